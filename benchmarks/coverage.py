@@ -1,0 +1,47 @@
+"""How often the 95% intervals hold the true value. Run: python -m benchmarks.coverage"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ragjury._statistics.intervals import Bounds, Values, estimate
+
+Draw = Callable[[np.random.Generator, int], Values]
+
+# What is drawn, how it is reduced, and its bounds.
+SCENARIOS: dict[str, tuple[Draw, str, Bounds]] = {
+    "yes/no, 60% yes": (lambda rng, n: 1.0 * (rng.random(n) < 0.6), "mean", (0, 1)),
+    "yes/no, 90% yes": (lambda rng, n: 1.0 * (rng.random(n) < 0.9), "mean", (0, 1)),
+    "overlap score, Beta(3, 6)": (lambda rng, n: rng.beta(3, 6, n), "mean", (0, 1)),
+    "skewed score, Beta(2, 0.25)": (lambda rng, n: rng.beta(2, 0.25, n), "mean", (0, 1)),
+    "rating from 1 to 5, mostly 5": (
+        lambda rng, n: rng.choice(np.arange(1.0, 6), n, p=[0.04, 0.04, 0.1, 0.22, 0.6]),
+        "mean",
+        (1, 5),
+    ),
+    "log-normal latency, mean": (lambda rng, n: rng.lognormal(6, 0.8, n), "mean", (0, None)),
+    "log-normal latency, p50": (lambda rng, n: rng.lognormal(6, 0.8, n), "p50", (0, None)),
+    "log-normal latency, p95": (lambda rng, n: rng.lognormal(6, 0.8, n), "p95", (0, None)),
+}
+SIZES = (10, 30, 100, 300)
+
+
+def coverage(scenario: str, cases: int, trials: int, seed: int = 2026) -> float:
+    draw, reducer, bounds = SCENARIOS[scenario]
+    rng = np.random.default_rng(seed)
+    population = draw(rng, 1_000_000)
+    truth = (
+        np.mean(population) if reducer == "mean" else np.percentile(population, int(reducer[1:]))
+    )
+    intervals = (estimate(draw(rng, cases), reducer, bounds)[1:] for _ in range(trials))
+    held = sum(
+        low is not None and high is not None and low <= truth <= high for low, high in intervals
+    )
+    return float(held / trials)
+
+
+if __name__ == "__main__":
+    print("| Data | " + " | ".join(f"{size} cases" for size in SIZES) + " |")
+    print("|---" * (len(SIZES) + 1) + "|")
+    for name in SCENARIOS:
+        print(f"| {name} | " + " | ".join(f"{coverage(name, n, 4000):.1%}" for n in SIZES) + " |")

@@ -1,0 +1,35 @@
+"""Scores that another tool worked out, shown beside ours."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from ragjury import Case, Evaluator, Metric, Score
+
+
+@dataclass(frozen=True)
+class Imported(Evaluator):
+    """Each entry of `scores` becomes `imported.NAME`. Higher counts as better, unless listed."""
+
+    lower_is_better: tuple[str, ...] = field(default=(), compare=False)
+
+    def metrics(self, columns: Collection[str]) -> list[Metric]:
+        names = [
+            column.removeprefix("scores.") for column in columns if column.startswith("scores.")
+        ]
+        return [
+            Metric(
+                f"imported.{name}",
+                "A score that came with the file.",
+                (f"scores.{name}",),
+                bounds=(None, None),
+                higher_is_better=name not in self.lower_is_better,
+                stage="imported",
+            )
+            for name in names
+        ]
+
+    def score(self, case: Case) -> dict[str, Score]:
+        return {
+            f"imported.{name}": Score(value, "Taken from the file as it is.")
+            for name, value in case.scores.items()
+        }

@@ -1,0 +1,3 @@
+from ragjury._cli import main
+
+main(prog_name="ragjury")

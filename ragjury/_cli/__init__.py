@@ -1,0 +1,53 @@
+"""The `ragjury` command. Commands import the library when they run, to keep `--help` quick."""
+
+import sys
+from typing import Any
+
+import click
+
+from ragjury import __version__
+from ragjury._cli import runs, serving
+from ragjury._errors import RagJuryError
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        # A console that cannot show a character should not end the command.
+        if hasattr(sys.stdout, "reconfigure"):
+            sys.stdout.reconfigure(errors="replace")
+        try:
+            return super().invoke(ctx)
+        except RagJuryError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(error.exit_status)
+        except KeyboardInterrupt:
+            click.echo("Interrupted. `ragjury score RUN` finishes a run that was stored.", err=True)
+            ctx.exit(130)
+
+
+@click.group(
+    "ragjury",
+    cls=_Commands,
+    commands=[
+        serving.demo,
+        serving.dashboard,
+        runs.evaluate,
+        runs.score,
+        runs.show,
+        runs.export,
+        runs.list_runs,
+        runs.delete,
+        runs.metrics,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__)
+def main() -> None:
+    """Evaluate RAG systems and agents.
+
+    RAGJURY_DATABASE_URL picks the database; the default is .ragjury/ragjury.db under the working
+    folder. Exit status: 0 done, 1 a check failed, 2 bad input, 3 an outside service failed.
+    """

@@ -1,0 +1,156 @@
+"""Commands that make, show and remove runs."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from ragjury._cli.output import json_option, print_json, print_notes, print_tables, progress_bar
+from ragjury._errors import count
+
+if TYPE_CHECKING:
+    from ragjury import Run
+
+metrics_option = click.option(
+    "--metrics",
+    "wanted",
+    metavar="A,B",
+    multiple=True,
+    help="Metrics, families or 'all'. Default: the quick ones that the data allows.",
+)
+by_option = click.option("--by", metavar="TAG", multiple=True, help="Slice by a tag. May repeat.")
+
+
+def _report(run: "Run", by: tuple[str, ...], as_json: bool) -> None:
+    if as_json:
+        print_json(run.to_dict(by))
+    else:
+        print_tables(*run._tables(by))
+    print_notes(run.notes)
+
+
+@click.command()
+@click.argument("outputs")
+@click.option("--golden", metavar="FILE|DATASET", help="The golden set, if OUTPUTS lacks it.")
+@click.option("--name", metavar="RUN", help="The run's name. Default: the file's.")
+@metrics_option
+@by_option
+@click.option("--only-answered", is_flag=True, help="Leave out golden cases with no output.")
+@json_option
+def evaluate(
+    outputs: str,
+    golden: str | None,
+    name: str | None,
+    wanted: tuple[str, ...],
+    by: tuple[str, ...],
+    only_answered: bool,
+    as_json: bool,
+) -> None:
+    """Store a file of answers as a run, and score it."""
+    from ragjury import Run
+    from ragjury._core import importing
+    from ragjury._core.workspace import open_workspace
+
+    workspace = open_workspace()
+    with progress_bar("Evaluating") as progress:
+        draft = importing.read_draft(workspace, outputs, golden, only_answered=only_answered)
+        run = importing.store_and_score(
+            workspace, draft, name=name, wanted=",".join(wanted), by=by, progress=progress
+        )
+    _report(Run(workspace, run.name), by, as_json)
+
+
+@click.command()
+@click.argument("run")
+@metrics_option
+@by_option
+@json_option
+def score(run: str, wanted: tuple[str, ...], by: tuple[str, ...], as_json: bool) -> None:
+    """Add metrics to a run, or finish an interrupted scoring."""
+    from ragjury import load_run
+
+    with progress_bar("Scoring") as progress:
+        scored = load_run(run).score(",".join(wanted), progress=progress)
+    _report(scored, by, as_json)
+
+
+@click.command()
+@click.argument("run")
+@by_option
+@json_option
+def show(run: str, by: tuple[str, ...], as_json: bool) -> None:
+    """Show a run's metrics, with their intervals and counts."""
+    from ragjury import load_run
+
+    _report(load_run(run), by, as_json)
+
+
+@click.command()
+@click.argument("run")
+@click.argument("file")
+@json_option
+def export(run: str, file: str, as_json: bool) -> None:
+    """Write a run's cases and scores to .jsonl, .json, .csv, .xlsx or .parquet."""
+    from ragjury import load_run
+
+    loaded = load_run(run)
+    loaded.export(file)
+    if as_json:
+        print_json({"run": loaded.name, "cases": len(loaded), "file": file})
+    else:
+        click.echo(f"Wrote {count(len(loaded), 'case')} to {file}.")
+
+
+@click.command("runs")
+@json_option
+def list_runs(as_json: bool) -> None:
+    """List the stored runs."""
+    from ragjury._core.tables import table
+    from ragjury._core.workspace import open_workspace
+
+    rows = [
+        {
+            "run": run.name,
+            "dataset": f"{run.dataset}@{run.dataset_version}",
+            "created": run.created_at.isoformat(timespec="seconds"),
+            "cases": run.cases,
+        }
+        for run in open_workspace().runs()
+    ]
+    if as_json:
+        print_json({"runs": rows})
+    elif rows:
+        print_tables(
+            table(["Run", "Dataset", "Created"], ["Cases"], (list(r.values()) for r in rows))
+        )
+    else:
+        click.echo("No runs yet. Make one with: ragjury evaluate FILE")
+
+
+@click.command()
+@click.argument("run")
+def delete(run: str) -> None:
+    """Delete a run that nobody has judged."""
+    from ragjury._core.importing import delete_run
+    from ragjury._core.workspace import open_workspace
+
+    delete_run(open_workspace(), run)
+    click.echo(f"Deleted {run}.")
+
+
+@click.command()
+@json_option
+def metrics(as_json: bool) -> None:
+    """List the metrics, what each means and what it needs."""
+    from ragjury._core.catalog import catalogue
+    from ragjury._core.settings import load_settings
+    from ragjury._core.tables import table
+
+    offers = catalogue(load_settings())
+    if as_json:
+        print_json(
+            {"metrics": {o.metric.name: {"family": o.family, **asdict(o.metric)} for o in offers}}
+        )
+        return
+    rows = ([o.metric.name, o.family, o.metric.meaning, ", ".join(o.metric.needs)] for o in offers)
+    print_tables(table(["Metric", "Family", "Meaning", "Needs"], [], rows))

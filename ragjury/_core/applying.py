@@ -1,0 +1,95 @@
+"""Applying an evaluator to cases: the one place where skips, failures and errors become scores."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from ragjury._core.plugins import describe
+from ragjury._errors import RagJuryError, quote
+from ragjury._readers.table import storable
+from ragjury._records.case import Case, is_golden
+from ragjury._records.evaluator import Evaluator
+from ragjury._records.metric import Metric, Score, Span
+
+_ROUNDING_SLACK = 1e-9
+
+
+def apply(
+    evaluator: Evaluator, metrics: Sequence[Metric], cases: Sequence[Case], columns: Collection[str]
+) -> list[dict[str, Score]]:
+    """Every metric's score on every case. `columns` are those that the run has anywhere."""
+    needs = {metric.needs for metric in metrics}
+    results: list[dict[str, Score]] = []
+    for case in cases:
+        missing = {key: [name for name in key if case.get(name) is None] for key in needs}
+        results.append(
+            {
+                metric.name: score
+                for metric in metrics
+                if (missing[metric.needs] or case.error)
+                if (score := _foregone(metric, case, missing[metric.needs], columns))
+            }
+        )
+    open_cases = [index for index, scores in enumerate(results) if len(scores) < len(metrics)]
+    answers = _ask(evaluator, [cases[index] for index in open_cases]) if open_cases else []
+    for index, answer in zip(open_cases, answers, strict=True):
+        scores = results[index]
+        for metric in metrics:
+            if metric.name not in scores:
+                is_failure = isinstance(answer, str)
+                scores[metric.name] = (
+                    Score.error(answer) if is_failure else _checked(answer, metric)
+                )
+    return results
+
+
+def _foregone(
+    metric: Metric, case: Case, missing: list[str], columns: Collection[str]
+) -> Score | None:
+    """The score of a case that the evaluator need not see."""
+    least, greatest = metric.bounds
+    could_have_scored = all(name in columns and not is_golden(name) for name in missing)
+    # The worst value, so that crashing on hard cases cannot improve a run.
+    if case.error and least is not None and greatest is not None and could_have_scored:
+        worst = least if metric.higher_is_better else greatest
+        return Score(float(worst), "The system failed on this case, so it gets the worst value.")
+    return Score.skipped(f"The case has no {' and no '.join(missing)}.") if missing else None
+
+
+def _ask(evaluator: Evaluator, cases: Sequence[Case]) -> list[Any]:
+    """For each case, the evaluator's mapping, or the text of its failure."""
+    try:
+        answers = list(evaluator.score_batch(cases))
+        if len(answers) != len(cases):
+            raise ValueError(f"score_batch gave {len(answers)} results for {len(cases)} cases")
+        if not all(isinstance(answer, Mapping) for answer in answers):
+            raise TypeError("an evaluator must return {metric name: score}")
+    except RagJuryError:
+        raise  # the evaluator asks for the whole scoring to stop
+    except Exception as error:
+        if len(cases) == 1:
+            return [storable(describe(error))]
+        # Halving finds the bad cases, so that they do not take their batch with them.
+        half = len(cases) // 2
+        return _ask(evaluator, cases[:half]) + _ask(evaluator, cases[half:])
+    return answers
+
+
+def _checked(answer: Mapping[str, Any], metric: Metric) -> Score:
+    given = answer.get(metric.name)
+    score = given if isinstance(given, Score) else Score(given)
+    reason = storable(str(score.reason))
+    if score.status in ("skipped", "error"):
+        return Score(None, reason, (), score.status)
+    if score.value is None:
+        return Score.error(f"The evaluator gave no value for {metric.name}.")
+    try:
+        value = float(score.value)
+        spans = [Span(storable(field), int(start), int(end)) for field, start, end in score.spans]
+    except (TypeError, ValueError, AttributeError, OverflowError) as error:
+        return Score.error(storable(f"The evaluator's result is malformed. {describe(error)}"))
+    least = -1e100 if metric.bounds[0] is None else metric.bounds[0]
+    greatest = 1e100 if metric.bounds[1] is None else metric.bounds[1]
+    if not least - _ROUNDING_SLACK <= value <= greatest + _ROUNDING_SLACK:
+        cause = f"not a number within the bounds {metric.bounds}"
+        return Score.error(f"The evaluator gave {quote(value)}, which is {cause}.")
+    return Score(float(min(max(value, least), greatest)), reason, spans)

@@ -1,0 +1,119 @@
+"""Which metrics exist, and which of them a run gets."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from ragjury._core.plugins import describe, family_of, load_evaluators
+from ragjury._core.settings import Settings
+from ragjury._errors import InputError, quote, unknown
+from ragjury._records.evaluator import Evaluator
+from ragjury._records.metric import STAGES, Metric
+
+# Metric names, family names, "all" or evaluators; as one text, separated by commas.
+Wanted: TypeAlias = str | Evaluator | Iterable[str | Evaluator] | None
+
+# Stands in for a run's columns where there is no run.
+_EXAMPLE_COLUMNS = ("scores.NAME",)
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A metric, and the evaluator that works it out."""
+
+    metric: Metric
+    evaluator: Evaluator
+
+    @property
+    def family(self) -> str:
+        return family_of(self.evaluator)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        fields = dataclasses.fields(self.evaluator)
+        values = {f.name: getattr(self.evaluator, f.name) for f in fields if f.compare}
+        return dict(json.loads(json.dumps(values, default=_stable)))
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal only where two runs' values of the metric mean the same."""
+        metric = self.metric
+        parts = [metric.name, metric.version, metric.reducer, metric.bounds, self.settings]
+        text = json.dumps([*parts, metric.higher_is_better], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _stable(value: Any) -> Any:
+    """The same text in every process: a set has no order, and a function's repr has an address."""
+    if isinstance(value, set | frozenset):
+        return sorted(map(str, value))
+    return getattr(value, "__qualname__", None) or str(value)
+
+
+def catalogue(settings: Settings) -> list[Offer]:
+    return _offers(load_evaluators(settings), _EXAMPLE_COLUMNS)
+
+
+def choose(settings: Settings, columns: Collection[str], wanted: Wanted) -> list[Offer]:
+    """With nothing named: the quick metrics that the columns allow."""
+    if isinstance(wanted, str):
+        wanted = wanted.split(",")
+    asked = [wanted] if isinstance(wanted, Evaluator) else list(wanted or ())
+    for item in asked:
+        if not isinstance(item, str | Evaluator):
+            raise InputError(f"metrics takes names and Evaluator instances, not {quote(item)}.")
+    names = [item.strip() for item in asked if isinstance(item, str) and item.strip()]
+    given = [item for item in asked if isinstance(item, Evaluator)]
+
+    evaluators = [e for e in load_evaluators(settings) if family_of(e) not in map(family_of, given)]
+    for name in names:
+        evaluators = [evaluator.including(name.lower()) for evaluator in evaluators]
+    offers = _offers(evaluators + given, columns)
+    allowed = [offer for offer in offers if all(need in columns for need in offer.metric.needs)]
+    if not names and not given:
+        return [offer for offer in allowed if offer.evaluator.quick]
+
+    families = {family_of(evaluator) for evaluator in evaluators + given}
+    chosen: set[str] = set()
+    for name in names + [family_of(evaluator) for evaluator in given]:
+        chosen |= {offer.metric.name for offer in _meant_by(name, offers, allowed, families)}
+    return [offer for offer in offers if offer.metric.name in chosen]
+
+
+def _meant_by(
+    name: str, offers: list[Offer], allowed: list[Offer], families: set[str]
+) -> list[Offer]:
+    for spelling in (name, name.lower()):
+        if spelling == "all":
+            return allowed
+        if spelling in families:
+            # Where the data allows none of a family, all of it is skipped, which shows why.
+            for candidates in (allowed, offers):
+                if members := [offer for offer in candidates if offer.family == spelling]:
+                    return members
+            raise InputError(f"The family {quote(name)} has no metric for this data.")
+        if exact := [offer for offer in offers if offer.metric.name == spelling]:
+            return exact
+    known = [*(offer.metric.name for offer in offers), *families]
+    raise unknown("metric or family", name, known, "`ragjury metrics` lists them.")
+
+
+def _offers(evaluators: Sequence[Evaluator], columns: Collection[str]) -> list[Offer]:
+    offers: dict[str, Offer] = {}
+    for evaluator in evaluators:
+        family = quote(family_of(evaluator))
+        try:
+            declared = {metric.name: metric for metric in evaluator.metrics(columns)}
+        except Exception as error:
+            cause = describe(error)
+            raise InputError(f"The evaluator {family} cannot list its metrics: {cause}") from error
+        for name, metric in declared.items():
+            if name.startswith(("human.", "model_labelled.")):
+                raise InputError(f"The evaluator {family} declares {name}, a name kept for labels.")
+            if name in offers:
+                raise InputError(f"Both {quote(offers[name].family)} and {family} declare {name}.")
+            offers[name] = Offer(metric, evaluator)
+    return sorted(offers.values(), key=lambda offer: STAGES.index(offer.metric.stage))

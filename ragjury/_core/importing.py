@@ -1,0 +1,148 @@
+"""Turning a file of outputs into a stored, scored run; and removing one."""
+
+import os
+from dataclasses import dataclass
+from itertools import count as counting
+from pathlib import Path
+
+from ragjury._core import scoring
+from ragjury._core.catalog import Wanted, choose
+from ragjury._core.results import tag_named
+from ragjury._core.workspace import Workspace, checked_name, tidy_name
+from ragjury._errors import InputError, count, quote, some
+from ragjury._readers import joining
+from ragjury._readers.files import Source
+from ragjury._readers.rows import read_sheet
+from ragjury._records.case import Half, columns_of, join_halves, slices_of
+from ragjury._records.run import RunInfo
+from ragjury._store import datasets, judgments, runs
+from ragjury._store.database import Transaction, take_turns
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A run that has been read and checked, but not stored. `dataset` names a new golden set."""
+
+    name: str
+    source: str
+    pairing: joining.Pairing
+    dataset: str
+    version_id: int | None = None
+
+
+def read_draft(
+    workspace: Workspace, outputs: Source, golden: "Source | None", *, only_answered: bool = False
+) -> Draft:
+    sheet = read_sheet(outputs, "the outputs")
+    name = name_from(outputs, "run")
+    source = Path(sheet.name).name if _is_path(outputs) else "Python"
+    if golden is None:
+        return Draft(name, source, joining.split(sheet), name)
+
+    version_id, notes = None, []
+    if isinstance(golden, str) and not os.path.isfile(os.path.expanduser(golden)):  # noqa: PTH111, PTH113 (these take any text)
+        with workspace.db.read() as tx:
+            version_id = _stored_version(tx, golden)
+            cases, label = datasets.members(tx, version_id), golden
+    else:
+        golden_sheet = read_sheet(golden, "the golden set")
+        cases, label = joining.golden_halves(golden_sheet), golden_sheet.name
+        notes = joining.golden_notes(golden_sheet)
+    pairing = joining.join(sheet, cases, label, only_answered=only_answered)
+    pairing.notes[:0] = notes
+    return Draft(name, source, pairing, name_from(golden, "golden"), version_id)
+
+
+def _is_path(source: object) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def name_from(source: object, default: str) -> str:
+    stem = Path(str(source)).stem if _is_path(source) else ""
+    return "".join(filter(str.isprintable, tidy_name(stem)))[:90].strip() or default
+
+
+def _stored_version(tx: Transaction, reference: str) -> int:
+    """`NAME` is a dataset's newest version, and `NAME@2` its second."""
+    name, _, number = tidy_name(reference).rpartition("@")
+    known = datasets.names(tx)
+    if tidy_name(reference) in known:
+        found = datasets.find_version(tx, tidy_name(reference))
+    elif name in known and number.isdecimal() and len(number) < 9:
+        found = datasets.find_version(tx, name, int(number))
+    else:
+        found = None
+    if found is None:
+        stored = f" The stored datasets are {some(known)}." if known else ""
+        raise InputError(
+            f"{quote(reference, 200)} is neither a file nor a dataset's version.{stored}"
+        )
+    return found
+
+
+def store_and_score(
+    workspace: Workspace,
+    draft: Draft,
+    *,
+    name: str | None = None,
+    wanted: Wanted = None,
+    by: tuple[str, ...] = (),
+    progress: scoring.Progress | None = None,
+) -> RunInfo:
+    """Everything is checked before anything is stored, the tags in `by` included."""
+    golden, outputs = draft.pairing.golden, draft.pairing.outputs
+    columns: dict[str, object] = {}
+    tags: dict[str, str] = {}
+    for half in golden:
+        if half["id"] in outputs:
+            case = join_halves(half, outputs[half["id"]])
+            columns |= columns_of(case)
+            tags.update(slices_of(case) if by else ())
+    for tag in by:
+        tag_named(tag, list(tags))
+    offers = choose(workspace.settings, columns, wanted)
+
+    with workspace.db.write() as tx:
+        take_turns(tx, "imports")
+        name = _free_name(tx, name, draft.name)
+        case_ids = datasets.store_cases(tx, golden)
+        version_id = draft.version_id or datasets.version_for(
+            tx, golden, case_ids, draft.dataset, f"Came with the run {name}."
+        )
+        rows: list[tuple[int, Half, Half]] = [
+            (case_id, half, outputs[half["id"]])
+            for case_id, half in zip(case_ids, golden, strict=True)
+            if half["id"] in outputs
+        ]
+        run_id = runs.insert_run(
+            tx,
+            name=name,
+            version_id=version_id,
+            source=draft.source,
+            columns=list(columns),
+            notes=draft.pairing.notes,
+            rows=rows,
+        )
+        scoring.plan(tx, run_id, offers)
+    scoring.finish(workspace, workspace.run(name), offers, progress)
+    return workspace.run(name)
+
+
+def _free_name(tx: Transaction, asked: str | None, default: str) -> str:
+    taken = {run.name for run in runs.list_runs(tx)}
+    if asked is None:
+        candidates = (default if n == 1 else f"{default}-{n}" for n in counting(1))
+        return next(name for name in candidates if name not in taken)
+    if (name := checked_name("run", asked)) in taken:
+        raise InputError(f"A run named {quote(name)} exists already. Choose another name.")
+    return name
+
+
+def delete_run(workspace: Workspace, name: str) -> None:
+    run = workspace.run(name)
+    with workspace.db.write() as tx:
+        if labels := judgments.count_for_run(tx, run.id):
+            raise InputError(
+                f"{quote(name)} has {count(labels, 'judgment')}, so it stays: no label is ever lost."
+            )
+        runs.delete_run(tx, run.id)

@@ -1,0 +1,80 @@
+"""Runs side by side."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ragjury._core import results
+from ragjury._core.workspace import Workspace
+from ragjury._errors import some
+from ragjury._records.metric import STAGES, Metric
+from ragjury._records.run import Result, RunInfo
+
+
+@dataclass(frozen=True)
+class Board:
+    """The runs on one dataset, oldest first, and their results by run name and metric name."""
+
+    runs: Sequence[RunInfo]
+    results: dict[str, dict[str, Result]]
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        """Those that have a value in some run."""
+        measured = {
+            name: result.metric
+            for run in reversed(self.runs)
+            for name, result in self.results[run.name].items()
+            if result.aggregate.value is not None
+        }
+        return dict(sorted(measured.items(), key=lambda pair: STAGES.index(pair[1].stage)))
+
+    def headlines(self, most: int) -> list[Metric]:
+        metrics = list(self.metrics.values())
+        return ([metric for metric in metrics if metric.headline] or metrics)[:most]
+
+    def measured(self, metric: str) -> list[tuple[RunInfo, Result]]:
+        found = ((run, self.results[run.name].get(metric)) for run in self.runs)
+        return [(run, r) for run, r in found if r and r.aggregate.value is not None]
+
+    def ranked(self, metric: str) -> list[tuple[RunInfo, Result]]:
+        """Best first, and the newest first among equals."""
+        sign = -1 if self.metrics[metric].higher_is_better else 1
+        newest_first = reversed(self.measured(metric))
+        return sorted(newest_first, key=lambda pair: sign * (pair[1].aggregate.value or 0))
+
+    def lead_is_clear(self, metric: str) -> bool:
+        """Whether the first run's interval is apart from the second's."""
+        first, second = (result.aggregate for _, result in self.ranked(metric)[:2])
+        if first.low is None or first.high is None or second.low is None or second.high is None:
+            return False
+        return first.low > second.high or first.high < second.low
+
+    def cautions(self) -> list[str]:
+        """Why these runs may not be comparable."""
+        cautions = []
+        if len({run.version_id for run in self.runs}) > 1:
+            cautions.append("These runs were scored against different versions of the golden set.")
+        elif len({run.cases for run in self.runs}) > 1:
+            cautions.append("These runs cover different numbers of cases.")
+        if changed := [
+            name
+            for name in self.metrics
+            if len({result.source.fingerprint for _, result in self.measured(name)}) > 1
+        ]:
+            cautions.append(
+                f"The version or settings of {some(changed)} differ between these runs."
+            )
+        if unfinished := [
+            run.name
+            for run in self.runs
+            if any(result.aggregate.pending for result in self.results[run.name].values())
+        ]:
+            cautions.append(
+                f"Scoring is unfinished for {some(unfinished)}; `ragjury score` ends it."
+            )
+        return cautions
+
+
+def board(workspace: Workspace, dataset: str) -> Board:
+    runs = [run for run in workspace.runs() if run.dataset == dataset]
+    return Board(runs, {run.name: results.results(workspace, run) for run in runs})

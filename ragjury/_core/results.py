@@ -1,0 +1,121 @@
+"""A run's numbers: overall, by slice, and case by case."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ragjury._core.workspace import Workspace
+from ragjury._errors import InputError, quote, some, unknown
+from ragjury._readers.table import plain_name
+from ragjury._records.metric import STAGES, Aggregate
+from ragjury._records.run import UNTAGGED, Result, RunInfo, RunMetric
+from ragjury._statistics.intervals import Bounds, estimate, likely_bounds
+from ragjury._store import labels, runs, scores
+from ragjury._store.database import Transaction
+
+
+@dataclass(frozen=True)
+class Slice:
+    cases: int
+    metrics: dict[str, Aggregate]
+
+
+def aggregate(
+    metric: RunMetric, entries: Iterable[float | str], cases: int, bounds: Bounds | None = None
+) -> Aggregate:
+    """`entries` are values or statuses. A case without one is unlabelled, or not yet scored."""
+    listed = list(entries)
+    values = _numbers(listed)
+    bounds = bounds or likely_bounds(values, metric.metric.bounds)
+    absent = cases - len(listed)
+    return Aggregate(
+        *estimate(values, metric.metric.reducer, bounds),
+        scored=len(values),
+        skipped=listed.count("skipped") + (absent if metric.from_labels else 0),
+        errors=listed.count("error"),
+        pending=0 if metric.from_labels else absent,
+    )
+
+
+def metrics_of(tx: Transaction, run: RunInfo) -> list[RunMetric]:
+    both = labels.list_metrics(tx, run.id) + scores.list_metrics(tx, run.id)
+    return sorted(both, key=lambda metric: STAGES.index(metric.metric.stage))
+
+
+def results(workspace: Workspace, run: RunInfo) -> dict[str, Result]:
+    with workspace.db.read() as tx:
+        return {
+            metric.name: Result(
+                metric,
+                metric.aggregate
+                or aggregate(metric, scores.values(tx, run.id, metric).values(), run.cases),
+            )
+            for metric in metrics_of(tx, run)
+        }
+
+
+def leading(found: Iterable[Result], most: int = 8) -> list[Result]:
+    """The handful that a summary starts with."""
+    measured = [result for result in found if result.aggregate.value is not None]
+    return ([result for result in measured if result.metric.headline] or measured)[:most]
+
+
+def ordering_metric(found: dict[str, Result]) -> str | None:
+    """What "worst first" means until the user says otherwise: the answer's quality, if measured."""
+    computed = leading(result for result in found.values() if not result.source.from_labels)
+    by_preference = sorted(computed, key=lambda result: result.metric.stage != "answer")
+    return by_preference[0].metric.name if by_preference else None
+
+
+def values(workspace: Workspace, run: RunInfo, metric: RunMetric) -> list[float]:
+    with workspace.db.read() as tx:
+        return _numbers(scores.values(tx, run.id, metric).values())
+
+
+def _numbers(entries: Iterable[float | str]) -> list[float]:
+    return [entry for entry in entries if not isinstance(entry, str)]
+
+
+def tags(workspace: Workspace, run: RunInfo) -> dict[str, int]:
+    """How many values each tag takes."""
+    with workspace.db.read() as tx:
+        return runs.tags(tx, run.id)
+
+
+def tag_named(name: str, known: Sequence[str]) -> str:
+    """The tag that a user means, whatever its letter case."""
+    if name in known:
+        return name
+    for tag in known:
+        if plain_name(tag) == plain_name(name):
+            return tag
+    if not known:
+        raise InputError(f"Cannot slice by {quote(name)}: these cases have no tags.")
+    raise unknown("tag", name, known, f"The tags are {some(known, 20)}.")
+
+
+def slices(
+    workspace: Workspace, run: RunInfo, tag: str, metrics: Sequence[RunMetric]
+) -> dict[str, Slice]:
+    """Largest first. Cases without the tag come last, so that none drops out unseen."""
+    with workspace.db.read() as tx:
+        members = runs.slice_outputs(tx, run.id, tag_named(tag, list(runs.tags(tx, run.id))))
+        tagged = {output_id for ids in members.values() for output_id in ids}
+        if len(tagged) < run.cases:
+            rest = [o for o in runs.output_ids(tx, run.id) if o not in tagged]
+            members[UNTAGGED] = members.get(UNTAGGED, []) + rest
+        sliced = {value: Slice(len(ids), {}) for value, ids in members.items()}
+        for metric in metrics:
+            entries = scores.values(tx, run.id, metric)
+            bounds = likely_bounds(_numbers(entries.values()), metric.metric.bounds)
+            for value, ids in members.items():
+                present = (entries[o] for o in ids if o in entries)
+                sliced[value].metrics[metric.name] = aggregate(metric, present, len(ids), bounds)
+    return sliced
+
+
+def revision(workspace: Workspace, run: RunInfo) -> str:
+    """Changes whenever any of the run's numbers may have."""
+    with workspace.db.read() as tx:
+        return (
+            f"{workspace.db.label} {run.id} {run.created_at} {run.revision} {labels.revision(tx)}"
+        )

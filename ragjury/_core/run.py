@@ -1,0 +1,130 @@
+"""A run, as the Python API hands it out."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import asdict
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from rich.console import RenderableType
+
+from ragjury._core import exporting, results, scoring, tables
+from ragjury._core.catalog import Wanted
+from ragjury._core.workspace import Workspace
+from ragjury._records.metric import Aggregate
+from ragjury._records.run import Result
+from ragjury._writers import keeps_nesting, write_rows
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class Run:
+    """A stored run. Get one from `evaluate` or `load_run`; it always reads the current numbers."""
+
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        self._workspace = workspace
+        self._info = workspace.run(name)
+        self._notes = list(self._info.notes)
+
+    @property
+    def name(self) -> str:
+        return self._info.name
+
+    @property
+    def notes(self) -> list[str]:
+        """What was left out, counted as failed or mended on the way in."""
+        return list(self._notes)
+
+    @property
+    def metrics(self) -> dict[str, Aggregate]:
+        return {name: result.aggregate for name, result in self._results().items()}
+
+    def __len__(self) -> int:
+        return self._info.cases
+
+    def score(self, metrics: Wanted = None, *, progress: scoring.Progress | None = None) -> Self:
+        """Add metrics, or finish an interrupted scoring. Errors are tried again."""
+        self._notes += scoring.score_run(self._workspace, self._info, metrics, progress)
+        return self
+
+    def summary(self, by: str | None = None) -> "DataFrame":
+        """A row a metric, or with `by` a row for each value of that tag and each metric."""
+        from pandas import DataFrame
+
+        columns = list(Aggregate.__annotations__)
+        if by is None:
+            rows = [{"metric": name, **asdict(found)} for name, found in self.metrics.items()]
+            frame = DataFrame(rows, columns=["metric", *columns]).set_index("metric")
+        else:
+            rows = [
+                {"slice": value, "metric": name, "cases": part.cases, **asdict(found)}
+                for value, part in self._slices(by, self._results()).items()
+                for name, found in part.metrics.items()
+            ]
+            frame = DataFrame(rows).set_index(["slice", "metric"])
+        return frame.astype(dict.fromkeys(("value", "low", "high"), float))
+
+    def cases(self) -> "DataFrame":
+        """A row a case, by id: its fields, its tags and a column a metric."""
+        from pandas import DataFrame
+
+        rows = (exporting.flat_row(*pair, prefix="") for pair in self._scored_cases())
+        return DataFrame(rows).set_index("id")
+
+    def scores(self) -> "DataFrame":
+        """A row for each case and metric: `id, metric, status, value, reason`."""
+        from pandas import DataFrame
+
+        rows = (
+            (case.id, name, score.status, score.value, score.reason)
+            for case, found in self._scored_cases()
+            for name, score in found.items()
+        )
+        return DataFrame(rows, columns=["id", "metric", "status", "value", "reason"])
+
+    def to_dict(self, by: str | Iterable[str] = ()) -> dict[str, Any]:
+        """The document that `--json` prints."""
+        found = self._results()
+        return {
+            "run": self.name,
+            "cases": len(self),
+            "metrics": {name: asdict(result.aggregate) for name, result in found.items()},
+            "slices": {
+                tag: {value: asdict(part) for value, part in self._slices(tag, found).items()}
+                for tag in ([by] if isinstance(by, str) else by)
+            },
+            "notes": self.notes,
+        }
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write a row a case to a .jsonl, .json, .csv, .xlsx or .parquet file."""
+        target = Path(path).expanduser()
+        rows = (
+            exporting.nested_row(*pair)
+            if keeps_nesting(target)
+            else exporting.flat_row(*pair, prefix="scores.")
+            for pair in self._scored_cases()
+        )
+        write_rows(rows, target)
+
+    def __repr__(self) -> str:
+        return tables.as_text([*self._tables(), *(tables.plain(f"Note: {n}") for n in self.notes)])
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(repr(self))}</pre>"
+
+    def _tables(self, by: Iterable[str] = ()) -> list[RenderableType]:
+        found = self._results()
+        sliced = (tables.by_slice(tag, self._slices(tag, found), found) for tag in by)
+        return tables.summary(self._info, found) + [part for parts in sliced for part in parts]
+
+    def _results(self) -> dict[str, Result]:
+        return results.results(self._workspace, self._info)
+
+    def _slices(self, tag: str, found: dict[str, Result]) -> dict[str, results.Slice]:
+        return results.slices(self._workspace, self._info, tag, [r.source for r in found.values()])
+
+    def _scored_cases(self) -> exporting.ScoredCases:
+        return exporting.scored_cases(self._workspace, self._info)

@@ -1,0 +1,26 @@
+"""`ragjury.toml`, in the working folder. It never holds a secret."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Settings:
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012 (pydantic reads this as it is)
+
+    # Folders of the user's own evaluators.
+    evaluator_folders: tuple[Path, ...] = ()
+    # Each evaluator's settings, by family.
+    evaluators: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # A file of acceptance criteria to use instead of the default ones.
+    criteria: Path | None = None
+
+
+def load_settings() -> Settings:
+    path = Path("ragjury.toml")
+    if not path.exists():
+        return Settings()
+    from ragjury._readers.documents import read_document
+
+    return read_document(path, Settings)

@@ -1,0 +1,109 @@
+"""The system that the demo evaluates: BM25, an optional rerank and an extractive answerer."""
+
+import re
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import bm25s
+
+from ragjury.text import overlap_tokens
+
+CANDIDATES, SHOWN = 20, 5
+# Below this share of the question's words, no sentence counts as an answer.
+_LEAST_COVERAGE = 0.25
+_STOP_WORDS = frozenset(bm25s.stopwords.STOPWORDS_EN_PLUS) | {"many", "much"}
+_TOOL_CUES = {
+    "save_file": r"\b(save|export)\b|저장",
+    "web_search": r"\b(web|latest|news)\b|최신|웹",
+    "summary": r"\bsummar|요약",
+    "glossary": r"\b(define|mean|meaning)\b|뜻",
+}
+
+
+@dataclass(frozen=True)
+class Document:
+    id: str
+    title: str
+    text: str
+
+
+class Assistant:
+    def __init__(
+        self,
+        corpus: Sequence[Document],
+        glossary: Mapping[str, str],
+        *,
+        tools: bool = True,
+        rerank: bool = True,
+    ) -> None:
+        self._corpus, self._glossary, self._tools, self._rerank = corpus, glossary, tools, rerank
+        self._index = bm25s.BM25()
+        self._index.index([_words(document.text) for document in corpus], show_progress=False)
+
+    def __call__(self, question: str) -> dict[str, Any]:
+        started = time.perf_counter()
+        cued = (tool for tool, cue in _TOOL_CUES.items() if re.search(cue, question.lower()))
+        tool = next(cued, "paper_search") if self._tools else "paper_search"
+        routed = time.perf_counter()
+        documents = self._retrieve(question) if tool in ("paper_search", "summary") else []
+        return {
+            "answer": self._answer(tool, question, documents),
+            "contexts": [document.text for document in documents],
+            "context_ids": [document.id for document in documents],
+            "predicted_tool": tool,
+            "routing_ms": (routed - started) * 1000,
+            "latency_ms": (time.perf_counter() - started) * 1000,
+        }
+
+    def _retrieve(self, question: str) -> list[Document]:
+        relevance = self._index.get_scores(_words(question) or [""])
+        best = sorted(range(len(self._corpus)), key=lambda index: -relevance[index])[:CANDIDATES]
+        documents = [self._corpus[index] for index in best if relevance[index] > 0]
+        if self._rerank:
+            # Unlike BM25, this sees the title, word forms, and whether the words share a sentence.
+            documents.sort(key=lambda document: -_best_sentence(question, [document])[0])
+        return documents[:SHOWN]
+
+    def _answer(self, tool: str, question: str, documents: list[Document]) -> str:
+        if tool == "glossary":
+            entries = (
+                text for term, text in self._glossary.items() if term.lower() in question.lower()
+            )
+            return next(entries, "The glossary has no such term.")
+        if tool == "web_search":
+            return "That needs a web search, which this demo does not carry out."
+        if tool == "save_file":
+            return "That would be saved to a file, which this demo does not carry out."
+        if tool == "summary" and documents:
+            paper = [document for document in self._corpus if document.title == documents[0].title]
+            return " ".join(_sentences(document.text)[0] for document in paper[:2])
+        coverage, sentence = _best_sentence(question, documents[:1])
+        if coverage >= _LEAST_COVERAGE:
+            return sentence
+        is_korean = re.search("[가-힣]", question)
+        return "논문에서 근거를 찾지 못했습니다." if is_korean else "The papers do not say."
+
+
+def _words(text: str) -> list[str]:
+    return [word for word in overlap_tokens(text) if word not in _STOP_WORDS]
+
+
+def _roots(text: str) -> set[str]:
+    return {word[:5] if word.isascii() else word[:2] for word in _words(text)}
+
+
+def _sentences(text: str) -> list[str]:
+    return re.split(r"(?<=[.!?])\s+", text)
+
+
+def _best_sentence(question: str, documents: list[Document]) -> tuple[float, str]:
+    """The sentence that, with its paper's title, covers most of the question; and how much."""
+    asked = _roots(question)
+    covering = (
+        (len(asked & _roots(f"{document.title} {sentence}")) / max(len(asked), 1), sentence)
+        for document in documents
+        for sentence in _sentences(document.text)
+    )
+    return max(covering, key=lambda pair: pair[0], default=(0.0, ""))

@@ -1,0 +1,286 @@
+"""Reading a file, a DataFrame or a list of dicts into a `Table`."""
+
+import codecs
+import csv
+import io
+import json
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from ragjury._errors import InputError, count, quote
+from ragjury._readers.table import Table, is_blank, plain_name, storable
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Source: TypeAlias = "str | os.PathLike[str] | DataFrame | Iterable[Mapping[str, Any]]"
+# Tells whether a column name is one that the caller knows, which is how a header is found.
+Recognises = Callable[[str], bool]
+
+_ROWS_ABOVE_HEADER = 20
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+# The quote with which spreadsheets, and our exports, keep a cell from being a formula.
+_FORMULA_GUARD = re.compile(r"^'(?='*[=+\-@\t\r])")
+
+csv.field_size_limit(2**31 - 1)
+
+
+def read_table(source: Source, recognises: Recognises, label: str = "the data") -> Table:
+    """`label` names the source in messages when it is not a file."""
+    if isinstance(source, str | os.PathLike):
+        table = Table(storable(os.fspath(source)))
+        _read_file(Path(source).expanduser(), table, recognises)
+    else:
+        table = Table(label)
+        _read_objects(source, table)
+    if not table.rows:
+        raise InputError(f"{table.name} has no rows.")
+    return table
+
+
+def read_text(path: Path) -> str:
+    """A small text file, such as settings, in whatever encoding it was saved."""
+    return _decode(_read_bytes(path), Table(str(path)))
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _read_file(path: Path, table: Table, recognises: Recognises) -> None:
+    content = _read_bytes(path)
+    suffix = path.suffix.lower()
+    if suffix == ".parquet":
+        _read_parquet(content, table)
+    elif suffix in (".xlsx", ".xls", ".ods"):
+        _read_workbook(content, table, recognises)
+    elif content.startswith((b"PK\x03\x04", b"\x1f\x8b", b"%PDF", b"PAR1", b"\x89PNG")):
+        raise InputError(f"{table.name} is not a CSV, TSV, JSON, JSON Lines, XLSX or Parquet file.")
+    else:
+        text = _decode(content, table)
+        if suffix in (".json", ".jsonl", ".ndjson") or re.match(r"\s*(\{|\[\s*\{)", text):
+            _read_json(text, table, recognises)
+        else:
+            _read_delimited(text, table, recognises)
+
+
+def _decode(content: bytes, table: Table) -> str:
+    declared = next((name for bom, name in _BOMS if content.startswith(bom)), None)
+    head = content[:8]
+    if not declared and len(head) == 8 and head.count(0) == 4:
+        declared = "utf-16-le" if head[0] else "utf-16-be"
+    try:
+        return content.decode(declared or "utf-8")
+    except UnicodeDecodeError as error:
+        row = content.count(b"\n", 0, error.start) + 1
+    broken = table.fault(row, None, "the text is damaged, or in a mixture of encodings.")
+    # Mostly valid UTF-8 is damaged UTF-8. Reading it as anything else would garble all of it.
+    lenient = content.decode("utf-8", "replace")
+    if declared or len(re.findall("[^\x00-\x7f\ufffd]", lenient)) >= lenient.count("\ufffd"):
+        raise broken
+    for encoding, name in (("cp949", "CP949 (Korean)"), ("cp1252", "Windows-1252")):
+        try:
+            text = content.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        # Western text can decode as CP949 by chance, but then its syllables stand alone.
+        if encoding == "cp1252" or re.search("[가-힣]{2}", text):
+            table.notes.append(f"Not UTF-8; read as {name}.")
+            return text
+    raise table.fault(row, None, "the encoding is not one that can be told. Save it as UTF-8.")
+
+
+def _read_json(text: str, table: Table, recognises: Recognises) -> None:
+    table.typed = True
+    # Not splitlines(): JSON strings may hold U+2028 and its kin.
+    lines = [(n, line) for n, line in enumerate(re.split(r"\r\n?|\n", text), 1) if line.strip()]
+    if not lines:
+        return
+    is_one_document = len(lines) == 1 or re.fullmatch(r"\[.*|.*[^}]", lines[0][1].strip())
+    if is_one_document and not (len(lines) > 1 and re.fullmatch(r"\{.*\}", lines[1][1])):
+        records: Iterable[tuple[int, Any]] = enumerate(_unwrap(_parse(text, table), recognises), 1)
+    else:
+        records = ((number, _parse(line, table, number)) for number, line in lines)
+    for number, record in records:
+        if not isinstance(record, dict):
+            found = quote(json.dumps(record, ensure_ascii=False))
+            raise table.fault(number, None, f"expected an object of fields, found {found}.")
+        table.add(number, record)
+
+
+def _parse(text: str, table: Table, line: int | None = None) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        cause = f"not valid JSON at character {error.colno} ({error.msg.removesuffix(' at')})."
+        raise table.fault(line or error.lineno, None, cause) from None
+    except (ValueError, RecursionError) as error:
+        cause = "values are nested too deeply." if isinstance(error, RecursionError) else str(error)
+        raise (
+            table.fault(line, None, cause) if line else InputError(f"{table.name}: {cause}")
+        ) from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        raise ValueError(f"the key {quote(_repeated([key for key, _ in pairs]))} appears twice.")
+    return record
+
+
+def _repeated(names: Sequence[str]) -> str | None:
+    seen: set[str] = set()
+    for name in names:
+        if name in seen:
+            return name
+        seen.add(name)
+    return None
+
+
+def _unwrap(document: Any, recognises: Recognises) -> list[Any]:
+    """The rows of a JSON document: an array, one row, or an object around one array of rows."""
+    if isinstance(document, dict):
+        arrays = [
+            value
+            for key, value in document.items()
+            if isinstance(value, list) and value and isinstance(value[0], dict)
+            if not recognises(plain_name(key))
+            if any(recognises(plain_name(name)) for name in value[0])
+        ]
+        if len(arrays) == 1 and not {"question", "answer"} & set(document):
+            return arrays[0]
+    return document if isinstance(document, list) else [document]
+
+
+def _read_delimited(text: str, table: Table, recognises: Recognises) -> None:
+    def fit(delimiter: str) -> tuple[int, int]:
+        head = islice(
+            csv.reader(io.StringIO(text, newline=""), delimiter=delimiter), _ROWS_ABOVE_HEADER
+        )
+        return max(((_known(row, recognises), len(row)) for row in head), default=(0, 0))
+
+    def rows() -> Iterator[list[str]]:
+        reader = csv.reader(
+            io.StringIO(text, newline=""),
+            delimiter=max(",;\t|", key=fit),
+            strict=True,
+            skipinitialspace=True,
+        )
+        number = 0
+        try:
+            for number, row in enumerate(reader, 1):  # noqa: B007 (read after the loop)
+                yield [_FORMULA_GUARD.sub("", cell) for cell in row]
+        except csv.Error as error:
+            cause = f"a quotation mark is misplaced or never closed ({error})."
+            raise table.fault(number + 1, None, cause) from None
+
+    _read_grid(list(rows()), table, recognises)
+
+
+def _known(row: Sequence[Any], recognises: Recognises) -> int:
+    return sum(isinstance(cell, str) and recognises(plain_name(cell[:200])) for cell in row)
+
+
+def _read_grid(grid: Sequence[Sequence[Any]], table: Table, recognises: Recognises) -> None:
+    filled = [(n, row) for n, row in enumerate(grid, 1) if not all(map(is_blank, row))]
+    if not filled:
+        return
+    start, header = max(filled[:_ROWS_ABOVE_HEADER], key=lambda pair: _known(pair[1], recognises))
+    names = ["" if cell is None else str(cell).strip() for cell in header]
+    if twice := _repeated([name for name in names if name]):
+        raise table.fault(start, twice, "two columns have this name.")
+    if start > filled[0][0]:
+        table.notes.append(f"The header is row {start}; what stands above it was passed over.")
+    width = max(index for index, name in enumerate(names, 1) if name)
+    for number, row in filled:
+        if number <= start:
+            continue
+        if list(row) == list(header):
+            raise table.fault(number, None, "the header is repeated here. Remove this row.")
+        if len(row) < width or not all(map(is_blank, row[len(names) :])):
+            cause = f"{count(len(row), 'cell')} under a header of {len(names)}."
+            raise table.fault(number, None, f"{cause} Quote text that holds a separator.")
+        # A column without a name is the index that pandas writes, or padding.
+        table.add(number, {name: cell for name, cell in zip(names, row, strict=False) if name})
+
+
+def _read_workbook(content: bytes, table: Table, recognises: Recognises) -> None:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheets = {
+            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            for name in book.sheet_names
+        }
+    except CalamineError as error:
+        raise InputError(f"{table.name} is not a workbook that can be read: {error}") from None
+
+    def fit(name: str) -> int:
+        return max(
+            (_known(row, recognises) for row in sheets[name][:_ROWS_ABOVE_HEADER]), default=0
+        )
+
+    if sheets:
+        name = max(sheets, key=fit)
+        if len(sheets) > 1:
+            table.notes.append(f"Read the sheet {quote(name)}, one of {len(sheets)}.")
+        _read_grid([[_plain(cell) for cell in row] for row in sheets[name]], table, recognises)
+
+
+def _read_parquet(content: bytes, table: Table) -> None:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        columns = pyarrow.parquet.read_table(pyarrow.BufferReader(content))
+        _read_objects(columns.to_pylist(maps_as_pydicts="strict"), table)
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"{table.name} is not a Parquet file that can be read: {error}") from None
+
+
+def _read_objects(source: Any, table: Table) -> None:
+    if hasattr(source, "to_dict"):
+        if any(source.index.names) and not set(source.index.names) & set(source.columns):
+            source = source.reset_index()
+        if twice := _repeated([str(name) for name in source.columns]):
+            raise InputError(f"{table.name} has two columns named {quote(twice)}.")
+        source = source.to_dict("records")
+    if isinstance(source, Mapping) or not isinstance(source, Iterable):
+        found = type(source).__name__
+        raise InputError(f"Expected a path, a DataFrame or a list of dicts, not {found}.")
+    for number, record in enumerate(source, 1):
+        if not isinstance(record, Mapping):
+            raise table.fault(number, None, f"expected a dict of fields, found {quote(record)}.")
+        table.add(number, _plain(record))
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's, pandas' and Python's many types as the few that JSON has."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(value, float) and math.isnan(value):
+        return None
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(_plain, value), key=str)
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value if value is None or isinstance(value, str | int | float) else str(value)

@@ -1,0 +1,193 @@
+"""Giving every case an id, and pairing outputs with golden cases. Position never decides."""
+
+import hashlib
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ragjury._errors import InputError, count, quote, some
+from ragjury._readers.rows import Row, Sheet
+from ragjury._records.case import Half, is_golden
+
+NO_OUTPUT = "The system gave no output for this case."
+
+
+@dataclass
+class Pairing:
+    """`outputs` maps a case's id to its output half."""
+
+    golden: list[Half]
+    outputs: dict[str, Half]
+    notes: list[str]
+
+
+def golden_halves(sheet: Sheet) -> list[Half]:
+    """The cases of a golden file, or of a file that holds both halves."""
+    return [
+        row.golden | {"id": case_id} | ({"tags": row.tags} if row.tags else {})
+        for row, case_id in zip(sheet.rows, _ids(sheet), strict=True)
+    ]
+
+
+def golden_notes(sheet: Sheet) -> list[str]:
+    notes = sheet.table.all_notes()
+    if unused := sorted(name for name in sheet.columns if not is_golden(name)):
+        notes.append(f"{sheet.name}: Left out {some(unused)}, which a golden set does not hold.")
+    return notes
+
+
+def split(sheet: Sheet) -> Pairing:
+    """A file that holds both halves."""
+    _require_outputs(sheet)
+    golden = golden_halves(sheet)
+    outputs = {
+        case["id"]: _output(row, sheet) for case, row in zip(golden, sheet.rows, strict=True)
+    }
+    return _checked(Pairing(golden, outputs, sheet.table.all_notes()))
+
+
+def join(sheet: Sheet, golden: list[Half], golden_name: str, *, only_answered: bool) -> Pairing:
+    """Pair on `id`, or else on the question's text."""
+    _require_outputs(sheet)
+    notes = sheet.table.all_notes()
+    by_id = "id" in sheet.columns and not (
+        "question" in sheet.columns and all(_has_derived_id(case) for case in golden)
+    )
+    partners = _partners_by_id(sheet, golden) if by_id else _partners_by_question(sheet, golden)
+    key = "id" if by_id else "question"
+    pairs = list(zip(sheet.rows, partners, strict=True))
+
+    outputs = {
+        case["id"]: _output(row, sheet) | ({"tags": row.tags} if row.tags else {})
+        for row, case in pairs
+        if case
+    }
+    strays = [row.golden[key] for row, case in pairs if not case]
+    if not outputs:
+        raise InputError(
+            f"No {key} in {sheet.name} is in {golden_name}. The first has {some(strays, 3)}; "
+            f"the second has {some((case.get(key, '') for case in golden), 3)}."
+        )
+    if strays:
+        notes.append(
+            f"Left out {count(len(strays), 'output')} with no golden case: {some(strays)}."
+        )
+    if changed := [
+        case["id"]
+        for row, case in pairs
+        if case and "question" in row.golden and "question" in case
+        if _question(row.golden) != _question(case)
+    ]:
+        notes.append(f"The two files ask different questions under these ids: {some(changed)}.")
+    if unused := sorted(filter(is_golden, sheet.columns - {"id", "question"})):
+        notes.append(f"{sheet.name}: Left out {some(unused)}; the golden half is {golden_name}.")
+
+    if unanswered := [case for case in golden if case["id"] not in outputs]:
+        fate = "Left out" if only_answered else "Counted as failed:"
+        names = some(case.get(key, case["id"]) for case in unanswered)
+        notes.append(f"{fate} {count(len(unanswered), 'golden case')} with no output: {names}.")
+        if not only_answered:
+            outputs |= {case["id"]: {"error": NO_OUTPUT} for case in unanswered}
+    return _checked(Pairing(golden, outputs, notes))
+
+
+def _require_outputs(sheet: Sheet) -> None:
+    if all(is_golden(name) or name == "model" for name in sheet.columns):
+        raise sheet.lacks("something to evaluate, such as answer, context_ids or scores")
+
+
+def _output(row: Row, sheet: Sheet) -> Half:
+    """In a file that records answers or retrievals, an empty one is a real, empty result."""
+    empty: Half = {"answer": ""} if "answer" in sheet.columns else {}
+    if not row.output.get("contexts") and not row.output.get("context_ids"):
+        empty |= {name: [] for name in ("contexts", "context_ids") if name in sheet.columns}
+    return empty | row.output
+
+
+def _checked(pairing: Pairing) -> Pairing:
+    gold = {doc for case in pairing.golden for doc in case.get("relevant_ids", ())}
+    retrieved = {doc for half in pairing.outputs.values() for doc in half.get("context_ids", ())}
+    if gold and retrieved and not gold & retrieved:
+        pairing.notes.append(
+            f"No retrieved id is a gold id, which suggests two id schemes: gold has "
+            f"{some(sorted(gold), 2)}; retrieved has {some(sorted(retrieved), 2)}."
+        )
+    if uneven := [
+        case_id
+        for case_id, half in pairing.outputs.items()
+        if half.get("contexts") and half.get("context_ids")
+        if len(half["contexts"]) != len(half["context_ids"])
+    ]:
+        pairing.notes.append(f"contexts and context_ids differ in length for {some(uneven)}.")
+    return pairing
+
+
+def _ids(sheet: Sheet) -> list[str]:
+    if "id" in sheet.columns:
+        _require_unique(sheet, "id", _required(sheet, "id"))
+        return [row.golden["id"] for row in sheet.rows]
+    _required(sheet, "question")
+    seen: Counter[str] = Counter()
+    ids = []
+    for row in sheet.rows:
+        derived = _derived_id(row.golden)
+        seen[derived] += 1
+        ids.append(derived if seen[derived] == 1 else f"{derived}-{seen[derived]}")
+    if repeats := len(ids) - len(seen):
+        sheet.table.notes.append(
+            f"A question is repeated in {count(repeats, 'row')}. Each is kept as its own case; "
+            "add an id column to pair them reliably across runs."
+        )
+    return ids
+
+
+def _derived_id(golden: Half) -> str:
+    """The same question gets the same id in every file, so that runs without ids still pair."""
+    text = json.dumps([_question(golden), golden.get("history")])
+    return "q-" + hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def _has_derived_id(golden: Half) -> bool:
+    return bool(golden["id"].startswith(_derived_id(golden)))
+
+
+def _question(golden: Half) -> str:
+    return " ".join(golden.get("question", "").casefold().split())
+
+
+def _required(sheet: Sheet, key: str) -> list[str]:
+    if key not in sheet.columns:
+        raise sheet.lacks("an id or a question column")
+    for row in sheet.rows:
+        if key not in row.golden:
+            raise sheet.table.fault(row.number, key, "it is empty, and every row needs one.")
+    return [row.golden[key] for row in sheet.rows]
+
+
+def _require_unique(sheet: Sheet, column: str, keys: Iterable[str], advice: str = "") -> None:
+    first: dict[str, int] = {}
+    for row, key in zip(sheet.rows, keys, strict=True):
+        if first.setdefault(key, row.number) != row.number:
+            cause = f"{quote(row.golden[column])} is also in row {first[key]}.{advice}"
+            raise sheet.table.fault(row.number, column, cause)
+
+
+def _partners_by_id(sheet: Sheet, golden: list[Half]) -> list[Half | None]:
+    by_id = {case["id"]: case for case in golden}
+    return [by_id.get(case_id) for case_id in _ids(sheet)]
+
+
+def _partners_by_question(sheet: Sheet, golden: list[Half]) -> list[Half | None]:
+    advice = " Give both files an id column."
+    _required(sheet, "question")
+    questions = [_question(row.golden) for row in sheet.rows]
+    _require_unique(sheet, "question", questions, advice)
+    by_question = defaultdict(list)
+    for case in golden:
+        by_question[_question(case)].append(case)
+    for row, question in zip(sheet.rows, questions, strict=True):
+        if len(by_question[question]) > 1:
+            cause = f"{len(by_question[question])} golden cases ask this question.{advice}"
+            raise sheet.table.fault(row.number, "question", cause)
+    return [next(iter(by_question[question]), None) for question in questions]

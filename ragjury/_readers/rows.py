@@ -1,0 +1,149 @@
+"""Sorting a table's columns into the golden and the output half of each case."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+from ragjury._errors import InputError, quote, some
+from ragjury._readers.cells import Cells, decimal_mark, is_nothing
+from ragjury._readers.files import Source, read_table
+from ragjury._readers.table import Table, plain_name
+from ragjury._records.case import GOLDEN_FIELDS, Half
+
+_AMOUNTS = ("latency_ms", "routing_ms", "first_token_ms", "input_tokens", "output_tokens", "cost")
+_FIELDS: dict[str, Callable[[Cells, Any], Any]] = {
+    "id": Cells.id,
+    "question": Cells.text,
+    "history": Cells.history,
+    "reference": Cells.references,
+    "relevant_ids": Cells.grades,
+    "reference_contexts": Cells.references,
+    "answerable": Cells.boolean,
+    "answer": Cells.text,
+    "contexts": Cells.texts,
+    "context_ids": Cells.ids,
+    "model": Cells.text,
+    "error": Cells.error,
+    "logprobs": Cells.sequence,
+    "samples": Cells.texts,
+    "test_results": Cells.sequence,
+} | dict.fromkeys(_AMOUNTS, Cells.amount)
+_ALIASES = {"tool_used": "predicted_tool"}
+_LONGEST_NAME = 200
+
+
+@dataclass
+class Row:
+    number: int
+    golden: Half
+    output: Half
+    tags: dict[str, str | list[str]]
+
+
+@dataclass
+class Sheet:
+    """A file's rows. `columns` are the ones we know, under our names."""
+
+    table: Table
+    rows: list[Row]
+    columns: set[str]
+
+    @property
+    def name(self) -> str:
+        return self.table.name
+
+    def lacks(self, wanted: str) -> InputError:
+        found = some(dict.fromkeys(name for _, row in self.table.rows[:50] for name in row), 12)
+        return InputError(f"{self.name} needs {wanted}. Its columns are {found}.")
+
+
+def is_field(name: str) -> bool:
+    return (
+        name in _FIELDS
+        or name in _ALIASES
+        or bool(re.fullmatch(r"scores|(scores\.|expected_|predicted_).+", name))
+    )
+
+
+def read_sheet(source: Source, label: str) -> Sheet:
+    table = read_table(source, is_field, label)
+    names = _name_columns(table)
+    numeric = [h for h, name in names.items() if name in _AMOUNTS or name.startswith("scores.")]
+    cells = Cells(table, decimal_mark(row.get(h) for _, row in table.rows for h in numeric))
+    rows = []
+    for number, record in table.rows:
+        row = Row(number, {}, {}, {})
+        for header, cell in record.items():
+            try:
+                _place(row, names[header], header, cell, cells)
+            except ValueError as error:
+                raise table.fault(number, header, str(error)) from None
+        rows.append(row)
+    return Sheet(table, rows, set(filter(is_field, names.values())))
+
+
+def _name_columns(table: Table) -> dict[str, str]:
+    """Our name for each header."""
+    names: dict[str, str] = {}
+    for number, record in table.rows:
+        taken: dict[str, str] = {}
+        for header in record:
+            if header not in names:
+                names[header] = _ALIASES.get(plain_name(header), plain_name(header))
+            if (other := taken.setdefault(names[header], header)) != header:
+                raise table.fault(number, header, f"it means the same as {quote(other)}.")
+    absent = [name for name in _FIELDS if name not in names.values()]
+    for header, name in names.items():
+        if not is_field(name) and (close := get_close_matches(name, absent, 1, 0.85)):
+            table.notes.append(f"{quote(header)} is kept as a tag. Was {close[0]} meant?")
+    return names
+
+
+def _place(row: Row, name: str, header: str, cell: Any, cells: Cells) -> None:
+    if name in _FIELDS:
+        if (value := _FIELDS[name](cells, cell)) is not None:
+            (row.golden if name in GOLDEN_FIELDS else row.output)[name] = value
+    elif name == "scores":
+        scores = {} if is_nothing(cell) else cells.structure(cell)
+        if not isinstance(scores, dict):
+            raise ValueError(f"expected {{name: number}}, found {quote(cell)}.")
+        for key, score in scores.items():
+            _place_score(row, key, cells.number(score))
+    elif name.startswith("scores."):
+        _place_score(row, header.partition(".")[2], cells.number(cell))
+    elif is_field(name):
+        group, _, key = _checked(name).partition("_")
+        if (label := cells.label(cell)) is not None:
+            (row.golden if group == "expected" else row.output).setdefault(group, {})[key] = label
+    elif not _is_by_product(name, cell):
+        row.tags.update(_tags(header.strip(), cell, cells))
+
+
+def _is_by_product(name: str, cell: Any) -> bool:
+    """The index that pandas saves, and what our own export adds to a case."""
+    return bool(re.fullmatch(r"|unnamed:_\d+|__index_level_\d+__", name)) or (
+        name in ("evidence", "reasons") and isinstance(cell, dict)
+    )
+
+
+def _place_score(row: Row, name: str, value: float | None) -> None:
+    if value is not None:
+        row.output.setdefault("scores", {})[_checked(name.strip().removeprefix("imported."))] = (
+            value
+        )
+
+
+def _tags(name: str, cell: Any, cells: Cells) -> Iterator[tuple[str, str | list[str]]]:
+    if isinstance(cell, dict):
+        for key, item in cell.items():
+            yield from _tags(f"{name}.{key}", item, cells)
+    elif (value := cells.label(cell)) not in (None, []):
+        yield _checked(name), value if isinstance(value, list | str) else str(value).lower()
+
+
+def _checked(name: str) -> str:
+    if not 0 < len(name) <= _LONGEST_NAME:
+        raise ValueError(f"a name needs 1 to {_LONGEST_NAME} characters: {quote(name)}.")
+    return name

@@ -1,0 +1,69 @@
+"""Rows of named cells, whatever they were read from."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from typing import Any
+
+from ragjury._errors import InputError, quote
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_DEEPEST_NESTING = 50
+
+
+@dataclass
+class Table:
+    """`rows` are numbered as the user sees them: by line in JSON Lines, as in a spreadsheet in CSV.
+
+    In a `typed` table (JSON), text that looks like a list or a boolean is still text.
+    """
+
+    name: str
+    rows: list[tuple[int, dict[str, Any]]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    typed: bool = False
+    _mended: int = 0
+
+    def fault(self, row: int, column: str | None, cause: str) -> InputError:
+        where = f"{self.name}, row {row}" + (f", column {quote(column)}" if column else "")
+        return InputError(f"{where}: {cause}")
+
+    def add(self, number: int, cells: dict[str, Any]) -> None:
+        """Keep a row, unless it is empty."""
+        if not all(is_blank(cell) for cell in cells.values()):
+            try:
+                self.rows.append((number, self.clean(cells)))
+            except ValueError as error:
+                raise self.fault(number, None, str(error)) from None
+
+    def clean(self, value: Any, depth: int = 0) -> Any:
+        """Compose Unicode, and drop what no database can store."""
+        if depth > _DEEPEST_NESTING:
+            raise ValueError(f"values are nested more than {_DEEPEST_NESTING} deep.")
+        if isinstance(value, str):
+            cleaned = storable(value)
+            self._mended += cleaned != value
+            return unicodedata.normalize("NFC", cleaned)
+        if isinstance(value, dict):
+            return {self.clean(str(k)): self.clean(v, depth + 1) for k, v in value.items()}
+        if isinstance(value, list):
+            return [self.clean(item, depth + 1) for item in value]
+        return value
+
+    def all_notes(self) -> list[str]:
+        mended = f"Removed NUL or broken characters from {self._mended:,} of the values."
+        return [f"{self.name}: {note}" for note in self.notes + [mended] * bool(self._mended)]
+
+
+def storable(text: str) -> str:
+    text = text.replace("\0", "")
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def is_blank(cell: object) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def plain_name(header: str) -> str:
+    """`Latency MS` and `latency-ms` both mean `latency_ms`."""
+    return re.sub(r"[\s-]+", "_", header.strip().casefold())

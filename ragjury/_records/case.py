@@ -1,0 +1,132 @@
+"""A case: one question, what was expected of the system, and what the system did."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+GOLDEN_FIELDS = (
+    *("id", "question", "history", "reference", "relevant_ids", "reference_contexts"),
+    "answerable",
+)
+OUTPUT_FIELDS = (
+    *("answer", "contexts", "context_ids", "latency_ms", "routing_ms", "first_token_ms"),
+    *("input_tokens", "output_tokens", "cost", "model", "error", "logprobs", "samples"),
+    "test_results",
+)
+# Fields of `Case` that gather several columns, and the prefix of those columns.
+GROUPS = {"expected": "expected_", "predicted": "predicted_", "scores": "scores."}
+
+# The golden or the output half of a case: some of `Case`'s fields, ready for JSON.
+Half = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Case:
+    """What an evaluator scores. `None` means that the field was not recorded."""
+
+    id: str
+    question: str | None = None
+    history: Sequence[Mapping[str, str]] | None = None
+    reference: Sequence[str] | None = None
+    relevant_ids: Mapping[str, float] | None = None
+    reference_contexts: Sequence[str] | None = None
+    answerable: bool | None = None
+    expected: Mapping[str, Any] = field(default_factory=dict)
+
+    answer: str | None = None
+    contexts: Sequence[str] | None = None
+    context_ids: Sequence[str] | None = None
+    latency_ms: float | None = None
+    routing_ms: float | None = None
+    first_token_ms: float | None = None
+    input_tokens: float | None = None
+    output_tokens: float | None = None
+    cost: float | None = None
+    model: str | None = None
+    error: str | None = None
+    logprobs: Sequence[Any] | None = None
+    samples: Sequence[str] | None = None
+    test_results: Sequence[Any] | None = None
+    predicted: Mapping[str, Any] = field(default_factory=dict)
+    scores: Mapping[str, float] = field(default_factory=dict)
+
+    tags: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+
+    def get(self, name: str) -> Any:
+        """A value by its column's name: `answer`, `expected_tool`, `scores.judge` or a tag."""
+        if name in GOLDEN_FIELDS or name in OUTPUT_FIELDS:
+            return getattr(self, name)
+        for group, prefix in GROUPS.items():
+            if name.startswith(prefix):
+                return getattr(self, group).get(name.removeprefix(prefix))
+        return self.tags.get(name)
+
+
+def join_halves(golden: Half, output: Half) -> Case:
+    return Case(**{**golden, **output, "tags": output.get("tags", {}) | golden.get("tags", {})})
+
+
+def is_golden(column: str) -> bool:
+    return column in GOLDEN_FIELDS or column.startswith(GROUPS["expected"])
+
+
+def columns_of(case: Case) -> dict[str, Any]:
+    """The recorded values under the names that files use for them."""
+    columns = {
+        name: value
+        for name in GOLDEN_FIELDS + OUTPUT_FIELDS
+        if (value := getattr(case, name)) is not None
+    }
+    for group, prefix in GROUPS.items():
+        columns |= {prefix + name: value for name, value in getattr(case, group).items()}
+    return columns | {name: value for name, value in case.tags.items() if name not in columns}
+
+
+def file_form(case: Case) -> dict[str, Any]:
+    """`columns_of` as people write them: one reference as text, ungraded ids as a list."""
+    columns = columns_of(case)
+    if case.reference and len(case.reference) == 1:
+        columns["reference"] = case.reference[0]
+    if case.relevant_ids and set(case.relevant_ids.values()) == {1}:
+        columns["relevant_ids"] = list(case.relevant_ids)
+    return columns
+
+
+_LONGEST_SLICE_NAME = 200
+
+
+def slices_of(case: Case) -> list[tuple[str, str]]:
+    """The (tag, value) pairs that a case can be sliced by. A list puts it in several slices."""
+    tags: dict[str, Any] = {f"expected_{name}": value for name, value in case.expected.items()}
+    tags |= {"answerable": case.answerable, "model": case.model, **case.tags}
+    pairs = (
+        (tag, str(value).lower() if isinstance(value, bool) else str(value))
+        for tag, values in tags.items()
+        for value in (values if isinstance(values, list) else [values])
+        if value is not None
+    )
+    # Longer values are prose, not categories.
+    return [pair for pair in dict.fromkeys(pairs) if len(pair[1]) <= _LONGEST_SLICE_NAME]
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A retrieved passage. `grade` is its gold relevance, if it has one."""
+
+    rank: int
+    id: str | None
+    text: str | None
+    grade: float | None
+    is_gold: bool
+
+
+def passages_of(case: Case) -> list[Passage]:
+    ids, texts = case.context_ids or [], case.contexts or []
+    passages = []
+    for index in range(max(len(ids), len(texts))):
+        passage_id = ids[index] if index < len(ids) else None
+        text = texts[index] if index < len(texts) else None
+        grade = (case.relevant_ids or {}).get(passage_id or "")
+        is_gold = (grade or 0) > 0 or text in (case.reference_contexts or [])
+        passages.append(Passage(index + 1, passage_id, text, grade, is_gold))
+    return passages

@@ -1,0 +1,68 @@
+"""Runs and their results, as the store hands them out."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from ragjury._records.metric import Aggregate, Metric
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    """`revision` changes whenever a score does, so it can key a cache."""
+
+    id: int
+    name: str
+    created_at: datetime
+    source: str
+    cases: int
+    columns: tuple[str, ...]
+    notes: tuple[str, ...]
+    revision: int
+    version_id: int
+    dataset: str
+    dataset_version: int
+
+
+@dataclass(frozen=True)
+class RunMetric:
+    """A metric of one run. Its values are stored scores, or the final labels on a `measure`."""
+
+    id: int
+    metric: Metric
+    fingerprint: str
+    aggregate: Aggregate | None = None
+    from_labels: bool = False
+    by_models: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.metric.name
+
+
+@dataclass(frozen=True)
+class Result:
+    """A metric and how a run did on it."""
+
+    source: RunMetric
+    aggregate: Aggregate
+
+    @property
+    def metric(self) -> Metric:
+        return self.source.metric
+
+
+@dataclass(frozen=True)
+class CaseFilter:
+    """Which of a run's cases to list. `at_least` and `at_most` apply to the ordering metric."""
+
+    search: str = ""
+    tag: str | None = None
+    value: str | None = None
+    only: str | None = None
+    at_least: float | None = None
+    at_most: float | None = None
+    best_first: bool = False
+
+
+# The slice of cases that lack the tag.
+UNTAGGED = "(none)"

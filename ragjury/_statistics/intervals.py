@@ -1,0 +1,112 @@
+"""95% intervals for means and percentiles. `docs/statistics.md` gives their measured coverage."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+Values = NDArray[np.float64]
+Bounds = tuple[float | None, float | None]
+# A value, and the two ends of its interval.
+Estimate = tuple[float | None, float | None, float | None]
+
+_TAIL = 0.025
+_Z = float(special.ndtri(1 - _TAIL))
+
+
+def estimate(values: Values | Sequence[float], reducer: str, bounds: Bounds) -> Estimate:
+    """Reduce the values to a mean or a percentile ("p95"), and give its interval."""
+    sample = np.asarray(values, dtype=np.float64)
+    if not len(sample):
+        return None, None, None
+    least, greatest = bounds
+
+    interval: tuple[float, float] | None
+    if reducer != "mean":
+        share = int(reducer[1:]) / 100
+        value = float(np.quantile(sample, share))
+        interval = _percentile_interval(np.sort(sample), share)
+    else:
+        # fsum, so that ten scores of 0.6 average to 0.6.
+        value = math.fsum(sample) / len(sample)
+        if least is None or greatest is None:
+            interval = _skewed_mean_interval(sample)
+        else:
+            width = greatest - least
+            low, high = _share_interval((sample - least) / width)
+            interval = least + low * width, least + high * width
+
+    if interval is None:
+        return value, None, None
+    low = max(interval[0], -math.inf if least is None else least)
+    high = min(interval[1], math.inf if greatest is None else greatest)
+    return value, float(min(low, value)), float(max(high, value))
+
+
+def likely_bounds(values: Sequence[float], declared: Bounds) -> Bounds:
+    """Scores of unknown range that all lie within 0 to 1 are shares, in practice."""
+    are_shares = declared == (None, None) and all(0 <= value <= 1 for value in values)
+    return (0, 1) if are_shares else declared
+
+
+def wilson(share: float, trials: float, z: float = _Z) -> tuple[float, float]:
+    centre = share + z**2 / (2 * trials)
+    margin = z * math.sqrt(share * (1 - share) / trials + z**2 / (4 * trials**2))
+    scale = 1 + z**2 / trials
+    return (centre - margin) / scale, (centre + margin) / scale
+
+
+def _share_interval(shares: Values) -> tuple[float, float]:
+    """Wilson's interval, on the number of yes/no trials that would have the same variance."""
+    n, mean = len(shares), float(shares.mean())
+    if np.ptp(shares) == 0 or np.isin(shares, (0, 1)).all():
+        return wilson(mean, n)
+    # A fraction of a yes/no trial is mixed in: a few similar scores do not rule out a rare zero.
+    prior = 0.25
+    dispersion = (float(shares.var()) * n / (mean * (1 - mean)) + prior) / (n - 1 + prior)
+    return wilson(mean, n / min(dispersion, 1), _t(n))
+
+
+def _skewed_mean_interval(sample: Values) -> tuple[float, float] | None:
+    """Student's interval, lengthened on the side of a long tail by Hall's transformation."""
+    n, mean = len(sample), float(sample.mean())
+    if n < 2:
+        return None
+    deviation = float(sample.std(ddof=1))
+    if deviation == 0:
+        return mean, mean
+    t = _t(n)
+    shift = float((((sample - mean) / deviation) ** 3).mean()) / (6 * math.sqrt(n))
+    below, above = t, t
+    if abs(shift) > 1e-9:
+        below = max(t, (np.cbrt(1 + 6 * shift * (t - shift)) - 1) / (2 * shift))
+        above = max(t, (1 - np.cbrt(1 - 6 * shift * (t + shift))) / (2 * shift))
+    error = deviation / math.sqrt(n)
+    return mean - below * error, mean + above * error
+
+
+def _percentile_interval(ordered: Values, share: float) -> tuple[float, float] | None:
+    """Between two order statistics, interpolated; this assumes no distribution."""
+    if len(ordered) < 2:
+        return None
+    low = -_upper_end(-ordered[::-1], 1 - share)
+    return low, _upper_end(ordered, share)
+
+
+def _upper_end(ordered: Values, share: float) -> float:
+    n = len(ordered)
+    # The chance that the true percentile lies above the order statistic of each rank.
+    ranks = np.arange(1, n + 1)
+    beyond = special.betainc(ranks, n + 1 - ranks, share)
+    if beyond[-1] <= _TAIL:
+        return float(np.interp(-_TAIL, -beyond, ordered))
+    # Too few cases to bracket it (under 72 for p95), so continue the tail as an exponential.
+    top = max(1, round(math.sqrt(n)))
+    scale = float(ordered[-top:].mean() - ordered[-top - 1])
+    return float(ordered[-1]) + scale * math.log(beyond[-1] / _TAIL)
+
+
+def _t(n: int) -> float:
+    return float(special.stdtrit(n - 1, 1 - _TAIL))

@@ -1,0 +1,170 @@
+"""Connecting, transactions, and turning the database's failures into messages."""
+
+import os
+import re
+import sqlite3
+import threading
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import psycopg2
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from ragjury._errors import InputError, ServiceError
+from ragjury._paths import working_file
+from ragjury._store import migrate
+
+Transaction: TypeAlias = Connection
+
+URL_VARIABLE = "RAGJURY_DATABASE_URL"
+_SQLITE_WAIT_S = 60
+
+
+class Database:
+    """`label` names the database without its password."""
+
+    def __init__(self, url: URL) -> None:
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        bare = url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
+        self.label = str(url.database) if self.is_sqlite else bare
+        self.engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
+        # SQLite's waiting writers poll, so some starve. Threads queue on this lock instead.
+        self._writer = threading.Lock()
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        """One consistent view of the data."""
+        with self._failures(), self.engine.connect() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """All or nothing, and on disk when the block ends."""
+        if self.is_sqlite:
+            with self._failures(), self._writer, self.engine.begin() as connection:
+                # Taking the lock late would fail at once, instead of waiting for another writer.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
+        else:
+            with self._failures(), self.engine.begin() as connection:
+                yield connection
+
+    @contextmanager
+    def _failures(self) -> Iterator[None]:
+        try:
+            yield
+        except (DBAPIError, psycopg2.Error, sqlite3.Error) as error:
+            cause = getattr(error, "orig", error)
+            if isinstance(cause, psycopg2.IntegrityError | sqlite3.IntegrityError):
+                raise
+            first_line = str(cause).strip().partition("\n")[0].rstrip(".")
+            raise ServiceError(f"The database {self.label} failed: {first_line}.") from None
+
+
+def take_turns(tx: Transaction, subject: str) -> None:
+    """Wait for other writers of the same subject, until commit. SQLite has one writer anyway."""
+    if tx.dialect.name == "postgresql":
+        tx.execute(select(func.pg_advisory_xact_lock(zlib.crc32(f"ragjury {subject}".encode()))))
+
+
+_open: dict[URL, Database] = {}
+_opening = threading.Lock()
+
+
+def open_database(address: str | os.PathLike[str] | None = None) -> Database:
+    """Connect, and bring the tables up to date. `address` is a URL or a SQLite file's path."""
+    url = _parse(os.fspath(address or os.environ.get(URL_VARIABLE) or working_file("ragjury.db")))
+    with _opening:
+        database = _open.get(url) or Database(url)
+        if database.is_sqlite and not Path(database.label).exists():
+            database.engine.dispose()  # its connections may hold a file that was deleted
+            _make_folder(Path(database.label).parent)
+        with database.read() as tx:
+            is_current = migrate.is_current(tx, database.label)
+        if not is_current:
+            with database.write() as tx:
+                take_turns(tx, "migrations")
+                migrate.upgrade(tx, database.label)
+        return _open.setdefault(url, database)
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        cause = f"Cannot create {folder} for the database: {error.strerror}."
+        raise ServiceError(f"{cause} Work in another folder, or set {URL_VARIABLE}.") from None
+
+
+def _parse(address: str) -> URL:
+    # The address may hold a password, so no message repeats it.
+    malformed = InputError(
+        f"The database's address ({URL_VARIABLE}) must look like sqlite:///FILE or "
+        "postgresql://USER:PASSWORD@HOST:PORT/NAME, with any @ in the password written as %40."
+    )
+    if "://" not in address and address.endswith((".db", ".sqlite", ".sqlite3")):
+        return URL.create("sqlite", database=str(Path(address).expanduser().resolve()))
+    try:
+        url = make_url(address.strip())
+    except (ArgumentError, ValueError):
+        raise malformed from None
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return URL.create("sqlite", database=str(Path(str(url.database)).expanduser().resolve()))
+    if (
+        re.fullmatch("postgres(ql)?", url.get_backend_name())
+        and "@" not in f"{url.host}{url.database}"
+    ):
+        # SQLAlchemy would take postgresql:// for psycopg 3, and refuse postgres://.
+        return url.set(drivername="postgresql+psycopg2")
+    raise malformed
+
+
+def _postgres_engine(url: URL) -> Engine:
+    defaults = {"connect_timeout": "10", "application_name": "ragjury", "client_encoding": "utf8"}
+    return create_engine(
+        url.set(query={**defaults, **url.query}),
+        pool_pre_ping=True,
+        max_overflow=25,
+        hide_parameters=True,
+    )
+
+
+def _sqlite_engine(url: URL) -> Engine:
+    engine = create_engine(
+        url, connect_args={"timeout": _SQLITE_WAIT_S}, max_overflow=-1, hide_parameters=True
+    )
+
+    @event.listens_for(engine, "connect")
+    def prepare(connection: sqlite3.Connection, _: Any) -> None:
+        connection.isolation_level = None  # `Database` says BEGIN itself, for DDL too
+        _enter_wal(connection)
+        connection.execute("PRAGMA synchronous = FULL")  # a label must survive a power cut
+        connection.execute("PRAGMA foreign_keys = ON")
+        # SQLite's own lower() knows ASCII only.
+        connection.create_function(
+            "lower", 1, lambda text: text and text.lower(), deterministic=True
+        )
+
+    return engine
+
+
+def _enter_wal(connection: sqlite3.Connection) -> None:
+    # When two processes open a new file at once, this statement fails without waiting.
+    for attempts_left in range(100, -1, -1):
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not attempts_left:
+                raise
+            time.sleep(0.05)
+        else:
+            return

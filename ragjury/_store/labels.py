@@ -1,0 +1,102 @@
+"""The final label of an answer. It is always a query over the judgments, never a stored copy."""
+
+from sqlalchemy import ColumnElement, Select, Subquery, case, exists, func, select
+
+from ragjury._errors import count
+from ragjury._records.metric import metric_from
+from ragjury._records.review import labelled_metric
+from ragjury._records.run import RunMetric
+from ragjury._store.database import Transaction
+from ragjury._store.schema import (
+    judgment_values,
+    judgments,
+    measures,
+    outputs,
+    queue_items,
+    reviewers,
+)
+
+
+def is_latest() -> ColumnElement[bool]:
+    """Whether a row of `judgments` stands. A reviewer's ruling does not replace their label."""
+    later = judgments.alias("later")
+    return ~exists().where(
+        later.c.item_id == judgments.c.item_id,
+        later.c.reviewer_id == judgments.c.reviewer_id,
+        later.c.kind == judgments.c.kind,
+        later.c.revision > judgments.c.revision,
+    )
+
+
+def _standing_values(run_id: int) -> Select[tuple[()]]:
+    tables = (
+        judgment_values.join(judgments)
+        .join(reviewers)
+        .join(queue_items)
+        .join(outputs, outputs.c.id == queue_items.c.output_id)
+        .join(measures)
+    )
+    return select().select_from(tables).where(outputs.c.run_id == run_id, is_latest())
+
+
+def list_metrics(tx: Transaction, run_id: int) -> list[RunMetric]:
+    """The measures on which the run has labels, with people's apart from models'."""
+    rows = tx.execute(
+        _standing_values(run_id)
+        .add_columns(measures.c["id", "key", "declaration"], reviewers.c.is_model)
+        .distinct()
+        .order_by(reviewers.c.is_model, measures.c.id)
+    )
+    return [
+        RunMetric(
+            measure_id,
+            labelled_metric(metric_from(declaration), by_models=by_models),
+            key,
+            from_labels=True,
+            by_models=by_models,
+        )
+        for measure_id, key, declaration, by_models in rows
+    ]
+
+
+def final_labels(run_id: int, metric: RunMetric) -> Subquery:
+    """Rows of `output_id, value, ruled, labels`: the ruling, or else the reviewers' consensus."""
+    is_ruling = judgments.c.kind == "ruling"
+    # One voice a reviewer, though they met the answer in two queues; one ruling, the newest.
+    voice = case((is_ruling, 0), else_=judgments.c.reviewer_id)
+    newest = func.row_number().over(
+        partition_by=(queue_items.c.output_id, voice), order_by=judgments.c.id.desc()
+    )
+    voices = (
+        _standing_values(run_id)
+        .add_columns(queue_items.c.output_id, measures.c.by_majority, newest.label("age"))
+        .add_columns(case((is_ruling, judgment_values.c.value)).label("ruling"))
+        .add_columns(case((~is_ruling, judgment_values.c.value)).label("label"))
+        .where(measures.c.id == metric.id, reviewers.c.is_model == metric.by_models)
+        .subquery()
+    )
+    ruling, mean = func.max(voices.c.ruling), func.avg(voices.c.label)
+    consensus = case(
+        (~voices.c.by_majority, mean), (mean > 0.5, 1.0), (mean < 0.5, 0.0), else_=mean
+    )
+    return (
+        select(
+            voices.c.output_id,
+            func.coalesce(ruling, consensus).label("value"),
+            ruling.is_not(None).label("ruled"),
+            func.count(voices.c.label).label("labels"),
+        )
+        .where(voices.c.age == 1)
+        .group_by(voices.c.output_id, voices.c.by_majority)
+        .subquery()
+    )
+
+
+def explain(ruled: bool, labels: int, metric: RunMetric) -> str:
+    whose = "model label" if metric.by_models else "reviewer"
+    return f"A ruling, after {count(labels, whose)}." if ruled else f"From {count(labels, whose)}."
+
+
+def revision(tx: Transaction) -> int:
+    """Changes with every judgment, since they are only ever added."""
+    return tx.execute(select(func.count()).select_from(judgments)).scalar_one()

@@ -1,0 +1,94 @@
+"""Searching, filtering, ordering and paging a run's cases, all in SQL."""
+
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, func, or_, select
+
+from ragjury._records.run import UNTAGGED, CaseFilter, RunMetric
+from ragjury._store.database import Transaction
+from ragjury._store.schema import cases, judgments, outputs, queue_items, slice_members, slices
+from ragjury._store.scores import values_query
+
+
+def _matching(
+    run_id: int, metric: RunMetric | None, wanted: CaseFilter
+) -> tuple[Select[Any], list[ColumnElement[Any]]]:
+    """The query for the matching outputs' ids, and their order."""
+    query = select(outputs.c.id).where(outputs.c.run_id == run_id)
+    order: list[ColumnElement[Any]] = [outputs.c.id]
+    if words := wanted.search.lower().split():
+        texts = (cases.c.key, cases.c.question, outputs.c.answer, outputs.c.error)
+        query = query.join(cases).where(
+            *(
+                or_(*(func.lower(text).contains(word, autoescape=True) for text in texts))
+                for word in words
+            )
+        )
+    if wanted.tag is not None and wanted.value is not None:
+        tagged = (
+            select(slice_members.c.output_id)
+            .join(slices)
+            .where(slices.c.run_id == run_id, slices.c.tag == wanted.tag)
+        )
+        in_slice = outputs.c.id.in_(tagged.where(slices.c.value == wanted.value))
+        query = query.where(
+            in_slice | outputs.c.id.not_in(tagged) if wanted.value == UNTAGGED else in_slice
+        )
+    if wanted.only == "failed":
+        query = query.where(outputs.c.error.is_not(None))
+    elif wanted.only in ("rated", "unrated"):
+        rated = outputs.c.id.in_(
+            select(queue_items.c.output_id).join(judgments).where(judgments.c.state == "given")
+        )
+        query = query.where(rated if wanted.only == "rated" else ~rated)
+
+    if metric:
+        score = values_query(run_id, metric)
+        query = query.outerjoin(score, score.c.output_id == outputs.c.id)
+        ascending = metric.metric.higher_is_better != wanted.best_first
+        order.insert(0, (score.c.value.asc() if ascending else score.c.value.desc()).nulls_last())
+        if wanted.only in ("skipped", "error"):
+            query = query.where(score.c.status == wanted.only)
+        if wanted.at_least is not None:
+            query = query.where(score.c.value >= wanted.at_least)
+        if wanted.at_most is not None:
+            query = query.where(score.c.value <= wanted.at_most)
+    return query, order
+
+
+def count_matching(
+    tx: Transaction, run_id: int, metric: RunMetric | None, wanted: CaseFilter
+) -> int:
+    query, _ = _matching(run_id, metric, wanted)
+    return tx.execute(select(func.count()).select_from(query.subquery())).scalar_one()
+
+
+def matching_outputs(
+    tx: Transaction,
+    run_id: int,
+    metric: RunMetric | None,
+    wanted: CaseFilter,
+    *,
+    offset: int = 0,
+    limit: int | None = None,
+) -> list[int]:
+    query, order = _matching(run_id, metric, wanted)
+    return list(tx.scalars(query.order_by(*order).offset(offset).limit(limit)))
+
+
+def position_of(
+    tx: Transaction, run_id: int, metric: RunMetric | None, wanted: CaseFilter, output_id: int
+) -> int | None:
+    """Where an output stands in the list, from 0."""
+    query, order = _matching(run_id, metric, wanted)
+    ranked = query.add_columns(func.row_number().over(order_by=order).label("place")).subquery()
+    return tx.scalars(select(ranked.c.place - 1).where(ranked.c.id == output_id)).first()
+
+
+def keys_of(tx: Transaction, output_ids: list[int]) -> list[str]:
+    """The case ids of a few outputs, in the same order."""
+    rows = tx.execute(
+        select(outputs.c.id, cases.c.key).join(cases).where(outputs.c.id.in_(output_ids))
+    )
+    keys = {output_id: key for output_id, key in rows}
+    return [keys[output_id] for output_id in output_ids]

@@ -1,0 +1,201 @@
+"""Runs, with their outputs, retrievals and slices."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+from sqlalchemy import ColumnElement, delete, func, insert, select, update
+
+from ragjury._records.case import Case, Half, join_halves, slices_of
+from ragjury._records.run import RunInfo
+from ragjury._store import datasets as golden_data
+from ragjury._store.bulk import batches, digest, insert_rows, store_once
+from ragjury._store.database import Transaction
+from ragjury._store.schema import (
+    cases,
+    chunks,
+    dataset_versions,
+    datasets,
+    outputs,
+    retrievals,
+    runs,
+    slice_members,
+    slices,
+    to_json,
+)
+
+_RETRIEVED = ("context_ids", "contexts")
+
+
+def insert_run(
+    tx: Transaction,
+    *,
+    name: str,
+    version_id: int,
+    source: str,
+    columns: Sequence[str],
+    notes: Sequence[str],
+    rows: Sequence[tuple[int, Half, Half]],
+) -> int:
+    """`rows` hold a stored case's id, its golden half and its output half."""
+    members = defaultdict(list)
+    for position, (_, golden, output) in enumerate(rows):
+        for pair in slices_of(join_halves(golden, output)):
+            members[pair].append(position)
+
+    run_id: int = tx.execute(
+        insert(runs)
+        .values(name=name, version_id=version_id, source=source, cases=len(rows))
+        .values(columns=list(columns), notes=list(notes))
+        .returning(runs.c.id)
+    ).scalar_one()
+    insert_rows(
+        tx,
+        outputs,
+        ("run_id", "case_id", "answer", "error", "fields"),
+        (
+            (run_id, case_id, output.get("answer"), output.get("error"), _other_fields(output))
+            for case_id, _, output in rows
+        ),
+    )
+    ids = output_ids(tx, run_id)
+    for batch in batches(zip(ids, (output for _, _, output in rows), strict=True)):
+        _insert_retrievals(tx, batch)
+
+    counted = ((run_id, *pair, len(positions)) for pair, positions in members.items())
+    insert_rows(tx, slices, ("run_id", "tag", "value", "cases"), counted)
+    stored = tx.execute(select(slices).where(slices.c.run_id == run_id)).all()
+    links = ((row.id, ids[position]) for row in stored for position in members[row.tag, row.value])
+    insert_rows(tx, slice_members, ("slice_id", "output_id"), links)
+    return run_id
+
+
+def _other_fields(output: Half) -> str:
+    """A retrieval leaves an empty list behind, which tells "found nothing" from "not recorded"."""
+    return to_json(
+        {
+            name: [] if name in _RETRIEVED else value
+            for name, value in output.items()
+            if name not in ("answer", "error")
+        }
+    )
+
+
+def _insert_retrievals(tx: Transaction, batch: list[tuple[int, Half]]) -> None:
+    hashes = {text: digest(text) for _, output in batch for text in output.get("contexts", ())}
+    chunk_ids = store_once(tx, chunks, ("text",), {key: (text,) for text, key in hashes.items()})
+    rows = (
+        (output_id, rank, passage_id, None if text is None else chunk_ids[hashes[text]])
+        for output_id, output in batch
+        for rank, (passage_id, text) in enumerate(
+            zip_longest(*(output.get(name, ()) for name in _RETRIEVED)), 1
+        )
+    )
+    insert_rows(tx, retrievals, ("output_id", "rank", "passage_id", "chunk_id"), rows)
+
+
+def list_runs(tx: Transaction) -> list[RunInfo]:
+    """Oldest first."""
+    rows = tx.execute(
+        select(
+            runs,
+            datasets.c.name.label("dataset"),
+            dataset_versions.c.number.label("dataset_version"),
+        )
+        .select_from(runs.join(dataset_versions).join(datasets))
+        .order_by(runs.c.id)
+    )
+    return [
+        RunInfo(**{**row, "columns": tuple(row["columns"]), "notes": tuple(row["notes"])})
+        for row in rows.mappings()
+    ]
+
+
+def touch(tx: Transaction, run_id: int) -> None:
+    """Mark the run's scores as changed. Until commit, this also holds off other writers of them."""
+    tx.execute(update(runs).where(runs.c.id == run_id).values(revision=runs.c.revision + 1))
+
+
+def delete_run(tx: Transaction, run_id: int) -> None:
+    tx.execute(delete(runs).where(runs.c.id == run_id))
+
+
+def output_ids(tx: Transaction, run_id: int) -> list[int]:
+    query = select(outputs.c.id).where(outputs.c.run_id == run_id)
+    return list(tx.scalars(query.order_by(outputs.c.id)))
+
+
+def find_output(tx: Transaction, run_id: int, case_key: str) -> int | None:
+    query = select(outputs.c.id).join(cases)
+    return tx.scalars(query.where(outputs.c.run_id == run_id, cases.c.key == case_key)).first()
+
+
+def load_cases(tx: Transaction, ids: Sequence[int]) -> dict[int, Case]:
+    return {output_id: join_halves(*halves) for output_id, halves in load_halves(tx, ids).items()}
+
+
+def load_halves(tx: Transaction, ids: Sequence[int]) -> dict[int, tuple[Half, Half]]:
+    """The golden and the output half by output id, in the order of those ids."""
+    return {
+        output_id: (golden, output)
+        for batch in batches(sorted(ids))
+        for output_id, golden, output in _halves(tx, outputs.c.id.in_(batch))
+    }
+
+
+def _halves(tx: Transaction, which: ColumnElement[bool]) -> Iterator[tuple[int, Half, Half]]:
+    retrieved = defaultdict(list)
+    for output_id, passage_id, text in tx.execute(
+        select(retrievals.c.output_id, retrievals.c.passage_id, chunks.c.text)
+        .select_from(outputs.join(retrievals).outerjoin(chunks))
+        .where(which)
+        .order_by(retrievals.c.output_id, retrievals.c.rank)
+    ):
+        retrieved[output_id].append((passage_id, text))
+    for output_id, answer, error, fields, *golden in tx.execute(
+        select(outputs.c["id", "answer", "error", "fields"], cases.c["key", "question", "fields"])
+        .join(cases)
+        .where(which)
+        .order_by(outputs.c.id)
+    ):
+        output = {"answer": answer, "error": error, **fields}
+        for index, name in enumerate(_RETRIEVED):
+            if name in output:
+                output[name] = [
+                    row[index] for row in retrieved[output_id] if row[index] is not None
+                ]
+        present = {name: value for name, value in output.items() if value is not None}
+        yield output_id, golden_data.golden_of(*golden), present
+
+
+def tags(tx: Transaction, run_id: int) -> dict[str, int]:
+    """The run's tags, in the file's order, and how many values each takes."""
+    rows = tx.execute(
+        select(slices.c.tag, func.count())
+        .where(slices.c.run_id == run_id)
+        .group_by(slices.c.tag)
+        .order_by(func.min(slices.c.id))
+    )
+    return {tag: values for tag, values in rows}
+
+
+def slice_outputs(tx: Transaction, run_id: int, tag: str) -> dict[str, list[int]]:
+    """The outputs under each value of a tag, the largest slice first."""
+    members = defaultdict(list)
+    for value, output_id in tx.execute(
+        select(slices.c.value, slice_members.c.output_id)
+        .join(slice_members)
+        .where(slices.c.run_id == run_id, slices.c.tag == tag)
+        .order_by(slice_members.c.output_id)
+    ):
+        members[value].append(output_id)
+    return dict(sorted(members.items(), key=lambda pair: (-len(pair[1]), pair[0])))
+
+
+def slice_sizes(tx: Transaction, run_id: int, tag: str) -> dict[str, int]:
+    rows = tx.execute(
+        select(slices.c["value", "cases"])
+        .where(slices.c.run_id == run_id, slices.c.tag == tag)
+        .order_by(slices.c.cases.desc(), slices.c.id)
+    )
+    return {value: size for value, size in rows}

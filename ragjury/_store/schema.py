@@ -1,0 +1,353 @@
+"""The tables as they are today. `db/migrations` builds them; a test holds the two equal."""
+
+import json
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+)
+
+
+class UtcTime(TypeDecorator[datetime]):
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        # SQLite gives back the UTC time that it was handed, without its zone.
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+class Json(TypeDecorator[Any]):
+    """Plain text on both databases, which keeps key order and lets COPY load it."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else to_json(value)
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else json.loads(value)
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "ck": "ck_%(table_name)s_%(constraint_name)s",
+    }
+)
+
+# SQLite numbers rows by itself only for a key that is spelled INTEGER.
+_Id = BigInteger().with_variant(Integer, "sqlite")
+
+
+def _id() -> Column[int]:
+    return Column("id", _Id, primary_key=True)
+
+
+def _required(name: str, kind: Any, **options: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False, **options)
+
+
+def _refers(name: str, table: str, *, cascade: bool = False, **options: Any) -> Column[int]:
+    key = ForeignKey(f"{table}.id", ondelete="CASCADE" if cascade else None)
+    return Column(name, _Id, key, **{"nullable": False, **options})
+
+
+def _created() -> Column[datetime]:
+    return _required("created_at", UtcTime, default=now)
+
+
+def _one_of(column: str, *values: str) -> CheckConstraint:
+    return CheckConstraint(f"{column} IN ({', '.join(map(repr, values))})", name=column)
+
+
+# Golden data. A case never changes: an edit is a new case in a new version.
+
+datasets = Table("datasets", metadata, _id(), _required("name", Text, unique=True), _created())
+
+dataset_versions = Table(
+    "dataset_versions",
+    metadata,
+    _id(),
+    _refers("dataset_id", "datasets"),
+    _required("number", Integer),
+    _required("fingerprint", Text, index=True),
+    _required("questions_fingerprint", Text),
+    _required("note", Text),
+    _created(),
+    UniqueConstraint("dataset_id", "number"),
+)
+
+cases = Table(
+    "cases",
+    metadata,
+    _id(),
+    _required("hash", Text, unique=True),
+    _required("key", Text, index=True),
+    Column("question", Text),
+    _required("fields", Json),
+)
+
+dataset_members = Table(
+    "dataset_members",
+    metadata,
+    _refers("version_id", "dataset_versions", primary_key=True),
+    Column("position", Integer, primary_key=True),
+    _refers("case_id", "cases", index=True),
+    sqlite_with_rowid=False,
+)
+
+# What a system did.
+
+runs = Table(
+    "runs",
+    metadata,
+    _id(),
+    _required("name", Text, unique=True),
+    _refers("version_id", "dataset_versions", index=True),
+    _required("source", Text),
+    _required("cases", Integer),
+    _required("columns", Json),
+    _required("notes", Json),
+    _required("revision", Integer, default=0),
+    _created(),
+)
+
+outputs = Table(
+    "outputs",
+    metadata,
+    _id(),
+    _refers("run_id", "runs", cascade=True),
+    _refers("case_id", "cases"),
+    Column("answer", Text),
+    Column("error", Text),
+    _required("fields", Json),
+    UniqueConstraint("case_id", "run_id"),
+    Index(None, "run_id", "id"),
+)
+
+chunks = Table(
+    "chunks", metadata, _id(), _required("hash", Text, unique=True), _required("text", Text)
+)
+
+retrievals = Table(
+    "retrievals",
+    metadata,
+    _refers("output_id", "outputs", cascade=True, primary_key=True),
+    Column("rank", Integer, primary_key=True),
+    Column("passage_id", Text),
+    _refers("chunk_id", "chunks", nullable=True),
+    sqlite_with_rowid=False,
+)
+
+slices = Table(
+    "slices",
+    metadata,
+    _id(),
+    _refers("run_id", "runs", cascade=True),
+    _required("tag", Text),
+    _required("value", Text),
+    _required("cases", Integer),
+    UniqueConstraint("run_id", "tag", "value"),
+)
+
+# These three have millions of rows. Their `output_id` has no foreign key, which would cost a
+# second index and a look-up a row; they go with their run through the first column.
+
+slice_members = Table(
+    "slice_members",
+    metadata,
+    _refers("slice_id", "slices", cascade=True, primary_key=True),
+    Column("output_id", _Id, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+scores = Table(
+    "scores",
+    metadata,
+    _refers("run_metric_id", "run_metrics", cascade=True, primary_key=True),
+    Column("output_id", _Id, primary_key=True),
+    _required("status", Text),
+    Column("value", Double),
+    # The output under which this score's note is filed, so that equal notes are stored once.
+    Column("note_of", _Id),
+    _one_of("status", "ok", "skipped", "error"),
+    CheckConstraint("(status = 'ok') = (value IS NOT NULL)", name="value_only_when_ok"),
+    # PostgreSQL sorts NaN above every number, so this refuses it too.
+    CheckConstraint("value BETWEEN -1e300 AND 1e300", name="finite"),
+    sqlite_with_rowid=False,
+)
+
+score_notes = Table(
+    "score_notes",
+    metadata,
+    _refers("run_metric_id", "run_metrics", cascade=True, primary_key=True),
+    Column("output_id", _Id, primary_key=True),
+    _required("reason", Text),
+    Column("spans", Json),
+    sqlite_with_rowid=False,
+)
+
+run_metrics = Table(
+    "run_metrics",
+    metadata,
+    _id(),
+    _refers("run_id", "runs", cascade=True),
+    _required("name", Text),
+    _required("fingerprint", Text),
+    _required("declaration", Json),
+    _required("settings", Json),
+    UniqueConstraint("run_id", "name"),
+    # An id is never used again, so a scorer cannot write into the metric that replaced its own.
+    sqlite_autoincrement=True,
+)
+
+# A metric without a row here is not finished.
+aggregates = Table(
+    "aggregates",
+    metadata,
+    _refers("run_metric_id", "run_metrics", cascade=True, primary_key=True),
+    Column("value", Double),
+    Column("low", Double),
+    Column("high", Double),
+    _required("scored", Integer),
+    _required("skipped", Integer),
+    _required("errors", Integer),
+)
+
+# People's judgments. Nothing cascades here, and triggers refuse to change or delete a judgment.
+
+reviewers = Table(
+    "reviewers",
+    metadata,
+    _id(),
+    _required("name", Text),
+    _required("folded_name", Text, unique=True),
+    _required("is_model", Boolean),
+    Column("disabled_at", UtcTime),
+    _created(),
+)
+
+rubrics = Table(
+    "rubrics",
+    metadata,
+    _id(),
+    _required("name", Text),
+    _required("version", Integer),
+    _required("definition", Json),
+    _created(),
+    UniqueConstraint("name", "version"),
+)
+
+# A number that labels give, such as `human.overall`. A criterion on another scale is another one.
+measures = Table(
+    "measures",
+    metadata,
+    _id(),
+    _required("key", Text, unique=True),
+    _required("name", Text, unique=True),
+    _required("by_majority", Boolean),
+    _required("declaration", Json),
+)
+
+queues = Table(
+    "queues",
+    metadata,
+    _id(),
+    _required("name", Text, unique=True),
+    _refers("rubric_id", "rubrics", index=True),
+    _required("mode", Text),
+    _required("settings", Json),
+    _created(),
+    _one_of("mode", "answers", "pairs", "passages"),
+)
+
+queue_items = Table(
+    "queue_items",
+    metadata,
+    _id(),
+    _refers("queue_id", "queues"),
+    _required("key", Text),
+    _refers("output_id", "outputs", index=True),
+    _refers("rival_id", "outputs", nullable=True, index=True),
+    Column("passage_rank", Integer),
+    _required("sampling", Text),
+    # The chance that sampling had of picking this item; NULL where chance did not pick it.
+    Column("probability", Double),
+    UniqueConstraint("queue_id", "key"),
+)
+
+slots = Table(
+    "slots",
+    metadata,
+    _id(),
+    _refers("queue_id", "queues"),
+    _refers("item_id", "queue_items"),
+    _required("number", Integer),
+    _refers("reviewer_id", "reviewers", nullable=True, index=True),
+    Column("leased_until", UtcTime),
+    _required("done", Boolean, default=False),
+    UniqueConstraint("item_id", "number"),
+    UniqueConstraint("item_id", "reviewer_id"),
+    Index(None, "queue_id", "done", "id"),
+)
+
+judgments = Table(
+    "judgments",
+    metadata,
+    _id(),
+    _refers("item_id", "queue_items"),
+    _refers("reviewer_id", "reviewers", index=True),
+    _required("revision", Integer),
+    _required("kind", Text),
+    _required("state", Text),
+    _required("answers", Json),
+    _required("comment", Text),
+    _required("flagged", Boolean),
+    _required("spans", Json),
+    Column("duration_ms", Integer),
+    # Chosen by the sender, so that sending a judgment again stores it once.
+    Column("token", Text, unique=True),
+    _created(),
+    UniqueConstraint("item_id", "reviewer_id", "revision"),
+    _one_of("kind", "label", "ruling"),
+    _one_of("state", "given", "skipped", "withdrawn"),
+)
+
+judgment_values = Table(
+    "judgment_values",
+    metadata,
+    _refers("judgment_id", "judgments", primary_key=True),
+    _refers("measure_id", "measures", primary_key=True, index=True),
+    _required("value", Double),
+)

@@ -1,0 +1,148 @@
+"""A run's metrics, their scores and their aggregates."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from sqlalchemy import Subquery, and_, delete, insert, literal, select
+
+from ragjury._records.metric import Aggregate, Metric, Score, Span, metric_from
+from ragjury._records.run import RunMetric
+from ragjury._store import labels
+from ragjury._store.bulk import batches, insert_rows
+from ragjury._store.database import Transaction
+from ragjury._store.schema import aggregates, run_metrics, score_notes, scores, to_json
+
+
+def list_metrics(tx: Transaction, run_id: int) -> list[RunMetric]:
+    """The computed metrics, in the order in which they were added."""
+    rows = tx.execute(
+        select(run_metrics.c["id", "declaration", "fingerprint"], aggregates)
+        .outerjoin(aggregates)
+        .where(run_metrics.c.run_id == run_id)
+        .order_by(run_metrics.c.id)
+    )
+    return [
+        RunMetric(
+            metric_id,
+            metric_from(declaration),
+            fingerprint,
+            Aggregate(*numbers) if finished else None,
+        )
+        for metric_id, declaration, fingerprint, finished, *numbers in rows
+    ]
+
+
+def add_metric(
+    tx: Transaction, run_id: int, metric: Metric, fingerprint: str, settings: Mapping[str, Any]
+) -> None:
+    """Plan a metric. One of the same name goes, with its scores."""
+    same_name = and_(run_metrics.c.run_id == run_id, run_metrics.c.name == metric.name)
+    tx.execute(delete(run_metrics).where(same_name))
+    tx.execute(
+        insert(run_metrics)
+        .values(run_id=run_id, name=metric.name, fingerprint=fingerprint)
+        .values(declaration=asdict(metric), settings=settings)
+    )
+
+
+def forget_errors(tx: Transaction, metric_id: int) -> None:
+    """Make the cases that ended in an error pending again."""
+    failed = and_(scores.c.run_metric_id == metric_id, scores.c.status == "error")
+    tx.execute(
+        delete(score_notes).where(
+            score_notes.c.run_metric_id == metric_id,
+            score_notes.c.output_id.in_(select(scores.c.output_id).where(failed)),
+        )
+    )
+    tx.execute(delete(scores).where(failed))
+    tx.execute(delete(aggregates).where(aggregates.c.run_metric_id == metric_id))
+
+
+def already_scored(
+    tx: Transaction, metric_ids: Sequence[int], first: int, last: int
+) -> dict[int, set[int]]:
+    """For each metric, the outputs from `first` to `last` that have a score."""
+    done = defaultdict(set)
+    for metric_id, output_id in tx.execute(
+        select(scores.c["run_metric_id", "output_id"]).where(
+            scores.c.run_metric_id.in_(metric_ids), scores.c.output_id.between(first, last)
+        )
+    ):
+        done[metric_id].add(output_id)
+    return done
+
+
+def insert_scores(tx: Transaction, by_metric: Mapping[int, Mapping[int, Score]]) -> None:
+    """`by_metric` maps a metric's id to its scores by output id."""
+    rows, notes = [], []
+    for metric_id, by_output in by_metric.items():
+        filed_under: dict[tuple[str, str, str | None], int] = {}
+        for output_id, score in by_output.items():
+            note_of = None
+            if score.reason or score.spans:
+                spans = to_json(score.spans) if score.spans else None
+                note_of = filed_under.setdefault((score.status, score.reason, spans), output_id)
+                if note_of == output_id:
+                    notes.append((metric_id, output_id, score.reason, spans))
+            rows.append((metric_id, output_id, score.status, score.value, note_of))
+    insert_rows(tx, scores, scores.c.keys(), rows)
+    insert_rows(tx, score_notes, score_notes.c.keys(), notes)
+
+
+def save_aggregate(tx: Transaction, metric_id: int, aggregate: Aggregate) -> None:
+    numbers = {name: value for name, value in asdict(aggregate).items() if name in aggregates.c}
+    tx.execute(delete(aggregates).where(aggregates.c.run_metric_id == metric_id))
+    tx.execute(insert(aggregates).values(run_metric_id=metric_id, **numbers))
+
+
+def values_query(run_id: int, metric: RunMetric) -> Subquery:
+    """Rows of `output_id, status, value`, for a computed metric and for people's labels alike."""
+    if metric.from_labels:
+        final = labels.final_labels(run_id, metric)
+        return select(final.c.output_id, literal("ok").label("status"), final.c.value).subquery()
+    columns = scores.c["output_id", "status", "value"]
+    return select(columns).where(scores.c.run_metric_id == metric.id).subquery()
+
+
+def values(tx: Transaction, run_id: int, metric: RunMetric) -> dict[int, float | str]:
+    """By output id: the value, or the status where there is none."""
+    rows = tx.execute(select(values_query(run_id, metric)))
+    return {output_id: status if value is None else value for output_id, status, value in rows}
+
+
+def load_scores(
+    tx: Transaction, run_id: int, metrics: Sequence[RunMetric], output_ids: Sequence[int]
+) -> dict[int, dict[str, Score]]:
+    """By output id, then by metric name, with reasons and evidence."""
+    found: dict[int, dict[str, Score]] = {output_id: {} for output_id in output_ids}
+    for metric in metrics:
+        for batch in batches(output_ids):
+            load = _labelled if metric.from_labels else _computed
+            for output_id, score in load(tx, run_id, metric, batch):
+                found[output_id][metric.name] = score
+    return found
+
+
+def _computed(
+    tx: Transaction, run_id: int, metric: RunMetric, output_ids: list[int]
+) -> Iterator[tuple[int, Score]]:
+    noted = and_(
+        score_notes.c.run_metric_id == scores.c.run_metric_id,
+        score_notes.c.output_id == scores.c.note_of,
+    )
+    for output_id, status, value, reason, spans in tx.execute(
+        select(scores.c["output_id", "status", "value"], score_notes.c["reason", "spans"])
+        .outerjoin(score_notes, noted)
+        .where(scores.c.run_metric_id == metric.id, scores.c.output_id.in_(output_ids))
+    ):
+        yield output_id, Score(value, reason or "", [Span(*span) for span in spans or ()], status)
+
+
+def _labelled(
+    tx: Transaction, run_id: int, metric: RunMetric, output_ids: list[int]
+) -> Iterator[tuple[int, Score]]:
+    final = labels.final_labels(run_id, metric)
+    for row in tx.execute(select(final).where(final.c.output_id.in_(output_ids))):
+        yield row.output_id, Score(row.value, labels.explain(row.ruled, row.labels, metric))

@@ -1,0 +1,1 @@
+"""The dashboard's widgets. The scripts in `pages/` put them together."""

@@ -1,0 +1,135 @@
+"""Writing rows to the file format that a name's ending asks for."""
+
+import csv
+import json
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from ragjury._errors import InputError, quote
+
+Rows = list[dict[str, Any]]
+
+_LOOKS_LIKE_A_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_LONGEST_XLSX_CELL = 32_767
+_MOST_XLSX_ROWS = 1_048_575
+
+
+def write_rows(rows: Iterable[dict[str, Any]], path: Path) -> int:
+    """Write the file whole or not at all, and return the number of rows."""
+    writer = _WRITERS.get(path.suffix.lower())
+    if writer is None:
+        raise InputError(f"Cannot write {path}: its name must end in {', '.join(_WRITERS)}.")
+    listed = list(rows)
+    partial = path.with_name(f".{uuid4().hex}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            writer(listed, partial)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+    return len(listed)
+
+
+def keeps_nesting(path: Path) -> bool:
+    return path.suffix.lower() in (".jsonl", ".json")
+
+
+def _json(value: Any, indent: int | None = None) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent)
+
+
+def _columns(rows: Rows) -> list[str]:
+    return list(dict.fromkeys(name for row in rows for name in row))
+
+
+def _cell(value: Any) -> Any:
+    return _json(value) if isinstance(value, list | tuple | dict) else value
+
+
+def _write_jsonl(rows: Rows, path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(_json(row) + "\n" for row in rows)
+
+
+def _write_json(rows: Rows, path: Path) -> None:
+    path.write_text(_json(rows, indent=1) + "\n", encoding="utf-8")
+
+
+def _write_csv(rows: Rows, path: Path) -> None:
+    def guarded(value: Any) -> Any:
+        is_risky = isinstance(value, str) and _LOOKS_LIKE_A_FORMULA.match(value)
+        return f"'{value}" if is_risky else _cell(value)
+
+    columns = _columns(rows)
+    # Without the byte-order mark, Excel misreads everything but ASCII.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(guarded, columns))
+        writer.writerows([guarded(row.get(name)) for name in columns] for row in rows)
+
+
+def _write_xlsx(rows: Rows, path: Path) -> None:
+    import xlsxwriter
+
+    advice = "Export to .csv, .jsonl or .parquet instead."
+    if len(rows) > _MOST_XLSX_ROWS:
+        raise InputError(f"A workbook holds at most {_MOST_XLSX_ROWS:,} rows. {advice}")
+    columns = _columns(rows)
+    with path.open("wb") as file, xlsxwriter.Workbook(file) as book:
+        sheet = book.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        for y, row in enumerate([{name: name for name in columns}, *rows]):
+            for x, name in enumerate(columns):
+                cell = _cell(row.get(name))
+                if not isinstance(cell, str):
+                    sheet.write(y, x, cell)
+                elif len(cell) <= _LONGEST_XLSX_CELL:
+                    sheet.write_string(y, x, cell)  # write() would take "=..." for a formula
+                else:
+                    raise InputError(
+                        f"The {quote(name)} of {quote(row.get('id', y))} has {len(cell):,} "
+                        f"characters; a workbook's cell holds {_LONGEST_XLSX_CELL:,}. {advice}"
+                    )
+
+
+def _write_parquet(rows: Rows, path: Path) -> None:
+    import pyarrow
+    import pyarrow.parquet
+
+    def column(name: str) -> Any:
+        values = [row.get(name) for row in rows]
+        # Arrow would make a struct with a field for every key of every mapping.
+        if not any(isinstance(value, dict) for value in values):
+            try:
+                return pyarrow.array(values) if _one_type(values) else _as_text(values)
+            except pyarrow.ArrowException:
+                pass
+        return _as_text(values)
+
+    pyarrow.parquet.write_table(
+        pyarrow.table({name: column(name) for name in _columns(rows)}), path
+    )
+
+
+def _one_type(values: list[Any]) -> bool:
+    """Among lists, Arrow would split a text into a list of characters."""
+    return len({isinstance(value, str) for value in values if value is not None}) < 2
+
+
+def _as_text(values: list[Any]) -> list[str | None]:
+    return [value if value is None or isinstance(value, str) else _json(value) for value in values]
+
+
+_WRITERS: dict[str, Callable[[Rows, Path], None]] = {
+    ".jsonl": _write_jsonl,
+    ".json": _write_json,
+    ".csv": _write_csv,
+    ".xlsx": _write_xlsx,
+    ".parquet": _write_parquet,
+}
