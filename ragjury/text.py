@@ -1,4 +1,4 @@
-"""Splitting text into words, in any script. Public, so that users' evaluators can agree with ours."""
+"""Splitting text into words, in any script. Public, so that any evaluator can use it."""
 
 import re
 import unicodedata

@@ -143,6 +143,6 @@ def delete_run(workspace: Workspace, name: str) -> None:
     with workspace.db.write() as tx:
         if labels := judgments.count_for_run(tx, run.id):
             raise InputError(
-                f"{quote(name)} has {count(labels, 'judgment')}, so it stays: no label is ever lost."
+                f"{quote(name)} has {count(labels, 'judgment')}, so it cannot be deleted."
             )
         runs.delete_run(tx, run.id)

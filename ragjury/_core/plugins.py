@@ -1,4 +1,4 @@
-"""Loading evaluators by path: ours from `evaluators/`, users' from the folders in their settings."""
+"""Loading evaluators by path: ours from `evaluators/`, users' from the folders they name."""
 
 import dataclasses
 import importlib.util

@@ -19,8 +19,8 @@ _TRUTH = dict.fromkeys(("true", "yes", "y", "t", "1", "1.0"), True) | dict.fromk
     ("false", "no", "n", "f", "0", "0.0"), False
 )
 _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_NUMPY_ITEM = re.compile(rf"{_STRING}|[-+\d.e]+", re.DOTALL)
-_NUMPY_ARRAY = re.compile(rf"\[\s*(?:(?:{_STRING}|[-+\d.e]++)\s*)++\]", re.DOTALL)
+_NUMPY_ITEM = re.compile(rf"{_STRING}|-?\d[-+\d.e]*+", re.DOTALL)
+_NUMPY_ARRAY = re.compile(rf"\[\s*(?:(?:{_NUMPY_ITEM.pattern})\s*)++\]", re.DOTALL)
 # 1,234 and 1.234: a thousand or a fraction, depending on who wrote it.
 _ONE_GROUP = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _POINT_NUMBER = re.compile(r"[-+]?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?")

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ragjury._records.metric import Span
+
 GOLDEN_FIELDS = (
     *("id", "question", "history", "reference", "relevant_ids", "reference_contexts"),
     "answerable",
@@ -97,8 +99,8 @@ _LONGEST_SLICE_NAME = 200
 
 def slices_of(case: Case) -> list[tuple[str, str]]:
     """The (tag, value) pairs that a case can be sliced by. A list puts it in several slices."""
-    tags: dict[str, Any] = {f"expected_{name}": value for name, value in case.expected.items()}
-    tags |= {"answerable": case.answerable, "model": case.model, **case.tags}
+    tags: dict[str, Any] = {**case.tags, "answerable": case.answerable, "model": case.model}
+    tags |= {f"expected_{name}": value for name, value in case.expected.items()}
     pairs = (
         (tag, str(value).lower() if isinstance(value, bool) else str(value))
         for tag, values in tags.items()
@@ -130,3 +132,19 @@ def passages_of(case: Case) -> list[Passage]:
         is_gold = (grade or 0) > 0 or text in (case.reference_contexts or [])
         passages.append(Passage(index + 1, passage_id, text, grade, is_gold))
     return passages
+
+
+def missed_gold_ids(case: Case) -> list[str]:
+    if case.context_ids is None:
+        return []
+    gold = (case.relevant_ids or {}).items()
+    return [doc for doc, grade in gold if grade > 0 and doc not in case.context_ids]
+
+
+def quoted(case: Case, span: Span) -> str:
+    """The text that a span points at; `contexts.0` is the first passage."""
+    name, _, index = span.field.partition(".")
+    text = case.get(name)
+    if isinstance(text, list) and index.isdecimal() and int(index) < len(text):
+        text = text[int(index)]
+    return text[span.start : span.end] if isinstance(text, str) else ""

@@ -59,7 +59,7 @@ class Criterion(BaseModel):
         fits, expected = {
             "scale": (
                 type(answer) is int and answer in self.anchors,
-                f"a whole number from {min(self.anchors, default=0)} to {max(self.anchors, default=0)}",
+                f"one of {', '.join(map(str, self.points))}",
             ),
             "yes_no": (isinstance(answer, bool), "yes or no"),
             "category": (answer in self.options, f"one of {some(self.options)}"),

@@ -49,7 +49,7 @@ def _fingerprints(golden: Sequence[Half], case_ids: Sequence[int]) -> dict[str, 
 def version_for(
     tx: Transaction, golden: Sequence[Half], case_ids: Sequence[int], name: str, note: str
 ) -> int:
-    """The version with exactly these cases; else a new one, where the same questions already are."""
+    """The version with exactly these cases; else a new one, beside any with these questions."""
     prints = _fingerprints(golden, case_ids)
     newest = (
         select(dataset_versions.c.id, datasets.c.name)

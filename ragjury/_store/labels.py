@@ -28,7 +28,7 @@ def is_latest() -> ColumnElement[bool]:
     )
 
 
-def _standing_values(run_id: int) -> Select[tuple[()]]:
+def _standing_values(run_id: int) -> Select[()]:
     tables = (
         judgment_values.join(judgments)
         .join(reviewers)
@@ -43,7 +43,7 @@ def list_metrics(tx: Transaction, run_id: int) -> list[RunMetric]:
     """The measures on which the run has labels, with people's apart from models'."""
     rows = tx.execute(
         _standing_values(run_id)
-        .add_columns(measures.c["id", "key", "declaration"], reviewers.c.is_model)
+        .add_columns(*measures.c["id", "key", "declaration"], reviewers.c.is_model)
         .distinct()
         .order_by(reviewers.c.is_model, measures.c.id)
     )

@@ -90,5 +90,5 @@ def keys_of(tx: Transaction, output_ids: list[int]) -> list[str]:
     rows = tx.execute(
         select(outputs.c.id, cases.c.key).join(cases).where(outputs.c.id.in_(output_ids))
     )
-    keys = {output_id: key for output_id, key in rows}
+    keys = dict(rows.all())
     return [keys[output_id] for output_id in output_ids]

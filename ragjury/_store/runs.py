@@ -153,7 +153,7 @@ def _halves(tx: Transaction, which: ColumnElement[bool]) -> Iterator[tuple[int, 
     ):
         retrieved[output_id].append((passage_id, text))
     for output_id, answer, error, fields, *golden in tx.execute(
-        select(outputs.c["id", "answer", "error", "fields"], cases.c["key", "question", "fields"])
+        select(*outputs.c["id", "answer", "error", "fields"], *cases.c["key", "question", "fields"])
         .join(cases)
         .where(which)
         .order_by(outputs.c.id)
@@ -176,7 +176,7 @@ def tags(tx: Transaction, run_id: int) -> dict[str, int]:
         .group_by(slices.c.tag)
         .order_by(func.min(slices.c.id))
     )
-    return {tag: values for tag, values in rows}
+    return dict(rows.all())
 
 
 def slice_outputs(tx: Transaction, run_id: int, tag: str) -> dict[str, list[int]]:
@@ -194,8 +194,8 @@ def slice_outputs(tx: Transaction, run_id: int, tag: str) -> dict[str, list[int]
 
 def slice_sizes(tx: Transaction, run_id: int, tag: str) -> dict[str, int]:
     rows = tx.execute(
-        select(slices.c["value", "cases"])
+        select(*slices.c["value", "cases"])
         .where(slices.c.run_id == run_id, slices.c.tag == tag)
         .order_by(slices.c.cases.desc(), slices.c.id)
     )
-    return {value: size for value, size in rows}
+    return dict(rows.all())

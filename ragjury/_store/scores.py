@@ -18,7 +18,7 @@ from ragjury._store.schema import aggregates, run_metrics, score_notes, scores, 
 def list_metrics(tx: Transaction, run_id: int) -> list[RunMetric]:
     """The computed metrics, in the order in which they were added."""
     rows = tx.execute(
-        select(run_metrics.c["id", "declaration", "fingerprint"], aggregates)
+        select(*run_metrics.c["id", "declaration", "fingerprint"], aggregates)
         .outerjoin(aggregates)
         .where(run_metrics.c.run_id == run_id)
         .order_by(run_metrics.c.id)
@@ -66,7 +66,7 @@ def already_scored(
     """For each metric, the outputs from `first` to `last` that have a score."""
     done = defaultdict(set)
     for metric_id, output_id in tx.execute(
-        select(scores.c["run_metric_id", "output_id"]).where(
+        select(*scores.c["run_metric_id", "output_id"]).where(
             scores.c.run_metric_id.in_(metric_ids), scores.c.output_id.between(first, last)
         )
     ):
@@ -103,7 +103,7 @@ def values_query(run_id: int, metric: RunMetric) -> Subquery:
         final = labels.final_labels(run_id, metric)
         return select(final.c.output_id, literal("ok").label("status"), final.c.value).subquery()
     columns = scores.c["output_id", "status", "value"]
-    return select(columns).where(scores.c.run_metric_id == metric.id).subquery()
+    return select(*columns).where(scores.c.run_metric_id == metric.id).subquery()
 
 
 def values(tx: Transaction, run_id: int, metric: RunMetric) -> dict[int, float | str]:
@@ -133,7 +133,7 @@ def _computed(
         score_notes.c.output_id == scores.c.note_of,
     )
     for output_id, status, value, reason, spans in tx.execute(
-        select(scores.c["output_id", "status", "value"], score_notes.c["reason", "spans"])
+        select(*scores.c["output_id", "status", "value"], *score_notes.c["reason", "spans"])
         .outerjoin(score_notes, noted)
         .where(scores.c.run_metric_id == metric.id, scores.c.output_id.in_(output_ids))
     ):

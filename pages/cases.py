@@ -1,0 +1,15 @@
+"""Cases: a run's cases, worst first, and one case with all its evidence."""
+
+import streamlit as st
+
+from ragjury._core import results
+from ragjury._ui import cases, shell
+
+with shell.open_page("cases") as workspace:
+    run = shell.linked_run(workspace)
+    found = results.results(workspace, run)
+    listing = cases.linked_listing(workspace, run, found)
+    if "case" in st.query_params:
+        cases.one_case(listing, st.query_params["case"])
+    else:
+        cases.case_list(listing, found)

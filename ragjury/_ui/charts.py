@@ -1,0 +1,113 @@
+"""Plotly charts. Plotly renders tags in its text, so every name is escaped."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+import streamlit as st
+
+from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
+from ragjury._records.run import Result, RunInfo
+from ragjury._ui.markup import axis, counts, run_colour
+
+_GREY = "#8a91a3"
+_MOST_NAMED_TICKS = 6
+
+
+def _text(name: str) -> str:
+    return escape(name, quote=False)
+
+
+def _draw(figure: Any, title: str, key: str, height: int) -> None:
+    figure.update_layout(
+        title={"text": _text(title), "font": {"size": 14}},
+        height=height,
+        margin={"l": 0, "r": 8, "t": 34, "b": 0},
+        showlegend=False,
+        dragmode=False,
+    )
+    st.plotly_chart(figure, key=f"{key} {title}", config={"displayModeBar": False}, alt=title)
+
+
+def _with_intervals(
+    x: Sequence[float],
+    names: Sequence[str],
+    found: Sequence[Aggregate],
+    metric: Metric,
+    colour: Any,
+) -> Any:
+    values = np.array([[a.value, a.low, a.high] for a in found], dtype=float)
+    return go.Scatter(
+        x=list(x),
+        y=values[:, 0],
+        mode="lines+markers",
+        line={"color": _GREY, "width": 1.2},
+        marker={"color": colour, "size": 11},
+        error_y={
+            "array": values[:, 2] - values[:, 0],
+            "arrayminus": values[:, 0] - values[:, 1],
+            "color": _GREY,
+            "thickness": 1.2,
+        },
+        hoverinfo="text",
+        hovertext=[
+            f"{_text(name)}: <b>{_text(format_value(a.value, metric))}</b><br>"
+            f"95% interval {format_interval(a, metric)}<br>{counts(a)}"
+            for name, a in zip(names, found, strict=True)
+        ],
+    )
+
+
+def _value_axis(metric: Metric, found: Sequence[Aggregate]) -> dict[str, Any]:
+    low, high = axis(metric, *(end for a in found for end in (a.low, a.value, a.high)))
+    margin = (high - low) * 0.04
+    return {"range": [low - margin, high + margin], "ticksuffix": _text(f" {metric.unit}".rstrip())}
+
+
+def trend(metric: Metric, measured: Sequence[tuple[RunInfo, Result]], target: float | None) -> None:
+    runs, found = [run for run, _ in measured], [result.aggregate for _, result in measured]
+    x, names = range(len(runs)), [run.name for run in runs]
+    figure = go.Figure(_with_intervals(x, names, found, metric, [run_colour(run) for run in runs]))
+    values = _value_axis(metric, found)
+    if target is not None and values["range"][0] <= target <= values["range"][1]:
+        figure.add_hline(target, line={"dash": "dot", "color": _GREY, "width": 1})
+    ticks = [_text(name if len(name) <= 20 else name[:19] + "…") for name in names]
+    figure.update_xaxes(
+        tickvals=list(x),
+        ticktext=ticks,
+        showticklabels=len(runs) <= _MOST_NAMED_TICKS,
+        range=[-0.5, len(runs) - 0.5],
+    )
+    _draw(figure.update_yaxes(values), metric.name, "trend", 240)
+
+
+def distribution(metric: Metric, values: Sequence[float], run: RunInfo) -> None:
+    """Binned here, so that the browser gets twenty bars however many cases there are."""
+    low, high = axis(metric, min(values), max(values))
+    distinct, sizes = np.unique(values, return_counts=True)
+    if high - low <= 10 and metric.bounds[1] is not None and all(distinct % 1 == 0):
+        centres, width, labels = distinct, 0.6, [f"{value:g}" for value in distinct]
+        across = {"dtick": 1, "range": [low - 0.5, high + 0.5]}
+    else:
+        sizes, edges = np.histogram(values, bins=20, range=(low, high))
+        centres, width = (edges[:-1] + edges[1:]) / 2, (edges[1] - edges[0]) * 0.9
+        labels = [f"{edges[i]:.3g} to {edges[i + 1]:.3g}" for i in range(len(sizes))]
+        across = {"range": [low, high]}
+    hover = [f"{label}: {size:,} cases" for label, size in zip(labels, sizes, strict=True)]
+    figure = go.Figure(go.Bar(x=centres, y=sizes, width=width, marker_color=run_colour(run)))
+    figure.update_traces(hovertext=hover, hoverinfo="text")
+    figure.update_xaxes(across, ticksuffix=_text(f" {metric.unit}".rstrip()))
+    title = metric.name if metric.reducer == "mean" else f"The cases behind {metric.name}"
+    _draw(figure.update_yaxes(title="cases"), title, "distribution", 200)
+
+
+def hit_curve(by_k: dict[int, Result], run: RunInfo) -> None:
+    found = [result.aggregate for result in by_k.values()]
+    metric = next(iter(by_k.values())).metric
+    names = [f"hit@{k}" for k in by_k]
+    figure = go.Figure(_with_intervals(list(by_k), names, found, metric, run_colour(run)))
+    figure.update_xaxes(tickvals=list(by_k), title="k, the number of passages looked at")
+    figure.update_yaxes(_value_axis(metric, found))
+    _draw(figure, "hit@k: is a gold passage in the top k?", "hits", 200)

@@ -1,0 +1,22 @@
+// Follows the pages' own links without a reload, and keeps what the server asks to have remembered.
+export default function ({ data, setTriggerValue }) {
+  const secure = location.protocol === "https:" ? "; secure" : "";
+  for (const [name, value] of Object.entries(data)) {
+    const age = value ? 365 * 24 * 3600 : 0;
+    document.cookie = `${name}=${encodeURIComponent(value)}; path=/; max-age=${age}; samesite=lax${secure}`;
+  }
+
+  function follow(event) {
+    const link = event.composedPath().find((node) => node.matches?.("a[href^='./']"));
+    if (!link || event.button || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    if (!("stay" in link.dataset)) document.querySelector("[data-testid=stMain]")?.scrollTo(0, 0);
+    setTriggerValue("follow", link.getAttribute("href"));
+  }
+
+  // Streamlit runs this again whenever `data` changes, so the old listener has to go.
+  window.ragjuryLinks?.abort();
+  const listening = (window.ragjuryLinks = new AbortController());
+  document.addEventListener("click", follow, { signal: listening.signal });
+  return () => listening.abort();
+}

@@ -1,0 +1,130 @@
+"""The dashboard as a process, in Chromium."""
+
+import re
+import socket
+import sys
+from http.client import HTTPConnection
+from urllib.parse import urlencode
+
+import pytest
+from playwright.sync_api import expect
+
+import ragjury
+from ragjury._paths import bundled
+from ragjury._ui.links import PAGES
+from tests.support.dashboard import choose, settle
+from tests.support.samples import GOLDEN, HOSTILE, OUTPUTS, numbered
+
+
+def main_of(page):
+    return page.get_by_test_id("stMain")
+
+
+@pytest.mark.parametrize("path", PAGES)
+def test_a_direct_link_on_a_fresh_server_shows_the_demo(serve, new_page, path):
+    page = new_page()
+    page.goto(f"{serve('demo').url}/{path}")
+    expect(main_of(page).locator("h1")).to_be_visible()
+    settle(page)
+    expect(page.get_by_test_id("stSidebar")).to_contain_text("model-written")
+    expect(page.get_by_test_id("stException")).to_have_count(0)
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_streamlit_run_on_an_empty_database_says_what_to_do_and_offers_the_demo(serve, new_page):
+    streamlit = [sys.executable, "-m", "streamlit", "run", str(bundled("app.py"))]
+    server = serve(command=[*streamlit, "--server.port={port}", "--server.headless=true"])
+    page = new_page()
+    for path in ("runs", "cases", "review", ""):
+        page.goto(f"{server.url}/{path}")
+        expect(main_of(page)).to_contain_text("ragjury evaluate answers.csv")
+    page.get_by_text("Look at the demo first").click()
+    expect(main_of(page).locator("h1")).to_contain_text("bm25-tools-rerank meets")
+    page.get_by_test_id("stSidebar").get_by_text("Runs").click()
+    expect(main_of(page)).to_contain_text("hit@k: is a gold passage")
+
+    with pytest.raises(ConnectionRefusedError):  # bound to one loopback address, not to all
+        socket.create_connection(("127.0.0.2", server.port), timeout=5)
+    assert [socket_status(server, host) for host in ("localhost", "other.invalid")] == [101, 403]
+
+
+def socket_status(server, host):
+    connection = HTTPConnection("127.0.0.1", server.port, timeout=10)
+    handshake = {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Version": "13"}
+    key = {"Sec-WebSocket-Key": "AAAAAAAAAAAAAAAAAAAAAA=="}
+    connection.request("GET", "/_stcore/stream", headers={"Host": host, **handshake, **key})
+    return connection.getresponse().status
+
+
+def test_the_worst_answer_is_found_rated_and_still_rated_after_a_restart(database, serve, new_page):
+    ragjury.evaluate(OUTPUTS, GOLDEN, name="sys")
+    server, page = serve(), new_page()
+    page.goto(server.url)
+    expect(main_of(page)).to_contain_text("token_f1 is 0.500, and should be at least 0.6")
+    page.get_by_role("link", name="token_f1").click()
+    page.locator("table a").first.click()
+    for text in (
+        "Largest planet?",
+        "Jupiter",
+        "Saturn has rings.",
+        "not retrieved: d4",
+        "Shared words: 0",
+    ):
+        expect(main_of(page)).to_contain_text(text)
+    settle(page)
+
+    page.get_by_role("radio", name="2").click()
+    page.get_by_placeholder("Comment").fill("Wrong planet")
+    page.get_by_placeholder("Your name").fill("Reviewer One")
+    page.get_by_role("button", name="Save").click()
+    expect(main_of(page)).to_contain_text("Saved: you gave 2 of 5")
+    server.kill()
+
+    server.start()
+    stranger = new_page()
+    stranger.goto(page.url)
+    expect(stranger.locator(".scores")).to_contain_text(
+        re.compile(r"human.rating\s*2.*Wrong planet", re.S)
+    )
+    stranger.goto(f"{server.url}/runs")
+    expect(stranger.locator("table").first).to_contain_text("human.rating")
+
+
+def test_filters_live_in_the_url(serve, new_page):
+    ragjury.evaluate(numbered(60))
+    page = new_page()
+    page.goto(f"{serve().url}/cases?tag=half&value=odd")
+    title = main_of(page).locator("h1")
+    expect(title).to_have_text("30 of 60 cases, worst token_f1 first")
+    page.get_by_role("link", name="Next").click()
+    expect(page.locator("tbody tr")).to_have_count(5)
+    choose(page, "Order", "Best first")
+    expect(page).to_have_url(re.compile("order=best"))
+    expect(page.locator("tbody tr")).to_have_count(25)
+    page.get_by_placeholder("Question, answer or id").fill("n007")
+    page.keyboard.press("Enter")
+    expect(title).to_have_text("1 of 60 cases, best token_f1 first")
+    page.locator("table a").click()
+    expect(page.locator(".question")).to_have_text("Question 7?")
+    page.go_back()
+    expect(title).to_have_text("1 of 60 cases, best token_f1 first")
+
+
+def test_users_text_is_shown_as_text_and_stale_links_explain_themselves(serve, new_page):
+    name = HOSTILE[:95]
+    texts = dict.fromkeys(("id", "question", "answer", "reference", "contexts", name), HOSTILE)
+    for run in ("plain", name):
+        ragjury.evaluate([texts | {"scores": {name: 1}}], name=run)
+    server, page = serve(), new_page()
+    for path in ("", "runs", "cases", f"cases?{urlencode({'case': HOSTILE})}"):
+        page.goto(f"{server.url}/{path}")
+        expect(main_of(page)).to_contain_text(name)
+        settle(page)
+        expect(main_of(page).locator("img, .katex, a[href*='localhost:1']")).to_have_count(0)
+    expect(page.locator(".question")).to_have_text(HOSTILE)
+    for query, message in (
+        ("run=gone", "No run is named 'gone'"),
+        ("case=gone", "has no case 'gone'"),
+    ):
+        page.goto(f"{server.url}/cases?{query}")
+        expect(page.get_by_role("alert")).to_contain_text(message)

@@ -1,0 +1,143 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+from ragjury._cli import main
+from ragjury._core.workspace import open_workspace
+from ragjury._store import database as store
+from tests.support.dashboard import CHROMIUM_FLAGS, Dashboard, find_chromium
+from tests.support.postgres import Postgres, find_programs
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+def require(found, what):
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+    return found
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    """No test sees the developer's database or settings."""
+    monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if name.startswith("RAGJURY_") and name != "RAGJURY_PUBLIC_DATA":
+            monkeypatch.delenv(name)
+    yield
+    while store._open:
+        store._open.popitem()[1].engine.dispose()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres(require(find_programs(), "PostgreSQL"))
+    yield server
+    server.remove()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request, tmp_path, monkeypatch):
+    """An empty database of each kind, which the API, the CLI and the pages all use."""
+    if request.param == "sqlite":
+        url = f"sqlite:///{tmp_path / 'test.db'}"
+    else:
+        url = request.getfixturevalue("postgres").new_database()
+    monkeypatch.setenv("RAGJURY_DATABASE_URL", url)
+    return url
+
+
+@pytest.fixture
+def workspace(database):
+    return open_workspace()
+
+
+@pytest.fixture
+def cli():
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return json.loads(result.stdout) if "--json" in arguments and not status else result
+
+    return run
+
+
+@pytest.fixture
+def write():
+    """Write text, bytes or JSON Lines rows to a file in the test's folder."""
+
+    def write_file(name, content):
+        if isinstance(content, list):
+            content = "".join(json.dumps(row) + "\n" for row in content)
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return name
+
+    return write_file
+
+
+@pytest.fixture
+def public_data():
+    if not (folder := os.environ.get("RAGJURY_PUBLIC_DATA")):
+        pytest.skip("RAGJURY_PUBLIC_DATA is not set")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    from playwright.sync_api import expect, sync_playwright
+
+    path = require(find_chromium(), "Chromium")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
+
+
+@pytest.fixture
+def new_page(chromium):
+    """Opens a browser of its own each time. A script error or an outside request fails the test."""
+    contexts, faults = [], []
+
+    def open_browser():
+        context = chromium.new_context(viewport={"width": 1440, "height": 900})
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on(
+            "request",
+            lambda request: (
+                request.url.startswith(("http://localhost:", "data:", "blob:"))
+                or faults.append(request.url)
+            ),
+        )
+        contexts.append(context)
+        return context.new_page()
+
+    yield open_browser
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+@pytest.fixture
+def serve(chromium):
+    servers = []
+
+    def start(*arguments, **options):
+        servers.append(Dashboard(*(arguments or ["dashboard"]), **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.kill()
+        assert "Traceback" not in server.output(), server.output()

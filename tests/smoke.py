@@ -1,0 +1,40 @@
+"""Uses an installed `ragjury` command from the working folder. `.ci/smoke` runs this."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+from ragjury._ui.links import PAGES
+from tests.support.dashboard import CHROMIUM_FLAGS, Dashboard, find_chromium, settle
+
+
+def main(command):
+    del os.environ["PYTHONPATH"]  # or the command would import the checkout
+    Path("answers.csv").write_text("question,answer,reference\nCapital of France?,Paris.,Paris\n")
+    report = json.loads(subprocess.check_output([command, "evaluate", "answers.csv", "--json"]))
+    assert report["metrics"]["exact_match"]["value"] == 1
+
+    server = Dashboard(command=[command, "demo", "--no-browser", "--port={port}"])
+    try:
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(
+                executable_path=find_chromium(), args=CHROMIUM_FLAGS
+            )
+            page = browser.new_page()
+            for path in PAGES:
+                page.goto(f"{server.url}/{path}")
+                expect(page.locator("h1")).to_be_visible(timeout=60_000)
+                settle(page)
+                expect(page.get_by_test_id("stException")).to_have_count(0)
+                # Hidden by our Streamlit settings, so those were installed and found.
+                expect(page.get_by_test_id("stSidebarNav")).to_have_count(0)
+    finally:
+        server.kill()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,46 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.coverage import SCENARIOS, coverage
+from ragjury._statistics.intervals import estimate, likely_bounds
+
+
+def test_yes_no_scores_get_wilsons_interval():
+    assert estimate([1] * 30 + [0] * 20, "mean", (0, 1)) == pytest.approx(
+        (0.6, 0.462, 0.724), abs=5e-4
+    )
+
+
+def test_nothing_has_no_value_and_one_time_has_no_interval():
+    assert estimate([], "mean", (0, 1)) == (None, None, None)
+    assert estimate([5], "p95", (0, None)) == (5, None, None)
+
+
+def test_a_few_equal_scores_are_not_certainty():
+    value, low, high = estimate([0.6] * 10, "mean", (0, 1))
+    assert value == 0.6
+    assert low < 0.4 < 0.8 < high
+
+
+def test_only_scores_within_0_and_1_are_taken_for_shares():
+    assert likely_bounds([0.2, 1], (None, None)) == (0, 1)
+    assert likely_bounds([0.2, 4], (None, None)) == (None, None)
+    assert likely_bounds([0.2, 1], (0, None)) == (0, None)
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_intervals_cover_the_truth(scenario):
+    assert 0.91 <= coverage(scenario, cases=50, trials=600, seed=7) <= 0.985
+
+
+@given(
+    st.lists(st.floats(0, 1), min_size=2, max_size=40),
+    st.sampled_from(["mean", "p50", "p95"]),
+    st.sampled_from([(0, 1), (0, None), (None, None)]),
+)
+def test_an_interval_holds_its_value_and_keeps_to_the_bounds(values, reducer, bounds):
+    value, low, high = estimate(values, reducer, bounds)
+    assert low <= value <= high
+    assert bounds[0] is None or low >= 0
+    assert bounds[1] is None or high <= 1
