@@ -141,6 +141,7 @@ def test_a_number_is_read_by_the_files_own_decimal_mark(write):
         ("a.csv", "id,question\n1,x\n", "needs something to evaluate"),
         ("a.csv", "answer\nx\n", "needs an id or a question"),
         ("a.csv", "id,answer\n", "a.csv has no rows"),
+        ("a.csv", "id,answer,cost\n1,x,2\nTotal,,2\n", "row 3: this looks like a row of totals"),
         ("a.csv", "id,answer\n1,서울 부산\n2,".encode() + b"\xff", "row 3: the text is damaged"),
         ("a.jsonl", '{"id": 1, "answer": "x"}\n{"id": 2,\n', "a.jsonl, row 2: not valid JSON"),
         ("a.jsonl", '{"id": 1, "answer": "x"}\n[1]\n', "row 2: expected an object"),

@@ -32,6 +32,7 @@ _FIELDS: dict[str, Callable[[Cells, Any], Any]] = {
 } | dict.fromkeys(_AMOUNTS, Cells.amount)
 _ALIASES = {"tool_used": "predicted_tool"}
 _LONGEST_NAME = 200
+_TOTALS = r"((grand )?totals?|sum|average|mean|합계|평균):?"
 
 
 @dataclass
@@ -81,7 +82,15 @@ def read_sheet(source: Source, label: str) -> Sheet:
             except ValueError as error:
                 raise table.fault(number, header, str(error)) from None
         rows.append(row)
+    _refuse_totals(table, rows[-1])
     return Sheet(table, rows, set(filter(is_field, names.values())))
+
+
+def _refuse_totals(table: Table, last: Row) -> None:
+    """A spreadsheet's closing sum would count as one more case."""
+    texts = [last.golden.get("id"), last.golden.get("question"), last.output.get("answer")]
+    if re.fullmatch(_TOTALS, " ".join(filter(None, texts)), re.IGNORECASE):
+        raise table.fault(last.number, None, "this looks like a row of totals. Remove it.")
 
 
 def _name_columns(table: Table) -> dict[str, str]:

@@ -49,7 +49,8 @@ class Metric:
 
 def metric_from(declaration: dict[str, Any]) -> Metric:
     """Rebuild a metric from its fields as JSON gave them back."""
-    return Metric(**{k: tuple(v) if isinstance(v, list) else v for k, v in declaration.items()})
+    tuples = {name: tuple(declaration[name]) for name in ("needs", "bounds")}
+    return Metric(**(declaration | tuples))
 
 
 class Span(NamedTuple):
