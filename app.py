@@ -4,7 +4,6 @@ import streamlit as st
 
 from ragjury._core import acceptance, leaderboard
 from ragjury._ui import overview, shell
-from ragjury._ui.markup import show
 
 with shell.open_page("") as workspace:
     run = shell.linked_run(workspace)
@@ -17,5 +16,5 @@ with shell.open_page("") as workspace:
         overview.verdict(run, assessment)
     with picker:
         shell.pick_run(workspace, run)
-    show("criteria", run=run, assessment=assessment)
+    overview.criteria(workspace, run, assessment)
     overview.trend(board, criteria)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ragjury._statistics.agreement import krippendorff_alpha
 from ragjury._statistics.intervals import Bounds, Values, estimate
 
 Draw = Callable[[np.random.Generator, int], Values]
@@ -40,8 +41,28 @@ def coverage(scenario: str, cases: int, trials: int, seed: int = 2026) -> float:
     return float(held / trials)
 
 
+def alpha_coverage(cases: int, trials: int, seed: int = 2026) -> float:
+    """Two raters see the same quality through their own noise, on a scale from 1 to 5."""
+    rng = np.random.default_rng(seed)
+
+    def units(size: int) -> list[list[float]]:
+        seen = rng.normal(3.6, 1, (size, 1)) + rng.normal(0, 0.7, (size, 2))
+        return list(np.clip(seen.round(), 1, 5).tolist())
+
+    truth = krippendorff_alpha(units(100_000), "ordinal")[0] or 0
+    intervals = (krippendorff_alpha(units(cases), "ordinal")[1:] for _ in range(trials))
+    return (
+        sum(
+            low is not None and high is not None and low <= truth <= high for low, high in intervals
+        )
+        / trials
+    )
+
+
 if __name__ == "__main__":
     print("| Data | " + " | ".join(f"{size} cases" for size in SIZES) + " |")
     print("|---" * (len(SIZES) + 1) + "|")
     for name in SCENARIOS:
         print(f"| {name} | " + " | ".join(f"{coverage(name, n, 4000):.1%}" for n in SIZES) + " |")
+    alphas = " | ".join(f"{alpha_coverage(n, 500):.1%}" for n in SIZES)
+    print(f"| ordinal alpha of two raters (500 samples) | {alphas} |")

@@ -17,9 +17,13 @@ class Agent(Evaluator):
         return [Metric("tool.accuracy", meaning, needs, stage="agent")]
 
     def score(self, case: Case) -> dict[str, Score]:
-        expected, used = case.expected["tool"], case.predicted.get("tool", "no tool")
+        expected, used = case.expected["tool"], case.predicted.get("tool", [])
         right = _names(expected) == _names(used)
-        return {"tool.accuracy": Score(float(right), f"Expected {expected}; used {used}.")}
+        return {
+            "tool.accuracy": Score(
+                float(right), f"Expected {expected or 'none'}; used {used or 'none'}."
+            )
+        }
 
 
 def _names(tools: object) -> set[str]:

@@ -10,7 +10,9 @@ from ragjury import Case, Evaluator, Metric, Score
 class Imported(Evaluator):
     """Each entry of `scores` becomes `imported.NAME`. Higher counts as better, unless listed."""
 
+    # These reach the fingerprint through each metric's own declaration.
     lower_is_better: tuple[str, ...] = field(default=(), compare=False)
+    bounds: dict[str, tuple[float, float]] = field(default_factory=dict, compare=False)
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
         names = [
@@ -21,7 +23,7 @@ class Imported(Evaluator):
                 f"imported.{name}",
                 "A score that came with the file.",
                 (f"scores.{name}",),
-                bounds=(None, None),
+                bounds=self.bounds.get(name, (None, None)),
                 higher_is_better=name not in self.lower_is_better,
                 stage="imported",
             )

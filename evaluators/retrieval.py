@@ -48,10 +48,6 @@ class Retrieval(Evaluator):
 
     def score(self, case: Case) -> dict[str, Score]:
         gold = {doc: grade for doc, grade in (case.relevant_ids or {}).items() if grade > 0}
-        if not gold:
-            skipped = Score.skipped("No gold passage is graded as relevant.")
-            return {metric.name: skipped for metric in self.metrics(())}
-
         ranking = dict.fromkeys(case.context_ids or ())
         hits = [(rank, gold[doc]) for rank, doc in enumerate(ranking, 1) if doc in gold]
         ideal = list(enumerate(sorted(gold.values(), reverse=True), 1))

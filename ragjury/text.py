@@ -18,13 +18,17 @@ _ASCII_OVERLAP_TOKEN = re.compile(r"[a-z0-9]+")
 _OVERLAP_TOKEN = regex.compile(rf"{_CHARACTER}|{_WORD}", regex.V1)
 # A sign counts only where a number starts, and a point only between digits: -5, 3.5, but covid-19.
 _ANSWER_TOKEN = regex.compile(
-    rf"{_CHARACTER}|(?:(?<![\w-])-(?=\d))?{_WORD}(?:(?<=\d)\.(?=\d){_WORD})*(?:\+\+|#)?", regex.V1
+    rf"{_CHARACTER}|(?:(?<![\w-])-(?=\d))?{_WORD}(?:(?<=\d)\.(?=\d){_WORD})*(?:\+\+|#)?|[<>≤≥]",
+    regex.V1,
 )
 _SILENT_MARK = re.compile(
     r"(?<=\d),(?=\d{3}(?!\d))"  # 1,000
     r"|(?<=[^\W\d])['’](?=[^\W\d])"  # don't
     r"|(?<=\b[a-z])\.(?=[a-z]\b)"  # u.s.a
 )
+_MINUS = re.compile(r"(?<!\w)[-−–][$€£¥₩]?(?=\.?\d)")
+# Folding would turn 10² into 102.
+_POWER = re.compile(r"(?<=[0-9])(?=[⁰¹²³⁴-⁹⁻])")
 _BARE_DECIMAL = re.compile(r"(?<![\w.])\.(?=\d)")
 _ARTICLES = frozenset({"a", "an", "the"})
 
@@ -51,7 +55,8 @@ def answer_tokens(text: str) -> list[str]:
     >>> answer_tokens("The answer is -3.5, not 1,000.")
     ['answer', 'is', '-3.5', 'not', '1000']
     """
-    folded = _BARE_DECIMAL.sub("0.", _SILENT_MARK.sub("", _fold(text).replace("−", "-")))
+    folded = _MINUS.sub("-", _fold(_POWER.sub(" ", text)))
+    folded = _BARE_DECIMAL.sub("0.", _SILENT_MARK.sub("", folded))
     tokens: list[str] = _ANSWER_TOKEN.findall(folded)
     # A last "a" is no article: vitamin A, option A.
     kept = [token for token in tokens[:-1] if token not in _ARTICLES] + tokens[-1:]

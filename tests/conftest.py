@@ -110,13 +110,14 @@ def new_page(chromium):
     """Opens a browser of its own each time. A script error or an outside request fails the test."""
     contexts, faults = [], []
 
-    def open_browser():
-        context = chromium.new_context(viewport={"width": 1440, "height": 900})
+    def open_browser(outside_requests=None, **options):
+        context = chromium.new_context(viewport={"width": 1440, "height": 900}, **options)
         context.on("weberror", lambda error: faults.append(error.error))
         context.on(
             "request",
             lambda request: (
-                request.url.startswith(("http://localhost:", "data:", "blob:"))
+                outside_requests
+                or request.url.startswith(("http://localhost:", "data:", "blob:"))
                 or faults.append(request.url)
             ),
         )

@@ -4,7 +4,7 @@ from sqlalchemy.exc import IntegrityError
 
 import ragjury
 from ragjury import InputError
-from ragjury._core import browsing, rating, results
+from ragjury._core import browsing, results, verdicts
 from ragjury._records.case import missed_gold_ids, passages_of
 from ragjury._records.run import CaseFilter
 from tests.support.samples import GOLDEN, OUTPUTS
@@ -48,10 +48,10 @@ def test_a_case_knows_its_neighbours_and_gold_passages(workspace, run):
 
 
 def test_ratings_show_as_a_human_metric(workspace, run):
-    rating.rate(workspace, run, "c", "Reviewer One", 5)
-    rating.rate(workspace, run, "c", "reviewer one", 1, "Wrong planet")
-    rating.rate(workspace, run, "c", "Reviewer Two", 2)
-    rating.rate(workspace, run, "a", "Reviewer Two", 5)
+    verdicts.rate(workspace.acting_as("admin", "Reviewer One"), run, "c", 5)
+    verdicts.rate(workspace.acting_as("admin", "reviewer one"), run, "c", 1, "Wrong planet")
+    verdicts.rate(workspace.acting_as("admin", "Reviewer Two"), run, "c", 2)
+    verdicts.rate(workspace.acting_as("admin", "Reviewer Two"), run, "a", 5)
     found = ragjury.load_run(run.name).metrics["human.rating"]
     assert (found.value, found.scored, found.skipped) == (3.25, 2, 2)
     standing = browsing.case_detail(workspace, run, "c").judgments
@@ -65,11 +65,11 @@ def test_ratings_show_as_a_human_metric(workspace, run):
 @pytest.mark.parametrize(("case", "name", "points"), [("c", "", 3), ("c", "R", 6), ("z", "R", 3)])
 def test_a_bad_rating_is_refused(workspace, run, case, name, points):
     with pytest.raises(InputError):
-        rating.rate(workspace, run, case, name, points)
+        verdicts.rate(workspace.acting_as("admin", name), run, case, points)
 
 
 def test_no_label_can_be_lost(workspace, run, cli):
-    rating.rate(workspace, run, "c", "Reviewer One", 1)
+    verdicts.rate(workspace.acting_as("admin", "Reviewer One"), run, "c", 1)
     assert "has 1 judgment" in cli("delete", run.name, status=2).stderr
     for statement in (
         "DELETE FROM runs",

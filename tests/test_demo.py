@@ -1,7 +1,7 @@
 import json
 
 from ragjury import Run
-from ragjury._core import rating
+from ragjury._core import verdicts
 from ragjury._core.workspace import open_workspace
 from ragjury._demo import RUNS, open_demo
 from ragjury._paths import bundled
@@ -25,9 +25,17 @@ def test_the_golden_set_is_varied_and_consistent():
 
 def test_the_demo_has_its_own_database_and_keeps_visitors_ratings():
     demo = open_demo()
-    rating.rate(demo, demo.run("bm25"), "q01", "Visitor", 4)
+    verdicts.rate(demo, demo.run("bm25"), "q01", 4)
     assert [run.name for run in open_demo().runs()] == list(RUNS)
     assert Run(demo, "bm25").metrics["human.rating"].value == 4
     assert open_workspace().runs() == []
     plain, reranked = (Run(demo, name).cases() for name in ("bm25-tools", "bm25-tools-rerank"))
     assert (plain["context_ids"] != reranked["context_ids"]).any()
+
+
+def test_the_demos_ratings_are_marked_and_are_of_the_answers_it_gives():
+    run = Run(open_demo(), "bm25-tools-rerank")
+    answers = run.cases()["answer"]
+    assert all(answers[row["id"]] == row["answer"] for row in rows("ratings"))
+    assert run.metrics["model_labelled.correctness"].scored == 20
+    assert not any(name.startswith("human.") for name in run.metrics)

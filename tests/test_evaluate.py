@@ -110,6 +110,21 @@ def test_names_and_dataset_versions(workspace, write):
         ragjury.evaluate(outputs, golden, name="sys")
 
 
+def test_unrelated_cases_do_not_share_a_dataset(workspace):
+    for question in ("Rivers?", "Drugs?", "Drugs?"):
+        ragjury.evaluate([{"id": 1, "question": question, "answer": "x"}])
+    assert [run.dataset for run in workspace.runs()] == ["run", "run-2", "run-2"]
+
+
+def test_resuming_finishes_what_it_can_and_names_the_rest(monkeypatch):
+    monkeypatch.setattr(scoring, "BATCH", 2)
+    with pytest.raises(ZeroDivisionError):
+        ragjury.evaluate(numbered(4), metrics=["token_f1", Length()], progress=lambda *_: 1 / 0)
+    run = ragjury.load_run("run").score()
+    assert (run.metrics["token_f1"].pending, run.metrics["short"].pending) == (0, 2)
+    assert "'short'" in run.notes[-1]
+
+
 @dataclass(frozen=True)
 class Length(Evaluator):
     limit: int = 10
@@ -137,7 +152,7 @@ def test_an_evaluators_faults_become_errors_on_their_cases_only(database):
 def test_changed_settings_score_again_and_evidence_is_exported(database):
     run = ragjury.evaluate([{"id": 1, "answer": "hello"}], metrics=[Length()])
     assert run.score([Length(limit=3)]).metrics["short"].value == 0
-    assert "changed version or settings" in run.notes[0]
+    assert "changed version or settings" in run.notes[-1]
     run.export("out.jsonl")
     row = json.loads(Path("out.jsonl").read_text())
     assert row["scores"] == {"short": 0}
@@ -148,7 +163,8 @@ def test_changed_settings_score_again_and_evidence_is_exported(database):
 def test_an_export_reads_back_as_the_same_run(run, suffix):
     run.export(f"out.{suffix}")
     again = ragjury.evaluate(f"out.{suffix}")
-    pd.testing.assert_frame_equal(again.cases()[run.cases().columns], run.cases())
+    before = run.cases().drop(columns="imported.judge")
+    pd.testing.assert_frame_equal(again.cases()[before.columns], before)
     assert again.metrics["imported.token_f1"].value == run.metrics["token_f1"].value
 
 

@@ -39,6 +39,10 @@ def score(name, **fields):
         ("exact_match", "Paris.", "Paris", 1),
         ("exact_match", unicodedata.normalize("NFD", "서울"), "서울", 1),
         ("exact_match", "-5", "5", 0),
+        ("exact_match", "-$5", "$5", 0),
+        ("exact_match", "–5", "-5", 1),
+        ("exact_match", "10²", "102", 0),
+        ("exact_match", "x<5", "x>5", 0),
         ("exact_match", "3.5", "35", 0),
         ("exact_match", ".5", "5", 0),
         ("exact_match", "1,000", "1000", 1),
@@ -90,6 +94,17 @@ def test_a_query_without_gold_is_skipped(no_gold):
     ]
     mrr = ragjury.evaluate(rows).metrics["mrr"]
     assert (mrr.value, mrr.scored, mrr.skipped) == (1, 1, 1)
+
+
+def test_failing_on_a_case_without_gold_is_skipped_too():
+    assert score("mrr", relevant_ids={"a": 0}, context_ids=[], error="timeout").status == "skipped"
+
+
+def test_imported_scores_with_bounds_are_not_improved_by_crashing(write):
+    rows = [{"id": 1, "scores": {"j": 1}}, {"id": 2, "error": "timeout"}]
+    assert "flatters" in ragjury.evaluate(rows).notes[-1]
+    write("ragjury.toml", "[evaluators.imported]\nbounds = { j = [0, 1] }")
+    assert ragjury.evaluate(rows).metrics["imported.j"].value == 0.5
 
 
 def test_retrieval_equals_trec_eval():
@@ -146,9 +161,10 @@ def test_using_no_tool_is_a_miss():
         {"id": 1, "expected_tool": "Search", "tool_used": "search"},
         {"id": 2, "expected_tool": "search"},
         {"id": 3, "tool_used": "search"},
+        {"id": 4, "expected_tool": []},
     ]
     found = ragjury.evaluate(rows).metrics["tool.accuracy"]
-    assert (found.value, found.scored, found.skipped) == (0.5, 2, 1)
+    assert (found.value, found.scored, found.skipped) == (2 / 3, 3, 1)
 
 
 IDS = st.lists(st.sampled_from("abcdef"), max_size=6)

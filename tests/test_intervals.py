@@ -23,6 +23,12 @@ def test_a_few_equal_scores_are_not_certainty():
     assert low < 0.4 < 0.8 < high
 
 
+def test_scores_that_round_to_the_bound():
+    assert estimate([1, 1, 1, 0.9999999999999999], "mean", (0, 1))[1] == pytest.approx(
+        0.51, abs=0.01
+    )
+
+
 def test_only_scores_within_0_and_1_are_taken_for_shares():
     assert likely_bounds([0.2, 1], (None, None)) == (0, 1)
     assert likely_bounds([0.2, 4], (None, None)) == (None, None)

@@ -65,6 +65,7 @@ def test_windows_1252(write):
         json.dumps([CASE]),
         json.dumps([CASE], indent=2),
         json.dumps(CASE, indent=2),
+        f"[\n{json.dumps(CASE)}\n]",
         json.dumps({"version": 1, "rows": [CASE]}, indent=1),
         "\n" + json.dumps(CASE) + "\r\n\r\n",
     ],
@@ -89,6 +90,38 @@ def test_json_shapes(write, content):
 def test_lists_in_a_cell(cell, expected):
     pd.DataFrame({"id": [1], "contexts": [cell]}).to_csv("a.csv")
     assert read("a.csv")[0]["contexts"] == expected
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ("[2005.11400, 7]", ["2005.11400", "7"]),
+        ("[007 008]", ["007", "008"]),
+        ("[np.str_('a'), np.int64(7)]", ["a", "7"]),
+        ("('a', 'b')", ["a", "b"]),
+        ("(1, 2)", ["1", "2"]),
+        ("[a, b]", ["a", "b"]),
+    ],
+)
+def test_ids_in_a_cell(cell, expected):
+    case = read(pd.DataFrame({"id": [1], "context_ids": [cell], "relevant_ids": [cell]}))[0]
+    assert case["context_ids"] == list(case["relevant_ids"]) == expected
+
+
+def test_in_json_and_dicts_a_text_is_one_text(write):
+    rows = [{"id": 1, "context_ids": "Washington, D.C.", "reference": '["a", "b"]', "error": "[]"}]
+    expected = {"id": "1", "context_ids": ["Washington, D.C."], "reference": ['["a", "b"]']}
+    assert read(rows) == read(write("a.jsonl", rows)) == [expected]
+
+
+def test_a_row_of_field_names_is_not_taken_for_the_header(write):
+    path = write("a.csv", "id,answer,x,y\n1,a,b,c\n2,error,question,model\n")
+    assert [case["answer"] for case in read(path)] == ["a", "error"]
+
+
+def test_a_set_is_no_ranking():
+    with pytest.raises(InputError, match="no order"):
+        read([{"id": 1, "context_ids": {"a", "b"}}])
 
 
 def test_a_dataframe_with_numpy_types_and_gaps():
@@ -141,6 +174,12 @@ def test_a_number_is_read_by_the_files_own_decimal_mark(write):
         ("a.csv", "id,question\n1,x\n", "needs something to evaluate"),
         ("a.csv", "answer\nx\n", "needs an id or a question"),
         ("a.csv", "id,answer\n", "a.csv has no rows"),
+        ("a.csv", "id;cost;scores.f\n1;812.345;0,5\n", "could be 812345 or 812.345"),
+        ("a.csv", "id,scores.f\n1,85%\n2,90\n", "row 3, column 'scores.f': only some"),
+        ("a.csv", "id,context_ids\n1,[0 1 ... 999]\n", "row 2, column 'context_ids'"),
+        ("a.csv", "id,answer\n1,Москва столица\n".encode("cp1251"), "Save it as UTF-8"),
+        ("a.csv", "id,answer\n1,東京は日本の首都です\n".encode("shift_jis"), "Save it as UTF-8"),
+        ("a.csv", "id,answer\n1,北京是中国的首都\n".encode("gbk"), "Save it as UTF-8"),
         ("a.csv", "id,answer,cost\n1,x,2\nTotal,,2\n", "row 3: this looks like a row of totals"),
         ("a.csv", "id,answer\n1,서울 부산\n2,".encode() + b"\xff", "row 3: the text is damaged"),
         ("a.jsonl", '{"id": 1, "answer": "x"}\n{"id": 2,\n', "a.jsonl, row 2: not valid JSON"),
@@ -187,7 +226,7 @@ def test_any_bytes_give_cases_or_a_message(write, start, rest, name):
     assert outcome
 
 
-GOLD = [{"id": 7, "question": "Q one?"}, {"id": "007", "question": "Q two?"}]
+GOLD = [{"id": 7, "question": "Q one?", "reference": "one"}, {"id": "007", "question": "Q two?"}]
 
 
 def test_halves_join_on_id_never_on_position():

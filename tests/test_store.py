@@ -5,14 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import func, select, text
+from sqlalchemy import func, inspect, select, text
 from sqlalchemy.exc import IntegrityError
 
 import ragjury
 from ragjury import InputError, ServiceError
-from ragjury._core import scoring
+from ragjury._core import scoring, verdicts
 from ragjury._core.workspace import open_workspace
-from ragjury._store import schema
+from ragjury._store import migrate, schema
 from ragjury._store.database import Database, _parse
 from tests.support.postgres import PASSWORD, free_port
 from tests.support.samples import GOLDEN, OUTPUTS
@@ -94,6 +94,8 @@ def test_failures_name_the_cause_and_never_the_password(postgres, cli, monkeypat
         (url.replace("tester", "nobody"), 3, "password authentication failed"),
         (postgres.url("absent"), 3, "does not exist"),
         (url.replace(str(postgres.port), str(free_port())), 3, "refused"),
+        (url.replace(PASSWORD, f"p@{PASSWORD}?x"), 2, "must look like"),
+        (f"{url}?port=abc", 2, "must look like"),
         (url.replace("postgresql", "mysql"), 2, "must look like"),
         (url.replace(PASSWORD, f"p@{PASSWORD}"), 2, "must look like"),
     ]:
@@ -106,3 +108,26 @@ def test_failures_name_the_cause_and_never_the_password(postgres, cli, monkeypat
 def test_a_file_that_is_no_database(write):
     with pytest.raises(ServiceError, match="not a database"):
         open_workspace(write("notes.db", "just some notes, long enough to have a header" * 9))
+
+
+@pytest.mark.parametrize("revision", migrate.revisions()[:-1])
+def test_what_an_earlier_revision_stored_opens_whole(database, tmp_path, revision):
+    def contents(workspace):
+        run = ragjury.Run(workspace, "run")
+        return run.to_dict("level"), run.scores().to_json(), run.cases().to_json()
+
+    today = open_workspace(tmp_path / "today.db")
+    ragjury.evaluate(OUTPUTS, GOLDEN, database=today.db.label)
+    verdicts.rate(today, today.run("run"), "a", 4, "Good")
+
+    earlier = Database(_parse(database))
+    with earlier.write() as tx, today.read() as source:
+        migrate.upgrade(tx, "the test's database", revision)
+        found = inspect(tx)
+        for table in schema.metadata.sorted_tables:
+            if found.has_table(table.name):
+                columns = [table.c[column["name"]] for column in found.get_columns(table.name)]
+                if rows := source.execute(select(*columns)).mappings().all():
+                    tx.execute(table.insert(), rows)
+    earlier.engine.dispose()
+    assert contents(open_workspace()) == contents(today)

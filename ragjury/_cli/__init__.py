@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ragjury import __version__
-from ragjury._cli import runs, serving
+from ragjury._cli import datasets, people, review, runs, serving
 from ragjury._errors import RagJuryError
 
 
@@ -41,6 +41,9 @@ class _Commands(click.Group):
         runs.list_runs,
         runs.delete,
         runs.metrics,
+        review.review,
+        datasets.dataset,
+        people.people,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

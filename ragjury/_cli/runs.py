@@ -63,14 +63,22 @@ def evaluate(
 @click.command()
 @click.argument("run")
 @metrics_option
+@click.option(
+    "--golden", metavar="DATASET", help="Score the same outputs against this version, as a new run."
+)
 @by_option
 @json_option
-def score(run: str, wanted: tuple[str, ...], by: tuple[str, ...], as_json: bool) -> None:
+def score(
+    run: str, wanted: tuple[str, ...], golden: str | None, by: tuple[str, ...], as_json: bool
+) -> None:
     """Add metrics to a run, or finish an interrupted scoring."""
     from ragjury import load_run
 
     with progress_bar("Scoring") as progress:
-        scored = load_run(run).score(",".join(wanted), progress=progress)
+        if golden is None:
+            scored = load_run(run).score(",".join(wanted), progress=progress)
+        else:
+            scored = load_run(run).rescore(golden, metrics=",".join(wanted), progress=progress)
     _report(scored, by, as_json)
 
 

@@ -4,33 +4,63 @@ import os
 
 import click
 
+from ragjury._errors import InputError
+
 port_option = click.option(
     "--port", type=click.IntRange(1, 65535), help="Default: the first free one from 8501."
+)
+host_option = click.option(
+    "--host",
+    default="127.0.0.1",
+    help="The address to listen on. Any but loopback needs sign-in or --read-only.",
+)
+read_only_option = click.option(
+    "--read-only", is_flag=True, help="Let anyone look, and nobody change anything."
 )
 browser_option = click.option("--no-browser", is_flag=True, help="Do not open a browser.")
 
 
 @click.command()
 @port_option
+@host_option
+@click.option(
+    "--sign-in", is_flag=True, help="Let in only those whom `ragjury people invite` names."
+)
+@read_only_option
 @browser_option
-def dashboard(port: int | None, no_browser: bool) -> None:
+def dashboard(
+    port: int | None, host: str, sign_in: bool, read_only: bool, no_browser: bool
+) -> None:
     """Open the dashboard."""
+    from ragjury._core import access
     from ragjury._core.workspace import open_workspace
     from ragjury._ui.server import serve
 
-    open_workspace()  # a database that cannot be used is reported here, not in the browser
-    serve(port, no_browser)
+    workspace = (
+        open_workspace()
+    )  # a database that cannot be used is reported here, not in the browser
+    if not (sign_in or workspace.settings.sign_in):
+        serve(host, port, "read-only" if read_only else "alone", browser=not no_browser)
+        return
+    if read_only:
+        raise InputError(
+            "--read-only lets anyone in, but sign-in was asked for. Invite viewers instead."
+        )
+    if not any(person.role for person in access.list_people(workspace)):
+        click.echo("Nobody can sign in yet. Run: ragjury people invite NAME --role admin", err=True)
+    serve(host, port, "team", browser=not no_browser)
 
 
 @click.command()
 @port_option
+@host_option
+@read_only_option
 @browser_option
-def demo(port: int | None, no_browser: bool) -> None:
+def demo(port: int | None, host: str, read_only: bool, no_browser: bool) -> None:
     """Open the dashboard on a demo, which has a database of its own."""
     from ragjury._demo import open_demo
     from ragjury._ui.server import serve
 
-    database = open_demo().db.label
-    click.echo(f"The demo is in {database}.")
+    click.echo(f"The demo is in {open_demo().db.label}.")
     os.environ["RAGJURY_DEMO"] = "1"
-    serve(port, no_browser)
+    serve(host, port, "read-only" if read_only else "alone", browser=not no_browser)

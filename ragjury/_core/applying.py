@@ -20,7 +20,7 @@ def apply(
     needs = {metric.needs for metric in metrics}
     results: list[dict[str, Score]] = []
     for case in cases:
-        missing = {key: [name for name in key if case.get(name) is None] for key in needs}
+        missing = {key: [name for name in key if _lacks(case, name)] for key in needs}
         results.append(
             {
                 metric.name: score
@@ -40,6 +40,12 @@ def apply(
                     Score.error(answer) if is_failure else _checked(answer, metric)
                 )
     return results
+
+
+def _lacks(case: Case, column: str) -> bool:
+    value = case.get(column)
+    # Grades of 0 say only which passages are not gold.
+    return value is None or (column == "relevant_ids" and max(value.values(), default=0) <= 0)
 
 
 def _foregone(

@@ -1,11 +1,10 @@
 """Finding cases in a run, and everything about one of them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ragjury._core.results import metrics_of
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, quote
-from ragjury._readers.table import storable
 from ragjury._records.case import Case
 from ragjury._records.metric import Metric, Score
 from ragjury._records.review import Judgment
@@ -25,16 +24,16 @@ class Listing:
 
     @property
     def _query(self) -> tuple[int, RunMetric | None, CaseFilter]:
-        return self.run.id, self.metric, replace(self.wanted, search=storable(self.wanted.search))
+        return self.run.id, self.metric, self.wanted
 
     def count(self) -> int:
-        with self.workspace.db.read() as tx:
+        with self.workspace.read() as tx:
             return listing.count_matching(tx, *self._query)
 
     def page(
         self, offset: int, limit: int, shown: list[RunMetric]
     ) -> list[tuple[Case, dict[str, Score]]]:
-        with self.workspace.db.read() as tx:
+        with self.workspace.read() as tx:
             ids = listing.matching_outputs(tx, *self._query, offset=offset, limit=limit)
             cases = runs.load_cases(tx, ids)
             found = scores.load_scores(tx, self.run.id, shown, ids)
@@ -42,7 +41,7 @@ class Listing:
 
     def around(self, output_id: int) -> tuple[int | None, str | None, str | None]:
         """A case's place in the list, from 1, and the ids of the cases before and after it."""
-        with self.workspace.db.read() as tx:
+        with self.workspace.read() as tx:
             index = listing.position_of(tx, *self._query, output_id)
             if index is None:
                 return None, None, None
@@ -61,13 +60,13 @@ class CaseDetail:
 
 
 def find_output(tx: Transaction, run: RunInfo, case_id: str) -> int:
-    if (output_id := runs.find_output(tx, run.id, storable(case_id))) is None:
+    if (output_id := runs.find_output(tx, run.id, case_id)) is None:
         raise InputError(f"The run {quote(run.name)} has no case {quote(case_id)}.")
     return output_id
 
 
 def case_detail(workspace: Workspace, run: RunInfo, case_id: str) -> CaseDetail:
-    with workspace.db.read() as tx:
+    with workspace.read() as tx:
         output_id = find_output(tx, run, case_id)
         metrics = metrics_of(tx, run)
         found = scores.load_scores(tx, run.id, metrics, [output_id])[output_id]
@@ -80,5 +79,5 @@ def case_detail(workspace: Workspace, run: RunInfo, case_id: str) -> CaseDetail:
 
 
 def slice_sizes(workspace: Workspace, run: RunInfo, tag: str) -> dict[str, int]:
-    with workspace.db.read() as tx:
+    with workspace.read() as tx:
         return runs.slice_sizes(tx, run.id, tag)

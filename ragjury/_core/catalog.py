@@ -68,9 +68,7 @@ def choose(settings: Settings, columns: Collection[str], wanted: Wanted) -> list
     names = [item.strip() for item in asked if isinstance(item, str) and item.strip()]
     given = [item for item in asked if isinstance(item, Evaluator)]
 
-    evaluators = [e for e in load_evaluators(settings) if family_of(e) not in map(family_of, given)]
-    for name in names:
-        evaluators = [evaluator.including(name.lower()) for evaluator in evaluators]
+    evaluators = [e for e in _widened(settings, names) if family_of(e) not in map(family_of, given)]
     offers = _offers(evaluators + given, columns)
     allowed = [offer for offer in offers if all(need in columns for need in offer.metric.needs)]
     if not names and not given:
@@ -81,6 +79,19 @@ def choose(settings: Settings, columns: Collection[str], wanted: Wanted) -> list
     for name in names + [family_of(evaluator) for evaluator in given]:
         chosen |= {offer.metric.name for offer in _meant_by(name, offers, allowed, families)}
     return [offer for offer in offers if offer.metric.name in chosen]
+
+
+def available(settings: Settings, columns: Collection[str], names: Sequence[str]) -> list[str]:
+    """Those of the metrics that can be worked out without an evaluator handed in from Python."""
+    offered = {offer.metric.name for offer in _offers(_widened(settings, names), columns)}
+    return [name for name in names if name in offered]
+
+
+def _widened(settings: Settings, names: Sequence[str]) -> list[Evaluator]:
+    evaluators = load_evaluators(settings)
+    for name in names:
+        evaluators = [evaluator.including(name.lower()) for evaluator in evaluators]
+    return evaluators
 
 
 def _meant_by(

@@ -1,6 +1,6 @@
 """A run as rows, one a case."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 from ragjury._core.results import metrics_of
@@ -13,11 +13,9 @@ from ragjury._store.bulk import batches
 
 ScoredCases = Iterator[tuple[Case, dict[str, Score]]]
 
-_ADDED_KEYS = ("evidence", "reasons")
-
 
 def scored_cases(workspace: Workspace, run: RunInfo) -> ScoredCases:
-    with workspace.db.read() as tx:
+    with workspace.read() as tx:
         metrics = metrics_of(tx, run)
         for batch in batches(runs.output_ids(tx, run.id)):
             found = scores.load_scores(tx, run.id, metrics, batch)
@@ -25,10 +23,10 @@ def scored_cases(workspace: Workspace, run: RunInfo) -> ScoredCases:
                 yield case, found[output_id]
 
 
-def _fields(case: Case) -> dict[str, Any]:
+def _fields(case: Case, taken: Container[str]) -> dict[str, Any]:
     """Without the file's own scores, and with a tag that is named like one of our keys renamed."""
     return {
-        f"tags.{name}" if name in _ADDED_KEYS else name: value
+        f"tags.{name}" if name in taken else name: value
         for name, value in file_form(case).items()
         if not name.startswith("scores.")
     }
@@ -40,7 +38,7 @@ def _values(case: Case, found: dict[str, Score]) -> dict[str, float]:
 
 
 def nested_row(case: Case, found: dict[str, Score]) -> dict[str, Any]:
-    return _fields(case) | {
+    return _fields(case, ("evidence", "reasons")) | {
         "scores": _values(case, found),
         "evidence": {
             name: [span._asdict() for span in score.spans]
@@ -54,4 +52,5 @@ def nested_row(case: Case, found: dict[str, Score]) -> dict[str, Any]:
 def flat_row(case: Case, found: dict[str, Score], prefix: str) -> dict[str, Any]:
     """A column a metric, empty where the case has no value."""
     values = dict.fromkeys(found) | _values(case, found)
-    return _fields(case) | {prefix + name: value for name, value in values.items()}
+    scored = {prefix + name: value for name, value in values.items()}
+    return _fields(case, scored) | scored

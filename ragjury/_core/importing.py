@@ -1,21 +1,21 @@
 """Turning a file of outputs into a stored, scored run; and removing one."""
 
-import os
 from dataclasses import dataclass
 from itertools import count as counting
 from pathlib import Path
 
 from ragjury._core import scoring
 from ragjury._core.catalog import Wanted, choose
+from ragjury._core.golden import name_from, version_named
 from ragjury._core.results import tag_named
-from ragjury._core.workspace import Workspace, checked_name, tidy_name
-from ragjury._errors import InputError, count, quote, some
+from ragjury._core.workspace import Workspace, checked_name
+from ragjury._errors import InputError, count, quote
 from ragjury._readers import joining
-from ragjury._readers.files import Source
+from ragjury._readers.files import Source, is_file, is_path
 from ragjury._readers.rows import read_sheet
 from ragjury._records.case import Half, columns_of, join_halves, slices_of
 from ragjury._records.run import RunInfo
-from ragjury._store import datasets, judgments, runs
+from ragjury._store import datasets, judgments, queues, runs
 from ragjury._store.database import Transaction, take_turns
 
 
@@ -35,14 +35,14 @@ def read_draft(
 ) -> Draft:
     sheet = read_sheet(outputs, "the outputs")
     name = name_from(outputs, "run")
-    source = Path(sheet.name).name if _is_path(outputs) else "Python"
+    source = Path(sheet.name).name if is_path(outputs) else "Python"
     if golden is None:
         return Draft(name, source, joining.split(sheet), name)
 
     version_id, notes = None, []
-    if isinstance(golden, str) and not os.path.isfile(os.path.expanduser(golden)):  # noqa: PTH111, PTH113 (these take any text)
-        with workspace.db.read() as tx:
-            version_id = _stored_version(tx, golden)
+    if isinstance(golden, str) and not is_file(golden):
+        with workspace.read() as tx:
+            version_id = version_named(tx, golden, also="a file").id
             cases, label = datasets.members(tx, version_id), golden
     else:
         golden_sheet = read_sheet(golden, "the golden set")
@@ -51,33 +51,6 @@ def read_draft(
     pairing = joining.join(sheet, cases, label, only_answered=only_answered)
     pairing.notes[:0] = notes
     return Draft(name, source, pairing, name_from(golden, "golden"), version_id)
-
-
-def _is_path(source: object) -> bool:
-    return isinstance(source, str | os.PathLike)
-
-
-def name_from(source: object, default: str) -> str:
-    stem = Path(str(source)).stem if _is_path(source) else ""
-    return "".join(filter(str.isprintable, tidy_name(stem)))[:90].strip() or default
-
-
-def _stored_version(tx: Transaction, reference: str) -> int:
-    """`NAME` is a dataset's newest version, and `NAME@2` its second."""
-    name, _, number = tidy_name(reference).rpartition("@")
-    known = datasets.names(tx)
-    if tidy_name(reference) in known:
-        found = datasets.find_version(tx, tidy_name(reference))
-    elif name in known and number.isdecimal() and len(number) < 9:
-        found = datasets.find_version(tx, name, int(number))
-    else:
-        found = None
-    if found is None:
-        stored = f" The stored datasets are {some(known)}." if known else ""
-        raise InputError(
-            f"{quote(reference, 200)} is neither a file nor a dataset's version.{stored}"
-        )
-    return found
 
 
 def store_and_score(
@@ -102,12 +75,12 @@ def store_and_score(
         tag_named(tag, list(tags))
     offers = choose(workspace.settings, columns, wanted)
 
-    with workspace.db.write() as tx:
+    with workspace.write() as tx:
         take_turns(tx, "imports")
         name = _free_name(tx, name, draft.name)
         case_ids = datasets.store_cases(tx, golden)
         version_id = draft.version_id or datasets.version_for(
-            tx, golden, case_ids, draft.dataset, f"Came with the run {name}."
+            tx, golden, case_ids, draft.dataset, f"Came with the run {name}.", workspace.actor.name
         )
         rows: list[tuple[int, Half, Half]] = [
             (case_id, half, outputs[half["id"]])
@@ -140,9 +113,10 @@ def _free_name(tx: Transaction, asked: str | None, default: str) -> str:
 
 def delete_run(workspace: Workspace, name: str) -> None:
     run = workspace.run(name)
-    with workspace.db.write() as tx:
+    with workspace.write() as tx:
         if labels := judgments.count_for_run(tx, run.id):
             raise InputError(
                 f"{quote(name)} has {count(labels, 'judgment')}, so it cannot be deleted."
             )
+        queues.withdraw_run(tx, run.id)
         runs.delete_run(tx, run.id)

@@ -29,8 +29,7 @@ class Board:
         return dict(sorted(measured.items(), key=lambda pair: STAGES.index(pair[1].stage)))
 
     def headlines(self, most: int) -> list[Metric]:
-        metrics = list(self.metrics.values())
-        return ([metric for metric in metrics if metric.headline] or metrics)[:most]
+        return results.headlines(list(self.metrics.values()), most)
 
     def measured(self, metric: str) -> list[tuple[RunInfo, Result]]:
         found = ((run, self.results[run.name].get(metric)) for run in self.runs)

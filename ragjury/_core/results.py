@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, quote, some, unknown
 from ragjury._readers.table import plain_name
-from ragjury._records.metric import STAGES, Aggregate
+from ragjury._records.metric import STAGES, Aggregate, Metric
 from ragjury._records.run import UNTAGGED, Result, RunInfo, RunMetric
 from ragjury._statistics.intervals import Bounds, estimate, likely_bounds
 from ragjury._store import labels, runs, scores
@@ -42,7 +42,7 @@ def metrics_of(tx: Transaction, run: RunInfo) -> list[RunMetric]:
 
 
 def results(workspace: Workspace, run: RunInfo) -> dict[str, Result]:
-    with workspace.db.read() as tx:
+    with workspace.read() as tx:
         return {
             metric.name: Result(
                 metric,
@@ -56,7 +56,15 @@ def results(workspace: Workspace, run: RunInfo) -> dict[str, Result]:
 def leading(found: Iterable[Result], most: int = 8) -> list[Result]:
     """The handful that a summary starts with."""
     measured = [result for result in found if result.aggregate.value is not None]
-    return ([result for result in measured if result.metric.headline] or measured)[:most]
+    metrics = headlines([result.metric for result in measured], most)
+    return [result for result in measured if result.metric in metrics]
+
+
+def headlines(metrics: Sequence[Metric], most: int) -> list[Metric]:
+    """In their own order, but taken from each stage in turn, so that none crowds out the rest."""
+    marked = [metric for metric in metrics if metric.headline] or list(metrics)
+    turn = {m.name: [o for o in marked if o.stage == m.stage].index(m) for m in marked}
+    return sorted(sorted(marked, key=lambda metric: turn[metric.name])[:most], key=marked.index)
 
 
 def ordering_metric(found: dict[str, Result]) -> str | None:
@@ -67,7 +75,7 @@ def ordering_metric(found: dict[str, Result]) -> str | None:
 
 
 def values(workspace: Workspace, run: RunInfo, metric: RunMetric) -> list[float]:
-    with workspace.db.read() as tx:
+    with workspace.read() as tx:
         return _numbers(scores.values(tx, run.id, metric).values())
 
 
@@ -77,7 +85,7 @@ def _numbers(entries: Iterable[float | str]) -> list[float]:
 
 def tags(workspace: Workspace, run: RunInfo) -> dict[str, int]:
     """How many values each tag takes."""
-    with workspace.db.read() as tx:
+    with workspace.read() as tx:
         return runs.tags(tx, run.id)
 
 
@@ -97,7 +105,7 @@ def slices(
     workspace: Workspace, run: RunInfo, tag: str, metrics: Sequence[RunMetric]
 ) -> dict[str, Slice]:
     """Largest first. Cases without the tag come last, so that none drops out unseen."""
-    with workspace.db.read() as tx:
+    with workspace.read() as tx:
         members = runs.slice_outputs(tx, run.id, tag_named(tag, list(runs.tags(tx, run.id))))
         tagged = {output_id for ids in members.values() for output_id in ids}
         if len(tagged) < run.cases:
@@ -115,7 +123,7 @@ def slices(
 
 def revision(workspace: Workspace, run: RunInfo) -> str:
     """Changes whenever any of the run's numbers may have."""
-    with workspace.db.read() as tx:
+    with workspace.read() as tx:
         return (
             f"{workspace.db.label} {run.id} {run.created_at} {run.revision} {labels.revision(tx)}"
         )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from rich.console import RenderableType
 
-from ragjury._core import exporting, results, scoring, tables
+from ragjury._core import exporting, rescoring, results, scoring, tables
 from ragjury._core.catalog import Wanted
 from ragjury._core.workspace import Workspace
 from ragjury._records.metric import Aggregate
@@ -48,6 +48,20 @@ class Run:
         """Add metrics, or finish an interrupted scoring. Errors are tried again."""
         self._notes += scoring.score_run(self._workspace, self._info, metrics, progress)
         return self
+
+    def rescore(
+        self,
+        golden: str,
+        *,
+        name: str | None = None,
+        metrics: Wanted = None,
+        progress: scoring.Progress | None = None,
+    ) -> "Run":
+        """A new run: these outputs, scored against a stored dataset (`NAME` or `NAME@VERSION`)."""
+        run = rescoring.rescore(
+            self._workspace, self._info, golden, name=name, wanted=metrics, progress=progress
+        )
+        return Run(self._workspace, run.name)
 
     def summary(self, by: str | None = None) -> "DataFrame":
         """A row a metric, or with `by` a row for each value of that tag and each metric."""

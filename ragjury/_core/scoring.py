@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from ragjury._core.applying import apply
-from ragjury._core.catalog import Offer, Wanted, choose
+from ragjury._core.catalog import Offer, Wanted, available, choose
 from ragjury._core.results import aggregate
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, quote, some
@@ -25,15 +25,19 @@ def score_run(
     workspace: Workspace, run: RunInfo, wanted: Wanted = None, progress: Progress | None = None
 ) -> list[str]:
     """Add metrics; with none named, finish what is unfinished, or else add the quick ones."""
+    notes = []
     if not wanted:
-        with workspace.db.read() as tx:
-            stored = scores.list_metrics(tx, run.id)
-        wanted = [metric.name for metric in stored if metric.aggregate is None]
+        with workspace.read() as tx:
+            unfinished = [m.name for m in scores.list_metrics(tx, run.id) if m.aggregate is None]
+        wanted = available(workspace.settings, run.columns, unfinished)
+        if orphans := [name for name in unfinished if name not in wanted]:
+            notes.append(f"No evaluator here can finish {some(orphans)}. Hand it to `Run.score`.")
     offers = choose(workspace.settings, run.columns, wanted)
-    with workspace.db.write() as tx:
-        replaced = plan(tx, run.id, offers)
+    with workspace.write() as tx:
+        if replaced := plan(tx, run.id, offers):
+            notes.append(f"Scored again, with a changed version or settings: {some(replaced)}.")
     finish(workspace, run, offers, progress)
-    return [f"Scored again, with a changed version or settings: {some(replaced)}."] * bool(replaced)
+    return notes
 
 
 def plan(tx: Transaction, run_id: int, offers: Sequence[Offer]) -> list[str]:
@@ -55,7 +59,7 @@ def finish(
     workspace: Workspace, run: RunInfo, offers: Sequence[Offer], progress: Progress | None = None
 ) -> None:
     by_identity = {(offer.metric.name, offer.fingerprint): offer for offer in offers}
-    with workspace.db.read() as tx:
+    with workspace.read() as tx:
         output_ids = runs.output_ids(tx, run.id)
         unfinished = [
             metric
@@ -72,7 +76,7 @@ def finish(
         if progress:
             progress(done, len(output_ids))
     for metric in unfinished:
-        with workspace.db.write() as tx:
+        with workspace.write() as tx:
             _claim(tx, run, [metric.id])
             values = scores.values(tx, run.id, metric)
             # Short only if another scorer has just cleared the errors to try them again.
@@ -84,13 +88,13 @@ def _score_batch(
     workspace: Workspace, run: RunInfo, pending: Mapping[int, Offer], batch: list[int]
 ) -> None:
     where = list(pending), batch[0], batch[-1]
-    with workspace.db.read() as tx:
+    with workspace.read() as tx:
         done = scores.already_scored(tx, *where)
         cases = runs.load_cases(tx, [o for o in batch if any(o not in done[m] for m in pending)])
     if not cases:
         return
     computed = _compute(pending, cases, done, run)
-    with workspace.db.write() as tx:
+    with workspace.write() as tx:
         _claim(tx, run, list(pending))
         done = scores.already_scored(tx, *where)  # again: a second scorer may be at work
         new = {

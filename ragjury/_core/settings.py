@@ -15,6 +15,10 @@ class Settings:
     evaluators: dict[str, dict[str, Any]] = field(default_factory=dict)
     # A file of acceptance criteria to use instead of the default ones.
     criteria: Path | None = None
+    # Whether the dashboard asks everyone to sign in.
+    sign_in: bool = False
+    # Accept an OIDC provider's e-mail addresses though it does not say that it verified them.
+    trust_oidc_email: bool = False
 
 
 def load_settings() -> Settings:

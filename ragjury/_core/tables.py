@@ -46,6 +46,11 @@ def summary(run: RunInfo, results: Mapping[str, Result]) -> list[RenderableType]
     return [
         plain(f"Run {run.name}: {count(run.cases, 'case')} of {dataset}", "bold"),
         table(["Metric"], _NUMBERS, rows),
+        *(
+            plain(f"{name} was skipped on every case: it needs {' and '.join(r.metric.needs)}.")
+            for name, r in results.items()
+            if r.aggregate.skipped == run.cases and r.metric.needs
+        ),
     ]
 
 

@@ -1,15 +1,18 @@
-"""What every use case works on: a database and the settings."""
+"""What every use case works on: a database, the settings, and who is acting."""
 
+import getpass
 import os
 import unicodedata
-from dataclasses import dataclass
-from typing import TypeAlias
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
 
 from ragjury._core.settings import Settings, load_settings
 from ragjury._errors import InputError, quote, unknown
+from ragjury._records.people import RIGHTS, Actor, Right
 from ragjury._records.run import RunInfo
 from ragjury._store import runs
-from ragjury._store.database import Database, open_database
+from ragjury._store.database import Database, Transaction, open_database
 
 Address: TypeAlias = str | os.PathLike[str] | None
 
@@ -20,10 +23,37 @@ _LONGEST_NAME = 100
 class Workspace:
     db: Database
     settings: Settings
+    actor: Actor
+
+    # Use cases reach the database only through these two, so none can forget to check the role.
+
+    def read(self, right: Right = "read") -> AbstractContextManager[Transaction]:
+        self._require(right)
+        return self.db.read()
+
+    def write(self, right: Right = "manage") -> AbstractContextManager[Transaction]:
+        self._require(right)
+        return self.db.write()
+
+    def _require(self, right: Right) -> None:
+        if not self.actor.may(right):
+            roles = " or ".join(role for role, rights in RIGHTS.items() if right in rights)
+            has = f"yours is {self.actor.role}" if self.actor.role else "you are not signed in"
+            raise InputError(f"This needs the role {roles}, and {has}.")
+
+    def acting_as(self, role: str | None, name: str | None = None) -> Self:
+        return replace(self, actor=Actor(role, name))
+
+    @property
+    def author(self) -> str:
+        """The name to sign a label or a change with."""
+        if self.actor.name is None:
+            raise InputError("Give your name first, so that this can be signed with it.")
+        return self.actor.name
 
     def runs(self) -> list[RunInfo]:
         """Oldest first."""
-        with self.db.read() as tx:
+        with self.read() as tx:
             return runs.list_runs(tx)
 
     def run(self, name: str) -> RunInfo:
@@ -34,8 +64,16 @@ class Workspace:
 
 
 def open_workspace(database: Address = None, settings: Settings | None = None) -> Workspace:
+    """As an admin: whoever can open the database can change it anyway. Pages narrow this."""
     settings = settings or load_settings()
-    return Workspace(open_database(database), settings)
+    return Workspace(open_database(database), settings, Actor("admin", _login_name()))
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "unknown"
 
 
 def tidy_name(name: str) -> str:

@@ -5,12 +5,14 @@ import threading
 from dataclasses import replace
 from typing import Any
 
-from ragjury._core import importing, scoring
+from ragjury._core import golden, importing, queueing, ratings, rubrics, scoring
+from ragjury._core.sampling import Selection
 from ragjury._core.settings import Settings
 from ragjury._core.workspace import Workspace, open_workspace
 from ragjury._paths import bundled, working_file
 
 DATASET = "paper questions (model-written)"
+LABELLED = "Model-labelled sample"
 RUNS = {
     "bm25": {"tools": False, "rerank": False},
     "bm25-tools": {"tools": True, "rerank": False},
@@ -27,18 +29,45 @@ def demo_workspace() -> Workspace:
 
 def open_demo() -> Workspace:
     """Add whatever the demo lacks. What visitors have labelled stays."""
-    workspace = demo_workspace()
+    workspace = demo_workspace().acting_as("admin", "the demo")
     with _filling:
         stored = {run.name: run for run in workspace.runs()}
         for name, options in RUNS.items():
             if name in stored:
                 scoring.score_run(workspace, stored[name])
                 continue
-            golden = bundled("data", "demo", "golden.jsonl")
-            draft = importing.read_draft(workspace, _outputs(**options), golden)
+            questions = bundled("data", "demo", "golden.jsonl")
+            draft = importing.read_draft(workspace, _outputs(**options), questions)
             draft = replace(draft, dataset=DATASET, source="the demo's assistant")
             importing.store_and_score(workspace, draft, name=name)
+        if LABELLED not in (queue.name for queue, _ in queueing.list_queues(workspace)):
+            _add_labelling(workspace)
     return workspace
+
+
+def _add_labelling(workspace: Workspace) -> None:
+    """Queues for a visitor to try, cases to approve, and last a model's labels to rule on."""
+    first, *_, last = RUNS
+    for name, mode, selection in (
+        ("Grade passages", "passages", Selection([first, last], 6, depth=3)),
+        ("Which answer is better?", "pairs", Selection([first, last], 20, lowest="token_f1")),
+        ("Answer quality", "answers", Selection([last], 20, stratify_by="kind")),
+    ):
+        queueing.add_to_queue(workspace, name, selection, mode=mode)
+    silver = bundled("data", "demo", "silver.jsonl")
+    note = "Four more model-written questions, for approval."
+    golden.import_dataset(workspace, silver, DATASET, add=True, silver=True, note=note)
+
+    rubric = rubrics.templates()["answer_quality"]
+    labels = [
+        {"run": last, "id": row["id"], "criterion": criterion.name, "value": value}
+        | {"reviewer": f"{reading} reading", "labelled_by": "model"}
+        | {"comment": row.get("comment") if reading == "strict" else None}
+        for row in _rows("ratings")
+        for reading in ("strict", "lenient")
+        for criterion, value in zip(rubric.criteria, row[reading], strict=True)
+    ]
+    ratings.import_ratings(workspace, labels, LABELLED, rubric=rubric)
 
 
 def _outputs(**options: bool) -> list[dict[str, Any]]:

@@ -18,9 +18,10 @@ _NOTHING = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "<na>
 _TRUTH = dict.fromkeys(("true", "yes", "y", "t", "1", "1.0"), True) | dict.fromkeys(
     ("false", "no", "n", "f", "0", "0.0"), False
 )
-_STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _NUMPY_ITEM = re.compile(rf"{_STRING}|-?\d[-+\d.e]*+", re.DOTALL)
 _NUMPY_ARRAY = re.compile(rf"\[\s*(?:(?:{_NUMPY_ITEM.pattern})\s*)++\]", re.DOTALL)
+_LIST_START = re.compile(r"""\[\s*(['"{]|np\.)|\{\s*['"]""")
 # 1,234 and 1.234: a thousand or a fraction, depending on who wrote it.
 _ONE_GROUP = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _POINT_NUMBER = re.compile(r"[-+]?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?")
@@ -51,8 +52,11 @@ def is_nothing(cell: object) -> bool:
 
 @dataclass(frozen=True)
 class Cells:
+    """`decimal` is the mark that the column's numbers show, and `file_decimal` the whole file's."""
+
     table: Table
     decimal: str | None = None
+    file_decimal: str | None = None
 
     def text(self, cell: Any) -> str | None:
         if isinstance(cell, list | dict):
@@ -87,10 +91,14 @@ class Cells:
             return float(_TRUTH[text.casefold()])
         if text.endswith("%"):
             return self._parse_number(text[:-1]) / 100
-        mark = self.decimal if _ONE_GROUP.fullmatch(text) else decimal_mark([text])
-        if mark is None and _ONE_GROUP.fullmatch(text) and "," in text:
-            whole, fraction = text.replace(",", ""), text.replace(",", ".")
-            raise ValueError(f"{quote(cell)} could be {whole} or {fraction}. Write one of those.")
+        mark = decimal_mark([text])
+        if _ONE_GROUP.fullmatch(text):
+            mark = self.decimal or (self.file_decimal if "," in text else ".")
+            if mark is None or (self.file_decimal == "," and not self.decimal and "." in text):
+                whole, fraction = re.sub("[.,]", "", text), text.replace(",", ".")
+                raise ValueError(
+                    f"{quote(cell)} could be {whole} or {fraction}0. Write one of those."
+                )
         if not re.search(r"\d", text) or not (mark == "," or _POINT_NUMBER.fullmatch(text)):
             return math.nan
         plain = text.replace(".", "").replace(",", ".") if mark == "," else text.replace(",", "")
@@ -110,7 +118,7 @@ class Cells:
         return truth
 
     def error(self, cell: Any) -> str | None:
-        if is_nothing(cell) or cell in ([], {}):
+        if is_nothing(cell) or str(cell).strip().casefold() in ("[]", "{}", "ok", "success"):
             return None
         truth = _TRUTH.get(str(cell).strip().casefold())
         if truth is not None:
@@ -121,25 +129,23 @@ class Cells:
             else self.text(cell)
         )
 
-    def structure(self, cell: Any) -> Any:
+    def structure(self, cell: Any, *, numbers_as_text: bool = False) -> Any:
         """A list or mapping written as JSON, a Python literal or a NumPy array; else the cell."""
-        if not isinstance(cell, str) or not (text := cell.strip()).startswith(("[", "{")):
+        if not isinstance(cell, str) or not re.match(r"""[\[{]|\(['"]""", text := cell.strip()):
             return cell
         try:
-            parsed = _parse_literal(text)
+            parsed = _parse_literal(text, numbers_as_text)
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             # "[1] First passage" is prose; `["First pass` is a list that was cut short.
-            if re.match(r"""\[\s*['"{]|\{\s*['"]""", text):
-                raise ValueError(
-                    f"{quote(text)} starts as a list or mapping but is not one."
-                ) from None
+            if _LIST_START.match(text):
+                raise _not_a_list(text) from None
             return cell
-        return self.table.clean(parsed)
+        return self.table.clean(parsed) if isinstance(parsed, list | dict) else cell
 
     def texts(self, cell: Any) -> list[str] | None:
         if is_blank(cell) or (isinstance(cell, float) and math.isnan(cell)):
             return None
-        items = self.structure(cell) if str(cell).lstrip().startswith("[") else cell
+        items = self.structure(cell) if str(cell).lstrip().startswith(("[", "(")) else cell
         return [self.text(item) or "" for item in (items if isinstance(items, list) else [items])]
 
     def references(self, cell: Any) -> list[str] | None:
@@ -153,13 +159,15 @@ class Cells:
     def ids(self, cell: Any) -> list[str] | None:
         if is_nothing(cell):
             return None
-        items = self.structure(cell)
-        if isinstance(items, str):
-            if items.lstrip().startswith(("[", "{")) and not re.fullmatch(
-                r"\s*\[[^][]*\]\s*", items
-            ):
-                raise ValueError(f"{quote(items)} starts as a list or mapping but is not one.")
-            items = [item for item in re.split(r"[,;|\n]", items.strip("[] ")) if item.strip()]
+        # As text, or the id 2005.11400 would lose its zeros.
+        items = self.structure(cell, numbers_as_text=True)
+        if isinstance(items, str) and not self.table.typed:
+            text = items.strip()
+            if text.startswith(("[", "{", "(")):
+                if "..." in text or not re.fullmatch(r"\[[^][]*\]|\(.*", text):
+                    raise _not_a_list(text)
+                text = text[1:-1] if re.fullmatch(r"\[.*\]|\([\d\s,]+\)", text, re.DOTALL) else text
+            items = [item for item in re.split(r"[,;|\n]", text) if item.strip()]
         ids = [self.id(item) for item in (items if isinstance(items, list) else [items])]
         if None in ids:
             raise ValueError(f"one of the ids is empty: {quote(cell)}.")
@@ -168,7 +176,7 @@ class Cells:
     def grades(self, cell: Any) -> dict[str, float] | None:
         graded = self.structure(cell)
         if not isinstance(graded, dict):
-            return dict.fromkeys(self.ids(graded) or [], 1.0) or None
+            return dict.fromkeys(self.ids(cell) or [], 1.0) or None
         grades = {self.id(doc): self.number(grade) for doc, grade in graded.items()}
         return {doc: grade for doc, grade in grades.items() if doc and grade is not None} or None
 
@@ -214,16 +222,39 @@ class Cells:
         )
 
 
-def _parse_literal(text: str) -> Any:
+def _not_a_list(text: str) -> ValueError:
+    return ValueError(f"{quote(text)} starts as a list or mapping but is not one.")
+
+
+def _parse_literal(text: str, numbers_as_text: bool) -> Any:
+    number = str if numbers_as_text else None
     try:
-        return json.loads(text)
+        return json.loads(text, parse_float=number)
     except json.JSONDecodeError:
         pass
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # a stray backslash in a Python literal
-        # Before literal_eval, which would join ['a' 'b'] into one item.
+        # Before Python's parser, which would join ['a' 'b'] into one item.
         if _NUMPY_ARRAY.fullmatch(text):
-            return [ast.literal_eval(item) for item in _NUMPY_ITEM.findall(text)]
-        # Python writes a missing number as nan. Going through JSON refuses sets, bytes and "...".
-        readable = re.sub(rf"({_STRING})|\bnan\b", lambda match: match[1] or "None", text)
-        return json.loads(json.dumps(ast.literal_eval(readable)))
+            items = _NUMPY_ITEM.findall(text)
+            return [i if number and i[0] not in "'\"" else ast.literal_eval(i) for i in items]
+        return _value_of(ast.parse(text, mode="eval").body)
+
+
+def _value_of(node: ast.expr) -> Any:
+    """As `ast.literal_eval`, with what pandas writes besides: nan, and np.str_('a') and its kin."""
+    match node:
+        case ast.List(items) | ast.Tuple(items):
+            return [_value_of(item) for item in items]
+        case ast.Dict(keys, values):
+            return {
+                key and _value_of(key): _value_of(v) for key, v in zip(keys, values, strict=True)
+            }
+        case ast.Call(ast.Attribute(ast.Name("np")), [item]):
+            return _value_of(item)
+        case ast.Name("nan"):
+            return None
+    value = ast.literal_eval(node)
+    if not isinstance(value, str | int | float | None):
+        raise ValueError("not a value that JSON has")
+    return value

@@ -14,7 +14,10 @@ T = TypeVar("T")
 
 
 def read_document(path: Path, kind: type[T]) -> T:
-    text = read_text(path)
+    return parse_document(read_text(path), path, kind)
+
+
+def parse_document(text: str, path: Path, kind: type[T]) -> T:
     try:
         content = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
     except (ValueError, RecursionError) as error:

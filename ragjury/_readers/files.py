@@ -36,6 +36,18 @@ _FORMULA_GUARD = re.compile(r"^'(?='*[=+\-@\t\r])")
 csv.field_size_limit(2**31 - 1)
 
 
+def is_path(source: object) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def is_file(name: str) -> bool:
+    """Whether a name that could also be a dataset's or a rubric's is a file's."""
+    try:
+        return Path(name).expanduser().is_file()
+    except (OSError, RuntimeError):  # too long for a path, or ~ of no user
+        return False
+
+
 def read_table(source: Source, recognises: Recognises, label: str = "the data") -> Table:
     """`label` names the source in messages when it is not a file."""
     if isinstance(source, str | os.PathLike):
@@ -92,16 +104,27 @@ def _decode(content: bytes, table: Table) -> str:
     lenient = content.decode("utf-8", "replace")
     if declared or len(re.findall("[^\x00-\x7f\ufffd]", lenient)) >= lenient.count("\ufffd"):
         raise broken
-    for encoding, name in (("cp949", "CP949 (Korean)"), ("cp1252", "Windows-1252")):
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        # Western text can decode as CP949 by chance, but then its syllables stand alone.
-        if encoding == "cp1252" or re.search("[가-힣]{2}", text):
-            table.notes.append(f"Not UTF-8; read as {name}.")
-            return text
+    korean, western = (content.decode(name, "replace") for name in ("cp949", "cp1252"))
+    if _looks_korean(korean):
+        table.notes.append("Not UTF-8; read as CP949 (Korean).")
+        return korean
+    if _looks_western(western):
+        table.notes.append("Not UTF-8; read as Windows-1252.")
+        return western
     raise table.fault(row, None, "the encoding is not one that can be told. Save it as UTF-8.")
+
+
+def _looks_korean(text: str) -> bool:
+    """Other encodings decode as CP949 too, but into Hanja or rare syllables."""
+    foreign = re.findall(r"[^\x00-\x7f]", text)
+    common = sum("가" <= c <= "힣" and len(c.encode("euc_kr")) == 2 for c in foreign)
+    return "\ufffd" not in foreign and common >= 0.85 * len(foreign)
+
+
+def _looks_western(text: str) -> bool:
+    """Accented letters stand among plain ones. Long runs of them are another script, garbled."""
+    runs = re.findall(r"[^\x00-\x7f]+", text)
+    return "\ufffd" not in text and sum(len(run) > 2 for run in runs) <= 0.1 * len(runs)
 
 
 def _read_json(text: str, table: Table, recognises: Recognises) -> None:
@@ -110,11 +133,14 @@ def _read_json(text: str, table: Table, recognises: Recognises) -> None:
     lines = [(n, line) for n, line in enumerate(re.split(r"\r\n?|\n", text), 1) if line.strip()]
     if not lines:
         return
-    is_one_document = len(lines) == 1 or re.fullmatch(r"\[.*|.*[^}]", lines[0][1].strip())
-    if is_one_document and not (len(lines) > 1 and re.fullmatch(r"\{.*\}", lines[1][1])):
-        records: Iterable[tuple[int, Any]] = enumerate(_unwrap(_parse(text, table), recognises), 1)
-    else:
+    first = lines[0][1].strip()
+    # In JSON Lines the first line is a whole object, or a broken one with another after it.
+    is_one_a_line = len(lines) > 1 and first[0] == "{" and first[-1] != "["
+    records: Iterable[tuple[int, Any]]
+    if is_one_a_line and (first[-1] == "}" or lines[1][1][0] == "{"):
         records = ((number, _parse(line, table, number)) for number, line in lines)
+    else:
+        records = enumerate(_unwrap(_parse(text, table), recognises), 1)
     for number, record in records:
         if not isinstance(record, dict):
             found = quote(json.dumps(record, ensure_ascii=False))
@@ -199,7 +225,9 @@ def _read_grid(grid: Sequence[Sequence[Any]], table: Table, recognises: Recognis
     filled = [(n, row) for n, row in enumerate(grid, 1) if not all(map(is_blank, row))]
     if not filled:
         return
-    start, header = max(filled[:_ROWS_ABOVE_HEADER], key=lambda pair: _known(pair[1], recognises))
+    start, header = max(
+        filled[:_ROWS_ABOVE_HEADER], key=lambda pair: min(_known(pair[1], recognises), 2)
+    )
     names = ["" if cell is None else str(cell).strip() for cell in header]
     if twice := _repeated([name for name in names if name]):
         raise table.fault(start, twice, "two columns have this name.")
@@ -248,13 +276,15 @@ def _read_parquet(content: bytes, table: Table) -> None:
 
     try:
         columns = pyarrow.parquet.read_table(pyarrow.BufferReader(content))
-        _read_objects(columns.to_pylist(maps_as_pydicts="strict"), table)
+        _add_records(columns.to_pylist(maps_as_pydicts="strict"), table)
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"{table.name} is not a Parquet file that can be read: {error}") from None
 
 
 def _read_objects(source: Any, table: Table) -> None:
-    if hasattr(source, "to_dict"):
+    # A DataFrame may have come from a CSV, with its lists still written as text.
+    table.typed = not hasattr(source, "columns")
+    if hasattr(source, "columns"):
         if any(source.index.names) and not set(source.index.names) & set(source.columns):
             source = source.reset_index()
         if twice := _repeated([str(name) for name in source.columns]):
@@ -263,9 +293,16 @@ def _read_objects(source: Any, table: Table) -> None:
     if isinstance(source, Mapping) or not isinstance(source, Iterable):
         found = type(source).__name__
         raise InputError(f"Expected a path, a DataFrame or a list of dicts, not {found}.")
-    for number, record in enumerate(source, 1):
+    _add_records(source, table)
+
+
+def _add_records(records: Iterable[Any], table: Table) -> None:
+    for number, record in enumerate(records, 1):
         if not isinstance(record, Mapping):
             raise table.fault(number, None, f"expected a dict of fields, found {quote(record)}.")
+        for name in ("contexts", "context_ids"):
+            if isinstance(record.get(name), set | frozenset):
+                raise table.fault(number, name, "a set has no order, so it is not a ranking.")
         table.add(number, _plain(record))
 
 

@@ -113,6 +113,21 @@ def _checked(pairing: Pairing) -> Pairing:
             f"No retrieved id is a gold id, which suggests two id schemes: gold has "
             f"{some(sorted(gold), 2)}; retrieved has {some(sorted(retrieved), 2)}."
         )
+    golden_fields = {name for case in pairing.golden for name in case}
+    if not golden_fields & {"reference", "relevant_ids", "reference_contexts", "expected"}:
+        pairing.notes.append(
+            "No case has a reference or relevant_ids, so answers and retrieval are not scored. "
+            "Add those columns, or give a golden set with --golden."
+        )
+    imported = {name for half in pairing.outputs.values() for name in half.get("scores", ())}
+    if failed := sum(
+        "error" in half and not imported <= set(half.get("scores", ()))
+        for half in pairing.outputs.values()
+    ):
+        pairing.notes.append(
+            f"Imported scores are missing for {count(failed, 'failed case')}. Unless the settings "
+            "give their bounds, those are skipped, which flatters the run."
+        )
     if uneven := [
         case_id
         for case_id, half in pairing.outputs.items()
@@ -181,11 +196,13 @@ def _partners_by_id(sheet: Sheet, golden: list[Half]) -> list[Half | None]:
 def _partners_by_question(sheet: Sheet, golden: list[Half]) -> list[Half | None]:
     advice = " Give both files an id column."
     _required(sheet, "question")
-    questions = [_question(row.golden) for row in sheet.rows]
+    # With their histories, two turns that both ask "Why?" are different questions.
+    key = _derived_id if "history" in sheet.columns else _question
+    questions = [key(row.golden) for row in sheet.rows]
     _require_unique(sheet, "question", questions, advice)
     by_question = defaultdict(list)
     for case in golden:
-        by_question[_question(case)].append(case)
+        by_question[key(case)].append(case)
     for row, question in zip(sheet.rows, questions, strict=True):
         if len(by_question[question]) > 1:
             cause = f"{len(by_question[question])} golden cases ask this question.{advice}"

@@ -71,14 +71,13 @@ def is_field(name: str) -> bool:
 def read_sheet(source: Source, label: str) -> Sheet:
     table = read_table(source, is_field, label)
     names = _name_columns(table)
-    numeric = [h for h, name in names.items() if name in _AMOUNTS or name.startswith("scores.")]
-    cells = Cells(table, decimal_mark(row.get(h) for _, row in table.rows for h in numeric))
+    cells = _cell_readers(table, names)
     rows = []
     for number, record in table.rows:
         row = Row(number, {}, {}, {})
         for header, cell in record.items():
             try:
-                _place(row, names[header], header, cell, cells)
+                _place(row, names[header], header, cell, cells[header])
             except ValueError as error:
                 raise table.fault(number, header, str(error)) from None
         rows.append(row)
@@ -86,10 +85,30 @@ def read_sheet(source: Source, label: str) -> Sheet:
     return Sheet(table, rows, set(filter(is_field, names.values())))
 
 
+def _cell_readers(table: Table, names: dict[str, str]) -> dict[str, Cells]:
+    """One for each header, which for a column of numbers knows how they are written."""
+    columns = {
+        header: [(n, row[header]) for n, row in table.rows if not is_nothing(row.get(header))]
+        for header, name in names.items()
+        if name in _AMOUNTS or name.startswith("scores.")
+    }
+    in_file = decimal_mark(cell for column in columns.values() for _, cell in column)
+    readers = dict.fromkeys(names, Cells(table))
+    for header, column in columns.items():
+        readers[header] = Cells(table, decimal_mark(cell for _, cell in column), in_file)
+        percent = {str(cell).strip().endswith("%"): number for number, cell in reversed(column)}
+        if len(percent) > 1:
+            raise table.fault(
+                max(percent.values()), header, "only some of these numbers have a % sign."
+            )
+    return readers
+
+
 def _refuse_totals(table: Table, last: Row) -> None:
     """A spreadsheet's closing sum would count as one more case."""
-    texts = [last.golden.get("id"), last.golden.get("question"), last.output.get("answer")]
-    if re.fullmatch(_TOTALS, " ".join(filter(None, texts)), re.IGNORECASE):
+    label = last.golden.get("id") or last.golden.get("question") or ""
+    has_words = re.search(r"[^\W\d]", last.output.get("answer", ""))
+    if not table.typed and not has_words and re.fullmatch(_TOTALS, label, re.IGNORECASE):
         raise table.fault(last.number, None, "this looks like a row of totals. Remove it.")
 
 
@@ -139,9 +158,7 @@ def _is_by_product(name: str, cell: Any) -> bool:
 
 def _place_score(row: Row, name: str, value: float | None) -> None:
     if value is not None:
-        row.output.setdefault("scores", {})[_checked(name.strip().removeprefix("imported."))] = (
-            value
-        )
+        row.output.setdefault("scores", {})[_checked(name.strip())] = value
 
 
 def _tags(name: str, cell: Any, cells: Cells) -> Iterator[tuple[str, str | list[str]]]:

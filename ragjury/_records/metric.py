@@ -49,7 +49,7 @@ class Metric:
 
 def metric_from(declaration: dict[str, Any]) -> Metric:
     """Rebuild a metric from its fields as JSON gave them back."""
-    tuples = {name: tuple(declaration[name]) for name in ("needs", "bounds")}
+    tuples: dict[str, Any] = {name: tuple(declaration[name]) for name in ("needs", "bounds")}
     return Metric(**(declaration | tuples))
 
 
@@ -103,7 +103,7 @@ def format_value(value: float | None, metric: Metric, *, unit: bool = True) -> s
     elif size >= 100:
         text = f"{value:,.0f}"
     else:
-        text = f"{value:.{1 if size >= 10 else 2 if size > 1 or metric.unit == 'ms' else 3}f}"
+        text = f"{value:.{1 if size >= 10 else 2 if size > 1 or metric.unit else 3}f}"
     return f"{text} {metric.unit}" if unit and metric.unit else text
 
 

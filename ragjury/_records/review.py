@@ -1,19 +1,56 @@
-"""Reviewers, queues and judgments."""
+"""Queues, their items, and judgments."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ragjury._records.metric import Metric, Span
 
+if TYPE_CHECKING:
+    from ragjury._records.rubric import Rubric
+
+# What an item of a queue is: an answer, two runs' answers to one question, or a retrieved passage.
+MODES = ("answers", "pairs", "passages")
+PAIR_OPTIONS = ("A", "B", "Tie")
+
 
 @dataclass(frozen=True)
-class Reviewer:
+class Queue:
+    """A queue keeps the version of the rubric that it was made with."""
+
     id: int
     name: str
-    is_model: bool
-    disabled: bool
+    mode: str
+    rubric: "Rubric"
+    rubric_version: int
+    show_scores: bool = False
+    # The two runs of a queue of pairs. Win rates are the first one's.
+    pair: Sequence[str] = ()
+    # How each batch of items was picked, in words.
+    draws: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Item:
+    """In a pair, `output_id` is shown as A and `rival_id` as B."""
+
+    key: str
+    output_id: int
+    rival_id: int | None = None
+    passage_rank: int | None = None
+    sampling: str = "chosen"
+    probability: float | None = None
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A slot is one label that an item still needs, or has."""
+
+    items: int
+    slots: int
+    done: int
+    held: int
 
 
 @dataclass(frozen=True)
@@ -35,7 +72,6 @@ class Judgment:
     """A stored verdict."""
 
     item_id: int
-    output_id: int
     queue: str
     reviewer: str
     by_model: bool
@@ -43,8 +79,13 @@ class Judgment:
     created_at: datetime
     verdict: Verdict
 
+    @property
+    def signature(self) -> str:
+        return f"{self.reviewer} (model)" if self.by_model else self.reviewer
+
 
 def labelled_metric(measure: Metric, *, by_models: bool) -> Metric:
     """A model's labels never pass for people's."""
     prefix, whose = ("model_labelled", "A model's") if by_models else ("human", "People's")
-    return replace(measure, name=f"{prefix}.{measure.name}", meaning=f"{whose} {measure.meaning}")
+    name, meaning = f"{prefix}.{measure.name}", f"{whose} {measure.meaning}"
+    return replace(measure, name=name, meaning=meaning, headline=measure.headline and not by_models)

@@ -1,5 +1,6 @@
 """What reviewers are asked, and how their answers become numbers."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
@@ -9,7 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_vali
 from ragjury._errors import quote, some
 from ragjury._records.metric import Metric
 
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+# The judging page has a key for each.
+MOST_CHOICES = 20
+
+Words = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00]*$")]
+Name = Annotated[Words, StringConstraints(min_length=1, max_length=100)]
 # A point of a scale, yes or no, one category, several categories, or a comment.
 Answer = int | bool | str | list[str]
 
@@ -20,7 +25,6 @@ class Measure:
 
     key: str
     metric: Metric
-    scale: str
     by_majority: bool = False
 
 
@@ -29,9 +33,9 @@ class Criterion(BaseModel):
 
     name: Name
     type: Literal["scale", "yes_no", "category", "categories", "comment"]
-    question: str = ""
-    anchors: dict[int, str] = Field(default_factory=dict)
-    options: tuple[Name, ...] = ()
+    question: Words = ""
+    anchors: dict[int, Words] = Field(default_factory=dict, max_length=MOST_CHOICES)
+    options: tuple[Name, ...] = Field(default=(), max_length=MOST_CHOICES)
     higher_is_better: bool = True
     optional: bool = False
 
@@ -53,6 +57,13 @@ class Criterion(BaseModel):
     @property
     def points(self) -> list[int]:
         return sorted(self.anchors)
+
+    @property
+    def choices(self) -> list[tuple[Answer, str]]:
+        """Each answer that can be picked, and its words."""
+        if self.type == "yes_no":
+            return [(True, "Yes"), (False, "No")]
+        return [*sorted(self.anchors.items()), *((option, option) for option in self.options)]
 
     def check(self, answer: Any) -> None:
         """Raise a `ValueError` unless this is an answer to the criterion."""
@@ -76,35 +87,44 @@ class Criterion(BaseModel):
         """A scale or a yes/no is one number. Categories are a 0 or 1 for each option."""
         if isinstance(answer, int):
             low, high = (self.points[0], self.points[-1]) if self.type == "scale" else (0, 1)
-            scale = f"{low}to{high}" if self.type == "scale" else "yes_no"
             meaning = f"from {low} to {high}" if self.type == "scale" else "as the share of yes"
-            return [(self._measure(self.name, scale, meaning, (low, high)), float(answer))]
+            return [(self._measure(self.name, meaning, (low, high)), float(answer))]
         chosen = answer if isinstance(answer, list) else [answer]
         return [
             (
-                self._measure(f"{self.name}.{option}", self.type, "by majority", (0, 1)),
+                self._measure(f"{self.name}.{option}", f"{option} by majority", (0, 1)),
                 float(option in chosen),
             )
             for option in self.options
         ]
 
-    def _measure(self, name: str, scale: str, meaning: str, bounds: tuple[int, int]) -> Measure:
+    def _measure(self, name: str, meaning: str, bounds: tuple[int, int]) -> Measure:
         metric = Metric(
             name,
-            f"rating of {name}, {meaning}.",
+            f"answer to “{self.question or self.name}”, {meaning}.",
+            unit=f"of {bounds[1]}" if self.type == "scale" else "",
             bounds=bounds,
             higher_is_better=self.higher_is_better,
             stage="people",
             headline=not self.options,
         )
-        return Measure(f"{name} {scale} {self.higher_is_better}", metric, scale, bool(self.options))
+        # Labels given under other words or anchors meant something else, and are not pooled.
+        wording = self.model_dump_json(exclude={"optional"})
+        key = hashlib.sha256(f"{name} {wording}".encode()).hexdigest()[:32]
+        return Measure(key, metric, bool(self.options))
+
+
+def in_words(answer: Answer) -> str:
+    if isinstance(answer, bool):
+        return "yes" if answer else "no"
+    return ", ".join(answer) or "none" if isinstance(answer, list) else str(answer)
 
 
 class Rubric(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     name: Name
-    guidelines: str = ""
+    guidelines: Words = ""
     criteria: tuple[Criterion, ...]
 
     @model_validator(mode="after")
@@ -120,6 +140,17 @@ class Rubric(BaseModel):
                 return criterion
         known = some(criterion.name for criterion in self.criteria)
         raise ValueError(f"the rubric has no criterion {quote(name)}; it has {known}.")
+
+    def check(self, answers: Mapping[str, Any], *, whole: bool) -> None:
+        """Raise a `ValueError` unless these are answers to it; if `whole`, to all that it needs."""
+        names = [criterion.name for criterion in self.criteria]
+        if strays := [name for name in answers if name not in names]:
+            raise ValueError(f"the rubric has no criterion {some(strays)}.")
+        for criterion in self.criteria:
+            if criterion.name in answers:
+                criterion.check(answers[criterion.name])
+            elif whole and not criterion.optional:
+                raise ValueError(f"{criterion.name} has no answer.")
 
     def measured(self, answers: Mapping[str, Answer]) -> list[tuple[Measure, float]]:
         return [pair for name, a in answers.items() for pair in self.criterion(name).measured(a)]

@@ -53,15 +53,17 @@ class Result:
 
 @dataclass(frozen=True)
 class CaseFilter:
-    """Which of a run's cases to list. `at_least` and `at_most` apply to the ordering metric."""
+    """Which cases to list. `only` is failed, rated, unrated, or a status on the ordering metric."""
 
     search: str = ""
     tag: str | None = None
     value: str | None = None
     only: str | None = None
-    at_least: float | None = None
-    at_most: float | None = None
     best_first: bool = False
+
+    @property
+    def narrows(self) -> bool:
+        return bool(self.search.strip() or self.only or self.value)
 
 
 # The slice of cases that lack the tag.

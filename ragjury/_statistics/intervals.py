@@ -61,7 +61,7 @@ def wilson(share: float, trials: float, z: float = _Z) -> tuple[float, float]:
 def _share_interval(shares: Values) -> tuple[float, float]:
     """Wilson's interval, on the number of yes/no trials that would have the same variance."""
     n, mean = len(shares), float(shares.mean())
-    if np.ptp(shares) == 0 or np.isin(shares, (0, 1)).all():
+    if np.ptp(shares) == 0 or mean in (0, 1) or np.isin(shares, (0, 1)).all():
         return wilson(mean, n)
     # A fraction of a yes/no trial is mixed in: a few similar scores do not rule out a rare zero.
     prior = 0.25

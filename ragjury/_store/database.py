@@ -1,7 +1,6 @@
 """Connecting, transactions, and turning the database's failures into messages."""
 
 import os
-import re
 import sqlite3
 import threading
 import time
@@ -119,10 +118,8 @@ def _parse(address: str) -> URL:
         raise malformed from None
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return URL.create("sqlite", database=str(Path(str(url.database)).expanduser().resolve()))
-    if (
-        re.fullmatch("postgres(ql)?", url.get_backend_name())
-        and "@" not in f"{url.host}{url.database}"
-    ):
+    is_postgres = url.get_backend_name() in ("postgres", "postgresql")
+    if is_postgres and address.count("@") < 2 and str(url.query.get("port", 0)).isdecimal():
         # SQLAlchemy would take postgresql:// for psycopg 3, and refuse postgres://.
         return url.set(drivername="postgresql+psycopg2")
     raise malformed

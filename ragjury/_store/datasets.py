@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 from sqlalchemy import ColumnElement, func, insert, select
 
 from ragjury._records.case import Half
+from ragjury._records.dataset import Version
 from ragjury._store.bulk import digest, insert_rows, store_once
 from ragjury._store.database import Transaction, take_turns
 from ragjury._store.schema import cases, dataset_members, dataset_versions, datasets, to_json
@@ -47,7 +49,12 @@ def _fingerprints(golden: Sequence[Half], case_ids: Sequence[int]) -> dict[str, 
 
 
 def version_for(
-    tx: Transaction, golden: Sequence[Half], case_ids: Sequence[int], name: str, note: str
+    tx: Transaction,
+    golden: Sequence[Half],
+    case_ids: Sequence[int],
+    name: str,
+    note: str,
+    author: str | None,
 ) -> int:
     """The version with exactly these cases; else a new one, beside any with these questions."""
     prints = _fingerprints(golden, case_ids)
@@ -59,7 +66,27 @@ def version_for(
     if same := tx.execute(newest.where(_has(prints, "fingerprint"))).first():
         return int(same.id)
     relative = tx.execute(newest.where(_has(prints, "questions_fingerprint"))).first()
-    return add_version(tx, relative.name if relative else name, golden, case_ids, note)
+    return add_version(
+        tx,
+        relative.name if relative else _kindred(tx, name, golden),
+        golden,
+        case_ids,
+        note,
+        author,
+    )
+
+
+def _kindred(tx: Transaction, name: str, golden: Sequence[Half]) -> str:
+    """The name, numbered if it belongs to a dataset that shares no question with these."""
+    newest = {version.dataset: version.id for version in list_versions(tx)}
+    asked = {case.get("question", case["id"]) for case in golden}
+    candidates = (name if n == 1 else f"{name}-{n}" for n in count(1))
+    return next(
+        candidate
+        for candidate in candidates
+        if candidate not in newest
+        or any(case.get("question", case["id"]) in asked for case in members(tx, newest[candidate]))
+    )
 
 
 def _has(prints: dict[str, str], column: str) -> ColumnElement[bool]:
@@ -67,7 +94,12 @@ def _has(prints: dict[str, str], column: str) -> ColumnElement[bool]:
 
 
 def add_version(
-    tx: Transaction, name: str, golden: Sequence[Half], case_ids: Sequence[int], note: str
+    tx: Transaction,
+    name: str,
+    golden: Sequence[Half],
+    case_ids: Sequence[int],
+    note: str,
+    author: str | None,
 ) -> int:
     dataset_id = tx.scalar(select(datasets.c.id).where(datasets.c.name == name)) or tx.scalar(
         insert(datasets).values(name=name).returning(datasets.c.id)
@@ -77,7 +109,7 @@ def add_version(
             dataset_versions.c.dataset_id == dataset_id
         )
     )
-    version = {"dataset_id": dataset_id, "number": (last or 0) + 1, "note": note}
+    version = {"dataset_id": dataset_id, "number": (last or 0) + 1, "note": note, "author": author}
     version_id: int = tx.execute(
         insert(dataset_versions)
         .values(version | _fingerprints(golden, case_ids))
@@ -88,16 +120,18 @@ def add_version(
     return version_id
 
 
-def names(tx: Transaction) -> list[str]:
-    return list(tx.scalars(select(datasets.c.name).order_by(datasets.c.name)))
-
-
-def find_version(tx: Transaction, name: str, number: int | None = None) -> int | None:
-    """The id of a dataset's version; without a number, of its newest."""
-    query = select(dataset_versions.c.id).join(datasets).where(datasets.c.name == name)
-    if number is not None:
-        query = query.where(dataset_versions.c.number == number)
-    return tx.scalars(query.order_by(dataset_versions.c.number.desc())).first()
+def list_versions(tx: Transaction) -> list[Version]:
+    """Of every dataset, oldest first."""
+    size = select(func.max(dataset_members.c.position) + 1).where(
+        dataset_members.c.version_id == dataset_versions.c.id
+    )
+    rows = tx.execute(
+        select(*dataset_versions.c["id", "dataset_id"], datasets.c.name, dataset_versions.c.number)
+        .add_columns(size.scalar_subquery(), *dataset_versions.c["note", "author", "created_at"])
+        .join(datasets)
+        .order_by(dataset_versions.c.id)
+    )
+    return [Version(*row) for row in rows]
 
 
 def members(tx: Transaction, version_id: int) -> list[Half]:

@@ -1,116 +1,118 @@
 """Judgments. They are only ever added; a change of mind is a new revision."""
 
-from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from dataclasses import asdict, fields, replace
+from itertools import count
+from typing import Any
 
-from sqlalchemy import ColumnElement, Row, func, insert, select
+from sqlalchemy import ColumnElement, Row, Select, func, insert, select
 
 from ragjury._records.metric import Span
-from ragjury._records.review import Judgment, Verdict
+from ragjury._records.review import Judgment, Queue, Verdict
+from ragjury._records.rubric import Measure
 from ragjury._store.database import Transaction, take_turns
 from ragjury._store.labels import is_latest
+from ragjury._store.queues import involving_run
 from ragjury._store.schema import (
     judgment_values,
     judgments,
     measures,
-    outputs,
     queue_items,
     queues,
     reviewers,
 )
 
-if TYPE_CHECKING:
-    from ragjury._records.rubric import Measure
 
-
-def add(
-    tx: Transaction,
-    item_id: int,
-    reviewer_id: int,
-    verdict: Verdict,
-    measured: list[tuple["Measure", float]],
-) -> None:
-    """The caller takes turns on the item, so that revisions are numbered without a gap or clash."""
-    own = (judgments.c.item_id == item_id, judgments.c.reviewer_id == reviewer_id)
-    last = tx.scalar(select(func.max(judgments.c.revision)).where(*own)) or 0
-    row = asdict(verdict) | {"item_id": item_id, "reviewer_id": reviewer_id, "revision": last + 1}
+def add(tx: Transaction, queue: Queue, item_id: int, reviewer_id: int, verdict: Verdict) -> None:
+    """The caller holds the queue's lock, so revisions are numbered without a clash."""
+    own = {"item_id": item_id, "reviewer_id": reviewer_id}
+    last = tx.scalar(select(func.max(judgments.c.revision)).filter_by(**own)) or 0
+    row = asdict(verdict) | own | {"revision": last + 1}
     judgment_id = tx.scalar(insert(judgments).returning(judgments.c.id), row)
-    if measured:
+    # A preference or a passage's grade is not a score of the answer.
+    if queue.mode == "answers" and (measured := queue.rubric.measured(verdict.answers)):
+        ids = _measure_ids(tx, [measure for measure, _ in measured])
         values = [
-            {"judgment_id": judgment_id, "measure_id": _measure_id(tx, measure), "value": value}
+            {"judgment_id": judgment_id, "measure_id": ids[measure.key], "value": value}
             for measure, value in measured
         ]
         tx.execute(insert(judgment_values), values)
 
 
-def _measure_id(tx: Transaction, measure: "Measure") -> int:
-    existing = select(measures.c.id).where(measures.c.key == measure.key)
-    if found := tx.scalar(existing):
-        return int(found)
+def _measure_ids(tx: Transaction, wanted: Sequence[Measure]) -> dict[str, int]:
+    known = select(measures.c.key, measures.c.id)
+    ids = dict(tx.execute(known).all())
+    if all(measure.key in ids for measure in wanted):
+        return ids
     take_turns(tx, "measures")
-    if found := tx.scalar(existing):
-        return int(found)
-    # The first scale keeps the plain name, so a name never changes its meaning.
-    taken = set(tx.scalars(select(measures.c.name)))
-    plain = measure.metric.name
-    names = (plain, f"{plain}_{measure.scale}", f"{plain}_{measure.scale}_{len(taken)}")
-    name = next(name for name in names if name not in taken)
-    added = insert(measures).values(
-        key=measure.key,
-        name=name,
-        by_majority=measure.by_majority,
-        declaration=asdict(replace(measure.metric, name=name)),
-    )
-    return int(tx.execute(added.returning(measures.c.id)).scalar_one())
+    for measure in wanted:
+        taken = dict(tx.execute(select(measures.c.name, measures.c.key)).all())
+        if measure.key not in taken.values():
+            # The first wording keeps the plain name, so a name never changes its meaning.
+            names = (measure.metric.name + (f"_{n}" if n > 1 else "") for n in count(1))
+            metric = replace(measure.metric, name=next(name for name in names if name not in taken))
+            row = {"key": measure.key, "name": metric.name, "by_majority": measure.by_majority}
+            tx.execute(insert(measures).values(**row, declaration=asdict(metric)))
+    return dict(tx.execute(known).all())
 
 
-def _standing(tx: Transaction, *conditions: ColumnElement[bool]) -> list[Judgment]:
-    rows = tx.execute(
-        select(judgments, queue_items.c.output_id, reviewers.c.is_model)
+def stored_tokens(tx: Transaction, tokens: Sequence[str]) -> set[str]:
+    return set(tx.scalars(select(judgments.c.token).where(judgments.c.token.in_(tokens))))
+
+
+def _standing(*conditions: ColumnElement[bool]) -> Select[Any]:
+    return (
+        select(judgments, reviewers.c.is_model)
         .add_columns(reviewers.c.name.label("reviewer"), queues.c.name.label("queue"))
         .select_from(judgments.join(reviewers).join(queue_items).join(queues))
-        .where(is_latest(), *conditions)
-        .order_by(judgments.c.id)
+        .where(is_latest(), judgments.c.state != "withdrawn", *conditions)
     )
-    return [_judgment(row) for row in rows]
 
 
 def _judgment(row: Row[Any]) -> Judgment:
-    verdict = Verdict(
-        answers=row.answers,
-        comment=row.comment,
-        flagged=row.flagged,
-        spans=[Span(*span) for span in row.spans],
-        kind=row.kind,
-        state=row.state,
-        duration_ms=row.duration_ms,
-        token=row.token,
-    )
+    said = {field.name: getattr(row, field.name) for field in fields(Verdict)}
+    verdict = replace(Verdict(**said), spans=[Span(*span) for span in row.spans])
     return Judgment(
-        row.item_id,
-        row.output_id,
-        row.queue,
-        row.reviewer,
-        row.is_model,
-        row.revision,
-        row.created_at,
-        verdict,
+        row.item_id, row.queue, row.reviewer, row.is_model, row.revision, row.created_at, verdict
     )
 
 
 def of_answer(tx: Transaction, output_id: int) -> list[Judgment]:
-    """What stands about one answer, from every queue."""
-    return _standing(
-        tx,
+    """The labels and rulings that stand on one answer, from every queue."""
+    query = _standing(
         queue_items.c.output_id == output_id,
         queues.c.mode == "answers",
         judgments.c.state == "given",
     )
+    return [_judgment(row) for row in tx.execute(query.order_by(judgments.c.id))]
+
+
+def of_queue(tx: Transaction, queue: Queue) -> list[Judgment]:
+    """The labels, skips and rulings that stand, oldest first."""
+    query = _standing(queues.c.id == queue.id).order_by(judgments.c.id)
+    return [_judgment(row) for row in tx.execute(query)]
+
+
+def of_reviewer(
+    tx: Transaction, queue: Queue, reviewer_id: int, offset: int, limit: int
+) -> list[Judgment]:
+    """One reviewer's labels and skips, newest first."""
+    query = _standing(
+        queues.c.id == queue.id, judgments.c.reviewer_id == reviewer_id, judgments.c.kind == "label"
+    )
+    page = query.order_by(judgments.c.id.desc()).offset(offset).limit(limit)
+    return [_judgment(row) for row in tx.execute(page)]
+
+
+def _count(tx: Transaction, which: ColumnElement[bool]) -> int:
+    """Old revisions count too."""
+    query = select(func.count()).select_from(judgments.join(queue_items))
+    return tx.execute(query.where(which)).scalar_one()
 
 
 def count_for_run(tx: Transaction, run_id: int) -> int:
-    """Every judgment that involves the run, old revisions too."""
-    own = select(outputs.c.id).where(outputs.c.run_id == run_id)
-    query = select(func.count()).select_from(judgments.join(queue_items))
-    involved = queue_items.c.output_id.in_(own) | queue_items.c.rival_id.in_(own)
-    return tx.execute(query.where(involved)).scalar_one()
+    return _count(tx, involving_run(run_id))
+
+
+def count_for_queue(tx: Transaction, queue: Queue) -> int:
+    return _count(tx, queue_items.c.queue_id == queue.id)

@@ -6,8 +6,24 @@ from sqlalchemy import ColumnElement, Select, func, or_, select
 
 from ragjury._records.run import UNTAGGED, CaseFilter, RunMetric
 from ragjury._store.database import Transaction
-from ragjury._store.schema import cases, judgments, outputs, queue_items, slice_members, slices
+from ragjury._store.labels import is_latest
+from ragjury._store.schema import (
+    cases,
+    judgment_values,
+    judgments,
+    outputs,
+    queue_items,
+    slice_members,
+    slices,
+)
 from ragjury._store.scores import values_query
+
+
+def containing(search: str, *texts: ColumnElement[Any]) -> list[ColumnElement[bool]]:
+    """Every word is in one of the texts. The database lowers both sides, by its own rules."""
+    return [
+        or_(*(text.icontains(word, autoescape=True) for text in texts)) for word in search.split()
+    ]
 
 
 def _matching(
@@ -16,14 +32,9 @@ def _matching(
     """The query for the matching outputs' ids, and their order."""
     query = select(outputs.c.id).where(outputs.c.run_id == run_id)
     order: list[ColumnElement[Any]] = [outputs.c.id]
-    if words := wanted.search.lower().split():
+    if wanted.search.strip():
         texts = (cases.c.key, cases.c.question, outputs.c.answer, outputs.c.error)
-        query = query.join(cases).where(
-            *(
-                or_(*(func.lower(text).contains(word, autoescape=True) for text in texts))
-                for word in words
-            )
-        )
+        query = query.join(cases).where(*containing(wanted.search, *texts))
     if wanted.tag is not None and wanted.value is not None:
         tagged = (
             select(slice_members.c.output_id)
@@ -37,8 +48,9 @@ def _matching(
     if wanted.only == "failed":
         query = query.where(outputs.c.error.is_not(None))
     elif wanted.only in ("rated", "unrated"):
+        labelled = queue_items.join(judgments).join(judgment_values)
         rated = outputs.c.id.in_(
-            select(queue_items.c.output_id).join(judgments).where(judgments.c.state == "given")
+            select(queue_items.c.output_id).select_from(labelled).where(is_latest())
         )
         query = query.where(rated if wanted.only == "rated" else ~rated)
 
@@ -49,10 +61,6 @@ def _matching(
         order.insert(0, (score.c.value.asc() if ascending else score.c.value.desc()).nulls_last())
         if wanted.only in ("skipped", "error"):
             query = query.where(score.c.status == wanted.only)
-        if wanted.at_least is not None:
-            query = query.where(score.c.value >= wanted.at_least)
-        if wanted.at_most is not None:
-            query = query.where(score.c.value <= wanted.at_most)
     return query, order
 
 

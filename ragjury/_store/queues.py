@@ -1,39 +1,121 @@
-"""Reviewers, rubrics and queues: what a judgment hangs on."""
+"""Rubrics, queues and their items."""
 
-from sqlalchemy import insert, select
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, fields
 
-from ragjury._records.review import Reviewer
+from sqlalchemy import ColumnElement, delete, insert, select, update
+
+from ragjury._records.review import Item, Queue
 from ragjury._records.rubric import Rubric
+from ragjury._store.bulk import batches, insert_rows
 from ragjury._store.database import Transaction, take_turns
-from ragjury._store.schema import queue_items, queues, reviewers, rubrics
+from ragjury._store.schema import outputs, queue_items, queues, rubrics, slots
+
+_ITEM_COLUMNS = [field.name for field in fields(Item)]
 
 
-def reviewer_named(tx: Transaction, name: str, *, is_model: bool = False) -> Reviewer:
-    """Find the reviewer, whatever the letter case, or add them."""
-    take_turns(tx, "reviewers")
-    query = select(reviewers).where(reviewers.c.folded_name == name.casefold())
-    if tx.execute(query).first() is None:
-        tx.execute(
-            insert(reviewers).values(name=name, folded_name=name.casefold(), is_model=is_model)
-        )
-    row = tx.execute(query).one()
-    return Reviewer(row.id, row.name, row.is_model, row.disabled_at is not None)
+def rubric_versions(tx: Transaction) -> dict[str, list[Rubric]]:
+    """Each rubric's versions, from the first."""
+    versions: dict[str, list[Rubric]] = {}
+    for row in tx.execute(select(rubrics).order_by(rubrics.c.id)):
+        versions.setdefault(row.name, []).append(Rubric.model_validate(row.definition))
+    return versions
 
 
-def standing_queue(tx: Transaction, name: str, rubric: Rubric) -> int:
-    """The id of a queue that answers join one by one, made on first use."""
-    take_turns(tx, "queues")
-    if found := tx.scalar(select(queues.c.id).where(queues.c.name == name)):
-        return int(found)
-    version = insert(rubrics).values(name=rubric.name, version=1, definition=rubric.model_dump())
-    rubric_id = tx.scalar(version.returning(rubrics.c.id))
-    queue = insert(queues).values(name=name, rubric_id=rubric_id, mode="answers", settings={})
-    return int(tx.execute(queue.returning(queues.c.id)).scalar_one())
+def add_rubric_version(tx: Transaction, rubric: Rubric, version: int) -> None:
+    definition = rubric.model_dump(mode="json")
+    tx.execute(insert(rubrics).values(name=rubric.name, version=version, definition=definition))
 
 
-def chosen_item(tx: Transaction, queue_id: int, output_id: int) -> int:
-    key = {"queue_id": queue_id, "key": str(output_id)}
-    if found := tx.scalar(select(queue_items.c.id).filter_by(**key)):
-        return int(found)
-    item = insert(queue_items).values(**key, output_id=output_id, sampling="chosen")
-    return int(tx.execute(item.returning(queue_items.c.id)).scalar_one())
+def list_queues(tx: Transaction, *conditions: ColumnElement[bool]) -> list[Queue]:
+    """Newest first."""
+    rows = tx.execute(
+        select(queues, *rubrics.c["definition", "version"])
+        .join(rubrics)
+        .where(*conditions)
+        .order_by(queues.c.id.desc())
+    )
+    return [
+        Queue(r.id, r.name, r.mode, Rubric.model_validate(r.definition), r.version, **r.settings)
+        for r in rows
+    ]
+
+
+def find_queue(tx: Transaction, name: str) -> Queue | None:
+    return next(iter(list_queues(tx, queues.c.name == name)), None)
+
+
+def queues_of_items(tx: Transaction, item_ids: Sequence[int]) -> list[Queue]:
+    theirs = select(queue_items.c.queue_id).where(queue_items.c.id.in_(item_ids))
+    return list_queues(tx, queues.c.id.in_(theirs))
+
+
+def add_queue(
+    tx: Transaction, name: str, mode: str, rubric: tuple[str, int], **settings: object
+) -> Queue:
+    rubric_id = tx.scalar(select(rubrics.c.id).filter_by(name=rubric[0], version=rubric[1]))
+    tx.execute(insert(queues).values(name=name, mode=mode, rubric_id=rubric_id, settings=settings))
+    return list_queues(tx, queues.c.name == name)[0]
+
+
+def note_draw(tx: Transaction, queue: Queue, words: str) -> None:
+    settings = tx.execute(select(queues.c.settings).where(queues.c.id == queue.id)).scalar_one()
+    settings["draws"] = [*settings.get("draws", []), words]
+    tx.execute(update(queues).where(queues.c.id == queue.id).values(settings=settings))
+
+
+def lock(tx: Transaction, queue: Queue) -> None:
+    """Everything that changes a queue's items, slots or judgments takes this first."""
+    take_turns(tx, f"queue {queue.id}")
+
+
+def item_ids(tx: Transaction, queue: Queue, keys: Iterable[str]) -> dict[str, int]:
+    query = select(queue_items.c.key, queue_items.c.id).where(queue_items.c.queue_id == queue.id)
+    return {
+        row.key: row.id
+        for batch in batches(keys)
+        for row in tx.execute(query.where(queue_items.c.key.in_(batch)))
+    }
+
+
+def add_items(tx: Transaction, queue: Queue, overlaps: dict[Item, int]) -> int:
+    """Add the items that the queue lacks, each with so many slots. Returns how many were new."""
+    present = item_ids(tx, queue, (item.key for item in overlaps))
+    new = [item for item in overlaps if item.key not in present]
+    insert_rows(
+        tx, queue_items, ("queue_id", *_ITEM_COLUMNS), ((queue.id, *astuple(i)) for i in new)
+    )
+    ids = item_ids(tx, queue, (item.key for item in new))
+    rows = ((queue.id, ids[item.key], n, False) for item in new for n in range(overlaps[item]))
+    insert_rows(tx, slots, ("queue_id", "item_id", "number", "done"), rows)
+    return len(new)
+
+
+def load_items(tx: Transaction, queue: Queue, ids: Iterable[int]) -> dict[int, Item]:
+    """Those of the ids that are this queue's."""
+    query = select(queue_items.c.id, *queue_items.c[*_ITEM_COLUMNS])
+    query = query.where(queue_items.c.queue_id == queue.id)
+    return {
+        item_id: Item(*values)
+        for batch in batches(ids)
+        for item_id, *values in tx.execute(query.where(queue_items.c.id.in_(batch)))
+    }
+
+
+def involving_run(run_id: int) -> ColumnElement[bool]:
+    own = select(outputs.c.id).where(outputs.c.run_id == run_id)
+    return queue_items.c.output_id.in_(own) | queue_items.c.rival_id.in_(own)
+
+
+def _delete_items(tx: Transaction, which: ColumnElement[bool]) -> None:
+    tx.execute(delete(slots).where(slots.c.item_id.in_(select(queue_items.c.id).where(which))))
+    tx.execute(delete(queue_items).where(which))
+
+
+def withdraw_run(tx: Transaction, run_id: int) -> None:
+    _delete_items(tx, involving_run(run_id))
+
+
+def delete_queue(tx: Transaction, queue: Queue) -> None:
+    _delete_items(tx, queue_items.c.queue_id == queue.id)
+    tx.execute(delete(queues).where(queues.c.id == queue.id))

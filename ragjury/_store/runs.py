@@ -199,3 +199,20 @@ def slice_sizes(tx: Transaction, run_id: int, tag: str) -> dict[str, int]:
         .order_by(slices.c.cases.desc(), slices.c.id)
     )
     return dict(rows.all())
+
+
+def run_names(tx: Transaction, ids: Sequence[int]) -> dict[int, str]:
+    """By output id."""
+    query = select(outputs.c.id, runs.c.name).join(runs)
+    return {
+        row.id: row.name
+        for batch in batches(ids)
+        for row in tx.execute(query.where(outputs.c.id.in_(batch)))
+    }
+
+
+def outputs_by_question(tx: Transaction, run_id: int) -> dict[tuple[str, str | None], int]:
+    """By the case's id and question."""
+    query = select(*cases.c["key", "question"], outputs.c.id).join(cases)
+    rows = tx.execute(query.where(outputs.c.run_id == run_id).order_by(outputs.c.id))
+    return {(row.key, row.question): row.id for row in rows}

@@ -105,6 +105,7 @@ dataset_versions = Table(
     _required("questions_fingerprint", Text),
     _required("note", Text),
     _created(),
+    Column("author", Text),
     UniqueConstraint("dataset_id", "number"),
 )
 
@@ -127,6 +128,23 @@ dataset_members = Table(
     sqlite_with_rowid=False,
 )
 
+# Who changed what. Rows with no version that were not discarded make up the dataset's draft.
+dataset_changes = Table(
+    "dataset_changes",
+    metadata,
+    _id(),
+    _refers("dataset_id", "datasets"),
+    _refers("version_id", "dataset_versions", nullable=True),
+    _required("key", Text),
+    # The case as it became; NULL where it was taken out.
+    _refers("case_id", "cases", nullable=True),
+    _required("action", Text),
+    _required("author", Text),
+    _required("discarded", Boolean, default=False),
+    _created(),
+    Index(None, "dataset_id", "version_id"),
+)
+
 # What a system did.
 
 runs = Table(
@@ -141,6 +159,7 @@ runs = Table(
     _required("notes", Json),
     _required("revision", Integer, default=0),
     _created(),
+    sqlite_autoincrement=True,  # or a deleted run's id would pass to the next
 )
 
 outputs = Table(
@@ -258,6 +277,17 @@ reviewers = Table(
     _created(),
 )
 
+# Who may sign in. An invitation is kept only as its hash.
+accounts = Table(
+    "accounts",
+    metadata,
+    _refers("reviewer_id", "reviewers", primary_key=True),
+    _required("role", Text),
+    Column("email", Text, unique=True),
+    Column("invitation_hash", Text, unique=True),
+    _one_of("role", "viewer", "reviewer", "admin"),
+)
+
 rubrics = Table(
     "rubrics",
     metadata,
@@ -269,7 +299,7 @@ rubrics = Table(
     UniqueConstraint("name", "version"),
 )
 
-# A number that labels give, such as `human.overall`. A criterion on another scale is another one.
+# A number that labels give, such as `human.overall`. A criterion in other words is another one.
 measures = Table(
     "measures",
     metadata,

@@ -1,6 +1,6 @@
 """Which cases went wrong, and what happened in one of them?"""
 
-import math
+from dataclasses import replace
 
 import streamlit as st
 
@@ -26,22 +26,29 @@ _ORDERS = {"": "Worst first", "best": "Best first"}
 _MOST_TAG_VALUES = 500
 
 
+def linked_filter() -> CaseFilter:
+    params = st.query_params
+    return CaseFilter(
+        search=params.get("search", ""),
+        tag=params.get("tag"),
+        value=params.get("value"),
+        only=params.get("only") if params.get("only") in _ONLY else None,
+        best_first=params.get("order") == "best",
+    )
+
+
 def linked_listing(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> Listing:
     """The list that the URL describes."""
     params = st.query_params
     metric = params.get("metric", "")
-    tags = results.tags(workspace, run)
-    tag = results.tag_named(params["tag"], list(tags)) if "tag" in params else None
+    wanted = linked_filter()
+    if wanted.tag:
+        wanted = replace(
+            wanted, tag=results.tag_named(wanted.tag, list(results.tags(workspace, run)))
+        )
     if metric and metric not in found and "case" not in params:
         notice(f"{unknown('metric of this run', metric, found)}", "warn")
     by = found.get(metric) or found.get(results.ordering_metric(found) or "")
-    wanted = CaseFilter(
-        search=params.get("search", ""),
-        tag=tag,
-        value=params.get("value"),
-        only=params.get("only"),
-        best_first=params.get("order") == "best",
-    )
     return Listing(workspace, run, by.source if by else None, wanted)
 
 
@@ -54,21 +61,25 @@ def _order(listing: Listing) -> str:
 def case_list(listing: Listing, found: dict[str, Result]) -> None:
     run, matching = listing.run, listing.count()
     how_many = count(run.cases, "case")
-    heading(
-        f"{matching:,} of " * (matching < run.cases) + f"{how_many}, {_order(listing)}",
-        (f"{listing.metric.metric.meaning} " if listing.metric else "")
-        + "Choose a question to see its passages and the reason for every score.",
-    )
+    words, button = st.columns([5, 1.1], vertical_alignment="center")
+    may_queue = matching and listing.workspace.actor.may("manage")
+    if may_queue and button.button("Send to reviewers", width="stretch"):
+        links.go(links.link("queues", **links.here(run=run.name, new=1, page=None, order=None)))
+    with words:
+        heading(
+            f"{matching:,} of " * (matching < run.cases) + f"{how_many}, {_order(listing)}",
+            (f"{listing.metric.metric.meaning} " if listing.metric else "")
+            + "Choose a question to see its passages and the reason for every score.",
+        )
     _filters(listing, found)
     if not matching:
         notice("No case matches. Clear the search or a filter.")
         return
-    pages = math.ceil(matching / PAGE_SIZE)
-    page = links.page_number(pages)
+    places, page, pages = links.paged(range(matching), PAGE_SIZE)
     leading = [result.source for result in results.leading(found.values())]
     first = [listing.metric] if listing.metric else []
     shown = (first + [metric for metric in leading if metric not in first])[:4]
-    rows = listing.page((page - 1) * PAGE_SIZE, PAGE_SIZE, shown)
+    rows = listing.page(places[0], PAGE_SIZE, shown)
     metrics = [metric.metric for metric in shown]
     show("case_list", run=run, rows=rows, metrics=metrics, page=page, pages=pages)
 

@@ -77,6 +77,7 @@ def trend(metric: Metric, measured: Sequence[tuple[RunInfo, Result]], target: fl
     figure.update_xaxes(
         tickvals=list(x),
         ticktext=ticks,
+        ticklabeloverflow="allow",
         showticklabels=len(runs) <= _MOST_NAMED_TICKS,
         range=[-0.5, len(runs) - 0.5],
     )
@@ -108,6 +109,6 @@ def hit_curve(by_k: dict[int, Result], run: RunInfo) -> None:
     metric = next(iter(by_k.values())).metric
     names = [f"hit@{k}" for k in by_k]
     figure = go.Figure(_with_intervals(list(by_k), names, found, metric, run_colour(run)))
-    figure.update_xaxes(tickvals=list(by_k), title="k, the number of passages looked at")
+    figure.update_xaxes(tickvals=list(by_k), title="k passages")
     figure.update_yaxes(_value_axis(metric, found))
-    _draw(figure, "hit@k: is a gold passage in the top k?", "hits", 200)
+    _draw(figure, "hit@k: gold in the top k", "hits", 200)

@@ -1,17 +1,39 @@
 """Every view has a URL. These build links, and keep controls and the address bar in step."""
 
+import math
 import os
 from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import streamlit as st
 
-# A page's path in the URL: its title, its icon and its script.
+from ragjury._records.people import Right
+
+T = TypeVar("T")
+
+
+class Page(NamedTuple):
+    title: str
+    icon: str
+    script: str
+    group: str
+    right: Right = "read"
+    # The parameters that the sidebar's link to it carries on.
+    keeps: tuple[str, ...] = ()
+
+
+# By their paths in the URL.
 PAGES = {
-    "": ("Overview", "dashboard", "app.py"),
-    "runs": ("Runs", "leaderboard", "pages/runs.py"),
-    "cases": ("Cases", "manage_search", "pages/cases.py"),
-    "review": ("Review", "rate_review", "pages/review.py"),
+    "": Page("Overview", "dashboard", "app.py", "Results", keeps=("run",)),
+    "runs": Page("Runs", "leaderboard", "pages/runs.py", "Results", keeps=("run",)),
+    "cases": Page("Cases", "manage_search", "pages/cases.py", "Results", keeps=("run",)),
+    "review": Page("Review", "rate_review", "pages/review.py", "Labels", "judge"),
+    "queues": Page("Queues", "playlist_add_check", "pages/queues.py", "Labels"),
+    "agreement": Page("Agreement", "handshake", "pages/agreement.py", "Labels", keeps=("queue",)),
+    "rubrics": Page("Rubrics", "rule", "pages/rubrics.py", "Labels"),
+    "datasets": Page("Datasets", "verified", "pages/datasets.py", "Labels"),
+    "people": Page("People", "group", "pages/people.py", "Team", "manage"),
 }
 
 
@@ -37,7 +59,7 @@ def here(**changes: object) -> dict[str, object]:
 def go(href: str) -> None:
     parts = urlsplit(href)
     if page := PAGES.get(parts.path.removeprefix("./")):
-        st.switch_page(page[2], query_params=dict(parse_qsl(parts.query)))
+        st.switch_page(page.script, query_params=dict(parse_qsl(parts.query)))
 
 
 def _writes_back(param: str, resets: Sequence[str]) -> Callable[[], None]:
@@ -79,6 +101,8 @@ def typed(label: str, param: str, placeholder: str = "") -> str:
     )
 
 
-def page_number(pages: int) -> int:
-    asked = st.query_params.get("page", "")
-    return min(max(int(asked), 1), pages) if asked.isdecimal() and len(asked) < 10 else 1
+def paged(rows: Sequence[T], size: int) -> tuple[Sequence[T], int, int]:
+    """The page of rows that the URL asks for, its number, and the number of pages."""
+    pages, asked = max(math.ceil(len(rows) / size), 1), st.query_params.get("page", "")
+    page = min(max(int(asked), 1), pages) if asked.isdecimal() and len(asked) < 10 else 1
+    return rows[(page - 1) * size : page * size], page, pages

@@ -8,6 +8,7 @@ import streamlit as st
 
 from ragjury._errors import count
 from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
+from ragjury._records.rubric import in_words
 from ragjury._records.run import RunInfo
 from ragjury._ui import links
 
@@ -44,7 +45,8 @@ def axis(metric: Metric, *numbers: float | None) -> tuple[float, float]:
     least, greatest = metric.bounds
     low = min(0, *known) if least is None else least
     if greatest is None:
-        greatest = 1 if least is None and 0 <= max(known) <= 1 else max(known) * 1.15
+        are_shares = least is None and low == 0 and max(known) <= 1
+        greatest = 1 if are_shares else max(known) + (max(known) - low) * 0.15
     return low, greatest if greatest > low else low + 1
 
 
@@ -69,6 +71,7 @@ _templates.globals.update(
     colour=run_colour,
     axis=axis,
     place=place,
+    in_words=in_words,
 )
 
 

@@ -3,12 +3,15 @@
 import streamlit as st
 
 from ragjury._core.acceptance import Assessment, Criterion
+from ragjury._core.catalog import catalogue
 from ragjury._core.leaderboard import Board
+from ragjury._core.results import headlines
+from ragjury._core.workspace import Workspace
 from ragjury._errors import count
 from ragjury._records.metric import format_value
 from ragjury._records.run import RunInfo
 from ragjury._ui import charts
-from ragjury._ui.markup import heading, notice
+from ragjury._ui.markup import heading, notice, show
 
 
 def verdict(run: RunInfo, assessment: Assessment) -> None:
@@ -31,10 +34,24 @@ def verdict(run: RunInfo, assessment: Assessment) -> None:
         elif finding.status == "incomplete":
             sentences.append(f"Too many {metric.name} scores are pending or ended in an error.")
     heading(title, " ".join(sentences))
+    for note in run.notes:
+        notice(note, "warn")
+
+
+def criteria(workspace: Workspace, run: RunInfo, assessment: Assessment) -> None:
+    needs = {offer.metric.name: offer.metric.needs for offer in catalogue(workspace.settings)}
+
+    def lacks(criterion: Criterion) -> str:
+        name = criterion.any_of[0].metric
+        if missing := [column for column in needs.get(name, ()) if column not in run.columns]:
+            return f"the data has no {' or '.join(missing)}"
+        return "nobody has rated it yet" if name.startswith("human.") else f"it has no {name} score"
+
+    show("criteria", run=run, assessment=assessment, lacks=lacks)
 
 
 def trend(board: Board, criteria: tuple[Criterion, ...]) -> None:
-    metrics = [metric for metric in board.headlines(20) if len(board.measured(metric.name)) > 1]
+    metrics = [metric for metric in board.metrics.values() if len(board.measured(metric.name)) > 1]
     if not metrics:
         heading("Across runs", "Evaluate another run on the same questions to see a trend.", 2)
         return
@@ -45,9 +62,7 @@ def trend(board: Board, criteria: tuple[Criterion, ...]) -> None:
     for caution in board.cautions():
         notice(caution, "warn")
     targets = {t.metric: t.limit for criterion in criteria for t in criterion.any_of}
-    # One metric a stage comes first, so that four charts cover the whole system.
-    firsts = list({metric.stage: metric for metric in reversed(metrics)}.values())
-    shown = sorted(sorted(metrics, key=lambda metric: metric not in firsts)[:4], key=metrics.index)
+    shown = headlines(metrics, 4)
     for column, metric in zip(st.columns(len(shown)), shown, strict=True):
         with column:
             charts.trend(metric, board.measured(metric.name), targets.get(metric.name))

@@ -2,38 +2,42 @@
 
 import streamlit as st
 
-from ragjury._core import rating
+from ragjury._core import verdicts
 from ragjury._core.browsing import CaseDetail
+from ragjury._core.queueing import QUICK_RATINGS
 from ragjury._core.workspace import Workspace
-from ragjury._errors import RagJuryError
 from ragjury._records.run import RunInfo
-from ragjury._ui import shell
+from ragjury._ui import actions, identity
 from ragjury._ui.markup import notice
-
-_NAME_COOKIE = "ragjury_reviewer"
 
 
 def form(workspace: Workspace, run: RunInfo, detail: CaseDetail) -> None:
-    criterion = rating.quick_rubric().criteria[0]
-    reviewer = shell.remembered(_NAME_COOKIE)
+    if not (
+        workspace.actor.may("manage") and identity.has_name(workspace, "a rating of this answer")
+    ):
+        return
+    criterion = verdicts.quick_criterion()
     own = next(
         (
             judgment.verdict
             for judgment in detail.judgments
-            if judgment.queue == rating.QUEUE
-            and judgment.reviewer.casefold() == reviewer.casefold()
+            if judgment.queue == QUICK_RATINGS and judgment.verdict.kind == "label"
+            if judgment.reviewer.casefold() == workspace.author.casefold()
         ),
         None,
     )
+    given = own.answers.get(criterion.name) if own else None
     # The keys name the answer, so that a late click cannot land on the next one.
-    key = f"{workspace.db.label} {detail.output_id}"
+    key = f"{workspace.db.label} {detail.output_id} {workspace.author}"
     with st.form(f"rating {key}"):
         points = st.segmented_control(
             f"{criterion.question} 1: {criterion.anchors[1]}; 5: {criterion.anchors[5]}.",
             criterion.points,
-            default=own.answers[criterion.name] if own else None,
+            default=given,
             key=f"points {key}",
             width="stretch",
+            wrap=False,
+            persist_state="page",  # through a page that only says that the database is down
         )
         comment = st.text_area(
             "Comment",
@@ -42,24 +46,17 @@ def form(workspace: Workspace, run: RunInfo, detail: CaseDetail) -> None:
             key=f"comment {key}",
             placeholder="Comment",
             label_visibility="collapsed",
+            persist_state="page",
         )
-        with st.container(horizontal=True, wrap=False):
-            name = st.text_input(
-                "Your name", reviewer, placeholder="Your name", label_visibility="collapsed"
-            )
-            sent = st.form_submit_button("Save", type="primary")
-    if sent and points is None:
-        notice("Not saved: choose a number first.", "bad")
-    elif sent and not name.strip():
-        notice("Not saved: give your name first.", "bad")
-    elif sent and points:
-        try:
-            rating.rate(workspace, run, detail.case.id, name, points, comment)
-        except RagJuryError as error:
-            notice(f"Not saved. {error}", "bad")
-        else:
-            shell.remember(_NAME_COOKIE, name.strip())
+        sent = st.form_submit_button("Save", type="primary")
+    if sent and points is not None:
+        with actions.attempt():
+            verdicts.rate(workspace, run, detail.case.id, points, comment)
             st.rerun()
-    elif own:
+    elif sent:
+        notice("Not saved: choose a number first.", "bad")
+    elif own and (points, comment.strip()) == (given, own.comment):
         # Read back from the database, so the page cannot claim more than is stored.
-        notice(f"✓ Saved: you gave {own.answers[criterion.name]} of 5.", "good")
+        notice(f"✓ Saved: you gave {given} of 5.", "good")
+    elif points is not None:
+        notice("Not saved yet.", "warn")

@@ -1,38 +1,69 @@
-"""The set-up that every page calls itself, since a direct link runs that page's script alone."""
+"""The set-up and access check. Every page calls it, since a direct link runs that script alone."""
 
+import time
+import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager
-from urllib.parse import unquote
+from contextlib import contextmanager, suppress
+from itertools import groupby
 
 import streamlit as st
 
+from ragjury._core import judging
+from ragjury._core.settings import load_settings
 from ragjury._core.workspace import Workspace, open_workspace
 from ragjury._demo import demo_workspace, open_demo
-from ragjury._errors import RagJuryError
+from ragjury._errors import RagJuryError, ServiceError
+from ragjury._readers.table import storable
 from ragjury._records.run import RunInfo
-from ragjury._ui import links
+from ragjury._ui import actions, identity, links
 from ragjury._ui.markup import notice, show, static
+
+_RETRY_S = 3
 
 
 @contextmanager
 def open_page(path: str) -> Iterator[Workspace]:
-    """Draw the frame, open the workspace, and show any error in the page as plain text."""
+    """Draw the frame, and open the workspace as whoever is there. Errors show as plain text."""
+    page = links.PAGES[path]
     # Our own icon: Streamlit fetches a Material one from Google.
-    title, icon = f"{links.PAGES[path][0]} · RagJury", static("icon.svg")
-    st.set_page_config(title, icon, "wide", initial_sidebar_state=210)
+    st.set_page_config(
+        f"{page.title} · RagJury", static("icon.svg"), "wide", initial_sidebar_state=210
+    )
     st.html(f"<style>{static('pages.css')}</style>")
-    _sidebar(path)
-    try:
-        workspace = _workspace()
-    except RagJuryError as error:
-        notice(str(error), "bad")
-        st.stop()
     with st.sidebar:
-        show("footer", database=workspace.db.label, in_demo=links.in_demo())
+        show("brand")
+    _tidy_query()
+    _listen_to_browser(path)
     try:
+        workspace = _enter(path)
+    except RagJuryError as error:
+        _explain(error, path)
+        st.stop()
+    try:
+        actions.show_outcome()
         yield workspace
     except RagJuryError as error:
-        show("problem", text=str(error), page=path)
+        _explain(error, path)
+
+
+def _enter(path: str) -> Workspace:
+    serving = identity.mode(load_settings())
+    if serving != "alone":
+        st.query_params.pop("demo", None)
+    workspace = identity.acting(_workspace(), serving)
+    if workspace.actor.role is None:
+        identity.finish_signing_out()
+        identity.sign_in_form()
+        st.stop()
+    _sidebar(workspace, serving)
+    if path != "review" or st.query_params.get("queue") != st.session_state.get("judging queue"):
+        _leave_queue(workspace)
+    if not workspace.actor.may(links.PAGES[path].right):
+        if path == "":
+            links.go(links.link("review"))
+        notice(f"Your role, {workspace.actor.role}, does not include this page.", "warn")
+        st.stop()
+    return workspace
 
 
 def _workspace() -> Workspace:
@@ -44,38 +75,71 @@ def _workspace() -> Workspace:
     return demo_workspace()
 
 
-def _sidebar(path: str) -> None:
-    with st.sidebar:
-        show("brand")
-        for title, icon, script in links.PAGES.values():
-            st.page_link(
-                script, label=title, icon=f":material/{icon}:", query_params=links.kept("run")
-            )
-    # A plain link would load the whole application again.
+def _leave_queue(workspace: Workspace) -> None:
+    if queue := st.session_state.pop("judging queue", None):
+        with suppress(RagJuryError):  # the leases lapse anyway
+            judging.leave(workspace, queue)
+
+
+def _explain(error: RagJuryError, path: str) -> None:
+    if not isinstance(error, ServiceError):
+        show("problem", text=str(error), page=path)
+        return
+    notice(f"{error} What you last entered is not saved yet. This page keeps trying.", "bad")
+    failed_at = time.monotonic()
+
+    @st.fragment(run_every=_RETRY_S)
+    def retry() -> None:
+        if time.monotonic() - failed_at > _RETRY_S / 2:
+            st.rerun()
+
+    retry()
+
+
+def _tidy_query() -> None:
+    """Stored text is composed and has no NUL, so what is looked up must be too."""
+    for name, value in st.query_params.to_dict().items():
+        if (tidy := unicodedata.normalize("NFC", storable(value))) != value:
+            st.query_params[name] = tidy
+
+
+def _listen_to_browser(path: str) -> None:
     browser = st.components.v2.component("ragjury_browser", js=static("browser.js"))
     with st.container(key="unseen"):
-        cookies = st.session_state.get("cookies", {})
-        followed = browser(key=f"browser {path}", data=cookies, on_follow_change=lambda: None)
-    if href := followed.get("follow"):
-        links.go(href)
+        heard = browser(
+            key=f"browser {path}",
+            data=identity.cookies(),
+            on_follow_change=lambda: None,
+            on_invitation_change=lambda: None,
+        )
+    if invitation := heard.get("invitation"):
+        identity.accept_invitation(str(invitation))
+    if href := heard.get("follow"):
+        links.go(str(href))
 
 
-def remembered(name: str) -> str:
-    """A value that this browser was asked to keep."""
-    fresh = st.session_state.get("cookies", {}).get(name)
-    saved = st.context.cookies.get(name)
-    return str(fresh) if fresh is not None else unquote(saved) if isinstance(saved, str) else ""
-
-
-def remember(name: str, value: str) -> None:
-    st.session_state["cookies"] = st.session_state.get("cookies", {}) | {name: value}
+def _sidebar(workspace: Workspace, serving: identity.Mode) -> None:
+    allowed = [
+        page
+        for path, page in links.PAGES.items()
+        if workspace.actor.may(page.right) and (path != "people" or serving == "team")
+    ]
+    with st.sidebar:
+        for group, pages in groupby(allowed, key=lambda page: page.group):
+            show("nav_group", title=group)
+            for page in pages:
+                icon, kept = f":material/{page.icon}:", links.kept(*page.keeps)
+                st.page_link(page.script, label=page.title, icon=icon, query_params=kept)
+        if workspace.actor.may("manage") or links.in_demo():
+            show("footer", database=workspace.db.label, in_demo=links.in_demo())
+        identity.badge(workspace, serving)
 
 
 def runs_or_welcome(workspace: Workspace) -> list[RunInfo]:
     """The runs, oldest first. With none, the page says what to do and ends."""
     runs = workspace.runs()
     if not runs:
-        show("welcome")
+        show("welcome", offers_demo=identity.mode(workspace.settings) == "alone")
         st.stop()
     return runs
 

@@ -12,12 +12,8 @@ from playwright.sync_api import expect
 import ragjury
 from ragjury._paths import bundled
 from ragjury._ui.links import PAGES
-from tests.support.dashboard import choose, settle
+from tests.support.dashboard import choose, main_of, settle
 from tests.support.samples import GOLDEN, HOSTILE, OUTPUTS, numbered
-
-
-def main_of(page):
-    return page.get_by_test_id("stMain")
 
 
 @pytest.mark.parametrize("path", PAGES)
@@ -41,7 +37,7 @@ def test_streamlit_run_on_an_empty_database_says_what_to_do_and_offers_the_demo(
     page.get_by_text("Look at the demo first").click()
     expect(main_of(page).locator("h1")).to_contain_text("bm25-tools-rerank meets")
     page.get_by_test_id("stSidebar").get_by_text("Runs").click()
-    expect(main_of(page)).to_contain_text("hit@k: is a gold passage")
+    expect(main_of(page)).to_contain_text("hit@k: gold in the top k")
 
     with pytest.raises(ConnectionRefusedError):  # bound to one loopback address, not to all
         socket.create_connection(("127.0.0.2", server.port), timeout=5)
@@ -71,11 +67,13 @@ def test_the_worst_answer_is_found_rated_and_still_rated_after_a_restart(databas
         "Shared words: 0",
     ):
         expect(main_of(page)).to_contain_text(text)
+    page.get_by_role("textbox", name="Your name").fill("Reviewer One")
+    page.keyboard.press("Enter")
+    expect(page.get_by_test_id("stSidebar")).to_contain_text("You are Reviewer One")
     settle(page)
 
     page.get_by_role("radio", name="2").click()
     page.get_by_placeholder("Comment").fill("Wrong planet")
-    page.get_by_placeholder("Your name").fill("Reviewer One")
     page.get_by_role("button", name="Save").click()
     expect(main_of(page)).to_contain_text("Saved: you gave 2 of 5")
     server.kill()
@@ -86,6 +84,8 @@ def test_the_worst_answer_is_found_rated_and_still_rated_after_a_restart(databas
     expect(stranger.locator(".scores")).to_contain_text(
         re.compile(r"human.rating\s*2.*Wrong planet", re.S)
     )
+    stranger.goto(server.url)
+    expect(main_of(stranger)).to_contain_text("It misses “Satisfies people”")
     stranger.goto(f"{server.url}/runs")
     expect(stranger.locator("table").first).to_contain_text("human.rating")
 

@@ -28,8 +28,8 @@ def find_chromium():
 class Dashboard:
     """`command` gets the port as `{port}`."""
 
-    def __init__(self, *arguments, command=None):
-        self.port = free_port()
+    def __init__(self, *arguments, command=None, port=None):
+        self.port = port or free_port()
         self.url = f"http://localhost:{self.port}"
         ragjury = [sys.executable, "-m", "ragjury", *arguments, "--no-browser", "--port={port}"]
         self.command = [part.format(port=self.port) for part in command or ragjury]
@@ -69,5 +69,22 @@ def settle(page):
 
 
 def choose(page, label, option):
+    settle(page)
     page.get_by_role("combobox", name=label).click()
     page.get_by_role("option", name=option, exact=True).click()
+
+
+def main_of(page):
+    return page.get_by_test_id("stMain")
+
+
+def status(page):
+    """What the judging page says about saving."""
+    return page.locator(".judging [role=status]")
+
+
+def open_queue(page, url, queue, reviewer="One"):
+    page.context.add_cookies([{"name": "ragjury_reviewer", "value": reviewer, "url": url}])
+    page.goto(f"{url}/review?queue={queue}")
+    status(page).wait_for()
+    return page

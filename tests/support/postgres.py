@@ -50,8 +50,8 @@ class Postgres:
         options = f"-p {self.port} -h 127.0.0.1 -k '' -c fsync=off"
         self._run("pg_ctl", "-D", "data", "-o", options, "-l", "log", "-w", "start")
 
-    def stop(self):
-        self._run("pg_ctl", "-D", "data", "-m", "immediate", "-w", "stop")
+    def stop(self, mode="immediate"):
+        self._run("pg_ctl", "-D", "data", "-m", mode, "-w", "stop")
 
     def remove(self):
         self.stop()

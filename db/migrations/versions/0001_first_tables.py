@@ -162,6 +162,7 @@ def create_tables() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_runs")),
         sa.UniqueConstraint("name", name=op.f("uq_runs_name")),
+        sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_runs_version_id"), "runs", ["version_id"], unique=False)
     op.create_table(

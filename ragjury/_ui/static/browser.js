@@ -6,6 +6,15 @@ export default function ({ data, setTriggerValue }) {
     document.cookie = `${name}=${encodeURIComponent(value)}; path=/; max-age=${age}; samesite=lax${secure}`;
   }
 
+  // After the #, an invitation reaches no proxy's log. It leaves the address bar at once.
+  function takeInvitation() {
+    const invitation = /^#invitation=([\w-]+)$/.exec(location.hash)?.[1];
+    if (!invitation) return;
+    history.replaceState(null, "", location.pathname + location.search);
+    setTriggerValue("invitation", invitation);
+  }
+  takeInvitation();
+
   function follow(event) {
     const link = event.composedPath().find((node) => node.matches?.("a[href^='./']"));
     if (!link || event.button || event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -18,5 +27,6 @@ export default function ({ data, setTriggerValue }) {
   window.ragjuryLinks?.abort();
   const listening = (window.ragjuryLinks = new AbortController());
   document.addEventListener("click", follow, { signal: listening.signal });
+  window.addEventListener("hashchange", takeInvitation, { signal: listening.signal });
   return () => listening.abort();
 }

@@ -1,0 +1,44 @@
+"""Datasets: edit golden cases, promote labels, publish a version and see what changed."""
+
+import streamlit as st
+
+from ragjury._core import golden
+from ragjury._core.editing import Draft
+from ragjury._errors import unknown
+from ragjury._ui import case_editor, datasets, identity, promotion, shell
+from ragjury._ui.markup import heading
+
+with shell.open_page("datasets") as workspace:
+    known = golden.list_datasets(workspace)
+    if not known:
+        heading("No golden data yet", "Bring some in with: ragjury dataset import golden.csv")
+        st.stop()
+    name = st.query_params.get("dataset", list(known)[-1])
+    if name not in known:
+        raise unknown("dataset", name, known)
+    draft, view, case = (
+        Draft(workspace, name),
+        st.query_params.get("view"),
+        st.query_params.get("case"),
+    )
+    differences = draft.differences()
+    datasets.header(draft, known[name][-1], list(known), differences)
+
+    is_editing = bool(case) or view == "add"
+    if not is_editing:
+        st.session_state.pop("editing", None)
+    may_change = (
+        workspace.actor.may("manage")
+        and bool(view or case)
+        and identity.has_name(workspace, "your changes")
+    )
+    if is_editing:
+        case_editor.editor(draft, case, may_change)
+    elif view == "promote":
+        promotion.promote(draft, may_change)
+    elif view == "changes":
+        datasets.changes(draft, known[name][-1], differences, may_change)
+    elif view == "versions":
+        datasets.versions(draft, known[name], may_change)
+    else:
+        datasets.case_list(draft, differences)

@@ -1,0 +1,15 @@
+"""People: invitations and roles."""
+
+from ragjury._core import access
+from ragjury._ui import people, shell
+from ragjury._ui.markup import heading, show
+
+with shell.open_page("people") as workspace:
+    heading(
+        "Who may sign in",
+        "A viewer reads results, a reviewer only judges, and an admin does both and manages.",
+    )
+    people.invite_form(workspace)
+    everyone = access.list_people(workspace)
+    show("people", people=everyone)
+    people.revoke_form(workspace, everyone)

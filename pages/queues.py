@@ -1,0 +1,11 @@
+"""Queues: their progress, and making one."""
+
+import streamlit as st
+
+from ragjury._ui import queues, shell
+
+with shell.open_page("queues") as workspace:
+    if "new" in st.query_params and workspace.actor.may("manage"):
+        queues.new_queue(workspace)
+    else:
+        queues.overview(workspace)

@@ -1,0 +1,12 @@
+"""Rubrics: what reviewers are asked, version by version."""
+
+import streamlit as st
+
+from ragjury._ui import rubrics, shell
+
+with shell.open_page("rubrics") as workspace:
+    rubric, version = rubrics.chosen(workspace)
+    if "edit" in st.query_params and workspace.actor.may("manage"):
+        rubrics.editor(workspace, rubric, version)
+    else:
+        rubrics.reader(workspace, rubric)

@@ -1,0 +1,67 @@
+"""Agreement and differences, as text tables."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import RenderableType
+
+from ragjury._core.adjudication import Ledger
+from ragjury._core.agreement import report
+from ragjury._core.golden import Difference
+from ragjury._core.tables import plain, table
+from ragjury._errors import quote
+
+
+def _number(value: float | None, form: str = ".3f") -> str:
+    return "–" if value is None else format(value, form)
+
+
+def agreement_tables(ledger: Ledger) -> Iterator[RenderableType]:
+    found = report(ledger)
+    yield plain(f"Queue {ledger.queue.name}", "bold")
+    for name, rate in ledger.win_rates().items():
+        yield plain(f"{name}: {rate}")
+    yield table(
+        ["Criterion", "Level"],
+        ["Alpha", "95% interval", "Same answer", "Items", "Reviewers"],
+        (
+            [
+                *(name, a.level, _number(a.alpha)),
+                "–" if a.low is None else f"{_number(a.low)} to {_number(a.high)}",
+                *(_number(a.raw, ".0%"), a.items, a.reviewers),
+            ]
+            for name, a in found.criteria.items()
+        ),
+    )
+    yield from (plain(f"{name}: {agreement}") for name, agreement in found.criteria.items())
+    if found.kappas:
+        rows = (
+            [
+                names,
+                *(
+                    f"{_number(own[c].kappa)} ({own[c].items})" if c in own else "–"
+                    for c in found.criteria
+                ),
+            ]
+            for names, own in found.kappas.items()
+        )
+        yield table(["Cohen's kappa (items)"], list(found.criteria), rows)
+    yield from (plain(f"{name}: {habits.summary}") for name, habits in found.reviewers.items())
+
+
+def difference_table(differences: Sequence[Difference]) -> RenderableType:
+    def what(difference: Difference) -> str:
+        if difference.kind != "changed":
+            return quote(difference.question or "")
+        fields = difference.fields.items()
+        return "\n".join(f"{name}: {quote(was)} -> {quote(now)}" for name, (was, now) in fields)
+
+    rows = (
+        [
+            d.id,
+            d.kind,
+            what(d),
+            "\n".join(f"{change.author} {change.action}" for change in d.changes),
+        ]
+        for d in differences
+    )
+    return table(["Case", "Change", "What", "Who"], [], rows)

@@ -1,0 +1,154 @@
+"""Versions of golden data: finding, importing, exporting and comparing them."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ragjury._core.workspace import Workspace, checked_name, tidy_name
+from ragjury._errors import InputError, quote, some
+from ragjury._readers import joining
+from ragjury._readers.files import Source, is_path
+from ragjury._readers.rows import read_sheet
+from ragjury._records.case import Case, Half, file_form
+from ragjury._records.dataset import SILVER, Change, Version, with_status
+from ragjury._store import datasets, drafts
+from ragjury._store.database import Transaction, take_turns
+from ragjury._writers import write_rows
+
+
+def name_from(source: object, default: str) -> str:
+    stem = Path(str(source)).stem if is_path(source) else ""
+    return "".join(filter(str.isprintable, tidy_name(stem)))[:90].strip() or default
+
+
+def version_named(tx: Transaction, reference: str, also: str = "") -> Version:
+    """`NAME` is a dataset's newest version, and `NAME@2` its second."""
+    versions = datasets.list_versions(tx)
+    known = {v.reference: v for v in versions} | {v.dataset: v for v in versions}
+    if found := known.get(tidy_name(reference)):
+        return found
+    newest = {version.dataset: version.reference for version in versions}.values()
+    stored = f" The newest versions are {some(newest)}." if newest else ""
+    kind = f"neither {also} nor" if also else "not"
+    raise InputError(f"{quote(reference, 200)} is {kind} a dataset's version.{stored}")
+
+
+def list_datasets(workspace: Workspace) -> dict[str, list[Version]]:
+    """Each dataset's versions, from the first."""
+    by_name = defaultdict(list)
+    with workspace.read() as tx:
+        for version in datasets.list_versions(tx):
+            by_name[version.dataset].append(version)
+    return dict(by_name)
+
+
+def as_row(golden: Half) -> dict[str, Any]:
+    return file_form(Case(**golden))
+
+
+def import_dataset(
+    workspace: Workspace,
+    source: Source,
+    name: str | None = None,
+    *,
+    add: bool = False,
+    silver: bool = False,
+    note: str = "",
+) -> tuple[Version, list[str]]:
+    """Publish the file as the next version; with `add`, over the cases of the newest one."""
+    sheet = read_sheet(source, "the golden set")
+    read = [with_status(case, SILVER) if silver else case for case in joining.golden_halves(sheet)]
+    name = checked_name("dataset", name_from(source, "golden") if name is None else name)
+    notes = joining.golden_notes(sheet)
+    with workspace.write() as tx:
+        take_turns(tx, "imports")
+        own = [version for version in datasets.list_versions(tx) if version.dataset == name]
+        before = datasets.members(tx, own[-1].id) if own else []
+        cases = list({case["id"]: case for case in (before if add else []) + read}.values())
+        differences = compare(before, cases)
+        if not differences:
+            return own[-1], [*notes, "The cases are those of the newest version; nothing changed."]
+        note = note or f"Imported from {Path(sheet.name).name}."
+        datasets.add_version(
+            tx, name, cases, datasets.store_cases(tx, cases), note, workspace.author
+        )
+        if own:
+            notes.append(f"Against version {own[-1].number}: {tally(differences)}.")
+        return version_named(tx, name), notes
+
+
+def export_dataset(workspace: Workspace, reference: str, path: str | os.PathLike[str]) -> Version:
+    with workspace.read() as tx:
+        version = version_named(tx, reference)
+        write_rows(map(as_row, datasets.members(tx, version.id)), Path(path).expanduser())
+    return version
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One case in two versions. `fields` maps a column to its value before and after."""
+
+    id: str
+    kind: str
+    question: str | None
+    fields: dict[str, tuple[Any, Any]]
+    changes: list[Change]
+
+
+def compare(
+    before: Sequence[Half], after: Sequence[Half], changes: Sequence[Change] = ()
+) -> list[Difference]:
+    old, new = ({case["id"]: case for case in cases} for cases in (before, after))
+    by_key = defaultdict(list)
+    for change in changes:
+        by_key[change.key].append(change)
+    differences = []
+    for key, case in (old | new).items():
+        if old.get(key) != new.get(key):
+            was, now = (as_row(side[key]) if key in side else {} for side in (old, new))
+            fields = {
+                n: (was.get(n), now.get(n))
+                for n in was | now
+                if n != "id" and was.get(n) != now.get(n)
+            }
+            kind = "added" if key not in old else "removed" if key not in new else "changed"
+            differences.append(Difference(key, kind, case.get("question"), fields, by_key[key]))
+    return differences
+
+
+def tally(differences: Sequence[Difference]) -> str:
+    kinds = [difference.kind for difference in differences]
+    return ", ".join(f"{kinds.count(kind):,} {kind}" for kind in ("added", "changed", "removed"))
+
+
+def diff(
+    workspace: Workspace, old: str, new: str | None = None
+) -> tuple[Version, Version, list[Difference]]:
+    """Between two versions; given one, between the version before it and it."""
+    with workspace.read() as tx:
+        second = version_named(tx, new or old)
+        if new is None and second.number == 1:
+            raise InputError(f"{second.reference} is the first version; there is none before it.")
+        first = version_named(tx, old if new else f"{second.dataset}@{second.number - 1}")
+        return first, second, _between(tx, first, second)
+
+
+def _between(tx: Transaction, first: Version, second: Version) -> list[Difference]:
+    before, after = datasets.members(tx, first.id), datasets.members(tx, second.id)
+    if first.dataset_id != second.dataset_id:
+        return compare(before, after)
+    earlier, later = sorted((first.number, second.number))
+    versions = [v for v in datasets.list_versions(tx) if v.dataset_id == first.dataset_id]
+    changes = []
+    for previous, version in zip(
+        versions[earlier - 1 : later - 1], versions[earlier:later], strict=True
+    ):
+        # A version from a file has no edits of its own: whoever brought it changed it all.
+        changes += drafts.published_changes(tx, version) or [
+            Change(d.id, "imported", version.author or "unknown", version.created_at)
+            for d in compare(datasets.members(tx, previous.id), datasets.members(tx, version.id))
+        ]
+    return compare(before, after, changes)

@@ -1,0 +1,285 @@
+"""Ratings in and out, as a long table."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ragjury._core import verdicts
+from ragjury._core.adjudication import Ledger
+from ragjury._core.items import Subject, subjects
+from ragjury._core.queueing import open_queue
+from ragjury._core.sampling import answer_item
+from ragjury._core.workspace import Workspace, checked_name, tidy_name
+from ragjury._errors import InputError, count, quote, some, unknown
+from ragjury._readers.cells import Cells, is_nothing
+from ragjury._readers.documents import validated
+from ragjury._readers.files import Source
+from ragjury._readers.ratings import Rating, answer_in, read_ratings
+from ragjury._records.people import Person
+from ragjury._records.review import Judgment, Queue, Verdict
+from ragjury._records.rubric import MOST_CHOICES, Rubric
+from ragjury._store import judgments, people, queues, runs
+from ragjury._store.database import Transaction
+from ragjury._writers import write_rows
+
+_LONGEST_MS = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Imported:
+    """A label is what one reviewer said of one answer, on however many criteria."""
+
+    queue: str
+    ratings: int
+    new: int
+    changed: int
+    unchanged: int
+    notes: list[str]
+
+    def __str__(self) -> str:
+        return (
+            f"Read {count(self.ratings, 'rating')} into {quote(self.queue)}: "
+            f"{count(self.new, 'new label')}, {self.changed:,} changed, "
+            f"{self.unchanged:,} unchanged."
+        )
+
+
+def import_ratings(
+    workspace: Workspace,
+    source: Source,
+    name: str,
+    *,
+    scale: str | None = None,
+    rubric: Rubric | None = None,
+    run: str | None = None,
+) -> Imported:
+    """All or nothing. A rating that differs from the stored one becomes its next revision."""
+    cells, ratings = read_ratings(source)
+    notes, points = cells.table.all_notes(), _points(scale) if scale else None
+    if run is not None:
+        run = workspace.run(run).name
+        kept = [replace(r, run=run) for r in ratings if tidy_name(r.run or run) == run]
+        if not kept:
+            raise InputError(f"{cells.table.name} has no rating of the run {quote(run)}.")
+        notes += [f"Left out {count(len(ratings) - len(kept), 'rating')} of other runs."] * (
+            len(kept) < len(ratings)
+        )
+        ratings = kept
+
+    with workspace.write() as tx:
+        existing = queues.find_queue(tx, checked_name("queue", name))
+        usual = (
+            existing.rubric
+            if existing
+            else rubric or _inferred(name, cells, ratings, points, notes)
+        )
+        queue = open_queue(tx, name, "answers", rubric, usual)
+        if points and any(c.points not in ([], points) for c in queue.rubric.criteria):
+            raise InputError(
+                f"The rubric {quote(queue.rubric.name)} has another scale than {scale}."
+            )
+        items = [replace(answer_item(o), sampling="imported") for o in _outputs(tx, cells, ratings)]
+        if queues.add_items(tx, queue, dict.fromkeys(items, 0)):
+            queues.note_draw(tx, queue, f"Imported from {Path(cells.table.name).name}.")
+        ids = queues.item_ids(tx, queue, {item.key for item in items})
+        outcomes = _store(
+            tx, queue, cells, list(zip((ids[i.key] for i in items), ratings, strict=True))
+        )
+    return Imported(
+        queue.name, len(ratings), outcomes["new"], outcomes["changed"], outcomes["unchanged"], notes
+    )
+
+
+def _points(scale: str) -> list[int]:
+    ends = re.fullmatch(r"\s*(-?\d{1,4})\s*(?:-|to|\.\.)\s*(-?\d{1,4})\s*", scale)
+    points = list(range(int(ends[1]), int(ends[2]) + 1)) if ends else []
+    if not 2 <= len(points) <= MOST_CHOICES:
+        raise InputError(
+            f"A scale is written like 1-4, with 2 to {MOST_CHOICES} points; not {quote(scale)}."
+        )
+    return points
+
+
+def _inferred(
+    name: str, cells: Cells, ratings: Sequence[Rating], points: list[int] | None, notes: list[str]
+) -> Rubric:
+    seen: dict[str, list[str]] = defaultdict(list)
+    spelling: dict[str, str] = {}
+    for rating in ratings:
+        if rating.criterion and not is_nothing(rating.value):
+            key = spelling.setdefault(rating.criterion.casefold(), rating.criterion)
+            seen[key].append(str(rating.value).strip())
+    criteria = []
+    for criterion, values in seen.items():
+        words = {value.casefold(): value for value in reversed(values)}
+        whole = [
+            int(m[1]) for value in words if (m := re.fullmatch(r"(-?\d{1,4})([.,]0+)?", value))
+        ]
+        fields: dict[str, Any]
+        if words.keys() <= {"yes", "no", "true", "false"}:
+            fields = {"type": "yes_no"}
+        elif any(re.fullmatch(r"-?[\d.,]+", value) for value in words):
+            fits_usual = all(1 <= value <= 5 for value in whole)
+            own = points or _points("1-5" if fits_usual else f"{min(1, *whole)}-{max(1, *whole)}")
+            if not points:
+                notes.append(f"Took {criterion} to run from {own[0]} to {own[-1]}; see --scale.")
+            fields = {"type": "scale", "anchors": dict.fromkeys(own, "")}
+        else:
+            fields = {"type": "category", "options": sorted(words.values())}
+        # Whoever made the file did not have to rate every criterion.
+        criteria.append({"name": criterion, "optional": True, **fields})
+    where = f"{cells.table.name} does not fit a rubric (give one with --rubric)"
+    return validated(
+        {"name": f"{tidy_name(name)[:80]} (imported)", "criteria": criteria}, Rubric, where
+    )
+
+
+def _outputs(tx: Transaction, cells: Cells, ratings: Sequence[Rating]) -> Iterator[int]:
+    stored = {run.name: run.id for run in runs.list_runs(tx)}
+    by_run: dict[str, dict[str, int]] = {}
+    for rating in ratings:
+        name = tidy_name(rating.run or "")
+        if name not in stored:
+            cause = (
+                f"{unknown('run', name, stored)} Evaluate it first, or" if name else "It is empty;"
+            )
+            raise cells.table.fault(rating.row, "run", f"{cause} name one run with --run.")
+        if name not in by_run:
+            by_run[name] = {
+                key: o for (key, _), o in runs.outputs_by_question(tx, stored[name]).items()
+            }
+        if rating.id not in by_run[name]:
+            raise cells.table.fault(
+                rating.row, "id", f"{quote(name)} has no case {quote(rating.id)}."
+            )
+        yield by_run[name][rating.id]
+
+
+def _store(
+    tx: Transaction, queue: Queue, cells: Cells, placed: list[tuple[int, Rating]]
+) -> Counter[str]:
+    groups = defaultdict(list)
+    reviewers: dict[tuple[str, str | None], Person] = {}
+    for item_id, rating in placed:
+        if (who := (rating.reviewer, rating.labelled_by)) not in reviewers:
+            reviewers[who] = _reviewer(tx, cells, rating)
+        groups[item_id, reviewers[who], rating.kind == "ruling"].append(rating)
+    standing = {
+        (j.item_id, j.reviewer, j.verdict.kind == "ruling"): j.verdict
+        for j in judgments.of_queue(tx, queue)
+    }
+    found = subjects(tx, queue, {item_id for item_id, _ in placed})
+    outcomes: Counter[str] = Counter()
+    for (item_id, reviewer, is_ruling), rows in groups.items():
+        old = standing.get((item_id, reviewer.name, is_ruling))
+        new = _merged(
+            queue,
+            found[item_id],
+            cells,
+            old or Verdict(kind="ruling" if is_ruling else "label"),
+            rows,
+        )
+        if not new.answers and new.state == "given":
+            continue  # nothing but empty cells
+        outcome = "new" if old is None else "unchanged" if _said(new) == _said(old) else "changed"
+        outcomes[outcome] += 1
+        if outcome != "unchanged":
+            verdicts.store(tx, queue, item_id, reviewer, replace(new, token=None))
+    return outcomes
+
+
+def _said(verdict: Verdict) -> Verdict:
+    return replace(verdict, spans=tuple(verdict.spans), duration_ms=None)
+
+
+def _reviewer(tx: Transaction, cells: Cells, rating: Rating) -> Person:
+    try:
+        name = checked_name("reviewer", rating.reviewer)
+    except InputError as error:
+        raise cells.table.fault(rating.row, "reviewer", str(error)) from None
+    person = people.find_or_add(tx, name, is_model=rating.labelled_by == "model")
+    if rating.labelled_by and person.is_model != (rating.labelled_by == "model"):
+        raise cells.table.fault(
+            rating.row, "labelled_by", f"{quote(name)} is not a {rating.labelled_by} here."
+        )
+    return person
+
+
+def _merged(
+    queue: Queue, subject: Subject, cells: Cells, old: Verdict, rows: list[Rating]
+) -> Verdict:
+    """What the rows say, over what was stored. What they do not mention stays."""
+    answers: dict[str, Any] = {}
+    verdict = old
+    for rating in rows:
+        column = "criterion"
+        try:
+            if rating.criterion:
+                criterion, column = queue.rubric.criterion(rating.criterion), "value"
+                answer = answer_in(cells, rating.value, criterion)
+                if answer is not None and answers.setdefault(criterion.name, answer) != answer:
+                    earlier = some([answers[criterion.name]])
+                    raise ValueError(
+                        f"an earlier row has {earlier} for the same reviewer and answer."
+                    )
+            column = "spans"
+            ms = None if rating.seconds is None else min(round(rating.seconds * 1000), _LONGEST_MS)
+            given = {
+                "comment": rating.comment,
+                "flagged": rating.flagged,
+                "spans": rating.spans,
+                "duration_ms": ms,
+            }
+            changes: dict[str, Any] = {
+                key: value for key, value in given.items() if value is not None
+            }
+            merged = {**old.answers, **answers}
+            is_skip = not merged and (rating.kind == "skip" or old.state == "skipped")
+            verdict = replace(
+                verdict, answers=merged, state="skipped" if is_skip else "given", **changes
+            )
+            verdict = verdicts.checked(queue, subject, verdict, whole=False)
+        except ValueError as error:
+            raise cells.table.fault(rating.row, column, str(error)) from None
+    return verdict
+
+
+def export_ratings(ledger: Ledger, path: str | os.PathLike[str]) -> int:
+    """Write the labels, rulings and skips that stand, and return the number of rows."""
+    found = ledger.subjects(ledger.dockets)
+    rows = [
+        row
+        for item_id, docket in ledger.dockets.items()
+        for judgment in docket.labels + docket.skips + docket.rulings
+        for row in _rows(found[item_id], judgment)
+    ]
+    if not rows:
+        raise InputError(f"The queue {quote(ledger.queue.name)} has no labels yet.")
+    return write_rows(rows, Path(path).expanduser())
+
+
+def _rows(subject: Subject, judgment: Judgment) -> Iterator[dict[str, Any]]:
+    verdict = judgment.verdict
+    about = {"rival": subject.runs[1]} if subject.runs[1:] else {}
+    if passage := subject.passage:
+        about = {"passage": passage.id or passage.text or ""}
+    for criterion, value in verdict.answers.items() or [(None, None)]:
+        yield {
+            "run": subject.runs[0],
+            "id": subject.case.id,
+            "reviewer": judgment.reviewer,
+            "criterion": criterion,
+            "value": value,
+            **about,
+            "kind": "skip" if verdict.state == "skipped" else verdict.kind,
+            "labelled_by": "model" if judgment.by_model else "person",
+            "comment": verdict.comment,
+            "flagged": verdict.flagged,
+            "spans": [[span.start, span.end] for span in verdict.spans],
+            "seconds": None if verdict.duration_ms is None else verdict.duration_ms / 1000,
+            "time": judgment.created_at.isoformat(timespec="seconds"),
+        }

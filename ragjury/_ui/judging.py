@@ -1,0 +1,66 @@
+"""What is there for me to judge? The list of queues, and the judging component."""
+
+import streamlit as st
+
+from ragjury._core import judging, queueing, rubrics
+from ragjury._core.sampling import Selection
+from ragjury._core.workspace import Workspace
+from ragjury._errors import count
+from ragjury._ui import actions, links, shell
+from ragjury._ui.markup import heading, show, static
+
+# Joined into one module, in this order, so that there is nothing to build.
+_SCRIPTS = ("shelf", "courier", "desk", "texts", "view", "mount")
+
+
+def desk(workspace: Workspace, queue: str) -> None:
+    """Streamlit's own buttons would not do: a key's rerun can land on the next item."""
+    key = f"judging {workspace.db.label} {workspace.author} {queue}"
+    request = st.session_state.get(key, {}).get("request") or {}
+    reply = judging.exchange(workspace, queue, request)
+    st.session_state["judging queue"] = queue
+    component = st.components.v2.component(
+        "ragjury_judging",
+        js="\n".join(static(f"judging/{name}.js") for name in _SCRIPTS),
+        css=static("judging.css"),
+        isolate_styles=False,
+    )
+    component(
+        key=key, data=reply | {"serial": request.get("serial")}, on_request_change=lambda: None
+    )
+
+
+def choose_queue(workspace: Workspace) -> None:
+    mine = [a for a in judging.assignments(workspace) if a.queue.name != queueing.QUICK_RATINGS]
+    left = sum(assignment.left for assignment in mine)
+    if left:
+        heading(
+            f"{count(left, 'item')} waiting for you",
+            "Choose a queue. One key answers each question.",
+        )
+    elif workspace.actor.may("manage"):
+        shell.runs_or_welcome(workspace)
+        heading(
+            "Nothing is waiting for you", "Rate a run below, or set up a queue on the Queues page."
+        )
+    else:
+        heading(
+            "Nothing is waiting for you", "Your admin puts answers into queues for you to judge."
+        )
+    show("assignments", assignments=mine)
+    if workspace.actor.may("manage") and (runs := workspace.runs()):
+        _quick_start(workspace, [run.name for run in reversed(runs)])
+
+
+def _quick_start(workspace: Workspace, runs: list[str]) -> None:
+    heading("Rate a run from 1 to 5", "Its answers in random order, shown as human.rating.", 2)
+    with st.container(horizontal=True, vertical_alignment="bottom", width=520):
+        run = links.choice("Run", "run", runs)
+        started = st.button("Start rating")
+    if started:
+        with actions.attempt():
+            rubric = rubrics.templates()["quick_rating"]
+            added = queueing.add_to_queue(
+                workspace, f"Rate {run[:90]}", Selection([run]), rubric=rubric
+            )
+            links.go(links.link("review", queue=added.queue.name))

@@ -1,0 +1,48 @@
+"""Judging without a browser, through the same exchange that the page uses."""
+
+from uuid import uuid4
+
+from ragjury._core import adjudication, judging, queueing, rubrics
+from ragjury._core.sampling import Selection
+
+
+def make_queue(
+    workspace, name="q", runs=("run",), rubric="quick_rating", selection=None, **options
+):
+    chosen = rubrics.find(workspace, rubric) if isinstance(rubric, str) else rubric
+    return queueing.add_to_queue(
+        workspace, name, Selection(runs, **selection or {}), rubric=chosen, **options
+    )
+
+
+class Judge:
+    def __init__(self, workspace, name, queue="q"):
+        self.workspace, self.queue = workspace.acting_as("reviewer", name), queue
+        self.send()
+
+    def send(self, *verdicts, **request):
+        sent = [{"token": uuid4().hex} | verdict for verdict in verdicts]
+        self.reply = judging.exchange(self.workspace, self.queue, {"verdicts": sent, **request})
+        return self.reply
+
+    @property
+    def hand(self):
+        return self.reply["hand"]
+
+    def finish(self, answers):
+        """Label all that can be had. `answers` is given what the page would show."""
+        while self.hand:
+            shown = self.reply["items"]
+            self.send(*({"item": item, "answers": answers(shown[item])} for item in self.hand))
+            assert not self.reply["refused"]
+
+
+def labels(workspace, queue="q"):
+    """What stands, as (the case's id, the reviewer, the verdict)."""
+    ledger = adjudication.ledger(workspace, queue)
+    subjects = ledger.subjects(ledger.dockets)
+    return [
+        (subjects[item].case.id, label.reviewer, label.verdict)
+        for item, docket in ledger.dockets.items()
+        for label in docket.labels
+    ]
