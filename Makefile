@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo test lint docs requirements
+.PHONY: demo test lint bench docs requirements
 
 demo: $(READY)
 	$(BIN)/ragjury demo
@@ -16,6 +16,10 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks.judging
+	$(BIN)/python -m benchmarks.coverage
 
 # Rewrites the generated pages under docs/.
 docs: $(READY)

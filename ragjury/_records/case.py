@@ -87,7 +87,8 @@ def columns_of(case: Case) -> dict[str, Any]:
 def file_form(case: Case) -> dict[str, Any]:
     """`columns_of` as people write them: one reference as text, ungraded ids as a list."""
     columns = columns_of(case)
-    if case.reference and len(case.reference) == 1:
+    # A text that looks like a list stays inside one, or a spreadsheet could not tell them apart.
+    if case.reference and len(case.reference) == 1 and not case.reference[0].startswith("["):
         columns["reference"] = case.reference[0]
     if case.relevant_ids and set(case.relevant_ids.values()) == {1}:
         columns["relevant_ids"] = list(case.relevant_ids)

@@ -5,20 +5,34 @@ import streamlit as st
 from ragjury._core import judging, queueing, rubrics
 from ragjury._core.sampling import Selection
 from ragjury._core.workspace import Workspace
-from ragjury._errors import count
-from ragjury._ui import actions, links, shell
+from ragjury._errors import RagJuryError, count
+from ragjury._ui import actions, identity, links, shell
 from ragjury._ui.markup import heading, show, static
 
 # Joined into one module, in this order, so that there is nothing to build.
-_SCRIPTS = ("shelf", "courier", "desk", "texts", "view", "mount")
+_SCRIPTS = ("shelf", "courier", "desk", "texts", "panel", "view", "mount")
 
 
 def desk(workspace: Workspace, queue: str) -> None:
     """Streamlit's own buttons would not do: a key's rerun can land on the next item."""
-    key = f"judging {workspace.db.label} {workspace.author} {queue}"
-    request = st.session_state.get(key, {}).get("request") or {}
-    reply = judging.exchange(workspace, queue, request)
+    if error := st.session_state.pop("judging error", None):
+        raise error
     st.session_state["judging queue"] = queue
+    _exchange(workspace, queue)
+
+
+@st.fragment
+def _exchange(opened: Workspace, queue: str) -> None:
+    """A fragment, so that a key does not redraw the whole page. It checks access again itself."""
+    key = f"judging {opened.db.label} {opened.author} {queue}"
+    request = st.session_state.get(key, {}).get("request") or {}
+    try:
+        workspace = identity.acting(opened, identity.mode(opened.settings))
+        reply = judging.exchange(workspace, queue, request)
+    except RagJuryError as error:
+        # Streamlit would show it as a crash; the whole page shows it as a message.
+        st.session_state["judging error"] = error
+        st.rerun()
     component = st.components.v2.component(
         "ragjury_judging",
         js="\n".join(static(f"judging/{name}.js") for name in _SCRIPTS),

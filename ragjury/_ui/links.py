@@ -90,7 +90,6 @@ def choice(
         format_func=describe,
         key=f"url {param}",
         on_change=_writes_back(param, resets),
-        disabled=len(options) < 2,
     )
 
 

@@ -37,6 +37,7 @@ def open_page(path: str) -> Iterator[Workspace]:
     try:
         workspace = _enter(path)
     except RagJuryError as error:
+        st.session_state.pop("judging error", None)  # this one says it already
         _explain(error, path)
         st.stop()
     try:
@@ -110,6 +111,7 @@ def _listen_to_browser(path: str) -> None:
             key=f"browser {path}",
             data=identity.cookies(),
             on_follow_change=lambda: None,
+            on_rerun_change=lambda: None,
             on_invitation_change=lambda: None,
         )
     if invitation := heard.get("invitation"):

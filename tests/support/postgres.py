@@ -27,8 +27,8 @@ def find_programs():
 
 
 class Postgres:
-    def __init__(self, programs):
-        self.programs, self.port = programs, free_port()
+    def __init__(self, programs, fsync="off"):
+        self.programs, self.fsync, self.port = programs, fsync, free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="ragjury-postgres-"))
         # The server refuses to run as root.
         self.user = "postgres" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
@@ -47,7 +47,7 @@ class Postgres:
         subprocess.run(command, cwd=self.folder, user=self.user, check=True, capture_output=True)
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k '' -c fsync=off"
+        options = f"-p {self.port} -h 127.0.0.1 -k '' -c fsync={self.fsync}"
         self._run("pg_ctl", "-D", "data", "-o", options, "-l", "log", "-w", "start")
 
     def stop(self, mode="immediate"):

@@ -28,5 +28,6 @@ export default function ({ data, setTriggerValue }) {
   const listening = (window.ragjuryLinks = new AbortController());
   document.addEventListener("click", follow, { signal: listening.signal });
   window.addEventListener("hashchange", takeInvitation, { signal: listening.signal });
+  window.addEventListener("ragjury-rerun", () => setTriggerValue("rerun", true), { signal: listening.signal });
   return () => listening.abort();
 }

@@ -1,6 +1,9 @@
 // Carries verdicts to the server. One request is out at a time, and is sent again until a reply
 // confirms it; the server stores each token once.
 const RESEND_MS = 2500;
+// Keys that follow closely travel together, which leaves the browser its time for drawing.
+const GATHER_MS = 300;
+const DRAW_FIRST_MS = 40;
 const RENEW_MS = 60_000;
 const POLL_MS = 5000;
 // After this long without a key or click, the leases are left to lapse.
@@ -16,7 +19,8 @@ class Courier {
     this.shelf = shelf;
     this.describe = describe;
     this.awaited = null;
-    this.sentAt = this.activeAt = Date.now();
+    this.activeAt = Date.now();
+    this.sentAt = this.activeAt - GATHER_MS;
     this.silentSince = null;
     this.lastOrder = 0;
   }
@@ -38,11 +42,14 @@ class Courier {
 
   ask() {
     this.isWanted = true;
-    if (this.awaited === null) this.send();
+    if (this.awaited !== null || this.gathering) return;
+    const wait = Math.max(this.sentAt + GATHER_MS - Date.now(), DRAW_FIRST_MS);
+    this.gathering = setTimeout(() => this.send(), wait);
   }
 
   send() {
-    this.isWanted = false;
+    clearTimeout(this.gathering);
+    this.isWanted = this.gathering = false;
     this.awaited = randomToken();
     this.sentAt = Date.now();
     this.silentSince ??= this.sentAt;
@@ -66,6 +73,10 @@ class Courier {
   tick(isWaitingForItems) {
     const pause = this.awaited !== null ? RESEND_MS : isWaitingForItems ? POLL_MS : RENEW_MS;
     const isNeeded = this.outbox.length > 0 || Date.now() - this.activeAt < IDLE_MS;
-    if (isNeeded && Date.now() - this.sentAt > pause) this.send();
+    if (!isNeeded || Date.now() - this.sentAt <= pause) return;
+    const wasUnanswered = this.awaited !== null;
+    this.send();
+    // A restarted server knows nothing of this component until the whole page has run again.
+    if (wasUnanswered) setTimeout(() => dispatchEvent(new Event("ragjury-rerun")), GATHER_MS);
   }
 }

@@ -175,7 +175,7 @@ class Desk {
 
   // The stored label stands until the amended one is saved.
   amend(label) {
-    const { item, answers, comment, flagged, spans, duration_ms } = label;
+    const { item, answers, comment, flagged, spans, duration_ms } = structuredClone(label);
     this.open(item, { answers, comment, flagged, spans, elapsed: duration_ms ?? 0, amends: label });
     this.showHistory(0);
   }

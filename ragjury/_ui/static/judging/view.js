@@ -1,11 +1,4 @@
 // The judging screen: draws the desk, and turns keys and clicks into its actions.
-const CHOICE_KEYS = "1234567890qwertyiopa";
-
-function keysOf({ type, choices }) {
-  if (type === "yes_no") return ["y", "n"];
-  const areDigits = choices.every(([value]) => Number.isInteger(value) && value >= 0 && value <= 9);
-  return choices.map(([value], index) => (areDigits ? String(value) : CHOICE_KEYS[index]));
-}
 
 // By the key's place where the layout gives no plain digit or letter, as in French or Korean.
 function keyOf(event) {
@@ -19,15 +12,12 @@ const inWords = (answer) => (answer === true ? "yes" : answer === false ? "no" :
 class View {
   constructor(desk) {
     this.desk = desk;
-    this.parts = { bar: el("div.row"), alerts: el("div"), item: el("div.item"), panel: el("div.panel") };
-    const { bar, alerts, item, panel } = this.parts;
-    this.root = el("div.judging.stHtml", {}, bar, alerts, el("div.desk", {}, item, panel));
     this.shortcuts = {
       u: () => desk.undo(),
       Backspace: () => desk.undo(),
       s: () => desk.finish("skipped"),
       f: () => desk.change((draft) => (draft.flagged = !draft.flagged)),
-      c: () => this.comment?.focus(),
+      c: () => this.panel.comment.focus(),
       m: () => this.markSelection(),
       l: () => desk.showHistory(desk.historyPage ? 0 : 1),
       Enter: () => desk.confirm(),
@@ -35,14 +25,17 @@ class View {
       ArrowUp: () => this.moveCursor(-1),
       ArrowDown: () => this.moveCursor(1),
     };
+    this.panel = new Panel(desk, this);
+    this.parts = { bar: el("div.row"), alerts: el("div"), item: el("div.item") };
+    const { bar, alerts, item } = this.parts;
+    this.root = el("div.judging.stHtml", {}, bar, alerts, el("div.desk", {}, item, this.panel.root));
   }
 
   act(action) {
     this.desk.courier.activeAt = Date.now();
     action();
     this.draw();
-    const criterion = this.desk.current !== null && this.desk.criteria[this.desk.draft.cursor];
-    if (criterion?.type === "comment" && document.activeElement !== this.comment) this.fields.get(criterion).focus();
+    this.panel.focusIfTyping();
   }
 
   onKey(event) {
@@ -78,30 +71,17 @@ class View {
     if (span) this.desk.mark(...span);
   }
 
-  button(kind, key, words, action, isOn) {
+  button(kind, key, words, action) {
     const properties = {
-      ariaPressed: isOn === undefined ? null : String(isOn),
-      onmousedown: (event) => event.preventDefault(), // keeps the selection that is to be marked
+      // Keeps the selection that is to be marked, but hands the keys back from a text box.
+      onmousedown: (event) => {
+        event.preventDefault();
+        document.activeElement?.blur();
+      },
       // The second click of a double click would land on the next item.
       onclick: (event) => event.detail < 2 && this.act(action),
     };
     return el(`button.${kind}`, properties, key && el("kbd", {}, key), words);
-  }
-
-  textArea(placeholder, value, write, done) {
-    const onkeydown = (event) => {
-      const isDone = event.key === "Escape" || (event.key === "Enter" && !event.shiftKey);
-      if (!isDone || event.isComposing) return;
-      event.preventDefault();
-      event.target.blur();
-      if (event.key === "Enter" && done) this.act(done);
-    };
-    const oninput = (event) => {
-      this.desk.courier.activeAt = Date.now();
-      this.desk.change((draft) => write(draft, event.target.value.toWellFormed()));
-      this.drawBar();
-    };
-    return el("textarea", { placeholder, ariaLabel: placeholder, value, rows: 2, oninput, onkeydown });
   }
 
   // Redraws only what changed, so that a reply from the server disturbs no selection or typing.
@@ -111,74 +91,26 @@ class View {
     const subject = showsItem ? desk.draft : JSON.stringify([desk.historyPage, desk.reply.history, this.ending()]);
     if (subject !== this.subject) {
       this.subject = subject;
-      this.answered = this.marked = null;
+      this.marked = "[]";
       this.root.dataset.item = showsItem ? desk.current : "";
       const content = showsItem ? drawItem(desk.items.get(desk.current)) : this.history() || this.end();
       this.parts.item.replaceChildren(content);
-      this.buildPanel(showsItem);
+      this.root.classList.toggle("idle", !showsItem);
+      if (showsItem) this.panel.fillTexts();
     }
     if (showsItem) this.drawDraft();
     this.drawBar();
   }
 
-  buildPanel(showsItem) {
-    const { desk } = this;
-    this.choices = desk.criteria.map(() => el("div.choices"));
-    this.blocks = [];
-    this.fields = new Map();
-    this.actions = el("div.actions");
-    this.comment = null;
-    if (!showsItem) return this.parts.panel.replaceChildren();
-    this.blocks = desk.criteria.map((criterion, index) => {
-      const { name, question, type, optional } = criterion;
-      if (type === "comment") {
-        const write = (draft, value) => Object.assign(draft, { cursor: index, answers: { ...draft.answers, [name]: value } });
-        const done = () => desk.moveOn(desk.autoAdvance);
-        this.fields.set(criterion, this.textArea(name, desk.draft.answers[name] ?? "", write, done));
-      }
-      const hint = [name, type === "categories" && "any number, then Enter", optional && "optional"];
-      const title = el("div.row", {}, el("b", {}, question || name), el("span.small", {}, hint.filter(Boolean).join(" · ")));
-      return el(desk.criteria.length > 2 ? "div.criterion.dense" : "div.criterion", {}, title, this.fields.get(criterion) ?? this.choices[index]);
-    });
-    this.comment = this.textArea("Comment (c)", desk.draft.comment, (draft, value) => (draft.comment = value));
-    const toggle = el("input", { type: "checkbox", checked: desk.autoAdvance });
-    toggle.onchange = () => desk.setAutoAdvance(toggle.checked);
-    const guidelines = el("details", { open: this.showsGuidelines ?? !desk.reply.counts.done });
-    guidelines.append(el("summary", {}, "Guidelines"), text(desk.queue.guidelines, ".small"));
-    guidelines.ontoggle = () => (this.showsGuidelines = guidelines.open);
-    const auto = el("label.small", {}, toggle, " Go on after the last criterion");
-    this.parts.panel.replaceChildren(...this.blocks, this.comment, this.actions, auto, desk.queue.guidelines && guidelines);
-  }
-
   drawDraft() {
     const { desk } = this;
-    const { answers, cursor, flagged, spans, amends } = desk.draft;
+    const { spans } = desk.draft;
     if (this.marked !== (this.marked = JSON.stringify(spans)) && desk.queue.mode === "answers") {
       const node = this.root.querySelector(".markable");
       const unmark = (index) => this.act(() => desk.change((draft) => draft.spans.splice(index, 1)));
       if (node) drawMarks(node, desk.items.get(desk.current).sides[0].answer, spans, unmark);
     }
-    if (this.answered === (this.answered = JSON.stringify([answers, cursor, flagged]))) return;
-    desk.criteria.forEach((criterion, index) => {
-      const keys = keysOf(criterion);
-      const chosen = [answers[criterion.name]].flat();
-      const buttons = criterion.choices.map(([value, words], n) => {
-        const number = criterion.type === "scale" && String(value) !== keys[n] ? `${value} ` : "";
-        const label = el("span", {}, number + words);
-        const button = this.button("choice", keys[n], label, () => desk.choose(index, value), chosen.includes(value));
-        return Object.assign(button, { title: words });
-      });
-      this.choices[index].replaceChildren(...buttons);
-      this.blocks[index].classList.toggle("active", index === cursor);
-    });
-    const action = (key, words, isOn) => this.button("action", key, words, this.shortcuts[key], isOn);
-    this.actions.replaceChildren(
-      this.button("action", "↵", "Save", () => desk.save()),
-      action("u", amends ? "Leave as it was" : "Undo"),
-      action("s", "Skip"),
-      action("f", "Flag", flagged),
-      desk.queue.mode === "answers" ? action("m", "Mark selection unsupported") : "",
-    );
+    this.panel.update();
   }
 
   drawBar() {
