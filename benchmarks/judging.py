@@ -121,9 +121,7 @@ def peer(browser: Browser, gap_ms: int, script: Path) -> None:
 
 if __name__ == "__main__":
     native = Path(__file__).resolve().with_name("native_buttons.py")
-    print(
-        "| Keys apart | Page | Labels stored | On the right item | Next item: median | p95 | slowest |"
-    )
+    print("| Keys apart | Page | Stored | On the right item | Next item: median | p95 | slowest |")
     print("|---" * 7 + "|")
     with tempfile.TemporaryDirectory() as folder, chdir(folder), sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=find_chromium(), args=CHROMIUM_FLAGS)
