@@ -148,14 +148,39 @@ def test_an_export_imports_as_the_same_labels(workspace, run, cli, write, suffix
 
 
 def test_a_models_labels_never_count_as_peoples(workspace, run, cli, write):
-    rating = {"run": "run", "id": "n000", "criterion": "good"}
+    make_queue(workspace, overlap=2)
+    model = {"run": "run", "reviewer": "judge", "criterion": "rating", "labelled_by": "model"}
     rows = [
-        rating | {"reviewer": "judge", "value": 1, "labelled_by": "model"},
-        rating | {"reviewer": "A", "value": 5},
+        model | {"id": f"n{n:03}", "value": 1, "kind": k}
+        for n in range(12)
+        for k in ("label", "ruling")
     ]
     cli("review", "import", write("r.jsonl", rows), "--queue", "q")
-    assert (run.metrics["human.good"].value, run.metrics["model_labelled.good"].value) == (5, 1)
     assert "judge (model)" in cli("review", "agreement", "q").stdout
+    for name in ("One", "Two"):
+        Judge(workspace, name).finish(lambda item: {"rating": 4 + int(item["question"][-2]) % 2})
+    assert (run.metrics["human.rating"].value, run.metrics["model_labelled.rating"].value) == (
+        4.5,
+        1,
+    )
+    found = cli("review", "agreement", "q", "--json")["criteria"]["rating"]
+    assert (found["alpha"], found["items"], found["reviewers"]) == (1, 12, 2)
+    assert cli("review", "export", "q", "out.csv", "--json")["ratings"] == 48
+
+
+def test_nothing_in_a_file_of_ratings_is_dropped(workspace, run, cli, write):
+    rows = [
+        *("n000,A,harm,none,wrong date,yes", "n000,A,faults,\"['x', 'y']\",too long,no"),
+        *("n001,A,harm,major,,", "n001,A,faults,[],,", "n002,A,harm,,unclear,"),
+    ]
+    path = write("r.csv", "\n".join(["id,reviewer,criterion,value,comment,flagged", *rows]))
+    cli("review", "import", path, "--queue", "q", "--run", "run")
+    first, second, third = adjudication.ledger(workspace, "q").dockets.values()
+    verdict = first.labels[0].verdict
+    assert verdict.answers == {"harm": "none", "faults": ["x", "y"]}
+    assert (verdict.comment, verdict.flagged) == ("wrong date\ntoo long", True)
+    assert second.labels[0].verdict.answers == {"harm": "major", "faults": []}
+    assert third.skips[0].verdict.comment == "unclear"
 
 
 def test_mtrag_alphas(workspace, cli, public_data):

@@ -59,6 +59,35 @@ def test_one_edit_does_not_overwrite_another(draft):
             draft.add(row)
 
 
+def test_a_draft_does_not_undo_an_import_that_came_since(workspace, draft):
+    for key in "ab":
+        draft.edit(draft.case(key), {"level": "hard"})
+    golden.import_dataset(workspace, [GOLDEN[0] | {"reference": "Fixed"}], "gold", add=True)
+    with pytest.raises(InputError, match="changed 'a' after"):
+        draft.publish()
+    draft.discard("a")
+    assert (draft.publish().number, draft.case("a")["reference"]) == (3, ["Fixed"])
+    with pytest.raises(InputError, match="written like a version"):
+        golden.import_dataset(workspace, GOLDEN, "gold@1")
+
+
+def test_an_item_that_awaits_labels_or_was_flagged_since_its_ruling_is_not_promoted(
+    workspace, draft
+):
+    def candidates():
+        return len(promoting.candidates(adjudication.ledger(workspace, "q")))
+
+    make_queue(workspace, overlap=2, selection={"size": 1})
+    judge = Judge(workspace, "One")
+    label = {"item": judge.hand[0], "answers": {"rating": 5}}
+    judge.send(label)
+    assert candidates() == 0
+    verdicts.rule(workspace, "q", label["item"], {"rating": 5})
+    assert candidates() == 1
+    Judge(workspace, "Two").send(label | {"flagged": True})
+    assert candidates() == 0
+
+
 def test_silver_cases_are_approved_or_rejected(draft, cli, write):
     path = write("more.csv", "id,question\ns1,One?\ns2,Two?\n")
     assert (

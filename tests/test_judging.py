@@ -126,6 +126,14 @@ def test_a_verdict_left_over_from_another_queue_is_stored_there(workspace):
     assert (len(labels(workspace)), labels(workspace, "other")) == (1, [])
 
 
+def test_a_verdict_for_a_deleted_queue_lands_on_no_other_item(workspace):
+    make_queue(workspace)
+    left_over = rating(Judge(workspace, "One").hand[0])
+    queueing.delete_queue(workspace, "q")
+    make_queue(workspace, selection={"seed": 1})
+    assert len(Judge(workspace, "One").send(left_over)["refused"]) == 1
+
+
 MIXED = Rubric(
     name="Mixed",
     criteria=[

@@ -61,6 +61,18 @@ def test_samples_are_seeded_and_record_their_chances(workspace):
     assert sample("f", filter=CaseFilter(tag="rare", value="true")) == {"n000": None, "n001": None}
 
 
+def test_a_queue_that_grows_stays_one_fair_sample(workspace):
+    make_queue(workspace, selection={"size": 8, "lowest": "token_f1"})
+    for seed, size in enumerate((10, 20)):
+        queue = make_queue(workspace, selection={"size": size, "seed": seed}).queue
+    chances = [chance for chance in drawn(workspace, queue).values() if chance]
+    assert len(set(chances)) == 1
+    assert sum(1 / chance for chance in chances) == pytest.approx(40)
+    with pytest.raises(InputError, match="not add up to a fair one"):
+        make_queue(workspace, selection={"size": 10, "stratify_by": "half"})
+    assert set(drawn(workspace, make_queue(workspace).queue).values()) == {1}
+
+
 @given(st.lists(st.integers(1, 50), min_size=1, max_size=8), st.data())
 def test_every_stratum_gets_a_share_that_it_can_fill(sizes, data):
     total = data.draw(st.integers(len(sizes), sum(sizes)))
@@ -75,6 +87,8 @@ def test_adding_a_case_twice_adds_it_once(workspace, cli):
     assert cli(*create, "--run", "run")["present"] == 10
     (listed,) = cli("review", "list", "--json")["queues"]
     assert (listed["items"], listed["slots"]) == (40, 44)
+    cli(*create, "--overlap", 3)
+    assert cli("review", "list", "--json")["queues"][0]["slots"] == 120
 
 
 def test_bad_requests_make_no_queue(workspace, cli):

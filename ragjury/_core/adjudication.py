@@ -1,6 +1,5 @@
 """A queue's labels item by item: where they differ, and what is settled."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -22,12 +21,17 @@ def comparable(answer: Answer) -> Hashable:
 
 @dataclass
 class Docket:
-    """All that stands on one item. `rulings` are oldest first."""
+    """All that stands on one item. `rulings` are oldest first.
+
+    In a queue that people have labelled, whatever models said is `set_aside`.
+    """
 
     item_id: int
+    awaits_labels: bool
     labels: list[Judgment] = field(default_factory=list)
     skips: list[Judgment] = field(default_factory=list)
     rulings: list[Judgment] = field(default_factory=list)
+    set_aside: list[Judgment] = field(default_factory=list)
 
     def answers(self, criterion: Criterion) -> dict[str, Answer]:
         """By reviewer."""
@@ -106,7 +110,14 @@ class Ledger:
     def is_open(self, docket: Docket) -> bool:
         """Whether a lead has yet to rule on a difference or a flag."""
         unsettled = any(docket.spread(c) and docket.ruling(c) is None for c in self.criteria)
-        return unsettled or (docket.is_flagged and not docket.rulings)
+        flags = [j.created_at for j in docket.labels + docket.skips if j.verdict.flagged]
+        ruled = [ruling.created_at for ruling in docket.rulings]
+        return unsettled or (bool(flags) and (not ruled or max(flags) > max(ruled)))
+
+    def is_final(self, docket: Docket) -> bool:
+        """Whether it is ruled on, or has all its labels and they agree."""
+        is_complete = docket.rulings or (docket.labels and not docket.awaits_labels)
+        return bool(is_complete) and not self.is_open(docket)
 
     def disputes(self) -> list[Docket]:
         """The open ones first, and among them the widest."""
@@ -143,16 +154,15 @@ class Ledger:
 def ledger(workspace: Workspace, name: str) -> Ledger:
     with workspace.read() as tx:
         queue = queue_named(tx, name)
-        by_item = defaultdict(list)
-        for judgment in judgments.of_queue(tx, queue):
-            by_item[judgment.item_id].append(judgment)
-    dockets = {item_id: Docket(item_id) for item_id in sorted(by_item)}
-    for item_id, docket in dockets.items():
-        for judgment in by_item[item_id]:
-            if judgment.verdict.kind == "ruling":
-                docket.rulings.append(judgment)
-            else:
-                (docket.labels if judgment.verdict.state == "given" else docket.skips).append(
-                    judgment
-                )
+        said, unfinished = judgments.of_queue(tx, queue), slots.unfinished_items(tx, queue)
+    has_people = any(not j.by_model and j.verdict.kind == "label" for j in said)
+    dockets = {item: Docket(item, item in unfinished) for item in sorted({j.item_id for j in said})}
+    for judgment in said:
+        docket = dockets[judgment.item_id]
+        if judgment.by_model and has_people:
+            docket.set_aside.append(judgment)
+        elif judgment.verdict.kind == "ruling":
+            docket.rulings.append(judgment)
+        else:
+            (docket.labels if judgment.verdict.state == "given" else docket.skips).append(judgment)
     return Ledger(workspace, queue, dockets)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from ragjury._core.golden import Difference, as_row, compare, version_named
@@ -91,6 +92,11 @@ class Draft:
         with self.changing() as (tx, newest):
             if not _differences(tx, newest):
                 raise InputError(f"Nothing has changed since version {newest.number}.")
+            if stale := _overtaken(tx, newest):
+                raise InputError(
+                    f"A newer version changed {some(stale)} after this draft did. Take the draft's "
+                    "changes to those back, and make them again."
+                )
             if not (cases := drafts.list_cases(tx, newest)):
                 raise InputError("A version needs at least one case.")
             ids, author = datasets.store_cases(tx, cases), self.workspace.author
@@ -112,6 +118,22 @@ def _differences(tx: Transaction, newest: Version) -> list[Difference]:
     keys: Sequence[str] = list(dict.fromkeys(change.key for change in changes))
     before, after = (drafts.find_cases(tx, newest, keys, draft=draft) for draft in (False, True))
     return compare(list(before.values()), list(after.values()), changes)
+
+
+def _overtaken(tx: Transaction, newest: Version) -> list[str]:
+    """The draft holds whole cases, so publishing these would undo an import that came since."""
+    versions = [v for v in datasets.list_versions(tx) if v.dataset_id == newest.dataset_id]
+    begun = {
+        change.key: change.created_at for change in reversed(drafts.pending_changes(tx, newest))
+    }
+    stale = []
+    for version, successor in pairwise(versions):
+        keys = [
+            key for key, time in begun.items() if version.created_at <= time < successor.created_at
+        ]
+        then, now = (drafts.find_cases(tx, v, keys, draft=False) for v in (version, newest))
+        stale += [key for key in keys if then.get(key) != now.get(key)]
+    return stale
 
 
 def _parsed(row: Mapping[str, Any]) -> Half:

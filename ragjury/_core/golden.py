@@ -1,6 +1,7 @@
 """Versions of golden data: finding, importing, exporting and comparing them."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,10 +19,13 @@ from ragjury._store import datasets, drafts
 from ragjury._store.database import Transaction, take_turns
 from ragjury._writers import write_rows
 
+_VERSION_ENDING = re.compile(r"@([0-9]+)$")
+
 
 def name_from(source: object, default: str) -> str:
     stem = Path(str(source)).stem if is_path(source) else ""
-    return "".join(filter(str.isprintable, tidy_name(stem)))[:90].strip() or default
+    printable = "".join(filter(str.isprintable, tidy_name(stem)))[:90].strip()
+    return _VERSION_ENDING.sub(r"-\1", printable) or default
 
 
 def version_named(tx: Transaction, reference: str, also: str = "") -> Version:
@@ -62,6 +66,8 @@ def import_dataset(
     sheet = read_sheet(source, "the golden set")
     read = [with_status(case, SILVER) if silver else case for case in joining.golden_halves(sheet)]
     name = checked_name("dataset", name_from(source, "golden") if name is None else name)
+    if _VERSION_ENDING.search(name):
+        raise InputError(f"{quote(name)} is written like a version. Give the dataset's name alone.")
     notes = joining.golden_notes(sheet)
     with workspace.write() as tx:
         take_turns(tx, "imports")

@@ -29,6 +29,8 @@ HISTORY_PAGE = 20
 # short queue to the others. Only a page that is being worked at speed asks for more.
 _FEWEST_HELD, _USUALLY_HELD, _MOST_HELD = 3, 40, 150
 
+# By item id, its queue and its texts.
+Homes = dict[int, tuple[Queue, Subject]]
 _Id = Annotated[int, Field(ge=0, lt=2**63)]
 
 
@@ -84,8 +86,11 @@ def exchange(workspace: Workspace, name: str, sent: Any) -> dict[str, Any]:
     """One round trip. What the reply calls stored is committed."""
     request = validated(sent, Request, "The judging page's request")
     with workspace.write("judge") as tx:
-        queue, reviewer = queue_named(tx, name), verdicts.acting_reviewer(tx, workspace)
-        stored, refused = _store_all(tx, queue, reviewer, request.verdicts)
+        queue = queue_named(tx, name)
+        submissions, refused = _well_formed(request.verdicts)
+        homes = _lock_homes(tx, queue, [submission.item for submission in submissions])
+        reviewer = verdicts.acting_reviewer(tx, workspace)
+        stored = _store_all(tx, reviewer, submissions, homes, refused)
         hand = _deal(tx, queue, reviewer, request)
     with workspace.read("judge") as tx:
         offset = (request.history - 1) * HISTORY_PAGE
@@ -111,23 +116,35 @@ def exchange(workspace: Workspace, name: str, sent: Any) -> dict[str, Any]:
         }
 
 
-def _store_all(
-    tx: Transaction, current: Queue, reviewer: Person, sent: list[dict[str, Any]]
-) -> tuple[list[str], dict[str, str]]:
-    """In the order sent. Verdicts that were left over from another queue are stored too."""
+def _well_formed(sent: list[dict[str, Any]]) -> tuple[list[Submission], dict[str, str]]:
+    """The verdicts that can be read, and by token why the others cannot."""
     submissions, refused = [], {}
     for raw in sent:
         try:
             submissions.append(validated(raw, Submission, "The label"))
         except InputError as error:
             refused[str(raw.get("token"))] = str(error)
-    item_ids = [submission.item for submission in submissions]
+    return submissions, refused
+
+
+def _lock_homes(tx: Transaction, current: Queue, item_ids: list[int]) -> Homes:
+    """A browser may still hold verdicts from another queue, and those are stored too."""
     involved = {queue.id: queue for queue in [current, *queues.queues_of_items(tx, item_ids)]}
-    homes: dict[int, tuple[Queue, Subject]] = {}
+    homes: Homes = {}
     for _, queue in sorted(involved.items()):  # one order for everyone, or locks could cross
         queues.lock(tx, queue)
         homes |= {item_id: (queue, s) for item_id, s in subjects(tx, queue, item_ids).items()}
+    return homes
 
+
+def _store_all(
+    tx: Transaction,
+    reviewer: Person,
+    submissions: list[Submission],
+    homes: Homes,
+    refused: dict[str, str],
+) -> list[str]:
+    """In the order sent. Returns the tokens that are stored, and adds the others to `refused`."""
     stored = judgments.stored_tokens(tx, [submission.token for submission in submissions])
     for submission in submissions:
         if submission.token in stored:
@@ -142,7 +159,7 @@ def _store_all(
         else:
             verdicts.store(tx, queue, submission.item, reviewer, verdict)
             stored.add(submission.token)
-    return sorted(stored), refused
+    return sorted(stored)
 
 
 def _verdict(sent: Submission) -> Verdict:

@@ -38,9 +38,7 @@ def candidates(ledger: Ledger) -> list[Docket]:
         ]
         return sum(shares) / len(shares) if shares else 0
 
-    judged = [
-        d for d in ledger.dockets.values() if (d.labels or d.rulings) and not ledger.is_open(d)
-    ]
+    judged = filter(ledger.is_final, ledger.dockets.values())
     return sorted(judged, key=merit, reverse=True)
 
 
@@ -60,8 +58,8 @@ def promote_answer(
     docket = ledger.dockets.get(item_id)
     if ledger.queue.mode != "answers" or docket is None or not (docket.labels or docket.rulings):
         raise InputError("Only an answer that has been judged can become a reference.")
-    if ledger.is_open(docket):
-        raise InputError("This answer is disputed or flagged. Rule on it first.")
+    if not ledger.is_final(docket):
+        raise InputError("This answer is disputed, flagged or awaits labels. Rule on it first.")
     subject = ledger.subjects([item_id])[item_id]
     if subject.case.error or not subject.case.answer:
         raise InputError("The system gave no answer to this case.")
@@ -86,7 +84,7 @@ class Promotion:
     def __str__(self) -> str:
         text = f"Took {count(self.passages, 'grade')}, which changed {count(self.cases, 'case')}."
         if self.disputed:
-            text += f" Left out {self.disputed:,} in dispute: rule on those first."
+            text += f" Left out {self.disputed:,} that await a ruling or more labels."
         if self.unplaced:
             text += f" Left out {self.unplaced:,} with no passage id or no such question here."
         return text
@@ -118,5 +116,5 @@ def promote_passages(draft: Draft, ledger: Ledger) -> Promotion:
         action = f"promoted passage grades from {_source(ledger, settled)}"
         drafts.add_changes(tx, newest, changed, action, draft.workspace.author)
     taken = sum(map(len, grades.values()))
-    disputed = sum(map(ledger.is_open, ledger.dockets.values()))
+    disputed = len(ledger.dockets) - len(settled)
     return Promotion(len(changed), taken, disputed, len(settled) - taken)

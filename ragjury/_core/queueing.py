@@ -1,10 +1,10 @@
 """Making, growing, listing and removing queues."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ragjury._core import rubrics
-from ragjury._core.sampling import Selection, draw
+from ragjury._core.sampling import Selection, draw, record_chances
 from ragjury._core.workspace import Workspace, checked_name, tidy_name
 from ragjury._errors import InputError, count, quote, some, unknown
 from ragjury._records.review import MODES, Progress, Queue
@@ -23,11 +23,13 @@ class Added:
     queue: Queue
     new: int
     present: int
+    labels: int
     notes: list[str]
 
     def __str__(self) -> str:
         already = f"; {self.present:,} were in it already" if self.present else ""
-        return f"Added {count(self.new, 'item')} to {quote(self.queue.name)}{already}."
+        added = f"Added {count(self.new, 'item')} to {quote(self.queue.name)}{already}."
+        return f"{added} That asks for {count(self.labels, 'more label')}."
 
 
 def add_to_queue(
@@ -53,15 +55,20 @@ def add_to_queue(
             raise InputError(f"A queue of pairs compares the same two runs, not {some(names)}.")
         if show_scores and not queue.show_scores:
             raise InputError(f"The queue {quote(queue.name)} is blind, and stays so.")
-        items, notes = draw(tx, queue.mode, chosen, selection)
+        drawn = draw(tx, queue.mode, chosen, selection)
+        ids, new = queues.add_items(tx, queue, drawn.items)
+        record_chances(tx, queue, replace(selection, runs=names), drawn)
+        listed = sorted(ids.values())
         shared = random.Random(f"overlap {selection.seed}").sample(
-            items, round(len(items) * overlap_share)
+            listed, round(len(ids) * overlap_share)
         )
-        new = queues.add_items(tx, queue, dict.fromkeys(items, 1) | dict.fromkeys(shared, overlap))
-        if new:
+        labels = slots.provide(tx, queue, dict.fromkeys(listed, 1) | dict.fromkeys(shared, overlap))
+        if labels:
             share = f" on {overlap_share:.0%} of the items" if overlap > 1 > overlap_share else ""
-            queues.note_draw(tx, queue, f"{selection}, for {count(overlap, 'reviewer')}{share}.")
-    return Added(queue, new, len(items) - new, notes)
+            queues.note(
+                tx, queue, "draws", f"{selection}, for {count(overlap, 'reviewer')}{share}."
+            )
+    return Added(queue, new, len(ids) - new, labels, drawn.notes)
 
 
 def open_queue(

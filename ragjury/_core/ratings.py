@@ -1,7 +1,6 @@
 """Ratings in and out, as a long table."""
 
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,18 +9,18 @@ from typing import Any
 
 from ragjury._core import verdicts
 from ragjury._core.adjudication import Ledger
+from ragjury._core.inferring import inferred_rubric, points_of
 from ragjury._core.items import Subject, subjects
 from ragjury._core.queueing import open_queue
 from ragjury._core.sampling import answer_item
 from ragjury._core.workspace import Workspace, checked_name, tidy_name
-from ragjury._errors import InputError, count, quote, some, unknown
-from ragjury._readers.cells import Cells, is_nothing
-from ragjury._readers.documents import validated
+from ragjury._errors import InputError, count, quote, unknown
+from ragjury._readers.cells import Cells
 from ragjury._readers.files import Source
 from ragjury._readers.ratings import Rating, answer_in, read_ratings
 from ragjury._records.people import Person
 from ragjury._records.review import Judgment, Queue, Verdict
-from ragjury._records.rubric import MOST_CHOICES, Rubric
+from ragjury._records.rubric import Rubric
 from ragjury._store import judgments, people, queues, runs
 from ragjury._store.database import Transaction
 from ragjury._writers import write_rows
@@ -59,7 +58,7 @@ def import_ratings(
 ) -> Imported:
     """All or nothing. A rating that differs from the stored one becomes its next revision."""
     cells, ratings = read_ratings(source)
-    notes, points = cells.table.all_notes(), _points(scale) if scale else None
+    notes, points = cells.table.all_notes(), points_of(scale) if scale else None
     if run is not None:
         run = workspace.run(run).name
         kept = [replace(r, run=run) for r in ratings if tidy_name(r.run or run) == run]
@@ -75,7 +74,7 @@ def import_ratings(
         usual = (
             existing.rubric
             if existing
-            else rubric or _inferred(name, cells, ratings, points, notes)
+            else rubric or inferred_rubric(name, cells, ratings, points, notes)
         )
         queue = open_queue(tx, name, "answers", rubric, usual)
         if points and any(c.points not in ([], points) for c in queue.rubric.criteria):
@@ -83,58 +82,14 @@ def import_ratings(
                 f"The rubric {quote(queue.rubric.name)} has another scale than {scale}."
             )
         items = [replace(answer_item(o), sampling="imported") for o in _outputs(tx, cells, ratings)]
-        if queues.add_items(tx, queue, dict.fromkeys(items, 0)):
-            queues.note_draw(tx, queue, f"Imported from {Path(cells.table.name).name}.")
-        ids = queues.item_ids(tx, queue, {item.key for item in items})
+        ids, new = queues.add_items(tx, queue, items)
+        if new:
+            queues.note(tx, queue, "draws", f"Imported from {Path(cells.table.name).name}.")
         outcomes = _store(
             tx, queue, cells, list(zip((ids[i.key] for i in items), ratings, strict=True))
         )
     return Imported(
         queue.name, len(ratings), outcomes["new"], outcomes["changed"], outcomes["unchanged"], notes
-    )
-
-
-def _points(scale: str) -> list[int]:
-    ends = re.fullmatch(r"\s*(-?\d{1,4})\s*(?:-|to|\.\.)\s*(-?\d{1,4})\s*", scale)
-    points = list(range(int(ends[1]), int(ends[2]) + 1)) if ends else []
-    if not 2 <= len(points) <= MOST_CHOICES:
-        raise InputError(
-            f"A scale is written like 1-4, with 2 to {MOST_CHOICES} points; not {quote(scale)}."
-        )
-    return points
-
-
-def _inferred(
-    name: str, cells: Cells, ratings: Sequence[Rating], points: list[int] | None, notes: list[str]
-) -> Rubric:
-    seen: dict[str, list[str]] = defaultdict(list)
-    spelling: dict[str, str] = {}
-    for rating in ratings:
-        if rating.criterion and not is_nothing(rating.value):
-            key = spelling.setdefault(rating.criterion.casefold(), rating.criterion)
-            seen[key].append(str(rating.value).strip())
-    criteria = []
-    for criterion, values in seen.items():
-        words = {value.casefold(): value for value in reversed(values)}
-        whole = [
-            int(m[1]) for value in words if (m := re.fullmatch(r"(-?\d{1,4})([.,]0+)?", value))
-        ]
-        fields: dict[str, Any]
-        if words.keys() <= {"yes", "no", "true", "false"}:
-            fields = {"type": "yes_no"}
-        elif any(re.fullmatch(r"-?[\d.,]+", value) for value in words):
-            fits_usual = all(1 <= value <= 5 for value in whole)
-            own = points or _points("1-5" if fits_usual else f"{min(1, *whole)}-{max(1, *whole)}")
-            if not points:
-                notes.append(f"Took {criterion} to run from {own[0]} to {own[-1]}; see --scale.")
-            fields = {"type": "scale", "anchors": dict.fromkeys(own, "")}
-        else:
-            fields = {"type": "category", "options": sorted(words.values())}
-        # Whoever made the file did not have to rate every criterion.
-        criteria.append({"name": criterion, "optional": True, **fields})
-    where = f"{cells.table.name} does not fit a rubric (give one with --rubric)"
-    return validated(
-        {"name": f"{tidy_name(name)[:80]} (imported)", "criteria": criteria}, Rubric, where
     )
 
 
@@ -214,38 +169,35 @@ def _merged(
 ) -> Verdict:
     """What the rows say, over what was stored. What they do not mention stays."""
     answers: dict[str, Any] = {}
-    verdict = old
-    for rating in rows:
+    for rating in (rating for rating in rows if rating.criterion):
         column = "criterion"
         try:
-            if rating.criterion:
-                criterion, column = queue.rubric.criterion(rating.criterion), "value"
-                answer = answer_in(cells, rating.value, criterion)
-                if answer is not None and answers.setdefault(criterion.name, answer) != answer:
-                    earlier = some([answers[criterion.name]])
-                    raise ValueError(
-                        f"an earlier row has {earlier} for the same reviewer and answer."
-                    )
-            column = "spans"
-            ms = None if rating.seconds is None else min(round(rating.seconds * 1000), _LONGEST_MS)
-            given = {
-                "comment": rating.comment,
-                "flagged": rating.flagged,
-                "spans": rating.spans,
-                "duration_ms": ms,
-            }
-            changes: dict[str, Any] = {
-                key: value for key, value in given.items() if value is not None
-            }
-            merged = {**old.answers, **answers}
-            is_skip = not merged and (rating.kind == "skip" or old.state == "skipped")
-            verdict = replace(
-                verdict, answers=merged, state="skipped" if is_skip else "given", **changes
-            )
-            verdict = verdicts.checked(queue, subject, verdict, whole=False)
+            criterion, column = queue.rubric.criterion(rating.criterion or ""), "value"
+            answer = answer_in(cells, rating.value, criterion)
+            if answer is not None and answers.setdefault(criterion.name, answer) != answer:
+                earlier = quote(answers[criterion.name])
+                raise ValueError(f"an earlier row has {earlier} for the same reviewer and answer.")
         except ValueError as error:
             raise cells.table.fault(rating.row, column, str(error)) from None
-    return verdict
+
+    flags = [rating.flagged for rating in rows if rating.flagged is not None]
+    spans = [rating.spans for rating in rows if rating.spans is not None]
+    seconds = max((rating.seconds for rating in rows if rating.seconds is not None), default=None)
+    verdict = replace(
+        old,
+        answers={**old.answers, **answers},
+        comment="\n".join(dict.fromkeys(r.comment for r in rows if r.comment)) or old.comment,
+        flagged=any(flags) if flags else old.flagged,
+        spans=sorted({span for own in spans for span in own}) if spans else old.spans,
+        duration_ms=old.duration_ms if seconds is None else min(round(seconds * 1000), _LONGEST_MS),
+    )
+    # A remark without a rating is what skipping with a comment or a flag leaves.
+    is_skip = verdict.comment or verdict.flagged or any(rating.kind == "skip" for rating in rows)
+    state: Any = "given" if verdict.answers else "skipped" if is_skip else old.state
+    try:
+        return verdicts.checked(queue, subject, replace(verdict, state=state), whole=False)
+    except ValueError as error:
+        raise cells.table.fault(rows[0].row, "spans", str(error)) from None
 
 
 def export_ratings(ledger: Ledger, path: str | os.PathLike[str]) -> int:
@@ -254,7 +206,7 @@ def export_ratings(ledger: Ledger, path: str | os.PathLike[str]) -> int:
     rows = [
         row
         for item_id, docket in ledger.dockets.items()
-        for judgment in docket.labels + docket.skips + docket.rulings
+        for judgment in docket.labels + docket.skips + docket.rulings + docket.set_aside
         for row in _rows(found[item_id], judgment)
     ]
     if not rows:

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from ragjury._core.results import metrics_of, tag_named
 from ragjury._errors import InputError, count, quote, unknown
 from ragjury._records.case import passages_of
-from ragjury._records.review import Item
+from ragjury._records.review import Item, Queue
 from ragjury._records.run import UNTAGGED, CaseFilter, RunInfo, RunMetric
-from ragjury._store import listing, runs, scores
+from ragjury._store import listing, queues, runs, scores
 from ragjury._store.bulk import digest
 from ragjury._store.database import Transaction
 
@@ -61,43 +61,58 @@ class Selection:
         return f"{how} of {cases} of {', '.join(self.runs)}"
 
 
-def draw(
-    tx: Transaction, mode: str, chosen: Sequence[RunInfo], selection: Selection
-) -> tuple[list[Item], list[str]]:
-    """The items in the order in which they are to be judged, and notes on what was left out."""
+@dataclass(frozen=True)
+class Drawn:
+    """`strata` are what chance drew from. A filter or the lowest scores leave nothing to chance."""
+
+    items: list[Item]
+    strata: list[list[Unit]]
+    notes: list[str]
+
+
+def draw(tx: Transaction, mode: str, chosen: Sequence[RunInfo], selection: Selection) -> Drawn:
     rng = random.Random(selection.seed)
     notes: list[str] = []
-    units = _population(tx, mode, chosen, selection, notes)
-    chances: Sequence[tuple[Unit, float | None]]
+    units, strata = _population(tx, mode, chosen, selection, notes), []
     if selection.lowest:
-        chances = [(unit, None) for unit in _lowest(tx, chosen, units, selection)]
+        picked = _lowest(tx, chosen, units, selection)
     else:
         strata = _strata(tx, chosen, units, selection.stratify_by)
         sizes = _allocate([len(s) for s in strata], min(selection.size or len(units), len(units)))
-        # A filter leaves other cases no chance, so its items say nothing about the whole run.
-        chances = [
-            (unit, None if selection.filter.narrows else size / len(stratum))
-            for stratum, size in zip(strata, sizes, strict=True)
-            for unit in rng.sample(stratum, size)
+        picked = [
+            unit for s, size in zip(strata, sizes, strict=True) for unit in rng.sample(s, size)
         ]
-        rng.shuffle(chances)  # so that neither order nor an early stop favours a run or a slice
+    rng.shuffle(picked)  # so that the order gives nothing away, and an early stop favours nobody
 
     if mode == "passages":
-        items = _pooled(tx, [unit for unit, _ in chances], selection.depth, rng, notes)
+        items = _pooled(tx, picked, selection.depth, rng, notes)
     else:
-        swapped = set(rng.sample(range(len(chances)), len(chances) // 2))
-        items = {
-            unit: [_item(unit[::-1] if index in swapped else unit)]
-            for index, (unit, _) in enumerate(chances)
-        }
-    drawn = [
-        replace(item, sampling=selection.method, probability=chance)
-        for unit, chance in chances
-        for item in items[unit]
-    ]
-    if not drawn:
+        swapped = set(rng.sample(picked, len(picked) // 2))
+        items = [_item(unit[::-1] if unit in swapped else unit) for unit in picked]
+    if not items:
         raise InputError(" ".join(["There is nothing to judge in this selection.", *notes]))
-    return drawn, notes
+    items = [replace(item, sampling=selection.method) for item in items]
+    return Drawn(items, [] if selection.filter.narrows else strata, notes)
+
+
+def record_chances(tx: Transaction, queue: Queue, selection: Selection, drawn: Drawn) -> None:
+    """Samples of the same strata add up to one larger sample, in which all had the same chance."""
+    if not drawn.strata:
+        return
+    design = [sorted(selection.runs), selection.stratify_by]
+    for runs_before, tag in queue.designs if selection.size else ():
+        if [runs_before, tag] != design and set(runs_before) & set(selection.runs):
+            raise InputError(
+                f"{quote(queue.name)} holds a sample of other runs or strata, and the two would "
+                "not add up to a fair one. Sample as before, add all cases, or make a new queue."
+            )
+    sampled = queues.sampled_outputs(tx, queue) | {item.output_id for item in drawn.items}
+    for stratum in drawn.strata:
+        taken = [unit for unit in stratum if sampled.intersection(unit)]
+        output_ids = [output_id for unit in taken for output_id in unit]
+        queues.set_chance(tx, queue, output_ids, selection.method, len(taken) / len(stratum))
+    if selection.size and design not in queue.designs:
+        queues.note(tx, queue, "designs", design)
 
 
 def answer_item(output_id: int) -> Item:
@@ -188,10 +203,10 @@ def _allocate(sizes: list[int], total: int) -> list[int]:
 
 def _pooled(
     tx: Transaction, units: list[Unit], depth: int, rng: random.Random, notes: list[str]
-) -> dict[Unit, list[Item]]:
+) -> list[Item]:
     """Each passage once a question, shuffled so that its rank does not show."""
     cases = runs.load_cases(tx, [output_id for unit in units for output_id in unit])
-    pooled, textless = {}, 0
+    pooled, textless = [], 0
     for unit in units:
         pool: dict[str, Item | None] = {}
         for output_id in unit:
@@ -202,7 +217,7 @@ def _pooled(
                 pool[key] = pool.get(key) or item
         readable = [item for item in pool.values() if item]
         textless += len(pool) - len(readable)
-        pooled[unit] = rng.sample(readable, len(readable))
+        pooled += rng.sample(readable, len(readable))
     if textless:
         notes.append(f"Left out {count(textless, 'passage')} with an id but no text to read.")
     return pooled

@@ -24,6 +24,7 @@ LEASE = timedelta(minutes=5)
 
 
 def acting_reviewer(tx: Transaction, workspace: Workspace) -> Person:
+    """Lock the queues first. Everyone takes the locks in that order, so that none can cross."""
     person = people.find_or_add(tx, checked_name("reviewer", workspace.author))
     if person.disabled:
         raise InputError(f"The access of {quote(person.name)} was revoked.")
@@ -52,7 +53,7 @@ def store(tx: Transaction, queue: Queue, item_id: int, reviewer: Person, verdict
     if verdict.kind == "ruling":
         return
     if verdict.state == "given":
-        slots.fill(tx, queue, item_id, reviewer.id, now())
+        slots.fill(tx, queue, item_id, reviewer, now())
     elif verdict.state == "skipped":
         slots.release(tx, reviewer.id, [item_id])
     else:
@@ -81,9 +82,9 @@ def rate(workspace: Workspace, run: RunInfo, case_id: str, rating: int, comment:
     with workspace.write() as tx:
         queue = open_queue(tx, QUICK_RATINGS, "answers", None, rubric)
         item = answer_item(find_output(tx, run, case_id))
-        queues.add_items(tx, queue, {item: 0})
+        ids, _ = queues.add_items(tx, queue, [item])
         verdict = Verdict({quick_criterion().name: rating}, comment)
-        _store_one(tx, workspace, queue, queues.item_ids(tx, queue, [item.key])[item.key], verdict)
+        _store_one(tx, workspace, queue, ids[item.key], verdict)
 
 
 def rule(

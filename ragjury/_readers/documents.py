@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +19,7 @@ def read_document(path: Path, kind: type[T]) -> T:
 
 
 def parse_document(text: str, path: Path, kind: type[T]) -> T:
+    text = unicodedata.normalize("NFC", text)
     try:
         content = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
     except (ValueError, RecursionError) as error:

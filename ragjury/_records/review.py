@@ -29,6 +29,8 @@ class Queue:
     pair: Sequence[str] = ()
     # How each batch of items was picked, in words.
     draws: Sequence[str] = ()
+    # For each random sample in it: the runs, and the tag that it was stratified by.
+    designs: Sequence[Any] = ()
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,6 @@ class Item:
     rival_id: int | None = None
     passage_rank: int | None = None
     sampling: str = "chosen"
-    probability: float | None = None
 
 
 @dataclass(frozen=True)

@@ -29,16 +29,21 @@ def krippendorff_alpha(units: Sequence[Sequence[Any]], level: Level) -> Estimate
     # Items with the same ratings are one pattern, which makes resampling cheap.
     table = np.array([[unit[value] for value in values] for unit in pairable], dtype=float)
     patterns, weights = np.unique(table, axis=0, return_counts=True)
-    if level == "sets":
-        fixed = np.array([[len(a ^ b) / max(len(a | b), 1) for a in values] for b in values])
-    else:
-        fixed = 1 - np.eye(len(values))
+    fixed = _jaccard(values) if level == "sets" else 1 - np.eye(len(values))
+
+    def disagreement(distances: Values) -> Values:
+        return np.asarray(
+            ((patterns @ distances) * patterns).sum(axis=1) / (patterns.sum(axis=1) - 1)
+        )
+
+    fixed_within = disagreement(fixed)
 
     def alpha(weights: Values) -> float:
-        totals = weights @ patterns
-        ranks = np.cumsum(totals) - totals / 2
-        distances = np.subtract.outer(ranks, ranks) ** 2 if level == "ordinal" else fixed
-        within = ((patterns @ distances) * patterns).sum(axis=1) / (patterns.sum(axis=1) - 1)
+        totals, distances, within = weights @ patterns, fixed, fixed_within
+        if level == "ordinal":  # the only distances that depend on the sample
+            ranks = np.cumsum(totals) - totals / 2
+            distances = np.subtract.outer(ranks, ranks) ** 2
+            within = disagreement(distances)
         by_chance = totals @ distances @ totals / (totals.sum() - 1)
         return float(1 - weights @ within / by_chance) if by_chance else 0.0
 
@@ -49,6 +54,14 @@ def krippendorff_alpha(units: Sequence[Sequence[Any]], level: Level) -> Estimate
     draws = np.random.default_rng(0).multinomial(len(table), weights / len(table), _RESAMPLES)
     low, high = np.quantile([alpha(draw) for draw in draws], [0.025, 0.975])
     return value, min(float(low), value), max(float(high), value)
+
+
+def _jaccard(sets: Sequence[frozenset[str]]) -> Values:
+    options = frozenset().union(*sets)
+    members = np.array([[o in chosen for o in options] for chosen in sets], float)
+    both = members @ members.T
+    either = np.add.outer(both.diagonal(), both.diagonal()) - both
+    return np.asarray((either - both) / np.maximum(either, 1))
 
 
 def cohen_kappa(pairs: Sequence[tuple[Any, Any]], *, quadratic: bool = False) -> float | None:

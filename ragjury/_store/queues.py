@@ -58,9 +58,10 @@ def add_queue(
     return list_queues(tx, queues.c.name == name)[0]
 
 
-def note_draw(tx: Transaction, queue: Queue, words: str) -> None:
+def note(tx: Transaction, queue: Queue, setting: str, entry: object) -> None:
+    """Add to the queue's `draws` or `designs`."""
     settings = tx.execute(select(queues.c.settings).where(queues.c.id == queue.id)).scalar_one()
-    settings["draws"] = [*settings.get("draws", []), words]
+    settings[setting] = [*settings.get(setting, []), entry]
     tx.execute(update(queues).where(queues.c.id == queue.id).values(settings=settings))
 
 
@@ -69,7 +70,7 @@ def lock(tx: Transaction, queue: Queue) -> None:
     take_turns(tx, f"queue {queue.id}")
 
 
-def item_ids(tx: Transaction, queue: Queue, keys: Iterable[str]) -> dict[str, int]:
+def _item_ids(tx: Transaction, queue: Queue, keys: Iterable[str]) -> dict[str, int]:
     query = select(queue_items.c.key, queue_items.c.id).where(queue_items.c.queue_id == queue.id)
     return {
         row.key: row.id
@@ -78,17 +79,31 @@ def item_ids(tx: Transaction, queue: Queue, keys: Iterable[str]) -> dict[str, in
     }
 
 
-def add_items(tx: Transaction, queue: Queue, overlaps: dict[Item, int]) -> int:
-    """Add the items that the queue lacks, each with so many slots. Returns how many were new."""
-    present = item_ids(tx, queue, (item.key for item in overlaps))
-    new = [item for item in overlaps if item.key not in present]
+def add_items(tx: Transaction, queue: Queue, items: Sequence[Item]) -> tuple[dict[str, int], int]:
+    """Add those that the queue lacks. Returns every one's id by its key, and how many were new."""
+    present = _item_ids(tx, queue, {item.key for item in items})
+    new = {item.key: item for item in items if item.key not in present}
     insert_rows(
-        tx, queue_items, ("queue_id", *_ITEM_COLUMNS), ((queue.id, *astuple(i)) for i in new)
+        tx,
+        queue_items,
+        ("queue_id", *_ITEM_COLUMNS),
+        ((queue.id, *astuple(i)) for i in new.values()),
     )
-    ids = item_ids(tx, queue, (item.key for item in new))
-    rows = ((queue.id, ids[item.key], n, False) for item in new for n in range(overlaps[item]))
-    insert_rows(tx, slots, ("queue_id", "item_id", "number", "done"), rows)
-    return len(new)
+    return present | _item_ids(tx, queue, new), len(new)
+
+
+def sampled_outputs(tx: Transaction, queue: Queue) -> set[int]:
+    own = select(queue_items.c.output_id).where(queue_items.c.queue_id == queue.id)
+    return set(tx.scalars(own.where(queue_items.c.probability.is_not(None))))
+
+
+def set_chance(
+    tx: Transaction, queue: Queue, output_ids: Iterable[int], sampling: str, probability: float
+) -> None:
+    own = update(queue_items).where(queue_items.c.queue_id == queue.id)
+    for batch in batches(output_ids):
+        chosen = own.where(queue_items.c.output_id.in_(batch))
+        tx.execute(chosen.values(sampling=sampling, probability=probability))
 
 
 def load_items(tx: Transaction, queue: Queue, ids: Iterable[int]) -> dict[int, Item]:

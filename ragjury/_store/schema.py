@@ -320,6 +320,7 @@ queues = Table(
     _required("settings", Json),
     _created(),
     _one_of("mode", "answers", "pairs", "passages"),
+    sqlite_autoincrement=True,
 )
 
 queue_items = Table(
@@ -335,6 +336,8 @@ queue_items = Table(
     # The chance that sampling had of picking this item; NULL where chance did not pick it.
     Column("probability", Double),
     UniqueConstraint("queue_id", "key"),
+    # A verdict that waits in a browser must not land on an item that took a deleted one's id.
+    sqlite_autoincrement=True,
 )
 
 slots = Table(

@@ -4,13 +4,15 @@ Callers hold the queue's lock. The unique key on item and reviewer is what guara
 happens, that an item's reviewers are distinct.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, and_, case, exists, func, insert, select, update
 
+from ragjury._records.people import Person
 from ragjury._records.review import Progress, Queue
+from ragjury._store.bulk import insert_rows
 from ragjury._store.database import Transaction
 from ragjury._store.labels import is_latest
 from ragjury._store.schema import judgments, queue_items, slots
@@ -41,6 +43,19 @@ def _open_to(queue: Queue, reviewer_id: int) -> Select[Any]:
             is_latest(),
         ),
     )
+
+
+def provide(tx: Transaction, queue: Queue, overlaps: Mapping[int, int]) -> int:
+    """Give each item, by id, at least so many slots. Returns how many were added."""
+    own = select(slots.c.item_id, func.count()).where(slots.c.queue_id == queue.id)
+    have = dict(tx.execute(own.group_by(slots.c.item_id)).all())
+    rows = [
+        (queue.id, item_id, number, False)
+        for item_id, wanted in overlaps.items()
+        for number in range(have.get(item_id, 0), wanted)
+    ]
+    insert_rows(tx, slots, ("queue_id", "item_id", "number", "done"), rows)
+    return len(rows)
 
 
 def held(tx: Transaction, queue: Queue, reviewer_id: int) -> list[int]:
@@ -89,23 +104,32 @@ def reopen(tx: Transaction, item_id: int, reviewer_id: int, until: datetime) -> 
     tx.execute(own.values(done=False, leased_until=until))
 
 
-def fill(tx: Transaction, queue: Queue, item_id: int, reviewer_id: int, now: datetime) -> None:
-    """Fill the reviewer's slot, else a free one, else a new one: a late label is still a label."""
+def fill(tx: Transaction, queue: Queue, item_id: int, reviewer: Person, now: datetime) -> None:
+    """Fill the reviewer's slot, else a free one, else a new one: a late label is still a label.
+
+    A model never takes a slot that waits for a person.
+    """
     rows = tx.execute(
         select(slots.c.id, slots.c.reviewer_id, _is_free(now).label("is_free"))
         .where(slots.c.item_id == item_id)
         .order_by(slots.c.id)
     ).all()
-    usable = [row for row in rows if row.reviewer_id == reviewer_id] or [
-        r for r in rows if r.is_free
+    usable = [row for row in rows if row.reviewer_id == reviewer.id] or [
+        row for row in rows if row.is_free and not reviewer.is_model
     ]
-    filled = {"reviewer_id": reviewer_id, "done": True, "leased_until": None}
+    filled = {"reviewer_id": reviewer.id, "done": True, "leased_until": None}
     if usable:
         tx.execute(update(slots).where(slots.c.id == usable[0].id), filled)
     else:
         tx.execute(
             insert(slots), {"queue_id": queue.id, "item_id": item_id, "number": len(rows)} | filled
         )
+
+
+def unfinished_items(tx: Transaction, queue: Queue) -> set[int]:
+    return set(
+        tx.scalars(select(slots.c.item_id).where(slots.c.queue_id == queue.id, ~slots.c.done))
+    )
 
 
 def progress(tx: Transaction, queue: Queue, now: datetime) -> Progress:

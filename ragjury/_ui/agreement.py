@@ -40,6 +40,8 @@ def summary(ledger: Ledger, names: list[str]) -> None:
             "Reviewers marked (model) are models: their labels are model-labelled, not people's.",
             "warn",
         )
+    if any(docket.set_aside for docket in ledger.dockets.values()):
+        notice("This queue also has model-labelled ratings. They do not count on this page.")
     if not ledger.dockets:
         _offer_deletion(ledger)
         return

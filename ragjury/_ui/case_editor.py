@@ -1,6 +1,7 @@
 """The form for one golden case."""
 
 import json
+import re
 from typing import Any
 
 import streamlit as st
@@ -29,7 +30,10 @@ def _lines(pairs: dict[str, Any]) -> str:
 def _pairs(text: str, default: str | None = None) -> dict[str, Any]:
     pairs = {}
     for line in filter(str.strip, text.split("\n")):
-        name, found, value = (part.strip() for part in line.partition(" = "))
+        # An id may hold a =, so a grade is what follows the last one, if that is a number.
+        graded = re.fullmatch(r"(.*)(=)(\s*-?[0-9.]+\s*)", line) if default else None
+        parts = graded.groups() if graded else line.partition(" = " if default else "=")
+        name, found, value = (part.strip() for part in parts)
         if not found and default is None:
             raise InputError(f"{quote(line)} should be written as: name = value")
         try:

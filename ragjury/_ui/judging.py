@@ -74,7 +74,6 @@ def _quick_start(workspace: Workspace, runs: list[str]) -> None:
     if started:
         with actions.attempt():
             rubric = rubrics.templates()["quick_rating"]
-            added = queueing.add_to_queue(
-                workspace, f"Rate {run[:90]}", Selection([run]), rubric=rubric
-            )
+            name = f"Ratings of run {workspace.run(run).id}"  # a name would unblind it
+            added = queueing.add_to_queue(workspace, name, Selection([run]), rubric=rubric)
             links.go(links.link("review", queue=added.queue.name))

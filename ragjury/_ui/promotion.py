@@ -23,9 +23,9 @@ def promote(draft: Draft, may_change: bool) -> None:
         return
     with st.container(width=420):
         ledger = adjudication.ledger(draft.workspace, links.choice("Queue", "queue", names))
-    if disputed := sum(map(ledger.is_open, ledger.dockets.values())):
+    if waiting := sum(not ledger.is_final(docket) for docket in ledger.dockets.values()):
         notice(
-            f"Held back until someone rules on the Agreement page: {count(disputed, 'item')}.",
+            f"Held back for more labels, or a ruling under Agreement: {count(waiting, 'item')}.",
             "warn",
         )
     if ledger.queue.mode == "answers":

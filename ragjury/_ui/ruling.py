@@ -68,7 +68,17 @@ def _answer(criterion: Criterion, docket: Docket, number: int) -> Any:
     settled, label = docket.settled(criterion), f"Criterion {number}"
     key = f"{label} {docket.item_id}"
     if criterion.type == "categories":
-        return st.multiselect(label, list(words), settled, key=key, label_visibility="collapsed")
+        # An untouched box is no answer, so "none" has to be chosen.
+        start = [""] if settled == [] else settled
+        chosen = st.multiselect(
+            label,
+            [*words, ""],
+            start,
+            lambda o: o or "None of these",
+            key,
+            label_visibility="collapsed",
+        )
+        return list(filter(None, chosen)) if chosen else None
     index = list(words).index(settled) if isinstance(settled, int | str) else None
     return st.selectbox(
         label, list(words), index, words.__getitem__, key, label_visibility="collapsed"

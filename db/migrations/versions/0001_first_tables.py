@@ -129,6 +129,7 @@ def create_tables() -> None:
         sa.ForeignKeyConstraint(["rubric_id"], ["rubrics.id"], name=op.f("fk_queues_rubric_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_queues")),
         sa.UniqueConstraint("name", name=op.f("uq_queues_name")),
+        sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_queues_rubric_id"), "queues", ["rubric_id"], unique=False)
     op.create_table(
@@ -243,6 +244,7 @@ def create_tables() -> None:
         sa.ForeignKeyConstraint(["rival_id"], ["outputs.id"], name=op.f("fk_queue_items_rival_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_queue_items")),
         sa.UniqueConstraint("queue_id", "key", name=op.f("uq_queue_items_queue_id_key")),
+        sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_queue_items_output_id"), "queue_items", ["output_id"], unique=False)
     op.create_index(op.f("ix_queue_items_rival_id"), "queue_items", ["rival_id"], unique=False)

@@ -74,7 +74,7 @@ class Desk {
 
   open(item, start = {}) {
     this.current = item;
-    const blank = { answers: {}, comment: "", flagged: false, spans: [], cursor: 0, elapsed: 0 };
+    const blank = { answers: {}, comment: "", flagged: false, spans: [], steps: [], cursor: 0, elapsed: 0 };
     this.draft = structuredClone({ ...blank, ...start, item, queue: this.queue.id });
     this.shownAt = performance.now();
   }
@@ -105,6 +105,7 @@ class Desk {
     const { name, type } = this.criteria[index];
     this.change((draft) => {
       const chosen = draft.answers[name] ?? [];
+      draft.steps.push({ cursor: index, answers: { ...draft.answers } });
       draft.cursor = index;
       if (type !== "categories") draft.answers[name] = value;
       else draft.answers[name] = chosen.includes(value) ? chosen.filter((v) => v !== value) : [...chosen, value];
@@ -143,7 +144,7 @@ class Desk {
     this.clock();
     const { item, answers, comment, flagged, spans, elapsed } = this.draft;
     const duration_ms = Math.min(Math.round(elapsed), 2 ** 31 - 1);
-    this.trail = [...this.trail.slice(-UNDO_DEPTH), { ...this.draft, at: Date.now() }];
+    this.trail = [...this.trail.slice(-UNDO_DEPTH), { ...this.draft, wasSkipped: state === "skipped", at: Date.now() }];
     this.post({ item, state, answers, comment, flagged, spans, duration_ms });
     this.shelf.remove("draft", item);
     this.advance();
@@ -151,26 +152,22 @@ class Desk {
 
   // Takes back the last key on this item, or else the last label.
   undo() {
-    if (this.current !== null && this.draft.amends) return this.stopAmending();
-    const isBegun = this.current !== null && this.criteria.some((c) => this.isAnswered(c));
-    if (!isBegun) {
+    if (this.current === null || !this.draft.steps.length) {
+      if (this.current !== null && this.draft.amends) return;
       const last = this.trail.pop();
       if (!last) return;
       this.post(last.amends ?? { item: last.item, state: "withdrawn" });
-      if (last.amends) return this.amend(last.amends);
       this.open(last.item, last);
+      if (last.wasSkipped) this.draft.steps.push({}); // the skip was the last key
     }
-    const index = this.criteria.findLastIndex((c) => c.type !== "comment" && this.isAnswered(c));
-    this.change((draft) => {
-      draft.cursor = Math.max(index, 0);
-      if (index >= 0) delete draft.answers[this.criteria[index].name];
-    });
+    this.change((draft) => Object.assign(draft, draft.steps.pop()));
     this.forgetIfBlank();
   }
 
   forgetIfBlank() {
-    const { answers, comment, flagged, spans } = this.draft;
-    if (!Object.keys(answers).length && !comment && !flagged && !spans.length) this.shelf.remove("draft", this.current);
+    const said = (label) => JSON.stringify([label.answers, label.comment, label.flagged, label.spans]);
+    const untouched = this.draft.amends ?? { answers: {}, comment: "", flagged: false, spans: [] };
+    if (said(this.draft) === said(untouched)) this.shelf.remove("draft", this.current);
   }
 
   // The stored label stands until the amended one is saved.

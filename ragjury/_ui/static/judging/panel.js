@@ -1,10 +1,13 @@
 // The criteria, the comment and the actions. Built once, so that going on costs little drawing.
-const CHOICE_KEYS = "1234567890qwertyiopa";
+const LETTERS = "qwertyiopadghjkzxvbn"; // all that are no shortcut
+const CHOICE_KEYS = `1234567890${LETTERS}`;
 
 function keysOf({ type, choices }) {
   if (type === "yes_no") return ["y", "n"];
-  const areDigits = choices.every(([value]) => Number.isInteger(value) && value >= 0 && value <= 9);
-  return choices.map(([value], index) => (areDigits ? String(value) : CHOICE_KEYS[index]));
+  if (type !== "scale") return choices.map((_, index) => CHOICE_KEYS[index]);
+  // A digit always means its own point. Points beyond 0 to 9 get letters.
+  const letters = [...LETTERS];
+  return choices.map(([point]) => (point >= 0 && point <= 9 ? String(point) : letters.shift()));
 }
 
 class Panel {

@@ -51,7 +51,7 @@ function drawItem(item) {
       ...item.sides.map((side, index) => card(`Passages of ${"AB"[index]}`, "brief", passageList(side.passages))),
     ];
   }
-  return el("div.case", {}, el("div.wide", {}, conversation(item.history), question), body);
+  return el(item.sides?.length === 1 ? "div.case.fitted" : "div.case", {}, el("div.wide", {}, conversation(item.history), question), body);
 }
 
 function drawMarks(node, answer, spans, unmark) {

@@ -156,7 +156,7 @@ class View {
     const kept = shelf.overflow.size ? "This browser stores nothing, so keep this tab open" : "Your work is kept in this browser";
     const notices = [
       isCutOff && ["warn", `The server is not answering. ${kept}; it is sent when the server is back.`],
-      current !== null && draft.amends && ["plain", "You are amending an earlier label. It stands until you save this one."],
+      current !== null && draft.amends && ["plain", "You are amending an earlier label. It stands until you save this one; Esc leaves it as it was."],
       ...refused.map((verdict) => ["bad", `Not saved, because ${verdict.cause} You gave ${this.summary(verdict)}`, verdict.token]),
     ].filter(Boolean);
     if (this.alerted === (this.alerted = JSON.stringify(notices))) return;
