@@ -39,6 +39,12 @@ def test_an_invitation_is_personal_revocable_and_stored_hashed(workspace, cli):
     assert role_of(second) is None
 
 
+def test_an_admin_cannot_lock_themselves_out():
+    lead = access.signed_in(open_workspace(), access.invite(open_workspace(), "Lead", "admin"), {})
+    with pytest.raises(InputError, match="your own admin role"):
+        access.invite(lead, "lead", "reviewer")
+
+
 def test_oidc_needs_a_known_and_verified_address():
     def role_of(workspace, **claims):
         return access.signed_in(workspace, "", claims).actor.role

@@ -88,6 +88,17 @@ def test_an_item_that_awaits_labels_or_was_flagged_since_its_ruling_is_not_promo
     assert candidates() == 0
 
 
+def test_adding_keeps_the_fields_that_the_file_lacks(workspace, draft):
+    before = draft.case("c")
+    golden.import_dataset(
+        workspace, [{"id": "c", "reference": "Zeus", "new": "x"}], "gold", add=True
+    )
+    assert draft.case("c") == before | {
+        "reference": ["Zeus"],
+        "tags": {"level": "hard", "new": "x"},
+    }
+
+
 def test_silver_cases_are_approved_or_rejected(draft, cli, write):
     path = write("more.csv", "id,question\ns1,One?\ns2,Two?\n")
     assert (
@@ -153,6 +164,7 @@ def test_a_judged_answer_becomes_a_reference_and_the_run_is_rescored(workspace, 
     assert "never asked: 'b'" in report["notes"][1]
     assert "own answer is now a reference for 'a'" in report["notes"][2]
     assert ragjury.load_run("run").metrics["human.rating"].value == 5
+    assert "'run@2' is this run" in cli("score", "run", "--golden", "gold", status=2).stderr
 
 
 def test_settled_grades_become_gold_ids(workspace, draft):

@@ -85,6 +85,16 @@ def test_sending_again_stores_once(workspace):
     assert revisions(workspace) == 1
 
 
+def test_a_second_tab_does_not_overwrite_a_label_unknowingly(workspace):
+    make_queue(workspace)
+    tab, other = Judge(workspace, "One"), Judge(workspace, "One")
+    item = tab.hand[0]
+    tab.send(rating(item, 1, comment="Important"))
+    (cause,) = other.send(rating(item, 5))["refused"].values()
+    assert "another tab" in cause
+    assert labels(workspace)[0][2].comment == "Important"
+
+
 def test_undo_skip_and_amend(workspace, run):
     make_queue(workspace, selection={"size": 2})
     judge = Judge(workspace, "One")
@@ -99,7 +109,7 @@ def test_undo_skip_and_amend(workspace, run):
     assert Judge(workspace, "Two").hand == [second]
 
     history = judge.send(
-        rating(first, 2), rating(first, 4, comment=" On reflection\0 "), history=1
+        rating(first, 2), rating(first, 4, amends=True, comment=" On reflection\0 "), history=1
     )["history"]
     assert [(h["item"], h["state"], h["comment"]) for h in history] == [
         (first, "given", "On reflection"),

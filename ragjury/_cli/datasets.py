@@ -24,7 +24,7 @@ def dataset() -> None:
 @dataset.command("import")
 @click.argument("file")
 @click.option("--name", help="The dataset. Default: the file's name.")
-@click.option("--add", is_flag=True, help="Keep the newest version's other cases.")
+@click.option("--add", is_flag=True, help="Keep the cases and fields that the file lacks.")
 @click.option("--silver", is_flag=True, help="Mark the cases as unverified, to be approved.")
 @click.option("--note", default="", help="What changed, for the version's history.")
 @json_option

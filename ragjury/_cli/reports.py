@@ -1,6 +1,8 @@
 """Agreement and differences, as text tables."""
 
+import json
 from collections.abc import Iterator, Sequence
+from textwrap import shorten
 
 from rich.console import RenderableType
 
@@ -48,12 +50,20 @@ def agreement_tables(ledger: Ledger) -> Iterator[RenderableType]:
     yield from (plain(f"{name}: {habits.summary}") for name, habits in found.reviewers.items())
 
 
+def _value(value: object) -> str:
+    return (
+        "nothing"
+        if value is None
+        else shorten(json.dumps(value, ensure_ascii=False), 70, placeholder=" …")
+    )
+
+
 def difference_table(differences: Sequence[Difference]) -> RenderableType:
     def what(difference: Difference) -> str:
         if difference.kind != "changed":
             return quote(difference.question or "")
         fields = difference.fields.items()
-        return "\n".join(f"{name}: {quote(was)} -> {quote(now)}" for name, (was, now) in fields)
+        return "\n".join(f"{name}: {_value(was)} -> {_value(now)}" for name, (was, now) in fields)
 
     rows = (
         [

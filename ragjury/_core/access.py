@@ -45,6 +45,8 @@ def invite(workspace: Workspace, name: str, role: str, email: str | None = None)
         person = people.find_or_add(tx, name)
         if person.is_model:
             raise InputError(f"{quote(name)} is the name of a model that labelled here.")
+        if person.role == "admin" != role and person.name == workspace.actor.name:
+            raise InputError("That would take away your own admin role. Ask another admin to.")
         if email and (other := people.with_email(tx, email)) and other.id != person.id:
             raise InputError(f"{email} already signs in as {quote(other.name)}.")
         people.open_account(tx, person.id, role, email, invitation and _hashed(invitation))

@@ -9,7 +9,13 @@ from typing import Any
 from ragjury._core.adjudication import Ledger, comparable
 from ragjury._errors import count
 from ragjury._records.rubric import Answer, Criterion
-from ragjury._statistics.agreement import Level, cohen_kappa, krippendorff_alpha, raw_agreement
+from ragjury._statistics.agreement import (
+    FEWEST_ITEMS,
+    Level,
+    cohen_kappa,
+    krippendorff_alpha,
+    raw_agreement,
+)
 from ragjury._statistics.intervals import estimate
 
 # Krippendorff's own limits for relying on data, and for tentative conclusions.
@@ -59,6 +65,8 @@ class Agreement:
     def grade(self) -> str:
         if self.alpha is None:
             return "undefined"
+        if self.items < FEWEST_ITEMS:
+            return "too early"
         return (
             "reliable"
             if self.alpha >= RELIABLE
@@ -72,13 +80,15 @@ class Agreement:
             return "No item has two labels yet, so agreement cannot be measured."
         if self.alpha is None:
             return "Every label is the same, so agreement cannot be told from chance."
+        if self.items < FEWEST_ITEMS:
+            return f"With under {FEWEST_ITEMS} items labelled twice, it is too early to tell."
         meaning = {
             "reliable": "They agree well enough to rely on these labels",
             "tentative": "They agree well enough for tentative conclusions only",
             "weak": "Beyond chance they agree too little to rely on one label; sharpen the anchors",
         }[self.grade]
         if self.low is None or self.high is None:
-            doubt = " There is too little to go on for an interval."
+            doubt = " With no disagreement to resample, there is no interval."
         elif any(self.low < limit < self.high for limit in (RELIABLE, TENTATIVE)):
             doubt = " More overlap could change that."
         else:

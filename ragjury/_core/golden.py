@@ -73,7 +73,8 @@ def import_dataset(
         take_turns(tx, "imports")
         own = [version for version in datasets.list_versions(tx) if version.dataset == name]
         before = datasets.members(tx, own[-1].id) if own else []
-        cases = list({case["id"]: case for case in (before if add else []) + read}.values())
+        kept = {case["id"]: case for case in before if add}
+        cases = list((kept | {c["id"]: _overlaid(kept.get(c["id"], {}), c) for c in read}).values())
         differences = compare(before, cases)
         if not differences:
             return own[-1], [*notes, "The cases are those of the newest version; nothing changed."]
@@ -84,6 +85,14 @@ def import_dataset(
         if own:
             notes.append(f"Against version {own[-1].number}: {tally(differences)}.")
         return version_named(tx, name), notes
+
+
+def _overlaid(old: Half, new: Half) -> Half:
+    """What the new row leaves out stays as it was."""
+    groups = {
+        name: old[name] | new[name] for name in ("tags", "expected") if name in old and name in new
+    }
+    return old | new | groups
 
 
 def export_dataset(workspace: Workspace, reference: str, path: str | os.PathLike[str]) -> Version:

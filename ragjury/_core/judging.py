@@ -38,6 +38,8 @@ class Submission(BaseModel):
     token: str = Field(pattern=r"^[\w-]{8,64}$")
     item: _Id
     state: Literal["given", "skipped", "withdrawn"] = "given"
+    # Whether the reviewer knows that this replaces a label of theirs.
+    amends: bool = False
     answers: dict[str, Any] = Field(default_factory=dict)
     comment: Any = ""
     flagged: bool = False
@@ -72,7 +74,21 @@ class Assignment:
 def assignments(workspace: Workspace) -> list[Assignment]:
     with workspace.read("judge") as tx:
         person = people.named(tx, workspace.author)
-        return [_assignment(tx, q, person.id if person else 0) for q in queues.list_queues(tx)]
+        found = [_assignment(tx, q, person.id if person else 0) for q in queues.list_queues(tx)]
+    # A queue that others finished, or that was imported, is none of this reviewer's business.
+    return [a for a in found if a.done or a.progress.done < a.progress.slots]
+
+
+def storage_scope(workspace: Workspace) -> str | None:
+    """Names the part of the browser's storage that holds this reviewer's unconfirmed work."""
+    with workspace.read("judge") as tx:
+        person = people.named(tx, workspace.author)
+    return _scope(person) if person else None
+
+
+def _scope(reviewer: Person) -> str:
+    # Not the id alone: another database's reviewer 1 is someone else.
+    return digest(f"{reviewer.id} {reviewer.created_at.timestamp()}")
 
 
 def _assignment(tx: Transaction, queue: Queue, reviewer_id: int) -> Assignment:
@@ -102,8 +118,7 @@ def exchange(workspace: Workspace, name: str, sent: Any) -> dict[str, Any]:
         needed = {*hand, *request.keep, *(judgment.item_id for judgment in history)} - request.have
         assignment = _assignment(tx, queue, reviewer.id)
         return {
-            # Names the browser's storage. Another database's reviewer 1 is someone else.
-            "scope": digest(f"{reviewer.id} {reviewer.created_at.timestamp()}"),
+            "scope": _scope(reviewer),
             "queue": _described(queue),
             "stored": stored,
             "refused": refused,
@@ -153,6 +168,9 @@ def _store_all(
             if submission.item not in homes:
                 raise ValueError("its item was removed from the queue.")
             queue, subject = homes[submission.item]
+            is_first = submission.state != "withdrawn" and not submission.amends
+            if is_first and slots.is_done_by(tx, submission.item, reviewer.id):
+                raise ValueError("you labelled this item in another tab. That label stands.")
             verdict = verdicts.checked(queue, subject, _verdict(submission), whole=True)
         except ValueError as error:
             refused[submission.token] = str(error)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from ragjury._core.adjudication import Docket, Ledger
 from ragjury._core.editing import Draft
@@ -24,22 +25,20 @@ def _source(ledger: Ledger, dockets: list[Docket]) -> str:
     return f"the {'model-labelled ' if by_models else ''}queue {ledger.queue.name}"
 
 
+def merit(ledger: Ledger, docket: Docket) -> float | None:
+    """From 0, the worst on every scale and yes/no, to 1, the best."""
+    shares = []
+    for criterion in ledger.criteria:
+        if isinstance(answer := docket.settled(criterion), int):
+            share = (answer - min(criterion.points, default=0)) / (len(criterion.choices) - 1)
+            shares.append(share if criterion.higher_is_better else 1 - share)
+    return fmean(shares) if shares else None
+
+
 def candidates(ledger: Ledger) -> list[Docket]:
-    """Judged answers with nothing in dispute, the best rated first."""
-
-    def merit(docket: Docket) -> float:
-        shares = [
-            abs(
-                (answer - min(c.points, default=0)) / (len(c.choices) - 1)
-                - (not c.higher_is_better)
-            )
-            for c in ledger.criteria
-            if isinstance(answer := docket.settled(c), int)
-        ]
-        return sum(shares) / len(shares) if shares else 0
-
+    """The items whose labels are final, the best rated first."""
     judged = filter(ledger.is_final, ledger.dockets.values())
-    return sorted(judged, key=merit, reverse=True)
+    return sorted(judged, key=lambda docket: merit(ledger, docket) or 0, reverse=True)
 
 
 def targets(draft: Draft, subjects: Sequence[Subject]) -> dict[int, Half]:

@@ -46,6 +46,8 @@ def add_to_queue(
     """Makes the queue if it is new. A share of the items gets `overlap` labels, the rest one."""
     if not (1 <= overlap <= MOST_OVERLAP and 0 <= overlap_share <= 1):
         raise InputError(f"The overlap is from 1 to {MOST_OVERLAP}, and its share from 0 to 1.")
+    if overlap == 1 and overlap_share < 1:
+        raise InputError("A share of overlapping items needs an overlap of 2 or more.")
     chosen = list(dict.fromkeys(workspace.run(run) for run in selection.runs))
     names = [run.name for run in chosen]
     usual = rubrics.find(workspace, rubrics.templates()[rubrics.DEFAULTS[mode or MODES[0]]].name)

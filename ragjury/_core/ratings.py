@@ -41,8 +41,8 @@ class Imported:
 
     def __str__(self) -> str:
         return (
-            f"Read {count(self.ratings, 'rating')} into {quote(self.queue)}: "
-            f"{count(self.new, 'new label')}, {self.changed:,} changed, "
+            f"Read {count(self.ratings, 'rating')} into {quote(self.queue)}. As labels, one for "
+            f"each reviewer and answer: {self.new:,} new, {self.changed:,} changed, "
             f"{self.unchanged:,} unchanged."
         )
 
@@ -88,6 +88,8 @@ def import_ratings(
         outcomes = _store(
             tx, queue, cells, list(zip((ids[i.key] for i in items), ratings, strict=True))
         )
+    if outcomes["empty"]:
+        notes.append(f"Passed over {count(outcomes['empty'], 'row')} with no value.")
     return Imported(
         queue.name, len(ratings), outcomes["new"], outcomes["changed"], outcomes["unchanged"], notes
     )
@@ -137,6 +139,10 @@ def _store(
             cells,
             old or Verdict(kind="ruling" if is_ruling else "label"),
             rows,
+        )
+        outcomes["empty"] += sum(
+            r.criterion is not None and r.criterion.casefold() not in map(str.casefold, new.answers)
+            for r in rows
         )
         if not new.answers and new.state == "given":
             continue  # nothing but empty cells

@@ -33,6 +33,12 @@ def rescore(
     if version.id == run.version_id:
         raise InputError(f"{quote(run.name)} was scored against {version.reference} already.")
 
+    usual = f"{run.name[:85]}@{version.number}"
+    if name is None and any(
+        (r.name, r.version_id) == (usual, version.id) for r in workspace.runs()
+    ):
+        raise InputError(f"{quote(usual)} is this run, scored against that version.")
+
     kept = [
         case
         for case in golden
@@ -65,7 +71,7 @@ def rescore(
         quick = [offer.metric.name for offer in choose(workspace.settings, columns, None)]
         wanted = quick + available(workspace.settings, columns, metrics)
     draft = importing.Draft(
-        f"{run.name[:85]}@{version.number}",
+        usual,
         run.source,
         Pairing(golden, outputs, notes),
         version.dataset,

@@ -36,4 +36,6 @@ def validated(content: Any, kind: type[T], where: str) -> T:
         place = ".".join(str(p + 1 if isinstance(p, int) else p) for p in first["loc"])
         is_extra = first["type"] in ("extra_forbidden", "unexpected_keyword_argument")
         cause = "there is no such key" if is_extra else first["msg"].removeprefix("Value error, ")
+        if first["type"] == "model_type":
+            cause = "expected a table of keys and values"
         raise InputError(f"{where}{', ' if place else ''}{place}: {cause.rstrip('.')}.") from None

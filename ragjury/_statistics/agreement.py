@@ -13,7 +13,7 @@ from ragjury._statistics.intervals import Estimate, Values
 Level = Literal["nominal", "ordinal", "sets"]
 
 _RESAMPLES = 1_000
-_FEWEST_ITEMS_FOR_AN_INTERVAL = 10
+FEWEST_ITEMS = 10
 
 
 def krippendorff_alpha(units: Sequence[Sequence[Any]], level: Level) -> Estimate:
@@ -49,7 +49,7 @@ def krippendorff_alpha(units: Sequence[Sequence[Any]], level: Level) -> Estimate
 
     value = alpha(weights.astype(float))
     # Resampling a few items, or items that all agree, would feign certainty.
-    if len(pairable) < _FEWEST_ITEMS_FOR_AN_INTERVAL or value == 1:
+    if len(pairable) < FEWEST_ITEMS or value == 1:
         return value, None, None
     draws = np.random.default_rng(0).multinomial(len(table), weights / len(table), _RESAMPLES)
     low, high = np.quantile([alpha(draw) for draw in draws], [0.025, 0.975])

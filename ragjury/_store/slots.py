@@ -141,6 +141,10 @@ def progress(tx: Transaction, queue: Queue, now: datetime) -> Progress:
     return Progress(*tx.execute(counted.where(slots.c.queue_id == queue.id)).one())
 
 
+def is_done_by(tx: Transaction, item_id: int, reviewer_id: int) -> bool:
+    return bool(tx.scalar(select(slots.c.done).filter_by(item_id=item_id, reviewer_id=reviewer_id)))
+
+
 def done_by(tx: Transaction, queue: Queue, reviewer_id: int) -> int:
     own = select(func.count()).where(
         slots.c.queue_id == queue.id, slots.c.reviewer_id == reviewer_id

@@ -14,9 +14,13 @@ PAGE_SIZE = 15
 def _title(ledger: Ledger, report: agreement.Report) -> str:
     if not ledger.dockets:
         return "Nobody has judged this queue yet"
-    grades = [found.grade for found in report.criteria.values() if found.alpha is not None]
+    grades = [
+        found.grade
+        for found in report.criteria.values()
+        if found.grade not in ("undefined", "too early")
+    ]
     if not grades:
-        return "Agreement cannot be measured yet"
+        return "It is too early to tell how well reviewers agree"
     weak = sum(grade == "weak" for grade in grades)
     if len(grades) == 1:
         return f"Agreement is {grades[0]}"

@@ -49,7 +49,14 @@ def _answers(draft: Draft, ledger: Ledger, may_change: bool) -> None:
         with st.container(border=True):
             text, buttons = st.columns([5, 1.15])
             with text:
-                show("candidate", ledger=ledger, docket=docket, subject=subject, target=target)
+                show(
+                    "candidate",
+                    ledger=ledger,
+                    docket=docket,
+                    subject=subject,
+                    target=target,
+                    merit=promoting.merit(ledger, docket),
+                )
             is_off = (
                 not may_change or not target or subject.case.answer in target.get("reference", ())
             )

@@ -115,7 +115,7 @@ def new_queue(workspace: Workspace) -> None:
                 mode=mode,
                 rubric=rubric,
                 overlap=overlap,
-                overlap_share=share / 100,
+                overlap_share=share / 100 if overlap > 1 else 1,
                 show_scores=show_scores and not existing,
             )
             actions.succeed(" ".join([str(added), *added.notes]), links.link("queues"))

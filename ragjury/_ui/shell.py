@@ -59,6 +59,8 @@ def _enter(path: str) -> Workspace:
     _sidebar(workspace, serving)
     if path != "review" or st.query_params.get("queue") != st.session_state.get("judging queue"):
         _leave_queue(workspace)
+    if not (path == "review" and "queue" in st.query_params):
+        _warn_of_unsent_labels(workspace)
     if not workspace.actor.may(links.PAGES[path].right):
         if path == "":
             links.go(links.link("review"))
@@ -80,6 +82,19 @@ def _leave_queue(workspace: Workspace) -> None:
     if queue := st.session_state.pop("judging queue", None):
         with suppress(RagJuryError):  # the leases lapse anyway
             judging.leave(workspace, queue)
+
+
+def _warn_of_unsent_labels(workspace: Workspace) -> None:
+    if (
+        workspace.actor.may("judge")
+        and workspace.actor.name
+        and (scope := judging.storage_scope(workspace))
+    ):
+        unsent = st.components.v2.component(
+            "ragjury_unsent", js=static("unsent.js"), isolate_styles=False
+        )
+        with st.sidebar:
+            unsent(key="unsent", data={"scope": scope, "params": links.kept()})
 
 
 def _explain(error: RagJuryError, path: str) -> None:

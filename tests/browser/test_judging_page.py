@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 import ragjury
 from ragjury._core.workspace import open_workspace
+from ragjury._records.rubric import Rubric
 from tests.support.dashboard import open_queue, status
 from tests.support.reviewing import Judge, labels, make_queue
 from tests.support.samples import HOSTILE, numbered
@@ -55,7 +56,9 @@ def test_a_reload_and_a_restart_lose_no_label_and_no_draft(serve, new_page):
     page.keyboard.type("1111")
     page.goto("about:blank")
     server.start()
-    page.goto(f"{server.url}/review?queue=q")
+    page.goto(server.url)
+    expect(page.get_by_role("alert")).to_contain_text("1 of your labels may not be saved yet")
+    page.get_by_role("link", name="Open the queue").click()
     expect(page.locator(".judging")).to_contain_text("3 done")
     expect(status(page)).to_have_text("✓ All saved")
     stored = [(list(v.answers.values()), v.comment) for _, _, v in labels(workspace)]
@@ -97,9 +100,21 @@ def test_undo_skip_flag_amend_and_the_mouse(serve, new_page):
     expect(status(page)).to_have_text("✓ All saved")
     found = {case: (v.answers["rating"], v.flagged) for case, _, v in labels(workspace)}
     assert found == {first: (5, False), third: (2, True)}
-    page.keyboard.press("u")
+    page.keyboard.type("us")  # back into the amendment, then leave it
     expect(status(page)).to_have_text("✓ All saved")
     assert labels(workspace)[0][2].answers == {"rating": 4}
+
+
+def test_a_digit_means_its_own_point_and_undo_takes_back_the_last_key(serve, new_page):
+    scale = {"type": "scale", "anchors": dict.fromkeys(range(11), "")}
+    workspace = queue_of(
+        1, rubric=Rubric(name="Wide", criteria=[{"name": n, **scale} for n in "abc"])
+    )
+    page = open_queue(new_page(), serve().url, "q")
+    for key in ("ArrowDown", "7", "ArrowDown", "3", "u", "q", "0"):
+        page.keyboard.press(key)
+    expect(page.locator(".judging")).to_contain_text("This queue is finished")
+    assert labels(workspace)[0][2].answers == {"a": 10, "b": 7, "c": 0}
 
 
 def test_every_kind_of_criterion_and_a_span_after_an_emoji(serve, new_page):

@@ -50,10 +50,22 @@ class Desk {
     for (const verdict of outbox) this.note(verdict);
     for (const verdict of this.shelf.all("refused")) this.finished.add(verdict.item);
 
+    // Another tab, or another reviewer, may have taken the item while nobody looked at this one.
+    if (this.wasAway && this.courier.awaited === null && !this.courier.isWanted) {
+      this.wasAway = false;
+      const isBegun = this.drafts.some((draft) => draft.item === this.current) || this.draft?.amends;
+      if (!isBegun && !reply.hand.includes(this.current)) this.current = null;
+    }
     const lacksDrafts = isFirst && this.drafts.some((draft) => !this.items.has(draft.item));
     if (this.current === null && !lacksDrafts) this.advance();
     const lacksItems = lacksDrafts || listed.some((id) => !this.items.has(id));
     if (lacksItems || outbox.length || this.courier.isWanted) this.courier.ask();
+  }
+
+  comeBack() {
+    this.wasAway = true;
+    this.courier.activeAt = Date.now();
+    this.courier.ask();
   }
 
   note(verdict) {
@@ -63,7 +75,7 @@ class Desk {
 
   post(verdict) {
     this.note(verdict);
-    this.courier.post({ ...verdict, queue: this.queue.id });
+    this.courier.post({ ...verdict, queue: this.queue.id, queueName: this.queue.name });
   }
 
   advance() {
@@ -141,27 +153,29 @@ class Desk {
 
   finish(state) {
     if (this.current === null) return;
+    const { item, answers, comment, flagged, spans, amends } = this.draft;
+    if (state === "skipped" && amends?.state === "given") return this.stopAmending();
     this.clock();
-    const { item, answers, comment, flagged, spans, elapsed } = this.draft;
-    const duration_ms = Math.min(Math.round(elapsed), 2 ** 31 - 1);
+    const duration_ms = Math.min(Math.round(this.draft.elapsed), 2 ** 31 - 1);
     this.trail = [...this.trail.slice(-UNDO_DEPTH), { ...this.draft, wasSkipped: state === "skipped", at: Date.now() }];
-    this.post({ item, state, answers, comment, flagged, spans, duration_ms });
+    this.post({ item, state, answers, comment, flagged, spans, duration_ms, amends: Boolean(amends) });
     this.shelf.remove("draft", item);
     this.advance();
   }
 
   // Takes back the last key on this item, or else the last label.
   undo() {
-    if (this.current === null || !this.draft.steps.length) {
-      if (this.current !== null && this.draft.amends) return;
-      const last = this.trail.pop();
-      if (!last) return;
-      this.post(last.amends ?? { item: last.item, state: "withdrawn" });
-      this.open(last.item, last);
-      if (last.wasSkipped) this.draft.steps.push({}); // the skip was the last key
+    const takeBack = () => this.change((draft) => Object.assign(draft, draft.steps.pop()));
+    if (this.current !== null && this.draft.steps.length) {
+      takeBack();
+      return this.forgetIfBlank();
     }
-    this.change((draft) => Object.assign(draft, draft.steps.pop()));
-    this.forgetIfBlank();
+    if (!this.trail.length || (this.current !== null && this.draft.amends)) return;
+    const last = this.trail.pop();
+    this.post(last.amends ? { ...last.amends, amends: true } : { item: last.item, state: "withdrawn" });
+    this.open(last.item, last);
+    if (last.wasSkipped) this.draft.steps.push({}); // the skip was the last key
+    takeBack(); // which leaves a draft, so the page shows that this item is unsaved again
   }
 
   forgetIfBlank() {
@@ -172,6 +186,7 @@ class Desk {
 
   // The stored label stands until the amended one is saved.
   amend(label) {
+    if (this.current !== null && this.draft.amends) this.shelf.remove("draft", this.current);
     const { item, answers, comment, flagged, spans, duration_ms } = structuredClone(label);
     this.open(item, { answers, comment, flagged, spans, elapsed: duration_ms ?? 0, amends: label });
     this.showHistory(0);

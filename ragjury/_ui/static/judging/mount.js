@@ -12,6 +12,7 @@ export default function ({ data, parentElement, setStateValue }) {
     const whenShown = (handle) => (event) => view.root.isConnected && handle(event);
     document.addEventListener("keydown", whenShown((event) => view.onKey(event)), options);
     document.addEventListener("visibilitychange", whenShown(() => desk.clock()), options);
+    window.addEventListener("focus", whenShown(() => desk.comeBack()), { signal: listening.signal });
     const timer = setInterval(() => {
       if (!view.root.isConnected) return desk.clock(false);
       desk.courier.tick(desk.current === null);
@@ -26,7 +27,10 @@ export default function ({ data, parentElement, setStateValue }) {
   }
   const { desk, view } = session;
   const isBack = view.root.parentNode !== parentElement;
-  if (isBack) parentElement.append(view.root);
+  if (isBack) {
+    parentElement.append(view.root);
+    desk.trail = []; // undo is for the key just pressed, not for an earlier visit
+  }
   desk.courier.transmit = (request) => setStateValue("request", request);
   desk.receive(data);
   // Leaving the page gave the leases back, so the item that was on screen may be someone else's.

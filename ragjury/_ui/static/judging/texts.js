@@ -17,7 +17,8 @@ function card(title, kind, content, width = "") {
 function conversation(history) {
   const turn = ({ role, content }) => el("div.entry.small", {}, el("span.label", {}, role), text(content));
   // Reversed in the markup and by CSS, so that the box opens scrolled to the latest turn.
-  return history.length > 0 && el("div.history", { tabIndex: 0 }, history.map(turn).reverse());
+  const box = el("div.history", { tabIndex: 0 }, history.map(turn).reverse());
+  return history.length > 0 && [el("h3", {}, `Earlier messages: ${history.length}`), box];
 }
 
 function passageList(passages) {

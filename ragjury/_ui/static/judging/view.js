@@ -14,7 +14,6 @@ class View {
     this.desk = desk;
     this.shortcuts = {
       u: () => desk.undo(),
-      Backspace: () => desk.undo(),
       s: () => desk.finish("skipped"),
       f: () => desk.change((draft) => (draft.flagged = !draft.flagged)),
       c: () => this.panel.comment.focus(),
@@ -33,6 +32,7 @@ class View {
 
   act(action) {
     this.desk.courier.activeAt = Date.now();
+    this.desk.wasAway = false; // from here on, the item on screen must stay
     action();
     this.draw();
     this.panel.focusIfTyping();
@@ -127,6 +127,7 @@ class View {
           ? ["warn", "Draft, not saved yet"]
           : ["good", "✓ All saved"];
     const { done, left } = this.counts();
+    const { blocked } = desk.reply.counts;
     desk.clock();
     const seconds = desk.current === null ? "" : `${Math.floor(desk.draft.elapsed / 1000)} s on this item`;
     this.words ??= { progress: el("progress"), counts: el("span.small"), status: el("span", { role: "status" }) };
@@ -136,7 +137,7 @@ class View {
       this.parts.bar.append(el("div.title", {}, name, this.words.progress, this.words.counts), el("div.title", {}, this.words.status, mine));
     }
     Object.assign(this.words.progress, { max: Math.max(done + left, 1), value: done });
-    this.words.counts.textContent = [`${done} done`, `${left} left`, seconds].filter(Boolean).join(" · ");
+    this.words.counts.textContent = [`${done} done`, `${left} left`, blocked && `${blocked} held by others`, seconds].filter(Boolean).join(" · ");
     this.words.status.className = `badge ${tone}`;
     if (this.words.status.textContent !== status) this.words.status.textContent = status;
     this.drawAlerts(isCutOff, refused);
