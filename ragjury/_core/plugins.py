@@ -40,6 +40,7 @@ def family_of(evaluator: Evaluator | type[Evaluator]) -> str:
 
 @cache
 def _classes_in(path: Path, modified: int) -> list[type[Evaluator]]:
+    """`modified` is part of the cache's key, so that an edited file is loaded again."""
     name = f"{_MODULE_PREFIX}{zlib.crc32(bytes(path))}__{path.stem}"
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None

@@ -1,6 +1,5 @@
 """Reading a file, a DataFrame or a list of dicts into a `Table`."""
 
-import codecs
 import csv
 import io
 import json
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ragjury._errors import InputError, count, quote
+from ragjury._readers.decoding import decode
 from ragjury._readers.table import Table, is_blank, plain_name, storable
 
 if TYPE_CHECKING:
@@ -23,13 +23,6 @@ Source: TypeAlias = "str | os.PathLike[str] | DataFrame | Iterable[Mapping[str, 
 Recognises = Callable[[str], bool]
 
 _ROWS_ABOVE_HEADER = 20
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 # The quote with which spreadsheets, and our exports, keep a cell from being a formula.
 _FORMULA_GUARD = re.compile(r"^'(?='*[=+\-@\t\r])")
 
@@ -63,7 +56,7 @@ def read_table(source: Source, recognises: Recognises, label: str = "the data") 
 
 def read_text(path: Path) -> str:
     """A small text file, such as settings, in whatever encoding it was saved."""
-    return _decode(_read_bytes(path), Table(str(path)))
+    return decode(_read_bytes(path), Table(str(path)))
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -83,48 +76,11 @@ def _read_file(path: Path, table: Table, recognises: Recognises) -> None:
     elif content.startswith((b"PK\x03\x04", b"\x1f\x8b", b"%PDF", b"PAR1", b"\x89PNG")):
         raise InputError(f"{table.name} is not a CSV, TSV, JSON, JSON Lines, XLSX or Parquet file.")
     else:
-        text = _decode(content, table)
+        text = decode(content, table)
         if suffix in (".json", ".jsonl", ".ndjson") or re.match(r"\s*(\{|\[\s*\{)", text):
             _read_json(text, table, recognises)
         else:
             _read_delimited(text, table, recognises)
-
-
-def _decode(content: bytes, table: Table) -> str:
-    declared = next((name for bom, name in _BOMS if content.startswith(bom)), None)
-    head = content[:8]
-    if not declared and len(head) == 8 and head.count(0) == 4:
-        declared = "utf-16-le" if head[0] else "utf-16-be"
-    try:
-        return content.decode(declared or "utf-8")
-    except UnicodeDecodeError as error:
-        row = content.count(b"\n", 0, error.start) + 1
-    broken = table.fault(row, None, "the text is damaged, or in a mixture of encodings.")
-    # Mostly valid UTF-8 is damaged UTF-8. Reading it as anything else would garble all of it.
-    lenient = content.decode("utf-8", "replace")
-    if declared or len(re.findall("[^\x00-\x7f\ufffd]", lenient)) >= lenient.count("\ufffd"):
-        raise broken
-    korean, western = (content.decode(name, "replace") for name in ("cp949", "cp1252"))
-    if _looks_korean(korean):
-        table.notes.append("Not UTF-8; read as CP949 (Korean).")
-        return korean
-    if _looks_western(western):
-        table.notes.append("Not UTF-8; read as Windows-1252.")
-        return western
-    raise table.fault(row, None, "the encoding is not one that can be told. Save it as UTF-8.")
-
-
-def _looks_korean(text: str) -> bool:
-    """Other encodings decode as CP949 too, but into Hanja or rare syllables."""
-    foreign = re.findall(r"[^\x00-\x7f]", text)
-    common = sum("가" <= c <= "힣" and len(c.encode("euc_kr")) == 2 for c in foreign)
-    return "\ufffd" not in foreign and common >= 0.85 * len(foreign)
-
-
-def _looks_western(text: str) -> bool:
-    """Accented letters stand among plain ones. Long runs of them are another script, garbled."""
-    runs = re.findall(r"[^\x00-\x7f]+", text)
-    return "\ufffd" not in text and sum(len(run) > 2 for run in runs) <= 0.1 * len(runs)
 
 
 def _read_json(text: str, table: Table, recognises: Recognises) -> None:

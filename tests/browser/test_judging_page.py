@@ -65,6 +65,18 @@ def test_a_reload_and_a_restart_lose_no_label_and_no_draft(serve, new_page):
     assert stored == [([1, 2, 3, 4], "A thought"), ([5] * 4, ""), ([1] * 4, "")]
 
 
+def test_a_dropped_connection_loses_no_label(serve, new_page):
+    workspace = queue_of(5)
+    page = open_queue(new_page(), serve().url, "q")
+    page.context.set_offline(True)
+    page.keyboard.type("12")
+    expect(page.locator(".judging")).to_contain_text("The server is not answering")
+    expect(status(page)).to_have_text("2 not saved yet")
+    page.context.set_offline(False)
+    expect(status(page)).to_have_text("✓ All saved")
+    assert [verdict.answers["rating"] for _, _, verdict in labels(workspace)] == [1, 2]
+
+
 def test_a_database_that_goes_down_loses_no_label(postgres, monkeypatch, serve, new_page):
     monkeypatch.setenv("RAGJURY_DATABASE_URL", postgres.new_database())
     workspace = queue_of(5)

@@ -56,7 +56,6 @@ class Courier {
     this.transmit({ ...this.describe(), verdicts: this.outbox, serial: this.awaited });
   }
 
-  // Returns the verdicts that the reply has settled, one way or the other.
   confirm(reply) {
     const stored = new Set(reply.stored);
     const settled = this.outbox.filter(({ token }) => stored.has(token) || token in reply.refused);
@@ -67,7 +66,6 @@ class Courier {
     }
     this.silentSince = null;
     if (reply.serial === this.awaited) this.awaited = null;
-    return settled;
   }
 
   tick(isWaitingForItems) {

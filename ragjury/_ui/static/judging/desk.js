@@ -39,6 +39,9 @@ class Desk {
     const isFirst = !this.reply;
     this.reply = reply;
     this.courier.confirm(reply);
+    // Undoing a refused verdict would withdraw the label that stands in its place.
+    const refused = new Set(this.shelf.all("refused").map((verdict) => verdict.item));
+    this.trail = this.trail.filter((step) => !refused.has(step.item));
     for (const [id, item] of Object.entries(reply.items)) this.items.set(Number(id), item);
     const listed = [...reply.hand, ...reply.history.map((label) => label.item)];
     const used = new Set([...listed, ...this.request().keep, ...this.trail.map((step) => step.item)]);
@@ -46,9 +49,8 @@ class Desk {
 
     // The hand knows of every confirmed verdict, so only the unconfirmed ones are taken from it.
     const outbox = this.courier.outbox;
-    this.finished.clear();
+    this.finished = refused;
     for (const verdict of outbox) this.note(verdict);
-    for (const verdict of this.shelf.all("refused")) this.finished.add(verdict.item);
 
     // Another tab, or another reviewer, may have taken the item while nobody looked at this one.
     if (this.wasAway && this.courier.awaited === null && !this.courier.isWanted) {
