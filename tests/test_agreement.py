@@ -88,6 +88,7 @@ def test_importing_twice_changes_nothing_and_a_correction_is_a_revision(workspac
     assert (good["items"], good["reviewers"], good["raw"], good["level"]) == (12, 2, 0, "ordinal")
     assert good["low"] < good["alpha"] < good["high"]
     assert good["leniency"]["B"]["value"] == 1
+    assert "Kinder than the others on good, by 1.00" in report["reviewers"]["B"]["summary"]
     assert report["criteria"]["safe"]["alpha"] is None
 
     write("r.csv", table("run,n000,a,GOOD,4"))

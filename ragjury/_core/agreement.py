@@ -44,7 +44,7 @@ class Leniency:
 
     @property
     def is_clear(self) -> bool:
-        return self.low is not None and self.high is not None and not self.low <= 0 <= self.high
+        return self.items >= FEWEST_ITEMS and not (self.low or 0) <= 0 <= (self.high or 0)
 
 
 @dataclass(frozen=True)
@@ -192,9 +192,8 @@ def _leniency(shared: list[dict[str, Any]], criterion: Criterion) -> dict[str, L
             gaps[name].append(
                 sign * (own - fmean(a for other, a in answers.items() if other != name))
             )
-    widest = len(criterion.choices) - 1
     return {
-        name: Leniency(*estimate(own, "mean", (-widest, widest)), len(own))
+        name: Leniency(*estimate(own, "mean", (None, None)), len(own))
         for name, own in sorted(gaps.items())
     }
 

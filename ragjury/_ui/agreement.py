@@ -24,7 +24,9 @@ def _title(ledger: Ledger, report: agreement.Report) -> str:
     weak = sum(grade == "weak" for grade in grades)
     if len(grades) == 1:
         return f"Agreement is {grades[0]}"
-    return f"Agreement is weak on {weak or 'none'} of the {len(grades)} criteria"
+    if weak:
+        return f"Agreement is weak on {weak} of the {len(grades)} criteria measured"
+    return "Reviewers agree well enough on every criterion measured"
 
 
 def summary(ledger: Ledger, names: list[str]) -> None:
