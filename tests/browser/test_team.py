@@ -187,6 +187,7 @@ def test_alone_one_edits_cases_and_rubrics(serve, new_page):
     click(page, "Save to the draft")
     page.get_by_role("link", name="Unpublished (2)").click()
     click(page, "Publish version 2")
+    expect(page.locator("h1")).to_have_text("Version 2 has 2 cases")
     expect(main_of(page)).to_contain_text("Editor approved")
     edited, added = golden.diff(workspace, "gold")[2]
     assert {name: now for name, (_, now) in edited.fields.items()} == {
