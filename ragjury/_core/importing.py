@@ -1,7 +1,6 @@
 """Turning a file of outputs into a stored, scored run; and removing one."""
 
 from dataclasses import dataclass
-from itertools import count as counting
 from pathlib import Path
 
 from ragjury._core import scoring
@@ -14,6 +13,7 @@ from ragjury._readers import joining
 from ragjury._readers.files import Source, is_file, is_path
 from ragjury._readers.rows import read_sheet
 from ragjury._records.case import Half, columns_of, join_halves, slices_of
+from ragjury._records.names import numbered
 from ragjury._records.run import RunInfo
 from ragjury._store import datasets, judgments, queues, runs
 from ragjury._store.database import Transaction, take_turns
@@ -104,8 +104,7 @@ def store_and_score(
 def _free_name(tx: Transaction, asked: str | None, default: str) -> str:
     taken = {run.name for run in runs.list_runs(tx)}
     if asked is None:
-        candidates = (default if n == 1 else f"{default}-{n}" for n in counting(1))
-        return next(name for name in candidates if name not in taken)
+        return next(name for name in numbered(default) if name not in taken)
     if (name := checked_name("run", asked)) in taken:
         raise InputError(f"A run named {quote(name)} exists already. Choose another name.")
     return name

@@ -50,7 +50,7 @@ def add_to_queue(
         raise InputError("A share of overlapping items needs an overlap of 2 or more.")
     chosen = list(dict.fromkeys(workspace.run(run) for run in selection.runs))
     names = [run.name for run in chosen]
-    usual = rubrics.find(workspace, rubrics.templates()[rubrics.DEFAULTS[mode or MODES[0]]].name)
+    usual = rubrics.find(workspace, rubrics.DEFAULTS[mode or MODES[0]])
     with workspace.write() as tx:
         queue = open_queue(tx, name, mode, rubric, usual, show_scores=show_scores, pair=names)
         if queue.mode == "pairs" and (len(names) != 2 or set(names) != set(queue.pair)):

@@ -64,9 +64,8 @@ def import_ratings(
         kept = [replace(r, run=run) for r in ratings if tidy_name(r.run or run) == run]
         if not kept:
             raise InputError(f"{cells.table.name} has no rating of the run {quote(run)}.")
-        notes += [f"Left out {count(len(ratings) - len(kept), 'rating')} of other runs."] * (
-            len(kept) < len(ratings)
-        )
+        if others := len(ratings) - len(kept):
+            notes.append(f"Left out {count(others, 'rating')} of other runs.")
         ratings = kept
 
     with workspace.write() as tx:

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from itertools import count
 from typing import Any
 
 from sqlalchemy import ColumnElement, func, insert, select
 
 from ragjury._records.case import Half
 from ragjury._records.dataset import Version
+from ragjury._records.names import numbered
 from ragjury._store.bulk import digest, insert_rows, store_once
 from ragjury._store.database import Transaction, take_turns
 from ragjury._store.schema import cases, dataset_members, dataset_versions, datasets, to_json
@@ -80,10 +80,9 @@ def _kindred(tx: Transaction, name: str, golden: Sequence[Half]) -> str:
     """The name, numbered if it belongs to a dataset that shares no question with these."""
     newest = {version.dataset: version.id for version in list_versions(tx)}
     asked = {case.get("question", case["id"]) for case in golden}
-    candidates = (name if n == 1 else f"{name}-{n}" for n in count(1))
     return next(
         candidate
-        for candidate in candidates
+        for candidate in numbered(name)
         if candidate not in newest
         or any(case.get("question", case["id"]) in asked for case in members(tx, newest[candidate]))
     )

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
-from itertools import count
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Select, func, insert, select
 
 from ragjury._records.metric import Span
+from ragjury._records.names import numbered
 from ragjury._records.review import Judgment, Queue, Verdict
 from ragjury._records.rubric import Measure
 from ragjury._store.database import Transaction, take_turns
@@ -49,7 +49,7 @@ def _measure_ids(tx: Transaction, wanted: Sequence[Measure]) -> dict[str, int]:
         taken = dict(tx.execute(select(measures.c.name, measures.c.key)).all())
         if measure.key not in taken.values():
             # The first wording keeps the plain name, so a name never changes its meaning.
-            names = (measure.metric.name + (f"_{n}" if n > 1 else "") for n in count(1))
+            names = numbered(measure.metric.name, "_")
             metric = replace(measure.metric, name=next(name for name in names if name not in taken))
             row = {"key": measure.key, "name": metric.name, "by_majority": measure.by_majority}
             tx.execute(insert(measures).values(**row, declaration=asdict(metric)))

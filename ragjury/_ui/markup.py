@@ -1,5 +1,6 @@
 """HTML from templates that escape everything. Users' text never goes through Markdown."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -30,6 +31,7 @@ def run_colour(run: RunInfo) -> str:
     return _RUN_COLOURS[(run.id - 1) % len(_RUN_COLOURS)]
 
 
+@cache
 def static(name: str) -> str:
     return (_HERE / "static" / name).read_text(encoding="utf-8")
 
