@@ -13,39 +13,51 @@ if TYPE_CHECKING:
     from ragjury._core.api import evaluate, load_run
     from ragjury._core.run import Run
     from ragjury._errors import InputError, RagJuryError, ServiceError
+    from ragjury._readers.corpus import read_corpus
     from ragjury._records.case import Case
     from ragjury._records.evaluator import Evaluator
-    from ragjury._records.metric import Aggregate, Metric, Score, Span
+    from ragjury._records.llm import Judge, LLMEvaluator, Usage
+    from ragjury._records.metric import Aggregate, Claim, Metric, Score, Span
 
 __all__ = [
     "Aggregate",
     "Case",
+    "Claim",
     "Evaluator",
     "InputError",
+    "Judge",
+    "LLMEvaluator",
     "Metric",
     "RagJuryError",
     "Run",
     "Score",
     "ServiceError",
     "Span",
+    "Usage",
     "evaluate",
     "load_run",
+    "read_corpus",
 ]
 
 # Loaded on first use, so that `ragjury --help` does not wait for SQLAlchemy and NumPy.
 _HOMES = {
     "Aggregate": "_records.metric",
     "Case": "_records.case",
+    "Claim": "_records.metric",
     "Evaluator": "_records.evaluator",
     "InputError": "_errors",
+    "Judge": "_records.llm",
+    "LLMEvaluator": "_records.llm",
     "Metric": "_records.metric",
     "RagJuryError": "_errors",
     "Run": "_core.run",
     "Score": "_records.metric",
     "ServiceError": "_errors",
     "Span": "_records.metric",
+    "Usage": "_records.llm",
     "evaluate": "_core.api",
     "load_run": "_core.api",
+    "read_corpus": "_readers.corpus",
 }
 
 if not TYPE_CHECKING:

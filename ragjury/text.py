@@ -1,4 +1,4 @@
-"""Splitting text into words, in any script. Public, so that any evaluator can use it."""
+"""Words, sentences and refusals, in any script. Public, so that any evaluator can use it."""
 
 import re
 import unicodedata
@@ -6,7 +6,9 @@ from functools import lru_cache
 
 import regex
 
-__all__ = ["answer_tokens", "overlap_tokens"]
+from ragjury._refusals import is_refusal
+
+__all__ = ["answer_tokens", "is_refusal", "overlap_tokens", "sentences"]
 
 # These scripts put no spaces between words, so each character stands as one.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -30,6 +32,11 @@ _MINUS = re.compile(r"(?<!\w)[-−–][$€£¥₩]?(?=\.?\d)")
 # Folding would turn 10² into 102.
 _POWER = re.compile(r"(?<=[0-9])(?=[⁰¹²³⁴-⁹⁻])")
 _BARE_DECIMAL = re.compile(r"(?<![\w.])\.(?=\d)")
+_SENTENCE_END = regex.compile(
+    r"(?<=[.!?…][\"'”’)]*)(?<!\b(?:\p{Lu}|Mrs?|Ms|Dr|St|vs|e\.g|i\.e|al|Fig)\.|^\s*\d+\.)\s+(?!\p{Ll})"
+    r"|(?<=[。！？][」』”]?)(?![」』”])|\n",
+    regex.MULTILINE,
+)
 _ARTICLES = frozenset({"a", "an", "the"})
 
 # Korean particles and copulas, longest first.
@@ -61,6 +68,11 @@ def answer_tokens(text: str) -> list[str]:
     # A last "a" is no article: vitamin A, option A.
     kept = [token for token in tokens[:-1] if token not in _ARTICLES] + tokens[-1:]
     return kept if text.isascii() else [_stem(token) for token in kept]
+
+
+def sentences(text: str) -> list[str]:
+    """A sentence ends in a mark such as . or 。, at the end of its line, or in nothing."""
+    return [part.strip() for part in _SENTENCE_END.split(text) if part.strip()]
 
 
 def _fold(text: str) -> str:

@@ -10,6 +10,7 @@ from ragjury._cli import main
 from ragjury._core.workspace import open_workspace
 from ragjury._store import database as store
 from tests.support.dashboard import CHROMIUM_FLAGS, Dashboard, find_chromium
+from tests.support.judge_server import JudgeServer
 from tests.support.postgres import Postgres, find_programs
 
 settings.register_profile(
@@ -31,10 +32,10 @@ def require(found, what):
 
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
-    """No test sees the developer's database or settings."""
+    """No test sees the developer's database, settings or keys."""
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
-        if name.startswith("RAGJURY_") and name != "RAGJURY_PUBLIC_DATA":
+        if name.startswith(("RAGJURY_", "OPENAI_", "AZURE_")) and name != "RAGJURY_PUBLIC_DATA":
             monkeypatch.delenv(name)
     yield
     while store._open:
@@ -62,6 +63,18 @@ def database(request, tmp_path, monkeypatch):
 @pytest.fixture
 def workspace(database):
     return open_workspace()
+
+
+@pytest.fixture
+def judge(monkeypatch):
+    """A scripted server, connected as the judge and the embedding model."""
+    from ragjury._judge import caller
+
+    monkeypatch.setattr(caller, "FIRST_WAIT_S", 0.01)
+    with JudgeServer() as server:
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, value)
+        yield server
 
 
 @pytest.fixture

@@ -35,7 +35,7 @@ def test_an_import_is_all_or_nothing(workspace, monkeypatch):
     def fail(*arguments):
         raise MemoryError
 
-    monkeypatch.setattr(scoring, "plan", fail)  # the last step of the import
+    monkeypatch.setattr(scoring.Scoring, "plan", fail)  # the last step of the import
     with pytest.raises(MemoryError):
         ragjury.evaluate(OUTPUTS, GOLDEN)
     assert not any(row_counts(workspace).values())

@@ -34,6 +34,7 @@ class _Commands(click.Group):
     commands=[
         serving.demo,
         serving.dashboard,
+        serving.worker,
         runs.evaluate,
         runs.score,
         runs.show,

@@ -6,18 +6,13 @@ from typing import TYPE_CHECKING
 import click
 
 from ragjury._cli.output import json_option, print_json, print_notes, print_tables, progress_bar
+from ragjury._cli.scoring import order_options
 from ragjury._errors import count
 
 if TYPE_CHECKING:
     from ragjury import Run
+    from ragjury._core.ordering import Order
 
-metrics_option = click.option(
-    "--metrics",
-    "wanted",
-    metavar="A,B",
-    multiple=True,
-    help="Metrics, families or 'all'. Default: the quick ones that the data allows.",
-)
 by_option = click.option("--by", metavar="TAG", multiple=True, help="Slice by a tag. May repeat.")
 
 
@@ -33,7 +28,7 @@ def _report(run: "Run", by: tuple[str, ...], as_json: bool) -> None:
 @click.argument("outputs")
 @click.option("--golden", metavar="FILE|DATASET", help="The golden set, if OUTPUTS lacks it.")
 @click.option("--name", metavar="RUN", help="The run's name. Default: the file's.")
-@metrics_option
+@order_options
 @by_option
 @click.option("--only-answered", is_flag=True, help="Leave out golden cases with no output.")
 @json_option
@@ -41,7 +36,7 @@ def evaluate(
     outputs: str,
     golden: str | None,
     name: str | None,
-    wanted: tuple[str, ...],
+    order: "Order",
     by: tuple[str, ...],
     only_answered: bool,
     as_json: bool,
@@ -54,32 +49,36 @@ def evaluate(
     workspace = open_workspace()
     with progress_bar("Evaluating") as progress:
         draft = importing.read_draft(workspace, outputs, golden, only_answered=only_answered)
-        run = importing.store_and_score(
-            workspace, draft, name=name, wanted=",".join(wanted), by=by, progress=progress
+        run, notes = importing.store_and_score(
+            workspace, draft, name=name, order=order, by=by, progress=progress
         )
-    _report(Run(workspace, run.name), by, as_json)
+    _report(Run(workspace, run.name, notes), by, as_json)
 
 
 @click.command()
 @click.argument("run")
-@metrics_option
+@order_options
 @click.option(
     "--golden", metavar="DATASET", help="Score the same outputs against this version, as a new run."
 )
 @by_option
 @json_option
-def score(
-    run: str, wanted: tuple[str, ...], golden: str | None, by: tuple[str, ...], as_json: bool
-) -> None:
-    """Add metrics to a run, or finish an interrupted scoring."""
-    from ragjury import load_run
+def score(run: str, order: "Order", golden: str | None, by: tuple[str, ...], as_json: bool) -> None:
+    """Add metrics to a run, finish an interrupted scoring, or try its errors again."""
+    from ragjury import Run
+    from ragjury._core import rescoring, scoring
+    from ragjury._core.workspace import open_workspace
 
+    workspace = open_workspace()
+    stored = workspace.run(run)
     with progress_bar("Scoring") as progress:
         if golden is None:
-            scored = load_run(run).score(",".join(wanted), progress=progress)
+            notes = scoring.score_run(workspace, stored, order, progress)
         else:
-            scored = load_run(run).rescore(golden, metrics=",".join(wanted), progress=progress)
-    _report(scored, by, as_json)
+            stored, notes = rescoring.rescore(
+                workspace, stored, golden, order=order, progress=progress
+            )
+    _report(Run(workspace, stored.name, notes), by, as_json)
 
 
 @click.command()

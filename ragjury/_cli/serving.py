@@ -1,6 +1,8 @@
-"""Commands that start the dashboard."""
+"""Commands that start the dashboard and the worker."""
 
 import os
+import signal
+from contextlib import suppress
 
 import click
 
@@ -64,3 +66,20 @@ def demo(port: int | None, host: str, read_only: bool, no_browser: bool) -> None
     click.echo(f"The demo is in {open_demo().db.label}.")
     os.environ["RAGJURY_DEMO"] = "1"
     serve(host, port, "read-only" if read_only else "alone", browser=not no_browser)
+
+
+@click.command()
+@click.option("--until-idle", is_flag=True, help="End after 20 seconds with nothing to do.")
+@click.option("--demo", "in_demo", is_flag=True, hidden=True)
+def worker(until_idle: bool, in_demo: bool) -> None:
+    """Run the jobs that the dashboard queues. It starts one itself when needed."""
+    from ragjury._core.worker import work
+    from ragjury._core.workspace import open_workspace
+    from ragjury._demo import demo_workspace
+
+    # Either signal hands the job back to the queue, once the calls in flight are stored.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    opener = demo_workspace if in_demo else open_workspace
+    click.echo(f"Waiting for jobs in {opener().db.label} (Ctrl+C stops).")
+    with suppress(KeyboardInterrupt):
+        work(opener, click.echo, 20 if until_idle else None)

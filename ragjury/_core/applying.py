@@ -3,12 +3,15 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from ragjury._core.catalog import Offer
 from ragjury._core.plugins import describe
 from ragjury._errors import RagJuryError, quote
-from ragjury._readers.table import storable
+from ragjury._judge.requests import CaseError
 from ragjury._records.case import Case, is_golden
 from ragjury._records.evaluator import Evaluator
-from ragjury._records.metric import Metric, Score, Span
+from ragjury._records.llm import Judge, LLMEvaluator
+from ragjury._records.metric import Claim, Metric, Score, Span
+from ragjury._records.storable import storable
 
 _ROUNDING_SLACK = 1e-9
 
@@ -40,6 +43,22 @@ def apply(
                     Score.error(answer) if is_failure else _checked(answer, metric)
                 )
     return results
+
+
+async def apply_judged(offer: Offer, case: Case, columns: Collection[str], judge: Judge) -> Score:
+    metric, evaluator = offer.metric, offer.evaluator
+    assert isinstance(evaluator, LLMEvaluator)
+    missing = [name for name in metric.needs if _lacks(case, name)]
+    if score := _foregone(metric, case, missing, columns):
+        return score
+    try:
+        return _checked({metric.name: await evaluator.judge(metric.name, case, judge)}, metric)
+    except CaseError as error:
+        return Score.error(storable(str(error)))
+    except RagJuryError:
+        raise
+    except Exception as error:
+        return Score.error(storable(describe(error)))
 
 
 def _lacks(case: Case, column: str) -> bool:
@@ -91,6 +110,15 @@ def _checked(answer: Mapping[str, Any], metric: Metric) -> Score:
     try:
         value = float(score.value)
         spans = [Span(storable(field), int(start), int(end)) for field, start, end in score.spans]
+        claims = [
+            Claim(
+                storable(text),
+                storable(verdict),
+                holds if holds is None else bool(holds),
+                storable(why),
+            )
+            for text, verdict, holds, why in score.claims
+        ]
     except (TypeError, ValueError, AttributeError, OverflowError) as error:
         return Score.error(storable(f"The evaluator's result is malformed. {describe(error)}"))
     least = -1e100 if metric.bounds[0] is None else metric.bounds[0]
@@ -98,4 +126,4 @@ def _checked(answer: Mapping[str, Any], metric: Metric) -> Score:
     if not least - _ROUNDING_SLACK <= value <= greatest + _ROUNDING_SLACK:
         cause = f"not a number within the bounds {metric.bounds}"
         return Score.error(f"The evaluator gave {quote(value)}, which is {cause}.")
-    return Score(float(min(max(value, least), greatest)), reason, spans)
+    return Score(float(min(max(value, least), greatest)), reason, spans, claims=claims)

@@ -57,6 +57,8 @@ class CaseDetail:
     case: Case
     scores: list[tuple[Metric, Score]]
     judgments: list[Judgment]
+    # The models that judged, by metric name.
+    judges: dict[str, str]
 
 
 def find_output(tx: Transaction, run: RunInfo, case_id: str) -> int:
@@ -75,6 +77,7 @@ def case_detail(workspace: Workspace, run: RunInfo, case_id: str) -> CaseDetail:
             runs.load_cases(tx, [output_id])[output_id],
             [(metric.metric, found[metric.name]) for metric in metrics if metric.name in found],
             judgments.of_answer(tx, output_id),
+            {metric.name: metric.judge for metric in metrics if metric.judge},
         )
 
 

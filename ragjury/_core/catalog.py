@@ -3,15 +3,18 @@
 import dataclasses
 import hashlib
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from ragjury._core.criterion_judge import CriterionJudge
 from ragjury._core.plugins import describe, family_of, load_evaluators
 from ragjury._core.settings import Settings
 from ragjury._errors import InputError, quote, unknown
 from ragjury._records.evaluator import Evaluator
+from ragjury._records.llm import LLMEvaluator
 from ragjury._records.metric import STAGES, Metric
+from ragjury._records.rubric import Criterion
 
 # Metric names, family names, "all" or evaluators; as one text, separated by commas.
 Wanted: TypeAlias = str | Evaluator | Iterable[str | Evaluator] | None
@@ -26,6 +29,12 @@ class Offer:
 
     metric: Metric
     evaluator: Evaluator
+    # The models and prompts of a judged metric, once it is known that they are there.
+    judged_with: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+    @property
+    def is_judged(self) -> bool:
+        return isinstance(self.evaluator, LLMEvaluator)
 
     @property
     def family(self) -> str:
@@ -35,7 +44,7 @@ class Offer:
     def settings(self) -> dict[str, Any]:
         fields = dataclasses.fields(self.evaluator)
         values = {f.name: getattr(self.evaluator, f.name) for f in fields if f.compare}
-        return dict(json.loads(json.dumps(values, default=_stable)))
+        return dict(json.loads(json.dumps({**values, **self.judged_with}, default=_stable)))
 
     @property
     def fingerprint(self) -> str:
@@ -50,15 +59,20 @@ def _stable(value: Any) -> Any:
     """The same text in every process: a set has no order, and a function's repr has an address."""
     if isinstance(value, set | frozenset):
         return sorted(map(str, value))
+    if hasattr(value, "model_dump") and not isinstance(value, type):
+        return value.model_dump(mode="json")
     return getattr(value, "__qualname__", None) or str(value)
 
 
 def catalogue(settings: Settings) -> list[Offer]:
-    return _offers(load_evaluators(settings), _EXAMPLE_COLUMNS)
+    example = CriterionJudge(Criterion(name="CRITERION", type="yes_no"))
+    any_criterion = Metric(
+        "judge.CRITERION", "The judge's answer to a rubric's criterion, on its scale.", ("answer",)
+    )
+    return [*_offers(load_evaluators(settings), _EXAMPLE_COLUMNS), Offer(any_criterion, example)]
 
 
-def choose(settings: Settings, columns: Collection[str], wanted: Wanted) -> list[Offer]:
-    """With nothing named: the quick metrics that the columns allow."""
+def itemised(wanted: Wanted) -> tuple[list[str], list[Evaluator]]:
     if isinstance(wanted, str):
         wanted = wanted.split(",")
     asked = [wanted] if isinstance(wanted, Evaluator) else list(wanted or ())
@@ -66,8 +80,12 @@ def choose(settings: Settings, columns: Collection[str], wanted: Wanted) -> list
         if not isinstance(item, str | Evaluator):
             raise InputError(f"metrics takes names and Evaluator instances, not {quote(item)}.")
     names = [item.strip() for item in asked if isinstance(item, str) and item.strip()]
-    given = [item for item in asked if isinstance(item, Evaluator)]
+    return names, [item for item in asked if isinstance(item, Evaluator)]
 
+
+def choose(settings: Settings, columns: Collection[str], wanted: Wanted) -> list[Offer]:
+    """With nothing named: the quick metrics that the columns allow."""
+    names, given = itemised(wanted)
     evaluators = [e for e in _widened(settings, names) if family_of(e) not in map(family_of, given)]
     offers = _offers(evaluators + given, columns)
     allowed = [offer for offer in offers if all(need in columns for need in offer.metric.needs)]
@@ -122,8 +140,10 @@ def _offers(evaluators: Sequence[Evaluator], columns: Collection[str]) -> list[O
             cause = describe(error)
             raise InputError(f"The evaluator {family} cannot list its metrics: {cause}") from error
         for name, metric in declared.items():
-            if name.startswith(("human.", "model_labelled.")):
-                raise InputError(f"The evaluator {family} declares {name}, a name kept for labels.")
+            if name.startswith(("human.", "model_labelled.", "judge.")):
+                raise InputError(
+                    f"The evaluator {family} declares {name}, a name kept for rubrics."
+                )
             if name in offers:
                 raise InputError(f"Both {quote(offers[name].family)} and {family} declare {name}.")
             offers[name] = Offer(metric, evaluator)

@@ -11,9 +11,9 @@ from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, quote, some
 from ragjury._readers import joining
 from ragjury._readers.rows import read_sheet
-from ragjury._readers.table import storable
 from ragjury._records.case import Half, is_golden
 from ragjury._records.dataset import APPROVED, Version, is_silver, with_status
+from ragjury._records.storable import storable
 from ragjury._store import datasets, drafts
 from ragjury._store.database import Transaction, take_turns
 

@@ -38,7 +38,8 @@ def _values(case: Case, found: dict[str, Score]) -> dict[str, float]:
 
 
 def nested_row(case: Case, found: dict[str, Score]) -> dict[str, Any]:
-    return _fields(case, ("evidence", "reasons")) | {
+    claims = {name: [c._asdict() for c in score.claims] for name, score in found.items()}
+    return _fields(case, ("evidence", "reasons", "verdicts")) | {
         "scores": _values(case, found),
         "evidence": {
             name: [span._asdict() for span in score.spans]
@@ -46,6 +47,7 @@ def nested_row(case: Case, found: dict[str, Score]) -> dict[str, Any]:
             if score.spans
         },
         "reasons": {name: score.reason for name, score in found.items() if score.reason},
+        "verdicts": {name: listed for name, listed in claims.items() if listed},
     }
 
 

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ragjury._core import scoring
-from ragjury._core.catalog import Wanted, choose
+from ragjury._core import ordering
+from ragjury._core.computing import Progress
 from ragjury._core.golden import name_from, version_named
+from ragjury._core.ordering import Choice, Order
 from ragjury._core.results import tag_named
+from ragjury._core.scoring import Scoring
 from ragjury._core.workspace import Workspace, checked_name
 from ragjury._errors import InputError, count, quote
 from ragjury._readers import joining
@@ -58,22 +60,30 @@ def store_and_score(
     draft: Draft,
     *,
     name: str | None = None,
-    wanted: Wanted = None,
+    order: Order | None = None,
+    choice: Choice | None = None,
     by: tuple[str, ...] = (),
-    progress: scoring.Progress | None = None,
-) -> RunInfo:
-    """Everything is checked before anything is stored, the tags in `by` included."""
+    progress: Progress | None = None,
+) -> tuple[RunInfo, list[str]]:
+    """The run, and notes on its scoring. A `choice` of metrics overrides the order's.
+
+    Everything is checked before anything is stored, the judge and the tags in `by` included.
+    """
+    order = order or Order()
     golden, outputs = draft.pairing.golden, draft.pairing.outputs
     columns: dict[str, object] = {}
     tags: dict[str, str] = {}
-    for half in golden:
-        if half["id"] in outputs:
-            case = join_halves(half, outputs[half["id"]])
-            columns |= columns_of(case)
-            tags.update(slices_of(case) if by else ())
+    pairs = [(half, outputs[half["id"]]) for half in golden if half["id"] in outputs]
+    for pair in pairs:
+        case = join_halves(*pair)
+        columns |= columns_of(case)
+        tags.update(slices_of(case) if by else ())
     for tag in by:
         tag_named(tag, list(tags))
-    offers = choose(workspace.settings, columns, wanted)
+    with workspace.read("manage") as tx:
+        _free_name(tx, name, draft.name)
+    scoring = Scoring(workspace, order, choice or ordering.for_columns(workspace, columns, order))
+    scoring.estimate_cases(lambda index: join_halves(*pairs[index]), len(pairs), columns)
 
     with workspace.write() as tx:
         take_turns(tx, "imports")
@@ -96,9 +106,9 @@ def store_and_score(
             notes=draft.pairing.notes,
             rows=rows,
         )
-        scoring.plan(tx, run_id, offers)
-    scoring.finish(workspace, workspace.run(name), offers, progress)
-    return workspace.run(name)
+        scoring.plan(tx, run_id)
+    scoring.finish(workspace.run(name), progress)
+    return workspace.run(name), scoring.notes
 
 
 def _free_name(tx: Transaction, asked: str | None, default: str) -> str:

@@ -68,9 +68,7 @@ class Board:
             for run in self.runs
             if any(result.aggregate.pending for result in self.results[run.name].values())
         ]:
-            cautions.append(
-                f"Scoring is unfinished for {some(unfinished)}; `ragjury score` ends it."
-            )
+            cautions.append(f"Scoring is unfinished for {some(unfinished)}; see the Scoring page.")
         return cautions
 
 

@@ -7,6 +7,7 @@ import traceback
 import zlib
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from ragjury._core.settings import Settings
@@ -34,14 +35,17 @@ def family_of(evaluator: Evaluator | type[Evaluator]) -> str:
     kind = evaluator if isinstance(evaluator, type) else type(evaluator)
     from_file = kind.__module__.startswith(_MODULE_PREFIX)
     return kind.family or (
-        kind.__module__.partition("__")[2] if from_file else kind.__name__.lower()
+        kind.__module__.partition(".")[2] if from_file else kind.__name__.lower()
     )
 
 
 @cache
 def _classes_in(path: Path, modified: int) -> list[type[Evaluator]]:
     """`modified` is part of the cache's key, so that an edited file is loaded again."""
-    name = f"{_MODULE_PREFIX}{zlib.crc32(bytes(path))}__{path.stem}"
+    # Its folder becomes a package, so that it can import helpers: `from . import _helpers`.
+    package = f"{_MODULE_PREFIX}{zlib.crc32(bytes(path.parent))}"
+    sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(path.parent)]
+    name = f"{package}.{path.stem}"
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None
     assert spec.loader is not None

@@ -1,9 +1,10 @@
 """Scoring a run's stored outputs against another version of the golden data."""
 
-from ragjury._core import importing
-from ragjury._core.catalog import Wanted, available, choose
+from ragjury._core import importing, jobs, ordering
+from ragjury._core.catalog import choose
+from ragjury._core.computing import Progress
 from ragjury._core.golden import version_named
-from ragjury._core.scoring import Progress
+from ragjury._core.ordering import Choice, Order
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, count, quote, some
 from ragjury._readers.joining import Pairing
@@ -18,9 +19,10 @@ def rescore(
     reference: str,
     *,
     name: str | None = None,
-    wanted: Wanted = None,
+    order: Order | None = None,
     progress: Progress | None = None,
-) -> RunInfo:
+    by_worker: bool = False,
+) -> tuple[RunInfo, list[str]]:
     """The result is a new run, since the old one's labels were given beside the old references."""
     with workspace.read() as tx:
         version = version_named(tx, reference)
@@ -64,12 +66,13 @@ def rescore(
             f"This run's own answer is now a reference for {some(own)}, which flatters it there."
         )
 
-    if not wanted:
+    order, choice = order or Order(), None
+    if not (order.wanted or order.rubric):
         columns = {
             column for case in kept for column in columns_of(join_halves(case, outputs[case["id"]]))
         }
         quick = [offer.metric.name for offer in choose(workspace.settings, columns, None)]
-        wanted = quick + available(workspace.settings, columns, metrics)
+        choice = ordering.among(workspace, columns, list(dict.fromkeys(quick + metrics)), run)
     draft = importing.Draft(
         usual,
         run.source,
@@ -77,7 +80,13 @@ def rescore(
         version.dataset,
         version.id,
     )
-    return importing.store_and_score(workspace, draft, name=name, wanted=wanted, progress=progress)
+    if not (by_worker and choice):
+        return importing.store_and_score(
+            workspace, draft, name=name, order=order, choice=choice, progress=progress
+        )
+    stored, _ = importing.store_and_score(workspace, draft, name=name, choice=Choice([]))
+    jobs.submit_plan(workspace, stored, choice)
+    return stored, choice.notes
 
 
 def _asked(golden: Half) -> tuple[object, object]:

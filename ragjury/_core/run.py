@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 from rich.console import RenderableType
 
-from ragjury._core import exporting, rescoring, results, scoring, tables
+from ragjury._core import exporting, jobs, ordering, rescoring, results, scoring, tables
 from ragjury._core.catalog import Wanted
+from ragjury._core.computing import Progress
+from ragjury._core.ordering import Order
 from ragjury._core.workspace import Workspace
-from ragjury._records.metric import Aggregate
+from ragjury._records.llm import Usage
+from ragjury._records.metric import Aggregate, Claim
 from ragjury._records.run import Result
 from ragjury._writers import keeps_nesting, write_rows
 
@@ -23,10 +26,10 @@ if TYPE_CHECKING:
 class Run:
     """A stored run. Get one from `evaluate` or `load_run`; it always reads the current numbers."""
 
-    def __init__(self, workspace: Workspace, name: str) -> None:
+    def __init__(self, workspace: Workspace, name: str, notes: Iterable[str] = ()) -> None:
         self._workspace = workspace
         self._info = workspace.run(name)
-        self._notes = list(self._info.notes)
+        self._notes = [*self._info.notes, *notes]
 
     @property
     def name(self) -> str:
@@ -41,12 +44,37 @@ class Run:
     def metrics(self) -> dict[str, Aggregate]:
         return {name: result.aggregate for name, result in self._results().items()}
 
+    @property
+    def usage(self) -> Usage:
+        """The calls, tokens and money that judging this run has taken."""
+        return jobs.usage(self._workspace, self._info)
+
     def __len__(self) -> int:
         return self._info.cases
 
-    def score(self, metrics: Wanted = None, *, progress: scoring.Progress | None = None) -> Self:
-        """Add metrics, or finish an interrupted scoring. Errors are tried again."""
-        self._notes += scoring.score_run(self._workspace, self._info, metrics, progress)
+    def estimate(self, metrics: Wanted = None, *, rubric: str | None = None) -> Usage:
+        """What `score` would take from the judge. It makes one trial call, and stores no score."""
+        order = Order(metrics, rubric)
+        choice = ordering.for_run(self._workspace, self._info, order)
+        trial = scoring.Scoring(self._workspace, order, choice)
+        trial.estimate_run(self._info)
+        return trial.estimate
+
+    def score(
+        self,
+        metrics: Wanted = None,
+        *,
+        rubric: str | None = None,
+        budget: float | None = None,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Add metrics, and try their errors again.
+
+        With none named, finish an interrupted scoring; or else try all errors again, and add the
+        quick metrics.
+        """
+        order = Order(metrics, rubric, budget)
+        self._notes += scoring.score_run(self._workspace, self._info, order, progress)
         return self
 
     def rescore(
@@ -55,13 +83,15 @@ class Run:
         *,
         name: str | None = None,
         metrics: Wanted = None,
-        progress: scoring.Progress | None = None,
+        budget: float | None = None,
+        progress: Progress | None = None,
     ) -> "Run":
         """A new run: these outputs, scored against a stored dataset (`NAME` or `NAME@VERSION`)."""
-        run = rescoring.rescore(
-            self._workspace, self._info, golden, name=name, wanted=metrics, progress=progress
+        order = Order(metrics, budget=budget)
+        run, notes = rescoring.rescore(
+            self._workspace, self._info, golden, name=name, order=order, progress=progress
         )
-        return Run(self._workspace, run.name)
+        return Run(self._workspace, run.name, notes)
 
     def summary(self, by: str | None = None) -> "DataFrame":
         """A row a metric, or with `by` a row for each value of that tag and each metric."""
@@ -98,6 +128,18 @@ class Run:
         )
         return DataFrame(rows, columns=["id", "metric", "status", "value", "reason"])
 
+    def claims(self) -> "DataFrame":
+        """A row for each of the judge's verdicts: `id, metric, text, verdict, holds, reason`."""
+        from pandas import DataFrame
+
+        rows = (
+            (case.id, name, *claim)
+            for case, found in self._scored_cases()
+            for name, score in found.items()
+            for claim in score.claims
+        )
+        return DataFrame(rows, columns=["id", "metric", *Claim._fields])
+
     def to_dict(self, by: str | Iterable[str] = ()) -> dict[str, Any]:
         """The document that `--json` prints."""
         found = self._results()
@@ -109,6 +151,7 @@ class Run:
                 tag: {value: asdict(part) for value, part in self._slices(tag, found).items()}
                 for tag in ([by] if isinstance(by, str) else by)
             },
+            "judge": asdict(self.usage),
             "notes": self.notes,
         }
 

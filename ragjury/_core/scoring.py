@@ -1,127 +1,193 @@
-"""Scoring a stored run, in batches that each commit. Resuming scores whatever has no row."""
+"""Scoring a run: check and estimate, plan, then work. Resuming scores whatever has no row."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import asdict
+from functools import cached_property
 
-from ragjury._core.applying import apply
-from ragjury._core.catalog import Offer, Wanted, available, choose
-from ragjury._core.results import aggregate
+from ragjury._core import computing, holding, ordering
+from ragjury._core.catalog import Offer
+from ragjury._core.computing import Progress
+from ragjury._core.holding import Hold
+from ragjury._core.llm_scoring import JudgeWork, Todo
+from ragjury._core.ordering import Choice, Order
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, quote, some
+from ragjury._errors import ServiceError, count, quote, some
 from ragjury._records.case import Case
+from ragjury._records.llm import Usage, dollars
 from ragjury._records.metric import Score
 from ragjury._records.run import RunInfo
-from ragjury._store import runs, scores
-from ragjury._store.bulk import batches
+from ragjury._store import jobs, replies, runs, scores
 from ragjury._store.database import Transaction
-
-# Told how many cases are done, and of how many.
-Progress = Callable[[int, int], None]
-
-BATCH = 1_000
 
 
 def score_run(
-    workspace: Workspace, run: RunInfo, wanted: Wanted = None, progress: Progress | None = None
+    workspace: Workspace, run: RunInfo, order: Order, progress: Progress | None = None
 ) -> list[str]:
-    """Add metrics; with none named, finish what is unfinished, or else add the quick ones."""
-    notes = []
-    if not wanted:
-        with workspace.read() as tx:
-            unfinished = [m.name for m in scores.list_metrics(tx, run.id) if m.aggregate is None]
-        wanted = available(workspace.settings, run.columns, unfinished)
-        if orphans := [name for name in unfinished if name not in wanted]:
-            notes.append(f"No evaluator here can finish {some(orphans)}. Hand it to `Run.score`.")
-    offers = choose(workspace.settings, run.columns, wanted)
+    """In this process. Returns notes for the user."""
+    scoring = Scoring(workspace, order, ordering.for_run(workspace, run, order))
+    if scoring.choice.judged:
+        holding.wait_until_free(workspace, run)
+    scoring.estimate_run(run)
     with workspace.write() as tx:
-        if replaced := plan(tx, run.id, offers):
-            notes.append(f"Scored again, with a changed version or settings: {some(replaced)}.")
-    finish(workspace, run, offers, progress)
-    return notes
+        if scoring.choice.judged:
+            holding.require_free(tx, run)
+        scoring.plan(tx, run.id)
+    scoring.finish(run, progress)
+    return scoring.notes
 
 
-def plan(tx: Transaction, run_id: int, offers: Sequence[Offer]) -> list[str]:
-    """Record what is to be scored, errors included. Returns the metrics that were replaced."""
-    runs.touch(tx, run_id)
-    stored = {metric.name: metric for metric in scores.list_metrics(tx, run_id)}
-    replaced = []
-    for offer in offers:
-        old = stored.get(offer.metric.name)
-        if old is None or old.fingerprint != offer.fingerprint:
-            scores.add_metric(tx, run_id, offer.metric, offer.fingerprint, offer.settings)
-            replaced += [old.name] if old else []
-        elif old.aggregate is None or old.aggregate.errors:
-            scores.forget_errors(tx, old.id)
-    return replaced
+class Scoring:
+    """A worker brings its `hold`. Otherwise work for the judge makes a job of its own."""
 
+    def __init__(
+        self,
+        workspace: Workspace,
+        order: Order,
+        choice: Choice,
+        hold: Hold | None = None,
+        spent: Usage | None = None,
+    ) -> None:
+        self.workspace, self.order, self.choice = workspace, order, choice
+        self.notes = list(choice.notes)
+        self.estimate = Usage()
+        self._hold, self._spent, self._owns_job = hold, spent or Usage(), hold is None
 
-def finish(
-    workspace: Workspace, run: RunInfo, offers: Sequence[Offer], progress: Progress | None = None
-) -> None:
-    by_identity = {(offer.metric.name, offer.fingerprint): offer for offer in offers}
-    with workspace.read() as tx:
-        output_ids = runs.output_ids(tx, run.id)
-        unfinished = [
-            metric
-            for metric in scores.list_metrics(tx, run.id)
-            if metric.aggregate is None and (metric.name, metric.fingerprint) in by_identity
-        ]
-    pending = {metric.id: by_identity[metric.name, metric.fingerprint] for metric in unfinished}
-    if not pending:
-        return
-    done = 0
-    for batch in batches(output_ids, BATCH):
-        _score_batch(workspace, run, pending, batch)
-        done += len(batch)
-        if progress:
-            progress(done, len(output_ids))
-    for metric in unfinished:
-        with workspace.write() as tx:
-            _claim(tx, run, [metric.id])
-            values = scores.values(tx, run.id, metric)
-            # Short only if another scorer has just cleared the errors to try them again.
-            if len(values) == run.cases:
-                scores.save_aggregate(tx, metric.id, aggregate(metric, values.values(), run.cases))
+    @cached_property
+    def _judge(self) -> JudgeWork:
+        return JudgeWork(self.workspace, self.choice.judged, self.order.budget, self._spent)
 
+    def estimate_cases(
+        self, cases: Callable[[int], Case], total: int, columns: Collection[str]
+    ) -> None:
+        """For cases that are not stored yet."""
+        todo = dict.fromkeys(range(total), self.choice.judged) if self.choice.judged else {}
+        self._estimate(todo, lambda keys: {key: cases(key) for key in keys}, columns)
 
-def _score_batch(
-    workspace: Workspace, run: RunInfo, pending: Mapping[int, Offer], batch: list[int]
-) -> None:
-    where = list(pending), batch[0], batch[-1]
-    with workspace.read() as tx:
-        done = scores.already_scored(tx, *where)
-        cases = runs.load_cases(tx, [o for o in batch if any(o not in done[m] for m in pending)])
-    if not cases:
-        return
-    computed = _compute(pending, cases, done, run)
-    with workspace.write() as tx:
-        _claim(tx, run, list(pending))
-        done = scores.already_scored(tx, *where)  # again: a second scorer may be at work
-        new = {
-            metric_id: {o: score for o, score in by_output.items() if o not in done[metric_id]}
-            for metric_id, by_output in computed.items()
-        }
-        scores.insert_scores(tx, new)
+    def estimate_run(self, run: RunInfo) -> None:
+        self._estimate(self._todo(run, self.choice.retries), self._load, run.columns)
 
+    def _estimate(
+        self, todo: Todo, load: Callable[[list[int]], Mapping[int, Case]], columns: Collection[str]
+    ) -> None:
+        # Before the plan, so that a wrong key or model replaces no scores.
+        if todo:
+            self.estimate = self._judge.estimate(todo, load, columns)
+            self._save_usage()
+        if self.order.review:
+            self.order.review(self.estimate)
 
-def _compute(
-    pending: Mapping[int, Offer], cases: dict[int, Case], done: dict[int, set[int]], run: RunInfo
-) -> dict[int, dict[int, Score]]:
-    by_evaluator: dict[int, dict[int, Offer]] = defaultdict(dict)
-    for metric_id, offer in pending.items():
-        by_evaluator[id(offer.evaluator)][metric_id] = offer
-    computed = {}
-    for group in by_evaluator.values():
-        todo = [o for o in cases if any(o not in done[metric_id] for metric_id in group)]
-        evaluator = next(iter(group.values())).evaluator
-        metrics = [offer.metric for offer in group.values()]
-        results = apply(evaluator, metrics, [cases[o] for o in todo], run.columns)
-        for metric_id, metric in zip(group, metrics, strict=True):
-            computed[metric_id] = {o: r[metric.name] for o, r in zip(todo, results, strict=True)}
-    return computed
+    def _todo(self, run: RunInfo, retries: bool) -> Todo:
+        if not self.choice.judged:
+            return {}
+        with self.workspace.read() as tx:
+            stored = {(m.name, m.fingerprint): m for m in scores.list_metrics(tx, run.id)}
+            todo: dict[int, list[Offer]] = {key: [] for key in runs.output_ids(tx, run.id)}
+            for offer in self.choice.judged:
+                metric = stored.get((offer.metric.name, offer.fingerprint))
+                done = scores.values(tx, run.id, metric) if metric else {}
+                for key, offers in todo.items():
+                    if key not in done or (retries and done[key] == "error"):
+                        offers.append(offer)
+        return {key: offers for key, offers in todo.items() if offers}
 
+    def _load(self, output_ids: list[int]) -> dict[int, Case]:
+        with self.workspace.read() as tx:
+            return runs.load_cases(tx, output_ids)
 
-def _claim(tx: Transaction, run: RunInfo, metric_ids: list[int]) -> None:
-    runs.touch(tx, run.id)
-    if not set(metric_ids) <= {metric.id for metric in scores.list_metrics(tx, run.id)}:
-        raise InputError(f"{quote(run.name)} was deleted or rescored while it was being scored.")
+    def plan(self, tx: Transaction, run_id: int) -> None:
+        """Record what is to be scored."""
+        runs.touch(tx, run_id)
+        stored = {metric.name: metric for metric in scores.list_metrics(tx, run_id)}
+        replaced = []
+        for offer in self.choice.offers:
+            old = stored.get(offer.metric.name)
+            if old is None or old.fingerprint != offer.fingerprint:
+                scores.add_metric(tx, run_id, offer.metric, offer.fingerprint, offer.settings)
+                replaced += [old.name] if old else []
+            elif self.choice.retries and (old.aggregate is None or old.aggregate.errors):
+                scores.forget_errors(tx, old.id)
+        if replaced:
+            self.notes.append(
+                f"Scored again, with a changed version or settings: {some(replaced)}."
+            )
+        if self._owns_job and self.choice.judged:
+            token = holding.new_token()
+            job_id = jobs.add(
+                tx,
+                run_id,
+                state="running",
+                holder=token,
+                author=self.workspace.actor.name,
+                estimate=asdict(self.estimate),
+                request={
+                    "metrics": [offer.metric.name for offer in self.choice.judged],
+                    "budget": self._judge.meter.budget,
+                },
+            )
+            self._hold = Hold(self.workspace, job_id, token)
+
+    def finish(self, run: RunInfo, progress: Progress | None = None) -> None:
+        if not (self._hold and self._owns_job):
+            self._work(run, progress)
+            return
+        try:
+            with self._hold.working():
+                self._work(run, progress)
+        except ServiceError as error:
+            advice = f"What was scored is kept: `ragjury score {quote(run.name, 100)}` goes on."
+            raise ServiceError(f"{error} {advice}") from None
+
+    def _work(self, run: RunInfo, progress: Progress | None) -> None:
+        told: list[int] = []
+
+        def tell(done: int, total: int) -> None:
+            if self._hold:
+                self._hold.report(done, total)
+            if progress and told[-1:] != [done]:
+                progress(done, total)
+            told[:] = [done]
+
+        computed = [offer for offer in self.choice.offers if not offer.is_judged]
+        computing.compute(self.workspace, run, computed, tell)
+        if self.choice.judged:
+            self._ask_the_judge(run, tell)
+
+    def _ask_the_judge(self, run: RunInfo, tell: Progress) -> None:
+        assert self._hold
+        pending = computing.unfinished(self.workspace, run, self.choice.judged)
+        ids = {metric.name: metric.id for metric in pending}
+        todo = self._todo(run, retries=False)
+
+        def save(by_metric: Mapping[str, Mapping[int, Score]], spoiled: Sequence[str]) -> None:
+            with self.workspace.write() as tx:
+                computing.store(tx, run, {ids[name]: found for name, found in by_metric.items()})
+                # Or trying the errors again would only find the same replies.
+                replies.forget(tx, spoiled)
+
+        try:
+            sufficed = not todo or self._judge.run(
+                todo,
+                self._load,
+                run.columns,
+                save,
+                self._hold.job_id,
+                lambda done: tell(done, len(todo)),
+            )
+        finally:
+            self._save_usage()
+        computing.close(self.workspace, run, pending)
+        meter = self._judge.meter
+        if not sufficed:
+            self._hold.ending = {"state": "over_budget"}
+            left = count(len(self._todo(run, retries=False)), "case")
+            self.notes.append(
+                f"Stopped at the budget of {dollars(meter.budget or 0)}, with {left} unfinished. "
+                f"`ragjury score {quote(run.name, 100)}` goes on."
+            )
+        if todo:
+            self.notes.append(f"The judge: {meter.usage}.")
+
+    def _save_usage(self) -> None:
+        if self._hold:
+            with self.workspace.write() as tx:
+                jobs.add_usage(tx, self._hold.job_id, self._judge.meter.take_unsaved())

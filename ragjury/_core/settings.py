@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ragjury._judge.options import JudgeOptions, Price
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -19,6 +21,9 @@ class Settings:
     sign_in: bool = False
     # Accept an OIDC provider's e-mail addresses though it does not say that it verified them.
     trust_oidc_email: bool = False
+    judge: JudgeOptions = field(default_factory=JudgeOptions)
+    # By model. They add to and override those in `data/prices.toml`.
+    prices: dict[str, Price] = field(default_factory=dict)
 
 
 def load_settings() -> Settings:

@@ -10,11 +10,11 @@ from ragjury._core.queueing import QUICK_RATINGS, open_queue, queue_named
 from ragjury._core.sampling import answer_item
 from ragjury._core.workspace import Workspace, checked_name
 from ragjury._errors import InputError, quote
-from ragjury._readers.table import storable
 from ragjury._records.people import Person
 from ragjury._records.review import Queue, Verdict
 from ragjury._records.rubric import Criterion
 from ragjury._records.run import RunInfo
+from ragjury._records.storable import storable
 from ragjury._store import judgments, people, queues, slots
 from ragjury._store.database import Transaction
 from ragjury._store.schema import now

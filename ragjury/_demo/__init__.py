@@ -6,6 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from ragjury._core import golden, importing, queueing, ratings, rubrics, scoring
+from ragjury._core.catalog import choose
+from ragjury._core.ordering import Order
 from ragjury._core.sampling import Selection
 from ragjury._core.settings import Settings
 from ragjury._core.workspace import Workspace, open_workspace
@@ -34,7 +36,10 @@ def open_demo() -> Workspace:
         stored = {run.name: run for run in workspace.runs()}
         for name, options in RUNS.items():
             if name in stored:
-                scoring.score_run(workspace, stored[name])
+                # Named, so that a visitor's unfinished judging is not resumed at their cost.
+                quick = choose(_SETTINGS, stored[name].columns, None)
+                order = Order([offer.metric.name for offer in quick])
+                scoring.score_run(workspace, stored[name], order)
                 continue
             questions = bundled("data", "demo", "golden.jsonl")
             draft = importing.read_draft(workspace, _outputs(**options), questions)

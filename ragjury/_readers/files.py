@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ragjury._errors import InputError, count, quote
 from ragjury._readers.decoding import decode
-from ragjury._readers.table import Table, is_blank, plain_name, storable
+from ragjury._readers.table import Table, is_blank, plain_name
+from ragjury._records.storable import storable
 
 if TYPE_CHECKING:
     from pandas import DataFrame

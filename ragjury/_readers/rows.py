@@ -152,7 +152,7 @@ def _place(row: Row, name: str, header: str, cell: Any, cells: Cells) -> None:
 def _is_by_product(name: str, cell: Any) -> bool:
     """The index that pandas saves, and what our own export adds to a case."""
     return bool(re.fullmatch(r"|unnamed:_\d+|__index_level_\d+__", name)) or (
-        name in ("evidence", "reasons") and isinstance(cell, dict)
+        name in ("evidence", "reasons", "verdicts") and isinstance(cell, dict)
     )
 
 

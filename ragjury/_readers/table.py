@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ragjury._errors import InputError, quote
+from ragjury._records.storable import storable
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _DEEPEST_NESTING = 50
 
 
@@ -53,11 +53,6 @@ class Table:
     def all_notes(self) -> list[str]:
         mended = f"Removed NUL or broken characters from {self._mended:,} of the values."
         return [f"{self.name}: {note}" for note in self.notes + [mended] * bool(self._mended)]
-
-
-def storable(text: str) -> str:
-    text = text.replace("\0", "")
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def is_blank(cell: object) -> bool:

@@ -61,6 +61,15 @@ class Span(NamedTuple):
     end: int
 
 
+class Claim(NamedTuple):
+    """Evidence from a judge: a statement, its verdict in words, and whether that is a good one."""
+
+    text: str
+    verdict: str
+    holds: bool | None = None
+    reason: str = ""
+
+
 class Score(NamedTuple):
     """One metric on one case. Only an "ok" score has a value."""
 
@@ -68,6 +77,13 @@ class Score(NamedTuple):
     reason: str = ""
     spans: Sequence[Span] = ()
     status: Status = "ok"
+    claims: Sequence[Claim] = ()
+
+    @classmethod
+    def share(cls, claims: Sequence[Claim], what: str) -> Self:
+        """The share of the claims that hold. `what` ends the reason: "claims are supported"."""
+        holding = sum(bool(claim.holds) for claim in claims)
+        return cls(holding / len(claims), f"{holding} of {len(claims)} {what}.", claims=claims)
 
     @classmethod
     def skipped(cls, reason: str) -> Self:

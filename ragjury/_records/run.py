@@ -33,6 +33,8 @@ class RunMetric:
     aggregate: Aggregate | None = None
     from_labels: bool = False
     by_models: bool = False
+    # The model that judged it, if one did.
+    judge: str | None = None
 
     @property
     def name(self) -> str:

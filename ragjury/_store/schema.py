@@ -2,7 +2,7 @@
 
 import json
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, get_args
 
 from sqlalchemy import (
     BigInteger,
@@ -21,6 +21,8 @@ from sqlalchemy import (
     TypeDecorator,
     UniqueConstraint,
 )
+
+from ragjury._records.job import State
 
 
 class UtcTime(TypeDecorator[datetime]):
@@ -234,6 +236,7 @@ score_notes = Table(
     Column("output_id", _Id, primary_key=True),
     _required("reason", Text),
     Column("spans", Json),
+    Column("claims", Json),
     sqlite_with_rowid=False,
 )
 
@@ -262,6 +265,49 @@ aggregates = Table(
     _required("scored", Integer),
     _required("skipped", Integer),
     _required("errors", Integer),
+)
+
+# The judge's replies. They belong to no run, and outlive the one that paid for them.
+replies = Table(
+    "replies",
+    metadata,
+    Column("key", Text, primary_key=True),
+    _required("model", Text),
+    _required("text", Text),
+    _required("finish", Text),
+    Column("input_tokens", Integer),
+    Column("output_tokens", Integer),
+    _created(),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    _id(),
+    _required("kind", Text),
+    _refers("run_id", "runs", cascade=True, nullable=True, index=True),
+    _required("state", Text),
+    _required("request", Json),
+    _required("by_worker", Boolean, default=False),
+    Column("author", Text),
+    Column("holder", Text),
+    _required("beat_at", UtcTime),
+    _required("cancelling", Boolean, default=False),
+    # How often it was claimed since it last got further.
+    _required("restarts", Integer, default=0),
+    _required("done", Integer, default=0),
+    _required("total", Integer, default=0),
+    Column("seconds_left", Double),
+    _required("message", Text, default=""),
+    Column("estimate", Json),
+    *(
+        _required(name, BigInteger, default=0)
+        for name in ("calls", "cached", "input_tokens", "output_tokens", "unmetered")
+    ),
+    Column("cost", Double, default=0.0),
+    _created(),
+    _one_of("state", *get_args(State)),
+    sqlite_autoincrement=True,
 )
 
 # People's judgments. Nothing cascades here, and triggers refuse to change or delete a judgment.

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Subquery, and_, delete, insert, literal, select
 
-from ragjury._records.metric import Aggregate, Metric, Score, Span, metric_from
+from ragjury._records.metric import Aggregate, Claim, Metric, Score, Span, metric_from
 from ragjury._records.run import RunMetric
 from ragjury._store import labels
 from ragjury._store.bulk import batches, insert_rows
@@ -18,7 +18,7 @@ from ragjury._store.schema import aggregates, run_metrics, score_notes, scores, 
 def list_metrics(tx: Transaction, run_id: int) -> list[RunMetric]:
     """The computed metrics, in the order in which they were added."""
     rows = tx.execute(
-        select(*run_metrics.c["id", "declaration", "fingerprint"], aggregates)
+        select(*run_metrics.c["id", "declaration", "fingerprint", "settings"], aggregates)
         .outerjoin(aggregates)
         .where(run_metrics.c.run_id == run_id)
         .order_by(run_metrics.c.id)
@@ -29,9 +29,16 @@ def list_metrics(tx: Transaction, run_id: int) -> list[RunMetric]:
             metric_from(declaration),
             fingerprint,
             Aggregate(*numbers) if finished else None,
+            judge=settings.get("judge_model"),
         )
-        for metric_id, declaration, fingerprint, finished, *numbers in rows
+        for metric_id, declaration, fingerprint, settings, finished, *numbers in rows
     ]
+
+
+def settings_of(tx: Transaction, run_id: int) -> dict[str, dict[str, Any]]:
+    """By metric name."""
+    query = select(*run_metrics.c["name", "settings"]).where(run_metrics.c.run_id == run_id)
+    return dict(tx.execute(query).all())
 
 
 def add_metric(
@@ -61,13 +68,13 @@ def forget_errors(tx: Transaction, metric_id: int) -> None:
 
 
 def already_scored(
-    tx: Transaction, metric_ids: Sequence[int], first: int, last: int
+    tx: Transaction, metric_ids: Sequence[int], output_ids: Sequence[int]
 ) -> dict[int, set[int]]:
-    """For each metric, the outputs from `first` to `last` that have a score."""
+    """For each metric, those of the outputs that have a score."""
     done = defaultdict(set)
     for metric_id, output_id in tx.execute(
         select(*scores.c["run_metric_id", "output_id"]).where(
-            scores.c.run_metric_id.in_(metric_ids), scores.c.output_id.between(first, last)
+            scores.c.run_metric_id.in_(metric_ids), scores.c.output_id.in_(output_ids)
         )
     ):
         done[metric_id].add(output_id)
@@ -78,14 +85,15 @@ def insert_scores(tx: Transaction, by_metric: Mapping[int, Mapping[int, Score]])
     """`by_metric` maps a metric's id to its scores by output id."""
     rows, notes = [], []
     for metric_id, by_output in by_metric.items():
-        filed_under: dict[tuple[str, str, str | None], int] = {}
+        filed_under: dict[tuple[str | None, ...], int] = {}
         for output_id, score in by_output.items():
             note_of = None
-            if score.reason or score.spans:
+            if score.reason or score.spans or score.claims:
                 spans = to_json(score.spans) if score.spans else None
-                note_of = filed_under.setdefault((score.status, score.reason, spans), output_id)
+                note = score.reason, spans, to_json(score.claims) if score.claims else None
+                note_of = filed_under.setdefault((score.status, *note), output_id)
                 if note_of == output_id:
-                    notes.append((metric_id, output_id, score.reason, spans))
+                    notes.append((metric_id, output_id, *note))
             rows.append((metric_id, output_id, score.status, score.value, note_of))
     insert_rows(tx, scores, scores.c.keys(), rows)
     insert_rows(tx, score_notes, score_notes.c.keys(), notes)
@@ -132,12 +140,15 @@ def _computed(
         score_notes.c.run_metric_id == scores.c.run_metric_id,
         score_notes.c.output_id == scores.c.note_of,
     )
-    for output_id, status, value, reason, spans in tx.execute(
-        select(*scores.c["output_id", "status", "value"], *score_notes.c["reason", "spans"])
+    for output_id, status, value, reason, spans, claims in tx.execute(
+        select(
+            *scores.c["output_id", "status", "value"], *score_notes.c["reason", "spans", "claims"]
+        )
         .outerjoin(score_notes, noted)
         .where(scores.c.run_metric_id == metric.id, scores.c.output_id.in_(output_ids))
     ):
-        yield output_id, Score(value, reason or "", [Span(*span) for span in spans or ()], status)
+        marked, ruled = [Span(*s) for s in spans or ()], [Claim(*c) for c in claims or ()]
+        yield output_id, Score(value, reason or "", marked, status, ruled)
 
 
 def _labelled(

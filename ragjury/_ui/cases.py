@@ -9,6 +9,7 @@ from ragjury._core.browsing import Listing
 from ragjury._core.workspace import Workspace
 from ragjury._errors import count, unknown
 from ragjury._records.case import Case, missed_gold_ids, passages_of, quoted, slices_of
+from ragjury._records.metric import Metric, Score
 from ragjury._records.run import UNTAGGED, CaseFilter, Result, RunInfo
 from ragjury._ui import links, rating, shell
 from ragjury._ui.markup import heading, notice, show
@@ -117,25 +118,38 @@ def one_case(listing: Listing, case_id: str) -> None:
     where = place and f"{place:,} of {listing.count():,}, {_order(listing)}"
     show("case_bar", run=run, case=detail.case, place_in_list=where, before=before, after=after)
     content, side = st.columns([2.6, 1])
+    chosen = listing.metric.metric if listing.metric else None
+    scores = sorted(
+        detail.scores,
+        key=lambda pair: (pair[0].stage != "people", pair[0] != chosen, not pair[0].headline),
+    )
+    # The verdicts behind one judged score stand beside the passages; the others are a click away.
+    judged = [(metric, score) for metric, score in scores if score.claims]
+    asked = [pair for pair in judged if pair[0].name == st.query_params.get("verdicts")]
+    opened = next(iter(asked + judged), None)
     with content:
-        texts(detail.case)
+        texts(detail.case, opened, detail.judges.get(opened[0].name) if opened else None)
     with side:
         rating.form(workspace, run, detail)
-        chosen = listing.metric.metric if listing.metric else None
-        scores = sorted(
-            detail.scores,
-            key=lambda pair: (pair[0].stage != "people", pair[0] != chosen, not pair[0].headline),
-        )
         show(
             "case_scores",
             case=detail.case,
             scores=scores,
             judgments=detail.judgments,
             quoted=quoted,
+            opened=opened and opened[0],
         )
 
 
-def texts(case: Case) -> None:
+def texts(case: Case, judged: tuple[Metric, Score] | None = None, judge: str | None = None) -> None:
     predicted = [(f"predicted_{name}", value) for name, value in case.predicted.items()]
     tags = slices_of(case) + predicted
-    show("case", case=case, passages=passages_of(case), missed=missed_gold_ids(case), tags=tags)
+    show(
+        "case",
+        case=case,
+        passages=passages_of(case),
+        missed=missed_gold_ids(case),
+        tags=tags,
+        judged=judged,
+        judge=judge,
+    )

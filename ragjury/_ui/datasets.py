@@ -123,9 +123,10 @@ def versions(draft: Draft, history: list[Version], may_change: bool) -> None:
             name = st.selectbox(label, [run.name for run in reversed(behind)], width=340)
             run = workspace.run(name) if st.button("Rescore") else None
     if run:
-        with actions.attempt(), st.spinner("Scoring…"):
-            rescored = rescoring.rescore(workspace, run, newest.reference)
-            actions.succeed(f"Made the run {rescored.name}.", links.link("runs", run=rescored.name))
+        with actions.attempt(), st.spinner("Copying the run…"):
+            new_run, notes = rescoring.rescore(workspace, run, newest.reference, by_worker=True)
+            outcome = " ".join([f"Made the run {new_run.name}.", *notes])
+            actions.succeed(outcome, links.link("scoring", run=new_run.name))
     if len(history) < 2:
         return
     numbers = [str(version.number) for version in reversed(history)]

@@ -8,6 +8,7 @@ import jinja2
 import streamlit as st
 
 from ragjury._errors import count
+from ragjury._records.llm import dollars
 from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
 from ragjury._records.rubric import in_words
 from ragjury._records.run import RunInfo
@@ -74,6 +75,7 @@ _templates.globals.update(
     axis=axis,
     place=place,
     in_words=in_words,
+    dollars=dollars,
 )
 
 

@@ -39,12 +39,16 @@ def verdict(run: RunInfo, assessment: Assessment) -> None:
 
 
 def criteria(workspace: Workspace, run: RunInfo, assessment: Assessment) -> None:
-    needs = {offer.metric.name: offer.metric.needs for offer in catalogue(workspace.settings)}
+    offers = catalogue(workspace.settings)
+    needs = {offer.metric.name: offer.metric.needs for offer in offers}
+    judged = {offer.metric.name for offer in offers if offer.is_judged}
 
     def lacks(criterion: Criterion) -> str:
         name = criterion.any_of[0].metric
         if missing := [column for column in needs.get(name, ()) if column not in run.columns]:
             return f"the data has no {' or '.join(missing)}"
+        if name in judged:
+            return f"{name} needs a judge; see the Scoring page"
         return "nobody has rated it yet" if name.startswith("human.") else f"it has no {name} score"
 
     show("criteria", run=run, assessment=assessment, lacks=lacks)

@@ -24,7 +24,7 @@ def leaderboard(workspace: Workspace, board: Board, chosen: RunInfo) -> None:
         shell.pick_run(workspace, chosen)
     if not board.metrics:
         with words:
-            heading("These runs have no scores yet", "`ragjury score RUN` adds them.")
+            heading("These runs have no scores yet", "The Scoring page adds them.")
         return
     with ranker:
         default = results.ordering_metric(board.results[chosen.name])

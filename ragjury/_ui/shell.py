@@ -13,8 +13,8 @@ from ragjury._core.settings import load_settings
 from ragjury._core.workspace import Workspace, open_workspace
 from ragjury._demo import demo_workspace, open_demo
 from ragjury._errors import RagJuryError, ServiceError
-from ragjury._readers.table import storable
 from ragjury._records.run import RunInfo
+from ragjury._records.storable import storable
 from ragjury._ui import actions, identity, links
 from ragjury._ui.markup import notice, show, static
 

@@ -108,7 +108,7 @@ def test_two_label_a_third_rules_and_a_new_version_is_published(
         "Lead promoted the answer of system from the queue Round one"
     )
     click(lead, "Rescore")
-    expect(main_of(lead)).to_contain_text("Inside system@2")
+    expect(main_of(lead)).to_contain_text("✓ Done")
     rescored = ragjury.load_run("system@2")
     assert rescored.metrics["exact_match"].value == 1 / len(rescored)
     assert ragjury.load_run("system").metrics["human.correctness"].value == pytest.approx(22 / 6)

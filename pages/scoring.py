@@ -1,0 +1,6 @@
+"""Scoring: add metrics to a run, watch the job, and see what the judge has cost."""
+
+from ragjury._ui import scoring, shell
+
+with shell.open_page("scoring") as workspace:
+    scoring.page(workspace, shell.linked_run(workspace))

@@ -1,0 +1,107 @@
+"""Scoring in the background: asking for it, watching it and stopping it."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+
+from ragjury._core import holding, ordering
+from ragjury._core.llm_scoring import JudgeWork
+from ragjury._core.ordering import Choice, Order
+from ragjury._core.workspace import Workspace
+from ragjury._errors import InputError
+from ragjury._paths import bundled
+from ragjury._records.job import Job
+from ragjury._records.llm import Usage
+from ragjury._records.run import RunInfo
+from ragjury._store import jobs, scores
+
+_RESPAWN_S = 5
+# By database: the worker that this process started, and when.
+_workers: dict[str, tuple["subprocess.Popen[bytes]", float]] = {}
+_spawning = threading.Lock()
+
+
+def submit(
+    workspace: Workspace,
+    run: RunInfo,
+    metrics: Sequence[str],
+    *,
+    rubric: str | None = None,
+    budget: float | None = None,
+) -> int:
+    """Queue it for a worker. If it needs calls, it will wait for `accept` after its estimate.
+
+    With no metrics named it finishes what is unfinished, or else tries the errors again.
+    """
+    choice = ordering.for_run(workspace, run, Order(metrics, rubric, budget))
+    if choice.judged:  # a budget without a price is refused now, not by the worker
+        budget = JudgeWork(workspace, choice.judged, budget, Usage()).meter.budget
+    request = {
+        "metrics": [offer.metric.name for offer in choice.offers],
+        "rubric": rubric,
+        "budget": budget,
+        "resumes": not choice.retries,
+    }
+    with workspace.write() as tx:
+        holding.require_free(tx, run, queued_too=True)
+        author = workspace.actor.name
+        return jobs.add(tx, run.id, state="queued", by_worker=True, author=author, request=request)
+
+
+def submit_plan(workspace: Workspace, run: RunInfo, choice: Choice) -> None:
+    """Give a new run these very metrics, as pending, and queue their scoring."""
+    with workspace.write() as tx:
+        for offer in choice.offers:
+            scores.add_metric(tx, run.id, offer.metric, offer.fingerprint, offer.settings)
+    submit(workspace, run, [])
+
+
+def accept(workspace: Workspace, job: Job) -> None:
+    with workspace.write() as tx:
+        if not jobs.accept(tx, job.id, job.request | {"accepted": True}):
+            raise InputError("This job has been started or cancelled in the meantime.")
+
+
+def cancel(workspace: Workspace, job: Job) -> None:
+    with workspace.write() as tx:
+        jobs.cancel(tx, job.id)
+
+
+def list_jobs(
+    workspace: Workspace, run: RunInfo | None = None, most: int | None = None
+) -> list[Job]:
+    """Newest first."""
+    with workspace.read() as tx:
+        return jobs.list_jobs(tx, run_id=run.id if run else None, most=most)
+
+
+def usage(workspace: Workspace, run: RunInfo) -> Usage:
+    return sum((job.usage for job in list_jobs(workspace, run)), Usage())
+
+
+def ensure_worker(workspace: Workspace, *, demo: bool = False) -> None:
+    """Start one if a job is waiting. It outlives this process, and ends when it has been idle."""
+    with workspace.read("manage") as tx:
+        if jobs.next_waiting(tx) is None:
+            return
+    with _spawning:
+        if known := _workers.get(workspace.db.label):
+            process, started = known
+            if process.poll() is None or time.monotonic() - started < _RESPAWN_S:
+                return
+        environment = dict(os.environ)
+        if bundled("pyproject.toml").exists():  # a clone, which need not be installed
+            paths = filter(None, [str(bundled()), environment.get("PYTHONPATH")])
+            environment["PYTHONPATH"] = os.pathsep.join(paths)
+        process = subprocess.Popen(
+            # -P keeps the user's files in the working folder from hiding our libraries.
+            [sys.executable, "-P", "-m", "ragjury", "worker", "--until-idle", *["--demo"] * demo],
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        _workers[workspace.db.label] = process, time.monotonic()

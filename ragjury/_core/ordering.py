@@ -1,0 +1,145 @@
+"""From what a user asked for to the metrics that will be worked out."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+
+from ragjury._core import criterion_judge
+from ragjury._core.catalog import Offer, Wanted, available, choose, itemised
+from ragjury._core.workspace import Workspace
+from ragjury._errors import InputError, quote, some
+from ragjury._judge.endpoints import HOW_TO_CONNECT, embedding_endpoint, judge_endpoint
+from ragjury._records.llm import LLMEvaluator, Usage
+from ragjury._records.run import RunInfo
+from ragjury._store import scores
+
+
+@dataclass(frozen=True)
+class Order:
+    """With `resumes`, errors stay, and a judged metric goes on only as it was begun."""
+
+    wanted: Wanted = None
+    rubric: str | None = None
+    budget: float | None = None
+    resumes: bool = False
+    # Shown the estimate before anything is stored. It may raise, to stop there.
+    review: Callable[[Usage], None] | None = None
+
+
+@dataclass(frozen=True)
+class Choice:
+    offers: list[Offer]
+    notes: list[str] = field(default_factory=list)
+    retries: bool = True
+
+    @property
+    def judged(self) -> list[Offer]:
+        return [offer for offer in self.offers if offer.is_judged]
+
+
+def for_columns(
+    workspace: Workspace, columns: Collection[str], order: Order, run: RunInfo | None = None
+) -> Choice:
+    names, given = itemised(order.wanted)
+    criteria = [name for name in names if criterion_judge.asks_for_one(name)]
+    if order.rubric and not criteria:
+        criteria = [criterion_judge.FAMILY]
+    judges, notes = criterion_judge.resolve(workspace, criteria, order.rubric, run)
+    others = [name for name in names if name not in criteria]
+    offers = (
+        choose(workspace.settings, columns, [*others, *given])
+        if others or given or not judges
+        else []
+    )
+    offers += [Offer(metric, judge) for judge in judges for metric in judge.metrics(columns)]
+
+    ready, left_out = [], dict[str, list[str]]()
+    for offer in offers:
+        try:
+            ready.append(with_judge(offer))
+        except InputError as error:
+            # One that merely came with its family is left out; one that was named is an error.
+            if offer.metric.name in map(str.lower, names) or offer.evaluator in [*given, *judges]:
+                raise InputError(f"{offer.metric.name} cannot be scored. {error}") from None
+            left_out.setdefault(str(error), []).append(offer.metric.name)
+    for family in {offer.family for offer in offers} - {offer.family for offer in ready}:
+        if family in map(str.lower, names):
+            raise InputError(f"The family {quote(family)} cannot be scored. {next(iter(left_out))}")
+    notes += [f"Left out {some(metrics, 12)}. {cause}" for cause, metrics in left_out.items()]
+    return Choice(ready, notes, not order.resumes)
+
+
+def with_judge(offer: Offer) -> Offer:
+    """Add the models and prompts to a judged metric's settings, and so to its fingerprint."""
+    if not isinstance(evaluator := offer.evaluator, LLMEvaluator):
+        return offer
+    name = offer.metric.name
+    models = {"judge_model": judge_endpoint().model}
+    if evaluator.embeds(name):
+        models["embedding_model"] = embedding_endpoint().model
+    return replace(offer, judged_with=models | {"basis": evaluator.basis(name)})
+
+
+def for_run(workspace: Workspace, run: RunInfo, order: Order) -> Choice:
+    """With nothing named: what is unfinished; or else the errors and the quick metrics."""
+    names, given = itemised(order.wanted)
+    if (names or given or order.rubric) and not order.resumes:
+        return for_columns(workspace, run.columns, replace(order, wanted=[*names, *given]), run)
+    with workspace.read() as tx:
+        stored = scores.list_metrics(tx, run.id)
+    unfinished = [m.name for m in stored if m.aggregate is None and (m.name in names or not names)]
+    resumes = order.resumes or bool(unfinished)
+    names = unfinished or [
+        m.name for m in stored if m.aggregate and m.aggregate.errors and not resumes
+    ]
+    choice = among(workspace, run.columns, names, run)
+    begun = {metric.name: metric for metric in stored}
+    offers, notes = [], list(choice.notes)
+    for offer in choice.offers:
+        old = begun.get(offer.metric.name)
+        if offer.is_judged and old and old.fingerprint != offer.fingerprint:
+            notes.append(
+                f"{old.name} was judged by {old.judge}, and the model or settings differ now. "
+                f"Set them back to go on, or start afresh with --metrics {old.name}."
+            )
+        else:
+            offers.append(offer)
+    if resumes and notes and not offers:
+        raise InputError(" ".join(notes))
+    if not resumes:
+        offers += [
+            o for o in choose(workspace.settings, run.columns, None) if o.metric.name not in names
+        ]
+    return Choice(offers, notes, not resumes)
+
+
+def among(
+    workspace: Workspace, columns: Collection[str], names: Sequence[str], run: RunInfo
+) -> Choice:
+    """Those of a run's metrics that can be worked out here and now, and notes on the rest."""
+    offered = available(workspace.settings, columns, names)
+    offers: dict[str, Offer] = {}
+    left_out: dict[str, list[str]] = {}
+    for name in names:
+        try:
+            if name not in offered and not criterion_judge.asks_for_one(name):
+                raise InputError("No evaluator here offers that. Hand it to `Run.score`.")
+            found = for_columns(workspace, columns, Order([name]), run).offers
+            offers |= {offer.metric.name: offer for offer in found if offer.metric.name == name}
+        except InputError as error:
+            cause = str(error).removeprefix(f"{name} cannot be scored. ")
+            left_out.setdefault(cause, []).append(name)
+    notes = [f"Left out {some(metrics, 12)}. {cause}" for cause, metrics in left_out.items()]
+    # Chosen together, the metrics of one evaluator share its work.
+    plain = [name for name, offer in offers.items() if not offer.is_judged]
+    together = choose(workspace.settings, columns, plain) if plain else []
+    return Choice(together + [offer for offer in offers.values() if offer.is_judged], notes)
+
+
+def connected_judge() -> str | None:
+    """The model and its server, in words. An unusable setting raises an `InputError`."""
+    try:
+        return str(judge_endpoint())
+    except InputError as error:
+        if str(error) == HOW_TO_CONNECT:
+            return None
+        raise

@@ -1,0 +1,77 @@
+"""The process that takes queued jobs, one at a time, and those whose worker has died."""
+
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import asdict
+
+from ragjury._core import holding, ordering
+from ragjury._core.holding import Cancelled, Hold
+from ragjury._core.ordering import Order
+from ragjury._core.scoring import Scoring
+from ragjury._core.workspace import Workspace
+from ragjury._errors import InputError, RagJuryError
+from ragjury._records.job import Job
+from ragjury._store import jobs
+
+_POLL_S = 0.3
+_MOST_RESTARTS = 5
+
+
+def work(
+    open_workspace: Callable[[], Workspace], say: Callable[[str], None], idle_s: float | None
+) -> None:
+    """Ends after `idle_s` with nothing to do, if that is given."""
+    workspace, busy_at, trouble = open_workspace(), time.monotonic(), ""
+    while idle_s is None or time.monotonic() - busy_at < idle_s:
+        try:
+            with workspace.read() as tx:
+                is_wanted = jobs.next_waiting(tx) is not None
+            # Opened again, for the settings as they are now.
+            if is_wanted and (job := work_once(open_workspace())):
+                say(f"Job {job.id} on {job.run}: {job.state}. {job.message}".strip())
+                busy_at, trouble = time.monotonic(), ""
+                continue
+        except RagJuryError as error:  # the database may come back
+            if trouble != str(error):
+                say(trouble := str(error))
+        time.sleep(_POLL_S)
+
+
+def work_once(workspace: Workspace) -> Job | None:
+    """Take the oldest waiting job as far as it goes, and return it as it then stands."""
+    token = holding.new_token()
+    with workspace.write() as tx:
+        job_id = jobs.next_waiting(tx)
+        if job_id is None or not jobs.claim(tx, job_id, token):
+            return None
+        (job,) = jobs.list_jobs(tx, job_id=job_id)
+    hold = Hold(workspace, job.id, token)
+    try:
+        with hold.working(if_interrupted="queued"):
+            _carry_out(workspace, job, hold)
+    except RagJuryError:
+        pass  # the job's row says why
+    except Exception:
+        traceback.print_exc()
+    with workspace.read() as tx:
+        return next(iter(jobs.list_jobs(tx, job_id=job.id)), None)
+
+
+def _carry_out(workspace: Workspace, job: Job, hold: Hold) -> None:
+    if job.restarts > _MOST_RESTARTS:
+        raise InputError(f"Its worker died {_MOST_RESTARTS} times without getting any further.")
+    run, request = workspace.run(job.run), job.request
+    order = Order(request["metrics"], request["rubric"], request["budget"], request["resumes"])
+    scoring = Scoring(workspace, order, ordering.for_run(workspace, run, order), hold, job.usage)
+    if not request.get("accepted"):
+        scoring.estimate_run(run)
+        if scoring.estimate.calls:
+            hold.ending = {"state": "ready", "estimate": asdict(scoring.estimate)}
+            return
+    with workspace.write() as tx:
+        scoring.plan(tx, run.id)
+        # Whoever takes over from here goes on with this plan, instead of making it again.
+        if not hold.change(tx, request=request | {"accepted": True, "resumes": True}):
+            raise Cancelled
+    scoring.finish(run)

@@ -1,0 +1,1 @@
+"""Asking a language model: its address, the calls, their checking, their cache and their cost."""

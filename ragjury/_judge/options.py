@@ -1,0 +1,60 @@
+"""The judge's part of `ragjury.toml`, and what its models cost."""
+
+import math
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ragjury._paths import bundled
+
+
+@dataclass(frozen=True)
+class JudgeOptions:
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012 (pydantic reads this as it is)
+
+    # Calls at once.
+    concurrency: int = 16
+    timeout_s: float = 120
+    # Further tries after a 429, a 5xx or a lost connection.
+    retries: int = 5
+    # The longest reply.
+    max_tokens: int = 4096
+    temperature: float = 0
+    # US dollars that one job may spend, unless it names its own budget.
+    budget: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, (least, most) in {
+            "concurrency": (1, 512),
+            "timeout_s": (0.1, 86_400),
+            "retries": (0, 20),
+            "max_tokens": (1, 1_000_000),
+            "temperature": (0, 2),
+            "budget": (0, 1_000_000),
+        }.items():
+            if (value := getattr(self, name)) is not None and not least <= value <= most:
+                raise ValueError(f"{name} must be from {least:,} to {most:,}")
+
+
+@dataclass(frozen=True)
+class Price:
+    """US dollars a million tokens."""
+
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
+
+    input: float
+    output: float = 0
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.input < math.inf and 0 <= self.output < math.inf):
+            raise ValueError("a price must be 0 or more")
+
+    def of(self, input_tokens: float, output_tokens: float) -> float:
+        return (self.input * input_tokens + self.output * output_tokens) / 1e6
+
+
+def price_of(model: str, own: Mapping[str, Price]) -> Price | None:
+    listed = tomllib.loads(bundled("data", "prices.toml").read_text(encoding="utf-8"))
+    prices = {name: Price(**price) for name, price in listed.items()} | dict(own)
+    return prices.get(model) or prices.get(re.sub(r"-\d{4}-\d\d-\d\d$", "", model))

@@ -1,0 +1,187 @@
+"""One call through langchain-openai, and what its failure means. Importing this takes seconds."""
+
+import asyncio
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from functools import cache
+from typing import Any, Literal
+
+import openai
+from langchain_core.messages import AIMessage
+from langchain_core.utils.function_calling import convert_to_openai_function
+from langchain_openai import AzureChatOpenAI, AzureOpenAIEmbeddings, ChatOpenAI, OpenAIEmbeddings
+from langsmith import tracing_context
+from pydantic import BaseModel
+
+from ragjury._errors import ServiceError, quote
+from ragjury._judge.dialect import Dialect
+from ragjury._judge.endpoints import Endpoint
+from ragjury._judge.replies import pack
+from ragjury._judge.requests import CaseError, Chat, Embedding, Request, Response
+from ragjury._records.storable import storable
+
+_FILTERED = re.compile(r"content[ _](filter|management|policy)|invalid_prompt", re.IGNORECASE)
+_UNKNOWN_MODEL = re.compile(
+    r"model_not_found|DeploymentNotFound|(invalid|unknown|no such) model"
+    r"|model\b.{0,100}(does not exist|not found)",
+    re.IGNORECASE,
+)
+# What is left of a key in OpenAI's "Incorrect API key provided: sk-ab***yz".
+_MASKED_KEY = re.compile(r"[\w-]*\*{3,}[\w-]*")
+
+
+@dataclass
+class CallFailed(Exception):
+    """A "rejected" request is no use sending again as it is. `wait_s` is the server's wish."""
+
+    kind: Literal["rejected", "limited", "timeout", "unavailable"]
+    cause: str
+    wait_s: float | None = None
+
+
+class Transport:
+    """Belongs to one event loop: an HTTP client that outlives its loop fails every second call."""
+
+    def __init__(self, timeout_s: float) -> None:
+        self._timeout_s = timeout_s
+        # A redirect would carry Azure's key header to wherever it points.
+        self._http = openai.DefaultAsyncHttpxClient(follow_redirects=False)
+        self._models: dict[tuple[Endpoint, type], Any] = {}
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def send(self, request: Request, dialect: Dialect) -> Response:
+        endpoint, model = request.endpoint, self._model(request)
+        try:
+            # The client's own time-out starts again with every byte that trickles in.
+            async with asyncio.timeout(self._timeout_s):
+                if isinstance(request, Embedding):
+                    return await _embed(model, request)
+                return await _chat(model, request, dialect)
+        except (TimeoutError, openai.APITimeoutError):
+            raise CallFailed("timeout", f"no reply within {self._timeout_s:g} s") from None
+        except openai.APIConnectionError as error:
+            cause = _said(endpoint, str(error.__cause__ or "") or "the connection broke")
+            raise CallFailed("unavailable", f"no connection: {cause}") from None
+        except openai.APIStatusError as error:
+            if error.status_code == 400 and _FILTERED.search(str(error)):
+                return Response("", "content_filter", 0, 0)
+            raise _meaning(error, endpoint) from None
+        except (openai.OpenAIError, ValueError, LookupError, TypeError, AttributeError) as error:
+            # LangChain raises these for a body that is no completion, and for Azure's filter.
+            if _FILTERED.search(str(error)):
+                return Response("", "content_filter")
+            cause = f"a reply in another format than OpenAI's: {_said(endpoint, str(error))}"
+            raise CallFailed("unavailable", cause) from None
+
+    def _model(self, request: Request) -> Any:
+        endpoint, kind = request.endpoint, type(request)
+        if (endpoint, kind) not in self._models:
+            options: dict[str, Any] = {
+                "model": endpoint.model,
+                "api_key": endpoint.key or "none",  # or the client would look for one itself
+                "timeout": self._timeout_s,
+                "max_retries": 0,
+                "http_async_client": self._http,
+                "openai_proxy": None,
+            }
+            if is_azure := bool(endpoint.deployment):
+                options["azure_endpoint"] = endpoint.url
+                options["azure_deployment"] = endpoint.deployment
+                options["api_version"] = endpoint.api_version
+            else:
+                options["base_url"] = endpoint.url
+            self._models[endpoint, kind] = (
+                (AzureChatOpenAI if is_azure else ChatOpenAI)(
+                    cache=False, use_responses_api=False, disable_streaming=True, **options
+                )
+                if kind is Chat
+                # Checking lengths would download a tokeniser.
+                else (AzureOpenAIEmbeddings if is_azure else OpenAIEmbeddings)(
+                    check_embedding_ctx_length=False, **options
+                )
+            )
+        return self._models[endpoint, kind]
+
+
+async def _chat(model: ChatOpenAI, request: Chat, dialect: Dialect) -> Response:
+    # In `extra_body`, LangChain leaves these alone. Given `response_format` itself, it raises on
+    # a reply that was cut short or filtered, and loses the token counts.
+    body = dialect.parameters(request, _strict_schema(request.reply))
+    with tracing_context(enabled=False):  # whatever LANGSMITH_TRACING says
+        message: AIMessage = await model.ainvoke(list(request.messages), extra_body=body)
+    finish = message.response_metadata.get("finish_reason")
+    refusal = message.additional_kwargs.get("refusal")
+    usage = message.response_metadata.get("token_usage") or {}
+    return Response(
+        storable(request.endpoint.redact(str(refusal or message.text))),
+        "refusal" if refusal else finish if finish in ("length", "content_filter") else "stop",
+        _tokens(usage.get("prompt_tokens")),
+        _tokens(usage.get("completion_tokens")),
+    )
+
+
+async def _embed(model: OpenAIEmbeddings, request: Embedding) -> Response:
+    # Through the model's client, because `aembed_documents` drops the token count.
+    found = await model.async_client.create(input=list(request.texts), model=model.model)
+    rows = sorted(found.data, key=lambda row: row.index or 0)
+    tokens = _tokens(found.usage and found.usage.prompt_tokens)
+    try:
+        return Response(
+            pack([row.embedding for row in rows], len(request.texts)), "stop", tokens, 0
+        )
+    except CaseError as error:
+        return Response(str(error), "invalid", tokens, 0)  # it was paid for all the same
+
+
+def _tokens(reported: object) -> int | None:
+    return reported if type(reported) is int and 0 < reported < 10**9 else None
+
+
+@cache
+def _strict_schema(reply: type[BaseModel]) -> dict[str, Any]:
+    function = convert_to_openai_function(reply, strict=True)
+    return {"name": function["name"], "strict": True, "schema": function["parameters"]}
+
+
+def _said(endpoint: Endpoint, text: str) -> str:
+    return quote(_MASKED_KEY.sub("[key]", endpoint.redact(" ".join(text.split()))), 300)
+
+
+def _meaning(error: openai.APIStatusError, endpoint: Endpoint) -> Exception:
+    status, whole = error.status_code, str(error)
+    message = error.body.get("message") if isinstance(error.body, dict) else None
+    cause = f"{status} {_said(endpoint, str(message or error.body or ''))}"
+    if status in (401, 403):
+        advice = "Check" if endpoint.key else "Set"
+        return ServiceError(
+            f"{endpoint} rejected the key: {cause}. {advice} {endpoint.key_variable}."
+        )
+    if status == 402 or "insufficient_quota" in whole:
+        return ServiceError(f"{endpoint} has no credit left for this key: {cause}.")
+    if status < 400 or status in (404, 405, 501) or (status < 429 and _UNKNOWN_MODEL.search(whole)):
+        return ServiceError(
+            f"{endpoint} is an unknown model, or the wrong address: {cause}. "
+            f"Check {endpoint.model_variable} and {endpoint.url}."
+        )
+    if status in (408, 409, 429) or status >= 500:
+        kind: Any = "limited" if status == 429 else "unavailable"
+        return CallFailed(kind, cause, _retry_after(error.response.headers))
+    param = f" (parameter {quote(error.param)})" if error.param else ""
+    return CallFailed("rejected", cause + param)
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    try:
+        if milliseconds := headers.get("retry-after-ms"):
+            return max(0, float(milliseconds) / 1000)
+        value = headers.get("retry-after", "")
+        if re.fullmatch(r"[\d.]+", value):
+            return float(value)
+        return max(0, parsedate_to_datetime(value).timestamp() - time.time())
+    except ValueError:
+        return None

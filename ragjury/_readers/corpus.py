@@ -1,0 +1,52 @@
+"""Reading a corpus: a folder of text files, or a table with a row a document."""
+
+import os
+from pathlib import Path
+
+from ragjury._errors import InputError, quote, some
+from ragjury._readers.files import read_table, read_text
+from ragjury._readers.table import Table, is_blank, plain_name
+
+_SUFFIXES = (".txt", ".md", ".markdown")
+_TEXTS = ("text", "content", "contents", "page_content", "body", "passage")
+_IDS = ("id", "_id", "doc_id")
+
+
+def read_corpus(source: str | os.PathLike[str]) -> dict[str, str]:
+    """The documents' texts by their ids.
+
+    Args:
+        source: A text or Markdown file, a folder of them, or a table with a column `text` and
+            perhaps `id` and `title`.
+
+    Raises:
+        InputError: It cannot be read, or holds no text.
+    """
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (leaves ~ of no user as it is)
+    if os.path.isdir(path):  # noqa: PTH112 (false for a name that is too long)
+        files = sorted(f for f in path.rglob("[!.]*") if f.suffix.lower() in _SUFFIXES)
+        texts = {f.relative_to(path).as_posix(): read_text(f) for f in files if f.is_file()}
+    elif path.suffix.lower() in _SUFFIXES:
+        texts = {path.name: read_text(path)}
+    else:
+        texts = _from_table(read_table(path, lambda name: plain_name(name) in _TEXTS + _IDS))
+    clean = Table(str(path)).clean
+    if documents := {clean(name): clean(text) for name, text in texts.items() if text.strip()}:
+        return documents
+    raise InputError(f"{path} holds no text.")
+
+
+def _from_table(table: Table) -> dict[str, str]:
+    texts: dict[str, str] = {}
+    columns = {plain_name(name): name for _, cells in table.rows for name in cells}
+    if not (text_column := next((name for name in _TEXTS if name in columns), None)):
+        raise InputError(f"{table.name} has no column 'text'; it has {some(columns.values())}.")
+    for number, row in table.rows:
+        cells = {plain_name(name): cell for name, cell in row.items() if not is_blank(cell)}
+        name = str(next((cells[key] for key in _IDS if key in cells), f"row {number}")).strip()
+        if name in texts:
+            raise table.fault(number, None, f"the id {quote(name)} is taken by an earlier row.")
+        if isinstance(cells.get(text_column), list | dict):
+            raise table.fault(number, columns[text_column], "expected text.")
+        texts[name] = "\n".join(str(cells[key]) for key in ("title", text_column) if key in cells)
+    return texts
