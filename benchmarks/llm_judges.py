@@ -3,6 +3,7 @@
 Run: python -m benchmarks.llm_judges
 """
 
+import logging
 import multiprocessing
 import os
 import random
@@ -62,6 +63,7 @@ def ours(metrics: list[str], database: str) -> Callable[[], float]:
 def theirs(metrics: list[str], database: str) -> Callable[[], float]:
     os.environ["RAGAS_DO_NOT_TRACK"] = "true"
     warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
     import ragas
     import ragas.metrics
     from langchain_openai import ChatOpenAI, OpenAIEmbeddings
@@ -113,9 +115,10 @@ def main() -> None:
                     with multiprocessing.get_context("spawn").Pool(1) as pool:
                         began, ended, value = pool.apply(timed, (tool, metrics, database))
                 calls = [call for call in server.calls if call.began > began]
-                # From the first request, the trial call included, to the last reply.
-                span = max(call.ended for call in calls) - calls[0].began
-                busy = len(calls) * CALL_S / (SLOTS * span)
+                # Our trial calls, one for each model, come before the job starts.
+                job = calls[0 if tool is theirs else 1 + (len(metrics) > 1) :]
+                span = max(call.ended for call in job) - job[0].began
+                busy = len(job) * CALL_S / (SLOTS * span)
                 peer_s = peer_s or ended - began
                 print(
                     f"| {len(metrics)} | {name} | {len(calls):,} | {busy:.1%} | "

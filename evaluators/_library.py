@@ -9,6 +9,8 @@ from typing import Any
 from ragjury.text import overlap_tokens, sentences
 
 EXCERPT_WORDS = 150
+# bm25s takes neither an empty list nor an empty word.
+_NO_WORD = " "
 
 
 class Library:
@@ -40,12 +42,12 @@ class Library:
 
         index = bm25s.BM25()
         index.index(
-            [overlap_tokens(text) or [""] for _, text in self._excerpts], show_progress=False
+            [overlap_tokens(text) or [_NO_WORD] for _, text in self._excerpts], show_progress=False
         )
         return index
 
     def search(self, fact: str, most: int) -> list[tuple[str, str]]:
         """The ids and texts of the excerpts that match best."""
-        scores = self._index.get_scores(overlap_tokens(fact) or [""])
+        scores = self._index.get_scores(overlap_tokens(fact) or [_NO_WORD])
         best = (-scores).argsort(kind="stable")[:most]
         return [self._excerpts[index] for index in best if scores[index] > 0]

@@ -2,7 +2,8 @@
 
 import json
 import os
-from functools import partial
+from functools import cache, partial
+from types import SimpleNamespace
 from typing import Any
 
 from ragjury import Judge
@@ -14,9 +15,24 @@ os.environ["RAGAS_DO_NOT_TRACK"] = "true"
 
 from ragas.embeddings.base import BaseRagasEmbedding
 from ragas.llms.base import InstructorBaseRagasLLM
-from ragas.metrics import collections as metrics
+from ragas.metrics import collections
+from ragas.prompt.metrics.base_prompt import BasePrompt
 
-__all__ = ["CheckedLLM", "Embedder", "metrics"]
+
+def metric(name: str, *parts: Any, **options: Any) -> Any:
+    """One of Ragas's metrics, which puts the same prompts without working each schema out anew."""
+    made = getattr(collections, name)(*parts, **options)
+    for prompt in vars(made).values():
+        if isinstance(prompt, BasePrompt):
+            model: Any = prompt.output_model
+            prompt.output_model = _with_known_schema(model)
+    return made
+
+
+@cache
+def _with_known_schema(model: Any) -> Any:
+    schema = model.model_json_schema()
+    return SimpleNamespace(model_json_schema=lambda: schema)
 
 
 class CheckedLLM(InstructorBaseRagasLLM):

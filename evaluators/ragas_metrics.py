@@ -112,7 +112,7 @@ async def _faithfulness(judge: Judge, question: str, answer: str, passages: list
     if not answer.strip() or is_refusal(answer):
         return NO_CLAIMS
     llm = _ragas().CheckedLLM(judge)
-    metric = _ragas().metrics.Faithfulness(llm)
+    metric = _ragas().metric("Faithfulness", llm)
     if not passages:  # Ragas raises
         statements = await metric._create_statements(question, answer)
         claims = [
@@ -128,7 +128,7 @@ async def _faithfulness(judge: Judge, question: str, answer: str, passages: list
 
 async def _recall(judge: Judge, question: str, reference: str, passages: list[str]) -> Score:
     llm = _ragas().CheckedLLM(judge)
-    result = await _ragas().metrics.ContextRecall(llm).ascore(question, passages, reference)
+    result = await _ragas().metric("ContextRecall", llm).ascore(question, passages, reference)
     claims = [_support(v.statement, v.attributed, v.reason) for v in llm.replies[0].classifications]
     found = Score.share(claims, "claims of the reference are in the passages")
     return found._replace(value=result.value)
@@ -140,7 +140,7 @@ def _support(statement: str, verdict: int, reason: str) -> Claim:
 
 async def _precision(judge: Judge, question: str, reference: str, passages: list[str]) -> Score:
     llm = _ragas().CheckedLLM(judge)
-    result = await _ragas().metrics.ContextPrecision(llm).ascore(question, reference, passages)
+    result = await _ragas().metric("ContextPrecision", llm).ascore(question, reference, passages)
     claims = [
         Claim(_start(text), "useful" if v.verdict else "not useful", bool(v.verdict), v.reason)
         for text, v in zip(passages, llm.replies, strict=True)
@@ -157,7 +157,9 @@ def _start(passage: str) -> str:
 
 async def _relevancy(judge: Judge, question: str, answer: str, strictness: int) -> Score:
     llm = _ragas().CheckedLLM(judge, samples=True)
-    metric = _ragas().metrics.AnswerRelevancy(llm, _ragas().Embedder(judge), strictness=strictness)
+    metric = _ragas().metric(
+        "AnswerRelevancy", llm, _ragas().Embedder(judge), strictness=strictness
+    )
     result = await metric.ascore(question, answer)
     claims = [
         Claim(reply.question, "evasive", False)
@@ -177,8 +179,8 @@ async def _correctness(
     judge: Judge, question: str, answer: str, reference: str, weights: tuple[float, float]
 ) -> Score:
     llm = _ragas().CheckedLLM(judge)
-    metric = _ragas().metrics.AnswerCorrectness(
-        llm, _ragas().Embedder(judge), weights=list(weights)
+    metric = _ragas().metric(
+        "AnswerCorrectness", llm, _ragas().Embedder(judge), weights=list(weights)
     )
     value = (await metric.ascore(question, answer, reference)).value
     said, expected, *classified = llm.replies

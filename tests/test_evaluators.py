@@ -12,12 +12,13 @@ from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
 import ragjury
-from ragjury import Case
+from ragjury import Case, LLMEvaluator
 from ragjury._core.applying import apply
 from ragjury._core.catalog import choose
 from ragjury._core.plugins import family_of, load_evaluators
 from ragjury._core.settings import Settings
 from ragjury._records.case import columns_of
+from tests.support.samples import HOSTILE
 
 
 def score(name, **fields):
@@ -183,7 +184,11 @@ CASES = st.builds(
 )
 
 
-@pytest.mark.parametrize("evaluator", load_evaluators(Settings()), ids=family_of)
+@pytest.mark.parametrize(
+    "evaluator",
+    [e for e in load_evaluators(Settings()) if not isinstance(e, LLMEvaluator)],
+    ids=family_of,
+)
 @given(cases=st.lists(CASES, min_size=1, max_size=5))
 def test_every_evaluator_keeps_the_contract(evaluator, cases):
     columns = {name for case in cases for name in columns_of(case)}
@@ -196,3 +201,24 @@ def test_every_evaluator_keeps_the_contract(evaluator, cases):
             assert found.reason
             assert found.status != "error", found.reason
             assert math.isfinite(found.value) if found.status == "ok" else found.value is None
+
+
+def test_every_judged_evaluator_keeps_the_contract(judge, write):
+    """On odd texts, and whatever the number of cases at once."""
+    rng = random.Random(0)
+    texts = ["", " ", "?", "I don't know.", "서울은 수도다。부산", "A b. C d.", HOSTILE]
+    rows = [
+        {"id": n, "contexts": rng.sample(texts, n % 3)}
+        | {name: rng.choice([None, *texts]) for name in ("question", "answer", "reference")}
+        for n in range(40)
+    ]
+    corpus = write("corpus.txt", "A b. 서울은 수도다")
+    found = []
+    for at_once in (1, 16):
+        write("ragjury.toml", f'judge.concurrency = {at_once}\nevaluators.llm.corpus = "{corpus}"')
+        run = ragjury.evaluate(rows, metrics="ragas,llm,judge", database=f"{at_once}.db")
+        found.append(run.scores())
+    assert found[0].equals(found[1])
+    assert len(found[0]) == 40 * 14
+    assert found[0]["reason"].all()
+    assert list(found[0].query("status == 'error'")["reason"]) == []

@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
 from statistics import fmean
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BaseModel, create_model
+from pydantic import BaseModel, BeforeValidator, create_model
 
 from ragjury._core import rubrics
 from ragjury._core.workspace import Workspace
@@ -112,8 +112,17 @@ class CriterionJudge(LLMEvaluator):
 @cache
 def _reply_shape(kind: str, choices: tuple[int | str, ...]) -> type[BaseModel]:
     one: Any = bool if kind == "yes_no" else Literal[choices]
+    if kind == "scale":
+        one = Annotated[one, BeforeValidator(_point)]
     verdict = list[one] if kind == "categories" else one
     return create_model("Judgment", reasoning=(str, ...), verdict=(verdict, ...))
+
+
+def _point(given: object) -> object:
+    """Pydantic would take true for 1, and refuse "4"."""
+    if isinstance(given, bool):
+        return str(given)
+    return int(given) if isinstance(given, str) and given.isdecimal() else given
 
 
 def asks_for_one(name: str) -> bool:

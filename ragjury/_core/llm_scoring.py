@@ -148,9 +148,9 @@ class JudgeWork:
                 judge = RehearsingJudge(fetch, self._endpoint, self._options)
                 await apply_judged(offer, case, columns, judge)
             seen, paying = seen + 1, paying + (len(rehearsal.calls) > before)
-        if trials := {type(request): request for request, _ in reversed(rehearsal.calls.values())}:
+        if trials := rehearsal.trials():
             async with self._client(None) as client:
-                for request in trials.values():
+                for request in trials:
                     with suppress(CaseError, OverBudget):
                         await client.fetch(request)
         return rehearsal.usage(self.meter, len(todo) / max(seen, 1))

@@ -55,7 +55,7 @@ def for_columns(
     ready, left_out = [], dict[str, list[str]]()
     for offer in offers:
         try:
-            ready.append(with_judge(offer))
+            ready.append(_with_judge(offer, workspace.settings.judge.temperature))
         except InputError as error:
             # One that merely came with its family is left out; one that was named is an error.
             if offer.metric.name in map(str.lower, names) or offer.evaluator in [*given, *judges]:
@@ -68,15 +68,16 @@ def for_columns(
     return Choice(ready, notes, not order.resumes)
 
 
-def with_judge(offer: Offer) -> Offer:
+def _with_judge(offer: Offer, temperature: float) -> Offer:
     """Add the models and prompts to a judged metric's settings, and so to its fingerprint."""
     if not isinstance(evaluator := offer.evaluator, LLMEvaluator):
         return offer
     name = offer.metric.name
-    models = {"judge_model": judge_endpoint().model}
+    parts: dict[str, object] = {"judge_model": judge_endpoint().model}
     if evaluator.embeds(name):
-        models["embedding_model"] = embedding_endpoint().model
-    return replace(offer, judged_with=models | {"basis": evaluator.basis(name)})
+        parts["embedding_model"] = embedding_endpoint().model
+    parts |= {"temperature": float(temperature), "basis": evaluator.basis(name)}
+    return replace(offer, judged_with=parts)
 
 
 def for_run(workspace: Workspace, run: RunInfo, order: Order) -> Choice:

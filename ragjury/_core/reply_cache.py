@@ -34,7 +34,7 @@ class _Batches(Generic[Item, Result]):
 
 
 class ReplyCache:
-    """A reply and its cost are stored together, so that a crash cannot part them."""
+    """The job's usage is stored with each batch of replies, so that a crash cannot hide it."""
 
     def __init__(self, workspace: Workspace, meter: Meter, job_id: int | None) -> None:
         self._workspace, self._meter, self._job_id = workspace, meter, job_id

@@ -36,7 +36,7 @@ class Caller:
         self.dialect = dialect
         self._stop = stop
         self._options, self._meter = options, meter
-        self._transport = Transport(options.timeout_s)
+        self._transport = Transport(options, lambda: self._wait(0))
         self._successes: Counter[Endpoint] = Counter()
         self._paused_until = 0.0
         self._pinging = asyncio.Lock()
@@ -96,7 +96,6 @@ class Caller:
         while True:
             try:
                 async with self._meter.allowance(request):
-                    await self._wait(0)
                     response = await self._transport.send(request, dialect)
                     self._meter.record(request, response)
             except CallFailed as failure:

@@ -33,7 +33,8 @@ class Client:
 
     def __init__(self, caller: "Caller", cache: Cache, meter: Meter, concurrency: int) -> None:
         self._caller, self._cache, self._meter = caller, cache, meter
-        self._slots = asyncio.Semaphore(concurrency)
+        # A few more than may be at the server, so that the next ones are ready to leave.
+        self._in_flight = asyncio.Semaphore(concurrency + concurrency // 2)
         self._under_way: dict[str, asyncio.Task[Response]] = {}
 
     async def fetch(self, request: Request) -> Response:
@@ -52,8 +53,8 @@ class Client:
         if response := await self._cache.find(request.key):
             self._meter.add(Usage(cached=1))
             return response
-        # The slot is held until the reply is stored, so a crash loses at most one call a slot.
-        async with self._slots:
+        # A call is in flight until its reply is stored, which bounds what a crash can lose.
+        async with self._in_flight:
             response = await self._caller.call(request)
             await self._cache.keep(request, response)
         return response

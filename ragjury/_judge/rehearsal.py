@@ -12,8 +12,8 @@ from ragjury._judge.requests import Chat, Request, Response, schema_text
 from ragjury._records.llm import Reply, Usage
 
 _MADE_UP = "made up"
-# The length of a usual claim or reason.
-_SENTENCE = 90
+# With a request's key, as long as a usual claim or reason.
+_PADDING = "~" * 26
 
 
 class Rehearsal:
@@ -31,7 +31,7 @@ class Rehearsal:
         if isinstance(request, Chat):
             schema = json.loads(schema_text(request.reply))
             # Unique words, so that the requests which follow from them are not taken for repeats.
-            words = request.key.ljust(_SENTENCE, ".")
+            words = request.key + _PADDING
             response = Response(json.dumps(_example(schema, schema, claims, words)), _MADE_UP)
             size = len(response.text)
         else:
@@ -42,6 +42,15 @@ class Rehearsal:
         self.cached += request.key in self.calls
         self.calls.setdefault(request.key, (request, size))
         return response
+
+    def trials(self) -> list[Request]:
+        """For each model, the first request that the job itself will make."""
+        first: dict[bool, Request] = {}
+        for request, _ in self.calls.values():
+            texts = request.messages if isinstance(request, Chat) else request.texts
+            if _PADDING not in str(texts):
+                first.setdefault(isinstance(request, Chat), request)
+        return list(first.values())
 
     def usage(self, meter: Meter, scale: float) -> Usage:
         """`scale` is the number of cases for each that was rehearsed."""

@@ -3,12 +3,13 @@
 import asyncio
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any, Literal
 
+import aiohttp
 import openai
 from langchain_core.messages import AIMessage
 from langchain_core.utils.function_calling import convert_to_openai_function
@@ -19,9 +20,13 @@ from pydantic import BaseModel
 from ragjury._errors import ServiceError, quote
 from ragjury._judge.dialect import Dialect
 from ragjury._judge.endpoints import Endpoint
+from ragjury._judge.options import JudgeOptions
 from ragjury._judge.replies import pack
 from ragjury._judge.requests import CaseError, Chat, Embedding, Request, Response
 from ragjury._records.storable import storable
+
+# Awaited just before each call leaves. It may hold the call back, or raise.
+GoAhead = Callable[[], Awaitable[None]]
 
 _FILTERED = re.compile(r"content[ _](filter|management|policy)|invalid_prompt", re.IGNORECASE)
 _UNKNOWN_MODEL = re.compile(
@@ -42,13 +47,35 @@ class CallFailed(Exception):
     wait_s: float | None = None
 
 
+class _Http(openai.DefaultAioHttpClient):
+    """aiohttp, because httpx's pool looks at every connection for every request.
+
+    The limit on calls is kept here, at the wire, so that no slot stands idle while LangChain
+    builds a request or reads a reply.
+    """
+
+    def __init__(self, options: JudgeOptions, go_ahead: GoAhead) -> None:
+        # A redirect would carry Azure's key header to wherever it points.
+        super().__init__(follow_redirects=False)
+        self._slots = asyncio.Semaphore(options.concurrency)
+        self._limit_s, self._go_ahead = options.timeout_s, go_ahead
+
+    async def send(self, *arguments: Any, **options: Any) -> Any:
+        async with self._slots:
+            await self._go_ahead()
+            # The client's own time-out starts again with every byte that trickles in.
+            async with asyncio.timeout(self._limit_s):
+                response = await super().send(*arguments, **options)
+                await response.aread()
+                return response
+
+
 class Transport:
     """Belongs to one event loop: an HTTP client that outlives its loop fails every second call."""
 
-    def __init__(self, timeout_s: float) -> None:
-        self._timeout_s = timeout_s
-        # A redirect would carry Azure's key header to wherever it points.
-        self._http = openai.DefaultAsyncHttpxClient(follow_redirects=False)
+    def __init__(self, options: JudgeOptions, go_ahead: GoAhead) -> None:
+        self._timeout_s = options.timeout_s
+        self._http = _Http(options, go_ahead)
         self._models: dict[tuple[Endpoint, type], Any] = {}
 
     async def close(self) -> None:
@@ -57,18 +84,19 @@ class Transport:
     async def send(self, request: Request, dialect: Dialect) -> Response:
         endpoint, model = request.endpoint, self._model(request)
         try:
-            # The client's own time-out starts again with every byte that trickles in.
-            async with asyncio.timeout(self._timeout_s):
-                if isinstance(request, Embedding):
-                    return await _embed(model, request)
-                return await _chat(model, request, dialect)
-        except (TimeoutError, openai.APITimeoutError):
-            raise CallFailed("timeout", f"no reply within {self._timeout_s:g} s") from None
-        except openai.APIConnectionError as error:
-            cause = _said(endpoint, str(error.__cause__ or "") or "the connection broke")
+            if isinstance(request, Embedding):
+                return await _embed(model, request)
+            return await _chat(model, request, dialect)
+        except (OSError, aiohttp.ClientError, openai.APIConnectionError) as error:
+            causes: list[BaseException] = [error]
+            while causes[-1].__cause__:
+                causes.append(causes[-1].__cause__)
+            if any(isinstance(cause, TimeoutError) for cause in causes):
+                raise CallFailed("timeout", f"no reply within {self._timeout_s:g} s") from None
+            cause = _said(endpoint, str(causes[-1]) or "it broke")
             raise CallFailed("unavailable", f"no connection: {cause}") from None
         except openai.APIStatusError as error:
-            if error.status_code == 400 and _FILTERED.search(str(error)):
+            if error.status_code == 400 and _FILTERED.search(str(error.body)):
                 return Response("", "content_filter", 0, 0)
             raise _meaning(error, endpoint) from None
         except (openai.OpenAIError, ValueError, LookupError, TypeError, AttributeError) as error:
@@ -153,7 +181,7 @@ def _said(endpoint: Endpoint, text: str) -> str:
 
 
 def _meaning(error: openai.APIStatusError, endpoint: Endpoint) -> Exception:
-    status, whole = error.status_code, str(error)
+    status, whole = error.status_code, str(error.body)
     message = error.body.get("message") if isinstance(error.body, dict) else None
     cause = f"{status} {_said(endpoint, str(message or error.body or ''))}"
     if status in (401, 403):
@@ -171,8 +199,8 @@ def _meaning(error: openai.APIStatusError, endpoint: Endpoint) -> Exception:
     if status in (408, 409, 429) or status >= 500:
         kind: Any = "limited" if status == 429 else "unavailable"
         return CallFailed(kind, cause, _retry_after(error.response.headers))
-    param = f" (parameter {quote(error.param)})" if error.param else ""
-    return CallFailed("rejected", cause + param)
+    details = ", ".join(_said(endpoint, str(part)) for part in (error.code, error.param) if part)
+    return CallFailed("rejected", f"{cause} ({details})" if details else cause)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

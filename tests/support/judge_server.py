@@ -62,14 +62,14 @@ class JudgeServer:
     def __init__(self, delay_s=0.0, port=0):
         self.delay_s, self.port = delay_s, port
         self.script = lambda call: None
-        self.calls = []
+        self.calls, self.paths = [], []
         self.at_once = self.most_at_once = 0
         self.tokens = [0, 0]
 
     def __enter__(self):
         self._loop = asyncio.new_event_loop()
         app = web.Application(client_max_size=2**28)
-        app.router.add_post("/{path:.*}", self._handle)
+        app.router.add_route("*", "/{path:.*}", self._handle)
         self._runner = web.AppRunner(app, shutdown_timeout=0.01, handler_cancellation=True)
         self._loop.run_until_complete(self._runner.setup())
         self._loop.run_until_complete(web.TCPSite(self._runner, "127.0.0.1", self.port).start())
@@ -91,6 +91,7 @@ class JudgeServer:
         self._loop.close()
 
     async def _handle(self, request):
+        self.paths.append(request.path)
         began, body = time.monotonic(), await request.json()
         if request.path.endswith("embeddings"):
             given = [body["input"]] if isinstance(body["input"], str) else body["input"]
