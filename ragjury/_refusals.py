@@ -9,7 +9,7 @@ _CLAUSE_END = regex.compile(
     r"|(?<=[가-힣])(?:지만|으나|는데)[,\s]|(?<=니다)만[,\s]|하지만|그러나|다만"
 )
 _NOT = r"(?:\s+not|n't|not)"
-_SOURCE = r"(?:documents?|context|passages?|sources?|texts?|information|materials?|excerpts?)"
+_SOURCE = r"(?:document|context|passage|source|text|information|material|excerpt|paper|article)s?"
 _DECLINES = regex.compile(
     rf"\b(?:i|we)(?:\s+\w+ly)?\s+(?:do|did){_NOT}\s+(?:\w+ly\s+)?(?:know|have|see|find)\b"
     rf"|\b(?:i|we)\s+(?:ca|can|could|wo|will){_NOT}\s+(?:be able to\s+)?"

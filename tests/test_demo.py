@@ -38,4 +38,5 @@ def test_the_demos_ratings_are_marked_and_are_of_the_answers_it_gives():
     answers = run.cases()["answer"]
     assert all(answers[row["id"]] == row["answer"] for row in rows("ratings"))
     assert run.metrics["model_labelled.correctness"].scored == 20
+    assert run.metrics["topic_coverage"].scored == len(rows("topics"))
     assert not any(name.startswith("human.") for name in run.metrics)

@@ -5,12 +5,13 @@ import threading
 from dataclasses import replace
 from typing import Any
 
-from ragjury._core import golden, importing, queueing, ratings, rubrics, scoring
+from ragjury._core import golden, importing, queueing, ratings, results, rubrics, scoring
 from ragjury._core.catalog import choose
 from ragjury._core.ordering import Order
 from ragjury._core.sampling import Selection
 from ragjury._core.settings import Settings
 from ragjury._core.workspace import Workspace, open_workspace
+from ragjury._demo import recorded
 from ragjury._paths import bundled, working_file
 
 DATASET = "paper questions (model-written)"
@@ -47,7 +48,15 @@ def open_demo() -> Workspace:
             importing.store_and_score(workspace, draft, name=name)
         if LABELLED not in (queue.name for queue, _ in queueing.list_queues(workspace)):
             _add_labelling(workspace)
+        _add_verdicts(workspace)
     return workspace
+
+
+def _add_verdicts(workspace: Workspace) -> None:
+    run = workspace.run(list(RUNS)[-1])
+    if recorded.NAME not in results.results(workspace, run):
+        topics = {(row["id"], row["answer"]): row["topics"] for row in _rows("topics")}
+        scoring.score_run(workspace, run, Order(recorded.RecordedTopics(topics)))
 
 
 def _add_labelling(workspace: Workspace) -> None:

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from ragjury._judge import replies
@@ -60,7 +61,9 @@ class Rehearsal:
                 math.ceil(length * meter.tokens_a_byte * scale) for length in (request.size, size)
             )
             total += Usage(0, 0, sent, received, meter.cost(request, sent, received))
-        return total
+        # More digits would claim a precision that a guess does not have.
+        sent, received = (int(float(f"{n:.2g}")) for n in (total.input_tokens, total.output_tokens))
+        return replace(total, input_tokens=sent, output_tokens=received)
 
 
 class RehearsingJudge(CaseJudge):

@@ -121,7 +121,12 @@ def one_case(listing: Listing, case_id: str) -> None:
     chosen = listing.metric.metric if listing.metric else None
     scores = sorted(
         detail.scores,
-        key=lambda pair: (pair[0].stage != "people", pair[0] != chosen, not pair[0].headline),
+        key=lambda pair: (
+            pair[0].stage != "people",
+            pair[0] != chosen,
+            not pair[1].claims,
+            not pair[0].headline,
+        ),
     )
     # The verdicts behind one judged score stand beside the passages; the others are a click away.
     judged = [(metric, score) for metric, score in scores if score.claims]

@@ -62,7 +62,8 @@ def page(workspace: Workspace, run: RunInfo) -> None:
             show("metric_table", run=run, results=shown)
     if listed := jobs.list_jobs(workspace, most=_MOST_JOBS):
         usage = jobs.usage(workspace, run)
-        heading("Latest jobs", f"Judging {run.name} has taken {usage}." if usage.calls else "", 2)
+        is_settled = usage.calls and not (latest and latest.is_open)
+        heading("Latest jobs", f"Judging {run.name} has taken {usage}." if is_settled else "", 2)
         show("jobs", jobs=listed, states=_STATES)
 
 
