@@ -8,7 +8,7 @@ import ragjury
 from ragjury import InputError, Usage
 from ragjury._records.llm import dollars
 from tests.support.judge_server import completion
-from tests.support.judged import CASE, set_judge, towns
+from tests.support.judged import CASE, in_a_loop, set_judge, towns
 
 
 def test_a_repeated_run_makes_no_call_and_a_changed_one_pays_for_the_change(judge, database):
@@ -130,7 +130,7 @@ def test_it_works_inside_a_running_event_loop_and_again_in_another(judge):
     async def notebook(size):
         return ragjury.evaluate(towns(size), metrics="faithfulness").metrics["faithfulness"]
 
-    assert [asyncio.run(notebook(size)).scored for size in (2, 4, 6)] == [2, 4, 6]
+    assert [in_a_loop(notebook(size)).scored for size in (2, 4, 6)] == [2, 4, 6]
     assert len(judge.calls) == 12
 
 

@@ -1,6 +1,5 @@
 """The judged metrics' values and evidence, with the real Ragas on a scripted server."""
 
-import asyncio
 import json
 import re
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from ragjury._judge.requests import prompt
 from ragjury._records.rubric import Rubric
 from ragjury.text import is_refusal, sentences
 from tests.support.judge_server import embeddings
-from tests.support.judged import CASE, RAGAS, judged, towns
+from tests.support.judged import CASE, RAGAS, in_a_loop, judged, towns
 from tests.support.samples import HOSTILE
 
 REFUSAL = "I'm sorry, but I don't know."
@@ -49,7 +48,7 @@ def test_our_values_equal_ragass_own_on_the_same_replies(judge):
                 ]
                 assert list(ours.loc[row["id"], RAGAS]) == pytest.approx([f.value for f in found])
 
-    asyncio.run(theirs())
+    in_a_loop(theirs())
     assert {
         c.body["messages"][-1]["content"] for c in judge.calls if c.kind != "Embedding"
     } == prompts
@@ -167,10 +166,11 @@ def test_factscore_checks_against_the_corpus_and_changes_with_it(judge, write):
 def test_reading_a_corpus(write):
     table = write("c.csv", "ID;Title;Text\n007;Paris;On the Seine.\n8;;\n")
     assert ragjury.read_corpus(table) == {"007": "Paris\nOn the Seine."}
+    assert ragjury.read_corpus(write("a.md", "One. \r\nTwo.\r\n")) == {"a.md": "One.\nTwo."}
     for content, cause in [
         ("id,words\n1,x", "no column 'text'"),
         ("id,text\n1,x\n1,y", "row 3: the id '1'"),
-        ("id,text\n1,", "holds no text"),
+        ("title,text\nParis,", "holds no text"),
     ]:
         with pytest.raises(InputError, match=cause):
             ragjury.read_corpus(write("bad.csv", content))

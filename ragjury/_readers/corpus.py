@@ -1,6 +1,7 @@
 """Reading a corpus: a folder of text files, or a table with a row a document."""
 
 import os
+import re
 from pathlib import Path
 
 from ragjury._errors import InputError, quote, some
@@ -31,7 +32,11 @@ def read_corpus(source: str | os.PathLike[str]) -> dict[str, str]:
     else:
         texts = _from_table(read_table(path, lambda name: plain_name(name) in _TEXTS + _IDS))
     clean = Table(str(path)).clean
-    if documents := {clean(name): clean(text) for name, text in texts.items() if text.strip()}:
+    # The same documents saved on Windows are the same corpus.
+    tidy = {
+        clean(name): re.sub(r"[ \t]*(\r\n?|\n)", "\n", clean(text)) for name, text in texts.items()
+    }
+    if documents := {name: text.strip() for name, text in tidy.items() if text.strip()}:
         return documents
     raise InputError(f"{path} holds no text.")
 
@@ -41,6 +46,8 @@ def _from_table(table: Table) -> dict[str, str]:
     columns = {plain_name(name): name for _, cells in table.rows for name in cells}
     if not (text_column := next((name for name in _TEXTS if name in columns), None)):
         raise InputError(f"{table.name} has no column 'text'; it has {some(columns.values())}.")
+    if all(is_blank(cells.get(columns[text_column])) for _, cells in table.rows):
+        raise InputError(f"{table.name} holds no text in {quote(columns[text_column])}.")
     for number, row in table.rows:
         cells = {plain_name(name): cell for name, cell in row.items() if not is_blank(cell)}
         name = str(next((cells[key] for key in _IDS if key in cells), f"row {number}")).strip()

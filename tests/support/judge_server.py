@@ -71,8 +71,10 @@ class JudgeServer:
         app = web.Application(client_max_size=2**28)
         app.router.add_route("*", "/{path:.*}", self._handle)
         self._runner = web.AppRunner(app, shutdown_timeout=0.01, handler_cancellation=True)
-        self._loop.run_until_complete(self._runner.setup())
-        self._loop.run_until_complete(web.TCPSite(self._runner, "127.0.0.1", self.port).start())
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        self._do(self._runner.setup())
+        self._do(web.TCPSite(self._runner, "127.0.0.1", self.port).start())
         self.origin = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
         self.environment = {
             "OPENAI_BASE_URL": f"{self.origin}/v1",
@@ -80,12 +82,13 @@ class JudgeServer:
             "RAGJURY_JUDGE_MODEL": "gpt-4o-mini",
             "RAGJURY_EMBEDDING_MODEL": "text-embedding-3-small",
         }
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
-        self._thread.start()
         return self
 
+    def _do(self, work):
+        asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
     def __exit__(self, *error):
-        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        self._do(self._runner.cleanup())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()

@@ -1,5 +1,8 @@
 """Cases for the scripted judge."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
 import ragjury
 
 RAGAS = [
@@ -43,3 +46,9 @@ def judged(metric, **changes):
 def set_judge(**options):
     with open("ragjury.toml", "w") as file:  # noqa: PTH123
         file.write("[judge]\n" + "".join(f"{name} = {value}\n" for name, value in options.items()))
+
+
+def in_a_loop(work):
+    """In another thread, since Playwright may be running a loop in this one."""
+    with ThreadPoolExecutor() as pool:
+        return pool.submit(asyncio.run, work).result()
