@@ -11,6 +11,8 @@ from ragjury.text import is_refusal, overlap_tokens
 MOST_WORDS_WITHOUT_A_CLAIM = 60
 # How alike, out of 100, a verdict's statement must be to the claim that it is about.
 LEAST_LIKENESS = 65
+# Of the words in the statements drawn from a text, the share that must come from it.
+LEAST_SHARE_OF_WORDS = 1 / 3
 
 
 def _check_statements(given: dict[str, Any], reply: Any) -> None:
@@ -20,6 +22,7 @@ def _check_statements(given: dict[str, Any], reply: Any) -> None:
     is_long = len(overlap_tokens(text)) > MOST_WORDS_WITHOUT_A_CLAIM
     if not reply.statements and is_long and not is_refusal(text):
         raise ValueError("it lists no statement of a long answer")
+    _drawn_from(given, reply.statements)
 
 
 def _check_verdicts(given: dict[str, Any], reply: Any) -> None:
@@ -32,6 +35,7 @@ def _check_attributions(given: dict[str, Any], reply: Any) -> None:
     if not statements or not all(statements) or len(set(statements)) < len(statements):
         raise ValueError("it must classify each statement of the answer, once")
     _binary("attributed", [verdict.attributed for verdict in reply.classifications])
+    _drawn_from(given, statements)
 
 
 def _check_question(given: dict[str, Any], reply: Any) -> None:
@@ -46,8 +50,19 @@ def _check_classes(given: dict[str, Any], reply: Any) -> None:
             f"TP and FP together must hold each of the answer's {len(given['answer'])} "
             f"statements once, but hold {found}"
         )
+    _one_each(given["answer"], [verdict.statement for verdict in reply.TP + reply.FP])
     if len(reply.FN) > len(given["ground_truth"]):
         raise ValueError("FN holds more statements than the ground truth has")
+
+
+def _drawn_from(given: dict[str, Any], statements: Sequence[str]) -> None:
+    """A weak judge lists the statements of the prompt's examples instead."""
+    source = " ".join(overlap_tokens(f"{given['question']} {given['answer']}"))
+    words = overlap_tokens(" ".join(statements))
+    # By their beginnings, since a statement may inflect a word anew.
+    known = sum(word[: 4 if word.isascii() else 2] in source for word in words)
+    if known < LEAST_SHARE_OF_WORDS * len(words):
+        raise ValueError("the statements must be those of the answer, in its words and language")
 
 
 def _binary(name: str, values: Sequence[int]) -> None:

@@ -181,17 +181,18 @@ class Work:
     async def factscore(self, library: Library, excerpts: int) -> Score:
         if not (facts := await self._list(self.case.answer, Items)):
             return NO_CLAIMS
-        found = [library.search(fact, excerpts) for fact in facts]
-        verdicts = await self._rule(
-            [
-                {"fact": fact, "excerpts": [text for _, text in hits]}
-                for fact, hits in zip(facts, found, strict=True)
-            ]
+        claims = dict(
+            zip(facts, _unsupported(facts, "No document shares a word with it."), strict=True)
         )
-        for verdict, hits in zip(verdicts, found, strict=True):
-            sources = ", ".join(dict.fromkeys(name for name, _ in hits)) or "no document"
-            verdict.reason += f" (Checked against {sources}.)"
-        return Score.share(_claims(facts, verdicts), "facts are supported by the corpus")
+        if found := {fact: hits for fact in facts if (hits := library.search(fact, excerpts))}:
+            items = [
+                {"fact": fact, "excerpts": [text for _, text in found[fact]]} for fact in found
+            ]
+            for fact, verdict in zip(found, await self._rule(items), strict=True):
+                sources = ", ".join(dict.fromkeys(name for name, _ in found[fact]))
+                verdict.reason += f" (Checked against {sources}.)"
+                claims[fact] = _claims([fact], [verdict])[0]
+        return Score.share(list(claims.values()), "facts are supported by the corpus")
 
     async def qa_consistency(self) -> Score:
         if not (pairs := await self._list(self.case.answer, Pairs)):

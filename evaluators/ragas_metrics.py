@@ -193,6 +193,8 @@ async def _correctness(
         groups = [[], *([(text, "") for text in side.statements] for side in (said, expected))]
         if any(groups):  # Ragas gives full marks for claims when one side has none
             value -= weights[0] / sum(weights)
+        elif not (is_refusal(answer) and is_refusal(reference)):
+            return Score.skipped("The judge found no claim in the answer or in the reference.")
     verdicts = ("correct", "not in the reference", "missing")
     claims = [
         Claim(text, verdict, verdict == "correct", reason)

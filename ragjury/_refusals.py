@@ -8,27 +8,33 @@ _CLAUSE_END = regex.compile(
     r"|,\s+(?=(?:and |so )?(?:it|he|she|they|we|i|the answer)\b)|\b(?:other than|only that)\b"
     r"|(?<=[가-힣])(?:지만|으나|는데)[,\s]|(?<=니다)만[,\s]|하지만|그러나|다만"
 )
+# A claim that passed for a refusal would escape being judged, so these are narrow: "We cannot give
+# refunds" and "Article 5 does not cover floods" are claims.
 _NOT = r"(?:\s+not|n't|not)"
-_SOURCE = r"(?:document|context|passage|source|text|information|material|excerpt|paper|article)s?"
+_KNOWLEDGE = r"(?:\w+\s+){0,3}(?:information|answers?|knowledge|data|details|idea|context)\b"
+_SOURCE = r"(?:document|context|passage|source|text|information|material|excerpt|paper)s?"
 _DECLINES = regex.compile(
-    rf"\b(?:i|we)(?:\s+\w+ly)?\s+(?:do|did){_NOT}\s+(?:\w+ly\s+)?(?:know|have|see|find)\b"
-    rf"|\b(?:i|we)\s+(?:ca|can|could|wo|will){_NOT}\s+(?:be able to\s+)?"
-    r"(?:answer|help|assist|find|provide|say|tell|determine|comply|give|confirm|do that|judge)\b"
-    r"|\b(?:i|we)(?:'m|'re| am| are| was)\s+(?:unable|not able|not sure|not aware)\b"
-    r"|\b(?:i|we)\s+(?:have|found)\s+no\s+(?:\w+\s+)?(?:information|idea|answer|knowledge|data)\b"
-    rf"|\b{_SOURCE}(?:\s+\w+){{0,2}}\s+(?:do|does|did){_NOT}\s+(?:\w+ly\s+)?"
-    r"(?:say|contain|mention|provide|include|specify|state|cover|answer|address|give|have)\b"
+    rf"\bi(?:\s+\w+ly)?\s+(?:do|did){_NOT}\s+(?:\w+ly\s+)?(?:know\b|(?:have|see|find)\s+{_KNOWLEDGE})"
+    rf"|\bi(?:\s+(?:ca|can|could){_NOT}|(?:'m| am| was)\s+(?:unable|not able) to)\s+"
+    rf"(?:answer|help|assist|say|tell|determine|comply|(?:find|provide|give)\s+{_KNOWLEDGE})\b"
+    rf"|\bi(?:'m| am) not sure\b|\bi\s+(?:have|found)\s+no\s+{_KNOWLEDGE}"
+    rf"|\b(?:the|these|provided|given|retrieved)\s+{_SOURCE}(?:\s+(?:provided|given))?\s+"
+    rf"(?:do|does|did){_NOT}\s+(?:\w+ly\s+)?"
+    rf"(?:say|mention|specify|state|answer|(?:contain|provide|include|give|have)\s+{_KNOWLEDGE})\b"
     r"|^\W*(?:sorry\W+|unfortunately\W+)?(?:there(?:'s| is)\s+)?(?:no|not enough|insufficient)\s+"
-    r"(?:\w+\s+)?(?:information|mention|answer)\b"
-    r"|\b(?:cannot|can't) be (?:answered|determined)\b|^\W*unanswerable\W*$"
-    r"|(?:근거|정보|내용|자료|답|답변|언급)(?:[이가은는을를도])?\s*(?:없|부족|찾을 수 없|찾지 못)"
-    r"|(?:알|답할|답변할|확인할|드릴|말씀드릴) 수 없|모르겠|모릅니다"
-    r"|(?:나와|포함되어|언급되어) 있지 않"
+    r"(?:\w+\s+)?(?:information|mention|answer)(?:\s+(?:on|about|of|in|to|found|available)\b|\W*$)"
+    r"|\bcan(?:not|'t) be answered\b|^\W*unanswerable\W*$"
+    r"|(?:근거|정보|내용|자료|답|답변|언급)(?:[이가은는을를도])?\s*"
+    r"(?:없(?:습니다|어요|다|음)?|부족합니다|찾을 수 없\w*|찾지 못\w*)\W*$"
+    r"|(?:답할|답변할|답변드릴|말씀드릴) 수 없|^\W*알 수 없|모르겠|^\W*(?:잘 )?모릅니다"
+    r"|(?:문서|자료|문맥|정보)(?:에|로|만).*(?:(?:알|확인할) 수 없|(?:나와|되어) 있지 않)"
 )
 _COURTESY = regex.compile(
     r"^\W*(?:(?:i'm|i am)\s+)?(?:\w+\s+)?(?:sorry|afraid|unfortunately|apologi[sz]e|apologies)\W*$"
-    r"|^\W*(?:please|(?:could|can|would) you|feel free|let me know|is there anything|if you)\b"
-    r"|^\W*(?:죄송|미안)\w*\W*$|주세요\W*$|바랍니다\W*$"
+    r"|^\W*(?:please|(?:could|can|would) you|feel free to)\s+(?:please\s+)?"
+    r"(?:ask|rephrase|clarify|try again|provide more|let me know)\b"
+    r"|^\W*(?:let me know|is there anything else)\b"
+    r"|^\W*(?:죄송|미안)\w*\W*$|(?:질문|문의)해 주세요\W*$"
 )
 
 

@@ -112,6 +112,24 @@ def test_a_failure_is_kept_on_the_job_and_errors_can_be_retried(judge, workspace
         assert run.metrics["judge.correctness"].errors == errors
 
 
+def test_a_job_runs_only_with_the_model_that_was_agreed_to(judge, workspace, monkeypatch):
+    accepted(workspace, 4)
+    monkeypatch.setenv("RAGJURY_JUDGE_MODEL", "gpt-4o")
+    assert "Nothing was changed" in work_once(workspace).message
+    assert len(judge.calls) == 1
+
+
+def test_a_trial_call_that_hangs_can_be_cancelled(judge, workspace):
+    ragjury.evaluate(towns(1))
+    jobs.submit(workspace, workspace.run("run"), METRICS)
+    judge.delay_s = 100
+    with ThreadPoolExecutor() as pool:
+        worker = pool.submit(work_once, workspace)
+        until(lambda: judge.calls)
+        jobs.cancel(workspace, latest(workspace))
+        assert (worker.result().state, len(judge.calls)) == ("cancelled", 1)
+
+
 def test_a_job_that_keeps_killing_its_worker_is_given_up(judge, workspace):
     accepted(workspace, 1)
     with workspace.write() as tx:

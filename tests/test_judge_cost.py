@@ -73,7 +73,7 @@ def test_the_estimate_takes_one_call_and_stores_no_run(judge, cli, write):
     assert estimate["calls"] == len(judge.calls) == 600
     assert estimate["input_tokens"] == pytest.approx(judge.tokens[0], rel=0.25)
     assert ragjury.load_run("r").estimate("faithfulness") == Usage()
-    assert "no calls, 600 cached" in cli(*arguments, "--estimate").stdout
+    assert "no calls (600 saved by the cache)" in cli(*arguments, "--estimate").stdout
 
 
 def test_a_budget_stops_the_job_cleanly(judge, database, cli, write):
@@ -88,12 +88,33 @@ def test_a_budget_stops_the_job_cleanly(judge, database, cli, write):
     assert len(judge.calls) == 80
 
 
+def test_a_partial_value_is_not_that_of_the_cheap_cases(judge):
+    rows = towns(200)
+    for n, row in enumerate(rows):
+        row["contexts"] = [f"Sheep {n} {m}." for m in range(8)] if n % 2 else row["contexts"][1:]
+    found = ragjury.evaluate(rows, metrics="context_precision", budget=0.02).metrics
+    assert found["context_precision"].pending > 100 > found["context_precision"].scored > 15
+    assert found["context_precision"].low < 0.5 < found["context_precision"].high
+
+
 def test_a_budget_of_nothing_makes_no_call(judge):
     run = ragjury.evaluate(towns(3), metrics="faithfulness", budget=0)
     assert (judge.calls, run.metrics["faithfulness"].pending) == ([], 3)
     for budget in (-1, float("nan"), "5"):
         with pytest.raises(InputError, match="A budget is"):
             run.score(budget=budget)
+
+
+def test_finished_scores_are_not_replaced_on_too_small_a_budget(judge, monkeypatch, cli):
+    run = ragjury.evaluate([CASE], metrics="faithfulness")
+    assert run.usage.cached == 0
+    monkeypatch.setenv("RAGJURY_JUDGE_MODEL", "gpt-4o")
+    assert (
+        "replaces the scores" in cli("score", "run", "--metrics=faithfulness", "--estimate").stderr
+    )
+    with pytest.raises(InputError, match="Nothing was changed"):
+        run.score("faithfulness", budget=0)
+    assert run.metrics["faithfulness"].value == 0.5
 
 
 def test_unfinished_judging_goes_on_only_with_its_own_model(judge, monkeypatch):

@@ -49,6 +49,24 @@ FAULTS = [
     ("context_precision", "ContextPrecisionOutput", lambda r: r | {"verdict": 5}, "not 5"),
     ("context_recall", "ContextRecallOutput", lambda r: {"classifications": []}, "each statement"),
     ("context_recall", "ContextRecallOutput", changed("classifications", attributed=-1), "not -1"),
+    (
+        "context_recall",
+        "ContextRecallOutput",
+        lambda r: {"classifications": [r["classifications"][0] | {"statement": "string"}]},
+        "those of the answer",
+    ),
+    (
+        "faithfulness",
+        "StatementGeneratorOutput",
+        lambda r: {"statements": ["Einstein was German."]},
+        "those of the answer",
+    ),
+    (
+        "answer_correctness",
+        "ClassificationWithReason",
+        lambda r: r | {"TP": r["TP"] * 2, "FP": []},
+        "each given",
+    ),
     ("answer_relevancy", "AnswerRelevanceOutput", lambda r: r | {"question": ""}, "blank"),
     ("answer_correctness", "ClassificationWithReason", lambda r: r | {"FP": []}, "but hold 1"),
     ("topic_coverage", "Verdicts", changed("verdicts", number=1), "from 1 to 2, not [1, 1]"),
@@ -85,8 +103,9 @@ def test_the_repair_says_what_was_wrong_or_raises_the_cap(judge):
 
 
 def test_no_statements_skip_a_greeting_but_not_a_long_answer(judge):
-    judge.script = lambda call: {"statements": []}
+    judge.script = lambda call: None if call.kind == "Embedding" else {"statements": []}
     assert judged("faithfulness", answer="Hello!").status == "skipped"
+    assert judged("answer_correctness").status == "skipped"
     assert judged("faithfulness", answer="Paris is big. " * 30).status == "error"
 
 
@@ -99,6 +118,8 @@ def test_no_statements_skip_a_greeting_but_not_a_long_answer(judge):
         (lambda: failure(400, "Too long.", code="context_length_exceeded"), "400 'Too long.'"),
         (lambda: failure(500), "after 6 tries: 500"),
         (lambda: failure(429), "429"),
+        (lambda: failure(403, "Blocked."), "403 'Blocked.'"),
+        (lambda: failure(400, "Bad text: the model was not found"), "400"),
         (lambda: web.Response(text="<html>"), "another format"),
         (lambda: web.json_response({"choices": []}), "another format"),
     ],
@@ -110,8 +131,11 @@ def test_a_fault_on_one_case_stays_on_that_case(judge, response, cause):
     assert list(scores["status"]) == ["ok", "error", "ok"]
     assert cause in scores.loc["t1", "reason"]
     judge.script = lambda call: None
+    assert cause in run.notes[-1]
     judge.calls.clear()
-    assert run.score().metrics["faithfulness"].scored == 3
+    assert {name: found.scored for name, found in run.score().metrics.items()} == {
+        "faithfulness": 3
+    }
     assert len(judge.calls) == 2
 
 
@@ -147,6 +171,7 @@ def test_any_text_is_a_reply_or_a_stated_fault(text):
     ("status", "message", "details", "said"),
     [
         (401, f"Incorrect API key provided: {KEY}, or sk-tes***cdef", {}, "Check OPENAI_API_KEY"),
+        (403, "Not you.", {}, "Check OPENAI_API_KEY"),
         (404, "No such thing.", {}, "Check RAGJURY_JUDGE_MODEL"),
         (400, "Invalid model name passed in.", {}, "unknown model"),
         (429, "Pay up.", {"code": "insufficient_quota"}, "no credit"),
@@ -159,7 +184,7 @@ def test_a_rejected_key_or_model_stops_at_once(judge, cli, write, status, messag
     output = cli("evaluate", write("r.jsonl", towns(50)), "--metrics=ragas", status=3).output
     assert said in output
     assert "cdef" not in output
-    assert len(judge.calls) == 1
+    assert len(judge.calls) == 1 + (status in (400, 403))
     assert cli("runs", "--json") == {"runs": []}
 
 
@@ -170,6 +195,17 @@ def test_a_mistyped_model_replaces_no_score(judge, monkeypatch):
     with pytest.raises(ragjury.ServiceError):
         run.score("faithfulness")
     assert run.metrics["faithfulness"].value == 0.5
+
+
+def test_a_server_that_takes_no_real_prompt_fails_the_trial(judge):
+    judge.script = lambda call: None if call.kind == "Ping" else failure(400, "Too long.")
+    with pytest.raises(ragjury.ServiceError, match=r"Three trial calls failed.*Too long"):
+        ragjury.evaluate(towns(8), metrics="faithfulness")
+
+
+def test_a_placeholder_key_is_left_in_replies(judge, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "Dragons")
+    assert judged("faithfulness").claims[1].text == "Dragons built its walls."
 
 
 @pytest.mark.parametrize("status", [400, 401, 503])
@@ -221,6 +257,7 @@ def test_every_call_has_a_time_out(judge):
     set_judge(timeout_s=1)
     judge.script = lambda call: None if call.kind == "Ping" else asyncio.sleep(60)
     assert "after 2 tries: no reply within 1 s" in judged("judge.correctness").reason
+    assert ragjury.load_run("run").usage.unmetered >= 2
 
 
 @pytest.mark.parametrize(

@@ -163,6 +163,12 @@ def test_factscore_checks_against_the_corpus_and_changes_with_it(judge, write):
     assert run.score("factscore").metrics["factscore"].value == 1
 
 
+def test_a_fact_with_no_excerpt_is_unsupported_whatever_the_judge_thinks(judge, write):
+    write("ragjury.toml", f'[evaluators.llm]\ncorpus = "{write("c.txt", "Sheep graze.")}"')
+    assert judged("factscore").value == 0
+    assert [call.kind for call in judge.calls] == ["Items"]
+
+
 def test_reading_a_corpus(write):
     table = write("c.csv", "ID;Title;Text\n007;Paris;On the Seine.\n8;;\n")
     assert ragjury.read_corpus(table) == {"007": "Paris\nOn the Seine."}
@@ -247,7 +253,7 @@ def test_a_criterion_is_the_one_that_people_answered_on_this_run(judge, workspac
     assert run.score("judge.faithfulness").metrics["judge.faithfulness"].value == 4
     with pytest.raises(InputError, match="'A', 'B' both have"):
         judged("judge.faithfulness")
-    with pytest.raises(InputError, match=r"Did you mean 'judge\.relevance'"):
+    with pytest.raises(InputError, match="Did you mean 'relevance'"):
         judged("judge.relevanse")
     with pytest.raises(InputError, match="no criterion for judging one answer"):
         run.score(rubric="preference")
@@ -287,6 +293,13 @@ def test_your_own_judged_metric(judge):
         ("I do not know the date. However, it opened in 1983.", False),
         ("I don't know his age, he was born in Ulm.", False),
         ("Cats do not have wings.", False),
+        ("We can't provide refunds after 30 days.", False),
+        ("I do not have a store in Berlin.", False),
+        ("Article 5 does not cover flood damage.", False),
+        ("No information is shared with third parties.", False),
+        ("I'm not sure. If you take 900 mg you will be fine.", False),
+        ("비회원은 주문 내역을 확인할 수 없습니다.", False),
+        ("제공된 문서에서는 확인할 수 없습니다.", True),
         ("No.", False),
         ("Sorry.", False),
     ],

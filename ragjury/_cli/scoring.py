@@ -1,5 +1,6 @@
 """The options that every command that scores has in common."""
 
+import signal
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
@@ -8,7 +9,7 @@ from typing import Any
 
 import click
 
-from ragjury._cli.output import print_json
+from ragjury._cli.output import print_json, print_notes
 
 _OPTIONS = [
     click.option(
@@ -25,7 +26,7 @@ _OPTIONS = [
         "--budget",
         type=click.FloatRange(min=0),
         metavar="USD",
-        help="Stop judging before it costs more.",
+        help="Stop judging at this cost.",
     ),
     click.option(
         "--estimate",
@@ -51,7 +52,8 @@ def order_options(command: Callable[..., None]) -> Callable[..., None]:
         from ragjury._core.ordering import Order
         from ragjury._records.llm import Usage
 
-        def review(usage: Usage) -> None:
+        def review(usage: Usage, warnings: list[str]) -> None:
+            print_notes(warnings)
             about = "about " * bool(usage.calls)
             if estimate:
                 if others["as_json"]:
@@ -62,10 +64,16 @@ def order_options(command: Callable[..., None]) -> Callable[..., None]:
             if usage.calls:
                 click.echo(f"The judge will take {about}{usage}.", err=True)
                 may_ask = sys.stdin.isatty() and sys.stderr.isatty() and budget is None and not yes
-                if may_ask and not click.confirm("Go on?", default=True, err=True):
+                if may_ask and not click.confirm("Go on?", default=False, err=True):
+                    click.echo("Nothing was scored.", err=True)
                     raise click.exceptions.Exit
 
-        command(order=Order(",".join(wanted), rubric, budget, review=review), **others)
+        # `docker stop` then lets the calls in flight be stored, as Ctrl+C does.
+        usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            command(order=Order(",".join(wanted), rubric, budget, review=review), **others)
+        finally:
+            signal.signal(signal.SIGTERM, usual)
 
     for option in reversed(_OPTIONS):
         ordered = option(ordered)

@@ -197,7 +197,8 @@ def _named(
     for tier in tiers:
         if found := [pair for pair in tier if name.casefold() in map(str.casefold, names(pair[0]))]:
             return found
-    raise unknown("criterion", name, dict.fromkeys(names(j)[0] for tier in tiers for j, _ in tier))
+    known = dict.fromkeys(judge.criterion.name for tier in tiers for judge, _ in tier)
+    raise unknown("criterion", name.partition(".")[2], known)
 
 
 def _distinct(pairs: list[tuple[CriterionJudge, str]]) -> list[tuple[CriterionJudge, str]]:

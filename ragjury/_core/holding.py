@@ -34,9 +34,13 @@ class Hold:
         self._may_go_on = True
 
     def report(self, done: int, total: int) -> None:
-        """Raises `Cancelled` once the job is cancelled, or another process has taken it over."""
         self._progress = {"done": done, "total": total}
-        if not self._may_go_on and done < total:
+        if done < total:
+            self.check()
+
+    def check(self) -> None:
+        """Raises `Cancelled` once the job is cancelled, or another process has taken it over."""
+        if not self._may_go_on:
             raise Cancelled("The scoring was cancelled. `ragjury score RUN` goes on from here.")
 
     def change(self, tx: Transaction, **values: Any) -> bool:

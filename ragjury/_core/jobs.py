@@ -37,10 +37,13 @@ def submit(
     With no metrics named it finishes what is unfinished, or else tries the errors again.
     """
     choice = ordering.for_run(workspace, run, Order(metrics, rubric, budget))
+    if not choice.offers:
+        raise InputError(" ".join(choice.notes) or "There is nothing to score.")
     if choice.judged:  # a budget without a price is refused now, not by the worker
         budget = JudgeWork(workspace, choice.judged, budget, Usage()).meter.budget
     request = {
         "metrics": [offer.metric.name for offer in choice.offers],
+        "fingerprints": {offer.metric.name: offer.fingerprint for offer in choice.offers},
         "rubric": rubric,
         "budget": budget,
         "resumes": not choice.retries,
@@ -48,7 +51,15 @@ def submit(
     with workspace.write() as tx:
         holding.require_free(tx, run, queued_too=True)
         author = workspace.actor.name
-        return jobs.add(tx, run.id, state="queued", by_worker=True, author=author, request=request)
+        return jobs.add(
+            tx,
+            run.id,
+            state="queued",
+            by_worker=True,
+            author=author,
+            request=request,
+            message=" ".join(choice.notes),
+        )
 
 
 def submit_plan(workspace: Workspace, run: RunInfo, choice: Choice) -> None:

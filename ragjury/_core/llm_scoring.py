@@ -4,6 +4,7 @@ import asyncio
 import math
 import random
 import threading
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import asynccontextmanager, suppress
@@ -13,7 +14,7 @@ from ragjury._core.applying import apply_judged
 from ragjury._core.catalog import Offer
 from ragjury._core.reply_cache import ReplyCache
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, quote
+from ragjury._errors import InputError, ServiceError, quote
 from ragjury._judge.client import CaseJudge, Client
 from ragjury._judge.dialect import Dialect
 from ragjury._judge.endpoints import embedding_endpoint, judge_endpoint
@@ -66,9 +67,11 @@ class JudgeWork:
                 )
         self.meter = Meter(prices, budget, spent)
 
-    def estimate(self, todo: Todo, load: Load, columns: Collection[str]) -> Usage:
+    def estimate(
+        self, todo: Todo, load: Load, columns: Collection[str], tick: Callable[[], None]
+    ) -> Usage:
         """Makes one trial call to each model that is needed. Its reply is cached for the job."""
-        return self._in_loop(self._estimate(todo, load, columns), lambda: None)
+        return self._in_loop(self._estimate(todo, load, columns), tick)
 
     def run(
         self,
@@ -148,12 +151,29 @@ class JudgeWork:
                 judge = RehearsingJudge(fetch, self._endpoint, self._options)
                 await apply_judged(offer, case, columns, judge)
             seen, paying = seen + 1, paying + (len(rehearsal.calls) > before)
-        if trials := rehearsal.trials():
-            async with self._client(None) as client:
-                for request in trials:
-                    with suppress(CaseError, OverBudget):
-                        await client.fetch(request)
+        if rehearsal.calls:
+            trying = asyncio.create_task(self._try(rehearsal.trials(), rehearsal.found > 0))
+            while not (await asyncio.wait([trying], timeout=_TICK_S))[0]:
+                if self._stop.is_set():
+                    trying.cancel()
+            trying.result()
         return rehearsal.usage(self.meter, len(todo) / max(seen, 1))
+
+    async def _try(self, trials: list[list[Request]], has_worked: bool) -> None:
+        async with self._client(None) as client:
+            for requests in trials:
+                for request in requests:
+                    try:
+                        with suppress(OverBudget):
+                            await client.fetch(request)
+                            self.meter.tried.add(request.key)
+                        break
+                    except CaseError as error:
+                        # Where the judge has worked, what is left may just be the bad cases.
+                        if has_worked:
+                            break
+                        if request is requests[-1] and len(requests) > 2:
+                            raise ServiceError(f"Three trial calls failed. {error}") from None
 
     async def _run(
         self,
@@ -164,7 +184,9 @@ class JudgeWork:
         job_id: int,
         left: dict[int, int],
     ) -> None:
-        unsaved: list[tuple[str, int, Score, list[str]]] = []
+        # Scores are stored in the order in which they were begun, and none past a gap. Otherwise
+        # a job that stops early would report on the cases that need few calls.
+        unsaved: deque[list[tuple[str, int, Score, list[str]]]] = deque()
         # More cases under way than calls allowed, so that a freed slot finds a request waiting.
         places = asyncio.Semaphore(2 * self._options.concurrency)
         under_way: set[asyncio.Task[None]] = set()
@@ -180,11 +202,12 @@ class JudgeWork:
 
         async def score(client: Client, key: int, case: Case, offer: Offer) -> None:
             judge = CaseJudge(client.fetch, self._endpoint, self._options)
+            unsaved.append(place := [])
             try:
                 found = await apply_judged(offer, case, columns, judge)
             finally:
                 places.release()
-            unsaved.append((offer.metric.name, key, found, judge.spoiled))
+            place.append((offer.metric.name, key, found, judge.spoiled))
             left[key] -= 1
             if not left[key]:
                 del left[key]
@@ -194,6 +217,9 @@ class JudgeWork:
                 cases = await asyncio.to_thread(load, keys)
                 for key, offer in [(k, offer) for k in keys if k in cases for offer in todo[k]]:
                     await places.acquire()
+                    # The last of a budget goes to finishing cases, not to beginning more.
+                    while len(under_way) > 1 and not self.meter.affords(len(under_way)):
+                        await asyncio.wait(under_way, return_when=asyncio.FIRST_COMPLETED)
                     if self._stop.is_set():
                         return
                     start(score(client, key, cases[key], offer))
@@ -204,8 +230,9 @@ class JudgeWork:
 
         async def flush() -> None:
             # Scores can wait for this: after a crash, the cached replies give them again.
-            rows, by_metric = unsaved[:], dict[str, dict[int, Score]]()
-            unsaved.clear()
+            rows, by_metric = [], dict[str, dict[int, Score]]()
+            while unsaved and unsaved[0]:
+                rows += unsaved.popleft()
             for name, key, found, _ in rows:
                 by_metric.setdefault(name, {})[key] = found
             if rows:

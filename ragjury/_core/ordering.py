@@ -21,8 +21,8 @@ class Order:
     rubric: str | None = None
     budget: float | None = None
     resumes: bool = False
-    # Shown the estimate before anything is stored. It may raise, to stop there.
-    review: Callable[[Usage], None] | None = None
+    # Shown the estimate and any warnings before anything is stored. It may raise, to stop there.
+    review: Callable[[Usage, list[str]], None] | None = None
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def _with_judge(offer: Offer, temperature: float) -> Offer:
 
 
 def for_run(workspace: Workspace, run: RunInfo, order: Order) -> Choice:
-    """With nothing named: what is unfinished; or else the errors and the quick metrics."""
+    """With nothing named: what is unfinished; or else the errors; or else the quick metrics."""
     names, given = itemised(order.wanted)
     if (names or given or order.rubric) and not order.resumes:
         return for_columns(workspace, run.columns, replace(order, wanted=[*names, *given]), run)
@@ -105,11 +105,9 @@ def for_run(workspace: Workspace, run: RunInfo, order: Order) -> Choice:
         else:
             offers.append(offer)
     if resumes and notes and not offers:
-        raise InputError(" ".join(notes))
-    if not resumes:
-        offers += [
-            o for o in choose(workspace.settings, run.columns, None) if o.metric.name not in names
-        ]
+        raise InputError(f"The scoring cannot go on. {' '.join(notes)}")
+    if not resumes and not names:
+        offers = choose(workspace.settings, run.columns, None)
     return Choice(offers, notes, not resumes)
 
 

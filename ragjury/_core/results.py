@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, quote, some, unknown
+from ragjury._errors import InputError, count, quote, some, unknown
 from ragjury._readers.table import plain_name
 from ragjury._records.metric import STAGES, Aggregate, Metric
 from ragjury._records.run import UNTAGGED, Result, RunInfo, RunMetric
@@ -51,6 +51,18 @@ def results(workspace: Workspace, run: RunInfo) -> dict[str, Result]:
             )
             for metric in metrics_of(tx, run)
         }
+
+
+def error_notes(workspace: Workspace, run: RunInfo) -> list[str]:
+    """For each judged metric with errors, their commonest cause."""
+    notes = []
+    with workspace.read() as tx:
+        for metric in scores.list_metrics(tx, run.id):
+            if metric.judge and (metric.aggregate is None or metric.aggregate.errors):
+                reason, times = scores.commonest_error(tx, metric.id)
+                if times:
+                    notes.append(f"{metric.name} has errors. On {count(times, 'case')}: {reason}")
+    return notes
 
 
 def leading(found: Iterable[Result], most: int = 8) -> list[Result]:

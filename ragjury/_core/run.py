@@ -37,8 +37,8 @@ class Run:
 
     @property
     def notes(self) -> list[str]:
-        """What was left out, counted as failed or mended on the way in."""
-        return list(self._notes)
+        """What was left out, counted as failed or mended on the way in, and how judging went."""
+        return self._notes + results.error_notes(self._workspace, self._info)
 
     @property
     def metrics(self) -> dict[str, Aggregate]:
@@ -70,8 +70,8 @@ class Run:
     ) -> Self:
         """Add metrics, and try their errors again.
 
-        With none named, finish an interrupted scoring; or else try all errors again, and add the
-        quick metrics.
+        With none named, finish an interrupted scoring; or else try all errors again; or else add
+        the quick metrics.
         """
         order = Order(metrics, rubric, budget)
         self._notes += scoring.score_run(self._workspace, self._info, order, progress)

@@ -8,10 +8,10 @@ from ragjury._core import computing, holding, ordering
 from ragjury._core.catalog import Offer
 from ragjury._core.computing import Progress
 from ragjury._core.holding import Hold
-from ragjury._core.llm_scoring import JudgeWork, Todo
+from ragjury._core.llm_scoring import JudgeWork, Load, Todo
 from ragjury._core.ordering import Choice, Order
 from ragjury._core.workspace import Workspace
-from ragjury._errors import ServiceError, count, quote, some
+from ragjury._errors import InputError, ServiceError, count, quote, some
 from ragjury._records.case import Case
 from ragjury._records.llm import Usage, dollars
 from ragjury._records.metric import Score
@@ -64,17 +64,37 @@ class Scoring:
         self._estimate(todo, lambda keys: {key: cases(key) for key in keys}, columns)
 
     def estimate_run(self, run: RunInfo) -> None:
-        self._estimate(self._todo(run, self.choice.retries), self._load, run.columns)
+        with self.workspace.read() as tx:
+            stored = {metric.name: metric for metric in scores.list_metrics(tx, run.id)}
+        replaced = [
+            old.name
+            for offer in self.choice.judged
+            if (old := stored.get(offer.metric.name)) and old.fingerprint != offer.fingerprint
+        ]
+        self._estimate(self._todo(run, self.choice.retries), self._load, run.columns, replaced)
 
     def _estimate(
-        self, todo: Todo, load: Callable[[list[int]], Mapping[int, Case]], columns: Collection[str]
+        self, todo: Todo, load: Load, columns: Collection[str], replaced: Sequence[str] = ()
     ) -> None:
         # Before the plan, so that a wrong key or model replaces no scores.
         if todo:
-            self.estimate = self._judge.estimate(todo, load, columns)
+            self.estimate = self._judge.estimate(
+                todo, load, columns, self._hold.check if self._hold else lambda: None
+            )
             self._save_usage()
+        warnings = []
+        if replaced:
+            warnings.append(f"This replaces the scores of {some(replaced)}, judged differently.")
+        if (
+            todo
+            and (budget := self._judge.meter.budget) is not None
+            and (self.estimate.cost or 0) > budget
+        ):
+            warnings.append(f"The budget of {dollars(budget)} will not be enough.")
+            if replaced:
+                raise InputError(f"{' '.join(warnings)} Nothing was changed.")
         if self.order.review:
-            self.order.review(self.estimate)
+            self.order.review(self.estimate, warnings)
 
     def _todo(self, run: RunInfo, retries: bool) -> Todo:
         if not self.choice.judged:
@@ -124,6 +144,7 @@ class Scoring:
                     "budget": self._judge.meter.budget,
                 },
             )
+            jobs.add_usage(tx, job_id, self._judge.meter.take_unsaved())
             self._hold = Hold(self.workspace, job_id, token)
 
     def finish(self, run: RunInfo, progress: Progress | None = None) -> None:
@@ -171,7 +192,7 @@ class Scoring:
                 run.columns,
                 save,
                 self._hold.job_id,
-                lambda done: tell(done, len(todo)),
+                lambda done: tell(run.cases - len(todo) + done, run.cases),
             )
         finally:
             self._save_usage()
@@ -182,7 +203,7 @@ class Scoring:
             left = count(len(self._todo(run, retries=False)), "case")
             self.notes.append(
                 f"Stopped at the budget of {dollars(meter.budget or 0)}, with {left} unfinished. "
-                f"`ragjury score {quote(run.name, 100)}` goes on."
+                f"`ragjury score {quote(run.name, 100)} --budget USD` goes on with a new budget."
             )
         if todo:
             self.notes.append(f"The judge: {meter.usage}.")

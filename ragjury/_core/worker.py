@@ -10,7 +10,7 @@ from ragjury._core.holding import Cancelled, Hold
 from ragjury._core.ordering import Order
 from ragjury._core.scoring import Scoring
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, RagJuryError
+from ragjury._errors import InputError, RagJuryError, some
 from ragjury._records.job import Job
 from ragjury._store import jobs
 
@@ -63,7 +63,17 @@ def _carry_out(workspace: Workspace, job: Job, hold: Hold) -> None:
         raise InputError(f"Its worker died {_MOST_RESTARTS} times without getting any further.")
     run, request = workspace.run(job.run), job.request
     order = Order(request["metrics"], request["rubric"], request["budget"], request["resumes"])
-    scoring = Scoring(workspace, order, ordering.for_run(workspace, run, order), hold, job.usage)
+    choice = ordering.for_run(workspace, run, order)
+    # Or it would replace scores, and spend money, in ways that nobody agreed to.
+    asked = request["fingerprints"]
+    if changed := [
+        o.metric.name for o in choice.offers if asked.get(o.metric.name) != o.fingerprint
+    ]:
+        raise InputError(
+            f"The worker's model, rubric or settings for {some(changed)} are not those that the "
+            "job was asked for with. Nothing was changed."
+        )
+    scoring = Scoring(workspace, order, choice, hold, job.usage)
     if not request.get("accepted"):
         scoring.estimate_run(run)
         if scoring.estimate.calls:

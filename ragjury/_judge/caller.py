@@ -1,6 +1,7 @@
 """Getting one response out of a server that may be busy, broken or particular."""
 
 import asyncio
+import logging
 import random
 import threading
 import time
@@ -20,8 +21,11 @@ from ragjury._judge.transport import CallFailed, Transport
 FIRST_WAIT_S = 0.5
 _LONGEST_BACKOFF_S = 30
 _MOST_ATTEMPTS = 50
+_NOTICEABLE_WAIT_S = 5
 # Asked to wait longer, the job ends instead, and can be resumed.
 _LONGEST_WAIT_S = 300
+
+_log = logging.getLogger("ragjury")
 
 
 class Ping(BaseModel):
@@ -59,7 +63,8 @@ class Caller:
             # A call that timed out may have been billed, so it gets only one more try.
             timeouts += failure.kind == "timeout"
             wait_s = self._backoff(failure, failures, endpoint)
-            if failure.kind == "rejected" or timeouts > 1 or failures > self._options.retries:
+            is_final = failure.kind in ("rejected", "denied") or timeouts > 1
+            if is_final or failures > self._options.retries:
                 break
             await self._wait(wait_s)
             # A limit that lets other calls through will let this one through in time.
@@ -76,6 +81,8 @@ class Caller:
                     f"{endpoint} asks for a wait of {failure.wait_s / 60:,.0f} minutes: "
                     f"{failure.cause}."
                 )
+            if failure.wait_s >= _NOTICEABLE_WAIT_S and time.monotonic() > self._paused_until:
+                _log.warning("%s asks for a wait of %.0f s.", endpoint, failure.wait_s)
             # It holds for every call, not just this one.
             self._paused_until = max(self._paused_until, time.monotonic() + failure.wait_s)
         return min(FIRST_WAIT_S * 2.0 ** (failures - 1), _LONGEST_BACKOFF_S) * random.uniform(
@@ -95,10 +102,12 @@ class Caller:
         dialect, is_lesson = self.dialect, False
         while True:
             try:
-                async with self._meter.allowance(request):
+                async with self._meter.allowance(request, is_capped=dialect.is_capped):
                     response = await self._transport.send(request, dialect)
                     self._meter.record(request, response)
             except CallFailed as failure:
+                if failure.kind == "timeout":
+                    self._meter.record_unanswered(request)
                 plainer = dialect.after(failure.cause, guess=not self._successes[request.endpoint])
                 if failure.kind != "rejected" or not plainer or not isinstance(request, Chat):
                     raise
@@ -131,4 +140,5 @@ class Caller:
             except CallFailed as failure:
                 if self._successes[endpoint] == successes:
                     self._stop.set()
-                    raise ServiceError(f"{endpoint} is not working: {failure.cause}.") from None
+                    otherwise = f"{endpoint} is not working: {failure.cause}."
+                    raise ServiceError(failure.if_general or otherwise) from None

@@ -10,7 +10,7 @@ from ragjury._judge.endpoints import Endpoint, embedding_endpoint
 from ragjury._judge.meter import Meter
 from ragjury._judge.options import JudgeOptions
 from ragjury._judge.requests import CaseError, Chat, Embedding, Request, Response, prompt
-from ragjury._records.llm import Reply, Usage
+from ragjury._records.llm import Reply
 
 if TYPE_CHECKING:
     from ragjury._judge.caller import Caller
@@ -41,7 +41,7 @@ class Client:
         """Equal requests that are made at the same time share one call."""
         if task := self._under_way.get(request.key):
             response = await task
-            self._meter.add(Usage(cached=1))
+            self._meter.record_reuse(request)
             return response
         task = self._under_way[request.key] = asyncio.create_task(self._fetch(request))
         try:
@@ -51,7 +51,7 @@ class Client:
 
     async def _fetch(self, request: Request) -> Response:
         if response := await self._cache.find(request.key):
-            self._meter.add(Usage(cached=1))
+            self._meter.record_reuse(request)
             return response
         # A call is in flight until its reply is stored, which bounds what a crash can lose.
         async with self._in_flight:

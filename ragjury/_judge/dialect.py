@@ -20,6 +20,10 @@ class Dialect:
     cap: int = 0
     format: int = 0
 
+    @property
+    def is_capped(self) -> bool:
+        return _CAP_NAMES[self.cap] is not None
+
     def parameters(self, request: Chat, schema: dict[str, Any]) -> dict[str, Any]:
         body: dict[str, Any] = {}
         if self.temperature:

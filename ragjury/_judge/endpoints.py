@@ -29,9 +29,9 @@ class Endpoint:
     def __str__(self) -> str:
         return f"{self.model} at {urlsplit(self.url).netloc}"
 
-    def redact(self, text: str) -> str:
+    def redact(self, text: str, shortest: int = 6) -> str:
         """Servers repeat keys in their messages. A short one is a placeholder such as "none"."""
-        return text.replace(self.key, "[key]") if len(self.key) >= 8 else text
+        return text.replace(self.key, "[key]") if len(self.key) >= shortest else text
 
 
 def judge_endpoint() -> Endpoint:
@@ -41,7 +41,7 @@ def judge_endpoint() -> Endpoint:
 def embedding_endpoint() -> Endpoint:
     if url := _address("RAGJURY_EMBEDDING_BASE_URL"):
         # The judge's key is not another server's business.
-        is_judges = urlsplit(url)[:2] == urlsplit(_address("OPENAI_BASE_URL") or _OPENAI)[:2]
+        is_judges = urlsplit(url)[:2] == urlsplit(_base_url() or _OPENAI)[:2]
         variable = "RAGJURY_EMBEDDING_API_KEY"
         if is_judges and not _variable(variable):
             variable = "OPENAI_API_KEY"
@@ -53,7 +53,7 @@ def embedding_endpoint() -> Endpoint:
 def _endpoint(role: str, openai_default: str) -> Endpoint:
     model = f"RAGJURY_{role}_MODEL"
     key = "OPENAI_API_KEY"
-    if url := _address("OPENAI_BASE_URL") or _address("OPENAI_API_BASE"):
+    if url := _base_url():
         default = openai_default if url == _OPENAI else ""
         return Endpoint(_model(model, default), url, _key(key), key, model)
     if url := _address("AZURE_OPENAI_ENDPOINT"):
@@ -70,6 +70,10 @@ def _endpoint(role: str, openai_default: str) -> Endpoint:
     if not _key(key):
         raise InputError(HOW_TO_CONNECT)
     return Endpoint(_model(model, openai_default), _OPENAI, _key(key), key, model)
+
+
+def _base_url() -> str:
+    return _address("OPENAI_BASE_URL") or _address("OPENAI_API_BASE")
 
 
 def _variable(name: str) -> str:

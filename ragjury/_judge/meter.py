@@ -12,6 +12,8 @@ from ragjury._judge.requests import BYTES_A_TOKEN, Request, Response
 from ragjury._records.llm import Usage
 
 _RECHECK_S = 0.01
+# On the high side: context_precision makes one for each passage.
+_CALLS_A_SCORE = 6
 
 
 class Stopped(BaseException):
@@ -30,7 +32,11 @@ class Meter:
         self.usage = spent
         self._unsaved: deque[Usage] = deque()
         self.tokens_a_byte = 1 / BYTES_A_TOKEN
-        self._longest_reply = 0
+        # Requests that were paid for as a trial, and so are no saving when the job reuses them.
+        self.tried: set[str] = set()
+        # The largest share of its cap that a reply has filled.
+        self._fullest = 0.0
+        self._dearest = 0.0
         self._in_flight: list[float] = []
 
     def cost(self, request: Request, input_tokens: float, output_tokens: float) -> float | None:
@@ -46,10 +52,32 @@ class Meter:
             self.tokens_a_byte = sent / request.size
         if received is None:
             received = math.ceil(len(response.text.encode()) * self.tokens_a_byte)
-        self._longest_reply = max(self._longest_reply, received)
+        if request.max_tokens:
+            self._fullest = max(self._fullest, received / request.max_tokens)
         self.add(Usage(1, 0, sent, received, self.cost(request, sent, received), int(is_unmetered)))
 
+    def record_unanswered(self, request: Request) -> None:
+        """The server may have finished, and billed, a call that we stopped waiting for."""
+        sent = math.ceil(request.size * self.tokens_a_byte)
+        received = round(self._fullest * request.max_tokens)
+        self.add(Usage(1, 0, sent, received, self.cost(request, sent, received), unmetered=1))
+
+    def record_reuse(self, request: Request) -> None:
+        if request.key in self.tried:
+            self.tried.remove(request.key)
+        else:
+            self.add(Usage(cached=1))
+
+    def affords(self, scores: int) -> bool:
+        """Whether the budget is likely to see this many scores to their end."""
+        if self.budget is None:
+            return True
+        left = self.budget - (self.usage.cost or 0)
+        is_known = self._dearest > 0 or (self.usage.calls > 0 and not self.usage.cost)
+        return is_known and scores * _CALLS_A_SCORE * self._dearest <= left
+
     def add(self, usage: Usage) -> None:
+        self._dearest = max(self._dearest, usage.cost or 0)
         self.usage += usage
         self._unsaved.append(usage)
 
@@ -58,18 +86,22 @@ class Meter:
         return sum((self._unsaved.popleft() for _ in range(len(self._unsaved))), Usage())
 
     @asynccontextmanager
-    async def allowance(self, request: Request) -> AsyncIterator[None]:
+    async def allowance(self, request: Request, *, is_capped: bool) -> AsyncIterator[None]:
         """Calls run side by side only while the budget covers the most that they could cost.
 
         Near its end they go one by one, while it covers what the next is likely to cost.
         """
         most = self.cost(request, request.size, request.max_tokens) or 0
+        if most and request.max_tokens and not is_capped:
+            most = math.inf
         while self.budget is not None:
             left = self.budget - (self.usage.cost or 0)
             if sum(self._in_flight) + most <= left:
                 break
             if not self._in_flight:
-                likely = self.cost(request, request.size * self.tokens_a_byte, self._longest_reply)
+                likely = self.cost(
+                    request, request.size * self.tokens_a_byte, self._fullest * request.max_tokens
+                )
                 if (likely or 0) > left:
                     raise OverBudget
                 break

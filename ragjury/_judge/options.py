@@ -23,8 +23,12 @@ class JudgeOptions:
     temperature: float = 0
     # US dollars that one job may spend, unless it names its own budget.
     budget: float | None = None
+    # Here only so that whoever tries it is told where it belongs.
+    model: str | None = None
 
     def __post_init__(self) -> None:
+        if self.model is not None:
+            raise ValueError("the model is set in the environment, as RAGJURY_JUDGE_MODEL")
         for name, (least, most) in {
             "concurrency": (1, 512),
             "timeout_s": (0.1, 86_400),

@@ -20,14 +20,15 @@ _PADDING = "~" * 26
 class Rehearsal:
     def __init__(self, find: Callable[[str], Response | None]) -> None:
         self._find = find
-        self.cached = 0
+        # Replies that were in the cache, and those with the ones that would be by their turn.
+        self.found = self.cached = 0
         # Each request that would be sent, and the bytes of its likely reply.
         self.calls: dict[str, tuple[Request, int]] = {}
 
     def respond(self, request: Request, claims: int) -> Response:
         """`claims` is how long the lists in a made-up reply are."""
         if response := self._find(request.key):
-            self.cached += 1
+            self.found, self.cached = self.found + 1, self.cached + 1
             return response
         if isinstance(request, Chat):
             schema = json.loads(schema_text(request.reply))
@@ -44,14 +45,14 @@ class Rehearsal:
         self.calls.setdefault(request.key, (request, size))
         return response
 
-    def trials(self) -> list[Request]:
-        """For each model, the first request that the job itself will make."""
-        first: dict[bool, Request] = {}
+    def trials(self) -> list[list[Request]]:
+        """For each model, a request that the job itself will make, and two in case that fails."""
+        real: dict[bool, list[Request]] = {}
         for request, _ in self.calls.values():
             texts = request.messages if isinstance(request, Chat) else request.texts
             if _PADDING not in str(texts):
-                first.setdefault(isinstance(request, Chat), request)
-        return list(first.values())
+                real.setdefault(isinstance(request, Chat), []).append(request)
+        return [list(dict.fromkeys([r[0], r[len(r) // 2], r[-1]])) for r in real.values()]
 
     def usage(self, meter: Meter, scale: float) -> Usage:
         """`scale` is the number of cases for each that was rehearsed."""

@@ -34,17 +34,22 @@ _UNKNOWN_MODEL = re.compile(
     r"|model\b.{0,100}(does not exist|not found)",
     re.IGNORECASE,
 )
+# A shorter one, such as "anything", may be a word of the reply.
+_SHORTEST_REAL_KEY = 16
 # What is left of a key in OpenAI's "Incorrect API key provided: sk-ab***yz".
 _MASKED_KEY = re.compile(r"[\w-]*\*{3,}[\w-]*")
 
 
 @dataclass
 class CallFailed(Exception):
-    """A "rejected" request is no use sending again as it is. `wait_s` is the server's wish."""
+    """A "rejected" request may pass with other parameters, and a "denied" one will not."""
 
-    kind: Literal["rejected", "limited", "timeout", "unavailable"]
+    kind: Literal["rejected", "denied", "limited", "timeout", "unavailable"]
     cause: str
+    # How long the server asks us to wait.
     wait_s: float | None = None
+    # What to tell the user if it turns out that every request fails so.
+    if_general: str = ""
 
 
 class _Http(openai.DefaultAioHttpClient):
@@ -103,7 +108,10 @@ class Transport:
             # LangChain raises these for a body that is no completion, and for Azure's filter.
             if _FILTERED.search(str(error)):
                 return Response("", "content_filter")
-            cause = f"a reply in another format than OpenAI's: {_said(endpoint, str(error))}"
+            cause = (
+                f"{endpoint.url} replies in another format than OpenAI's "
+                f"({_said(endpoint, str(error))})"
+            )
             raise CallFailed("unavailable", cause) from None
 
     def _model(self, request: Request) -> Any:
@@ -146,7 +154,7 @@ async def _chat(model: ChatOpenAI, request: Chat, dialect: Dialect) -> Response:
     refusal = message.additional_kwargs.get("refusal")
     usage = message.response_metadata.get("token_usage") or {}
     return Response(
-        storable(request.endpoint.redact(str(refusal or message.text))),
+        storable(request.endpoint.redact(str(refusal or message.text), _SHORTEST_REAL_KEY)),
         "refusal" if refusal else finish if finish in ("length", "content_filter") else "stop",
         _tokens(usage.get("prompt_tokens")),
         _tokens(usage.get("completion_tokens")),
@@ -184,18 +192,22 @@ def _meaning(error: openai.APIStatusError, endpoint: Endpoint) -> Exception:
     status, whole = error.status_code, str(error.body)
     message = error.body.get("message") if isinstance(error.body, dict) else None
     cause = f"{status} {_said(endpoint, str(message or error.body or ''))}"
-    if status in (401, 403):
-        advice = "Check" if endpoint.key else "Set"
-        return ServiceError(
-            f"{endpoint} rejected the key: {cause}. {advice} {endpoint.key_variable}."
-        )
     if status == 402 or "insufficient_quota" in whole:
         return ServiceError(f"{endpoint} has no credit left for this key: {cause}.")
-    if status < 400 or status in (404, 405, 501) or (status < 429 and _UNKNOWN_MODEL.search(whole)):
-        return ServiceError(
+    verdict = ""
+    if status in (401, 403):
+        advice = "Check" if endpoint.key else "Set"
+        verdict = f"{endpoint} rejected the key: {cause}. {advice} {endpoint.key_variable}."
+    elif status < 400 or status in (404, 405, 501) or _UNKNOWN_MODEL.search(whole):
+        verdict = (
             f"{endpoint} is an unknown model, or the wrong address: {cause}. "
             f"Check {endpoint.model_variable} and {endpoint.url}."
         )
+    if verdict and status in (400, 403, 422):
+        # A firewall may have disliked this one text, or the message may be quoting it.
+        return CallFailed("denied", cause, if_general=verdict)
+    if verdict and status not in (429, 502, 503):
+        return ServiceError(verdict)
     if status in (408, 409, 429) or status >= 500:
         kind: Any = "limited" if status == 429 else "unavailable"
         return CallFailed(kind, cause, _retry_after(error.response.headers))

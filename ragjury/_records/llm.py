@@ -93,11 +93,11 @@ class Usage:
         )
 
     def __str__(self) -> str:
-        reused = f"{self.cached:,} cached {'reply' if self.cached == 1 else 'replies'}"
+        reused = f" ({self.cached:,} more saved by the cache)" if self.cached else ""
         if not self.calls:
-            return f"no calls, {reused}"
+            return f"no calls{reused.replace(' more', '')}"
         parts = [
-            count(self.calls, "call") + (f" and {reused}" if self.cached else ""),
+            count(self.calls, "call") + reused,
             f"{self.input_tokens:,} tokens in and {self.output_tokens:,} out"
             + (f" (estimated for {count(self.unmetered, 'call')})" if self.unmetered else ""),
             "cost unknown" if self.cost is None else dollars(self.cost),

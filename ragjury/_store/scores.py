@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import Subquery, and_, delete, insert, literal, select
+from sqlalchemy import Subquery, and_, delete, func, insert, literal, select
 
 from ragjury._records.metric import Aggregate, Claim, Metric, Score, Span, metric_from
 from ragjury._records.run import RunMetric
@@ -13,6 +13,11 @@ from ragjury._store import labels
 from ragjury._store.bulk import batches, insert_rows
 from ragjury._store.database import Transaction
 from ragjury._store.schema import aggregates, run_metrics, score_notes, scores, to_json
+
+_NOTED = and_(
+    score_notes.c.run_metric_id == scores.c.run_metric_id,
+    score_notes.c.output_id == scores.c.note_of,
+)
 
 
 def list_metrics(tx: Transaction, run_id: int) -> list[RunMetric]:
@@ -136,15 +141,11 @@ def load_scores(
 def _computed(
     tx: Transaction, run_id: int, metric: RunMetric, output_ids: list[int]
 ) -> Iterator[tuple[int, Score]]:
-    noted = and_(
-        score_notes.c.run_metric_id == scores.c.run_metric_id,
-        score_notes.c.output_id == scores.c.note_of,
-    )
     for output_id, status, value, reason, spans, claims in tx.execute(
         select(
             *scores.c["output_id", "status", "value"], *score_notes.c["reason", "spans", "claims"]
         )
-        .outerjoin(score_notes, noted)
+        .outerjoin(score_notes, _NOTED)
         .where(scores.c.run_metric_id == metric.id, scores.c.output_id.in_(output_ids))
     ):
         marked, ruled = [Span(*s) for s in spans or ()], [Claim(*c) for c in claims or ()]
@@ -157,3 +158,16 @@ def _labelled(
     final = labels.final_labels(run_id, metric)
     for row in tx.execute(select(final).where(final.c.output_id.in_(output_ids))):
         yield row.output_id, Score(row.value, labels.explain(row.ruled, row.labels, metric))
+
+
+def commonest_error(tx: Transaction, metric_id: int) -> tuple[str, int]:
+    """Its reason, and how many cases have it."""
+    reason, times = tx.execute(
+        select(score_notes.c.reason, func.count())
+        .select_from(scores.outerjoin(score_notes, _NOTED))
+        .where(scores.c.run_metric_id == metric_id, scores.c.status == "error")
+        .group_by(score_notes.c.reason)
+        .order_by(func.count().desc(), score_notes.c.reason)
+        .limit(1)
+    ).first() or ("", 0)
+    return reason or "", times

@@ -32,8 +32,7 @@ def page(workspace: Workspace, run: RunInfo) -> None:
         jobs.ensure_worker(workspace, demo=links.in_demo())
     latest = next(iter(jobs.list_jobs(workspace, run, 1)), None)
     found = [r for r in results.results(workspace, run).values() if not r.source.from_labels]
-    pending = sum(result.aggregate.pending for result in found)
-    errors = sum(result.aggregate.errors for result in found)
+    pending, errors = _unsettled(found)
     try:
         judge, problem = ordering.connected_judge(), ""
     except InputError as error:
@@ -53,8 +52,14 @@ def page(workspace: Workspace, run: RunInfo) -> None:
     else:
         if latest and latest.state == "failed":
             notice(latest.message, "bad")
+        for note in results.error_notes(workspace, run):
+            notice(note, "warn")
         if may_manage:
-            _controls(workspace, run, found, judge, problem, pending, errors)
+            budget = latest.request["budget"] if latest else None
+            budget = workspace.settings.judge.budget if budget is None else budget
+            _controls(workspace, run, found, budget, has_judge=bool(judge))
+            if not judge:
+                show("connect", problem=problem)
         if shown := [
             r for r in found if r.source.judge or r.aggregate.errors or r.aggregate.pending
         ]:
@@ -65,6 +70,11 @@ def page(workspace: Workspace, run: RunInfo) -> None:
         is_settled = usage.calls and not (latest and latest.is_open)
         heading("Latest jobs", f"Judging {run.name} has taken {usage}." if is_settled else "", 2)
         show("jobs", jobs=listed, states=_STATES)
+
+
+def _unsettled(found: list[Result]) -> tuple[int, int]:
+    """How many scores are pending, and how many are errors."""
+    return sum(r.aggregate.pending for r in found), sum(r.aggregate.errors for r in found)
 
 
 def _headline(run: RunInfo, job: Job | None, metrics: int, pending: int, errors: int) -> str:
@@ -117,11 +127,11 @@ def _controls(
     workspace: Workspace,
     run: RunInfo,
     found: list[Result],
-    judge: str | None,
-    problem: str,
-    pending: int,
-    errors: int,
+    last_budget: float | None,
+    *,
+    has_judge: bool,
 ) -> None:
+    pending, errors = _unsettled(found)
     choice = ordering.for_columns(workspace, run.columns, Order("all"), run)
     done = {(result.metric.name, result.source.fingerprint) for result in found}
     offers = {
@@ -142,23 +152,23 @@ def _controls(
             [name for name, rubric in known.items() if not rubrics.misfit(rubric, "answers")],
             index=None,
             placeholder="None",
-            disabled=not judge,
+            disabled=not has_judge,
         )
         budget = money.number_input(
             "Budget, in US dollars",
             0.0,
-            value=workspace.settings.judge.budget and float(workspace.settings.judge.budget),
+            value=None if last_budget is None else float(last_budget),
             step=1.0,
             format="%g",
             placeholder="No limit",
-            disabled=not judge,
+            disabled=not has_judge,
         )
         has = {result.metric.name for result in found}
         show(
             "offers",
             offers=[offers[n] for n in names],
             has=has,
-            notes=choice.notes if judge else [],
+            notes=choice.notes if has_judge and not names else [],
         )
         is_judged = rubric or any(offers[name].is_judged for name in names)
         with st.container(horizontal=True):
@@ -171,5 +181,3 @@ def _controls(
                 wanted, rubric = (names, rubric) if adds else ([], None)
                 jobs.submit(workspace, run, wanted, rubric=rubric, budget=budget)
                 st.rerun()
-    if not judge:
-        show("connect", problem=problem)
