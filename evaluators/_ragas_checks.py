@@ -11,7 +11,7 @@ from ragjury.text import is_refusal, overlap_tokens
 MOST_WORDS_WITHOUT_A_CLAIM = 60
 # How alike, out of 100, a verdict's statement must be to the claim that it is about.
 LEAST_LIKENESS = 65
-# Of the words in the statements drawn from a text, the share that must come from it.
+# Of the words in a statement drawn from a text, the share that must come from it.
 LEAST_SHARE_OF_WORDS = 1 / 3
 
 
@@ -56,13 +56,13 @@ def _check_classes(given: dict[str, Any], reply: Any) -> None:
 
 
 def _drawn_from(given: dict[str, Any], statements: Sequence[str]) -> None:
-    """A weak judge lists the statements of the prompt's examples instead."""
+    """A weak judge lists the statements of the prompt's examples, or the passages, instead."""
     source = " ".join(overlap_tokens(f"{given['question']} {given['answer']}"))
-    words = overlap_tokens(" ".join(statements))
-    # By their beginnings, since a statement may inflect a word anew.
-    known = sum(word[: 4 if word.isascii() else 2] in source for word in words)
-    if known < LEAST_SHARE_OF_WORDS * len(words):
-        raise ValueError("the statements must be those of the answer, in its words and language")
+    for words in map(overlap_tokens, statements):
+        # By their beginnings, since a statement may inflect a word anew.
+        known = sum(word[: 4 if word.isascii() else 2] in source for word in words)
+        if known < LEAST_SHARE_OF_WORDS * len(words):
+            raise ValueError("the statements must be those of the answer, in its words and language")
 
 
 def _binary(name: str, values: Sequence[int]) -> None:
