@@ -100,8 +100,10 @@ def timed(tool: Any, metrics: list[str], database: str) -> tuple[float, float, f
 
 def main() -> None:
     postgres = Postgres(find_programs(), fsync="on")
-    print("| Metrics | Tool | Calls | Slots busy | Whole time | Ratio to Ragas | Faithfulness |")
-    print("|---|---|---|---|---|---|---|")
+    print(
+        "| Metrics | Tool | Calls | Slots busy | At 200 ms a call | Time | Ratio | Faithfulness |"
+    )
+    print("|---|---|---|---|---|---|---|---|")
     try:
         for metrics in (FIVE[:1], FIVE):
             peer_s = 0.0
@@ -118,10 +120,12 @@ def main() -> None:
                 # Our trial calls, one for each model, come before the job starts.
                 job = calls[0 if tool is theirs else 1 + (len(metrics) > 1) :]
                 span = max(call.ended for call in job) - job[0].began
-                busy = len(job) * CALL_S / (SLOTS * span)
+                busy = sum(call.ended - call.began for call in job) / (SLOTS * span)
+                # The server itself is a little late, which this does not count as work.
+                nominal = len(job) * CALL_S / (SLOTS * span)
                 peer_s = peer_s or ended - began
                 print(
-                    f"| {len(metrics)} | {name} | {len(calls):,} | {busy:.1%} | "
+                    f"| {len(metrics)} | {name} | {len(calls):,} | {busy:.1%} | {nominal:.1%} | "
                     f"{ended - began:.1f} s | {(ended - began) / peer_s:.2f} | {value:.4f} |",
                     flush=True,
                 )

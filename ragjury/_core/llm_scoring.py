@@ -1,6 +1,7 @@
 """Scoring with the judge: an estimate and a trial call first, then many cases at once."""
 
 import asyncio
+import gc
 import math
 import random
 import threading
@@ -121,9 +122,12 @@ class JudgeWork:
 
         caller = Caller(self._options, self.meter, self._dialect, self._stop)
         cache = ReplyCache(self._workspace, self.meter, job_id)
+        # A full collection walks all of LangChain and Ragas, and leaves every slot idle meanwhile.
+        gc.freeze()
         try:
             yield Client(caller, cache, self.meter, self._options.concurrency)
         finally:
+            gc.unfreeze()
             self._dialect = caller.dialect
             await caller.close()
 

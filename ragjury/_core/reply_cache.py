@@ -12,6 +12,9 @@ from ragjury._store import jobs, replies
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# A transaction costs as much as a call does, so it pays to wait for company.
+_LINGER_S = 0.015
+
 
 class _Batches(Generic[Item, Result]):
     """Whatever arrives while one transaction runs shares the next."""
@@ -28,6 +31,7 @@ class _Batches(Generic[Item, Result]):
         return await asyncio.shield(self._next)
 
     async def _run(self) -> Result:
+        await asyncio.sleep(_LINGER_S)
         async with self._turn:
             items, self._items, self._next = self._items, [], None
             return await asyncio.to_thread(self._work, items)
@@ -38,7 +42,8 @@ class ReplyCache:
 
     def __init__(self, workspace: Workspace, meter: Meter, job_id: int | None) -> None:
         self._workspace, self._meter, self._job_id = workspace, meter, job_id
-        self._finding, self._keeping = _Batches(self._find), _Batches(self._keep)
+        self._finding = _Batches(self._find)
+        self._keeping = _Batches(self._keep)
 
     async def find(self, key: str) -> Response | None:
         found = (await self._finding.add(key)).get(key)
