@@ -62,7 +62,9 @@ def _drawn_from(given: dict[str, Any], statements: Sequence[str]) -> None:
         # By their beginnings, since a statement may inflect a word anew.
         known = sum(word[: 4 if word.isascii() else 2] in source for word in words)
         if known < LEAST_SHARE_OF_WORDS * len(words):
-            raise ValueError("the statements must be those of the answer, in its words and language")
+            raise ValueError(
+                "the statements must be those of the answer, in its words and language"
+            )
 
 
 def _binary(name: str, values: Sequence[int]) -> None:

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from ragjury._core.api import evaluate, load_run
+    from ragjury._core.api import backup, diagnose, evaluate, load_run, restore
     from ragjury._core.run import Run
     from ragjury._errors import InputError, RagJuryError, ServiceError
     from ragjury._readers.corpus import read_corpus
     from ragjury._records.case import Case
+    from ragjury._records.diagnosis import Check, Diagnosis
     from ragjury._records.evaluator import Evaluator
     from ragjury._records.llm import Judge, LLMEvaluator, Usage
     from ragjury._records.metric import Aggregate, Claim, Metric, Score, Span
@@ -22,7 +23,9 @@ if TYPE_CHECKING:
 __all__ = [
     "Aggregate",
     "Case",
+    "Check",
     "Claim",
+    "Diagnosis",
     "Evaluator",
     "InputError",
     "Judge",
@@ -34,16 +37,21 @@ __all__ = [
     "ServiceError",
     "Span",
     "Usage",
+    "backup",
+    "diagnose",
     "evaluate",
     "load_run",
     "read_corpus",
+    "restore",
 ]
 
 # Loaded on first use, so that `ragjury --help` does not wait for SQLAlchemy and NumPy.
 _HOMES = {
     "Aggregate": "_records.metric",
     "Case": "_records.case",
+    "Check": "_records.diagnosis",
     "Claim": "_records.metric",
+    "Diagnosis": "_records.diagnosis",
     "Evaluator": "_records.evaluator",
     "InputError": "_errors",
     "Judge": "_records.llm",
@@ -55,9 +63,12 @@ _HOMES = {
     "ServiceError": "_errors",
     "Span": "_records.metric",
     "Usage": "_records.llm",
+    "backup": "_core.api",
+    "diagnose": "_core.api",
     "evaluate": "_core.api",
     "load_run": "_core.api",
     "read_corpus": "_readers.corpus",
+    "restore": "_core.api",
 }
 
 if not TYPE_CHECKING:

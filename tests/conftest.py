@@ -11,6 +11,7 @@ from ragjury._core.workspace import open_workspace
 from ragjury._store import database as store
 from tests.support.dashboard import CHROMIUM_FLAGS, Dashboard, find_chromium
 from tests.support.judge_server import JudgeServer
+from tests.support.patient import Patient
 from tests.support.postgres import Postgres, find_programs
 
 settings.register_profile(
@@ -44,9 +45,31 @@ def own_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def postgres():
-    server = Postgres(require(find_programs(), "PostgreSQL"))
+    programs = require(find_programs(), "PostgreSQL")
+    # With no autovacuum, a planted fault stays until it is looked for.
+    server = Postgres(programs, autovacuum="off", shared_preload_libraries="pg_stat_statements")
     yield server
     server.remove()
+
+
+@pytest.fixture
+def patient(postgres):
+    with Patient(postgres) as database:
+        yield database
+
+
+@pytest.fixture(scope="session")
+def pgvector():
+    """PGVECTOR_BIN names the programs of a server that has the extension."""
+    server = Postgres(Path(require(os.environ.get("PGVECTOR_BIN"), "A server with pgvector")))
+    yield server
+    server.remove()
+
+
+@pytest.fixture
+def vector_patient(pgvector):
+    with Patient(pgvector) as database:
+        yield database
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

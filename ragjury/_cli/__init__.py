@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ragjury import __version__
-from ragjury._cli import datasets, people, review, runs, serving
+from ragjury._cli import databases, datasets, people, review, runs, serving
 from ragjury._errors import RagJuryError
 
 
@@ -24,7 +24,9 @@ class _Commands(click.Group):
             click.echo(f"Error: {error}", err=True)
             ctx.exit(error.exit_status)
         except KeyboardInterrupt:
-            click.echo("Interrupted. `ragjury score RUN` finishes a run that was stored.", err=True)
+            scores = ctx.invoked_subcommand in ("evaluate", "score")
+            advice = " `ragjury score RUN` finishes a run that was stored." * scores
+            click.echo(f"Interrupted.{advice}", err=True)
             ctx.exit(130)
 
 
@@ -45,6 +47,9 @@ class _Commands(click.Group):
         review.review,
         datasets.dataset,
         people.people,
+        databases.diagnose,
+        databases.backup,
+        databases.restore,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -1,6 +1,5 @@
 """The options that every command that scores has in common."""
 
-import signal
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
@@ -10,6 +9,7 @@ from typing import Any
 import click
 
 from ragjury._cli.output import print_json, print_notes
+from ragjury._cli.stopping import stops_gently
 
 _OPTIONS = [
     click.option(
@@ -40,6 +40,7 @@ _OPTIONS = [
 def order_options(command: Callable[..., None]) -> Callable[..., None]:
     """Gives the command an `order` in place of these options."""
 
+    @stops_gently
     @wraps(command)
     def ordered(
         wanted: tuple[str, ...],
@@ -68,12 +69,7 @@ def order_options(command: Callable[..., None]) -> Callable[..., None]:
                     click.echo("Nothing was scored.", err=True)
                     raise click.exceptions.Exit
 
-        # `docker stop` then lets the calls in flight be stored, as Ctrl+C does.
-        usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
-        try:
-            command(order=Order(",".join(wanted), rubric, budget, review=review), **others)
-        finally:
-            signal.signal(signal.SIGTERM, usual)
+        command(order=Order(",".join(wanted), rubric, budget, review=review), **others)
 
     for option in reversed(_OPTIONS):
         ordered = option(ordered)

@@ -1,11 +1,11 @@
 """Commands that start the dashboard and the worker."""
 
 import os
-import signal
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import click
 
+from ragjury._cli.stopping import stops_gently
 from ragjury._errors import InputError
 
 port_option = click.option(
@@ -58,27 +58,32 @@ def dashboard(
 @host_option
 @read_only_option
 @browser_option
-def demo(port: int | None, host: str, read_only: bool, no_browser: bool) -> None:
+@click.option(
+    "--postgres", is_flag=True, help="Also start a throwaway PostgreSQL with faults to diagnose."
+)
+@stops_gently
+def demo(port: int | None, host: str, read_only: bool, no_browser: bool, postgres: bool) -> None:
     """Open the dashboard on a demo, which has a database of its own."""
     from ragjury._demo import open_demo
+    from ragjury._demo.papers import serving_papers
     from ragjury._ui.server import serve
 
     click.echo(f"The demo is in {open_demo().db.label}.")
     os.environ["RAGJURY_DEMO"] = "1"
-    serve(host, port, "read-only" if read_only else "alone", browser=not no_browser)
+    with serving_papers() if postgres else nullcontext():
+        serve(host, port, "read-only" if read_only else "alone", browser=not no_browser)
 
 
 @click.command()
 @click.option("--until-idle", is_flag=True, help="End after 20 seconds with nothing to do.")
 @click.option("--demo", "in_demo", is_flag=True, hidden=True)
+@stops_gently
 def worker(until_idle: bool, in_demo: bool) -> None:
     """Run the jobs that the dashboard queues. It starts one itself when needed."""
     from ragjury._core.worker import work
     from ragjury._core.workspace import open_workspace
     from ragjury._demo import demo_workspace
 
-    # Either signal hands the job back to the queue, once the calls in flight are stored.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     opener = demo_workspace if in_demo else open_workspace
     click.echo(f"Waiting for jobs in {opener().db.label} (Ctrl+C stops).")
     with suppress(KeyboardInterrupt):

@@ -1,4 +1,4 @@
-"""Scoring in the background: asking for it, watching it and stopping it."""
+"""Work in the background: asking for it, watching it and stopping it."""
 
 import os
 import subprocess
@@ -7,7 +7,8 @@ import threading
 import time
 from collections.abc import Sequence
 
-from ragjury._core import holding, ordering
+from ragjury._core import diagnosing, holding, ordering
+from ragjury._core.diagnosing import Target
 from ragjury._core.llm_scoring import JudgeWork
 from ragjury._core.ordering import Choice, Order
 from ragjury._core.workspace import Workspace
@@ -86,11 +87,30 @@ def list_jobs(
 ) -> list[Job]:
     """Newest first."""
     with workspace.read() as tx:
-        return jobs.list_jobs(tx, run_id=run.id if run else None, most=most)
+        return jobs.list_jobs(tx, run_id=run.id if run else None, kind="score", most=most)
 
 
 def usage(workspace: Workspace, run: RunInfo) -> Usage:
     return sum((job.usage for job in list_jobs(workspace, run)), Usage())
+
+
+def submit_drill(
+    workspace: Workspace, target: Target, drills: Sequence[str], ddl: str | None
+) -> None:
+    """By the target's name: its URL is never stored."""
+    wanted = diagnosing.wanted_drills(target, diagnosing.read_checks(target), drills, ddl)
+    request = {"database": target.name, "location": target.location, "drills": wanted, "ddl": ddl}
+    with workspace.write() as tx:
+        author = workspace.actor.name
+        jobs.insert_job(
+            tx, kind="drill", state="queued", by_worker=True, author=author, request=request
+        )
+
+
+def latest_drill(workspace: Workspace, target: Target) -> Job | None:
+    with workspace.read("manage") as tx:
+        drills = jobs.list_jobs(tx, kind="drill", most=100)
+    return next((job for job in drills if job.request["location"] == target.location), None)
 
 
 def ensure_worker(workspace: Workspace, *, demo: bool = False) -> None:

@@ -1,10 +1,22 @@
-"""`ragjury.toml`, in the working folder. It never holds a secret."""
+"""`ragjury.toml`, in the working folder. Secrets belong in the environment."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ragjury._judge.options import JudgeOptions, Price
+
+
+@dataclass(frozen=True)
+class DatabaseSettings:
+    """A URL may be `$NAME`, the environment variable that holds it."""
+
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012 (pydantic reads this as it is)
+
+    url: str = field(repr=False)
+    checks: Path | None = None
+    # Another server for drills to restore into.
+    scratch_url: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -24,6 +36,8 @@ class Settings:
     judge: JudgeOptions = field(default_factory=JudgeOptions)
     # By model. They add to and override those in `data/prices.toml`.
     prices: dict[str, Price] = field(default_factory=dict)
+    # PostgreSQL databases to diagnose, by name.
+    databases: dict[str, DatabaseSettings] = field(default_factory=dict)
 
 
 def load_settings() -> Settings:

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable
 from dataclasses import asdict
 
-from ragjury._core import holding, ordering
+from ragjury._core import diagnosing, holding, ordering
 from ragjury._core.holding import Cancelled, Hold
 from ragjury._core.ordering import Order
 from ragjury._core.scoring import Scoring
@@ -29,7 +29,9 @@ def work(
                 is_wanted = jobs.next_waiting(tx) is not None
             # Opened again, for the settings as they are now.
             if is_wanted and (job := work_once(open_workspace())):
-                say(f"Job {job.id} on {job.run}: {job.state}. {job.message}".strip())
+                say(
+                    f"Job {job.id} on {job.run or 'a database'}: {job.state}. {job.message}".strip()
+                )
                 busy_at, trouble = time.monotonic(), ""
                 continue
         except RagJuryError as error:  # the database may come back
@@ -61,7 +63,30 @@ def work_once(workspace: Workspace) -> Job | None:
 def _carry_out(workspace: Workspace, job: Job, hold: Hold) -> None:
     if job.restarts > _MOST_RESTARTS:
         raise InputError(f"Its worker died {_MOST_RESTARTS} times without getting any further.")
-    run, request = workspace.run(job.run), job.request
+    (_drill if job.kind == "drill" else _score)(workspace, job, hold)
+
+
+def _drill(workspace: Workspace, job: Job, hold: Hold) -> None:
+    request = job.request
+    target = diagnosing.find(workspace, request["database"])
+    if target.location != request["location"]:
+        raise InputError(f"For the worker, {target.name} is another database: {target.location}.")
+    try:
+        diagnosing.diagnose(workspace, target, drills=request["drills"], ddl=request["ddl"])
+    except RagJuryError:
+        _forget_ddl(workspace, job, hold)
+        raise
+    _forget_ddl(workspace, job, hold)
+
+
+def _forget_ddl(workspace: Workspace, job: Job, hold: Hold) -> None:
+    """A migration may set a password."""
+    with workspace.write() as tx:
+        hold.change(tx, request=job.request | {"ddl": None})
+
+
+def _score(workspace: Workspace, job: Job, hold: Hold) -> None:
+    run, request = workspace.run(job.run or ""), job.request
     order = Order(request["metrics"], request["rubric"], request["budget"], request["resumes"])
     choice = ordering.for_run(workspace, run, order)
     # Or it would replace scores, and spend money, in ways that nobody agreed to.

@@ -1,21 +1,33 @@
 """The demo: a paper-review assistant, run and scored when the demo is first opened."""
 
 import json
+import os
 import threading
 from dataclasses import replace
 from typing import Any
 
-from ragjury._core import golden, importing, queueing, ratings, results, rubrics, scoring
+from ragjury._core import (
+    diagnosing,
+    golden,
+    importing,
+    queueing,
+    ratings,
+    results,
+    rubrics,
+    scoring,
+)
 from ragjury._core.catalog import choose
 from ragjury._core.ordering import Order
 from ragjury._core.sampling import Selection
-from ragjury._core.settings import Settings
+from ragjury._core.settings import DatabaseSettings, Settings
 from ragjury._core.workspace import Workspace, open_workspace
 from ragjury._demo import recorded
 from ragjury._paths import bundled, working_file
 
 DATASET = "paper questions (model-written)"
 LABELLED = "Model-labelled sample"
+# Set while the demo's own PostgreSQL runs, so that the worker finds it too.
+POSTGRES_VARIABLE = "RAGJURY_DEMO_POSTGRES"
 RUNS = {
     "bm25": {"tools": False, "rerank": False},
     "bm25-tools": {"tools": True, "rerank": False},
@@ -27,7 +39,11 @@ _filling = threading.Lock()
 
 
 def demo_workspace() -> Workspace:
-    return open_workspace(working_file("demo.db"), _SETTINGS)
+    settings = _SETTINGS
+    if POSTGRES_VARIABLE in os.environ:
+        papers = DatabaseSettings(f"${POSTGRES_VARIABLE}", bundled("data", "checks", "papers.toml"))
+        settings = replace(settings, databases={"papers": papers})
+    return open_workspace(working_file("demo.db"), settings)
 
 
 def open_demo() -> Workspace:
@@ -49,6 +65,8 @@ def open_demo() -> Workspace:
         if LABELLED not in (queue.name for queue, _ in queueing.list_queues(workspace)):
             _add_labelling(workspace)
         _add_verdicts(workspace)
+        if not diagnosing.history(workspace, workspace.db.label):
+            diagnosing.diagnose(workspace, diagnosing.find(workspace, diagnosing.STORE))
     return workspace
 
 

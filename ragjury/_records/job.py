@@ -19,7 +19,9 @@ class Job:
     """`holder` is the token of the process at work on it. `done` and `total` count cases."""
 
     id: int
-    run: str
+    # "score", or "drill", which has no run.
+    kind: str
+    run: str | None
     state: State
     request: dict[str, Any]
     by_worker: bool

@@ -35,6 +35,10 @@ class Database:
         # SQLite's waiting writers poll, so some starve. Threads queue on this lock instead.
         self._writer = threading.Lock()
 
+    @property
+    def secret_url(self) -> str:
+        return self.engine.url.render_as_string(hide_password=False)
+
     @contextmanager
     def read(self) -> Iterator[Transaction]:
         """One consistent view of the data."""
@@ -94,6 +98,13 @@ def open_database(address: str | os.PathLike[str] | None = None) -> Database:
                 take_turns(tx, "migrations")
                 migrate.upgrade(tx, database.label)
         return _open.setdefault(url, database)
+
+
+def close_database(database: Database) -> None:
+    with _opening:
+        for url in [url for url, other in _open.items() if other is database]:
+            del _open[url]
+    database.engine.dispose()
 
 
 def _make_folder(folder: Path) -> None:

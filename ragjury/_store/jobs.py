@@ -35,11 +35,12 @@ def list_jobs(
     *,
     run_id: int | None = None,
     job_id: int | None = None,
+    kind: str | None = None,
     most: int | None = None,
 ) -> list[Job]:
     """Newest first."""
-    query = select(jobs, runs.c.name.label("run"), _has_lapsed().label("lapsed")).join(runs)
-    for column, wanted in ((jobs.c.run_id, run_id), (jobs.c.id, job_id)):
+    query = select(jobs, runs.c.name.label("run"), _has_lapsed().label("lapsed")).outerjoin(runs)
+    for column, wanted in ((jobs.c.run_id, run_id), (jobs.c.id, job_id), (jobs.c.kind, kind)):
         query = query if wanted is None else query.where(column == wanted)
     found = []
     for row in tx.execute(query.order_by(jobs.c.id.desc()).limit(most)).mappings():
@@ -59,7 +60,11 @@ def add(tx: Transaction, run_id: int, **values: Any) -> int:
     others = update(jobs).where(jobs.c.run_id == run_id).values(holder=None)
     tx.execute(others.where(jobs.c.state == "running").values(state="interrupted"))
     tx.execute(others.where(jobs.c.state.in_(OPEN_STATES)).values(state="cancelled"))
-    statement = insert(jobs).values(run_id=run_id, kind="score", beat_at=now(), **values)
+    return insert_job(tx, run_id=run_id, kind="score", **values)
+
+
+def insert_job(tx: Transaction, **values: Any) -> int:
+    statement = insert(jobs).values(beat_at=now(), **values)
     job_id: int = tx.execute(statement.returning(jobs.c.id)).scalar_one()
     return job_id
 

@@ -310,6 +310,17 @@ jobs = Table(
     sqlite_autoincrement=True,
 )
 
+# `database` is an address with no role or password.
+diagnoses = Table(
+    "diagnoses",
+    metadata,
+    _id(),
+    _required("database", Text, index=True),
+    _required("summary", Json),
+    _created(),
+    _required("report", Json),
+)
+
 # People's judgments. Nothing cascades here, and triggers refuse to change or delete a judgment.
 
 reviewers = Table(

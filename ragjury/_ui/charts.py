@@ -1,6 +1,7 @@
 """Plotly charts. Plotly renders tags in its text, so every name is escaped."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from html import escape
 from typing import Any
 
@@ -10,7 +11,7 @@ import streamlit as st
 
 from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
 from ragjury._records.run import Result, RunInfo
-from ragjury._ui.markup import axis, counts, run_colour
+from ragjury._ui.markup import COLOURS, axis, counts, run_colour
 
 _GREY = "#8a91a3"
 _MOST_NAMED_TICKS = 6
@@ -25,7 +26,7 @@ def _draw(figure: Any, title: str, key: str, height: int) -> None:
         title={"text": _text(title), "font": {"size": 14}},
         height=height,
         margin={"l": 0, "r": 8, "t": 34, "b": 0},
-        showlegend=False,
+        showlegend=bool(figure.layout.showlegend),
         dragmode=False,
     )
     st.plotly_chart(figure, key=f"{key} {title}", config={"displayModeBar": False}, alt=title)
@@ -112,3 +113,24 @@ def hit_curve(by_k: dict[int, Result], run: RunInfo) -> None:
     figure.update_xaxes(tickvals=list(by_k), title="k passages")
     figure.update_yaxes(_value_axis(metric, found))
     _draw(figure, "hit@k: gold in the top k", "hits", 200)
+
+
+def over_time(
+    title: str, series: Mapping[str, Sequence[tuple[datetime, float]]], unit: str
+) -> None:
+    figure = go.Figure(
+        [
+            go.Scatter(
+                x=[at for at, _ in points],
+                y=[value for _, value in points],
+                name=_text(name),
+                mode="lines+markers",
+                marker={"color": COLOURS[n % len(COLOURS)], "symbol": n, "size": 8},
+                hovertemplate=f"%{{y:,.2f}} {unit}",
+            )
+            for n, (name, points) in enumerate(series.items())
+        ]
+    )
+    figure.update_layout(showlegend=len(series) > 1)
+    figure.update_yaxes(ticksuffix=f" {unit}", rangemode="tozero")
+    _draw(figure, title, "over time", 240)

@@ -34,7 +34,8 @@ PAGES = {
     "agreement": Page("Agreement", "handshake", "pages/agreement.py", "Labels", keeps=("queue",)),
     "rubrics": Page("Rubrics", "rule", "pages/rubrics.py", "Labels"),
     "datasets": Page("Datasets", "verified", "pages/datasets.py", "Labels"),
-    "people": Page("People", "group", "pages/people.py", "Team", "manage"),
+    "database": Page("Database", "database", "pages/database.py", "System"),
+    "people": Page("People", "group", "pages/people.py", "System", "manage"),
 }
 
 

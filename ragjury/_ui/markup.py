@@ -8,6 +8,7 @@ import jinja2
 import streamlit as st
 
 from ragjury._errors import count
+from ragjury._records.diagnosis import amount
 from ragjury._records.llm import dollars
 from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
 from ragjury._records.rubric import in_words
@@ -16,7 +17,7 @@ from ragjury._ui import links
 
 _HERE = Path(__file__).parent
 # Told apart in both themes, and with the common kinds of colour blindness.
-_RUN_COLOURS = (
+COLOURS = (
     "#4c72e8",
     "#e08a1e",
     "#1aa187",
@@ -29,7 +30,7 @@ _RUN_COLOURS = (
 
 
 def run_colour(run: RunInfo) -> str:
-    return _RUN_COLOURS[(run.id - 1) % len(_RUN_COLOURS)]
+    return COLOURS[(run.id - 1) % len(COLOURS)]
 
 
 @cache
@@ -76,6 +77,7 @@ _templates.globals.update(
     place=place,
     in_words=in_words,
     dollars=dollars,
+    amount=amount,
 )
 
 

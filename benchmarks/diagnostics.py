@@ -1,0 +1,66 @@
+"""How long the catalog checks take on 500 tables, beside `pg_dump --schema-only` of the same.
+
+Run: python -m benchmarks.diagnostics
+"""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import chdir
+
+import ragjury
+from tests.support.patient import Patient
+from tests.support.postgres import Postgres, find_programs
+
+TABLES, ROWS, LARGE_ROWS = 500, 1_000, 5_000_000
+
+
+def table(n: int, rows: int) -> str:
+    return f"""
+        CREATE TABLE t{n} (id serial PRIMARY KEY, parent int, size int CHECK (size > 0), name text,
+                           created_at timestamptz DEFAULT now());
+        INSERT INTO t{n} (parent, size, name)
+        SELECT 1 + n % {ROWS}, n, md5(n::text) FROM generate_series(1, {rows}) n;
+        CREATE INDEX ON t{n} (parent);
+        ALTER TABLE t{n} ADD FOREIGN KEY (parent) REFERENCES t{max(n - 1, 0)};"""
+
+
+def seconds(work: Callable[[], object]) -> str:
+    times = []
+    for _ in range(5):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return f"{statistics.median(times):.2f} s | {max(times):.2f} s"
+
+
+def main() -> None:
+    server = Postgres(find_programs())
+    try:
+        with tempfile.TemporaryDirectory() as folder, chdir(folder), Patient(server) as patient:
+            for n in range(TABLES):
+                patient.sql(table(n, LARGE_ROWS if n == TABLES - 1 else ROWS))
+            patient.sql("VACUUM ANALYZE")
+            found = ragjury.diagnose(patient.url)
+            assert (len(found.tables), found.status) == (TABLES, "pass")
+
+            def run(*command: object) -> Callable[[], object]:
+                arguments = [*map(str, command), patient.url]
+                return lambda: subprocess.run(arguments, check=True, stdout=subprocess.DEVNULL)
+
+            print("| What | Median of 5 | Slowest |\n|---|---|---|")
+            for name, work in {
+                "`ragjury.diagnose`": lambda: ragjury.diagnose(patient.url),
+                "The command, with its start-up": run(sys.executable, "-m", "ragjury", "diagnose"),
+                "`pg_dump --schema-only`": run(server.programs / "pg_dump", "--schema-only"),
+            }.items():
+                print(f"| {name} | {seconds(work)} |")
+    finally:
+        server.remove()
+
+
+if __name__ == "__main__":
+    main()

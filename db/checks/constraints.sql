@@ -1,0 +1,17 @@
+-- Foreign keys, checks and unproven NOT NULLs. From pg_constraint, since information_schema hides
+-- them from a role that may only read. A partition's copies of its parent's are left out.
+SELECT quote_ident(conname) AS sql,
+       conrelid AS table_oid,
+       contype AS kind,
+       convalidated AS is_validated,
+       connoinherit AS is_own,
+       conkey AS keys,
+       confrelid AS parent_oid,
+       confkey AS parent_keys,
+       CASE WHEN contype = 'c' AND conrelid <> ALL (%(locked)s::oid[])
+            THEN pg_get_expr(conbin, conrelid) END AS expression
+  FROM pg_constraint
+ WHERE conrelid = ANY (%(tables)s::oid[])
+   AND conparentid = 0
+   AND (contype = 'f' OR (conislocal AND (contype = 'c' OR (contype = 'n' AND NOT convalidated))))
+ ORDER BY conrelid, conname

@@ -1,0 +1,21 @@
+-- The server and this database as a whole.
+SELECT current_setting('server_version_num')::int / 10000 AS major,
+       split_part(current_setting('server_version'), ' ', 1) AS version,
+       quote_ident(current_user) AS role,
+       quote_ident(current_database()) AS database,
+       current_setting('block_size')::int AS page_bytes,
+       current_setting('max_connections')::int AS max_connections,
+       (SELECT sum(numbackends) FROM pg_stat_database)::int AS connections,
+       pg_encoding_to_char(d.encoding) AS encoding,
+       d.datcollate AS collation,
+       d.datctype AS ctype,
+       blks_hit AS hits,
+       blks_read AS misses,
+       -- With no reset on record, the counters are at least as old as the server's last start.
+       extract(epoch FROM now() - coalesce(stats_reset, pg_postmaster_start_time()))::float8
+           AS statistics_age_s,
+       (SELECT extnamespace::regnamespace::text FROM pg_extension
+         WHERE extname = 'pg_stat_statements') AS statements_schema
+  FROM pg_stat_database s
+  JOIN pg_database d ON d.oid = s.datid
+ WHERE d.datname = current_database()

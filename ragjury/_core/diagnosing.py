@@ -1,0 +1,195 @@
+"""Diagnosing a database, and keeping what was found."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from ragjury._core.settings import DatabaseSettings
+from ragjury._core.workspace import Workspace
+from ragjury._diagnostics import own_store, postgres
+from ragjury._diagnostics.address import Address
+from ragjury._diagnostics.checks_file import ChecksFile
+from ragjury._errors import InputError, count, unknown
+from ragjury._readers.documents import read_document
+from ragjury._records.diagnosis import DRILLS, WORST_FIRST, Check, Diagnosis, Reading, amount
+from ragjury._store import diagnoses
+
+STORE = "store"
+URL_VARIABLE = "RAGJURY_DIAGNOSE_URL"
+_WEEK = timedelta(days=7)
+
+
+@dataclass(frozen=True)
+class Target:
+    """A database to look at. Only our own SQLite file has no `address`."""
+
+    name: str
+    location: str
+    address: Address | None
+    checks: Path | None = None
+    scratch_url: str | None = None
+
+
+def _configured(workspace: Workspace) -> dict[str, DatabaseSettings]:
+    named = dict(workspace.settings.databases)
+    if os.environ.get(URL_VARIABLE, "").strip():
+        named.setdefault("system", DatabaseSettings(f"${URL_VARIABLE}"))
+    return named
+
+
+def names(workspace: Workspace) -> list[str]:
+    """Those that the settings name, and then our own store."""
+    return list(dict.fromkeys([*_configured(workspace), STORE]))
+
+
+def _address(url: str, what: str) -> Address:
+    if url.startswith("$"):
+        what = url[1:].strip("{}")
+        if not (url := os.environ.get(what, "")):
+            raise InputError(f"The variable {what}, which ragjury.toml names, is not set.")
+    return Address.parse(url, what)
+
+
+def find(workspace: Workspace, reference: str | None = None) -> Target:
+    """By name or URL. With neither, the first that the settings name."""
+    known = names(workspace)
+    name = known[0] if reference is None else reference
+    if settings := _configured(workspace).get(name):
+        address = _address(settings.url, f"ragjury.toml, databases.{name}.url,")
+        return Target(name, str(address), address, settings.checks, settings.scratch_url)
+    if name == STORE:
+        if workspace.db.is_sqlite:
+            return Target(STORE, workspace.db.label, None)
+        address = Address.parse(workspace.db.secret_url, "RAGJURY_DATABASE_URL")
+        return Target(STORE, str(address), address)
+    # Anything but a plain word may hold a password, and must not be repeated.
+    if name.replace("-", "_").isidentifier():
+        raise unknown("database", name, known)
+    address = Address.parse(name, "The database's URL")
+    return Target(str(address), str(address), address)
+
+
+def read_checks(target: Target, path: str | os.PathLike[str] | None = None) -> ChecksFile:
+    if path := path or target.checks:
+        return read_document(Path(os.path.expanduser(path)), ChecksFile)  # noqa: PTH111
+    return own_store.CHECKS if target.name == STORE else ChecksFile()
+
+
+def wanted_drills(
+    target: Target, file: ChecksFile, drills: Sequence[str], ddl: str | None
+) -> list[str]:
+    for name in set(drills) - set(DRILLS):
+        raise unknown("drill", name, DRILLS)
+    wanted = [
+        name for name in DRILLS if name in drills or (name == "migration" and ddl is not None)
+    ]
+    if "migration" in wanted and not (ddl or "").strip():
+        raise InputError("A migration rehearsal needs the SQL of the migration, and this is empty.")
+    if "migration" in wanted and not file.queries:
+        raise InputError("A migration rehearsal needs a checks file with named queries.")
+    if wanted and target.address is None:
+        raise InputError("Drills are for PostgreSQL. `ragjury backup` saves and checks this store.")
+    return wanted
+
+
+def diagnose(
+    workspace: Workspace,
+    target: Target,
+    *,
+    checks: str | os.PathLike[str] | None = None,
+    unique: Sequence[str] = (),
+    drills: Sequence[str] = (),
+    ddl: str | None = None,
+) -> Diagnosis:
+    with workspace.read("manage") as tx:
+        earlier = diagnoses.history(tx, target.location)
+    file = read_checks(target, checks)
+    wanted = wanted_drills(target, file, drills, ddl)
+    if target.address is None:
+        if checks or unique:
+            raise InputError("A checks file and --unique are for PostgreSQL. Give its URL.")
+        found, tables = own_store.diagnose_sqlite(workspace.db)
+    else:
+        server = target.address
+        if target.scratch_url and wanted:
+            server = _address(
+                target.scratch_url, f"ragjury.toml, databases.{target.name}.scratch_url,"
+            )
+        orders = postgres.Drills(wanted, server, ddl or "")
+        found, tables = postgres.diagnose(target.address, file, unique, orders)
+    diagnosis = Diagnosis(target.location, datetime.now(UTC), found, tables, tuple(wanted))
+    if target.address:
+        readings = [*earlier, Reading(0, diagnosis.created_at, **diagnosis.summary())]
+        found = [*found, *_backup_record(readings)]
+    ordered = sorted(map(file.applied_to, found), key=lambda check: WORST_FIRST.index(check.status))
+    diagnosis = replace(diagnosis, checks=ordered)
+    with workspace.write() as tx:
+        diagnoses.add(tx, diagnosis)
+    return diagnosis
+
+
+def _backup_record(readings: Sequence[Reading]) -> list[Check]:
+    drilled = [reading for reading in readings if reading.restored is not None]
+    if not drilled:
+        detail = "No backup drill has been run; `ragjury diagnose --drill backup` runs one."
+        return [Check("backup_drill_age", "database", "unavailable", None, detail)]
+    last, good = drilled[-1], sum(bool(reading.restored) for reading in drilled)
+    age = readings[-1].at - last.at
+    return [
+        Check(
+            "backup_success_rate",
+            "database",
+            "pass" if last.restored else "fail",
+            good / len(drilled),
+            f"{good:,} of {count(len(drilled), 'drill')} restored whole"
+            + ("." if last.restored else ", and the last one did not."),
+            unit="share",
+            target="the last one succeeded",
+        ),
+        Check(
+            "backup_drill_age",
+            "database",
+            "warn" if age > _WEEK else "pass",
+            age.total_seconds(),
+            f"The last backup drill was on {last.at:%Y-%m-%d}"
+            + ("; `ragjury diagnose --drill backup` runs another." if age > _WEEK else "."),
+            unit="s",
+            target="at most 7 days",
+        ),
+    ]
+
+
+def history(workspace: Workspace, location: str) -> list[Reading]:
+    with workspace.read() as tx:
+        return diagnoses.history(tx, location)
+
+
+def locations(workspace: Workspace) -> list[str]:
+    """Every database that has been diagnosed."""
+    with workspace.read() as tx:
+        return diagnoses.databases(tx)
+
+
+def stored(workspace: Workspace, reading: Reading) -> Diagnosis:
+    """Example rows are the other database's data, and only for admins."""
+    with workspace.read() as tx:
+        diagnosis = diagnoses.load(tx, reading.id)
+    if workspace.actor.may("manage"):
+        return diagnosis
+    return replace(diagnosis, checks=[replace(check, examples=[]) for check in diagnosis.checks])
+
+
+def growth(readings: Sequence[Reading]) -> str | None:
+    """By the last four weeks' readings, in words. Less than a day says nothing about a week."""
+    sized = [reading for reading in readings if reading.bytes is not None]
+    if not sized:
+        return None
+    last = sized[-1]
+    old_enough = [reading for reading in sized if last.at - reading.at >= timedelta(days=1)]
+    recent = [reading for reading in old_enough if last.at - reading.at <= 4 * _WEEK]
+    if not (first := next(iter(recent or old_enough[-1:]), None)):
+        return None
+    change = ((last.bytes or 0) - (first.bytes or 0)) / ((last.at - first.at) / _WEEK)
+    return f"{'Growing' if change >= 0 else 'Shrinking'} by {amount(abs(change), 'bytes')} a week"

@@ -1,0 +1,236 @@
+"""The database's tables, indexes and constraints, read once for all the checks."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from ragjury._diagnostics.checks_file import Targets
+from ragjury._diagnostics.session import Session, Unavailable, identifier
+from ragjury._errors import InputError, quote, some, unknown
+
+
+class Column(NamedTuple):
+    number: int
+    name: str
+    sql: str
+    type: str
+    category: str
+    modifier: int
+    is_required: bool
+    is_generated: bool
+
+
+@dataclass
+class Index:
+    """A row of `indexes.sql`. A partitioned one has the scans and bytes of its parts."""
+
+    oid: int
+    table_oid: int
+    sql: str
+    method: str
+    is_partitioned: bool
+    parent: int | None
+    is_unique: bool
+    is_primary: bool
+    is_immediate: bool
+    is_valid: bool
+    is_needed: bool
+    is_being_built: bool
+    keys: list[int]
+    included: list[int]
+    orderings: list[str]
+    expressions: str | None
+    condition: str | None
+    scans: int
+    bytes: int
+
+
+@dataclass
+class Table:
+    """A row of `tables.sql`. A partitioned one has the sizes and counters of its parts."""
+
+    oid: int
+    schema: str
+    name: str
+    sql: str
+    kind: str
+    parent: int | None
+    is_locked: bool
+    is_granted: bool
+    hides_rows: bool
+    is_populated: bool
+    bytes: int
+    pages: int
+    rows_a_page: float | None
+    live: int
+    dead: int
+    full_scans: int
+    scanned_rows: int
+    columns: list[Column]
+    indexes: list[Index] = field(default_factory=list)
+    # With its partitions', which may have indexes of their own.
+    index_bytes: int = 0
+    index_scans: int = 0
+    rows: int = 0
+
+    @property
+    def is_stored(self) -> bool:
+        return self.kind in "rpm"
+
+    @property
+    def own_name(self) -> str:
+        return identifier(self.name)
+
+    @property
+    def create_index(self) -> str:
+        return "CREATE INDEX" + " CONCURRENTLY" * (self.kind != "p") + f" ON {self.sql}"
+
+    def named(self, numbers: Iterable[int]) -> list[Column]:
+        by_number = {column.number: column for column in self.columns}
+        return [by_number[number] for number in numbers]
+
+    def column(self, name: str) -> Column:
+        bare = _unquoted(name)
+        for fold in (str, str.casefold):
+            if found := [column for column in self.columns if fold(column.name) == fold(bare)]:
+                return found[0]
+        raise unknown(f"column of {self.sql}", name, [column.name for column in self.columns])
+
+    @property
+    def key(self) -> list[Column]:
+        """The columns that tell rows apart, if any do."""
+        for index in sorted(self.indexes, key=lambda index: not index.is_primary):
+            if index.is_unique and index.is_valid and not (index.expressions or index.condition):
+                columns = self.named(index.keys)
+                if all(column.is_required for column in columns):
+                    return columns
+        return []
+
+    def source(self, share: float = 1, alias: str = "t", *, only: bool = False) -> str:
+        """For FROM. Even a sample of everything is no "sequential scan" in the statistics, so our
+        own reading never makes a table look short of an index."""
+        name = "ONLY " * (only and self.kind == "r") + f"{self.sql} AS {alias}"
+        sample = f" TABLESAMPLE SYSTEM ({share * 100:.6g}) REPEATABLE (0)"
+        return name + sample * self.is_stored
+
+
+def _unquoted(name: str) -> str:
+    is_quoted = len(name) > 1 and name[0] == name[-1] == '"'
+    return name[1:-1].replace('""', '"') if is_quoted else name
+
+
+class Catalog:
+    def __init__(self, session: Session, targets: Targets) -> None:
+        self.session, self.targets = session, targets
+        session.qualify = self._qualify
+
+    @cached_property
+    def server(self) -> Any:
+        return self.session.catalog("server")[0]
+
+    @property
+    def relations(self) -> dict[int, Table]:
+        """By oid, with views and partitions. A failure to read them is not met a second time."""
+        if isinstance(self._relations, Unavailable):
+            raise self._relations
+        return self._relations
+
+    @cached_property
+    def _relations(self) -> dict[int, Table] | Unavailable:
+        try:
+            return self._read()
+        except self.session.errors as error:
+            return self.session.explain(error)
+
+    def _read(self) -> dict[int, Table]:
+        tables = {}
+        for row in self.session.catalog("tables"):
+            columns = [Column(**column) for column in row.columns or ()]
+            tables[row.oid] = table = Table(**(row._asdict() | {"columns": columns}))
+            # The live count is the second choice: it starts from nothing when statistics are reset.
+            table.rows = round((table.rows_a_page or 0) * table.pages) or table.live
+        indexes = {
+            row.oid: Index(**row._asdict())
+            for row in self.session.catalog("indexes", **self._scope(tables))
+        }
+        for index in indexes.values():
+            table = tables[index.table_oid]
+            table.indexes.append(index)
+            table.index_bytes += index.bytes
+            table.index_scans += index.scans
+        _add_to_parents(indexes, ("scans", "bytes"))
+        counters = ("live", "dead", "full_scans", "scanned_rows", "index_scans")
+        _add_to_parents(tables, ("bytes", "pages", "rows", "index_bytes", "is_locked", *counters))
+        return tables
+
+    @staticmethod
+    def _scope(tables: dict[int, Table]) -> dict[str, Any]:
+        return {"tables": list(tables), "locked": [t.oid for t in tables.values() if t.is_locked]}
+
+    @property
+    def tables(self) -> list[Table]:
+        """Those that hold data, with a partitioned one standing for its parts."""
+        return [t for t in self.relations.values() if t.is_stored and t.parent is None]
+
+    @cached_property
+    def constraints(self) -> list[Any]:
+        rows = self.session.catalog("constraints", **self._scope(self.relations))
+        return [row for row in rows if row.kind != "f" or row.parent_oid in self.relations]
+
+    @cached_property
+    def _search_path(self) -> list[str]:
+        return list(self.session.read("SELECT current_schemas(false)::text[] AS names")[0].names)
+
+    def table(self, name: str) -> Table:
+        """As SQL would spell it, or as it is, in any letter case."""
+        for fold in (str, str.casefold):
+            found = [t for t in self.relations.values() if fold(name) in map(fold, _spellings(t))]
+            visible = [t for schema in self._search_path for t in found if t.schema == schema]
+            if visible or len(found) == 1:
+                return (visible or found)[0]
+            if found:
+                raise InputError(f"{quote(name)} could be any of {some(t.sql for t in found)}.")
+        raise unknown("table", name, [table.name for table in self.relations.values()])
+
+    def _qualify(self, name: str) -> str:
+        known = self.__dict__.get("_relations")
+        tables = known.values() if isinstance(known, dict) else ()
+        return next(
+            (t.sql for t in tables if t.name == name and not t.is_granted), identifier(name)
+        )
+
+    def obstacle(self, *tables: Table) -> Unavailable | None:
+        """Why the rows of these tables cannot be read, if so."""
+        role = self.server.role
+        for table in tables:
+            if not table.is_granted:
+                schema = identifier(table.schema)
+                return Unavailable(
+                    f"The role {role} needs SELECT on the tables of the schema {schema}.",
+                    f"GRANT USAGE ON SCHEMA {schema} TO {role};\n"
+                    f"GRANT SELECT ON ALL TABLES IN SCHEMA {schema} TO {role};",
+                )
+            if table.hides_rows:
+                detail = f"Row security hides rows from the role {role}, which needs BYPASSRLS."
+                return Unavailable(detail, f"ALTER ROLE {role} BYPASSRLS;")
+            if table.is_locked:
+                return Unavailable("Another session locks the table, and the check does not wait.")
+            if not table.is_populated:
+                return Unavailable("The view is empty.", f"REFRESH MATERIALIZED VIEW {table.sql};")
+        return None
+
+
+def _spellings(table: Table) -> list[str]:
+    names = (table.name, identifier(table.name))
+    schemas = (table.schema, identifier(table.schema))
+    return [*names, *(f"{schema}.{name}" for schema in schemas for name in names)]
+
+
+def _add_to_parents(parts: dict[int, Any], names: Iterable[str]) -> None:
+    """A partitioned table or index reports nothing of its own."""
+    own = {oid: {name: getattr(part, name) for name in names} for oid, part in parts.items()}
+    for oid, part in parts.items():
+        while part := parts.get(part.parent):
+            for name, value in own[oid].items():
+                setattr(part, name, getattr(part, name) + value)

@@ -1,0 +1,125 @@
+"""Tables with no key, and rows that break a constraint."""
+
+from typing import Any
+
+from ragjury._diagnostics.catalog import Catalog, Table
+from ragjury._diagnostics.findings import or_passed, page_limit, read_each, unavailable
+from ragjury._diagnostics.quality import example_rows, sample_share
+from ragjury._diagnostics.session import Unavailable
+from ragjury._records.diagnosis import Check, amount
+
+
+def tables_without_key(catalog: Catalog) -> list[Check]:
+    def has_key(table: Table) -> bool:
+        parts = [part for part in catalog.relations.values() if part.parent == table.oid]
+        return bool(table.key) or (bool(parts) and all(map(has_key, parts)))
+
+    found = [
+        Check(
+            "tables_without_key",
+            table.sql,
+            "warn",
+            table.rows,
+            "Nothing tells its rows apart, so a repeated load doubles them.",
+            _new_key(table),
+            "row",
+            "a primary key",
+        )
+        for table in catalog.tables
+        if table.kind != "m" and not table.key and not has_key(table)
+    ]
+    return or_passed(found, "tables_without_key", "Every table has a key.", "table")
+
+
+def _new_key(table: Table) -> str:
+    change = f"ALTER TABLE {table.sql} ADD"
+    if table.kind == "p":
+        return f"{change} PRIMARY KEY (/* your columns, with those of the partition key */);"
+    if any(column.name == "id" for column in table.columns):
+        return f"{change} PRIMARY KEY (id);"
+    return f"{change} COLUMN id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY;"
+
+
+def _breaks(catalog: Catalog, constraint: Any) -> str:
+    """The condition that an offending row `t` meets."""
+    own = catalog.relations[constraint.table_oid].named(n for n in constraint.keys or () if n > 0)
+    if constraint.kind == "c":
+        return f"({constraint.expression}) IS FALSE"
+    if constraint.kind == "n":
+        return f"t.{own[0].sql} IS NULL"
+    parent = catalog.relations[constraint.parent_oid]
+    pairs = zip(parent.named(constraint.parent_keys), own, strict=True)
+    joined = " AND ".join(f"p.{theirs.sql} = t.{ours.sql}" for theirs, ours in pairs)
+    refers = " AND ".join(f"t.{column.sql} IS NOT NULL" for column in own)
+    return f"{refers} AND NOT EXISTS (SELECT FROM {parent.sql} AS p WHERE {joined})"
+
+
+def violated_constraints(catalog: Catalog) -> list[Check]:
+    """Validated ones are counted too: a load with triggers off gets past a foreign key."""
+    causes, readable = [], []
+    for constraint in catalog.constraints:
+        table = catalog.relations[constraint.table_oid]
+        parent = catalog.relations.get(constraint.parent_oid, table)
+        subject = f"{constraint.sql} on {table.sql}"
+        if cause := catalog.obstacle(table, parent):
+            causes.append((subject, cause))
+        else:
+            readable.append((subject, table, constraint))
+    limit = page_limit([table.pages for _, table, _ in readable])
+    shares = [
+        # One that is NOT VALID is the likely offender, and gets the larger sample.
+        min(1, limit / max(table.pages, 1))
+        if constraint.is_validated
+        else sample_share(catalog, table)
+        for _, table, constraint in readable
+    ]
+    sources = [
+        f"{table.source(share, only=constraint.is_own)} WHERE {_breaks(catalog, constraint)}"
+        for (_, table, constraint), share in zip(readable, shares, strict=True)
+    ]
+    counted = read_each(catalog.session, [f"SELECT count(*) AS n FROM {s}" for s in sources])
+    found = []
+    for (subject, _, constraint), share, source, row in zip(
+        readable, shares, sources, counted, strict=True
+    ):
+        if isinstance(row, Unavailable):
+            causes.append((subject, row))
+        elif row.n:
+            found.append(_violation(catalog, subject, constraint, row.n, share, source))
+    sampled = sum(share < 1 for share in shares)
+    detail = f"No row breaks a foreign key or a check, of {len(readable):,} in all" + (
+        f"; {sampled:,} on large tables were sampled." if sampled else "."
+    )
+    blocked = unavailable("violated_constraints", "constraint", causes)
+    return found + blocked or or_passed([], "violated_constraints", detail, "row")
+
+
+def _violation(
+    catalog: Catalog, subject: str, constraint: Any, rows: int, share: float, source: str
+) -> Check:
+    table = catalog.relations[constraint.table_oid]
+    what = "break it"
+    if constraint.kind == "f":
+        what = f"refer to a row of {catalog.relations[constraint.parent_oid].sql} that is not there"
+    how_many = f"{rows:,} of its rows"
+    if share < 1:
+        how_many = f"About {rows / share:,.0f} rows, going by a {amount(share, 'share')} sample,"
+    why = "" if constraint.is_validated else "; it is NOT VALID, so older rows were never checked"
+    fix = (
+        "-- Mend these rows if you can. This removes them:\n"
+        f"DELETE FROM {table.sql} AS t WHERE {_breaks(catalog, constraint)};"
+    )
+    if not constraint.is_validated:
+        fix += f"\nALTER TABLE {table.sql} VALIDATE CONSTRAINT {constraint.sql};"
+    columns = table.named(number for number in constraint.keys or () if number > 0)
+    return Check(
+        "violated_constraints",
+        subject,
+        "fail",
+        round(rows / share),
+        f"{how_many} {what}{why}.",
+        fix,
+        "row",
+        "none",
+        example_rows(catalog, table, columns, source),
+    )

@@ -1,0 +1,198 @@
+"""Indexes that are missing, unused, doubled or broken."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from typing import Any
+
+from ragjury._diagnostics.catalog import Catalog, Index, Table
+from ragjury._diagnostics.findings import or_passed
+from ragjury._errors import count
+from ragjury._records.diagnosis import Check, amount
+
+_FEWEST_FULL_SCANS = 20
+# A table that nobody reads says nothing about its indexes.
+_FEWEST_READS = 100
+_WORTH_DROPPING = 2**20
+
+
+def _own(table: Table) -> list[Index]:
+    return [index for index in table.indexes if index.parent is None]
+
+
+def _drop(index: Index) -> str:
+    return "DROP INDEX" + " CONCURRENTLY" * (not index.is_partitioned) + f" {index.sql};"
+
+
+def missing_indexes(catalog: Catalog) -> list[Check]:
+    most = catalog.targets.rows_examined
+    found = [
+        Check(
+            "missing_indexes",
+            table.sql,
+            "warn",
+            table.full_scans,
+            f"Its {table.rows:,} rows were read whole {table.full_scans:,} times, and through an "
+            f"index {count(table.index_scans, 'time')}.",
+            f"{table.create_index} ({_filtered_column(catalog, table)});",
+            "full scan",
+            "fewer than index scans",
+        )
+        for table in catalog.tables
+        # Reading a small table whole is the quickest way.
+        if table.full_scans >= max(_FEWEST_FULL_SCANS, table.index_scans + 1)
+        if min(table.rows, table.scanned_rows / table.full_scans) >= most
+    ]
+    detail = "No large table is mostly read by full scans."
+    return or_passed(found, "missing_indexes", detail, "table")
+
+
+def _filtered_column(catalog: Catalog, table: Table) -> str:
+    """The column without an index that the recorded statements compare most often."""
+    uses: Counter[str] = Counter()
+    leading = {index.keys[0] for index in table.indexes}
+    if schema := catalog.server.statements_schema:
+        with suppress(*catalog.session.errors):
+            for statement in catalog.session.catalog("statements", schema):
+                source, _, conditions = statement.query.lower().partition("where")
+                for column in table.columns:
+                    compared = rf'(?<!\w){re.escape(column.name.lower())}"?\s*([=<>]|in\b|between)'
+                    is_candidate = table.name.lower() in source and column.number not in leading
+                    if is_candidate and re.search(compared, conditions):
+                        uses[column.sql] += statement.calls
+    return uses.most_common(1)[0][0] if uses else "/* the columns that your queries filter by */"
+
+
+def _serves(index: Index, foreign_key: Any) -> bool:
+    # An index of only the rows that are not NULL finds every row that refers to something.
+    is_whole = not index.condition or re.fullmatch(
+        rf"\{{NULLTEST :arg \{{VAR [^{{}}]*:varattno {index.keys[0]} [^{{}}]*}} "
+        rf":nulltesttype 1 [^{{}}]*}}",
+        index.condition,
+    )
+    leads = set(index.keys[: len(foreign_key.keys)]) == set(foreign_key.keys)
+    # A unique index on a part of the key narrows the search to one row.
+    narrows = index.is_unique and set(index.keys) <= set(foreign_key.keys)
+    return bool(index.is_valid and is_whole and (leads or narrows))
+
+
+def unindexed_foreign_keys(catalog: Catalog) -> list[Check]:
+    found = []
+    for key in (constraint for constraint in catalog.constraints if constraint.kind == "f"):
+        table, parent = catalog.relations[key.table_oid], catalog.relations[key.parent_oid]
+        if not any(_serves(index, key) for index in table.indexes):
+            columns = ", ".join(column.sql for column in table.named(key.keys))
+            found.append(
+                Check(
+                    "unindexed_foreign_keys",
+                    f"{table.sql} ({columns})",
+                    "warn",
+                    table.rows,
+                    f"Deleting a row of {parent.sql}, or finding what refers to one, reads this "
+                    "whole table.",
+                    f"{table.create_index} ({columns});",
+                    "row",
+                    "an index on the key",
+                )
+            )
+    return or_passed(found, "unindexed_foreign_keys", "Every foreign key has an index.", "key")
+
+
+def unused_indexes(catalog: Catalog) -> list[Check]:
+    age_s = catalog.server.statistics_age_s
+    age = f"{amount(age_s, 's')} that the statistics cover"
+    foreign_keys = [constraint for constraint in catalog.constraints if constraint.kind == "f"]
+    unused = [
+        (table, index)
+        for table in catalog.tables
+        for index in _own(table)
+        if index.is_valid and not (index.scans or index.is_unique or index.is_needed)
+        if not any(key.table_oid == table.oid and _serves(index, key) for key in foreign_keys)
+    ]
+    # After a restore or a reset, every index looks unused.
+    is_telling = age_s >= catalog.targets.unused_after_days * 86_400
+    found = [
+        Check(
+            "unused_indexes",
+            index.sql,
+            "warn",
+            index.bytes,
+            f"No query on this server has used it in the {age}, and it slows every write.",
+            f"-- Replicas keep counts of their own: look there first.\n{_drop(index)}",
+            "bytes",
+            "used",
+        )
+        for table, index in unused
+        if is_telling and index.bytes >= _WORTH_DROPPING
+        if table.full_scans + table.index_scans >= _FEWEST_READS
+    ]
+    if found or not unused:
+        return or_passed(found, "unused_indexes", f"Every index was used in the {age}.")
+    reason = "they are small, or on quiet tables" if is_telling else "that is too short to tell"
+    detail = f"{len(unused):,} went unused in the {age}; {reason}."
+    examples = [{"index": index.sql, "size": amount(index.bytes, "bytes")} for _, index in unused]
+    return [
+        Check("unused_indexes", "database", "pass", len(unused), detail, examples=examples[:10])
+    ]
+
+
+def _covers(kept: Index, other: Index) -> bool:
+    is_alike = all(
+        getattr(kept, part) == getattr(other, part)
+        for part in ("method", "expressions", "condition")
+    )
+    if not (is_alike and kept.is_valid and set(other.included) <= {*kept.keys, *kept.included}):
+        return False
+    if kept.orderings == other.orderings:
+        return (kept.is_unique and kept.is_immediate) or not other.is_unique
+    is_prefix = kept.orderings[: len(other.orderings)] == other.orderings
+    return is_prefix and kept.method == "btree" and not other.is_unique
+
+
+def duplicate_indexes(catalog: Catalog) -> list[Check]:
+    found = []
+    for table in catalog.relations.values():
+        # Of two equal ones, the one that a constraint needs stays; or else the older.
+        left = list(table.indexes)
+        for index in reversed(_own(table)):
+            kept = next(
+                (other for other in left if other is not index and _covers(other, index)), None
+            )
+            if kept and index.is_valid and not index.is_needed:
+                left.remove(index)
+                found.append(
+                    Check(
+                        "duplicate_indexes",
+                        index.sql,
+                        "warn",
+                        index.bytes,
+                        f"{kept.sql} serves every query that it does.",
+                        _drop(index),
+                        "bytes",
+                        "no duplicate",
+                    )
+                )
+    return or_passed(found, "duplicate_indexes", "No index repeats another.")
+
+
+def invalid_indexes(catalog: Catalog) -> list[Check]:
+    found = [
+        Check(
+            "invalid_indexes",
+            index.sql,
+            "fail",
+            index.bytes,
+            "Its build did not finish, so no query uses it"
+            + (", and it may not keep rows unique." if index.is_unique else "."),
+            f"{_drop(index)}\n-- Then create it again."
+            if index.is_partitioned
+            else "-- Remove any duplicate rows first.\n" * index.is_unique
+            + f"REINDEX INDEX CONCURRENTLY {index.sql};",
+            "bytes",
+            "valid",
+        )
+        for table in catalog.relations.values()
+        for index in table.indexes
+        if not (index.is_valid or index.is_being_built)
+    ]
+    return or_passed(found, "invalid_indexes", "Every index is valid.")

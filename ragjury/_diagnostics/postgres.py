@@ -1,0 +1,136 @@
+"""All the checks and drills on a PostgreSQL database, in order."""
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from ragjury._diagnostics import (
+    activity,
+    backup_drill,
+    constraints,
+    indexes,
+    migration_drill,
+    quality,
+    queries,
+    storage,
+    vectors,
+    write_drill,
+)
+from ragjury._diagnostics.address import Address
+from ragjury._diagnostics.catalog import Catalog, Table
+from ragjury._diagnostics.checks_file import ChecksFile, TableRules
+from ragjury._diagnostics.session import Session, Unavailable
+from ragjury._errors import InputError, quote
+from ragjury._records.diagnosis import Check, TableSize
+
+# Each takes the catalog, and goes by its function's name.
+CHECKS: tuple[Callable[[Catalog], list[Check]], ...] = (
+    activity.version,
+    activity.connections,
+    activity.cache_hit_rate,
+    activity.blocked_queries,
+    activity.long_queries,
+    activity.slow_statements,
+    storage.database_size,
+    storage.sequences,
+    storage.dead_rows,
+    indexes.invalid_indexes,
+    indexes.missing_indexes,
+    indexes.unindexed_foreign_keys,
+    indexes.duplicate_indexes,
+    indexes.unused_indexes,
+    constraints.violated_constraints,
+    constraints.tables_without_key,
+    vectors.vector_indexes,
+    vectors.vector_recall,
+)
+_DRILLED_BY_DEFAULT = 3
+
+
+@dataclass(frozen=True)
+class Drills:
+    """`server` is where scratch databases are made. `ddl` is the migration to rehearse."""
+
+    names: Collection[str]
+    server: Address
+    ddl: str = ""
+
+
+def diagnose(
+    address: Address, file: ChecksFile, unique: Sequence[str], drills: Drills
+) -> tuple[list[Check], list[TableSize]]:
+    with Session(address) as session:
+        catalog = Catalog(session, file.targets)
+        sizes: list[TableSize] = []
+        rules = list(file.tables)
+
+        def count_rows() -> list[Check]:
+            rules.extend(_shortcut(catalog, text) for text in unique)
+            sizes[:], counted = storage.table_sizes(catalog)
+            return counted
+
+        # First, since other checks go by the counts.
+        found = session.attempt("row_counts", "database", count_rows)
+        for check in CHECKS:
+            found += session.attempt(check.__name__, "database", partial(check, catalog))
+        for query in file.queries:
+            found += queries.check_query(catalog, query)
+        for table in rules:
+            found += quality.check_table(catalog, table)
+        found += _drill(catalog, file, rules, drills)
+    return found, sizes
+
+
+def _shortcut(catalog: Catalog, text: str) -> TableRules:
+    """TABLE.COLUMN, where either may hold dots. Unlike in a file, a wrong name is an error."""
+    errors = []
+    for place in reversed([place for place, mark in enumerate(text) if mark == "."]):
+        table, column = text[:place], text[place + 1 :]
+        try:
+            catalog.table(table).column(column)
+        except InputError as error:
+            errors.append(error)
+        else:
+            return TableRules(name=table, unique=(column,))
+    raise errors[0] if errors else InputError(f"--unique takes TABLE.COLUMN, not {quote(text)}.")
+
+
+def _drill(
+    catalog: Catalog, file: ChecksFile, rules: Sequence[TableRules], drills: Drills
+) -> list[Check]:
+    attempt, found = catalog.session.attempt, []
+
+    def writes() -> list[Check]:
+        return [
+            check
+            for table in _drilled(catalog, rules)
+            for check in attempt(
+                "insert_latency", table.sql, partial(write_drill.drill, catalog, table)
+            )
+        ]
+
+    if "writes" in drills.names:
+        found += attempt("insert_latency", "database", writes)
+    if "backup" in drills.names:
+        found += attempt(
+            "backup_restore", "database", partial(backup_drill.drill, catalog, drills.server)
+        )
+    if "migration" in drills.names:
+        rehearse = partial(migration_drill.drill, catalog, drills.server, drills.ddl, file.queries)
+        found += attempt("migration", "named queries", rehearse)
+    return found
+
+
+def _drilled(catalog: Catalog, rules: Sequence[TableRules]) -> list[Table]:
+    """The tables of the checks file, or else the largest."""
+    named = {}
+    for rule in rules:
+        with suppress(InputError):  # its own checks say so
+            table = catalog.table(rule.name)
+            named[table.oid] = table
+    largest = sorted(catalog.tables, key=lambda table: -table.bytes)
+    tables = [table for table in named.values() or largest if table.kind in "rp"]
+    if not tables:
+        raise Unavailable("There is no table to copy.")
+    return tables if named else tables[:_DRILLED_BY_DEFAULT]

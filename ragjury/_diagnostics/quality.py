@@ -1,0 +1,195 @@
+"""The rules of a checks file on a table's rows."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from ragjury._diagnostics.catalog import Catalog, Column, Table
+from ragjury._diagnostics.checks_file import TableRules
+from ragjury._diagnostics.session import Unavailable, first_line, is_a_mistake
+from ragjury._errors import InputError, count
+from ragjury._records.diagnosis import Check, amount
+
+_EXAMPLES = 5
+# Space, and the invisible characters that text from PDFs and web pages carries.
+_BLANK = r"E'^[\\s\\u00a0\\u200b\\u3000\\ufeff]*$'"
+
+
+def check_table(catalog: Catalog, rules: TableRules) -> list[Check]:
+    keys = [(key,) if isinstance(key, str) else key for key in rules.unique]
+    work: list[tuple[str, str, Callable[[str, Table], Check]]] = [
+        *(("required_values", f".{c}", partial(_required, catalog, c)) for c in rules.required),
+        *(("future_dates", f".{c}", partial(_future, catalog, c)) for c in rules.not_future),
+        *(("duplicate_rate", f".{'+'.join(k)}", partial(_duplicates, catalog, k)) for k in keys),
+        *(
+            ("forbidden_rows", f": {n}", partial(_forbidden, catalog, s))
+            for n, s in rules.forbid.items()
+        ),
+    ]
+    found = []
+    for name, part, check in work:
+        subject = rules.name + part
+        try:
+            found.append(check(subject, catalog.table(rules.name)))
+        # A table or column that is gone is a finding. Anything else only keeps us from looking.
+        except InputError as error:
+            found.append(Check(name, subject, "fail", None, str(error)))
+        except catalog.session.errors as error:
+            if is_a_mistake(error):
+                found.append(
+                    Check(name, subject, "fail", None, f"It cannot run: {first_line(error)}.")
+                )
+            else:
+                found.append(catalog.session.unavailable(name, subject, error))
+    return found
+
+
+def sample_share(catalog: Catalog, table: Table) -> float:
+    return min(1, catalog.targets.sample_rows / max(table.rows, 1))
+
+
+def example_rows(
+    catalog: Catalog, table: Table, columns: Sequence[Column], source: str
+) -> list[dict[str, Any]]:
+    """Only the key and the columns at fault: the others are no business of ours."""
+    shown = list(dict.fromkeys([*table.key, *columns])) or table.columns[:1]
+    cells = ", ".join(f"left(t.{column.sql}::text, 80)" for column in shown)
+    try:
+        sql = f"SELECT ARRAY[{cells}] AS cells FROM {source} LIMIT {_EXAMPLES}"
+        rows = catalog.session.read(sql, catalog.targets.timeout_s)
+    except catalog.session.errors:
+        return []  # the finding stands without them
+    return [dict(zip((column.name for column in shown), row.cells, strict=True)) for row in rows]
+
+
+def _offenders(
+    catalog: Catalog,
+    name: str,
+    subject: str,
+    table: Table,
+    columns: Sequence[Column],
+    *,
+    condition: str,
+    what: str,
+    fix: str,
+) -> Check:
+    share, session = sample_share(catalog, table), catalog.session
+    # On lines of its own, in case it ends in a comment.
+    source = f"(SELECT * FROM {table.source(share, table.own_name)} WHERE (\n{condition}\n)) AS t"
+    sql = f"SELECT count(*) AS n FROM {source}"
+    with session.transaction(catalog.targets.timeout_s, row_security="off"):
+        session.require_one_statement(sql)
+        rows = session.run(sql)[0].n
+    how_many = f"About {rows / share:,.0f} rows" if share < 1 else count(rows, "row")
+    verb = "is" if rows == share == 1 else "are"
+    sampled = f", going by a {amount(share, 'share')} sample" if share < 1 else ""
+    return Check(
+        name,
+        subject,
+        "fail" if rows else "pass",
+        round(rows / share),
+        f"{how_many if rows else 'No rows'} {verb} {what}{sampled}.",
+        fix if rows else None,
+        "row",
+        "none",
+        example_rows(catalog, table, columns, source) if rows else [],
+    )
+
+
+def _required(catalog: Catalog, name: str, subject: str, table: Table) -> Check:
+    column = table.column(name)
+    condition = f"{column.sql} IS NULL"
+    if column.category == "S":
+        condition += f" OR {column.sql} ~ {_BLANK}"
+    fix = (
+        f"UPDATE {table.sql} SET {column.sql} = /* the right value */ WHERE {condition};\n"
+        f"ALTER TABLE {table.sql} ALTER COLUMN {column.sql} SET NOT NULL;"
+    )
+    what = "NULL or blank here"
+    return _offenders(
+        catalog,
+        "required_values",
+        subject,
+        table,
+        [column],
+        condition=condition,
+        what=what,
+        fix=fix,
+    )
+
+
+def _future(catalog: Catalog, name: str, subject: str, table: Table) -> Check:
+    column = table.column(name)
+    # A value with no time zone may be today's in any.
+    slack = "" if column.type == "timestamptz" else " + interval '1 day'"
+    condition = f"{column.sql}{'::timestamptz' * (column.category == 'S')} > now(){slack}"
+    fix = f"UPDATE {table.sql} SET {column.sql} = /* the right date */ WHERE {condition};"
+    what = "dated in the future"
+    return _offenders(
+        catalog, "future_dates", subject, table, [column], condition=condition, what=what, fix=fix
+    )
+
+
+def _forbidden(catalog: Catalog, condition: str, subject: str, table: Table) -> Check:
+    columns = [
+        column
+        for column in table.columns
+        if re.search(rf"(?<!\w){re.escape(column.name)}(?!\w)", condition, re.IGNORECASE)
+    ]
+    fix = (
+        "-- Mend these rows if you can. This removes them:\n"
+        f"DELETE FROM {table.sql} WHERE (\n{condition}\n);"
+    )
+    what = "caught by the rule"
+    return _offenders(
+        catalog, "forbidden_rows", subject, table, columns, condition=condition, what=what, fix=fix
+    )
+
+
+def _duplicates(catalog: Catalog, names: Sequence[str], subject: str, table: Table) -> Check:
+    """The share of the rows with a key that repeat an earlier row's. NULL equals nothing."""
+    columns, target = [table.column(name) for name in names], catalog.targets.duplicate_rate
+    key = ", ".join(column.sql for column in columns)
+    has_key = " AND ".join(f"{column.sql} IS NOT NULL" for column in columns)
+    # A sample of rows would part the copies, so it is a sample of keys.
+    one_in = math.ceil(1 / sample_share(catalog, table))
+    sample = f" AND hashtext(ROW({key})::text) % {one_in} = 0" * (one_in > 1)
+    cells = ", ".join(f"left({column.sql}::text, 80)" for column in columns)
+    grouping = ", ".join(f"t.{column.sql}" for column in columns)
+    rows = catalog.session.read(
+        f"""SELECT cells, copies, sum(copies) OVER () AS total, count(*) OVER () AS different
+              FROM (SELECT ARRAY[{cells}] AS cells, count(*) AS copies FROM {table.source()}
+                     WHERE {has_key}{sample} GROUP BY {grouping}) keys
+             ORDER BY copies DESC, cells LIMIT {_EXAMPLES}""",
+        catalog.targets.timeout_s,
+    )
+    if not rows:
+        raise Unavailable("No row has this key, so the rate is undefined.")
+    total = int(rows[0].total)
+    repeats = total - rows[0].different
+    fix = (
+        "-- This keeps one row of each key. See first what refers to the others.\n"
+        f"DELETE FROM {table.sql} WHERE (tableoid, ctid) IN (SELECT tableoid, ctid FROM (\n"
+        f"  SELECT tableoid, ctid, row_number() OVER (PARTITION BY {key} ORDER BY ctid) AS n\n"
+        f"  FROM {table.sql} WHERE {has_key}) copies WHERE n > 1);\n"
+        f"{table.create_index.replace('INDEX', 'UNIQUE INDEX', 1)} ({key});"
+    )
+    sampled = f", in a sample of one key in {one_in:,}" * (one_in > 1)
+    return Check(
+        "duplicate_rate",
+        subject,
+        "pass" if repeats <= target * total + 1e-9 else "fail",
+        repeats / total,
+        f"{repeats:,} of {count(total, 'row')} repeat an earlier row's key{sampled}.",
+        fix if repeats and table.kind in "rp" else None,
+        "share",
+        f"at most {amount(target, 'share')}",
+        [
+            dict(zip((c.name for c in columns), row.cells, strict=True))
+            | {"rows with it": row.copies}
+            for row in rows
+            if row.copies > 1
+        ],
+    )

@@ -1,0 +1,85 @@
+"""The named queries of a checks file: how long they take, and how many rows they look at."""
+
+from ragjury._diagnostics import plans
+from ragjury._diagnostics.catalog import Catalog
+from ragjury._diagnostics.checks_file import Query
+from ragjury._diagnostics.findings import latency, timed
+from ragjury._diagnostics.session import (
+    Session,
+    Unavailable,
+    first_line,
+    is_a_mistake,
+    is_a_timeout,
+)
+from ragjury._errors import count
+from ragjury._records.diagnosis import Check
+
+_RUNS, _BUDGET_S = 40, 5
+# A larger result would fill our memory, so it is timed on the server alone.
+_MOST_FETCHED = 50_000
+# Looking at this many rows for each one returned is still in proportion.
+_ROWS_A_RESULT = 10
+
+
+def check_query(catalog: Catalog, query: Query) -> list[Check]:
+    try:
+        return _measure(catalog, query)
+    except catalog.session.errors as error:
+        if is_a_timeout(error):
+            detail = f"It was stopped after {catalog.targets.timeout_s:g} s."
+        elif is_a_mistake(error):
+            detail = f"It cannot run: {first_line(error)}."
+        else:
+            return [catalog.session.unavailable("query_latency", query.name, error)]
+        return [Check("query_latency", query.name, "fail", None, detail)]
+
+
+def _plan(session: Session, sql: str, options: str = "") -> plans.Node:
+    plan: plans.Node = session.run(f"EXPLAIN (VERBOSE, FORMAT JSON{options}) {sql}")[0][0][0][
+        "Plan"
+    ]
+    return plan
+
+
+def _measure(catalog: Catalog, query: Query) -> list[Check]:
+    session, targets, sql = catalog.session, catalog.targets, query.statement
+    with session.transaction(targets.timeout_s):
+        session.require_one_statement(sql)
+        # EXPLAIN ANALYZE carries a statement out, so the plan is looked at without it first.
+        kinds = {node["Node Type"] for node, _ in plans.walk(_plan(session, sql))}
+        if kinds & {"ModifyTable", "LockRows"}:
+            raise Unavailable("It writes or locks rows, so it was not run.")
+        # As a subquery it can only be a query: not CREATE TABLE AS, which EXPLAIN would also run.
+        _plan(session, f"SELECT FROM (\n{sql}\n) AS query")
+        root = _plan(session, sql, ", ANALYZE")
+    results = plans.kept(root)
+    is_large = results > _MOST_FETCHED
+    timed_sql = f"EXPLAIN (ANALYZE, TIMING false) {sql}" if is_large else sql
+    with session.transaction(targets.timeout_s):
+        times = timed(lambda: session.discard(timed_sql), _RUNS, _BUDGET_S)
+
+    looked_at = sum(plans.examined(node) for node, _ in plans.walk(root))
+    most = targets.rows_examined if query.rows_examined is None else query.rows_examined
+    is_wasteful = looked_at > max(most, _ROWS_A_RESULT * results)
+    detail = f"It looks at {count(looked_at, 'row')} to return {results:,}"
+    fix = None
+    if is_wasteful:
+        worst, above = max(plans.walk(root), key=lambda pair: plans.examined(pair[0]))
+        detail += f", most of them in the {worst['Node Type']} of {worst['Relation Name']}"
+        fix = plans.index_for(catalog, worst, above)
+    target_ms = targets.read_p95_ms if query.p95_ms is None else query.p95_ms
+    more = ", without sending its many rows" if is_large else ""
+    return [
+        latency("query_latency", query.name, times, target_ms, more, fix=fix),
+        Check(
+            "query_plan",
+            query.name,
+            "warn" if is_wasteful else "pass",
+            looked_at,
+            f"{detail}.",
+            fix,
+            "row",
+            f"at most {max(most, _ROWS_A_RESULT * results):,.0f} examined",
+            plan=plans.steps(root),
+        ),
+    ]

@@ -1,0 +1,137 @@
+"""How big things are, how many rows they hold, and how much of that is dead or used up."""
+
+from ragjury._diagnostics.catalog import Catalog, Table
+from ragjury._diagnostics.findings import or_passed, page_limit, read_each, unavailable
+from ragjury._diagnostics.session import Unavailable
+from ragjury._errors import count
+from ragjury._records.diagnosis import Check, TableSize, amount
+
+# Best first.
+_ARRIVAL_COLUMNS = (
+    *("createdat", "insertedat", "addedat", "ingestedat", "created", "createdon", "createddate"),
+    *("createtime", "timestamp", "updatedat"),
+)
+_FEWEST_DEAD, _DEAD_SHARE = 1_000, 0.2
+_NEARLY_USED, _USED = 0.75, 0.9
+
+
+def database_size(catalog: Catalog) -> list[Check]:
+    size = catalog.session.read("SELECT pg_catalog.pg_database_size(current_database()) AS n")[0].n
+    data, indexes = (
+        amount(sum(getattr(table, part) for table in catalog.tables), "bytes")
+        for part in ("bytes", "index_bytes")
+    )
+    detail = f"{data} is in {count(len(catalog.tables), 'table')}, and {indexes} in their indexes."
+    return [Check("database_size", "database", "pass", size, detail, unit="bytes")]
+
+
+def table_sizes(catalog: Catalog) -> tuple[list[TableSize], list[Check]]:
+    """Largest first. Also sets each table's `rows` to what was counted."""
+    causes = {table.sql: cause for table in catalog.tables if (cause := catalog.obstacle(table))}
+    readable = [table for table in catalog.tables if table.sql not in causes]
+    limit = page_limit([table.pages for table in readable])
+    shares = {table.sql: min(1, limit / max(table.pages, 1)) for table in readable}
+    counted = read_each(catalog.session, [_counting(t, shares[t.sql]) for t in readable])
+    recent = {}
+    for table, row in zip(readable, counted, strict=True):
+        if isinstance(row, Unavailable):
+            causes[table.sql] = row
+            continue
+        if shares[table.sql] == 1 or not table.rows:
+            table.rows = round(row.seen / shares[table.sql])
+        if row.recent is not None:
+            recent[table.sql] = round(table.rows * row.recent / max(row.seen, 1))
+    sizes = [
+        TableSize(
+            table.sql,
+            table.rows,
+            table.sql in causes or shares[table.sql] < 1,
+            table.bytes,
+            table.index_bytes,
+            len(table.indexes),
+            recent.get(table.sql),
+        )
+        for table in sorted(catalog.tables, key=lambda table: -table.bytes - table.index_bytes)
+    ]
+    estimated = sum(size.is_estimate for size in sizes)
+    detail = (
+        f"{sum(recent.values()):,} came in the last 7 days" if recent else "No table dates its rows"
+    )
+    detail += f"; the counts of {count(estimated, 'table')} are estimated." if estimated else "."
+    total = sum(table.rows for table in catalog.tables)
+    return sizes, [
+        Check("row_counts", "database", "pass", total, detail, unit="row"),
+        *unavailable("row_counts", "table", causes.items()),
+    ]
+
+
+def _counting(table: Table, share: float) -> str:
+    times = {
+        c.name.lower().replace("_", ""): c
+        for c in table.columns
+        if c.type.startswith(("date", "timestamp")) and c.category == "D"
+    }
+    recent = "NULL::bigint"
+    if column := next((times[name] for name in _ARRIVAL_COLUMNS if name in times), None):
+        week = "BETWEEN now() - interval '7 days' AND now() + interval '1 day'"
+        recent = f"count(*) FILTER (WHERE {column.sql} {week})"
+    return f"SELECT count(*) AS seen, {recent} AS recent FROM {table.source(share, only=True)}"
+
+
+def dead_rows(catalog: Catalog) -> list[Check]:
+    found = [
+        Check(
+            "dead_rows",
+            table.sql,
+            "warn",
+            share,
+            f"About {table.dead:,} rows are dead; a vacuum would free about "
+            f"{amount(share * table.bytes, 'bytes')} for reuse.",
+            # Never FULL: while it waits for its lock, it blocks every reader.
+            f"VACUUM (ANALYZE) {table.sql};",
+            "share",
+            f"under {_DEAD_SHARE:.0%}",
+        )
+        for table in catalog.tables
+        if table.dead >= _FEWEST_DEAD
+        if (share := table.dead / (table.dead + table.rows)) >= _DEAD_SHARE
+    ]
+    return or_passed(found, "dead_rows", "No table has many dead rows.", "table")
+
+
+def sequences(catalog: Catalog) -> list[Check]:
+    found, causes, most = [], [], 0.0
+    for row in catalog.session.catalog("sequences"):
+        if not row.is_granted:
+            schema, role = row.schema_sql, catalog.server.role
+            detail = f"The role {role} needs SELECT on the sequences of the schema {schema}."
+            fix = f"GRANT SELECT ON ALL SEQUENCES IN SCHEMA {schema} TO {role};"
+            causes.append((row.sql, Unavailable(detail, fix)))
+        if row.last is None:
+            continue
+        widest = 2 ** (8 * (row.column_bytes or 8) - 1)
+        least, greatest = max(row.least, -widest), min(row.greatest, widest - 1)
+        start, end = (least, greatest) if row.ascends else (greatest, least)
+        share = min((row.last - start) / ((end - start) or 1), 1)
+        most = max(most, share)
+        if share < _NEARLY_USED:
+            continue
+        fixes = [f"ALTER SEQUENCE {row.sql} AS bigint NO {'MAX' if row.ascends else 'MIN'}VALUE;"]
+        if (row.column_bytes or 8) < 8:
+            change = f"ALTER TABLE {row.table_sql} ALTER COLUMN {row.column_sql} TYPE bigint;"
+            fixes.append(f"-- This rewrites the table under a lock:\n{change}")
+        found.append(
+            Check(
+                "sequences",
+                row.sql,
+                "fail" if share >= _USED else "warn",
+                share,
+                f"It is at {row.last:,}, and inserts will fail at {end:,}.",
+                "\n".join(fixes),
+                "share",
+                f"under {_NEARLY_USED:.0%} used",
+            )
+        )
+    detail, target = "No sequence is near its limit.", f"under {_NEARLY_USED:.0%} used"
+    passed = Check("sequences", "database", "pass", most, detail, unit="share", target=target)
+    return found + unavailable("sequences", "sequence", causes) or [passed]

@@ -1,0 +1,196 @@
+"""pgvector: columns with no index, and how many of the true neighbours an index finds."""
+
+import time
+from functools import partial
+from statistics import fmean
+from typing import Any
+
+from ragjury._diagnostics import plans
+from ragjury._diagnostics.catalog import Catalog, Column, Index, Table
+from ragjury._diagnostics.findings import latency, or_passed
+from ragjury._diagnostics.session import Unavailable
+from ragjury._errors import count
+from ragjury._records.diagnosis import Check, Status, amount
+from ragjury._statistics.intervals import estimate
+
+K = 10
+_TYPES = ("vector", "halfvec", "sparsevec")
+_SEARCH_SETTINGS = {"hnsw": "hnsw.ef_search", "ivfflat": "ivfflat.probes"}
+_QUERIES, _FEWEST_QUERIES, _BUDGET_S = 50, 5, 5
+# Below this, an exact search is quick and needs no index.
+_FEWEST_ROWS = 1_000
+_MOST_INDEXED_DIMENSIONS = 2_000
+_MOST_INDEXES = 10
+
+
+def _vector_indexes(table: Table) -> list[Index]:
+    return [i for i in table.indexes if i.method in _SEARCH_SETTINGS and i.is_valid]
+
+
+def vector_indexes(catalog: Catalog) -> list[Check]:
+    def is_indexed(table: Table, name: str) -> bool:
+        number = table.column(name).number
+        parts = [part for part in catalog.relations.values() if part.parent == table.oid]
+        # Any kind but a B-tree: other extensions bring vector indexes of their own.
+        return any(
+            number in index.keys or f":varattno {number} " in (index.expressions or "")
+            for index in table.indexes
+            if index.is_valid and index.method != "btree"
+        ) or (bool(parts) and all(is_indexed(part, name) for part in parts))
+
+    columns = [(t, c) for t in catalog.tables for c in t.columns if c.type in _TYPES]
+    found = [
+        Check(
+            "vector_indexes",
+            f"{table.sql}.{column.sql}",
+            "warn",
+            table.rows,
+            "It has no vector index, so every search compares the query with every row.",
+            _new_index(table, column),
+            "row",
+            "an HNSW or IVFFlat index",
+        )
+        for table, column in columns
+        if table.rows >= _FEWEST_ROWS and not is_indexed(table, column.name)
+    ]
+    detail = f"Each vector column has an index, or under {_FEWEST_ROWS:,} rows."
+    return or_passed(found, "vector_indexes", detail, "column") if columns else []
+
+
+def _new_index(table: Table, column: Column) -> str:
+    note, key = "Use the operator class of the distance that you search by.", column.sql
+    kind = column.type
+    if column.modifier < 0:
+        note, key = "An index needs a fixed length.", f"({key}::{kind}(/* dimensions */))"
+    elif kind == "vector" and column.modifier > _MOST_INDEXED_DIMENSIONS:
+        note = "So long a vector is indexed at half precision; searches must cast it likewise."
+        kind, key = "halfvec", f"({key}::halfvec({column.modifier}))"
+    return f"-- {note}\n{table.create_index} USING hnsw ({key} {kind}_cosine_ops);"
+
+
+def vector_recall(catalog: Catalog) -> list[Check]:
+    indexed = [(t, i) for t in catalog.relations.values() for i in _vector_indexes(t)]
+    largest = sorted((p for p in indexed if not p[1].is_partitioned), key=lambda p: -p[1].bytes)
+    return [
+        check
+        for table, index in largest[:_MOST_INDEXES]
+        for check in catalog.session.attempt(
+            "vector_recall", index.sql, partial(_Search(catalog, table, index).check)
+        )
+    ]
+
+
+class _Search:
+    """Stored vectors serve as the queries. Each finds itself, so that first hit does not count."""
+
+    def __init__(self, catalog: Catalog, table: Table, index: Index) -> None:
+        self._catalog, self._session = catalog, catalog.session
+        self._table, self._index = table, index
+        self._setting = _SEARCH_SETTINGS[index.method]
+
+    def check(self) -> list[Check]:
+        catalog, index = self._catalog, self._index
+        if cause := catalog.obstacle(self._table):
+            raise cause
+        (self._shape,) = self._session.catalog("vector_index", index=index.oid)
+        truth = self._exact()
+        recalls, times, effort = self._approximate(truth)
+        recall, low, high = estimate(recalls, "mean", (0, 1))
+        target, fix = catalog.targets.vector_recall, None
+        detail = (
+            f"With {self._setting} at {effort}, it finds {amount(recall, 'share')} of the {K} "
+            f"nearest rows (95% interval {amount(low, 'share')} to {amount(high, 'share')}, over "
+            f"{count(len(recalls), 'stored vector')})."
+        )
+        if is_low := (recall or 0) < target:
+            fix = self._better_setting(truth, effort, target)
+        status: Status = "warn" if is_low else "pass"
+        return [
+            Check(
+                "vector_recall",
+                index.sql,
+                status,
+                recall,
+                detail,
+                fix,
+                "share",
+                f"at least {target:.0%}",
+            ),
+            latency("vector_latency", index.sql, times, catalog.targets.read_p95_ms),
+        ]
+
+    def _nearest(self, vector: str, source: str) -> str:
+        shape = self._shape
+        distance = f"({shape.expression}) {shape.operator} {self._session.literal(vector)}"
+        return (
+            f"SELECT {distance} AS distance FROM {source} WHERE {shape.condition} "
+            f"ORDER BY {distance} LIMIT {K + 1}"
+        )
+
+    def _exact(self) -> dict[str, list[float]]:
+        """For each query, the distances of its true neighbours."""
+        shape, table, timeout_s = self._shape, self._table, self._catalog.targets.timeout_s
+        share = min(1, 20_000 / max(table.rows, 1))
+        queries = self._session.read(
+            f"SELECT ({shape.expression})::text AS vector FROM {table.source(share)} "
+            f"WHERE ({shape.expression}) IS NOT NULL AND {shape.condition} "
+            f"ORDER BY md5(t.ctid::text) LIMIT {_QUERIES}",
+            timeout_s,
+        )
+        truth: dict[str, list[float]] = {}
+        deadline = time.monotonic() + _BUDGET_S
+        for query in queries:
+            if len(truth) >= _FEWEST_QUERIES and time.monotonic() > deadline:
+                break
+            # A sampled scan can use no index.
+            rows = self._session.read(self._nearest(query.vector, table.source()), timeout_s)
+            # A vector of zeros has no cosine, and no index holds it.
+            if len(distances := _numbers(rows)) > 1:
+                truth[query.vector] = distances
+        if not truth:
+            raise Unavailable("The table has too few vectors to search.")
+        return truth
+
+    def _approximate(
+        self, truth: dict[str, list[float]], effort: int | None = None
+    ) -> tuple[list[float], list[float], int]:
+        """Each query's recall and time, and the setting under which they were searched."""
+        session, recalls, times = self._session, [], []
+        settings: dict[str, Any] = {"enable_seqscan": "off", "row_security": "off", "jit": "off"}
+        settings |= {self._setting: effort} if effort else {}
+        with session.transaction(self._catalog.targets.timeout_s, **settings):
+            first = self._nearest(next(iter(truth)), self._table.sql)
+            plan = session.run(f"EXPLAIN (ANALYZE, FORMAT JSON) {first}")[0][0][0]["Plan"]
+            if self._shape.name not in {node.get("Index Name") for node, _ in plans.walk(plan)}:
+                raise Unavailable("The planner picks another index for its searches.")
+            for vector, exact in truth.items():
+                began = time.perf_counter()
+                found = _numbers(session.run(self._nearest(vector, self._table.sql)))
+                times.append((time.perf_counter() - began) * 1000)
+                # By distance, so that a row which ties with a true neighbour counts as one.
+                near = [distance for distance in found if distance <= exact[-1]]
+                recalls.append(sum(1 for _ in near[int(exact[0] in near) :][:K]) / (len(exact) - 1))
+            used = session.run(f"SELECT current_setting('{self._setting}') AS n")[0].n
+        return recalls, times, int(used)
+
+    def _better_setting(self, truth: dict[str, list[float]], effort: int, target: float) -> str:
+        for factor in (2, 4, 8, 16, 32):
+            if (tried := effort * factor) > 1000:
+                break
+            recalls, times, _ = self._approximate(truth, tried)
+            if fmean(recalls) >= target:
+                return (
+                    f"-- On the same queries, this finds {amount(fmean(recalls), 'share')}, in "
+                    f"{amount(fmean(times), 'ms')} each:\n"
+                    f"ALTER DATABASE {self._catalog.server.database} SET {self._setting} = {tried};"
+                )
+        return (
+            "-- Searching harder is not enough: the index may predate its data.\n"
+            f"REINDEX INDEX CONCURRENTLY {self._index.sql};"
+        )
+
+
+def _numbers(rows: list[Any]) -> list[float]:
+    return [
+        row.distance for row in rows if row.distance is not None and row.distance == row.distance
+    ]

@@ -1,0 +1,146 @@
+"""What a diagnosis of a database found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from ragjury._errors import count
+
+Status = Literal["fail", "warn", "unavailable", "pass"]
+WORST_FIRST: tuple[Status, ...] = ("fail", "warn", "unavailable", "pass")
+DRILL_CHECKS = {
+    "writes": ("insert_latency", "upsert_latency"),
+    "backup": ("backup_restore",),
+    "migration": ("migration",),
+}
+DRILLS = tuple(DRILL_CHECKS)
+
+
+@dataclass(frozen=True)
+class Check:
+    """One finding.
+
+    Attributes:
+        subject: The table, index or query that it is about.
+        value: In `unit`: "share" (0 to 1), "bytes", "ms", "s", or what is counted.
+        detail: One sentence.
+        fix: SQL that would mend it. Nothing ever runs this for you.
+        target: In words.
+        examples: Some of the rows or sessions behind it.
+        plan: For a query, the steps of its plan: `depth, step, condition, examined, kept, ms`.
+        p50: For a latency, whose `value` is its p95.
+        rows_a_second: For the inserts and upserts of a drill.
+    """
+
+    name: str
+    subject: str
+    status: Status
+    value: float | None
+    detail: str
+    fix: str | None = None
+    unit: str = ""
+    target: str = ""
+    examples: list[dict[str, Any]] = field(default_factory=list)
+    plan: list[dict[str, Any]] = field(default_factory=list)
+    p50: float | None = None
+    rows_a_second: float | None = None
+
+    @property
+    def title(self) -> str:
+        return self.name.replace("_", " ").capitalize()
+
+
+@dataclass(frozen=True)
+class TableSize:
+    """`recent` counts the rows of the last seven days, where a column tells when they came."""
+
+    name: str
+    rows: int | None
+    is_estimate: bool
+    bytes: int | None
+    index_bytes: int | None
+    indexes: int
+    recent: int | None = None
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """`database` is its address without any password. The worst checks come first."""
+
+    database: str
+    created_at: datetime
+    checks: list[Check]
+    tables: list[TableSize]
+    drills: tuple[str, ...] = ()
+
+    @property
+    def status(self) -> Status:
+        """Of the worst check. One that is unavailable says nothing against the database."""
+        return "fail" if self.having("fail") else "warn" if self.having("warn") else "pass"
+
+    def having(self, status: Status) -> list[Check]:
+        return [check for check in self.checks if check.status == status]
+
+    def grouped(self, *statuses: Status) -> dict[tuple[Status, str], list[Check]]:
+        groups: dict[tuple[Status, str], list[Check]] = {}
+        for check in (check for status in statuses for check in self.having(status)):
+            groups.setdefault((check.status, check.name), []).append(check)
+        return groups
+
+    def summary(self) -> dict[str, Any]:
+        """The fields of its `Reading`."""
+        measured = {check.name: check for check in self.checks if check.status != "unavailable"}
+        size, backup = measured.get("database_size"), measured.get("backup_restore")
+        return {
+            "bytes": size and size.value,
+            "latencies": {
+                check.subject
+                if check.name == "query_latency"
+                else f"{check.title}: {check.subject}": check.value
+                for check in self.checks
+                if check.p50 is not None
+            },
+            "restored": backup and backup.status == "pass",
+            "drills": self.drills,
+        }
+
+    @property
+    def verdict(self) -> str:
+        fails, warnings, unknown = (len(self.having(status)) for status in WORST_FIRST[:3])
+        found = [count(n, kind) for n, kind in ((fails, "failure"), (warnings, "warning")) if n]
+        if found:
+            return f"{'Not healthy' if fails else 'Needs attention'}: {' and '.join(found)}"
+        return f"Healthy, but {count(unknown, 'check')} could not run" if unknown else "Healthy"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A stored diagnosis, as one point of a history. `restored` is a backup drill's outcome."""
+
+    id: int
+    at: datetime
+    bytes: float | None
+    latencies: dict[str, float]
+    restored: bool | None
+    drills: Sequence[str]
+
+
+def amount(value: float | None, unit: str) -> str:
+    """A value at the precision that a reader can use."""
+    if value is None:
+        return "–"
+    if unit == "share":
+        # Never round to all or nothing.
+        is_near_an_end = 0 < value < 0.001 or 0.999 < value < 1
+        return f"{value:.{4 if is_near_an_end else 1}%}".replace(".0%", "%")
+    if unit == "bytes":
+        power = min(sum(abs(value) >= 1024**n for n in range(1, 5)), 4)
+        return f"{value / 1024**power:,.{int(power > 1)}f} {('B', 'kB', 'MB', 'GB', 'TB')[power]}"
+    if unit == "s":
+        for name, size in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
+            if value >= 2 * size:
+                return count(round(value / size), name)
+    if unit in ("ms", "s"):
+        return f"{value:,.{2 if value < 1 else 1 if value < 100 else 0}f} {unit}"
+    return count(round(value), unit) if unit else f"{value:g}"

@@ -1,0 +1,40 @@
+"""Stored diagnoses. Each has a small summary, so that a history need not read every report."""
+
+from dataclasses import asdict
+
+from sqlalchemy import insert, select
+
+from ragjury._records.diagnosis import Check, Diagnosis, Reading, TableSize
+from ragjury._store.database import Transaction
+from ragjury._store.schema import diagnoses
+
+
+def add(tx: Transaction, diagnosis: Diagnosis) -> None:
+    report = asdict(diagnosis)
+    row = {name: report.pop(name) for name in ("database", "created_at")}
+    tx.execute(insert(diagnoses).values(summary=diagnosis.summary(), report=report, **row))
+
+
+def history(tx: Transaction, database: str) -> list[Reading]:
+    """Oldest first."""
+    rows = tx.execute(
+        select(*diagnoses.c["id", "created_at", "summary"])
+        .where(diagnoses.c.database == database)
+        .order_by(*diagnoses.c["created_at", "id"])
+    )
+    return [Reading(row.id, row.created_at, **row.summary) for row in rows]
+
+
+def load(tx: Transaction, diagnosis_id: int) -> Diagnosis:
+    row = tx.execute(select(diagnoses).where(diagnoses.c.id == diagnosis_id)).one()
+    return Diagnosis(
+        row.database,
+        row.created_at,
+        [Check(**check) for check in row.report["checks"]],
+        [TableSize(**table) for table in row.report["tables"]],
+        tuple(row.report["drills"]),
+    )
+
+
+def databases(tx: Transaction) -> list[str]:
+    return list(tx.scalars(select(diagnoses.c.database).distinct().order_by(diagnoses.c.database)))
