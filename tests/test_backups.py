@@ -72,7 +72,9 @@ def test_nothing_is_replaced_and_a_bad_file_restores_nothing(database, cli, writ
         (("restore", "newer"), "newer was written by a newer release"),
     ]:
         assert said in cli(*arguments, status=2).stderr
+    ragjury.diagnose()
     cli("restore", "good")
+    assert len(contents(None)["diagnoses"]) == 1
     assert "not empty" in cli("restore", "good", status=2).stderr
     assert Path("good").read_bytes() == whole
 

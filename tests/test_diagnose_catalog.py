@@ -78,6 +78,8 @@ def test_our_own_store_is_healthy(database):
             "warn",
             "CREATE SEQUENCE s START 25000; CREATE TABLE k (id smallint PRIMARY KEY DEFAULT nextval('s')); INSERT INTO k DEFAULT VALUES",
         ),
+        ("sequences", "warn", f"INSERT INTO {T} VALUES (20001)"),
+        ("sequences", "warn", "CREATE TABLE k (id serial PRIMARY KEY); INSERT INTO k VALUES (1)"),
         ("sequences", "fail", "CREATE SEQUENCE s INCREMENT -1 MINVALUE -100; SELECT setval('s', -99)"),
     ],
 )  # fmt: skip
@@ -87,6 +89,19 @@ def test_a_fault_is_found_and_its_fix_mends_it(patient, name, status, fault):
     assert [(n, s) for n, _, s in findings(found)] == [(name, status)]
     patient.sql(one(found, name).fix)
     assert findings(patient.diagnose()) == []
+
+
+def test_a_foreign_key_is_counted_by_its_own_equality_and_binds_no_heir(patient):
+    patient.sql(
+        """CREATE SCHEMA ext; CREATE EXTENSION citext SCHEMA ext;
+           CREATE TABLE p (k ext.citext PRIMARY KEY); CREATE TABLE c (k ext.citext PRIMARY KEY);
+           CREATE TABLE heir (PRIMARY KEY (k)) INHERITS (c);
+           INSERT INTO p VALUES ('Bob'); INSERT INTO c VALUES ('bob'), ('gone'); INSERT INTO heir VALUES ('free');
+           ALTER TABLE c ADD FOREIGN KEY (k) REFERENCES p NOT VALID"""
+    )
+    check = one(patient.diagnose(), "violated_constraints")
+    assert check.examples == [{"k": "gone"}]
+    assert patient.sql(f"{check.fix} SELECT k::text FROM c ORDER BY 1") == [("bob",), ("free",)]
 
 
 def test_an_invalid_index(patient):
@@ -119,7 +134,7 @@ def test_an_index_is_unused_only_by_statistics_that_are_old_enough(patient):
     patient.sql(f'SELECT * FROM {T} WHERE "Id" = 1;' * 120)
     young = one(patient.diagnose(), "unused_indexes")
     assert (young.status, young.value) == ("pass", 1)
-    assert "that the statistics cover; that is too short" in young.detail
+    assert "are known to cover; that is too short" in young.detail
     old = one(patient.diagnose("targets.unused_after_days = 0"), "unused_indexes")
     assert (old.status, old.subject) == ("warn", '"My Schema".idle')
 
@@ -152,7 +167,7 @@ def test_large_tables_are_estimated_and_say_so(patient, monkeypatch):
 def test_long_and_blocked_queries_and_the_checks_do_not_wait(patient):
     patient.papers(100)
     holder, waiter = patient.connect(), patient.connect()
-    holder.cursor().execute("SELECT 'hunter2', * FROM papers")
+    holder.cursor().execute("/* the app's */ SELECT 'hunter2', * FROM papers")
     with ThreadPoolExecutor() as pool:
         # Like a waiting VACUUM FULL, this holds up every reader behind it.
         pool.submit(waiter.cursor().execute, "LOCK papers")
@@ -242,8 +257,9 @@ SELECT ARRAY(SELECT random() - 0.5 + 0 * n FROM generate_series(1, 24)) FROM gen
 INSERT INTO "Chunks" ("Emb") VALUES (NULL), (array_fill(0, ARRAY[24])); ANALYZE;"""
 
 
-def test_a_vector_column_with_no_index(vector_patient):
-    vector_patient.sql(VECTORS)
+@pytest.mark.parametrize("kind", ["vector(24)", "vector"])
+def test_a_vector_column_with_no_index(vector_patient, kind):
+    vector_patient.sql(VECTORS.replace("vector(24)", kind))
     found = vector_patient.diagnose()
     assert findings(found) == [("vector_indexes", 'public."Chunks"."Emb"', "warn")]
     vector_patient.sql(one(found, "vector_indexes").fix)

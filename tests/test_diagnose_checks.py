@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 from datetime import timedelta
 from pathlib import Path
 
@@ -34,12 +35,14 @@ def query(sql, more=""):
         ("SELECT * FROM papers WHERE abstract LIKE '%number 11111%'", "Seq Scan", "abstract gin_trgm_ops"),
         ("SELECT * FROM papers WHERE to_tsvector('simple', title) @@ 'transformers'", "Seq Scan", "gin (to_tsvector('simple'"),
         ("SELECT * FROM papers ORDER BY citation_count DESC LIMIT 5", "Seq Scan", "(citation_count DESC)"),
+        ("SELECT * FROM papers WHERE meta ->> 'source' = 'x'", "Seq Scan", "((meta ->> 'source'))"),
         # An index scan that throws nearly everything away.
         ("SELECT * FROM papers WHERE citation_count = 500 - paper_id % 1 ORDER BY paper_id LIMIT 1", "Index Scan", None),
     ],
 )  # fmt: skip
 def test_a_scan_is_judged_by_the_rows_that_it_examines(patient, sql, step, in_fix):
     patient.papers()
+    patient.sql("ALTER TABLE papers ADD meta jsonb")
     patient.sql("CREATE INDEX ON papers USING gin (to_tsvector('english', abstract)); ANALYZE")
     check = one(patient.diagnose(query(sql)), "query_plan")
     assert (check.status, check.value) == ("warn", 12_000)
@@ -133,12 +136,40 @@ def test_worked_duplicate_rates(patient, values, rate, status):
     assert (check.value, check.status) == (rate, status)
 
 
+def test_the_fix_for_duplicates_keeps_the_first_row_and_warns_of_cascades(patient):
+    patient.sql(
+        """CREATE TABLE p (id int PRIMARY KEY, url text, meta json DEFAULT '{}');
+           INSERT INTO p VALUES (2, 'u'), (1, 'u'), (3, ''), (4, '');
+           CREATE TABLE chunks (p int PRIMARY KEY REFERENCES p ON DELETE CASCADE)"""
+    )
+    urls, metas = named(patient.diagnose(unique=["p.url", "p.meta"]), "duplicate_rate")
+    assert (urls.value, metas.value) == (0.5, 0.75)
+    assert "rows in public.chunks are deleted" in urls.fix
+    assert patient.sql(f"{urls.fix.partition('CREATE')[0]} SELECT id FROM p ORDER BY 1") == [
+        (1,),
+        (3,),
+        (4,),
+    ]
+
+
 def test_a_sample_keeps_the_copies_of_a_key_together(patient):
     patient.sql("CREATE TABLE t AS SELECT n % 5000 AS a, 1 AS b FROM generate_series(1, 10000) n")
     rules = "targets.sample_rows = 1000\n[[tables]]\nname = 't'\nunique = [['a', 'b']]"
     check = one(patient.diagnose(rules), "duplicate_rate")
     assert check.value == 0.5
     assert "one key in 10" in check.detail
+    patient.sql("UPDATE t SET a = CASE WHEN a < 1500 THEN -1 ELSE (random() * 2e9)::int END")
+    assert one(patient.diagnose(rules), "duplicate_rate").value == pytest.approx(0.3, abs=0.03)
+
+
+def test_timing_a_query_does_not_make_its_table_look_short_of_an_index(patient):
+    patient.papers()
+    accepted = query(
+        "SELECT count(*) FROM papers GROUP BY url IS NULL; -- all", "targets.rows_examined = 12000"
+    )
+    patient.diagnose(accepted)
+    found = patient.diagnose(accepted)
+    assert (findings(found), one(found, "query_plan").value) == ([], 12_000)
 
 
 def test_what_a_file_names_and_the_database_lacks_fails_and_can_be_accepted(patient):
@@ -220,6 +251,22 @@ def test_the_time_outs_hold_behind_pgbouncer(patient, tmp_path):
     assert "stopped" in one(found, "query_latency").detail
 
 
+def test_a_signal_does_not_wait_for_the_running_statement(patient, write):
+    checks = write("c.toml", query("SELECT pg_sleep(3600)", "targets.timeout_s = 3600"))
+    running = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+    with subprocess.Popen(
+        [sys.executable, "-m", "ragjury", "diagnose", patient.url, "--checks", checks]
+    ) as process:
+        try:
+            while not patient.sql(running):
+                assert process.poll() is None
+            process.terminate()
+            assert process.wait(60) == 130
+        finally:
+            process.kill()
+    assert not patient.sql(running)
+
+
 def test_history_gives_growth_a_week(patient, workspace):
     for rows in (100, 20_000):
         patient.sql(f"CREATE TABLE t{rows} AS SELECT generate_series(1, {rows})")
@@ -263,5 +310,5 @@ def test_faults_in_the_sqlite_store():
 
 def test_a_share_never_rounds_to_all_or_nothing():
     assert [amount(share, "share") for share in (0, 0.00004, 0.5, 0.99996)] == [
-        *("0%", "0.0040%", "50%", "99.9960%")
+        *("0%", "< 0.1%", "50%", "> 99.9%")
     ]

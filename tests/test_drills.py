@@ -161,10 +161,13 @@ def test_drills_name_the_grants_that_they_lack(patient):
         ("ALTER TABLE papers RENAME COLUMN title TO heading", 0.5),
         ("BEGIN;\nALTER TABLE papers ADD COLUMN x text DEFAULT ';';\nCOMMIT;\n-- Why\nCREATE INDEX CONCURRENTLY ON papers (x); VACUUM;", 1),
         ("CREATE FUNCTION f() RETURNS void LANGUAGE plpgsql AS $$\nBEGIN\nDROP TABLE glossary; END; $$; SELECT f()", 0.75),
+        ("BEGIN; CREATE INDEX CONCURRENTLY ON papers (url); COMMIT", None),
+        ("SELECT set_config('search_path', '', false); CREATE TABLE public.z ()", 1),
         # Only the data shows that this cannot be done.
         ("CREATE UNIQUE INDEX ON papers (publish_date)", None),
         ("CREATE ROLE leftover; COMMIT; ALTER DATABASE {} CONNECTION LIMIT 5", 1),
-        ("DROP DATABASE {}", None),
+        ("ALTER TABLE glossary ADD n int UNIQUE DEFERRABLE INITIALLY DEFERRED; BEGIN; UPDATE glossary SET n = 1; UPDATE glossary SET n = term_id; COMMIT", 1),
+        ("ALTER TABLE glossary ADD n int UNIQUE DEFERRABLE INITIALLY DEFERRED; BEGIN; UPDATE glossary SET n = 1; COMMIT", None),
     ],
 )  # fmt: skip
 def test_a_migration_is_rehearsed_on_a_copy(patient, ddl, share):
@@ -176,6 +179,24 @@ def test_a_migration_is_rehearsed_on_a_copy(patient, ddl, share):
     assert patient.sql(
         "SELECT count(title), to_regrole('leftover'), (SELECT max(datconnlimit) FROM pg_database) FROM papers"
     ) == [(4000, None, -1)]
+
+
+def test_what_one_transaction_cannot_hold_is_not_rehearsed(patient):
+    patient.papers(10)
+    found = patient.diagnose(PAPERS_CHECKS, migration=f"DROP DATABASE {patient.name}")
+    assert one(found, "migration").status == "unavailable"
+    assert found.verdict.startswith("A drill could not run")
+
+
+def test_restoring_pgvector_needs_a_superuser(vector_patient, monkeypatch):
+    monkeypatch.setenv("RAGJURY_POSTGRES_BIN", str(vector_patient.server.programs))
+    vector_patient.sql("CREATE EXTENSION vector; CREATE TABLE t AS SELECT '[1,2]'::vector")
+    url = vector_patient.role("GRANT pg_read_all_data TO {}; ALTER ROLE {} CREATEDB")
+    assert (
+        "superuser"
+        in one(vector_patient.diagnose(url=url, drills="backup"), "backup_restore").detail
+    )
+    assert one(vector_patient.diagnose(drills="backup"), "backup_restore").status == "pass"
 
 
 @pytest.mark.parametrize("how", ["terminate", "kill"])

@@ -7,7 +7,14 @@ SELECT quote_ident(conname) AS sql,
        connoinherit AS is_own,
        conkey AS keys,
        confrelid AS parent_oid,
+       confdeltype = 'c' AS cascades,
        confkey AS parent_keys,
+       -- The key's own equality: a bare = may be another, as for citext off the search path.
+       ARRAY(SELECT format('OPERATOR(%%s.%%s)', oprnamespace::regnamespace, oprname)
+               FROM unnest(conpfeqop) WITH ORDINALITY AS used (oid, place)
+               JOIN pg_operator USING (oid)
+              ORDER BY place) AS operators,
+       (to_jsonb(pg_constraint) ->> 'conperiod')::boolean IS TRUE AS is_temporal,
        CASE WHEN contype = 'c' AND conrelid <> ALL (%(locked)s::oid[])
             THEN pg_get_expr(conbin, conrelid) END AS expression
   FROM pg_constraint

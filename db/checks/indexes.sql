@@ -10,7 +10,7 @@ SELECT c.oid,
        i.indisprimary AS is_primary,
        i.indimmediate AS is_immediate,
        i.indisvalid AS is_valid,
-       i.indisreplident OR EXISTS (SELECT FROM pg_constraint WHERE conindid = c.oid)
+       i.indisreplident OR i.indisclustered OR EXISTS (SELECT FROM pg_constraint WHERE conindid = c.oid)
            AS is_needed,
        -- CREATE INDEX CONCURRENTLY holds this lock, and its index is invalid until it ends.
        EXISTS (SELECT FROM pg_stat_progress_create_index p JOIN pg_locks l USING (pid)

@@ -7,6 +7,8 @@ SELECT format('%I.%I', n.nspname, c.relname) AS sql,
        s.seqmax AS greatest,
        x.is_granted,
        CASE WHEN x.is_granted THEN pg_sequence_last_value(c.oid) END AS last,
+       fed.table_oid,
+       fed.column_number,
        fed.table_sql,
        fed.column_sql,
        fed.bytes AS column_bytes
@@ -15,7 +17,9 @@ SELECT format('%I.%I', n.nspname, c.relname) AS sql,
   JOIN pg_namespace n ON n.oid = c.relnamespace
  CROSS JOIN LATERAL (SELECT has_sequence_privilege(s.seqrelid, 'SELECT, USAGE') AS is_granted) x
   LEFT JOIN LATERAL (
-       SELECT a.attrelid::regclass::text AS table_sql,
+       SELECT a.attrelid AS table_oid,
+              a.attnum AS column_number,
+              a.attrelid::regclass::text AS table_sql,
               quote_ident(a.attname) AS column_sql,
               a.attlen AS bytes
          FROM (SELECT refobjid, refobjsubid FROM pg_depend

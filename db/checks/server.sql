@@ -11,9 +11,13 @@ SELECT current_setting('server_version_num')::int / 10000 AS major,
        d.datctype AS ctype,
        blks_hit AS hits,
        blks_read AS misses,
-       -- With no reset on record, the counters are at least as old as the server's last start.
-       extract(epoch FROM now() - coalesce(stats_reset, pg_postmaster_start_time()))::float8
-           AS statistics_age_s,
+       -- With no reset on record, the counters are at least as old as the oldest event in them.
+       -- The server's start would not do: the database may have been restored since.
+       extract(epoch FROM now() - coalesce(
+           stats_reset,
+           (SELECT min(least(last_vacuum, last_autovacuum, last_analyze, last_autoanalyze))
+              FROM pg_stat_all_tables),
+           now()))::float8 AS statistics_age_s,
        (SELECT extnamespace::regnamespace::text FROM pg_extension
          WHERE extname = 'pg_stat_statements') AS statements_schema
   FROM pg_stat_database s

@@ -3,9 +3,8 @@ SELECT pid,
        state,
        query,
        query = '<insufficient privilege>' AS is_hidden,
-       extract(epoch FROM clock_timestamp()
-               - CASE WHEN state = 'active' THEN query_start ELSE state_change END)::float8
-           AS seconds,
+       extract(epoch FROM clock_timestamp() - xact_start)::float8 AS seconds,
+       extract(epoch FROM clock_timestamp() - query_start)::float8 AS statement_seconds,
        CASE WHEN pid IN (SELECT pid FROM pg_locks WHERE NOT granted)
             THEN pg_blocking_pids(pid) ELSE '{}' END AS blockers
   FROM pg_stat_activity

@@ -35,7 +35,7 @@ def diagnose(
     """Check a PostgreSQL database's health, read-only, and say how to mend it.
 
     NAME is one from ragjury.toml, or 'store' for RagJury's own. The default is the first that the
-    settings name, or else the store. Exits with 1 if a check fails.
+    settings name, or else the store. Exits with 1 if a check fails or a drill cannot run.
     """
     import ragjury
     from ragjury._cli.reports import diagnosis_tables
@@ -49,16 +49,16 @@ def diagnose(
         for part in diagnosis_tables(found):
             # SQL is printed past the layout, which would break its lines.
             click.echo(part) if isinstance(part, str) else print_tables(part)
-    raise click.exceptions.Exit(found.status == "fail")
+    raise click.exceptions.Exit(int(found.status == "fail" or found.has_undone_drill))
 
 
 def _report(verb: str, file: str, counts: dict[str, int], as_json: bool) -> None:
     if as_json:
         print_json({"file": file, "rows": counts})
     else:
-        main = " and ".join(count(counts[f"{noun}s"], noun) for noun in ("run", "judgment"))
+        main = ", ".join(f"{name}: {counts[name]:,}" for name in ("runs", "judgments", "diagnoses"))
         rows = count(sum(counts.values()), "row")
-        click.echo(f"{verb} {file}: {main}. All {rows} were checked against their source.")
+        click.echo(f"{verb} {file} ({main}). All {rows} were checked against their source.")
 
 
 @click.command()

@@ -113,7 +113,8 @@ def _finding(check: Check) -> Iterator[RenderableType]:
     measured = f"{amount(check.value, check.unit)} (target: {check.target}). "
     lines = [measured * bool(check.value is not None and check.target) + check.detail]
     lines += [
-        "- " + ", ".join(f"{k}: {_value(v)}" for k, v in row.items()) for row in check.examples[:3]
+        "- " + ", ".join(f"{k}: {'NULL' if v is None else _value(v)}" for k, v in row.items())
+        for row in check.examples[:3]
     ]
     for step in check.plan:
         looked = "" if step["examined"] is None else f"looks at {step['examined']:,}, "

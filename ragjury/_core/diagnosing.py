@@ -62,7 +62,7 @@ def find(workspace: Workspace, reference: str | None = None) -> Target:
     if name == STORE:
         if workspace.db.is_sqlite:
             return Target(STORE, workspace.db.label, None)
-        address = Address.parse(workspace.db.secret_url, "RAGJURY_DATABASE_URL")
+        address = Address(workspace.db.libpq_parameters)
         return Target(STORE, str(address), address)
     # Anything but a plain word may hold a password, and must not be repeated.
     if name.replace("-", "_").isidentifier():
@@ -73,7 +73,10 @@ def find(workspace: Workspace, reference: str | None = None) -> Target:
 
 def read_checks(target: Target, path: str | os.PathLike[str] | None = None) -> ChecksFile:
     if path := path or target.checks:
-        return read_document(Path(os.path.expanduser(path)), ChecksFile)  # noqa: PTH111
+        file = read_document(Path(os.path.expanduser(path)), ChecksFile)  # noqa: PTH111
+        if not file.model_fields_set:
+            raise InputError(f"{path} has no queries, tables or targets in it.")
+        return file
     return own_store.CHECKS if target.name == STORE else ChecksFile()
 
 
@@ -120,13 +123,15 @@ def diagnose(
         orders = postgres.Drills(wanted, server, ddl or "")
         found, tables = postgres.diagnose(target.address, file, unique, orders)
     diagnosis = Diagnosis(target.location, datetime.now(UTC), found, tables, tuple(wanted))
+    # Before the file accepts any finding: a failed drill stays one in the history.
+    summary = diagnosis.summary()
     if target.address:
-        readings = [*earlier, Reading(0, diagnosis.created_at, **diagnosis.summary())]
+        readings = [*earlier, Reading(0, diagnosis.created_at, **summary)]
         found = [*found, *_backup_record(readings)]
     ordered = sorted(map(file.applied_to, found), key=lambda check: WORST_FIRST.index(check.status))
     diagnosis = replace(diagnosis, checks=ordered)
     with workspace.write() as tx:
-        diagnoses.add(tx, diagnosis)
+        diagnoses.add(tx, diagnosis, summary)
     return diagnosis
 
 

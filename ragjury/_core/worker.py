@@ -56,7 +56,9 @@ def work_once(workspace: Workspace) -> Job | None:
         pass  # the job's row says why
     except Exception:
         traceback.print_exc()
-    with workspace.read() as tx:
+    with workspace.write() as tx:
+        if job.kind == "drill":  # a migration may set a password
+            jobs.replace_ended_request(tx, job.id, job.request | {"ddl": None})
         return next(iter(jobs.list_jobs(tx, job_id=job.id)), None)
 
 
@@ -71,18 +73,7 @@ def _drill(workspace: Workspace, job: Job, hold: Hold) -> None:
     target = diagnosing.find(workspace, request["database"])
     if target.location != request["location"]:
         raise InputError(f"For the worker, {target.name} is another database: {target.location}.")
-    try:
-        diagnosing.diagnose(workspace, target, drills=request["drills"], ddl=request["ddl"])
-    except RagJuryError:
-        _forget_ddl(workspace, job, hold)
-        raise
-    _forget_ddl(workspace, job, hold)
-
-
-def _forget_ddl(workspace: Workspace, job: Job, hold: Hold) -> None:
-    """A migration may set a password."""
-    with workspace.write() as tx:
-        hold.change(tx, request=job.request | {"ddl": None})
+    diagnosing.diagnose(workspace, target, drills=request["drills"], ddl=request["ddl"])
 
 
 def _score(workspace: Workspace, job: Job, hold: Hold) -> None:

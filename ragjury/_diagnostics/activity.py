@@ -1,5 +1,6 @@
 """Checks on the server and on what its sessions are doing."""
 
+import math
 from datetime import UTC, date, datetime
 
 from ragjury._diagnostics.catalog import Catalog
@@ -91,7 +92,7 @@ def long_queries(catalog: Catalog) -> list[Check]:
             f"session {session.pid}",
             "warn",
             session.seconds,
-            f"A query has been running for {amount(session.seconds, 's')}."
+            f"Its query or transaction has run for {amount(session.seconds, 's')}."
             if session.state == "active"
             else "A transaction was left open, which keeps its locks and holds back VACUUM.",
             f"SELECT pg_cancel_backend({session.pid});"
@@ -117,7 +118,7 @@ def blocked_queries(catalog: Catalog) -> list[Check]:
         session
         for session in sessions.values()
         if session.blockers
-        and (session.is_hidden or session.seconds > catalog.targets.blocked_query_s)
+        and (session.statement_seconds or math.inf) > catalog.targets.blocked_query_s
     ]
     # The cause is whoever waits for nobody: the others are only in the queue.
     behind: dict[int, list[int]] = {}
@@ -157,7 +158,7 @@ def slow_statements(catalog: Catalog) -> list[Check]:
     )
     absent = Unavailable(
         "This needs the extension pg_stat_statements.",
-        f"-- Add pg_stat_statements to shared_preload_libraries and restart. Then:\n{setup}",
+        f"-- shared_preload_libraries must name it; adding it there needs a restart.\n{setup}",
     )
     if not catalog.server.statements_schema:
         raise absent

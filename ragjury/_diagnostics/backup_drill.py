@@ -1,22 +1,18 @@
 """Dump a live database, restore it into a fresh one, and compare the two at one snapshot."""
 
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
-from ragjury._diagnostics import programs
 from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.catalog import Catalog, Table
+from ragjury._diagnostics.dumps import fresh_copy
 from ragjury._diagnostics.programs import ProgramFailed
-from ragjury._diagnostics.scratch import scratch
-from ragjury._diagnostics.session import Session, Unavailable
+from ragjury._diagnostics.session import Session
 from ragjury._errors import count
 from ragjury._records.diagnosis import Check, Status, amount
 
 _LONGEST_S = 4 * 3600
+_ONE_MOMENT = "ISOLATION LEVEL REPEATABLE READ READ ONLY"
 # Under these, equal rows print alike on both sides, whatever either database's own settings.
 _SAME_TEXT: dict[str, Any] = {
     "timezone": "'UTC'",
@@ -32,49 +28,6 @@ _SAME_TEXT: dict[str, Any] = {
 }
 
 Checksums = dict[str, tuple[int, int]]
-
-
-@contextmanager
-def restored_copy(
-    catalog: Catalog, server: Address, *options: str, snapshot: str | None = None
-) -> Iterator[Address]:
-    """A fresh database on `server` that the dump was restored into without any error."""
-    session = catalog.session
-    pg_dump = programs.for_server("pg_dump", catalog.server.major)
-    pg_restore = programs.for_server("pg_restore", catalog.server.major)
-    like = catalog.server
-    settings = (
-        f"TEMPLATE template0 ENCODING {session.literal(like.encoding)} "
-        f"LC_COLLATE {session.literal(like.collation)} LC_CTYPE {session.literal(like.ctype)}"
-    )
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        scratch(server, "DATABASE", settings) as (_, name),
-    ):
-        dump = Path(folder, "dump")
-        try:
-            programs.run(
-                pg_dump,
-                session.address,
-                *("--format=custom", f"--file={dump}", "--lock-wait-timeout=5000"),
-                # A restored subscription would start to take the publisher's changes.
-                *("--no-subscriptions", "--no-publications", "--exclude-schema=ragjury_scratch_*"),
-                *options,
-                *[f"--snapshot={snapshot}"] * bool(snapshot),
-            )
-            programs.run(
-                pg_restore,
-                server.on(name),
-                *("--exit-on-error", "--no-owner", "--no-privileges", "--no-tablespaces"),
-                *("--no-comments", dump),
-            )
-        except ProgramFailed as error:
-            if "permission denied" in str(error) or "row-level security" in str(error):
-                raise session.grant(str(error)) from None
-            if "statement timeout" in str(error):
-                raise Unavailable("A table is locked, and the drill does not wait.") from None
-            raise
-        yield server.on(name)
 
 
 def drill(catalog: Catalog, server: Address) -> list[Check]:
@@ -94,19 +47,18 @@ def drill(catalog: Catalog, server: Address) -> list[Check]:
         ]
 
     try:
-        # The dump and the checksums see the same moment, so the source may go on taking writes.
-        with session.transaction(
-            _LONGEST_S, "ISOLATION LEVEL REPEATABLE READ READ ONLY", **_SAME_TEXT
-        ):
-            snapshot = session.run("SELECT pg_export_snapshot() AS id")[0].id
-            expected = _checksums(session, tables)
-            with (
-                restored_copy(catalog, server, snapshot=snapshot) as address,
-                Session(address) as copy,
-            ):
-                restored = {t.sql for t in Catalog(copy, catalog.targets).relations.values()}
-                with copy.transaction(_LONGEST_S, **_SAME_TEXT):
-                    found = _checksums(copy, [table for table in tables if table.sql in restored])
+        with fresh_copy(catalog, server) as copy:
+            # The dump and the checksums see one moment, so the source may go on taking writes.
+            # Its locks end here, before the restore.
+            with session.transaction(_LONGEST_S, _ONE_MOMENT, **_SAME_TEXT):
+                snapshot = session.run("SELECT pg_export_snapshot() AS id")[0].id
+                expected = _checksums(session, tables)
+                copy.dump(f"--snapshot={snapshot}")
+            copy.restore()
+            with Session(copy.address) as restored:
+                present = {t.sql for t in Catalog(restored, catalog.targets).relations.values()}
+                with restored.transaction(_LONGEST_S, **_SAME_TEXT):
+                    found = _checksums(restored, [t for t in tables if t.sql in present])
     except ProgramFailed as error:
         return result(False, f"{error}.", [])
     if different := [name for name in expected if found.get(name) != expected[name]]:

@@ -79,6 +79,11 @@ class Table:
         return self.kind in "rpm"
 
     @property
+    def alone(self) -> str:
+        """Without the tables that inherit from it, which its keys do not bind."""
+        return "ONLY " * (self.kind == "r") + self.sql
+
+    @property
     def own_name(self) -> str:
         return identifier(self.name)
 
@@ -110,7 +115,7 @@ class Table:
     def source(self, share: float = 1, alias: str = "t", *, only: bool = False) -> str:
         """For FROM. Even a sample of everything is no "sequential scan" in the statistics, so our
         own reading never makes a table look short of an index."""
-        name = "ONLY " * (only and self.kind == "r") + f"{self.sql} AS {alias}"
+        name = f"{self.alone if only else self.sql} AS {alias}"
         sample = f" TABLESAMPLE SYSTEM ({share * 100:.6g}) REPEATABLE (0)"
         return name + sample * self.is_stored
 
@@ -124,6 +129,8 @@ class Catalog:
     def __init__(self, session: Session, targets: Targets) -> None:
         self.session, self.targets = session, targets
         session.qualify = self._qualify
+        # The tables that timing the named queries reads whole, again and again.
+        self.scanned_by_us: set[int] = set()
 
     @cached_property
     def server(self) -> Any:
@@ -193,6 +200,23 @@ class Catalog:
                 raise InputError(f"{quote(name)} could be any of {some(t.sql for t in found)}.")
         raise unknown("table", name, [table.name for table in self.relations.values()])
 
+    def whole(self, schema: str | None, name: str) -> Table | None:
+        """A plan's table, or the partitioned one that it is a part of."""
+        table = next(
+            (t for t in self.relations.values() if (t.schema, t.name) == (schema, name)), None
+        )
+        while table and table.parent in self.relations:
+            table = self.relations[table.parent or 0]
+        return table
+
+    def before_deleting(self, table: Table, advice: str) -> str:
+        """The comment above a fix that deletes rows."""
+        keys = (key for key in self.constraints if key.parent_oid == table.oid and key.cascades)
+        others = ", ".join(dict.fromkeys(self.relations[key.table_oid].sql for key in keys))
+        # A name may hold a line break, which would end the comment.
+        cascade = f"-- Their rows in {' '.join(others.split())} are deleted with them!\n"
+        return f"-- {advice}\n" + cascade * bool(others)
+
     def _qualify(self, name: str) -> str:
         known = self.__dict__.get("_relations")
         tables = known.values() if isinstance(known, dict) else ()
@@ -217,7 +241,9 @@ class Catalog:
             if table.is_locked:
                 return Unavailable("Another session locks the table, and the check does not wait.")
             if not table.is_populated:
-                return Unavailable("The view is empty.", f"REFRESH MATERIALIZED VIEW {table.sql};")
+                return Unavailable(
+                    "It has never been refreshed.", f"REFRESH MATERIALIZED VIEW {table.sql};"
+                )
         return None
 
 

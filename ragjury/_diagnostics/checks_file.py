@@ -1,5 +1,6 @@
 """The checks file: what the user expects of a database."""
 
+import re
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Annotated, Self
@@ -43,7 +44,7 @@ class Query(_Strict):
 
     @property
     def statement(self) -> str:
-        return self.sql.rstrip("; \n")
+        return re.sub(r";(\s|;|--[^\n']*)*\Z", "", self.sql)
 
 
 class TableRules(_Strict):
@@ -75,7 +76,7 @@ class ChecksFile(_Strict):
 
     def applied_to(self, check: Check) -> Check:
         """A finding that the user has accepted passes, and stays in sight."""
-        if check.status != "pass" and self._ignores(check):
+        if check.status in ("warn", "fail") and self._ignores(check):
             return replace(
                 check, status="pass", detail=f"Accepted as it is. {check.detail}", fix=None
             )

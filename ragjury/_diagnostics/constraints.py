@@ -6,6 +6,7 @@ from ragjury._diagnostics.catalog import Catalog, Table
 from ragjury._diagnostics.findings import or_passed, page_limit, read_each, unavailable
 from ragjury._diagnostics.quality import example_rows, sample_share
 from ragjury._diagnostics.session import Unavailable
+from ragjury._errors import count
 from ragjury._records.diagnosis import Check, amount
 
 
@@ -36,7 +37,7 @@ def _new_key(table: Table) -> str:
     if table.kind == "p":
         return f"{change} PRIMARY KEY (/* your columns, with those of the partition key */);"
     if any(column.name == "id" for column in table.columns):
-        return f"{change} PRIMARY KEY (id);"
+        return f"-- Mend any repeated or missing ids first.\n{change} PRIMARY KEY (id);"
     return f"{change} COLUMN id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY;"
 
 
@@ -48,10 +49,13 @@ def _breaks(catalog: Catalog, constraint: Any) -> str:
     if constraint.kind == "n":
         return f"t.{own[0].sql} IS NULL"
     parent = catalog.relations[constraint.parent_oid]
-    pairs = zip(parent.named(constraint.parent_keys), own, strict=True)
-    joined = " AND ".join(f"p.{theirs.sql} = t.{ours.sql}" for theirs, ours in pairs)
+    pairs = zip(parent.named(constraint.parent_keys), constraint.operators, own, strict=True)
+    joined = " AND ".join(
+        f"p.{theirs.sql} {equals.replace('OPERATOR(pg_catalog.=)', '=')} t.{ours.sql}"
+        for theirs, equals, ours in pairs
+    )
     refers = " AND ".join(f"t.{column.sql} IS NOT NULL" for column in own)
-    return f"{refers} AND NOT EXISTS (SELECT FROM {parent.sql} AS p WHERE {joined})"
+    return f"{refers} AND NOT EXISTS (SELECT FROM {parent.alone} AS p WHERE {joined})"
 
 
 def violated_constraints(catalog: Catalog) -> list[Check]:
@@ -61,7 +65,9 @@ def violated_constraints(catalog: Catalog) -> list[Check]:
         table = catalog.relations[constraint.table_oid]
         parent = catalog.relations.get(constraint.parent_oid, table)
         subject = f"{constraint.sql} on {table.sql}"
-        if cause := catalog.obstacle(table, parent):
+        if constraint.is_temporal:
+            causes.append((subject, Unavailable("Keys over periods are not counted.")))
+        elif cause := catalog.obstacle(table, parent):
             causes.append((subject, cause))
         else:
             readable.append((subject, table, constraint))
@@ -101,13 +107,16 @@ def _violation(
     what = "break it"
     if constraint.kind == "f":
         what = f"refer to a row of {catalog.relations[constraint.parent_oid].sql} that is not there"
-    how_many = f"{rows:,} of its rows"
+    how_many = count(rows, "row")
+    if rows == share == 1:
+        what = what.replace(" ", "s ", 1)
     if share < 1:
         how_many = f"About {rows / share:,.0f} rows, going by a {amount(share, 'share')} sample,"
     why = "" if constraint.is_validated else "; it is NOT VALID, so older rows were never checked"
     fix = (
-        "-- Mend these rows if you can. This removes them:\n"
-        f"DELETE FROM {table.sql} AS t WHERE {_breaks(catalog, constraint)};"
+        catalog.before_deleting(table, "Mend these rows if you can. This removes them.")
+        + f"DELETE FROM {table.alone if constraint.is_own else table.sql} AS t "
+        f"WHERE {_breaks(catalog, constraint)};"
     )
     if not constraint.is_validated:
         fix += f"\nALTER TABLE {table.sql} VALIDATE CONSTRAINT {constraint.sql};"

@@ -39,6 +39,7 @@ def missing_indexes(catalog: Catalog) -> list[Check]:
             "fewer than index scans",
         )
         for table in catalog.tables
+        if table.oid not in catalog.scanned_by_us  # its query's plan is judged instead
         # Reading a small table whole is the quickest way.
         if table.full_scans >= max(_FEWEST_FULL_SCANS, table.index_scans + 1)
         if min(table.rows, table.scanned_rows / table.full_scans) >= most
@@ -100,7 +101,7 @@ def unindexed_foreign_keys(catalog: Catalog) -> list[Check]:
 
 def unused_indexes(catalog: Catalog) -> list[Check]:
     age_s = catalog.server.statistics_age_s
-    age = f"{amount(age_s, 's')} that the statistics cover"
+    age = f"{amount(age_s, 's')} that the statistics are known to cover"
     foreign_keys = [constraint for constraint in catalog.constraints if constraint.kind == "f"]
     unused = [
         (table, index)

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from ragjury._diagnostics.catalog import Catalog, Table
+from ragjury._diagnostics.catalog import Catalog, Column, Table
 
 Node = dict[str, Any]
 
 _CONDITIONS = ("Index Cond", "Recheck Cond", "Hash Cond", "Merge Cond", "Join Filter", "Filter")
+_MOST_INDEXED_DIMENSIONS = 2_000
 _VECTOR_CLASSES = {"<=>": "cosine", "<->": "l2", "<#>": "ip"}
 
 
@@ -58,14 +60,10 @@ def _repeats(above: tuple[Node, ...]) -> bool:
 
 def index_for(catalog: Catalog, node: Node, above: tuple[Node, ...]) -> str | None:
     """An index that would spare a scan its work, where its filter or the order shows which."""
-    place = node.get("Schema"), node["Relation Name"]
-    table = next((t for t in catalog.relations.values() if (t.schema, t.name) == place), None)
-    if table is None:
+    if (table := catalog.whole(node.get("Schema"), node["Relation Name"])) is None:
         return None
-    while table.parent in catalog.relations:
-        table = catalog.relations[table.parent or 0]
     order = next((step["Sort Key"][0] for step in reversed(above) if "Sort Key" in step), "")
-    return _for_filter(table, node.get("Filter", "")) or _for_order(table, order)
+    return _for_filter(table, node.get("Filter", "")) or _for_order(catalog, table, order)
 
 
 def _mention(sql: str) -> str:
@@ -88,7 +86,9 @@ def _for_filter(table: Table, condition: str) -> str | None:
             return f"{table.create_index} USING gin (to_tsvector({text[1]}, {column.sql}));"
         if re.search(rf"{name} (@@|@>|&&|\?[|&]?) ", condition):
             return f"{table.create_index} USING gin ({column.sql});"
-        if folded := re.search(rf"\b(lower|upper)\(\(?{name}\) = ", condition):
+        if field := re.search(rf"{name} ->> ('[^']*')::text\) = ", condition):
+            equal.append(f"({column.sql} ->> {field[1]})")
+        elif folded := re.search(rf"\b(lower|upper)\(\(?{name}\) = ", condition):
             equal.append(f"{folded[1]}({column.sql})")
         elif re.search(rf"{name} (= |IS NULL)", condition):
             equal.append(column.sql)
@@ -99,12 +99,31 @@ def _for_filter(table: Table, condition: str) -> str | None:
     return f"{table.create_index} ({', '.join(equal + ranged[:1])});" if equal or ranged else None
 
 
-def _for_order(table: Table, order: str) -> str | None:
+def _for_order(catalog: Catalog, table: Table, order: str) -> str | None:
     for column in table.columns:
         name = _mention(column.sql)
         if near := re.search(rf"{name} (<=>|<->|<#>) ", order):
-            kind = f"{column.type}_{_VECTOR_CLASSES[near[1]]}_ops"
-            return f"{table.create_index} USING hnsw ({column.sql} {kind});"
+            return vector_index(catalog, table, column, _VECTOR_CLASSES[near[1]])
         if plain := re.fullmatch(rf"{name}((?: DESC)?(?: NULLS \w+)?)", order):
             return f"{table.create_index} ({column.sql}{plain[1]});"
     return None
+
+
+def vector_index(catalog: Catalog, table: Table, column: Column, distance: str) -> str:
+    kind, key, dimensions, note = column.type, column.sql, column.modifier, ""
+    if dimensions < 0:  # as LangChain makes the column
+        with suppress(*catalog.session.errors):
+            sql = f"SELECT {key}::text AS one FROM {table.source()} WHERE {key} IS NOT NULL LIMIT 1"
+            for row in catalog.session.read(sql):
+                dimensions = int(row.one.partition("/")[2] or row.one.count(",") + 1)
+        length = dimensions if dimensions > 0 else "/* dimensions */"
+        note = (
+            "-- An index needs a fixed length. This rewrites the table under a lock:\n"
+            f"ALTER TABLE {table.sql} ALTER COLUMN {key} TYPE {kind}({length});\n"
+        )
+    if kind == "vector" and dimensions > _MOST_INDEXED_DIMENSIONS:
+        note += (
+            "-- So long a vector is indexed at half precision; searches must cast it likewise.\n"
+        )
+        kind, key = "halfvec", f"({key}::halfvec({dimensions}))"
+    return f"{note}{table.create_index} USING hnsw ({key} {kind}_{distance}_ops);"

@@ -72,10 +72,10 @@ def diagnose(
 
         # First, since other checks go by the counts.
         found = session.attempt("row_counts", "database", count_rows)
+        named = [check for query in file.queries for check in queries.check_query(catalog, query)]
         for check in CHECKS:
             found += session.attempt(check.__name__, "database", partial(check, catalog))
-        for query in file.queries:
-            found += queries.check_query(catalog, query)
+        found += named
         for table in rules:
             found += quality.check_table(catalog, table)
         found += _drill(catalog, file, rules, drills)
@@ -85,6 +85,8 @@ def diagnose(
 def _shortcut(catalog: Catalog, text: str) -> TableRules:
     """TABLE.COLUMN, where either may hold dots. Unlike in a file, a wrong name is an error."""
     errors = []
+    if "," in text and '"' not in text:
+        raise InputError("--unique takes one TABLE.COLUMN. A key of several goes in a checks file.")
     for place in reversed([place for place, mark in enumerate(text) if mark == "."]):
         table, column = text[:place], text[place + 1 :]
         try:

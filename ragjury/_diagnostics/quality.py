@@ -13,6 +13,8 @@ from ragjury._errors import InputError, count
 from ragjury._records.diagnosis import Check, amount
 
 _EXAMPLES = 5
+# The rows that are looked at for keys with very many copies.
+_GLIMPSE = 100_000
 # Space, and the invisible characters that text from PDFs and web pages carries.
 _BLANK = r"E'^[\\s\\u00a0\\u200b\\u3000\\ufeff]*$'"
 
@@ -139,8 +141,8 @@ def _forbidden(catalog: Catalog, condition: str, subject: str, table: Table) -> 
         if re.search(rf"(?<!\w){re.escape(column.name)}(?!\w)", condition, re.IGNORECASE)
     ]
     fix = (
-        "-- Mend these rows if you can. This removes them:\n"
-        f"DELETE FROM {table.sql} WHERE (\n{condition}\n);"
+        catalog.before_deleting(table, "Mend these rows if you can. This removes them.")
+        + f"DELETE FROM {table.sql} WHERE (\n{condition}\n);"
     )
     what = "caught by the rule"
     return _offenders(
@@ -151,17 +153,30 @@ def _forbidden(catalog: Catalog, condition: str, subject: str, table: Table) -> 
 def _duplicates(catalog: Catalog, names: Sequence[str], subject: str, table: Table) -> Check:
     """The share of the rows with a key that repeat an earlier row's. NULL equals nothing."""
     columns, target = [table.column(name) for name in names], catalog.targets.duplicate_rate
-    key = ", ".join(column.sql for column in columns)
+    # These types have no equality of their own.
+    parts = [f"({c.sql}::text)" if c.type in ("json", "xml") else c.sql for c in columns]
+    key = ", ".join(parts)
     has_key = " AND ".join(f"{column.sql} IS NOT NULL" for column in columns)
-    # A sample of rows would part the copies, so it is a sample of keys.
     one_in = math.ceil(1 / sample_share(catalog, table))
-    sample = f" AND hashtext(ROW({key})::text) % {one_in} = 0" * (one_in > 1)
+    weight, sample = "1", ""
+    if one_in > 1:
+        # A sample of rows would part the copies, so it is a sample of keys. That could miss one key
+        # that a third of the rows share, so keys that are common in a few rows are all counted.
+        hashed = f"hashtext(ROW({key})::text)"
+        common = catalog.session.read(
+            f"SELECT {hashed} AS hash FROM {table.source(min(1, _GLIMPSE / table.rows))} "
+            "GROUP BY 1 HAVING count(*) > 2 ORDER BY count(*) DESC LIMIT 100",
+            catalog.targets.timeout_s,
+        )
+        is_common = f"{hashed} = ANY ({catalog.session.literal([row.hash for row in common])})"
+        weight = f"CASE WHEN bool_or({is_common}) THEN 1 ELSE {one_in} END"
+        sample = f" AND ({hashed} % {one_in} = 0 OR {is_common})"
     cells = ", ".join(f"left({column.sql}::text, 80)" for column in columns)
-    grouping = ", ".join(f"t.{column.sql}" for column in columns)
     rows = catalog.session.read(
-        f"""SELECT cells, copies, sum(copies) OVER () AS total, count(*) OVER () AS different
-              FROM (SELECT ARRAY[{cells}] AS cells, count(*) AS copies FROM {table.source()}
-                     WHERE {has_key}{sample} GROUP BY {grouping}) keys
+        f"""SELECT cells, copies, sum(copies * weight) OVER () AS total,
+                   sum(weight) OVER () AS different
+              FROM (SELECT ARRAY[{cells}] AS cells, count(*) AS copies, {weight} AS weight
+                      FROM {table.source()} WHERE {has_key}{sample} GROUP BY {key}) keys
              ORDER BY copies DESC, cells LIMIT {_EXAMPLES}""",
         catalog.targets.timeout_s,
     )
@@ -169,14 +184,19 @@ def _duplicates(catalog: Catalog, names: Sequence[str], subject: str, table: Tab
         raise Unavailable("No row has this key, so the rate is undefined.")
     total = int(rows[0].total)
     repeats = total - rows[0].different
-    fix = (
-        "-- This keeps one row of each key. See first what refers to the others.\n"
+    first = ", ".join(column.sql for column in table.key) or "ctid"
+    # Rows with a blank key are seldom copies of each other.
+    not_blank = "".join(f" AND trim({c.sql}) <> ''" for c in columns if c.category == "S")
+    fix = catalog.before_deleting(
+        table, "This keeps the first row of each key that is not blank."
+    ) + (
         f"DELETE FROM {table.sql} WHERE (tableoid, ctid) IN (SELECT tableoid, ctid FROM (\n"
-        f"  SELECT tableoid, ctid, row_number() OVER (PARTITION BY {key} ORDER BY ctid) AS n\n"
-        f"  FROM {table.sql} WHERE {has_key}) copies WHERE n > 1);\n"
-        f"{table.create_index.replace('INDEX', 'UNIQUE INDEX', 1)} ({key});"
+        f"  SELECT tableoid, ctid, row_number() OVER (PARTITION BY {key} ORDER BY {first}) AS n\n"
+        f"  FROM {table.sql} WHERE {has_key}{not_blank}) copies WHERE n > 1);"
     )
-    sampled = f", in a sample of one key in {one_in:,}" * (one_in > 1)
+    if table.kind == "r":  # on a partitioned one, a unique index must hold the partition key
+        fix += f"\nCREATE UNIQUE INDEX CONCURRENTLY ON {table.sql} ({key});"
+    sampled = f", going by a sample of one key in {one_in:,}" * (one_in > 1)
     return Check(
         "duplicate_rate",
         subject,

@@ -52,6 +52,11 @@ def _measure(catalog: Catalog, query: Query) -> list[Check]:
         # As a subquery it can only be a query: not CREATE TABLE AS, which EXPLAIN would also run.
         _plan(session, f"SELECT FROM (\n{sql}\n) AS query")
         root = _plan(session, sql, ", ANALYZE")
+    for node, _ in plans.walk(root):
+        if node["Node Type"] == "Seq Scan" and (
+            table := catalog.whole(node.get("Schema"), node["Relation Name"])
+        ):
+            catalog.scanned_by_us.add(table.oid)
     results = plans.kept(root)
     is_large = results > _MOST_FETCHED
     timed_sql = f"EXPLAIN (ANALYZE, TIMING false) {sql}" if is_large else sql

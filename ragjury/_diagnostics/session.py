@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, Self
@@ -20,7 +21,12 @@ _LOCK_TIMEOUT_MS = 500
 # Keeps our own statements out of the slow ones.
 _MARK = "\n/* ragjury */"
 _DENIED = re.compile(r"permission denied for (materialized view|foreign table|\w+) (.+)", re.DOTALL)
-_QUOTED = re.compile(r"[eE]'(?:[^'\\]|\\.|'')*'?|'[^']*'?|(\$\w*\$).*?(?:\1|\Z)", re.DOTALL)
+# Comments and quoted names come first, since an apostrophe in one opens no string.
+_QUOTED = re.compile(
+    r"""(?P<name>"[^"]*")|(?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z))"""
+    r"|\b[eE]'(?:[^'\\]|\\.|'')*'?|(?:'[^']*'?)+|(?P<tag>\$\w*\$).*?(?:(?P=tag)|\Z)",
+    re.DOTALL,
+)
 
 
 class Unavailable(Exception):
@@ -45,6 +51,7 @@ class Session:
             cause = first_line(error).rpartition("failed: ")[2].removeprefix("FATAL:  ")
             raise ServiceError(f"Cannot connect to {address}: {cause}.") from None
         self._connection.autocommit = True
+        self._thread = ThreadPoolExecutor(1)
         # Sets table names in messages right, once the catalog has been read.
         self.qualify: Callable[[str], str] = identifier
         self._role = identifier(self._connection.info.user)
@@ -53,6 +60,7 @@ class Session:
         return self
 
     def __exit__(self, *error: object) -> None:
+        self._thread.shutdown()
         self._connection.close()
 
     def run(self, sql: str, values: Mapping[str, Any] | None = None) -> list[Any]:
@@ -62,11 +70,21 @@ class Session:
         """How many rows the statement wrote."""
         return self._execute(sql, None)[1]
 
-    def _execute(self, sql: str, values: Mapping[str, Any] | None) -> tuple[list[Any], int]:
+    def _execute(
+        self, sql: str, values: Mapping[str, Any] | None, *, fetch: bool = True
+    ) -> tuple[list[Any], int]:
         try:
             with self._connection.cursor(cursor_factory=NamedTupleCursor) as cursor:
-                cursor.execute(sql + _MARK, values)
-                return cursor.fetchall() if cursor.description is not None else [], cursor.rowcount
+                # In another thread, or libpq would keep Ctrl+C waiting for the statement's end.
+                running = self._thread.submit(cursor.execute, sql + _MARK, values)
+                try:
+                    running.result()
+                finally:
+                    if not running.done():
+                        self._connection.cancel()
+                        wait([running])
+                has_rows = fetch and cursor.description is not None
+                return cursor.fetchall() if has_rows else [], cursor.rowcount
         except psycopg2.Error as error:
             if self._connection.closed:
                 raise ServiceError(f"{self.address} went away: {first_line(error)}.") from None
@@ -74,8 +92,7 @@ class Session:
 
     def discard(self, sql: str) -> None:
         """Run a query and receive its rows, without turning them into Python values."""
-        with self._connection.cursor() as cursor:
-            cursor.execute(sql + _MARK)
+        self._execute(sql, None, fetch=False)
 
     def literal(self, value: object) -> str:
         with self._connection.cursor() as cursor:
@@ -137,7 +154,9 @@ class Session:
         return Unavailable(f"The server said: {first_line(error)}.")
 
     def grant(self, message: str) -> Unavailable:
-        fix = f"GRANT pg_read_all_data TO {self._role};"
+        if "create extension" in message:
+            advice = "restore as a superuser, if need be on another server (scratch_url)"
+            return Unavailable(f"The role lacks a grant ({message}): {advice}.")
         if "row-level security" in message:
             fix = f"ALTER ROLE {self._role} BYPASSRLS;"
         elif "create database" in message:
@@ -150,6 +169,8 @@ class Session:
                 "function": f"EXECUTE ON FUNCTION {identifier(name)}",
             }.get(kind, f"SELECT ON {self.qualify(name)}")
             fix = f"GRANT {right} TO {self._role};"
+        else:
+            return Unavailable(f"The role lacks a grant ({message}).")
         return Unavailable(f"The role lacks a grant ({message}): it needs {fix[:-1]}.", fix)
 
 
@@ -181,5 +202,6 @@ def is_a_timeout(error: Exception) -> bool:
 
 def without_values(sql: str) -> str:
     """Another session's statement, fit to be stored: its strings may be passwords."""
-    text = " ".join(_QUOTED.sub("'…'", sql).replace("'…''…'", "'…'").split())
+    masked = _QUOTED.sub(lambda part: part["name"] or (" " if part["comment"] else "'…'"), sql)
+    text = " ".join(masked.split())
     return text if len(text) <= 300 else text[:299] + "…"

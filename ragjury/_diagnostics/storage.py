@@ -1,5 +1,9 @@
 """How big things are, how many rows they hold, and how much of that is dead or used up."""
 
+import math
+from collections.abc import Sequence
+from typing import Any
+
 from ragjury._diagnostics.catalog import Catalog, Table
 from ragjury._diagnostics.findings import or_passed, page_limit, read_each, unavailable
 from ragjury._diagnostics.session import Unavailable
@@ -73,7 +77,8 @@ def _counting(table: Table, share: float) -> str:
     }
     recent = "NULL::bigint"
     if column := next((times[name] for name in _ARRIVAL_COLUMNS if name in times), None):
-        week = "BETWEEN now() - interval '7 days' AND now() + interval '1 day'"
+        # As subqueries, the two ends are worked out once instead of for every row.
+        week = "BETWEEN (SELECT now() - interval '7 days') AND (SELECT now() + interval '1 day')"
         recent = f"count(*) FILTER (WHERE {column.sql} {week})"
     return f"SELECT count(*) AS seen, {recent} AS recent FROM {table.source(share, only=True)}"
 
@@ -101,7 +106,8 @@ def dead_rows(catalog: Catalog) -> list[Check]:
 
 def sequences(catalog: Catalog) -> list[Check]:
     found, causes, most = [], [], 0.0
-    for row in catalog.session.catalog("sequences"):
+    rows = catalog.session.catalog("sequences")
+    for row in rows:
         if not row.is_granted:
             schema, role = row.schema_sql, catalog.server.role
             detail = f"The role {role} needs SELECT on the sequences of the schema {schema}."
@@ -119,7 +125,8 @@ def sequences(catalog: Catalog) -> list[Check]:
         fixes = [f"ALTER SEQUENCE {row.sql} AS bigint NO {'MAX' if row.ascends else 'MIN'}VALUE;"]
         if (row.column_bytes or 8) < 8:
             change = f"ALTER TABLE {row.table_sql} ALTER COLUMN {row.column_sql} TYPE bigint;"
-            fixes.append(f"-- This rewrites the table under a lock:\n{change}")
+            caution = "Widen the keys that refer to it too, and drop any view on it first."
+            fixes.append(f"-- This rewrites the table under a lock. {caution}\n{change}")
         found.append(
             Check(
                 "sequences",
@@ -134,4 +141,47 @@ def sequences(catalog: Catalog) -> list[Check]:
         )
     detail, target = "No sequence is near its limit.", f"under {_NEARLY_USED:.0%} used"
     passed = Check("sequences", "database", "pass", most, detail, unit="share", target=target)
+    found += _behind(catalog, rows)
     return found + unavailable("sequences", "sequence", causes) or [passed]
+
+
+def _behind(catalog: Catalog, sequences: Sequence[Any]) -> list[Check]:
+    """An import with ids of its own leaves the sequence to hand them out again."""
+    keys = [
+        (row, table)
+        for row in sequences
+        if row.is_granted and row.ascends and (table := catalog.relations.get(row.table_oid))
+        if [column.number for column in table.key] == [row.column_number]
+        if not catalog.obstacle(table)
+    ]
+    # The sequence is read after the rows' snapshot, so that inserts meanwhile raise no alarm.
+    selects = [
+        f"SELECT (SELECT max({row.column_sql})::bigint FROM {table.sql}) AS highest, "
+        f"pg_sequence_last_value({catalog.session.literal(row.sql)}) AS last"
+        for row, table in keys
+    ]
+    return [
+        Check(
+            "sequences",
+            row.sql,
+            "warn",
+            now.highest - last,
+            f"It is at {last:,}, but {table.sql} has ids up to {now.highest:,}, "
+            "so inserts will clash.",
+            f"SELECT setval({catalog.session.literal(row.sql)}, max({row.column_sql})) "
+            f"FROM {table.sql};",
+            "id",
+            "not behind its column",
+        )
+        for (row, table), now in zip(keys, read_each(catalog.session, selects), strict=True)
+        if not isinstance(now, Unavailable) and now.highest is not None
+        if now.highest > (last := _before_next(catalog, row.sql) if now.last is None else now.last)
+    ]
+
+
+def _before_next(catalog: Catalog, sequence: str) -> float:
+    """For one that has given out nothing since it was made or restarted."""
+    try:
+        return int(catalog.session.read(f"SELECT last_value FROM {sequence}")[0].last_value) - 1
+    except catalog.session.errors:
+        return math.inf

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from ragjury._diagnostics import plans
-from ragjury._diagnostics.catalog import Catalog, Column, Index, Table
+from ragjury._diagnostics.catalog import Catalog, Index, Table
 from ragjury._diagnostics.findings import latency, or_passed
 from ragjury._diagnostics.session import Unavailable
 from ragjury._errors import count
@@ -19,7 +19,6 @@ _SEARCH_SETTINGS = {"hnsw": "hnsw.ef_search", "ivfflat": "ivfflat.probes"}
 _QUERIES, _FEWEST_QUERIES, _BUDGET_S = 50, 5, 5
 # Below this, an exact search is quick and needs no index.
 _FEWEST_ROWS = 1_000
-_MOST_INDEXED_DIMENSIONS = 2_000
 _MOST_INDEXES = 10
 
 
@@ -46,7 +45,8 @@ def vector_indexes(catalog: Catalog) -> list[Check]:
             "warn",
             table.rows,
             "It has no vector index, so every search compares the query with every row.",
-            _new_index(table, column),
+            "-- For searches by cosine distance.\n"
+            + plans.vector_index(catalog, table, column, "cosine"),
             "row",
             "an HNSW or IVFFlat index",
         )
@@ -55,17 +55,6 @@ def vector_indexes(catalog: Catalog) -> list[Check]:
     ]
     detail = f"Each vector column has an index, or under {_FEWEST_ROWS:,} rows."
     return or_passed(found, "vector_indexes", detail, "column") if columns else []
-
-
-def _new_index(table: Table, column: Column) -> str:
-    note, key = "Use the operator class of the distance that you search by.", column.sql
-    kind = column.type
-    if column.modifier < 0:
-        note, key = "An index needs a fixed length.", f"({key}::{kind}(/* dimensions */))"
-    elif kind == "vector" and column.modifier > _MOST_INDEXED_DIMENSIONS:
-        note = "So long a vector is indexed at half precision; searches must cast it likewise."
-        kind, key = "halfvec", f"({key}::halfvec({column.modifier}))"
-    return f"-- {note}\n{table.create_index} USING hnsw ({key} {kind}_cosine_ops);"
 
 
 def vector_recall(catalog: Catalog) -> list[Check]:
@@ -173,6 +162,13 @@ class _Search:
             used = session.run(f"SELECT current_setting('{self._setting}') AS n")[0].n
         return recalls, times, int(used)
 
+    def _where_it_is_set(self) -> str:
+        """A role's own setting would hide the database's."""
+        server = self._catalog.server
+        rows = self._session.read(f"SELECT source FROM pg_settings WHERE name = '{self._setting}'")
+        is_roles = any("user" in row.source for row in rows)
+        return f"ROLE {server.role} IN " * is_roles + f"DATABASE {server.database}"
+
     def _better_setting(self, truth: dict[str, list[float]], effort: int, target: float) -> str:
         for factor in (2, 4, 8, 16, 32):
             if (tried := effort * factor) > 1000:
@@ -182,7 +178,7 @@ class _Search:
                 return (
                     f"-- On the same queries, this finds {amount(fmean(recalls), 'share')}, in "
                     f"{amount(fmean(times), 'ms')} each:\n"
-                    f"ALTER DATABASE {self._catalog.server.database} SET {self._setting} = {tried};"
+                    f"ALTER {self._where_it_is_set()} SET {self._setting} = {tried};"
                 )
         return (
             "-- Searching harder is not enough: the index may predate its data.\n"

@@ -15,7 +15,7 @@ _WRITES, _BUDGET_S = 200, 10
 # By type, then by its category. `{n}` makes the rows differ.
 _MADE_UP = {"uuid": "md5('{n}')::uuid", "json": "'{{}}'", "jsonb": "'{{}}'", "bytea": "'{n}'"} | {
     "N": "{n}",
-    "S": "'{n}'",
+    "S": "'{n:x}'",
     "D": "now() - {n} * interval '1 day'",
     "B": "true",
     "A": "'{{}}'",

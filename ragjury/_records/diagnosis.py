@@ -79,6 +79,11 @@ class Diagnosis:
         """Of the worst check. One that is unavailable says nothing against the database."""
         return "fail" if self.having("fail") else "warn" if self.having("warn") else "pass"
 
+    @property
+    def has_undone_drill(self) -> bool:
+        firsts = {DRILL_CHECKS[drill][0] for drill in self.drills}
+        return any(check.name in firsts for check in self.having("unavailable"))
+
     def having(self, status: Status) -> list[Check]:
         return [check for check in self.checks if check.status == status]
 
@@ -109,6 +114,8 @@ class Diagnosis:
     def verdict(self) -> str:
         fails, warnings, unknown = (len(self.having(status)) for status in WORST_FIRST[:3])
         found = [count(n, kind) for n, kind in ((fails, "failure"), (warnings, "warning")) if n]
+        if self.has_undone_drill:
+            return f"A drill could not run{'; also ' * bool(found)}{' and '.join(found)}"
         if found:
             return f"{'Not healthy' if fails else 'Needs attention'}: {' and '.join(found)}"
         return f"Healthy, but {count(unknown, 'check')} could not run" if unknown else "Healthy"
@@ -132,8 +139,9 @@ def amount(value: float | None, unit: str) -> str:
         return "–"
     if unit == "share":
         # Never round to all or nothing.
-        is_near_an_end = 0 < value < 0.001 or 0.999 < value < 1
-        return f"{value:.{4 if is_near_an_end else 1}%}".replace(".0%", "%")
+        if 0 < value < 0.001 or 0.999 < value < 1:
+            return "< 0.1%" if value < 0.5 else "> 99.9%"
+        return f"{value:.1%}".replace(".0%", "%")
     if unit == "bytes":
         power = min(sum(abs(value) >= 1024**n for n in range(1, 5)), 4)
         return f"{value / 1024**power:,.{int(power > 1)}f} {('B', 'kB', 'MB', 'GB', 'TB')[power]}"

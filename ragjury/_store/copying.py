@@ -13,7 +13,7 @@ from sqlalchemy import Table, Text, func, literal, select, text, type_coerce
 from ragjury._errors import InputError, ServiceError
 from ragjury._store.bulk import insert_rows
 from ragjury._store.database import Transaction
-from ragjury._store.schema import Json, metadata
+from ragjury._store.schema import Json, diagnoses, metadata
 
 Row = tuple[Any, ...]
 
@@ -27,8 +27,9 @@ def is_empty(tx: Transaction) -> bool:
 def copy(source: Transaction, target: Transaction) -> dict[str, int]:
     """Returns each table's number of rows."""
     counts = {}
-    # The source's own history of diagnoses takes its place.
-    target.execute(metadata.tables["diagnoses"].delete())
+    # The target's own go back in afterwards, under new ids.
+    own = target.execute(diagnoses.delete().returning(*(c for c in diagnoses.c if c.name != "id")))
+    kept = [dict(row) for row in own.mappings()]
     for table in metadata.sorted_tables:
         sent, arrived = _Checksum(), _Checksum()
         rows = (_spelled(row, target) for row in sent.of(_rows(source, table)))
@@ -40,6 +41,8 @@ def copy(source: Transaction, target: Transaction) -> dict[str, int]:
         counts[table.name] = sent.rows
         if table.autoincrement_column is not None:
             _continue_ids(target, table, _last_id(source, table))
+    if kept:
+        target.execute(diagnoses.insert(), kept)
     return counts
 
 

@@ -36,8 +36,11 @@ class Database:
         self._writer = threading.Lock()
 
     @property
-    def secret_url(self) -> str:
-        return self.engine.url.render_as_string(hide_password=False)
+    def libpq_parameters(self) -> dict[str, str]:
+        """With the password."""
+        url = self.engine.url
+        parts = {**url.translate_connect_args(username="user", database="dbname"), **url.query}
+        return {k: ",".join(v) if isinstance(v, tuple) else str(v) for k, v in parts.items()}
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:

@@ -1,6 +1,7 @@
 """Stored diagnoses. Each has a small summary, so that a history need not read every report."""
 
 from dataclasses import asdict
+from typing import Any
 
 from sqlalchemy import insert, select
 
@@ -9,10 +10,10 @@ from ragjury._store.database import Transaction
 from ragjury._store.schema import diagnoses
 
 
-def add(tx: Transaction, diagnosis: Diagnosis) -> None:
+def add(tx: Transaction, diagnosis: Diagnosis, summary: dict[str, Any]) -> None:
     report = asdict(diagnosis)
     row = {name: report.pop(name) for name in ("database", "created_at")}
-    tx.execute(insert(diagnoses).values(summary=diagnosis.summary(), report=report, **row))
+    tx.execute(insert(diagnoses).values(summary=summary, report=report, **row))
 
 
 def history(tx: Transaction, database: str) -> list[Reading]:

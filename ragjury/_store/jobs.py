@@ -91,6 +91,11 @@ def accept(tx: Transaction, job_id: int, request: dict[str, Any]) -> bool:
     return bool(tx.execute(statement.values(state="queued", request=request)).rowcount)
 
 
+def replace_ended_request(tx: Transaction, job_id: int, request: dict[str, Any]) -> None:
+    ended = update(jobs).where(jobs.c.id == job_id, jobs.c.state.not_in(OPEN_STATES))
+    tx.execute(ended.values(request=request))
+
+
 def cancel(tx: Transaction, job_id: int) -> None:
     """A job that is being worked on ends when its holder notices."""
     open_job = update(jobs).where(jobs.c.id == job_id, jobs.c.state.in_(OPEN_STATES))

@@ -56,7 +56,8 @@ def page(workspace: Workspace) -> None:
             heading(found.verdict, _lead(found, name, target))
         else:
             heading(
-                f"{_title(name)} has not been checked", "" if may_run else "An admin can check it."
+                f"{_title(name)} has not been checked",
+                "An admin can check it." if target and not may_run else "",
             )
     if found:
         show("findings", groups=found.grouped("fail", "warn"))
@@ -126,9 +127,13 @@ def _drills(workspace: Workspace, target: Target, readings: Sequence[Reading]) -
         notice(f"The last drill could not run. {job.message}", "bad")
     with st.container(border=True):
         chosen = [name for name, words in _DRILLS.items() if st.checkbox(words)]
+        has_queries = bool(target.checks) or target.name == diagnosing.STORE
         ddl = st.text_area(
             "Rehearse a migration on a scratch copy, against the named queries",
-            placeholder="ALTER TABLE papers RENAME COLUMN title TO heading;",
+            placeholder="ALTER TABLE papers RENAME COLUMN title TO heading;"
+            if has_queries
+            else "This needs a checks file with named queries, in ragjury.toml.",
+            disabled=not has_queries,
         )
         if st.button("Run the drills", disabled=not (chosen or ddl.strip())):
             with actions.attempt():
