@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from ragjury._core.api import backup, diagnose, evaluate, load_run, restore
+    from ragjury._core.api import backup, diagnose, evaluate, load_run, restore, run
     from ragjury._core.run import Run
     from ragjury._errors import InputError, RagJuryError, ServiceError
     from ragjury._readers.corpus import read_corpus
@@ -43,6 +43,7 @@ __all__ = [
     "load_run",
     "read_corpus",
     "restore",
+    "run",
 ]
 
 # Loaded on first use, so that `ragjury --help` does not wait for SQLAlchemy and NumPy.
@@ -69,6 +70,7 @@ _HOMES = {
     "load_run": "_core.api",
     "read_corpus": "_readers.corpus",
     "restore": "_core.api",
+    "run": "_core.api",
 }
 
 if not TYPE_CHECKING:

@@ -12,7 +12,7 @@ from ragjury._core.editing import Draft
 from ragjury._core.importing import delete_run
 from ragjury._core.workspace import open_workspace
 from ragjury._demo import DATASET, open_demo
-from ragjury._store import copying, migrate, schema
+from ragjury._store import copying, migrate, pending, schema
 from ragjury._store.database import Database, _parse
 from tests.support.judged import CASE
 from tests.support.samples import GOLDEN, HOSTILE, OUTPUTS
@@ -36,6 +36,8 @@ def test_a_workspace_goes_from_sqlite_to_postgres_and_back_whole(postgres, judge
     access.invite(demo, "One", "reviewer")
     deleted = demo.run(ragjury.evaluate([CASE], database=source).name)
     delete_run(demo, deleted.name)
+    with demo.write() as tx:
+        pending.keep(tx, "interrupted", {"q01": {"answer": "Eight."}})
     before = contents(source)
     assert all(before.values()), [name for name, rows in before.items() if not rows]
 

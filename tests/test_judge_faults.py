@@ -254,9 +254,9 @@ def test_a_server_with_a_lower_limit_still_gets_everything_scored(judge):
 
 
 def test_every_call_has_a_time_out(judge):
-    set_judge(timeout_s=1)
+    set_judge(timeout_s=2)
     judge.script = lambda call: None if call.kind == "Ping" else asyncio.sleep(60)
-    assert "after 2 tries: no reply within 1 s" in judged("judge.correctness").reason
+    assert "after 2 tries: no reply within 2 s" in judged("judge.correctness").reason
     assert ragjury.load_run("run").usage.unmetered >= 2
 
 

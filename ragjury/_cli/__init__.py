@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ragjury import __version__
-from ragjury._cli import databases, datasets, people, review, runs, serving
+from ragjury._cli import databases, datasets, live, people, review, runs, serving
 from ragjury._errors import RagJuryError
 
 
@@ -26,6 +26,7 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             scores = ctx.invoked_subcommand in ("evaluate", "score")
             advice = " `ragjury score RUN` finishes a run that was stored." * scores
+            advice += " The same command goes on from here." * (ctx.invoked_subcommand == "run")
             click.echo(f"Interrupted.{advice}", err=True)
             ctx.exit(130)
 
@@ -38,6 +39,7 @@ class _Commands(click.Group):
         serving.dashboard,
         serving.worker,
         runs.evaluate,
+        live.run,
         runs.score,
         runs.show,
         runs.export,

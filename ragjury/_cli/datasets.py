@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ragjury._cli.output import json_option, print_json, print_notes, print_tables
+from ragjury._cli.output import json_option, map_option, print_json, print_notes, print_tables
 from ragjury._errors import count
 
 if TYPE_CHECKING:
@@ -22,21 +22,29 @@ def dataset() -> None:
 
 
 @dataset.command("import")
-@click.argument("file")
+@click.argument("file", nargs=-1, required=True)
+@map_option
 @click.option("--name", help="The dataset. Default: the file's name.")
 @click.option("--add", is_flag=True, help="Keep the cases and fields that the file lacks.")
 @click.option("--silver", is_flag=True, help="Mark the cases as unverified, to be approved.")
 @click.option("--note", default="", help="What changed, for the version's history.")
 @json_option
 def import_dataset(
-    file: str, name: str | None, add: bool, silver: bool, note: str, as_json: bool
+    file: tuple[str, ...],
+    mapping: tuple[str, ...],
+    name: str | None,
+    add: bool,
+    silver: bool,
+    note: str,
+    as_json: bool,
 ) -> None:
-    """Publish a golden file as a dataset's next version."""
+    """Publish a golden file, or several joined on their ids, as a dataset's next version."""
     from ragjury._core import golden
     from ragjury._core.workspace import open_workspace
+    from ragjury._readers.naming import pairs_from
 
     version, notes = golden.import_dataset(
-        open_workspace(), file, name, add=add, silver=silver, note=note
+        open_workspace(), file, name, add=add, silver=silver, note=note, columns=pairs_from(mapping)
     )
     if as_json:
         print_json(_described(version) | {"notes": notes})

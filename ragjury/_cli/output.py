@@ -14,6 +14,15 @@ json_option = click.option(
 )
 
 
+map_option = click.option(
+    "--map",
+    "mapping",
+    metavar="COLUMN=FIELD",
+    multiple=True,
+    help="Say what a column is: a field, 'tag' or 'ignore'. May repeat.",
+)
+
+
 def print_json(document: Any) -> None:
     click.echo(json.dumps(document, indent=2, allow_nan=False, default=datetime.isoformat))
 

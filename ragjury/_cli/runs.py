@@ -1,11 +1,19 @@
 """Commands that make, show and remove runs."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import click
 
-from ragjury._cli.output import json_option, print_json, print_notes, print_tables, progress_bar
+from ragjury._cli.output import (
+    json_option,
+    map_option,
+    print_json,
+    print_notes,
+    print_tables,
+    progress_bar,
+)
 from ragjury._cli.scoring import order_options
 from ragjury._errors import count
 
@@ -16,17 +24,24 @@ if TYPE_CHECKING:
 by_option = click.option("--by", metavar="TAG", multiple=True, help="Slice by a tag. May repeat.")
 
 
-def _report(run: "Run", by: tuple[str, ...], as_json: bool) -> None:
+def report(run: "Run", by: tuple[str, ...], as_json: bool, others: Sequence["Run"] = ()) -> None:
     if as_json:
-        print_json(run.to_dict(by))
+        more = {"other_runs": [other.to_dict(by) for other in others]} if others else {}
+        print_json(run.to_dict(by) | more)
     else:
-        print_tables(*run._tables(by))
-    print_notes(run.notes)
+        print_tables(*(part for each in (run, *others) for part in each._tables(by)))
+    print_notes(dict.fromkeys(note for each in (run, *others) for note in each.notes))
 
 
 @click.command()
 @click.argument("outputs")
-@click.option("--golden", metavar="FILE|DATASET", help="The golden set, if OUTPUTS lacks it.")
+@click.option(
+    "--golden",
+    metavar="FILE|DATASET",
+    multiple=True,
+    help="The golden set, if OUTPUTS lacks it. May repeat.",
+)
+@map_option
 @click.option("--name", metavar="RUN", help="The run's name. Default: the file's.")
 @order_options
 @by_option
@@ -34,7 +49,8 @@ def _report(run: "Run", by: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def evaluate(
     outputs: str,
-    golden: str | None,
+    golden: tuple[str, ...],
+    mapping: tuple[str, ...],
     name: str | None,
     order: "Order",
     by: tuple[str, ...],
@@ -45,14 +61,22 @@ def evaluate(
     from ragjury import Run
     from ragjury._core import importing
     from ragjury._core.workspace import open_workspace
+    from ragjury._readers.naming import pairs_from
 
     workspace = open_workspace()
     with progress_bar("Evaluating") as progress:
-        draft = importing.read_draft(workspace, outputs, golden, only_answered=only_answered)
-        run, notes = importing.store_and_score(
-            workspace, draft, name=name, order=order, by=by, progress=progress
+        drafts = importing.read_drafts(
+            workspace,
+            outputs,
+            golden or None,
+            only_answered=only_answered,
+            columns=pairs_from(mapping),
         )
-    _report(Run(workspace, run.name, notes), by, as_json)
+        stored = importing.store_all(
+            workspace, drafts, name=name, order=order, by=by, progress=progress
+        )
+    first, *others = (Run(workspace, run.name, notes) for run, notes in stored)
+    report(first, by, as_json, others)
 
 
 @click.command()
@@ -78,7 +102,7 @@ def score(run: str, order: "Order", golden: str | None, by: tuple[str, ...], as_
             stored, notes = rescoring.rescore(
                 workspace, stored, golden, order=order, progress=progress
             )
-    _report(Run(workspace, stored.name, notes), by, as_json)
+    report(Run(workspace, stored.name, notes), by, as_json)
 
 
 @click.command()
@@ -89,7 +113,7 @@ def show(run: str, by: tuple[str, ...], as_json: bool) -> None:
     """Show a run's metrics, with their intervals and counts."""
     from ragjury import load_run
 
-    _report(load_run(run), by, as_json)
+    report(load_run(run), by, as_json)
 
 
 @click.command()

@@ -1,9 +1,10 @@
 """The Python API's entry points."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from ragjury._core import backups, diagnosing, importing
+from ragjury._core import backups, diagnosing, importing, running
 from ragjury._core.catalog import Wanted
 from ragjury._core.computing import Progress
 from ragjury._core.ordering import Order
@@ -15,12 +16,13 @@ from ragjury._records.diagnosis import Diagnosis
 
 def evaluate(
     outputs: Source,
-    golden: "Source | None" = None,
+    golden: "Source | Sequence[str | os.PathLike[str]] | None" = None,
     *,
     name: str | None = None,
     metrics: Wanted = None,
     rubric: str | None = None,
     budget: float | None = None,
+    columns: Mapping[str, str] | None = None,
     only_answered: bool = False,
     database: Address = None,
     progress: Progress | None = None,
@@ -29,13 +31,14 @@ def evaluate(
 
     Args:
         outputs: A file, a DataFrame or a list of dicts, with a row a case.
-        golden: The same, or a stored dataset as `NAME` or `NAME@VERSION`. Without it, `outputs`
-            holds both halves.
+        golden: The same, several files to join on their ids, or a stored dataset as `NAME` or
+            `NAME@VERSION`. Without it, `outputs` holds both halves.
         name: The run's name. The default is the file's, numbered if that is taken.
         metrics: Metric names, family names, "all" or evaluators. The default is the quick metrics
             that the data allows.
         rubric: The name or file of the rubric whose criteria the judge answers.
         budget: US dollars at which the judge stops, leaving the other cases pending.
+        columns: What some columns are, where that is not recognised: `{"Antwort": "answer"}`.
         only_answered: Leave out golden cases that have no output, instead of failing them.
         database: A URL or a SQLite file. The default is `RAGJURY_DATABASE_URL`.
         progress: Called with the number of cases scored and their total.
@@ -45,12 +48,66 @@ def evaluate(
         ServiceError: The database or the judge failed.
     """
     workspace = open_workspace(database)
-    draft = importing.read_draft(workspace, outputs, golden, only_answered=only_answered)
-    order = Order(metrics, rubric, budget)
-    run, notes = importing.store_and_score(
-        workspace, draft, name=name, order=order, progress=progress
+    drafts = importing.read_drafts(
+        workspace, outputs, golden, only_answered=only_answered, columns=(columns or {}).items()
     )
-    return Run(workspace, run.name, notes)
+    order = Order(metrics, rubric, budget)
+    (stored, notes), *_ = importing.store_all(
+        workspace, drafts, name=name, order=order, progress=progress
+    )
+    return Run(workspace, stored.name, notes)
+
+
+def run(
+    golden: "Source | Sequence[str | os.PathLike[str]]",
+    target: object,
+    *,
+    name: str | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    corpus: str | os.PathLike[str] | Mapping[str, str] | None = None,
+    concurrency: int | None = None,
+    timeout_s: float | None = None,
+    robustness: bool = False,
+    fresh: bool = False,
+    metrics: Wanted = None,
+    rubric: str | None = None,
+    budget: float | None = None,
+    columns: Mapping[str, str] | None = None,
+    database: Address = None,
+    progress: Progress | None = None,
+) -> Run:
+    """Put each golden question to a live system, store its answers as a run, and score it.
+
+    After a crash, the same call goes on with the questions that have no answer yet.
+
+    Args:
+        golden: As in `evaluate`, like `name` and the arguments from `metrics` on.
+        target: A function, a class or a LangChain runnable; "module:function"; a URL; a name from
+            `ragjury.toml`; or a dict with the keys of such a target.
+        parameters: Passed to the target, and recorded with the run.
+        corpus: Documents for a target that takes them. The default is the golden file's own.
+        robustness: Also run with spoiled questions and corpora; see `Run.robustness`.
+        fresh: Forget the answers of an interrupted attempt.
+
+    Raises:
+        InputError: The input or the target cannot be used.
+        ServiceError: The target cannot be reached, or the database or the judge failed.
+    """
+    workspace = open_workspace(database)
+    options = {"parameters": parameters, "concurrency": concurrency, "timeout_s": timeout_s}
+    stored, notes = running.run(
+        workspace,
+        golden,
+        running.find_target(workspace, target, options),
+        name=name,
+        corpus=corpus,
+        robustness=robustness,
+        fresh=fresh,
+        order=Order(metrics, rubric, budget),
+        columns=list((columns or {}).items()),
+        progress=progress,
+    )
+    return Run(workspace, stored.name, notes)
 
 
 def load_run(name: str, *, database: Address = None) -> Run:

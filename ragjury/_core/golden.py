@@ -10,9 +10,9 @@ from typing import Any
 
 from ragjury._core.workspace import Workspace, checked_name, tidy_name
 from ragjury._errors import InputError, quote, some
-from ragjury._readers import joining
-from ragjury._readers.files import Source, is_path
-from ragjury._readers.rows import read_sheet
+from ragjury._readers.files import is_path
+from ragjury._readers.golden_files import GoldenSource, parts_of, read_golden
+from ragjury._readers.naming import ColumnMap
 from ragjury._records.case import Case, Half, file_form
 from ragjury._records.dataset import SILVER, Change, Version, with_status
 from ragjury._store import datasets, drafts
@@ -23,7 +23,7 @@ _VERSION_ENDING = re.compile(r"@([0-9]+)$")
 
 
 def name_from(source: object, default: str) -> str:
-    stem = Path(str(source)).stem if is_path(source) else ""
+    stem = Path(str(source).removesuffix(".gz")).stem if is_path(source) else ""
     printable = "".join(filter(str.isprintable, tidy_name(stem)))[:90].strip()
     return _VERSION_ENDING.sub(r"-\1", printable) or default
 
@@ -55,20 +55,24 @@ def as_row(golden: Half) -> dict[str, Any]:
 
 def import_dataset(
     workspace: Workspace,
-    source: Source,
+    source: GoldenSource,
     name: str | None = None,
     *,
     add: bool = False,
     silver: bool = False,
     note: str = "",
+    columns: Sequence[tuple[str, str]] = (),
 ) -> tuple[Version, list[str]]:
     """Publish the file as the next version; with `add`, over the cases of the newest one."""
-    sheet = read_sheet(source, "the golden set")
-    read = [with_status(case, SILVER) if silver else case for case in joining.golden_halves(sheet)]
-    name = checked_name("dataset", name_from(source, "golden") if name is None else name)
+    golden = read_golden(source, chosen := ColumnMap(list(columns)))
+    chosen.require_all_used()
+    read = [with_status(case, SILVER) if silver else case for case in golden.cases]
+    name = checked_name(
+        "dataset", name_from(parts_of(source)[0], "golden") if name is None else name
+    )
     if _VERSION_ENDING.search(name):
         raise InputError(f"{quote(name)} is written like a version. Give the dataset's name alone.")
-    notes = joining.golden_notes(sheet)
+    notes = golden.notes
     with workspace.write() as tx:
         take_turns(tx, "imports")
         own = [version for version in datasets.list_versions(tx) if version.dataset == name]
@@ -78,7 +82,7 @@ def import_dataset(
         differences = compare(before, cases)
         if not differences:
             return own[-1], [*notes, "The cases are those of the newest version; nothing changed."]
-        note = note or f"Imported from {Path(sheet.name).name}."
+        note = note or f"Imported from {Path(golden.sheets[0].name).name}."
         datasets.add_version(
             tx, name, cases, datasets.store_cases(tx, cases), note, workspace.author
         )

@@ -1,7 +1,10 @@
 """Turning a file of outputs into a stored, scored run; and removing one."""
 
-from dataclasses import dataclass
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from ragjury._core import ordering
 from ragjury._core.computing import Progress
@@ -10,14 +13,17 @@ from ragjury._core.ordering import Choice, Order
 from ragjury._core.results import tag_named
 from ragjury._core.scoring import Scoring
 from ragjury._core.workspace import Workspace, checked_name
-from ragjury._errors import InputError, count, quote
+from ragjury._errors import InputError, count, quote, some
 from ragjury._readers import joining
 from ragjury._readers.files import Source, is_file, is_path
-from ragjury._readers.rows import read_sheet
-from ragjury._records.case import Half, columns_of, join_halves, slices_of
+from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of, read_golden
+from ragjury._readers.naming import ColumnMap
+from ragjury._readers.rows import Row, read_sheet
+from ragjury._readers.tool_exports import RUN
+from ragjury._records.case import columns_of, join_halves, slices_of
 from ragjury._records.names import numbered
 from ragjury._records.run import RunInfo
-from ragjury._store import datasets, judgments, queues, runs
+from ragjury._store import datasets, judgments, pending, queues, runs
 from ragjury._store.database import Transaction, take_turns
 
 
@@ -30,29 +36,74 @@ class Draft:
     pairing: joining.Pairing
     dataset: str
     version_id: int | None = None
+    # Which of a file's runs it is, if there are several.
+    part: str = ""
+    provenance: dict[str, Any] = field(default_factory=dict)
+    # The key under which a live system's answers wait until this is stored.
+    asking: str | None = None
 
 
-def read_draft(
-    workspace: Workspace, outputs: Source, golden: "Source | None", *, only_answered: bool = False
-) -> Draft:
-    sheet = read_sheet(outputs, "the outputs")
+def load_golden(
+    workspace: Workspace, golden: GoldenSource, chosen: ColumnMap | None = None
+) -> tuple[GoldenSet, int | None]:
+    """Files, or a stored dataset; and then its version's id."""
+    first, *others = parts_of(golden)
+    if isinstance(first, str) and not others and not (is_file(first) or os.path.isdir(first)):  # noqa: PTH112
+        with workspace.read() as tx:
+            version_id = version_named(tx, first, also="a file").id
+            return GoldenSet(first, datasets.members(tx, version_id)), version_id
+    return read_golden(golden, chosen), None
+
+
+def read_drafts(
+    workspace: Workspace,
+    outputs: Source,
+    golden: GoldenSource = None,
+    *,
+    only_answered: bool = False,
+    columns: Iterable[tuple[str, str]] = (),
+) -> list[Draft]:
+    """One, unless the file holds several runs."""
+    chosen = ColumnMap(list(columns))
+    sheet = read_sheet(outputs, "the outputs", "outputs", chosen)
+    gold, version_id = (None, None) if golden is None else load_golden(workspace, golden, chosen)
+    chosen.require_all_used()
     name = name_from(outputs, "run")
     source = Path(sheet.name).name if is_path(outputs) else "Python"
-    if golden is None:
-        return Draft(name, source, joining.split(sheet), name)
+    dataset = name if golden is None else name_from(parts_of(golden)[0], "golden")
+    parts: dict[str, list[Row]] = {}
+    for row in sheet.rows:
+        parts.setdefault(str(row.tags.pop(RUN, "")), []).append(row)
+    drafts = []
+    for part, rows in parts.items():
+        own = replace(sheet, rows=rows)
+        if gold is None:
+            pairing = joining.split(own)
+        else:
+            pairing = joining.join(own, gold.cases, gold.name, only_answered=only_answered)
+            pairing.notes[:0] = gold.notes
+        drafts.append(Draft(name, source, pairing, dataset, version_id, part * (len(parts) > 1)))
+    return drafts
 
-    version_id, notes = None, []
-    if isinstance(golden, str) and not is_file(golden):
-        with workspace.read() as tx:
-            version_id = version_named(tx, golden, also="a file").id
-            cases, label = datasets.members(tx, version_id), golden
-    else:
-        golden_sheet = read_sheet(golden, "the golden set")
-        cases, label = joining.golden_halves(golden_sheet), golden_sheet.name
-        notes = joining.golden_notes(golden_sheet)
-    pairing = joining.join(sheet, cases, label, only_answered=only_answered)
-    pairing.notes[:0] = notes
-    return Draft(name, source, pairing, name_from(golden, "golden"), version_id)
+
+def read_draft(workspace: Workspace, outputs: Source, golden: GoldenSource = None) -> Draft:
+    (draft,) = read_drafts(workspace, outputs, golden)
+    return draft
+
+
+def store_all(
+    workspace: Workspace, drafts: Sequence[Draft], *, name: str | None = None, **options: Any
+) -> list[tuple[RunInfo, list[str]]]:
+    """As `store_and_score`. Where there are several, each run's name ends in its part's."""
+    if len(drafts) == 1:
+        return [store_and_score(workspace, drafts[0], name=name, **options)]
+    named = [
+        replace(draft, name=checked_name("run", f"{(name or draft.name)[:40]} {draft.part[-55:]}"))
+        for draft in drafts
+    ]
+    stored = [store_and_score(workspace, draft, **options) for draft in named]
+    note = f"The file holds {len(stored)} runs: {some((run.name for run, _ in stored), 20)}."
+    return [(run, [*notes, note]) for run, notes in stored]
 
 
 def store_and_score(
@@ -81,18 +132,18 @@ def store_and_score(
     for tag in by:
         tag_named(tag, list(tags))
     with workspace.read("manage") as tx:
-        _free_name(tx, name, draft.name)
+        free_name(tx, name, draft.name)
     scoring = Scoring(workspace, order, choice or ordering.for_columns(workspace, columns, order))
     scoring.estimate_cases(lambda index: join_halves(*pairs[index]), len(pairs), columns)
 
     with workspace.write() as tx:
         take_turns(tx, "imports")
-        name = _free_name(tx, name, draft.name)
+        name = free_name(tx, name, draft.name)
         case_ids = datasets.store_cases(tx, golden)
         version_id = draft.version_id or datasets.version_for(
             tx, golden, case_ids, draft.dataset, f"Came with the run {name}.", workspace.actor.name
         )
-        rows: list[tuple[int, Half, Half]] = [
+        rows = [
             (case_id, half, outputs[half["id"]])
             for case_id, half in zip(case_ids, golden, strict=True)
             if half["id"] in outputs
@@ -105,13 +156,16 @@ def store_and_score(
             columns=list(columns),
             notes=draft.pairing.notes,
             rows=rows,
+            provenance=draft.provenance,
         )
+        if draft.asking:
+            pending.forget(tx, draft.asking)
         scoring.plan(tx, run_id)
     scoring.finish(workspace.run(name), progress)
     return workspace.run(name), scoring.notes
 
 
-def _free_name(tx: Transaction, asked: str | None, default: str) -> str:
+def free_name(tx: Transaction, asked: str | None, default: str) -> str:
     taken = {run.name for run in runs.list_runs(tx)}
     if asked is None:
         return next(name for name in numbered(default) if name not in taken)

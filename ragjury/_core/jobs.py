@@ -7,12 +7,12 @@ import threading
 import time
 from collections.abc import Sequence
 
-from ragjury._core import diagnosing, holding, ordering
+from ragjury._core import diagnosing, golden, holding, importing, ordering
 from ragjury._core.diagnosing import Target
 from ragjury._core.llm_scoring import JudgeWork
 from ragjury._core.ordering import Choice, Order
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError
+from ragjury._errors import InputError, unknown
 from ragjury._paths import bundled
 from ragjury._records.job import Job
 from ragjury._records.llm import Usage
@@ -71,6 +71,18 @@ def submit_plan(workspace: Workspace, run: RunInfo, choice: Choice) -> None:
     submit(workspace, run, [])
 
 
+def store_and_queue(
+    workspace: Workspace, drafts: Sequence[importing.Draft], name: str | None
+) -> RunInfo:
+    """Store them now, and leave their quick metrics to a worker. Returns the first."""
+    stored = [
+        run for run, _ in importing.store_all(workspace, drafts, name=name, choice=Choice([]))
+    ]
+    for run in stored:
+        submit_plan(workspace, run, ordering.for_columns(workspace, run.columns, Order()))
+    return stored[0]
+
+
 def accept(workspace: Workspace, job: Job) -> None:
     with workspace.write() as tx:
         if not jobs.accept(tx, job.id, job.request | {"accepted": True}):
@@ -111,6 +123,32 @@ def latest_drill(workspace: Workspace, target: Target) -> Job | None:
     with workspace.read("manage") as tx:
         drills = jobs.list_jobs(tx, kind="drill", most=100)
     return next((job for job in drills if job.request["location"] == target.location), None)
+
+
+def submit_run(
+    workspace: Workspace, target: str, dataset: str, name: str | None, *, robustness: bool
+) -> None:
+    """Only a target that the settings name: a page must not choose what is called."""
+    if target not in workspace.settings.targets:
+        raise unknown("target", target, workspace.settings.targets)
+    with workspace.write() as tx:
+        if any(job.is_open for job in jobs.list_jobs(tx, kind="run", most=1)):
+            raise InputError("A system is being asked already. Wait for that, or cancel it.")
+        request = {
+            "target": target,
+            "golden": golden.version_named(tx, dataset).reference,
+            "name": name and importing.free_name(tx, name, ""),
+            "robustness": robustness,
+        }
+        author = workspace.actor.name
+        jobs.insert_job(
+            tx, kind="run", state="queued", by_worker=True, author=author, request=request
+        )
+
+
+def latest_run(workspace: Workspace) -> Job | None:
+    with workspace.read("manage") as tx:
+        return next(iter(jobs.list_jobs(tx, kind="run", most=1)), None)
 
 
 def ensure_worker(workspace: Workspace, *, demo: bool = False) -> None:

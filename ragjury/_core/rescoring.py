@@ -76,7 +76,7 @@ def rescore(
     draft = importing.Draft(
         usual,
         run.source,
-        Pairing(golden, outputs, notes),
+        Pairing(golden, {**outputs}, notes),
         version.dataset,
         version.id,
     )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from rich.console import RenderableType
 
-from ragjury._core import exporting, jobs, ordering, rescoring, results, scoring, tables
+from ragjury._core import exporting, jobs, ordering, rescoring, results, robustness, scoring, tables
 from ragjury._core.catalog import Wanted
 from ragjury._core.computing import Progress
 from ragjury._core.ordering import Order
@@ -43,6 +43,22 @@ class Run:
     @property
     def metrics(self) -> dict[str, Aggregate]:
         return {name: result.aggregate for name, result in self._results().items()}
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """Its dataset version; and for a live system the target, parameters, commit and index."""
+        return {
+            "dataset": f"{self._info.dataset}@{self._info.dataset_version}",
+            **self._info.provenance,
+        }
+
+    def robustness(self) -> "DataFrame":
+        """A row for each variation and metric: `clean, varied, drop, low, high, pairs`."""
+        from pandas import DataFrame
+
+        rows = map(asdict, robustness.drops(self._workspace, self._info))
+        frame = DataFrame(rows, columns=list(robustness.Drop.__annotations__))
+        return frame.set_index(["variation", "metric"])
 
     @property
     def usage(self) -> Usage:
@@ -152,6 +168,8 @@ class Run:
                 for tag in ([by] if isinstance(by, str) else by)
             },
             "judge": asdict(self.usage),
+            "provenance": self.provenance,
+            "robustness": [asdict(drop) for drop in robustness.drops(self._workspace, self._info)],
             "notes": self.notes,
         }
 
@@ -175,7 +193,8 @@ class Run:
     def _tables(self, by: Iterable[str] = ()) -> list[RenderableType]:
         found = self._results()
         sliced = (tables.by_slice(tag, self._slices(tag, found), found) for tag in by)
-        return tables.summary(self._info, found) + [part for parts in sliced for part in parts]
+        drops = tables.robustness(robustness.drops(self._workspace, self._info), found)
+        return [*tables.summary(self._info, found), *(p for parts in sliced for p in parts), *drops]
 
     def _results(self) -> dict[str, Result]:
         return results.results(self._workspace, self._info)

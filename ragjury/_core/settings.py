@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ragjury._judge.options import JudgeOptions, Price
+from ragjury._targets.settings import TargetSettings
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Settings:
     prices: dict[str, Price] = field(default_factory=dict)
     # PostgreSQL databases to diagnose, by name.
     databases: dict[str, DatabaseSettings] = field(default_factory=dict)
+    # Live systems to put questions to, by name.
+    targets: dict[str, TargetSettings] = field(default_factory=dict)
 
 
 def load_settings() -> Settings:

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ragjury._core.results import Slice, leading
+from ragjury._core.robustness import Drop
 from ragjury._errors import count
 from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
 from ragjury._records.run import Result, RunInfo
@@ -66,6 +67,25 @@ def by_slice(
     )
     title = f"By {tag}" + (" (the leading metrics; --json has them all)" if is_brief else "")
     return [plain(title, "bold"), table(["Metric", tag], _NUMBERS, rows)]
+
+
+def robustness(drops: Sequence[Drop], results: Mapping[str, Result]) -> list[RenderableType]:
+    shown = {result.metric.name: result.metric for result in leading(results.values())}
+    rows = [
+        [
+            *(drop.variation, drop.metric),
+            *(format_value(value, metric) for value in (drop.clean, drop.varied, drop.drop)),
+            format_interval(Aggregate(drop.drop, drop.low, drop.high, drop.pairs, 0, 0), metric),
+        ]
+        for drop in drops
+        if (metric := shown.get(drop.metric))
+    ]
+    title = plain("Robustness (a drop above 0 is a loss; --json has every metric)", "bold")
+    return (
+        [title, table(["Variation", "Metric"], ["Clean", "Varied", "Drop", "95% interval"], rows)]
+        if rows
+        else []
+    )
 
 
 def as_text(parts: Iterable[RenderableType]) -> str:

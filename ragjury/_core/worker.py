@@ -5,12 +5,12 @@ import traceback
 from collections.abc import Callable
 from dataclasses import asdict
 
-from ragjury._core import diagnosing, holding, ordering
+from ragjury._core import diagnosing, holding, ordering, running
 from ragjury._core.holding import Cancelled, Hold
 from ragjury._core.ordering import Order
 from ragjury._core.scoring import Scoring
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, RagJuryError, some
+from ragjury._errors import InputError, RagJuryError, quote, some
 from ragjury._records.job import Job
 from ragjury._store import jobs
 
@@ -29,9 +29,7 @@ def work(
                 is_wanted = jobs.next_waiting(tx) is not None
             # Opened again, for the settings as they are now.
             if is_wanted and (job := work_once(open_workspace())):
-                say(
-                    f"Job {job.id} on {job.run or 'a database'}: {job.state}. {job.message}".strip()
-                )
+                say(f"Job {job.id} on {job.run or job.kind}: {job.state}. {job.message}".strip())
                 busy_at, trouble = time.monotonic(), ""
                 continue
         except RagJuryError as error:  # the database may come back
@@ -65,7 +63,22 @@ def work_once(workspace: Workspace) -> Job | None:
 def _carry_out(workspace: Workspace, job: Job, hold: Hold) -> None:
     if job.restarts > _MOST_RESTARTS:
         raise InputError(f"Its worker died {_MOST_RESTARTS} times without getting any further.")
-    (_drill if job.kind == "drill" else _score)(workspace, job, hold)
+    {"score": _score, "drill": _drill, "run": _ask}[job.kind](workspace, job, hold)
+
+
+def _ask(workspace: Workspace, job: Job, hold: Hold) -> None:
+    request = job.request
+    if request["target"] not in workspace.settings.targets:
+        raise InputError(f"The worker's settings name no target {quote(request['target'])}.")
+    run, _ = running.run(
+        workspace.acting_as("admin", job.author),
+        request["golden"],
+        running.find_target(workspace, request["target"], {}),
+        name=request["name"],
+        robustness=request["robustness"],
+        progress=hold.report,
+    )
+    hold.ending = {"state": "done", "message": run.name}
 
 
 def _drill(workspace: Workspace, job: Job, hold: Hold) -> None:

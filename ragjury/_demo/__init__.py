@@ -23,6 +23,7 @@ from ragjury._core.settings import DatabaseSettings, Settings
 from ragjury._core.workspace import Workspace, open_workspace
 from ragjury._demo import recorded
 from ragjury._paths import bundled, working_file
+from ragjury._targets.settings import TargetSettings
 
 DATASET = "paper questions (model-written)"
 LABELLED = "Model-labelled sample"
@@ -34,7 +35,12 @@ RUNS = {
     "bm25-tools-rerank": {"tools": True, "rerank": True},
 }
 # The assistant shows five passages, so deeper cut-offs would repeat the fifth.
-_SETTINGS = Settings(evaluators={"retrieval": {"k": [1, 2, 3, 5]}})
+_SETTINGS = Settings(
+    evaluators={"retrieval": {"k": [1, 2, 3, 5]}},
+    targets={
+        "assistant": TargetSettings(function="demo", corpus=bundled("data", "demo", "corpus.jsonl"))
+    },
+)
 _filling = threading.Lock()
 
 

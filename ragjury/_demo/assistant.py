@@ -1,13 +1,17 @@
 """The system that the demo evaluates: BM25, an optional rerank and an extractive answerer."""
 
+import json
 import re
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from hashlib import sha256
 from typing import Any
 
 import bm25s
 
+from ragjury._paths import bundled
 from ragjury.text import overlap_tokens
 
 CANDIDATES, SHOWN = 20, 5
@@ -40,7 +44,9 @@ class Assistant:
     ) -> None:
         self._corpus, self._glossary, self._tools, self._rerank = corpus, glossary, tools, rerank
         self._index = bm25s.BM25()
-        self._index.index([_words(document.text) for document in corpus], show_progress=False)
+        self._index.index(
+            [_words(document.text) or [" "] for document in corpus], show_progress=False
+        )
 
     def __call__(self, question: str) -> dict[str, Any]:
         started = time.perf_counter()
@@ -58,7 +64,7 @@ class Assistant:
         }
 
     def _retrieve(self, question: str) -> list[Document]:
-        relevance = self._index.get_scores(_words(question) or [""])
+        relevance = self._index.get_scores(_words(question) or [" "])
         best = sorted(range(len(self._corpus)), key=lambda index: -relevance[index])[:CANDIDATES]
         documents = [self._corpus[index] for index in best if relevance[index] > 0]
         if self._rerank:
@@ -86,12 +92,27 @@ class Assistant:
         return "논문에서 근거를 찾지 못했습니다." if is_korean else "The papers do not say."
 
 
+class System:
+    """The assistant as a target, over any corpus: `ragjury run --target demo`."""
+
+    def __init__(self, corpus: Mapping[str, str], tools: bool = True, rerank: bool = True) -> None:
+        documents = [Document(doc, doc.partition("#")[0], text) for doc, text in corpus.items()]
+        lines = bundled("data", "demo", "glossary.jsonl").read_text(encoding="utf-8").splitlines()
+        glossary = {row["term"]: row["definition"] for row in map(json.loads, lines)}
+        self._assistant = Assistant(documents, glossary, tools=tools, rerank=rerank)
+        self.index_fingerprint = sha256(json.dumps(dict(corpus)).encode()).hexdigest()[:16]
+
+    def __call__(self, question: str) -> dict[str, Any]:
+        return self._assistant(question)
+
+
 def _words(text: str) -> list[str]:
     return [word for word in overlap_tokens(text) if word not in _STOP_WORDS]
 
 
-def _roots(text: str) -> set[str]:
-    return {word[:5] if word.isascii() else word[:2] for word in _words(text)}
+@lru_cache(maxsize=50_000)
+def _roots(text: str) -> frozenset[str]:
+    return frozenset(word[:5] if word.isascii() else word[:2] for word in _words(text))
 
 
 def _sentences(text: str) -> list[str]:

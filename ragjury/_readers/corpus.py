@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from ragjury._errors import InputError, quote, some
-from ragjury._readers.files import read_table, read_text
+from ragjury._readers.files import is_file, read_table, read_text
+from ragjury._readers.reshaping import reshape
 from ragjury._readers.table import Table, is_blank, plain_name
 
 _SUFFIXES = (".txt", ".md", ".markdown")
@@ -18,19 +19,22 @@ def read_corpus(source: str | os.PathLike[str]) -> dict[str, str]:
 
     Args:
         source: A text or Markdown file, a folder of them, or a table with a column `text` and
-            perhaps `id` and `title`.
+            perhaps `id` and `title`. Also a BEIR folder, or a SQuAD or HotpotQA file.
 
     Raises:
         InputError: It cannot be read, or holds no text.
     """
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (leaves ~ of no user as it is)
+    if is_file(str(path / "corpus.jsonl")):  # BEIR
+        path /= "corpus.jsonl"
     if os.path.isdir(path):  # noqa: PTH112 (false for a name that is too long)
         files = sorted(f for f in path.rglob("[!.]*") if f.suffix.lower() in _SUFFIXES)
         texts = {f.relative_to(path).as_posix(): read_text(f) for f in files if f.is_file()}
     elif path.suffix.lower() in _SUFFIXES:
         texts = {path.name: read_text(path)}
     else:
-        texts = _from_table(read_table(path, lambda name: plain_name(name) in _TEXTS + _IDS))
+        table = reshape(read_table(path, lambda name: plain_name(name) in _TEXTS + _IDS))
+        texts = table.corpus or _from_table(table)
     clean = Table(str(path)).clean
     # The same documents saved on Windows are the same corpus.
     tidy = {

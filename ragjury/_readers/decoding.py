@@ -15,14 +15,23 @@ _BOMS = (
 
 
 def decode(content: bytes, table: Table) -> str:
+    return content.decode(encoding_of(content, table))
+
+
+def encoding_of(content: bytes, table: Table, *, is_whole: bool = True) -> str:
+    """If it is only a file's beginning, it may stop in the middle of a character."""
     declared = next((name for bom, name in _BOMS if content.startswith(bom)), None)
     head = content[:8]
     if not declared and len(head) == 8 and head.count(0) == 4:
         declared = "utf-16-le" if head[0] else "utf-16-be"
     try:
-        return content.decode(declared or "utf-8")
+        codecs.getincrementaldecoder(declared or "utf-8")().decode(content, is_whole)
     except UnicodeDecodeError as error:
         row = content.count(b"\n", 0, error.start) + 1
+    else:
+        return declared or "utf-8"
+    if not is_whole:
+        content = content.rpartition(b"\n")[0] or content
     broken = table.fault(row, None, "the text is damaged, or in a mixture of encodings.")
     # Mostly valid UTF-8 is damaged UTF-8. Reading it as anything else would garble all of it.
     lenient = content.decode("utf-8", "replace")
@@ -31,10 +40,10 @@ def decode(content: bytes, table: Table) -> str:
     korean, western = (content.decode(name, "replace") for name in ("cp949", "cp1252"))
     if _looks_korean(korean):
         table.notes.append("Not UTF-8; read as CP949 (Korean).")
-        return korean
+        return "cp949"
     if _looks_western(western):
         table.notes.append("Not UTF-8; read as Windows-1252.")
-        return western
+        return "cp1252"
     raise table.fault(row, None, "the encoding is not one that can be told. Save it as UTF-8.")
 
 

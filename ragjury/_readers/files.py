@@ -7,12 +7,15 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from ragjury._errors import InputError, count, quote
+from ragjury._readers import limits, opening, rankings, reshaping
 from ragjury._readers.decoding import decode
+from ragjury._readers.opening import opened, text_lines
+from ragjury._readers.spool import Spool
 from ragjury._readers.table import Table, is_blank, plain_name
 from ragjury._records.storable import storable
 
@@ -57,47 +60,67 @@ def read_table(source: Source, recognises: Recognises, label: str = "the data") 
 
 def read_text(path: Path) -> str:
     """A small text file, such as settings, in whatever encoding it was saved."""
-    return decode(_read_bytes(path), Table(str(path)))
-
-
-def _read_bytes(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    with opened(path, str(path)) as stream:
+        return decode(limits.read_whole(stream, str(path)), Table(str(path)))
 
 
 def _read_file(path: Path, table: Table, recognises: Recognises) -> None:
-    content = _read_bytes(path)
-    suffix = path.suffix.lower()
-    if suffix == ".parquet":
-        _read_parquet(content, table)
-    elif suffix in (".xlsx", ".xls", ".ods"):
-        _read_workbook(content, table, recognises)
-    elif content.startswith((b"PK\x03\x04", b"\x1f\x8b", b"%PDF", b"PAR1", b"\x89PNG")):
-        raise InputError(f"{table.name} is not a CSV, TSV, JSON, JSON Lines, XLSX or Parquet file.")
-    else:
-        text = decode(content, table)
-        if suffix in (".json", ".jsonl", ".ndjson") or re.match(r"\s*(\{|\[\s*\{)", text):
-            _read_json(text, table, recognises)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    with opened(path, table.name) as stream:
+        start = stream.peek(4)[:4]
+        if suffix == ".parquet" or start == b"PAR1":
+            is_packed = path.suffix.lower() == ".gz"
+            _read_parquet(
+                io.BytesIO(limits.read_whole(stream, table.name)) if is_packed else stream, table
+            )
+        elif suffix in (".xlsx", ".xls", ".ods") or start == b"PK\x03\x04":
+            _read_workbook(limits.read_whole(stream, table.name), table, recognises)
+        elif start.startswith((b"\x1f\x8b", b"%PDF", b"\x89PNG")):
+            raise InputError(
+                f"{table.name} is not a CSV, TSV, JSON, JSON Lines, XLSX or Parquet file."
+            )
         else:
-            _read_delimited(text, table, recognises)
+            _read_lines(text_lines(stream, table), suffix, table, recognises)
 
 
-def _read_json(text: str, table: Table, recognises: Recognises) -> None:
-    table.typed = True
-    # Not splitlines(): JSON strings may hold U+2028 and its kin.
-    lines = [(n, line) for n, line in enumerate(re.split(r"\r\n?|\n", text), 1) if line.strip()]
-    if not lines:
+def _read_lines(rest: Iterator[str], suffix: str, table: Table, recognises: Recognises) -> None:
+    head: list[str] = []
+    filled: list[str] = []
+    for line in rest:
+        head.append(line)
+        filled += [line.strip()] if line.strip() else []
+        if len(filled) == 2 * _ROWS_ABOVE_HEADER or (len(filled) > 1 and filled[0][0] == "{"):
+            break
+    if not filled:
         return
-    first = lines[0][1].strip()
-    # In JSON Lines the first line is a whole object, or a broken one with another after it.
-    is_one_a_line = len(lines) > 1 and first[0] == "{" and first[-1] != "["
-    records: Iterable[tuple[int, Any]]
-    if is_one_a_line and (first[-1] == "}" or lines[1][1][0] == "{"):
-        records = ((number, _parse(line, table, number)) for number, line in lines)
+    lines = chain(head, rest)
+    if suffix in (".json", ".jsonl", ".ndjson") or re.match(
+        r"\{|\[\s*\{", "".join(f[:9] for f in filled[:2])
+    ):
+        _read_json(filled, lines, table, recognises)
+    elif kind := rankings.kind_of(head):
+        rankings.read(kind, lines, table)
     else:
-        records = enumerate(_unwrap(_parse(text, table), recognises), 1)
+        _read_delimited(head, lines, table, recognises)
+
+
+def _read_json(head: list[str], lines: Iterator[str], table: Table, recognises: Recognises) -> None:
+    table.typed = True
+    first = head[0]
+    # In JSON Lines the first line is a whole object, or a broken one with another after it.
+    is_one_a_line = len(head) > 1 and first[0] == "{" and first[-1] != "["
+    records: Iterable[tuple[int, Any]]
+    if is_one_a_line and (first[-1] == "}" or head[1][0] == "{"):
+        numbered = ((n, line.rstrip("\r\n")) for n, line in enumerate(lines, 1) if line.strip())
+        records = ((number, _parse(line, table, number)) for number, line in numbered)
+    else:
+        whole = io.StringIO()
+        for line in lines:
+            if whole.tell() + len(line) > limits.WHOLE_BYTES:
+                what, advice = "one JSON document is read whole, and is", "Use JSON Lines."
+                raise limits.too_large(table.name, what, limits.WHOLE_BYTES, advice)
+            whole.write(line)
+        records = enumerate(_unwrap(_parse(whole.getvalue(), table), recognises), 1)
     for number, record in records:
         if not isinstance(record, dict):
             found = quote(json.dumps(record, ensure_ascii=False))
@@ -136,7 +159,7 @@ def _repeated(names: Sequence[str]) -> str | None:
 
 def _unwrap(document: Any, recognises: Recognises) -> list[Any]:
     """The rows of a JSON document: an array, one row, or an object around one array of rows."""
-    if isinstance(document, dict):
+    if isinstance(document, dict) and not reshaping.kind_of(document):
         arrays = [
             value
             for key, value in document.items()
@@ -149,16 +172,16 @@ def _unwrap(document: Any, recognises: Recognises) -> list[Any]:
     return document if isinstance(document, list) else [document]
 
 
-def _read_delimited(text: str, table: Table, recognises: Recognises) -> None:
+def _read_delimited(
+    head: list[str], lines: Iterator[str], table: Table, recognises: Recognises
+) -> None:
     def fit(delimiter: str) -> tuple[int, int]:
-        head = islice(
-            csv.reader(io.StringIO(text, newline=""), delimiter=delimiter), _ROWS_ABOVE_HEADER
-        )
-        return max(((_known(row, recognises), len(row)) for row in head), default=(0, 0))
+        rows = islice(csv.reader(head, delimiter=delimiter), _ROWS_ABOVE_HEADER)
+        return max(((_known(row, recognises), len(row)) for row in rows), default=(0, 0))
 
     def rows() -> Iterator[list[str]]:
         reader = csv.reader(
-            io.StringIO(text, newline=""),
+            lines,
             delimiter=max(",;\t|", key=fit),
             strict=True,
             skipinitialspace=True,
@@ -171,27 +194,25 @@ def _read_delimited(text: str, table: Table, recognises: Recognises) -> None:
             cause = f"a quotation mark is misplaced or never closed ({error})."
             raise table.fault(number + 1, None, cause) from None
 
-    _read_grid(list(rows()), table, recognises)
+    _read_grid(rows(), table, recognises)
 
 
 def _known(row: Sequence[Any], recognises: Recognises) -> int:
     return sum(isinstance(cell, str) and recognises(plain_name(cell[:200])) for cell in row)
 
 
-def _read_grid(grid: Sequence[Sequence[Any]], table: Table, recognises: Recognises) -> None:
-    filled = [(n, row) for n, row in enumerate(grid, 1) if not all(map(is_blank, row))]
-    if not filled:
+def _read_grid(grid: Iterable[Sequence[Any]], table: Table, recognises: Recognises) -> None:
+    rest = ((n, row) for n, row in enumerate(grid, 1) if not all(map(is_blank, row)))
+    if not (filled := list(islice(rest, _ROWS_ABOVE_HEADER))):
         return
-    start, header = max(
-        filled[:_ROWS_ABOVE_HEADER], key=lambda pair: min(_known(pair[1], recognises), 2)
-    )
+    start, header = max(filled, key=lambda pair: min(_known(pair[1], recognises), 2))
     names = ["" if cell is None else str(cell).strip() for cell in header]
     if twice := _repeated([name for name in names if name]):
         raise table.fault(start, twice, "two columns have this name.")
     if start > filled[0][0]:
         table.notes.append(f"The header is row {start}; what stands above it was passed over.")
     width = max(index for index, name in enumerate(names, 1) if name)
-    for number, row in filled:
+    for number, row in chain(filled, rest):
         if number <= start:
             continue
         if list(row) == list(header):
@@ -206,6 +227,7 @@ def _read_grid(grid: Sequence[Sequence[Any]], table: Table, recognises: Recognis
 def _read_workbook(content: bytes, table: Table, recognises: Recognises) -> None:
     from python_calamine import CalamineError, CalamineWorkbook
 
+    limits.check_workbook(content, table.name)
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = {
@@ -227,14 +249,19 @@ def _read_workbook(content: bytes, table: Table, recognises: Recognises) -> None
         _read_grid([[_plain(cell) for cell in row] for row in sheets[name]], table, recognises)
 
 
-def _read_parquet(content: bytes, table: Table) -> None:
+def _read_parquet(file: IO[bytes], table: Table) -> None:
     import pyarrow
     import pyarrow.parquet
 
     try:
-        columns = pyarrow.parquet.read_table(pyarrow.BufferReader(content))
-        _add_records(columns.to_pylist(maps_as_pydicts="strict"), table)
-    except (pyarrow.ArrowException, OSError) as error:
+        parquet = pyarrow.parquet.ParquetFile(file)
+        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+        if (size := sum(group.total_byte_size for group in groups)) > limits.UNPACKED_BYTES:
+            raise limits.too_large(table.name, "unpacked, it is", limits.UNPACKED_BYTES)
+        table.spool = Spool() if size > opening.IN_MEMORY_BYTES else None
+        batches = parquet.iter_batches(batch_size=1_000)
+        _add_records((row for b in batches for row in b.to_pylist(maps_as_pydicts="strict")), table)
+    except (pyarrow.ArrowException, OSError, ValueError, KeyError, OverflowError) as error:
         raise InputError(f"{table.name} is not a Parquet file that can be read: {error}") from None
 
 

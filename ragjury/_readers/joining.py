@@ -3,8 +3,9 @@
 import hashlib
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from ragjury._errors import InputError, count, quote, some
 from ragjury._readers.rows import Row, Sheet
@@ -18,8 +19,11 @@ class Pairing:
     """`outputs` maps a case's id to its output half."""
 
     golden: list[Half]
-    outputs: dict[str, Half]
+    outputs: dict[str, Mapping[str, Any]]
     notes: list[str]
+    # How many outputs found no golden case, and how many golden cases no output.
+    strays: int = 0
+    unanswered: int = 0
 
 
 def golden_halves(sheet: Sheet) -> list[Half]:
@@ -42,9 +46,10 @@ def split(sheet: Sheet) -> Pairing:
     _require_outputs(sheet)
     golden = golden_halves(sheet)
     outputs = {
-        case["id"]: _output(row, sheet) for case, row in zip(golden, sheet.rows, strict=True)
+        case["id"]: sheet.table.hold(_output(row, sheet))
+        for case, row in zip(golden, sheet.rows, strict=True)
     }
-    return _checked(Pairing(golden, outputs, sheet.table.all_notes()))
+    return checked(Pairing(golden, outputs, sheet.table.all_notes()))
 
 
 def join(sheet: Sheet, golden: list[Half], golden_name: str, *, only_answered: bool) -> Pairing:
@@ -59,7 +64,7 @@ def join(sheet: Sheet, golden: list[Half], golden_name: str, *, only_answered: b
     pairs = list(zip(sheet.rows, partners, strict=True))
 
     outputs = {
-        case["id"]: _output(row, sheet) | ({"tags": row.tags} if row.tags else {})
+        case["id"]: sheet.table.hold(_output(row, sheet) | _brought(row, case))
         for row, case in pairs
         if case
     }
@@ -80,7 +85,9 @@ def join(sheet: Sheet, golden: list[Half], golden_name: str, *, only_answered: b
         if _question(row.golden) != _question(case)
     ]:
         notes.append(f"The two files ask different questions under these ids: {some(changed)}.")
-    if unused := sorted(filter(is_golden, sheet.columns - {"id", "question"})):
+    has_texts = any("reference_contexts" in case for case in golden)
+    kept = {"id", "question"} | (set() if has_texts else {"reference_contexts"})
+    if unused := sorted(filter(is_golden, sheet.columns - kept)):
         notes.append(f"{sheet.name}: Left out {some(unused)}; the golden half is {golden_name}.")
 
     if unanswered := [case for case in golden if case["id"] not in outputs]:
@@ -89,7 +96,17 @@ def join(sheet: Sheet, golden: list[Half], golden_name: str, *, only_answered: b
         notes.append(f"{fate} {count(len(unanswered), 'golden case')} with no output: {names}.")
         if not only_answered:
             outputs |= {case["id"]: {"error": NO_OUTPUT} for case in unanswered}
-    return _checked(Pairing(golden, outputs, notes))
+    return checked(Pairing(golden, outputs, notes, len(strays), len(unanswered)))
+
+
+def _brought(row: Row, case: Half) -> Half:
+    """An output's tags, and its gold texts if the golden case has none of its own."""
+    brought = {"tags": row.tags, "reference_contexts": row.golden.get("reference_contexts")}
+    return {
+        name: value
+        for name, value in brought.items()
+        if value and (name == "tags" or name not in case)
+    }
 
 
 def _require_outputs(sheet: Sheet) -> None:
@@ -102,10 +119,10 @@ def _output(row: Row, sheet: Sheet) -> Half:
     empty: Half = {"answer": ""} if "answer" in sheet.columns else {}
     if not row.output.get("contexts") and not row.output.get("context_ids"):
         empty |= {name: [] for name in ("contexts", "context_ids") if name in sheet.columns}
-    return empty | row.output
+    return {**empty, **row.output}
 
 
-def _checked(pairing: Pairing) -> Pairing:
+def checked(pairing: Pairing) -> Pairing:
     gold = {doc for case in pairing.golden for doc in case.get("relevant_ids", ())}
     retrieved = {doc for half in pairing.outputs.values() for doc in half.get("context_ids", ())}
     if gold and retrieved and not gold & retrieved:

@@ -1,7 +1,7 @@
 """Sorting a table's columns into the golden and the output half of each case."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
@@ -9,6 +9,8 @@ from typing import Any
 from ragjury._errors import InputError, quote, some
 from ragjury._readers.cells import Cells, decimal_mark, is_nothing
 from ragjury._readers.files import Source, read_table
+from ragjury._readers.naming import TAG, ColumnMap, Naming, Role, is_field, is_known, name_columns
+from ragjury._readers.reshaping import reshape
 from ragjury._readers.table import Table, plain_name
 from ragjury._records.case import GOLDEN_FIELDS, Half
 
@@ -30,7 +32,6 @@ _FIELDS: dict[str, Callable[[Cells, Any], Any]] = {
     "samples": Cells.texts,
     "test_results": Cells.sequence,
 } | dict.fromkeys(_AMOUNTS, Cells.amount)
-_ALIASES = {"tool_used": "predicted_tool"}
 _LONGEST_NAME = 200
 _TOTALS = r"((grand )?totals?|sum|average|mean|합계|평균):?"
 
@@ -39,7 +40,7 @@ _TOTALS = r"((grand )?totals?|sum|average|mean|합계|평균):?"
 class Row:
     number: int
     golden: Half
-    output: Half
+    output: Mapping[str, Any]
     tags: dict[str, str | list[str]]
 
 
@@ -50,6 +51,7 @@ class Sheet:
     table: Table
     rows: list[Row]
     columns: set[str]
+    naming: Naming
 
     @property
     def name(self) -> str:
@@ -57,41 +59,50 @@ class Sheet:
 
     def lacks(self, wanted: str) -> InputError:
         found = some(dict.fromkeys(name for _, row in self.table.rows[:50] for name in row), 12)
-        return InputError(f"{self.name} needs {wanted}. Its columns are {found}.")
+        return InputError(
+            f"{self.name} needs {wanted}. Its columns are {found}; --map COLUMN=FIELD renames one."
+        )
 
 
-def is_field(name: str) -> bool:
-    return (
-        name in _FIELDS
-        or name in _ALIASES
-        or bool(re.fullmatch(r"scores|(scores\.|expected_|predicted_).+", name))
-    )
-
-
-def read_sheet(source: Source, label: str) -> Sheet:
-    table = read_table(source, is_field, label)
-    names = _name_columns(table)
-    cells = _cell_readers(table, names)
+def read_sheet(
+    source: Source, label: str, role: Role = "outputs", chosen: ColumnMap | None = None
+) -> Sheet:
+    chosen = chosen or ColumnMap()
+    named = {plain_name(side).removeprefix(f"{role}.") for pair in chosen.pairs for side in pair}
+    table = reshape(read_table(source, lambda name: is_known(name) or name in named, label))
+    naming = name_columns(table, role, chosen)
+    _check_names(table, naming)
+    cells = _cell_readers(table, naming.names)
     rows = []
     for number, record in table.rows:
-        row = Row(number, {}, {}, {})
+        row, output = Row(number, {}, {}, {}), dict[str, Any]()
+        taken: dict[str, str] = {}
         for header, cell in record.items():
+            name = naming.names[header]
+            if is_field(name) and (other := taken.setdefault(name, header)) != header:
+                raise table.fault(number, header, f"it means the same as {quote(other)}.")
             try:
-                _place(row, names[header], header, cell, cells[header])
+                _place(row, output, naming, header, cell, cells[header])
             except ValueError as error:
                 raise table.fault(number, header, str(error)) from None
+        row.output = table.hold(output)
         rows.append(row)
     _refuse_totals(table, rows[-1])
-    return Sheet(table, rows, set(filter(is_field, names.values())))
+    flagged = (name for name, _ in naming.flags.values())
+    return Sheet(table, rows, set(filter(is_field, [*naming.names.values(), *flagged])), naming)
 
 
 def _cell_readers(table: Table, names: dict[str, str]) -> dict[str, Cells]:
     """One for each header, which for a column of numbers knows how they are written."""
-    columns = {
-        header: [(n, row[header]) for n, row in table.rows if not is_nothing(row.get(header))]
+    columns: dict[str, list[tuple[int, Any]]] = {
+        header: []
         for header, name in names.items()
         if name in _AMOUNTS or name.startswith("scores.")
     }
+    for number, row in table.rows if columns else ():
+        for header, column in columns.items():
+            if not is_nothing(cell := row.get(header)):
+                column.append((number, cell))
     in_file = decimal_mark(cell for column in columns.values() for _, cell in column)
     readers = dict.fromkeys(names, Cells(table))
     for header, column in columns.items():
@@ -112,41 +123,45 @@ def _refuse_totals(table: Table, last: Row) -> None:
         raise table.fault(last.number, None, "this looks like a row of totals. Remove it.")
 
 
-def _name_columns(table: Table) -> dict[str, str]:
-    """Our name for each header."""
-    names: dict[str, str] = {}
-    for number, record in table.rows:
-        taken: dict[str, str] = {}
-        for header in record:
-            if header not in names:
-                names[header] = _ALIASES.get(plain_name(header), plain_name(header))
-            if (other := taken.setdefault(names[header], header)) != header:
-                raise table.fault(number, header, f"it means the same as {quote(other)}.")
-    absent = [name for name in _FIELDS if name not in names.values()]
-    for header, name in names.items():
-        if not is_field(name) and (close := get_close_matches(name, absent, 1, 0.85)):
+def _check_names(table: Table, naming: Naming) -> None:
+    if words := naming.in_words():
+        table.notes.append(words)
+    absent = [name for name in _FIELDS if name not in naming.names.values()]
+    for header, name in naming.names.items():
+        if name == TAG and (close := get_close_matches(plain_name(header), absent, 1, 0.85)):
             table.notes.append(f"{quote(header)} is kept as a tag. Was {close[0]} meant?")
-    return names
 
 
-def _place(row: Row, name: str, header: str, cell: Any, cells: Cells) -> None:
+def _place(row: Row, output: Half, naming: Naming, header: str, cell: Any, cells: Cells) -> None:
+    name = naming.names[header]
+    if header in naming.prepare:
+        cell = naming.prepare[header](cell)
+    if header in naming.flags and (truth := cells.boolean(cell)) is not None:
+        flag, is_opposite = naming.flags[header]
+        _place_field(row, output, flag, truth != is_opposite, cells)
+        cell = truth
+    if is_field(name):
+        _place_field(row, output, name, cell, cells)
+    elif name == TAG and not _is_by_product(plain_name(header), cell):
+        row.tags.update(_tags(header.strip(), cell, cells))
+
+
+def _place_field(row: Row, output: Half, name: str, cell: Any, cells: Cells) -> None:
     if name in _FIELDS:
         if (value := _FIELDS[name](cells, cell)) is not None:
-            (row.golden if name in GOLDEN_FIELDS else row.output)[name] = value
+            (row.golden if name in GOLDEN_FIELDS else output)[name] = value
     elif name == "scores":
         scores = {} if is_nothing(cell) else cells.structure(cell)
         if not isinstance(scores, dict):
             raise ValueError(f"expected {{name: number}}, found {quote(cell)}.")
         for key, score in scores.items():
-            _place_score(row, key, cells.number(score))
+            _place_score(output, key, cells.number(score))
     elif name.startswith("scores."):
-        _place_score(row, header.partition(".")[2], cells.number(cell))
-    elif is_field(name):
+        _place_score(output, name.partition(".")[2], cells.number(cell))
+    else:
         group, _, key = _checked(name).partition("_")
         if (label := cells.label(cell)) is not None:
-            (row.golden if group == "expected" else row.output).setdefault(group, {})[key] = label
-    elif not _is_by_product(name, cell):
-        row.tags.update(_tags(header.strip(), cell, cells))
+            (row.golden if group == "expected" else output).setdefault(group, {})[key] = label
 
 
 def _is_by_product(name: str, cell: Any) -> bool:
@@ -156,9 +171,9 @@ def _is_by_product(name: str, cell: Any) -> bool:
     )
 
 
-def _place_score(row: Row, name: str, value: float | None) -> None:
+def _place_score(output: Half, name: str, value: float | None) -> None:
     if value is not None:
-        row.output.setdefault("scores", {})[_checked(name.strip())] = value
+        output.setdefault("scores", {})[_checked(name.strip())] = value
 
 
 def _tags(name: str, cell: Any, cells: Cells) -> Iterator[tuple[str, str | list[str]]]:

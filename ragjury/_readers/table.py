@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ragjury._errors import InputError, quote
+from ragjury._readers import limits
+from ragjury._readers.spool import Spool
 from ragjury._records.storable import storable
-
-_DEEPEST_NESTING = 50
 
 
 @dataclass
@@ -19,10 +20,17 @@ class Table:
     """
 
     name: str
-    rows: list[tuple[int, dict[str, Any]]] = field(default_factory=list)
+    rows: list[tuple[int, Mapping[str, Any]]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     typed: bool = False
+    # The source that it was recognised as, and any documents that came with it.
+    kind: str = ""
+    corpus: dict[str, str] = field(default_factory=dict)
+    spool: Spool | None = None
     _mended: int = 0
+
+    def hold(self, row: Mapping[str, Any]) -> Mapping[str, Any]:
+        return self.spool.hold(row) if self.spool else row
 
     def fault(self, row: int, column: str | None, cause: str) -> InputError:
         where = f"{self.name}, row {row}" + (f", column {quote(column)}" if column else "")
@@ -31,16 +39,23 @@ class Table:
     def add(self, number: int, cells: dict[str, Any]) -> None:
         """Keep a row, unless it is empty."""
         if not all(is_blank(cell) for cell in cells.values()):
-            try:
-                self.rows.append((number, self.clean(cells)))
-            except ValueError as error:
-                raise self.fault(number, None, str(error)) from None
+            row = {}
+            for name, cell in cells.items():
+                try:
+                    row[self.clean(str(name))] = self.clean(cell, 1)
+                except ValueError as error:
+                    raise self.fault(number, str(name), str(error)) from None
+            self.rows.append((number, self.hold(row)))
 
     def clean(self, value: Any, depth: int = 0) -> Any:
         """Compose Unicode, and drop what no database can store."""
-        if depth > _DEEPEST_NESTING:
-            raise ValueError(f"values are nested more than {_DEEPEST_NESTING} deep.")
+        if depth > limits.NESTING:
+            raise ValueError(f"values are nested more than {limits.NESTING} deep.")
         if isinstance(value, str):
+            if len(value) > limits.CELL_CHARACTERS:
+                raise ValueError(
+                    f"a text is over the limit of {limits.CELL_CHARACTERS:,} characters."
+                )
             cleaned = storable(value)
             self._mended += cleaned != value
             return unicodedata.normalize("NFC", cleaned)

@@ -64,7 +64,7 @@ class Case:
         return self.tags.get(name)
 
 
-def join_halves(golden: Half, output: Half) -> Case:
+def join_halves(golden: Half, output: Mapping[str, Any]) -> Case:
     return Case(**{**golden, **output, "tags": output.get("tags", {}) | golden.get("tags", {})})
 
 

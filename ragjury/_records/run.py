@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from ragjury._records.metric import Aggregate, Metric
 
@@ -21,6 +22,8 @@ class RunInfo:
     version_id: int
     dataset: str
     dataset_version: int
+    # For a run of a live system: what was asked, and how it was set.
+    provenance: dict[str, Any]
 
 
 @dataclass(frozen=True)

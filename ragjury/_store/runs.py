@@ -1,8 +1,9 @@
 """Runs, with their outputs, retrievals and slices."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
+from typing import Any
 
 from sqlalchemy import ColumnElement, delete, func, insert, select, update
 
@@ -35,7 +36,8 @@ def insert_run(
     source: str,
     columns: Sequence[str],
     notes: Sequence[str],
-    rows: Sequence[tuple[int, Half, Half]],
+    rows: Sequence[tuple[int, Half, Mapping[str, Any]]],
+    provenance: Mapping[str, Any],
 ) -> int:
     """`rows` hold a stored case's id, its golden half and its output half."""
     members = defaultdict(list)
@@ -46,7 +48,7 @@ def insert_run(
     run_id: int = tx.execute(
         insert(runs)
         .values(name=name, version_id=version_id, source=source, cases=len(rows))
-        .values(columns=list(columns), notes=list(notes))
+        .values(columns=list(columns), notes=list(notes), provenance=provenance or None)
         .returning(runs.c.id)
     ).scalar_one()
     insert_rows(
@@ -59,7 +61,7 @@ def insert_run(
         ),
     )
     ids = output_ids(tx, run_id)
-    for batch in batches(zip(ids, (output for _, _, output in rows), strict=True)):
+    for batch in batches(zip(ids, (output for _, _, output in rows), strict=True), 1_000):
         _insert_retrievals(tx, batch)
 
     counted = ((run_id, *pair, len(positions)) for pair, positions in members.items())
@@ -70,7 +72,7 @@ def insert_run(
     return run_id
 
 
-def _other_fields(output: Half) -> str:
+def _other_fields(output: Mapping[str, Any]) -> str:
     """A retrieval leaves an empty list behind, which tells "found nothing" from "not recorded"."""
     return to_json(
         {
@@ -81,7 +83,7 @@ def _other_fields(output: Half) -> str:
     )
 
 
-def _insert_retrievals(tx: Transaction, batch: list[tuple[int, Half]]) -> None:
+def _insert_retrievals(tx: Transaction, batch: list[tuple[int, Mapping[str, Any]]]) -> None:
     hashes = {text: digest(text) for _, output in batch for text in output.get("contexts", ())}
     chunk_ids = store_once(tx, chunks, ("text",), {key: (text,) for text, key in hashes.items()})
     rows = (
@@ -106,7 +108,14 @@ def list_runs(tx: Transaction) -> list[RunInfo]:
         .order_by(runs.c.id)
     )
     return [
-        RunInfo(**{**row, "columns": tuple(row["columns"]), "notes": tuple(row["notes"])})
+        RunInfo(
+            **{
+                **row,
+                "columns": tuple(row["columns"]),
+                "notes": tuple(row["notes"]),
+                "provenance": row["provenance"] or {},
+            }
+        )
         for row in rows.mappings()
     ]
 

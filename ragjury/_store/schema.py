@@ -161,7 +161,17 @@ runs = Table(
     _required("notes", Json),
     _required("revision", Integer, default=0),
     _created(),
+    Column("provenance", Json),
     sqlite_autoincrement=True,  # or a deleted run's id would pass to the next
+)
+
+# A live system's answers, from when they come until their run is stored.
+pending_outputs = Table(
+    "pending_outputs",
+    metadata,
+    Column("asking", Text, primary_key=True),
+    Column("case_key", Text, primary_key=True),
+    _required("output", Json),
 )
 
 outputs = Table(

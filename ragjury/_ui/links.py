@@ -29,6 +29,7 @@ PAGES = {
     "runs": Page("Runs", "leaderboard", "pages/runs.py", "Results", keeps=("run",)),
     "cases": Page("Cases", "manage_search", "pages/cases.py", "Results", keeps=("run",)),
     "scoring": Page("Scoring", "gavel", "pages/scoring.py", "Results", keeps=("run",)),
+    "import": Page("Import", "upload", "pages/import.py", "Results", "manage"),
     "review": Page("Review", "rate_review", "pages/review.py", "Labels", "judge"),
     "queues": Page("Queues", "playlist_add_check", "pages/queues.py", "Labels"),
     "agreement": Page("Agreement", "handshake", "pages/agreement.py", "Labels", keeps=("queue",)),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from ragjury._core import results
+from ragjury._core import results, robustness
 from ragjury._core.leaderboard import Board
 from ragjury._core.workspace import Workspace
 from ragjury._errors import count
@@ -77,6 +77,13 @@ def distributions(workspace: Workspace, run: RunInfo, found: dict[str, Result]) 
     heading(f"Inside {run.name}", f"How the cases spread on each leading metric. {source}", 2)
     for note in run.notes:
         notice(note, "warn")
+    if run.provenance:
+        metrics = {
+            result.metric.name: result.metric for result in results.leading(found.values(), 6)
+        }
+        drops = {(d.variation, d.metric): d for d in robustness.drops(workspace, run)}
+        variations = list(dict.fromkeys(variation for variation, _ in drops))
+        show("provenance", run=run, drops=drops, variations=variations, metrics=metrics)
     hits = {
         int(match[1]): result
         for name, result in found.items()

@@ -156,7 +156,11 @@ def runs_or_welcome(workspace: Workspace) -> list[RunInfo]:
     """The runs, oldest first. With none, the page says what to do and ends."""
     runs = workspace.runs()
     if not runs:
-        show("welcome", offers_demo=identity.mode(workspace.settings) == "alone")
+        show(
+            "welcome",
+            offers_demo=identity.mode(workspace.settings) == "alone",
+            may_import=workspace.actor.may("manage"),
+        )
         st.stop()
     return runs
 

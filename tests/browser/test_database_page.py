@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 import ragjury
-from tests.support.dashboard import choose, main_of, settle
+from tests.support.dashboard import main_of, settle
 from tests.support.postgres import PASSWORD
 from tests.support.samples import HOSTILE
 
@@ -23,7 +23,7 @@ def test_the_demo_finds_its_faults_runs_a_drill_and_removes_its_server(postgres,
         settle(page)
         page.get_by_role("button", name="Run the drills").click()
         expect(main_of(page)).to_contain_text("came back with equal checksums", timeout=90_000)
-        choose(page, "Database", "RagJury's own store")
+        page.goto(f"{server.url}/database?database=store")
         expect(main_of(page)).to_contain_text("Every page and index is sound")
     finally:
         server.process.terminate()

@@ -1,0 +1,1 @@
+"""Live systems: calling a function or an HTTP endpoint, and reading what it gives back."""
