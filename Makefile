@@ -21,6 +21,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.judging
 	$(BIN)/python -m benchmarks.llm_judges
 	$(BIN)/python -m benchmarks.diagnostics
+	$(BIN)/python -m benchmarks.large_file
 	$(BIN)/python -m benchmarks.coverage
 
 # Rewrites the generated pages under docs/.

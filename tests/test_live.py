@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import signal
 import subprocess
 import sys
 import threading
@@ -67,6 +68,50 @@ def test_a_function_of_any_kind(target):
         assert 0 <= case["first_token_ms"] <= case["latency_ms"] - 50
 
 
+@pytest.mark.parametrize(
+    ("reply", "ids"),
+    [
+        (
+            {"answer": "A", "sources": [{"text": "t"}, {"id": "d1", "text": "u"}]},
+            ["(no id 1)", "d1"],
+        ),
+        ({"answer": "A", "sources": ["d1"]}, ["d1"]),
+        ({"response": "A", "context": [1, 2], "doc_ids": [7]}, ["7"]),
+        (
+            {
+                "messages": [{"role": "assistant", "content": "A"}],
+                "documents": [({"id": "d1"}, 0.5)],
+            },
+            ["d1"],
+        ),
+    ],
+)
+def test_the_shapes_of_replies(reply, ids):
+    case = only_case(lambda question: reply)
+    assert (case["answer"], case["context_ids"]) == ("A", ids)
+    assert "1" not in case.get("contexts", [])
+
+
+def test_ctrl_c_keeps_the_answer_that_is_on_its_way():
+    asked = []
+
+    def system(question):
+        asked.append(question)
+        if asked == ["Say 0", "Say 1"]:
+            time.sleep(0.3)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            time.sleep(0.3)
+        return question
+
+    # A test run that was started in the background would ignore the signal.
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        ragjury.run(numbered(3), system)
+    signal.signal(signal.SIGINT, usual)
+    ragjury.run(numbered(3), system)
+    assert asked == ["Say 0", "Say 1", "Say 2"]
+
+
 def test_langchain_runnables_work_as_they_are():
     from langchain_classic.chains import create_retrieval_chain
     from langchain_core.documents import Document
@@ -93,7 +138,11 @@ def test_failures_and_time_outs_are_failed_cases(database):
     hang = threading.Event()
 
     def flaky(question):
-        replies = {"Say 1": None, "Say 2": {"answer": "x", "input_tokens": "many"}}
+        replies = {
+            "Say 1": None,
+            "Say 2": {"model": "m"},
+            "Say 4": {"answer": "Say 4", "cost": "free"},
+        }
         if question == "Say 3":
             hang.wait()
         return 1 / 0 if question == "Say 0" else replies.get(question, question)
@@ -101,12 +150,11 @@ def test_failures_and_time_outs_are_failed_cases(database):
     run = ragjury.run(numbered(5), flaky, timeout_s=2)
     hang.set()
     errors = list(run.cases()["error"])
-    for error, cause in zip(
-        errors, ["ZeroDivision", "NoneType", "input_tokens", "2 s"], strict=False
-    ):
+    for error, cause in zip(errors, ["ZeroDivision", "NoneType", "no answer", "2 s"], strict=False):
         assert cause in error
     assert run.metrics["exact_match"].value == 0.2
-    assert "failed on 4 cases" in run.notes[0]
+    assert "Left out 'cost'" in run.notes[0]
+    assert "failed on 4 cases" in run.notes[1]
 
 
 def test_the_limit_on_questions_at_once_is_reached_and_kept():
@@ -168,6 +216,28 @@ def test_after_a_crash_nothing_is_asked_twice_and_the_run_says_how_it_was_made(w
     # A finished run is no cache for the next.
     subprocess.run(command, capture_output=True, check=True)
     assert len(Path("asked").read_text().splitlines()) == 18
+
+
+def test_an_interrupted_attempt_is_taken_up_only_by_the_same_target():
+    def stop(done, total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        ragjury.run(numbered(4), lambda question: "wrong", progress=stop)
+    assert ragjury.run(numbered(4), lambda question: question).metrics["exact_match"].value == 1
+
+
+def test_one_cases_404_is_a_failed_case_and_a_repeated_key_is_hidden():
+    def reply(body, _):
+        return {"Say 0": 404, "Say 1": {"error": str(body)}}.get(
+            body["question"], ["Say", " 2", "Say 2"]
+        )
+
+    with serving(reply) as url:
+        run = ragjury.run(numbered(3), url, concurrency=1, parameters={"accessToken": SECRET})
+    assert list(run.cases()["exact_match"]) == [0, 0, 1]
+    assert SECRET not in f"{run.cases().to_json()} {run.to_dict()}"
 
 
 def test_an_endpoint_with_a_template_paths_and_a_header(cli, write, monkeypatch):
@@ -235,6 +305,8 @@ def test_a_target_that_is_not_there_or_cannot_work_stores_nothing(cli, write):
             ([url, "--header=A: $UNSET"], 2, "variable UNSET"),
             ([url, "--response=answer=a[["], 2, "JMESPath"),
             ([url, '--request={"q": "x"}'], 2, "placeholder"),
+            ([url, '--request={"q": "{question}", "k": "{k}"}'], 2, "No placeholder"),
+            (["http://[::1/ask"], 2, "must look like"),
             (["absent:f"], 2, "No module named"),
             (["json:absent"], 2, "has no 'absent'"),
             (["textwrap:dedent", "--param=k=1"], 2, "unexpected keyword"),

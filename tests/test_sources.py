@@ -257,6 +257,33 @@ def test_squad_hotpotqa_and_halueval(write):
         read(write("bad.json", '{"data": [{"paragraphs": [{"context": "C"}]}]}'))
 
 
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"supporting_facts": ["x"]},
+        {"timestamp": "now", "input": "i", "output": "o"},
+        {"query": "q", "context": "c", "detail_level": "low", "is_emergency": "maybe"},
+        {"input": "i", "actual_output": "o"},
+    ],
+)
+def test_our_own_names_win_whatever_stands_beside_them(more):
+    assert has(read([{"id": 1, **CORE, **more}])[0][0], **CORE)
+
+
+def test_look_alikes_are_not_taken_for_another_source(write):
+    (case,), _ = read(write("a.csv", "Evaluation 1 March 2024\nquestion,answer\nQ?,A"))
+    assert has(case, answer="A")
+    golden = write("g.csv", 'query,context,answer\nQ?,"Paris is the capital, and big",R')
+    (case,), _ = read([{"query": "Q?", "answer": "A"}], golden)
+    assert has(case, reference=["R"], relevant_ids=None)
+    (case,), _ = read([{"query": "Q?", "answer": "A", "context": "c", "ground_truth": "R"}])
+    assert has(case, reference=["R"], contexts=["c"])
+    (case,), _ = read(write("a.tsv", 'id\tanswer\n1\t"Hamlet" is it'))
+    assert has(case, answer='"Hamlet" is it')
+    (case,), _ = read(write("l.csv", "id,timestamp,input,output\n1.10,now,Q?,1.50"))
+    assert has(case, id="1.10", answer="1.50")
+
+
 def test_the_users_word_overrides_what_was_recognised(write, cli):
     write("a.csv", "Frage,answer,Antwort,Note,query\nQ?,old,A,0.5,x")
     (case,), _ = read(

@@ -1,36 +1,35 @@
 """Reading a file, a DataFrame or a list of dicts into a `Table`."""
 
-import csv
 import io
 import json
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
-from ragjury._errors import InputError, count, quote
+from ragjury._errors import InputError, quote
 from ragjury._readers import limits, opening, rankings, reshaping
 from ragjury._readers.decoding import decode
+from ragjury._readers.grids import (
+    ROWS_ABOVE_HEADER,
+    Recognises,
+    known_in,
+    read_delimited,
+    read_grid,
+    repeated,
+)
 from ragjury._readers.opening import opened, text_lines
 from ragjury._readers.spool import Spool
-from ragjury._readers.table import Table, is_blank, plain_name
+from ragjury._readers.table import Table, plain_name
 from ragjury._records.storable import storable
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 Source: TypeAlias = "str | os.PathLike[str] | DataFrame | Iterable[Mapping[str, Any]]"
-# Tells whether a column name is one that the caller knows, which is how a header is found.
-Recognises = Callable[[str], bool]
-
-_ROWS_ABOVE_HEADER = 20
-# The quote with which spreadsheets, and our exports, keep a cell from being a formula.
-_FORMULA_GUARD = re.compile(r"^'(?='*[=+\-@\t\r])")
-
-csv.field_size_limit(2**31 - 1)
 
 
 def is_path(source: object) -> bool:
@@ -89,7 +88,7 @@ def _read_lines(rest: Iterator[str], suffix: str, table: Table, recognises: Reco
     for line in rest:
         head.append(line)
         filled += [line.strip()] if line.strip() else []
-        if len(filled) == 2 * _ROWS_ABOVE_HEADER or (len(filled) > 1 and filled[0][0] == "{"):
+        if len(filled) == 2 * ROWS_ABOVE_HEADER or (len(filled) > 1 and filled[0][0] == "{"):
             break
     if not filled:
         return
@@ -98,10 +97,13 @@ def _read_lines(rest: Iterator[str], suffix: str, table: Table, recognises: Reco
         r"\{|\[\s*\{", "".join(f[:9] for f in filled[:2])
     ):
         _read_json(filled, lines, table, recognises)
-    elif kind := rankings.kind_of(head):
+    # A title above a header can look like a line of qrels.
+    elif (kind := rankings.kind_of(head)) and not any(
+        known_in(re.split("[,;\t|]", line), recognises) for line in filled[1:]
+    ):
         rankings.read(kind, lines, table)
     else:
-        _read_delimited(head, lines, table, recognises)
+        read_delimited(head, lines, table, recognises)
 
 
 def _read_json(head: list[str], lines: Iterator[str], table: Table, recognises: Recognises) -> None:
@@ -144,17 +146,8 @@ def _parse(text: str, table: Table, line: int | None = None) -> Any:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     record = dict(pairs)
     if len(record) < len(pairs):
-        raise ValueError(f"the key {quote(_repeated([key for key, _ in pairs]))} appears twice.")
+        raise ValueError(f"the key {quote(repeated([key for key, _ in pairs]))} appears twice.")
     return record
-
-
-def _repeated(names: Sequence[str]) -> str | None:
-    seen: set[str] = set()
-    for name in names:
-        if name in seen:
-            return name
-        seen.add(name)
-    return None
 
 
 def _unwrap(document: Any, recognises: Recognises) -> list[Any]:
@@ -172,58 +165,6 @@ def _unwrap(document: Any, recognises: Recognises) -> list[Any]:
     return document if isinstance(document, list) else [document]
 
 
-def _read_delimited(
-    head: list[str], lines: Iterator[str], table: Table, recognises: Recognises
-) -> None:
-    def fit(delimiter: str) -> tuple[int, int]:
-        rows = islice(csv.reader(head, delimiter=delimiter), _ROWS_ABOVE_HEADER)
-        return max(((_known(row, recognises), len(row)) for row in rows), default=(0, 0))
-
-    def rows() -> Iterator[list[str]]:
-        reader = csv.reader(
-            lines,
-            delimiter=max(",;\t|", key=fit),
-            strict=True,
-            skipinitialspace=True,
-        )
-        number = 0
-        try:
-            for number, row in enumerate(reader, 1):  # noqa: B007 (read after the loop)
-                yield [_FORMULA_GUARD.sub("", cell) for cell in row]
-        except csv.Error as error:
-            cause = f"a quotation mark is misplaced or never closed ({error})."
-            raise table.fault(number + 1, None, cause) from None
-
-    _read_grid(rows(), table, recognises)
-
-
-def _known(row: Sequence[Any], recognises: Recognises) -> int:
-    return sum(isinstance(cell, str) and recognises(plain_name(cell[:200])) for cell in row)
-
-
-def _read_grid(grid: Iterable[Sequence[Any]], table: Table, recognises: Recognises) -> None:
-    rest = ((n, row) for n, row in enumerate(grid, 1) if not all(map(is_blank, row)))
-    if not (filled := list(islice(rest, _ROWS_ABOVE_HEADER))):
-        return
-    start, header = max(filled, key=lambda pair: min(_known(pair[1], recognises), 2))
-    names = ["" if cell is None else str(cell).strip() for cell in header]
-    if twice := _repeated([name for name in names if name]):
-        raise table.fault(start, twice, "two columns have this name.")
-    if start > filled[0][0]:
-        table.notes.append(f"The header is row {start}; what stands above it was passed over.")
-    width = max(index for index, name in enumerate(names, 1) if name)
-    for number, row in chain(filled, rest):
-        if number <= start:
-            continue
-        if list(row) == list(header):
-            raise table.fault(number, None, "the header is repeated here. Remove this row.")
-        if len(row) < width or not all(map(is_blank, row[len(names) :])):
-            cause = f"{count(len(row), 'cell')} under a header of {len(names)}."
-            raise table.fault(number, None, f"{cause} Quote text that holds a separator.")
-        # A column without a name is the index that pandas writes, or padding.
-        table.add(number, {name: cell for name, cell in zip(names, row, strict=False) if name})
-
-
 def _read_workbook(content: bytes, table: Table, recognises: Recognises) -> None:
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -239,14 +180,14 @@ def _read_workbook(content: bytes, table: Table, recognises: Recognises) -> None
 
     def fit(name: str) -> int:
         return max(
-            (_known(row, recognises) for row in sheets[name][:_ROWS_ABOVE_HEADER]), default=0
+            (known_in(row, recognises) for row in sheets[name][:ROWS_ABOVE_HEADER]), default=0
         )
 
     if sheets:
         name = max(sheets, key=fit)
         if len(sheets) > 1:
             table.notes.append(f"Read the sheet {quote(name)}, one of {len(sheets)}.")
-        _read_grid([[_plain(cell) for cell in row] for row in sheets[name]], table, recognises)
+        read_grid([[_plain(cell) for cell in row] for row in sheets[name]], table, recognises)
 
 
 def _read_parquet(file: IO[bytes], table: Table) -> None:
@@ -271,7 +212,7 @@ def _read_objects(source: Any, table: Table) -> None:
     if hasattr(source, "columns"):
         if any(source.index.names) and not set(source.index.names) & set(source.columns):
             source = source.reset_index()
-        if twice := _repeated([str(name) for name in source.columns]):
+        if twice := repeated([str(name) for name in source.columns]):
             raise InputError(f"{table.name} has two columns named {quote(twice)}.")
         source = source.to_dict("records")
     if isinstance(source, Mapping) or not isinstance(source, Iterable):

@@ -16,7 +16,7 @@ TAG, IGNORE = "tag", "ignore"
 
 # Other people's names for ours, the likeliest first.
 _ALIASES = {
-    "id": ("case_id", "_id", "query_id", "qid"),
+    "id": ("case_id", "_id"),
     "question": ("original_text", "user_input", "query", "input"),
     "reference": ("ground_truth_answer", "ground_truth", "ground_truths", "expected_output"),
     "relevant_ids": (
@@ -29,12 +29,13 @@ _ALIASES = {
     "predicted_tool": ("tool_used",),
     "predicted_tools": ("tools_called",),
 }
+_FLAGS = {"is_emergency": ("expected_emergency", False), "is_out_of_scope": ("answerable", True)}
 _THEIRS = {name for names in _ALIASES.values() for name in names}
 _RAGAS_METRIC = re.compile(
     r"faithfulness|(answer|response|context)_(relevancy|relevance|correctness|similarity|accuracy)"
     r"|(llm_|non_llm_|nv_)?context_(precision|recall|entity_recall|utilization)\w*"
     r"|(factual_correctness|noise_sensitivity|rouge_score)(\(.*\))?|semantic_similarity|bleu_score"
-    r"|harmfulness|exact_match"
+    r"|harmfulness|exact_match|nv_\w+|\w*rubrics?(_score)?"
 )
 _WORDS = {"true": True, "yes": True, "y": True, "1": True} | dict.fromkeys(
     ("false", "no", "n", "0"), False
@@ -110,8 +111,7 @@ class Naming:
 def name_columns(table: Table, role: Role, chosen: ColumnMap) -> Naming:
     headers = list(dict.fromkeys(header for _, record in table.rows for header in record))
     plain = {header: plain_name(header) for header in headers}
-    present = set(plain.values())
-    kind, special = _source(present, role)
+    kind, special = _source(table, plain, role)
     forced = chosen.chosen(headers, role)
     names = {h: special[p] for h, p in plain.items() if p in special} | {
         h: f"scores.{h.partition('.')[2].strip()}" if p.startswith("scores.") else p
@@ -135,16 +135,22 @@ def name_columns(table: Table, role: Role, chosen: ColumnMap) -> Naming:
     return naming
 
 
-def _source(present: set[str], role: Role) -> tuple[str, dict[str, str]]:
+def _source(table: Table, plain: Mapping[str, str], role: Role) -> tuple[str, dict[str, str]]:
     """The source whose names these are, and the names that mean something else there."""
-    if {"query", "context", "ground_truth"} <= present:
-        return "service-finder outputs", {
-            "context": "contexts",
-            "ground_truth": "reference_contexts",
-        }
-    is_flagged = bool(present & {"is_emergency", "is_out_of_scope", "detail_level"})
-    if {"query", "context", "answer"} <= present and (is_flagged or role == "golden"):
-        return "a service-finder golden set", {"context": "relevant_ids", "answer": "reference"}
+    present = set(plain.values())
+
+    def cells(name: str) -> list[str]:
+        """The first few, as text."""
+        headers = [header for header in plain if plain[header] == name]
+        return [str(row[h]) for _, row in table.rows[:50] for h in headers if row.get(h)]
+
+    if {"query", "context"} <= present and not present & {"question", "reference", "contexts"}:
+        if any(cell.startswith("[") for cell in cells("ground_truth")):
+            return "service-finder outputs", {"ground_truth": "reference_contexts"}
+        is_flagged = bool(present & {"is_emergency", "is_out_of_scope", "detail_level"})
+        has_prose = any(re.search(r"\w \w+ \w+ \w", cell) for cell in cells("context"))
+        if "answer" in present and (is_flagged or role == "golden") and not has_prose:
+            return "a service-finder golden set", {"context": "relevant_ids", "answer": "reference"}
     if "input" in present and present & {"actual_output", "expected_output", "retrieval_context"}:
         return "a DeepEval dataset", {"context": "reference_contexts"}
     is_older = {"question", "contexts"} <= present and (
@@ -166,7 +172,10 @@ def _is_score(table: Table, header: str) -> bool:
     except ValueError:
         return bool(_RAGAS_METRIC.fullmatch(plain_name(header))) and not table.typed
     known = [value for value in values if value is not None]
-    is_share = all(0 <= value <= 1 for value in known) and any(value % 1 for value in known)
+    # Written as 1.0, a score that is 1 throughout still differs from a level.
+    has_fractions = any(re.search(r"\d[.,]\d", str(row.get(header))) for _, row in table.rows[:500])
+    is_setting = plain_name(header) in ("temperature", "top_p", "threshold", "alpha")
+    is_share = all(0 <= value <= 1 for value in known) and has_fractions and not is_setting
     return is_share or bool(_RAGAS_METRIC.fullmatch(plain_name(header)))
 
 
@@ -181,23 +190,20 @@ def _prepare(naming: Naming, table: Table, plain: Mapping[str, str]) -> None:
 
     for header, name in naming.names.items():
         is_label = name.startswith(("expected_", "predicted_"))
-        if naming.kind == "a DeepEval dataset" and name in ("contexts", "reference_contexts"):
+        if naming.kind == "a DeepEval dataset" and plain[header] in (
+            "retrieval_context",
+            "context",
+        ):
             naming.prepare[header] = listed(r"\|")
         elif naming.kind == "a DeepEval dataset" and name.endswith("_tools"):
             naming.prepare[header] = listed("[|,;]")
         elif is_label and (naming.kind == "tickets" or name.endswith("_flags")):
             naming.prepare[header] = _ticket_label(table, header, name, listed(";"))
-        if (
-            name == TAG
-            and (
-                flag := {
-                    "is_emergency": ("expected_emergency", False),
-                    "is_out_of_scope": ("answerable", True),
-                }.get(plain[header])
-            )
-            and flag[0] not in naming.names.values()
-        ):
-            naming.flags[header] = flag
+        flag = _FLAGS.get(plain[header])
+        if flag and name == TAG and flag[0] not in naming.names.values():
+            cells = (row.get(header) for _, row in table.rows)
+            if all(is_nothing(cell) or str(cell).strip().casefold() in _WORDS for cell in cells):
+                naming.flags[header] = flag
     if naming.kind == "tickets" and not (naming.prepare or "original_text" in plain.values()):
         naming.kind = ""
 

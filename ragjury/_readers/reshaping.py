@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ragjury._errors import InputError
+from ragjury._errors import InputError, count
 from ragjury._readers import public_sets, tool_exports
 from ragjury._readers.table import Table
 
@@ -19,14 +19,18 @@ def kind_of(record: Mapping[str, Any]) -> str | None:
     results = record.get("results")
     results = results.get("results") if isinstance(results, dict) else results
     names = set(record)
+    is_ours = bool(names & {"reference", "contexts", "context_ids", "relevant_ids", "latency_ms"})
     signs = {
         "SQuAD": _starts_with(record.get("data"), "paragraphs"),
         "a DeepEval run": bool(names & {"testCases", "testRunData"}),
         "promptfoo": _starts_with(results, "provider") and _starts_with(results, "prompt"),
         "OpenInference spans": "resourceSpans" in names,
-        "HotpotQA": {"question", "supporting_facts"} <= names,
+        "HotpotQA": "question" in names
+        and isinstance(record.get("supporting_facts"), list | dict)
+        and not is_ours,
         "HaluEval": {"knowledge", "question", "right_answer", "hallucinated_answer"} <= names,
-        "a Langfuse export": {"id", "timestamp", "input", "output"} <= names,
+        "a Langfuse export": {"id", "timestamp", "input", "output"} <= names
+        and not (is_ours or names & {"question", "answer"}),
     }
     return next((kind for kind, fits in signs.items() if fits), None)
 
@@ -45,6 +49,10 @@ def reshape(table: Table) -> Table:
                 _add(shaped, public_sets.squad(record, shaped.corpus), None)
             elif kind == "a DeepEval run":
                 _add(shaped, tool_exports.deepeval_run(record), None)
+                if talks := record.get("testRunData", record).get("conversationalTestCases"):
+                    shaped.notes.append(
+                        f"Left out {count(len(talks), 'conversational test case')}."
+                    )
             elif kind == "promptfoo":
                 _add(shaped, tool_exports.promptfoo(record), None)
             elif kind == "HotpotQA":

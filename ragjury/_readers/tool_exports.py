@@ -14,7 +14,17 @@ Record = Mapping[str, Any]
 # The column that says which run a row belongs to, where a file holds several.
 RUN = "_run"
 _QUESTIONS = ("question", "query", "input", "user_input", "prompt", "messages", "args", "content")
-_ANSWERS = ("answer", "output", "response", "result", "content", "text", "choices", "message")
+_ANSWERS = (
+    "answer",
+    "output",
+    "response",
+    "result",
+    "content",
+    "text",
+    "choices",
+    "message",
+    "messages",
+)
 _LANGFUSE_OWN = re.compile(
     r"(user|session|project|external)_?id|name|release|version|environment|bookmarked|public|tags"
     r"|metadata|latency|.*tokens|.*cost|.*count|usage|level|comments|(created|updated)_?at",
@@ -25,9 +35,11 @@ _LANGFUSE_OWN = re.compile(
 def text_in(value: Any, keys: tuple[str, ...]) -> Any:
     """The text of a payload that may be a message list or an object. Failing that, its JSON."""
     if isinstance(value, list) and value:
-        if all(isinstance(item, Mapping) and "role" in item for item in value):
-            role = "user" if keys is _QUESTIONS else "assistant"
-            value = [item for item in value if item["role"] == role][-1:] or value
+        if all(isinstance(item, Mapping) and {"role", "type"} & set(item) for item in value):
+            roles = ("user", "human") if keys is _QUESTIONS else ("assistant", "ai")
+            value = [item for item in value if item.get("role", item.get("type")) in roles][
+                -1:
+            ] or value
         if len(value) == 1:
             return text_in(value[0], keys)
     if isinstance(value, Mapping) and (key := next((k for k in keys if value.get(k)), None)):
@@ -70,7 +82,10 @@ def deepeval_run(document: Record) -> Rows:
                 if case.get(theirs) is not None
             },
             "scores": {_score_name(metric["name"]): metric.get("score") for metric in metrics},
-            "reason": {_score_name(metric["name"]): metric.get("reason") for metric in metrics},
+            "reason": {
+                _score_name(metric["name"]): metric.get("reason") or metric.get("error")
+                for metric in metrics
+            },
             "test_name": case.get("name"),
         }
 
@@ -115,11 +130,22 @@ def promptfoo(document: Record) -> Rows:
 
 def langfuse(record: Record, *, typed: bool) -> Rows:
     cells = {name: cell if typed else _decoded(cell) for name, cell in record.items()}
+    output = cells["output"]
+    # A bare 1.50 or null is the text that it reads as.
+    cells |= {
+        n: record[n]
+        for n in ("id", "input", "output")
+        if not isinstance(cells[n], str | list | dict)
+    }
     row = {
         "id": cells.pop("id"),
         "question": text_in(cells.pop("input"), _QUESTIONS),
         "answer": text_in(cells.pop("output"), _ANSWERS),
     }
+    if isinstance(output, Mapping):
+        row |= {name: output[name] for name in ("contexts", "context_ids") if name in output}
+    if "totalCost" in cells:
+        row["cost"] = cells.pop("totalCost")
     for name, cell in cells.items():
         # A score that was given several times is a list.
         values = cell if isinstance(cell, list) else [cell]
@@ -193,6 +219,9 @@ def _from_steps(steps: list[dict[str, Any]]) -> dict[str, Any]:
                     row[ours] = row.get(ours, 0) + int(tokens)
     ranked = [documents[place] for place in sorted(documents)]
     for part, ours in (("content", "contexts"), ("id", "context_ids")):
-        if ranked and all(document.get(part) is not None for document in ranked):
-            row[ours] = [document[part] for document in ranked]
+        if any(document.get(part) is not None for document in ranked):
+            # One that lacks the part keeps its place, or those after it would move up.
+            row[ours] = [
+                d.get(part, f"(no id {n})" * (part == "id")) for n, d in enumerate(ranked, 1)
+            ]
     return row

@@ -1,5 +1,6 @@
 """Putting many questions to a system: several at once, each within a time limit."""
 
+import math
 import queue
 import threading
 import time
@@ -8,23 +9,26 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from ragjury._targets.replies import Failed, Row, System
+from ragjury._targets.replies import Failed, Row, System, Unreachable
 
+# Marks a failure that may mean that the system is not there.
+UNREACHABLE = "unreachable"
 _TICK_S = 0.2
+_GRACE_S = 10
 
 
 def ask_all(
     system: System, questions: Iterable[Mapping[str, Any]], concurrency: int, timeout_s: float
-) -> Iterator[dict[str, Row | Failed]]:
+) -> Iterator[dict[str, Row]]:
     """Yields what has come in since the last time, by case id, and often nothing.
 
     No more is asked until the caller is back, so a crash loses at most `concurrency` answers.
     """
     waiting = deque(questions)
     deadlines: dict[str, float] = {}
-    finished: queue.SimpleQueue[tuple[str, Row | Failed]] = queue.SimpleQueue()
+    finished: queue.SimpleQueue[tuple[str, Row]] = queue.SimpleQueue()
     work: queue.SimpleQueue[Mapping[str, Any] | None] = queue.SimpleQueue()
-    threads = 0
+    threads, give_up_at = 0, math.inf
 
     def serve() -> None:
         while question := work.get():
@@ -44,17 +48,26 @@ def ask_all(
                 work.put(question := waiting.popleft())
                 deadlines[question["id"]] = time.monotonic() + timeout_s
             now = time.monotonic()
-            arrived: dict[str, Row | Failed] = {}
-            with suppress(queue.Empty):
-                wait_s = max(0, min(_TICK_S, min(deadlines.values()) - now))
-                arrived.update([finished.get(timeout=wait_s)])
-                while True:
-                    arrived.update([finished.get_nowait()])
+            if now > give_up_at:
+                break
+            arrived: dict[str, Row] = {}
+            try:
+                with suppress(queue.Empty):
+                    wait_s = max(0, min(_TICK_S, min(deadlines.values()) - now))
+                    arrived.update([finished.get(timeout=wait_s)])
+                    while True:
+                        arrived.update([finished.get_nowait()])
+            except KeyboardInterrupt:
+                # What has been asked gets a moment to come in, unless Ctrl+C is pressed again.
+                give_up_at = now + _GRACE_S if give_up_at == math.inf else now
+                waiting.clear()
             for case_id, deadline in deadlines.items():
                 if deadline <= now and case_id not in arrived:
                     arrived[case_id] = _late(timeout_s)
                     hire()
             yield {key: value for key, value in arrived.items() if deadlines.pop(key, None)}
+        if give_up_at < math.inf:
+            raise KeyboardInterrupt
     finally:
         for _ in range(threads):
             work.put(None)
@@ -65,14 +78,13 @@ def _late(timeout_s: float) -> Row:
     return {"error": f"No answer within {timeout_s:g} s.", "latency_ms": timeout_s * 1000}
 
 
-def _ask(system: System, question: Mapping[str, Any], timeout_s: float) -> Row | Failed:
+def _ask(system: System, question: Mapping[str, Any], timeout_s: float) -> Row:
     began = time.perf_counter()
     try:
-        row: Row | Failed = system.ask(question)
+        row = system.ask(question)
     except Failed as failure:
-        row = failure
+        row = {"error": str(failure), UNREACHABLE: isinstance(failure, Unreachable)}
     except BaseException as error:
-        row = Failed(f"{type(error).__name__}: {error}")
-    if (seconds := time.perf_counter() - began) > timeout_s:
-        return _late(timeout_s)
-    return row if isinstance(row, Failed) else row | {"latency_ms": seconds * 1000}
+        row = {"error": f"{type(error).__name__}: {error}"}
+    seconds = time.perf_counter() - began
+    return _late(timeout_s) if seconds > timeout_s else row | {"latency_ms": seconds * 1000}

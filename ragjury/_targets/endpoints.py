@@ -5,20 +5,22 @@ import os
 import re
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
-from urllib.parse import urlsplit
 
 import httpx
 import jmespath
 
 from ragjury._errors import InputError, quote, unknown
 from ragjury._records.case import OUTPUT_FIELDS
+from ragjury._targets import secrets
 from ragjury._targets.replies import Failed, Row, Stream, Unreachable, as_row
 from ragjury._targets.settings import TargetSettings
 
 KEY_VARIABLE = "RAGJURY_TARGET_API_KEY"
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)\}?")
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_DONE = object()
 _CHAT_PATHS = {
     "answer": "choices[0].message.content || choices[0].delta.content",
     "predicted_tool": "(choices[0].message || choices[0].delta).tool_calls[0].function.name",
@@ -31,8 +33,7 @@ _CHAT_PATHS = {
 
 def label(url: str) -> str:
     """Without a password or a query, where keys are."""
-    parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    return str(secrets.recordable(url))
 
 
 def takes_corpus(settings: TargetSettings) -> bool:
@@ -41,7 +42,7 @@ def takes_corpus(settings: TargetSettings) -> bool:
 
 class HttpSystem:
     def __init__(self, settings: TargetSettings, corpus: Mapping[str, str] | None) -> None:
-        self._secrets: list[str] = []
+        self._secrets = list(secrets.values_in(settings.parameters))
         self._url = self._expanded(settings.url or "")
         try:
             address = httpx.URL(self._url)
@@ -55,7 +56,11 @@ class HttpSystem:
         self._is_chat = settings.request is None and path.endswith(("/v1", "/chat/completions"))
         if self._is_chat and path.endswith("/v1"):
             self._url = str(address.copy_with(path=f"{path}/chat/completions"))
-        if self._is_chat and not headers and os.environ.get(KEY_VARIABLE):
+        if (
+            self._is_chat
+            and "authorization" not in map(str.lower, headers)
+            and os.environ.get(KEY_VARIABLE)
+        ):
             headers["Authorization"] = self._expanded(f"Bearer ${KEY_VARIABLE}")
         self._secrets += [word for value in headers.values() for word in value.split()[-1:]]
         if not all(
@@ -72,6 +77,12 @@ class HttpSystem:
             r"\{(question|messages)\}", str(settings.request)
         ):
             raise InputError('The request needs the placeholder "{question}" or "{messages}".')
+        names = {*self._known, "id", "question", "history", "messages"}
+        for name in set(_PLACEHOLDER.findall(str(settings.request))) - names:
+            raise unknown("placeholder", name, sorted(names))
+        for name in settings.parameters if settings.request is not None else ():
+            if f"{{{name}}}" not in str(settings.request):
+                raise InputError(f'The request has no "{{{name}}}", so that parameter is not sent.')
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=None)
         self._client = httpx.Client(
             headers=headers, timeout=settings.timeout_s + 0.1, limits=limits
@@ -87,9 +98,7 @@ class HttpSystem:
         return _VARIABLE.sub(value, text)
 
     def _redacted(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "[secret]") if len(secret) >= 6 else text
-        return text
+        return secrets.redacted(text, self._secrets)
 
     def _body(self, question: Mapping[str, Any]) -> Any:
         messages = [*question["history"], {"role": "user", "content": question["question"]}]
@@ -120,15 +129,10 @@ class HttpSystem:
             said = quote(
                 self._redacted(" ".join(response.read().decode(errors="replace").split())), 300
             )
-            is_general = status < 400 or status in (401, 404, 405)
+            is_general = status < 400 or status in (401, 403, 404, 405)
             raise (Unreachable if is_general else Failed)(f"HTTP {status}: {said}")
         if "event-stream" in kind or "ndjson" in kind:
-            stream = Stream(began)
-            for event in _events(response, is_sse="event-stream" in kind):
-                stream.add(self._row(event))
-                if time.perf_counter() - began > self._settings.timeout_s:
-                    raise Failed("The stream did not end in time.")
-            return stream.row or {"answer": ""} if self._is_chat else stream.row
+            return self._streamed(_events(response, is_sse="event-stream" in kind), began)
         response.read()
         if "text/plain" in kind and not self._paths and not response.text.startswith("{"):
             return {"answer": response.text}
@@ -140,6 +144,18 @@ class HttpSystem:
             raise Failed(f"No answer was found in the reply, whose keys are {list(document)[:12]}.")
         return row
 
+    def _streamed(self, events: Iterator[Any], began: float) -> Row:
+        stream, has_ended = Stream(began), False
+        for event in events:
+            has_ended |= event is _DONE or bool(jmespath.search("choices[0].finish_reason", event))
+            if event is not _DONE:
+                stream.add(self._row(event))
+            if time.perf_counter() - began > self._settings.timeout_s:
+                raise Failed("The stream did not end in time.")
+        if self._is_chat and not (has_ended or stream.row.get("error")):
+            raise Failed("The stream was cut off.")
+        return stream.row
+
     def _row(self, document: Any) -> Row:
         found = {name: path.search(document) for name, path in self._paths.items()}
         # Whatever has no path of its own is looked for under the usual names.
@@ -149,7 +165,7 @@ class HttpSystem:
             for k, v in usual.items()
             if not isinstance(v, dict) or k in ("usage", "scores", "error")
         }
-        if not isinstance(document, dict) and not self._paths:
+        if isinstance(document, str) or (isinstance(document, list) and not self._paths):
             return as_row(document)
         row = {k: v for k, v in as_row(usual).items() if k not in found}
         return row | as_row({name: value for name, value in found.items() if value is not None})
@@ -184,22 +200,37 @@ def _filled(template: Any, values: Mapping[str, Any]) -> Any:
     return _PLACEHOLDER.sub(lambda name: str(values.get(name[1], name[0])), template)
 
 
-def _events(response: httpx.Response, *, is_sse: bool) -> Iterator[Any]:
+def _lines(response: httpx.Response) -> Iterator[str]:
+    """Not iter_lines, which also splits at the U+2028 that a JSON string may hold."""
     rest = ""
-    # Not iter_lines, which also splits at the U+2028 that a JSON string may hold.
     for text in response.iter_text():
         *lines, rest = (rest + text).split("\n")
-        for line in lines:
-            yield from _event(line, is_sse)
-    yield from _event(rest, is_sse)
+        yield from (line.removesuffix("\r") for line in lines)
+    yield from (rest, "")
 
 
-def _event(line: str, is_sse: bool) -> Iterator[Any]:
-    if is_sse and not line.startswith("data:"):
-        return
-    data = line.removeprefix("data:").removeprefix(" ").rstrip("\r") if is_sse else line.strip()
-    if data and data != "[DONE]":
-        try:
-            yield json.loads(data) if data[0] in '{"' else data
-        except ValueError:
-            yield data
+def _events(response: httpx.Response, *, is_sse: bool) -> Iterator[Any]:
+    name, data = "", list[str]()
+    for line in _lines(response):
+        if not is_sse:
+            data = [line]
+        elif line.startswith("event:"):
+            name = line.removeprefix("event:").strip()
+        elif line.startswith("data:"):
+            data.append(line.removeprefix("data:").removeprefix(" "))
+        if is_sse and line:  # an empty line ends an event
+            continue
+        text = "\n".join(data)
+        if name == "error":
+            yield {"error": text or "The stream ended in an error."}
+        elif text:
+            yield _DONE if text == "[DONE]" else _decoded(text)
+        name, data = "", []
+
+
+def _decoded(text: str) -> Any:
+    """A bare word, or a citation such as [1], is a part of the answer."""
+    with suppress(ValueError):
+        if re.match(r'\{|"|\[\s*[{"]', text):
+            return json.loads(text)
+    return text

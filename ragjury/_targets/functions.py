@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import inspect
+import re
 import runpy
 import sys
 import threading
@@ -46,6 +47,13 @@ def label(reference: Any) -> str:
         return reference
     thing = reference if hasattr(reference, "__qualname__") else type(reference)
     return f"{thing.__module__}:{thing.__qualname__}"
+
+
+def identity(reference: Any) -> str:
+    """What tells two lambdas, partials or chains apart, and is the same in the next process."""
+    code = getattr(reference, "__code__", None)
+    body = code and code.co_name == "<lambda>" and (code.co_code, code.co_consts, code.co_names)
+    return re.sub(r" at 0x\w+", "", repr([reference, body]))
 
 
 def _takes(thing: Any) -> Mapping[str, inspect.Parameter]:

@@ -82,8 +82,14 @@ def as_row(reply: Any) -> Row:
     answer = (
         row.get("answer") if "messages" not in given or "answer" in row else given["messages"][-1]
     )
-    if hasattr(answer, "usage_metadata"):
+    if hasattr(answer, "usage_metadata") or (isinstance(answer, Mapping) and "role" in answer):
         row |= {name: value for name, value in as_row(answer).items() if value is not None}
+    listed = row.get("contexts")
+    if isinstance(listed, list) and listed and "contexts" not in given:
+        if all(type(item) is int for item in listed):  # Ollama's `context` is its tokens
+            del row["contexts"]
+        elif "sources" in given and all(type(s) is str and " " not in s for s in listed):
+            row.setdefault("context_ids", row.pop("contexts"))
     if isinstance(row.get("contexts"), list | tuple):
         row = _documents(row["contexts"]) | {k: v for k, v in row.items() if k != "contexts"}
     return row
@@ -91,7 +97,8 @@ def as_row(reply: Any) -> Row:
 
 def _documents(documents: Any) -> Row:
     texts, ids = [], []
-    for document in map(_fields, documents):
+    # A search may give each with its score.
+    for document in (_fields(d[0] if type(d) is tuple and d else d) for d in documents):
         if isinstance(document, Mapping):
             texts.append(_first(document, _TEXTS))
             own = _first(document, ("id", "doc_id"))
@@ -103,12 +110,13 @@ def _documents(documents: Any) -> Row:
         else:
             texts.append(document)
             ids.append(None)
-    found = {"contexts": texts, "context_ids": ids}
-    return {
-        name: values
-        for name, values in found.items()
-        if None not in values and (values or name == "contexts")
-    }
+    row: Row = {} if None in texts else {"contexts": texts}
+    if any(doc is not None for doc in ids):
+        # One with no id keeps its place, or those after it would move up.
+        row["context_ids"] = [
+            f"(no id {n})" if doc is None else doc for n, doc in enumerate(ids, 1)
+        ]
+    return row
 
 
 class Stream:
@@ -116,11 +124,13 @@ class Stream:
 
     def __init__(self, began: float) -> None:
         self.row: Row = {}
-        self._began = began
+        self._began, self._parts = began, 0
 
     def add(self, part: Row) -> None:
         if text := part.get("answer"):
             self.row.setdefault("first_token_ms", (time.perf_counter() - self._began) * 1000)
-            text = f"{self.row.get('answer', '')}{text}"
+            # Some streams end with the whole answer once more.
+            so_far, self._parts = self.row.get("answer", ""), self._parts + 1
+            text = so_far if self._parts > 2 and text == so_far else f"{so_far}{text}"
         self.row |= {k: v for k, v in part.items() if v is not None and k != "answer"}
         self.row |= {"answer": text} if text else {}

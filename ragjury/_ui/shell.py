@@ -168,7 +168,10 @@ def runs_or_welcome(workspace: Workspace) -> list[RunInfo]:
 def linked_run(workspace: Workspace) -> RunInfo:
     """The run that the URL names, or the latest. A stale link is an error, not another run."""
     runs = runs_or_welcome(workspace)
-    return workspace.run(st.query_params["run"]) if "run" in st.query_params else runs[-1]
+    if "run" in st.query_params:
+        return workspace.run(st.query_params["run"])
+    # A run that was spoiled on purpose does not say where the system stands.
+    return ([run for run in runs if "variation" not in run.provenance] or runs)[-1]
 
 
 def pick_run(workspace: Workspace, run: RunInfo) -> None:
