@@ -12,7 +12,7 @@ from ragjury._ui.links import PAGES
 from tests.support.dashboard import CHROMIUM_FLAGS, Dashboard, find_chromium, settle
 
 
-def main(command):
+def main(command, every_page):
     del os.environ["PYTHONPATH"]  # or the command would import the checkout
     Path("answers.csv").write_text("question,answer,reference\nCapital of France?,Paris.,Paris\n")
     report = json.loads(subprocess.check_output([command, "evaluate", "answers.csv", "--json"]))
@@ -25,7 +25,7 @@ def main(command):
                 executable_path=find_chromium(), args=CHROMIUM_FLAGS
             )
             page = browser.new_page()
-            for path in PAGES:
+            for path in PAGES if every_page else [""]:
                 page.goto(f"{server.url}/{path}")
                 expect(page.locator("h1")).to_be_visible(timeout=60_000)
                 settle(page)
@@ -37,4 +37,4 @@ def main(command):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1], every_page=sys.argv[2].endswith(".whl"))

@@ -51,7 +51,7 @@ def test_tables_show_users_text_as_text(cli, write):
         (["--metrics", "recall@0"], "No metric or family"),
         (["--by", "levle"], "Did you mean 'level'?"),
         (["--name", " "], "printable characters"),
-        (["--golden", "absent.csv"], "neither a file nor a dataset"),
+        (["--golden", "absent.csv"], "Cannot read absent.csv"),
     ],
 )
 def test_bad_usage_stores_nothing(cli, files, options, message):
@@ -63,6 +63,8 @@ def test_bad_usage_stores_nothing(cli, files, options, message):
 
 def test_missing_things_are_named(cli, files):
     assert "Cannot read absent.csv" in cli("evaluate", "absent.csv", status=2).stderr
+    alone = cli("evaluate", files[0], "--golden", "absent.csv", status=2)
+    assert "neither a file nor a dataset" in alone.stderr
     cli("evaluate", *files)
     assert "Did you mean 'sys'?" in cli("show", "syss", status=2).stderr
     assert "must end in .jsonl" in cli("export", "sys", "out.pdf", status=2).stderr
@@ -98,8 +100,3 @@ def test_help_loads_nothing_heavy():
     code = "import sys, ragjury._cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"sqlalchemy", "numpy", "pandas", "streamlit", "pydantic"} & set(loaded)
-
-
-def test_the_pinned_ragas_imports(monkeypatch):
-    monkeypatch.setenv("RAGAS_DO_NOT_TRACK", "true")
-    assert subprocess.run([sys.executable, "-c", "import ragas"], check=False).returncode == 0

@@ -139,7 +139,11 @@ def test_a_job_that_keeps_killing_its_worker_is_given_up(judge, workspace):
     assert "died 5 times" in work_once(workspace).message
 
 
-@pytest.mark.parametrize("command", [["worker"], ["score", "run"]], ids=["worker", "command"])
+@pytest.mark.parametrize(
+    ("database", "command"),
+    [("postgres", ["worker"]), ("sqlite", ["score", "run"])],
+    indirect=["database"],
+)
 def test_after_kill_9_only_the_calls_in_flight_are_lost(judge, workspace, tmp_path, command):
     async def script(call):
         await asyncio.sleep(0.02)

@@ -1,6 +1,6 @@
 """Runs and their results, as the store hands them out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -23,7 +23,7 @@ class RunInfo:
     dataset: str
     dataset_version: int
     # For a run of a live system: what was asked, and how it was set.
-    provenance: dict[str, Any]
+    provenance: dict[str, Any] = field(compare=False)
 
 
 @dataclass(frozen=True)
