@@ -9,7 +9,7 @@ demo: $(READY)
 	$(BIN)/ragjury demo
 
 test: $(READY)
-	$(BIN)/pytest -n 3 --dist worksteal
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -11,12 +11,13 @@ from playwright.sync_api import expect
 
 import ragjury
 from ragjury._paths import bundled
-from ragjury._ui.links import PAGES
 from tests.support.dashboard import choose, main_of, settle
 from tests.support.samples import GOLDEN, HOSTILE, OUTPUTS, numbered
 
 
-@pytest.mark.parametrize("path", PAGES)
+# Filling a demo is slow. The sign-in test opens every page on a fresh server, and the smoke test
+# every page of the demo.
+@pytest.mark.parametrize("path", ["", "cases"])
 def test_a_direct_link_on_a_fresh_server_shows_the_demo(serve, new_page, path):
     page = new_page()
     page.goto(f"{serve('demo').url}/{path}")
