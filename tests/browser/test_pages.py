@@ -105,6 +105,7 @@ def test_filters_live_in_the_url(serve, new_page):
     page.get_by_placeholder("Question, answer or id").fill("n007")
     page.keyboard.press("Enter")
     expect(title).to_have_text("1 of 60 cases, best token_f1 first")
+    expect(page.locator("table a")).to_have_count(1)
     page.locator("table a").click()
     expect(page.locator(".question")).to_have_text("Question 7?")
     page.go_back()
