@@ -18,11 +18,16 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY)
+	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.judging
 	$(BIN)/python -m benchmarks.llm_judges
 	$(BIN)/python -m benchmarks.diagnostics
 	$(BIN)/python -m benchmarks.large_file
 	$(BIN)/python -m benchmarks.coverage
+ifdef RAGJURY_PUBLIC_DATA
+	$(BIN)/python -m benchmarks.evouna $(RAGJURY_PUBLIC_DATA)
+	$(BIN)/python -m benchmarks.korean $(RAGJURY_PUBLIC_DATA)
+endif
 
 # Rewrites the generated pages under docs/.
 docs: $(READY)

@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ragjury import Score
 from ragjury._statistics.agreement import krippendorff_alpha
+from ragjury._statistics.classes import Tally
 from ragjury._statistics.intervals import Bounds, Values, estimate
 
 Draw = Callable[[np.random.Generator, int], Values]
@@ -41,6 +43,21 @@ def coverage(scenario: str, cases: int, trials: int, seed: int = 2026) -> float:
     return float(held / trials)
 
 
+def class_coverage(reducer: str, classes: int, cases: int, trials: int, seed: int = 2026) -> float:
+    """Classes of Zipf's sizes, of which the rarer are more often taken for another."""
+    rng = np.random.default_rng(seed)
+    names = ["false", "true"] if classes == 2 else [f"c{n}" for n in range(classes)]
+    sizes, right = 1 / np.arange(1, classes + 1), np.linspace(0.95, 0.7, classes)
+    wrong = np.outer(1 - right, np.ones(classes)) / (classes - 1)
+    chances = (np.where(np.eye(classes), right, wrong) * sizes[:, None] / sizes.sum()).ravel()
+    said = (Score.classes([a], [b]).claims for a in names for b in names)
+    tally = Tally.of([tuple(claim[:2] for claim in claims) for claims in said])
+    truth = tally.estimate(chances * 1e9, reducer)[0] or 0
+    samples = rng.multinomial(cases, chances, trials).astype(float)
+    intervals = (tally.estimate(weights, reducer)[1:] for weights in samples)
+    return sum((low or 0) <= truth <= (high or 1) for low, high in intervals) / trials
+
+
 def alpha_coverage(cases: int, trials: int, seed: int = 2026) -> float:
     """Two raters see the same quality through their own noise, on a scale from 1 to 5."""
     rng = np.random.default_rng(seed)
@@ -64,5 +81,12 @@ if __name__ == "__main__":
     print("|---" * (len(SIZES) + 1) + "|")
     for name in SCENARIOS:
         print(f"| {name} | " + " | ".join(f"{coverage(name, n, 4000):.1%}" for n in SIZES) + " |")
+    for title, reducer, classes in (
+        ("macro F1, 3 classes", "macro_f1", 3),
+        ("macro F1, 10 classes", "macro_f1", 10),
+        ("precision of yes", "precision", 2),
+    ):
+        shares = (class_coverage(reducer, classes, n, 4000) for n in SIZES)
+        print(f"| {title} | " + " | ".join(f"{share:.1%}" for share in shares) + " |")
     alphas = " | ".join(f"{alpha_coverage(n, 500):.1%}" for n in SIZES)
     print(f"| ordinal alpha of two raters (500 samples) | {alphas} |")

@@ -1,9 +1,11 @@
-"""Whether an agent chose the right tool."""
+"""Whether an agent chose the right tools."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from ragjury import Case, Evaluator, Metric, Score
+
+from ._labelling import listed, needs
 
 
 @dataclass(frozen=True)
@@ -11,20 +13,24 @@ class Agent(Evaluator):
     """Letter case does not count. Choosing no tool where one was expected is wrong."""
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
-        # Once a run records its choices, a case without one is a miss, not a skip.
-        needs = ("expected_tool",) + (() if "predicted_tool" in columns else ("predicted_tool",))
-        meaning = "Whether the tool that was used is the expected one."
-        return [Metric("tool.accuracy", meaning, needs, stage="agent")]
+        return [
+            Metric(name, meaning, needs(label, columns), stage="agent")
+            for name, label, meaning in (
+                ("tool.accuracy", "tool", "Whether the tool that was used is the expected one."),
+                ("tool.sequence_match", "tools", "Whether just the expected tools ran, in order."),
+            )
+        ]
 
     def score(self, case: Case) -> dict[str, Score]:
-        expected, used = case.expected["tool"], case.predicted.get("tool", [])
-        right = _names(expected) == _names(used)
+        tool, tools = (
+            (listed(case.expected.get(label)), listed(case.predicted.get(label)))
+            for label in ("tool", "tools")
+        )
         return {
-            "tool.accuracy": Score(
-                float(right), f"Expected {expected or 'none'}; used {used or 'none'}."
-            )
+            "tool.accuracy": Score(float(set(tool[0]) == set(tool[1])), _reason(*tool, ", ")),
+            "tool.sequence_match": Score(float(tools[0] == tools[1]), _reason(*tools, " → ")),
         }
 
 
-def _names(tools: object) -> set[str]:
-    return {str(tool).casefold() for tool in (tools if isinstance(tools, list) else [tools])}
+def _reason(expected: list[str], used: list[str], joint: str) -> str:
+    return f"Expected {joint.join(expected) or 'none'}; used {joint.join(used) or 'none'}."

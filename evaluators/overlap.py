@@ -1,16 +1,23 @@
-"""ROUGE, equal on ASCII text to rouge-score's unstemmed F-measure."""
+"""Overlap with a reference. On ASCII text each metric equals its reference implementation."""
 
-from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
-from itertools import pairwise
+import math
+import unicodedata
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, lru_cache
+from itertools import accumulate, pairwise
+from types import SimpleNamespace
+from typing import Any, Self
 
 from rapidfuzz.distance import LCSseq
 
-from ragjury import Case, Evaluator, Metric, Score
-from ragjury.text import overlap_tokens
+from ragjury import Case, Evaluator, InputError, Metric, Score
+from ragjury.text import bleu_tokens, meteor_tokens, overlap_tokens
 
-MEANINGS = {
+from ._counting import Texts, shared_runs
+
+NEEDS = ("reference", "answer")
+ROUGE = {
     "rouge_1": "F1 of the words shared with a reference, articles included.",
     "rouge_2": "F1 of the word pairs shared with a reference.",
     "rouge_l": "F1 of the longest run of words, gaps allowed, in a reference's order.",
@@ -18,34 +25,35 @@ MEANINGS = {
 
 
 @dataclass(frozen=True)
-class Overlap(Evaluator):
-    """Each metric takes its best reference."""
+class Rouge(Evaluator):
+    """ROUGE is rouge-score's unstemmed F-measure, on the best reference."""
+
+    _chosen: tuple[str, ...] = field(default=tuple(ROUGE), compare=False)
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
         return [
-            Metric(name, meaning, ("reference", "answer"), headline=name == "rouge_l")
-            for name, meaning in MEANINGS.items()
+            Metric(name, meaning, NEEDS, headline=False, version=2)
+            for name, meaning in ROUGE.items()
         ]
 
-    def score(self, case: Case) -> dict[str, Score]:
-        answer = overlap_tokens(case.answer or "")
-        by_reference = [_rouge(answer, overlap_tokens(text)) for text in case.reference or ()]
-        return {
-            name: max((scores[name] for scores in by_reference), key=lambda s: s.value or 0)
-            for name in MEANINGS
-        }
+    def for_metrics(self, names: Collection[str]) -> Self:
+        return replace(self, _chosen=tuple(names))
 
-
-def _rouge(answer: list[str], reference: list[str]) -> dict[str, Score]:
-    words = (Counter(answer) & Counter(reference)).total()
-    pairs = (Counter(pairwise(answer)) & Counter(pairwise(reference))).total()
-    in_order = LCSseq.similarity(answer, reference)
-    sizes = len(answer), len(reference)
-    return {
-        "rouge_1": _f_measure("Shared words", words, *sizes),
-        "rouge_2": _f_measure("Shared word pairs", pairs, *(max(size - 1, 0) for size in sizes)),
-        "rouge_l": _f_measure("Words in the same order", in_order, *sizes),
-    }
+    def score_batch(self, cases: Sequence[Case]) -> list[dict[str, Score]]:
+        by_pair: dict[str, list[Score]] = {}
+        if "rouge_l" in self._chosen:
+            by_pair["rouge_l"] = [
+                _f_measure("Words in the same order", LCSseq.similarity(*pair), *map(len, pair))
+                for pair in _pairs(cases, overlap_tokens)
+            ]
+        if self._chosen != ("rouge_l",):
+            counted = shared_runs(2, _pairs(cases, overlap_tokens))
+            for n, what in enumerate(("Shared words", "Shared word pairs")):
+                by_pair[f"rouge_{n + 1}"] = [
+                    _f_measure(what, shared[n], *(max(size - n, 0) for size in sizes))
+                    for sizes, shared in counted
+                ]
+        return _best(cases, by_pair)
 
 
 def _f_measure(what: str, shared: int, in_answer: int, in_reference: int) -> Score:
@@ -53,3 +61,126 @@ def _f_measure(what: str, shared: int, in_answer: int, in_reference: int) -> Sco
         2 * shared / (in_answer + in_reference) if shared else 0.0,
         f"{what}: {shared}, of {in_answer} in the answer and {in_reference} in the reference.",
     )
+
+
+def _pairs(cases: Sequence[Case], split: Callable[[str], Sequence[str]]) -> Iterator[Texts]:
+    """Each answer with each of its references."""
+    for case in cases:
+        answer = split(case.answer or "")
+        yield from ((answer, split(reference)) for reference in case.reference or ())
+
+
+def _best(cases: Sequence[Case], by_pair: dict[str, list[Score]]) -> list[dict[str, Score]]:
+    ends = accumulate((len(case.reference or ()) for case in cases), initial=0)
+    return [
+        {name: max(scores[start:end]) for name, scores in by_pair.items()}
+        for start, end in pairwise(ends)
+    ]
+
+
+@dataclass(frozen=True)
+class Bleu(Evaluator):
+    """BLEU is sacreBLEU's sentence score over 100, on all the references together."""
+
+    quick = False
+
+    def metrics(self, columns: Collection[str]) -> list[Metric]:
+        meaning = "Precision of runs of one to four words, less a penalty for being short."
+        return [Metric("bleu", meaning, NEEDS, headline=False)]
+
+    def score_batch(self, cases: Sequence[Case]) -> list[dict[str, Score]]:
+        texts = ([*map(bleu_tokens, [c.answer or "", *(c.reference or ())])] for c in cases)
+        return [{"bleu": _bleu(*counted)} for counted in shared_runs(4, texts)]
+
+
+def _bleu(sizes: list[int], matches: list[int]) -> Score:
+    if not any(matches):
+        return Score(0.0, "No word is shared with a reference.")
+    length, *references = sizes
+    product, unmatched, shares = 1.0, 1.0, []
+    for n, shared in enumerate(matches[:length]):
+        # Each further length without a match counts as half as much of one.
+        unmatched /= 1 if shared else 2
+        product *= (shared or unmatched) / (length - n)
+        shares.append(f"{shared} of {length - n}")
+    _, closest = min((abs(size - length), size) for size in references)
+    return Score(
+        math.exp(min(0, 1 - closest / length)) * product ** (1 / len(shares)),
+        f"Shared runs of words, by length: {', '.join(shares)}. The reference has {closest} words.",
+    )
+
+
+@dataclass(frozen=True)
+class Chrf(Evaluator):
+    """chrF is sacreBLEU's sentence score over 100, on the best reference."""
+
+    quick = False
+
+    def metrics(self, columns: Collection[str]) -> list[Metric]:
+        meaning = "F-score of runs of one to six characters, with recall counting double."
+        return [Metric("chrf", meaning, NEEDS, headline=False)]
+
+    def score_batch(self, cases: Sequence[Case]) -> list[dict[str, Score]]:
+        pairs = _pairs(cases, lambda text: "".join(unicodedata.normalize("NFC", text).split()))
+        return _best(cases, {"chrf": [_chrf(*counted) for counted in shared_runs(6, pairs)]})
+
+
+def _chrf(sizes: list[int], matches: list[int]) -> Score:
+    if not any(matches := matches[: min(sizes)]):
+        return Score(0.0, "No character is shared with a reference.")
+    precision, recall = (
+        sum(shared / (size - n) for n, shared in enumerate(matches)) / len(matches)
+        for size in sizes
+    )
+    return Score(
+        5 * precision * recall / (4 * precision + recall),
+        f"Runs of characters: precision {precision:.2f}, recall {recall:.2f}.",
+    )
+
+
+@dataclass(frozen=True)
+class Meteor(Evaluator):
+    """METEOR is NLTK's. Synonyms match where NLTK has WordNet, unless `synonyms = false`."""
+
+    quick = False
+    synonyms: bool | None = None
+
+    def metrics(self, columns: Collection[str]) -> list[Metric]:
+        meaning = "Words and stems shared with a reference, less a penalty for another order."
+        return [Metric("meteor", meaning, NEEDS, headline=False)]
+
+    def for_metrics(self, names: Collection[str]) -> Self:
+        """Settled before scoring, so that the fingerprint says whether synonyms counted."""
+        if self.synonyms is False:
+            return self
+        from nltk.corpus import wordnet
+
+        try:
+            wordnet.ensure_loaded()
+        except LookupError:
+            if self.synonyms:
+                how = "python -m nltk.downloader wordnet"
+                raise InputError(f"METEOR's synonyms need WordNet: {how}") from None
+            return replace(self, synonyms=False)
+        return replace(self, synonyms=True)
+
+    def score(self, case: Case) -> dict[str, Score]:
+        from nltk.translate.meteor_score import meteor_score
+
+        no_synonyms = {"wordnet": SimpleNamespace(synsets=lambda word: ())}
+        value = meteor_score(
+            [meteor_tokens(text) for text in case.reference or ()],
+            meteor_tokens(case.answer or ""),
+            stemmer=_stemmer(),
+            **({} if self.synonyms else no_synonyms),
+        )
+        how = "words, stems and synonyms" if self.synonyms else "words and stems, not synonyms"
+        return {"meteor": Score(value, f"Matched on {how}.")}
+
+
+@cache
+def _stemmer() -> Any:
+    from nltk.stem import PorterStemmer
+
+    # Stemming is most of METEOR's time, and words repeat.
+    return SimpleNamespace(stem=lru_cache(maxsize=65_536)(PorterStemmer().stem))

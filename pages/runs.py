@@ -2,7 +2,6 @@
 
 from ragjury._core import leaderboard
 from ragjury._ui import runs, shell
-from ragjury._ui.markup import heading, show
 
 with shell.open_page("runs") as workspace:
     run = shell.linked_run(workspace)
@@ -12,5 +11,4 @@ with shell.open_page("runs") as workspace:
     runs.leaderboard(workspace, board, run)
     runs.distributions(workspace, run, found)
     runs.heat_map(workspace, run, found)
-    heading("Every metric", "Choose one to see its worst cases.", 2)
-    show("metric_table", run=run, results=list(found.values()))
+    runs.onward(run, found)

@@ -1,7 +1,7 @@
 """Evaluate RAG systems and agents.
 
-The names in `__all__` and the module `ragjury.text` are the public interface. Anything whose name
-starts with an underscore may change in any release.
+The names in `__all__` and the modules `ragjury.text` and `ragjury.ranking` are the public
+interface. Anything whose name starts with an underscore may change in any release.
 """
 
 from importlib import import_module
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ragjury._records.case import Case
     from ragjury._records.diagnosis import Check, Diagnosis
     from ragjury._records.evaluator import Evaluator
+    from ragjury._records.function_metric import metric
     from ragjury._records.llm import Judge, LLMEvaluator, Usage
     from ragjury._records.metric import Aggregate, Claim, Metric, Score, Span
 
@@ -41,6 +42,7 @@ __all__ = [
     "diagnose",
     "evaluate",
     "load_run",
+    "metric",
     "read_corpus",
     "restore",
     "run",
@@ -68,6 +70,7 @@ _HOMES = {
     "diagnose": "_core.api",
     "evaluate": "_core.api",
     "load_run": "_core.api",
+    "metric": "_records.function_metric",
     "read_corpus": "_readers.corpus",
     "restore": "_core.api",
     "run": "_core.api",

@@ -44,10 +44,11 @@ def is_refusal(text: str) -> bool:
     >>> is_refusal("Sorry, but I don't know."), is_refusal("I don't know why, but it is 42.")
     (True, False)
     """
-    plain = " ".join(regex.split(r"[^\S\n]+", text.lower().replace("’", "'")))
-    clauses = [clause for clause in _CLAUSE_END.split(plain) if regex.search(r"\w", clause)]
-    declining = [bool(_DECLINES.search(clause)) for clause in clauses]
-    return any(declining) and all(
-        declines or _COURTESY.search(clause)
-        for clause, declines in zip(clauses, declining, strict=True)
-    )
+    plain = "\n".join(" ".join(line.split()) for line in text.lower().replace("’", "'").split("\n"))
+    declines = False
+    for clause in _CLAUSE_END.splititer(plain):
+        if _DECLINES.search(clause):
+            declines = True
+        elif regex.search(r"\w", clause) and not _COURTESY.search(clause):
+            return False
+    return declines

@@ -3,12 +3,20 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import chain
 
 import regex
 
 from ragjury._refusals import is_refusal
 
-__all__ = ["answer_tokens", "is_refusal", "overlap_tokens", "sentences"]
+__all__ = [
+    "answer_tokens",
+    "bleu_tokens",
+    "is_refusal",
+    "meteor_tokens",
+    "overlap_tokens",
+    "sentences",
+]
 
 # These scripts put no spaces between words, so each character stands as one.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -16,7 +24,9 @@ _CHARACTER = rf"[[{_UNSPACED}]&&[\p{{L}}\p{{N}}]]\p{{M}}*"
 _LETTER = rf"[\p{{L}}\p{{N}}--[{_UNSPACED}]]"
 _WORD = rf"{_LETTER}(?:{_LETTER}|\p{{M}})*"
 
-_ASCII_OVERLAP_TOKEN = re.compile(r"[a-z0-9]+")
+_ONLY_LOWER_ALPHANUMERICS = bytes(
+    ord(chr(code).lower()) if chr(code).isalnum() and code < 128 else 32 for code in range(256)
+)
 _OVERLAP_TOKEN = regex.compile(rf"{_CHARACTER}|{_WORD}", regex.V1)
 # A sign counts only where a number starts, and a point only between digits: -5, 3.5, but covid-19.
 _ANSWER_TOKEN = regex.compile(
@@ -37,23 +47,89 @@ _SENTENCE_END = regex.compile(
     r"|(?<=[。！？][」』”]?)(?![」』”])|\n",
     regex.MULTILINE,
 )
+# The rules of WMT's mteval-v13a, in their order.
+_BLEU_ENTITIES = {"<skipped>": "", "-\n": "", "&quot;": '"', "&amp;": "&", "&lt;": "<", "&gt;": ">"}
+_BLEU_MARKS = '!"#$%&()*+/:;<=>?@[\\]^_`{|}~'
+_BLEU_RULES = (
+    (re.compile(r"(\D)([.,])"), r"\1 \2 "),
+    (re.compile(r"([.,])(\D)"), r" \1 \2"),
+    (re.compile(r"(\d)-"), r"\1 - "),
+)
+# The same where no two points or commas meet, and far quicker, since each starts at its mark.
+_BLEU_PLAIN_RULES = (
+    (re.compile(r"\.(?:(?!\d)|(?<!\d\.))"), " . "),
+    (re.compile(r",(?:(?!\d)|(?<!\d,))"), " , "),
+    (re.compile(r"-(?<=\d-)"), " - "),
+)
+_UNSPACED_OR_MARK = regex.compile(rf"{_CHARACTER}|[[\p{{P}}\p{{S}}]--[\x00-\x7f]]", regex.V1)
 _ARTICLES = frozenset({"a", "an", "the"})
 
-# Korean particles and copulas, longest first.
+# Korean particles, copulas, and the verbs that follow a noun (하다, 되다), longest first.
 _ENDINGS = (
+    *("하였습니다", "되었습니다", "했습니다", "됐습니다", "합니다", "됩니다", "하였다", "되었다"),
+    *(
+        "했어요",
+        "이라고",
+        "이라는",
+        "이었으며",
+        "였으며",
+        "으로서",
+        "으로써",
+        "했다",
+        "됐다",
+        "한다",
+    ),
+    *("된다", "하다", "되다", "해요", "라고", "라는", "로서", "로써", "한테", "께서", "마다"),
     *("이었습니다", "였습니다", "입니다", "이에요", "이었다", "에서", "에게", "으로", "부터"),
     *("까지", "보다", "처럼", "이다", "예요", "였다", "이며", "이고", "이란"),
     *("은", "는", "이", "가", "을", "를", "과", "와", "의", "에", "로"),
 )
-_AFTER_CONSONANT = frozenset({"은", "이", "을", "과", "으로"})
-_AFTER_VOWEL = frozenset({"는", "가", "를", "와"})
+_AFTER_CONSONANT = frozenset({"은", "이", "을", "과", "으로", "이라고", "이라는"})
+_AFTER_VOWEL = frozenset({"는", "가", "를", "와", "라고", "라는"})
 
 
 def overlap_tokens(text: str) -> list[str]:
     """Words for ROUGE. On ASCII text these are rouge-score's: runs of letters and digits."""
     if text.isascii():
-        return _ASCII_OVERLAP_TOKEN.findall(text.lower())
-    return [_stem(token) for token in _OVERLAP_TOKEN.findall(_fold(text))]
+        return text.encode().translate(_ONLY_LOWER_ALPHANUMERICS).decode().split()
+    return [token for word in _fold(text).split() for token in _overlap_tokens(word)]
+
+
+# Splitting at spaces and remembering the words is several times faster than a pattern over all.
+@lru_cache(maxsize=65_536)
+def _overlap_tokens(word: str) -> tuple[str, ...]:
+    return tuple(map(_stem, _OVERLAP_TOKEN.findall(word)))
+
+
+def bleu_tokens(text: str) -> list[str]:
+    """Words and marks, in their own case. On ASCII text these are sacreBLEU's ("13a")."""
+    text = unicodedata.normalize("NFKC", text.rstrip())
+    for entity, meant in _BLEU_ENTITIES.items():
+        if entity[0] in text:
+            text = text.replace(entity, meant)
+    for mark in _BLEU_MARKS:
+        if mark in text:
+            text = text.replace(mark, f" {mark} ")
+    text = f" {text} "
+    is_plain = ".." not in text.replace(",", ".")
+    for pattern, spaced in _BLEU_PLAIN_RULES if is_plain else _BLEU_RULES:
+        text = pattern.sub(spaced, text)
+    return _in_any_script(text)
+
+
+def meteor_tokens(text: str) -> list[str]:
+    """On ASCII text, NLTK's words of each sentence."""
+    from nltk.tokenize import word_tokenize
+
+    parts = sentences(unicodedata.normalize("NFKC", text))
+    words = (word for part in parts for word in word_tokenize(part, preserve_line=True))
+    return [token for word in words for token in _in_any_script(word)]
+
+
+def _in_any_script(words: str) -> list[str]:
+    if words.isascii():
+        return words.split()
+    return list(map(_stem, _UNSPACED_OR_MARK.sub(r" \g<0> ", words).split()))
 
 
 def answer_tokens(text: str) -> list[str]:
@@ -62,12 +138,18 @@ def answer_tokens(text: str) -> list[str]:
     >>> answer_tokens("The answer is -3.5, not 1,000.")
     ['answer', 'is', '-3.5', 'not', '1000']
     """
-    folded = _MINUS.sub("-", _fold(_POWER.sub(" ", text)))
-    folded = _BARE_DECIMAL.sub("0.", _SILENT_MARK.sub("", folded))
-    tokens: list[str] = _ANSWER_TOKEN.findall(folded)
+    tokens = list(chain.from_iterable(map(_answer_tokens, text.split())))
     # A last "a" is no article: vitamin A, option A.
-    kept = [token for token in tokens[:-1] if token not in _ARTICLES] + tokens[-1:]
-    return kept if text.isascii() else [_stem(token) for token in kept]
+    return [token for token in tokens[:-1] if token not in _ARTICLES] + tokens[-1:]
+
+
+@lru_cache(maxsize=65_536)
+def _answer_tokens(word: str) -> tuple[str, ...]:
+    if word.isascii() and (bare := word.rstrip(".,;:!?")).isalnum():
+        return (bare.lower(),)
+    folded = _MINUS.sub("-", _fold(_POWER.sub(" ", word)))
+    folded = _BARE_DECIMAL.sub("0.", _SILENT_MARK.sub("", folded))
+    return tuple(map(_stem, _ANSWER_TOKEN.findall(folded)))
 
 
 def sentences(text: str) -> list[str]:

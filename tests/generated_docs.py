@@ -1,5 +1,6 @@
 """The reference pages that are generated from the code. `make docs` rewrites them."""
 
+import inspect
 from itertools import groupby
 from pathlib import Path
 
@@ -32,7 +33,8 @@ def metric_sections():
             for m in (offer.metric for offer in members)
         ]
         table = "\n".join(["| Metric | Meaning | Needs | Better |", "|---|---|---|---|", *rows])
-        yield f"## {family}\n\n{type(members[0].evaluator).__doc__}\n\n{table}"
+        rules = dict.fromkeys(inspect.cleandoc(type(o.evaluator).__doc__) for o in members)
+        yield "\n\n".join([f"## {family}", *rules, table])
 
 
 def pages():

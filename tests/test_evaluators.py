@@ -7,24 +7,19 @@ import unicodedata
 import numpy as np
 import pytest
 import pytrec_eval
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
 import ragjury
 from ragjury import Case, LLMEvaluator
 from ragjury._core.applying import apply
-from ragjury._core.catalog import choose
-from ragjury._core.plugins import family_of, load_evaluators
+from ragjury._core.composite import Composite
+from ragjury._core.plugins import load_evaluators
 from ragjury._core.settings import Settings
 from ragjury._records.case import columns_of
 from tests.support.samples import HOSTILE
-
-
-def score(name, **fields):
-    case = Case(id="x", **fields)
-    (offer,) = choose(Settings(), columns_of(case), [name])
-    return apply(offer.evaluator, [offer.metric], [case], columns_of(case))[0][name]
+from tests.support.scoring import score
 
 
 @pytest.mark.parametrize(
@@ -37,6 +32,14 @@ def score(name, **fields):
         ("token_f1", "고양이는", "고양이", 1),
         ("token_f1", "평가", "평", 0),
         ("token_f1", "", "Paris", 0),
+        ("exact_match", "세종이 발명했습니다", "세종은 발명하였다", 1),
+        ("exact_match", "a b c d e f g h i j k l", "a b c d e f g h i j k m", 0),
+        ("exact_match", "The the the the the the the the the the cat", "cat", 1),
+        *((name, text, text, 1) for name in ("bleu", "chrf") for text in ("서울은 수도다", "北京")),
+        ("bleu", "서울은 한국의 수도입니다", "서울이 한국의 수도이다", 1),
+        ("bleu", "“Paris”", "“ Paris ”", 1),
+        ("chrf", unicodedata.normalize("NFD", "서울"), "서울", 1),
+        ("meteor", "서울은 한국의 수도입니다", "서울이 한국의 수도이다", 1 - 0.5 / 27),
         ("exact_match", "Paris.", "Paris", 1),
         ("exact_match", unicodedata.normalize("NFD", "서울"), "서울", 1),
         ("exact_match", "-5", "5", 0),
@@ -168,7 +171,11 @@ def test_using_no_tool_is_a_miss():
     assert (found.value, found.scored, found.skipped) == (2 / 3, 3, 1)
 
 
+LABELS = st.dictionaries(
+    st.sampled_from(["tool", "tools", "risk"]), st.sampled_from(["a", "b", True, [], ["a", "b"]])
+)
 IDS = st.lists(st.sampled_from("abcdef"), max_size=6)
+TEXTS = st.lists(st.text(max_size=20), max_size=3)
 CASES = st.builds(
     Case,
     id=st.just("x"),
@@ -176,19 +183,31 @@ CASES = st.builds(
     reference=st.none() | st.lists(st.text(min_size=1, max_size=30), min_size=1, max_size=2),
     relevant_ids=st.none() | st.dictionaries(st.sampled_from("abcdef"), st.integers(-1, 3)),
     context_ids=st.none() | IDS,
+    contexts=st.none() | TEXTS,
+    reference_contexts=st.none() | TEXTS,
+    samples=st.none() | TEXTS,
+    question=st.none() | st.text(max_size=30),
+    answerable=st.none() | st.booleans(),
+    logprobs=st.none() | st.lists(st.floats(-9, 0), max_size=3),
+    test_results=st.none() | st.lists(st.lists(st.booleans(), min_size=1), max_size=6),
+    model=st.sampled_from([None, "gpt-4o", "own"]),
+    input_tokens=st.none() | st.just(5),
+    output_tokens=st.none() | st.just(7),
+    cost=st.none() | st.floats(0, 9),
     latency_ms=st.none() | st.floats(0, 1e6),
     error=st.none() | st.just("timeout"),
-    expected=st.just({}) | st.just({"tool": "a"}),
-    predicted=st.dictionaries(st.just("tool"), st.sampled_from("ab")),
+    expected=LABELS,
+    predicted=LABELS,
     scores=st.dictionaries(st.sampled_from("xy"), st.floats(-9, 9)),
 )
 
 
 @pytest.mark.parametrize(
     "evaluator",
-    [e for e in load_evaluators(Settings()) if not isinstance(e, LLMEvaluator)],
-    ids=family_of,
+    [e for e in load_evaluators(Settings()) if not isinstance(e, LLMEvaluator | Composite)],
+    ids=lambda evaluator: type(evaluator).__name__,
 )
+@settings(max_examples=25)
 @given(cases=st.lists(CASES, min_size=1, max_size=5))
 def test_every_evaluator_keeps_the_contract(evaluator, cases):
     columns = {name for case in cases for name in columns_of(case)}

@@ -1,5 +1,7 @@
 """The `ragjury` command. Commands import the library when they run, to keep `--help` quick."""
 
+import atexit
+import gc
 import sys
 from typing import Any
 
@@ -18,6 +20,9 @@ class _Commands(click.Group):
         # A console that cannot show a character should not end the command.
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(errors="replace")
+        # A run is millions of small objects with no cycles, which the default would scan in vain.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except RagJuryError as error:

@@ -183,5 +183,8 @@ def metrics(as_json: bool) -> None:
             {"metrics": {o.metric.name: {"family": o.family, **asdict(o.metric)} for o in offers}}
         )
         return
-    rows = ([o.metric.name, o.family, o.metric.meaning, ", ".join(o.metric.needs)] for o in offers)
-    print_tables(table(["Metric", "Family", "Meaning", "Needs"], [], rows))
+    rows = (
+        [o.metric.name, o.metric.stage, o.family, o.metric.meaning, ", ".join(o.metric.needs)]
+        for o in offers
+    )
+    print_tables(table(["Metric", "Stage", "Family", "Meaning", "Needs"], [], rows))

@@ -1,10 +1,10 @@
-"""The Python API's entry points."""
+"""The Python API's entry points. Each imports what only it needs, to keep the others quick."""
 
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ragjury._core import backups, diagnosing, importing, running
+from ragjury._core import importing
 from ragjury._core.catalog import Wanted
 from ragjury._core.computing import Progress
 from ragjury._core.ordering import Order
@@ -93,6 +93,8 @@ def run(
         InputError: The input or the target cannot be used.
         ServiceError: The target cannot be reached, or the database or the judge failed.
     """
+    from ragjury._core import running
+
     workspace = open_workspace(database)
     options = {"parameters": parameters, "concurrency": concurrency, "timeout_s": timeout_s}
     stored, notes = running.run(
@@ -139,6 +141,8 @@ def diagnose(
         InputError: An argument or the checks file cannot be used.
         ServiceError: The server cannot be reached.
     """
+    from ragjury._core import diagnosing
+
     workspace = open_workspace(database)
     return diagnosing.diagnose(
         workspace,
@@ -152,9 +156,13 @@ def diagnose(
 
 def backup(file: str | os.PathLike[str], *, database: Address = None) -> dict[str, int]:
     """Save RagJury's database to one new file. Returns each table's number of rows."""
+    from ragjury._core import backups
+
     return backups.back_up(open_workspace(database), file)
 
 
 def restore(file: str | os.PathLike[str], *, database: Address = None) -> dict[str, int]:
     """Load a backup into an empty database, of either kind. Returns each table's number of rows."""
+    from ragjury._core import backups
+
     return backups.restore(open_workspace(database), file)

@@ -10,7 +10,7 @@ from ragjury._judge.requests import CaseError
 from ragjury._records.case import Case, is_golden
 from ragjury._records.evaluator import Evaluator
 from ragjury._records.llm import Judge, LLMEvaluator
-from ragjury._records.metric import Claim, Metric, Score, Span
+from ragjury._records.metric import FAILED, FALSE_ALARM, FOUND, MISSED, Claim, Metric, Score, Span
 from ragjury._records.storable import storable
 
 _ROUNDING_SLACK = 1e-9
@@ -24,12 +24,12 @@ def apply(
     results: list[dict[str, Score]] = []
     for case in cases:
         missing = {key: [name for name in key if _lacks(case, name)] for key in needs}
+        is_plain = not case.error and not any(missing.values())
         results.append(
             {
                 metric.name: score
-                for metric in metrics
-                if (missing[metric.needs] or case.error)
-                if (score := _foregone(metric, case, missing[metric.needs], columns))
+                for metric in (() if is_plain else metrics)
+                if (score := _foregone(evaluator, metric, case, missing[metric.needs], columns))
             }
         )
     open_cases = [index for index, scores in enumerate(results) if len(scores) < len(metrics)]
@@ -49,7 +49,7 @@ async def apply_judged(offer: Offer, case: Case, columns: Collection[str], judge
     metric, evaluator = offer.metric, offer.evaluator
     assert isinstance(evaluator, LLMEvaluator)
     missing = [name for name in metric.needs if _lacks(case, name)]
-    if score := _foregone(metric, case, missing, columns):
+    if score := _foregone(evaluator, metric, case, missing, columns):
         return score
     try:
         return _checked({metric.name: await evaluator.judge(metric.name, case, judge)}, metric)
@@ -68,13 +68,20 @@ def _lacks(case: Case, column: str) -> bool:
 
 
 def _foregone(
-    metric: Metric, case: Case, missing: list[str], columns: Collection[str]
+    evaluator: Evaluator, metric: Metric, case: Case, missing: list[str], columns: Collection[str]
 ) -> Score | None:
     """The score of a case that the evaluator need not see."""
     least, greatest = metric.bounds
     could_have_scored = all(name in columns and not is_golden(name) for name in missing)
     # The worst value, so that crashing on hard cases cannot improve a run.
     if case.error and least is not None and greatest is not None and could_have_scored:
+        try:
+            if (own := evaluator.score_failure(metric.name, case)) is not None:
+                return _checked({metric.name: own}, metric)
+        except Exception as error:
+            return Score.error(storable(describe(error)))
+        if metric.counts_classes:
+            return Score.error("The system failed, and the evaluator has no score_failure.")
         worst = least if metric.higher_is_better else greatest
         return Score(float(worst), "The system failed on this case, so it gets the worst value.")
     return Score.skipped(f"The case has no {' and no '.join(missing)}.") if missing else None
@@ -103,6 +110,11 @@ def _checked(answer: Mapping[str, Any], metric: Metric) -> Score:
     given = answer.get(metric.name)
     score = given if isinstance(given, Score) else Score(given)
     reason = storable(str(score.reason))
+    # Most scores are a plain share with a reason, and need no more than this.
+    is_plain = reason is score.reason and not (score.spans or score.claims or metric.counts_classes)
+    is_share = type(score.value) is float and metric.bounds == (0, 1) and 0 <= score.value <= 1
+    if is_plain and is_share and score.status == "ok":
+        return score
     if score.status in ("skipped", "error"):
         return Score(None, reason, (), score.status)
     if score.value is None:
@@ -121,9 +133,18 @@ def _checked(answer: Mapping[str, Any], metric: Metric) -> Score:
         ]
     except (TypeError, ValueError, AttributeError, OverflowError) as error:
         return Score.error(storable(f"The evaluator's result is malformed. {describe(error)}"))
+    if metric.counts_classes and not _names_classes(value, claims):
+        return Score.error(f"The reducer {metric.reducer} needs a score from Score.classes.")
     least = -1e100 if metric.bounds[0] is None else metric.bounds[0]
     greatest = 1e100 if metric.bounds[1] is None else metric.bounds[1]
     if not least - _ROUNDING_SLACK <= value <= greatest + _ROUNDING_SLACK:
         cause = f"not a number within the bounds {metric.bounds}"
         return Score.error(f"The evaluator gave {quote(value)}, which is {cause}.")
     return Score(float(min(max(value, least), greatest)), reason, spans, claims=claims)
+
+
+def _names_classes(value: float, claims: Sequence[Claim]) -> bool:
+    return (bool(claims) or value == 1) and all(
+        claim.verdict == FAILED or (claim.text and claim.verdict in (FOUND, MISSED, FALSE_ALARM))
+        for claim in claims
+    )

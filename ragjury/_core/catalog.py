@@ -2,13 +2,16 @@
 
 import dataclasses
 import hashlib
+import inspect
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from ragjury._core import composite
+from ragjury._core.composite import Composite
 from ragjury._core.criterion_judge import CriterionJudge
-from ragjury._core.plugins import describe, family_of, load_evaluators
+from ragjury._core.plugins import describe, family_of, is_built_in, load_evaluators
 from ragjury._core.settings import Settings
 from ragjury._errors import InputError, quote, unknown
 from ragjury._records.evaluator import Evaluator
@@ -20,7 +23,7 @@ from ragjury._records.rubric import Criterion
 Wanted: TypeAlias = str | Evaluator | Iterable[str | Evaluator] | None
 
 # Stands in for a run's columns where there is no run.
-_EXAMPLE_COLUMNS = ("scores.NAME",)
+_EXAMPLE_COLUMNS = ("scores.NAME", "expected_X")
 
 
 @dataclass(frozen=True)
@@ -29,12 +32,16 @@ class Offer:
 
     metric: Metric
     evaluator: Evaluator
-    # The models and prompts of a judged metric, once it is known that they are there.
-    judged_with: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    # A judged metric's models and prompts, or a composite's parts, once they are known.
+    rests_on: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     @property
     def is_judged(self) -> bool:
         return isinstance(self.evaluator, LLMEvaluator)
+
+    @property
+    def is_composite(self) -> bool:
+        return isinstance(self.evaluator, Composite)
 
     @property
     def family(self) -> str:
@@ -44,7 +51,7 @@ class Offer:
     def settings(self) -> dict[str, Any]:
         fields = dataclasses.fields(self.evaluator)
         values = {f.name: getattr(self.evaluator, f.name) for f in fields if f.compare}
-        return dict(json.loads(json.dumps({**values, **self.judged_with}, default=_stable)))
+        return dict(json.loads(json.dumps({**values, **self.rests_on}, default=_stable)))
 
     @property
     def fingerprint(self) -> str:
@@ -64,21 +71,23 @@ def _stable(value: Any) -> Any:
     return getattr(value, "__qualname__", None) or str(value)
 
 
-def catalogue(settings: Settings) -> list[Offer]:
+def catalogue(settings: Settings, columns: Collection[str] = _EXAMPLE_COLUMNS) -> list[Offer]:
+    """Every metric, whether or not the columns allow it."""
     example = CriterionJudge(Criterion(name="CRITERION", type="yes_no"))
     any_criterion = Metric(
         "judge.CRITERION", "The judge's answer to a rubric's criterion, on its scale.", ("answer",)
     )
-    return [*_offers(load_evaluators(settings), _EXAMPLE_COLUMNS), Offer(any_criterion, example)]
+    return [*_offers(load_evaluators(settings), columns), Offer(any_criterion, example)]
 
 
 def itemised(wanted: Wanted) -> tuple[list[str], list[Evaluator]]:
     if isinstance(wanted, str):
         wanted = wanted.split(",")
-    asked = [wanted] if isinstance(wanted, Evaluator) else list(wanted or ())
+    asked = list(wanted) if isinstance(wanted, Iterable) else [wanted] * (wanted is not None)
     for item in asked:
         if not isinstance(item, str | Evaluator):
-            raise InputError(f"metrics takes names and Evaluator instances, not {quote(item)}.")
+            hint = " Put @ragjury.metric on the function." * inspect.isfunction(item)
+            raise InputError(f"metrics takes names and evaluators, not {quote(item)}.{hint}")
     names = [item.strip() for item in asked if isinstance(item, str) and item.strip()]
     return names, [item for item in asked if isinstance(item, Evaluator)]
 
@@ -88,15 +97,47 @@ def choose(settings: Settings, columns: Collection[str], wanted: Wanted) -> list
     names, given = itemised(wanted)
     evaluators = [e for e in _widened(settings, names) if family_of(e) not in map(family_of, given)]
     offers = _offers(evaluators + given, columns)
-    allowed = [offer for offer in offers if all(need in columns for need in offer.metric.needs)]
-    if not names and not given:
-        return [offer for offer in allowed if offer.evaluator.quick]
-
+    allowed = [offer for offer in offers if _is_allowed(offer, columns)]
     families = {family_of(evaluator) for evaluator in evaluators + given}
-    chosen: set[str] = set()
+    chosen = {o.metric.name for o in allowed if o.evaluator.quick and not (names or given)}
     for name in names + [family_of(evaluator) for evaluator in given]:
         chosen |= {offer.metric.name for offer in _meant_by(name, offers, allowed, families)}
-    return [offer for offer in offers if offer.metric.name in chosen]
+    by_name = {offer.metric.name: offer for offer in offers}
+    if (whole := by_name.get(composite.NAME)) and isinstance(whole.evaluator, Composite):
+        parts = set(whole.evaluator.weights)
+        if composite.NAME in map(str.lower, names):
+            _check_parts(parts, by_name)
+            chosen |= parts
+        elif parts and parts <= chosen and composite.NAME in chosen:
+            _check_parts(parts, by_name)
+        else:
+            chosen.discard(composite.NAME)
+    return _prepared([offer for offer in offers if offer.metric.name in chosen])
+
+
+def _is_allowed(offer: Offer, columns: Collection[str]) -> bool:
+    return all(need in columns for need in offer.metric.needs)
+
+
+def _check_parts(names: Collection[str], offers: Mapping[str, Offer]) -> None:
+    if not names:
+        raise InputError(f"{composite.NAME} cannot be scored. {composite.HOW_TO_WEIGH}")
+    where = "ragjury.toml, evaluators.composite.weights"
+    for name in sorted(names):
+        if name not in offers:
+            raise InputError(f"{where}: {unknown('metric for this data', name, offers)}")
+        if None in offers[name].metric.bounds or offers[name].metric.reducer != "mean":
+            raise InputError(f"{where}: {name} is not a mean with both bounds.")
+
+
+def _prepared(offers: list[Offer]) -> list[Offer]:
+    """Each evaluator is told once what is wanted of it, so that its metrics still share one."""
+    wanted: dict[int, list[str]] = {}
+    for offer in offers:
+        wanted.setdefault(id(offer.evaluator), []).append(offer.metric.name)
+    evaluators = {id(offer.evaluator): offer.evaluator for offer in offers}
+    told = {key: evaluators[key].for_metrics(names) for key, names in wanted.items()}
+    return [dataclasses.replace(offer, evaluator=told[id(offer.evaluator)]) for offer in offers]
 
 
 def available(settings: Settings, columns: Collection[str], names: Sequence[str]) -> list[str]:
@@ -107,7 +148,8 @@ def available(settings: Settings, columns: Collection[str], names: Sequence[str]
 
 def _widened(settings: Settings, names: Sequence[str]) -> list[Evaluator]:
     evaluators = load_evaluators(settings)
-    for name in names:
+    parts = [name for e in evaluators if isinstance(e, Composite) for name in e.weights]
+    for name in [*names, *parts]:
         evaluators = [evaluator.including(name.lower()) for evaluator in evaluators]
     return evaluators
 
@@ -118,7 +160,8 @@ def _meant_by(
     for spelling in (name, name.lower()):
         if spelling == "all":
             return allowed
-        if spelling in families:
+        own = [o for o in offers if o.metric.name == spelling and not is_built_in(o.evaluator)]
+        if spelling in families and not (own and own[0].family != spelling):
             # Where the data allows none of a family, all of it is skipped, which shows why.
             for candidates in (allowed, offers):
                 if members := [offer for offer in candidates if offer.family == spelling]:
@@ -144,7 +187,8 @@ def _offers(evaluators: Sequence[Evaluator], columns: Collection[str]) -> list[O
                 raise InputError(
                     f"The evaluator {family} declares {name}, a name kept for rubrics."
                 )
-            if name in offers:
+            if name in offers and is_built_in(evaluator) == is_built_in(offers[name].evaluator):
                 raise InputError(f"Both {quote(offers[name].family)} and {family} declare {name}.")
+            # A user's metric stays theirs when a later release adds one of its name.
             offers[name] = Offer(metric, evaluator)
     return sorted(offers.values(), key=lambda offer: STAGES.index(offer.metric.stage))

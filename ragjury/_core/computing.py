@@ -1,11 +1,12 @@
 """Working out the metrics that need no judge, in batches that each commit."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from ragjury._core.applying import apply
 from ragjury._core.catalog import Offer
-from ragjury._core.results import aggregate
+from ragjury._core.composite import Composite
+from ragjury._core.samples import load_sample
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, quote
 from ragjury._records.case import Case
@@ -29,8 +30,13 @@ def unfinished(workspace: Workspace, run: RunInfo, offers: Sequence[Offer]) -> l
 
 
 def compute(
-    workspace: Workspace, run: RunInfo, offers: Sequence[Offer], progress: Progress
+    workspace: Workspace,
+    run: RunInfo,
+    offers: Sequence[Offer],
+    progress: Progress,
+    at_hand: Callable[[int], Case] | None = None,
 ) -> None:
+    """`at_hand` gives a case by its place in the run, where that saves reading it back."""
     if not (metrics := unfinished(workspace, run, offers)):
         return
     by_name = {offer.metric.name: offer for offer in offers}
@@ -39,7 +45,8 @@ def compute(
         output_ids = runs.output_ids(tx, run.id)
     done = 0
     for batch in batches(output_ids, BATCH):
-        _score_batch(workspace, run, pending, batch)
+        known = {o: at_hand(place) for place, o in enumerate(batch, done)} if at_hand else None
+        _score_batch(workspace, run, pending, batch, known)
         done += len(batch)
         progress(done, len(output_ids))
     close(workspace, run, metrics)
@@ -50,9 +57,30 @@ def close(workspace: Workspace, run: RunInfo, metrics: Sequence[RunMetric]) -> N
     for metric in metrics:
         with workspace.write() as tx:
             _claim(tx, run, [metric.id])
-            values = scores.values(tx, run.id, metric)
-            if len(values) == run.cases:
-                scores.save_aggregate(tx, metric.id, aggregate(metric, values.values(), run.cases))
+            if not (aggregate := load_sample(tx, run, metric).aggregate()).pending:
+                scores.save_aggregate(tx, metric.id, aggregate)
+
+
+def combine(workspace: Workspace, run: RunInfo, offer: Offer) -> None:
+    """The composite, on the cases that have all its parts by now."""
+    assert isinstance(offer.evaluator, Composite)
+    for metric in unfinished(workspace, run, [offer]):
+        with workspace.write() as tx:
+            parts = {
+                part.metric: scores.values(tx, run.id, part)
+                for part in scores.list_metrics(tx, run.id)
+                if offer.rests_on["parts"].get(part.name) == part.fingerprint
+            }
+            if len(parts) < len(offer.evaluator.weights):
+                raise InputError(f"A part of {metric.name} was rescored meanwhile. Ask again.")
+            for batch in batches(runs.output_ids(tx, run.id), BATCH):
+                combined = {
+                    o: offer.evaluator.combine({part: found[o] for part, found in parts.items()})
+                    for o in batch
+                    if all(o in found for found in parts.values())
+                }
+                store(tx, run, {metric.id: combined})
+        close(workspace, run, [metric])
 
 
 def store(tx: Transaction, run: RunInfo, by_metric: Mapping[int, Mapping[int, Score]]) -> None:
@@ -68,15 +96,24 @@ def store(tx: Transaction, run: RunInfo, by_metric: Mapping[int, Mapping[int, Sc
 
 
 def _score_batch(
-    workspace: Workspace, run: RunInfo, pending: Mapping[int, Offer], batch: list[int]
+    workspace: Workspace,
+    run: RunInfo,
+    pending: Mapping[int, Offer],
+    batch: list[int],
+    known: dict[int, Case] | None,
 ) -> None:
     with workspace.read() as tx:
         done = scores.already_scored(tx, list(pending), batch)
-        cases = runs.load_cases(tx, [o for o in batch if any(o not in done[m] for m in pending)])
+        cases = known or runs.load_cases(tx, _lacking(batch, done, pending))
     if cases:
         computed = _compute(pending, cases, done, run)
         with workspace.write() as tx:
             store(tx, run, computed)
+
+
+def _lacking(outputs: Iterable[int], done: Mapping[int, set[int]], ids: Iterable[int]) -> list[int]:
+    finished = set.intersection(*(done[metric_id] for metric_id in ids))
+    return [output_id for output_id in outputs if output_id not in finished]
 
 
 def _compute(
@@ -87,7 +124,7 @@ def _compute(
         by_evaluator[id(offer.evaluator)][metric_id] = offer
     computed = {}
     for group in by_evaluator.values():
-        todo = [o for o in cases if any(o not in done[metric_id] for metric_id in group)]
+        todo = _lacking(cases, done, group)
         evaluator = next(iter(group.values())).evaluator
         metrics = [offer.metric for offer in group.values()]
         results = apply(evaluator, metrics, [cases[o] for o in todo], run.columns)
@@ -98,5 +135,5 @@ def _compute(
 
 def _claim(tx: Transaction, run: RunInfo, metric_ids: list[int]) -> None:
     runs.touch(tx, run.id)
-    if not set(metric_ids) <= {metric.id for metric in scores.list_metrics(tx, run.id)}:
+    if not set(metric_ids) <= scores.planned_ids(tx, run.id):
         raise InputError(f"{quote(run.name)} was deleted or rescored while it was being scored.")

@@ -20,11 +20,13 @@ from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of, rea
 from ragjury._readers.naming import ColumnMap
 from ragjury._readers.rows import Row, read_sheet
 from ragjury._readers.tool_exports import RUN
-from ragjury._records.case import columns_of, join_halves, slices_of
+from ragjury._records.case import GROUPS, columns_of, join_halves, slices_of
 from ragjury._records.names import numbered
 from ragjury._records.run import RunInfo
 from ragjury._store import datasets, judgments, pending, queues, runs
 from ragjury._store.database import Transaction, take_turns
+
+_NESTED = {*GROUPS, "tags"}
 
 
 @dataclass(frozen=True)
@@ -125,7 +127,13 @@ def store_and_score(
     columns: dict[str, object] = {}
     tags: dict[str, str] = {}
     pairs = [(half, outputs[half["id"]]) for half in golden if half["id"] in outputs]
+    shapes = set()
     for pair in pairs:
+        # Most cases have the same columns as one before them.
+        shape = tuple((k, *v) if k in _NESTED else k for half in pair for k, v in half.items())
+        if shape in shapes and not by:
+            continue
+        shapes.add(shape)
         case = join_halves(*pair)
         columns |= columns_of(case)
         tags.update(slices_of(case) if by else ())

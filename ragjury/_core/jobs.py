@@ -102,10 +102,6 @@ def list_jobs(
         return jobs.list_jobs(tx, run_id=run.id if run else None, kind="score", most=most)
 
 
-def usage(workspace: Workspace, run: RunInfo) -> Usage:
-    return sum((job.usage for job in list_jobs(workspace, run)), Usage())
-
-
 def submit_drill(
     workspace: Workspace, target: Target, drills: Sequence[str], ddl: str | None
 ) -> None:

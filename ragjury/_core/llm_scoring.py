@@ -53,7 +53,7 @@ class JudgeWork:
         self._endpoint, self._dialect = judge_endpoint(), Dialect()
         self._stop = threading.Event()
         endpoints = [self._endpoint]
-        if any("embedding_model" in offer.judged_with for offer in offers):
+        if any("embedding_model" in offer.rests_on for offer in offers):
             endpoints.append(embedding_endpoint())
         prices = {e: price_of(e.model, workspace.settings.prices) for e in endpoints}
         budget = self._options.budget if budget is None else budget

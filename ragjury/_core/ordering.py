@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from ragjury._core import criterion_judge
 from ragjury._core.catalog import Offer, Wanted, available, choose, itemised
+from ragjury._core.composite import NAME as COMPOSITE
+from ragjury._core.composite import Composite
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, quote, some
 from ragjury._judge.endpoints import HOW_TO_CONNECT, embedding_endpoint, judge_endpoint
@@ -61,11 +63,27 @@ def for_columns(
             if offer.metric.name in map(str.lower, names) or offer.evaluator in [*given, *judges]:
                 raise InputError(f"{offer.metric.name} cannot be scored. {error}") from None
             left_out.setdefault(str(error), []).append(offer.metric.name)
+    ready = _with_parts(ready, left_out)
     for family in {offer.family for offer in offers} - {offer.family for offer in ready}:
         if family in map(str.lower, names):
             raise InputError(f"The family {quote(family)} cannot be scored. {next(iter(left_out))}")
     notes += [f"Left out {some(metrics, 12)}. {cause}" for cause, metrics in left_out.items()]
     return Choice(ready, notes, not order.resumes)
+
+
+def _with_parts(offers: list[Offer], left_out: dict[str, list[str]]) -> list[Offer]:
+    """Add its parts' fingerprints to a composite's; or leave it out with one of them."""
+    prints = {offer.metric.name: offer for offer in offers}
+    kept = []
+    for offer in offers:
+        if not isinstance(offer.evaluator, Composite):
+            kept.append(offer)
+        elif (weights := offer.evaluator.weights).keys() <= prints.keys():
+            parts = {name: prints[name].fingerprint for name in weights}
+            kept.append(replace(offer, rests_on={"parts": parts}))
+        else:
+            next(names for names in left_out.values() if weights.keys() & names).append(COMPOSITE)
+    return kept
 
 
 def _with_judge(offer: Offer, temperature: float) -> Offer:
@@ -77,7 +95,7 @@ def _with_judge(offer: Offer, temperature: float) -> Offer:
     if evaluator.embeds(name):
         parts["embedding_model"] = embedding_endpoint().model
     parts |= {"temperature": float(temperature), "basis": evaluator.basis(name)}
-    return replace(offer, judged_with=parts)
+    return replace(offer, rests_on=parts)
 
 
 def for_run(workspace: Workspace, run: RunInfo, order: Order) -> Choice:
@@ -107,7 +125,7 @@ def for_run(workspace: Workspace, run: RunInfo, order: Order) -> Choice:
     if resumes and notes and not offers:
         raise InputError(f"The scoring cannot go on. {' '.join(notes)}")
     if not resumes and not names:
-        offers = choose(workspace.settings, run.columns, None)
+        offers = for_columns(workspace, run.columns, Order(), run).offers
     return Choice(offers, notes, not resumes)
 
 
@@ -123,15 +141,15 @@ def among(
             if name not in offered and not criterion_judge.asks_for_one(name):
                 raise InputError("No evaluator here offers that. Hand it to `Run.score`.")
             found = for_columns(workspace, columns, Order([name]), run).offers
-            offers |= {offer.metric.name: offer for offer in found if offer.metric.name == name}
+            offers |= {o.metric.name: o for o in found if name in (o.metric.name, COMPOSITE)}
         except InputError as error:
             cause = str(error).removeprefix(f"{name} cannot be scored. ")
             left_out.setdefault(cause, []).append(name)
     notes = [f"Left out {some(metrics, 12)}. {cause}" for cause, metrics in left_out.items()]
     # Chosen together, the metrics of one evaluator share its work.
-    plain = [name for name, offer in offers.items() if not offer.is_judged]
+    plain = [name for name, o in offers.items() if not (o.is_judged or o.is_composite)]
     together = choose(workspace.settings, columns, plain) if plain else []
-    return Choice(together + [offer for offer in offers.values() if offer.is_judged], notes)
+    return Choice(together + [offer for name, offer in offers.items() if name not in plain], notes)
 
 
 def connected_judge() -> str | None:

@@ -10,25 +10,53 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from ragjury._core.composite import Composite
 from ragjury._core.settings import Settings
 from ragjury._errors import InputError, unknown
+from ragjury._judge.options import price_list
 from ragjury._paths import bundled
 from ragjury._records.evaluator import Evaluator
+from ragjury._records.function_metric import FunctionMetric
 
 _MODULE_PREFIX = "_ragjury_evaluator_"
+# A class to configure, or a decorated function.
+Plugin = type[Evaluator] | FunctionMetric
 
 
 def load_evaluators(settings: Settings) -> list[Evaluator]:
-    classes: list[type[Evaluator]] = []
+    """Ours first. A family's settings go to those of its evaluators that have such a field."""
+    found: list[Plugin] = []
     for folder in (bundled("evaluators"), *settings.evaluator_folders):
         if not folder.is_dir():
             raise InputError(f"ragjury.toml, evaluator_folders: {folder} is not a folder.")
         for path in sorted(folder.glob("[!_.]*.py")):
-            classes += _classes_in(path.resolve(), path.stat().st_mtime_ns)
-    families = {family_of(kind) for kind in classes}
-    for family in settings.evaluators.keys() - families:
-        raise InputError(f"ragjury.toml, evaluators: {unknown('family', family, sorted(families))}")
-    return [_configured(kind, settings.evaluators.get(family_of(kind), {})) for kind in classes]
+            found += _plugins_in(path.resolve(), path.stat().st_mtime_ns)
+        found += [Composite] * (Composite not in found)
+    known: dict[str, list[str]] = {}
+    for plugin in found:
+        known.setdefault(family_of(plugin), []).extend(_settable(plugin))
+    for family, options in settings.evaluators.items():
+        if family not in known:
+            raise InputError(
+                f"ragjury.toml, evaluators: {unknown('family', family, sorted(known))}"
+            )
+        for option in options.keys() - set(known[family]):
+            cause = unknown("setting", option, known[family])
+            raise InputError(f"ragjury.toml, evaluators.{family}: {cause}")
+    return [_configured(p, settings) if isinstance(p, type) else p for p in found]
+
+
+def is_built_in(evaluator: Evaluator) -> bool:
+    return type(evaluator).__module__.startswith(("ragjury.", f"{_own_package()}."))
+
+
+@cache
+def _own_package() -> str:
+    return _package_of(bundled("evaluators").resolve())
+
+
+def _package_of(folder: Path) -> str:
+    return f"{_MODULE_PREFIX}{zlib.crc32(bytes(folder))}"
 
 
 def family_of(evaluator: Evaluator | type[Evaluator]) -> str:
@@ -40,10 +68,10 @@ def family_of(evaluator: Evaluator | type[Evaluator]) -> str:
 
 
 @cache
-def _classes_in(path: Path, modified: int) -> list[type[Evaluator]]:
+def _plugins_in(path: Path, modified: int) -> list[Plugin]:
     """`modified` is part of the cache's key, so that an edited file is loaded again."""
     # Its folder becomes a package, so that it can import helpers: `from . import _helpers`.
-    package = f"{_MODULE_PREFIX}{zlib.crc32(bytes(path.parent))}"
+    package = _package_of(path.parent)
     sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(path.parent)]
     name = f"{package}.{path.stem}"
     spec = importlib.util.spec_from_file_location(name, path)
@@ -60,7 +88,8 @@ def _classes_in(path: Path, modified: int) -> list[type[Evaluator]]:
     return [
         value
         for key, value in vars(module).items()
-        if isinstance(value, type) and issubclass(value, Evaluator)
+        if isinstance(value, FunctionMetric)
+        or (isinstance(value, type) and issubclass(value, Evaluator))
         if value.__module__ == name and not key.startswith("_")
     ]
 
@@ -69,16 +98,24 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _configured(kind: type[Evaluator], options: dict[str, Any]) -> Evaluator:
+def _settable(plugin: Plugin) -> list[str]:
+    fields = dataclasses.fields(plugin) if isinstance(plugin, type) else ()
+    return [field.name for field in fields if not field.name.startswith("_")]
+
+
+def _configured(kind: type[Evaluator], settings: Settings) -> Evaluator:
     where = f"ragjury.toml, evaluators.{family_of(kind)}"
-    if not options:
+    given = settings.evaluators.get(family_of(kind), {})
+    if options := {name: given[name] for name in _settable(kind) if name in given}:
+        from ragjury._readers.documents import validated
+
+        evaluator = validated(options, kind, where)
+    else:
         try:
-            return kind()
+            evaluator = kind()
         except Exception as error:
             raise InputError(f"{where}: {describe(error)}") from error
-    from ragjury._readers.documents import validated
-
-    known = [field.name for field in dataclasses.fields(kind)]
-    for option in options.keys() - set(known):
-        raise InputError(f"{where}: {unknown('setting', option, known)}")
-    return validated(options, kind, where)
+    if is_built_in(evaluator) and hasattr(evaluator, "_prices"):
+        prices: dict[str, Any] = {"_prices": price_list(settings.prices)}
+        return dataclasses.replace(evaluator, **prices)
+    return evaluator

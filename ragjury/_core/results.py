@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from ragjury._core.samples import load_sample
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, count, quote, some, unknown
 from ragjury._readers.table import plain_name
+from ragjury._records.llm import Usage
 from ragjury._records.metric import STAGES, Aggregate, Metric
 from ragjury._records.run import UNTAGGED, Result, RunInfo, RunMetric
-from ragjury._statistics.intervals import Bounds, estimate, likely_bounds
-from ragjury._store import labels, runs, scores
+from ragjury._store import jobs, labels, runs, scores
 from ragjury._store.database import Transaction
 
 
@@ -17,23 +18,6 @@ from ragjury._store.database import Transaction
 class Slice:
     cases: int
     metrics: dict[str, Aggregate]
-
-
-def aggregate(
-    metric: RunMetric, entries: Iterable[float | str], cases: int, bounds: Bounds | None = None
-) -> Aggregate:
-    """`entries` are values or statuses. A case without one is unlabelled, or not yet scored."""
-    listed = list(entries)
-    values = _numbers(listed)
-    bounds = bounds or likely_bounds(values, metric.metric.bounds)
-    absent = cases - len(listed)
-    return Aggregate(
-        *estimate(values, metric.metric.reducer, bounds),
-        scored=len(values),
-        skipped=listed.count("skipped") + (absent if metric.from_labels else 0),
-        errors=listed.count("error"),
-        pending=0 if metric.from_labels else absent,
-    )
 
 
 def metrics_of(tx: Transaction, run: RunInfo) -> list[RunMetric]:
@@ -45,9 +29,7 @@ def results(workspace: Workspace, run: RunInfo) -> dict[str, Result]:
     with workspace.read() as tx:
         return {
             metric.name: Result(
-                metric,
-                metric.aggregate
-                or aggregate(metric, scores.values(tx, run.id, metric).values(), run.cases),
+                metric, metric.aggregate or load_sample(tx, run, metric).aggregate()
             )
             for metric in metrics_of(tx, run)
         }
@@ -59,10 +41,16 @@ def error_notes(workspace: Workspace, run: RunInfo) -> list[str]:
     with workspace.read() as tx:
         for metric in scores.list_metrics(tx, run.id):
             if metric.judge and (metric.aggregate is None or metric.aggregate.errors):
-                reason, times = scores.commonest_error(tx, metric.id)
+                reason, times = scores.commonest_reason(tx, metric.id, "error")
                 if times:
                     notes.append(f"{metric.name} has errors. On {count(times, 'case')}: {reason}")
     return notes
+
+
+def usage(workspace: Workspace, run: RunInfo) -> Usage:
+    """What judging the run has taken."""
+    with workspace.read() as tx:
+        return sum((job.usage for job in jobs.list_jobs(tx, run_id=run.id, kind="score")), Usage())
 
 
 def leading(found: Iterable[Result], most: int = 8) -> list[Result]:
@@ -88,11 +76,7 @@ def ordering_metric(found: dict[str, Result]) -> str | None:
 
 def values(workspace: Workspace, run: RunInfo, metric: RunMetric) -> list[float]:
     with workspace.read() as tx:
-        return _numbers(scores.values(tx, run.id, metric).values())
-
-
-def _numbers(entries: Iterable[float | str]) -> list[float]:
-    return [entry for entry in entries if not isinstance(entry, str)]
+        return list(load_sample(tx, run, metric).values.values())
 
 
 def tags(workspace: Workspace, run: RunInfo) -> dict[str, int]:
@@ -113,23 +97,26 @@ def tag_named(name: str, known: Sequence[str]) -> str:
     raise unknown("tag", name, known, f"The tags are {some(known, 20)}.")
 
 
+def slice_members(tx: Transaction, run: RunInfo, tag: str) -> dict[str, list[int]]:
+    """Largest first. Cases without the tag come last, so that none drops out unseen."""
+    members = runs.slice_outputs(tx, run.id, tag_named(tag, list(runs.tags(tx, run.id))))
+    tagged = {output_id for ids in members.values() for output_id in ids}
+    if len(tagged) < run.cases:
+        rest = [o for o in runs.output_ids(tx, run.id) if o not in tagged]
+        members[UNTAGGED] = members.get(UNTAGGED, []) + rest
+    return members
+
+
 def slices(
     workspace: Workspace, run: RunInfo, tag: str, metrics: Sequence[RunMetric]
 ) -> dict[str, Slice]:
-    """Largest first. Cases without the tag come last, so that none drops out unseen."""
     with workspace.read() as tx:
-        members = runs.slice_outputs(tx, run.id, tag_named(tag, list(runs.tags(tx, run.id))))
-        tagged = {output_id for ids in members.values() for output_id in ids}
-        if len(tagged) < run.cases:
-            rest = [o for o in runs.output_ids(tx, run.id) if o not in tagged]
-            members[UNTAGGED] = members.get(UNTAGGED, []) + rest
+        members = slice_members(tx, run, tag)
         sliced = {value: Slice(len(ids), {}) for value, ids in members.items()}
         for metric in metrics:
-            entries = scores.values(tx, run.id, metric)
-            bounds = likely_bounds(_numbers(entries.values()), metric.metric.bounds)
+            sample = load_sample(tx, run, metric)
             for value, ids in members.items():
-                present = (entries[o] for o in ids if o in entries)
-                sliced[value].metrics[metric.name] = aggregate(metric, present, len(ids), bounds)
+                sliced[value].metrics[metric.name] = sample.aggregate(ids)
     return sliced
 
 

@@ -48,6 +48,7 @@ def _values(tx: Transaction, run: RunInfo) -> dict[Metric, dict[str, float]]:
             if not isinstance(value, str)
         }
         for metric in scores.list_metrics(tx, run.id)
+        if not metric.metric.counts_classes
     }
 
 

@@ -9,11 +9,22 @@ from typing import TYPE_CHECKING, Any, Self
 
 from rich.console import RenderableType
 
-from ragjury._core import exporting, jobs, ordering, rescoring, results, robustness, scoring, tables
+from ragjury._core import (
+    confusion,
+    exporting,
+    inventory,
+    ordering,
+    results,
+    robustness,
+    scoring,
+    tables,
+)
 from ragjury._core.catalog import Wanted
 from ragjury._core.computing import Progress
+from ragjury._core.confusion import Confusion
 from ragjury._core.ordering import Order
 from ragjury._core.workspace import Workspace
+from ragjury._errors import InputError
 from ragjury._records.llm import Usage
 from ragjury._records.metric import Aggregate, Claim
 from ragjury._records.run import Result
@@ -63,7 +74,7 @@ class Run:
     @property
     def usage(self) -> Usage:
         """The calls, tokens and money that judging this run has taken."""
-        return jobs.usage(self._workspace, self._info)
+        return results.usage(self._workspace, self._info)
 
     def __len__(self) -> int:
         return self._info.cases
@@ -103,6 +114,8 @@ class Run:
         progress: Progress | None = None,
     ) -> "Run":
         """A new run: these outputs, scored against a stored dataset (`NAME` or `NAME@VERSION`)."""
+        from ragjury._core import rescoring
+
         order = Order(metrics, budget=budget)
         run, notes = rescoring.rescore(
             self._workspace, self._info, golden, name=name, order=order, progress=progress
@@ -144,15 +157,36 @@ class Run:
         )
         return DataFrame(rows, columns=["id", "metric", "status", "value", "reason"])
 
+    def classes(self, label: str) -> "DataFrame":
+        """A row a class of `expected_LABEL`, weakest first: counts, precision, recall and F1."""
+        from pandas import json_normalize
+
+        rows = confusion.confusion(self._workspace, self._info, label).to_dict()["classes"]
+        frame = json_normalize(rows).filter(regex=r"^[^.]*$|\.(value|low|high)$")
+        frame = frame.rename(columns=lambda name: name.removesuffix(".value").replace(".", "_"))
+        return frame.set_index("name") if rows else frame
+
+    def confusion(self, label: str) -> "DataFrame":
+        """The number of cases by their expected class, in rows, and their predicted one."""
+        from pandas import DataFrame
+
+        table = confusion.confusion(self._workspace, self._info, label)
+        if (cells := table.cells) is None:
+            raise InputError(f"A case can have several of {label}, so use `classes` instead.")
+        rows, columns = table.axes(len(table.classes))
+        return DataFrame([[cells.get((r, c), 0) for c in columns] for r in rows], rows, columns)
+
     def claims(self) -> "DataFrame":
         """A row for each of the judge's verdicts: `id, metric, text, verdict, holds, reason`."""
         from pandas import DataFrame
 
+        counted = {name for name, r in self._results().items() if r.metric.counts_classes}
         rows = (
             (case.id, name, *claim)
             for case, found in self._scored_cases()
             for name, score in found.items()
             for claim in score.claims
+            if name not in counted
         )
         return DataFrame(rows, columns=["id", "metric", *Claim._fields])
 
@@ -167,6 +201,7 @@ class Run:
                 tag: {value: asdict(part) for value, part in self._slices(tag, found).items()}
                 for tag in ([by] if isinstance(by, str) else by)
             },
+            "labels": {table.label: table.to_dict() for table in self._confusions()},
             "judge": asdict(self.usage),
             "provenance": self.provenance,
             "robustness": [asdict(drop) for drop in robustness.drops(self._workspace, self._info)],
@@ -194,7 +229,18 @@ class Run:
         found = self._results()
         sliced = (tables.by_slice(tag, self._slices(tag, found), found) for tag in by)
         drops = tables.robustness(robustness.drops(self._workspace, self._info), found)
-        return [*tables.summary(self._info, found), *(p for parts in sliced for p in parts), *drops]
+        classes = (tables.by_class(table) for table in self._confusions())
+        why = {
+            name: inventory.why_skipped(self._workspace, result)
+            for name, result in found.items()
+            if result.aggregate.skipped == len(self)
+        }
+        sections = [tables.summary(self._info, found, why), *classes, *sliced, drops]
+        return [part for section in sections for part in section]
+
+    def _confusions(self) -> list[Confusion]:
+        labels = confusion.labels(self._workspace, self._info)
+        return [confusion.confusion(self._workspace, self._info, label) for label in labels]
 
     def _results(self) -> dict[str, Result]:
         return results.results(self._workspace, self._info)

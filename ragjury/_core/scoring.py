@@ -3,12 +3,13 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ragjury._core import computing, holding, ordering
 from ragjury._core.catalog import Offer
+from ragjury._core.composite import NAME as COMPOSITE
 from ragjury._core.computing import Progress
 from ragjury._core.holding import Hold
-from ragjury._core.llm_scoring import JudgeWork, Load, Todo
 from ragjury._core.ordering import Choice, Order
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, ServiceError, count, quote, some
@@ -18,6 +19,9 @@ from ragjury._records.metric import Score
 from ragjury._records.run import RunInfo
 from ragjury._store import jobs, replies, runs, scores
 from ragjury._store.database import Transaction
+
+if TYPE_CHECKING:
+    from ragjury._core.llm_scoring import JudgeWork, Load, Todo
 
 
 def score_run(
@@ -50,16 +54,20 @@ class Scoring:
         self.workspace, self.order, self.choice = workspace, order, choice
         self.notes = list(choice.notes)
         self.estimate = Usage()
+        self._at_hand: Callable[[int], Case] | None = None
         self._hold, self._spent, self._owns_job = hold, spent or Usage(), hold is None
 
     @cached_property
-    def _judge(self) -> JudgeWork:
+    def _judge(self) -> "JudgeWork":
+        from ragjury._core.llm_scoring import JudgeWork
+
         return JudgeWork(self.workspace, self.choice.judged, self.order.budget, self._spent)
 
     def estimate_cases(
         self, cases: Callable[[int], Case], total: int, columns: Collection[str]
     ) -> None:
-        """For cases that are not stored yet."""
+        """For cases that are not stored yet. They are given by their place in the run."""
+        self._at_hand = cases
         todo = dict.fromkeys(range(total), self.choice.judged) if self.choice.judged else {}
         self._estimate(todo, lambda keys: {key: cases(key) for key in keys}, columns)
 
@@ -74,7 +82,7 @@ class Scoring:
         self._estimate(self._todo(run, self.choice.retries), self._load, run.columns, replaced)
 
     def _estimate(
-        self, todo: Todo, load: Load, columns: Collection[str], replaced: Sequence[str] = ()
+        self, todo: "Todo", load: "Load", columns: Collection[str], replaced: Sequence[str] = ()
     ) -> None:
         # Before the plan, so that a wrong key or model replaces no scores.
         if todo:
@@ -96,7 +104,7 @@ class Scoring:
         if self.order.review:
             self.order.review(self.estimate, warnings)
 
-    def _todo(self, run: RunInfo, retries: bool) -> Todo:
+    def _todo(self, run: RunInfo, retries: bool) -> "Todo":
         if not self.choice.judged:
             return {}
         with self.workspace.read() as tx:
@@ -130,6 +138,10 @@ class Scoring:
             self.notes.append(
                 f"Scored again, with a changed version or settings: {some(replaced)}."
             )
+        parts = scores.settings_of(tx, run_id).get(COMPOSITE, {}).get("parts", {})
+        if any(parts.get(o.metric.name) not in (None, o.fingerprint) for o in self.choice.offers):
+            scores.remove_metric(tx, run_id, COMPOSITE)
+            self.notes.append(f"Removed {COMPOSITE}, since a part of it changed. Score it again.")
         if self._owns_job and self.choice.judged:
             token = holding.new_token()
             job_id = jobs.add(
@@ -168,10 +180,13 @@ class Scoring:
                 progress(done, total)
             told[:] = [done]
 
-        computed = [offer for offer in self.choice.offers if not offer.is_judged]
-        computing.compute(self.workspace, run, computed, tell)
+        computed = [o for o in self.choice.offers if not (o.is_judged or o.is_composite)]
+        computing.compute(self.workspace, run, computed, tell, self._at_hand)
         if self.choice.judged:
             self._ask_the_judge(run, tell)
+        for offer in self.choice.offers:
+            if offer.is_composite:
+                computing.combine(self.workspace, run, offer)
 
     def _ask_the_judge(self, run: RunInfo, tell: Progress) -> None:
         assert self._hold

@@ -8,14 +8,16 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from ragjury._core.confusion import Confusion
 from ragjury._core.results import Slice, leading
 from ragjury._core.robustness import Drop
-from ragjury._errors import count
-from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
+from ragjury._errors import count, some
+from ragjury._records.metric import STAGE_TITLES, Aggregate, Metric, format_interval, format_value
 from ragjury._records.run import Result, RunInfo
 
 _NUMBERS = ("Value", "95% interval", "Scored", "Skipped", "Errors")
 _MOST_SLICED_METRICS = 10
+_MOST_CLASSES = 8
 
 
 def plain(text: object, style: str = "") -> Text:
@@ -41,18 +43,48 @@ def _numbers(found: Aggregate, metric: Metric) -> list[str]:
     return [value, interval, scored, f"{found.skipped:,}", f"{found.errors:,}"]
 
 
-def summary(run: RunInfo, results: Mapping[str, Result]) -> list[RenderableType]:
+def summary(
+    run: RunInfo, results: Mapping[str, Result], why_skipped: Mapping[str, str]
+) -> list[RenderableType]:
+    """A long list starts with the leading metrics, and then gives the others by stage."""
     dataset = f"{run.dataset} (version {run.dataset_version})"
-    rows = ([name, *_numbers(r.aggregate, r.metric)] for name, r in results.items())
+    first = leading(results.values()) if len(results) > _MOST_SLICED_METRICS else results.values()
+    groups = {"": list(first)}
+    for result in results.values():
+        if result not in first:
+            groups.setdefault(STAGE_TITLES[result.metric.stage], []).append(result)
+    built = table(["Metric"], _NUMBERS, [])
+    for title, members in groups.items():
+        if title:
+            built.add_row()
+            built.add_row(plain(title, "dim underline"))
+        for result in members:
+            cells = [result.metric.name, *_numbers(result.aggregate, result.metric)]
+            built.add_row(*map(plain, cells), style="bold" * (not title and len(groups) > 1))
+    unscored: dict[str, list[str]] = {}
+    for name, why in why_skipped.items():
+        unscored.setdefault(why, []).append(name)
     return [
         plain(f"Run {run.name}: {count(run.cases, 'case')} of {dataset}", "bold"),
-        table(["Metric"], _NUMBERS, rows),
-        *(
-            plain(f"{name} was skipped on every case: it needs {' and '.join(r.metric.needs)}.")
-            for name, r in results.items()
-            if r.aggregate.skipped == run.cases and r.metric.needs
-        ),
+        built,
+        *(plain(f"Skipped on every case: {some(names)}. {why}") for why, names in unscored.items()),
     ]
+
+
+def by_class(found: Confusion) -> list[RenderableType]:
+    metric, shown = found.source.metric, found.classes[:_MOST_CLASSES]
+    rows = (
+        [
+            *(row.name, f"{row.found:,}", f"{row.missed:,}", f"{row.false_alarms:,}"),
+            *(format_value(part.value, metric) for part in (row.precision, row.recall, row.f1)),
+            format_interval(row.f1, metric),
+        ]
+        for row in shown
+    )
+    more = f" (of {len(found.classes)}; --json has them all)" * (shown != found.classes)
+    numbers = ["Found", "Missed", "False alarms", "Precision", "Recall", "F1", "95% interval"]
+    title = plain(f"Classes of {found.label}, weakest first{more}", "bold")
+    return [title, table(["Class"], numbers, rows)]
 
 
 def by_slice(

@@ -16,12 +16,13 @@ from ragjury._core import (
     rubrics,
     scoring,
 )
-from ragjury._core.catalog import choose
+from ragjury._core.catalog import Wanted, choose
 from ragjury._core.ordering import Order
 from ragjury._core.sampling import Selection
 from ragjury._core.settings import DatabaseSettings, Settings
 from ragjury._core.workspace import Workspace, open_workspace
 from ragjury._demo import recorded
+from ragjury._judge.options import Price
 from ragjury._paths import bundled, working_file
 from ragjury._targets.settings import TargetSettings
 
@@ -34,9 +35,15 @@ RUNS = {
     "bm25-tools": {"tools": True, "rerank": False},
     "bm25-tools-rerank": {"tools": True, "rerank": True},
 }
+# The assistant calls no model. Its words count as tokens, to show what the cost views do.
+_MODEL = "words at a made-up price"
 # The assistant shows five passages, so deeper cut-offs would repeat the fifth.
 _SETTINGS = Settings(
-    evaluators={"retrieval": {"k": [1, 2, 3, 5]}},
+    evaluators={
+        "retrieval": {"k": [1, 2, 3, 5]},
+        "composite": {"weights": {"answer_match": 2, "tool.accuracy": 1}},
+    },
+    prices={_MODEL: Price(input=0.5, output=2)},
     targets={
         "assistant": TargetSettings(function="demo", corpus=bundled("data", "demo", "corpus.jsonl"))
     },
@@ -80,7 +87,8 @@ def _add_verdicts(workspace: Workspace) -> None:
     run = workspace.run(list(RUNS)[-1])
     if recorded.NAME not in results.results(workspace, run):
         topics = {(row["id"], row["answer"]): row["topics"] for row in _rows("topics")}
-        scoring.score_run(workspace, run, Order(recorded.RecordedTopics(topics)))
+        wanted: Wanted = [recorded.RecordedTopics(topics), "bleu", "chrf", "readability"]
+        scoring.score_run(workspace, run, Order(wanted))
 
 
 def _add_labelling(workspace: Workspace) -> None:
@@ -114,7 +122,13 @@ def _outputs(**options: bool) -> list[dict[str, Any]]:
     corpus = [Document(**row) for row in _rows("corpus")]
     glossary = {row["term"]: row["definition"] for row in _rows("glossary")}
     assistant = Assistant(corpus, glossary, **options)
-    return [{"id": case["id"], **assistant(case["question"])} for case in _rows("golden")]
+    outputs = []
+    for case in _rows("golden"):
+        said = assistant(case["question"])
+        read = " ".join([case["question"], *said["contexts"]])
+        used = {"input_tokens": len(read.split()), "output_tokens": len(said["answer"].split())}
+        outputs.append({"id": case["id"], "model": _MODEL, **said, **used})
+    return outputs
 
 
 def _rows(name: str) -> list[dict[str, Any]]:

@@ -58,7 +58,23 @@ class Price:
         return (self.input * input_tokens + self.output * output_tokens) / 1e6
 
 
-def price_of(model: str, own: Mapping[str, Price]) -> Price | None:
+class PriceList(dict[str, tuple[float, float]]):
+    """By model, the prices in and out. A dated name has its family's, unless it is listed."""
+
+    def __missing__(self, model: str) -> tuple[float, float]:
+        if (family := re.sub(r"-\d{4}-\d\d-\d\d$", "", model)) == model:
+            raise KeyError(model)
+        return self[family]
+
+
+def price_list(own: Mapping[str, Price]) -> PriceList:
     listed = tomllib.loads(bundled("data", "prices.toml").read_text(encoding="utf-8"))
     prices = {name: Price(**price) for name, price in listed.items()} | dict(own)
-    return prices.get(model) or prices.get(re.sub(r"-\d{4}-\d\d-\d\d$", "", model))
+    return PriceList({name: (price.input, price.output) for name, price in prices.items()})
+
+
+def price_of(model: str, own: Mapping[str, Price]) -> Price | None:
+    try:
+        return Price(*price_list(own)[model])
+    except KeyError:
+        return None

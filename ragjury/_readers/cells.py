@@ -59,20 +59,22 @@ class Cells:
     file_decimal: str | None = None
 
     def text(self, cell: Any) -> str | None:
+        if isinstance(cell, str):
+            return cell.strip().replace("\r\n", "\n") or None
         if isinstance(cell, list | dict):
             raise ValueError(f"expected text, found {quote(json.dumps(cell, ensure_ascii=False))}.")
         if isinstance(cell, bool):
             return str(cell).lower()
         if isinstance(cell, float):
             return None if math.isnan(cell) else str(int(cell) if cell.is_integer() else cell)
-        return None if is_blank(cell) else str(cell).strip().replace("\r\n", "\n")
+        return None if cell is None else self.text(str(cell))
 
     def id(self, cell: Any) -> str | None:
         text = self.text(cell)
         if text and len(text) > LONGEST_ID:
             raise ValueError(f"an id has at most {LONGEST_ID} characters: {quote(text)}.")
         # A spreadsheet or a DataFrame turns 7 into 7.0.
-        return text and re.sub(r"^(-?\d+)\.0$", r"\1", text)
+        return re.sub(r"^(-?\d+)\.0$", r"\1", text) if text and text.endswith(".0") else text
 
     def number(self, cell: Any) -> float | None:
         if is_nothing(cell):
@@ -145,7 +147,8 @@ class Cells:
     def texts(self, cell: Any) -> list[str] | None:
         if is_blank(cell) or (isinstance(cell, float) and math.isnan(cell)):
             return None
-        items = self.structure(cell) if str(cell).lstrip().startswith(("[", "(")) else cell
+        is_written = isinstance(cell, str) and cell.lstrip().startswith(("[", "("))
+        items = self.structure(cell) if is_written else cell
         return [self.text(item) or "" for item in (items if isinstance(items, list) else [items])]
 
     def references(self, cell: Any) -> list[str] | None:

@@ -132,7 +132,7 @@ def _read_json(head: list[str], lines: Iterator[str], table: Table, recognises: 
 
 def _parse(text: str, table: Table, line: int | None = None) -> Any:
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
+        return _DECODER.decode(text)
     except json.JSONDecodeError as error:
         cause = f"not valid JSON at character {error.colno} ({error.msg.removesuffix(' at')})."
         raise table.fault(line or error.lineno, None, cause) from None
@@ -148,6 +148,9 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(record) < len(pairs):
         raise ValueError(f"the key {quote(repeated([key for key, _ in pairs]))} appears twice.")
     return record
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
 
 
 def _unwrap(document: Any, recognises: Recognises) -> list[Any]:

@@ -73,13 +73,14 @@ def read_sheet(
     naming = name_columns(table, role, chosen)
     _check_names(table, naming)
     cells = _cell_readers(table, naming.names)
+    fields = set(filter(is_field, naming.names.values()))
     rows = []
     for number, record in table.rows:
         row, output = Row(number, {}, {}, {}), dict[str, Any]()
         taken: dict[str, str] = {}
         for header, cell in record.items():
             name = naming.names[header]
-            if is_field(name) and (other := taken.setdefault(name, header)) != header:
+            if name in fields and (other := taken.setdefault(name, header)) != header:
                 raise table.fault(number, header, f"it means the same as {quote(other)}.")
             try:
                 _place(row, output, naming, header, cell, cells[header])
@@ -140,7 +141,7 @@ def _place(row: Row, output: Half, naming: Naming, header: str, cell: Any, cells
         flag, is_opposite = naming.flags[header]
         _place_field(row, output, flag, truth != is_opposite, cells)
         cell = truth
-    if is_field(name):
+    if name in _FIELDS or is_field(name):
         _place_field(row, output, name, cell, cells)
     elif name == TAG and not _is_by_product(plain_name(header), cell):
         row.tags.update(_tags(header.strip(), cell, cells))

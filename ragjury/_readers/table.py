@@ -56,6 +56,8 @@ class Table:
                 raise ValueError(
                     f"a text is over the limit of {limits.CELL_CHARACTERS:,} characters."
                 )
+            if value.isascii() and "\0" not in value:
+                return value
             cleaned = storable(value)
             self._mended += cleaned != value
             return unicodedata.normalize("NFC", cleaned)

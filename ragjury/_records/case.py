@@ -15,6 +15,7 @@ OUTPUT_FIELDS = (
     *("input_tokens", "output_tokens", "cost", "model", "error", "logprobs", "samples"),
     "test_results",
 )
+_FIELDS = frozenset(GOLDEN_FIELDS + OUTPUT_FIELDS)
 # Fields of `Case` that gather several columns, and the prefix of those columns.
 GROUPS = {"expected": "expected_", "predicted": "predicted_", "scores": "scores."}
 
@@ -56,7 +57,7 @@ class Case:
 
     def get(self, name: str) -> Any:
         """A value by its column's name: `answer`, `expected_tool`, `scores.judge` or a tag."""
-        if name in GOLDEN_FIELDS or name in OUTPUT_FIELDS:
+        if name in _FIELDS:
             return getattr(self, name)
         for group, prefix in GROUPS.items():
             if name.startswith(prefix):
@@ -65,7 +66,10 @@ class Case:
 
 
 def join_halves(golden: Half, output: Mapping[str, Any]) -> Case:
-    return Case(**{**golden, **output, "tags": output.get("tags", {}) | golden.get("tags", {})})
+    fields = dict(golden)
+    fields.update(output.items())
+    fields["tags"] = output.get("tags", {}) | golden.get("tags", {})
+    return Case(**fields)
 
 
 def is_golden(column: str) -> bool:
@@ -96,6 +100,10 @@ def file_form(case: Case) -> dict[str, Any]:
 
 
 _LONGEST_SLICE_NAME = 200
+
+
+# What a half must have for its case to be in any slice.
+SLICED_BY = frozenset({"tags", "answerable", "model", "expected"})
 
 
 def slices_of(case: Case) -> list[tuple[str, str]]:

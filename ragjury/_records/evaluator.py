@@ -32,6 +32,14 @@ class Evaluator:
         """Widen the settings to offer a metric that was asked for by name, such as recall@7."""
         return self
 
+    def for_metrics(self, names: Collection[str]) -> Self:
+        """Told which of its metrics were chosen, so that it can leave out the others' work."""
+        return self
+
+    def score_failure(self, name: str, case: Case) -> Score | None:
+        """Score a case on which the system failed. `None` gives it the worst value."""
+        return None
+
     def score(self, case: Case) -> Mapping[str, Score | float]:
         """Score one case, by metric name."""
         raise NotImplementedError("an evaluator must define score(self, case) or score_batch")

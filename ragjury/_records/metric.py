@@ -1,12 +1,24 @@
 """What a metric declares, what it gives for one case, and what it gives for many."""
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
 Status = Literal["ok", "skipped", "error"]
-STAGES = ("people", "prompt", "retrieval", "answer", "agent", "operations", "imported")
+STAGE_TITLES = {
+    "people": "Ratings",
+    "prompt": "Prompt",
+    "retrieval": "Retrieval",
+    "answer": "Answer",
+    "agent": "Tools and predicted labels",
+    "operations": "Operations",
+    "imported": "Imported",
+}
+STAGES = tuple(STAGE_TITLES)
+# These count classes over all the cases, so they are no mean of the cases' values.
+CLASS_REDUCERS = ("macro_f1", "micro_f1", "precision", "recall")
 
 
 @dataclass(frozen=True)
@@ -18,7 +30,8 @@ class Metric:
         meaning: One line for people.
         needs: The columns without which a case is skipped.
         bounds: The least and the greatest value; `None` leaves that side open.
-        reducer: How cases combine: "mean", or a percentile such as "p95".
+        reducer: How cases combine: "mean"; a percentile such as "p95"; or, for scores made by
+            `Score.classes`, "macro_f1", "micro_f1", "precision" or "recall".
         stage: The part of the system that it judges; pages group by it.
         headline: Whether summaries lead with it.
         version: Raise it when the definition changes, so that old scores are told from new ones.
@@ -36,8 +49,11 @@ class Metric:
     version: int = 1
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"mean|p[1-9]\d?", self.reducer):
-            raise ValueError(f"reducer must be 'mean' or 'p1' to 'p99', not {self.reducer!r}")
+        if not (re.fullmatch(r"mean|p[1-9]\d?", self.reducer) or self.counts_classes):
+            known = f"mean, p1 to p99, {', '.join(CLASS_REDUCERS)}"
+            raise ValueError(f"reducer must be one of {known}, not {self.reducer!r}")
+        if self.counts_classes and self.bounds != (0, 1):
+            raise ValueError(f"the bounds of {self.reducer} are (0, 1)")
         if self.stage not in STAGES:
             raise ValueError(f"stage must be one of {', '.join(STAGES)}, not {self.stage!r}")
         if isinstance(self.needs, str):
@@ -45,6 +61,10 @@ class Metric:
         low, high = self.bounds
         if low is not None and high is not None and low >= high:
             raise ValueError(f"bounds must be (least, greatest), not {self.bounds}")
+
+    @property
+    def counts_classes(self) -> bool:
+        return self.reducer in CLASS_REDUCERS
 
 
 def metric_from(declaration: dict[str, Any]) -> Metric:
@@ -62,12 +82,16 @@ class Span(NamedTuple):
 
 
 class Claim(NamedTuple):
-    """Evidence from a judge: a statement, its verdict in words, and whether that is a good one."""
+    """Evidence: a statement or a class, its verdict in words, and whether that is a good one."""
 
     text: str
     verdict: str
     holds: bool | None = None
     reason: str = ""
+
+
+# What became of a class in one case.
+FOUND, MISSED, FALSE_ALARM, FAILED = "found", "missed", "false alarm", "failed"
 
 
 class Score(NamedTuple):
@@ -84,6 +108,26 @@ class Score(NamedTuple):
         """The share of the claims that hold. `what` ends the reason: "claims are supported"."""
         holding = sum(bool(claim.holds) for claim in claims)
         return cls(holding / len(claims), f"{holding} of {len(claims)} {what}.", claims=claims)
+
+    @classmethod
+    def classes(cls, expected: Collection[str], predicted: Collection[str] | None) -> Self:
+        """The F1 of one case's labels. `predicted` is `None` where the system failed."""
+        wanted, given = set(expected), set(predicted or ())
+        words = [", ".join(sorted(side)) or "none" for side in (wanted, given)]
+        if predicted is None:
+            claims = [Claim(name, FAILED, False) for name in sorted(wanted) or [""]]
+            return cls(0.0, f"Expected {words[0]}; the system failed.", claims=claims)
+        claims = [
+            Claim(name, verdict, verdict == FOUND)
+            for verdict, names in (
+                (FOUND, wanted & given),
+                (MISSED, wanted - given),
+                (FALSE_ALARM, given - wanted),
+            )
+            for name in sorted(names)
+        ]
+        value = 2 * len(wanted & given) / (len(wanted) + len(given)) if claims else 1.0
+        return cls(value, f"Expected {words[0]}; predicted {words[1]}.", claims=claims)
 
     @classmethod
     def skipped(cls, reason: str) -> Self:
@@ -114,8 +158,10 @@ def format_value(value: float | None, metric: Metric, *, unit: bool = True) -> s
     if value is None:
         return "–"
     size = abs(value)
-    if size >= 1e12 or (0 < size < 0.01 and metric.bounds != (0, 1)):
+    if size >= 1e12 or (0 < size < 1e-7 and metric.bounds != (0, 1)):
         text = f"{value:.3g}"
+    elif 0 < size < 0.1 and metric.bounds != (0, 1):  # a cost, which two decimals would make 0
+        text = f"{value:.{2 - math.floor(math.log10(size))}f}".rstrip("0")
     elif size >= 100:
         text = f"{value:,.0f}"
     else:

@@ -65,10 +65,12 @@ class CaseFilter:
     value: str | None = None
     only: str | None = None
     best_first: bool = False
+    # What became of some classes, on an ordering metric that counts them: (class, verdict) pairs.
+    verdicts: tuple[tuple[str, str], ...] = ()
 
     @property
     def narrows(self) -> bool:
-        return bool(self.search.strip() or self.only or self.value)
+        return bool(self.search.strip() or self.only or self.value or self.verdicts)
 
 
 # The slice of cases that lack the tag.

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 Values = NDArray[np.float64]
 Bounds = tuple[float | None, float | None]
@@ -13,7 +13,7 @@ Bounds = tuple[float | None, float | None]
 Estimate = tuple[float | None, float | None, float | None]
 
 _TAIL = 0.025
-_Z = float(special.ndtri(1 - _TAIL))
+_Z = NormalDist().inv_cdf(1 - _TAIL)
 
 
 def estimate(values: Values | Sequence[float], reducer: str, bounds: Bounds) -> Estimate:
@@ -99,7 +99,8 @@ def _upper_end(ordered: Values, share: float) -> float:
     n = len(ordered)
     # The chance that the true percentile lies above the order statistic of each rank.
     ranks = np.arange(1, n + 1)
-    beyond = special.betainc(ranks, n + 1 - ranks, share)
+    steps = np.log((n + 1 - ranks) / ranks * share / (1 - share))
+    beyond = np.exp(n * math.log1p(-share) + steps.cumsum())[::-1].cumsum()[::-1]
     if beyond[-1] <= _TAIL:
         return float(np.interp(-_TAIL, -beyond, ordered))
     # Too few cases to bracket it (under 72 for p95), so continue the tail as an exponential.
@@ -109,4 +110,12 @@ def _upper_end(ordered: Values, share: float) -> float:
 
 
 def _t(n: int) -> float:
-    return float(special.stdtrit(n - 1, 1 - _TAIL))
+    if n <= 30:
+        from scipy import special
+
+        return float(special.stdtrit(n - 1, 1 - _TAIL))
+    # Fisher's expansion is right to five places here, and spares a command SciPy's half second.
+    z, df = _Z, n - 1
+    terms = (z**3 + z) / 4, (5 * z**5 + 16 * z**3 + 3 * z) / 96
+    last = (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384
+    return z + terms[0] / df + terms[1] / df**2 + last / df**3

@@ -3,15 +3,16 @@
 import hashlib
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
-from sqlalchemy import Table, select
+from sqlalchemy import Table, func, select
 
 from ragjury._store.database import Transaction
 
 T = TypeVar("T")
 
+_SQLITE_VARIABLES = 999
 _COPY_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
 
 
@@ -34,8 +35,11 @@ def insert_rows(
             cursor.copy_expert(f"COPY {target} FROM STDIN", io.StringIO(lines))
             cursor.close()
         else:
-            marks = ", ".join("?" * len(columns))
-            tx.exec_driver_sql(f"INSERT INTO {target} VALUES ({marks})", batch)
+            marks = f"({', '.join('?' * len(columns))})"
+            # Many rows to a statement halve the time that SQLite takes.
+            for part in batches(batch, _SQLITE_VARIABLES // len(columns)):
+                statement = f"INSERT INTO {target} VALUES {', '.join([marks] * len(part))}"
+                tx.exec_driver_sql(statement, tuple(chain.from_iterable(part)))
 
 
 def _copy_text(value: Any) -> str:
@@ -52,16 +56,13 @@ def store_once(
     tx: Transaction, table: Table, columns: Sequence[str], rows: Mapping[str, tuple[Any, ...]]
 ) -> dict[str, int]:
     """Add the rows whose hash is new, and give every hash's id. Take turns before calling this."""
-
-    def find(hashes: Iterable[str]) -> dict[str, int]:
-        query = select(table.c.hash, table.c.id)
-        return {
-            row.hash: row.id
-            for batch in batches(hashes)
-            for row in tx.execute(query.where(table.c.hash.in_(batch)))
-        }
-
-    ids = find(rows)
+    query = select(table.c.hash, table.c.id)
+    ids = {
+        key: row_id
+        for batch in batches(sorted(rows))
+        for key, row_id in tx.execute(query.where(table.c.hash.in_(batch))).all()
+    }
     new = [key for key in rows if key not in ids]
+    last = tx.scalar(select(func.max(table.c.id))) or 0
     insert_rows(tx, table, ("hash", *columns), ((key, *rows[key]) for key in new))
-    return ids | find(new)
+    return ids | dict(tx.execute(query.where(table.c.id > last)).all())

@@ -160,6 +160,7 @@ def _sqlite_engine(url: URL) -> Engine:
         _enter_wal(connection)
         connection.execute("PRAGMA synchronous = FULL")  # a label must survive a power cut
         connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA cache_size = -16000")  # KB; an import outgrows the default 2 MB
         # SQLite's own lower() knows ASCII only.
         connection.create_function(
             "lower", 1, lambda text: text and text.lower(), deterministic=True

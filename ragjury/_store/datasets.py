@@ -13,9 +13,11 @@ from ragjury._store.bulk import digest, insert_rows, store_once
 from ragjury._store.database import Transaction, take_turns
 from ragjury._store.schema import cases, dataset_members, dataset_versions, datasets, to_json
 
+_canonical = json.JSONEncoder(sort_keys=True).encode
+
 
 def case_hash(golden: Half) -> str:
-    return digest(json.dumps(golden, sort_keys=True))
+    return digest(_canonical(golden))
 
 
 def store_cases(tx: Transaction, golden: Sequence[Half]) -> list[int]:

@@ -16,7 +16,7 @@ from ragjury._store.schema import (
     slice_members,
     slices,
 )
-from ragjury._store.scores import values_query
+from ragjury._store.scores import values_query, with_verdicts
 
 
 def containing(search: str, *texts: ColumnElement[Any]) -> list[ColumnElement[bool]]:
@@ -61,6 +61,8 @@ def _matching(
         order.insert(0, (score.c.value.asc() if ascending else score.c.value.desc()).nulls_last())
         if wanted.only in ("skipped", "error"):
             query = query.where(score.c.status == wanted.only)
+        if wanted.verdicts:
+            query = query.where(outputs.c.id.in_(with_verdicts(metric.id, wanted.verdicts)))
     return query, order
 
 

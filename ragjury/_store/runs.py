@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, delete, func, insert, select, update
 
-from ragjury._records.case import Case, Half, join_halves, slices_of
+from ragjury._records.case import SLICED_BY, Case, Half, join_halves, slices_of
 from ragjury._records.run import RunInfo
 from ragjury._store import datasets as golden_data
 from ragjury._store.bulk import batches, digest, insert_rows, store_once
@@ -42,8 +42,9 @@ def insert_run(
     """`rows` hold a stored case's id, its golden half and its output half."""
     members = defaultdict(list)
     for position, (_, golden, output) in enumerate(rows):
-        for pair in slices_of(join_halves(golden, output)):
-            members[pair].append(position)
+        if not SLICED_BY.isdisjoint([*golden, *output]):
+            for pair in slices_of(join_halves(golden, output)):
+                members[pair].append(position)
 
     run_id: int = tx.execute(
         insert(runs)
@@ -159,14 +160,14 @@ def _halves(tx: Transaction, which: ColumnElement[bool]) -> Iterator[tuple[int, 
         .select_from(outputs.join(retrievals).outerjoin(chunks))
         .where(which)
         .order_by(retrievals.c.output_id, retrievals.c.rank)
-    ):
+    ).all():
         retrieved[output_id].append((passage_id, text))
     for output_id, answer, error, fields, *golden in tx.execute(
         select(*outputs.c["id", "answer", "error", "fields"], *cases.c["key", "question", "fields"])
         .join(cases)
         .where(which)
         .order_by(outputs.c.id)
-    ):
+    ).all():
         output = {"answer": answer, "error": error, **fields}
         for index, name in enumerate(_RETRIEVED):
             if name in output:

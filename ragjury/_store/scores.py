@@ -1,13 +1,25 @@
 """A run's metrics, their scores and their aggregates."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import Subquery, and_, delete, func, insert, literal, select
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    Subquery,
+    Text,
+    and_,
+    delete,
+    func,
+    insert,
+    literal,
+    select,
+)
 
-from ragjury._records.metric import Aggregate, Claim, Metric, Score, Span, metric_from
+from ragjury._records.metric import Aggregate, Claim, Metric, Score, Span, Status, metric_from
 from ragjury._records.run import RunMetric
 from ragjury._store import labels
 from ragjury._store.bulk import batches, insert_rows
@@ -40,6 +52,10 @@ def list_metrics(tx: Transaction, run_id: int) -> list[RunMetric]:
     ]
 
 
+def planned_ids(tx: Transaction, run_id: int) -> set[int]:
+    return set(tx.scalars(select(run_metrics.c.id).where(run_metrics.c.run_id == run_id)))
+
+
 def settings_of(tx: Transaction, run_id: int) -> dict[str, dict[str, Any]]:
     """By metric name."""
     query = select(*run_metrics.c["name", "settings"]).where(run_metrics.c.run_id == run_id)
@@ -50,13 +66,16 @@ def add_metric(
     tx: Transaction, run_id: int, metric: Metric, fingerprint: str, settings: Mapping[str, Any]
 ) -> None:
     """Plan a metric. One of the same name goes, with its scores."""
-    same_name = and_(run_metrics.c.run_id == run_id, run_metrics.c.name == metric.name)
-    tx.execute(delete(run_metrics).where(same_name))
+    remove_metric(tx, run_id, metric.name)
     tx.execute(
         insert(run_metrics)
         .values(run_id=run_id, name=metric.name, fingerprint=fingerprint)
         .values(declaration=asdict(metric), settings=settings)
     )
+
+
+def remove_metric(tx: Transaction, run_id: int, name: str) -> None:
+    tx.execute(delete(run_metrics).filter_by(run_id=run_id, name=name))
 
 
 def forget_errors(tx: Transaction, metric_id: int) -> None:
@@ -90,16 +109,17 @@ def insert_scores(tx: Transaction, by_metric: Mapping[int, Mapping[int, Score]])
     """`by_metric` maps a metric's id to its scores by output id."""
     rows, notes = [], []
     for metric_id, by_output in by_metric.items():
-        filed_under: dict[tuple[str | None, ...], int] = {}
+        filed_under: dict[tuple[object, ...], int] = {}
         for output_id, score in by_output.items():
             note_of = None
-            if score.reason or score.spans or score.claims:
-                spans = to_json(score.spans) if score.spans else None
-                note = score.reason, spans, to_json(score.claims) if score.claims else None
-                note_of = filed_under.setdefault((score.status, *note), output_id)
+            value, reason, spans, status, claims = score
+            if reason or spans or claims:
+                note = status, reason, tuple(spans), tuple(claims)
+                note_of = filed_under.setdefault(note, output_id)
                 if note_of == output_id:
-                    notes.append((metric_id, output_id, *note))
-            rows.append((metric_id, output_id, score.status, score.value, note_of))
+                    evidence = (to_json(part) if part else None for part in (spans, claims))
+                    notes.append((metric_id, output_id, reason, *evidence))
+            rows.append((metric_id, output_id, status, value, note_of))
     insert_rows(tx, scores, scores.c.keys(), rows)
     insert_rows(tx, score_notes, score_notes.c.keys(), notes)
 
@@ -121,8 +141,37 @@ def values_query(run_id: int, metric: RunMetric) -> Subquery:
 
 def values(tx: Transaction, run_id: int, metric: RunMetric) -> dict[int, float | str]:
     """By output id: the value, or the status where there is none."""
-    rows = tx.execute(select(values_query(run_id, metric)))
+    rows = tx.execute(select(values_query(run_id, metric))).all()
     return {output_id: status if value is None else value for output_id, status, value in rows}
+
+
+def by_claims(tx: Transaction, metric_id: int) -> list[tuple[list[Claim], list[int]]]:
+    """The scored outputs, grouped by their claims."""
+    grouped = defaultdict(list)
+    for text, output_id in tx.execute(
+        select(score_notes.c.claims.cast(Text), scores.c.output_id)
+        .select_from(scores.outerjoin(score_notes, _NOTED))
+        .where(scores.c.run_metric_id == metric_id, scores.c.status == "ok")
+    ):
+        grouped[text or "[]"].append(output_id)
+    return [([Claim(*c) for c in json.loads(text)], ids) for text, ids in sorted(grouped.items())]
+
+
+def with_verdicts(metric_id: int, verdicts: Sequence[tuple[str, str]]) -> Select[Any]:
+    """The scored outputs that have each (class, verdict); with no class, none of that verdict."""
+    claims = func.coalesce(score_notes.c.claims.cast(Text), "")
+
+    def has(name: str, verdict: str) -> ColumnElement[bool]:
+        piece = (f"[{to_json(name)}" if name else "") + f",{to_json(verdict)},"
+        # Not LIKE, which ignores letter case on SQLite.
+        return func.replace(claims, piece, "") != claims
+
+    return (
+        select(scores.c.output_id)
+        .select_from(scores.outerjoin(score_notes, _NOTED))
+        .where(scores.c.run_metric_id == metric_id, scores.c.status == "ok")
+        .where(*(has(*pair) if pair[0] else ~has(*pair) for pair in verdicts))
+    )
 
 
 def load_scores(
@@ -160,12 +209,12 @@ def _labelled(
         yield row.output_id, Score(row.value, labels.explain(row.ruled, row.labels, metric))
 
 
-def commonest_error(tx: Transaction, metric_id: int) -> tuple[str, int]:
-    """Its reason, and how many cases have it."""
+def commonest_reason(tx: Transaction, metric_id: int, status: Status) -> tuple[str, int]:
+    """Among the scores of that status; and how many cases have it."""
     reason, times = tx.execute(
         select(score_notes.c.reason, func.count())
         .select_from(scores.outerjoin(score_notes, _NOTED))
-        .where(scores.c.run_metric_id == metric_id, scores.c.status == "error")
+        .where(scores.c.run_metric_id == metric_id, scores.c.status == status)
         .group_by(score_notes.c.reason)
         .order_by(func.count().desc(), score_notes.c.reason)
         .limit(1)

@@ -9,7 +9,7 @@ from ragjury._core.browsing import Listing
 from ragjury._core.workspace import Workspace
 from ragjury._errors import count, unknown
 from ragjury._records.case import Case, missed_gold_ids, passages_of, quoted, slices_of
-from ragjury._records.metric import Metric, Score
+from ragjury._records.metric import FAILED, FALSE_ALARM, FOUND, MISSED, Metric, Score
 from ragjury._records.run import UNTAGGED, CaseFilter, Result, RunInfo
 from ragjury._ui import links, rating, shell
 from ragjury._ui.markup import heading, notice, show
@@ -25,6 +25,8 @@ _ONLY = {
 }
 _ORDERS = {"": "Worst first", "best": "Best first"}
 _MOST_TAG_VALUES = 500
+# The parameters with which a confusion matrix links to its cases.
+_VERDICTS = {"found": FOUND, "missed": MISSED, "false_alarm": FALSE_ALARM, "failed": FAILED}
 
 
 def linked_filter() -> CaseFilter:
@@ -35,6 +37,11 @@ def linked_filter() -> CaseFilter:
         value=params.get("value"),
         only=params.get("only") if params.get("only") in _ONLY else None,
         best_first=params.get("order") == "best",
+        verdicts=tuple(
+            ("" if params[name] == UNTAGGED else params[name], verdict)
+            for name, verdict in _VERDICTS.items()
+            if name in params
+        ),
     )
 
 
@@ -73,6 +80,9 @@ def case_list(listing: Listing, found: dict[str, Result]) -> None:
             + "Choose a question to see its passages and the reason for every score.",
         )
     _filters(listing, found)
+    if verdicts := listing.wanted.verdicts:
+        everything = links.link("cases", **links.here(page=None, **dict.fromkeys(_VERDICTS)))
+        show("narrowed", verdicts=verdicts, everything=everything)
     if not matching:
         notice("No case matches. Clear the search or a filter.")
         return
@@ -94,7 +104,8 @@ def _filters(listing: Listing, found: dict[str, Result]) -> None:
         links.typed("Search", "search", "Question, answer or id")
     with next(columns):
         if listing.metric:
-            links.choice("Metric", "metric", list(found), listing.metric.name)
+            cleared = ("page", *_VERDICTS)
+            links.choice("Metric", "metric", list(found), listing.metric.name, resets=cleared)
     with next(columns):
         links.choice("Order", "order", list(_ORDERS), describe=_ORDERS.__getitem__)
     with next(columns):
@@ -124,12 +135,14 @@ def one_case(listing: Listing, case_id: str) -> None:
         key=lambda pair: (
             pair[0].stage != "people",
             pair[0] != chosen,
-            not pair[1].claims,
+            not pair[1].claims or pair[0].counts_classes,
             not pair[0].headline,
         ),
     )
     # The verdicts behind one judged score stand beside the passages; the others are a click away.
-    judged = [(metric, score) for metric, score in scores if score.claims]
+    judged = [
+        (metric, score) for metric, score in scores if score.claims and not metric.counts_classes
+    ]
     asked = [pair for pair in judged if pair[0].name == st.query_params.get("verdicts")]
     opened = next(iter(asked + judged), None)
     with content:

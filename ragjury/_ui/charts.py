@@ -105,6 +105,31 @@ def distribution(metric: Metric, values: Sequence[float], run: RunInfo) -> None:
     _draw(figure.update_yaxes(title="cases"), title, "distribution", 200)
 
 
+def times(column: str, values: Sequence[float], marks: Sequence[Result], run: RunInfo) -> None:
+    """A long tail gets a logarithmic axis, or it would squeeze the rest into one bar."""
+    least, most = min(values), max(values)
+    is_long = least > 0 and most > 20 * np.median(values)
+    edges = np.geomspace(least, most, 41) if is_long else np.linspace(0, most or 1, 41)
+    sizes, _ = np.histogram(np.clip(values, edges[0], edges[-1]), edges)
+    figure = go.Figure(
+        go.Scatter(x=edges, y=[*sizes, 0], fill="tozeroy", line_shape="hv", mode="lines")
+    )
+    hover = [
+        f"{a:,.4g} to {b:,.4g} ms: {n:,} cases"
+        for a, b, n in zip(edges, edges[1:], sizes, strict=False)
+    ]
+    figure.update_traces(line_color=run_colour(run), hovertext=hover, hoverinfo="text")
+    for mark in marks:
+        if (at := mark.aggregate.value) and (mark.metric.reducer != "mean" or len(marks) == 1):
+            figure.add_vline(at, line={"dash": "dot", "color": _GREY, "width": 1.5})
+            x = np.log10(at) if is_long else at
+            figure.add_annotation(
+                x=x, y=1, yref="paper", text=mark.metric.reducer, showarrow=False, xanchor="left"
+            )
+    figure.update_xaxes(type="log" if is_long else "linear", ticksuffix=" ms")
+    _draw(figure.update_yaxes(title="cases"), f"How {column} spreads", "times", 260)
+
+
 def hit_curve(by_k: dict[int, Result], run: RunInfo) -> None:
     found = [result.aggregate for result in by_k.values()]
     metric = next(iter(by_k.values())).metric

@@ -37,7 +37,13 @@ def header(draft: Draft, newest: Version, names: list[str], differences: list[Di
         "changes": f"Unpublished ({len(differences)})",
         "versions": "Versions",
     }
-    show("tabs", tabs=tabs, current=st.query_params.get("view", ""), dataset=draft.dataset)
+    show(
+        "tabs",
+        tabs=tabs,
+        current=st.query_params.get("view", ""),
+        page="datasets",
+        params={"dataset": draft.dataset},
+    )
 
 
 def case_list(draft: Draft, differences: list[Difference]) -> None:

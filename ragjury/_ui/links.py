@@ -27,6 +27,7 @@ class Page(NamedTuple):
 PAGES = {
     "": Page("Overview", "dashboard", "app.py", "Results", keeps=("run",)),
     "runs": Page("Runs", "leaderboard", "pages/runs.py", "Results", keeps=("run",)),
+    "metrics": Page("Metrics", "straighten", "pages/metrics.py", "Results", keeps=("run",)),
     "cases": Page("Cases", "manage_search", "pages/cases.py", "Results", keeps=("run",)),
     "scoring": Page("Scoring", "gavel", "pages/scoring.py", "Results", keeps=("run",)),
     "import": Page("Import", "upload", "pages/import.py", "Results", "manage"),

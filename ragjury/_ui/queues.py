@@ -54,6 +54,7 @@ def new_queue(workspace: Workspace) -> None:
             wanted.search and f"“{wanted.search}”",
             wanted.value and f"{wanted.tag} = {wanted.value}",
             wanted.only,
+            *(f"{name or 'nothing'} {verdict}" for name, verdict in wanted.verdicts),
         )
         notice(f"Only cases that pass the Cases page's filter: {', '.join(filter(None, parts))}.")
     what, which, who = st.columns(3, border=True)
@@ -110,7 +111,14 @@ def new_queue(workspace: Workspace) -> None:
                 workspace,
                 name,
                 Selection(
-                    names, size, tag, lowest, wanted, metric if wanted.only else None, seed, depth
+                    names,
+                    size,
+                    tag,
+                    lowest,
+                    wanted,
+                    metric if wanted.only or wanted.verdicts else None,
+                    seed,
+                    depth,
                 ),
                 mode=mode,
                 rubric=rubric,

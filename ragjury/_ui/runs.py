@@ -134,3 +134,11 @@ def _shade(part: Aggregate, whole: Result) -> float:
     low, high = axis(whole.metric, overall, 2 * overall if whole.metric.unit else None)
     gap = (part.value - overall) / (0.3 * (high - low))
     return max(-1, min(1, gap if whole.metric.higher_is_better else -gap))
+
+
+def onward(run: RunInfo, found: dict[str, Result]) -> None:
+    views = {f"All {count(len(found), 'metric')}": "", "Speed and cost": "operations"}
+    if any(result.metric.counts_classes for result in found.values()):
+        views["Confusion matrix"] = "labels"
+    targets = {text: links.link("metrics", run=run.name, view=v) for text, v in views.items()}
+    show("onward", targets=targets)

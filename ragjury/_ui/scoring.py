@@ -66,7 +66,7 @@ def page(workspace: Workspace, run: RunInfo) -> None:
             heading("Judged and unfinished metrics", "Choose one to see the verdicts behind it.", 2)
             show("metric_table", run=run, results=shown)
     if listed := jobs.list_jobs(workspace, most=_MOST_JOBS):
-        usage = jobs.usage(workspace, run)
+        usage = results.usage(workspace, run)
         is_settled = usage.calls and not (latest and latest.is_open)
         heading("Latest jobs", f"Judging {run.name} has taken {usage}." if is_settled else "", 2)
         show("jobs", jobs=listed, states=_STATES)

@@ -1,0 +1,37 @@
+"""What the benchmarks share."""
+
+import os
+import resource
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import chdir, contextmanager
+
+
+@contextmanager
+def scratch_folder() -> Iterator[None]:
+    """A new working folder, and so a new database."""
+    os.environ.pop("RAGJURY_DATABASE_URL", None)
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        yield
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    began = time.process_time()
+    work()
+    return time.process_time() - began
+
+
+def process_seconds(*command: str) -> tuple[float, float]:
+    """A whole process's CPU time and elapsed time."""
+    before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    used = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return used, time.perf_counter() - began
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)

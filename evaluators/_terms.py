@@ -1,0 +1,211 @@
+"""A text as terms that can be compared: words, numbers however written, and months."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from rapidfuzz.distance import OSA
+
+from ragjury.text import overlap_tokens
+
+
+class Term(NamedTuple):
+    kind: Literal["word", "number", "month"]
+    value: str
+    start: int
+    end: int
+    is_capital: bool = False
+
+
+def _numbered(words: str, start: int = 0, step: int = 1) -> dict[str, int]:
+    return {word: start + step * place for place, word in enumerate(words.split())}
+
+
+_SMALL = (
+    _numbered("zero one two three four five six seven eight nine ten eleven twelve thirteen")
+    | _numbered("fourteen fifteen sixteen seventeen eighteen nineteen", 14)
+    | _numbered("twenty thirty forty fifty sixty seventy eighty ninety", 20, 10)
+    | _numbered("first second third fourth fifth sixth seventh eighth ninth tenth eleventh", 1)
+    | _numbered("twelfth thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth", 12)
+    | _numbered("nineteenth twentieth", 19)
+    | _numbered("once twice", 1)
+)
+_ROMAN = (
+    _numbered("II III IV", 2)
+    | _numbered("VI VII VIII IX", 6)
+    | _numbered("XI XII XIII XIV XV XVI", 11)
+)
+_SCALES = {"hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
+_SCALES |= {"백": 1e2, "천": 1e3, "만": 1e4, "억": 1e8, "조": 1e12, "万": 1e4, "亿": 1e8, "億": 1e8}
+MONTHS = (
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+)
+_MONTH_NAMED = {name: month for month in MONTHS for name in (month, month[:3])} | {
+    "sept": "september"
+}
+_PIECE = re.compile(
+    r"(?P<date>\b\d{4}-(?:0[1-9]|1[0-2])-[0-3]\d\b)"
+    r"|(?P<note>(?<=[^\s\[])\s?\[\^?\d{1,2}\^?\])"
+    r"|(?P<digits>(?:(?<![\w\-–−)])[-−])?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?)(?P<unit>(?:st|nd|rd|th)\b|['’]?s\b|\s?[백천]?[만억万亿億]|[백천]|조(?=\s?[\d원]))?"
+    r"|(?P<letters>(?:[A-Za-z]\.){2,}|[^\W\d_](?:[^\W\d_]|[\u0300-\u036f\u0900-\u0dff])*(?:['’][a-z]{1,2}\b|\+\+|#)?|%)"
+)
+
+
+YEAR = re.compile(r"1\d{3}|20\d\d")
+_OF_A_PLACE = re.compile(r"(?:n|ese|ish|i|ic)$")  # Indian is a form of India; Indiana is not
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+_LOST_SPACE = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
+
+
+def terms(text: str) -> list[Term]:
+    found: list[Term] = []
+    for piece in _PIECE.finditer(text):
+        start, end = piece.span()
+        if (letters := piece["letters"]) and (root := _plain_root(letters)):
+            found.append(Term("word", root, start, end, letters[0].isupper()))
+        elif letters:
+            for part in _LOST_SPACE.split(letters):  # as in text copied from a page: "inParis"
+                _add_letters(found, part, start, start := start + len(part), text)
+        elif digits := piece["digits"]:
+            _add_digits(found, digits, piece["unit"] or "", start, end, text)
+        elif piece["date"]:
+            year, month, day = map(int, piece["date"].split("-"))
+            found += [Term("month", MONTHS[month - 1], start, end)]
+            found += [Term("number", str(part), start, end) for part in (day, year)]
+    return found
+
+
+@lru_cache(maxsize=65_536)
+def _plain_root(letters: str) -> str | None:
+    """Most words are one root wherever they stand, and need no more work than this."""
+    word = letters.lower()
+    is_special = word in _SCALES or word in _SMALL or word in _MONTH_NAMED or letters in _ROMAN
+    if is_special or word in ("월", "月") or _LOST_SPACE.search(letters):
+        return None
+    return roots[0] if len(roots := _roots(word)) == 1 else None
+
+
+def _add_digits(found: list[Term], digits: str, unit: str, start: int, end: int, text: str) -> None:
+    value = float(digits.replace(",", "").replace("−", "-")[:300])
+    for character in unit:
+        value *= _SCALES.get(character, 1)
+    last = found[-1] if found and found[-1].kind == "number" else None
+    between = text[last.end : start] if last else ""
+    if text[end : end + 1] in ("월", "月") and value in range(1, 13):
+        found.append(Term("month", MONTHS[int(value) - 1], start, end + 1))
+    elif last and text[last.end - 1] in _SCALES and not between.strip():  # 3만 5천
+        found[-1] = last._replace(value=_plain(float(last.value) + value), end=end)
+    elif (
+        last
+        and between.strip() in ("-", "–", "/")
+        and re.fullmatch(r"[12]\d{3} \d\d", f"{last.value} {digits}")
+    ):
+        found.append(Term("number", last.value[:2] + digits, start, end))  # 1996-97
+    else:
+        is_decade = unit in ("s", "'s", "’s") and value % 10 == 0
+        found.append(Term("number", _plain(value) + "s" * is_decade, start, end))
+
+
+def _add_letters(found: list[Term], letters: str, start: int, end: int, text: str) -> None:
+    word = letters.lower()
+    if has_and := word in _SMALL and text.endswith(("hundred and ", "thousand and "), 0, start):
+        found.pop()
+    last = found[-1] if found and found[-1].kind == "number" else None
+    joints = (" ", "-", " and ") if has_and else (" ", "-")
+    is_joined = last and text[last.end : start] in joints and last.value[-1] != "s"
+    before = float(last.value) if last and is_joined else 0
+    if word in _SCALES and word.isascii():
+        if before:
+            part = before % _SCALES[word] or before  # one thousand two hundred
+            value = _plain(before - part + part * _SCALES[word])
+            found[-1] = found[-1]._replace(value=value, end=end)
+        else:
+            found.append(Term("number", _plain(_SCALES[word]), start, end))
+    elif word in _SMALL or letters in _ROMAN:
+        small = _ROMAN.get(letters) or _SMALL[word]
+        is_spelled = last and text[last.end - 1].isalpha()
+        if is_spelled and before >= 20 and before % (10 if small < 10 else 100) == 0:
+            found[-1] = found[-1]._replace(value=_plain(before + small), end=end)
+        else:
+            found.append(Term("number", str(small), start, end))
+    elif word in _MONTH_NAMED and (letters[0].isupper() or word not in ("may", "mar")):
+        found.append(Term("month", _MONTH_NAMED[word], start, end))
+    elif word not in ("월", "月") or not found or found[-1].end != end:
+        found += [Term("word", root, start, end, letters[0].isupper()) for root in _roots(word)]
+
+
+def _plain(number: float) -> str:
+    return f"{number:.15g}"
+
+
+def _roots(word: str) -> tuple[str, ...]:
+    """Without accents, possessives or a plural's ending."""
+    if word == "%" or word[-1] in "+#":
+        return ("percent" if word == "%" else word,)
+    if word.endswith(("n't", "n’t")):
+        return ("not",)
+    if _UNSPACED.search(word):
+        return (word,)
+    word = re.sub(r"['’]s$|['’.]", "", word)
+    word = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", word))
+    return tuple(
+        re.sub(r"(?<=...)ies$", "y", root)
+        if root.endswith("ies")
+        else re.sub(r"(?<=..[^siu])s$", "", root)
+        for root in overlap_tokens(word)
+    )
+
+
+class Index:
+    """Where a text has each term, or a near form of it."""
+
+    def __init__(self, found: list[Term]) -> None:
+        self._places: dict[tuple[str, str], list[int]] = {}
+        self._by_initial: dict[str, list[Term]] = {}
+        for place, term in enumerate(found):
+            if term[:2] not in self._places:
+                self._by_initial.setdefault(_initial(term), []).append(term)
+            self._places.setdefault(term[:2], []).append(place)
+
+    def find(self, wanted: Term) -> list[int]:
+        return self._places.get(wanted[:2]) or [
+            place
+            for term in self._by_initial.get(_initial(wanted), ())
+            if _is_near(wanted, term)
+            for place in self._places[term[:2]]
+        ]
+
+
+def _initial(term: Term) -> str:
+    """Empty in the scripts that join words, where one may sit anywhere inside another."""
+    first = term.value[0]
+    return "" if first >= "\u0e00" and first.lower() == first.upper() else first
+
+
+def _is_near(wanted: Term, term: Term) -> bool:
+    a, b = wanted.value, term.value
+    if wanted.kind != "word" or term.kind != "word":  # a year of the decade
+        return a.endswith("0s") and bool(YEAR.fullmatch(b)) and a[:3] == b[:3]
+    if not _initial(wanted):
+        return a in b if len(a) > 1 or a < "가" else b[0] == a and b[1:] in ("이", "가", "의", "에")
+    if (short := min(len(a), len(b))) < 4:
+        return False
+    # Spellings of one name, then forms of one word.
+    if short >= 5 and a[1] == b[1] and OSA.distance(a, b, score_cutoff=2) <= 1 + (short >= 9):
+        return True
+    if wanted.is_capital and term.is_capital and not _OF_A_PLACE.search(max(a, b, key=len)):
+        return False
+    stem = max(4, short - 1, len(a) - 4, len(b) - 4)
+    return stem <= short and a[:stem] == b[:stem]

@@ -1,0 +1,71 @@
+"""How hard an answer is to read."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from ragjury import Case, Evaluator, Metric, Score
+from ragjury.text import sentences
+
+# One word of one syllable.
+_LOWEST_GRADE = -3.4
+_WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)*|\d+(?:[.,]\d+)*")
+# Common in English, and no word in its neighbours.
+_ENGLISH = re.compile(
+    r"the|and|of|to|is|are|was|were|it|its|that|this|with|for|you|your|we|they|she|not|be|by|from"
+    r"|have|has|had|can|at|my|or|but|which|there|what|when|how|i|\w+['’](?:s|t|m|re|ll)|\w{3,}(?:ing|ly|ed)"
+)
+_OTHER = re.compile(
+    r"le|la|les|des|du|est|et|une?|el|los|las|es|que|del|der|das|und|ist|ein|nicht|het|een|van|en"
+    r"|il|di|che|è|é|não|uma|och|är|og|er|jest|nie|się|yang|dan|bir|ve|de"
+)
+_VOWELS = re.compile(r"[aeiouy]+")
+_SILENT_E = re.compile(
+    r"(?:[^aeiouyl]|[aeiouyl]l|[gq]u)e$|(?:[^aeiouytdl]|[aeiouyl]l)ed$"
+    r"|(?:[^aeiouycghlsxz]|[aeiouyl]l|th)es$|[aeiouy][^aeiouy]e(?:ly|ful|ment|ments|ness|less)$"
+)
+_TWO_SOUNDS = re.compile(
+    r"[^cgstln]i[aou]|[ln]i(?:a$|u)|[^gq]u[ao]|[aeiouy]ing|eo(?!p)|[^aeiou]ie(?:t|st)|[^c]ien[ct]|scien|creat[eio]"
+    r"|ism$|[aeiou]y[aeiou](?!d$|s$|$)|[aeiou][^aeiou]ea$"
+)
+
+
+@dataclass(frozen=True)
+class Readability(Evaluator):
+    """Syllables are counted by spelling, and a number as one. Other languages are skipped."""
+
+    family = "text"
+    quick = False
+
+    def metrics(self, columns: Collection[str]) -> list[Metric]:
+        return [
+            Metric(
+                "readability",
+                "The US school grade needed to read the answer (Flesch-Kincaid).",
+                ("answer",),
+                bounds=(_LOWEST_GRADE, None),
+                higher_is_better=False,
+                headline=False,
+            )
+        ]
+
+    def score(self, case: Case) -> dict[str, Score]:
+        parts = [_WORD.findall(part.lower()) for part in sentences(case.answer or "")]
+        words, count = [word for part in parts for word in part], sum(map(bool, parts))
+        if not _is_english(words):
+            return {"readability": Score.skipped("The answer is not English prose.")}
+        sounds = sum(map(_syllables, words))
+        grade = 0.39 * len(words) / count + 11.8 * sounds / len(words) - 15.59
+        reason = f"Sentences: {count}; words: {len(words)}; syllables: {sounds}."
+        return {"readability": Score(grade, reason)}
+
+
+def _is_english(words: list[str]) -> bool:
+    english, other = (sum(bool(k.fullmatch(w)) for w in words) for k in (_ENGLISH, _OTHER))
+    return english > other + sum(not word.replace("’", "").isascii() for word in words) / 2
+
+
+def _syllables(word: str) -> int:
+    word = re.split("['’]", word)[0]
+    vowels = len(_VOWELS.findall(word))
+    return max(1, vowels - bool(_SILENT_E.search(word)) + len(_TWO_SOUNDS.findall(word)))

@@ -1,0 +1,65 @@
+"""Refusing where that is right, and only there."""
+
+import unicodedata
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from ragjury import Case, Evaluator, Metric, Score
+from ragjury.text import is_refusal
+
+GOLD = ("answerable", "reference")
+
+
+@dataclass(frozen=True)
+class Refusals(Evaluator):
+    """A refusal declines and claims nothing else; the rules know English and Korean. An answer that
+    holds one of `phrases` is a refusal too. A case should be refused where `answerable` is false,
+    or is not given and every reference is a refusal."""
+
+    phrases: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not all(phrase.strip() for phrase in self.phrases):
+            raise ValueError("an empty phrase would be in every answer")
+
+    def metrics(self, columns: Collection[str]) -> list[Metric]:
+        # With no gold at all, nobody can say that a refusal is a false one.
+        is_known = any(name in columns for name in GOLD)
+        return [
+            Metric(
+                "refusal_recall",
+                "Share of the unanswerable questions that were refused.",
+                ("answerable", "answer"),
+                headline=False,
+            ),
+            Metric(
+                "false_refusal_rate",
+                "Share of the answerable questions that were refused.",
+                ("answer",) if is_known else ("answerable", "answer"),
+                higher_is_better=False,
+                headline=False,
+            ),
+        ]
+
+    def score_failure(self, name: str, case: Case) -> Score | None:
+        return self._skips(case).get(name)
+
+    def score(self, case: Case) -> dict[str, Score]:
+        refused = self._is_refusal(case.answer or "")
+        score = Score(float(refused), f"The answer is {'a' if refused else 'no'} refusal.")
+        return {"refusal_recall": score, "false_refusal_rate": score} | self._skips(case)
+
+    def _skips(self, case: Case) -> dict[str, Score]:
+        answerable = case.answerable
+        if answerable is None:
+            answerable = not (case.reference and all(map(self._is_refusal, case.reference)))
+        if answerable:
+            return {"refusal_recall": Score.skipped("The question can be answered.")}
+        return {"false_refusal_rate": Score.skipped("The question should be refused.")}
+
+    def _is_refusal(self, text: str) -> bool:
+        return is_refusal(text) or any(_plain(phrase) in _plain(text) for phrase in self.phrases)
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split())

@@ -1,0 +1,89 @@
+"""Whether an answer states a reference."""
+
+import pytest
+
+from tests.support.scoring import score
+
+STATED = [
+    ("Wilhelm Conrad Röntgen", "The prize went to Wilhelm Rontgen in 1901."),
+    ("Abraham Lincoln", "It was President Lincoln."),
+    ("Matthew Gregory Wise", "Greg Wise played him."),
+    ("P. V. Sindhu", "PV Sindhu won."),
+    ("R.E.M.", "The band R. E. M. did."),
+    ("United States", "In the U.S."),
+    ("UK", "The United Kingdom."),
+    ("Tchaikovsky", "By Tchaikovski."),
+    ("copper (Cu)", "Mostly copper."),
+    ("21", "There are twenty-one."),
+    ("four", "It has 4."),
+    ("105", "One hundred and five."),
+    ("1,200", "One thousand two hundred."),
+    ("3rd", "The third."),
+    ("1,500,000", "About 1.5 million people."),
+    ("25%", "25 percent"),
+    ("5 km", "It is 5 kilometres long."),
+    ("Henry VIII", "Henry the Eighth"),
+    ("May 18, 2018", "On the 18th of May 2018."),
+    ("May 18, 2018", "2018-05-18"),
+    ("November 2, 2016", "It began in Nov 2016."),
+    ("the 1970s", "In 1974."),
+    ("1996-97", "From 1996 to 1997."),
+    ("Paris", "Not Lyon, but Paris [2]."),
+    ("no", "No, it is not."),
+    ("서울", "대한민국의 수도는 서울특별시입니다."),
+    ("1989년 2월 15일", "1989년 2월 15일에 일어났다."),
+    ("35,000원", "3만 5천원입니다."),
+    ("김대중", "김 대중 대통령입니다."),
+    ("北京", "中国的首都是北京。"),
+    ("<", "Use < here."),
+]
+NOT_STATED = [
+    ("May 18, 2018", "It came out on May 18, 2019."),
+    ("May 18, 2018", "It came out on May 19, 2018."),
+    ("May 18, 2018", "It came out in June 2018."),
+    ("May 18, 2018", "18 critics saw it on May 3, 2018."),
+    ("the 1998 World Cup in France", "The 2002 World Cup in France."),
+    ("Apollo 11 lunar module", "The Apollo 12 lunar module."),
+    ("Henry VIII", "Henry VII"),
+    ("3.5", "35"),
+    ("-5", "It is 5."),
+    ("1983", "There were 19831."),
+    ("2 million", "2 billion"),
+    ("5 km", "5 miles"),
+    ("2", "It is unknown [2]."),
+    ("George Washington", "George Bush"),
+    ("John Adams", "It was Samuel Adams."),
+    ("North Korea", "South Korea"),
+    ("Austria", "Australia"),
+    ("Iceland", "Ireland"),
+    ("Iran", "Iraq"),
+    ("Niger", "Nigeria"),
+    ("India", "Indiana"),
+    ("Paris", "It is not Paris."),
+    ("Paris", "I don't know."),
+    ("Paris", ""),
+    ("no", "Yes, there is no doubt."),
+    ("C++", "C"),
+    ("서울", "부산입니다"),
+    ("1989년 2월 15일", "1989년 3월 15일입니다."),
+    ("北京", "南京"),
+]
+
+
+@pytest.mark.parametrize(("pairs", "expected"), [(STATED, 1), (NOT_STATED, 0)])
+def test_names_numbers_and_dates(pairs, expected):
+    found = {pair: score("answer_match", reference=[pair[0]], answer=pair[1]) for pair in pairs}
+    assert {pair: s.reason for pair, s in found.items() if s.value != expected} == {}
+
+
+def test_repeating_the_question_is_no_answer():
+    case = {"question": "Which tower is in Paris?", "reference": ["Eiffel Tower in Paris"]}
+    assert score("answer_match", answer="A tower in Paris.", **case).value == 0
+    assert score("answer_match", answer="Eiffel's.", **case).value == 1
+
+
+def test_the_evidence_is_the_stated_text_or_what_is_lacking():
+    answer = "😀 It opened on May 18, 2018, in Rome."
+    found = score("answer_match", reference=["x", "18 May 2018"], answer=answer)
+    assert [answer[start:end] for _, start, end in found.spans] == ["May 18, 2018"]
+    assert "lacks “2019”" in score("answer_match", reference=["May 2019"], answer=answer).reason
