@@ -64,7 +64,6 @@ _PIECE = re.compile(
 
 
 YEAR = re.compile(r"1\d{3}|20\d\d")
-_OF_A_PLACE = re.compile(r"(?:n|ese|ish|i|ic)$")  # Indian is a form of India; Indiana is not
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 _LOST_SPACE = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 
@@ -205,7 +204,8 @@ def _is_near(wanted: Term, term: Term) -> bool:
     # Spellings of one name, then forms of one word.
     if short >= 5 and a[1] == b[1] and OSA.distance(a, b, score_cutoff=2) <= 1 + (short >= 9):
         return True
-    if wanted.is_capital and term.is_capital and not _OF_A_PLACE.search(max(a, b, key=len)):
+    # Indian is a form of India, but Indiana is another name.
+    if wanted.is_capital and term.is_capital and max(a, b, key=len).endswith("a"):
         return False
     stem = max(4, short - 1, len(a) - 4, len(b) - 4)
     return stem <= short and a[:stem] == b[:stem]
