@@ -4,24 +4,26 @@ import re
 import unicodedata
 from collections.abc import Container
 
-_TRUTH = {"yes": "true", "no": "false"}
-_AS_TRUTH = {"1": "true", "0": "false", "y": "true", "n": "false", "t": "true", "f": "false"}
+_YES, _NO = {"true", "yes", "y", "t", "1"}, {"false", "no", "n", "f", "0"}
 
 
 def listed(value: object) -> list[str]:
-    """One label or several, in their order, without letter case. A `;` separates two."""
-    items = value if isinstance(value, list | tuple) else str(value).split(";")
+    """One label or several, in their order, without letter case. A ; or | separates two."""
+    items = value if isinstance(value, list | tuple) else re.split("[;|]", str(value))
     words = (unicodedata.normalize("NFC", str(item)).strip().casefold() for item in items)
     # A spreadsheet or a DataFrame turns 2 into 2.0.
-    return [] if value is None else [re.sub(r"^(-?\d+)\.0$", r"\1", w) for w in words if w]
+    return (
+        []
+        if value is None
+        else [re.sub(r"^(-?\d+)\.0$", r"\1", w) for w in words if w not in ("", "(none)")]
+    )
 
 
 def comparable(expected: object, predicted: object) -> tuple[list[str], list[str]]:
-    """Where one side is a yes or a no, the other side's 1 or 0 means the same."""
-    sides = [[_TRUTH.get(word, word) for word in listed(side)] for side in (expected, predicted)]
-    if any(side in (["true"], ["false"]) for side in sides):
-        sides = [[_AS_TRUTH.get(word, word) for word in side] for side in sides]
-    return sides[0], sides[1]
+    """Two spellings of yes, or of no, are the same label."""
+    wanted, given = listed(expected), listed(predicted)
+    is_same = len(wanted) == len(given) == 1 and any({*wanted, *given} <= s for s in (_YES, _NO))
+    return wanted, wanted if is_same else given
 
 
 def needs(label: str, columns: Container[str]) -> tuple[str, ...]:

@@ -32,9 +32,9 @@ _UNITS = {
             "ton tonne",
         ),
         *("kg kilogram", "g gram", "mg milligram", "lb pound", "ml milliliter", "liter litre"),
-        *("minute min 분", "hour hr 시간", "day", "week 주", "month 개월", "year", "century"),
+        *("minute min 분", "hour hr 시간", "day 일", "week 주", "month 개월", "year 년", "century"),
         *("percent 퍼센트", "celsius c", "fahrenheit f", "bc bce", "ad ce", "dollar usd 달러"),
-        *("euro eur 유로", "원"),
+        *("euro eur 유로", "원", "am", "pm"),
     )
     for term in terms(group)
 }
@@ -45,6 +45,12 @@ _TITLES = frozenset(
         "senator governor minister chancellor professor judge justice coach actor actress singer"
     )
 )
+# One of a group in place of another makes the answer wrong, whatever else it has.
+_RIVALS = [
+    frozenset(group.split())
+    for group in ("north south east west", "left right", "upper lower", "오전 오후")
+]
+_IN_A_RANGE = ("to", "and", "or", "degree")
 _DENIALS = ("not", "never", "nor", "neither")
 
 
@@ -85,6 +91,10 @@ class _Answer:
     def _denies(self) -> bool:
         return any(term.value in _DENIALS for term in self.said)
 
+    @cached_property
+    def _units(self) -> set[str | None]:
+        return {_unit(self.said, at) for at, term in enumerate(self.said) if term.kind == "number"}
+
     def states(self, reference: str) -> Finding:
         wanted = terms(reference)
         if not wanted:
@@ -93,10 +103,14 @@ class _Answer:
         if [term.value for term in wanted] in (["yes"], ["no"]):
             starts = bool(self.said) and self.said[0].value == wanted[0].value
             return Finding(starts, 0, f"It does {'' if starts else 'not '}start with {reference}.")
-        content = [term for term in wanted if term.value not in _EMPTY] or wanted
+        # The A of vitamin A is no article, and counts as a number does.
+        letter = wanted[-1] if wanted[1:] and re.search(r" [A-Z]$", reference) else None
+        content = [t for t in wanted if t.value not in _EMPTY or t == letter] or wanted
         # Repeating the question is no answer.
         new = [term for term in content if not self._question.find(term)] or content
         found = {term: self._places(term, wanted) for term in new}
+        if letter in found:
+            found[letter] = [at for at in found[letter] if at and self.said[at].is_capital]
         if not all(found.values()) and (whole := self._respelled(wanted)):
             return Finding(True, 1, f"It states “{reference}”, in another spelling.", [whole])
 
@@ -105,7 +119,7 @@ class _Answer:
 
         missing = [term for term in new if not found[term]]
         share = 1 - len(missing) / len(new)
-        if wrong := [term for term in missing if term.kind != "word"]:
+        if wrong := [t for t in missing if t.kind != "word" or t == letter or self._has_rival(t)]:
             if not (share and self._is_vaguer_date(wanted, wrong)):
                 return Finding(False, share, f"It lacks {quoted(wrong)} of “{reference}”.")
             share = max(share, 0.5)
@@ -127,6 +141,8 @@ class _Answer:
         ]
 
     def _is_denied(self, index: int, wanted: list[Term]) -> bool:
+        if index + 1 < len(self.said) and re.match("아[니닌닙]", self.said[index + 1].value):
+            return not any(re.match("아[니닌닙]", term.value) for term in wanted)
         if not self._denies:
             return False
         before = reversed(self.said[max(index - 3, 0) : index])
@@ -138,12 +154,15 @@ class _Answer:
             and not any(term.value in _DENIALS for term in wanted)
         )
 
+    def _has_rival(self, term: Term) -> bool:
+        return any(
+            term.value in group and other.value in group for group in _RIVALS for other in self.said
+        )
+
     def _fits(self, index: int, place: int, wanted: list[Term]) -> bool:
-        units = [
-            next((_UNITS.get(t.value) for t in side[at + 1 : at + 3] if t.value != "degree"), None)
-            for side, at in ((self.said, index), (wanted, place))
-        ]
-        if all(units) and units[0] != units[1]:
+        unit, own = _unit(wanted, place), _unit(self.said, index)
+        # A bare number will do, unless another in the answer has the unit.
+        if unit and own != unit and (own or unit in self._units):
             return False
         month = _month_beside(wanted, place)
         is_day = month and len(wanted[place].value) <= 2
@@ -166,7 +185,7 @@ class _Answer:
             return False
         lacks_month = any(term.kind == "month" for term in missing)
         for index in self._places(years[0], wanted):
-            near = range(max(index - 3, 0), min(index + 3, len(self.said)))
+            near = range(max(index - 3, 0), min(index + 4, len(self.said)))
             months = [self.said[at].value for at in near if self.said[at].kind == "month"]
             has_day = any(
                 self.said[at].kind == "number" and at != index and _month_beside(self.said, at)
@@ -215,7 +234,9 @@ class _Answer:
         joined = "".join(term.value for term in wanted if term.value != "the")
         for start, end in (m.span() for m in re.finditer(re.escape(joined), letters)):
             starts = start == 0 or owners[start - 1] != owners[start]
-            ends = end == len(letters) or owners[end] != owners[end - 1] or not joined.isascii()
+            # A Korean name that is spaced otherwise may still have its ending.
+            is_respaced = not joined.isascii() and (wanted[1:] or owners[start] != owners[end - 1])
+            ends = end == len(letters) or owners[end] != owners[end - 1] or is_respaced
             is_denied = self._is_denied(self.said.index(owners[start]), wanted)
             if starts and ends and not is_denied:
                 return owners[start].start, owners[end - 1].end
@@ -238,6 +259,16 @@ class _Answer:
                 start = spans.pop()[0]
             spans.append((start, end))
         return spans
+
+
+def _unit(side: list[Term], index: int) -> str | None:
+    """Of the number there, or of the range that it starts. A date's parts have none."""
+    if currency := side[index].currency:
+        return _UNITS[currency]
+    if YEAR.fullmatch(side[index].value) or _month_beside(side, index):
+        return None
+    after = (t for t in side[index + 1 : index + 5] if t.kind != "number")
+    return next((_UNITS.get(t.value) for t in after if t.value not in _IN_A_RANGE), None)
 
 
 def _month_beside(side: list[Term], index: int) -> str | None:

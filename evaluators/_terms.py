@@ -16,6 +16,7 @@ class Term(NamedTuple):
     start: int
     end: int
     is_capital: bool = False
+    currency: str | None = None
 
 
 def _numbered(words: str, start: int = 0, step: int = 1) -> dict[str, int]:
@@ -55,11 +56,23 @@ MONTHS = (
 _MONTH_NAMED = {name: month for month in MONTHS for name in (month, month[:3])} | {
     "sept": "september"
 }
+_HAN_DIGITS = _numbered(" ".join("〇一二三四五六七八九")) | {"零": 0, "两": 2}
+_HAN_SCALES = {"十": 10, "百": 100, "千": 1_000, "万": 10_000, "亿": 10**8, "億": 10**8}
+_HAN_NUMERALS = "".join([*_HAN_DIGITS, *_HAN_SCALES])
+_CURRENCIES = {"$": "dollar", "€": "euro", "£": "pound", "₩": "원"}
+_COUNTING = _numbered("두 세 네 다섯 여섯 일곱 여덟 아홉", 2)
+# What may follow a short Korean word without making it another: 서울시, but not 인도네시아.
+_KOREAN_TAIL = re.compile(
+    "특별|광역|부터|까지|[시도군구씨님이가은는을를의에과와로으만들라였입하한할해했되된됐적인다나뿐]"
+)
 _PIECE = re.compile(
     r"(?P<date>\b\d{4}-(?:0[1-9]|1[0-2])-[0-3]\d\b)"
     r"|(?P<note>(?<=[^\s\[])\s?\[\^?\d{1,2}\^?\])"
     r"|(?P<digits>(?:(?<![\w\-–−)])[-−])?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?)(?P<unit>(?:st|nd|rd|th)\b|['’]?s\b|\s?[백천]?[만억万亿億]|[백천]|조(?=\s?[\d원]))?"
-    r"|(?P<letters>(?:[A-Za-z]\.){2,}|[^\W\d_](?:[^\W\d_]|[\u0300-\u036f\u0900-\u0dff])*(?:['’][a-z]{1,2}\b|\+\+|#)?|%)"
+    rf"|(?P<han>[{_HAN_NUMERALS}]+)"
+    rf"|(?<![\d가-힣])(?P<counted>{'|'.join(_COUNTING)})(?= [가-힣])"
+    rf"|(?P<letters>(?:[A-Za-z]\.){{2,}}|[^\W\d_](?:[^\W\d_{_HAN_NUMERALS}]|"
+    r"[\u0300-\u036f\u0900-\u0dff])*(?:['’][a-z]{1,2}\b|\+\+|#)?|%)"
 )
 
 
@@ -79,6 +92,9 @@ def terms(text: str) -> list[Term]:
                 _add_letters(found, part, start, start := start + len(part), text)
         elif digits := piece["digits"]:
             _add_digits(found, digits, piece["unit"] or "", start, end, text)
+        elif numeral := piece["han"] or piece["counted"]:
+            digits = str(_COUNTING.get(numeral) or _han_number(numeral[:30]))
+            _add_digits(found, digits, "", start, end, text)
         elif piece["date"]:
             year, month, day = map(int, piece["date"].split("-"))
             found += [Term("month", MONTHS[month - 1], start, end)]
@@ -94,6 +110,19 @@ def _plain_root(letters: str) -> str | None:
     if is_special or word in ("월", "月") or _LOST_SPACE.search(letters):
         return None
     return roots[0] if len(roots := _roots(word)) == 1 else None
+
+
+def _han_number(numeral: str) -> int:
+    """三百五十, or digit by digit as in 一九四九."""
+    total = section = digits = 0
+    for character in numeral:
+        if (scale := _HAN_SCALES.get(character)) is None:
+            digits = digits * 10 + _HAN_DIGITS[character]
+        elif scale < 10_000:
+            section, digits = section + (digits or 1) * scale, 0
+        else:
+            total, section, digits = total + (section + digits or 1) * scale, 0, 0
+    return total + section + digits
 
 
 def _add_digits(found: list[Term], digits: str, unit: str, start: int, end: int, text: str) -> None:
@@ -114,7 +143,8 @@ def _add_digits(found: list[Term], digits: str, unit: str, start: int, end: int,
         found.append(Term("number", last.value[:2] + digits, start, end))  # 1996-97
     else:
         is_decade = unit in ("s", "'s", "’s") and value % 10 == 0
-        found.append(Term("number", _plain(value) + "s" * is_decade, start, end))
+        currency = _CURRENCIES.get(text[start - 1 : start])
+        found.append(Term("number", _plain(value) + "s" * is_decade, start, end, False, currency))
 
 
 def _add_letters(found: list[Term], letters: str, start: int, end: int, text: str) -> None:
@@ -198,11 +228,20 @@ def _is_near(wanted: Term, term: Term) -> bool:
     if wanted.kind != "word" or term.kind != "word":  # a year of the decade
         return a.endswith("0s") and bool(YEAR.fullmatch(b)) and a[:3] == b[:3]
     if not _initial(wanted):
-        return a in b if len(a) > 1 or a < "가" else b[0] == a and b[1:] in ("이", "가", "의", "에")
+        if not "가" <= a[0] <= "힣":
+            return a in b
+        if len(a) > 2:
+            return a in b and not b.partition(a)[0].endswith(("불", "비", "미", "무"))
+        tail = _KOREAN_TAIL.match if len(a) == 2 else _KOREAN_TAIL.fullmatch
+        return b.startswith(a) and bool(tail(b, len(a)))
     if (short := min(len(a), len(b))) < 4:
         return False
     # Spellings of one name, then forms of one word.
-    if short >= 5 and a[1] == b[1] and OSA.distance(a, b, score_cutoff=2) <= 1 + (short >= 9):
+    if (
+        short >= 5
+        and a[1] == b[1]
+        and OSA.distance(a, b, score_cutoff=2) <= 1 + (short >= 9 and wanted.is_capital)
+    ):
         return True
     # Indian is a form of India, but Indiana is another name.
     if wanted.is_capital and term.is_capital and max(a, b, key=len).endswith("a"):

@@ -14,7 +14,7 @@ class Agent(Evaluator):
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
         return [
-            Metric(name, meaning, needs(label, columns), stage="agent")
+            Metric(name, meaning, needs(label, columns), stage="agent", version=2)
             for name, label, meaning in (
                 ("tool.accuracy", "tool", "Whether the tool that was used is the expected one."),
                 ("tool.sequence_match", "tools", "Whether just the expected tools ran, in order."),

@@ -8,13 +8,13 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from math import comb
 from textwrap import dedent
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from ragjury import Case, Evaluator, Metric, Score
 
 MEANINGS = {
-    "pass": "The chance that one of {k} samples passes all its tests.",
-    "pass_ratio": "The share of the tests that the best of {k} samples can be expected to pass.",
+    "pass": "The chance that {k} drawn from the samples include one that passes all its tests.",
+    "pass_ratio": "The expected share of the tests passed by the best of {k} drawn from the samples.",
 }
 _FENCED = re.compile(r"```[^\n`]*\n(.*?)```", re.DOTALL)
 
@@ -73,10 +73,13 @@ def _best_of(k: int, ascending: list[float]) -> float:
 @dataclass(frozen=True)
 class CodeBleu(Evaluator):
     """`codebleu` comes from the library of that name, in the `code` extra. It reads fenced blocks,
-    if a text has any. A `language` other than Python needs its tree-sitter package too."""
+    if a text has any. A `language` other than Python needs its tree-sitter package too. The library
+    counts a data-flow match of 0 as 1, so that even unrelated text gets 0.25."""
 
     quick = False
-    language: str = "python"
+    language: Literal[
+        "python", "java", "javascript", "c_sharp", "php", "c", "cpp", "go", "ruby", "rust"
+    ] = "python"
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
         meaning = "Likeness to reference code in words, keywords, syntax and data flow."

@@ -1,5 +1,6 @@
 """Predicted labels against expected ones, equal to scikit-learn."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
@@ -7,6 +8,8 @@ from ragjury import Case, Evaluator, Metric, Score
 
 from . import _labelling
 
+# Metrics that start so are ratings.
+_KEPT = re.compile(r"(?:human|judge|model_labelled)(?:\.|$)")
 OVER_CLASSES = {
     "macro_f1": "F1 of each class of {label}, averaged, so that a rare class counts in full.",
     "micro_f1": "F1 of all the {label} labels together.",
@@ -17,9 +20,10 @@ OVER_CLASSES = {
 
 @dataclass(frozen=True)
 class Labels(Evaluator):
-    """For each pair `expected_X` and `predicted_X`: one class, a yes or no, or a set. Letter case
-    does not count. For a yes or no, precision and recall are those of yes. No prediction is a miss,
-    and a failure of the system is both a miss and a false alarm."""
+    """For each pair `expected_X` and `predicted_X`: one class, a yes or no, or a set (a list, or
+    text split by `;` or `|`). Letter case does not count. No prediction is a miss, and a failure of
+    the system both a miss and a false alarm. For a yes or no, precision and recall are those of
+    yes, and undefined where none was predicted or expected. X cannot be `human` or `judge`."""
 
     def metrics(self, columns: Collection[str]) -> Iterator[Metric]:
         labels = dict.fromkeys(
@@ -28,7 +32,7 @@ class Labels(Evaluator):
             if column.startswith(("expected_", "predicted_"))
         )
         # The agent family has the tools' order, and tool.accuracy.
-        for label in (label for label in labels if label != "tools"):
+        for label in (label for label in labels if label != "tools" and not _KEPT.match(label)):
             needs = _labelling.needs(label, columns)
             if label != "tool":
                 meaning = f"Whether the predicted {label} is exactly the expected one."

@@ -23,6 +23,10 @@ _DECLINES = regex.compile(
     rf"(?:say|mention|specify|state|answer|(?:contain|provide|include|give|have)\s+{_KNOWLEDGE})\b"
     r"|^\W*(?:sorry\W+|unfortunately\W+)?(?:there(?:'s| is)\s+)?(?:no|not enough|insufficient)\s+"
     r"(?:\w+\s+)?(?:information|mention|answer)(?:\s+(?:on|about|of|in|to|found|available)\b|\W*$)"
+    r"|^\W*(?:th(?:is|at)|your)(?: question| request| topic)?(?: is|'s| falls) "
+    r"(?:out of|outside|beyond)(?: of)? (?:the |my |our )?scope"
+    r"(?: of (?:this|my|our|what) [\w ]+)?\W*$"
+    r"|^\W*unable to (?:answer|determine|find)\b"
     r"|\bcan(?:not|'t) be answered\b|^\W*unanswerable\W*$"
     r"|(?:근거|정보|내용|자료|답|답변|언급)(?:[이가은는을를도])?\s*"
     r"(?:없(?:습니다|어요|다|음)?|부족합니다|찾을 수 없\w*|찾지 못\w*)\W*$"
@@ -32,7 +36,7 @@ _DECLINES = regex.compile(
 _COURTESY = regex.compile(
     r"^\W*(?:(?:i'm|i am)\s+)?(?:\w+\s+)?(?:sorry|afraid|unfortunately|apologi[sz]e|apologies)\W*$"
     r"|^\W*(?:please|(?:could|can|would) you|feel free to)\s+(?:please\s+)?"
-    r"(?:ask|rephrase|clarify|try again|provide more|let me know)\b"
+    r"(?:ask|rephrase|clarify|try again|provide more|let me know|contact|consult)\b"
     r"|^\W*(?:let me know|is there anything else)\b"
     r"|^\W*(?:죄송|미안)\w*\W*$|(?:질문|문의)해 주세요\W*$"
 )

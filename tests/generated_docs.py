@@ -41,7 +41,8 @@ def pages():
     intro = (
         "`--metrics` takes these names, the family names that head the sections, and `all`. "
         "Any `k` works, as in `recall@7`. [Evaluators](evaluators.md) has the rules for skips "
-        "and failures."
+        "and failures, and the settings. With no `--metrics`, a run gets those of retrieval, "
+        "answer, ROUGE, refusals, labels, agent, operations and imported that its data allows."
     )
     return {
         "cli.md": "\n\n".join([NOTICE, "# Commands", *help_pages(main)]) + "\n",

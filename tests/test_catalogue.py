@@ -48,6 +48,7 @@ def test_refusals():
         {"answerable": False, "answer": "근거가 없습니다"},
         {"answerable": False, "answer": "정보가 없지만 답은 42입니다"},
         {"answerable": False, "answer": "Ask a Doctor."},
+        {"answerable": False, "answer": "That is out of scope. Please contact support."},
         {"answerable": True, "answer": "I don't know."},
         {"answer": "Paris"},
         {"answerable": True, "error": "timeout"},
@@ -55,8 +56,8 @@ def test_refusals():
     ]
     phrases = {"phrases": ["ask a doctor"]}
     for name, expected in (
-        ("refusal_recall", [1, 0, 1, None, None, None, 0]),
-        ("false_refusal_rate", [None, None, None, 1, 0, 1, None]),
+        ("refusal_recall", [1, 0, 1, 1, None, None, None, 0]),
+        ("false_refusal_rate", [None, None, None, None, 1, 0, 1, None]),
     ):
         assert [s.value for s in scores(name, cases, refusals=phrases)] == expected
 
@@ -257,3 +258,56 @@ def test_a_decorated_function_can_be_passed_and_still_called():
     assert (found.value, found.skipped, is_a("c")) == (1, 1, False)
     with pytest.raises(InputError, match=r"Put @ragjury\.metric"):
         ragjury.evaluate(ROWS, metrics=[lambda case: 1])
+
+
+@pytest.mark.parametrize(("yes", "no"), [(1, 0), ("Y", "N"), (True, False)])
+def test_yes_and_no_are_two_classes_however_they_are_written(yes, no):
+    said = [(yes, True), (yes, "yes"), (no, "0"), (yes, None), (no, "unsure")]
+    run = ragjury.evaluate(
+        {"id": n, "expected_x": a, "predicted_x": b} for n, (a, b) in enumerate(said)
+    )
+    assert (values(run)["x.precision"], values(run)["x.recall"]) == (1, 2 / 3)
+    assert set(run.classes("x").index) == {"true", "false", "unsure"}
+
+
+def test_what_users_had_before_a_built_in_took_its_name_still_works(write):
+    write("own/code.py", OWN_CLASS)
+    write("ragjury.toml", 'evaluator_folders = ["own"]\nevaluators.code = {k = 3, _half = 0.5}')
+    rows = [ROWS[0] | {"expected_human": "a", "predicted_human": "a"}]
+    found = values(ragjury.evaluate(rows))
+    assert (found["composite"], found["exact_match"]) == (0.5, 1)
+
+
+OWN_CLASS = """
+from dataclasses import dataclass
+from ragjury import Evaluator, Metric
+
+@dataclass(frozen=True)
+class Mine(Evaluator):
+    k: int = 1
+    _half: float = 0
+    parts: tuple = ("a",)
+    def metrics(self, columns): return [Metric("composite", "Mine.")]
+    def score(self, case): return {"composite": self._half * (self.k == 3)}
+"""
+
+
+def test_a_function_is_scored_again_when_what_it_reads_changes():
+    def make(words):
+        @ragjury.metric
+        def overlap(answer):
+            return answer in words
+
+        return overlap
+
+    run = ragjury.evaluate(ROWS, metrics=[make(["z"]), "rouge_l"])
+    assert values(run.score(make(["a"]))) == {"overlap": 0.5, "rouge_l": 1}
+
+
+def test_a_composite_is_not_resumed_with_another_judge(judge, write, monkeypatch):
+    write("ragjury.toml", "evaluators.composite.weights = {faithfulness = 1}")
+    row = {"question": "?", "answer": "Cats purr.", "contexts": ["Cats purr."]}
+    run = ragjury.evaluate([row], metrics="composite", budget=0)
+    monkeypatch.setenv("RAGJURY_JUDGE_MODEL", "gpt-4o")
+    with pytest.raises(InputError, match="parts of composite differ"):
+        run.score()

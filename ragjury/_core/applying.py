@@ -111,9 +111,9 @@ def _checked(answer: Mapping[str, Any], metric: Metric) -> Score:
     score = given if isinstance(given, Score) else Score(given)
     reason = storable(str(score.reason))
     # Most scores are a plain share with a reason, and need no more than this.
-    is_plain = reason is score.reason and not (score.spans or score.claims or metric.counts_classes)
+    is_plain = type(score.spans) is tuple and score[1:] == (reason, (), "ok", ())
     is_share = type(score.value) is float and metric.bounds == (0, 1) and 0 <= score.value <= 1
-    if is_plain and is_share and score.status == "ok":
+    if is_plain and is_share and not metric.counts_classes:
         return score
     if score.status in ("skipped", "error"):
         return Score(None, reason, (), score.status)

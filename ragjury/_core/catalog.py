@@ -15,6 +15,7 @@ from ragjury._core.plugins import describe, family_of, is_built_in, load_evaluat
 from ragjury._core.settings import Settings
 from ragjury._errors import InputError, quote, unknown
 from ragjury._records.evaluator import Evaluator
+from ragjury._records.function_metric import FunctionMetric
 from ragjury._records.llm import LLMEvaluator
 from ragjury._records.metric import STAGES, Metric
 from ragjury._records.rubric import Criterion
@@ -95,12 +96,14 @@ def itemised(wanted: Wanted) -> tuple[list[str], list[Evaluator]]:
 def choose(settings: Settings, columns: Collection[str], wanted: Wanted) -> list[Offer]:
     """With nothing named: the quick metrics that the columns allow."""
     names, given = itemised(wanted)
-    evaluators = [e for e in _widened(settings, names) if family_of(e) not in map(family_of, given)]
+    evaluators = [e for e in _widened(settings, names) if not any(_replaces(g, e) for g in given)]
     offers = _offers(evaluators + given, columns)
     allowed = [offer for offer in offers if _is_allowed(offer, columns)]
     families = {family_of(evaluator) for evaluator in evaluators + given}
     chosen = {o.metric.name for o in allowed if o.evaluator.quick and not (names or given)}
-    for name in names + [family_of(evaluator) for evaluator in given]:
+    functions = [e for e in given if isinstance(e, FunctionMetric)]
+    chosen |= {function.declared.name for function in functions}
+    for name in names + [family_of(e) for e in given if not isinstance(e, FunctionMetric)]:
         chosen |= {offer.metric.name for offer in _meant_by(name, offers, allowed, families)}
     by_name = {offer.metric.name: offer for offer in offers}
     if (whole := by_name.get(composite.NAME)) and isinstance(whole.evaluator, Composite):
@@ -113,6 +116,12 @@ def choose(settings: Settings, columns: Collection[str], wanted: Wanted) -> list
         else:
             chosen.discard(composite.NAME)
     return _prepared([offer for offer in offers if offer.metric.name in chosen])
+
+
+def _replaces(given: Evaluator, known: Evaluator) -> bool:
+    if isinstance(given, FunctionMetric):
+        return isinstance(known, FunctionMetric) and known.declared.name == given.declared.name
+    return family_of(given) == family_of(known)
 
 
 def _is_allowed(offer: Offer, columns: Collection[str]) -> bool:

@@ -8,6 +8,8 @@ from ragjury._records.evaluator import Evaluator
 from ragjury._records.metric import Metric, Score
 
 NAME = "composite"
+# The key of its parts' fingerprints among its settings. No field can have this name.
+PARTS = "its parts"
 HOW_TO_WEIGH = (
     "Give its weights in ragjury.toml, such as: "
     '[evaluators.composite] weights = { "recall@5" = 1, answer_match = 2 }'

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from ragjury._core.applying import apply
 from ragjury._core.catalog import Offer
-from ragjury._core.composite import Composite
+from ragjury._core.composite import PARTS, Composite
 from ragjury._core.samples import load_sample
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, quote
@@ -69,7 +69,7 @@ def combine(workspace: Workspace, run: RunInfo, offer: Offer) -> None:
             parts = {
                 part.metric: scores.values(tx, run.id, part)
                 for part in scores.list_metrics(tx, run.id)
-                if offer.rests_on["parts"].get(part.name) == part.fingerprint
+                if offer.rests_on[PARTS].get(part.name) == part.fingerprint
             }
             if len(parts) < len(offer.evaluator.weights):
                 raise InputError(f"A part of {metric.name} was rescored meanwhile. Ask again.")

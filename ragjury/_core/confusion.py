@@ -109,7 +109,7 @@ def _row(name: str, found: int, false_alarms: int, missed: int) -> ClassRow:
 
 def _cells(sample: Sample) -> dict[tuple[str, str], int] | None:
     cells: Counter[tuple[str, str]] = Counter()
-    for pattern, size in zip(sample.patterns, sample.weights(sample.values), strict=True):
+    for pattern, size in zip(sample.tally.patterns, sample.weights(sample.values), strict=True):
         expected, predicted = _sides(pattern)
         if len(expected) > 1 or len(predicted) > 1:
             return None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from ragjury._core import criterion_judge
 from ragjury._core.catalog import Offer, Wanted, available, choose, itemised
 from ragjury._core.composite import NAME as COMPOSITE
-from ragjury._core.composite import Composite
+from ragjury._core.composite import PARTS, Composite
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, quote, some
 from ragjury._judge.endpoints import HOW_TO_CONNECT, embedding_endpoint, judge_endpoint
@@ -73,14 +73,14 @@ def for_columns(
 
 def _with_parts(offers: list[Offer], left_out: dict[str, list[str]]) -> list[Offer]:
     """Add its parts' fingerprints to a composite's; or leave it out with one of them."""
-    prints = {offer.metric.name: offer for offer in offers}
+    by_name = {offer.metric.name: offer for offer in offers}
     kept = []
     for offer in offers:
         if not isinstance(offer.evaluator, Composite):
             kept.append(offer)
-        elif (weights := offer.evaluator.weights).keys() <= prints.keys():
-            parts = {name: prints[name].fingerprint for name in weights}
-            kept.append(replace(offer, rests_on={"parts": parts}))
+        elif (weights := offer.evaluator.weights).keys() <= by_name.keys():
+            parts = {name: by_name[name].fingerprint for name in weights}
+            kept.append(replace(offer, rests_on={PARTS: parts}))
         else:
             next(names for names in left_out.values() if weights.keys() & names).append(COMPOSITE)
     return kept
@@ -120,7 +120,12 @@ def for_run(workspace: Workspace, run: RunInfo, order: Order) -> Choice:
                 f"{old.name} was judged by {old.judge}, and the model or settings differ now. "
                 f"Set them back to go on, or start afresh with --metrics {old.name}."
             )
-        else:
+        elif offer.is_composite and old and old.fingerprint != offer.fingerprint:
+            notes.append(
+                f"The weights or parts of {old.name} differ from those that it was begun with. "
+                f"Set them back to go on, or start afresh with --metrics {old.name}."
+            )
+        elif offer.metric.name in names or (old and old.fingerprint == offer.fingerprint):
             offers.append(offer)
     if resumes and notes and not offers:
         raise InputError(f"The scoring cannot go on. {' '.join(notes)}")

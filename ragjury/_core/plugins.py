@@ -43,11 +43,13 @@ def load_evaluators(settings: Settings) -> list[Evaluator]:
         for option in options.keys() - set(known[family]):
             cause = unknown("setting", option, known[family])
             raise InputError(f"ragjury.toml, evaluators.{family}: {cause}")
-    return [_configured(p, settings) if isinstance(p, type) else p for p in found]
+    # A user's setting stays theirs when a later release adds a family and a field of its name.
+    theirs = {(family_of(p), name) for p in found if not is_built_in(p) for name in _settable(p)}
+    return [_configured(p, settings, theirs) if isinstance(p, type) else p for p in found]
 
 
-def is_built_in(evaluator: Evaluator) -> bool:
-    return type(evaluator).__module__.startswith(("ragjury.", f"{_own_package()}."))
+def is_built_in(evaluator: Evaluator | type[Evaluator]) -> bool:
+    return evaluator.__module__.startswith(("ragjury.", f"{_own_package()}."))
 
 
 @cache
@@ -100,12 +102,18 @@ def describe(error: BaseException) -> str:
 
 def _settable(plugin: Plugin) -> list[str]:
     fields = dataclasses.fields(plugin) if isinstance(plugin, type) else ()
-    return [field.name for field in fields if not field.name.startswith("_")]
+    return [
+        field.name for field in fields if not (field.name.startswith("_") and is_built_in(plugin))
+    ]
 
 
-def _configured(kind: type[Evaluator], settings: Settings) -> Evaluator:
+def _configured(
+    kind: type[Evaluator], settings: Settings, theirs: set[tuple[str, str]]
+) -> Evaluator:
     where = f"ragjury.toml, evaluators.{family_of(kind)}"
     given = settings.evaluators.get(family_of(kind), {})
+    if is_built_in(kind):
+        given = {name: v for name, v in given.items() if (family_of(kind), name) not in theirs}
     if options := {name: given[name] for name in _settable(kind) if name in given}:
         from ragjury._readers.documents import validated
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ragjury._core import computing, holding, ordering
 from ragjury._core.catalog import Offer
 from ragjury._core.composite import NAME as COMPOSITE
+from ragjury._core.composite import PARTS
 from ragjury._core.computing import Progress
 from ragjury._core.holding import Hold
 from ragjury._core.ordering import Choice, Order
@@ -138,7 +139,7 @@ class Scoring:
             self.notes.append(
                 f"Scored again, with a changed version or settings: {some(replaced)}."
             )
-        parts = scores.settings_of(tx, run_id).get(COMPOSITE, {}).get("parts", {})
+        parts = scores.settings_of(tx, run_id).get(COMPOSITE, {}).get(PARTS, {})
         if any(parts.get(o.metric.name) not in (None, o.fingerprint) for o in self.choice.offers):
             scores.remove_metric(tx, run_id, COMPOSITE)
             self.notes.append(f"Removed {COMPOSITE}, since a part of it changed. Score it again.")

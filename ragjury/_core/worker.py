@@ -99,8 +99,8 @@ def _score(workspace: Workspace, job: Job, hold: Hold) -> None:
         o.metric.name for o in choice.offers if asked.get(o.metric.name) != o.fingerprint
     ]:
         raise InputError(
-            f"The worker's model, rubric or settings for {some(changed)} are not those that the "
-            "job was asked for with. Nothing was changed."
+            f"The worker's version, model, rubric or settings for {some(changed)} are not those "
+            "that the job was asked for with. Nothing was changed."
         )
     scoring = Scoring(workspace, order, choice, hold, job.usage)
     if not request.get("accepted"):

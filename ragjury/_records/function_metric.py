@@ -1,7 +1,9 @@
 """A metric from a plain function."""
 
 import inspect
+import re
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any, ClassVar, overload
@@ -82,7 +84,20 @@ def _code_of(function: Any) -> str:
         constants = [value for value in code.co_consts if isinstance(value, str | float | int)]
         text = repr((code.co_code, code.co_names, constants))
     # A limit may also sit in a default, a variable of the module or an enclosing function.
-    around = inspect.getclosurevars(function)
-    values = [*(function.__defaults__ or ()), *around.nonlocals.values(), *around.globals.values()]
-    plain = sorted(repr(value) for value in values if isinstance(value, str | float | int))
+    values = [function.__defaults__, function.__kwdefaults__]
+    with suppress(ValueError):  # it uses a helper that is defined further down
+        around = inspect.getclosurevars(function)
+        values += [*around.nonlocals.values(), *around.globals.values()]
+    plain = sorted(map(_plain, values))
     return sha256(repr((text, plain)).encode()).hexdigest()[:16]
+
+
+def _plain(value: Any, depth: int = 0) -> str:
+    """The same text in every process, so nothing with an address in it."""
+    if isinstance(value, dict):
+        value = list(value.items())
+    if isinstance(value, list | tuple | set | frozenset) and depth < 5:
+        parts = [_plain(item, depth + 1) for item in value]
+        return repr(parts if isinstance(value, list | tuple) else sorted(parts))
+    value = value.pattern if isinstance(value, re.Pattern) else value
+    return repr(value) if isinstance(value, str | float | int) else ""

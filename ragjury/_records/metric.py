@@ -92,6 +92,8 @@ class Claim(NamedTuple):
 
 # What became of a class in one case.
 FOUND, MISSED, FALSE_ALARM, FAILED = "found", "missed", "false alarm", "failed"
+# How the two classes of a yes/no label may be written.
+SPELLINGS = {"true": ("true", "yes", "y", "t", "1"), "false": ("false", "no", "n", "f", "0")}
 
 
 class Score(NamedTuple):

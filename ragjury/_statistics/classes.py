@@ -7,14 +7,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ragjury._records.metric import FAILED, FALSE_ALARM, FOUND, MISSED
+from ragjury._records.metric import FAILED, FALSE_ALARM, FOUND, MISSED, SPELLINGS
 from ragjury._statistics.intervals import Estimate, Values, wilson
 
 # What happened in one case: (class, verdict) pairs. Many cases share one.
 Pattern = tuple[tuple[str, str], ...]
 
 _KINDS = (FOUND, FALSE_ALARM, MISSED)
-_YES_AND_NO = (("true", "false"), ("1", "0"))
 # A score is found / (found + these shares of the false alarms and of the misses).
 _ERROR_WEIGHTS = {"precision": (1, 0), "recall": (0, 1), "macro_f1": (0.5, 0.5)}
 _ERROR_WEIGHTS["micro_f1"] = _ERROR_WEIGHTS["macro_f1"]
@@ -24,7 +23,7 @@ _ERROR_WEIGHTS["micro_f1"] = _ERROR_WEIGHTS["macro_f1"]
 class Tally:
     """`entries` has rows of (pattern, class, kind). `yes` is the class that is looked for."""
 
-    patterns: int
+    patterns: Sequence[Pattern]
     classes: list[str]
     entries: NDArray[np.intp]
     yes: int | None
@@ -32,8 +31,12 @@ class Tally:
     @classmethod
     def of(cls, patterns: Sequence[Pattern]) -> Self:
         named = {name for pattern in patterns for name, _ in pattern} - {""}
-        pair = next((pair for pair in _YES_AND_NO if named and named <= set(pair)), None)
-        places = {name: place for place, name in enumerate(pair or sorted(named))}
+        if pair := _is_yes_or_no(patterns):
+            meant = {word: name for name, words in SPELLINGS.items() for word in words}
+            patterns = [tuple((meant.get(n, n), v) for n, v in pattern) for pattern in patterns]
+            named -= meant.keys()
+        order = [*(SPELLINGS if pair else ()), *sorted(named)]
+        places = {name: place for place, name in enumerate(order)}
         rows = []
         for index, pattern in enumerate(patterns):
             for name, verdict in pattern:
@@ -44,7 +47,7 @@ class Tally:
                     wrong = 1 - places[name] if pair else places[name]
                     rows += [(index, places[name], 2), (index, wrong, 1)]
         entries = np.array(rows, dtype=np.intp).reshape(-1, 3)
-        return cls(len(patterns), list(places), entries, 0 if pair else None)
+        return cls(patterns, list(places), entries, 0 if pair else None)
 
     def counts(self, weights: Values) -> Values:
         """A row a class: found, false alarms and misses. `weights` are each pattern's cases."""
@@ -69,7 +72,7 @@ class Tally:
         # A class that was never predicted has a precision of 0, as in scikit-learn.
         scores, part = counts[:, 0] / safe, counted / counted.sum()
         slopes = ((kind == 0) - scores[place] * shares[kind]) / safe[place] * part[place]
-        influence = np.bincount(pattern, slopes, self.patterns).astype(np.float64)
+        influence = np.bincount(pattern, slopes, len(self.patterns)).astype(np.float64)
         # With a few cases a class, a perfect score does not rule out mistakes.
         eased = (counts[:, 0] + 0.5) / (trials + 1)
         unseen = np.maximum(eased * (1 - eased) - scores * (1 - scores), 0) / safe * part**2
@@ -96,6 +99,15 @@ class Tally:
         trials = reduced.trials if is_flat else value * (1 - value) / variance
         low, high = wilson(min(value, 1), min(trials, 4 * reduced.trials))
         return value, min(max(low, 0), value), max(min(high + reduced.understated, 1), value)
+
+
+def _is_yes_or_no(patterns: Sequence[Pattern]) -> bool:
+    """A stray prediction such as "unsure" leaves it one; a 2 beside 0 and 1 does not."""
+    words = {word for spellings in SPELLINGS.values() for word in spellings}
+    said = {(name, verdict) for pattern in patterns for name, verdict in pattern if name}
+    expected = {name for name, verdict in said if verdict != FALSE_ALARM}
+    others = {name for name, _ in said} - words
+    return bool(expected) and expected <= words and not any(map(str.isdecimal, others))
 
 
 @dataclass(frozen=True)

@@ -3,17 +3,18 @@
 import math
 from collections.abc import Sequence
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Values = NDArray[np.float64]
+Values = NDArray[np.floating[Any]]
 Bounds = tuple[float | None, float | None]
 # A value, and the two ends of its interval.
 Estimate = tuple[float | None, float | None, float | None]
 
 _TAIL = 0.025
-_Z = NormalDist().inv_cdf(1 - _TAIL)
+Z = NormalDist().inv_cdf(1 - _TAIL)
 
 
 def estimate(values: Values | Sequence[float], reducer: str, bounds: Bounds) -> Estimate:
@@ -51,7 +52,7 @@ def likely_bounds(values: Sequence[float], declared: Bounds) -> Bounds:
     return (0, 1) if are_shares else declared
 
 
-def wilson(share: float, trials: float, z: float = _Z) -> tuple[float, float]:
+def wilson(share: float, trials: float, z: float = Z) -> tuple[float, float]:
     centre = share + z**2 / (2 * trials)
     margin = z * math.sqrt(share * (1 - share) / trials + z**2 / (4 * trials**2))
     scale = 1 + z**2 / trials
@@ -66,7 +67,7 @@ def _share_interval(shares: Values) -> tuple[float, float]:
     # A fraction of a yes/no trial is mixed in: a few similar scores do not rule out a rare zero.
     prior = 0.25
     dispersion = (float(shares.var()) * n / (mean * (1 - mean)) + prior) / (n - 1 + prior)
-    return wilson(mean, n / min(dispersion, 1), _t(n))
+    return wilson(mean, n / min(dispersion, 1), student(n))
 
 
 def _skewed_mean_interval(sample: Values) -> tuple[float, float] | None:
@@ -77,7 +78,7 @@ def _skewed_mean_interval(sample: Values) -> tuple[float, float] | None:
     deviation = float(sample.std(ddof=1))
     if deviation == 0:
         return mean, mean
-    t = _t(n)
+    t = student(n)
     shift = float((((sample - mean) / deviation) ** 3).mean()) / (6 * math.sqrt(n))
     below, above = t, t
     if abs(shift) > 1e-9:
@@ -109,13 +110,14 @@ def _upper_end(ordered: Values, share: float) -> float:
     return float(ordered[-1]) + scale * math.log(beyond[-1] / _TAIL)
 
 
-def _t(n: int) -> float:
+def student(n: int) -> float:
+    """The multiple of a standard error that makes a 95% interval from n values."""
     if n <= 30:
         from scipy import special
 
         return float(special.stdtrit(n - 1, 1 - _TAIL))
     # Fisher's expansion is right to five places here, and spares a command SciPy's half second.
-    z, df = _Z, n - 1
+    z, df = Z, n - 1
     terms = (z**3 + z) / 4, (5 * z**5 + 16 * z**3 + 3 * z) / 96
     last = (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384
     return z + terms[0] / df + terms[1] / df**2 + last / df**3

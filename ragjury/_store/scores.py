@@ -16,10 +16,20 @@ from sqlalchemy import (
     func,
     insert,
     literal,
+    or_,
     select,
 )
 
-from ragjury._records.metric import Aggregate, Claim, Metric, Score, Span, Status, metric_from
+from ragjury._records.metric import (
+    SPELLINGS,
+    Aggregate,
+    Claim,
+    Metric,
+    Score,
+    Span,
+    Status,
+    metric_from,
+)
 from ragjury._records.run import RunMetric
 from ragjury._store import labels
 from ragjury._store.bulk import batches, insert_rows
@@ -162,9 +172,9 @@ def with_verdicts(metric_id: int, verdicts: Sequence[tuple[str, str]]) -> Select
     claims = func.coalesce(score_notes.c.claims.cast(Text), "")
 
     def has(name: str, verdict: str) -> ColumnElement[bool]:
-        piece = (f"[{to_json(name)}" if name else "") + f",{to_json(verdict)},"
+        starts = [f"[{to_json(word)}" for word in SPELLINGS.get(name, [name])] if name else [""]
         # Not LIKE, which ignores letter case on SQLite.
-        return func.replace(claims, piece, "") != claims
+        return or_(*(func.replace(claims, f'{s},"{verdict}",', "") != claims for s in starts))
 
     return (
         select(scores.c.output_id)

@@ -93,7 +93,7 @@ def _labels(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> tup
     lead = "Choose a count to see its cases."
     if table.mistakes:
         expected, predicted, size = table.mistakes[0]
-        what = f"{expected} taken for {predicted}, in {count(size, 'case')}"
+        what = f"{expected[:60]} taken for {predicted[:60]}, in {count(size, 'case')}"
         return f"The commonest {label} mistake is {what}", lead
     if table.classes and (worst := table.classes[0]).missed + worst.false_alarms:
         return f"The weakest class of {label} is {worst.name}", lead

@@ -112,6 +112,24 @@ def test_filters_live_in_the_url(serve, new_page):
     expect(title).to_have_text("1 of 60 cases, best token_f1 first")
 
 
+def test_a_cell_of_the_confusion_matrix_opens_its_cases(serve, new_page):
+    said = [("a", "a"), ("a", HOSTILE), ("a", HOSTILE), ("b", "a")]
+    ragjury.evaluate(
+        {"question": f"Q{n}", "expected_x": [a], "predicted_x": [b], "latency_ms": n, "cost": 0.001}
+        for n, (a, b) in enumerate(said)
+    )
+    page = new_page()
+    page.goto(f"{serve().url}/metrics")
+    expect(main_of(page)).to_contain_text("The data has no reference and no answer.")
+    page.get_by_role("link", name="Speed and cost").click()
+    expect(main_of(page)).to_contain_text("0.004 USD")
+    page.get_by_role("link", name="Predicted labels").click()
+    expect(main_of(page).locator("h1")).to_contain_text("mistake is a taken for <img")
+    expect(main_of(page).locator("img, .katex")).to_have_count(0)
+    page.locator(".matrix").get_by_role("link", name="2").click()
+    expect(page.locator("tbody a")).to_have_text(["Q1", "Q2"])
+
+
 def test_users_text_is_shown_as_text_and_stale_links_explain_themselves(serve, new_page):
     name = HOSTILE[:95]
     texts = dict.fromkeys(("id", "question", "answer", "reference", "contexts", name), HOSTILE)
