@@ -24,6 +24,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.diagnostics
 	$(BIN)/python -m benchmarks.large_file
 	$(BIN)/python -m benchmarks.coverage
+	$(BIN)/python -m benchmarks.verdicts $(RAGJURY_PUBLIC_DATA)
 ifdef RAGJURY_PUBLIC_DATA
 	$(BIN)/python -m benchmarks.evouna $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.korean $(RAGJURY_PUBLIC_DATA)

@@ -4,17 +4,18 @@ import streamlit as st
 
 from ragjury._core import acceptance, leaderboard
 from ragjury._ui import overview, shell
+from ragjury._ui.markup import show
 
 with shell.open_page("") as workspace:
     run = shell.linked_run(workspace)
     board = leaderboard.board(workspace, run.dataset)
-    criteria = acceptance.load_criteria(workspace.settings)
-    assessment = acceptance.assess(criteria, board.results[run.name])
+    assessment = acceptance.assess(workspace, run)
 
     words, picker = st.columns([4, 1])
     with words:
         overview.verdict(run, assessment)
     with picker:
         shell.pick_run(workspace, run)
-    overview.criteria(workspace, run, assessment)
-    overview.trend(board, criteria)
+        overview.report_button(workspace, run)
+    show("criteria", run=run, assessment=assessment)
+    overview.trend(board, assessment.criteria)

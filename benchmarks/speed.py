@@ -9,10 +9,13 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+import numpy as np
 import pytrec_eval
 import sacrebleu
 from rouge_score.rouge_scorer import RougeScorer
+from scipy import stats
 
+import ragjury
 from benchmarks.measuring import cpu_seconds, print_table, process_seconds, scratch_folder
 from ragjury import Case
 from ragjury._core.applying import apply
@@ -124,6 +127,24 @@ def overlap(
     return row(f"`{name}`", peer, len(rows) / own, len(rows) / other, "50" * (name == "rouge_l"))
 
 
+def comparing() -> list[str]:
+    """From the store, beside SciPy's test on arrays that are paired already."""
+    rng, names = np.random.default_rng(0), [f"m{n}" for n in range(5)]
+    sides = rng.random((2, QUERIES, len(names)))
+    with scratch_folder():
+        base, candidate = (
+            ragjury.evaluate(
+                ({"id": n, "scores": dict(zip(names, r, strict=True))} for n, r in enumerate(side)),
+                metrics="imported",
+            )
+            for side in sides.tolist()
+        )
+        one = 1 / best_rate(1, lambda: ragjury.compare(base, candidate, metrics="imported.m0"))
+        five = 1 / best_rate(1, lambda: ragjury.compare(base, candidate))
+    peer = 1 / best_rate(1, lambda: stats.ttest_rel(sides[0, :, 0], sides[1, :, 0]))
+    return [f"{one:.2f} s", f"{five / len(names):.2f} s", f"{peer:.3f} s"]
+
+
 def start_up(rows: list[dict[str, Any]]) -> list[list[str]]:
     table = []
     for title, arguments, target in (
@@ -159,6 +180,8 @@ def main() -> None:
     )
     print()
     print_table(["Command", "CPU time", "Elapsed", "Target"], start_up(rows))
+    print()
+    print_table(["Comparing one metric", "Each of five", "SciPy's t-test alone"], [comparing()])
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from ragjury import Case, Evaluator, Metric, Score
 
 MEANINGS = {
     "pass": "The chance that {k} drawn from the samples include one that passes all its tests.",
-    "pass_ratio": "The expected share of the tests passed by the best of {k} drawn from the samples.",
+    "pass_ratio": "The expected share of tests passed by the best of {k} drawn from the samples.",
 }
 _FENCED = re.compile(r"```[^\n`]*\n(.*?)```", re.DOTALL)
 

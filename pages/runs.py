@@ -1,7 +1,7 @@
 """Runs: a leaderboard, then one run in depth."""
 
 from ragjury._core import leaderboard
-from ragjury._ui import runs, shell
+from ragjury._ui import estimating, runs, shell
 
 with shell.open_page("runs") as workspace:
     run = shell.linked_run(workspace)
@@ -9,6 +9,7 @@ with shell.open_page("runs") as workspace:
     found = board.results[run.name]
 
     runs.leaderboard(workspace, board, run)
+    estimating.section(workspace, run)
     runs.distributions(workspace, run, found)
     runs.heat_map(workspace, run, found)
     runs.onward(run, found)

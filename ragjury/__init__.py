@@ -12,6 +12,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from ragjury._core.api import backup, diagnose, evaluate, load_run, restore, run
     from ragjury._core.run import Run
+    from ragjury._core.verdict_api import align, assert_passes, compare, estimate, gate
     from ragjury._errors import InputError, RagJuryError, ServiceError
     from ragjury._readers.corpus import read_corpus
     from ragjury._records.case import Case
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from ragjury._records.function_metric import metric
     from ragjury._records.llm import Judge, LLMEvaluator, Usage
     from ragjury._records.metric import Aggregate, Claim, Metric, Score, Span
+    from ragjury._report import report
 
 __all__ = [
     "Aggregate",
@@ -38,12 +40,18 @@ __all__ = [
     "ServiceError",
     "Span",
     "Usage",
+    "align",
+    "assert_passes",
     "backup",
+    "compare",
     "diagnose",
+    "estimate",
     "evaluate",
+    "gate",
     "load_run",
     "metric",
     "read_corpus",
+    "report",
     "restore",
     "run",
 ]
@@ -66,7 +74,13 @@ _HOMES = {
     "ServiceError": "_errors",
     "Span": "_records.metric",
     "Usage": "_records.llm",
+    "align": "_core.verdict_api",
+    "assert_passes": "_core.verdict_api",
     "backup": "_core.api",
+    "compare": "_core.verdict_api",
+    "estimate": "_core.verdict_api",
+    "gate": "_core.verdict_api",
+    "report": "_report",
     "diagnose": "_core.api",
     "evaluate": "_core.api",
     "load_run": "_core.api",

@@ -23,17 +23,25 @@ def write_rows(rows: Iterable[dict[str, Any]], path: Path) -> int:
     if writer is None:
         raise InputError(f"Cannot write {path}: its name must end in {', '.join(_WRITERS)}.")
     listed = list(rows)
-    partial = path.with_name(f".{uuid4().hex}.partial")
+    _replace(path, lambda partial: writer(listed, partial))
+    return len(listed)
+
+
+def write_text(text: str, path: Path) -> None:
+    _replace(path, lambda partial: partial.write_text(text, encoding="utf-8", newline="\n"))
+
+
+def _replace(path: Path, write: Callable[[Path], object]) -> None:
+    partial = path.parent / f".{uuid4().hex}.partial"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            writer(listed, partial)
+            write(partial)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
-    return len(listed)
 
 
 def keeps_nesting(path: Path) -> bool:

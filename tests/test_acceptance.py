@@ -1,66 +1,136 @@
+"""The gate."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
 import pytest
 
 import ragjury
-from ragjury import Aggregate, Metric
-from ragjury._core import acceptance, leaderboard
-from ragjury._core.settings import Settings
+from ragjury import InputError, Score
+from ragjury._core import acceptance
 from ragjury._core.workspace import open_workspace
-from ragjury._records.run import Result, RunMetric
-from ragjury._statistics.intervals import estimate
-from tests.support.samples import GOLDEN, OUTPUTS, numbered
-from tests.test_evaluate import Length
+from tests.support.samples import HOSTILE, numbered
 
 
-def assess(errors=0, pending=0, **values):
-    results = {
-        name: Result(
-            RunMetric(1, Metric(name, ""), ""),
-            Aggregate(*estimate(scores, "mean", (0, 1)), len(scores), 0, errors, pending),
-        )
-        for name, scores in values.items()
-    }
-    return acceptance.assess(acceptance.load_criteria(Settings()), results)
+def run_with(name=None, **columns):
+    """Each keyword is a metric, with its score on each case."""
+
+    def given(metric, values):
+        return ragjury.metric(lambda case: values[int(case.id)], name=metric)
+
+    size = len(next(iter(columns.values())))
+    rows = [{"id": n, "answer": "x", "level": "hard" if n % 2 else "easy"} for n in range(size)]
+    return ragjury.evaluate(rows, name=name, metrics=[given(*pair) for pair in columns.items()])
+
+
+def outcomes(run, criteria=None, **options):
+    found = ragjury.gate(run, criteria, **options)
+    assert found["passed"] == (not any(check["fails"] for check in found["checks"]))
+    return {c["title"]: c["status"] for c in found["checks"] if c["fails"] or c["status"] == "met"}
+
+
+ERROR = Score.error("no")
 
 
 @pytest.mark.parametrize(
-    ("measured", "status"),
+    ("scores", "expected"),
     [
-        ({"token_f1": [0.6] * 10}, "met"),
-        ({"token_f1": [0.59] * 10}, "missed"),
-        ({"token_f1": [0.1], "exact_match": [1, 0]}, "met"),
-        ({"faithfulness": [1], "errors": 9}, "incomplete"),
-        ({"faithfulness": [1], "pending": 1}, "incomplete"),
-        ({"error_rate": [0] * 99 + [1]}, "missed"),
+        ({"token_f1": [0.6] * 10}, {"Matches the reference": "met"}),
+        ({"token_f1": [0.59] * 10}, {"Matches the reference": "missed"}),
+        ({"token_f1": [0.1, 0.1], "exact_match": [1, 0]}, {"Matches the reference": "met"}),
+        (
+            {"faithfulness": [1] + [ERROR] * 9},
+            {"Keeps to the passages": "incomplete", "Is fully scored": "incomplete"},
+        ),
+        (
+            {"token_f1": [1, 1], "other": [1, ERROR]},
+            {"Matches the reference": "met", "Is fully scored": "incomplete"},
+        ),
+        ({"token_f1": [None]}, {"Measures something": "missed"}),
+        ({"error_rate": [0]}, {"Never fails": "met", "Measures something": "missed"}),
     ],
 )
-def test_thresholds(measured, status):
-    assert [finding.status for finding in assess(**measured).findings] == [status]
+def test_the_default_criteria(scores, expected):
+    assert outcomes(run_with(**scores)) == expected
 
 
-def test_what_was_skipped_everywhere_is_not_measured():
-    assessment = assess(token_f1=[])
-    assert (assessment.findings, len(assessment.not_measured)) == ([], 10)
+def test_pending_scores_do_not_pass(judge):
+    run = ragjury.evaluate(numbered(3), metrics="exact_match,faithfulness", budget=0)
+    found = outcomes(run, [{"metric": "exact_match", "at_least": 0}])
+    assert found == {"exact_match": "met", "Is fully scored": "incomplete"}
+
+
+def test_own_criteria_by_slice_and_by_weight(write):
+    write(
+        "own.toml",
+        """criteria = [
+          {metric = "a", at_least = 0.5, each = "level"},
+          {metric = "a", at_most = 0, slice = {level = "hard"}, title = "None"},
+          {metric = "a", at_least = 0, slice = {level = "hrad"}, title = "Typo"},
+          {weights = {a = 3, b = 1}, at_least = 0.625},
+          {weights = {a = 3, b = 1}, at_least = 0.63, title = "Higher"},
+          {weights = {a = 1, absent = 1}, at_least = 0, title = "Lacks a part"},
+          {any_of = [{metric = "absent", at_least = 0}, {metric = "b", at_least = 1}]},
+        ]""",
+    )
+    assert outcomes(run_with(a=[1, 0, 1, 0], b=[1] * 4), "own.toml") == {
+        "a, where level is easy": "met",
+        "a, where level is hard": "missed",
+        "None, where level is hard": "met",
+        "Typo": "not measured",
+        "weighted mean": "met",
+        "Higher": "missed",
+        "Lacks a part": "not measured",
+        "absent or b": "met",
+    }
+
+
+@pytest.mark.parametrize(
+    ("criteria", "cause"),
+    [
+        ({}, "at least one"),
+        ([{"metric": "a"}], "either at_least or at_most"),
+        ([{"metric": "a", "at_least": 1, "slise": {}}], "no such key"),
+        ([{"weights": {"a": 0}, "at_least": 1}], "greater than 0"),
+        ([{"weights": {"latency_mean_ms": 1}, "at_least": 1}], "both bounds"),
+        ("absent.toml", "Cannot read"),
+    ],
+)
+def test_bad_criteria_are_explained(criteria, cause):
+    with pytest.raises(InputError, match=cause):
+        ragjury.gate(ragjury.evaluate([{"id": 1, "latency_ms": 1}]), criteria)
+
+
+def test_only_a_significant_loss_is_a_regression():
+    base = run_with("base", a=[1] * 40, b=[0] * 40)
+    slight, worse = (run_with(a=[0] * lost + [1] * (40 - lost), b=[1] * 40) for lost in (2, 15))
+    title = "Is no worse than base"
+    assert outcomes(slight, baseline=base) == {title: "met"}
+    assert outcomes(worse, baseline=base) == {f"{title} on a": "missed"}
+    for allowance in ({"tolerance": {"a": 0.4}}, {"metrics": ["b"]}):
+        assert outcomes(worse, {"baseline": allowance}, baseline=base) == {title: "met"}
+    ragjury.assert_passes(slight, baseline="base")
+    with pytest.raises(AssertionError, match=r"a went from 1\.000 to 0\.625"):
+        ragjury.assert_passes(worse, baseline="base")
+
+
+def test_the_command_exits_1_and_writes_junit_and_markdown(cli, write):
+    run_with("r", token_f1=[0.7, 0.8])
+    cli("gate", "r", "--junit", "ci/ok.xml")
+    suite = ElementTree.parse("ci/ok.xml").find("testsuite")
+    assert [suite.get(name) for name in ("tests", "failures", "skipped")] == ["10", "0", "9"]
+    title = HOSTILE + " | \x01 @team"
+    write("own.json", [{"criteria": [{"title": title, "metric": "token_f1", "at_least": 0.9}]}])
+    cli("gate", "r", "--criteria=own.json", "--junit=no.xml", "--markdown=no.md", status=1)
+    assert "should be at least 0.9" in ElementTree.parse("no.xml").find(".//failure").text
+    text = Path("no.md").read_text()
+    assert r"\<img" in text
+    assert not any(live in text for live in ("http://", "@team", "![", "**"))
+    assert text.splitlines()[-1].replace(r"\|", "").count("|") == 4
 
 
 def test_a_close_call_is_marked():
-    assert assess(token_f1=[1, 1, 0]).findings[0].is_close
-    assert not assess(token_f1=[1] * 99 + [0]).findings[0].is_close
-
-
-def test_the_leaderboard_ranks_by_direction_and_knows_a_clear_lead():
-    for name, answer, time in (("slow", "answer {n} of 40", 900), ("fast", "no", 100)):
-        ragjury.evaluate([row | {"latency_ms": time} for row in numbered(40, answer)], name=name)
-    board = leaderboard.board(open_workspace(), "run")
-    assert [run.name for run, _ in board.ranked("token_f1")] == ["slow", "fast"]
-    assert [run.name for run, _ in board.ranked("latency_p95_ms")] == ["fast", "slow"]
-    assert board.lead_is_clear("token_f1")
-    assert not board.lead_is_clear("error_rate")
-    assert board.cautions() == []
-
-
-def test_unlike_runs_are_not_compared_silently():
-    ragjury.evaluate(OUTPUTS, GOLDEN, metrics=[Length(1)])
-    ragjury.evaluate(OUTPUTS, GOLDEN[:3], metrics=[Length(2)])
-    versions, settings = leaderboard.board(open_workspace(), "golden").cautions()
-    assert "different versions" in versions
-    assert "'short'" in settings
+    workspace = open_workspace()
+    for scores, is_close in (([1, 1, 0], True), ([1] * 99 + [0], False)):
+        run = workspace.run(run_with(token_f1=scores).name)
+        assert acceptance.assess(workspace, run).findings[0].is_close == is_close

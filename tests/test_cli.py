@@ -86,7 +86,7 @@ def test_a_users_evaluator_with_settings(cli, files, write):
         ("[evaluators.brevity]\nlimit = 'x'", MY_METRIC, "evaluators.brevity, limit: "),
         ("[evaluators.retrieval]\nk = [0]", MY_METRIC, "at least 1"),
         ("", "\nimport absent_module", "brevity.py, line 2: ModuleNotFoundError"),
-        ("", MY_METRIC.replace('Metric("brief"', 'Metric("mrr"'), "declare mrr"),
+        ("", MY_METRIC.replace('Metric("brief"', 'Metric("human.x"'), "kept for rubrics"),
     ],
     ids=lambda value: value[:12],
 )

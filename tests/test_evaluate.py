@@ -70,7 +70,7 @@ def test_a_metric_that_the_run_cannot_have_is_undefined_even_with_failures():
 
 def test_score_adds_metrics(database):
     run = ragjury.evaluate(OUTPUTS, GOLDEN, metrics="exact_match")
-    assert list(run.score("recall@2, overlap").metrics) == [
+    assert list(run.score("recall@2, rouge_1, rouge_2, rouge_l").metrics) == [
         *("recall@2", "exact_match", "rouge_1", "rouge_2", "rouge_l")
     ]
 

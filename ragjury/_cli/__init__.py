@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from ragjury import __version__
-from ragjury._cli import databases, datasets, live, people, review, runs, serving
+from ragjury._cli import databases, datasets, live, people, review, runs, serving, verdicts
 from ragjury._errors import RagJuryError
 
 
@@ -47,6 +47,10 @@ class _Commands(click.Group):
         live.run,
         runs.score,
         runs.show,
+        verdicts.compare,
+        verdicts.gate,
+        verdicts.failures,
+        verdicts.report,
         runs.export,
         runs.list_runs,
         runs.delete,

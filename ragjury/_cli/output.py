@@ -34,6 +34,13 @@ def print_tables(*parts: Any) -> None:
     Console(width=None if sys.stdout.isatty() else 160).print(*parts, sep="\n")
 
 
+def print_document(document: Any, as_json: bool) -> None:
+    if as_json:
+        print_json(document)
+    else:
+        print_tables(*document._parts)
+
+
 def print_notes(notes: Iterable[str]) -> None:
     for note in notes:
         click.echo(f"Note: {note}", err=True)

@@ -9,17 +9,13 @@ from rich.console import RenderableType
 from ragjury._core.adjudication import Ledger
 from ragjury._core.agreement import report
 from ragjury._core.golden import Difference
-from ragjury._core.tables import plain, table
+from ragjury._core.tables import number, plain, table
 from ragjury._errors import count, quote
 from ragjury._records.diagnosis import Check, Diagnosis, amount
 
 _MOST_OF_A_KIND = 5
 _MOST_TABLES = 10
 _STYLES = {"fail": "bold red", "warn": "bold yellow", "unavailable": "bold"}
-
-
-def _number(value: float | None, form: str = ".3f") -> str:
-    return "–" if value is None else format(value, form)
 
 
 def agreement_tables(ledger: Ledger) -> Iterator[RenderableType]:
@@ -32,9 +28,9 @@ def agreement_tables(ledger: Ledger) -> Iterator[RenderableType]:
         ["Alpha", "95% interval", "Same answer", "Items", "Reviewers"],
         (
             [
-                *(name, a.level, _number(a.alpha)),
-                "–" if a.low is None else f"{_number(a.low)} to {_number(a.high)}",
-                *(_number(a.raw, ".0%"), a.items, a.reviewers),
+                *(name, a.level, number(a.alpha)),
+                "–" if a.low is None else f"{number(a.low)} to {number(a.high)}",
+                *(number(a.raw, ".0%"), a.items, a.reviewers),
             ]
             for name, a in found.criteria.items()
         ),
@@ -45,7 +41,7 @@ def agreement_tables(ledger: Ledger) -> Iterator[RenderableType]:
             [
                 names,
                 *(
-                    f"{_number(own[c].kappa)} ({own[c].items})" if c in own else "–"
+                    f"{number(own[c].kappa)} ({own[c].items})" if c in own else "–"
                     for c in found.criteria
                 ),
             ]
@@ -100,8 +96,8 @@ def diagnosis_tables(found: Diagnosis) -> Iterator[RenderableType]:
     sizes = (
         [
             t.name,
-            "about " * t.is_estimate + _number(t.rows, ","),
-            *(_number(t.recent, ","), amount(t.bytes, "bytes"), amount(t.index_bytes, "bytes")),
+            "about " * t.is_estimate + number(t.rows, ","),
+            *(number(t.recent, ","), amount(t.bytes, "bytes"), amount(t.index_bytes, "bytes")),
         ]
         for t in found.tables[:_MOST_TABLES]
     )

@@ -1,10 +1,11 @@
 """Commands for queues and ratings."""
 
 from dataclasses import asdict
+from typing import Any
 
 import click
 
-from ragjury._cli.output import json_option, print_json, print_notes, print_tables
+from ragjury._cli.output import json_option, print_document, print_json, print_notes, print_tables
 from ragjury._errors import InputError, count
 
 rubric_option = click.option(
@@ -170,3 +171,33 @@ def agreement(queue: str, as_json: bool) -> None:
         print_json(to_dict(ledger))
     else:
         print_tables(*agreement_tables(ledger))
+
+
+@review.command()
+@click.argument("queue")
+@json_option
+def align(queue: str, as_json: bool) -> None:
+    """How well each metric follows the queue's ratings, and which to track."""
+    import ragjury
+
+    print_document(ragjury.align(queue), as_json)
+
+
+@review.command()
+@click.argument("queue")
+@click.option("--run", required=True, help="The run to estimate.")
+@click.option("--criterion", required=True, help="A criterion of the queue; or CATEGORY.OPTION.")
+@click.option("--metric", required=True, help="A metric that the run has on all its cases.")
+@click.option(
+    "--precision",
+    type=float,
+    metavar="HALF-WIDTH",
+    help="The wanted ± on the criterion's scale. Default: 5% of the scale.",
+)
+@click.option("--add-cases", is_flag=True, help="Queue the random cases that this precision needs.")
+@json_option
+def estimate(queue: str, run: str, as_json: bool, **options: Any) -> None:
+    """What people would say of a whole run, from a random sample of labels and a metric."""
+    import ragjury
+
+    print_document(ragjury.estimate(queue, run, **options), as_json)

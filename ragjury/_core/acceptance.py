@@ -1,56 +1,22 @@
-"""A run against the acceptance criteria."""
+"""The gate: a run against the acceptance criteria, and against a baseline."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal, Self
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
-
-from ragjury._core.settings import Settings
-from ragjury._paths import bundled
-from ragjury._readers.documents import read_document
-from ragjury._records.run import Result
+from ragjury._core import comparing, inventory, results
+from ragjury._core.comparison import Comparison, Difference
+from ragjury._core.composite import goodness
+from ragjury._core.criteria import Criteria, CriteriaSource, Criterion, Threshold, load_criteria
+from ragjury._core.samples import load_sample
+from ragjury._core.workspace import Workspace
+from ragjury._errors import InputError, count, quote, some, unknown
+from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
+from ragjury._records.run import Result, RunInfo
+from ragjury._store import runs
 
 Status = Literal["met", "missed", "incomplete"]
-
-# Beyond this share of errors, the cases that did get a score say too little about the rest.
-_MOST_ERRORS = 0.05
-
-
-class Threshold(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    metric: str
-    at_least: float | None = None
-    at_most: float | None = None
-
-    @model_validator(mode="after")
-    def _has_one_limit(self) -> Self:
-        if (self.at_least is None) == (self.at_most is None):
-            raise ValueError("give either at_least or at_most")
-        return self
-
-    @property
-    def limit(self) -> float:
-        return self.at_least if self.at_least is not None else self.at_most or 0.0
-
-    def admits(self, value: float) -> bool:
-        is_within = value > self.limit if self.at_least is not None else value < self.limit
-        return is_within or math.isclose(value, self.limit, rel_tol=1e-9)
-
-
-class Criterion(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    title: str
-    any_of: tuple[Threshold, ...] = Field(min_length=1)
-
-
-class _CriteriaFile(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    criteria: tuple[Criterion, ...] = Field(min_length=1)
 
 
 @dataclass(frozen=True)
@@ -59,57 +25,264 @@ class Finding:
 
     title: str
     threshold: Threshold
-    result: Result
+    metric: Metric
+    aggregate: Aggregate
     status: Status
+    slice: tuple[tuple[str, str], ...] = ()
 
     @property
     def is_close(self) -> bool:
         """Whether the interval holds the threshold, so that other cases could turn the outcome."""
-        found, limit = self.result.aggregate, self.threshold.limit
-        if limit in self.result.metric.bounds:
+        found, limit = self.aggregate, self.threshold.limit
+        if limit in self.metric.bounds:
             return False
         return found.low is None or found.high is None or found.low < limit < found.high
+
+    def __str__(self) -> str:
+        found, name = self.aggregate, self.metric.name
+        if self.status == "incomplete":
+            return f"{name} has {found.pending:,} pending and {count(found.errors, 'error')}."
+        within = f" (95% interval {format_interval(found, self.metric)})" * (found.low is not None)
+        value = format_value(found.value, self.metric)
+        return f"{name} is {value}, and should be {self.threshold}{within}."
+
+
+class Line(NamedTuple):
+    """One outcome in words. "not measured" fails only in the user's own criteria."""
+
+    title: str
+    status: str
+    fails: bool
+    detail: str
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """`findings` start with what went wrong."""
+    """`findings` start with what went wrong. `not_measured` hold a title and why."""
 
+    run: RunInfo
+    criteria: Criteria
+    are_own: bool
     findings: list[Finding]
-    not_measured: list[Criterion]
+    not_measured: list[tuple[str, str]]
+    # The metrics that have scores pending, or too many errors.
+    unfinished: list[str]
+    comparison: Comparison | None = None
 
     @property
     def met(self) -> int:
         return sum(finding.status == "met" for finding in self.findings)
 
-
-def load_criteria(settings: Settings) -> tuple[Criterion, ...]:
-    path = settings.criteria or bundled("data", "acceptance.toml")
-    return read_document(path, _CriteriaFile).criteria
-
-
-def assess(criteria: tuple[Criterion, ...], results: Mapping[str, Result]) -> Assessment:
-    findings, not_measured = [], []
-    for criterion in criteria:
-        candidates = [
-            Finding(criterion.title, threshold, results[threshold.metric], status)
-            for threshold in criterion.any_of
-            if threshold.metric in results
-            if (status := _status(threshold, results[threshold.metric]))
+    @property
+    def regressions(self) -> list[Difference]:
+        tolerance = self.criteria.baseline.tolerance
+        return [
+            d
+            for name, d in (self.comparison.metrics if self.comparison else {}).items()
+            if d.verdict == "worse" and d.gap and abs(d.gap.difference) > tolerance.get(name, 0)
         ]
-        if candidates:
-            findings.append(
-                min(candidates, key=lambda f: (f.status != "met", f.status == "missed"))
+
+    @property
+    def lines(self) -> list[Line]:
+        """Those that fail come first."""
+        lines = [Line(f.title, f.status, f.status != "met", str(f)) for f in self.findings]
+        lines += [
+            Line(title, "not measured", self.are_own, why) for title, why in self.not_measured
+        ]
+        if self.unfinished:
+            detail = (
+                f"Scores of {some(self.unfinished)} are pending, or over "
+                f"{self.criteria.most_errors:.0%} of them are errors. "
+                f"`ragjury score {quote(self.run.name, 100)}` finishes and retries them."
             )
-        else:
-            not_measured.append(criterion)
-    return Assessment(sorted(findings, key=lambda f: f.status == "met"), not_measured)
+            lines.append(Line("Is fully scored", "incomplete", True, detail))
+        lines += self._against_the_baseline()
+        # Every run has an error rate, so by default that alone shows nothing.
+        shown = [f for f in self.findings if self.are_own or f.metric.name != "error_rate"]
+        if not (shown or self._compared):
+            detail = "No criterion of quality or speed could be measured on this run."
+            lines.append(Line("Measures something", "missed", True, detail))
+        return sorted(lines, key=lambda line: not line.fails)
+
+    @property
+    def _compared(self) -> list[str]:
+        metrics = self.comparison.metrics if self.comparison else {}
+        asked = self.criteria.baseline.metrics
+        return [n for n, d in metrics.items() if d.gap and (n != "error_rate" or n in asked)]
+
+    def _against_the_baseline(self) -> Iterator[Line]:
+        if not self.comparison:
+            return
+        title = f"Is no worse than {self.comparison.base.name}"
+        for found in self.regressions:
+            yield Line(f"{title} on {found.metric.name}", "missed", True, str(found))
+        asked = self.criteria.baseline.metrics
+        if not self._compared or set(asked) - set(self._compared):
+            what = some(sorted(set(asked) - set(self._compared))) or "a metric of quality or speed"
+            yield Line(title, "not measured", True, f"No case has a value of {what} in both runs.")
+        elif not self.regressions:
+            tested = count(len(self._compared), "metric")
+            pairs = count(self.comparison.pairs, "shared case")
+            yield Line(title, "met", False, f"No significant loss on {tested}, over {pairs}.")
+
+    @property
+    def passed(self) -> bool:
+        return not any(line.fails for line in self.lines)
+
+    @property
+    def title(self) -> str:
+        failed = sum(line.fails for line in self.lines)
+        checked = sum(line.fails or line.status == "met" for line in self.lines)
+        if failed:
+            return f"{self.run.name} fails the gate, on {failed} of {count(checked, 'check')}"
+        return f"{self.run.name} passes the gate, with {count(checked, 'check')} met"
+
+    def to_dict(self) -> dict[str, Any]:
+        numbers = {
+            (f.title, str(f)): {"metric": f.metric.name, "slice": dict(f.slice)}
+            | {name: getattr(f.aggregate, name) for name in ("value", "low", "high")}
+            | {"at_least": f.threshold.at_least, "at_most": f.threshold.at_most}
+            for f in self.findings
+        }
+        none = dict.fromkeys(("metric", "slice", "value", "low", "high", "at_least", "at_most"))
+        return {
+            "run": self.run.name,
+            "passed": self.passed,
+            "summary": self.title,
+            "checks": [x._asdict() | numbers.get((x.title, x.detail), none) for x in self.lines],
+            "baseline": self.comparison and self.comparison.to_dict(),
+        }
 
 
-def _status(threshold: Threshold, result: Result) -> Status | None:
-    found = result.aggregate
-    if found.pending or found.errors > _MOST_ERRORS * (found.scored + found.errors):
-        return "incomplete"
-    if found.value is None:
-        return None
-    return "met" if threshold.admits(found.value) else "missed"
+def assess(
+    workspace: Workspace,
+    run: RunInfo,
+    source: CriteriaSource = None,
+    baseline: RunInfo | None = None,
+) -> Assessment:
+    criteria, are_own = load_criteria(workspace.settings, source)
+    whole = results.results(workspace, run)
+    findings, not_measured, reasons = [], [], dict[str, str]()
+    for criterion in criteria.criteria:
+        try:
+            parts = list(_parts(workspace, run, criterion, whole))
+        except InputError as error:
+            not_measured.append((criterion.title, str(error)))
+            continue
+        for where, found in parts:
+            place = " and ".join(f"{tag} is {value}" for tag, value in where)
+            title = f"{criterion.title}, where {place}" if place else criterion.title
+            if finding := _decide(criterion, found, criteria.most_errors):
+                findings.append(replace(finding, title=title, slice=where))
+            # Of a tag's slices, some may have no case that a metric applies to.
+            elif not criterion.each:
+                reasons = reasons or _reasons(workspace, run)
+                not_measured.append((title, _why_not(criterion, found, reasons, bool(where))))
+        if criterion.each and not any(_decide(criterion, f, 0) for _, f in parts):
+            reasons = reasons or _reasons(workspace, run)
+            not_measured.append((criterion.title, _why_not(criterion, whole, reasons, False)))
+    unfinished = [n for n, r in whole.items() if _is_incomplete(r.aggregate, criteria.most_errors)]
+    findings.sort(key=lambda finding: finding.status == "met")
+    compared = _compare(workspace, baseline, run, criteria) if baseline else None
+    return Assessment(run, criteria, are_own, findings, not_measured, unfinished, compared)
+
+
+def _compare(workspace: Workspace, base: RunInfo, run: RunInfo, criteria: Criteria) -> Comparison:
+    own = results.results(workspace, run)
+    for name in criteria.baseline.tolerance.keys() - own.keys():
+        raise InputError(f"baseline.tolerance: {unknown('metric of this run', name, own)}")
+    return comparing.compare(workspace, base, run, metrics=criteria.baseline.metrics)
+
+
+def _parts(
+    workspace: Workspace, run: RunInfo, criterion: Criterion, whole: dict[str, Result]
+) -> Iterator[tuple[tuple[tuple[str, str], ...], dict[str, Result]]]:
+    """Each part of the run that the criterion is about, and its results there."""
+    if not (criterion.slice or criterion.each):
+        yield (), whole
+        return
+    with workspace.read() as tx:
+        within, where = set(runs.output_ids(tx, run.id)), tuple(criterion.slice.items())
+        for tag, value in where:
+            if value not in (members := results.slice_members(tx, run, tag)):
+                raise unknown(f"value of {tag}", value, members)
+            within.intersection_update(members[value])
+        groups = {where: within}
+        if tag := criterion.each or "":
+            members = results.slice_members(tx, run, tag)
+            groups = {(*where, (tag, v)): within.intersection(ids) for v, ids in members.items()}
+        names = {name for threshold in criterion.any_of for name in threshold.metrics}
+        samples = [load_sample(tx, run, whole[name].source) for name in names if name in whole]
+    for where, ids in groups.items():
+        yield where, {s.source.name: Result(s.source, s.aggregate(sorted(ids))) for s in samples}
+
+
+def _decide(
+    criterion: Criterion, found: Mapping[str, Result], most_errors: float
+) -> Finding | None:
+    candidates = []
+    for threshold in criterion.any_of:
+        if not all(name in found for name in threshold.metrics):
+            continue
+        parts = [found[name] for name in threshold.metrics]
+        metric, aggregate = (
+            _weighted(threshold, parts)
+            if threshold.weights
+            else (parts[0].metric, parts[0].aggregate)
+        )
+        if any(_is_incomplete(part.aggregate, most_errors) for part in parts):
+            candidates.append(Finding("", threshold, metric, aggregate, "incomplete"))
+        elif aggregate.value is not None:
+            status: Status = "met" if threshold.admits(aggregate.value) else "missed"
+            candidates.append(Finding("", threshold, metric, aggregate, status))
+    return min(candidates, key=lambda f: (f.status != "met", f.status == "missed"), default=None)
+
+
+def _is_incomplete(found: Aggregate, most_errors: float) -> bool:
+    return bool(found.pending or found.errors > most_errors * (found.scored + found.errors))
+
+
+def _weighted(threshold: Threshold, parts: list[Result]) -> tuple[Metric, Aggregate]:
+    """The interval weighs the parts' ends, so it is too wide unless they move as one."""
+    for part in parts:
+        if None in part.metric.bounds:
+            raise InputError(
+                f"The criteria weigh {part.metric.name}, which does not have both bounds."
+            )
+    total = sum(threshold.weights.values())
+
+    def mean(end: int) -> float | None:
+        shares = []
+        for part in parts:
+            found = part.aggregate
+            ends = found.low, found.value, found.high
+            if (value := ends[end if part.metric.higher_is_better else 2 - end]) is None:
+                return None
+            shares.append(threshold.weights[part.metric.name] * goodness(part.metric, value))
+        return math.fsum(shares) / total
+
+    names = ", ".join(f"{name} × {weight:g}" for name, weight in threshold.weights.items())
+    counts = {
+        name: pick(getattr(part.aggregate, name) for part in parts)
+        for name, pick in (("scored", min), ("skipped", max), ("errors", max), ("pending", max))
+    }
+    metric = Metric("the weighted mean", f"Of {names}, each from 0 at its worst to 1.")
+    return metric, Aggregate(mean(1), mean(0), mean(2), **counts)
+
+
+def _reasons(workspace: Workspace, run: RunInfo) -> dict[str, str]:
+    return {entry.metric.name: entry.why for entry in inventory.inventory(workspace, run)}
+
+
+def _why_not(
+    criterion: Criterion, found: Mapping[str, Result], reasons: Mapping[str, str], is_slice: bool
+) -> str:
+    names = (name for threshold in criterion.any_of for name in threshold.metrics)
+    name = next(n for n in names if n not in found or found[n].aggregate.value is None)
+    if name in found and (is_slice or not reasons[name]):
+        return f"{name} has no value on these cases."
+    if name in reasons:
+        return f"{name}: {reasons[name]}"
+    if name.startswith("human."):
+        return f"{name}: Nobody has rated it."
+    return str(unknown("metric of this run", name, reasons, "`ragjury score` adds metrics."))

@@ -1,5 +1,6 @@
 """Finding cases in a run, and everything about one of them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ragjury._core.results import metrics_of
@@ -84,3 +85,8 @@ def case_detail(workspace: Workspace, run: RunInfo, case_id: str) -> CaseDetail:
 def slice_sizes(workspace: Workspace, run: RunInfo, tag: str) -> dict[str, int]:
     with workspace.read() as tx:
         return runs.slice_sizes(tx, run.id, tag)
+
+
+def cases_of(workspace: Workspace, output_ids: Iterable[int]) -> dict[int, Case]:
+    with workspace.read() as tx:
+        return runs.load_cases(tx, list(output_ids))

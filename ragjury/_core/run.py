@@ -157,6 +157,16 @@ class Run:
         )
         return DataFrame(rows, columns=["id", "metric", "status", "value", "reason"])
 
+    def failures(self, top: int = 5) -> dict[str, Any]:
+        """The failing cases by cause, the weak slices and what to fix first, as `--json` has them.
+
+        A gold passage below the first `top` counts as ranked too low.
+        """
+        from ragjury._core import failures, verdict_tables
+
+        found = failures.failures(self._workspace, self._info, top)
+        return tables.Document(found.to_dict(self._workspace), verdict_tables.of_failures(found))
+
     def classes(self, label: str) -> "DataFrame":
         """A row a class of `expected_LABEL`, weakest first: counts, precision, recall and F1."""
         from pandas import json_normalize

@@ -16,6 +16,8 @@ from ragjury._store.database import Transaction
 
 # What is drawn: one answer, or for pairs and passages one question's answers from every run.
 Unit = tuple[int, ...]
+# Queues keep these words, and `has_picked` reads them back.
+_WORST, _FILTERED = "The worst", "the filtered cases"
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,9 @@ class Selection:
         return "stratified" if self.stratify_by else "random" if self.size else "all"
 
     def __str__(self) -> str:
-        cases = "the filtered cases" if self.filter.narrows else "the cases"
+        cases = _FILTERED if self.filter.narrows else "the cases"
         if self.lowest:
-            how = f"The worst {self.size} by {self.lowest}"
+            how = f"{_WORST} {self.size} by {self.lowest}"
         elif self.size:
             strata = f", stratified by {self.stratify_by}" if self.stratify_by else ""
             how = f"A random {self.size} (seed {self.seed}{strata})"
@@ -113,6 +115,11 @@ def record_chances(tx: Transaction, queue: Queue, selection: Selection, drawn: D
         queues.set_chance(tx, queue, output_ids, selection.method, len(taken) / len(stratum))
     if selection.size and design not in queue.designs:
         queues.note(tx, queue, "designs", design)
+
+
+def has_picked(queue: Queue) -> bool:
+    """Whether cases were ever added worst first or by a filter, even if a sample took them in."""
+    return any(draw.startswith(_WORST) or _FILTERED in draw for draw in queue.draws)
 
 
 def answer_item(output_id: int) -> Item:

@@ -73,7 +73,12 @@ def open_demo() -> Workspace:
                 continue
             questions = bundled("data", "demo", "golden.jsonl")
             draft = importing.read_draft(workspace, _outputs(**options), questions)
-            draft = replace(draft, dataset=DATASET, source="the demo's assistant")
+            draft = replace(
+                draft,
+                dataset=DATASET,
+                source="the demo's assistant",
+                provenance={"parameters": options},
+            )
             importing.store_and_score(workspace, draft, name=name)
         if LABELLED not in (queue.name for queue, _ in queueing.list_queues(workspace)):
             _add_labelling(workspace)

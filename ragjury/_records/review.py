@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from ragjury._records.metric import Metric, Span
 
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 # What an item of a queue is: an answer, two runs' answers to one question, or a retrieved passage.
 MODES = ("answers", "pairs", "passages")
+# The ways into a queue that leave nothing to chance.
+PICKED = ("lowest", "filter", "chosen")
 PAIR_OPTIONS = ("A", "B", "Tie")
 
 
@@ -42,6 +44,19 @@ class Item:
     rival_id: int | None = None
     passage_rank: int | None = None
     sampling: str = "chosen"
+
+
+class Placed(NamedTuple):
+    """Which answer an item is, and how it came into its queue."""
+
+    item_id: int
+    output_id: int
+    run_id: int
+    run: str
+    id: str
+    sampling: str
+    probability: float | None
+    answer_length: int | None
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,13 @@ def wilson(share: float, trials: float, z: float = Z) -> tuple[float, float]:
     return (centre - margin) / scale, (centre + margin) / scale
 
 
+def share_of(part: int, whole: int) -> Estimate:
+    if not whole:
+        return None, None, None
+    low, high = wilson(part / whole, whole)
+    return part / whole, min(max(low, 0), part / whole), max(min(high, 1), part / whole)
+
+
 def _share_interval(shares: Values) -> tuple[float, float]:
     """Wilson's interval, on the number of yes/no trials that would have the same variance."""
     n, mean = len(shares), float(shares.mean())

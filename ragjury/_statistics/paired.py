@@ -50,7 +50,7 @@ def of_means(base: Values, candidate: Values, bounds: Bounds) -> Gap:
     """The paired t-test."""
     from scipy import special
 
-    gaps = _without_rounding(base, candidate)
+    gaps = gaps_of(base, candidate)
     n, changed, mean = len(gaps), int(np.count_nonzero(gaps)), float(gaps.mean())
     ends = math.fsum(base.tolist()) / n, math.fsum(candidate.tolist()) / n
     width = math.inf if bounds[0] is None or bounds[1] is None else bounds[1] - bounds[0]
@@ -77,7 +77,7 @@ def of_percentiles(base: Values, candidate: Values, reducer: str, bounds: Bounds
         first, second = (first[0], None, None), (second[0], None, None)
     # A case moves a percentile by being above it or not.
     together = _correlation(1.0 * (base > (first[0] or 0)), 1.0 * (candidate > (second[0] or 0)))
-    changed = int(np.count_nonzero(_without_rounding(base, candidate)))
+    changed = int(np.count_nonzero(gaps_of(base, candidate)))
     return _recovered(first, second, together, changed)
 
 
@@ -114,7 +114,8 @@ def _recovered(first: Estimate, second: Estimate, together: float, changed: int)
     return Gap(a, b, b - a - below, b - a + above, p, changed)
 
 
-def _without_rounding(base: Values, candidate: Values) -> Values:
+def gaps_of(base: Values, candidate: Values) -> Values:
+    """A difference in the last digits is none."""
     return np.where(np.isclose(base, candidate, rtol=1e-12, atol=0), 0.0, candidate - base)
 
 

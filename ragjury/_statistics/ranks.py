@@ -75,6 +75,11 @@ def kappa(x: Values, good: Truths, groups: Groups) -> Estimate:
     return _resampled(agreement, groups, -1, int(min(good.sum(), (~good).sum())))
 
 
+def shares_below(x: Values) -> Values:
+    """Each item's rank, from 0 to 1."""
+    return np.asarray(_ranker(x)(np.ones((1, len(x))))[0] / len(x) + 0.5)
+
+
 def _kappa(both: Values, passed: Values, good: Values | int, items: Values | int) -> Values:
     by_chance = passed * good / items
     return np.asarray((both - by_chance) / ((passed + good) / 2 - by_chance))

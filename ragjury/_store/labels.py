@@ -4,7 +4,7 @@ from sqlalchemy import ColumnElement, Select, Subquery, case, exists, func, sele
 
 from ragjury._errors import count
 from ragjury._records.metric import metric_from
-from ragjury._records.review import labelled_metric
+from ragjury._records.review import PICKED, labelled_metric
 from ragjury._records.run import RunMetric
 from ragjury._store.database import Transaction
 from ragjury._store.schema import (
@@ -90,6 +90,12 @@ def final_labels(run_id: int, metric: RunMetric) -> Subquery:
         .group_by(voices.c.output_id, voices.c.by_majority)
         .subquery()
     )
+
+
+def has_picked_items(tx: Transaction, run_id: int) -> bool:
+    """Whether any label of the run is on a case that chance did not draw."""
+    picked = _standing_values(run_id).where(queue_items.c.sampling.in_(PICKED))
+    return tx.scalar(picked.add_columns(queue_items.c.id).limit(1)) is not None
 
 
 def explain(ruled: bool, labels: int, metric: RunMetric) -> str:

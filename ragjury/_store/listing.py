@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, func, or_, select
 
 from ragjury._records.run import UNTAGGED, CaseFilter, RunMetric
+from ragjury._store.bulk import batches
 from ragjury._store.database import Transaction
 from ragjury._store.labels import is_latest
 from ragjury._store.schema import (
@@ -96,9 +97,11 @@ def position_of(
 
 
 def keys_of(tx: Transaction, output_ids: list[int]) -> list[str]:
-    """The case ids of a few outputs, in the same order."""
-    rows = tx.execute(
-        select(outputs.c.id, cases.c.key).join(cases).where(outputs.c.id.in_(output_ids))
-    )
-    keys = dict(rows.all())
+    """The outputs' case ids, in the same order."""
+    query = select(outputs.c.id, cases.c.key).join(cases)
+    keys = {
+        output_id: key
+        for batch in batches(output_ids)
+        for output_id, key in tx.execute(query.where(outputs.c.id.in_(batch)))
+    }
     return [keys[output_id] for output_id in output_ids]

@@ -3,15 +3,26 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, fields
 
-from sqlalchemy import ColumnElement, delete, insert, select, update
+from sqlalchemy import ColumnElement, delete, func, insert, select, update
 
-from ragjury._records.review import Item, Queue
+from ragjury._records.review import PICKED, Item, Placed, Queue
 from ragjury._records.rubric import Rubric
 from ragjury._store.bulk import batches, insert_rows
 from ragjury._store.database import Transaction, take_turns
-from ragjury._store.schema import outputs, queue_items, queues, rubrics, slots
+from ragjury._store.schema import (
+    cases,
+    judgment_values,
+    judgments,
+    outputs,
+    queue_items,
+    queues,
+    rubrics,
+    runs,
+    slots,
+)
 
 _ITEM_COLUMNS = [field.name for field in fields(Item)]
+_ITS_OUTPUT = outputs.c.id == queue_items.c.output_id
 
 
 def rubric_versions(tx: Transaction) -> dict[str, list[Rubric]]:
@@ -115,6 +126,25 @@ def load_items(tx: Transaction, queue: Queue, ids: Iterable[int]) -> dict[int, I
         for batch in batches(ids)
         for item_id, *values in tx.execute(query.where(queue_items.c.id.in_(batch)))
     }
+
+
+def placed(tx: Transaction, queue: Queue) -> list[Placed]:
+    rows = tx.execute(
+        select(*queue_items.c["id", "output_id"], *runs.c["id", "name"], cases.c.key)
+        .add_columns(*queue_items.c["sampling", "probability"], func.length(outputs.c.answer))
+        .select_from(queue_items.join(outputs, _ITS_OUTPUT).join(runs).join(cases))
+        .where(queue_items.c.queue_id == queue.id)
+        .order_by(queue_items.c.id)
+    )
+    return [Placed(*row) for row in rows]
+
+
+def labelling_run(tx: Transaction, run_id: int) -> list[str]:
+    """The queues with a rating of the run's answers; those with the most unpicked ones first."""
+    rated = queue_items.join(outputs, _ITS_OUTPUT).join(judgments).join(judgment_values)
+    unpicked = func.count().filter(queue_items.c.sampling.not_in(PICKED))
+    query = select(queues.c.name).select_from(rated.join(queues)).where(outputs.c.run_id == run_id)
+    return list(tx.scalars(query.group_by(queues.c.name).order_by(unpicked.desc(), queues.c.name)))
 
 
 def involving_run(run_id: int) -> ColumnElement[bool]:

@@ -226,3 +226,16 @@ def outputs_by_question(tx: Transaction, run_id: int) -> dict[tuple[str, str | N
     query = select(*cases.c["key", "question"], outputs.c.id).join(cases)
     rows = tx.execute(query.where(outputs.c.run_id == run_id).order_by(outputs.c.id))
     return {(row.key, row.question): row.id for row in rows}
+
+
+def shared_outputs(tx: Transaction, first: int, second: int) -> Sequence[Sequence[Any]]:
+    """For each case id of both runs: it, its output in each, and whether its questions differ."""
+    theirs, their_cases = outputs.alias(), cases.alias()
+    tables = (
+        outputs.join(cases)
+        .join(their_cases, their_cases.c.key == cases.c.key)
+        .join(theirs, (theirs.c.case_id == their_cases.c.id) & (theirs.c.run_id == second))
+    )
+    reworded = cases.c.question != their_cases.c.question
+    query = select(cases.c.key, outputs.c.id, theirs.c.id, reworded).select_from(tables)
+    return tx.execute(query.where(outputs.c.run_id == first).order_by(outputs.c.id)).all()

@@ -9,9 +9,9 @@ import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 
+from ragjury._html import COLOURS, axis, counts, run_colour
 from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
 from ragjury._records.run import Result, RunInfo
-from ragjury._ui.markup import COLOURS, axis, counts, run_colour
 
 _GREY = "#8a91a3"
 _MOST_NAMED_TICKS = 6

@@ -27,6 +27,8 @@ class Page(NamedTuple):
 PAGES = {
     "": Page("Overview", "dashboard", "app.py", "Results", keeps=("run",)),
     "runs": Page("Runs", "leaderboard", "pages/runs.py", "Results", keeps=("run",)),
+    "compare": Page("Compare", "compare_arrows", "pages/compare.py", "Results", keeps=("run",)),
+    "failures": Page("Failures", "troubleshoot", "pages/failures.py", "Results", keeps=("run",)),
     "metrics": Page("Metrics", "straighten", "pages/metrics.py", "Results", keeps=("run",)),
     "cases": Page("Cases", "manage_search", "pages/cases.py", "Results", keeps=("run",)),
     "scoring": Page("Scoring", "gavel", "pages/scoring.py", "Results", keeps=("run",)),
@@ -34,6 +36,7 @@ PAGES = {
     "review": Page("Review", "rate_review", "pages/review.py", "Labels", "judge"),
     "queues": Page("Queues", "playlist_add_check", "pages/queues.py", "Labels"),
     "agreement": Page("Agreement", "handshake", "pages/agreement.py", "Labels", keeps=("queue",)),
+    "alignment": Page("Alignment", "balance", "pages/alignment.py", "Labels", keeps=("queue",)),
     "rubrics": Page("Rubrics", "rule", "pages/rubrics.py", "Labels"),
     "datasets": Page("Datasets", "verified", "pages/datasets.py", "Labels"),
     "database": Page("Database", "database", "pages/database.py", "System"),

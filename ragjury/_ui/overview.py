@@ -1,60 +1,53 @@
 """Where does the system stand?"""
 
+from pathlib import Path
+
 import streamlit as st
 
-from ragjury._core.acceptance import Assessment, Criterion
-from ragjury._core.catalog import catalogue
+from ragjury import _report
+from ragjury._core.acceptance import Assessment
+from ragjury._core.criteria import Criteria
 from ragjury._core.leaderboard import Board
 from ragjury._core.results import headlines
 from ragjury._core.workspace import Workspace
 from ragjury._errors import count
-from ragjury._records.metric import format_value
 from ragjury._records.run import RunInfo
-from ragjury._ui import charts
-from ragjury._ui.markup import heading, notice, show
+from ragjury._ui import actions, charts
+from ragjury._ui.markup import heading, notice
 
 
 def verdict(run: RunInfo, assessment: Assessment) -> None:
     measured = len(assessment.findings)
     if not measured:
         title = f"No target could be checked for {run.name}"
+    elif assessment.met == measured and not assessment.passed:
+        title = f"{run.name} meets what was measured, but does not pass yet"
     elif assessment.met < measured:
         title = f"{run.name} meets {assessment.met} of the {count(measured, 'target')} measured"
     else:
         title = f"{run.name} meets {'the only' if measured == 1 else 'every'} target measured"
     sentences = [f"{count(run.cases, 'case')} of {run.dataset}."]
-    for finding in assessment.findings:
-        metric, threshold = finding.result.metric, finding.threshold
-        if finding.status == "missed":
-            sentences.append(
-                f"It misses “{finding.title}”: {metric.name} is "
-                f"{format_value(finding.result.aggregate.value, metric)}, and should be at "
-                f"{'most' if threshold.at_least is None else 'least'} {threshold.limit:,g}."
-            )
-        elif finding.status == "incomplete":
-            sentences.append(f"Too many {metric.name} scores are pending or ended in an error.")
+    missed = [finding for finding in assessment.findings if finding.status == "missed"]
+    sentences += [f"It misses “{finding.title}”: {finding}" for finding in missed[:3]]
+    decided = {finding.title for finding in assessment.findings}
+    sentences += [
+        f"It fails the gate on “{line.title}”: {line.detail}"
+        for line in assessment.lines
+        if line.fails and line.title not in decided
+    ][:3]
     heading(title, " ".join(sentences))
     for note in run.notes:
         notice(note, "warn")
 
 
-def criteria(workspace: Workspace, run: RunInfo, assessment: Assessment) -> None:
-    offers = catalogue(workspace.settings)
-    needs = {offer.metric.name: offer.metric.needs for offer in offers}
-    judged = {offer.metric.name for offer in offers if offer.is_judged}
+def report_button(workspace: Workspace, run: RunInfo, baseline: RunInfo | None = None) -> None:
+    def write(path: Path) -> None:
+        _report.write_report(workspace, run, path.parent, baseline=baseline)
 
-    def lacks(criterion: Criterion) -> str:
-        name = criterion.any_of[0].metric
-        if missing := [column for column in needs.get(name, ()) if column not in run.columns]:
-            return f"the data has no {' or '.join(missing)}"
-        if name in judged:
-            return f"{name} needs a judge; see the Scoring page"
-        return "nobody has rated it yet" if name.startswith("human.") else f"it has no {name} score"
-
-    show("criteria", run=run, assessment=assessment, lacks=lacks)
+    actions.download("Report", _report.PAGE, write)
 
 
-def trend(board: Board, criteria: tuple[Criterion, ...]) -> None:
+def trend(board: Board, criteria: Criteria) -> None:
     metrics = [metric for metric in board.metrics.values() if len(board.measured(metric.name)) > 1]
     if not metrics:
         heading("Across runs", "Evaluate another run on the same questions to see a trend.", 2)
@@ -65,7 +58,7 @@ def trend(board: Board, criteria: tuple[Criterion, ...]) -> None:
     heading("Across runs", lead, 2)
     for caution in board.cautions():
         notice(caution, "warn")
-    targets = {t.metric: t.limit for criterion in criteria for t in criterion.any_of}
+    targets = {t.metric: t.limit for c in criteria.criteria if not c.slice for t in c.any_of}
     shown = headlines(metrics, 4)
     for column, metric in zip(st.columns(len(shown)), shown, strict=True):
         with column:

@@ -9,10 +9,11 @@ from ragjury._core import results, robustness
 from ragjury._core.leaderboard import Board
 from ragjury._core.workspace import Workspace
 from ragjury._errors import count
-from ragjury._records.metric import Aggregate, format_value
+from ragjury._html import axis
+from ragjury._records.metric import format_value
 from ragjury._records.run import Result, RunInfo, RunMetric
 from ragjury._ui import charts, links, shell
-from ragjury._ui.markup import axis, heading, notice, show
+from ragjury._ui.markup import heading, notice, show
 
 _MOST_COLUMNS = 6
 _MOST_SLICES = 30
@@ -45,6 +46,9 @@ def leaderboard(workspace: Workspace, board: Board, chosen: RunInfo) -> None:
     }
     runs = ranked + [run for run in board.runs if run not in ranked]
     show("leaderboard", board=board, runs=runs, chosen=chosen, metrics=metrics, axes=axes)
+    if rival := next((run for run in ranked if run.id != chosen.id), None):
+        pairwise = links.link("compare", base=rival.name, run=chosen.name, metric=by)
+        show("onward", targets={f"Compare {chosen.name} with {rival.name}, case by case": pairwise})
 
 
 def _ends(result: Result) -> tuple[float | None, ...]:
@@ -116,7 +120,7 @@ def heat_map(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> No
     shown = results.leading(found.values(), _MOST_COLUMNS + 1)
     sources = [result.source for result in shown]
     slices = _slices(results.revision(workspace, run), tag, sources, workspace, run)
-    show("heat_map", run=run, tag=tag, results=shown, slices=slices, shade_of=_shade)
+    show("heat_map", run=run, tag=tag, results=shown, slices=slices)
 
 
 @st.cache_data(max_entries=100, show_spinner=False)
@@ -124,16 +128,6 @@ def _slices(
     revision: str, tag: str, metrics: Sequence[RunMetric], _workspace: Workspace, _run: RunInfo
 ) -> dict[str, results.Slice]:
     return results.slices(_workspace, _run, tag, metrics)
-
-
-def _shade(part: Aggregate, whole: Result) -> float:
-    """From -1, much worse than the whole run, to 1, much better."""
-    overall = whole.aggregate.value
-    if part.value is None or overall is None:
-        return 0
-    low, high = axis(whole.metric, overall, 2 * overall if whole.metric.unit else None)
-    gap = (part.value - overall) / (0.3 * (high - low))
-    return max(-1, min(1, gap if whole.metric.higher_is_better else -gap))
 
 
 def onward(run: RunInfo, found: dict[str, Result]) -> None:

@@ -13,6 +13,7 @@ from ragjury._core.settings import load_settings
 from ragjury._core.workspace import Workspace, open_workspace
 from ragjury._demo import demo_workspace, open_demo
 from ragjury._errors import RagJuryError, ServiceError
+from ragjury._html import STYLES
 from ragjury._records.run import RunInfo
 from ragjury._records.storable import storable
 from ragjury._ui import actions, identity, links
@@ -29,7 +30,7 @@ def open_page(path: str) -> Iterator[Workspace]:
     st.set_page_config(
         f"{page.title} · RagJury", static("icon.svg"), "wide", initial_sidebar_state=210
     )
-    st.html(f"<style>{static('pages.css')}</style>")
+    st.html(f"<style>{STYLES}</style>")
     with st.sidebar:
         show("brand")
     _tidy_query()

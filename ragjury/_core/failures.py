@@ -1,0 +1,165 @@
+"""Why a run's cases fail, where they fail most, and what to fix first."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ragjury._core import causes, results
+from ragjury._core.causes import CAUSES
+from ragjury._core.samples import load_sample
+from ragjury._core.workspace import Workspace
+from ragjury._errors import InputError, count
+from ragjury._records.metric import Aggregate
+from ragjury._records.run import CaseFilter, RunInfo
+from ragjury._statistics.intervals import share_of
+from ragjury._statistics.paired import LEVEL, holm
+from ragjury._store import listing, runs
+from ragjury._store.database import Transaction
+
+USUAL_TOP = 5
+_MOST_VALUES = 200
+_FEWEST_CASES = 5
+_BLIND_SPOTS = {
+    "correctness": "Wrong answers cannot be seen: there is no answer_match or other correctness.",
+    "support": "Unsupported answers cannot be seen: there is no faithfulness or grounding metric.",
+    "refusals": "Refusals cannot be seen: the run has no refusal metric.",
+}
+
+
+@dataclass(frozen=True)
+class WeakSlice:
+    """`rate` is the share of its cases that fail, and `rest` that of all the others."""
+
+    tag: str
+    value: str
+    rate: Aggregate
+    rest: float
+    adjusted_p: float
+    commonest: str
+
+
+@dataclass(frozen=True)
+class Failures:
+    run: RunInfo
+    top: int
+    # The cases on which some metric tells whether they fail.
+    checked: int
+    # The failing outputs by cause, the commonest first.
+    outputs: dict[str, list[int]]
+    weak: list[WeakSlice]
+    metrics: list[str]
+    notes: list[str]
+
+    @property
+    def failing(self) -> int:
+        return sum(map(len, self.outputs.values()))
+
+    def share(self, cause: str) -> Aggregate:
+        return _rate(len(self.outputs.get(cause, ())), self.checked, self.run.cases)
+
+    @property
+    def title(self) -> str:
+        if not self.checked:
+            return f"No metric of {self.run.name} tells which cases fail"
+        if not self.failing:
+            return f"None of the {count(self.checked, 'checked case')} of {self.run.name} fails"
+        first = CAUSES[next(iter(self.outputs))].title.lower()
+        return f"{self.failing:,} of {count(self.checked, 'case')} fail, most often by “{first}”"
+
+    @property
+    def advice(self) -> str | None:
+        """The most promising thing to fix."""
+        if not self.outputs:
+            return None
+        (key, outputs), *others = self.outputs.items()
+        cause, share = CAUSES[key], len(outputs) / self.checked
+        words = (
+            f"Fix first: {cause.title.lower()}. Mending it could turn up to "
+            f"{count(len(outputs), 'case')}, {share:.0%} of those checked. {cause.remedy}"
+        )
+        if weak := next((part for part in self.weak if part.commonest == key), None):
+            words += f" Begin where {weak.tag} is {weak.value}."
+        # Two counts of the same cases differ by chance by about the root of their sum.
+        if others and len(outputs) - len(others[0][1]) < 2 * len(outputs + others[0][1]) ** 0.5:
+            words += f" “{CAUSES[others[0][0]].title}” may be as common."
+        return words
+
+    def to_dict(self, workspace: Workspace) -> dict[str, Any]:
+        with workspace.read() as tx:
+            ids = {cause: listing.keys_of(tx, outputs) for cause, outputs in self.outputs.items()}
+        return {
+            "run": self.run.name,
+            "checked": self.checked,
+            "failing": self.failing,
+            "causes": {
+                cause: {"cases": len(ids.get(cause, ()))}
+                | {name: getattr(self.share(cause), name) for name in ("value", "low", "high")}
+                | {"ids": ids.get(cause, [])}
+                for cause in CAUSES
+            },
+            "weak_slices": [asdict(part) for part in self.weak],
+            "advice": self.advice,
+            "metrics": self.metrics,
+            "notes": self.notes,
+        }
+
+
+def failures(workspace: Workspace, run: RunInfo, top: int = USUAL_TOP) -> Failures:
+    if top < 1:
+        raise InputError("The number of passages that count as the top must be at least 1.")
+    with workspace.read() as tx:
+        own = {metric.name: metric for metric in results.metrics_of(tx, run)}
+        used = [own[name] for names in causes.signs(own).values() for name in names]
+        samples = {metric.name: load_sample(tx, run, metric) for metric in used}
+        crashed = set(listing.matching_outputs(tx, run.id, None, CaseFilter(only="failed")))
+        triage = causes.Triage(samples, crashed, top)
+        told = {o: triage.cause(o) for o in runs.output_ids(tx, run.id)}
+        outcomes = {output_id: cause for output_id, cause in told.items() if cause is not None}
+        weak = _weak_slices(tx, run, outcomes)
+    by_cause = {key: [o for o, cause in outcomes.items() if cause == key] for key in CAUSES}
+    outputs = dict(sorted(((k, o) for k, o in by_cause.items() if o), key=lambda p: -len(p[1])))
+    names = [name for name, sample in samples.items() if sample.values]
+    notes = [
+        words
+        for sign, words in _BLIND_SPOTS.items()
+        if "answer" in run.columns and not causes.signs(names)[sign]
+    ]
+    if unchecked := run.cases - len(outcomes):
+        notes.append(f"No score tells whether the other {count(unchecked, 'case')} fail.")
+    if any(not (metric.aggregate or metric.from_labels) for metric in used):
+        notes.append("Scoring is unfinished, so the counts will change.")
+    return Failures(run, top, len(outcomes), outputs, weak, names, notes)
+
+
+def _rate(failing: int, checked: int, cases: int) -> Aggregate:
+    return Aggregate(*share_of(failing, checked), checked, cases - checked, 0)
+
+
+def _weak_slices(tx: Transaction, run: RunInfo, outcomes: dict[int, str]) -> list[WeakSlice]:
+    """By Fisher's exact test against all the other cases, corrected for the number of slices."""
+    total, failing = len(outcomes), sum(map(bool, outcomes.values()))
+    if not 0 < failing < total:
+        return []
+    from scipy.stats import hypergeom
+
+    parts, seen = [], set()
+    for tag in (tag for tag, values in runs.tags(tx, run.id).items() if values <= _MOST_VALUES):
+        for value, ids in results.slice_members(tx, run, tag).items():
+            inside = tuple(o for o in ids if o in outcomes)
+            # Two tags that pick out the same cases are one finding.
+            if _FEWEST_CASES <= len(inside) < total and inside not in seen:
+                seen.add(inside)
+                found = Counter(filter(None, map(outcomes.get, inside)))
+                parts.append((tag, value, _rate(found.total(), len(inside), len(ids)), found))
+    ps = hypergeom.sf(
+        [found.total() - 1 for *_, found in parts], total, failing, [p[2].scored for p in parts]
+    )
+    weak = [
+        WeakSlice(
+            *(tag, value, rate, (failing - found.total()) / (total - rate.scored), p),
+            found.most_common(1)[0][0],
+        )
+        for (tag, value, rate, found), p in zip(parts, holm(ps.tolist()), strict=True)
+        if p < LEVEL
+    ]
+    return sorted(weak, key=lambda part: part.adjusted_p)

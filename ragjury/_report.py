@@ -1,0 +1,107 @@
+"""A run's report: one HTML file that needs nothing else, and the same numbers as JSON."""
+
+import json
+import os
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ragjury import __version__
+from ragjury._core import (
+    acceptance,
+    adjudication,
+    browsing,
+    confusion,
+    estimating,
+    failures,
+    moved,
+    results,
+)
+from ragjury._core.criteria import CriteriaSource
+from ragjury._core.estimating import Estimated
+from ragjury._core.run import Run
+from ragjury._core.verdict_api import locate
+from ragjury._core.workspace import Address, Workspace
+from ragjury._errors import InputError
+from ragjury._html import STYLES, templates_with
+from ragjury._records.run import RunInfo
+from ragjury._writers import write_text
+
+PAGE, NUMBERS = "report.html", "results.json"
+_MOST_SLICES, _MOST_TAGS, _EXAMPLES = 12, 3, 2
+
+
+def report(
+    run: Run | str,
+    out: str | os.PathLike[str],
+    *,
+    criteria: CriteriaSource = None,
+    baseline: Run | str | None = None,
+    database: Address = None,
+) -> tuple[Path, Path]:
+    """Write `report.html` and `results.json` into the folder `out`, and return their paths.
+
+    `criteria` and `baseline` are as in `gate`. The page quotes a few questions and answers.
+    """
+    workspace, runs = locate(database, run, baseline)
+    return write_report(workspace, runs[0], Path(out).expanduser(), criteria, runs[1])
+
+
+def write_report(
+    workspace: Workspace,
+    run: RunInfo,
+    folder: Path,
+    criteria: CriteriaSource = None,
+    baseline: RunInfo | None = None,
+) -> tuple[Path, Path]:
+    assessment = acceptance.assess(workspace, run, criteria, baseline)
+    compared, found = assessment.comparison, results.results(workspace, run)
+    failing, estimates = failures.failures(workspace, run), _estimates(workspace, run)
+    tags = [
+        tag for tag, values in results.tags(workspace, run).items() if 1 < values <= _MOST_SLICES
+    ]
+    shown = sorted(tags, key=lambda tag: tag not in {w.tag for w in failing.weak})[:_MOST_TAGS]
+    leading = results.leading(found.values(), 6)
+    main = compared and compared.main
+    templates = templates_with(link=lambda *_, **__: "", here=lambda **_: {}, is_report=True)
+    page = templates.get_template("report.html").render(
+        run=run,
+        styles=STYLES,
+        made=f"{datetime.now(UTC):%d %B %Y} with RagJury {__version__}",
+        assessment=assessment,
+        compared=compared,
+        losses=moved.moved(workspace, compared, main.metric.name, gains=False, most=3)
+        if compared and main
+        else [],
+        failing=failing,
+        examples={
+            cause: browsing.cases_of(workspace, ids[:_EXAMPLES]).values()
+            for cause, ids in list(failing.outputs.items())[:3]
+        },
+        estimates=estimates,
+        leading=leading,
+        sliced={t: results.slices(workspace, run, t, [r.source for r in leading]) for t in shown},
+        labels=[confusion.confusion(workspace, run, n) for n in confusion.labels(workspace, run)],
+        every_result=list(found.values()),
+    )
+    numbers = Run(workspace, run.name).to_dict(tags) | {
+        "gate": assessment.to_dict(),
+        "failures": failing.to_dict(workspace),
+        "estimates": [estimate.to_dict() for estimate in estimates],
+    }
+    # The templates' links lead into the dashboard, which a reader of this file may not have.
+    write_text(page.replace(' href=""', ""), folder / PAGE)
+    write_text(json.dumps(numbers, indent=1, ensure_ascii=False, allow_nan=False), folder / NUMBERS)
+    return folder / PAGE, folder / NUMBERS
+
+
+def _estimates(workspace: Workspace, run: RunInfo) -> list[Estimated]:
+    """For each criterion of the run's main queue, if its labels are a random sample."""
+    queues = estimating.queues_with_labels(workspace, run)
+    metrics, found = estimating.usable_metrics(workspace, run), []
+    if queues and metrics:
+        ledger = adjudication.ledger(workspace, queues[0])
+        for criterion in ledger.criteria:
+            with suppress(InputError):
+                found.append(estimating.estimate(ledger, run, criterion.name, metrics[0]))
+    return found

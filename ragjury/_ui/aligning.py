@@ -1,0 +1,66 @@
+"""Which metric should we believe?"""
+
+import streamlit as st
+
+from ragjury._core import adjudication, aligning, browsing, queueing, results
+from ragjury._core.aligning import Alignment
+from ragjury._core.workspace import Workspace
+from ragjury._errors import count
+from ragjury._ui import links
+from ragjury._ui.markup import heading, notice, show
+
+_CASES_A_PAGE = 8
+
+
+def page(workspace: Workspace) -> None:
+    listed = sorted(queueing.list_queues(workspace), key=lambda pair: -pair[1].done)
+    names = [queue.name for queue, progress in listed if queue.mode == "answers" and progress.done]
+    if not names:
+        heading(
+            "No ratings to hold the metrics against yet",
+            "On the Queues page, send a random sample of 50 or more answers to reviewers.",
+        )
+        return
+    words, first, second = st.columns([3.2, 1.2, 1])
+    with first:
+        queue = links.choice("Queue", "queue", names, resets=("page", "criterion", "metric"))
+    revisions = [results.revision(workspace, run) for run in workspace.runs()]
+    found = _cached(revisions, queue, workspace)
+    best = next(iter(found.recommended), None)
+    with second:
+        usual = best.criterion if best else None
+        name = links.choice(
+            "Criterion", "criterion", list(found.criteria), usual, resets=("page", "metric")
+        )
+    with words:
+        heading(found.title, " ".join(r.summary for r in found.recommended) or found.why_none)
+    for note in found.notes:
+        notice(note, "warn")
+    aligned = found.criteria[name]
+    show("alignment", aligned=aligned, whose=found.whose)
+
+    if not (fits := [n for n, fit in aligned.fits.items() if fit.spearman[0] is not None]):
+        return
+    words, picker = st.columns([4, 1.4], vertical_alignment="bottom")
+    with picker:
+        metric = links.choice("Metric", "metric", fits)
+    disputes = found.disputes(name, metric)
+    with words:
+        title = f"{count(len(disputes), 'answer')} on which {metric} and {found.whose} disagree"
+        heading(title, "The widest first. Either side may be the one that is wrong.", 2)
+    shown, number, pages = links.paged(disputes, _CASES_A_PAGE)
+    cases = browsing.cases_of(workspace, (dispute.place.output_id for dispute in shown))
+    show(
+        "metric_disputes",
+        disputes=shown,
+        cases=cases,
+        page=number,
+        pages=pages,
+        metric=aligned.fits[metric].metric,
+        rating=aligned.rated.metric,
+    )
+
+
+@st.cache_data(max_entries=10, show_spinner="Comparing every metric with the ratings…")
+def _cached(revisions: list[str], queue: str, _workspace: Workspace) -> Alignment:
+    return aligning.align(adjudication.ledger(_workspace, queue))

@@ -1,0 +1,101 @@
+"""Is this run better than that one?"""
+
+import streamlit as st
+
+from ragjury._core import comparing, moved, results
+from ragjury._core.comparison import Comparison
+from ragjury._core.workspace import Workspace
+from ragjury._errors import InputError
+from ragjury._records.run import RunInfo
+from ragjury._ui import links, overview
+from ragjury._ui.markup import heading, notice, show
+
+_MOST_SLICES = 30
+_CASES_A_PAGE = 5
+_SIDES = {"losses": "Got worse", "gains": "Got better"}
+
+
+def page(workspace: Workspace, candidate: RunInfo) -> None:
+    runs = workspace.runs()
+    if not (others := [run for run in reversed(runs) if run.id != candidate.id]):
+        heading("There is only one run", "Evaluate another on the same cases to compare the two.")
+        return
+    if "base" in st.query_params:
+        workspace.run(st.query_params["base"])  # a stale link is an error, not another run
+    usual = min(others, key=lambda run: (run.dataset != candidate.dataset, run.id > candidate.id))
+    words, first, second = st.columns([3.4, 1, 1])
+    cleared = ("page", "tag", "metric")
+    with first:
+        name = links.choice(
+            "Base", "base", [run.name for run in others], usual.name, resets=cleared
+        )
+    with second:
+        names = [run.name for run in reversed(runs)]
+        links.choice("Candidate", "run", names, candidate.name, resets=cleared)
+    base = workspace.run(name)
+    try:
+        found = _compare(workspace, base, candidate)
+    except InputError as error:
+        with words:
+            heading("These runs cannot be compared", str(error))
+        return
+    with words:
+        heading(found.title, str(found))
+    with second:
+        overview.report_button(workspace, candidate, base)
+    for warning in found.warnings:
+        notice(warning, "warn")
+    show("forest", compared=found)
+    if found.main:
+        _slices(workspace, found)
+        _moved(workspace, found, found.main.metric.name)
+
+
+def _compare(workspace: Workspace, base: RunInfo, candidate: RunInfo, *by: str) -> Comparison:
+    revisions = [results.revision(workspace, run) for run in (base, candidate)]
+    return _cached(revisions, by, workspace, base, candidate)
+
+
+@st.cache_data(max_entries=30, show_spinner=False)
+def _cached(
+    revisions: list[str], by: tuple[str, ...], _workspace: Workspace, _base: RunInfo, _run: RunInfo
+) -> Comparison:
+    return comparing.compare(_workspace, _base, _run, by=by)
+
+
+def _slices(workspace: Workspace, found: Comparison) -> None:
+    sizes = results.tags(workspace, found.candidate)
+    if not (tags := [tag for tag, values in sizes.items() if 1 < values <= _MOST_SLICES]):
+        return
+    words, picker = st.columns([4.4, 1], vertical_alignment="bottom")
+    with words:
+        heading("Where it changed", "The difference in each slice, with its 95% interval.", 2)
+    with picker:
+        tag = links.choice("Slice by", "tag", tags)
+    parts = _compare(workspace, found.base, found.candidate, tag).slices[tag]
+    show("slice_moves", compared=found, tag=tag, parts=parts)
+
+
+def _moved(workspace: Workspace, found: Comparison, usual: str) -> None:
+    words, picker, sides = st.columns([3.4, 1, 1], vertical_alignment="bottom")
+    with picker:
+        tested = [name for name, difference in found.metrics.items() if difference.gap]
+        difference = found.metrics[links.choice("Metric", "metric", tested, usual)]
+    with sides:
+        default = "losses" if difference.losses else "gains"
+        side = links.choice(
+            "Cases that", "side", list(_SIDES), default, describe=_SIDES.__getitem__
+        )
+    with words:
+        heading("The cases that moved most", str(difference), 2)
+    size = difference.wins if side == "gains" else difference.losses
+    places, number, pages = links.paged(range(size), _CASES_A_PAGE)
+    cases = moved.moved(
+        workspace,
+        found,
+        difference.metric.name,
+        gains=side == "gains",
+        start=places[0] if places else 0,
+        most=_CASES_A_PAGE,
+    )
+    show("moved", compared=found, metric=difference.metric, cases=cases, page=number, pages=pages)

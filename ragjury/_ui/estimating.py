@@ -1,0 +1,49 @@
+"""What would people say of the whole run?"""
+
+import streamlit as st
+
+from ragjury._core import adjudication, estimating, rated
+from ragjury._core.workspace import Workspace
+from ragjury._errors import InputError, count
+from ragjury._records.run import RunInfo
+from ragjury._ui import actions, links
+from ragjury._ui.markup import heading, notice, show
+
+# Shares of the rating's scale.
+_PRECISIONS = ["0.1", "0.05", "0.03", "0.02", "0.01"]
+
+
+def section(workspace: Workspace, run: RunInfo) -> None:
+    queues = estimating.queues_with_labels(workspace, run)
+    if not (queues and (metrics := estimating.usable_metrics(workspace, run))):
+        return
+    words, *pickers = st.columns([2.2, 1.1, 1, 1, 0.7], vertical_alignment="bottom")
+    with pickers[0]:
+        ledger = adjudication.ledger(workspace, links.choice("Labels from", "queue", queues))
+    with words:
+        heading(f"What {rated.whose(ledger)} would say of the whole run", level=2)
+    try:
+        criteria = rated.rated(ledger)
+        with pickers[1]:
+            labels = criteria[links.choice("Criterion", "criterion", list(criteria))]
+        with pickers[2]:
+            metric = links.choice("Stretched by", "helper", metrics)
+        with pickers[3]:
+            width = labels.bounds[1] - labels.bounds[0]
+            share = links.choice(
+                "Precision",
+                "precision",
+                _PRECISIONS,
+                "0.05",
+                describe=lambda s: f"±{float(s) * width:g}",
+            )
+        found = estimating.estimate(ledger, run, labels.name, metric, float(share) * width)
+    except InputError as error:
+        notice(str(error), "warn")
+        return
+    show("estimate", estimate=found)
+    may_queue = found.to_queue and workspace.actor.may("manage")
+    if may_queue and st.button(f"Queue {count(found.to_queue, 'more random case')}"):
+        with actions.attempt():
+            added = estimating.queue_more(workspace, found)
+            actions.succeed(f"Added {count(added, 'random case')} to {found.queue.name}.")

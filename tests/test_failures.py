@@ -1,0 +1,54 @@
+"""Sorting failing cases by cause."""
+
+import pytest
+
+import ragjury
+
+GOOD = {"answer": "Paris", "reference": "Paris", "relevant_ids": ["g"], "context_ids": ["g"]}
+WRONG, REFUSES = GOOD | {"answer": "Lyon"}, GOOD | {"answer": "I don't know."}
+DEEP = {"context_ids": [*"abcdef", "g"]}
+CASES = {
+    "system_error": [GOOD | {"error": "timeout"}],
+    "wrong_tool_or_label": [
+        WRONG | {"expected_tool": "a", "predicted_tool": "b"},
+        GOOD | {"expected_intent": "a", "predicted_intent": "b"},
+    ],
+    "missed_refusal": [{"answer": "Paris", "answerable": False}],
+    "retrieval_miss": [WRONG | {"context_ids": ["x"]}, REFUSES | {"context_ids": []}],
+    "ranked_too_low": [WRONG | DEEP],
+    "needless_refusal": [REFUSES],
+    "unsupported_answer": [GOOD | {"scores": {"ragas_faithfulness": 0.5}}],
+    "wrong_despite_good_passages": [WRONG | {"scores": {"ragas_faithfulness": 1}}],
+    "wrong_answer": [{"answer": "Lyon", "reference": "Paris"}],
+    "passes": [GOOD, GOOD | DEEP, {"answer": "I don't know.", "answerable": False}],
+    "unknown": [{"answer": "Hello"}],
+}
+ROWS = [{"id": f"{key} {n}", **row} for key, rows in CASES.items() for n, row in enumerate(rows)]
+
+
+@pytest.mark.parametrize("metrics", [None, "hit@5,hit@10,answer,refusals,labels,agent,imported"])
+def test_each_case_gets_its_cause(database, metrics):
+    found = ragjury.evaluate(ROWS, metrics=metrics).failures()
+    assert {key: cause["ids"] for key, cause in found["causes"].items()} == {
+        key: [f"{key} {n}" for n in range(len(CASES[key]))] for key in list(CASES)[:-2]
+    }
+    assert (found["checked"], found["failing"]) == (14, 11)
+
+
+def test_the_top_is_settable_and_rankings_alone_can_fail(cli):
+    ragjury.evaluate([{"id": 1, "relevant_ids": ["g"], **DEEP}], name="r")
+    assert "Add a reranker" in cli("failures", "r").output
+    assert cli("failures", "r", "--top", 7, "--json")["failing"] == 0
+
+
+def test_only_a_slice_that_is_clearly_worse_is_named():
+    rows = [
+        {"id": n, "language": "ko" if n < 30 else "en", "noise": n % 7}
+        | (WRONG | {"context_ids": []} if n < 20 else WRONG if n % 10 == 0 else GOOD)
+        for n in range(120)
+    ]
+    found = ragjury.evaluate(rows).failures()
+    assert [(part["tag"], part["value"]) for part in found["weak_slices"]] == [("language", "ko")]
+    assert found["weak_slices"][0]["rest"] == 0.1
+    assert found["advice"].startswith("Fix first: retrieval miss. Mending it could turn up to 20")
+    assert "Begin where language is ko." in found["advice"]
