@@ -192,7 +192,7 @@ def align(queue: str, as_json: bool) -> None:
     "--precision",
     type=float,
     metavar="HALF-WIDTH",
-    help="The wanted ± on the criterion's scale. Default: 5% of the scale.",
+    help="The wanted ± on the criterion's scale. Default: 5% of it, or 10% in a small run.",
 )
 @click.option("--add-cases", is_flag=True, help="Queue the random cases that this precision needs.")
 @json_option

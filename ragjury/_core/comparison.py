@@ -1,5 +1,6 @@
 """What a comparison of two runs found, in numbers and in words."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -48,9 +49,13 @@ class Difference:
         return "< 0.001" if self.adjusted_p < 0.001 else f"{self.adjusted_p:.3f}"
 
     def signed(self, value: float | None) -> str:
-        text = format_value(abs(value or 0), self.metric, unit=False)
-        is_zero = not text.strip("0.")
-        return "–" if value is None else text if is_zero else "+−"[value < 0] + text
+        """With the decimals that the interval's width makes meaningful."""
+        if value is None or not self.gap:
+            return "–"
+        size = (self.gap.high or 0) - (self.gap.low or 0) or abs(self.gap.difference) or 1
+        decimals = min(max(1 - math.floor(math.log10(size)), 0), 12)
+        text = f"{abs(value):,.{max(decimals, 3) if self.metric.bounds == (0, 1) else decimals}f}"
+        return "+−"[value < 0] + text if text.strip("0.") else text
 
     @property
     def interval(self) -> str:

@@ -21,8 +21,8 @@ from ragjury._records.run import RunInfo
 from ragjury._statistics.correcting import FEWEST_TO_TUNE, Correction, correct
 from ragjury._store import queues
 
-# The usual precision, as a share of the criterion's scale.
-_USUAL_PRECISION = 0.05
+# Shares of the criterion's scale: the second where the run is too small for the first.
+_USUAL_PRECISIONS = (0.05, 0.1)
 _PROVEN_FROM = 30
 
 
@@ -124,9 +124,7 @@ def estimate(
 ) -> Estimated:
     labels = rated.named(rated.rated(ledger), criterion)
     least, greatest = labels.bounds
-    if precision is None:
-        precision = round(_USUAL_PRECISION * (greatest - least), 6)
-    if not 0 < precision < math.inf:
+    if precision is not None and not 0 < precision < math.inf:
         raise InputError("The precision is half the interval's width, and must be above 0.")
     with ledger.workspace.read() as tx:
         known = {m.name: m for m in results.metrics_of(tx, run) if not m.from_labels}
@@ -158,6 +156,9 @@ def estimate(
         notes.append(f"With under {_PROVEN_FROM} labels, the interval may be too narrow.")
     if rated.is_model_labelled(ledger):
         notes.append("These ratings are model-labelled, so this says nothing about people.")
+    if precision is None:
+        fine, coarse = (round(share * (greatest - least), 6) for share in _USUAL_PRECISIONS)
+        precision = fine if found.labels_for(fine) else coarse
     waiting = sum(p.probability is not None and p.item_id not in ledger.dockets for p in places)
     return Estimated(
         ledger.queue,

@@ -122,7 +122,8 @@ def estimate(
     """What people would say of a whole run, from a queue's random sample of labels and a metric.
 
     Args:
-        precision: The wanted half-width of the interval. The default is 5% of the scale.
+        precision: The wanted half-width of the interval. The default is 5% of the scale, or 10%
+            where the run is too small for that.
         add_cases: Add to the queue as many random cases as that precision needs.
 
     Raises:

@@ -33,7 +33,8 @@ def page(workspace: Workspace) -> None:
             "Criterion", "criterion", list(found.criteria), usual, resets=("page", "metric")
         )
     with words:
-        heading(found.title, " ".join(r.summary for r in found.recommended) or found.why_none)
+        heading(found.title, "" if best else found.why_none)
+    show("recommended", recommended=found.recommended, criteria=found.criteria)
     for note in found.notes:
         notice(note, "warn")
     aligned = found.criteria[name]

@@ -1,5 +1,7 @@
 """What would people say of the whole run?"""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from ragjury._core import adjudication, estimating, rated
@@ -10,7 +12,7 @@ from ragjury._ui import actions, links
 from ragjury._ui.markup import heading, notice, show
 
 # Shares of the rating's scale.
-_PRECISIONS = ["0.1", "0.05", "0.03", "0.02", "0.01"]
+_PRECISIONS = (0.15, 0.1, 0.05, 0.03, 0.02, 0.01)
 
 
 def section(workspace: Workspace, run: RunInfo) -> None:
@@ -28,16 +30,13 @@ def section(workspace: Workspace, run: RunInfo) -> None:
             labels = criteria[links.choice("Criterion", "criterion", list(criteria))]
         with pickers[2]:
             metric = links.choice("Stretched by", "helper", metrics)
+        found = estimating.estimate(ledger, run, labels.name, metric)
         with pickers[3]:
             width = labels.bounds[1] - labels.bounds[0]
-            share = links.choice(
-                "Precision",
-                "precision",
-                _PRECISIONS,
-                "0.05",
-                describe=lambda s: f"±{float(s) * width:g}",
-            )
-        found = estimating.estimate(ledger, run, labels.name, metric, float(share) * width)
+            offered = [f"{share * width:g}" for share in _PRECISIONS]
+            usual = f"{found.precision:g}"
+            chosen = links.choice("Precision", "precision", offered, usual, describe="±{}".format)
+        found = replace(found, precision=float(chosen))
     except InputError as error:
         notice(str(error), "warn")
         return

@@ -15,12 +15,10 @@ from tests.support.dashboard import choose, main_of, settle
 from tests.support.samples import GOLDEN, HOSTILE, OUTPUTS, numbered
 
 
-# Filling a demo is slow. The sign-in test opens every page on a fresh server, and the smoke test
-# every page of the demo.
-@pytest.mark.parametrize("path", ["", "cases"])
-def test_a_direct_link_on_a_fresh_server_shows_the_demo(serve, new_page, path):
+# Filling a demo is slow. The smoke test opens every page of it.
+def test_a_direct_link_on_a_fresh_server_shows_the_demo(serve, new_page):
     page = new_page()
-    page.goto(f"{serve('demo').url}/{path}")
+    page.goto(f"{serve('demo').url}/cases")
     expect(main_of(page).locator("h1")).to_be_visible()
     settle(page)
     expect(page.get_by_test_id("stSidebar")).to_contain_text("model-written")
@@ -136,7 +134,14 @@ def test_users_text_is_shown_as_text_and_stale_links_explain_themselves(serve, n
     for run in ("plain", name):
         ragjury.evaluate([texts | {"scores": {name: 1}}], name=run)
     server, page = serve(), new_page()
-    for path in ("", "runs", "cases", f"cases?{urlencode({'case': HOSTILE})}"):
+    for path in (
+        "",
+        "runs",
+        "compare",
+        "failures",
+        "cases",
+        f"cases?{urlencode({'case': HOSTILE})}",
+    ):
         page.goto(f"{server.url}/{path}")
         expect(main_of(page)).to_contain_text(name)
         settle(page)

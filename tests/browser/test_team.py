@@ -27,16 +27,16 @@ def click(page, name):
     main_of(page).get_by_role("button", name=name).first.click()
 
 
-@pytest.mark.parametrize("path", PAGES)
-def test_a_direct_link_on_a_fresh_server_shows_only_sign_in(serve, new_page, path):
+def test_a_direct_link_to_any_page_shows_only_sign_in(serve, new_page):
     ragjury.evaluate(numbered(2), name="private-run")
-    page = new_page()
-    page.goto(f"{serve('dashboard', '--sign-in').url}/{path}?demo=1&run=private-run&case=n000")
-    expect(page.locator("h1")).to_have_text("Sign in")
-    settle(page)
-    assert not any(
-        word in page.inner_text("body") for word in ("private-run", "Question 0", "Overview")
-    )
+    server, page = serve("dashboard", "--sign-in"), new_page()
+    # The first page comes last, so that no other can lean on its having run.
+    for path in reversed(PAGES):
+        page.goto(f"{server.url}/{path}?demo=1&run=private-run&case=n000")
+        expect(page.locator("h1")).to_have_text("Sign in")
+        settle(page)
+        shown = page.inner_text("body")
+        assert not any(word in shown for word in ("private-run", "Question 0", "Overview")), path
 
 
 @pytest.mark.parametrize("data", ["sample", "mtrag"])

@@ -1,0 +1,45 @@
+"""From a verdict to its evidence, in Chromium."""
+
+from playwright.sync_api import expect
+
+import ragjury
+from ragjury._core import queueing
+from ragjury._core.workspace import open_workspace
+from tests.support.dashboard import main_of, settle
+from tests.support.reviewing import Judge, make_queue
+from tests.support.samples import numbered
+
+
+def test_compare_find_the_cause_check_the_metric_and_queue_more_labels(serve, new_page):
+    rows = [row | {"reference": f"answer {n}"} for n, row in enumerate(numbered(150))]
+    ragjury.evaluate(rows, name="base")
+    spoilt = [row | {"answer": "answer lost"} if n % 2 else row for n, row in enumerate(rows)]
+    ragjury.evaluate(spoilt, name="run")
+    workspace = open_workspace()
+    make_queue(workspace, selection={"size": 24})
+    Judge(workspace, "One").finish(
+        lambda item: {"rating": 1 if "lost" in item["answers"][0]["text"] else 5}
+    )
+    server, page = serve(), new_page()
+    title = main_of(page).locator("h1")
+
+    page.goto(f"{server.url}/compare")
+    expect(title).to_contain_text("run is worse than base")
+    expect(page.locator(".moved ins").first).to_have_text("lost")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Report").click()
+    assert "run is worse than base" in download.value.path().read_text()
+
+    page.goto(f"{server.url}/failures")
+    expect(title).to_contain_text("75 of 150 cases fail")
+    expect(main_of(page)).to_contain_text("half = odd")
+
+    page.goto(f"{server.url}/alignment")
+    expect(title).to_contain_text("follows people best, on rating")
+
+    page.goto(f"{server.url}/runs")
+    expect(main_of(page)).to_contain_text("24 labels and answer_match")
+    settle(page)
+    page.get_by_role("button", name="more random cases").click()
+    expect(main_of(page)).to_contain_text("✓ Added")
+    assert queueing.list_queues(workspace)[0][1].items > 24
