@@ -1,15 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+LOCAL := .venv/local
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo test lint bench docs requirements
+.PHONY: demo test test-local lint bench docs requirements
 
 demo: $(READY)
 	$(BIN)/ragjury demo
 
 test: $(READY)
 	$(BIN)/pytest -n 2 --dist worksteal
+
+# With the local extra, which gets an environment of its own: beside it, LangChain loads slowly.
+test-local: $(LOCAL)/.ready
+	$(LOCAL)/bin/python -m pytest tests/local
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -28,6 +33,7 @@ bench: $(READY)
 ifdef RAGJURY_PUBLIC_DATA
 	$(BIN)/python -m benchmarks.evouna $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.korean $(RAGJURY_PUBLIC_DATA)
+	$(BIN)/python -m benchmarks.grounding $(RAGJURY_PUBLIC_DATA)
 endif
 
 # Rewrites the generated pages under docs/.
@@ -47,4 +53,11 @@ $(BIN)/uv:
 
 $(READY): pyproject.toml requirements.txt requirements-dev.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -r requirements.txt -r requirements-dev.txt -e .
+	touch $@
+
+$(LOCAL)/.ready: requirements-local.txt | $(READY)
+	$(PYTHON) -m venv --without-pip $(LOCAL)
+	$(BIN)/python -c 'import site; print(f"import site; site.addsitedir({site.getsitepackages()[0]!r})")' \
+		> "$$($(LOCAL)/bin/python -c 'import site; print(site.getsitepackages()[0])')/main.pth"
+	$(LOCAL)/bin/python -m pip install --quiet --no-compile --disable-pip-version-check -r requirements-local.txt
 	touch $@

@@ -5,20 +5,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from ragjury import Case, Evaluator, Metric, Score
-from ragjury.text import sentences
+from ragjury.text import is_english, sentences
 
 # One word of one syllable.
 _LOWEST_GRADE = -3.4
 _WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)*|\d+(?:[.,]\d+)*")
-# Common in English, and no word in its neighbours.
-_ENGLISH = re.compile(
-    r"the|and|of|to|is|are|was|were|it|its|that|this|with|for|you|your|we|they|she|not|be|by|from"
-    r"|have|has|had|can|at|my|or|but|which|there|what|when|how|i|\w+['’](?:s|t|m|re|ll)|\w{3,}(?:ing|ly|ed)"
-)
-_OTHER = re.compile(
-    r"le|la|les|des|du|est|et|une?|el|los|las|es|que|del|der|das|und|ist|ein|nicht|het|een|van|en"
-    r"|il|di|che|è|é|não|uma|och|är|og|er|jest|nie|się|yang|dan|bir|ve|de"
-)
 _VOWELS = re.compile(r"[aeiouy]+")
 _SILENT_E = re.compile(
     r"(?:[^aeiouyl]|[aeiouyl]l|[gq]u)e$|(?:[^aeiouytdl]|[aeiouyl]l)ed$"
@@ -52,17 +43,12 @@ class Readability(Evaluator):
     def score(self, case: Case) -> dict[str, Score]:
         parts = [_WORD.findall(part.lower()) for part in sentences(case.answer or "")]
         words, count = [word for part in parts for word in part], sum(map(bool, parts))
-        if not _is_english(words):
+        if not is_english(case.answer or ""):
             return {"readability": Score.skipped("The answer is not English prose.")}
         sounds = sum(map(_syllables, words))
         grade = 0.39 * len(words) / count + 11.8 * sounds / len(words) - 15.59
         reason = f"Sentences: {count}; words: {len(words)}; syllables: {sounds}."
         return {"readability": Score(grade, reason)}
-
-
-def _is_english(words: list[str]) -> bool:
-    english, other = (sum(bool(k.fullmatch(w)) for w in words) for k in (_ENGLISH, _OTHER))
-    return english > other + sum(not word.replace("’", "").isascii() for word in words) / 2
 
 
 def _syllables(word: str) -> int:

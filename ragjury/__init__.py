@@ -12,7 +12,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from ragjury._core.api import backup, diagnose, evaluate, load_run, restore, run
     from ragjury._core.run import Run
-    from ragjury._core.verdict_api import align, assert_passes, compare, estimate, gate
+    from ragjury._core.verdict_api import align, assert_passes, calibrate, compare, estimate, gate
     from ragjury._errors import InputError, RagJuryError, ServiceError
     from ragjury._readers.corpus import read_corpus
     from ragjury._records.case import Case
@@ -43,6 +43,7 @@ __all__ = [
     "align",
     "assert_passes",
     "backup",
+    "calibrate",
     "compare",
     "diagnose",
     "estimate",
@@ -77,6 +78,7 @@ _HOMES = {
     "align": "_core.verdict_api",
     "assert_passes": "_core.verdict_api",
     "backup": "_core.api",
+    "calibrate": "_core.verdict_api",
     "compare": "_core.verdict_api",
     "estimate": "_core.verdict_api",
     "gate": "_core.verdict_api",

@@ -15,6 +15,7 @@ from ragjury._core import (
     estimating,
     failures,
     moved,
+    rated,
     results,
 )
 from ragjury._core.criteria import CriteriaSource
@@ -96,12 +97,14 @@ def write_report(
 
 
 def _estimates(workspace: Workspace, run: RunInfo) -> list[Estimated]:
-    """For each criterion of the run's main queue, if its labels are a random sample."""
-    queues = estimating.queues_with_labels(workspace, run)
-    metrics, found = estimating.usable_metrics(workspace, run), []
-    if queues and metrics:
-        ledger = adjudication.ledger(workspace, queues[0])
-        for criterion in ledger.criteria:
-            with suppress(InputError):
-                found.append(estimating.estimate(ledger, run, criterion.name, metrics[0]))
+    """For each criterion of the first queue whose labels are a random sample of the run."""
+    metrics, found = estimating.usable_metrics(workspace, run), list[Estimated]()
+    for queue in estimating.queues_with_labels(workspace, run) if metrics else ():
+        ledger = adjudication.ledger(workspace, queue)
+        with suppress(InputError):
+            for name in rated.rated(ledger):
+                with suppress(InputError):
+                    found.append(estimating.estimate(ledger, run, name, metrics[0]))
+        if found:
+            break
     return found

@@ -28,7 +28,7 @@ def write_rows(rows: Iterable[dict[str, Any]], path: Path) -> int:
 
 
 def write_text(text: str, path: Path) -> None:
-    _replace(path, lambda partial: partial.write_text(text, encoding="utf-8", newline="\n"))
+    _replace(path, lambda partial: partial.write_text(text, "utf-8", "replace", "\n"))
 
 
 def _replace(path: Path, write: Callable[[Path], object]) -> None:

@@ -12,9 +12,11 @@ from ragjury._refusals import is_refusal
 __all__ = [
     "answer_tokens",
     "bleu_tokens",
+    "is_english",
     "is_refusal",
     "meteor_tokens",
     "overlap_tokens",
+    "sentence_spans",
     "sentences",
 ]
 
@@ -42,9 +44,10 @@ _MINUS = re.compile(r"(?<!\w)[-−–][$€£¥₩]?(?=\.?\d)")
 # Folding would turn 10² into 102.
 _POWER = re.compile(r"(?<=[0-9])(?=[⁰¹²³⁴-⁹⁻])")
 _BARE_DECIMAL = re.compile(r"(?<![\w.])\.(?=\d)")
+# Each branch starts at a mark, which is many times quicker than looking behind every character.
 _SENTENCE_END = regex.compile(
-    r"(?<=[.!?…][\"'”’)]*)(?<!\b(?:\p{Lu}|Mrs?|Ms|Dr|St|vs|e\.g|i\.e|al|Fig)\.|^\s*\d+\.)\s+(?!\p{Ll})"
-    r"|(?<=[。！？][」』”]?)(?![」』”])|\n",
+    r"[.!?…][\"'”’)]*+(?=\s)(?<!\b(?:\p{Lu}|Mrs?|Ms|Dr|St|vs|e\.g|i\.e|al|Fig)\.|^\s*\d+\.)\s+(?!\p{Ll})"
+    r"|[。！？][」』”]?(?![」』”])|\n",
     regex.MULTILINE,
 )
 # The rules of WMT's mteval-v13a, in their order.
@@ -62,6 +65,15 @@ _BLEU_PLAIN_RULES = (
     (re.compile(r"-(?<=\d-)"), " - "),
 )
 _UNSPACED_OR_MARK = regex.compile(rf"{_CHARACTER}|[[\p{{P}}\p{{S}}]--[\x00-\x7f]]", regex.V1)
+# Common in English, and no word in its neighbours.
+_ENGLISH = re.compile(
+    r"the|and|of|to|is|are|was|were|it|its|that|this|with|for|you|your|we|they|she|not|be|by|from"
+    r"|have|has|had|can|at|my|or|but|which|there|what|when|how|i|\w+['’](?:s|t|m|re|ll)|\w{3,}(?:ing|ly|ed)"
+)
+_OTHER = re.compile(
+    r"le|la|les|des|du|est|et|une?|el|los|las|es|que|del|der|das|und|ist|ein|nicht|het|een|van|en"
+    r"|il|di|che|è|é|não|uma|och|är|og|er|jest|nie|się|yang|dan|bir|ve|de"
+)
 _ARTICLES = frozenset({"a", "an", "the"})
 
 # Korean particles, copulas, and the verbs that follow a noun (하다, 되다), longest first.
@@ -154,7 +166,25 @@ def _answer_tokens(word: str) -> tuple[str, ...]:
 
 def sentences(text: str) -> list[str]:
     """A sentence ends in a mark such as . or 。, at the end of its line, or in nothing."""
-    return [part.strip() for part in _SENTENCE_END.split(text) if part.strip()]
+    return [text[start:end] for start, end in sentence_spans(text)]
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """Where each of `sentences` starts and ends."""
+    spans, start = [], 0
+    for end in [*(mark.end() for mark in _SENTENCE_END.finditer(text)), len(text)]:
+        if part := text[start:end].lstrip():
+            spans.append((end - len(part), end - len(part) + len(part.rstrip())))
+        start = end
+    return spans
+
+
+def is_english(text: str, *, if_unsure: bool = False) -> bool:
+    """By its common words. A name or a number has none, and gives `if_unsure`."""
+    words = re.findall(r"[^\W\d_]+(?:['’][^\W\d_]+)*", text.lower())
+    english, other = (sum(bool(k.fullmatch(w)) for w in words) for k in (_ENGLISH, _OTHER))
+    foreign = other + sum(not word.replace("’", "").isascii() for word in words) / 2
+    return english > foreign if english or foreign else if_unsure
 
 
 def _fold(text: str) -> str:

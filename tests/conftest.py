@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
+from ragjury import _local
 from ragjury._cli import main
 from ragjury._core.workspace import open_workspace
 from ragjury._store import database as store
@@ -32,12 +33,15 @@ def require(found, what):
 
 
 @pytest.fixture(autouse=True)
-def own_folder(tmp_path, monkeypatch):
+def own_folder(tmp_path, monkeypatch, request):
     """No test sees the developer's database, settings or keys."""
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
         if name.startswith(("RAGJURY_", "OPENAI_", "AZURE_")) and name != "RAGJURY_PUBLIC_DATA":
             monkeypatch.delenv(name)
+    # Nor does "all" download models where the local extra happens to be installed.
+    if request.path.parent.name != "local":
+        monkeypatch.setattr(_local, "is_installed", lambda: False)
     yield
     while store._open:
         store._open.popitem()[1].engine.dispose()

@@ -7,7 +7,7 @@ import pytest
 
 import ragjury
 from ragjury import InputError, Score
-from ragjury._core import acceptance
+from ragjury._core import acceptance, verdicts
 from ragjury._core.workspace import open_workspace
 from tests.support.samples import HOSTILE, numbered
 
@@ -126,7 +126,7 @@ def test_the_command_exits_1_and_writes_junit_and_markdown(cli, write):
     text = Path("no.md").read_text()
     assert r"\<img" in text
     assert not any(live in text for live in ("http://", "@team", "![", "**"))
-    assert text.splitlines()[-1].replace(r"\|", "").count("|") == 4
+    assert text.splitlines()[4].replace(r"\|", "").count("|") == 4
 
 
 def test_a_close_call_is_marked():
@@ -134,3 +134,32 @@ def test_a_close_call_is_marked():
     for scores, is_close in (([1, 1, 0], True), ([1] * 99 + [0], False)):
         run = workspace.run(run_with(token_f1=scores).name)
         assert acceptance.assess(workspace, run).findings[0].is_close == is_close
+
+
+def test_a_run_does_not_pass_on_too_little():
+    own = [{"metric": "a", "at_least": 0.5}]
+    assert outcomes(run_with(a=[1] + [None] * 9), own)["a"] == "not measured"
+    base, whole = run_with("base", a=[1] * 10), run_with(a=[1] * 10, token_f1=[1] * 10)
+    for candidate, baseline in (
+        (run_with(a=[1]), base),
+        (whole, run_with("x", a=[1] + [ERROR] * 9)),
+    ):
+        assert "incomplete" in outcomes(candidate, own, baseline=baseline).values()
+    assert not ragjury.gate(whole, {"criteria": own, "baseline": {}})["passed"]
+    either = [{"any_of": [{"metric": "tokn_f1", "at_least": 1}, *own]}]
+    assert "Did you mean 'token_f1'" in ragjury.gate(whole, either)["checks"][0]["detail"]
+
+
+def test_a_run_does_not_pass_by_dropping_a_column():
+    base = ragjury.evaluate([row | {"latency_ms": 1} for row in numbered(9)], name="base")
+    mute = ragjury.evaluate([{"id": row["id"], "latency_ms": 1} for row in numbered(9)])
+    assert outcomes(mute, baseline=base)["Is no worse than base"] == "incomplete"
+
+
+def test_a_few_picked_ratings_meet_no_criterion():
+    run, workspace = run_with(a=[1] * 30), open_workspace()
+    for size, cause in ((3, "has 3 labels"), (25, "were picked")):
+        for n in range(size):
+            verdicts.rate(workspace, workspace.run(run.name), str(n), 5)
+        found = ragjury.gate(run, [{"metric": "human.rating", "at_least": 4}])
+        assert cause in found["checks"][0]["detail"]

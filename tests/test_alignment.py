@@ -121,7 +121,7 @@ def test_a_worst_first_queue_is_refused_until_a_whole_random_sample_joins_it():
     label(workspace)
     found = estimate()
     assert found["labelled"] == 60
-    assert "that a random sample did not draw" in found["notes"][0]
+    assert "that a random sample did not draw" in " ".join(found["notes"])
 
 
 def test_imported_ratings_count_as_a_random_sample_and_it_says_so():
@@ -163,3 +163,21 @@ def test_known_values_on_public_mtrag(cli, public_data):
     assert (round(llama["difference"], 3), round(llama["p"], 2)) == (0.004, 0.94)
     assert (round(reference["difference"], 3), f"{reference['p']:.0e}") == (0.369, "3e-08")
     assert llama["verdict"] == "inconclusive" != reference["verdict"]
+
+
+def test_imported_ratings_of_the_worst_cases_are_refused():
+    make_run()
+    rows = [
+        {"run": "run", "id": n, "reviewer": "One", "criterion": "rating", "value": RATINGS[n]}
+        for n in np.argsort(SCORES["good"])[:30]
+    ]
+    ratings.import_ratings(open_workspace(), rows, "q", scale="1-5")
+    with pytest.raises(InputError, match="are no random sample"):
+        estimate()
+
+
+def test_an_outlier_among_the_unlabelled_cases_does_not_move_the_estimate():
+    labels, scores = 1.0 * (QUALITY > 0), SCORES["good"]
+    wild = np.where(scores == scores[50:].max(), 1e6, scores)
+    tame, found = (correct(labels[:50], s[:50], np.ones(50), s, (0, 1)) for s in (scores, wild))
+    assert found.corrected == pytest.approx(tame.corrected, abs=0.005)

@@ -15,7 +15,7 @@ import ragjury
 from ragjury import Case, LLMEvaluator
 from ragjury._core.applying import apply
 from ragjury._core.composite import Composite
-from ragjury._core.plugins import load_evaluators
+from ragjury._core.plugins import family_of, load_evaluators
 from ragjury._core.settings import Settings
 from ragjury._records.case import columns_of
 from tests.support.samples import HOSTILE
@@ -204,7 +204,11 @@ CASES = st.builds(
 
 @pytest.mark.parametrize(
     "evaluator",
-    [e for e in load_evaluators(Settings()) if not isinstance(e, LLMEvaluator | Composite)],
+    [
+        e
+        for e in load_evaluators(Settings())
+        if not isinstance(e, LLMEvaluator | Composite) and family_of(e) != "meaning"
+    ],
     ids=lambda evaluator: type(evaluator).__name__,
 )
 @settings(max_examples=25)

@@ -56,6 +56,7 @@ class _Commands(click.Group):
         runs.delete,
         runs.metrics,
         review.review,
+        verdicts.calibrate,
         datasets.dataset,
         people.people,
         databases.diagnose,

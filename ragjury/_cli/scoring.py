@@ -33,6 +33,11 @@ _OPTIONS = [
         is_flag=True,
         help="Make one trial call, say what judging would take, and stop.",
     ),
+    click.option(
+        "--grounding",
+        type=click.Choice(["fast", "model"]),
+        help="The tier of the grounding metrics. 'model' needs the local extra.",
+    ),
     click.option("--yes", is_flag=True, help="Start judging without asking."),
 ]
 
@@ -48,6 +53,7 @@ def order_options(command: Callable[..., None]) -> Callable[..., None]:
         budget: float | None,
         estimate: bool,
         yes: bool,
+        grounding: str | None,
         **others: Any,
     ) -> None:
         from ragjury._core.ordering import Order
@@ -69,7 +75,10 @@ def order_options(command: Callable[..., None]) -> Callable[..., None]:
                     click.echo("Nothing was scored.", err=True)
                     raise click.exceptions.Exit
 
-        command(order=Order(",".join(wanted), rubric, budget, review=review), **others)
+        command(
+            order=Order(",".join(wanted), rubric, budget, review=review, grounding=grounding),
+            **others,
+        )
 
     for option in reversed(_OPTIONS):
         ordered = option(ordered)

@@ -76,3 +76,17 @@ def report(run: str, out: str, criteria: str | None, baseline: str | None, as_js
         print_json({"run": run, "files": list(map(str, files))})
     else:
         click.echo(f"Wrote {files[0]} and {files[1]}.")
+
+
+@click.command()
+@click.option("--queue", help="Only this queue's labels. Default: every queue's.")
+@click.option(
+    "--criterion", help="The one that rates support. Default: one named like faithfulness."
+)
+@click.option("--reset", is_flag=True, help="Go back to the shipped weights.")
+@json_option
+def calibrate(queue: str | None, criterion: str | None, reset: bool, as_json: bool) -> None:
+    """Refit the fast grounding tier on people's labels, and keep it if it is better."""
+    import ragjury
+
+    print_document(ragjury.calibrate(queue, criterion, reset=reset), as_json)

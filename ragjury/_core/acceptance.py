@@ -1,8 +1,10 @@
 """The gate: a run against the acceptance criteria, and against a baseline."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from ragjury._core import comparing, inventory, results
@@ -12,11 +14,15 @@ from ragjury._core.criteria import Criteria, CriteriaSource, Criterion, Threshol
 from ragjury._core.samples import load_sample
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, count, quote, some, unknown
+from ragjury._records.case import is_golden
 from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
 from ragjury._records.run import Result, RunInfo
-from ragjury._store import runs
+from ragjury._store import labels, runs
 
 Status = Literal["met", "missed", "incomplete"]
+
+_FEWEST_PAIRS = 6
+_FEWEST_LABELS = 20
 
 
 @dataclass(frozen=True)
@@ -43,8 +49,9 @@ class Finding:
         if self.status == "incomplete":
             return f"{name} has {found.pending:,} pending and {count(found.errors, 'error')}."
         within = f" (95% interval {format_interval(found, self.metric)})" * (found.low is not None)
-        value = format_value(found.value, self.metric)
-        return f"{name} is {value}, and should be {self.threshold}{within}."
+        value, cases = format_value(found.value, self.metric), found.scored + found.skipped
+        part = f" It has a value on {found.scored:,} of {cases:,} cases." * bool(found.skipped)
+        return f"{name} is {value}, and should be {self.threshold}{within}.{part}"
 
 
 class Line(NamedTuple):
@@ -58,16 +65,22 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Assessment:
-    """`findings` start with what went wrong. `not_measured` hold a title and why."""
+    """`findings` start with what went wrong."""
 
     run: RunInfo
     criteria: Criteria
     are_own: bool
     findings: list[Finding]
-    not_measured: list[tuple[str, str]]
+    not_measured: list[Line]
     # The metrics that have scores pending, or too many errors.
     unfinished: list[str]
     comparison: Comparison | None = None
+    # Why the baseline cannot vouch for some metrics.
+    gaps: Sequence[str] = ()
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.run.notes, *(self.comparison.warnings if self.comparison else ())]
 
     @property
     def met(self) -> int:
@@ -86,9 +99,7 @@ class Assessment:
     def lines(self) -> list[Line]:
         """Those that fail come first."""
         lines = [Line(f.title, f.status, f.status != "met", str(f)) for f in self.findings]
-        lines += [
-            Line(title, "not measured", self.are_own, why) for title, why in self.not_measured
-        ]
+        lines += self.not_measured
         if self.unfinished:
             detail = (
                 f"Scores of {some(self.unfinished)} are pending, or over "
@@ -112,6 +123,9 @@ class Assessment:
 
     def _against_the_baseline(self) -> Iterator[Line]:
         if not self.comparison:
+            if "baseline" in self.criteria.model_fields_set:
+                why = "The criteria have a [baseline], but no baseline run was named."
+                yield Line("Is no worse than the baseline", "not measured", True, why)
             return
         title = f"Is no worse than {self.comparison.base.name}"
         for found in self.regressions:
@@ -120,10 +134,14 @@ class Assessment:
         if not self._compared or set(asked) - set(self._compared):
             what = some(sorted(set(asked) - set(self._compared))) or "a metric of quality or speed"
             yield Line(title, "not measured", True, f"No case has a value of {what} in both runs.")
+        elif self.gaps:
+            yield Line(title, "incomplete", True, " ".join(self.gaps))
         elif not self.regressions:
+            sizes = sorted({self.comparison.metrics[name].pairs for name in self._compared})
+            pairs = f"{sizes[0]:,} to " * bool(sizes[1:]) + count(sizes[-1], "pair")
+            few = " So few pairs could not show one." * (sizes[-1] < _FEWEST_PAIRS)
             tested = count(len(self._compared), "metric")
-            pairs = count(self.comparison.pairs, "shared case")
-            yield Line(title, "met", False, f"No significant loss on {tested}, over {pairs}.")
+            yield Line(title, "met", False, f"No significant loss on {tested}, over {pairs}.{few}")
 
     @property
     def passed(self) -> bool:
@@ -150,6 +168,7 @@ class Assessment:
             "passed": self.passed,
             "summary": self.title,
             "checks": [x._asdict() | numbers.get((x.title, x.detail), none) for x in self.lines],
+            "warnings": self.warnings,
             "baseline": self.comparison and self.comparison.to_dict(),
         }
 
@@ -162,29 +181,94 @@ def assess(
 ) -> Assessment:
     criteria, are_own = load_criteria(workspace.settings, source)
     whole = results.results(workspace, run)
-    findings, not_measured, reasons = [], [], dict[str, str]()
+    reasons = cache(lambda: {e.metric.name: e.why for e in inventory.inventory(workspace, run)})
+    findings, not_measured = [], []
+
+    def lacks(title: str, why: str, *, fails: bool = are_own) -> None:
+        not_measured.append(Line(title, "not measured", fails, why))
+
     for criterion in criteria.criteria:
         try:
             parts = list(_parts(workspace, run, criterion, whole))
         except InputError as error:
-            not_measured.append((criterion.title, str(error)))
+            lacks(criterion.title, str(error))
             continue
-        for where, found in parts:
+        decided = [_decide(criterion, found, criteria.most_errors) for _, found in parts]
+        if are_own and any(decided) and (typo := _typo(criterion, whole, reasons)):
+            lacks(f"{criterion.title}, in part", typo)
+        for (where, found), finding in zip(parts, decided, strict=True):
             place = " and ".join(f"{tag} is {value}" for tag, value in where)
             title = f"{criterion.title}, where {place}" if place else criterion.title
-            if finding := _decide(criterion, found, criteria.most_errors):
+            if finding is None:
+                why = _why_not(criterion, found, reasons(), bool(where))
+                # Of a tag's slices, some may have no case that a metric applies to.
+                lacks(title, why, fails=are_own and not (criterion.each and any(decided)))
+            elif finding.status == "met" and (
+                thin := _too_thin(workspace, run, finding, found, criteria)
+            ):
+                lacks(title, thin)
+            else:
                 findings.append(replace(finding, title=title, slice=where))
-            # Of a tag's slices, some may have no case that a metric applies to.
-            elif not criterion.each:
-                reasons = reasons or _reasons(workspace, run)
-                not_measured.append((title, _why_not(criterion, found, reasons, bool(where))))
-        if criterion.each and not any(_decide(criterion, f, 0) for _, f in parts):
-            reasons = reasons or _reasons(workspace, run)
-            not_measured.append((criterion.title, _why_not(criterion, whole, reasons, False)))
     unfinished = [n for n, r in whole.items() if _is_incomplete(r.aggregate, criteria.most_errors)]
     findings.sort(key=lambda finding: finding.status == "met")
-    compared = _compare(workspace, baseline, run, criteria) if baseline else None
-    return Assessment(run, criteria, are_own, findings, not_measured, unfinished, compared)
+    assessment = Assessment(run, criteria, are_own, findings, not_measured, unfinished)
+    if baseline is None:
+        return assessment
+    compared = _compare(workspace, baseline, run, criteria)
+    gaps = list(_gaps(compared, results.results(workspace, baseline), criteria))
+    return replace(assessment, comparison=compared, gaps=gaps)
+
+
+def _too_thin(
+    workspace: Workspace,
+    run: RunInfo,
+    finding: Finding,
+    found: Mapping[str, Result],
+    criteria: Criteria,
+) -> str:
+    """Why a criterion that seems met rests on too little, if it does."""
+    for result in (found[name] for name in finding.threshold.metrics):
+        scored, name = result.aggregate.scored, result.metric.name
+        cases = scored + result.aggregate.skipped
+        if result.source.from_labels and scored < cases:
+            if scored < _FEWEST_LABELS:
+                return f"{name} has {count(scored, 'label')}; it takes {_FEWEST_LABELS}, or all."
+            with workspace.read() as tx:
+                if labels.has_picked_items(tx, run.id, result.source):
+                    return f"Some cases with {name} were picked, not drawn at random."
+        elif (
+            not any(map(is_golden, result.metric.needs)) and scored < criteria.least_scored * cases
+        ):
+            return f"{name} has a value on only {scored:,} of {cases:,} cases."
+    return ""
+
+
+def _typo(
+    criterion: Criterion, whole: Mapping[str, Result], reasons: Callable[[], Mapping[str, str]]
+) -> str:
+    """Among alternatives, a misspelt metric would never be missed."""
+    for name in (name for threshold in criterion.any_of for name in threshold.metrics):
+        is_plain = name not in whole and not {"@", "."} & set(name)
+        if is_plain and name not in reasons() and get_close_matches(name, reasons(), 1, 0.8):
+            return str(unknown("metric", name, reasons()))
+    return ""
+
+
+def _gaps(compared: Comparison, base: Mapping[str, Result], criteria: Criteria) -> Iterator[str]:
+    """A run must not pass by no longer giving what the baseline was measured on."""
+    asked, lost, unfinished = criteria.baseline.metrics, [], []
+    for name, result in base.items():
+        if result.source.from_labels or (asked and name not in asked):
+            continue
+        if found := compared.metrics.get(name):
+            unfinished += [name] * _is_incomplete(result.aggregate, criteria.most_errors)
+            lost += [name] * (found.pairs < criteria.least_scored * result.aggregate.scored)
+        elif result.aggregate.scored and not name.startswith("imported."):
+            lost += [name] * (not set(result.metric.needs) <= set(compared.candidate.columns))
+    if unfinished:
+        yield f"The baseline's {some(unfinished, 4)} have scores pending, or too many errors."
+    if lost:
+        yield f"Too few of the baseline's cases have {some(lost, 4)} in this run too."
 
 
 def _compare(workspace: Workspace, base: RunInfo, run: RunInfo, criteria: Criteria) -> Comparison:
@@ -268,10 +352,6 @@ def _weighted(threshold: Threshold, parts: list[Result]) -> tuple[Metric, Aggreg
     }
     metric = Metric("the weighted mean", f"Of {names}, each from 0 at its worst to 1.")
     return metric, Aggregate(mean(1), mean(0), mean(2), **counts)
-
-
-def _reasons(workspace: Workspace, run: RunInfo) -> dict[str, str]:
-    return {entry.metric.name: entry.why for entry in inventory.inventory(workspace, run)}
 
 
 def _why_not(

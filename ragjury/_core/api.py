@@ -22,6 +22,7 @@ def evaluate(
     metrics: Wanted = None,
     rubric: str | None = None,
     budget: float | None = None,
+    grounding: str | None = None,
     columns: Mapping[str, str] | None = None,
     only_answered: bool = False,
     database: Address = None,
@@ -38,6 +39,7 @@ def evaluate(
             that the data allows.
         rubric: The name or file of the rubric whose criteria the judge answers.
         budget: US dollars at which the judge stops, leaving the other cases pending.
+        grounding: The tier of the grounding metrics, "fast" or "model".
         columns: What some columns are, where that is not recognised: `{"Antwort": "answer"}`.
         only_answered: Leave out golden cases that have no output, instead of failing them.
         database: A URL or a SQLite file. The default is `RAGJURY_DATABASE_URL`.
@@ -51,7 +53,7 @@ def evaluate(
     drafts = importing.read_drafts(
         workspace, outputs, golden, only_answered=only_answered, columns=(columns or {}).items()
     )
-    order = Order(metrics, rubric, budget)
+    order = Order(metrics, rubric, budget, grounding=grounding)
     (stored, notes), *_ = importing.store_all(
         workspace, drafts, name=name, order=order, progress=progress
     )
@@ -72,6 +74,7 @@ def run(
     metrics: Wanted = None,
     rubric: str | None = None,
     budget: float | None = None,
+    grounding: str | None = None,
     columns: Mapping[str, str] | None = None,
     database: Address = None,
     progress: Progress | None = None,
@@ -105,7 +108,7 @@ def run(
         corpus=corpus,
         robustness=robustness,
         fresh=fresh,
-        order=Order(metrics, rubric, budget),
+        order=Order(metrics, rubric, budget, grounding=grounding),
         columns=list((columns or {}).items()),
         progress=progress,
     )

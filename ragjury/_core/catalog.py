@@ -115,7 +115,7 @@ def choose(settings: Settings, columns: Collection[str], wanted: Wanted) -> list
             _check_parts(parts, by_name)
         else:
             chosen.discard(composite.NAME)
-    return _prepared([offer for offer in offers if offer.metric.name in chosen])
+    return _prepared([offer for offer in offers if offer.metric.name in chosen], names)
 
 
 def _replaces(given: Evaluator, known: Evaluator) -> bool:
@@ -139,14 +139,21 @@ def _check_parts(names: Collection[str], offers: Mapping[str, Offer]) -> None:
             raise InputError(f"{where}: {name} is not a mean with both bounds.")
 
 
-def _prepared(offers: list[Offer]) -> list[Offer]:
+def _prepared(offers: list[Offer], names: Collection[str]) -> list[Offer]:
     """Each evaluator is told once what is wanted of it, so that its metrics still share one."""
     wanted: dict[int, list[str]] = {}
     for offer in offers:
         wanted.setdefault(id(offer.evaluator), []).append(offer.metric.name)
-    evaluators = {id(offer.evaluator): offer.evaluator for offer in offers}
-    told = {key: evaluators[key].for_metrics(names) for key, names in wanted.items()}
-    return [dataclasses.replace(offer, evaluator=told[id(offer.evaluator)]) for offer in offers]
+    told = {}
+    for key, evaluator in {id(offer.evaluator): offer.evaluator for offer in offers}.items():
+        try:
+            told[key] = evaluator.for_metrics(wanted[key])
+        except InputError:
+            # One that is not installed is left out, if it merely came with "all" or its family.
+            if evaluator.quick or not names or set(wanted[key]) & set(map(str.lower, names)):
+                raise
+    kept = (offer for offer in offers if id(offer.evaluator) in told)
+    return [dataclasses.replace(offer, evaluator=told[id(offer.evaluator)]) for offer in kept]
 
 
 def available(settings: Settings, columns: Collection[str], names: Sequence[str]) -> list[str]:

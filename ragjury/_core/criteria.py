@@ -26,7 +26,7 @@ class Threshold(_Strict):
     """On one `metric`, or on the mean of several by their `weights`."""
 
     metric: str = ""
-    weights: dict[str, Annotated[float, Field(gt=0)]] = Field(default_factory=dict)
+    weights: dict[str, Annotated[float, Field(gt=0, le=1e9)]] = Field(default_factory=dict)
     at_least: float | None = None
     at_most: float | None = None
 
@@ -90,6 +90,8 @@ class Criteria(_Strict):
     baseline: Baseline = Baseline()
     # Beyond this share of errors, the cases that did get a score say too little about the rest.
     most_errors: float = Field(default=0.05, ge=0, lt=1)
+    # The share of the cases that must have a value, where only the system decides whether they do.
+    least_scored: float = Field(default=0.5, ge=0, le=1)
 
     @model_validator(mode="after")
     def _asks_something(self) -> Self:

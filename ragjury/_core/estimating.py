@@ -18,7 +18,7 @@ from ragjury._errors import InputError, count, quote, unknown
 from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
 from ragjury._records.review import Placed, Queue
 from ragjury._records.run import RunInfo
-from ragjury._statistics.correcting import FEWEST_TO_TUNE, Correction, correct
+from ragjury._statistics.correcting import FEWEST_TO_TUNE, Correction, correct, is_atypical
 from ragjury._store import queues
 
 # Shares of the criterion's scale: the second where the run is too small for the first.
@@ -92,6 +92,7 @@ class Estimated:
             **dict(zip(names, self.found.corrected, strict=True)),
             "labelled": self.found.labels,
             "human_only": dict(zip(names, self.found.alone, strict=True)),
+            "queue": self.queue.name,
             "run": self.run.name,
             "cases": self.run.cases,
             "criterion": self.rating.name,
@@ -141,13 +142,16 @@ def estimate(
     usual = float(np.mean(scores))
     if lacking := run.cases - len(scores):
         notes.append(f"{metric} has no value on {count(lacking, 'case')}; its mean stands in.")
-    found = correct(
-        np.array([labels.final[place.item_id] for place in weights]),
-        np.array([sample.values.get(place.output_id, usual) for place in weights]),
-        np.array(list(weights.values())),
-        np.array(scores + [usual] * lacking),
-        labels.bounds,
-    )
+    own = np.array([sample.values.get(place.output_id, usual) for place in weights])
+    every = np.array(scores + [usual] * lacking)
+    if any(place.sampling == "imported" for place in weights) and is_atypical(own, every):
+        raise InputError(
+            f"The imported ratings of {quote(ledger.queue.name)} are no random sample: {metric} "
+            f"averages {own.mean():.3g} on their cases, and {usual:.3g} on the run. "
+            "No estimate can generalise from them."
+        )
+    given = np.array([labels.final[place.item_id] for place in weights])
+    found = correct(given, own, np.array(list(weights.values())), every, labels.bounds)
     if found.labels == run.cases:
         notes.append("Every case is labelled, so there is nothing for the metric to add.")
     elif not found.weight and found.labels >= FEWEST_TO_TUNE:
@@ -202,6 +206,8 @@ def _weights(
         weights = {p: planned[c] / given[c] / c for p in done for c in [p.probability or 1]}
     else:
         raise InputError(_why_not(queue, run, labelled, has_sample=bool(drawn)))
+    if sampling.has_picked(queue):
+        notes.append("As the queue has picked cases too, any that are added must all be labelled.")
     if left_out := len(labelled) - len(weights):
         notes.append(f"Left out {count(left_out, 'label')} that a random sample did not draw.")
     return weights

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict, dataclass
+from statistics import median
 from typing import Any
 
 from ragjury._core import causes, results
@@ -19,8 +20,9 @@ from ragjury._store.database import Transaction
 USUAL_TOP = 5
 _MOST_VALUES = 200
 _FEWEST_CASES = 5
+_BY_WORDS, _LONGEST_REFERENCE = ("answer_match", "token_f1", "exact_match"), 25
 _BLIND_SPOTS = {
-    "correctness": "Wrong answers cannot be seen: there is no answer_match or other correctness.",
+    "correctness": "Wrong answers cannot be seen: no metric of correctness applies.",
     "support": "Unsupported answers cannot be seen: there is no faithfulness or grounding metric.",
     "refusals": "Refusals cannot be seen: the run has no refusal metric.",
 }
@@ -109,6 +111,8 @@ def failures(workspace: Workspace, run: RunInfo, top: int = USUAL_TOP) -> Failur
         raise InputError("The number of passages that count as the top must be at least 1.")
     with workspace.read() as tx:
         own = {metric.name: metric for metric in results.metrics_of(tx, run)}
+        if is_wordy := _has_long_references(tx, run):
+            own = {name: metric for name, metric in own.items() if name not in _BY_WORDS}
         used = [own[name] for names in causes.signs(own).values() for name in names]
         samples = {metric.name: load_sample(tx, run, metric) for metric in used}
         crashed = set(listing.matching_outputs(tx, run.id, None, CaseFilter(only="failed")))
@@ -124,11 +128,21 @@ def failures(workspace: Workspace, run: RunInfo, top: int = USUAL_TOP) -> Failur
         for sign, words in _BLIND_SPOTS.items()
         if "answer" in run.columns and not causes.signs(names)[sign]
     ]
+    if is_wordy:
+        notes.append("The references are too long for shared words to tell a wrong answer.")
     if unchecked := run.cases - len(outcomes):
         notes.append(f"No score tells whether the other {count(unchecked, 'case')} fail.")
     if any(not (metric.aggregate or metric.from_labels) for metric in used):
         notes.append("Scoring is unfinished, so the counts will change.")
     return Failures(run, top, len(outcomes), outputs, weak, names, notes)
+
+
+def _has_long_references(tx: Transaction, run: RunInfo) -> bool:
+    """Going by a few hundred cases from all through the run."""
+    ids = runs.output_ids(tx, run.id)
+    cases = runs.load_cases(tx, ids[:: len(ids) // 200 + 1]).values()
+    sizes = [min(len(text.split()) for text in case.reference) for case in cases if case.reference]
+    return bool(sizes) and median(sizes) > _LONGEST_REFERENCE
 
 
 def _rate(failing: int, checked: int, cases: int) -> Aggregate:

@@ -24,6 +24,7 @@ def junit(assessment: Assessment) -> str:
             ElementTree.SubElement(case, kind, message=line.detail).text = line.detail
         else:
             ElementTree.SubElement(case, "system-out").text = line.detail
+    ElementTree.SubElement(suite, "system-out").text = "\n".join(assessment.warnings)
     ElementTree.indent(suites)
     text = _NOT_IN_XML.sub("\ufffd", ElementTree.tostring(suites, "unicode"))
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'
@@ -35,9 +36,12 @@ def markdown(assessment: Assessment) -> str:
         f"| {_text(line.title)} | {_text(line.detail)} |"
         for line in assessment.lines
     ]
-    warnings = assessment.comparison.warnings if assessment.comparison else []
     table = "\n".join(["| Outcome | Check | Detail |", "|---|---|---|", *rows])
-    parts = [f"## {_text(assessment.title)}", table, *(f"> {_text(text)}" for text in warnings)]
+    parts = [
+        f"## {_text(assessment.title)}",
+        table,
+        *(f"> {_text(text)}" for text in assessment.warnings),
+    ]
     return "\n\n".join(parts) + "\n"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from ragjury._core.marking import KINDS
 from ragjury._records.case import Case, Passage, passages_of
 from ragjury._records.metric import format_value
 from ragjury._records.review import Item, Queue
@@ -52,11 +53,13 @@ def for_reviewers(tx: Transaction, queue: Queue, item_ids: Iterable[int]) -> dic
     shown = {item_id: _blind(subject) for item_id, subject in found.items()}
     if queue.show_scores and queue.mode != "passages":
         captions = _captions(tx, found.values())
+        suggested = _suggested(tx, found.values()) if queue.mode == "answers" else {}
         for item_id, subject in found.items():
             for side, output_id in zip(
                 shown[item_id]["sides"], _outputs(subject.item), strict=True
             ):
                 side["caption"] = captions[output_id]
+                side["suggested"] = suggested.get(output_id, [])
     return shown
 
 
@@ -92,3 +95,17 @@ def _captions(tx: Transaction, found: Iterable[Subject]) -> dict[int, str]:
                 )
                 captions[output_id] = " · ".join([run.name, *values])
     return captions
+
+
+def _suggested(tx: Transaction, found: Iterable[Subject]) -> dict[int, list[tuple[int, int]]]:
+    """By output id: what the grounding detector takes to be unsupported."""
+    run_of = {subject.item.output_id: subject.runs[0] for subject in found}
+    suggested = {}
+    for run in runs.list_runs(tx):
+        if ids := [output_id for output_id, name in run_of.items() if name == run.name]:
+            metrics = [m for m in scores.list_metrics(tx, run.id) if m.name in KINDS["unsupported"]]
+            for output_id, scored in scores.load_scores(tx, run.id, metrics[:1], ids).items():
+                suggested[output_id] = [
+                    (s.start, s.end) for own in scored.values() for s in own.spans
+                ]
+    return suggested

@@ -50,7 +50,9 @@ class JudgeWork:
         self, workspace: Workspace, offers: Sequence[Offer], budget: float | None, spent: Usage
     ) -> None:
         self._workspace, self._options = workspace, workspace.settings.judge
-        self._endpoint, self._dialect = judge_endpoint(), Dialect()
+        asks = any("judge_model" in offer.rests_on for offer in offers)
+        self._endpoint = judge_endpoint() if asks else embedding_endpoint()
+        self._dialect = Dialect()
         self._stop = threading.Event()
         endpoints = [self._endpoint]
         if any("embedding_model" in offer.rests_on for offer in offers):

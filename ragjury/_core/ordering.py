@@ -12,7 +12,7 @@ from ragjury._errors import InputError, quote, some
 from ragjury._judge.endpoints import HOW_TO_CONNECT, embedding_endpoint, judge_endpoint
 from ragjury._records.llm import LLMEvaluator, Usage
 from ragjury._records.run import RunInfo
-from ragjury._store import scores
+from ragjury._store import calibrations, scores
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Order:
     resumes: bool = False
     # Shown the estimate and any warnings before anything is stored. It may raise, to stop there.
     review: Callable[[Usage, list[str]], None] | None = None
+    # The tier of the grounding metrics, in place of the settings'.
+    grounding: str | None = None
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Choice:
 def for_columns(
     workspace: Workspace, columns: Collection[str], order: Order, run: RunInfo | None = None
 ) -> Choice:
+    workspace = for_grounding(workspace, order.grounding)
     names, given = itemised(order.wanted)
     criteria = [name for name in names if criterion_judge.asks_for_one(name)]
     if order.rubric and not criteria:
@@ -71,6 +74,18 @@ def for_columns(
     return Choice(ready, notes, not order.resumes)
 
 
+def for_grounding(workspace: Workspace, tier: str | None = None) -> Workspace:
+    """With that tier in its settings, and the team's calibration as it is now."""
+    if tier not in (None, "fast", "model"):
+        raise InputError(f"The grounding tier is 'fast' or 'model', not {quote(tier)}.")
+    with workspace.read() as tx:
+        settings = replace(workspace.settings, _calibration=calibrations.current(tx))
+    if tier:
+        own = settings.evaluators.get("grounding", {}) | {"tier": tier}
+        settings = replace(settings, evaluators=settings.evaluators | {"grounding": own})
+    return replace(workspace, settings=settings)
+
+
 def _with_parts(offers: list[Offer], left_out: dict[str, list[str]]) -> list[Offer]:
     """Add its parts' fingerprints to a composite's; or leave it out with one of them."""
     by_name = {offer.metric.name: offer for offer in offers}
@@ -91,10 +106,12 @@ def _with_judge(offer: Offer, temperature: float) -> Offer:
     if not isinstance(evaluator := offer.evaluator, LLMEvaluator):
         return offer
     name = offer.metric.name
-    parts: dict[str, object] = {"judge_model": judge_endpoint().model}
+    parts: dict[str, object] = {}
+    if evaluator.asks(name):
+        parts |= {"judge_model": judge_endpoint().model, "temperature": float(temperature)}
     if evaluator.embeds(name):
         parts["embedding_model"] = embedding_endpoint().model
-    parts |= {"temperature": float(temperature), "basis": evaluator.basis(name)}
+    parts["basis"] = evaluator.basis(name)
     return replace(offer, rests_on=parts)
 
 
@@ -104,7 +121,10 @@ def for_run(workspace: Workspace, run: RunInfo, order: Order) -> Choice:
     if (names or given or order.rubric) and not order.resumes:
         return for_columns(workspace, run.columns, replace(order, wanted=[*names, *given]), run)
     with workspace.read() as tx:
-        stored = scores.list_metrics(tx, run.id)
+        stored, settings = scores.list_metrics(tx, run.id), scores.settings_of(tx, run.id)
+    # Or going on would replace the model tier's scores with the fast one's.
+    tiers = [own["tier"] for own in settings.values() if "_weights" in own]
+    workspace = for_grounding(workspace, order.grounding or next(iter(tiers), None))
     unfinished = [m.name for m in stored if m.aggregate is None and (m.name in names or not names)]
     resumes = order.resumes or bool(unfinished)
     names = unfinished or [
@@ -138,6 +158,7 @@ def among(
     workspace: Workspace, columns: Collection[str], names: Sequence[str], run: RunInfo
 ) -> Choice:
     """Those of a run's metrics that can be worked out here and now, and notes on the rest."""
+    workspace = for_grounding(workspace)
     offered = available(workspace.settings, columns, names)
     offers: dict[str, Offer] = {}
     left_out: dict[str, list[str]] = {}

@@ -123,7 +123,9 @@ def _configured(
             evaluator = kind()
         except Exception as error:
             raise InputError(f"{where}: {describe(error)}") from error
+    supplied: dict[str, Any] = {}
     if is_built_in(evaluator) and hasattr(evaluator, "_prices"):
-        prices: dict[str, Any] = {"_prices": price_list(settings.prices)}
-        return dataclasses.replace(evaluator, **prices)
-    return evaluator
+        supplied["_prices"] = price_list(settings.prices)
+    if is_built_in(evaluator) and hasattr(evaluator, "_calibration"):
+        supplied["_calibration"] = settings._calibration
+    return dataclasses.replace(evaluator, **supplied) if supplied else evaluator

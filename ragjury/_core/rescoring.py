@@ -72,7 +72,12 @@ def rescore(
             column for case in kept for column in columns_of(join_halves(case, outputs[case["id"]]))
         }
         quick = [offer.metric.name for offer in choose(workspace.settings, columns, None)]
-        choice = ordering.among(workspace, columns, list(dict.fromkeys(quick + metrics)), run)
+        choice = ordering.among(
+            ordering.for_grounding(workspace, order.grounding),
+            columns,
+            list(dict.fromkeys(quick + metrics)),
+            run,
+        )
     draft = importing.Draft(
         usual,
         run.source,

@@ -93,6 +93,7 @@ class Run:
         *,
         rubric: str | None = None,
         budget: float | None = None,
+        grounding: str | None = None,
         progress: Progress | None = None,
     ) -> Self:
         """Add metrics, and try their errors again.
@@ -100,7 +101,7 @@ class Run:
         With none named, finish an interrupted scoring; or else try all errors again; or else add
         the quick metrics.
         """
-        order = Order(metrics, rubric, budget)
+        order = Order(metrics, rubric, budget, grounding=grounding)
         self._notes += scoring.score_run(self._workspace, self._info, order, progress)
         return self
 

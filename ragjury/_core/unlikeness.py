@@ -1,6 +1,7 @@
 """How two runs differ apart from their scores: in their settings, and in what they cover."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from ragjury._store.database import Transaction
 
 # By name, the base's and the candidate's.
 Shared = Mapping[str, tuple[RunMetric, RunMetric]]
+_SOUNDS_BAD = re.compile(r"(?i)imported\..*(halluc|toxic|bias|harm|error|noise|cost|latency)")
 
 
 class Change(NamedTuple):
@@ -78,7 +80,17 @@ def warnings(
             found.append(f"Only {run.name} has {some(alone, 4)}.")
         if unfinished := [n for n in shared if not (own[n].from_labels or own[n].aggregate)]:
             found.append(f"{run.name} is not fully scored on {some(unfinished, 4)}.")
-    has_labels = any(first.from_labels for first, _ in shared.values())
-    if has_labels and any(labels.has_picked_items(tx, run.id) for run in both):
+    if any(
+        metric.from_labels and labels.has_picked_items(tx, run.id, metric)
+        for pair in shared.values()
+        for run, metric in zip(both, pair, strict=True)
+    ):
         found.append("Some rated cases were picked, not drawn at random, so ratings may mislead.")
+    if unsure := [
+        n for n, (_, m) in shared.items() if _SOUNDS_BAD.match(n) and m.metric.higher_is_better
+    ]:
+        found.append(
+            f"A higher {some(unsure)} counts as better. If it is not, list it in ragjury.toml "
+            "under [evaluators.imported] lower_is_better, and score the runs again."
+        )
     return found

@@ -9,6 +9,7 @@ from ragjury._core import (
     acceptance,
     adjudication,
     aligning,
+    calibrating,
     comparing,
     estimating,
     gate_files,
@@ -137,3 +138,25 @@ def estimate(
     return Document(
         found.to_dict() | {"queued": queued}, [*verdict_tables.of_estimate(found), *done]
     )
+
+
+def calibrate(
+    queue: str | None = None,
+    criterion: str | None = None,
+    *,
+    reset: bool = False,
+    database: Address = None,
+) -> dict[str, Any]:
+    """Refit the fast grounding tier on people's ratings and marks, and keep it if it is better.
+
+    Args:
+        queue: Only this one's labels. The default is every queue's.
+        criterion: The one that rates support. The default is one named like faithfulness.
+        reset: Go back to the shipped weights instead.
+    """
+    workspace = open_workspace(database)
+    if reset:
+        calibrating.reset(workspace)
+        return Document({"saved": False, "version": 1}, [plain("The shipped weights are in use.")])
+    found = calibrating.calibrate(workspace, queue, criterion)
+    return Document(found.to_dict(), verdict_tables.of_calibration(found))

@@ -6,6 +6,7 @@ from rich.console import RenderableType
 
 from ragjury._core.acceptance import Assessment
 from ragjury._core.aligning import Alignment
+from ragjury._core.calibrating import Outcome
 from ragjury._core.causes import CAUSES
 from ragjury._core.comparison import Comparison, Difference
 from ragjury._core.estimating import Estimated
@@ -72,7 +73,7 @@ def of_gate(found: Assessment) -> Parts:
     yield plain(found.title, "bold green" if found.passed else "bold red")
     rows = ([x.status.upper() if x.fails else x.status, x.title, x.detail] for x in found.lines)
     yield table(["Outcome", "Check", "Detail"], [], rows)
-    yield from _notes(found.comparison.warnings if found.comparison else (), "Warning")
+    yield from _notes(found.warnings, "Warning")
 
 
 def _percent(rate: Aggregate) -> list[str]:
@@ -141,3 +142,16 @@ def of_estimate(found: Estimated) -> Parts:
     yield table(["Estimate"], ["Value", "95% interval"], rows)
     yield plain(found.advice)
     yield from _notes(found.notes)
+
+
+def of_calibration(found: Outcome) -> Parts:
+    yield plain(
+        f"context_adherence on {found.answers:,} answers, {found.with_spans:,} with marks",
+        "bold",
+    )
+    rows = (
+        [title, _ranged(side.spearman), _ranged(side.auroc), number(side.brier)]
+        for title, side in (("As it was", found.before), ("Refitted, cross-validated", found.after))
+    )
+    yield table(["Detector"], ["Spearman", "AUROC", "Squared error"], rows)
+    yield plain(found)

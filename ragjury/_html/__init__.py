@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
 from ragjury._core.causes import CAUSES
 from ragjury._core.comparison import Difference
@@ -107,4 +108,5 @@ def templates_with(**given: Any) -> jinja2.Environment:
         dollars=dollars,
         amount=amount,
     )
+    templates.filters["breakable"] = lambda name: Markup(".<wbr>").join(name.split("."))
     return templates

@@ -59,6 +59,10 @@ class LLMEvaluator(Evaluator):
         """
         return None
 
+    def asks(self, metric: str) -> bool:
+        """Whether the metric calls `Judge.ask`. If not, it needs no judge's model."""
+        return True
+
     def embeds(self, metric: str) -> bool:
         """Whether the metric calls `Judge.embed`."""
         return False

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
@@ -140,6 +140,13 @@ class Score(NamedTuple):
     def error(cls, reason: str) -> Self:
         """The metric applies, but could not be worked out."""
         return cls(None, reason, (), "error")
+
+
+class Calibration(NamedTuple):
+    """A team's own weights for the grounding detector, as a version of the metrics."""
+
+    version: int
+    parameters: Mapping[str, Any]
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from ragjury._statistics.intervals import Estimate, Values, estimate, student, w
 FEWEST_TO_TUNE = 10
 # A few labels can all agree with the metric by luck, so this many are added that it does not help.
 _DOUBT = {"yes/no": 2.5, "graded": 1.0}
+_UNSEEN = 1.5
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,13 @@ class Correction:
 
     def labels_for(self, margin: float, *, with_metric: bool = True) -> int | None:
         """How many in all would narrow the interval to ± `margin`; `None` if no number would."""
-        _, low, high = self.corrected if with_metric else self.alone
+        _, low, high = self.corrected
         if low is None or high is None:
             return None
-        if (high - low) / 2 <= margin:
-            return self.labels
         share = self.unexplained if with_metric else 1
-        floor = (1 - share) / self.cases
-        allowed = (share / self.labels + floor) * (2 * margin / (high - low)) ** 2 - floor
+        # In units of one label's variance, which the present interval implies.
+        now = self.unexplained / self.labels + (1 - self.unexplained) / self.cases
+        allowed = now * (2 * margin / (high - low)) ** 2 - (1 - share) / self.cases
         return math.ceil(share / allowed) if allowed >= share / self.cases else None
 
 
@@ -52,7 +52,9 @@ def correct(
     n, cases, share = len(labels), len(every_score), weights / weights.sum()
     y = (labels - least) / width
     mean = float(share @ y)
-    y, x = y - mean, scores - share @ scores
+    # By rank, or an outlier among the unlabelled cases would carry the estimate away.
+    ranks = _ranks(scores, every_score)
+    y, x = y - mean, ranks - share @ ranks
 
     def spread(residuals: Values) -> float:
         return float(share**2 @ residuals**2)
@@ -67,7 +69,8 @@ def correct(
     trials = 1 / float(share @ share)
     is_graded = not np.isin(labels, bounds).all() and np.ptp(labels) > 0
     if np.ptp(labels) > 0:
-        dispersion = spread(y) * trials / (mean * (1 - mean))
+        # The labels that weigh most are few, and may be alike by luck.
+        dispersion = max(spread(y) * trials, float(share @ y**2)) / (mean * (1 - mean))
         if is_graded:
             dispersion = (dispersion * n + 0.25) / (n - 0.75)
         trials /= dispersion
@@ -79,14 +82,36 @@ def correct(
         return Correction(alone, alone, 1.0, 0.0, n, cases)
 
     weight = float(share @ (x * y) / (share @ x**2))
-    shift = float(every_score.mean() - share @ scores)
+    shift = 0.5 - float(share @ ranks)
     # A weight fitted on a narrow range of scores says little about scores far outside it.
     leverage = 1 + shift**2 / float(share @ x**2)
     left = spread(y - weight * x) / spread(y)
     doubt = _DOUBT["graded" if is_graded else "yes/no"]
+    # Seeing next to no disagreement does not rule out a gross one in every few dozen.
+    if is_graded:
+        doubt = max(doubt, _UNSEEN / 2 * math.exp(-left * n) / float(share @ y**2))
+    else:
+        variance = mean * (1 - mean)
+        doubt = max(doubt, _UNSEEN / (1 + 2 * left * n * variance) / variance)
     unexplained = (left * n + doubt) / (n - 1 + doubt)
     if unexplained * leverage >= 1:
         return Correction(alone, alone, 1.0, 0.0, n, cases)
     kept = unexplained * leverage + (1 - unexplained) * n / cases
     corrected = interval(mean + weight * shift, trials / min(kept, 1), student(n))
     return Correction(corrected, alone, unexplained, weight * width, n, cases)
+
+
+def is_atypical(scores: Values, every_score: Values) -> bool:
+    """Whether a random sample would rank so high or so low once in 100,000 times at most."""
+    if len(scores) < FEWEST_TO_TUNE or len(scores) == len(every_score) or not np.ptp(every_score):
+        return False
+    error = _ranks(every_score, every_score).std() / math.sqrt(len(scores))
+    return bool(abs(_ranks(scores, every_score).mean() - 0.5) > 4.5 * error)
+
+
+def _ranks(scores: Values, every_score: Values) -> Values:
+    """From 0 to 1, with a mean of a half over the run."""
+    ordered = np.sort(every_score)
+    return (ordered.searchsorted(scores) + ordered.searchsorted(scores, "right")) / (
+        2 * len(ordered)
+    )

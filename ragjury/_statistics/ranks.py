@@ -118,5 +118,8 @@ def _resampled(
     width, few = 1 - least, min(size, max(rarer or size, 2))
     share, variance = (value - least) / width, float(draws.var()) / width**2 * (few + 1) / (few - 1)
     trials = share * (1 - share) / variance if variance > 1e-12 else few
-    low, high = wilson(share, max(trials, 1), student(size))
+    # A few items of one kind that all tie would show no variance at all.
+    low, high = wilson(
+        share, min(max(trials, 1), 4 * rarer if rarer else trials + 1), student(size)
+    )
     return value, min(least + width * max(low, 0), value), max(least + width * min(high, 1), value)

@@ -92,9 +92,11 @@ def final_labels(run_id: int, metric: RunMetric) -> Subquery:
     )
 
 
-def has_picked_items(tx: Transaction, run_id: int) -> bool:
-    """Whether any label of the run is on a case that chance did not draw."""
-    picked = _standing_values(run_id).where(queue_items.c.sampling.in_(PICKED))
+def has_picked_items(tx: Transaction, run_id: int, metric: RunMetric) -> bool:
+    """Whether any of these labels is on a case that chance did not draw."""
+    picked = _standing_values(run_id).where(
+        queue_items.c.sampling.in_(PICKED), measures.c.id == metric.id
+    )
     return tx.scalar(picked.add_columns(queue_items.c.id).limit(1)) is not None
 
 

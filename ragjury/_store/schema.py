@@ -330,6 +330,17 @@ diagnoses = Table(
     _required("report", Json),
 )
 
+# A row with no parameters goes back to the shipped ones.
+calibrations = Table(
+    "calibrations",
+    metadata,
+    _id(),
+    _required("parameters", Json),
+    _required("summary", Json),
+    Column("author", Text),
+    _created(),
+)
+
 # People's judgments. Nothing cascades here, and triggers refuse to change or delete a judgment.
 
 reviewers = Table(

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from ragjury._core import adjudication, aligning, browsing, queueing, results
+from ragjury._core import adjudication, aligning, browsing, calibrating, queueing, results
 from ragjury._core.aligning import Alignment
 from ragjury._core.workspace import Workspace
 from ragjury._errors import count
-from ragjury._ui import links
+from ragjury._ui import actions, links
 from ragjury._ui.markup import heading, notice, show
 
 _CASES_A_PAGE = 8
@@ -40,6 +40,7 @@ def page(workspace: Workspace) -> None:
     aligned = found.criteria[name]
     show("alignment", aligned=aligned, whose=found.whose)
 
+    _calibration(workspace)
     if not (fits := [n for n, fit in aligned.fits.items() if fit.spearman[0] is not None]):
         return
     words, picker = st.columns([4, 1.4], vertical_alignment="bottom")
@@ -60,6 +61,20 @@ def page(workspace: Workspace) -> None:
         metric=aligned.fits[metric].metric,
         rating=aligned.rated.metric,
     )
+
+
+def _calibration(workspace: Workspace) -> None:
+    if not workspace.actor.may("manage"):
+        return
+    words, button = st.columns([4, 1.4], vertical_alignment="bottom")
+    with words:
+        lead = (
+            "Refit it on every queue's faithfulness ratings and marks. It is kept only if better."
+        )
+        heading("Teach the grounding detector", lead, 2)
+    if button.button("Calibrate", width="stretch"):
+        with actions.attempt(), st.spinner("Fitting and cross-validating…"):
+            show("calibration", outcome=calibrating.calibrate(workspace))
 
 
 @st.cache_data(max_entries=10, show_spinner="Comparing every metric with the ratings…")

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from ragjury._core import browsing, results
+from ragjury._core import browsing, marking, results
 from ragjury._core.browsing import Listing
 from ragjury._core.workspace import Workspace
 from ragjury._errors import count, unknown
@@ -144,9 +144,13 @@ def one_case(listing: Listing, case_id: str) -> None:
         (metric, score) for metric, score in scores if score.claims and not metric.counts_classes
     ]
     asked = [pair for pair in judged if pair[0].name == st.query_params.get("verdicts")]
-    opened = next(iter(asked + judged), None)
+    # What the texts show by their marks needs no pane of its own, unless it is asked for.
+    opened = next(
+        iter(asked + [pair for pair in judged if pair[0].name not in marking.SHOWN]), None
+    )
+    marks = marking.marks_of(detail.case, {metric.name: score for metric, score in scores})
     with content:
-        texts(detail.case, opened, detail.judges.get(opened[0].name) if opened else None)
+        texts(detail.case, opened, detail.judges.get(opened[0].name) if opened else None, marks)
     with side:
         rating.form(workspace, run, detail)
         show(
@@ -155,11 +159,17 @@ def one_case(listing: Listing, case_id: str) -> None:
             scores=scores,
             judgments=detail.judgments,
             quoted=quoted,
+            in_the_text=marking.SHOWN,
             opened=opened and opened[0],
         )
 
 
-def texts(case: Case, judged: tuple[Metric, Score] | None = None, judge: str | None = None) -> None:
+def texts(
+    case: Case,
+    judged: tuple[Metric, Score] | None = None,
+    judge: str | None = None,
+    marks: marking.Marks | None = None,
+) -> None:
     predicted = [(f"predicted_{name}", value) for name, value in case.predicted.items()]
     tags = slices_of(case) + predicted
     show(
@@ -170,4 +180,5 @@ def texts(case: Case, judged: tuple[Metric, Score] | None = None, judge: str | N
         tags=tags,
         judged=judged,
         judge=judge,
+        marks=marks,
     )

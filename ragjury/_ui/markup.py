@@ -18,7 +18,8 @@ def static(name: str) -> str:
 
 
 def show(template: str, **values: Any) -> None:
-    st.html(_templates.get_template(f"{template}.html").render(values))
+    # Streamlit refuses an empty text, which a template with nothing to list gives.
+    st.html(_templates.get_template(f"{template}.html").render(values).strip() or "<span></span>")
 
 
 def heading(title: str, lead: str = "", level: int = 1) -> None:

@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 import ragjury
 from ragjury._core import queueing
 from ragjury._core.workspace import open_workspace
-from tests.support.dashboard import main_of, settle
-from tests.support.reviewing import Judge, make_queue
+from tests.support.dashboard import main_of, open_queue, settle, status
+from tests.support.reviewing import Judge, labels, make_queue
 from tests.support.samples import numbered
 
 
@@ -18,7 +18,7 @@ def test_compare_find_the_cause_check_the_metric_and_queue_more_labels(serve, ne
     workspace = open_workspace()
     make_queue(workspace, selection={"size": 24})
     Judge(workspace, "One").finish(
-        lambda item: {"rating": 1 if "lost" in item["answers"][0]["text"] else 5}
+        lambda item: {"rating": 1 if "lost" in item["sides"][0]["answer"] else 5}
     )
     server, page = serve(), new_page()
     title = main_of(page).locator("h1")
@@ -36,6 +36,9 @@ def test_compare_find_the_cause_check_the_metric_and_queue_more_labels(serve, ne
 
     page.goto(f"{server.url}/alignment")
     expect(title).to_contain_text("follows people best, on rating")
+    settle(page)
+    page.get_by_role("button", name="Calibrate").click()
+    expect(page.get_by_role("alert")).to_contain_text("Calibrating needs people's ratings")
 
     page.goto(f"{server.url}/runs")
     expect(main_of(page)).to_contain_text("24 labels and answer_match")
@@ -43,3 +46,28 @@ def test_compare_find_the_cause_check_the_metric_and_queue_more_labels(serve, ne
     page.get_by_role("button", name="more random cases").click()
     expect(main_of(page)).to_contain_text("✓ Added")
     assert queueing.list_queues(workspace)[0][1].items > 24
+
+
+def test_the_detectors_marks_show_in_a_case_and_a_reviewer_corrects_them(serve, new_page):
+    passages = ["Cats purr.", "The tower is 330 metres tall. It stands in Paris."]
+    answer = "😀 It stands in Paris. The tower is 500 metres tall. It stands in Rome."
+    ragjury.evaluate([{"id": 1, "question": "Tower?", "answer": answer, "contexts": passages}])
+    workspace = open_workspace()
+    make_queue(workspace, show_scores=True)
+    server, page = serve(), new_page()
+
+    page.goto(f"{server.url}/cases?case=1")
+    expect(page.locator(".answer mark")).to_have_text(["500", "Rome."])
+    expect(page.locator(".passages .used").last).to_have_text("It stands in Paris.")
+    settle(page)
+    page.locator(".answer a.source").click()
+    expect(page.locator(".pointed")).to_contain_text("330 metres")
+
+    open_queue(page, server.url, "q")
+    page.get_by_role("button", name="Start from the detector's 2 marks").click()
+    page.locator(".markable mark").last.click()
+    page.keyboard.press("2")
+    expect(page.locator(".judging.idle")).to_be_visible()
+    expect(status(page)).not_to_contain_text("not saved")
+    ((_, _, verdict),) = labels(workspace)
+    assert [answer[span.start : span.end] for span in verdict.spans] == ["500"]

@@ -23,10 +23,22 @@ export default function ({ data, setTriggerValue }) {
     setTriggerValue("follow", link.getAttribute("href"));
   }
 
+  // A supported sentence's number shows its passage, without a change of address.
+  function pointAtPassage(event) {
+    const link = event.target.closest?.("a.source");
+    if (!link) return;
+    event.preventDefault();
+    document.querySelector(".pointed")?.classList.remove("pointed");
+    const passage = document.querySelector(link.getAttribute("href"));
+    passage?.classList.add("pointed");
+    passage?.scrollIntoView({ block: "nearest", behavior: "smooth" });
+  }
+
   // Streamlit runs this again whenever `data` changes, so the old listener has to go.
   window.ragjuryLinks?.abort();
   const listening = (window.ragjuryLinks = new AbortController());
   document.addEventListener("click", follow, { signal: listening.signal });
+  document.addEventListener("click", pointAtPassage, { signal: listening.signal });
   window.addEventListener("hashchange", takeInvitation, { signal: listening.signal });
   window.addEventListener("ragjury-rerun", () => setTriggerValue("rerun", true), { signal: listening.signal });
   return () => listening.abort();

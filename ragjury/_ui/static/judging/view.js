@@ -18,6 +18,7 @@ class View {
       f: () => desk.change((draft) => (draft.flagged = !draft.flagged)),
       c: () => this.panel.comment.focus(),
       m: () => this.markSelection(),
+      d: () => this.suggested().forEach((span) => desk.mark(...span)),
       l: () => desk.showHistory(desk.historyPage ? 0 : 1),
       Enter: () => desk.confirm(),
       Escape: () => (desk.historyPage ? desk.showHistory(0) : desk.draft.amends && desk.stopAmending()),
@@ -71,6 +72,11 @@ class View {
     if (span) this.desk.mark(...span);
   }
 
+  // The grounding detector's marks, where the queue shows scores.
+  suggested() {
+    return this.desk.items.get(this.desk.current)?.sides?.[0].suggested ?? [];
+  }
+
   button(kind, key, words, action) {
     const properties = {
       // Keeps the selection that is to be marked, but hands the keys back from a text box.
@@ -95,6 +101,10 @@ class View {
       this.root.dataset.item = showsItem ? desk.current : "";
       const content = showsItem ? drawItem(desk.items.get(desk.current)) : this.history() || this.end();
       this.parts.item.replaceChildren(content);
+      if (showsItem && this.suggested().length) {
+        const words = `Start from the detector's ${plural(this.suggested().length, "mark")}`;
+        content.querySelector(".markable").before(this.button("suggest", "D", words, this.shortcuts.d));
+      }
       this.root.classList.toggle("idle", !showsItem);
       if (showsItem) this.panel.fillTexts();
     }

@@ -1,0 +1,1 @@
+"""Finding unsupported claims, and what was used of each passage, with no judge."""
