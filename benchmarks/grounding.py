@@ -107,7 +107,11 @@ def mtrag_rows(folder: Path) -> list[Row]:
 def mtrag(rows: list[Row], values: Sequence[float | None]) -> Column:
     pairs = [(v, row["rating"]) for v, row in zip(values, rows, strict=True) if v is not None]
     rho = stats.spearmanr(*zip(*pairs, strict=True))[0]
-    return {"MTRAG: Spearman (answers with a value)": f"{rho:.3f} ({len(pairs)})"}
+    every = stats.spearmanr([1 if v is None else v for v in values], [r["rating"] for r in rows])[0]
+    return {
+        "MTRAG: Spearman (answers with a value)": f"{rho:.3f} ({len(pairs)})",
+        "… all 477, with a skip as 1": f"{every:.3f}",
+    }
 
 
 def clapnq(rows: list[Row], scorer: Scorer | None) -> Column:

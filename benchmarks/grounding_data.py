@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ragjury._grounding.aligning import Alignment, Table
-from ragjury._grounding.networks import Networks, Pairs
+from ragjury._grounding.networks import ENGLISH_NLI, Networks, Pairs
 from ragjury.text import sentences
 
 Row = dict[str, Any]
@@ -80,22 +80,26 @@ def sentence_labels(row: Row, found: Alignment) -> Table:
 
 
 class Remembering:
-    """The networks, with their outputs kept in the temporary folder for the next run."""
+    """The networks, with the slow one's outputs kept in the temporary folder for the next run."""
 
     def __init__(self) -> None:
         self._networks = Networks()
         self._folder = Path(tempfile.gettempdir(), "ragjury-grounding")
         self._folder.mkdir(exist_ok=True)
 
-    def _one(self, task: str, pairs: Pairs) -> Any:
-        path = self._folder / sha256(json.dumps([task, pairs]).encode()).hexdigest()
-        if not path.exists():
-            (said,) = getattr(self._networks, task)([pairs])
-            path.write_text(json.dumps(None if said is None else said.tolist()))
-        return None if (said := json.loads(path.read_text())) is None else np.array(said)
+    def _path(self, *key: object) -> Path:
+        return self._folder / sha256(json.dumps(key).encode()).hexdigest()
 
     def infer(self, pairs: Sequence[Pairs]) -> list[Table]:
-        return [self._one("infer", own) for own in pairs]
+        found = []
+        for own in pairs:
+            if new := [pair for pair in own if not self._path(ENGLISH_NLI, pair).exists()]:
+                for pair, said in zip(new, self._networks.infer([new])[0].tolist(), strict=True):
+                    self._path(ENGLISH_NLI, pair).write_text(json.dumps(said))
+            found.append(
+                np.array([json.loads(self._path(ENGLISH_NLI, p).read_text()) for p in own])
+            )
+        return found
 
     def rank(self, pairs: Sequence[Pairs]) -> list[Table | None]:
-        return [self._one("rank", own) for own in pairs]
+        return self._networks.rank(pairs)

@@ -74,6 +74,17 @@ def corrected_coverage(
     return shares
 
 
+def blind_spot_coverage(labels: int, trials: int, seed: int = 8) -> float:
+    """A hard case: the metric knows a 4 from a 5, but cannot see the one answer in 20 rated 1."""
+    rng, held = np.random.default_rng(seed), 0
+    for _ in range(trials):
+        metric = rng.choice([4.0, 5.0], RUN_SIZE, p=[0.4, 0.6])
+        ratings = np.where(rng.random(labels) < 0.05, 1, metric[:labels])
+        found = correct(ratings, metric[:labels], np.ones(labels), metric, (1, 5))
+        held += _holds(found.corrected, 0.95 * 4.6 + 0.05)
+    return held / trials
+
+
 def difference_coverage(kind: str, pairs: int, trials: int, seed: int = 8) -> list[float]:
     """For each true rate of the base. The candidate is 0.05 better; both find like cases hard."""
     rng, score, shares = np.random.default_rng(seed), SCORES[kind], []
@@ -158,7 +169,7 @@ def _summary(shares: list[float]) -> str:
     return f"{fmean(shares):.1%} ({min(shares):.1%})"
 
 
-def main(trials: int = 2_000) -> None:
+def main(trials: int = 1_000) -> None:
     sizes = (30, 100, 300)
     designs = [(kind, correlation, False) for kind in SCORES for correlation in (0, 0.7, 0.95)]
     rows = [
@@ -171,6 +182,8 @@ def main(trials: int = 2_000) -> None:
         ]
         for kind, correlation, stratified in [*designs, ("yes/no", 0.7, True)]
     ]
+    blind = (f"{blind_spot_coverage(n, trials):.1%}" for n in sizes)
+    rows.append(["Corrected rating, with rare 1s that the metric misses", *blind])
     rows += [
         [f"Difference of {kind}", *(_summary(difference_coverage(kind, n, trials)) for n in sizes)]
         for kind in SCORES
@@ -186,7 +199,7 @@ def main(trials: int = 2_000) -> None:
     print_table(
         ["Equal systems told apart", *(f"{n} pairs" for n in (10, *sizes))],
         (
-            [kind, *(f"{false_verdicts(kind, n, trials):.1%}" for n in (10, *sizes))]
+            [kind, *(f"{false_verdicts(kind, n, 2 * trials):.1%}" for n in (10, *sizes))]
             for kind in kinds
         ),
     )

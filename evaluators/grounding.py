@@ -88,10 +88,14 @@ class Grounding(Evaluator):
 @dataclass(frozen=True)
 class Citations(Evaluator):
     """A citation is a passage's number or id in square brackets, as in [2], [1, 3] or [doc-7]. The
-    fast grounding tier says whether the passage supports the sentence."""
+    fast grounding tier, as shipped, says whether the passage supports the sentence."""
 
     family = "text"
     quick = False
+    _weights: str = ""
+
+    def for_metrics(self, names: Collection[str]) -> Self:
+        return replace(self, _weights=scoring.fast().digest)
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
         meaning = "Share of the citations whose passage exists and supports their sentence."

@@ -12,9 +12,9 @@ GOLD = ("answerable", "reference")
 
 @dataclass(frozen=True)
 class Refusals(Evaluator):
-    """A refusal declines and claims nothing else; the rules know English and Korean. An answer that
-    holds one of `phrases` is a refusal too. A case should be refused where `answerable` is false,
-    or is not given and every reference is a refusal."""
+    """A refusal declines and claims nothing else; the rules know English, Korean and some Chinese.
+    An answer that holds one of `phrases` is a refusal too. A case should be refused where
+    `answerable` is false, or is not given and every reference is a refusal."""
 
     phrases: tuple[str, ...] = ()
 

@@ -1,4 +1,4 @@
-"""Telling a refusal from an answer, by rule, in English and Korean."""
+"""Telling a refusal from an answer, by rule, in English, Korean and Chinese."""
 
 import regex
 
@@ -6,12 +6,14 @@ import regex
 _CLAUSE_END = regex.compile(
     r"[.!?]+(?:\s+|$)|[。！？;\n]|\s[-–—]+\s|—|\b(?:but|however|although|though|yet|except)\b"
     r"|,\s+(?=(?:and |so )?(?:it|he|she|they|we|i|the answer)\b)|\b(?:other than|only that)\b"
-    r"|(?<=[가-힣])(?:지만|으나|는데)[,\s]|(?<=니다)만[,\s]|하지만|그러나|다만"
+    r"|(?<=[가-힣])(?:지만|으나|는데)[,\s]|(?<=니다)만[,\s]|하지만|그러나|다만|，|但是?"
 )
 # A claim that passed for a refusal would escape being judged, so these are narrow: "We cannot give
 # refunds" and "Article 5 does not cover floods" are claims.
 _NOT = r"(?:\s+not|n't|not)"
-_KNOWLEDGE = r"(?:\w+\s+){0,3}(?:information|answers?|knowledge|data|details|idea|context)\b"
+_KNOWLEDGE = (
+    r"(?:\w+\s+){0,3}(?:information|answers?|knowledge|data|details|idea|context|anything)\b"
+)
 _SOURCE = r"(?:document|context|passage|source|text|information|material|excerpt|paper)s?"
 _DECLINES = regex.compile(
     rf"\bi(?:\s+\w+ly)?\s+(?:do|did){_NOT}\s+(?:\w+ly\s+)?(?:know\b|(?:have|see|find)\s+{_KNOWLEDGE})"
@@ -32,6 +34,7 @@ _DECLINES = regex.compile(
     r"(?:없(?:습니다|어요|다|음)?|부족합니다|찾을 수 없\w*|찾지 못\w*)\W*$"
     r"|(?:답할|답변할|답변드릴|말씀드릴) 수 없|^\W*알 수 없|모르겠|^\W*(?:잘 )?모릅니다"
     r"|(?:문서|자료|문맥|정보)(?:에|로|만).*(?:(?:알|확인할) 수 없|(?:나와|되어) 있지 않)"
+    r"|^我?不(?:知道|清楚)$|无法(?:回答|确定)|^(?:文档|资料|上下文|文中)中?没有(?:提到|提供|相关)"
 )
 _COURTESY = regex.compile(
     r"^\W*(?:(?:i'm|i am)\s+)?(?:\w+\s+)?(?:sorry|afraid|unfortunately|apologi[sz]e|apologies)\W*$"
@@ -39,11 +42,12 @@ _COURTESY = regex.compile(
     r"(?:ask|rephrase|clarify|try again|provide more|let me know|contact|consult)\b"
     r"|^\W*(?:let me know|is there anything else)\b"
     r"|^\W*(?:죄송|미안)\w*\W*$|(?:질문|문의)해 주세요\W*$"
+    r"|^很?(?:抱歉|对不起)$|^根据.{0,8}(?:资料|文档|信息)$"
 )
 
 
 def is_refusal(text: str) -> bool:
-    """Whether a text declines to answer and claims nothing else. It knows English and Korean.
+    """Whether a text declines to answer and claims nothing else. In English, Korean or Chinese.
 
     >>> is_refusal("Sorry, but I don't know."), is_refusal("I don't know why, but it is 42.")
     (True, False)

@@ -46,8 +46,24 @@ def marked(name, **fields):
         (SHOP, "Café Süd has a terrace, but no wifi.", "Café Süd offers wifi."),
         (SHOP, "Its hours on Monday are 9 am to 5.", "Café Süd has parking."),
         (SHOP, "The cake is famous.", "Café Süd has no terrace."),
+        (
+            TOWER,
+            "### Key Facts\n| Part | Size |\n|---|---|\n| Tower | 330 metres |",
+            "The Eiffel Tower is 330 feet tall.",
+        ),
+        (
+            TOWER,
+            "Great question! It stands in [Paris](https://a.example/77).",
+            "The tower is 1889 metres tall.",
+        ),
+        (
+            "It opened on 1989-03-31 at 5 degrees.",
+            "It opened on 31 March 1989.",
+            "It opened at -5 degrees.",
+        ),
+        ("The port is 443.", "The port is 443【1】.", "The port is [8080]."),
     ],
-    ids=range(11),
+    ids=range(15),
 )
 def test_an_unsupported_answer_is_marked_and_a_supported_one_is_not(
     context, supported, unsupported
@@ -78,7 +94,14 @@ def test_the_spans_and_sources_are_the_evidence():
 def test_no_context_supports_nothing_and_a_refusal_claims_nothing():
     for name in ("groundedness", "context_adherence"):
         assert score(name, answer="Cats purr.", contexts=[]).value == 0
-        for answer in ("I don't know.", "근거가 없습니다", "You're welcome! Anything else?", ""):
+        for answer in (
+            "I don't know.",
+            "근거가 없습니다",
+            "抱歉，我无法回答这个问题。",
+            "I couldn't find anything about that.",
+            "You're welcome! Anything else?",
+            "",
+        ):
             assert score(name, answer=answer, contexts=[TOWER]).status == "skipped"
 
 
@@ -140,7 +163,9 @@ def test_any_text_gives_spans_within_it(answer, contexts):
         ("It stands in Paris [2, 7][doc-9].", 1 / 3),
         ("The Eiffel Tower is 500 metres tall [tower].", 0),
         ("Cats purr, and it stands in Paris [1-2].", 1),
-        ("It stands in Paris [sic].", None),
+        ("It stands in Paris [sic] [2020], `a[0]`.", None),
+        ("It stands in Paris.[2](https://a.example/7)\nSources:\n[1] A guide", 1),
+        ("It stands in Paris【2】. I don't know its age [1].", 1),
     ],
 )
 def test_a_citation_must_exist_and_support_its_sentence(answer, expected):
@@ -213,3 +238,9 @@ def test_only_a_queue_that_shows_scores_suggests_marks(workspace):
             queue = queueing.queue_named(tx, name)
             (shown,) = items.for_reviewers(tx, queue, range(9)).values()
         assert shown["sides"][0].get("suggested") == expected
+
+
+def test_ratings_that_mean_the_opposite_are_not_learnt(workspace):
+    rated_run(workspace, lambda n: n % 2 == 0)
+    with pytest.raises(InputError, match="run against the detector"):
+        ragjury.calibrate()

@@ -10,7 +10,7 @@ from ragjury._core import adjudication, queueing, rated
 from ragjury._core.adjudication import Docket
 from ragjury._core.composite import goodness
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, count, quote
+from ragjury._errors import InputError, count, quote, unknown
 from ragjury._grounding import learning
 from ragjury._grounding.aligning import align
 from ragjury._grounding.detector import shipped
@@ -92,6 +92,11 @@ def calibrate(
         )
 
     old, new = map(agreement, scores)
+    if (old.auroc[2] or 1) < 0.5:
+        raise InputError(
+            "The ratings run against the detector, as if a high one meant unsupported. Give the "
+            "criterion higher_is_better = false in its rubric, or name another."
+        )
     errors = [np.bincount(groups, (found - good) ** 2).astype(float) for found in scores]
     gap = paired.of_means(errors[0], errors[1], (0, None))
     keeps_order = (new.auroc[0] or 0) >= (old.auroc[0] or 0) - _AUROC_MAY_LOSE
@@ -112,13 +117,13 @@ def _examples(workspace: Workspace, queue: str | None, criterion: str | None) ->
         q.name for q, done in queueing.list_queues(workspace) if q.mode == "answers" and done.done
     ]
     found: dict[int, Example] = {}
+    known: list[str] = []
     for name in [queue] if queue else listed:
         ledger = adjudication.ledger(workspace, name)
         if rated.is_model_labelled(ledger) or not any(d.labels for d in ledger.dockets.values()):
             continue
         criteria = rated.rated(ledger)
-        if criterion and queue:
-            rated.named(criteria, criterion)
+        known += criteria
         wanted = re.compile(f"(?i)^{re.escape(criterion)}$") if criterion else _ABOUT_SUPPORT
         labels = next((c for c in criteria.values() if wanted.search(c.name)), None)
         if labels and not criterion and re.match("(?i)un|not", labels.name):
@@ -136,6 +141,8 @@ def _examples(workspace: Workspace, queue: str | None, criterion: str | None) ->
                     aligned, badness, spans if badness else (), case.question or case.id
                 )
                 found.setdefault(subject.item.output_id, example)
+    if criterion and criterion.casefold() not in map(str.casefold, known):
+        raise unknown("criterion that people rated", criterion, known)
     _require_enough(list(found.values()), criterion)
     return list(found.values())
 

@@ -49,7 +49,7 @@ def inferred_rubric(
             options = {str(o) for value in words.values() for o in _listed(cells, value)}
             fields = {"type": "categories", "options": sorted(options)}
         elif 2 * sum(bool(re.fullmatch(r"-?[\d.,]+", value)) for value in words) >= len(words):
-            own = points or points_of(f"{min([1, *whole])}-{max([2, *whole])}")
+            own = points or points_of(f"{min([1, *whole])}-{max([1 if 0 in whole else 2, *whole])}")
             if not points:
                 notes.append(f"Took {criterion} to run from {own[0]} to {own[-1]}; see --scale.")
             fields = {"type": "scale", "anchors": dict.fromkeys(own, "")}

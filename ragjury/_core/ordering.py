@@ -43,7 +43,7 @@ class Choice:
 def for_columns(
     workspace: Workspace, columns: Collection[str], order: Order, run: RunInfo | None = None
 ) -> Choice:
-    workspace = for_grounding(workspace, order.grounding)
+    workspace = for_grounding(workspace, order.grounding, run)
     names, given = itemised(order.wanted)
     criteria = [name for name in names if criterion_judge.asks_for_one(name)]
     if order.rubric and not criteria:
@@ -74,12 +74,15 @@ def for_columns(
     return Choice(ready, notes, not order.resumes)
 
 
-def for_grounding(workspace: Workspace, tier: str | None = None) -> Workspace:
-    """With that tier in its settings, and the team's calibration as it is now."""
+def for_grounding(workspace: Workspace, tier: str | None, run: RunInfo | None) -> Workspace:
+    """With the team's calibration as it is now, and that tier; else the settings', or the run's."""
     if tier not in (None, "fast", "model"):
         raise InputError(f"The grounding tier is 'fast' or 'model', not {quote(tier)}.")
     with workspace.read() as tx:
         settings = replace(workspace.settings, _calibration=calibrations.current(tx))
+        used = scores.settings_of(tx, run.id).values() if run else ()
+    if not tier and "tier" not in settings.evaluators.get("grounding", {}):
+        tier = next((own["tier"] for own in used if "_weights" in own and "tier" in own), None)
     if tier:
         own = settings.evaluators.get("grounding", {}) | {"tier": tier}
         settings = replace(settings, evaluators=settings.evaluators | {"grounding": own})
@@ -121,10 +124,8 @@ def for_run(workspace: Workspace, run: RunInfo, order: Order) -> Choice:
     if (names or given or order.rubric) and not order.resumes:
         return for_columns(workspace, run.columns, replace(order, wanted=[*names, *given]), run)
     with workspace.read() as tx:
-        stored, settings = scores.list_metrics(tx, run.id), scores.settings_of(tx, run.id)
-    # Or going on would replace the model tier's scores with the fast one's.
-    tiers = [own["tier"] for own in settings.values() if "_weights" in own]
-    workspace = for_grounding(workspace, order.grounding or next(iter(tiers), None))
+        stored = scores.list_metrics(tx, run.id)
+    workspace = for_grounding(workspace, order.grounding, run)
     unfinished = [m.name for m in stored if m.aggregate is None and (m.name in names or not names)]
     resumes = order.resumes or bool(unfinished)
     names = unfinished or [
@@ -158,7 +159,7 @@ def among(
     workspace: Workspace, columns: Collection[str], names: Sequence[str], run: RunInfo
 ) -> Choice:
     """Those of a run's metrics that can be worked out here and now, and notes on the rest."""
-    workspace = for_grounding(workspace)
+    workspace = for_grounding(workspace, None, run)
     offered = available(workspace.settings, columns, names)
     offers: dict[str, Offer] = {}
     left_out: dict[str, list[str]] = {}

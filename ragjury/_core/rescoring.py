@@ -73,7 +73,7 @@ def rescore(
         }
         quick = [offer.metric.name for offer in choose(workspace.settings, columns, None)]
         choice = ordering.among(
-            ordering.for_grounding(workspace, order.grounding),
+            ordering.for_grounding(workspace, order.grounding, run),
             columns,
             list(dict.fromkeys(quick + metrics)),
             run,

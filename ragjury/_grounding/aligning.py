@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import LCSseq
 
-from ragjury._grounding.reading import CITATION, Sentence, claims_of, sentences_of
-from ragjury._grounding.words import FRAMING, NOT, roots
+from ragjury._grounding.reading import POINTER, Sentence, claims_of, sentences_of
+from ragjury._grounding.words import FRAMING, NOT, UNITS, roots
 
 Table = NDArray[np.float64]
 
@@ -40,7 +40,7 @@ FEATURES = {
     "from_question": "the share of its words that only the question has",
     "others_new_share": "the new share of the answer's other claims",
     "claims": "log of the answer's number of claims",
-    "fact_swapped": "if a number or name is new: how nearly one sentence has all its other words",
+    "fact_swapped": "if a number, unit or name differs: how nearly one sentence has the rest",
     "negation_differs": "if just one of the two negates: how nearly one sentence has all its words",
     "off_topic": "how far its new share is above a half, over the answer's number of claims",
 }
@@ -144,13 +144,13 @@ def _one(claim: Sentence, context: _Context, asked: set[str]) -> tuple[Aligned, 
     best = context.sources[cover[0][0]].sentence.roots if cover else []
     in_best = cover[0][1] if cover else set()
     numbers = {root for root in words if root[0] == "#"}
-    names = {root for name in _NAME.findall(CITATION.sub(" ", claim.text)) for root in roots(name)}
+    names = {root for name in _NAME.findall(POINTER.sub(" ", claim.text)) for root in roots(name)}
     names &= words
     near = {p + step for p, shared in cover if len(shared) > 1 or size < 3 for step in (-1, 0, 1)}
     pairs = list(pairwise(claim.roots))
     kept = [root for root in dict.fromkeys(ordered) if root in in_best]
     sources = [context.sources[place] for place, _ in cover]
-    swapped = (numbers | names) & new
+    swapped = (numbers | names) & new | (_miscounted(claim.roots, best) if numbers else set())
     row = {
         "new_share": len(new) / size,
         "new_in_fields": len(new) / size * context.is_structured,
@@ -173,7 +173,7 @@ def _one(claim: Sentence, context: _Context, asked: set[str]) -> tuple[Aligned, 
         "best_three": sum(len(shared) for _, shared in cover) / size,
         "reordered": 1 - LCSseq.similarity(kept, best) / len(kept) if kept else 0,
         "replaced": _is_replaced(claim.roots, best, new),
-        "fact_swapped": _nearly_all(len(in_best), size - len(swapped)) if swapped else 0,
+        "fact_swapped": _nearly_all(len(in_best - swapped), size - len(swapped)) if swapped else 0,
         "negation_differs": _nearly_all(len(in_best), size)
         * (_denies(claim.roots, in_best) != _denies(best, in_best)),
         "ends_new": ordered[-1] in new,
@@ -196,6 +196,18 @@ def _opening_name(claim: Sentence, words: set[str]) -> set[str]:
     """A capital at the start shows nothing, unless another follows or the word stands alone."""
     found = re.match(r"[A-Z][^\W_]+(?= [A-Z]|\W*$)", claim.text)
     return words.intersection(roots(found[0])) if found else set()
+
+
+def _miscounted(own: list[str], source: list[str]) -> set[str]:
+    """Numbers with their units, where the source has one of the two with another partner."""
+    counted = {pair for pair in pairwise(source) if pair[0][0] == "#" and pair[1] in UNITS}
+    return {
+        root
+        for number, unit in pairwise(own)
+        if number[0] == "#" and unit in UNITS and (number, unit) not in counted
+        if any(number == n or unit == u for n, u in counted)
+        for root in (number, unit)
+    }
 
 
 def _nearly_all(part: int, whole: int) -> float:

@@ -28,7 +28,7 @@ RELEVANCE_FEATURES = {
 }
 # A sentence with less of itself in the answer is marked only where those words are.
 _WHOLLY_USED = 0.4
-_PIECE = re.compile(r"\S+")
+_PIECE = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]+")
 
 
 def use_features(found: Alignment) -> Table:

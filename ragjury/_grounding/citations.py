@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 from ragjury._grounding.aligning import align
 from ragjury._grounding.detector import fast_claims, shipped
-from ragjury._grounding.reading import claims_of
+from ragjury._grounding.reading import LAYOUT, POINTER, claims_of
 from ragjury._records.case import Case
 from ragjury._records.metric import Claim, Score, Span
 
-_BRACKETS = re.compile(r"\[([^\[\]\n]{1,200})\]")
+_BRACKETS = re.compile(r"[\[【]([^\[\]【】\n]{1,200})[\]】]")
+_CODE = re.compile(r"`[^`\n]+`")
 _NUMBERED = re.compile(
-    r"(?i)\^?(?:(?:passage|doc|document|source)\s+)?(\d{1,4})(?:[-–](\d{1,2}))?\^?"
+    r"(?i)\^?(?:(?:passage|doc|document|source)\s+)?(\d{1,2})(?:[-–](\d{1,2}))?\^?"
 )
 
 
@@ -20,9 +21,18 @@ def validity(case: Case) -> Score:
     claims = claims_of(answer)
     # A citation belongs to the last sentence that starts before it.
     cited: dict[int, list[tuple[str, int | None, Span]]] = {}
+    passed_over = [found.span() for part in (LAYOUT, _CODE) for found in part.finditer(answer)]
     for brackets in _BRACKETS.finditer(answer) if claims else ():
         place = max(sum(claim.start <= brackets.start() for claim in claims) - 1, 0)
-        span = Span("answer", *brackets.span())
+        span, between = (
+            Span("answer", *brackets.span()),
+            answer[claims[place].end : brackets.start()],
+        )
+        # Words between the claim and it are a sentence that claims nothing, such as a refusal.
+        if any(a <= span.start < b for a, b in passed_over) or re.search(
+            r"\w", POINTER.sub("", between)
+        ):
+            continue
         for name, passage in _cited(brackets[1], case):
             cited.setdefault(place, []).append((name, passage, span))
     if not cited:
@@ -46,15 +56,20 @@ def validity(case: Case) -> Score:
 def _cited(inside: str, case: Case) -> Iterator[tuple[str, int | None]]:
     """Each name, and its passage's index. Brackets around plain words cite nothing."""
     ids, size = list(case.context_ids or ()), len(case.contexts or ())
+    # Where the ids are numbers too, they are meant only if every cited number is one of them.
+    cited = [
+        n.strip() for own in _BRACKETS.findall(case.answer or "") for n in re.split("[,;]", own)
+    ]
+    goes_by_id = all(name in ids for name in cited if name.isdecimal())
     for name in [inside] if inside in ids else map(str.strip, re.split("[,;]", inside)):
         numbered = _NUMBERED.fullmatch(name)
-        if name in ids and not (numbered and 1 <= int(numbered[1]) <= size):
+        if name in ids and (goes_by_id or not numbered):
             yield name, ids.index(name) if ids.index(name) < size else None
         elif numbered:
             first = int(numbered[1])
             for number in range(first, max(int(numbered[2] or 0), first) + 1):
                 yield str(number), number - 1 if 1 <= number <= size else None
-        elif re.fullmatch(r"\S*[\d_]\S*", name):
+        elif re.fullmatch(r"[^\W\d]\S*[\d_]\S*", name):
             yield name, None
 
 

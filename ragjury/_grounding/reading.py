@@ -16,21 +16,28 @@ _WINDOW = re.compile(rf"\S.{{0,{_LONGEST}}}(?=\s|$)|\S{{1,{_LONGEST}}}", re.DOTA
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*")(\s*:)?|[{}\[\]]|[^\s,{}\[\]"]+')
 _KEY_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|_")
 _LIST_MARK = re.compile(r"[\s*#>•+-]*(?:\d{1,2}[.)]\s+)?[\s*]*")
-CITATION = re.compile(
-    r"\[(?:[^\s\[\],;]{1,80}|\w+ \d+)(?:[,;] ?[^\s\[\],;]{1,80})*\](?!\()"
-    r"|(?i:\b(?:passages?|documents?|sources?|steps?)\s+\d{1,2}(?:(?:,| and| &)+ \d{1,2})*\b)"
+_CITED = r"(?:\^?\d{1,2}(?:[-–]\d{1,2})?\^?|[^\W\d][^\s\[\],;]{0,80}(?: \d{1,2})?)"
+_BRACKETS = rf"[\[【]{_CITED}(?:[,;] ?{_CITED})*[\]】]"
+_LINK_TARGET = r"\((?:https?://|www\.)[^\s)]*\)"
+# What points at a source, and says nothing itself. A link's own words stay, unless it is a number.
+POINTER = re.compile(
+    rf"{_BRACKETS}(?!\()|\[\d{{1,2}}\](?=\()|{_LINK_TARGET}"
+    r"|\b(?:[Pp]assages?|[Dd]ocuments?|Sources?|[Ss]tep)\s+\d{1,2}(?:(?:,| and| &)+ \d{1,2})*\b"
 )
-_LATE_CITATIONS = re.compile(r"(?<=[.!?。])(?: ?\[[^\s\[\],]+(?:, ?[^\s\[\],]+)*\])+")
+_LATE_CITATIONS = re.compile(rf"(?<=[.!?。])(?: ?{_BRACKETS}(?:{_LINK_TARGET})?)+")
+# Headings, code fences, the head of a table, and the entries of a list of sources.
+LAYOUT = re.compile(r"(?m)^(?:#{1,6} [^\d\n]*|```.*|\|.*\|\n\|[-:| ]+\||\[\d{1,2}\]:? .*)$")
 _SMALL_TALK = re.compile(
     r"(?i)\W*(?:(?:i )?hope (?:this|that)|let me know|feel free|(?:is there|do you|would you)\b.*\?"
-    r"|if you (?:have|need) (?:any|more|further)|you(?:'re| are) welcome|thanks?\b.{0,30}$"
+    r"|if you (?:have|need) (?:any|more|further)|you(?:'re| are) welcome|thanks?\b(?! to).{0,30}$"
+    r"|(?:that's a |what a )?(?:great|good) question\W*$|n/a\W*$|[您你]好\W*$|希望.{0,8}帮助"
     r"|good luck|(?:i'm |i am )?(?:glad|happy) (?:to|i could)"
     r"|(?:sure|certainly|of course|hello|hi|okay)\W*$"
     r"|(?:i'm |i am )?sorry\W*$"
     r"|감사합니다|안녕하세요|도움이 되|.*(?:궁금한|문의).*(?:주세요|바랍니다))"
 )
 _MAY_REFUSE = re.compile(
-    r"(?i)not|n['’]t|\bno\b|unable|insufficient|unanswerable|scope|없|못|모르|모릅|않|부족"
+    r"(?i)not|n['’]t|\bno\b|unable|insufficient|unanswerable|scope|없|못|모르|모릅|않|부족|不|没|无"
 )
 
 # What a structured field holds, where it is no text or number.
@@ -63,20 +70,26 @@ def _pieces(text: str) -> Iterator[tuple[int, int]]:
             yield from (window.span() for window in _WINDOW.finditer(text, start, end))
 
 
+def _blank(found: re.Match[str]) -> str:
+    return " " * len(found[0])
+
+
 def claims_of(answer: str) -> list[Sentence]:
     """Without refusals, courtesies, questions and lines that only lead into the rest."""
     if is_refusal(answer):
         return []
     found = []
     # A citation after a full stop would hide that the sentence ends there.
-    for start, end in _pieces(_LATE_CITATIONS.sub(lambda found: " " * len(found[0]), answer)):
+    prose = _LATE_CITATIONS.sub(_blank, LAYOUT.sub(_blank, answer))
+    for start, end in _pieces(prose if prose.strip() else answer):
         mark = _LIST_MARK.match(answer, start, end)
         text = answer[(start := mark.end() if mark else start) : end]
-        own = _roots(CITATION.sub(" ", text))
+        own = _roots(POINTER.sub(" ", text))
         facts = [root for root in own if root not in FRAMING and root != NOT]
         is_lead = text.rstrip("* ").endswith(":") and len(facts) < 3 and end < len(answer.rstrip())
         is_refusing = _MAY_REFUSE.search(text) and is_refusal(text)
-        if facts and not (is_lead or is_refusing or text[-1] in "?？" or _SMALL_TALK.match(text)):
+        is_talk = _SMALL_TALK.match(text) and not any(root[0] == "#" for root in facts)
+        if facts and not (is_lead or is_refusing or is_talk or text[-1] in "?？"):
             found.append(Sentence(start, end, text, own))
     return found
 

@@ -173,8 +173,10 @@ def _chunk_scores(case: Case, used: list[Places], relevant: list[Places]) -> dic
 
     def mean_share(marked: list[Places], word: str) -> Score:
         shares = {n: size(n, marked[n]) / whole for n, whole in wholes.items()}
-        listed = ", ".join(f"{share:.0%} of {n + 1}" for n, share in list(shares.items())[:10])
-        return Score(fmean(shares.values()), f"{word}, by passage: {listed}.", spans(marked))
+        listed = "; ".join(
+            f"passage {n + 1}, {share:.0%}" for n, share in list(shares.items())[:10]
+        )
+        return Score(fmean(shares.values()), f"{word}: {listed}.", spans(marked))
 
     # A used stretch lies within one sentence, so it is relevant as a whole or not at all.
     both = [

@@ -53,7 +53,18 @@ _SPELLED = (
     "twelve",
 )
 _ENDING = re.compile(r"(?<=...)(?:ies|ied|ing|es|ed|ly|(?<!s)s|e|y)$")
-_NUMBER = re.compile(r"\d+(?:,\d{3}(?!\d))*(?:\.\d+)?(?::\d\d?)?")
+_NUMBER = re.compile(r"((?:^[-−])?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?(?::\d\d?)?)")
+_ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b")
+_NOT = re.compile(r"(?i)n['’]t\b")
+_ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)\b")
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june", "july", "august", "september"),
+    *("october", "november", "december"),
+)
+_UNIT_WORDS = """
+thousand million billion trillion percent inch feet yard mile metre gram kilogram pound ton minute
+hour day week month year dollar euro 미터 시간 개월
+"""
 _ROOT_LETTERS = 6
 
 
@@ -70,29 +81,34 @@ def _root(token: str) -> str:
 
 _EMPTY = frozenset(overlap_tokens(_FUNCTION_WORDS))
 FRAMING = frozenset(map(_root, overlap_tokens(_FRAMING_WORDS)))
+UNITS = frozenset(map(_root, overlap_tokens(_UNIT_WORDS)))
 
 
 @lru_cache(maxsize=200_000)
 def roots(word: str) -> tuple[str, ...]:
     """Of one piece of text between spaces. A number's root starts with #; grammar has none."""
-    found = []
-    if not word.isalpha():
-        word = unicodedata.normalize("NFKC", word)
-        found = [f"#{_plain(number)}" for number in _NUMBER.findall(word)]
-        word = re.sub(
-            r"(?i)n['’]t\b", " not", _NUMBER.sub(" ", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", word))
-        )
-    for token in overlap_tokens(word):
-        if token in _SPELLED:
-            found.append(f"#{_SPELLED.index(token) + 2}")
-        elif token not in _EMPTY and not (found and len(token) == 1 and token.isascii()):
-            found.append(_root(token))
+    if word.isalpha():
+        return _words(word)
+    word = _ORDINAL.sub("", unicodedata.normalize("NFKC", word))
+    word = _ISO_DATE.sub(lambda day: f"{day[3]} {_MONTHS[int(day[2]) - 1]} {day[1]}", word)
+    found: list[str] = []
+    for place, part in enumerate(_NUMBER.split(_NOT.sub(" not", word))):
+        # A letter that clings to a number, as in 1990s, is no word.
+        if place % 2:
+            found.append(f"#{_plain(part)}")
+        elif len(part) > 1 or not part.isascii():
+            found += _words(part)
     return tuple(found)
+
+
+def _words(text: str) -> tuple[str, ...]:
+    tokens = (token for token in overlap_tokens(text) if token not in _EMPTY)
+    return tuple(f"#{_SPELLED.index(t) + 2}" if t in _SPELLED else _root(t) for t in tokens)
 
 
 def _plain(number: str) -> str:
     """1,000.0 is 1000; 17:00 is 5, as in 5 pm."""
-    whole, colon, minutes = number.replace(",", "").partition(":")
+    whole, colon, minutes = number.replace(",", "").replace("−", "-").partition(":")
     if colon and whole.isdecimal() and len(whole) < 3:
         return str(int(whole) % 12 or 12) + f":{int(minutes):02}" * bool(int(minutes))
     return (whole.rstrip("0").rstrip(".") if "." in whole else whole).lstrip("0") or "0"
