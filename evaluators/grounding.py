@@ -40,7 +40,7 @@ METRICS = {
     "chunk_relevance": (
         "retrieval",
         ("question", "contexts"),
-        "The mean share of a passage's text that bears on the question.",
+        "The expected share of a passage's text that bears on the question.",
     ),
 }
 

@@ -42,7 +42,8 @@ def pages():
         "`--metrics` takes these names, the family names that head the sections, and `all`. "
         "Any `k` works, as in `recall@7`. [Evaluators](evaluators.md) has the rules for skips "
         "and failures, and the settings. With no `--metrics`, a run gets those of retrieval, "
-        "answer, ROUGE, refusals, labels, agent, operations and imported that its data allows."
+        "answer, ROUGE, refusals, labels, agent, operations, grounding and imported that its "
+        "data allows."
     )
     return {
         "cli.md": "\n\n".join([NOTICE, "# Commands", *help_pages(main)]) + "\n",

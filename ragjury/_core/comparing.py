@@ -138,7 +138,7 @@ def pair_cases(tx: Transaction, base: RunInfo, candidate: RunInfo) -> Pairing:
             f"{quote(base.name)} and {quote(candidate.name)} have no case id in common, "
             "so there is nothing to pair."
         )
-    ids, first, second, reworded = map(list, zip(*rows, strict=True))
+    ids, first, second, reworded = ([row[n] for row in rows] for n in range(4))
     return Pairing(
         ids, (first, second), [i for i, is_so in zip(ids, reworded, strict=True) if is_so]
     )

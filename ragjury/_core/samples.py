@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -28,6 +29,8 @@ class Sample:
 
     @cached_property
     def values(self) -> dict[int, float]:
+        if str not in set(map(type, self.entries.values())):
+            return cast("dict[int, float]", self.entries)
         return {key: entry for key, entry in self.entries.items() if not isinstance(entry, str)}
 
     @cached_property

@@ -27,7 +27,7 @@ INFERENCE_FEATURES = {
     "fast": "the fast tier's log-odds",
     "entailment": "the cross-encoder's log-odds that the sources entail the claim, over 5",
     "contradiction": "the same that they contradict it",
-    "close_contradiction": "the chance of that, times the squared share in the best sentence",
+    "close_contradiction": "how sure that is, times how nearly one sentence has all its words",
     "paraphrase": "the chance of entailment, times the share of new words",
 }
 RANKED_FEATURES = {
@@ -68,8 +68,11 @@ def answer_features(found: Alignment, odds: Table) -> Table:
 
 
 def in_doubt(found: Alignment, odds: Table) -> list[int]:
-    worst_first = np.argsort(-odds, kind="stable").tolist()
-    unsettled = (n for n in worst_first if abs(odds[n]) < _SETTLED and found.claims[n].sources)
+    close, reordered = (found.features[:, _COLUMN[name]] for name in ("best_sentence", "reordered"))
+    # A sentence's own words in another order look safest to the fast tier, and may swap roles.
+    doubt = np.where((close == 1) & (reordered > 0), np.maximum(odds, -2), odds)
+    worst_first = np.argsort(-doubt, kind="stable").tolist()
+    unsettled = (n for n in worst_first if abs(doubt[n]) < _SETTLED and found.claims[n].sources)
     return list(unsettled)[:MOST_IN_DOUBT]
 
 
@@ -85,7 +88,7 @@ def premises(found: Alignment, places: Sequence[int]) -> list[tuple[str, str]]:
 def inference_features(found: Alignment, odds: Table, places: list[int], said: Table) -> Table:
     entailment, contradiction = said.reshape(-1, 2).T
     close, new = (found.features[places, _COLUMN[name]] for name in ("best_sentence", "new_share"))
-    products = chance(contradiction) * close**2, chance(entailment) * new
+    products = chance(contradiction - 3) * np.maximum(4 * close - 3, 0), chance(entailment) * new
     return np.column_stack([odds[places], entailment / 5, contradiction / 5, *products])
 
 

@@ -58,7 +58,7 @@ class Scorer:
             relevant = self.detector.relevant([case.question or "" for case in cases], found)
         if any(name.startswith("chunk_") or name == "completeness" for name in names):
             for own, case, aligned, chances in zip(scores, cases, found, relevant, strict=True):
-                own |= _chunk_scores(case, self._used(case, aligned), _relevant(aligned, chances))
+                own |= _chunk_scores(case, self._used(case, aligned), aligned, chances)
         return scores
 
     def support(self, cases: Sequence[Case], found: Sequence[Alignment]) -> list[Support | None]:
@@ -147,15 +147,9 @@ def _facts(found: Alignment) -> Score:
     return Score(there / len(facts), f"In the passages: {there} of {len(facts)}.", spans)
 
 
-def _relevant(found: Alignment, chances: tuple[Table, float] | None) -> list[Places]:
-    is_relevant = iter((chances[0] >= chances[1]).tolist() if chances else ())
-    return [
-        [(s.start, s.end) for s, is_so in zip(sentences, is_relevant, strict=False) if is_so]
-        for sentences in found.passages
-    ]
-
-
-def _chunk_scores(case: Case, used: list[Places], relevant: list[Places]) -> dict[str, Score]:
+def _chunk_scores(
+    case: Case, used: list[Places], found: Alignment, relevance: tuple[Table, float] | None
+) -> dict[str, Score]:
     texts = {n: text for n, text in enumerate(case.contexts or ()) if text.strip()}
     if not texts:
         nothing = Score(0.0, "No passage has any text.")
@@ -171,8 +165,15 @@ def _chunk_scores(case: Case, used: list[Places], relevant: list[Places]) -> dic
 
     wholes = {n: size(n, [(0, len(text))]) for n, text in texts.items()}
 
-    def mean_share(marked: list[Places], word: str) -> Score:
-        shares = {n: size(n, marked[n]) / whole for n, whole in wholes.items()}
+    chances, threshold = (iter(relevance[0].tolist()), relevance[1]) if relevance else (iter(()), 1)
+    weighed = [
+        {(s.start, s.end): p for s, p in zip(sentences, chances, strict=False)}
+        for sentences in found.passages
+    ]
+    relevant = [[place for place, p in own.items() if p >= threshold] for own in weighed]
+
+    def mean_share(sizes: dict[int, float], marked: list[Places], word: str) -> Score:
+        shares = {n: sizes[n] / whole for n, whole in wholes.items()}
         listed = "; ".join(
             f"passage {n + 1}, {share:.0%}" for n, share in list(shares.items())[:10]
         )
@@ -184,6 +185,8 @@ def _chunk_scores(case: Case, used: list[Places], relevant: list[Places]) -> dic
         for own, wanted in zip(used, relevant, strict=True)
     ]
     taken, wanted = (sum(size(n, side[n]) for n in texts) for side in (both, relevant))
+    # No sentence's relevance is sure, so each counts by its chance, and the likeliest are marked.
+    expected = {n: sum(p * size(n, [place]) for place, p in weighed[n].items()) for n in texts}
     numbers = [str(n + 1) for n in texts if used[n]]
     return {
         "chunk_attribution": Score(
@@ -191,8 +194,8 @@ def _chunk_scores(case: Case, used: list[Places], relevant: list[Places]) -> dic
             f"Passages used: {', '.join(numbers) or 'none'}.",
             spans(used),
         ),
-        "chunk_utilization": mean_share(used, "Used"),
-        "chunk_relevance": mean_share(relevant, "Relevant"),
+        "chunk_utilization": mean_share({n: size(n, used[n]) for n in texts}, used, "Used"),
+        "chunk_relevance": mean_share(expected, relevant, "Likely relevant"),
         "completeness": Score(
             taken / wanted, f"Used: {taken:,} of {wanted:,} relevant characters.", spans(both)
         )

@@ -48,7 +48,9 @@ def estimate(values: Values | Sequence[float], reducer: str, bounds: Bounds) -> 
 
 def likely_bounds(values: Sequence[float], declared: Bounds) -> Bounds:
     """Scores of unknown range that all lie within 0 to 1 are shares, in practice."""
-    are_shares = declared == (None, None) and all(0 <= value <= 1 for value in values)
+    are_shares = (
+        declared == (None, None) and min(values, default=0) >= 0 and max(values, default=0) <= 1
+    )
     return (0, 1) if are_shares else declared
 
 

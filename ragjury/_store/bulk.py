@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from sqlalchemy import Table, func, select
+from sqlalchemy import Executable, Table, func, select
 
 from ragjury._store.database import Transaction
 
@@ -46,6 +46,12 @@ def _copy_text(value: Any) -> str:
     if value is None:
         return r"\N"
     return value.translate(_COPY_ESCAPES) if isinstance(value, str) else str(value)
+
+
+def plain_rows(tx: Transaction, query: Executable) -> Sequence[Any]:
+    """Tuples of text and numbers, as the driver gives them: several times quicker than `Row`s."""
+    with tx.execute(query) as result:
+        return result.cursor.fetchall()
 
 
 def digest(text: str) -> str:

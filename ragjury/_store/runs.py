@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, delete, func, insert, select, update
 from ragjury._records.case import SLICED_BY, Case, Half, join_halves, slices_of
 from ragjury._records.run import RunInfo
 from ragjury._store import datasets as golden_data
-from ragjury._store.bulk import batches, digest, insert_rows, store_once
+from ragjury._store.bulk import batches, digest, insert_rows, plain_rows, store_once
 from ragjury._store.database import Transaction
 from ragjury._store.schema import (
     cases,
@@ -238,4 +238,4 @@ def shared_outputs(tx: Transaction, first: int, second: int) -> Sequence[Sequenc
     )
     reworded = cases.c.question != their_cases.c.question
     query = select(cases.c.key, outputs.c.id, theirs.c.id, reworded).select_from(tables)
-    return tx.execute(query.where(outputs.c.run_id == first).order_by(outputs.c.id)).all()
+    return plain_rows(tx, query.where(outputs.c.run_id == first).order_by(outputs.c.id))

@@ -32,7 +32,7 @@ from ragjury._records.metric import (
 )
 from ragjury._records.run import RunMetric
 from ragjury._store import labels
-from ragjury._store.bulk import batches, insert_rows
+from ragjury._store.bulk import batches, insert_rows, plain_rows
 from ragjury._store.database import Transaction
 from ragjury._store.schema import aggregates, run_metrics, score_notes, scores, to_json
 
@@ -151,7 +151,7 @@ def values_query(run_id: int, metric: RunMetric) -> Subquery:
 
 def values(tx: Transaction, run_id: int, metric: RunMetric) -> dict[int, float | str]:
     """By output id: the value, or the status where there is none."""
-    rows = tx.execute(select(values_query(run_id, metric))).all()
+    rows = plain_rows(tx, select(values_query(run_id, metric)))
     return {output_id: status if value is None else value for output_id, status, value in rows}
 
 

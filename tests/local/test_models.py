@@ -22,7 +22,7 @@ def test_the_model_tier_sees_swapped_roles_and_a_paraphrase(cli, write):
     cli("evaluate", write("r.jsonl", rows), "--grounding", "model")
     model = ragjury.load_run("r").score("grounding").cases()
     assert model["groundedness"]["0"] < 0.5 < fast["0"]
-    assert model["groundedness"]["1"] > max(fast["1"], 0.5)
+    assert model["groundedness"]["1"] > 0.5 > fast["1"]
     assert 0 < model["chunk_relevance"]["0"] < 1
     alone = ragjury.evaluate(rows[1:], grounding="model").cases()
     assert alone["groundedness"]["1"] == model["groundedness"]["1"]
