@@ -5,11 +5,13 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
+from sqlalchemy import event, inspect
 
 from ragjury import _local
 from ragjury._cli import main
 from ragjury._core.workspace import open_workspace
 from ragjury._store import database as store
+from ragjury._store import migrate
 from tests.support.dashboard import CHROMIUM_FLAGS, Dashboard, find_chromium
 from tests.support.judge_server import JudgeServer
 from tests.support.patient import Patient
@@ -24,6 +26,7 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+MIGRATIONS = {}
 
 
 def require(found, what):
@@ -45,6 +48,29 @@ def own_folder(tmp_path, monkeypatch, request):
     yield
     while store._open:
         store._open.popitem()[1].engine.dispose()
+
+
+@pytest.fixture(autouse=True)
+def quick_new_databases(monkeypatch, request):
+    """Alembic would take most of most tests' time, so its statements are recorded and replayed."""
+    if request.path.name in ("test_store.py", "test_backups.py"):
+        return
+    upgrade = migrate.upgrade
+
+    def replay(tx, label):
+        if inspect(tx).get_table_names():
+            upgrade(tx, label)
+        elif statements := MIGRATIONS.get(tx.dialect.name):
+            for statement in statements:
+                tx.exec_driver_sql(*statement)
+        else:
+            statements = []
+            event.listen(tx, "before_cursor_execute", lambda *given: statements.append(given[2:4]))
+            upgrade(tx, label)
+            changes = [s for s in statements if not s[0].lstrip().startswith(("SELECT", "PRAGMA"))]
+            MIGRATIONS[tx.dialect.name] = changes
+
+    monkeypatch.setattr(migrate, "upgrade", replay)
 
 
 @pytest.fixture(scope="session")

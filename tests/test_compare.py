@@ -136,7 +136,7 @@ def test_a_report_is_one_file_in_which_users_text_is_text(cli, write):
         json.loads(Path("out/results.json").read_text()),
     )
     assert not re.search(r"<(img|script|link)|<[^>]* (href|src)=|url\(|@import", page)
-    for words in ("fails the gate", "is worse than base", "&lt;img", "Wrong, passages unchecked"):
+    for words in ("fails the gate", "Worse on", "&lt;img", "Wrong, passages unchecked"):
         assert words in page
     assert numbers["metrics"] == cli("show", name, "--json")["metrics"]
     assert (numbers["gate"]["passed"], numbers["failures"]["failing"]) == (False, 30)

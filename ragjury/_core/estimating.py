@@ -116,7 +116,10 @@ def usable_metrics(workspace: Workspace, run: RunInfo) -> list[str]:
     """The likeliest to help first."""
     found = results.results(workspace, run).values()
     usable = [r.metric for r in found if r.aggregate.scored and not r.source.from_labels]
-    usable.sort(key=lambda m: (m.name != "answer_match", m.stage != "answer", not m.headline))
+    constant = {r.metric for r in found if r.aggregate.value in r.metric.bounds}
+    usable.sort(
+        key=lambda m: (m in constant, m.name != "answer_match", m.stage != "answer", not m.headline)
+    )
     return [metric.name for metric in usable if metric.reducer == "mean"]
 
 

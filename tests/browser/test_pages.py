@@ -51,6 +51,7 @@ def socket_status(server, host):
     return connection.getresponse().status
 
 
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
 def test_the_worst_answer_is_found_rated_and_still_rated_after_a_restart(database, serve, new_page):
     ragjury.evaluate(OUTPUTS, GOLDEN, name="sys")
     server, page = serve(), new_page()

@@ -58,8 +58,11 @@ def test_with_no_key_the_page_says_how_to_connect_and_still_scores(serve, new_pa
     page = new_page()
     page.goto(f"{serve().url}/scoring")
     expect(main_of(page)).to_contain_text("OPENAI_BASE_URL")
-    choose(page, "Metrics to add", "rouge_l")
+    settle(page)
+    # The list is long, and draws only the options that are in view.
+    page.get_by_role("combobox", name="Metrics to add").press_sequentially("token_f1")
+    page.get_by_role("option", name="token_f1", exact=True).click()
     page.keyboard.press("Escape")
     press(page, "Score")
     expect(main_of(page)).to_contain_text("✓ Done")
-    assert run.metrics["rouge_l"].scored == 3
+    assert run.metrics["token_f1"].scored == 3

@@ -11,7 +11,10 @@ from tests.support.samples import numbered
 
 
 def test_compare_find_the_cause_check_the_metric_and_queue_more_labels(serve, new_page):
-    rows = [row | {"reference": f"answer {n}"} for n, row in enumerate(numbered(150))]
+    rows = [
+        row | {"question": "Which?", "reference": f"answer {n}"}
+        for n, row in enumerate(numbered(150))
+    ]
     ragjury.evaluate(rows, name="base")
     spoilt = [row | {"answer": "answer lost"} if n % 2 else row for n, row in enumerate(rows)]
     ragjury.evaluate(spoilt, name="run")
