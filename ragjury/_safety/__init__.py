@@ -1,0 +1,1 @@
+"""Checks on a text: personal data and attacks on the system."""
