@@ -286,7 +286,7 @@ def _parts(
         yield (), whole
         return
     with workspace.read() as tx:
-        within, where = set(runs.output_ids(tx, run.id)), tuple(criterion.slice.items())
+        within, where = set(runs.output_ids(tx, run)), tuple(criterion.slice.items())
         for tag, value in where:
             if value not in (members := results.slice_members(tx, run, tag)):
                 raise unknown(f"value of {tag}", value, members)

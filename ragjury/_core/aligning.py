@@ -17,7 +17,7 @@ from ragjury._records.review import PICKED, Placed
 from ragjury._statistics import ranks
 from ragjury._statistics.intervals import Estimate, Values
 from ragjury._statistics.ranks import UNDEFINED, Groups
-from ragjury._store import queues, scores
+from ragjury._store import queues, runs, scores
 
 LENGTH = Metric("answer length", "The number of characters in the answer.", bounds=(0, None))
 _MOST_TRACKED = 3
@@ -196,13 +196,14 @@ def align(ledger: Ledger) -> Alignment:
         places = {
             p.item_id: p for p in queues.placed(tx, ledger.queue) if p.item_id in ledger.dockets
         }
-        for run_id in sorted({place.run_id for place in places.values()}):
-            own = {p.output_id: p.item_id for p in places.values() if p.run_id == run_id}
+        rated_runs = {place.run_id for place in places.values()}
+        for run in (run for run in runs.list_runs(tx) if run.id in rated_runs):
+            own = {p.output_id: p.item_id for p in places.values() if p.run_id == run.id}
             # A percentile or an F1 over classes has no value of its own on one case.
             for metric in (
-                m for m in scores.list_metrics(tx, run_id) if m.metric.reducer == "mean"
+                m for m in scores.list_metrics(tx, run.id) if m.metric.reducer == "mean"
             ):
-                entries = scores.values(tx, run_id, metric)
+                entries = scores.values(tx, run, metric)
                 found = {i: v for o, i in own.items() if isinstance(v := entries.get(o), float)}
                 values.setdefault(metric.name, {}).update(found)
                 metrics[metric.name] = metric.metric

@@ -24,8 +24,8 @@ class Listing:
     wanted: CaseFilter
 
     @property
-    def _query(self) -> tuple[int, RunMetric | None, CaseFilter]:
-        return self.run.id, self.metric, self.wanted
+    def _query(self) -> tuple[RunInfo, RunMetric | None, CaseFilter]:
+        return self.run, self.metric, self.wanted
 
     def count(self) -> int:
         with self.workspace.read() as tx:
@@ -63,7 +63,7 @@ class CaseDetail:
 
 
 def find_output(tx: Transaction, run: RunInfo, case_id: str) -> int:
-    if (output_id := runs.find_output(tx, run.id, case_id)) is None:
+    if (output_id := runs.find_output(tx, run, case_id)) is None:
         raise InputError(f"The run {quote(run.name)} has no case {quote(case_id)}.")
     return output_id
 
@@ -84,7 +84,7 @@ def case_detail(workspace: Workspace, run: RunInfo, case_id: str) -> CaseDetail:
 
 def slice_sizes(workspace: Workspace, run: RunInfo, tag: str) -> dict[str, int]:
     with workspace.read() as tx:
-        return runs.slice_sizes(tx, run.id, tag)
+        return runs.slice_sizes(tx, run, tag)
 
 
 def cases_of(workspace: Workspace, output_ids: Iterable[int]) -> dict[int, Case]:

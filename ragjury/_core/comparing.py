@@ -132,7 +132,7 @@ def compare(
 def pair_cases(tx: Transaction, base: RunInfo, candidate: RunInfo) -> Pairing:
     if base.id == candidate.id:
         raise InputError(f"Name two different runs, not {quote(base.name)} twice.")
-    rows = runs.shared_outputs(tx, base.id, candidate.id)
+    rows = runs.shared_outputs(tx, base, candidate)
     if not rows:
         raise InputError(
             f"{quote(base.name)} and {quote(candidate.name)} have no case id in common, "

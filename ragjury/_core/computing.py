@@ -42,7 +42,7 @@ def compute(
     by_name = {offer.metric.name: offer for offer in offers}
     pending = {metric.id: by_name[metric.name] for metric in metrics}
     with workspace.read() as tx:
-        output_ids = runs.output_ids(tx, run.id)
+        output_ids = runs.output_ids(tx, run)
     done = 0
     for batch in batches(output_ids, BATCH):
         known = {o: at_hand(place) for place, o in enumerate(batch, done)} if at_hand else None
@@ -54,7 +54,7 @@ def compute(
 
 def close(workspace: Workspace, run: RunInfo, metrics: Sequence[RunMetric]) -> None:
     """Store the aggregates of those that have a score on every case."""
-    for metric in metrics:
+    for metric in () if run.is_stream else metrics:
         with workspace.write() as tx:
             _claim(tx, run, [metric.id])
             if not (aggregate := load_sample(tx, run, metric).aggregate()).pending:
@@ -67,13 +67,13 @@ def combine(workspace: Workspace, run: RunInfo, offer: Offer) -> None:
     for metric in unfinished(workspace, run, [offer]):
         with workspace.write() as tx:
             parts = {
-                part.metric: scores.values(tx, run.id, part)
+                part.metric: scores.values(tx, run, part)
                 for part in scores.list_metrics(tx, run.id)
                 if offer.rests_on[PARTS].get(part.name) == part.fingerprint
             }
             if len(parts) < len(offer.evaluator.weights):
                 raise InputError(f"A part of {metric.name} was rescored meanwhile. Ask again.")
-            for batch in batches(runs.output_ids(tx, run.id), BATCH):
+            for batch in batches(runs.output_ids(tx, run), BATCH):
                 combined = {
                     o: offer.evaluator.combine({part: found[o] for part, found in parts.items()})
                     for o in batch

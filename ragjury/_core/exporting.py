@@ -17,7 +17,7 @@ ScoredCases = Iterator[tuple[Case, dict[str, Score]]]
 def scored_cases(workspace: Workspace, run: RunInfo) -> ScoredCases:
     with workspace.read() as tx:
         metrics = metrics_of(tx, run)
-        for batch in batches(runs.output_ids(tx, run.id)):
+        for batch in batches(runs.output_ids(tx, run)):
             found = scores.load_scores(tx, run.id, metrics, batch)
             for output_id, case in runs.load_cases(tx, batch).items():
                 yield case, found[output_id]

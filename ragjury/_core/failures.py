@@ -115,9 +115,9 @@ def failures(workspace: Workspace, run: RunInfo, top: int = USUAL_TOP) -> Failur
             own = {name: metric for name, metric in own.items() if name not in _BY_WORDS}
         used = [own[name] for names in causes.signs(own).values() for name in names]
         samples = {metric.name: load_sample(tx, run, metric) for metric in used}
-        crashed = set(listing.matching_outputs(tx, run.id, None, CaseFilter(only="failed")))
+        crashed = set(listing.matching_outputs(tx, run, None, CaseFilter(only="failed")))
         triage = causes.Triage(samples, crashed, top)
-        told = {o: triage.cause(o) for o in runs.output_ids(tx, run.id)}
+        told = {o: triage.cause(o) for o in runs.output_ids(tx, run)}
         outcomes = {output_id: cause for output_id, cause in told.items() if cause is not None}
         weak = _weak_slices(tx, run, outcomes)
     by_cause = {key: [o for o, cause in outcomes.items() if cause == key] for key in CAUSES}
@@ -139,7 +139,7 @@ def failures(workspace: Workspace, run: RunInfo, top: int = USUAL_TOP) -> Failur
 
 def _has_long_references(tx: Transaction, run: RunInfo) -> bool:
     """Going by a few hundred cases from all through the run."""
-    ids = runs.output_ids(tx, run.id)
+    ids = runs.output_ids(tx, run)
     cases = runs.load_cases(tx, ids[:: len(ids) // 200 + 1]).values()
     sizes = [min(len(text.split()) for text in case.reference) for case in cases if case.reference]
     return bool(sizes) and median(sizes) > _LONGEST_REFERENCE

@@ -183,7 +183,9 @@ def free_name(tx: Transaction, asked: str | None, default: str) -> str:
 
 
 def delete_run(workspace: Workspace, name: str) -> None:
-    run = workspace.run(name)
+    run = workspace.run(name, may_be_empty=True)
+    if run.window:
+        raise InputError(f"{quote(name)} is a window. A stream can only be deleted whole.")
     with workspace.write() as tx:
         if labels := judgments.count_for_run(tx, run.id):
             raise InputError(

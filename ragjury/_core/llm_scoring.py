@@ -1,26 +1,20 @@
 """Scoring with the judge: an estimate and a trial call first, then many cases at once."""
 
 import asyncio
-import gc
 import math
 import random
-import threading
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Mapping, Sequence
-from concurrent.futures import Future, wait
-from contextlib import asynccontextmanager, suppress
-from typing import Any, TypeVar
+from collections.abc import Callable, Collection, Coroutine, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
 from ragjury._core.applying import apply_judged
 from ragjury._core.catalog import Offer
-from ragjury._core.reply_cache import ReplyCache
+from ragjury._core.judge_session import GRACE_S, TICK_S, Session
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, ServiceError, quote
+from ragjury._errors import ServiceError
 from ragjury._judge.client import CaseJudge, Client
-from ragjury._judge.dialect import Dialect
-from ragjury._judge.endpoints import embedding_endpoint, judge_endpoint
-from ragjury._judge.meter import Meter, OverBudget, Stopped
-from ragjury._judge.options import price_of
+from ragjury._judge.meter import OverBudget, Stopped
 from ragjury._judge.rehearsal import Rehearsal, RehearsingJudge
 from ragjury._judge.requests import CaseError, Request, Response
 from ragjury._records.case import Case
@@ -30,7 +24,6 @@ from ragjury._store import replies
 from ragjury._store.bulk import batches
 from ragjury.text import sentences
 
-T = TypeVar("T")
 # The metrics that each case still needs, by a number that `Load` knows the case by.
 Todo = Mapping[int, Sequence[Offer]]
 Load = Callable[[list[int]], Mapping[int, Case]]
@@ -40,35 +33,17 @@ Save = Callable[[dict[str, dict[int, Score]], list[str]], None]
 # The estimate stops once this many cases have needed a call.
 _REHEARSED = 100
 _CLAIMS_A_SENTENCE = 1.3
-_TICK_S = 0.2
-# How long a job that is stopping waits for the calls in flight, which are paid for anyway.
-_GRACE_S = 10
 
 
-class JudgeWork:
+class JudgeWork(Session):
     def __init__(
         self, workspace: Workspace, offers: Sequence[Offer], budget: float | None, spent: Usage
     ) -> None:
-        self._workspace, self._options = workspace, workspace.settings.judge
-        asks = any("judge_model" in offer.rests_on for offer in offers)
-        self._endpoint = judge_endpoint() if asks else embedding_endpoint()
-        self._dialect = Dialect()
-        self._stop = threading.Event()
-        endpoints = [self._endpoint]
-        if any("embedding_model" in offer.rests_on for offer in offers):
-            endpoints.append(embedding_endpoint())
-        prices = {e: price_of(e.model, workspace.settings.prices) for e in endpoints}
-        budget = self._options.budget if budget is None else budget
-        if budget is not None:
-            if not (isinstance(budget, int | float) and 0 <= budget < math.inf):
-                raise InputError(f"A budget is 0 or more US dollars, not {quote(budget)}.")
-            for endpoint in (endpoint for endpoint, price in prices.items() if price is None):
-                raise InputError(
-                    f"A budget needs the price of {quote(endpoint.model)}. Give it in dollars a "
-                    f'million tokens, under [prices] in ragjury.toml: "{endpoint.model}" = '
-                    "{ input = 0.5, output = 2 }"
-                )
-        self.meter = Meter(prices, budget, spent)
+        asks, embeds = (
+            any(model in offer.rests_on for offer in offers)
+            for model in ("judge_model", "embedding_model")
+        )
+        super().__init__(workspace, budget, spent, asks=asks, embeds=embeds)
 
     def estimate(
         self, todo: Todo, load: Load, columns: Collection[str], tick: Callable[[], None]
@@ -96,43 +71,6 @@ class JudgeWork:
             return False
         return True
 
-    def _in_loop(self, work: Coroutine[Any, Any, T], tick: Callable[[], None]) -> T:
-        """In a thread of its own: a notebook has a loop already, and Ctrl+C must not drop calls."""
-        outcome: Future[T] = Future()
-
-        def run() -> None:
-            try:
-                outcome.set_result(asyncio.run(work))
-            except BaseException as error:
-                outcome.set_exception(error)
-
-        threading.Thread(target=run, daemon=True).start()
-        try:
-            while not wait([outcome], _TICK_S).done:
-                tick()
-        except BaseException:
-            self._stop.set()
-            wait([outcome], _GRACE_S * 2)
-            raise
-        with suppress(Stopped):
-            tick()
-        return outcome.result()
-
-    @asynccontextmanager
-    async def _client(self, job_id: int | None) -> AsyncIterator[Client]:
-        from ragjury._judge.caller import Caller  # loads LangChain
-
-        caller = Caller(self._options, self.meter, self._dialect, self._stop)
-        cache = ReplyCache(self._workspace, self.meter, job_id)
-        # A full collection walks all of LangChain and Ragas, and leaves every slot idle meanwhile.
-        gc.freeze()
-        try:
-            yield Client(caller, cache, self.meter, self._options.concurrency)
-        finally:
-            gc.unfreeze()
-            self._dialect = caller.dialect
-            await caller.close()
-
     async def _estimate(self, todo: Todo, load: Load, columns: Collection[str]) -> Usage:
         def find(key: str) -> Response | None:
             with self._workspace.read() as tx:
@@ -159,7 +97,7 @@ class JudgeWork:
             seen, paying = seen + 1, paying + (len(rehearsal.calls) > before)
         if rehearsal.calls:
             trying = asyncio.create_task(self._try(rehearsal.trials(), rehearsal.found > 0))
-            while not (await asyncio.wait([trying], timeout=_TICK_S))[0]:
+            while not (await asyncio.wait([trying], timeout=TICK_S))[0]:
                 if self._stop.is_set():
                     trying.cancel()
             trying.result()
@@ -247,10 +185,10 @@ class JudgeWork:
         async with self._client(job_id) as client:
             start(feed(client))
             stopping_s = 0.0
-            while under_way and stopping_s < _GRACE_S:
-                await asyncio.wait(under_way, timeout=_TICK_S)
+            while under_way and stopping_s < GRACE_S:
+                await asyncio.wait(under_way, timeout=TICK_S)
                 await guarded(flush())
-                stopping_s += _TICK_S * self._stop.is_set()
+                stopping_s += TICK_S * self._stop.is_set()
             for task in under_way:
                 task.cancel()
             await asyncio.gather(*under_way, return_exceptions=True)

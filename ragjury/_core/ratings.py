@@ -60,7 +60,7 @@ def import_ratings(
     cells, ratings = read_ratings(source)
     notes, points = cells.table.all_notes(), points_of(scale) if scale else None
     if run is not None:
-        run = workspace.run(run).name
+        run = workspace.run(run).whole_name
         kept = [replace(r, run=run) for r in ratings if tidy_name(r.run or run) == run]
         if not kept:
             raise InputError(f"{cells.table.name} has no rating of the run {quote(run)}.")
@@ -95,7 +95,7 @@ def import_ratings(
 
 
 def _outputs(tx: Transaction, cells: Cells, ratings: Sequence[Rating]) -> Iterator[int]:
-    stored = {run.name: run.id for run in runs.list_runs(tx)}
+    stored = {run.name: run for run in runs.list_runs(tx)}
     by_run: dict[str, dict[str, int]] = {}
     for rating in ratings:
         name = tidy_name(rating.run or "")

@@ -29,7 +29,7 @@ def rescore(
         golden = datasets.members(tx, version.id)
         before = {
             old["id"]: (old, output)
-            for old, output in runs.load_halves(tx, runs.output_ids(tx, run.id)).values()
+            for old, output in runs.load_halves(tx, runs.output_ids(tx, run)).values()
         }
         metrics = [metric.name for metric in scores.list_metrics(tx, run.id)]
     if version.id == run.version_id:

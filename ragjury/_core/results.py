@@ -99,10 +99,10 @@ def tag_named(name: str, known: Sequence[str]) -> str:
 
 def slice_members(tx: Transaction, run: RunInfo, tag: str) -> dict[str, list[int]]:
     """Largest first. Cases without the tag come last, so that none drops out unseen."""
-    members = runs.slice_outputs(tx, run.id, tag_named(tag, list(runs.tags(tx, run.id))))
+    members = runs.slice_outputs(tx, run, tag_named(tag, list(runs.tags(tx, run.id))))
     tagged = {output_id for ids in members.values() for output_id in ids}
     if len(tagged) < run.cases:
-        rest = [o for o in runs.output_ids(tx, run.id) if o not in tagged]
+        rest = [o for o in runs.output_ids(tx, run) if o not in tagged]
         members[UNTAGGED] = members.get(UNTAGGED, []) + rest
     return members
 
@@ -123,6 +123,5 @@ def slices(
 def revision(workspace: Workspace, run: RunInfo) -> str:
     """Changes whenever any of the run's numbers may have."""
     with workspace.read() as tx:
-        return (
-            f"{workspace.db.label} {run.id} {run.created_at} {run.revision} {labels.revision(tx)}"
-        )
+        which = f"{workspace.db.label} {run.id} {run.created_at} {run.name} {run.window}"
+        return f"{which} {run.revision} {labels.revision(tx)}"

@@ -40,11 +40,11 @@ def drops(workspace: Workspace, clean: RunInfo) -> list[Drop]:
 
 def _values(tx: Transaction, run: RunInfo) -> dict[Metric, dict[str, float]]:
     """By the case's id."""
-    ids = {output: key for (key, _), output in runs.outputs_by_question(tx, run.id).items()}
+    ids = {output: key for (key, _), output in runs.outputs_by_question(tx, run).items()}
     return {
         metric.metric: {
             ids[output]: value
-            for output, value in scores.values(tx, run.id, metric).items()
+            for output, value in scores.values(tx, run, metric).items()
             if not isinstance(value, str)
         }
         for metric in scores.list_metrics(tx, run.id)

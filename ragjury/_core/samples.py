@@ -69,7 +69,7 @@ class Sample:
 
 
 def load_sample(tx: Transaction, run: RunInfo, metric: RunMetric) -> Sample:
-    entries = scores.values(tx, run.id, metric)
+    entries = scores.values(tx, run, metric)
     if not metric.metric.counts_classes:
         return Sample(metric, run.cases, entries)
     grouped = scores.by_claims(tx, metric.id)

@@ -146,14 +146,14 @@ def _population(
         if wanted.tag:
             wanted = replace(wanted, tag=tag_named(wanted.tag, list(runs.tags(tx, run.id))))
         metric = _metric(tx, run, selection.filter_metric) if selection.filter_metric else None
-        matching += sorted(listing.matching_outputs(tx, run.id, metric, wanted))
+        matching += sorted(listing.matching_outputs(tx, run, metric, wanted))
     if mode == "answers":
         return [(output_id,) for output_id in matching]
 
     # By question as well as id: two datasets may use the same ids.
     by_case = defaultdict(list)
     for run in chosen:
-        for case, output_id in runs.outputs_by_question(tx, run.id).items():
+        for case, output_id in runs.outputs_by_question(tx, run).items():
             by_case[case].append(output_id)
     passing = set(matching)
     units = [tuple(ids) for ids in by_case.values() if passing.intersection(ids)]
@@ -170,7 +170,7 @@ def _lowest(
     for run in chosen:
         metric = _metric(tx, run, selection.lowest or "")
         sign = 1 if metric.metric.higher_is_better else -1
-        for output_id, value in scores.values(tx, run.id, metric).items():
+        for output_id, value in scores.values(tx, run, metric).items():
             if not isinstance(value, str):
                 goodness[output_id] = sign * value
     scored = {
@@ -186,7 +186,7 @@ def _strata(
     value_of: dict[int, str] = {}
     for run in chosen if tag else ():
         name = tag_named(tag or "", list(runs.tags(tx, run.id)))
-        for value, ids in runs.slice_outputs(tx, run.id, name).items():
+        for value, ids in runs.slice_outputs(tx, run, name).items():
             value_of.update(dict.fromkeys(ids, value))
     strata = defaultdict(list)
     for unit in units:

@@ -110,10 +110,10 @@ class Scoring:
             return {}
         with self.workspace.read() as tx:
             stored = {(m.name, m.fingerprint): m for m in scores.list_metrics(tx, run.id)}
-            todo: dict[int, list[Offer]] = {key: [] for key in runs.output_ids(tx, run.id)}
+            todo: dict[int, list[Offer]] = {key: [] for key in runs.output_ids(tx, run)}
             for offer in self.choice.judged:
                 metric = stored.get((offer.metric.name, offer.fingerprint))
-                done = scores.values(tx, run.id, metric) if metric else {}
+                done = scores.values(tx, run, metric) if metric else {}
                 for key, offers in todo.items():
                     if key not in done or (retries and done[key] == "error"):
                         offers.append(offer)

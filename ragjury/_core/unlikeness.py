@@ -30,7 +30,7 @@ def changes(tx: Transaction, base: RunInfo, candidate: RunInfo, shared: Shared) 
         stored = scores.settings_of(tx, run.id)
         settings = {
             "dataset": f"{run.dataset}@{run.dataset_version}",
-            "model": ", ".join(sorted(runs.slice_sizes(tx, run.id, "model"))) or None,
+            "model": ", ".join(sorted(runs.slice_sizes(tx, run, "model"))) or None,
             **{key: value for key, value in run.provenance.items() if key != "clean_run"},
             **{
                 name: {"version": pair[side].metric.version, **stored.get(name, {})}

@@ -11,8 +11,10 @@ from ragjury._core.settings import Settings, load_settings
 from ragjury._errors import InputError, quote, unknown
 from ragjury._records.people import RIGHTS, Actor, Right
 from ragjury._records.run import RunInfo
-from ragjury._store import runs
+from ragjury._records.window import parse_window
+from ragjury._store import runs, windows
 from ragjury._store.database import Database, Transaction, open_database
+from ragjury._store.schema import now
 
 Address: TypeAlias = str | os.PathLike[str] | None
 
@@ -52,15 +54,25 @@ class Workspace:
         return self.actor.name
 
     def runs(self) -> list[RunInfo]:
-        """Oldest first."""
+        """Oldest first, without the streams that nothing was logged to."""
         with self.read() as tx:
-            return runs.list_runs(tx)
+            return [run for run in runs.list_runs(tx) if run.cases]
 
-    def run(self, name: str) -> RunInfo:
-        by_name = {run.name: run for run in reversed(self.runs())}
-        if found := by_name.get(tidy_name(name)):
-            return found
-        raise unknown("run", name, by_name, "" if by_name else f"{self.db.label} has no runs yet.")
+    def run(self, name: str, *, may_be_empty: bool = False) -> RunInfo:
+        """A run, a stream, or a window of one: `STREAM@7d`."""
+        name = tidy_name(name)
+        whole, _, span = name.rpartition("@")
+        with self.read() as tx:
+            by_name = {run.name: run for run in reversed(runs.list_runs(tx))}
+            found = by_name.get(name)
+            if not found and (stream := by_name.get(whole)) and stream.is_stream:
+                found = windows.narrowed(tx, stream, parse_window(span, now()), name)
+        if not found:
+            none = "" if by_name else f"{self.db.label} has no runs yet."
+            raise unknown("run", name, by_name, none)
+        if not (found.cases or may_be_empty):
+            raise InputError(f"Nothing was logged to {quote(name, 100)}.")
+        return found
 
 
 def open_workspace(database: Address = None, settings: Settings | None = None) -> Workspace:

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from ragjury._records.metric import Aggregate, Metric
+from ragjury._records.window import Window
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,14 @@ class RunInfo:
     dataset_version: int
     # For a run of a live system: what was asked, and how it was set.
     provenance: dict[str, Any] = field(compare=False)
+    # A stream grows, so it has no stored aggregates. A window of one shares its id.
+    is_stream: bool = False
+    window: Window | None = None
+
+    @property
+    def whole_name(self) -> str:
+        """For a window, its stream's."""
+        return self.name.rpartition("@")[0] if self.window else self.name
 
 
 @dataclass(frozen=True)

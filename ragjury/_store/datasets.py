@@ -132,7 +132,8 @@ def list_versions(tx: Transaction) -> list[Version]:
         .join(datasets)
         .order_by(dataset_versions.c.id)
     )
-    return [Version(*row) for row in rows]
+    # A stream's version is empty: its cases are no golden data.
+    return [version for row in rows if (version := Version(*row)).cases]
 
 
 def members(tx: Transaction, version_id: int) -> list[Half]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, func, or_, select
 
-from ragjury._records.run import UNTAGGED, CaseFilter, RunMetric
+from ragjury._records.run import UNTAGGED, CaseFilter, RunInfo, RunMetric
 from ragjury._store.bulk import batches
 from ragjury._store.database import Transaction
 from ragjury._store.labels import is_latest
@@ -18,6 +18,7 @@ from ragjury._store.schema import (
     slices,
 )
 from ragjury._store.scores import values_query, with_verdicts
+from ragjury._store.windows import outputs_of
 
 
 def containing(search: str, *texts: ColumnElement[Any]) -> list[ColumnElement[bool]]:
@@ -28,10 +29,10 @@ def containing(search: str, *texts: ColumnElement[Any]) -> list[ColumnElement[bo
 
 
 def _matching(
-    run_id: int, metric: RunMetric | None, wanted: CaseFilter
+    run: RunInfo, metric: RunMetric | None, wanted: CaseFilter
 ) -> tuple[Select[Any], list[ColumnElement[Any]]]:
     """The query for the matching outputs' ids, and their order."""
-    query = select(outputs.c.id).where(outputs.c.run_id == run_id)
+    query = select(outputs.c.id).where(outputs_of(run))
     order: list[ColumnElement[Any]] = [outputs.c.id]
     if wanted.search.strip():
         texts = (cases.c.key, cases.c.question, outputs.c.answer, outputs.c.error)
@@ -40,7 +41,7 @@ def _matching(
         tagged = (
             select(slice_members.c.output_id)
             .join(slices)
-            .where(slices.c.run_id == run_id, slices.c.tag == wanted.tag)
+            .where(slices.c.run_id == run.id, slices.c.tag == wanted.tag)
         )
         in_slice = outputs.c.id.in_(tagged.where(slices.c.value == wanted.value))
         query = query.where(
@@ -56,7 +57,7 @@ def _matching(
         query = query.where(rated if wanted.only == "rated" else ~rated)
 
     if metric:
-        score = values_query(run_id, metric)
+        score = values_query(run, metric)
         query = query.outerjoin(score, score.c.output_id == outputs.c.id)
         ascending = metric.metric.higher_is_better != wanted.best_first
         order.insert(0, (score.c.value.asc() if ascending else score.c.value.desc()).nulls_last())
@@ -68,30 +69,30 @@ def _matching(
 
 
 def count_matching(
-    tx: Transaction, run_id: int, metric: RunMetric | None, wanted: CaseFilter
+    tx: Transaction, run: RunInfo, metric: RunMetric | None, wanted: CaseFilter
 ) -> int:
-    query, _ = _matching(run_id, metric, wanted)
+    query, _ = _matching(run, metric, wanted)
     return tx.execute(select(func.count()).select_from(query.subquery())).scalar_one()
 
 
 def matching_outputs(
     tx: Transaction,
-    run_id: int,
+    run: RunInfo,
     metric: RunMetric | None,
     wanted: CaseFilter,
     *,
     offset: int = 0,
     limit: int | None = None,
 ) -> list[int]:
-    query, order = _matching(run_id, metric, wanted)
+    query, order = _matching(run, metric, wanted)
     return list(tx.scalars(query.order_by(*order).offset(offset).limit(limit)))
 
 
 def position_of(
-    tx: Transaction, run_id: int, metric: RunMetric | None, wanted: CaseFilter, output_id: int
+    tx: Transaction, run: RunInfo, metric: RunMetric | None, wanted: CaseFilter, output_id: int
 ) -> int | None:
     """Where an output stands in the list, from 0."""
-    query, order = _matching(run_id, metric, wanted)
+    query, order = _matching(run, metric, wanted)
     ranked = query.add_columns(func.row_number().over(order_by=order).label("place")).subquery()
     return tx.scalars(select(ranked.c.place - 1).where(ranked.c.id == output_id)).first()
 

@@ -1,11 +1,11 @@
 """Runs, with their outputs, retrievals and slices."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select, update
 
 from ragjury._records.case import SLICED_BY, Case, Half, join_halves, slices_of
 from ragjury._records.run import RunInfo
@@ -22,10 +22,16 @@ from ragjury._store.schema import (
     runs,
     slice_members,
     slices,
+    streams,
     to_json,
 )
+from ragjury._store.windows import outputs_of, within
 
 _RETRIEVED = ("context_ids", "contexts")
+
+
+# A stored case's id, its golden half and its output half.
+Stored = tuple[int, Half, Mapping[str, Any]]
 
 
 def insert_run(
@@ -36,22 +42,23 @@ def insert_run(
     source: str,
     columns: Sequence[str],
     notes: Sequence[str],
-    rows: Sequence[tuple[int, Half, Mapping[str, Any]]],
+    rows: Sequence[Stored],
     provenance: Mapping[str, Any],
 ) -> int:
-    """`rows` hold a stored case's id, its golden half and its output half."""
-    members = defaultdict(list)
-    for position, (_, golden, output) in enumerate(rows):
-        if not SLICED_BY.isdisjoint([*golden, *output]):
-            for pair in slices_of(join_halves(golden, output)):
-                members[pair].append(position)
-
     run_id: int = tx.execute(
         insert(runs)
-        .values(name=name, version_id=version_id, source=source, cases=len(rows))
+        .values(name=name, version_id=version_id, source=source, cases=0)
         .values(columns=list(columns), notes=list(notes), provenance=provenance or None)
         .returning(runs.c.id)
     ).scalar_one()
+    add_outputs(tx, run_id, rows)
+    return run_id
+
+
+def add_outputs(tx: Transaction, run_id: int, rows: Sequence[Stored]) -> list[int]:
+    """Returns their ids. Take turns on "imports" first."""
+    tx.execute(update(runs).where(runs.c.id == run_id).values(cases=runs.c.cases + len(rows)))
+    last = tx.scalar(select(func.max(outputs.c.id))) or 0
     insert_rows(
         tx,
         outputs,
@@ -61,16 +68,47 @@ def insert_run(
             for case_id, _, output in rows
         ),
     )
-    ids = output_ids(tx, run_id)
+    new = select(outputs.c.id).where(outputs.c.run_id == run_id, outputs.c.id > last)
+    ids = list(tx.scalars(new.order_by(outputs.c.id)))
     for batch in batches(zip(ids, (output for _, _, output in rows), strict=True), 1_000):
         _insert_retrievals(tx, batch)
 
-    counted = ((run_id, *pair, len(positions)) for pair, positions in members.items())
+    members = defaultdict(list)
+    for output_id, (_, golden, output) in zip(ids, rows, strict=True):
+        if not SLICED_BY.isdisjoint([*golden, *output]):
+            for pair in slices_of(join_halves(golden, output)):
+                members[pair].append(output_id)
+    _add_to_slices(tx, run_id, members)
+    return ids
+
+
+def _add_to_slices(
+    tx: Transaction, run_id: int, members: Mapping[tuple[str, str], list[int]]
+) -> None:
+    def slice_ids() -> dict[tuple[str, str], int]:
+        own = select(*slices.c["id", "tag", "value"]).where(slices.c.run_id == run_id)
+        tagged = own.where(slices.c.tag.in_({tag for tag, _ in members}))
+        return {
+            (row.tag, row.value): row.id
+            for batch in batches({value for _, value in members})
+            for row in tx.execute(tagged.where(slices.c.value.in_(batch)))
+        }
+
+    known = slice_ids()
+    if grown := [{"which": known[p], "more": len(o)} for p, o in members.items() if p in known]:
+        one = update(slices).where(slices.c.id == bindparam("which"))
+        tx.execute(one.values(cases=slices.c.cases + bindparam("more")), grown)
+    counted = ((run_id, *pair, len(ids)) for pair, ids in members.items() if pair not in known)
     insert_rows(tx, slices, ("run_id", "tag", "value", "cases"), counted)
-    stored = tx.execute(select(slices).where(slices.c.run_id == run_id)).all()
-    links = ((row.id, ids[position]) for row in stored for position in members[row.tag, row.value])
+    known = slice_ids()
+    links = ((known[pair], output_id) for pair, ids in members.items() for output_id in ids)
     insert_rows(tx, slice_members, ("slice_id", "output_id"), links)
-    return run_id
+
+
+def add_columns(tx: Transaction, run_id: int, columns: Iterable[str]) -> None:
+    known = tx.execute(select(runs.c["columns"]).where(runs.c.id == run_id)).scalar_one()
+    if (widened := list(dict.fromkeys([*known, *columns]))) != known:
+        tx.execute(update(runs).where(runs.c.id == run_id).values(columns=widened))
 
 
 def _other_fields(output: Mapping[str, Any]) -> str:
@@ -104,8 +142,9 @@ def list_runs(tx: Transaction) -> list[RunInfo]:
             runs,
             datasets.c.name.label("dataset"),
             dataset_versions.c.number.label("dataset_version"),
+            streams.c.run_id.is_not(None).label("is_stream"),
         )
-        .select_from(runs.join(dataset_versions).join(datasets))
+        .select_from(runs.join(dataset_versions).join(datasets).outerjoin(streams))
         .order_by(runs.c.id)
     )
     return [
@@ -130,14 +169,14 @@ def delete_run(tx: Transaction, run_id: int) -> None:
     tx.execute(delete(runs).where(runs.c.id == run_id))
 
 
-def output_ids(tx: Transaction, run_id: int) -> list[int]:
-    query = select(outputs.c.id).where(outputs.c.run_id == run_id)
+def output_ids(tx: Transaction, run: RunInfo) -> list[int]:
+    query = select(outputs.c.id).where(outputs_of(run))
     return list(tx.scalars(query.order_by(outputs.c.id)))
 
 
-def find_output(tx: Transaction, run_id: int, case_key: str) -> int | None:
+def find_output(tx: Transaction, run: RunInfo, case_key: str) -> int | None:
     query = select(outputs.c.id).join(cases)
-    return tx.scalars(query.where(outputs.c.run_id == run_id, cases.c.key == case_key)).first()
+    return tx.scalars(query.where(outputs_of(run), cases.c.key == case_key)).first()
 
 
 def load_cases(tx: Transaction, ids: Sequence[int]) -> dict[int, Case]:
@@ -189,23 +228,26 @@ def tags(tx: Transaction, run_id: int) -> dict[str, int]:
     return dict(rows.all())
 
 
-def slice_outputs(tx: Transaction, run_id: int, tag: str) -> dict[str, list[int]]:
+def slice_outputs(tx: Transaction, run: RunInfo, tag: str) -> dict[str, list[int]]:
     """The outputs under each value of a tag, the largest slice first."""
     members = defaultdict(list)
     for value, output_id in tx.execute(
         select(slices.c.value, slice_members.c.output_id)
         .join(slice_members)
-        .where(slices.c.run_id == run_id, slices.c.tag == tag)
+        .where(slices.c.run_id == run.id, slices.c.tag == tag)
+        .where(within(run, slice_members.c.output_id))
         .order_by(slice_members.c.output_id)
     ):
         members[value].append(output_id)
     return dict(sorted(members.items(), key=lambda pair: (-len(pair[1]), pair[0])))
 
 
-def slice_sizes(tx: Transaction, run_id: int, tag: str) -> dict[str, int]:
+def slice_sizes(tx: Transaction, run: RunInfo, tag: str) -> dict[str, int]:
+    if run.window:
+        return {value: len(ids) for value, ids in slice_outputs(tx, run, tag).items()}
     rows = tx.execute(
         select(*slices.c["value", "cases"])
-        .where(slices.c.run_id == run_id, slices.c.tag == tag)
+        .where(slices.c.run_id == run.id, slices.c.tag == tag)
         .order_by(slices.c.cases.desc(), slices.c.id)
     )
     return dict(rows.all())
@@ -221,21 +263,22 @@ def run_names(tx: Transaction, ids: Sequence[int]) -> dict[int, str]:
     }
 
 
-def outputs_by_question(tx: Transaction, run_id: int) -> dict[tuple[str, str | None], int]:
+def outputs_by_question(tx: Transaction, run: RunInfo) -> dict[tuple[str, str | None], int]:
     """By the case's id and question."""
     query = select(*cases.c["key", "question"], outputs.c.id).join(cases)
-    rows = tx.execute(query.where(outputs.c.run_id == run_id).order_by(outputs.c.id))
+    rows = tx.execute(query.where(outputs_of(run)).order_by(outputs.c.id))
     return {(row.key, row.question): row.id for row in rows}
 
 
-def shared_outputs(tx: Transaction, first: int, second: int) -> Sequence[Sequence[Any]]:
+def shared_outputs(tx: Transaction, first: RunInfo, second: RunInfo) -> Sequence[Sequence[Any]]:
     """For each case id of both runs: it, its output in each, and whether its questions differ."""
     theirs, their_cases = outputs.alias(), cases.alias()
     tables = (
         outputs.join(cases)
         .join(their_cases, their_cases.c.key == cases.c.key)
-        .join(theirs, (theirs.c.case_id == their_cases.c.id) & (theirs.c.run_id == second))
+        .join(theirs, (theirs.c.case_id == their_cases.c.id) & (theirs.c.run_id == second.id))
     )
     reworded = cases.c.question != their_cases.c.question
     query = select(cases.c.key, outputs.c.id, theirs.c.id, reworded).select_from(tables)
-    return plain_rows(tx, query.where(outputs.c.run_id == first).order_by(outputs.c.id))
+    query = query.where(outputs_of(first), within(second, theirs.c.id))
+    return plain_rows(tx, query.order_by(outputs.c.id))

@@ -276,6 +276,57 @@ aggregates = Table(
     _required("errors", Integer),
 )
 
+# A stream is a run that grows. Its token is kept only as a hash.
+streams = Table(
+    "streams",
+    metadata,
+    _refers("run_id", "runs", cascade=True, primary_key=True, autoincrement=False),
+    Column("token_hash", Text, unique=True),
+    _required("settings", Json),
+    # The last output that the worker has been through, and what keeps it from going on.
+    _required("scored_to", BigInteger, default=0),
+    _required("problem", Text, default=""),
+)
+
+stream_records = Table(
+    "stream_records",
+    metadata,
+    _refers("output_id", "outputs", cascade=True, primary_key=True, autoincrement=False),
+    _refers("run_id", "runs", cascade=True),
+    _required("key", Text),
+    _required("logged_at", UtcTime),
+    Column("user_hash", Text),
+    UniqueConstraint("run_id", "key"),
+    Index(None, "run_id", "logged_at"),
+)
+
+# By the record's id, not its output: feedback may arrive before its record does.
+feedback = Table(
+    "feedback",
+    metadata,
+    _id(),
+    _refers("run_id", "runs", cascade=True),
+    _required("key", Text),
+    _required("token", Text),
+    _required("kind", Text),
+    _required("value", Text),
+    _created(),
+    UniqueConstraint("run_id", "key", "token"),
+    _one_of("kind", "thumbs", "click", "report"),
+    sqlite_autoincrement=True,
+)
+
+# The spans of a trace, from when they come until its last one has.
+pending_spans = Table(
+    "pending_spans",
+    metadata,
+    _refers("run_id", "runs", cascade=True, primary_key=True),
+    Column("trace_id", Text, primary_key=True),
+    Column("span_id", Text, primary_key=True),
+    _required("span", Json),
+    _created(),
+)
+
 # The judge's replies. They belong to no run, and outlive the one that paid for them.
 replies = Table(
     "replies",

@@ -30,11 +30,12 @@ from ragjury._records.metric import (
     Status,
     metric_from,
 )
-from ragjury._records.run import RunMetric
+from ragjury._records.run import RunInfo, RunMetric
 from ragjury._store import labels
 from ragjury._store.bulk import batches, insert_rows, plain_rows
 from ragjury._store.database import Transaction
 from ragjury._store.schema import aggregates, run_metrics, score_notes, scores, to_json
+from ragjury._store.windows import within
 
 _NOTED = and_(
     score_notes.c.run_metric_id == scores.c.run_metric_id,
@@ -140,18 +141,19 @@ def save_aggregate(tx: Transaction, metric_id: int, aggregate: Aggregate) -> Non
     tx.execute(insert(aggregates).values(run_metric_id=metric_id, **numbers))
 
 
-def values_query(run_id: int, metric: RunMetric) -> Subquery:
+def values_query(run: RunInfo, metric: RunMetric) -> Subquery:
     """Rows of `output_id, status, value`, for a computed metric and for people's labels alike."""
     if metric.from_labels:
-        final = labels.final_labels(run_id, metric)
-        return select(final.c.output_id, literal("ok").label("status"), final.c.value).subquery()
-    columns = scores.c["output_id", "status", "value"]
-    return select(*columns).where(scores.c.run_metric_id == metric.id).subquery()
+        final = labels.final_labels(run.id, metric)
+        query = select(final.c.output_id, literal("ok").label("status"), final.c.value)
+    else:
+        query = select(*scores.c["output_id", "status", "value"]).filter_by(run_metric_id=metric.id)
+    return query.where(within(run, query.selected_columns.output_id)).subquery()
 
 
-def values(tx: Transaction, run_id: int, metric: RunMetric) -> dict[int, float | str]:
+def values(tx: Transaction, run: RunInfo, metric: RunMetric) -> dict[int, float | str]:
     """By output id: the value, or the status where there is none."""
-    rows = plain_rows(tx, select(values_query(run_id, metric)))
+    rows = plain_rows(tx, select(values_query(run, metric)))
     return {output_id: status if value is None else value for output_id, status, value in rows}
 
 

@@ -1,0 +1,41 @@
+"""Narrowing a query to a window of a stream."""
+
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import ColumnElement, and_, func, select, true
+
+from ragjury._records.run import RunInfo
+from ragjury._records.window import Window
+from ragjury._store.database import Transaction
+from ragjury._store.schema import outputs, stream_records
+
+
+def records_of(run: RunInfo) -> ColumnElement[bool]:
+    """The condition on `stream_records`."""
+    window, conditions = run.window or Window(), [stream_records.c.run_id == run.id]
+    if window.since:
+        conditions.append(stream_records.c.logged_at >= window.since)
+    if window.until:
+        conditions.append(stream_records.c.logged_at < window.until)
+    if window.outputs:
+        conditions.append(stream_records.c.output_id.between(*window.outputs))
+    return and_(*conditions)
+
+
+def within(run: RunInfo, output_id: ColumnElement[Any]) -> ColumnElement[bool]:
+    """Whether an output of the run is in its window, if it has one."""
+    if run.window is None:
+        return true()
+    return output_id.in_(select(stream_records.c.output_id).where(records_of(run)))
+
+
+def outputs_of(run: RunInfo) -> ColumnElement[bool]:
+    """The condition on `outputs`."""
+    return and_(outputs.c.run_id == run.id, within(run, outputs.c.id))
+
+
+def narrowed(tx: Transaction, stream: RunInfo, window: Window, name: str) -> RunInfo:
+    part = replace(stream, name=name, window=window)
+    size = select(func.count()).select_from(stream_records).where(records_of(part))
+    return replace(part, cases=tx.execute(size).scalar_one())
