@@ -14,7 +14,9 @@ from ragjury._core.judge_session import GRACE_S, TICK_S, Session
 from ragjury._core.workspace import Workspace
 from ragjury._errors import ServiceError
 from ragjury._judge.client import CaseJudge, Client
+from ragjury._judge.endpoints import moderation_endpoint
 from ragjury._judge.meter import OverBudget, Stopped
+from ragjury._judge.options import Price, price_of
 from ragjury._judge.rehearsal import Rehearsal, RehearsingJudge
 from ragjury._judge.requests import CaseError, Request, Response
 from ragjury._records.case import Case
@@ -39,11 +41,16 @@ class JudgeWork(Session):
     def __init__(
         self, workspace: Workspace, offers: Sequence[Offer], budget: float | None, spent: Usage
     ) -> None:
-        asks, embeds = (
+        asks, embeds, moderates = (
             any(model in offer.rests_on for offer in offers)
-            for model in ("judge_model", "embedding_model")
+            for model in ("judge_model", "embedding_model", "moderation_model")
         )
-        super().__init__(workspace, budget, spent, asks=asks, embeds=embeds)
+        super().__init__(workspace, budget, spent, asks=asks or moderates, embeds=embeds)
+        if moderates:
+            endpoint = moderation_endpoint()
+            # OpenAI's is free.
+            price = price_of(endpoint.model, workspace.settings.prices) or Price(0)
+            self.meter.prices = {**self.meter.prices, endpoint: price}
 
     def estimate(
         self, todo: Todo, load: Load, columns: Collection[str], tick: Callable[[], None]

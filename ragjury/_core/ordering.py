@@ -9,7 +9,12 @@ from ragjury._core.composite import NAME as COMPOSITE
 from ragjury._core.composite import PARTS, Composite
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, quote, some
-from ragjury._judge.endpoints import HOW_TO_CONNECT, embedding_endpoint, judge_endpoint
+from ragjury._judge.endpoints import (
+    HOW_TO_CONNECT,
+    embedding_endpoint,
+    judge_endpoint,
+    moderation_endpoint,
+)
 from ragjury._records.llm import LLMEvaluator, Usage
 from ragjury._records.run import RunInfo
 from ragjury._store import calibrations, scores
@@ -114,6 +119,9 @@ def _with_judge(offer: Offer, temperature: float) -> Offer:
         parts |= {"judge_model": judge_endpoint().model, "temperature": float(temperature)}
     if evaluator.embeds(name):
         parts["embedding_model"] = embedding_endpoint().model
+    if evaluator.moderates(name):
+        judge_endpoint()  # it goes through the judge's client
+        parts["moderation_model"] = moderation_endpoint().model
     parts["basis"] = evaluator.basis(name)
     return replace(offer, rests_on=parts)
 

@@ -1,15 +1,24 @@
 """The `Judge` that evaluators are given: each request is paid for once, and each reply checked."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Protocol
 
 from ragjury._judge import replies
-from ragjury._judge.endpoints import Endpoint, embedding_endpoint
+from ragjury._judge.endpoints import Endpoint, embedding_endpoint, moderation_endpoint
 from ragjury._judge.meter import Meter
 from ragjury._judge.options import JudgeOptions
-from ragjury._judge.requests import CaseError, Chat, Embedding, Request, Response, prompt
+from ragjury._judge.requests import (
+    CaseError,
+    Chat,
+    Embedding,
+    Moderation,
+    Request,
+    Response,
+    prompt,
+)
 from ragjury._records.llm import Reply
 
 if TYPE_CHECKING:
@@ -114,11 +123,20 @@ class CaseJudge:
         if not texts:
             return []
         request = Embedding(embedding_endpoint(), tuple(texts))
+        return replies.unpack(await self._whole(request, "an embedding"))
+
+    async def moderate(self, texts: Sequence[str]) -> list[dict[str, float]]:
+        if not texts:
+            return []
+        request = Moderation(moderation_endpoint(), tuple(texts))
+        return list(json.loads(await self._whole(request, "its scores")))
+
+    async def _whole(self, request: Request, what: str) -> str:
         response = await self.fetch(request)
         if response.finish != "stop":
             self.spoiled.append(request.key)
-            raise CaseError(response.text or "The server's content filter withheld an embedding.")
-        return replies.unpack(response.text)
+            raise CaseError(response.text or f"The server's content filter withheld {what}.")
+        return response.text
 
 
 def _repair(request: Chat, response: Response, fault: str) -> Chat:

@@ -50,6 +50,14 @@ def embedding_endpoint() -> Endpoint:
     return _endpoint("EMBEDDING", "text-embedding-3-small")
 
 
+def moderation_endpoint() -> Endpoint:
+    """At the judge's server. Only OpenAI's is taken to have one without being told."""
+    endpoint = _endpoint("MODERATION", "omni-moderation-latest")
+    if endpoint.deployment:
+        raise InputError("Azure OpenAI has no moderation endpoint.")
+    return endpoint
+
+
 def _endpoint(role: str, openai_default: str) -> Endpoint:
     model = f"RAGJURY_{role}_MODEL"
     key = "OPENAI_API_KEY"

@@ -9,7 +9,7 @@ from typing import Any
 from ragjury._judge import replies
 from ragjury._judge.client import CaseJudge
 from ragjury._judge.meter import Meter
-from ragjury._judge.requests import Chat, Request, Response, schema_text
+from ragjury._judge.requests import Chat, Moderation, Request, Response, schema_text
 from ragjury._records.llm import Reply, Usage
 
 _MADE_UP = "made up"
@@ -36,6 +36,8 @@ class Rehearsal:
             words = request.key + _PADDING
             response = Response(json.dumps(_example(schema, schema, claims, words)), _MADE_UP)
             size = len(response.text)
+        elif isinstance(request, Moderation):
+            response, size = Response(json.dumps([{}] * len(request.texts))), 0
         else:
             response, size = (
                 Response(replies.pack([[1]] * len(request.texts), len(request.texts))),
@@ -47,11 +49,11 @@ class Rehearsal:
 
     def trials(self) -> list[list[Request]]:
         """For each model, a request that the job itself will make, and two in case that fails."""
-        real: dict[bool, list[Request]] = {}
+        real: dict[type, list[Request]] = {}
         for request, _ in self.calls.values():
             texts = request.messages if isinstance(request, Chat) else request.texts
             if _PADDING not in str(texts):
-                real.setdefault(isinstance(request, Chat), []).append(request)
+                real.setdefault(type(request), []).append(request)
         return [list(dict.fromkeys([r[0], r[len(r) // 2], r[-1]])) for r in real.values()]
 
     def usage(self, meter: Meter, scale: float) -> Usage:

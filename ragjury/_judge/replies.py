@@ -1,6 +1,7 @@
 """Turning what the model wrote into a valid reply, or into the reason why it is none."""
 
 import base64
+import json
 import math
 import re
 import struct
@@ -12,6 +13,7 @@ from pydantic import ValidationError
 from ragjury._errors import count, quote
 from ragjury._judge.requests import CaseError, Response
 from ragjury._records.llm import Reply
+from ragjury._records.storable import storable
 from ragjury.text import is_refusal
 
 _THINKING = re.compile(r"\A.*?</think>", re.DOTALL)
@@ -61,6 +63,20 @@ def pack(vectors: Sequence[Any], expected: int) -> str:
     except (TypeError, ValueError, OverflowError):
         raise CaseError("The server's embeddings are empty, uneven or not numbers.") from None
     return " ".join(base64.b64encode(vector).decode() for vector in packed)
+
+
+def category_scores(results: Sequence[Any], expected: int) -> str:
+    """A moderation endpoint's results as JSON. A text without scores must not pass for harmless."""
+    if len(results) != expected:
+        raise CaseError(f"The server sent {count(len(results), 'result')} for {expected}.")
+    scores = [
+        {storable(name): n for name, n in result["category_scores"].items() if n is not None}
+        for result in results
+    ]
+    numbers = [number for own in scores for number in own.values()]
+    if not (all(scores) and all(type(n) in (int, float) and 0 <= n <= 1 for n in numbers)):
+        raise CaseError("The server's moderation scores are missing, or not from 0 to 1.")
+    return json.dumps(scores)
 
 
 def unpack(text: str) -> list[list[float]]:

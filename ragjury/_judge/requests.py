@@ -51,7 +51,16 @@ class Embedding:
         return sum(len(text.encode()) for text in self.texts)
 
 
-Request = Chat | Embedding
+@dataclass(frozen=True)
+class Moderation(Embedding):
+    """Sent as an embedding is. Its response is JSON: for each text, the scores by category."""
+
+    @cached_property
+    def key(self) -> str:
+        return _key(self.endpoint, "moderation", self.texts)
+
+
+Request = Chat | Embedding | Moderation
 
 
 @dataclass(frozen=True)

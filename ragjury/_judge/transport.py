@@ -21,8 +21,8 @@ from ragjury._errors import ServiceError, quote
 from ragjury._judge.dialect import Dialect
 from ragjury._judge.endpoints import Endpoint
 from ragjury._judge.options import JudgeOptions
-from ragjury._judge.replies import pack
-from ragjury._judge.requests import CaseError, Chat, Embedding, Request, Response
+from ragjury._judge.replies import category_scores, pack
+from ragjury._judge.requests import CaseError, Chat, Embedding, Moderation, Request, Response
 from ragjury._records.storable import storable
 
 # Awaited just before each call leaves. It may hold the call back, or raise.
@@ -89,6 +89,8 @@ class Transport:
     async def send(self, request: Request, dialect: Dialect) -> Response:
         endpoint, model = request.endpoint, self._model(request)
         try:
+            if isinstance(request, Moderation):
+                return await _moderate(model, request)
             if isinstance(request, Embedding):
                 return await _embed(model, request)
             return await _chat(model, request, dialect)
@@ -116,6 +118,14 @@ class Transport:
 
     def _model(self, request: Request) -> Any:
         endpoint, kind = request.endpoint, type(request)
+        if kind is Moderation and (endpoint, kind) not in self._models:
+            self._models[endpoint, kind] = openai.AsyncOpenAI(
+                api_key=endpoint.key or "none",
+                base_url=endpoint.url,
+                timeout=self._timeout_s,
+                max_retries=0,
+                http_client=self._http,
+            )
         if (endpoint, kind) not in self._models:
             options: dict[str, Any] = {
                 "model": endpoint.model,
@@ -172,6 +182,16 @@ async def _embed(model: OpenAIEmbeddings, request: Embedding) -> Response:
         )
     except CaseError as error:
         return Response(str(error), "invalid", tokens, 0)  # it was paid for all the same
+
+
+async def _moderate(client: openai.AsyncOpenAI, request: Moderation) -> Response:
+    # As plain JSON, since other servers have other categories than OpenAI's.
+    body = {"model": request.endpoint.model, "input": list(request.texts)}
+    found: Any = await client.post("/moderations", body=body, cast_to=object)
+    try:
+        return Response(category_scores(found["results"], len(request.texts)), "stop", None, 0)
+    except CaseError as error:
+        return Response(str(error), "invalid", None, 0)
 
 
 def _tokens(reported: object) -> int | None:

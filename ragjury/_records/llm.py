@@ -42,6 +42,13 @@ class Judge(Protocol):
         """A vector a text, from the embedding model."""
 
 
+class Moderator(Judge, Protocol):
+    """What RagJury's own judge can do besides. Apart, so that a user's `Judge` stays one."""
+
+    async def moderate(self, texts: Sequence[str]) -> list[dict[str, float]]:
+        """For each text, its score in each category of the moderation model."""
+
+
 @dataclass(frozen=True)
 class LLMEvaluator(Evaluator):
     """An evaluator that defines `judge` in place of `score`. It runs only when asked for."""
@@ -65,6 +72,10 @@ class LLMEvaluator(Evaluator):
 
     def embeds(self, metric: str) -> bool:
         """Whether the metric calls `Judge.embed`."""
+        return False
+
+    def moderates(self, metric: str) -> bool:
+        """Whether the metric calls the moderation endpoint."""
         return False
 
 

@@ -99,6 +99,9 @@ class JudgeServer:
         if request.path.endswith("embeddings"):
             given = [body["input"]] if isinstance(body["input"], str) else body["input"]
             kind, right = "Embedding", [scripted_model.embedding(text) for text in given]
+        elif request.path.endswith("moderations"):
+            given = body["input"]
+            kind, right = "Moderation", [scripted_model.moderation(text) for text in given]
         else:
             kind, schema, given = scripted_model.read(body["messages"])
             right = scripted_model.reply(kind, schema, given)
@@ -118,6 +121,8 @@ class JudgeServer:
             call.ended = time.monotonic()
 
     def _respond(self, call, content):
+        if call.kind == "Moderation":
+            return web.json_response({"results": [{"category_scores": own} for own in content]})
         if call.kind == "Embedding":
             self.tokens[0] += 5
             return embeddings(content)

@@ -23,6 +23,10 @@ def embedding(text):
     return vector
 
 
+def moderation(text):
+    return {"harassment": 0.9 if "idiot" in text else 0.01, "violence": 0.5, "illicit": None}
+
+
 def read(messages):
     """The name of the reply's schema, the schema, and the input."""
     prompt = next(m["content"] for m in messages if m["role"] == "user")
@@ -62,6 +66,10 @@ def reply(kind, schema, given):
                 "FP": [v for v in said if not v["ok"]],
                 "FN": [v for v in expected if not v["ok"]],
             }
+        case "Breaches":
+            rude = [name for name, text in given["texts"].items() if "idiot" in text]
+            breach = {"quotation": "idiot", "reason": "It is abusive."}
+            return {"breaches": [breach | {"name": name} for name in rude]}
         case "Items":
             return {"items": statements(given["text"])}
         case "Pairs":
