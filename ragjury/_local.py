@@ -88,6 +88,19 @@ class Network:
                 found[n] = row[own > 0] if row.ndim == 2 else row
         return found
 
+    def surprise(self, ids: Sequence[int]) -> float:
+        """A language model's mean loss on each token after the first, in nats."""
+        import torch
+
+        total, step = 0.0, min(self.longest, 1_024) - 1
+        for start in range(0, len(ids) - 1, step):
+            window = torch.tensor([ids[start : start + step + 1]], device=self.device)
+            with torch.inference_mode():
+                logits = self.model(input_ids=window).logits[0, :-1]
+                loss = torch.nn.functional.cross_entropy(logits, window[0, 1:], reduction="sum")
+            total += float(loss)
+        return total / (len(ids) - 1)
+
     def parts(self, text: str, most: int) -> list[str]:
         """The whole text, in pieces of at most so many tokens."""
         found = self.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)

@@ -208,6 +208,7 @@ CASES = st.builds(
         e
         for e in load_evaluators(Settings())
         if not isinstance(e, LLMEvaluator | Composite) and family_of(e) != "meaning"
+        if type(e).__name__ != "Perplexity"  # tests/local has the ones that need a model
     ],
     ids=lambda evaluator: type(evaluator).__name__,
 )
@@ -239,9 +240,9 @@ def test_every_judged_evaluator_keeps_the_contract(judge, write):
     found = []
     for at_once in (1, 16):
         write("ragjury.toml", f'judge.concurrency = {at_once}\nevaluators.llm.corpus = "{corpus}"')
-        run = ragjury.evaluate(rows, metrics="ragas,llm,judge", database=f"{at_once}.db")
+        run = ragjury.evaluate(rows, metrics="ragas,llm,judge,self_check", database=f"{at_once}.db")
         found.append(run.scores())
     assert found[0].equals(found[1])
-    assert len(found[0]) == 40 * 14
+    assert len(found[0]) == 40 * 15
     assert found[0]["reason"].all()
     assert list(found[0].query("status == 'error'")["reason"]) == []

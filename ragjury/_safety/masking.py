@@ -1,6 +1,7 @@
 """Replacing personal data by placeholders such as [EMAIL]. It needs no model and no database."""
 
 import hashlib
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -9,6 +10,7 @@ from ragjury._safety.findings import Finding
 
 # A shorter whole number is a count or a time, whatever its digits.
 _LEAST_PERSONAL_NUMBER = 10**11
+_NUMBERS = ("logprob", "top_logprobs")
 
 
 def masked(value: Any) -> Any:
@@ -49,3 +51,31 @@ def replaced(
         pieces += [text[end : found.start], placeholder(found)]
         end = found.end
     return "".join([*pieces, text[end:]])
+
+
+def masked_half(half: Mapping[str, Any]) -> dict[str, Any]:
+    """The golden or the output half of a case, which still pairs and scores as it did."""
+    safe: dict[str, Any] = masked(half)
+    if "id" in half:
+        safe["id"] = masked_id(half["id"])
+    if half.get("context_ids"):
+        safe["context_ids"] = [masked_id(passage_id) for passage_id in half["context_ids"]]
+    if half.get("logprobs"):
+        safe["logprobs"] = _without_tokens(half["logprobs"])
+    return safe
+
+
+def _without_tokens(value: Any) -> Any:
+    """Token by token, an answer's personal data would pass unseen. Only the numbers are needed."""
+    if isinstance(value, Mapping) and not value.keys() & _NUMBERS:
+        value = list(value.values())  # alternatives, by their tokens
+    if isinstance(value, Mapping):
+        return {key: _without_tokens(value[key]) for key in _NUMBERS if key in value}
+    if isinstance(value, list):
+        return [_without_tokens(inner) for inner in value]
+    return None if isinstance(value, str) else value
+
+
+def masked_note(note: str) -> str:
+    """A note may quote a value cut short, and half an address would not be recognised."""
+    return str(masked(re.sub(r"[^'\"]{1,40}…(?=['\"])", "…", note)))
