@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ragjury._cli.output import json_option, map_option, print_json, print_notes, print_tables
+from ragjury._cli.runs import mask_option
 from ragjury._errors import count
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ def dataset() -> None:
 @click.option("--add", is_flag=True, help="Keep the cases and fields that the file lacks.")
 @click.option("--silver", is_flag=True, help="Mark the cases as unverified, to be approved.")
 @click.option("--note", default="", help="What changed, for the version's history.")
+@mask_option
 @json_option
 def import_dataset(
     file: tuple[str, ...],
@@ -36,6 +38,7 @@ def import_dataset(
     add: bool,
     silver: bool,
     note: str,
+    mask_pii: bool,
     as_json: bool,
 ) -> None:
     """Publish a golden file, or several joined on their ids, as a dataset's next version."""
@@ -44,7 +47,14 @@ def import_dataset(
     from ragjury._readers.naming import pairs_from
 
     version, notes = golden.import_dataset(
-        open_workspace(), file, name, add=add, silver=silver, note=note, columns=pairs_from(mapping)
+        open_workspace(),
+        file,
+        name,
+        add=add,
+        silver=silver,
+        note=note,
+        columns=pairs_from(mapping),
+        mask_pii=mask_pii,
     )
     if as_json:
         print_json(_described(version) | {"notes": notes})

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ragjury._cli.output import json_option, map_option, progress_bar
-from ragjury._cli.runs import by_option, report
+from ragjury._cli.runs import by_option, mask_option, report
 from ragjury._cli.scoring import order_options
 from ragjury._errors import InputError
 
@@ -49,6 +49,7 @@ def _value(text: str) -> Any:
 @click.option("--timeout", type=float, metavar="SECONDS", help="For each question. Default: 120.")
 @click.option("--robustness", is_flag=True, help="Also run with spoiled questions and corpora.")
 @click.option("--fresh", is_flag=True, help="Forget the answers of an interrupted attempt.")
+@mask_option
 @map_option
 @order_options
 @by_option
@@ -101,6 +102,6 @@ def run(
             columns=pairs_from(mapping),
             by=by,
             progress=progress,
-            **{name: given[name] for name in ("name", "corpus", "robustness", "fresh")},
+            **{name: given[name] for name in ("name", "corpus", "robustness", "fresh", "mask_pii")},
         )
     report(Run(workspace, stored.name, notes), by, as_json)

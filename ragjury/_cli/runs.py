@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from ragjury._core.ordering import Order
 
 by_option = click.option("--by", metavar="TAG", multiple=True, help="Slice by a tag. May repeat.")
+mask_option = click.option(
+    "--mask-pii", is_flag=True, help="Mask personal data before it is stored or judged."
+)
 
 
 def report(run: "Run", by: tuple[str, ...], as_json: bool, others: Sequence["Run"] = ()) -> None:
@@ -46,6 +49,7 @@ def report(run: "Run", by: tuple[str, ...], as_json: bool, others: Sequence["Run
 @order_options
 @by_option
 @click.option("--only-answered", is_flag=True, help="Leave out golden cases with no output.")
+@mask_option
 @json_option
 def evaluate(
     outputs: str,
@@ -55,6 +59,7 @@ def evaluate(
     order: "Order",
     by: tuple[str, ...],
     only_answered: bool,
+    mask_pii: bool,
     as_json: bool,
 ) -> None:
     """Store a file of answers as a run, and score it."""
@@ -71,6 +76,7 @@ def evaluate(
             golden or None,
             only_answered=only_answered,
             columns=pairs_from(mapping),
+            mask_pii=mask_pii,
         )
         stored = importing.store_all(
             workspace, drafts, name=name, order=order, by=by, progress=progress

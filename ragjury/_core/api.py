@@ -25,6 +25,7 @@ def evaluate(
     grounding: str | None = None,
     columns: Mapping[str, str] | None = None,
     only_answered: bool = False,
+    mask_pii: bool = False,
     database: Address = None,
     progress: Progress | None = None,
 ) -> Run:
@@ -42,6 +43,7 @@ def evaluate(
         grounding: The tier of the grounding metrics, "fast" or "model".
         columns: What some columns are, where that is not recognised: `{"Antwort": "answer"}`.
         only_answered: Leave out golden cases that have no output, instead of failing them.
+        mask_pii: Replace personal data by placeholders before anything is stored or judged.
         database: A URL or a SQLite file. The default is `RAGJURY_DATABASE_URL`.
         progress: Called with the number of cases scored and their total.
 
@@ -51,7 +53,12 @@ def evaluate(
     """
     workspace = open_workspace(database)
     drafts = importing.read_drafts(
-        workspace, outputs, golden, only_answered=only_answered, columns=(columns or {}).items()
+        workspace,
+        outputs,
+        golden,
+        only_answered=only_answered,
+        columns=(columns or {}).items(),
+        mask_pii=mask_pii,
     )
     order = Order(metrics, rubric, budget, grounding=grounding)
     (stored, notes), *_ = importing.store_all(
@@ -71,6 +78,7 @@ def run(
     timeout_s: float | None = None,
     robustness: bool = False,
     fresh: bool = False,
+    mask_pii: bool = False,
     metrics: Wanted = None,
     rubric: str | None = None,
     budget: float | None = None,
@@ -91,6 +99,7 @@ def run(
         corpus: Documents for a target that takes them. The default is the golden file's own.
         robustness: Also run with spoiled questions and corpora; see `Run.robustness`.
         fresh: Forget the answers of an interrupted attempt.
+        mask_pii: As in `evaluate`. The target itself is asked the real questions.
 
     Raises:
         InputError: The input or the target cannot be used.
@@ -108,6 +117,7 @@ def run(
         corpus=corpus,
         robustness=robustness,
         fresh=fresh,
+        mask_pii=mask_pii,
         order=Order(metrics, rubric, budget, grounding=grounding),
         columns=list((columns or {}).items()),
         progress=progress,

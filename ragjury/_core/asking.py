@@ -17,6 +17,7 @@ from ragjury._readers.golden_files import GoldenSet
 from ragjury._readers.rows import read_sheet
 from ragjury._records.case import OUTPUT_FIELDS, Half
 from ragjury._records.storable import storable
+from ragjury._safety.masking import masked, masked_half, masked_id
 from ragjury._store import pending
 from ragjury._store.bulk import digest
 from ragjury._targets import endpoints, functions, secrets, variations
@@ -49,6 +50,7 @@ class Asking:
     corpus: Mapping[str, str] | None
     fresh: bool
     progress: Progress | None
+    mask_pii: bool = False
     notes: list[str] = field(default_factory=list)
 
     def draft(self, variation: str, name: str | None) -> importing.Draft:
@@ -82,6 +84,7 @@ class Asking:
             # Of another address or another lambda, an interrupted attempt must not be taken up.
             which = [settings.url, settings.headers, settings.request, settings.response]
             which.append(functions.identity(settings.function))
+            which += ["masked"] * self.mask_pii
             key = digest(json.dumps([provenance, which, name, questions], default=str))
             outputs = self._ask(system, questions, key)
         found = {name for half in outputs.values() for name in half}
@@ -100,8 +103,10 @@ class Asking:
         )
         provenance["index_fingerprint"] = system.fingerprint or ", ".join(told[:5]) or None
         if variation in variations.OF_QUESTIONS:
-            for question in questions:
-                outputs[question["id"]].setdefault("tags", {})["asked_as"] = question["question"]
+            for case in self.gold.cases:
+                # Masked first, since a typo would hide personal data from the finder.
+                asked = spoil(masked(case["question"]) if self.mask_pii else case["question"])
+                outputs[case["id"]].setdefault("tags", {})["asked_as"] = asked
         if variation == "duplicates":  # a copy is as relevant as its original
             for ids in (half.get("context_ids", []) for half in outputs.values()):
                 ids[:] = [doc.removesuffix(variations.COPY) for doc in ids]
@@ -125,7 +130,10 @@ class Asking:
         with self.workspace.write() as tx:
             if self.fresh:
                 pending.forget(tx, key)
-            outputs = pending.load(tx, key)
+            waiting = pending.load(tx, key)
+        ids = (question["id"] for question in questions)
+        stored_as = {case_id: masked_id(case_id) if self.mask_pii else case_id for case_id in ids}
+        outputs = {case_id: waiting[own] for case_id, own in stored_as.items() if own in waiting}
         if outputs:
             self.notes.append(
                 f"Went on from {count(len(outputs), 'answer')} of an interrupted attempt; "
@@ -135,8 +143,10 @@ class Asking:
 
         def keep(replies: Mapping[str, Row]) -> None:
             if halves := {case_id: _half(reply, hidden) for case_id, reply in replies.items()}:
+                if self.mask_pii:
+                    halves = {case_id: masked_half(half) for case_id, half in halves.items()}
                 with self.workspace.write() as tx:
-                    pending.keep(tx, key, halves)
+                    pending.keep(tx, key, {stored_as[c]: half for c, half in halves.items()})
                 outputs.update(halves)
 
         # Until the system has answered once, it may not be there at all.

@@ -62,6 +62,7 @@ def import_dataset(
     silver: bool = False,
     note: str = "",
     columns: Sequence[tuple[str, str]] = (),
+    mask_pii: bool = False,
 ) -> tuple[Version, list[str]]:
     """Publish the file as the next version; with `add`, over the cases of the newest one."""
     golden = read_golden(source, chosen := ColumnMap(list(columns)))
@@ -73,6 +74,11 @@ def import_dataset(
     if _VERSION_ENDING.search(name):
         raise InputError(f"{quote(name)} is written like a version. Give the dataset's name alone.")
     notes = golden.notes
+    if mask_pii:
+        from ragjury._safety.masking import masked, masked_half, masked_note
+
+        read, note = [masked_half(case) for case in read], masked(note)
+        notes = [masked_note(text) for text in notes]
     with workspace.write() as tx:
         take_turns(tx, "imports")
         own = [version for version in datasets.list_versions(tx) if version.dataset == name]

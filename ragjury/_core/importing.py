@@ -19,6 +19,7 @@ from ragjury._readers.files import Source, is_file, is_path
 from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of, read_golden
 from ragjury._readers.naming import ColumnMap
 from ragjury._readers.rows import Row, read_sheet
+from ragjury._readers.spool import Spool
 from ragjury._readers.tool_exports import RUN
 from ragjury._records.case import GROUPS, columns_of, join_halves, slices_of
 from ragjury._records.names import numbered
@@ -27,6 +28,7 @@ from ragjury._store import datasets, judgments, pending, queues, runs
 from ragjury._store.database import Transaction, take_turns
 
 _NESTED = {*GROUPS, "tags"}
+MASKED = "Personal data was masked, except names and places."
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ def read_drafts(
     *,
     only_answered: bool = False,
     columns: Iterable[tuple[str, str]] = (),
+    mask_pii: bool = False,
 ) -> list[Draft]:
     """One, unless the file holds several runs."""
     chosen = ColumnMap(list(columns))
@@ -85,7 +88,27 @@ def read_drafts(
             pairing = joining.join(own, gold.cases, gold.name, only_answered=only_answered)
             pairing.notes[:0] = gold.notes
         drafts.append(Draft(name, source, pairing, dataset, version_id, part * (len(parts) > 1)))
-    return drafts
+    return [masked_draft(draft) for draft in drafts] if mask_pii else drafts
+
+
+def masked_draft(draft: Draft) -> Draft:
+    """After the join, since two questions may differ only in their personal data."""
+    from ragjury._safety.masking import masked, masked_half, masked_id, masked_note
+
+    pairing = draft.pairing
+    golden = [masked_half(half) for half in pairing.golden]
+    spool = Spool()  # a large file's rows were not in memory either
+    outputs = {masked_id(key): spool.hold(masked_half(h)) for key, h in pairing.outputs.items()}
+    notes = [*map(masked_note, pairing.notes), MASKED]
+    # The stored version stays as it is, and the masked cases become a dataset of their own.
+    is_other = draft.version_id is not None and golden != pairing.golden
+    return replace(
+        draft,
+        pairing=replace(pairing, golden=golden, outputs=outputs, notes=notes),
+        dataset=f"{draft.dataset[:80]} (masked)" if is_other else draft.dataset,
+        version_id=None if is_other else draft.version_id,
+        provenance=masked(draft.provenance),
+    )
 
 
 def read_draft(workspace: Workspace, outputs: Source, golden: GoldenSource = None) -> Draft:

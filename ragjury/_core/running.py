@@ -63,6 +63,7 @@ def run(
     corpus: str | os.PathLike[str] | Mapping[str, str] | None = None,
     robustness: bool = False,
     fresh: bool = False,
+    mask_pii: bool = False,
     order: Order | None = None,
     columns: Sequence[tuple[str, str]] = (),
     by: Sequence[str] = (),
@@ -91,7 +92,7 @@ def run(
         endpoints.takes_corpus(target.settings) if thing is None else functions.takes_corpus(thing)
     )
     documents = _corpus(corpus or target.settings.corpus, golden, gold, takes_corpus)
-    asking = Asking(workspace, gold, target, thing, documents, fresh, progress)
+    asking = Asking(workspace, gold, target, thing, documents, fresh, progress, mask_pii)
     varied = [*variations.OF_QUESTIONS, *(variations.OF_CORPORA if documents else ())] * robustness
     # All are asked before any is stored, so that one command resumes them all.
     drafts = {variation: asking.draft(variation, name) for variation in ["", *varied]}
@@ -107,6 +108,7 @@ def run(
             version_id=version_id,
             provenance=draft.provenance | more,
         )
+        draft = importing.masked_draft(draft) if mask_pii else draft
         # With variations, all are stored before any is scored, so that a crash strands no answers.
         how: dict[str, Any] = {"choice": Choice([])} if varied else {"order": order}
         return importing.store_and_score(workspace, draft, name=run_name, progress=progress, **how)

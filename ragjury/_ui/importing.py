@@ -31,6 +31,7 @@ def page(workspace: Workspace) -> None:
             disabled=bool(gold),
         )
         only_answered = st.checkbox("Leave out cases with no answer", disabled=not (gold or stored))
+        mask_pii = st.checkbox("Mask personal data")
     if outputs is None:
         show("sources")
         return
@@ -48,7 +49,12 @@ def page(workspace: Workspace) -> None:
             for path, upload in zip(paths[1:], gold, strict=True):
                 pairs += _mapping(path, "golden", upload.file_id)
             drafts = importing.read_drafts(
-                workspace, paths[0], paths[1:] or stored, only_answered=only_answered, columns=pairs
+                workspace,
+                paths[0],
+                paths[1:] or stored,
+                only_answered=only_answered,
+                columns=pairs,
+                mask_pii=mask_pii,
             )
         except RagJuryError as error:
             notice(f"{tidy(str(error))} Nothing was stored.", "bad")
