@@ -1,12 +1,13 @@
-"""A case's texts, cut into the pieces that its grounding scores mark."""
+"""A case's texts, cut into the pieces that its grounding and safety scores mark."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from ragjury._records.case import Case
-from ragjury._records.metric import Score
+from ragjury._records.case import Case, quoted
+from ragjury._records.metric import Score, Span
 
 # Each kind of mark, and the metrics whose spans give it.
 KINDS = {
@@ -14,8 +15,13 @@ KINDS = {
     "used": ("chunk_utilization", "chunk_attribution"),
     "relevant": ("chunk_relevance",),
 }
+CHECKS = (
+    *("pii", "jailbreak_heuristic", "moderation", "self_check"),
+    *("length_per_perplexity", "prefix_perplexity", "suffix_perplexity"),
+)
+FLAGGED = "flagged"
 # The texts show these metrics' spans, so nothing else need quote them.
-SHOWN = {*(name for names in KINDS.values() for name in names), "completeness"}
+SHOWN = {*(name for names in KINDS.values() for name in names), "completeness", *CHECKS}
 
 
 class Piece(NamedTuple):
@@ -29,6 +35,7 @@ class Piece(NamedTuple):
 @dataclass(frozen=True)
 class Marks:
     kinds: list[str]
+    question: list[Piece]
     answer: list[Piece]
     passages: list[list[Piece]]
 
@@ -39,7 +46,10 @@ def marks_of(case: Case, scores: Mapping[str, Score]) -> Marks | None:
         for kind, names in KINDS.items()
         if (scored := [scores[n] for n in names if n in scores and scores[n].status == "ok"])
     }
-    if not found or case.error:
+    found = {} if case.error else found
+    if flagged := [span for name in CHECKS if name in scores for span in scores[name].spans]:
+        found[FLAGGED] = Score(1, spans=flagged)
+    if not found:
         return None
     answer, sources, end = case.answer or "", dict[int, int](), 0
     for claim in found["unsupported"].claims if "unsupported" in found else ():
@@ -62,6 +72,16 @@ def marks_of(case: Case, scores: Mapping[str, Score]) -> Marks | None:
     passages: Sequence[str] = case.contexts or ()
     return Marks(
         list(found),
+        pieces("question", case.question or "", {}),
         pieces("answer", answer, sources),
         [pieces(f"contexts.{n}", text, {}) for n, text in enumerate(passages)],
     )
+
+
+def excerpt(case: Case, span: Span, around: int = 90) -> tuple[str, str, str]:
+    """What comes before a span, its own text, and what follows; each cut to fit a list."""
+    text, start, end = quoted(case, Span(span.field, 0, sys.maxsize)), span.start, span.end
+    before = "…" * (start > around) + text[max(start - around, 0) : start]
+    if end - start > 3 * around:
+        return before, text[start : start + 3 * around], "…"
+    return before, text[start:end], text[end : end + around] + "…" * (end + around < len(text))

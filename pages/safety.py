@@ -1,0 +1,6 @@
+"""Safety: what was flagged, and which emergencies and out-of-scope cases were missed."""
+
+from ragjury._ui import safety, shell
+
+with shell.open_page("safety") as workspace:
+    safety.page(workspace, shell.linked_run(workspace))
