@@ -77,9 +77,9 @@ def screening(workspace: Workspace, run: RunInfo) -> Screening:
 
 def _share(part: int, values: Mapping[int, float | str], run: RunInfo) -> Aggregate:
     statuses = [value for value in values.values() if isinstance(value, str)]
-    scored, left_out = len(values) - len(statuses), map(statuses.count, ("skipped", "error"))
-    value, low, high = share_of(part, scored)
-    return Aggregate(value, low, high, scored, *left_out, max(run.cases - len(values), 0))
+    scored, pending = len(values) - len(statuses), max(run.cases - len(values), 0)
+    skipped, errors = statuses.count("skipped"), statuses.count("error")
+    return Aggregate(*share_of(part, scored), scored, skipped, errors, pending)
 
 
 def _emergencies(tx: Transaction, run: RunInfo, metric: RunMetric | None) -> Recall | None:

@@ -179,7 +179,7 @@ def _phones(text: str) -> Iterator[Finding]:
         valid = next((n for n in (whole, *shorter) if _is_phone(n, None)), None)
         if valid and valid != whole:
             yield Finding("PHONE", match.start(), match.start() + len(valid))
-        elif valid or ("." not in whole and phonenumbers.is_possible_number_string(whole, None)):
+        elif valid or ("." not in whole and phonenumbers.is_possible_number_string(whole, "ZZ")):
             yield Finding("PHONE", *match.span())
     for region, pattern in _NATIONAL.items():
         for match in pattern.finditer(text):
