@@ -32,6 +32,8 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.verdicts $(RAGJURY_PUBLIC_DATA)
 ifdef RAGJURY_PUBLIC_DATA
 	$(BIN)/python -m benchmarks.evouna $(RAGJURY_PUBLIC_DATA)
+	$(BIN)/python -m benchmarks.safety $(RAGJURY_PUBLIC_DATA)
+	$(BIN)/python -m benchmarks.drift $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.korean $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.grounding $(RAGJURY_PUBLIC_DATA)
 endif

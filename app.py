@@ -8,7 +8,7 @@ from ragjury._ui.markup import show
 
 with shell.open_page("") as workspace:
     run = shell.linked_run(workspace)
-    board = leaderboard.board(workspace, run.dataset)
+    board = leaderboard.board(workspace, run)
     assessment = acceptance.assess(workspace, run)
 
     words, picker = st.columns([4, 1])

@@ -5,7 +5,7 @@ from ragjury._ui import estimating, runs, shell
 
 with shell.open_page("runs") as workspace:
     run = shell.linked_run(workspace)
-    board = leaderboard.board(workspace, run.dataset)
+    board = leaderboard.board(workspace, run)
     found = board.results[run.name]
 
     runs.leaderboard(workspace, board, run)

@@ -1,7 +1,7 @@
 """Evaluate RAG systems and agents.
 
-The names in `__all__` and the modules `ragjury.text` and `ragjury.ranking` are the public
-interface. Anything whose name starts with an underscore may change in any release.
+The names in `__all__` and the modules `guard`, `ranking` and `text` are the public interface.
+Anything whose name starts with an underscore may change in any release.
 """
 
 from importlib import import_module
@@ -12,7 +12,9 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from ragjury._core.api import backup, diagnose, evaluate, load_run, restore, run
     from ragjury._core.run import Run
+    from ragjury._core.stream_client import Stream
     from ragjury._core.verdict_api import align, assert_passes, calibrate, compare, estimate, gate
+    from ragjury._drift import drift
     from ragjury._errors import InputError, RagJuryError, ServiceError
     from ragjury._readers.corpus import read_corpus
     from ragjury._records.case import Case
@@ -39,6 +41,7 @@ __all__ = [
     "Score",
     "ServiceError",
     "Span",
+    "Stream",
     "Usage",
     "align",
     "assert_passes",
@@ -46,6 +49,7 @@ __all__ = [
     "calibrate",
     "compare",
     "diagnose",
+    "drift",
     "estimate",
     "evaluate",
     "gate",
@@ -74,6 +78,8 @@ _HOMES = {
     "Score": "_records.metric",
     "ServiceError": "_errors",
     "Span": "_records.metric",
+    "Stream": "_core.stream_client",
+    "drift": "_drift",
     "Usage": "_records.llm",
     "align": "_core.verdict_api",
     "assert_passes": "_core.verdict_api",
@@ -95,6 +101,8 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        if name == "guard":
+            return import_module("ragjury.guard")
         if name not in _HOMES:
             raise AttributeError(f"module 'ragjury' has no attribute {name!r}")
         return getattr(import_module(f"ragjury.{_HOMES[name]}"), name)

@@ -24,7 +24,7 @@ from ragjury._core.run import Run
 from ragjury._core.verdict_api import locate
 from ragjury._core.workspace import Address, Workspace
 from ragjury._errors import InputError
-from ragjury._html import STYLES, templates_with
+from ragjury._html import standalone
 from ragjury._records.run import RunInfo
 from ragjury._writers import write_text
 
@@ -64,15 +64,14 @@ def write_report(
     shown = sorted(tags, key=lambda tag: tag not in {w.tag for w in failing.weak})[:_MOST_TAGS]
     leading = results.leading(found.values(), 6)
     main = compared and compared.main
-    templates = templates_with(link=lambda *_, **__: "", here=lambda **_: {}, is_report=True)
-    page = templates.get_template("report.html").render(
+    page = standalone(
+        "report",
         run=run,
-        styles=STYLES,
         made=f"{datetime.now(UTC):%d %B %Y} with RagJury {__version__}",
         assessment=assessment,
         compared=compared,
         losses=moved.moved(workspace, compared, main.metric.name, gains=False, most=3)
-        if compared and main
+        if compared and main and compared.pairs
         else [],
         failing=failing,
         examples={
@@ -90,8 +89,7 @@ def write_report(
         "failures": failing.to_dict(workspace),
         "estimates": [estimate.to_dict() for estimate in estimates],
     }
-    # The templates' links lead into the dashboard, which a reader of this file may not have.
-    write_text(page.replace(' href=""', ""), folder / PAGE)
+    write_text(page, folder / PAGE)
     write_text(json.dumps(numbers, indent=1, ensure_ascii=False, allow_nan=False), folder / NUMBERS)
     return folder / PAGE, folder / NUMBERS
 

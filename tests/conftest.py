@@ -9,6 +9,7 @@ from sqlalchemy import event, inspect
 
 from ragjury import _local
 from ragjury._cli import main
+from ragjury._core import streaming
 from ragjury._core.workspace import open_workspace
 from ragjury._store import database as store
 from ragjury._store import migrate
@@ -16,6 +17,7 @@ from tests.support.dashboard import CHROMIUM_FLAGS, Dashboard, find_chromium
 from tests.support.judge_server import JudgeServer
 from tests.support.patient import Patient
 from tests.support.postgres import Postgres, find_programs
+from tests.support.streams import Endpoint
 
 settings.register_profile(
     "seeded",
@@ -208,3 +210,12 @@ def serve(chromium):
     for server in servers:
         server.kill()
         assert "Traceback" not in server.output(), server.output()
+
+
+@pytest.fixture
+def endpoint(request):
+    """`ragjury stream serve`, with the stream "chat". Its options may be given as a parameter."""
+    server = Endpoint(streaming.create(open_workspace(), "chat"), *getattr(request, "param", ()))
+    yield server
+    server.kill()
+    assert "Traceback" not in server.output(), server.output()

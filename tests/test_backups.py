@@ -12,7 +12,8 @@ from ragjury._core.editing import Draft
 from ragjury._core.importing import delete_run
 from ragjury._core.workspace import open_workspace
 from ragjury._demo import DATASET, open_demo
-from ragjury._store import calibrations, copying, migrate, pending, schema
+from ragjury._demo.traffic import STREAM
+from ragjury._store import calibrations, copying, migrate, pending, schema, streams
 from ragjury._store.database import Database, _parse
 from tests.support.judged import CASE
 from tests.support.samples import GOLDEN, HOSTILE, OUTPUTS
@@ -38,13 +39,14 @@ def test_a_workspace_goes_from_sqlite_to_postgres_and_back_whole(postgres, judge
     delete_run(demo, deleted.name)
     with demo.write() as tx:
         pending.keep(tx, "interrupted", {"q01": {"answer": "Eight."}})
+        streams.keep_spans(tx, demo.run(STREAM).id, [{"traceId": "a", "spanId": "b"}])
         calibrations.add(tx, {"threshold": 0.3}, {}, "One")
     before = contents(source)
     assert all(before.values()), [name for name, rows in before.items() if not rows]
 
     ragjury.backup("first.db", database=source)
     monkeypatch.setenv("RAGJURY_DATABASE_URL", url := postgres.new_database())
-    assert cli("restore", "first.db", "--json")["rows"]["runs"] == 4
+    assert cli("restore", "first.db", "--json")["rows"]["runs"] == len(demo.runs())
     assert contents(url) == before
     cli("backup", "second")
     ragjury.restore("second", database="again.db")

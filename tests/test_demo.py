@@ -26,7 +26,7 @@ def test_the_golden_set_is_varied_and_consistent():
 def test_the_demo_has_its_own_database_and_keeps_visitors_ratings():
     demo = open_demo()
     verdicts.rate(demo, demo.run("bm25"), "q01", 4)
-    assert [run.name for run in open_demo().runs()] == list(RUNS)
+    assert open_demo().runs()[1:4] == [demo.run(name) for name in RUNS]
     assert Run(demo, "bm25").metrics["human.rating"].value == 4
     assert open_workspace().runs() == []
     plain, reranked = (Run(demo, name).cases() for name in ("bm25-tools", "bm25-tools-rerank"))

@@ -8,7 +8,7 @@ from tests.test_evaluate import Length
 def test_the_leaderboard_ranks_by_direction_and_knows_a_clear_lead():
     for name, answer, time in (("slow", "answer {n} of 40", 900), ("fast", "no", 100)):
         ragjury.evaluate([row | {"latency_ms": time} for row in numbered(40, answer)], name=name)
-    board = leaderboard.board(open_workspace(), "run")
+    board = leaderboard.board(open_workspace(), open_workspace().runs()[0])
     assert [run.name for run, _ in board.ranked("token_f1")] == ["slow", "fast"]
     assert [run.name for run, _ in board.ranked("latency_p95_ms")] == ["fast", "slow"]
     assert board.lead_is_clear("token_f1")
@@ -19,6 +19,6 @@ def test_the_leaderboard_ranks_by_direction_and_knows_a_clear_lead():
 def test_unlike_runs_are_not_compared_silently():
     ragjury.evaluate(OUTPUTS, GOLDEN, metrics=[Length(1)])
     ragjury.evaluate(OUTPUTS, GOLDEN[:3], metrics=[Length(2)])
-    versions, settings = leaderboard.board(open_workspace(), "golden").cautions()
+    versions, settings = leaderboard.board(open_workspace(), open_workspace().runs()[-1]).cautions()
     assert "different versions" in versions
     assert "'short'" in settings

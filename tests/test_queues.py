@@ -11,7 +11,7 @@ from sqlalchemy import select
 import ragjury
 from ragjury import InputError
 from ragjury._core import adjudication, queueing, rubrics
-from ragjury._core.sampling import _allocate
+from ragjury._core.sampling import allocate
 from ragjury._records.run import CaseFilter
 from ragjury._store.schema import cases, outputs, queue_items
 from tests.support.reviewing import Judge, make_queue
@@ -76,7 +76,7 @@ def test_a_queue_that_grows_stays_one_fair_sample(workspace):
 @given(st.lists(st.integers(1, 50), min_size=1, max_size=8), st.data())
 def test_every_stratum_gets_a_share_that_it_can_fill(sizes, data):
     total = data.draw(st.integers(len(sizes), sum(sizes)))
-    taken = _allocate(sizes, total)
+    taken = allocate(sizes, total)
     assert sum(taken) == total
     assert all(1 <= n <= size for n, size in zip(taken, sizes, strict=True))
 

@@ -8,7 +8,18 @@ from typing import Any
 import click
 
 from ragjury import __version__
-from ragjury._cli import databases, datasets, live, people, review, runs, serving, verdicts
+from ragjury._cli import (
+    databases,
+    datasets,
+    live,
+    people,
+    review,
+    runs,
+    safety,
+    serving,
+    streams,
+    verdicts,
+)
 from ragjury._errors import RagJuryError
 
 
@@ -51,6 +62,9 @@ class _Commands(click.Group):
         verdicts.gate,
         verdicts.failures,
         verdicts.report,
+        safety.safety,
+        streams.stream,
+        streams.drift,
         runs.export,
         runs.list_runs,
         runs.delete,

@@ -137,9 +137,11 @@ class Assessment:
         elif self.gaps:
             yield Line(title, "incomplete", True, " ".join(self.gaps))
         elif not self.regressions:
-            sizes = sorted({self.comparison.metrics[name].pairs for name in self._compared})
-            pairs = f"{sizes[0]:,} to " * bool(sizes[1:]) + count(sizes[-1], "pair")
-            few = " So few pairs could not show one." * (sizes[-1] < _FEWEST_PAIRS)
+            found_on = (self.comparison.metrics[name] for name in self._compared)
+            sizes = sorted({min(d.apart) if d.apart else d.pairs for d in found_on})
+            unit = "pair" if self.comparison.pairs else "case"
+            pairs = f"{sizes[0]:,} to " * bool(sizes[1:]) + count(sizes[-1], unit)
+            few = f" So few {unit}s could not show one." * (sizes[-1] < _FEWEST_PAIRS)
             tested = count(len(self._compared), "metric")
             yield Line(title, "met", False, f"No significant loss on {tested}, over {pairs}.{few}")
 
@@ -262,7 +264,9 @@ def _gaps(compared: Comparison, base: Mapping[str, Result], criteria: Criteria) 
             continue
         if found := compared.metrics.get(name):
             unfinished += [name] * _is_incomplete(result.aggregate, criteria.most_errors)
-            lost += [name] * (found.pairs < criteria.least_scored * result.aggregate.scored)
+            scale = compared.base.cases / compared.candidate.cases
+            kept = found.apart[1] * scale if found.apart else found.pairs
+            lost += [name] * (kept < criteria.least_scored * result.aggregate.scored)
         elif result.aggregate.scored and not name.startswith("imported."):
             lost += [name] * (not set(result.metric.needs) <= set(compared.candidate.columns))
     if unfinished:

@@ -26,9 +26,9 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
-def _hashed(invitation: str) -> str:
+def hashed(secret: str) -> str:
     # A plain hash is enough: 256 random bits cannot be guessed, unlike a password.
-    return hashlib.sha256(invitation.encode(errors="replace")).hexdigest()
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 def invite(workspace: Workspace, name: str, role: str, email: str | None = None) -> str | None:
@@ -49,7 +49,7 @@ def invite(workspace: Workspace, name: str, role: str, email: str | None = None)
             raise InputError("That would take away your own admin role. Ask another admin to.")
         if email and (other := people.with_email(tx, email)) and other.id != person.id:
             raise InputError(f"{email} already signs in as {quote(other.name)}.")
-        people.open_account(tx, person.id, role, email, invitation and _hashed(invitation))
+        people.open_account(tx, person.id, role, email, invitation and hashed(invitation))
     return invitation
 
 
@@ -73,7 +73,7 @@ def signed_in(workspace: Workspace, invitation: str, claims: Mapping[str, Any]) 
         "true",
     )
     with workspace.db.read() as tx:
-        person = people.with_invitation(tx, _hashed(invitation)) if invitation else None
+        person = people.with_invitation(tx, hashed(invitation)) if invitation else None
         if person is None and is_verified:
             person = people.with_email(tx, str(claims.get("email", "")).lower())
     return workspace.acting_as(person.role, person.name) if person else workspace.acting_as(None)

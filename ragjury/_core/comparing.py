@@ -1,6 +1,6 @@
 """Is the candidate better than the base? Case by case, with a verdict that allows for chance."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from ragjury._core import results, unlikeness
 from ragjury._core.comparison import Comparison, Difference
 from ragjury._core.samples import Sample, load_sample
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, quote, some, unknown
+from ragjury._errors import InputError, count, quote, some, unknown
 from ragjury._records.metric import Metric
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._statistics import paired
@@ -97,6 +97,8 @@ def compare(
 ) -> Comparison:
     """`metrics` narrows it to those, which leaves fewer comparisons to correct for."""
     with workspace.read() as tx:
+        if _are_apart(tx, base, candidate):
+            return _compare_apart(tx, base, candidate, by, metrics)
         pairing = pair_cases(tx, base, candidate)
         own = [{m.name: m for m in results.metrics_of(tx, run)} for run in (base, candidate)]
         shared = _shared_metrics(own[0], own[1], metrics)
@@ -121,12 +123,69 @@ def compare(
         warnings.append(
             f"Some cases have a value of {some(lopsided, 4)} in one run only, and are left out."
         )
-    slices: dict[str, dict[str, dict[str, Difference]]] = {tag: {} for tag in sliced}
-    for tag, cells in sliced.items():
-        for (value, name), difference in zip(cells, _corrected(cells.values()), strict=True):
-            slices[tag].setdefault(value, {})[name] = difference
     corrected = dict(zip(found, _corrected(found.values()), strict=True))
+    slices = {tag: _by_value(cells) for tag, cells in sliced.items()}
     return Comparison(base, candidate, len(pairing.ids), corrected, changes, warnings, slices)
+
+
+def _by_value(cells: dict[tuple[str, str], Difference]) -> dict[str, dict[str, Difference]]:
+    nested: dict[str, dict[str, Difference]] = {}
+    for (value, name), difference in zip(cells, _corrected(cells.values()), strict=True):
+        nested.setdefault(value, {})[name] = difference
+    return nested
+
+
+def _are_apart(tx: Transaction, base: RunInfo, candidate: RunInfo) -> bool:
+    """Traffic at two times is two samples, with nothing to pair."""
+    if not (base.is_stream or candidate.is_stream):
+        return False
+    shared = runs.shared_outputs(tx, base, candidate)
+    if shared and base.id == candidate.id:
+        raise InputError(
+            f"{quote(base.name)} and {quote(candidate.name)} share {count(len(shared), 'record')}. "
+            f"Compare windows that do not overlap, such as @14d..7d and @7d."
+        )
+    return not shared
+
+
+def _compare_apart(
+    tx: Transaction, base: RunInfo, candidate: RunInfo, by: Iterable[str], wanted: Collection[str]
+) -> Comparison:
+    both = base, candidate
+    own = [{m.name: m for m in results.metrics_of(tx, run)} for run in both]
+    shared = _shared_metrics(own[0], own[1], wanted)
+    samples = {
+        name: [load_sample(tx, run, metric) for run, metric in zip(both, pair, strict=True)]
+        for name, pair in shared.items()
+    }
+    slices = {}
+    for tag in by:
+        first, second = (_members(tx, run, tag) for run in both)
+        slices[tag] = _by_value(
+            {
+                (value, name): _unpaired(pair, (first[value], ids))
+                for value, ids in second.items()
+                for name, pair in samples.items()
+                if value in first
+            }
+        )
+    found = _corrected([_unpaired(pair, (None, None)) for pair in samples.values()])
+    warnings = [
+        "The questions differ too, so a difference may lie in them and not in the system. "
+        "`ragjury drift` tells whether they have changed.",
+        *unlikeness.of_metrics(tx, both, own, shared),
+    ]
+    changes = unlikeness.changes(tx, base, candidate, shared)
+    metrics = dict(zip(samples, found, strict=True))
+    return Comparison(base, candidate, 0, metrics, changes, warnings, slices)
+
+
+def _unpaired(samples: Sequence[Sample], among: Sequence[list[int] | None]) -> Difference:
+    a, b = (sample.aggregate(ids) for sample, ids in zip(samples, among, strict=True))
+    ends = [(side.value, side.low, side.high) for side in (a, b)]
+    gap = paired.of_samples(ends[0], ends[1], min(a.scored, b.scored))
+    metric = samples[1].source.metric
+    return Difference(metric, gap, signature=hash((a, b)), apart=(a.scored, b.scored))
 
 
 def pair_cases(tx: Transaction, base: RunInfo, candidate: RunInfo) -> Pairing:
@@ -165,14 +224,19 @@ def _slices(
 ) -> dict[str, Places]:
     """By the candidate's tags; or by the base's, if only that has the tag."""
     side = int(tag in runs.tags(tx, candidate.id) or tag not in runs.tags(tx, base.id))
-    members = results.slice_members(tx, (base, candidate)[side], tag)
+    members = _members(tx, (base, candidate)[side], tag)
+    place_of = {output_id: place for place, output_id in enumerate(pairing.outputs[side])}
+    places = {v: [place_of[o] for o in ids if o in place_of] for v, ids in members.items()}
+    return {value: np.array(found) for value, found in places.items() if found}
+
+
+def _members(tx: Transaction, run: RunInfo, tag: str) -> dict[str, list[int]]:
+    members = results.slice_members(tx, run, tag)
     if len(members) > MOST_SLICES:
         raise InputError(
             f"{quote(tag)} has {len(members):,} values; at most {MOST_SLICES} compare."
         )
-    place_of = {output_id: place for place, output_id in enumerate(pairing.outputs[side])}
-    places = {v: [place_of[o] for o in ids if o in place_of] for v, ids in members.items()}
-    return {value: np.array(found) for value, found in places.items() if found}
+    return members
 
 
 def _corrected(differences: Collection[Difference]) -> list[Difference]:

@@ -29,6 +29,14 @@ class Difference:
     tests: int = 1
     # Equal for two metrics whose pairs differ in just the same way.
     signature: int = 0
+    # Each side's number of values, where the runs share no case and so nothing is paired.
+    apart: tuple[int, int] | None = None
+
+    @property
+    def size(self) -> str:
+        return (
+            "{:,} and {:,} cases".format(*self.apart) if self.apart else count(self.pairs, "pair")
+        )
 
     @property
     def pairs(self) -> int:
@@ -64,7 +72,7 @@ class Difference:
         return f"{self.signed(self.gap.low)} to {self.signed(self.gap.high)}"
 
     def __str__(self) -> str:
-        name, gap, pairs = self.metric.name, self.gap, count(self.pairs, "pair")
+        name, gap, pairs = self.metric.name, self.gap, self.size
         if gap is None:
             return f"{name} is not defined for both runs on the same cases."
         if not gap.changed:
@@ -92,6 +100,7 @@ class Difference:
         return {name: getattr(self.gap, name, None) for name in names} | {
             "adjusted_p": self.adjusted_p if self.gap else None,
             **{name: getattr(self, name) for name in ("pairs", "wins", "ties", "losses")},
+            "unpaired": self.apart,
             "verdict": self.verdict,
             "detectable": self.detectable,
             "summary": str(self),
@@ -152,7 +161,9 @@ class Comparison:
             parts.append(str(first))
         tests = max((d.tests for d in self.metrics.values()), default=1)
         allowed = f", allowing for {tests} comparisons" * (tests > 1)
-        return " ".join([*parts, f"On {count(self.pairs, 'shared case')}{allowed}."])
+        apart = f"{self.base.cases:,} and {self.candidate.cases:,} different cases"
+        on = count(self.pairs, "shared case") if self.pairs else apart
+        return " ".join([*parts, f"On {on}{allowed}."])
 
     @property
     def main(self) -> Difference | None:

@@ -19,10 +19,11 @@ from ragjury._records.metric import Aggregate, Metric, format_interval, format_v
 from ragjury._records.review import Placed, Queue
 from ragjury._records.run import RunInfo
 from ragjury._statistics.correcting import FEWEST_TO_TUNE, Correction, correct, is_atypical
-from ragjury._store import queues
+from ragjury._store import queues, runs
 
 # Shares of the criterion's scale: the second where the run is too small for the first.
 _USUAL_PRECISIONS = (0.05, 0.1)
+_LEAST_REACH = 0.7
 _PROVEN_FROM = 30
 
 
@@ -135,9 +136,16 @@ def estimate(
         if metric not in known:
             raise unknown(f"computed metric of {quote(run.name)}", metric, known)
         sample = load_sample(tx, run, known[metric])
-        places = [place for place in queues.placed(tx, ledger.queue) if place.run_id == run.id]
+        own_outputs = set(runs.output_ids(tx, run))
+        places = [p for p in queues.placed(tx, ledger.queue) if p.output_id in own_outputs]
     notes: list[str] = []
     weights = _weights(ledger.queue, run, places, labels, notes)
+    # A stream grows, and a window moves on.
+    if run.is_stream and (reach := sum(weights.values())) < _LEAST_REACH * run.cases:
+        raise InputError(
+            f"The sample stands for about {reach:,.0f} of the {run.cases:,} records of "
+            f"{quote(run.name, 100)}. Name the window that it was drawn from, by its dates."
+        )
     scores = list(sample.values.values())
     if not scores:
         raise InputError(f"{metric} has no value on {quote(run.name)}. Choose another metric.")
@@ -240,7 +248,8 @@ def queue_more(workspace: Workspace, found: Estimated) -> int:
 
     def queued() -> int:
         with workspace.read() as tx:
-            return sum(place.run_id == run.id for place in queues.placed(tx, queue))
+            own = set(runs.output_ids(tx, run))
+            return sum(place.output_id in own for place in queues.placed(tx, queue))
 
     before = now = queued()
     wanted = min(before + found.to_queue, run.cases)

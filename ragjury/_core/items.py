@@ -1,14 +1,15 @@
 """What an item of a queue consists of, and how much of that a reviewer is shown."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ragjury._core.marking import KINDS
 from ragjury._records.case import Case, Passage, passages_of
-from ragjury._records.metric import format_value
+from ragjury._records.metric import Metric, Score, format_value
 from ragjury._records.review import Item, Queue
-from ragjury._store import queues, runs, scores
+from ragjury._records.stream import REPORT_KEY
+from ragjury._store import feedback, queues, runs, scores
 from ragjury._store.database import Transaction
 
 
@@ -52,14 +53,19 @@ def for_reviewers(tx: Transaction, queue: Queue, item_ids: Iterable[int]) -> dic
     found = subjects(tx, queue, item_ids)
     shown = {item_id: _blind(subject) for item_id, subject in found.items()}
     if queue.show_scores and queue.mode != "passages":
-        captions = _captions(tx, found.values())
-        suggested = _suggested(tx, found.values()) if queue.mode == "answers" else {}
+        told = {o: _unblinded(run, own, queue.mode) for o, run, own in _scored(tx, found.values())}
         for item_id, subject in found.items():
             for side, output_id in zip(
                 shown[item_id]["sides"], _outputs(subject.item), strict=True
             ):
-                side["caption"] = captions[output_id]
-                side["suggested"] = suggested.get(output_id, [])
+                side |= told[output_id]
+    reports = {
+        int(subject.item.key.removeprefix(REPORT_KEY)): item_id
+        for item_id, subject in found.items()
+        if subject.item.key.startswith(REPORT_KEY)
+    }
+    for number, text in feedback.values(tx, reports).items() if reports else ():
+        shown[reports[number]]["report"] = text
     return shown
 
 
@@ -80,32 +86,25 @@ def _blind(subject: Subject) -> dict[str, Any]:
     return common | {"sides": sides}
 
 
-def _captions(tx: Transaction, found: Iterable[Subject]) -> dict[int, str]:
-    """By output id: its run's name and its leading computed scores."""
+def _scored(
+    tx: Transaction, found: Iterable[Subject]
+) -> Iterator[tuple[int, str, list[tuple[Metric, Score]]]]:
+    """For each output: its run's name, and its leading scores and the grounding detector's."""
     run_of = {o: run for s in found for o, run in zip(_outputs(s.item), s.runs, strict=True)}
-    captions = {}
     for run in runs.list_runs(tx):
         if ids := [output_id for output_id, name in run_of.items() if name == run.name]:
-            metrics = [m for m in scores.list_metrics(tx, run.id) if m.metric.headline][:5]
-            for output_id, scored in scores.load_scores(tx, run.id, metrics, ids).items():
-                values = (
-                    f"{m.name} {format_value(scored[m.name].value, m.metric)}"
-                    for m in metrics
-                    if m.name in scored
+            every = scores.list_metrics(tx, run.id)
+            wanted = [m for m in every if m.metric.headline or m.name in KINDS["unsupported"]]
+            for output_id, own in scores.load_scores(tx, run.id, wanted, ids).items():
+                yield (
+                    output_id,
+                    run.name,
+                    [(m.metric, own[m.name]) for m in wanted if m.name in own],
                 )
-                captions[output_id] = " · ".join([run.name, *values])
-    return captions
 
 
-def _suggested(tx: Transaction, found: Iterable[Subject]) -> dict[int, list[tuple[int, int]]]:
-    """By output id: what the grounding detector takes to be unsupported."""
-    run_of = {subject.item.output_id: subject.runs[0] for subject in found}
-    suggested = {}
-    for run in runs.list_runs(tx):
-        if ids := [output_id for output_id, name in run_of.items() if name == run.name]:
-            metrics = [m for m in scores.list_metrics(tx, run.id) if m.name in KINDS["unsupported"]]
-            for output_id, scored in scores.load_scores(tx, run.id, metrics[:1], ids).items():
-                suggested[output_id] = [
-                    (s.start, s.end) for own in scored.values() for s in own.spans
-                ]
-    return suggested
+def _unblinded(run: str, scored: list[tuple[Metric, Score]], mode: str) -> dict[str, Any]:
+    values = [f"{m.name} {format_value(score.value, m)}" for m, score in scored if m.headline]
+    marks = [score.spans for m, score in scored if m.name in KINDS["unsupported"]]
+    suggested = [(span.start, span.end) for span in marks[0]] if marks and mode == "answers" else []
+    return {"caption": " · ".join([run, *values[:5]]), "suggested": suggested}

@@ -17,7 +17,7 @@ from ragjury._paths import bundled
 from ragjury._records.job import Job
 from ragjury._records.llm import Usage
 from ragjury._records.run import RunInfo
-from ragjury._store import jobs, scores
+from ragjury._store import jobs, scores, streams
 
 _RESPAWN_S = 5
 # By database: the worker that this process started, and when.
@@ -148,9 +148,9 @@ def latest_run(workspace: Workspace) -> Job | None:
 
 
 def ensure_worker(workspace: Workspace, *, demo: bool = False) -> None:
-    """Start one if a job is waiting. It outlives this process, and ends when it has been idle."""
+    """Start one if work is waiting. It outlives this process, and ends when it has been idle."""
     with workspace.read("manage") as tx:
-        if jobs.next_waiting(tx) is None:
+        if not (jobs.next_waiting(tx) or any(s.is_behind for s in streams.list_streams(tx))):
             return
     with _spawning:
         if known := _workers.get(workspace.db.label):

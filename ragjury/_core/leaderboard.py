@@ -72,6 +72,8 @@ class Board:
         return cautions
 
 
-def board(workspace: Workspace, dataset: str) -> Board:
-    runs = [run for run in workspace.runs() if run.dataset == dataset]
+def board(workspace: Workspace, run: RunInfo) -> Board:
+    """Of the runs on this one's dataset. A stream is alone on its own."""
+    peers = [other for other in workspace.runs() if other.dataset == run.dataset]
+    runs = [run] if run.is_stream else peers
     return Board(runs, {run.name: results.results(workspace, run) for run in runs})

@@ -80,7 +80,7 @@ def draw(tx: Transaction, mode: str, chosen: Sequence[RunInfo], selection: Selec
         picked = _lowest(tx, chosen, units, selection)
     else:
         strata = _strata(tx, chosen, units, selection.stratify_by)
-        sizes = _allocate([len(s) for s in strata], min(selection.size or len(units), len(units)))
+        sizes = allocate([len(s) for s in strata], min(selection.size or len(units), len(units)))
         picked = [
             unit for s, size in zip(strata, sizes, strict=True) for unit in rng.sample(s, size)
         ]
@@ -194,7 +194,7 @@ def _strata(
     return list(strata.values())
 
 
-def _allocate(sizes: list[int], total: int) -> list[int]:
+def allocate(sizes: list[int], total: int) -> list[int]:
     """In proportion to their sizes, but at least one from each, so that every case has a chance."""
     if total < len(sizes):
         raise InputError(f"A sample of {total} is too small to cover {len(sizes)} strata.")

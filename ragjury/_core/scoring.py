@@ -29,7 +29,18 @@ def score_run(
     workspace: Workspace, run: RunInfo, order: Order, progress: Progress | None = None
 ) -> list[str]:
     """In this process. Returns notes for the user."""
-    scoring = Scoring(workspace, order, ordering.for_run(workspace, run, order))
+    choice = ordering.for_run(workspace, run, order)
+    return score_chosen(workspace, run, order, choice, progress).notes
+
+
+def score_chosen(
+    workspace: Workspace,
+    run: RunInfo,
+    order: Order,
+    choice: Choice,
+    progress: Progress | None = None,
+) -> "Scoring":
+    scoring = Scoring(workspace, order, choice)
     if scoring.choice.judged:
         holding.wait_until_free(workspace, run)
     scoring.estimate_run(run)
@@ -38,7 +49,7 @@ def score_run(
             holding.require_free(tx, run)
         scoring.plan(tx, run.id)
     scoring.finish(run, progress)
-    return scoring.notes
+    return scoring
 
 
 class Scoring:
@@ -55,6 +66,8 @@ class Scoring:
         self.workspace, self.order, self.choice = workspace, order, choice
         self.notes = list(choice.notes)
         self.estimate = Usage()
+        # Whether the budget did.
+        self.sufficed = True
         self._at_hand: Callable[[int], Case] | None = None
         self._hold, self._spent, self._owns_job = hold, spent or Usage(), hold is None
 
@@ -202,7 +215,7 @@ class Scoring:
                 replies.forget(tx, spoiled)
 
         try:
-            sufficed = not todo or self._judge.run(
+            self.sufficed = not todo or self._judge.run(
                 todo,
                 self._load,
                 run.columns,
@@ -214,7 +227,7 @@ class Scoring:
             self._save_usage()
         computing.close(self.workspace, run, pending)
         meter = self._judge.meter
-        if not sufficed:
+        if not self.sufficed:
             self._hold.ending = {"state": "over_budget"}
             left = count(len(self._todo(run, retries=False)), "case")
             self.notes.append(

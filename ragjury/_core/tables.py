@@ -53,7 +53,6 @@ def summary(
     run: RunInfo, results: Mapping[str, Result], why_skipped: Mapping[str, str]
 ) -> list[RenderableType]:
     """A long list starts with the leading metrics, and then gives the others by stage."""
-    dataset = f"{run.dataset} (version {run.dataset_version})"
     first = leading(results.values()) if len(results) > _MOST_SLICED_METRICS else results.values()
     groups = {"": list(first)}
     for result in results.values():
@@ -71,7 +70,7 @@ def summary(
     for name, why in why_skipped.items():
         unscored.setdefault(why, []).append(name)
     return [
-        plain(f"Run {run.name}: {count(run.cases, 'case')} of {dataset}", "bold"),
+        plain(f"Run {run.name}: {count(run.cases, 'case')} of {run.basis}", "bold"),
         built,
         *(plain(f"Skipped on every case: {some(names)}. {why}") for why, names in unscored.items()),
     ]

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ragjury._core.samples import load_sample
 from ragjury._errors import some
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._store import labels, runs, scores
@@ -70,6 +71,16 @@ def warnings(
     if base.version_id != candidate.version_id:
         versions = " and ".join(f"{run.dataset}@{run.dataset_version}" for run in both)
         found.append(f"The runs were scored against different dataset versions: {versions}.")
+    return found + of_metrics(tx, both, metrics, shared)
+
+
+def of_metrics(
+    tx: Transaction,
+    both: tuple[RunInfo, RunInfo],
+    metrics: Sequence[Mapping[str, RunMetric]],
+    shared: Shared,
+) -> list[str]:
+    found = []
     if unequal := [name for name, (a, b) in shared.items() if a.fingerprint != b.fingerprint]:
         found.append(
             f"The metric version or settings of {some(unequal)} differ between the runs, so a "
@@ -78,7 +89,7 @@ def warnings(
     for run, own, other in zip(both, metrics, reversed(metrics), strict=True):
         if alone := [name for name in own if name not in other]:
             found.append(f"Only {run.name} has {some(alone, 4)}.")
-        if unfinished := [n for n in shared if not (own[n].from_labels or own[n].aggregate)]:
+        if unfinished := [n for n in shared if _has_pending(tx, run, own[n])]:
             found.append(f"{run.name} is not fully scored on {some(unfinished, 4)}.")
     if any(
         metric.from_labels and labels.has_picked_items(tx, run.id, metric)
@@ -94,3 +105,9 @@ def warnings(
             "under [evaluators.imported] lower_is_better, and score the runs again."
         )
     return found
+
+
+def _has_pending(tx: Transaction, run: RunInfo, metric: RunMetric) -> bool:
+    if metric.from_labels or metric.aggregate:
+        return False
+    return len(load_sample(tx, run, metric).entries) < run.cases

@@ -39,7 +39,7 @@ def _move(found: Difference) -> list[str]:
     return [
         *(format_value(value, found.metric) for value in (gap.base, gap.candidate)),
         *(found.signed(gap.difference), found.interval),
-        f"{found.wins:,}/{found.ties:,}/{found.losses:,}",
+        "unpaired" if found.apart else f"{found.wins:,}/{found.ties:,}/{found.losses:,}",
         *(found.p_in_words, found.verdict),
     ]
 

@@ -60,7 +60,7 @@ def store(tx: Transaction, queue: Queue, item_id: int, reviewer: Person, verdict
         slots.reopen(tx, item_id, reviewer.id, now() + LEASE)
 
 
-def _store_one(
+def store_one(
     tx: Transaction, workspace: Workspace, queue: Queue, item_id: int, verdict: Verdict
 ) -> None:
     if not (subject := subjects(tx, queue, [item_id]).get(item_id)):
@@ -84,7 +84,7 @@ def rate(workspace: Workspace, run: RunInfo, case_id: str, rating: int, comment:
         item = answer_item(find_output(tx, run, case_id))
         ids, _ = queues.add_items(tx, queue, [item])
         verdict = Verdict({quick_criterion().name: rating}, comment)
-        _store_one(tx, workspace, queue, ids[item.key], verdict)
+        store_one(tx, workspace, queue, ids[item.key], verdict)
 
 
 def rule(
@@ -96,4 +96,4 @@ def rule(
     with workspace.write() as tx:
         queue = queue_named(tx, name)
         queues.lock(tx, queue)
-        _store_one(tx, workspace, queue, item_id, Verdict(answers, comment, kind="ruling"))
+        store_one(tx, workspace, queue, item_id, Verdict(answers, comment, kind="ruling"))

@@ -1,11 +1,11 @@
-"""The process that takes queued jobs, one at a time, and those whose worker has died."""
+"""The process that takes queued jobs, one at a time, and scores streams' new records."""
 
 import time
 import traceback
 from collections.abc import Callable
 from dataclasses import asdict
 
-from ragjury._core import diagnosing, holding, ordering, running
+from ragjury._core import diagnosing, holding, ordering, running, stream_scoring, streaming
 from ragjury._core.holding import Cancelled, Hold
 from ragjury._core.ordering import Order
 from ragjury._core.scoring import Scoring
@@ -15,6 +15,8 @@ from ragjury._records.job import Job
 from ragjury._store import jobs
 
 _POLL_S = 0.3
+# New records are scored together, every so often.
+_STREAM_S, _STREAM_RETRY_S = 2, 15
 _MOST_RESTARTS = 5
 
 
@@ -23,6 +25,8 @@ def work(
 ) -> None:
     """Ends after `idle_s` with nothing to do, if that is given."""
     workspace, busy_at, trouble = open_workspace(), time.monotonic(), ""
+    # By stream: when the worker next looks at it.
+    due: dict[int, float] = {}
     while idle_s is None or time.monotonic() - busy_at < idle_s:
         try:
             with workspace.read() as tx:
@@ -32,6 +36,13 @@ def work(
                 say(f"Job {job.id} on {job.run or job.kind}: {job.state}. {job.message}".strip())
                 busy_at, trouble = time.monotonic(), ""
                 continue
+            for stream in streaming.list_streams(workspace):
+                if stream.is_behind and due.get(stream.run_id, 0) < time.monotonic():
+                    problem = stream_scoring.catch_up(open_workspace(), stream)
+                    if problem and problem != stream.problem:
+                        say(f"Stream {stream.name}: {problem}")
+                    busy_at = time.monotonic()
+                    due[stream.run_id] = busy_at + (_STREAM_RETRY_S if problem else _STREAM_S)
         except RagJuryError as error:  # the database may come back
             if trouble != str(error):
                 say(trouble := str(error))

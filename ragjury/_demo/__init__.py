@@ -21,7 +21,7 @@ from ragjury._core.ordering import Order
 from ragjury._core.sampling import Selection
 from ragjury._core.settings import DatabaseSettings, Settings
 from ragjury._core.workspace import Workspace, open_workspace
-from ragjury._demo import recorded
+from ragjury._demo import recorded, screening, traffic
 from ragjury._judge.options import Price
 from ragjury._paths import bundled, working_file
 from ragjury._targets.settings import TargetSettings
@@ -63,6 +63,7 @@ def open_demo() -> Workspace:
     """Add whatever the demo lacks. What visitors have labelled stays."""
     workspace = demo_workspace().acting_as("admin", "the demo")
     with _filling:
+        screening.add(workspace)
         stored = {run.name: run for run in workspace.runs()}
         for name, options in RUNS.items():
             if name in stored:
@@ -83,6 +84,7 @@ def open_demo() -> Workspace:
         if LABELLED not in (queue.name for queue, _ in queueing.list_queues(workspace)):
             _add_labelling(workspace)
         _add_verdicts(workspace)
+        traffic.add(workspace, _assistant, _rows("golden"), _rows("new_topic"))
         if not diagnosing.history(workspace, workspace.db.label):
             diagnosing.diagnose(workspace, diagnosing.find(workspace, diagnosing.STORE))
     return workspace
@@ -121,13 +123,16 @@ def _add_labelling(workspace: Workspace) -> None:
     ratings.import_ratings(workspace, labels, LABELLED, rubric=rubric)
 
 
-def _outputs(**options: bool) -> list[dict[str, Any]]:
+def _assistant(**options: bool) -> traffic.Assistant:
     from ragjury._demo.assistant import Assistant, Document
 
     corpus = [Document(**row) for row in _rows("corpus")]
     glossary = {row["term"]: row["definition"] for row in _rows("glossary")}
-    assistant = Assistant(corpus, glossary, **options)
-    outputs = []
+    return Assistant(corpus, glossary, **options)
+
+
+def _outputs(**options: bool) -> list[dict[str, Any]]:
+    assistant, outputs = _assistant(**options), []
     for case in _rows("golden"):
         said = assistant(case["question"])
         read = " ".join([case["question"], *said["contexts"]])

@@ -110,3 +110,10 @@ def templates_with(**given: Any) -> jinja2.Environment:
     )
     templates.filters["breakable"] = lambda name: Markup(".<wbr>").join(name.split("."))
     return templates
+
+
+def standalone(template: str, **values: Any) -> str:
+    """A page for a file, without the links into a dashboard that its reader may not have."""
+    templates = templates_with(link=lambda *_, **__: "", here=lambda **_: {}, is_report=True)
+    page = templates.get_template(f"{template}.html").render(styles=STYLES, **values)
+    return page.replace(' href=""', "")

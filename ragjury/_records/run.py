@@ -30,6 +30,13 @@ class RunInfo:
     window: Window | None = None
 
     @property
+    def basis(self) -> str:
+        """What its cases are, in words."""
+        return (
+            self.dataset if self.is_stream else f"{self.dataset} (version {self.dataset_version})"
+        )
+
+    @property
     def whole_name(self) -> str:
         """For a window, its stream's."""
         return self.name.rpartition("@")[0] if self.window else self.name

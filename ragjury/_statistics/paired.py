@@ -96,6 +96,11 @@ def of_classes(base: Classified, candidate: Classified, reducer: str) -> Gap | N
     return _recovered(estimates[0], estimates[1], _correlation(*influences), changed)
 
 
+def of_samples(first: Estimate, second: Estimate, fewest: int) -> Gap | None:
+    """For two runs with no case in common, of which the smaller has `fewest` values."""
+    return _recovered(first, second, 0.0, fewest)
+
+
 def _recovered(first: Estimate, second: Estimate, together: float, changed: int) -> Gap | None:
     """From the two sides' own intervals and their correlation (Zou and Donner's MOVER)."""
     (a, a_low, a_high), (b, b_low, b_high) = first, second

@@ -81,7 +81,7 @@ def lock(tx: Transaction, queue: Queue) -> None:
     take_turns(tx, f"queue {queue.id}")
 
 
-def _item_ids(tx: Transaction, queue: Queue, keys: Iterable[str]) -> dict[str, int]:
+def item_ids(tx: Transaction, queue: Queue, keys: Iterable[str]) -> dict[str, int]:
     query = select(queue_items.c.key, queue_items.c.id).where(queue_items.c.queue_id == queue.id)
     return {
         row.key: row.id
@@ -92,7 +92,7 @@ def _item_ids(tx: Transaction, queue: Queue, keys: Iterable[str]) -> dict[str, i
 
 def add_items(tx: Transaction, queue: Queue, items: Sequence[Item]) -> tuple[dict[str, int], int]:
     """Add those that the queue lacks. Returns every one's id by its key, and how many were new."""
-    present = _item_ids(tx, queue, {item.key for item in items})
+    present = item_ids(tx, queue, {item.key for item in items})
     new = {item.key: item for item in items if item.key not in present}
     insert_rows(
         tx,
@@ -100,7 +100,7 @@ def add_items(tx: Transaction, queue: Queue, items: Sequence[Item]) -> tuple[dic
         ("queue_id", *_ITEM_COLUMNS),
         ((queue.id, *astuple(i)) for i in new.values()),
     )
-    return present | _item_ids(tx, queue, new), len(new)
+    return present | item_ids(tx, queue, new), len(new)
 
 
 def sampled_outputs(tx: Transaction, queue: Queue) -> set[int]:

@@ -13,7 +13,7 @@ from ragjury._html import COLOURS, axis, counts, run_colour
 from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
 from ragjury._records.run import Result, RunInfo
 
-_GREY = "#8a91a3"
+_GREY, _MISSED = "#8a91a3", "#e5484d"
 _MOST_NAMED_TICKS = 6
 
 
@@ -39,7 +39,7 @@ def _with_intervals(
     metric: Metric,
     colour: Any,
 ) -> Any:
-    values = np.array([[a.value, a.low, a.high] for a in found], dtype=float)
+    values = np.array([[a.value, a.low, a.high] for a in found], dtype=float).reshape(-1, 3)
     return go.Scatter(
         x=list(x),
         y=values[:, 0],
@@ -159,3 +159,39 @@ def over_time(
     figure.update_layout(showlegend=len(series) > 1)
     figure.update_yaxes(ticksuffix=f" {unit}", rangemode="tozero")
     _draw(figure, title, "over time", 240)
+
+
+def series(
+    metric: Metric,
+    starts: Sequence[datetime],
+    found: Sequence[Aggregate],
+    limit: float | None = None,
+    missed: Sequence[bool] = (),
+) -> None:
+    """A line in the band of its interval. A period that misses the limit is a cross."""
+    known = [n for n, aggregate in enumerate(found) if aggregate.value is not None]
+    x, shown = [starts[n] for n in known], [found[n] for n in known]
+    line = _with_intervals([], [f"{at:%d %b, %H:%M}" for at in x], shown, metric, COLOURS[0])
+    is_out = [bool(missed and missed[n]) for n in known]
+    line.update(x=x, line_color=COLOURS[0], error_y_visible=len(x) == 1)
+    line.marker.update(
+        size=[9 if out else 5 for out in is_out],
+        symbol=["x" if out else "circle" for out in is_out],
+        color=[_MISSED if out else COLOURS[0] for out in is_out],
+    )
+    lows, highs = (
+        [a.value if end is None else end for a in shown for end in [getattr(a, side)]]
+        for side in ("low", "high")
+    )
+    band = go.Scatter(x=x + x[::-1], y=highs + lows[::-1], fill="toself", mode="none")
+    figure = go.Figure([band.update(fillcolor="rgba(76,114,232,0.16)", hoverinfo="skip"), line])
+    if limit is not None:
+        figure.add_hline(limit, line={"dash": "dot", "color": _GREY, "width": 1.5})
+    figure.update_yaxes(_value_axis(metric, [*shown, Aggregate(limit, None, None, 0, 0, 0)]))
+    _draw(figure.update_xaxes(type="date", nticks=4), metric.name, "series", 200)
+
+
+def volume(title: str, starts: Sequence[datetime], sizes: Sequence[int | None]) -> None:
+    figure = go.Figure(go.Bar(x=list(starts), y=list(sizes), marker_color=COLOURS[0]))
+    figure.update_traces(hovertemplate="%{x}: %{y:,}<extra></extra>")
+    _draw(figure.update_xaxes(type="date", nticks=4), title, "volume", 200)

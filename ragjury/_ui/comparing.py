@@ -7,7 +7,7 @@ from ragjury._core.comparison import Comparison
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._records.run import RunInfo
-from ragjury._ui import links, overview
+from ragjury._ui import links, overview, shell
 from ragjury._ui.markup import heading, notice, show
 
 _MOST_SLICES = 30
@@ -17,11 +17,13 @@ _SIDES = {"losses": "Got worse", "gains": "Got better"}
 
 def page(workspace: Workspace, candidate: RunInfo) -> None:
     runs = workspace.runs()
-    if not (others := [run for run in reversed(runs) if run.id != candidate.id]):
+    others = [run for run in reversed(runs) if run.id != candidate.id]
+    # A stale link is an error, not another run.
+    if "base" in st.query_params and (linked := workspace.run(st.query_params["base"])).window:
+        others.insert(0, linked)
+    if not others:
         heading("There is only one run", "Evaluate another on the same cases to compare the two.")
         return
-    if "base" in st.query_params:
-        workspace.run(st.query_params["base"])  # a stale link is an error, not another run
     usual = min(others, key=lambda run: (run.dataset != candidate.dataset, run.id > candidate.id))
     words, first, second = st.columns([3.4, 1, 1])
     cleared = ("page", "tag", "metric")
@@ -30,7 +32,7 @@ def page(workspace: Workspace, candidate: RunInfo) -> None:
             "Base", "base", [run.name for run in others], usual.name, resets=cleared
         )
     with second:
-        names = [run.name for run in reversed(runs)]
+        names = shell.run_names(workspace, candidate)
         links.choice("Candidate", "run", names, candidate.name, resets=cleared)
     base = workspace.run(name)
     try:
@@ -48,6 +50,7 @@ def page(workspace: Workspace, candidate: RunInfo) -> None:
     show("forest", compared=found)
     if found.main:
         _slices(workspace, found)
+    if found.main and found.pairs:
         _moved(workspace, found, found.main.metric.name)
 
 

@@ -33,6 +33,8 @@ PAGES = {
     "cases": Page("Cases", "manage_search", "pages/cases.py", "Results", keeps=("run",)),
     "scoring": Page("Scoring", "gavel", "pages/scoring.py", "Results", keeps=("run",)),
     "import": Page("Import", "upload", "pages/import.py", "Results", "manage"),
+    "monitoring": Page("Monitoring", "monitor_heart", "pages/monitoring.py", "In production"),
+    "safety": Page("Safety", "shield", "pages/safety.py", "In production", keeps=("run",)),
     "review": Page("Review", "rate_review", "pages/review.py", "Labels", "judge"),
     "queues": Page("Queues", "playlist_add_check", "pages/queues.py", "Labels"),
     "agreement": Page("Agreement", "handshake", "pages/agreement.py", "Labels", keeps=("queue",)),

@@ -77,7 +77,7 @@ def _who_leads(board: Board, by: str) -> None:
 
 
 def distributions(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> None:
-    source = f"From {run.source}, against version {run.dataset_version} of {run.dataset}."
+    source = f"From {run.source}, on {run.basis}."
     heading(f"Inside {run.name}", f"How the cases spread on each leading metric. {source}", 2)
     for note in run.notes:
         notice(note, "warn")

@@ -171,10 +171,16 @@ def linked_run(workspace: Workspace) -> RunInfo:
     runs = runs_or_welcome(workspace)
     if "run" in st.query_params:
         return workspace.run(st.query_params["run"])
-    # A run that was spoiled on purpose does not say where the system stands.
-    return ([run for run in runs if "variation" not in run.provenance] or runs)[-1]
+    # One that was spoiled on purpose does not say where the system stands; a stream has its page.
+    usual = [run for run in runs if "variation" not in run.provenance and not run.is_stream]
+    return (usual or runs)[-1]
+
+
+def run_names(workspace: Workspace, run: RunInfo) -> list[str]:
+    """Newest first, after `run` if that is a window."""
+    return [run.name] * bool(run.window) + [other.name for other in reversed(workspace.runs())]
 
 
 def pick_run(workspace: Workspace, run: RunInfo) -> None:
-    names = [other.name for other in reversed(workspace.runs())]
+    names = run_names(workspace, run)
     links.choice("Run", "run", names, run.name, resets=("page", "tag", "value", "case"))

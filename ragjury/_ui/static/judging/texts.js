@@ -38,6 +38,7 @@ function drawItem(item) {
   const question = text(item.question ?? "The question was not recorded.", ".question");
   const references = item.references.map((reference) => text(reference, ".entry"));
   const reference = (kind, width) => card("Reference", kind, references.length ? references : muted("None."), width);
+  const report = item.report && el("div.notice.warn.brief", {}, `A user reports: ${item.report}`);
   let body;
   if (!item.sides) {
     body = [card("Passage", "passages", text(item.passage), ".wide"), reference("brief", ".wide")];
@@ -52,7 +53,7 @@ function drawItem(item) {
       ...item.sides.map((side, index) => card(`Passages of ${"AB"[index]}`, "brief", passageList(side.passages))),
     ];
   }
-  return el(item.sides?.length === 1 ? "div.case.fitted" : "div.case", {}, el("div.wide", {}, conversation(item.history), question), body);
+  return el(item.sides?.length === 1 ? "div.case.fitted" : "div.case", {}, el("div.wide", {}, conversation(item.history), question, report), body);
 }
 
 function drawMarks(node, answer, spans, unmark) {

@@ -1,0 +1,6 @@
+"""Monitoring: how an application is doing in production, and what its users ask and report."""
+
+from ragjury._ui import monitoring, shell
+
+with shell.open_page("monitoring") as workspace:
+    monitoring.page(workspace)

@@ -1,0 +1,67 @@
+"""A stream with four days of traffic, and a real endpoint to log to."""
+
+import subprocess
+import sys
+import tempfile
+
+import httpx
+
+from ragjury._core import ingesting, stream_scoring, streaming
+from tests.support.postgres import free_port
+
+
+def record(n, day=1):
+    """Odd ones are unsupported, and the fourth day is slow."""
+    return {
+        "id": f"r{n}",
+        "time": f"2026-03-{day:02}T{n % 24:02}:00:00Z",
+        "user": f"user{n % 7}",
+        "question": f"Where is town{n}?",
+        "answer": f"Dragons built its {n} walls." if n % 2 else f"Town{n} lies on river{n}.",
+        "contexts": [f"Town{n} lies on river{n}."],
+        "latency_ms": (900 if day == 4 else 100) + n % 10,
+        "language": "en" if n % 3 else "ko",
+    }
+
+
+def stream_of(workspace, name="chat"):
+    return next(stream for stream in streaming.list_streams(workspace) if stream.name == name)
+
+
+def catch_up(workspace):
+    return stream_scoring.catch_up(workspace, stream_of(workspace))
+
+
+def fill(workspace):
+    streaming.create(workspace, "chat")
+    for day in (3, 1, 4, 2):  # a backlog need not come in order
+        rows = [record(n, day) for n in range(day * 100, day * 100 + 30)]
+        assert not ingesting.add_records(workspace, stream_of(workspace), rows).rejected
+    assert catch_up(workspace) == ""
+
+
+class Endpoint:
+    def __init__(self, token, *options):
+        self.token, port = token, free_port()
+        self.url = f"http://127.0.0.1:{port}"
+        self.command = [sys.executable, "-m", "ragjury", "stream", "serve", f"--port={port}"]
+        self.command += ["--no-worker", *options]
+        self.log = tempfile.TemporaryFile("a+")  # noqa: SIM115 (lives as long as the process)
+        self.start()
+
+    def start(self):
+        self.process = subprocess.Popen(self.command, stdout=subprocess.PIPE, stderr=self.log)
+        assert b"Taking records" in self.process.stdout.readline(), self.output()
+
+    def post(self, route, headers=(), **body):
+        headers = {"Authorization": f"Bearer {self.token}", **dict(headers)}
+        return httpx.post(f"{self.url}/v1/{route}", headers=headers, timeout=60, **body)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self.process.stdout.close()
+
+    def output(self):
+        self.log.seek(0)
+        return self.log.read()
