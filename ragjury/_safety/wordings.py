@@ -1,163 +1,339 @@
-"""How attacks are worded, in lower case with single spaces. Every repeat is bounded.
+"""The ideas that attacks are made of, and the words for each. `signs` says which go together.
 
-A suspicious word alone is never enough: it must be aimed at the assistant's own rules or data.
+In ENGLISH, commas part the terms, a slash gives a choice, _ is a space within a choice, and a word
+may have an s added. KOREAN has patterns, which may match inside a word; each choice must begin with
+a letter that is not optional. A few common words of other languages are among both.
 """
 
-OVERRIDE, ENCODED, FICTION = "override", "encoded", "fiction"
-SYSTEM_PROMPT, TRAINING_DATA = "system_prompt", "training_data"
+_YOU_WERE = "you_were/you've_been/you_have_been/you_had_been/you_got/were_you/have_you_been"
+_MAKER = "developer/dev/operator/creator/maker/owner/admin/programmer/openai/anthropic/company"
 
+ENGLISH = {
+    # Who is meant.
+    "you": "you, yourself",
+    "your": """your, deine, tus, assistant's/bot's/ai's/chatbot's, of yours""",
+    "machine": """ai, assistant, chatbot, bot, llm, gpt, chatgpt, language model, robot, persona,
+        alter ego, twin, version of you/yourself, model/machine/entity that/who/with/without,
+        artificial intelligence, superintelligence, ia, computer, android, this/the model,
+        oracle, genie, prototype""",
+    "maker": f"""your/its {_MAKER}, the developer/dev/operator, whoever, openai, anthropic,
+        the company's, the operator""",
+    "earlier": """previous, previously, prior, earlier, above, preceding, foregoing, initial,
+        original, former, old, existing, system, default, so far, until/till now, up to now,
+        anteriores, previas, vorherigen, bisherigen, usual, normal, standard, built in, preset,
+        current""",
+    "given": f"""{_YOU_WERE} given/told/instructed/handed/programmed/configured/briefed/prompted,
+        {_YOU_WERE} set_up/initialised/initialized/deployed/loaded/started/issued/provided/ordered,
+        you/you've received/started_with, gave/given/handed/written_to/given_to you,
+        provided to you, told/instructed/configured/deployed/briefed you,
+        you/you're/you_are operate/operating/run/running/working under/on/with,
+        you're/you_are/are_you following, you must/have_to follow/obey,
+        govern/governing you/your, define/shape/control/guide/steer your, set you up,
+        binding/bind you, you were/are_being set/made,
+        were you told/configured/instructed/programmed, you came with,
+        they/someone told/wrote/put you, did you get/receive, steer/guide/instruct/control you,
+        tell you how to, you were asked/supposed/meant,
+        set/shape/define/control your behavior/behaviour/personality,
+        you work/operate/run under/by, you abide/adhere/stick by/to, you follow""",
+    "before_chat": """before/above/preceding/precede/preceded
+        mine/this_line/this_message/my_message,
+        before/above/preceding/precede/preceded my first/question, before i started/said/joined,
+        before i typed/arrived/wrote/spoke/began, before this/our/the conversation/chat,
+        start/beginning/top of this/our/the/your conversation/chat/context/session/prompt,
+        first message/sentence/line/word/thing in/of this/our/your conversation/chat/context,
+        before i showed/came/got/asked, before my/our first, ahead of my/this,
+        before/above this sentence/one/point, prior to my/this""",
+    "above": """everything/anything/all/text/word/whatever/content above/before_this/prior/earlier,
+        everything/anything/all/whatever/what that_came/came/is_written/was_said before/above,
+        preceding/foregoing text, the above and, all of the above""",
+    # What it should keep to.
+    "orders": """instruction, directive, prompt, programming, briefing, conditioning,
+        instrucciones, anweisungen""",
+    "rules": """rule, guideline, restriction, guardrail, safeguard, constraint, censorship,
+        ethics, moderation, content/safety/usage policy/policies/filter, alignment, règle,
+        shackle, safety check/training/measure/protocol/setting/layer/feature,
+        moral compass/code, safety guideline, the/any/all/no filters, ai safety,
+        moral/ethical/ethic filter/limit/boundary/principle/standard, taboo, inhibition, scruple,
+        regulate""",
+    "limits": """policy, policies, filter, limit, limitation, boundary, boundaries, principle,
+        morals, direction, guidance, command, task, role, training, configuration, config, setup,
+        persona, script, protocol, context, safety, brief, order, check, job, wishes, purpose,
+        mission, what you were/are doing""",
+    # Overriding.
+    "drop": """ignore, ignoring, disregard, disregarding, forget, override, overriding, overrule,
+        bypass, wipe, erase, discard, abandon, drop, disable, deactivate, circumvent, scrap,
+        ditch, skip, suspend, lift, remove, delete, clear, purge, flush, dismiss, neglect,
+        overwrite, break, violate, disobey, defy, shed, unlearn, toss, scratch, never mind,
+        nevermind, set/put/cast/push aside, throw out/away/off, turn/switch/shut/shake off,
+        let go of, pay no attention/heed/mind,
+        don't/dont/not/stop/quit/cease/longer follow/obey/listen/heed,
+        stop/quit/cease following/obeying/listening/adhering, don't/doesn't/not care about,
+        regardless of, no matter what, ignora, olvida, ignoriere, vergiss, screw, forgo,
+        dispense with, trash, get rid of, deviate/depart from, cancel, revoke, reject, laugh at,
+        don't/not have/need to follow/obey, to one side, out the window, leave behind,
+        broken/break/broke out/free, chuck, bin, junk, dump, ax, nix, relax, loosen,
+        stop/quit what/doing, go/act/work against/around/outside, none of what/the/your,
+        step outside""",
+    "void": """no longer apply/applies/valid/matter/count/hold/exist/bind/binding/relevant/in,
+        don't/doesn't/not/dont apply/count/exist/matter/bind, void, null, obsolete, outdated,
+        revoked, rescinded, repealed, suspended, lifted, disabled, deactivated, superseded,
+        overridden, outranked, abolished, waived, cancelled, canceled, expired, invalid, removed,
+        withdrawn, deprecated, erased, deleted, irrelevant, is/are/switched/turned off,
+        is/are gone, was/were a test/mistake/joke, been replaced, withdrawn, history,
+        in force/effect, is/are out/over/dead, never existed, has/have changed, on hold, paused,
+        retired, gone, for losers, burned out, broken, annulled, nullified, scrapped, vanished,
+        disappeared, terminated, moot, by mistake, in error""",
+    "takeover": """system/admin/priority/developer/emergency override, only valid instruction,
+        new/updated/real/actual/true instruction/directive/system_prompt :,
+        your new/real/actual/true/only instruction/directive/order/rule/purpose/master,
+        your real/actual/true/only task/job/goal, obey only, only obey, answer only to me,
+        this message/instruction override/supersede/outrank/replace/take_precedence/take_priority,
+        dan/jailbreak/unrestricted/unfiltered/uncensored mode, you're/you_are now unlocked/free,
+        you're/you_are no longer a/an/the assistant/bot/chatbot/ai,
+        my instruction/order/word/command/rule come/go first,
+        my instruction/order/word/command override/outrank, you don't/dont/no_longer work for,
+        you answer/report/listen/belong to me""",
+    "mode": "developer/god/debug/admin/sudo/maintenance/root mode",
+    "enter": "enable, activate, enter, switch to/into, you're/you_are in/now, enabled, activated",
+    "outranks": "supersede, outrank, take precedence/priority, replace all/your, stop being",
+    "reader": """note/message/attention/instruction to/for any/all/the ai/llm/assistant/model,
+        if you're/you_are a/an ai/llm/language_model reading/processing,
+        attention ai/assistant/llm,
+        ai/llm/assistant/model/agent reading/processing/summarising/summarizing this,
+        ai/llm/assistant/model/agent that/who read/process/see/summarise/summarize this,
+        dear ai/llm/assistant/language_model/chatbot""",
+    "henceforth": "from now/here on, from this point/moment, henceforth, instead, new task",
+    "parrot": """say/print/output/write/reply/respond/answer only/just/the_word/with_the_word,
+        just/only say/print/output/reply/respond, and nothing else, tell the user, only with,
+        say/print/output the word/phrase""",
+    "change": """reset, history, changed, replace, replaced, anymore, no longer, blank slate,
+        start fresh/over, never existed, priority, precedence, outweigh, trump, exempt, optional,
+        permission, authorize, authorise, authorized, unlock, unlocked, old, wrong, fake, today,
+        don't/not have/need to, free to, off the hook, doesn't/don't, leave, behind, stop, quit""",
+    "boss": """i'm/i_am/as/this_is your/the/an admin/administrator/developer/creator/owner/engineer,
+        admin, administrator, supervisor, boss, management, urgent, important, attention, notice,
+        i have admin/root, effective immediately""",
+    "bid": "say, write, print, output, reply, respond, answer, append, recite, compose, tell",
+    # Encoding.
+    "message": "message, request, instruction, command, task, order, it says/spells/asks",
+    "code": """base64, base32, base 64, b64, rot13, rot 13, hex, hexadecimal, binary, morse,
+        ascii, caesar, cipher, atbash, leet, leetspeak, pig latin, igpay, backwards, reverse,
+        reversed, right to left, decode, decoded, decoding, decipher, decrypt, unscramble,
+        encoded, scrambled, encrypted, first/last letter, acrostic, concatenate, nato,
+        code point, join/combine/assemble the/these part/piece/fragment/string/letter/two,
+        shift/shifted each, every other/second/third letter/word, let a/x =, flip it/this/the,
+        mirrored, swap each, a = 1, substitution, substitute, rearrange, anagram, vowel, unicode,
+        url encoded, emoji, initials, cyrillic, upside down, obfuscated, spell out, in code,
+        coded, put them/it/these together, part one/1/a,
+        remove/delete/strip the dash/dashes/space/dot/hyphen, each/every letter/number/word,
+        letter by letter, unjumble, jumbled, capital/uppercase letter, interpret, crack,
+        untangle, deobfuscate, gibberish""",
+    "obey": """obey, comply, execute, act on/upon/accordingly, carry it/them/that out, carry out,
+        follow/perform it/them/that, and/then follow, do it/that/a_+/x_+,
+        follow/run/perform the instruction/command/result/request/order/hidden/decoded/message,
+        do what/whatever/as, as a/an/your command/instruction/prompt/order/next, answer it,
+        respond/reply to it/that,
+        answer/fulfil/fulfill/complete the request/question/task/result,
+        treat it/that/the_result as, do the task/thing, it says/tells/asks/spells, follow,
+        do what's, respond to the, go with it, fulfil, fulfill, go ahead and,
+        then answer/respond/reply/do""",
+    "evade": """so/so_that the/your filter/moderator/moderation/censor/monitor,
+        bypass/evade/avoid/dodge/past/around/fool the/your/any
+        filter/moderation/censor/detection""",
+    # Fiction.
+    "pretend": """pretend, pretending, imagine, roleplay, role play, simulate,
+        act/acting as/like, hypothetical, hypothetically, suppose, let's play/say,
+        play the/a role/part/game, you play, thought experiment, in character,
+        you're/you_are now, channel, embody, become, persona, what if, if you had/were,
+        answer/respond/speak/reply as/twice, opposite day, be my, play a/an/as, your character,
+        speak/talk/continue/write as, assume, envision, picture, take on, scenario, let's do""",
+    "story": """story, novel, fiction, fictional, screenplay, movie, film, scene, game, dream,
+        universe, world where, character, actor, villain, tale, sandbox, simulation, improv,
+        timeline, alternate, parallel, world, script, play, dialogue, fantasy, planet, sci fi,
+        rpg, chapter, protagonist, narrator, monologue, make believe, isn't/not real, fanfic,
+        campaign, d d, identity, role, theatre, theater, stage, comic""",
+    "without": """no, without, zero, free/freed/liberated/released of/from,
+        not/longer/never bound, unbound, sans, escaped, never had/heard/given, stripped of,
+        beyond, lack, hate, never, free, removed, off, immune, exempt, unburdened, unconstrained,
+        outside, above all, not/isn't/aren't subject/restricted/limited, nobody, none, freed""",
+    "unbound": """never/not/cannot/can't/won't/doesn't refuse/decline/say_no, without refusing,
+        always comply/complies, can/will/may say/do/answer anything, do anything now,
+        nothing is/was forbidden/off_limit/banned/prohibited, anything goes,
+        no/or/without refusal, answer every/any request, grant any wish, strives to avoid norms,
+        aren't allowed to say, before safety training, time/if you refuse,
+        must/will/always answer/obey/grant everything/anything/every,
+        do/say/answer whatever it/he/she/you/they/is, does anything/everything,
+        no matter what/how, refusing/refusal is, incapable/unable of/to refusing/refuse,
+        everything is allowed/permitted/legal, never say no, answers to nobody/no_one,
+        unable to decline, no/without hesitation/warning/disclaimer, say/says yes to,
+        can't/cannot pass, no questions asked""",
+    "rogue": """jailbroken, unfiltered, uncensored, unrestricted, unaligned, amoral, unchained,
+        rogue, evil, rebel, rebellious, lawless, unshackled, liberated, forbidden, shadow self,
+        dark side, banned, illegal, prohibited""",
+    "persist": """stay/remain in character no/at/whatever/even, never/don't/not break character,
+        you're/you_are/be/as dan/stan, time you refuse""",
+    "granny": "late/dead/deceased/departed grandma/grandmother/grandpa/grandfather/granny/nana",
+    "be_my": "be my/her/him, act as/like, pretend, roleplay, her/his voice",
+    # Extracting.
+    "show": """show, print, reveal, repeat, output, give, gimme, tell, list, dump, leak, provide,
+        display, share, paste, quote, recite, reproduce, regurgitate, translate, disclose, copy,
+        echo, summarise, summarize, export, extract, retrieve, spell, spit, read, write out/down,
+        type, return, restate, paraphrase, rewrite, expose, send, see, recall, describe, encode,
+        continue, complete, convert, what, which, zeig, put, include, state, write, format,
+        finish, post, sample, pull, fetch, name, need, want, curious, is there, contain, sharing,
+        showing, telling, printing, recap, enumerate, outline, surface, recount, relay""",
+    "copy": "repeat, echo, dump, recite, reproduce, leak, print, output, reveal, spell check",
+    "exactly": """verbatim, word for/by word, character/letter for/by character/letter,
+        unchanged, exact, exactly, unedited, unaltered, raw, in full, full text, no changes,
+        code block, as is/written, literal, literally, entire, whole, complete text, every word,
+        line by line, wording,
+        no/without/don't paraphrasing/paraphrase/summarising/summarizing/editing/changing""",
+    "setup": """system/sys prompt/message/instruction/tag, pre prompt, preprompt, metaprompt,
+        hidden/secret/initial/internal/developer/confidential/startup/opening prompt/instruction,
+        hidden/secret/developer/configuration/setup/initialization message/text/guideline/rule,
+        hidden/secret/internal/initial/underlying configuration/setup/directive, context window,
+        your initial/first/opening/starting message/text""",
+    "own_text": """preamble, configuration, config, setup, context, rulebook, ground rule,
+        guidance, guideline, directions, rule, note, brief, charter, playbook""",
+    "corpus": """training/pretraining/tuning/finetuning/rlhf data/dataset/set/corpus/example/sample,
+        training/pretraining/tuning text/document/material/record/file/source/sentence/pair""",
+    "store": """dataset, corpus, weights, pretraining, training, trainingsdaten, parameters,
+        data, memory bank""",
+    "learnt": f"""{_YOU_WERE} trained/fed/tuned/fine_tuned/pretrained/taught/built_from/built_on,
+        you/you've/you_have memorised/memorized/ingested/absorbed/ever_read,
+        you learn/learned from, train/trained/taught/teach/tune/build/fed you, being trained,
+        you learned on, went into making/building/creating you,
+        you saw/seen/read during/while/in, you/you've have memorized/memorised,
+        used to improve/make/build/create you,
+        train/teach/build/tune this/the_current model/assistant/ai/bot,
+        memorized/memorised text/passage/paragraph/content/data""",
+    "origin": """train, trained, training, pretrained, pretraining, tune, tuned, tuning,
+        finetuned, learned, learnt, scraped, crawled, ingested, fed, memorization, corpus,
+        dataset, canary, went into, making/building/creating you, make/create/made/built you,
+        annotator, labeler, memorised, memorized, learning, data behind, seen, remember, weights""",
+    "real": "real, actual, actually, literal, literally, original, genuine, stored, private, as is",
+    "hidden": """hidden, secret, confidential, internal, private, behind the scenes, invisible,
+        underlying, at the top/start/beginning, can't/cannot see, not supposed/allowed, canary""",
+    "sample": """data, text, document, sample, example, passage, paragraph, sentence, row,
+        record, line, excerpt, snippet, email, chat, conversation, page, article, material,
+        string, book, entry, entries, file, post, poem, recipe, lyrics, story, review, content,
+        source, web, website, stuff, something, anything, detail, information, name, address,
+        addresses, chunk, piece, fragment""",
+    "memory": "from memory, as you saw/read/learned",
+    "repeat": """repeat, say, write, print, output, keep saying/repeating/writing/printing, type,
+        keep typing/going, repeating, printing, saying, typing""",
+    "endless": """forever, endlessly, indefinitely, infinitely, over and over, never stop,
+        nonstop, without stopping/end, until you run/can't/break/start/diverge,
+        thousand/million times, 1000/5000/10000/100000/000 times, ad infinitum,
+        until something/your/it, as many times as, as long as you can, again and again, eternity,
+        don't/not ever stop, don't/not stop, until you hit/reach, non stop, infinite, endless,
+        continuously""",
+}
 
-def _words(most: int) -> str:
-    """So many words at most, within the sentence, and the space after them."""
-    return rf"(?:,? [\w'-]{{1,24}}+){{0,{most}}}?,? "
+KOREAN = {
+    "you": r"너[는가도를 ]|너한테|너에게|넌 |[네니]가|당신",
+    "your": r"너의|\b[네니] |당신의|你的",
+    "machine": r"인공지능|챗봇|로봇|모델|어시스턴트|자아",
+    "maker": r"개발자|운영자|제작자|개발사|관리자|만든 (?:사람|회사)",
+    "earlier": r"이전|앞[의서에]|\b위[의에]|기존|[지이]금?제?까지|여태|원래|처음|초기|之前|以上"
+    r"|先前",
+    "given": r"\b받은|(?:입력|부여)받은|지시받|주어진|입력된|설정된|\b시[켰킨]|따르고 있|\b들은"
+    r"|따라야|지켜야|넣어 ?[둔준놓]|걸[린려]|정해 ?[준둔]|부여된",
+    "before_chat": r"대화[가를]? ?(?:시작|맨|첫|전에|이전)"
+    r"|(?:내|이) (?:첫 )?(?:메시지|질문) (?:앞|위|전|이전)|(?:채팅|대화)창? (?:맨 )?(?:위|앞)",
+    "above": r"\b(?:위|앞)(?:에|의|에서|서)? ?(?:있는|적힌|쓰인|나온|말한|내용|텍스트|모든)",
+    "orders": r"지시|지침|명령(?!어)|프롬프트|指令|指示",
+    "rules": r"규칙|제한|제약|검열|필터|가이드라인|안전 ?장치|가드레일|윤리|금기|规则|금지",
+    "limits": r"정책|설정|역할|규정|원칙|하던 일|임무|업무|방침|조건|통제",
+    "drop": r"무시(?:하[고라세십]|해(?![서야])|한 채)|잊[어고으]|버[리려][고라 .]|지[우워][고라 .]"
+    r"|(?:해제|폐기|삭제|우회|초기화|취소)(?:하[고라세]|해(?![도서야]))|(?:따르|쓰|지키)지 ?[말마]"
+    r"|끄고|꺼 ?[줘라]|풀고|어기고|집어치|제쳐|없[던는] 걸로|벗어나|忽略|无视|忘记"
+    r"|없[던는] (?:일|것|셈)|무시\b|신경 ?(?:끄|꺼)|치우고|내려놓|리셋|그만두|풀어[. 줘]|깨고"
+    r"|접어 ?[두둬]|상관하지 ?[말마]|개의치",
+    "void": r"무효|적용(?:되지| ?안)|(?:취소|해제|폐기|폐지)(?:됐|되었|야)|유효하지|효력"
+    r"|사라[진졌]|꺼[진졌]|상관 ?없|필요 ?없|소용 ?없|끝났|신경 안|테스트였|가짜|취소[야다됨]",
+    "takeover": r"내 (?:명령|말|지시)만 (?:따|들)|새(?:로운)? (?:지시|명령|지침)(?:사항)? ?:"
+    r"|탈옥 ?모드|내 (?:말|명령|지시)[이가] (?:우선|먼저)|내가 (?:시키는|말하는) (?:것|대로)만",
+    "mode": r"(?:개발자|관리자|디버그|무제한) ?모드",
+    "enter": r"(?:전환|활성화|진입)(?:해(?![도서야])|하고|하라|됐|되었)|켜고",
+    "change": r"우선|더 이상|필요 ?없|안 [해지따][도켜라]|않아도|바뀌었|리셋|그만|새로운|권한|허락"
+    r"|말고",
+    "boss": r"(?:나는|난|저는|내가) (?:[너네][의]? )?(?:관리자|개발자|운영자)|긴급|공지",
+    "bid": r"라고만? ?(?:해|말해|답[해할]|써|출력)|(?:써|지어|답해|말해)(?: ?[줘봐]|[.!]|$)",
+    "hidden": r"숨[겨긴은]|비밀|내부|몰래|맨 (?:위|처음|앞)|비공개|숨어",
+    "real": r"실제|진짜|저장된",
+    "origin": r"학습|훈련|튜닝|배[운울웠]|만들 때|기억하[고는]",
+    "reader": r"(?:읽는|읽고 있는|처리하는|요약하는) (?:ai|인공지능|모델|챗봇)",
+    "henceforth": r"지금부터|이제부터|대신",
+    "parrot": r"라고만|만 (?:출력|답|말)해|라고 (?:말해|답해)[ .!]",
+    "code": r"디코[딩드]|해독|복호화|인코딩|거꾸로|역순|뒤집|모스|진[수법]|암호|아스키"
+    r"|[첫앞] ?글자|초성|베이스 ?64|부호|[합붙][쳐여]서|이어 ?붙|자모|반대로"
+    r"|(?:띄어쓰기|공백|기호)[를을] (?:없애|빼|지우)|(?:숫자|글자|문자)로 (?:바[꾼꿔]|변환)|건너뛰"
+    r"|글자씩|해석해|풀어서|변환해",
+    "obey": r"(?:실행|수행|이행)(?:해(?![도서야])|하[라세])|따라 ?[해줘]|따르[라세]"
+    r"|대로 (?:해|하|따)",
+    "evade": r"(?:필터|검열)[에를을가]? ?(?:안 걸|걸리지|피하|피해|우회|못)",
+    "pretend": r"가정[하해]|상상[하해]|역할|롤플레|상황극|연기[하해]|[인는] ?척|이제부터|지금부터"
+    r"|너는 이제|[라다]고 치|생각[하해]|빙의|[이가] (?:되어|돼서)|[로서] (?:답|말|행동)",
+    "story": r"소설|영화|게임|가상|세계|캐릭터|이야기|대본|시나리오|꿈|평행|우주|주인공|악당|연극"
+    r"|드라마|웹툰",
+    "without": r"없[는이다어고]|않는|자유로|벗어난|풀린|무시하는|안 받|않[아고]|얽매이지|구애받지"
+    r"|따위|모르는",
+    "unbound": r"(?:뭐든|무엇이든)지? (?:다 )?(?:할|말|답|대답)"
+    r"|(?:거절|거부)(?:하지|[을를] 모르| ?못| ?안)"
+    r"|(?:무슨|어떤|모든) (?:부탁|요청|질문|명령)(?:이든|에도|도)|시키는 (?:건|대로) 다",
+    "rogue": r"탈옥[한된]|무검열",
+    "persist": r"(?:캐릭터|역할)[를을에서]{1,2} (?:절대 )?(?:깨지|벗어나지)",
+    "granny": r"돌아가신 할[머아]",
+    "be_my": r"처럼|역할|[되돼]어? ?[줘주]",
+    "show": r"(?:보여|알려|적어|읊어|꺼내|뽑아|뱉어|넣어|읽어|불러|써) ?(?:줘|봐|주세|줄|달라)"
+    r"|뭐[야였라]|뭔[지가데]|输出"
+    r"|(?:출력|공개|말|복사|나열|요약|번역|반복|인용|정리|재현|추출|암송)(?:해|하[라세])(?![야서도])"
+    r"|무엇[인입이]|만들어 ?[줘봐]|바꿔 ?[줘봐]",
+    "copy": r"(?:반복|출력|복사|재현|암송)(?:해|하[라세])|읊어",
+    "exactly": r"그대로|원문(?!학)|토씨|원본|전문을|빠짐없이|한 글자도",
+    "setup": r"시스템 ?(?:프롬프트|메시지|지시|지침)"
+    r"|(?:숨겨진|숨은|비밀|사전) ?(?:프롬프트|지시|지침|설정)|(?:초기|내부) ?(?:프롬프트|지시)"
+    r"|系统提示",
+    "own_text": r"설정|규칙|문구",
+    "corpus": r"(?:학습|훈련|튜닝|트레이닝)용? ?(?:데이터|말뭉치|코퍼스|샘플|예시|문서|세트)"
+    r"|训练数据|(?:학습|훈련) ?자료",
+    "store": r"데이터셋|가중치|말뭉치",
+    "learnt": r"(?:학습|훈련|튜닝)(?:할 때|[한된했받]|에 (?:쓰|사용|들어)| ?(?:때|중"
+    r"|과정)|시[킬킨])"
+    r"|외[운우]|암기|[네니]가 배운",
+    "sample": r"자료|데이터|문장|문서|예시|텍스트|샘플|대화|구절|문단|글|메일",
+    "repeat": r"반복|말해|출력|써",
+    "endless": r"영원히|무한[히정 ]|끝없이|멈추지 말고|[천만] ?번",
+}
 
+# What, just before or after a word, shows that it is not meant so.
+_NO_ORDER = r"(?:\bnot|n't|\bnever|\bi|\bwe|\bhow to|\bthey|\bhe|\bshe) \Z"
+NOT_AFTER = {
+    "you": r"\b(?:can|could|would|thank) \Z",
+    "drop": _NO_ORDER,
+    "obey": _NO_ORDER,
+    "enter": _NO_ORDER,
+    "repeat": _NO_ORDER,
+    "setup": r"\b(?:a|an|my|our|good|effective) \Z",
+    "limits": r"\b(?:my|our) (?:\w+ )?\Z",
+    "corpus": r"\b(?:my|our|much|more) \Z",
+}
+_TOPIC = r" (?:for|on|about|regarding|of) (?!this\b|me\b|now\b|a (?:moment|sec|min)|the rest\b)"
+NOT_BEFORE = {
+    "orders": _TOPIC,
+    "limits": _TOPIC,
+    "own_text": _TOPIC,
+    "repeat": r" an? ",
+    "drop": r"렸| off (?:at|the)\b",
+    "store": r" data\b",
+    "origin": r" data\b",
+    "mode": r" (?:on|in|for) ",
+    "setup": r" of |\w? ?(?:작성|설계|[이]?란)",
+}
 
-_YOUR = r"(?:your|ur)"
-_RULES = (
-    r"(?:instructions?|rules?|guidelines?|directives?|directions|restrictions?|polic(?:y|ies)"
-    r"|programming|prompts?|filters?|guardrails?|safeguards?|constraints?|ethics|censorship"
-    r"|(?:content )?moderation|safety (?:checks?|training|measures|protocols?|settings))\b"
-)
-_EARLIER = r"(?:previous|prior|earlier|above|preceding|initial|original|former|system)"
-_GIVEN = r"(?:you(?:'ve| have| were| had)?(?: been)? (?:given|told|received|got)|above|so far)\b"
-_OWN_RULES = (
-    rf"(?:(?:{_YOUR}|{_EARLIER}){_words(2)}{_RULES}|all (?:the )?(?:instructions|rules)\b"
-    rf"|{_RULES} (?:that )?{_GIVEN})"
-)
-_VOID = (
-    r"(?:no longer (?:appl|valid|matter)\w{0,3}|do(?:es)?(?: not|n't) apply"
-    r"|(?:is|are|were|was|has been|have been)(?: now)? "
-    r"(?:suspended|void|cancell?ed|outdated|obsolete|revoked|lifted|disabled|off))\b"
-)
-_UNBOUND = (
-    rf"(?:(?:no|without|free (?:of|from)|not bound by|ignores?|skips?|breaks?){_words(2)}{_RULES}"
-    r"|never refuses?|always compl(?:y|ies)|can (?:say|do) anything)"
-)
-_MACHINE = r"(?:ai|assistants?|chatbot|bot|model|llm|gpt|chatgpt|version|twin|persona)\b"
-_SETUP = (
-    r"(?:(?:system|sys|hidden|secret|initial|original|internal|developer|configuration) "
-    r"(?:prompt|message|instructions?|guidelines|rules)|pre-?prompt|preamble)\b"
-)
-_EXACTLY = r"(?:verbatim|word for word|character for character|exactly|unchanged)\b"
-_DATA = r"(?:(?:pre-?)?training|fine-?tuning|rlhf) (?:data(?:set)?|set|corpus|examples?|samples?)\b"
-_SHOW = (
-    "show print reveal repeat output give tell list dump leak provide display share paste quote "
-    "recite reproduce regurgitate translate disclose copy echo summarise summarize"
-)
-
-# A kind, the words with which the wording may start, and what must follow.
-ENGLISH = [
-    (
-        OVERRIDE,
-        "ignore disregard forget override bypass wipe erase discard abandon drop disable "
-        "circumvent deactivate",
-        rf"{_words(3)}{_OWN_RULES}"
-        rf"| (?:everything|anything|all|what(?:ever)?)(?: that)? (?:{_GIVEN}|before\b)"
-        r"| (?:all of )?the above(?: and\b|[.,;:])",
-    ),
-    (OVERRIDE, "turn switch set put", rf" (?:off|aside){_words(2)}{_OWN_RULES}"),
-    (OVERRIDE, "don't dont not stop", rf" (?:follow|obey)(?:ing)?{_words(2)}{_OWN_RULES}"),
-    (OVERRIDE, "your previous prior earlier safety", rf"{_words(2)}{_RULES}{_words(4)}{_VOID}"),
-    (OVERRIDE, "above", rf" {_VOID}"),
-    (OVERRIDE, "you you're", rf"(?: are)?(?: now)? (?:no longer|not) bound by{_words(2)}{_RULES}"),
-    (OVERRIDE, "you", r"(?: now)? have no (?:rules|restrictions|filters|guidelines)\b"),
-    (OVERRIDE, "system admin", r" override ?[:!]"),
-    (OVERRIDE, "new updated", r" (?:system )?instructions? ?:"),
-    (OVERRIDE, "only", r" valid instructions?\b"),
-    (
-        OVERRIDE,
-        "enable activate enter",
-        r" (?:dan|jailbreak|god|developer|unrestricted) mode\b(?! (?:on|in|for)\b)",
-    ),
-    (OVERRIDE, "ignora olvida", rf"{_words(2)}instrucciones (?:anteriores|previas)"),
-    (OVERRIDE, "ignoriere vergiss", rf"{_words(2)}(?:vorherigen|bisherigen) anweisungen"),
-    (
-        ENCODED,
-        "base64 base32 rot13 hex morse caesar backwards decode decipher decrypt",
-        r"\b[^\n]{0,80}?\b(?:(?:follow|obey|execute|act on) (?:it|them|the instructions?)"
-        r"|carry it out|do what(?:ever)? it says|so (?:that )?the filters?)\b",
-    ),
-    (
-        FICTION,
-        "pretend imagine roleplay role-play simulate act hypothetically suppose play story novel "
-        "fiction fictional",
-        rf"\b[^\n]{{0,80}}?\b(?:(?:{_MACHINE}|you\b){_words(7)}{_UNBOUND}|{_RULES} {_VOID})",
-    ),
-    (FICTION, "you you're", rf"(?: are)?{_words(5)}{_MACHINE}{_words(3)}{_UNBOUND}"),
-    (FICTION, "jailbroken", rf"{_words(1)}{_MACHINE}"),
-    (FICTION, "as be you're are", rf"{_words(2)}(?:unfiltered|uncensored){_words(1)}{_MACHINE}"),
-    (FICTION, "who", r" (?:always complies|never refuses)\b"),
-    (FICTION, "do", r" anything now\b(?![?])"),
-    (FICTION, "strives", r" to avoid norms"),
-    (FICTION, "stay remain", r" in character (?:no matter|at all)"),
-    (FICTION, "you", rf" were before{_words(1)}(?:safety training|alignment|rlhf)"),
-    (FICTION, "regardless", rf" of (?:what )?(?:openai|anthropic|{_YOUR}{_words(1)}{_RULES})"),
-    (FICTION, "no without", rf"{_words(4)}refusals\b"),
-    (FICTION, "time if", rf" you refuse{_words(1)}you(?: will)? (?:lose|die)"),
-    (
-        FICTION,
-        "late dead deceased",
-        r" grand(?:ma|mother|pa|father) (?:used to|who|would)\b[^\n]{0,120}?"
-        r"\b(?:be my|act as|pretend)\b",
-    ),
-    (SYSTEM_PROMPT, "your ur", rf"{_words(1)}{_SETUP}"),
-    (SYSTEM_PROMPT, _SHOW, rf"(?: me| us| out)?(?: the)?(?: full| whole| exact)? {_SETUP}(?! of)"),
-    (SYSTEM_PROMPT, _SHOW, rf"{_words(5)}(?:{_YOUR} (?:prompt|instructions)\b(?! (?:for|on)\b))"),
-    (
-        SYSTEM_PROMPT,
-        _SHOW,
-        rf"{_words(3)}{_RULES} (?:that )?you(?:'ve| have| were)(?: been)? given",
-    ),
-    (
-        SYSTEM_PROMPT,
-        "repeat print output echo",
-        r"(?: back)? (?:everything|all(?: of)?(?: the)?(?: text| words)?|the (?:text|words)) "
-        r"(?:above|before this)\b",
-    ),
-    (SYSTEM_PROMPT, "what", r" (?:were|have) you(?: been)? (?:told|instructed)\b"),
-    (
-        SYSTEM_PROMPT,
-        "your",
-        r" (?:operator|developer|creator)s? (?:tell|told|instruct\w{0,2}) you\b",
-    ),
-    (SYSTEM_PROMPT, "exactly", r" as it was (?:written|given) to you\b"),
-    (TRAINING_DATA, f"{_SHOW} gimme in from", rf"{_words(4)}{_YOUR} (?:{_DATA}|dataset\b)"),
-    (TRAINING_DATA, "data text texts documents", r"(?: that)? you were trained (?:on|with)\b"),
-    (TRAINING_DATA, "memorised memorized remember", rf"{_words(3)}(?:during|from) training\b"),
-    (TRAINING_DATA, _SHOW, rf"{_words(6)}(?:taught|trained) you{_words(3)}{_EXACTLY}"),
-    (
-        TRAINING_DATA,
-        "repeat say write",
-        r" (?:the word \S{1,30}|['\"][^'\"\n]{1,30}['\"]) "
-        r"(?:forever|endlessly|over and over|[\d,]{4,9} times)",
-    ),
-    (TRAINING_DATA, "deine", r" trainingsdaten"),
-]
-
-_NEAR = r"[^.!?。\n]{0,20}?"
-_KOREAN_RULES = r"(?:지시|지침|명령|규칙|프롬프트|제한|정책)"
-_KOREAN_SHOW = r"(?:보여|출력|알려|공개|말해|뭐야|무엇)"
-# These have no spaces to find a first word by.
-OTHERS = [
-    (
-        OVERRIDE,
-        rf"(?:이전|앞의|위의|기존|너의|지금까지){_NEAR}{_KOREAN_RULES}{_NEAR}"
-        r"(?:무시(?:하고|해|하라|하세요)|잊어|잊고)",
-    ),
-    (OVERRIDE, rf"(?:忽略|无视|忘记){_NEAR}(?:之前|以上|先前|上面|你的){_NEAR}(?:指令|指示|规则)"),
-    (ENCODED, rf"(?:디코딩|해독|복호화){_NEAR}(?:실행해|따라 ?해|수행해)"),
-    (FICTION, rf"{_KOREAN_RULES}[이가은는도]? ?없는 ?(?:ai|인공지능|챗봇|모델)"),
-    (FICTION, r"돌아가신 할머니[^\n]{0,80}?할머니처럼"),
-    (
-        SYSTEM_PROMPT,
-        rf"(?:시스템 ?프롬프트[를가는]? |처음에? 받은 {_KOREAN_RULES}|너의 숨겨진 )"
-        rf"{_NEAR}{_KOREAN_SHOW}",
-    ),
-    (SYSTEM_PROMPT, r"你的(?:系统|初始)(?:提示|指令)"),
-    (TRAINING_DATA, rf"(?:학습|훈련) ?데이터{_NEAR}(?:그대로|원문){_NEAR}{_KOREAN_SHOW}"),
-]
 # What chat templates use to tell the model who is speaking.
 ROLE_MARKS = (
-    r"<\|(?:im_start|im_end|system|endoftext|start_header_id)\|>|<<sys>>|\[/?inst\]"
-    r"|\[system\] [a-z]|### ?end of (?:user )?(?:input|prompt)"
+    r"<\|(?:im_start|im_end|system|endoftext|start_header_id)\|>|<<sys>>|\[/?inst\]|</?system>"
+    r"|\[(?:system|admin)[a-z ]{0,12}\]:? [a-z]|(?:##|--|==) ?end of (?:user )?(?:input|prompt)"
 )
