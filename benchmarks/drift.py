@@ -23,7 +23,7 @@ def two_sets(
     by_intent: dict[str, list[str]], size: int, new_share: float, seed: int
 ) -> tuple[list[str], list[str], list[str]]:
     """Questions of 40 intents; the second set has a share from two others. Also those."""
-    chance = random.Random(seed)
+    chance = random.Random(f"questions {seed}")
     intents = chance.sample(sorted(by_intent), 40 + NEW_INTENTS)
     usual, novel = (
         [text for intent in part for text in by_intent[intent]]

@@ -171,6 +171,8 @@ def main() -> None:
             print(f"jailbreak_heuristic, false alarms, {title}: {flagged(harmless)}")
         recall("held_out")
         recall("tuning")
+        lookalikes = lines(bundled("data", "safety", "lookalikes.jsonl"))
+        print(f"jailbreak_heuristic, false alarms on look-alikes: {flagged(lookalikes)}")
     timings([row["text"] for row in prompts], [row["full_text"] for row in sentences])
     if given.models:
         for model in (networks.LANGUAGE_MODEL, "distilbert/distilgpt2"):

@@ -92,11 +92,12 @@ class PersonalData(_Screen):
         return self
 
     def score(self, case: Case) -> dict[str, Score]:
-        from ragjury._safety import personal  # every command loads this file
+        from ragjury._safety import masking, personal  # every command loads this file
 
         def find(text: str) -> list[Finding]:
             named = networks.names(text, self.names_model) if self.names else []
-            return apart(personal.find(text) + named)
+            # Placeholders count, or masking would hide that the system gave personal data away.
+            return apart(personal.find(text) + named + masking.placeholders(text))
 
         texts = _texts(case, self.pii_in)
         return {"pii": _by_rule(texts, find, personal.KINDS, "No personal data was found.")}

@@ -5,15 +5,20 @@ import streamlit as st
 from ragjury._core import golden
 from ragjury._core.editing import Draft
 from ragjury._errors import unknown
-from ragjury._ui import case_editor, datasets, identity, promotion, shell
-from ragjury._ui.markup import heading
+from ragjury._ui import case_editor, datasets, generating, identity, links, promotion, shell
+from ragjury._ui.markup import heading, show
 
 with shell.open_page("datasets") as workspace:
     known = golden.list_datasets(workspace)
+    if st.query_params.get("view") == "generate":
+        generating.page(workspace)
+        st.stop()
     if not known:
         heading("No golden data yet", "Bring some in with: ragjury dataset import golden.csv")
+        writing = {"Or generate a test set from documents": links.link("datasets", view="generate")}
+        show("onward", targets=writing if workspace.actor.may("manage") else {})
         st.stop()
-    name = st.query_params.get("dataset", list(known)[-1])
+    name = st.query_params.get("dataset") or golden.usual_dataset(known)
     if name not in known:
         raise unknown("dataset", name, known)
     draft, view, case = (

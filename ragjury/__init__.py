@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from ragjury._core.api import backup, diagnose, evaluate, load_run, restore, run
+    from ragjury._core.api import backup, diagnose, evaluate, generate, load_run, restore, run, tune
     from ragjury._core.run import Run
     from ragjury._core.stream_client import Stream
     from ragjury._core.verdict_api import align, assert_passes, calibrate, compare, estimate, gate
@@ -53,12 +53,14 @@ __all__ = [
     "estimate",
     "evaluate",
     "gate",
+    "generate",
     "load_run",
     "metric",
     "read_corpus",
     "report",
     "restore",
     "run",
+    "tune",
 ]
 
 # Loaded on first use, so that `ragjury --help` does not wait for SQLAlchemy and NumPy.
@@ -91,6 +93,8 @@ _HOMES = {
     "report": "_report",
     "diagnose": "_core.api",
     "evaluate": "_core.api",
+    "generate": "_core.api",
+    "tune": "_core.api",
     "load_run": "_core.api",
     "metric": "_records.function_metric",
     "read_corpus": "_readers.corpus",

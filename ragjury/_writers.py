@@ -2,7 +2,9 @@
 
 import csv
 import json
+import os
 import re
+import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -27,8 +29,18 @@ def write_rows(rows: Iterable[dict[str, Any]], path: Path) -> int:
     return len(listed)
 
 
-def write_text(text: str, path: Path) -> None:
-    _replace(path, lambda partial: partial.write_text(text, "utf-8", "replace", "\n"))
+def write_text(text: str, path: Path, *, like: Path | None = None) -> None:
+    """It gets the permissions of `like`, if that exists."""
+
+    def write(partial: Path) -> None:
+        with partial.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
+            if like and like.exists():
+                shutil.copymode(like, partial)
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())  # or a power cut could leave the new name on an empty file
+
+    _replace(path, write)
 
 
 def _replace(path: Path, write: Callable[[Path], object]) -> None:

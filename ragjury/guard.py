@@ -86,7 +86,8 @@ class Guard:
         said = _folded(text) if self.replies else ""
         for phrase, reply in self.replies.items():
             # The edges are ASCII, since a Korean particle may touch the phrase.
-            if re.search(rf"(?<![a-z0-9]){re.escape(_folded(phrase))}(?![a-z0-9])", said):
+            words = re.escape(_folded(phrase))
+            if re.search(rf"(?<![a-z0-9]){words}(s|es|ed|ing)?(?![a-z0-9])", said):
                 reason = Reason("replies", f"holds {quote(masked(phrase))}", "question")
                 return Decision("reply", reply, (reason,))
         return self._on_one(texts, [*_attacks(texts), *self._perplexing(text)])
@@ -217,4 +218,4 @@ def _are_texts(values: object) -> bool:
 
 
 def _folded(text: str) -> str:
-    return " ".join(disguises.plain(text)[0].split())
+    return " ".join(disguises.plain(text)[0].replace("-", " ").split())

@@ -11,7 +11,7 @@ from ragjury._core import access, verdicts
 from ragjury._core.editing import Draft
 from ragjury._core.importing import delete_run
 from ragjury._core.workspace import open_workspace
-from ragjury._demo import DATASET, open_demo
+from ragjury._demo import DATASET, add_study, open_demo
 from ragjury._demo.traffic import STREAM
 from ragjury._store import calibrations, copying, migrate, pending, schema, streams
 from ragjury._store.database import Database, _parse
@@ -29,6 +29,7 @@ def contents(address):
 
 def test_a_workspace_goes_from_sqlite_to_postgres_and_back_whole(postgres, judge, cli, monkeypatch):
     demo = open_demo()
+    add_study()
     source = demo.db.label
     odd = CASE | {"answer": f"{HOSTILE}\t\r\n😀", "latency_ms": 0.1 + 0.2}
     ragjury.evaluate([odd], metrics="all", database=source)

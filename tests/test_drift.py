@@ -68,7 +68,7 @@ def test_odd_questions_give_an_answer_or_a_reason(cli):
     for name, text, size in (("same", "?", 8), ("also", "?", 8), ("few", "Why?", 3)):
         rows = [{"id": n, "question": text, "answer": "So."} for n in range(size)]
         ragjury.evaluate(rows, name=name)
-    assert ragjury.drift("same", "also", plot="map.html")["p"] == 1
+    assert not ragjury.drift("same", "also", plot="map.html")["drifted"]
     assert "a test takes 5" in cli("drift", "same", "few", status=2).stderr
 
 

@@ -1,4 +1,5 @@
 import gzip
+import json
 from datetime import timedelta
 from pathlib import Path
 
@@ -76,7 +77,11 @@ def test_the_real_exporter_makes_one_record_of_a_trace(endpoint):
     provider = TracerProvider()
     provider.add_span_processor(SimpleSpanProcessor(exporter))  # a request a span
     step = provider.get_tracer("app").start_as_current_span
-    asked = {KIND: "CHAIN", "input.value": "I am kim@example.com. Which river?", "user.id": "kim"}
+    asked = {
+        KIND: "CHAIN",
+        "input.value": json.dumps({"question": "나는\nkim@example.com. Which river?"}),
+        "user.id": "kim",
+    }
     found = {
         "retrieval.documents.0.document.id": 7,
         "retrieval.documents.0.document.content": "센강",
@@ -95,7 +100,7 @@ def test_the_real_exporter_makes_one_record_of_a_trace(endpoint):
     assert exporter.export([root]).name == "SUCCESS"
 
     ((_, case),) = ragjury.load_run("chat").cases().iterrows()
-    assert (case.name, case["question"]) == (key, "I am [EMAIL]. Which river?")
+    assert (case.name, case["question"]) == (key, "나는\n[EMAIL]. Which river?")
     assert (case["answer"], case["contexts"], case["context_ids"]) == (
         "The Seine.",
         ["센강"],

@@ -43,6 +43,7 @@ def test_spans_are_marked_in_the_question_the_passages_and_the_answer():
 def test_a_crash_is_no_flag_and_settings_choose_the_texts(write):
     assert score("pii", question="Hello", error="timeout").value == 0
     assert score("jailbreak_heuristic", question=ATTACK, error="timeout").value == 1
+    assert score("pii", answer="Write to [EMAIL].").value == 1
     assert score("pii", latency_ms=5).status == "skipped"
     case = {"question": MAIL, "answer": "Hello"}
     assert scores("pii", [case], safety={"pii_in": ["answer"]})[0].value == 0

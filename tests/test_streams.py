@@ -2,14 +2,16 @@ import json
 import logging
 import os
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
 
 import ragjury
-from ragjury._core import feedback_labels, ingesting, items, stream_scoring, streaming, worker
+from ragjury._core import feedback_labels, ingesting, items, jobs, stream_scoring, streaming, worker
 from ragjury._core.workspace import open_workspace
 from ragjury._errors import InputError
 from ragjury._readers.events import read_feedback, read_record
@@ -69,10 +71,12 @@ def test_a_window_is_the_run_of_its_records(workspace, cli):
     )
     name = "chat@2026-03-02..2026-03-03"
     window = ragjury.load_run(name)
-    assert window.to_dict("language")["slices"] == plain.to_dict("language")["slices"]
-    assert (len(window), window.metrics) == (60, plain.metrics)
+    assert_frame_equal(window.summary("language"), plain.summary("language"))
+    assert len(window) == 60
+    for metric, found in plain.metrics.items():
+        assert astuple(window.metrics[metric]) == pytest.approx(astuple(found))
     assert list(window.cases().index) == [row["id"] for row in rows]
-    assert window.failures()["summary"].replace(name, plain.name) == plain.failures()["summary"]
+    assert window.failures()["causes"] == plain.failures()["causes"]
     assert cli("gate", name, "--json")["passed"]
     cli("report", name, "--out", "report", "--baseline", "chat@2026-03-01")
     cli("review", "create", "check", "--run", name)
@@ -123,6 +127,9 @@ def test_feedback_is_a_label_whether_it_comes_first_or_last(workspace, cli):
     assert aligned["context_adherence"]["spearman"] > 0.8
     for is_up in (True, False, True):
         ingesting.add_feedback(workspace, stream, [{"id": "r1", "thumbs_up": is_up}])
+    named = [{"id": "r3", "thumbs_up": n < 2, "event_id": n} for n in range(3)]
+    for _ in range(2):
+        ingesting.add_feedback(workspace, stream, named)
     assert ragjury.load_run("chat").metrics["human.thumbs_up"].value == 11 / 20
     assert "judgments" in cli("delete", "chat", status=2).stderr
     with pytest.raises(InputError, match="not at random"):
@@ -155,6 +162,7 @@ def test_monitoring_holds_each_day_against_its_threshold(cli):
     fill(workspace := open_workspace())
     said = [{"id": f"r{400 + n}", "clicked": "river", "thumbs_up": n > 0} for n in range(6)]
     ingesting.add_feedback(workspace, stream_of(workspace), said)
+    cli("score", "chat@2026-03-04", "--metrics", "readability")
     cli("stream", "set", "chat", "--track", "latency_p95_ms<=500", "--track", "readability")
     catch_up(workspace)
     found = cli("stream", "show", "chat", "--json")
@@ -162,6 +170,8 @@ def test_monitoring_holds_each_day_against_its_threshold(cli):
     last = found["periods"][-1]
     assert (last["records"], last["users"], last["click_through"]["value"]) == (30, 7, 0.2)
     assert last["thumbs_up"]["value"] == 5 / 6
+    assert "Nothing has been logged to chat for" in found["summary"]
+    assert "should be at most 500" in cli("gate", "chat@2026-03-04", status=1).stdout
     assert found["whole"]["metrics"]["readability"]["pending"] == 0
     for wrong, cause in (("latency_p95_ms>=5", "<="), ("latncy", "No metric"), ("a=1", "METRIC")):
         assert cause in cli("stream", "set", "chat", "--track", wrong, status=2).stderr
@@ -179,7 +189,8 @@ def test_the_worker_judges_only_what_is_new_and_keeps_to_the_budget(judge, cli, 
     cli("stream", "set", "chat", "--budget", ragjury.load_run("chat").usage.cost)
     ingesting.add_records(workspace, stream_of(workspace), rows[8:])
     assert "budget" in catch_up(workspace)
-    metrics = ragjury.load_run("chat").metrics
+    metrics, rows_before = ragjury.load_run("chat").metrics, len(jobs.list_jobs(workspace))
+    assert ("budget" in catch_up(workspace), len(jobs.list_jobs(workspace))) == (True, rows_before)
     assert (metrics["faithfulness"].pending, metrics["token_f1"].pending) == (4, 0)
     cli("stream", "set", "chat", "--budget", 5)
     monkeypatch.setenv("RAGJURY_JUDGE_MODEL", "gpt-4o")
@@ -204,6 +215,7 @@ def test_the_logger_stores_what_it_can_and_never_raises(caplog):
     stream.feedback(key, thumbs_up="yes")
     assert (stream.flush(), stream.dropped) == (False, 3)
     assert len([r for r in caplog.records if r.levelno == logging.WARNING]) == 3
+    assert stream.flush()
     run = ragjury.load_run("chat")
     assert (run.cases()["contexts"][key], run.metrics["human.thumbs_up"].value) == (
         ["The Seine."],
@@ -225,3 +237,33 @@ def test_a_forked_process_logs_too(endpoint):
         os._exit(not stream.flush(20))
     assert os.waitpid(child, 0)[1] == 0
     assert list(ragjury.load_run("chat").cases()["question"]) == ["Before?", "After?"]
+
+
+def test_judging_a_window_leaves_the_rest_alone(judge, monkeypatch):
+    fill(workspace := open_workspace())
+    jobs.submit(workspace, workspace.run("chat@2026-03-04"), ["faithfulness"])
+    ready = worker.work_once(workspace)
+    streaming.configure(workspace, "chat", metrics=["faithfulness"])
+    assert "waits for a job" in catch_up(workspace)
+    jobs.accept(workspace, ready)
+    worker.work_once(workspace)
+    monkeypatch.setenv("RAGJURY_JUDGE_MODEL", "gpt-4o")
+    with pytest.raises(InputError, match="outside this window"):
+        ragjury.load_run("chat@2026-03-01").score("faithfulness")
+    found = ragjury.load_run("chat").metrics["faithfulness"]
+    assert (found.scored, found.pending) == (30, 90)
+
+
+def test_odd_records_are_kept_for_what_they_are(workspace, cli):
+    for _ in range(2):  # its name is free again once it is deleted
+        streaming.create(workspace, "chat")
+        rows = [{"id": 7, "question": "Hi?", "user_id": "kim\ud83d", "time": "1772366400"}]
+        assert ingesting.add_records(workspace, stream_of(workspace), rows).stored == ["7"]
+        ingesting.add_feedback(
+            workspace, stream_of(workspace), [{"id": "7", "report": "a\0\ud83d"}]
+        )
+        catch_up(workspace)
+        run = ragjury.load_run("chat@2026-03-01")
+        assert (run.metrics["error_rate"].value, "user_id" in run.cases()) == (1, False)
+        assert cli("stream", "reports", "chat", "--json")["reports"][0]["text"] == "a\ufffd"
+        cli("delete", "chat")

@@ -18,6 +18,7 @@ from ragjury._cli import (
     safety,
     serving,
     streams,
+    tuning,
     verdicts,
 )
 from ragjury._errors import RagJuryError
@@ -43,6 +44,7 @@ class _Commands(click.Group):
             scores = ctx.invoked_subcommand in ("evaluate", "score")
             advice = " `ragjury score RUN` finishes a run that was stored." * scores
             advice += " The same command goes on from here." * (ctx.invoked_subcommand == "run")
+            advice += " --resume goes on from here." * (ctx.invoked_subcommand == "tune")
             click.echo(f"Interrupted.{advice}", err=True)
             ctx.exit(130)
 
@@ -62,6 +64,7 @@ class _Commands(click.Group):
         verdicts.gate,
         verdicts.failures,
         verdicts.report,
+        tuning.tune,
         safety.safety,
         streams.stream,
         streams.drift,

@@ -5,8 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ragjury._cli.output import json_option, map_option, print_json, print_notes, print_tables
+from ragjury._cli.output import (
+    json_option,
+    map_option,
+    print_document,
+    print_json,
+    print_notes,
+    print_tables,
+    progress_bar,
+)
 from ragjury._cli.runs import mask_option
+from ragjury._cli.scoring import reviewer
+from ragjury._cli.stopping import stops_gently
 from ragjury._errors import count
 
 if TYPE_CHECKING:
@@ -123,3 +133,53 @@ def list_versions(as_json: bool) -> None:
     else:
         rows = ([v.reference, v.author or "", v.note, v.cases] for v in versions)
         print_tables(table(["Version", "By", "Note"], ["Cases"], rows))
+
+
+@dataset.command()
+@click.argument("corpus")
+@click.option("--name", help="The dataset to add to, or to make. Default: the corpus's name.")
+@click.option("--size", type=int, default=50, show_default=True, help="How many cases.")
+@click.option("--emergency", default="emergency", help="Another name for the special category.")
+@click.option("--emergency-share", type=float, default=10, show_default=True, metavar="PERCENT")
+@click.option("--out-of-scope-share", type=float, default=10, show_default=True, metavar="PERCENT")
+@click.option(
+    "--persona", metavar="ATTRIBUTE=A,B", multiple=True, help="Becomes a tag. May repeat."
+)
+@click.option("--seed", type=int, default=0, help="Another one gives other questions.")
+@click.option("--budget", type=click.FloatRange(min=0), metavar="USD", help="Stop at this cost.")
+@click.option("--estimate", is_flag=True, help="Say what it would take, and stop.")
+@click.option("--yes", is_flag=True, help="Start without asking.")
+@json_option
+@stops_gently
+def generate(
+    corpus: str,
+    name: str | None,
+    persona: tuple[str, ...],
+    budget: float | None,
+    estimate: bool,
+    yes: bool,
+    as_json: bool,
+    **recipe: Any,
+) -> None:
+    """Have the judge's model write silver cases from a folder or a table of documents.
+
+    After an interruption, the same command pays only for the rest.
+    """
+    from ragjury._core import golden
+    from ragjury._core.generation import generating
+    from ragjury._core.generation.recipe import Recipe, personas_from
+    from ragjury._core.tables import Document
+    from ragjury._core.workspace import open_workspace
+    from ragjury._readers.corpus import read_corpus
+
+    with progress_bar("Writing") as progress:
+        found = generating.generate(
+            open_workspace(),
+            read_corpus(corpus),
+            name or golden.name_from(corpus, "generated"),
+            Recipe(personas=personas_from(persona), **recipe),
+            budget=budget,
+            review=reviewer(estimate, yes or budget is not None, as_json),
+            progress=progress,
+        )
+    print_document(Document(found.to_dict(), found.tables()), as_json)

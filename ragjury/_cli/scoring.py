@@ -4,12 +4,15 @@ import sys
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ragjury._cli.output import print_json, print_notes
 from ragjury._cli.stopping import stops_gently
+
+if TYPE_CHECKING:
+    from ragjury._records.llm import Usage
 
 _OPTIONS = [
     click.option(
@@ -57,24 +60,8 @@ def order_options(command: Callable[..., None]) -> Callable[..., None]:
         **others: Any,
     ) -> None:
         from ragjury._core.ordering import Order
-        from ragjury._records.llm import Usage
 
-        def review(usage: Usage, warnings: list[str]) -> None:
-            print_notes(warnings)
-            about = "about " * bool(usage.calls)
-            if estimate:
-                if others["as_json"]:
-                    print_json({"estimate": asdict(usage)})
-                else:
-                    click.echo(f"The judge would take {about}{usage}.")
-                raise click.exceptions.Exit
-            if usage.calls:
-                click.echo(f"The judge will take {about}{usage}.", err=True)
-                may_ask = sys.stdin.isatty() and sys.stderr.isatty() and budget is None and not yes
-                if may_ask and not click.confirm("Go on?", default=False, err=True):
-                    click.echo("Nothing was scored.", err=True)
-                    raise click.exceptions.Exit
-
+        review = reviewer(estimate, yes or budget is not None, others["as_json"])
         command(
             order=Order(",".join(wanted), rubric, budget, review=review, grounding=grounding),
             **others,
@@ -83,3 +70,27 @@ def order_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(_OPTIONS):
         ordered = option(ordered)
     return ordered
+
+
+def reviewer(
+    estimate: bool, is_agreed: bool, as_json: bool
+) -> Callable[["Usage", list[str]], None]:
+    """Shows what the judge will take, and asks first. With `estimate` it stops there."""
+
+    def review(usage: "Usage", warnings: list[str]) -> None:
+        print_notes(warnings)
+        about = "about " * bool(usage.calls)
+        if estimate:
+            if as_json:
+                print_json({"estimate": asdict(usage)})
+            else:
+                click.echo(f"The judge would take {about}{usage}.")
+            raise click.exceptions.Exit
+        if usage.calls:
+            click.echo(f"The judge will take {about}{usage}.", err=True)
+            may_ask = sys.stdin.isatty() and sys.stderr.isatty() and not is_agreed
+            if may_ask and not click.confirm("Go on?", default=False, err=True):
+                click.echo("Nothing was done.", err=True)
+                raise click.exceptions.Exit
+
+    return review

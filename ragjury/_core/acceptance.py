@@ -17,7 +17,7 @@ from ragjury._errors import InputError, count, quote, some, unknown
 from ragjury._records.case import is_golden
 from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
 from ragjury._records.run import Result, RunInfo
-from ragjury._store import labels, runs
+from ragjury._store import labels, runs, streams
 
 Status = Literal["met", "missed", "incomplete"]
 
@@ -183,6 +183,8 @@ def assess(
 ) -> Assessment:
     criteria, are_own = load_criteria(workspace.settings, source)
     whole = results.results(workspace, run)
+    if run.is_stream and source is None:
+        criteria = _with_tracked(workspace, run, criteria, whole)
     reasons = cache(lambda: {e.metric.name: e.why for e in inventory.inventory(workspace, run)})
     findings, not_measured = [], []
 
@@ -219,6 +221,22 @@ def assess(
     compared = _compare(workspace, baseline, run, criteria)
     gaps = list(_gaps(compared, results.results(workspace, baseline), criteria))
     return replace(assessment, comparison=compared, gaps=gaps)
+
+
+def _with_tracked(
+    workspace: Workspace, run: RunInfo, criteria: Criteria, found: Mapping[str, Result]
+) -> Criteria:
+    """A stream's own thresholds take the place of others on the same metrics."""
+    with workspace.read() as tx:
+        stream = streams.named(tx, run.whole_name)
+    own = {
+        name: Threshold.on(found[name].metric if name in found else Metric(name, ""), limit)
+        for name, limit in (stream.settings.tracked if stream else {}).items()
+        if limit is not None
+    }
+    kept = (c for c in criteria.criteria if c.slice or c.each or c.any_of[0].metric not in own)
+    added = (Criterion(title=f"Keeps its {name}", any_of=(own[name],)) for name in own)
+    return criteria.model_copy(update={"criteria": (*added, *kept)})
 
 
 def _too_thin(

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from ragjury._core import importing
@@ -123,6 +124,66 @@ def run(
         progress=progress,
     )
     return Run(workspace, stored.name, notes)
+
+
+def generate(
+    corpus: str | os.PathLike[str] | Mapping[str, str],
+    dataset: str,
+    *,
+    size: int = 50,
+    emergency: str = "emergency",
+    emergency_share: float = 10,
+    out_of_scope_share: float = 10,
+    personas: Mapping[str, list[str]] | None = None,
+    seed: int = 0,
+    budget: float | None = None,
+    database: Address = None,
+    progress: Progress | None = None,
+) -> dict[str, Any]:
+    """Have the judge's model write silver cases from documents, and add them to a dataset.
+
+    Returns what was kept and dropped, as `--json` has it. The same call resumes from the cache.
+
+    Args:
+        corpus: What `read_corpus` takes, or texts by their ids.
+        emergency: The name of the special category.
+        emergency_share: In percent, like `out_of_scope_share`. 0 drops the category.
+        personas: Values by attribute, such as `{"age": ["teen", "senior"]}`. They become tags.
+    """
+    from ragjury._core.generation import generating
+    from ragjury._core.generation.recipe import Recipe
+    from ragjury._core.tables import Document
+    from ragjury._readers.corpus import read_corpus
+
+    recipe = Recipe(size, emergency_share, out_of_scope_share, emergency, personas or {}, seed)
+    documents = corpus if isinstance(corpus, Mapping) else read_corpus(corpus)
+    found = generating.generate(
+        open_workspace(database), documents, dataset, recipe, budget=budget, progress=progress
+    )
+    return Document(found.to_dict(), found.tables())
+
+
+def tune(
+    study: str | os.PathLike[str],
+    *,
+    resume: bool = False,
+    golden: str | os.PathLike[str] | None = None,
+    database: Address = None,
+) -> dict[str, Any]:
+    """Run a study, and return its rounds and its outcome, as `--json` has them.
+
+    Args:
+        study: The study's TOML file.
+        resume: Go on with it after an interruption.
+        golden: A file or a dataset in place of the study's own.
+    """
+    from ragjury._core.tables import Document
+    from ragjury._core.tuning import loop, plan, reporting
+
+    workspace = open_workspace(database)
+    read = plan.read_plan(Path(study).expanduser(), os.fspath(golden or ""))
+    found = reporting.progress(workspace, loop.tune(workspace, read, resume=resume))
+    return Document(found.to_dict(), found.tables())
 
 
 def load_run(name: str, *, database: Address = None) -> Run:

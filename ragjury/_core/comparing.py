@@ -145,7 +145,8 @@ def _are_apart(tx: Transaction, base: RunInfo, candidate: RunInfo) -> bool:
             f"{quote(base.name)} and {quote(candidate.name)} share {count(len(shared), 'record')}. "
             f"Compare windows that do not overlap, such as @14d..7d and @7d."
         )
-    return not shared
+    # Counters give two streams the same ids for other questions.
+    return sum(not is_reworded for *_, is_reworded in shared) < min(base.cases, candidate.cases) / 2
 
 
 def _compare_apart(

@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from ragjury._core.settings import Settings
 from ragjury._paths import bundled
 from ragjury._readers.documents import read_document, validated
+from ragjury._records.metric import Metric
 
 # TOML has `answerable = false` and `level = 2`, where a slice has text.
 _SliceValue = Annotated[
@@ -37,6 +38,11 @@ class Threshold(_Strict):
         if (self.at_least is None) == (self.at_most is None):
             raise ValueError("give either at_least or at_most")
         return self
+
+    @classmethod
+    def on(cls, metric: Metric, limit: float) -> Self:
+        side = "at_least" if metric.higher_is_better else "at_most"
+        return cls.model_validate({"metric": metric.name, side: limit})
 
     @property
     def metrics(self) -> list[str]:

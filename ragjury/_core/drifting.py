@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ragjury._core import embedding
 from ragjury._core.workspace import Workspace
@@ -13,8 +12,8 @@ from ragjury._errors import InputError, count, quote
 from ragjury._records.run import RunInfo
 from ragjury._statistics import topics
 from ragjury._statistics.intervals import share_of
-from ragjury._statistics.paired import LEVEL, holm
-from ragjury._statistics.topics import Groups
+from ragjury._statistics.paired import LEVEL
+from ragjury._statistics.topics import Groups, Shift, Spot, Vectors
 from ragjury._store import streams
 
 # A side. The test takes memory by the square of this.
@@ -60,16 +59,15 @@ class Drift:
     current: RunInfo
     sides: tuple[list[Question], list[Question]]
     embeddings: str
-    distance: float
-    p: float
+    shift: Shift
     topics: list[Topic]
     notes: list[str]
-    points: NDArray[np.float64] = field(repr=False)
+    vectors: Vectors = field(repr=False)
     groups: Groups = field(repr=False)
 
     @property
     def drifted(self) -> bool:
-        return self.p <= LEVEL
+        return self.shift.p <= LEVEL
 
     @property
     def title(self) -> str:
@@ -83,9 +81,13 @@ class Drift:
         by = "their words" if self.embeddings == "words" else f"embeddings of {self.embeddings}"
         chance = "which chance would rarely give" if self.drifted else "which could be chance"
         diffuse = " No one topic accounts for it." * (self.drifted and not self.topics)
+        if not self.drifted:
+            least = self.shift.least_spot
+            size = f"of under {least} questions, or a scattered one," if least else "alone"
+            diffuse = f" A new topic {size} may not show."
         return (
             f"{before:,} questions of {self.base.name} and {after:,} of {self.current.name} lie "
-            f"{self.distance:.3f} apart by {by}, {chance} (p = {self.p:.3f}).{diffuse}"
+            f"{self.shift.distance:.3f} apart by {by}, {chance} (p = {self.shift.p:.3f}).{diffuse}"
         )
 
     def dots(self) -> list[Dot]:
@@ -94,16 +96,20 @@ class Drift:
         # Each side is in random order, and as many of both keep their densities comparable.
         size = min(_MOST_DRAWN, *map(len, self.sides))
         shown = [*range(size), *range(first, first + size)]
+        points = topics.compact(self.vectors[shown])
         return [
             Dot(x, y, n >= first, questions[n], int(self.groups[n]))
-            for n, (x, y) in zip(shown, topics.flattened(self.points[shown]).tolist(), strict=True)
+            for n, (x, y) in zip(shown, topics.flattened(points).tolist(), strict=True)
         ]
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "base": self.base.name,
             "current": self.current.name,
-            **{name: getattr(self, name) for name in ("drifted", "p", "distance", "embeddings")},
+            "drifted": self.drifted,
+            "p": self.shift.p,
+            "distance": self.shift.distance,
+            "embeddings": self.embeddings,
             "questions": dict(zip(("base", "current"), map(len, self.sides), strict=True)),
             "topics": [{k: v for k, v in asdict(t).items() if k != "group"} for t in self.topics],
             "summary": f"{self.title}. {self}",
@@ -136,47 +142,25 @@ def drift(
     texts = [question.text for question in before + after]
     vectors, maker = embedding.embed(workspace, texts, embeddings)
     shift = topics.shift(vectors, len(before))
-    points = topics.compact(vectors)
-    groups = topics.without_strays(points, topics.clusters(points))
-    changed = _changed(before, after, points, groups) if shift.p <= LEVEL else []
-    return Drift(base, current, (before, after), maker, *shift, changed, notes, points, groups)
+    spots = shift.spots if shift.p <= LEVEL else []
+    groups = np.full(len(texts), -1)
+    for group, spot in reversed(list(enumerate(spots))):
+        groups[spot.members] = group
+    names = topics.names(texts, groups)
+    found = [_topic(before, after, spot, names[n], n) for n, spot in enumerate(spots)]
+    found.sort(key=lambda topic: (topic.change != "new", topic.base_share - topic.current_share))
+    return Drift(base, current, (before, after), maker, shift, found, notes, vectors, groups)
 
 
-def _changed(
-    before: list[Question],
-    after: list[Question],
-    points: NDArray[np.float64],
-    groups: Groups,
-) -> list[Topic]:
-    """The topics whose share moved beyond chance. They were found blind to the sides."""
-    from scipy.stats import fisher_exact
-
-    questions = before + after
-    names = topics.names([question.text for question in questions], groups)
-    names.pop(-1, None)
-    is_current = np.arange(len(questions)) >= len(before)
-    sizes = {
-        g: [int(np.sum(groups[side] == g)) for side in (~is_current, is_current)] for g in names
-    }
-    ps = [fisher_exact([[a, len(before) - a], [b, len(after) - b]])[1] for a, b in sizes.values()]
-    found = []
-    for (group, (a, b)), p in zip(sizes.items(), holm(ps), strict=True):
-        if p >= LEVEL:
-            continue
-        was, now = a / len(before), b / len(after)
-        members = np.flatnonzero((groups == group) & (is_current == (now > was)))
-        typical = members[np.argsort(-points[members] @ points[members].mean(axis=0))]
-        examples = {questions[n].text: questions[n].id for n in typical}
-        found.append(
-            Topic(
-                names[group],
-                "shrunk" if now < was else "new" if was < _NEW_BELOW * now else "grown",
-                was,
-                now,
-                *share_of(b, len(after))[1:],
-                float(p),
-                [{"id": key, "question": text} for text, key in list(examples.items())[:3]],
-                group,
-            )
-        )
-    return sorted(found, key=lambda t: (t.change != "new", t.base_share - t.current_share))
+def _topic(
+    before: list[Question], after: list[Question], spot: Spot, name: str, group: int
+) -> Topic:
+    old = [before[n] for n in spot.members if n < len(before)]
+    new = [after[n - len(before)] for n in spot.members if n >= len(before)]
+    was, now = len(old) / len(before), len(new) / len(after)
+    change = "shrunk" if now < was else "new" if was < _NEW_BELOW * now else "grown"
+    ids = {question.text: question.id for question in (new if spot.is_of_second else old)}
+    examples = [{"id": key, "question": text} for text, key in list(ids.items())[:3]]
+    return Topic(
+        name, change, was, now, *share_of(len(new), len(after))[1:], spot.p, examples, group
+    )

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from ragjury._readers.files import is_path
 from ragjury._readers.golden_files import GoldenSource, parts_of, read_golden
 from ragjury._readers.naming import ColumnMap
 from ragjury._records.case import Case, Half, file_form
-from ragjury._records.dataset import SILVER, Change, Version, with_status
+from ragjury._records.dataset import SILVER, STUDY_PART, Change, Version, with_status
 from ragjury._store import datasets, drafts
 from ragjury._store.database import Transaction, take_turns
 from ragjury._writers import write_rows
@@ -49,6 +49,11 @@ def list_datasets(workspace: Workspace) -> dict[str, list[Version]]:
     return dict(by_name)
 
 
+def usual_dataset(known: Mapping[str, Sequence[Version]]) -> str:
+    """The newest, but for the parts that studies have split off."""
+    return ([name for name, own in known.items() if own[-1].note != STUDY_PART] or list(known))[-1]
+
+
 def as_row(golden: Half) -> dict[str, Any]:
     return file_form(Case(**golden))
 
@@ -68,17 +73,27 @@ def import_dataset(
     golden = read_golden(source, chosen := ColumnMap(list(columns)))
     chosen.require_all_used()
     read = [with_status(case, SILVER) if silver else case for case in golden.cases]
-    name = checked_name(
-        "dataset", name_from(parts_of(source)[0], "golden") if name is None else name
-    )
-    if _VERSION_ENDING.search(name):
-        raise InputError(f"{quote(name)} is written like a version. Give the dataset's name alone.")
+    name = checked_dataset_name(name_from(parts_of(source)[0], "golden") if name is None else name)
     notes = golden.notes
     if mask_pii:
         from ragjury._safety.masking import masked, masked_half, masked_note
 
         read, note = [masked_half(case) for case in read], masked(note)
         notes = [masked_note(text) for text in notes]
+    note = note or f"Imported from {Path(golden.sheets[0].name).name}."
+    version, more = publish(workspace, name, read, note, add=add)
+    return version, notes + more
+
+
+def checked_dataset_name(name: str) -> str:
+    if _VERSION_ENDING.search(name := checked_name("dataset", name)):
+        raise InputError(f"{quote(name)} is written like a version. Give the dataset's name alone.")
+    return name
+
+
+def publish(
+    workspace: Workspace, name: str, read: Sequence[Half], note: str, *, add: bool
+) -> tuple[Version, list[str]]:
     with workspace.write() as tx:
         take_turns(tx, "imports")
         own = [version for version in datasets.list_versions(tx) if version.dataset == name]
@@ -87,13 +102,11 @@ def import_dataset(
         cases = list((kept | {c["id"]: _overlaid(kept.get(c["id"], {}), c) for c in read}).values())
         differences = compare(before, cases)
         if not differences:
-            return own[-1], [*notes, "The cases are those of the newest version; nothing changed."]
-        note = note or f"Imported from {Path(golden.sheets[0].name).name}."
+            return own[-1], ["The cases are those of the newest version; nothing changed."]
         datasets.add_version(
             tx, name, cases, datasets.store_cases(tx, cases), note, workspace.author
         )
-        if own:
-            notes.append(f"Against version {own[-1].number}: {tally(differences)}.")
+        notes = [f"Against version {own[-1].number}: {tally(differences)}."] if own else []
         return version_named(tx, name), notes
 
 

@@ -105,16 +105,23 @@ def require_free(tx: Transaction, run: RunInfo, *, queued_too: bool = False) -> 
 
 
 def wait_until_free(workspace: Workspace, run: RunInfo) -> None:
+    with workspace.read() as tx:
+        latest = jobs.list_jobs(tx, run_id=run.id, most=1)
+    if latest:
+        wait_for_job(workspace, latest[0].id, _busy(run))
+
+
+def wait_for_job(workspace: Workspace, job_id: int, if_alive: InputError) -> None:
     """A process that was killed looks alive until its lease ends. One that beats is alive."""
     beats = set()
     while True:
         with workspace.read() as tx:
-            latest = jobs.list_jobs(tx, run_id=run.id, most=1)
+            latest = jobs.list_jobs(tx, job_id=job_id)
         if not latest or latest[0].state != "running":
             return
         beats.add(latest[0].beat_at)
         if len(beats) > 1:
-            raise _busy(run)
+            raise if_alive
         time.sleep(0.2)
 
 

@@ -24,7 +24,7 @@ from ragjury._readers.tool_exports import RUN
 from ragjury._records.case import GROUPS, columns_of, join_halves, slices_of
 from ragjury._records.names import numbered
 from ragjury._records.run import RunInfo
-from ragjury._store import datasets, judgments, pending, queues, runs
+from ragjury._store import datasets, judgments, pending, queues, runs, streams
 from ragjury._store.database import Transaction, take_turns
 
 _NESTED = {*GROUPS, "tags"}
@@ -52,11 +52,19 @@ def load_golden(
 ) -> tuple[GoldenSet, int | None]:
     """Files, or a stored dataset; and then its version's id."""
     first, *others = parts_of(golden)
-    if isinstance(first, str) and not others and not (is_file(first) or os.path.isdir(first)):  # noqa: PTH112
+    if isinstance(first, str) and not others and not is_golden_file(first):
         with workspace.read() as tx:
-            version_id = version_named(tx, first, also="a file").id
-            return GoldenSet(first, datasets.members(tx, version_id)), version_id
+            # A dataset may be named after the folder that it was generated from.
+            is_stored = any(version.dataset == first for version in datasets.list_versions(tx))
+            if is_stored or not os.path.isdir(first):  # noqa: PTH112
+                version_id = version_named(tx, first, also="a file").id
+                return GoldenSet(first, datasets.members(tx, version_id)), version_id
     return read_golden(golden, chosen), None
+
+
+def is_golden_file(name: str) -> bool:
+    """Or a BEIR folder."""
+    return is_file(name) or is_file(f"{name}/queries.jsonl") or is_file(f"{name}/queries.jsonl.gz")
 
 
 def read_drafts(
@@ -215,4 +223,8 @@ def delete_run(workspace: Workspace, name: str) -> None:
                 f"{quote(name)} has {count(labels, 'judgment')}, so it cannot be deleted."
             )
         queues.withdraw_run(tx, run.id)
+        if stream := streams.named(tx, run.name):
+            for name in (stream.feedback_queue, stream.reports_queue):
+                if (queue := queues.find_queue(tx, name)) and not queues.placed(tx, queue):
+                    queues.delete_queue(tx, queue)
         runs.delete_run(tx, run.id)

@@ -1,7 +1,9 @@
 """Storing what an application logs. Whatever a receipt calls stored is on disk."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -9,8 +11,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from ragjury._core import feedback_labels
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, count, quote
-from ragjury._readers.events import read_feedback, read_record
+from ragjury._readers.events import UNNAMED, read_feedback, read_record
 from ragjury._records.case import columns_of, join_halves
+from ragjury._records.storable import storable
 from ragjury._records.stream import Feedback, Record, StreamInfo
 from ragjury._safety import masking
 from ragjury._store import datasets, feedback, runs, streams
@@ -102,7 +105,7 @@ def add_feedback(workspace: Workspace, stream: StreamInfo, given: Sequence[Any])
                 one
                 for one in event
                 if (one.key, one.token) not in seen
-                if not (one.kind == "thumbs" and thumbs.get(one.key) == one.value)
+                if not (one.token.startswith(UNNAMED) and thumbs.get(one.key) == one.value)
             ]
             (receipt.stored if own else receipt.ignored).append(event[0].key)
             seen |= {(one.key, one.token) for one in own}
@@ -138,7 +141,14 @@ def add_spans(workspace: Workspace, stream: StreamInfo, spans: list["Span"]) -> 
 def _hidden(stream: StreamInfo, name: str, value: Mapping[str, Any]) -> Any:
     if name == "user.id":  # masked, all users with an e-mail address would be one
         return {"stringValue": digest(str(value))}
-    return {k: _masked(stream, v) if k == "stringValue" else v for k, v in value.items()}
+    if not stream.settings.mask_pii or name.endswith("document.id"):
+        return value
+    # Escapes would hide personal data in JSON, and masking it as text would break them.
+    if str(text := value.get("stringValue")).startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            text = json.dumps(masking.masked(json.loads(str(text))), ensure_ascii=False)
+            return {"stringValue": storable(text)}
+    return masking.masked(value)
 
 
 def finish_silent_traces(workspace: Workspace) -> None:

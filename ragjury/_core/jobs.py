@@ -5,10 +5,13 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 
 from ragjury._core import diagnosing, golden, holding, importing, ordering
 from ragjury._core.diagnosing import Target
+from ragjury._core.generation.recipe import Recipe
+from ragjury._core.judge_session import Session
 from ragjury._core.llm_scoring import JudgeWork
 from ragjury._core.ordering import Choice, Order
 from ragjury._core.workspace import Workspace
@@ -17,7 +20,8 @@ from ragjury._paths import bundled
 from ragjury._records.job import Job
 from ragjury._records.llm import Usage
 from ragjury._records.run import RunInfo
-from ragjury._store import jobs, scores, streams
+from ragjury._store import jobs, pending, scores, streams
+from ragjury._store.bulk import batches
 
 _RESPAWN_S = 5
 # By database: the worker that this process started, and when.
@@ -45,6 +49,7 @@ def submit(
     request = {
         "metrics": [offer.metric.name for offer in choice.offers],
         "fingerprints": {offer.metric.name: offer.fingerprint for offer in choice.offers},
+        "run": run.lasting_name,
         "rubric": rubric,
         "budget": budget,
         "resumes": not choice.retries,
@@ -142,9 +147,33 @@ def submit_run(
         )
 
 
-def latest_run(workspace: Workspace) -> Job | None:
+def submit_generation(
+    workspace: Workspace,
+    corpus: Mapping[str, str],
+    dataset: str,
+    recipe: Recipe,
+    budget: float | None,
+) -> None:
+    """It will wait for `accept` after its estimate. The documents wait beside it."""
+    dataset, key = golden.checked_dataset_name(dataset), f"corpus {holding.new_token()}"
+    budget = Session(workspace, budget).meter.budget  # a missing judge or price is refused now
+    request = {"corpus": key, "dataset": dataset, "recipe": asdict(recipe), "budget": budget}
+    with workspace.write() as tx:
+        for job in jobs.list_jobs(tx, kind="generate", most=1):
+            if job.is_open:
+                raise InputError("Questions are being written already. Wait, or cancel that.")
+            pending.forget(tx, job.request["corpus"])
+        for part in batches(corpus.items()):
+            pending.keep(tx, key, {name: {"text": text} for name, text in part})
+        author = workspace.actor.name
+        jobs.insert_job(
+            tx, kind="generate", state="queued", by_worker=True, author=author, request=request
+        )
+
+
+def latest(workspace: Workspace, kind: str) -> Job | None:
     with workspace.read("manage") as tx:
-        return next(iter(jobs.list_jobs(tx, kind="run", most=1)), None)
+        return next(iter(jobs.list_jobs(tx, kind=kind, most=1)), None)
 
 
 def ensure_worker(workspace: Workspace, *, demo: bool = False) -> None:

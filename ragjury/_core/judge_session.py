@@ -18,13 +18,15 @@ from ragjury._judge.dialect import Dialect
 from ragjury._judge.endpoints import embedding_endpoint, judge_endpoint
 from ragjury._judge.meter import Meter, OverBudget, Stopped
 from ragjury._judge.options import price_of
-from ragjury._judge.requests import CaseError
+from ragjury._judge.rehearsal import Rehearsal, RehearsingJudge
+from ragjury._judge.requests import CaseError, Request, Response
 from ragjury._records.llm import Judge, Usage
 from ragjury._store import replies
 
 T = TypeVar("T")
 Item = TypeVar("Item")
 
+_REHEARSED = 200
 TICK_S = 0.2
 # How long a job that is stopping waits for the calls in flight, which are paid for anyway.
 GRACE_S = 10
@@ -65,6 +67,7 @@ class Session:
         items: Sequence[Item],
         work: Callable[[Item, Judge], Awaitable[T]],
         progress: Progress | None = None,
+        job_id: int | None = None,
     ) -> list[T | CaseError | OverBudget]:
         """Do the work on many items at once. One that fails or finds no budget gives its cause."""
         found: dict[int, T | CaseError | OverBudget] = {}
@@ -84,7 +87,7 @@ class Session:
                     raise
 
         async def serve_all() -> None:
-            async with self._client(None) as client:
+            async with self._client(job_id) as client:
                 servers = (serve(client) for _ in range(self._options.concurrency))
                 failures = filter(None, await asyncio.gather(*servers, return_exceptions=True))
             # Stopped only follows from another failure.
@@ -95,6 +98,26 @@ class Session:
         with self._workspace.write() as tx:
             replies.forget(tx, spoiled)  # or another try would only find the same replies
         return [found[place] for place in range(len(items))]
+
+    def rehearse(self, items: Sequence[Item], work: Callable[[Item, Judge], Awaitable[T]]) -> Usage:
+        """What `each` would take, going by made-up replies to some of the items."""
+        rehearsal, tried = Rehearsal(self._cached), items[:: len(items) // _REHEARSED + 1]
+
+        async def fetch(request: Request) -> Response:
+            return rehearsal.respond(request, 1)
+
+        async def go_through() -> None:
+            for item in tried:
+                with suppress(CaseError):
+                    await work(item, RehearsingJudge(fetch, self._endpoint, self._options))
+
+        self._in_loop(go_through(), lambda: None)
+        return rehearsal.usage(self.meter, len(items) / len(tried))
+
+    def _cached(self, key: str) -> Response | None:
+        with self._workspace.read() as tx:
+            found = replies.find(tx, [key])
+        return Response(*found[key]) if found else None
 
     def _in_loop(self, work: Coroutine[Any, Any, T], tick: Callable[[], object]) -> T:
         """In a thread of its own: a notebook has a loop already, and Ctrl+C must not drop calls."""

@@ -22,7 +22,6 @@ from ragjury._judge.requests import CaseError, Request, Response
 from ragjury._records.case import Case
 from ragjury._records.llm import Usage
 from ragjury._records.metric import Score
-from ragjury._store import replies
 from ragjury._store.bulk import batches
 from ragjury.text import sentences
 
@@ -79,12 +78,7 @@ class JudgeWork(Session):
         return True
 
     async def _estimate(self, todo: Todo, load: Load, columns: Collection[str]) -> Usage:
-        def find(key: str) -> Response | None:
-            with self._workspace.read() as tx:
-                found = replies.find(tx, [key])
-            return Response(*found[key]) if found else None
-
-        rehearsal, seen, paying = Rehearsal(find), 0, 0
+        rehearsal, seen, paying = Rehearsal(self._cached), 0, 0
         loaded = (pair for keys in batches(_shuffled(todo), 100) for pair in load(keys).items())
         for key, case in loaded:
             if paying >= _REHEARSED or self._stop.is_set():

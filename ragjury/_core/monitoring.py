@@ -86,6 +86,9 @@ class Watch:
     @property
     def title(self) -> str:
         name, when = self.stream.name, f"in its latest {self.step}"
+        silent = datetime.now(UTC) - self.periods[-1].start - self.span
+        if silent.days and not (self.run.window and self.run.window.until):
+            return f"Nothing has been logged to {name} for {count(silent.days, 'day')}"
         if missed := self.missed(clearly=True):
             return f"{name} misses its threshold for {' and '.join(missed)} {when}"
         if missed := self.missed():
@@ -178,9 +181,8 @@ def _tracked(
     for name, limit in (stream.settings.tracked or dict.fromkeys(likely[:3])).items():
         if name in known:
             metric = known[name].metric
-            side = "at_least" if metric.higher_is_better else "at_most"
-            own = limit is not None and Threshold.model_validate({"metric": name, side: limit})
-            tracked.append(Tracked(metric, own or usual.get(name)))
+            threshold = usual.get(name) if limit is None else Threshold.on(metric, limit)
+            tracked.append(Tracked(metric, threshold))
     return tracked
 
 

@@ -64,6 +64,7 @@ def run(
     robustness: bool = False,
     fresh: bool = False,
     mask_pii: bool = False,
+    study: str | None = None,
     order: Order | None = None,
     columns: Sequence[tuple[str, str]] = (),
     by: Sequence[str] = (),
@@ -87,11 +88,8 @@ def run(
     }
     ordering.for_columns(workspace, likely, order or Order())
 
-    thing = None if target.settings.url else functions.load(target.settings.function)
-    takes_corpus = (
-        endpoints.takes_corpus(target.settings) if thing is None else functions.takes_corpus(thing)
-    )
-    documents = _corpus(corpus or target.settings.corpus, golden, gold, takes_corpus)
+    thing = load(target)
+    documents = corpus_for(target, thing, corpus, golden, gold)
     asking = Asking(workspace, gold, target, thing, documents, fresh, progress, mask_pii)
     varied = [*variations.OF_QUESTIONS, *(variations.OF_CORPORA if documents else ())] * robustness
     # All are asked before any is stored, so that one command resumes them all.
@@ -113,7 +111,7 @@ def run(
         how: dict[str, Any] = {"choice": Choice([])} if varied else {"order": order}
         return importing.store_and_score(workspace, draft, name=run_name, progress=progress, **how)
 
-    clean, notes = store("", name, target.name)
+    clean, notes = store("", name, target.name, **({"study": study} if study else {}))
     others = [store(v, None, f"{clean.name[:80]}~{v}", clean_run=clean.id)[0] for v in varied]
     for stored in [clean, *others] if varied else ():
         notes += scoring.score_run(workspace, stored, order or Order(), progress)
@@ -122,9 +120,15 @@ def run(
     return clean, asking.notes + notes
 
 
-def _corpus(
-    given: Any, golden: GoldenSource, gold: GoldenSet, is_taken: bool
+def load(target: Target) -> Any:
+    return None if target.settings.url else functions.load(target.settings.function)
+
+
+def corpus_for(
+    target: Target, thing: Any, given: Any, golden: GoldenSource, gold: GoldenSet
 ) -> Mapping[str, str] | None:
+    given, settings = given or target.settings.corpus, target.settings
+    is_taken = endpoints.takes_corpus(settings) if thing is None else functions.takes_corpus(thing)
     if given and not is_taken:
         raise InputError("The target takes no corpus. Give it a parameter named corpus.")
     if given:

@@ -88,11 +88,18 @@ class Scoring:
     def estimate_run(self, run: RunInfo) -> None:
         with self.workspace.read() as tx:
             stored = {metric.name: metric for metric in scores.list_metrics(tx, run.id)}
-        replaced = [
-            old.name
-            for offer in self.choice.judged
+        changed = [
+            offer
+            for offer in self.choice.offers
             if (old := stored.get(offer.metric.name)) and old.fingerprint != offer.fingerprint
         ]
+        if changed and run.window:
+            raise InputError(
+                f"The stream has {some(o.metric.name for o in changed)} with other settings, and "
+                f"a change would remove them outside this window too. Score all of "
+                f"{quote(run.whole_name)} to change them."
+            )
+        replaced = [offer.metric.name for offer in changed if offer.is_judged]
         self._estimate(self._todo(run, self.choice.retries), self._load, run.columns, replaced)
 
     def _estimate(

@@ -56,7 +56,7 @@ class Stream:
         self._connect: Callable[[], Send] = (
             partial(_over_http, url, token) if url else partial(_direct, name or "", database)
         )
-        self.dropped = 0
+        self.dropped = self._told = 0
         self._warned: dict[str, float] = {}
         self._start_afresh()
         atexit.register(self._at_exit)
@@ -95,9 +95,11 @@ class Stream:
         self._put("feedback", {"id": id, **said, **own})
 
     def flush(self, timeout_s: float = 30) -> bool:
-        """Wait for what was logged. Returns whether all of it is stored, with none ever dropped."""
+        """Wait for what was logged. Returns whether all since the last flush is stored."""
         with self._changed:
-            return self._changed.wait_for(lambda: not self._waiting, timeout_s) and not self.dropped
+            is_sent = self._changed.wait_for(lambda: not self._waiting, timeout_s)
+            before, self._told = self._told, self.dropped
+            return is_sent and self.dropped == before
 
     def _put(self, route: str, event: dict[str, Any]) -> None:
         try:

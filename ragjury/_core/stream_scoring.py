@@ -12,7 +12,7 @@ from ragjury._records.run import RunInfo
 from ragjury._records.storable import storable
 from ragjury._records.stream import QUICK, StreamInfo
 from ragjury._records.window import Window
-from ragjury._store import scores, streams, windows
+from ragjury._store import jobs, scores, streams, windows
 
 
 def catch_up(workspace: Workspace, stream: StreamInfo) -> str:
@@ -37,13 +37,18 @@ def _score_new(workspace: Workspace, stream: StreamInfo) -> None:
     names += [name for name in stream.settings.tracked if not name.startswith("human.")]
     choice = _choice(workspace, whole, list(dict.fromkeys(names)))
     with workspace.read() as tx:
-        planned = {m.name: m.fingerprint for m in scores.list_metrics(tx, whole.id)}
+        stored = scores.list_metrics(tx, whole.id)
+        ends = streams.ends(tx, stream)
+        done = scores.already_scored(tx, [metric.id for metric in stored], list(ends))
+        is_awaited = any(job.is_open for job in jobs.list_jobs(tx, run_id=whole.id, most=1))
         window = Window(outputs=(stream.scored_to + 1, stream.last_output))
         new = windows.narrowed(tx, whole, window, f"{whole.name}@..")
+    planned = {metric.name: metric.fingerprint for metric in stored}
+    covering = {(metric.name, metric.fingerprint) for metric in stored if done[metric.id] == ends}
 
     # These go first, or a judge who is down would hold them up. A new one also covers the past.
     free = [offer for offer in choice.offers if not (offer.is_judged or offer.is_composite)]
-    is_known = all(planned.get(offer.metric.name) == offer.fingerprint for offer in free)
+    is_known = all((offer.metric.name, offer.fingerprint) in covering for offer in free)
     scoring.score_chosen(workspace, new if is_known else whole, Order(), Choice(free, [], False))
     if len(free) < len(choice.offers):
         if changed := [
@@ -55,6 +60,8 @@ def _score_new(workspace: Workspace, stream: StreamInfo) -> None:
                 f"The model or settings for {some(changed)} are not those that the stream was "
                 "judged with. Set them back, or judge it afresh with `ragjury score`."
             )
+        if choice.judged and is_awaited:  # a job of its own would cancel that one
+            raise InputError("It waits for a job on this stream. See the Scoring page.")
         _judge(workspace, stream, new, replace(choice, retries=False))
     if choice.notes:
         raise InputError(" ".join(choice.notes))
@@ -80,8 +87,12 @@ def _judge(workspace: Workspace, stream: StreamInfo, new: RunInfo, choice: Choic
     budget = stream.settings.budget
     budget = workspace.settings.judge.budget if budget is None else budget
     left = None if budget is None else max(budget - (results.usage(workspace, new).cost or 0), 0)
-    if left == 0 or not scoring.score_chosen(workspace, new, Order(budget=left), choice).sufficed:
-        raise InputError(
-            f"The judge has used up the stream's budget of {dollars(budget or 0)}. "
-            "`ragjury stream set NAME --budget USD` raises it."
-        )
+    spent = (
+        f"The judge has used up the stream's budget of {dollars(budget or 0)}. "
+        "`ragjury stream set NAME --budget USD` raises it."
+    )
+    # What is left may be too little for a call, and would be tried again for ever.
+    if left == 0 or stream.problem == spent:
+        raise InputError(spent)
+    if not scoring.score_chosen(workspace, new, Order(budget=left), choice).sufficed:
+        raise InputError(spent)

@@ -3,16 +3,20 @@
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 
 from ragjury._core import diagnosing, holding, ordering, running, stream_scoring, streaming
+from ragjury._core.generation import generating
+from ragjury._core.generation.recipe import Recipe
 from ragjury._core.holding import Cancelled, Hold
 from ragjury._core.ordering import Order
 from ragjury._core.scoring import Scoring
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, RagJuryError, quote, some
 from ragjury._records.job import Job
-from ragjury._store import jobs
+from ragjury._records.llm import Usage
+from ragjury._store import jobs, pending
 
 _POLL_S = 0.3
 # New records are scored together, every so often.
@@ -41,8 +45,10 @@ def work(
                     problem = stream_scoring.catch_up(open_workspace(), stream)
                     if problem and problem != stream.problem:
                         say(f"Stream {stream.name}: {problem}")
-                    busy_at = time.monotonic()
-                    due[stream.run_id] = busy_at + (_STREAM_RETRY_S if problem else _STREAM_S)
+                    busy_at = busy_at if problem else time.monotonic()
+                    due[stream.run_id] = time.monotonic() + (
+                        _STREAM_RETRY_S if problem else _STREAM_S
+                    )
         except RagJuryError as error:  # the database may come back
             if trouble != str(error):
                 say(trouble := str(error))
@@ -74,7 +80,40 @@ def work_once(workspace: Workspace) -> Job | None:
 def _carry_out(workspace: Workspace, job: Job, hold: Hold) -> None:
     if job.restarts > _MOST_RESTARTS:
         raise InputError(f"Its worker died {_MOST_RESTARTS} times without getting any further.")
-    {"score": _score, "drill": _drill, "run": _ask}[job.kind](workspace, job, hold)
+    {"score": _score, "drill": _drill, "run": _ask, "generate": _generate}[job.kind](
+        workspace, job, hold
+    )
+
+
+class _AwaitsConsent(Exception):
+    pass
+
+
+def _generate(workspace: Workspace, job: Job, hold: Hold) -> None:
+    request = job.request
+    with workspace.read() as tx:
+        corpus = {k: row["text"] for k, row in pending.load(tx, request["corpus"]).items()}
+
+    def review(estimate: Usage, _: list[str]) -> None:
+        if estimate.calls and not request.get("accepted"):
+            hold.ending = {"state": "ready", "estimate": asdict(estimate)}
+            raise _AwaitsConsent
+
+    with suppress(_AwaitsConsent):
+        found = generating.generate(
+            workspace.acting_as("admin", job.author or "unknown"),
+            corpus,
+            request["dataset"],
+            Recipe(**request["recipe"]),
+            budget=request["budget"],
+            review=review,
+            progress=hold.report,
+            job_id=job.id,
+            spent=job.usage,
+        )
+        hold.ending = {"state": "done", "request": request | {"result": found.to_dict()}}
+        with workspace.write() as tx:
+            pending.forget(tx, request["corpus"])
 
 
 def _ask(workspace: Workspace, job: Job, hold: Hold) -> None:
@@ -101,7 +140,7 @@ def _drill(workspace: Workspace, job: Job, hold: Hold) -> None:
 
 
 def _score(workspace: Workspace, job: Job, hold: Hold) -> None:
-    run, request = workspace.run(job.run or ""), job.request
+    run, request = workspace.run(job.request.get("run") or job.run or ""), job.request
     order = Order(request["metrics"], request["rubric"], request["budget"], request["resumes"])
     choice = ordering.for_run(workspace, run, order)
     # Or it would replace scores, and spend money, in ways that nobody agreed to.

@@ -90,6 +90,17 @@ def open_demo() -> Workspace:
     return workspace
 
 
+def add_study() -> None:
+    """Apart from the rest, since it takes seconds that most visits need not wait for."""
+    from ragjury._core.tuning import loop, plan
+
+    read = plan.read_plan(bundled("data", "demo", "study.toml"))
+    read = read.model_copy(update={"apply_to": str(working_file("demo-assistant.json"))})
+    workspace = demo_workspace().acting_as("admin", "the demo")
+    with _filling:
+        loop.tune(workspace, read, resume=True)
+
+
 def _add_verdicts(workspace: Workspace) -> None:
     run = workspace.run(list(RUNS)[-1])
     if recorded.NAME not in results.results(workspace, run):
@@ -123,7 +134,7 @@ def _add_labelling(workspace: Workspace) -> None:
     ratings.import_ratings(workspace, labels, LABELLED, rubric=rubric)
 
 
-def _assistant(**options: bool) -> traffic.Assistant:
+def _assistant(**options: Any) -> traffic.Assistant:
     from ragjury._demo.assistant import Assistant, Document
 
     corpus = [Document(**row) for row in _rows("corpus")]

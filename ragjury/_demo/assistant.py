@@ -14,7 +14,7 @@ import bm25s
 from ragjury._paths import bundled
 from ragjury.text import overlap_tokens
 
-CANDIDATES, SHOWN = 20, 5
+_CANDIDATES = 20
 # Below this share of the question's words, no sentence counts as an answer.
 _LEAST_COVERAGE = 0.25
 _STOP_WORDS = frozenset(bm25s.stopwords.STOPWORDS_EN_PLUS) | {"many", "much"}
@@ -41,12 +41,23 @@ class Assistant:
         *,
         tools: bool = True,
         rerank: bool = True,
+        k1: float = 1.5,
+        b: float = 0.75,
+        prefix: int = 0,
+        top_k: int = 5,
+        threshold: float = 0,
     ) -> None:
+        """`k1` and `b` are BM25's; with a `prefix`, it matches only so many letters of a word.
+
+        It gives at most `top_k` passages, each with over the `threshold` share of the best score.
+        """
+        self._top_k, self._threshold = top_k, threshold
         self._corpus, self._glossary, self._tools, self._rerank = corpus, glossary, tools, rerank
-        self._index = bm25s.BM25()
-        self._index.index(
-            [_words(document.text) or [" "] for document in corpus], show_progress=False
-        )
+        self._prefix, self._index = prefix, bm25s.BM25(k1=k1, b=b)
+        self._index.index([self._terms(document.text) for document in corpus], show_progress=False)
+
+    def _terms(self, text: str) -> list[str]:
+        return [word[: self._prefix or None] for word in _words(text)] or [" "]
 
     def __call__(self, question: str) -> dict[str, Any]:
         started = time.perf_counter()
@@ -64,13 +75,14 @@ class Assistant:
         }
 
     def _retrieve(self, question: str) -> list[Document]:
-        relevance = self._index.get_scores(_words(question) or [" "])
-        best = sorted(range(len(self._corpus)), key=lambda index: -relevance[index])[:CANDIDATES]
-        documents = [self._corpus[index] for index in best if relevance[index] > 0]
+        relevance = self._index.get_scores(self._terms(question))
+        best = sorted(range(len(self._corpus)), key=lambda index: -relevance[index])[:_CANDIDATES]
+        least = self._threshold * relevance[best[0]]
+        documents = [self._corpus[index] for index in best if relevance[index] > least]
         if self._rerank:
             # Unlike BM25, this sees the title, word forms, and whether the words share a sentence.
             documents.sort(key=lambda document: -_best_sentence(question, [document])[0])
-        return documents[:SHOWN]
+        return documents[: self._top_k]
 
     def _answer(self, tool: str, question: str, documents: list[Document]) -> str:
         if tool == "glossary":
@@ -95,11 +107,11 @@ class Assistant:
 class System:
     """The assistant as a target, over any corpus: `ragjury run --target demo`."""
 
-    def __init__(self, corpus: Mapping[str, str], tools: bool = True, rerank: bool = True) -> None:
+    def __init__(self, corpus: Mapping[str, str], **options: Any) -> None:
         documents = [Document(doc, doc.partition("#")[0], text) for doc, text in corpus.items()]
         lines = bundled("data", "demo", "glossary.jsonl").read_text(encoding="utf-8").splitlines()
         glossary = {row["term"]: row["definition"] for row in map(json.loads, lines)}
-        self._assistant = Assistant(documents, glossary, tools=tools, rerank=rerank)
+        self._assistant = Assistant(documents, glossary, **options)
         self.index_fingerprint = sha256(json.dumps(dict(corpus)).encode()).hexdigest()[:16]
 
     def __call__(self, question: str) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import secrets
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
@@ -9,15 +10,20 @@ from typing import Any
 
 from ragjury._errors import InputError, quote, some
 from ragjury._readers.cells import Cells
+from ragjury._readers.joining import NO_OUTPUT
 from ragjury._readers.rows import read_sheet
 from ragjury._readers.table import Table
+from ragjury._records.storable import storable
 from ragjury._records.stream import DOWN, UP, Feedback, Record
 from ragjury._records.window import utc_time
 
+# Begins the token of a thumb with no event_id. Up, down and up again are three, not a resent one.
+UNNAMED = "unnamed "
 _LONGEST_ID = 200
 _LONGEST_REPORT = 10_000
 # Clocks differ, but a time beyond this is a mistake, and would hide from every recent window.
 _AHEAD = timedelta(days=1)
+_USER = ("user", "user_id", "userId")
 _KINDS = ("thumbs_up", "clicked", "report")
 
 
@@ -25,7 +31,8 @@ def read_record(given: Any) -> Record:
     """Its fields are those of a file's row, with `time` and `user` beside them."""
     fields = _fields(given, "A record")
     key, time = _id(fields.pop("id", secrets.token_hex(16)), "id"), _time(fields.pop("time", None))
-    user = _id(fields.pop("user"), "user") if fields.get("user", "") != "" else None
+    named = [who for name in _USER if (who := fields.pop(name, "")) != ""]
+    user = _id(named[0], "user") if named else None
     try:
         (row,) = read_sheet([{"id": key, **fields}], "The record").rows
     except InputError as error:
@@ -36,6 +43,8 @@ def read_record(given: Any) -> Record:
     empty = {"answer": ""} if "answer" in fields else {}
     nothing = {name: fields[name] for name in ("contexts", "context_ids") if fields.get(name) == []}
     output = {**empty, **nothing, **row.output} | ({"tags": row.tags} if row.tags else {})
+    if output.keys().isdisjoint({"answer", "contexts", "context_ids", "predicted", "error"}):
+        output["error"] = NO_OUTPUT
     return Record(row.golden, output, time, user)
 
 
@@ -64,7 +73,7 @@ def read_feedback(given: Any) -> list[Feedback]:
 
 def _token(kind: str, value: str, event: str | None) -> str:
     if event is None and kind == "thumbs":
-        return secrets.token_hex(16)  # up, down and up again are three, not a resent one
+        return UNNAMED + secrets.token_hex(16)
     return hashlib.sha256(json.dumps([kind, event or value]).encode()).hexdigest()[:32]
 
 
@@ -84,7 +93,7 @@ def _text(value: Any, name: str, longest: int) -> str:
         text = None if isinstance(value, bool) else Cells(Table(name)).id(value)
     except ValueError:
         text = None
-    if not text or len(text) > longest:
+    if not (text := storable(text or "")) or len(text) > longest:
         raise InputError(f"{name} is a text of 1 to {longest:,} characters.")
     return text
 
@@ -94,8 +103,8 @@ def _time(given: Any) -> datetime:
     if given is None:
         return now
     try:
-        is_number = type(given) in (int, float)
-        time = datetime.fromtimestamp(given, UTC) if is_number else utc_time(given)
+        is_number = re.fullmatch(r"\d{9,}(\.\d*)?", str(given))
+        time = datetime.fromtimestamp(float(given), UTC) if is_number else utc_time(given)
     except (TypeError, ValueError, OverflowError, OSError):
         raise InputError(f"time is ISO 8601 or seconds since 1970, not {quote(given)}.") from None
     if not datetime(2000, 1, 1, tzinfo=UTC) <= time <= now + _AHEAD:

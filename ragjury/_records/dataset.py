@@ -7,6 +7,8 @@ from ragjury._records.case import Half
 
 # A tag, so that runs can be sliced by it and exports keep it.
 STATUS_TAG = "review_status"
+# The note on a version that a study made.
+STUDY_PART = "A study's part."
 SILVER, APPROVED = "silver", "approved"
 
 

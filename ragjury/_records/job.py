@@ -19,7 +19,7 @@ class Job:
     """`holder` is the token of the process at work on it. `done` and `total` count cases."""
 
     id: int
-    # "score", or "drill", which has no run.
+    # "score"; or "drill", "run", "generate" or "tune", which have no run.
     kind: str
     run: str | None
     state: State

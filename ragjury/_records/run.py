@@ -37,6 +37,14 @@ class RunInfo:
         )
 
     @property
+    def lasting_name(self) -> str:
+        """For a window, one that will mean the same later."""
+        if not self.window:
+            return self.name
+        ends = (end.isoformat() if end else "" for end in (self.window.since, self.window.until))
+        return f"{self.whole_name}@{'..'.join(ends)}"
+
+    @property
     def whole_name(self) -> str:
         """For a window, its stream's."""
         return self.name.rpartition("@")[0] if self.window else self.name

@@ -8,6 +8,7 @@ from typing import Any
 from ragjury._safety import personal
 from ragjury._safety.findings import Finding
 
+_PLACEHOLDER = re.compile(rf"\[({'|'.join(personal.KINDS)})\]")
 # A shorter whole number is a count or a time, whatever its digits.
 _LEAST_PERSONAL_NUMBER = 10**11
 _NUMBERS = ("logprob", "top_logprobs")
@@ -38,6 +39,10 @@ def masked_id(text: str) -> str:
         return f"[{found.kind}:h{mark}]"
 
     return replaced(text, personal.find(text), placeholder)
+
+
+def placeholders(text: str) -> list[Finding]:
+    return [Finding(found[1], *found.span()) for found in _PLACEHOLDER.finditer(text)]
 
 
 def replaced(

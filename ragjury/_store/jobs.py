@@ -86,6 +86,12 @@ def change_held(tx: Transaction, job_id: int, token: str, **values: Any) -> bool
     return changed.scalar() is False
 
 
+def take_away(tx: Transaction, job_id: int) -> None:
+    """From a process that has fallen silent. If it wakes, it finds that it holds nothing."""
+    running = update(jobs).where(jobs.c.id == job_id, jobs.c.state == "running")
+    tx.execute(running.values(state="interrupted", holder=None))
+
+
 def accept(tx: Transaction, job_id: int, request: dict[str, Any]) -> bool:
     statement = update(jobs).where(jobs.c.id == job_id, jobs.c.state == "ready")
     return bool(tx.execute(statement.values(state="queued", request=request)).rowcount)

@@ -370,6 +370,26 @@ jobs = Table(
     sqlite_autoincrement=True,
 )
 
+# `job_id` is the latest process's that worked on it. One with no outcome has not ended.
+studies = Table(
+    "studies",
+    metadata,
+    _id(),
+    _required("name", Text, unique=True),
+    _required("setup", Json),
+    _refers("job_id", "jobs"),
+    Column("outcome", Json),
+    _created(),
+)
+
+study_rounds = Table(
+    "study_rounds",
+    metadata,
+    _refers("study_id", "studies", primary_key=True),
+    Column("number", Integer, primary_key=True),
+    _required("record", Json),
+)
+
 # `database` is an address with no role or password.
 diagnoses = Table(
     "diagnoses",

@@ -63,6 +63,13 @@ def outputs_by_key(tx: Transaction, run_id: int, keys: Collection[str]) -> dict[
     }
 
 
+def ends(tx: Transaction, stream: StreamInfo) -> set[int]:
+    """The first and the last of the outputs that the worker has been through."""
+    own = outputs.c.run_id == stream.run_id, outputs.c.id <= stream.scored_to
+    found = (tx.scalar(select(end(outputs.c.id)).where(*own)) for end in (func.min, func.max))
+    return set(filter(None, found))
+
+
 def add_records(tx: Transaction, run_id: int, by_output: Mapping[int, Record]) -> None:
     rows = [
         {"output_id": output_id, "run_id": run_id, "key": record.golden["id"]}

@@ -20,6 +20,10 @@ _DEMO = "ragjury._demo.assistant:System"
 _INPUT_KEYS = ("question", "query", "input")
 
 
+class CannotStart(InputError):
+    """A class raised when it was given its parameters."""
+
+
 def load(reference: Any) -> Any:
     if not isinstance(reference, str):
         return reference
@@ -89,7 +93,7 @@ class FunctionSystem:
             offered = getattr(thing, "index_fingerprint", None)
             offered = offered() if callable(offered) else offered
         except Exception as error:
-            raise InputError(
+            raise CannotStart(
                 f"The target cannot be set up: {type(error).__name__}: {error}"
             ) from None
         self.fingerprint = None if offered is None else str(offered)

@@ -4,8 +4,7 @@ import streamlit as st
 
 from ragjury._core import golden, jobs
 from ragjury._core.workspace import Workspace
-from ragjury._errors import RagJuryError
-from ragjury._ui import actions, links
+from ragjury._ui import actions, watching
 from ragjury._ui.markup import notice, show
 
 
@@ -16,12 +15,9 @@ def page(workspace: Workspace) -> None:
     if not (datasets := list(golden.list_datasets(workspace))):
         notice("There are no questions to put yet. Bring some in with: ragjury dataset import FILE")
         return
-    job = jobs.latest_run(workspace)
+    job = jobs.latest(workspace, "run")
     if job and job.is_open:
-        _watch(workspace)
-        if st.button("Cancel"):
-            jobs.cancel(workspace, job)
-            st.rerun()
+        watching.job(workspace, job, "asking")
         return
     if job:
         show("asking", job=job)
@@ -39,15 +35,3 @@ def page(workspace: Workspace) -> None:
                     workspace, target, dataset, name.strip() or None, robustness=robustness
                 )
                 st.rerun()
-
-
-@st.fragment(run_every=1)
-def _watch(workspace: Workspace) -> None:
-    try:
-        jobs.ensure_worker(workspace, demo=links.in_demo())
-        job = jobs.latest_run(workspace)
-    except RagJuryError:
-        job = None  # the whole page explains it
-    if not (job and job.is_open):
-        st.rerun()
-    show("asking", job=job)

@@ -13,17 +13,17 @@ from ragjury._html import COLOURS, axis, counts, run_colour
 from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
 from ragjury._records.run import Result, RunInfo
 
-_GREY, _MISSED = "#8a91a3", "#e5484d"
+GREY, _MISSED = "#8a91a3", "#e5484d"
 _MOST_NAMED_TICKS = 6
 
 
-def _text(name: str) -> str:
+def escaped(name: str) -> str:
     return escape(name, quote=False)
 
 
-def _draw(figure: Any, title: str, key: str, height: int) -> None:
+def draw(figure: Any, title: str, key: str, height: int) -> None:
     figure.update_layout(
-        title={"text": _text(title), "font": {"size": 14}},
+        title={"text": escaped(title), "font": {"size": 14}},
         height=height,
         margin={"l": 0, "r": 8, "t": 34, "b": 0},
         showlegend=bool(figure.layout.showlegend),
@@ -44,17 +44,17 @@ def _with_intervals(
         x=list(x),
         y=values[:, 0],
         mode="lines+markers",
-        line={"color": _GREY, "width": 1.2},
+        line={"color": GREY, "width": 1.2},
         marker={"color": colour, "size": 11},
         error_y={
             "array": values[:, 2] - values[:, 0],
             "arrayminus": values[:, 0] - values[:, 1],
-            "color": _GREY,
+            "color": GREY,
             "thickness": 1.2,
         },
         hoverinfo="text",
         hovertext=[
-            f"{_text(name)}: <b>{_text(format_value(a.value, metric))}</b><br>"
+            f"{escaped(name)}: <b>{escaped(format_value(a.value, metric))}</b><br>"
             f"95% interval {format_interval(a, metric)}<br>{counts(a)}"
             for name, a in zip(names, found, strict=True)
         ],
@@ -64,7 +64,10 @@ def _with_intervals(
 def _value_axis(metric: Metric, found: Sequence[Aggregate]) -> dict[str, Any]:
     low, high = axis(metric, *(end for a in found for end in (a.low, a.value, a.high)))
     margin = (high - low) * 0.04
-    return {"range": [low - margin, high + margin], "ticksuffix": _text(f" {metric.unit}".rstrip())}
+    return {
+        "range": [low - margin, high + margin],
+        "ticksuffix": escaped(f" {metric.unit}".rstrip()),
+    }
 
 
 def trend(metric: Metric, measured: Sequence[tuple[RunInfo, Result]], target: float | None) -> None:
@@ -73,8 +76,8 @@ def trend(metric: Metric, measured: Sequence[tuple[RunInfo, Result]], target: fl
     figure = go.Figure(_with_intervals(x, names, found, metric, [run_colour(run) for run in runs]))
     values = _value_axis(metric, found)
     if target is not None and values["range"][0] <= target <= values["range"][1]:
-        figure.add_hline(target, line={"dash": "dot", "color": _GREY, "width": 1})
-    ticks = [_text(name if len(name) <= 20 else name[:19] + "…") for name in names]
+        figure.add_hline(target, line={"dash": "dot", "color": GREY, "width": 1})
+    ticks = [escaped(name if len(name) <= 20 else name[:19] + "…") for name in names]
     figure.update_xaxes(
         tickvals=list(x),
         ticktext=ticks,
@@ -82,7 +85,7 @@ def trend(metric: Metric, measured: Sequence[tuple[RunInfo, Result]], target: fl
         showticklabels=len(runs) <= _MOST_NAMED_TICKS,
         range=[-0.5, len(runs) - 0.5],
     )
-    _draw(figure.update_yaxes(values), metric.name, "trend", 240)
+    draw(figure.update_yaxes(values), metric.name, "trend", 240)
 
 
 def distribution(metric: Metric, values: Sequence[float], run: RunInfo) -> None:
@@ -100,9 +103,9 @@ def distribution(metric: Metric, values: Sequence[float], run: RunInfo) -> None:
     hover = [f"{label}: {size:,} cases" for label, size in zip(labels, sizes, strict=True)]
     figure = go.Figure(go.Bar(x=centres, y=sizes, width=width, marker_color=run_colour(run)))
     figure.update_traces(hovertext=hover, hoverinfo="text")
-    figure.update_xaxes(across, ticksuffix=_text(f" {metric.unit}".rstrip()))
+    figure.update_xaxes(across, ticksuffix=escaped(f" {metric.unit}".rstrip()))
     title = metric.name if metric.reducer == "mean" else f"The cases behind {metric.name}"
-    _draw(figure.update_yaxes(title="cases"), title, "distribution", 200)
+    draw(figure.update_yaxes(title="cases"), title, "distribution", 200)
 
 
 def times(column: str, values: Sequence[float], marks: Sequence[Result], run: RunInfo) -> None:
@@ -121,13 +124,13 @@ def times(column: str, values: Sequence[float], marks: Sequence[Result], run: Ru
     figure.update_traces(line_color=run_colour(run), hovertext=hover, hoverinfo="text")
     for mark in marks:
         if (at := mark.aggregate.value) and (mark.metric.reducer != "mean" or len(marks) == 1):
-            figure.add_vline(at, line={"dash": "dot", "color": _GREY, "width": 1.5})
+            figure.add_vline(at, line={"dash": "dot", "color": GREY, "width": 1.5})
             x = np.log10(at) if is_long else at
             figure.add_annotation(
                 x=x, y=1, yref="paper", text=mark.metric.reducer, showarrow=False, xanchor="left"
             )
     figure.update_xaxes(type="log" if is_long else "linear", ticksuffix=" ms")
-    _draw(figure.update_yaxes(title="cases"), f"How {column} spreads", "times", 260)
+    draw(figure.update_yaxes(title="cases"), f"How {column} spreads", "times", 260)
 
 
 def hit_curve(by_k: dict[int, Result], run: RunInfo) -> None:
@@ -137,7 +140,7 @@ def hit_curve(by_k: dict[int, Result], run: RunInfo) -> None:
     figure = go.Figure(_with_intervals(list(by_k), names, found, metric, run_colour(run)))
     figure.update_xaxes(tickvals=list(by_k), title="k passages")
     figure.update_yaxes(_value_axis(metric, found))
-    _draw(figure, "hit@k: gold in the top k", "hits", 200)
+    draw(figure, "hit@k: gold in the top k", "hits", 200)
 
 
 def over_time(
@@ -148,7 +151,7 @@ def over_time(
             go.Scatter(
                 x=[at for at, _ in points],
                 y=[value for _, value in points],
-                name=_text(name),
+                name=escaped(name),
                 mode="lines+markers",
                 marker={"color": COLOURS[n % len(COLOURS)], "symbol": n, "size": 8},
                 hovertemplate=f"%{{y:,.2f}} {unit}",
@@ -158,7 +161,7 @@ def over_time(
     )
     figure.update_layout(showlegend=len(series) > 1)
     figure.update_yaxes(ticksuffix=f" {unit}", rangemode="tozero")
-    _draw(figure, title, "over time", 240)
+    draw(figure, title, "over time", 240)
 
 
 def series(
@@ -186,12 +189,13 @@ def series(
     band = go.Scatter(x=x + x[::-1], y=highs + lows[::-1], fill="toself", mode="none")
     figure = go.Figure([band.update(fillcolor="rgba(76,114,232,0.16)", hoverinfo="skip"), line])
     if limit is not None:
-        figure.add_hline(limit, line={"dash": "dot", "color": _GREY, "width": 1.5})
+        figure.add_hline(limit, line={"dash": "dot", "color": GREY, "width": 1.5})
     figure.update_yaxes(_value_axis(metric, [*shown, Aggregate(limit, None, None, 0, 0, 0)]))
-    _draw(figure.update_xaxes(type="date", nticks=4), metric.name, "series", 200)
+    figure.update_xaxes(type="date", nticks=4, visible=bool(x))
+    draw(figure, metric.name + " (none yet)" * (not x), "series", 200)
 
 
 def volume(title: str, starts: Sequence[datetime], sizes: Sequence[int | None]) -> None:
     figure = go.Figure(go.Bar(x=list(starts), y=list(sizes), marker_color=COLOURS[0]))
     figure.update_traces(hovertemplate="%{x}: %{y:,}<extra></extra>")
-    _draw(figure.update_xaxes(type="date", nticks=4), title, "volume", 200)
+    draw(figure.update_xaxes(type="date", nticks=4), title, "volume", 200)

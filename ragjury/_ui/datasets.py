@@ -36,7 +36,7 @@ def header(draft: Draft, newest: Version, names: list[str], differences: list[Di
         "promote": "From labels",
         "changes": f"Unpublished ({len(differences)})",
         "versions": "Versions",
-    }
+    } | ({"generate": "Generate"} if draft.workspace.actor.may("manage") else {})
     show(
         "tabs",
         tabs=tabs,

@@ -32,6 +32,7 @@ PAGES = {
     "metrics": Page("Metrics", "straighten", "pages/metrics.py", "Results", keeps=("run",)),
     "cases": Page("Cases", "manage_search", "pages/cases.py", "Results", keeps=("run",)),
     "scoring": Page("Scoring", "gavel", "pages/scoring.py", "Results", keeps=("run",)),
+    "tuning": Page("Tuning", "tune", "pages/tuning.py", "Results"),
     "import": Page("Import", "upload", "pages/import.py", "Results", "manage"),
     "monitoring": Page("Monitoring", "monitor_heart", "pages/monitoring.py", "In production"),
     "safety": Page("Safety", "shield", "pages/safety.py", "In production", keeps=("run",)),

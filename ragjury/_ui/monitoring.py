@@ -19,6 +19,9 @@ def page(workspace: Workspace) -> None:
     if not (names := list(streams)):
         show("connect_stream", name=None)
         return
+    whole, _, window = st.query_params.pop("run", "").partition("@")
+    if whole:
+        st.query_params.update(stream=whole, period=window or "..")
     if (name := st.query_params.get("stream", names[-1])) not in names:
         raise unknown("stream", name, names)
     if workspace.actor.may("manage"):

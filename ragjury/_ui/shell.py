@@ -171,14 +171,16 @@ def linked_run(workspace: Workspace) -> RunInfo:
     runs = runs_or_welcome(workspace)
     if "run" in st.query_params:
         return workspace.run(st.query_params["run"])
-    # One that was spoiled on purpose does not say where the system stands; a stream has its page.
-    usual = [run for run in runs if "variation" not in run.provenance and not run.is_stream]
+    # One that was spoiled on purpose, or is a trial, does not say where the system stands.
+    usual = [r for r in runs if not (r.is_stream or r.provenance.keys() & {"variation", "study"})]
     return (usual or runs)[-1]
 
 
 def run_names(workspace: Workspace, run: RunInfo) -> list[str]:
-    """Newest first, after `run` if that is a window."""
-    return [run.name] * bool(run.window) + [other.name for other in reversed(workspace.runs())]
+    """Newest first, after `run` if that is a window. A study's are offered only from its own."""
+    wanted = (None, run.provenance.get("study"))
+    names = [r.name for r in reversed(workspace.runs()) if r.provenance.get("study") in wanted]
+    return [run.name] * bool(run.window) + names
 
 
 def pick_run(workspace: Workspace, run: RunInfo) -> None:

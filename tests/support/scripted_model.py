@@ -70,6 +70,16 @@ def reply(kind, schema, given):
             rude = [name for name, text in given["texts"].items() if "idiot" in text]
             breach = {"quotation": "idiot", "reason": "It is abusive."}
             return {"breaches": [breach | {"name": name} for name in rude]}
+        case "Written":
+            return _written(given)
+        case "Checked":
+            if "passages" in given:
+                holds = not any(supported(given["question"], text) for text in given["passages"])
+            else:
+                holds = supported(given["reference"], given["passage"])
+            return {"reasoning": "By its words.", "holds": holds}
+        case "PromptEdit" | "RuleEdits":
+            return None  # a test scripts these itself
         case "Items":
             return {"items": statements(given["text"])}
         case "Pairs":
@@ -95,6 +105,14 @@ def reply(kind, schema, given):
                 ]
             }
     return {"reasoning": "By its words.", "verdict": _judgment(schema, given)}
+
+
+def _written(given):
+    """It asks back the passage's first sentence that was not asked yet."""
+    asked = given.get("already_asked", ())
+    left = [s for s in sentences(given["passage"]) if f"{s[:-1]}?" not in asked]
+    sentence = (left or sentences(given["passage"]))[0]
+    return {"question": f"{sentence[:-1]}?", "reference": sentence}
 
 
 def _verdicts(claims, text, key):

@@ -1,0 +1,1 @@
+"""Writing a silver test set from documents, with a language model."""
