@@ -41,6 +41,8 @@ _OPTIONS = [
         type=click.Choice(["fast", "model"]),
         help="The tier of the grounding metrics. 'model' needs the local extra.",
     ),
+    click.option("--workers", type=int, metavar="N", help="Score in so many processes, with Dask."),
+    click.option("--scheduler", metavar="ADDRESS", help="Score on this Dask scheduler's workers."),
     click.option("--yes", is_flag=True, help="Start judging without asking."),
 ]
 
@@ -57,13 +59,23 @@ def order_options(command: Callable[..., None]) -> Callable[..., None]:
         estimate: bool,
         yes: bool,
         grounding: str | None,
+        workers: int | None,
+        scheduler: str | None,
         **others: Any,
     ) -> None:
         from ragjury._core.ordering import Order
 
         review = reviewer(estimate, yes or budget is not None, others["as_json"])
         command(
-            order=Order(",".join(wanted), rubric, budget, review=review, grounding=grounding),
+            order=Order(
+                ",".join(wanted),
+                rubric,
+                budget,
+                review=review,
+                grounding=grounding,
+                workers=workers,
+                scheduler=scheduler,
+            ),
             **others,
         )
 

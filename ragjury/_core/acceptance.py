@@ -7,6 +7,8 @@ from difflib import get_close_matches
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from ragjury._core import comparing, inventory, results
 from ragjury._core.comparison import Comparison, Difference
 from ragjury._core.composite import goodness
@@ -308,19 +310,19 @@ def _parts(
         yield (), whole
         return
     with workspace.read() as tx:
-        within, where = set(runs.output_ids(tx, run)), tuple(criterion.slice.items())
+        within, where = runs.output_array(tx, run), tuple(criterion.slice.items())
         for tag, value in where:
             if value not in (members := results.slice_members(tx, run, tag)):
                 raise unknown(f"value of {tag}", value, members)
-            within.intersection_update(members[value])
+            within = np.intersect1d(within, members[value])
         groups = {where: within}
         if tag := criterion.each or "":
             members = results.slice_members(tx, run, tag)
-            groups = {(*where, (tag, v)): within.intersection(ids) for v, ids in members.items()}
+            groups = {(*where, (tag, v)): np.intersect1d(within, ids) for v, ids in members.items()}
         names = {name for threshold in criterion.any_of for name in threshold.metrics}
         samples = [load_sample(tx, run, whole[name].source) for name in names if name in whole]
     for where, ids in groups.items():
-        yield where, {s.source.name: Result(s.source, s.aggregate(sorted(ids))) for s in samples}
+        yield where, {s.source.name: Result(s.source, s.aggregate(ids)) for s in samples}
 
 
 def _decide(

@@ -11,6 +11,7 @@ import numpy as np
 from ragjury._core import rated
 from ragjury._core.adjudication import Ledger
 from ragjury._core.rated import Rated
+from ragjury._core.samples import load_sample
 from ragjury._errors import some
 from ragjury._records.metric import Metric
 from ragjury._records.review import PICKED, Placed
@@ -203,8 +204,10 @@ def align(ledger: Ledger) -> Alignment:
             for metric in (
                 m for m in scores.list_metrics(tx, run.id) if m.metric.reducer == "mean"
             ):
-                entries = scores.values(tx, run, metric)
-                found = {i: v for o, i in own.items() if isinstance(v := entries.get(o), float)}
+                numbers = load_sample(tx, run, metric).at(np.array(list(own)))[0].tolist()
+                found = {
+                    i: v for i, v in zip(own.values(), numbers, strict=True) if not np.isnan(v)
+                }
                 values.setdefault(metric.name, {}).update(found)
                 metrics[metric.name] = metric.metric
                 prints.setdefault(metric.name, set()).add(metric.fingerprint)

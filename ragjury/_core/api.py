@@ -24,6 +24,8 @@ def evaluate(
     rubric: str | None = None,
     budget: float | None = None,
     grounding: str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
     columns: Mapping[str, str] | None = None,
     only_answered: bool = False,
     mask_pii: bool = False,
@@ -42,6 +44,7 @@ def evaluate(
         rubric: The name or file of the rubric whose criteria the judge answers.
         budget: US dollars at which the judge stops, leaving the other cases pending.
         grounding: The tier of the grounding metrics, "fast" or "model".
+        workers: So many Dask processes to score in. `scheduler` is a cluster's address instead.
         columns: What some columns are, where that is not recognised: `{"Antwort": "answer"}`.
         only_answered: Leave out golden cases that have no output, instead of failing them.
         mask_pii: Replace personal data by placeholders before anything is stored or judged.
@@ -61,7 +64,9 @@ def evaluate(
         columns=(columns or {}).items(),
         mask_pii=mask_pii,
     )
-    order = Order(metrics, rubric, budget, grounding=grounding)
+    order = Order(
+        metrics, rubric, budget, grounding=grounding, workers=workers, scheduler=scheduler
+    )
     (stored, notes), *_ = importing.store_all(
         workspace, drafts, name=name, order=order, progress=progress
     )
@@ -84,6 +89,8 @@ def run(
     rubric: str | None = None,
     budget: float | None = None,
     grounding: str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
     columns: Mapping[str, str] | None = None,
     database: Address = None,
     progress: Progress | None = None,
@@ -119,7 +126,9 @@ def run(
         robustness=robustness,
         fresh=fresh,
         mask_pii=mask_pii,
-        order=Order(metrics, rubric, budget, grounding=grounding),
+        order=Order(
+            metrics, rubric, budget, grounding=grounding, workers=workers, scheduler=scheduler
+        ),
         columns=list((columns or {}).items()),
         progress=progress,
     )

@@ -1,7 +1,8 @@
 """Applying an evaluator to cases: the one place where skips, failures and errors become scores."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from ragjury._core.catalog import Offer
 from ragjury._core.plugins import describe
@@ -148,3 +149,32 @@ def _names_classes(value: float, claims: Sequence[Claim]) -> bool:
         claim.verdict == FAILED or (claim.text and claim.verdict in (FOUND, MISSED, FALSE_ALARM))
         for claim in claims
     )
+
+
+class Task(NamedTuple):
+    """A batch of cases by output id; and by metric id, those of them that are scored already."""
+
+    cases: dict[int, Case]
+    done: dict[int, set[int]]
+
+
+# Scores by metric id and output id.
+Worked = dict[int, dict[int, Score]]
+
+
+@dataclass(frozen=True)
+class Work:
+    """Each evaluator with its metrics, by their ids. It needs no database, so can run anywhere."""
+
+    groups: list[tuple[Evaluator, dict[int, Metric]]]
+    columns: Collection[str]
+
+    def on(self, task: Task) -> Worked:
+        worked = {}
+        for evaluator, metrics in self.groups:
+            finished = set.intersection(*(task.done[metric_id] for metric_id in metrics))
+            todo = {o: case for o, case in task.cases.items() if o not in finished}
+            results = apply(evaluator, list(metrics.values()), list(todo.values()), self.columns)
+            for metric_id, metric in metrics.items():
+                worked[metric_id] = {o: r[metric.name] for o, r in zip(todo, results, strict=True)}
+        return worked

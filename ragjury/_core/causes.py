@@ -1,12 +1,20 @@
-"""Why one case failed, going by its scores."""
+"""Why each case failed, going by its scores."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ragjury._core.samples import Sample
+from ragjury._statistics.intervals import Values
+from ragjury._store.bulk import Ids
+
+# Beside the causes: a case that passes, and one of which no score tells.
+PASSES, UNTOLD = -1, -2
 
 
 class Cause(NamedTuple):
@@ -101,68 +109,79 @@ def signs(names: Collection[str]) -> dict[str, list[str]]:
 
 @dataclass(frozen=True)
 class Triage:
-    """A gold passage below the first `top` is ranked too low."""
+    """Of the outputs in `ids`. A gold passage below the first `top` is ranked too low.
+
+    What a score says of a case is 1 or 0, or NaN where it does not tell.
+    """
 
     samples: Mapping[str, Sample]
-    crashed: set[int]
+    ids: Ids
+    crashed: Ids
     top: int
 
-    def cause(self, case: int) -> str | None:
-        """A key of `CAUSES`; "" for a case that passes; `None` where nothing tells."""
-        if case in self.crashed:
-            return "system_error"
-        choices = [self._value(name, case) for name in self._signs["choices"]]
-        if 0 in choices:
-            return "wrong_tool_or_label"
-        if (declined := self._value("refusal_recall", case)) is not None:
-            return "" if declined else "missed_refusal"
-        refused = self._value("false_refusal_rate", case)
-        is_right, is_supported = self._holds("correctness", case), self._holds("support", case)
-        retrieval = self._retrieval(case)
+    def causes(self) -> Ids:
+        """For each case, the place of its cause in `CAUSES`; or `PASSES`; or `UNTOLD`."""
+        choices = np.array([self._nothing, *map(self._numbers, self._signs["choices"])])
+        declined, refused = map(self._numbers, ("refusal_recall", "false_refusal_rate"))
+        right, supported = self._holds("correctness"), self._holds("support")
+        missed, low = self._retrieval()
         # A right answer passes however it was found; an unsupported one is at fault by itself.
-        if retrieval and (refused or not is_right):
-            return retrieval
-        if refused:
-            return "needless_refusal"
-        if is_supported is False:
-            return "unsupported_answer"
-        if is_right is False:
-            return "wrong_answer" if retrieval is None else "wrong_despite_good_passages"
-        is_known = 1 in choices or (is_right, is_supported, retrieval) != (None, None, None)
-        return "" if is_known else None
+        may_blame = (refused > 0) | (right != 1)
+        is_known = (choices == 1).any(axis=0) | ~np.isnan([right, supported, missed]).all(axis=0)
+        rules = [
+            (np.isin(self.ids, self.crashed), "system_error"),
+            ((choices == 0).any(axis=0), "wrong_tool_or_label"),
+            (declined == 0, "missed_refusal"),
+            (declined > 0, ""),
+            ((missed == 1) & may_blame, "retrieval_miss"),
+            ((low == 1) & may_blame, "ranked_too_low"),
+            (refused > 0, "needless_refusal"),
+            (supported == 0, "unsupported_answer"),
+            ((right == 0) & np.isnan(missed), "wrong_answer"),
+            (right == 0, "wrong_despite_good_passages"),
+            (is_known, ""),
+        ]
+        places = [list(CAUSES).index(key) if key else PASSES for _, key in rules]
+        return np.select([applies for applies, _ in rules], places, UNTOLD)
 
     @cached_property
     def _signs(self) -> dict[str, list[str]]:
         return signs(self.samples)
 
-    def _value(self, name: str, case: int) -> float | None:
-        return self.samples[name].values.get(case) if name in self.samples else None
+    @cached_property
+    def _nothing(self) -> Values:
+        return np.full(len(self.ids), np.nan)
 
-    def _first(self, sign: str, case: int) -> tuple[str, float] | None:
-        values = ((name, self._value(name, case)) for name in self._signs[sign])
-        return next(((name, value) for name, value in values if value is not None), None)
+    def _numbers(self, name: str) -> Values:
+        return self.samples[name].at(self.ids)[0] if name in self.samples else self._nothing
 
-    def _holds(self, sign: str, case: int) -> bool | None:
-        if not (found := self._first(sign, case)):
-            return None
-        name, value = found
-        sample = self.samples[name]
-        least, greatest = sample.bounds
-        if least is None or greatest is None:
-            return None
-        share = (value - least) / (greatest - least)
-        share = share if sample.source.metric.higher_is_better else 1 - share
-        return share >= _ENOUGH_CLAIMS if _SHARES_OF_CLAIMS.fullmatch(name) else share >= 0.5
+    def _first(self, candidates: Iterable[Values]) -> Values:
+        return reduce(lambda a, b: np.where(np.isnan(a), b, a), candidates, self._nothing)
 
-    def _retrieval(self, case: int) -> str | None:
-        """Its fault; "" for none; `None` where nothing tells."""
-        if found := self._first("rank", case):
-            rank = round(1 / found[1]) if found[1] else None
-            return "retrieval_miss" if rank is None else "ranked_too_low" * (rank > self.top)
-        cuts = ((int(name.split("@")[1]), self._value(name, case)) for name in self._signs["cuts"])
-        if known := [(cut, value) for cut, value in cuts if value is not None]:
-            if not (hits := [cut for cut, value in known if value]):
-                return "retrieval_miss"
-            return "ranked_too_low" * any(self.top <= cut < min(hits) for cut, _ in known)
-        found = self._first("retrieval", case)
-        return found and "retrieval_miss" * (found[1] == 0)
+    def _holds(self, sign: str) -> Values:
+        def verdicts(name: str) -> Values:
+            least, greatest = self.samples[name].bounds
+            if least is None or greatest is None:
+                return self._nothing
+            share = (self._numbers(name) - least) / (greatest - least)
+            share = share if self.samples[name].source.metric.higher_is_better else 1 - share
+            enough = _ENOUGH_CLAIMS if _SHARES_OF_CLAIMS.fullmatch(name) else 0.5
+            return _where_known(share, share >= enough)
+
+        return self._first(map(verdicts, self._signs[sign]))
+
+    def _retrieval(self) -> tuple[Values, Values]:
+        """Whether no gold passage was retrieved, and whether the first came too late."""
+        inverse = self._first(map(self._numbers, self._signs["rank"]))
+        cuts = {name: int(name.split("@")[1]) for name in self._signs["cuts"]}
+        hits = [(cuts[name], self._numbers(name)) for name in sorted(cuts, key=cuts.__getitem__)]
+        deepest = self._first(found for _, found in reversed(hits))
+        at_top = self._first(found for cut, found in hits if cut >= self.top)
+        by_text = self._first(map(self._numbers, self._signs["retrieval"]))
+        found = self._first([inverse, deepest, by_text])
+        is_late = (inverse < 1 / (self.top + 0.5)) | (at_top == 0)
+        return _where_known(found, found == 0), _where_known(found, (found > 0) & is_late)
+
+
+def _where_known(numbers: Values, verdicts: NDArray[np.bool]) -> Values:
+    return np.where(np.isnan(numbers), np.nan, verdicts)

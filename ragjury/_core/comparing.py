@@ -1,5 +1,6 @@
 """Is the candidate better than the base? Case by case, with a verdict that allows for chance."""
 
+import zlib
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,6 +18,7 @@ from ragjury._records.run import RunInfo, RunMetric
 from ragjury._statistics import paired
 from ragjury._statistics.intervals import Values
 from ragjury._store import runs
+from ragjury._store.bulk import Ids
 from ragjury._store.database import Transaction
 
 Places = NDArray[np.intp]
@@ -27,8 +29,7 @@ MOST_SLICES = 200
 class Pairing:
     """The cases that two runs share, by id, and their outputs in each."""
 
-    ids: list[str]
-    outputs: tuple[list[int], list[int]]
+    outputs: tuple[Ids, Ids]
     # The ids under which the two runs were asked different things.
     reworded: list[str]
 
@@ -46,24 +47,26 @@ class Paired:
 
     @cached_property
     def values(self) -> Values:
-        return np.array(
-            [
-                list(map(sample.values.get, outputs))
-                for sample, outputs in zip(self.samples, self.pairing.outputs, strict=True)
-            ],
-            dtype=np.float64,
-        )
+        return np.array([numbers for numbers, _ in self._sides])
+
+    @cached_property
+    def _sides(self) -> list[tuple[Values, Ids]]:
+        return [s.at(ids) for s, ids in zip(self.samples, self.pairing.outputs, strict=True)]
+
+    @cached_property
+    def _has_both(self) -> NDArray[np.bool]:
+        return np.asarray(~np.isnan(self.values[0] + self.values[1]))
 
     def gains(self) -> Values:
         """Above 0 where the candidate did better."""
         return paired.gaps_of(*self.values) * (1 if self.metric.higher_is_better else -1)
 
     def difference(self, among: Places | None = None) -> Difference:
-        has_both = ~np.isnan(self.values.sum(axis=0))
+        has_both = self._has_both
         places = np.flatnonzero(has_both) if among is None else among[has_both[among]]
         if not len(places):
             return Difference(self.metric, None)
-        base, candidate = self.values[:, places]
+        base, candidate = (side[places] for side in self.values)
         gains, reducer = paired.gaps_of(base, candidate), self.metric.reducer
         bounds = self.samples[0].bounds
         bounds = bounds if bounds == self.samples[1].bounds else (None, None)
@@ -77,14 +80,13 @@ class Paired:
             gap = paired.of_percentiles(base, candidate, reducer, bounds)
         up, down = int((gains > 0).sum()), int((gains < 0).sum())
         wins, losses = (up, down) if self.metric.higher_is_better else (down, up)
-        signature = hash((reducer, gains.tobytes(), places.tobytes()))
+        signature = hash((reducer, zlib.crc32(gains.data), zlib.crc32(places.data), up, down))
         return Difference(
             self.metric, gap, wins, len(gains) - up - down, losses, signature=signature
         )
 
     def _classified(self, side: int, places: Places) -> paired.Classified:
-        sample, outputs = self.samples[side], self.pairing.outputs[side]
-        return sample.tally, np.array([sample.pattern_of[outputs[p]] for p in places.tolist()])
+        return self.samples[side].tally, self._sides[side][1][places]
 
 
 def compare(
@@ -116,7 +118,9 @@ def compare(
             for tag, parts in members.items():
                 sliced[tag] |= {(v, name): scores.difference(places) for v, places in parts.items()}
         changes = unlikeness.changes(tx, base, candidate, shared)
-        warnings = unlikeness.warnings(tx, (base, candidate), own, shared, len(pairing.ids))
+        warnings = unlikeness.warnings(
+            tx, (base, candidate), own, shared, pairs := len(pairing.outputs[0])
+        )
     if pairing.reworded:
         warnings.append(f"The runs ask different questions under the ids {some(pairing.reworded)}.")
     if lopsided:
@@ -125,7 +129,7 @@ def compare(
         )
     corrected = dict(zip(found, _corrected(found.values()), strict=True))
     slices = {tag: _by_value(cells) for tag, cells in sliced.items()}
-    return Comparison(base, candidate, len(pairing.ids), corrected, changes, warnings, slices)
+    return Comparison(base, candidate, pairs, corrected, changes, warnings, slices)
 
 
 def _by_value(cells: dict[tuple[str, str], Difference]) -> dict[str, dict[str, Difference]]:
@@ -181,7 +185,7 @@ def _compare_apart(
     return Comparison(base, candidate, 0, metrics, changes, warnings, slices)
 
 
-def _unpaired(samples: Sequence[Sample], among: Sequence[list[int] | None]) -> Difference:
+def _unpaired(samples: Sequence[Sample], among: Sequence[Ids | None]) -> Difference:
     a, b = (sample.aggregate(ids) for sample, ids in zip(samples, among, strict=True))
     ends = [(side.value, side.low, side.high) for side in (a, b)]
     gap = paired.of_samples(ends[0], ends[1], min(a.scored, b.scored))
@@ -192,16 +196,17 @@ def _unpaired(samples: Sequence[Sample], among: Sequence[list[int] | None]) -> D
 def pair_cases(tx: Transaction, base: RunInfo, candidate: RunInfo) -> Pairing:
     if base.id == candidate.id:
         raise InputError(f"Name two different runs, not {quote(base.name)} twice.")
+    # Mostly the cases themselves are the same, and then their ids need not be looked up.
+    if len((same := runs.same_cases(tx, base, candidate))[0]) == min(base.cases, candidate.cases):
+        return Pairing(same, [])
     rows = runs.shared_outputs(tx, base, candidate)
     if not rows:
         raise InputError(
             f"{quote(base.name)} and {quote(candidate.name)} have no case id in common, "
             "so there is nothing to pair."
         )
-    ids, first, second, reworded = ([row[n] for row in rows] for n in range(4))
-    return Pairing(
-        ids, (first, second), [i for i, is_so in zip(ids, reworded, strict=True) if is_so]
-    )
+    first, second = (np.array([row[n] for row in rows]) for n in (1, 2))
+    return Pairing((first, second), [key for key, *_, is_reworded in rows if is_reworded])
 
 
 def _shared_metrics(
@@ -226,12 +231,11 @@ def _slices(
     """By the candidate's tags; or by the base's, if only that has the tag."""
     side = int(tag in runs.tags(tx, candidate.id) or tag not in runs.tags(tx, base.id))
     members = _members(tx, (base, candidate)[side], tag)
-    place_of = {output_id: place for place, output_id in enumerate(pairing.outputs[side])}
-    places = {v: [place_of[o] for o in ids if o in place_of] for v, ids in members.items()}
-    return {value: np.array(found) for value, found in places.items() if found}
+    places = {v: np.flatnonzero(np.isin(pairing.outputs[side], ids)) for v, ids in members.items()}
+    return {value: found for value, found in places.items() if len(found)}
 
 
-def _members(tx: Transaction, run: RunInfo, tag: str) -> dict[str, list[int]]:
+def _members(tx: Transaction, run: RunInfo, tag: str) -> dict[str, Ids]:
     members = results.slice_members(tx, run, tag)
     if len(members) > MOST_SLICES:
         raise InputError(

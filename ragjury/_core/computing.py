@@ -1,25 +1,29 @@
 """Working out the metrics that need no judge, in batches that each commit."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from ragjury._core.applying import apply
+from ragjury._core.applying import Task, Work
 from ragjury._core.catalog import Offer
 from ragjury._core.composite import PARTS, Composite
 from ragjury._core.samples import load_sample
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, quote
 from ragjury._records.case import Case
-from ragjury._records.metric import Score
+from ragjury._records.evaluator import Evaluator
+from ragjury._records.metric import Metric, Score
 from ragjury._records.run import RunInfo, RunMetric
-from ragjury._store import runs, scores
+from ragjury._store import columns, runs, scores
 from ragjury._store.bulk import batches
 from ragjury._store.database import Transaction
+
+if TYPE_CHECKING:
+    from ragjury._core.cluster import Cluster
 
 # Told how many cases are done, and of how many.
 Progress = Callable[[int, int], None]
 
-BATCH = 1_000
+BATCH, _LEAST_SPREAD = 1_000, 10
 
 
 def unfinished(workspace: Workspace, run: RunInfo, offers: Sequence[Offer]) -> list[RunMetric]:
@@ -35,20 +39,46 @@ def compute(
     offers: Sequence[Offer],
     progress: Progress,
     at_hand: Callable[[int], Case] | None = None,
+    cluster: "Cluster | None" = None,
 ) -> None:
     """`at_hand` gives a case by its place in the run, where that saves reading it back."""
     if not (metrics := unfinished(workspace, run, offers)):
         return
-    by_name = {offer.metric.name: offer for offer in offers}
-    pending = {metric.id: by_name[metric.name] for metric in metrics}
+    by_name = {offer.metric.name: offer.evaluator for offer in offers}
+    groups: dict[int, tuple[Evaluator, dict[int, Metric]]] = {}
+    for metric in metrics:
+        evaluator = by_name[metric.name]
+        groups.setdefault(id(evaluator), (evaluator, {}))[1][metric.id] = metric.metric
+    work, metric_ids = Work(list(groups.values()), run.columns), [metric.id for metric in metrics]
     with workspace.read() as tx:
         output_ids = runs.output_ids(tx, run)
-    done = 0
-    for batch in batches(output_ids, BATCH):
-        known = {o: at_hand(place) for place, o in enumerate(batch, done)} if at_hand else None
-        _score_batch(workspace, run, pending, batch, known)
-        done += len(batch)
-        progress(done, len(output_ids))
+    finished = 0
+
+    def tasks(size: int) -> Iterator[Task]:
+        nonlocal finished
+        for number, batch in enumerate(batches(output_ids, size)):
+            with workspace.read() as tx:
+                done = scores.already_scored(tx, metric_ids, batch)
+                whole = set.intersection(*(done[metric_id] for metric_id in metric_ids))
+                todo = {o: place for place, o in enumerate(batch, number * size) if o not in whole}
+                cases = {o: at_hand(p) for o, p in todo.items()} if at_hand else None
+                cases = runs.load_cases(tx, list(todo)) if cases is None else cases
+            finished += len(whole)
+            if cases:
+                yield Task(cases, done)
+
+    if cluster:
+        # Several batches a worker, so that a slow or dead one holds little up.
+        size = min(max(len(output_ids) // (8 * max(cluster.size, 1)), _LEAST_SPREAD), BATCH)
+        worked = cluster.work(work, tasks(size))
+    else:
+        worked = ((task, work.on(task)) for task in tasks(BATCH))
+    for task, found in worked:
+        with workspace.write() as tx:
+            store(tx, run, found)
+        finished += len(task.cases)
+        progress(finished, len(output_ids))
+    progress(len(output_ids), len(output_ids))
     close(workspace, run, metrics)
 
 
@@ -57,8 +87,10 @@ def close(workspace: Workspace, run: RunInfo, metrics: Sequence[RunMetric]) -> N
     for metric in () if run.is_stream else metrics:
         with workspace.write() as tx:
             _claim(tx, run, [metric.id])
-            if not (aggregate := load_sample(tx, run, metric).aggregate()).pending:
+            sample = load_sample(tx, run, metric)
+            if not (aggregate := sample.aggregate()).pending:
                 scores.save_aggregate(tx, metric.id, aggregate)
+                columns.save(tx, metric.id, columns.pack(sample.column))
 
 
 def combine(workspace: Workspace, run: RunInfo, offer: Offer) -> None:
@@ -93,44 +125,6 @@ def store(tx: Transaction, run: RunInfo, by_metric: Mapping[int, Mapping[int, Sc
         for metric_id, found in by_metric.items()
     }
     scores.insert_scores(tx, new)
-
-
-def _score_batch(
-    workspace: Workspace,
-    run: RunInfo,
-    pending: Mapping[int, Offer],
-    batch: list[int],
-    known: dict[int, Case] | None,
-) -> None:
-    with workspace.read() as tx:
-        done = scores.already_scored(tx, list(pending), batch)
-        cases = known or runs.load_cases(tx, _lacking(batch, done, pending))
-    if cases:
-        computed = _compute(pending, cases, done, run)
-        with workspace.write() as tx:
-            store(tx, run, computed)
-
-
-def _lacking(outputs: Iterable[int], done: Mapping[int, set[int]], ids: Iterable[int]) -> list[int]:
-    finished = set.intersection(*(done[metric_id] for metric_id in ids))
-    return [output_id for output_id in outputs if output_id not in finished]
-
-
-def _compute(
-    pending: Mapping[int, Offer], cases: dict[int, Case], done: dict[int, set[int]], run: RunInfo
-) -> dict[int, dict[int, Score]]:
-    by_evaluator: dict[int, dict[int, Offer]] = defaultdict(dict)
-    for metric_id, offer in pending.items():
-        by_evaluator[id(offer.evaluator)][metric_id] = offer
-    computed = {}
-    for group in by_evaluator.values():
-        todo = _lacking(cases, done, group)
-        evaluator = next(iter(group.values())).evaluator
-        metrics = [offer.metric for offer in group.values()]
-        results = apply(evaluator, metrics, [cases[o] for o in todo], run.columns)
-        for metric_id, metric in zip(group, metrics, strict=True):
-            computed[metric_id] = {o: r[metric.name] for o, r in zip(todo, results, strict=True)}
-    return computed
 
 
 def _claim(tx: Transaction, run: RunInfo, metric_ids: list[int]) -> None:

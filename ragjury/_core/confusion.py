@@ -81,7 +81,7 @@ def confusion(workspace: Workspace, run: RunInfo, label: str) -> Confusion:
         raise unknown("label", label, known, "" if known else "The run has no label metrics.")
     with workspace.read() as tx:
         sample = load_sample(tx, run, known[label])
-    counts = sample.tally.counts(sample.weights(sample.values))
+    counts = sample.tally.counts(sample.weights())
     rows = [
         _row(name, *map(int, row))
         for name, row in zip(sample.tally.classes, counts, strict=True)
@@ -109,7 +109,7 @@ def _row(name: str, found: int, false_alarms: int, missed: int) -> ClassRow:
 
 def _cells(sample: Sample) -> dict[tuple[str, str], int] | None:
     cells: Counter[tuple[str, str]] = Counter()
-    for pattern, size in zip(sample.tally.patterns, sample.weights(sample.values), strict=True):
+    for pattern, size in zip(sample.tally.patterns, sample.weights(), strict=True):
         expected, predicted = _sides(pattern)
         if len(expected) > 1 or len(predicted) > 1:
             return None

@@ -146,15 +146,14 @@ def estimate(
             f"The sample stands for about {reach:,.0f} of the {run.cases:,} records of "
             f"{quote(run.name, 100)}. Name the window that it was drawn from, by its dates."
         )
-    scores = list(sample.values.values())
-    if not scores:
+    if not len(scores := sample.numbers):
         raise InputError(f"{metric} has no value on {quote(run.name)}. Choose another metric.")
     # Any stand-in leaves the estimate unbiased, so long as labelled cases get the same one.
     usual = float(np.mean(scores))
     if lacking := run.cases - len(scores):
         notes.append(f"{metric} has no value on {count(lacking, 'case')}; its mean stands in.")
-    own = np.array([sample.values.get(place.output_id, usual) for place in weights])
-    every = np.array(scores + [usual] * lacking)
+    own = np.nan_to_num(sample.at(np.array([place.output_id for place in weights]))[0], nan=usual)
+    every = np.append(scores, np.full(lacking, usual))
     if any(place.sampling == "imported" for place in weights) and is_atypical(own, every):
         raise InputError(
             f"The imported ratings of {quote(ledger.queue.name)} are no random sample: {metric} "

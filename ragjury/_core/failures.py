@@ -5,16 +5,19 @@ from dataclasses import asdict, dataclass
 from statistics import median
 from typing import Any
 
+import numpy as np
+
 from ragjury._core import causes, results
-from ragjury._core.causes import CAUSES
+from ragjury._core.causes import CAUSES, UNTOLD
 from ragjury._core.samples import load_sample
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, count
 from ragjury._records.metric import Aggregate
-from ragjury._records.run import CaseFilter, RunInfo
+from ragjury._records.run import RunInfo
 from ragjury._statistics.intervals import share_of
 from ragjury._statistics.paired import LEVEL, holm
 from ragjury._store import listing, runs
+from ragjury._store.bulk import Ids
 from ragjury._store.database import Transaction
 
 USUAL_TOP = 5
@@ -111,18 +114,17 @@ def failures(workspace: Workspace, run: RunInfo, top: int = USUAL_TOP) -> Failur
         raise InputError("The number of passages that count as the top must be at least 1.")
     with workspace.read() as tx:
         own = {metric.name: metric for metric in results.metrics_of(tx, run)}
-        if is_wordy := _has_long_references(tx, run):
+        ids = runs.output_array(tx, run)
+        if is_wordy := _has_long_references(tx, ids):
             own = {name: metric for name, metric in own.items() if name not in _BY_WORDS}
         used = [own[name] for names in causes.signs(own).values() for name in names]
         samples = {metric.name: load_sample(tx, run, metric) for metric in used}
-        crashed = set(listing.matching_outputs(tx, run, None, CaseFilter(only="failed")))
-        triage = causes.Triage(samples, crashed, top)
-        told = {o: triage.cause(o) for o in runs.output_ids(tx, run)}
-        outcomes = {output_id: cause for output_id, cause in told.items() if cause is not None}
-        weak = _weak_slices(tx, run, outcomes)
-    by_cause = {key: [o for o, cause in outcomes.items() if cause == key] for key in CAUSES}
+        crashed = runs.output_array(tx, run, only_failed=True)
+        told = causes.Triage(samples, ids, crashed, top).causes()
+        weak = _weak_slices(tx, run, ids[told != UNTOLD], outcomes := told[told != UNTOLD])
+    by_cause = {key: ids[told == place].tolist() for place, key in enumerate(CAUSES)}
     outputs = dict(sorted(((k, o) for k, o in by_cause.items() if o), key=lambda p: -len(p[1])))
-    names = [name for name, sample in samples.items() if sample.values]
+    names = [name for name, sample in samples.items() if len(sample.numbers)]
     notes = [
         words
         for sign, words in _BLIND_SPOTS.items()
@@ -132,15 +134,14 @@ def failures(workspace: Workspace, run: RunInfo, top: int = USUAL_TOP) -> Failur
         notes.append("The references are too long for shared words to tell a wrong answer.")
     if unchecked := run.cases - len(outcomes):
         notes.append(f"No score tells whether the other {count(unchecked, 'case')} fail.")
-    if any(not (metric.aggregate or metric.from_labels) for metric in used):
+    if any(len(s.column.ids) < run.cases and not s.source.from_labels for s in samples.values()):
         notes.append("Scoring is unfinished, so the counts will change.")
     return Failures(run, top, len(outcomes), outputs, weak, names, notes)
 
 
-def _has_long_references(tx: Transaction, run: RunInfo) -> bool:
+def _has_long_references(tx: Transaction, ids: Ids) -> bool:
     """Going by a few hundred cases from all through the run."""
-    ids = runs.output_ids(tx, run)
-    cases = runs.load_cases(tx, ids[:: len(ids) // 200 + 1]).values()
+    cases = runs.load_cases(tx, ids[:: len(ids) // 200 + 1].tolist()).values()
     sizes = [min(len(text.split()) for text in case.reference) for case in cases if case.reference]
     return bool(sizes) and median(sizes) > _LONGEST_REFERENCE
 
@@ -149,9 +150,9 @@ def _rate(failing: int, checked: int, cases: int) -> Aggregate:
     return Aggregate(*share_of(failing, checked), checked, cases - checked, 0)
 
 
-def _weak_slices(tx: Transaction, run: RunInfo, outcomes: dict[int, str]) -> list[WeakSlice]:
+def _weak_slices(tx: Transaction, run: RunInfo, checked: Ids, outcomes: Ids) -> list[WeakSlice]:
     """By Fisher's exact test against all the other cases, corrected for the number of slices."""
-    total, failing = len(outcomes), sum(map(bool, outcomes.values()))
+    total, failing = len(outcomes), int(np.sum(outcomes >= 0))
     if not 0 < failing < total:
         return []
     from scipy.stats import hypergeom
@@ -159,11 +160,12 @@ def _weak_slices(tx: Transaction, run: RunInfo, outcomes: dict[int, str]) -> lis
     parts, seen = [], set()
     for tag in (tag for tag, values in runs.tags(tx, run.id).items() if values <= _MOST_VALUES):
         for value, ids in results.slice_members(tx, run, tag).items():
-            inside = tuple(o for o in ids if o in outcomes)
+            inside = np.flatnonzero(np.isin(checked, ids))
             # Two tags that pick out the same cases are one finding.
-            if _FEWEST_CASES <= len(inside) < total and inside not in seen:
-                seen.add(inside)
-                found = Counter(filter(None, map(outcomes.get, inside)))
+            if _FEWEST_CASES <= len(inside) < total and inside.tobytes() not in seen:
+                seen.add(inside.tobytes())
+                sizes = np.bincount((own := outcomes[inside])[own >= 0], minlength=len(CAUSES))
+                found = +Counter(dict(zip(CAUSES, sizes.tolist(), strict=True)))
                 parts.append((tag, value, _rate(found.total(), len(inside), len(ids)), found))
     ps = hypergeom.sf(
         [found.total() - 1 for *_, found in parts], total, failing, [p[2].scored for p in parts]

@@ -87,7 +87,7 @@ class Watch:
     def title(self) -> str:
         name, when = self.stream.name, f"in its latest {self.step}"
         silent = datetime.now(UTC) - self.periods[-1].start - self.span
-        if silent.days and not (self.run.window and self.run.window.until):
+        if silent.days > 0 and not (self.run.window and self.run.window.until):
             return f"Nothing has been logged to {name} for {count(silent.days, 'day')}"
         if missed := self.missed(clearly=True):
             return f"{name} misses its threshold for {' and '.join(missed)} {when}"

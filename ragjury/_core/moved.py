@@ -45,11 +45,13 @@ def moved(
         pairing = pair_cases(tx, *both)
         sizes = np.nan_to_num(Paired((first, second), pairing).gains()) * (1 if gains else -1)
         places = [
-            p for p in np.argsort(-sizes, kind="stable")[start : start + most] if sizes[p] > 0
+            p
+            for p in np.argsort(-sizes, kind="stable")[start : start + most].tolist()
+            if sizes[p] > 0
         ]
         sides = []
         for run, sample, outputs in zip(both, (first, second), pairing.outputs, strict=True):
-            ids = [outputs[place] for place in places]
+            ids = outputs[places].tolist()
             cases = runs.load_cases(tx, ids)
             found = scores.load_scores(tx, run.id, [sample.source], ids)
             sides.append([(cases[o], found[o][name]) for o in ids])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 
 from ragjury._core import criterion_judge
 from ragjury._core.catalog import Offer, Wanted, available, choose, itemised
@@ -32,6 +33,17 @@ class Order:
     review: Callable[[Usage, list[str]], None] | None = None
     # The tier of the grounding metrics, in place of the settings'.
     grounding: str | None = None
+    # Dask's: so many processes on this machine, or a scheduler's address.
+    workers: int | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and not (type(self.workers) is int and 0 < self.workers <= 512):
+            raise InputError(f"workers is a number from 1 to 512, not {quote(self.workers)}.")
+        if self.workers and self.scheduler:
+            raise InputError("Give a number of workers or a scheduler, not both.")
+        if (self.workers or self.scheduler) and not find_spec("distributed"):
+            raise InputError('Workers need the cluster extra: pip install ".[cluster]" in a clone.')
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from ragjury._paths import bundled
 from ragjury._records.evaluator import Evaluator
 from ragjury._records.function_metric import FunctionMetric
 
-_MODULE_PREFIX = "_ragjury_evaluator_"
+MODULE_PREFIX = "_ragjury_evaluator_"
 # A class to configure, or a decorated function.
 Plugin = type[Evaluator] | FunctionMetric
 
@@ -58,24 +58,32 @@ def _own_package() -> str:
 
 
 def _package_of(folder: Path) -> str:
-    return f"{_MODULE_PREFIX}{zlib.crc32(bytes(folder))}"
+    return f"{MODULE_PREFIX}{zlib.crc32(bytes(folder))}"
 
 
 def family_of(evaluator: Evaluator | type[Evaluator]) -> str:
     kind = evaluator if isinstance(evaluator, type) else type(evaluator)
-    from_file = kind.__module__.startswith(_MODULE_PREFIX)
+    from_file = kind.__module__.startswith(MODULE_PREFIX)
     return kind.family or (
         kind.__module__.partition(".")[2] if from_file else kind.__name__.lower()
     )
 
 
+def _as_package(folder: Path) -> str:
+    """So that a plug-in can import helpers: `from . import _helpers`."""
+    package = _package_of(folder)
+    sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(folder)]
+    return package
+
+
+def module_in(folder: Path, name: str) -> ModuleType:
+    return importlib.import_module(f"{_as_package(folder)}.{name}")
+
+
 @cache
 def _plugins_in(path: Path, modified: int) -> list[Plugin]:
     """`modified` is part of the cache's key, so that an edited file is loaded again."""
-    # Its folder becomes a package, so that it can import helpers: `from . import _helpers`.
-    package = _package_of(path.parent)
-    sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(path.parent)]
-    name = f"{package}.{path.stem}"
+    name = f"{_as_package(path.parent)}.{path.stem}"
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None
     assert spec.loader is not None

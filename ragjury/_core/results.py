@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from ragjury._core.samples import load_sample
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, count, quote, some, unknown
@@ -10,7 +12,9 @@ from ragjury._readers.table import plain_name
 from ragjury._records.llm import Usage
 from ragjury._records.metric import STAGES, Aggregate, Metric
 from ragjury._records.run import UNTAGGED, Result, RunInfo, RunMetric
+from ragjury._statistics.intervals import Values
 from ragjury._store import jobs, labels, runs, scores
+from ragjury._store.bulk import Ids
 from ragjury._store.database import Transaction
 
 
@@ -74,9 +78,9 @@ def ordering_metric(found: dict[str, Result]) -> str | None:
     return by_preference[0].metric.name if by_preference else None
 
 
-def values(workspace: Workspace, run: RunInfo, metric: RunMetric) -> list[float]:
+def values(workspace: Workspace, run: RunInfo, metric: RunMetric) -> Values:
     with workspace.read() as tx:
-        return list(load_sample(tx, run, metric).values.values())
+        return load_sample(tx, run, metric).numbers
 
 
 def tags(workspace: Workspace, run: RunInfo) -> dict[str, int]:
@@ -97,13 +101,13 @@ def tag_named(name: str, known: Sequence[str]) -> str:
     raise unknown("tag", name, known, f"The tags are {some(known, 20)}.")
 
 
-def slice_members(tx: Transaction, run: RunInfo, tag: str) -> dict[str, list[int]]:
+def slice_members(tx: Transaction, run: RunInfo, tag: str) -> dict[str, Ids]:
     """Largest first. Cases without the tag come last, so that none drops out unseen."""
     members = runs.slice_outputs(tx, run, tag_named(tag, list(runs.tags(tx, run.id))))
-    tagged = {output_id for ids in members.values() for output_id in ids}
-    if len(tagged) < run.cases:
-        rest = [o for o in runs.output_ids(tx, run) if o not in tagged]
-        members[UNTAGGED] = members.get(UNTAGGED, []) + rest
+    tagged = [ids for value, ids in members.items() if value != UNTAGGED]
+    every = runs.output_array(tx, run)
+    if len(rest := every[~np.isin(every, np.concatenate([every[:0], *tagged]))]):
+        members[UNTAGGED] = rest
     return members
 
 

@@ -94,6 +94,8 @@ class Run:
         rubric: str | None = None,
         budget: float | None = None,
         grounding: str | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
         progress: Progress | None = None,
     ) -> Self:
         """Add metrics, and try their errors again.
@@ -101,7 +103,9 @@ class Run:
         With none named, finish an interrupted scoring; or else try all errors again; or else add
         the quick metrics.
         """
-        order = Order(metrics, rubric, budget, grounding=grounding)
+        order = Order(
+            metrics, rubric, budget, grounding=grounding, workers=workers, scheduler=scheduler
+        )
         self._notes += scoring.score_run(self._workspace, self._info, order, progress)
         return self
 

@@ -1,65 +1,82 @@
 """A metric's scores on a run's cases, and their aggregate over any part of them."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
 from ragjury._records.metric import Aggregate
 from ragjury._records.run import RunInfo, RunMetric
-from ragjury._statistics.classes import Pattern, Tally
+from ragjury._statistics.classes import Tally
 from ragjury._statistics.intervals import Bounds, Values, estimate, likely_bounds
-from ragjury._store import scores
+from ragjury._store import columns
+from ragjury._store.bulk import Ids
+from ragjury._store.columns import ERROR, Column
 from ragjury._store.database import Transaction
+
+# The kind of a case that is unlabelled, or not yet scored.
+_ABSENT = -3
 
 
 @dataclass(frozen=True)
 class Sample:
-    """By output id. A case without an entry is unlabelled, or not yet scored."""
-
     source: RunMetric
     cases: int
-    # Values, or the status where there is none.
-    entries: dict[int, float | str]
-    # Where the metric counts classes: what can happen to them, and which of that did in each case.
-    patterns: list[Pattern] = field(default_factory=list)
-    pattern_of: dict[int, int] = field(default_factory=dict)
+    column: Column
+
+    @cached_property
+    def numbers(self) -> Values:
+        """Of the cases that have a value."""
+        return self.column.numbers[self.column.kinds >= 0]
 
     @cached_property
     def values(self) -> dict[int, float]:
-        if str not in set(map(type, self.entries.values())):
-            return cast("dict[int, float]", self.entries)
-        return {key: entry for key, entry in self.entries.items() if not isinstance(entry, str)}
+        """The same, by output id."""
+        ids = self.column.ids[self.column.kinds >= 0]
+        return dict(zip(ids.tolist(), self.numbers.tolist(), strict=True))
 
     @cached_property
     def bounds(self) -> Bounds:
-        return likely_bounds(list(self.values.values()), self.source.metric.bounds)
+        return likely_bounds(self.numbers, self.source.metric.bounds)
 
     @cached_property
     def tally(self) -> Tally:
-        return Tally.of(self.patterns)
+        return Tally.of(self.column.patterns)
 
-    def weights(self, output_ids: Collection[int]) -> Values:
-        """How many of these scored cases have each pattern."""
-        places = np.fromiter(map(self.pattern_of.__getitem__, output_ids), np.intp)
-        return np.bincount(places, minlength=len(self.patterns)).astype(np.float64)
-
-    def aggregate(self, output_ids: Collection[int] | None = None) -> Aggregate:
-        metric, values = self.source.metric, self.values
-        present = [o for o in output_ids or () if o in self.entries]
-        present, cases = (
-            (list(self.entries), self.cases) if output_ids is None else (present, len(output_ids))
+    def at(self, output_ids: Ids) -> tuple[Values, Ids]:
+        """Their numbers and kinds, as in a `Column`."""
+        ids, numbers, kinds, _ = self.column
+        if np.array_equal(ids, output_ids):
+            return numbers, kinds
+        if not len(ids):
+            return np.full(len(output_ids), np.nan), np.full(len(output_ids), _ABSENT)
+        # A run's ids mostly follow each other, and then need no search.
+        is_dense = ids[-1] - ids[0] + 1 == len(ids)
+        places = output_ids - ids[0] if is_dense else np.searchsorted(ids, output_ids)
+        is_there = ids[places := places.clip(0, len(ids) - 1)] == output_ids
+        return np.where(is_there, numbers[places], np.nan), np.where(
+            is_there, kinds[places], _ABSENT
         )
-        scored = [o for o in present if o in values]
-        errors = sum(self.entries[o] == "error" for o in present if o not in values)
-        pending = 0 if self.source.from_labels else cases - len(present)
+
+    def weights(self, kinds: Ids | None = None) -> Values:
+        """How many of these cases, or of all, have each pattern."""
+        kinds = self.column.kinds if kinds is None else kinds
+        sizes = np.bincount(kinds[kinds >= 0], minlength=len(self.column.patterns))
+        return sizes.astype(np.float64)
+
+    def aggregate(self, output_ids: Ids | Collection[int] | None = None) -> Aggregate:
+        metric, (_, numbers, kinds, _), cases = self.source.metric, self.column, self.cases
+        if output_ids is not None:
+            ids = output_ids if isinstance(output_ids, np.ndarray) else list(output_ids)
+            (numbers, kinds), cases = self.at(np.asarray(ids, dtype=np.int64)), len(ids)
+        scored, errors = numbers[kinds >= 0], int(np.sum(kinds == ERROR))
+        pending = 0 if self.source.from_labels else cases - int(np.sum(kinds != _ABSENT))
         return Aggregate(
             *(
-                self.tally.estimate(self.weights(scored), metric.reducer)
+                self.tally.estimate(self.weights(kinds), metric.reducer)
                 if metric.counts_classes
-                else estimate([values[o] for o in scored], metric.reducer, self.bounds)
+                else estimate(scored, metric.reducer, self.bounds)
             ),
             scored=len(scored),
             skipped=cases - len(scored) - errors - pending,
@@ -69,10 +86,4 @@ class Sample:
 
 
 def load_sample(tx: Transaction, run: RunInfo, metric: RunMetric) -> Sample:
-    entries = scores.values(tx, run, metric)
-    if not metric.metric.counts_classes:
-        return Sample(metric, run.cases, entries)
-    grouped = scores.by_claims(tx, metric.id)
-    patterns = [tuple((claim.text, claim.verdict) for claim in claims) for claims, _ in grouped]
-    pattern_of = {o: place for place, (_, output_ids) in enumerate(grouped) for o in output_ids}
-    return Sample(metric, run.cases, entries, patterns, pattern_of)
+    return Sample(metric, run.cases, columns.load(tx, run, metric))

@@ -187,7 +187,7 @@ def _strata(
     for run in chosen if tag else ():
         name = tag_named(tag or "", list(runs.tags(tx, run.id)))
         for value, ids in runs.slice_outputs(tx, run, name).items():
-            value_of.update(dict.fromkeys(ids, value))
+            value_of.update(dict.fromkeys(ids.tolist(), value))
     strata = defaultdict(list)
     for unit in units:
         strata[value_of.get(unit[0], UNTAGGED)].append(unit)

@@ -1,7 +1,8 @@
 """Scoring a run: check and estimate, plan, then work. Resuming scores whatever has no row."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,7 @@ from ragjury._store import jobs, replies, runs, scores
 from ragjury._store.database import Transaction
 
 if TYPE_CHECKING:
+    from ragjury._core.cluster import Cluster
     from ragjury._core.llm_scoring import JudgeWork, Load, Todo
 
 
@@ -181,11 +183,8 @@ class Scoring:
             self._hold = Hold(self.workspace, job_id, token)
 
     def finish(self, run: RunInfo, progress: Progress | None = None) -> None:
-        if not (self._hold and self._owns_job):
-            self._work(run, progress)
-            return
         try:
-            with self._hold.working():
+            with self._hold.working() if self._hold and self._owns_job else nullcontext():
                 self._work(run, progress)
         except ServiceError as error:
             advice = f"What was scored is kept: `ragjury score {quote(run.name, 100)}` goes on."
@@ -202,12 +201,28 @@ class Scoring:
             told[:] = [done]
 
         computed = [o for o in self.choice.offers if not (o.is_judged or o.is_composite)]
-        computing.compute(self.workspace, run, computed, tell, self._at_hand)
+        with self._cluster(run) if computed else nullcontext() as cluster:
+            computing.compute(self.workspace, run, computed, tell, self._at_hand, cluster)
         if self.choice.judged:
             self._ask_the_judge(run, tell)
         for offer in self.choice.offers:
             if offer.is_composite:
                 computing.combine(self.workspace, run, offer)
+
+    @contextmanager
+    def _cluster(self, run: RunInfo) -> Iterator["Cluster | None"]:
+        """The judge is always asked from this process, so its budget and its limits hold in all."""
+        order = self.order
+        # A stream's few new records are not worth the trip.
+        if not (order.workers or order.scheduler or run.is_stream):
+            order = replace(order, scheduler=self.workspace.settings.scheduler)
+        if not (order.workers or order.scheduler):
+            yield None
+            return
+        from ragjury._core import cluster
+
+        with cluster.connected(order.workers, order.scheduler) as connection:
+            yield connection
 
     def _ask_the_judge(self, run: RunInfo, tell: Progress) -> None:
         assert self._hold

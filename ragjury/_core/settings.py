@@ -41,6 +41,8 @@ class Settings:
     databases: dict[str, DatabaseSettings] = field(default_factory=dict)
     # Live systems to put questions to, by name.
     targets: dict[str, TargetSettings] = field(default_factory=dict)
+    # A Dask scheduler's address, for all scoring.
+    scheduler: str | None = None
     # From the database, not the file: see `ordering.for_grounding`.
     _calibration: Any = None
 

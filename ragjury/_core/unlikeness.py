@@ -110,4 +110,4 @@ def of_metrics(
 def _has_pending(tx: Transaction, run: RunInfo, metric: RunMetric) -> bool:
     if metric.from_labels or metric.aggregate:
         return False
-    return len(load_sample(tx, run, metric).entries) < run.cases
+    return len(load_sample(tx, run, metric).column.ids) < run.cases

@@ -65,8 +65,11 @@ class Assistant:
         tool = next(cued, "paper_search") if self._tools else "paper_search"
         routed = time.perf_counter()
         documents = self._retrieve(question) if tool in ("paper_search", "summary") else []
+        answer = self._answer(tool, question, documents)
+        if tool not in ("paper_search", "summary"):  # then the tool's own output is the source
+            documents = [Document(f"tool:{tool}", tool, answer)]
         return {
-            "answer": self._answer(tool, question, documents),
+            "answer": answer,
             "contexts": [document.text for document in documents],
             "context_ids": [document.id for document in documents],
             "predicted_tool": tool,

@@ -14,6 +14,7 @@ Bounds = tuple[float | None, float | None]
 Estimate = tuple[float | None, float | None, float | None]
 
 _TAIL = 0.025
+_SUMMED_EXACTLY = 5_000
 Z = NormalDist().inv_cdf(1 - _TAIL)
 
 
@@ -30,8 +31,7 @@ def estimate(values: Values | Sequence[float], reducer: str, bounds: Bounds) -> 
         value = float(np.quantile(sample, share))
         interval = _percentile_interval(np.sort(sample), share)
     else:
-        # fsum, so that ten scores of 0.6 average to 0.6.
-        value = math.fsum(sample) / len(sample)
+        value = mean_of(sample)
         if least is None or greatest is None:
             interval = _skewed_mean_interval(sample)
         else:
@@ -46,10 +46,20 @@ def estimate(values: Values | Sequence[float], reducer: str, bounds: Bounds) -> 
     return value, float(min(low, value)), float(max(high, value))
 
 
-def likely_bounds(values: Sequence[float], declared: Bounds) -> Bounds:
+def mean_of(values: Values) -> float:
+    """Without the rounding of a plain sum, so that ten scores of 0.6 average to 0.6."""
+    if len(values) <= _SUMMED_EXACTLY:
+        return math.fsum(values.tolist()) / len(values)
+    rough = values.mean()
+    return float(rough + (values - rough).mean())
+
+
+def likely_bounds(values: Values | Sequence[float], declared: Bounds) -> Bounds:
     """Scores of unknown range that all lie within 0 to 1 are shares, in practice."""
     are_shares = (
-        declared == (None, None) and min(values, default=0) >= 0 and max(values, default=0) <= 1
+        declared == (None, None)
+        and np.min(values, initial=0) >= 0
+        and np.max(values, initial=0) <= 1
     )
     return (0, 1) if are_shares else declared
 
@@ -71,7 +81,7 @@ def share_of(part: int, whole: int) -> Estimate:
 def _share_interval(shares: Values) -> tuple[float, float]:
     """Wilson's interval, on the number of yes/no trials that would have the same variance."""
     n, mean = len(shares), float(shares.mean())
-    if np.ptp(shares) == 0 or mean in (0, 1) or np.isin(shares, (0, 1)).all():
+    if np.ptp(shares) == 0 or mean in (0, 1) or ((shares == 0) | (shares == 1)).all():
         return wilson(mean, n)
     # A fraction of a yes/no trial is mixed in: a few similar scores do not rule out a rare zero.
     prior = 0.25
@@ -88,7 +98,7 @@ def _skewed_mean_interval(sample: Values) -> tuple[float, float] | None:
     if deviation == 0:
         return mean, mean
     t = student(n)
-    shift = float((((sample - mean) / deviation) ** 3).mean()) / (6 * math.sqrt(n))
+    shift = float(((z := (sample - mean) / deviation) * z * z).mean()) / (6 * math.sqrt(n))
     below, above = t, t
     if abs(shift) > 1e-9:
         below = max(t, (np.cbrt(1 + 6 * shift * (t - shift)) - 1) / (2 * shift))

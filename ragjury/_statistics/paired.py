@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ragjury._statistics.classes import Tally
-from ragjury._statistics.intervals import Bounds, Estimate, Values, Z, estimate, student
+from ragjury._statistics.intervals import Bounds, Estimate, Values, Z, estimate, mean_of, student
 
 LEVEL = 0.05
 _POWER = 0.8
@@ -52,7 +52,7 @@ def of_means(base: Values, candidate: Values, bounds: Bounds) -> Gap:
 
     gaps = gaps_of(base, candidate)
     n, changed, mean = len(gaps), int(np.count_nonzero(gaps)), float(gaps.mean())
-    ends = math.fsum(base.tolist()) / n, math.fsum(candidate.tolist()) / n
+    ends = mean_of(base), mean_of(candidate)
     width = math.inf if bounds[0] is None or bounds[1] is None else bounds[1] - bounds[0]
     if n < 2:
         return Gap(*ends, None, None, 1.0, changed)
@@ -121,7 +121,9 @@ def _recovered(first: Estimate, second: Estimate, together: float, changed: int)
 
 def gaps_of(base: Values, candidate: Values) -> Values:
     """A difference in the last digits is none."""
-    return np.where(np.isclose(base, candidate, rtol=1e-12, atol=0), 0.0, candidate - base)
+    gaps = candidate - base
+    gaps[np.abs(gaps) <= 1e-12 * np.abs(candidate)] = 0
+    return gaps
 
 
 def _correlation(first: Values, second: Values) -> float:

@@ -6,11 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from sqlalchemy import Executable, Table, func, select
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Executable, Select, Table, Text, func, select
 
 from ragjury._store.database import Transaction
 
 T = TypeVar("T")
+Ids = NDArray[np.int64]
 
 _SQLITE_VARIABLES = 999
 _COPY_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
@@ -52,6 +55,14 @@ def plain_rows(tx: Transaction, query: Executable) -> Sequence[Any]:
     """Tuples of text and numbers, as the driver gives them: several times quicker than `Row`s."""
     with tx.execute(query) as result:
         return result.cursor.fetchall()
+
+
+def integers(tx: Transaction, query: Select[Any]) -> list[Ids]:
+    """Each column as an array, in no set order. As one text they come ten times as fast as rows."""
+    joined = (func.aggregate_strings(c.cast(Text), " ") for c in query.subquery().c)
+    return [
+        np.fromstring(text or "", np.int64, sep=" ") for text in tx.execute(select(*joined)).one()
+    ]
 
 
 def digest(text: str) -> str:

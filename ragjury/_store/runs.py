@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select, update
+import numpy as np
+from sqlalchemy import ColumnElement, Text, bindparam, delete, func, insert, select, update
 
 from ragjury._records.case import SLICED_BY, Case, Half, join_halves, slices_of
 from ragjury._records.run import RunInfo
 from ragjury._store import datasets as golden_data
-from ragjury._store.bulk import batches, digest, insert_rows, plain_rows, store_once
+from ragjury._store.bulk import Ids, batches, digest, insert_rows, integers, plain_rows, store_once
 from ragjury._store.database import Transaction
 from ragjury._store.schema import (
     cases,
@@ -169,9 +170,15 @@ def delete_run(tx: Transaction, run_id: int) -> None:
     tx.execute(delete(runs).where(runs.c.id == run_id))
 
 
-def output_ids(tx: Transaction, run: RunInfo) -> list[int]:
+def output_array(tx: Transaction, run: RunInfo, *, only_failed: bool = False) -> Ids:
     query = select(outputs.c.id).where(outputs_of(run))
-    return list(tx.scalars(query.order_by(outputs.c.id)))
+    query = query.where(outputs.c.error.is_not(None)) if only_failed else query
+    return np.sort(integers(tx, query)[0])
+
+
+def output_ids(tx: Transaction, run: RunInfo) -> list[int]:
+    ids: list[int] = output_array(tx, run).tolist()
+    return ids
 
 
 def find_output(tx: Transaction, run: RunInfo, case_key: str) -> int | None:
@@ -228,17 +235,15 @@ def tags(tx: Transaction, run_id: int) -> dict[str, int]:
     return dict(rows.all())
 
 
-def slice_outputs(tx: Transaction, run: RunInfo, tag: str) -> dict[str, list[int]]:
+def slice_outputs(tx: Transaction, run: RunInfo, tag: str) -> dict[str, Ids]:
     """The outputs under each value of a tag, the largest slice first."""
-    members = defaultdict(list)
-    for value, output_id in tx.execute(
-        select(slices.c.value, slice_members.c.output_id)
-        .join(slice_members)
-        .where(slices.c.run_id == run.id, slices.c.tag == tag)
-        .where(within(run, slice_members.c.output_id))
-        .order_by(slice_members.c.output_id)
-    ):
-        members[value].append(output_id)
+    joined = func.aggregate_strings(slice_members.c.output_id.cast(Text), " ")
+    own = select(joined).where(slice_members.c.slice_id == slices.c.id)
+    own = own.where(within(run, slice_members.c.output_id))
+    query = select(slices.c.value, own.scalar_subquery()).filter_by(run_id=run.id, tag=tag)
+    members = {
+        v: np.sort(np.fromstring(ids, np.int64, sep=" ")) for v, ids in tx.execute(query) if ids
+    }
     return dict(sorted(members.items(), key=lambda pair: (-len(pair[1]), pair[0])))
 
 
@@ -268,6 +273,17 @@ def outputs_by_question(tx: Transaction, run: RunInfo) -> dict[tuple[str, str | 
     query = select(*cases.c["key", "question"], outputs.c.id).join(cases)
     rows = tx.execute(query.where(outputs_of(run)).order_by(outputs.c.id))
     return {(row.key, row.question): row.id for row in rows}
+
+
+def same_cases(tx: Transaction, first: RunInfo, second: RunInfo) -> tuple[Ids, Ids]:
+    """Each run's outputs on the very same golden cases, in the first one's order."""
+    (ids, own), (other_ids, others) = (
+        integers(tx, select(*outputs.c["id", "case_id"]).where(outputs_of(run)))
+        for run in (first, second)
+    )
+    _, here, there = np.intersect1d(own, others, assume_unique=True, return_indices=True)
+    order = np.argsort(ids[here])
+    return ids[here][order], other_ids[there][order]
 
 
 def shared_outputs(tx: Transaction, first: RunInfo, second: RunInfo) -> Sequence[Sequence[Any]]:

@@ -276,6 +276,21 @@ aggregates = Table(
     _required("errors", Integer),
 )
 
+# A copy of a finished metric's scores, for reading them all at once: see `columns`.
+packed_scores = Table(
+    "packed_scores",
+    metadata,
+    Column(
+        "run_metric_id",
+        _Id,
+        ForeignKey("aggregates.run_metric_id", ondelete="CASCADE"),
+        primary_key=True,
+        autoincrement=False,
+    ),
+    _required("arrays", Text),
+    _required("patterns", Json),
+)
+
 # A stream is a run that grows. Its token is kept only as a hash.
 streams = Table(
     "streams",

@@ -12,6 +12,7 @@ import streamlit as st
 from ragjury._html import COLOURS, axis, counts, run_colour
 from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
 from ragjury._records.run import Result, RunInfo
+from ragjury._statistics.intervals import Values
 
 GREY, _MISSED = "#8a91a3", "#e5484d"
 _MOST_NAMED_TICKS = 6
@@ -88,9 +89,9 @@ def trend(metric: Metric, measured: Sequence[tuple[RunInfo, Result]], target: fl
     draw(figure.update_yaxes(values), metric.name, "trend", 240)
 
 
-def distribution(metric: Metric, values: Sequence[float], run: RunInfo) -> None:
+def distribution(metric: Metric, values: Values, run: RunInfo) -> None:
     """Binned here, so that the browser gets twenty bars however many cases there are."""
-    low, high = axis(metric, min(values), max(values))
+    low, high = axis(metric, float(values.min()), float(values.max()))
     distinct, sizes = np.unique(values, return_counts=True)
     if high - low <= 10 and metric.bounds[1] is not None and all(distinct % 1 == 0):
         centres, width, labels = distinct, 0.6, [f"{value:g}" for value in distinct]
@@ -108,9 +109,9 @@ def distribution(metric: Metric, values: Sequence[float], run: RunInfo) -> None:
     draw(figure.update_yaxes(title="cases"), title, "distribution", 200)
 
 
-def times(column: str, values: Sequence[float], marks: Sequence[Result], run: RunInfo) -> None:
+def times(column: str, values: Values, marks: Sequence[Result], run: RunInfo) -> None:
     """A long tail gets a logarithmic axis, or it would squeeze the rest into one bar."""
-    least, most = min(values), max(values)
+    least, most = values.min(), values.max()
     is_long = least > 0 and most > 20 * np.median(values)
     edges = np.geomspace(least, most, 41) if is_long else np.linspace(0, most or 1, 41)
     sizes, _ = np.histogram(np.clip(values, edges[0], edges[-1]), edges)
