@@ -117,7 +117,7 @@ def test_it_goes_on_after_a_budget_or_an_outage_without_paying_twice(writer, cli
     command = "dataset", "generate", "docs.jsonl", "--size", 20, "--json"
     first = cli(*command, "--budget", 0.001)
     assert 0 < first["added"] < 20
-    assert (first["judge"]["cost"] <= 0.001, "budget" in first["notes"][0]) == (True, True)
+    assert (first["judge"]["cost"] <= 0.001, "budget" in first["notes"][-1]) == (True, True)
     writer.script = lambda call: failure(401)
     assert "rejected the key" in cli(*command, status=3).stderr
     writer.script = outside

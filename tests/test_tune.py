@@ -10,6 +10,9 @@ import pytest
 
 import ragjury
 from ragjury._core.tuning import trials
+from ragjury._core.tuning.plan import read_plan
+from ragjury._core.tuning.rewriting import _placeholders
+from ragjury._core.tuning.splitting import split
 from ragjury._paths import bundled
 from ragjury._store import jobs
 
@@ -91,6 +94,7 @@ def test_only_what_gains_and_passes_the_gate_is_applied(study, cli, write, datab
     assert decisions(found) == [
         *("start", "rolled back", "accepted", "no proposal", "no proposal", "accepted")
     ]
+    assert "error_rate" in ragjury.load_run("s 1 validation").metrics
     assert "fails the gate: recall@1" in found["rounds"][1]["reason"]
     assert (found["gain"], found["final"]["runs"]) == (True, ["s 0 final", "s 5 final"])
     assert applied() == {"level": 9, "api_key": "sk-secret", "careless": False}
@@ -104,7 +108,36 @@ def test_only_what_gains_and_passes_the_gate_is_applied(study, cli, write, datab
     assert cli("tune", "s.toml", "--resume", "--json") == found
     assert cli("tune", "s.toml", "--roll-back", "--json")["parameters"]["level"] == 2
     assert applied() == {"level": 2, "api_key": "sk-secret", "careless": False}
-    assert "used by 's'" in ragjury.tune(study(STEPS, "again"))["notes"][0]
+
+
+def test_a_later_study_is_warned_and_is_not_overwritten(study, cli, write):
+    ragjury.tune(study(STEPS.replace("rounds = 5", "rounds = 2")))
+    again = Path(study(STEPS, "again")).read_text().replace("again.json", "s.json")
+    assert "used by 's'" in ragjury.tune(write("again.toml", again))["notes"][0]
+    assert "no longer has" in cli("tune", "s.toml", "--roll-back", status=2).stderr
+    assert applied()["level"] == 9
+
+
+def test_groups_and_equal_questions_both_stay_together(study):
+    plan = read_plan(Path(study('group_by = "user"' + STEPS)))
+    cases = [
+        {"id": f"{n}", "question": f"q{n // 4}", "tags": {"user": f"{n // 6}"}} for n in range(240)
+    ]
+    parts = split(cases, plan).values()
+    for key in (lambda case: case["question"], lambda case: case["tags"]["user"]):
+        assert sum(len(set(map(key, own))) for own in parts) == len(set(map(key, cases)))
+
+
+@pytest.mark.parametrize(
+    ("current", "new", "is_safe"),
+    [
+        ("Say {{q}}", "{{q}} {{ 7*7 ~ '{q}'[:0] }}", False),
+        ("Say %(q)s", "Be 100% sure: %(q)s", False),
+        ("Say {q}", "Be 100% sure, for $5: {q}", True),
+    ],
+)
+def test_a_prompt_keeps_just_its_placeholders(current, new, is_safe):
+    assert (_placeholders(new, current) == _placeholders(current, current)) == is_safe
 
 
 def test_learning_the_tuning_part_by_heart_is_no_gain(study):

@@ -17,7 +17,7 @@ from ragjury._cli.output import (
 from ragjury._cli.runs import mask_option
 from ragjury._cli.scoring import reviewer
 from ragjury._cli.stopping import stops_gently
-from ragjury._errors import count
+from ragjury._errors import count, some
 
 if TYPE_CHECKING:
     from ragjury._records.dataset import Version
@@ -170,8 +170,10 @@ def generate(
     from ragjury._core.generation.recipe import Recipe, personas_from
     from ragjury._core.tables import Document
     from ragjury._core.workspace import open_workspace
-    from ragjury._readers.corpus import read_corpus
+    from ragjury._readers.corpus import read_corpus, unread_files
 
+    if unread := unread_files(corpus):
+        print_notes([f"Left out {some(unread)}: only text and Markdown files are read."])
     with progress_bar("Writing") as progress:
         found = generating.generate(
             open_workspace(),

@@ -97,6 +97,8 @@ def accept(workspace: Workspace, job: Job) -> None:
 def cancel(workspace: Workspace, job: Job) -> None:
     with workspace.write() as tx:
         jobs.cancel(tx, job.id)
+        if job.kind == "generate":
+            pending.forget(tx, job.request["corpus"])
 
 
 def list_jobs(

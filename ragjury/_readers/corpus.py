@@ -45,6 +45,15 @@ def read_corpus(source: str | os.PathLike[str]) -> dict[str, str]:
     raise InputError(f"{path} holds no text.")
 
 
+def unread_files(source: str | os.PathLike[str]) -> list[str]:
+    """Those in a folder of documents that are neither text nor Markdown."""
+    path = Path(os.path.expanduser(source))  # noqa: PTH111
+    if not os.path.isdir(path) or is_file(str(path / "corpus.jsonl")):  # noqa: PTH112
+        return []
+    others = (f for f in path.rglob("[!.]*") if f.suffix.lower() not in _SUFFIXES and f.is_file())
+    return sorted(file.relative_to(path).as_posix() for file in others)
+
+
 def _from_table(table: Table) -> dict[str, str]:
     texts: dict[str, str] = {}
     columns = {plain_name(name): name for _, cells in table.rows for name in cells}

@@ -43,6 +43,8 @@ class Setup:
     parts: dict[str, str]
     sizes: dict[str, int]
     notes: list[str]
+    # Whether an earlier study has used cases of the final part.
+    is_worn: bool
 
 
 @dataclass(frozen=True)

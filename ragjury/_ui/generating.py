@@ -60,11 +60,14 @@ def _form(workspace: Workspace, writer: str) -> None:
         category = mix.text_input("Special category", "emergency")
         special = mix.number_input("Its share, in percent", 0, 100, 10)
         outside = mix.number_input("Out of scope, in percent", 0, 100, 10)
+        seed = files.number_input("Seed: another one gives other questions", 0, 10**6)
         is_sent = st.form_submit_button("Estimate the cost", type="primary")
     notice(f"The documents will be sent to {writer}.")
     if is_sent:
         with actions.attempt():
-            recipe = Recipe(size, special, outside, category, personas_from(personas.splitlines()))
+            recipe = Recipe(
+                size, special, outside, category, personas_from(personas.splitlines()), seed
+            )
             jobs.submit_generation(workspace, _corpus(uploads), dataset, recipe, budget)
             st.rerun()
 

@@ -36,6 +36,7 @@ from ragjury._store import datasets
 
 # What is dropped is written anew, but only so often.
 _ROUNDS = 3
+_COSTS_MORE = "What is dropped is written anew, so at worst it takes three times the estimate."
 
 
 @dataclass
@@ -113,12 +114,18 @@ def generate(
         if progress:
             progress(min(len(kept) + done, recipe.size - 1), recipe.size)
 
+    def written(briefs: list[Brief]) -> Iterator[tuple[Brief, Draft | CaseError | OverBudget]]:
+        """A passage's next question waits for its last, so that it can be told of it."""
+        for turn in sorted({brief.turn for brief in briefs}):
+            own = [brief for brief in briefs if brief.turn == turn]
+            yield from zip(own, session.each(own, write, tell, job_id), strict=True)
+
     wanted, is_broke = recipe.quotas(), False
     for attempt in range(_ROUNDS):
         briefs = dealer.deal(wanted)
         if review and not attempt:
-            review(session.rehearse(briefs, write), [])
-        for brief, draft in zip(briefs, session.each(briefs, write, tell, job_id), strict=True):
+            review(session.rehearse(briefs, write), [_COSTS_MORE])
+        for brief, draft in written(briefs):
             if isinstance(draft, OverBudget):
                 is_broke = True
             elif isinstance(draft, CaseError):
@@ -141,6 +148,8 @@ def generate(
         note = f"Model-written by {judge_endpoint().model}, for approval."
         version, _ = golden.publish(workspace, found.dataset, new, note, add=True)
         found.version, found.added = version.number, len(new)
+    if versions and found.added:
+        found.notes.append(f"They joined the {count(versions[-1].cases, 'case')} that it had.")
     if is_broke:
         found.notes.append(
             f"Stopped at the budget of {dollars(session.meter.budget or 0)}. The same request goes "

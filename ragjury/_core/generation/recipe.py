@@ -37,19 +37,25 @@ class Recipe:
     def __post_init__(self) -> None:
         if type(self.size) is not int or not 1 <= self.size <= _MOST_CASES:
             raise InputError(f"The size is a whole number from 1 to {_MOST_CASES:,}.")
+        if type(self.seed) is not int:
+            raise InputError(f"The seed is a whole number, not {quote(self.seed)}.")
         shares = self.emergency_share, self.out_of_scope_share
-        if not (min(shares) >= 0 and sum(shares) <= 100):
+        if not (
+            all(isinstance(share, int | float) for share in shares)
+            and min(shares) >= 0
+            and sum(shares) <= 100
+        ):
             raise InputError("The two shares are percentages, and together at most 100.")
         if not re.fullmatch(r"\w[\w -]{0,59}", self.emergency) or self.label in (
             *("ordinary", OUT_OF_SCOPE, "tool", "tools", "human", "judge"),
         ):
             raise InputError(f"{quote(self.emergency)} cannot name a category. Use other words.")
         for name, values in self.personas.items():
-            if not name.strip() or plain_name(name) in _OWN_TAGS or is_known(plain_name(name)):
+            if not _is_plain(name) or plain_name(name) in _OWN_TAGS or is_known(plain_name(name)):
                 raise InputError(
                     f"{quote(name)} cannot name a persona's attribute, as it is taken."
                 )
-            if isinstance(values, str) or not (values and all(str(v).strip() for v in values)):
+            if not (isinstance(values, list | tuple) and values and all(map(_is_plain, values))):
                 raise InputError(f"The attribute {quote(name)} needs values, as in age=teen,adult.")
 
     @property
@@ -62,6 +68,10 @@ class Recipe:
         outside = min(int(self.size * self.out_of_scope_share / 100 + 0.5), self.size - special)
         ordinary = Counter(DETAILS[n % 3] for n in range(self.size - special - outside))
         return ordinary + Counter({SPECIAL: special, OUT_OF_SCOPE: outside})
+
+
+def _is_plain(value: object) -> bool:
+    return bool(str(value).strip()) and str(value).isprintable()
 
 
 def personas_from(lines: Iterable[str]) -> dict[str, list[str]]:

@@ -27,6 +27,10 @@ def starting(plan: Plan) -> dict[str, Any]:
     return values
 
 
+def holds(path: Path, parameters: Mapping[str, Any]) -> bool:
+    return (current := _current(path)) == current | dict(parameters)
+
+
 def apply(path: Path, parameters: Mapping[str, Any], before: Mapping[str, Any]) -> None:
     """Other keys of the file stay. What it held goes to NAME.previous.json first."""
     current = _current(path)

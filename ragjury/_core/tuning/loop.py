@@ -1,7 +1,8 @@
 """A study from its first round to its outcome. Each step is stored before the next begins."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -12,16 +13,18 @@ from ragjury._core.tuning import applying, reporting
 from ragjury._core.tuning.plan import Plan
 from ragjury._core.tuning.proposing import Proposers
 from ragjury._core.tuning.splitting import split
-from ragjury._core.tuning.trials import Trials
+from ragjury._core.tuning.trials import Trials, wanted
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, RagJuryError, count, quote, some
+from ragjury._errors import InputError, RagJuryError, count, quote, some, unknown
 from ragjury._readers.golden_files import GoldenSet
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS, Case, Half, columns_of
 from ragjury._records.dataset import STUDY_PART, is_silver
 from ragjury._records.names import numbered
 from ragjury._records.study import FINAL, Outcome, Round, Setup, Study
 from ragjury._store import datasets, jobs, studies
+from ragjury._store.bulk import digest
 from ragjury._store.database import Transaction, take_turns
+from ragjury._targets import secrets
 from ragjury._targets.functions import CannotStart
 from ragjury._writers import write_text
 
@@ -42,36 +45,55 @@ def tune(
     if known and known.outcome:
         _write_log(workspace, known)
         return known
+    if plan.budget is None:  # or the settings' would begin afresh with every run
+        plan = plan.model_copy(update={"budget": workspace.settings.judge.budget})
     target = running.find_target(workspace, plan.target, {})
     gold, _ = importing.load_golden(workspace, plan.golden)
     corpus = running.corpus_for(target, running.load(target), plan.corpus, plan.golden, gold)
-    if known and (known.setup.fingerprint, known.setup.target) != (plan.fingerprint, target.label):
+    criteria = plan.criteria(workspace.settings)
+    trials = Trials(workspace, plan, target, corpus, criteria, lambda *done: hold.report(*done))
+    _check_metrics(trials, gold)
+    proposers = Proposers(plan, trials)
+    if known and known.setup.fingerprint != _fingerprint(trials):
         # With only the start measured, nothing has been decided under the old plan.
-        if any(one.decision for one in known.rounds):
+        if any(one.decision for one in known.rounds[1:]):
             raise InputError(
-                f"The file of {quote(plan.name)} has changed since the study began. Only its "
-                "budget may. Set it back, or give it a new name."
+                f"The file, target or corpus of {quote(plan.name)} has changed since it began. "
+                "Only its budget may. Set it back, or give it a new name."
             )
         _discard(workspace, known)
         known = None
-    _check_metrics(workspace, plan, gold)
-    criteria = plan.criteria(workspace.settings)
-    trials = Trials(workspace, plan, target, corpus, criteria, lambda: hold.check())
-    proposers = Proposers(plan, trials)
-    hold: Hold = _take(workspace, plan, target.label, gold, known)
+    hold: Hold = _take(trials, gold, known)
     try:
         with hold.working():
             return _work(trials, proposers, hold, on_round)
     except RagJuryError as error:
-        raise type(error)(f"{error} What is done is kept, and --resume goes on.") from None
+        raise type(error)(
+            f"{str(error).rstrip('.')}. What is done is kept, and --resume goes on."
+        ) from None
 
 
-def _check_metrics(workspace: Workspace, plan: Plan, gold: GoldenSet) -> None:
+def _fingerprint(trials: Trials) -> str:
+    """Rounds under another system would be compared with those before them."""
+    own = trials.target.settings
+    system = [trials.target.label, secrets.recordable([own.parameters, own.request, own.response])]
+    return digest(json.dumps([trials.plan.fingerprint, system, dict(trials.corpus or {})]))
+
+
+def _check_metrics(trials: Trials, gold: GoldenSet) -> None:
     columns = {name for case in gold.cases for name in columns_of(Case(**case))}
     columns |= {name.replace("expected_", "predicted_", 1) for name in columns}
     # Imported scores are known only once the target has answered.
-    names = [n for n in (*plan.objectives, *plan.metrics) if not n.startswith("imported")]
-    ordering.for_columns(workspace, {*GOLDEN_FIELDS, *OUTPUT_FIELDS, *columns}, Order(names))
+    asked = [*wanted(trials.plan, trials.criteria), *trials.plan.metrics]
+    asked += trials.criteria.baseline.tolerance
+    order = Order([name for name in asked if not name.startswith("imported")])
+    choice = ordering.for_columns(
+        trials.workspace, {*GOLDEN_FIELDS, *OUTPUT_FIELDS, *columns}, order
+    )
+    known = [offer.metric.name for offer in choice.offers]
+    for name in trials.plan.objectives:
+        if name not in known and not name.startswith("imported."):
+            raise InputError(f"objectives: {unknown('metric', name, known)}")
     if unasked := [case["id"] for case in gold.cases if not case.get("question")]:
         raise InputError(f"{gold.name} has no question to put for {some(unasked)}.")
 
@@ -89,10 +111,9 @@ def _busy(name: str) -> InputError:
     return InputError(f"The study {quote(name)} is running in another process.")
 
 
-def _take(
-    workspace: Workspace, plan: Plan, target: str, gold: GoldenSet, known: Study | None
-) -> Hold:
+def _take(trials: Trials, gold: GoldenSet, known: Study | None) -> Hold:
     """Begin the study, or take it over from a process that has died."""
+    workspace, plan = trials.workspace, trials.plan
     if known:
         holding.wait_for_job(workspace, known.job_id, _busy(plan.name))
     token, author = holding.new_token(), workspace.actor.name
@@ -101,6 +122,10 @@ def _take(
         now = studies.named(tx, plan.name)
         if (now and now.job_id) != (known and known.job_id):
             raise _busy(plan.name)
+        for other in _others(tx, plan.name):
+            is_running = jobs.list_jobs(tx, job_id=other.job_id)[0].state == "running"
+            if is_running and other.setup.apply_to == plan.apply_to:
+                raise InputError(f"The study {quote(other.name)} is changing {plan.apply_to} too.")
         job_id = jobs.insert_job(
             tx,
             kind="tune",
@@ -114,17 +139,24 @@ def _take(
             studies.change(tx, known, job_id=job_id)
         else:
             start = Round(0, "start", applying.starting(plan))
-            studies.add(tx, plan.name, _set_up(tx, plan, target, gold, author), job_id, start)
+            studies.add(tx, plan.name, _set_up(tx, trials, gold), job_id, start)
     return Hold(workspace, job_id, token)
 
 
-def _set_up(tx: Transaction, plan: Plan, target: str, gold: GoldenSet, author: str | None) -> Setup:
+def _others(tx: Transaction, name: str) -> list[Study]:
+    return [
+        own for other in studies.names(tx) if other != name and (own := studies.named(tx, other))
+    ]
+
+
+def _set_up(tx: Transaction, trials: Trials, gold: GoldenSet) -> Setup:
+    plan, author, target = trials.plan, trials.workspace.actor.name, trials.target.label
     parts, notes = split(gold.cases, plan), []
     if silver := sum(map(is_silver, gold.cases)):
         notes.append(
             f"The golden set has {count(silver, 'silver case')}, which nobody has approved."
         )
-    if worn := _used_before(tx, parts[FINAL]):
+    if worn := _used_before(tx, plan.name, parts[FINAL]):
         notes.append(
             f"Cases of the final part were used by {some(worn)}. If that shaped this study, its "
             "final figure flatters it."
@@ -135,16 +167,24 @@ def _set_up(tx: Transaction, plan: Plan, target: str, gold: GoldenSet, author: s
     sizes = {part: len(cases) for part, cases in parts.items()}
     rounds, objectives = len(plan.schedule), list(plan.objectives)
     return Setup(
-        plan.fingerprint, target, plan.apply_to, rounds, objectives, versions, sizes, notes
+        _fingerprint(trials),
+        target,
+        plan.apply_to,
+        rounds,
+        objectives,
+        versions,
+        sizes,
+        notes,
+        bool(worn),
     )
 
 
-def _used_before(tx: Transaction, final: list[Half]) -> list[str]:
+def _used_before(tx: Transaction, name: str, final: list[Half]) -> list[str]:
     asked = {case["question"] for case in final}
     ids = {version.reference: version.id for version in datasets.list_versions(tx)}
     return [
         other.name
-        for other in filter(None, (studies.named(tx, name) for name in studies.names(tx)))
+        for other in _others(tx, name)
         if any(
             case["question"] in asked
             for part, reference in other.setup.parts.items()
@@ -155,7 +195,10 @@ def _used_before(tx: Transaction, final: list[Half]) -> list[str]:
 
 
 def _stored(tx: Transaction, wanted: str, cases: list[Half], author: str | None) -> str:
-    taken = {version.dataset for version in datasets.list_versions(tx)}
+    # A study that is begun anew takes the names of its earlier parts.
+    taken = {
+        version.dataset for version in datasets.list_versions(tx) if version.note != STUDY_PART
+    }
     name = next(name for name in numbered(wanted) if name not in taken)
     ids = datasets.store_cases(tx, cases)
     version_id = datasets.add_version(tx, name, cases, ids, STUDY_PART, author)
@@ -172,19 +215,30 @@ def _work(
         # Here, and not beside the decision, so that a crash between the two is made up for.
         if last.decision == "accepted":
             before = study.rounds[last.against or 0].parameters
-            applying.apply(Path(plan.apply_to), last.parameters, before)
+            with _held(workspace, hold):
+                applying.apply(Path(plan.apply_to), last.parameters, before)
         _write_log(workspace, study)
-        hold.report(last.number - (not last.decision and last.number > 0), len(plan.schedule))
         if last.decision and last.number == len(plan.schedule):
             break
         one = proposers.next_round(study) if last.decision else _decided(trials, study, last)
-        with workspace.write() as tx:
-            if not hold.change(tx):
-                raise Cancelled("Another process has taken the study over.")
+        with _held(workspace, hold) as tx:
             studies.save_round(tx, study.id, one)
         if one.decision:
             on_round(one)
-    return _end(workspace, study, trials.concluded(study))
+    outcome = trials.concluded(study)
+    with _held(workspace, hold) as tx:
+        study = _end(tx, study, outcome)
+    _write_log(workspace, study)
+    return study
+
+
+@contextmanager
+def _held(workspace: Workspace, hold: Hold) -> Iterator[Transaction]:
+    """A process that slept may wake to find its study resumed elsewhere, or rolled back."""
+    with workspace.write() as tx:
+        if not hold.change(tx):
+            raise Cancelled("Another process has taken the study over.")
+        yield tx
 
 
 def _decided(trials: Trials, study: Study, one: Round) -> Round:
@@ -196,13 +250,11 @@ def _decided(trials: Trials, study: Study, one: Round) -> Round:
         return replace(one, decision="rolled back", reason=str(error))
 
 
-def _end(workspace: Workspace, study: Study, outcome: Outcome) -> Study:
+def _end(tx: Transaction, study: Study, outcome: Outcome) -> Study:
     if outcome.rolled_back:
         applying.apply(Path(study.setup.apply_to), study.rounds[0].parameters, {})
-    with workspace.write() as tx:
-        studies.change(tx, study, outcome=asdict(outcome))
-    _write_log(workspace, ended := replace(study, outcome=outcome))
-    return ended
+    studies.change(tx, study, outcome=asdict(outcome))
+    return replace(study, outcome=outcome)
 
 
 def roll_back(workspace: Workspace, name: str) -> Study:
@@ -212,7 +264,18 @@ def roll_back(workspace: Workspace, name: str) -> Study:
         raise InputError(f"The study {quote(name)} has applied nothing that is still in force.")
     holding.wait_for_job(workspace, study.job_id, _busy(name))
     outcome = study.outcome or Outcome("unchanged", "It was ended before the final part was used.")
-    return _end(workspace, study, replace(outcome, rolled_back=True))
+    path = Path(study.setup.apply_to)
+    own = (one.parameters for one in study.rounds if one.decision in ("start", "accepted"))
+    if not any(applying.holds(path, parameters) for parameters in own):
+        raise InputError(
+            f"{path} no longer has the parameters of {quote(name)}. Roll back the study that "
+            "changed it since, or edit the file."
+        )
+    with workspace.write() as tx:
+        jobs.take_away(tx, study.job_id)
+        study = _end(tx, study, replace(outcome, rolled_back=True))
+    _write_log(workspace, study)
+    return study
 
 
 def _write_log(workspace: Workspace, study: Study) -> None:

@@ -18,6 +18,7 @@ from ragjury._readers.documents import read_document
 from ragjury._store.bulk import digest
 
 _LONGEST_NAME = 60
+_End = Annotated[int | float, Field(ge=-1e15, le=1e15)]
 _Share = Annotated[float, Field(gt=0, le=1000)]
 
 
@@ -29,8 +30,8 @@ class Parameter(_Strict):
     """A range or `choices` is for Optuna, and a `kind` for the LLM. A function may set any."""
 
     start: Any
-    low: int | float | None = None
-    high: int | float | None = None
+    low: _End | None = None
+    high: _End | None = None
     log: bool = False
     choices: tuple[bool | int | float | str, ...] = ()
     kind: Literal["prompt", "rules"] | None = None
@@ -101,7 +102,7 @@ class Plan(_Strict):
     # As `ragjury run` takes it, or a table like those of `ragjury.toml`.
     target: str | dict[str, Any]
     corpus: str | None = None
-    apply_to: str = Field(pattern=r"(?i)\.json$")
+    apply_to: str
     objectives: tuple[str, ...] = Field(min_length=1, max_length=3)
     # By objective, a gain that is too small to count.
     least_gain: dict[str, Annotated[float, Field(ge=0)]] = Field(default_factory=dict)
@@ -118,6 +119,10 @@ class Plan(_Strict):
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
+        if not self.apply_to.lower().endswith(".json"):
+            raise ValueError("apply_to names a JSON file, ending in .json")
+        if len(set(self.objectives)) < len(self.objectives):
+            raise ValueError("an objective is named twice")
         if strays := self.least_gain.keys() - set(self.objectives):
             raise ValueError(f"least_gain names {some(strays)}, which is no objective")
         for number, proposer in enumerate(self.proposers, 1):

@@ -3,6 +3,7 @@
 import copy
 import inspect
 import json
+import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -140,7 +141,8 @@ class Proposers:
             changes = function(**{k: v for k, v in zip(_OFFERED, given, strict=True) if k in takes})
         except (Exception, SystemExit) as error:
             # A fault in the user's code should not use up the study.
-            raise InputError(f"{begun.proposer} failed: {describe(error)}") from None
+            frame = traceback.extract_tb(error.__traceback__)[:2][-1]
+            raise InputError(f"{frame.filename}, line {frame.lineno}: {describe(error)}") from None
         if not changes:
             raise NoProposal("It had nothing to propose.")
         return changes

@@ -57,24 +57,28 @@ class Progress:
             " and ".join(n for n, found in outcome.metrics.items() if found["verdict"] == verdict)
             for verdict in ("better", "worse")
         )
+        unseen = "cases that the tuning never saw"
+        unseen = "a final part that was used before" if self.study.setup.is_worn else unseen
         price = f", and lost some {lost}" * bool(lost)
         return {
-            "gain": f"{name} gained {gained} on cases that the tuning never saw{price}",
-            "inconclusive": f"{name} shows no clear gain on cases that the tuning never saw",
+            "gain": f"{name} gained {gained} on {unseen}{price}",
+            "inconclusive": f"{name} shows no clear gain on {unseen}",
             "unchanged": f"{name} found nothing better",
         }[outcome.verdict]
 
     def __str__(self) -> str:
         study, outcome = self.study, self.study.outcome
         accepted = sum(one.decision == "accepted" for one in study.rounds)
-        said = [f"{accepted} of {count(self.decided, 'round')} accepted."]
+        said = [f"{accepted} of {count(self.decided, 'round')} accepted."] * bool(self.decided)
         if outcome and outcome.runs:
-            cases = count(study.setup.sizes[FINAL], "untouched case")
+            cases = count(
+                study.setup.sizes[FINAL], "case" if study.setup.is_worn else "untouched case"
+            )
             said.insert(0, f"On {cases}: {outcome.summary}")
         elif outcome:
             said = [outcome.summary]
         elif self.state == "interrupted":
-            said += [self.job.message, "`ragjury tune STUDY.toml --resume` goes on."]
+            said += [self.job.message, "The same command with --resume goes on."]
         return " ".join(filter(None, said))
 
     @property
@@ -132,7 +136,9 @@ class Progress:
         numbers = [f"{metric.name}\n{part}" for part, metric in columns]
         yield table(["Round", "Proposer", "Decision", "Changed"], numbers, rows)
         if self.study.best.number:
-            yield plain(f"{self.study.setup.apply_to} has round {self.study.in_force.number}.")
+            yield plain(
+                f"{self.study.setup.apply_to} was given round {self.study.in_force.number}."
+            )
 
 
 def shown(value: Any, longest: int) -> str:

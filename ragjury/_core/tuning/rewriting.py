@@ -17,7 +17,8 @@ from ragjury._records.storable import storable
 
 _EXAMPLES, _EARLIER, _MOST_EDITS = 24, 4, 20
 _LONGEST_TEXT = 500
-_PLACEHOLDER = re.compile(r"\{[^{}]*\}|[{}]|\$\w+|%\(\w+\)")
+# What str.format, Jinja, string.Template or % would act on. Nested braces count one by one.
+_PLACEHOLDER = re.compile(r"\{\{[^{}]*\}\}|\{[^{}]*\}|[{}]|\$\w*|%(?:\(\w+\))?[a-z%]?")
 _KEYWORD = re.compile(r"\w+([ '’-]\w+){0,5}")
 
 _PROMPT_TASK = (
@@ -85,18 +86,28 @@ def _brief(case: Case) -> dict[str, Any]:
     }
 
 
+def _placeholders(text: str, current: str) -> list[str]:
+    """A % or a $ is only a sign, unless the current prompt has placeholders of that kind."""
+    used = (
+        "{}"
+        + "$" * bool(re.search(r"\$[a-z_]", current))
+        + "%" * bool(re.search(r"%[(s]", current))
+    )
+    return sorted(found for found in _PLACEHOLDER.findall(text) if found[0] in used)
+
+
 async def new_prompt(
     judge: Judge, current: str, tried: Sequence[Any], failures: Mapping[str, Any], turn: int
 ) -> tuple[str, str]:
     """The prompt, and the model's reasoning."""
-    wanted = set(_PLACEHOLDER.findall(current))
+    wanted = _placeholders(current, current)
 
     def check(reply: PromptEdit) -> None:
         if not 0 < len(reply.prompt.strip()) <= max(4 * len(current), 4_000):
             raise ValueError("the prompt is empty or far too long")
         # A new one could make the user's template fail, or reach into its arguments.
-        if set(_PLACEHOLDER.findall(reply.prompt)) != wanted:
-            listed = ", ".join(sorted(wanted)) or "none"
+        if _placeholders(reply.prompt, current) != wanted:
+            listed = ", ".join(wanted) or "none"
             raise ValueError(f"the prompt must have just these placeholders and braces: {listed}")
 
     data = {"current": current, **failures, "already_tried": tried[-_EARLIER:]}

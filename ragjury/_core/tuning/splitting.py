@@ -19,14 +19,24 @@ def split(cases: Sequence[Half], plan: Plan) -> dict[str, list[Half]]:
 
     Cases that ask the same, or share the value of `group_by`, stay together.
     """
-    groups = defaultdict(list)
+    from scipy.cluster.hierarchy import DisjointSet
+
+    groups, owners = defaultdict(list), defaultdict(set)
     for case in cases:
         key = Case(**case).get(plan.group_by) if plan.group_by else _asked(case)
         if key is None:
             raise InputError(
                 f"The case {quote(case['id'])} has no {quote(plan.group_by)} to group by."
             )
-        groups[digest(str(key))].append(case)
+        owners[_asked(case)].add(digest(str(key)))
+    # Groups that share a question become one.
+    joined = DisjointSet(key for keys in owners.values() for key in keys)
+    for first, *others in owners.values():
+        for other in others:
+            joined.merge(first, other)
+    names = {key: min(keys) for keys in joined.subsets() for key in keys}
+    for case in cases:
+        groups[names[min(owners[_asked(case)])]].append(case)
     ends = [share * len(cases) / sum(plan.split) for share in accumulate(plan.split)]
     parts: dict[str, list[Half]] = {part: [] for part in PARTS}
     placed = 0

@@ -1,17 +1,19 @@
 """Running a round's parameters on a part of the golden set, and deciding what that shows."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from ragjury._core import acceptance, comparing, results, running, scoring
+from ragjury._core import acceptance, comparing, inventory, results, running, scoring
 from ragjury._core.asking import Target
 from ragjury._core.comparison import Difference
+from ragjury._core.computing import Progress
 from ragjury._core.criteria import Criteria
 from ragjury._core.ordering import Order
 from ragjury._core.tuning.plan import Plan
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, count, quote, unknown
+from ragjury._errors import InputError, quote, some, unknown
 from ragjury._judge.meter import OverBudget
 from ragjury._judge.requests import CaseError
 from ragjury._records.llm import Judge, dollars
@@ -23,7 +25,7 @@ from ragjury._store import jobs
 T = TypeVar("T")
 
 # Two runs are timed at different moments, so their times differ with the machine's load alone.
-_TIME_SHARE, _LEAST_MS = 0.1, 5
+_TIME_SHARE, _LEAST_MS = 0.1, 50
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,8 @@ class Trials:
     target: Target
     corpus: Mapping[str, str] | None
     criteria: Criteria
-    # Called often. It may raise, to stop.
-    tick: Callable[[], None] = lambda: None
+    # Told how far the current run is. It may raise, to stop.
+    progress: Progress
 
     def run(self, study: Study, one: Round, part: str) -> RunInfo:
         """Begun, or finished, only if an earlier attempt has not done so."""
@@ -42,7 +44,7 @@ class Trials:
         stored = next((run for run in workspace.runs() if run.name == name), None)
         if stored is None:
             settings = self.target.settings
-            settings = replace(settings, parameters=settings.parameters | one.parameters)
+            settings = replace(settings, parameters=settings.parameters | deepcopy(one.parameters))
             stored, _ = running.run(
                 workspace,
                 study.setup.parts[part],
@@ -50,24 +52,19 @@ class Trials:
                 name=name,
                 corpus=self.corpus,
                 order=Order(self.plan.metrics, budget=self._budget_left(study)),
-                progress=lambda *_: self.tick(),
+                progress=self.progress,
                 study=study.name,
             )
         elif stored.provenance.get("study") != study.name:
             raise InputError(f"The study needs the name {quote(name, 100)}, which a run has.")
         found = results.results(workspace, stored)
         todo = [n for n, result in found.items() if result.aggregate.pending]
-        if todo := todo + [name for name in self._wanted() if name not in found]:
+        if todo := todo + [name for name in wanted(self.plan, self.criteria) if name not in found]:
             order = Order(todo, budget=self._budget_left(study))
             scoring.score_run(workspace, stored, order)
             if any(r.aggregate.pending for r in results.results(workspace, stored).values()):
                 raise self._out_of_budget()
         return stored
-
-    def _wanted(self) -> list[str]:
-        gated = (name for c in self.criteria.criteria for t in c.any_of for name in t.metrics)
-        names = [*self.plan.objectives, *gated, *self.criteria.baseline.metrics]
-        return [name for name in dict.fromkeys(names) if not name.startswith("human.")]
 
     def _budget_left(self, study: Study) -> float | None:
         if self.plan.budget is None:
@@ -90,7 +87,7 @@ class Trials:
         from ragjury._core.judge_session import Session
 
         session = Session(self.workspace, self._budget_left(study))
-        (said,) = session.each([None], ask, lambda *_: self.tick(), study.job_id)
+        (said,) = session.each([None], ask, self.progress, study.job_id)
         if isinstance(said, OverBudget):
             raise self._out_of_budget()
         return said
@@ -114,8 +111,14 @@ class Trials:
         start = study.rounds[0]
         for part in (TUNING, VALIDATION):
             if not (start := self.measured(study, start, part)).values(part):
-                notes = " ".join(self.workspace.run(start.runs[part]).notes)
-                raise InputError(f"An objective has no value on the {part} part. {notes}".strip())
+                run = self.workspace.run(start.runs[part])
+                name = next(n for n, score in start.scores[part].items() if score["value"] is None)
+                why = inventory.why_skipped(
+                    self.workspace, results.results(self.workspace, run)[name]
+                )
+                raise InputError(
+                    " ".join([f"{name} has no value on the {part} part.", why, *run.notes])
+                )
         return replace(start, decision="start", reason="The parameters that the study began with.")
 
     def decided(self, study: Study, one: Round) -> Round:
@@ -154,7 +157,10 @@ class Trials:
         # A loss within the gate's tolerance is a trade that the study was allowed to make.
         gate = acceptance.assess(self.workspace, run, self._gate(base), base)
         verdict: Any = "gain" if any(map(self._is_gain, found)) else "inconclusive"
-        verdict = "worse" if gate.regressions else verdict
+        before = acceptance.assess(self.workspace, base, self._gate(base)).findings
+        missed = {finding.title for finding in gate.findings if finding.status != "met"}
+        if gate.regressions or missed & {f.title for f in before if f.status == "met"}:
+            verdict = "worse"
         summary = _said(found) if gate.passed else f"{_said(found)} {_failings(gate)}"
         metrics = {d.metric.name: d.to_dict() for d in found}
         return Outcome(verdict, summary, metrics, [base.name, run.name], verdict == "worse")
@@ -183,14 +189,23 @@ class Trials:
         }
         baseline = self.criteria.baseline.model_dump()
         baseline["tolerance"] = noise | baseline["tolerance"]
+        if baseline["metrics"]:
+            baseline["metrics"] = list(dict.fromkeys([*baseline["metrics"], "error_rate"]))
         return self.criteria.model_dump(exclude_defaults=True) | {"baseline": baseline}
 
 
+def wanted(plan: Plan, criteria: Criteria) -> list[str]:
+    """The error rate is among them, or crashing on the hard cases could pass for a gain."""
+    gated = (name for one in criteria.criteria for t in one.any_of for name in t.metrics)
+    names = [*plan.objectives, *gated, *criteria.baseline.metrics, "error_rate"]
+    return [name for name in dict.fromkeys(names) if not name.startswith("human.")]
+
+
 def _failings(gate: acceptance.Assessment) -> str:
-    first, *others = (line.detail for line in gate.lines if line.fails)
-    return f"It fails the gate: {first}" + f" Also {count(len(others), 'other check')}." * bool(
-        others
-    )
+    first, *others = (line for line in gate.lines if line.fails)
+    also = f" Also {some(line.title.rpartition(' on ')[2] for line in others)}." * bool(others)
+    advice = " gate.baseline.tolerance can allow a loss." * bool(gate.regressions)
+    return f"It fails the gate: {first.detail}{also}{advice}"
 
 
 def _noise(metric: Metric, value: float) -> float:
@@ -202,6 +217,8 @@ def _said(found: list[Difference]) -> str:
         if not one.gap:
             return f"{one.metric.name} has no value"
         was, now = (format_value(v, one.metric) for v in (one.gap.base, one.gap.candidate))
-        return f"{one.metric.name} {was} → {now} (95% interval of the change {one.interval})"
+        # Its interval may clear zero, though too few cases changed or several were compared.
+        p = f"; p = {one.adjusted_p:.2f}" * (one.verdict == "inconclusive")
+        return f"{one.metric.name} {was} → {now} (95% interval of the change {one.interval}{p})"
 
     return "; ".join(map(move, found)) + "."
