@@ -4,7 +4,7 @@ READY := .venv/.ready
 LOCAL := .venv/local
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo test test-local lint bench docs requirements
+.PHONY: demo test test-local drill lint bench docs requirements
 
 demo: $(READY)
 	$(BIN)/ragjury demo
@@ -15,6 +15,10 @@ test: $(READY)
 # With the local extra, which gets an environment of its own: beside it, LangChain loads slowly.
 test-local: $(LOCAL)/.ready
 	$(LOCAL)/bin/python -m pytest tests/local
+
+# The fault drill of the tests, for five minutes on each database.
+drill: $(READY)
+	$(BIN)/python -m tests.support.drill 300
 
 lint: $(READY)
 	$(BIN)/ruff check .

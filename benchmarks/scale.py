@@ -19,9 +19,10 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import Browser, expect, sync_playwright
 
+from benchmarks.cloning import clone
 from benchmarks.judging import WATCH
 from benchmarks.measuring import print_table
-from ragjury._core.workspace import open_workspace
+from ragjury._core.workspace import Workspace, open_workspace
 from tests.support.dashboard import CHROMIUM_FLAGS, Dashboard, find_chromium, open_queue, status
 from tests.support.postgres import Postgres, find_programs
 from tests.support.reviewing import Judge, labels, make_queue
@@ -107,7 +108,10 @@ def fill(database: str) -> None:
         return
     small = evaluate(CASES // 10, 0, "small")
     start("delete", "small").wait()
-    large = [evaluate(CASES, run, f"run-{run}") for run in range(RUNS)]
+    large = [evaluate(CASES, 0, "run-0")]
+    for run in range(1, RUNS - 1):
+        clone(workspace, "run-0", f"run-{run}")
+    large.append(evaluate(CASES, RUNS, f"run-{RUNS - 1}"))
     print_table(
         [database, "CPU", "Elapsed", "Peak memory"],
         (
@@ -119,6 +123,10 @@ def fill(database: str) -> None:
             )
         ),
     )
+    label(workspace)
+
+
+def label(workspace: Workspace) -> None:
     sample = {"size": 500, "seed": 0}
     make_queue(workspace, "labelled sample", [f"run-{RUNS - 1}"], selection=sample, overlap=2)
     for name in ("Benchmark one", "Benchmark two"):

@@ -1,6 +1,7 @@
 """The `ragjury` command. Commands import the library when they run, to keep `--help` quick."""
 
 import atexit
+import errno
 import gc
 import sys
 from typing import Any
@@ -21,7 +22,7 @@ from ragjury._cli import (
     tuning,
     verdicts,
 )
-from ragjury._errors import RagJuryError
+from ragjury._errors import RagJuryError, ServiceError
 
 
 class _Commands(click.Group):
@@ -40,6 +41,11 @@ class _Commands(click.Group):
         except RagJuryError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(error.exit_status)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            click.echo("Error: The disk is full. Free some space, and try again.", err=True)
+            ctx.exit(ServiceError.exit_status)
         except KeyboardInterrupt:
             scores = ctx.invoked_subcommand in ("evaluate", "score")
             advice = " `ragjury score RUN` finishes a run that was stored." * scores

@@ -22,7 +22,12 @@ def server_programs() -> Path | None:
 
 class Throwaway:
     def __init__(
-        self, folder: Path | None, user: str = "ragjury", password: str = "", **settings: object
+        self,
+        folder: Path | None,
+        user: str = "ragjury",
+        password: str = "",
+        inside: Path | None = None,
+        **settings: object,
     ) -> None:
         if folder is None:
             raise InputError(
@@ -32,7 +37,7 @@ class Throwaway:
         self.programs, self._user, self._password = folder, user, password or secrets.token_hex(16)
         with socket.create_server(("127.0.0.1", 0)) as listener:
             self.port = listener.getsockname()[1]
-        self.folder = Path(tempfile.mkdtemp(prefix="ragjury-postgres-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="ragjury-postgres-", dir=inside))
         # The server refuses to run as root.
         self.owner = _other_user() if hasattr(os, "geteuid") and os.geteuid() == 0 else None
         try:

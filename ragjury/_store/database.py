@@ -1,6 +1,7 @@
 """Connecting, transactions, and turning the database's failures into messages."""
 
 import os
+import re
 import sqlite3
 import threading
 import time
@@ -22,6 +23,16 @@ Transaction: TypeAlias = Connection
 
 URL_VARIABLE = "RAGJURY_DATABASE_URL"
 _SQLITE_WAIT_S = 60
+_ADVICE = (
+    (
+        "disk is full|No space|I/O error|could not extend",
+        "Free some space on its disk, and try again.",
+    ),
+    ("is locked|deadlock", "Another process is busy with it; try again."),
+    ("authentication|does not exist|not a database|unable to open", f"Check {URL_VARIABLE}."),
+    ("malformed", "Restore a backup with `ragjury restore`."),
+    ("(?i)connect|server|database system|SSL", "See that it is running, and try again."),
+)
 
 
 class Database:
@@ -73,7 +84,9 @@ class Database:
             if isinstance(cause, psycopg2.IntegrityError | sqlite3.IntegrityError):
                 raise
             first_line = str(cause).strip().partition("\n")[0].rstrip(".")
-            raise ServiceError(f"The database {self.label} failed: {first_line}.") from None
+            advice = next((words for sign, words in _ADVICE if re.search(sign, first_line)), "")
+            said = f"The database {self.label} failed: {first_line}. {advice}"
+            raise ServiceError(said.strip()) from None
 
 
 def take_turns(tx: Transaction, subject: str) -> None:

@@ -9,7 +9,7 @@ from ragjury._core.diagnosing import Target
 from ragjury._core.workspace import Workspace
 from ragjury._errors import RagJuryError, count, unknown
 from ragjury._records.diagnosis import DRILL_CHECKS, Diagnosis, Reading
-from ragjury._ui import actions, charts, links
+from ragjury._ui import actions, charts, links, watching
 from ragjury._ui.markup import heading, notice, show
 
 _MOST_TABLES = 15
@@ -141,14 +141,13 @@ def _drills(workspace: Workspace, target: Target, readings: Sequence[Reading]) -
                 st.rerun()
 
 
-@st.fragment(run_every=1)
 def _wait_for(workspace: Workspace, target: Target) -> None:
-    try:
+    def draw() -> bool:
         jobs.ensure_worker(workspace, demo=links.in_demo())
-        job = jobs.latest_drill(workspace, target)
-    except RagJuryError:
-        job = None  # the whole page explains it
-    if not (job and job.is_open):
-        st.rerun()
-    state = "running" if job.state == "running" else "waiting for a worker"
-    notice(f"The drills are {state}. You can close this tab.")
+        if not ((job := jobs.latest_drill(workspace, target)) and job.is_open):
+            return False
+        state = "running" if job.state == "running" else "waiting for a worker"
+        notice(f"The drills are {state}. You can close this tab.")
+        return True
+
+    watching.follow(draw)

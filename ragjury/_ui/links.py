@@ -16,35 +16,43 @@ T = TypeVar("T")
 class Page(NamedTuple):
     title: str
     icon: str
-    script: str
     group: str
     right: Right = "read"
     # The parameters that the sidebar's link to it carries on.
     keeps: tuple[str, ...] = ()
+    # The page whose place in the sidebar it shares, as a tab.
+    under: str | None = None
 
 
+_DECIDE, _LABEL, _IMPROVE, _OPERATE = "Decide", "Label", "Run and improve", "Operate"
 # By their paths in the URL.
 PAGES = {
-    "": Page("Overview", "dashboard", "app.py", "Results", keeps=("run",)),
-    "runs": Page("Runs", "leaderboard", "pages/runs.py", "Results", keeps=("run",)),
-    "compare": Page("Compare", "compare_arrows", "pages/compare.py", "Results", keeps=("run",)),
-    "failures": Page("Failures", "troubleshoot", "pages/failures.py", "Results", keeps=("run",)),
-    "metrics": Page("Metrics", "straighten", "pages/metrics.py", "Results", keeps=("run",)),
-    "cases": Page("Cases", "manage_search", "pages/cases.py", "Results", keeps=("run",)),
-    "scoring": Page("Scoring", "gavel", "pages/scoring.py", "Results", keeps=("run",)),
-    "tuning": Page("Tuning", "tune", "pages/tuning.py", "Results"),
-    "import": Page("Import", "upload", "pages/import.py", "Results", "manage"),
-    "monitoring": Page("Monitoring", "monitor_heart", "pages/monitoring.py", "In production"),
-    "safety": Page("Safety", "shield", "pages/safety.py", "In production", keeps=("run",)),
-    "review": Page("Review", "rate_review", "pages/review.py", "Labels", "judge"),
-    "queues": Page("Queues", "playlist_add_check", "pages/queues.py", "Labels"),
-    "agreement": Page("Agreement", "handshake", "pages/agreement.py", "Labels", keeps=("queue",)),
-    "alignment": Page("Alignment", "balance", "pages/alignment.py", "Labels", keeps=("queue",)),
-    "rubrics": Page("Rubrics", "rule", "pages/rubrics.py", "Labels"),
-    "datasets": Page("Datasets", "verified", "pages/datasets.py", "Labels"),
-    "database": Page("Database", "database", "pages/database.py", "System"),
-    "people": Page("People", "group", "pages/people.py", "System", "manage"),
+    "": Page("Overview", "dashboard", _DECIDE, keeps=("run",)),
+    "runs": Page("Runs", "leaderboard", _DECIDE, keeps=("run",)),
+    "compare": Page("Compare", "compare_arrows", _DECIDE, keeps=("run",)),
+    "failures": Page("Failures", "troubleshoot", _DECIDE, keeps=("run",)),
+    "cases": Page("Cases", "manage_search", _DECIDE, keeps=("run",)),
+    "metrics": Page("Metrics", "straighten", _DECIDE, keeps=("run",)),
+    "review": Page("Review", "rate_review", _LABEL, "judge"),
+    "queues": Page("Queues", "playlist_add_check", _LABEL),
+    "rubrics": Page("Rubrics", "rule", _LABEL, under="queues"),
+    "agreement": Page("Agreement", "handshake", _LABEL, keeps=("queue",)),
+    "alignment": Page("Alignment", "balance", _LABEL, keeps=("queue",), under="agreement"),
+    "datasets": Page("Datasets", "verified", _LABEL),
+    "import": Page("Import", "upload", _IMPROVE, "manage"),
+    "scoring": Page("Scoring", "gavel", _IMPROVE, keeps=("run",)),
+    "tuning": Page("Tuning", "tune", _IMPROVE),
+    "monitoring": Page("Monitoring", "monitor_heart", _OPERATE),
+    "safety": Page("Safety", "shield", _OPERATE, keeps=("run",)),
+    "database": Page("Database", "database", _OPERATE),
+    "people": Page("People", "group", _OPERATE, "manage"),
 }
+# What the tabs of pages that share a place are called, where that is not their title.
+TABS = {"agreement": "Between reviewers", "alignment": "Between metrics and people"}
+
+
+def script(path: str) -> str:
+    return f"pages/{path}.py" if path else "app.py"
 
 
 def in_demo() -> bool:
@@ -68,8 +76,8 @@ def here(**changes: object) -> dict[str, object]:
 
 def go(href: str) -> None:
     parts = urlsplit(href)
-    if page := PAGES.get(parts.path.removeprefix("./")):
-        st.switch_page(page.script, query_params=dict(parse_qsl(parts.query)))
+    if (path := parts.path.removeprefix("./")) in PAGES:
+        st.switch_page(script(path), query_params=dict(parse_qsl(parts.query)))
 
 
 def _writes_back(param: str, resets: Sequence[str]) -> Callable[[], None]:

@@ -5,13 +5,12 @@ import streamlit as st
 from ragjury._core import jobs, ordering, results, rubrics
 from ragjury._core.ordering import Order
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, RagJuryError, count
+from ragjury._errors import InputError, count
 from ragjury._records.job import Job
 from ragjury._records.run import Result, RunInfo
-from ragjury._ui import actions, links, shell
+from ragjury._ui import actions, links, shell, watching
 from ragjury._ui.markup import heading, notice, show
 
-_REFRESH_S = 1
 _MOST_JOBS = 20
 # The tone and the words of each state.
 _STATES = {
@@ -100,19 +99,15 @@ def _time_left(seconds: float | None) -> str:
 def _watch(workspace: Workspace, run: RunInfo, job: Job) -> None:
     may_manage = workspace.actor.may("manage")
 
-    @st.fragment(run_every=_REFRESH_S)
-    def progress() -> None:
-        try:
-            current = next(iter(jobs.list_jobs(workspace, run, 1)), None)
-            if may_manage:
-                jobs.ensure_worker(workspace, demo=links.in_demo())
-        except RagJuryError:
-            current = None  # the whole page explains it
-        if not current or (current.id, current.state) != (job.id, job.state):
-            st.rerun()
-        show("job", job=current, states=_STATES, time_left=_time_left(current.seconds_left))
+    def draw() -> bool:
+        if may_manage:
+            jobs.ensure_worker(workspace, demo=links.in_demo())
+        for now in jobs.list_jobs(workspace, run, 1):
+            show("job", job=now, states=_STATES, time_left=_time_left(now.seconds_left))
+            return (now.id, now.state) == (job.id, job.state)
+        return False
 
-    progress()
+    watching.follow(draw)
     if may_manage:
         with st.container(horizontal=True):
             starts = job.state == "ready" and st.button("Start", type="primary")

@@ -42,6 +42,7 @@ def open_page(path: str) -> Iterator[Workspace]:
         _explain(error, path)
         st.stop()
     try:
+        _siblings(path)
         actions.show_outcome()
         yield workspace
     except RagJuryError as error:
@@ -57,7 +58,7 @@ def _enter(path: str) -> Workspace:
         identity.finish_signing_out()
         identity.sign_in_form()
         st.stop()
-    _sidebar(workspace, serving)
+    _sidebar(workspace, serving, path)
     if path != "review" or st.query_params.get("queue") != st.session_state.get("judging queue"):
         _leave_queue(workspace)
     if not (path == "review" and "queue" in st.query_params):
@@ -136,18 +137,29 @@ def _listen_to_browser(path: str) -> None:
         links.go(str(href))
 
 
-def _sidebar(workspace: Workspace, serving: identity.Mode) -> None:
+def _siblings(path: str) -> None:
+    first = links.PAGES[path].under or path
+    shared = {p: page for p, page in links.PAGES.items() if first in (p, page.under)}
+    if len(shared) > 1:
+        hrefs = {p: links.link(p, **links.kept(*page.keeps)) for p, page in shared.items()}
+        titles = {p: links.TABS.get(p, page.title) for p, page in shared.items()}
+        show("sibling_tabs", hrefs=hrefs, titles=titles, current=path)
+
+
+def _sidebar(workspace: Workspace, serving: identity.Mode, current: str) -> None:
     allowed = [
-        page
+        # A tab takes its first page's place, which is then marked as the current one.
+        (current if links.PAGES[current].under == path else path, page)
         for path, page in links.PAGES.items()
         if workspace.actor.may(page.right) and (path != "people" or serving == "team")
+        if page.under is None
     ]
     with st.sidebar:
-        for group, pages in groupby(allowed, key=lambda page: page.group):
+        for group, pages in groupby(allowed, key=lambda pair: pair[1].group):
             show("nav_group", title=group)
-            for page in pages:
+            for path, page in pages:
                 icon, kept = f":material/{page.icon}:", links.kept(*page.keeps)
-                st.page_link(page.script, label=page.title, icon=icon, query_params=kept)
+                st.page_link(links.script(path), label=page.title, icon=icon, query_params=kept)
         if workspace.actor.may("manage") or links.in_demo():
             show("footer", database=workspace.db.label, in_demo=links.in_demo())
         identity.badge(workspace, serving)

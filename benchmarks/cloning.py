@@ -1,0 +1,47 @@
+"""Copying a stored run inside the database, which takes seconds where evaluating takes minutes."""
+
+from sqlalchemy import text
+
+from ragjury._core import computing
+from ragjury._core.workspace import Workspace
+from ragjury._store import scores
+
+_COPIES = (
+    """INSERT INTO outputs (id, run_id, case_id, answer, error, fields)
+    SELECT id + :shift, :new, case_id, answer, error, fields FROM outputs WHERE run_id = :old""",
+    """INSERT INTO retrievals SELECT output_id + :shift, rank, passage_id, chunk_id FROM retrievals
+    WHERE output_id IN (SELECT id FROM outputs WHERE run_id = :old)""",
+    """INSERT INTO slices (run_id, tag, value, cases)
+    SELECT :new, tag, value, cases FROM slices WHERE run_id = :old ORDER BY id""",
+    """INSERT INTO slice_members SELECT b.id, output_id + :shift FROM slices a
+    JOIN slices b ON (b.run_id, b.tag, b.value) = (:new, a.tag, a.value)
+    JOIN slice_members ON slice_id = a.id WHERE a.run_id = :old""",
+    """INSERT INTO run_metrics (run_id, name, fingerprint, declaration, settings) SELECT :new, name,
+    fingerprint, declaration, settings FROM run_metrics WHERE run_id = :old ORDER BY id""",
+    *(
+        f"""INSERT INTO {table} SELECT b.id, output_id + :shift, {columns} FROM run_metrics a
+        JOIN run_metrics b ON (b.run_id, b.name) = (:new, a.name)
+        JOIN {table} ON run_metric_id = a.id WHERE a.run_id = :old"""
+        for table, columns in (
+            ("scores", "status, value, note_of + :shift"),
+            ("score_notes", "reason, spans, claims"),
+        )
+    ),
+)
+_RUN = """INSERT INTO runs (name, version_id, source, cases, columns, notes, revision, created_at)
+SELECT :name, version_id, source, cases, columns, notes, revision, created_at
+FROM runs WHERE id = :old RETURNING id"""
+_SHIFT = "SELECT (SELECT max(id) FROM outputs) + 1 - min(id) FROM outputs WHERE run_id = :old"
+
+
+def clone(workspace: Workspace, original: str, name: str) -> None:
+    values: dict[str, object] = {"old": workspace.run(original).id, "name": name}
+    with workspace.write() as tx:
+        values |= {"new": tx.scalar(text(_RUN), values), "shift": tx.scalar(text(_SHIFT), values)}
+        for statement in _COPIES:
+            tx.execute(text(statement), values)
+        if tx.dialect.name == "postgresql":
+            tx.execute(text("SELECT setval('outputs_id_seq', (SELECT max(id) FROM outputs))"))
+    with workspace.read() as tx:
+        metrics = scores.list_metrics(tx, (run := workspace.run(name)).id)
+    computing.close(workspace, run, metrics)

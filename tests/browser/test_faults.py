@@ -1,0 +1,12 @@
+import pytest
+
+from tests.support.drill import drill
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+def test_nothing_acknowledged_is_lost(chromium, monkeypatch, request, kind):
+    """Each fault once. `make drill` goes on for minutes."""
+    if kind == "postgres":
+        request.getfixturevalue("postgres")  # skips where it is not installed
+    monkeypatch.setenv("RAGJURY_DATABASE_URL", "")  # so that it is put back afterwards
+    assert "'kill_the_dashboard': 1" in drill(chromium, kind, seconds=0)
