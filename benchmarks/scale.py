@@ -50,7 +50,7 @@ PAGES = {
     "datasets": "Page 1 of",
     "datasets?page=4000": "Page 4,000 of",
     "queues": "labelled sample",
-    "agreement": "labelled sample",
+    "agreement": "Benchmark two",
     "alignment": "rating",
     "review": "labelled sample",
 }
@@ -143,15 +143,15 @@ def pages(browser: Browser, server: Dashboard, database: str) -> None:
         href = f"./{path}{'&' if '?' in path else '?'}run={run}"
         page.goto(f"{server.url}/rubrics")
         page.wait_for_selector("[data-test-script-state=notRunning] .stHtml h1")
+        page.wait_for_function("window.ragjuryLinks")
         return float(page.evaluate(FOLLOW, [href, PAGES[path]])) / 1000
 
-    rows = []
-    for path in PAGES:
+    def row(path: str) -> list[str]:
         seconds(path, "run-4")
-        first = seconds(path, f"run-{RUNS - 1}")
-        again = float(np.median([seconds(path, f"run-{RUNS - 1}") for _ in range(3)]))
-        rows.append([f"/{path}", f"{first:.2f} s", f"{again:.2f} s"])
-    print_table([database, "First look", "Again"], rows)
+        first, again = (seconds(path, f"run-{RUNS - 1}") for _ in range(2))
+        return [f"/{path}", f"{first:.2f} s", f"{again:.2f} s"]
+
+    print_table([database, "First look", "Again"], map(row, PAGES))
     peak = Path(f"/proc/{server.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
     print(f"The dashboard's peak memory: {int(peak) / 1024:,.0f} MB")
     context.close()

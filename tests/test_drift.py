@@ -81,7 +81,9 @@ def test_a_sample_covers_rare_topics_and_documents(cli):
     for _ in range(2):
         cli("stream", "sample", "chat", "--dataset", "traffic", "--size", 20)
     with workspace.read() as tx:
-        first, second = (datasets.members(tx, version) for version in (2, 3))
+        first, second = (
+            datasets.members(tx, version) for version in (v.id for v in datasets.list_versions(tx))
+        )
     documents = {row["id"]: row["context_ids"][0] for row in rows}
     covered = Counter(documents[case["id"]].split("-")[0] for case in first)
     assert (set(covered), covered.most_common(1)[0][0]) == (set(SUBJECTS), "bank")

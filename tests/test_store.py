@@ -1,19 +1,26 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import chdir
+from dataclasses import replace
+from datetime import timedelta
 
+import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import func, inspect, select, text
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sqlalchemy import Column, MetaData, Table, func, inspect, select, text
 from sqlalchemy.exc import IntegrityError
 
 import ragjury
 from ragjury import InputError, ServiceError
-from ragjury._core import scoring, verdicts
+from ragjury._core import scoring, staging, verdicts
 from ragjury._core.workspace import open_workspace
-from ragjury._store import migrate, schema
+from ragjury._store import columns, migrate, schema, scores
 from ragjury._store.database import Database, _parse
+from tests.support.filling import fill_every_table
 from tests.support.postgres import PASSWORD, free_port
 from tests.support.samples import GOLDEN, OUTPUTS
 
@@ -39,6 +46,44 @@ def test_an_import_is_all_or_nothing(workspace, monkeypatch):
     with pytest.raises(MemoryError):
         ragjury.evaluate(OUTPUTS, GOLDEN)
     assert not any(row_counts(workspace).values())
+
+
+def test_a_large_import_shows_only_whole_and_leaves_no_run_behind(workspace, monkeypatch):
+    def between_batches():
+        verdicts.rate(workspace, workspace.run("first"), "a", 4)  # it holds no lock now
+        seen.append([run.name for run in workspace.runs()])
+
+    seen, whole = [], ragjury.evaluate(OUTPUTS, GOLDEN, name="first").summary("level")
+    monkeypatch.setattr(staging, "BATCH", 1)
+    monkeypatch.setattr(workspace.db, "give_way", between_batches)
+    assert ragjury.evaluate(OUTPUTS, GOLDEN).summary("level").equals(whole)
+    assert seen == [["first"]] * 3
+
+    monkeypatch.setattr(workspace.db, "give_way", sys.exit)
+    with pytest.raises(SystemExit):
+        ragjury.evaluate(OUTPUTS, GOLDEN)
+    assert row_counts(workspace)["outputs"] == 8
+    with monkeypatch.context() as killed:
+        killed.setattr(staging.runs, "remove_abandoned", lambda *_, **__: None)
+        with pytest.raises(SystemExit):
+            ragjury.evaluate(OUTPUTS, GOLDEN)
+    assert (len(workspace.runs()), row_counts(workspace)["outputs"]) == (2, 9)
+    monkeypatch.setattr(staging, "_PATIENCE", timedelta(0))
+    ragjury.evaluate([{"id": "z", "answer": "So."}])
+    assert (len(workspace.runs()), row_counts(workspace)["outputs"]) == (3, 9)
+
+
+@given(st.lists(st.floats(-1e100, 1e100) | st.none(), min_size=1, max_size=6))
+@settings(max_examples=15)
+def test_packed_scores_are_the_stored_ones(values):
+    rows = [{"id": n, "scores": {"x": value, "y": 1}} for n, value in enumerate(values)]
+    workspace, name = open_workspace(), ragjury.evaluate(rows).name
+    with workspace.read() as tx:
+        for metric in scores.list_metrics(tx, (run := workspace.run(name)).id):
+            packed, plain = (
+                columns.load(tx, run, m) for m in (metric, replace(metric, aggregate=None))
+            )
+            np.testing.assert_equal(tuple(packed), tuple(plain))
 
 
 def test_chunks_and_cases_are_stored_once(workspace):
@@ -110,24 +155,31 @@ def test_a_file_that_is_no_database(write):
         open_workspace(write("notes.db", "just some notes, long enough to have a header" * 9))
 
 
+@pytest.fixture(scope="module")
+def full_store(tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("full")):
+        return fill_every_table().db.label
+
+
 @pytest.mark.parametrize("revision", migrate.revisions()[:-1])
-def test_what_an_earlier_revision_stored_opens_whole(database, tmp_path, revision):
-    def contents(workspace):
+def test_what_an_earlier_revision_stored_opens_whole(database, full_store, revision):
+    def shown(workspace):
         run = ragjury.Run(workspace, "run")
-        return run.to_dict("level"), run.scores().to_json(), run.cases().to_json()
+        return run.summary().to_json(), run.summary("level").to_json(), run.cases().to_json()
 
-    today = open_workspace(tmp_path / "today.db")
-    ragjury.evaluate(OUTPUTS, GOLDEN, database=today.db.label)
-    verdicts.rate(today, today.run("run"), "a", 4, "Good")
-
-    earlier = Database(_parse(database))
+    today, earlier, kept = open_workspace(full_store), Database(_parse(database)), {}
     with earlier.write() as tx, today.read() as source:
         migrate.upgrade(tx, "the test's database", revision)
         found = inspect(tx)
         for table in schema.metadata.sorted_tables:
             if found.has_table(table.name):
-                columns = [table.c[column["name"]] for column in found.get_columns(table.name)]
-                if rows := source.execute(select(*columns)).mappings().all():
-                    tx.execute(table.insert(), rows)
+                own = [table.c[column["name"]] for column in found.get_columns(table.name)]
+                query = select(*own).order_by(*table.primary_key)
+                kept[query] = source.execute(query).all()
+                then = Table(table.name, MetaData(), *(Column(c.name, c.type) for c in own))
+                tx.execute(then.insert(), [row._asdict() for row in kept[query]])
     earlier.engine.dispose()
-    assert contents(open_workspace()) == contents(today)
+    with (upgraded := open_workspace()).read() as tx:
+        for query, rows in kept.items():
+            assert sorted(map(repr, tx.execute(query))) == sorted(map(repr, rows)) != []
+    assert shown(upgraded) == shown(today)

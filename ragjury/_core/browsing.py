@@ -43,13 +43,9 @@ class Listing:
     def around(self, output_id: int) -> tuple[int | None, str | None, str | None]:
         """A case's place in the list, from 1, and the ids of the cases before and after it."""
         with self.workspace.read() as tx:
-            index = listing.position_of(tx, *self._query, output_id)
-            if index is None:
-                return None, None, None
-            start = max(index - 1, 0)
-            ids = listing.matching_outputs(tx, *self._query, offset=start, limit=index - start + 2)
-            keys = dict(enumerate(listing.keys_of(tx, ids), start))
-        return index + 1, keys.get(index - 1), keys.get(index + 1)
+            place, *beside = listing.around(tx, *self._query, output_id)
+            before, after = (listing.keys_of(tx, [o])[0] if o else None for o in beside)
+        return place, before, after
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ragjury._core import results, unlikeness
-from ragjury._core.comparison import Comparison, Difference
+from ragjury._core.comparison import Comparison, Difference, Pairing
 from ragjury._core.samples import Sample, load_sample
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, count, quote, some, unknown
@@ -23,15 +23,6 @@ from ragjury._store.database import Transaction
 
 Places = NDArray[np.intp]
 MOST_SLICES = 200
-
-
-@dataclass(frozen=True)
-class Pairing:
-    """The cases that two runs share, by id, and their outputs in each."""
-
-    outputs: tuple[Ids, Ids]
-    # The ids under which the two runs were asked different things.
-    reworded: list[str]
 
 
 @dataclass(frozen=True)
@@ -96,12 +87,16 @@ def compare(
     *,
     by: Iterable[str] = (),
     metrics: Collection[str] = (),
+    pairing: Pairing | None = None,
 ) -> Comparison:
-    """`metrics` narrows it to those, which leaves fewer comparisons to correct for."""
+    """`metrics` narrows it to those, which leaves fewer comparisons to correct for.
+
+    The `pairing` of an earlier comparison of these runs saves finding it again.
+    """
     with workspace.read() as tx:
-        if _are_apart(tx, base, candidate):
+        if not pairing and _are_apart(tx, base, candidate):
             return _compare_apart(tx, base, candidate, by, metrics)
-        pairing = pair_cases(tx, base, candidate)
+        pairing = pairing or pair_cases(tx, base, candidate)
         own = [{m.name: m for m in results.metrics_of(tx, run)} for run in (base, candidate)]
         shared = _shared_metrics(own[0], own[1], metrics)
         members = {tag: _slices(tx, base, candidate, pairing, tag) for tag in by}
@@ -129,7 +124,7 @@ def compare(
         )
     corrected = dict(zip(found, _corrected(found.values()), strict=True))
     slices = {tag: _by_value(cells) for tag, cells in sliced.items()}
-    return Comparison(base, candidate, pairs, corrected, changes, warnings, slices)
+    return Comparison(base, candidate, pairs, corrected, changes, warnings, slices, pairing)
 
 
 def _by_value(cells: dict[tuple[str, str], Difference]) -> dict[str, dict[str, Difference]]:

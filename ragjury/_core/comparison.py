@@ -11,6 +11,7 @@ from ragjury._errors import count
 from ragjury._records.metric import Metric, format_value
 from ragjury._records.run import RunInfo
 from ragjury._statistics.paired import Gap
+from ragjury._store.bulk import Ids
 
 Verdict = Literal["better", "worse", "inconclusive"]
 
@@ -108,6 +109,15 @@ class Difference:
 
 
 @dataclass(frozen=True)
+class Pairing:
+    """The cases that two runs share, by id, and their outputs in each."""
+
+    outputs: tuple[Ids, Ids]
+    # The ids under which the two runs were asked different things.
+    reworded: list[str]
+
+
+@dataclass(frozen=True)
 class Comparison:
     base: RunInfo
     candidate: RunInfo
@@ -117,6 +127,8 @@ class Comparison:
     warnings: list[str]
     # By tag, by its value, and by metric.
     slices: dict[str, dict[str, dict[str, Difference]]] = field(default_factory=dict)
+    # `None` for two samples of traffic.
+    pairing: Pairing | None = field(default=None, repr=False, compare=False)
 
     def having(self, verdict: Verdict) -> list[str]:
         """The leading metrics first."""

@@ -11,7 +11,7 @@ from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, quote
 from ragjury._records.case import Case
 from ragjury._records.evaluator import Evaluator
-from ragjury._records.metric import Metric, Score
+from ragjury._records.metric import Aggregate, Metric, Score
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._store import columns, runs, scores
 from ragjury._store.bulk import batches
@@ -85,12 +85,23 @@ def compute(
 def close(workspace: Workspace, run: RunInfo, metrics: Sequence[RunMetric]) -> None:
     """Store the aggregates of those that have a score on every case."""
     for metric in () if run.is_stream else metrics:
+        # Worked out before the lock is taken, and again only if scores have changed meanwhile.
+        with workspace.read() as tx:
+            seen, (aggregate, packed) = runs.revision(tx, run.id), _summed_up(tx, run, metric)
         with workspace.write() as tx:
             _claim(tx, run, [metric.id])
-            sample = load_sample(tx, run, metric)
-            if not (aggregate := sample.aggregate()).pending:
+            if runs.revision(tx, run.id) != (seen or 0) + 1:
+                aggregate, packed = _summed_up(tx, run, metric)
+            if not aggregate.pending:
                 scores.save_aggregate(tx, metric.id, aggregate)
-                columns.save(tx, metric.id, columns.pack(sample.column))
+                columns.save(tx, metric.id, packed)
+
+
+def _summed_up(
+    tx: Transaction, run: RunInfo, metric: RunMetric
+) -> tuple[Aggregate, dict[str, object]]:
+    sample = load_sample(tx, run, metric)
+    return sample.aggregate(), columns.pack(sample.column)
 
 
 def combine(workspace: Workspace, run: RunInfo, offer: Offer) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ragjury._core import ordering
+from ragjury._core import ordering, staging
 from ragjury._core.computing import Progress
 from ragjury._core.golden import name_from, version_named
 from ragjury._core.ordering import Choice, Order
@@ -25,7 +25,7 @@ from ragjury._records.case import GROUPS, columns_of, join_halves, slices_of
 from ragjury._records.names import numbered
 from ragjury._records.run import RunInfo
 from ragjury._store import datasets, judgments, pending, queues, runs, streams
-from ragjury._store.database import Transaction, take_turns
+from ragjury._store.database import Transaction
 
 _NESTED = {*GROUPS, "tags"}
 MASKED = "Personal data was masked, except names and places."
@@ -175,27 +175,20 @@ def store_and_score(
     scoring = Scoring(workspace, order, choice or ordering.for_columns(workspace, columns, order))
     scoring.estimate_cases(lambda index: join_halves(*pairs[index]), len(pairs), columns)
 
-    with workspace.write() as tx:
-        take_turns(tx, "imports")
+    with staging.staged(workspace, golden, outputs) as (tx, run_id, case_ids):
         name = free_name(tx, name, draft.name)
-        case_ids = datasets.store_cases(tx, golden)
         version_id = draft.version_id or datasets.version_for(
             tx, golden, case_ids, draft.dataset, f"Came with the run {name}.", workspace.actor.name
         )
-        rows = [
-            (case_id, half, outputs[half["id"]])
-            for case_id, half in zip(case_ids, golden, strict=True)
-            if half["id"] in outputs
-        ]
-        run_id = runs.insert_run(
+        runs.publish(
             tx,
+            run_id,
             name=name,
             version_id=version_id,
             source=draft.source,
             columns=list(columns),
             notes=draft.pairing.notes,
-            rows=rows,
-            provenance=draft.provenance,
+            provenance=draft.provenance or None,
         )
         if draft.asking:
             pending.forget(tx, draft.asking)

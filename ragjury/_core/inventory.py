@@ -38,6 +38,8 @@ def why_skipped(workspace: Workspace, result: Result) -> str:
     if result.source.from_labels:
         return "Nobody has labelled the others."
     with workspace.read() as tx:
+        if sole := scores.sole_reason(tx, result.source.id, "skipped"):
+            return sole
         reason, times = scores.commonest_reason(tx, result.source.id, "skipped")
     return reason if times == result.aggregate.skipped else f"On {times:,} of them: {reason}"
 

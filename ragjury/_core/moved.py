@@ -42,7 +42,7 @@ def moved(
             load_sample(tx, run, next(m for m in results.metrics_of(tx, run) if m.name == name))
             for run in both
         )
-        pairing = pair_cases(tx, *both)
+        pairing = compared.pairing or pair_cases(tx, *both)
         sizes = np.nan_to_num(Paired((first, second), pairing).gains()) * (1 if gains else -1)
         places = [
             p

@@ -44,16 +44,9 @@ def open_stream(tx: Transaction, name: str, author: str | None) -> StreamInfo:
     take_turns(tx, "imports")
     if found := streams.named(tx, name):
         return found
-    run_id = runs.insert_run(
-        tx,
-        name=importing.free_name(tx, name, ""),
-        version_id=datasets.add_version(tx, f"the stream {name}", [], [], "", author),
-        source="an application's log",
-        columns=[],
-        notes=[],
-        rows=[],
-        provenance={},
-    )
+    version_id = datasets.add_version(tx, f"the stream {name}", [], [], "", author)
+    run_id = runs.stage(tx, importing.free_name(tx, name, ""), version_id)
+    runs.publish(tx, run_id, source="an application's log")
     streams.add(tx, run_id)
     stream = stream_named(tx, name)
     for queue in (stream.feedback_queue, stream.reports_queue):

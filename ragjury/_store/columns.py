@@ -1,6 +1,7 @@
 """A metric's scores as arrays. A finished metric keeps a packed copy, which reads in a moment."""
 
 import base64
+import io
 import zlib
 from typing import Any, NamedTuple
 
@@ -32,10 +33,11 @@ def load(tx: Transaction, run: RunInfo, metric: RunMetric) -> Column:
     own = select(packed_scores).filter_by(run_metric_id=metric.id)
     if not (metric.aggregate and (packed := tx.execute(own).first())):
         return _from_rows(tx, run, metric)
-    arrays = np.frombuffer(zlib.decompress(base64.b64decode(packed.arrays)), "<i8")
-    steps, numbers, kinds = arrays.reshape(3, -1)
+    stream = io.BytesIO(zlib.decompress(base64.b64decode(packed.arrays)))
+    first, steps, numbers, kinds = (np.load(stream, allow_pickle=False) for _ in range(4))
+    ids = first + steps.cumsum(dtype=np.int64)
     patterns = [tuple(map(tuple, pattern)) for pattern in packed.patterns]
-    return Column(steps.cumsum(), numbers.view("<f8"), kinds, patterns)
+    return Column(ids, numbers.astype(np.float64), kinds.astype(np.int64), patterns)
 
 
 def _from_rows(tx: Transaction, run: RunInfo, metric: RunMetric) -> Column:
@@ -53,9 +55,13 @@ def _from_rows(tx: Transaction, run: RunInfo, metric: RunMetric) -> Column:
 
 
 def pack(column: Column) -> dict[str, object]:
-    numbers = column.numbers.astype("<f8").view("<i8")
-    arrays = np.stack([np.diff(column.ids, prepend=0), numbers, column.kinds]).astype("<i8")
-    text = base64.b64encode(zlib.compress(arrays.tobytes(), 1)).decode()
+    """Four arrays in NumPy's format, each in a narrow type if that holds it exactly."""
+    first, stream = column.ids[:1], io.BytesIO()
+    for array in (first, np.diff(column.ids, prepend=first), column.numbers, column.kinds):
+        with np.errstate(over="ignore"):
+            narrow = array.astype(np.float32 if array.dtype.kind == "f" else np.int8)
+        np.save(stream, narrow if np.array_equal(narrow, array, equal_nan=True) else array)
+    text = base64.b64encode(zlib.compress(stream.getvalue(), 1)).decode()
     return {"arrays": text, "patterns": column.patterns}
 
 

@@ -75,6 +75,11 @@ class Database:
             with self._failures(), self.engine.begin() as connection:
                 yield connection
 
+    def give_way(self) -> None:
+        """Between two writes. SQLite's waiting writers look only every tenth of a second."""
+        if self.is_sqlite:
+            time.sleep(0.11)
+
     @contextmanager
     def _failures(self) -> Iterator[None]:
         try:

@@ -121,6 +121,12 @@ def add_version(
     return version_id
 
 
+def empty_version(tx: Transaction) -> int:
+    """What a run is on until its cases have all come. No user can give a dataset this name."""
+    own = select(dataset_versions.c.id).join(datasets).where(datasets.c.name == "none@0")
+    return tx.scalar(own) or add_version(tx, "none@0", [], [], "", None)
+
+
 def list_versions(tx: Transaction) -> list[Version]:
     """Of every dataset, oldest first."""
     size = select(func.max(dataset_members.c.position) + 1).where(
@@ -132,7 +138,7 @@ def list_versions(tx: Transaction) -> list[Version]:
         .join(datasets)
         .order_by(dataset_versions.c.id)
     )
-    # A stream's version is empty: its cases are no golden data.
+    # An empty one is a stream's, or an unfinished import's.
     return [version for row in rows if (version := Version(*row)).cases]
 
 

@@ -66,15 +66,18 @@ def _cases(newest: Version, *, draft: bool = True) -> Select[Any]:
     return query.order_by(listed.c.position)
 
 
-def _matching(newest: Version, search: str, only_silver: bool) -> Select[Any]:
+def _matching(tx: Transaction, newest: Version, search: str, only_silver: bool) -> Select[Any]:
     fields = cases.c.fields.cast(Text)
-    query = _cases(newest).where(*containing(search, cases.c.key, cases.c.question, fields))
+    # With no change pending, the list comes in the order of its key, and need not be sorted.
+    is_draft = tx.scalar(select(dataset_changes.c.id).where(_is_pending(newest)).limit(1))
+    query = _cases(newest, draft=bool(is_draft))
+    query = query.where(*containing(tx, search, cases.c.key, cases.c.question, fields))
     silver = to_json({STATUS_TAG: SILVER})[1:-1]
     return query.where(fields.contains(silver, autoescape=True)) if only_silver else query
 
 
 def count_cases(tx: Transaction, newest: Version, search: str, only_silver: bool) -> int:
-    matching = _matching(newest, search, only_silver).order_by(None).subquery()
+    matching = _matching(tx, newest, search, only_silver).order_by(None).subquery()
     return tx.execute(select(func.count()).select_from(matching)).scalar_one()
 
 
@@ -86,7 +89,7 @@ def list_cases(
     offset: int = 0,
     limit: int | None = None,
 ) -> list[Half]:
-    query = _matching(newest, search, only_silver).offset(offset).limit(limit)
+    query = _matching(tx, newest, search, only_silver).offset(offset).limit(limit)
     return [golden_of(row.key, row.question, row.fields) for row in tx.execute(query)]
 
 

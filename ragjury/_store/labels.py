@@ -28,15 +28,17 @@ def is_latest() -> ColumnElement[bool]:
     )
 
 
+def run_of(output_id: ColumnElement[int]) -> ColumnElement[int]:
+    """Not a join, which SQLite would begin with all of a run's outputs instead of the few items."""
+    own = outputs.alias()
+    return select(own.c.run_id).where(own.c.id == output_id).scalar_subquery()
+
+
 def _standing_values(run_id: int) -> Select[()]:
-    tables = (
-        judgment_values.join(judgments)
-        .join(reviewers)
-        .join(queue_items)
-        .join(outputs, outputs.c.id == queue_items.c.output_id)
-        .join(measures)
+    tables = judgment_values.join(judgments).join(reviewers).join(queue_items).join(measures)
+    return (
+        select().select_from(tables).where(run_of(queue_items.c.output_id) == run_id, is_latest())
     )
-    return select().select_from(tables).where(outputs.c.run_id == run_id, is_latest())
 
 
 def list_metrics(tx: Transaction, run_id: int) -> list[RunMetric]:

@@ -21,22 +21,29 @@ from ragjury._store.scores import values_query, with_verdicts
 from ragjury._store.windows import outputs_of
 
 
-def containing(search: str, *texts: ColumnElement[Any]) -> list[ColumnElement[bool]]:
+def containing(
+    tx: Transaction, search: str, *texts: ColumnElement[Any]
+) -> list[ColumnElement[bool]]:
     """Every word is in one of the texts. The database lowers both sides, by its own rules."""
-    return [
-        or_(*(text.icontains(word, autoescape=True) for text in texts)) for word in search.split()
-    ]
+
+    def holds(text: ColumnElement[Any], word: str) -> ColumnElement[bool]:
+        # Lowering is slow. It is not needed for a word with no case, and SQLite ignores ASCII's.
+        cased = [letter for letter in word if letter.lower() != letter.upper()]
+        is_plain = not cased or (tx.dialect.name == "sqlite" and all(map(str.isascii, cased)))
+        return (text.contains if is_plain else text.icontains)(word, autoescape=True)
+
+    return [or_(*(holds(text, word) for text in texts)) for word in search.split()]
 
 
 def _matching(
-    run: RunInfo, metric: RunMetric | None, wanted: CaseFilter
+    tx: Transaction, run: RunInfo, metric: RunMetric | None, wanted: CaseFilter
 ) -> tuple[Select[Any], list[ColumnElement[Any]]]:
     """The query for the matching outputs' ids, and their order."""
     query = select(outputs.c.id).where(outputs_of(run))
     order: list[ColumnElement[Any]] = [outputs.c.id]
     if wanted.search.strip():
         texts = (cases.c.key, cases.c.question, outputs.c.answer, outputs.c.error)
-        query = query.join(cases).where(*containing(wanted.search, *texts))
+        query = query.join(cases).where(*containing(tx, wanted.search, *texts))
     if wanted.tag is not None and wanted.value is not None:
         tagged = (
             select(slice_members.c.output_id)
@@ -71,7 +78,10 @@ def _matching(
 def count_matching(
     tx: Transaction, run: RunInfo, metric: RunMetric | None, wanted: CaseFilter
 ) -> int:
-    query, _ = _matching(run, metric, wanted)
+    if not wanted.narrows:
+        return run.cases
+    needs_scores = wanted.verdicts or wanted.only in ("skipped", "error")
+    query, _ = _matching(tx, run, metric if needs_scores else None, wanted)
     return tx.execute(select(func.count()).select_from(query.subquery())).scalar_one()
 
 
@@ -84,17 +94,19 @@ def matching_outputs(
     offset: int = 0,
     limit: int | None = None,
 ) -> list[int]:
-    query, order = _matching(run, metric, wanted)
+    query, order = _matching(tx, run, metric, wanted)
     return list(tx.scalars(query.order_by(*order).offset(offset).limit(limit)))
 
 
-def position_of(
+def around(
     tx: Transaction, run: RunInfo, metric: RunMetric | None, wanted: CaseFilter, output_id: int
-) -> int | None:
-    """Where an output stands in the list, from 0."""
-    query, order = _matching(run, metric, wanted)
-    ranked = query.add_columns(func.row_number().over(order_by=order).label("place")).subquery()
-    return tx.scalars(select(ranked.c.place - 1).where(ranked.c.id == output_id)).first()
+) -> tuple[int | None, int | None, int | None]:
+    """An output's place in the list, from 1, and the outputs before and after it."""
+    query, order = _matching(tx, run, metric, wanted)
+    beside = (step(outputs.c.id).over(order_by=order) for step in (func.lag, func.lead))
+    ranked = query.add_columns(func.row_number().over(order_by=order), *beside).subquery()
+    row = tx.execute(select(ranked).where(ranked.c.id == output_id)).first()
+    return (row[1], row[2], row[3]) if row else (None, None, None)
 
 
 def keys_of(tx: Transaction, output_ids: list[int]) -> list[str]:

@@ -9,6 +9,7 @@ from ragjury._records.review import PICKED, Item, Placed, Queue
 from ragjury._records.rubric import Rubric
 from ragjury._store.bulk import batches, insert_rows
 from ragjury._store.database import Transaction, take_turns
+from ragjury._store.labels import run_of
 from ragjury._store.schema import (
     cases,
     judgment_values,
@@ -141,9 +142,10 @@ def placed(tx: Transaction, queue: Queue) -> list[Placed]:
 
 def labelling_run(tx: Transaction, run_id: int) -> list[str]:
     """The queues with a rating of the run's answers; those with the most unpicked ones first."""
-    rated = queue_items.join(outputs, _ITS_OUTPUT).join(judgments).join(judgment_values)
+    rated = queue_items.join(judgments).join(judgment_values)
     unpicked = func.count().filter(queue_items.c.sampling.not_in(PICKED))
-    query = select(queues.c.name).select_from(rated.join(queues)).where(outputs.c.run_id == run_id)
+    query = select(queues.c.name).select_from(rated.join(queues))
+    query = query.where(run_of(queue_items.c.output_id) == run_id)
     return list(tx.scalars(query.group_by(queues.c.name).order_by(unpicked.desc(), queues.c.name)))
 
 

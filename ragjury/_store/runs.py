@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from itertools import zip_longest
 from typing import Any
 
@@ -18,6 +19,7 @@ from ragjury._store.schema import (
     chunks,
     dataset_versions,
     datasets,
+    now,
     outputs,
     retrievals,
     runs,
@@ -35,25 +37,29 @@ _RETRIEVED = ("context_ids", "contexts")
 Stored = tuple[int, Half, Mapping[str, Any]]
 
 
-def insert_run(
-    tx: Transaction,
-    *,
-    name: str,
-    version_id: int,
-    source: str,
-    columns: Sequence[str],
-    notes: Sequence[str],
-    rows: Sequence[Stored],
-    provenance: Mapping[str, Any],
-) -> int:
-    run_id: int = tx.execute(
-        insert(runs)
-        .values(name=name, version_id=version_id, source=source, cases=0)
-        .values(columns=list(columns), notes=list(notes), provenance=provenance or None)
-        .returning(runs.c.id)
-    ).scalar_one()
-    add_outputs(tx, run_id, rows)
+def stage(tx: Transaction, name: str, version_id: int) -> int:
+    """An empty run, which nothing lists until it is published."""
+    empty = {"source": "", "cases": 0, "columns": [], "notes": [], "staged_at": now()}
+    statement = insert(runs).values(name=name, version_id=version_id, **empty)
+    run_id: int = tx.execute(statement.returning(runs.c.id)).scalar_one()
     return run_id
+
+
+def keep_staged(tx: Transaction, run_id: int) -> bool:
+    """Mark its import as alive. Returns whether it is still there."""
+    return bool(tx.execute(update(runs).filter_by(id=run_id).values(staged_at=now())).rowcount)
+
+
+def publish(tx: Transaction, run_id: int, **values: Any) -> None:
+    tx.execute(update(runs).filter_by(id=run_id).values(staged_at=None, **values))
+
+
+def remove_abandoned(
+    tx: Transaction, before: datetime | None = None, run_id: int | None = None
+) -> None:
+    """That staged run, or those that have not grown since then."""
+    which = runs.c.id == run_id if before is None else runs.c.staged_at < before
+    tx.execute(delete(runs).where(runs.c.staged_at.is_not(None), which))
 
 
 def add_outputs(tx: Transaction, run_id: int, rows: Sequence[Stored]) -> list[int]:
@@ -140,12 +146,13 @@ def list_runs(tx: Transaction) -> list[RunInfo]:
     """Oldest first."""
     rows = tx.execute(
         select(
-            runs,
+            *(column for column in runs.c if column.name != "staged_at"),
             datasets.c.name.label("dataset"),
             dataset_versions.c.number.label("dataset_version"),
             streams.c.run_id.is_not(None).label("is_stream"),
         )
         .select_from(runs.join(dataset_versions).join(datasets).outerjoin(streams))
+        .where(runs.c.staged_at.is_(None))
         .order_by(runs.c.id)
     )
     return [
@@ -159,6 +166,10 @@ def list_runs(tx: Transaction) -> list[RunInfo]:
         )
         for row in rows.mappings()
     ]
+
+
+def revision(tx: Transaction, run_id: int) -> int | None:
+    return tx.scalar(select(runs.c.revision).filter_by(id=run_id))
 
 
 def touch(tx: Transaction, run_id: int) -> None:

@@ -161,6 +161,8 @@ runs = Table(
     _required("revision", Integer, default=0),
     _created(),
     Column("provenance", Json),
+    # While it is being imported: when it last grew.
+    Column("staged_at", UtcTime),
     sqlite_autoincrement=True,  # or a deleted run's id would pass to the next
 )
 

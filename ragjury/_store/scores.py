@@ -221,6 +221,19 @@ def _labelled(
         yield row.output_id, Score(row.value, labels.explain(row.ruled, row.labels, metric))
 
 
+def sole_reason(tx: Transaction, metric_id: int, status: Status) -> str | None:
+    """If all the scores of that status have one. This reads only the notes, which are few."""
+    its_score = (scores.c.run_metric_id == metric_id) & (
+        scores.c.output_id == score_notes.c.output_id
+    )
+    its_status = select(scores.c.status).where(its_score).scalar_subquery()
+    own = (
+        select(score_notes.c.reason).filter_by(run_metric_id=metric_id).where(its_status == status)
+    )
+    reasons = tx.scalars(own.distinct().limit(2)).all()
+    return reasons[0] if len(reasons) == 1 else None
+
+
 def commonest_reason(tx: Transaction, metric_id: int, status: Status) -> tuple[str, int]:
     """Among the scores of that status; and how many cases have it."""
     reason, times = tx.execute(

@@ -3,14 +3,14 @@
 import streamlit as st
 
 from ragjury._core import comparing, moved, results
-from ragjury._core.comparison import Comparison
+from ragjury._core.comparison import Comparison, Difference
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._records.run import RunInfo
 from ragjury._ui import links, overview, shell
 from ragjury._ui.markup import heading, notice, show
 
-_MOST_SLICES = 30
+_MOST_SLICES, _MOST_COLUMNS = 30, 7
 _CASES_A_PAGE = 5
 _SIDES = {"losses": "Got worse", "gains": "Got better"}
 
@@ -36,7 +36,8 @@ def page(workspace: Workspace, candidate: RunInfo) -> None:
         links.choice("Candidate", "run", names, candidate.name, resets=cleared)
     base = workspace.run(name)
     try:
-        found = _compare(workspace, base, candidate)
+        revisions = [results.revision(workspace, run) for run in (base, candidate)]
+        found = _compare(revisions, workspace, base, candidate)
     except InputError as error:
         with words:
             heading("These runs cannot be compared", str(error))
@@ -49,24 +50,30 @@ def page(workspace: Workspace, candidate: RunInfo) -> None:
         notice(warning, "warn")
     show("forest", compared=found)
     if found.main:
-        _slices(workspace, found)
+        _slices(workspace, found, revisions)
     if found.main and found.pairs:
         _moved(workspace, found, found.main.metric.name)
 
 
-def _compare(workspace: Workspace, base: RunInfo, candidate: RunInfo, *by: str) -> Comparison:
-    revisions = [results.revision(workspace, run) for run in (base, candidate)]
-    return _cached(revisions, by, workspace, base, candidate)
+@st.cache_data(max_entries=10, show_spinner=False)
+def _compare(
+    revisions: list[str], _workspace: Workspace, _base: RunInfo, _run: RunInfo
+) -> Comparison:
+    return comparing.compare(_workspace, _base, _run)
 
 
 @st.cache_data(max_entries=30, show_spinner=False)
-def _cached(
-    revisions: list[str], by: tuple[str, ...], _workspace: Workspace, _base: RunInfo, _run: RunInfo
-) -> Comparison:
-    return comparing.compare(_workspace, _base, _run, by=by)
+def _by_slice(
+    revisions: list[str], tag: str, _workspace: Workspace, _found: Comparison
+) -> dict[str, dict[str, Difference]]:
+    shown = [difference.metric.name for difference in _found.leading[:_MOST_COLUMNS]]
+    both = _found.base, _found.candidate
+    return comparing.compare(
+        _workspace, *both, by=[tag], metrics=shown, pairing=_found.pairing
+    ).slices[tag]
 
 
-def _slices(workspace: Workspace, found: Comparison) -> None:
+def _slices(workspace: Workspace, found: Comparison, revisions: list[str]) -> None:
     sizes = results.tags(workspace, found.candidate)
     if not (tags := [tag for tag, values in sizes.items() if 1 < values <= _MOST_SLICES]):
         return
@@ -75,8 +82,8 @@ def _slices(workspace: Workspace, found: Comparison) -> None:
         heading("Where it changed", "The difference in each slice, with its 95% interval.", 2)
     with picker:
         tag = links.choice("Slice by", "tag", tags)
-    parts = _compare(workspace, found.base, found.candidate, tag).slices[tag]
-    show("slice_moves", compared=found, tag=tag, parts=parts)
+    parts = _by_slice(revisions, tag, workspace, found)
+    show("slice_moves", compared=found, tag=tag, parts=parts, shown=found.leading[:_MOST_COLUMNS])
 
 
 def _moved(workspace: Workspace, found: Comparison, usual: str) -> None:

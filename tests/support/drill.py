@@ -22,7 +22,7 @@ from uuid import uuid4
 from playwright.sync_api import expect, sync_playwright
 
 import ragjury
-from ragjury._core import jobs, judging
+from ragjury._core import jobs, judging, staging
 from ragjury._core.workspace import open_workspace
 from ragjury._errors import RagJuryError, ServiceError
 from ragjury._store import runs
@@ -31,7 +31,8 @@ from tests.support.judged import towns
 from tests.support.postgres import Postgres, find_programs
 from tests.support.reviewing import labels, make_queue
 
-CASES, METRICS = 1_500, "token_f1,rouge_l"
+# More than an import stores at once.
+CASES, METRICS = staging.BATCH + 100, "token_f1"
 ADVICE = ("Free some space", "try again", "goes on")
 
 
@@ -60,7 +61,7 @@ class Drill:
         self.disk, self.postgres, self.stopping = disk, postgres, threading.Event()
         self.workspace = open_workspace()
         Path("out.jsonl").write_text("".join(json.dumps(row) + "\n" for row in towns(CASES)))
-        self.truth = ragjury.evaluate("out.jsonl", name="run", metrics=f"{METRICS},bleu").metrics
+        self.truth = ragjury.evaluate("out.jsonl", name="run", metrics=f"{METRICS},rouge_l").metrics
         make_queue(self.workspace, overlap=2)
         self.dashboard = Dashboard("dashboard")
         self.page = open_queue(browser.new_page(), self.dashboard.url, "q", "In a browser")
@@ -100,7 +101,7 @@ class Drill:
         said, complaint = importer.communicate()
         if importer.returncode == 0:
             self.imported[name] = json.loads(said)["metrics"]
-            jobs.submit(self.workspace, self.workspace.run(name), ["bleu"])
+            jobs.submit(self.workspace, self.workspace.run(name), ["rouge_l"])
         elif importer.returncode > 0:
             self.messages.append(complaint)
 
@@ -185,11 +186,11 @@ class Drill:
             assert {metric: found[metric] for metric in said} == said
         for job in jobs.list_jobs(self.workspace):
             if job.state == "done":
-                assert ragjury.load_run(job.run).metrics["bleu"] == self.truth["bleu"]
+                assert ragjury.load_run(job.run).metrics["rouge_l"] == self.truth["rouge_l"]
         # Whatever was cut short can be finished, and is then as if it had not been.
         for run in self.workspace.runs():
             assert (
-                ragjury.load_run(run.name).score(f"{METRICS},bleu").metrics.items()
+                ragjury.load_run(run.name).score(f"{METRICS},rouge_l").metrics.items()
                 >= self.truth.items()
             )
         said = [*self.messages, Path("worker.log").read_text(), self.dashboard.output()]
@@ -212,7 +213,7 @@ PRESS = """(key) => {
 
 def drill(browser, database, seconds, seed=0):
     """`database` is "sqlite" or "postgres". It sets RAGJURY_DATABASE_URL."""
-    with small_disk(200 + 3 * seconds) as (disk, may_fill):
+    with small_disk(200 + 2 * seconds) as (disk, may_fill):
         postgres = one = None
         try:
             if database == "postgres":

@@ -1,4 +1,4 @@
-"""A finished metric's values in one row. Metrics that were finished before are read by rows."""
+"""For large runs: importing in steps, and a finished metric's values in one row."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,6 +10,7 @@ ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def upgrade() -> None:
+    op.add_column("runs", sa.Column("staged_at", sa.DateTime(timezone=True), nullable=True))
     op.create_table(
         "packed_scores",
         sa.Column("run_metric_id", ID, nullable=False, autoincrement=False),

@@ -1,0 +1,56 @@
+"""Storing a run in short transactions, so that others can write meanwhile. It shows once whole."""
+
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from typing import Any
+
+from ragjury._core.workspace import Workspace
+from ragjury._errors import RagJuryError, ServiceError
+from ragjury._records.case import Half
+from ragjury._store import datasets, runs
+from ragjury._store.bulk import batches
+from ragjury._store.database import Transaction, take_turns
+from ragjury._store.schema import now
+
+BATCH = 4_000
+# An import that has added nothing for so long was killed.
+_PATIENCE = timedelta(minutes=10)
+
+
+@contextmanager
+def staged(
+    workspace: Workspace, golden: Sequence[Half], outputs: Mapping[str, Mapping[str, Any]]
+) -> Iterator[tuple[Transaction, int, list[int]]]:
+    """Gives the last transaction, in which to `runs.publish` it; the run's id; and its cases'."""
+    run_id, case_ids = None, list[int]()
+    *earlier, last = batches(golden, BATCH)
+
+    def add(tx: Transaction, batch: list[Half]) -> int:
+        take_turns(tx, "imports")
+        if run_id is None:
+            runs.remove_abandoned(tx, now() - _PATIENCE)
+        own = run_id or runs.stage(tx, f"import {secrets.token_hex(8)}", datasets.empty_version(tx))
+        if not runs.keep_staged(tx, own):
+            raise ServiceError("The import stood still for so long that it was removed; try again.")
+        case_ids.extend(ids := datasets.store_cases(tx, batch))
+        pairs = zip(ids, batch, strict=True)
+        runs.add_outputs(
+            tx, own, [(i, c, outputs[c["id"]]) for i, c in pairs if c["id"] in outputs]
+        )
+        return own
+
+    try:
+        for batch in earlier:
+            with workspace.write() as tx:
+                added = add(tx, batch)
+            run_id = added
+            workspace.db.give_way()
+        with workspace.write() as tx:
+            yield tx, add(tx, last), case_ids
+    except BaseException:
+        if run_id:
+            with suppress(RagJuryError), workspace.write() as tx:
+                runs.remove_abandoned(tx, run_id=run_id)
+        raise
