@@ -169,7 +169,7 @@ def list_runs(tx: Transaction) -> list[RunInfo]:
 
 
 def revision(tx: Transaction, run_id: int) -> int | None:
-    return tx.scalar(select(runs.c.revision).filter_by(id=run_id))
+    return tx.scalars(select(runs.c.revision).filter_by(id=run_id)).first()
 
 
 def touch(tx: Transaction, run_id: int) -> None:
