@@ -7,14 +7,12 @@ import pytest
 from sqlalchemy import select
 
 import ragjury
-from ragjury._core import access, verdicts
-from ragjury._core.editing import Draft
+from ragjury._core import verdicts
 from ragjury._core.importing import delete_run
 from ragjury._core.workspace import open_workspace
-from ragjury._demo import DATASET, add_study, open_demo
-from ragjury._demo.traffic import STREAM
-from ragjury._store import calibrations, copying, migrate, pending, schema, streams
+from ragjury._store import copying, migrate, schema
 from ragjury._store.database import Database, _parse
+from tests.support.filling import fill_every_table
 from tests.support.judged import CASE
 from tests.support.samples import GOLDEN, HOSTILE, OUTPUTS
 
@@ -28,37 +26,30 @@ def contents(address):
 
 
 def test_a_workspace_goes_from_sqlite_to_postgres_and_back_whole(postgres, judge, cli, monkeypatch):
-    demo = open_demo()
-    add_study()
-    source = demo.db.label
+    full = fill_every_table()
+    source = full.db.label
     odd = CASE | {"answer": f"{HOSTILE}\t\r\n😀", "latency_ms": 0.1 + 0.2}
-    ragjury.evaluate([odd], metrics="all", database=source)
-    verdicts.rate(demo, demo.run("run"), "paris", 2, HOSTILE)
-    Draft(demo, DATASET).remove("q02")
-    access.invite(demo, "One", "reviewer")
-    deleted = demo.run(ragjury.evaluate([CASE], database=source).name)
-    delete_run(demo, deleted.name)
-    with demo.write() as tx:
-        pending.keep(tx, "interrupted", {"q01": {"answer": "Eight."}})
-        streams.keep_spans(tx, demo.run(STREAM).id, [{"traceId": "a", "spanId": "b"}])
-        calibrations.add(tx, {"threshold": 0.3}, {}, "One")
+    ragjury.evaluate([odd], name="odd", metrics="all", database=source)
+    verdicts.rate(full, full.run("odd"), "paris", 2, HOSTILE)
+    deleted = full.run(ragjury.evaluate([CASE], database=source).name)
+    delete_run(full, deleted.name)
     before = contents(source)
     assert all(before.values()), [name for name, rows in before.items() if not rows]
 
     ragjury.backup("first.db", database=source)
     monkeypatch.setenv("RAGJURY_DATABASE_URL", url := postgres.new_database())
-    assert cli("restore", "first.db", "--json")["rows"]["runs"] == len(demo.runs())
+    assert cli("restore", "first.db", "--json")["rows"]["runs"] == len(full.runs())
     assert contents(url) == before
     cli("backup", "second")
     ragjury.restore("second", database="again.db")
     assert contents("again.db") == before
-    assert sorted(path.name for path in Path().glob("[fs.]*")) == [".ragjury", "first.db", "second"]
+    assert sorted(path.name for path in Path().glob("[fs.][!u]*")) == ["first.db", "second"]
 
     # Work goes on, and a deleted run's id is not given out again.
     for address in (url, "again.db"):
         moved = open_workspace(address)
         assert moved.run(ragjury.evaluate(OUTPUTS, GOLDEN, database=address).name).id > deleted.id
-        verdicts.rate(moved, moved.run("bm25"), "q01", 4)
+        verdicts.rate(moved, moved.run("run"), "a", 4)
 
 
 def test_nothing_is_replaced_and_a_bad_file_restores_nothing(database, cli, write):

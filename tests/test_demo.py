@@ -2,8 +2,9 @@ import json
 
 from ragjury import Run
 from ragjury._core import verdicts
+from ragjury._core.tuning.reporting import study_named
 from ragjury._core.workspace import open_workspace
-from ragjury._demo import RUNS, open_demo
+from ragjury._demo import RUNS, add_study, open_demo
 from ragjury._paths import bundled
 
 
@@ -40,3 +41,6 @@ def test_the_demos_ratings_are_marked_and_are_of_the_answers_it_gives():
     assert run.metrics["model_labelled.correctness"].scored == 20
     assert run.metrics["topic_coverage"].scored == len(rows("topics"))
     assert not any(name.startswith("human.") for name in run.metrics)
+    assert "model_labelled.thumbs_up" in Run(open_demo(), "simulated traffic").metrics
+    add_study()
+    assert study_named(open_demo(), "assistant").outcome.verdict == "gain"

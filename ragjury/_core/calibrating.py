@@ -13,7 +13,7 @@ from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, count, quote, unknown
 from ragjury._grounding import learning
 from ragjury._grounding.aligning import align
-from ragjury._grounding.detector import shipped
+from ragjury._grounding.detector import in_force, shipped
 from ragjury._grounding.learning import Example
 from ragjury._statistics import paired, ranks
 from ragjury._statistics.intervals import Estimate, Values
@@ -81,7 +81,7 @@ def calibrate(
     _, groups = np.unique([example.group for example in examples], return_inverse=True)
     # Every refit starts from the shipped weights, so that no fold has seen its own labels.
     scores = (
-        learning.adherences(examples, {**shipped(), **(before.parameters if before else {})}),
+        learning.adherences(examples, in_force(before)),
         learning.cross_validated(examples, shipped()),
     )
 

@@ -3,7 +3,7 @@
 import re
 from xml.etree import ElementTree
 
-from ragjury._core.acceptance import Assessment
+from ragjury._core.assessment import Assessment
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 

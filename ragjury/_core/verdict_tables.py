@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from rich.console import RenderableType
 
-from ragjury._core.acceptance import Assessment
 from ragjury._core.aligning import Alignment
+from ragjury._core.assessment import Assessment
 from ragjury._core.calibrating import Outcome
 from ragjury._core.causes import CAUSES
 from ragjury._core.comparison import Comparison, Difference

@@ -13,6 +13,7 @@ from ragjury._grounding import chunks
 from ragjury._grounding.aligning import FEATURES, Alignment, Table
 from ragjury._grounding.fitting import chance, logits
 from ragjury._paths import bundled
+from ragjury._records.metric import Calibration
 
 # By model: its weights, or a threshold.
 Parameters = Mapping[str, Any]
@@ -155,3 +156,7 @@ class Detector:
             odds = logits(self.parameters[name], list(RANKED_FEATURES)[: table.shape[1]], table)
             found.append((chance(odds), float(self.parameters[f"{name}_threshold"])))
         return found
+
+
+def in_force(calibration: Calibration | None) -> Parameters:
+    return {**shipped(), **(calibration.parameters if calibration else {})}

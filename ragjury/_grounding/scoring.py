@@ -11,7 +11,7 @@ from ragjury import _local
 from ragjury._errors import count
 from ragjury._grounding import chunks
 from ragjury._grounding.aligning import Aligned, Alignment, Table, align
-from ragjury._grounding.detector import Detector, shipped
+from ragjury._grounding.detector import Detector, in_force, shipped
 from ragjury._grounding.fitting import chance
 from ragjury._grounding.networks import RERANKER, Networks
 from ragjury._grounding.tokens import TokenModel
@@ -101,7 +101,7 @@ class Scorer:
 
 
 def fast(calibration: Calibration | None = None) -> Scorer:
-    return Scorer(Detector({**shipped(), **(calibration.parameters if calibration else {})}))
+    return Scorer(Detector(in_force(calibration)))
 
 
 def with_models(nli: str | None, reranker: str | None, tokens: str | None) -> Scorer:

@@ -394,7 +394,7 @@ studies = Table(
     _id(),
     _required("name", Text, unique=True),
     _required("setup", Json),
-    _refers("job_id", "jobs"),
+    _refers("job_id", "jobs", index=True),
     Column("outcome", Json),
     _created(),
 )

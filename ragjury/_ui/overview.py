@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from ragjury import _report
-from ragjury._core.acceptance import Assessment
+from ragjury._core.assessment import Assessment
 from ragjury._core.criteria import Criteria
 from ragjury._core.leaderboard import Board
 from ragjury._core.results import headlines

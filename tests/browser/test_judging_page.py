@@ -171,3 +171,16 @@ def test_the_other_modes_and_waiting_for_held_items(serve, new_page, mode, key, 
     page.keyboard.press(key)
     expect(page.locator(".judging")).to_contain_text("This queue is finished")
     assert [list(v.answers.values()) for _, _, v in labels(workspace)] == [[answer]]
+
+
+def test_two_dashboards_share_one_postgres(serve, new_page, postgres, monkeypatch):
+    monkeypatch.setenv("RAGJURY_DATABASE_URL", postgres.new_database())
+    ragjury.evaluate([{"id": n, "question": f"Why {n}?", "answer": "So."} for n in range(40)])
+    make_queue(workspace := open_workspace())
+    pages = [open_queue(new_page(), serve().url, "q", name) for name in ("One", "Two")]
+    for page in pages * 5:
+        page.keyboard.press("3")
+    for page in pages:
+        expect(status(page)).to_contain_text("All saved")
+    stored = labels(workspace)
+    assert len({case for case, *_ in stored}) == len(stored) == 10

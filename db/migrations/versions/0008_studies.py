@@ -22,6 +22,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", name=op.f("uq_studies_name")),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_studies_job_id")),
     )
+    op.create_index(op.f("ix_studies_job_id"), "studies", ["job_id"])
     op.create_table(
         "study_rounds",
         sa.Column("study_id", ID, nullable=False),

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from ragjury._core import acceptance, comparing, inventory, results, running, scoring
 from ragjury._core.asking import Target
+from ragjury._core.assessment import Assessment
 from ragjury._core.comparison import Difference
 from ragjury._core.computing import Progress
 from ragjury._core.criteria import Criteria
@@ -201,7 +202,7 @@ def wanted(plan: Plan, criteria: Criteria) -> list[str]:
     return [name for name in dict.fromkeys(names) if not name.startswith("human.")]
 
 
-def _failings(gate: acceptance.Assessment) -> str:
+def _failings(gate: Assessment) -> str:
     first, *others = (line for line in gate.lines if line.fails)
     also = f" Also {some(line.title.rpartition(' on ')[2] for line in others)}." * bool(others)
     advice = " gate.baseline.tolerance can allow a loss." * bool(gate.regressions)
