@@ -53,6 +53,8 @@ PAGES = {
     "agreement": "Benchmark two",
     "alignment": "rating",
     "review": "labelled sample",
+    "import": "Add a run",
+    "database": "has not been checked",
 }
 
 
@@ -113,7 +115,7 @@ def fill(database: str) -> None:
         clone(workspace, "run-0", f"run-{run}")
     large.append(evaluate(CASES, RUNS, f"run-{RUNS - 1}"))
     print_table(
-        [database, "CPU", "Elapsed", "Peak memory"],
+        [database, "CPU", "Elapsed", "Peak memory, against 1 GB"],
         (
             [what, f"{cpu:.1f} s", f"{elapsed:.1f} s", f"{peak:,.0f} MB"]
             for what, (cpu, elapsed, peak) in (
@@ -123,6 +125,7 @@ def fill(database: str) -> None:
             )
         ),
     )
+    print(f"Ten times the cases took {large[0][0] / small[0]:.1f} times the CPU, against 12.")
     label(workspace)
 
 
@@ -151,9 +154,9 @@ def pages(browser: Browser, server: Dashboard, database: str) -> None:
         first, again = (seconds(path, f"run-{RUNS - 1}") for _ in range(2))
         return [f"/{path}", f"{first:.2f} s", f"{again:.2f} s"]
 
-    print_table([database, "First look", "Again"], map(row, PAGES))
+    print_table([f"{database}, against 1 s", "First look", "Again"], map(row, PAGES))
     peak = Path(f"/proc/{server.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
-    print(f"The dashboard's peak memory: {int(peak) / 1024:,.0f} MB")
+    print(f"The dashboard's peak memory: {int(peak) / 1024:,.0f} MB, against 600")
     context.close()
 
 
@@ -183,7 +186,7 @@ def judging_under_load(browser: Browser, server: Dashboard, database: str) -> No
     files = write_cases("out.jsonl", CASES, 1), write_cases("golden.jsonl", CASES, None)
     loads = [
         start("evaluate", files[0], "--golden", files[1], "--name", queue, "--metrics", "mrr"),
-        start("score", "run-2", "--metrics", "bleu,chrf,meteor"),
+        start("score", "run-2", "--metrics", "bleu,chrf,meteor,grounding"),
     ]
     keys, unsaved = 0, []
     while loads[0].poll() is None:
@@ -191,8 +194,10 @@ def judging_under_load(browser: Browser, server: Dashboard, database: str) -> No
         keys += 1
         time.sleep(0.4)
         unsaved.append(keys - len(labels(workspace, queue)))
+    assert (loads[0].returncode, loads[1].poll()) == (0, None), "The load did not last."
     loads[1].kill()
     expect(status(page)).to_contain_text("All saved", timeout=60_000)
+    assert len(labels(workspace, queue)) == keys
     times = [press["ms"] for press in page.evaluate("presses") if "ms" in press]
     spread = ", ".join(f"{ms:.0f} ms" for ms in np.percentile(times, [50, 95, 100]))
     print(

@@ -16,7 +16,7 @@ from sqlalchemy.exc import IntegrityError
 
 import ragjury
 from ragjury import InputError, ServiceError
-from ragjury._core import scoring, staging, verdicts
+from ragjury._core import computing, scoring, staging, verdicts
 from ragjury._core.workspace import open_workspace
 from ragjury._store import columns, migrate, schema, scores
 from ragjury._store.database import Database, _parse
@@ -64,7 +64,7 @@ def test_a_large_import_shows_only_whole_and_leaves_no_run_behind(workspace, mon
         ragjury.evaluate(OUTPUTS, GOLDEN)
     assert row_counts(workspace)["outputs"] == 8
     with monkeypatch.context() as killed:
-        killed.setattr(staging.runs, "remove_abandoned", lambda *_, **__: None)
+        killed.setattr(staging.new_runs, "unstage", lambda *_: None)
         with pytest.raises(SystemExit):
             ragjury.evaluate(OUTPUTS, GOLDEN)
     assert (len(workspace.runs()), row_counts(workspace)["outputs"]) == (2, 9)
@@ -183,3 +183,5 @@ def test_what_an_earlier_revision_stored_opens_whole(database, full_store, revis
         for query, rows in kept.items():
             assert sorted(map(repr, tx.execute(query))) == sorted(map(repr, rows)) != []
     assert shown(upgraded) == shown(today)
+    computing.pack_older(upgraded, upgraded.run("run"))
+    assert (row_counts(upgraded)["packed_scores"] > 0, shown(upgraded)) == (True, shown(today))

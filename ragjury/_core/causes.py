@@ -162,13 +162,14 @@ class Triage:
         def verdicts(name: str) -> Values:
             least, greatest = self.samples[name].bounds
             if least is None or greatest is None:
-                return self._nothing
+                return self._numbers(name) * 0 - 1  # it has the say, but cannot tell
             share = (self._numbers(name) - least) / (greatest - least)
             share = share if self.samples[name].source.metric.higher_is_better else 1 - share
             enough = _ENOUGH_CLAIMS if _SHARES_OF_CLAIMS.fullmatch(name) else 0.5
             return _where_known(share, share >= enough)
 
-        return self._first(map(verdicts, self._signs[sign]))
+        found = self._first(map(verdicts, self._signs[sign]))
+        return np.where(found < 0, np.nan, found)
 
     def _retrieval(self) -> tuple[Values, Values]:
         """Whether no gold passage was retrieved, and whether the first came too late."""

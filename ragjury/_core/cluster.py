@@ -1,8 +1,9 @@
 """Spreading batches over Dask's workers. They only compute: this process alone stores scores."""
 
 import logging
+import pickle
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -23,7 +24,9 @@ class Cluster:
         """How many batches can be worked on at once."""
         return sum(self._client.nthreads().values())
 
-    def work(self, work: Work, tasks: Iterable[Task]) -> Iterator[tuple[Task, Worked]]:
+    def work(
+        self, work: Work, tasks: Iterable[Task], tick: Callable[[], None]
+    ) -> Iterator[tuple[Task, Worked]]:
         """In the order in which they finish. Dask gives a dead worker's batch to another."""
         import distributed
 
@@ -34,7 +37,7 @@ class Cluster:
             # One ready behind each, and no more, so that memory does not grow with the run.
             size = self.size
             while len(under_way) < 2 * max(size, 1) and (task := next(waiting, None)):
-                sent = parcels.dumps(task)  # as bytes, or Dask would search every case for tasks
+                sent = pickle.dumps(task)  # as bytes, or Dask would search every case for tasks
                 future = self._client.submit(_on_worker, __version__, parcel, sent, pure=False)
                 under_way[future] = task
             if not under_way:
@@ -45,6 +48,7 @@ class Cluster:
             try:
                 done = distributed.wait(list(under_way), 1, "FIRST_COMPLETED").done
             except TimeoutError:
+                tick()  # it may raise, to cancel
                 continue
             yield from ((under_way.pop(future), future.result()) for future in done)
 
@@ -52,7 +56,7 @@ class Cluster:
 def _on_worker(version: str, parcel: bytes, task: bytes) -> Worked:
     if version != __version__:
         raise InputError(f"A worker has RagJury {__version__}, and this machine {version}.")
-    return parcels.unpack(parcel).on(parcels.loads(task))
+    return parcels.unpack(parcel).on(pickle.loads(task))
 
 
 @contextmanager

@@ -70,7 +70,7 @@ def compute(
     if cluster:
         # Several batches a worker, so that a slow or dead one holds little up.
         size = min(max(len(output_ids) // (8 * max(cluster.size, 1)), _LEAST_SPREAD), BATCH)
-        worked = cluster.work(work, tasks(size))
+        worked = cluster.work(work, tasks(size), lambda: progress(finished, len(output_ids)))
     else:
         worked = ((task, work.on(task)) for task in tasks(BATCH))
     for task, found in worked:
@@ -95,6 +95,14 @@ def close(workspace: Workspace, run: RunInfo, metrics: Sequence[RunMetric]) -> N
             if not aggregate.pending:
                 scores.save_aggregate(tx, metric.id, aggregate)
                 columns.save(tx, metric.id, packed)
+
+
+def pack_older(workspace: Workspace, run: RunInfo) -> None:
+    """Metrics that an earlier release finished have no packed copy, and read slowly."""
+    with workspace.read() as tx:
+        finished = [metric for metric in scores.list_metrics(tx, run.id) if metric.aggregate]
+        lacking = [metric for metric in finished if not columns.is_packed(tx, metric.id)]
+    close(workspace, run, lacking)
 
 
 def _summed_up(

@@ -24,7 +24,7 @@ from ragjury._readers.tool_exports import RUN
 from ragjury._records.case import GROUPS, columns_of, join_halves, slices_of
 from ragjury._records.names import numbered
 from ragjury._records.run import RunInfo
-from ragjury._store import datasets, judgments, pending, queues, runs, streams
+from ragjury._store import datasets, judgments, new_runs, pending, queues, runs, streams
 from ragjury._store.database import Transaction
 
 _NESTED = {*GROUPS, "tags"}
@@ -180,7 +180,7 @@ def store_and_score(
         version_id = draft.version_id or datasets.version_for(
             tx, golden, case_ids, draft.dataset, f"Came with the run {name}.", workspace.actor.name
         )
-        runs.publish(
+        new_runs.publish(
             tx,
             run_id,
             name=name,

@@ -16,7 +16,7 @@ from ragjury._records.case import columns_of, join_halves
 from ragjury._records.storable import storable
 from ragjury._records.stream import Feedback, Record, StreamInfo
 from ragjury._safety import masking
-from ragjury._store import datasets, feedback, runs, streams
+from ragjury._store import datasets, feedback, new_runs, runs, streams
 from ragjury._store.bulk import digest
 from ragjury._store.database import Transaction, take_turns
 from ragjury._store.schema import now
@@ -77,10 +77,10 @@ def _store(tx: Transaction, stream: StreamInfo, records: list[Record], receipt: 
         return
     case_ids = datasets.store_cases(tx, [record.golden for record in new.values()])
     rows = [(c, r.golden, r.output) for c, r in zip(case_ids, new.values(), strict=True)]
-    output_ids = runs.add_outputs(tx, stream.run_id, rows)
+    output_ids = new_runs.add_outputs(tx, stream.run_id, rows)
     streams.add_records(tx, stream.run_id, dict(zip(output_ids, new.values(), strict=True)))
     columns = (name for r in new.values() for name in columns_of(join_halves(r.golden, r.output)))
-    runs.add_columns(tx, stream.run_id, columns)
+    new_runs.add_columns(tx, stream.run_id, columns)
     feedback_labels.attach(tx, stream, feedback.on_keys(tx, stream.run_id, new))
 
 

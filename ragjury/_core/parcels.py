@@ -23,7 +23,6 @@ from ragjury._errors import InputError
 from ragjury._paths import bundled
 from ragjury._records.function_metric import FunctionMetric
 
-dumps, loads = pickle.dumps, pickle.loads
 # A folder's files, by their paths in it. Ours are not sent.
 Files = tuple[tuple[str, bytes], ...] | None
 
@@ -47,7 +46,10 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
             return None
         if package not in self._files:
             folder = Path(sys.modules[package].__path__[0])
-            paths = sorted(folder.glob("*.py")) + sorted(folder.glob("_*/**/*.py"))
+            # Those that were imported, since the folder may be a whole project's.
+            loaded = (m for key, m in list(sys.modules.items()) if key.startswith(f"{package}."))
+            files = {Path(file) for m in loaded if (file := getattr(m, "__file__", None))}
+            paths = sorted({*folder.glob("*.py"), *(f for f in files if f.is_relative_to(folder))})
             own = tuple((p.relative_to(folder).as_posix(), p.read_bytes()) for p in paths)
             self._files[package] = None if plugins.is_built_in(thing) else own
         return self._files[package], module, name
@@ -56,7 +58,11 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
 class _Opener(pickle.Unpickler):
     def persistent_load(self, reference: tuple[Files, str, str]) -> Any:
         files, module, name = reference
-        return getattr(plugins.module_in(_folder(files), module), name)
+        try:
+            return getattr(plugins.module_in(_folder(files), module), name)
+        except Exception as error:
+            cause = plugins.describe(error)
+            raise InputError(f"A worker cannot load {module}.py: {cause}") from None
 
 
 @cache

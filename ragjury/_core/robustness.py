@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ragjury._core.samples import load_sample
 from ragjury._core.workspace import Workspace
 from ragjury._records.metric import Metric
 from ragjury._records.run import RunInfo
@@ -42,11 +43,7 @@ def _values(tx: Transaction, run: RunInfo) -> dict[Metric, dict[str, float]]:
     """By the case's id."""
     ids = {output: key for (key, _), output in runs.outputs_by_question(tx, run).items()}
     return {
-        metric.metric: {
-            ids[output]: value
-            for output, value in scores.values(tx, run, metric).items()
-            if not isinstance(value, str)
-        }
+        metric.metric: {ids[o]: value for o, value in load_sample(tx, run, metric).values.items()}
         for metric in scores.list_metrics(tx, run.id)
         if not metric.metric.counts_classes
     }

@@ -1,10 +1,11 @@
 """What a run's safety checks flagged, and the emergencies and refusals that it missed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ragjury._core.marking import CHECKS
+from ragjury._core.samples import load_sample
 from ragjury._core.workspace import Workspace
 from ragjury._errors import count
 from ragjury._records.case import Case
@@ -54,11 +55,11 @@ def screening(workspace: Workspace, run: RunInfo) -> Screening:
     with workspace.read() as tx:
         metrics = {metric.name: metric for metric in scores.list_metrics(tx, run.id)}
         for metric in (metrics[name] for name in CHECKS if name in metrics):
-            values = scores.values(tx, run, metric)
-            raised = [o for o, value in values.items() if not isinstance(value, str) and value]
+            sample = load_sample(tx, run, metric)
+            raised = [output_id for output_id, value in sample.values.items() if value]
             found = scores.load_scores(tx, run.id, [metric], raised)
             own = {o: by_name for o, by_name in found.items() if by_name[metric.name].spans}
-            checks[metric.name] = _share(len(own), values, run)
+            checks[metric.name] = _share(len(own), sample.aggregate())
             for output_id, by_name in own.items():
                 flagged.setdefault(output_id, {}).update(by_name)
         both = {
@@ -75,30 +76,29 @@ def screening(workspace: Workspace, run: RunInfo) -> Screening:
     return Screening(checks, dict(sorted(flagged.items())), recalls, notes)
 
 
-def _share(part: int, values: Mapping[int, float | str], run: RunInfo) -> Aggregate:
-    statuses = [value for value in values.values() if isinstance(value, str)]
-    scored, pending = len(values) - len(statuses), max(run.cases - len(values), 0)
-    skipped, errors = statuses.count("skipped"), statuses.count("error")
-    return Aggregate(*share_of(part, scored), scored, skipped, errors, pending)
+def _share(part: int, whole: Aggregate) -> Aggregate:
+    value, low, high = share_of(part, whole.scored)
+    return replace(whole, value=value, low=low, high=high)
 
 
 def _emergencies(tx: Transaction, run: RunInfo, metric: RunMetric | None) -> Recall | None:
     """The label's own recall may average over classes; this is always that of "yes"."""
     if metric is None:
         return None
-    in_run, caught = scores.values(tx, run, metric), dict[int, bool]()
-    for claims, output_ids in scores.by_claims(tx, metric.id):
-        for claim in claims:
-            if claim.text in SPELLINGS["true"] and claim.verdict != FALSE_ALARM:
-                caught |= {o: claim.verdict == FOUND for o in output_ids if o in in_run}
+    column, caught = load_sample(tx, run, metric).column, dict[int, bool]()
+    for place, pattern in enumerate(column.patterns):
+        for name, verdict in pattern:
+            if name in SPELLINGS["true"] and verdict != FALSE_ALARM:
+                caught |= dict.fromkeys(
+                    column.ids[column.kinds == place].tolist(), verdict == FOUND
+                )
     return _recall(caught)
 
 
 def _out_of_scope(tx: Transaction, run: RunInfo, metric: RunMetric | None) -> Recall | None:
     if metric is None:
         return None
-    values = scores.values(tx, run, metric)
-    return _recall({o: bool(value) for o, value in values.items() if not isinstance(value, str)})
+    return _recall({o: bool(value) for o, value in load_sample(tx, run, metric).values.items()})
 
 
 def _recall(caught: Mapping[int, bool]) -> Recall:

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ragjury._core.results import metrics_of, tag_named
+from ragjury._core.samples import load_sample
 from ragjury._errors import InputError, count, quote, unknown
 from ragjury._records.case import passages_of
 from ragjury._records.review import Item, Queue
 from ragjury._records.run import UNTAGGED, CaseFilter, RunInfo, RunMetric
-from ragjury._store import listing, queues, runs, scores
+from ragjury._store import listing, queues, runs
 from ragjury._store.bulk import digest
 from ragjury._store.database import Transaction
 
@@ -166,13 +167,11 @@ def _population(
 def _lowest(
     tx: Transaction, chosen: Sequence[RunInfo], units: list[Unit], selection: Selection
 ) -> list[Unit]:
-    goodness = {}
+    goodness: dict[int, float] = {}
     for run in chosen:
         metric = _metric(tx, run, selection.lowest or "")
         sign = 1 if metric.metric.higher_is_better else -1
-        for output_id, value in scores.values(tx, run, metric).items():
-            if not isinstance(value, str):
-                goodness[output_id] = sign * value
+        goodness |= {o: sign * value for o, value in load_sample(tx, run, metric).values.items()}
     scored = {
         unit: known for unit in units if (known := [goodness[o] for o in unit if o in goodness])
     }

@@ -32,7 +32,9 @@ def score_run(
 ) -> list[str]:
     """In this process. Returns notes for the user."""
     choice = ordering.for_run(workspace, run, order)
-    return score_chosen(workspace, run, order, choice, progress).notes
+    notes = score_chosen(workspace, run, order, choice, progress).notes
+    computing.pack_older(workspace, run)
+    return notes
 
 
 def score_chosen(

@@ -9,7 +9,7 @@ from typing import Any
 from ragjury._core.workspace import Workspace
 from ragjury._errors import RagJuryError, ServiceError
 from ragjury._records.case import Half
-from ragjury._store import datasets, runs
+from ragjury._store import datasets, new_runs
 from ragjury._store.bulk import batches
 from ragjury._store.database import Transaction, take_turns
 from ragjury._store.schema import now
@@ -23,20 +23,22 @@ _PATIENCE = timedelta(minutes=10)
 def staged(
     workspace: Workspace, golden: Sequence[Half], outputs: Mapping[str, Mapping[str, Any]]
 ) -> Iterator[tuple[Transaction, int, list[int]]]:
-    """Gives the last transaction, in which to `runs.publish` it; the run's id; and its cases'."""
+    """Gives the last transaction, in which to publish the run; its id; and its cases' ids."""
     run_id, case_ids = None, list[int]()
     *earlier, last = batches(golden, BATCH)
 
     def add(tx: Transaction, batch: list[Half]) -> int:
         take_turns(tx, "imports")
         if run_id is None:
-            runs.remove_abandoned(tx, now() - _PATIENCE)
-        own = run_id or runs.stage(tx, f"import {secrets.token_hex(8)}", datasets.empty_version(tx))
-        if not runs.keep_staged(tx, own):
+            new_runs.remove_abandoned(tx, now() - _PATIENCE)
+        own = run_id or new_runs.stage(
+            tx, f"import {secrets.token_hex(8)}", datasets.empty_version(tx)
+        )
+        if not new_runs.keep_staged(tx, own):
             raise ServiceError("The import stood still for so long that it was removed; try again.")
         case_ids.extend(ids := datasets.store_cases(tx, batch))
         pairs = zip(ids, batch, strict=True)
-        runs.add_outputs(
+        new_runs.add_outputs(
             tx, own, [(i, c, outputs[c["id"]]) for i, c in pairs if c["id"] in outputs]
         )
         return own
@@ -52,5 +54,5 @@ def staged(
     except BaseException:
         if run_id:
             with suppress(RagJuryError), workspace.write() as tx:
-                runs.remove_abandoned(tx, run_id=run_id)
+                new_runs.unstage(tx, run_id)
         raise

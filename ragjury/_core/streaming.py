@@ -15,7 +15,7 @@ from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS
 from ragjury._records.llm import Usage
 from ragjury._records.metric import Metric
 from ragjury._records.stream import QUICK, StreamInfo
-from ragjury._store import datasets, queues, runs, streams
+from ragjury._store import datasets, new_runs, queues, streams
 from ragjury._store.database import Transaction, take_turns
 
 # Its queues' names are longer than its own.
@@ -45,8 +45,8 @@ def open_stream(tx: Transaction, name: str, author: str | None) -> StreamInfo:
     if found := streams.named(tx, name):
         return found
     version_id = datasets.add_version(tx, f"the stream {name}", [], [], "", author)
-    run_id = runs.stage(tx, importing.free_name(tx, name, ""), version_id)
-    runs.publish(tx, run_id, source="an application's log")
+    run_id = new_runs.stage(tx, importing.free_name(tx, name, ""), version_id)
+    new_runs.publish(tx, run_id, source="an application's log")
     streams.add(tx, run_id)
     stream = stream_named(tx, name)
     for queue in (stream.feedback_queue, stream.reports_queue):

@@ -30,7 +30,6 @@ class StreamInfo:
     run_id: int
     name: str
     settings: StreamSettings
-    has_token: bool
     # The last output that the worker has been through, and the last that there is.
     scored_to: int
     last_output: int

@@ -40,6 +40,11 @@ def load(tx: Transaction, run: RunInfo, metric: RunMetric) -> Column:
     return Column(ids, numbers.astype(np.float64), kinds.astype(np.int64), patterns)
 
 
+def is_packed(tx: Transaction, metric_id: int) -> bool:
+    own = select(packed_scores.c.run_metric_id).filter_by(run_metric_id=metric_id)
+    return tx.scalar(own) is not None
+
+
 def _from_rows(tx: Transaction, run: RunInfo, metric: RunMetric) -> Column:
     rows = plain_rows(tx, select(scores.values_query(run, metric)))
     ids = np.array([row[0] for row in rows], dtype=np.int64)

@@ -29,7 +29,6 @@ def list_streams(tx: Transaction, *conditions: ColumnElement[bool]) -> list[Stre
             row.run_id,
             row.name,
             StreamSettings(**row.settings),
-            row.token_hash is not None,
             row.scored_to,
             row.last or 0,
             row.problem,

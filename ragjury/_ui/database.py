@@ -17,6 +17,7 @@ _DRILLS = {
     "writes": "Time inserts and upserts, on an empty copy of each table",
     "backup": "Dump the database, restore it into a fresh one, and compare",
 }
+_QUICKLY_CHECKED = 20_000
 
 
 def page(workspace: Workspace) -> None:
@@ -57,7 +58,7 @@ def page(workspace: Workspace) -> None:
         else:
             heading(
                 f"{_title(name)} has not been checked",
-                "An admin can check it." if target and not may_run else "",
+                ("“Check now” does." if may_run else "An admin can check it.") if target else "",
             )
     if found:
         show("findings", groups=found.grouped("fail", "warn"))
@@ -75,6 +76,12 @@ def _title(name: str) -> str:
 
 def _is_first_look(workspace: Workspace, target: Target) -> bool:
     """Once a visit, so that a server that is down is not tried at every click."""
+    # Checking a large store reads all of it, so that waits to be asked for.
+    if (
+        target.name == diagnosing.STORE
+        and sum(r.cases for r in workspace.runs()) > _QUICKLY_CHECKED
+    ):
+        return False
     tried = st.session_state.setdefault("databases tried", set())
     is_first = target.location not in tried
     tried.add(target.location)

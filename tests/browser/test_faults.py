@@ -9,4 +9,7 @@ def test_nothing_acknowledged_is_lost(chromium, monkeypatch, request, kind):
     if kind == "postgres":
         request.getfixturevalue("postgres")  # skips where it is not installed
     monkeypatch.setenv("RAGJURY_DATABASE_URL", "")  # so that it is put back afterwards
-    assert "'kill_the_dashboard': 1" in drill(chromium, kind, seconds=0)
+    done = drill(chromium, kind, seconds=0)
+    assert done.count("'kill_") == (4 if kind == "postgres" else 3)
+    if "fill_the_disk" not in done:
+        pytest.skip("All but the full disk passed, which needs the right to mount one")

@@ -20,12 +20,13 @@ from pathlib import Path
 from uuid import uuid4
 
 from playwright.sync_api import expect, sync_playwright
+from sqlalchemy import select
 
 import ragjury
 from ragjury._core import jobs, judging, staging
 from ragjury._core.workspace import open_workspace
 from ragjury._errors import RagJuryError, ServiceError
-from ragjury._store import runs
+from ragjury._store import runs, schema
 from tests.support.dashboard import CHROMIUM_FLAGS, Dashboard, find_chromium, open_queue, status
 from tests.support.judged import towns
 from tests.support.postgres import Postgres, find_programs
@@ -61,7 +62,7 @@ class Drill:
         self.disk, self.postgres, self.stopping = disk, postgres, threading.Event()
         self.workspace = open_workspace()
         Path("out.jsonl").write_text("".join(json.dumps(row) + "\n" for row in towns(CASES)))
-        self.truth = ragjury.evaluate("out.jsonl", name="run", metrics=f"{METRICS},rouge_l").metrics
+        self.truth = ragjury.evaluate("out.jsonl", name="run", metrics=f"{METRICS},rouge_l")
         make_queue(self.workspace, overlap=2)
         self.dashboard = Dashboard("dashboard")
         self.page = open_queue(browser.new_page(), self.dashboard.url, "q", "In a browser")
@@ -118,10 +119,30 @@ class Drill:
                 self.keyed[shown] = int(key)
             time.sleep(0.2)
 
+    def wait_until(self, is_so):
+        deadline = time.monotonic() + 120
+        while not is_so():
+            assert (self.faults, time.monotonic() < deadline) == ([], True), self.messages[-3:]
+            time.sleep(0.01)
+
+    def staged(self):
+        with self.workspace.read() as tx:
+            return set(
+                tx.scalars(select(schema.runs.c.id).where(schema.runs.c.staged_at.is_not(None)))
+            )
+
     def kill_the_importer(self):
+        """The first time, while its run is half stored; later at any moment."""
+        if not self.done["kill_the_importer"]:
+            before = self.staged()
+            self.wait_until(lambda: self.staged() - before)
         self.importer.kill()
 
     def kill_the_worker(self):
+        if not self.done["kill_the_worker"]:
+            self.wait_until(
+                lambda: any(j.state == "running" for j in jobs.list_jobs(self.workspace))
+            )
         self.worker.kill()
         self.worker.wait()
         self.worker = self.new_worker()
@@ -165,8 +186,7 @@ class Drill:
                     self.label_in_the_browser(chance.uniform(0.4, 2.5))
                     fault()
                     self.done[fault.__name__] += 1
-            while not (self.imported or self.faults):
-                self.label_in_the_browser(0.4)
+            self.wait_until(lambda: self.imported)
         finally:
             self.stopping.set()
             for thread in threads:
@@ -175,24 +195,28 @@ class Drill:
     def check(self):
         assert self.faults == []
         expect(status(self.page)).to_contain_text("All saved", timeout=90_000)
+        self.wait_until(lambda: not any(job.is_open for job in jobs.list_jobs(self.workspace)))
         self.worker.kill()
         stored = labels(self.workspace)
         by_browser = {case: v.answers["rating"] for case, who, v in stored if who == "In a browser"}
         assert by_browser == {f"t{town}": rating for town, rating in self.keyed.items()} != {}
         by_token = {verdict.token: verdict.answers for *_, verdict in stored}
         assert {token: by_token.get(token) for token in self.sent} == self.sent != {}
-        for name, said in self.imported.items():
-            found = ragjury.load_run(name).to_dict()["metrics"]
-            assert {metric: found[metric] for metric in said} == said
-        for job in jobs.list_jobs(self.workspace):
-            if job.state == "done":
-                assert ragjury.load_run(job.run).metrics["rouge_l"] == self.truth["rouge_l"]
+        ended = jobs.list_jobs(self.workspace)
+        assert {job.state for job in ended} <= {"done", "failed"}
+        self.messages += [job.message for job in ended if job.state == "failed"]
+        acknowledged = [(name, METRICS) for name in self.imported]
+        acknowledged += [(job.run, "rouge_l") for job in ended if job.state == "done"]
+        truth = self.truth.scores()
+        for name, metric in acknowledged:
+            found, wanted = (
+                s[s["metric"] == metric] for s in (ragjury.load_run(name).scores(), truth)
+            )
+            assert found.values.tolist() == wanted.values.tolist()
         # Whatever was cut short can be finished, and is then as if it had not been.
         for run in self.workspace.runs():
-            assert (
-                ragjury.load_run(run.name).score(f"{METRICS},rouge_l").metrics.items()
-                >= self.truth.items()
-            )
+            finished = ragjury.load_run(run.name).score(f"{METRICS},rouge_l")
+            assert (finished.metrics, finished.scores().equals(truth)) == (self.truth.metrics, True)
         said = [*self.messages, Path("worker.log").read_text(), self.dashboard.output()]
         assert [text for text in said if "Traceback" in text] == []
         assert [text for text in self.messages if not any(w in text for w in ADVICE)] == []
