@@ -18,4 +18,5 @@ with shell.open_page("") as workspace:
         shell.pick_run(workspace, run)
         overview.report_button(workspace, run)
     show("criteria", run=run, assessment=assessment)
+    overview.ratings(workspace, run)
     overview.trend(board, assessment.criteria)

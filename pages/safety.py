@@ -3,4 +3,4 @@
 from ragjury._ui import safety, shell
 
 with shell.open_page("safety") as workspace:
-    safety.page(workspace, shell.linked_run(workspace))
+    safety.page(workspace, safety.usual_run(workspace))

@@ -141,3 +141,14 @@ def test_a_report_is_one_file_in_which_users_text_is_text(cli, write):
     assert numbers["metrics"] == cli("show", name, "--json")["metrics"]
     assert (numbers["gate"]["passed"], numbers["failures"]["failing"]) == (False, 30)
     assert "Cannot write" in cli("report", "base", "--out", write("file", "x"), status=2).output
+
+
+def test_under_a_millisecond_is_no_verdict():
+    base, near, far = (
+        ragjury.evaluate([{"id": n, "latency_ms": ms + n / 1000} for n in range(30)])
+        for ms in (5, 5.5, 7)
+    )
+    verdicts = [
+        ragjury.compare(base, run)["metrics"]["latency_mean_ms"]["verdict"] for run in (near, far)
+    ]
+    assert verdicts == ["inconclusive", "worse"]

@@ -50,5 +50,5 @@ def test_only_a_slice_that_is_clearly_worse_is_named():
     found = ragjury.evaluate(rows).failures()
     assert [(part["tag"], part["value"]) for part in found["weak_slices"]] == [("language", "ko")]
     assert found["weak_slices"][0]["rest"] == 0.1
-    assert found["advice"].startswith("Fix first: retrieval miss. Mending it could turn up to 20")
+    assert found["advice"].startswith("Fix first: retrieval miss. That could fix up to 20")
     assert "Begin where language is ko." in found["advice"]

@@ -1,5 +1,7 @@
+import pytest
+
 import ragjury
-from ragjury._core import leaderboard
+from ragjury._core import leaderboard, ratings
 from ragjury._core.workspace import open_workspace
 from tests.support.samples import GOLDEN, OUTPUTS, numbered
 from tests.test_evaluate import Length
@@ -22,3 +24,20 @@ def test_unlike_runs_are_not_compared_silently():
     versions, settings = leaderboard.board(open_workspace(), open_workspace().runs()[-1]).cautions()
     assert "different versions" in versions
     assert "'short'" in settings
+
+
+def test_people_rank_the_runs_and_a_copy_of_the_references_is_named():
+    golden = [{"id": n, "question": f"Why {n}?", "reference": "So."} for n in range(20)]
+    for name, answer in (("copy", "So."), ("own", "Thus.")):
+        ragjury.evaluate([{"id": n, "answer": answer} for n in range(20)], golden, name=name)
+    rows = [
+        {"run": run, "id": n, "reviewer": "One", "criterion": "tone", "value": value}
+        for run, value in (("copy", 2), ("own", 4))
+        for n in range(20)
+    ]
+    ratings.import_ratings(workspace := open_workspace(), rows, "q", scale="1-4")
+    board = leaderboard.board(workspace, run := workspace.run("own"))
+    assert board.ranked(board.usual_metric(run))[0][0] == run
+    assert "'copy' equals its reference" in board.cautions()[0]
+    with pytest.raises(ragjury.InputError, match="holds ratings"):
+        ragjury.evaluate(rows)

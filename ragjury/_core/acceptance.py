@@ -235,5 +235,8 @@ def _why_not(
     if name in reasons:
         return f"{name}: {reasons[name]}"
     if name.startswith("human."):
-        return f"{name}: Nobody has rated it."
+        rated = [other for other in found if other.startswith("human.")]
+        return f"{name}: Nobody has rated it." + f" People have rated {some(rated, 4)}." * bool(
+            rated
+        )
     return str(unknown("metric of this run", name, reasons, "`ragjury score` adds metrics."))

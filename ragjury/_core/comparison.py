@@ -45,9 +45,14 @@ class Difference:
 
     @property
     def verdict(self) -> Verdict:
-        if not (self.gap and self.gap.is_clear(self.adjusted_p)):
+        if not (self.gap and self.gap.is_clear(self.adjusted_p)) or self._is_a_blink:
             return "inconclusive"
         return "better" if (self.gap.difference > 0) == self.metric.higher_is_better else "worse"
+
+    @property
+    def _is_a_blink(self) -> bool:
+        """Under a millisecond, two runs' times differ with the machine's state alone."""
+        return self.metric.unit == "ms" and self.gap is not None and abs(self.gap.difference) < 1
 
     @property
     def detectable(self) -> float | None:
@@ -62,6 +67,8 @@ class Difference:
         if value is None or not self.gap:
             return "–"
         size = (self.gap.high or 0) - (self.gap.low or 0) or abs(self.gap.difference) or 1
+        if self.metric.unit:  # a wide interval must not round the difference to 0
+            size = min(size, 10 * abs(self.gap.difference) or size)
         decimals = min(max(1 - math.floor(math.log10(size)), 0), 12)
         text = f"{abs(value):,.{max(decimals, 3) if self.metric.bounds == (0, 1) else decimals}f}"
         return "+−"[value < 0] + text if text.strip("0.") else text
@@ -84,6 +91,8 @@ class Difference:
             moved = f"{name} went from {was} to {now} ({self.signed(gap.difference)}{within})"
         if self.verdict != "inconclusive":
             return f"{moved}, which is {self.verdict} beyond chance."
+        if gap.changed and self._is_a_blink:
+            return f"{moved}, which is too little to count."
         if gap.changed:
             alone = f" once {self.tests} comparisons are allowed for" * gap.is_clear(gap.p)
             moved += f", which could be chance{alone}"

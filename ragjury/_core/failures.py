@@ -79,7 +79,7 @@ class Failures:
         (key, outputs), *others = self.outputs.items()
         cause, share = CAUSES[key], len(outputs) / self.checked
         words = (
-            f"Fix first: {cause.title.lower()}. Mending it could turn up to "
+            f"Fix first: {cause.title.lower()}. That could fix up to "
             f"{count(len(outputs), 'case')}, {share:.0%} of those checked. {cause.remedy}"
         )
         if weak := next((part for part in self.weak if part.commonest == key), None):

@@ -9,6 +9,8 @@ from ragjury._errors import some
 from ragjury._records.metric import STAGES, Metric
 from ragjury._records.run import Result, RunInfo
 
+_ENOUGH_LABELS = 20
+
 
 @dataclass(frozen=True)
 class Board:
@@ -29,7 +31,21 @@ class Board:
         return dict(sorted(measured.items(), key=lambda pair: STAGES.index(pair[1].stage)))
 
     def headlines(self, most: int) -> list[Metric]:
-        return results.headlines(list(self.metrics.values()), most)
+        """All of people's criteria come first, since metrics only stand in for them."""
+        rated = [m for m in self.metrics.values() if m.stage == "people" and m.headline][: most - 2]
+        others = [metric for metric in self.metrics.values() if metric not in rated]
+        return rated + results.headlines(others, most - len(rated))
+
+    def usual_metric(self, run: RunInfo) -> str | None:
+        """People's word, where they have rated every run; else the answer's computed quality."""
+        rated = [
+            name
+            for name, metric in self.metrics.items()
+            if name.startswith("human.") and metric.headline
+            if sum(r.aggregate.scored >= _ENOUGH_LABELS for _, r in self.measured(name))
+            == len(self.runs)
+        ]
+        return rated[0] if rated else results.ordering_metric(self.results[run.name])
 
     def measured(self, metric: str) -> list[tuple[RunInfo, Result]]:
         found = ((run, self.results[run.name].get(metric)) for run in self.runs)
@@ -62,6 +78,16 @@ class Board:
         ]:
             cautions.append(
                 f"The version or settings of {some(changed)} differ between these runs."
+            )
+        if copies := [
+            run.name
+            for run in self.runs
+            if (same := self.results[run.name].get("exact_match")) and same.aggregate.value == 1
+            if same.aggregate.scored >= _ENOUGH_LABELS
+        ]:
+            cautions.append(
+                f"Every answer of {some(copies)} equals its reference. If they are the references, "
+                "metrics that compare the two say nothing."
             )
         if unfinished := [
             run.name

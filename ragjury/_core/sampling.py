@@ -77,6 +77,10 @@ def draw(tx: Transaction, mode: str, chosen: Sequence[RunInfo], selection: Selec
     rng = random.Random(selection.seed)
     notes: list[str] = []
     units, strata = _population(tx, mode, chosen, selection, notes), []
+    if selection.lowest and mode == "pairs":
+        # Two equal answers are a tie that needs no reviewer. A random sample must keep them.
+        same = set(runs.equal_answers(tx, units))
+        units = [unit for unit in units if unit not in same] or units
     if selection.lowest:
         picked = _lowest(tx, chosen, units, selection)
     else:

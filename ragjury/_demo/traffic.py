@@ -28,7 +28,7 @@ def add(
         streaming.open_stream(tx, STREAM, workspace.actor.name)
         # So that simulated thumbs never pass for people's.
         people.find_or_add(tx, f"users of {STREAM}", is_model=True)
-    tracked = ["chunk_relevance>=0.45", "context_adherence>=0.8", "latency_p95_ms"]
+    tracked = ["chunk_relevance>=0.45", "chunk_attribution>=0.2"]
     streaming.configure(workspace, STREAM, track=tracked)
     chance, start = random.Random(0), datetime.now(UTC) - timedelta(days=_DAYS - 1)
     usual = [case for case in golden if case["expected_tool"] == "paper_search"]

@@ -111,6 +111,9 @@ def _brought(row: Row, case: Half) -> Half:
 
 def _require_outputs(sheet: Sheet) -> None:
     if all(is_golden(name) or name == "model" for name in sheet.columns):
+        if {"reviewer", "criterion", "value"} <= sheet.rows[0].tags.keys():
+            where = "`ragjury review import` takes them, as does the Import page's tab for ratings"
+            raise InputError(f"{sheet.name} holds ratings, not answers. {where}.")
         raise sheet.lacks("something to evaluate, such as answer, context_ids or scores")
 
 
@@ -134,7 +137,7 @@ def checked(pairing: Pairing) -> Pairing:
     if not golden_fields & {"reference", "relevant_ids", "reference_contexts", "expected"}:
         pairing.notes.append(
             "No case has a reference or relevant_ids, so answers and retrieval are not scored. "
-            "Add those columns, or give a golden set with --golden."
+            "Add those columns, or give a golden set (--golden)."
         )
     imported = {name for half in pairing.outputs.values() for name in half.get("scores", ())}
     if failed := sum(

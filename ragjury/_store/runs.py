@@ -196,3 +196,13 @@ def shared_outputs(tx: Transaction, first: RunInfo, second: RunInfo) -> Sequence
     query = select(cases.c.key, outputs.c.id, theirs.c.id, reworded).select_from(tables)
     query = query.where(outputs_of(first), within(second, theirs.c.id))
     return plain_rows(tx, query.order_by(outputs.c.id))
+
+
+def equal_answers(tx: Transaction, groups: Sequence[tuple[int, ...]]) -> Iterator[tuple[int, ...]]:
+    """Those groups of outputs that all have one answer."""
+    for batch in batches(groups, 1_000):
+        own = outputs.c.id.in_([output_id for group in batch for output_id in group])
+        answers: dict[int, str | None] = dict(
+            tx.execute(select(*outputs.c["id", "answer"]).where(own)).all()
+        )
+        yield from (group for group in batch if len({answers[o] for o in group}) == 1)

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import streamlit as st
 
@@ -44,3 +44,11 @@ def download(label: str, file_name: str, write: Callable[[Path], object]) -> Non
             return path.read_bytes()
 
     st.download_button(label, content, file_name, on_click="ignore", icon=":material/download:")
+
+
+def saved(upload: Any, folder: Path) -> Path:
+    folder.mkdir()
+    # The browser chooses the name, so only its last part is used.
+    name = Path(upload.name.replace("\\", "/").replace("\0", "")).name[-60:].lstrip(".")
+    (path := folder / (name or "upload")).write_bytes(upload.getvalue())
+    return path

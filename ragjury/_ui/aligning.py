@@ -13,7 +13,10 @@ _CASES_A_PAGE = 8
 
 
 def page(workspace: Workspace) -> None:
-    listed = sorted(queueing.list_queues(workspace), key=lambda pair: -pair[1].done)
+    # Those that were drawn or imported first: in the others, people chose what to rate.
+    listed = sorted(
+        queueing.list_queues(workspace), key=lambda pair: (not pair[0].draws, -pair[1].done)
+    )
     names = [queue.name for queue, progress in listed if queue.mode == "answers" and progress.done]
     if not names:
         heading(

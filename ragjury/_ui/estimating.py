@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from ragjury._core import adjudication, estimating, rated
+from ragjury._core import adjudication, estimating, rated, results
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, count
 from ragjury._records.run import RunInfo
@@ -19,7 +19,12 @@ def section(workspace: Workspace, run: RunInfo) -> None:
     queues = estimating.queues_with_labels(workspace, run)
     if not (queues and (metrics := estimating.usable_metrics(workspace, run))):
         return
-    words, *pickers = st.columns([2.2, 1.1, 1, 1, 0.7], vertical_alignment="bottom")
+    rated_on = (
+        r.aggregate for r in results.results(workspace, run).values() if r.source.from_labels
+    )
+    if all(found.scored == run.cases for found in rated_on):
+        return  # every case is labelled, so there is nothing to estimate
+    words, *pickers = st.columns([1.7, 1.1, 1, 1, 1], vertical_alignment="bottom")
     with pickers[0]:
         ledger = adjudication.ledger(workspace, links.choice("Labels from", "queue", queues))
     with words:
@@ -29,7 +34,7 @@ def section(workspace: Workspace, run: RunInfo) -> None:
         with pickers[1]:
             labels = criteria[links.choice("Criterion", "criterion", list(criteria))]
         with pickers[2]:
-            metric = links.choice("Stretched by", "helper", metrics)
+            metric = links.choice("Helped by", "helper", metrics)
         found = estimating.estimate(ledger, run, labels.name, metric)
         with pickers[3]:
             width = labels.bounds[1] - labels.bounds[0]

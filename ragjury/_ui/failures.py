@@ -19,7 +19,7 @@ def page(workspace: Workspace, run: RunInfo) -> None:
     with picker:
         shell.pick_run(workspace, run)
     with depth:
-        top = links.choice("Ranked too low below", "top", _TOPS, str(failures.USUAL_TOP))
+        top = links.choice("Passages that count", "top", _TOPS, str(failures.USUAL_TOP))
     found = _cached(results.revision(workspace, run), int(top), workspace, run)
     with words:
         empty = "Give the cases references, gold passages or expected labels." * (not found.checked)

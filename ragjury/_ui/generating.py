@@ -77,8 +77,8 @@ def _corpus(uploads: list[Any]) -> dict[str, str]:
         raise InputError("Choose the documents first.")
     corpus: dict[str, str] = {}
     with tempfile.TemporaryDirectory() as folder:
-        for upload in uploads:
-            (path := Path(folder, Path(upload.name).name)).write_bytes(upload.getvalue())
+        for number, upload in enumerate(uploads):
+            path = actions.saved(upload, Path(folder, str(number)))
             try:
                 documents = read_corpus(path)
             except InputError as error:

@@ -2,7 +2,6 @@
 
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import streamlit as st
 
@@ -43,7 +42,9 @@ def page(workspace: Workspace) -> None:
                 text = text.replace(str(path), path.name)
             return text
 
-        paths = [_saved(upload, Path(folder, str(n))) for n, upload in enumerate([outputs, *gold])]
+        paths = [
+            actions.saved(upload, Path(folder, str(n))) for n, upload in enumerate([outputs, *gold])
+        ]
         try:
             pairs = _mapping(paths[0], "outputs", outputs.file_id)
             for path, upload in zip(paths[1:], gold, strict=True):
@@ -62,14 +63,6 @@ def page(workspace: Workspace) -> None:
         for draft in drafts:
             draft.pairing.notes[:] = map(tidy, draft.pairing.notes)
         _preview(workspace, drafts)
-
-
-def _saved(upload: Any, folder: Path) -> Path:
-    folder.mkdir()
-    # The browser chooses the name, so only its last part is used.
-    name = Path(upload.name.replace("\\", "/").replace("\0", "")).name[-60:].lstrip(".")
-    (path := folder / (name or "upload")).write_bytes(upload.getvalue())
-    return path
 
 
 def _mapping(path: Path, role: Role, file_id: str) -> list[tuple[str, str]]:

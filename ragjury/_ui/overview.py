@@ -5,6 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from ragjury import _report
+from ragjury._core import results
 from ragjury._core.assessment import Assessment
 from ragjury._core.criteria import Criteria
 from ragjury._core.leaderboard import Board
@@ -13,7 +14,7 @@ from ragjury._core.workspace import Workspace
 from ragjury._errors import count
 from ragjury._records.run import RunInfo
 from ragjury._ui import actions, charts
-from ragjury._ui.markup import heading, notice
+from ragjury._ui.markup import heading, notice, show
 
 
 def verdict(run: RunInfo, assessment: Assessment) -> None:
@@ -27,6 +28,9 @@ def verdict(run: RunInfo, assessment: Assessment) -> None:
     else:
         title = f"{run.name} meets {'the only' if measured == 1 else 'every'} target measured"
     sentences = [f"{count(run.cases, 'case')} of {run.dataset}."]
+    sentences += ["The targets are the defaults, until you set your own."] * (
+        not assessment.are_own
+    )
     missed = [finding for finding in assessment.findings if finding.status == "missed"]
     sentences += [f"It misses “{finding.title}”: {finding}" for finding in missed[:3]]
     decided = {finding.title for finding in assessment.findings}
@@ -38,6 +42,13 @@ def verdict(run: RunInfo, assessment: Assessment) -> None:
     heading(title, " ".join(sentences))
     for note in run.notes:
         notice(note, "warn")
+
+
+def ratings(workspace: Workspace, run: RunInfo) -> None:
+    found = results.results(workspace, run).values()
+    if rated := [r for r in found if r.metric.stage == "people" and r.metric.headline]:
+        heading("What people say", "Of the answers that they rated.", 2)
+        show("figures", run=run, results=rated)
 
 
 def report_button(workspace: Workspace, run: RunInfo, baseline: RunInfo | None = None) -> None:

@@ -28,7 +28,7 @@ def leaderboard(workspace: Workspace, board: Board, chosen: RunInfo) -> None:
             heading("These runs have no scores yet", "The Scoring page adds them.")
         return
     with ranker:
-        default = results.ordering_metric(board.results[chosen.name])
+        default = board.usual_metric(chosen)
         by = links.choice("Rank by", "metric", list(board.metrics), default)
     with words:
         _who_leads(board, by)

@@ -17,6 +17,14 @@ _FLAGGED = "flagged"
 _TABS = {_FLAGGED: "Flagged", EMERGENCY: "Missed emergencies", OUT_OF_SCOPE: "Not refused"}
 
 
+def usual_run(workspace: Workspace) -> RunInfo:
+    """The linked one; or else the latest that has something to show."""
+    linked = shell.linked_run(workspace)
+    return (
+        linked if "run" in st.query_params else next(iter(safety.screened_runs(workspace)), linked)
+    )
+
+
 def page(workspace: Workspace, run: RunInfo) -> None:
     words, picker = st.columns([4.4, 1])
     with picker:

@@ -84,7 +84,7 @@ def _headline(run: RunInfo, job: Job | None, metrics: int, pending: int, errors:
     if pending:
         return f"{run.name} has {count(pending, 'score')} still to work out"
     with_errors = f", with {count(errors, 'error')}" if errors else ""
-    return f"{run.name} is scored on {count(metrics, 'metric')}{with_errors}"
+    return f"{run.name} is scored on {count(metrics, 'computed metric')}{with_errors}"
 
 
 def _time_left(seconds: float | None) -> str:

@@ -184,3 +184,17 @@ def test_two_dashboards_share_one_postgres(serve, new_page, postgres, monkeypatc
         expect(status(page)).to_contain_text("All saved")
     stored = labels(workspace)
     assert len({case for case, *_ in stored}) == len(stored) == 10
+
+
+def test_long_passages_scroll_inside_their_box(serve, new_page):
+    rows = [
+        {"id": n, "question": "Why?", "answer": "So.", "contexts": ["A line.\n" * 200]}
+        for n in "ab"
+    ]
+    ragjury.evaluate(rows)
+    make_queue(open_workspace())
+    page = open_queue(new_page(), serve().url, "q")
+    page.keyboard.press("PageDown")
+    assert page.locator(".judging .passages").evaluate("pane => pane.scrollTop") > 100
+    box = page.locator(".judging .passages").bounding_box()
+    assert box["y"] + box["height"] < 900

@@ -44,7 +44,7 @@ function drawItem(item) {
     body = [card("Passage", "passages", text(item.passage), ".wide"), reference("brief", ".wide")];
   } else if (item.sides.length === 1) {
     const { passages } = item.sides[0];
-    const retrieved = card(`Passages: ${passages.length}`, "passages", passageList(passages), ".wide");
+    const retrieved = card(`Passages: ${passages.length}${passages.length ? " · PgDn scrolls" : ""}`, "passages", passageList(passages), ".wide.pane");
     body = [card("Answer", "answer", answerOf(item.sides[0])), reference("answer"), retrieved];
   } else {
     body = [

@@ -43,12 +43,22 @@ class View {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
     if (event.target.closest?.("input:not([type=checkbox]), textarea, [role=listbox]")) return;
     if (event.key === "Enter" && event.target.closest?.("a, button, summary")) return;
+    if (event.key.startsWith("Page") && !this.root.classList.contains("idle")) return this.turnPage(event);
     const action = this.actionFor(keyOf(event));
     if (!action) return;
     event.preventDefault();
     event.stopPropagation(); // Streamlit has shortcuts of its own
     // A key that is held down must not label the items that fly past.
     if (!event.repeat) this.act(action);
+  }
+
+  // The texts scroll, and the question and the choices stay where they are.
+  turnPage(event) {
+    event.preventDefault();
+    const way = event.key === "PageUp" ? -0.8 : 0.8;
+    for (const pane of this.parts.item.querySelectorAll(event.shiftKey ? ".answer, .history" : ".passages, .brief")) {
+      pane.scrollBy(0, way * pane.clientHeight);
+    }
   }
 
   actionFor(key) {
@@ -101,6 +111,7 @@ class View {
       this.root.dataset.item = showsItem ? desk.current : "";
       const content = showsItem ? drawItem(desk.items.get(desk.current)) : this.history() || this.end();
       this.parts.item.replaceChildren(content);
+      this.root.closest("[data-testid=stMain]")?.scrollTo(0, 0);
       if (showsItem && this.suggested().length) {
         const words = `Start from the detector's ${plural(this.suggested().length, "mark")}`;
         content.querySelector(".markable").before(this.button("suggest", "D", words, this.shortcuts.d));
@@ -213,6 +224,9 @@ class View {
   end() {
     const [title, detail] = this.ending();
     const undo = this.desk.trail.length > 0 && this.button("action", "u", "Undo", this.shortcuts.u);
-    return el("div.welcome", {}, el("h2", {}, title), el("p.lead", {}, detail), el("div.actions", {}, undo));
+    const query = new URLSearchParams(location.search);
+    query.delete("queue");
+    const others = el("a.button", { href: `./review?${query}` }, "Other queues");
+    return el("div.welcome", {}, el("h2", {}, title), el("p.lead", {}, detail), el("div.actions", {}, undo, others));
   }
 }
