@@ -1,20 +1,22 @@
 """Is the candidate better than the base? Case by case, with a verdict that allows for chance."""
 
 import zlib
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ragjury._core import results, unlikeness
+from ragjury._core.comparing_apart import are_apart, compare_apart
+from ragjury._core.comparing_steps import by_value, corrected, shared_metrics, slices_of
 from ragjury._core.comparison import Comparison, Difference, Pairing
 from ragjury._core.samples import Sample, load_sample
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, count, quote, some, unknown
+from ragjury._errors import InputError, quote, some
 from ragjury._records.metric import Metric
-from ragjury._records.run import RunInfo, RunMetric
+from ragjury._records.run import RunInfo
 from ragjury._statistics import paired
 from ragjury._statistics.intervals import Values
 from ragjury._store import runs
@@ -22,7 +24,6 @@ from ragjury._store.bulk import Ids
 from ragjury._store.database import Transaction
 
 Places = NDArray[np.intp]
-MOST_SLICES = 200
 
 
 @dataclass(frozen=True)
@@ -94,11 +95,11 @@ def compare(
     The `pairing` of an earlier comparison of these runs saves finding it again.
     """
     with workspace.read() as tx:
-        if not pairing and _are_apart(tx, base, candidate):
-            return _compare_apart(tx, base, candidate, by, metrics)
+        if not pairing and are_apart(tx, base, candidate):
+            return compare_apart(tx, base, candidate, by, metrics)
         pairing = pairing or pair_cases(tx, base, candidate)
         own = [{m.name: m for m in results.metrics_of(tx, run)} for run in (base, candidate)]
-        shared = _shared_metrics(own[0], own[1], metrics)
+        shared = shared_metrics(own[0], own[1], metrics)
         members = {tag: _slices(tx, base, candidate, pairing, tag) for tag in by}
         found: dict[str, Difference] = {}
         sliced: dict[str, dict[tuple[str, str], Difference]] = {tag: {} for tag in members}
@@ -122,70 +123,9 @@ def compare(
         warnings.append(
             f"Some cases have a value of {some(lopsided, 4)} in one run only, and are left out."
         )
-    corrected = dict(zip(found, _corrected(found.values()), strict=True))
-    slices = {tag: _by_value(cells) for tag, cells in sliced.items()}
-    return Comparison(base, candidate, pairs, corrected, changes, warnings, slices, pairing)
-
-
-def _by_value(cells: dict[tuple[str, str], Difference]) -> dict[str, dict[str, Difference]]:
-    nested: dict[str, dict[str, Difference]] = {}
-    for (value, name), difference in zip(cells, _corrected(cells.values()), strict=True):
-        nested.setdefault(value, {})[name] = difference
-    return nested
-
-
-def _are_apart(tx: Transaction, base: RunInfo, candidate: RunInfo) -> bool:
-    """Traffic at two times is two samples, with nothing to pair."""
-    if not (base.is_stream or candidate.is_stream):
-        return False
-    shared = runs.shared_outputs(tx, base, candidate)
-    if shared and base.id == candidate.id:
-        raise InputError(
-            f"{quote(base.name)} and {quote(candidate.name)} share {count(len(shared), 'record')}. "
-            f"Compare windows that do not overlap, such as @14d..7d and @7d."
-        )
-    # Counters give two streams the same ids for other questions.
-    return sum(not is_reworded for *_, is_reworded in shared) < min(base.cases, candidate.cases) / 2
-
-
-def _compare_apart(
-    tx: Transaction, base: RunInfo, candidate: RunInfo, by: Iterable[str], wanted: Collection[str]
-) -> Comparison:
-    both = base, candidate
-    own = [{m.name: m for m in results.metrics_of(tx, run)} for run in both]
-    shared = _shared_metrics(own[0], own[1], wanted)
-    samples = {
-        name: [load_sample(tx, run, metric) for run, metric in zip(both, pair, strict=True)]
-        for name, pair in shared.items()
-    }
-    slices = {}
-    for tag in by:
-        first, second = (_members(tx, run, tag) for run in both)
-        slices[tag] = _by_value(
-            {
-                (value, name): _unpaired(pair, (first[value], ids))
-                for value, ids in second.items()
-                for name, pair in samples.items()
-                if value in first
-            }
-        )
-    found = _corrected([_unpaired(pair, (None, None)) for pair in samples.values()])
-    warnings = [
-        "The questions differ too, so a difference may lie in them and not in the system. "
-        "`ragjury drift` tells whether they have changed.",
-        *unlikeness.of_metrics(tx, both, own, shared),
-    ]
-    changes = unlikeness.changes(tx, base, candidate, shared)
-    metrics = dict(zip(samples, found, strict=True))
-    return Comparison(base, candidate, 0, metrics, changes, warnings, slices)
-
-
-def _unpaired(samples: Sequence[Sample], among: Sequence[Ids | None]) -> Difference:
-    a, b = (sample.aggregate(ids) for sample, ids in zip(samples, among, strict=True))
-    ends = [(side.value, side.low, side.high) for side in (a, b)]
-    gap = paired.of_samples(ends[0], ends[1], min(a.scored, b.scored))
-    metric = samples[1].source.metric
-    return Difference(metric, gap, signature=hash((a, b)), apart=(a.scored, b.scored))
+    adjusted = dict(zip(found, corrected(found.values()), strict=True))
+    slices = {tag: by_value(cells) for tag, cells in sliced.items()}
+    return Comparison(base, candidate, pairs, adjusted, changes, warnings, slices, pairing)
 
 
 def pair_cases(tx: Transaction, base: RunInfo, candidate: RunInfo) -> Pairing:
@@ -204,46 +144,11 @@ def pair_cases(tx: Transaction, base: RunInfo, candidate: RunInfo) -> Pairing:
     return Pairing((first, second), [key for key, *_, is_reworded in rows if is_reworded])
 
 
-def _shared_metrics(
-    first: dict[str, RunMetric], second: dict[str, RunMetric], wanted: Collection[str]
-) -> dict[str, tuple[RunMetric, RunMetric]]:
-    both = {
-        name: (first[name], metric)
-        for name, metric in second.items()
-        if name in first and first[name].metric.reducer == metric.metric.reducer
-    }
-    for name in wanted:
-        if name not in both:
-            raise unknown("metric of both runs", name, both)
-    if not both:
-        raise InputError("The runs have no metric in common. `ragjury score RUN` adds metrics.")
-    return {name: pair for name, pair in both.items() if name in wanted or not wanted}
-
-
 def _slices(
     tx: Transaction, base: RunInfo, candidate: RunInfo, pairing: Pairing, tag: str
 ) -> dict[str, Places]:
     """By the candidate's tags; or by the base's, if only that has the tag."""
     side = int(tag in runs.tags(tx, candidate.id) or tag not in runs.tags(tx, base.id))
-    members = _members(tx, (base, candidate)[side], tag)
+    members = slices_of(tx, (base, candidate)[side], tag)
     places = {v: np.flatnonzero(np.isin(pairing.outputs[side], ids)) for v, ids in members.items()}
     return {value: found for value, found in places.items() if len(found)}
-
-
-def _members(tx: Transaction, run: RunInfo, tag: str) -> dict[str, Ids]:
-    members = results.slice_members(tx, run, tag)
-    if len(members) > MOST_SLICES:
-        raise InputError(
-            f"{quote(tag)} has {len(members):,} values; at most {MOST_SLICES} compare."
-        )
-    return members
-
-
-def _corrected(differences: Collection[Difference]) -> list[Difference]:
-    """Holm's correction. A metric that did not move, or moved as another did, adds no test."""
-    ps = {d.signature: d.gap.p for d in differences if d.gap and d.gap.changed}
-    adjusted = dict(zip(ps, paired.holm(list(ps.values())), strict=True))
-    return [
-        replace(d, adjusted_p=adjusted.get(d.signature, 1.0), tests=max(len(ps), 1))
-        for d in differences
-    ]

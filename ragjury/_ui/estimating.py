@@ -24,7 +24,7 @@ def section(workspace: Workspace, run: RunInfo) -> None:
     )
     if all(found.scored == run.cases for found in rated_on):
         return  # every case is labelled, so there is nothing to estimate
-    words, *pickers = st.columns([1.7, 1.1, 1, 1, 1], vertical_alignment="bottom")
+    words, pickers = st.container(), st.columns(4)
     with pickers[0]:
         ledger = adjudication.ledger(workspace, links.choice("Labels from", "queue", queues))
     with words:
