@@ -62,7 +62,7 @@ def _flagged(workspace: Workspace, run: RunInfo, found: Screening) -> None:
     confirmed = safety_regressions.confirmed(workspace)
     for output_id, case in browsing.cases_of(workspace, outputs).items():
         scores = found.flagged[output_id]
-        content, side = st.columns([5, 1.2], vertical_alignment="center")
+        content, side = st.columns([3.4, 1], vertical_alignment="center")
         with content:
             show("safety_case", run=run, case=case, scores=scores, excerpt=marking.excerpt)
         with side:
