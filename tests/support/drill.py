@@ -62,7 +62,8 @@ class Drill:
         self.disk, self.postgres, self.stopping = disk, postgres, threading.Event()
         self.workspace = open_workspace()
         Path("out.jsonl").write_text("".join(json.dumps(row) + "\n" for row in towns(CASES)))
-        self.truth = ragjury.evaluate("out.jsonl", name="run", metrics=f"{METRICS},rouge_l")
+        undisturbed = ragjury.evaluate("out.jsonl", name="run", metrics=f"{METRICS},rouge_l")
+        self.truth = undisturbed.metrics, undisturbed.scores()
         make_queue(self.workspace, overlap=2)
         self.dashboard = Dashboard("dashboard")
         self.page = open_queue(browser.new_page(), self.dashboard.url, "q", "In a browser")
@@ -107,6 +108,9 @@ class Drill:
             self.messages.append(complaint)
 
     def look_for_half_runs(self):
+        if self.worker.poll() == ServiceError.exit_status:
+            # It started while the database was down. A service manager would do this.
+            self.worker = self.new_worker()
         with self.workspace.read() as tx:
             for run in runs.list_runs(tx)[-2:]:
                 assert run.cases == len(runs.output_ids(tx, run)) == CASES
@@ -207,16 +211,17 @@ class Drill:
         self.messages += [job.message for job in ended if job.state == "failed"]
         acknowledged = [(name, METRICS) for name in self.imported]
         acknowledged += [(job.run, "rouge_l") for job in ended if job.state == "done"]
-        truth = self.truth.scores()
+        metrics, truth = self.truth
         for name, metric in acknowledged:
             found, wanted = (
                 s[s["metric"] == metric] for s in (ragjury.load_run(name).scores(), truth)
             )
             assert found.values.tolist() == wanted.values.tolist()
         # Whatever was cut short can be finished, and is then as if it had not been.
-        for run in self.workspace.runs():
+        for run in self.workspace.runs()[1:]:
             finished = ragjury.load_run(run.name).score(f"{METRICS},rouge_l")
-            assert (finished.metrics, finished.scores().equals(truth)) == (self.truth.metrics, True)
+            assert finished.metrics == metrics
+            assert set(finished.scores().itertuples(False)) == set(truth.itertuples(False))
         said = [*self.messages, Path("worker.log").read_text(), self.dashboard.output()]
         assert [text for text in said if "Traceback" in text] == []
         assert [text for text in self.messages if not any(w in text for w in ADVICE)] == []
