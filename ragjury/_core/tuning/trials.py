@@ -155,10 +155,11 @@ class Trials:
             return Outcome("unchanged", "No candidate was accepted, so the final part is unused.")
         base, run = (self.run(study, side, FINAL) for side in (study.rounds[0], study.best))
         found = self._differences(base, run)
+        criteria = self._gate(base)
         # A loss within the gate's tolerance is a trade that the study was allowed to make.
-        gate = acceptance.assess(self.workspace, run, self._gate(base), base)
+        gate = acceptance.assess(self.workspace, run, criteria, base)
         verdict: Any = "gain" if any(map(self._is_gain, found)) else "inconclusive"
-        before = acceptance.assess(self.workspace, base, self._gate(base)).findings
+        before = acceptance.assess(self.workspace, base, criteria).findings
         missed = {finding.title for finding in gate.findings if finding.status != "met"}
         if gate.regressions or missed & {f.title for f in before if f.status == "met"}:
             verdict = "worse"
