@@ -9,6 +9,7 @@ import numpy as np
 from ragjury._core import embedding
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, count, quote
+from ragjury._records.case import plain_question
 from ragjury._records.run import RunInfo
 from ragjury._statistics import topics
 from ragjury._statistics.intervals import share_of
@@ -122,7 +123,7 @@ def questions_of(workspace: Workspace, run: RunInfo, most: int, seed: int = 0) -
     with workspace.read() as tx:
         rows = streams.questions(tx, run)
     distinct = {
-        (user or output_id, " ".join(text.casefold().split())): Question(output_id, key, text)
+        (user or output_id, plain_question(text)): Question(output_id, key, text)
         for output_id, key, text, user in rows
     }
     return random.Random(seed).sample(list(distinct.values()), min(most, len(distinct)))

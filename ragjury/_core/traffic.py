@@ -8,7 +8,7 @@ from ragjury._core.drifting import questions_of
 from ragjury._core.sampling import allocate
 from ragjury._core.workspace import Workspace, tidy_name
 from ragjury._errors import InputError, count, quote
-from ragjury._records.case import Case, passages_of
+from ragjury._records.case import Case, passages_of, plain_question
 from ragjury._records.dataset import Version
 from ragjury._records.run import RunInfo
 from ragjury._records.stream import DOWN
@@ -47,8 +47,9 @@ def sample(
         thumbs = {row.output_id: row.value for row in feedback.of_run(tx, run, "thumbs")}
         doubted = {row.output_id for row in feedback.of_run(tx, run, "report")}
     doubted |= {output_id for output_id, thumb in thumbs.items() if thumb == DOWN}
-    seen, taken_ids = {_plain(c.get("question", "")) for c in present}, {c["id"] for c in present}
-    if all(_plain(q.text) in seen or q.id in taken_ids for q in asked):
+    seen = {plain_question(c.get("question", "")) for c in present}
+    taken_ids = {c["id"] for c in present}
+    if all(plain_question(q.text) in seen or q.id in taken_ids for q in asked):
         raise InputError(f"{quote(run.name, 100)} has no question that {quote(dataset)} lacks.")
 
     texts = [question.text for question in asked]
@@ -56,8 +57,8 @@ def sample(
     names, traffic = topics.names(texts, groups), Counter(groups.tolist())
     pools = defaultdict(list)
     for question, group in zip(asked, groups.tolist(), strict=True):
-        if _plain(question.text) not in seen and question.id not in taken_ids:
-            seen.add(_plain(question.text))
+        if plain_question(question.text) not in seen and question.id not in taken_ids:
+            seen.add(plain_question(question.text))
             pools[group].append(question.output_id)
     quotas = dict(zip(traffic, allocate(list(traffic.values()), size), strict=True))
     used: Counter[str | None] = Counter()
@@ -74,10 +75,6 @@ def sample(
     note = f"Sampled from {run.name}."
     version, _ = golden.import_dataset(workspace, rows, dataset, add=True, silver=True, note=note)
     return Sampled(version, len(rows), len({row["topic"] for row in rows}), len({*used} - {None}))
-
-
-def _plain(text: str) -> str:
-    return " ".join(text.casefold().split())
 
 
 def _document(case: Case) -> str | None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ragjury._errors import InputError, count, quote, some
 from ragjury._readers.rows import Row, Sheet
-from ragjury._records.case import Half, is_golden
+from ragjury._records.case import Half, is_golden, plain_question
 
 NO_OUTPUT = "The system gave no output for this case."
 
@@ -188,7 +188,7 @@ def _has_derived_id(golden: Half) -> bool:
 
 
 def _question(golden: Half) -> str:
-    return " ".join(golden.get("question", "").casefold().split())
+    return plain_question(golden.get("question", ""))
 
 
 def _required(sheet: Sheet, key: str) -> list[str]:

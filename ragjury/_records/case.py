@@ -157,3 +157,8 @@ def quoted(case: Case, span: Span) -> str:
     if isinstance(text, list) and index.isdecimal() and int(index) < len(text):
         text = text[int(index)]
     return text[span.start : span.end] if isinstance(text, str) else ""
+
+
+def plain_question(text: str) -> str:
+    """Questions that are equal in this form are one. Stored ids and splits derive from it."""
+    return " ".join(text.casefold().split())

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from ragjury._core.tuning.plan import Plan
 from ragjury._errors import InputError, count, quote
-from ragjury._records.case import Case, Half
+from ragjury._records.case import Case, Half, plain_question
 from ragjury._records.study import PARTS
 from ragjury._store.bulk import digest
 
@@ -54,4 +54,4 @@ def split(cases: Sequence[Half], plan: Plan) -> dict[str, list[Half]]:
 
 
 def _asked(case: Half) -> str:
-    return " ".join(case.get("question", "").casefold().split())
+    return plain_question(case.get("question", ""))
