@@ -5,21 +5,19 @@ import pytest
 
 from tests.compatibility import surface
 from tests.compatibility.comparing import surface_losses
-from tests.compatibility.recordings import RELEASES, each_release
+from tests.compatibility.recordings import RELEASES
 
 
 def test_a_release_is_recorded():
     assert RELEASES
 
 
-@each_release
 def test_python_names_and_signatures_remain(release):
-    assert surface_losses(release.read("surface.json")["python"], surface.describe_python()) == []
+    assert surface_losses(release.surface["python"], surface.describe_python()) == []
 
 
-@each_release
 def test_commands_and_their_options_remain(release):
-    recorded = release.read("surface.json")["commands"]
+    recorded = release.surface["commands"]
     assert surface_losses(recorded, surface.describe_commands()) == []
 
 
