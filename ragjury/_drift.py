@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from ragjury._core import drifting, stream_tables
+from ragjury._core.console import Document
 from ragjury._core.run import Run
-from ragjury._core.tables import Document
 from ragjury._core.verdict_api import locate
 from ragjury._core.workspace import Address
 from ragjury._html import standalone

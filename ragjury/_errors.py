@@ -45,3 +45,7 @@ def unknown(kind: str, name: str, known: Iterable[str], otherwise: str = "") -> 
     else:
         hint = otherwise or (f"Choose from {some(names)}." if names else "There are none yet.")
     return InputError(f"No {kind} is named {quote(name)}. {hint}")
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from ragjury import InputError
-from ragjury._core import diagnosing, jobs
+from ragjury._core import diagnosing
+from ragjury._core.drill_jobs import submit_drill
 from ragjury._core.worker import work_once
 from ragjury._core.workspace import open_workspace
 from ragjury._store import schema
@@ -224,8 +225,8 @@ def test_only_admins_queue_drills_and_neither_url_nor_sql_stays_in_the_job(patie
     admin = open_workspace()
     target = diagnosing.find(admin)
     with pytest.raises(InputError, match="needs the role admin"):
-        jobs.submit_drill(admin.acting_as("viewer"), target, ["backup"], None)
-    jobs.submit_drill(admin, target, ["backup"], "CREATE ROLE someone PASSWORD 'hunter2'")
+        submit_drill(admin.acting_as("viewer"), target, ["backup"], None)
+    submit_drill(admin, target, ["backup"], "CREATE ROLE someone PASSWORD 'hunter2'")
     job = work_once(admin)
     assert job.state == "done"
     assert PASSWORD not in str(job)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import ragjury
 from ragjury._core import jobs, worker
 from ragjury._core.editing import Draft
+from ragjury._core.generation.jobs import submit_generation
 from ragjury._core.generation.recipe import Recipe, passages
 from ragjury._core.workspace import open_workspace
 from tests.support.judge_server import failure
@@ -126,7 +127,7 @@ def test_it_goes_on_after_a_budget_or_an_outage_without_paying_twice(writer, cli
 
 
 def test_the_page_s_job_waits_for_consent(writer, workspace):
-    jobs.submit_generation(workspace, CORPUS, "towns", Recipe(10), None)
+    submit_generation(workspace, CORPUS, "towns", Recipe(10), None)
     ready = worker.work_once(workspace)
     assert (ready.state, ready.estimate.calls, writer.calls) == ("ready", 20, [])
     jobs.accept(workspace, ready)

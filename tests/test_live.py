@@ -14,7 +14,7 @@ import pytest
 
 import ragjury
 from ragjury import InputError, ServiceError
-from ragjury._core import jobs
+from ragjury._core.run_jobs import submit_run
 from ragjury._core.worker import work_once
 from ragjury._core.workspace import open_workspace
 from ragjury._demo.assistant import System
@@ -326,10 +326,10 @@ def test_the_dashboard_starts_only_targets_that_the_settings_name(cli, write):
     write("ragjury.toml", '[targets.echo]\nfunction = "textwrap:dedent"')
     admin = open_workspace()
     with pytest.raises(InputError, match="No target is named"):
-        jobs.submit_run(admin, "os:getenv", "g", None, robustness=False)
+        submit_run(admin, "os:getenv", "g", None, robustness=False)
     with pytest.raises(InputError, match="needs the role admin"):
-        jobs.submit_run(admin.acting_as("viewer"), "echo", "g", None, robustness=False)
-    jobs.submit_run(admin, "echo", "g", None, robustness=False)
+        submit_run(admin.acting_as("viewer"), "echo", "g", None, robustness=False)
+    submit_run(admin, "echo", "g", None, robustness=False)
     assert ragjury.load_run(work_once(admin).message).metrics["exact_match"].value == 1
 
 

@@ -12,6 +12,7 @@ from pandas.testing import assert_frame_equal
 
 import ragjury
 from ragjury._core import feedback_labels, ingesting, items, jobs, stream_scoring, streaming, worker
+from ragjury._core.scoring_jobs import submit
 from ragjury._core.workspace import open_workspace
 from ragjury._errors import InputError
 from ragjury._readers.events import read_feedback, read_record
@@ -241,7 +242,7 @@ def test_a_forked_process_logs_too(endpoint):
 
 def test_judging_a_window_leaves_the_rest_alone(judge, monkeypatch):
     fill(workspace := open_workspace())
-    jobs.submit(workspace, workspace.run("chat@2026-03-04"), ["faithfulness"])
+    submit(workspace, workspace.run("chat@2026-03-04"), ["faithfulness"])
     ready = worker.work_once(workspace)
     streaming.configure(workspace, "chat", metrics=["faithfulness"])
     assert "waits for a job" in catch_up(workspace)

@@ -100,7 +100,7 @@ def diff(old: str, new: str | None, as_json: bool) -> None:
     """
     from ragjury._cli.reports import difference_table
     from ragjury._core import golden
-    from ragjury._core.tables import plain
+    from ragjury._core.console import plain
     from ragjury._core.workspace import open_workspace
 
     first, second, differences = golden.diff(open_workspace(), old, new)
@@ -122,7 +122,7 @@ def diff(old: str, new: str | None, as_json: bool) -> None:
 def list_versions(as_json: bool) -> None:
     """List the datasets' versions."""
     from ragjury._core import golden
-    from ragjury._core.tables import table
+    from ragjury._core.console import table
     from ragjury._core.workspace import open_workspace
 
     versions = [v for history in golden.list_datasets(open_workspace()).values() for v in history]
@@ -166,9 +166,10 @@ def generate(
     After an interruption, the same command pays only for the rest.
     """
     from ragjury._core import golden
+    from ragjury._core.console import Document
     from ragjury._core.generation import generating
     from ragjury._core.generation.recipe import Recipe, personas_from
-    from ragjury._core.tables import Document
+    from ragjury._core.generation_tables import generation_tables
     from ragjury._core.workspace import open_workspace
     from ragjury._readers.corpus import read_corpus, unread_files
 
@@ -184,4 +185,4 @@ def generate(
             review=reviewer(estimate, yes or budget is not None, as_json),
             progress=progress,
         )
-    print_document(Document(found.to_dict(), found.tables()), as_json)
+    print_document(Document(found.to_dict(), generation_tables(found)), as_json)

@@ -53,7 +53,7 @@ def revoke(name: str) -> None:
 def list_people(as_json: bool) -> None:
     """List everyone who has labelled or may sign in."""
     from ragjury._core import access
-    from ragjury._core.tables import table
+    from ragjury._core.console import table
     from ragjury._core.workspace import open_workspace
 
     found = access.list_people(open_workspace())

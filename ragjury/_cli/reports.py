@@ -8,8 +8,8 @@ from rich.console import RenderableType
 
 from ragjury._core.adjudication import Ledger
 from ragjury._core.agreement import report
+from ragjury._core.console import number, plain, table
 from ragjury._core.golden import Difference
-from ragjury._core.tables import number, plain, table
 from ragjury._errors import count, quote
 from ragjury._records.diagnosis import Check, Diagnosis, amount
 

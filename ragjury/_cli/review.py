@@ -97,7 +97,7 @@ def create(
 def list_queues(as_json: bool) -> None:
     """List the queues and their progress."""
     from ragjury._core import queueing
-    from ragjury._core.tables import table
+    from ragjury._core.console import table
     from ragjury._core.workspace import open_workspace
 
     rows = [

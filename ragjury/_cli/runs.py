@@ -142,7 +142,7 @@ def export(run: str, file: str, as_json: bool) -> None:
 @json_option
 def list_runs(as_json: bool) -> None:
     """List the stored runs."""
-    from ragjury._core.tables import table
+    from ragjury._core.console import table
     from ragjury._core.workspace import open_workspace
 
     rows = [
@@ -180,8 +180,8 @@ def delete(run: str) -> None:
 def metrics(as_json: bool) -> None:
     """List the metrics, what each means and what it needs."""
     from ragjury._core.catalog import catalogue
+    from ragjury._core.console import table
     from ragjury._core.settings import load_settings
-    from ragjury._core.tables import table
 
     offers = catalogue(load_settings())
     if as_json:

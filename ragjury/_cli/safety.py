@@ -52,7 +52,7 @@ def safety(run: str, confirm: tuple[str, ...], dataset: str | None, as_json: boo
 
 
 def _tables(title: str, document: dict[str, Any]) -> Iterator[Any]:
-    from ragjury._core.tables import number, plain, table
+    from ragjury._core.console import number, plain, table
 
     yield plain(title, "bold")
     shares = {f"Flagged by {name}": share for name, share in document["checks"].items()}

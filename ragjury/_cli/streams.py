@@ -98,7 +98,7 @@ def token(name: str, as_json: bool) -> None:
 def list_streams(as_json: bool) -> None:
     """List the streams and their settings."""
     from ragjury._core import streaming
-    from ragjury._core.tables import table
+    from ragjury._core.console import table
     from ragjury._core.workspace import open_workspace
 
     workspace = open_workspace()
@@ -166,7 +166,7 @@ def serve(port: int, host: str, rate: float, max_size: float, no_worker: bool) -
 def show(name: str, as_json: bool) -> None:
     """Show the tracked metrics, the traffic and the feedback over time."""
     from ragjury._core import monitoring, stream_tables
-    from ragjury._core.tables import Document
+    from ragjury._core.console import Document
     from ragjury._core.workspace import open_workspace
 
     workspace = open_workspace()
@@ -180,7 +180,7 @@ def show(name: str, as_json: bool) -> None:
 def reports(name: str, as_json: bool) -> None:
     """List users' problem reports, open and resolved."""
     from ragjury._core import feedback_labels
-    from ragjury._core.tables import table
+    from ragjury._core.console import table
     from ragjury._core.workspace import open_workspace
 
     workspace = open_workspace()

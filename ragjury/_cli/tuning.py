@@ -23,9 +23,10 @@ if TYPE_CHECKING:
 @stops_gently
 def tune(study: str, resume: bool, golden: str | None, roll_back: bool, as_json: bool) -> None:
     """Improve a system's parameters round by round, and apply only what proves better."""
-    from ragjury._core.tables import Document, plain
+    from ragjury._core.console import Document, plain
     from ragjury._core.tuning import loop, reporting
     from ragjury._core.tuning.plan import read_plan
+    from ragjury._core.tuning_tables import study_tables
     from ragjury._core.workspace import open_workspace
 
     workspace, plan = open_workspace(), read_plan(Path(study), golden)
@@ -41,4 +42,4 @@ def tune(study: str, resume: bool, golden: str | None, roll_back: bool, as_json:
         else:
             ended = loop.tune(workspace, plan, resume=resume, on_round=tell)
     found = reporting.progress(workspace, ended)
-    print_document(Document(found.to_dict(), found.tables()), as_json)
+    print_document(Document(found.to_dict(), study_tables(found)), as_json)

@@ -11,13 +11,12 @@ import numpy as np
 from ragjury._core import comparing, inventory, results
 from ragjury._core.assessment import Assessment, Finding, Line, Status
 from ragjury._core.comparison import Comparison
-from ragjury._core.composite import goodness
 from ragjury._core.criteria import Criteria, CriteriaSource, Criterion, Threshold, load_criteria
 from ragjury._core.samples import load_sample
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, count, some, unknown
 from ragjury._records.case import is_golden
-from ragjury._records.metric import Aggregate, Metric
+from ragjury._records.metric import Aggregate, Metric, goodness
 from ragjury._records.run import Result, RunInfo
 from ragjury._store import labels, runs, streams
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from ragjury._core import importing
 from ragjury._core.catalog import Wanted
-from ragjury._core.computing import Progress
 from ragjury._core.ordering import Order
 from ragjury._core.run import Run
 from ragjury._core.workspace import Address, open_workspace
 from ragjury._readers.files import Source
 from ragjury._records.diagnosis import Diagnosis
+from ragjury._records.job import Progress
 
 
 def evaluate(
@@ -159,9 +159,10 @@ def generate(
         emergency_share: In percent, like `out_of_scope_share`. 0 drops the category.
         personas: Values by attribute, such as `{"age": ["teen", "senior"]}`. They become tags.
     """
+    from ragjury._core.console import Document
     from ragjury._core.generation import generating
     from ragjury._core.generation.recipe import Recipe
-    from ragjury._core.tables import Document
+    from ragjury._core.generation_tables import generation_tables
     from ragjury._readers.corpus import read_corpus
 
     recipe = Recipe(size, emergency_share, out_of_scope_share, emergency, personas or {}, seed)
@@ -169,7 +170,7 @@ def generate(
     found = generating.generate(
         open_workspace(database), documents, dataset, recipe, budget=budget, progress=progress
     )
-    return Document(found.to_dict(), found.tables())
+    return Document(found.to_dict(), generation_tables(found))
 
 
 def tune(
@@ -186,13 +187,14 @@ def tune(
         resume: Go on with it after an interruption.
         golden: A file or a dataset in place of the study's own.
     """
-    from ragjury._core.tables import Document
+    from ragjury._core.console import Document
     from ragjury._core.tuning import loop, plan, reporting
+    from ragjury._core.tuning_tables import study_tables
 
     workspace = open_workspace(database)
     read = plan.read_plan(Path(study).expanduser(), os.fspath(golden or ""))
     found = reporting.progress(workspace, loop.tune(workspace, read, resume=resume))
-    return Document(found.to_dict(), found.tables())
+    return Document(found.to_dict(), study_tables(found))
 
 
 def load_run(name: str, *, database: Address = None) -> Run:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ragjury._core.catalog import Offer
-from ragjury._core.plugins import describe
-from ragjury._errors import RagJuryError, quote
+from ragjury._errors import RagJuryError, describe, quote
 from ragjury._judge.requests import CaseError
 from ragjury._records.case import Case, is_golden
 from ragjury._records.evaluator import Evaluator

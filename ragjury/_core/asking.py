@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ragjury._core import importing
-from ragjury._core.computing import Progress
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, ServiceError, count, quote, some
 from ragjury._readers import joining
 from ragjury._readers.golden_files import GoldenSet
 from ragjury._readers.rows import read_sheet
 from ragjury._records.case import OUTPUT_FIELDS, Half
+from ragjury._records.job import Progress
 from ragjury._records.storable import storable
 from ragjury._safety.masking import masked, masked_half, masked_id
 from ragjury._store import pending

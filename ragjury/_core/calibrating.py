@@ -8,13 +8,13 @@ import numpy as np
 
 from ragjury._core import adjudication, queueing, rated
 from ragjury._core.adjudication import Docket
-from ragjury._core.composite import goodness
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, count, quote, unknown
 from ragjury._grounding import learning
 from ragjury._grounding.aligning import align
 from ragjury._grounding.detector import in_force, shipped
 from ragjury._grounding.learning import Example
+from ragjury._records.metric import goodness
 from ragjury._statistics import paired, ranks
 from ragjury._statistics.intervals import Estimate, Values
 from ragjury._store import calibrations

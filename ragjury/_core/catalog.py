@@ -11,9 +11,9 @@ from typing import Any, TypeAlias
 from ragjury._core import composite
 from ragjury._core.composite import Composite
 from ragjury._core.criterion_judge import CriterionJudge
-from ragjury._core.plugins import describe, family_of, is_built_in, load_evaluators
+from ragjury._core.plugins import family_of, is_built_in, load_evaluators
 from ragjury._core.settings import Settings
-from ragjury._errors import InputError, quote, unknown
+from ragjury._errors import InputError, describe, quote, unknown
 from ragjury._records.evaluator import Evaluator
 from ragjury._records.function_metric import FunctionMetric
 from ragjury._records.llm import LLMEvaluator

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from ragjury._records.evaluator import Evaluator
-from ragjury._records.metric import Metric, Score
+from ragjury._records.metric import Metric, Score, goodness
 
 NAME = "composite"
 # The key of its parts' fingerprints among its settings. No field can have this name.
@@ -47,12 +47,3 @@ class Composite(Evaluator):
             min(math.fsum(weight * share for _, weight, share in shares), 1),
             " + ".join(f"{weight:.2f} × {share:.2f} ({name})" for name, weight, share in shares),
         )
-
-
-def goodness(metric: Metric, value: float) -> float:
-    """From 0, the worst value, to 1. The metric must have both bounds."""
-    least, greatest = metric.bounds
-    assert least is not None
-    assert greatest is not None
-    share = (value - least) / (greatest - least)
-    return share if metric.higher_is_better else 1 - share

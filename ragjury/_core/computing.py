@@ -11,6 +11,7 @@ from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, quote
 from ragjury._records.case import Case
 from ragjury._records.evaluator import Evaluator
+from ragjury._records.job import Progress
 from ragjury._records.metric import Aggregate, Metric, Score
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._store import columns, runs, scores
@@ -20,8 +21,6 @@ from ragjury._store.database import Transaction
 if TYPE_CHECKING:
     from ragjury._core.cluster import Cluster
 
-# Told how many cases are done, and of how many.
-Progress = Callable[[int, int], None]
 
 BATCH, _LEAST_SPREAD = 1_000, 10
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from ragjury._core.workspace import Workspace, checked_name, tidy_name
 from ragjury._errors import InputError, quote, some
-from ragjury._readers.files import is_path
-from ragjury._readers.golden_files import GoldenSource, parts_of, read_golden
+from ragjury._readers.files import is_file, is_path
+from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of, read_golden
 from ragjury._readers.naming import ColumnMap
 from ragjury._records.case import Case, Half, file_form
 from ragjury._records.dataset import SILVER, STUDY_PART, Change, Version, with_status
@@ -190,3 +190,23 @@ def _between(tx: Transaction, first: Version, second: Version) -> list[Differenc
             for d in compare(datasets.members(tx, previous.id), datasets.members(tx, version.id))
         ]
     return compare(before, after, changes)
+
+
+def load_golden(
+    workspace: Workspace, golden: GoldenSource, chosen: ColumnMap | None = None
+) -> tuple[GoldenSet, int | None]:
+    """Files, or a stored dataset; and then its version's id."""
+    first, *others = parts_of(golden)
+    if isinstance(first, str) and not others and not is_golden_file(first):
+        with workspace.read() as tx:
+            # A dataset may be named after the folder that it was generated from.
+            is_stored = any(version.dataset == first for version in datasets.list_versions(tx))
+            if is_stored or not os.path.isdir(first):  # noqa: PTH112
+                version_id = version_named(tx, first, also="a file").id
+                return GoldenSet(first, datasets.members(tx, version_id)), version_id
+    return read_golden(golden, chosen), None
+
+
+def is_golden_file(name: str) -> bool:
+    """Or a BEIR folder."""
+    return is_file(name) or is_file(f"{name}/queries.jsonl") or is_file(f"{name}/queries.jsonl.gz")

@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from ragjury._core.plugins import describe
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, RagJuryError, ServiceError, quote
+from ragjury._errors import InputError, RagJuryError, ServiceError, describe, quote
 from ragjury._records.run import RunInfo
 from ragjury._records.storable import storable
 from ragjury._store import jobs, runs

@@ -1,27 +1,26 @@
 """Turning a file of outputs into a stored, scored run; and removing one."""
 
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from ragjury._core import ordering, staging
-from ragjury._core.computing import Progress
-from ragjury._core.golden import name_from, version_named
+from ragjury._core.golden import load_golden, name_from
 from ragjury._core.ordering import Choice, Order
 from ragjury._core.results import tag_named
 from ragjury._core.scoring import Scoring
 from ragjury._core.workspace import Workspace, checked_name
 from ragjury._errors import InputError, count, quote, some
 from ragjury._readers import joining
-from ragjury._readers.files import Source, is_file, is_path
-from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of, read_golden
+from ragjury._readers.files import Source, is_path
+from ragjury._readers.golden_files import GoldenSource, parts_of
 from ragjury._readers.naming import ColumnMap
 from ragjury._readers.rows import Row, read_sheet
 from ragjury._readers.spool import Spool
 from ragjury._readers.tool_exports import RUN
 from ragjury._records.case import GROUPS, columns_of, join_halves, slices_of
+from ragjury._records.job import Progress
 from ragjury._records.names import numbered
 from ragjury._records.run import RunInfo
 from ragjury._store import datasets, judgments, new_runs, pending, queues, runs, streams
@@ -45,26 +44,6 @@ class Draft:
     provenance: dict[str, Any] = field(default_factory=dict)
     # The key under which a live system's answers wait until this is stored.
     asking: str | None = None
-
-
-def load_golden(
-    workspace: Workspace, golden: GoldenSource, chosen: ColumnMap | None = None
-) -> tuple[GoldenSet, int | None]:
-    """Files, or a stored dataset; and then its version's id."""
-    first, *others = parts_of(golden)
-    if isinstance(first, str) and not others and not is_golden_file(first):
-        with workspace.read() as tx:
-            # A dataset may be named after the folder that it was generated from.
-            is_stored = any(version.dataset == first for version in datasets.list_versions(tx))
-            if is_stored or not os.path.isdir(first):  # noqa: PTH112
-                version_id = version_named(tx, first, also="a file").id
-                return GoldenSet(first, datasets.members(tx, version_id)), version_id
-    return read_golden(golden, chosen), None
-
-
-def is_golden_file(name: str) -> bool:
-    """Or a BEIR folder."""
-    return is_file(name) or is_file(f"{name}/queries.jsonl") or is_file(f"{name}/queries.jsonl.gz")
 
 
 def read_drafts(

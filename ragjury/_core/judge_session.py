@@ -9,7 +9,6 @@ from concurrent.futures import Future, wait
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
-from ragjury._core.computing import Progress
 from ragjury._core.reply_cache import ReplyCache
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, quote
@@ -20,6 +19,7 @@ from ragjury._judge.meter import Meter, OverBudget, Stopped
 from ragjury._judge.options import price_of
 from ragjury._judge.rehearsal import Rehearsal, RehearsingJudge
 from ragjury._judge.requests import CaseError, Request, Response
+from ragjury._records.job import Progress
 from ragjury._records.llm import Judge, Usage
 from ragjury._store import replies
 

@@ -19,7 +19,7 @@ import cloudpickle
 
 from ragjury._core import plugins
 from ragjury._core.applying import Work
-from ragjury._errors import InputError
+from ragjury._errors import InputError, describe
 from ragjury._paths import bundled
 from ragjury._records.function_metric import FunctionMetric
 
@@ -61,7 +61,7 @@ class _Opener(pickle.Unpickler):
         try:
             return getattr(plugins.module_in(_folder(files), module), name)
         except Exception as error:
-            cause = plugins.describe(error)
+            cause = describe(error)
             raise InputError(f"A worker cannot load {module}.py: {cause}") from None
 
 

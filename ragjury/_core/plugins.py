@@ -12,7 +12,7 @@ from typing import Any
 
 from ragjury._core.composite import Composite
 from ragjury._core.settings import Settings
-from ragjury._errors import InputError, unknown
+from ragjury._errors import InputError, describe, unknown
 from ragjury._judge.options import price_list
 from ragjury._paths import bundled
 from ragjury._records.evaluator import Evaluator
@@ -102,10 +102,6 @@ def _plugins_in(path: Path, modified: int) -> list[Plugin]:
         or (isinstance(value, type) and issubclass(value, Evaluator))
         if value.__module__ == name and not key.startswith("_")
     ]
-
-
-def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"
 
 
 def _settable(plugin: Plugin) -> list[str]:

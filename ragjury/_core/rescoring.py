@@ -1,14 +1,15 @@
 """Scoring a run's stored outputs against another version of the golden data."""
 
-from ragjury._core import importing, jobs, ordering
+from ragjury._core import importing, ordering
 from ragjury._core.catalog import choose
-from ragjury._core.computing import Progress
 from ragjury._core.golden import version_named
 from ragjury._core.ordering import Choice, Order
+from ragjury._core.scoring_jobs import submit_plan
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, count, quote, some
 from ragjury._readers.joining import Pairing
 from ragjury._records.case import Half, columns_of, join_halves
+from ragjury._records.job import Progress
 from ragjury._records.run import RunInfo
 from ragjury._store import datasets, runs, scores
 
@@ -90,7 +91,7 @@ def rescore(
             workspace, draft, name=name, order=order, choice=choice, progress=progress
         )
     stored, _ = importing.store_and_score(workspace, draft, name=name, choice=Choice([]))
-    jobs.submit_plan(workspace, stored, choice)
+    submit_plan(workspace, stored, choice)
     return stored, choice.notes
 
 

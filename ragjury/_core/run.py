@@ -20,11 +20,12 @@ from ragjury._core import (
     tables,
 )
 from ragjury._core.catalog import Wanted
-from ragjury._core.computing import Progress
 from ragjury._core.confusion import Confusion
+from ragjury._core.console import Document, as_text, plain
 from ragjury._core.ordering import Order
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
+from ragjury._records.job import Progress
 from ragjury._records.llm import Usage
 from ragjury._records.metric import Aggregate, Claim
 from ragjury._records.run import Result
@@ -170,7 +171,7 @@ class Run:
         from ragjury._core import failures, verdict_tables
 
         found = failures.failures(self._workspace, self._info, top)
-        return tables.Document(found.to_dict(self._workspace), verdict_tables.of_failures(found))
+        return Document(found.to_dict(self._workspace), verdict_tables.of_failures(found))
 
     def classes(self, label: str) -> "DataFrame":
         """A row a class of `expected_LABEL`, weakest first: counts, precision, recall and F1."""
@@ -235,7 +236,7 @@ class Run:
         write_rows(rows, target)
 
     def __repr__(self) -> str:
-        return tables.as_text([*self._tables(), *(tables.plain(f"Note: {n}") for n in self.notes)])
+        return as_text([*self._tables(), *(plain(f"Note: {n}") for n in self.notes)])
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(repr(self))}</pre>"

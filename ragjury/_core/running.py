@@ -8,8 +8,7 @@ from typing import Any
 
 from ragjury._core import importing, ordering, scoring
 from ragjury._core.asking import Asking, Target
-from ragjury._core.computing import Progress
-from ragjury._core.golden import name_from
+from ragjury._core.golden import load_golden, name_from
 from ragjury._core.ordering import Choice, Order
 from ragjury._core.results import tag_named
 from ragjury._core.workspace import Workspace
@@ -20,6 +19,7 @@ from ragjury._readers.files import is_file
 from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of
 from ragjury._readers.naming import ColumnMap
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS, Case, columns_of, slices_of
+from ragjury._records.job import Progress
 from ragjury._records.run import RunInfo
 from ragjury._targets import endpoints, functions, variations
 from ragjury._targets.settings import TargetSettings
@@ -71,7 +71,7 @@ def run(
     progress: Progress | None = None,
 ) -> tuple[RunInfo, list[str]]:
     """What can be checked is checked before the first question is put."""
-    gold, version_id = importing.load_golden(workspace, golden, chosen := ColumnMap(list(columns)))
+    gold, version_id = load_golden(workspace, golden, chosen := ColumnMap(list(columns)))
     chosen.require_all_used()
     if unasked := [case["id"] for case in gold.cases if not case.get("question")]:
         raise InputError(f"{gold.name} has no question to put for {some(unasked)}.")

@@ -10,12 +10,12 @@ from ragjury._core import computing, holding, ordering
 from ragjury._core.catalog import Offer
 from ragjury._core.composite import NAME as COMPOSITE
 from ragjury._core.composite import PARTS
-from ragjury._core.computing import Progress
 from ragjury._core.holding import Hold
 from ragjury._core.ordering import Choice, Order
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, ServiceError, count, quote, some
 from ragjury._records.case import Case
+from ragjury._records.job import Progress
 from ragjury._records.llm import Usage, dollars
 from ragjury._records.metric import Score
 from ragjury._records.run import RunInfo

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
+from ragjury._core.console import plain, table
 from ragjury._core.drifting import Drift
 from ragjury._core.monitoring import CLICK_THROUGH, THUMBS_UP, Period, Watch
-from ragjury._core.tables import plain, table
 from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
 
 

@@ -15,9 +15,9 @@ from ragjury._core import (
     gate_files,
     verdict_tables,
 )
+from ragjury._core.console import Document, plain
 from ragjury._core.criteria import CriteriaSource
 from ragjury._core.run import Run
-from ragjury._core.tables import Document, plain
 from ragjury._core.workspace import Address, Workspace, open_workspace
 from ragjury._errors import InputError, count, quote
 from ragjury._records.run import RunInfo

@@ -9,9 +9,9 @@ from ragjury._core.assessment import Assessment
 from ragjury._core.calibrating import Outcome
 from ragjury._core.causes import CAUSES
 from ragjury._core.comparison import Comparison, Difference
+from ragjury._core.console import number, plain, table
 from ragjury._core.estimating import Estimated
 from ragjury._core.failures import Failures
-from ragjury._core.tables import number, plain, table
 from ragjury._records.metric import Aggregate, format_interval, format_value
 from ragjury._statistics.intervals import Estimate
 

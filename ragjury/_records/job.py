@@ -1,5 +1,6 @@
 """A piece of long work, as the store hands it out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -41,3 +42,7 @@ class Job:
     @property
     def is_open(self) -> bool:
         return self.state in OPEN_STATES
+
+
+# Told how many cases are done, and of how many.
+Progress = Callable[[int, int], None]

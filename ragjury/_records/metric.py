@@ -183,3 +183,12 @@ def format_interval(aggregate: Aggregate, metric: Metric) -> str:
         return "–"
     low, high = (format_value(end, metric, unit=False) for end in (aggregate.low, aggregate.high))
     return f"{low} to {high}"
+
+
+def goodness(metric: Metric, value: float) -> float:
+    """From 0, the worst value, to 1. The metric must have both bounds."""
+    least, greatest = metric.bounds
+    assert least is not None
+    assert greatest is not None
+    share = (value - least) / (greatest - least)
+    return share if metric.higher_is_better else 1 - share

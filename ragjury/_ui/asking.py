@@ -3,6 +3,7 @@
 import streamlit as st
 
 from ragjury._core import golden, jobs
+from ragjury._core.run_jobs import submit_run
 from ragjury._core.workspace import Workspace
 from ragjury._ui import actions, watching
 from ragjury._ui.markup import notice, show
@@ -31,7 +32,5 @@ def page(workspace: Workspace) -> None:
         )
         if st.button("Put the questions", type="primary"):
             with actions.attempt():
-                jobs.submit_run(
-                    workspace, target, dataset, name.strip() or None, robustness=robustness
-                )
+                submit_run(workspace, target, dataset, name.strip() or None, robustness=robustness)
                 st.rerun()

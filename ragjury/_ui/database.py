@@ -6,6 +6,7 @@ import streamlit as st
 
 from ragjury._core import diagnosing, jobs
 from ragjury._core.diagnosing import Target
+from ragjury._core.drill_jobs import latest_drill, submit_drill
 from ragjury._core.workspace import Workspace
 from ragjury._errors import RagJuryError, count, unknown
 from ragjury._records.diagnosis import DRILL_CHECKS, Diagnosis, Reading
@@ -126,7 +127,7 @@ def _drills(workspace: Workspace, target: Target, readings: Sequence[Reading]) -
         show("drills", results=results)
     if not workspace.actor.may("manage"):
         return
-    job = jobs.latest_drill(workspace, target)
+    job = latest_drill(workspace, target)
     if job and job.is_open:
         _wait_for(workspace, target)
         return
@@ -144,14 +145,14 @@ def _drills(workspace: Workspace, target: Target, readings: Sequence[Reading]) -
         )
         if st.button("Run the drills", disabled=not (chosen or ddl.strip())):
             with actions.attempt():
-                jobs.submit_drill(workspace, target, chosen, ddl.strip() or None)
+                submit_drill(workspace, target, chosen, ddl.strip() or None)
                 st.rerun()
 
 
 def _wait_for(workspace: Workspace, target: Target) -> None:
     def draw() -> bool:
         jobs.ensure_worker(workspace, demo=links.in_demo())
-        if not ((job := jobs.latest_drill(workspace, target)) and job.is_open):
+        if not ((job := latest_drill(workspace, target)) and job.is_open):
             return False
         state = "running" if job.state == "running" else "waiting for a worker"
         notice(f"The drills are {state}. You can close this tab.")

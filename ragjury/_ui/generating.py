@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from ragjury._core import jobs, ordering
+from ragjury._core.generation.jobs import submit_generation
 from ragjury._core.generation.recipe import Recipe, personas_from
 from ragjury._core.generation.sifting import REASONS
 from ragjury._core.workspace import Workspace
@@ -68,7 +69,7 @@ def _form(workspace: Workspace, writer: str) -> None:
             recipe = Recipe(
                 size, special, outside, category, personas_from(personas.splitlines()), seed
             )
-            jobs.submit_generation(workspace, _corpus(uploads), dataset, recipe, budget)
+            submit_generation(workspace, _corpus(uploads), dataset, recipe, budget)
             st.rerun()
 
 

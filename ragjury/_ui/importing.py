@@ -5,7 +5,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from ragjury._core import golden, importing, jobs, previewing
+from ragjury._core import golden, importing, previewing
+from ragjury._core.run_jobs import store_and_queue
 from ragjury._core.workspace import Workspace
 from ragjury._errors import RagJuryError
 from ragjury._readers.naming import Role
@@ -94,5 +95,5 @@ def _preview(workspace: Workspace, drafts: list[importing.Draft]) -> None:
         is_asked = st.button("Import and score", type="primary")
     if is_asked:
         with actions.attempt(), st.spinner("Storing…"):
-            run = jobs.store_and_queue(workspace, drafts, name.strip() or None)
+            run = store_and_queue(workspace, drafts, name.strip() or None)
             actions.succeed(f"Stored the run {run.name}.", links.link("scoring", run=run.name))

@@ -4,6 +4,7 @@ import streamlit as st
 
 from ragjury._core import jobs, ordering, results, rubrics
 from ragjury._core.ordering import Order
+from ragjury._core.scoring_jobs import submit
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, count
 from ragjury._records.job import Job
@@ -174,5 +175,5 @@ def _controls(
         if adds or goes_on:
             with actions.attempt():
                 wanted, rubric = (names, rubric) if adds else ([], None)
-                jobs.submit(workspace, run, wanted, rubric=rubric, budget=budget)
+                submit(workspace, run, wanted, rubric=rubric, budget=budget)
                 st.rerun()

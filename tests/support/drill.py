@@ -24,6 +24,7 @@ from sqlalchemy import select
 
 import ragjury
 from ragjury._core import jobs, judging, staging
+from ragjury._core.scoring_jobs import submit
 from ragjury._core.workspace import open_workspace
 from ragjury._errors import RagJuryError, ServiceError
 from ragjury._store import runs, schema
@@ -103,7 +104,7 @@ class Drill:
         said, complaint = importer.communicate()
         if importer.returncode == 0:
             self.imported[name] = json.loads(said)["metrics"]
-            jobs.submit(self.workspace, self.workspace.run(name), ["rouge_l"])
+            submit(self.workspace, self.workspace.run(name), ["rouge_l"])
         elif importer.returncode > 0:
             self.messages.append(complaint)
 

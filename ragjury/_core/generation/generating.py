@@ -5,10 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from rich.console import RenderableType
-
 from ragjury._core import golden
-from ragjury._core.computing import Progress
 from ragjury._core.generation import sifting
 from ragjury._core.generation.recipe import (
     DETAILS,
@@ -22,7 +19,6 @@ from ragjury._core.generation.recipe import (
 from ragjury._core.generation.sifting import REASONS, Sieve
 from ragjury._core.generation.writing import Draft, Writer
 from ragjury._core.judge_session import Session
-from ragjury._core.tables import plain, table
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, count
 from ragjury._judge.endpoints import judge_endpoint
@@ -30,6 +26,7 @@ from ragjury._judge.meter import OverBudget
 from ragjury._judge.requests import CaseError
 from ragjury._records.case import Half
 from ragjury._records.dataset import SILVER, with_status
+from ragjury._records.job import Progress
 from ragjury._records.llm import Judge, Usage, dollars
 from ragjury._records.storable import storable
 from ragjury._store import datasets
@@ -66,16 +63,6 @@ class Generated:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"summary": str(self)}
-
-    def tables(self) -> Iterator[RenderableType]:
-        yield plain(self, "bold")
-        yield table(["Kind"], ["Cases"], self.mix.items())
-        if shown := self.dropped[:20]:
-            rows = ([d["reason"], d["document"], d["question"], d["detail"][:200]] for d in shown)
-            yield table(["Dropped as", "Document", "Question", "Why"], [], rows)
-            yield plain("--json lists them all." * (len(self.dropped) > len(shown)))
-        yield from (plain(f"Note: {note}", "yellow") for note in self.notes)
-        yield plain(f"The judge: {self.judge}. Approve the cases on the Datasets page.")
 
 
 def generate(

@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from ragjury._core import holding, importing, ordering, running
+from ragjury._core.golden import load_golden
 from ragjury._core.holding import Cancelled, Hold
 from ragjury._core.ordering import Order
 from ragjury._core.tuning import applying, reporting
@@ -48,7 +49,7 @@ def tune(
     if plan.budget is None:  # or the settings' would begin afresh with every run
         plan = plan.model_copy(update={"budget": workspace.settings.judge.budget})
     target = running.find_target(workspace, plan.target, {})
-    gold, _ = importing.load_golden(workspace, plan.golden)
+    gold, _ = load_golden(workspace, plan.golden)
     corpus = running.corpus_for(target, running.load(target), plan.corpus, plan.golden, gold)
     criteria = plan.criteria(workspace.settings)
     trials = Trials(workspace, plan, target, corpus, criteria, lambda *done: hold.report(*done))

@@ -9,8 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ragjury._core.criteria import Criteria, load_criteria
-from ragjury._core.golden import name_from
-from ragjury._core.importing import is_golden_file
+from ragjury._core.golden import is_golden_file, name_from
 from ragjury._core.settings import Settings
 from ragjury._core.workspace import checked_name
 from ragjury._errors import quote, some

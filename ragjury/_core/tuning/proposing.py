@@ -10,12 +10,11 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from ragjury._core import failures, results
-from ragjury._core.plugins import describe
 from ragjury._core.samples import load_sample
 from ragjury._core.tuning import rewriting
 from ragjury._core.tuning.plan import Plan, Proposer
 from ragjury._core.tuning.trials import Trials
-from ragjury._errors import InputError, quote, some
+from ragjury._errors import InputError, describe, quote, some
 from ragjury._judge.endpoints import judge_endpoint
 from ragjury._judge.requests import CaseError
 from ragjury._records.case import Case

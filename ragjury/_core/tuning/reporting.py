@@ -1,18 +1,14 @@
 """Where a study stands, for the page, the terminal and its JSON."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from rich.console import RenderableType
-
-from ragjury._core.tables import plain, table
 from ragjury._core.workspace import Workspace, tidy_name
 from ragjury._errors import count, unknown
 from ragjury._records.job import Job
-from ragjury._records.metric import Metric, format_value
-from ragjury._records.study import FINAL, TUNING, VALIDATION, Round, Study
+from ragjury._records.metric import Metric
+from ragjury._records.study import FINAL, TUNING, Round, Study
 from ragjury._store import jobs, runs, scores, studies
 
 
@@ -116,29 +112,6 @@ class Progress:
             "rounds": [asdict(one) for one in study.rounds],
             "notes": study.setup.notes,
         }
-
-    def tables(self) -> Iterator[RenderableType]:
-        def cell(one: Round, part: str, metric: Metric) -> str:
-            return format_value(one.scores.get(part, {}).get(metric.name, {}).get("value"), metric)
-
-        yield plain(self.title, "bold")
-        yield plain(self)
-        yield from (plain(f"Note: {note}", "yellow") for note in self.study.setup.notes)
-        columns = [(part, metric) for metric in self.objectives for part in (TUNING, VALIDATION)]
-        rows = (
-            [
-                *(one.number, one.proposer, one.decision or "under way"),
-                ", ".join(f"{k} = {shown(now, 30)}" for k, (_, now) in self.changes(one).items()),
-                *(cell(one, *column) for column in columns),
-            ]
-            for one in self.study.rounds
-        )
-        numbers = [f"{metric.name}\n{part}" for part, metric in columns]
-        yield table(["Round", "Proposer", "Decision", "Changed"], numbers, rows)
-        if self.study.best.number:
-            yield plain(
-                f"{self.study.setup.apply_to} was given round {self.study.in_force.number}."
-            )
 
 
 def shown(value: Any, longest: int) -> str:

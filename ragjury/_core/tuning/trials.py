@@ -9,7 +9,6 @@ from ragjury._core import acceptance, comparing, inventory, results, running, sc
 from ragjury._core.asking import Target
 from ragjury._core.assessment import Assessment
 from ragjury._core.comparison import Difference
-from ragjury._core.computing import Progress
 from ragjury._core.criteria import Criteria
 from ragjury._core.ordering import Order
 from ragjury._core.tuning.plan import Plan
@@ -17,6 +16,7 @@ from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, quote, some, unknown
 from ragjury._judge.meter import OverBudget
 from ragjury._judge.requests import CaseError
+from ragjury._records.job import Progress
 from ragjury._records.llm import Judge, dollars
 from ragjury._records.metric import Metric, format_value
 from ragjury._records.run import RunInfo
