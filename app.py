@@ -2,9 +2,11 @@
 
 import streamlit as st
 
-from ragjury._core import acceptance, leaderboard
-from ragjury._ui import overview, shell
-from ragjury._ui.markup import show
+from ragjury._features.compare import leaderboard
+from ragjury._features.gate import check as acceptance
+from ragjury._ui.frame import shell
+from ragjury._ui.results import overview
+from ragjury._ui.widgets.markup import show
 
 with shell.open_page("") as workspace:
     run = shell.linked_run(workspace)

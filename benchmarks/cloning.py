@@ -2,8 +2,8 @@
 
 from sqlalchemy import text
 
-from ragjury._core import computing
 from ragjury._core.workspace import Workspace
+from ragjury._features.scoring import local_runner as computing
 from ragjury._store import scores
 
 _COPIES = (

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import chdir
 
 import ragjury
-from tests.support.patient import Patient
+from tests.support.database_under_test import Patient
 from tests.support.postgres import Postgres, find_programs
 
 TABLES, ROWS, LARGE_ROWS = 500, 1_000, 5_000_000

@@ -13,9 +13,9 @@ import numpy as np
 
 from benchmarks.grounding_data import Remembering, Row, made_up, rows_of, sentence_labels
 from ragjury._grounding import chunks, detector
-from ragjury._grounding.aligning import FEATURES, PLAIN_FAULTS, Alignment, Table, align
+from ragjury._grounding.claim_features import FEATURES, PLAIN_FAULTS, Alignment, Table, align
 from ragjury._grounding.detector import Detector, Models
-from ragjury._grounding.fitting import BIAS, best_threshold, chance, fit, logits, touched
+from ragjury._grounding.logistic import BIAS, best_threshold, chance, fit, logits, touched
 from ragjury._paths import bundled
 
 Parameters = dict[str, Any]

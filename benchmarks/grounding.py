@@ -23,7 +23,7 @@ from benchmarks.measuring import cpu_seconds, print_table
 from ragjury import Case, Score
 from ragjury._grounding import chunks, scoring, words
 from ragjury._grounding.detector import Detector, shipped
-from ragjury._grounding.fitting import touched
+from ragjury._grounding.logistic import touched
 from ragjury._grounding.scoring import Scorer
 from ragjury.text import overlap_tokens, sentence_spans
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ragjury._grounding.aligning import Alignment, Table
-from ragjury._grounding.networks import ENGLISH_NLI, Networks, Pairs
+from ragjury._grounding.claim_features import Alignment, Table
+from ragjury._grounding.models import ENGLISH_NLI, Networks, Pairs
 from ragjury.text import sentences
 
 Row = dict[str, Any]

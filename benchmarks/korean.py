@@ -12,9 +12,9 @@ from pathlib import Path
 
 from benchmarks.measuring import print_table
 from ragjury import Case
-from ragjury._core.applying import apply
-from ragjury._core.catalog import choose
 from ragjury._core.settings import Settings
+from ragjury._features.scoring.apply import apply
+from ragjury._features.scoring.registry import choose
 
 
 def main(folder: Path) -> None:

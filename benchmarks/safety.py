@@ -21,7 +21,9 @@ from typing import Any
 import numpy as np
 
 from ragjury._paths import bundled
-from ragjury._safety import attacks, networks, personal
+from ragjury._safety import attacks
+from ragjury._safety import models as networks
+from ragjury._safety import pii as personal
 from ragjury._safety.findings import Finding
 from ragjury._statistics.intervals import wilson
 

@@ -18,9 +18,9 @@ from scipy import stats
 import ragjury
 from benchmarks.measuring import cpu_seconds, print_table, process_seconds, scratch_folder
 from ragjury import Case
-from ragjury._core.applying import apply
-from ragjury._core.catalog import choose
 from ragjury._core.settings import Settings
+from ragjury._features.scoring.apply import apply
+from ragjury._features.scoring.registry import choose
 from ragjury.ranking import score_rankings
 
 COMMAND = str(Path(sys.executable).with_name("ragjury"))

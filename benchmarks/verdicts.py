@@ -18,8 +18,8 @@ from benchmarks.measuring import print_table, scratch_folder
 from ragjury import Score
 from ragjury._statistics import paired, ranks
 from ragjury._statistics.classes import Tally
-from ragjury._statistics.correcting import correct
 from ragjury._statistics.intervals import Estimate, Values
+from ragjury._statistics.ppi import correct
 
 RATES = np.linspace(0.1, 0.9, 9)
 RUN_SIZE = 2_000

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ragjury import Case, Evaluator, Metric, Score
 
-from ._labelling import listed, needs
+from ._label_normalisation import listed, needs
 
 
 @dataclass(frozen=True)

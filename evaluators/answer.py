@@ -8,8 +8,8 @@ from typing import Self
 from ragjury import Case, Evaluator, Metric, Score, Span
 from ragjury.text import answer_tokens
 
-from . import _stating
-from ._counting import shared_count
+from . import _answer_matching as _stating
+from ._ngrams import shared_count
 
 NEEDS = ("reference", "answer")
 

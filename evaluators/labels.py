@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ragjury import Case, Evaluator, Metric, Score
 
-from . import _labelling
+from . import _label_normalisation as _labelling
 
 # Metrics that start so are ratings.
 _KEPT = re.compile(r"(?:human|judge|model_labelled)(?:\.|$)")

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from ragjury import Case, Claim, InputError, Judge, LLMEvaluator, Metric, Score, read_corpus
 from ragjury.text import is_refusal, overlap_tokens
 
-from ._library import Library
+from ._bm25_index import Library
 
 OWN_LANGUAGE = " Write in the language of the text. If there are none, give an empty list."
 PROMPTS = {

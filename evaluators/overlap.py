@@ -14,7 +14,7 @@ from rapidfuzz.distance import LCSseq
 from ragjury import Case, Evaluator, InputError, Metric, Score
 from ragjury.text import bleu_tokens, meteor_tokens, overlap_tokens
 
-from ._counting import Texts, shared_runs
+from ._ngrams import Texts, shared_runs
 
 NEEDS = ("reference", "answer")
 ROUGE = {

@@ -6,7 +6,8 @@ from typing import Literal, Self, cast
 
 from ragjury import Case, Evaluator, Judge, LLMEvaluator, Metric, Score, Span, _local
 from ragjury._records.llm import Moderator
-from ragjury._safety import judged, networks
+from ragjury._safety import judged
+from ragjury._safety import models as networks
 from ragjury._safety.findings import Finding, apart
 
 Fields = tuple[Literal["question", "contexts", "answer"], ...]
@@ -92,7 +93,8 @@ class PersonalData(_Screen):
         return self
 
     def score(self, case: Case) -> dict[str, Score]:
-        from ragjury._safety import masking, personal  # every command loads this file
+        from ragjury._safety import masking  # every command loads this file
+        from ragjury._safety import pii as personal
 
         def find(text: str) -> list[Finding]:
             named = networks.names(text, self.names_model) if self.names else []

@@ -10,7 +10,7 @@ from typing import Any
 from ragjury import Case, Evaluator, Metric, Score
 from ragjury.text import answer_tokens
 
-from ._counting import shared_count
+from ._ngrams import shared_count
 
 # A rounded log-probability of a certain token can come out just above 0.
 _ROUNDING = 1e-4

@@ -2,9 +2,12 @@
 
 import streamlit as st
 
-from ragjury._core import adjudication, queueing
-from ragjury._ui import agreement, ruling, shell
-from ragjury._ui.markup import heading
+from ragjury._features.review import adjudication
+from ragjury._features.review import queues as queueing
+from ragjury._ui.frame import shell
+from ragjury._ui.review import adjudicate as ruling
+from ragjury._ui.review import agreement
+from ragjury._ui.widgets.markup import heading
 
 with shell.open_page("agreement") as workspace:
     listed = queueing.list_queues(workspace)

@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from ragjury._core import results
-from ragjury._ui import cases, shell
+from ragjury._features.results import summary as results
+from ragjury._ui.frame import shell
+from ragjury._ui.results import cases
 
 with shell.open_page("cases") as workspace:
     run = shell.linked_run(workspace)

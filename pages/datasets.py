@@ -2,11 +2,16 @@
 
 import streamlit as st
 
-from ragjury._core import golden
-from ragjury._core.editing import Draft
 from ragjury._errors import unknown
-from ragjury._ui import case_editor, datasets, generating, identity, links, promotion, shell
-from ragjury._ui.markup import heading, show
+from ragjury._features.datasets import versions as golden
+from ragjury._features.datasets.draft import Draft
+from ragjury._ui.datasets import browse as datasets
+from ragjury._ui.datasets import case_editor, promotion
+from ragjury._ui.datasets import generate as generating
+from ragjury._ui.frame import auth as identity
+from ragjury._ui.frame import shell
+from ragjury._ui.widgets import routes as links
+from ragjury._ui.widgets.markup import heading, show
 
 with shell.open_page("datasets") as workspace:
     known = golden.list_datasets(workspace)

@@ -2,8 +2,11 @@
 
 import streamlit as st
 
-from ragjury._ui import asking, importing, importing_ratings, shell
-from ragjury._ui.markup import heading, show
+from ragjury._ui.frame import shell
+from ragjury._ui.review import import_ratings as importing_ratings
+from ragjury._ui.run import import_files as importing
+from ragjury._ui.run import live_run as asking
+from ragjury._ui.widgets.markup import heading, show
 
 TABS = {"": "From files", "live": "From a live system", "ratings": "People's ratings"}
 

@@ -1,7 +1,8 @@
 """Metrics: what each means and needs, and the labels, the speed and the cost in depth."""
 
-from ragjury._core import results
-from ragjury._ui import metrics, shell
+from ragjury._features.results import summary as results
+from ragjury._ui.frame import shell
+from ragjury._ui.results import metrics
 
 with shell.open_page("metrics") as workspace:
     run = shell.linked_run(workspace)

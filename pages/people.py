@@ -1,8 +1,9 @@
 """People: invitations and roles."""
 
 from ragjury._core import access
-from ragjury._ui import people, shell
-from ragjury._ui.markup import heading, show
+from ragjury._ui.frame import shell
+from ragjury._ui.operate import people
+from ragjury._ui.widgets.markup import heading, show
 
 with shell.open_page("people") as workspace:
     heading(

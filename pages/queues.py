@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from ragjury._ui import queues, shell
+from ragjury._ui.frame import shell
+from ragjury._ui.review import queues
 
 with shell.open_page("queues") as workspace:
     if "new" in st.query_params and workspace.actor.may("manage"):

@@ -2,8 +2,10 @@
 
 import streamlit as st
 
-from ragjury._ui import identity, judging, shell
-from ragjury._ui.markup import heading
+from ragjury._ui.frame import auth as identity
+from ragjury._ui.frame import shell
+from ragjury._ui.review import annotate as judging
+from ragjury._ui.widgets.markup import heading
 
 with shell.open_page("review") as workspace:
     if workspace.actor.name is None:

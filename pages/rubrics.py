@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from ragjury._ui import rubrics, shell
+from ragjury._ui.frame import shell
+from ragjury._ui.review import rubrics
 
 with shell.open_page("rubrics") as workspace:
     rubric, version = rubrics.chosen(workspace)

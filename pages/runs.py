@@ -1,7 +1,9 @@
 """Runs: a leaderboard, then one run in depth."""
 
-from ragjury._core import leaderboard
-from ragjury._ui import estimating, runs, shell
+from ragjury._features.compare import leaderboard
+from ragjury._ui.frame import shell
+from ragjury._ui.results import human_estimate as estimating
+from ragjury._ui.results import runs
 
 with shell.open_page("runs") as workspace:
     run = shell.linked_run(workspace)

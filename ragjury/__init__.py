@@ -7,14 +7,24 @@ Anything whose name starts with an underscore may change in any release.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from ragjury._version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from ragjury._core.api import backup, diagnose, evaluate, generate, load_run, restore, run, tune
-    from ragjury._core.run import Run
-    from ragjury._core.stream_client import Stream
-    from ragjury._core.verdict_api import align, assert_passes, calibrate, compare, estimate, gate
-    from ragjury._drift import drift
+    from ragjury._api.analysis import align, assert_passes, calibrate, compare, estimate, gate
+    from ragjury._api.drift import drift
+    from ragjury._api.functions import (
+        backup,
+        diagnose,
+        evaluate,
+        generate,
+        load_run,
+        restore,
+        run,
+        tune,
+    )
+    from ragjury._api.report import report
+    from ragjury._api.run import Run
+    from ragjury._api.stream import Stream
     from ragjury._errors import InputError, RagJuryError, ServiceError
     from ragjury._readers.corpus import read_corpus
     from ragjury._records.case import Case
@@ -23,7 +33,6 @@ if TYPE_CHECKING:
     from ragjury._records.function_metric import metric
     from ragjury._records.llm import Judge, LLMEvaluator, Usage
     from ragjury._records.metric import Aggregate, Claim, Metric, Score, Span
-    from ragjury._report import report
 
 __all__ = [
     "Aggregate",
@@ -76,30 +85,30 @@ _HOMES = {
     "LLMEvaluator": "_records.llm",
     "Metric": "_records.metric",
     "RagJuryError": "_errors",
-    "Run": "_core.run",
+    "Run": "_api.run",
     "Score": "_records.metric",
     "ServiceError": "_errors",
     "Span": "_records.metric",
-    "Stream": "_core.stream_client",
-    "drift": "_drift",
+    "Stream": "_api.stream",
+    "drift": "_api.drift",
     "Usage": "_records.llm",
-    "align": "_core.verdict_api",
-    "assert_passes": "_core.verdict_api",
-    "backup": "_core.api",
-    "calibrate": "_core.verdict_api",
-    "compare": "_core.verdict_api",
-    "estimate": "_core.verdict_api",
-    "gate": "_core.verdict_api",
-    "report": "_report",
-    "diagnose": "_core.api",
-    "evaluate": "_core.api",
-    "generate": "_core.api",
-    "tune": "_core.api",
-    "load_run": "_core.api",
+    "align": "_api.analysis",
+    "assert_passes": "_api.analysis",
+    "backup": "_api.functions",
+    "calibrate": "_api.analysis",
+    "compare": "_api.analysis",
+    "estimate": "_api.analysis",
+    "gate": "_api.analysis",
+    "report": "_api.report",
+    "diagnose": "_api.functions",
+    "evaluate": "_api.functions",
+    "generate": "_api.functions",
+    "tune": "_api.functions",
+    "load_run": "_api.functions",
     "metric": "_records.function_metric",
     "read_corpus": "_readers.corpus",
-    "restore": "_core.api",
-    "run": "_core.api",
+    "restore": "_api.functions",
+    "run": "_api.functions",
 }
 
 if not TYPE_CHECKING:

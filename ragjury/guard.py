@@ -12,7 +12,10 @@ from typing import Any, Literal, NamedTuple
 
 from ragjury import _local
 from ragjury._errors import InputError, quote, unknown
-from ragjury._safety import attacks, disguises, networks, personal
+from ragjury._safety import attacks
+from ragjury._safety import deobfuscation as disguises
+from ragjury._safety import models as networks
+from ragjury._safety import pii as personal
 from ragjury._safety.findings import Finding, apart
 from ragjury._safety.masking import masked, masked_id, replaced
 
@@ -168,7 +171,8 @@ class Guard:
 
     def _asked(self, texts: dict[str, str]) -> Iterator[tuple[str, str, str]]:
         for check in (check for check in _ASKED if check in self.models and texts):
-            from ragjury._judge import endpoints, once  # loads LangChain
+            from ragjury._judge import endpoints  # loads LangChain
+            from ragjury._judge import one_shot as once
             from ragjury._safety import judged
 
             work: Callable[[Any], Any]

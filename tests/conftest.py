@@ -9,13 +9,13 @@ from sqlalchemy import event, inspect
 
 from ragjury import _local
 from ragjury._cli import main
-from ragjury._core import streaming
 from ragjury._core.workspace import open_workspace
+from ragjury._features.monitoring import streams as streaming
 from ragjury._store import database as store
 from ragjury._store import migrate
 from tests.support.dashboard import CHROMIUM_FLAGS, Dashboard, find_chromium
+from tests.support.database_under_test import Patient
 from tests.support.judge_server import JudgeServer
-from tests.support.patient import Patient
 from tests.support.postgres import Postgres, find_programs
 from tests.support.streams import Endpoint
 
@@ -123,7 +123,7 @@ def workspace(database):
 @pytest.fixture
 def judge(monkeypatch):
     """A scripted server, connected as the judge and the embedding model."""
-    from ragjury._judge import caller
+    from ragjury._judge import retries as caller
 
     monkeypatch.setattr(caller, "FIRST_WAIT_S", 0.01)
     with JudgeServer() as server:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-from ragjury._ui.links import PAGES
+from ragjury._ui.widgets.routes import PAGES
 from tests.support.dashboard import CHROMIUM_FLAGS, Dashboard, find_chromium, settle
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from ragjury import __version__
+from ragjury._cli import analysis as verdicts
 from ragjury._cli import (
     databases,
     datasets,
@@ -20,9 +20,9 @@ from ragjury._cli import (
     serving,
     streams,
     tuning,
-    verdicts,
 )
 from ragjury._errors import RagJuryError, ServiceError
+from ragjury._version import __version__
 
 
 class _Commands(click.Group):

@@ -38,8 +38,8 @@ def diagnose(
     settings name, or else the store. Exits with 1 if a check fails or a drill cannot run.
     """
     import ragjury
-    from ragjury._cli.reports import diagnosis_tables
     from ragjury._readers.files import read_text
+    from ragjury._render.review_tables import diagnosis_tables
 
     ddl = None if migration is None else read_text(Path(migration))
     found = ragjury.diagnose(database, checks=checks, unique=unique, drills=drills, migration=ddl)

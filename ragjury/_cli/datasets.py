@@ -52,9 +52,9 @@ def import_dataset(
     as_json: bool,
 ) -> None:
     """Publish a golden file, or several joined on their ids, as a dataset's next version."""
-    from ragjury._core import golden
     from ragjury._core.workspace import open_workspace
-    from ragjury._readers.naming import pairs_from
+    from ragjury._features.datasets import versions as golden
+    from ragjury._readers.column_mapping import pairs_from
 
     version, notes = golden.import_dataset(
         open_workspace(),
@@ -79,8 +79,8 @@ def import_dataset(
 @json_option
 def export(version: str, file: str, as_json: bool) -> None:
     """Write a version to .jsonl, .json, .csv, .xlsx or .parquet."""
-    from ragjury._core import golden
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.datasets import versions as golden
 
     written = golden.export_dataset(open_workspace(), version, file)
     if as_json:
@@ -98,10 +98,10 @@ def diff(old: str, new: str | None, as_json: bool) -> None:
 
     Given one version, it is compared with the one before it.
     """
-    from ragjury._cli.reports import difference_table
-    from ragjury._core import golden
-    from ragjury._core.console import plain
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.datasets import versions as golden
+    from ragjury._render.console import plain
+    from ragjury._render.review_tables import difference_table
 
     first, second, differences = golden.diff(open_workspace(), old, new)
     if as_json:
@@ -121,9 +121,9 @@ def diff(old: str, new: str | None, as_json: bool) -> None:
 @json_option
 def list_versions(as_json: bool) -> None:
     """List the datasets' versions."""
-    from ragjury._core import golden
-    from ragjury._core.console import table
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.datasets import versions as golden
+    from ragjury._render.console import table
 
     versions = [v for history in golden.list_datasets(open_workspace()).values() for v in history]
     if as_json:
@@ -165,13 +165,13 @@ def generate(
 
     After an interruption, the same command pays only for the rest.
     """
-    from ragjury._core import golden
-    from ragjury._core.console import Document
-    from ragjury._core.generation import generating
-    from ragjury._core.generation.recipe import Recipe, personas_from
-    from ragjury._core.generation_tables import generation_tables
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.datasets import versions as golden
+    from ragjury._features.generation import pipeline as generating
+    from ragjury._features.generation.config import Recipe, personas_from
     from ragjury._readers.corpus import read_corpus, unread_files
+    from ragjury._render.console import Document
+    from ragjury._render.generation_tables import generation_tables
 
     if unread := unread_files(corpus):
         print_notes([f"Left out {some(unread)}: only text and Markdown files are read."])

@@ -14,7 +14,7 @@ from ragjury._cli.scoring import order_options
 from ragjury._errors import InputError
 
 if TYPE_CHECKING:
-    from ragjury._core.ordering import Order
+    from ragjury._features.scoring.plan import Order
 
 
 def _pairs(texts: tuple[str, ...], option: str, mark: str = "=") -> dict[str, str]:
@@ -68,9 +68,9 @@ def run(
     After a crash, the same command goes on with the questions that have no answer yet.
     """
     from ragjury import Run
-    from ragjury._core import running
     from ragjury._core.workspace import open_workspace
-    from ragjury._readers.naming import pairs_from
+    from ragjury._features.runs import live as running
+    from ragjury._readers.column_mapping import pairs_from
 
     request = given["request"] and _value(given["request"])
     if request is not None and not isinstance(request, dict):

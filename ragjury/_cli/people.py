@@ -53,8 +53,8 @@ def revoke(name: str) -> None:
 def list_people(as_json: bool) -> None:
     """List everyone who has labelled or may sign in."""
     from ragjury._core import access
-    from ragjury._core.console import table
     from ragjury._core.workspace import open_workspace
+    from ragjury._render.console import table
 
     found = access.list_people(open_workspace())
     if as_json:

@@ -58,9 +58,10 @@ def create(
     as_json: bool,
 ) -> None:
     """Make a queue, or add to one. A case that is in it already is not added again."""
-    from ragjury._core import queueing, rubrics
-    from ragjury._core.sampling import Selection
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.review import queues as queueing
+    from ragjury._features.review import rubrics
+    from ragjury._features.review.sampling import Selection
     from ragjury._records.run import CaseFilter
 
     tag, _, value = (where or "").partition("=")
@@ -96,9 +97,9 @@ def create(
 @json_option
 def list_queues(as_json: bool) -> None:
     """List the queues and their progress."""
-    from ragjury._core import queueing
-    from ragjury._core.console import table
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.review import queues as queueing
+    from ragjury._render.console import table
 
     rows = [
         {
@@ -127,8 +128,9 @@ def import_ratings(
     file: str, queue: str, scale: str | None, rubric: str | None, run: str | None, as_json: bool
 ) -> None:
     """Store ratings from a table of run, id, reviewer, criterion, value."""
-    from ragjury._core import ratings, rubrics
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.review import ratings_io as ratings
+    from ragjury._features.review import rubrics
 
     workspace = open_workspace()
     found = rubrics.find(workspace, rubric) if rubric else None
@@ -146,8 +148,9 @@ def import_ratings(
 @json_option
 def export(queue: str, file: str, as_json: bool) -> None:
     """Write a queue's labels and rulings, a row a rating."""
-    from ragjury._core import adjudication, ratings
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.review import adjudication
+    from ragjury._features.review import ratings_io as ratings
 
     rows = ratings.export_ratings(adjudication.ledger(open_workspace(), queue), file)
     if as_json:
@@ -161,10 +164,10 @@ def export(queue: str, file: str, as_json: bool) -> None:
 @json_option
 def agreement(queue: str, as_json: bool) -> None:
     """How far the reviewers agree; for pairs, also the win rate."""
-    from ragjury._cli.reports import agreement_tables
-    from ragjury._core import adjudication
-    from ragjury._core.agreement import to_dict
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.review import adjudication
+    from ragjury._features.review.agreement import to_dict
+    from ragjury._render.review_tables import agreement_tables
 
     ledger = adjudication.ledger(open_workspace(), queue)
     if as_json:

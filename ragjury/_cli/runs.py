@@ -19,7 +19,7 @@ from ragjury._errors import count
 
 if TYPE_CHECKING:
     from ragjury import Run
-    from ragjury._core.ordering import Order
+    from ragjury._features.scoring.plan import Order
 
 by_option = click.option("--by", metavar="TAG", multiple=True, help="Slice by a tag. May repeat.")
 mask_option = click.option(
@@ -64,9 +64,9 @@ def evaluate(
 ) -> None:
     """Store a file of answers as a run, and score it."""
     from ragjury import Run
-    from ragjury._core import importing
     from ragjury._core.workspace import open_workspace
-    from ragjury._readers.naming import pairs_from
+    from ragjury._features.runs import create as importing
+    from ragjury._readers.column_mapping import pairs_from
 
     workspace = open_workspace()
     with progress_bar("Evaluating") as progress:
@@ -96,8 +96,9 @@ def evaluate(
 def score(run: str, order: "Order", golden: str | None, by: tuple[str, ...], as_json: bool) -> None:
     """Add metrics to a run, finish an interrupted scoring, or try its errors again."""
     from ragjury import Run
-    from ragjury._core import rescoring, scoring
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.runs import rescore as rescoring
+    from ragjury._features.scoring import runner as scoring
 
     workspace = open_workspace()
     stored = workspace.run(run)
@@ -142,8 +143,8 @@ def export(run: str, file: str, as_json: bool) -> None:
 @json_option
 def list_runs(as_json: bool) -> None:
     """List the stored runs."""
-    from ragjury._core.console import table
     from ragjury._core.workspace import open_workspace
+    from ragjury._render.console import table
 
     rows = [
         {
@@ -168,8 +169,8 @@ def list_runs(as_json: bool) -> None:
 @click.argument("run")
 def delete(run: str) -> None:
     """Delete a run that nobody has judged."""
-    from ragjury._core.importing import delete_run
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.runs.create import delete_run
 
     delete_run(open_workspace(), run)
     click.echo(f"Deleted {run}.")
@@ -179,9 +180,9 @@ def delete(run: str) -> None:
 @json_option
 def metrics(as_json: bool) -> None:
     """List the metrics, what each means and what it needs."""
-    from ragjury._core.catalog import catalogue
-    from ragjury._core.console import table
     from ragjury._core.settings import load_settings
+    from ragjury._features.scoring.registry import catalogue
+    from ragjury._render.console import table
 
     offers = catalogue(load_settings())
     if as_json:

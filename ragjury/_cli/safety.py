@@ -23,8 +23,9 @@ _RECALLS = {"emergency": "Emergencies recognised", "out_of_scope": "Out-of-scope
 @json_option
 def safety(run: str, confirm: tuple[str, ...], dataset: str | None, as_json: bool) -> None:
     """List a run's flagged cases, and the emergencies and out-of-scope cases that it missed."""
-    from ragjury._core import safety, safety_regressions
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.safety import regressions as safety_regressions
+    from ragjury._features.safety import screening as safety
 
     if dataset is not None and not confirm:
         raise InputError("--dataset goes with --confirm CASE.")
@@ -52,7 +53,7 @@ def safety(run: str, confirm: tuple[str, ...], dataset: str | None, as_json: boo
 
 
 def _tables(title: str, document: dict[str, Any]) -> Iterator[Any]:
-    from ragjury._core.console import number, plain, table
+    from ragjury._render.console import number, plain, table
 
     yield plain(title, "bold")
     shares = {f"Flagged by {name}": share for name, share in document["checks"].items()}

@@ -63,7 +63,7 @@ def order_options(command: Callable[..., None]) -> Callable[..., None]:
         scheduler: str | None,
         **others: Any,
     ) -> None:
-        from ragjury._core.ordering import Order
+        from ragjury._features.scoring.plan import Order
 
         review = reviewer(estimate, yes or budget is not None, others["as_json"])
         command(

@@ -36,7 +36,7 @@ def dashboard(
     """Open the dashboard."""
     from ragjury._core import access
     from ragjury._core.workspace import open_workspace
-    from ragjury._ui.server import serve
+    from ragjury._ui.frame.server import serve
 
     workspace = (
         open_workspace()
@@ -66,7 +66,7 @@ def demo(port: int | None, host: str, read_only: bool, no_browser: bool, postgre
     """Open the dashboard on a demo, which has a database of its own."""
     from ragjury._demo import open_demo
     from ragjury._demo.papers import serving_papers
-    from ragjury._ui.server import serve
+    from ragjury._ui.frame.server import serve
 
     click.echo(f"The demo is in {open_demo().db.label}.")
     os.environ["RAGJURY_DEMO"] = "1"
@@ -80,9 +80,9 @@ def demo(port: int | None, host: str, read_only: bool, no_browser: bool, postgre
 @stops_gently
 def worker(until_idle: bool, in_demo: bool) -> None:
     """Run the jobs that the dashboard queues. It starts one itself when needed."""
-    from ragjury._core.worker import work
     from ragjury._core.workspace import open_workspace
     from ragjury._demo import demo_workspace
+    from ragjury._worker.loop import work
 
     opener = demo_workspace if in_demo else open_workspace
     click.echo(f"Waiting for jobs in {opener().db.label} (Ctrl+C stops).")

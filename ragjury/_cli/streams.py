@@ -64,8 +64,8 @@ def stream() -> None:
 @json_option
 def create(name: str, as_json: bool, **settings: Any) -> None:
     """Make a stream, and print the token that logs to it over HTTP."""
-    from ragjury._core import streaming
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.monitoring import streams as streaming
 
     _show_token(name, streaming.create(open_workspace(), name, **settings), as_json)
 
@@ -75,8 +75,8 @@ def create(name: str, as_json: bool, **settings: Any) -> None:
 @_settings_options
 def configure(name: str, **settings: Any) -> None:
     """Change a stream's settings. Those that are not given stay."""
-    from ragjury._core import streaming
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.monitoring import streams as streaming
 
     streaming.configure(open_workspace(), name, **settings)
     click.echo(f"Saved the settings of {name}.")
@@ -87,8 +87,8 @@ def configure(name: str, **settings: Any) -> None:
 @json_option
 def token(name: str, as_json: bool) -> None:
     """Print a new token. The one before it stops working."""
-    from ragjury._core import streaming
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.monitoring import streams as streaming
 
     _show_token(name, streaming.new_token(open_workspace(), name), as_json)
 
@@ -97,9 +97,9 @@ def token(name: str, as_json: bool) -> None:
 @json_option
 def list_streams(as_json: bool) -> None:
     """List the streams and their settings."""
-    from ragjury._core import streaming
-    from ragjury._core.console import table
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.monitoring import streams as streaming
+    from ragjury._render.console import table
 
     workspace = open_workspace()
     found: list[dict[str, Any]] = [
@@ -146,8 +146,9 @@ def list_streams(as_json: bool) -> None:
 @click.option("--no-worker", is_flag=True, help="Leave the scoring to a worker that runs already.")
 def serve(port: int, host: str, rate: float, max_size: float, no_worker: bool) -> None:
     """Take records, feedback and OTLP traces over HTTP, for every stream."""
-    from ragjury._core import endpoint, jobs
+    from ragjury._core import jobs
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.monitoring import server as endpoint
 
     workspace = open_workspace()
     app = endpoint.application(
@@ -165,9 +166,10 @@ def serve(port: int, host: str, rate: float, max_size: float, no_worker: bool) -
 @json_option
 def show(name: str, as_json: bool) -> None:
     """Show the tracked metrics, the traffic and the feedback over time."""
-    from ragjury._core import monitoring, stream_tables
-    from ragjury._core.console import Document
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.monitoring import timeseries as monitoring
+    from ragjury._render import monitoring_tables as stream_tables
+    from ragjury._render.console import Document
 
     workspace = open_workspace()
     found = monitoring.watch(workspace, workspace.run(name))
@@ -179,9 +181,9 @@ def show(name: str, as_json: bool) -> None:
 @json_option
 def reports(name: str, as_json: bool) -> None:
     """List users' problem reports, open and resolved."""
-    from ragjury._core import feedback_labels
-    from ragjury._core.console import table
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.monitoring import feedback as feedback_labels
+    from ragjury._render.console import table
 
     workspace = open_workspace()
     found = [report.to_dict() for report in feedback_labels.reports(workspace, workspace.run(name))]
@@ -201,8 +203,8 @@ def reports(name: str, as_json: bool) -> None:
 @click.option("--comment", default="", help="What was done.")
 def resolve(name: str, report: int, dismiss: bool, comment: str) -> None:
     """Resolve a problem report, by its number."""
-    from ragjury._core import feedback_labels
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.monitoring import feedback as feedback_labels
 
     feedback_labels.resolve(open_workspace(), name, report, not dismiss, comment)
     click.echo(f"Resolved report {report}.")
@@ -216,8 +218,8 @@ def resolve(name: str, report: int, dismiss: bool, comment: str) -> None:
 @json_option
 def sample(name: str, dataset: str, size: int, embeddings: str | None, as_json: bool) -> None:
     """Add a sample of the traffic to a dataset as silver cases, for people to make golden."""
-    from ragjury._core import traffic
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.monitoring import to_dataset as traffic
 
     workspace = open_workspace()
     found = traffic.sample(workspace, workspace.run(name), dataset, size, embeddings)

@@ -23,11 +23,12 @@ if TYPE_CHECKING:
 @stops_gently
 def tune(study: str, resume: bool, golden: str | None, roll_back: bool, as_json: bool) -> None:
     """Improve a system's parameters round by round, and apply only what proves better."""
-    from ragjury._core.console import Document, plain
-    from ragjury._core.tuning import loop, reporting
-    from ragjury._core.tuning.plan import read_plan
-    from ragjury._core.tuning_tables import study_tables
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.tuning import loop
+    from ragjury._features.tuning import status as reporting
+    from ragjury._features.tuning.config import read_plan
+    from ragjury._render.console import Document, plain
+    from ragjury._render.tuning_tables import study_tables
 
     workspace, plan = open_workspace(), read_plan(Path(study), golden)
 

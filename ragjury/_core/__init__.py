@@ -1,1 +1,1 @@
-"""The use cases. Commands, pages and the Python API all call these."""
+"""What all features share: the workspace, settings, access, backups, jobs and the judge."""

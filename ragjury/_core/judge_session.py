@@ -9,19 +9,19 @@ from concurrent.futures import Future, wait
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
-from ragjury._core.reply_cache import ReplyCache
+from ragjury._core.judge_cache import ReplyCache
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, quote
+from ragjury._judge.capabilities import Dialect
 from ragjury._judge.client import CaseJudge, Client
-from ragjury._judge.dialect import Dialect
+from ragjury._judge.dry_run import Rehearsal, RehearsingJudge
 from ragjury._judge.endpoints import embedding_endpoint, judge_endpoint
-from ragjury._judge.meter import Meter, OverBudget, Stopped
 from ragjury._judge.options import price_of
-from ragjury._judge.rehearsal import Rehearsal, RehearsingJudge
 from ragjury._judge.requests import CaseError, Request, Response
+from ragjury._judge.usage_tracker import Meter, OverBudget, Stopped
 from ragjury._records.job import Progress
 from ragjury._records.llm import Judge, Usage
-from ragjury._store import replies
+from ragjury._store import judge_cache as replies
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -143,7 +143,7 @@ class Session:
 
     @asynccontextmanager
     async def _client(self, job_id: int | None) -> AsyncIterator[Client]:
-        from ragjury._judge.caller import Caller  # loads LangChain
+        from ragjury._judge.retries import Caller  # loads LangChain
 
         caller = Caller(self._options, self.meter, self._dialect, self._stop)
         cache = ReplyCache(self._workspace, self.meter, job_id)

@@ -6,22 +6,20 @@ import threading
 from dataclasses import replace
 from typing import Any
 
-from ragjury._core import (
-    diagnosing,
-    golden,
-    importing,
-    queueing,
-    ratings,
-    results,
-    rubrics,
-    scoring,
-)
-from ragjury._core.catalog import Wanted, choose
-from ragjury._core.ordering import Order
-from ragjury._core.sampling import Selection
 from ragjury._core.settings import DatabaseSettings, Settings
 from ragjury._core.workspace import Workspace, open_workspace
 from ragjury._demo import recorded, screening, traffic
+from ragjury._features.datasets import versions as golden
+from ragjury._features.db_health import diagnose as diagnosing
+from ragjury._features.results import summary as results
+from ragjury._features.review import queues as queueing
+from ragjury._features.review import ratings_io as ratings
+from ragjury._features.review import rubrics
+from ragjury._features.review.sampling import Selection
+from ragjury._features.runs import create as importing
+from ragjury._features.scoring import runner as scoring
+from ragjury._features.scoring.plan import Order
+from ragjury._features.scoring.registry import Wanted, choose
 from ragjury._judge.options import Price
 from ragjury._paths import bundled, working_file
 from ragjury._targets.settings import TargetSettings
@@ -92,7 +90,8 @@ def open_demo() -> Workspace:
 
 def add_study() -> None:
     """Apart from the rest, since it takes seconds that most visits need not wait for."""
-    from ragjury._core.tuning import loop, plan
+    from ragjury._features.tuning import config as plan
+    from ragjury._features.tuning import loop
 
     read = plan.read_plan(bundled("data", "demo", "study.toml"))
     read = read.model_copy(update={"apply_to": str(working_file("demo-assistant.json"))})

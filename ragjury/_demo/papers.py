@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ragjury._core import diagnosing
 from ragjury._demo import POSTGRES_VARIABLE, demo_workspace
 from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.session import Session
 from ragjury._diagnostics.throwaway import Throwaway, server_programs
+from ragjury._features.db_health import diagnose as diagnosing
 from ragjury._paths import bundled
 
 # It is diagnosed after each load, so that its history has something to show.

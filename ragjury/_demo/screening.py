@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from ragjury._core import importing, scoring
-from ragjury._core.ordering import Order
 from ragjury._core.workspace import Workspace
+from ragjury._features.runs import create as importing
+from ragjury._features.scoring import runner as scoring
+from ragjury._features.scoring.plan import Order
 from ragjury._paths import bundled
 
 RUN = "help-desk-safety"

@@ -5,8 +5,10 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from ragjury._core import ingesting, stream_scoring, streaming
 from ragjury._core.workspace import Workspace
+from ragjury._features.monitoring import ingest as ingesting
+from ragjury._features.monitoring import online_scoring as stream_scoring
+from ragjury._features.monitoring import streams as streaming
 from ragjury._store import people
 
 Assistant = Callable[[str], dict[str, Any]]

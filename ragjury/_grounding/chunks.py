@@ -7,8 +7,8 @@ from itertools import chain
 
 import numpy as np
 
-from ragjury._grounding.aligning import Alignment, Table
-from ragjury._grounding.reading import Sentence
+from ragjury._grounding.claim_features import Alignment, Table
+from ragjury._grounding.segmentation import Sentence
 from ragjury._grounding.words import FRAMING, NOT, roots
 
 USE_FEATURES = {

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from ragjury._grounding.aligning import align
+from ragjury._grounding.claim_features import align
 from ragjury._grounding.detector import fast_claims, shipped
-from ragjury._grounding.reading import LAYOUT, POINTER, claims_of
+from ragjury._grounding.segmentation import LAYOUT, POINTER, claims_of
 from ragjury._records.case import Case
 from ragjury._records.metric import Claim, Score, Span
 

@@ -10,8 +10,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from ragjury._grounding import chunks
-from ragjury._grounding.aligning import FEATURES, Alignment, Table
-from ragjury._grounding.fitting import chance, logits
+from ragjury._grounding.claim_features import FEATURES, Alignment, Table
+from ragjury._grounding.logistic import chance, logits
 from ragjury._paths import bundled
 from ragjury._records.metric import Calibration
 

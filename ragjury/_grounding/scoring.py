@@ -10,10 +10,10 @@ from statistics import fmean
 from ragjury import _local
 from ragjury._errors import count
 from ragjury._grounding import chunks
-from ragjury._grounding.aligning import Aligned, Alignment, Table, align
+from ragjury._grounding.claim_features import Aligned, Alignment, Table, align
 from ragjury._grounding.detector import Detector, in_force, shipped
-from ragjury._grounding.fitting import chance
-from ragjury._grounding.networks import RERANKER, Networks
+from ragjury._grounding.logistic import chance
+from ragjury._grounding.models import RERANKER, Networks
 from ragjury._grounding.tokens import TokenModel
 from ragjury._grounding.words import FRAMING
 from ragjury._records.case import Case

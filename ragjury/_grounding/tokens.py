@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ragjury._errors import InputError, quote
-from ragjury._grounding.reading import Sentence
+from ragjury._grounding.segmentation import Sentence
 from ragjury._local import Network, network
 from ragjury._records.case import Case
 

@@ -6,9 +6,8 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Protocol
 
-from ragjury._judge import replies
+from ragjury._judge import reply_parsing as replies
 from ragjury._judge.endpoints import Endpoint, embedding_endpoint, moderation_endpoint
-from ragjury._judge.meter import Meter
 from ragjury._judge.options import JudgeOptions
 from ragjury._judge.requests import (
     CaseError,
@@ -19,10 +18,11 @@ from ragjury._judge.requests import (
     Response,
     prompt,
 )
+from ragjury._judge.usage_tracker import Meter
 from ragjury._records.llm import Reply
 
 if TYPE_CHECKING:
-    from ragjury._judge.caller import Caller
+    from ragjury._judge.retries import Caller
 
 # What Ragas uses when it wants several different replies.
 _SAMPLING_TEMPERATURE = 0.3

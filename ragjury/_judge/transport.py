@@ -18,10 +18,10 @@ from langsmith import tracing_context
 from pydantic import BaseModel
 
 from ragjury._errors import ServiceError, quote
-from ragjury._judge.dialect import Dialect
+from ragjury._judge.capabilities import Dialect
 from ragjury._judge.endpoints import Endpoint
 from ragjury._judge.options import JudgeOptions
-from ragjury._judge.replies import category_scores, pack
+from ragjury._judge.reply_parsing import category_scores, pack
 from ragjury._judge.requests import CaseError, Chat, Embedding, Moderation, Request, Response
 from ragjury._records.storable import storable
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ragjury._errors import InputError, quote, some
 from ragjury._readers.files import is_file, read_table, read_text
-from ragjury._readers.reshaping import reshape
+from ragjury._readers.format_adapters import reshape
 from ragjury._readers.table import Table, is_blank, plain_name
 
 _SUFFIXES = (".txt", ".md", ".markdown")

@@ -11,9 +11,14 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from ragjury._errors import InputError, quote
-from ragjury._readers import limits, opening, rankings, reshaping
+from ragjury._readers import file_io as opening
+from ragjury._readers import format_adapters as reshaping
+from ragjury._readers import limits, rankings
 from ragjury._readers.decoding import decode
-from ragjury._readers.grids import (
+from ragjury._readers.file_io import opened, text_lines
+from ragjury._readers.spool import Spool
+from ragjury._readers.table import Table, plain_name
+from ragjury._readers.tabular import (
     ROWS_ABOVE_HEADER,
     Recognises,
     known_in,
@@ -21,9 +26,6 @@ from ragjury._readers.grids import (
     read_grid,
     repeated,
 )
-from ragjury._readers.opening import opened, text_lines
-from ragjury._readers.spool import Spool
-from ragjury._readers.table import Table, plain_name
 from ragjury._records.storable import storable
 
 if TYPE_CHECKING:

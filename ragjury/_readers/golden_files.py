@@ -8,8 +8,8 @@ from typing import Any
 
 from ragjury._errors import InputError, count, quote, some
 from ragjury._readers import joining
+from ragjury._readers.column_mapping import ColumnMap
 from ragjury._readers.files import Source, is_path, read_table
-from ragjury._readers.naming import ColumnMap
 from ragjury._readers.rows import Sheet, read_sheet
 from ragjury._records.case import Half
 

@@ -8,9 +8,17 @@ from typing import Any
 
 from ragjury._errors import InputError, quote, some
 from ragjury._readers.cells import Cells, decimal_mark, is_nothing
+from ragjury._readers.column_mapping import (
+    TAG,
+    ColumnMap,
+    Naming,
+    Role,
+    is_field,
+    is_known,
+    name_columns,
+)
 from ragjury._readers.files import Source, read_table
-from ragjury._readers.naming import TAG, ColumnMap, Naming, Role, is_field, is_known, name_columns
-from ragjury._readers.reshaping import reshape
+from ragjury._readers.format_adapters import reshape
 from ragjury._readers.table import Table, plain_name
 from ragjury._records.case import GOLDEN_FIELDS, Half
 

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from ragjury._safety import disguises, ideas, signs, wordings
+from ragjury._safety import concepts as ideas
+from ragjury._safety import deobfuscation as disguises
+from ragjury._safety import lexicon as wordings
+from ragjury._safety import rules as signs
 from ragjury._safety.findings import Finding, apart
 
 # Each kind, in words.

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ragjury._safety import personal
+from ragjury._safety import pii as personal
 from ragjury._safety.findings import Finding
 
 _PLACEHOLDER = re.compile(rf"\[({'|'.join(personal.KINDS)})\]")

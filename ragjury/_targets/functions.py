@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ragjury._errors import InputError, quote, some
-from ragjury._targets.replies import Row, Stream, as_row
+from ragjury._targets.outputs import Row, Stream, as_row
 
 _DEMO = "ragjury._demo.assistant:System"
 _INPUT_KEYS = ("question", "query", "input")

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
-from ragjury._core import ingesting
 from ragjury._core.workspace import open_workspace
+from ragjury._features.monitoring import ingest as ingesting
 from tests.support.dashboard import main_of
 from tests.support.streams import fill, stream_of
 

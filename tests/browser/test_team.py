@@ -8,10 +8,11 @@ import pytest
 from playwright.sync_api import expect
 
 import ragjury
-from ragjury._core import access, golden
+from ragjury._core import access
 from ragjury._core.workspace import open_workspace
+from ragjury._features.datasets import versions as golden
 from ragjury._paths import bundled
-from ragjury._ui.links import PAGES
+from ragjury._ui.widgets.routes import PAGES
 from tests.support.dashboard import choose, main_of, settle, status
 from tests.support.postgres import free_port
 from tests.support.samples import numbered

@@ -3,8 +3,8 @@
 from playwright.sync_api import expect
 
 import ragjury
-from ragjury._core import queueing
 from ragjury._core.workspace import open_workspace
+from ragjury._features.review import queues as queueing
 from tests.support.dashboard import main_of, open_queue, settle, status
 from tests.support.reviewing import Judge, labels, make_queue
 from tests.support.samples import numbered

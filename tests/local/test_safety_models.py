@@ -3,7 +3,7 @@
 import pytest
 
 from ragjury import _local
-from ragjury._safety import networks
+from ragjury._safety import models as networks
 from ragjury.guard import Guard
 from tests.support.scoring import scores
 

@@ -23,10 +23,12 @@ from playwright.sync_api import expect, sync_playwright
 from sqlalchemy import select
 
 import ragjury
-from ragjury._core import jobs, judging, staging
-from ragjury._core.scoring_jobs import submit
+from ragjury._core import jobs
 from ragjury._core.workspace import open_workspace
 from ragjury._errors import RagJuryError, ServiceError
+from ragjury._features.review import annotation as judging
+from ragjury._features.runs import staging
+from ragjury._features.scoring.jobs import submit
 from ragjury._store import runs, schema
 from tests.support.dashboard import CHROMIUM_FLAGS, Dashboard, find_chromium, open_queue, status
 from tests.support.judged import towns

@@ -1,11 +1,16 @@
 """A small store with a row in every table."""
 
 import ragjury
-from ragjury._core import access, diagnosing, ingesting, streaming, verdicts
-from ragjury._core.editing import Draft
+from ragjury._core import access
 from ragjury._core.workspace import open_workspace
+from ragjury._features.datasets.draft import Draft
+from ragjury._features.db_health import diagnose as diagnosing
+from ragjury._features.monitoring import ingest as ingesting
+from ragjury._features.monitoring import streams as streaming
+from ragjury._features.review import labels as verdicts
 from ragjury._records.study import Round, Setup
-from ragjury._store import calibrations, jobs, pending, replies, streams, studies
+from ragjury._store import calibrations, jobs, pending, streams, studies
+from ragjury._store import judge_cache as replies
 from tests.support.reviewing import make_queue
 from tests.support.samples import GOLDEN, OUTPUTS
 from tests.support.streams import record, stream_of

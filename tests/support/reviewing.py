@@ -2,8 +2,10 @@
 
 from uuid import uuid4
 
-from ragjury._core import adjudication, judging, queueing, rubrics
-from ragjury._core.sampling import Selection
+from ragjury._features.review import adjudication, rubrics
+from ragjury._features.review import annotation as judging
+from ragjury._features.review import queues as queueing
+from ragjury._features.review.sampling import Selection
 
 
 def make_queue(

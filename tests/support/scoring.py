@@ -1,9 +1,9 @@
 """One metric on one case, through the same checks as in a run."""
 
 from ragjury import Case
-from ragjury._core.applying import apply
-from ragjury._core.catalog import choose
 from ragjury._core.settings import Settings
+from ragjury._features.scoring.apply import apply
+from ragjury._features.scoring.registry import choose
 from ragjury._records.case import columns_of
 
 

@@ -6,7 +6,9 @@ import tempfile
 
 import httpx
 
-from ragjury._core import ingesting, stream_scoring, streaming
+from ragjury._features.monitoring import ingest as ingesting
+from ragjury._features.monitoring import online_scoring as stream_scoring
+from ragjury._features.monitoring import streams as streaming
 from tests.support.postgres import free_port
 
 

@@ -1,1 +1,0 @@
-"""Writing a silver test set from documents, with a language model."""

@@ -1,1 +1,0 @@
-"""Improving a system against a golden set: evaluate, diagnose, fix, verify, apply or roll back."""

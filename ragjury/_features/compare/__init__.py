@@ -1,0 +1,1 @@
+"""Comparing runs: paired and unpaired tests, the leaderboard and robustness."""

@@ -1,0 +1,1 @@
+"""Golden sets: their versions, and the draft in which people edit them."""

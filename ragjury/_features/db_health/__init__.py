@@ -1,0 +1,1 @@
+"""Diagnosing a database, and keeping the history of its health."""

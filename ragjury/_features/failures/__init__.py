@@ -1,0 +1,1 @@
+"""Failure analysis: why a run's cases fail, where, and what to fix first."""

@@ -1,0 +1,1 @@
+"""The gate: checking a run against thresholds and against a baseline."""

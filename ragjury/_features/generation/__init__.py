@@ -1,0 +1,1 @@
+"""Generating a silver test set from documents, with a language model."""

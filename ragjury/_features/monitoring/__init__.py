@@ -1,0 +1,1 @@
+"""Production monitoring: streams of an application's answers, feedback and drift."""

@@ -1,0 +1,1 @@
+"""Reading a run's results: aggregates, slices, cases, highlights and exports."""

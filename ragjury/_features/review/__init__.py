@@ -1,0 +1,1 @@
+"""Human review: rubrics, queues, labels, adjudication and agreement."""

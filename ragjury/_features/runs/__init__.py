@@ -1,0 +1,1 @@
+"""Creating runs from files and from live systems, rescoring them and deleting them."""

@@ -1,0 +1,1 @@
+"""Safety reports: what a run's safety checks flagged, and replaying confirmed attacks."""

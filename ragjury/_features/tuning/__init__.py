@@ -1,0 +1,1 @@
+"""Tuning a system's parameters against a golden set, with verification and rollback."""

@@ -1,0 +1,1 @@
+"""Everything that a person reads: sentences, terminal tables and HTML templates."""

@@ -1,0 +1,157 @@
+"""Comparisons, gates, failures, alignments and estimates as text tables."""
+
+from collections.abc import Iterable, Iterator
+
+from rich.console import RenderableType
+
+from ragjury._features.compare.result import Comparison, Difference
+from ragjury._features.failures.analysis import Failures
+from ragjury._features.failures.causes import CAUSES
+from ragjury._features.gate.result import Assessment
+from ragjury._features.meta_eval.alignment import Alignment
+from ragjury._features.meta_eval.calibration import Outcome
+from ragjury._features.meta_eval.ppi import Estimated
+from ragjury._records.metric import Aggregate, format_interval, format_value
+from ragjury._render.console import number, plain, table
+from ragjury._statistics.intervals import Estimate
+
+Parts = Iterator[RenderableType]
+
+_MOVES = (
+    "Base",
+    "Candidate",
+    "Difference",
+    "95% interval",
+    "Won/tied/lost",
+    "Adjusted p",
+    "Verdict",
+)
+_MOST_FITS = 8
+
+
+def _notes(texts: Iterable[str], word: str = "Note") -> Parts:
+    return (plain(f"{word}: {text}", "yellow") for text in texts)
+
+
+def _move(found: Difference) -> list[str]:
+    if not (gap := found.gap):
+        return [*"––––––", "no pairs"]
+    return [
+        *(format_value(value, found.metric) for value in (gap.base, gap.candidate)),
+        *(found.signed(gap.difference), found.interval),
+        "unpaired" if found.apart else f"{found.wins:,}/{found.ties:,}/{found.losses:,}",
+        *(found.p_in_words, found.verdict),
+    ]
+
+
+def of_comparison(found: Comparison) -> Parts:
+    yield plain(found.title, "bold")
+    yield plain(found)
+    yield from _notes(found.warnings, "Warning")
+    first = {difference.metric.name: difference for difference in found.leading}
+    built = table(["Metric"], _MOVES, [])
+    for name, difference in (first | found.metrics).items():
+        built.add_row(*map(plain, [name, *_move(difference)]), style="bold" * (name in first))
+    yield built
+    if found.having("better") or found.having("worse"):
+        yield from (plain(d) for d in first.values() if d.verdict == "inconclusive")
+    for tag, parts in found.slices.items():
+        rows = (
+            [name, value, *_move(part[name])]
+            for name in found.metrics
+            for value, part in parts.items()
+            if name in first or part[name].verdict != "inconclusive"
+        )
+        yield plain(f"\nBy {tag} (the leading metrics and every verdict; --json has all)", "bold")
+        yield table(["Metric", tag], _MOVES, rows)
+    if found.changes:
+        changes = ([cell or "–" for cell in change] for change in found.changes)
+        yield table(["Setting that changed", found.base.name, found.candidate.name], [], changes)
+
+
+def of_gate(found: Assessment) -> Parts:
+    yield plain(found.title, "bold green" if found.passed else "bold red")
+    rows = ([x.status.upper() if x.fails else x.status, x.title, x.detail] for x in found.lines)
+    yield table(["Outcome", "Check", "Detail"], [], rows)
+    yield from _notes(found.warnings, "Warning")
+
+
+def _percent(rate: Aggregate) -> list[str]:
+    return [number(rate.value, ".1%"), f"{number(rate.low, '.1%')} to {number(rate.high, '.1%')}"]
+
+
+def of_failures(found: Failures) -> Parts:
+    yield plain(found.title, "bold")
+    if found.outputs:
+        rows = (
+            [CAUSES[key].title, CAUSES[key].meaning, f"{len(ids):,}", *_percent(found.share(key))]
+            for key, ids in found.outputs.items()
+        )
+        yield table(["Cause", "Meaning"], ["Cases", "Share", "95% interval"], rows)
+        yield plain(found.advice)
+    if found.weak:
+        rows = (
+            [
+                *(f"{w.tag} = {w.value}", CAUSES[w.commonest].title, f"{w.rate.scored:,}"),
+                *(*_percent(w.rate), f"{w.rest:.1%}"),
+            ]
+            for w in found.weak[:15]
+        )
+        numbers = ["Cases", "Failing", "95% interval", "The rest"]
+        yield table(["Slice that is clearly worse", "Commonest cause"], numbers, rows)
+    elif found.outputs:
+        yield plain("No slice is clearly worse than the rest.")
+    yield from _notes(found.notes)
+
+
+def _ranged(found: Estimate) -> str:
+    value, low, high = (number(end, ".2f") for end in found)
+    return value if found[1] is None else f"{value} ({low} to {high})"
+
+
+def of_alignment(found: Alignment) -> Parts:
+    yield plain(found.title, "bold")
+    yield from (plain(recommendation.summary) for recommendation in found.recommended)
+    if not found.recommended:
+        yield plain(found.why_none)
+    for name, aligned in found.criteria.items():
+        fits = [fit for fit in aligned.fits.values() if fit.spearman[0] is not None]
+        more = f" (the best of {len(fits)}; --json has all)" * (len(fits) > _MOST_FITS)
+        rows = (
+            [
+                fit.metric.name if fit in fits else f"Yardstick: {fit.metric.name}",
+                *map(_ranged, (fit.spearman, fit.auroc, fit.kappa)),
+                *(fit.rule or "–", f"{fit.items:,}"),
+            ]
+            for fit in [*fits[:_MOST_FITS], aligned.length, aligned.people]
+        )
+        yield plain(f"\n{name}{more}", "bold")
+        yield table(["Metric"], ["Spearman", "AUROC", "Kappa", "Good if", "Items"], rows)
+    yield from _notes(found.notes)
+
+
+def of_estimate(found: Estimated) -> Parts:
+    yield plain(found, "bold")
+    rows = (
+        [title, format_value(side.value, found.rating), format_interval(side, found.rating)]
+        for title, side in (
+            (f"With {found.metric}", found.corrected),
+            ("Labels alone", found.alone),
+        )
+    )
+    yield table(["Estimate"], ["Value", "95% interval"], rows)
+    yield plain(found.advice)
+    yield from _notes(found.notes)
+
+
+def of_calibration(found: Outcome) -> Parts:
+    yield plain(
+        f"context_adherence on {found.answers:,} answers, {found.with_spans:,} with marks",
+        "bold",
+    )
+    rows = (
+        [title, _ranged(side.spearman), _ranged(side.auroc), number(side.brier)]
+        for title, side in (("As it was", found.before), ("Refitted, cross-validated", found.after))
+    )
+    yield table(["Detector"], ["Spearman", "AUROC", "Squared error"], rows)
+    yield plain(found)

@@ -1,0 +1,119 @@
+"""HTML for the pages and the report, from templates that escape everything."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from ragjury._errors import count
+from ragjury._features.compare.result import Difference
+from ragjury._features.failures.causes import CAUSES
+from ragjury._records.diagnosis import amount
+from ragjury._records.llm import dollars
+from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
+from ragjury._records.rubric import in_words
+from ragjury._records.run import Result, RunInfo
+
+_HERE = Path(__file__).parent
+STYLES = (_HERE / "templates" / "pages.css").read_text(encoding="utf-8")
+# Told apart in both themes, and with the common kinds of colour blindness.
+COLOURS = (
+    "#4c72e8",
+    "#e08a1e",
+    "#1aa187",
+    "#c75fa5",
+    "#8a6fe0",
+    "#3aa7d9",
+    "#d4593c",
+    "#8c9440",
+)
+
+
+def run_colour(run: RunInfo) -> str:
+    return COLOURS[(run.id - 1) % len(COLOURS)]
+
+
+def counts(found: Aggregate) -> str:
+    text = f"{found.scored:,} scored · {found.skipped:,} skipped · {count(found.errors, 'error')}"
+    return text + (f" · {found.pending:,} pending" if found.pending else "")
+
+
+def axis(metric: Metric, *numbers: float | None) -> tuple[float, float]:
+    """The range to draw a metric on: its bounds, or what the numbers need where it has none."""
+    known = [number for number in numbers if number is not None] or [0]
+    least, greatest = metric.bounds
+    low = min(0, *known) if least is None else least
+    if greatest is None:
+        are_shares = least is None and low == 0 and max(known) <= 1
+        greatest = 1 if are_shares else max(known) + (max(known) - low) * 0.15
+    return low, greatest if greatest > low else low + 1
+
+
+def shade(part: Aggregate, whole: Result) -> float:
+    """From -1, much worse than the whole run, to 1, much better."""
+    overall = whole.aggregate.value
+    if part.value is None or overall is None:
+        return 0
+    low, high = axis(whole.metric, overall, 2 * overall if whole.metric.unit else None)
+    gap = (part.value - overall) / (0.3 * (high - low))
+    return max(-1, min(1, gap if whole.metric.higher_is_better else -gap))
+
+
+def forest_axis(found: Difference, among: Iterable[Difference]) -> tuple[float, float]:
+    """From worse to better, with 0 in the middle. Metrics with bounds share one scale."""
+
+    def reach(one: Difference) -> float:
+        gap = one.gap
+        return max(abs(end or 0) for end in (gap.low, gap.difference, gap.high)) if gap else 0
+
+    def width(one: Difference) -> float | None:
+        least, greatest = one.metric.bounds
+        return None if least is None or greatest is None else greatest - least
+
+    widest = max((reach(one) / size for one in among if (size := width(one))), default=0)
+    base = abs(found.gap.base) if found.gap else 0
+    size = width(found)
+    end = 1.08 * (size * widest if size else max(reach(found), base * widest)) or 1
+    return (-end, end) if found.metric.higher_is_better else (end, -end)
+
+
+def place(value: float, on: tuple[float, float]) -> str:
+    return f"{min(max((value - on[0]) / (on[1] - on[0]), 0), 1):.1%}"
+
+
+def templates_with(**given: Any) -> jinja2.Environment:
+    """`given` are `link`, `here` and `is_report`, which differ between a page and the report."""
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_HERE / "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals.update(
+        **given,
+        shade_of=shade,
+        forest_axis=forest_axis,
+        causes=CAUSES,
+        number=format_value,
+        interval=format_interval,
+        count=count,
+        counts=counts,
+        colour=run_colour,
+        axis=axis,
+        place=place,
+        in_words=in_words,
+        dollars=dollars,
+        amount=amount,
+    )
+    templates.filters["breakable"] = lambda name: Markup(".<wbr>").join(name.split("."))
+    return templates
+
+
+def standalone(template: str, **values: Any) -> str:
+    """A page for a file, without the links into a dashboard that its reader may not have."""
+    templates = templates_with(link=lambda *_, **__: "", here=lambda **_: {}, is_report=True)
+    page = templates.get_template(f"{template}.html").render(styles=STYLES, **values)
+    return page.replace(' href=""', "")

@@ -1,0 +1,80 @@
+"""Which labels can improve the golden set?"""
+
+import streamlit as st
+
+from ragjury._errors import count
+from ragjury._features.datasets.draft import Draft
+from ragjury._features.review import adjudication
+from ragjury._features.review import promote as promoting
+from ragjury._features.review import queues as queueing
+from ragjury._features.review.adjudication import Ledger
+from ragjury._ui.widgets import forms as actions
+from ragjury._ui.widgets import routes as links
+from ragjury._ui.widgets.markup import notice, show
+
+
+def promote(draft: Draft, may_change: bool) -> None:
+    names = [
+        q.name
+        for q, progress in queueing.list_queues(draft.workspace)
+        if progress.done and q.mode != "pairs"
+    ]
+    if not names:
+        notice(
+            "Judge answers or passages first. Then they can become references and gold ids here."
+        )
+        return
+    with st.container(width=420):
+        ledger = adjudication.ledger(draft.workspace, links.choice("Queue", "queue", names))
+    if waiting := sum(not ledger.is_final(docket) for docket in ledger.dockets.values()):
+        notice(
+            f"Held back for more labels, or a ruling under Agreement: {count(waiting, 'item')}.",
+            "warn",
+        )
+    if ledger.queue.mode == "answers":
+        _answers(draft, ledger, may_change)
+        return
+    settled = count(len(promoting.candidates(ledger)), "passage")
+    notice(
+        f"{settled} with a settled grade. A grade above 0 makes a passage gold; 0 takes that away."
+    )
+    if st.button("Write these grades into the draft", type="primary", disabled=not may_change):
+        with actions.attempt():
+            actions.succeed(str(promoting.promote_passages(draft, ledger)))
+
+
+def _answers(draft: Draft, ledger: Ledger, may_change: bool) -> None:
+    dockets, page, pages = links.paged(promoting.candidates(ledger), 10)
+    subjects = ledger.subjects(docket.item_id for docket in dockets)
+    targets = promoting.targets(draft, list(subjects.values()))
+    for docket in dockets:
+        subject, target = subjects[docket.item_id], targets.get(docket.item_id)
+        with st.container(border=True):
+            text, buttons = st.columns([5, 1.15])
+            with text:
+                show(
+                    "candidate",
+                    ledger=ledger,
+                    docket=docket,
+                    subject=subject,
+                    target=target,
+                    merit=promoting.merit(ledger, docket),
+                )
+            is_off = (
+                not may_change or not target or subject.case.answer in target.get("reference", ())
+            )
+            for label, keep_others in (
+                ("Make it the reference", False),
+                ("Accept it as well", True),
+            ):
+                if buttons.button(
+                    label, f"{label} {docket.item_id}", disabled=is_off, width="stretch"
+                ):
+                    with actions.attempt():
+                        promoting.promote_answer(
+                            draft, ledger, docket.item_id, keep_others=keep_others
+                        )
+                        actions.succeed(
+                            f"The answer is now a reference of {subject.case.id}, in the draft."
+                        )
+    show("pager", path="datasets", page=page, pages=pages)

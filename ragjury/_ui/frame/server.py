@@ -1,0 +1,52 @@
+"""Starting the dashboard's server."""
+
+import os
+import socket
+import sys
+
+from streamlit.web.cli import main as streamlit
+
+from ragjury._core import access
+from ragjury._errors import InputError
+from ragjury._paths import bundled
+from ragjury._ui.frame.auth import MODE_VARIABLE, Mode
+
+_USUAL_PORTS = range(8501, 8551)
+
+
+def serve(host: str, port: int | None, mode: Mode, *, browser: bool) -> None:
+    if mode == "alone" and not access.is_loopback(host):
+        raise InputError(access.NEEDS_SIGN_IN)
+    port = _free_port(host, port)
+    os.environ[MODE_VARIABLE] = mode
+    has_screen = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
+    # Flags, because Streamlit's environment variables would win over our settings file.
+    options = [
+        ("server.address", host),
+        ("server.port", port),
+        ("server.headless", not (browser and has_screen)),
+        ("browser.gatherUsageStats", False),
+        ("logger.hideWelcomeMessage", True),
+        # A team reaches the server by any name; there it is sign-in that keeps strangers out.
+        *(
+            ("server.allowedHosts", name)
+            for name in (("localhost", host) if mode == "alone" else "*")
+        ),
+    ]
+    name = "localhost" if host in ("127.0.0.1", "0.0.0.0", "::") else host
+    print(f"The dashboard is at http://{name}:{port} (Ctrl+C stops it).", flush=True)
+    streamlit(["run", str(bundled("app.py")), *(f"--{key}={value}" for key, value in options)])
+
+
+def _free_port(host: str, asked: int | None) -> int:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    for port in [asked] if asked else _USUAL_PORTS:
+        try:
+            socket.create_server((host, port), family=family).close()
+        except OSError as error:
+            cause = (
+                os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
+            )
+        else:
+            return port
+    raise InputError(f"Cannot listen on {host}, port {port}: {cause}. See --port and --host.")

@@ -1,0 +1,1 @@
+"""Parts of the pages that create, score and tune runs."""

@@ -1,0 +1,67 @@
+"""Did tuning make the system better?"""
+
+import streamlit as st
+
+from ragjury._core.workspace import Workspace
+from ragjury._demo import add_study
+from ragjury._features.tuning import status as reporting
+from ragjury._features.tuning.status import Progress
+from ragjury._records.study import TUNING, VALIDATION
+from ragjury._ui.run import tuning_charts as study_charts
+from ragjury._ui.widgets import job_progress as watching
+from ragjury._ui.widgets import routes as links
+from ragjury._ui.widgets.markup import heading, notice, show
+
+_ROUNDS_A_PAGE = 25
+
+
+def page(workspace: Workspace) -> None:
+    if links.in_demo():
+        with st.spinner("Tuning the demo's assistant…"):
+            add_study()
+    if not (names := reporting.names(workspace)):
+        show("connect_study")
+        return
+    name = st.query_params.get("study", names[-1])
+    found = _progress(workspace, name)
+    words, picker = st.columns([4.4, 1])
+    with picker:
+        links.choice("Study", "study", names[::-1], name)
+    with words:
+        heading(found.title, str(found))
+    for note in found.study.setup.notes:
+        notice(note, "warn")
+    if found.state == "running":
+
+        def draw() -> bool:
+            now = _progress(workspace, name)
+            show("study_progress", progress=now)
+            return (now.state, now.study.rounds) == ("running", found.study.rounds)
+
+        watching.follow(draw)
+    show("study", progress=found, study=found.study, shown=reporting.shown)
+    if not found.study.rounds[0].decision:
+        return
+    left, right = st.columns(2)
+    with left:
+        study_charts.rounds(found, TUNING)
+    with right:
+        if found.objectives[1:]:
+            study_charts.front(found)
+        else:
+            study_charts.rounds(found, VALIDATION)
+    lead = "A candidate must gain beyond chance on the validation part, and pass the gate."
+    heading("Every round", lead, 2)
+    rounds, number, pages = links.paged(found.study.rounds, _ROUNDS_A_PAGE)
+    show(
+        "study_rounds",
+        progress=found,
+        rounds=rounds,
+        shown=reporting.shown,
+        page=number,
+        pages=pages,
+    )
+
+
+def _progress(workspace: Workspace, name: str) -> Progress:
+    return reporting.progress(workspace, reporting.study_named(workspace, name))

@@ -1,0 +1,54 @@
+"""What happens around a button: an error stays beside the form, a success is reported afresh."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn
+
+import streamlit as st
+
+from ragjury._errors import RagJuryError
+from ragjury._ui.widgets import routes as links
+from ragjury._ui.widgets.markup import notice
+
+
+@contextmanager
+def attempt() -> Iterator[None]:
+    try:
+        yield
+    except RagJuryError as error:
+        notice(str(error), "bad")
+
+
+def succeed(outcome: str, then: str | None = None) -> NoReturn:
+    """Show the page again, or the one that `then` links to, with the outcome at its top."""
+    st.session_state["outcome"] = outcome
+    if then:
+        links.go(then)
+    st.rerun()
+
+
+def show_outcome() -> None:
+    # Always one element, so that the rest of the page keeps its place and its state.
+    slot = st.empty()
+    if outcome := st.session_state.pop("outcome", None):
+        with slot:
+            notice(f"✓ {outcome}", "good")
+
+
+def download(label: str, file_name: str, write: Callable[[Path], object]) -> None:
+    def content() -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            write(path := Path(folder, file_name))
+            return path.read_bytes()
+
+    st.download_button(label, content, file_name, on_click="ignore", icon=":material/download:")
+
+
+def saved(upload: Any, folder: Path) -> Path:
+    folder.mkdir()
+    # The browser chooses the name, so only its last part is used.
+    name = Path(upload.name.replace("\\", "/").replace("\0", "")).name[-60:].lstrip(".")
+    (path := folder / (name or "upload")).write_bytes(upload.getvalue())
+    return path

@@ -1,0 +1,30 @@
+"""Showing the templates in a page. Users' text never goes through Markdown."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+import streamlit as st
+
+from ragjury._render.html import templates_with
+from ragjury._ui.widgets import routes as links
+
+_templates = templates_with(link=links.link, here=links.here, is_report=False)
+
+
+@cache
+def static(name: str) -> str:
+    return (Path(__file__).parents[1] / "static" / name).read_text(encoding="utf-8")
+
+
+def show(template: str, **values: Any) -> None:
+    # Streamlit refuses an empty text, which a template with nothing to list gives.
+    st.html(_templates.get_template(f"{template}.html").render(values).strip() or "<span></span>")
+
+
+def heading(title: str, lead: str = "", level: int = 1) -> None:
+    show("heading", title=title, lead=lead, level=level)
+
+
+def notice(text: str, kind: Literal["good", "bad", "warn", "plain"] = "plain") -> None:
+    show("notice", text=text, kind=kind)

@@ -1,0 +1,1 @@
+"""The background process that carries out queued jobs and scores streams."""

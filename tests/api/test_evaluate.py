@@ -1,0 +1,207 @@
+"""The Python API, from a file to stored scores and back to a file, on both databases."""
+
+import csv
+import json
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ragjury
+from ragjury import Evaluator, InputError, Metric, Score, Span
+from ragjury._features.scoring import local_runner as computing
+from tests.support.samples import GOLDEN, HOSTILE, OUTPUTS, numbered
+
+
+@pytest.fixture
+def run(database):
+    return ragjury.evaluate(OUTPUTS, GOLDEN, name="first")
+
+
+def test_a_run_has_values_intervals_and_counts(run):
+    found = ragjury.load_run("first").metrics
+    assert {name: found[name].value for name in ("recall@5", "mrr", "exact_match", "token_f1")} == (
+        pytest.approx({"recall@5": 0.5, "mrr": 0.5, "exact_match": 1 / 3, "token_f1": 0.5})
+    )
+    assert found["imported.judge"].value == pytest.approx(0.6)
+    assert (found["mrr"].scored, found["mrr"].skipped, found["mrr"].errors) == (3, 1, 0)
+    assert all(a.low <= a.value <= a.high for a in found.values())
+    assert "tool.accuracy" not in found
+
+
+def test_a_run_prints_and_gives_dataframes(run):
+    assert "95% interval" in repr(run)
+    assert run.summary().loc["latency_p50_ms", "value"] == 250
+    assert run.summary(by="LEVEL").loc[("easy", "token_f1"), "value"] == 0.75
+    assert run.cases().loc["b", "answer"] == "서울입니다"
+    skipped = run.scores().query("id == 'd' and metric == 'mrr'").iloc[0]
+    assert (skipped.status, skipped.reason) == ("skipped", "The case has no relevant_ids.")
+
+
+def test_slices_keep_every_case(database):
+    rows = [
+        {"id": n, "answer": "x", "kind": kind} for n, kind in enumerate([["a", "b"], "a", None])
+    ]
+    slices = ragjury.evaluate(rows).to_dict(by="kind")["slices"]["kind"]
+    assert {value: part["cases"] for value, part in slices.items()} == {"a": 2, "b": 1, "(none)": 1}
+
+
+def test_crashing_cannot_improve_a_run(database):
+    outputs = [OUTPUTS[3], {"id": "b", "error": "timeout", "answer": "서울"}]
+    found = ragjury.evaluate(outputs, GOLDEN).metrics
+    assert (found["token_f1"].value, found["token_f1"].skipped) == (pytest.approx(0.5 / 3), 1)
+    assert found["hit@5"].value == pytest.approx(1 / 3)
+    assert found["error_rate"].value == 0.75
+    assert (found["latency_mean_ms"].value, found["latency_mean_ms"].skipped) == (100, 3)
+    assert len(ragjury.evaluate(outputs, GOLDEN, only_answered=True)) == 2
+
+
+def test_a_metric_that_the_run_cannot_have_is_undefined_even_with_failures():
+    found = ragjury.evaluate([{"id": "a", "answer": "x"}], GOLDEN, metrics="retrieval").metrics[
+        "mrr"
+    ]
+    assert (found.value, found.low, found.skipped) == (None, None, 4)
+
+
+def test_score_adds_metrics(database):
+    run = ragjury.evaluate(OUTPUTS, GOLDEN, metrics="exact_match")
+    assert list(run.score("recall@2, rouge_1, rouge_2, rouge_l").metrics) == [
+        *("recall@2", "exact_match", "rouge_1", "rouge_2", "rouge_l")
+    ]
+
+
+def test_an_interrupted_scoring_resumes_to_the_same_result(database, monkeypatch):
+    def interrupt(done, total):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(computing, "BATCH", 7)
+    with pytest.raises(KeyboardInterrupt):
+        ragjury.evaluate(numbered(20), name="cut", metrics="answer", progress=interrupt)
+    cut = ragjury.load_run("cut")
+    assert (cut.metrics["token_f1"].scored, cut.metrics["token_f1"].pending) == (7, 13)
+    assert cut.score().metrics == ragjury.evaluate(numbered(20), metrics="answer").metrics
+
+
+def test_two_scorers_at_once_store_each_score_once(database, monkeypatch):
+    monkeypatch.setattr(computing, "BATCH", 5)
+    run = ragjury.evaluate(numbered(40), metrics="exact_match")
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda _: ragjury.load_run(run.name).score("overlap"), range(3)))
+    assert (run.metrics["rouge_l"].scored, run.metrics["rouge_l"].pending) == (40, 0)
+
+
+def test_names_and_dataset_versions(workspace, write):
+    outputs, golden = write("sys.jsonl", OUTPUTS), write("gold.jsonl", GOLDEN)
+    ragjury.evaluate(outputs, golden)
+    ragjury.evaluate(outputs, write("shuffled.jsonl", GOLDEN[::-1]))
+    ragjury.evaluate(outputs, write("gold.jsonl", [GOLDEN[0] | {"reference": "Lyon"}, *GOLDEN[1:]]))
+    ragjury.evaluate(outputs, "gold@1")
+    ragjury.evaluate(outputs, "gold")
+    assert [(run.name, run.dataset, run.dataset_version) for run in workspace.runs()] == [
+        *(("sys", "gold", 1), ("sys-2", "gold", 1), ("sys-3", "gold", 2)),
+        *(("sys-4", "gold", 1), ("sys-5", "gold", 2)),
+    ]
+    with pytest.raises(InputError, match="'sys' exists already"):
+        ragjury.evaluate(outputs, golden, name="sys")
+
+
+def test_unrelated_cases_do_not_share_a_dataset(workspace):
+    for question in ("Rivers?", "Drugs?", "Drugs?"):
+        ragjury.evaluate([{"id": 1, "question": question, "answer": "x"}])
+    assert [run.dataset for run in workspace.runs()] == ["run", "run-2", "run-2"]
+
+
+def test_resuming_finishes_what_it_can_and_names_the_rest(monkeypatch):
+    monkeypatch.setattr(computing, "BATCH", 2)
+    with pytest.raises(ZeroDivisionError):
+        ragjury.evaluate(numbered(4), metrics=["token_f1", Length()], progress=lambda *_: 1 / 0)
+    run = ragjury.load_run("run").score()
+    assert (run.metrics["token_f1"].pending, run.metrics["short"].pending) == (0, 2)
+    assert "'short'" in run.notes[-1]
+
+
+@dataclass(frozen=True)
+class Length(Evaluator):
+    limit: int = 10
+
+    def metrics(self, columns):
+        return [Metric("short", "Whether the answer is short.", ("answer",))]
+
+    def score(self, case):
+        odd = {"nan": float("nan"), "big": 5, "none": None, "text": "x"}
+        if case.answer == "raise":
+            raise RuntimeError("no luck")
+        short = Score(len(case.answer) <= self.limit, "Counted.", [Span("answer", 0, 2)])
+        return {"short": odd.get(case.answer, short)}
+
+
+def test_an_evaluators_faults_become_errors_on_their_cases_only(database):
+    rows = [{"id": text, "answer": text} for text in ("ok", "raise", "nan", "big", "none", "text")]
+    run = ragjury.evaluate(rows, metrics=[Length()])
+    found = run.metrics["short"]
+    assert (found.value, found.scored, found.errors) == (1, 1, 5)
+    assert run.scores().set_index("id").loc["raise", "reason"] == "RuntimeError: no luck"
+    assert run.score(Length()).metrics["short"] == found
+
+
+def test_changed_settings_score_again_and_evidence_is_exported(database):
+    run = ragjury.evaluate([{"id": 1, "answer": "hello"}], metrics=[Length()])
+    assert run.score([Length(limit=3)]).metrics["short"].value == 0
+    assert "changed version or settings" in run.notes[-1]
+    run.export("out.jsonl")
+    row = json.loads(Path("out.jsonl").read_text())
+    assert row["scores"] == {"short": 0}
+    assert row["evidence"] == {"short": [{"field": "answer", "start": 0, "end": 2}]}
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "json", "csv", "xlsx", "parquet"])
+def test_an_export_reads_back_as_the_same_run(run, suffix):
+    run.export(f"out.{suffix}")
+    again = ragjury.evaluate(f"out.{suffix}")
+    before = run.cases().drop(columns="imported.judge")
+    pd.testing.assert_frame_equal(again.cases()[before.columns], before)
+    assert again.metrics["imported.token_f1"].value == run.metrics["token_f1"].value
+
+
+def test_spreadsheets_keep_formulas_as_text():
+    texts = ["=1+1", "+1", "-1", "@SUM(A1)", "'=x"]
+    run = ragjury.evaluate([{"id": n, "answer": text} for n, text in enumerate(texts)])
+    run.export("out.csv")
+    run.export("out.xlsx")
+    with Path("out.csv").open(encoding="utf-8-sig") as file:
+        assert [row["answer"] for row in csv.DictReader(file)] == [f"'{text}" for text in texts]
+    cells = openpyxl.load_workbook("out.xlsx").active["B"][1:]
+    assert [(cell.value, cell.data_type) for cell in cells] == [(text, "s") for text in texts]
+    assert list(ragjury.evaluate("out.csv").cases()["answer"]) == texts
+
+
+def test_a_cell_too_long_for_a_workbook_is_refused_not_cut(write):
+    write("out.xlsx", "earlier")
+    with pytest.raises(InputError, match="40,000 characters"):
+        ragjury.evaluate([{"id": 1, "answer": "x" * 40_000}]).export("out.xlsx")
+    assert Path("out.xlsx").read_text() == "earlier"
+
+
+@settings(max_examples=15)
+@given(
+    st.text("a \t\n\\N'\"%서😀\x01", min_size=1).map(lambda text: f"x{text}x") | st.just(HOSTILE)
+)
+def test_any_text_is_stored_as_it_is(database, text):
+    fields = {"question": text, "answer": text, "contexts": [text, text], "tag": text}
+    stored = ragjury.evaluate([{"id": text, **fields}], metrics="error_rate").cases()
+    assert stored.loc[text, list(fields)].to_dict() == fields
+
+
+def test_mtrag(database, public_data):
+    folder = public_data / "mtrag"
+    report = ragjury.evaluate(folder / "reference.jsonl", folder / "golden.jsonl").to_dict(
+        "answerability"
+    )
+    assert report["metrics"]["exact_match"]["value"] == 1
+    sizes = {value: part["cases"] for value, part in report["slices"]["answerability"].items()}
+    assert sizes == {"answerable": 135, "partial": 15, "unanswerable": 7, "conversational": 2}

@@ -1,0 +1,100 @@
+import pytest
+from sqlalchemy import select
+
+import ragjury
+from ragjury import InputError, Run
+from ragjury._core import access
+from ragjury._core.settings import Settings
+from ragjury._core.workspace import open_workspace
+from ragjury._features.datasets import versions as golden
+from ragjury._features.datasets.draft import Draft
+from ragjury._features.results import cases as browsing
+from ragjury._features.review import adjudication, rubrics
+from ragjury._features.review import annotation as judging
+from ragjury._features.review import labels as verdicts
+from ragjury._features.runs import create as importing
+from ragjury._store.schema import accounts
+from tests.support.reviewing import Judge, labels, make_queue
+from tests.support.samples import GOLDEN, OUTPUTS
+
+
+def test_an_invitation_is_personal_revocable_and_stored_hashed(workspace, cli):
+    def role_of(invitation):
+        return access.signed_in(workspace, invitation, {}).actor.role
+
+    first = cli("people", "invite", "One", "--json")["invitation"]
+    assert access.signed_in(workspace, first, {}).actor.name == "One"
+    assert (role_of(first), role_of(first[:-1]), role_of("")) == ("reviewer", None, None)
+    with workspace.read() as tx:
+        (row,) = tx.execute(select(accounts)).all()
+    assert first not in str(row)
+    assert role_of(row.invitation_hash) is None
+
+    second = cli("people", "invite", "one", "--role", "viewer", "--json")["invitation"]
+    assert (role_of(first), role_of(second)) == (None, "viewer")
+    cli("people", "revoke", "One")
+    assert role_of(second) is None
+
+
+def test_an_admin_cannot_lock_themselves_out():
+    lead = access.signed_in(open_workspace(), access.invite(open_workspace(), "Lead", "admin"), {})
+    with pytest.raises(InputError, match="your own admin role"):
+        access.invite(lead, "lead", "reviewer")
+
+
+def test_oidc_needs_a_known_and_verified_address():
+    def role_of(workspace, **claims):
+        return access.signed_in(workspace, "", claims).actor.role
+
+    strict, trusting = open_workspace(), open_workspace(settings=Settings(trust_oidc_email=True))
+    access.invite(strict, "Lead", "admin", "Lead@example.org")
+    assert role_of(strict, email="lead@EXAMPLE.org", email_verified=True) == "admin"
+    assert role_of(strict, email="other@example.org", email_verified=True) is None
+    assert role_of(strict, email="lead@example.org") is None
+    assert role_of(trusting, email="lead@example.org") == "admin"
+    assert role_of(trusting, email="lead@example.org", email_verified=False) is None
+
+
+def test_roles_hold_in_the_use_cases():
+    admin = open_workspace()
+    run = admin.run(ragjury.evaluate(OUTPUTS, GOLDEN).name)
+    make_queue(admin)
+    readers, admins = {"viewer", "admin"}, {"admin"}
+    for action, allowed in [
+        (lambda w: Run(w, "run").metrics, readers),
+        (lambda w: browsing.case_detail(w, run, "a"), readers),
+        (lambda w: adjudication.ledger(w, "q"), readers),
+        (golden.list_datasets, readers),
+        (lambda w: judging.exchange(w, "q", {}), {"reviewer", "admin"}),
+        (lambda w: verdicts.rule(w, "q", 1, {"rating": 1}), admins),
+        (lambda w: verdicts.rate(w, run, "a", 1), admins),
+        (lambda w: make_queue(w, "another"), admins),
+        (lambda w: rubrics.save(w, rubrics.templates()["thumbs"]), admins),
+        (lambda w: Draft(w, "golden").remove("a"), admins),
+        (lambda w: access.invite(w, "Friend", "admin"), admins),
+        (lambda w: access.revoke(w, "Friend"), admins),
+        (access.list_people, admins),
+        (lambda w: importing.delete_run(w, ragjury.evaluate(OUTPUTS, GOLDEN).name), admins),
+    ]:
+        for role in (None, "viewer", "reviewer", "admin"):
+            if role in allowed:
+                action(admin.acting_as(role, "Someone"))
+            else:
+                with pytest.raises(InputError, match="This needs the role"):
+                    action(admin.acting_as(role, "Someone"))
+
+
+def test_a_revoked_reviewer_cannot_judge_but_their_labels_stay(workspace):
+    ragjury.evaluate(OUTPUTS, GOLDEN)
+    make_queue(workspace)
+    judge = Judge(workspace, "One")
+    judge.finish(lambda _: {"rating": 3})
+    access.revoke(workspace, "One")
+    with pytest.raises(InputError, match="revoked"):
+        judge.send()
+    assert len(labels(workspace)) == 4
+
+
+@pytest.mark.parametrize("command", ["dashboard", "demo"])
+def test_serving_beyond_loopback_without_sign_in_is_refused(cli, command):
+    assert "without sign-in" in cli(command, "--host", "0.0.0.0", status=2).stderr

@@ -1,0 +1,46 @@
+import json
+
+from ragjury import Run
+from ragjury._core.workspace import open_workspace
+from ragjury._demo import RUNS, add_study, open_demo
+from ragjury._features.review import labels as verdicts
+from ragjury._features.tuning.status import study_named
+from ragjury._paths import bundled
+
+
+def rows(name):
+    lines = bundled("data", "demo", f"{name}.jsonl").read_text(encoding="utf-8").splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def test_the_golden_set_is_varied_and_consistent():
+    golden = rows("golden")
+    assert len(golden) >= 60
+    assert {case["written_by"] for case in golden} == {"model"}
+    assert {case["language"] for case in golden} == {"en", "ko"}
+    assert {case["answerable"] for case in golden} == {True, False}
+    assert len({case["expected_tool"] for case in golden}) == 5
+    gold_ids = {doc for case in golden for doc in case.get("relevant_ids", [])}
+    assert gold_ids <= {passage["id"] for passage in rows("corpus")}
+
+
+def test_the_demo_has_its_own_database_and_keeps_visitors_ratings():
+    demo = open_demo()
+    verdicts.rate(demo, demo.run("bm25"), "q01", 4)
+    assert open_demo().runs()[1:4] == [demo.run(name) for name in RUNS]
+    assert Run(demo, "bm25").metrics["human.rating"].value == 4
+    assert open_workspace().runs() == []
+    plain, reranked = (Run(demo, name).cases() for name in ("bm25-tools", "bm25-tools-rerank"))
+    assert (plain["context_ids"] != reranked["context_ids"]).any()
+
+
+def test_the_demos_ratings_are_marked_and_are_of_the_answers_it_gives():
+    run = Run(open_demo(), "bm25-tools-rerank")
+    answers = run.cases()["answer"]
+    assert all(answers[row["id"]] == row["answer"] for row in rows("ratings"))
+    assert run.metrics["model_labelled.correctness"].scored == 20
+    assert run.metrics["topic_coverage"].scored == len(rows("topics"))
+    assert not any(name.startswith("human.") for name in run.metrics)
+    assert "model_labelled.thumbs_up" in Run(open_demo(), "simulated traffic").metrics
+    add_study()
+    assert study_named(open_demo(), "assistant").outcome.verdict == "gain"

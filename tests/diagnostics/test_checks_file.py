@@ -1,0 +1,314 @@
+"""The checks file, the command, the history, and the promises about safety."""
+
+import json
+import shutil
+import subprocess
+import sys
+from datetime import timedelta
+from pathlib import Path
+
+import psycopg2
+import pytest
+
+import ragjury
+from ragjury import InputError
+from ragjury._core.workspace import open_workspace
+from ragjury._features.db_health import diagnose as diagnosing
+from ragjury._records.diagnosis import Reading, amount
+from ragjury._store import schema
+from tests.conftest import require
+from tests.support.database_under_test import PAPERS_CHECKS, findings, named, one
+from tests.support.postgres import PASSWORD, free_port
+from tests.support.samples import GOLDEN, OUTPUTS
+
+
+def query(sql, more=""):
+    return f"{more}\n[[queries]]\nname = 'q'\nsql = {json.dumps(sql)}"
+
+
+@pytest.mark.parametrize(
+    ("sql", "step", "in_fix"),
+    [
+        ("SELECT * FROM papers WHERE url = 'x'", "Seq Scan", "(url)"),
+        ("SELECT * FROM papers WHERE lower(url) = 'x' AND citation_count > 5", "Seq Scan", "(lower(url), citation_count)"),
+        # The full-text index on `abstract` does not serve this.
+        ("SELECT * FROM papers WHERE abstract LIKE '%number 11111%'", "Seq Scan", "abstract gin_trgm_ops"),
+        ("SELECT * FROM papers WHERE to_tsvector('simple', title) @@ 'transformers'", "Seq Scan", "gin (to_tsvector('simple'"),
+        ("SELECT * FROM papers ORDER BY citation_count DESC LIMIT 5", "Seq Scan", "(citation_count DESC)"),
+        ("SELECT * FROM papers WHERE meta ->> 'source' = 'x'", "Seq Scan", "((meta ->> 'source'))"),
+        # An index scan that throws nearly everything away.
+        ("SELECT * FROM papers WHERE citation_count = 500 - paper_id % 1 ORDER BY paper_id LIMIT 1", "Index Scan", None),
+    ],
+)  # fmt: skip
+def test_a_scan_is_judged_by_the_rows_that_it_examines(patient, sql, step, in_fix):
+    patient.papers()
+    patient.sql("ALTER TABLE papers ADD meta jsonb")
+    patient.sql("CREATE INDEX ON papers USING gin (to_tsvector('english', abstract)); ANALYZE")
+    check = one(patient.diagnose(query(sql)), "query_plan")
+    assert (check.status, check.value) == ("warn", 12_000)
+    assert check.plan[-1]["step"].startswith(step)
+    if in_fix:
+        assert in_fix in check.fix
+        patient.sql(f"{check.fix} ANALYZE")
+        assert one(patient.diagnose(query(sql)), "query_plan").status == "pass"
+
+
+def test_a_full_scan_of_a_tiny_table_or_for_all_its_rows_is_healthy(patient):
+    patient.papers()
+    for sql in ("SELECT * FROM glossary WHERE definition = ';' -- ; why", "SELECT * FROM papers;"):
+        check = one(patient.diagnose(query(sql)), "query_plan")
+        assert (check.status, check.plan[0]["step"][:8]) == ("pass", "Seq Scan")
+
+
+def test_latency_against_its_target_and_its_time_out(patient):
+    slow = one(
+        patient.diagnose(query("SELECT pg_sleep(0.01)", "targets.read_p95_ms = 5")), "query_latency"
+    )
+    assert slow.status == "fail"
+    assert 10 <= slow.p50 <= slow.value
+    stuck = patient.diagnose(query("SELECT pg_sleep(60)", "targets.timeout_s = 0.2"))
+    assert one(stuck, "query_latency").detail == "It was stopped after 0.2 s."
+    gone = one(patient.diagnose(query("SELECT nothing")), "query_latency")
+    assert (gone.status, gone.value) == ("fail", None)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "DELETE FROM t",
+        "WITH gone AS (DELETE FROM t RETURNING 1) SELECT * FROM gone",
+        "SELECT 1; COMMIT; DELETE FROM t",
+        "SELECT 1) AS x; COMMIT; DELETE FROM t; SELECT FROM (SELECT 1",
+        "true) ) AS t; COMMIT; DELETE FROM t; SELECT FROM (SELECT FROM t WHERE (true",
+        "SELECT wipe()",
+        "wipe() = 1",
+        "SELECT * FROM t FOR UPDATE",
+        "SELECT nextval('t_id_seq')",
+        "CREATE TABLE made AS SELECT nextval('t_id_seq')",
+        "SELECT set_config('transaction_read_only', 'off', true), wipe()",
+        "VACUUM FULL t",
+    ],
+)
+def test_nothing_in_a_checks_file_can_write(patient, sql):
+    patient.sql(
+        "CREATE TABLE t (id serial PRIMARY KEY); INSERT INTO t DEFAULT VALUES;"
+        "CREATE FUNCTION wipe() RETURNS int LANGUAGE sql AS 'DELETE FROM t RETURNING 1'"
+    )
+    state = "SELECT count(*), pg_sequence_last_value('t_id_seq'), to_regclass('made') FROM t"
+    found = patient.diagnose(f"{query(sql)}\n[[tables]]\nname = 't'\nforbid.x = {json.dumps(sql)}")
+    assert one(found, "query_latency").value is one(found, "forbidden_rows").value is None
+    assert patient.sql(state) == [(1, 1, None)]
+
+
+def test_data_quality_with_example_rows(patient):
+    patient.papers(100)
+    patient.sql(
+        """UPDATE papers SET abstract = (ARRAY[NULL, '', E' \\n\\u00a0'])[paper_id] WHERE paper_id <= 3;
+           UPDATE papers SET publish_date = current_date + paper_id * 2 - 2 WHERE paper_id <= 2;
+           UPDATE papers SET citation_count = -1 WHERE paper_id = 9;
+           UPDATE papers SET url = 'same' WHERE paper_id <= 3"""
+    )
+    found = patient.diagnose(PAPERS_CHECKS)
+    failed = {check.subject: check for check in found.having("fail") if check.unit != "ms"}
+    assert {subject: check.value for subject, check in failed.items()} == {
+        "papers.abstract": 3,
+        "papers.publish_date": 1,
+        "papers.url": 0.02,
+        "papers: Negative citation count": 1,
+    }
+    negative = failed["papers: Negative citation count"]
+    assert negative.examples == [{"paper_id": "9", "citation_count": "-1"}]
+    assert failed["papers.url"].examples == [{"url": "same", "rows with it": 3}]
+    patient.sql(failed["papers.url"].fix + negative.fix)
+    assert patient.sql("SELECT count(*) FROM papers") == [(97,)]
+
+
+@pytest.mark.parametrize(
+    ("values", "rate", "status"),
+    [(["u"] * 100, 0.99, "fail"), (["a", "b", None, None], 0, "pass"), ([], None, "unavailable"),
+     ([*map(str, range(99)), "0"], 0.01, "pass")],
+)  # fmt: skip
+def test_worked_duplicate_rates(patient, values, rate, status):
+    patient.sql('CREATE TABLE "My.Docs" (id serial PRIMARY KEY, "URL" text)')
+    for value in values:
+        patient.sql(f'INSERT INTO "My.Docs" ("URL") VALUES ({repr(value) if value else "NULL"})')
+    check = one(patient.diagnose(unique="My.Docs.url"), "duplicate_rate")
+    assert (check.value, check.status) == (rate, status)
+
+
+def test_the_fix_for_duplicates_keeps_the_first_row_and_warns_of_cascades(patient):
+    patient.sql(
+        """CREATE TABLE p (id int PRIMARY KEY, url text, meta json DEFAULT '{}');
+           INSERT INTO p VALUES (2, 'u'), (1, 'u'), (3, ''), (4, '');
+           CREATE TABLE chunks (p int PRIMARY KEY REFERENCES p ON DELETE CASCADE)"""
+    )
+    urls, metas = named(patient.diagnose(unique=["p.url", "p.meta"]), "duplicate_rate")
+    assert (urls.value, metas.value) == (0.5, 0.75)
+    assert "rows in public.chunks are deleted" in urls.fix
+    assert patient.sql(f"{urls.fix.partition('CREATE')[0]} SELECT id FROM p ORDER BY 1") == [
+        (1,),
+        (3,),
+        (4,),
+    ]
+
+
+def test_a_sample_keeps_the_copies_of_a_key_together(patient):
+    patient.sql("CREATE TABLE t AS SELECT n % 5000 AS a, 1 AS b FROM generate_series(1, 10000) n")
+    rules = "targets.sample_rows = 1000\n[[tables]]\nname = 't'\nunique = [['a', 'b']]"
+    check = one(patient.diagnose(rules), "duplicate_rate")
+    assert check.value == 0.5
+    assert "one key in 10" in check.detail
+    patient.sql("UPDATE t SET a = CASE WHEN a < 1500 THEN -1 ELSE (random() * 2e9)::int END")
+    assert one(patient.diagnose(rules), "duplicate_rate").value == pytest.approx(0.3, abs=0.03)
+
+
+def test_timing_a_query_does_not_make_its_table_look_short_of_an_index(patient):
+    patient.papers()
+    accepted = query(
+        "SELECT count(*) FROM papers GROUP BY url IS NULL; -- all", "targets.rows_examined = 12000"
+    )
+    patient.diagnose(accepted)
+    found = patient.diagnose(accepted)
+    assert (findings(found), one(found, "query_plan").value) == ([], 12_000)
+
+
+def test_what_a_file_names_and_the_database_lacks_fails_and_can_be_accepted(patient):
+    patient.sql("CREATE TABLE papers (title text)")
+    rules = "[[tables]]\nname = 'papers'\nrequired = ['titel']"
+    assert "Did you mean 'title'" in one(patient.diagnose(rules), "required_values").detail
+    accepted = "ignore = [{ check = 'required_values' }, { check = 'tables_without_key', subject = '*.papers' }]"
+    assert findings(patient.diagnose(f"{accepted}\n{rules}")) == []
+
+
+def test_the_command(patient, cli):
+    patient.papers(100)
+    document = cli("diagnose", patient.url, "--json")
+    assert set(document["checks"][0]) >= {"name", "subject", "status", "value", "detail", "fix"}
+    patient.sql("UPDATE papers SET url = '[red]\x1b[2J'")
+    lines = cli("diagnose", patient.url, "--unique=papers.url", status=1).stdout.splitlines()
+    assert lines[0].startswith("Not healthy: 1 failure")
+    assert lines[2] == "FAIL duplicate_rate: papers.url"
+    assert "\x1b" not in "".join(lines)
+    for option, said in [
+        ("--unique=papers", "TABLE.COLUMN"),
+        ("--unique=papers.urls", "Did you mean 'url'"),
+        ("--checks=absent.toml", "Cannot read"),
+    ]:
+        assert said in cli("diagnose", patient.url, option, status=2).stderr
+
+
+def test_no_password_is_shown_or_stored(patient, cli):
+    url = patient.url
+    for broken, status, cause in [
+        (url.replace(PASSWORD, PASSWORD + "x"), 3, "password authentication failed"),
+        (url.replace(str(patient.server.port), str(free_port())), 3, "refused"),
+        (url + "x", 3, "does not exist"),
+        (url.replace(PASSWORD, f"p@{PASSWORD}"), 2, "must look like"),
+        (url.replace(PASSWORD, f"1/{PASSWORD}"), 2, "must look like"),
+        (url.replace(PASSWORD, f"%zz{PASSWORD}"), 2, "must look like"),
+        (url.replace("postgresql", "mysql"), 2, "must look like"),
+        (f"host=localhost password={PASSWORD}", 2, "must look like"),
+        (url.replace(f":{PASSWORD}", "") + f"?password={PASSWORD}", 0, "checks passed"),
+    ]:
+        output = cli("diagnose", broken, status=status).output
+        assert cause in output
+        assert PASSWORD not in output
+    assert not any(PASSWORD.encode() in file.read_bytes() for file in Path(".ragjury").iterdir())
+
+
+def test_the_settings_name_databases(patient, write, monkeypatch):
+    patient.papers(10)
+    write("ragjury.toml", f"[databases.papers]\nurl = '$PAPERS'\nchecks = '{PAPERS_CHECKS}'")
+    with pytest.raises(InputError, match="PAPERS, which"):
+        ragjury.diagnose()
+    monkeypatch.setenv("PAPERS", patient.url.replace("postgresql", "postgres"))
+    assert len(named(ragjury.diagnose(), "query_plan")) == 4
+    assert one(ragjury.diagnose("store"), "integrity").status == "pass"
+
+
+def test_the_time_outs_hold_behind_pgbouncer(patient, tmp_path):
+    program = require(shutil.which("pgbouncer", path="/usr/sbin:/usr/bin"), "PgBouncer")
+    server, port = patient.server, free_port()
+    (server.folder / "users.txt").write_text(f'"tester" "{PASSWORD}"')
+    (settings := server.folder / "pgbouncer.ini").write_text(
+        f"[databases]\n* = host=127.0.0.1 port={server.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+        f"listen_port = {port}\nunix_socket_dir =\npool_mode = transaction\ndefault_pool_size = 1\n"
+        f"auth_type = scram-sha-256\nauth_file = {server.folder / 'users.txt'}\n"
+    )
+    with subprocess.Popen([program, settings], user=server.owner, stderr=subprocess.PIPE) as pool:
+        try:
+            next(line for line in pool.stderr if b"process up" in line)
+            url = patient.url.replace(str(server.port), str(port))
+            found = patient.diagnose(query("SELECT pg_sleep(60)", "targets.timeout_s = 0.2"), url)
+            # The application gets the same server connection next, with nothing of ours left on it.
+            with psycopg2.connect(url) as connection, connection.cursor() as cursor:
+                cursor.execute(
+                    "SELECT current_setting('statement_timeout'), current_setting('transaction_read_only')"
+                )
+                assert cursor.fetchall() == [("0", "off")]
+        finally:
+            pool.kill()
+    assert "stopped" in one(found, "query_latency").detail
+
+
+def test_a_signal_does_not_wait_for_the_running_statement(patient, write):
+    checks = write("c.toml", query("SELECT pg_sleep(3600)", "targets.timeout_s = 3600"))
+    running = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+    with subprocess.Popen(
+        [sys.executable, "-m", "ragjury", "diagnose", patient.url, "--checks", checks]
+    ) as process:
+        try:
+            while not patient.sql(running):
+                assert process.poll() is None
+            process.terminate()
+            assert process.wait(60) == 130
+        finally:
+            process.kill()
+    assert not patient.sql(running)
+
+
+def test_history_gives_growth_a_week(patient, workspace):
+    for rows in (100, 20_000):
+        patient.sql(f"CREATE TABLE t{rows} AS SELECT generate_series(1, {rows})")
+        found = patient.diagnose(query("SELECT 1"))
+    first, last = diagnosing.history(workspace, found.database)
+    assert diagnosing.stored(workspace, last) == found
+    assert last.bytes > first.bytes
+    assert last.latencies == {"q": one(found, "query_latency").value}
+    assert diagnosing.growth([first, last]) is None
+    earlier = Reading(0, last.at - timedelta(days=14), last.bytes - 2**21, {}, None, ())
+    assert diagnosing.growth([earlier, first, last]) == "Growing by 1.0 MB a week"
+
+
+def test_viewers_see_results_without_example_rows_and_run_nothing(patient):
+    patient.sql("CREATE TABLE t AS SELECT 'private' AS a FROM generate_series(1, 2)")
+    found = patient.diagnose(unique="t.a")
+    viewer = open_workspace().acting_as("viewer")
+    (reading,) = diagnosing.history(viewer, found.database)
+    assert "private" in str(found)
+    assert "private" not in str(diagnosing.stored(viewer, reading))
+    with pytest.raises(InputError, match="needs the role admin"):
+        diagnosing.diagnose(viewer, diagnosing.find(viewer, patient.url))
+
+
+def test_faults_in_the_sqlite_store():
+    ragjury.evaluate(OUTPUTS, GOLDEN)
+    connection = open_workspace().db.engine.raw_connection()
+    connection.executescript(
+        "PRAGMA foreign_keys = OFF; DELETE FROM chunks; DROP INDEX ix_cases_key"
+    )
+    connection.invalidate()
+    found = ragjury.diagnose()
+    assert findings(found) == [
+        ("violated_constraints", "retrievals", "fail"),
+        ("missing_indexes", "ix_cases_key", "warn"),
+    ]
+    assert len(found.tables) == len(schema.metadata.tables)
+    with pytest.raises(InputError, match="are for PostgreSQL"):
+        ragjury.diagnose(drills="backup")
+
+
+def test_a_share_never_rounds_to_all_or_nothing():
+    assert [amount(share, "share") for share in (0, 0.00004, 0.5, 0.99996)] == [
+        *("0%", "< 0.1%", "50%", "> 99.9%")
+    ]

@@ -1,0 +1,155 @@
+"""Comparing two runs, and the report."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import ragjury
+from benchmarks import verdicts
+from ragjury import InputError
+from ragjury._features.compare import case_diff as moved
+from ragjury._features.compare import paired as comparing
+from ragjury._statistics.paired import holm
+from tests.api.test_evaluate import Length
+from tests.support.samples import GOLDEN, HOSTILE, OUTPUTS, numbered
+
+
+def scored(name, columns, order=1, **fields):
+    rows = [
+        {"id": n, "half": n % 2, "scores": dict(zip(columns, values, strict=True)), **fields}
+        for n, values in enumerate(zip(*columns.values(), strict=True))
+    ]
+    return ragjury.evaluate(rows[::order], name=name, metrics="imported")
+
+
+def test_cases_pair_by_id_and_p_is_the_paired_t_tests(database, cli):
+    rng = np.random.default_rng(0)
+    base = rng.normal(size=60)
+    candidate = base + rng.normal(0.3, 0.4, 60) * (np.arange(60) % 2)
+    scored("a", {"x": base, "same": base})
+    scored("b", {"x": candidate, "same": base}, order=-1)
+    found = cli("compare", "a", "b", "--by", "half", "--json")
+    x, same = found["metrics"].values()
+    assert x["p"] == pytest.approx(stats.ttest_rel(candidate, base).pvalue)
+    assert x["low"] < x["difference"] == pytest.approx(np.mean(candidate - base))
+    assert (x["verdict"], x["ties"], x["wins"]) == ("better", 30, (candidate > base).sum())
+    assert (same["verdict"], same["p"], same["pairs"]) == ("inconclusive", 1, 60)
+    by_half = {v: s["metrics"]["imported.x"]["verdict"] for v, s in found["slices"]["half"].items()}
+    assert by_half == {"0": "inconclusive", "1": "better"}
+    assert "a is worse than b on 1 of 2 metrics" in cli("compare", "b", "a").output
+
+
+def test_a_verdict_allows_for_the_number_of_metrics():
+    assert holm([0.01, 0.04, 0.03]) == pytest.approx([0.03, 0.06, 0.06])
+    rng = np.random.default_rng(1)
+    noise = {f"n{k}": rng.normal(size=50) for k in range(12)}
+    gain = stats.zscore(rng.normal(size=50)) + 0.35
+    scored("a", dict.fromkeys(["x", *noise], np.zeros(50)))
+    scored("b", {"x": gain, **noise})
+    among = ragjury.compare("a", "b")["metrics"]["imported.x"]
+    assert (among["p"] < 0.05, among["verdict"]) == (True, "inconclusive")
+    assert "50 pairs would usually show a difference of 0.5" in among["summary"]
+    alone = ragjury.compare("a", "b", metrics="imported.x")["metrics"]["imported.x"]
+    assert alone["verdict"] == "better"
+
+
+def test_a_few_cases_prove_nothing_however_alike():
+    scored("a", {"x": [0, 0, 0, 0]})
+    scored("b", {"x": [1, 1, 1, 1]})
+    assert ragjury.compare("a", "b")["metrics"]["imported.x"]["verdict"] == "inconclusive"
+
+
+def test_percentiles_and_classes_compare_as_themselves():
+    rng = np.random.default_rng(2)
+    times, names = rng.lognormal(6, 0.3, 300), rng.choice(["a", "b", "c"], 300)
+    runs = [
+        ragjury.evaluate(
+            {"id": n, "latency_ms": times[n] * slower, "expected_x": names[n]}
+            | {"predicted_x": "a" if n % every == 0 else names[n]}
+            for n in range(300)
+        )
+        for slower, every in ((1, 2), (1.5, 10))
+    ]
+    found = ragjury.compare(*runs)["metrics"]
+    for name, verdict in (("latency_p95_ms", "worse"), ("x.macro_f1", "better")):
+        was, now = (run.metrics[name].value for run in runs)
+        assert (found[name]["difference"], found[name]["verdict"]) == (now - was, verdict)
+    assert found["latency_p95_ms"]["losses"] == 300
+
+
+def test_unlike_runs_come_with_warnings_and_what_changed():
+    first = ragjury.evaluate(
+        [o | {"model": "m1"} for o in OUTPUTS], GOLDEN, metrics=[Length(1), "mrr"]
+    )
+    golden = [GOLDEN[0] | {"question": "Other?"}, *GOLDEN[1:3]]
+    second = ragjury.evaluate(OUTPUTS, golden, metrics=[Length(2)])
+    found = ragjury.compare(first, second)
+    for words in ("different cases", "dataset versions", "metric version", "'mrr'", "questions"):
+        assert words in " ".join(found["warnings"])
+    changes = {c["setting"]: (c["base"], c["candidate"]) for c in found["changes"]}
+    assert (changes["model"], changes["short.limit"]) == (("m1", None), ("1", "2"))
+    for other, cause in ((first, "twice"), (ragjury.evaluate(numbered(2)), "no case id in common")):
+        with pytest.raises(InputError, match=cause):
+            ragjury.compare(first, other)
+
+
+def test_the_cases_that_moved_most_come_first_with_their_differences(workspace):
+    for name, answers in (("a", ["x y z", "x y z", "q"]), ("b", ["x y q", "q", "x y z"])):
+        rows = [{"id": n, "answer": a, "reference": "x y z"} for n, a in enumerate(answers)]
+        ragjury.evaluate(rows, name=name)
+    compared = comparing.compare(workspace, workspace.run("a"), workspace.run("b"))
+    worst, next_worst = moved.moved(workspace, compared, "token_f1", gains=False, most=5)
+    assert worst.cases[0].id == "1"
+    assert next_worst.answers == ([("x y ", False), ("z", True)], [("x y ", False), ("q", True)])
+
+
+@given(st.text(), st.text())
+def test_marking_loses_no_text(first, second):
+    sides = moved.marked(first, second)
+    assert ["".join(text for text, _ in side) for side in sides] == [first, second]
+
+
+@pytest.mark.parametrize("kind", ["yes/no", "skewed score", "p95 latency", "macro F1"])
+def test_equal_systems_are_seldom_told_apart(kind):
+    assert verdicts.false_verdicts(kind, pairs=100, trials=2_000 if "/" in kind else 500) <= 0.06
+
+
+@pytest.mark.parametrize("kind", ["yes/no", "skewed score"])
+def test_a_differences_interval_holds_the_true_one(kind):
+    shares = verdicts.difference_coverage(kind, pairs=50, trials=250)
+    assert 0.93 <= np.mean(shares) <= 0.97
+    assert min(shares) >= 0.9
+
+
+def test_a_report_is_one_file_in_which_users_text_is_text(cli, write):
+    name = HOSTILE[:90]
+    for run, answer in (("base", "answer {n} of 30"), (name, HOSTILE.replace("{", "("))):
+        ragjury.evaluate([row | {"question": HOSTILE} for row in numbered(30, answer)], name=run)
+    cli("report", name, "--out", "out", "--baseline", "base")
+    page, numbers = (
+        Path("out/report.html").read_text(),
+        json.loads(Path("out/results.json").read_text()),
+    )
+    assert not re.search(r"<(img|script|link)|<[^>]* (href|src)=|url\(|@import", page)
+    for words in ("fails the gate", "Worse on", "&lt;img", "Wrong, passages unchecked"):
+        assert words in page
+    assert numbers["metrics"] == cli("show", name, "--json")["metrics"]
+    assert (numbers["gate"]["passed"], numbers["failures"]["failing"]) == (False, 30)
+    assert "Cannot write" in cli("report", "base", "--out", write("file", "x"), status=2).output
+
+
+def test_under_a_millisecond_is_no_verdict():
+    base, near, far = (
+        ragjury.evaluate([{"id": n, "latency_ms": ms + n / 1000} for n in range(30)])
+        for ms in (5, 5.5, 7)
+    )
+    verdicts = [
+        ragjury.compare(base, run)["metrics"]["latency_mean_ms"]["verdict"] for run in (near, far)
+    ]
+    assert verdicts == ["inconclusive", "worse"]

@@ -1,0 +1,184 @@
+"""Golden data: editing, promoting, publishing, comparing and rescoring."""
+
+import pytest
+
+import ragjury
+from ragjury import InputError
+from ragjury._features.datasets import versions as golden
+from ragjury._features.datasets.draft import Draft
+from ragjury._features.review import adjudication
+from ragjury._features.review import labels as verdicts
+from ragjury._features.review import promote as promoting
+from tests.support.reviewing import Judge, make_queue
+from tests.support.samples import GOLDEN, OUTPUTS
+
+
+@pytest.fixture
+def draft(workspace, write):
+    ragjury.evaluate(OUTPUTS, write("gold.jsonl", GOLDEN))
+    return Draft(workspace.acting_as("admin", "Editor"), "gold")
+
+
+def changed(cli, *versions):
+    cases = cli("dataset", "diff", *versions, "--json")["cases"]
+    return {
+        c["id"]: (c["kind"], [f"{w['author']} {w['action']}" for w in c["changes"]]) for c in cases
+    }
+
+
+def test_edits_gather_in_a_draft_until_published(draft, cli):
+    draft.edit(draft.case("a"), {"reference": ["Paris, France"], "level": None})
+    draft.add({"id": "e", "question": "New?"})
+    draft.remove("d")
+    draft.remove("c")
+    draft.discard("c")
+    assert [case["id"] for case in draft.page(0, 10)] == ["a", "b", "c", "e"]
+    assert (draft.count("paris, FRANCE"), len(draft.differences())) == (1, 3)
+    assert len(cli("dataset", "list", "--json")["versions"]) == 1
+
+    assert (draft.publish("Tidied").number, draft.differences()) == (2, [])
+    assert changed(cli, "gold") == {
+        "a": ("changed", ["Editor edited"]),
+        "d": ("removed", ["Editor removed"]),
+        "e": ("added", ["Editor added"]),
+    }
+    fields = cli("dataset", "diff", "gold@1", "gold@2", "--json")["cases"][0]["fields"]
+    assert fields == {"reference": ["Paris", "Paris, France"], "level": ["easy", None]}
+    assert ragjury.load_run("run").cases().loc["a", "reference"] == "Paris"
+    with pytest.raises(InputError, match="Nothing has changed"):
+        draft.publish()
+
+
+def test_one_edit_does_not_overwrite_another(draft):
+    seen = draft.case("a")
+    draft.edit(seen, {"reference": "First"})
+    with pytest.raises(InputError, match="Someone changed"):
+        draft.edit(seen, {"reference": "Second"})
+    for row, message in (
+        ({"id": "a", "question": "?"}, "already"),
+        ({"question": "?", "answer": "x"}, "cannot hold"),
+    ):
+        with pytest.raises(InputError, match=message):
+            draft.add(row)
+
+
+def test_a_draft_does_not_undo_an_import_that_came_since(workspace, draft):
+    for key in "ab":
+        draft.edit(draft.case(key), {"level": "hard"})
+    golden.import_dataset(workspace, [GOLDEN[0] | {"reference": "Fixed"}], "gold", add=True)
+    with pytest.raises(InputError, match="changed 'a' after"):
+        draft.publish()
+    draft.discard("a")
+    assert (draft.publish().number, draft.case("a")["reference"]) == (3, ["Fixed"])
+    with pytest.raises(InputError, match="written like a version"):
+        golden.import_dataset(workspace, GOLDEN, "gold@1")
+
+
+def test_an_item_that_awaits_labels_or_was_flagged_since_its_ruling_is_not_promoted(
+    workspace, draft
+):
+    def candidates():
+        return len(promoting.candidates(adjudication.ledger(workspace, "q")))
+
+    make_queue(workspace, overlap=2, selection={"size": 1})
+    judge = Judge(workspace, "One")
+    label = {"item": judge.hand[0], "answers": {"rating": 5}}
+    judge.send(label)
+    assert candidates() == 0
+    verdicts.rule(workspace, "q", label["item"], {"rating": 5})
+    assert candidates() == 1
+    Judge(workspace, "Two").send(label | {"flagged": True})
+    assert candidates() == 0
+
+
+def test_adding_keeps_the_fields_that_the_file_lacks(workspace, draft):
+    before = draft.case("c")
+    golden.import_dataset(
+        workspace, [{"id": "c", "reference": "Zeus", "new": "x"}], "gold", add=True
+    )
+    assert draft.case("c") == before | {
+        "reference": ["Zeus"],
+        "tags": {"level": "hard", "new": "x"},
+    }
+
+
+def test_silver_cases_are_approved_or_rejected(draft, cli, write):
+    path = write("more.csv", "id,question\ns1,One?\ns2,Two?\n")
+    assert (
+        cli("dataset", "import", path, "--name", "gold", "--add", "--silver", "--json")["cases"]
+        == 6
+    )
+    assert draft.count(only_silver=True) == 2
+    draft.edit(draft.case("s1"), {}, approve=True)
+    draft.remove("s2")
+    assert draft.count(only_silver=True) == 0
+    draft.publish()
+    assert changed(cli, "gold") == {
+        "s1": ("changed", ["Editor approved"]),
+        "s2": ("removed", ["Editor rejected"]),
+    }
+    assert changed(cli, "gold@1", "gold@3")["s1"][1][0].endswith("imported")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "jsonl", "parquet"])
+def test_an_export_imports_as_the_same_version(draft, cli, suffix):
+    draft.add(
+        {
+            "id": "007",
+            "question": "=1+1",
+            "reference": "-5",
+            "relevant_ids": {"x,y": 2},
+            "expected_tools": ["a"],
+            "answerable": False,
+        }
+    )
+    draft.add(
+        {"id": "f", "question": "@you", "reference": '["not", "a list"]', "kinds": ["p", "q"]}
+    )
+    draft.publish()
+    cli("dataset", "export", "gold", f"out.{suffix}")
+    assert cli("dataset", "import", f"out.{suffix}", "--name", "gold", "--json")["version"] == 2
+
+
+def test_a_judged_answer_becomes_a_reference_and_the_run_is_rescored(workspace, draft, cli):
+    make_queue(workspace, overlap=2)
+    Judge(workspace, "One").finish(lambda item: {"rating": 5})
+    Judge(workspace, "Two").finish(
+        lambda item: {"rating": 4 if "France" in item["question"] else 5}
+    )
+    ledger = adjudication.ledger(workspace, "q")
+    (disputed,) = ledger.disputes()
+    with pytest.raises(InputError, match="Rule on it first"):
+        promoting.promote_answer(draft, ledger, disputed.item_id)
+    verdicts.rule(workspace, "q", disputed.item_id, {"rating": 5})
+    promoting.promote_answer(
+        draft, adjudication.ledger(workspace, "q"), disputed.item_id, keep_others=True
+    )
+    draft.edit(draft.case("b"), {"question": "Another question?"})
+    draft.publish()
+    assert draft.case("a")["reference"] == ["Paris", "It is Paris."]
+
+    report = cli("score", "run", "--golden", "gold", "--json")
+    assert (report["run"], report["cases"], report["metrics"]["exact_match"]["value"]) == (
+        "run@2",
+        3,
+        0.5,
+    )
+    assert "never asked: 'b'" in report["notes"][1]
+    assert "own answer is now a reference for 'a'" in report["notes"][2]
+    assert ragjury.load_run("run").metrics["human.rating"].value == 5
+    assert "'run@2' is this run" in cli("score", "run", "--golden", "gold", status=2).stderr
+
+
+def test_settled_grades_become_gold_ids(workspace, draft):
+    make_queue(workspace, rubric=None, mode="passages", overlap=2)
+    grades = {"Paris is the capital.": 3, "Saturn has rings.": 0}
+    for name, unsure in (("One", 1), ("Two", 2)):
+        Judge(workspace, name).finish(
+            lambda item, n=unsure: {"passage_relevance": grades.get(item["passage"], n)}
+        )
+    promotion = promoting.promote_passages(draft, adjudication.ledger(workspace, "q"))
+    assert (promotion.cases, promotion.passages, promotion.disputed) == (3, 4, 1)
+    assert draft.case("a")["relevant_ids"] == {"d1": 3, "d2": 1, "x": 0}
+    assert draft.case("b")["relevant_ids"] == {"d3": 1, "x": 0}
+    assert golden.tally(draft.differences()) == "0 added, 3 changed, 0 removed"

@@ -1,0 +1,166 @@
+"""The gate."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+import ragjury
+from ragjury import InputError, Score
+from ragjury._core.workspace import open_workspace
+from ragjury._features.gate import check as acceptance
+from ragjury._features.review import labels as verdicts
+from tests.support.samples import HOSTILE, numbered
+
+
+def run_with(name=None, **columns):
+    """Each keyword is a metric, with its score on each case."""
+
+    def given(metric, values):
+        return ragjury.metric(lambda case: values[int(case.id)], name=metric)
+
+    size = len(next(iter(columns.values())))
+    rows = [{"id": n, "answer": "x", "level": "hard" if n % 2 else "easy"} for n in range(size)]
+    return ragjury.evaluate(rows, name=name, metrics=[given(*pair) for pair in columns.items()])
+
+
+def outcomes(run, criteria=None, **options):
+    found = ragjury.gate(run, criteria, **options)
+    assert found["passed"] == (not any(check["fails"] for check in found["checks"]))
+    return {c["title"]: c["status"] for c in found["checks"] if c["fails"] or c["status"] == "met"}
+
+
+ERROR = Score.error("no")
+
+
+@pytest.mark.parametrize(
+    ("scores", "expected"),
+    [
+        ({"token_f1": [0.6] * 10}, {"Matches the reference": "met"}),
+        ({"token_f1": [0.59] * 10}, {"Matches the reference": "missed"}),
+        ({"token_f1": [0.1, 0.1], "exact_match": [1, 0]}, {"Matches the reference": "met"}),
+        (
+            {"faithfulness": [1] + [ERROR] * 9},
+            {"Keeps to the passages": "incomplete", "Is fully scored": "incomplete"},
+        ),
+        (
+            {"token_f1": [1, 1], "other": [1, ERROR]},
+            {"Matches the reference": "met", "Is fully scored": "incomplete"},
+        ),
+        ({"token_f1": [None]}, {"Measures something": "missed"}),
+        ({"error_rate": [0]}, {"Never fails": "met", "Measures something": "missed"}),
+    ],
+)
+def test_the_default_criteria(scores, expected):
+    assert outcomes(run_with(**scores)) == expected
+
+
+def test_pending_scores_do_not_pass(judge):
+    run = ragjury.evaluate(numbered(3), metrics="exact_match,faithfulness", budget=0)
+    found = outcomes(run, [{"metric": "exact_match", "at_least": 0}])
+    assert found == {"exact_match": "met", "Is fully scored": "incomplete"}
+
+
+def test_own_criteria_by_slice_and_by_weight(write):
+    write(
+        "own.toml",
+        """criteria = [
+          {metric = "a", at_least = 0.5, each = "level"},
+          {metric = "a", at_most = 0, slice = {level = "hard"}, title = "None"},
+          {metric = "a", at_least = 0, slice = {level = "hrad"}, title = "Typo"},
+          {weights = {a = 3, b = 1}, at_least = 0.625},
+          {weights = {a = 3, b = 1}, at_least = 0.63, title = "Higher"},
+          {weights = {a = 1, absent = 1}, at_least = 0, title = "Lacks a part"},
+          {any_of = [{metric = "absent", at_least = 0}, {metric = "b", at_least = 1}]},
+        ]""",
+    )
+    assert outcomes(run_with(a=[1, 0, 1, 0], b=[1] * 4), "own.toml") == {
+        "a, where level is easy": "met",
+        "a, where level is hard": "missed",
+        "None, where level is hard": "met",
+        "Typo": "not measured",
+        "weighted mean": "met",
+        "Higher": "missed",
+        "Lacks a part": "not measured",
+        "absent or b": "met",
+    }
+
+
+@pytest.mark.parametrize(
+    ("criteria", "cause"),
+    [
+        ({}, "at least one"),
+        ([{"metric": "a"}], "either at_least or at_most"),
+        ([{"metric": "a", "at_least": 1, "slise": {}}], "no such key"),
+        ([{"weights": {"a": 0}, "at_least": 1}], "greater than 0"),
+        ([{"weights": {"latency_mean_ms": 1}, "at_least": 1}], "both bounds"),
+        ("absent.toml", "Cannot read"),
+    ],
+)
+def test_bad_criteria_are_explained(criteria, cause):
+    with pytest.raises(InputError, match=cause):
+        ragjury.gate(ragjury.evaluate([{"id": 1, "latency_ms": 1}]), criteria)
+
+
+def test_only_a_significant_loss_is_a_regression():
+    base = run_with("base", a=[1] * 40, b=[0] * 40)
+    slight, worse = (run_with(a=[0] * lost + [1] * (40 - lost), b=[1] * 40) for lost in (2, 15))
+    title = "Is no worse than base"
+    assert outcomes(slight, baseline=base) == {title: "met"}
+    assert outcomes(worse, baseline=base) == {f"{title} on a": "missed"}
+    for allowance in ({"tolerance": {"a": 0.4}}, {"metrics": ["b"]}):
+        assert outcomes(worse, {"baseline": allowance}, baseline=base) == {title: "met"}
+    ragjury.assert_passes(slight, baseline="base")
+    with pytest.raises(AssertionError, match=r"a went from 1\.000 to 0\.625"):
+        ragjury.assert_passes(worse, baseline="base")
+
+
+def test_the_command_exits_1_and_writes_junit_and_markdown(cli, write):
+    run_with("r", token_f1=[0.7, 0.8])
+    cli("gate", "r", "--junit", "ci/ok.xml")
+    suite = ElementTree.parse("ci/ok.xml").find("testsuite")
+    assert [suite.get(name) for name in ("tests", "failures", "skipped")] == ["10", "0", "9"]
+    title = HOSTILE + " | \x01 @team"
+    write("own.json", [{"criteria": [{"title": title, "metric": "token_f1", "at_least": 0.9}]}])
+    cli("gate", "r", "--criteria=own.json", "--junit=no.xml", "--markdown=no.md", status=1)
+    assert "should be at least 0.9" in ElementTree.parse("no.xml").find(".//failure").text
+    text = Path("no.md").read_text()
+    assert r"\<img" in text
+    assert not any(live in text for live in ("http://", "@team", "![", "**"))
+    assert text.splitlines()[4].replace(r"\|", "").count("|") == 4
+
+
+def test_a_close_call_is_marked():
+    workspace = open_workspace()
+    for scores, is_close in (([1, 1, 0], True), ([1] * 99 + [0], False)):
+        run = workspace.run(run_with(token_f1=scores).name)
+        assert acceptance.assess(workspace, run).findings[0].is_close == is_close
+
+
+def test_a_run_does_not_pass_on_too_little():
+    own = [{"metric": "a", "at_least": 0.5}]
+    assert outcomes(run_with(a=[1] + [None] * 9), own)["a"] == "not measured"
+    base, whole = run_with("base", a=[1] * 10), run_with(a=[1] * 10, token_f1=[1] * 10)
+    for candidate, baseline in (
+        (run_with(a=[1]), base),
+        (whole, run_with("x", a=[1] + [ERROR] * 9)),
+    ):
+        assert "incomplete" in outcomes(candidate, own, baseline=baseline).values()
+    assert not ragjury.gate(whole, {"criteria": own, "baseline": {}})["passed"]
+    either = [{"any_of": [{"metric": "tokn_f1", "at_least": 1}, *own]}]
+    assert "Did you mean 'token_f1'" in ragjury.gate(whole, either)["checks"][0]["detail"]
+
+
+def test_a_run_does_not_pass_by_dropping_a_column():
+    base = ragjury.evaluate([row | {"latency_ms": 1} for row in numbered(9)], name="base")
+    mute = ragjury.evaluate([{"id": row["id"], "latency_ms": 1} for row in numbered(9)])
+    assert outcomes(mute, baseline=base)["Is no worse than base"] == "incomplete"
+
+
+def test_a_few_picked_ratings_meet_no_criterion():
+    run, workspace = run_with(a=[1] * 30), open_workspace()
+    for size, cause in ((3, "has 3 labels"), (25, "were picked")):
+        for n in range(size):
+            verdicts.rate(workspace, workspace.run(run.name), str(n), 5)
+        found = ragjury.gate(run, [{"metric": "human.rating", "at_least": 4}])
+        assert cause in found["checks"][0]["detail"]

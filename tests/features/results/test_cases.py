@@ -1,0 +1,84 @@
+import pytest
+from sqlalchemy import text
+from sqlalchemy.exc import IntegrityError
+
+import ragjury
+from ragjury import InputError
+from ragjury._features.results import cases as browsing
+from ragjury._features.results import summary as results
+from ragjury._features.review import labels as verdicts
+from ragjury._records.case import missed_gold_ids, passages_of
+from ragjury._records.run import CaseFilter
+from tests.support.samples import GOLDEN, OUTPUTS
+
+
+@pytest.fixture
+def run(workspace):
+    outputs = [OUTPUTS[0] | {"answer": "ÉCOLE 100%"}, *OUTPUTS[1:]]
+    return workspace.run(ragjury.evaluate(outputs, GOLDEN).name)
+
+
+def listing(workspace, run, metric="token_f1", **wanted):
+    source = results.results(workspace, run)[metric].source
+    return browsing.Listing(workspace, run, source, CaseFilter(**wanted))
+
+
+def test_filters_and_order(workspace, run):
+    def ids(**options):
+        cases = listing(workspace, run, **options)
+        found = "".join(case.id for case, _ in cases.page(0, 10, []))
+        assert cases.count() == len(found)
+        return found
+
+    assert ids() == "cabd"
+    assert ids(best_first=True) == "bacd"
+    assert ids(metric="latency_p95_ms") == "dcba"
+    assert ids(tag="level", value="easy") == "ab"
+    assert ids(tag="level", value="(none)") == "d"
+    assert ids(only="skipped") == "d"
+    assert ids(search="paris CAPITAL") == "a"
+    assert ids(search="école") == ids(search="%") == "d"
+    assert ids(search="수도") == "b"
+    assert ids(search="_") == ids(search="'; --") == ""
+
+
+def test_a_case_knows_its_neighbours_and_gold_passages(workspace, run):
+    detail = browsing.case_detail(workspace, run, "a")
+    assert listing(workspace, run).around(detail.output_id) == (2, "c", "b")
+    assert [(p.id, p.is_gold) for p in passages_of(detail.case)] == [("d1", True), ("x", False)]
+    assert missed_gold_ids(detail.case) == ["d2"]
+
+
+def test_ratings_show_as_a_human_metric(workspace, run):
+    verdicts.rate(workspace.acting_as("admin", "Reviewer One"), run, "c", 5)
+    verdicts.rate(workspace.acting_as("admin", "reviewer one"), run, "c", 1, "Wrong planet")
+    verdicts.rate(workspace.acting_as("admin", "Reviewer Two"), run, "c", 2)
+    verdicts.rate(workspace.acting_as("admin", "Reviewer Two"), run, "a", 5)
+    found = ragjury.load_run(run.name).metrics["human.rating"]
+    assert (found.value, found.scored, found.skipped) == (3.25, 2, 2)
+    standing = browsing.case_detail(workspace, run, "c").judgments
+    assert [(j.reviewer, j.revision, j.verdict.comment) for j in standing] == [
+        ("Reviewer One", 2, "Wrong planet"),
+        ("Reviewer Two", 1, ""),
+    ]
+    assert listing(workspace, run, "human.rating", only="rated").count() == 2
+
+
+@pytest.mark.parametrize(("case", "name", "points"), [("c", "", 3), ("c", "R", 6), ("z", "R", 3)])
+def test_a_bad_rating_is_refused(workspace, run, case, name, points):
+    with pytest.raises(InputError):
+        verdicts.rate(workspace.acting_as("admin", name), run, case, points)
+
+
+def test_no_label_can_be_lost(workspace, run, cli):
+    verdicts.rate(workspace.acting_as("admin", "Reviewer One"), run, "c", 1)
+    assert "has 1 judgment" in cli("delete", run.name, status=2).stderr
+    for statement in (
+        "DELETE FROM runs",
+        "DELETE FROM reviewers",
+        "DELETE FROM judgment_values",
+        "UPDATE judgments SET comment = 'x'",
+    ):
+        with pytest.raises(IntegrityError), workspace.db.write() as tx:
+            tx.execute(text(statement))
+    assert ragjury.load_run(run.name).metrics["human.rating"].value == 1

@@ -1,0 +1,201 @@
+"""Agreement against the reference libraries, and ratings in and out."""
+
+import csv
+from pathlib import Path
+
+import krippendorff
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from sklearn.metrics import cohen_kappa_score
+
+import ragjury
+from benchmarks.coverage import alpha_coverage
+from ragjury._features.review import adjudication
+from ragjury._features.review import labels as verdicts
+from ragjury._statistics.agreement import cohen_kappa, krippendorff_alpha
+from tests.features.review.test_annotation import MIXED, revisions
+from tests.support.reviewing import Judge, make_queue
+from tests.support.samples import numbered
+
+RATING = st.sampled_from([1, 2, 3, 5])
+
+
+@pytest.mark.parametrize("level", ["nominal", "ordinal"])
+@given(st.lists(st.lists(st.none() | RATING, min_size=3, max_size=3), min_size=2, max_size=9))
+def test_alpha_equals_the_krippendorff_package(level, table):
+    units = [[value for value in row if value] for row in table]
+    assume(len({value for unit in units if len(unit) > 1 for value in unit}) > 1)
+    expected = krippendorff.alpha(np.array(table, dtype=float).T, level_of_measurement=level)
+    assert krippendorff_alpha(units, level)[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("weights", [None, "quadratic"])
+@given(st.lists(st.tuples(RATING, RATING), min_size=2, max_size=30))
+def test_kappa_equals_scikit_learn(weights, pairs):
+    assume(len({value for pair in pairs for value in pair}) > 1)
+    expected = cohen_kappa_score(*zip(*pairs, strict=True), labels=range(1, 6), weights=weights)
+    assert cohen_kappa(pairs, quadratic=bool(weights)) == pytest.approx(expected)
+
+
+def test_what_is_undefined_is_not_a_number():
+    assert krippendorff_alpha([[4, 4], [4, 4], [1]], "ordinal") == (None, None, None)
+    assert cohen_kappa([(4, 4), (4, 4)]) is None
+
+
+def test_overlapping_sets_agree_in_part():
+    def alpha(second):
+        units = [("a", second), ("c", "c"), ("", "")]
+        return krippendorff_alpha([list(map(frozenset, unit)) for unit in units], "sets")[0]
+
+    assert alpha("b") < alpha("ab") < alpha("a") == 1
+
+
+def test_alphas_interval_covers_the_truth():
+    assert alpha_coverage(cases=100, trials=60, seed=7) >= 0.85
+
+
+@pytest.fixture
+def run(workspace):
+    return ragjury.evaluate(numbered(12), metrics="token_f1")
+
+
+def table(*rows):
+    return "run,id,reviewer,criterion,value\n" + "".join(f"{row}\n" for row in rows)
+
+
+def test_importing_twice_changes_nothing_and_a_correction_is_a_revision(workspace, run, cli, write):
+    rows = [
+        f"run,n{n:03},{name},good,{1 + n % 3 + kinder}"
+        for n in range(12)
+        for kinder, name in enumerate("AB")
+    ]
+    command = (
+        "review",
+        "import",
+        write("r.csv", table(*rows, "run,n000,A,safe,yes")),
+        "--queue",
+        "q",
+        "--scale",
+        "1-4",
+        "--json",
+    )
+    assert cli(*command)["new"] == 24
+    assert (cli(*command)["unchanged"], revisions(workspace)) == (24, 24)
+
+    report = cli("review", "agreement", "q", "--json")
+    good = report["criteria"]["good"]
+    assert (good["items"], good["reviewers"], good["raw"], good["level"]) == (12, 2, 0, "ordinal")
+    assert good["low"] < good["alpha"] < good["high"]
+    assert good["leniency"]["B"]["value"] == 1
+    assert "Kinder than the others on good, by 1.00" in report["reviewers"]["B"]["summary"]
+    assert report["criteria"]["safe"]["alpha"] is None
+
+    write("r.csv", table("run,n000,a,GOOD,4"))
+    assert (cli(*command)["changed"], revisions(workspace)) == (1, 25)
+    assert (run.cases().loc["n000", "human.good"], run.metrics["human.safe"].value) == (3, 1)
+
+
+def test_a_bad_rating_is_named_and_nothing_is_stored(workspace, run, cli, write):
+    for row, message in [
+        (
+            "run,n001,A,good,5",
+            "r.csv, row 3, column 'value': good takes one of 1, 2, 3, 4, not '5'",
+        ),
+        ("run,n001,A,good,2.5", "row 3, column 'value'"),
+        ("run,n001,A,good,fine", "row 3, column 'value'"),
+        ("run,n000,A,good,2", "row 3, column 'value': an earlier row has '1'"),
+        ("run,zzz,A,good,2", "row 3, column 'id': 'run' has no case 'zzz'"),
+        ("other,n001,A,good,2", "row 3, column 'run': No run is named 'other'"),
+        ("run,n001,,good,2", "row 3, column 'reviewer': it is empty"),
+    ]:
+        path = write("r.csv", table("run,n000,A,good,1", row))
+        assert (
+            message
+            in cli("review", "import", path, "--queue", "q", "--scale", "1-4", status=2).stderr
+        )
+    assert cli("review", "list", "--json") == {"queues": []}
+    assert cli("people", "list", "--json") == {"people": []}
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "xlsx", "parquet"])
+def test_an_export_imports_as_the_same_labels(workspace, run, cli, write, suffix):
+    make_queue(workspace, rubric=MIXED, selection={"size": 2})
+    judge = Judge(workspace, "One")
+    first, second = judge.hand
+    answers = {"score": 2, "safe": False, "tone": "cold", "faults": [], "why": "=1+1"}
+    said = {
+        "answers": answers,
+        "comment": "-odd",
+        "flagged": True,
+        "spans": [[0, 3]],
+        "duration_ms": 1500,
+    }
+    judge.send({"item": first, **said}, {"item": second, "state": "skipped", "comment": "unclear"})
+    verdicts.rule(workspace, "q", first, {"faults": ["long", "vague"]})
+
+    cli("review", "export", "q", f"out.{suffix}")
+    assert cli("review", "import", f"out.{suffix}", "--queue", "q", "--json")["unchanged"] == 3
+    cli("review", "import", f"out.{suffix}", "--queue", "copy", "--rubric", "Mixed")
+
+    def exported(queue):
+        cli("review", "export", queue, "check.csv")
+        with Path("check.csv").open(encoding="utf-8-sig") as file:
+            return [row | {"time": ""} for row in csv.DictReader(file)]
+
+    assert exported("copy") == exported("q")
+    assert exported("q")[4]["value"] == "'=1+1"
+    assert "typically in 1.5 s" in cli("review", "agreement", "copy").stdout
+
+
+def test_a_models_labels_never_count_as_peoples(workspace, run, cli, write):
+    make_queue(workspace, overlap=2)
+    model = {"run": "run", "reviewer": "judge", "criterion": "rating", "labelled_by": "model"}
+    rows = [
+        model | {"id": f"n{n:03}", "value": 1, "kind": k}
+        for n in range(12)
+        for k in ("label", "ruling")
+    ]
+    cli("review", "import", write("r.jsonl", rows), "--queue", "q")
+    assert "judge (model)" in cli("review", "agreement", "q").stdout
+    for name in ("One", "Two"):
+        Judge(workspace, name).finish(lambda item: {"rating": 4 + int(item["question"][-2]) % 2})
+    assert (run.metrics["human.rating"].value, run.metrics["model_labelled.rating"].value) == (
+        4.5,
+        1,
+    )
+    found = cli("review", "agreement", "q", "--json")["criteria"]["rating"]
+    assert (found["alpha"], found["items"], found["reviewers"]) == (1, 12, 2)
+    assert cli("review", "export", "q", "out.csv", "--json")["ratings"] == 48
+
+
+def test_nothing_in_a_file_of_ratings_is_dropped(workspace, run, cli, write):
+    rows = [
+        *("n000,A,harm,none,wrong date,yes", "n000,A,faults,\"['x', 'y']\",too long,no"),
+        *("n001,A,harm,major,,", "n001,A,faults,[],,", "n002,A,harm,,unclear,"),
+    ]
+    path = write("r.csv", "\n".join(["id,reviewer,criterion,value,comment,flagged", *rows]))
+    cli("review", "import", path, "--queue", "q", "--run", "run")
+    first, second, third = adjudication.ledger(workspace, "q").dockets.values()
+    verdict = first.labels[0].verdict
+    assert verdict.answers == {"harm": "none", "faults": ["x", "y"]}
+    assert (verdict.comment, verdict.flagged) == ("wrong date\ntoo long", True)
+    assert second.labels[0].verdict.answers == {"harm": "major", "faults": []}
+    assert third.skips[0].verdict.comment == "unclear"
+
+
+def test_mtrag_alphas(workspace, cli, public_data):
+    folder = public_data / "mtrag"
+    for name in ("reference", "gpt-4o", "llama-3.1-405b"):
+        ragjury.evaluate(folder / f"{name}.jsonl", folder / "golden.jsonl", metrics="error_rate")
+    cli("review", "import", folder / "ratings.csv", "--queue", "q", "--scale", "1-4")
+    found = cli("review", "agreement", "q", "--json")["criteria"]
+    expected = {
+        "faithfulness": 0.4700,
+        "naturalness": 0.3178,
+        "completeness": 0.2635,
+        "appropriateness": 0.0639,
+    }
+    assert {name: round(found[name]["alpha"], 4) for name in found} == expected
+    assert len(adjudication.ledger(workspace, "q").dockets) == 477

@@ -1,0 +1,108 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from pandas.testing import assert_frame_equal
+
+import ragjury
+from ragjury._features.scoring import cluster
+from tests.support.judged import set_judge, towns
+from tests.support.postgres import free_port
+
+PLUGIN = """
+import os, signal, time
+from functools import cache
+from pathlib import Path
+
+import ragjury
+from . import _counting
+
+@cache
+def model(folder):
+    with open(Path(folder, "loads"), "a") as file:
+        file.write(f"{os.getpid()}\\n")
+
+@ragjury.metric(bounds=(0, 100))
+def words(case):
+    "The answer's words."
+    model(folder := case.tags["folder"])
+    time.sleep(0.002)
+    if case.id == "t150" and (fuse := Path(folder, "fuse")).exists():
+        fuse.unlink()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return _counting.words(case.answer)
+"""
+
+
+@pytest.fixture
+def rows(write, tmp_path):
+    write("own/wordy.py", PLUGIN)
+    write("own/_counting.py", "def words(text): return len(text.split())")
+    write("ragjury.toml", 'evaluator_folders = ["own"]')
+    return [row | {"folder": str(tmp_path)} for row in towns(300)]
+
+
+@pytest.fixture
+def scheduler(tmp_path):
+    """With two workers that start in another folder, as on another machine."""
+    address, dask = f"tcp://127.0.0.1:{free_port()}", [sys.executable, "-m", "dask"]
+    local = ["--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    commands = [[*dask, "scheduler", f"--host={address}", *local]]
+    worker = [*dask, "worker", address, "--host=127.0.0.1", "--nthreads=1", "--no-nanny", *local]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    processes = [subprocess.Popen(c, cwd=elsewhere, **quiet) for c in [*commands, worker, worker]]
+    from distributed import Client
+
+    with Client(address, timeout=90) as client:
+        client.wait_for_workers(2, timeout=90)
+    yield address, processes
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+def test_a_cluster_gives_the_local_scores_though_a_worker_dies(rows, scheduler, judge, monkeypatch):
+    (address, (_, *workers)), wanted = scheduler, "words,token_f1,groundedness,rouge_l"
+    local = ragjury.evaluate(rows, metrics=wanted)
+    Path("loads").unlink()
+    Path("fuse").touch()
+    spread = ragjury.evaluate(rows, metrics=wanted, scheduler=address)
+    assert sorted(str(worker.poll()) for worker in workers) == ["-9", "None"]
+    assert_frame_equal(spread.scores(), local.scores())
+    assert spread.metrics == local.metrics
+    assert sorted(map(int, Path("loads").read_text().split())) == sorted(w.pid for w in workers)
+
+    @ragjury.metric(bounds=(0, None))
+    def process(case):
+        """Where it was scored."""
+        return os.getpid()
+
+    set_judge(concurrency=2)
+    judge.delay_s = 0.01
+    run = ragjury.evaluate(
+        rows[:40], metrics=[process, "faithfulness"], scheduler=address, budget=0.002
+    )
+    assert set(run.cases()["process"]) <= {worker.pid for worker in workers}
+    assert judge.most_at_once <= 2
+    assert 0 < run.usage.cost <= 0.002
+    assert run.metrics["faithfulness"].pending
+
+    for worker in workers:
+        worker.kill()
+    monkeypatch.setattr(cluster, "_PATIENCE_S", 0.5)
+    with pytest.raises(ragjury.ServiceError, match=r"no worker.*ragjury score"):
+        ragjury.evaluate(rows, name="left", metrics="token_f1", scheduler=address)
+    assert ragjury.load_run("left").score().metrics["token_f1"] == local.metrics["token_f1"]
+
+
+def test_workers_on_this_machine(rows, write, cli):
+    command = [sys.executable, "-m", "ragjury", "evaluate", write("out.jsonl", rows[:60])]
+    done = subprocess.run(
+        [*command, "--metrics=words", "--workers=2"], capture_output=True, text=True
+    )
+    assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
+    assert ragjury.load_run("out").metrics["words"].scored == 60
+    assert "not both" in cli("score", "out", "--workers=2", "--scheduler=x:1", status=2).stderr

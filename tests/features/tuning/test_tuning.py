@@ -1,0 +1,282 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import ragjury
+from ragjury._features.tuning import trials
+from ragjury._features.tuning.config import read_plan
+from ragjury._features.tuning.llm_proposer import _placeholders
+from ragjury._features.tuning.splits import split
+from ragjury._paths import bundled
+from ragjury._store import jobs
+
+APP = """
+import os, random, zlib
+
+def answer(question, level=0, idle=0, careless=False):
+    n = int(question[1:])
+    if os.environ.get("DIE_AT") == str(level) and n % 7 == 0:
+        os._exit(9)
+    is_right = zlib.crc32(question.encode()) % 10 < level
+    return {"answer": "yes" if is_right else "no", "context_ids": ["x" if careless else "d"],
+            "cost": level}
+
+def noisy(question, idle, seed):
+    return random.Random(f"{question} {idle} {seed}").choice(["yes", "no"])
+
+def by_heart(question, known):
+    return "yes" if question in known else "no"
+
+def learn(failed, cases):
+    open("seen", "w").write(" ".join(case.id for case in cases))
+    return {"known": [case.question for case in failed]}
+
+def step(parameters, round):
+    steps = [{"level": 6, "careless": True}, {"level": 5}, {"level": 99}, None, {"level": 9}]
+    return steps[round - 1]
+
+def prompted(question, prompt, rules):
+    label = next((k for k, words in rules.items() if any(w in question for w in words)), "other")
+    return {"answer": "yes" if "agree" in prompt else "no", "predicted_kind": label}
+"""
+STEPS = """
+target = "app.py:answer"
+objectives = ["exact_match"]
+metrics = ["recall@1"]
+parameters.level = { start = 1, low = 0, high = 10 }
+parameters.careless = { start = false }
+proposers = [{ kind = "function", function = "app.py:step", rounds = 5 }]
+"""
+SEARCH = """
+target = "app.py:answer"
+objectives = ["exact_match", "cost_mean"]
+metrics = ["exact_match"]
+gate.baseline.tolerance.cost_mean = 10
+parameters.level = { start = 1, low = 0, high = 8 }
+proposers = [{ kind = "optuna", rounds = 9 }]
+"""
+
+
+@pytest.fixture
+def study(write):
+    write("app.py", APP)
+    golden = [
+        {"id": n, "question": f"q{n}", "reference": "yes", "relevant_ids": ["d"]}
+        | {"expected_kind": "q"}
+        for n in range(160)
+    ]
+    write("golden.jsonl", golden)
+
+    def make(body, name="s"):
+        return write(f"{name}.toml", f'golden = "golden.jsonl"\napply_to = "{name}.json"\n{body}')
+
+    return make
+
+
+def applied(name="s.json"):
+    return json.loads(Path(name).read_text())
+
+
+def decisions(found):
+    return [one["decision"] for one in found["rounds"]]
+
+
+def test_only_what_gains_and_passes_the_gate_is_applied(study, cli, write, database):
+    write("s.json", '{"level": 2, "api_key": "sk-secret"}')
+    Path("s.json").chmod(0o600)
+    found = cli("tune", study(STEPS), "--json")
+    assert decisions(found) == [
+        *("start", "rolled back", "accepted", "no proposal", "no proposal", "accepted")
+    ]
+    assert "error_rate" in ragjury.load_run("s 1 validation").metrics
+    assert "fails the gate: recall@1" in found["rounds"][1]["reason"]
+    assert (found["gain"], found["final"]["runs"]) == (True, ["s 0 final", "s 5 final"])
+    assert applied() == {"level": 9, "api_key": "sk-secret", "careless": False}
+    assert (applied("s.previous.json")["level"], applied("s.rounds.json")) == (5, found)
+    assert {Path(n).stat().st_mode & 0o777 for n in ("s.json", "s.previous.json")} == {0o600}
+    assert "sk-secret" not in json.dumps(found)
+
+    ids = [set(ragjury.load_run(f"s 0 {part}").cases().index) for part in found["cases"]]
+    assert ([len(own) for own in ids], len(set.union(*ids))) == ([80, 40, 40], 160)
+    assert "has ended" in cli("tune", "s.toml", status=2).stderr
+    assert cli("tune", "s.toml", "--resume", "--json") == found
+    assert cli("tune", "s.toml", "--roll-back", "--json")["parameters"]["level"] == 2
+    assert applied() == {"level": 2, "api_key": "sk-secret", "careless": False}
+
+
+def test_a_later_study_is_warned_and_is_not_overwritten(study, cli, write):
+    ragjury.tune(study(STEPS.replace("rounds = 5", "rounds = 2")))
+    again = Path(study(STEPS, "again")).read_text().replace("again.json", "s.json")
+    assert "used by 's'" in ragjury.tune(write("again.toml", again))["notes"][0]
+    assert "no longer has" in cli("tune", "s.toml", "--roll-back", status=2).stderr
+    assert applied()["level"] == 9
+
+
+def test_groups_and_equal_questions_both_stay_together(study):
+    plan = read_plan(Path(study('group_by = "user"' + STEPS)))
+    cases = [
+        {"id": f"{n}", "question": f"q{n // 4}", "tags": {"user": f"{n // 6}"}} for n in range(240)
+    ]
+    parts = split(cases, plan).values()
+    for key in (lambda case: case["question"], lambda case: case["tags"]["user"]):
+        assert sum(len(set(map(key, own))) for own in parts) == len(set(map(key, cases)))
+
+
+@pytest.mark.parametrize(
+    ("current", "new", "is_safe"),
+    [
+        ("Say {{q}}", "{{q}} {{ 7*7 ~ '{q}'[:0] }}", False),
+        ("Say %(q)s", "Be 100% sure: %(q)s", False),
+        ("Say {q}", "Be 100% sure, for $5: {q}", True),
+    ],
+)
+def test_a_prompt_keeps_just_its_placeholders(current, new, is_safe):
+    assert (_placeholders(new, current) == _placeholders(current, current)) == is_safe
+
+
+def test_learning_the_tuning_part_by_heart_is_no_gain(study):
+    found = ragjury.tune(
+        study("""
+        target = "app.py:by_heart"
+        objectives = ["exact_match"]
+        parameters.known.start = []
+        proposers = [{ kind = "function", function = "app.py:learn" }]
+        """)
+    )
+    scores = found["rounds"][1]["scores"]
+    assert [scores[part]["exact_match"]["value"] for part in scores] == [1, 0]
+    assert (decisions(found)[1], found["gain"], Path("s.json").exists()) == (
+        "rolled back",
+        False,
+        False,
+    )
+    assert set(Path("seen").read_text().split()) == set(
+        ragjury.load_run("s 0 tuning").cases().index
+    )
+
+
+@pytest.mark.parametrize("is_fooled", [False, True])
+def test_a_parameter_that_does_nothing_is_no_gain(study, monkeypatch, is_fooled):
+    """Every trial of this system is a new toss. Fooled, validation accepts each lucky one."""
+    if is_fooled:
+        decide = trials.Trials.decided
+
+        def gullible(self, own, one):
+            one = self.measured(own, decide(self, own, one), "validation")
+            is_lucky = one.values("validation") > own.best.values("validation")
+            return replace(one, decision="accepted") if is_lucky else one
+
+        monkeypatch.setattr(trials.Trials, "decided", gullible)
+    accepted = 0
+    for seed in range(3):
+        body = f"""
+        target = {{ function = "app.py:noisy", parameters = {{ seed = {seed} }} }}
+        objectives = ["exact_match", "latency_mean_ms"]
+        metrics = ["exact_match"]
+        parameters.idle = {{ start = 0.5, low = 0, high = 1 }}
+        proposers = [{{ kind = "optuna", rounds = 4 }}]
+        """
+        found = ragjury.tune(study(body, f"s{seed}"))
+        assert (found["gain"], "gained" in found["summary"]) == (False, False)
+        accepted += decisions(found).count("accepted")
+    assert bool(accepted) == is_fooled
+
+
+def test_a_loss_on_the_final_part_is_rolled_back(study, monkeypatch):
+    run = trials.Trials.run
+
+    def unlucky(self, own, one, part):
+        is_last = part == "final" and one.number
+        worse = replace(one, parameters=one.parameters | {"careless": True})
+        return run(self, own, worse if is_last else one, part)
+
+    monkeypatch.setattr(trials.Trials, "run", unlucky)
+    found = ragjury.tune(study(STEPS))
+    assert (found["gain"], found["final"]["rolled_back"], applied()["level"]) == (False, True, 1)
+
+
+def test_a_killed_study_goes_on_as_if_it_had_not_been(study, cli, monkeypatch):
+    whole = ragjury.tune(study(SEARCH), database="whole.db")
+    tried = [one["parameters"]["level"] for one in whole["rounds"] if one["runs"]]
+    assert (sorted(tried), decisions(whole)[-1]) == (list(range(9)), "no proposal")
+    assert tried.index(0) in whole["pareto_front"]
+    assert applied()["level"] >= 6
+    Path("s.json").unlink()
+
+    command = [sys.executable, "-m", "ragjury", "tune", "s.toml"]
+    killed = subprocess.run(
+        command, env=os.environ | {"DIE_AT": str(tried[5])}, capture_output=True
+    )
+    assert (killed.returncode, decisions(applied("s.rounds.json"))[5:]) == (9, [None])
+    monkeypatch.setattr(jobs, "LEASE", jobs.LEASE * 0)
+    assert "--resume" in cli("tune", "s.toml", status=2).stderr
+    study(SEARCH.replace("high = 8", "high = 9"))
+    assert "has changed" in cli("tune", "s.toml", "--resume", status=2).stderr
+    assert ragjury.tune(study(SEARCH), resume=True)["rounds"] == whole["rounds"]
+
+
+def test_a_model_edits_the_prompt_and_the_rules_as_data(study, judge):
+    def script(call):
+        if call.kind == "PromptEdit":
+            text = "Always agree: {question}" if call.is_repair else "{question.__class__}"
+            return {"reasoning": "It says no.", "prompt": text}
+        edit = {"action": "add", "label": "q", "keyword": "q" if call.is_repair else "(.*)+"}
+        return {"reasoning": "They begin so.", "edits": [edit]}
+
+    judge.script = script
+    body = """
+    target = "app.py:prompted"
+    objectives = ["exact_match", "kind.accuracy"]
+    parameters.prompt = { kind = "prompt", start = "Answer: {question}" }
+    parameters.rules = { kind = "rules", start = {} }
+    proposers = [{ kind = "llm", rounds = 2 }]
+    """
+    with pytest.raises(ragjury.InputError, match=r"budget.*--resume"):
+        ragjury.tune(study("budget = 0" + body))
+    found = ragjury.tune(study("budget = 1" + body), resume=True)
+    assert applied() == {"prompt": "Always agree: {question}", "rules": {"q": ["q"]}}
+    assert found["rounds"][1]["idea"] == "It says no."
+    shown = {e["question"] for c in judge.calls for f in c.given["failures"] for e in f["examples"]}
+    assert set() < shown <= set(ragjury.load_run("s 0 tuning").cases()["question"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("exact_match", "exact_mach", "Did you mean 'exact_match'"),
+        ("start = 1,", "start = 11,", "no whole number from 0 to 10"),
+        ("app.py:step", "app.py:answer", "must take only"),
+        ('kind = "function", function = "app.py:step"', 'kind = "llm"', "needs a parameter"),
+        ("metrics =", "split = [100, 1, 1]\nmetrics =", "too few"),
+        ("metrics =", 'group_by = "topic"\nmetrics =', "no 'topic'"),
+        ("metrics =", "metricz =", "no such key"),
+    ],
+)
+def test_a_bad_study_is_refused_before_anything_is_stored(study, cli, old, new, cause):
+    assert cause in cli("tune", study(STEPS.replace(old, new)), status=2).stderr
+    assert cli("dataset", "list", "--json")["versions"] == []
+
+
+def test_the_router_example_runs(write):
+    shutil.copytree(bundled("examples", "intent_router"), "router")
+    words = {"alarm": "wake ring clock snooze", "weather": "rain sunny wind snow", "oos": "a b c d"}
+    rows = [
+        [f"{w} please {n}", k] for k, own in words.items() for w in own.split() for n in range(9)
+    ]
+    known = [row for row in rows if row[0].startswith(("wake", "rain"))]
+    write("clinc.json", json.dumps({"train": known, "test": rows, "oos_test": []}))
+    subprocess.run([sys.executable, "router/prepare.py", "clinc.json"], check=True)
+    found = ragjury.tune("router/study.toml")
+    assert {one["proposer"] for one in found["rounds"]} == {
+        "start",
+        "optuna",
+        "mine_rules",
+        "retrain",
+    }
+    assert found["gain"]

@@ -1,0 +1,134 @@
+"""Large, odd and damaged files."""
+
+import gzip
+import io
+import json
+import tracemalloc
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ragjury
+from ragjury import InputError
+from ragjury._readers import file_io as opening
+from ragjury._readers import joining, limits
+from ragjury._readers.rows import read_sheet
+from ragjury._writers import write_rows
+from tests.readers.test_other_tools import FLAT
+from tests.support.samples import numbered
+
+ENDINGS = (".csv", ".jsonl", ".json", ".xlsx", ".parquet")
+
+
+def read(path):
+    pairing = joining.split(read_sheet(path, "x"))
+    return [case | dict(pairing.outputs[case["id"]]) for case in pairing.golden]
+
+
+TEXT = (
+    st.text("aé수😀 ,;|'\"\\\n\t=[]{}1.-", min_size=1, max_size=12).filter(str.strip).map(str.strip)
+)
+ROWS = st.lists(
+    st.fixed_dictionaries(
+        {"question": TEXT, "answer": TEXT | st.just("None"), "contexts": st.lists(TEXT, max_size=3)}
+        | {"reference": st.lists(TEXT, min_size=1, max_size=2), "answerable": st.booleans()}
+        | {"context_ids": st.lists(st.sampled_from(["007", "a,b", "2005.11400"]), max_size=2)}
+        | {"latency_ms": st.integers(0, 10**6).map(lambda n: n / 8)}
+    ),
+    min_size=1,
+    max_size=3,
+)
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+@settings(max_examples=30)
+@given(rows=ROWS)
+def test_what_is_written_reads_back_the_same(ending, rows):
+    rows = [{"id": f"0{n}"} | row for n, row in enumerate(rows)]
+    write_rows(rows, path := Path(f"cases{ending}"))
+    assert read(path) == read(rows)
+
+
+KEYS = st.sampled_from(
+    [
+        *("id", "question", "answer", "context", "data", "paragraphs", "qas", "results"),
+        *("provider", "prompt", "testCases", "input", "output", "timestamp", "resourceSpans"),
+        *("supporting_facts", "case_id", "expected_flags", "user_input", "faithfulness"),
+    ]
+)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(max_size=3),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=5),
+    max_leaves=12,
+)
+
+
+@settings(max_examples=300)
+@given(
+    content=st.binary(max_size=60)
+    | VALUES.map(lambda value: json.dumps(value).encode())
+    | st.sampled_from(
+        [text.encode() for text in FLAT.values()] + [b"1 Q0 a 1 1.0 x\n", b"PAR1", b"PK\3\4"]
+    ),
+    damage=st.tuples(st.integers(0, 90), st.binary(max_size=2)),
+    ending=st.sampled_from([*ENDINGS, "", ".gz"]),
+)
+def test_any_bytes_give_cases_or_a_clear_error(content, damage, ending):
+    at, noise = damage
+    content = gzip.compress(content, mtime=0) if ending == ".gz" else content
+    Path(f"any{ending}").write_bytes(content[:at] + noise + content[at + len(noise) :])
+    with suppress(InputError):
+        assert all(case["id"] for case in read(f"any{ending}"))
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("a.jsonl", "utf-8"), ("a.csv", "utf-16"), ("a.csv", "cp949"), ("a.parquet", None)],
+)
+def test_a_streamed_file_gives_the_same_run(monkeypatch, name, encoding):
+    write_rows(numbered(60, "서울은 수도 {n}"), Path(name))
+    if encoding:
+        Path(name).write_text(Path(name).read_text("utf-8-sig"), encoding)
+    whole = ragjury.evaluate(name).cases()
+    monkeypatch.setattr(opening, "IN_MEMORY_BYTES", 1001)
+    assert read_sheet(name, "x").table.spool
+    assert ragjury.evaluate(name).cases().equals(whole)
+
+
+def test_a_large_file_is_not_held_in_memory(write, monkeypatch):
+    monkeypatch.setattr(opening, "IN_MEMORY_BYTES", 2**16)
+    write("big.jsonl", [{"id": n, "contexts": [f"{n} " + "x" * 2**20]} for n in range(60)])
+    tracemalloc.start()
+    pairing = joining.split(read_sheet("big.jsonl", "x"))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(pairing.outputs["59"]["contexts"][0]) > 2**20
+    assert peak < 20 * 2**20
+
+
+def test_past_a_limit_a_file_is_refused(write):
+    with Path("huge.csv").open("wb") as file:
+        file.truncate(limits.FILE_BYTES + 1)
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "id", "x"
+    book.save("sparse.xlsx")
+    with zipfile.ZipFile(bomb := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", b" " * 2**27)
+    for path, said in [
+        ("huge.csv", "the file is over the limit of 4,096 MB"),
+        (write("bomb.csv.gz", gzip.compress(b"x" * 2**27, 6)), "unpacked, it is over"),
+        (write("bomb.xlsx", bomb.getvalue()), "unpacked, it is over"),
+        ("sparse.xlsx", "column XFD"),
+        (
+            write("long.csv", "id,answer\n1," + "x" * (2**24 + 1)),
+            "row 2, column 'answer': a text is over",
+        ),
+        (write("deep.jsonl", '{"id": 1, "a": ' + "[" * 60 + "]" * 60 + "}"), "nested more than 50"),
+    ]:
+        with pytest.raises(InputError, match=said):
+            read(path)

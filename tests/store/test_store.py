@@ -1,0 +1,190 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import chdir
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sqlalchemy import Column, MetaData, Table, func, inspect, select, text
+from sqlalchemy.exc import IntegrityError
+
+import ragjury
+from ragjury import InputError, ServiceError
+from ragjury._core.workspace import open_workspace
+from ragjury._features.review import labels as verdicts
+from ragjury._features.runs import staging
+from ragjury._features.scoring import local_runner as computing
+from ragjury._features.scoring import runner as scoring
+from ragjury._store import columns, migrate, schema, scores
+from ragjury._store.database import Database, _parse
+from tests.support.filling import fill_every_table
+from tests.support.postgres import PASSWORD, free_port
+from tests.support.samples import GOLDEN, OUTPUTS
+
+
+def row_counts(workspace):
+    with workspace.db.read() as tx:
+        return {
+            name: tx.scalar(select(func.count()).select_from(table))
+            for name, table in schema.metadata.tables.items()
+        }
+
+
+def test_the_migrations_build_the_schema(workspace):
+    with workspace.db.read() as tx:
+        assert compare_metadata(MigrationContext.configure(tx), schema.metadata) == []
+
+
+def test_an_import_is_all_or_nothing(workspace, monkeypatch):
+    def fail(*arguments):
+        raise MemoryError
+
+    monkeypatch.setattr(scoring.Scoring, "plan", fail)  # the last step of the import
+    with pytest.raises(MemoryError):
+        ragjury.evaluate(OUTPUTS, GOLDEN)
+    assert not any(row_counts(workspace).values())
+
+
+def test_a_large_import_shows_only_whole_and_leaves_no_run_behind(workspace, monkeypatch):
+    def between_batches():
+        verdicts.rate(workspace, workspace.run("first"), "a", 4)  # it holds no lock now
+        seen.append([run.name for run in workspace.runs()])
+
+    seen, whole = [], ragjury.evaluate(OUTPUTS, GOLDEN, name="first").summary("level")
+    monkeypatch.setattr(staging, "BATCH", 1)
+    monkeypatch.setattr(workspace.db, "give_way", between_batches)
+    assert ragjury.evaluate(OUTPUTS, GOLDEN).summary("level").equals(whole)
+    assert seen == [["first"]] * 3
+
+    monkeypatch.setattr(workspace.db, "give_way", sys.exit)
+    with pytest.raises(SystemExit):
+        ragjury.evaluate(OUTPUTS, GOLDEN)
+    assert row_counts(workspace)["outputs"] == 8
+    with monkeypatch.context() as killed:
+        killed.setattr(staging.new_runs, "unstage", lambda *_: None)
+        with pytest.raises(SystemExit):
+            ragjury.evaluate(OUTPUTS, GOLDEN)
+    assert (len(workspace.runs()), row_counts(workspace)["outputs"]) == (2, 9)
+    monkeypatch.setattr(staging, "_PATIENCE", timedelta(0))
+    ragjury.evaluate([{"id": "z", "answer": "So."}])
+    assert (len(workspace.runs()), row_counts(workspace)["outputs"]) == (3, 9)
+
+
+@given(st.lists(st.floats(-1e100, 1e100) | st.none(), min_size=1, max_size=6))
+@settings(max_examples=15)
+def test_packed_scores_are_the_stored_ones(values):
+    rows = [{"id": n, "scores": {"x": value, "y": 1}} for n, value in enumerate(values)]
+    workspace, name = open_workspace(), ragjury.evaluate(rows).name
+    with workspace.read() as tx:
+        for metric in scores.list_metrics(tx, (run := workspace.run(name)).id):
+            packed, plain = (
+                columns.load(tx, run, m) for m in (metric, replace(metric, aggregate=None))
+            )
+            np.testing.assert_equal(tuple(packed), tuple(plain))
+
+
+def test_chunks_and_cases_are_stored_once(workspace):
+    with ThreadPoolExecutor() as pool:
+        names = set(pool.map(lambda _: ragjury.evaluate(OUTPUTS, GOLDEN).name, range(3)))
+    counts = row_counts(workspace)
+    assert names == {"run", "run-2", "run-3"}
+    assert (counts["chunks"], counts["cases"], counts["outputs"]) == (3, 4, 12)
+
+
+def test_deleting_a_run_takes_its_rows_and_leaves_the_others(workspace, cli):
+    kept = ragjury.evaluate(OUTPUTS, GOLDEN)
+    before = row_counts(workspace), kept.to_dict("level")
+    cli("delete", ragjury.evaluate(OUTPUTS, GOLDEN).name)
+    assert (row_counts(workspace), kept.to_dict("level")) == before
+
+
+def test_a_database_from_a_newer_release_is_refused(workspace, cli):
+    with workspace.db.write() as tx:
+        tx.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    assert "newer release" in cli("runs", status=2).stderr
+
+
+def test_another_applications_tables_are_left_alone(database):
+    theirs = Database(_parse(database))
+    with theirs.write() as tx:
+        tx.execute(text("CREATE TABLE chunks (body text)"))
+    theirs.engine.dispose()
+    with pytest.raises(InputError, match="already has tables named 'chunks'"):
+        open_workspace()
+
+
+def test_several_processes_can_create_the_database_at_once(database):
+    processes = [subprocess.Popen([sys.executable, "-m", "ragjury", "runs"]) for _ in range(3)]
+    assert [process.wait() for process in processes] == [0, 0, 0]
+
+
+def test_the_database_refuses_nan(workspace):
+    ragjury.evaluate(OUTPUTS, GOLDEN)
+    with pytest.raises(IntegrityError), workspace.db.write() as tx:
+        tx.execute(schema.scores.update().filter_by(status="ok").values(value=float("nan")))
+
+
+def test_both_spellings_of_a_postgres_url_work(postgres):
+    url = postgres.new_database()
+    ragjury.evaluate(OUTPUTS, GOLDEN, database=url)
+    assert len(ragjury.load_run("run", database=url.replace("postgresql:", "postgres:"))) == 4
+
+
+def test_failures_name_the_cause_and_never_the_password(postgres, cli, monkeypatch):
+    url = postgres.url("postgres")
+    for broken, status, cause in [
+        (url.replace("tester", "nobody"), 3, "password authentication failed"),
+        (postgres.url("absent"), 3, "does not exist"),
+        (url.replace(str(postgres.port), str(free_port())), 3, "refused"),
+        (url.replace(PASSWORD, f"p@{PASSWORD}?x"), 2, "must look like"),
+        (f"{url}?port=abc", 2, "must look like"),
+        (url.replace("postgresql", "mysql"), 2, "must look like"),
+        (url.replace(PASSWORD, f"p@{PASSWORD}"), 2, "must look like"),
+    ]:
+        monkeypatch.setenv("RAGJURY_DATABASE_URL", broken)
+        message = cli("runs", status=status).output
+        assert cause in message
+        assert PASSWORD not in message
+
+
+def test_a_file_that_is_no_database(write):
+    with pytest.raises(ServiceError, match="not a database"):
+        open_workspace(write("notes.db", "just some notes, long enough to have a header" * 9))
+
+
+@pytest.fixture(scope="module")
+def full_store(tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("full")):
+        return fill_every_table().db.label
+
+
+@pytest.mark.parametrize("revision", migrate.revisions()[:-1])
+def test_what_an_earlier_revision_stored_opens_whole(database, full_store, revision):
+    def shown(workspace):
+        run = ragjury.Run(workspace, "run")
+        return run.summary().to_json(), run.summary("level").to_json(), run.cases().to_json()
+
+    today, earlier, kept = open_workspace(full_store), Database(_parse(database)), {}
+    with earlier.write() as tx, today.read() as source:
+        migrate.upgrade(tx, "the test's database", revision)
+        found = inspect(tx)
+        for table in schema.metadata.sorted_tables:
+            if found.has_table(table.name):
+                own = [table.c[column["name"]] for column in found.get_columns(table.name)]
+                query = select(*own).order_by(*table.primary_key)
+                kept[query] = source.execute(query).all()
+                then = Table(table.name, MetaData(), *(Column(c.name, c.type) for c in own))
+                tx.execute(then.insert(), [row._asdict() for row in kept[query]])
+    earlier.engine.dispose()
+    with (upgraded := open_workspace()).read() as tx:
+        for query, rows in kept.items():
+            assert sorted(map(repr, tx.execute(query))) == sorted(map(repr, rows)) != []
+    assert shown(upgraded) == shown(today)
+    computing.pack_older(upgraded, upgraded.run("run"))
+    assert (row_counts(upgraded)["packed_scores"] > 0, shown(upgraded)) == (True, shown(today))
