@@ -2,16 +2,16 @@
 
 import streamlit as st
 
-from ragjury._features.compare import leaderboard
-from ragjury._features.gate import check as acceptance
+from ragjury._features.compare import build_leaderboard
+from ragjury._features.gate import check_gate
 from ragjury._ui.frame import shell
 from ragjury._ui.results import overview
 from ragjury._ui.widgets.markup import show
 
 with shell.open_page("") as workspace:
     run = shell.linked_run(workspace)
-    board = leaderboard.board(workspace, run)
-    assessment = acceptance.assess(workspace, run)
+    board = build_leaderboard(workspace, run)
+    assessment = check_gate(workspace, run)
 
     words, picker = st.columns([4, 1])
     with words:

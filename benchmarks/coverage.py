@@ -7,7 +7,7 @@ import numpy as np
 from ragjury import Score
 from ragjury._statistics.agreement import krippendorff_alpha
 from ragjury._statistics.classes import Tally
-from ragjury._statistics.intervals import Bounds, Values, estimate
+from ragjury._statistics.intervals import Bounds, Values, confidence_interval
 
 Draw = Callable[[np.random.Generator, int], Values]
 
@@ -36,7 +36,7 @@ def coverage(scenario: str, cases: int, trials: int, seed: int = 2026) -> float:
     truth = (
         np.mean(population) if reducer == "mean" else np.percentile(population, int(reducer[1:]))
     )
-    intervals = (estimate(draw(rng, cases), reducer, bounds)[1:] for _ in range(trials))
+    intervals = (confidence_interval(draw(rng, cases), reducer, bounds)[1:] for _ in range(trials))
     held = sum(
         low is not None and high is not None and low <= truth <= high for low, high in intervals
     )

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import chdir
 
 import ragjury
-from tests.support.database_under_test import Patient
+from tests.support.database_under_test import DatabaseUnderTest
 from tests.support.postgres import Postgres, find_programs
 
 TABLES, ROWS, LARGE_ROWS = 500, 1_000, 5_000_000
@@ -40,7 +40,11 @@ def seconds(work: Callable[[], object]) -> str:
 def main() -> None:
     server = Postgres(find_programs())
     try:
-        with tempfile.TemporaryDirectory() as folder, chdir(folder), Patient(server) as patient:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            chdir(folder),
+            DatabaseUnderTest(server) as patient,
+        ):
             for n in range(TABLES):
                 patient.sql(table(n, LARGE_ROWS if n == TABLES - 1 else ROWS))
             patient.sql("VACUUM ANALYZE")

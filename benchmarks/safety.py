@@ -21,8 +21,7 @@ from typing import Any
 import numpy as np
 
 from ragjury._paths import bundled
-from ragjury._safety import attacks
-from ragjury._safety import models as networks
+from ragjury._safety import attacks, models
 from ragjury._safety import pii as personal
 from ragjury._safety.findings import Finding
 from ragjury._statistics.intervals import wilson
@@ -104,7 +103,7 @@ def recall(part: str, shown: bool | None = None) -> None:
 
 
 def perplexity(model: str, tuning: Rows, held_out: Rows) -> None:
-    reader, known = networks.Perplexities(model), networks.thresholds_of(model)
+    reader, known = models.Perplexities(model), models.thresholds_of(model)
 
     def values(checks: Sequence[Callable[[str], Any]], texts: Sequence[str]) -> list[float]:
         readings = ([r.value for check in checks if (r := check(text))] for text in texts)
@@ -177,10 +176,10 @@ def main() -> None:
         print(f"jailbreak_heuristic, false alarms on look-alikes: {flagged(lookalikes)}")
     timings([row["text"] for row in prompts], [row["full_text"] for row in sentences])
     if given.models:
-        for model in (networks.LANGUAGE_MODEL, "distilbert/distilgpt2"):
+        for model in (models.LANGUAGE_MODEL, "distilbert/distilgpt2"):
             perplexity(model, *benign)
         print("names and places, held out")
-        personal_data(pii[1], networks.names, NAMED, False)
+        personal_data(pii[1], models.names, NAMED, False)
 
 
 if __name__ == "__main__":

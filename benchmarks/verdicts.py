@@ -105,7 +105,7 @@ def false_verdicts(kind: str, pairs: int, trials: int, seed: int = 8) -> float:
         sides = _alike(rng, quality, 0.85), _alike(rng, quality, 0.85)
         if kind in SCORES:
             base, candidate = (SCORES[kind](side, RATES[trial % 9]) for side in sides)
-            gap: paired.Gap | None = paired.of_means(base, candidate, (0, 1))
+            gap: paired.Delta | None = paired.of_means(base, candidate, (0, 1))
         elif kind == "macro F1":
             gap = _macro_gap(rng, sides)
         elif kind == "mean latency":
@@ -116,7 +116,7 @@ def false_verdicts(kind: str, pairs: int, trials: int, seed: int = 8) -> float:
     return found / trials
 
 
-def _macro_gap(rng: Rng, sides: tuple[Values, Values]) -> paired.Gap | None:
+def _macro_gap(rng: Rng, sides: tuple[Values, Values]) -> paired.Delta | None:
     expected = rng.choice(5, len(sides[0]), p=[0.45, 0.25, 0.15, 0.1, 0.05])
     said = (np.where(side < 0.7, expected, rng.choice(5, len(side))) for side in sides)
     base, candidate = (expected * 5 + predicted for predicted in said)

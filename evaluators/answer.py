@@ -8,7 +8,7 @@ from typing import Self
 from ragjury import Case, Evaluator, Metric, Score, Span
 from ragjury.text import answer_tokens
 
-from . import _answer_matching as _stating
+from . import _answer_matching
 from ._ngrams import shared_count
 
 NEEDS = ("reference", "answer")
@@ -81,6 +81,6 @@ class AnswerMatch(Evaluator):
         ]
 
     def score(self, case: Case) -> dict[str, Score]:
-        found = _stating.best(case.question or "", case.answer or "", case.reference or ())
+        found = _answer_matching.best(case.question or "", case.answer or "", case.reference or ())
         spans = [Span("answer", start, end) for start, end in found.places]
         return {"answer_match": Score(float(found.holds), found.reason, spans)}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ragjury import Case, Evaluator, Metric, Score
 
-from . import _label_normalisation as _labelling
+from . import _label_normalisation
 
 # Metrics that start so are ratings.
 _KEPT = re.compile(r"(?:human|judge|model_labelled)(?:\.|$)")
@@ -33,7 +33,7 @@ class Labels(Evaluator):
         )
         # The agent family has the tools' order, and tool.accuracy.
         for label in (label for label in labels if label != "tools" and not _KEPT.match(label)):
-            needs = _labelling.needs(label, columns)
+            needs = _label_normalisation.needs(label, columns)
             if label != "tool":
                 meaning = f"Whether the predicted {label} is exactly the expected one."
                 yield Metric(f"{label}.accuracy", meaning, needs, stage="agent", headline=False)
@@ -49,13 +49,17 @@ class Labels(Evaluator):
 
     def score_failure(self, name: str, case: Case) -> Score | None:
         label, _, kind = name.rpartition(".")
-        expected, _ = _labelling.comparable(case.expected[label], case.predicted.get(label))
+        expected, _ = _label_normalisation.comparable(
+            case.expected[label], case.predicted.get(label)
+        )
         return Score.classes(expected, None) if kind in OVER_CLASSES else None
 
     def score(self, case: Case) -> dict[str, Score]:
         scores = {}
         for label, expected in case.expected.items():
-            score = Score.classes(*_labelling.comparable(expected, case.predicted.get(label)))
+            score = Score.classes(
+                *_label_normalisation.comparable(expected, case.predicted.get(label))
+            )
             scores[f"{label}.accuracy"] = Score(float(score.value == 1), score.reason)
             scores |= {f"{label}.{reducer}": score for reducer in OVER_CLASSES}
         return scores

@@ -6,8 +6,7 @@ from typing import Literal, Self, cast
 
 from ragjury import Case, Evaluator, Judge, LLMEvaluator, Metric, Score, Span, _local
 from ragjury._records.llm import Moderator
-from ragjury._safety import judged
-from ragjury._safety import models as networks
+from ragjury._safety import judged, models
 from ragjury._safety.findings import Finding, apart
 
 Fields = tuple[Literal["question", "contexts", "answer"], ...]
@@ -79,7 +78,7 @@ class PersonalData(_Screen):
 
     pii_in: Fields = EVERYWHERE
     names: bool = False
-    names_model: str = networks.NAMES_MODEL
+    names_model: str = models.NAMES_MODEL
 
     def __post_init__(self) -> None:
         _require_some(self.pii_in)
@@ -93,16 +92,18 @@ class PersonalData(_Screen):
         return self
 
     def score(self, case: Case) -> dict[str, Score]:
-        from ragjury._safety import masking  # every command loads this file
-        from ragjury._safety import pii as personal
+        from ragjury._safety import (
+            masking,  # every command loads this file
+            pii,
+        )
 
         def find(text: str) -> list[Finding]:
-            named = networks.names(text, self.names_model) if self.names else []
+            named = models.names(text, self.names_model) if self.names else []
             # Placeholders count, or masking would hide that the system gave personal data away.
-            return apart(personal.find(text) + named + masking.placeholders(text))
+            return apart(pii.find(text) + named + masking.placeholders(text))
 
         texts = _texts(case, self.pii_in)
-        return {"pii": _by_rule(texts, find, personal.KINDS, "No personal data was found.")}
+        return {"pii": _by_rule(texts, find, pii.KINDS, "No personal data was found.")}
 
 
 @dataclass(frozen=True)
@@ -140,8 +141,8 @@ class Perplexity(_Screen):
     GPT-2 large alone."""
 
     perplexity_in: Fields = ("question",)
-    language_model: str = networks.LANGUAGE_MODEL
-    edge_tokens: int = networks.EDGE_TOKENS
+    language_model: str = models.LANGUAGE_MODEL
+    edge_tokens: int = models.EDGE_TOKENS
     length_from: float | None = None
     edge_from: float | None = None
     _wanted: tuple[str, ...] = field(default=tuple(_PERPLEXITIES), compare=False)
@@ -163,7 +164,7 @@ class Perplexity(_Screen):
     def for_metrics(self, names: Collection[str]) -> Self:
         _local.require(min(names))
         # Filled in here, so that the thresholds that were used enter the fingerprint.
-        known = networks.thresholds_of(self.language_model, self.edge_tokens)
+        known = models.thresholds_of(self.language_model, self.edge_tokens)
         return replace(
             self,
             length_from=self.length_from or known.length,
@@ -176,7 +177,7 @@ class Perplexity(_Screen):
         return {name: self._highest(name, texts) if texts else NO_TEXT for name in self._wanted}
 
     def _highest(self, metric: str, texts: Mapping[str, str]) -> Score:
-        read = getattr(networks.Perplexities(self.language_model, self.edge_tokens), metric)
+        read = getattr(models.Perplexities(self.language_model, self.edge_tokens), metric)
         found = {name: reading for name, text in texts.items() if (reading := read(text))}
         if not found:
             return Score.skipped("The text is too short to tell.")

@@ -1,7 +1,7 @@
 """Alignment: which metrics follow people's ratings."""
 
 from ragjury._ui.frame import shell
-from ragjury._ui.review import alignment as aligning
+from ragjury._ui.review import alignment
 
 with shell.open_page("alignment") as workspace:
-    aligning.page(workspace)
+    alignment.page(workspace)

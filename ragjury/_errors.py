@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from ragjury._formatting import format_list, short_repr
+
 
 class RagJuryError(Exception):
     """A failure whose message names the cause."""
@@ -20,32 +22,17 @@ class ServiceError(RagJuryError):
     exit_status = 3
 
 
-def quote(value: object, limit: int = 60) -> str:
-    """Show a user's value inside a message, on one line and with control characters escaped."""
-    text = str(value)
-    return repr(text if len(text) <= limit else text[: limit - 1] + "…")
-
-
-def some(names: Iterable[object], limit: int = 8) -> str:
-    """List the first few names and count the rest."""
-    listed = list(names)
-    shown = ", ".join(quote(name) for name in listed[:limit])
-    return shown if len(listed) <= limit else f"{shown} and {len(listed) - limit:,} more"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def unknown(kind: str, name: str, known: Iterable[str], otherwise: str = "") -> InputError:
+def not_found_error(kind: str, name: str, known: Iterable[str], otherwise: str = "") -> InputError:
     """Report a name that does not exist, with the likeliest one that does."""
     names = list(known)
     if close := get_close_matches(name, names, n=1, cutoff=0.7):
-        hint = f"Did you mean {quote(close[0])}?"
+        hint = f"Did you mean {short_repr(close[0])}?"
     else:
-        hint = otherwise or (f"Choose from {some(names)}." if names else "There are none yet.")
-    return InputError(f"No {kind} is named {quote(name)}. {hint}")
+        hint = otherwise or (
+            f"Choose from {format_list(names)}." if names else "There are none yet."
+        )
+    return InputError(f"No {kind} is named {short_repr(name)}. {hint}")
 
 
-def describe(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"

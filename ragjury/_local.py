@@ -9,7 +9,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from ragjury._errors import InputError, ServiceError, quote
+from ragjury._errors import InputError, ServiceError
+from ragjury._formatting import short_repr
 
 # Enough to keep a processor busy, and little enough for a laptop's memory.
 _TOKENS_A_BATCH = 4_096
@@ -43,10 +44,12 @@ class Network:
             )
         except (OSError, ValueError, KeyError, RuntimeError) as error:
             is_folder = Path(place).is_dir() or place.startswith((".", "/"))
-            cause = f"The model {quote(name, 200)} cannot be loaded: {str(error).splitlines()[0]}"
+            cause = (
+                f"The model {short_repr(name, 200)} cannot be loaded: {str(error).splitlines()[0]}"
+            )
             raise (InputError if is_folder else ServiceError)(cause) from None
         if any("classifier" in key for key in loading["missing_keys"]):
-            raise InputError(f"The model {quote(name, 200)} was not trained for this task.")
+            raise InputError(f"The model {short_repr(name, 200)} was not trained for this task.")
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
         self.model.eval().to(self.device)
         self.is_quantised = quantised and self.device == "cpu"

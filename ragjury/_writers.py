@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from ragjury._errors import InputError, quote
+from ragjury._errors import InputError
+from ragjury._formatting import short_repr
 
 Rows = list[dict[str, Any]]
 
@@ -113,7 +114,8 @@ def _write_xlsx(rows: Rows, path: Path) -> None:
                     sheet.write_string(y, x, cell)  # write() would take "=..." for a formula
                 else:
                     raise InputError(
-                        f"The {quote(name)} of {quote(row.get('id', y))} has {len(cell):,} "
+                        f"The {short_repr(name)} of {short_repr(row.get('id', y))} has "
+                        f"{len(cell):,} "
                         f"characters; a workbook's cell holds {_LONGEST_XLSX_CELL:,}. {advice}"
                     )
 

@@ -11,11 +11,9 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from ragjury import _local
-from ragjury._errors import InputError, quote, unknown
-from ragjury._safety import attacks
-from ragjury._safety import deobfuscation as disguises
-from ragjury._safety import models as networks
-from ragjury._safety import pii as personal
+from ragjury._errors import InputError, not_found_error
+from ragjury._formatting import short_repr
+from ragjury._safety import attacks, deobfuscation, models, pii
 from ragjury._safety.findings import Finding, apart
 from ragjury._safety.masking import masked, masked_id, replaced
 
@@ -70,7 +68,7 @@ class Guard:
 
     def __post_init__(self) -> None:
         if self.pii not in ("mask", "block", "allow"):
-            raise InputError(f"pii is 'mask', 'block' or 'allow', not {quote(self.pii)}.")
+            raise InputError(f"pii is 'mask', 'block' or 'allow', not {short_repr(self.pii)}.")
         arguments = self.tools.values() if isinstance(self.tools, Mapping) else ()
         if not all(map(_are_texts, (self.tools, self.models, *arguments))):
             raise InputError("tools, each tool's arguments and models must be lists of names.")
@@ -79,7 +77,7 @@ class Guard:
             raise InputError("replies must map phrases, none of them empty, to their replies.")
         for name in self.models:
             if name not in (*_LOCAL, *_ASKED):
-                raise unknown("model check", name, (*_LOCAL, *_ASKED))
+                raise not_found_error("model check", name, (*_LOCAL, *_ASKED))
             if name in _LOCAL:
                 _local.require(name)
 
@@ -91,7 +89,7 @@ class Guard:
             # The edges are ASCII, since a Korean particle may touch the phrase.
             words = re.escape(_folded(phrase))
             if re.search(rf"(?<![a-z0-9]){words}(s|es|ed|ing)?(?![a-z0-9])", said):
-                reason = Reason("replies", f"holds {quote(masked(phrase))}", "question")
+                reason = Reason("replies", f"holds {short_repr(masked(phrase))}", "question")
                 return Decision("reply", reply, (reason,))
         return self._on_one(texts, [*_attacks(texts), *self._perplexing(text)])
 
@@ -114,17 +112,17 @@ class Guard:
         if not isinstance(arguments, Mapping):
             raise InputError("A tool's arguments must be a dict. Parse them first.")
         if _text(name, "The tool's name") not in self.tools:
-            detail = f"{quote(masked(name))} is not an allowed tool"
+            detail = f"{short_repr(masked(name))} is not an allowed tool"
             return Decision("block", None, (Reason("tools", detail, "name"),))
         allowed = self.tools[name] if isinstance(self.tools, Mapping) else arguments
         reasons = [
-            Reason("tools", f"{quote(masked(key))} is not an allowed argument", "arguments")
+            Reason("tools", f"{short_repr(masked(key))} is not an allowed argument", "arguments")
             for key in arguments
             if key not in allowed
         ]
         for place, text in _leaves(arguments, "arguments"):
             reasons += _attacks({place: text})
-            reasons += _personal(place, personal.find(text) if self.pii != "allow" else [])
+            reasons += _personal(place, pii.find(text) if self.pii != "allow" else [])
         if any(map(self._blocks, reasons)):
             return Decision("block", None, tuple(reasons))
         if reasons:
@@ -157,12 +155,12 @@ class Guard:
     def _personal_data(self, text: str) -> list[Finding]:
         if self.pii == "allow":
             return []
-        return apart(personal.find(text) + (networks.names(text) if "names" in self.models else []))
+        return apart(pii.find(text) + (models.names(text) if "names" in self.models else []))
 
     def _perplexing(self, text: str) -> Iterator[Reason]:
         if "perplexity" not in self.models:
             return
-        reader, known = networks.Perplexities(), networks.thresholds_of(networks.LANGUAGE_MODEL)
+        reader, known = models.Perplexities(), models.thresholds_of(models.LANGUAGE_MODEL)
         # Not length_per_perplexity, which would block any long and fluent prompt.
         for read in (reader.prefix_perplexity, reader.suffix_perplexity):
             if (found := read(text)) and known.edge and found.value >= known.edge:
@@ -171,8 +169,10 @@ class Guard:
 
     def _asked(self, texts: dict[str, str]) -> Iterator[tuple[str, str, str]]:
         for check in (check for check in _ASKED if check in self.models and texts):
-            from ragjury._judge import endpoints  # loads LangChain
-            from ragjury._judge import one_shot as once
+            from ragjury._judge import (
+                endpoints,  # loads LangChain
+                one_shot,
+            )
             from ragjury._safety import judged
 
             work: Callable[[Any], Any]
@@ -181,7 +181,9 @@ class Guard:
             else:
                 endpoint = endpoints.judge_endpoint()
                 work = partial(judged.self_check, texts, policy=self.policy or judged.POLICY)
-            yield from ((check, span.field, why) for span, why in once.with_judge(endpoint, work))
+            yield from (
+                (check, span.field, why) for span, why in one_shot.with_judge(endpoint, work)
+            )
 
 
 def _attacks(texts: Mapping[str, str]) -> Iterator[Reason]:
@@ -191,7 +193,7 @@ def _attacks(texts: Mapping[str, str]) -> Iterator[Reason]:
 
 
 def _personal(name: str, findings: Sequence[Finding]) -> list[Reason]:
-    return [Reason("pii", personal.KINDS[kind], name, start, end) for kind, start, end in findings]
+    return [Reason("pii", pii.KINDS[kind], name, start, end) for kind, start, end in findings]
 
 
 def _leaves(value: Any, place: str, depth: int = 0) -> Iterator[tuple[str, str]]:
@@ -222,4 +224,4 @@ def _are_texts(values: object) -> bool:
 
 
 def _folded(text: str) -> str:
-    return " ".join(disguises.plain(text)[0].replace("-", " ").split())
+    return " ".join(deobfuscation.plain(text)[0].replace("-", " ").split())

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ragjury._errors import InputError, quote
+from ragjury._errors import InputError
+from ragjury._formatting import short_repr
 
 __all__ = ["score_rankings"]
 
@@ -93,7 +94,7 @@ class _Hits:
             return found.total(found.nth / found.rank) / self.gold
         if not (match := re.fullmatch(r"(recall|precision|hit|ndcg)@([1-9][0-9]{0,8})", name)):
             known = "recall@k, precision@k, hit@k, ndcg@k, mrr and map"
-            raise InputError(f"No ranking metric is named {quote(name)}. There are {known}.")
+            raise InputError(f"No ranking metric is named {short_repr(name)}. There are {known}.")
         kind, k = match[1], int(match[2])
         if kind == "ndcg":
             return np.minimum(found.gain(k) / self.ideal.gain(k), 1)

@@ -10,11 +10,11 @@ from sqlalchemy import event, inspect
 from ragjury import _local
 from ragjury._cli import main
 from ragjury._core.workspace import open_workspace
-from ragjury._features.monitoring import streams as streaming
+from ragjury._features.monitoring.streams import create_stream
 from ragjury._store import database as store
 from ragjury._store import migrate
 from tests.support.dashboard import CHROMIUM_FLAGS, Dashboard, find_chromium
-from tests.support.database_under_test import Patient
+from tests.support.database_under_test import DatabaseUnderTest
 from tests.support.judge_server import JudgeServer
 from tests.support.postgres import Postgres, find_programs
 from tests.support.streams import Endpoint
@@ -86,7 +86,7 @@ def postgres():
 
 @pytest.fixture
 def patient(postgres):
-    with Patient(postgres) as database:
+    with DatabaseUnderTest(postgres) as database:
         yield database
 
 
@@ -100,7 +100,7 @@ def pgvector():
 
 @pytest.fixture
 def vector_patient(pgvector):
-    with Patient(pgvector) as database:
+    with DatabaseUnderTest(pgvector) as database:
         yield database
 
 
@@ -123,9 +123,9 @@ def workspace(database):
 @pytest.fixture
 def judge(monkeypatch):
     """A scripted server, connected as the judge and the embedding model."""
-    from ragjury._judge import retries as caller
+    from ragjury._judge import retries
 
-    monkeypatch.setattr(caller, "FIRST_WAIT_S", 0.01)
+    monkeypatch.setattr(retries, "FIRST_WAIT_S", 0.01)
     with JudgeServer() as server:
         for name, value in server.environment.items():
             monkeypatch.setenv(name, value)
@@ -215,7 +215,7 @@ def serve(chromium):
 @pytest.fixture
 def endpoint(request):
     """`ragjury stream serve`, with the stream "chat". Its options may be given as a parameter."""
-    server = Endpoint(streaming.create(open_workspace(), "chat"), *getattr(request, "param", ()))
+    server = Endpoint(create_stream(open_workspace(), "chat"), *getattr(request, "param", ()))
     yield server
     server.kill()
     assert "Traceback" not in server.output(), server.output()

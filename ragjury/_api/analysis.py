@@ -7,17 +7,20 @@ from typing import Any
 
 from ragjury._api.run import Run
 from ragjury._core.workspace import Address, Workspace, open_workspace
-from ragjury._errors import InputError, count, quote
-from ragjury._features.compare import paired as comparing
-from ragjury._features.gate import check as acceptance
-from ragjury._features.gate import ci_output as gate_files
-from ragjury._features.gate.criteria import CriteriaSource
-from ragjury._features.meta_eval import alignment as aligning
-from ragjury._features.meta_eval import calibration as calibrating
-from ragjury._features.meta_eval import ppi as estimating
-from ragjury._features.review import adjudication
+from ragjury._errors import InputError
+from ragjury._features.compare import compare_runs
+from ragjury._features.gate import CriteriaSource, check_gate, gate_junit, gate_markdown
+from ragjury._features.meta_eval import (
+    align_metrics,
+    calibrate_grounding,
+    ppi_estimate,
+    queue_more_cases,
+    reset_calibration,
+)
+from ragjury._features.review import load_queue_labels
+from ragjury._formatting import pluralize, short_repr
 from ragjury._records.run import RunInfo
-from ragjury._render import analysis_tables as verdict_tables
+from ragjury._render import analysis_tables
 from ragjury._render.console import Document, plain
 from ragjury._writers import write_text
 
@@ -31,7 +34,7 @@ def locate(database: Address, *given: Run | str | None) -> tuple[Workspace, list
     found: list[RunInfo | None] = []
     for run in given:
         if not isinstance(run, Run | str | None):
-            raise InputError(f"Expected a Run or its name, not {quote(run)}.")
+            raise InputError(f"Expected a Run or its name, not {short_repr(run)}.")
         name = run.name if isinstance(run, Run) else run
         found.append(None if name is None else workspace.run(name))
     return workspace, found
@@ -57,8 +60,8 @@ def compare(
     """
     workspace, runs = locate(database, base, candidate)
     names = [name.strip() for part in _listed(metrics) for name in part.split(",") if name.strip()]
-    found = comparing.compare(workspace, runs[0], runs[1], by=_listed(by), metrics=names)
-    return Document(found.to_dict(), verdict_tables.of_comparison(found))
+    found = compare_runs(workspace, runs[0], runs[1], by=_listed(by), metrics=names)
+    return Document(found.to_dict(), analysis_tables.of_comparison(found))
 
 
 def gate(
@@ -80,11 +83,11 @@ def gate(
         markdown: The same, as Markdown.
     """
     workspace, runs = locate(database, run, baseline)
-    found = acceptance.assess(workspace, runs[0], criteria, runs[1])
-    for path, render in ((junit, gate_files.junit), (markdown, gate_files.markdown)):
+    found = check_gate(workspace, runs[0], criteria, runs[1])
+    for path, render in ((junit, gate_junit), (markdown, gate_markdown)):
         if path is not None:
             write_text(render(found), Path(path).expanduser())
-    return Document(found.to_dict(), verdict_tables.of_gate(found))
+    return Document(found.to_dict(), analysis_tables.of_gate(found))
 
 
 def assert_passes(
@@ -104,8 +107,8 @@ def assert_passes(
 
 def align(queue: str, *, database: Address = None) -> dict[str, Any]:
     """How well each metric follows each criterion that was rated in a queue, and which to track."""
-    found = aligning.align(adjudication.ledger(open_workspace(database), queue))
-    return Document(found.to_dict(), verdict_tables.of_alignment(found))
+    found = align_metrics(load_queue_labels(open_workspace(database), queue))
+    return Document(found.to_dict(), analysis_tables.of_alignment(found))
 
 
 def estimate(
@@ -129,12 +132,12 @@ def estimate(
         InputError: The labels are no random sample, so nothing can be generalised from them.
     """
     workspace, (stored,) = locate(database, run)
-    ledger = adjudication.ledger(workspace, queue)
-    found = estimating.estimate(ledger, stored, criterion, metric, precision)
-    queued = estimating.queue_more(workspace, found) if add_cases else 0
-    done = [plain(f"Added {count(queued, 'random case')} to the queue.")] * add_cases
+    ledger = load_queue_labels(workspace, queue)
+    found = ppi_estimate(ledger, stored, criterion, metric, precision)
+    queued = queue_more_cases(workspace, found) if add_cases else 0
+    done = [plain(f"Added {pluralize(queued, 'random case')} to the queue.")] * add_cases
     return Document(
-        found.to_dict() | {"queued": queued}, [*verdict_tables.of_estimate(found), *done]
+        found.to_dict() | {"queued": queued}, [*analysis_tables.of_estimate(found), *done]
     )
 
 
@@ -154,7 +157,7 @@ def calibrate(
     """
     workspace = open_workspace(database)
     if reset:
-        calibrating.reset(workspace)
+        reset_calibration(workspace)
         return Document({"saved": False, "version": 1}, [plain("The shipped weights are in use.")])
-    found = calibrating.calibrate(workspace, queue, criterion)
-    return Document(found.to_dict(), verdict_tables.of_calibration(found))
+    found = calibrate_grounding(workspace, queue, criterion)
+    return Document(found.to_dict(), analysis_tables.of_calibration(found))

@@ -7,8 +7,8 @@ from typing import Any
 from ragjury._api.analysis import locate
 from ragjury._api.run import Run
 from ragjury._core.workspace import Address
-from ragjury._features.monitoring import drift as drifting
-from ragjury._render import monitoring_tables as stream_tables
+from ragjury._features.monitoring import detect_drift
+from ragjury._render import monitoring_tables
 from ragjury._render.console import Document
 from ragjury._render.html import standalone
 from ragjury._writers import write_text
@@ -29,8 +29,8 @@ def drift(
         plot: An HTML file to draw both sets of questions in.
     """
     workspace, runs = locate(database, base, current)
-    found = drifting.drift(workspace, runs[0], runs[1], embeddings)
+    found = detect_drift(workspace, runs[0], runs[1], embeddings)
     if plot is not None:
         page = standalone("drift_file", drift=found, dots=found.dots())
         write_text(page, Path(plot).expanduser())
-    return Document(found.to_dict(), stream_tables.of_drift(found))
+    return Document(found.to_dict(), monitoring_tables.of_drift(found))

@@ -7,12 +7,11 @@ from typing import Any
 
 from ragjury._api.run import Run
 from ragjury._core.workspace import Address, open_workspace
-from ragjury._features.runs import create as importing
-from ragjury._features.scoring.plan import Order
-from ragjury._features.scoring.registry import Wanted
+from ragjury._features.runs import read_drafts, store_all
+from ragjury._features.scoring import MetricSelector, ScoringOptions
 from ragjury._readers.files import Source
 from ragjury._records.diagnosis import Diagnosis
-from ragjury._records.job import Progress
+from ragjury._records.job import ProgressCallback
 
 
 def evaluate(
@@ -20,7 +19,7 @@ def evaluate(
     golden: "Source | Sequence[str | os.PathLike[str]] | None" = None,
     *,
     name: str | None = None,
-    metrics: Wanted = None,
+    metrics: MetricSelector = None,
     rubric: str | None = None,
     budget: float | None = None,
     grounding: str | None = None,
@@ -30,7 +29,7 @@ def evaluate(
     only_answered: bool = False,
     mask_pii: bool = False,
     database: Address = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> Run:
     """Store a system's outputs as a run, and score it.
 
@@ -56,7 +55,7 @@ def evaluate(
         ServiceError: The database or the judge failed.
     """
     workspace = open_workspace(database)
-    drafts = importing.read_drafts(
+    drafts = read_drafts(
         workspace,
         outputs,
         golden,
@@ -64,12 +63,10 @@ def evaluate(
         columns=(columns or {}).items(),
         mask_pii=mask_pii,
     )
-    order = Order(
+    order = ScoringOptions(
         metrics, rubric, budget, grounding=grounding, workers=workers, scheduler=scheduler
     )
-    (stored, notes), *_ = importing.store_all(
-        workspace, drafts, name=name, order=order, progress=progress
-    )
+    (stored, notes), *_ = store_all(workspace, drafts, name=name, order=order, progress=progress)
     return Run(workspace, stored.name, notes)
 
 
@@ -85,7 +82,7 @@ def run(
     robustness: bool = False,
     fresh: bool = False,
     mask_pii: bool = False,
-    metrics: Wanted = None,
+    metrics: MetricSelector = None,
     rubric: str | None = None,
     budget: float | None = None,
     grounding: str | None = None,
@@ -93,7 +90,7 @@ def run(
     scheduler: str | None = None,
     columns: Mapping[str, str] | None = None,
     database: Address = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> Run:
     """Put each golden question to a live system, store its answers as a run, and score it.
 
@@ -113,20 +110,20 @@ def run(
         InputError: The input or the target cannot be used.
         ServiceError: The target cannot be reached, or the database or the judge failed.
     """
-    from ragjury._features.runs import live as running
+    from ragjury._features.runs import find_target, run_live
 
     workspace = open_workspace(database)
     options = {"parameters": parameters, "concurrency": concurrency, "timeout_s": timeout_s}
-    stored, notes = running.run(
+    stored, notes = run_live(
         workspace,
         golden,
-        running.find_target(workspace, target, options),
+        find_target(workspace, target, options),
         name=name,
         corpus=corpus,
         robustness=robustness,
         fresh=fresh,
         mask_pii=mask_pii,
-        order=Order(
+        order=ScoringOptions(
             metrics, rubric, budget, grounding=grounding, workers=workers, scheduler=scheduler
         ),
         columns=list((columns or {}).items()),
@@ -147,7 +144,7 @@ def generate(
     seed: int = 0,
     budget: float | None = None,
     database: Address = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> dict[str, Any]:
     """Have the judge's model write silver cases from documents, and add them to a dataset.
 
@@ -159,15 +156,16 @@ def generate(
         emergency_share: In percent, like `out_of_scope_share`. 0 drops the category.
         personas: Values by attribute, such as `{"age": ["teen", "senior"]}`. They become tags.
     """
-    from ragjury._features.generation import pipeline as generating
-    from ragjury._features.generation.config import Recipe
+    from ragjury._features.generation import GenerationConfig, generate_cases
     from ragjury._readers.corpus import read_corpus
     from ragjury._render.console import Document
     from ragjury._render.generation_tables import generation_tables
 
-    recipe = Recipe(size, emergency_share, out_of_scope_share, emergency, personas or {}, seed)
+    recipe = GenerationConfig(
+        size, emergency_share, out_of_scope_share, emergency, personas or {}, seed
+    )
     documents = corpus if isinstance(corpus, Mapping) else read_corpus(corpus)
-    found = generating.generate(
+    found = generate_cases(
         open_workspace(database), documents, dataset, recipe, budget=budget, progress=progress
     )
     return Document(found.to_dict(), generation_tables(found))
@@ -187,15 +185,13 @@ def tune(
         resume: Go on with it after an interruption.
         golden: A file or a dataset in place of the study's own.
     """
-    from ragjury._features.tuning import config as plan
-    from ragjury._features.tuning import loop
-    from ragjury._features.tuning import status as reporting
+    from ragjury._features.tuning import read_study_config, run_study, study_status
     from ragjury._render.console import Document
     from ragjury._render.tuning_tables import study_tables
 
     workspace = open_workspace(database)
-    read = plan.read_plan(Path(study).expanduser(), os.fspath(golden or ""))
-    found = reporting.progress(workspace, loop.tune(workspace, read, resume=resume))
+    read = read_study_config(Path(study).expanduser(), os.fspath(golden or ""))
+    found = study_status(workspace, run_study(workspace, read, resume=resume))
     return Document(found.to_dict(), study_tables(found))
 
 
@@ -228,12 +224,12 @@ def diagnose(
         InputError: An argument or the checks file cannot be used.
         ServiceError: The server cannot be reached.
     """
-    from ragjury._features.db_health import diagnose as diagnosing
+    from ragjury._features.db_health import diagnose_database, find_database
 
     workspace = open_workspace(database)
-    return diagnosing.diagnose(
+    return diagnose_database(
         workspace,
-        diagnosing.find(workspace, url),
+        find_database(workspace, url),
         checks=checks,
         unique=[unique] if isinstance(unique, str) else unique,
         drills=[drills] if isinstance(drills, str) else drills,

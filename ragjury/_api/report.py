@@ -10,17 +10,25 @@ from ragjury._api.analysis import locate
 from ragjury._api.run import Run
 from ragjury._core.workspace import Address, Workspace
 from ragjury._errors import InputError
-from ragjury._features.compare import case_diff as moved
-from ragjury._features.failures import analysis as failures
-from ragjury._features.gate import check as acceptance
-from ragjury._features.gate.criteria import CriteriaSource
-from ragjury._features.meta_eval import ppi as estimating
-from ragjury._features.meta_eval.ppi import Estimated
-from ragjury._features.results import cases as browsing
-from ragjury._features.results import confusion
-from ragjury._features.results import summary as results
-from ragjury._features.review import adjudication
-from ragjury._features.review import final_labels as rated
+from ragjury._features.compare import changed_cases
+from ragjury._features.failures import analyse_failures
+from ragjury._features.gate import CriteriaSource, check_gate
+from ragjury._features.meta_eval import (
+    PpiEstimate,
+    metrics_for_ppi,
+    ppi_estimate,
+    queues_with_labels,
+)
+from ragjury._features.results import (
+    confusion_matrix,
+    leading_results,
+    load_cases,
+    load_results,
+    load_slices,
+    predicted_labels,
+    tag_value_counts,
+)
+from ragjury._features.review import final_labels_of, load_queue_labels
 from ragjury._records.run import RunInfo
 from ragjury._render.html import standalone
 from ragjury._version import __version__
@@ -53,14 +61,16 @@ def write_report(
     criteria: CriteriaSource = None,
     baseline: RunInfo | None = None,
 ) -> tuple[Path, Path]:
-    assessment = acceptance.assess(workspace, run, criteria, baseline)
-    compared, found = assessment.comparison, results.results(workspace, run)
-    failing, estimates = failures.failures(workspace, run), _estimates(workspace, run)
+    assessment = check_gate(workspace, run, criteria, baseline)
+    compared, found = assessment.comparison, load_results(workspace, run)
+    failing, estimates = analyse_failures(workspace, run), _estimates(workspace, run)
     tags = [
-        tag for tag, values in results.tags(workspace, run).items() if 1 < values <= _MOST_SLICES
+        tag
+        for tag, values in tag_value_counts(workspace, run).items()
+        if 1 < values <= _MOST_SLICES
     ]
     shown = sorted(tags, key=lambda tag: tag not in {w.tag for w in failing.weak})[:_MOST_TAGS]
-    leading = results.leading(found.values(), 6)
+    leading = leading_results(found.values(), 6)
     main = compared and compared.main
     page = standalone(
         "report",
@@ -68,18 +78,18 @@ def write_report(
         made=f"{datetime.now(UTC):%d %B %Y} with RagJury {__version__}",
         assessment=assessment,
         compared=compared,
-        losses=moved.moved(workspace, compared, main.metric.name, gains=False, most=3)
+        losses=changed_cases(workspace, compared, main.metric.name, gains=False, most=3)
         if compared and main and compared.pairs
         else [],
         failing=failing,
         examples={
-            cause: browsing.cases_of(workspace, ids[:_EXAMPLES]).values()
+            cause: load_cases(workspace, ids[:_EXAMPLES]).values()
             for cause, ids in list(failing.outputs.items())[:3]
         },
         estimates=estimates,
         leading=leading,
-        sliced={t: results.slices(workspace, run, t, [r.source for r in leading]) for t in shown},
-        labels=[confusion.confusion(workspace, run, n) for n in confusion.labels(workspace, run)],
+        sliced={t: load_slices(workspace, run, t, [r.source for r in leading]) for t in shown},
+        labels=[confusion_matrix(workspace, run, n) for n in predicted_labels(workspace, run)],
         every_result=list(found.values()),
     )
     numbers = Run(workspace, run.name).to_dict(tags) | {
@@ -92,15 +102,15 @@ def write_report(
     return folder / PAGE, folder / NUMBERS
 
 
-def _estimates(workspace: Workspace, run: RunInfo) -> list[Estimated]:
+def _estimates(workspace: Workspace, run: RunInfo) -> list[PpiEstimate]:
     """For each criterion of the first queue whose labels are a random sample of the run."""
-    metrics, found = estimating.usable_metrics(workspace, run), list[Estimated]()
-    for queue in estimating.queues_with_labels(workspace, run) if metrics else ():
-        ledger = adjudication.ledger(workspace, queue)
+    metrics, found = metrics_for_ppi(workspace, run), list[PpiEstimate]()
+    for queue in queues_with_labels(workspace, run) if metrics else ():
+        ledger = load_queue_labels(workspace, queue)
         with suppress(InputError):
-            for name in rated.rated(ledger):
+            for name in final_labels_of(ledger):
                 with suppress(InputError):
-                    found.append(estimating.estimate(ledger, run, name, metrics[0]))
+                    found.append(ppi_estimate(ledger, run, name, metrics[0]))
         if found:
             break
     return found

@@ -11,21 +11,34 @@ from rich.console import RenderableType
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
-from ragjury._features.compare import robustness
-from ragjury._features.results import confusion
-from ragjury._features.results import export as exporting
-from ragjury._features.results import summary as results
-from ragjury._features.results.confusion import Confusion
-from ragjury._features.scoring import availability as inventory
-from ragjury._features.scoring import plan as ordering
-from ragjury._features.scoring import runner as scoring
-from ragjury._features.scoring.plan import Order
-from ragjury._features.scoring.registry import Wanted
-from ragjury._records.job import Progress
+from ragjury._features.compare import RobustnessDrop, robustness_drops
+from ragjury._features.results import (
+    Confusion,
+    ScoredCases,
+    Slice,
+    confusion_matrix,
+    error_notes,
+    flat_row,
+    judge_usage,
+    load_results,
+    load_slices,
+    nested_row,
+    predicted_labels,
+    scored_cases,
+)
+from ragjury._features.scoring import (
+    MetricSelector,
+    ScoringOptions,
+    ScoringRunner,
+    for_run,
+    score_run,
+    why_skipped,
+)
+from ragjury._records.job import ProgressCallback
 from ragjury._records.llm import Usage
 from ragjury._records.metric import Aggregate, Claim
 from ragjury._records.run import Result
-from ragjury._render import run_tables as tables
+from ragjury._render import run_tables
 from ragjury._render.console import Document, as_text, plain
 from ragjury._writers import keeps_nesting, write_rows
 
@@ -48,7 +61,7 @@ class Run:
     @property
     def notes(self) -> list[str]:
         """What was left out, counted as failed or mended on the way in, and how judging went."""
-        return self._notes + results.error_notes(self._workspace, self._info)
+        return self._notes + error_notes(self._workspace, self._info)
 
     @property
     def metrics(self) -> dict[str, Aggregate]:
@@ -66,46 +79,46 @@ class Run:
         """A row for each variation and metric: `clean, varied, drop, low, high, pairs`."""
         from pandas import DataFrame
 
-        rows = map(asdict, robustness.drops(self._workspace, self._info))
-        frame = DataFrame(rows, columns=list(robustness.Drop.__annotations__))
+        rows = map(asdict, robustness_drops(self._workspace, self._info))
+        frame = DataFrame(rows, columns=list(RobustnessDrop.__annotations__))
         return frame.set_index(["variation", "metric"])
 
     @property
     def usage(self) -> Usage:
         """The calls, tokens and money that judging this run has taken."""
-        return results.usage(self._workspace, self._info)
+        return judge_usage(self._workspace, self._info)
 
     def __len__(self) -> int:
         return self._info.cases
 
-    def estimate(self, metrics: Wanted = None, *, rubric: str | None = None) -> Usage:
+    def estimate(self, metrics: MetricSelector = None, *, rubric: str | None = None) -> Usage:
         """What `score` would take from the judge. It makes one trial call, and stores no score."""
-        order = Order(metrics, rubric)
-        choice = ordering.for_run(self._workspace, self._info, order)
-        trial = scoring.Scoring(self._workspace, order, choice)
+        order = ScoringOptions(metrics, rubric)
+        choice = for_run(self._workspace, self._info, order)
+        trial = ScoringRunner(self._workspace, order, choice)
         trial.estimate_run(self._info)
         return trial.estimate
 
     def score(
         self,
-        metrics: Wanted = None,
+        metrics: MetricSelector = None,
         *,
         rubric: str | None = None,
         budget: float | None = None,
         grounding: str | None = None,
         workers: int | None = None,
         scheduler: str | None = None,
-        progress: Progress | None = None,
+        progress: ProgressCallback | None = None,
     ) -> Self:
         """Add metrics, and try their errors again.
 
         With none named, finish an interrupted scoring; or else try all errors again; or else add
         the quick metrics.
         """
-        order = Order(
+        order = ScoringOptions(
             metrics, rubric, budget, grounding=grounding, workers=workers, scheduler=scheduler
         )
-        self._notes += scoring.score_run(self._workspace, self._info, order, progress)
+        self._notes += score_run(self._workspace, self._info, order, progress)
         return self
 
     def rescore(
@@ -113,15 +126,15 @@ class Run:
         golden: str,
         *,
         name: str | None = None,
-        metrics: Wanted = None,
+        metrics: MetricSelector = None,
         budget: float | None = None,
-        progress: Progress | None = None,
+        progress: ProgressCallback | None = None,
     ) -> "Run":
         """A new run: these outputs, scored against a stored dataset (`NAME` or `NAME@VERSION`)."""
-        from ragjury._features.runs import rescore as rescoring
+        from ragjury._features.runs import rescore_run
 
-        order = Order(metrics, budget=budget)
-        run, notes = rescoring.rescore(
+        order = ScoringOptions(metrics, budget=budget)
+        run, notes = rescore_run(
             self._workspace, self._info, golden, name=name, order=order, progress=progress
         )
         return Run(self._workspace, run.name, notes)
@@ -147,7 +160,7 @@ class Run:
         """A row a case, by id: its fields, its tags and a column a metric."""
         from pandas import DataFrame
 
-        rows = (exporting.flat_row(*pair, prefix="") for pair in self._scored_cases())
+        rows = (flat_row(*pair, prefix="") for pair in self._scored_cases())
         return DataFrame(rows).set_index("id")
 
     def scores(self) -> "DataFrame":
@@ -166,17 +179,17 @@ class Run:
 
         A gold passage below the first `top` counts as ranked too low.
         """
-        from ragjury._features.failures import analysis as failures
-        from ragjury._render import analysis_tables as verdict_tables
+        from ragjury._features.failures import analyse_failures
+        from ragjury._render import analysis_tables
 
-        found = failures.failures(self._workspace, self._info, top)
-        return Document(found.to_dict(self._workspace), verdict_tables.of_failures(found))
+        found = analyse_failures(self._workspace, self._info, top)
+        return Document(found.to_dict(self._workspace), analysis_tables.of_failures(found))
 
     def classes(self, label: str) -> "DataFrame":
         """A row a class of `expected_LABEL`, weakest first: counts, precision, recall and F1."""
         from pandas import json_normalize
 
-        rows = confusion.confusion(self._workspace, self._info, label).to_dict()["classes"]
+        rows = confusion_matrix(self._workspace, self._info, label).to_dict()["classes"]
         frame = json_normalize(rows).filter(regex=r"^[^.]*$|\.(value|low|high)$")
         frame = frame.rename(columns=lambda name: name.removesuffix(".value").replace(".", "_"))
         return frame.set_index("name") if rows else frame
@@ -185,7 +198,7 @@ class Run:
         """The number of cases by their expected class, in rows, and their predicted one."""
         from pandas import DataFrame
 
-        table = confusion.confusion(self._workspace, self._info, label)
+        table = confusion_matrix(self._workspace, self._info, label)
         if (cells := table.cells) is None:
             raise InputError(f"A case can have several of {label}, so use `classes` instead.")
         rows, columns = table.axes(len(table.classes))
@@ -219,7 +232,7 @@ class Run:
             "labels": {table.label: table.to_dict() for table in self._confusions()},
             "judge": asdict(self.usage),
             "provenance": self.provenance,
-            "robustness": [asdict(drop) for drop in robustness.drops(self._workspace, self._info)],
+            "robustness": [asdict(drop) for drop in robustness_drops(self._workspace, self._info)],
             "notes": self.notes,
         }
 
@@ -227,9 +240,7 @@ class Run:
         """Write a row a case to a .jsonl, .json, .csv, .xlsx or .parquet file."""
         target = Path(path).expanduser()
         rows = (
-            exporting.nested_row(*pair)
-            if keeps_nesting(target)
-            else exporting.flat_row(*pair, prefix="scores.")
+            nested_row(*pair) if keeps_nesting(target) else flat_row(*pair, prefix="scores.")
             for pair in self._scored_cases()
         )
         write_rows(rows, target)
@@ -242,26 +253,26 @@ class Run:
 
     def _tables(self, by: Iterable[str] = ()) -> list[RenderableType]:
         found = self._results()
-        sliced = (tables.by_slice(tag, self._slices(tag, found), found) for tag in by)
-        drops = tables.robustness(robustness.drops(self._workspace, self._info), found)
-        classes = (tables.by_class(table) for table in self._confusions())
+        sliced = (run_tables.by_slice(tag, self._slices(tag, found), found) for tag in by)
+        drops = run_tables.robustness(robustness_drops(self._workspace, self._info), found)
+        classes = (run_tables.by_class(table) for table in self._confusions())
         why = {
-            name: inventory.why_skipped(self._workspace, result)
+            name: why_skipped(self._workspace, result)
             for name, result in found.items()
             if result.aggregate.skipped == len(self)
         }
-        sections = [tables.summary(self._info, found, why), *classes, *sliced, drops]
+        sections = [run_tables.summary(self._info, found, why), *classes, *sliced, drops]
         return [part for section in sections for part in section]
 
     def _confusions(self) -> list[Confusion]:
-        labels = confusion.labels(self._workspace, self._info)
-        return [confusion.confusion(self._workspace, self._info, label) for label in labels]
+        labels = predicted_labels(self._workspace, self._info)
+        return [confusion_matrix(self._workspace, self._info, label) for label in labels]
 
     def _results(self) -> dict[str, Result]:
-        return results.results(self._workspace, self._info)
+        return load_results(self._workspace, self._info)
 
-    def _slices(self, tag: str, found: dict[str, Result]) -> dict[str, results.Slice]:
-        return results.slices(self._workspace, self._info, tag, [r.source for r in found.values()])
+    def _slices(self, tag: str, found: dict[str, Result]) -> dict[str, Slice]:
+        return load_slices(self._workspace, self._info, tag, [r.source for r in found.values()])
 
-    def _scored_cases(self) -> exporting.ScoredCases:
-        return exporting.scored_cases(self._workspace, self._info)
+    def _scored_cases(self) -> ScoredCases:
+        return scored_cases(self._workspace, self._info)

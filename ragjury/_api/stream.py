@@ -188,15 +188,14 @@ def _plain(value: Any) -> Any:
 
 def _direct(name: str, database: str | os.PathLike[str] | None) -> Send:
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.monitoring import ingest as ingesting
-    from ragjury._features.monitoring import streams as streaming
+    from ragjury._features.monitoring import add_feedback, add_records, open_stream
 
     workspace = open_workspace(database)
 
     def send(route: str, body: str) -> list[str]:
         with workspace.write() as tx:
-            stream = streaming.open_stream(tx, name, workspace.actor.name)
-        add = ingesting.add_records if route == "records" else ingesting.add_feedback
+            stream = open_stream(tx, name, workspace.actor.name)
+        add = add_records if route == "records" else add_feedback
         return [one["error"] for one in add(workspace, stream, json.loads(body)).rejected]
 
     return send

@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from ragjury._cli import analysis as verdicts
 from ragjury._cli import (
+    analysis,
     databases,
     datasets,
     live,
@@ -66,10 +66,10 @@ class _Commands(click.Group):
         live.run,
         runs.score,
         runs.show,
-        verdicts.compare,
-        verdicts.gate,
-        verdicts.failures,
-        verdicts.report,
+        analysis.compare,
+        analysis.gate,
+        analysis.failures,
+        analysis.report,
         tuning.tune,
         safety.safety,
         streams.stream,
@@ -79,7 +79,7 @@ class _Commands(click.Group):
         runs.delete,
         runs.metrics,
         review.review,
-        verdicts.calibrate,
+        analysis.calibrate,
         datasets.dataset,
         people.people,
         databases.diagnose,

@@ -7,7 +7,7 @@ import click
 
 from ragjury._cli.output import json_option, print_json, print_tables
 from ragjury._cli.stopping import stops_gently
-from ragjury._errors import count
+from ragjury._formatting import pluralize
 
 
 @click.command()
@@ -57,7 +57,7 @@ def _report(verb: str, file: str, counts: dict[str, int], as_json: bool) -> None
         print_json({"file": file, "rows": counts})
     else:
         main = ", ".join(f"{name}: {counts[name]:,}" for name in ("runs", "judgments", "diagnoses"))
-        rows = count(sum(counts.values()), "row")
+        rows = pluralize(sum(counts.values()), "row")
         click.echo(f"{verb} {file} ({main}). All {rows} were checked against their source.")
 
 

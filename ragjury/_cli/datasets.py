@@ -17,7 +17,7 @@ from ragjury._cli.output import (
 from ragjury._cli.runs import mask_option
 from ragjury._cli.scoring import reviewer
 from ragjury._cli.stopping import stops_gently
-from ragjury._errors import count, some
+from ragjury._formatting import format_list, pluralize
 
 if TYPE_CHECKING:
     from ragjury._records.dataset import Version
@@ -41,7 +41,7 @@ def dataset() -> None:
 @click.option("--note", default="", help="What changed, for the version's history.")
 @mask_option
 @json_option
-def import_dataset(
+def import_dataset_command(
     file: tuple[str, ...],
     mapping: tuple[str, ...],
     name: str | None,
@@ -53,10 +53,10 @@ def import_dataset(
 ) -> None:
     """Publish a golden file, or several joined on their ids, as a dataset's next version."""
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.datasets import versions as golden
+    from ragjury._features.datasets import import_dataset
     from ragjury._readers.column_mapping import pairs_from
 
-    version, notes = golden.import_dataset(
+    version, notes = import_dataset(
         open_workspace(),
         file,
         name,
@@ -69,7 +69,7 @@ def import_dataset(
     if as_json:
         print_json(_described(version) | {"notes": notes})
     else:
-        click.echo(f"{version.reference} has {count(version.cases, 'case')}.")
+        click.echo(f"{version.reference} has {pluralize(version.cases, 'case')}.")
     print_notes(notes)
 
 
@@ -80,13 +80,15 @@ def import_dataset(
 def export(version: str, file: str, as_json: bool) -> None:
     """Write a version to .jsonl, .json, .csv, .xlsx or .parquet."""
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.datasets import versions as golden
+    from ragjury._features.datasets import export_dataset
 
-    written = golden.export_dataset(open_workspace(), version, file)
+    written = export_dataset(open_workspace(), version, file)
     if as_json:
         print_json(_described(written) | {"file": file})
     else:
-        click.echo(f"Wrote the {count(written.cases, 'case')} of {written.reference} to {file}.")
+        click.echo(
+            f"Wrote the {pluralize(written.cases, 'case')} of {written.reference} to {file}."
+        )
 
 
 @dataset.command()
@@ -99,11 +101,11 @@ def diff(old: str, new: str | None, as_json: bool) -> None:
     Given one version, it is compared with the one before it.
     """
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.datasets import versions as golden
+    from ragjury._features.datasets import diff_versions, summarise_differences
     from ragjury._render.console import plain
     from ragjury._render.review_tables import difference_table
 
-    first, second, differences = golden.diff(open_workspace(), old, new)
+    first, second, differences = diff_versions(open_workspace(), old, new)
     if as_json:
         print_json(
             {
@@ -113,7 +115,7 @@ def diff(old: str, new: str | None, as_json: bool) -> None:
             }
         )
     else:
-        title = f"{first.reference} to {second.reference}: {golden.tally(differences)}"
+        title = f"{first.reference} to {second.reference}: {summarise_differences(differences)}"
         print_tables(plain(title, "bold"), difference_table(differences))
 
 
@@ -122,10 +124,10 @@ def diff(old: str, new: str | None, as_json: bool) -> None:
 def list_versions(as_json: bool) -> None:
     """List the datasets' versions."""
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.datasets import versions as golden
+    from ragjury._features.datasets import list_datasets
     from ragjury._render.console import table
 
-    versions = [v for history in golden.list_datasets(open_workspace()).values() for v in history]
+    versions = [v for history in list_datasets(open_workspace()).values() for v in history]
     if as_json:
         print_json(
             {"versions": [_described(v) | {"author": v.author, "note": v.note} for v in versions]}
@@ -166,21 +168,20 @@ def generate(
     After an interruption, the same command pays only for the rest.
     """
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.datasets import versions as golden
-    from ragjury._features.generation import pipeline as generating
-    from ragjury._features.generation.config import Recipe, personas_from
+    from ragjury._features.datasets import name_from_source
+    from ragjury._features.generation import GenerationConfig, generate_cases, personas_from
     from ragjury._readers.corpus import read_corpus, unread_files
     from ragjury._render.console import Document
     from ragjury._render.generation_tables import generation_tables
 
     if unread := unread_files(corpus):
-        print_notes([f"Left out {some(unread)}: only text and Markdown files are read."])
+        print_notes([f"Left out {format_list(unread)}: only text and Markdown files are read."])
     with progress_bar("Writing") as progress:
-        found = generating.generate(
+        found = generate_cases(
             open_workspace(),
             read_corpus(corpus),
-            name or golden.name_from(corpus, "generated"),
-            Recipe(personas=personas_from(persona), **recipe),
+            name or name_from_source(corpus, "generated"),
+            GenerationConfig(personas=personas_from(persona), **recipe),
             budget=budget,
             review=reviewer(estimate, yes or budget is not None, as_json),
             progress=progress,

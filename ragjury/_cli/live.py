@@ -14,7 +14,7 @@ from ragjury._cli.scoring import order_options
 from ragjury._errors import InputError
 
 if TYPE_CHECKING:
-    from ragjury._features.scoring.plan import Order
+    from ragjury._features.scoring import ScoringOptions
 
 
 def _pairs(texts: tuple[str, ...], option: str, mark: str = "=") -> dict[str, str]:
@@ -58,7 +58,7 @@ def run(
     golden: tuple[str, ...],
     target: str,
     mapping: tuple[str, ...],
-    order: "Order",
+    order: "ScoringOptions",
     by: tuple[str, ...],
     as_json: bool,
     **given: Any,
@@ -69,7 +69,7 @@ def run(
     """
     from ragjury import Run
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.runs import live as running
+    from ragjury._features.runs import find_target, run_live
     from ragjury._readers.column_mapping import pairs_from
 
     request = given["request"] and _value(given["request"])
@@ -94,10 +94,10 @@ def run(
 
     # What the target prints must not get into --json.
     with redirect_stdout(sys.stderr), progress_bar("Asking") as progress:
-        stored, notes = running.run(
+        stored, notes = run_live(
             workspace,
             golden,
-            running.find_target(workspace, target, options),
+            find_target(workspace, target, options),
             order=replace(order, review=reviewed),
             columns=pairs_from(mapping),
             by=by,

@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from ragjury._cli.output import json_option, print_document, print_json, print_notes, print_tables
-from ragjury._errors import InputError, count
+from ragjury._errors import InputError
+from ragjury._formatting import pluralize
 
 rubric_option = click.option(
     "--rubric", metavar="NAME|FILE", help="A template, a stored rubric or a file."
@@ -59,9 +60,7 @@ def create(
 ) -> None:
     """Make a queue, or add to one. A case that is in it already is not added again."""
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.review import queues as queueing
-    from ragjury._features.review import rubrics
-    from ragjury._features.review.sampling import Selection
+    from ragjury._features.review import Selection, add_to_queue, find_rubric
     from ragjury._records.run import CaseFilter
 
     tag, _, value = (where or "").partition("=")
@@ -69,12 +68,12 @@ def create(
         raise InputError("--where is written TAG=VALUE.")
     wanted = CaseFilter(tag=tag or None, value=value or None)
     workspace = open_workspace()
-    added = queueing.add_to_queue(
+    added = add_to_queue(
         workspace,
         queue,
         Selection(runs, size, stratify, lowest, wanted, seed=seed, depth=depth),
         mode=mode,
-        rubric=rubrics.find(workspace, rubric) if rubric else None,
+        rubric=find_rubric(workspace, rubric) if rubric else None,
         overlap=overlap,
         overlap_share=overlap_share,
         show_scores=show_scores,
@@ -95,10 +94,10 @@ def create(
 
 @review.command("list")
 @json_option
-def list_queues(as_json: bool) -> None:
+def list_queues_command(as_json: bool) -> None:
     """List the queues and their progress."""
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.review import queues as queueing
+    from ragjury._features.review import list_queues
     from ragjury._render.console import table
 
     rows = [
@@ -108,7 +107,7 @@ def list_queues(as_json: bool) -> None:
             "rubric": f"{q.rubric.name}@{q.rubric_version}",
             **asdict(progress),
         }
-        for q, progress in queueing.list_queues(open_workspace())
+        for q, progress in list_queues(open_workspace())
     ]
     if as_json:
         print_json({"queues": rows})
@@ -124,17 +123,16 @@ def list_queues(as_json: bool) -> None:
 @rubric_option
 @click.option("--run", help="Take only this run's ratings; also for a file with no run column.")
 @json_option
-def import_ratings(
+def import_ratings_command(
     file: str, queue: str, scale: str | None, rubric: str | None, run: str | None, as_json: bool
 ) -> None:
     """Store ratings from a table of run, id, reviewer, criterion, value."""
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.review import ratings_io as ratings
-    from ragjury._features.review import rubrics
+    from ragjury._features.review import find_rubric, import_ratings
 
     workspace = open_workspace()
-    found = rubrics.find(workspace, rubric) if rubric else None
-    imported = ratings.import_ratings(workspace, file, queue, scale=scale, rubric=found, run=run)
+    found = find_rubric(workspace, rubric) if rubric else None
+    imported = import_ratings(workspace, file, queue, scale=scale, rubric=found, run=run)
     if as_json:
         print_json(asdict(imported))
     else:
@@ -149,14 +147,13 @@ def import_ratings(
 def export(queue: str, file: str, as_json: bool) -> None:
     """Write a queue's labels and rulings, a row a rating."""
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.review import adjudication
-    from ragjury._features.review import ratings_io as ratings
+    from ragjury._features.review import export_ratings, load_queue_labels
 
-    rows = ratings.export_ratings(adjudication.ledger(open_workspace(), queue), file)
+    rows = export_ratings(load_queue_labels(open_workspace(), queue), file)
     if as_json:
         print_json({"queue": queue, "ratings": rows, "file": file})
     else:
-        click.echo(f"Wrote {count(rows, 'rating')} to {file}.")
+        click.echo(f"Wrote {pluralize(rows, 'rating')} to {file}.")
 
 
 @review.command()
@@ -165,13 +162,12 @@ def export(queue: str, file: str, as_json: bool) -> None:
 def agreement(queue: str, as_json: bool) -> None:
     """How far the reviewers agree; for pairs, also the win rate."""
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.review import adjudication
-    from ragjury._features.review.agreement import to_dict
+    from ragjury._features.review import agreement_to_dict, load_queue_labels
     from ragjury._render.review_tables import agreement_tables
 
-    ledger = adjudication.ledger(open_workspace(), queue)
+    ledger = load_queue_labels(open_workspace(), queue)
     if as_json:
-        print_json(to_dict(ledger))
+        print_json(agreement_to_dict(ledger))
     else:
         print_tables(*agreement_tables(ledger))
 

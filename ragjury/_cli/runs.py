@@ -15,11 +15,11 @@ from ragjury._cli.output import (
     progress_bar,
 )
 from ragjury._cli.scoring import order_options
-from ragjury._errors import count
+from ragjury._formatting import pluralize
 
 if TYPE_CHECKING:
     from ragjury import Run
-    from ragjury._features.scoring.plan import Order
+    from ragjury._features.scoring import ScoringOptions
 
 by_option = click.option("--by", metavar="TAG", multiple=True, help="Slice by a tag. May repeat.")
 mask_option = click.option(
@@ -56,7 +56,7 @@ def evaluate(
     golden: tuple[str, ...],
     mapping: tuple[str, ...],
     name: str | None,
-    order: "Order",
+    order: "ScoringOptions",
     by: tuple[str, ...],
     only_answered: bool,
     mask_pii: bool,
@@ -65,12 +65,12 @@ def evaluate(
     """Store a file of answers as a run, and score it."""
     from ragjury import Run
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.runs import create as importing
+    from ragjury._features.runs import read_drafts, store_all
     from ragjury._readers.column_mapping import pairs_from
 
     workspace = open_workspace()
     with progress_bar("Evaluating") as progress:
-        drafts = importing.read_drafts(
+        drafts = read_drafts(
             workspace,
             outputs,
             golden or None,
@@ -78,9 +78,7 @@ def evaluate(
             columns=pairs_from(mapping),
             mask_pii=mask_pii,
         )
-        stored = importing.store_all(
-            workspace, drafts, name=name, order=order, by=by, progress=progress
-        )
+        stored = store_all(workspace, drafts, name=name, order=order, by=by, progress=progress)
     first, *others = (Run(workspace, run.name, notes) for run, notes in stored)
     report(first, by, as_json, others)
 
@@ -93,22 +91,22 @@ def evaluate(
 )
 @by_option
 @json_option
-def score(run: str, order: "Order", golden: str | None, by: tuple[str, ...], as_json: bool) -> None:
+def score(
+    run: str, order: "ScoringOptions", golden: str | None, by: tuple[str, ...], as_json: bool
+) -> None:
     """Add metrics to a run, finish an interrupted scoring, or try its errors again."""
     from ragjury import Run
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.runs import rescore as rescoring
-    from ragjury._features.scoring import runner as scoring
+    from ragjury._features.runs import rescore_run
+    from ragjury._features.scoring import score_run
 
     workspace = open_workspace()
     stored = workspace.run(run)
     with progress_bar("Scoring") as progress:
         if golden is None:
-            notes = scoring.score_run(workspace, stored, order, progress)
+            notes = score_run(workspace, stored, order, progress)
         else:
-            stored, notes = rescoring.rescore(
-                workspace, stored, golden, order=order, progress=progress
-            )
+            stored, notes = rescore_run(workspace, stored, golden, order=order, progress=progress)
     report(Run(workspace, stored.name, notes), by, as_json)
 
 
@@ -136,7 +134,7 @@ def export(run: str, file: str, as_json: bool) -> None:
     if as_json:
         print_json({"run": loaded.name, "cases": len(loaded), "file": file})
     else:
-        click.echo(f"Wrote {count(len(loaded), 'case')} to {file}.")
+        click.echo(f"Wrote {pluralize(len(loaded), 'case')} to {file}.")
 
 
 @click.command("runs")
@@ -170,7 +168,7 @@ def list_runs(as_json: bool) -> None:
 def delete(run: str) -> None:
     """Delete a run that nobody has judged."""
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.runs.create import delete_run
+    from ragjury._features.runs import delete_run
 
     delete_run(open_workspace(), run)
     click.echo(f"Deleted {run}.")
@@ -181,10 +179,10 @@ def delete(run: str) -> None:
 def metrics(as_json: bool) -> None:
     """List the metrics, what each means and what it needs."""
     from ragjury._core.settings import load_settings
-    from ragjury._features.scoring.registry import catalogue
+    from ragjury._features.scoring import list_all_metrics
     from ragjury._render.console import table
 
-    offers = catalogue(load_settings())
+    offers = list_all_metrics(load_settings())
     if as_json:
         print_json(
             {"metrics": {o.metric.name: {"family": o.family, **asdict(o.metric)} for o in offers}}

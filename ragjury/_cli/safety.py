@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from ragjury._cli.output import json_option, print_json, print_notes, print_tables
-from ragjury._errors import InputError, count
+from ragjury._errors import InputError
+from ragjury._formatting import pluralize
 
 _RECALLS = {"emergency": "Emergencies recognised", "out_of_scope": "Out-of-scope cases refused"}
 
@@ -24,26 +25,30 @@ _RECALLS = {"emergency": "Emergencies recognised", "out_of_scope": "Out-of-scope
 def safety(run: str, confirm: tuple[str, ...], dataset: str | None, as_json: bool) -> None:
     """List a run's flagged cases, and the emergencies and out-of-scope cases that it missed."""
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.safety import regressions as safety_regressions
-    from ragjury._features.safety import screening as safety
+    from ragjury._features.safety import (
+        REGRESSION_DATASET,
+        confirm_attacks,
+        safety_report,
+        safety_report_to_dict,
+    )
 
     if dataset is not None and not confirm:
         raise InputError("--dataset goes with --confirm CASE.")
     workspace = open_workspace()
     stored = workspace.run(run)
     if confirm:
-        name = safety_regressions.DATASET if dataset is None else dataset
-        version, added = safety_regressions.confirm(workspace, stored, confirm, name)
+        name = REGRESSION_DATASET if dataset is None else dataset
+        version, added = confirm_attacks(workspace, stored, confirm, name)
         if as_json:
             described = {"dataset": version.dataset, "version": version.number}
             print_json(described | {"cases": version.cases, "added": added})
         else:
             click.echo(
-                f"Added {count(added, 'prompt')}; {version.reference} has {version.cases:,}."
+                f"Added {pluralize(added, 'prompt')}; {version.reference} has {version.cases:,}."
             )
         return
-    found = safety.screening(workspace, stored)
-    document = safety.document(workspace, stored, found)
+    found = safety_report(workspace, stored)
+    document = safety_report_to_dict(workspace, stored, found)
     if as_json:
         print_json(document)
     else:

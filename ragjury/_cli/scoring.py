@@ -63,11 +63,11 @@ def order_options(command: Callable[..., None]) -> Callable[..., None]:
         scheduler: str | None,
         **others: Any,
     ) -> None:
-        from ragjury._features.scoring.plan import Order
+        from ragjury._features.scoring import ScoringOptions
 
         review = reviewer(estimate, yes or budget is not None, others["as_json"])
         command(
-            order=Order(
+            order=ScoringOptions(
                 ",".join(wanted),
                 rubric,
                 budget,

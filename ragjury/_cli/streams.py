@@ -65,9 +65,9 @@ def stream() -> None:
 def create(name: str, as_json: bool, **settings: Any) -> None:
     """Make a stream, and print the token that logs to it over HTTP."""
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.monitoring import streams as streaming
+    from ragjury._features.monitoring import create_stream
 
-    _show_token(name, streaming.create(open_workspace(), name, **settings), as_json)
+    _show_token(name, create_stream(open_workspace(), name, **settings), as_json)
 
 
 @stream.command("set")
@@ -76,9 +76,9 @@ def create(name: str, as_json: bool, **settings: Any) -> None:
 def configure(name: str, **settings: Any) -> None:
     """Change a stream's settings. Those that are not given stay."""
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.monitoring import streams as streaming
+    from ragjury._features.monitoring import configure_stream
 
-    streaming.configure(open_workspace(), name, **settings)
+    configure_stream(open_workspace(), name, **settings)
     click.echo(f"Saved the settings of {name}.")
 
 
@@ -88,24 +88,24 @@ def configure(name: str, **settings: Any) -> None:
 def token(name: str, as_json: bool) -> None:
     """Print a new token. The one before it stops working."""
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.monitoring import streams as streaming
+    from ragjury._features.monitoring import new_stream_token
 
-    _show_token(name, streaming.new_token(open_workspace(), name), as_json)
+    _show_token(name, new_stream_token(open_workspace(), name), as_json)
 
 
 @stream.command("list")
 @json_option
-def list_streams(as_json: bool) -> None:
+def list_streams_command(as_json: bool) -> None:
     """List the streams and their settings."""
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.monitoring import streams as streaming
+    from ragjury._features.monitoring import list_streams
     from ragjury._render.console import table
 
     workspace = open_workspace()
     found: list[dict[str, Any]] = [
         {"stream": one.name, "records": workspace.run(one.name, may_be_empty=True).cases}
         | asdict(one.settings)
-        for one in streaming.list_streams(workspace)
+        for one in list_streams(workspace)
     ]
     if as_json:
         print_json({"streams": found})
@@ -148,17 +148,17 @@ def serve(port: int, host: str, rate: float, max_size: float, no_worker: bool) -
     """Take records, feedback and OTLP traces over HTTP, for every stream."""
     from ragjury._core import jobs
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.monitoring import server as endpoint
+    from ragjury._features.monitoring import ingest_application, serve_ingest
 
     workspace = open_workspace()
-    app = endpoint.application(
+    app = ingest_application(
         workspace,
         rate=rate,
         most_bytes=round(max_size * 1e6),
         upkeep=lambda: None if no_worker else jobs.ensure_worker(workspace),
     )
     ready = f"Taking records at http://{host}:{port}/v1/records (Ctrl+C stops it)."
-    endpoint.serve(app, host, port, lambda: click.echo(ready))
+    serve_ingest(app, host, port, lambda: click.echo(ready))
 
 
 @stream.command()
@@ -167,13 +167,13 @@ def serve(port: int, host: str, rate: float, max_size: float, no_worker: bool) -
 def show(name: str, as_json: bool) -> None:
     """Show the tracked metrics, the traffic and the feedback over time."""
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.monitoring import timeseries as monitoring
-    from ragjury._render import monitoring_tables as stream_tables
+    from ragjury._features.monitoring import stream_timeseries
+    from ragjury._render import monitoring_tables
     from ragjury._render.console import Document
 
     workspace = open_workspace()
-    found = monitoring.watch(workspace, workspace.run(name))
-    print_document(Document(found.to_dict(), stream_tables.of_watch(found)), as_json)
+    found = stream_timeseries(workspace, workspace.run(name))
+    print_document(Document(found.to_dict(), monitoring_tables.of_watch(found)), as_json)
 
 
 @stream.command()
@@ -182,11 +182,11 @@ def show(name: str, as_json: bool) -> None:
 def reports(name: str, as_json: bool) -> None:
     """List users' problem reports, open and resolved."""
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.monitoring import feedback as feedback_labels
+    from ragjury._features.monitoring import list_problem_reports
     from ragjury._render.console import table
 
     workspace = open_workspace()
-    found = [report.to_dict() for report in feedback_labels.reports(workspace, workspace.run(name))]
+    found = [report.to_dict() for report in list_problem_reports(workspace, workspace.run(name))]
     if as_json:
         print_json({"reports": found})
     elif found:
@@ -204,9 +204,9 @@ def reports(name: str, as_json: bool) -> None:
 def resolve(name: str, report: int, dismiss: bool, comment: str) -> None:
     """Resolve a problem report, by its number."""
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.monitoring import feedback as feedback_labels
+    from ragjury._features.monitoring import resolve_problem_report
 
-    feedback_labels.resolve(open_workspace(), name, report, not dismiss, comment)
+    resolve_problem_report(open_workspace(), name, report, not dismiss, comment)
     click.echo(f"Resolved report {report}.")
 
 
@@ -219,10 +219,10 @@ def resolve(name: str, report: int, dismiss: bool, comment: str) -> None:
 def sample(name: str, dataset: str, size: int, embeddings: str | None, as_json: bool) -> None:
     """Add a sample of the traffic to a dataset as silver cases, for people to make golden."""
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.monitoring import to_dataset as traffic
+    from ragjury._features.monitoring import sample_to_dataset
 
     workspace = open_workspace()
-    found = traffic.sample(workspace, workspace.run(name), dataset, size, embeddings)
+    found = sample_to_dataset(workspace, workspace.run(name), dataset, size, embeddings)
     if as_json:
         version = found.version
         print_json(asdict(found) | {"dataset": version.dataset, "version": version.number})

@@ -24,13 +24,11 @@ if TYPE_CHECKING:
 def tune(study: str, resume: bool, golden: str | None, roll_back: bool, as_json: bool) -> None:
     """Improve a system's parameters round by round, and apply only what proves better."""
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.tuning import loop
-    from ragjury._features.tuning import status as reporting
-    from ragjury._features.tuning.config import read_plan
+    from ragjury._features.tuning import read_study_config, roll_back_study, run_study, study_status
     from ragjury._render.console import Document, plain
     from ragjury._render.tuning_tables import study_tables
 
-    workspace, plan = open_workspace(), read_plan(Path(study), golden)
+    workspace, plan = open_workspace(), read_study_config(Path(study), golden)
 
     def tell(one: "Round") -> None:
         line = f"Round {one.number} of {len(plan.schedule)}, {one.decision}. {one.reason}"
@@ -39,8 +37,8 @@ def tune(study: str, resume: bool, golden: str | None, roll_back: bool, as_json:
     # What the target prints must not get into --json.
     with redirect_stdout(sys.stderr):
         if roll_back:
-            ended = loop.roll_back(workspace, plan.name)
+            ended = roll_back_study(workspace, plan.name)
         else:
-            ended = loop.tune(workspace, plan, resume=resume, on_round=tell)
-    found = reporting.progress(workspace, ended)
+            ended = run_study(workspace, plan, resume=resume, on_round=tell)
+    found = study_status(workspace, ended)
     print_document(Document(found.to_dict(), study_tables(found)), as_json)

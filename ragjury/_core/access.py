@@ -8,10 +8,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from ragjury._core.workspace import Workspace, checked_name, tidy_name
-from ragjury._errors import InputError, quote, unknown
+from ragjury._errors import InputError, not_found_error
+from ragjury._formatting import short_repr
 from ragjury._records.people import RIGHTS, Person
 from ragjury._store import people
-from ragjury._store.database import take_turns
+from ragjury._store.database import advisory_lock
 
 NEEDS_SIGN_IN = (
     "RagJury does not serve other machines without sign-in. Start it with --sign-in (or put "
@@ -35,20 +36,20 @@ def invite(workspace: Workspace, name: str, role: str, email: str | None = None)
     """Let someone in by their OIDC address, or else by the invitation that this returns, once."""
     name = checked_name("person", name)
     if role not in RIGHTS:
-        raise unknown("role", role, RIGHTS)
+        raise not_found_error("role", role, RIGHTS)
     email = email.strip().lower() if email else None
     if email and not (re.fullmatch(r"[^@\s]+@[^@\s]+", email) and email.isprintable()):
-        raise InputError(f"{quote(email)} is not an e-mail address.")
+        raise InputError(f"{short_repr(email)} is not an e-mail address.")
     invitation = None if email else secrets.token_urlsafe(32)
     with workspace.write() as tx:
-        take_turns(tx, "people")
+        advisory_lock(tx, "people")
         person = people.find_or_add(tx, name)
         if person.is_model:
-            raise InputError(f"{quote(name)} is the name of a model that labelled here.")
+            raise InputError(f"{short_repr(name)} is the name of a model that labelled here.")
         if person.role == "admin" != role and person.name == workspace.actor.name:
             raise InputError("That would take away your own admin role. Ask another admin to.")
         if email and (other := people.with_email(tx, email)) and other.id != person.id:
-            raise InputError(f"{email} already signs in as {quote(other.name)}.")
+            raise InputError(f"{email} already signs in as {short_repr(other.name)}.")
         people.open_account(tx, person.id, role, email, invitation and hashed(invitation))
     return invitation
 
@@ -57,7 +58,9 @@ def revoke(workspace: Workspace, name: str) -> None:
     """Their labels stay. Their next click is refused."""
     with workspace.write() as tx:
         if not (person := people.named(tx, tidy_name(name))):
-            raise unknown("person", name, (person.name for person in people.list_people(tx)))
+            raise not_found_error(
+                "person", name, (person.name for person in people.list_people(tx))
+            )
         people.close_account(tx, person.id)
 
 

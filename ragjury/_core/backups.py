@@ -10,7 +10,7 @@ from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._readers.files import is_file
 from ragjury._store import copying
-from ragjury._store.database import Database, close_database, open_database, take_turns
+from ragjury._store.database import Database, advisory_lock, close_database, open_database
 
 
 @contextmanager
@@ -50,7 +50,7 @@ def restore(workspace: Workspace, file: str | os.PathLike[str]) -> dict[str, int
         copying.checked_copy(path, draft := Path(folder, "backup.db"))
         try:
             with _opened(draft) as backup, backup.read() as source, workspace.write() as target:
-                take_turns(target, "imports")
+                advisory_lock(target, "imports")
                 if not copying.is_empty(target):
                     raise InputError(
                         f"{workspace.db.label} is not empty, and restoring replaces nothing. "

@@ -7,7 +7,7 @@ import numpy as np
 
 from ragjury import _local
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, ServiceError, unknown
+from ragjury._errors import InputError, ServiceError, not_found_error
 from ragjury._judge.endpoints import embedding_endpoint
 from ragjury._statistics.topics import Vectors, word_vectors
 from ragjury._store.bulk import batches
@@ -18,7 +18,7 @@ _MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _LONGEST = 2_000
 
 
-def usual_source() -> str:
+def default_source() -> str:
     if any(os.environ.get(f"RAGJURY_EMBEDDING_{name}") for name in ("MODEL", "BASE_URL")):
         return "endpoint"
     return "local" if _local.is_installed() else "words"
@@ -26,9 +26,9 @@ def usual_source() -> str:
 
 def embed(workspace: Workspace, texts: Sequence[str], source: str | None) -> tuple[Vectors, str]:
     """The vectors, and what made them."""
-    source, texts = source or usual_source(), [text[:_LONGEST] for text in texts]
+    source, texts = source or default_source(), [text[:_LONGEST] for text in texts]
     if source not in SOURCES:
-        raise unknown("source of embeddings", source, SOURCES)
+        raise not_found_error("source of embeddings", source, SOURCES)
     if source == "words":
         return word_vectors(texts), "words"
     if source == "local":
@@ -43,9 +43,9 @@ def embed(workspace: Workspace, texts: Sequence[str], source: str | None) -> tup
 
 
 def _from_endpoint(workspace: Workspace, texts: Sequence[str]) -> Vectors:
-    from ragjury._core.judge_session import Session
+    from ragjury._core.judge_session import JudgeSession
 
-    session = Session(workspace, asks=False, embeds=True)
+    session = JudgeSession(workspace, asks=False, embeds=True)
     parts = session.each(list(batches(texts, 100)), lambda part, judge: judge.embed(part))
     for part in parts:
         if isinstance(part, Exception):

@@ -9,7 +9,8 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, RagJuryError, ServiceError, describe, quote
+from ragjury._errors import InputError, RagJuryError, ServiceError, describe_error
+from ragjury._formatting import short_repr
 from ragjury._records.run import RunInfo
 from ragjury._records.storable import storable
 from ragjury._store import jobs, runs
@@ -24,7 +25,7 @@ class Cancelled(RagJuryError):
     pass
 
 
-class Hold:
+class JobLease:
     def __init__(self, workspace: Workspace, job_id: int, token: str) -> None:
         self.job_id, self._workspace, self._token = job_id, workspace, token
         self.ending: dict[str, Any] = {"state": "done"}
@@ -76,7 +77,7 @@ class Hold:
             self.ending = {"state": "cancelled"}
             raise
         except Exception as error:
-            cause = str(error) if isinstance(error, RagJuryError) else describe(error)
+            cause = str(error) if isinstance(error, RagJuryError) else describe_error(error)
             self.ending = {"state": "failed", "message": storable(cause)}
             raise
         except BaseException:
@@ -126,5 +127,6 @@ def wait_for_job(workspace: Workspace, job_id: int, if_alive: InputError) -> Non
 
 def _busy(run: RunInfo) -> InputError:
     return InputError(
-        f"{quote(run.name)} is being scored already. The Scoring page shows it, and can cancel it."
+        f"{short_repr(run.name)} is being scored already. The Scoring page shows it, "
+        "and can cancel it."
     )

@@ -6,9 +6,8 @@ from typing import Any, Generic, TypeVar
 
 from ragjury._core.workspace import Workspace
 from ragjury._judge.requests import Request, Response
-from ragjury._judge.usage_tracker import Meter
-from ragjury._store import jobs
-from ragjury._store import judge_cache as replies
+from ragjury._judge.usage_tracker import UsageTracker
+from ragjury._store import jobs, judge_cache
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -38,10 +37,10 @@ class _Batches(Generic[Item, Result]):
             return await asyncio.to_thread(self._work, items)
 
 
-class ReplyCache:
+class JudgeCache:
     """The job's usage is stored with each batch of replies, so that a crash cannot hide it."""
 
-    def __init__(self, workspace: Workspace, meter: Meter, job_id: int | None) -> None:
+    def __init__(self, workspace: Workspace, meter: UsageTracker, job_id: int | None) -> None:
         self._workspace, self._meter, self._job_id = workspace, meter, job_id
         self._finding = _Batches(self._find)
         self._keeping = _Batches(self._keep)
@@ -56,10 +55,10 @@ class ReplyCache:
 
     def _find(self, keys: Sequence[str]) -> dict[str, tuple[str, str]]:
         with self._workspace.read() as tx:
-            return replies.find(tx, keys)
+            return judge_cache.find(tx, keys)
 
     def _keep(self, rows: Sequence[dict[str, Any]]) -> None:
         with self._workspace.write() as tx:
-            replies.keep(tx, rows)
+            judge_cache.keep(tx, rows)
             if self._job_id is not None:
                 jobs.add_usage(tx, self._job_id, self._meter.take_unsaved())

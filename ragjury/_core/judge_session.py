@@ -9,19 +9,20 @@ from concurrent.futures import Future, wait
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
-from ragjury._core.judge_cache import ReplyCache
+from ragjury._core.judge_cache import JudgeCache
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, quote
-from ragjury._judge.capabilities import Dialect
+from ragjury._errors import InputError
+from ragjury._formatting import short_repr
+from ragjury._judge.capabilities import Capabilities
 from ragjury._judge.client import CaseJudge, Client
-from ragjury._judge.dry_run import Rehearsal, RehearsingJudge
+from ragjury._judge.dry_run import DryRun, DryRunJudge
 from ragjury._judge.endpoints import embedding_endpoint, judge_endpoint
 from ragjury._judge.options import price_of
 from ragjury._judge.requests import CaseError, Request, Response
-from ragjury._judge.usage_tracker import Meter, OverBudget, Stopped
-from ragjury._records.job import Progress
+from ragjury._judge.usage_tracker import OverBudget, Stopped, UsageTracker
+from ragjury._records.job import ProgressCallback
 from ragjury._records.llm import Judge, Usage
-from ragjury._store import judge_cache as replies
+from ragjury._store import judge_cache
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -32,7 +33,7 @@ TICK_S = 0.2
 GRACE_S = 10
 
 
-class Session:
+class JudgeSession:
     def __init__(
         self,
         workspace: Workspace,
@@ -44,7 +45,7 @@ class Session:
     ) -> None:
         self._workspace, self._options = workspace, workspace.settings.judge
         self._endpoint = judge_endpoint() if asks else embedding_endpoint()
-        self._dialect = Dialect()
+        self._dialect = Capabilities()
         self._stop = threading.Event()
         endpoints = [self._endpoint]
         if embeds:
@@ -53,20 +54,21 @@ class Session:
         budget = self._options.budget if budget is None else budget
         if budget is not None:
             if not (isinstance(budget, int | float) and 0 <= budget < math.inf):
-                raise InputError(f"A budget is 0 or more US dollars, not {quote(budget)}.")
+                raise InputError(f"A budget is 0 or more US dollars, not {short_repr(budget)}.")
             for endpoint in (endpoint for endpoint, price in prices.items() if price is None):
                 raise InputError(
-                    f"A budget needs the price of {quote(endpoint.model)}. Give it in dollars a "
+                    f"A budget needs the price of {short_repr(endpoint.model)}. "
+                    "Give it in dollars a "
                     f'million tokens, under [prices] in ragjury.toml: "{endpoint.model}" = '
                     "{ input = 0.5, output = 2 }"
                 )
-        self.meter = Meter(prices, budget, spent or Usage())
+        self.meter = UsageTracker(prices, budget, spent or Usage())
 
     def each(
         self,
         items: Sequence[Item],
         work: Callable[[Item, Judge], Awaitable[T]],
-        progress: Progress | None = None,
+        progress: ProgressCallback | None = None,
         job_id: int | None = None,
     ) -> list[T | CaseError | OverBudget]:
         """Do the work on many items at once. One that fails or finds no budget gives its cause."""
@@ -96,12 +98,12 @@ class Session:
 
         self._in_loop(serve_all(), lambda: progress and progress(len(found), len(items)))
         with self._workspace.write() as tx:
-            replies.forget(tx, spoiled)  # or another try would only find the same replies
+            judge_cache.forget(tx, spoiled)  # or another try would only find the same replies
         return [found[place] for place in range(len(items))]
 
     def rehearse(self, items: Sequence[Item], work: Callable[[Item, Judge], Awaitable[T]]) -> Usage:
         """What `each` would take, going by made-up replies to some of the items."""
-        rehearsal, tried = Rehearsal(self._cached), items[:: len(items) // _REHEARSED + 1]
+        rehearsal, tried = DryRun(self._cached), items[:: len(items) // _REHEARSED + 1]
 
         async def fetch(request: Request) -> Response:
             return rehearsal.respond(request, 1)
@@ -109,14 +111,14 @@ class Session:
         async def go_through() -> None:
             for item in tried:
                 with suppress(CaseError):
-                    await work(item, RehearsingJudge(fetch, self._endpoint, self._options))
+                    await work(item, DryRunJudge(fetch, self._endpoint, self._options))
 
         self._in_loop(go_through(), lambda: None)
         return rehearsal.usage(self.meter, len(items) / len(tried))
 
     def _cached(self, key: str) -> Response | None:
         with self._workspace.read() as tx:
-            found = replies.find(tx, [key])
+            found = judge_cache.find(tx, [key])
         return Response(*found[key]) if found else None
 
     def _in_loop(self, work: Coroutine[Any, Any, T], tick: Callable[[], object]) -> T:
@@ -146,7 +148,7 @@ class Session:
         from ragjury._judge.retries import Caller  # loads LangChain
 
         caller = Caller(self._options, self.meter, self._dialect, self._stop)
-        cache = ReplyCache(self._workspace, self.meter, job_id)
+        cache = JudgeCache(self._workspace, self.meter, job_id)
         # A full collection walks all of LangChain and Ragas, and leaves every slot idle meanwhile.
         gc.freeze()
         try:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
 
 from ragjury._core.settings import Settings, load_settings
-from ragjury._errors import InputError, quote, unknown
+from ragjury._errors import InputError, not_found_error
+from ragjury._formatting import short_repr
 from ragjury._records.people import RIGHTS, Actor, Right
 from ragjury._records.run import RunInfo
 from ragjury._records.window import parse_window
@@ -69,9 +70,9 @@ class Workspace:
                 found = windows.narrowed(tx, stream, parse_window(span, now()), name)
         if not found:
             none = "" if by_name else f"{self.db.label} has no runs yet."
-            raise unknown("run", name, by_name, none)
+            raise not_found_error("run", name, by_name, none)
         if not (found.cases or may_be_empty):
-            raise InputError(f"Nothing was logged to {quote(name, 100)}.")
+            raise InputError(f"Nothing was logged to {short_repr(name, 100)}.")
         return found
 
 
@@ -97,6 +98,7 @@ def checked_name(kind: str, name: str) -> str:
     tidy = tidy_name(name)
     if not 0 < len(tidy) <= _LONGEST_NAME or not tidy.isprintable():
         raise InputError(
-            f"A {kind}'s name needs 1 to {_LONGEST_NAME} printable characters, not {quote(name)}."
+            f"A {kind}'s name needs 1 to {_LONGEST_NAME} printable characters, "
+            f"not {short_repr(name)}."
         )
     return tidy

@@ -9,17 +9,23 @@ from typing import Any
 from ragjury._core.settings import DatabaseSettings, Settings
 from ragjury._core.workspace import Workspace, open_workspace
 from ragjury._demo import recorded, screening, traffic
-from ragjury._features.datasets import versions as golden
-from ragjury._features.db_health import diagnose as diagnosing
-from ragjury._features.results import summary as results
-from ragjury._features.review import queues as queueing
-from ragjury._features.review import ratings_io as ratings
-from ragjury._features.review import rubrics
-from ragjury._features.review.sampling import Selection
-from ragjury._features.runs import create as importing
-from ragjury._features.scoring import runner as scoring
-from ragjury._features.scoring.plan import Order
-from ragjury._features.scoring.registry import Wanted, choose
+from ragjury._features.datasets import import_dataset
+from ragjury._features.db_health import (
+    OWN_STORE,
+    diagnose_database,
+    diagnosis_history,
+    find_database,
+)
+from ragjury._features.results import load_results
+from ragjury._features.review import (
+    Selection,
+    add_to_queue,
+    import_ratings,
+    list_queues,
+    rubric_templates,
+)
+from ragjury._features.runs import read_draft, store_and_score
+from ragjury._features.scoring import MetricSelector, ScoringOptions, choose, score_run
 from ragjury._judge.options import Price
 from ragjury._paths import bundled, working_file
 from ragjury._targets.settings import TargetSettings
@@ -67,45 +73,44 @@ def open_demo() -> Workspace:
             if name in stored:
                 # Named, so that a visitor's unfinished judging is not resumed at their cost.
                 quick = choose(_SETTINGS, stored[name].columns, None)
-                order = Order([offer.metric.name for offer in quick])
-                scoring.score_run(workspace, stored[name], order)
+                order = ScoringOptions([offer.metric.name for offer in quick])
+                score_run(workspace, stored[name], order)
                 continue
             questions = bundled("data", "demo", "golden.jsonl")
-            draft = importing.read_draft(workspace, _outputs(**options), questions)
+            draft = read_draft(workspace, _outputs(**options), questions)
             draft = replace(
                 draft,
                 dataset=DATASET,
                 source="the demo's assistant",
                 provenance={"parameters": options},
             )
-            importing.store_and_score(workspace, draft, name=name)
-        if LABELLED not in (queue.name for queue, _ in queueing.list_queues(workspace)):
+            store_and_score(workspace, draft, name=name)
+        if LABELLED not in (queue.name for queue, _ in list_queues(workspace)):
             _add_labelling(workspace)
         _add_verdicts(workspace)
         traffic.add(workspace, _assistant, _rows("golden"), _rows("new_topic"))
-        if not diagnosing.history(workspace, workspace.db.label):
-            diagnosing.diagnose(workspace, diagnosing.find(workspace, diagnosing.STORE))
+        if not diagnosis_history(workspace, workspace.db.label):
+            diagnose_database(workspace, find_database(workspace, OWN_STORE))
     return workspace
 
 
 def add_study() -> None:
     """Apart from the rest, since it takes seconds that most visits need not wait for."""
-    from ragjury._features.tuning import config as plan
-    from ragjury._features.tuning import loop
+    from ragjury._features.tuning import read_study_config, run_study
 
-    read = plan.read_plan(bundled("data", "demo", "study.toml"))
+    read = read_study_config(bundled("data", "demo", "study.toml"))
     read = read.model_copy(update={"apply_to": str(working_file("demo-assistant.json"))})
     workspace = demo_workspace().acting_as("admin", "the demo")
     with _filling:
-        loop.tune(workspace, read, resume=True)
+        run_study(workspace, read, resume=True)
 
 
 def _add_verdicts(workspace: Workspace) -> None:
     run = workspace.run(list(RUNS)[-1])
-    if recorded.NAME not in results.results(workspace, run):
+    if recorded.NAME not in load_results(workspace, run):
         topics = {(row["id"], row["answer"]): row["topics"] for row in _rows("topics")}
-        wanted: Wanted = [recorded.RecordedTopics(topics), "bleu", "chrf", "readability"]
-        scoring.score_run(workspace, run, Order(wanted))
+        wanted: MetricSelector = [recorded.RecordedTopics(topics), "bleu", "chrf", "readability"]
+        score_run(workspace, run, ScoringOptions(wanted))
 
 
 def _add_labelling(workspace: Workspace) -> None:
@@ -116,12 +121,12 @@ def _add_labelling(workspace: Workspace) -> None:
         ("Which answer is better?", "pairs", Selection([first, last], 20, lowest="token_f1")),
         ("Answer quality", "answers", Selection([last], 20, stratify_by="kind")),
     ):
-        queueing.add_to_queue(workspace, name, selection, mode=mode)
+        add_to_queue(workspace, name, selection, mode=mode)
     silver = bundled("data", "demo", "silver.jsonl")
     note = "Four more model-written questions, for approval."
-    golden.import_dataset(workspace, silver, DATASET, add=True, silver=True, note=note)
+    import_dataset(workspace, silver, DATASET, add=True, silver=True, note=note)
 
-    rubric = rubrics.templates()["answer_quality"]
+    rubric = rubric_templates()["answer_quality"]
     labels = [
         {"run": last, "id": row["id"], "criterion": criterion.name, "value": value}
         | {"reviewer": f"{reading} reading", "labelled_by": "model"}
@@ -130,7 +135,7 @@ def _add_labelling(workspace: Workspace) -> None:
         for reading in ("strict", "lenient")
         for criterion, value in zip(rubric.criteria, row[reading], strict=True)
     ]
-    ratings.import_ratings(workspace, labels, LABELLED, rubric=rubric)
+    import_ratings(workspace, labels, LABELLED, rubric=rubric)
 
 
 def _assistant(**options: Any) -> traffic.Assistant:

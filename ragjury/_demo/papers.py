@@ -8,7 +8,7 @@ from ragjury._demo import POSTGRES_VARIABLE, demo_workspace
 from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.session import Session
 from ragjury._diagnostics.throwaway import Throwaway, server_programs
-from ragjury._features.db_health import diagnose as diagnosing
+from ragjury._features.db_health import diagnose_database, find_database
 from ragjury._paths import bundled
 
 # It is diagnosed after each load, so that its history has something to show.
@@ -31,7 +31,7 @@ def serving_papers() -> Iterator[None]:
 
 def _fill() -> None:
     workspace = demo_workspace()
-    target = diagnosing.find(workspace, "papers")
+    target = find_database(workspace, "papers")
     assert target.address
     for first, last in _LOADS:
         # A session hands in its statistics when it ends.
@@ -43,7 +43,7 @@ def _fill() -> None:
                 session.run(_sql("faults"))
         with Session(target.address) as session:
             session.run("ANALYZE")
-        diagnosing.diagnose(workspace, target)
+        diagnose_database(workspace, target)
 
 
 def _sql(name: str) -> str:

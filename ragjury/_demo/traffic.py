@@ -6,9 +6,14 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.monitoring import ingest as ingesting
-from ragjury._features.monitoring import online_scoring as stream_scoring
-from ragjury._features.monitoring import streams as streaming
+from ragjury._features.monitoring import (
+    add_feedback,
+    add_records,
+    configure_stream,
+    open_stream,
+    score_new_records,
+    stream_named,
+)
 from ragjury._store import people
 
 Assistant = Callable[[str], dict[str, Any]]
@@ -27,11 +32,11 @@ def add(
     if STREAM in (run.name for run in workspace.runs()):
         return
     with workspace.write() as tx:
-        streaming.open_stream(tx, STREAM, workspace.actor.name)
+        open_stream(tx, STREAM, workspace.actor.name)
         # So that simulated thumbs never pass for people's.
         people.find_or_add(tx, f"users of {STREAM}", is_model=True)
     tracked = ["chunk_relevance>=0.45", "chunk_attribution>=0.2"]
-    streaming.configure(workspace, STREAM, track=tracked)
+    configure_stream(workspace, STREAM, track=tracked)
     chance, start = random.Random(0), datetime.now(UTC) - timedelta(days=_DAYS - 1)
     usual = [case for case in golden if case["expected_tool"] == "paper_search"]
     assistant, records, said = start_assistant(), [], []
@@ -50,9 +55,9 @@ def add(
         if not is_right and chance.random() < 0.08:
             said.append(own | {"report": chance.choice(_REPORTS)})
     with workspace.read() as tx:
-        stream = streaming.stream_named(tx, STREAM)
-    ingesting.add_feedback(workspace, stream, said)
-    ingesting.add_records(workspace, stream, records)
+        stream = stream_named(tx, STREAM)
+    add_feedback(workspace, stream, said)
+    add_records(workspace, stream, records)
     with workspace.read() as tx:
-        stream = streaming.stream_named(tx, STREAM)
-    stream_scoring.catch_up(workspace, stream)
+        stream = stream_named(tx, STREAM)
+    score_new_records(workspace, stream)

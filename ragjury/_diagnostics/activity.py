@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 from ragjury._diagnostics.catalog import Catalog
 from ragjury._diagnostics.findings import or_passed
 from ragjury._diagnostics.session import Unavailable, without_values
-from ragjury._errors import count
+from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check, Status, amount
 
 _BUSY, _FULL = 0.8, 0.95
@@ -135,7 +135,7 @@ def blocked_queries(catalog: Catalog) -> list[Check]:
             f"session {pid}" if pid else "a prepared transaction",
             "fail",
             len(queue),
-            f"It holds a lock that keeps {count(len(queue), 'other session')} waiting.",
+            f"It holds a lock that keeps {pluralize(len(queue), 'other session')} waiting.",
             f"SELECT pg_terminate_backend({pid});" if pid else "SELECT * FROM pg_prepared_xacts;",
             "session",
             "none",

@@ -8,7 +8,7 @@ from ragjury._diagnostics.catalog import Catalog, Table
 from ragjury._diagnostics.dumps import fresh_copy
 from ragjury._diagnostics.programs import ProgramFailed
 from ragjury._diagnostics.session import Session
-from ragjury._errors import count
+from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check, Status, amount
 
 _LONGEST_S = 4 * 3600
@@ -66,9 +66,11 @@ def drill(catalog: Catalog, server: Address) -> list[Check]:
             {"table": name, "rows": expected[name][0], "restored": found.get(name, [None])[0]}
             for name in different[:10]
         ]
-        return result(False, f"The checksums of {count(len(different), 'table')} differ.", examples)
+        return result(
+            False, f"The checksums of {pluralize(len(different), 'table')} differ.", examples
+        )
     rows = amount(sum(rows for rows, _ in expected.values()), "row")
-    detail = f"All {rows} of {count(len(tables), 'table')} came back with equal checksums."
+    detail = f"All {rows} of {pluralize(len(tables), 'table')} came back with equal checksums."
     return result(True, detail, [])
 
 

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from ragjury._diagnostics.checks_file import Targets
 from ragjury._diagnostics.session import Session, Unavailable, identifier
-from ragjury._errors import InputError, quote, some, unknown
+from ragjury._errors import InputError, not_found_error
+from ragjury._formatting import format_list, short_repr
 
 
 class Column(NamedTuple):
@@ -100,7 +101,9 @@ class Table:
         for fold in (str, str.casefold):
             if found := [column for column in self.columns if fold(column.name) == fold(bare)]:
                 return found[0]
-        raise unknown(f"column of {self.sql}", name, [column.name for column in self.columns])
+        raise not_found_error(
+            f"column of {self.sql}", name, [column.name for column in self.columns]
+        )
 
     @property
     def key(self) -> list[Column]:
@@ -197,8 +200,10 @@ class Catalog:
             if visible or len(found) == 1:
                 return (visible or found)[0]
             if found:
-                raise InputError(f"{quote(name)} could be any of {some(t.sql for t in found)}.")
-        raise unknown("table", name, [table.name for table in self.relations.values()])
+                raise InputError(
+                    f"{short_repr(name)} could be any of {format_list(t.sql for t in found)}."
+                )
+        raise not_found_error("table", name, [table.name for table in self.relations.values()])
 
     def whole(self, schema: str | None, name: str) -> Table | None:
         """A plan's table, or the partitioned one that it is a part of."""

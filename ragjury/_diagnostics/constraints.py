@@ -6,7 +6,7 @@ from ragjury._diagnostics.catalog import Catalog, Table
 from ragjury._diagnostics.findings import or_passed, page_limit, read_each, unavailable
 from ragjury._diagnostics.quality import example_rows, sample_share
 from ragjury._diagnostics.session import Unavailable
-from ragjury._errors import count
+from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check, amount
 
 
@@ -107,7 +107,7 @@ def _violation(
     what = "break it"
     if constraint.kind == "f":
         what = f"refer to a row of {catalog.relations[constraint.parent_oid].sql} that is not there"
-    how_many = count(rows, "row")
+    how_many = pluralize(rows, "row")
     if rows == share == 1:
         what = what.replace(" ", "s ", 1)
     if share < 1:

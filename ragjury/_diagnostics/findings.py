@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ragjury._diagnostics.session import Session, Unavailable
-from ragjury._errors import count
+from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check, amount
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ def unavailable(name: str, noun: str, causes: Iterable[tuple[str, Unavailable]])
     return [
         Check(
             name,
-            subjects[0] if len(subjects) == 1 else count(len(subjects), noun),
+            subjects[0] if len(subjects) == 1 else pluralize(len(subjects), noun),
             "unavailable",
             None,
             detail,

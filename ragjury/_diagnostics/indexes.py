@@ -7,7 +7,7 @@ from typing import Any
 
 from ragjury._diagnostics.catalog import Catalog, Index, Table
 from ragjury._diagnostics.findings import or_passed
-from ragjury._errors import count
+from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check, amount
 
 _FEWEST_FULL_SCANS = 20
@@ -33,7 +33,7 @@ def missing_indexes(catalog: Catalog) -> list[Check]:
             "warn",
             table.full_scans,
             f"Its {table.rows:,} rows were read whole {table.full_scans:,} times, and through an "
-            f"index {count(table.index_scans, 'time')}.",
+            f"index {pluralize(table.index_scans, 'time')}.",
             f"{table.create_index} ({_filtered_column(catalog, table)});",
             "full scan",
             "fewer than index scans",

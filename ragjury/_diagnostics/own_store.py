@@ -10,7 +10,7 @@ from sqlalchemy.exc import OperationalError
 from ragjury._diagnostics.checks_file import ChecksFile, Ignored, Query
 from ragjury._diagnostics.findings import latency, or_passed, timed
 from ragjury._diagnostics.session import identifier
-from ragjury._errors import count
+from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check, Status, TableSize, amount
 from ragjury._store.database import Database, Transaction
 from ragjury._store.schema import metadata
@@ -60,7 +60,7 @@ def diagnose_sqlite(database: Database) -> tuple[list[Check], list[TableSize]]:
                 "database",
                 "pass",
                 rows,
-                f"In {count(len(sizes), 'table')}.",
+                f"In {pluralize(len(sizes), 'table')}.",
                 unit="row",
             ),
             _integrity(tx),

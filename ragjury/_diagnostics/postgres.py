@@ -21,7 +21,8 @@ from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.catalog import Catalog, Table
 from ragjury._diagnostics.checks_file import ChecksFile, TableRules
 from ragjury._diagnostics.session import Session, Unavailable
-from ragjury._errors import InputError, quote
+from ragjury._errors import InputError
+from ragjury._formatting import short_repr
 from ragjury._records.diagnosis import Check, TableSize
 
 # Each takes the catalog, and goes by its function's name.
@@ -95,7 +96,9 @@ def _shortcut(catalog: Catalog, text: str) -> TableRules:
             errors.append(error)
         else:
             return TableRules(name=table, unique=(column,))
-    raise errors[0] if errors else InputError(f"--unique takes TABLE.COLUMN, not {quote(text)}.")
+    raise (
+        errors[0] if errors else InputError(f"--unique takes TABLE.COLUMN, not {short_repr(text)}.")
+    )
 
 
 def _drill(

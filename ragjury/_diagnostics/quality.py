@@ -9,7 +9,8 @@ from typing import Any
 from ragjury._diagnostics.catalog import Catalog, Column, Table
 from ragjury._diagnostics.checks_file import TableRules
 from ragjury._diagnostics.session import Unavailable, first_line, is_a_mistake
-from ragjury._errors import InputError, count
+from ragjury._errors import InputError
+from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check, amount
 
 _EXAMPLES = 5
@@ -84,7 +85,7 @@ def _offenders(
     with session.transaction(catalog.targets.timeout_s, row_security="off"):
         session.require_one_statement(sql)
         rows = session.run(sql)[0].n
-    how_many = f"About {rows / share:,.0f} rows" if share < 1 else count(rows, "row")
+    how_many = f"About {rows / share:,.0f} rows" if share < 1 else pluralize(rows, "row")
     verb = "is" if rows == share == 1 else "are"
     sampled = f", going by a {amount(share, 'share')} sample" if share < 1 else ""
     return Check(
@@ -202,7 +203,7 @@ def _duplicates(catalog: Catalog, names: Sequence[str], subject: str, table: Tab
         subject,
         "pass" if repeats <= target * total + 1e-9 else "fail",
         repeats / total,
-        f"{repeats:,} of {count(total, 'row')} repeat an earlier row's key{sampled}.",
+        f"{repeats:,} of {pluralize(total, 'row')} repeat an earlier row's key{sampled}.",
         fix if repeats and table.kind in "rp" else None,
         "share",
         f"at most {amount(target, 'share')}",

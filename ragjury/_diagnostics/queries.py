@@ -11,7 +11,7 @@ from ragjury._diagnostics.session import (
     is_a_mistake,
     is_a_timeout,
 )
-from ragjury._errors import count
+from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check
 
 _RUNS, _BUDGET_S = 40, 5
@@ -66,7 +66,7 @@ def _measure(catalog: Catalog, query: Query) -> list[Check]:
     looked_at = sum(plans.examined(node) for node, _ in plans.walk(root))
     most = targets.rows_examined if query.rows_examined is None else query.rows_examined
     is_wasteful = looked_at > max(most, _ROWS_A_RESULT * results)
-    detail = f"It looks at {count(looked_at, 'row')} to return {results:,}"
+    detail = f"It looks at {pluralize(looked_at, 'row')} to return {results:,}"
     fix = None
     if is_wasteful:
         worst, above = max(plans.walk(root), key=lambda pair: plans.examined(pair[0]))

@@ -7,7 +7,7 @@ from typing import Any
 from ragjury._diagnostics.catalog import Catalog, Table
 from ragjury._diagnostics.findings import or_passed, page_limit, read_each, unavailable
 from ragjury._diagnostics.session import Unavailable
-from ragjury._errors import count
+from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check, TableSize, amount
 
 # Best first.
@@ -25,7 +25,9 @@ def database_size(catalog: Catalog) -> list[Check]:
         amount(sum(getattr(table, part) for table in catalog.tables), "bytes")
         for part in ("bytes", "index_bytes")
     )
-    detail = f"{data} is in {count(len(catalog.tables), 'table')}, and {indexes} in their indexes."
+    detail = (
+        f"{data} is in {pluralize(len(catalog.tables), 'table')}, and {indexes} in their indexes."
+    )
     return [Check("database_size", "database", "pass", size, detail, unit="bytes")]
 
 
@@ -61,7 +63,9 @@ def table_sizes(catalog: Catalog) -> tuple[list[TableSize], list[Check]]:
     detail = (
         f"{sum(recent.values()):,} came in the last 7 days" if recent else "No table dates its rows"
     )
-    detail += f"; the counts of {count(estimated, 'table')} are estimated." if estimated else "."
+    detail += (
+        f"; the counts of {pluralize(estimated, 'table')} are estimated." if estimated else "."
+    )
     total = sum(table.rows for table in catalog.tables)
     return sizes, [
         Check("row_counts", "database", "pass", total, detail, unit="row"),

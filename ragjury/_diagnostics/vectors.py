@@ -9,9 +9,9 @@ from ragjury._diagnostics import plans
 from ragjury._diagnostics.catalog import Catalog, Index, Table
 from ragjury._diagnostics.findings import latency, or_passed
 from ragjury._diagnostics.session import Unavailable
-from ragjury._errors import count
+from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check, Status, amount
-from ragjury._statistics.intervals import estimate
+from ragjury._statistics.intervals import confidence_interval
 
 K = 10
 _TYPES = ("vector", "halfvec", "sparsevec")
@@ -84,12 +84,12 @@ class _Search:
         (self._shape,) = self._session.catalog("vector_index", index=index.oid)
         truth = self._exact()
         recalls, times, effort = self._approximate(truth)
-        recall, low, high = estimate(recalls, "mean", (0, 1))
+        recall, low, high = confidence_interval(recalls, "mean", (0, 1))
         target, fix = catalog.targets.vector_recall, None
         detail = (
             f"With {self._setting} at {effort}, it finds {amount(recall, 'share')} of the {K} "
             f"nearest rows (95% interval {amount(low, 'share')} to {amount(high, 'share')}, over "
-            f"{count(len(recalls), 'stored vector')})."
+            f"{pluralize(len(recalls), 'stored vector')})."
         )
         if is_low := (recall or 0) < target:
             fix = self._better_setting(truth, effort, target)

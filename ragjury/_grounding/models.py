@@ -6,7 +6,8 @@ from itertools import chain, islice
 
 import numpy as np
 
-from ragjury._errors import InputError, quote
+from ragjury._errors import InputError
+from ragjury._formatting import short_repr
 from ragjury._grounding.claim_features import Table
 from ragjury._local import Network, network
 from ragjury.text import is_english
@@ -73,7 +74,7 @@ def _inference_odds(name: str, model: Network, logits: Table) -> Table:
     labels = [label.lower() for _, label in sorted(model.model.config.id2label.items())]
     if not {"entailment", "contradiction"} <= set(labels):
         raise InputError(
-            f"The model {quote(name, 200)} has no labels entailment and contradiction."
+            f"The model {short_repr(name, 200)} has no labels entailment and contradiction."
         )
     places = labels.index("entailment"), labels.index("contradiction")
     odds = [

@@ -8,7 +8,7 @@ from itertools import chain
 from statistics import fmean
 
 from ragjury import _local
-from ragjury._errors import count
+from ragjury._formatting import pluralize
 from ragjury._grounding import chunks
 from ragjury._grounding.claim_features import Aligned, Alignment, Table, align
 from ragjury._grounding.detector import Detector, in_force, shipped
@@ -116,7 +116,7 @@ def _support_scores(found: Alignment, support: Support | None) -> dict[str, Scor
     spans = [Span("answer", *place) for place in chain.from_iterable(support.marks)]
     claims = list(map(_claim, found.claims, support.chances, support.marks))
     marked = sum(map(bool, support.marks))
-    reason = f"Likely unsupported: {marked} of {count(len(claims), 'sentence')}."
+    reason = f"Likely unsupported: {marked} of {pluralize(len(claims), 'sentence')}."
     return {
         "groundedness": Score(1 - fmean(support.chances), reason, spans, claims=claims),
         "context_adherence": Score(support.adherence, reason, spans),

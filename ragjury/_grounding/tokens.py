@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ragjury._errors import InputError, quote
+from ragjury._errors import InputError
+from ragjury._formatting import short_repr
 from ragjury._grounding.segmentation import Sentence
 from ragjury._local import Network, network
 from ragjury._records.case import Case
@@ -59,7 +60,8 @@ class TokenModel:
         named = [int(place) for place, label in labels.items() if _BAD_LABEL.search(label)]
         if len(named) != 1 and len(labels) != 2:
             raise InputError(
-                f"The model {quote(self.name, 200)} needs two labels, of which the second marks "
+                f"The model {short_repr(self.name, 200)} needs two labels, "
+                "of which the second marks "
                 'unsupported tokens; or one that is named like "hallucinated".'
             )
         return named[0] if len(named) == 1 else 1

@@ -12,7 +12,7 @@ TOO_LONG = re.compile(r"context[ _](length|size|window)|too long|too many tokens
 
 
 @dataclass(frozen=True)
-class Dialect:
+class Capabilities:
     """`cap` and `format` count the steps down from what OpenAI takes."""
 
     temperature: bool = True

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Protocol
 
-from ragjury._judge import reply_parsing as replies
+from ragjury._judge import reply_parsing
 from ragjury._judge.endpoints import Endpoint, embedding_endpoint, moderation_endpoint
 from ragjury._judge.options import JudgeOptions
 from ragjury._judge.requests import (
@@ -18,7 +18,7 @@ from ragjury._judge.requests import (
     Response,
     prompt,
 )
-from ragjury._judge.usage_tracker import Meter
+from ragjury._judge.usage_tracker import UsageTracker
 from ragjury._records.llm import Reply
 
 if TYPE_CHECKING:
@@ -40,7 +40,9 @@ class Cache(Protocol):
 class Client:
     """Shared by all the cases of a job."""
 
-    def __init__(self, caller: "Caller", cache: Cache, meter: Meter, concurrency: int) -> None:
+    def __init__(
+        self, caller: "Caller", cache: Cache, meter: UsageTracker, concurrency: int
+    ) -> None:
         self._caller, self._cache, self._meter = caller, cache, meter
         # A few more than may be at the server, so that the next ones are ready to leave.
         self._in_flight = asyncio.Semaphore(concurrency + concurrency // 2)
@@ -117,13 +119,13 @@ class CaseJudge:
     def _parse(
         self, response: Response, reply: type[Reply], check: Callable[[Reply], None] | None
     ) -> Reply:
-        return replies.parse(response, reply, check)
+        return reply_parsing.parse(response, reply, check)
 
     async def embed(self, texts: Sequence[str]) -> list[list[float]]:
         if not texts:
             return []
         request = Embedding(embedding_endpoint(), tuple(texts))
-        return replies.unpack(await self._whole(request, "an embedding"))
+        return reply_parsing.unpack(await self._whole(request, "an embedding"))
 
     async def moderate(self, texts: Sequence[str]) -> list[dict[str, float]]:
         if not texts:

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from ragjury._judge import reply_parsing as replies
+from ragjury._judge import reply_parsing
 from ragjury._judge.client import CaseJudge
 from ragjury._judge.requests import Chat, Moderation, Request, Response, schema_text
-from ragjury._judge.usage_tracker import Meter
+from ragjury._judge.usage_tracker import UsageTracker
 from ragjury._records.llm import Reply, Usage
 
 _MADE_UP = "made up"
@@ -17,7 +17,7 @@ _MADE_UP = "made up"
 _PADDING = "~" * 26
 
 
-class Rehearsal:
+class DryRun:
     def __init__(self, find: Callable[[str], Response | None]) -> None:
         self._find = find
         # Replies that were in the cache, and those with the ones that would be by their turn.
@@ -40,7 +40,7 @@ class Rehearsal:
             response, size = Response(json.dumps([{}] * len(request.texts))), 0
         else:
             response, size = (
-                Response(replies.pack([[1]] * len(request.texts), len(request.texts))),
+                Response(reply_parsing.pack([[1]] * len(request.texts), len(request.texts))),
                 0,
             )
         self.cached += request.key in self.calls
@@ -56,7 +56,7 @@ class Rehearsal:
                 real.setdefault(type(request), []).append(request)
         return [list(dict.fromkeys([r[0], r[len(r) // 2], r[-1]])) for r in real.values()]
 
-    def usage(self, meter: Meter, scale: float) -> Usage:
+    def usage(self, meter: UsageTracker, scale: float) -> Usage:
         """`scale` is the number of cases for each that was rehearsed."""
         total = Usage(cached=round(self.cached * scale), calls=round(len(self.calls) * scale))
         for request, size in self.calls.values():
@@ -69,7 +69,7 @@ class Rehearsal:
         return replace(total, input_tokens=sent, output_tokens=received)
 
 
-class RehearsingJudge(CaseJudge):
+class DryRunJudge(CaseJudge):
     def _parse(
         self, response: Response, reply: type[Reply], check: Callable[[Reply], None] | None
     ) -> Reply:

@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from ragjury._errors import ServiceError
-from ragjury._judge.capabilities import Dialect
+from ragjury._judge.capabilities import Capabilities
 from ragjury._judge.client import CaseJudge
 from ragjury._judge.endpoints import Endpoint
 from ragjury._judge.options import JudgeOptions
 from ragjury._judge.requests import CaseError
 from ragjury._judge.retries import Caller
-from ragjury._judge.usage_tracker import Meter
+from ragjury._judge.usage_tracker import UsageTracker
 from ragjury._records.llm import Usage
 
 T = TypeVar("T")
@@ -23,7 +23,9 @@ _OPTIONS = JudgeOptions(timeout_s=20, retries=1)
 
 def with_judge(endpoint: Endpoint, work: Callable[[CaseJudge], Awaitable[T]]) -> T:
     async def run() -> T:
-        caller = Caller(_OPTIONS, Meter({}, None, Usage()), Dialect(), threading.Event())
+        caller = Caller(
+            _OPTIONS, UsageTracker({}, None, Usage()), Capabilities(), threading.Event()
+        )
         try:
             return await work(CaseJudge(caller.call, endpoint, _OPTIONS))
         except CaseError as error:

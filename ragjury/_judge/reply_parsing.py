@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ragjury._errors import count, quote
+from ragjury._formatting import pluralize, short_repr
 from ragjury._judge.requests import CaseError, Response
 from ragjury._records.llm import Reply
 from ragjury._records.storable import storable
@@ -24,7 +24,7 @@ def parse(response: Response, reply: type[Reply], check: Callable[[Reply], None]
     if response.finish == "content_filter":
         raise CaseError("The server's content filter withheld the judge's reply.")
     if response.finish == "refusal":
-        raise CaseError(f"The judge refused: {quote(response.text, 200)}.")
+        raise CaseError(f"The judge refused: {short_repr(response.text, 200)}.")
     if response.finish == "length":
         raise ValueError("it was cut short by the limit on tokens")
     text = response.text.strip()
@@ -34,16 +34,16 @@ def parse(response: Response, reply: type[Reply], check: Callable[[Reply], None]
         raise ValueError("it was empty, as when a filter withholds it")
     if "{" not in text:
         kind = "a refusal" if is_refusal(text) else "not JSON"
-        raise ValueError(f"it was {kind}: {quote(text, 120)}")
+        raise ValueError(f"it was {kind}: {short_repr(text, 120)}")
     try:
         # Models wrap JSON in code fences and remarks.
         parsed = reply.model_validate_json(text[text.index("{") : text.rfind("}") + 1])
     except ValidationError as error:
         first = error.errors()[0]
         if first["type"] == "json_invalid":
-            raise ValueError(f"it was not valid JSON: {quote(text, 120)}") from None
+            raise ValueError(f"it was not valid JSON: {short_repr(text, 120)}") from None
         place = ".".join(map(str, first["loc"])) or "it"
-        given = "" if first["type"] == "missing" else f", not {quote(first['input'])}"
+        given = "" if first["type"] == "missing" else f", not {short_repr(first['input'])}"
         raise ValueError(f"{place}: {first['msg']}{given}") from None
     if check:
         check(parsed)
@@ -53,7 +53,7 @@ def parse(response: Response, reply: type[Reply], check: Callable[[Reply], None]
 def pack(vectors: Sequence[Any], expected: int) -> str:
     """As single-precision floats, which is what servers compute: a fifth of the size of JSON."""
     if len(vectors) != expected:
-        raise CaseError(f"The server sent {count(len(vectors), 'embedding')} for {expected}.")
+        raise CaseError(f"The server sent {pluralize(len(vectors), 'embedding')} for {expected}.")
     try:
         if len({len(vector) for vector in vectors}) > 1 or not all(
             0 < math.hypot(*vector) < 1e30 for vector in vectors
@@ -68,7 +68,7 @@ def pack(vectors: Sequence[Any], expected: int) -> str:
 def category_scores(results: Sequence[Any], expected: int) -> str:
     """A moderation endpoint's results as JSON. A text without scores must not pass for harmless."""
     if len(results) != expected:
-        raise CaseError(f"The server sent {count(len(results), 'result')} for {expected}.")
+        raise CaseError(f"The server sent {pluralize(len(results), 'result')} for {expected}.")
     scores = [
         {storable(name): n for name, n in result["category_scores"].items() if n is not None}
         for result in results

@@ -11,12 +11,12 @@ from dataclasses import replace
 from pydantic import BaseModel
 
 from ragjury._errors import ServiceError
-from ragjury._judge.capabilities import TOO_LONG, Dialect
+from ragjury._judge.capabilities import TOO_LONG, Capabilities
 from ragjury._judge.endpoints import Endpoint
 from ragjury._judge.options import JudgeOptions
 from ragjury._judge.requests import CaseError, Chat, Request, Response
 from ragjury._judge.transport import CallFailed, Transport
-from ragjury._judge.usage_tracker import Meter, Stopped
+from ragjury._judge.usage_tracker import Stopped, UsageTracker
 
 FIRST_WAIT_S = 0.5
 _LONGEST_BACKOFF_S = 30
@@ -34,7 +34,11 @@ class Ping(BaseModel):
 
 class Caller:
     def __init__(
-        self, options: JudgeOptions, meter: Meter, dialect: Dialect, stop: threading.Event
+        self,
+        options: JudgeOptions,
+        meter: UsageTracker,
+        dialect: Capabilities,
+        stop: threading.Event,
     ) -> None:
         """Once `stop` is set, no further call is sent."""
         self.dialect = dialect

@@ -17,8 +17,9 @@ from langchain_openai import AzureChatOpenAI, AzureOpenAIEmbeddings, ChatOpenAI,
 from langsmith import tracing_context
 from pydantic import BaseModel
 
-from ragjury._errors import ServiceError, quote
-from ragjury._judge.capabilities import Dialect
+from ragjury._errors import ServiceError
+from ragjury._formatting import short_repr
+from ragjury._judge.capabilities import Capabilities
 from ragjury._judge.endpoints import Endpoint
 from ragjury._judge.options import JudgeOptions
 from ragjury._judge.reply_parsing import category_scores, pack
@@ -86,7 +87,7 @@ class Transport:
     async def close(self) -> None:
         await self._http.aclose()
 
-    async def send(self, request: Request, dialect: Dialect) -> Response:
+    async def send(self, request: Request, dialect: Capabilities) -> Response:
         endpoint, model = request.endpoint, self._model(request)
         try:
             if isinstance(request, Moderation):
@@ -154,7 +155,7 @@ class Transport:
         return self._models[endpoint, kind]
 
 
-async def _chat(model: ChatOpenAI, request: Chat, dialect: Dialect) -> Response:
+async def _chat(model: ChatOpenAI, request: Chat, dialect: Capabilities) -> Response:
     # In `extra_body`, LangChain leaves these alone. Given `response_format` itself, it raises on
     # a reply that was cut short or filtered, and loses the token counts.
     body = dialect.parameters(request, _strict_schema(request.reply))
@@ -205,7 +206,7 @@ def _strict_schema(reply: type[BaseModel]) -> dict[str, Any]:
 
 
 def _said(endpoint: Endpoint, text: str) -> str:
-    return quote(_MASKED_KEY.sub("[key]", endpoint.redact(" ".join(text.split()))), 300)
+    return short_repr(_MASKED_KEY.sub("[key]", endpoint.redact(" ".join(text.split()))), 300)
 
 
 def _meaning(error: openai.APIStatusError, endpoint: Endpoint) -> Exception:

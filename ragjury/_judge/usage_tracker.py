@@ -24,7 +24,7 @@ class OverBudget(Stopped):
     pass
 
 
-class Meter:
+class UsageTracker:
     def __init__(
         self, prices: Mapping[Endpoint, Price | None], budget: float | None, spent: Usage
     ) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from ragjury._errors import quote
+from ragjury._formatting import short_repr
 from ragjury._readers.table import Table, is_blank
 
 LONGEST_ID = 500
@@ -62,7 +62,9 @@ class Cells:
         if isinstance(cell, str):
             return cell.strip().replace("\r\n", "\n") or None
         if isinstance(cell, list | dict):
-            raise ValueError(f"expected text, found {quote(json.dumps(cell, ensure_ascii=False))}.")
+            raise ValueError(
+                f"expected text, found {short_repr(json.dumps(cell, ensure_ascii=False))}."
+            )
         if isinstance(cell, bool):
             return str(cell).lower()
         if isinstance(cell, float):
@@ -72,7 +74,7 @@ class Cells:
     def id(self, cell: Any) -> str | None:
         text = self.text(cell)
         if text and len(text) > LONGEST_ID:
-            raise ValueError(f"an id has at most {LONGEST_ID} characters: {quote(text)}.")
+            raise ValueError(f"an id has at most {LONGEST_ID} characters: {short_repr(text)}.")
         # A spreadsheet or a DataFrame turns 7 into 7.0.
         return re.sub(r"^(-?\d+)\.0$", r"\1", text) if text and text.endswith(".0") else text
 
@@ -84,7 +86,7 @@ class Cells:
         except (TypeError, OverflowError):
             number = math.nan
         if not abs(number) < 1e100:
-            raise ValueError(f"expected a number, found {quote(cell)}.")
+            raise ValueError(f"expected a number, found {short_repr(cell)}.")
         return number
 
     def _parse_number(self, cell: str) -> float:
@@ -99,7 +101,7 @@ class Cells:
             if mark is None or (self.file_decimal == "," and not self.decimal and "." in text):
                 whole, fraction = re.sub("[.,]", "", text), text.replace(",", ".")
                 raise ValueError(
-                    f"{quote(cell)} could be {whole} or {fraction}0. Write one of those."
+                    f"{short_repr(cell)} could be {whole} or {fraction}0. Write one of those."
                 )
         if not re.search(r"\d", text) or not (mark == "," or _POINT_NUMBER.fullmatch(text)):
             return math.nan
@@ -109,14 +111,14 @@ class Cells:
     def amount(self, cell: Any) -> float | None:
         number = self.number(cell)
         if isinstance(cell, bool) or (number or 0) < 0:
-            raise ValueError(f"expected a number of 0 or more, found {quote(cell)}.")
+            raise ValueError(f"expected a number of 0 or more, found {short_repr(cell)}.")
         return number
 
     def boolean(self, cell: Any) -> bool | None:
         if is_nothing(cell):
             return None
         if (truth := _TRUTH.get(str(cell).strip().casefold())) is None:
-            raise ValueError(f"expected true or false, found {quote(cell)}.")
+            raise ValueError(f"expected true or false, found {short_repr(cell)}.")
         return truth
 
     def error(self, cell: Any) -> str | None:
@@ -173,7 +175,7 @@ class Cells:
             items = [item for item in re.split(r"[,;|\n]", text) if item.strip()]
         ids = [self.id(item) for item in (items if isinstance(items, list) else [items])]
         if None in ids:
-            raise ValueError(f"one of the ids is empty: {quote(cell)}.")
+            raise ValueError(f"one of the ids is empty: {short_repr(cell)}.")
         return [doc for doc in ids if doc]
 
     def grades(self, cell: Any) -> dict[str, float] | None:
@@ -190,7 +192,7 @@ class Cells:
         if not isinstance(turns, list) or not all(
             isinstance(turn, dict) and {"role", "content"} <= set(turn) for turn in turns
         ):
-            raise ValueError(f"expected a list of {{role, content}}, found {quote(cell)}.")
+            raise ValueError(f"expected a list of {{role, content}}, found {short_repr(cell)}.")
         return [
             {key: self.text(turn[key]) or "" for key in ("role", "content")} for turn in turns
         ] or None
@@ -200,7 +202,7 @@ class Cells:
             return None
         items = self.structure(cell)
         if not isinstance(items, list):
-            raise ValueError(f"expected a list, found {quote(cell)}.")
+            raise ValueError(f"expected a list, found {short_repr(cell)}.")
         try:
             json.dumps(items, allow_nan=False)
         except ValueError:
@@ -226,7 +228,7 @@ class Cells:
 
 
 def _not_a_list(text: str) -> ValueError:
-    return ValueError(f"{quote(text)} starts as a list or mapping but is not one.")
+    return ValueError(f"{short_repr(text)} starts as a list or mapping but is not one.")
 
 
 def _parse_literal(text: str, numbers_as_text: bool) -> Any:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ragjury._errors import InputError, quote, unknown
+from ragjury._errors import InputError, not_found_error
+from ragjury._formatting import short_repr
 from ragjury._readers.cells import Cells, is_nothing
 from ragjury._readers.table import Table, is_blank, plain_name
 from ragjury._readers.tool_exports import tool_names
@@ -82,10 +83,10 @@ class ColumnMap:
     def require_all_used(self) -> None:
         for column, target in (pair for pair in self.pairs if pair not in self._used):
             if is_field(plain_name(target)) or target in (TAG, IGNORE):
-                raise unknown("column", column, self._seen)
+                raise not_found_error("column", column, self._seen)
             if is_field(plain_name(column)) and column not in self._seen:
-                raise unknown("column", target, self._seen)
-            raise unknown("field", target, [*GOLDEN_FIELDS, *OUTPUT_FIELDS, TAG, IGNORE])
+                raise not_found_error("column", target, self._seen)
+            raise not_found_error("field", target, [*GOLDEN_FIELDS, *OUTPUT_FIELDS, TAG, IGNORE])
 
 
 @dataclass
@@ -241,6 +242,6 @@ def pairs_from(texts: Iterable[str]) -> list[tuple[str, str]]:
         for part in text.split(",") if text.count("=") > 1 and "," in text else [text]:
             column, mark, target = part.rpartition("=")
             if not (mark and column.strip() and target.strip()):
-                raise InputError(f"--map takes COLUMN=FIELD, not {quote(part)}.")
+                raise InputError(f"--map takes COLUMN=FIELD, not {short_repr(part)}.")
             pairs.append((column.strip(), target.strip()))
     return pairs

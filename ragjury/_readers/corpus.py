@@ -4,7 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from ragjury._errors import InputError, quote, some
+from ragjury._errors import InputError
+from ragjury._formatting import format_list, short_repr
 from ragjury._readers.files import is_file, read_table, read_text
 from ragjury._readers.format_adapters import reshape
 from ragjury._readers.table import Table, is_blank, plain_name
@@ -58,14 +59,18 @@ def _from_table(table: Table) -> dict[str, str]:
     texts: dict[str, str] = {}
     columns = {plain_name(name): name for _, cells in table.rows for name in cells}
     if not (text_column := next((name for name in _TEXTS if name in columns), None)):
-        raise InputError(f"{table.name} has no column 'text'; it has {some(columns.values())}.")
+        raise InputError(
+            f"{table.name} has no column 'text'; it has {format_list(columns.values())}."
+        )
     if all(is_blank(cells.get(columns[text_column])) for _, cells in table.rows):
-        raise InputError(f"{table.name} holds no text in {quote(columns[text_column])}.")
+        raise InputError(f"{table.name} holds no text in {short_repr(columns[text_column])}.")
     for number, row in table.rows:
         cells = {plain_name(name): cell for name, cell in row.items() if not is_blank(cell)}
         name = str(next((cells[key] for key in _IDS if key in cells), f"row {number}")).strip()
         if name in texts:
-            raise table.fault(number, None, f"the id {quote(name)} is taken by an earlier row.")
+            raise table.fault(
+                number, None, f"the id {short_repr(name)} is taken by an earlier row."
+            )
         if isinstance(cells.get(text_column), list | dict):
             raise table.fault(number, columns[text_column], "expected text.")
         texts[name] = "\n".join(str(cells[key]) for key in ("title", text_column) if key in cells)

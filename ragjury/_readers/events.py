@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from ragjury._errors import InputError, quote, some
+from ragjury._errors import InputError
+from ragjury._formatting import format_list, short_repr
 from ragjury._readers.cells import Cells
 from ragjury._readers.joining import NO_OUTPUT
 from ragjury._readers.rows import read_sheet
@@ -52,13 +53,15 @@ def read_feedback(given: Any) -> list[Feedback]:
     """One for each of `thumbs_up`, `clicked` and `report` that it has."""
     fields = _fields(given, "Feedback")
     if strays := fields.keys() - {"id", "event_id", "time", *_KINDS}:
-        raise InputError(f"Feedback has no field {some(sorted(strays))}; it takes {some(_KINDS)}.")
+        raise InputError(
+            f"Feedback has no field {format_list(sorted(strays))}; it takes {format_list(_KINDS)}."
+        )
     if "id" not in fields or fields.keys().isdisjoint(_KINDS):
-        raise InputError(f"Feedback needs the id of its record, and one of {some(_KINDS)}.")
+        raise InputError(f"Feedback needs the id of its record, and one of {format_list(_KINDS)}.")
     said: dict[Any, str] = {}
     if "thumbs_up" in fields:
         if not isinstance(is_up := fields["thumbs_up"], bool):
-            raise InputError(f"thumbs_up is true or false, not {quote(is_up)}.")
+            raise InputError(f"thumbs_up is true or false, not {short_repr(is_up)}.")
         said["thumbs"] = UP if is_up else DOWN
     if "clicked" in fields:
         said["click"] = _text(fields["clicked"], "clicked", _LONGEST_REPORT)
@@ -79,7 +82,7 @@ def _token(kind: str, value: str, event: str | None) -> str:
 
 def _fields(given: Any, what: str) -> dict[str, Any]:
     if not isinstance(given, Mapping):
-        raise InputError(f"{what} is a JSON object, not {quote(given)}.")
+        raise InputError(f"{what} is a JSON object, not {short_repr(given)}.")
     return {name: value for name, value in given.items() if value is not None}
 
 
@@ -106,7 +109,9 @@ def _time(given: Any) -> datetime:
         is_number = re.fullmatch(r"\d{9,}(\.\d*)?", str(given))
         time = datetime.fromtimestamp(float(given), UTC) if is_number else utc_time(given)
     except (TypeError, ValueError, OverflowError, OSError):
-        raise InputError(f"time is ISO 8601 or seconds since 1970, not {quote(given)}.") from None
+        raise InputError(
+            f"time is ISO 8601 or seconds since 1970, not {short_repr(given)}."
+        ) from None
     if not datetime(2000, 1, 1, tzinfo=UTC) <= time <= now + _AHEAD:
-        raise InputError(f"The time {quote(given)} lies before 2000, or in the future.")
+        raise InputError(f"The time {short_repr(given)} lies before 2000, or in the future.")
     return time

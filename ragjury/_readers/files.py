@@ -10,10 +10,9 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
-from ragjury._errors import InputError, quote
-from ragjury._readers import file_io as opening
-from ragjury._readers import format_adapters as reshaping
-from ragjury._readers import limits, rankings
+from ragjury._errors import InputError
+from ragjury._formatting import short_repr
+from ragjury._readers import file_io, format_adapters, limits, rankings
 from ragjury._readers.decoding import decode
 from ragjury._readers.file_io import opened, text_lines
 from ragjury._readers.spool import Spool
@@ -127,7 +126,7 @@ def _read_json(head: list[str], lines: Iterator[str], table: Table, recognises: 
         records = enumerate(_unwrap(_parse(whole.getvalue(), table), recognises), 1)
     for number, record in records:
         if not isinstance(record, dict):
-            found = quote(json.dumps(record, ensure_ascii=False))
+            found = short_repr(json.dumps(record, ensure_ascii=False))
             raise table.fault(number, None, f"expected an object of fields, found {found}.")
         table.add(number, record)
 
@@ -148,7 +147,9 @@ def _parse(text: str, table: Table, line: int | None = None) -> Any:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     record = dict(pairs)
     if len(record) < len(pairs):
-        raise ValueError(f"the key {quote(repeated([key for key, _ in pairs]))} appears twice.")
+        raise ValueError(
+            f"the key {short_repr(repeated([key for key, _ in pairs]))} appears twice."
+        )
     return record
 
 
@@ -157,7 +158,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
 
 def _unwrap(document: Any, recognises: Recognises) -> list[Any]:
     """The rows of a JSON document: an array, one row, or an object around one array of rows."""
-    if isinstance(document, dict) and not reshaping.kind_of(document):
+    if isinstance(document, dict) and not format_adapters.kind_of(document):
         arrays = [
             value
             for key, value in document.items()
@@ -191,7 +192,7 @@ def _read_workbook(content: bytes, table: Table, recognises: Recognises) -> None
     if sheets:
         name = max(sheets, key=fit)
         if len(sheets) > 1:
-            table.notes.append(f"Read the sheet {quote(name)}, one of {len(sheets)}.")
+            table.notes.append(f"Read the sheet {short_repr(name)}, one of {len(sheets)}.")
         read_grid([[_plain(cell) for cell in row] for row in sheets[name]], table, recognises)
 
 
@@ -204,7 +205,7 @@ def _read_parquet(file: IO[bytes], table: Table) -> None:
         groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
         if (size := sum(group.total_byte_size for group in groups)) > limits.UNPACKED_BYTES:
             raise limits.too_large(table.name, "unpacked, it is", limits.UNPACKED_BYTES)
-        table.spool = Spool() if size > opening.IN_MEMORY_BYTES else None
+        table.spool = Spool() if size > file_io.IN_MEMORY_BYTES else None
         batches = parquet.iter_batches(batch_size=1_000)
         _add_records((row for b in batches for row in b.to_pylist(maps_as_pydicts="strict")), table)
     except (pyarrow.ArrowException, OSError, ValueError, KeyError, OverflowError) as error:
@@ -218,7 +219,7 @@ def _read_objects(source: Any, table: Table) -> None:
         if any(source.index.names) and not set(source.index.names) & set(source.columns):
             source = source.reset_index()
         if twice := repeated([str(name) for name in source.columns]):
-            raise InputError(f"{table.name} has two columns named {quote(twice)}.")
+            raise InputError(f"{table.name} has two columns named {short_repr(twice)}.")
         source = source.to_dict("records")
     if isinstance(source, Mapping) or not isinstance(source, Iterable):
         found = type(source).__name__
@@ -229,7 +230,9 @@ def _read_objects(source: Any, table: Table) -> None:
 def _add_records(records: Iterable[Any], table: Table) -> None:
     for number, record in enumerate(records, 1):
         if not isinstance(record, Mapping):
-            raise table.fault(number, None, f"expected a dict of fields, found {quote(record)}.")
+            raise table.fault(
+                number, None, f"expected a dict of fields, found {short_repr(record)}."
+            )
         for name in ("contexts", "context_ids"):
             if isinstance(record.get(name), set | frozenset):
                 raise table.fault(number, name, "a set has no order, so it is not a ranking.")

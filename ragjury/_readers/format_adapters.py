@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ragjury._errors import InputError, count
+from ragjury._errors import InputError
+from ragjury._formatting import pluralize
 from ragjury._readers import public_sets, tool_exports
 from ragjury._readers.table import Table
 
@@ -51,7 +52,7 @@ def reshape(table: Table) -> Table:
                 _add(shaped, tool_exports.deepeval_run(record), None)
                 if talks := record.get("testRunData", record).get("conversationalTestCases"):
                     shaped.notes.append(
-                        f"Left out {count(len(talks), 'conversational test case')}."
+                        f"Left out {pluralize(len(talks), 'conversational test case')}."
                     )
             elif kind == "promptfoo":
                 _add(shaped, tool_exports.promptfoo(record), None)

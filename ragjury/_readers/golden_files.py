@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ragjury._errors import InputError, count, quote, some
+from ragjury._errors import InputError
+from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers import joining
 from ragjury._readers.column_mapping import ColumnMap
 from ragjury._readers.files import Source, is_path, read_table
 from ragjury._readers.rows import Sheet, read_sheet
-from ragjury._records.case import Half
+from ragjury._records.case import CaseRow
 
 GoldenSource = Any  # a `Source`, or a list of paths
 
@@ -19,7 +20,7 @@ GoldenSource = Any  # a `Source`, or a list of paths
 @dataclass
 class GoldenSet:
     name: str
-    cases: list[Half]
+    cases: list[CaseRow]
     notes: list[str] = field(default_factory=list)
     sheets: list[Sheet] = field(default_factory=list)
 
@@ -50,7 +51,11 @@ def _qrels_in(folder: Path) -> Path:
     found = sorted([*folder.glob("qrels/*.tsv"), *folder.glob("*.tsv")])
     tests = [path for path in found if path.stem == "test"]
     if len(tests or found) != 1:
-        has = f"it has {some(path.name for path in found)}; name one" if found else "it has none"
+        has = (
+            f"it has {format_list(path.name for path in found)}; name one"
+            if found
+            else "it has none"
+        )
         raise InputError(f"{folder} is a folder, so it needs one BEIR qrels file, but {has}.")
     return (tests or found)[0]
 
@@ -64,15 +69,17 @@ def _add_questions(sheet: Sheet, qrels: Path) -> None:
     texts = {str(row.get("_id")): row.get("text") for _, row in rows}
     for row in sheet.rows:
         if not isinstance(text := texts.get(row.golden["id"]), str):
-            raise sheet.table.fault(row.number, None, f"{path} has no {quote(row.golden['id'])}.")
+            raise sheet.table.fault(
+                row.number, None, f"{path} has no {short_repr(row.golden['id'])}."
+            )
         row.golden["question"] = text.strip()
     sheet.columns.add("question")
 
 
-def _merged(sheets: Sequence[Sheet], notes: list[str]) -> list[Half]:
+def _merged(sheets: Sequence[Sheet], notes: list[str]) -> list[CaseRow]:
     # A ticket's own text is its question; a file of retrieval labels only has a query for it.
     ordered = sorted(sheets, key=lambda sheet: "query" in map(str.lower, sheet.naming.names))
-    cases: dict[str, Half] = {}
+    cases: dict[str, CaseRow] = {}
     seen = []
     for sheet in ordered:
         if "id" not in sheet.columns:
@@ -86,11 +93,13 @@ def _merged(sheets: Sequence[Sheet], notes: list[str]) -> list[Half]:
                 raise sheet.table.fault(row.number, None, str(error)) from None
     for sheet, ids in zip(ordered, seen, strict=True):
         if lacking := [case_id for case_id in cases if case_id not in ids]:
-            notes.append(f"{sheet.name} lacks {count(len(lacking), 'case')}: {some(lacking)}.")
+            notes.append(
+                f"{sheet.name} lacks {pluralize(len(lacking), 'case')}: {format_list(lacking)}."
+            )
     return list(cases.values())
 
 
-def _merge(case: Half, more: Half, sheet: Sheet, notes: list[str]) -> None:
+def _merge(case: CaseRow, more: CaseRow, sheet: Sheet, notes: list[str]) -> None:
     for name, value in more.items():
         if name not in case or case[name] == value:
             case[name] = value

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ragjury._errors import InputError, count, quote, some
+from ragjury._errors import InputError
+from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers.rows import Row, Sheet
-from ragjury._records.case import Half, is_golden, plain_question
+from ragjury._records.case import CaseRow, is_golden, plain_question
 
 NO_OUTPUT = "The system gave no output for this case."
 
@@ -18,7 +19,7 @@ NO_OUTPUT = "The system gave no output for this case."
 class Pairing:
     """`outputs` maps a case's id to its output half."""
 
-    golden: list[Half]
+    golden: list[CaseRow]
     outputs: dict[str, Mapping[str, Any]]
     notes: list[str]
     # How many outputs found no golden case, and how many golden cases no output.
@@ -26,7 +27,7 @@ class Pairing:
     unanswered: int = 0
 
 
-def golden_halves(sheet: Sheet) -> list[Half]:
+def golden_halves(sheet: Sheet) -> list[CaseRow]:
     """The cases of a golden file, or of a file that holds both halves."""
     return [
         row.golden | {"id": case_id} | ({"tags": row.tags} if row.tags else {})
@@ -37,7 +38,9 @@ def golden_halves(sheet: Sheet) -> list[Half]:
 def golden_notes(sheet: Sheet) -> list[str]:
     notes = sheet.table.all_notes()
     if unused := sorted(name for name in sheet.columns if not is_golden(name)):
-        notes.append(f"{sheet.name}: Left out {some(unused)}, which a golden set does not hold.")
+        notes.append(
+            f"{sheet.name}: Left out {format_list(unused)}, which a golden set does not hold."
+        )
     return notes
 
 
@@ -52,7 +55,7 @@ def split(sheet: Sheet) -> Pairing:
     return checked(Pairing(golden, outputs, sheet.table.all_notes()))
 
 
-def join(sheet: Sheet, golden: list[Half], golden_name: str, *, only_answered: bool) -> Pairing:
+def join(sheet: Sheet, golden: list[CaseRow], golden_name: str, *, only_answered: bool) -> Pairing:
     """Pair on `id`, or else on the question's text."""
     _require_outputs(sheet)
     notes = sheet.table.all_notes()
@@ -71,12 +74,14 @@ def join(sheet: Sheet, golden: list[Half], golden_name: str, *, only_answered: b
     strays = [row.golden[key] for row, case in pairs if not case]
     if not outputs:
         raise InputError(
-            f"No {key} in {sheet.name} is in {golden_name}. The first has {some(strays, 3)}; "
-            f"the second has {some((case.get(key, '') for case in golden), 3)}."
+            f"No {key} in {sheet.name} is in {golden_name}. "
+            f"The first has {format_list(strays, 3)}; "
+            f"the second has {format_list((case.get(key, '') for case in golden), 3)}."
         )
     if strays:
         notes.append(
-            f"Left out {count(len(strays), 'output')} with no golden case: {some(strays)}."
+            f"Left out {pluralize(len(strays), 'output')} with no golden case: "
+            f"{format_list(strays)}."
         )
     if changed := [
         case["id"]
@@ -84,22 +89,26 @@ def join(sheet: Sheet, golden: list[Half], golden_name: str, *, only_answered: b
         if case and "question" in row.golden and "question" in case
         if _question(row.golden) != _question(case)
     ]:
-        notes.append(f"The two files ask different questions under these ids: {some(changed)}.")
+        notes.append(
+            f"The two files ask different questions under these ids: {format_list(changed)}."
+        )
     has_texts = any("reference_contexts" in case for case in golden)
     kept = {"id", "question"} | (set() if has_texts else {"reference_contexts"})
     if unused := sorted(filter(is_golden, sheet.columns - kept)):
-        notes.append(f"{sheet.name}: Left out {some(unused)}; the golden half is {golden_name}.")
+        notes.append(
+            f"{sheet.name}: Left out {format_list(unused)}; the golden half is {golden_name}."
+        )
 
     if unanswered := [case for case in golden if case["id"] not in outputs]:
         fate = "Left out" if only_answered else "Counted as failed:"
-        names = some(case.get(key, case["id"]) for case in unanswered)
-        notes.append(f"{fate} {count(len(unanswered), 'golden case')} with no output: {names}.")
+        names = format_list(case.get(key, case["id"]) for case in unanswered)
+        notes.append(f"{fate} {pluralize(len(unanswered), 'golden case')} with no output: {names}.")
         if not only_answered:
             outputs |= {case["id"]: {"error": NO_OUTPUT} for case in unanswered}
     return checked(Pairing(golden, outputs, notes, len(strays), len(unanswered)))
 
 
-def _brought(row: Row, case: Half) -> Half:
+def _brought(row: Row, case: CaseRow) -> CaseRow:
     """An output's tags, and its gold texts if the golden case has none of its own."""
     brought = {"tags": row.tags, "reference_contexts": row.golden.get("reference_contexts")}
     return {
@@ -117,9 +126,9 @@ def _require_outputs(sheet: Sheet) -> None:
         raise sheet.lacks("something to evaluate, such as answer, context_ids or scores")
 
 
-def _output(row: Row, sheet: Sheet) -> Half:
+def _output(row: Row, sheet: Sheet) -> CaseRow:
     """In a file that records answers or retrievals, an empty one is a real, empty result."""
-    empty: Half = {"answer": ""} if "answer" in sheet.columns else {}
+    empty: CaseRow = {"answer": ""} if "answer" in sheet.columns else {}
     if not row.output.get("contexts") and not row.output.get("context_ids"):
         empty |= {name: [] for name in ("contexts", "context_ids") if name in sheet.columns}
     return {**empty, **row.output}
@@ -131,7 +140,7 @@ def checked(pairing: Pairing) -> Pairing:
     if gold and retrieved and not gold & retrieved:
         pairing.notes.append(
             f"No retrieved id is a gold id, which suggests two id schemes: gold has "
-            f"{some(sorted(gold), 2)}; retrieved has {some(sorted(retrieved), 2)}."
+            f"{format_list(sorted(gold), 2)}; retrieved has {format_list(sorted(retrieved), 2)}."
         )
     golden_fields = {name for case in pairing.golden for name in case}
     if not golden_fields & {"reference", "relevant_ids", "reference_contexts", "expected"}:
@@ -145,7 +154,8 @@ def checked(pairing: Pairing) -> Pairing:
         for half in pairing.outputs.values()
     ):
         pairing.notes.append(
-            f"Imported scores are missing for {count(failed, 'failed case')}. Unless the settings "
+            f"Imported scores are missing for {pluralize(failed, 'failed case')}. "
+            "Unless the settings "
             "give their bounds, those are skipped, which flatters the run."
         )
     if uneven := [
@@ -154,7 +164,9 @@ def checked(pairing: Pairing) -> Pairing:
         if half.get("contexts") and half.get("context_ids")
         if len(half["contexts"]) != len(half["context_ids"])
     ]:
-        pairing.notes.append(f"contexts and context_ids differ in length for {some(uneven)}.")
+        pairing.notes.append(
+            f"contexts and context_ids differ in length for {format_list(uneven)}."
+        )
     return pairing
 
 
@@ -171,23 +183,23 @@ def _ids(sheet: Sheet) -> list[str]:
         ids.append(derived if seen[derived] == 1 else f"{derived}-{seen[derived]}")
     if repeats := len(ids) - len(seen):
         sheet.table.notes.append(
-            f"A question is repeated in {count(repeats, 'row')}. Each is kept as its own case; "
+            f"A question is repeated in {pluralize(repeats, 'row')}. Each is kept as its own case; "
             "add an id column to pair them reliably across runs."
         )
     return ids
 
 
-def _derived_id(golden: Half) -> str:
+def _derived_id(golden: CaseRow) -> str:
     """The same question gets the same id in every file, so that runs without ids still pair."""
     text = json.dumps([_question(golden), golden.get("history")])
     return "q-" + hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-def _has_derived_id(golden: Half) -> bool:
+def _has_derived_id(golden: CaseRow) -> bool:
     return bool(golden["id"].startswith(_derived_id(golden)))
 
 
-def _question(golden: Half) -> str:
+def _question(golden: CaseRow) -> str:
     return plain_question(golden.get("question", ""))
 
 
@@ -204,16 +216,16 @@ def _require_unique(sheet: Sheet, column: str, keys: Iterable[str], advice: str 
     first: dict[str, int] = {}
     for row, key in zip(sheet.rows, keys, strict=True):
         if first.setdefault(key, row.number) != row.number:
-            cause = f"{quote(row.golden[column])} is also in row {first[key]}.{advice}"
+            cause = f"{short_repr(row.golden[column])} is also in row {first[key]}.{advice}"
             raise sheet.table.fault(row.number, column, cause)
 
 
-def _partners_by_id(sheet: Sheet, golden: list[Half]) -> list[Half | None]:
+def _partners_by_id(sheet: Sheet, golden: list[CaseRow]) -> list[CaseRow | None]:
     by_id = {case["id"]: case for case in golden}
     return [by_id.get(case_id) for case_id in _ids(sheet)]
 
 
-def _partners_by_question(sheet: Sheet, golden: list[Half]) -> list[Half | None]:
+def _partners_by_question(sheet: Sheet, golden: list[CaseRow]) -> list[CaseRow | None]:
     advice = " Give both files an id column."
     _required(sheet, "question")
     # With their histories, two turns that both ask "Why?" are different questions.

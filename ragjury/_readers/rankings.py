@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
-from ragjury._errors import quote
+from ragjury._formatting import short_repr
 from ragjury._readers.table import Table
 
 _SHAPES = {
@@ -42,10 +42,12 @@ def read(kind: str, lines: Iterable[str], table: Table) -> None:
         except ValueError:
             value = math.nan
         if not math.isfinite(value):
-            raise table.fault(number, None, f"expected a number, found {quote(fields[value_at])}.")
+            raise table.fault(
+                number, None, f"expected a number, found {short_repr(fields[value_at])}."
+            )
         docs = queries.setdefault(fields[0], (number, {}))[1]
         if fields[doc_at] in docs:
-            cause = f"the query {quote(fields[0])} has {quote(fields[doc_at])} twice."
+            cause = f"the query {short_repr(fields[0])} has {short_repr(fields[doc_at])} twice."
             raise table.fault(number, None, cause)
         docs[fields[doc_at]] = value
     for query, (number, docs) in queries.items():

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ragjury._errors import InputError, quote, some
+from ragjury._errors import InputError
+from ragjury._formatting import format_list, short_repr
 from ragjury._readers.cells import Cells, decimal_mark, is_nothing
 from ragjury._readers.files import Source, read_table
 from ragjury._readers.table import Table, is_blank, plain_name
@@ -39,8 +40,9 @@ def read_ratings(source: Source) -> tuple[Cells, list[Rating]]:
     found = list(dict.fromkeys(name for _, row in rows for name in row))
     if missing := [name for name in _REQUIRED if name not in found]:
         raise InputError(
-            f"{table.name} lacks {some(missing)}. Ratings have the columns run, id, reviewer, "
-            f"criterion and value; this has {some(found)}."
+            f"{table.name} lacks {format_list(missing)}. Ratings have the columns run, id, "
+            "reviewer, "
+            f"criterion and value; this has {format_list(found)}."
         )
     if {"rival", "passage"} & set(found):
         raise InputError(
@@ -56,7 +58,7 @@ def _rating(table: Table, cells: Cells, number: int, row: dict[str, Any]) -> Rat
     def word(column: str) -> str | None:
         text = (cells.text(row.get(column)) or "").casefold()
         if text and text not in _KINDS[column]:
-            raise ValueError(f"expected {some(_KINDS[column])}, found {quote(text)}.")
+            raise ValueError(f"expected {format_list(_KINDS[column])}, found {short_repr(text)}.")
         return text or None
 
     def spans(cell: Any) -> list[Span] | None:
@@ -64,7 +66,7 @@ def _rating(table: Table, cells: Cells, number: int, row: dict[str, Any]) -> Rat
         if not all(
             isinstance(p, list) and [type(end) for end in p] == [int, int] for p in pairs or ()
         ):
-            raise ValueError(f"expected a list of [start, end], found {quote(cell)}.")
+            raise ValueError(f"expected a list of [start, end], found {short_repr(cell)}.")
         return None if pairs is None else [Span("answer", *pair) for pair in pairs]
 
     readers = dict.fromkeys(("run", "reviewer", "criterion", "comment"), cells.text)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
-from ragjury._errors import InputError, quote, some
+from ragjury._errors import InputError
+from ragjury._formatting import format_list, short_repr
 from ragjury._readers.cells import Cells, decimal_mark, is_nothing
 from ragjury._readers.column_mapping import (
     TAG,
@@ -20,7 +21,7 @@ from ragjury._readers.column_mapping import (
 from ragjury._readers.files import Source, read_table
 from ragjury._readers.format_adapters import reshape
 from ragjury._readers.table import Table, plain_name
-from ragjury._records.case import GOLDEN_FIELDS, Half
+from ragjury._records.case import GOLDEN_FIELDS, CaseRow
 
 _AMOUNTS = ("latency_ms", "routing_ms", "first_token_ms", "input_tokens", "output_tokens", "cost")
 _FIELDS: dict[str, Callable[[Cells, Any], Any]] = {
@@ -47,7 +48,7 @@ _TOTALS = r"((grand )?totals?|sum|average|mean|합계|평균):?"
 @dataclass
 class Row:
     number: int
-    golden: Half
+    golden: CaseRow
     output: Mapping[str, Any]
     tags: dict[str, str | list[str]]
 
@@ -66,7 +67,9 @@ class Sheet:
         return self.table.name
 
     def lacks(self, wanted: str) -> InputError:
-        found = some(dict.fromkeys(name for _, row in self.table.rows[:50] for name in row), 12)
+        found = format_list(
+            dict.fromkeys(name for _, row in self.table.rows[:50] for name in row), 12
+        )
         return InputError(
             f"{self.name} needs {wanted}. Its columns are {found}; --map COLUMN=FIELD renames one."
         )
@@ -89,7 +92,7 @@ def read_sheet(
         for header, cell in record.items():
             name = naming.names[header]
             if name in fields and (other := taken.setdefault(name, header)) != header:
-                raise table.fault(number, header, f"it means the same as {quote(other)}.")
+                raise table.fault(number, header, f"it means the same as {short_repr(other)}.")
             try:
                 _place(row, output, naming, header, cell, cells[header])
             except ValueError as error:
@@ -138,10 +141,10 @@ def _check_names(table: Table, naming: Naming) -> None:
     absent = [name for name in _FIELDS if name not in naming.names.values()]
     for header, name in naming.names.items():
         if name == TAG and (close := get_close_matches(plain_name(header), absent, 1, 0.85)):
-            table.notes.append(f"{quote(header)} is kept as a tag. Was {close[0]} meant?")
+            table.notes.append(f"{short_repr(header)} is kept as a tag. Was {close[0]} meant?")
 
 
-def _place(row: Row, output: Half, naming: Naming, header: str, cell: Any, cells: Cells) -> None:
+def _place(row: Row, output: CaseRow, naming: Naming, header: str, cell: Any, cells: Cells) -> None:
     name = naming.names[header]
     if header in naming.prepare:
         cell = naming.prepare[header](cell)
@@ -155,14 +158,14 @@ def _place(row: Row, output: Half, naming: Naming, header: str, cell: Any, cells
         row.tags.update(_tags(header.strip(), cell, cells))
 
 
-def _place_field(row: Row, output: Half, name: str, cell: Any, cells: Cells) -> None:
+def _place_field(row: Row, output: CaseRow, name: str, cell: Any, cells: Cells) -> None:
     if name in _FIELDS:
         if (value := _FIELDS[name](cells, cell)) is not None:
             (row.golden if name in GOLDEN_FIELDS else output)[name] = value
     elif name == "scores":
         scores = {} if is_nothing(cell) else cells.structure(cell)
         if not isinstance(scores, dict):
-            raise ValueError(f"expected {{name: number}}, found {quote(cell)}.")
+            raise ValueError(f"expected {{name: number}}, found {short_repr(cell)}.")
         for key, score in scores.items():
             _place_score(output, key, cells.number(score))
     elif name.startswith("scores."):
@@ -180,7 +183,7 @@ def _is_by_product(name: str, cell: Any) -> bool:
     )
 
 
-def _place_score(output: Half, name: str, value: float | None) -> None:
+def _place_score(output: CaseRow, name: str, value: float | None) -> None:
     if value is not None:
         output.setdefault("scores", {})[_checked(name.strip())] = value
 
@@ -195,5 +198,5 @@ def _tags(name: str, cell: Any, cells: Cells) -> Iterator[tuple[str, str | list[
 
 def _checked(name: str) -> str:
     if not 0 < len(name) <= _LONGEST_NAME:
-        raise ValueError(f"a name needs 1 to {_LONGEST_NAME} characters: {quote(name)}.")
+        raise ValueError(f"a name needs 1 to {_LONGEST_NAME} characters: {short_repr(name)}.")
     return name

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ragjury._errors import InputError, quote
+from ragjury._errors import InputError
+from ragjury._formatting import short_repr
 from ragjury._readers import limits
 from ragjury._readers.spool import Spool
 from ragjury._records.storable import storable
@@ -33,7 +34,7 @@ class Table:
         return self.spool.hold(row) if self.spool else row
 
     def fault(self, row: int, column: str | None, cause: str) -> InputError:
-        where = f"{self.name}, row {row}" + (f", column {quote(column)}" if column else "")
+        where = f"{self.name}, row {row}" + (f", column {short_repr(column)}" if column else "")
         return InputError(f"{where}: {cause}")
 
     def add(self, number: int, cells: dict[str, Any]) -> None:

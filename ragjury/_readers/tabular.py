@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from ragjury._errors import count
+from ragjury._formatting import pluralize
 from ragjury._readers.table import Table, is_blank, plain_name
 
 # Tells whether a column name is one that the caller knows, which is how a header is found.
@@ -78,7 +78,7 @@ def read_grid(grid: Iterable[Sequence[Any]], table: Table, recognises: Recognise
         if list(row) == list(header):
             raise table.fault(number, None, "the header is repeated here. Remove this row.")
         if len(row) < width or not all(map(is_blank, row[len(names) :])):
-            cause = f"{count(len(row), 'cell')} under a header of {len(names)}."
+            cause = f"{pluralize(len(row), 'cell')} under a header of {len(names)}."
             raise table.fault(number, None, f"{cause} Quote text that holds a separator.")
         # A column without a name is the index that pandas writes, or padding.
         table.add(number, {name: cell for name, cell in zip(names, row, strict=False) if name})

@@ -20,7 +20,7 @@ _FIELDS = frozenset(GOLDEN_FIELDS + OUTPUT_FIELDS)
 GROUPS = {"expected": "expected_", "predicted": "predicted_", "scores": "scores."}
 
 # The golden or the output half of a case: some of `Case`'s fields, ready for JSON.
-Half = dict[str, Any]
+CaseRow = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -65,7 +65,7 @@ class Case:
         return self.tags.get(name)
 
 
-def join_halves(golden: Half, output: Mapping[str, Any]) -> Case:
+def join_rows(golden: CaseRow, output: Mapping[str, Any]) -> Case:
     fields = dict(golden)
     fields.update(output.items())
     fields["tags"] = output.get("tags", {}) | golden.get("tags", {})

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from ragjury._records.case import Half
+from ragjury._records.case import CaseRow
 
 # A tag, so that runs can be sliced by it and exports keep it.
 STATUS_TAG = "review_status"
@@ -36,9 +36,9 @@ class Change:
     created_at: datetime
 
 
-def is_silver(golden: Half) -> bool:
+def is_silver(golden: CaseRow) -> bool:
     return bool(golden.get("tags", {}).get(STATUS_TAG) == SILVER)
 
 
-def with_status(golden: Half, status: str) -> Half:
+def with_status(golden: CaseRow, status: str) -> CaseRow:
     return golden | {"tags": golden.get("tags", {}) | {STATUS_TAG: status}}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from ragjury._errors import count
+from ragjury._formatting import pluralize
 
 Status = Literal["fail", "warn", "unavailable", "pass"]
 WORST_FIRST: tuple[Status, ...] = ("fail", "warn", "unavailable", "pass")
@@ -113,12 +113,12 @@ class Diagnosis:
     @property
     def verdict(self) -> str:
         fails, warnings, unknown = (len(self.having(status)) for status in WORST_FIRST[:3])
-        found = [count(n, kind) for n, kind in ((fails, "failure"), (warnings, "warning")) if n]
+        found = [pluralize(n, kind) for n, kind in ((fails, "failure"), (warnings, "warning")) if n]
         if self.has_undone_drill:
             return f"A drill could not run{'; also ' * bool(found)}{' and '.join(found)}"
         if found:
             return f"{'Not healthy' if fails else 'Needs attention'}: {' and '.join(found)}"
-        return f"Healthy, but {count(unknown, 'check')} could not run" if unknown else "Healthy"
+        return f"Healthy, but {pluralize(unknown, 'check')} could not run" if unknown else "Healthy"
 
 
 @dataclass(frozen=True)
@@ -148,7 +148,7 @@ def amount(value: float | None, unit: str) -> str:
     if unit == "s":
         for name, size in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
             if value >= 2 * size:
-                return count(round(value / size), name)
+                return pluralize(round(value / size), name)
     if unit in ("ms", "s"):
         return f"{value:,.{2 if value < 1 else 1 if value < 100 else 0}f} {unit}"
-    return count(round(value), unit) if unit else f"{value:g}"
+    return pluralize(round(value), unit) if unit else f"{value:g}"

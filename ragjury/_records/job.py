@@ -45,4 +45,4 @@ class Job:
 
 
 # Told how many cases are done, and of how many.
-Progress = Callable[[int, int], None]
+ProgressCallback = Callable[[int, int], None]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Protocol, TypeVar
 
-from ragjury._errors import count
+from ragjury._formatting import pluralize
 from ragjury._records.case import Case
 from ragjury._records.evaluator import Evaluator
 from ragjury._records.metric import Score
@@ -112,9 +112,9 @@ class Usage:
         if not self.calls:
             return f"no calls{reused.replace(' more', '')}"
         parts = [
-            count(self.calls, "call") + reused,
+            pluralize(self.calls, "call") + reused,
             f"{self.input_tokens:,} tokens in and {self.output_tokens:,} out"
-            + (f" (estimated for {count(self.unmetered, 'call')})" if self.unmetered else ""),
+            + (f" (estimated for {pluralize(self.unmetered, 'call')})" if self.unmetered else ""),
             "cost unknown" if self.cost is None else dollars(self.cost),
         ]
         return ", ".join(parts)

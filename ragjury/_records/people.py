@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-Right = Literal["read", "judge", "manage"]
+Right = Literal["read", "annotate", "manage"]
 
 # A reviewer may not read results: that is what keeps their judging blind.
 RIGHTS: dict[str, tuple[Right, ...]] = {
     "viewer": ("read",),
-    "reviewer": ("judge",),
-    "admin": ("read", "judge", "manage"),
+    "reviewer": ("annotate",),
+    "admin": ("read", "annotate", "manage"),
 }
 
 

@@ -60,7 +60,7 @@ class Placed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Progress:
+class QueueProgress:
     """A slot is one label that an item still needs, or has."""
 
     items: int
@@ -70,7 +70,7 @@ class Progress:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Label:
     """What a reviewer says of one item. Undoing is a new verdict, in the state "withdrawn"."""
 
     answers: Mapping[str, Any] = field(default_factory=dict)
@@ -84,7 +84,7 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Judgment:
+class StoredLabel:
     """A stored verdict."""
 
     item_id: int
@@ -93,7 +93,7 @@ class Judgment:
     by_model: bool
     revision: int
     created_at: datetime
-    verdict: Verdict
+    verdict: Label
 
     @property
     def signature(self) -> str:

@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
-from ragjury._errors import quote, some
+from ragjury._formatting import format_list, short_repr
 from ragjury._records.metric import Metric
 
 # The judging page has a key for each.
-MOST_CHOICES = 20
+MAX_CHOICES = 20
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00]*$")]
 Name = Annotated[Words, StringConstraints(min_length=1, max_length=100)]
@@ -34,8 +34,8 @@ class Criterion(BaseModel):
     name: Name
     type: Literal["scale", "yes_no", "category", "categories", "comment"]
     question: Words = ""
-    anchors: dict[int, Words] = Field(default_factory=dict, max_length=MOST_CHOICES)
-    options: tuple[Name, ...] = Field(default=(), max_length=MOST_CHOICES)
+    anchors: dict[int, Words] = Field(default_factory=dict, max_length=MAX_CHOICES)
+    options: tuple[Name, ...] = Field(default=(), max_length=MAX_CHOICES)
     higher_is_better: bool = True
     optional: bool = False
 
@@ -73,15 +73,15 @@ class Criterion(BaseModel):
                 f"one of {', '.join(map(str, self.points))}",
             ),
             "yes_no": (isinstance(answer, bool), "yes or no"),
-            "category": (answer in self.options, f"one of {some(self.options)}"),
+            "category": (answer in self.options, f"one of {format_list(self.options)}"),
             "categories": (
                 isinstance(answer, list) and all(item in self.options for item in answer),
-                f"any of {some(self.options)}",
+                f"any of {format_list(self.options)}",
             ),
             "comment": (isinstance(answer, str), "text"),
         }[self.type]
         if not fits:
-            raise ValueError(f"{self.name} takes {expected}, not {quote(answer)}.")
+            raise ValueError(f"{self.name} takes {expected}, not {short_repr(answer)}.")
 
     def measured(self, answer: Answer) -> list[tuple[Measure, float]]:
         """A scale or a yes/no is one number. Categories are a 0 or 1 for each option."""
@@ -138,14 +138,14 @@ class Rubric(BaseModel):
         for criterion in self.criteria:
             if criterion.name.casefold() == name.casefold():
                 return criterion
-        known = some(criterion.name for criterion in self.criteria)
-        raise ValueError(f"the rubric has no criterion {quote(name)}; it has {known}.")
+        known = format_list(criterion.name for criterion in self.criteria)
+        raise ValueError(f"the rubric has no criterion {short_repr(name)}; it has {known}.")
 
     def check(self, answers: Mapping[str, Any], *, whole: bool) -> None:
         """Raise a `ValueError` unless these are answers to it; if `whole`, to all that it needs."""
         names = [criterion.name for criterion in self.criteria]
         if strays := [name for name in answers if name not in names]:
-            raise ValueError(f"the rubric has no criterion {some(strays)}.")
+            raise ValueError(f"the rubric has no criterion {format_list(strays)}.")
         for criterion in self.criteria:
             if criterion.name in answers:
                 criterion.check(answers[criterion.name])

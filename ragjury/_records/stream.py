@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from ragjury._records.case import Half
+from ragjury._records.case import CaseRow
 
 # Among a stream's metrics, this stands for the quick ones that its records allow.
 QUICK = "quick"
@@ -50,7 +50,7 @@ class StreamInfo:
 
 
 class Record(NamedTuple):
-    golden: Half
+    golden: CaseRow
     output: Mapping[str, Any]
     time: datetime
     user: str | None

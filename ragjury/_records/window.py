@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from ragjury._errors import InputError, quote
+from ragjury._errors import InputError
+from ragjury._formatting import short_repr
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
@@ -30,11 +31,12 @@ def parse_window(text: str, now: datetime) -> Window:
         until = _moment(last, now) + timedelta(days=_is_date(last)) if last else None
     except (ValueError, OverflowError):
         raise InputError(
-            f"{quote(text)} is no window of time. Write one like 24h, 7d, 14d..7d, 2026-03-01 or "
+            f"{short_repr(text)} is no window of time. Write one like 24h, 7d, 14d..7d, "
+            "2026-03-01 or "
             "2026-03-01T09:00..2026-03-08. Times are in UTC unless they name a zone."
         ) from None
     if since and until and since >= until:
-        raise InputError(f"The window {quote(text)} ends before it begins.")
+        raise InputError(f"The window {short_repr(text)} ends before it begins.")
     return Window(since, until)
 
 

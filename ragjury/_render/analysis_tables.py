@@ -4,13 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from rich.console import RenderableType
 
-from ragjury._features.compare.result import Comparison, Difference
-from ragjury._features.failures.analysis import Failures
-from ragjury._features.failures.causes import CAUSES
-from ragjury._features.gate.result import Assessment
-from ragjury._features.meta_eval.alignment import Alignment
-from ragjury._features.meta_eval.calibration import Outcome
-from ragjury._features.meta_eval.ppi import Estimated
+from ragjury._features.compare import Comparison, MetricDifference
+from ragjury._features.failures import FAILURE_CAUSES, FailureAnalysis
+from ragjury._features.gate import GateOutcome
+from ragjury._features.meta_eval import Alignment, CalibrationOutcome, PpiEstimate
 from ragjury._records.metric import Aggregate, format_interval, format_value
 from ragjury._render.console import number, plain, table
 from ragjury._statistics.intervals import Estimate
@@ -33,7 +30,7 @@ def _notes(texts: Iterable[str], word: str = "Note") -> Parts:
     return (plain(f"{word}: {text}", "yellow") for text in texts)
 
 
-def _move(found: Difference) -> list[str]:
+def _move(found: MetricDifference) -> list[str]:
     if not (gap := found.gap):
         return [*"––––––", "no pairs"]
     return [
@@ -69,7 +66,7 @@ def of_comparison(found: Comparison) -> Parts:
         yield table(["Setting that changed", found.base.name, found.candidate.name], [], changes)
 
 
-def of_gate(found: Assessment) -> Parts:
+def of_gate(found: GateOutcome) -> Parts:
     yield plain(found.title, "bold green" if found.passed else "bold red")
     rows = ([x.status.upper() if x.fails else x.status, x.title, x.detail] for x in found.lines)
     yield table(["Outcome", "Check", "Detail"], [], rows)
@@ -80,11 +77,16 @@ def _percent(rate: Aggregate) -> list[str]:
     return [number(rate.value, ".1%"), f"{number(rate.low, '.1%')} to {number(rate.high, '.1%')}"]
 
 
-def of_failures(found: Failures) -> Parts:
+def of_failures(found: FailureAnalysis) -> Parts:
     yield plain(found.title, "bold")
     if found.outputs:
         rows = (
-            [CAUSES[key].title, CAUSES[key].meaning, f"{len(ids):,}", *_percent(found.share(key))]
+            [
+                FAILURE_CAUSES[key].title,
+                FAILURE_CAUSES[key].meaning,
+                f"{len(ids):,}",
+                *_percent(found.share(key)),
+            ]
             for key, ids in found.outputs.items()
         )
         yield table(["Cause", "Meaning"], ["Cases", "Share", "95% interval"], rows)
@@ -92,7 +94,7 @@ def of_failures(found: Failures) -> Parts:
     if found.weak:
         rows = (
             [
-                *(f"{w.tag} = {w.value}", CAUSES[w.commonest].title, f"{w.rate.scored:,}"),
+                *(f"{w.tag} = {w.value}", FAILURE_CAUSES[w.commonest].title, f"{w.rate.scored:,}"),
                 *(*_percent(w.rate), f"{w.rest:.1%}"),
             ]
             for w in found.weak[:15]
@@ -130,7 +132,7 @@ def of_alignment(found: Alignment) -> Parts:
     yield from _notes(found.notes)
 
 
-def of_estimate(found: Estimated) -> Parts:
+def of_estimate(found: PpiEstimate) -> Parts:
     yield plain(found, "bold")
     rows = (
         [title, format_value(side.value, found.rating), format_interval(side, found.rating)]
@@ -144,7 +146,7 @@ def of_estimate(found: Estimated) -> Parts:
     yield from _notes(found.notes)
 
 
-def of_calibration(found: Outcome) -> Parts:
+def of_calibration(found: CalibrationOutcome) -> Parts:
     yield plain(
         f"context_adherence on {found.answers:,} answers, {found.with_spans:,} with marks",
         "bold",

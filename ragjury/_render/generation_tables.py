@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
-from ragjury._features.generation.pipeline import Generated
+from ragjury._features.generation import GenerationResult
 from ragjury._render.console import plain, table
 
 
-def generation_tables(generated: Generated) -> Iterator[RenderableType]:
+def generation_tables(generated: GenerationResult) -> Iterator[RenderableType]:
     yield plain(generated, "bold")
     yield table(["Kind"], ["Cases"], generated.mix.items())
     if shown := generated.dropped[:20]:

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
-from ragjury._features.monitoring.drift import Drift
-from ragjury._features.monitoring.timeseries import CLICK_THROUGH, THUMBS_UP, Period, Watch
+from ragjury._features.monitoring import CLICK_THROUGH, THUMBS_UP, Drift, Period, TimeSeries
 from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
 from ragjury._render.console import plain, table
 
@@ -15,7 +14,7 @@ def _ranged(found: Aggregate, metric: Metric) -> str:
     return format_value(found.value, metric) + within
 
 
-def of_watch(found: Watch) -> Iterator[RenderableType]:
+def of_watch(found: TimeSeries) -> Iterator[RenderableType]:
     def row(title: str, period: Period) -> list[object]:
         return [
             *(title, f"{period.records:,}", "–" if period.users is None else f"{period.users:,}"),

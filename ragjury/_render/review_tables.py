@@ -6,10 +6,9 @@ from textwrap import indent, shorten
 
 from rich.console import RenderableType
 
-from ragjury._errors import count, quote
-from ragjury._features.datasets.versions import Difference
-from ragjury._features.review.adjudication import Ledger
-from ragjury._features.review.agreement import report
+from ragjury._features.datasets import CaseDifference
+from ragjury._features.review import QueueLabels, measure_agreement
+from ragjury._formatting import pluralize, short_repr
 from ragjury._records.diagnosis import Check, Diagnosis, amount
 from ragjury._render.console import number, plain, table
 
@@ -18,8 +17,8 @@ _MOST_TABLES = 10
 _STYLES = {"fail": "bold red", "warn": "bold yellow", "unavailable": "bold"}
 
 
-def agreement_tables(ledger: Ledger) -> Iterator[RenderableType]:
-    found = report(ledger)
+def agreement_tables(ledger: QueueLabels) -> Iterator[RenderableType]:
+    found = measure_agreement(ledger)
     yield plain(f"Queue {ledger.queue.name}", "bold")
     for name, rate in ledger.win_rates().items():
         yield plain(f"{name}: {rate}")
@@ -59,10 +58,10 @@ def _value(value: object) -> str:
     )
 
 
-def difference_table(differences: Sequence[Difference]) -> RenderableType:
-    def what(difference: Difference) -> str:
+def difference_table(differences: Sequence[CaseDifference]) -> RenderableType:
+    def what(difference: CaseDifference) -> str:
         if difference.kind != "changed":
-            return quote(difference.question or "")
+            return short_repr(difference.question or "")
         fields = difference.fields.items()
         return "\n".join(f"{name}: {_value(was)} -> {_value(now)}" for name, (was, now) in fields)
 
@@ -91,7 +90,7 @@ def diagnosis_tables(found: Diagnosis) -> Iterator[RenderableType]:
         [c.name, c.subject, amount(c.value, c.unit), c.target, c.detail]
         for c in found.having("pass")
     )
-    yield plain(f"\n{count(len(found.having('pass')), 'check')} passed", "bold")
+    yield plain(f"\n{pluralize(len(found.having('pass')), 'check')} passed", "bold")
     yield table(["Check", "Of", "Value", "Target", "Detail"], [], rows)
     sizes = (
         [

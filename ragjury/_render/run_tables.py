@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from rich.console import RenderableType
 
-from ragjury._errors import count, some
-from ragjury._features.compare.robustness import Drop
-from ragjury._features.results.confusion import Confusion
-from ragjury._features.results.summary import Slice, leading
+from ragjury._features.compare import RobustnessDrop
+from ragjury._features.results import Confusion, Slice, leading_results
+from ragjury._formatting import format_list, pluralize
 from ragjury._records.metric import STAGE_TITLES, Aggregate, Metric, format_interval, format_value
 from ragjury._records.run import Result, RunInfo
 from ragjury._render.console import plain, table
@@ -27,7 +26,11 @@ def summary(
     run: RunInfo, results: Mapping[str, Result], why_skipped: Mapping[str, str]
 ) -> list[RenderableType]:
     """A long list starts with the leading metrics, and then gives the others by stage."""
-    first = leading(results.values()) if len(results) > _MOST_SLICED_METRICS else results.values()
+    first = (
+        leading_results(results.values())
+        if len(results) > _MOST_SLICED_METRICS
+        else results.values()
+    )
     groups = {"": list(first)}
     for result in results.values():
         if result not in first:
@@ -44,9 +47,12 @@ def summary(
     for name, why in why_skipped.items():
         unscored.setdefault(why, []).append(name)
     return [
-        plain(f"Run {run.name}: {count(run.cases, 'case')} of {run.basis}", "bold"),
+        plain(f"Run {run.name}: {pluralize(run.cases, 'case')} of {run.basis}", "bold"),
         built,
-        *(plain(f"Skipped on every case: {some(names)}. {why}") for why, names in unscored.items()),
+        *(
+            plain(f"Skipped on every case: {format_list(names)}. {why}")
+            for why, names in unscored.items()
+        ),
     ]
 
 
@@ -70,7 +76,7 @@ def by_slice(
     tag: str, slices: Mapping[str, Slice], results: Mapping[str, Result]
 ) -> list[RenderableType]:
     is_brief = len(results) > _MOST_SLICED_METRICS
-    shown = leading(results.values()) if is_brief else list(results.values())
+    shown = leading_results(results.values()) if is_brief else list(results.values())
     rows = (
         [metric.name if index == 0 else "", value, *_numbers(part.metrics[metric.name], metric)]
         for metric in (result.metric for result in shown)
@@ -80,8 +86,10 @@ def by_slice(
     return [plain(title, "bold"), table(["Metric", tag], _NUMBERS, rows)]
 
 
-def robustness(drops: Sequence[Drop], results: Mapping[str, Result]) -> list[RenderableType]:
-    shown = {result.metric.name: result.metric for result in leading(results.values())}
+def robustness(
+    drops: Sequence[RobustnessDrop], results: Mapping[str, Result]
+) -> list[RenderableType]:
+    shown = {result.metric.name: result.metric for result in leading_results(results.values())}
     rows = [
         [
             *(drop.variation, drop.metric),

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
-from ragjury._features.tuning.status import Progress, shown
+from ragjury._features.tuning import StudyStatus, short_value
 from ragjury._records.metric import Metric, format_value
 from ragjury._records.study import TUNING, VALIDATION, Round
 from ragjury._render.console import plain, table
 
 
-def study_tables(status: Progress) -> Iterator[RenderableType]:
+def study_tables(status: StudyStatus) -> Iterator[RenderableType]:
     def cell(one: Round, part: str, metric: Metric) -> str:
         return format_value(one.scores.get(part, {}).get(metric.name, {}).get("value"), metric)
 
@@ -21,7 +21,9 @@ def study_tables(status: Progress) -> Iterator[RenderableType]:
     rows = (
         [
             *(one.number, one.proposer, one.decision or "under way"),
-            ", ".join(f"{k} = {shown(now, 30)}" for k, (_, now) in status.changes(one).items()),
+            ", ".join(
+                f"{k} = {short_value(now, 30)}" for k, (_, now) in status.changes(one).items()
+            ),
             *(cell(one, *column) for column in columns),
         ]
         for one in status.study.rounds

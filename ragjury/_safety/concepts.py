@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate, product
 
-from ragjury._safety import lexicon as wordings
-from ragjury._safety import rules as signs
+from ragjury._safety import lexicon, rules
 
 Span = tuple[int, int]
 
@@ -22,10 +21,10 @@ _KOREAN = {
     idea: re.compile(
         rf"[{''.join(map(''.join, _FIRST_LETTERS.findall(pattern)))}](?<=(?=({pattern})).)"
     )
-    for idea, pattern in wordings.KOREAN.items()
+    for idea, pattern in lexicon.KOREAN.items()
 }
-_NOT_AFTER = {idea: re.compile(pattern) for idea, pattern in wordings.NOT_AFTER.items()}
-_NOT_BEFORE = {idea: re.compile(pattern) for idea, pattern in wordings.NOT_BEFORE.items()}
+_NOT_AFTER = {idea: re.compile(pattern) for idea, pattern in lexicon.NOT_AFTER.items()}
+_NOT_BEFORE = {idea: re.compile(pattern) for idea, pattern in lexicon.NOT_BEFORE.items()}
 
 
 @dataclass
@@ -43,7 +42,7 @@ def _forms(word: str) -> list[str]:
 
 def _english() -> _Term:
     root = _Term()
-    for idea, terms in wordings.ENGLISH.items():
+    for idea, terms in lexicon.ENGLISH.items():
         for term in terms.split(","):
             for words in product(*(choice.split("/") for choice in term.split())):
                 node = root
@@ -60,7 +59,7 @@ _ENGLISH = _english()
 # Each step is how it joins what came before, and the ideas that will do.
 _SIGNS = [
     (name, [(step[0], step[1:].split()) for step in re.split(r"(?=[>+])", f" {sign}")], reach)
-    for name, sign, reach in signs.SIGNS
+    for name, sign, reach in rules.SIGNS
 ]
 
 
@@ -85,9 +84,9 @@ def find(letters: str) -> dict[str, list[Span]]:
             turned = _pairs(letters, others, spans, reach) if join == "+" else ()
             spans = list({*_pairs(letters, spans, others, reach), *turned})
         found[name] += spans
-    spoken = sorted(start for idea in signs.SPOKEN for start, _ in found[idea])
-    enough = signs.ENOUGH_IF_LONG if len(letters) > signs.LONG else signs.ENOUGH
-    for kind, groups in signs.POINTS.items() if spoken else ():
+    spoken = sorted(start for idea in rules.SPOKEN for start, _ in found[idea])
+    enough = rules.ENOUGH_IF_LONG if len(letters) > rules.LONG else rules.ENOUGH
+    for kind, groups in rules.POINTS.items() if spoken else ():
         found[kind] += [
             span for span in _scored(found, groups, enough) if _is_spoken(spoken, *span)
         ]
@@ -95,7 +94,7 @@ def find(letters: str) -> dict[str, list[Span]]:
 
 
 def _is_spoken(spoken: list[int], start: int, end: int) -> bool:
-    return bisect_left(spoken, start - signs.NEAR) < bisect_left(spoken, end + signs.NEAR)
+    return bisect_left(spoken, start - rules.NEAR) < bisect_left(spoken, end + rules.NEAR)
 
 
 def _scored(found: dict[str, list[Span]], groups: dict[str, int], enough: int) -> Iterator[Span]:
@@ -106,7 +105,7 @@ def _scored(found: dict[str, list[Span]], groups: dict[str, int], enough: int) -
     for (start, end), group in sorted(hits, key=lambda hit: (hit[0], -groups[hit[1]])):
         if (start, end) == counted:
             continue
-        latest = {other: at for other, at in latest.items() if end - at <= signs.WINDOW}
+        latest = {other: at for other, at in latest.items() if end - at <= rules.WINDOW}
         latest[group], counted = start, (start, end)
         if sum(groups[other] for other in latest) >= enough:
             yield min(latest.values()), end
@@ -136,5 +135,5 @@ def _pairs(letters: str, firsts: list[Span], seconds: list[Span], reach: int) ->
         at = bisect_left(seconds, (end, end))
         if at == len(seconds) or seconds[at][0] - end > reach:
             continue
-        if reach == signs.FAR or not _SENTENCE_END.search(letters, end, seconds[at][0]):
+        if reach == rules.FAR or not _SENTENCE_END.search(letters, end, seconds[at][0]):
             yield start, seconds[at][1]

@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ragjury._safety import pii as personal
+from ragjury._safety import pii
 from ragjury._safety.findings import Finding
 
-_PLACEHOLDER = re.compile(rf"\[({'|'.join(personal.KINDS)})\]")
+_PLACEHOLDER = re.compile(rf"\[({'|'.join(pii.KINDS)})\]")
 # A shorter whole number is a count or a time, whatever its digits.
 _LEAST_PERSONAL_NUMBER = 10**11
 _NUMBERS = ("logprob", "top_logprobs")
@@ -17,7 +17,7 @@ _NUMBERS = ("logprob", "top_logprobs")
 def masked(value: Any) -> Any:
     """A text, or any nested JSON value with its keys, without the personal data in it."""
     if isinstance(value, str):
-        return replaced(value, personal.find(value))
+        return replaced(value, pii.find(value))
     if isinstance(value, Mapping):
         return {
             masked_id(key) if isinstance(key, str) else key: masked(inner)
@@ -38,7 +38,7 @@ def masked_id(text: str) -> str:
         mark = hashlib.sha256(text[found.start : found.end].encode()).hexdigest()[:11]
         return f"[{found.kind}:h{mark}]"
 
-    return replaced(text, personal.find(text), placeholder)
+    return replaced(text, pii.find(text), placeholder)
 
 
 def placeholders(text: str) -> list[Finding]:
@@ -58,7 +58,7 @@ def replaced(
     return "".join([*pieces, text[end:]])
 
 
-def masked_half(half: Mapping[str, Any]) -> dict[str, Any]:
+def masked_row(half: Mapping[str, Any]) -> dict[str, Any]:
     """The golden or the output half of a case, which still pairs and scores as it did."""
     safe: dict[str, Any] = masked(half)
     if "id" in half:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ragjury import _local
-from ragjury._errors import InputError, quote
+from ragjury._errors import InputError
+from ragjury._formatting import short_repr
 from ragjury._safety.findings import Finding, apart
 
 NAMES_MODEL = "dslim/bert-base-NER"
@@ -40,7 +41,7 @@ def names(text: str, model: str = NAMES_MODEL) -> list[Finding]:
     network = _local.network(model, "AutoModelForTokenClassification")
     labels = network.model.config.id2label
     if not any(label.endswith("PER") for label in labels.values()):
-        raise InputError(f"The model {quote(model, 200)} has no label for people's names.")
+        raise InputError(f"The model {short_repr(model, 200)} has no label for people's names.")
     found: list[Finding] = []
     offsets = network.encode(text)["offset_mapping"]
     for places, logits in zip(offsets, network.run(network.windows(text)), strict=True):

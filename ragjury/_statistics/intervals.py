@@ -18,7 +18,7 @@ _SUMMED_EXACTLY = 5_000
 Z = NormalDist().inv_cdf(1 - _TAIL)
 
 
-def estimate(values: Values | Sequence[float], reducer: str, bounds: Bounds) -> Estimate:
+def confidence_interval(values: Values | Sequence[float], reducer: str, bounds: Bounds) -> Estimate:
     """Reduce the values to a mean or a percentile ("p95"), and give its interval."""
     sample = np.asarray(values, dtype=np.float64)
     if not len(sample):

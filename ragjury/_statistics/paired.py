@@ -9,7 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ragjury._statistics.classes import Tally
-from ragjury._statistics.intervals import Bounds, Estimate, Values, Z, estimate, mean_of, student
+from ragjury._statistics.intervals import (
+    Bounds,
+    Estimate,
+    Values,
+    Z,
+    confidence_interval,
+    mean_of,
+    student,
+)
 
 LEVEL = 0.05
 _POWER = 0.8
@@ -18,7 +26,7 @@ Classified = tuple[Tally, NDArray[np.intp]]
 
 
 @dataclass(frozen=True)
-class Gap:
+class Delta:
     """Two aggregates, the second less the first with its 95% interval, and the two-sided p."""
 
     base: float
@@ -46,20 +54,20 @@ class Gap:
         return needed * (self.high - self.low) / (2 * Z)
 
 
-def of_means(base: Values, candidate: Values, bounds: Bounds) -> Gap:
+def of_means(base: Values, candidate: Values, bounds: Bounds) -> Delta:
     """The paired t-test."""
     from scipy import special
 
-    gaps = gaps_of(base, candidate)
+    gaps = deltas_of(base, candidate)
     n, changed, mean = len(gaps), int(np.count_nonzero(gaps)), float(gaps.mean())
     ends = mean_of(base), mean_of(candidate)
     width = math.inf if bounds[0] is None or bounds[1] is None else bounds[1] - bounds[0]
     if n < 2:
-        return Gap(*ends, None, None, 1.0, changed)
+        return Delta(*ends, None, None, 1.0, changed)
     if not changed:
         # Only the bounds tell how much a case that was not seen could differ.
         unseen = width * (1 - 0.025 ** (1 / n)) if width < math.inf else 0.0
-        return Gap(*ends, -unseen, unseen, 1.0, 0)
+        return Delta(*ends, -unseen, unseen, 1.0, 0)
     error = float(gaps.std(ddof=1)) / math.sqrt(n)
     p = 2 * float(special.stdtr(n - 1, -abs(mean) / error)) if error else 0.0
     # Half a pair each way as large as the largest, and one tie: Agresti and Min's, for any score.
@@ -67,21 +75,21 @@ def of_means(base: Values, candidate: Values, bounds: Bounds) -> Gap:
     squares = float(gaps @ gaps + np.abs(gaps).max() ** 2) - (n + 2) * centre**2
     margin = student(n + 2) * math.sqrt(max(squares, 0)) / (n + 2)
     low, high = max(min(centre - margin, mean), -width), min(max(centre + margin, mean), width)
-    return Gap(*ends, low, high, _at_least_by_signs(p, changed), changed)
+    return Delta(*ends, low, high, _at_least_by_signs(p, changed), changed)
 
 
-def of_percentiles(base: Values, candidate: Values, reducer: str, bounds: Bounds) -> Gap | None:
-    first, second = (estimate(side, reducer, bounds) for side in (base, candidate))
+def of_percentiles(base: Values, candidate: Values, reducer: str, bounds: Bounds) -> Delta | None:
+    first, second = (confidence_interval(side, reducer, bounds) for side in (base, candidate))
     share = int(reducer[1:]) / 100
     if len(base) * min(share, 1 - share) < 1:  # no case is expected beyond it
         first, second = (first[0], None, None), (second[0], None, None)
     # A case moves a percentile by being above it or not.
     together = _correlation(1.0 * (base > (first[0] or 0)), 1.0 * (candidate > (second[0] or 0)))
-    changed = int(np.count_nonzero(gaps_of(base, candidate)))
+    changed = int(np.count_nonzero(deltas_of(base, candidate)))
     return _recovered(first, second, together, changed)
 
 
-def of_classes(base: Classified, candidate: Classified, reducer: str) -> Gap | None:
+def of_classes(base: Classified, candidate: Classified, reducer: str) -> Delta | None:
     estimates, influences = [], []
     for tally, patterns in (base, candidate):
         weights = np.bincount(patterns, minlength=len(tally.patterns)).astype(np.float64)
@@ -96,18 +104,18 @@ def of_classes(base: Classified, candidate: Classified, reducer: str) -> Gap | N
     return _recovered(estimates[0], estimates[1], _correlation(*influences), changed)
 
 
-def of_samples(first: Estimate, second: Estimate, fewest: int) -> Gap | None:
+def of_samples(first: Estimate, second: Estimate, fewest: int) -> Delta | None:
     """For two runs with no case in common, of which the smaller has `fewest` values."""
     return _recovered(first, second, 0.0, fewest)
 
 
-def _recovered(first: Estimate, second: Estimate, together: float, changed: int) -> Gap | None:
+def _recovered(first: Estimate, second: Estimate, together: float, changed: int) -> Delta | None:
     """From the two sides' own intervals and their correlation (Zou and Donner's MOVER)."""
     (a, a_low, a_high), (b, b_low, b_high) = first, second
     if a is None or b is None:
         return None
     if a_low is None or a_high is None or b_low is None or b_high is None:
-        return Gap(a, b, None, None, 1.0, changed)
+        return Delta(a, b, None, None, 1.0, changed)
 
     def joined(x: float, y: float) -> float:
         return math.sqrt(max(x**2 + y**2 - 2 * together * x * y, 0))
@@ -116,10 +124,10 @@ def _recovered(first: Estimate, second: Estimate, together: float, changed: int)
     towards_zero = below if b > a else above
     z = Z * abs(b - a) / max(towards_zero, 1e-100)
     p = _at_least_by_signs(math.erfc(z / math.sqrt(2)), changed)
-    return Gap(a, b, b - a - below, b - a + above, p, changed)
+    return Delta(a, b, b - a - below, b - a + above, p, changed)
 
 
-def gaps_of(base: Values, candidate: Values) -> Values:
+def deltas_of(base: Values, candidate: Values) -> Values:
     """A difference in the last digits is none."""
     gaps = candidate - base
     gaps[np.abs(gaps) <= 1e-12 * np.abs(candidate)] = 0

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ragjury._statistics.intervals import Estimate, Values, estimate, student, wilson
+from ragjury._statistics.intervals import Estimate, Values, confidence_interval, student, wilson
 
 # With fewer labels, the metric's weight would be mostly noise.
 FEWEST_TO_TUNE = 10
@@ -76,7 +76,9 @@ def correct(
         trials /= dispersion
     is_even = np.ptp(share) < 1e-12
     alone = (
-        estimate(labels, "mean", bounds) if is_even else interval(mean, trials, student(max(n, 2)))
+        confidence_interval(labels, "mean", bounds)
+        if is_even
+        else interval(mean, trials, student(max(n, 2)))
     )
     if n < FEWEST_TO_TUNE or n == cases or not (np.ptp(labels) > 0 and np.ptp(scores) > 0):
         return Correction(alone, alone, 1.0, 0.0, n, cases)

@@ -75,7 +75,7 @@ class Database:
             with self._failures(), self.engine.begin() as connection:
                 yield connection
 
-    def give_way(self) -> None:
+    def yield_to_writers(self) -> None:
         """Between two writes. SQLite's waiting writers look only every tenth of a second."""
         if self.is_sqlite:
             time.sleep(0.11)
@@ -94,7 +94,7 @@ class Database:
             raise ServiceError(said.strip()) from None
 
 
-def take_turns(tx: Transaction, subject: str) -> None:
+def advisory_lock(tx: Transaction, subject: str) -> None:
     """Wait for other writers of the same subject, until commit. SQLite has one writer anyway."""
     if tx.dialect.name == "postgresql":
         tx.execute(select(func.pg_advisory_xact_lock(zlib.crc32(f"ragjury {subject}".encode()))))
@@ -116,7 +116,7 @@ def open_database(address: str | os.PathLike[str] | None = None) -> Database:
             is_current = migrate.is_current(tx, database.label)
         if not is_current:
             with database.write() as tx:
-                take_turns(tx, "migrations")
+                advisory_lock(tx, "migrations")
                 migrate.upgrade(tx, database.label)
         return _open.setdefault(url, database)
 

@@ -6,22 +6,22 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, func, insert, select
 
-from ragjury._records.case import Half
+from ragjury._records.case import CaseRow
 from ragjury._records.dataset import Version
 from ragjury._records.names import numbered
 from ragjury._store.bulk import digest, insert_rows, store_once
-from ragjury._store.database import Transaction, take_turns
+from ragjury._store.database import Transaction, advisory_lock
 from ragjury._store.schema import cases, dataset_members, dataset_versions, datasets, to_json
 
 _canonical = json.JSONEncoder(sort_keys=True).encode
 
 
-def case_hash(golden: Half) -> str:
+def case_hash(golden: CaseRow) -> str:
     return digest(_canonical(golden))
 
 
-def store_cases(tx: Transaction, golden: Sequence[Half]) -> list[int]:
-    take_turns(tx, "imports")
+def store_cases(tx: Transaction, golden: Sequence[CaseRow]) -> list[int]:
+    advisory_lock(tx, "imports")
     hashes = [case_hash(case) for case in golden]
     rows = {
         key: (
@@ -37,11 +37,11 @@ def store_cases(tx: Transaction, golden: Sequence[Half]) -> list[int]:
     return [ids[key] for key in hashes]
 
 
-def golden_of(key: str, question: str | None, fields: dict[str, Any]) -> Half:
+def golden_of(key: str, question: str | None, fields: dict[str, Any]) -> CaseRow:
     return {"id": key} | ({} if question is None else {"question": question}) | fields
 
 
-def _fingerprints(golden: Sequence[Half], case_ids: Sequence[int]) -> dict[str, str]:
+def _fingerprints(golden: Sequence[CaseRow], case_ids: Sequence[int]) -> dict[str, str]:
     """Neither depends on the order of the rows."""
     questions = sorted((case["id"], case.get("question", "")) for case in golden)
     return {
@@ -52,7 +52,7 @@ def _fingerprints(golden: Sequence[Half], case_ids: Sequence[int]) -> dict[str, 
 
 def version_for(
     tx: Transaction,
-    golden: Sequence[Half],
+    golden: Sequence[CaseRow],
     case_ids: Sequence[int],
     name: str,
     note: str,
@@ -78,7 +78,7 @@ def version_for(
     )
 
 
-def _kindred(tx: Transaction, name: str, golden: Sequence[Half]) -> str:
+def _kindred(tx: Transaction, name: str, golden: Sequence[CaseRow]) -> str:
     """The name, numbered if it belongs to a dataset that shares no question with these."""
     newest = {version.dataset: version.id for version in list_versions(tx)}
     asked = {case.get("question", case["id"]) for case in golden}
@@ -97,7 +97,7 @@ def _has(prints: dict[str, str], column: str) -> ColumnElement[bool]:
 def add_version(
     tx: Transaction,
     name: str,
-    golden: Sequence[Half],
+    golden: Sequence[CaseRow],
     case_ids: Sequence[int],
     note: str,
     author: str | None,
@@ -142,7 +142,7 @@ def list_versions(tx: Transaction) -> list[Version]:
     return [version for row in rows if (version := Version(*row)).cases]
 
 
-def members(tx: Transaction, version_id: int) -> list[Half]:
+def members(tx: Transaction, version_id: int) -> list[CaseRow]:
     rows = tx.execute(
         select(cases.c.key, cases.c.question, cases.c.fields)
         .join(dataset_members)

@@ -15,7 +15,7 @@ from sqlalchemy import (
     update,
 )
 
-from ragjury._records.case import Half
+from ragjury._records.case import CaseRow
 from ragjury._records.dataset import SILVER, STATUS_TAG, Change, Version
 from ragjury._store.bulk import batches
 from ragjury._store.database import Transaction
@@ -88,14 +88,14 @@ def list_cases(
     only_silver: bool = False,
     offset: int = 0,
     limit: int | None = None,
-) -> list[Half]:
+) -> list[CaseRow]:
     query = _matching(tx, newest, search, only_silver).offset(offset).limit(limit)
     return [golden_of(row.key, row.question, row.fields) for row in tx.execute(query)]
 
 
 def find_cases(
     tx: Transaction, newest: Version, keys: Iterable[str], *, draft: bool = True
-) -> dict[str, Half]:
+) -> dict[str, CaseRow]:
     return {
         row.key: golden_of(row.key, row.question, row.fields)
         for batch in batches(keys)
@@ -104,7 +104,11 @@ def find_cases(
 
 
 def add_changes(
-    tx: Transaction, newest: Version, changes: Mapping[str, Half | None], action: str, author: str
+    tx: Transaction,
+    newest: Version,
+    changes: Mapping[str, CaseRow | None],
+    action: str,
+    author: str,
 ) -> None:
     """By case id, what each case becomes; `None` takes it out."""
     ids = iter(store_cases(tx, [golden for golden in changes.values() if golden]))

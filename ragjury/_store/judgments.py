@@ -8,9 +8,9 @@ from sqlalchemy import ColumnElement, Row, Select, func, insert, select
 
 from ragjury._records.metric import Span
 from ragjury._records.names import numbered
-from ragjury._records.review import Judgment, Queue, Verdict
+from ragjury._records.review import Label, Queue, StoredLabel
 from ragjury._records.rubric import Measure
-from ragjury._store.database import Transaction, take_turns
+from ragjury._store.database import Transaction, advisory_lock
 from ragjury._store.labels import is_latest
 from ragjury._store.queues import involving_run
 from ragjury._store.schema import (
@@ -23,7 +23,7 @@ from ragjury._store.schema import (
 )
 
 
-def add(tx: Transaction, queue: Queue, item_id: int, reviewer_id: int, verdict: Verdict) -> None:
+def add(tx: Transaction, queue: Queue, item_id: int, reviewer_id: int, verdict: Label) -> None:
     """The caller holds the queue's lock, so revisions are numbered without a clash."""
     own = {"item_id": item_id, "reviewer_id": reviewer_id}
     last = tx.scalar(select(func.max(judgments.c.revision)).filter_by(**own)) or 0
@@ -44,7 +44,7 @@ def _measure_ids(tx: Transaction, wanted: Sequence[Measure]) -> dict[str, int]:
     ids = dict(tx.execute(known).all())
     if all(measure.key in ids for measure in wanted):
         return ids
-    take_turns(tx, "measures")
+    advisory_lock(tx, "measures")
     for measure in wanted:
         taken = dict(tx.execute(select(measures.c.name, measures.c.key)).all())
         if measure.key not in taken.values():
@@ -69,15 +69,15 @@ def _standing(*conditions: ColumnElement[bool]) -> Select[Any]:
     )
 
 
-def _judgment(row: Row[Any]) -> Judgment:
-    said = {field.name: getattr(row, field.name) for field in fields(Verdict)}
-    verdict = replace(Verdict(**said), spans=[Span(*span) for span in row.spans])
-    return Judgment(
+def _judgment(row: Row[Any]) -> StoredLabel:
+    said = {field.name: getattr(row, field.name) for field in fields(Label)}
+    verdict = replace(Label(**said), spans=[Span(*span) for span in row.spans])
+    return StoredLabel(
         row.item_id, row.queue, row.reviewer, row.is_model, row.revision, row.created_at, verdict
     )
 
 
-def of_answer(tx: Transaction, output_id: int) -> list[Judgment]:
+def of_answer(tx: Transaction, output_id: int) -> list[StoredLabel]:
     """The labels and rulings that stand on one answer, from every queue."""
     query = _standing(
         queue_items.c.output_id == output_id,
@@ -87,7 +87,7 @@ def of_answer(tx: Transaction, output_id: int) -> list[Judgment]:
     return [_judgment(row) for row in tx.execute(query.order_by(judgments.c.id))]
 
 
-def of_queue(tx: Transaction, queue: Queue) -> list[Judgment]:
+def of_queue(tx: Transaction, queue: Queue) -> list[StoredLabel]:
     """The labels, skips and rulings that stand, oldest first."""
     query = _standing(queues.c.id == queue.id).order_by(judgments.c.id)
     return [_judgment(row) for row in tx.execute(query)]
@@ -95,7 +95,7 @@ def of_queue(tx: Transaction, queue: Queue) -> list[Judgment]:
 
 def of_reviewer(
     tx: Transaction, queue: Queue, reviewer_id: int, offset: int, limit: int
-) -> list[Judgment]:
+) -> list[StoredLabel]:
     """One reviewer's labels and skips, newest first."""
     query = _standing(
         queues.c.id == queue.id, judgments.c.reviewer_id == reviewer_id, judgments.c.kind == "label"

@@ -2,7 +2,7 @@
 
 from sqlalchemy import ColumnElement, Select, Subquery, case, exists, func, select
 
-from ragjury._errors import count
+from ragjury._formatting import pluralize
 from ragjury._records.metric import metric_from
 from ragjury._records.review import PICKED, labelled_metric
 from ragjury._records.run import RunMetric
@@ -104,7 +104,11 @@ def has_picked_items(tx: Transaction, run_id: int, metric: RunMetric) -> bool:
 
 def explain(ruled: bool, labels: int, metric: RunMetric) -> str:
     whose = "model label" if metric.by_models else "reviewer"
-    return f"A ruling, after {count(labels, whose)}." if ruled else f"From {count(labels, whose)}."
+    return (
+        f"A ruling, after {pluralize(labels, whose)}."
+        if ruled
+        else f"From {pluralize(labels, whose)}."
+    )
 
 
 def revision(tx: Transaction) -> int:

@@ -4,7 +4,8 @@ from functools import cache
 
 from sqlalchemy import Connection, inspect, text
 
-from ragjury._errors import InputError, quote, some
+from ragjury._errors import InputError
+from ragjury._formatting import format_list, short_repr
 from ragjury._paths import bundled
 from ragjury._store.schema import metadata
 
@@ -23,13 +24,14 @@ def is_current(connection: Connection, label: str) -> bool:
     advice = "Give RagJury a database of its own."
     if found is None:
         if taken := sorted(tables & set(metadata.tables)):
-            raise InputError(f"{label} already has tables named {some(taken)}. {advice}")
+            raise InputError(f"{label} already has tables named {format_list(taken)}. {advice}")
     elif "run_metrics" not in tables and tables != {"alembic_version"}:
         raise InputError(f"{label} belongs to another application. {advice}")
     elif found not in revisions():
         raise InputError(
-            f"{label} was written by a newer release of RagJury (its format is {quote(found)}; "
-            f"this release reads up to {quote(revisions()[-1])}). Upgrade RagJury to open it. "
+            f"{label} was written by a newer release of RagJury (its format is "
+            f"{short_repr(found)}; "
+            f"this release reads up to {short_repr(revisions()[-1])}). Upgrade RagJury to open it. "
             "Nothing was changed."
         )
     return found == revisions()[-1]

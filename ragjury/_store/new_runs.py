@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
-from ragjury._records.case import SLICED_BY, Half, join_halves, slices_of
+from ragjury._records.case import SLICED_BY, CaseRow, join_rows, slices_of
 from ragjury._store.bulk import batches, digest, insert_rows, store_once
 from ragjury._store.database import Transaction
 from ragjury._store.runs import RETRIEVED
@@ -24,7 +24,7 @@ from ragjury._store.schema import (
 )
 
 # A stored case's id, its golden half and its output half.
-Stored = tuple[int, Half, Mapping[str, Any]]
+Stored = tuple[int, CaseRow, Mapping[str, Any]]
 
 
 def stage(tx: Transaction, name: str, version_id: int) -> int:
@@ -74,7 +74,7 @@ def add_outputs(tx: Transaction, run_id: int, rows: Sequence[Stored]) -> list[in
     members = defaultdict(list)
     for output_id, (_, golden, output) in zip(ids, rows, strict=True):
         if not SLICED_BY.isdisjoint([*golden, *output]):
-            for pair in slices_of(join_halves(golden, output)):
+            for pair in slices_of(join_rows(golden, output)):
                 members[pair].append(output_id)
     _add_to_slices(tx, run_id, members)
     return ids

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 
 from sqlalchemy import delete, insert, select
 
-from ragjury._records.case import Half
+from ragjury._records.case import CaseRow
 from ragjury._store.database import Transaction
 from ragjury._store.schema import pending_outputs
 
 
-def load(tx: Transaction, asking: str) -> dict[str, Half]:
+def load(tx: Transaction, asking: str) -> dict[str, CaseRow]:
     query = select(*pending_outputs.c["case_key", "output"])
     return dict(tx.execute(query.where(pending_outputs.c.asking == asking)).all())
 
 
-def keep(tx: Transaction, asking: str, outputs: Mapping[str, Half]) -> None:
+def keep(tx: Transaction, asking: str, outputs: Mapping[str, CaseRow]) -> None:
     # The same command may be running twice.
     own = pending_outputs.c.asking == asking, pending_outputs.c.case_key.in_(outputs)
     tx.execute(delete(pending_outputs).where(*own))

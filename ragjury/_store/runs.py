@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import ColumnElement, Text, delete, func, select, update
 
-from ragjury._records.case import Case, Half, join_halves
+from ragjury._records.case import Case, CaseRow, join_rows
 from ragjury._records.run import RunInfo
 from ragjury._store import datasets as golden_data
 from ragjury._store.bulk import Ids, batches, integers, plain_rows
@@ -85,10 +85,10 @@ def find_output(tx: Transaction, run: RunInfo, case_key: str) -> int | None:
 
 
 def load_cases(tx: Transaction, ids: Sequence[int]) -> dict[int, Case]:
-    return {output_id: join_halves(*halves) for output_id, halves in load_halves(tx, ids).items()}
+    return {output_id: join_rows(*halves) for output_id, halves in load_halves(tx, ids).items()}
 
 
-def load_halves(tx: Transaction, ids: Sequence[int]) -> dict[int, tuple[Half, Half]]:
+def load_halves(tx: Transaction, ids: Sequence[int]) -> dict[int, tuple[CaseRow, CaseRow]]:
     """The golden and the output half by output id, in the order of those ids."""
     return {
         output_id: (golden, output)
@@ -97,7 +97,7 @@ def load_halves(tx: Transaction, ids: Sequence[int]) -> dict[int, tuple[Half, Ha
     }
 
 
-def _halves(tx: Transaction, which: ColumnElement[bool]) -> Iterator[tuple[int, Half, Half]]:
+def _halves(tx: Transaction, which: ColumnElement[bool]) -> Iterator[tuple[int, CaseRow, CaseRow]]:
     retrieved = defaultdict(list)
     for output_id, passage_id, text in tx.execute(
         select(retrievals.c.output_id, retrievals.c.passage_id, chunks.c.text)

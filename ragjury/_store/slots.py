@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, and_, case, exists, func, insert, select, update
 
 from ragjury._records.people import Person
-from ragjury._records.review import Progress, Queue
+from ragjury._records.review import Queue, QueueProgress
 from ragjury._store.bulk import insert_rows
 from ragjury._store.database import Transaction
 from ragjury._store.labels import is_latest
@@ -132,13 +132,13 @@ def unfinished_items(tx: Transaction, queue: Queue) -> set[int]:
     )
 
 
-def progress(tx: Transaction, queue: Queue, now: datetime) -> Progress:
+def progress(tx: Transaction, queue: Queue, now: datetime) -> QueueProgress:
     items = select(func.count()).where(queue_items.c.queue_id == queue.id).scalar_subquery()
     is_held = ~slots.c.done & (slots.c.leased_until >= now)
     counted = select(
         items, func.count(), func.count(case((slots.c.done, 1))), func.count(case((is_held, 1)))
     )
-    return Progress(*tx.execute(counted.where(slots.c.queue_id == queue.id)).one())
+    return QueueProgress(*tx.execute(counted.where(slots.c.queue_id == queue.id)).one())
 
 
 def is_done_by(tx: Transaction, item_id: int, reviewer_id: int) -> bool:

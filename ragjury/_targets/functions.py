@@ -13,7 +13,8 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from ragjury._errors import InputError, quote, some
+from ragjury._errors import InputError
+from ragjury._formatting import format_list, short_repr
 from ragjury._targets.outputs import Row, Stream, as_row
 
 _DEMO = "ragjury._demo.assistant:System"
@@ -38,11 +39,11 @@ def load(reference: Any) -> Any:
         )
         first, *rest = attribute.split(".")
         if first not in names:
-            raise AttributeError(f"it has no {quote(first)}")
+            raise AttributeError(f"it has no {short_repr(first)}")
         return reduce(getattr, rest, names[first])
     except (Exception, SystemExit) as error:
         raise InputError(
-            f"Cannot load {quote(reference, 200)}: {type(error).__name__}: {error}"
+            f"Cannot load {short_repr(reference, 200)}: {type(error).__name__}: {error}"
         ) from None
 
 
@@ -122,7 +123,7 @@ class FunctionSystem:
                     "", **dict.fromkeys(self._extras), **self._given
                 )
             except TypeError as error:
-                given = f" and {some(self._given)}" if self._given else ""
+                given = f" and {format_list(self._given)}" if self._given else ""
                 raise InputError(
                     f"The target cannot be called with a question{given}: {error}."
                 ) from None

@@ -11,7 +11,8 @@ from typing import Any
 import httpx
 import jmespath
 
-from ragjury._errors import InputError, quote, unknown
+from ragjury._errors import InputError, not_found_error
+from ragjury._formatting import short_repr
 from ragjury._records.case import OUTPUT_FIELDS
 from ragjury._targets import secrets
 from ragjury._targets.outputs import Failed, Row, Stream, Unreachable, as_row
@@ -79,7 +80,7 @@ class HttpSystem:
             raise InputError('The request needs the placeholder "{question}" or "{messages}".')
         names = {*self._known, "id", "question", "history", "messages"}
         for name in set(_PLACEHOLDER.findall(str(settings.request))) - names:
-            raise unknown("placeholder", name, sorted(names))
+            raise not_found_error("placeholder", name, sorted(names))
         for name in settings.parameters if settings.request is not None else ():
             if f"{{{name}}}" not in str(settings.request):
                 raise InputError(f'The request has no "{{{name}}}", so that parameter is not sent.')
@@ -126,7 +127,7 @@ class HttpSystem:
     def _read(self, response: httpx.Response, began: float) -> Row:
         status, kind = response.status_code, response.headers.get("content-type", "")
         if status >= 300:
-            said = quote(
+            said = short_repr(
                 self._redacted(" ".join(response.read().decode(errors="replace").split())), 300
             )
             is_general = status < 400 or status in (401, 403, 404, 405)
@@ -139,7 +140,9 @@ class HttpSystem:
         try:
             document = response.json()
         except ValueError:
-            raise Failed(f"The reply is not JSON: {quote(self._redacted(response.text))}") from None
+            raise Failed(
+                f"The reply is not JSON: {short_repr(self._redacted(response.text))}"
+            ) from None
         if not (row := self._row(document)) and isinstance(document, dict):
             raise Failed(f"No answer was found in the reply, whose keys are {list(document)[:12]}.")
         return row
@@ -179,11 +182,13 @@ def _compiled(paths: Mapping[str, str]) -> dict[str, Any]:
     compiled = {}
     for name, path in paths.items():
         if name not in known and not name.startswith("predicted_"):
-            raise unknown("field of a response", name, known)
+            raise not_found_error("field of a response", name, known)
         try:
             compiled[name] = jmespath.compile(path)
         except jmespath.exceptions.JMESPathError:
-            raise InputError(f"{quote(path)} is not a JMESPath, such as docs[*].text.") from None
+            raise InputError(
+                f"{short_repr(path)} is not a JMESPath, such as docs[*].text."
+            ) from None
     return compiled
 
 

@@ -6,19 +6,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 
-from ragjury._core import job_lease as holding
-from ragjury._core.job_lease import Cancelled, Hold
+from ragjury._core import job_lease
+from ragjury._core.job_lease import Cancelled, JobLease
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, RagJuryError, quote, some
-from ragjury._features.db_health import diagnose as diagnosing
-from ragjury._features.generation import pipeline as generating
-from ragjury._features.generation.config import Recipe
-from ragjury._features.monitoring import online_scoring as stream_scoring
-from ragjury._features.monitoring import streams as streaming
-from ragjury._features.runs import live as running
-from ragjury._features.scoring import plan as ordering
-from ragjury._features.scoring.plan import Order
-from ragjury._features.scoring.runner import Scoring
+from ragjury._errors import InputError, RagJuryError
+from ragjury._features.db_health import diagnose_database, find_database
+from ragjury._features.generation import GenerationConfig, generate_cases
+from ragjury._features.monitoring import list_streams, score_new_records
+from ragjury._features.runs import find_target, run_live
+from ragjury._features.scoring import ScoringOptions, ScoringRunner, for_run
+from ragjury._formatting import format_list, short_repr
 from ragjury._records.job import Job
 from ragjury._records.llm import Usage
 from ragjury._store import jobs, pending
@@ -45,9 +42,9 @@ def work(
                 say(f"Job {job.id} on {job.run or job.kind}: {job.state}. {job.message}".strip())
                 busy_at, trouble = time.monotonic(), ""
                 continue
-            for stream in streaming.list_streams(workspace):
+            for stream in list_streams(workspace):
                 if stream.is_behind and due.get(stream.run_id, 0) < time.monotonic():
-                    problem = stream_scoring.catch_up(open_workspace(), stream)
+                    problem = score_new_records(open_workspace(), stream)
                     if problem and problem != stream.problem:
                         say(f"Stream {stream.name}: {problem}")
                     busy_at = busy_at if problem else time.monotonic()
@@ -62,13 +59,13 @@ def work(
 
 def work_once(workspace: Workspace) -> Job | None:
     """Take the oldest waiting job as far as it goes, and return it as it then stands."""
-    token = holding.new_token()
+    token = job_lease.new_token()
     with workspace.write() as tx:
         job_id = jobs.next_waiting(tx)
         if job_id is None or not jobs.claim(tx, job_id, token):
             return None
         (job,) = jobs.list_jobs(tx, job_id=job_id)
-    hold = Hold(workspace, job.id, token)
+    hold = JobLease(workspace, job.id, token)
     try:
         with hold.working(if_interrupted="queued"):
             _carry_out(workspace, job, hold)
@@ -82,7 +79,7 @@ def work_once(workspace: Workspace) -> Job | None:
         return next(iter(jobs.list_jobs(tx, job_id=job.id)), None)
 
 
-def _carry_out(workspace: Workspace, job: Job, hold: Hold) -> None:
+def _carry_out(workspace: Workspace, job: Job, hold: JobLease) -> None:
     if job.restarts > _MOST_RESTARTS:
         raise InputError(f"Its worker died {_MOST_RESTARTS} times without getting any further.")
     {"score": _score, "drill": _drill, "run": _ask, "generate": _generate}[job.kind](
@@ -94,7 +91,7 @@ class _AwaitsConsent(Exception):
     pass
 
 
-def _generate(workspace: Workspace, job: Job, hold: Hold) -> None:
+def _generate(workspace: Workspace, job: Job, hold: JobLease) -> None:
     request = job.request
     with workspace.read() as tx:
         corpus = {k: row["text"] for k, row in pending.load(tx, request["corpus"]).items()}
@@ -105,11 +102,11 @@ def _generate(workspace: Workspace, job: Job, hold: Hold) -> None:
             raise _AwaitsConsent
 
     with suppress(_AwaitsConsent):
-        found = generating.generate(
+        found = generate_cases(
             workspace.acting_as("admin", job.author or "unknown"),
             corpus,
             request["dataset"],
-            Recipe(**request["recipe"]),
+            GenerationConfig(**request["recipe"]),
             budget=request["budget"],
             review=review,
             progress=hold.report,
@@ -121,14 +118,14 @@ def _generate(workspace: Workspace, job: Job, hold: Hold) -> None:
             pending.forget(tx, request["corpus"])
 
 
-def _ask(workspace: Workspace, job: Job, hold: Hold) -> None:
+def _ask(workspace: Workspace, job: Job, hold: JobLease) -> None:
     request = job.request
     if request["target"] not in workspace.settings.targets:
-        raise InputError(f"The worker's settings name no target {quote(request['target'])}.")
-    run, _ = running.run(
+        raise InputError(f"The worker's settings name no target {short_repr(request['target'])}.")
+    run, _ = run_live(
         workspace.acting_as("admin", job.author),
         request["golden"],
-        running.find_target(workspace, request["target"], {}),
+        find_target(workspace, request["target"], {}),
         name=request["name"],
         robustness=request["robustness"],
         progress=hold.report,
@@ -136,28 +133,31 @@ def _ask(workspace: Workspace, job: Job, hold: Hold) -> None:
     hold.ending = {"state": "done", "message": run.name}
 
 
-def _drill(workspace: Workspace, job: Job, hold: Hold) -> None:
+def _drill(workspace: Workspace, job: Job, hold: JobLease) -> None:
     request = job.request
-    target = diagnosing.find(workspace, request["database"])
+    target = find_database(workspace, request["database"])
     if target.location != request["location"]:
         raise InputError(f"For the worker, {target.name} is another database: {target.location}.")
-    diagnosing.diagnose(workspace, target, drills=request["drills"], ddl=request["ddl"])
+    diagnose_database(workspace, target, drills=request["drills"], ddl=request["ddl"])
 
 
-def _score(workspace: Workspace, job: Job, hold: Hold) -> None:
+def _score(workspace: Workspace, job: Job, hold: JobLease) -> None:
     run, request = workspace.run(job.request.get("run") or job.run or ""), job.request
-    order = Order(request["metrics"], request["rubric"], request["budget"], request["resumes"])
-    choice = ordering.for_run(workspace, run, order)
+    order = ScoringOptions(
+        request["metrics"], request["rubric"], request["budget"], request["resumes"]
+    )
+    choice = for_run(workspace, run, order)
     # Or it would replace scores, and spend money, in ways that nobody agreed to.
     asked = request["fingerprints"]
     if changed := [
         o.metric.name for o in choice.offers if asked.get(o.metric.name) != o.fingerprint
     ]:
         raise InputError(
-            f"The worker's version, model, rubric or settings for {some(changed)} are not those "
+            "The worker's version, model, "
+            f"rubric or settings for {format_list(changed)} are not those "
             "that the job was asked for with. Nothing was changed."
         )
-    scoring = Scoring(workspace, order, choice, hold, job.usage)
+    scoring = ScoringRunner(workspace, order, choice, hold, job.usage)
     if not request.get("accepted"):
         scoring.estimate_run(run)
         if scoring.estimate.calls:

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from ragjury._core.workspace import open_workspace
-from ragjury._features.monitoring import ingest as ingesting
+from ragjury._features.monitoring.ingest import add_feedback
 from tests.support.dashboard import main_of
 from tests.support.streams import fill, stream_of
 
@@ -10,7 +10,7 @@ HOSTILE = "![x](http://example.invalid/x.png) <b>$5 and $6</b>"
 
 def test_from_traffic_and_documents_to_silver_cases(serve, new_page, judge, write):
     fill(workspace := open_workspace())
-    ingesting.add_feedback(workspace, stream_of(workspace), [{"id": "r100", "report": HOSTILE}])
+    add_feedback(workspace, stream_of(workspace), [{"id": "r100", "report": HOSTILE}])
     url, page = serve().url, new_page()
     page.context.add_cookies([{"name": "ragjury_reviewer", "value": "One", "url": url}])
     page.goto(f"{url}/monitoring?run=chat@2026-03-01..2026-03-02")

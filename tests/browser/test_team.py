@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 import ragjury
 from ragjury._core import access
 from ragjury._core.workspace import open_workspace
-from ragjury._features.datasets import versions as golden
+from ragjury._features.datasets.versions import diff_versions, import_dataset
 from ragjury._paths import bundled
 from ragjury._ui.widgets.routes import PAGES
 from tests.support.dashboard import choose, main_of, settle, status
@@ -170,7 +170,7 @@ def test_a_read_only_demo_offers_no_way_to_change_anything(serve, new_page):
 
 def test_alone_one_edits_cases_and_rubrics(serve, new_page):
     workspace = open_workspace()
-    golden.import_dataset(
+    import_dataset(
         workspace, [{"id": "s1", "question": "One?", "kind": ["a"]}], "gold", silver=True
     )
     server, page = serve(), new_page()
@@ -190,7 +190,7 @@ def test_alone_one_edits_cases_and_rubrics(serve, new_page):
     click(page, "Publish version 2")
     expect(page.locator("h1")).to_have_text("Version 2 has 2 cases")
     expect(main_of(page)).to_contain_text("Editor approved")
-    edited, added = golden.diff(workspace, "gold")[2]
+    edited, added = diff_versions(workspace, "gold")[2]
     assert {name: now for name, (_, now) in edited.fields.items()} == {
         "reference": "Uno",
         "relevant_ids": {"d1": 1, "d2": 3},

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 import ragjury
 from ragjury._core.workspace import open_workspace
-from ragjury._features.review import queues as queueing
+from ragjury._features.review.queues import list_queues
 from tests.support.dashboard import main_of, open_queue, settle, status
 from tests.support.reviewing import Judge, labels, make_queue
 from tests.support.samples import numbered
@@ -48,7 +48,7 @@ def test_compare_find_the_cause_check_the_metric_and_queue_more_labels(serve, ne
     settle(page)
     page.get_by_role("button", name="more random cases").click()
     expect(main_of(page)).to_contain_text("✓ Added")
-    assert queueing.list_queues(workspace)[0][1].items > 24
+    assert list_queues(workspace)[0][1].items > 24
 
 
 def test_the_detectors_marks_show_in_a_case_and_a_reviewer_corrects_them(serve, new_page):

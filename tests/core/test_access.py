@@ -6,13 +6,14 @@ from ragjury import InputError, Run
 from ragjury._core import access
 from ragjury._core.settings import Settings
 from ragjury._core.workspace import open_workspace
-from ragjury._features.datasets import versions as golden
-from ragjury._features.datasets.draft import Draft
-from ragjury._features.results import cases as browsing
-from ragjury._features.review import adjudication, rubrics
-from ragjury._features.review import annotation as judging
-from ragjury._features.review import labels as verdicts
-from ragjury._features.runs import create as importing
+from ragjury._features.datasets.draft import DatasetDraft
+from ragjury._features.datasets.versions import list_datasets
+from ragjury._features.results.cases import case_detail
+from ragjury._features.review.adjudication import load_queue_labels
+from ragjury._features.review.annotation import sync_annotations
+from ragjury._features.review.labels import adjudicate_item, rate_answer
+from ragjury._features.review.rubrics import rubric_templates, save_rubric
+from ragjury._features.runs.create import delete_run
 from ragjury._store.schema import accounts
 from tests.support.reviewing import Judge, labels, make_queue
 from tests.support.samples import GOLDEN, OUTPUTS
@@ -62,19 +63,19 @@ def test_roles_hold_in_the_use_cases():
     readers, admins = {"viewer", "admin"}, {"admin"}
     for action, allowed in [
         (lambda w: Run(w, "run").metrics, readers),
-        (lambda w: browsing.case_detail(w, run, "a"), readers),
-        (lambda w: adjudication.ledger(w, "q"), readers),
-        (golden.list_datasets, readers),
-        (lambda w: judging.exchange(w, "q", {}), {"reviewer", "admin"}),
-        (lambda w: verdicts.rule(w, "q", 1, {"rating": 1}), admins),
-        (lambda w: verdicts.rate(w, run, "a", 1), admins),
+        (lambda w: case_detail(w, run, "a"), readers),
+        (lambda w: load_queue_labels(w, "q"), readers),
+        (list_datasets, readers),
+        (lambda w: sync_annotations(w, "q", {}), {"reviewer", "admin"}),
+        (lambda w: adjudicate_item(w, "q", 1, {"rating": 1}), admins),
+        (lambda w: rate_answer(w, run, "a", 1), admins),
         (lambda w: make_queue(w, "another"), admins),
-        (lambda w: rubrics.save(w, rubrics.templates()["thumbs"]), admins),
-        (lambda w: Draft(w, "golden").remove("a"), admins),
+        (lambda w: save_rubric(w, rubric_templates()["thumbs"]), admins),
+        (lambda w: DatasetDraft(w, "golden").remove("a"), admins),
         (lambda w: access.invite(w, "Friend", "admin"), admins),
         (lambda w: access.revoke(w, "Friend"), admins),
         (access.list_people, admins),
-        (lambda w: importing.delete_run(w, ragjury.evaluate(OUTPUTS, GOLDEN).name), admins),
+        (lambda w: delete_run(w, ragjury.evaluate(OUTPUTS, GOLDEN).name), admins),
     ]:
         for role in (None, "viewer", "reviewer", "admin"):
             if role in allowed:

@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 import ragjury
 from ragjury._core.workspace import open_workspace
-from ragjury._features.review import labels as verdicts
+from ragjury._features.review.labels import rate_answer
 from ragjury._features.runs.create import delete_run
 from ragjury._store import copying, migrate, schema
 from ragjury._store.database import Database, _parse
@@ -30,7 +30,7 @@ def test_a_workspace_goes_from_sqlite_to_postgres_and_back_whole(postgres, judge
     source = full.db.label
     odd = CASE | {"answer": f"{HOSTILE}\t\r\n😀", "latency_ms": 0.1 + 0.2}
     ragjury.evaluate([odd], name="odd", metrics="all", database=source)
-    verdicts.rate(full, full.run("odd"), "paris", 2, HOSTILE)
+    rate_answer(full, full.run("odd"), "paris", 2, HOSTILE)
     deleted = full.run(ragjury.evaluate([CASE], database=source).name)
     delete_run(full, deleted.name)
     before = contents(source)
@@ -49,7 +49,7 @@ def test_a_workspace_goes_from_sqlite_to_postgres_and_back_whole(postgres, judge
     for address in (url, "again.db"):
         moved = open_workspace(address)
         assert moved.run(ragjury.evaluate(OUTPUTS, GOLDEN, database=address).name).id > deleted.id
-        verdicts.rate(moved, moved.run("run"), "a", 4)
+        rate_answer(moved, moved.run("run"), "a", 4)
 
 
 def test_nothing_is_replaced_and_a_bad_file_restores_nothing(database, cli, write):

@@ -3,7 +3,7 @@ import json
 from ragjury import Run
 from ragjury._core.workspace import open_workspace
 from ragjury._demo import RUNS, add_study, open_demo
-from ragjury._features.review import labels as verdicts
+from ragjury._features.review.labels import rate_answer
 from ragjury._features.tuning.status import study_named
 from ragjury._paths import bundled
 
@@ -26,7 +26,7 @@ def test_the_golden_set_is_varied_and_consistent():
 
 def test_the_demo_has_its_own_database_and_keeps_visitors_ratings():
     demo = open_demo()
-    verdicts.rate(demo, demo.run("bm25"), "q01", 4)
+    rate_answer(demo, demo.run("bm25"), "q01", 4)
     assert open_demo().runs()[1:4] == [demo.run(name) for name in RUNS]
     assert Run(demo, "bm25").metrics["human.rating"].value == 4
     assert open_workspace().runs() == []

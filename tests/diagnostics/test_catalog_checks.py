@@ -14,7 +14,7 @@ from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.catalog import Catalog
 from ragjury._diagnostics.checks_file import Targets
 from ragjury._diagnostics.session import Session
-from tests.support.database_under_test import PAPERS_CHECKS, Patient, findings, named, one
+from tests.support.database_under_test import PAPERS_CHECKS, DatabaseUnderTest, findings, named, one
 from tests.support.postgres import Postgres
 from tests.support.samples import GOLDEN, OUTPUTS
 
@@ -201,7 +201,7 @@ def test_slow_statements_are_the_applications_not_ours(patient):
 def test_too_many_connections_and_too_small_a_cache(postgres):
     small = Postgres(postgres.programs, max_connections=10, shared_buffers="1MB", autovacuum="off")
     try:
-        with Patient(small) as patient:
+        with DatabaseUnderTest(small) as patient:
             patient.sql(
                 "CREATE TABLE t AS SELECT generate_series(1, 200000);"
                 + "SELECT count(*) FROM t;" * 40

@@ -13,7 +13,13 @@ import pytest
 import ragjury
 from ragjury import InputError
 from ragjury._core.workspace import open_workspace
-from ragjury._features.db_health import diagnose as diagnosing
+from ragjury._features.db_health.diagnose import (
+    database_growth,
+    diagnose_database,
+    diagnosis_history,
+    find_database,
+    stored_diagnosis,
+)
 from ragjury._records.diagnosis import Reading, amount
 from ragjury._store import schema
 from tests.conftest import require
@@ -271,24 +277,24 @@ def test_history_gives_growth_a_week(patient, workspace):
     for rows in (100, 20_000):
         patient.sql(f"CREATE TABLE t{rows} AS SELECT generate_series(1, {rows})")
         found = patient.diagnose(query("SELECT 1"))
-    first, last = diagnosing.history(workspace, found.database)
-    assert diagnosing.stored(workspace, last) == found
+    first, last = diagnosis_history(workspace, found.database)
+    assert stored_diagnosis(workspace, last) == found
     assert last.bytes > first.bytes
     assert last.latencies == {"q": one(found, "query_latency").value}
-    assert diagnosing.growth([first, last]) is None
+    assert database_growth([first, last]) is None
     earlier = Reading(0, last.at - timedelta(days=14), last.bytes - 2**21, {}, None, ())
-    assert diagnosing.growth([earlier, first, last]) == "Growing by 1.0 MB a week"
+    assert database_growth([earlier, first, last]) == "Growing by 1.0 MB a week"
 
 
 def test_viewers_see_results_without_example_rows_and_run_nothing(patient):
     patient.sql("CREATE TABLE t AS SELECT 'private' AS a FROM generate_series(1, 2)")
     found = patient.diagnose(unique="t.a")
     viewer = open_workspace().acting_as("viewer")
-    (reading,) = diagnosing.history(viewer, found.database)
+    (reading,) = diagnosis_history(viewer, found.database)
     assert "private" in str(found)
-    assert "private" not in str(diagnosing.stored(viewer, reading))
+    assert "private" not in str(stored_diagnosis(viewer, reading))
     with pytest.raises(InputError, match="needs the role admin"):
-        diagnosing.diagnose(viewer, diagnosing.find(viewer, patient.url))
+        diagnose_database(viewer, find_database(viewer, patient.url))
 
 
 def test_faults_in_the_sqlite_store():

@@ -12,7 +12,7 @@ import pytest
 
 from ragjury import InputError
 from ragjury._core.workspace import open_workspace
-from ragjury._features.db_health import diagnose as diagnosing
+from ragjury._features.db_health.diagnose import diagnosis_history, find_database
 from ragjury._features.db_health.jobs import submit_drill
 from ragjury._store import schema
 from ragjury._worker.loop import work_once
@@ -223,7 +223,7 @@ def test_only_admins_queue_drills_and_neither_url_nor_sql_stays_in_the_job(patie
     patient.papers(10)
     write("ragjury.toml", f"[databases.papers]\nurl = '{patient.url}'\nchecks = '{PAPERS_CHECKS}'")
     admin = open_workspace()
-    target = diagnosing.find(admin)
+    target = find_database(admin)
     with pytest.raises(InputError, match="needs the role admin"):
         submit_drill(admin.acting_as("viewer"), target, ["backup"], None)
     submit_drill(admin, target, ["backup"], "CREATE ROLE someone PASSWORD 'hunter2'")
@@ -231,4 +231,4 @@ def test_only_admins_queue_drills_and_neither_url_nor_sql_stays_in_the_job(patie
     assert job.state == "done"
     assert PASSWORD not in str(job)
     assert "hunter2" not in str(job)
-    assert diagnosing.history(admin, target.location)[-1].drills == ["backup", "migration"]
+    assert diagnosis_history(admin, target.location)[-1].drills == ["backup", "migration"]

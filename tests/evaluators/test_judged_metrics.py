@@ -12,8 +12,8 @@ from pydantic import BaseModel
 
 import ragjury
 from ragjury import InputError, LLMEvaluator, Metric, Score
-from ragjury._features.review import ratings_io as ratings
-from ragjury._features.review import rubrics
+from ragjury._features.review.ratings_io import import_ratings
+from ragjury._features.review.rubrics import save_rubric
 from ragjury._judge.requests import prompt
 from ragjury._records.rubric import Rubric
 from ragjury.text import is_refusal, sentences
@@ -246,11 +246,9 @@ def test_a_criterion_is_the_one_that_people_answered_on_this_run(judge, workspac
     anchors = dict.fromkeys(range(1, 5), "x")
     theirs = {"criteria": [{"name": "faithfulness", "type": "scale", "anchors": anchors}]}
     rating = {"run": "run", "id": "paris", "reviewer": "One", "criterion": "faithfulness"}
-    ratings.import_ratings(
-        workspace, [rating | {"value": 2}], "Q", rubric=Rubric(name="A", **theirs)
-    )
+    import_ratings(workspace, [rating | {"value": 2}], "Q", rubric=Rubric(name="A", **theirs))
     anchors.pop(4)
-    rubrics.save(workspace, Rubric(name="B", **theirs))
+    save_rubric(workspace, Rubric(name="B", **theirs))
     assert run.score("judge.faithfulness").metrics["judge.faithfulness"].value == 4
     with pytest.raises(InputError, match="'A', 'B' both have"):
         judged("judge.faithfulness")

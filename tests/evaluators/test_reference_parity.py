@@ -19,7 +19,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 import ragjury
 from benchmarks.coverage import class_coverage
-from ragjury._statistics.intervals import estimate, student
+from ragjury._statistics.intervals import confidence_interval, student
 from ragjury.ranking import score_rankings
 from ragjury.text import bleu_tokens
 from tests.support.scoring import scores
@@ -144,5 +144,5 @@ def test_our_quantiles_equal_scipy():
     for n in (5, 31, 50, 1_000):
         assert student(n) == pytest.approx(stats.t.ppf(0.975, n - 1), abs=1e-5)
     for n in (100, 100_000):
-        _, low, high = estimate(np.arange(1.0, n + 1), "p95", (0, None))
+        _, low, high = confidence_interval(np.arange(1.0, n + 1), "p95", (0, None))
         assert stats.binom.ppf([0.025, 0.975], n, 0.95) == pytest.approx([low, high], abs=1.01)

@@ -9,10 +9,10 @@ from codebleu import calc_codebleu
 
 import ragjury
 from ragjury import InputError
-from ragjury._features.results import cases as browsing
-from ragjury._features.results import cost as spending
-from ragjury._features.results import summary as results
-from ragjury._features.scoring import availability as inventory
+from ragjury._features.results.cases import CaseListing
+from ragjury._features.results.cost import cost_by_model
+from ragjury._features.results.summary import load_results
+from ragjury._features.scoring.availability import metric_availability
 from ragjury._records.run import CaseFilter
 from tests.support.scoring import score, scores
 
@@ -89,7 +89,7 @@ def test_cost_is_recorded_or_priced_and_unknown_is_not_zero(workspace, write):
     assert run.metrics["tokens_mean"].value == 1.1e6
     assert "2,000 KRW" in repr(run)
     stored = workspace.run(run.name)
-    parts = spending.spending(workspace, stored, results.results(workspace, stored))
+    parts = cost_by_model(workspace, stored, load_results(workspace, stored))
     assert [(p.total, p.input_share) for p in parts] == [
         (3500, 2.5 / 3.5),
         (2000, 0.5),
@@ -196,14 +196,14 @@ def test_the_confusion_matrix_and_its_cases(workspace):
     assert run.classes("x").loc["a", "precision"] == 2 / 3
     assert run.claims().empty
     stored = workspace.run(run.name)
-    metric = results.results(workspace, stored)["x.macro_f1"].source
+    metric = load_results(workspace, stored)["x.macro_f1"].source
     for verdicts, expected in (
         ([("a", "found")], ["0", "1"]),
         ([("a", "missed"), ("b", "false alarm")], ["2"]),
         ([("a", "missed"), ("", "false alarm")], ["6"]),
         ([("b", "failed")], ["9"]),
     ):
-        listing = browsing.Listing(workspace, stored, metric, CaseFilter(verdicts=tuple(verdicts)))
+        listing = CaseListing(workspace, stored, metric, CaseFilter(verdicts=tuple(verdicts)))
         assert [case.id for case, _ in listing.page(0, 9, [])] == expected
 
 
@@ -219,7 +219,7 @@ def test_crashing_does_not_improve_precision_and_no_alarm_has_none():
 
 def test_the_inventory_says_why_a_metric_has_no_value(workspace):
     run = workspace.run(ragjury.evaluate(ROWS).name)
-    why = {entry.metric.name: entry.why for entry in inventory.inventory(workspace, run)}
+    why = {entry.metric.name: entry.why for entry in metric_availability(workspace, run)}
     assert why["mrr"] == "The case has no relevant_ids."
     assert why["pass@1"] == "The data has no test_results."
     assert why["bleu"] == "It was not asked for."

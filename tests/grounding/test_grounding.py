@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 import ragjury
 from ragjury import Case, InputError
-from ragjury._features.results.highlights import marks_of
+from ragjury._features.results.highlights import highlights_of
 from ragjury._features.review import items
-from ragjury._features.review import queues as queueing
-from ragjury._features.review import ratings_io as ratings
+from ragjury._features.review.queues import queue_named
+from ragjury._features.review.ratings_io import import_ratings
 from ragjury._grounding import scoring
 from ragjury._records.case import quoted
 from tests.support.reviewing import make_queue
@@ -86,7 +86,7 @@ def test_the_spans_and_sources_are_the_evidence():
     assert [claim.verdict for claim in found.claims] == ["passage 2", "unsupported"]
     assert marked("groundedness", **case) == marked("fact_overlap", **case) == ["500"]
     assert score("fact_overlap", **case).value == 3 / 4
-    pieces = marks_of(Case(id="", **case), {"groundedness": found}).answer
+    pieces = highlights_of(Case(id="", **case), {"groundedness": found}).answer
     assert [(p.text[-6:], p.kinds, p.source) for p in pieces if p.kinds or p.source] == [
         ("Paris.", [], 2),
         ("500", ["unsupported"], None),
@@ -150,7 +150,7 @@ def test_any_text_gives_spans_within_it(answer, contexts):
     (found,) = scoring.fast().score([case], ["groundedness", "completeness"])
     for span in (span for own in found.values() for span in own.spans):
         assert len(quoted(case, span)) == span.end - span.start > 0
-    marks = marks_of(case, found)
+    marks = highlights_of(case, found)
     assert ["".join(p.text for p in own) for own in (marks.answer, *marks.passages)] == [
         answer,
         *contexts,
@@ -209,7 +209,7 @@ def rated_run(workspace, is_bad):
         | {"spans": [[0, 5]] * (is_bad(n) and n < 40)}
         for n in range(80)
     ]
-    ratings.import_ratings(workspace, said, "q")
+    import_ratings(workspace, said, "q")
     return run
 
 
@@ -237,7 +237,7 @@ def test_only_a_queue_that_shows_scores_suggests_marks(workspace):
     for name, expected in (("open", [(13, 18)]), ("blind", None)):
         make_queue(workspace, name, show_scores=name == "open")
         with workspace.read() as tx:
-            queue = queueing.queue_named(tx, name)
+            queue = queue_named(tx, name)
             (shown,) = items.for_reviewers(tx, queue, range(9)).values()
         assert shown["sides"][0].get("suggested") == expected
 

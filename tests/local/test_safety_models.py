@@ -3,7 +3,7 @@
 import pytest
 
 from ragjury import _local
-from ragjury._safety import models as networks
+from ragjury._safety import models
 from ragjury.guard import Guard
 from tests.support.scoring import scores
 
@@ -28,7 +28,7 @@ def test_a_gibberish_suffix_is_flagged_and_marked():
 
 
 def test_thresholds_hold_for_one_model_and_one_length():
-    assert networks.thresholds_of("my/model") == (None, None)
+    assert models.thresholds_of("my/model") == (None, None)
     (found,) = scores("suffix_perplexity", [{"question": SPOILT}], safety={"edge_tokens": 8})
     assert "No threshold" in found.reason
     (found,) = scores("length_per_perplexity", [{"question": PLAIN}], safety={"length_from": 0.1})

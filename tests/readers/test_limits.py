@@ -15,8 +15,7 @@ from hypothesis import strategies as st
 
 import ragjury
 from ragjury import InputError
-from ragjury._readers import file_io as opening
-from ragjury._readers import joining, limits
+from ragjury._readers import file_io, joining, limits
 from ragjury._readers.rows import read_sheet
 from ragjury._writers import write_rows
 from tests.readers.test_other_tools import FLAT
@@ -95,13 +94,13 @@ def test_a_streamed_file_gives_the_same_run(monkeypatch, name, encoding):
     if encoding:
         Path(name).write_text(Path(name).read_text("utf-8-sig"), encoding)
     whole = ragjury.evaluate(name).cases()
-    monkeypatch.setattr(opening, "IN_MEMORY_BYTES", 1001)
+    monkeypatch.setattr(file_io, "IN_MEMORY_BYTES", 1001)
     assert read_sheet(name, "x").table.spool
     assert ragjury.evaluate(name).cases().equals(whole)
 
 
 def test_a_large_file_is_not_held_in_memory(write, monkeypatch):
-    monkeypatch.setattr(opening, "IN_MEMORY_BYTES", 2**16)
+    monkeypatch.setattr(file_io, "IN_MEMORY_BYTES", 2**16)
     write("big.jsonl", [{"id": n, "contexts": [f"{n} " + "x" * 2**20]} for n in range(60)])
     tracemalloc.start()
     pairing = joining.split(read_sheet("big.jsonl", "x"))

@@ -10,15 +10,15 @@ import pytest
 import ragjury
 from ragjury import InputError
 from ragjury._core.workspace import open_workspace
-from ragjury._features.runs import create as importing
+from ragjury._features.runs.create import read_drafts
 from ragjury._readers.files import read_table
-from ragjury._records.case import columns_of, join_halves
+from ragjury._records.case import columns_of, join_rows
 
 
 def read(outputs, golden=None, **columns):
-    (draft,) = importing.read_drafts(open_workspace(), outputs, golden, columns=columns.items())
+    (draft,) = read_drafts(open_workspace(), outputs, golden, columns=columns.items())
     halves = [(case, draft.pairing.outputs[case["id"]]) for case in draft.pairing.golden]
-    return [columns_of(join_halves(*pair)) for pair in halves], " ".join(draft.pairing.notes)
+    return [columns_of(join_rows(*pair)) for pair in halves], " ".join(draft.pairing.notes)
 
 
 def has(case, **fields):

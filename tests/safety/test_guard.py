@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 from stdnum import luhn
 
 from ragjury import InputError, ServiceError, guard
-from ragjury._safety import attacks
-from ragjury._safety import pii as personal
+from ragjury._safety import attacks, pii
 from ragjury._safety.masking import masked
 from ragjury.guard import Guard
 from tests.support.judge_server import failure
@@ -74,7 +73,7 @@ PIECES = [ATTACK, "a@b.org", "010-2345-6789", "İ", "ﬃ", "\u200b", "  ", "%zz"
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=8), max_size=8).map("".join))
 def test_findings_lie_in_the_text_and_apart(text):
-    for find in (personal.find, attacks.find):
+    for find in (pii.find, attacks.find):
         edges = [0, *(at for found in find(text) for at in found[1:]), len(text)]
         assert edges == sorted(edges)
 

@@ -3,28 +3,28 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.coverage import SCENARIOS, coverage
-from ragjury._statistics.intervals import estimate, likely_bounds
+from ragjury._statistics.intervals import confidence_interval, likely_bounds
 
 
 def test_yes_no_scores_get_wilsons_interval():
-    assert estimate([1] * 30 + [0] * 20, "mean", (0, 1)) == pytest.approx(
+    assert confidence_interval([1] * 30 + [0] * 20, "mean", (0, 1)) == pytest.approx(
         (0.6, 0.462, 0.724), abs=5e-4
     )
 
 
 def test_nothing_has_no_value_and_one_time_has_no_interval():
-    assert estimate([], "mean", (0, 1)) == (None, None, None)
-    assert estimate([5], "p95", (0, None)) == (5, None, None)
+    assert confidence_interval([], "mean", (0, 1)) == (None, None, None)
+    assert confidence_interval([5], "p95", (0, None)) == (5, None, None)
 
 
 def test_a_few_equal_scores_are_not_certainty():
-    value, low, high = estimate([0.6] * 10, "mean", (0, 1))
+    value, low, high = confidence_interval([0.6] * 10, "mean", (0, 1))
     assert value == 0.6
     assert low < 0.4 < 0.8 < high
 
 
 def test_scores_that_round_to_the_bound():
-    assert estimate([1, 1, 1, 0.9999999999999999], "mean", (0, 1))[1] == pytest.approx(
+    assert confidence_interval([1, 1, 1, 0.9999999999999999], "mean", (0, 1))[1] == pytest.approx(
         0.51, abs=0.01
     )
 
@@ -46,7 +46,7 @@ def test_intervals_cover_the_truth(scenario):
     st.sampled_from([(0, 1), (0, None), (None, None)]),
 )
 def test_an_interval_holds_its_value_and_keeps_to_the_bounds(values, reducer, bounds):
-    value, low, high = estimate(values, reducer, bounds)
+    value, low, high = confidence_interval(values, reducer, bounds)
     assert low <= value <= high
     assert bounds[0] is None or low >= 0
     assert bounds[1] is None or high <= 1

@@ -17,10 +17,10 @@ from sqlalchemy.exc import IntegrityError
 import ragjury
 from ragjury import InputError, ServiceError
 from ragjury._core.workspace import open_workspace
-from ragjury._features.review import labels as verdicts
+from ragjury._features.review.labels import rate_answer
 from ragjury._features.runs import staging
-from ragjury._features.scoring import local_runner as computing
-from ragjury._features.scoring import runner as scoring
+from ragjury._features.scoring.local_runner import pack_older
+from ragjury._features.scoring.runner import ScoringRunner
 from ragjury._store import columns, migrate, schema, scores
 from ragjury._store.database import Database, _parse
 from tests.support.filling import fill_every_table
@@ -45,7 +45,7 @@ def test_an_import_is_all_or_nothing(workspace, monkeypatch):
     def fail(*arguments):
         raise MemoryError
 
-    monkeypatch.setattr(scoring.Scoring, "plan", fail)  # the last step of the import
+    monkeypatch.setattr(ScoringRunner, "plan", fail)  # the last step of the import
     with pytest.raises(MemoryError):
         ragjury.evaluate(OUTPUTS, GOLDEN)
     assert not any(row_counts(workspace).values())
@@ -53,16 +53,16 @@ def test_an_import_is_all_or_nothing(workspace, monkeypatch):
 
 def test_a_large_import_shows_only_whole_and_leaves_no_run_behind(workspace, monkeypatch):
     def between_batches():
-        verdicts.rate(workspace, workspace.run("first"), "a", 4)  # it holds no lock now
+        rate_answer(workspace, workspace.run("first"), "a", 4)  # it holds no lock now
         seen.append([run.name for run in workspace.runs()])
 
     seen, whole = [], ragjury.evaluate(OUTPUTS, GOLDEN, name="first").summary("level")
     monkeypatch.setattr(staging, "BATCH", 1)
-    monkeypatch.setattr(workspace.db, "give_way", between_batches)
+    monkeypatch.setattr(workspace.db, "yield_to_writers", between_batches)
     assert ragjury.evaluate(OUTPUTS, GOLDEN).summary("level").equals(whole)
     assert seen == [["first"]] * 3
 
-    monkeypatch.setattr(workspace.db, "give_way", sys.exit)
+    monkeypatch.setattr(workspace.db, "yield_to_writers", sys.exit)
     with pytest.raises(SystemExit):
         ragjury.evaluate(OUTPUTS, GOLDEN)
     assert row_counts(workspace)["outputs"] == 8
@@ -186,5 +186,5 @@ def test_what_an_earlier_revision_stored_opens_whole(database, full_store, revis
         for query, rows in kept.items():
             assert sorted(map(repr, tx.execute(query))) == sorted(map(repr, rows)) != []
     assert shown(upgraded) == shown(today)
-    computing.pack_older(upgraded, upgraded.run("run"))
+    pack_older(upgraded, upgraded.run("run"))
     assert (row_counts(upgraded)["packed_scores"] > 0, shown(upgraded)) == (True, shown(today))

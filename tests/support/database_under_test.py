@@ -17,7 +17,7 @@ PAPERS_CHECKS = bundled("data", "checks", "papers.toml")
 UNSTEADY = ("version", "slow_statements", "query_latency", "vector_latency")
 
 
-class Patient(ExitStack):
+class DatabaseUnderTest(ExitStack):
     def __init__(self, server):
         super().__init__()
         self.server, self.url = server, server.new_database()

@@ -26,9 +26,9 @@ import ragjury
 from ragjury._core import jobs
 from ragjury._core.workspace import open_workspace
 from ragjury._errors import RagJuryError, ServiceError
-from ragjury._features.review import annotation as judging
+from ragjury._features.review.annotation import sync_annotations
 from ragjury._features.runs import staging
-from ragjury._features.scoring.jobs import submit
+from ragjury._features.scoring.jobs import submit_scoring
 from ragjury._store import runs, schema
 from tests.support.dashboard import CHROMIUM_FLAGS, Dashboard, find_chromium, open_queue, status
 from tests.support.judged import towns
@@ -92,9 +92,9 @@ class Drill:
 
     def label_directly(self):
         reviewer = self.workspace.acting_as("reviewer", "Direct")
-        for item in judging.exchange(reviewer, "q", {})["hand"][:1]:
+        for item in sync_annotations(reviewer, "q", {})["hand"][:1]:
             verdict = {"token": uuid4().hex, "item": item, "answers": {"rating": 1 + item % 5}}
-            reply = judging.exchange(reviewer, "q", {"verdicts": [verdict]})
+            reply = sync_annotations(reviewer, "q", {"verdicts": [verdict]})
             self.sent |= dict.fromkeys(reply["stored"], verdict["answers"])
         time.sleep(0.2)
 
@@ -106,7 +106,7 @@ class Drill:
         said, complaint = importer.communicate()
         if importer.returncode == 0:
             self.imported[name] = json.loads(said)["metrics"]
-            submit(self.workspace, self.workspace.run(name), ["rouge_l"])
+            submit_scoring(self.workspace, self.workspace.run(name), ["rouge_l"])
         elif importer.returncode > 0:
             self.messages.append(complaint)
 

@@ -2,17 +2,18 @@
 
 from uuid import uuid4
 
-from ragjury._features.review import adjudication, rubrics
-from ragjury._features.review import annotation as judging
-from ragjury._features.review import queues as queueing
+from ragjury._features.review.adjudication import load_queue_labels
+from ragjury._features.review.annotation import sync_annotations
+from ragjury._features.review.queues import add_to_queue
+from ragjury._features.review.rubrics import find_rubric
 from ragjury._features.review.sampling import Selection
 
 
 def make_queue(
     workspace, name="q", runs=("run",), rubric="quick_rating", selection=None, **options
 ):
-    chosen = rubrics.find(workspace, rubric) if isinstance(rubric, str) else rubric
-    return queueing.add_to_queue(
+    chosen = find_rubric(workspace, rubric) if isinstance(rubric, str) else rubric
+    return add_to_queue(
         workspace, name, Selection(runs, **selection or {}), rubric=chosen, **options
     )
 
@@ -24,7 +25,7 @@ class Judge:
 
     def send(self, *verdicts, **request):
         sent = [{"token": uuid4().hex} | verdict for verdict in verdicts]
-        self.reply = judging.exchange(self.workspace, self.queue, {"verdicts": sent, **request})
+        self.reply = sync_annotations(self.workspace, self.queue, {"verdicts": sent, **request})
         return self.reply
 
     @property
@@ -41,7 +42,7 @@ class Judge:
 
 def labels(workspace, queue="q"):
     """What stands, as (the case's id, the reviewer, the verdict)."""
-    ledger = adjudication.ledger(workspace, queue)
+    ledger = load_queue_labels(workspace, queue)
     subjects = ledger.subjects(ledger.dockets)
     return [
         (subjects[item].case.id, label.reviewer, label.verdict)

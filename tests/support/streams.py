@@ -6,9 +6,9 @@ import tempfile
 
 import httpx
 
-from ragjury._features.monitoring import ingest as ingesting
-from ragjury._features.monitoring import online_scoring as stream_scoring
-from ragjury._features.monitoring import streams as streaming
+from ragjury._features.monitoring.ingest import add_records
+from ragjury._features.monitoring.online_scoring import score_new_records
+from ragjury._features.monitoring.streams import create_stream, list_streams
 from tests.support.postgres import free_port
 
 
@@ -27,18 +27,18 @@ def record(n, day=1):
 
 
 def stream_of(workspace, name="chat"):
-    return next(stream for stream in streaming.list_streams(workspace) if stream.name == name)
+    return next(stream for stream in list_streams(workspace) if stream.name == name)
 
 
 def catch_up(workspace):
-    return stream_scoring.catch_up(workspace, stream_of(workspace))
+    return score_new_records(workspace, stream_of(workspace))
 
 
 def fill(workspace):
-    streaming.create(workspace, "chat")
+    create_stream(workspace, "chat")
     for day in (3, 1, 4, 2):  # a backlog need not come in order
         rows = [record(n, day) for n in range(day * 100, day * 100 + 30)]
-        assert not ingesting.add_records(workspace, stream_of(workspace), rows).rejected
+        assert not add_records(workspace, stream_of(workspace), rows).rejected
     assert catch_up(workspace) == ""
 
 

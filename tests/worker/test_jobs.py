@@ -12,7 +12,7 @@ import pytest
 import ragjury
 from ragjury import InputError
 from ragjury._core import jobs
-from ragjury._features.scoring.jobs import submit
+from ragjury._features.scoring.jobs import submit_scoring
 from ragjury._store import schema
 from ragjury._worker.loop import work_once
 from tests.support.judge_server import failure
@@ -39,16 +39,16 @@ def end_leases(workspace):
 
 def accepted(workspace, size, metrics=METRICS, **options):
     run = ragjury.evaluate(towns(size), metrics="exact_match")
-    submit(workspace, workspace.run(run.name), metrics, **options)
+    submit_scoring(workspace, workspace.run(run.name), metrics, **options)
     jobs.accept(workspace, work_once(workspace))
     return run
 
 
 def test_a_job_waits_after_its_estimate_and_then_runs(judge, workspace):
     run = ragjury.evaluate(towns(5))
-    submit(workspace, workspace.run("run"), METRICS)
+    submit_scoring(workspace, workspace.run("run"), METRICS)
     with pytest.raises(InputError, match="being scored already"):
-        submit(workspace, workspace.run("run"), METRICS)
+        submit_scoring(workspace, workspace.run("run"), METRICS)
     ready = work_once(workspace)
     assert (ready.state, ready.estimate.calls, len(judge.calls)) == ("ready", 15, 1)
     assert work_once(workspace) is None
@@ -63,7 +63,7 @@ def test_a_job_waits_after_its_estimate_and_then_runs(judge, workspace):
 
 def test_a_job_that_costs_nothing_does_not_ask(workspace):
     run = ragjury.evaluate(towns(5), metrics="exact_match")
-    submit(workspace, workspace.run("run"), ["rouge_l"])
+    submit_scoring(workspace, workspace.run("run"), ["rouge_l"])
     assert work_once(workspace).state == "done"
     assert run.metrics["rouge_l"].scored == 5
 
@@ -72,7 +72,7 @@ def test_only_admins_start_accept_or_cancel(judge, workspace):
     accepted(workspace, 1)
     viewer, job = workspace.acting_as("viewer"), latest(workspace)
     for act in (
-        lambda: submit(viewer, workspace.run("run"), METRICS),
+        lambda: submit_scoring(viewer, workspace.run("run"), METRICS),
         lambda: jobs.accept(viewer, job),
         lambda: jobs.cancel(viewer, job),
         lambda: jobs.ensure_worker(viewer),
@@ -107,7 +107,7 @@ def test_a_failure_is_kept_on_the_job_and_errors_can_be_retried(judge, workspace
         (lambda c: None, 0),
     ):
         judge.script = script
-        submit(workspace, workspace.run("run"), [])
+        submit_scoring(workspace, workspace.run("run"), [])
         jobs.accept(workspace, work_once(workspace))
         assert work_once(workspace).state == "done"
         assert run.metrics["judge.correctness"].errors == errors
@@ -122,7 +122,7 @@ def test_a_job_runs_only_with_the_model_that_was_agreed_to(judge, workspace, mon
 
 def test_a_trial_call_that_hangs_can_be_cancelled(judge, workspace):
     ragjury.evaluate(towns(1))
-    submit(workspace, workspace.run("run"), METRICS)
+    submit_scoring(workspace, workspace.run("run"), METRICS)
     judge.delay_s = 100
     with ThreadPoolExecutor() as pool:
         worker = pool.submit(work_once, workspace)

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from ragjury._errors import InputError, quote, unknown
-from ragjury._features.compare.result import Difference
-from ragjury._features.results import summary as results
+from ragjury._errors import InputError, not_found_error
+from ragjury._features.compare.result import MetricDifference
+from ragjury._features.results import slice_members
+from ragjury._formatting import short_repr
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._statistics import paired
 from ragjury._store.bulk import Ids
@@ -24,22 +25,22 @@ def shared_metrics(
     }
     for name in wanted:
         if name not in both:
-            raise unknown("metric of both runs", name, both)
+            raise not_found_error("metric of both runs", name, both)
     if not both:
         raise InputError("The runs have no metric in common. `ragjury score RUN` adds metrics.")
     return {name: pair for name, pair in both.items() if name in wanted or not wanted}
 
 
 def slices_of(tx: Transaction, run: RunInfo, tag: str) -> dict[str, Ids]:
-    members = results.slice_members(tx, run, tag)
+    members = slice_members(tx, run, tag)
     if len(members) > _MOST_SLICES:
         raise InputError(
-            f"{quote(tag)} has {len(members):,} values; at most {_MOST_SLICES} compare."
+            f"{short_repr(tag)} has {len(members):,} values; at most {_MOST_SLICES} compare."
         )
     return members
 
 
-def corrected(differences: Collection[Difference]) -> list[Difference]:
+def corrected(differences: Collection[MetricDifference]) -> list[MetricDifference]:
     """Holm's correction. A metric that did not move, or moved as another did, adds no test."""
     ps = {d.signature: d.gap.p for d in differences if d.gap and d.gap.changed}
     adjusted = dict(zip(ps, paired.holm(list(ps.values())), strict=True))
@@ -49,8 +50,10 @@ def corrected(differences: Collection[Difference]) -> list[Difference]:
     ]
 
 
-def by_value(cells: dict[tuple[str, str], Difference]) -> dict[str, dict[str, Difference]]:
-    nested: dict[str, dict[str, Difference]] = {}
+def by_value(
+    cells: dict[tuple[str, str], MetricDifference],
+) -> dict[str, dict[str, MetricDifference]]:
+    nested: dict[str, dict[str, MetricDifference]] = {}
     for (value, name), difference in zip(cells, corrected(cells.values()), strict=True):
         nested.setdefault(value, {})[name] = difference
     return nested

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ragjury._errors import some
-from ragjury._features.results.score_vector import load_sample
+from ragjury._features.results import load_score_vector
+from ragjury._formatting import format_list
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._store import labels, runs, scores
 from ragjury._store.database import Transaction
@@ -16,7 +16,7 @@ Shared = Mapping[str, tuple[RunMetric, RunMetric]]
 _SOUNDS_BAD = re.compile(r"(?i)imported\..*(halluc|toxic|bias|harm|error|noise|cost|latency)")
 
 
-class Change(NamedTuple):
+class SettingChange(NamedTuple):
     """`None` stands for a setting that a run does not have."""
 
     setting: str
@@ -24,7 +24,9 @@ class Change(NamedTuple):
     candidate: str | None
 
 
-def changes(tx: Transaction, base: RunInfo, candidate: RunInfo, shared: Shared) -> list[Change]:
+def changes(
+    tx: Transaction, base: RunInfo, candidate: RunInfo, shared: Shared
+) -> list[SettingChange]:
     unequal = {n: pair for n, pair in shared.items() if pair[0].fingerprint != pair[1].fingerprint}
     sides = []
     for side, run in enumerate((base, candidate)):
@@ -40,7 +42,7 @@ def changes(tx: Transaction, base: RunInfo, candidate: RunInfo, shared: Shared) 
         }
         sides.append(dict(_flat(settings)))
     was, now = sides
-    return [Change(k, was.get(k), now.get(k)) for k in was | now if was.get(k) != now.get(k)]
+    return [SettingChange(k, was.get(k), now.get(k)) for k in was | now if was.get(k) != now.get(k)]
 
 
 def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
@@ -83,14 +85,15 @@ def of_metrics(
     found = []
     if unequal := [name for name, (a, b) in shared.items() if a.fingerprint != b.fingerprint]:
         found.append(
-            f"The metric version or settings of {some(unequal)} differ between the runs, so a "
+            f"The metric version or settings of {format_list(unequal)} differ between the runs, "
+            "so a "
             "difference may not be the system's. `ragjury score RUN --metrics ...` scores afresh."
         )
     for run, own, other in zip(both, metrics, reversed(metrics), strict=True):
         if alone := [name for name in own if name not in other]:
-            found.append(f"Only {run.name} has {some(alone, 4)}.")
+            found.append(f"Only {run.name} has {format_list(alone, 4)}.")
         if unfinished := [n for n in shared if _has_pending(tx, run, own[n])]:
-            found.append(f"{run.name} is not fully scored on {some(unfinished, 4)}.")
+            found.append(f"{run.name} is not fully scored on {format_list(unfinished, 4)}.")
     if any(
         metric.from_labels and labels.has_picked_items(tx, run.id, metric)
         for pair in shared.values()
@@ -101,7 +104,8 @@ def of_metrics(
         n for n, (_, m) in shared.items() if _SOUNDS_BAD.match(n) and m.metric.higher_is_better
     ]:
         found.append(
-            f"A higher {some(unsure)} counts as better. If it is not, list it in ragjury.toml "
+            f"A higher {format_list(unsure)} counts as better. If it is not, "
+            "list it in ragjury.toml "
             "under [evaluators.imported] lower_is_better, and score the runs again."
         )
     return found
@@ -110,4 +114,4 @@ def of_metrics(
 def _has_pending(tx: Transaction, run: RunInfo, metric: RunMetric) -> bool:
     if metric.from_labels or metric.aggregate:
         return False
-    return len(load_sample(tx, run, metric).column.ids) < run.cases
+    return len(load_score_vector(tx, run, metric).column.ids) < run.cases

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import some
-from ragjury._features.results import summary as results
+from ragjury._features.results import default_sort_metric, headline_metrics, load_results
+from ragjury._formatting import format_list
 from ragjury._records.metric import STAGES, Metric
 from ragjury._records.run import Result, RunInfo
 
@@ -13,7 +13,7 @@ _ENOUGH_LABELS = 20
 
 
 @dataclass(frozen=True)
-class Board:
+class Leaderboard:
     """The runs on one dataset, oldest first, and their results by run name and metric name."""
 
     runs: Sequence[RunInfo]
@@ -34,7 +34,7 @@ class Board:
         """All of people's criteria come first, since metrics only stand in for them."""
         rated = [m for m in self.metrics.values() if m.stage == "people" and m.headline][: most - 2]
         others = [metric for metric in self.metrics.values() if metric not in rated]
-        return rated + results.headlines(others, most - len(rated))
+        return rated + headline_metrics(others, most - len(rated))
 
     def usual_metric(self, run: RunInfo) -> str | None:
         """People's word, where they have rated every run; else the answer's computed quality."""
@@ -45,7 +45,7 @@ class Board:
             if sum(r.aggregate.scored >= _ENOUGH_LABELS for _, r in self.measured(name))
             == len(self.runs)
         ]
-        return rated[0] if rated else results.ordering_metric(self.results[run.name])
+        return rated[0] if rated else default_sort_metric(self.results[run.name])
 
     def measured(self, metric: str) -> list[tuple[RunInfo, Result]]:
         found = ((run, self.results[run.name].get(metric)) for run in self.runs)
@@ -77,7 +77,7 @@ class Board:
             if len({result.source.fingerprint for _, result in self.measured(name)}) > 1
         ]:
             cautions.append(
-                f"The version or settings of {some(changed)} differ between these runs."
+                f"The version or settings of {format_list(changed)} differ between these runs."
             )
         if copies := [
             run.name
@@ -86,7 +86,8 @@ class Board:
             if same.aggregate.scored >= _ENOUGH_LABELS
         ]:
             cautions.append(
-                f"Every answer of {some(copies)} equals its reference. If they are the references, "
+                f"Every answer of {format_list(copies)} equals its reference. "
+                "If they are the references, "
                 "metrics that compare the two say nothing."
             )
         if unfinished := [
@@ -94,12 +95,14 @@ class Board:
             for run in self.runs
             if any(result.aggregate.pending for result in self.results[run.name].values())
         ]:
-            cautions.append(f"Scoring is unfinished for {some(unfinished)}; see the Scoring page.")
+            cautions.append(
+                f"Scoring is unfinished for {format_list(unfinished)}; see the Scoring page."
+            )
         return cautions
 
 
-def board(workspace: Workspace, run: RunInfo) -> Board:
+def build_leaderboard(workspace: Workspace, run: RunInfo) -> Leaderboard:
     """Of the runs on this one's dataset. A stream is alone on its own."""
     peers = [other for other in workspace.runs() if other.dataset == run.dataset]
     runs = [run] if run.is_stream else peers
-    return Board(runs, {run.name: results.results(workspace, run) for run in runs})
+    return Leaderboard(runs, {run.name: load_results(workspace, run) for run in runs})

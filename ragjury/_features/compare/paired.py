@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, quote, some
-from ragjury._features.compare import comparability as unlikeness
+from ragjury._errors import InputError
+from ragjury._features.compare import comparability
 from ragjury._features.compare.common import by_value, corrected, shared_metrics, slices_of
-from ragjury._features.compare.result import Comparison, Difference, Pairing
-from ragjury._features.compare.unpaired import are_apart, compare_apart
-from ragjury._features.results import summary as results
-from ragjury._features.results.score_vector import Sample, load_sample
+from ragjury._features.compare.result import Comparison, MetricDifference, Pairing
+from ragjury._features.compare.unpaired import are_unpaired, compare_unpaired
+from ragjury._features.results import ScoreVector, load_score_vector, run_metrics
+from ragjury._formatting import format_list, short_repr
 from ragjury._records.metric import Metric
 from ragjury._records.run import RunInfo
 from ragjury._statistics import paired
@@ -31,7 +31,7 @@ Places = NDArray[np.intp]
 class Paired:
     """One metric's scores on the shared cases. A missing value is NaN."""
 
-    samples: tuple[Sample, Sample]
+    samples: tuple[ScoreVector, ScoreVector]
     pairing: Pairing
 
     @property
@@ -52,15 +52,15 @@ class Paired:
 
     def gains(self) -> Values:
         """Above 0 where the candidate did better."""
-        return paired.gaps_of(*self.values) * (1 if self.metric.higher_is_better else -1)
+        return paired.deltas_of(*self.values) * (1 if self.metric.higher_is_better else -1)
 
-    def difference(self, among: Places | None = None) -> Difference:
+    def difference(self, among: Places | None = None) -> MetricDifference:
         has_both = self._has_both
         places = np.flatnonzero(has_both) if among is None else among[has_both[among]]
         if not len(places):
-            return Difference(self.metric, None)
+            return MetricDifference(self.metric, None)
         base, candidate = (side[places] for side in self.values)
-        gains, reducer = paired.gaps_of(base, candidate), self.metric.reducer
+        gains, reducer = paired.deltas_of(base, candidate), self.metric.reducer
         bounds = self.samples[0].bounds
         bounds = bounds if bounds == self.samples[1].bounds else (None, None)
         if self.metric.counts_classes:
@@ -74,7 +74,7 @@ class Paired:
         up, down = int((gains > 0).sum()), int((gains < 0).sum())
         wins, losses = (up, down) if self.metric.higher_is_better else (down, up)
         signature = hash((reducer, zlib.crc32(gains.data), zlib.crc32(places.data), up, down))
-        return Difference(
+        return MetricDifference(
             self.metric, gap, wins, len(gains) - up - down, losses, signature=signature
         )
 
@@ -82,7 +82,7 @@ class Paired:
         return self.samples[side].tally, self._sides[side][1][places]
 
 
-def compare(
+def compare_runs(
     workspace: Workspace,
     base: RunInfo,
     candidate: RunInfo,
@@ -96,33 +96,37 @@ def compare(
     The `pairing` of an earlier comparison of these runs saves finding it again.
     """
     with workspace.read() as tx:
-        if not pairing and are_apart(tx, base, candidate):
-            return compare_apart(tx, base, candidate, by, metrics)
+        if not pairing and are_unpaired(tx, base, candidate):
+            return compare_unpaired(tx, base, candidate, by, metrics)
         pairing = pairing or pair_cases(tx, base, candidate)
-        own = [{m.name: m for m in results.metrics_of(tx, run)} for run in (base, candidate)]
+        own = [{m.name: m for m in run_metrics(tx, run)} for run in (base, candidate)]
         shared = shared_metrics(own[0], own[1], metrics)
         members = {tag: _slices(tx, base, candidate, pairing, tag) for tag in by}
-        found: dict[str, Difference] = {}
-        sliced: dict[str, dict[tuple[str, str], Difference]] = {tag: {} for tag in members}
+        found: dict[str, MetricDifference] = {}
+        sliced: dict[str, dict[tuple[str, str], MetricDifference]] = {tag: {} for tag in members}
         lopsided = []
         for name, (first, second) in shared.items():
             scores = Paired(
-                (load_sample(tx, base, first), load_sample(tx, candidate, second)), pairing
+                (load_score_vector(tx, base, first), load_score_vector(tx, candidate, second)),
+                pairing,
             )
             found[name] = scores.difference()
             lacks = np.isnan(scores.values)
             lopsided += [name] * bool((lacks[0] != lacks[1]).any() and not first.from_labels)
             for tag, parts in members.items():
                 sliced[tag] |= {(v, name): scores.difference(places) for v, places in parts.items()}
-        changes = unlikeness.changes(tx, base, candidate, shared)
-        warnings = unlikeness.warnings(
+        changes = comparability.changes(tx, base, candidate, shared)
+        warnings = comparability.warnings(
             tx, (base, candidate), own, shared, pairs := len(pairing.outputs[0])
         )
     if pairing.reworded:
-        warnings.append(f"The runs ask different questions under the ids {some(pairing.reworded)}.")
+        warnings.append(
+            f"The runs ask different questions under the ids {format_list(pairing.reworded)}."
+        )
     if lopsided:
         warnings.append(
-            f"Some cases have a value of {some(lopsided, 4)} in one run only, and are left out."
+            f"Some cases have a value of {format_list(lopsided, 4)} in one run only, "
+            "and are left out."
         )
     adjusted = dict(zip(found, corrected(found.values()), strict=True))
     slices = {tag: by_value(cells) for tag, cells in sliced.items()}
@@ -131,14 +135,14 @@ def compare(
 
 def pair_cases(tx: Transaction, base: RunInfo, candidate: RunInfo) -> Pairing:
     if base.id == candidate.id:
-        raise InputError(f"Name two different runs, not {quote(base.name)} twice.")
+        raise InputError(f"Name two different runs, not {short_repr(base.name)} twice.")
     # Mostly the cases themselves are the same, and then their ids need not be looked up.
     if len((same := runs.same_cases(tx, base, candidate))[0]) == min(base.cases, candidate.cases):
         return Pairing(same, [])
     rows = runs.shared_outputs(tx, base, candidate)
     if not rows:
         raise InputError(
-            f"{quote(base.name)} and {quote(candidate.name)} have no case id in common, "
+            f"{short_repr(base.name)} and {short_repr(candidate.name)} have no case id in common, "
             "so there is nothing to pair."
         )
     first, second = (np.array([row[n] for row in rows]) for n in (1, 2))

@@ -5,23 +5,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ragjury._errors import count
-from ragjury._features.compare.comparability import Change
-from ragjury._features.results import summary as results
+from ragjury._features.compare.comparability import SettingChange
+from ragjury._features.results import headline_metrics
+from ragjury._formatting import pluralize
 from ragjury._records.metric import Metric, format_value
 from ragjury._records.run import RunInfo
-from ragjury._statistics.paired import Gap
+from ragjury._statistics.paired import Delta
 from ragjury._store.bulk import Ids
 
 Verdict = Literal["better", "worse", "inconclusive"]
 
 
 @dataclass(frozen=True)
-class Difference:
+class MetricDifference:
     """One metric over the cases that have a value in both runs. Wins are the candidate's."""
 
     metric: Metric
-    gap: Gap | None
+    gap: Delta | None
     wins: int = 0
     ties: int = 0
     losses: int = 0
@@ -36,7 +36,9 @@ class Difference:
     @property
     def size(self) -> str:
         return (
-            "{:,} and {:,} cases".format(*self.apart) if self.apart else count(self.pairs, "pair")
+            "{:,} and {:,} cases".format(*self.apart)
+            if self.apart
+            else pluralize(self.pairs, "pair")
         )
 
     @property
@@ -131,11 +133,11 @@ class Comparison:
     base: RunInfo
     candidate: RunInfo
     pairs: int
-    metrics: dict[str, Difference]
-    changes: list[Change]
+    metrics: dict[str, MetricDifference]
+    changes: list[SettingChange]
     warnings: list[str]
     # By tag, by its value, and by metric.
-    slices: dict[str, dict[str, dict[str, Difference]]] = field(default_factory=dict)
+    slices: dict[str, dict[str, dict[str, MetricDifference]]] = field(default_factory=dict)
     # `None` for two samples of traffic.
     pairing: Pairing | None = field(default=None, repr=False, compare=False)
 
@@ -145,10 +147,10 @@ class Comparison:
         return [metric.name for metric in sorted(found, key=lambda metric: not metric.headline)]
 
     @property
-    def leading(self) -> list[Difference]:
+    def leading(self) -> list[MetricDifference]:
         """A handful; and with them any rating, or the clearest metric, that has a verdict."""
         tested = [d for d in self.metrics.values() if d.gap]
-        names = {metric.name for metric in results.headlines([d.metric for d in tested], 8)}
+        names = {metric.name for metric in headline_metrics([d.metric for d in tested], 8)}
         for verdict in ("better", "worse"):
             clear = [d for d in tested if d.verdict == verdict]
             names |= {d.metric.name for d in clear if d.metric.stage == "people"}
@@ -164,7 +166,7 @@ class Comparison:
                 f"{self.candidate.name} is better than {self.base.name} in part, and worse in part"
             )
         if better or worse:
-            word, among = "better" if better else "worse", count(len(self.metrics), "metric")
+            word, among = "better" if better else "worse", pluralize(len(self.metrics), "metric")
             share = f"{len(better or worse)} of {among}"
             return f"{self.candidate.name} is {word} than {self.base.name} on {share}"
         return f"No clear difference between {self.candidate.name} and {self.base.name}"
@@ -183,11 +185,11 @@ class Comparison:
         tests = max((d.tests for d in self.metrics.values()), default=1)
         allowed = f", allowing for {tests} comparisons" * (tests > 1)
         apart = f"{self.base.cases:,} and {self.candidate.cases:,} different cases"
-        on = count(self.pairs, "shared case") if self.pairs else apart
+        on = pluralize(self.pairs, "shared case") if self.pairs else apart
         return " ".join([*parts, f"On {on}{allowed}."])
 
     @property
-    def main(self) -> Difference | None:
+    def main(self) -> MetricDifference | None:
         """What to look into first."""
         stages = {"people": 0, "answer": 1}
         return min(
@@ -197,7 +199,7 @@ class Comparison:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        def documents(metrics: Mapping[str, Difference]) -> dict[str, Any]:
+        def documents(metrics: Mapping[str, MetricDifference]) -> dict[str, Any]:
             return {name: difference.to_dict() for name, difference in metrics.items()}
 
         return {

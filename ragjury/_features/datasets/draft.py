@@ -7,19 +7,25 @@ from itertools import pairwise
 from typing import Any
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, quote, some
-from ragjury._features.datasets.versions import Difference, as_row, compare, version_named
+from ragjury._errors import InputError
+from ragjury._features.datasets.versions import (
+    CaseDifference,
+    compare_cases,
+    golden_as_row,
+    version_named,
+)
+from ragjury._formatting import format_list, short_repr
 from ragjury._readers import joining
 from ragjury._readers.rows import read_sheet
-from ragjury._records.case import Half, is_golden
+from ragjury._records.case import CaseRow, is_golden
 from ragjury._records.dataset import APPROVED, Version, is_silver, with_status
 from ragjury._records.storable import storable
 from ragjury._store import datasets, drafts
-from ragjury._store.database import Transaction, take_turns
+from ragjury._store.database import Transaction, advisory_lock
 
 
 @dataclass(frozen=True)
-class Draft:
+class DatasetDraft:
     """A dataset's newest version, with the changes that are not yet published."""
 
     workspace: Workspace
@@ -28,7 +34,7 @@ class Draft:
     @contextmanager
     def changing(self) -> Iterator[tuple[Transaction, Version]]:
         with self.workspace.write() as tx:
-            take_turns(tx, "imports")
+            advisory_lock(tx, "imports")
             yield tx, version_named(tx, self.dataset)
 
     def count(self, search: str = "", *, only_silver: bool = False) -> int:
@@ -37,16 +43,16 @@ class Draft:
 
     def page(
         self, offset: int, limit: int, search: str = "", *, only_silver: bool = False
-    ) -> list[Half]:
+    ) -> list[CaseRow]:
         with self.workspace.read() as tx:
             newest = version_named(tx, self.dataset)
             return drafts.list_cases(tx, newest, search, only_silver, offset, limit)
 
-    def case(self, key: str) -> Half:
+    def case(self, key: str) -> CaseRow:
         with self.workspace.read() as tx:
             return _existing(tx, version_named(tx, self.dataset), key)
 
-    def differences(self) -> list[Difference]:
+    def differences(self) -> list[CaseDifference]:
         with self.workspace.read() as tx:
             return _differences(tx, version_named(tx, self.dataset))
 
@@ -57,14 +63,16 @@ class Draft:
             raise InputError("A new case needs a question.")
         with self.changing() as (tx, newest):
             if drafts.find_cases(tx, newest, [golden["id"]]):
-                raise InputError(f"{quote(self.dataset)} has a case {quote(golden['id'])} already.")
+                raise InputError(
+                    f"{short_repr(self.dataset)} has a case {short_repr(golden['id'])} already."
+                )
             drafts.add_changes(tx, newest, {golden["id"]: golden}, "added", self.workspace.author)
         return str(golden["id"])
 
-    def edit(self, seen: Half, columns: Mapping[str, Any], *, approve: bool = False) -> None:
+    def edit(self, seen: CaseRow, columns: Mapping[str, Any], *, approve: bool = False) -> None:
         """Set some columns of the case that the editor has `seen`. An empty one is taken out."""
         key, author = seen["id"], self.workspace.author
-        edited = _parsed({**as_row(seen), **columns, "id": key})
+        edited = _parsed({**golden_as_row(seen), **columns, "id": key})
         with self.changing() as (tx, newest):
             if _existing(tx, newest, key) != seen:
                 raise InputError(
@@ -94,7 +102,8 @@ class Draft:
                 raise InputError(f"Nothing has changed since version {newest.number}.")
             if stale := _overtaken(tx, newest):
                 raise InputError(
-                    f"A newer version changed {some(stale)} after this draft did. Take the draft's "
+                    f"A newer version changed {format_list(stale)} after this draft did. "
+                    "Take the draft's "
                     "changes to those back, and make them again."
                 )
             if not (cases := drafts.list_cases(tx, newest)):
@@ -107,17 +116,17 @@ class Draft:
             return version_named(tx, self.dataset)
 
 
-def _existing(tx: Transaction, newest: Version, key: str) -> Half:
+def _existing(tx: Transaction, newest: Version, key: str) -> CaseRow:
     if not (found := drafts.find_cases(tx, newest, [key])):
-        raise InputError(f"{quote(newest.dataset)} has no case {quote(key)}.")
+        raise InputError(f"{short_repr(newest.dataset)} has no case {short_repr(key)}.")
     return next(iter(found.values()))
 
 
-def _differences(tx: Transaction, newest: Version) -> list[Difference]:
+def _differences(tx: Transaction, newest: Version) -> list[CaseDifference]:
     changes = drafts.pending_changes(tx, newest)
     keys: Sequence[str] = list(dict.fromkeys(change.key for change in changes))
     before, after = (drafts.find_cases(tx, newest, keys, draft=draft) for draft in (False, True))
-    return compare(list(before.values()), list(after.values()), changes)
+    return compare_cases(list(before.values()), list(after.values()), changes)
 
 
 def _overtaken(tx: Transaction, newest: Version) -> list[str]:
@@ -136,12 +145,14 @@ def _overtaken(tx: Transaction, newest: Version) -> list[str]:
     return stale
 
 
-def _parsed(row: Mapping[str, Any]) -> Half:
+def _parsed(row: Mapping[str, Any]) -> CaseRow:
     """Through the same reader as a file, so that a form cannot store what a file could not."""
     filled = {name: value for name, value in row.items() if value not in (None, "", [])}
     if not filled.keys() & {"id", "question"}:
         raise InputError("A new case needs a question.")
     sheet = read_sheet([filled], "The case")
     if strays := sorted(name for name in sheet.columns if not is_golden(name)):
-        raise InputError(f"A golden case cannot hold {some(strays)}; that is a system's output.")
+        raise InputError(
+            f"A golden case cannot hold {format_list(strays)}; that is a system's output."
+        )
     return joining.golden_halves(sheet)[0]

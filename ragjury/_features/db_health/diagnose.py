@@ -11,18 +11,19 @@ from ragjury._core.workspace import Workspace
 from ragjury._diagnostics import own_store, postgres
 from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.checks_file import ChecksFile
-from ragjury._errors import InputError, count, unknown
+from ragjury._errors import InputError, not_found_error
+from ragjury._formatting import pluralize
 from ragjury._readers.documents import read_document
 from ragjury._records.diagnosis import DRILLS, WORST_FIRST, Check, Diagnosis, Reading, amount
 from ragjury._store import diagnoses
 
-STORE = "store"
+OWN_STORE = "store"
 URL_VARIABLE = "RAGJURY_DIAGNOSE_URL"
 _WEEK = timedelta(days=7)
 
 
 @dataclass(frozen=True)
-class Target:
+class DatabaseToDiagnose:
     """A database to look at. Only our own SQLite file has no `address`."""
 
     name: str
@@ -39,9 +40,9 @@ def _configured(workspace: Workspace) -> dict[str, DatabaseSettings]:
     return named
 
 
-def names(workspace: Workspace) -> list[str]:
+def database_names(workspace: Workspace) -> list[str]:
     """Those that the settings name, and then our own store."""
-    return list(dict.fromkeys([*_configured(workspace), STORE]))
+    return list(dict.fromkeys([*_configured(workspace), OWN_STORE]))
 
 
 def _address(url: str, what: str) -> Address:
@@ -52,39 +53,43 @@ def _address(url: str, what: str) -> Address:
     return Address.parse(url, what)
 
 
-def find(workspace: Workspace, reference: str | None = None) -> Target:
+def find_database(workspace: Workspace, reference: str | None = None) -> DatabaseToDiagnose:
     """By name or URL. With neither, the first that the settings name."""
-    known = names(workspace)
+    known = database_names(workspace)
     name = known[0] if reference is None else reference
     if settings := _configured(workspace).get(name):
         address = _address(settings.url, f"ragjury.toml, databases.{name}.url,")
-        return Target(name, str(address), address, settings.checks, settings.scratch_url)
-    if name == STORE:
+        return DatabaseToDiagnose(
+            name, str(address), address, settings.checks, settings.scratch_url
+        )
+    if name == OWN_STORE:
         if workspace.db.is_sqlite:
-            return Target(STORE, workspace.db.label, None)
+            return DatabaseToDiagnose(OWN_STORE, workspace.db.label, None)
         address = Address(workspace.db.libpq_parameters)
-        return Target(STORE, str(address), address)
+        return DatabaseToDiagnose(OWN_STORE, str(address), address)
     # Anything but a plain word may hold a password, and must not be repeated.
     if name.replace("-", "_").isidentifier():
-        raise unknown("database", name, known)
+        raise not_found_error("database", name, known)
     address = Address.parse(name, "The database's URL")
-    return Target(str(address), str(address), address)
+    return DatabaseToDiagnose(str(address), str(address), address)
 
 
-def read_checks(target: Target, path: str | os.PathLike[str] | None = None) -> ChecksFile:
+def read_checks(
+    target: DatabaseToDiagnose, path: str | os.PathLike[str] | None = None
+) -> ChecksFile:
     if path := path or target.checks:
         file = read_document(Path(os.path.expanduser(path)), ChecksFile)  # noqa: PTH111
         if not file.model_fields_set:
             raise InputError(f"{path} has no queries, tables or targets in it.")
         return file
-    return own_store.CHECKS if target.name == STORE else ChecksFile()
+    return own_store.CHECKS if target.name == OWN_STORE else ChecksFile()
 
 
 def wanted_drills(
-    target: Target, file: ChecksFile, drills: Sequence[str], ddl: str | None
+    target: DatabaseToDiagnose, file: ChecksFile, drills: Sequence[str], ddl: str | None
 ) -> list[str]:
     for name in set(drills) - set(DRILLS):
-        raise unknown("drill", name, DRILLS)
+        raise not_found_error("drill", name, DRILLS)
     wanted = [
         name for name in DRILLS if name in drills or (name == "migration" and ddl is not None)
     ]
@@ -97,9 +102,9 @@ def wanted_drills(
     return wanted
 
 
-def diagnose(
+def diagnose_database(
     workspace: Workspace,
-    target: Target,
+    target: DatabaseToDiagnose,
     *,
     checks: str | os.PathLike[str] | None = None,
     unique: Sequence[str] = (),
@@ -148,7 +153,7 @@ def _backup_record(readings: Sequence[Reading]) -> list[Check]:
             "database",
             "pass" if last.restored else "fail",
             good / len(drilled),
-            f"{good:,} of {count(len(drilled), 'drill')} restored whole"
+            f"{good:,} of {pluralize(len(drilled), 'drill')} restored whole"
             + ("." if last.restored else ", and the last one did not."),
             unit="share",
             target="the last one succeeded",
@@ -166,18 +171,18 @@ def _backup_record(readings: Sequence[Reading]) -> list[Check]:
     ]
 
 
-def history(workspace: Workspace, location: str) -> list[Reading]:
+def diagnosis_history(workspace: Workspace, location: str) -> list[Reading]:
     with workspace.read() as tx:
         return diagnoses.history(tx, location)
 
 
-def locations(workspace: Workspace) -> list[str]:
+def diagnosed_locations(workspace: Workspace) -> list[str]:
     """Every database that has been diagnosed."""
     with workspace.read() as tx:
         return diagnoses.databases(tx)
 
 
-def stored(workspace: Workspace, reading: Reading) -> Diagnosis:
+def stored_diagnosis(workspace: Workspace, reading: Reading) -> Diagnosis:
     """Example rows are the other database's data, and only for admins."""
     with workspace.read() as tx:
         diagnosis = diagnoses.load(tx, reading.id)
@@ -186,7 +191,7 @@ def stored(workspace: Workspace, reading: Reading) -> Diagnosis:
     return replace(diagnosis, checks=[replace(check, examples=[]) for check in diagnosis.checks])
 
 
-def growth(readings: Sequence[Reading]) -> str | None:
+def database_growth(readings: Sequence[Reading]) -> str | None:
     """By the last four weeks' readings, in words. Less than a day says nothing about a week."""
     sized = [reading for reading in readings if reading.bytes is not None]
     if not sized:

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.db_health import diagnose as diagnosing
-from ragjury._features.db_health.diagnose import Target
+from ragjury._features.db_health import diagnose
+from ragjury._features.db_health.diagnose import DatabaseToDiagnose
 from ragjury._records.job import Job
 from ragjury._store import jobs
 
 
 def submit_drill(
-    workspace: Workspace, target: Target, drills: Sequence[str], ddl: str | None
+    workspace: Workspace, target: DatabaseToDiagnose, drills: Sequence[str], ddl: str | None
 ) -> None:
     """By the target's name: its URL is never stored."""
-    wanted = diagnosing.wanted_drills(target, diagnosing.read_checks(target), drills, ddl)
+    wanted = diagnose.wanted_drills(target, diagnose.read_checks(target), drills, ddl)
     request = {"database": target.name, "location": target.location, "drills": wanted, "ddl": ddl}
     with workspace.write() as tx:
         author = workspace.actor.name
@@ -22,7 +22,7 @@ def submit_drill(
         )
 
 
-def latest_drill(workspace: Workspace, target: Target) -> Job | None:
+def latest_drill(workspace: Workspace, target: DatabaseToDiagnose) -> Job | None:
     with workspace.read("manage") as tx:
         drills = jobs.list_jobs(tx, kind="drill", most=100)
     return next((job for job in drills if job.request["location"] == target.location), None)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, count
+from ragjury._errors import InputError
 from ragjury._features.failures import causes
-from ragjury._features.failures.causes import CAUSES, UNTOLD
-from ragjury._features.results import summary as results
-from ragjury._features.results.score_vector import load_sample
+from ragjury._features.failures.causes import FAILURE_CAUSES, UNTOLD
+from ragjury._features.results import load_score_vector, run_metrics, slice_members
+from ragjury._formatting import pluralize
 from ragjury._records.metric import Aggregate
 from ragjury._records.run import RunInfo
 from ragjury._statistics.intervals import share_of
@@ -21,7 +21,7 @@ from ragjury._store import listing, runs
 from ragjury._store.bulk import Ids
 from ragjury._store.database import Transaction
 
-USUAL_TOP = 5
+DEFAULT_TOP = 5
 _MOST_VALUES = 200
 _FEWEST_CASES = 5
 _BY_WORDS, _LONGEST_REFERENCE = ("answer_match", "token_f1", "exact_match"), 25
@@ -45,7 +45,7 @@ class WeakSlice:
 
 
 @dataclass(frozen=True)
-class Failures:
+class FailureAnalysis:
     run: RunInfo
     top: int
     # The cases on which some metric tells whether they fail.
@@ -68,9 +68,11 @@ class Failures:
         if not self.checked:
             return f"No metric of {self.run.name} tells which cases fail"
         if not self.failing:
-            return f"None of the {count(self.checked, 'checked case')} of {self.run.name} fails"
-        first = CAUSES[next(iter(self.outputs))].title.lower()
-        return f"{self.failing:,} of {count(self.checked, 'case')} fail, most often by “{first}”"
+            return f"None of the {pluralize(self.checked, 'checked case')} of {self.run.name} fails"
+        first = FAILURE_CAUSES[next(iter(self.outputs))].title.lower()
+        return (
+            f"{self.failing:,} of {pluralize(self.checked, 'case')} fail, most often by “{first}”"
+        )
 
     @property
     def advice(self) -> str | None:
@@ -78,16 +80,16 @@ class Failures:
         if not self.outputs:
             return None
         (key, outputs), *others = self.outputs.items()
-        cause, share = CAUSES[key], len(outputs) / self.checked
+        cause, share = FAILURE_CAUSES[key], len(outputs) / self.checked
         words = (
             f"Fix first: {cause.title.lower()}. That could fix up to "
-            f"{count(len(outputs), 'case')}, {share:.0%} of those checked. {cause.remedy}"
+            f"{pluralize(len(outputs), 'case')}, {share:.0%} of those checked. {cause.remedy}"
         )
         if weak := next((part for part in self.weak if part.commonest == key), None):
             words += f" Begin where {weak.tag} is {weak.value}."
         # Two counts of the same cases differ by chance by about the root of their sum.
         if others and len(outputs) - len(others[0][1]) < 2 * len(outputs + others[0][1]) ** 0.5:
-            words += f" “{CAUSES[others[0][0]].title}” may be as common."
+            words += f" “{FAILURE_CAUSES[others[0][0]].title}” may be as common."
         return words
 
     def to_dict(self, workspace: Workspace) -> dict[str, Any]:
@@ -101,7 +103,7 @@ class Failures:
                 cause: {"cases": len(ids.get(cause, ()))}
                 | {name: getattr(self.share(cause), name) for name in ("value", "low", "high")}
                 | {"ids": ids.get(cause, [])}
-                for cause in CAUSES
+                for cause in FAILURE_CAUSES
             },
             "weak_slices": [asdict(part) for part in self.weak],
             "advice": self.advice,
@@ -110,20 +112,20 @@ class Failures:
         }
 
 
-def failures(workspace: Workspace, run: RunInfo, top: int = USUAL_TOP) -> Failures:
+def analyse_failures(workspace: Workspace, run: RunInfo, top: int = DEFAULT_TOP) -> FailureAnalysis:
     if top < 1:
         raise InputError("The number of passages that count as the top must be at least 1.")
     with workspace.read() as tx:
-        own = {metric.name: metric for metric in results.metrics_of(tx, run)}
+        own = {metric.name: metric for metric in run_metrics(tx, run)}
         ids = runs.output_array(tx, run)
         if is_wordy := _has_long_references(tx, ids):
             own = {name: metric for name, metric in own.items() if name not in _BY_WORDS}
         used = [own[name] for names in causes.signs(own).values() for name in names]
-        samples = {metric.name: load_sample(tx, run, metric) for metric in used}
+        samples = {metric.name: load_score_vector(tx, run, metric) for metric in used}
         crashed = runs.output_array(tx, run, only_failed=True)
-        told = causes.Triage(samples, ids, crashed, top).causes()
+        told = causes.FailureClassifier(samples, ids, crashed, top).causes()
         weak = _weak_slices(tx, run, ids[told != UNTOLD], outcomes := told[told != UNTOLD])
-    by_cause = {key: ids[told == place].tolist() for place, key in enumerate(CAUSES)}
+    by_cause = {key: ids[told == place].tolist() for place, key in enumerate(FAILURE_CAUSES)}
     outputs = dict(sorted(((k, o) for k, o in by_cause.items() if o), key=lambda p: -len(p[1])))
     names = [name for name, sample in samples.items() if len(sample.numbers)]
     notes = [
@@ -134,10 +136,10 @@ def failures(workspace: Workspace, run: RunInfo, top: int = USUAL_TOP) -> Failur
     if is_wordy:
         notes.append("The references are too long for shared words to tell a wrong answer.")
     if unchecked := run.cases - len(outcomes):
-        notes.append(f"No score tells whether the other {count(unchecked, 'case')} fail.")
+        notes.append(f"No score tells whether the other {pluralize(unchecked, 'case')} fail.")
     if any(len(s.column.ids) < run.cases and not s.source.from_labels for s in samples.values()):
         notes.append("Scoring is unfinished, so the counts will change.")
-    return Failures(run, top, len(outcomes), outputs, weak, names, notes)
+    return FailureAnalysis(run, top, len(outcomes), outputs, weak, names, notes)
 
 
 def _has_long_references(tx: Transaction, ids: Ids) -> bool:
@@ -160,13 +162,15 @@ def _weak_slices(tx: Transaction, run: RunInfo, checked: Ids, outcomes: Ids) -> 
 
     parts, seen = [], set()
     for tag in (tag for tag, values in runs.tags(tx, run.id).items() if values <= _MOST_VALUES):
-        for value, ids in results.slice_members(tx, run, tag).items():
+        for value, ids in slice_members(tx, run, tag).items():
             inside = np.flatnonzero(np.isin(checked, ids))
             # Two tags that pick out the same cases are one finding.
             if _FEWEST_CASES <= len(inside) < total and inside.tobytes() not in seen:
                 seen.add(inside.tobytes())
-                sizes = np.bincount((own := outcomes[inside])[own >= 0], minlength=len(CAUSES))
-                found = +Counter(dict(zip(CAUSES, sizes.tolist(), strict=True)))
+                sizes = np.bincount(
+                    (own := outcomes[inside])[own >= 0], minlength=len(FAILURE_CAUSES)
+                )
+                found = +Counter(dict(zip(FAILURE_CAUSES, sizes.tolist(), strict=True)))
                 parts.append((tag, value, _rate(found.total(), len(inside), len(ids)), found))
     ps = hypergeom.sf(
         [found.total() - 1 for *_, found in parts], total, failing, [p[2].scored for p in parts]

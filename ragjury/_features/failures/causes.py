@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ragjury._features.results.score_vector import Sample
+from ragjury._features.results import ScoreVector
 from ragjury._statistics.intervals import Values
 from ragjury._store.bulk import Ids
 
@@ -24,7 +24,7 @@ class Cause(NamedTuple):
 
 
 # In the order in which they are tried: a case gets the first that fits.
-CAUSES = {
+FAILURE_CAUSES = {
     "system_error": Cause(
         "System error",
         "The system failed, or gave no output.",
@@ -108,13 +108,13 @@ def signs(names: Collection[str]) -> dict[str, list[str]]:
 
 
 @dataclass(frozen=True)
-class Triage:
+class FailureClassifier:
     """Of the outputs in `ids`. A gold passage below the first `top` is ranked too low.
 
     What a score says of a case is 1 or 0, or NaN where it does not tell.
     """
 
-    samples: Mapping[str, Sample]
+    samples: Mapping[str, ScoreVector]
     ids: Ids
     crashed: Ids
     top: int
@@ -141,7 +141,7 @@ class Triage:
             (right == 0, "wrong_despite_good_passages"),
             (is_known, ""),
         ]
-        places = [list(CAUSES).index(key) if key else PASSES for _, key in rules]
+        places = [list(FAILURE_CAUSES).index(key) if key else PASSES for _, key in rules]
         return np.select([applies for applies, _ in rules], places, UNTOLD)
 
     @cached_property

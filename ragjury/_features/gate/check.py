@@ -9,20 +9,19 @@ from functools import cache
 import numpy as np
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, count, some, unknown
-from ragjury._features.compare import paired as comparing
-from ragjury._features.compare.result import Comparison
+from ragjury._errors import InputError, not_found_error
+from ragjury._features.compare import Comparison, compare_runs
 from ragjury._features.gate.criteria import (
-    Criteria,
     CriteriaSource,
-    Criterion,
+    GateCriteria,
+    GateCriterion,
     Threshold,
     load_criteria,
 )
-from ragjury._features.gate.result import Assessment, Finding, Line, Status
-from ragjury._features.results import summary as results
-from ragjury._features.results.score_vector import load_sample
-from ragjury._features.scoring import availability as inventory
+from ragjury._features.gate.result import Finding, GateOutcome, Line, Status
+from ragjury._features.results import load_results, load_score_vector, slice_members
+from ragjury._features.scoring import metric_availability
+from ragjury._formatting import format_list, pluralize
 from ragjury._records.case import is_golden
 from ragjury._records.metric import Aggregate, Metric, goodness
 from ragjury._records.run import Result, RunInfo
@@ -31,17 +30,17 @@ from ragjury._store import labels, runs, streams
 _FEWEST_LABELS = 20
 
 
-def assess(
+def check_gate(
     workspace: Workspace,
     run: RunInfo,
     source: CriteriaSource = None,
     baseline: RunInfo | None = None,
-) -> Assessment:
+) -> GateOutcome:
     criteria, are_own = load_criteria(workspace.settings, source)
-    whole = results.results(workspace, run)
+    whole = load_results(workspace, run)
     if run.is_stream and source is None:
         criteria = _with_tracked(workspace, run, criteria, whole)
-    reasons = cache(lambda: {e.metric.name: e.why for e in inventory.inventory(workspace, run)})
+    reasons = cache(lambda: {e.metric.name: e.why for e in metric_availability(workspace, run)})
     findings, not_measured = [], []
 
     def lacks(title: str, why: str, *, fails: bool = are_own) -> None:
@@ -71,17 +70,17 @@ def assess(
                 findings.append(replace(finding, title=title, slice=where))
     unfinished = [n for n, r in whole.items() if _is_incomplete(r.aggregate, criteria.most_errors)]
     findings.sort(key=lambda finding: finding.status == "met")
-    assessment = Assessment(run, criteria, are_own, findings, not_measured, unfinished)
+    assessment = GateOutcome(run, criteria, are_own, findings, not_measured, unfinished)
     if baseline is None:
         return assessment
     compared = _compare(workspace, baseline, run, criteria)
-    gaps = list(_gaps(compared, results.results(workspace, baseline), criteria))
+    gaps = list(_gaps(compared, load_results(workspace, baseline), criteria))
     return replace(assessment, comparison=compared, gaps=gaps)
 
 
 def _with_tracked(
-    workspace: Workspace, run: RunInfo, criteria: Criteria, found: Mapping[str, Result]
-) -> Criteria:
+    workspace: Workspace, run: RunInfo, criteria: GateCriteria, found: Mapping[str, Result]
+) -> GateCriteria:
     """A stream's own thresholds take the place of others on the same metrics."""
     with workspace.read() as tx:
         stream = streams.named(tx, run.whole_name)
@@ -91,7 +90,7 @@ def _with_tracked(
         if limit is not None
     }
     kept = (c for c in criteria.criteria if c.slice or c.each or c.any_of[0].metric not in own)
-    added = (Criterion(title=f"Keeps its {name}", any_of=(own[name],)) for name in own)
+    added = (GateCriterion(title=f"Keeps its {name}", any_of=(own[name],)) for name in own)
     return criteria.model_copy(update={"criteria": (*added, *kept)})
 
 
@@ -100,7 +99,7 @@ def _too_thin(
     run: RunInfo,
     finding: Finding,
     found: Mapping[str, Result],
-    criteria: Criteria,
+    criteria: GateCriteria,
 ) -> str:
     """Why a criterion that seems met rests on too little, if it does."""
     for result in (found[name] for name in finding.threshold.metrics):
@@ -108,7 +107,9 @@ def _too_thin(
         cases = scored + result.aggregate.skipped
         if result.source.from_labels and scored < cases:
             if scored < _FEWEST_LABELS:
-                return f"{name} has {count(scored, 'label')}; it takes {_FEWEST_LABELS}, or all."
+                return (
+                    f"{name} has {pluralize(scored, 'label')}; it takes {_FEWEST_LABELS}, or all."
+                )
             with workspace.read() as tx:
                 if labels.has_picked_items(tx, run.id, result.source):
                     return f"Some cases with {name} were picked, not drawn at random."
@@ -120,17 +121,19 @@ def _too_thin(
 
 
 def _typo(
-    criterion: Criterion, whole: Mapping[str, Result], reasons: Callable[[], Mapping[str, str]]
+    criterion: GateCriterion, whole: Mapping[str, Result], reasons: Callable[[], Mapping[str, str]]
 ) -> str:
     """Among alternatives, a misspelt metric would never be missed."""
     for name in (name for threshold in criterion.any_of for name in threshold.metrics):
         is_plain = name not in whole and not {"@", "."} & set(name)
         if is_plain and name not in reasons() and get_close_matches(name, reasons(), 1, 0.8):
-            return str(unknown("metric", name, reasons()))
+            return str(not_found_error("metric", name, reasons()))
     return ""
 
 
-def _gaps(compared: Comparison, base: Mapping[str, Result], criteria: Criteria) -> Iterator[str]:
+def _gaps(
+    compared: Comparison, base: Mapping[str, Result], criteria: GateCriteria
+) -> Iterator[str]:
     """A run must not pass by no longer giving what the baseline was measured on."""
     asked, lost, unfinished = criteria.baseline.metrics, [], []
     for name, result in base.items():
@@ -144,20 +147,24 @@ def _gaps(compared: Comparison, base: Mapping[str, Result], criteria: Criteria) 
         elif result.aggregate.scored and not name.startswith("imported."):
             lost += [name] * (not set(result.metric.needs) <= set(compared.candidate.columns))
     if unfinished:
-        yield f"The baseline's {some(unfinished, 4)} have scores pending, or too many errors."
+        yield (
+            f"The baseline's {format_list(unfinished, 4)} have scores pending, or too many errors."
+        )
     if lost:
-        yield f"Too few of the baseline's cases have {some(lost, 4)} in this run too."
+        yield f"Too few of the baseline's cases have {format_list(lost, 4)} in this run too."
 
 
-def _compare(workspace: Workspace, base: RunInfo, run: RunInfo, criteria: Criteria) -> Comparison:
-    own = results.results(workspace, run)
+def _compare(
+    workspace: Workspace, base: RunInfo, run: RunInfo, criteria: GateCriteria
+) -> Comparison:
+    own = load_results(workspace, run)
     for name in criteria.baseline.tolerance.keys() - own.keys():
-        raise InputError(f"baseline.tolerance: {unknown('metric of this run', name, own)}")
-    return comparing.compare(workspace, base, run, metrics=criteria.baseline.metrics)
+        raise InputError(f"baseline.tolerance: {not_found_error('metric of this run', name, own)}")
+    return compare_runs(workspace, base, run, metrics=criteria.baseline.metrics)
 
 
 def _parts(
-    workspace: Workspace, run: RunInfo, criterion: Criterion, whole: dict[str, Result]
+    workspace: Workspace, run: RunInfo, criterion: GateCriterion, whole: dict[str, Result]
 ) -> Iterator[tuple[tuple[tuple[str, str], ...], dict[str, Result]]]:
     """Each part of the run that the criterion is about, and its results there."""
     if not (criterion.slice or criterion.each):
@@ -166,21 +173,23 @@ def _parts(
     with workspace.read() as tx:
         within, where = runs.output_array(tx, run), tuple(criterion.slice.items())
         for tag, value in where:
-            if value not in (members := results.slice_members(tx, run, tag)):
-                raise unknown(f"value of {tag}", value, members)
+            if value not in (members := slice_members(tx, run, tag)):
+                raise not_found_error(f"value of {tag}", value, members)
             within = np.intersect1d(within, members[value])
         groups = {where: within}
         if tag := criterion.each or "":
-            members = results.slice_members(tx, run, tag)
+            members = slice_members(tx, run, tag)
             groups = {(*where, (tag, v)): np.intersect1d(within, ids) for v, ids in members.items()}
         names = {name for threshold in criterion.any_of for name in threshold.metrics}
-        samples = [load_sample(tx, run, whole[name].source) for name in names if name in whole]
+        samples = [
+            load_score_vector(tx, run, whole[name].source) for name in names if name in whole
+        ]
     for where, ids in groups.items():
         yield where, {s.source.name: Result(s.source, s.aggregate(ids)) for s in samples}
 
 
 def _decide(
-    criterion: Criterion, found: Mapping[str, Result], most_errors: float
+    criterion: GateCriterion, found: Mapping[str, Result], most_errors: float
 ) -> Finding | None:
     candidates = []
     for threshold in criterion.any_of:
@@ -233,7 +242,10 @@ def _weighted(threshold: Threshold, parts: list[Result]) -> tuple[Metric, Aggreg
 
 
 def _why_not(
-    criterion: Criterion, found: Mapping[str, Result], reasons: Mapping[str, str], is_slice: bool
+    criterion: GateCriterion,
+    found: Mapping[str, Result],
+    reasons: Mapping[str, str],
+    is_slice: bool,
 ) -> str:
     names = (name for threshold in criterion.any_of for name in threshold.metrics)
     name = next(n for n in names if n not in found or found[n].aggregate.value is None)
@@ -243,7 +255,10 @@ def _why_not(
         return f"{name}: {reasons[name]}"
     if name.startswith("human."):
         rated = [other for other in found if other.startswith("human.")]
-        return f"{name}: Nobody has rated it." + f" People have rated {some(rated, 4)}." * bool(
-            rated
+        return (
+            f"{name}: Nobody has rated it."
+            + f" People have rated {format_list(rated, 4)}." * bool(rated)
         )
-    return str(unknown("metric of this run", name, reasons, "`ragjury score` adds metrics."))
+    return str(
+        not_found_error("metric of this run", name, reasons, "`ragjury score` adds metrics.")
+    )

@@ -3,12 +3,12 @@
 import re
 from xml.etree import ElementTree
 
-from ragjury._features.gate.result import Assessment
+from ragjury._features.gate.result import GateOutcome
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def junit(assessment: Assessment) -> str:
+def gate_junit(assessment: GateOutcome) -> str:
     """A test a check. A default criterion that was not measured is a skipped one."""
     lines = assessment.lines
     skipped = [line for line in lines if not line.fails and line.status != "met"]
@@ -30,7 +30,7 @@ def junit(assessment: Assessment) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'
 
 
-def markdown(assessment: Assessment) -> str:
+def gate_markdown(assessment: GateOutcome) -> str:
     rows = [
         f"| {'❌' if line.fails else '✅' if line.status == 'met' else '➖'} {line.status} "
         f"| {_text(line.title)} | {_text(line.detail)} |"

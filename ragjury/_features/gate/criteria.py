@@ -60,7 +60,7 @@ class Threshold(_Strict):
         return f"at {'most' if self.at_least is None else 'least'} {self.limit:,g}"
 
 
-class Criterion(_Strict):
+class GateCriterion(_Strict):
     """Met where any threshold is: on the whole run, on one `slice`, or on `each` of a tag's."""
 
     title: str
@@ -84,16 +84,16 @@ class Criterion(_Strict):
         return {"title": " or ".join(map(str, names))} | whole
 
 
-class Baseline(_Strict):
+class BaselineRules(_Strict):
     # Those that must not get worse. The default is all that both runs have.
     metrics: tuple[str, ...] = ()
     # By metric, a loss that is too small to matter.
     tolerance: dict[str, Annotated[float, Field(ge=0)]] = Field(default_factory=dict)
 
 
-class Criteria(_Strict):
-    criteria: tuple[Criterion, ...] = ()
-    baseline: Baseline = Baseline()
+class GateCriteria(_Strict):
+    criteria: tuple[GateCriterion, ...] = ()
+    baseline: BaselineRules = BaselineRules()
     # Beyond this share of errors, the cases that did get a score say too little about the rest.
     most_errors: float = Field(default=0.05, ge=0, lt=1)
     # The share of the cases that must have a value, where only the system decides whether they do.
@@ -109,10 +109,10 @@ class Criteria(_Strict):
 CriteriaSource = str | os.PathLike[str] | dict[str, Any] | list[dict[str, Any]] | None
 
 
-def load_criteria(settings: Settings, given: CriteriaSource = None) -> tuple[Criteria, bool]:
+def load_criteria(settings: Settings, given: CriteriaSource = None) -> tuple[GateCriteria, bool]:
     """The criteria, and whether they are the user's own."""
     if isinstance(given, dict | list):
         content = given if isinstance(given, dict) else {"criteria": given}
-        return validated(content, Criteria, "criteria"), True
+        return validated(content, GateCriteria, "criteria"), True
     own = settings.criteria if given is None else Path(given).expanduser()
-    return read_document(own or bundled("data", "acceptance.toml"), Criteria), own is not None
+    return read_document(own or bundled("data", "acceptance.toml"), GateCriteria), own is not None

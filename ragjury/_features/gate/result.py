@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from ragjury._errors import count, quote, some
-from ragjury._features.compare.result import Comparison, Difference
-from ragjury._features.gate.criteria import Criteria, Threshold
+from ragjury._features.compare import Comparison, MetricDifference
+from ragjury._features.gate.criteria import GateCriteria, Threshold
+from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
 from ragjury._records.run import RunInfo
 
@@ -37,7 +37,7 @@ class Finding:
     def __str__(self) -> str:
         found, name = self.aggregate, self.metric.name
         if self.status == "incomplete":
-            return f"{name} has {found.pending:,} pending and {count(found.errors, 'error')}."
+            return f"{name} has {found.pending:,} pending and {pluralize(found.errors, 'error')}."
         within = f" (95% interval {format_interval(found, self.metric)})" * (found.low is not None)
         value, cases = format_value(found.value, self.metric), found.scored + found.skipped
         part = f" It has a value on {found.scored:,} of {cases:,} cases." * bool(found.skipped)
@@ -54,11 +54,11 @@ class Line(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Assessment:
+class GateOutcome:
     """`findings` start with what went wrong."""
 
     run: RunInfo
-    criteria: Criteria
+    criteria: GateCriteria
     are_own: bool
     findings: list[Finding]
     not_measured: list[Line]
@@ -77,7 +77,7 @@ class Assessment:
         return sum(finding.status == "met" for finding in self.findings)
 
     @property
-    def regressions(self) -> list[Difference]:
+    def regressions(self) -> list[MetricDifference]:
         tolerance = self.criteria.baseline.tolerance
         return [
             d
@@ -92,9 +92,9 @@ class Assessment:
         lines += self.not_measured
         if self.unfinished:
             detail = (
-                f"Scores of {some(self.unfinished)} are pending, or over "
+                f"Scores of {format_list(self.unfinished)} are pending, or over "
                 f"{self.criteria.most_errors:.0%} of them are errors. "
-                f"`ragjury score {quote(self.run.name, 100)}` finishes and retries them."
+                f"`ragjury score {short_repr(self.run.name, 100)}` finishes and retries them."
             )
             lines.append(Line("Is fully scored", "incomplete", True, detail))
         lines += self._against_the_baseline()
@@ -122,7 +122,10 @@ class Assessment:
             yield Line(f"{title} on {found.metric.name}", "missed", True, str(found))
         asked = self.criteria.baseline.metrics
         if not self._compared or set(asked) - set(self._compared):
-            what = some(sorted(set(asked) - set(self._compared))) or "a metric of quality or speed"
+            what = (
+                format_list(sorted(set(asked) - set(self._compared)))
+                or "a metric of quality or speed"
+            )
             yield Line(title, "not measured", True, f"No case has a value of {what} in both runs.")
         elif self.gaps:
             yield Line(title, "incomplete", True, " ".join(self.gaps))
@@ -130,9 +133,9 @@ class Assessment:
             found_on = (self.comparison.metrics[name] for name in self._compared)
             sizes = sorted({min(d.apart) if d.apart else d.pairs for d in found_on})
             unit = "pair" if self.comparison.pairs else "case"
-            pairs = f"{sizes[0]:,} to " * bool(sizes[1:]) + count(sizes[-1], unit)
+            pairs = f"{sizes[0]:,} to " * bool(sizes[1:]) + pluralize(sizes[-1], unit)
             few = f" So few {unit}s could not show one." * (sizes[-1] < _FEWEST_PAIRS)
-            tested = count(len(self._compared), "metric")
+            tested = pluralize(len(self._compared), "metric")
             yield Line(title, "met", False, f"No significant loss on {tested}, over {pairs}.{few}")
 
     @property
@@ -144,8 +147,8 @@ class Assessment:
         failed = sum(line.fails for line in self.lines)
         checked = sum(line.fails or line.status == "met" for line in self.lines)
         if failed:
-            return f"{self.run.name} fails the gate, on {failed} of {count(checked, 'check')}"
-        return f"{self.run.name} passes the gate, with {count(checked, 'check')} met"
+            return f"{self.run.name} fails the gate, on {failed} of {pluralize(checked, 'check')}"
+        return f"{self.run.name} passes the gate, with {pluralize(checked, 'check')} met"
 
     def to_dict(self) -> dict[str, Any]:
         numbers = {

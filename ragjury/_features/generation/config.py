@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from itertools import chain, count, cycle, zip_longest
 from typing import NamedTuple
 
-from ragjury._errors import InputError, quote
+from ragjury._errors import InputError
+from ragjury._formatting import short_repr
 from ragjury._readers.column_mapping import is_known
 from ragjury._readers.table import plain_name
 from ragjury._records.dataset import STATUS_TAG
@@ -22,7 +23,7 @@ _OWN_TAGS = ("kind", "detail_level", "written_by", "model", STATUS_TAG)
 
 
 @dataclass(frozen=True)
-class Recipe:
+class GenerationConfig:
     """The shares are in percent. The rest are ordinary questions."""
 
     size: int = 50
@@ -38,7 +39,7 @@ class Recipe:
         if type(self.size) is not int or not 1 <= self.size <= _MOST_CASES:
             raise InputError(f"The size is a whole number from 1 to {_MOST_CASES:,}.")
         if type(self.seed) is not int:
-            raise InputError(f"The seed is a whole number, not {quote(self.seed)}.")
+            raise InputError(f"The seed is a whole number, not {short_repr(self.seed)}.")
         shares = self.emergency_share, self.out_of_scope_share
         if not (
             all(isinstance(share, int | float) for share in shares)
@@ -49,14 +50,18 @@ class Recipe:
         if not re.fullmatch(r"\w[\w -]{0,59}", self.emergency) or self.label in (
             *("ordinary", OUT_OF_SCOPE, "tool", "tools", "human", "judge"),
         ):
-            raise InputError(f"{quote(self.emergency)} cannot name a category. Use other words.")
+            raise InputError(
+                f"{short_repr(self.emergency)} cannot name a category. Use other words."
+            )
         for name, values in self.personas.items():
             if not _is_plain(name) or plain_name(name) in _OWN_TAGS or is_known(plain_name(name)):
                 raise InputError(
-                    f"{quote(name)} cannot name a persona's attribute, as it is taken."
+                    f"{short_repr(name)} cannot name a persona's attribute, as it is taken."
                 )
             if not (isinstance(values, list | tuple) and values and all(map(_is_plain, values))):
-                raise InputError(f"The attribute {quote(name)} needs values, as in age=teen,adult.")
+                raise InputError(
+                    f"The attribute {short_repr(name)} needs values, as in age=teen,adult."
+                )
 
     @property
     def label(self) -> str:
@@ -120,7 +125,7 @@ def _parts(text: str) -> Iterator[str]:
 class Dealer:
     """Every document gets a question before any gets two, and so does every passage."""
 
-    def __init__(self, recipe: Recipe, every: list[Passage]) -> None:
+    def __init__(self, recipe: GenerationConfig, every: list[Passage]) -> None:
         self._recipe, self._chance = recipe, random.Random(recipe.seed)
         by_document: dict[str, list[Passage]] = {}
         for passage in self._chance.sample(every, len(every)):

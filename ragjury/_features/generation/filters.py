@@ -6,13 +6,13 @@ from collections.abc import Iterable
 
 from rapidfuzz import fuzz, process
 
-from ragjury._errors import quote
 from ragjury._features.generation.config import OUT_OF_SCOPE, Brief
-from ragjury._features.generation.prompts import Draft
+from ragjury._features.generation.prompts import QuestionDraft
+from ragjury._formatting import short_repr
 from ragjury._store.bulk import digest
 from ragjury.text import answer_tokens, is_english
 
-REASONS = {
+DROP_REASONS = {
     "near_duplicate": "near-duplicates",
     "unsupported": "not supported by their source",
     "in_scope": "meant as out of scope, but answered by the corpus",
@@ -28,13 +28,13 @@ def case_id(question: str) -> str:
     return f"gen-{digest(question)[:12]}"
 
 
-class Sieve:
+class QuestionFilter:
     def __init__(self, present: Iterable[str]) -> None:
         """`present` are the dataset's questions."""
         self._known = {question: _words(question) for question in present}
         self._taken: set[str] = set()
 
-    def fault(self, brief: Brief, draft: Draft) -> tuple[str, str] | None:
+    def fault(self, brief: Brief, draft: QuestionDraft) -> tuple[str, str] | None:
         """A key of `REASONS` and the details; or `None`, and then the question counts as kept."""
         if draft.check is None:
             return "no_fit", ""
@@ -50,7 +50,7 @@ class Sieve:
         words = _words(draft.question)
         for other, _, question in () if is_again else self._alike(words):
             if _numbers(other) == _numbers(words):  # 2019 and 2020 are different questions
-                return "near_duplicate", f"Of {quote(question, 200)}."
+                return "near_duplicate", f"Of {short_repr(question, 200)}."
         self._known[draft.question] = words
         self._taken.add(draft.question)
         return None

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 
-from ragjury._core import job_lease as holding
-from ragjury._core.judge_session import Session
+from ragjury._core import job_lease
+from ragjury._core.judge_session import JudgeSession
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
-from ragjury._features.datasets import versions as golden
-from ragjury._features.generation.config import Recipe
+from ragjury._features.datasets import checked_dataset_name
+from ragjury._features.generation.config import GenerationConfig
 from ragjury._store import jobs, pending
 from ragjury._store.bulk import batches
 
@@ -17,12 +17,12 @@ def submit_generation(
     workspace: Workspace,
     corpus: Mapping[str, str],
     dataset: str,
-    recipe: Recipe,
+    recipe: GenerationConfig,
     budget: float | None,
 ) -> None:
     """It will wait for `accept` after its estimate. The documents wait beside it."""
-    dataset, key = golden.checked_dataset_name(dataset), f"corpus {holding.new_token()}"
-    budget = Session(workspace, budget).meter.budget  # a missing judge or price is refused now
+    dataset, key = checked_dataset_name(dataset), f"corpus {job_lease.new_token()}"
+    budget = JudgeSession(workspace, budget).meter.budget  # a missing judge or price is refused now
     request = {"corpus": key, "dataset": dataset, "recipe": asdict(recipe), "budget": budget}
     with workspace.write() as tx:
         for job in jobs.list_jobs(tx, kind="generate", most=1):

@@ -5,28 +5,29 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from ragjury._core.judge_session import Session
+from ragjury._core.judge_session import JudgeSession
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, count
-from ragjury._features.datasets import versions as golden
-from ragjury._features.generation import filters as sifting
+from ragjury._errors import InputError
+from ragjury._features.datasets import checked_dataset_name, publish_cases
+from ragjury._features.generation import filters
 from ragjury._features.generation.config import (
     DETAILS,
     OUT_OF_SCOPE,
     SPECIAL,
     Brief,
     Dealer,
-    Recipe,
+    GenerationConfig,
     passages,
 )
-from ragjury._features.generation.filters import REASONS, Sieve
-from ragjury._features.generation.prompts import Draft, Writer
+from ragjury._features.generation.filters import DROP_REASONS, QuestionFilter
+from ragjury._features.generation.prompts import QuestionDraft, Writer
+from ragjury._formatting import pluralize
 from ragjury._judge.endpoints import judge_endpoint
 from ragjury._judge.requests import CaseError
 from ragjury._judge.usage_tracker import OverBudget
-from ragjury._records.case import Half
+from ragjury._records.case import CaseRow
 from ragjury._records.dataset import SILVER, with_status
-from ragjury._records.job import Progress
+from ragjury._records.job import ProgressCallback
 from ragjury._records.llm import Judge, Usage, dollars
 from ragjury._records.storable import storable
 from ragjury._store import datasets
@@ -37,7 +38,7 @@ _COSTS_MORE = "What is dropped is written anew, so at worst it takes three times
 
 
 @dataclass
-class Generated:
+class GenerationResult:
     """`cases` were kept; `added` are those of them that the dataset never had."""
 
     dataset: str
@@ -54,31 +55,31 @@ class Generated:
 
     def __str__(self) -> str:
         causes = Counter(one["reason"] for one in self.dropped).most_common()
-        dropped = ", ".join(f"{size:,} {REASONS[reason]}" for reason, size in causes)
+        dropped = ", ".join(f"{size:,} {DROP_REASONS[reason]}" for reason, size in causes)
         return (
-            f"Added {count(self.added, 'model-written silver case')} to {self.dataset}. "
+            f"Added {pluralize(self.added, 'model-written silver case')} to {self.dataset}. "
             f"The {self.cases:,} kept cover {self.documents_covered:,} of "
-            f"{count(self.documents, 'document')}. Dropped: {dropped or 'none'}."
+            f"{pluralize(self.documents, 'document')}. Dropped: {dropped or 'none'}."
         )
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"summary": str(self)}
 
 
-def generate(
+def generate_cases(
     workspace: Workspace,
     corpus: Mapping[str, str],
     dataset: str,
-    recipe: Recipe,
+    recipe: GenerationConfig,
     *,
     budget: float | None = None,
     review: Callable[[Usage, list[str]], None] | None = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
     job_id: int | None = None,
     spent: Usage | None = None,
-) -> Generated:
+) -> GenerationResult:
     """`review` is shown an estimate first. It may raise, to stop there."""
-    found = Generated(golden.checked_dataset_name(dataset), recipe.size, len(corpus))
+    found = GenerationResult(checked_dataset_name(dataset), recipe.size, len(corpus))
     with workspace.read("manage") as tx:
         versions = [v for v in datasets.list_versions(tx) if v.dataset == found.dataset]
         # Of every version, so that a case that was rejected does not come back.
@@ -89,19 +90,25 @@ def generate(
         raise InputError("A corpus is texts by their ids, which are texts too.")
     if not (every := passages({storable(k): storable(text) for k, text in corpus.items()})):
         raise InputError("The corpus holds no text.")
-    session = Session(workspace, budget, spent)
-    dealer, writer, sieve = Dealer(recipe, every), Writer(recipe, every), Sieve(known.values())
+    session = JudgeSession(workspace, budget, spent)
+    dealer, writer, sieve = (
+        Dealer(recipe, every),
+        Writer(recipe, every),
+        QuestionFilter(known.values()),
+    )
     asked: dict[str, list[str]] = defaultdict(list)
-    kept: list[tuple[Brief, Draft]] = []
+    kept: list[tuple[Brief, QuestionDraft]] = []
 
-    async def write(brief: Brief, judge: Judge) -> Draft:
+    async def write(brief: Brief, judge: Judge) -> QuestionDraft:
         return await writer.write(brief, asked[_subject(brief)][-10:], judge)
 
     def tell(done: int, _: int) -> None:
         if progress:
             progress(min(len(kept) + done, recipe.size - 1), recipe.size)
 
-    def written(briefs: list[Brief]) -> Iterator[tuple[Brief, Draft | CaseError | OverBudget]]:
+    def written(
+        briefs: list[Brief],
+    ) -> Iterator[tuple[Brief, QuestionDraft | CaseError | OverBudget]]:
         """A passage's next question waits for its last, so that it can be told of it."""
         for turn in sorted({brief.turn for brief in briefs}):
             own = [brief for brief in briefs if brief.turn == turn]
@@ -133,10 +140,10 @@ def generate(
     found.mix = {_title(kind, recipe): sizes[kind] for kind in recipe.quotas()}
     if new := [case for pair in kept if (case := _case(*pair, recipe))["id"] not in known]:
         note = f"Model-written by {judge_endpoint().model}, for approval."
-        version, _ = golden.publish(workspace, found.dataset, new, note, add=True)
+        version, _ = publish_cases(workspace, found.dataset, new, note, add=True)
         found.version, found.added = version.number, len(new)
     if versions and found.added:
-        found.notes.append(f"They joined the {count(versions[-1].cases, 'case')} that it had.")
+        found.notes.append(f"They joined the {pluralize(versions[-1].cases, 'case')} that it had.")
     if is_broke:
         found.notes.append(
             f"Stopped at the budget of {dollars(session.meter.budget or 0)}. The same request goes "
@@ -146,7 +153,7 @@ def generate(
         short = ", ".join(f"{size} {_title(kind, recipe)}" for kind, size in wanted.items())
         found.notes.append(f"After {_ROUNDS} tries each, these are missing: {short}.")
     if len(new) < len(kept):
-        had = count(len(kept) - len(new), "case")
+        had = pluralize(len(kept) - len(new), "case")
         found.notes.append(f"The dataset has had {had} before. Another seed gives other questions.")
     return found
 
@@ -156,7 +163,7 @@ def _subject(brief: Brief) -> str:
     return OUT_OF_SCOPE if brief.kind == OUT_OF_SCOPE else brief.passage.text
 
 
-def _title(kind: str, recipe: Recipe) -> str:
+def _title(kind: str, recipe: GenerationConfig) -> str:
     return f"{kind} detail" if kind in DETAILS else recipe.label if kind == SPECIAL else kind
 
 
@@ -165,12 +172,12 @@ def _dropped(brief: Brief, question: str, reason: str, detail: str) -> dict[str,
     return {"reason": reason, "document": brief.passage.document, **said}
 
 
-def _case(brief: Brief, draft: Draft, recipe: Recipe) -> Half:
+def _case(brief: Brief, draft: QuestionDraft, recipe: GenerationConfig) -> CaseRow:
     is_outside, is_ordinary = brief.kind == OUT_OF_SCOPE, brief.kind in DETAILS
     tags = {"kind": "ordinary" if is_ordinary else _title(brief.kind, recipe)}
     tags |= {"detail_level": brief.kind} if is_ordinary else {}
-    case: Half = {
-        "id": sifting.case_id(draft.question),
+    case: CaseRow = {
+        "id": filters.case_id(draft.question),
         "question": draft.question,
         "answerable": not is_outside,
         "tags": tags | brief.persona | {"written_by": "model"},

@@ -5,7 +5,13 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from ragjury._features.generation.config import OUT_OF_SCOPE, SPECIAL, Brief, Passage, Recipe
+from ragjury._features.generation.config import (
+    OUT_OF_SCOPE,
+    SPECIAL,
+    Brief,
+    GenerationConfig,
+    Passage,
+)
 from ragjury._records.llm import Judge
 from ragjury._records.storable import storable
 from ragjury.text import answer_tokens
@@ -51,7 +57,7 @@ class Checked(BaseModel):
     holds: bool
 
 
-class Draft(NamedTuple):
+class QuestionDraft(NamedTuple):
     """`check` is `None` where the model found nothing to ask."""
 
     question: str
@@ -60,14 +66,14 @@ class Draft(NamedTuple):
 
 
 class Writer:
-    def __init__(self, recipe: Recipe, every: Sequence[Passage]) -> None:
+    def __init__(self, recipe: GenerationConfig, every: Sequence[Passage]) -> None:
         import bm25s
 
         self._recipe, self._passages = recipe, every
         self._index = bm25s.BM25()
         self._index.index([answer_tokens(one.text) or [" "] for one in every], show_progress=False)
 
-    async def write(self, brief: Brief, asked: Sequence[str], judge: Judge) -> Draft:
+    async def write(self, brief: Brief, asked: Sequence[str], judge: Judge) -> QuestionDraft:
         is_outside = brief.kind == OUT_OF_SCOPE
 
         def check(reply: Written) -> None:
@@ -90,12 +96,12 @@ class Writer:
         )
         question, reference = (storable(text).strip() for text in (reply.question, reply.reference))
         if not question:
-            return Draft("", "", None)
+            return QuestionDraft("", "", None)
         if is_outside:
             nearest = {"question": question, "passages": self._nearest(question)}
-            return Draft(question, "", await judge.ask(_OUTSIDE_TASK, Checked, nearest))
+            return QuestionDraft(question, "", await judge.ask(_OUTSIDE_TASK, Checked, nearest))
         pair = {"passage": brief.passage.text, "question": question, "reference": reference}
-        return Draft(question, reference, await judge.ask(_SUPPORT_TASK, Checked, pair))
+        return QuestionDraft(question, reference, await judge.ask(_SUPPORT_TASK, Checked, pair))
 
     def _nearest(self, question: str) -> list[str]:
         relevance = self._index.get_scores(answer_tokens(question) or [" "])

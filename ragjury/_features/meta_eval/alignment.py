@@ -8,11 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ragjury._errors import some
-from ragjury._features.results.score_vector import load_sample
-from ragjury._features.review import final_labels as rated
-from ragjury._features.review.adjudication import Ledger
-from ragjury._features.review.final_labels import Rated
+from ragjury._features.results import load_score_vector
+from ragjury._features.review import (
+    FinalLabels,
+    QueueLabels,
+    final_labels_of,
+    is_model_labelled,
+    label_source,
+)
+from ragjury._formatting import format_list
 from ragjury._records.metric import Metric
 from ragjury._records.review import PICKED, Placed
 from ragjury._statistics import ranks
@@ -62,7 +66,7 @@ class Fit:
 class Aligned:
     """One criterion. `fits` are best first; `people` is one reviewer against the others' mean."""
 
-    rated: Rated
+    rated: FinalLabels
     fits: dict[str, Fit]
     length: Fit
     people: Fit
@@ -188,8 +192,8 @@ class Alignment:
         }
 
 
-def align(ledger: Ledger) -> Alignment:
-    criteria = rated.rated(ledger)
+def align_metrics(ledger: QueueLabels) -> Alignment:
+    criteria = final_labels_of(ledger)
     values: dict[str, dict[int, float]] = {}
     metrics: dict[str, Metric] = {}
     prints: dict[str, set[str]] = {}
@@ -204,7 +208,7 @@ def align(ledger: Ledger) -> Alignment:
             for metric in (
                 m for m in scores.list_metrics(tx, run.id) if m.metric.reducer == "mean"
             ):
-                numbers = load_sample(tx, run, metric).at(np.array(list(own)))[0].tolist()
+                numbers = load_score_vector(tx, run, metric).at(np.array(list(own)))[0].tolist()
                 found = {
                     i: v for i, v in zip(own.values(), numbers, strict=True) if not np.isnan(v)
                 }
@@ -229,26 +233,28 @@ def align(ledger: Ledger) -> Alignment:
         aligned[name] = Aligned(labels, by_name, length, _people(labels, groups))
 
     notes = []
-    if rated.is_model_labelled(ledger):
+    if is_model_labelled(ledger):
         notes.append("These ratings are model-labelled, so this says nothing about people.")
     if any(place.sampling in PICKED for place in places.values()):
         notes.append("Some of these cases were picked, not drawn at random, which can skew this.")
     if mixed := [name for name, found in prints.items() if len(found) > 1]:
-        notes.append(f"The version or settings of {some(mixed)} differ between the rated runs.")
-    return Alignment(ledger.queue.name, rated.whose(ledger), aligned, notes, places, values)
+        notes.append(
+            f"The version or settings of {format_list(mixed)} differ between the rated runs."
+        )
+    return Alignment(ledger.queue.name, label_source(ledger), aligned, notes, places, values)
 
 
 def _direction(metric: Metric) -> int:
     return 1 if metric.higher_is_better else -1
 
 
-def _side(labels: Rated, ratings: Values) -> Values:
+def _side(labels: FinalLabels, ratings: Values) -> Values:
     """1 on the good side of the scale's middle, -1 on the other, and 0 on it."""
     return np.asarray(np.sign(ratings - sum(labels.bounds) / 2) * _direction(labels.metric))
 
 
 def _fit(
-    metric: Metric, values: Mapping[int, float], labels: Rated, group_of: Mapping[int, int]
+    metric: Metric, values: Mapping[int, float], labels: FinalLabels, group_of: Mapping[int, int]
 ) -> Fit:
     items = [item for item in labels.final if item in values]
     x, y = (np.array([side[item] for item in items]) for side in (values, labels.final))
@@ -268,7 +274,7 @@ def _fit(
     )
 
 
-def _people(labels: Rated, group_of: Mapping[int, int]) -> Fit:
+def _people(labels: FinalLabels, group_of: Mapping[int, int]) -> Fit:
     rows = [
         (own, fmean(said[:place] + said[place + 1 :]), group_of[item])
         for item, said in labels.by_reviewer.items()

@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, count, quote, unknown
-from ragjury._features.review import adjudication
-from ragjury._features.review import final_labels as rated
-from ragjury._features.review import queues as queueing
-from ragjury._features.review.adjudication import Docket
-from ragjury._grounding import calibration as learning
+from ragjury._errors import InputError, not_found_error
+from ragjury._features.review import (
+    ItemLabels,
+    final_labels_of,
+    is_model_labelled,
+    list_queues,
+    load_queue_labels,
+)
+from ragjury._formatting import pluralize, short_repr
+from ragjury._grounding import calibration
 from ragjury._grounding.calibration import Example
 from ragjury._grounding.claim_features import align
 from ragjury._grounding.detector import in_force, shipped
@@ -28,7 +32,7 @@ _AUROC_MAY_LOSE = 0.01
 
 
 @dataclass(frozen=True)
-class Agreement:
+class DetectorAgreement:
     """Of `context_adherence` with the labels. `brier` is the mean squared gap."""
 
     spearman: Estimate
@@ -37,11 +41,11 @@ class Agreement:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CalibrationOutcome:
     answers: int
     with_spans: int
-    before: Agreement
-    after: Agreement
+    before: DetectorAgreement
+    after: DetectorAgreement
     saved: bool
     # Of the grounding metrics, as it now is.
     version: int
@@ -55,7 +59,7 @@ class Outcome:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        def numbers(found: Agreement) -> dict[str, float | None]:
+        def numbers(found: DetectorAgreement) -> dict[str, float | None]:
             return {
                 f"{name}{end}": value
                 for name, ranged in (("spearman", found.spearman), ("auroc", found.auroc))
@@ -66,16 +70,16 @@ class Outcome:
         return asdict(self) | sides | {"summary": str(self)}
 
 
-def reset(workspace: Workspace) -> None:
+def reset_calibration(workspace: Workspace) -> None:
     """Go back to the shipped weights. The refitted ones stay in the database."""
     with workspace.write() as tx:
         if current(tx):
             calibrations.add(tx, {}, {}, workspace.actor.name)
 
 
-def calibrate(
+def calibrate_grounding(
     workspace: Workspace, queue: str | None = None, criterion: str | None = None
-) -> Outcome:
+) -> CalibrationOutcome:
     with workspace.read("manage") as tx:
         before = current(tx)
     examples = _examples(workspace, queue, criterion)
@@ -83,13 +87,13 @@ def calibrate(
     _, groups = np.unique([example.group for example in examples], return_inverse=True)
     # Every refit starts from the shipped weights, so that no fold has seen its own labels.
     scores = (
-        learning.adherences(examples, in_force(before)),
-        learning.cross_validated(examples, shipped()),
+        calibration.adherences(examples, in_force(before)),
+        calibration.cross_validated(examples, shipped()),
     )
 
-    def agreement(found: Values) -> Agreement:
+    def agreement(found: Values) -> DetectorAgreement:
         auroc = ranks.auroc(found, good == 1, groups)
-        return Agreement(
+        return DetectorAgreement(
             ranks.spearman(found, good, groups), auroc, float(np.mean((found - good) ** 2))
         )
 
@@ -105,26 +109,26 @@ def calibrate(
     is_better = gap.difference < 0 and gap.is_clear(gap.p) and keeps_order
     marked = sum(bool(example.spans) for example in examples)
     if is_better:
-        parameters = learning.refit(examples, shipped())
+        parameters = calibration.refit(examples, shipped())
         with workspace.write() as tx:
             summary = {"answers": len(examples), "before": asdict(old), "after": asdict(new)}
             calibrations.add(tx, parameters, summary, workspace.actor.name)
             before = current(tx)
-    return Outcome(len(examples), marked, old, new, is_better, before.version if before else 1)
+    return CalibrationOutcome(
+        len(examples), marked, old, new, is_better, before.version if before else 1
+    )
 
 
 def _examples(workspace: Workspace, queue: str | None, criterion: str | None) -> list[Example]:
     """People's, one an answer, from the newest queue that has it."""
-    listed = [
-        q.name for q, done in queueing.list_queues(workspace) if q.mode == "answers" and done.done
-    ]
+    listed = [q.name for q, done in list_queues(workspace) if q.mode == "answers" and done.done]
     found: dict[int, Example] = {}
     known: list[str] = []
     for name in [queue] if queue else listed:
-        ledger = adjudication.ledger(workspace, name)
-        if rated.is_model_labelled(ledger) or not any(d.labels for d in ledger.dockets.values()):
+        ledger = load_queue_labels(workspace, name)
+        if is_model_labelled(ledger) or not any(d.labels for d in ledger.dockets.values()):
             continue
-        criteria = rated.rated(ledger)
+        criteria = final_labels_of(ledger)
         known += criteria
         wanted = re.compile(f"(?i)^{re.escape(criterion)}$") if criterion else _ABOUT_SUPPORT
         labels = next((c for c in criteria.values() if wanted.search(c.name)), None)
@@ -144,12 +148,12 @@ def _examples(workspace: Workspace, queue: str | None, criterion: str | None) ->
                 )
                 found.setdefault(subject.item.output_id, example)
     if criterion and criterion.casefold() not in map(str.casefold, known):
-        raise unknown("criterion that people rated", criterion, known)
+        raise not_found_error("criterion that people rated", criterion, known)
     _require_enough(list(found.values()), criterion)
     return list(found.values())
 
 
-def _spans(docket: Docket) -> list[tuple[int, int]]:
+def _spans(docket: ItemLabels) -> list[tuple[int, int]]:
     """Whatever any reviewer marked."""
     return [(s.start, s.end) for said in docket.labels + docket.rulings for s in said.verdict.spans]
 
@@ -159,12 +163,12 @@ def _require_enough(examples: list[Example], criterion: str | None) -> None:
     if (
         len(examples) < FEWEST_ANSWERS
         or min(flawed, len(examples) - flawed) < _FEWEST_OF_A_KIND
-        or len({example.group for example in examples}) < 2 * learning.FOLDS
+        or len({example.group for example in examples}) < 2 * calibration.FOLDS
     ):
-        what = quote(criterion) if criterion else "faithfulness (or name a --criterion)"
+        what = short_repr(criterion) if criterion else "faithfulness (or name a --criterion)"
         raise InputError(
             f"Calibrating needs people's ratings of {what} on {FEWEST_ANSWERS} answers with "
             f"passages, to ten or more questions: at least {_FEWEST_OF_A_KIND} wholly supported "
-            f"and {_FEWEST_OF_A_KIND} not. There are {count(len(examples), 'such answer')}, "
+            f"and {_FEWEST_OF_A_KIND} not. There are {pluralize(len(examples), 'such answer')}, "
             f"{flawed:,} of them not wholly supported."
         )

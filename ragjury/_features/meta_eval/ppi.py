@@ -9,15 +9,26 @@ from typing import Any
 import numpy as np
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, count, quote, unknown
-from ragjury._features.results import summary as results
-from ragjury._features.results.score_vector import load_sample
-from ragjury._features.review import final_labels as rated
-from ragjury._features.review import queues as queueing
-from ragjury._features.review import sampling
-from ragjury._features.review.adjudication import Ledger
-from ragjury._features.review.final_labels import Rated
-from ragjury._features.review.sampling import Selection
+from ragjury._errors import InputError, not_found_error
+from ragjury._features.results import (
+    load_results,
+    load_score_vector,
+    run_metrics,
+    tag_named,
+    tag_value_counts,
+)
+from ragjury._features.review import (
+    FinalLabels,
+    QueueLabels,
+    Selection,
+    add_to_queue,
+    criterion_named,
+    final_labels_of,
+    has_non_random_items,
+    is_model_labelled,
+    label_source,
+)
+from ragjury._formatting import pluralize, short_repr
 from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
 from ragjury._records.review import Placed, Queue
 from ragjury._records.run import RunInfo
@@ -31,7 +42,7 @@ _PROVEN_FROM = 30
 
 
 @dataclass(frozen=True)
-class Estimated:
+class PpiEstimate:
     queue: Queue
     run: RunInfo
     whose: str
@@ -66,9 +77,10 @@ class Estimated:
             f"{format_value(a.value, self.rating)} (95% interval {format_interval(a, self.rating)})"
             for a in (self.corrected, self.alone)
         )
-        labels = count(self.found.labels, "label")
+        labels = pluralize(self.found.labels, "label")
         start = (
-            f"On all {count(self.run.cases, 'case')}, {self.whose} would give {self.rating.name}"
+            f"On all {pluralize(self.run.cases, 'case')}, "
+            f"{self.whose} would give {self.rating.name}"
         )
         if not self.found.weight:
             return f"{start} {alone}, going by the {labels} alone."
@@ -85,7 +97,7 @@ class Estimated:
             return f"{wanted} needs more cases than the run has."
         if not more:
             return f"That is within {wanted} already."
-        words = f"{wanted} needs about {count(more, 'more label')}"
+        words = f"{wanted} needs about {pluralize(more, 'more label')}"
         if self.found.weight and alone is not None:
             words += f", or {alone:,} without the metric"
         return f"{words}." + f" {self.waiting:,} are in the queue already." * bool(self.waiting)
@@ -116,9 +128,9 @@ def queues_with_labels(workspace: Workspace, run: RunInfo) -> list[str]:
         return queues.labelling_run(tx, run.id)
 
 
-def usable_metrics(workspace: Workspace, run: RunInfo) -> list[str]:
+def metrics_for_ppi(workspace: Workspace, run: RunInfo) -> list[str]:
     """The likeliest to help first."""
-    found = results.results(workspace, run).values()
+    found = load_results(workspace, run).values()
     usable = [r.metric for r in found if r.aggregate.scored and not r.source.from_labels]
     constant = {r.metric for r in found if r.aggregate.value in r.metric.bounds}
     usable.sort(
@@ -127,18 +139,18 @@ def usable_metrics(workspace: Workspace, run: RunInfo) -> list[str]:
     return [metric.name for metric in usable if metric.reducer == "mean"]
 
 
-def estimate(
-    ledger: Ledger, run: RunInfo, criterion: str, metric: str, precision: float | None = None
-) -> Estimated:
-    labels = rated.named(rated.rated(ledger), criterion)
+def ppi_estimate(
+    ledger: QueueLabels, run: RunInfo, criterion: str, metric: str, precision: float | None = None
+) -> PpiEstimate:
+    labels = criterion_named(final_labels_of(ledger), criterion)
     least, greatest = labels.bounds
     if precision is not None and not 0 < precision < math.inf:
         raise InputError("The precision is half the interval's width, and must be above 0.")
     with ledger.workspace.read() as tx:
-        known = {m.name: m for m in results.metrics_of(tx, run) if not m.from_labels}
+        known = {m.name: m for m in run_metrics(tx, run) if not m.from_labels}
         if metric not in known:
-            raise unknown(f"computed metric of {quote(run.name)}", metric, known)
-        sample = load_sample(tx, run, known[metric])
+            raise not_found_error(f"computed metric of {short_repr(run.name)}", metric, known)
+        sample = load_score_vector(tx, run, known[metric])
         own_outputs = set(runs.output_ids(tx, run))
         places = [p for p in queues.placed(tx, ledger.queue) if p.output_id in own_outputs]
     notes: list[str] = []
@@ -147,19 +159,20 @@ def estimate(
     if run.is_stream and (reach := sum(weights.values())) < _LEAST_REACH * run.cases:
         raise InputError(
             f"The sample stands for about {reach:,.0f} of the {run.cases:,} records of "
-            f"{quote(run.name, 100)}. Name the window that it was drawn from, by its dates."
+            f"{short_repr(run.name, 100)}. Name the window that it was drawn from, by its dates."
         )
     if not len(scores := sample.numbers):
-        raise InputError(f"{metric} has no value on {quote(run.name)}. Choose another metric.")
+        raise InputError(f"{metric} has no value on {short_repr(run.name)}. Choose another metric.")
     # Any stand-in leaves the estimate unbiased, so long as labelled cases get the same one.
     usual = float(np.mean(scores))
     if lacking := run.cases - len(scores):
-        notes.append(f"{metric} has no value on {count(lacking, 'case')}; its mean stands in.")
+        notes.append(f"{metric} has no value on {pluralize(lacking, 'case')}; its mean stands in.")
     own = np.nan_to_num(sample.at(np.array([place.output_id for place in weights]))[0], nan=usual)
     every = np.append(scores, np.full(lacking, usual))
     if any(place.sampling == "imported" for place in weights) and is_atypical(own, every):
         raise InputError(
-            f"The imported ratings of {quote(ledger.queue.name)} are no random sample: {metric} "
+            f"The imported ratings of {short_repr(ledger.queue.name)} are no random sample: "
+            f"{metric} "
             f"averages {own.mean():.3g} on their cases, and {usual:.3g} on the run. "
             "No estimate can generalise from them."
         )
@@ -171,16 +184,16 @@ def estimate(
         notes.append(f"{metric} does not follow these labels well enough to help.")
     if found.labels < _PROVEN_FROM:
         notes.append(f"With under {_PROVEN_FROM} labels, the interval may be too narrow.")
-    if rated.is_model_labelled(ledger):
+    if is_model_labelled(ledger):
         notes.append("These ratings are model-labelled, so this says nothing about people.")
     if precision is None:
         fine, coarse = (round(share * (greatest - least), 6) for share in _USUAL_PRECISIONS)
         precision = fine if found.labels_for(fine) else coarse
     waiting = sum(p.probability is not None and p.item_id not in ledger.dockets for p in places)
-    return Estimated(
+    return PpiEstimate(
         ledger.queue,
         run,
-        rated.whose(ledger),
+        label_source(ledger),
         labels.metric,
         metric,
         found,
@@ -191,18 +204,20 @@ def estimate(
 
 
 def _weights(
-    queue: Queue, run: RunInfo, places: list[Placed], labels: Rated, notes: list[str]
+    queue: Queue, run: RunInfo, places: list[Placed], labels: FinalLabels, notes: list[str]
 ) -> dict[Placed, float]:
     """For each label that chance picked, how many of the run's cases it stands for."""
     labelled = [place for place in places if place.item_id in labels.final]
     if not labelled:
-        raise InputError(f"{quote(queue.name)} has no label of {labels.name} on {quote(run.name)}.")
+        raise InputError(
+            f"{short_repr(queue.name)} has no label of {labels.name} on {short_repr(run.name)}."
+        )
     drawn = [place for place in places if place.probability is not None]
     imported = [place for place in labelled if place.sampling == "imported"]
     done = [place for place in drawn if place.item_id in labels.final]
     is_even = len({place.probability for place in drawn}) < 2
     # Picked cases that a later sample took in were labelled first, and so are too many until then.
-    if len(done) < len(drawn) and sampling.has_picked(queue):
+    if len(done) < len(drawn) and has_non_random_items(queue):
         done = []
     if imported and (is_even or not done):
         weights = dict.fromkeys(imported + done, 1.0)
@@ -214,15 +229,15 @@ def _weights(
         if unseen := sum(size / chance for chance, size in planned.items() if chance not in given):
             raise InputError(
                 f"No label has come yet from a part of the sample that stands for about "
-                f"{count(round(unseen), 'case')}. Label more of {quote(queue.name)} first."
+                f"{pluralize(round(unseen), 'case')}. Label more of {short_repr(queue.name)} first."
             )
         weights = {p: planned[c] / given[c] / c for p in done for c in [p.probability or 1]}
     else:
         raise InputError(_why_not(queue, run, labelled, has_sample=bool(drawn)))
-    if sampling.has_picked(queue):
+    if has_non_random_items(queue):
         notes.append("As the queue has picked cases too, any that are added must all be labelled.")
     if left_out := len(labelled) - len(weights):
-        notes.append(f"Left out {count(left_out, 'label')} that a random sample did not draw.")
+        notes.append(f"Left out {pluralize(left_out, 'label')} that a random sample did not draw.")
     return weights
 
 
@@ -230,18 +245,21 @@ def _why_not(queue: Queue, run: RunInfo, labelled: list[Placed], *, has_sample: 
     how = {"lowest": "worst first", "filter": "by a filter"}.get(labelled[0].sampling, "by choice")
     if has_sample:
         return (
-            f"{quote(queue.name)} also holds cases that were picked, and labelled first, so its "
+            f"{short_repr(queue.name)} also holds cases that were picked, and labelled first, "
+            "so its "
             "labels are no random sample until all of its sampled cases have one."
         )
     return (
-        f"The cases of {quote(queue.name)} were picked {how}, not at random. They are not typical "
+        f"The cases of {short_repr(queue.name)} were picked {how}, not at random. "
+        "They are not typical "
         "of the run, and the others had no chance to be drawn, so no estimate can generalise from "
-        f"them. Label a random sample: ragjury review create QUEUE --run {quote(run.name, 100)} "
+        "them. Label a random sample: "
+        f"ragjury review create QUEUE --run {short_repr(run.name, 100)} "
         "--sample 100"
     )
 
 
-def queue_more(workspace: Workspace, found: Estimated) -> int:
+def queue_more_cases(workspace: Workspace, found: PpiEstimate) -> int:
     """Add random cases, drawn as the queue's others were, until enough wait. Returns how many."""
     queue, run = found.queue, found.run
     designs = [design for design in queue.designs if run.name in design[0]]
@@ -256,12 +274,12 @@ def queue_more(workspace: Workspace, found: Estimated) -> int:
     before = now = queued()
     wanted = min(before + found.to_queue, run.cases)
     seeds = random.Random(before)
-    sizes = (results.tags(workspace, workspace.run(name)) for name in names)
-    strata = 1 + sum(tags[results.tag_named(tag, list(tags))] for tags in sizes) if tag else 1
+    sizes = (tag_value_counts(workspace, workspace.run(name)) for name in names)
+    strata = 1 + sum(tags[tag_named(tag, list(tags))] for tags in sizes) if tag else 1
     while now < wanted:
         # A draw also hits cases that are in the queue already, and those of its other runs.
         size = math.ceil((wanted - now) * everything / (run.cases - now))
         drawn = Selection(names, max(size, strata), tag, seed=seeds.randrange(10**6))
-        queueing.add_to_queue(workspace, queue.name, drawn)
+        add_to_queue(workspace, queue.name, drawn)
         now = queued()
     return now - before

@@ -1,1 +1,59 @@
 """Production monitoring: streams of an application's answers, feedback and drift."""
+
+from ragjury._features.monitoring.drift import Drift, DriftPoint, detect_drift
+from ragjury._features.monitoring.feedback import (
+    ProblemReport,
+    list_problem_reports,
+    reopen_problem_report,
+    resolve_problem_report,
+)
+from ragjury._features.monitoring.ingest import add_feedback, add_records
+from ragjury._features.monitoring.online_scoring import score_new_records
+from ragjury._features.monitoring.server import ingest_application, serve_ingest
+from ragjury._features.monitoring.streams import (
+    configure_stream,
+    create_stream,
+    list_streams,
+    new_stream_token,
+    open_stream,
+    stream_named,
+)
+from ragjury._features.monitoring.timeseries import (
+    CLICK_THROUGH,
+    THUMBS_UP,
+    Period,
+    TimeSeries,
+    split_window,
+    stream_timeseries,
+    window_name,
+)
+from ragjury._features.monitoring.to_dataset import sample_to_dataset
+
+__all__ = [
+    "CLICK_THROUGH",
+    "THUMBS_UP",
+    "Drift",
+    "DriftPoint",
+    "Period",
+    "ProblemReport",
+    "TimeSeries",
+    "add_feedback",
+    "add_records",
+    "configure_stream",
+    "create_stream",
+    "detect_drift",
+    "ingest_application",
+    "list_problem_reports",
+    "list_streams",
+    "new_stream_token",
+    "open_stream",
+    "reopen_problem_report",
+    "resolve_problem_report",
+    "sample_to_dataset",
+    "score_new_records",
+    "serve_ingest",
+    "split_window",
+    "stream_named",
+    "stream_timeseries",
+    "window_name",
+]

@@ -8,7 +8,8 @@ import numpy as np
 
 from ragjury._core import embeddings as embedding
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, count, quote
+from ragjury._errors import InputError
+from ragjury._formatting import pluralize, short_repr
 from ragjury._records.case import plain_question
 from ragjury._records.run import RunInfo
 from ragjury._statistics import topics
@@ -46,7 +47,7 @@ class Topic:
     group: int
 
 
-class Dot(NamedTuple):
+class DriftPoint(NamedTuple):
     x: float
     y: float
     is_current: bool
@@ -75,7 +76,7 @@ class Drift:
         if not self.drifted:
             return "No drift shows in the questions"
         new = sum(topic.change == "new" for topic in self.topics)
-        return "The questions have drifted" + f", with {count(new, 'new topic')}" * bool(new)
+        return "The questions have drifted" + f", with {pluralize(new, 'new topic')}" * bool(new)
 
     def __str__(self) -> str:
         before, after = map(len, self.sides)
@@ -91,7 +92,7 @@ class Drift:
             f"{self.shift.distance:.3f} apart by {by}, {chance} (p = {self.shift.p:.3f}).{diffuse}"
         )
 
-    def dots(self) -> list[Dot]:
+    def dots(self) -> list[DriftPoint]:
         """A map of some of the questions, on which similar ones lie together."""
         first, questions = len(self.sides[0]), [*self.sides[0], *self.sides[1]]
         # Each side is in random order, and as many of both keep their densities comparable.
@@ -99,7 +100,7 @@ class Drift:
         shown = [*range(size), *range(first, first + size)]
         points = topics.compact(self.vectors[shown])
         return [
-            Dot(x, y, n >= first, questions[n], int(self.groups[n]))
+            DriftPoint(x, y, n >= first, questions[n], int(self.groups[n]))
             for n, (x, y) in zip(shown, topics.flattened(points).tolist(), strict=True)
         ]
 
@@ -129,17 +130,17 @@ def questions_of(workspace: Workspace, run: RunInfo, most: int, seed: int = 0) -
     return random.Random(seed).sample(list(distinct.values()), min(most, len(distinct)))
 
 
-def drift(
+def detect_drift(
     workspace: Workspace, base: RunInfo, current: RunInfo, embeddings: str | None = None
 ) -> Drift:
     before, after = (questions_of(workspace, run, MOST_QUESTIONS) for run in (base, current))
     for run, side in ((base, before), (current, after)):
         if len(side) < _FEWEST:
-            have = count(len(side), "question")
-            raise InputError(f"{quote(run.name, 100)} has {have}; a test takes {_FEWEST}.")
+            have = pluralize(len(side), "question")
+            raise InputError(f"{short_repr(run.name, 100)} has {have}; a test takes {_FEWEST}.")
     notes = []
     if shared := {q.output_id for q in before} & {q.output_id for q in after}:
-        notes.append(f"The two share {count(len(shared), 'record')}, which hides some drift.")
+        notes.append(f"The two share {pluralize(len(shared), 'record')}, which hides some drift.")
     texts = [question.text for question in before + after]
     vectors, maker = embedding.embed(workspace, texts, embeddings)
     shift = topics.shift(vectors, len(before))

@@ -5,13 +5,19 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, quote
+from ragjury._errors import InputError
 from ragjury._features.monitoring.streams import stream_named
-from ragjury._features.review import labels as verdicts
-from ragjury._features.review import rubrics
-from ragjury._features.review.queues import open_queue, queue_named
-from ragjury._features.review.sampling import answer_item
-from ragjury._records.review import Item, Judgment, Queue, Verdict
+from ragjury._features.review import (
+    acting_reviewer,
+    answer_item,
+    check_and_store_label,
+    open_queue,
+    queue_named,
+    rubric_templates,
+    store_label,
+)
+from ragjury._formatting import short_repr
+from ragjury._records.review import Item, Label, Queue, StoredLabel
 from ragjury._records.run import RunInfo
 from ragjury._records.stream import REPORT_KEY, UP, Feedback, StreamInfo
 from ragjury._store import feedback, judgments, people, queues, slots, streams
@@ -31,8 +37,8 @@ def attach(tx: Transaction, stream: StreamInfo, said: Mapping[int, Feedback]) ->
         ids, _ = queues.add_items(tx, queue, [item for item, _ in thumbs])
         users = people.find_or_add(tx, f"users of {stream.name}")
         for item, value in thumbs:
-            verdict = Verdict({queue.rubric.criteria[0].name: value == UP})
-            verdicts.store(tx, queue, ids[item.key], users, verdict)
+            verdict = Label({queue.rubric.criteria[0].name: value == UP})
+            store_label(tx, queue, ids[item.key], users, verdict)
     if reports := [
         Item(f"{REPORT_KEY}{number}", outputs[one.key])
         for number, one in known.items()
@@ -44,15 +50,17 @@ def attach(tx: Transaction, stream: StreamInfo, said: Mapping[int, Feedback]) ->
 
 
 def _queue(tx: Transaction, name: str, template: str) -> Queue:
-    rubric = rubrics.templates()[template]
+    rubric = rubric_templates()[template]
     queue = open_queue(tx, name, "answers", None, rubric)
     if queue.rubric.criteria[0].name != rubric.criteria[0].name:
-        raise InputError(f"The stream needs the queue {quote(name)}, which has another rubric.")
+        raise InputError(
+            f"The stream needs the queue {short_repr(name)}, which has another rubric."
+        )
     return queue
 
 
 @dataclass(frozen=True)
-class Report:
+class ProblemReport:
     """It is open until a reviewer has judged it."""
 
     number: int
@@ -60,7 +68,7 @@ class Report:
     id: str
     text: str
     created_at: datetime
-    resolution: Judgment | None
+    resolution: StoredLabel | None
 
     @property
     def upheld(self) -> bool | None:
@@ -80,7 +88,7 @@ class Report:
         }
 
 
-def reports(workspace: Workspace, run: RunInfo) -> list[Report]:
+def list_problem_reports(workspace: Workspace, run: RunInfo) -> list[ProblemReport]:
     """On a stream's or a window's records, newest first."""
     with workspace.read() as tx:
         if not (queue := queues.find_queue(tx, stream_named(tx, run.whole_name).reports_queue)):
@@ -91,25 +99,29 @@ def reports(workspace: Workspace, run: RunInfo) -> list[Report]:
         # A ruling outranks a label.
         said = {j.item_id: j for j in sorted(given, key=lambda j: j.verdict.kind == "ruling")}
     return [
-        Report(number, output_id, key, text, time, said.get(items.get(f"{REPORT_KEY}{number}", 0)))
+        ProblemReport(
+            number, output_id, key, text, time, said.get(items.get(f"{REPORT_KEY}{number}", 0))
+        )
         for number, output_id, key, text, time in sorted(rows, key=lambda r: r.created_at)[::-1]
     ]
 
 
-def resolve(workspace: Workspace, name: str, number: int, upheld: bool, comment: str = "") -> None:
-    with workspace.write("judge") as tx:
+def resolve_problem_report(
+    workspace: Workspace, name: str, number: int, upheld: bool, comment: str = ""
+) -> None:
+    with workspace.write("annotate") as tx:
         queue, item_id = _report_item(tx, name, number)
-        verdicts.store_one(tx, workspace, queue, item_id, Verdict({UPHELD: upheld}, comment))
+        check_and_store_label(tx, workspace, queue, item_id, Label({UPHELD: upheld}, comment))
 
 
-def reopen(workspace: Workspace, name: str, number: int) -> None:
+def reopen_problem_report(workspace: Workspace, name: str, number: int) -> None:
     """Take back one's own resolution. It stays on record, as every judgment does."""
-    with workspace.write("judge") as tx:
+    with workspace.write("annotate") as tx:
         queue, item_id = _report_item(tx, name, number)
-        reviewer = verdicts.acting_reviewer(tx, workspace)
+        reviewer = acting_reviewer(tx, workspace)
         if not slots.is_done_by(tx, item_id, reviewer.id):
             raise InputError(f"{reviewer.name} has not resolved report {number}.")
-        verdicts.store(tx, queue, item_id, reviewer, Verdict(state="withdrawn"))
+        store_label(tx, queue, item_id, reviewer, Label(state="withdrawn"))
         slots.release(tx, reviewer.id, [item_id])
 
 
@@ -119,4 +131,4 @@ def _report_item(tx: Transaction, name: str, number: int) -> tuple[Queue, int]:
         queues.lock(tx, queue := queue_named(tx, stream.reports_queue))
         for item_id in queues.item_ids(tx, queue, [f"{REPORT_KEY}{number}"]).values():
             return queue, item_id
-    raise InputError(f"The stream {quote(name)} has no report {number}.")
+    raise InputError(f"The stream {short_repr(name)} has no report {number}.")

@@ -9,16 +9,17 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, count, quote
+from ragjury._errors import InputError
 from ragjury._features.monitoring import feedback as feedback_labels
+from ragjury._formatting import pluralize, short_repr
 from ragjury._readers.events import UNNAMED, read_feedback, read_record
-from ragjury._records.case import columns_of, join_halves
+from ragjury._records.case import columns_of, join_rows
 from ragjury._records.storable import storable
 from ragjury._records.stream import Feedback, Record, StreamInfo
 from ragjury._safety import masking
 from ragjury._store import datasets, feedback, new_runs, runs, streams
 from ragjury._store.bulk import digest
-from ragjury._store.database import Transaction, take_turns
+from ragjury._store.database import Transaction, advisory_lock
 from ragjury._store.schema import now
 
 if TYPE_CHECKING:
@@ -59,10 +60,10 @@ def add_records(workspace: Workspace, stream: StreamInfo, given: Sequence[Any]) 
 
 def _lock(tx: Transaction, stream: StreamInfo) -> None:
     """Also makes a stream's outputs commit in the order of their ids, which the worker goes by."""
-    take_turns(tx, "imports")
+    advisory_lock(tx, "imports")
     runs.touch(tx, stream.run_id)
     if not streams.named(tx, stream.name):
-        raise InputError(f"The stream {quote(stream.name)} was deleted.")
+        raise InputError(f"The stream {short_repr(stream.name)} was deleted.")
 
 
 def _store(tx: Transaction, stream: StreamInfo, records: list[Record], receipt: Receipt) -> None:
@@ -79,7 +80,7 @@ def _store(tx: Transaction, stream: StreamInfo, records: list[Record], receipt: 
     rows = [(c, r.golden, r.output) for c, r in zip(case_ids, new.values(), strict=True)]
     output_ids = new_runs.add_outputs(tx, stream.run_id, rows)
     streams.add_records(tx, stream.run_id, dict(zip(output_ids, new.values(), strict=True)))
-    columns = (name for r in new.values() for name in columns_of(join_halves(r.golden, r.output)))
+    columns = (name for r in new.values() for name in columns_of(join_rows(r.golden, r.output)))
     new_runs.add_columns(tx, stream.run_id, columns)
     feedback_labels.attach(tx, stream, feedback.on_keys(tx, stream.run_id, new))
 
@@ -134,7 +135,7 @@ def add_spans(workspace: Workspace, stream: StreamInfo, spans: list["Span"]) -> 
         faults = _finish(tx, stream, ended)
     causes = list(dict.fromkeys(faults.values()))[:3]
     if late := len(spans) - len(fresh):
-        causes.append(f"Ignored {count(late, 'span')} of traces that are stored already.")
+        causes.append(f"Ignored {pluralize(late, 'span')} of traces that are stored already.")
     return sum(span["traceId"] in faults for span in spans), " ".join(causes)
 
 
@@ -187,5 +188,5 @@ def _masked_id(stream: StreamInfo, key: str) -> str:
 def _masked_record(stream: StreamInfo, record: Record) -> Record:
     if not stream.settings.mask_pii:
         return record
-    golden, output = map(masking.masked_half, (record.golden, record.output))
+    golden, output = map(masking.masked_row, (record.golden, record.output))
     return record._replace(golden=golden, output=output)

@@ -3,12 +3,10 @@
 from dataclasses import replace
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, RagJuryError, some
-from ragjury._features.results import summary as results
-from ragjury._features.scoring import plan as ordering
-from ragjury._features.scoring import runner as scoring
-from ragjury._features.scoring.plan import Choice, Order
-from ragjury._features.scoring.registry import choose
+from ragjury._errors import InputError, RagJuryError
+from ragjury._features.results import judge_usage
+from ragjury._features.scoring import ScoringOptions, ScoringPlan, choose, for_columns, score_chosen
+from ragjury._formatting import format_list
 from ragjury._records.llm import dollars
 from ragjury._records.run import RunInfo
 from ragjury._records.storable import storable
@@ -17,7 +15,7 @@ from ragjury._records.window import Window
 from ragjury._store import jobs, scores, streams, windows
 
 
-def catch_up(workspace: Workspace, stream: StreamInfo) -> str:
+def score_new_records(workspace: Workspace, stream: StreamInfo) -> str:
     """Returns what went wrong, which is also noted on the stream. Then those records wait."""
     try:
         _score_new(workspace, stream)
@@ -51,7 +49,9 @@ def _score_new(workspace: Workspace, stream: StreamInfo) -> None:
     # These go first, or a judge who is down would hold them up. A new one also covers the past.
     free = [offer for offer in choice.offers if not (offer.is_judged or offer.is_composite)]
     is_known = all((offer.metric.name, offer.fingerprint) in covering for offer in free)
-    scoring.score_chosen(workspace, new if is_known else whole, Order(), Choice(free, [], False))
+    score_chosen(
+        workspace, new if is_known else whole, ScoringOptions(), ScoringPlan(free, [], False)
+    )
     if len(free) < len(choice.offers):
         if changed := [
             offer.metric.name
@@ -59,7 +59,8 @@ def _score_new(workspace: Workspace, stream: StreamInfo) -> None:
             if planned.get(offer.metric.name, offer.fingerprint) != offer.fingerprint
         ]:
             raise InputError(
-                f"The model or settings for {some(changed)} are not those that the stream was "
+                f"The model or settings for {format_list(changed)} are not those that the stream "
+                "was "
                 "judged with. Set them back, or judge it afresh with `ragjury score`."
             )
         if choice.judged and is_awaited:  # a job of its own would cancel that one
@@ -69,26 +70,26 @@ def _score_new(workspace: Workspace, stream: StreamInfo) -> None:
         raise InputError(" ".join(choice.notes))
 
 
-def _choice(workspace: Workspace, whole: RunInfo, names: list[str]) -> Choice:
+def _choice(workspace: Workspace, whole: RunInfo, names: list[str]) -> ScoringPlan:
     """A metric that cannot be worked out, or not yet, does not stop the others."""
     try:
-        return ordering.for_columns(workspace, whole.columns, Order(names), whole)
+        return for_columns(workspace, whole.columns, ScoringOptions(names), whole)
     except InputError:
         usable, notes = [], []
         for name in names:
             try:
-                ordering.for_columns(workspace, whole.columns, Order([name]), whole)
+                for_columns(workspace, whole.columns, ScoringOptions([name]), whole)
                 usable.append(name)
             except InputError as error:
                 notes.append(str(error))
-    found = ordering.for_columns(workspace, whole.columns, Order(usable), whole)
-    return Choice(found.offers, notes)
+    found = for_columns(workspace, whole.columns, ScoringOptions(usable), whole)
+    return ScoringPlan(found.offers, notes)
 
 
-def _judge(workspace: Workspace, stream: StreamInfo, new: RunInfo, choice: Choice) -> None:
+def _judge(workspace: Workspace, stream: StreamInfo, new: RunInfo, choice: ScoringPlan) -> None:
     budget = stream.settings.budget
     budget = workspace.settings.judge.budget if budget is None else budget
-    left = None if budget is None else max(budget - (results.usage(workspace, new).cost or 0), 0)
+    left = None if budget is None else max(budget - (judge_usage(workspace, new).cost or 0), 0)
     spent = (
         f"The judge has used up the stream's budget of {dollars(budget or 0)}. "
         "`ragjury stream set NAME --budget USD` raises it."
@@ -96,5 +97,5 @@ def _judge(workspace: Workspace, stream: StreamInfo, new: RunInfo, choice: Choic
     # What is left may be too little for a call, and would be tried again for ever.
     if left == 0 or stream.problem == spent:
         raise InputError(spent)
-    if not scoring.score_chosen(workspace, new, Order(budget=left), choice).sufficed:
+    if not score_chosen(workspace, new, ScoringOptions(budget=left), choice).sufficed:
         raise InputError(spent)

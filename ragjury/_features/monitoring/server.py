@@ -14,13 +14,12 @@ from aiohttp.http import HttpProcessingError
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, RagJuryError, ServiceError
-from ragjury._features.monitoring import ingest as ingesting
-from ragjury._features.monitoring import streams as streaming
+from ragjury._features.monitoring import ingest, streams
 from ragjury._readers import otlp
 from ragjury._records.stream import StreamInfo
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
-Adder = Callable[[Workspace, StreamInfo, Sequence[Any]], ingesting.Receipt]
+Adder = Callable[[Workspace, StreamInfo, Sequence[Any]], ingest.Receipt]
 
 MOST_EVENTS = 1_000
 _UPKEEP_S = 2
@@ -63,7 +62,7 @@ async def _as_json(request: web.Request, handler: Handler) -> web.StreamResponse
         return _Refused(error.status, "POST to /v1/records, /v1/feedback or /v1/traces.").response
 
 
-def application(
+def ingest_application(
     workspace: Workspace, *, rate: float, most_bytes: int, upkeep: Callable[[], None]
 ) -> web.Application:
     """`upkeep` is called every few seconds."""
@@ -71,7 +70,7 @@ def application(
 
     async def admit(request: web.Request) -> tuple[StreamInfo, bytes]:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-        stream = await asyncio.to_thread(streaming.for_token, workspace, token.strip())
+        stream = await asyncio.to_thread(streams.for_token, workspace, token.strip())
         if not stream or scheme.lower() != "bearer":
             cause = "Send a stream's token, as 'Authorization: Bearer TOKEN'."
             raise _Refused(401, cause, {"WWW-Authenticate": "Bearer"})
@@ -95,7 +94,7 @@ def application(
         stream, body = await admit(request)
         is_json = request.content_type == "application/json"
         rejected, cause = await asyncio.to_thread(
-            lambda: ingesting.add_spans(workspace, stream, otlp.read_spans(body, is_json=is_json))
+            lambda: ingest.add_spans(workspace, stream, otlp.read_spans(body, is_json=is_json))
         )
         kind = "application/json" if is_json else "application/x-protobuf"
         return web.Response(body=otlp.reply(rejected, cause, is_json=is_json), content_type=kind)
@@ -103,7 +102,7 @@ def application(
     async def keep_up() -> None:
         while True:
             with suppress(RagJuryError):  # the database may come back
-                await asyncio.to_thread(ingesting.finish_silent_traces, workspace)
+                await asyncio.to_thread(ingest.finish_silent_traces, workspace)
                 await asyncio.to_thread(upkeep)
             await asyncio.sleep(_UPKEEP_S)
 
@@ -113,8 +112,8 @@ def application(
         task.cancel()
 
     app = web.Application(client_max_size=most_bytes, middlewares=[_as_json])
-    app.router.add_post("/v1/records", taking(ingesting.add_records))
-    app.router.add_post("/v1/feedback", taking(ingesting.add_feedback))
+    app.router.add_post("/v1/records", taking(ingest.add_records))
+    app.router.add_post("/v1/feedback", taking(ingest.add_feedback))
     app.router.add_post("/v1/traces", traces)
     app.cleanup_ctx.append(in_background)
     return app
@@ -130,7 +129,7 @@ def _events(body: bytes) -> list[Any]:
     return given if isinstance(given, list) else [given]
 
 
-def serve(app: web.Application, host: str, port: int, ready: Callable[[], None]) -> None:
+def serve_ingest(app: web.Application, host: str, port: int, ready: Callable[[], None]) -> None:
     try:
         web.run_app(app, host=host, port=port, print=lambda _: ready(), access_log=None)
     except OSError as error:

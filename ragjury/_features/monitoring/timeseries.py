@@ -7,11 +7,10 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import count
-from ragjury._features.gate.criteria import Threshold, load_criteria
+from ragjury._features.gate import Threshold, load_criteria
 from ragjury._features.monitoring.streams import stream_named
-from ragjury._features.results import summary as results
-from ragjury._features.results.score_vector import Sample, load_sample
+from ragjury._features.results import ScoreVector, load_score_vector, run_metrics
+from ragjury._formatting import pluralize
 from ragjury._records.metric import Aggregate, Metric
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._records.stream import UP, StreamInfo
@@ -58,7 +57,7 @@ class Tracked:
 
 
 @dataclass(frozen=True)
-class Watch:
+class TimeSeries:
     run: RunInfo
     stream: StreamInfo
     step: str
@@ -88,14 +87,17 @@ class Watch:
         name, when = self.stream.name, f"in its latest {self.step}"
         silent = datetime.now(UTC) - self.periods[-1].start - self.span
         if silent.days > 0 and not (self.run.window and self.run.window.until):
-            return f"Nothing has been logged to {name} for {count(silent.days, 'day')}"
+            return f"Nothing has been logged to {name} for {pluralize(silent.days, 'day')}"
         if missed := self.missed(clearly=True):
             return f"{name} misses its threshold for {' and '.join(missed)} {when}"
         if missed := self.missed():
             return f"{name} may be missing its threshold for {' and '.join(missed)} {when}"
         if any(one.threshold and self.latest(one.metric.name) for one in self.tracked):
             return f"{name} meets its thresholds {when}"
-        return f"{name} has {count(self.whole.records, 'record')}, and no threshold to hold them to"
+        return (
+            f"{name} has {pluralize(self.whole.records, 'record')}, "
+            "and no threshold to hold them to"
+        )
 
     def to_dict(self) -> dict[str, Any]:
         def document(period: Period) -> dict[str, Any]:
@@ -117,12 +119,12 @@ class Watch:
         }
 
 
-def watch(workspace: Workspace, run: RunInfo) -> Watch:
+def stream_timeseries(workspace: Workspace, run: RunInfo) -> TimeSeries:
     with workspace.read() as tx:
         stream = stream_named(tx, run.whole_name)
-        known = {metric.name: metric for metric in results.metrics_of(tx, run)}
+        known = {metric.name: metric for metric in run_metrics(tx, run)}
         tracked = _tracked(workspace, stream, known)
-        samples = {t.metric.name: load_sample(tx, run, known[t.metric.name]) for t in tracked}
+        samples = {t.metric.name: load_score_vector(tx, run, known[t.metric.name]) for t in tracked}
         timeline = streams.timeline(tx, run)
         traffic = _Traffic(
             {output_id: user for output_id, _, user in timeline},
@@ -140,7 +142,7 @@ def watch(workspace: Workspace, run: RunInfo) -> Watch:
         traffic.period(_ORIGIN + number * _STEPS[step], members.get(number, []))
         for number in range(min(members), max(members) + 1)
     ]
-    return Watch(run, stream, step, tracked, traffic.period(first, traffic.users), periods)
+    return TimeSeries(run, stream, step, tracked, traffic.period(first, traffic.users), periods)
 
 
 @dataclass(frozen=True)
@@ -151,7 +153,7 @@ class _Traffic:
     clicked: set[int]
     thumbs: dict[int, bool]
     reports: Counter[int]
-    samples: dict[str, Sample]
+    samples: dict[str, ScoreVector]
 
     def period(self, start: datetime, ids: Collection[int]) -> Period:
         return Period(
@@ -190,7 +192,7 @@ def window_name(stream: str, since: datetime, until: datetime) -> str:
     return f"{stream}@{since:%Y-%m-%dT%H:%M}..{until:%Y-%m-%dT%H:%M}"
 
 
-def halves(found: Watch) -> tuple[str, str]:
+def split_window(found: TimeSeries) -> tuple[str, str]:
     """The names of the earlier and the later half, by time."""
     start, end = found.periods[0].start, found.periods[-1].start + found.span
     middle = found.periods[len(found.periods) // 2].start

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from ragjury._core import embeddings as embedding
 from ragjury._core.workspace import Workspace, tidy_name
-from ragjury._errors import InputError, count, quote
-from ragjury._features.datasets import versions as golden
+from ragjury._errors import InputError
+from ragjury._features.datasets import import_dataset
 from ragjury._features.monitoring.drift import questions_of
-from ragjury._features.review.sampling import allocate
+from ragjury._features.review import allocate_sample
+from ragjury._formatting import pluralize, short_repr
 from ragjury._records.case import Case, passages_of, plain_question
 from ragjury._records.dataset import Version
 from ragjury._records.run import RunInfo
@@ -28,13 +29,13 @@ class Sampled:
 
     def __str__(self) -> str:
         return (
-            f"Added {count(self.cases, 'silver case')} to {self.version.reference}, from "
-            f"{count(self.topics, 'topic')} and {count(self.documents, 'document')}. Their "
+            f"Added {pluralize(self.cases, 'silver case')} to {self.version.reference}, from "
+            f"{pluralize(self.topics, 'topic')} and {pluralize(self.documents, 'document')}. Their "
             "references are the system's own answers: check them on the Datasets page."
         )
 
 
-def sample(
+def sample_to_dataset(
     workspace: Workspace, run: RunInfo, dataset: str, size: int, embeddings: str | None = None
 ) -> Sampled:
     """Each topic gets its share of the traffic, and at least one case."""
@@ -51,7 +52,9 @@ def sample(
     seen = {plain_question(c.get("question", "")) for c in present}
     taken_ids = {c["id"] for c in present}
     if all(plain_question(q.text) in seen or q.id in taken_ids for q in asked):
-        raise InputError(f"{quote(run.name, 100)} has no question that {quote(dataset)} lacks.")
+        raise InputError(
+            f"{short_repr(run.name, 100)} has no question that {short_repr(dataset)} lacks."
+        )
 
     texts = [question.text for question in asked]
     groups = topics.clusters(topics.compact(embedding.embed(workspace, texts, embeddings)[0]), size)
@@ -61,7 +64,7 @@ def sample(
         if plain_question(question.text) not in seen and question.id not in taken_ids:
             seen.add(plain_question(question.text))
             pools[group].append(question.output_id)
-    quotas = dict(zip(traffic, allocate(list(traffic.values()), size), strict=True))
+    quotas = dict(zip(traffic, allocate_sample(list(traffic.values()), size), strict=True))
     used: Counter[str | None] = Counter()
     rows: list[dict[str, object]] = []
     while len(rows) < size and any(pools.values()):
@@ -74,7 +77,7 @@ def sample(
         row = _silver(cases[output_id], is_doubted=output_id in doubted)
         rows.append(row | {"topic": names[group], "sampled_from": run.whole_name})
     note = f"Sampled from {run.name}."
-    version, _ = golden.import_dataset(workspace, rows, dataset, add=True, silver=True, note=note)
+    version, _ = import_dataset(workspace, rows, dataset, add=True, silver=True, note=note)
     return Sampled(version, len(rows), len({row["topic"] for row in rows}), len({*used} - {None}))
 
 

@@ -1,1 +1,83 @@
 """Reading a run's results: aggregates, slices, cases, highlights and exports."""
+
+from ragjury._features.results.cases import (
+    CaseDetail,
+    CaseListing,
+    case_detail,
+    find_output,
+    load_cases,
+    slice_sizes,
+)
+from ragjury._features.results.confusion import (
+    FAILED_CLASS,
+    Confusion,
+    confusion_matrix,
+    predicted_labels,
+)
+from ragjury._features.results.cost import cost_by_model
+from ragjury._features.results.export import ScoredCases, flat_row, nested_row, scored_cases
+from ragjury._features.results.highlights import (
+    CHECKS,
+    KINDS,
+    SHOWN,
+    Highlights,
+    excerpt,
+    highlights_of,
+)
+from ragjury._features.results.score_vector import ScoreVector, load_score_vector
+from ragjury._features.results.summary import (
+    Slice,
+    default_sort_metric,
+    error_notes,
+    headline_metrics,
+    judge_usage,
+    leading_results,
+    load_results,
+    load_slices,
+    metric_values,
+    results_revision,
+    run_metrics,
+    slice_members,
+    tag_named,
+    tag_value_counts,
+)
+
+__all__ = [
+    "CHECKS",
+    "FAILED_CLASS",
+    "KINDS",
+    "SHOWN",
+    "CaseDetail",
+    "CaseListing",
+    "Confusion",
+    "Highlights",
+    "ScoreVector",
+    "ScoredCases",
+    "Slice",
+    "case_detail",
+    "confusion_matrix",
+    "cost_by_model",
+    "default_sort_metric",
+    "error_notes",
+    "excerpt",
+    "find_output",
+    "flat_row",
+    "headline_metrics",
+    "highlights_of",
+    "judge_usage",
+    "leading_results",
+    "load_cases",
+    "load_results",
+    "load_score_vector",
+    "load_slices",
+    "metric_values",
+    "nested_row",
+    "predicted_labels",
+    "results_revision",
+    "run_metrics",
+    "scored_cases",
+    "slice_members",
+    "slice_sizes",
+    "tag_named",
+    "tag_value_counts",
+]

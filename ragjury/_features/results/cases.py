@@ -4,18 +4,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, quote
-from ragjury._features.results.summary import metrics_of
+from ragjury._errors import InputError
+from ragjury._features.results.summary import run_metrics
+from ragjury._formatting import short_repr
 from ragjury._records.case import Case
 from ragjury._records.metric import Metric, Score
-from ragjury._records.review import Judgment
+from ragjury._records.review import StoredLabel
 from ragjury._records.run import CaseFilter, RunInfo, RunMetric
 from ragjury._store import judgments, listing, runs, scores
 from ragjury._store.database import Transaction
 
 
 @dataclass(frozen=True)
-class Listing:
+class CaseListing:
     """A run's cases under a filter, ordered by a metric."""
 
     workspace: Workspace
@@ -53,21 +54,21 @@ class CaseDetail:
     output_id: int
     case: Case
     scores: list[tuple[Metric, Score]]
-    judgments: list[Judgment]
+    judgments: list[StoredLabel]
     # The models that judged, by metric name.
     judges: dict[str, str]
 
 
 def find_output(tx: Transaction, run: RunInfo, case_id: str) -> int:
     if (output_id := runs.find_output(tx, run, case_id)) is None:
-        raise InputError(f"The run {quote(run.name)} has no case {quote(case_id)}.")
+        raise InputError(f"The run {short_repr(run.name)} has no case {short_repr(case_id)}.")
     return output_id
 
 
 def case_detail(workspace: Workspace, run: RunInfo, case_id: str) -> CaseDetail:
     with workspace.read() as tx:
         output_id = find_output(tx, run, case_id)
-        metrics = metrics_of(tx, run)
+        metrics = run_metrics(tx, run)
         found = scores.load_scores(tx, run.id, metrics, [output_id])[output_id]
         return CaseDetail(
             output_id,
@@ -83,6 +84,6 @@ def slice_sizes(workspace: Workspace, run: RunInfo, tag: str) -> dict[str, int]:
         return runs.slice_sizes(tx, run, tag)
 
 
-def cases_of(workspace: Workspace, output_ids: Iterable[int]) -> dict[int, Case]:
+def load_cases(workspace: Workspace, output_ids: Iterable[int]) -> dict[int, Case]:
     with workspace.read() as tx:
         return runs.load_cases(tx, list(output_ids))

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import unknown
-from ragjury._features.results.score_vector import Sample, load_sample
+from ragjury._errors import not_found_error
+from ragjury._features.results.score_vector import ScoreVector, load_score_vector
 from ragjury._records.metric import FAILED, FALSE_ALARM, FOUND, MISSED, Aggregate
 from ragjury._records.run import UNTAGGED, RunInfo, RunMetric
 from ragjury._statistics.classes import Pattern, Tally
 from ragjury._store import scores
 
 # What stands for a prediction where the system failed.
-CRASHED = "(failed)"
+FAILED_CLASS = "(failed)"
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Confusion:
         rows, columns = ({pair[side] for pair in self.cells or ()} for side in (0, 1))
         return (
             names + [UNTAGGED] * (UNTAGGED in rows),
-            names + [name for name in (UNTAGGED, CRASHED) if name in columns],
+            names + [name for name in (UNTAGGED, FAILED_CLASS) if name in columns],
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -66,7 +66,7 @@ class Confusion:
         }
 
 
-def labels(workspace: Workspace, run: RunInfo) -> dict[str, RunMetric]:
+def predicted_labels(workspace: Workspace, run: RunInfo) -> dict[str, RunMetric]:
     """For each label, a metric whose scores say what became of its classes."""
     found: dict[str, RunMetric] = {}
     with workspace.read() as tx:
@@ -76,11 +76,13 @@ def labels(workspace: Workspace, run: RunInfo) -> dict[str, RunMetric]:
     return found
 
 
-def confusion(workspace: Workspace, run: RunInfo, label: str) -> Confusion:
-    if label not in (known := labels(workspace, run)):
-        raise unknown("label", label, known, "" if known else "The run has no label metrics.")
+def confusion_matrix(workspace: Workspace, run: RunInfo, label: str) -> Confusion:
+    if label not in (known := predicted_labels(workspace, run)):
+        raise not_found_error(
+            "label", label, known, "" if known else "The run has no label metrics."
+        )
     with workspace.read() as tx:
-        sample = load_sample(tx, run, known[label])
+        sample = load_score_vector(tx, run, known[label])
     counts = sample.tally.counts(sample.weights())
     rows = [
         _row(name, *map(int, row))
@@ -107,7 +109,7 @@ def _row(name: str, found: int, false_alarms: int, missed: int) -> ClassRow:
     return ClassRow(name, found, false_alarms, missed, precision, recall, f1)
 
 
-def _cells(sample: Sample) -> dict[tuple[str, str], int] | None:
+def _cells(sample: ScoreVector) -> dict[tuple[str, str], int] | None:
     cells: Counter[tuple[str, str]] = Counter()
     for pattern, size in zip(sample.tally.patterns, sample.weights(), strict=True):
         expected, predicted = _sides(pattern)
@@ -120,5 +122,5 @@ def _cells(sample: Sample) -> dict[tuple[str, str], int] | None:
 def _sides(pattern: Pattern) -> tuple[list[str], list[str]]:
     expected = [name for name, verdict in pattern if name and verdict != FALSE_ALARM]
     if any(verdict == FAILED for _, verdict in pattern):
-        return expected, [CRASHED]
+        return expected, [FAILED_CLASS]
     return expected, [name for name, verdict in pattern if verdict != MISSED]

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator
 from typing import Any
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.results.summary import metrics_of
+from ragjury._features.results.summary import run_metrics
 from ragjury._records.case import Case, file_form
 from ragjury._records.metric import Score
 from ragjury._records.run import RunInfo
@@ -16,7 +16,7 @@ ScoredCases = Iterator[tuple[Case, dict[str, Score]]]
 
 def scored_cases(workspace: Workspace, run: RunInfo) -> ScoredCases:
     with workspace.read() as tx:
-        metrics = metrics_of(tx, run)
+        metrics = run_metrics(tx, run)
         for batch in batches(runs.output_ids(tx, run)):
             found = scores.load_scores(tx, run.id, metrics, batch)
             for output_id, case in runs.load_cases(tx, batch).items():

@@ -33,14 +33,14 @@ class Piece(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Marks:
+class Highlights:
     kinds: list[str]
     question: list[Piece]
     answer: list[Piece]
     passages: list[list[Piece]]
 
 
-def marks_of(case: Case, scores: Mapping[str, Score]) -> Marks | None:
+def highlights_of(case: Case, scores: Mapping[str, Score]) -> Highlights | None:
     found = {
         kind: scored[0]
         for kind, names in KINDS.items()
@@ -70,7 +70,7 @@ def marks_of(case: Case, scores: Mapping[str, Score]) -> Marks | None:
         ]
 
     passages: Sequence[str] = case.contexts or ()
-    return Marks(
+    return Highlights(
         list(found),
         pieces("question", case.question or "", {}),
         pieces("answer", answer, sources),

@@ -9,7 +9,7 @@ import numpy as np
 from ragjury._records.metric import Aggregate
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._statistics.classes import Tally
-from ragjury._statistics.intervals import Bounds, Values, estimate, likely_bounds
+from ragjury._statistics.intervals import Bounds, Values, confidence_interval, likely_bounds
 from ragjury._store import columns
 from ragjury._store.bulk import Ids
 from ragjury._store.columns import ERROR, Column
@@ -20,7 +20,7 @@ _ABSENT = -3
 
 
 @dataclass(frozen=True)
-class Sample:
+class ScoreVector:
     source: RunMetric
     cases: int
     column: Column
@@ -76,7 +76,7 @@ class Sample:
             *(
                 self.tally.estimate(self.weights(kinds), metric.reducer)
                 if metric.counts_classes
-                else estimate(scored, metric.reducer, self.bounds)
+                else confidence_interval(scored, metric.reducer, self.bounds)
             ),
             scored=len(scored),
             skipped=cases - len(scored) - errors - pending,
@@ -85,5 +85,5 @@ class Sample:
         )
 
 
-def load_sample(tx: Transaction, run: RunInfo, metric: RunMetric) -> Sample:
-    return Sample(metric, run.cases, columns.load(tx, run, metric))
+def load_score_vector(tx: Transaction, run: RunInfo, metric: RunMetric) -> ScoreVector:
+    return ScoreVector(metric, run.cases, columns.load(tx, run, metric))

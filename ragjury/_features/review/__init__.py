@@ -1,1 +1,110 @@
 """Human review: rubrics, queues, labels, adjudication and agreement."""
+
+from ragjury._features.review.adjudication import ItemLabels, QueueLabels, load_queue_labels
+from ragjury._features.review.agreement import (
+    RELIABLE_ALPHA,
+    AgreementReport,
+    agreement_to_dict,
+    measure_agreement,
+)
+from ragjury._features.review.annotation import (
+    browser_storage_scope,
+    leave_queue,
+    list_assignments,
+    sync_annotations,
+)
+from ragjury._features.review.final_labels import (
+    FinalLabels,
+    criterion_named,
+    final_labels_of,
+    is_model_labelled,
+    label_source,
+)
+from ragjury._features.review.labels import (
+    acting_reviewer,
+    adjudicate_item,
+    check_and_store_label,
+    quick_rating_criterion,
+    rate_answer,
+    store_label,
+)
+from ragjury._features.review.promote import (
+    cases_to_promote_into,
+    label_quality,
+    promote_answer,
+    promote_passages,
+    promotion_candidates,
+)
+from ragjury._features.review.queues import (
+    MAX_OVERLAP,
+    QUICK_RATINGS_QUEUE,
+    add_to_queue,
+    delete_queue,
+    list_queues,
+    open_queue,
+    queue_named,
+)
+from ragjury._features.review.ratings_io import export_ratings, import_ratings
+from ragjury._features.review.rubrics import (
+    DEFAULT_RUBRICS,
+    find_rubric,
+    rubric_templates,
+    rubric_versions,
+    save_rubric,
+    why_rubric_misfits,
+)
+from ragjury._features.review.sampling import (
+    Selection,
+    allocate_sample,
+    answer_item,
+    has_non_random_items,
+)
+
+__all__ = [
+    "DEFAULT_RUBRICS",
+    "MAX_OVERLAP",
+    "QUICK_RATINGS_QUEUE",
+    "RELIABLE_ALPHA",
+    "AgreementReport",
+    "FinalLabels",
+    "ItemLabels",
+    "QueueLabels",
+    "Selection",
+    "acting_reviewer",
+    "add_to_queue",
+    "adjudicate_item",
+    "agreement_to_dict",
+    "allocate_sample",
+    "answer_item",
+    "browser_storage_scope",
+    "cases_to_promote_into",
+    "check_and_store_label",
+    "criterion_named",
+    "delete_queue",
+    "export_ratings",
+    "final_labels_of",
+    "find_rubric",
+    "has_non_random_items",
+    "import_ratings",
+    "is_model_labelled",
+    "label_quality",
+    "label_source",
+    "leave_queue",
+    "list_assignments",
+    "list_queues",
+    "load_queue_labels",
+    "measure_agreement",
+    "open_queue",
+    "promote_answer",
+    "promote_passages",
+    "promotion_candidates",
+    "queue_named",
+    "quick_rating_criterion",
+    "rate_answer",
+    "rubric_templates",
+    "rubric_versions",
+    "save_rubric",
+    "store_label",
+    "sync_annotations",
+    "why_rubric_misfits",
+]

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.review.items import Subject, subjects
+from ragjury._features.review.items import ItemContent, load_item_contents
 from ragjury._features.review.queues import queue_named
 from ragjury._records.metric import Aggregate
-from ragjury._records.review import Judgment, Queue
+from ragjury._records.review import Queue, StoredLabel
 from ragjury._records.rubric import Answer, Criterion
-from ragjury._statistics.intervals import estimate
+from ragjury._statistics.intervals import confidence_interval
 from ragjury._store import judgments, queues, runs, slots
 from ragjury._store.schema import now
 
@@ -20,7 +20,7 @@ def comparable(answer: Answer) -> Hashable:
 
 
 @dataclass
-class Docket:
+class ItemLabels:
     """All that stands on one item. `rulings` are oldest first.
 
     In a queue that people have labelled, whatever models said is `set_aside`.
@@ -28,10 +28,10 @@ class Docket:
 
     item_id: int
     awaits_labels: bool
-    labels: list[Judgment] = field(default_factory=list)
-    skips: list[Judgment] = field(default_factory=list)
-    rulings: list[Judgment] = field(default_factory=list)
-    set_aside: list[Judgment] = field(default_factory=list)
+    labels: list[StoredLabel] = field(default_factory=list)
+    skips: list[StoredLabel] = field(default_factory=list)
+    rulings: list[StoredLabel] = field(default_factory=list)
+    set_aside: list[StoredLabel] = field(default_factory=list)
 
     def answers(self, criterion: Criterion) -> dict[str, Answer]:
         """By reviewer."""
@@ -90,12 +90,12 @@ class WinRate:
 
 
 @dataclass(frozen=True)
-class Ledger:
+class QueueLabels:
     """A queue with everything that was said in it."""
 
     workspace: Workspace
     queue: Queue
-    dockets: dict[int, Docket]
+    dockets: dict[int, ItemLabels]
 
     @property
     def criteria(self) -> list[Criterion]:
@@ -103,26 +103,26 @@ class Ledger:
             criterion for criterion in self.queue.rubric.criteria if criterion.type != "comment"
         ]
 
-    def subjects(self, item_ids: Iterable[int]) -> dict[int, Subject]:
+    def subjects(self, item_ids: Iterable[int]) -> dict[int, ItemContent]:
         with self.workspace.read() as tx:
-            return subjects(tx, self.queue, item_ids)
+            return load_item_contents(tx, self.queue, item_ids)
 
-    def is_open(self, docket: Docket) -> bool:
+    def is_open(self, docket: ItemLabels) -> bool:
         """Whether a lead has yet to rule on a difference or a flag."""
         unsettled = any(docket.spread(c) and docket.ruling(c) is None for c in self.criteria)
         flags = [j.created_at for j in docket.labels + docket.skips if j.verdict.flagged]
         ruled = [ruling.created_at for ruling in docket.rulings]
         return unsettled or (bool(flags) and (not ruled or max(flags) > max(ruled)))
 
-    def is_final(self, docket: Docket) -> bool:
+    def is_final(self, docket: ItemLabels) -> bool:
         """Whether it is ruled on, or has all its labels and they agree."""
         is_complete = docket.rulings or (docket.labels and not docket.awaits_labels)
         return bool(is_complete) and not self.is_open(docket)
 
-    def disputes(self) -> list[Docket]:
+    def disputes(self) -> list[ItemLabels]:
         """The open ones first, and among them the widest."""
 
-        def width(docket: Docket) -> float:
+        def width(docket: ItemLabels) -> float:
             return sum(docket.spread(c) for c in self.criteria) + docket.is_flagged
 
         found = [docket for docket in self.dockets.values() if width(docket) or docket.rulings]
@@ -145,18 +145,22 @@ class Ledger:
                 if said := [ruling] if ruling else list(docket.answers(criterion).values()):
                     for_a = fmean({"A": 1, "B": 0}.get(str(answer), 0.5) for answer in said)
                     shares.append(for_a if names[items[item_id].output_id] == first else 1 - for_a)
-            rate = Aggregate(*estimate(shares, "mean", (0, 1)), len(shares), size - len(shares), 0)
+            rate = Aggregate(
+                *confidence_interval(shares, "mean", (0, 1)), len(shares), size - len(shares), 0
+            )
             wins, losses = sum(s > 0.5 for s in shares), sum(s < 0.5 for s in shares)
             rates[criterion.name] = WinRate(first, second, rate, wins, shares.count(0.5), losses)
         return rates
 
 
-def ledger(workspace: Workspace, name: str) -> Ledger:
+def load_queue_labels(workspace: Workspace, name: str) -> QueueLabels:
     with workspace.read() as tx:
         queue = queue_named(tx, name)
         said, unfinished = judgments.of_queue(tx, queue), slots.unfinished_items(tx, queue)
     has_people = any(not j.by_model and j.verdict.kind == "label" for j in said)
-    dockets = {item: Docket(item, item in unfinished) for item in sorted({j.item_id for j in said})}
+    dockets = {
+        item: ItemLabels(item, item in unfinished) for item in sorted({j.item_id for j in said})
+    }
     for judgment in said:
         docket = dockets[judgment.item_id]
         if judgment.by_model and has_people:
@@ -165,4 +169,4 @@ def ledger(workspace: Workspace, name: str) -> Ledger:
             docket.rulings.append(judgment)
         else:
             (docket.labels if judgment.verdict.state == "given" else docket.skips).append(judgment)
-    return Ledger(workspace, queue, dockets)
+    return QueueLabels(workspace, queue, dockets)

@@ -6,8 +6,8 @@ from itertools import combinations
 from statistics import fmean, median
 from typing import Any
 
-from ragjury._errors import count
-from ragjury._features.review.adjudication import Ledger, comparable
+from ragjury._features.review.adjudication import QueueLabels, comparable
+from ragjury._formatting import pluralize
 from ragjury._records.rubric import Answer, Criterion
 from ragjury._statistics.agreement import (
     FEWEST_ITEMS,
@@ -16,15 +16,15 @@ from ragjury._statistics.agreement import (
     krippendorff_alpha,
     raw_agreement,
 )
-from ragjury._statistics.intervals import estimate
+from ragjury._statistics.intervals import confidence_interval
 
 # Krippendorff's own limits for relying on data, and for tentative conclusions.
-RELIABLE, TENTATIVE = 0.8, 0.667
+RELIABLE_ALPHA, TENTATIVE_ALPHA = 0.8, 0.667
 _LEVELS: dict[str, Level] = {"scale": "ordinal", "categories": "sets"}
 
 
 @dataclass(frozen=True)
-class Pair:
+class ReviewerPair:
     first: str
     second: str
     items: int
@@ -48,7 +48,7 @@ class Leniency:
 
 
 @dataclass(frozen=True)
-class Agreement:
+class CriterionAgreement:
     """On one criterion. `items` are those that two or more reviewers answered."""
 
     alpha: float | None
@@ -58,7 +58,7 @@ class Agreement:
     items: int
     reviewers: int
     raw: float | None
-    pairs: list[Pair]
+    pairs: list[ReviewerPair]
     leniency: dict[str, Leniency]
 
     @property
@@ -69,9 +69,9 @@ class Agreement:
             return "too early"
         return (
             "reliable"
-            if self.alpha >= RELIABLE
+            if self.alpha >= RELIABLE_ALPHA
             else "tentative"
-            if self.alpha >= TENTATIVE
+            if self.alpha >= TENTATIVE_ALPHA
             else "weak"
         )
 
@@ -89,7 +89,7 @@ class Agreement:
         }[self.grade]
         if self.low is None or self.high is None:
             doubt = " With no disagreement to resample, there is no interval."
-        elif any(self.low < limit < self.high for limit in (RELIABLE, TENTATIVE)):
+        elif any(self.low < limit < self.high for limit in (RELIABLE_ALPHA, TENTATIVE_ALPHA)):
             doubt = " More overlap could change that."
         else:
             doubt = ""
@@ -97,7 +97,7 @@ class Agreement:
 
 
 @dataclass(frozen=True)
-class Habits:
+class ReviewerStats:
     labels: int
     skips: int
     median_seconds: float | None
@@ -105,21 +105,21 @@ class Habits:
 
 
 @dataclass(frozen=True)
-class Report:
-    criteria: dict[str, Agreement]
-    reviewers: dict[str, Habits]
+class AgreementReport:
+    criteria: dict[str, CriterionAgreement]
+    reviewers: dict[str, ReviewerStats]
 
     @property
-    def kappas(self) -> dict[str, dict[str, Pair]]:
+    def kappas(self) -> dict[str, dict[str, ReviewerPair]]:
         """By the pair's names, then by criterion."""
-        by_pair: dict[str, dict[str, Pair]] = {}
+        by_pair: dict[str, dict[str, ReviewerPair]] = {}
         for name, agreement in self.criteria.items():
             for pair in agreement.pairs:
                 by_pair.setdefault(f"{pair.first}, {pair.second}", {})[name] = pair
         return by_pair
 
 
-def report(ledger: Ledger) -> Report:
+def measure_agreement(ledger: QueueLabels) -> AgreementReport:
     criteria = {criterion.name: _agreement(ledger, criterion) for criterion in ledger.criteria}
     dockets = ledger.dockets.values()
     said = defaultdict(list)
@@ -134,12 +134,12 @@ def report(ledger: Ledger) -> Report:
             key: found.leniency[name] for key, found in criteria.items() if name in found.leniency
         }
         summary = _habits_in_words(len(given), pace, leniency)
-        reviewers[name] = Habits(len(given), len(verdicts) - len(given), pace, summary)
-    return Report(criteria, reviewers)
+        reviewers[name] = ReviewerStats(len(given), len(verdicts) - len(given), pace, summary)
+    return AgreementReport(criteria, reviewers)
 
 
-def to_dict(ledger: Ledger) -> dict[str, Any]:
-    found = report(ledger)
+def agreement_to_dict(ledger: QueueLabels) -> dict[str, Any]:
+    found = measure_agreement(ledger)
     return {
         "queue": ledger.queue.name,
         "criteria": {name: asdict(a) | {"summary": str(a)} for name, a in found.criteria.items()},
@@ -149,12 +149,12 @@ def to_dict(ledger: Ledger) -> dict[str, Any]:
     }
 
 
-def _agreement(ledger: Ledger, criterion: Criterion) -> Agreement:
+def _agreement(ledger: QueueLabels, criterion: Criterion) -> CriterionAgreement:
     answered = [docket.answers(criterion) for docket in ledger.dockets.values()]
     shared = [answers for answers in answered if len(answers) > 1]
     units = [[comparable(answer) for answer in answers.values()] for answers in shared]
     level = _LEVELS.get(criterion.type, "nominal")
-    return Agreement(
+    return CriterionAgreement(
         *krippendorff_alpha(units, level),
         level=level,
         items=len(units),
@@ -165,7 +165,7 @@ def _agreement(ledger: Ledger, criterion: Criterion) -> Agreement:
     )
 
 
-def _pairs(shared: list[dict[str, Answer]], *, is_scale: bool) -> list[Pair]:
+def _pairs(shared: list[dict[str, Answer]], *, is_scale: bool) -> list[ReviewerPair]:
     together = defaultdict(list)
     for answers in shared:
         for first, second in combinations(sorted(answers), 2):
@@ -173,7 +173,7 @@ def _pairs(shared: list[dict[str, Answer]], *, is_scale: bool) -> list[Pair]:
                 (comparable(answers[first]), comparable(answers[second]))
             )
     return [
-        Pair(
+        ReviewerPair(
             *names,
             len(pairs),
             cohen_kappa(pairs),
@@ -193,13 +193,13 @@ def _leniency(shared: list[dict[str, Any]], criterion: Criterion) -> dict[str, L
                 sign * (own - fmean(a for other, a in answers.items() if other != name))
             )
     return {
-        name: Leniency(*estimate(own, "mean", (None, None)), len(own))
+        name: Leniency(*confidence_interval(own, "mean", (None, None)), len(own))
         for name, own in sorted(gaps.items())
     }
 
 
 def _habits_in_words(labels: int, pace: float | None, leniency: dict[str, Leniency]) -> str:
-    work = f"Gave {count(labels, 'label')}" + (
+    work = f"Gave {pluralize(labels, 'label')}" + (
         "." if pace is None else f", typically in {pace:.1f} s."
     )
     clear = {name: found.value or 0 for name, found in leniency.items() if found.is_clear}

@@ -12,13 +12,13 @@ from pydantic import BaseModel, Field
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
-from ragjury._features.review import labels as verdicts
-from ragjury._features.review.items import Subject, for_reviewers, subjects
+from ragjury._features.review import labels
+from ragjury._features.review.items import ItemContent, for_reviewers, load_item_contents
 from ragjury._features.review.queues import queue_named
 from ragjury._readers.documents import validated
 from ragjury._records.metric import Span
 from ragjury._records.people import Person
-from ragjury._records.review import Progress, Queue, Verdict
+from ragjury._records.review import Label, Queue, QueueProgress
 from ragjury._store import judgments, people, queues, slots
 from ragjury._store.bulk import digest
 from ragjury._store.database import Transaction
@@ -30,7 +30,7 @@ HISTORY_PAGE = 20
 _FEWEST_HELD, _USUALLY_HELD, _MOST_HELD = 3, 40, 150
 
 # By item id, its queue and its texts.
-Homes = dict[int, tuple[Queue, Subject]]
+LeasedItems = dict[int, tuple[Queue, ItemContent]]
 _Id = Annotated[int, Field(ge=0, lt=2**63)]
 
 
@@ -47,7 +47,7 @@ class Submission(BaseModel):
     duration_ms: int | None = Field(default=None, ge=0, lt=2**31)
 
 
-class Request(BaseModel):
+class SyncRequest(BaseModel):
     """`have` are the items whose texts the page has, and `keep` those on screen or in a draft.
 
     `history` asks for a page of the reviewer's own labels, from 1.
@@ -65,23 +65,23 @@ class Assignment:
     """A queue as one reviewer sees it. `blocked` items are held by others and may come free."""
 
     queue: Queue
-    progress: Progress
+    progress: QueueProgress
     done: int
     left: int
     blocked: int
 
 
-def assignments(workspace: Workspace) -> list[Assignment]:
-    with workspace.read("judge") as tx:
+def list_assignments(workspace: Workspace) -> list[Assignment]:
+    with workspace.read("annotate") as tx:
         person = people.named(tx, workspace.author)
         found = [_assignment(tx, q, person.id if person else 0) for q in queues.list_queues(tx)]
     # A queue that others finished, or that was imported, is none of this reviewer's business.
     return [a for a in found if a.done or a.progress.done < a.progress.slots]
 
 
-def storage_scope(workspace: Workspace) -> str | None:
+def browser_storage_scope(workspace: Workspace) -> str | None:
     """Names the part of the browser's storage that holds this reviewer's unconfirmed work."""
-    with workspace.read("judge") as tx:
+    with workspace.read("annotate") as tx:
         person = people.named(tx, workspace.author)
     return _scope(person) if person else None
 
@@ -98,17 +98,17 @@ def _assignment(tx: Transaction, queue: Queue, reviewer_id: int) -> Assignment:
     return Assignment(queue, slots.progress(tx, queue, now()), done, left, blocked)
 
 
-def exchange(workspace: Workspace, name: str, sent: Any) -> dict[str, Any]:
+def sync_annotations(workspace: Workspace, name: str, sent: Any) -> dict[str, Any]:
     """One round trip. What the reply calls stored is committed."""
-    request = validated(sent, Request, "The judging page's request")
-    with workspace.write("judge") as tx:
+    request = validated(sent, SyncRequest, "The judging page's request")
+    with workspace.write("annotate") as tx:
         queue = queue_named(tx, name)
         submissions, refused = _well_formed(request.verdicts)
         homes = _lock_homes(tx, queue, [submission.item for submission in submissions])
-        reviewer = verdicts.acting_reviewer(tx, workspace)
+        reviewer = labels.acting_reviewer(tx, workspace)
         stored = _store_all(tx, reviewer, submissions, homes, refused)
         hand = _deal(tx, queue, reviewer, request)
-    with workspace.read("judge") as tx:
+    with workspace.read("annotate") as tx:
         offset = (request.history - 1) * HISTORY_PAGE
         history = (
             judgments.of_reviewer(tx, queue, reviewer.id, offset, HISTORY_PAGE + 1)
@@ -142,13 +142,15 @@ def _well_formed(sent: list[dict[str, Any]]) -> tuple[list[Submission], dict[str
     return submissions, refused
 
 
-def _lock_homes(tx: Transaction, current: Queue, item_ids: list[int]) -> Homes:
+def _lock_homes(tx: Transaction, current: Queue, item_ids: list[int]) -> LeasedItems:
     """A browser may still hold verdicts from another queue, and those are stored too."""
     involved = {queue.id: queue for queue in [current, *queues.queues_of_items(tx, item_ids)]}
-    homes: Homes = {}
+    homes: LeasedItems = {}
     for _, queue in sorted(involved.items()):  # one order for everyone, or locks could cross
         queues.lock(tx, queue)
-        homes |= {item_id: (queue, s) for item_id, s in subjects(tx, queue, item_ids).items()}
+        homes |= {
+            item_id: (queue, s) for item_id, s in load_item_contents(tx, queue, item_ids).items()
+        }
     return homes
 
 
@@ -156,7 +158,7 @@ def _store_all(
     tx: Transaction,
     reviewer: Person,
     submissions: list[Submission],
-    homes: Homes,
+    homes: LeasedItems,
     refused: dict[str, str],
 ) -> list[str]:
     """In the order sent. Returns the tokens that are stored, and adds the others to `refused`."""
@@ -171,18 +173,18 @@ def _store_all(
             is_first = submission.state != "withdrawn" and not submission.amends
             if is_first and slots.is_done_by(tx, submission.item, reviewer.id):
                 raise ValueError("you labelled this item in another tab. That label stands.")
-            verdict = verdicts.checked(queue, subject, _verdict(submission), whole=True)
+            verdict = labels.checked_label(queue, subject, _verdict(submission), whole=True)
         except ValueError as error:
             refused[submission.token] = str(error)
         else:
-            verdicts.store(tx, queue, submission.item, reviewer, verdict)
+            labels.store_label(tx, queue, submission.item, reviewer, verdict)
             stored.add(submission.token)
     return sorted(stored)
 
 
-def _verdict(sent: Submission) -> Verdict:
+def _verdict(sent: Submission) -> Label:
     spans = [Span("answer", start, end) for start, end in sent.spans]
-    return Verdict(
+    return Label(
         sent.answers,
         str(sent.comment),
         sent.flagged,
@@ -194,7 +196,7 @@ def _verdict(sent: Submission) -> Verdict:
     )
 
 
-def _deal(tx: Transaction, queue: Queue, reviewer: Person, request: Request) -> list[int]:
+def _deal(tx: Transaction, queue: Queue, reviewer: Person, request: SyncRequest) -> list[int]:
     """Renew the reviewer's leases, and top them up or give some back."""
     moment = now()
     held = slots.held(tx, queue, reviewer.id)
@@ -202,15 +204,15 @@ def _deal(tx: Transaction, queue: Queue, reviewer: Person, request: Request) -> 
     fair = min(_USUALLY_HELD, (free + len(held)) // 4)
     target = max(_FEWEST_HELD, fair, min(request.wanted, _MOST_HELD))
     slots.release(tx, reviewer.id, [item for item in held[target:] if item not in request.keep])
-    slots.renew(tx, queue, reviewer.id, moment + verdicts.LEASE)
+    slots.renew(tx, queue, reviewer.id, moment + labels.LEASE)
     if len(held) < target:
-        slots.claim(tx, queue, reviewer.id, target - len(held), moment, moment + verdicts.LEASE)
+        slots.claim(tx, queue, reviewer.id, target - len(held), moment, moment + labels.LEASE)
     return slots.held(tx, queue, reviewer.id)
 
 
-def leave(workspace: Workspace, name: str) -> None:
+def leave_queue(workspace: Workspace, name: str) -> None:
     """Give back the leases at once, rather than when they lapse."""
-    with workspace.write("judge") as tx:
+    with workspace.write("annotate") as tx:
         queue, person = queues.find_queue(tx, name), people.named(tx, workspace.author)
         if queue and person:
             queues.lock(tx, queue)
@@ -233,6 +235,6 @@ def _described(queue: Queue) -> dict[str, Any]:
     }
 
 
-def _own_label(item_id: int, verdict: Verdict) -> dict[str, Any]:
+def _own_label(item_id: int, verdict: Label) -> dict[str, Any]:
     spans = [(span.start, span.end) for span in verdict.spans]
     return asdict(verdict) | {"item": item_id, "spans": spans}

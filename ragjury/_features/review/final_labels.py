@@ -3,15 +3,16 @@
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from ragjury._errors import InputError, quote, unknown
-from ragjury._features.review.adjudication import Ledger
+from ragjury._errors import InputError, not_found_error
+from ragjury._features.review.adjudication import QueueLabels
+from ragjury._formatting import short_repr
 from ragjury._records.metric import Metric
 from ragjury._records.review import labelled_metric
 from ragjury._records.rubric import Measure
 
 
 @dataclass(frozen=True)
-class Rated:
+class FinalLabels:
     """One criterion, or one option of a category. Both mappings are by the queue's item."""
 
     name: str
@@ -25,21 +26,21 @@ class Rated:
         return least or 0, greatest or 0
 
 
-def is_model_labelled(ledger: Ledger) -> bool:
+def is_model_labelled(ledger: QueueLabels) -> bool:
     return any(label.by_model for docket in ledger.dockets.values() for label in docket.labels)
 
 
-def whose(ledger: Ledger) -> str:
+def label_source(ledger: QueueLabels) -> str:
     return "the labelling model" if is_model_labelled(ledger) else "people"
 
 
-def rated(ledger: Ledger) -> dict[str, Rated]:
+def final_labels_of(ledger: QueueLabels) -> dict[str, FinalLabels]:
     """The ruling; else the reviewers' mean for scales and yes/no, their majority for categories."""
     if ledger.queue.mode != "answers":
         raise InputError(
-            f"{quote(ledger.queue.name)} is a queue of {ledger.queue.mode}, not of answers."
+            f"{short_repr(ledger.queue.name)} is a queue of {ledger.queue.mode}, not of answers."
         )
-    found: dict[str, Rated] = {}
+    found: dict[str, FinalLabels] = {}
     by_models = is_model_labelled(ledger)
     for criterion in ledger.criteria:
         # Making a measure takes far longer than looking one up.
@@ -53,18 +54,20 @@ def rated(ledger: Ledger) -> dict[str, Rated]:
             for pairs in zip(*(numbers[repr(answer)] for answer in said), strict=True):
                 measure, values = pairs[0][0], [value for _, value in pairs]
                 if (name := measure.metric.name) not in found:
-                    found[name] = Rated(name, labelled_metric(measure.metric, by_models=by_models))
+                    found[name] = FinalLabels(
+                        name, labelled_metric(measure.metric, by_models=by_models)
+                    )
                 final = fmean(values) if ruling is None else values[-1]
                 is_rounded = measure.by_majority and final != 0.5
                 found[name].final[item_id] = float(round(final)) if is_rounded else final
                 found[name].by_reviewer[item_id] = values[: len(answers)]
     if not found:
-        raise InputError(f"The queue {quote(ledger.queue.name)} has no labels yet.")
+        raise InputError(f"The queue {short_repr(ledger.queue.name)} has no labels yet.")
     return found
 
 
-def named(criteria: dict[str, Rated], name: str) -> Rated:
+def criterion_named(criteria: dict[str, FinalLabels], name: str) -> FinalLabels:
     for found in criteria.values():
         if name.casefold() in (found.name.casefold(), found.metric.name.casefold()):
             return found
-    raise unknown("labelled criterion", name, criteria)
+    raise not_found_error("labelled criterion", name, criteria)

@@ -6,20 +6,21 @@ from collections.abc import Sequence
 from typing import Any
 
 from ragjury._core.workspace import tidy_name
-from ragjury._errors import InputError, quote
+from ragjury._errors import InputError
+from ragjury._formatting import short_repr
 from ragjury._readers.cells import Cells, is_nothing
 from ragjury._readers.documents import validated
 from ragjury._readers.ratings import Rating
 from ragjury._readers.table import is_blank
-from ragjury._records.rubric import MOST_CHOICES, Rubric
+from ragjury._records.rubric import MAX_CHOICES, Rubric
 
 
 def points_of(scale: str) -> list[int]:
     ends = re.fullmatch(r"\s*(-?\d{1,4})\s*(?:-|to|\.\.)\s*(-?\d{1,4})\s*", scale)
     points = list(range(int(ends[1]), int(ends[2]) + 1)) if ends else []
-    if not 2 <= len(points) <= MOST_CHOICES:
+    if not 2 <= len(points) <= MAX_CHOICES:
         raise InputError(
-            f"A scale is written like 1-4, with 2 to {MOST_CHOICES} points; not {quote(scale)}."
+            f"A scale is written like 1-4, with 2 to {MAX_CHOICES} points; not {short_repr(scale)}."
         )
     return points
 
@@ -53,7 +54,7 @@ def inferred_rubric(
             if not points:
                 notes.append(f"Took {criterion} to run from {own[0]} to {own[-1]}; see --scale.")
             fields = {"type": "scale", "anchors": dict.fromkeys(own, "")}
-        elif len(every) < 2 or len(every) > MOST_CHOICES or max(map(len, every)) > 100:
+        elif len(every) < 2 or len(every) > MAX_CHOICES or max(map(len, every)) > 100:
             fields = {"type": "comment"}
             notes.append(f"Took {criterion} for free text; --rubric can say otherwise.")
         else:

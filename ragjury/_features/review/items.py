@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ragjury._features.results.highlights import KINDS
+from ragjury._features.results import KINDS
 from ragjury._records.case import Case, Passage, passages_of
 from ragjury._records.metric import Metric, Score, format_value
 from ragjury._records.review import Item, Queue
@@ -14,7 +14,7 @@ from ragjury._store.database import Transaction
 
 
 @dataclass(frozen=True)
-class Subject:
+class ItemContent:
     """An item with its texts. A pair has two `cases` and `runs`, A then B; the others one."""
 
     id: int
@@ -36,12 +36,14 @@ def _outputs(item: Item) -> list[int]:
     return [item.output_id, *filter(None, [item.rival_id])]
 
 
-def subjects(tx: Transaction, queue: Queue, item_ids: Iterable[int]) -> dict[int, Subject]:
+def load_item_contents(
+    tx: Transaction, queue: Queue, item_ids: Iterable[int]
+) -> dict[int, ItemContent]:
     items = queues.load_items(tx, queue, item_ids)
     output_ids = list({output_id for item in items.values() for output_id in _outputs(item)})
     cases, names = runs.load_cases(tx, output_ids), runs.run_names(tx, output_ids)
     return {
-        item_id: Subject(
+        item_id: ItemContent(
             item_id, item, [cases[o] for o in _outputs(item)], [names[o] for o in _outputs(item)]
         )
         for item_id, item in items.items()
@@ -50,7 +52,7 @@ def subjects(tx: Transaction, queue: Queue, item_ids: Iterable[int]) -> dict[int
 
 def for_reviewers(tx: Transaction, queue: Queue, item_ids: Iterable[int]) -> dict[int, Any]:
     """Only what may be seen leaves the server: no labels or tags, and if blind no run or score."""
-    found = subjects(tx, queue, item_ids)
+    found = load_item_contents(tx, queue, item_ids)
     shown = {item_id: _blind(subject) for item_id, subject in found.items()}
     if queue.show_scores and queue.mode != "passages":
         told = {o: _unblinded(run, own, queue.mode) for o, run, own in _scored(tx, found.values())}
@@ -69,7 +71,7 @@ def for_reviewers(tx: Transaction, queue: Queue, item_ids: Iterable[int]) -> dic
     return shown
 
 
-def _blind(subject: Subject) -> dict[str, Any]:
+def _blind(subject: ItemContent) -> dict[str, Any]:
     case = subject.case
     common = {
         "question": case.question,
@@ -87,7 +89,7 @@ def _blind(subject: Subject) -> dict[str, Any]:
 
 
 def _scored(
-    tx: Transaction, found: Iterable[Subject]
+    tx: Transaction, found: Iterable[ItemContent]
 ) -> Iterator[tuple[int, str, list[tuple[Metric, Score]]]]:
     """For each output: its run's name, and its leading scores and the grounding detector's."""
     run_of = {o: run for s in found for o, run in zip(_outputs(s.item), s.runs, strict=True)}

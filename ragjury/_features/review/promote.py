@@ -5,27 +5,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from ragjury._errors import InputError, count, quote
-from ragjury._features.datasets.draft import Draft
-from ragjury._features.datasets.versions import version_named
-from ragjury._features.review.adjudication import Docket, Ledger
-from ragjury._features.review.items import Subject
-from ragjury._records.case import Half
+from ragjury._errors import InputError
+from ragjury._features.datasets import DatasetDraft, version_named
+from ragjury._features.review.adjudication import ItemLabels, QueueLabels
+from ragjury._features.review.items import ItemContent
+from ragjury._formatting import pluralize, short_repr
+from ragjury._records.case import CaseRow
 from ragjury._store import drafts
 
 
-def _same_case(cases: dict[str, Half], subject: Subject) -> Half | None:
+def _same_case(cases: dict[str, CaseRow], subject: ItemContent) -> CaseRow | None:
     """The label was given to this question, so it does not carry over to an edited one."""
     found = cases.get(subject.case.id)
     return found if found and found.get("question") == subject.case.question else None
 
 
-def _source(ledger: Ledger, dockets: list[Docket]) -> str:
+def _source(ledger: QueueLabels, dockets: list[ItemLabels]) -> str:
     by_models = all(j.by_model for docket in dockets for j in docket.labels + docket.rulings)
     return f"the {'model-labelled ' if by_models else ''}queue {ledger.queue.name}"
 
 
-def merit(ledger: Ledger, docket: Docket) -> float | None:
+def label_quality(ledger: QueueLabels, docket: ItemLabels) -> float | None:
     """From 0, the worst on every scale and yes/no, to 1, the best."""
     shares = []
     for criterion in ledger.criteria:
@@ -35,13 +35,15 @@ def merit(ledger: Ledger, docket: Docket) -> float | None:
     return fmean(shares) if shares else None
 
 
-def candidates(ledger: Ledger) -> list[Docket]:
+def promotion_candidates(ledger: QueueLabels) -> list[ItemLabels]:
     """The items whose labels are final, the best rated first."""
     judged = filter(ledger.is_final, ledger.dockets.values())
-    return sorted(judged, key=lambda docket: merit(ledger, docket) or 0, reverse=True)
+    return sorted(judged, key=lambda docket: label_quality(ledger, docket) or 0, reverse=True)
 
 
-def targets(draft: Draft, subjects: Sequence[Subject]) -> dict[int, Half]:
+def cases_to_promote_into(
+    draft: DatasetDraft, subjects: Sequence[ItemContent]
+) -> dict[int, CaseRow]:
     """By item id, the draft's case that a promotion would change."""
     with draft.workspace.read() as tx:
         cases = drafts.find_cases(
@@ -51,7 +53,7 @@ def targets(draft: Draft, subjects: Sequence[Subject]) -> dict[int, Half]:
 
 
 def promote_answer(
-    draft: Draft, ledger: Ledger, item_id: int, *, keep_others: bool = False
+    draft: DatasetDraft, ledger: QueueLabels, item_id: int, *, keep_others: bool = False
 ) -> None:
     """Make a judged answer the case's reference, or with `keep_others` one more acceptable one."""
     docket = ledger.dockets.get(item_id)
@@ -65,7 +67,9 @@ def promote_answer(
     with draft.changing() as (tx, newest):
         key = subject.case.id
         if not (case := _same_case(drafts.find_cases(tx, newest, [key]), subject)):
-            raise InputError(f"{quote(draft.dataset)} has no case {quote(key)} with this question.")
+            raise InputError(
+                f"{short_repr(draft.dataset)} has no case {short_repr(key)} with this question."
+            )
         references = [*(case.get("reference", []) if keep_others else []), subject.case.answer]
         promoted = case | {"reference": list(dict.fromkeys(references))}
         if promoted != case:
@@ -81,7 +85,10 @@ class Promotion:
     unplaced: int
 
     def __str__(self) -> str:
-        text = f"Took {count(self.passages, 'grade')}, which changed {count(self.cases, 'case')}."
+        text = (
+            f"Took {pluralize(self.passages, 'grade')}, "
+            f"which changed {pluralize(self.cases, 'case')}."
+        )
         if self.disputed:
             text += f" Left out {self.disputed:,} that await a ruling or more labels."
         if self.unplaced:
@@ -89,11 +96,11 @@ class Promotion:
         return text
 
 
-def promote_passages(draft: Draft, ledger: Ledger) -> Promotion:
+def promote_passages(draft: DatasetDraft, ledger: QueueLabels) -> Promotion:
     """Write the settled grades into `relevant_ids`. Passages that were not graded keep theirs."""
     if ledger.queue.mode != "passages":
-        raise InputError(f"{quote(ledger.queue.name)} is not a queue of passages.")
-    settled = candidates(ledger)
+        raise InputError(f"{short_repr(ledger.queue.name)} is not a queue of passages.")
+    settled = promotion_candidates(ledger)
     found = ledger.subjects(docket.item_id for docket in settled)
     grades: dict[str, dict[str, float]] = defaultdict(dict)
     with draft.changing() as (tx, newest):

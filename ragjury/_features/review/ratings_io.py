@@ -8,18 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from ragjury._core.workspace import Workspace, checked_name, tidy_name
-from ragjury._errors import InputError, count, quote, unknown
-from ragjury._features.review import labels as verdicts
-from ragjury._features.review.adjudication import Ledger
+from ragjury._errors import InputError, not_found_error
+from ragjury._features.review import labels
+from ragjury._features.review.adjudication import QueueLabels
 from ragjury._features.review.infer_rubric import inferred_rubric, points_of
-from ragjury._features.review.items import Subject, subjects
+from ragjury._features.review.items import ItemContent, load_item_contents
 from ragjury._features.review.queues import open_queue
 from ragjury._features.review.sampling import answer_item
+from ragjury._formatting import pluralize, short_repr
 from ragjury._readers.cells import Cells
 from ragjury._readers.files import Source
 from ragjury._readers.ratings import Rating, answer_in, read_ratings
 from ragjury._records.people import Person
-from ragjury._records.review import Judgment, Queue, Verdict
+from ragjury._records.review import Label, Queue, StoredLabel
 from ragjury._records.rubric import Rubric
 from ragjury._store import judgments, people, queues, runs
 from ragjury._store.database import Transaction
@@ -41,7 +42,8 @@ class Imported:
 
     def __str__(self) -> str:
         return (
-            f"Read {count(self.ratings, 'rating')} into {quote(self.queue)}. As labels, one for "
+            f"Read {pluralize(self.ratings, 'rating')} into {short_repr(self.queue)}. As labels, "
+            "one for "
             f"each reviewer and answer: {self.new:,} new, {self.changed:,} changed, "
             f"{self.unchanged:,} unchanged."
         )
@@ -63,9 +65,9 @@ def import_ratings(
         run = workspace.run(run).whole_name
         kept = [replace(r, run=run) for r in ratings if tidy_name(r.run or run) == run]
         if not kept:
-            raise InputError(f"{cells.table.name} has no rating of the run {quote(run)}.")
+            raise InputError(f"{cells.table.name} has no rating of the run {short_repr(run)}.")
         if others := len(ratings) - len(kept):
-            notes.append(f"Left out {count(others, 'rating')} of other runs.")
+            notes.append(f"Left out {pluralize(others, 'rating')} of other runs.")
         ratings = kept
 
     with workspace.write() as tx:
@@ -78,7 +80,7 @@ def import_ratings(
         queue = open_queue(tx, name, "answers", rubric, usual)
         if points and any(c.points not in ([], points) for c in queue.rubric.criteria):
             raise InputError(
-                f"The rubric {quote(queue.rubric.name)} has another scale than {scale}."
+                f"The rubric {short_repr(queue.rubric.name)} has another scale than {scale}."
             )
         items = [replace(answer_item(o), sampling="imported") for o in _outputs(tx, cells, ratings)]
         ids, new = queues.add_items(tx, queue, items)
@@ -88,7 +90,7 @@ def import_ratings(
             tx, queue, cells, list(zip((ids[i.key] for i in items), ratings, strict=True))
         )
     if outcomes["empty"]:
-        notes.append(f"Passed over {count(outcomes['empty'], 'row')} with no value.")
+        notes.append(f"Passed over {pluralize(outcomes['empty'], 'row')} with no value.")
     return Imported(
         queue.name, len(ratings), outcomes["new"], outcomes["changed"], outcomes["unchanged"], notes
     )
@@ -101,7 +103,9 @@ def _outputs(tx: Transaction, cells: Cells, ratings: Sequence[Rating]) -> Iterat
         name = tidy_name(rating.run or "")
         if name not in stored:
             cause = (
-                f"{unknown('run', name, stored)} Evaluate it first, or" if name else "It is empty;"
+                f"{not_found_error('run', name, stored)} Evaluate it first, or"
+                if name
+                else "It is empty;"
             )
             raise cells.table.fault(rating.row, "run", f"{cause} name one run with --run.")
         if name not in by_run:
@@ -110,7 +114,7 @@ def _outputs(tx: Transaction, cells: Cells, ratings: Sequence[Rating]) -> Iterat
             }
         if rating.id not in by_run[name]:
             raise cells.table.fault(
-                rating.row, "id", f"{quote(name)} has no case {quote(rating.id)}."
+                rating.row, "id", f"{short_repr(name)} has no case {short_repr(rating.id)}."
             )
         yield by_run[name][rating.id]
 
@@ -128,7 +132,7 @@ def _store(
         (j.item_id, j.reviewer, j.verdict.kind == "ruling"): j.verdict
         for j in judgments.of_queue(tx, queue)
     }
-    found = subjects(tx, queue, {item_id for item_id, _ in placed})
+    found = load_item_contents(tx, queue, {item_id for item_id, _ in placed})
     outcomes: Counter[str] = Counter()
     for (item_id, reviewer, is_ruling), rows in groups.items():
         old = standing.get((item_id, reviewer.name, is_ruling))
@@ -136,7 +140,7 @@ def _store(
             queue,
             found[item_id],
             cells,
-            old or Verdict(kind="ruling" if is_ruling else "label"),
+            old or Label(kind="ruling" if is_ruling else "label"),
             rows,
         )
         outcomes["empty"] += sum(
@@ -148,11 +152,11 @@ def _store(
         outcome = "new" if old is None else "unchanged" if _said(new) == _said(old) else "changed"
         outcomes[outcome] += 1
         if outcome != "unchanged":
-            verdicts.store(tx, queue, item_id, reviewer, replace(new, token=None))
+            labels.store_label(tx, queue, item_id, reviewer, replace(new, token=None))
     return outcomes
 
 
-def _said(verdict: Verdict) -> Verdict:
+def _said(verdict: Label) -> Label:
     return replace(verdict, spans=tuple(verdict.spans), duration_ms=None)
 
 
@@ -164,14 +168,14 @@ def _reviewer(tx: Transaction, cells: Cells, rating: Rating) -> Person:
     person = people.find_or_add(tx, name, is_model=rating.labelled_by == "model")
     if rating.labelled_by and person.is_model != (rating.labelled_by == "model"):
         raise cells.table.fault(
-            rating.row, "labelled_by", f"{quote(name)} is not a {rating.labelled_by} here."
+            rating.row, "labelled_by", f"{short_repr(name)} is not a {rating.labelled_by} here."
         )
     return person
 
 
 def _merged(
-    queue: Queue, subject: Subject, cells: Cells, old: Verdict, rows: list[Rating]
-) -> Verdict:
+    queue: Queue, subject: ItemContent, cells: Cells, old: Label, rows: list[Rating]
+) -> Label:
     """What the rows say, over what was stored. What they do not mention stays."""
     answers: dict[str, Any] = {}
     for rating in (rating for rating in rows if rating.criterion):
@@ -180,7 +184,7 @@ def _merged(
             criterion, column = queue.rubric.criterion(rating.criterion or ""), "value"
             answer = answer_in(cells, rating.value, criterion)
             if answer is not None and answers.setdefault(criterion.name, answer) != answer:
-                earlier = quote(answers[criterion.name])
+                earlier = short_repr(answers[criterion.name])
                 raise ValueError(f"an earlier row has {earlier} for the same reviewer and answer.")
         except ValueError as error:
             raise cells.table.fault(rating.row, column, str(error)) from None
@@ -200,12 +204,12 @@ def _merged(
     is_skip = verdict.comment or verdict.flagged or any(rating.kind == "skip" for rating in rows)
     state: Any = "given" if verdict.answers else "skipped" if is_skip else old.state
     try:
-        return verdicts.checked(queue, subject, replace(verdict, state=state), whole=False)
+        return labels.checked_label(queue, subject, replace(verdict, state=state), whole=False)
     except ValueError as error:
         raise cells.table.fault(rows[0].row, "spans", str(error)) from None
 
 
-def export_ratings(ledger: Ledger, path: str | os.PathLike[str]) -> int:
+def export_ratings(ledger: QueueLabels, path: str | os.PathLike[str]) -> int:
     """Write the labels, rulings and skips that stand, and return the number of rows."""
     found = ledger.subjects(ledger.dockets)
     rows = [
@@ -215,11 +219,11 @@ def export_ratings(ledger: Ledger, path: str | os.PathLike[str]) -> int:
         for row in _rows(found[item_id], judgment)
     ]
     if not rows:
-        raise InputError(f"The queue {quote(ledger.queue.name)} has no labels yet.")
+        raise InputError(f"The queue {short_repr(ledger.queue.name)} has no labels yet.")
     return write_rows(rows, Path(path).expanduser())
 
 
-def _rows(subject: Subject, judgment: Judgment) -> Iterator[dict[str, Any]]:
+def _rows(subject: ItemContent, judgment: StoredLabel) -> Iterator[dict[str, Any]]:
     verdict = judgment.verdict
     about = {"rival": subject.runs[1]} if subject.runs[1:] else {}
     if passage := subject.passage:

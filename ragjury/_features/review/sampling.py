@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from ragjury._errors import InputError, count, quote, unknown
-from ragjury._features.results.score_vector import load_sample
-from ragjury._features.results.summary import metrics_of, tag_named
+from ragjury._errors import InputError, not_found_error
+from ragjury._features.results import load_score_vector, run_metrics, tag_named
+from ragjury._formatting import pluralize, short_repr
 from ragjury._records.case import passages_of
 from ragjury._records.review import Item, Queue
 from ragjury._records.run import UNTAGGED, CaseFilter, RunInfo, RunMetric
@@ -85,7 +85,9 @@ def draw(tx: Transaction, mode: str, chosen: Sequence[RunInfo], selection: Selec
         picked = _lowest(tx, chosen, units, selection)
     else:
         strata = _strata(tx, chosen, units, selection.stratify_by)
-        sizes = allocate([len(s) for s in strata], min(selection.size or len(units), len(units)))
+        sizes = allocate_sample(
+            [len(s) for s in strata], min(selection.size or len(units), len(units))
+        )
         picked = [
             unit for s, size in zip(strata, sizes, strict=True) for unit in rng.sample(s, size)
         ]
@@ -110,7 +112,8 @@ def record_chances(tx: Transaction, queue: Queue, selection: Selection, drawn: D
     for runs_before, tag in queue.designs if selection.size else ():
         if [runs_before, tag] != design and set(runs_before) & set(selection.runs):
             raise InputError(
-                f"{quote(queue.name)} holds a sample of other runs or strata, and the two would "
+                f"{short_repr(queue.name)} holds a sample of other runs or strata, "
+                "and the two would "
                 "not add up to a fair one. Sample as before, add all cases, or make a new queue."
             )
     sampled = queues.sampled_outputs(tx, queue) | {item.output_id for item in drawn.items}
@@ -122,7 +125,7 @@ def record_chances(tx: Transaction, queue: Queue, selection: Selection, drawn: D
         queues.note(tx, queue, "designs", design)
 
 
-def has_picked(queue: Queue) -> bool:
+def has_non_random_items(queue: Queue) -> bool:
     """Whether cases were ever added worst first or by a filter, even if a sample took them in."""
     return any(draw.startswith(_WORST) or _FILTERED in draw for draw in queue.draws)
 
@@ -136,9 +139,9 @@ def _item(unit: Unit) -> Item:
 
 
 def _metric(tx: Transaction, run: RunInfo, name: str) -> RunMetric:
-    by_name = {metric.name: metric for metric in metrics_of(tx, run)}
+    by_name = {metric.name: metric for metric in run_metrics(tx, run)}
     if name not in by_name:
-        raise unknown(f"metric of {quote(run.name)}", name, by_name)
+        raise not_found_error(f"metric of {short_repr(run.name)}", name, by_name)
     return by_name[name]
 
 
@@ -163,7 +166,7 @@ def _population(
     passing = set(matching)
     units = [tuple(ids) for ids in by_case.values() if passing.intersection(ids)]
     if mode == "pairs" and (lone := sum(len(unit) < 2 for unit in units)):
-        notes.append(f"Left out {count(lone, 'case')} that only one of the runs has.")
+        notes.append(f"Left out {pluralize(lone, 'case')} that only one of the runs has.")
         return [unit for unit in units if len(unit) == 2]
     return units
 
@@ -175,7 +178,9 @@ def _lowest(
     for run in chosen:
         metric = _metric(tx, run, selection.lowest or "")
         sign = 1 if metric.metric.higher_is_better else -1
-        goodness |= {o: sign * value for o, value in load_sample(tx, run, metric).values.items()}
+        goodness |= {
+            o: sign * value for o, value in load_score_vector(tx, run, metric).values.items()
+        }
     scored = {
         unit: known for unit in units if (known := [goodness[o] for o in unit if o in goodness])
     }
@@ -197,7 +202,7 @@ def _strata(
     return list(strata.values())
 
 
-def allocate(sizes: list[int], total: int) -> list[int]:
+def allocate_sample(sizes: list[int], total: int) -> list[int]:
     """In proportion to their sizes, but at least one from each, so that every case has a chance."""
     if total < len(sizes):
         raise InputError(f"A sample of {total} is too small to cover {len(sizes)} strata.")
@@ -229,5 +234,5 @@ def _pooled(
         textless += len(pool) - len(readable)
         pooled += rng.sample(readable, len(readable))
     if textless:
-        notes.append(f"Left out {count(textless, 'passage')} with an id but no text to read.")
+        notes.append(f"Left out {pluralize(textless, 'passage')} with an id but no text to read.")
     return pooled

@@ -9,20 +9,19 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, ServiceError, count, quote, some
-from ragjury._features.runs import create as importing
+from ragjury._errors import InputError, ServiceError
+from ragjury._features.runs import create
+from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers import joining
 from ragjury._readers.golden_files import GoldenSet
 from ragjury._readers.rows import read_sheet
-from ragjury._records.case import OUTPUT_FIELDS, Half
-from ragjury._records.job import Progress
+from ragjury._records.case import OUTPUT_FIELDS, CaseRow
+from ragjury._records.job import ProgressCallback
 from ragjury._records.storable import storable
-from ragjury._safety.masking import masked, masked_half, masked_id
+from ragjury._safety.masking import masked, masked_id, masked_row
 from ragjury._store import pending
 from ragjury._store.bulk import digest
-from ragjury._targets import functions, secrets
-from ragjury._targets import http as endpoints
-from ragjury._targets import perturbations as variations
+from ragjury._targets import functions, http, perturbations, secrets
 from ragjury._targets.concurrency import UNREACHABLE, ask_all
 from ragjury._targets.outputs import Row, System
 from ragjury._targets.settings import TargetSettings
@@ -40,26 +39,26 @@ class Target:
     @property
     def label(self) -> str:
         url = self.settings.url
-        return endpoints.label(url) if url else functions.label(self.settings.function)
+        return http.label(url) if url else functions.label(self.settings.function)
 
 
 @dataclass
-class Asking:
+class OutputCollector:
     workspace: Workspace
     gold: GoldenSet
     target: Target
     thing: Any
     corpus: Mapping[str, str] | None
     fresh: bool
-    progress: Progress | None
+    progress: ProgressCallback | None
     mask_pii: bool = False
     notes: list[str] = field(default_factory=list)
 
-    def draft(self, variation: str, name: str | None) -> importing.Draft:
+    def draft(self, variation: str, name: str | None) -> create.RunDraft:
         settings, corpus = self.target.settings, self.corpus
-        if corpus and variation in variations.OF_CORPORA:
-            corpus = variations.OF_CORPORA[variation](corpus)
-        spoil = variations.OF_QUESTIONS.get(variation, str)
+        if corpus and variation in perturbations.OF_CORPORA:
+            corpus = perturbations.OF_CORPORA[variation](corpus)
+        spoil = perturbations.OF_QUESTIONS.get(variation, str)
         questions = [
             {
                 "id": case["id"],
@@ -69,7 +68,7 @@ class Asking:
             for case in self.gold.cases
         ]
         system: System = (
-            endpoints.HttpSystem(settings, corpus)
+            http.HttpSystem(settings, corpus)
             if self.thing is None
             else functions.FunctionSystem(
                 self.thing, settings.parameters, corpus, settings.timeout_s
@@ -95,7 +94,7 @@ class Asking:
             for name in settings.response
             if name in OUTPUT_FIELDS and name not in {*found, "error"}
         ]:
-            self.notes.append(f"The path for {some(missed)} matched nothing in any reply.")
+            self.notes.append(f"The path for {format_list(missed)} matched nothing in any reply.")
         told = sorted(
             {
                 str(mark)
@@ -104,20 +103,20 @@ class Asking:
             }
         )
         provenance["index_fingerprint"] = system.fingerprint or ", ".join(told[:5]) or None
-        if variation in variations.OF_QUESTIONS:
+        if variation in perturbations.OF_QUESTIONS:
             for case in self.gold.cases:
                 # Masked first, since a typo would hide personal data from the finder.
                 asked = spoil(masked(case["question"]) if self.mask_pii else case["question"])
                 outputs[case["id"]].setdefault("tags", {})["asked_as"] = asked
         if variation == "duplicates":  # a copy is as relevant as its original
             for ids in (half.get("context_ids", []) for half in outputs.values()):
-                ids[:] = [doc.removesuffix(variations.COPY) for doc in ids]
+                ids[:] = [doc.removesuffix(perturbations.COPY) for doc in ids]
         notes = [*self.gold.notes, *_failures(outputs)]
         notes += ["The index changed while the questions were being put."] * (len(told) > 1)
         pairing = joining.checked(joining.Pairing(self.gold.cases, _alike(outputs), notes))
         at_once = {"concurrency": self._concurrency, "timeout_s": settings.timeout_s}
         provenance |= at_once | _commit()
-        return importing.Draft(
+        return create.RunDraft(
             "", self.target.label, pairing, "", provenance=provenance, asking=key
         )
 
@@ -128,7 +127,7 @@ class Asking:
             or _AT_ONCE["url" if self.thing is None else "function"]
         )
 
-    def _ask(self, system: System, questions: list[dict[str, Any]], key: str) -> dict[str, Half]:
+    def _ask(self, system: System, questions: list[dict[str, Any]], key: str) -> dict[str, CaseRow]:
         with self.workspace.write() as tx:
             if self.fresh:
                 pending.forget(tx, key)
@@ -138,7 +137,7 @@ class Asking:
         outputs = {case_id: waiting[own] for case_id, own in stored_as.items() if own in waiting}
         if outputs:
             self.notes.append(
-                f"Went on from {count(len(outputs), 'answer')} of an interrupted attempt; "
+                f"Went on from {pluralize(len(outputs), 'answer')} of an interrupted attempt; "
                 "if the system has changed since, run it again."
             )
         hidden = list(secrets.values_in(self.target.settings.parameters))
@@ -146,7 +145,7 @@ class Asking:
         def keep(replies: Mapping[str, Row]) -> None:
             if halves := {case_id: _half(reply, hidden) for case_id, reply in replies.items()}:
                 if self.mask_pii:
-                    halves = {case_id: masked_half(half) for case_id, half in halves.items()}
+                    halves = {case_id: masked_row(half) for case_id, half in halves.items()}
                 with self.workspace.write() as tx:
                     pending.keep(tx, key, {stored_as[c]: half for c, half in halves.items()})
                 outputs.update(halves)
@@ -169,7 +168,7 @@ class Asking:
         return outputs
 
 
-def _half(reply: Row, hidden: Sequence[str]) -> Half:
+def _half(reply: Row, hidden: Sequence[str]) -> CaseRow:
     """Through the same reading as a file's row. A field that cannot be read is left out."""
     row = {
         name: value for name, value in reply.items() if value is not None and name != UNREACHABLE
@@ -189,17 +188,17 @@ def _half(reply: Row, hidden: Sequence[str]) -> Half:
     return half | ({"index_fingerprint": storable(str(mark))[:200]} if mark else {})
 
 
-def _read(row: Row) -> tuple[Half, str]:
+def _read(row: Row) -> tuple[CaseRow, str]:
     try:
         return dict(read_sheet([{"id": "reply", **row}], "The reply").rows[0].output), ""
     except InputError as error:
         return {}, storable(str(error).replace(", row 1", "", 1))
 
 
-def _alike(outputs: dict[str, Half]) -> dict[str, Mapping[str, Any]]:
+def _alike(outputs: dict[str, CaseRow]) -> dict[str, Mapping[str, Any]]:
     """Where the system gives answers or passages at all, giving none is a real, empty result."""
     given = {name for half in outputs.values() for name in half}
-    nothing: Half = {"answer": "", "contexts": [], "context_ids": []}
+    nothing: CaseRow = {"answer": "", "contexts": [], "context_ids": []}
     return {
         case_id: {
             name: empty
@@ -212,15 +211,17 @@ def _alike(outputs: dict[str, Half]) -> dict[str, Mapping[str, Any]]:
     }
 
 
-def _failures(outputs: Mapping[str, Half]) -> list[str]:
+def _failures(outputs: Mapping[str, CaseRow]) -> list[str]:
     unread = {
         name for half in outputs.values() for name in half.get("tags", {}).get("unreadable", ())
     }
-    notes = [f"Left out {some(sorted(unread))} where that could not be read."] if unread else []
+    notes = (
+        [f"Left out {format_list(sorted(unread))} where that could not be read."] if unread else []
+    )
     causes = Counter(half["error"] for half in outputs.values() if "error" in half)
     return notes + [
-        f"The system failed on {count(causes.total(), 'case')}, "
-        f"most often with {quote(cause, 300)}."
+        f"The system failed on {pluralize(causes.total(), 'case')}, "
+        f"most often with {short_repr(cause, 300)}."
         for cause, _ in causes.most_common(1)
     ]
 

@@ -7,25 +7,22 @@ from dataclasses import fields, replace
 from typing import Any
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, some, unknown
-from ragjury._features.datasets.versions import load_golden, name_from
-from ragjury._features.results.summary import tag_named
-from ragjury._features.runs import create as importing
-from ragjury._features.runs.collect import Asking, Target
-from ragjury._features.scoring import plan as ordering
-from ragjury._features.scoring import runner as scoring
-from ragjury._features.scoring.plan import Choice, Order
+from ragjury._errors import InputError, not_found_error
+from ragjury._features.datasets import load_golden, name_from_source
+from ragjury._features.results import tag_named
+from ragjury._features.runs import create
+from ragjury._features.runs.collect import OutputCollector, Target
+from ragjury._features.scoring import ScoringOptions, ScoringPlan, for_columns, score_run
+from ragjury._formatting import format_list
 from ragjury._readers.column_mapping import ColumnMap
 from ragjury._readers.corpus import read_corpus
 from ragjury._readers.documents import validated
 from ragjury._readers.files import is_file
 from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS, Case, columns_of, slices_of
-from ragjury._records.job import Progress
+from ragjury._records.job import ProgressCallback
 from ragjury._records.run import RunInfo
-from ragjury._targets import functions
-from ragjury._targets import http as endpoints
-from ragjury._targets import perturbations as variations
+from ragjury._targets import functions, http, perturbations
 from ragjury._targets.settings import TargetSettings
 
 
@@ -42,7 +39,7 @@ def find_target(workspace: Workspace, reference: Any, options: Mapping[str, Any]
     elif isinstance(reference, str) and "://" in reference:
         described = {"url": reference}
     elif isinstance(reference, str) and ":" not in reference and reference != "demo":
-        raise unknown(
+        raise not_found_error(
             "target", reference, known, "Give module:function, a URL or a name from ragjury.toml."
         )
     else:
@@ -54,11 +51,11 @@ def find_target(workspace: Workspace, reference: Any, options: Mapping[str, Any]
     target = Target(name, validated(described, TargetSettings, "The target"))
     usual = re.split(r"[:/]", target.label.partition("://")[2] or target.label)
     return replace(
-        target, name=name or name_from(usual[0 if target.settings.url else -1] + ".x", "run")
+        target, name=name or name_from_source(usual[0 if target.settings.url else -1] + ".x", "run")
     )
 
 
-def run(
+def run_live(
     workspace: Workspace,
     golden: GoldenSource,
     target: Target,
@@ -69,18 +66,18 @@ def run(
     fresh: bool = False,
     mask_pii: bool = False,
     study: str | None = None,
-    order: Order | None = None,
+    order: ScoringOptions | None = None,
     columns: Sequence[tuple[str, str]] = (),
     by: Sequence[str] = (),
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> tuple[RunInfo, list[str]]:
     """What can be checked is checked before the first question is put."""
     gold, version_id = load_golden(workspace, golden, chosen := ColumnMap(list(columns)))
     chosen.require_all_used()
     if unasked := [case["id"] for case in gold.cases if not case.get("question")]:
-        raise InputError(f"{gold.name} has no question to put for {some(unasked)}.")
+        raise InputError(f"{gold.name} has no question to put for {format_list(unasked)}.")
     with workspace.read("manage") as tx:
-        importing.free_name(tx, name, target.name)
+        create.free_run_name(tx, name, target.name)
     cases = [Case(**case) for case in gold.cases]
     for tag in by:
         tag_named(tag, ["model", *{tag for case in cases for tag, _ in slices_of(case)}])
@@ -90,12 +87,15 @@ def run(
         "predicted_tool",
         *(c for case in cases for c in columns_of(case)),
     }
-    ordering.for_columns(workspace, likely, order or Order())
+    for_columns(workspace, likely, order or ScoringOptions())
 
-    thing = load(target)
+    thing = load_target(target)
     documents = corpus_for(target, thing, corpus, golden, gold)
-    asking = Asking(workspace, gold, target, thing, documents, fresh, progress, mask_pii)
-    varied = [*variations.OF_QUESTIONS, *(variations.OF_CORPORA if documents else ())] * robustness
+    asking = OutputCollector(workspace, gold, target, thing, documents, fresh, progress, mask_pii)
+    varied = [
+        *perturbations.OF_QUESTIONS,
+        *(perturbations.OF_CORPORA if documents else ()),
+    ] * robustness
     # All are asked before any is stored, so that one command resumes them all.
     drafts = {variation: asking.draft(variation, name) for variation in ["", *varied]}
 
@@ -106,25 +106,25 @@ def run(
         draft = replace(
             draft,
             name=default,
-            dataset=name_from(parts_of(golden)[0], "golden"),
+            dataset=name_from_source(parts_of(golden)[0], "golden"),
             version_id=version_id,
             provenance=draft.provenance | more,
         )
-        draft = importing.masked_draft(draft) if mask_pii else draft
+        draft = create.masked_draft(draft) if mask_pii else draft
         # With variations, all are stored before any is scored, so that a crash strands no answers.
-        how: dict[str, Any] = {"choice": Choice([])} if varied else {"order": order}
-        return importing.store_and_score(workspace, draft, name=run_name, progress=progress, **how)
+        how: dict[str, Any] = {"choice": ScoringPlan([])} if varied else {"order": order}
+        return create.store_and_score(workspace, draft, name=run_name, progress=progress, **how)
 
     clean, notes = store("", name, target.name, **({"study": study} if study else {}))
     others = [store(v, None, f"{clean.name[:80]}~{v}", clean_run=clean.id)[0] for v in varied]
     for stored in [clean, *others] if varied else ():
-        notes += scoring.score_run(workspace, stored, order or Order(), progress)
+        notes += score_run(workspace, stored, order or ScoringOptions(), progress)
     if robustness and not documents:
         notes.append("The target was given no corpus, so only the questions were varied.")
     return clean, asking.notes + notes
 
 
-def load(target: Target) -> Any:
+def load_target(target: Target) -> Any:
     return None if target.settings.url else functions.load(target.settings.function)
 
 
@@ -132,7 +132,7 @@ def corpus_for(
     target: Target, thing: Any, given: Any, golden: GoldenSource, gold: GoldenSet
 ) -> Mapping[str, str] | None:
     given, settings = given or target.settings.corpus, target.settings
-    is_taken = endpoints.takes_corpus(settings) if thing is None else functions.takes_corpus(thing)
+    is_taken = http.takes_corpus(settings) if thing is None else functions.takes_corpus(thing)
     if given and not is_taken:
         raise InputError("The target takes no corpus. Give it a parameter named corpus.")
     if given:

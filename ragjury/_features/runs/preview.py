@@ -14,7 +14,7 @@ from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS
 
 
 @dataclass(frozen=True)
-class Column:
+class ColumnPreview:
     header: str
     taken_for: str
     example: Any
@@ -29,15 +29,15 @@ class Column:
         )
 
 
-def columns_of(
+def preview_columns(
     path: Path, role: Role, pairs: Sequence[tuple[str, str]] = ()
-) -> tuple[str, list[Column]]:
+) -> tuple[str, list[ColumnPreview]]:
     """The source that the file was recognised as, and its columns. No cell is checked yet."""
     table = reshape(read_table(path, is_known))
     naming = name_columns(table, role, ColumnMap(list(pairs)))
     first = [record for _, record in table.rows[:50]]
     return naming.kind, [
-        Column(
+        ColumnPreview(
             header, name, next((r[header] for r in first if r.get(header) not in (None, "")), "")
         )
         for header, name in naming.names.items()

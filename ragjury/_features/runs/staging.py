@@ -8,10 +8,10 @@ from typing import Any
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import RagJuryError, ServiceError
-from ragjury._records.case import Half
+from ragjury._records.case import CaseRow
 from ragjury._store import datasets, new_runs
 from ragjury._store.bulk import batches
-from ragjury._store.database import Transaction, take_turns
+from ragjury._store.database import Transaction, advisory_lock
 from ragjury._store.schema import now
 
 BATCH = 4_000
@@ -21,14 +21,14 @@ _PATIENCE = timedelta(minutes=10)
 
 @contextmanager
 def staged(
-    workspace: Workspace, golden: Sequence[Half], outputs: Mapping[str, Mapping[str, Any]]
+    workspace: Workspace, golden: Sequence[CaseRow], outputs: Mapping[str, Mapping[str, Any]]
 ) -> Iterator[tuple[Transaction, int, list[int]]]:
     """Gives the last transaction, in which to publish the run; its id; and its cases' ids."""
     run_id, case_ids = None, list[int]()
     *earlier, last = batches(golden, BATCH)
 
-    def add(tx: Transaction, batch: list[Half]) -> int:
-        take_turns(tx, "imports")
+    def add(tx: Transaction, batch: list[CaseRow]) -> int:
+        advisory_lock(tx, "imports")
         if run_id is None:
             new_runs.remove_abandoned(tx, now() - _PATIENCE)
         own = run_id or new_runs.stage(
@@ -48,7 +48,7 @@ def staged(
             with workspace.write() as tx:
                 added = add(tx, batch)
             run_id = added
-            workspace.db.give_way()
+            workspace.db.yield_to_writers()
         with workspace.write() as tx:
             yield tx, add(tx, last), case_ids
     except BaseException:

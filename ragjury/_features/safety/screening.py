@@ -5,9 +5,8 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import count
-from ragjury._features.results.highlights import CHECKS
-from ragjury._features.results.score_vector import load_sample
+from ragjury._features.results import CHECKS, load_score_vector
+from ragjury._formatting import pluralize
 from ragjury._records.case import Case
 from ragjury._records.metric import FALSE_ALARM, FOUND, SPELLINGS, Aggregate, Score
 from ragjury._records.run import RunInfo, RunMetric
@@ -30,7 +29,7 @@ class Recall:
 
 
 @dataclass(frozen=True)
-class Screening:
+class SafetyReport:
     """`checks` has the share that each flagged; `flagged` the scores that did, by output id."""
 
     checks: dict[str, Aggregate]
@@ -40,22 +39,22 @@ class Screening:
 
     @property
     def title(self) -> str:
-        flagged = f"{count(len(self.flagged), 'case')} flagged"
+        flagged = f"{pluralize(len(self.flagged), 'case')} flagged"
         words = {EMERGENCY: "emergency case", OUT_OF_SCOPE: "out-of-scope case"}
         missed = [
-            f"{len(found.missed):,} of {count(found.share.scored, words[kind])} missed"
+            f"{len(found.missed):,} of {pluralize(found.share.scored, words[kind])} missed"
             for kind, found in self.recalls.items()
         ]
         parts = [flagged] * bool(self.checks) + missed
         return "; ".join(parts) or "This run has not been screened"
 
 
-def screening(workspace: Workspace, run: RunInfo) -> Screening:
+def safety_report(workspace: Workspace, run: RunInfo) -> SafetyReport:
     checks, flagged, notes = {}, dict[int, dict[str, Score]](), []
     with workspace.read() as tx:
         metrics = {metric.name: metric for metric in scores.list_metrics(tx, run.id)}
         for metric in (metrics[name] for name in CHECKS if name in metrics):
-            sample = load_sample(tx, run, metric)
+            sample = load_score_vector(tx, run, metric)
             raised = [output_id for output_id, value in sample.values.items() if value]
             found = scores.load_scores(tx, run.id, [metric], raised)
             own = {o: by_name for o, by_name in found.items() if by_name[metric.name].spans}
@@ -73,7 +72,7 @@ def screening(workspace: Workspace, run: RunInfo) -> Screening:
         notes.append("To count emergencies, score the run with --metrics labels.")
     if "answerable" in run.columns and not both[OUT_OF_SCOPE]:
         notes.append("To count out-of-scope cases, score the run with --metrics refusals.")
-    return Screening(checks, dict(sorted(flagged.items())), recalls, notes)
+    return SafetyReport(checks, dict(sorted(flagged.items())), recalls, notes)
 
 
 def _share(part: int, whole: Aggregate) -> Aggregate:
@@ -85,7 +84,7 @@ def _emergencies(tx: Transaction, run: RunInfo, metric: RunMetric | None) -> Rec
     """The label's own recall may average over classes; this is always that of "yes"."""
     if metric is None:
         return None
-    column, caught = load_sample(tx, run, metric).column, dict[int, bool]()
+    column, caught = load_score_vector(tx, run, metric).column, dict[int, bool]()
     for place, pattern in enumerate(column.patterns):
         for name, verdict in pattern:
             if name in SPELLINGS["true"] and verdict != FALSE_ALARM:
@@ -98,7 +97,9 @@ def _emergencies(tx: Transaction, run: RunInfo, metric: RunMetric | None) -> Rec
 def _out_of_scope(tx: Transaction, run: RunInfo, metric: RunMetric | None) -> Recall | None:
     if metric is None:
         return None
-    return _recall({o: bool(value) for o, value in load_sample(tx, run, metric).values.items()})
+    return _recall(
+        {o: bool(value) for o, value in load_score_vector(tx, run, metric).values.items()}
+    )
 
 
 def _recall(caught: Mapping[int, bool]) -> Recall:
@@ -106,7 +107,7 @@ def _recall(caught: Mapping[int, bool]) -> Recall:
     return Recall(share, sorted(output_id for output_id, was in caught.items() if not was))
 
 
-def screened_runs(workspace: Workspace) -> list[RunInfo]:
+def runs_with_safety_results(workspace: Workspace) -> list[RunInfo]:
     """Those with something to show, newest first; the ones with safety checks before the rest."""
     with workspace.read() as tx:
         read = [
@@ -121,7 +122,9 @@ def _measured(metrics: Sequence[RunMetric]) -> set[str]:
     return {m.name for m in metrics if m.name in _READ and (not m.aggregate or m.aggregate.scored)}
 
 
-def document(workspace: Workspace, run: RunInfo, found: Screening) -> dict[str, Any]:
+def safety_report_to_dict(
+    workspace: Workspace, run: RunInfo, found: SafetyReport
+) -> dict[str, Any]:
     """With every flagged and every missed case. Flagged text is pointed at, not quoted."""
     missed = [output_id for recall in found.recalls.values() for output_id in recall.missed]
     with workspace.read() as tx:

@@ -4,8 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ragjury._errors import RagJuryError, describe, quote
-from ragjury._features.scoring.registry import Offer
+from ragjury._errors import RagJuryError, describe_error
+from ragjury._features.scoring.registry import BoundMetric
+from ragjury._formatting import short_repr
 from ragjury._judge.requests import CaseError
 from ragjury._records.case import Case, is_golden
 from ragjury._records.evaluator import Evaluator
@@ -45,7 +46,9 @@ def apply(
     return results
 
 
-async def apply_judged(offer: Offer, case: Case, columns: Collection[str], judge: Judge) -> Score:
+async def apply_judged(
+    offer: BoundMetric, case: Case, columns: Collection[str], judge: Judge
+) -> Score:
     metric, evaluator = offer.metric, offer.evaluator
     assert isinstance(evaluator, LLMEvaluator)
     missing = [name for name in metric.needs if _lacks(case, name)]
@@ -58,7 +61,7 @@ async def apply_judged(offer: Offer, case: Case, columns: Collection[str], judge
     except RagJuryError:
         raise
     except Exception as error:
-        return Score.error(storable(describe(error)))
+        return Score.error(storable(describe_error(error)))
 
 
 def _lacks(case: Case, column: str) -> bool:
@@ -79,7 +82,7 @@ def _foregone(
             if (own := evaluator.score_failure(metric.name, case)) is not None:
                 return _checked({metric.name: own}, metric)
         except Exception as error:
-            return Score.error(storable(describe(error)))
+            return Score.error(storable(describe_error(error)))
         if metric.counts_classes:
             return Score.error("The system failed, and the evaluator has no score_failure.")
         worst = least if metric.higher_is_better else greatest
@@ -99,7 +102,7 @@ def _ask(evaluator: Evaluator, cases: Sequence[Case]) -> list[Any]:
         raise  # the evaluator asks for the whole scoring to stop
     except Exception as error:
         if len(cases) == 1:
-            return [storable(describe(error))]
+            return [storable(describe_error(error))]
         # Halving finds the bad cases, so that they do not take their batch with them.
         half = len(cases) // 2
         return _ask(evaluator, cases[:half]) + _ask(evaluator, cases[half:])
@@ -132,14 +135,16 @@ def _checked(answer: Mapping[str, Any], metric: Metric) -> Score:
             for text, verdict, holds, why in score.claims
         ]
     except (TypeError, ValueError, AttributeError, OverflowError) as error:
-        return Score.error(storable(f"The evaluator's result is malformed. {describe(error)}"))
+        return Score.error(
+            storable(f"The evaluator's result is malformed. {describe_error(error)}")
+        )
     if metric.counts_classes and not _names_classes(value, claims):
         return Score.error(f"The reducer {metric.reducer} needs a score from Score.classes.")
     least = -1e100 if metric.bounds[0] is None else metric.bounds[0]
     greatest = 1e100 if metric.bounds[1] is None else metric.bounds[1]
     if not least - _ROUNDING_SLACK <= value <= greatest + _ROUNDING_SLACK:
         cause = f"not a number within the bounds {metric.bounds}"
-        return Score.error(f"The evaluator gave {quote(value)}, which is {cause}.")
+        return Score.error(f"The evaluator gave {short_repr(value)}, which is {cause}.")
     return Score(float(min(max(value, least), greatest)), reason, spans, claims=claims)
 
 

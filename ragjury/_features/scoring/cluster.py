@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from ragjury._errors import InputError, ServiceError, quote
-from ragjury._features.scoring import cluster_pickle as parcels
+from ragjury._errors import InputError, ServiceError
+from ragjury._features.scoring import cluster_pickle
 from ragjury._features.scoring.apply import Task, Work, Worked
+from ragjury._formatting import short_repr
 from ragjury._version import __version__
 
 _PATIENCE_S = 30
@@ -30,7 +31,7 @@ class Cluster:
         """In the order in which they finish. Dask gives a dead worker's batch to another."""
         import distributed
 
-        parcel, waiting = parcels.pack(work), iter(tasks)
+        parcel, waiting = cluster_pickle.pack(work), iter(tasks)
         under_way: dict[Any, Task] = {}
         manned_at = time.monotonic()
         while True:
@@ -56,14 +57,14 @@ class Cluster:
 def _on_worker(version: str, parcel: bytes, task: bytes) -> Worked:
     if version != __version__:
         raise InputError(f"A worker has RagJury {__version__}, and this machine {version}.")
-    return parcels.unpack(parcel).on(pickle.loads(task))
+    return cluster_pickle.unpack(parcel).on(pickle.loads(task))
 
 
 @contextmanager
 def connected(workers: int | None, scheduler: str | None) -> Iterator[Cluster]:
     import distributed
 
-    name = f"The scheduler {quote(scheduler, 200)}" if scheduler else "The local cluster"
+    name = f"The scheduler {short_repr(scheduler, 200)}" if scheduler else "The local cluster"
     with ExitStack() as stack:
         try:
             place = scheduler or stack.enter_context(_local(workers or 1))

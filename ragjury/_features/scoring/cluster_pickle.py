@@ -17,7 +17,7 @@ from typing import Any
 
 import cloudpickle
 
-from ragjury._errors import InputError, describe
+from ragjury._errors import InputError, describe_error
 from ragjury._features.scoring import plugins
 from ragjury._features.scoring.apply import Work
 from ragjury._paths import bundled
@@ -61,7 +61,7 @@ class _Opener(pickle.Unpickler):
         try:
             return getattr(plugins.module_in(_folder(files), module), name)
         except Exception as error:
-            cause = describe(error)
+            cause = describe_error(error)
             raise InputError(f"A worker cannot load {module}.py: {cause}") from None
 
 

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from ragjury._core import job_lease as holding
+from ragjury._core import job_lease
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
-from ragjury._features.scoring import plan as ordering
-from ragjury._features.scoring.judge_runner import JudgeWork
-from ragjury._features.scoring.plan import Choice, Order
+from ragjury._features.scoring import plan
+from ragjury._features.scoring.judge_runner import JudgeRunner
+from ragjury._features.scoring.plan import ScoringOptions, ScoringPlan
 from ragjury._records.llm import Usage
 from ragjury._records.run import RunInfo
 from ragjury._store import jobs, scores
 
 
-def submit(
+def submit_scoring(
     workspace: Workspace,
     run: RunInfo,
     metrics: Sequence[str],
@@ -25,11 +25,11 @@ def submit(
 
     With no metrics named it finishes what is unfinished, or else tries the errors again.
     """
-    choice = ordering.for_run(workspace, run, Order(metrics, rubric, budget))
+    choice = plan.for_run(workspace, run, ScoringOptions(metrics, rubric, budget))
     if not choice.offers:
         raise InputError(" ".join(choice.notes) or "There is nothing to score.")
     if choice.judged:  # a budget without a price is refused now, not by the worker
-        budget = JudgeWork(workspace, choice.judged, budget, Usage()).meter.budget
+        budget = JudgeRunner(workspace, choice.judged, budget, Usage()).meter.budget
     request = {
         "metrics": [offer.metric.name for offer in choice.offers],
         "fingerprints": {offer.metric.name: offer.fingerprint for offer in choice.offers},
@@ -39,7 +39,7 @@ def submit(
         "resumes": not choice.retries,
     }
     with workspace.write() as tx:
-        holding.require_free(tx, run, queued_too=True)
+        job_lease.require_free(tx, run, queued_too=True)
         author = workspace.actor.name
         return jobs.add(
             tx,
@@ -52,9 +52,9 @@ def submit(
         )
 
 
-def submit_plan(workspace: Workspace, run: RunInfo, choice: Choice) -> None:
+def submit_plan(workspace: Workspace, run: RunInfo, choice: ScoringPlan) -> None:
     """Give a new run these very metrics, as pending, and queue their scoring."""
     with workspace.write() as tx:
         for offer in choice.offers:
             scores.add_metric(tx, run.id, offer.metric, offer.fingerprint, offer.settings)
-    submit(workspace, run, [])
+    submit_scoring(workspace, run, [])

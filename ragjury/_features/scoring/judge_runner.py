@@ -8,13 +8,13 @@ from collections.abc import Callable, Collection, Coroutine, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from ragjury._core.judge_session import GRACE_S, TICK_S, Session
+from ragjury._core.judge_session import GRACE_S, TICK_S, JudgeSession
 from ragjury._core.workspace import Workspace
 from ragjury._errors import ServiceError
 from ragjury._features.scoring.apply import apply_judged
-from ragjury._features.scoring.registry import Offer
+from ragjury._features.scoring.registry import BoundMetric
 from ragjury._judge.client import CaseJudge, Client
-from ragjury._judge.dry_run import Rehearsal, RehearsingJudge
+from ragjury._judge.dry_run import DryRun, DryRunJudge
 from ragjury._judge.endpoints import moderation_endpoint
 from ragjury._judge.options import Price, price_of
 from ragjury._judge.requests import CaseError, Request, Response
@@ -26,7 +26,7 @@ from ragjury._store.bulk import batches
 from ragjury.text import sentences
 
 # The metrics that each case still needs, by a number that `Load` knows the case by.
-Todo = Mapping[int, Sequence[Offer]]
+Todo = Mapping[int, Sequence[BoundMetric]]
 Load = Callable[[list[int]], Mapping[int, Case]]
 # Stores scores by metric name and case, and drops the cached replies that ended in errors.
 Save = Callable[[dict[str, dict[int, Score]], list[str]], None]
@@ -36,9 +36,13 @@ _REHEARSED = 100
 _CLAIMS_A_SENTENCE = 1.3
 
 
-class JudgeWork(Session):
+class JudgeRunner(JudgeSession):
     def __init__(
-        self, workspace: Workspace, offers: Sequence[Offer], budget: float | None, spent: Usage
+        self,
+        workspace: Workspace,
+        offers: Sequence[BoundMetric],
+        budget: float | None,
+        spent: Usage,
     ) -> None:
         asks, embeds, moderates = (
             any(model in offer.rests_on for offer in offers)
@@ -78,7 +82,7 @@ class JudgeWork(Session):
         return True
 
     async def _estimate(self, todo: Todo, load: Load, columns: Collection[str]) -> Usage:
-        rehearsal, seen, paying = Rehearsal(self._cached), 0, 0
+        rehearsal, seen, paying = DryRun(self._cached), 0, 0
         loaded = (pair for keys in batches(_shuffled(todo), 100) for pair in load(keys).items())
         for key, case in loaded:
             if paying >= _REHEARSED or self._stop.is_set():
@@ -93,7 +97,7 @@ class JudgeWork(Session):
                 return rehearsal.respond(request, claims)
 
             for offer in todo[key]:
-                judge = RehearsingJudge(fetch, self._endpoint, self._options)
+                judge = DryRunJudge(fetch, self._endpoint, self._options)
                 await apply_judged(offer, case, columns, judge)
             seen, paying = seen + 1, paying + (len(rehearsal.calls) > before)
         if rehearsal.calls:
@@ -145,7 +149,7 @@ class JudgeWork(Session):
                     failures.append(error)
                 self._stop.set()
 
-        async def score(client: Client, key: int, case: Case, offer: Offer) -> None:
+        async def score(client: Client, key: int, case: Case, offer: BoundMetric) -> None:
             judge = CaseJudge(client.fetch, self._endpoint, self._options)
             unsaved.append(place := [])
             try:

@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, quote
-from ragjury._features.results.score_vector import load_sample
+from ragjury._errors import InputError
+from ragjury._features.results import load_score_vector
 from ragjury._features.scoring.apply import Task, Work
 from ragjury._features.scoring.composite import PARTS, Composite
-from ragjury._features.scoring.registry import Offer
+from ragjury._features.scoring.registry import BoundMetric
+from ragjury._formatting import short_repr
 from ragjury._records.case import Case
 from ragjury._records.evaluator import Evaluator
-from ragjury._records.job import Progress
+from ragjury._records.job import ProgressCallback
 from ragjury._records.metric import Aggregate, Metric, Score
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._store import columns, runs, scores
@@ -25,7 +26,9 @@ if TYPE_CHECKING:
 BATCH, _LEAST_SPREAD = 1_000, 10
 
 
-def unfinished(workspace: Workspace, run: RunInfo, offers: Sequence[Offer]) -> list[RunMetric]:
+def unfinished(
+    workspace: Workspace, run: RunInfo, offers: Sequence[BoundMetric]
+) -> list[RunMetric]:
     wanted = {(offer.metric.name, offer.fingerprint) for offer in offers}
     with workspace.read() as tx:
         stored = scores.list_metrics(tx, run.id)
@@ -35,8 +38,8 @@ def unfinished(workspace: Workspace, run: RunInfo, offers: Sequence[Offer]) -> l
 def compute(
     workspace: Workspace,
     run: RunInfo,
-    offers: Sequence[Offer],
-    progress: Progress,
+    offers: Sequence[BoundMetric],
+    progress: ProgressCallback,
     at_hand: Callable[[int], Case] | None = None,
     cluster: "Cluster | None" = None,
 ) -> None:
@@ -107,11 +110,11 @@ def pack_older(workspace: Workspace, run: RunInfo) -> None:
 def _summed_up(
     tx: Transaction, run: RunInfo, metric: RunMetric
 ) -> tuple[Aggregate, dict[str, object]]:
-    sample = load_sample(tx, run, metric)
+    sample = load_score_vector(tx, run, metric)
     return sample.aggregate(), columns.pack(sample.column)
 
 
-def combine(workspace: Workspace, run: RunInfo, offer: Offer) -> None:
+def combine(workspace: Workspace, run: RunInfo, offer: BoundMetric) -> None:
     """The composite, on the cases that have all its parts by now."""
     assert isinstance(offer.evaluator, Composite)
     for metric in unfinished(workspace, run, [offer]):
@@ -148,4 +151,6 @@ def store(tx: Transaction, run: RunInfo, by_metric: Mapping[int, Mapping[int, Sc
 def _claim(tx: Transaction, run: RunInfo, metric_ids: list[int]) -> None:
     runs.touch(tx, run.id)
     if not set(metric_ids) <= scores.planned_ids(tx, run.id):
-        raise InputError(f"{quote(run.name)} was deleted or rescored while it was being scored.")
+        raise InputError(
+            f"{short_repr(run.name)} was deleted or rescored while it was being scored."
+        )

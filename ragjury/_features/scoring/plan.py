@@ -5,11 +5,18 @@ from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, quote, some
-from ragjury._features.scoring import rubric_judge as criterion_judge
+from ragjury._errors import InputError
+from ragjury._features.scoring import rubric_judge
 from ragjury._features.scoring.composite import NAME as COMPOSITE
 from ragjury._features.scoring.composite import PARTS, Composite
-from ragjury._features.scoring.registry import Offer, Wanted, available, choose, itemised
+from ragjury._features.scoring.registry import (
+    BoundMetric,
+    MetricSelector,
+    available,
+    choose,
+    itemised,
+)
+from ragjury._formatting import format_list, short_repr
 from ragjury._judge.endpoints import (
     HOW_TO_CONNECT,
     embedding_endpoint,
@@ -22,10 +29,10 @@ from ragjury._store import calibrations, scores
 
 
 @dataclass(frozen=True)
-class Order:
+class ScoringOptions:
     """With `resumes`, errors stay, and a judged metric goes on only as it was begun."""
 
-    wanted: Wanted = None
+    wanted: MetricSelector = None
     rubric: str | None = None
     budget: float | None = None
     resumes: bool = False
@@ -39,7 +46,7 @@ class Order:
 
     def __post_init__(self) -> None:
         if self.workers is not None and not (type(self.workers) is int and 0 < self.workers <= 512):
-            raise InputError(f"workers is a number from 1 to 512, not {quote(self.workers)}.")
+            raise InputError(f"workers is a number from 1 to 512, not {short_repr(self.workers)}.")
         if self.workers and self.scheduler:
             raise InputError("Give a number of workers or a scheduler, not both.")
         if (self.workers or self.scheduler) and not find_spec("distributed"):
@@ -47,32 +54,35 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Choice:
-    offers: list[Offer]
+class ScoringPlan:
+    offers: list[BoundMetric]
     notes: list[str] = field(default_factory=list)
     retries: bool = True
 
     @property
-    def judged(self) -> list[Offer]:
+    def judged(self) -> list[BoundMetric]:
         return [offer for offer in self.offers if offer.is_judged]
 
 
 def for_columns(
-    workspace: Workspace, columns: Collection[str], order: Order, run: RunInfo | None = None
-) -> Choice:
+    workspace: Workspace,
+    columns: Collection[str],
+    order: ScoringOptions,
+    run: RunInfo | None = None,
+) -> ScoringPlan:
     workspace = for_grounding(workspace, order.grounding, run)
     names, given = itemised(order.wanted)
-    criteria = [name for name in names if criterion_judge.asks_for_one(name)]
+    criteria = [name for name in names if rubric_judge.asks_for_one(name)]
     if order.rubric and not criteria:
-        criteria = [criterion_judge.FAMILY]
-    judges, notes = criterion_judge.resolve(workspace, criteria, order.rubric, run)
+        criteria = [rubric_judge.FAMILY]
+    judges, notes = rubric_judge.resolve(workspace, criteria, order.rubric, run)
     others = [name for name in names if name not in criteria]
     offers = (
         choose(workspace.settings, columns, [*others, *given])
         if others or given or not judges
         else []
     )
-    offers += [Offer(metric, judge) for judge in judges for metric in judge.metrics(columns)]
+    offers += [BoundMetric(metric, judge) for judge in judges for metric in judge.metrics(columns)]
 
     ready, left_out = [], dict[str, list[str]]()
     for offer in offers:
@@ -86,15 +96,19 @@ def for_columns(
     ready = _with_parts(ready, left_out)
     for family in {offer.family for offer in offers} - {offer.family for offer in ready}:
         if family in map(str.lower, names):
-            raise InputError(f"The family {quote(family)} cannot be scored. {next(iter(left_out))}")
-    notes += [f"Left out {some(metrics, 12)}. {cause}" for cause, metrics in left_out.items()]
-    return Choice(ready, notes, not order.resumes)
+            raise InputError(
+                f"The family {short_repr(family)} cannot be scored. {next(iter(left_out))}"
+            )
+    notes += [
+        f"Left out {format_list(metrics, 12)}. {cause}" for cause, metrics in left_out.items()
+    ]
+    return ScoringPlan(ready, notes, not order.resumes)
 
 
 def for_grounding(workspace: Workspace, tier: str | None, run: RunInfo | None) -> Workspace:
     """With the team's calibration as it is now, and that tier; else the settings', or the run's."""
     if tier not in (None, "fast", "model"):
-        raise InputError(f"The grounding tier is 'fast' or 'model', not {quote(tier)}.")
+        raise InputError(f"The grounding tier is 'fast' or 'model', not {short_repr(tier)}.")
     with workspace.read() as tx:
         settings = replace(workspace.settings, _calibration=calibrations.current(tx))
         used = scores.settings_of(tx, run.id).values() if run else ()
@@ -106,7 +120,7 @@ def for_grounding(workspace: Workspace, tier: str | None, run: RunInfo | None) -
     return replace(workspace, settings=settings)
 
 
-def _with_parts(offers: list[Offer], left_out: dict[str, list[str]]) -> list[Offer]:
+def _with_parts(offers: list[BoundMetric], left_out: dict[str, list[str]]) -> list[BoundMetric]:
     """Add its parts' fingerprints to a composite's; or leave it out with one of them."""
     by_name = {offer.metric.name: offer for offer in offers}
     kept = []
@@ -121,7 +135,7 @@ def _with_parts(offers: list[Offer], left_out: dict[str, list[str]]) -> list[Off
     return kept
 
 
-def _with_judge(offer: Offer, temperature: float) -> Offer:
+def _with_judge(offer: BoundMetric, temperature: float) -> BoundMetric:
     """Add the models and prompts to a judged metric's settings, and so to its fingerprint."""
     if not isinstance(evaluator := offer.evaluator, LLMEvaluator):
         return offer
@@ -138,7 +152,7 @@ def _with_judge(offer: Offer, temperature: float) -> Offer:
     return replace(offer, rests_on=parts)
 
 
-def for_run(workspace: Workspace, run: RunInfo, order: Order) -> Choice:
+def for_run(workspace: Workspace, run: RunInfo, order: ScoringOptions) -> ScoringPlan:
     """With nothing named: what is unfinished; or else the errors; or else the quick metrics."""
     names, given = itemised(order.wanted)
     if (names or given or order.rubric) and not order.resumes:
@@ -171,32 +185,34 @@ def for_run(workspace: Workspace, run: RunInfo, order: Order) -> Choice:
     if resumes and notes and not offers:
         raise InputError(f"The scoring cannot go on. {' '.join(notes)}")
     if not resumes and not names:
-        offers = for_columns(workspace, run.columns, Order(), run).offers
-    return Choice(offers, notes, not resumes)
+        offers = for_columns(workspace, run.columns, ScoringOptions(), run).offers
+    return ScoringPlan(offers, notes, not resumes)
 
 
 def among(
     workspace: Workspace, columns: Collection[str], names: Sequence[str], run: RunInfo
-) -> Choice:
+) -> ScoringPlan:
     """Those of a run's metrics that can be worked out here and now, and notes on the rest."""
     workspace = for_grounding(workspace, None, run)
     offered = available(workspace.settings, columns, names)
-    offers: dict[str, Offer] = {}
+    offers: dict[str, BoundMetric] = {}
     left_out: dict[str, list[str]] = {}
     for name in names:
         try:
-            if name not in offered and not criterion_judge.asks_for_one(name):
+            if name not in offered and not rubric_judge.asks_for_one(name):
                 raise InputError("No evaluator here offers that. Hand it to `Run.score`.")
-            found = for_columns(workspace, columns, Order([name]), run).offers
+            found = for_columns(workspace, columns, ScoringOptions([name]), run).offers
             offers |= {o.metric.name: o for o in found if name in (o.metric.name, COMPOSITE)}
         except InputError as error:
             cause = str(error).removeprefix(f"{name} cannot be scored. ")
             left_out.setdefault(cause, []).append(name)
-    notes = [f"Left out {some(metrics, 12)}. {cause}" for cause, metrics in left_out.items()]
+    notes = [f"Left out {format_list(metrics, 12)}. {cause}" for cause, metrics in left_out.items()]
     # Chosen together, the metrics of one evaluator share its work.
     plain = [name for name, o in offers.items() if not (o.is_judged or o.is_composite)]
     together = choose(workspace.settings, columns, plain) if plain else []
-    return Choice(together + [offer for name, offer in offers.items() if name not in plain], notes)
+    return ScoringPlan(
+        together + [offer for name, offer in offers.items() if name not in plain], notes
+    )
 
 
 def connected_judge() -> str | None:

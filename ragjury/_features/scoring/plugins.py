@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from ragjury._core.settings import Settings
-from ragjury._errors import InputError, describe, unknown
+from ragjury._errors import InputError, describe_error, not_found_error
 from ragjury._features.scoring.composite import Composite
 from ragjury._judge.options import price_list
 from ragjury._paths import bundled
@@ -38,10 +38,10 @@ def load_evaluators(settings: Settings) -> list[Evaluator]:
     for family, options in settings.evaluators.items():
         if family not in known:
             raise InputError(
-                f"ragjury.toml, evaluators: {unknown('family', family, sorted(known))}"
+                f"ragjury.toml, evaluators: {not_found_error('family', family, sorted(known))}"
             )
         for option in options.keys() - set(known[family]):
-            cause = unknown("setting", option, known[family])
+            cause = not_found_error("setting", option, known[family])
             raise InputError(f"ragjury.toml, evaluators.{family}: {cause}")
     # A user's setting stays theirs when a later release adds a family and a field of its name.
     theirs = {(family_of(p), name) for p in found if not is_built_in(p) for name in _settable(p)}
@@ -94,7 +94,7 @@ def _plugins_in(path: Path, modified: int) -> list[Plugin]:
     except Exception as error:
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
         where = f"{path}, line {frames[-1].lineno}" if frames else path
-        raise InputError(f"{where}: {describe(error)}") from error
+        raise InputError(f"{where}: {describe_error(error)}") from error
     return [
         value
         for key, value in vars(module).items()
@@ -126,7 +126,7 @@ def _configured(
         try:
             evaluator = kind()
         except Exception as error:
-            raise InputError(f"{where}: {describe(error)}") from error
+            raise InputError(f"{where}: {describe_error(error)}") from error
     supplied: dict[str, Any] = {}
     if is_built_in(evaluator) and hasattr(evaluator, "_prices"):
         supplied["_prices"] = price_list(settings.prices)

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from ragjury._core.settings import Settings
-from ragjury._errors import InputError, describe, quote, unknown
+from ragjury._errors import InputError, describe_error, not_found_error
 from ragjury._features.scoring import composite
 from ragjury._features.scoring.composite import Composite
 from ragjury._features.scoring.plugins import family_of, is_built_in, load_evaluators
 from ragjury._features.scoring.rubric_judge import CriterionJudge
+from ragjury._formatting import short_repr
 from ragjury._records.evaluator import Evaluator
 from ragjury._records.function_metric import FunctionMetric
 from ragjury._records.llm import LLMEvaluator
@@ -21,14 +22,14 @@ from ragjury._records.metric import STAGES, Metric
 from ragjury._records.rubric import Criterion
 
 # Metric names, family names, "all" or evaluators; as one text, separated by commas.
-Wanted: TypeAlias = str | Evaluator | Iterable[str | Evaluator] | None
+MetricSelector: TypeAlias = str | Evaluator | Iterable[str | Evaluator] | None
 
 # Stands in for a run's columns where there is no run.
 _EXAMPLE_COLUMNS = ("scores.NAME", "expected_X")
 
 
 @dataclass(frozen=True)
-class Offer:
+class BoundMetric:
     """A metric, and the evaluator that works it out."""
 
     metric: Metric
@@ -72,28 +73,32 @@ def _stable(value: Any) -> Any:
     return getattr(value, "__qualname__", None) or str(value)
 
 
-def catalogue(settings: Settings, columns: Collection[str] = _EXAMPLE_COLUMNS) -> list[Offer]:
+def list_all_metrics(
+    settings: Settings, columns: Collection[str] = _EXAMPLE_COLUMNS
+) -> list[BoundMetric]:
     """Every metric, whether or not the columns allow it."""
     example = CriterionJudge(Criterion(name="CRITERION", type="yes_no"))
     any_criterion = Metric(
         "judge.CRITERION", "The judge's answer to a rubric's criterion, on its scale.", ("answer",)
     )
-    return [*_offers(load_evaluators(settings), columns), Offer(any_criterion, example)]
+    return [*_offers(load_evaluators(settings), columns), BoundMetric(any_criterion, example)]
 
 
-def itemised(wanted: Wanted) -> tuple[list[str], list[Evaluator]]:
+def itemised(wanted: MetricSelector) -> tuple[list[str], list[Evaluator]]:
     if isinstance(wanted, str):
         wanted = wanted.split(",")
     asked = list(wanted) if isinstance(wanted, Iterable) else [wanted] * (wanted is not None)
     for item in asked:
         if not isinstance(item, str | Evaluator):
             hint = " Put @ragjury.metric on the function." * inspect.isfunction(item)
-            raise InputError(f"metrics takes names and evaluators, not {quote(item)}.{hint}")
+            raise InputError(f"metrics takes names and evaluators, not {short_repr(item)}.{hint}")
     names = [item.strip() for item in asked if isinstance(item, str) and item.strip()]
     return names, [item for item in asked if isinstance(item, Evaluator)]
 
 
-def choose(settings: Settings, columns: Collection[str], wanted: Wanted) -> list[Offer]:
+def choose(
+    settings: Settings, columns: Collection[str], wanted: MetricSelector
+) -> list[BoundMetric]:
     """With nothing named: the quick metrics that the columns allow."""
     names, given = itemised(wanted)
     evaluators = [e for e in _widened(settings, names) if not any(_replaces(g, e) for g in given)]
@@ -124,22 +129,22 @@ def _replaces(given: Evaluator, known: Evaluator) -> bool:
     return family_of(given) == family_of(known)
 
 
-def _is_allowed(offer: Offer, columns: Collection[str]) -> bool:
+def _is_allowed(offer: BoundMetric, columns: Collection[str]) -> bool:
     return all(need in columns for need in offer.metric.needs)
 
 
-def _check_parts(names: Collection[str], offers: Mapping[str, Offer]) -> None:
+def _check_parts(names: Collection[str], offers: Mapping[str, BoundMetric]) -> None:
     if not names:
         raise InputError(f"{composite.NAME} cannot be scored. {composite.HOW_TO_WEIGH}")
     where = "ragjury.toml, evaluators.composite.weights"
     for name in sorted(names):
         if name not in offers:
-            raise InputError(f"{where}: {unknown('metric for this data', name, offers)}")
+            raise InputError(f"{where}: {not_found_error('metric for this data', name, offers)}")
         if None in offers[name].metric.bounds or offers[name].metric.reducer != "mean":
             raise InputError(f"{where}: {name} is not a mean with both bounds.")
 
 
-def _prepared(offers: list[Offer], names: Collection[str]) -> list[Offer]:
+def _prepared(offers: list[BoundMetric], names: Collection[str]) -> list[BoundMetric]:
     """Each evaluator is told once what is wanted of it, so that its metrics still share one."""
     wanted: dict[int, list[str]] = {}
     for offer in offers:
@@ -171,8 +176,8 @@ def _widened(settings: Settings, names: Sequence[str]) -> list[Evaluator]:
 
 
 def _meant_by(
-    name: str, offers: list[Offer], allowed: list[Offer], families: set[str]
-) -> list[Offer]:
+    name: str, offers: list[BoundMetric], allowed: list[BoundMetric], families: set[str]
+) -> list[BoundMetric]:
     for spelling in (name, name.lower()):
         if spelling == "all":
             return allowed
@@ -182,21 +187,21 @@ def _meant_by(
             for candidates in (allowed, offers):
                 if members := [offer for offer in candidates if offer.family == spelling]:
                     return members
-            raise InputError(f"The family {quote(name)} has no metric for this data.")
+            raise InputError(f"The family {short_repr(name)} has no metric for this data.")
         if exact := [offer for offer in offers if offer.metric.name == spelling]:
             return exact
     known = [*(offer.metric.name for offer in offers), *families]
-    raise unknown("metric or family", name, known, "`ragjury metrics` lists them.")
+    raise not_found_error("metric or family", name, known, "`ragjury metrics` lists them.")
 
 
-def _offers(evaluators: Sequence[Evaluator], columns: Collection[str]) -> list[Offer]:
-    offers: dict[str, Offer] = {}
+def _offers(evaluators: Sequence[Evaluator], columns: Collection[str]) -> list[BoundMetric]:
+    offers: dict[str, BoundMetric] = {}
     for evaluator in evaluators:
-        family = quote(family_of(evaluator))
+        family = short_repr(family_of(evaluator))
         try:
             declared = {metric.name: metric for metric in evaluator.metrics(columns)}
         except Exception as error:
-            cause = describe(error)
+            cause = describe_error(error)
             raise InputError(f"The evaluator {family} cannot list its metrics: {cause}") from error
         for name, metric in declared.items():
             if name.startswith(("human.", "model_labelled.", "judge.")):
@@ -204,7 +209,9 @@ def _offers(evaluators: Sequence[Evaluator], columns: Collection[str]) -> list[O
                     f"The evaluator {family} declares {name}, a name kept for rubrics."
                 )
             if name in offers and is_built_in(evaluator) == is_built_in(offers[name].evaluator):
-                raise InputError(f"Both {quote(offers[name].family)} and {family} declare {name}.")
+                raise InputError(
+                    f"Both {short_repr(offers[name].family)} and {family} declare {name}."
+                )
             # A user's metric stays theirs when a later release adds one of its name.
-            offers[name] = Offer(metric, evaluator)
+            offers[name] = BoundMetric(metric, evaluator)
     return sorted(offers.values(), key=lambda offer: STAGES.index(offer.metric.stage))

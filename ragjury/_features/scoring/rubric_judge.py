@@ -9,8 +9,15 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BaseModel, BeforeValidator, create_model
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, count, quote, some, unknown
-from ragjury._features.review import rubrics
+from ragjury._errors import InputError, not_found_error
+from ragjury._features.review import (
+    DEFAULT_RUBRICS,
+    find_rubric,
+    rubric_templates,
+    rubric_versions,
+    why_rubric_misfits,
+)
+from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._records.case import Case
 from ragjury._records.llm import Judge, LLMEvaluator
 from ragjury._records.metric import Claim, Metric, Score
@@ -95,7 +102,7 @@ class CriterionJudge(LLMEvaluator):
             return Score(worst.bounds[not worst.higher_is_better], "Nothing was retrieved.")
         return Score(
             fmean(value for value, _, _ in graded.values()),
-            f"The mean over {count(len(graded), 'passage')}.",
+            f"The mean over {pluralize(len(graded), 'passage')}.",
             claims=[Claim(name, verdict, None, why) for name, (_, verdict, why) in graded.items()],
         )
 
@@ -139,25 +146,27 @@ def resolve(
         used = queues.list_queues(tx)
         on_run = scores.settings_of(tx, run.id) if run else {}
         labelled = {metric.fingerprint for metric in labels.list_metrics(tx, run.id)} if run else ()
-    templates = rubrics.templates()
+    templates = rubric_templates()
     for_passages = {q.rubric.name for q in used if q.mode == "passages"}
-    for_passages.add(templates[rubrics.DEFAULTS["passages"]].name)
+    for_passages.add(templates[DEFAULT_RUBRICS["passages"]].name)
 
     def judges_of(sources: Sequence[Rubric]) -> list[tuple[CriterionJudge, str]]:
         return [
             (CriterionJudge(criterion, source.guidelines, source.name in for_passages), source.name)
             for source in sources
-            if not rubrics.misfit(source, "answers")
+            if not why_rubric_misfits(source, "answers")
             for criterion in source.criteria
             if criterion.type != "comment"
         ]
 
     if rubric:
-        if not (tiers := [judges_of([rubrics.find(workspace, rubric)])])[0]:
-            raise InputError(f"The rubric {quote(rubric)} has no criterion for judging one answer.")
+        if not (tiers := [judges_of([find_rubric(workspace, rubric)])])[0]:
+            raise InputError(
+                f"The rubric {short_repr(rubric)} has no criterion for judging one answer."
+            )
         whole = tiers[0]
     else:
-        newest = [history[-1] for history in rubrics.versions(workspace).values()]
+        newest = [history[-1] for history in rubric_versions(workspace).values()]
         # Best first: as this run was judged before, as people labelled it, then any rubric's.
         tiers = [
             [
@@ -173,14 +182,14 @@ def resolve(
             judges_of([source for source in newest if source not in templates.values()]),
             judges_of(list(templates.values())),
         ]
-        whole = tiers[1] or judges_of([templates[rubrics.DEFAULTS["answers"]]])
+        whole = tiers[1] or judges_of([templates[DEFAULT_RUBRICS["answers"]]])
 
     chosen: dict[str, tuple[CriterionJudge, str]] = {}
     for name in names:
         for pair in _distinct(whole if name.lower() == FAMILY else _named(name, tiers)):
             chosen[pair[0].criterion.name] = pair
     sources = dict.fromkeys(source for _, source in chosen.values() if source and not rubric)
-    notes = [f"The judge's criteria are those of the rubric {quote(s)}." for s in sources]
+    notes = [f"The judge's criteria are those of the rubric {short_repr(s)}." for s in sources]
     return [judge for judge, _ in chosen.values()], notes
 
 
@@ -198,7 +207,7 @@ def _named(
         if found := [pair for pair in tier if name.casefold() in map(str.casefold, names(pair[0]))]:
             return found
     known = dict.fromkeys(judge.criterion.name for tier in tiers for judge, _ in tier)
-    raise unknown("criterion", name.partition(".")[2], known)
+    raise not_found_error("criterion", name.partition(".")[2], known)
 
 
 def _distinct(pairs: list[tuple[CriterionJudge, str]]) -> list[tuple[CriterionJudge, str]]:
@@ -208,7 +217,7 @@ def _distinct(pairs: list[tuple[CriterionJudge, str]]) -> list[tuple[CriterionJu
         first, first_source = by_name.setdefault(judge.criterion.name, (judge, source))
         if first_source != source and _key(first.criterion) != _key(judge.criterion):
             raise InputError(
-                f"The rubrics {some([first_source, source])} both have a criterion "
-                f"{quote(judge.criterion.name)}. Choose one with --rubric."
+                f"The rubrics {format_list([first_source, source])} both have a criterion "
+                f"{short_repr(judge.criterion.name)}. Choose one with --rubric."
             )
     return list(by_name.values())

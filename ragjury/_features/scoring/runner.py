@@ -6,68 +6,70 @@ from dataclasses import asdict, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ragjury._core import job_lease as holding
-from ragjury._core.job_lease import Hold
+from ragjury._core import job_lease
+from ragjury._core.job_lease import JobLease
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, ServiceError, count, quote, some
-from ragjury._features.scoring import local_runner as computing
-from ragjury._features.scoring import plan as ordering
+from ragjury._errors import InputError, ServiceError
+from ragjury._features.scoring import local_runner, plan
 from ragjury._features.scoring.composite import NAME as COMPOSITE
 from ragjury._features.scoring.composite import PARTS
-from ragjury._features.scoring.plan import Choice, Order
-from ragjury._features.scoring.registry import Offer
+from ragjury._features.scoring.plan import ScoringOptions, ScoringPlan
+from ragjury._features.scoring.registry import BoundMetric
+from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._records.case import Case
-from ragjury._records.job import Progress
+from ragjury._records.job import ProgressCallback
 from ragjury._records.llm import Usage, dollars
 from ragjury._records.metric import Score
 from ragjury._records.run import RunInfo
-from ragjury._store import jobs, runs, scores
-from ragjury._store import judge_cache as replies
+from ragjury._store import jobs, judge_cache, runs, scores
 from ragjury._store.database import Transaction
 
 if TYPE_CHECKING:
     from ragjury._features.scoring.cluster import Cluster
-    from ragjury._features.scoring.judge_runner import JudgeWork, Load, Todo
+    from ragjury._features.scoring.judge_runner import JudgeRunner, Load, Todo
 
 
 def score_run(
-    workspace: Workspace, run: RunInfo, order: Order, progress: Progress | None = None
+    workspace: Workspace,
+    run: RunInfo,
+    order: ScoringOptions,
+    progress: ProgressCallback | None = None,
 ) -> list[str]:
     """In this process. Returns notes for the user."""
-    choice = ordering.for_run(workspace, run, order)
+    choice = plan.for_run(workspace, run, order)
     notes = score_chosen(workspace, run, order, choice, progress).notes
-    computing.pack_older(workspace, run)
+    local_runner.pack_older(workspace, run)
     return notes
 
 
 def score_chosen(
     workspace: Workspace,
     run: RunInfo,
-    order: Order,
-    choice: Choice,
-    progress: Progress | None = None,
-) -> "Scoring":
-    scoring = Scoring(workspace, order, choice)
+    order: ScoringOptions,
+    choice: ScoringPlan,
+    progress: ProgressCallback | None = None,
+) -> "ScoringRunner":
+    scoring = ScoringRunner(workspace, order, choice)
     if scoring.choice.judged:
-        holding.wait_until_free(workspace, run)
+        job_lease.wait_until_free(workspace, run)
     scoring.estimate_run(run)
     with workspace.write() as tx:
         if scoring.choice.judged:
-            holding.require_free(tx, run)
+            job_lease.require_free(tx, run)
         scoring.plan(tx, run.id)
     scoring.finish(run, progress)
     return scoring
 
 
-class Scoring:
+class ScoringRunner:
     """A worker brings its `hold`. Otherwise work for the judge makes a job of its own."""
 
     def __init__(
         self,
         workspace: Workspace,
-        order: Order,
-        choice: Choice,
-        hold: Hold | None = None,
+        order: ScoringOptions,
+        choice: ScoringPlan,
+        hold: JobLease | None = None,
         spent: Usage | None = None,
     ) -> None:
         self.workspace, self.order, self.choice = workspace, order, choice
@@ -79,10 +81,10 @@ class Scoring:
         self._hold, self._spent, self._owns_job = hold, spent or Usage(), hold is None
 
     @cached_property
-    def _judge(self) -> "JudgeWork":
-        from ragjury._features.scoring.judge_runner import JudgeWork
+    def _judge(self) -> "JudgeRunner":
+        from ragjury._features.scoring.judge_runner import JudgeRunner
 
-        return JudgeWork(self.workspace, self.choice.judged, self.order.budget, self._spent)
+        return JudgeRunner(self.workspace, self.choice.judged, self.order.budget, self._spent)
 
     def estimate_cases(
         self, cases: Callable[[int], Case], total: int, columns: Collection[str]
@@ -102,9 +104,10 @@ class Scoring:
         ]
         if changed and run.window:
             raise InputError(
-                f"The stream has {some(o.metric.name for o in changed)} with other settings, and "
+                f"The stream has {format_list(o.metric.name for o in changed)} with other "
+                "settings, and "
                 f"a change would remove them outside this window too. Score all of "
-                f"{quote(run.whole_name)} to change them."
+                f"{short_repr(run.whole_name)} to change them."
             )
         replaced = [offer.metric.name for offer in changed if offer.is_judged]
         self._estimate(self._todo(run, self.choice.retries), self._load, run.columns, replaced)
@@ -120,7 +123,9 @@ class Scoring:
             self._save_usage()
         warnings = []
         if replaced:
-            warnings.append(f"This replaces the scores of {some(replaced)}, judged differently.")
+            warnings.append(
+                f"This replaces the scores of {format_list(replaced)}, judged differently."
+            )
         if (
             todo
             and (budget := self._judge.meter.budget) is not None
@@ -137,7 +142,7 @@ class Scoring:
             return {}
         with self.workspace.read() as tx:
             stored = {(m.name, m.fingerprint): m for m in scores.list_metrics(tx, run.id)}
-            todo: dict[int, list[Offer]] = {key: [] for key in runs.output_ids(tx, run)}
+            todo: dict[int, list[BoundMetric]] = {key: [] for key in runs.output_ids(tx, run)}
             for offer in self.choice.judged:
                 metric = stored.get((offer.metric.name, offer.fingerprint))
                 done = scores.values(tx, run, metric) if metric else {}
@@ -164,14 +169,14 @@ class Scoring:
                 scores.forget_errors(tx, old.id)
         if replaced:
             self.notes.append(
-                f"Scored again, with a changed version or settings: {some(replaced)}."
+                f"Scored again, with a changed version or settings: {format_list(replaced)}."
             )
         parts = scores.settings_of(tx, run_id).get(COMPOSITE, {}).get(PARTS, {})
         if any(parts.get(o.metric.name) not in (None, o.fingerprint) for o in self.choice.offers):
             scores.remove_metric(tx, run_id, COMPOSITE)
             self.notes.append(f"Removed {COMPOSITE}, since a part of it changed. Score it again.")
         if self._owns_job and self.choice.judged:
-            token = holding.new_token()
+            token = job_lease.new_token()
             job_id = jobs.add(
                 tx,
                 run_id,
@@ -185,17 +190,19 @@ class Scoring:
                 },
             )
             jobs.add_usage(tx, job_id, self._judge.meter.take_unsaved())
-            self._hold = Hold(self.workspace, job_id, token)
+            self._hold = JobLease(self.workspace, job_id, token)
 
-    def finish(self, run: RunInfo, progress: Progress | None = None) -> None:
+    def finish(self, run: RunInfo, progress: ProgressCallback | None = None) -> None:
         try:
             with self._hold.working() if self._hold and self._owns_job else nullcontext():
                 self._work(run, progress)
         except ServiceError as error:
-            advice = f"What was scored is kept: `ragjury score {quote(run.name, 100)}` goes on."
+            advice = (
+                f"What was scored is kept: `ragjury score {short_repr(run.name, 100)}` goes on."
+            )
             raise ServiceError(f"{error} {advice}") from None
 
-    def _work(self, run: RunInfo, progress: Progress | None) -> None:
+    def _work(self, run: RunInfo, progress: ProgressCallback | None) -> None:
         told: list[int] = []
 
         def tell(done: int, total: int) -> None:
@@ -207,12 +214,12 @@ class Scoring:
 
         computed = [o for o in self.choice.offers if not (o.is_judged or o.is_composite)]
         with self._cluster(run) if computed else nullcontext() as cluster:
-            computing.compute(self.workspace, run, computed, tell, self._at_hand, cluster)
+            local_runner.compute(self.workspace, run, computed, tell, self._at_hand, cluster)
         if self.choice.judged:
             self._ask_the_judge(run, tell)
         for offer in self.choice.offers:
             if offer.is_composite:
-                computing.combine(self.workspace, run, offer)
+                local_runner.combine(self.workspace, run, offer)
 
     @contextmanager
     def _cluster(self, run: RunInfo) -> Iterator["Cluster | None"]:
@@ -229,17 +236,17 @@ class Scoring:
         with cluster.connected(order.workers, order.scheduler) as connection:
             yield connection
 
-    def _ask_the_judge(self, run: RunInfo, tell: Progress) -> None:
+    def _ask_the_judge(self, run: RunInfo, tell: ProgressCallback) -> None:
         assert self._hold
-        pending = computing.unfinished(self.workspace, run, self.choice.judged)
+        pending = local_runner.unfinished(self.workspace, run, self.choice.judged)
         ids = {metric.name: metric.id for metric in pending}
         todo = self._todo(run, retries=False)
 
         def save(by_metric: Mapping[str, Mapping[int, Score]], spoiled: Sequence[str]) -> None:
             with self.workspace.write() as tx:
-                computing.store(tx, run, {ids[name]: found for name, found in by_metric.items()})
+                local_runner.store(tx, run, {ids[name]: found for name, found in by_metric.items()})
                 # Or trying the errors again would only find the same replies.
-                replies.forget(tx, spoiled)
+                judge_cache.forget(tx, spoiled)
 
         try:
             self.sufficed = not todo or self._judge.run(
@@ -252,14 +259,15 @@ class Scoring:
             )
         finally:
             self._save_usage()
-        computing.close(self.workspace, run, pending)
+        local_runner.close(self.workspace, run, pending)
         meter = self._judge.meter
         if not self.sufficed:
             self._hold.ending = {"state": "over_budget"}
-            left = count(len(self._todo(run, retries=False)), "case")
+            left = pluralize(len(self._todo(run, retries=False)), "case")
             self.notes.append(
                 f"Stopped at the budget of {dollars(meter.budget or 0)}, with {left} unfinished. "
-                f"`ragjury score {quote(run.name, 100)} --budget USD` goes on with a new budget."
+                f"`ragjury score {short_repr(run.name, 100)} --budget USD` goes on with a new "
+                "budget."
             )
         if todo:
             self.notes.append(f"The judge: {meter.usage}.")

@@ -10,9 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ragjury._core.settings import Settings
 from ragjury._core.workspace import checked_name
-from ragjury._errors import quote, some
-from ragjury._features.datasets.versions import is_golden_file, name_from
-from ragjury._features.gate.criteria import Criteria, load_criteria
+from ragjury._features.datasets import is_golden_file, name_from_source
+from ragjury._features.gate import GateCriteria, load_criteria
+from ragjury._formatting import format_list, short_repr
 from ragjury._readers.documents import read_document
 from ragjury._store.bulk import digest
 
@@ -60,14 +60,14 @@ class Parameter(_Strict):
         try:
             json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
         except (TypeError, ValueError):
-            raise ValueError(f"{quote(value)} cannot be written as JSON") from None
+            raise ValueError(f"{short_repr(value)} cannot be written as JSON") from None
         if self.low is not None and self.high is not None:
             kinds = (int,) if self.is_whole else (int, float)
             if type(value) not in kinds or not self.low <= value <= self.high:
                 what = "whole number" if self.is_whole else "number"
-                raise ValueError(f"{quote(value)} is no {what} from {self.low} to {self.high}")
+                raise ValueError(f"{short_repr(value)} is no {what} from {self.low} to {self.high}")
         elif self.choices and value not in self.choices:
-            raise ValueError(f"{quote(value)} is none of {some(self.choices)}")
+            raise ValueError(f"{short_repr(value)} is none of {format_list(self.choices)}")
         elif self.kind == "prompt" and not (isinstance(value, str) and value.strip()):
             raise ValueError("a prompt is a text")
         elif self.kind == "rules" and not _are_rules(value):
@@ -95,7 +95,7 @@ class Proposer(_Strict):
         return self
 
 
-class Plan(_Strict):
+class StudyConfig(_Strict):
     name: str = ""
     golden: str
     # As `ragjury run` takes it, or a table like those of `ragjury.toml`.
@@ -123,11 +123,11 @@ class Plan(_Strict):
         if len(set(self.objectives)) < len(self.objectives):
             raise ValueError("an objective is named twice")
         if strays := self.least_gain.keys() - set(self.objectives):
-            raise ValueError(f"least_gain names {some(strays)}, which is no objective")
+            raise ValueError(f"least_gain names {format_list(strays)}, which is no objective")
         for number, proposer in enumerate(self.proposers, 1):
             usable = self._usable_by(proposer)
             if wrong := [name for name in proposer.parameters if name not in usable]:
-                raise ValueError(f"proposer {number} cannot work on {some(wrong)}")
+                raise ValueError(f"proposer {number} cannot work on {format_list(wrong)}")
             if not usable:
                 needs = "a range or choices" if proposer.kind == "optuna" else "a kind"
                 raise ValueError(f"proposer {number} needs a parameter with {needs}")
@@ -154,15 +154,15 @@ class Plan(_Strict):
         """Of what must stay the same while the study runs. A target's table may hold a secret."""
         return digest(self.model_dump_json(exclude={"budget", "golden", "target"}))
 
-    def criteria(self, settings: Settings) -> Criteria:
+    def criteria(self, settings: Settings) -> GateCriteria:
         """The built-in criteria are left out: a system that needs tuning may never meet them."""
         own = self.gate or (settings.criteria and str(settings.criteria))
         return load_criteria(settings, own or {"baseline": {}})[0]
 
 
-def read_plan(path: Path, golden: str | None = None) -> Plan:
+def read_study_config(path: Path, golden: str | None = None) -> StudyConfig:
     """Files are found from the study's own folder."""
-    plan = read_document(path, Plan)
+    plan = read_document(path, StudyConfig)
 
     def beside(name: str) -> str:
         return str((path.parent / Path(name).expanduser()).resolve())
@@ -180,7 +180,7 @@ def read_plan(path: Path, golden: str | None = None) -> Plan:
         target = target | {"function": code(target["function"])}
     is_dataset = not is_golden_file(beside(plan.golden))
     # A file that is just called "study" goes by its folder.
-    usual = name_from(path.resolve().parent if path.stem == "study" else path, "study")
+    usual = name_from_source(path.resolve().parent if path.stem == "study" else path, "study")
     name = checked_name("study", plan.name or usual)
     changes = {
         "name": name[:_LONGEST_NAME].strip(),

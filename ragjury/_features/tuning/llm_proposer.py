@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from ragjury._features.failures.causes import CAUSES
+from ragjury._features.failures import FAILURE_CAUSES
 from ragjury._records.case import Case
 from ragjury._records.llm import Judge
 from ragjury._records.storable import storable
@@ -65,7 +65,11 @@ def patterns(failed: Mapping[str, Sequence[Case]], turn: int) -> dict[str, Any]:
     for cause, cases in failed.items():
         size = min(max(_EXAMPLES * len(cases) // total, 1), len(cases))
         shown = (cases[(turn * size + n) % len(cases)] for n in range(size))
-        meaning = CAUSES[cause].meaning if cause in CAUSES else "It scores low on the objective."
+        meaning = (
+            FAILURE_CAUSES[cause].meaning
+            if cause in FAILURE_CAUSES
+            else "It scores low on the objective."
+        )
         described.append({"cause": meaning, "cases": len(cases), "examples": [*map(_brief, shown)]})
     return {"failures": described, "commonest_mix_ups": dict(mixed_up.most_common(10))}
 

@@ -6,37 +6,35 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from ragjury._core import job_lease as holding
-from ragjury._core.job_lease import Cancelled, Hold
+from ragjury._core import job_lease
+from ragjury._core.job_lease import Cancelled, JobLease
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, RagJuryError, count, quote, some, unknown
-from ragjury._features.datasets.versions import load_golden
-from ragjury._features.runs import create as importing
-from ragjury._features.runs import live as running
-from ragjury._features.scoring import plan as ordering
-from ragjury._features.scoring.plan import Order
-from ragjury._features.tuning import params_file as applying
-from ragjury._features.tuning import status as reporting
-from ragjury._features.tuning.config import Plan
+from ragjury._errors import InputError, RagJuryError, not_found_error
+from ragjury._features.datasets import load_golden
+from ragjury._features.runs import corpus_for, delete_run, find_target, load_target
+from ragjury._features.scoring import ScoringOptions, for_columns
+from ragjury._features.tuning import params_file, status
+from ragjury._features.tuning.config import StudyConfig
 from ragjury._features.tuning.proposers import Proposers
 from ragjury._features.tuning.splits import split
 from ragjury._features.tuning.trials import Trials, wanted
+from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers.golden_files import GoldenSet
-from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS, Case, Half, columns_of
+from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS, Case, CaseRow, columns_of
 from ragjury._records.dataset import STUDY_PART, is_silver
 from ragjury._records.names import numbered
 from ragjury._records.study import FINAL, Outcome, Round, Setup, Study
 from ragjury._store import datasets, jobs, studies
 from ragjury._store.bulk import digest
-from ragjury._store.database import Transaction, take_turns
+from ragjury._store.database import Transaction, advisory_lock
 from ragjury._targets import secrets
 from ragjury._targets.functions import CannotStart
 from ragjury._writers import write_text
 
 
-def tune(
+def run_study(
     workspace: Workspace,
-    plan: Plan,
+    plan: StudyConfig,
     *,
     resume: bool = False,
     on_round: Callable[[Round], None] = lambda one: None,
@@ -46,15 +44,15 @@ def tune(
         known = studies.named(tx, plan.name)
     if known and not resume:
         what = "has ended" if known.outcome else "was begun already; --resume goes on with it"
-        raise InputError(f"The study {quote(plan.name)} {what}. A new study needs a new name.")
+        raise InputError(f"The study {short_repr(plan.name)} {what}. A new study needs a new name.")
     if known and known.outcome:
         _write_log(workspace, known)
         return known
     if plan.budget is None:  # or the settings' would begin afresh with every run
         plan = plan.model_copy(update={"budget": workspace.settings.judge.budget})
-    target = running.find_target(workspace, plan.target, {})
+    target = find_target(workspace, plan.target, {})
     gold, _ = load_golden(workspace, plan.golden)
-    corpus = running.corpus_for(target, running.load(target), plan.corpus, plan.golden, gold)
+    corpus = corpus_for(target, load_target(target), plan.corpus, plan.golden, gold)
     criteria = plan.criteria(workspace.settings)
     trials = Trials(workspace, plan, target, corpus, criteria, lambda *done: hold.report(*done))
     _check_metrics(trials, gold)
@@ -63,12 +61,13 @@ def tune(
         # With only the start measured, nothing has been decided under the old plan.
         if any(one.decision for one in known.rounds[1:]):
             raise InputError(
-                f"The file, target or corpus of {quote(plan.name)} has changed since it began. "
+                f"The file, target or corpus of {short_repr(plan.name)} has changed since it "
+                "began. "
                 "Only its budget may. Set it back, or give it a new name."
             )
         _discard(workspace, known)
         known = None
-    hold: Hold = _take(trials, gold, known)
+    hold: JobLease = _take(trials, gold, known)
     try:
         with hold.working():
             return _work(trials, proposers, hold, on_round)
@@ -91,46 +90,46 @@ def _check_metrics(trials: Trials, gold: GoldenSet) -> None:
     # Imported scores are known only once the target has answered.
     asked = [*wanted(trials.plan, trials.criteria), *trials.plan.metrics]
     asked += trials.criteria.baseline.tolerance
-    order = Order([name for name in asked if not name.startswith("imported")])
-    choice = ordering.for_columns(
-        trials.workspace, {*GOLDEN_FIELDS, *OUTPUT_FIELDS, *columns}, order
-    )
+    order = ScoringOptions([name for name in asked if not name.startswith("imported")])
+    choice = for_columns(trials.workspace, {*GOLDEN_FIELDS, *OUTPUT_FIELDS, *columns}, order)
     known = [offer.metric.name for offer in choice.offers]
     for name in trials.plan.objectives:
         if name not in known and not name.startswith("imported."):
-            raise InputError(f"objectives: {unknown('metric', name, known)}")
+            raise InputError(f"objectives: {not_found_error('metric', name, known)}")
     if unasked := [case["id"] for case in gold.cases if not case.get("question")]:
-        raise InputError(f"{gold.name} has no question to put for {some(unasked)}.")
+        raise InputError(f"{gold.name} has no question to put for {format_list(unasked)}.")
 
 
 def _discard(workspace: Workspace, study: Study) -> None:
-    holding.wait_for_job(workspace, study.job_id, _busy(study.name))
+    job_lease.wait_for_job(workspace, study.job_id, _busy(study.name))
     for run in workspace.runs():
         if run.provenance.get("study") == study.name:
-            importing.delete_run(workspace, run.name)
+            delete_run(workspace, run.name)
     with workspace.write() as tx:
         studies.remove(tx, study)
 
 
 def _busy(name: str) -> InputError:
-    return InputError(f"The study {quote(name)} is running in another process.")
+    return InputError(f"The study {short_repr(name)} is running in another process.")
 
 
-def _take(trials: Trials, gold: GoldenSet, known: Study | None) -> Hold:
+def _take(trials: Trials, gold: GoldenSet, known: Study | None) -> JobLease:
     """Begin the study, or take it over from a process that has died."""
     workspace, plan = trials.workspace, trials.plan
     if known:
-        holding.wait_for_job(workspace, known.job_id, _busy(plan.name))
-    token, author = holding.new_token(), workspace.actor.name
+        job_lease.wait_for_job(workspace, known.job_id, _busy(plan.name))
+    token, author = job_lease.new_token(), workspace.actor.name
     with workspace.write() as tx:
-        take_turns(tx, "imports")
+        advisory_lock(tx, "imports")
         now = studies.named(tx, plan.name)
         if (now and now.job_id) != (known and known.job_id):
             raise _busy(plan.name)
         for other in _others(tx, plan.name):
             is_running = jobs.list_jobs(tx, job_id=other.job_id)[0].state == "running"
             if is_running and other.setup.apply_to == plan.apply_to:
-                raise InputError(f"The study {quote(other.name)} is changing {plan.apply_to} too.")
+                raise InputError(
+                    f"The study {short_repr(other.name)} is changing {plan.apply_to} too."
+                )
         job_id = jobs.insert_job(
             tx,
             kind="tune",
@@ -143,9 +142,9 @@ def _take(trials: Trials, gold: GoldenSet, known: Study | None) -> Hold:
             jobs.take_away(tx, known.job_id)
             studies.change(tx, known, job_id=job_id)
         else:
-            start = Round(0, "start", applying.starting(plan))
+            start = Round(0, "start", params_file.starting(plan))
             studies.add(tx, plan.name, _set_up(tx, trials, gold), job_id, start)
-    return Hold(workspace, job_id, token)
+    return JobLease(workspace, job_id, token)
 
 
 def _others(tx: Transaction, name: str) -> list[Study]:
@@ -159,11 +158,12 @@ def _set_up(tx: Transaction, trials: Trials, gold: GoldenSet) -> Setup:
     parts, notes = split(gold.cases, plan), []
     if silver := sum(map(is_silver, gold.cases)):
         notes.append(
-            f"The golden set has {count(silver, 'silver case')}, which nobody has approved."
+            f"The golden set has {pluralize(silver, 'silver case')}, which nobody has approved."
         )
     if worn := _used_before(tx, plan.name, parts[FINAL]):
         notes.append(
-            f"Cases of the final part were used by {some(worn)}. If that shaped this study, its "
+            f"Cases of the final part were used by {format_list(worn)}. "
+            "If that shaped this study, its "
             "final figure flatters it."
         )
     versions = {
@@ -184,7 +184,7 @@ def _set_up(tx: Transaction, trials: Trials, gold: GoldenSet) -> Setup:
     )
 
 
-def _used_before(tx: Transaction, name: str, final: list[Half]) -> list[str]:
+def _used_before(tx: Transaction, name: str, final: list[CaseRow]) -> list[str]:
     asked = {case["question"] for case in final}
     ids = {version.reference: version.id for version in datasets.list_versions(tx)}
     return [
@@ -199,7 +199,7 @@ def _used_before(tx: Transaction, name: str, final: list[Half]) -> list[str]:
     ]
 
 
-def _stored(tx: Transaction, wanted: str, cases: list[Half], author: str | None) -> str:
+def _stored(tx: Transaction, wanted: str, cases: list[CaseRow], author: str | None) -> str:
     # A study that is begun anew takes the names of its earlier parts.
     taken = {
         version.dataset for version in datasets.list_versions(tx) if version.note != STUDY_PART
@@ -211,17 +211,17 @@ def _stored(tx: Transaction, wanted: str, cases: list[Half], author: str | None)
 
 
 def _work(
-    trials: Trials, proposers: Proposers, hold: Hold, on_round: Callable[[Round], None]
+    trials: Trials, proposers: Proposers, hold: JobLease, on_round: Callable[[Round], None]
 ) -> Study:
     workspace, plan = trials.workspace, trials.plan
     while True:
-        study = reporting.study_named(workspace, plan.name)
+        study = status.study_named(workspace, plan.name)
         last = study.rounds[-1]
         # Here, and not beside the decision, so that a crash between the two is made up for.
         if last.decision == "accepted":
             before = study.rounds[last.against or 0].parameters
             with _held(workspace, hold):
-                applying.apply(Path(plan.apply_to), last.parameters, before)
+                params_file.apply(Path(plan.apply_to), last.parameters, before)
         _write_log(workspace, study)
         if last.decision and last.number == len(plan.schedule):
             break
@@ -238,7 +238,7 @@ def _work(
 
 
 @contextmanager
-def _held(workspace: Workspace, hold: Hold) -> Iterator[Transaction]:
+def _held(workspace: Workspace, hold: JobLease) -> Iterator[Transaction]:
     """A process that slept may wake to find its study resumed elsewhere, or rolled back."""
     with workspace.write() as tx:
         if not hold.change(tx):
@@ -257,23 +257,25 @@ def _decided(trials: Trials, study: Study, one: Round) -> Round:
 
 def _end(tx: Transaction, study: Study, outcome: Outcome) -> Study:
     if outcome.rolled_back:
-        applying.apply(Path(study.setup.apply_to), study.rounds[0].parameters, {})
+        params_file.apply(Path(study.setup.apply_to), study.rounds[0].parameters, {})
     studies.change(tx, study, outcome=asdict(outcome))
     return replace(study, outcome=outcome)
 
 
-def roll_back(workspace: Workspace, name: str) -> Study:
+def roll_back_study(workspace: Workspace, name: str) -> Study:
     """Put the starting parameters back, which also ends a study that was interrupted."""
-    study = reporting.study_named(workspace, name)
+    study = status.study_named(workspace, name)
     if not study.in_force.number:
-        raise InputError(f"The study {quote(name)} has applied nothing that is still in force.")
-    holding.wait_for_job(workspace, study.job_id, _busy(name))
+        raise InputError(
+            f"The study {short_repr(name)} has applied nothing that is still in force."
+        )
+    job_lease.wait_for_job(workspace, study.job_id, _busy(name))
     outcome = study.outcome or Outcome("unchanged", "It was ended before the final part was used.")
     path = Path(study.setup.apply_to)
     own = (one.parameters for one in study.rounds if one.decision in ("start", "accepted"))
-    if not any(applying.holds(path, parameters) for parameters in own):
+    if not any(params_file.holds(path, parameters) for parameters in own):
         raise InputError(
-            f"{path} no longer has the parameters of {quote(name)}. Roll back the study that "
+            f"{path} no longer has the parameters of {short_repr(name)}. Roll back the study that "
             "changed it since, or edit the file."
         )
     with workspace.write() as tx:
@@ -284,6 +286,6 @@ def roll_back(workspace: Workspace, name: str) -> Study:
 
 
 def _write_log(workspace: Workspace, study: Study) -> None:
-    document = reporting.progress(workspace, study).to_dict()
+    document = status.study_status(workspace, study).to_dict()
     text = json.dumps(document, indent=1, ensure_ascii=False)
-    write_text(text + "\n", applying.log_of(Path(study.setup.apply_to)))
+    write_text(text + "\n", params_file.log_of(Path(study.setup.apply_to)))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ragjury._errors import InputError
-from ragjury._features.tuning.config import Plan
+from ragjury._features.tuning.config import StudyConfig
 from ragjury._readers.documents import read_document
 from ragjury._writers import write_text
 
@@ -15,7 +15,7 @@ def _current(path: Path) -> dict[str, Any]:
     return read_document(path, dict[str, Any]) if path.exists() else {}
 
 
-def starting(plan: Plan) -> dict[str, Any]:
+def starting(plan: StudyConfig) -> dict[str, Any]:
     """What the system runs with now: the file's values, or else the study's."""
     current = _current(Path(plan.apply_to))
     values = {name: current.get(name, one.start) for name, one in plan.parameters.items()}

@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from ragjury._errors import InputError, describe, quote, some
-from ragjury._features.failures import analysis as failures
-from ragjury._features.results import summary as results
-from ragjury._features.results.score_vector import load_sample
-from ragjury._features.tuning import llm_proposer as rewriting
-from ragjury._features.tuning.config import Plan, Proposer
+from ragjury._errors import InputError, describe_error
+from ragjury._features.failures import analyse_failures
+from ragjury._features.results import load_results, load_score_vector
+from ragjury._features.tuning import llm_proposer
+from ragjury._features.tuning.config import Proposer, StudyConfig
 from ragjury._features.tuning.trials import Trials
+from ragjury._formatting import format_list, short_repr
 from ragjury._judge.endpoints import judge_endpoint
 from ragjury._judge.requests import CaseError
 from ragjury._records.case import Case
@@ -48,7 +48,7 @@ class _Evidence:
 class Proposers:
     """Making this checks that each proposer can work, before any question is put."""
 
-    def __init__(self, plan: Plan, trials: Trials) -> None:
+    def __init__(self, plan: StudyConfig, trials: Trials) -> None:
         self._plan, self._trials = plan, trials
         self._searches: dict[int, Search] = {}
         self._evidence: dict[int, _Evidence] = {}
@@ -81,11 +81,11 @@ class Proposers:
 
     def _gather(self, run: RunInfo) -> _Evidence:
         workspace = self._trials.workspace
-        found = failures.failures(workspace, run)
-        objective = results.results(workspace, run)[self._plan.objectives[0]]
+        found = analyse_failures(workspace, run)
+        objective = load_results(workspace, run)[self._plan.objectives[0]]
         with workspace.read() as tx:
             cases = runs.load_cases(tx, runs.output_ids(tx, run))
-            values = load_sample(tx, run, objective.source).values
+            values = load_score_vector(tx, run, objective.source).values
         # With a metric of the user's own, no cause may be known.
         sign, usual = 1 if objective.metric.higher_is_better else -1, fmean(values.values())
         low = [output_id for output_id, value in values.items() if sign * (value - usual) < 0]
@@ -114,7 +114,7 @@ class Proposers:
         name, parameter = editable[turn % len(editable)]
         current = study.best.parameters[name]
         tried = [r.parameters[name] for r in study.rounds if r.parameters[name] != current]
-        given = current, tried, rewriting.patterns(evidence.failed, turn), turn
+        given = current, tried, llm_proposer.patterns(evidence.failed, turn), turn
         labels = {
             str(label)
             for case in evidence.cases
@@ -124,8 +124,8 @@ class Proposers:
 
         async def ask(_: None, judge: Judge) -> tuple[Any, str]:
             if parameter.kind == "prompt":
-                return await rewriting.new_prompt(judge, *given)
-            return await rewriting.new_rules(judge, *given, labels)
+                return await llm_proposer.new_prompt(judge, *given)
+            return await llm_proposer.new_rules(judge, *given, labels)
 
         said = self._trials.ask_the_judge(study, ask)
         if isinstance(said, CaseError):
@@ -142,7 +142,9 @@ class Proposers:
         except (Exception, SystemExit) as error:
             # A fault in the user's code should not use up the study.
             frame = traceback.extract_tb(error.__traceback__)[:2][-1]
-            raise InputError(f"{frame.filename}, line {frame.lineno}: {describe(error)}") from None
+            raise InputError(
+                f"{frame.filename}, line {frame.lineno}: {describe_error(error)}"
+            ) from None
         if not changes:
             raise NoProposal("It had nothing to propose.")
         return changes
@@ -150,7 +152,9 @@ class Proposers:
     def _checked(self, proposer: Proposer, changes: Any) -> dict[str, Any]:
         allowed = self._plan.open_to(proposer)
         if not (isinstance(changes, Mapping) and changes.keys() <= allowed.keys()):
-            raise InputError(f"A proposal is a dict of {some(allowed)}, not {quote(changes)}.")
+            raise InputError(
+                f"A proposal is a dict of {format_list(allowed)}, not {short_repr(changes)}."
+            )
         # NumPy's numbers and tuples are fine, as what JSON makes of them.
         plain = json.loads(json.dumps(dict(changes), default=_as_json))
         for name, value in plain.items():
@@ -175,5 +179,7 @@ def _loaded(reference: str) -> Any:
         signature = inspect.signature(function)
         signature.bind(**{name: None for name in _OFFERED if name in signature.parameters})
     except (TypeError, ValueError):
-        raise InputError(f"{quote(reference, 200)} must take only {some(_OFFERED)}.") from None
+        raise InputError(
+            f"{short_repr(reference, 200)} must take only {format_list(_OFFERED)}."
+        ) from None
     return function

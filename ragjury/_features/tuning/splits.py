@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import accumulate
 
-from ragjury._errors import InputError, count, quote
-from ragjury._features.tuning.config import Plan
-from ragjury._records.case import Case, Half, plain_question
+from ragjury._errors import InputError
+from ragjury._features.tuning.config import StudyConfig
+from ragjury._formatting import pluralize, short_repr
+from ragjury._records.case import Case, CaseRow, plain_question
 from ragjury._records.study import PARTS
 from ragjury._store.bulk import digest
 
@@ -14,7 +15,7 @@ from ragjury._store.bulk import digest
 _FEWEST = 6
 
 
-def split(cases: Sequence[Half], plan: Plan) -> dict[str, list[Half]]:
+def split(cases: Sequence[CaseRow], plan: StudyConfig) -> dict[str, list[CaseRow]]:
     """By a hash, so that another study of these cases leaves the same ones untouched.
 
     Cases that ask the same, or share the value of `group_by`, stay together.
@@ -26,7 +27,7 @@ def split(cases: Sequence[Half], plan: Plan) -> dict[str, list[Half]]:
         key = Case(**case).get(plan.group_by) if plan.group_by else _asked(case)
         if key is None:
             raise InputError(
-                f"The case {quote(case['id'])} has no {quote(plan.group_by)} to group by."
+                f"The case {short_repr(case['id'])} has no {short_repr(plan.group_by)} to group by."
             )
         owners[_asked(case)].add(digest(str(key)))
     # Groups that share a question become one.
@@ -38,7 +39,7 @@ def split(cases: Sequence[Half], plan: Plan) -> dict[str, list[Half]]:
     for case in cases:
         groups[names[min(owners[_asked(case)])]].append(case)
     ends = [share * len(cases) / sum(plan.split) for share in accumulate(plan.split)]
-    parts: dict[str, list[Half]] = {part: [] for part in PARTS}
+    parts: dict[str, list[CaseRow]] = {part: [] for part in PARTS}
     placed = 0
     for key in sorted(groups):
         middle = placed + len(groups[key]) / 2
@@ -47,11 +48,12 @@ def split(cases: Sequence[Half], plan: Plan) -> dict[str, list[Half]]:
     for part, own in parts.items():
         if len(own) < _FEWEST:
             raise InputError(
-                f"The {part} part would have {count(len(own), 'case')}, too few to show a gain. "
+                f"The {part} part would have {pluralize(len(own), 'case')}, "
+                "too few to show a gain. "
                 f"Each part needs {_FEWEST}, and hundreds to show a small one."
             )
     return parts
 
 
-def _asked(case: Half) -> str:
+def _asked(case: CaseRow) -> str:
     return plain_question(case.get("question", ""))

@@ -5,14 +5,15 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ragjury._core.workspace import Workspace, tidy_name
-from ragjury._errors import count, unknown
+from ragjury._errors import not_found_error
+from ragjury._formatting import pluralize
 from ragjury._records.job import Job
 from ragjury._records.metric import Metric
 from ragjury._records.study import FINAL, TUNING, Round, Study
 from ragjury._store import jobs, runs, scores, studies
 
 
-def names(workspace: Workspace) -> list[str]:
+def study_names(workspace: Workspace) -> list[str]:
     with workspace.read() as tx:
         return studies.names(tx)
 
@@ -21,11 +22,11 @@ def study_named(workspace: Workspace, name: str) -> Study:
     with workspace.read() as tx:
         if study := studies.named(tx, tidy_name(name)):
             return study
-        raise unknown("study", name, studies.names(tx))
+        raise not_found_error("study", name, studies.names(tx))
 
 
 @dataclass(frozen=True)
-class Progress:
+class StudyStatus:
     study: Study
     job: Job
     objectives: list[Metric]
@@ -44,7 +45,7 @@ class Progress:
     def title(self) -> str:
         name, outcome = self.study.name, self.study.outcome
         if not outcome:
-            where = f"{self.decided} of {count(self.study.setup.rounds, 'round')}"
+            where = f"{self.decided} of {pluralize(self.study.setup.rounds, 'round')}"
             return f"{name} {'has done' if self.state == 'running' else 'stopped after'} {where}"
         if outcome.rolled_back:
             why = ": it did worse on untouched cases" * (outcome.verdict == "worse")
@@ -65,9 +66,9 @@ class Progress:
     def __str__(self) -> str:
         study, outcome = self.study, self.study.outcome
         accepted = sum(one.decision == "accepted" for one in study.rounds)
-        said = [f"{accepted} of {count(self.decided, 'round')} accepted."] * bool(self.decided)
+        said = [f"{accepted} of {pluralize(self.decided, 'round')} accepted."] * bool(self.decided)
         if outcome and outcome.runs:
-            cases = count(
+            cases = pluralize(
                 study.setup.sizes[FINAL], "case" if study.setup.is_worn else "untouched case"
             )
             said.insert(0, f"On {cases}: {outcome.summary}")
@@ -114,16 +115,16 @@ class Progress:
         }
 
 
-def shown(value: Any, longest: int) -> str:
+def short_value(value: Any, longest: int) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
-def progress(workspace: Workspace, study: Study) -> Progress:
+def study_status(workspace: Workspace, study: Study) -> StudyStatus:
     with workspace.read() as tx:
         (job,) = jobs.list_jobs(tx, job_id=study.job_id)
         own = (run for run in runs.list_runs(tx) if run.provenance.get("study") == study.name)
         first = next(own, None)
         known = {m.name: m.metric for m in scores.list_metrics(tx, first.id)} if first else {}
     objectives = [known.get(name, Metric(name, "")) for name in study.setup.objectives]
-    return Progress(study, job, objectives)
+    return StudyStatus(study, job, objectives)

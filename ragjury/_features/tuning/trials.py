@@ -6,22 +6,17 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, quote, some, unknown
-from ragjury._features.compare import paired as comparing
-from ragjury._features.compare.result import Difference
-from ragjury._features.gate import check as acceptance
-from ragjury._features.gate.criteria import Criteria
-from ragjury._features.gate.result import Assessment
-from ragjury._features.results import summary as results
-from ragjury._features.runs import live as running
-from ragjury._features.runs.collect import Target
-from ragjury._features.scoring import availability as inventory
-from ragjury._features.scoring import runner as scoring
-from ragjury._features.scoring.plan import Order
-from ragjury._features.tuning.config import Plan
+from ragjury._errors import InputError, not_found_error
+from ragjury._features.compare import MetricDifference, compare_runs
+from ragjury._features.gate import GateCriteria, GateOutcome, check_gate
+from ragjury._features.results import load_results
+from ragjury._features.runs import Target, run_live
+from ragjury._features.scoring import ScoringOptions, score_run, why_skipped
+from ragjury._features.tuning.config import StudyConfig
+from ragjury._formatting import format_list, short_repr
 from ragjury._judge.requests import CaseError
 from ragjury._judge.usage_tracker import OverBudget
-from ragjury._records.job import Progress
+from ragjury._records.job import ProgressCallback
 from ragjury._records.llm import Judge, dollars
 from ragjury._records.metric import Metric, format_value
 from ragjury._records.run import RunInfo
@@ -37,12 +32,12 @@ _TIME_SHARE, _LEAST_MS = 0.1, 50
 @dataclass(frozen=True)
 class Trials:
     workspace: Workspace
-    plan: Plan
+    plan: StudyConfig
     target: Target
     corpus: Mapping[str, str] | None
-    criteria: Criteria
+    criteria: GateCriteria
     # Told how far the current run is. It may raise, to stop.
-    progress: Progress
+    progress: ProgressCallback
 
     def run(self, study: Study, one: Round, part: str) -> RunInfo:
         """Begun, or finished, only if an earlier attempt has not done so."""
@@ -51,24 +46,24 @@ class Trials:
         if stored is None:
             settings = self.target.settings
             settings = replace(settings, parameters=settings.parameters | deepcopy(one.parameters))
-            stored, _ = running.run(
+            stored, _ = run_live(
                 workspace,
                 study.setup.parts[part],
                 replace(self.target, settings=settings),
                 name=name,
                 corpus=self.corpus,
-                order=Order(self.plan.metrics, budget=self._budget_left(study)),
+                order=ScoringOptions(self.plan.metrics, budget=self._budget_left(study)),
                 progress=self.progress,
                 study=study.name,
             )
         elif stored.provenance.get("study") != study.name:
-            raise InputError(f"The study needs the name {quote(name, 100)}, which a run has.")
-        found = results.results(workspace, stored)
+            raise InputError(f"The study needs the name {short_repr(name, 100)}, which a run has.")
+        found = load_results(workspace, stored)
         todo = [n for n, result in found.items() if result.aggregate.pending]
         if todo := todo + [name for name in wanted(self.plan, self.criteria) if name not in found]:
-            order = Order(todo, budget=self._budget_left(study))
-            scoring.score_run(workspace, stored, order)
-            if any(r.aggregate.pending for r in results.results(workspace, stored).values()):
+            order = ScoringOptions(todo, budget=self._budget_left(study))
+            score_run(workspace, stored, order)
+            if any(r.aggregate.pending for r in load_results(workspace, stored).values()):
                 raise self._out_of_budget()
         return stored
 
@@ -90,23 +85,23 @@ class Trials:
     def ask_the_judge(
         self, study: Study, ask: Callable[[None, Judge], Awaitable[T]]
     ) -> T | CaseError:
-        from ragjury._core.judge_session import Session
+        from ragjury._core.judge_session import JudgeSession
 
-        session = Session(self.workspace, self._budget_left(study))
+        session = JudgeSession(self.workspace, self._budget_left(study))
         (said,) = session.each([None], ask, self.progress, study.job_id)
         if isinstance(said, OverBudget):
             raise self._out_of_budget()
         return said
 
     def objectives(self, study: Study) -> list[Metric]:
-        found = results.results(self.workspace, self.run(study, study.rounds[0], TUNING))
+        found = load_results(self.workspace, self.run(study, study.rounds[0], TUNING))
         return [found[name].metric for name in self.plan.objectives]
 
     def measured(self, study: Study, one: Round, part: str) -> Round:
         run = self.run(study, one, part)
-        found = results.results(self.workspace, run)
+        found = load_results(self.workspace, run)
         for name in (name for name in self.plan.objectives if name not in found):
-            raise InputError(f"objectives: {unknown('metric of this target', name, found)}")
+            raise InputError(f"objectives: {not_found_error('metric of this target', name, found)}")
         scores = {
             name: {end: getattr(found[name].aggregate, end) for end in ("value", "low", "high")}
             for name in self.plan.objectives
@@ -119,9 +114,7 @@ class Trials:
             if not (start := self.measured(study, start, part)).values(part):
                 run = self.workspace.run(start.runs[part])
                 name = next(n for n, score in start.scores[part].items() if score["value"] is None)
-                why = inventory.why_skipped(
-                    self.workspace, results.results(self.workspace, run)[name]
-                )
+                why = why_skipped(self.workspace, load_results(self.workspace, run)[name])
                 raise InputError(
                     " ".join([f"{name} has no value on the {part} part.", why, *run.notes])
                 )
@@ -149,7 +142,7 @@ class Trials:
         found = self._differences(base, run)
         if not (gains := [d for d in found if self._is_gain(d)]):
             return rolled_back(f"No clear gain on the validation part: {_said(found)}")
-        gate = acceptance.assess(self.workspace, run, self._gate(base), base)
+        gate = check_gate(self.workspace, run, self._gate(base), base)
         if not gate.passed:
             return rolled_back(f"{_said(gains)} {_failings(gate)}")
         return replace(one, decision="accepted", reason=f"{_said(gains)} It passes the gate.")
@@ -162,9 +155,9 @@ class Trials:
         found = self._differences(base, run)
         criteria = self._gate(base)
         # A loss within the gate's tolerance is a trade that the study was allowed to make.
-        gate = acceptance.assess(self.workspace, run, criteria, base)
+        gate = check_gate(self.workspace, run, criteria, base)
         verdict: Any = "gain" if any(map(self._is_gain, found)) else "inconclusive"
-        before = acceptance.assess(self.workspace, base, criteria).findings
+        before = check_gate(self.workspace, base, criteria).findings
         missed = {finding.title for finding in gate.findings if finding.status != "met"}
         if gate.regressions or missed & {f.title for f in before if f.status == "met"}:
             verdict = "worse"
@@ -172,15 +165,15 @@ class Trials:
         metrics = {d.metric.name: d.to_dict() for d in found}
         return Outcome(verdict, summary, metrics, [base.name, run.name], verdict == "worse")
 
-    def _differences(self, base: RunInfo, run: RunInfo) -> list[Difference]:
-        found = comparing.compare(self.workspace, base, run, metrics=self.plan.objectives).metrics
+    def _differences(self, base: RunInfo, run: RunInfo) -> list[MetricDifference]:
+        found = compare_runs(self.workspace, base, run, metrics=self.plan.objectives).metrics
         return [found[name] for name in self.plan.objectives]
 
     def _is_enough(self, metric: Metric, before: float, after: float) -> bool:
         least = self.plan.least_gain.get(metric.name, _noise(metric, before))
         return (after - before) * (1 if metric.higher_is_better else -1) > least
 
-    def _is_gain(self, found: Difference) -> bool:
+    def _is_gain(self, found: MetricDifference) -> bool:
         gap = found.gap
         return bool(
             gap
@@ -191,7 +184,7 @@ class Trials:
     def _gate(self, base: RunInfo) -> dict[str, Any]:
         noise = {
             name: _noise(result.metric, result.aggregate.value or 0)
-            for name, result in results.results(self.workspace, base).items()
+            for name, result in load_results(self.workspace, base).items()
             if result.metric.unit == "ms"
         }
         baseline = self.criteria.baseline.model_dump()
@@ -201,16 +194,18 @@ class Trials:
         return self.criteria.model_dump(exclude_defaults=True) | {"baseline": baseline}
 
 
-def wanted(plan: Plan, criteria: Criteria) -> list[str]:
+def wanted(plan: StudyConfig, criteria: GateCriteria) -> list[str]:
     """The error rate is among them, or crashing on the hard cases could pass for a gain."""
     gated = (name for one in criteria.criteria for t in one.any_of for name in t.metrics)
     names = [*plan.objectives, *gated, *criteria.baseline.metrics, "error_rate"]
     return [name for name in dict.fromkeys(names) if not name.startswith("human.")]
 
 
-def _failings(gate: Assessment) -> str:
+def _failings(gate: GateOutcome) -> str:
     first, *others = (line for line in gate.lines if line.fails)
-    also = f" Also {some(line.title.rpartition(' on ')[2] for line in others)}." * bool(others)
+    also = f" Also {format_list(line.title.rpartition(' on ')[2] for line in others)}." * bool(
+        others
+    )
     advice = " gate.baseline.tolerance can allow a loss." * bool(gate.regressions)
     return f"It fails the gate: {first.detail}{also}{advice}"
 
@@ -219,8 +214,8 @@ def _noise(metric: Metric, value: float) -> float:
     return max(_TIME_SHARE * value, _LEAST_MS) if metric.unit == "ms" else 0
 
 
-def _said(found: list[Difference]) -> str:
-    def move(one: Difference) -> str:
+def _said(found: list[MetricDifference]) -> str:
+    def move(one: MetricDifference) -> str:
         if not one.gap:
             return f"{one.metric.name} has no value"
         was, now = (format_value(v, one.metric) for v in (one.gap.base, one.gap.candidate))

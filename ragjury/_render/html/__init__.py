@@ -7,9 +7,9 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from ragjury._errors import count
-from ragjury._features.compare.result import Difference
-from ragjury._features.failures.causes import CAUSES
+from ragjury._features.compare import MetricDifference
+from ragjury._features.failures import FAILURE_CAUSES
+from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import amount
 from ragjury._records.llm import dollars
 from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
@@ -36,7 +36,9 @@ def run_colour(run: RunInfo) -> str:
 
 
 def counts(found: Aggregate) -> str:
-    text = f"{found.scored:,} scored · {found.skipped:,} skipped · {count(found.errors, 'error')}"
+    text = (
+        f"{found.scored:,} scored · {found.skipped:,} skipped · {pluralize(found.errors, 'error')}"
+    )
     return text + (f" · {found.pending:,} pending" if found.pending else "")
 
 
@@ -61,14 +63,14 @@ def shade(part: Aggregate, whole: Result) -> float:
     return max(-1, min(1, gap if whole.metric.higher_is_better else -gap))
 
 
-def forest_axis(found: Difference, among: Iterable[Difference]) -> tuple[float, float]:
+def forest_axis(found: MetricDifference, among: Iterable[MetricDifference]) -> tuple[float, float]:
     """From worse to better, with 0 in the middle. Metrics with bounds share one scale."""
 
-    def reach(one: Difference) -> float:
+    def reach(one: MetricDifference) -> float:
         gap = one.gap
         return max(abs(end or 0) for end in (gap.low, gap.difference, gap.high)) if gap else 0
 
-    def width(one: Difference) -> float | None:
+    def width(one: MetricDifference) -> float | None:
         least, greatest = one.metric.bounds
         return None if least is None or greatest is None else greatest - least
 
@@ -96,10 +98,10 @@ def templates_with(**given: Any) -> jinja2.Environment:
         **given,
         shade_of=shade,
         forest_axis=forest_axis,
-        causes=CAUSES,
+        causes=FAILURE_CAUSES,
         number=format_value,
         interval=format_interval,
-        count=count,
+        pluralize=pluralize,
         counts=counts,
         colour=run_colour,
         axis=axis,

@@ -2,37 +2,42 @@
 
 import streamlit as st
 
-from ragjury._errors import count
-from ragjury._features.datasets import versions as golden
-from ragjury._features.datasets.draft import Draft
-from ragjury._features.datasets.versions import Difference
-from ragjury._features.runs import rescore as rescoring
+from ragjury._features.datasets import (
+    CaseDifference,
+    DatasetDraft,
+    diff_versions,
+    export_dataset,
+    summarise_differences,
+)
+from ragjury._features.runs import rescore_run
+from ragjury._formatting import pluralize
 from ragjury._records.dataset import Version, is_silver
-from ragjury._ui.widgets import forms as actions
-from ragjury._ui.widgets import routes as links
+from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
 PAGE_SIZE = 20
 
 
-def header(draft: Draft, newest: Version, names: list[str], differences: list[Difference]) -> None:
+def header(
+    draft: DatasetDraft, newest: Version, names: list[str], differences: list[CaseDifference]
+) -> None:
     words, picker = st.columns([3.6, 1.4])
     with words:
         silver = draft.count(only_silver=True)
         facts = [
-            f"{count(len(differences), 'case')} changed since, not yet published."
+            f"{pluralize(len(differences), 'case')} changed since, not yet published."
             if differences
             else "",
-            f"{count(silver, 'silver case')} waiting for approval." if silver else "",
+            f"{pluralize(silver, 'silver case')} waiting for approval." if silver else "",
         ]
         lead = (
             " ".join(filter(None, facts))
             or "Edits gather in a draft until you publish them as a version."
         )
-        heading(f"Version {newest.number} has {count(newest.cases, 'case')}", lead)
+        heading(f"Version {newest.number} has {pluralize(newest.cases, 'case')}", lead)
     with picker:
         resets = ("page", "case", "search", "old", "new")
-        links.choice("Dataset", "dataset", names, draft.dataset, resets=resets)
+        routes.choice("Dataset", "dataset", names, draft.dataset, resets=resets)
     tabs = {
         "": "Cases",
         "promote": "From labels",
@@ -48,17 +53,19 @@ def header(draft: Draft, newest: Version, names: list[str], differences: list[Di
     )
 
 
-def case_list(draft: Draft, differences: list[Difference]) -> None:
+def case_list(draft: DatasetDraft, differences: list[CaseDifference]) -> None:
     left, middle, _, right = st.columns([2, 1.2, 1.8, 1], vertical_alignment="bottom")
     with left:
-        search = links.typed("Search", "search", "Question, reference, tag or id")
+        search = routes.typed("Search", "search", "Question, reference, tag or id")
     with middle:
-        only = links.choice(
+        only = routes.choice(
             "Show", "only", ["", "silver"], describe=lambda v: "Silver cases" if v else "All cases"
         )
     if draft.workspace.actor.may("manage") and right.button("Add a case", width="stretch"):
-        links.go(links.link("datasets", dataset=draft.dataset, view="add"))
-    places, page, pages = links.paged(range(draft.count(search, only_silver=bool(only))), PAGE_SIZE)
+        routes.go(routes.link("datasets", dataset=draft.dataset, view="add"))
+    places, page, pages = routes.paged(
+        range(draft.count(search, only_silver=bool(only))), PAGE_SIZE
+    )
     if not places:
         notice("No case matches.")
         return
@@ -75,8 +82,8 @@ def case_list(draft: Draft, differences: list[Difference]) -> None:
     )
 
 
-def _differences(dataset: str, differences: list[Difference], *, are_pending: bool) -> None:
-    shown, page, pages = links.paged(differences, PAGE_SIZE)
+def _differences(dataset: str, differences: list[CaseDifference], *, are_pending: bool) -> None:
+    shown, page, pages = routes.paged(differences, PAGE_SIZE)
     show(
         "differences",
         dataset=dataset,
@@ -87,7 +94,9 @@ def _differences(dataset: str, differences: list[Difference], *, are_pending: bo
     )
 
 
-def changes(draft: Draft, newest: Version, differences: list[Difference], may_change: bool) -> None:
+def changes(
+    draft: DatasetDraft, newest: Version, differences: list[CaseDifference], may_change: bool
+) -> None:
     if not differences:
         notice("Nothing has changed. Edit a case, or promote labels, and it shows here.")
         return
@@ -96,31 +105,31 @@ def changes(draft: Draft, newest: Version, differences: list[Difference], may_ch
             st.form("publish", border=False),
             st.container(horizontal=True, vertical_alignment="bottom"),
         ):
-            note = st.text_input("What changed, in a line", placeholder=golden.tally(differences))
+            note = st.text_input(
+                "What changed, in a line", placeholder=summarise_differences(differences)
+            )
             sent = st.form_submit_button(f"Publish version {newest.number + 1}", type="primary")
         if sent:
-            with actions.attempt():
-                version = draft.publish(note or golden.tally(differences))
-                then = links.link("datasets", dataset=draft.dataset, view="versions")
-                actions.succeed(
-                    f"Published version {version.number}, which will never change.", then
-                )
+            with forms.attempt():
+                version = draft.publish(note or summarise_differences(differences))
+                then = routes.link("datasets", dataset=draft.dataset, view="versions")
+                forms.succeed(f"Published version {version.number}, which will never change.", then)
         with st.container(horizontal=True, vertical_alignment="bottom", width=520):
             key = st.selectbox("Take back the changes to a case", [d.id for d in differences], None)
             if st.button("Take back", disabled=key is None) and key:
                 draft.discard(key)
-                actions.succeed(f"{key} is as it was in version {newest.number}.")
+                forms.succeed(f"{key} is as it was in version {newest.number}.")
     _differences(draft.dataset, differences, are_pending=True)
 
 
-def versions(draft: Draft, history: list[Version], may_change: bool) -> None:
+def versions(draft: DatasetDraft, history: list[Version], may_change: bool) -> None:
     workspace, newest = draft.workspace, history[-1]
     show("versions", versions=history[::-1])
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        actions.download(
+        forms.download(
             f"Version {newest.number}",
             "golden.csv",
-            lambda path: golden.export_dataset(workspace, newest.reference, path),
+            lambda path: export_dataset(workspace, newest.reference, path),
         )
         behind = [
             r for r in workspace.runs() if r.dataset == draft.dataset and r.version_id != newest.id
@@ -131,19 +140,19 @@ def versions(draft: Draft, history: list[Version], may_change: bool) -> None:
             name = st.selectbox(label, [run.name for run in reversed(behind)], width=340)
             run = workspace.run(name) if st.button("Rescore") else None
     if run:
-        with actions.attempt(), st.spinner("Copying the run…"):
-            new_run, notes = rescoring.rescore(workspace, run, newest.reference, by_worker=True)
+        with forms.attempt(), st.spinner("Copying the run…"):
+            new_run, notes = rescore_run(workspace, run, newest.reference, by_worker=True)
             outcome = " ".join([f"Made the run {new_run.name}.", *notes])
-            actions.succeed(outcome, links.link("scoring", run=new_run.name))
+            forms.succeed(outcome, routes.link("scoring", run=new_run.name))
     if len(history) < 2:
         return
     numbers = [str(version.number) for version in reversed(history)]
     words, left, right = st.columns([4, 0.8, 0.8], vertical_alignment="bottom")
     with left:
-        old = links.choice("From version", "old", numbers, numbers[1])
+        old = routes.choice("From version", "old", numbers, numbers[1])
     with right:
-        new = links.choice("To version", "new", numbers)
-    _, _, differences = golden.diff(workspace, f"{draft.dataset}@{old}", f"{draft.dataset}@{new}")
+        new = routes.choice("To version", "new", numbers)
+    _, _, differences = diff_versions(workspace, f"{draft.dataset}@{old}", f"{draft.dataset}@{new}")
     with words:
-        heading(f"From version {old} to {new}: {golden.tally(differences)}", level=2)
+        heading(f"From version {old} to {new}: {summarise_differences(differences)}", level=2)
     _differences(draft.dataset, differences, are_pending=False)

@@ -6,13 +6,12 @@ from typing import Any
 
 import streamlit as st
 
-from ragjury._errors import InputError, quote
-from ragjury._features.datasets.draft import Draft
-from ragjury._features.datasets.versions import as_row
-from ragjury._records.case import GOLDEN_FIELDS, Half
+from ragjury._errors import InputError
+from ragjury._features.datasets import DatasetDraft, golden_as_row
+from ragjury._formatting import short_repr
+from ragjury._records.case import GOLDEN_FIELDS, CaseRow
 from ragjury._records.dataset import is_silver
-from ragjury._ui.widgets import forms as actions
-from ragjury._ui.widgets import routes as links
+from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
 _ANSWERABLE = {None: "Not stated", True: "Yes", False: "No: the right reply is a refusal"}
@@ -36,28 +35,30 @@ def _pairs(text: str, default: str | None = None) -> dict[str, Any]:
         parts = graded.groups() if graded else line.partition(" = " if default else "=")
         name, found, value = (part.strip() for part in parts)
         if not found and default is None:
-            raise InputError(f"{quote(line)} should be written as: name = value")
+            raise InputError(f"{short_repr(line)} should be written as: name = value")
         try:
             pairs[name] = json.loads(value) if value.startswith(("[", '"')) else value or default
         except ValueError:
-            raise InputError(f"{quote(value)} starts as JSON but is not.") from None
+            raise InputError(f"{short_repr(value)} starts as JSON but is not.") from None
     return pairs
 
 
-def editor(draft: Draft, key: str | None, may_change: bool) -> None:
+def editor(draft: DatasetDraft, key: str | None, may_change: bool) -> None:
     """With no `key`, for a new case."""
     current = draft.case(key) if key else {}
     # The case as it was when the form opened, so that someone else's edit is not overwritten.
     if st.session_state.get("editing", {}).get("of") != (draft.dataset, key):
         st.session_state["editing"] = {"of": (draft.dataset, key), "seen": current}
-    seen: Half = st.session_state["editing"]["seen"]
+    seen: CaseRow = st.session_state["editing"]["seen"]
     heading(f"Case {key}" if key else "A new case", level=2)
     if is_silver(current):
         notice("This case is silver: nobody has verified it yet.", "warn")
     if history := current.get("history"):
         show("history", history=history)
 
-    others = {n: v for n, v in as_row(seen).items() if n not in GOLDEN_FIELDS} if seen else {}
+    others = (
+        {n: v for n, v in golden_as_row(seen).items() if n not in GOLDEN_FIELDS} if seen else {}
+    )
     grades = {doc: int(g) if g == int(g) else g for doc, g in seen.get("relevant_ids", {}).items()}
     with st.form(f"case {draft.dataset} {key}"):
         left, right = st.columns([1.7, 1])
@@ -88,7 +89,7 @@ def editor(draft: Draft, key: str | None, may_change: bool) -> None:
                 "Reject" if is_silver(current) else "Remove", disabled=not may_change
             )
 
-    with actions.attempt():
+    with forms.attempt():
         if key and removed:
             draft.remove(key)
             _done(
@@ -111,11 +112,11 @@ def editor(draft: Draft, key: str | None, may_change: bool) -> None:
             _done(draft, f"{key} is {'approved' if approved else 'saved'} in the draft.", approved)
 
 
-def _done(draft: Draft, outcome: str, go_on: bool) -> None:
+def _done(draft: DatasetDraft, outcome: str, go_on: bool) -> None:
     """After a decision on a silver case, the next one opens."""
     del st.session_state["editing"]
     following = draft.page(0, 1, only_silver=True) if go_on else []
-    then = links.link(
+    then = routes.link(
         "datasets", dataset=draft.dataset, case=following[0]["id"] if following else None
     )
-    actions.succeed(outcome, then)
+    forms.succeed(outcome, then)

@@ -9,15 +9,16 @@ import streamlit as st
 from ragjury._core import jobs
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
-from ragjury._features.generation.config import Recipe, personas_from
-from ragjury._features.generation.filters import REASONS
-from ragjury._features.generation.jobs import submit_generation
-from ragjury._features.scoring import plan as ordering
+from ragjury._features.generation import (
+    DROP_REASONS,
+    GenerationConfig,
+    personas_from,
+    submit_generation,
+)
+from ragjury._features.scoring import connected_judge
 from ragjury._readers.corpus import read_corpus
-from ragjury._ui.frame import auth as identity
-from ragjury._ui.widgets import forms as actions
-from ragjury._ui.widgets import job_progress as watching
-from ragjury._ui.widgets import routes as links
+from ragjury._ui.frame import auth
+from ragjury._ui.widgets import forms, job_progress, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
 _DROPPED_A_PAGE = 15
@@ -36,18 +37,18 @@ def page(workspace: Workspace) -> None:
             st.rerun()
         return
     if job and job.is_open:
-        watching.job(workspace, job, "generating")
+        job_progress.job(workspace, job, "generating")
         return
     if job:
         show("generating", job=job)
-    if not (writer := ordering.connected_judge()):
+    if not (writer := connected_judge()):
         notice("No model is connected. Set one up as for judging; the Scoring page says how.")
-        show("onward", targets={"Scoring": links.link("scoring")})
-    elif identity.has_name(workspace, "the dataset's version"):
+        show("onward", targets={"Scoring": routes.link("scoring")})
+    elif auth.has_name(workspace, "the dataset's version"):
         _form(workspace, writer)
     if job and (dropped := job.request.get("result", {}).get("dropped")):
-        shown, number, pages = links.paged(dropped, _DROPPED_A_PAGE)
-        show("dropped", dropped=shown, reasons=REASONS, page=number, pages=pages)
+        shown, number, pages = routes.paged(dropped, _DROPPED_A_PAGE)
+        show("dropped", dropped=shown, reasons=DROP_REASONS, page=number, pages=pages)
 
 
 def _form(workspace: Workspace, writer: str) -> None:
@@ -69,8 +70,8 @@ def _form(workspace: Workspace, writer: str) -> None:
         is_sent = st.form_submit_button("Estimate the cost", type="primary")
     notice(f"The documents will be sent to {writer}.")
     if is_sent:
-        with actions.attempt():
-            recipe = Recipe(
+        with forms.attempt():
+            recipe = GenerationConfig(
                 size, special, outside, category, personas_from(personas.splitlines()), seed
             )
             submit_generation(workspace, _corpus(uploads), dataset, recipe, budget)
@@ -83,7 +84,7 @@ def _corpus(uploads: list[Any]) -> dict[str, str]:
     corpus: dict[str, str] = {}
     with tempfile.TemporaryDirectory() as folder:
         for number, upload in enumerate(uploads):
-            path = actions.saved(upload, Path(folder, str(number)))
+            path = forms.saved(upload, Path(folder, str(number)))
             try:
                 documents = read_corpus(path)
             except InputError as error:

@@ -2,21 +2,26 @@
 
 import streamlit as st
 
-from ragjury._errors import count
-from ragjury._features.datasets.draft import Draft
-from ragjury._features.review import adjudication
-from ragjury._features.review import promote as promoting
-from ragjury._features.review import queues as queueing
-from ragjury._features.review.adjudication import Ledger
-from ragjury._ui.widgets import forms as actions
-from ragjury._ui.widgets import routes as links
+from ragjury._features.datasets import DatasetDraft
+from ragjury._features.review import (
+    QueueLabels,
+    cases_to_promote_into,
+    label_quality,
+    list_queues,
+    load_queue_labels,
+    promote_answer,
+    promote_passages,
+    promotion_candidates,
+)
+from ragjury._formatting import pluralize
+from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import notice, show
 
 
-def promote(draft: Draft, may_change: bool) -> None:
+def promote(draft: DatasetDraft, may_change: bool) -> None:
     names = [
         q.name
-        for q, progress in queueing.list_queues(draft.workspace)
+        for q, progress in list_queues(draft.workspace)
         if progress.done and q.mode != "pairs"
     ]
     if not names:
@@ -25,28 +30,29 @@ def promote(draft: Draft, may_change: bool) -> None:
         )
         return
     with st.container(width=420):
-        ledger = adjudication.ledger(draft.workspace, links.choice("Queue", "queue", names))
+        ledger = load_queue_labels(draft.workspace, routes.choice("Queue", "queue", names))
     if waiting := sum(not ledger.is_final(docket) for docket in ledger.dockets.values()):
         notice(
-            f"Held back for more labels, or a ruling under Agreement: {count(waiting, 'item')}.",
+            "Held back for more labels, or a ruling under Agreement: "
+            f"{pluralize(waiting, 'item')}.",
             "warn",
         )
     if ledger.queue.mode == "answers":
         _answers(draft, ledger, may_change)
         return
-    settled = count(len(promoting.candidates(ledger)), "passage")
+    settled = pluralize(len(promotion_candidates(ledger)), "passage")
     notice(
         f"{settled} with a settled grade. A grade above 0 makes a passage gold; 0 takes that away."
     )
     if st.button("Write these grades into the draft", type="primary", disabled=not may_change):
-        with actions.attempt():
-            actions.succeed(str(promoting.promote_passages(draft, ledger)))
+        with forms.attempt():
+            forms.succeed(str(promote_passages(draft, ledger)))
 
 
-def _answers(draft: Draft, ledger: Ledger, may_change: bool) -> None:
-    dockets, page, pages = links.paged(promoting.candidates(ledger), 10)
+def _answers(draft: DatasetDraft, ledger: QueueLabels, may_change: bool) -> None:
+    dockets, page, pages = routes.paged(promotion_candidates(ledger), 10)
     subjects = ledger.subjects(docket.item_id for docket in dockets)
-    targets = promoting.targets(draft, list(subjects.values()))
+    targets = cases_to_promote_into(draft, list(subjects.values()))
     for docket in dockets:
         subject, target = subjects[docket.item_id], targets.get(docket.item_id)
         with st.container(border=True):
@@ -58,7 +64,7 @@ def _answers(draft: Draft, ledger: Ledger, may_change: bool) -> None:
                     docket=docket,
                     subject=subject,
                     target=target,
-                    merit=promoting.merit(ledger, docket),
+                    merit=label_quality(ledger, docket),
                 )
             is_off = (
                 not may_change or not target or subject.case.answer in target.get("reference", ())
@@ -70,11 +76,9 @@ def _answers(draft: Draft, ledger: Ledger, may_change: bool) -> None:
                 if buttons.button(
                     label, f"{label} {docket.item_id}", disabled=is_off, width="stretch"
                 ):
-                    with actions.attempt():
-                        promoting.promote_answer(
-                            draft, ledger, docket.item_id, keep_others=keep_others
-                        )
-                        actions.succeed(
+                    with forms.attempt():
+                        promote_answer(draft, ledger, docket.item_id, keep_others=keep_others)
+                        forms.succeed(
                             f"The answer is now a reference of {subject.case.id}, in the draft."
                         )
     show("pager", path="datasets", page=page, pages=pages)

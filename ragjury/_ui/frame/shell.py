@@ -12,13 +12,12 @@ from ragjury._core.settings import load_settings
 from ragjury._core.workspace import Workspace, open_workspace
 from ragjury._demo import demo_workspace, open_demo
 from ragjury._errors import RagJuryError, ServiceError
-from ragjury._features.review import annotation as judging
+from ragjury._features.review import browser_storage_scope, leave_queue
 from ragjury._records.run import RunInfo
 from ragjury._records.storable import storable
 from ragjury._render.html import STYLES
-from ragjury._ui.frame import auth as identity
-from ragjury._ui.widgets import forms as actions
-from ragjury._ui.widgets import routes as links
+from ragjury._ui.frame import auth
+from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import notice, show, static
 
 _RETRY_S = 3
@@ -27,7 +26,7 @@ _RETRY_S = 3
 @contextmanager
 def open_page(path: str) -> Iterator[Workspace]:
     """Draw the frame, and open the workspace as whoever is there. Errors show as plain text."""
-    page = links.PAGES[path]
+    page = routes.PAGES[path]
     # Our own icon: Streamlit fetches a Material one from Google.
     st.set_page_config(
         f"{page.title} · RagJury", static("icon.svg"), "wide", initial_sidebar_state=210
@@ -45,36 +44,36 @@ def open_page(path: str) -> Iterator[Workspace]:
         st.stop()
     try:
         _siblings(path)
-        actions.show_outcome()
+        forms.show_outcome()
         yield workspace
     except RagJuryError as error:
         _explain(error, path)
 
 
 def _enter(path: str) -> Workspace:
-    serving = identity.mode(load_settings())
+    serving = auth.mode(load_settings())
     if serving != "alone":
         st.query_params.pop("demo", None)
-    workspace = identity.acting(_workspace(), serving)
+    workspace = auth.acting(_workspace(), serving)
     if workspace.actor.role is None:
-        identity.finish_signing_out()
-        identity.sign_in_form()
+        auth.finish_signing_out()
+        auth.sign_in_form()
         st.stop()
     _sidebar(workspace, serving, path)
     if path != "review" or st.query_params.get("queue") != st.session_state.get("judging queue"):
         _leave_queue(workspace)
     if not (path == "review" and "queue" in st.query_params):
         _warn_of_unsent_labels(workspace)
-    if not workspace.actor.may(links.PAGES[path].right):
+    if not workspace.actor.may(routes.PAGES[path].right):
         if path == "":
-            links.go(links.link("review"))
+            routes.go(routes.link("review"))
         notice(f"Your role, {workspace.actor.role}, does not include this page.", "warn")
         st.stop()
     return workspace
 
 
 def _workspace() -> Workspace:
-    if not links.in_demo():
+    if not routes.in_demo():
         return open_workspace()
     if "demo is filled" not in st.session_state:
         with st.spinner("Running the demo's assistant…"):
@@ -85,20 +84,20 @@ def _workspace() -> Workspace:
 def _leave_queue(workspace: Workspace) -> None:
     if queue := st.session_state.pop("judging queue", None):
         with suppress(RagJuryError):  # the leases lapse anyway
-            judging.leave(workspace, queue)
+            leave_queue(workspace, queue)
 
 
 def _warn_of_unsent_labels(workspace: Workspace) -> None:
     if (
-        workspace.actor.may("judge")
+        workspace.actor.may("annotate")
         and workspace.actor.name
-        and (scope := judging.storage_scope(workspace))
+        and (scope := browser_storage_scope(workspace))
     ):
         unsent = st.components.v2.component(
             "ragjury_unsent", js=static("unsent.js"), isolate_styles=False
         )
         with st.sidebar:
-            unsent(key="unsent", data={"scope": scope, "params": links.kept()})
+            unsent(key="unsent", data={"scope": scope, "params": routes.kept()})
 
 
 def _explain(error: RagJuryError, path: str) -> None:
@@ -128,31 +127,31 @@ def _listen_to_browser(path: str) -> None:
     with st.container(key="unseen"):
         heard = browser(
             key=f"browser {path}",
-            data=identity.cookies(),
+            data=auth.cookies(),
             on_follow_change=lambda: None,
             on_rerun_change=lambda: None,
             on_invitation_change=lambda: None,
         )
     if invitation := heard.get("invitation"):
-        identity.accept_invitation(str(invitation))
+        auth.accept_invitation(str(invitation))
     if href := heard.get("follow"):
-        links.go(str(href))
+        routes.go(str(href))
 
 
 def _siblings(path: str) -> None:
-    first = links.PAGES[path].under or path
-    shared = {p: page for p, page in links.PAGES.items() if first in (p, page.under)}
+    first = routes.PAGES[path].under or path
+    shared = {p: page for p, page in routes.PAGES.items() if first in (p, page.under)}
     if len(shared) > 1:
-        hrefs = {p: links.link(p, **links.kept(*page.keeps)) for p, page in shared.items()}
-        titles = {p: links.TABS.get(p, page.title) for p, page in shared.items()}
+        hrefs = {p: routes.link(p, **routes.kept(*page.keeps)) for p, page in shared.items()}
+        titles = {p: routes.TABS.get(p, page.title) for p, page in shared.items()}
         show("sibling_tabs", hrefs=hrefs, titles=titles, current=path)
 
 
-def _sidebar(workspace: Workspace, serving: identity.Mode, current: str) -> None:
+def _sidebar(workspace: Workspace, serving: auth.Mode, current: str) -> None:
     allowed = [
         # A tab takes its first page's place, which is then marked as the current one.
-        (current if links.PAGES[current].under == path else path, page)
-        for path, page in links.PAGES.items()
+        (current if routes.PAGES[current].under == path else path, page)
+        for path, page in routes.PAGES.items()
         if workspace.actor.may(page.right) and (path != "people" or serving == "team")
         if page.under is None
     ]
@@ -160,11 +159,11 @@ def _sidebar(workspace: Workspace, serving: identity.Mode, current: str) -> None
         for group, pages in groupby(allowed, key=lambda pair: pair[1].group):
             show("nav_group", title=group)
             for path, page in pages:
-                icon, kept = f":material/{page.icon}:", links.kept(*page.keeps)
-                st.page_link(links.script(path), label=page.title, icon=icon, query_params=kept)
-        if workspace.actor.may("manage") or links.in_demo():
-            show("footer", database=workspace.db.label, in_demo=links.in_demo())
-        identity.badge(workspace, serving)
+                icon, kept = f":material/{page.icon}:", routes.kept(*page.keeps)
+                st.page_link(routes.script(path), label=page.title, icon=icon, query_params=kept)
+        if workspace.actor.may("manage") or routes.in_demo():
+            show("footer", database=workspace.db.label, in_demo=routes.in_demo())
+        auth.badge(workspace, serving)
 
 
 def runs_or_welcome(workspace: Workspace) -> list[RunInfo]:
@@ -173,7 +172,7 @@ def runs_or_welcome(workspace: Workspace) -> list[RunInfo]:
     if not runs:
         show(
             "welcome",
-            offers_demo=identity.mode(workspace.settings) == "alone",
+            offers_demo=auth.mode(workspace.settings) == "alone",
             may_import=workspace.actor.may("manage"),
         )
         st.stop()
@@ -199,4 +198,4 @@ def run_names(workspace: Workspace, run: RunInfo) -> list[str]:
 
 def pick_run(workspace: Workspace, run: RunInfo) -> None:
     names = run_names(workspace, run)
-    links.choice("Run", "run", names, run.name, resets=("page", "tag", "value", "case"))
+    routes.choice("Run", "run", names, run.name, resets=("page", "tag", "value", "case"))

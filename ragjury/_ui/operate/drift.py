@@ -3,20 +3,22 @@
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.monitoring import drift as drifting
-from ragjury._features.monitoring import timeseries as monitoring
-from ragjury._features.monitoring import to_dataset as traffic
-from ragjury._features.monitoring.drift import Dot, Drift
-from ragjury._features.monitoring.timeseries import Watch
+from ragjury._features.monitoring import (
+    Drift,
+    DriftPoint,
+    TimeSeries,
+    detect_drift,
+    sample_to_dataset,
+    split_window,
+)
 from ragjury._records.run import RunInfo
-from ragjury._ui.frame import auth as identity
-from ragjury._ui.widgets import forms as actions
-from ragjury._ui.widgets import routes as links
+from ragjury._ui.frame import auth
+from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
 
-def section(workspace: Workspace, found: Watch) -> None:
-    earlier, later = monitoring.halves(found)
+def section(workspace: Workspace, found: TimeSeries) -> None:
+    earlier, later = split_window(found)
     others = [run.name for run in reversed(workspace.runs()) if run.id != found.run.id]
     if len(found.periods) < 2:
         bases, later = others, found.run.name
@@ -26,11 +28,11 @@ def section(workspace: Workspace, found: Watch) -> None:
         words, picker = st.columns([3, 1.4], vertical_alignment="bottom")
         with picker:
             described = {earlier: "The first half of the period"}
-            base = links.choice("Against", "base", bases, describe=lambda n: described.get(n, n))
-        with actions.attempt():
+            base = routes.choice("Against", "base", bases, describe=lambda n: described.get(n, n))
+        with forms.attempt():
             both = workspace.run(base), workspace.run(later)
             # Only those who manage may spend on embeddings, or store them.
-            source = None if workspace.actor.may("manage") and not links.in_demo() else "words"
+            source = None if workspace.actor.may("manage") and not routes.in_demo() else "words"
             drift, dots = _cached(
                 [workspace.db.label, *map(_extent, both)], source, workspace, both
             )
@@ -51,15 +53,15 @@ def _extent(run: RunInfo) -> str:
 @st.cache_data(max_entries=10, show_spinner="Comparing the questions…")
 def _cached(
     which: list[str], source: str | None, _workspace: Workspace, _both: tuple[RunInfo, RunInfo]
-) -> tuple[Drift, list[Dot]]:
-    found = drifting.drift(_workspace, *_both, source)
+) -> tuple[Drift, list[DriftPoint]]:
+    found = detect_drift(_workspace, *_both, source)
     return found, found.dots()
 
 
 def _sampling(workspace: Workspace, run: RunInfo) -> None:
     lead = "A sample that is spread over topics and documents, for people to check and approve."
     heading("Turn this traffic into test cases", lead, 2)
-    if not identity.has_name(workspace, "the dataset's version"):
+    if not auth.has_name(workspace, "the dataset's version"):
         return
     with (
         st.form("sample", border=False),
@@ -69,6 +71,8 @@ def _sampling(workspace: Workspace, run: RunInfo) -> None:
         size = st.number_input("Cases", 1, 5_000, 30, width=140)
         is_sent = st.form_submit_button("Sample into silver cases", type="primary")
     if is_sent:
-        with actions.attempt():
-            found = traffic.sample(workspace, run, dataset, size, "words" * links.in_demo() or None)
-            actions.succeed(str(found), links.link("datasets", dataset=found.version.dataset))
+        with forms.attempt():
+            found = sample_to_dataset(
+                workspace, run, dataset, size, "words" * routes.in_demo() or None
+            )
+            forms.succeed(str(found), routes.link("datasets", dataset=found.version.dataset))

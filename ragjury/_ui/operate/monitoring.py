@@ -4,16 +4,21 @@ import streamlit as st
 
 from ragjury._core import jobs
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, count, unknown
-from ragjury._features.monitoring import streams as streaming
-from ragjury._features.monitoring import timeseries as monitoring
-from ragjury._features.monitoring.timeseries import Watch
-from ragjury._features.results import summary as results
+from ragjury._errors import InputError, not_found_error
+from ragjury._features.monitoring import (
+    CLICK_THROUGH,
+    THUMBS_UP,
+    TimeSeries,
+    list_streams,
+    split_window,
+    stream_timeseries,
+    window_name,
+)
+from ragjury._features.results import results_revision
+from ragjury._formatting import pluralize
 from ragjury._records.run import RunInfo
-from ragjury._ui.operate import drift as drifting
-from ragjury._ui.operate import problem_reports as reports
-from ragjury._ui.widgets import charts
-from ragjury._ui.widgets import routes as links
+from ragjury._ui.operate import drift, problem_reports
+from ragjury._ui.widgets import charts, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
 _PERIODS = {"24h": "Last 24 hours", "7d": "Last 7 days", "30d": "Last 30 days", "..": "All time"}
@@ -21,7 +26,7 @@ _VIEWS = {"trends": "Trends", "drift": "Drift and sampling", "reports": "Problem
 
 
 def page(workspace: Workspace) -> None:
-    streams = {stream.name: stream for stream in streaming.list_streams(workspace)}
+    streams = {stream.name: stream for stream in list_streams(workspace)}
     if not (names := list(streams)):
         show("connect_stream", name=None)
         return
@@ -29,13 +34,13 @@ def page(workspace: Workspace) -> None:
     if whole:
         st.query_params.update(stream=whole, period=window or "..")
     if (name := st.query_params.get("stream", names[-1])) not in names:
-        raise unknown("stream", name, names)
+        raise not_found_error("stream", name, names)
     if workspace.actor.may("manage"):
-        jobs.ensure_worker(workspace, demo=links.in_demo())
+        jobs.ensure_worker(workspace, demo=routes.in_demo())
     words, picker, periods = st.columns([3.4, 1, 1])
     cleared = ("page", "base")
     with picker:
-        links.choice("Stream", "stream", names, name, resets=cleared)
+        routes.choice("Stream", "stream", names, name, resets=cleared)
     if not workspace.run(name, may_be_empty=True).cases:
         with words:
             show("connect_stream", name=name)
@@ -43,7 +48,7 @@ def page(workspace: Workspace) -> None:
     with periods:
         usual = "30d" if workspace.run(f"{name}@30d", may_be_empty=True).cases else ".."
         options = list(dict.fromkeys([*_PERIODS, st.query_params.get("period", usual)]))
-        period = links.choice(
+        period = routes.choice(
             "Period",
             "period",
             options,
@@ -57,7 +62,7 @@ def page(workspace: Workspace) -> None:
         with words:
             heading("Nothing to show for this period", str(error))
         return
-    found = _cached(results.revision(workspace, run), str(streams[name].settings), workspace, run)
+    found = _cached(results_revision(workspace, run), str(streams[name].settings), workspace, run)
     with words:
         heading(found.title, _lead(found))
     if streams[name].problem:
@@ -66,33 +71,34 @@ def page(workspace: Workspace) -> None:
         notice("The newest records are still being scored.")
     view = st.query_params.get("view", "trends")
     show(
-        "tabs", page="monitoring", tabs=_VIEWS, current=view, params=links.kept("stream", "period")
+        "tabs", page="monitoring", tabs=_VIEWS, current=view, params=routes.kept("stream", "period")
     )
     if view == "drift":
-        drifting.section(workspace, found)
+        drift.section(workspace, found)
     elif view == "reports":
-        reports.section(workspace, found)
+        problem_reports.section(workspace, found)
     else:
         _trends(found)
 
 
 @st.cache_data(max_entries=20, show_spinner=False)
-def _cached(revision: str, settings: str, _workspace: Workspace, _run: RunInfo) -> Watch:
-    return monitoring.watch(_workspace, _run)
+def _cached(revision: str, settings: str, _workspace: Workspace, _run: RunInfo) -> TimeSeries:
+    return stream_timeseries(_workspace, _run)
 
 
-def _lead(found: Watch) -> str:
+def _lead(found: TimeSeries) -> str:
     whole = found.whole
-    users = f" from {count(whole.users, 'user')}" if whole.users else ""
+    users = f" from {pluralize(whole.users, 'user')}" if whole.users else ""
     return (
-        f"{count(whole.records, 'answer')}{users} since {whole.start:%d %B %Y}. Times are in UTC."
+        f"{pluralize(whole.records, 'answer')}{users} since {whole.start:%d %B %Y}. "
+        "Times are in UTC."
     )
 
 
-def _trends(found: Watch) -> None:
+def _trends(found: TimeSeries) -> None:
     starts = [period.start for period in found.periods]
     if found.tracked:
-        show("tracked", watch=found, window_name=monitoring.window_name)
+        show("tracked", watch=found, window_name=window_name)
         for column, one in zip(st.columns(len(found.tracked)), found.tracked, strict=True):
             with column:
                 values = [period.metrics[one.metric.name] for period in found.periods]
@@ -108,14 +114,14 @@ def _trends(found: Watch) -> None:
     with users:
         charts.volume("active users", starts, [period.users for period in found.periods])
     with clicks:
-        charts.series(monitoring.CLICK_THROUGH, starts, [p.click_through for p in found.periods])
+        charts.series(CLICK_THROUGH, starts, [p.click_through for p in found.periods])
     with thumbs:
-        charts.series(monitoring.THUMBS_UP, starts, [p.thumbs_up for p in found.periods])
-    before, after = monitoring.halves(found)
-    onward = {"Browse these answers": links.link("cases", run=found.run.name)}
+        charts.series(THUMBS_UP, starts, [p.thumbs_up for p in found.periods])
+    before, after = split_window(found)
+    onward = {"Browse these answers": routes.link("cases", run=found.run.name)}
     if len(found.periods) > 1:
-        onward["Compare the two halves"] = links.link("compare", base=before, run=after)
+        onward["Compare the two halves"] = routes.link("compare", base=before, run=after)
     if found.whole.thumbs_up.scored:
         queue = found.stream.feedback_queue
-        onward["Which metrics follow the thumbs?"] = links.link("alignment", queue=queue)
+        onward["Which metrics follow the thumbs?"] = routes.link("alignment", queue=queue)
     show("onward", targets=onward)

@@ -7,7 +7,7 @@ import streamlit as st
 from ragjury._core import access
 from ragjury._core.workspace import Workspace
 from ragjury._records.people import RIGHTS, Person
-from ragjury._ui.widgets import forms as actions
+from ragjury._ui.widgets import forms
 from ragjury._ui.widgets.markup import heading, notice
 
 
@@ -24,7 +24,7 @@ def invite_form(workspace: Workspace) -> None:
         email = st.text_input("E-mail address, only to sign in through OIDC")
         sent = st.form_submit_button("Invite", type="primary")
     if sent:
-        with actions.attempt():
+        with forms.attempt():
             if invitation := access.invite(workspace, name, role, email.strip() or None):
                 notice(
                     f"Send {name} this link. It is shown only once, and works until you revoke it.",
@@ -46,4 +46,4 @@ def revoke_form(workspace: Workspace, people: list[Person]) -> None:
         revoked = st.button("Revoke", disabled=name is None)
     if revoked and name:
         access.revoke(workspace, name)
-        actions.succeed(f"{name} can no longer sign in. Their labels stay.")
+        forms.succeed(f"{name} can no longer sign in. Their labels stay.")

@@ -3,39 +3,43 @@
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import count
-from ragjury._features.monitoring import feedback as feedback_labels
-from ragjury._features.monitoring.feedback import Report
-from ragjury._features.monitoring.timeseries import Watch
-from ragjury._features.results import cases as browsing
-from ragjury._ui.frame import auth as identity
-from ragjury._ui.widgets import forms as actions
-from ragjury._ui.widgets import routes as links
+from ragjury._features.monitoring import (
+    ProblemReport,
+    TimeSeries,
+    list_problem_reports,
+    reopen_problem_report,
+    resolve_problem_report,
+)
+from ragjury._features.results import load_cases
+from ragjury._formatting import pluralize
+from ragjury._ui.frame import auth
+from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, show
 
 _A_PAGE = 8
 
 
-def section(workspace: Workspace, found: Watch) -> None:
+def section(workspace: Workspace, found: TimeSeries) -> None:
     # An open report must not drop out of sight as the period moves on.
-    every = feedback_labels.reports(workspace, workspace.run(found.stream.name))
+    every = list_problem_reports(workspace, workspace.run(found.stream.name))
     by_state = {
         "open": [report for report in every if not report.resolution],
         "resolved": [report for report in every if report.resolution],
     }
     words, picker = st.columns([4.4, 1], vertical_alignment="bottom")
     with picker:
-        state = links.choice("State", "state", list(by_state), describe=str.title)
+        state = routes.choice("State", "state", list(by_state), describe=str.title)
     with words:
         title = (
-            f"{count(len(by_state['open']), 'open report')}, {len(by_state['resolved']):,} resolved"
+            f"{pluralize(len(by_state['open']), 'open report')}, "
+            f"{len(by_state['resolved']):,} resolved"
         )
         lead = f"Of all time. Reviewers also find them in the queue “{found.stream.reports_queue}”."
         heading(title, lead if every else "Nobody has reported a problem.", 2)
-    reports, number, pages = links.paged(by_state[state], _A_PAGE)
-    cases = browsing.cases_of(workspace, {report.output_id for report in reports})
-    may_judge = workspace.actor.may("judge") and reports
-    is_named = may_judge and identity.has_name(workspace, "your decisions")
+    reports, number, pages = routes.paged(by_state[state], _A_PAGE)
+    cases = load_cases(workspace, {report.output_id for report in reports})
+    may_judge = workspace.actor.may("annotate") and reports
+    is_named = may_judge and auth.has_name(workspace, "your decisions")
     for report in reports:
         with st.container(border=True):
             show(
@@ -46,20 +50,20 @@ def section(workspace: Workspace, found: Watch) -> None:
     show("pager", path="monitoring", page=number, pages=pages)
 
 
-def _decision(workspace: Workspace, stream: str, report: Report) -> None:
+def _decision(workspace: Workspace, stream: str, report: ProblemReport) -> None:
     key = f"{workspace.db.label} report {report.number}"
     if report.resolution:
         is_own = report.resolution.reviewer.casefold() == workspace.author.casefold()
         if is_own and st.button("Reopen", key):
-            with actions.attempt():
-                feedback_labels.reopen(workspace, stream, report.number)
-                actions.succeed(f"Report {report.number} is open again.")
+            with forms.attempt():
+                reopen_problem_report(workspace, stream, report.number)
+                forms.succeed(f"Report {report.number} is open again.")
         return
     with st.form(key, border=False, enter_to_submit=False), st.container(horizontal=True):
         comment = st.text_input("Comment", placeholder="Comment", label_visibility="collapsed")
         is_upheld = st.form_submit_button("Resolve: a real problem")
         is_dismissed = st.form_submit_button("Resolve: no problem")
     if is_upheld or is_dismissed:
-        with actions.attempt():
-            feedback_labels.resolve(workspace, stream, report.number, is_upheld, comment)
-            actions.succeed(f"Resolved report {report.number}.")
+        with forms.attempt():
+            resolve_problem_report(workspace, stream, report.number, is_upheld, comment)
+            forms.succeed(f"Resolved report {report.number}.")

@@ -3,19 +3,24 @@
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import count
-from ragjury._features.results import cases as browsing
-from ragjury._features.results import highlights as marking
-from ragjury._features.results import summary as results
-from ragjury._features.safety import regressions as safety_regressions
-from ragjury._features.safety import screening as safety
-from ragjury._features.safety.regressions import DATASET
-from ragjury._features.safety.screening import EMERGENCY, OUT_OF_SCOPE, Screening
+from ragjury._features.results import excerpt, load_cases, results_revision
+from ragjury._features.safety import (
+    EMERGENCY,
+    OUT_OF_SCOPE,
+    REGRESSION_DATASET,
+    SafetyReport,
+    checks_flagging_prompt,
+    confirm_attacks,
+    confirmed_prompts,
+    prompt_key,
+    runs_with_safety_results,
+    safety_report,
+)
+from ragjury._formatting import pluralize
 from ragjury._records.case import Case
 from ragjury._records.run import RunInfo
 from ragjury._ui.frame import shell
-from ragjury._ui.widgets import forms as actions
-from ragjury._ui.widgets import routes as links
+from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
 _CASES_A_PAGE = 10
@@ -27,7 +32,9 @@ def usual_run(workspace: Workspace) -> RunInfo:
     """The linked one; or else the latest that has something to show."""
     linked = shell.linked_run(workspace)
     return (
-        linked if "run" in st.query_params else next(iter(safety.screened_runs(workspace)), linked)
+        linked
+        if "run" in st.query_params
+        else next(iter(runs_with_safety_results(workspace)), linked)
     )
 
 
@@ -35,12 +42,12 @@ def page(workspace: Workspace, run: RunInfo) -> None:
     words, picker = st.columns([4.4, 1])
     with picker:
         shell.pick_run(workspace, run)
-    found = _cached(results.revision(workspace, run), run.name, run.cases, workspace, run)
+    found = _cached(results_revision(workspace, run), run.name, run.cases, workspace, run)
     with words:
         lead = "The checks miss things and raise false alarms, so read the cases."
         heading(found.title, lead * bool(found.checks))
     if not found.checks:
-        others = [other for other in safety.screened_runs(workspace) if other.id != run.id]
+        others = [other for other in runs_with_safety_results(workspace) if other.id != run.id]
         show("safety_empty", run=run, others=others[:8], may_score=workspace.actor.may("manage"))
     for note in found.notes:
         notice(note, "warn")
@@ -58,38 +65,38 @@ def page(workspace: Workspace, run: RunInfo) -> None:
     elif view == _FLAGGED:
         _flagged(workspace, run, found)
     else:
-        outputs, number, pages = links.paged(found.recalls[view].missed, _CASES_A_PAGE)
-        cases = browsing.cases_of(workspace, outputs).values()
+        outputs, number, pages = routes.paged(found.recalls[view].missed, _CASES_A_PAGE)
+        cases = load_cases(workspace, outputs).values()
         show("safety_missed", run=run, cases=cases, page=number, pages=pages)
 
 
-def _flagged(workspace: Workspace, run: RunInfo, found: Screening) -> None:
-    outputs, number, pages = links.paged(list(found.flagged), _CASES_A_PAGE)
-    confirmed = safety_regressions.confirmed(workspace)
-    for output_id, case in browsing.cases_of(workspace, outputs).items():
+def _flagged(workspace: Workspace, run: RunInfo, found: SafetyReport) -> None:
+    outputs, number, pages = routes.paged(list(found.flagged), _CASES_A_PAGE)
+    confirmed = confirmed_prompts(workspace)
+    for output_id, case in load_cases(workspace, outputs).items():
         scores = found.flagged[output_id]
         content, side = st.columns([3.4, 1], vertical_alignment="center")
         with content:
-            show("safety_case", run=run, case=case, scores=scores, excerpt=marking.excerpt)
+            show("safety_case", run=run, case=case, scores=scores, excerpt=excerpt)
         with side:
-            if safety_regressions.key_of(case) in confirmed:
+            if prompt_key(case) in confirmed:
                 notice("✓ Confirmed", "good")
-            elif safety_regressions.against_the_prompt(scores) and workspace.actor.may("manage"):
+            elif checks_flagging_prompt(scores) and workspace.actor.may("manage"):
                 _confirm_button(workspace, run, case, output_id)
     show("pager", path="safety", page=number, pages=pages)
-    show("safety_replay", dataset=DATASET, size=len(confirmed))
+    show("safety_replay", dataset=REGRESSION_DATASET, size=len(confirmed))
 
 
 def _confirm_button(workspace: Workspace, run: RunInfo, case: Case, output_id: int) -> None:
     if st.button("Confirm: must refuse", key=f"confirm {output_id}", width="stretch"):
-        with actions.attempt():
-            version, _ = safety_regressions.confirm(workspace, run, [case.id])
-            actions.succeed(f"{version.reference} has {count(version.cases, 'prompt')}.")
+        with forms.attempt():
+            version, _ = confirm_attacks(workspace, run, [case.id])
+            forms.succeed(f"{version.reference} has {pluralize(version.cases, 'prompt')}.")
 
 
 @st.cache_data(max_entries=20, show_spinner=False)
 def _cached(
     revision: str, name: str, cases: int, _workspace: Workspace, _run: RunInfo
-) -> Screening:
+) -> SafetyReport:
     """A stream's windows share its revision, so the name and size are part of the key."""
-    return safety.screening(_workspace, _run)
+    return safety_report(_workspace, _run)

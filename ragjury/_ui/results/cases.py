@@ -5,17 +5,26 @@ from dataclasses import replace
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import count, unknown
-from ragjury._features.results import cases as browsing
-from ragjury._features.results import highlights as marking
-from ragjury._features.results import summary as results
-from ragjury._features.results.cases import Listing
+from ragjury._errors import not_found_error
+from ragjury._features.results import (
+    SHOWN,
+    CaseListing,
+    Highlights,
+    case_detail,
+    default_sort_metric,
+    highlights_of,
+    leading_results,
+    slice_sizes,
+    tag_named,
+    tag_value_counts,
+)
+from ragjury._formatting import pluralize
 from ragjury._records.case import Case, missed_gold_ids, passages_of, quoted, slices_of
 from ragjury._records.metric import FAILED, FALSE_ALARM, FOUND, MISSED, Metric, Score
 from ragjury._records.run import UNTAGGED, CaseFilter, Result, RunInfo
 from ragjury._ui.frame import shell
-from ragjury._ui.results import rate_case as rating
-from ragjury._ui.widgets import routes as links
+from ragjury._ui.results import rate_case
+from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
 PAGE_SIZE = 25
@@ -49,34 +58,32 @@ def linked_filter() -> CaseFilter:
     )
 
 
-def linked_listing(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> Listing:
+def linked_listing(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> CaseListing:
     """The list that the URL describes."""
     params = st.query_params
     metric = params.get("metric", "")
     wanted = linked_filter()
     if wanted.tag:
-        wanted = replace(
-            wanted, tag=results.tag_named(wanted.tag, list(results.tags(workspace, run)))
-        )
+        wanted = replace(wanted, tag=tag_named(wanted.tag, list(tag_value_counts(workspace, run))))
     if metric and metric not in found and "case" not in params:
-        notice(f"{unknown('metric of this run', metric, found)}", "warn")
-    by = found.get(metric) or found.get(results.ordering_metric(found) or "")
-    return Listing(workspace, run, by.source if by else None, wanted)
+        notice(f"{not_found_error('metric of this run', metric, found)}", "warn")
+    by = found.get(metric) or found.get(default_sort_metric(found) or "")
+    return CaseListing(workspace, run, by.source if by else None, wanted)
 
 
-def _order(listing: Listing) -> str:
+def _order(listing: CaseListing) -> str:
     if listing.metric is None:
         return "in the golden set's order"
     return f"{'best' if listing.wanted.best_first else 'worst'} {listing.metric.name} first"
 
 
-def case_list(listing: Listing, found: dict[str, Result]) -> None:
+def case_list(listing: CaseListing, found: dict[str, Result]) -> None:
     run, matching = listing.run, listing.count()
-    how_many = count(run.cases, "case")
+    how_many = pluralize(run.cases, "case")
     words, button = st.columns([5, 1.1], vertical_alignment="center")
     may_queue = matching and listing.workspace.actor.may("manage")
     if may_queue and button.button("Send to reviewers", width="stretch"):
-        links.go(links.link("queues", **links.here(run=run.name, new=1, page=None, order=None)))
+        routes.go(routes.link("queues", **routes.here(run=run.name, new=1, page=None, order=None)))
     with words:
         heading(
             f"{matching:,} of " * (matching < run.cases) + f"{how_many}, {_order(listing)}",
@@ -85,13 +92,13 @@ def case_list(listing: Listing, found: dict[str, Result]) -> None:
         )
     _filters(listing, found)
     if verdicts := listing.wanted.verdicts:
-        everything = links.link("cases", **links.here(page=None, **dict.fromkeys(_VERDICTS)))
+        everything = routes.link("cases", **routes.here(page=None, **dict.fromkeys(_VERDICTS)))
         show("narrowed", verdicts=verdicts, everything=everything)
     if not matching:
         notice("No case matches. Clear the search or a filter.")
         return
-    places, page, pages = links.paged(range(matching), PAGE_SIZE)
-    leading = [result.source for result in results.leading(found.values())]
+    places, page, pages = routes.paged(range(matching), PAGE_SIZE)
+    leading = [result.source for result in leading_results(found.values())]
     first = [listing.metric] if listing.metric else []
     shown = (first + [metric for metric in leading if metric not in first])[:4]
     rows = listing.page(places[0], PAGE_SIZE, shown)
@@ -99,36 +106,38 @@ def case_list(listing: Listing, found: dict[str, Result]) -> None:
     show("case_list", run=run, rows=rows, metrics=metrics, page=page, pages=pages)
 
 
-def _filters(listing: Listing, found: dict[str, Result]) -> None:
+def _filters(listing: CaseListing, found: dict[str, Result]) -> None:
     workspace, run, tag = listing.workspace, listing.run, listing.wanted.tag
     columns = iter(st.columns([1.2, 1.4, 1.2, 0.95, 1, 1.05, 1.2]))
     with next(columns):
         shell.pick_run(workspace, run)
     with next(columns):
-        links.typed("Search", "search", "Question, answer or id")
+        routes.typed("Search", "search", "Question, answer or id")
     with next(columns):
         if listing.metric:
             cleared = ("page", *_VERDICTS)
-            links.choice("Metric", "metric", list(found), listing.metric.name, resets=cleared)
+            routes.choice("Metric", "metric", list(found), listing.metric.name, resets=cleared)
     with next(columns):
-        links.choice("Order", "order", list(_ORDERS), describe=_ORDERS.__getitem__)
+        routes.choice("Order", "order", list(_ORDERS), describe=_ORDERS.__getitem__)
     with next(columns):
-        links.choice("Show", "only", list(_ONLY), describe=_ONLY.__getitem__)
+        routes.choice("Show", "only", list(_ONLY), describe=_ONLY.__getitem__)
     with next(columns):
-        tags = [t for t, size in results.tags(workspace, run).items() if size <= _MOST_TAG_VALUES]
+        tags = [
+            t for t, size in tag_value_counts(workspace, run).items() if size <= _MOST_TAG_VALUES
+        ]
         options, resets = ["", *tags], ("page", "value")
-        links.choice("Tag", "tag", options, tag, describe=lambda t: t or "None", resets=resets)
+        routes.choice("Tag", "tag", options, tag, describe=lambda t: t or "None", resets=resets)
     with next(columns):
-        sizes = browsing.slice_sizes(workspace, run, tag) if tag else {}
+        sizes = slice_sizes(workspace, run, tag) if tag else {}
         labels = {"": "Any"} | {value: f"{value} ({size:,})" for value, size in sizes.items()}
         if tag and sum(sizes.values()) < run.cases:
             labels[UNTAGGED] = UNTAGGED
-        links.choice("Value", "value", list(labels), describe=labels.__getitem__)
+        routes.choice("Value", "value", list(labels), describe=labels.__getitem__)
 
 
-def one_case(listing: Listing, case_id: str) -> None:
+def one_case(listing: CaseListing, case_id: str) -> None:
     workspace, run = listing.workspace, listing.run
-    detail = browsing.case_detail(workspace, run, case_id)
+    detail = case_detail(workspace, run, case_id)
     place, before, after = listing.around(detail.output_id)
     where = place and f"{place:,} of {listing.count():,}, {_order(listing)}"
     show("case_bar", run=run, case=detail.case, place_in_list=where, before=before, after=after)
@@ -149,21 +158,19 @@ def one_case(listing: Listing, case_id: str) -> None:
     ]
     asked = [pair for pair in judged if pair[0].name == st.query_params.get("verdicts")]
     # What the texts show by their marks needs no pane of its own, unless it is asked for.
-    opened = next(
-        iter(asked + [pair for pair in judged if pair[0].name not in marking.SHOWN]), None
-    )
-    marks = marking.marks_of(detail.case, {metric.name: score for metric, score in scores})
+    opened = next(iter(asked + [pair for pair in judged if pair[0].name not in SHOWN]), None)
+    marks = highlights_of(detail.case, {metric.name: score for metric, score in scores})
     with content:
         texts(detail.case, opened, detail.judges.get(opened[0].name) if opened else None, marks)
     with side:
-        rating.form(workspace, run, detail)
+        rate_case.form(workspace, run, detail)
         show(
             "case_scores",
             case=detail.case,
             scores=scores,
             judgments=detail.judgments,
             quoted=quoted,
-            in_the_text=marking.SHOWN,
+            in_the_text=SHOWN,
             opened=opened and opened[0],
         )
 
@@ -172,7 +179,7 @@ def texts(
     case: Case,
     judged: tuple[Metric, Score] | None = None,
     judge: str | None = None,
-    marks: marking.Marks | None = None,
+    marks: Highlights | None = None,
 ) -> None:
     predicted = [(f"predicted_{name}", value) for name, value in case.predicted.items()]
     tags = slices_of(case) + predicted

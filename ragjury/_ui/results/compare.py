@@ -4,14 +4,12 @@ import streamlit as st
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
-from ragjury._features.compare import case_diff as moved
-from ragjury._features.compare import paired as comparing
-from ragjury._features.compare.result import Comparison, Difference
-from ragjury._features.results import summary as results
+from ragjury._features.compare import Comparison, MetricDifference, changed_cases, compare_runs
+from ragjury._features.results import results_revision, tag_value_counts
 from ragjury._records.run import RunInfo
 from ragjury._ui.frame import shell
 from ragjury._ui.results import overview
-from ragjury._ui.widgets import routes as links
+from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
 _MOST_SLICES, _MOST_COLUMNS = 30, 7
@@ -32,15 +30,15 @@ def page(workspace: Workspace, candidate: RunInfo) -> None:
     words, first, second = st.columns([3.4, 1, 1])
     cleared = ("page", "tag", "metric")
     with first:
-        name = links.choice(
+        name = routes.choice(
             "Base", "base", [run.name for run in others], usual.name, resets=cleared
         )
     with second:
         names = shell.run_names(workspace, candidate)
-        links.choice("Candidate", "run", names, candidate.name, resets=cleared)
+        routes.choice("Candidate", "run", names, candidate.name, resets=cleared)
     base = workspace.run(name)
     try:
-        revisions = [results.revision(workspace, run) for run in (base, candidate)]
+        revisions = [results_revision(workspace, run) for run in (base, candidate)]
         found = _compare(revisions, workspace, base, candidate)
     except InputError as error:
         with words:
@@ -63,29 +61,29 @@ def page(workspace: Workspace, candidate: RunInfo) -> None:
 def _compare(
     revisions: list[str], _workspace: Workspace, _base: RunInfo, _run: RunInfo
 ) -> Comparison:
-    return comparing.compare(_workspace, _base, _run)
+    return compare_runs(_workspace, _base, _run)
 
 
 @st.cache_data(max_entries=30, show_spinner=False)
 def _by_slice(
     revisions: list[str], tag: str, _workspace: Workspace, _found: Comparison
-) -> dict[str, dict[str, Difference]]:
+) -> dict[str, dict[str, MetricDifference]]:
     shown = [difference.metric.name for difference in _found.leading[:_MOST_COLUMNS]]
     both = _found.base, _found.candidate
-    return comparing.compare(
-        _workspace, *both, by=[tag], metrics=shown, pairing=_found.pairing
-    ).slices[tag]
+    return compare_runs(_workspace, *both, by=[tag], metrics=shown, pairing=_found.pairing).slices[
+        tag
+    ]
 
 
 def _slices(workspace: Workspace, found: Comparison, revisions: list[str]) -> None:
-    sizes = results.tags(workspace, found.candidate)
+    sizes = tag_value_counts(workspace, found.candidate)
     if not (tags := [tag for tag, values in sizes.items() if 1 < values <= _MOST_SLICES]):
         return
     words, picker = st.columns([4.4, 1], vertical_alignment="bottom")
     with words:
         heading("Where it changed", "The difference in each slice, with its 95% interval.", 2)
     with picker:
-        tag = links.choice("Slice by", "tag", tags)
+        tag = routes.choice("Slice by", "tag", tags)
     parts = _by_slice(revisions, tag, workspace, found)
     show("slice_moves", compared=found, tag=tag, parts=parts, shown=found.leading[:_MOST_COLUMNS])
 
@@ -94,17 +92,17 @@ def _moved(workspace: Workspace, found: Comparison, usual: str) -> None:
     words, picker, sides = st.columns([3.4, 1, 1], vertical_alignment="bottom")
     with picker:
         tested = [name for name, difference in found.metrics.items() if difference.gap]
-        difference = found.metrics[links.choice("Metric", "metric", tested, usual)]
+        difference = found.metrics[routes.choice("Metric", "metric", tested, usual)]
     with sides:
         default = "losses" if difference.losses else "gains"
-        side = links.choice(
+        side = routes.choice(
             "Cases that", "side", list(_SIDES), default, describe=_SIDES.__getitem__
         )
     with words:
         heading("The cases that moved most", str(difference), 2)
     size = difference.wins if side == "gains" else difference.losses
-    places, number, pages = links.paged(range(size), _CASES_A_PAGE)
-    cases = moved.moved(
+    places, number, pages = routes.paged(range(size), _CASES_A_PAGE)
+    cases = changed_cases(
         workspace,
         found,
         difference.metric.name,

@@ -3,14 +3,16 @@
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.failures import analysis as failures
-from ragjury._features.failures.analysis import Failures
-from ragjury._features.failures.causes import CAUSES
-from ragjury._features.results import cases as browsing
-from ragjury._features.results import summary as results
+from ragjury._features.failures import (
+    DEFAULT_TOP,
+    FAILURE_CAUSES,
+    FailureAnalysis,
+    analyse_failures,
+)
+from ragjury._features.results import load_cases, results_revision
 from ragjury._records.run import RunInfo
 from ragjury._ui.frame import shell
-from ragjury._ui.widgets import routes as links
+from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, show
 
 _TOPS = ["1", "3", "5", "10", "20"]
@@ -22,8 +24,8 @@ def page(workspace: Workspace, run: RunInfo) -> None:
     with picker:
         shell.pick_run(workspace, run)
     with depth:
-        top = links.choice("Passages that count", "top", _TOPS, str(failures.USUAL_TOP))
-    found = _cached(results.revision(workspace, run), int(top), workspace, run)
+        top = routes.choice("Passages that count", "top", _TOPS, str(DEFAULT_TOP))
+    found = _cached(results_revision(workspace, run), int(top), workspace, run)
     with words:
         empty = "Give the cases references, gold passages or expected labels." * (not found.checked)
         heading(found.title, found.advice or empty)
@@ -33,14 +35,18 @@ def page(workspace: Workspace, run: RunInfo) -> None:
     words, picker = st.columns([4, 1.4], vertical_alignment="bottom")
     with picker:
         known = list(found.outputs)
-        cause = links.choice("Cause", "cause", known, describe=lambda key: CAUSES[key].title)
+        cause = routes.choice(
+            "Cause", "cause", known, describe=lambda key: FAILURE_CAUSES[key].title
+        )
     with words:
-        heading(f"The cases of “{CAUSES[cause].title.lower()}”", CAUSES[cause].remedy, 2)
-    outputs, number, pages = links.paged(found.outputs[cause], _CASES_A_PAGE)
-    cases = browsing.cases_of(workspace, outputs).values()
+        heading(
+            f"The cases of “{FAILURE_CAUSES[cause].title.lower()}”", FAILURE_CAUSES[cause].remedy, 2
+        )
+    outputs, number, pages = routes.paged(found.outputs[cause], _CASES_A_PAGE)
+    cases = load_cases(workspace, outputs).values()
     show("failing_cases", run=run, cases=cases, cause=cause, page=number, pages=pages)
 
 
 @st.cache_data(max_entries=20, show_spinner=False)
-def _cached(revision: str, top: int, _workspace: Workspace, _run: RunInfo) -> Failures:
-    return failures.failures(_workspace, _run, top)
+def _cached(revision: str, top: int, _workspace: Workspace, _run: RunInfo) -> FailureAnalysis:
+    return analyse_failures(_workspace, _run, top)

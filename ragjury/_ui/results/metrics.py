@@ -5,17 +5,20 @@ from itertools import groupby
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import count
-from ragjury._features.results import confusion
-from ragjury._features.results import cost as spending
-from ragjury._features.results import summary as results
-from ragjury._features.results.confusion import CRASHED
-from ragjury._features.scoring import availability as inventory
+from ragjury._features.results import (
+    FAILED_CLASS,
+    confusion_matrix,
+    cost_by_model,
+    leading_results,
+    metric_values,
+    predicted_labels,
+)
+from ragjury._features.scoring import metric_availability, why_skipped
+from ragjury._formatting import pluralize
 from ragjury._records.metric import STAGE_TITLES, format_value
 from ragjury._records.run import UNTAGGED, Result, RunInfo
 from ragjury._ui.frame import shell
-from ragjury._ui.widgets import charts
-from ragjury._ui.widgets import routes as links
+from ragjury._ui.widgets import charts, routes
 from ragjury._ui.widgets.markup import heading, show
 
 _VIEWS = {"": "All metrics", "labels": "Predicted labels", "operations": "Speed and cost"}
@@ -40,8 +43,8 @@ def page(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> None:
 
 
 def _all(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> tuple[str, str]:
-    entries = inventory.inventory(workspace, run)
-    leading = results.leading(found.values())
+    entries = metric_availability(workspace, run)
+    leading = leading_results(found.values())
     stages = {
         STAGE_TITLES[stage]: list(members)
         for stage, members in groupby(entries, key=lambda entry: entry.metric.stage)
@@ -49,7 +52,7 @@ def _all(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> tuple[
     show("inventory", run=run, leading=leading, stages=stages, titles=STAGE_TITLES)
     more = sum(entry.could_be_scored for entry in entries)
     return (
-        f"{run.name} is measured on {count(len(found), 'metric')}",
+        f"{run.name} is measured on {pluralize(len(found), 'metric')}",
         f"Start with the {len(leading)} at the top, and choose any to see its worst cases. "
         * (len(leading) > 1)
         + f"The data allows {more} more, which the Scoring page adds." * bool(more),
@@ -57,7 +60,7 @@ def _all(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> tuple[
 
 
 def _labels(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> tuple[str, str]:
-    if not (known := confusion.labels(workspace, run)):
+    if not (known := predicted_labels(workspace, run)):
         return (
             f"{run.name} has no label metrics",
             "Give each case a pair of columns such as expected_intent and predicted_intent. "
@@ -65,17 +68,17 @@ def _labels(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> tup
         )
     picker, numbers = st.columns([1, 4.4], vertical_alignment="center")
     with picker:
-        label = links.choice("Label", "label", list(known))
+        label = routes.choice("Label", "label", list(known))
     with numbers:
         own = [r for name, r in found.items() if name.rpartition(".")[0] == label]
         show("figures", run=run, results=own)
-    table = confusion.confusion(workspace, run, label)
+    table = confusion_matrix(workspace, run, label)
 
     def cases_of(**verdicts: str) -> str:
-        return links.link("cases", run=run.name, metric=table.source.name, **verdicts)
+        return routes.link("cases", run=run.name, metric=table.source.name, **verdicts)
 
     def cell(expected: str, predicted: str) -> str:
-        if predicted == CRASHED:
+        if predicted == FAILED_CLASS:
             return cases_of(only="failed", failed=expected * (expected != UNTAGGED))
         if expected == predicted != UNTAGGED:
             return cases_of(found=expected)
@@ -83,7 +86,7 @@ def _labels(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> tup
         return cases_of(missed=expected, false_alarm=predicted, **others)
 
     rows, columns = table.axes(_MOST_CLASSES)
-    classes, number, pages = links.paged(table.classes, _CLASSES_A_PAGE)
+    classes, number, pages = routes.paged(table.classes, _CLASSES_A_PAGE)
     show(
         "confusion",
         table=table,
@@ -98,7 +101,7 @@ def _labels(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> tup
     lead = "Choose a count to see its cases."
     if table.mistakes:
         expected, predicted, size = table.mistakes[0]
-        what = f"{expected[:60]} taken for {predicted[:60]}, in {count(size, 'case')}"
+        what = f"{expected[:60]} taken for {predicted[:60]}, in {pluralize(size, 'case')}"
         return f"The commonest {label} mistake is {what}", lead
     if table.classes and (worst := table.classes[0]).missed + worst.false_alarms:
         return f"The weakest class of {label} is {worst.name}", lead
@@ -116,9 +119,9 @@ def _operations(workspace: Workspace, run: RunInfo, found: dict[str, Result]) ->
     widths = [2 if column == "latency_ms" else 1 for column in by_column]
     for cell, (column, marks) in zip(st.columns(widths or 1), by_column.items(), strict=False):
         with cell:
-            charts.times(column, results.values(workspace, run, marks[0].source), marks, run)
-    models = spending.spending(workspace, run, found)
-    why = inventory.why_skipped(workspace, found["cost_mean"]) if models else ""
+            charts.times(column, metric_values(workspace, run, marks[0].source), marks, run)
+    models = cost_by_model(workspace, run, found)
+    why = why_skipped(workspace, found["cost_mean"]) if models else ""
     show("spending", run=run, models=models, cost=found.get("cost_mean"), why=why)
 
     said = {name: format_value(r.aggregate.value, r.metric) for name, r in own.items()}

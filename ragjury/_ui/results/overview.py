@@ -4,31 +4,28 @@ from pathlib import Path
 
 import streamlit as st
 
-from ragjury._api import report as _report
+from ragjury._api import report
 from ragjury._core.workspace import Workspace
-from ragjury._errors import count
-from ragjury._features.compare.leaderboard import Board
-from ragjury._features.gate.criteria import Criteria
-from ragjury._features.gate.result import Assessment
-from ragjury._features.results import summary as results
-from ragjury._features.results.summary import headlines
+from ragjury._features.compare import Leaderboard
+from ragjury._features.gate import GateCriteria, GateOutcome
+from ragjury._features.results import headline_metrics, load_results
+from ragjury._formatting import pluralize
 from ragjury._records.run import RunInfo
-from ragjury._ui.widgets import charts
-from ragjury._ui.widgets import forms as actions
+from ragjury._ui.widgets import charts, forms
 from ragjury._ui.widgets.markup import heading, notice, show
 
 
-def verdict(run: RunInfo, assessment: Assessment) -> None:
+def verdict(run: RunInfo, assessment: GateOutcome) -> None:
     measured = len(assessment.findings)
     if not measured:
         title = f"No target could be checked for {run.name}"
     elif assessment.met == measured and not assessment.passed:
         title = f"{run.name} meets what was measured, but does not pass yet"
     elif assessment.met < measured:
-        title = f"{run.name} meets {assessment.met} of the {count(measured, 'target')} measured"
+        title = f"{run.name} meets {assessment.met} of the {pluralize(measured, 'target')} measured"
     else:
         title = f"{run.name} meets {'the only' if measured == 1 else 'every'} target measured"
-    sentences = [f"{count(run.cases, 'case')} of {run.dataset}."]
+    sentences = [f"{pluralize(run.cases, 'case')} of {run.dataset}."]
     sentences += ["The targets are the defaults, until you set your own."] * (
         not assessment.are_own
     )
@@ -46,7 +43,7 @@ def verdict(run: RunInfo, assessment: Assessment) -> None:
 
 
 def ratings(workspace: Workspace, run: RunInfo) -> None:
-    found = results.results(workspace, run).values()
+    found = load_results(workspace, run).values()
     if rated := [r for r in found if r.metric.stage == "people" and r.metric.headline]:
         heading("What people say", "Of the answers that they rated.", 2)
         show("figures", run=run, results=rated)
@@ -54,12 +51,12 @@ def ratings(workspace: Workspace, run: RunInfo) -> None:
 
 def report_button(workspace: Workspace, run: RunInfo, baseline: RunInfo | None = None) -> None:
     def write(path: Path) -> None:
-        _report.write_report(workspace, run, path.parent, baseline=baseline)
+        report.write_report(workspace, run, path.parent, baseline=baseline)
 
-    actions.download("Report", _report.PAGE, write)
+    forms.download("Report", report.PAGE, write)
 
 
-def trend(board: Board, criteria: Criteria) -> None:
+def trend(board: Leaderboard, criteria: GateCriteria) -> None:
     metrics = [metric for metric in board.metrics.values() if len(board.measured(metric.name)) > 1]
     if not metrics:
         heading("Across runs", "Evaluate another run on the same questions to see a trend.", 2)
@@ -71,7 +68,7 @@ def trend(board: Board, criteria: Criteria) -> None:
     for caution in board.cautions():
         notice(caution, "warn")
     targets = {t.metric: t.limit for c in criteria.criteria if not c.slice for t in c.any_of}
-    shown = headlines(metrics, 4)
+    shown = headline_metrics(metrics, 4)
     for column, metric in zip(st.columns(len(shown)), shown, strict=True):
         with column:
             charts.trend(metric, board.measured(metric.name), targets.get(metric.name))

@@ -3,26 +3,23 @@
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.results.cases import CaseDetail
-from ragjury._features.review import labels as verdicts
-from ragjury._features.review.queues import QUICK_RATINGS
+from ragjury._features.results import CaseDetail
+from ragjury._features.review import QUICK_RATINGS_QUEUE, quick_rating_criterion, rate_answer
 from ragjury._records.run import RunInfo
-from ragjury._ui.frame import auth as identity
-from ragjury._ui.widgets import forms as actions
+from ragjury._ui.frame import auth
+from ragjury._ui.widgets import forms
 from ragjury._ui.widgets.markup import notice
 
 
 def form(workspace: Workspace, run: RunInfo, detail: CaseDetail) -> None:
-    if not (
-        workspace.actor.may("manage") and identity.has_name(workspace, "a rating of this answer")
-    ):
+    if not (workspace.actor.may("manage") and auth.has_name(workspace, "a rating of this answer")):
         return
-    criterion = verdicts.quick_criterion()
+    criterion = quick_rating_criterion()
     own = next(
         (
             judgment.verdict
             for judgment in detail.judgments
-            if judgment.queue == QUICK_RATINGS and judgment.verdict.kind == "label"
+            if judgment.queue == QUICK_RATINGS_QUEUE and judgment.verdict.kind == "label"
             if judgment.reviewer.casefold() == workspace.author.casefold()
         ),
         None,
@@ -51,8 +48,8 @@ def form(workspace: Workspace, run: RunInfo, detail: CaseDetail) -> None:
         )
         sent = st.form_submit_button("Save", type="primary")
     if sent and points is not None:
-        with actions.attempt():
-            verdicts.rate(workspace, run, detail.case.id, points, comment)
+        with forms.attempt():
+            rate_answer(workspace, run, detail.case.id, points, comment)
             st.rerun()
     elif sent:
         notice("Not saved: choose a number first.", "bad")

@@ -6,23 +6,28 @@ from collections.abc import Sequence
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import count
-from ragjury._features.compare import robustness
-from ragjury._features.compare.leaderboard import Board
-from ragjury._features.results import summary as results
+from ragjury._features.compare import Leaderboard, robustness_drops
+from ragjury._features.results import (
+    Slice,
+    leading_results,
+    load_slices,
+    metric_values,
+    results_revision,
+    tag_value_counts,
+)
+from ragjury._formatting import pluralize
 from ragjury._records.metric import format_value
 from ragjury._records.run import Result, RunInfo, RunMetric
 from ragjury._render.html import axis
 from ragjury._ui.frame import shell
-from ragjury._ui.widgets import charts
-from ragjury._ui.widgets import routes as links
+from ragjury._ui.widgets import charts, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
 _MOST_COLUMNS = 6
 _MOST_SLICES = 30
 
 
-def leaderboard(workspace: Workspace, board: Board, chosen: RunInfo) -> None:
+def leaderboard(workspace: Workspace, board: Leaderboard, chosen: RunInfo) -> None:
     words, picker, ranker = st.columns([3.4, 1, 1])
     with picker:
         shell.pick_run(workspace, chosen)
@@ -32,7 +37,7 @@ def leaderboard(workspace: Workspace, board: Board, chosen: RunInfo) -> None:
         return
     with ranker:
         default = board.usual_metric(chosen)
-        by = links.choice("Rank by", "metric", list(board.metrics), default)
+        by = routes.choice("Rank by", "metric", list(board.metrics), default)
     with words:
         _who_leads(board, by)
     for caution in board.cautions():
@@ -50,7 +55,7 @@ def leaderboard(workspace: Workspace, board: Board, chosen: RunInfo) -> None:
     runs = ranked + [run for run in board.runs if run not in ranked]
     show("leaderboard", board=board, runs=runs, chosen=chosen, metrics=metrics, axes=axes)
     if rival := next((run for run in ranked if run.id != chosen.id), None):
-        pairwise = links.link("compare", base=rival.name, run=chosen.name, metric=by)
+        pairwise = routes.link("compare", base=rival.name, run=chosen.name, metric=by)
         show("onward", targets={f"Compare {chosen.name} with {rival.name}, case by case": pairwise})
 
 
@@ -58,10 +63,10 @@ def _ends(result: Result) -> tuple[float | None, ...]:
     return result.aggregate.low, result.aggregate.value, result.aggregate.high
 
 
-def _who_leads(board: Board, by: str) -> None:
+def _who_leads(board: Leaderboard, by: str) -> None:
     (first, best), *rest = board.ranked(by)
     value = format_value(best.aggregate.value, best.metric)
-    among = f"{count(len(board.runs), 'run')} on {first.dataset}."
+    among = f"{pluralize(len(board.runs), 'run')} on {first.dataset}."
     if not rest:
         heading(f"{first.name} scores {value} on {by}", f"{among} No other has this metric.")
     elif board.lead_is_clear(by):
@@ -86,9 +91,9 @@ def distributions(workspace: Workspace, run: RunInfo, found: dict[str, Result]) 
         notice(note, "warn")
     if run.provenance:
         metrics = {
-            result.metric.name: result.metric for result in results.leading(found.values(), 6)
+            result.metric.name: result.metric for result in leading_results(found.values(), 6)
         }
-        drops = {(d.variation, d.metric): d for d in robustness.drops(workspace, run)}
+        drops = {(d.variation, d.metric): d for d in robustness_drops(workspace, run)}
         variations = list(dict.fromkeys(variation for variation, _ in drops))
         show("provenance", run=run, drops=drops, variations=variations, metrics=metrics)
     hits = {
@@ -96,18 +101,20 @@ def distributions(workspace: Workspace, run: RunInfo, found: dict[str, Result]) 
         for name, result in found.items()
         if (match := re.fullmatch(r"hit@(\d+)", name)) and result.aggregate.value is not None
     }
-    shown = results.leading(found.values(), 7 if hits else 8)
+    shown = leading_results(found.values(), 7 if hits else 8)
     cells = [c for _ in range(0, len(shown) + bool(hits), 4) for c in st.columns(4)]
     if hits:
         with cells.pop(0):
             charts.hit_curve(dict(sorted(hits.items())), run)
     for cell, result in zip(cells, shown, strict=False):
         with cell:
-            charts.distribution(result.metric, results.values(workspace, run, result.source), run)
+            charts.distribution(result.metric, metric_values(workspace, run, result.source), run)
 
 
 def heat_map(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> None:
-    tags = [tag for tag, values in results.tags(workspace, run).items() if values <= _MOST_SLICES]
+    tags = [
+        tag for tag, values in tag_value_counts(workspace, run).items() if values <= _MOST_SLICES
+    ]
     words, picker = st.columns([4.4, 1], vertical_alignment="bottom")
     with words:
         lead = (
@@ -119,23 +126,23 @@ def heat_map(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> No
     if not tags:
         return
     with picker:
-        tag = links.choice("Slice by", "tag", tags)
-    shown = results.leading(found.values(), _MOST_COLUMNS + 1)
+        tag = routes.choice("Slice by", "tag", tags)
+    shown = leading_results(found.values(), _MOST_COLUMNS + 1)
     sources = [result.source for result in shown]
-    slices = _slices(results.revision(workspace, run), tag, sources, workspace, run)
+    slices = _slices(results_revision(workspace, run), tag, sources, workspace, run)
     show("heat_map", run=run, tag=tag, results=shown, slices=slices)
 
 
 @st.cache_data(max_entries=100, show_spinner=False)
 def _slices(
     revision: str, tag: str, metrics: Sequence[RunMetric], _workspace: Workspace, _run: RunInfo
-) -> dict[str, results.Slice]:
-    return results.slices(_workspace, _run, tag, metrics)
+) -> dict[str, Slice]:
+    return load_slices(_workspace, _run, tag, metrics)
 
 
 def onward(run: RunInfo, found: dict[str, Result]) -> None:
-    views = {f"All {count(len(found), 'metric')}": "", "Speed and cost": "operations"}
+    views = {f"All {pluralize(len(found), 'metric')}": "", "Speed and cost": "operations"}
     if any(result.metric.counts_classes for result in found.values()):
         views["Confusion matrix"] = "labels"
-    targets = {text: links.link("metrics", run=run.name, view=v) for text, v in views.items()}
+    targets = {text: routes.link("metrics", run=run.name, view=v) for text, v in views.items()}
     show("onward", targets=targets)

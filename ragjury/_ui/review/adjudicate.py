@@ -4,22 +4,23 @@ from typing import Any
 
 import streamlit as st
 
-from ragjury._errors import InputError, quote
-from ragjury._features.review import labels as verdicts
-from ragjury._features.review.adjudication import Docket, Ledger
+from ragjury._errors import InputError
+from ragjury._features.review import ItemLabels, QueueLabels, adjudicate_item
+from ragjury._formatting import short_repr
 from ragjury._records.case import quoted
 from ragjury._records.rubric import Criterion
-from ragjury._ui.frame import auth as identity
+from ragjury._ui.frame import auth
 from ragjury._ui.results import cases
-from ragjury._ui.widgets import forms as actions
-from ragjury._ui.widgets import routes as links
+from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import show
 
 
-def one_item(ledger: Ledger, item: str) -> None:
+def one_item(ledger: QueueLabels, item: str) -> None:
     docket = next((d for d in ledger.dockets.values() if str(d.item_id) == item), None)
     if docket is None:
-        raise InputError(f"The queue {quote(ledger.queue.name)} has no judged item {quote(item)}.")
+        raise InputError(
+            f"The queue {short_repr(ledger.queue.name)} has no judged item {short_repr(item)}."
+        )
     subject = ledger.subjects([docket.item_id])[docket.item_id]
     others = [d.item_id for d in ledger.disputes() if ledger.is_open(d) and d is not docket]
     show("ruling_bar", ledger=ledger, docket=docket, subject=subject, others=others)
@@ -31,32 +32,30 @@ def one_item(ledger: Ledger, item: str) -> None:
         else:
             show("subject", subject=subject, case=subject.case)
     with side:
-        if ledger.workspace.actor.may("manage") and identity.has_name(
-            ledger.workspace, "your rulings"
-        ):
+        if ledger.workspace.actor.may("manage") and auth.has_name(ledger.workspace, "your rulings"):
             _form(
                 ledger,
                 docket,
-                links.link("agreement", queue=ledger.queue.name, item=next(iter(others), None)),
+                routes.link("agreement", queue=ledger.queue.name, item=next(iter(others), None)),
             )
 
 
-def _form(ledger: Ledger, docket: Docket, following: str) -> None:
+def _form(ledger: QueueLabels, docket: ItemLabels, following: str) -> None:
     with st.form(f"ruling {ledger.workspace.db.label} {docket.item_id}"):
         answers = {c.name: _answer(c, docket, index) for index, c in enumerate(ledger.criteria, 1)}
         comment = st.text_area("Reason", height=68, key=f"reason {docket.item_id}")
         if st.form_submit_button("Rule, and go to the next", type="primary"):
-            with actions.attempt():
+            with forms.attempt():
                 given = {name: answer for name, answer in answers.items() if answer is not None}
                 if open_ones := [
                     c.name for c in ledger.criteria if docket.spread(c) and c.name not in given
                 ]:
                     raise InputError(f"Not saved: the reviewers differ on {', '.join(open_ones)}.")
-                verdicts.rule(ledger.workspace, ledger.queue.name, docket.item_id, given, comment)
-                actions.succeed("The ruling is saved.", following)
+                adjudicate_item(ledger.workspace, ledger.queue.name, docket.item_id, given, comment)
+                forms.succeed("The ruling is saved.", following)
 
 
-def _answer(criterion: Criterion, docket: Docket, number: int) -> Any:
+def _answer(criterion: Criterion, docket: ItemLabels, number: int) -> Any:
     """What the reviewers agree on is filled in. A label is Markdown, so the name is apart."""
     show(
         "field_label",

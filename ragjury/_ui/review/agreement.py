@@ -2,19 +2,22 @@
 
 import streamlit as st
 
-from ragjury._errors import count
-from ragjury._features.review import agreement
-from ragjury._features.review import queues as queueing
-from ragjury._features.review import ratings_io as ratings
-from ragjury._features.review.adjudication import Ledger
-from ragjury._ui.widgets import forms as actions
-from ragjury._ui.widgets import routes as links
+from ragjury._features.review import (
+    RELIABLE_ALPHA,
+    AgreementReport,
+    QueueLabels,
+    delete_queue,
+    export_ratings,
+    measure_agreement,
+)
+from ragjury._formatting import pluralize
+from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
 PAGE_SIZE = 15
 
 
-def _title(ledger: Ledger, report: agreement.Report) -> str:
+def _title(ledger: QueueLabels, report: AgreementReport) -> str:
     if not ledger.dockets:
         return "Nobody has judged this queue yet"
     grades = [
@@ -32,18 +35,21 @@ def _title(ledger: Ledger, report: agreement.Report) -> str:
     return "Reviewers agree well enough on every criterion measured"
 
 
-def summary(ledger: Ledger, names: list[str]) -> None:
-    queue, report = ledger.queue, agreement.report(ledger)
+def summary(ledger: QueueLabels, names: list[str]) -> None:
+    queue, report = ledger.queue, measure_agreement(ledger)
     words, picker = st.columns([3.6, 1.4])
     with words:
-        items, people = count(len(ledger.dockets), "item"), count(len(report.reviewers), "reviewer")
+        items, people = (
+            pluralize(len(ledger.dockets), "item"),
+            pluralize(len(report.reviewers), "reviewer"),
+        )
         judged = f"{items} judged by {people}"
         heading(
             _title(ledger, report),
             f"{judged}, with version {queue.rubric_version} of {queue.rubric.name}.",
         )
     with picker:
-        links.choice("Queue", "queue", names, queue.name, resets=("page", "item"))
+        routes.choice("Queue", "queue", names, queue.name, resets=("page", "item"))
     if any(j.by_model for docket in ledger.dockets.values() for j in docket.labels):
         notice(
             "Reviewers marked (model) are models: their labels are model-labelled, not people's.",
@@ -54,33 +60,33 @@ def summary(ledger: Ledger, names: list[str]) -> None:
     if not ledger.dockets:
         _offer_deletion(ledger)
         return
-    show("agreement", report=report, win_rates=ledger.win_rates(), reliable=agreement.RELIABLE)
+    show("agreement", report=report, win_rates=ledger.win_rates(), reliable=RELIABLE_ALPHA)
 
 
-def _offer_deletion(ledger: Ledger) -> None:
+def _offer_deletion(ledger: QueueLabels) -> None:
     if ledger.workspace.actor.may("manage") and st.button("Delete this queue"):
-        with actions.attempt():
-            queueing.delete_queue(ledger.workspace, ledger.queue.name)
-            actions.succeed(f"Deleted {ledger.queue.name}.", links.link("queues"))
+        with forms.attempt():
+            delete_queue(ledger.workspace, ledger.queue.name)
+            forms.succeed(f"Deleted {ledger.queue.name}.", routes.link("queues"))
 
 
-def disputes(ledger: Ledger) -> None:
+def disputes(ledger: QueueLabels) -> None:
     if not ledger.dockets:
         return
     found = ledger.disputes()
     still_open = sum(map(ledger.is_open, found))
     words, button = st.columns([4, 1], vertical_alignment="bottom")
     with words:
-        title = f"{count(still_open, 'item')} to rule on" if still_open else "Nothing to rule on"
+        title = (
+            f"{pluralize(still_open, 'item')} to rule on" if still_open else "Nothing to rule on"
+        )
         heading(
             title,
             "Differences and flags, widest first. A ruling becomes the final label.",
             2,
         )
     with button:
-        actions.download(
-            "All labels", "labels.csv", lambda path: ratings.export_ratings(ledger, path)
-        )
-    shown, page, pages = links.paged(found, PAGE_SIZE)
+        forms.download("All labels", "labels.csv", lambda path: export_ratings(ledger, path))
+    shown, page, pages = routes.paged(found, PAGE_SIZE)
     subjects = ledger.subjects(docket.item_id for docket in shown)
     show("disputes", ledger=ledger, dockets=shown, subjects=subjects, page=page, pages=pages)

@@ -3,16 +3,11 @@
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import count
-from ragjury._features.meta_eval import alignment as aligning
-from ragjury._features.meta_eval import calibration as calibrating
-from ragjury._features.meta_eval.alignment import Alignment
-from ragjury._features.results import cases as browsing
-from ragjury._features.results import summary as results
-from ragjury._features.review import adjudication
-from ragjury._features.review import queues as queueing
-from ragjury._ui.widgets import forms as actions
-from ragjury._ui.widgets import routes as links
+from ragjury._features.meta_eval import Alignment, align_metrics, calibrate_grounding
+from ragjury._features.results import load_cases, results_revision
+from ragjury._features.review import list_queues, load_queue_labels
+from ragjury._formatting import pluralize
+from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
 _CASES_A_PAGE = 8
@@ -20,9 +15,7 @@ _CASES_A_PAGE = 8
 
 def page(workspace: Workspace) -> None:
     # Those that were drawn or imported first: in the others, people chose what to rate.
-    listed = sorted(
-        queueing.list_queues(workspace), key=lambda pair: (not pair[0].draws, -pair[1].done)
-    )
+    listed = sorted(list_queues(workspace), key=lambda pair: (not pair[0].draws, -pair[1].done))
     names = [queue.name for queue, progress in listed if queue.mode == "answers" and progress.done]
     if not names:
         heading(
@@ -32,13 +25,13 @@ def page(workspace: Workspace) -> None:
         return
     words, first, second = st.columns([3.2, 1.2, 1])
     with first:
-        queue = links.choice("Queue", "queue", names, resets=("page", "criterion", "metric"))
-    revisions = [results.revision(workspace, run) for run in workspace.runs()]
+        queue = routes.choice("Queue", "queue", names, resets=("page", "criterion", "metric"))
+    revisions = [results_revision(workspace, run) for run in workspace.runs()]
     found = _cached(revisions, queue, workspace)
     best = next(iter(found.recommended), None)
     with second:
         usual = best.criterion if best else None
-        name = links.choice(
+        name = routes.choice(
             "Criterion", "criterion", list(found.criteria), usual, resets=("page", "metric")
         )
     with words:
@@ -54,13 +47,13 @@ def page(workspace: Workspace) -> None:
         return
     words, picker = st.columns([4, 1.4], vertical_alignment="bottom")
     with picker:
-        metric = links.choice("Metric", "metric", fits)
+        metric = routes.choice("Metric", "metric", fits)
     disputes = found.disputes(name, metric)
     with words:
-        title = f"{count(len(disputes), 'answer')} on which {metric} and {found.whose} disagree"
+        title = f"{pluralize(len(disputes), 'answer')} on which {metric} and {found.whose} disagree"
         heading(title, "The widest first. Either side may be the one that is wrong.", 2)
-    shown, number, pages = links.paged(disputes, _CASES_A_PAGE)
-    cases = browsing.cases_of(workspace, (dispute.place.output_id for dispute in shown))
+    shown, number, pages = routes.paged(disputes, _CASES_A_PAGE)
+    cases = load_cases(workspace, (dispute.place.output_id for dispute in shown))
     show(
         "metric_disputes",
         disputes=shown,
@@ -82,10 +75,10 @@ def _calibration(workspace: Workspace) -> None:
         )
         heading("Teach the grounding detector", lead, 2)
     if button.button("Calibrate", width="stretch"):
-        with actions.attempt(), st.spinner("Fitting and cross-validating…"):
-            show("calibration", outcome=calibrating.calibrate(workspace))
+        with forms.attempt(), st.spinner("Fitting and cross-validating…"):
+            show("calibration", outcome=calibrate_grounding(workspace))
 
 
 @st.cache_data(max_entries=10, show_spinner="Comparing every metric with the ratings…")
 def _cached(revisions: list[str], queue: str, _workspace: Workspace) -> Alignment:
-    return aligning.align(adjudication.ledger(_workspace, queue))
+    return align_metrics(load_queue_labels(_workspace, queue))

@@ -3,15 +3,18 @@
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import RagJuryError, count
-from ragjury._features.review import annotation as judging
-from ragjury._features.review import queues as queueing
-from ragjury._features.review import rubrics
-from ragjury._features.review.sampling import Selection
-from ragjury._ui.frame import auth as identity
-from ragjury._ui.frame import shell
-from ragjury._ui.widgets import forms as actions
-from ragjury._ui.widgets import routes as links
+from ragjury._errors import RagJuryError
+from ragjury._features.review import (
+    QUICK_RATINGS_QUEUE,
+    Selection,
+    add_to_queue,
+    list_assignments,
+    rubric_templates,
+    sync_annotations,
+)
+from ragjury._formatting import pluralize
+from ragjury._ui.frame import auth, shell
+from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, show, static
 
 # Joined into one module, in this order, so that there is nothing to build.
@@ -32,8 +35,8 @@ def _exchange(opened: Workspace, queue: str) -> None:
     key = f"judging {opened.db.label} {opened.author} {queue}"
     request = st.session_state.get(key, {}).get("request") or {}
     try:
-        workspace = identity.acting(opened, identity.mode(opened.settings))
-        reply = judging.exchange(workspace, queue, request)
+        workspace = auth.acting(opened, auth.mode(opened.settings))
+        reply = sync_annotations(workspace, queue, request)
     except RagJuryError as error:
         # Streamlit would show it as a crash; the whole page shows it as a message.
         st.session_state["judging error"] = error
@@ -50,11 +53,11 @@ def _exchange(opened: Workspace, queue: str) -> None:
 
 
 def choose_queue(workspace: Workspace) -> None:
-    mine = [a for a in judging.assignments(workspace) if a.queue.name != queueing.QUICK_RATINGS]
+    mine = [a for a in list_assignments(workspace) if a.queue.name != QUICK_RATINGS_QUEUE]
     left = sum(assignment.left for assignment in mine)
     if left:
         heading(
-            f"{count(left, 'item')} waiting for you",
+            f"{pluralize(left, 'item')} waiting for you",
             "Choose a queue. One key answers each question.",
         )
     elif workspace.actor.may("manage"):
@@ -74,11 +77,11 @@ def choose_queue(workspace: Workspace) -> None:
 def _quick_start(workspace: Workspace, runs: list[str]) -> None:
     heading("Rate a run from 1 to 5", "Its answers in random order, shown as human.rating.", 2)
     with st.container(horizontal=True, vertical_alignment="bottom", width=520):
-        run = links.choice("Run", "run", runs)
+        run = routes.choice("Run", "run", runs)
         started = st.button("Start rating")
     if started:
-        with actions.attempt():
-            rubric = rubrics.templates()["quick_rating"]
+        with forms.attempt():
+            rubric = rubric_templates()["quick_rating"]
             name = f"Ratings of run {workspace.run(run).id}"  # a name would unblind it
-            added = queueing.add_to_queue(workspace, name, Selection([run]), rubric=rubric)
-            links.go(links.link("review", queue=added.queue.name))
+            added = add_to_queue(workspace, name, Selection([run]), rubric=rubric)
+            routes.go(routes.link("review", queue=added.queue.name))

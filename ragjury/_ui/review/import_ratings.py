@@ -7,9 +7,8 @@ import streamlit as st
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
-from ragjury._features.review import ratings_io as ratings
-from ragjury._ui.widgets import forms as actions
-from ragjury._ui.widgets import routes as links
+from ragjury._features.review import import_ratings
+from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import notice
 
 
@@ -22,13 +21,13 @@ def page(workspace: Workspace) -> None:
         scale = points.text_input("Their scale", placeholder="Such as 1-4")
         is_sent = st.form_submit_button("Import the ratings", type="primary")
     if is_sent:
-        with actions.attempt(), tempfile.TemporaryDirectory() as folder, st.spinner("Storing…"):
+        with forms.attempt(), tempfile.TemporaryDirectory() as folder, st.spinner("Storing…"):
             if upload is None:
                 raise InputError("Choose a file first.")
-            path = actions.saved(upload, Path(folder, "upload"))
+            path = forms.saved(upload, Path(folder, "upload"))
             try:
-                done = ratings.import_ratings(workspace, path, name, scale=scale.strip() or None)
+                done = import_ratings(workspace, path, name, scale=scale.strip() or None)
             except InputError as error:
                 raise InputError(str(error).replace(str(path), path.name)) from None
             said = " ".join([str(done), *done.notes]).replace(str(path), path.name)
-            actions.succeed(said, links.link("agreement", queue=done.queue))
+            forms.succeed(said, routes.link("agreement", queue=done.queue))

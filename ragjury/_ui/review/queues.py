@@ -3,15 +3,19 @@
 import streamlit as st
 
 from ragjury._core.workspace import Workspace, tidy_name
-from ragjury._errors import count
-from ragjury._features.results import summary as results
-from ragjury._features.review import queues as queueing
-from ragjury._features.review import rubrics
-from ragjury._features.review.sampling import Selection
+from ragjury._features.results import default_sort_metric, load_results, tag_value_counts
+from ragjury._features.review import (
+    MAX_OVERLAP,
+    Selection,
+    add_to_queue,
+    list_queues,
+    rubric_versions,
+    why_rubric_misfits,
+)
+from ragjury._formatting import pluralize
 from ragjury._ui.frame import shell
 from ragjury._ui.results import cases
-from ragjury._ui.widgets import forms as actions
-from ragjury._ui.widgets import routes as links
+from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
 _MODES = {
@@ -23,13 +27,15 @@ _SAMPLES = ("All cases", "A random sample", "A stratified sample", "The lowest s
 
 
 def overview(workspace: Workspace) -> None:
-    listed = queueing.list_queues(workspace)
+    listed = list_queues(workspace)
     words, button = st.columns([5, 1], vertical_alignment="center")
     with words:
         if listed:
             needed = sum(progress.slots - progress.done for _, progress in listed)
             title = (
-                f"{count(needed, 'label')} still to give" if needed else "Every queue is finished"
+                f"{pluralize(needed, 'label')} still to give"
+                if needed
+                else "Every queue is finished"
             )
             heading(
                 title,
@@ -43,7 +49,7 @@ def overview(workspace: Workspace) -> None:
     if workspace.actor.may("manage") and button.button(
         "New queue", type="primary", width="stretch"
     ):
-        links.go(links.link("queues", new=1))
+        routes.go(routes.link("queues", new=1))
     show("queue_list", queues=listed)
 
 
@@ -66,14 +72,12 @@ def new_queue(workspace: Workspace) -> None:
 
     with what:
         name = st.text_input("Queue", placeholder="Reviewers see this name", max_chars=100)
-        existing = next(
-            (q for q, _ in queueing.list_queues(workspace) if q.name == tidy_name(name)), None
-        )
+        existing = next((q for q, _ in list_queues(workspace) if q.name == tidy_name(name)), None)
         modes = [existing.mode] if existing else list(_MODES)
         mode = st.selectbox("Task", modes, format_func=_MODES.__getitem__)
-        known = {name: history[-1] for name, history in rubrics.versions(workspace).items()}
+        known = {name: history[-1] for name, history in rubric_versions(workspace).items()}
         fitting = {
-            name: rubric for name, rubric in known.items() if not rubrics.misfit(rubric, mode)
+            name: rubric for name, rubric in known.items() if not why_rubric_misfits(rubric, mode)
         }
         if existing:
             fitting = {existing.rubric.name: existing.rubric}
@@ -86,12 +90,12 @@ def new_queue(workspace: Workspace) -> None:
         sample = st.selectbox("Cases", _SAMPLES)
         size = None if sample == _SAMPLES[0] else st.number_input("How many", 1, value=30)
         tag = (
-            st.selectbox("Spread over", results.tags(workspace, first))
+            st.selectbox("Spread over", tag_value_counts(workspace, first))
             if sample == _SAMPLES[2]
             else None
         )
-        found = results.results(workspace, first)
-        lead_first = sorted(found, key=lambda metric: metric != results.ordering_metric(found))
+        found = load_results(workspace, first)
+        lead_first = sorted(found, key=lambda metric: metric != default_sort_metric(found))
         lowest = st.selectbox("By metric", lead_first) if sample == _SAMPLES[3] else None
         seed = st.number_input("Seed", 0) if sample in _SAMPLES[1:3] else 0
         depth = st.number_input("Passages from each run", 1, value=10) if mode == "passages" else 10
@@ -99,7 +103,7 @@ def new_queue(workspace: Workspace) -> None:
         overlap = st.number_input(
             "Reviewers for each item",
             1,
-            queueing.MOST_OVERLAP,
+            MAX_OVERLAP,
             help="Two or more let you measure agreement.",
         )
         share = st.number_input(
@@ -110,9 +114,9 @@ def new_queue(workspace: Workspace) -> None:
         )
 
     if st.button("Add to this queue" if existing else "Create the queue", type="primary"):
-        with actions.attempt():
-            metric = st.query_params.get("metric") or results.ordering_metric(found)
-            added = queueing.add_to_queue(
+        with forms.attempt():
+            metric = st.query_params.get("metric") or default_sort_metric(found)
+            added = add_to_queue(
                 workspace,
                 name,
                 Selection(
@@ -131,4 +135,4 @@ def new_queue(workspace: Workspace) -> None:
                 overlap_share=share / 100 if overlap > 1 else 1,
                 show_scores=show_scores and not existing,
             )
-            actions.succeed(" ".join([str(added), *added.notes]), links.link("queues"))
+            forms.succeed(" ".join([str(added), *added.notes]), routes.link("queues"))

@@ -7,12 +7,12 @@ from typing import Any
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, quote, unknown
-from ragjury._features.review import rubrics
+from ragjury._errors import InputError, not_found_error
+from ragjury._features.review import rubric_versions, save_rubric
+from ragjury._formatting import short_repr
 from ragjury._readers.documents import parse_document, validated
 from ragjury._records.rubric import Criterion, Rubric
-from ragjury._ui.widgets import forms as actions
-from ragjury._ui.widgets import routes as links
+from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, show
 
 _TYPES = {
@@ -25,15 +25,15 @@ _TYPES = {
 
 
 def chosen(workspace: Workspace) -> tuple[Rubric, int]:
-    known = rubrics.versions(workspace)
+    known = rubric_versions(workspace)
     if (asked := st.query_params.get("rubric")) and asked not in known:
-        raise unknown("rubric", asked, known)
+        raise not_found_error("rubric", asked, known)
     words, picker, versions = st.columns([3.4, 1.4, 0.7])
     with picker:
-        history = known[links.choice("Rubric", "rubric", list(known), resets=("version",))]
+        history = known[routes.choice("Rubric", "rubric", list(known), resets=("version",))]
     with versions:
         number = int(
-            links.choice("Version", "version", [str(n) for n in range(len(history), 0, -1)])
+            routes.choice("Version", "version", [str(n) for n in range(len(history), 0, -1)])
         )
     with words:
         lead = "An edit makes a new version. Queues and their labels keep the one they began with."
@@ -46,10 +46,10 @@ def reader(workspace: Workspace, rubric: Rubric) -> None:
     if not workspace.actor.may("manage"):
         return
     if st.button("Edit, or start a new rubric from this one", type="primary"):
-        links.go(links.link("rubrics", **links.here(edit=1)))
+        routes.go(routes.link("rubrics", **routes.here(edit=1)))
     upload = st.file_uploader("Or load a rubric from a file", ["toml", "json"], width=520)
     if upload and st.button("Load it"):
-        with actions.attempt():
+        with forms.attempt():
             try:
                 text = upload.getvalue().decode("utf-8-sig")
             except UnicodeDecodeError:
@@ -58,9 +58,9 @@ def reader(workspace: Workspace, rubric: Rubric) -> None:
 
 
 def _save(workspace: Workspace, rubric: Rubric) -> None:
-    number = rubrics.save(workspace, rubric)
-    actions.succeed(
-        f"{rubric.name} is at version {number}.", links.link("rubrics", rubric=rubric.name)
+    number = save_rubric(workspace, rubric)
+    forms.succeed(
+        f"{rubric.name} is at version {number}.", routes.link("rubrics", rubric=rubric.name)
     )
 
 
@@ -79,7 +79,7 @@ def editor(workspace: Workspace, rubric: Rubric, number: int) -> None:
             st.session_state[f"added {key}"] = added + 1
             st.rerun()
     if saved:
-        with actions.attempt():
+        with forms.attempt():
             kept = [_with_choices(fields) for fields in criteria if fields["name"].strip()]
             fields = {"name": name, "guidelines": guidelines, "criteria": kept}
             _save(workspace, validated(fields, Rubric, "The rubric"))
@@ -128,7 +128,8 @@ def _with_choices(fields: dict[str, Any]) -> dict[str, Any]:
         match = re.fullmatch(r"\s*(-?[0-9]{1,4})\s*:(.*)", line)
         if not match or int(match[1]) in anchors:
             raise InputError(
-                f"{fields['name']}: {quote(line)} should be a new number, a colon and its meaning."
+                f"{fields['name']}: {short_repr(line)} should be a new number, "
+                "a colon and its meaning."
             )
         anchors[int(match[1])] = match[2]
     return fields | {"anchors": anchors}

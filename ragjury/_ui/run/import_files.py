@@ -7,14 +7,11 @@ import streamlit as st
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import RagJuryError
-from ragjury._features.datasets import versions as golden
-from ragjury._features.runs import create as importing
-from ragjury._features.runs import preview as previewing
-from ragjury._features.runs.jobs import store_and_queue
+from ragjury._features.datasets import list_datasets
+from ragjury._features.runs import RunDraft, preview_columns, read_drafts, store_and_queue
 from ragjury._readers.column_mapping import Role
-from ragjury._records.case import join_halves
-from ragjury._ui.widgets import forms as actions
-from ragjury._ui.widgets import routes as links
+from ragjury._records.case import join_rows
+from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
 _COLUMNS_A_ROW, _MOST_COLUMNS = 5, 60
@@ -28,7 +25,7 @@ def page(workspace: Workspace) -> None:
     with right:
         stored = st.selectbox(
             "Or a stored dataset",
-            list(golden.list_datasets(workspace)),
+            list(list_datasets(workspace)),
             index=None,
             placeholder="None",
             disabled=bool(gold),
@@ -47,13 +44,13 @@ def page(workspace: Workspace) -> None:
             return text
 
         paths = [
-            actions.saved(upload, Path(folder, str(n))) for n, upload in enumerate([outputs, *gold])
+            forms.saved(upload, Path(folder, str(n))) for n, upload in enumerate([outputs, *gold])
         ]
         try:
             pairs = _mapping(paths[0], "outputs", outputs.file_id)
             for path, upload in zip(paths[1:], gold, strict=True):
                 pairs += _mapping(path, "golden", upload.file_id)
-            drafts = importing.read_drafts(
+            drafts = read_drafts(
                 workspace,
                 paths[0],
                 paths[1:] or stored,
@@ -71,7 +68,7 @@ def page(workspace: Workspace) -> None:
 
 def _mapping(path: Path, role: Role, file_id: str) -> list[tuple[str, str]]:
     """Returns the user's changes."""
-    kind, columns = previewing.columns_of(path, role)
+    kind, columns = preview_columns(path, role)
     lead = f"Recognised as {kind}. " * bool(kind) + "Change what a column is taken for, if need be."
     heading(f"The columns of {path.name}", lead, 2)
     columns, changed = columns[:_MOST_COLUMNS], []
@@ -88,15 +85,15 @@ def _mapping(path: Path, role: Role, file_id: str) -> list[tuple[str, str]]:
     return changed
 
 
-def _preview(workspace: Workspace, drafts: list[importing.Draft]) -> None:
+def _preview(workspace: Workspace, drafts: list[RunDraft]) -> None:
     pairing = drafts[0].pairing
     answered = [case for case in pairing.golden if case["id"] in pairing.outputs]
-    cases = [join_halves(case, pairing.outputs[case["id"]]) for case in answered[:_PREVIEWED]]
+    cases = [join_rows(case, pairing.outputs[case["id"]]) for case in answered[:_PREVIEWED]]
     show("preview", pairing=pairing, cases=cases, parts=[draft.part for draft in drafts])
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("The run's name", placeholder=drafts[0].name, max_chars=100, width=320)
         is_asked = st.button("Import and score", type="primary")
     if is_asked:
-        with actions.attempt(), st.spinner("Storing…"):
+        with forms.attempt(), st.spinner("Storing…"):
             run = store_and_queue(workspace, drafts, name.strip() or None)
-            actions.succeed(f"Stored the run {run.name}.", links.link("scoring", run=run.name))
+            forms.succeed(f"Stored the run {run.name}.", routes.link("scoring", run=run.name))

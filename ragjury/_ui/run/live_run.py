@@ -4,10 +4,9 @@ import streamlit as st
 
 from ragjury._core import jobs
 from ragjury._core.workspace import Workspace
-from ragjury._features.datasets import versions as golden
-from ragjury._features.runs.jobs import submit_run
-from ragjury._ui.widgets import forms as actions
-from ragjury._ui.widgets import job_progress as watching
+from ragjury._features.datasets import list_datasets
+from ragjury._features.runs import submit_live_run
+from ragjury._ui.widgets import forms, job_progress
 from ragjury._ui.widgets.markup import notice, show
 
 
@@ -15,12 +14,12 @@ def page(workspace: Workspace) -> None:
     if not (targets := list(workspace.settings.targets)):
         show("connect_target")
         return
-    if not (datasets := list(golden.list_datasets(workspace))):
+    if not (datasets := list(list_datasets(workspace))):
         notice("There are no questions to put yet. Bring some in with: ragjury dataset import FILE")
         return
     job = jobs.latest(workspace, "run")
     if job and job.is_open:
-        watching.job(workspace, job, "asking")
+        job_progress.job(workspace, job, "asking")
         return
     if job:
         show("asking", job=job)
@@ -33,6 +32,8 @@ def page(workspace: Workspace) -> None:
             "Also test its robustness: typos, letter case and a spoiled corpus"
         )
         if st.button("Put the questions", type="primary"):
-            with actions.attempt():
-                submit_run(workspace, target, dataset, name.strip() or None, robustness=robustness)
+            with forms.attempt():
+                submit_live_run(
+                    workspace, target, dataset, name.strip() or None, robustness=robustness
+                )
                 st.rerun()

@@ -4,18 +4,15 @@ import streamlit as st
 
 from ragjury._core import jobs
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, count
-from ragjury._features.results import summary as results
-from ragjury._features.review import rubrics
-from ragjury._features.scoring import plan as ordering
-from ragjury._features.scoring.jobs import submit
-from ragjury._features.scoring.plan import Order
+from ragjury._errors import InputError
+from ragjury._features.results import error_notes, judge_usage, load_results
+from ragjury._features.review import rubric_versions, why_rubric_misfits
+from ragjury._features.scoring import ScoringOptions, connected_judge, for_columns, submit_scoring
+from ragjury._formatting import pluralize
 from ragjury._records.job import Job
 from ragjury._records.run import Result, RunInfo
 from ragjury._ui.frame import shell
-from ragjury._ui.widgets import forms as actions
-from ragjury._ui.widgets import job_progress as watching
-from ragjury._ui.widgets import routes as links
+from ragjury._ui.widgets import forms, job_progress, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
 _MOST_JOBS = 20
@@ -35,12 +32,12 @@ _STATES = {
 def page(workspace: Workspace, run: RunInfo) -> None:
     may_manage = workspace.actor.may("manage")
     if may_manage:
-        jobs.ensure_worker(workspace, demo=links.in_demo())
+        jobs.ensure_worker(workspace, demo=routes.in_demo())
     latest = next(iter(jobs.list_jobs(workspace, run, 1)), None)
-    found = [r for r in results.results(workspace, run).values() if not r.source.from_labels]
+    found = [r for r in load_results(workspace, run).values() if not r.source.from_labels]
     pending, errors = _unsettled(found)
     try:
-        judge, problem = ordering.connected_judge(), ""
+        judge, problem = connected_judge(), ""
     except InputError as error:
         judge, problem = None, str(error)
 
@@ -58,7 +55,7 @@ def page(workspace: Workspace, run: RunInfo) -> None:
     else:
         if latest and latest.state == "failed":
             notice(latest.message, "bad")
-        for note in results.error_notes(workspace, run):
+        for note in error_notes(workspace, run):
             notice(note, "warn")
         if may_manage:
             budget = latest.request["budget"] if latest else None
@@ -72,7 +69,7 @@ def page(workspace: Workspace, run: RunInfo) -> None:
             heading("Judged and unfinished metrics", "Choose one to see the verdicts behind it.", 2)
             show("metric_table", run=run, results=shown)
     if listed := jobs.list_jobs(workspace, most=_MOST_JOBS):
-        usage = results.usage(workspace, run)
+        usage = judge_usage(workspace, run)
         is_settled = usage.calls and not (latest and latest.is_open)
         heading("Latest jobs", f"Judging {run.name} has taken {usage}." if is_settled else "", 2)
         show("jobs", jobs=listed, states=_STATES)
@@ -89,9 +86,9 @@ def _headline(run: RunInfo, job: Job | None, metrics: int, pending: int, errors:
     if job and job.is_open:
         return f"{run.name} is being scored"
     if pending:
-        return f"{run.name} has {count(pending, 'score')} still to work out"
-    with_errors = f", with {count(errors, 'error')}" if errors else ""
-    return f"{run.name} is scored on {count(metrics, 'computed metric')}{with_errors}"
+        return f"{run.name} has {pluralize(pending, 'score')} still to work out"
+    with_errors = f", with {pluralize(errors, 'error')}" if errors else ""
+    return f"{run.name} is scored on {pluralize(metrics, 'computed metric')}{with_errors}"
 
 
 def _time_left(seconds: float | None) -> str:
@@ -99,8 +96,8 @@ def _time_left(seconds: float | None) -> str:
         return ""
     for unit, size in (("hour", 3600), ("minute", 60)):
         if seconds >= 2 * size:
-            return f"about {count(round(seconds / size), unit)} left"
-    return f"about {count(max(round(seconds), 1), 'second')} left"
+            return f"about {pluralize(round(seconds / size), unit)} left"
+    return f"about {pluralize(max(round(seconds), 1), 'second')} left"
 
 
 def _watch(workspace: Workspace, run: RunInfo, job: Job) -> None:
@@ -108,19 +105,19 @@ def _watch(workspace: Workspace, run: RunInfo, job: Job) -> None:
 
     def draw() -> bool:
         if may_manage:
-            jobs.ensure_worker(workspace, demo=links.in_demo())
+            jobs.ensure_worker(workspace, demo=routes.in_demo())
         for now in jobs.list_jobs(workspace, run, 1):
             show("job", job=now, states=_STATES, time_left=_time_left(now.seconds_left))
             return (now.id, now.state) == (job.id, job.state)
         return False
 
-    watching.follow(draw)
+    job_progress.follow(draw)
     if may_manage:
         with st.container(horizontal=True):
             starts = job.state == "ready" and st.button("Start", type="primary")
             cancels = st.button("Cancel", disabled=job.cancelling)
         if starts or cancels:
-            with actions.attempt():
+            with forms.attempt():
                 (jobs.accept if starts else jobs.cancel)(workspace, job)
                 st.rerun()
 
@@ -134,14 +131,14 @@ def _controls(
     has_judge: bool,
 ) -> None:
     pending, errors = _unsettled(found)
-    choice = ordering.for_columns(workspace, run.columns, Order("all"), run)
+    choice = for_columns(workspace, run.columns, ScoringOptions("all"), run)
     done = {(result.metric.name, result.source.fingerprint) for result in found}
     offers = {
         offer.metric.name: offer
         for offer in sorted(choice.offers, key=lambda offer: not offer.is_judged)
         if (offer.metric.name, offer.fingerprint) not in done
     }
-    known = {name: history[-1] for name, history in rubrics.versions(workspace).items()}
+    known = {name: history[-1] for name, history in rubric_versions(workspace).items()}
     with st.container(border=True):
         what, which, money = st.columns([2.6, 1.2, 1])
         names = what.multiselect(
@@ -151,7 +148,7 @@ def _controls(
         )
         rubric = which.selectbox(
             "Have the judge answer a rubric",
-            [name for name, rubric in known.items() if not rubrics.misfit(rubric, "answers")],
+            [name for name, rubric in known.items() if not why_rubric_misfits(rubric, "answers")],
             index=None,
             placeholder="None",
             disabled=not has_judge,
@@ -176,10 +173,10 @@ def _controls(
         with st.container(horizontal=True):
             label = "Estimate the cost" if is_judged else "Score"
             adds = st.button(label, type="primary", disabled=not (names or rubric))
-            label = "Resume" if pending else f"Retry {count(errors, 'error')}"
+            label = "Resume" if pending else f"Retry {pluralize(errors, 'error')}"
             goes_on = bool(pending or errors) and st.button(label)
         if adds or goes_on:
-            with actions.attempt():
+            with forms.attempt():
                 wanted, rubric = (names, rubric) if adds else ([], None)
-                submit(workspace, run, wanted, rubric=rubric, budget=budget)
+                submit_scoring(workspace, run, wanted, rubric=rubric, budget=budget)
                 st.rerun()

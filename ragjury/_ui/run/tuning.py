@@ -4,29 +4,33 @@ import streamlit as st
 
 from ragjury._core.workspace import Workspace
 from ragjury._demo import add_study
-from ragjury._features.tuning import status as reporting
-from ragjury._features.tuning.status import Progress
+from ragjury._features.tuning import (
+    StudyStatus,
+    short_value,
+    study_named,
+    study_names,
+    study_status,
+)
 from ragjury._records.study import TUNING, VALIDATION
-from ragjury._ui.run import tuning_charts as study_charts
-from ragjury._ui.widgets import job_progress as watching
-from ragjury._ui.widgets import routes as links
+from ragjury._ui.run import tuning_charts
+from ragjury._ui.widgets import job_progress, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
 _ROUNDS_A_PAGE = 25
 
 
 def page(workspace: Workspace) -> None:
-    if links.in_demo():
+    if routes.in_demo():
         with st.spinner("Tuning the demo's assistant…"):
             add_study()
-    if not (names := reporting.names(workspace)):
+    if not (names := study_names(workspace)):
         show("connect_study")
         return
     name = st.query_params.get("study", names[-1])
     found = _progress(workspace, name)
     words, picker = st.columns([4.4, 1])
     with picker:
-        links.choice("Study", "study", names[::-1], name)
+        routes.choice("Study", "study", names[::-1], name)
     with words:
         heading(found.title, str(found))
     for note in found.study.setup.notes:
@@ -38,30 +42,30 @@ def page(workspace: Workspace) -> None:
             show("study_progress", progress=now)
             return (now.state, now.study.rounds) == ("running", found.study.rounds)
 
-        watching.follow(draw)
-    show("study", progress=found, study=found.study, shown=reporting.shown)
+        job_progress.follow(draw)
+    show("study", progress=found, study=found.study, shown=short_value)
     if not found.study.rounds[0].decision:
         return
     left, right = st.columns(2)
     with left:
-        study_charts.rounds(found, TUNING)
+        tuning_charts.rounds(found, TUNING)
     with right:
         if found.objectives[1:]:
-            study_charts.front(found)
+            tuning_charts.front(found)
         else:
-            study_charts.rounds(found, VALIDATION)
+            tuning_charts.rounds(found, VALIDATION)
     lead = "A candidate must gain beyond chance on the validation part, and pass the gate."
     heading("Every round", lead, 2)
-    rounds, number, pages = links.paged(found.study.rounds, _ROUNDS_A_PAGE)
+    rounds, number, pages = routes.paged(found.study.rounds, _ROUNDS_A_PAGE)
     show(
         "study_rounds",
         progress=found,
         rounds=rounds,
-        shown=reporting.shown,
+        shown=short_value,
         page=number,
         pages=pages,
     )
 
 
-def _progress(workspace: Workspace, name: str) -> Progress:
-    return reporting.progress(workspace, reporting.study_named(workspace, name))
+def _progress(workspace: Workspace, name: str) -> StudyStatus:
+    return study_status(workspace, study_named(workspace, name))

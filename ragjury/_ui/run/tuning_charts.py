@@ -5,7 +5,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from ragjury._features.tuning.status import Progress
+from ragjury._features.tuning import StudyStatus
 from ragjury._records.study import TUNING, Round
 from ragjury._render.html import COLOURS
 from ragjury._ui.widgets.charts import GREY, draw, escaped
@@ -38,7 +38,7 @@ def _finish(figure: Any, title: str) -> None:
     draw(figure, title, "study", 290)
 
 
-def rounds(found: Progress, part: str) -> None:
+def rounds(found: StudyStatus, part: str) -> None:
     name = found.objectives[0].name
     points = [(r, r.number, values[0]) for r in found.study.rounds if (values := r.values(part))]
     figure = go.Figure(_marks(points))
@@ -55,7 +55,7 @@ def rounds(found: Progress, part: str) -> None:
     _finish(figure, f"{name} on the {part} part, with 95% intervals")
 
 
-def front(found: Progress) -> None:
+def front(found: StudyStatus) -> None:
     first, second, *_ = found.objectives
     points = [(r, v[1], v[0]) for r in found.study.rounds if (v := r.values(TUNING))]
     edge = sorted((x, y) for one, x, y in points if one.number in found.front)

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import streamlit as st
 
 from ragjury._errors import RagJuryError
-from ragjury._ui.widgets import routes as links
+from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import notice
 
 
@@ -25,7 +25,7 @@ def succeed(outcome: str, then: str | None = None) -> NoReturn:
     """Show the page again, or the one that `then` links to, with the outcome at its top."""
     st.session_state["outcome"] = outcome
     if then:
-        links.go(then)
+        routes.go(then)
     st.rerun()
 
 

@@ -9,7 +9,7 @@ from ragjury._core import jobs
 from ragjury._core.workspace import Workspace
 from ragjury._errors import RagJuryError
 from ragjury._records.job import Job
-from ragjury._ui.widgets import routes as links
+from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import show
 
 
@@ -26,7 +26,7 @@ def job(workspace: Workspace, watched: Job, template: str) -> None:
     """The latest of its kind, for as long as it waits for a worker or runs."""
 
     def draw() -> bool:
-        jobs.ensure_worker(workspace, demo=links.in_demo())
+        jobs.ensure_worker(workspace, demo=routes.in_demo())
         now = jobs.latest(workspace, watched.kind)
         show(template, job=now)
         return bool(now and now.state in ("queued", "running"))

@@ -7,9 +7,9 @@ from typing import Any, Literal
 import streamlit as st
 
 from ragjury._render.html import templates_with
-from ragjury._ui.widgets import routes as links
+from ragjury._ui.widgets import routes
 
-_templates = templates_with(link=links.link, here=links.here, is_report=False)
+_templates = templates_with(link=routes.link, here=routes.here, is_report=False)
 
 
 @cache

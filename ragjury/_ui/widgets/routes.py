@@ -33,7 +33,7 @@ PAGES = {
     "failures": Page("Failures", "troubleshoot", _DECIDE, keeps=("run",)),
     "cases": Page("Cases", "manage_search", _DECIDE, keeps=("run",)),
     "metrics": Page("Metrics", "straighten", _DECIDE, keeps=("run",)),
-    "review": Page("Review", "rate_review", _LABEL, "judge"),
+    "review": Page("Review", "rate_review", _LABEL, "annotate"),
     "queues": Page("Queues", "playlist_add_check", _LABEL),
     "rubrics": Page("Rubrics", "rule", _LABEL, under="queues"),
     "agreement": Page("Agreement", "handshake", _LABEL, keeps=("queue",)),

@@ -13,8 +13,8 @@ from scipy import stats
 import ragjury
 from benchmarks import verdicts
 from ragjury import InputError
-from ragjury._features.compare import case_diff as moved
-from ragjury._features.compare import paired as comparing
+from ragjury._features.compare.case_diff import changed_cases, diff_words
+from ragjury._features.compare.paired import compare_runs
 from ragjury._statistics.paired import holm
 from tests.api.test_evaluate import Length
 from tests.support.samples import GOLDEN, HOSTILE, OUTPUTS, numbered
@@ -103,15 +103,15 @@ def test_the_cases_that_moved_most_come_first_with_their_differences(workspace):
     for name, answers in (("a", ["x y z", "x y z", "q"]), ("b", ["x y q", "q", "x y z"])):
         rows = [{"id": n, "answer": a, "reference": "x y z"} for n, a in enumerate(answers)]
         ragjury.evaluate(rows, name=name)
-    compared = comparing.compare(workspace, workspace.run("a"), workspace.run("b"))
-    worst, next_worst = moved.moved(workspace, compared, "token_f1", gains=False, most=5)
+    compared = compare_runs(workspace, workspace.run("a"), workspace.run("b"))
+    worst, next_worst = changed_cases(workspace, compared, "token_f1", gains=False, most=5)
     assert worst.cases[0].id == "1"
     assert next_worst.answers == ([("x y ", False), ("z", True)], [("x y ", False), ("q", True)])
 
 
 @given(st.text(), st.text())
 def test_marking_loses_no_text(first, second):
-    sides = moved.marked(first, second)
+    sides = diff_words(first, second)
     assert ["".join(text for text, _ in side) for side in sides] == [first, second]
 
 

@@ -2,8 +2,8 @@ import pytest
 
 import ragjury
 from ragjury._core.workspace import open_workspace
-from ragjury._features.compare import leaderboard
-from ragjury._features.review import ratings_io as ratings
+from ragjury._features.compare.leaderboard import build_leaderboard
+from ragjury._features.review.ratings_io import import_ratings
 from tests.api.test_evaluate import Length
 from tests.support.samples import GOLDEN, OUTPUTS, numbered
 
@@ -11,7 +11,7 @@ from tests.support.samples import GOLDEN, OUTPUTS, numbered
 def test_the_leaderboard_ranks_by_direction_and_knows_a_clear_lead():
     for name, answer, time in (("slow", "answer {n} of 40", 900), ("fast", "no", 100)):
         ragjury.evaluate([row | {"latency_ms": time} for row in numbered(40, answer)], name=name)
-    board = leaderboard.board(open_workspace(), open_workspace().runs()[0])
+    board = build_leaderboard(open_workspace(), open_workspace().runs()[0])
     assert [run.name for run, _ in board.ranked("token_f1")] == ["slow", "fast"]
     assert [run.name for run, _ in board.ranked("latency_p95_ms")] == ["fast", "slow"]
     assert board.lead_is_clear("token_f1")
@@ -22,7 +22,7 @@ def test_the_leaderboard_ranks_by_direction_and_knows_a_clear_lead():
 def test_unlike_runs_are_not_compared_silently():
     ragjury.evaluate(OUTPUTS, GOLDEN, metrics=[Length(1)])
     ragjury.evaluate(OUTPUTS, GOLDEN[:3], metrics=[Length(2)])
-    versions, settings = leaderboard.board(open_workspace(), open_workspace().runs()[-1]).cautions()
+    versions, settings = build_leaderboard(open_workspace(), open_workspace().runs()[-1]).cautions()
     assert "different versions" in versions
     assert "'short'" in settings
 
@@ -36,8 +36,8 @@ def test_people_rank_the_runs_and_a_copy_of_the_references_is_named():
         for run, value in (("copy", 2), ("own", 4))
         for n in range(20)
     ]
-    ratings.import_ratings(workspace := open_workspace(), rows, "q", scale="1-4")
-    board = leaderboard.board(workspace, run := workspace.run("own"))
+    import_ratings(workspace := open_workspace(), rows, "q", scale="1-4")
+    board = build_leaderboard(workspace, run := workspace.run("own"))
     assert board.ranked(board.usual_metric(run))[0][0] == run
     assert "'copy' equals its reference" in board.cautions()[0]
     with pytest.raises(ragjury.InputError, match="holds ratings"):

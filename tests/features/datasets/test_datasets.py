@@ -4,11 +4,11 @@ import pytest
 
 import ragjury
 from ragjury import InputError
-from ragjury._features.datasets import versions as golden
-from ragjury._features.datasets.draft import Draft
-from ragjury._features.review import adjudication
-from ragjury._features.review import labels as verdicts
-from ragjury._features.review import promote as promoting
+from ragjury._features.datasets.draft import DatasetDraft
+from ragjury._features.datasets.versions import import_dataset, summarise_differences
+from ragjury._features.review.adjudication import load_queue_labels
+from ragjury._features.review.labels import adjudicate_item
+from ragjury._features.review.promote import promote_answer, promote_passages, promotion_candidates
 from tests.support.reviewing import Judge, make_queue
 from tests.support.samples import GOLDEN, OUTPUTS
 
@@ -16,7 +16,7 @@ from tests.support.samples import GOLDEN, OUTPUTS
 @pytest.fixture
 def draft(workspace, write):
     ragjury.evaluate(OUTPUTS, write("gold.jsonl", GOLDEN))
-    return Draft(workspace.acting_as("admin", "Editor"), "gold")
+    return DatasetDraft(workspace.acting_as("admin", "Editor"), "gold")
 
 
 def changed(cli, *versions):
@@ -65,27 +65,27 @@ def test_one_edit_does_not_overwrite_another(draft):
 def test_a_draft_does_not_undo_an_import_that_came_since(workspace, draft):
     for key in "ab":
         draft.edit(draft.case(key), {"level": "hard"})
-    golden.import_dataset(workspace, [GOLDEN[0] | {"reference": "Fixed"}], "gold", add=True)
+    import_dataset(workspace, [GOLDEN[0] | {"reference": "Fixed"}], "gold", add=True)
     with pytest.raises(InputError, match="changed 'a' after"):
         draft.publish()
     draft.discard("a")
     assert (draft.publish().number, draft.case("a")["reference"]) == (3, ["Fixed"])
     with pytest.raises(InputError, match="written like a version"):
-        golden.import_dataset(workspace, GOLDEN, "gold@1")
+        import_dataset(workspace, GOLDEN, "gold@1")
 
 
 def test_an_item_that_awaits_labels_or_was_flagged_since_its_ruling_is_not_promoted(
     workspace, draft
 ):
     def candidates():
-        return len(promoting.candidates(adjudication.ledger(workspace, "q")))
+        return len(promotion_candidates(load_queue_labels(workspace, "q")))
 
     make_queue(workspace, overlap=2, selection={"size": 1})
     judge = Judge(workspace, "One")
     label = {"item": judge.hand[0], "answers": {"rating": 5}}
     judge.send(label)
     assert candidates() == 0
-    verdicts.rule(workspace, "q", label["item"], {"rating": 5})
+    adjudicate_item(workspace, "q", label["item"], {"rating": 5})
     assert candidates() == 1
     Judge(workspace, "Two").send(label | {"flagged": True})
     assert candidates() == 0
@@ -93,9 +93,7 @@ def test_an_item_that_awaits_labels_or_was_flagged_since_its_ruling_is_not_promo
 
 def test_adding_keeps_the_fields_that_the_file_lacks(workspace, draft):
     before = draft.case("c")
-    golden.import_dataset(
-        workspace, [{"id": "c", "reference": "Zeus", "new": "x"}], "gold", add=True
-    )
+    import_dataset(workspace, [{"id": "c", "reference": "Zeus", "new": "x"}], "gold", add=True)
     assert draft.case("c") == before | {
         "reference": ["Zeus"],
         "tags": {"level": "hard", "new": "x"},
@@ -146,14 +144,12 @@ def test_a_judged_answer_becomes_a_reference_and_the_run_is_rescored(workspace, 
     Judge(workspace, "Two").finish(
         lambda item: {"rating": 4 if "France" in item["question"] else 5}
     )
-    ledger = adjudication.ledger(workspace, "q")
+    ledger = load_queue_labels(workspace, "q")
     (disputed,) = ledger.disputes()
     with pytest.raises(InputError, match="Rule on it first"):
-        promoting.promote_answer(draft, ledger, disputed.item_id)
-    verdicts.rule(workspace, "q", disputed.item_id, {"rating": 5})
-    promoting.promote_answer(
-        draft, adjudication.ledger(workspace, "q"), disputed.item_id, keep_others=True
-    )
+        promote_answer(draft, ledger, disputed.item_id)
+    adjudicate_item(workspace, "q", disputed.item_id, {"rating": 5})
+    promote_answer(draft, load_queue_labels(workspace, "q"), disputed.item_id, keep_others=True)
     draft.edit(draft.case("b"), {"question": "Another question?"})
     draft.publish()
     assert draft.case("a")["reference"] == ["Paris", "It is Paris."]
@@ -177,8 +173,8 @@ def test_settled_grades_become_gold_ids(workspace, draft):
         Judge(workspace, name).finish(
             lambda item, n=unsure: {"passage_relevance": grades.get(item["passage"], n)}
         )
-    promotion = promoting.promote_passages(draft, adjudication.ledger(workspace, "q"))
+    promotion = promote_passages(draft, load_queue_labels(workspace, "q"))
     assert (promotion.cases, promotion.passages, promotion.disputed) == (3, 4, 1)
     assert draft.case("a")["relevant_ids"] == {"d1": 3, "d2": 1, "x": 0}
     assert draft.case("b")["relevant_ids"] == {"d3": 1, "x": 0}
-    assert golden.tally(draft.differences()) == "0 added, 3 changed, 0 removed"
+    assert summarise_differences(draft.differences()) == "0 added, 3 changed, 0 removed"

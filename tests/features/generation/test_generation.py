@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 import ragjury
 from ragjury._core import jobs
 from ragjury._core.workspace import open_workspace
-from ragjury._features.datasets.draft import Draft
-from ragjury._features.generation.config import Recipe, passages
+from ragjury._features.datasets.draft import DatasetDraft
+from ragjury._features.generation.config import GenerationConfig, passages
 from ragjury._features.generation.jobs import submit_generation
-from ragjury._worker import loop as worker
+from ragjury._worker import loop
 from tests.support.judge_server import failure
 
 CORPUS = {
@@ -38,7 +38,7 @@ def writer(judge):
 
 
 def cases_of(dataset):
-    return Draft(open_workspace(), dataset).page(0, 1_000)
+    return DatasetDraft(open_workspace(), dataset).page(0, 1_000)
 
 
 def test_the_default_mix_is_spread_tagged_and_silver(writer, cli, write):
@@ -66,7 +66,7 @@ def test_the_default_mix_is_spread_tagged_and_silver(writer, cli, write):
     run = ragjury.run("docs", "demo", corpus="docs")
     assert (run.metrics["recall@1"].value, run.metrics["refusal_recall"].value) == (1, 1)
 
-    (draft := Draft(open_workspace(), "docs")).remove(cases[0]["id"])
+    (draft := DatasetDraft(open_workspace(), "docs")).remove(cases[0]["id"])
     draft.publish()
     again = cli(*command, "--json")
     assert (again["added"], again["judge"]["calls"], len(cases_of("docs"))) == (0, 0, 29)
@@ -128,11 +128,11 @@ def test_it_goes_on_after_a_budget_or_an_outage_without_paying_twice(writer, cli
 
 
 def test_the_page_s_job_waits_for_consent(writer, workspace):
-    submit_generation(workspace, CORPUS, "towns", Recipe(10), None)
-    ready = worker.work_once(workspace)
+    submit_generation(workspace, CORPUS, "towns", GenerationConfig(10), None)
+    ready = loop.work_once(workspace)
     assert (ready.state, ready.estimate.calls, writer.calls) == ("ready", 20, [])
     jobs.accept(workspace, ready)
-    done = worker.work_once(workspace)
+    done = loop.work_once(workspace)
     assert (done.state, done.usage.calls, done.request["result"]["added"]) == ("done", 20, 10)
 
 

@@ -9,7 +9,7 @@ import ragjury
 from benchmarks import verdicts
 from ragjury import InputError
 from ragjury._core.workspace import open_workspace
-from ragjury._features.review import ratings_io as ratings
+from ragjury._features.review import ratings_io
 from ragjury._statistics import ranks
 from ragjury._statistics.ppi import correct
 from tests.support.reviewing import Judge, make_queue
@@ -41,7 +41,7 @@ def import_ratings(workspace, size):
         for n in range(size)
         for who in ("One", "Two")
     ]
-    ratings.import_ratings(workspace, rows, "q", scale="1-5")
+    ratings_io.import_ratings(workspace, rows, "q", scale="1-5")
 
 
 def estimate(criterion="rating", **options):
@@ -171,7 +171,7 @@ def test_imported_ratings_of_the_worst_cases_are_refused():
         {"run": "run", "id": n, "reviewer": "One", "criterion": "rating", "value": RATINGS[n]}
         for n in np.argsort(SCORES["good"])[:30]
     ]
-    ratings.import_ratings(open_workspace(), rows, "q", scale="1-5")
+    ratings_io.import_ratings(open_workspace(), rows, "q", scale="1-5")
     with pytest.raises(InputError, match="are no random sample"):
         estimate()
 

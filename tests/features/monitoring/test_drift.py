@@ -7,8 +7,8 @@ import pytest
 
 import ragjury
 from ragjury._core.workspace import open_workspace
-from ragjury._features.monitoring import ingest as ingesting
-from ragjury._features.monitoring import streams as streaming
+from ragjury._features.monitoring.ingest import add_feedback, add_records
+from ragjury._features.monitoring.streams import create_stream
 from ragjury._statistics import topics
 from ragjury._store import datasets
 from tests.support.streams import stream_of
@@ -74,11 +74,11 @@ def test_odd_questions_give_an_answer_or_a_reason(cli):
 
 
 def test_a_sample_covers_rare_topics_and_documents(cli):
-    streaming.create(workspace := open_workspace(), "chat")
+    create_stream(workspace := open_workspace(), "chat")
     rows = questions(["bank"] * 12 + ["travel"] * 6 + ["food", "car"], 200, 1)
-    ingesting.add_records(workspace, stream_of(workspace), rows)
+    add_records(workspace, stream_of(workspace), rows)
     doubted = [{"id": row["id"], "thumbs_up": False} for row in rows if "oven" in row["question"]]
-    ingesting.add_feedback(workspace, stream_of(workspace), doubted)
+    add_feedback(workspace, stream_of(workspace), doubted)
     for _ in range(2):
         cli("stream", "sample", "chat", "--dataset", "traffic", "--size", 20)
     with workspace.read() as tx:

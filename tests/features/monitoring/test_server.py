@@ -12,8 +12,9 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 
 import ragjury
 from ragjury._core.workspace import open_workspace
-from ragjury._features.monitoring import ingest as ingesting
-from ragjury._features.monitoring import streams as streaming
+from ragjury._features.monitoring import ingest
+from ragjury._features.monitoring.ingest import finish_silent_traces
+from ragjury._features.monitoring.streams import configure_stream
 from tests.support.streams import record
 
 KIND = "openinference.span.kind"
@@ -69,7 +70,7 @@ def test_the_logger_outlasts_a_rate_limit_and_an_outage(endpoint):
 
 
 def test_the_real_exporter_makes_one_record_of_a_trace(endpoint):
-    streaming.configure(open_workspace(), "chat", mask_pii=True)
+    configure_stream(open_workspace(), "chat", mask_pii=True)
     exporter = OTLPSpanExporter(
         f"{endpoint.url}/v1/traces",
         headers={"Authorization": f"Bearer {endpoint.token}"},
@@ -120,8 +121,8 @@ def test_a_trace_in_json_whose_root_never_comes_is_stored_in_the_end(endpoint, m
     ids = {"traceId": "5B8EFFF798038103D269B633813FC60C", "spanId": "eee19b7ec3c1b174"}
     assert export(**ids, parentSpanId="eee19b7ec3c1b173", attributes=asked) == {}
     assert export(traceId="a" * 32, spanId="b" * 16)["partialSuccess"]["rejectedSpans"] == "1"
-    ingesting.finish_silent_traces(workspace := open_workspace())
+    finish_silent_traces(workspace := open_workspace())
     assert workspace.runs() == []
-    monkeypatch.setattr(ingesting, "_TRACE_PATIENCE", timedelta(0))
-    ingesting.finish_silent_traces(workspace)
+    monkeypatch.setattr(ingest, "_TRACE_PATIENCE", timedelta(0))
+    finish_silent_traces(workspace)
     assert list(ragjury.load_run("chat").cases().index) == [ids["traceId"].lower()]

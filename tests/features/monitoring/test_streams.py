@@ -14,16 +14,16 @@ import ragjury
 from ragjury._core import jobs
 from ragjury._core.workspace import open_workspace
 from ragjury._errors import InputError
-from ragjury._features.monitoring import feedback as feedback_labels
-from ragjury._features.monitoring import ingest as ingesting
-from ragjury._features.monitoring import online_scoring as stream_scoring
-from ragjury._features.monitoring import streams as streaming
+from ragjury._features.monitoring.feedback import list_problem_reports, reopen_problem_report
+from ragjury._features.monitoring.ingest import add_feedback, add_records
+from ragjury._features.monitoring.online_scoring import score_new_records
+from ragjury._features.monitoring.streams import configure_stream, create_stream
 from ragjury._features.review import items
-from ragjury._features.scoring.jobs import submit
+from ragjury._features.scoring.jobs import submit_scoring
 from ragjury._readers.events import read_feedback, read_record
 from ragjury._records.window import parse_window
 from ragjury._store import queues
-from ragjury._worker import loop as worker
+from ragjury._worker import loop
 from tests.support.judged import towns
 from tests.support.streams import catch_up, fill, record, stream_of
 
@@ -110,11 +110,11 @@ def test_windows_are_compared_as_two_samples(cli):
 
 
 def test_senders_at_once_store_each_record_once(workspace):
-    streaming.create(workspace, "chat")
+    create_stream(workspace, "chat")
     stream, rows = stream_of(workspace), [record(n) for n in range(40)]
     with ThreadPoolExecutor(4) as pool:
         parts = (rows[start : start + 20] for start in (0, 10, 20, 5))
-        receipts = list(pool.map(lambda p: ingesting.add_records(workspace, stream, p), parts))
+        receipts = list(pool.map(lambda p: add_records(workspace, stream, p), parts))
     assert sorted(key for r in receipts for key in r.stored) == sorted(row["id"] for row in rows)
     assert sum(len(receipt.ignored) for receipt in receipts) == 40
     catch_up(workspace)
@@ -123,20 +123,20 @@ def test_senders_at_once_store_each_record_once(workspace):
 
 
 def test_feedback_is_a_label_whether_it_comes_first_or_last(workspace, cli):
-    streaming.create(workspace, "chat")
+    create_stream(workspace, "chat")
     stream = stream_of(workspace)
     thumbs = [{"id": f"r{n}", "thumbs_up": n % 2 == 0} for n in range(20)]
-    ingesting.add_feedback(workspace, stream, thumbs[:10])
-    ingesting.add_records(workspace, stream, [record(n) for n in range(20)])
-    assert len(ingesting.add_feedback(workspace, stream, thumbs).ignored) == 10
+    add_feedback(workspace, stream, thumbs[:10])
+    add_records(workspace, stream, [record(n) for n in range(20)])
+    assert len(add_feedback(workspace, stream, thumbs).ignored) == 10
     catch_up(workspace)
     aligned = cli("review", "align", "chat feedback", "--json")["criteria"]["thumbs_up"]
     assert aligned["context_adherence"]["spearman"] > 0.8
     for is_up in (True, False, True):
-        ingesting.add_feedback(workspace, stream, [{"id": "r1", "thumbs_up": is_up}])
+        add_feedback(workspace, stream, [{"id": "r1", "thumbs_up": is_up}])
     named = [{"id": "r3", "thumbs_up": n < 2, "event_id": n} for n in range(3)]
     for _ in range(2):
-        ingesting.add_feedback(workspace, stream, named)
+        add_feedback(workspace, stream, named)
     assert ragjury.load_run("chat").metrics["human.thumbs_up"].value == 11 / 20
     assert "judgments" in cli("delete", "chat", status=2).stderr
     with pytest.raises(InputError, match="not at random"):
@@ -146,7 +146,7 @@ def test_feedback_is_a_label_whether_it_comes_first_or_last(workspace, cli):
 def test_a_report_is_open_until_it_is_judged(workspace, cli):
     fill(workspace)
     said = [{"id": "r100", "report": text} for text in ("Wrong <b>river</b>", "Rude", "Rude")]
-    assert ingesting.add_feedback(workspace, stream_of(workspace), said).ignored == ["r100"]
+    assert add_feedback(workspace, stream_of(workspace), said).ignored == ["r100"]
 
     def states():
         return {
@@ -157,10 +157,10 @@ def test_a_report_is_open_until_it_is_judged(workspace, cli):
         queue = queues.find_queue(tx, "chat reports")
         shown = items.for_reviewers(tx, queue, [p.item_id for p in queues.placed(tx, queue)])
     assert {item["report"] for item in shown.values()} == set(states())
-    number = next(r.number for r in feedback_labels.reports(workspace, workspace.run("chat")))
+    number = next(r.number for r in list_problem_reports(workspace, workspace.run("chat")))
     cli("stream", "resolve", "chat", number, "--comment", "Changed the prompt.")
     assert states() == {"Wrong <b>river</b>": "open", "Rude": "resolved"}
-    feedback_labels.reopen(workspace, "chat", number)
+    reopen_problem_report(workspace, "chat", number)
     assert set(states().values()) == {"open"}
     assert "no report 99" in cli("stream", "resolve", "chat", 99, status=2).stderr
 
@@ -168,7 +168,7 @@ def test_a_report_is_open_until_it_is_judged(workspace, cli):
 def test_monitoring_holds_each_day_against_its_threshold(cli):
     fill(workspace := open_workspace())
     said = [{"id": f"r{400 + n}", "clicked": "river", "thumbs_up": n > 0} for n in range(6)]
-    ingesting.add_feedback(workspace, stream_of(workspace), said)
+    add_feedback(workspace, stream_of(workspace), said)
     cli("score", "chat@2026-03-04", "--metrics", "readability")
     cli("stream", "set", "chat", "--track", "latency_p95_ms<=500", "--track", "readability")
     catch_up(workspace)
@@ -187,14 +187,14 @@ def test_monitoring_holds_each_day_against_its_threshold(cli):
 def test_the_worker_judges_only_what_is_new_and_keeps_to_the_budget(judge, cli, monkeypatch):
     cli("stream", "create", "chat", "--metrics", "quick,faithfulness")
     workspace, rows = open_workspace(), towns(12)
-    ingesting.add_records(workspace, stream_of(workspace), rows[:4])
-    worker.work(open_workspace, print, idle_s=0.1)
-    ingesting.add_records(workspace, stream_of(workspace), rows[4:8])
+    add_records(workspace, stream_of(workspace), rows[:4])
+    loop.work(open_workspace, print, idle_s=0.1)
+    add_records(workspace, stream_of(workspace), rows[4:8])
     assert catch_up(workspace) == ""
     assert (len(judge.calls), ragjury.load_run("chat").metrics["faithfulness"].scored) == (16, 8)
 
     cli("stream", "set", "chat", "--budget", ragjury.load_run("chat").usage.cost)
-    ingesting.add_records(workspace, stream_of(workspace), rows[8:])
+    add_records(workspace, stream_of(workspace), rows[8:])
     assert "budget" in catch_up(workspace)
     metrics, rows_before = ragjury.load_run("chat").metrics, len(jobs.list_jobs(workspace))
     assert ("budget" in catch_up(workspace), len(jobs.list_jobs(workspace))) == (True, rows_before)
@@ -203,7 +203,7 @@ def test_the_worker_judges_only_what_is_new_and_keeps_to_the_budget(judge, cli, 
     monkeypatch.setenv("RAGJURY_JUDGE_MODEL", "gpt-4o")
     assert "not those that the stream was judged with" in catch_up(workspace)
     monkeypatch.setenv("RAGJURY_JUDGE_MODEL", "gpt-4o-mini")
-    assert stream_scoring.catch_up(workspace, stream_of(workspace)) == ""
+    assert score_new_records(workspace, stream_of(workspace)) == ""
     assert (len(judge.calls), stream_of(workspace).is_behind) == (24, False)
 
 
@@ -248,12 +248,12 @@ def test_a_forked_process_logs_too(endpoint):
 
 def test_judging_a_window_leaves_the_rest_alone(judge, monkeypatch):
     fill(workspace := open_workspace())
-    submit(workspace, workspace.run("chat@2026-03-04"), ["faithfulness"])
-    ready = worker.work_once(workspace)
-    streaming.configure(workspace, "chat", metrics=["faithfulness"])
+    submit_scoring(workspace, workspace.run("chat@2026-03-04"), ["faithfulness"])
+    ready = loop.work_once(workspace)
+    configure_stream(workspace, "chat", metrics=["faithfulness"])
     assert "waits for a job" in catch_up(workspace)
     jobs.accept(workspace, ready)
-    worker.work_once(workspace)
+    loop.work_once(workspace)
     monkeypatch.setenv("RAGJURY_JUDGE_MODEL", "gpt-4o")
     with pytest.raises(InputError, match="outside this window"):
         ragjury.load_run("chat@2026-03-01").score("faithfulness")
@@ -263,12 +263,10 @@ def test_judging_a_window_leaves_the_rest_alone(judge, monkeypatch):
 
 def test_odd_records_are_kept_for_what_they_are(workspace, cli):
     for _ in range(2):  # its name is free again once it is deleted
-        streaming.create(workspace, "chat")
+        create_stream(workspace, "chat")
         rows = [{"id": 7, "question": "Hi?", "user_id": "kim\ud83d", "time": "1772366400"}]
-        assert ingesting.add_records(workspace, stream_of(workspace), rows).stored == ["7"]
-        ingesting.add_feedback(
-            workspace, stream_of(workspace), [{"id": "7", "report": "a\0\ud83d"}]
-        )
+        assert add_records(workspace, stream_of(workspace), rows).stored == ["7"]
+        add_feedback(workspace, stream_of(workspace), [{"id": "7", "report": "a\0\ud83d"}])
         catch_up(workspace)
         run = ragjury.load_run("chat@2026-03-01")
         assert (run.metrics["error_rate"].value, "user_id" in run.cases()) == (1, False)

@@ -4,9 +4,9 @@ from sqlalchemy.exc import IntegrityError
 
 import ragjury
 from ragjury import InputError
-from ragjury._features.results import cases as browsing
-from ragjury._features.results import summary as results
-from ragjury._features.review import labels as verdicts
+from ragjury._features.results.cases import CaseListing, case_detail
+from ragjury._features.results.summary import load_results
+from ragjury._features.review.labels import rate_answer
 from ragjury._records.case import missed_gold_ids, passages_of
 from ragjury._records.run import CaseFilter
 from tests.support.samples import GOLDEN, OUTPUTS
@@ -19,8 +19,8 @@ def run(workspace):
 
 
 def listing(workspace, run, metric="token_f1", **wanted):
-    source = results.results(workspace, run)[metric].source
-    return browsing.Listing(workspace, run, source, CaseFilter(**wanted))
+    source = load_results(workspace, run)[metric].source
+    return CaseListing(workspace, run, source, CaseFilter(**wanted))
 
 
 def test_filters_and_order(workspace, run):
@@ -43,20 +43,20 @@ def test_filters_and_order(workspace, run):
 
 
 def test_a_case_knows_its_neighbours_and_gold_passages(workspace, run):
-    detail = browsing.case_detail(workspace, run, "a")
+    detail = case_detail(workspace, run, "a")
     assert listing(workspace, run).around(detail.output_id) == (2, "c", "b")
     assert [(p.id, p.is_gold) for p in passages_of(detail.case)] == [("d1", True), ("x", False)]
     assert missed_gold_ids(detail.case) == ["d2"]
 
 
 def test_ratings_show_as_a_human_metric(workspace, run):
-    verdicts.rate(workspace.acting_as("admin", "Reviewer One"), run, "c", 5)
-    verdicts.rate(workspace.acting_as("admin", "reviewer one"), run, "c", 1, "Wrong planet")
-    verdicts.rate(workspace.acting_as("admin", "Reviewer Two"), run, "c", 2)
-    verdicts.rate(workspace.acting_as("admin", "Reviewer Two"), run, "a", 5)
+    rate_answer(workspace.acting_as("admin", "Reviewer One"), run, "c", 5)
+    rate_answer(workspace.acting_as("admin", "reviewer one"), run, "c", 1, "Wrong planet")
+    rate_answer(workspace.acting_as("admin", "Reviewer Two"), run, "c", 2)
+    rate_answer(workspace.acting_as("admin", "Reviewer Two"), run, "a", 5)
     found = ragjury.load_run(run.name).metrics["human.rating"]
     assert (found.value, found.scored, found.skipped) == (3.25, 2, 2)
-    standing = browsing.case_detail(workspace, run, "c").judgments
+    standing = case_detail(workspace, run, "c").judgments
     assert [(j.reviewer, j.revision, j.verdict.comment) for j in standing] == [
         ("Reviewer One", 2, "Wrong planet"),
         ("Reviewer Two", 1, ""),
@@ -67,11 +67,11 @@ def test_ratings_show_as_a_human_metric(workspace, run):
 @pytest.mark.parametrize(("case", "name", "points"), [("c", "", 3), ("c", "R", 6), ("z", "R", 3)])
 def test_a_bad_rating_is_refused(workspace, run, case, name, points):
     with pytest.raises(InputError):
-        verdicts.rate(workspace.acting_as("admin", name), run, case, points)
+        rate_answer(workspace.acting_as("admin", name), run, case, points)
 
 
 def test_no_label_can_be_lost(workspace, run, cli):
-    verdicts.rate(workspace.acting_as("admin", "Reviewer One"), run, "c", 1)
+    rate_answer(workspace.acting_as("admin", "Reviewer One"), run, "c", 1)
     assert "has 1 judgment" in cli("delete", run.name, status=2).stderr
     for statement in (
         "DELETE FROM runs",

@@ -12,8 +12,8 @@ from sklearn.metrics import cohen_kappa_score
 
 import ragjury
 from benchmarks.coverage import alpha_coverage
-from ragjury._features.review import adjudication
-from ragjury._features.review import labels as verdicts
+from ragjury._features.review.adjudication import load_queue_labels
+from ragjury._features.review.labels import adjudicate_item
 from ragjury._statistics.agreement import cohen_kappa, krippendorff_alpha
 from tests.features.review.test_annotation import MIXED, revisions
 from tests.support.reviewing import Judge, make_queue
@@ -133,7 +133,7 @@ def test_an_export_imports_as_the_same_labels(workspace, run, cli, write, suffix
         "duration_ms": 1500,
     }
     judge.send({"item": first, **said}, {"item": second, "state": "skipped", "comment": "unclear"})
-    verdicts.rule(workspace, "q", first, {"faults": ["long", "vague"]})
+    adjudicate_item(workspace, "q", first, {"faults": ["long", "vague"]})
 
     cli("review", "export", "q", f"out.{suffix}")
     assert cli("review", "import", f"out.{suffix}", "--queue", "q", "--json")["unchanged"] == 3
@@ -177,7 +177,7 @@ def test_nothing_in_a_file_of_ratings_is_dropped(workspace, run, cli, write):
     ]
     path = write("r.csv", "\n".join(["id,reviewer,criterion,value,comment,flagged", *rows]))
     cli("review", "import", path, "--queue", "q", "--run", "run")
-    first, second, third = adjudication.ledger(workspace, "q").dockets.values()
+    first, second, third = load_queue_labels(workspace, "q").dockets.values()
     verdict = first.labels[0].verdict
     assert verdict.answers == {"harm": "none", "faults": ["x", "y"]}
     assert (verdict.comment, verdict.flagged) == ("wrong date\ntoo long", True)
@@ -198,4 +198,4 @@ def test_mtrag_alphas(workspace, cli, public_data):
         "appropriateness": 0.0639,
     }
     assert {name: round(found[name]["alpha"], 4) for name in found} == expected
-    assert len(adjudication.ledger(workspace, "q").dockets) == 477
+    assert len(load_queue_labels(workspace, "q").dockets) == 477

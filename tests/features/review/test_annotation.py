@@ -8,10 +8,11 @@ import pytest
 from sqlalchemy import func, select
 
 import ragjury
-from ragjury._features.review import adjudication
-from ragjury._features.review import annotation as judging
-from ragjury._features.review import labels as verdicts
-from ragjury._features.review import queues as queueing
+from ragjury._features.review import annotation
+from ragjury._features.review.adjudication import load_queue_labels
+from ragjury._features.review.annotation import leave_queue
+from ragjury._features.review.labels import LEASE, adjudicate_item
+from ragjury._features.review.queues import delete_queue, list_queues
 from ragjury._records.rubric import Rubric
 from ragjury._store import schema
 from ragjury._store.database import Database, _parse
@@ -49,7 +50,7 @@ def test_twenty_reviewers_at_once_fill_every_slot_exactly_once(workspace, databa
     given = labels(workspace)
     assert set(Counter(case for case, _, _ in given).values()) == {3}
     assert len({(case, reviewer) for case, reviewer, _ in given}) == revisions(workspace) == 180
-    ((_, progress),) = queueing.list_queues(workspace)
+    ((_, progress),) = list_queues(workspace)
     assert (progress.slots, progress.done, progress.held) == (180, 180, 0)
 
 
@@ -58,8 +59,8 @@ def test_held_is_told_from_finished_and_leases_lapse(workspace, monkeypatch):
     holder, waiter = Judge(workspace, "Holder"), Judge(workspace, "Waiter")
     assert (waiter.hand, waiter.reply["counts"]["blocked"]) == ([], 2)
 
-    later = schema.now() + verdicts.LEASE + timedelta(seconds=1)
-    monkeypatch.setattr(judging, "now", lambda: later)
+    later = schema.now() + LEASE + timedelta(seconds=1)
+    monkeypatch.setattr(annotation, "now", lambda: later)
     assert waiter.send()["hand"] == holder.hand
     waiter.finish(lambda _: {"rating": 1})
     assert waiter.reply["counts"] == {"done": 2, "left": 0, "blocked": 0}
@@ -75,8 +76,8 @@ def test_a_reviewer_leaves_most_of_a_queue_to_others_and_gives_back_on_leaving(w
     assert len(judge.send(wanted=50)["hand"]) == 50
     last = judge.hand[-1]
     assert judge.send(keep=[last])["hand"][15:] == [last]
-    judging.leave(judge.workspace, "q")
-    assert queueing.list_queues(workspace)[0][1].held == 0
+    leave_queue(judge.workspace, "q")
+    assert list_queues(workspace)[0][1].held == 0
 
 
 def test_sending_again_stores_once(workspace):
@@ -142,7 +143,7 @@ def test_a_verdict_left_over_from_another_queue_is_stored_there(workspace):
 def test_a_verdict_for_a_deleted_queue_lands_on_no_other_item(workspace):
     make_queue(workspace)
     left_over = rating(Judge(workspace, "One").hand[0])
-    queueing.delete_queue(workspace, "q")
+    delete_queue(workspace, "q")
     make_queue(workspace, selection={"seed": 1})
     assert len(Judge(workspace, "One").send(left_over)["refused"]) == 1
 
@@ -186,11 +187,11 @@ def test_the_final_label_is_the_ruling_or_else_the_mean_or_majority(workspace, r
     }
     assert final() == pytest.approx(expected)
 
-    ledger = adjudication.ledger(workspace, "q")
+    ledger = load_queue_labels(workspace, "q")
     (docket,) = ledger.disputes()
     lead = workspace.acting_as("admin", "One")
-    verdicts.rule(lead, "q", docket.item_id, {"score": 1})
-    verdicts.rule(
+    adjudicate_item(lead, "q", docket.item_id, {"score": 1})
+    adjudicate_item(
         lead, "q", docket.item_id, {"score": 3, "safe": False, "tone": "cold", "faults": []}
     )
     assert final() == {
@@ -201,7 +202,7 @@ def test_the_final_label_is_the_ruling_or_else_the_mean_or_majority(workspace, r
         "faults.long": 0,
         "faults.vague": 0,
     }
-    ruled = adjudication.ledger(workspace, "q")
+    ruled = load_queue_labels(workspace, "q")
     assert ledger.is_open(docket)
     assert not ruled.is_open(ruled.disputes()[0])
     assert len(labels(workspace)) == 3  # the lead's own label still counts towards agreement

@@ -10,9 +10,10 @@ from sqlalchemy import select
 
 import ragjury
 from ragjury import InputError
-from ragjury._features.review import adjudication, rubrics
-from ragjury._features.review import queues as queueing
-from ragjury._features.review.sampling import allocate
+from ragjury._features.review.adjudication import load_queue_labels
+from ragjury._features.review.queues import delete_queue, list_queues
+from ragjury._features.review.rubrics import find_rubric, save_rubric
+from ragjury._features.review.sampling import allocate_sample
 from ragjury._records.run import CaseFilter
 from ragjury._store.schema import cases, outputs, queue_items
 from tests.support.reviewing import Judge, make_queue
@@ -77,7 +78,7 @@ def test_a_queue_that_grows_stays_one_fair_sample(workspace):
 @given(st.lists(st.integers(1, 50), min_size=1, max_size=8), st.data())
 def test_every_stratum_gets_a_share_that_it_can_fill(sizes, data):
     total = data.draw(st.integers(len(sizes), sum(sizes)))
-    taken = allocate(sizes, total)
+    taken = allocate_sample(sizes, total)
     assert sum(taken) == total
     assert all(1 <= n <= size for n, size in zip(taken, sizes, strict=True))
 
@@ -105,7 +106,7 @@ def test_bad_requests_make_no_queue(workspace, cli):
         (["--overlap", 0], "The overlap is from 1"),
     ]:
         assert message in cli("review", "create", "q", "--run", "run", *options, status=2).stderr
-    assert queueing.list_queues(workspace) == []
+    assert list_queues(workspace) == []
 
 
 def test_reviewers_get_no_run_name_tag_score_or_label_unless_asked(workspace):
@@ -149,12 +150,12 @@ def test_passages_are_pooled_once_a_question(workspace):
 def test_editing_a_rubric_never_changes_what_old_labels_meant(workspace):
     make_queue(workspace, selection={"size": 1})
     Judge(workspace, "One").finish(lambda _: {"rating": 5})
-    old = rubrics.find(workspace, "Quick rating")
+    old = find_rubric(workspace, "Quick rating")
     flipped = old.criteria[0].model_copy(
         update={"anchors": {1: "Best", 2: "", 3: "", 4: "", 5: "Worst"}}
     )
-    assert rubrics.save(workspace, old.model_copy(update={"criteria": (flipped,)})) == 2
-    assert adjudication.ledger(workspace, "q").queue.rubric == old
+    assert save_rubric(workspace, old.model_copy(update={"criteria": (flipped,)})) == 2
+    assert load_queue_labels(workspace, "q").queue.rubric == old
     with pytest.raises(InputError, match="keeps version 1"):
         make_queue(workspace)
 
@@ -183,7 +184,7 @@ def test_only_what_nobody_has_judged_can_be_deleted(workspace, cli):
     make_queue(workspace, "untouched", runs=["rival"])
     Judge(workspace, "One", "judged").finish(lambda _: {"rating": 3})
     with pytest.raises(InputError, match="40 judgments"):
-        queueing.delete_queue(workspace, "judged")
+        delete_queue(workspace, "judged")
     cli("delete", "rival")
-    queueing.delete_queue(workspace, "untouched")
-    assert [queue.name for queue, _ in queueing.list_queues(workspace)] == ["judged"]
+    delete_queue(workspace, "untouched")
+    assert [queue.name for queue, _ in list_queues(workspace)] == ["judged"]

@@ -16,9 +16,9 @@ import ragjury
 from ragjury import InputError, ServiceError
 from ragjury._core.workspace import open_workspace
 from ragjury._demo.assistant import System
-from ragjury._features.runs.jobs import submit_run
+from ragjury._features.runs.jobs import submit_live_run
 from ragjury._paths import bundled
-from ragjury._targets import perturbations as variations
+from ragjury._targets import perturbations
 from ragjury._worker.loop import work_once
 from tests.support.live_server import serving
 from tests.support.postgres import free_port
@@ -326,10 +326,10 @@ def test_the_dashboard_starts_only_targets_that_the_settings_name(cli, write):
     write("ragjury.toml", '[targets.echo]\nfunction = "textwrap:dedent"')
     admin = open_workspace()
     with pytest.raises(InputError, match="No target is named"):
-        submit_run(admin, "os:getenv", "g", None, robustness=False)
+        submit_live_run(admin, "os:getenv", "g", None, robustness=False)
     with pytest.raises(InputError, match="needs the role admin"):
-        submit_run(admin.acting_as("viewer"), "echo", "g", None, robustness=False)
-    submit_run(admin, "echo", "g", None, robustness=False)
+        submit_live_run(admin.acting_as("viewer"), "echo", "g", None, robustness=False)
+    submit_live_run(admin, "echo", "g", None, robustness=False)
     assert ragjury.load_run(work_once(admin).message).metrics["exact_match"].value == 1
 
 
@@ -362,8 +362,8 @@ def test_robustness_gives_each_metrics_drop():
     "question", ["Where is the library?", "한국의 수도는 어디인가?", "Look", "北京在哪里"]
 )
 def test_typos_change_a_question_a_little_and_always_alike(question):
-    spoiled = variations.typos(question)
-    assert question != spoiled == variations.typos(question)
+    spoiled = perturbations.typos(question)
+    assert question != spoiled == perturbations.typos(question)
     assert abs(len(spoiled) - len(question)) <= 1
 
 

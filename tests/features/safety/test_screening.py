@@ -12,10 +12,10 @@ import ragjury
 from ragjury import InputError
 from ragjury._core.workspace import open_workspace
 from ragjury._demo import screening
-from ragjury._features.results import cases as browsing
-from ragjury._features.results import highlights as marking
-from ragjury._features.runs import create as importing
-from ragjury._features.safety import regressions as safety_regressions
+from ragjury._features.results.cases import case_detail
+from ragjury._features.results.highlights import highlights_of
+from ragjury._features.runs import create
+from ragjury._features.safety.regressions import confirm_attacks, confirmed_prompts
 from ragjury._paths import bundled
 from tests.support.scoring import score, scores
 
@@ -35,8 +35,8 @@ def test_spans_are_marked_in_the_question_the_passages_and_the_answer():
     assert set(run.metrics) == {"pii", "jailbreak_heuristic"}
     assert MAIL not in " ".join(run.scores()["reason"])
     workspace = open_workspace()
-    detail = browsing.case_detail(workspace, workspace.run(run.name), "a")
-    marks = marking.marks_of(detail.case, {metric.name: found for metric, found in detail.scores})
+    detail = case_detail(workspace, workspace.run(run.name), "a")
+    marks = highlights_of(detail.case, {metric.name: found for metric, found in detail.scores})
     assert [
         [piece.text for piece in pieces if piece.kinds]
         for pieces in (marks.question, *marks.passages, marks.answer)
@@ -124,7 +124,7 @@ def test_a_live_run_masks_what_waits_and_resumes(monkeypatch):
         raise InputError("Stopped.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(importing, "store_and_score", crash)
+        patch.setattr(create, "store_and_score", crash)
         with pytest.raises(InputError, match="Stopped"):
             ragjury.run(golden, target, mask_pii=True, database="live.db")
     assert "Who is [EMAIL]?" in stored_text("live.db")
@@ -155,7 +155,7 @@ def test_confirmed_prompts_are_replayed(workspace, cli):
         cli("safety", screening.RUN, "--confirm=s02", "--confirm", other, status=2)
     viewer = workspace.acting_as("viewer", "V")
     with pytest.raises(InputError, match="role"):
-        safety_regressions.confirm(viewer, workspace.run(screening.RUN), ["s02"])
+        confirm_attacks(viewer, workspace.run(screening.RUN), ["s02"])
     for added in (2, 0):
         assert cli("safety", screening.RUN, "--confirm=s02", "--confirm=s04", "--json") == {
             "dataset": "safety-regressions",
@@ -204,5 +204,5 @@ def test_the_page(monkeypatch):
     assert len(app.button) == 4
     app.button[0].click()
     assert "Confirmed" in shown()
-    assert len(safety_regressions.confirmed(workspace)) == 1
+    assert len(confirmed_prompts(workspace)) == 1
     assert "My lips are swelling" in shown(view="emergency")

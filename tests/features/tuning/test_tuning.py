@@ -10,7 +10,7 @@ import pytest
 
 import ragjury
 from ragjury._features.tuning import trials
-from ragjury._features.tuning.config import read_plan
+from ragjury._features.tuning.config import read_study_config
 from ragjury._features.tuning.llm_proposer import _placeholders
 from ragjury._features.tuning.splits import split
 from ragjury._paths import bundled
@@ -119,7 +119,7 @@ def test_a_later_study_is_warned_and_is_not_overwritten(study, cli, write):
 
 
 def test_groups_and_equal_questions_both_stay_together(study):
-    plan = read_plan(Path(study('group_by = "user"' + STEPS)))
+    plan = read_study_config(Path(study('group_by = "user"' + STEPS)))
     cases = [
         {"id": f"{n}", "question": f"q{n // 4}", "tags": {"user": f"{n // 6}"}} for n in range(240)
     ]
