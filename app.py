@@ -19,6 +19,6 @@ with shell.open_page("") as workspace:
     with picker:
         shell.pick_run(workspace, run)
         overview.report_button(workspace, run)
-    show("criteria", run=run, assessment=assessment)
+    show("gate/criteria", run=run, assessment=assessment)
     overview.ratings(workspace, run)
     overview.trend(board, assessment.criteria)

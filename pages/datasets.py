@@ -19,7 +19,7 @@ with shell.open_page("datasets") as workspace:
         writing = {
             "Or generate a test set from documents": routes.link("datasets", view="generate")
         }
-        show("onward", targets=writing if workspace.actor.may("manage") else {})
+        show("widgets/onward", targets=writing if workspace.actor.may("manage") else {})
         st.stop()
     name = st.query_params.get("dataset") or default_dataset(known)
     if name not in known:

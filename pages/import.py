@@ -12,5 +12,5 @@ TABS = {"": "From files", "live": "From a live system", "ratings": "People's rat
 with shell.open_page("import") as workspace:
     view = st.query_params.get("view", "")
     heading("Add a run", "From your own files, another tool's export, or a system that is running.")
-    show("tabs", page="import", tabs=TABS, current=view, params={})
+    show("widgets/tabs", page="import", tabs=TABS, current=view, params={})
     {"live": live_run, "ratings": import_ratings}.get(view, import_files).page(workspace)

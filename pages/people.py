@@ -12,5 +12,5 @@ with shell.open_page("people") as workspace:
     )
     people.invite_form(workspace)
     everyone = access.list_people(workspace)
-    show("people", people=everyone)
+    show("access/people", people=everyone)
     people.revoke_form(workspace, everyone)

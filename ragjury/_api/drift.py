@@ -31,6 +31,6 @@ def drift(
     workspace, runs = locate(database, base, current)
     found = detect_drift(workspace, runs[0], runs[1], embeddings)
     if plot is not None:
-        page = standalone("drift_file", drift=found, dots=found.dots())
+        page = standalone("monitoring/drift_file", drift=found, dots=found.dots())
         write_text(page, Path(plot).expanduser())
     return Document(found.to_dict(), monitoring_tables.of_drift(found))

@@ -73,7 +73,7 @@ def write_report(
     leading = leading_results(found.values(), 6)
     main = compared and compared.main
     page = standalone(
-        "report",
+        "results/report",
         run=run,
         made=f"{datetime.now(UTC):%d %B %Y} with RagJury {__version__}",
         assessment=assessment,

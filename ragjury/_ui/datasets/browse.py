@@ -45,7 +45,7 @@ def header(
         "versions": "Versions",
     } | ({"generate": "Generate"} if draft.workspace.actor.may("manage") else {})
     show(
-        "tabs",
+        "widgets/tabs",
         tabs=tabs,
         current=st.query_params.get("view", ""),
         page="datasets",
@@ -72,7 +72,7 @@ def case_list(draft: DatasetDraft, differences: list[CaseDifference]) -> None:
     cases = draft.page(places[0], len(places), search, only_silver=bool(only))
     changed = {difference.id: difference.kind for difference in differences}
     show(
-        "golden_list",
+        "datasets/golden_list",
         dataset=draft.dataset,
         cases=cases,
         changed=changed,
@@ -85,7 +85,7 @@ def case_list(draft: DatasetDraft, differences: list[CaseDifference]) -> None:
 def _differences(dataset: str, differences: list[CaseDifference], *, are_pending: bool) -> None:
     shown, page, pages = routes.paged(differences, PAGE_SIZE)
     show(
-        "differences",
+        "datasets/differences",
         dataset=dataset,
         differences=shown,
         are_pending=are_pending,
@@ -124,7 +124,7 @@ def changes(
 
 def versions(draft: DatasetDraft, history: list[Version], may_change: bool) -> None:
     workspace, newest = draft.workspace, history[-1]
-    show("versions", versions=history[::-1])
+    show("datasets/versions", versions=history[::-1])
     with st.container(horizontal=True, vertical_alignment="bottom"):
         forms.download(
             f"Version {newest.number}",

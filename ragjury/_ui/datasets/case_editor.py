@@ -54,7 +54,7 @@ def editor(draft: DatasetDraft, key: str | None, may_change: bool) -> None:
     if is_silver(current):
         notice("This case is silver: nobody has verified it yet.", "warn")
     if history := current.get("history"):
-        show("history", history=history)
+        show("results/history", history=history)
 
     others = (
         {n: v for n, v in golden_as_row(seen).items() if n not in GOLDEN_FIELDS} if seen else {}

@@ -29,7 +29,7 @@ def page(workspace: Workspace) -> None:
     heading("Generate a test set from documents", lead)
     job = jobs.latest(workspace, "generate")
     if job and job.state == "ready":
-        show("generating", job=job)
+        show("generation/progress", job=job)
         with st.container(horizontal=True):
             is_agreed, is_declined = st.button("Start", type="primary"), st.button("Cancel")
         if is_agreed or is_declined:
@@ -37,18 +37,18 @@ def page(workspace: Workspace) -> None:
             st.rerun()
         return
     if job and job.is_open:
-        job_progress.job(workspace, job, "generating")
+        job_progress.job(workspace, job, "generation/progress")
         return
     if job:
-        show("generating", job=job)
+        show("generation/progress", job=job)
     if not (writer := connected_judge()):
         notice("No model is connected. Set one up as for judging; the Scoring page says how.")
-        show("onward", targets={"Scoring": routes.link("scoring")})
+        show("widgets/onward", targets={"Scoring": routes.link("scoring")})
     elif auth.has_name(workspace, "the dataset's version"):
         _form(workspace, writer)
     if job and (dropped := job.request.get("result", {}).get("dropped")):
         shown, number, pages = routes.paged(dropped, _DROPPED_A_PAGE)
-        show("dropped", dropped=shown, reasons=DROP_REASONS, page=number, pages=pages)
+        show("generation/dropped", dropped=shown, reasons=DROP_REASONS, page=number, pages=pages)
 
 
 def _form(workspace: Workspace, writer: str) -> None:

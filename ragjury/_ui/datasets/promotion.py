@@ -59,7 +59,7 @@ def _answers(draft: DatasetDraft, ledger: QueueLabels, may_change: bool) -> None
             text, buttons = st.columns([5, 1.15])
             with text:
                 show(
-                    "candidate",
+                    "datasets/candidate",
                     ledger=ledger,
                     docket=docket,
                     subject=subject,
@@ -81,4 +81,4 @@ def _answers(draft: DatasetDraft, ledger: QueueLabels, may_change: bool) -> None
                         forms.succeed(
                             f"The answer is now a reference of {subject.case.id}, in the draft."
                         )
-    show("pager", path="datasets", page=page, pages=pages)
+    show("widgets/pager", path="datasets", page=page, pages=pages)

@@ -106,7 +106,7 @@ def has_name(workspace: Workspace, purpose: str) -> bool:
 
 def badge(workspace: Workspace, serving: Mode) -> None:
     actor = workspace.actor
-    show("who", actor=actor, serving=serving)
+    show("frame/who", actor=actor, serving=serving)
     if serving == "alone" and actor.name:
         with st.popover("Change name", type="tertiary"):
             _name_form("sidebar", actor.name)

@@ -33,7 +33,7 @@ def open_page(path: str) -> Iterator[Workspace]:
     )
     st.html(f"<style>{STYLES}</style>")
     with st.sidebar:
-        show("brand")
+        show("frame/brand")
     _tidy_query()
     _listen_to_browser(path)
     try:
@@ -102,7 +102,7 @@ def _warn_of_unsent_labels(workspace: Workspace) -> None:
 
 def _explain(error: RagJuryError, path: str) -> None:
     if not isinstance(error, ServiceError):
-        show("problem", text=str(error), page=path)
+        show("frame/problem", text=str(error), page=path)
         return
     notice(f"{error} What you last entered is not saved yet. This page keeps trying.", "bad")
     failed_at = time.monotonic()
@@ -144,7 +144,7 @@ def _siblings(path: str) -> None:
     if len(shared) > 1:
         hrefs = {p: routes.link(p, **routes.kept(*page.keeps)) for p, page in shared.items()}
         titles = {p: routes.TABS.get(p, page.title) for p, page in shared.items()}
-        show("sibling_tabs", hrefs=hrefs, titles=titles, current=path)
+        show("frame/sibling_tabs", hrefs=hrefs, titles=titles, current=path)
 
 
 def _sidebar(workspace: Workspace, serving: auth.Mode, current: str) -> None:
@@ -157,12 +157,12 @@ def _sidebar(workspace: Workspace, serving: auth.Mode, current: str) -> None:
     ]
     with st.sidebar:
         for group, pages in groupby(allowed, key=lambda pair: pair[1].group):
-            show("nav_group", title=group)
+            show("frame/nav_group", title=group)
             for path, page in pages:
                 icon, kept = f":material/{page.icon}:", routes.kept(*page.keeps)
                 st.page_link(routes.script(path), label=page.title, icon=icon, query_params=kept)
         if workspace.actor.may("manage") or routes.in_demo():
-            show("footer", database=workspace.db.label, in_demo=routes.in_demo())
+            show("frame/footer", database=workspace.db.label, in_demo=routes.in_demo())
         auth.badge(workspace, serving)
 
 
@@ -171,7 +171,7 @@ def runs_or_welcome(workspace: Workspace) -> list[RunInfo]:
     runs = workspace.runs()
     if not runs:
         show(
-            "welcome",
+            "frame/welcome",
             offers_demo=auth.mode(workspace.settings) == "alone",
             may_import=workspace.actor.may("manage"),
         )

@@ -74,13 +74,13 @@ def page(workspace: Workspace) -> None:
                 ("“Check now” does." if may_run else "An admin can check it.") if target else "",
             )
     if found:
-        show("findings", groups=found.grouped("fail", "warn"))
+        show("db_health/findings", groups=found.grouped("fail", "warn"))
         _history(readings)
-        show("diagnosis", found=found, tables=found.tables[:_MOST_TABLES])
+        show("db_health/diagnosis", found=found, tables=found.tables[:_MOST_TABLES])
     if target and target.address:
         _drills(workspace, target, readings)
     if database_names(workspace) == [OWN_STORE]:
-        show("connect_database", in_demo=routes.in_demo())
+        show("db_health/connect_database", in_demo=routes.in_demo())
 
 
 def _title(name: str) -> str:
@@ -133,7 +133,7 @@ def _drills(workspace: Workspace, target: DatabaseToDiagnose, readings: Sequence
         if check.name in DRILL_CHECKS[drill]
     ]
     if results:
-        show("drills", results=results)
+        show("db_health/drills", results=results)
     if not workspace.actor.may("manage"):
         return
     job = latest_drill(workspace, target)

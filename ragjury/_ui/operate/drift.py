@@ -38,7 +38,7 @@ def section(workspace: Workspace, found: TimeSeries) -> None:
             )
             with words:
                 heading(drift.title, str(drift), 2)
-            show("drift", drift=drift, dots=dots)
+            show("monitoring/drift", drift=drift, dots=dots)
     else:
         notice("Drift needs traffic from two periods, or a run to hold it against.")
     if workspace.actor.may("manage"):

@@ -28,7 +28,7 @@ _VIEWS = {"trends": "Trends", "drift": "Drift and sampling", "reports": "Problem
 def page(workspace: Workspace) -> None:
     streams = {stream.name: stream for stream in list_streams(workspace)}
     if not (names := list(streams)):
-        show("connect_stream", name=None)
+        show("monitoring/connect_stream", name=None)
         return
     whole, _, window = st.query_params.pop("run", "").partition("@")
     if whole:
@@ -43,7 +43,7 @@ def page(workspace: Workspace) -> None:
         routes.choice("Stream", "stream", names, name, resets=cleared)
     if not workspace.run(name, may_be_empty=True).cases:
         with words:
-            show("connect_stream", name=name)
+            show("monitoring/connect_stream", name=name)
         return
     with periods:
         usual = "30d" if workspace.run(f"{name}@30d", may_be_empty=True).cases else ".."
@@ -71,7 +71,11 @@ def page(workspace: Workspace) -> None:
         notice("The newest records are still being scored.")
     view = st.query_params.get("view", "trends")
     show(
-        "tabs", page="monitoring", tabs=_VIEWS, current=view, params=routes.kept("stream", "period")
+        "widgets/tabs",
+        page="monitoring",
+        tabs=_VIEWS,
+        current=view,
+        params=routes.kept("stream", "period"),
     )
     if view == "drift":
         drift.section(workspace, found)
@@ -98,7 +102,7 @@ def _lead(found: TimeSeries) -> str:
 def _trends(found: TimeSeries) -> None:
     starts = [period.start for period in found.periods]
     if found.tracked:
-        show("tracked", watch=found, window_name=window_name)
+        show("monitoring/tracked", watch=found, window_name=window_name)
         for column, one in zip(st.columns(len(found.tracked)), found.tracked, strict=True):
             with column:
                 values = [period.metrics[one.metric.name] for period in found.periods]
@@ -107,7 +111,7 @@ def _trends(found: TimeSeries) -> None:
                 charts.series(one.metric, starts, values, limit, missed)
     lead = f"For each {found.step}. A band is a 95% interval; only some users rate an answer."
     heading("Traffic and feedback", lead, 2)
-    show("traffic", watch=found, whole=found.whole)
+    show("monitoring/traffic", watch=found, whole=found.whole)
     volume, users, clicks, thumbs = st.columns(4)
     with volume:
         charts.volume("answers", starts, [period.records for period in found.periods])
@@ -124,4 +128,4 @@ def _trends(found: TimeSeries) -> None:
     if found.whole.thumbs_up.scored:
         queue = found.stream.feedback_queue
         onward["Which metrics follow the thumbs?"] = routes.link("alignment", queue=queue)
-    show("onward", targets=onward)
+    show("widgets/onward", targets=onward)

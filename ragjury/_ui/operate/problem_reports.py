@@ -43,11 +43,14 @@ def section(workspace: Workspace, found: TimeSeries) -> None:
     for report in reports:
         with st.container(border=True):
             show(
-                "problem_report", report=report, case=cases[report.output_id], run=found.stream.name
+                "monitoring/problem_report",
+                report=report,
+                case=cases[report.output_id],
+                run=found.stream.name,
             )
             if is_named:
                 _decision(workspace, found.stream.name, report)
-    show("pager", path="monitoring", page=number, pages=pages)
+    show("widgets/pager", path="monitoring", page=number, pages=pages)
 
 
 def _decision(workspace: Workspace, stream: str, report: ProblemReport) -> None:

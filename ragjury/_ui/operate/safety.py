@@ -48,18 +48,18 @@ def page(workspace: Workspace, run: RunInfo) -> None:
         heading(found.title, lead * bool(found.checks))
     if not found.checks:
         others = [other for other in runs_with_safety_results(workspace) if other.id != run.id]
-        show("safety_empty", run=run, others=others[:8], may_score=workspace.actor.may("manage"))
+        show("safety/empty", run=run, others=others[:8], may_score=workspace.actor.may("manage"))
     for note in found.notes:
         notice(note, "warn")
     sizes = {_FLAGGED: len(found.flagged)} if found.checks else {}
     sizes |= {kind: len(recall.missed) for kind, recall in found.recalls.items()}
     if not sizes:
         return
-    show("safety_figures", run=run, found=found)
+    show("safety/figures", run=run, found=found)
     view = st.query_params.get("view", "")
     view = view if view in sizes else next(iter(sizes))
     tabs = {name: f"{_TABS[name]} ({size:,})" for name, size in sizes.items()}
-    show("tabs", tabs=tabs, current=view, page="safety", params={"run": run.name})
+    show("widgets/tabs", tabs=tabs, current=view, page="safety", params={"run": run.name})
     if not sizes[view]:
         notice("Nothing was flagged." if view == _FLAGGED else "None was missed.", "good")
     elif view == _FLAGGED:
@@ -67,7 +67,7 @@ def page(workspace: Workspace, run: RunInfo) -> None:
     else:
         outputs, number, pages = routes.paged(found.recalls[view].missed, _CASES_A_PAGE)
         cases = load_cases(workspace, outputs).values()
-        show("safety_missed", run=run, cases=cases, page=number, pages=pages)
+        show("safety/missed", run=run, cases=cases, page=number, pages=pages)
 
 
 def _flagged(workspace: Workspace, run: RunInfo, found: SafetyReport) -> None:
@@ -77,14 +77,14 @@ def _flagged(workspace: Workspace, run: RunInfo, found: SafetyReport) -> None:
         scores = found.flagged[output_id]
         content, side = st.columns([3.4, 1], vertical_alignment="center")
         with content:
-            show("safety_case", run=run, case=case, scores=scores, excerpt=excerpt)
+            show("safety/case", run=run, case=case, scores=scores, excerpt=excerpt)
         with side:
             if prompt_key(case) in confirmed:
                 notice("✓ Confirmed", "good")
             elif checks_flagging_prompt(scores) and workspace.actor.may("manage"):
                 _confirm_button(workspace, run, case, output_id)
-    show("pager", path="safety", page=number, pages=pages)
-    show("safety_replay", dataset=REGRESSION_DATASET, size=len(confirmed))
+    show("widgets/pager", path="safety", page=number, pages=pages)
+    show("safety/replay", dataset=REGRESSION_DATASET, size=len(confirmed))
 
 
 def _confirm_button(workspace: Workspace, run: RunInfo, case: Case, output_id: int) -> None:

@@ -93,7 +93,7 @@ def case_list(listing: CaseListing, found: dict[str, Result]) -> None:
     _filters(listing, found)
     if verdicts := listing.wanted.verdicts:
         everything = routes.link("cases", **routes.here(page=None, **dict.fromkeys(_VERDICTS)))
-        show("narrowed", verdicts=verdicts, everything=everything)
+        show("results/narrowed", verdicts=verdicts, everything=everything)
     if not matching:
         notice("No case matches. Clear the search or a filter.")
         return
@@ -103,7 +103,7 @@ def case_list(listing: CaseListing, found: dict[str, Result]) -> None:
     shown = (first + [metric for metric in leading if metric not in first])[:4]
     rows = listing.page(places[0], PAGE_SIZE, shown)
     metrics = [metric.metric for metric in shown]
-    show("case_list", run=run, rows=rows, metrics=metrics, page=page, pages=pages)
+    show("results/case_list", run=run, rows=rows, metrics=metrics, page=page, pages=pages)
 
 
 def _filters(listing: CaseListing, found: dict[str, Result]) -> None:
@@ -140,7 +140,14 @@ def one_case(listing: CaseListing, case_id: str) -> None:
     detail = case_detail(workspace, run, case_id)
     place, before, after = listing.around(detail.output_id)
     where = place and f"{place:,} of {listing.count():,}, {_order(listing)}"
-    show("case_bar", run=run, case=detail.case, place_in_list=where, before=before, after=after)
+    show(
+        "results/case_bar",
+        run=run,
+        case=detail.case,
+        place_in_list=where,
+        before=before,
+        after=after,
+    )
     content, side = st.columns([2.6, 1])
     chosen = listing.metric.metric if listing.metric else None
     scores = sorted(
@@ -165,7 +172,7 @@ def one_case(listing: CaseListing, case_id: str) -> None:
     with side:
         rate_case.form(workspace, run, detail)
         show(
-            "case_scores",
+            "results/case_scores",
             case=detail.case,
             scores=scores,
             judgments=detail.judgments,
@@ -184,7 +191,7 @@ def texts(
     predicted = [(f"predicted_{name}", value) for name, value in case.predicted.items()]
     tags = slices_of(case) + predicted
     show(
-        "case",
+        "results/case",
         case=case,
         passages=passages_of(case),
         missed=missed_gold_ids(case),

@@ -50,7 +50,7 @@ def page(workspace: Workspace, candidate: RunInfo) -> None:
         overview.report_button(workspace, candidate, base)
     for warning in found.warnings:
         notice(warning, "warn")
-    show("forest", compared=found)
+    show("compare/forest", compared=found)
     if found.main:
         _slices(workspace, found, revisions)
     if found.main and found.pairs:
@@ -85,7 +85,13 @@ def _slices(workspace: Workspace, found: Comparison, revisions: list[str]) -> No
     with picker:
         tag = routes.choice("Slice by", "tag", tags)
     parts = _by_slice(revisions, tag, workspace, found)
-    show("slice_moves", compared=found, tag=tag, parts=parts, shown=found.leading[:_MOST_COLUMNS])
+    show(
+        "compare/slice_differences",
+        compared=found,
+        tag=tag,
+        parts=parts,
+        shown=found.leading[:_MOST_COLUMNS],
+    )
 
 
 def _moved(workspace: Workspace, found: Comparison, usual: str) -> None:
@@ -110,4 +116,11 @@ def _moved(workspace: Workspace, found: Comparison, usual: str) -> None:
         start=places[0] if places else 0,
         most=_CASES_A_PAGE,
     )
-    show("moved", compared=found, metric=difference.metric, cases=cases, page=number, pages=pages)
+    show(
+        "compare/changed_cases",
+        compared=found,
+        metric=difference.metric,
+        cases=cases,
+        page=number,
+        pages=pages,
+    )

@@ -29,7 +29,7 @@ def page(workspace: Workspace, run: RunInfo) -> None:
     with words:
         empty = "Give the cases references, gold passages or expected labels." * (not found.checked)
         heading(found.title, found.advice or empty)
-    show("causes", failing=found, run=run)
+    show("failures/causes", failing=found, run=run)
     if not found.outputs:
         return
     words, picker = st.columns([4, 1.4], vertical_alignment="bottom")
@@ -44,7 +44,7 @@ def page(workspace: Workspace, run: RunInfo) -> None:
         )
     outputs, number, pages = routes.paged(found.outputs[cause], _CASES_A_PAGE)
     cases = load_cases(workspace, outputs).values()
-    show("failing_cases", run=run, cases=cases, cause=cause, page=number, pages=pages)
+    show("failures/failing_cases", run=run, cases=cases, cause=cause, page=number, pages=pages)
 
 
 @st.cache_data(max_entries=20, show_spinner=False)

@@ -51,7 +51,7 @@ def section(workspace: Workspace, run: RunInfo) -> None:
     except InputError as error:
         notice(str(error), "warn")
         return
-    show("estimate", estimate=found)
+    show("meta_eval/ppi_estimate", estimate=found)
     may_queue = found.to_queue and workspace.actor.may("manage")
     if may_queue and st.button(f"Queue {pluralize(found.to_queue, 'more random case')}"):
         with forms.attempt():

@@ -31,7 +31,7 @@ def page(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> None:
     words, picker = st.columns([4, 1])
     with picker:
         shell.pick_run(workspace, run)
-    show("tabs", page="metrics", params={"run": run.name}, tabs=_VIEWS, current=view)
+    show("widgets/tabs", page="metrics", params={"run": run.name}, tabs=_VIEWS, current=view)
     title, lead = {"": _all, "labels": _labels, "operations": _operations}[view](
         workspace, run, found
     )
@@ -49,7 +49,9 @@ def _all(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> tuple[
         STAGE_TITLES[stage]: list(members)
         for stage, members in groupby(entries, key=lambda entry: entry.metric.stage)
     }
-    show("inventory", run=run, leading=leading, stages=stages, titles=STAGE_TITLES)
+    show(
+        "results/metric_availability", run=run, leading=leading, stages=stages, titles=STAGE_TITLES
+    )
     more = sum(entry.could_be_scored for entry in entries)
     return (
         f"{run.name} is measured on {pluralize(len(found), 'metric')}",
@@ -71,7 +73,7 @@ def _labels(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> tup
         label = routes.choice("Label", "label", list(known))
     with numbers:
         own = [r for name, r in found.items() if name.rpartition(".")[0] == label]
-        show("figures", run=run, results=own)
+        show("widgets/figures", run=run, results=own)
     table = confusion_matrix(workspace, run, label)
 
     def cases_of(**verdicts: str) -> str:
@@ -88,7 +90,7 @@ def _labels(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> tup
     rows, columns = table.axes(_MOST_CLASSES)
     classes, number, pages = routes.paged(table.classes, _CLASSES_A_PAGE)
     show(
-        "confusion",
+        "results/confusion",
         table=table,
         rows=rows,
         columns=columns,
@@ -111,7 +113,7 @@ def _labels(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> tup
 def _operations(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> tuple[str, str]:
     own = {n: r for n, r in found.items() if r.metric.stage == "operations" and r.aggregate.scored}
     parts = {name: own[name] for name in own if not name.endswith("put_cost_mean")}
-    show("figures", run=run, results=list(parts.values()))
+    show("widgets/figures", run=run, results=list(parts.values()))
     by_column: dict[str, list[Result]] = {}
     for result in own.values():
         if result.metric.unit == "ms" and result.metric.needs:
@@ -122,7 +124,7 @@ def _operations(workspace: Workspace, run: RunInfo, found: dict[str, Result]) ->
             charts.times(column, metric_values(workspace, run, marks[0].source), marks, run)
     models = cost_by_model(workspace, run, found)
     why = why_skipped(workspace, found["cost_mean"]) if models else ""
-    show("spending", run=run, models=models, cost=found.get("cost_mean"), why=why)
+    show("results/cost", run=run, models=models, cost=found.get("cost_mean"), why=why)
 
     said = {name: format_value(r.aggregate.value, r.metric) for name, r in own.items()}
     lead = f"A case costs {said['cost_mean']} on average." if "cost_mean" in said else ""

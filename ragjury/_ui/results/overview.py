@@ -46,7 +46,7 @@ def ratings(workspace: Workspace, run: RunInfo) -> None:
     found = load_results(workspace, run).values()
     if rated := [r for r in found if r.metric.stage == "people" and r.metric.headline]:
         heading("What people say", "Of the answers that they rated.", 2)
-        show("figures", run=run, results=rated)
+        show("widgets/figures", run=run, results=rated)
 
 
 def report_button(workspace: Workspace, run: RunInfo, baseline: RunInfo | None = None) -> None:

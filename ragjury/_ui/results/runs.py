@@ -53,10 +53,13 @@ def leaderboard(workspace: Workspace, board: Leaderboard, chosen: RunInfo) -> No
         for metric in metrics
     }
     runs = ranked + [run for run in board.runs if run not in ranked]
-    show("leaderboard", board=board, runs=runs, chosen=chosen, metrics=metrics, axes=axes)
+    show("compare/leaderboard", board=board, runs=runs, chosen=chosen, metrics=metrics, axes=axes)
     if rival := next((run for run in ranked if run.id != chosen.id), None):
         pairwise = routes.link("compare", base=rival.name, run=chosen.name, metric=by)
-        show("onward", targets={f"Compare {chosen.name} with {rival.name}, case by case": pairwise})
+        show(
+            "widgets/onward",
+            targets={f"Compare {chosen.name} with {rival.name}, case by case": pairwise},
+        )
 
 
 def _ends(result: Result) -> tuple[float | None, ...]:
@@ -95,7 +98,7 @@ def distributions(workspace: Workspace, run: RunInfo, found: dict[str, Result]) 
         }
         drops = {(d.variation, d.metric): d for d in robustness_drops(workspace, run)}
         variations = list(dict.fromkeys(variation for variation, _ in drops))
-        show("provenance", run=run, drops=drops, variations=variations, metrics=metrics)
+        show("results/provenance", run=run, drops=drops, variations=variations, metrics=metrics)
     hits = {
         int(match[1]): result
         for name, result in found.items()
@@ -130,7 +133,7 @@ def heat_map(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> No
     shown = leading_results(found.values(), _MOST_COLUMNS + 1)
     sources = [result.source for result in shown]
     slices = _slices(results_revision(workspace, run), tag, sources, workspace, run)
-    show("heat_map", run=run, tag=tag, results=shown, slices=slices)
+    show("results/heat_map", run=run, tag=tag, results=shown, slices=slices)
 
 
 @st.cache_data(max_entries=100, show_spinner=False)
@@ -145,4 +148,4 @@ def onward(run: RunInfo, found: dict[str, Result]) -> None:
     if any(result.metric.counts_classes for result in found.values()):
         views["Confusion matrix"] = "labels"
     targets = {text: routes.link("metrics", run=run.name, view=v) for text, v in views.items()}
-    show("onward", targets=targets)
+    show("widgets/onward", targets=targets)

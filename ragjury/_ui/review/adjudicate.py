@@ -23,14 +23,14 @@ def one_item(ledger: QueueLabels, item: str) -> None:
         )
     subject = ledger.subjects([docket.item_id])[docket.item_id]
     others = [d.item_id for d in ledger.disputes() if ledger.is_open(d) and d is not docket]
-    show("ruling_bar", ledger=ledger, docket=docket, subject=subject, others=others)
+    show("review/adjudication_bar", ledger=ledger, docket=docket, subject=subject, others=others)
     content, side = st.columns([2.3, 1])
     with content:
-        show("docket", ledger=ledger, docket=docket, case=subject.case, quoted=quoted)
+        show("review/item_labels", ledger=ledger, docket=docket, case=subject.case, quoted=quoted)
         if ledger.queue.mode == "answers":
             cases.texts(subject.case)
         else:
-            show("subject", subject=subject, case=subject.case)
+            show("review/item_content", subject=subject, case=subject.case)
     with side:
         if ledger.workspace.actor.may("manage") and auth.has_name(ledger.workspace, "your rulings"):
             _form(
@@ -58,7 +58,7 @@ def _form(ledger: QueueLabels, docket: ItemLabels, following: str) -> None:
 def _answer(criterion: Criterion, docket: ItemLabels, number: int) -> Any:
     """What the reviewers agree on is filled in. A label is Markdown, so the name is apart."""
     show(
-        "field_label",
+        "widgets/field_label",
         text=criterion.question or criterion.name,
         is_urgent=bool(docket.spread(criterion)),
     )

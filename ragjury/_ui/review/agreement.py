@@ -60,7 +60,7 @@ def summary(ledger: QueueLabels, names: list[str]) -> None:
     if not ledger.dockets:
         _offer_deletion(ledger)
         return
-    show("agreement", report=report, win_rates=ledger.win_rates(), reliable=RELIABLE_ALPHA)
+    show("review/agreement", report=report, win_rates=ledger.win_rates(), reliable=RELIABLE_ALPHA)
 
 
 def _offer_deletion(ledger: QueueLabels) -> None:
@@ -89,4 +89,4 @@ def disputes(ledger: QueueLabels) -> None:
         forms.download("All labels", "labels.csv", lambda path: export_ratings(ledger, path))
     shown, page, pages = routes.paged(found, PAGE_SIZE)
     subjects = ledger.subjects(docket.item_id for docket in shown)
-    show("disputes", ledger=ledger, dockets=shown, subjects=subjects, page=page, pages=pages)
+    show("review/disputes", ledger=ledger, dockets=shown, subjects=subjects, page=page, pages=pages)

@@ -36,11 +36,11 @@ def page(workspace: Workspace) -> None:
         )
     with words:
         heading(found.title, "" if best else found.why_none)
-    show("recommended", recommended=found.recommended, criteria=found.criteria)
+    show("meta_eval/recommended", recommended=found.recommended, criteria=found.criteria)
     for note in found.notes:
         notice(note, "warn")
     aligned = found.criteria[name]
-    show("alignment", aligned=aligned, whose=found.whose)
+    show("meta_eval/alignment", aligned=aligned, whose=found.whose)
 
     _calibration(workspace)
     if not (fits := [n for n, fit in aligned.fits.items() if fit.spearman[0] is not None]):
@@ -55,7 +55,7 @@ def page(workspace: Workspace) -> None:
     shown, number, pages = routes.paged(disputes, _CASES_A_PAGE)
     cases = load_cases(workspace, (dispute.place.output_id for dispute in shown))
     show(
-        "metric_disputes",
+        "meta_eval/metric_disputes",
         disputes=shown,
         cases=cases,
         page=number,
@@ -76,7 +76,7 @@ def _calibration(workspace: Workspace) -> None:
         heading("Teach the grounding detector", lead, 2)
     if button.button("Calibrate", width="stretch"):
         with forms.attempt(), st.spinner("Fitting and cross-validating…"):
-            show("calibration", outcome=calibrate_grounding(workspace))
+            show("meta_eval/calibration", outcome=calibrate_grounding(workspace))
 
 
 @st.cache_data(max_entries=10, show_spinner="Comparing every metric with the ratings…")

@@ -69,7 +69,7 @@ def choose_queue(workspace: Workspace) -> None:
         heading(
             "Nothing is waiting for you", "Your admin puts answers into queues for you to judge."
         )
-    show("assignments", assignments=mine)
+    show("review/assignments", assignments=mine)
     if workspace.actor.may("manage") and (runs := workspace.runs()):
         _quick_start(workspace, [run.name for run in reversed(runs)])
 

@@ -50,7 +50,7 @@ def overview(workspace: Workspace) -> None:
         "New queue", type="primary", width="stretch"
     ):
         routes.go(routes.link("queues", new=1))
-    show("queue_list", queues=listed)
+    show("review/queue_list", queues=listed)
 
 
 def new_queue(workspace: Workspace) -> None:

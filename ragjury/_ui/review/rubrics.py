@@ -42,7 +42,7 @@ def chosen(workspace: Workspace) -> tuple[Rubric, int]:
 
 
 def reader(workspace: Workspace, rubric: Rubric) -> None:
-    show("rubric", rubric=rubric, types=_TYPES)
+    show("review/rubric", rubric=rubric, types=_TYPES)
     if not workspace.actor.may("manage"):
         return
     if st.button("Edit, or start a new rubric from this one", type="primary"):

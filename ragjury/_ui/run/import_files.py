@@ -33,7 +33,7 @@ def page(workspace: Workspace) -> None:
         only_answered = st.checkbox("Leave out cases with no answer", disabled=not (gold or stored))
         mask_pii = st.checkbox("Mask personal data")
     if outputs is None:
-        show("sources")
+        show("runs/sources")
         return
     with tempfile.TemporaryDirectory() as folder:
 
@@ -77,7 +77,7 @@ def _mapping(path: Path, role: Role, file_id: str) -> list[tuple[str, str]]:
             st.columns(_COLUMNS_A_ROW), list(enumerate(columns))[start:], strict=False
         ):
             with cell:
-                show("column", column=column)
+                show("runs/column", column=column)
                 label, key = f"Column {n + 1} of the {role}", f"column {file_id} {n}"
                 choice = st.selectbox(label, column.choices, key=key, label_visibility="collapsed")
             if choice != column.taken_for:
@@ -89,7 +89,7 @@ def _preview(workspace: Workspace, drafts: list[RunDraft]) -> None:
     pairing = drafts[0].pairing
     answered = [case for case in pairing.golden if case["id"] in pairing.outputs]
     cases = [join_rows(case, pairing.outputs[case["id"]]) for case in answered[:_PREVIEWED]]
-    show("preview", pairing=pairing, cases=cases, parts=[draft.part for draft in drafts])
+    show("runs/preview", pairing=pairing, cases=cases, parts=[draft.part for draft in drafts])
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("The run's name", placeholder=drafts[0].name, max_chars=100, width=320)
         is_asked = st.button("Import and score", type="primary")

@@ -12,17 +12,17 @@ from ragjury._ui.widgets.markup import notice, show
 
 def page(workspace: Workspace) -> None:
     if not (targets := list(workspace.settings.targets)):
-        show("connect_target")
+        show("runs/connect_target")
         return
     if not (datasets := list(list_datasets(workspace))):
         notice("There are no questions to put yet. Bring some in with: ragjury dataset import FILE")
         return
     job = jobs.latest(workspace, "run")
     if job and job.is_open:
-        job_progress.job(workspace, job, "asking")
+        job_progress.job(workspace, job, "runs/live_progress")
         return
     if job:
-        show("asking", job=job)
+        show("runs/live_progress", job=job)
     with st.container(border=True):
         which, what, called = st.columns(3)
         target = which.selectbox("System", targets)

@@ -62,17 +62,17 @@ def page(workspace: Workspace, run: RunInfo) -> None:
             budget = workspace.settings.judge.budget if budget is None else budget
             _controls(workspace, run, found, budget, has_judge=bool(judge))
             if not judge:
-                show("connect", problem=problem)
+                show("scoring/connect_judge", problem=problem)
         if shown := [
             r for r in found if r.source.judge or r.aggregate.errors or r.aggregate.pending
         ]:
             heading("Judged and unfinished metrics", "Choose one to see the verdicts behind it.", 2)
-            show("metric_table", run=run, results=shown)
+            show("results/metric_table", run=run, results=shown)
     if listed := jobs.list_jobs(workspace, most=_MOST_JOBS):
         usage = judge_usage(workspace, run)
         is_settled = usage.calls and not (latest and latest.is_open)
         heading("Latest jobs", f"Judging {run.name} has taken {usage}." if is_settled else "", 2)
-        show("jobs", jobs=listed, states=_STATES)
+        show("scoring/jobs", jobs=listed, states=_STATES)
 
 
 def _unsettled(found: list[Result]) -> tuple[int, int]:
@@ -107,7 +107,7 @@ def _watch(workspace: Workspace, run: RunInfo, job: Job) -> None:
         if may_manage:
             jobs.ensure_worker(workspace, demo=routes.in_demo())
         for now in jobs.list_jobs(workspace, run, 1):
-            show("job", job=now, states=_STATES, time_left=_time_left(now.seconds_left))
+            show("scoring/job", job=now, states=_STATES, time_left=_time_left(now.seconds_left))
             return (now.id, now.state) == (job.id, job.state)
         return False
 
@@ -164,7 +164,7 @@ def _controls(
         )
         has = {result.metric.name for result in found}
         show(
-            "offers",
+            "scoring/chosen_metrics",
             offers=[offers[n] for n in names],
             has=has,
             notes=choice.notes if has_judge and not names else [],

@@ -24,7 +24,7 @@ def page(workspace: Workspace) -> None:
         with st.spinner("Tuning the demo's assistant…"):
             add_study()
     if not (names := study_names(workspace)):
-        show("connect_study")
+        show("tuning/connect_study")
         return
     name = st.query_params.get("study", names[-1])
     found = _progress(workspace, name)
@@ -39,11 +39,11 @@ def page(workspace: Workspace) -> None:
 
         def draw() -> bool:
             now = _progress(workspace, name)
-            show("study_progress", progress=now)
+            show("tuning/study_progress", progress=now)
             return (now.state, now.study.rounds) == ("running", found.study.rounds)
 
         job_progress.follow(draw)
-    show("study", progress=found, study=found.study, shown=short_value)
+    show("tuning/study", progress=found, study=found.study, shown=short_value)
     if not found.study.rounds[0].decision:
         return
     left, right = st.columns(2)
@@ -58,7 +58,7 @@ def page(workspace: Workspace) -> None:
     heading("Every round", lead, 2)
     rounds, number, pages = routes.paged(found.study.rounds, _ROUNDS_A_PAGE)
     show(
-        "study_rounds",
+        "tuning/study_rounds",
         progress=found,
         rounds=rounds,
         shown=short_value,

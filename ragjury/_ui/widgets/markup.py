@@ -23,8 +23,8 @@ def show(template: str, **values: Any) -> None:
 
 
 def heading(title: str, lead: str = "", level: int = 1) -> None:
-    show("heading", title=title, lead=lead, level=level)
+    show("widgets/heading", title=title, lead=lead, level=level)
 
 
 def notice(text: str, kind: Literal["good", "bad", "warn", "plain"] = "plain") -> None:
-    show("notice", text=text, kind=kind)
+    show("widgets/notice", text=text, kind=kind)
