@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING, Any
 from ragjury._version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from ragjury import guard as guard
+    from ragjury import ranking as ranking
+    from ragjury import text as text
     from ragjury._api.analysis import align, assert_passes, calibrate, compare, estimate, gate
     from ragjury._api.drift import drift
     from ragjury._api.functions import (
@@ -72,6 +75,9 @@ __all__ = [
     "tune",
 ]
 
+_PUBLIC_MODULES = ("guard", "ranking", "text")
+
+# The module that defines each public name.
 # Loaded on first use, so that `ragjury --help` does not wait for SQLAlchemy and NumPy.
 _HOMES = {
     "Aggregate": "_records.metric",
@@ -114,11 +120,11 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name == "guard":
-            return import_module("ragjury.guard")
+        if name in _PUBLIC_MODULES:
+            return import_module(f"ragjury.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'ragjury' has no attribute {name!r}")
         return getattr(import_module(f"ragjury.{_HOMES[name]}"), name)
 
     def __dir__() -> list[str]:
-        return [*__all__, "__version__"]
+        return [*__all__, *_PUBLIC_MODULES, "__version__"]

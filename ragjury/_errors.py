@@ -35,4 +35,5 @@ def not_found_error(kind: str, name: str, known: Iterable[str], otherwise: str =
 
 
 def describe_error(error: BaseException) -> str:
+    """An unexpected error's type and message, for a reader who gets no traceback."""
     return f"{type(error).__name__}: {error}"

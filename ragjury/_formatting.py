@@ -4,17 +4,23 @@ from collections.abc import Iterable
 
 
 def short_repr(value: object, limit: int = 60) -> str:
-    """Show a user's value inside a message, on one line and with control characters escaped."""
+    """Quote a user's value on one line, cut to `limit`, with control characters escaped."""
     text = str(value)
-    return repr(text if len(text) <= limit else text[: limit - 1] + "…")
+    if len(text) > limit:
+        text = text[: limit - 1] + "…"
+    return repr(text)
 
 
 def format_list(names: Iterable[object], limit: int = 8) -> str:
-    """List the first few names and count the rest."""
-    listed = list(names)
-    shown = ", ".join(short_repr(name) for name in listed[:limit])
-    return shown if len(listed) <= limit else f"{shown} and {len(listed) - limit:,} more"
+    """Quote the first few names and count the rest: "'a', 'b' and 3 more"."""
+    all_names = list(names)
+    shown = ", ".join(short_repr(name) for name in all_names[:limit])
+    if len(all_names) <= limit:
+        return shown
+    return f"{shown} and {len(all_names) - limit:,} more"
 
 
 def pluralize(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """A number with its noun: "1 case", "1,200 cases"."""
+    ending = "" if number == 1 else "s"
+    return f"{number:,} {noun}{ending}"

@@ -24,9 +24,20 @@ from ragjury._cli import (
 from ragjury._errors import RagJuryError, ServiceError
 from ragjury._version import __version__
 
+# What an interrupted command advises, by the command's name.
+_HOW_TO_RESUME = {
+    "evaluate": "`ragjury score RUN` finishes a run that was stored.",
+    "score": "`ragjury score RUN` finishes a run that was stored.",
+    "run": "Run the same command again to resume.",
+    "tune": "Run the same command with --resume to resume.",
+}
+
 
 class _Commands(click.Group):
+    """The top-level group. It turns expected errors into a message and an exit status."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
+        """The commands in the order of their use, rather than alphabetically."""
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -47,11 +58,8 @@ class _Commands(click.Group):
             click.echo("Error: The disk is full. Free some space, and try again.", err=True)
             ctx.exit(ServiceError.exit_status)
         except KeyboardInterrupt:
-            scores = ctx.invoked_subcommand in ("evaluate", "score")
-            advice = " `ragjury score RUN` finishes a run that was stored." * scores
-            advice += " The same command goes on from here." * (ctx.invoked_subcommand == "run")
-            advice += " --resume goes on from here." * (ctx.invoked_subcommand == "tune")
-            click.echo(f"Interrupted.{advice}", err=True)
+            advice = _HOW_TO_RESUME.get(ctx.invoked_subcommand or "", "")
+            click.echo(f"Interrupted. {advice}".rstrip(), err=True)
             ctx.exit(130)
 
 

@@ -7,13 +7,13 @@ only to record a release, so they follow the code when it moves.
 from uuid import uuid4
 
 from pydantic import TypeAdapter
-
-from ragjury._core import diagnosing, jobs, judging, plugins, stream_scoring, streaming, verdicts
 from ragjury._core.criteria import Criteria
 from ragjury._core.editing import Draft
 from ragjury._core.generation.recipe import Recipe
-from ragjury._core.settings import Settings
 from ragjury._core.tuning.plan import Plan
+
+from ragjury._core import diagnosing, jobs, judging, plugins, stream_scoring, streaming, verdicts
+from ragjury._core.settings import Settings
 from ragjury._core.workspace import open_workspace
 from ragjury._diagnostics.checks_file import ChecksFile
 from ragjury._records.rubric import Rubric
