@@ -68,7 +68,7 @@ def demo(port: int | None, host: str, read_only: bool, no_browser: bool, postgre
     from ragjury._demo.papers import serving_papers
     from ragjury._ui.frame.server import serve
 
-    click.echo(f"The demo is in {open_demo().db.label}.")
+    click.echo(f"The demo is in {open_demo().db.display_name}.")
     os.environ["RAGJURY_DEMO"] = "1"
     with serving_papers() if postgres else nullcontext():
         serve(host, port, "read-only" if read_only else "alone", browser=not no_browser)
@@ -85,6 +85,6 @@ def worker(until_idle: bool, in_demo: bool) -> None:
     from ragjury._worker.loop import work
 
     opener = demo_workspace if in_demo else open_workspace
-    click.echo(f"Waiting for jobs in {opener().db.label} (Ctrl+C stops).")
+    click.echo(f"Waiting for jobs in {opener().db.display_name} (Ctrl+C stops).")
     with suppress(KeyboardInterrupt):
         work(opener, click.echo, 20 if until_idle else None)

@@ -12,7 +12,7 @@ from ragjury._errors import InputError, not_found_error
 from ragjury._formatting import short_repr
 from ragjury._records.people import RIGHTS, Person
 from ragjury._store import people
-from ragjury._store.database import advisory_lock
+from ragjury._store.database import LockName, advisory_lock
 
 NEEDS_SIGN_IN = (
     "RagJury does not serve other machines without sign-in. Start it with --sign-in (or put "
@@ -42,7 +42,7 @@ def invite(workspace: Workspace, name: str, role: str, email: str | None = None)
         raise InputError(f"{short_repr(email)} is not an e-mail address.")
     invitation = None if email else secrets.token_urlsafe(32)
     with workspace.write() as tx:
-        advisory_lock(tx, "people")
+        advisory_lock(tx, LockName.PEOPLE)
         person = people.find_or_add(tx, name)
         if person.is_model:
             raise InputError(f"{short_repr(name)} is the name of a model that labelled here.")

@@ -10,7 +10,7 @@ from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._readers.files import is_file
 from ragjury._store import copying
-from ragjury._store.database import Database, advisory_lock, close_database, open_database
+from ragjury._store.database import Database, LockName, advisory_lock, close_database, open_database
 
 
 @contextmanager
@@ -50,11 +50,11 @@ def restore(workspace: Workspace, file: str | os.PathLike[str]) -> dict[str, int
         copying.checked_copy(path, draft := Path(folder, "backup.db"))
         try:
             with _opened(draft) as backup, backup.read() as source, workspace.write() as target:
-                advisory_lock(target, "imports")
+                advisory_lock(target, LockName.IMPORTS)
                 if not copying.is_empty(target):
                     raise InputError(
-                        f"{workspace.db.label} is not empty, and restoring replaces nothing. "
-                        "Point RAGJURY_DATABASE_URL at a new database."
+                        f"{workspace.db.display_name} is not empty, and restoring replaces "
+                        "nothing. Point RAGJURY_DATABASE_URL at a new database."
                     )
                 return copying.copy(source, target)
         except InputError as error:

@@ -51,7 +51,7 @@ def ensure_worker(workspace: Workspace, *, demo: bool = False) -> None:
         if not (jobs.next_waiting(tx) or any(s.is_behind for s in streams.list_streams(tx))):
             return
     with _spawning:
-        if known := _workers.get(workspace.db.label):
+        if known := _workers.get(workspace.db.display_name):
             process, started = known
             if process.poll() is None or time.monotonic() - started < _RESPAWN_S:
                 return
@@ -67,4 +67,4 @@ def ensure_worker(workspace: Workspace, *, demo: bool = False) -> None:
             stdout=subprocess.DEVNULL,
             start_new_session=True,
         )
-        _workers[workspace.db.label] = process, time.monotonic()
+        _workers[workspace.db.display_name] = process, time.monotonic()

@@ -62,7 +62,7 @@ class JudgeSession:
                     f'million tokens, under [prices] in ragjury.toml: "{endpoint.model}" = '
                     "{ input = 0.5, output = 2 }"
                 )
-        self.meter = UsageTracker(prices, budget, spent or Usage())
+        self.usage_tracker = UsageTracker(prices, budget, spent or Usage())
 
     def each(
         self,
@@ -114,7 +114,7 @@ class JudgeSession:
                     await work(item, DryRunJudge(fetch, self._endpoint, self._options))
 
         self._in_loop(go_through(), lambda: None)
-        return rehearsal.usage(self.meter, len(items) / len(tried))
+        return rehearsal.usage(self.usage_tracker, len(items) / len(tried))
 
     def _cached(self, key: str) -> Response | None:
         with self._workspace.read() as tx:
@@ -147,12 +147,12 @@ class JudgeSession:
     async def _client(self, job_id: int | None) -> AsyncIterator[Client]:
         from ragjury._judge.retries import Caller  # loads LangChain
 
-        caller = Caller(self._options, self.meter, self._dialect, self._stop)
-        cache = JudgeCache(self._workspace, self.meter, job_id)
+        caller = Caller(self._options, self.usage_tracker, self._dialect, self._stop)
+        cache = JudgeCache(self._workspace, self.usage_tracker, job_id)
         # A full collection walks all of LangChain and Ragas, and leaves every slot idle meanwhile.
         gc.freeze()
         try:
-            yield Client(caller, cache, self.meter, self._options.concurrency)
+            yield Client(caller, cache, self.usage_tracker, self._options.concurrency)
         finally:
             gc.unfreeze()
             self._dialect = caller.dialect

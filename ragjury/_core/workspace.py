@@ -69,7 +69,7 @@ class Workspace:
             if not found and (stream := by_name.get(whole)) and stream.is_stream:
                 found = windows.narrowed(tx, stream, parse_window(span, now()), name)
         if not found:
-            none = "" if by_name else f"{self.db.label} has no runs yet."
+            none = "" if by_name else f"{self.db.display_name} has no runs yet."
             raise not_found_error("run", name, by_name, none)
         if not (found.cases or may_be_empty):
             raise InputError(f"Nothing was logged to {short_repr(name, 100)}.")

@@ -89,7 +89,7 @@ def open_demo() -> Workspace:
             _add_labelling(workspace)
         _add_verdicts(workspace)
         traffic.add(workspace, _assistant, _rows("golden"), _rows("new_topic"))
-        if not diagnosis_history(workspace, workspace.db.label):
+        if not diagnosis_history(workspace, workspace.db.display_name):
             diagnose_database(workspace, find_database(workspace, OWN_STORE))
     return workspace
 

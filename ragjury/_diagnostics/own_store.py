@@ -49,7 +49,9 @@ def diagnose_sqlite(database: Database) -> tuple[list[Check], list[TableSize]]:
     with database.read() as tx:
         sizes = _sizes(tx)
         file = sum(
-            p.stat().st_size for end in ("", "-wal") if (p := Path(database.label + end)).exists()
+            p.stat().st_size
+            for end in ("", "-wal")
+            if (p := Path(database.display_name + end)).exists()
         )
         rows = sum(size.rows or 0 for size in sizes)
         detail = f"One file of SQLite {sqlite3.sqlite_version}, with its write-ahead log."

@@ -8,6 +8,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -36,12 +37,12 @@ _ADVICE = (
 
 
 class Database:
-    """`label` names the database without its password."""
+    """`display_name` names the database without its password."""
 
     def __init__(self, url: URL) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         bare = url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
-        self.label = str(url.database) if self.is_sqlite else bare
+        self.display_name = str(url.database) if self.is_sqlite else bare
         self.engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
         # SQLite's waiting writers poll, so some starve. Threads queue on this lock instead.
         self._writer = threading.Lock()
@@ -90,14 +91,39 @@ class Database:
                 raise
             first_line = str(cause).strip().partition("\n")[0].rstrip(".")
             advice = next((words for sign, words in _ADVICE if re.search(sign, first_line)), "")
-            said = f"The database {self.label} failed: {first_line}. {advice}"
+            said = f"The database {self.display_name} failed: {first_line}. {advice}"
             raise ServiceError(said.strip()) from None
 
 
-def advisory_lock(tx: Transaction, subject: str) -> None:
-    """Wait for other writers of the same subject, until commit. SQLite has one writer anyway."""
-    if tx.dialect.name == "postgresql":
-        tx.execute(select(func.pg_advisory_xact_lock(zlib.crc32(f"ragjury {subject}".encode()))))
+class LockName(StrEnum):
+    """The advisory locks, each named for what its holders write.
+
+    A lock's key is a checksum of its value. Keep the values, or processes of two releases that
+    share a database would no longer exclude each other.
+    """
+
+    # Cases and outputs, and the names of what holds them: runs, datasets, streams and studies.
+    IMPORTS = "imports"
+    MEASURES = "measures"
+    MIGRATIONS = "migrations"
+    PEOPLE = "people"
+    # The items and slots of one queue. It is taken with the queue's id.
+    QUEUE = "queue"
+    # The list of queues.
+    QUEUES = "queues"
+    RUBRICS = "rubrics"
+
+
+def advisory_lock(tx: Transaction, name: LockName, row_id: int | None = None) -> None:
+    """Wait for the lock, and hold it until the transaction ends.
+
+    `row_id` narrows the lock to one row. SQLite needs no lock, since it has one writer at a time.
+    """
+    if tx.dialect.name != "postgresql":
+        return
+    subject = name.value if row_id is None else f"{name.value} {row_id}"
+    key = zlib.crc32(f"ragjury {subject}".encode())
+    tx.execute(select(func.pg_advisory_xact_lock(key)))
 
 
 _open: dict[URL, Database] = {}
@@ -109,15 +135,15 @@ def open_database(address: str | os.PathLike[str] | None = None) -> Database:
     url = _parse(os.fspath(address or os.environ.get(URL_VARIABLE) or working_file("ragjury.db")))
     with _opening:
         database = _open.get(url) or Database(url)
-        if database.is_sqlite and not Path(database.label).exists():
+        if database.is_sqlite and not Path(database.display_name).exists():
             database.engine.dispose()  # its connections may hold a file that was deleted
-            _make_folder(Path(database.label).parent)
+            _make_folder(Path(database.display_name).parent)
         with database.read() as tx:
-            is_current = migrate.is_current(tx, database.label)
+            is_current = migrate.is_current(tx, database.display_name)
         if not is_current:
             with database.write() as tx:
-                advisory_lock(tx, "migrations")
-                migrate.upgrade(tx, database.label)
+                advisory_lock(tx, LockName.MIGRATIONS)
+                migrate.upgrade(tx, database.display_name)
         return _open.setdefault(url, database)
 
 

@@ -10,7 +10,7 @@ from ragjury._records.case import CaseRow
 from ragjury._records.dataset import Version
 from ragjury._records.names import numbered
 from ragjury._store.bulk import digest, insert_rows, store_once
-from ragjury._store.database import Transaction, advisory_lock
+from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.schema import cases, dataset_members, dataset_versions, datasets, to_json
 
 _canonical = json.JSONEncoder(sort_keys=True).encode
@@ -21,7 +21,7 @@ def case_hash(golden: CaseRow) -> str:
 
 
 def store_cases(tx: Transaction, golden: Sequence[CaseRow]) -> list[int]:
-    advisory_lock(tx, "imports")
+    advisory_lock(tx, LockName.IMPORTS)
     hashes = [case_hash(case) for case in golden]
     rows = {
         key: (

@@ -10,7 +10,7 @@ from ragjury._records.metric import Span
 from ragjury._records.names import numbered
 from ragjury._records.review import Label, Queue, StoredLabel
 from ragjury._records.rubric import Measure
-from ragjury._store.database import Transaction, advisory_lock
+from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.labels import is_latest
 from ragjury._store.queues import involving_run
 from ragjury._store.schema import (
@@ -44,7 +44,7 @@ def _measure_ids(tx: Transaction, wanted: Sequence[Measure]) -> dict[str, int]:
     ids = dict(tx.execute(known).all())
     if all(measure.key in ids for measure in wanted):
         return ids
-    advisory_lock(tx, "measures")
+    advisory_lock(tx, LockName.MEASURES)
     for measure in wanted:
         taken = dict(tx.execute(select(measures.c.name, measures.c.key)).all())
         if measure.key not in taken.values():

@@ -3,7 +3,7 @@
 from sqlalchemy import ColumnElement, delete, insert, select, update
 
 from ragjury._records.people import Person
-from ragjury._store.database import Transaction, advisory_lock
+from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.schema import accounts, now, reviewers
 
 
@@ -34,7 +34,7 @@ def with_email(tx: Transaction, email: str) -> Person | None:
 def find_or_add(tx: Transaction, name: str, *, is_model: bool = False) -> Person:
     if found := named(tx, name):
         return found
-    advisory_lock(tx, "people")
+    advisory_lock(tx, LockName.PEOPLE)
     if not named(tx, name):
         row = {"name": name, "folded_name": name.casefold(), "is_model": is_model}
         tx.execute(insert(reviewers).values(row))

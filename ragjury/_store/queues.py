@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, delete, func, insert, select, update
 from ragjury._records.review import PICKED, Item, Placed, Queue
 from ragjury._records.rubric import Rubric
 from ragjury._store.bulk import batches, insert_rows
-from ragjury._store.database import Transaction, advisory_lock
+from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.labels import run_of
 from ragjury._store.schema import (
     cases,
@@ -79,7 +79,7 @@ def note(tx: Transaction, queue: Queue, setting: str, entry: object) -> None:
 
 def lock(tx: Transaction, queue: Queue) -> None:
     """Everything that changes a queue's items, slots or judgments takes this first."""
-    advisory_lock(tx, f"queue {queue.id}")
+    advisory_lock(tx, LockName.QUEUE, queue.id)
 
 
 def item_ids(tx: Transaction, queue: Queue, keys: Iterable[str]) -> dict[str, int]:

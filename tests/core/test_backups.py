@@ -27,7 +27,7 @@ def contents(address):
 
 def test_a_workspace_goes_from_sqlite_to_postgres_and_back_whole(postgres, judge, cli, monkeypatch):
     full = fill_every_table()
-    source = full.db.label
+    source = full.db.display_name
     odd = CASE | {"answer": f"{HOSTILE}\t\r\n😀", "latency_ms": 0.1 + 0.2}
     ragjury.evaluate([odd], name="odd", metrics="all", database=source)
     rate_answer(full, full.run("odd"), "paris", 2, HOSTILE)

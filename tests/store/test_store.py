@@ -161,7 +161,7 @@ def test_a_file_that_is_no_database(write):
 @pytest.fixture(scope="module")
 def full_store(tmp_path_factory):
     with chdir(tmp_path_factory.mktemp("full")):
-        return fill_every_table().db.label
+        return fill_every_table().db.display_name
 
 
 @pytest.mark.parametrize("revision", migrate.revisions()[:-1])

@@ -21,7 +21,7 @@ from ragjury._records.case import CaseRow, is_golden
 from ragjury._records.dataset import APPROVED, Version, is_silver, with_status
 from ragjury._records.storable import storable
 from ragjury._store import datasets, drafts
-from ragjury._store.database import Transaction, advisory_lock
+from ragjury._store.database import LockName, Transaction, advisory_lock
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class DatasetDraft:
     @contextmanager
     def changing(self) -> Iterator[tuple[Transaction, Version]]:
         with self.workspace.write() as tx:
-            advisory_lock(tx, "imports")
+            advisory_lock(tx, LockName.IMPORTS)
             yield tx, version_named(tx, self.dataset)
 
     def count(self, search: str = "", *, only_silver: bool = False) -> int:

@@ -17,7 +17,7 @@ from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of, rea
 from ragjury._records.case import Case, CaseRow, file_form
 from ragjury._records.dataset import SILVER, STUDY_PART, Change, Version, with_status
 from ragjury._store import datasets, drafts
-from ragjury._store.database import Transaction, advisory_lock
+from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._writers import write_rows
 
 _VERSION_ENDING = re.compile(r"@([0-9]+)$")
@@ -100,7 +100,7 @@ def publish_cases(
     workspace: Workspace, name: str, read: Sequence[CaseRow], note: str, *, add: bool
 ) -> tuple[Version, list[str]]:
     with workspace.write() as tx:
-        advisory_lock(tx, "imports")
+        advisory_lock(tx, LockName.IMPORTS)
         own = [version for version in datasets.list_versions(tx) if version.dataset == name]
         before = datasets.members(tx, own[-1].id) if own else []
         kept = {case["id"]: case for case in before if add}

@@ -64,7 +64,7 @@ def find_database(workspace: Workspace, reference: str | None = None) -> Databas
         )
     if name == OWN_STORE:
         if workspace.db.is_sqlite:
-            return DatabaseToDiagnose(OWN_STORE, workspace.db.label, None)
+            return DatabaseToDiagnose(OWN_STORE, workspace.db.display_name, None)
         address = Address(workspace.db.libpq_parameters)
         return DatabaseToDiagnose(OWN_STORE, str(address), address)
     # Anything but a plain word may hold a password, and must not be repeated.

@@ -22,7 +22,9 @@ def submit_generation(
 ) -> None:
     """It will wait for `accept` after its estimate. The documents wait beside it."""
     dataset, key = checked_dataset_name(dataset), f"corpus {job_lease.new_token()}"
-    budget = JudgeSession(workspace, budget).meter.budget  # a missing judge or price is refused now
+    budget = JudgeSession(
+        workspace, budget
+    ).usage_tracker.budget  # a missing judge or price is refused now
     request = {"corpus": key, "dataset": dataset, "recipe": asdict(recipe), "budget": budget}
     with workspace.write() as tx:
         for job in jobs.list_jobs(tx, kind="generate", most=1):

@@ -134,7 +134,7 @@ def generate_cases(
         if is_broke or not wanted:
             break
 
-    found.judge, found.cases = session.meter.usage, len(kept)
+    found.judge, found.cases = session.usage_tracker.usage, len(kept)
     found.documents_covered = len({b.passage.document for b, _ in kept if b.kind != OUT_OF_SCOPE})
     sizes = Counter(brief.kind for brief, _ in kept)
     found.mix = {_title(kind, recipe): sizes[kind] for kind in recipe.quotas()}
@@ -146,8 +146,8 @@ def generate_cases(
         found.notes.append(f"They joined the {pluralize(versions[-1].cases, 'case')} that it had.")
     if is_broke:
         found.notes.append(
-            f"Stopped at the budget of {dollars(session.meter.budget or 0)}. The same request goes "
-            "on from here, and pays only for the rest."
+            f"Stopped at the budget of {dollars(session.usage_tracker.budget or 0)}. "
+            "The same request goes on from here, and pays only for the rest."
         )
     elif wanted:
         short = ", ".join(f"{size} {_title(kind, recipe)}" for kind, size in wanted.items())

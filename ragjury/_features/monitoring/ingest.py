@@ -19,7 +19,7 @@ from ragjury._records.stream import Feedback, Record, StreamInfo
 from ragjury._safety import masking
 from ragjury._store import datasets, feedback, new_runs, runs, streams
 from ragjury._store.bulk import digest
-from ragjury._store.database import Transaction, advisory_lock
+from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.schema import now
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def add_records(workspace: Workspace, stream: StreamInfo, given: Sequence[Any]) 
 
 def _lock(tx: Transaction, stream: StreamInfo) -> None:
     """Also makes a stream's outputs commit in the order of their ids, which the worker goes by."""
-    advisory_lock(tx, "imports")
+    advisory_lock(tx, LockName.IMPORTS)
     runs.touch(tx, stream.run_id)
     if not streams.named(tx, stream.name):
         raise InputError(f"The stream {short_repr(stream.name)} was deleted.")

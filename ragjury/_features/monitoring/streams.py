@@ -17,7 +17,7 @@ from ragjury._records.llm import Usage
 from ragjury._records.metric import Metric
 from ragjury._records.stream import QUICK, StreamInfo
 from ragjury._store import datasets, new_runs, queues, streams
-from ragjury._store.database import Transaction, advisory_lock
+from ragjury._store.database import LockName, Transaction, advisory_lock
 
 # Its queues' names are longer than its own.
 _LONGEST_NAME = 60
@@ -44,7 +44,7 @@ def open_stream(tx: Transaction, name: str, author: str | None) -> StreamInfo:
         return found
     if "@" in name or len(name) > _LONGEST_NAME:
         raise InputError(f"A stream's name has no @, and at most {_LONGEST_NAME} characters.")
-    advisory_lock(tx, "imports")
+    advisory_lock(tx, LockName.IMPORTS)
     if found := streams.named(tx, name):
         return found
     version_id = datasets.add_version(tx, f"the stream {name}", [], [], "", author)

@@ -130,5 +130,5 @@ def load_slices(
 def results_revision(workspace: Workspace, run: RunInfo) -> str:
     """Changes whenever any of the run's numbers may have."""
     with workspace.read() as tx:
-        which = f"{workspace.db.label} {run.id} {run.created_at} {run.name} {run.window}"
+        which = f"{workspace.db.display_name} {run.id} {run.created_at} {run.name} {run.window}"
         return f"{which} {run.revision} {labels.revision(tx)}"

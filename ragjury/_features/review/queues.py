@@ -11,7 +11,7 @@ from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._records.review import MODES, Queue, QueueProgress
 from ragjury._records.rubric import Rubric
 from ragjury._store import judgments, queues, slots
-from ragjury._store.database import Transaction, advisory_lock
+from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.schema import now
 
 # Where ratings from the Cases page go.
@@ -87,7 +87,7 @@ def open_queue(
     """Find or make the queue, and lock it. A given `mode` or `rubric` must be the queue's."""
     name = checked_name("queue", name)
     if not (queue := queues.find_queue(tx, name)):
-        advisory_lock(tx, "queues")
+        advisory_lock(tx, LockName.QUEUES)
     if not (queue := queue or queues.find_queue(tx, name)):
         chosen, mode = rubric or usual, mode or MODES[0]
         rubrics.require_fit(chosen, mode)

@@ -12,7 +12,7 @@ from ragjury._readers.files import is_file
 from ragjury._records.review import PAIR_OPTIONS
 from ragjury._records.rubric import Rubric
 from ragjury._store import queues
-from ragjury._store.database import Transaction, advisory_lock
+from ragjury._store.database import LockName, Transaction, advisory_lock
 
 DEFAULT_RUBRICS = {
     "answers": "answer_quality",
@@ -59,7 +59,7 @@ def save_rubric(workspace: Workspace, rubric: Rubric) -> int:
 
 def store_rubric(tx: Transaction, rubric: Rubric, *, as_newest: bool = False) -> int:
     """The number of the version that equals this rubric, which is added if there is none."""
-    advisory_lock(tx, "rubrics")
+    advisory_lock(tx, LockName.RUBRICS)
     history = queues.rubric_versions(tx).get(rubric.name, [])
     for number in range(len(history), 0, -1):
         if history[number - 1] == rubric and (number == len(history) or not as_newest):

@@ -11,7 +11,7 @@ from ragjury._errors import RagJuryError, ServiceError
 from ragjury._records.case import CaseRow
 from ragjury._store import datasets, new_runs
 from ragjury._store.bulk import batches
-from ragjury._store.database import Transaction, advisory_lock
+from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.schema import now
 
 BATCH = 4_000
@@ -28,7 +28,7 @@ def staged(
     *earlier, last = batches(golden, BATCH)
 
     def add(tx: Transaction, batch: list[CaseRow]) -> int:
-        advisory_lock(tx, "imports")
+        advisory_lock(tx, LockName.IMPORTS)
         if run_id is None:
             new_runs.remove_abandoned(tx, now() - _PATIENCE)
         own = run_id or new_runs.stage(

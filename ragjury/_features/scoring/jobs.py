@@ -29,7 +29,7 @@ def submit_scoring(
     if not choice.offers:
         raise InputError(" ".join(choice.notes) or "There is nothing to score.")
     if choice.judged:  # a budget without a price is refused now, not by the worker
-        budget = JudgeRunner(workspace, choice.judged, budget, Usage()).meter.budget
+        budget = JudgeRunner(workspace, choice.judged, budget, Usage()).usage_tracker.budget
     request = {
         "metrics": [offer.metric.name for offer in choice.offers],
         "fingerprints": {offer.metric.name: offer.fingerprint for offer in choice.offers},

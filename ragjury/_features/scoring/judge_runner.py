@@ -53,7 +53,7 @@ class JudgeRunner(JudgeSession):
             endpoint = moderation_endpoint()
             # OpenAI's is free.
             price = price_of(endpoint.model, workspace.settings.prices) or Price(0)
-            self.meter.prices = {**self.meter.prices, endpoint: price}
+            self.usage_tracker.prices = {**self.usage_tracker.prices, endpoint: price}
 
     def estimate(
         self, todo: Todo, load: Load, columns: Collection[str], tick: Callable[[], None]
@@ -106,7 +106,7 @@ class JudgeRunner(JudgeSession):
                 if self._stop.is_set():
                     trying.cancel()
             trying.result()
-        return rehearsal.usage(self.meter, len(todo) / max(seen, 1))
+        return rehearsal.usage(self.usage_tracker, len(todo) / max(seen, 1))
 
     async def _try(self, trials: list[list[Request]], has_worked: bool) -> None:
         async with self._client(None) as client:
@@ -115,7 +115,7 @@ class JudgeRunner(JudgeSession):
                     try:
                         with suppress(OverBudget):
                             await client.fetch(request)
-                            self.meter.tried.add(request.key)
+                            self.usage_tracker.tried.add(request.key)
                         break
                     except CaseError as error:
                         # Where the judge has worked, what is left may just be the bad cases.
@@ -167,7 +167,7 @@ class JudgeRunner(JudgeSession):
                 for key, offer in [(k, offer) for k in keys if k in cases for offer in todo[k]]:
                     await places.acquire()
                     # The last of a budget goes to finishing cases, not to beginning more.
-                    while len(under_way) > 1 and not self.meter.affords(len(under_way)):
+                    while len(under_way) > 1 and not self.usage_tracker.affords(len(under_way)):
                         await asyncio.wait(under_way, return_when=asyncio.FIRST_COMPLETED)
                     if self._stop.is_set():
                         return

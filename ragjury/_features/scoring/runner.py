@@ -128,7 +128,7 @@ class ScoringRunner:
             )
         if (
             todo
-            and (budget := self._judge.meter.budget) is not None
+            and (budget := self._judge.usage_tracker.budget) is not None
             and (self.estimate.cost or 0) > budget
         ):
             warnings.append(f"The budget of {dollars(budget)} will not be enough.")
@@ -186,10 +186,10 @@ class ScoringRunner:
                 estimate=asdict(self.estimate),
                 request={
                     "metrics": [offer.metric.name for offer in self.choice.judged],
-                    "budget": self._judge.meter.budget,
+                    "budget": self._judge.usage_tracker.budget,
                 },
             )
-            jobs.add_usage(tx, job_id, self._judge.meter.take_unsaved())
+            jobs.add_usage(tx, job_id, self._judge.usage_tracker.take_unsaved())
             self._hold = JobLease(self.workspace, job_id, token)
 
     def finish(self, run: RunInfo, progress: ProgressCallback | None = None) -> None:
@@ -260,7 +260,7 @@ class ScoringRunner:
         finally:
             self._save_usage()
         local_runner.close(self.workspace, run, pending)
-        meter = self._judge.meter
+        meter = self._judge.usage_tracker
         if not self.sufficed:
             self._hold.ending = {"state": "over_budget"}
             left = pluralize(len(self._todo(run, retries=False)), "case")
@@ -275,4 +275,4 @@ class ScoringRunner:
     def _save_usage(self) -> None:
         if self._hold:
             with self.workspace.write() as tx:
-                jobs.add_usage(tx, self._hold.job_id, self._judge.meter.take_unsaved())
+                jobs.add_usage(tx, self._hold.job_id, self._judge.usage_tracker.take_unsaved())

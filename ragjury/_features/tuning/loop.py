@@ -26,7 +26,7 @@ from ragjury._records.names import numbered
 from ragjury._records.study import FINAL, Outcome, Round, Setup, Study
 from ragjury._store import datasets, jobs, studies
 from ragjury._store.bulk import digest
-from ragjury._store.database import Transaction, advisory_lock
+from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._targets import secrets
 from ragjury._targets.functions import CannotStart
 from ragjury._writers import write_text
@@ -120,7 +120,7 @@ def _take(trials: Trials, gold: GoldenSet, known: Study | None) -> JobLease:
         job_lease.wait_for_job(workspace, known.job_id, _busy(plan.name))
     token, author = job_lease.new_token(), workspace.actor.name
     with workspace.write() as tx:
-        advisory_lock(tx, "imports")
+        advisory_lock(tx, LockName.IMPORTS)
         now = studies.named(tx, plan.name)
         if (now and now.job_id) != (known and known.job_id):
             raise _busy(plan.name)

@@ -162,7 +162,7 @@ def _sidebar(workspace: Workspace, serving: auth.Mode, current: str) -> None:
                 icon, kept = f":material/{page.icon}:", routes.kept(*page.keeps)
                 st.page_link(routes.script(path), label=page.title, icon=icon, query_params=kept)
         if workspace.actor.may("manage") or routes.in_demo():
-            show("frame/footer", database=workspace.db.label, in_demo=routes.in_demo())
+            show("frame/footer", database=workspace.db.display_name, in_demo=routes.in_demo())
         auth.badge(workspace, serving)
 
 

@@ -34,7 +34,7 @@ def section(workspace: Workspace, found: TimeSeries) -> None:
             # Only those who manage may spend on embeddings, or store them.
             source = None if workspace.actor.may("manage") and not routes.in_demo() else "words"
             drift, dots = _cached(
-                [workspace.db.label, *map(_extent, both)], source, workspace, both
+                [workspace.db.display_name, *map(_extent, both)], source, workspace, both
             )
             with words:
                 heading(drift.title, str(drift), 2)

@@ -54,7 +54,7 @@ def section(workspace: Workspace, found: TimeSeries) -> None:
 
 
 def _decision(workspace: Workspace, stream: str, report: ProblemReport) -> None:
-    key = f"{workspace.db.label} report {report.number}"
+    key = f"{workspace.db.display_name} report {report.number}"
     if report.resolution:
         is_own = report.resolution.reviewer.casefold() == workspace.author.casefold()
         if is_own and st.button("Reopen", key):

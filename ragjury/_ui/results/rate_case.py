@@ -26,7 +26,7 @@ def form(workspace: Workspace, run: RunInfo, detail: CaseDetail) -> None:
     )
     given = own.answers.get(criterion.name) if own else None
     # The keys name the answer, so that a late click cannot land on the next one.
-    key = f"{workspace.db.label} {detail.output_id} {workspace.author}"
+    key = f"{workspace.db.display_name} {detail.output_id} {workspace.author}"
     with st.form(f"rating {key}"):
         points = st.segmented_control(
             f"{criterion.question} 1: {criterion.anchors[1]}; 5: {criterion.anchors[5]}.",

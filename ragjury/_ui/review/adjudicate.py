@@ -41,7 +41,7 @@ def one_item(ledger: QueueLabels, item: str) -> None:
 
 
 def _form(ledger: QueueLabels, docket: ItemLabels, following: str) -> None:
-    with st.form(f"ruling {ledger.workspace.db.label} {docket.item_id}"):
+    with st.form(f"ruling {ledger.workspace.db.display_name} {docket.item_id}"):
         answers = {c.name: _answer(c, docket, index) for index, c in enumerate(ledger.criteria, 1)}
         comment = st.text_area("Reason", height=68, key=f"reason {docket.item_id}")
         if st.form_submit_button("Rule, and go to the next", type="primary"):

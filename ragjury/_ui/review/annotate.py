@@ -32,7 +32,7 @@ def desk(workspace: Workspace, queue: str) -> None:
 @st.fragment
 def _exchange(opened: Workspace, queue: str) -> None:
     """A fragment, so that a key does not redraw the whole page. It checks access again itself."""
-    key = f"judging {opened.db.label} {opened.author} {queue}"
+    key = f"judging {opened.db.display_name} {opened.author} {queue}"
     request = st.session_state.get(key, {}).get("request") or {}
     try:
         workspace = auth.acting(opened, auth.mode(opened.settings))
