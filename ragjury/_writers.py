@@ -16,8 +16,8 @@ from ragjury._formatting import short_repr
 Rows = list[dict[str, Any]]
 
 _LOOKS_LIKE_A_FORMULA = re.compile(r"'*[=+\-@\t\r]")
-_LONGEST_XLSX_CELL = 32_767
-_MOST_XLSX_ROWS = 1_048_575
+_MAX_XLSX_CELL_LENGTH = 32_767
+_MAX_XLSX_ROWS = 1_048_575
 
 
 def write_rows(rows: Iterable[dict[str, Any]], path: Path) -> int:
@@ -31,7 +31,7 @@ def write_rows(rows: Iterable[dict[str, Any]], path: Path) -> int:
 
 
 def write_text(text: str, path: Path, *, like: Path | None = None) -> None:
-    """It gets the permissions of `like`, if that exists."""
+    """Write a text file whole or not at all, with the permissions of `like` if that exists."""
 
     def write(partial: Path) -> None:
         with partial.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
@@ -45,6 +45,7 @@ def write_text(text: str, path: Path, *, like: Path | None = None) -> None:
 
 
 def _replace(path: Path, write: Callable[[Path], object]) -> None:
+    """Write to a hidden file beside `path` and rename it, so that no reader sees half a file."""
     partial = path.parent / f".{uuid4().hex}.partial"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -58,6 +59,7 @@ def _replace(path: Path, write: Callable[[Path], object]) -> None:
 
 
 def keeps_nesting(path: Path) -> bool:
+    """Whether the file's format can hold lists and mappings as they are."""
     return path.suffix.lower() in (".jsonl", ".json")
 
 
@@ -99,24 +101,26 @@ def _write_xlsx(rows: Rows, path: Path) -> None:
     import xlsxwriter
 
     advice = "Export to .csv, .jsonl or .parquet instead."
-    if len(rows) > _MOST_XLSX_ROWS:
-        raise InputError(f"A workbook holds at most {_MOST_XLSX_ROWS:,} rows. {advice}")
+    if len(rows) > _MAX_XLSX_ROWS:
+        raise InputError(f"A workbook holds at most {_MAX_XLSX_ROWS:,} rows. {advice}")
     columns = _columns(rows)
     with path.open("wb") as file, xlsxwriter.Workbook(file) as book:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
-        for y, row in enumerate([{name: name for name in columns}, *rows]):
-            for x, name in enumerate(columns):
+        for row_number, row in enumerate([{name: name for name in columns}, *rows]):
+            for column_number, name in enumerate(columns):
                 cell = _cell(row.get(name))
                 if not isinstance(cell, str):
-                    sheet.write(y, x, cell)
-                elif len(cell) <= _LONGEST_XLSX_CELL:
-                    sheet.write_string(y, x, cell)  # write() would take "=..." for a formula
+                    sheet.write(row_number, column_number, cell)
+                elif len(cell) <= _MAX_XLSX_CELL_LENGTH:
+                    sheet.write_string(
+                        row_number, column_number, cell
+                    )  # write() would take "=..." for a formula
                 else:
                     raise InputError(
-                        f"The {short_repr(name)} of {short_repr(row.get('id', y))} has "
-                        f"{len(cell):,} "
-                        f"characters; a workbook's cell holds {_LONGEST_XLSX_CELL:,}. {advice}"
+                        f"The {short_repr(name)} of {short_repr(row.get('id', row_number))} "
+                        f"has {len(cell):,} characters; "
+                        f"a workbook's cell holds {_MAX_XLSX_CELL_LENGTH:,}. {advice}"
                     )
 
 
@@ -140,7 +144,7 @@ def _write_parquet(rows: Rows, path: Path) -> None:
 
 
 def _one_type(values: list[Any]) -> bool:
-    """Among lists, Arrow would split a text into a list of characters."""
+    """Whether the values are all text, or none is. Among lists, Arrow would split a text."""
     return len({isinstance(value, str) for value in values if value is not None}) < 2
 
 

@@ -16,7 +16,7 @@ from ragjury.text import overlap_tokens
 
 _CANDIDATES = 20
 # Below this share of the question's words, no sentence counts as an answer.
-_LEAST_COVERAGE = 0.25
+_MIN_COVERAGE = 0.25
 _STOP_WORDS = frozenset(bm25s.stopwords.STOPWORDS_EN_PLUS) | {"many", "much"}
 _TOOL_CUES = {
     "save_file": r"\b(save|export)\b|저장",
@@ -28,12 +28,16 @@ _TOOL_CUES = {
 
 @dataclass(frozen=True)
 class Document:
+    """A passage of the demo's corpus, with the title of its paper."""
+
     id: str
     title: str
     text: str
 
 
 class Assistant:
+    """A small RAG agent: it picks a tool by keyword, retrieves, and answers with a quotation."""
+
     def __init__(
         self,
         corpus: Sequence[Document],
@@ -47,13 +51,19 @@ class Assistant:
         top_k: int = 5,
         threshold: float = 0,
     ) -> None:
-        """`k1` and `b` are BM25's; with a `prefix`, it matches only so many letters of a word.
+        """Index the corpus.
 
-        It gives at most `top_k` passages, each with over the `threshold` share of the best score.
+        `k1` and `b` are BM25's. With a `prefix`, only that many letters of a word are matched. At
+        most `top_k` passages are returned, each scoring over the `threshold` share of the best.
         """
-        self._top_k, self._threshold = top_k, threshold
-        self._corpus, self._glossary, self._tools, self._rerank = corpus, glossary, tools, rerank
-        self._prefix, self._index = prefix, bm25s.BM25(k1=k1, b=b)
+        self._corpus = corpus
+        self._glossary = glossary
+        self._tools = tools
+        self._rerank = rerank
+        self._prefix = prefix
+        self._top_k = top_k
+        self._threshold = threshold
+        self._index = bm25s.BM25(k1=k1, b=b)
         self._index.index([self._terms(document.text) for document in corpus], show_progress=False)
 
     def _terms(self, text: str) -> list[str]:
@@ -80,8 +90,8 @@ class Assistant:
     def _retrieve(self, question: str) -> list[Document]:
         relevance = self._index.get_scores(self._terms(question))
         best = sorted(range(len(self._corpus)), key=lambda index: -relevance[index])[:_CANDIDATES]
-        least = self._threshold * relevance[best[0]]
-        documents = [self._corpus[index] for index in best if relevance[index] > least]
+        min_relevance = self._threshold * relevance[best[0]]
+        documents = [self._corpus[index] for index in best if relevance[index] > min_relevance]
         if self._rerank:
             # Unlike BM25, this sees the title, word forms, and whether the words share a sentence.
             documents.sort(key=lambda document: -_best_sentence(question, [document])[0])
@@ -101,7 +111,7 @@ class Assistant:
             paper = [document for document in self._corpus if document.title == documents[0].title]
             return " ".join(_sentences(document.text)[0] for document in paper[:2])
         coverage, sentence = _best_sentence(question, documents[:1])
-        if coverage >= _LEAST_COVERAGE:
+        if coverage >= _MIN_COVERAGE:
             return sentence
         is_korean = re.search("[가-힣]", question)
         return "논문에서 근거를 찾지 못했습니다." if is_korean else "The papers do not say."
@@ -136,9 +146,13 @@ def _sentences(text: str) -> list[str]:
 
 def _best_sentence(question: str, documents: list[Document]) -> tuple[float, str]:
     """The sentence that, with its paper's title, covers most of the question; and how much."""
-    asked = _roots(question)
+    question_roots = _roots(question)
     covering = (
-        (len(asked & _roots(f"{document.title} {sentence}")) / max(len(asked), 1), sentence)
+        (
+            len(question_roots & _roots(f"{document.title} {sentence}"))
+            / max(len(question_roots), 1),
+            sentence,
+        )
         for document in documents
         for sentence in _sentences(document.text)
     )

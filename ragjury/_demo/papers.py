@@ -17,6 +17,7 @@ _LOADS = ((1, 5_000), (5_001, 15_000), (15_001, 40_000))
 
 @contextmanager
 def serving_papers() -> Iterator[None]:
+    """Run and fill the demo's PostgreSQL server, and remove it afterwards."""
     server = Throwaway(server_programs(), autovacuum="off")
     try:
         with Session(Address.parse(server.url("postgres"), "The demo's URL")) as session:
@@ -31,19 +32,19 @@ def serving_papers() -> Iterator[None]:
 
 def _fill() -> None:
     workspace = demo_workspace()
-    target = find_database(workspace, "papers")
-    assert target.address
+    database = find_database(workspace, "papers")
+    assert database.address
     for first, last in _LOADS:
         # A session hands in its statistics when it ends.
-        with Session(target.address) as session:
+        with Session(database.address) as session:
             if first == 1:
                 session.run(_sql("schema"))
             session.run(_sql("load"), {"first": first, "last": last})
             if last == _LOADS[-1][1]:
                 session.run(_sql("faults"))
-        with Session(target.address) as session:
+        with Session(database.address) as session:
             session.run("ANALYZE")
-        diagnose_database(workspace, target)
+        diagnose_database(workspace, database)
 
 
 def _sql(name: str) -> str:

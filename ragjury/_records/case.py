@@ -7,19 +7,35 @@ from typing import Any
 from ragjury._records.metric import Span
 
 GOLDEN_FIELDS = (
-    *("id", "question", "history", "reference", "relevant_ids", "reference_contexts"),
+    "id",
+    "question",
+    "history",
+    "reference",
+    "relevant_ids",
+    "reference_contexts",
     "answerable",
 )
 OUTPUT_FIELDS = (
-    *("answer", "contexts", "context_ids", "latency_ms", "routing_ms", "first_token_ms"),
-    *("input_tokens", "output_tokens", "cost", "model", "error", "logprobs", "samples"),
+    "answer",
+    "contexts",
+    "context_ids",
+    "latency_ms",
+    "routing_ms",
+    "first_token_ms",
+    "input_tokens",
+    "output_tokens",
+    "cost",
+    "model",
+    "error",
+    "logprobs",
+    "samples",
     "test_results",
 )
 _FIELDS = frozenset(GOLDEN_FIELDS + OUTPUT_FIELDS)
 # Fields of `Case` that gather several columns, and the prefix of those columns.
 GROUPS = {"expected": "expected_", "predicted": "predicted_", "scores": "scores."}
 
-# The golden or the output half of a case: some of `Case`'s fields, ready for JSON.
+# A golden row or an output row: some of `Case`'s fields, ready for JSON.
 CaseRow = dict[str, Any]
 
 
@@ -66,6 +82,7 @@ class Case:
 
 
 def join_rows(golden: CaseRow, output: Mapping[str, Any]) -> Case:
+    """Make a case from its golden row and its output row. The golden row's tags win."""
     fields = dict(golden)
     fields.update(output.items())
     fields["tags"] = output.get("tags", {}) | golden.get("tags", {})
@@ -73,6 +90,7 @@ def join_rows(golden: CaseRow, output: Mapping[str, Any]) -> Case:
 
 
 def is_golden(column: str) -> bool:
+    """Whether a column belongs to the golden set, rather than to a system's output."""
     return column in GOLDEN_FIELDS or column.startswith(GROUPS["expected"])
 
 
@@ -99,10 +117,10 @@ def file_form(case: Case) -> dict[str, Any]:
     return columns
 
 
-_LONGEST_SLICE_NAME = 200
+_MAX_SLICE_NAME_LENGTH = 200
 
 
-# What a half must have for its case to be in any slice.
+# What a row must have for its case to be in any slice.
 SLICED_BY = frozenset({"tags", "answerable", "model", "expected"})
 
 
@@ -117,7 +135,7 @@ def slices_of(case: Case) -> list[tuple[str, str]]:
         if value is not None
     )
     # Longer values are prose, not categories.
-    return [pair for pair in dict.fromkeys(pairs) if len(pair[1]) <= _LONGEST_SLICE_NAME]
+    return [pair for pair in dict.fromkeys(pairs) if len(pair[1]) <= _MAX_SLICE_NAME_LENGTH]
 
 
 @dataclass(frozen=True)
@@ -132,6 +150,7 @@ class Passage:
 
 
 def passages_of(case: Case) -> list[Passage]:
+    """The case's retrieved passages in their order, each with its gold relevance."""
     ids, texts = case.context_ids or [], case.contexts or []
     passages = []
     for index in range(max(len(ids), len(texts))):
@@ -144,6 +163,7 @@ def passages_of(case: Case) -> list[Passage]:
 
 
 def missed_gold_ids(case: Case) -> list[str]:
+    """The ids of the relevant passages that the system did not retrieve."""
     if case.context_ids is None:
         return []
     gold = (case.relevant_ids or {}).items()
@@ -160,5 +180,8 @@ def quoted(case: Case, span: Span) -> str:
 
 
 def plain_question(text: str) -> str:
-    """Questions that are equal in this form are one. Stored ids and splits derive from it."""
+    """A question without its case and spacing. Questions that are equal in this form are one.
+
+    Stored ids and splits derive from this form, so it must not change.
+    """
     return " ".join(text.casefold().split())

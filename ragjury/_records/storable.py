@@ -6,5 +6,6 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def storable(text: str) -> str:
+    """The text without NULs, and with each lone surrogate replaced."""
     text = text.replace("\0", "")
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)

@@ -24,6 +24,7 @@ from ragjury._features.results.highlights import (
     excerpt,
     highlights_of,
 )
+from ragjury._features.results.run_selection import default_run, selectable_run_names
 from ragjury._features.results.score_vector import ScoreVector, load_score_vector
 from ragjury._features.results.summary import (
     Slice,
@@ -57,6 +58,7 @@ __all__ = [
     "case_detail",
     "confusion_matrix",
     "cost_by_model",
+    "default_run",
     "default_sort_metric",
     "error_notes",
     "excerpt",
@@ -76,6 +78,7 @@ __all__ = [
     "results_revision",
     "run_metrics",
     "scored_cases",
+    "selectable_run_names",
     "slice_members",
     "slice_sizes",
     "tag_named",

@@ -16,14 +16,18 @@ Mode = Literal["alone", "read-only", "team"]
 
 # `server.serve` passes its flags on in this variable.
 MODE_VARIABLE = "RAGJURY_ACCESS"
-_NAME, _INVITATION = "ragjury_reviewer", "ragjury_invitation"
+_NAME_COOKIE = "ragjury_reviewer"
+_INVITATION_COOKIE = "ragjury_invitation"
 
 
 def mode(settings: Settings) -> Mode:
-    """Checked on every page, since `streamlit run` can be pointed at any address."""
-    asked = os.environ.get(MODE_VARIABLE) or ("team" if settings.sign_in else "alone")
-    if asked != "alone":
-        return "read-only" if asked == "read-only" else "team"
+    """How this server admits people. Without sign-in, a request from elsewhere is refused.
+
+    This is checked on every page, since `streamlit run` can be pointed at any address.
+    """
+    configured = os.environ.get(MODE_VARIABLE) or ("team" if settings.sign_in else "alone")
+    if configured != "alone":
+        return "read-only" if configured == "read-only" else "team"
     headers = st.context.headers
     hosts = (
         st.get_option("server.address"),
@@ -36,13 +40,13 @@ def mode(settings: Settings) -> Mode:
 
 
 def _remembered(name: str) -> str:
-    """What this session has set wins: Streamlit reads cookies only when a session starts."""
+    """A cookie's value. What this session has set wins, as Streamlit reads cookies only once."""
     saved = st.context.cookies.get(name)
     return str(cookies().get(name, unquote(saved) if isinstance(saved, str) else ""))
 
 
 def cookies() -> dict[str, str]:
-    """Those that the browser is to keep."""
+    """The cookies that this session has set, for the browser to keep."""
     return dict(st.session_state.get("cookies", {}))
 
 
@@ -51,24 +55,29 @@ def _remember(name: str, value: str) -> None:
 
 
 def accept_invitation(invitation: str) -> None:
-    _remember(_INVITATION, invitation.strip().rpartition("invitation=")[2])
+    """Remember an invitation, given as its code or its whole link, and show the page again."""
+    _remember(_INVITATION_COOKIE, invitation.strip().rpartition("invitation=")[2])
     st.rerun()
 
 
-def acting(workspace: Workspace, serving: Mode) -> Workspace:
-    """Looked up afresh on every run of a page, so that revoking takes effect at once."""
-    if serving == "team":
+def acting(workspace: Workspace, access_mode: Mode) -> Workspace:
+    """The workspace as the person at this browser.
+
+    They are looked up on every run of a page, so that revoking takes effect at once.
+    """
+    if access_mode == "team":
         claims = st.user.to_dict() if st.user.get("is_logged_in") else {}
-        return access.signed_in(workspace, _remembered(_INVITATION), claims)
-    if serving == "read-only":
+        return access.signed_in(workspace, _remembered(_INVITATION_COOKIE), claims)
+    if access_mode == "read-only":
         return workspace.acting_as("viewer")
-    return workspace.acting_as("admin", _remembered(_NAME) or None)
+    return workspace.acting_as("admin", _remembered(_NAME_COOKIE) or None)
 
 
 def sign_in_form() -> None:
+    """Draw the form that takes an invitation or starts an OIDC sign-in."""
     with st.columns([1, 2, 1])[1]:
         heading("Sign in", "Open the invitation link that your admin sent you, or paste it here.")
-        if _remembered(_INVITATION):
+        if _remembered(_INVITATION_COOKIE):
             notice("That invitation is not valid. It may have been revoked or replaced.", "bad")
         with st.form("sign in"):
             invitation = st.text_input("Invitation", type="password")
@@ -88,7 +97,7 @@ def _name_form(key: str, current: str) -> None:
         name = st.text_input("Your name", current, max_chars=100)
         if st.form_submit_button("Continue", type="primary"):
             try:
-                _remember(_NAME, checked_name("reviewer", name))
+                _remember(_NAME_COOKIE, checked_name("reviewer", name))
             except InputError as error:
                 notice(str(error), "bad")
             else:
@@ -96,7 +105,7 @@ def _name_form(key: str, current: str) -> None:
 
 
 def has_name(workspace: Workspace, purpose: str) -> bool:
-    """Asks for one where there is none."""
+    """Whether the actor has a name to sign with. If not, this draws a form that asks for one."""
     if workspace.actor.name is None:
         with st.container(border=True, width=420):
             notice(f"Pick a name to sign {purpose} with. This browser remembers it.")
@@ -104,18 +113,22 @@ def has_name(workspace: Workspace, purpose: str) -> bool:
     return workspace.actor.name is not None
 
 
-def badge(workspace: Workspace, serving: Mode) -> None:
+def badge(workspace: Workspace, access_mode: Mode) -> None:
+    """Show who is acting, with the control that changes the name or signs out."""
     actor = workspace.actor
-    show("frame/who", actor=actor, serving=serving)
-    if serving == "alone" and actor.name:
+    show("frame/who", actor=actor, access_mode=access_mode)
+    if access_mode == "alone" and actor.name:
         with st.popover("Change name", type="tertiary"):
             _name_form("sidebar", actor.name)
-    elif serving == "team" and st.button("Sign out", type="tertiary"):
-        _remember(_INVITATION, "")
+    elif access_mode == "team" and st.button("Sign out", type="tertiary"):
+        _remember(_INVITATION_COOKIE, "")
         st.rerun()
 
 
 def finish_signing_out() -> None:
-    """Call this after the browser was told to drop the cookie; `st.logout` leaves the page."""
-    if cookies().get(_INVITATION) == "" and st.user.get("is_logged_in"):
+    """End the OIDC session of someone who has signed out.
+
+    Call this after the browser was told to drop the cookie, since `st.logout` leaves the page.
+    """
+    if cookies().get(_INVITATION_COOKIE) == "" and st.user.get("is_logged_in"):
         st.logout()

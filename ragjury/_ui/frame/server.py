@@ -11,10 +11,11 @@ from ragjury._errors import InputError
 from ragjury._paths import bundled
 from ragjury._ui.frame.auth import MODE_VARIABLE, Mode
 
-_USUAL_PORTS = range(8501, 8551)
+_DEFAULT_PORTS = range(8501, 8551)
 
 
 def serve(host: str, port: int | None, mode: Mode, *, browser: bool) -> None:
+    """Run the dashboard until it is stopped. Without a `port`, the first free one is taken."""
     if mode == "alone" and not access.is_loopback(host):
         raise InputError(access.NEEDS_SIGN_IN)
     port = _free_port(host, port)
@@ -27,20 +28,18 @@ def serve(host: str, port: int | None, mode: Mode, *, browser: bool) -> None:
         ("server.headless", not (browser and has_screen)),
         ("browser.gatherUsageStats", False),
         ("logger.hideWelcomeMessage", True),
-        # A team reaches the server by any name; there it is sign-in that keeps strangers out.
-        *(
-            ("server.allowedHosts", name)
-            for name in (("localhost", host) if mode == "alone" else "*")
-        ),
     ]
+    # A team reaches the server by any name; there it is sign-in that keeps strangers out.
+    allowed_hosts = ["localhost", host] if mode == "alone" else ["*"]
+    options += [("server.allowedHosts", allowed) for allowed in allowed_hosts]
     name = "localhost" if host in ("127.0.0.1", "0.0.0.0", "::") else host
     print(f"The dashboard is at http://{name}:{port} (Ctrl+C stops it).", flush=True)
     streamlit(["run", str(bundled("app.py")), *(f"--{key}={value}" for key, value in options)])
 
 
-def _free_port(host: str, asked: int | None) -> int:
+def _free_port(host: str, requested: int | None) -> int:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    for port in [asked] if asked else _USUAL_PORTS:
+    for port in [requested] if requested else _DEFAULT_PORTS:
         try:
             socket.create_server((host, port), family=family).close()
         except OSError as error:

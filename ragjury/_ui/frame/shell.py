@@ -4,7 +4,6 @@ import time
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import groupby
 
 import streamlit as st
 
@@ -12,11 +11,12 @@ from ragjury._core.settings import load_settings
 from ragjury._core.workspace import Workspace, open_workspace
 from ragjury._demo import demo_workspace, open_demo
 from ragjury._errors import RagJuryError, ServiceError
+from ragjury._features.results import default_run, selectable_run_names
 from ragjury._features.review import browser_storage_scope, leave_queue
 from ragjury._records.run import RunInfo
 from ragjury._records.storable import storable
 from ragjury._render.html import STYLES
-from ragjury._ui.frame import auth
+from ragjury._ui.frame import auth, navigation
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import notice, show, static
 
@@ -34,32 +34,33 @@ def open_page(path: str) -> Iterator[Workspace]:
     st.html(f"<style>{STYLES}</style>")
     with st.sidebar:
         show("frame/brand")
-    _tidy_query()
+    _normalise_query()
     _listen_to_browser(path)
     try:
         workspace = _enter(path)
     except RagJuryError as error:
-        st.session_state.pop("judging error", None)  # this one says it already
-        _explain(error, path)
+        st.session_state.pop("judging error", None)  # it would repeat this error
+        _show_error(error, path)
         st.stop()
     try:
-        _siblings(path)
+        navigation.sibling_tabs(path)
         forms.show_outcome()
         yield workspace
     except RagJuryError as error:
-        _explain(error, path)
+        _show_error(error, path)
 
 
 def _enter(path: str) -> Workspace:
-    serving = auth.mode(load_settings())
-    if serving != "alone":
+    """Open the workspace as whoever is at the browser, and stop if they may not see the page."""
+    mode = auth.mode(load_settings())
+    if mode != "alone":
         st.query_params.pop("demo", None)
-    workspace = auth.acting(_workspace(), serving)
+    workspace = auth.acting(_workspace(), mode)
     if workspace.actor.role is None:
         auth.finish_signing_out()
         auth.sign_in_form()
         st.stop()
-    _sidebar(workspace, serving, path)
+    navigation.sidebar(workspace, mode, path)
     if path != "review" or st.query_params.get("queue") != st.session_state.get("judging queue"):
         _leave_queue(workspace)
     if not (path == "review" and "queue" in st.query_params):
@@ -88,6 +89,7 @@ def _leave_queue(workspace: Workspace) -> None:
 
 
 def _warn_of_unsent_labels(workspace: Workspace) -> None:
+    """Let the browser say in the sidebar if it holds labels that were not stored yet."""
     if (
         workspace.actor.may("annotate")
         and workspace.actor.name
@@ -100,7 +102,8 @@ def _warn_of_unsent_labels(workspace: Workspace) -> None:
             unsent(key="unsent", data={"scope": scope, "params": routes.kept()})
 
 
-def _explain(error: RagJuryError, path: str) -> None:
+def _show_error(error: RagJuryError, path: str) -> None:
+    """Show an error as plain text. If an outside service failed, keep reloading the page."""
     if not isinstance(error, ServiceError):
         show("frame/problem", text=str(error), page=path)
         return
@@ -115,55 +118,28 @@ def _explain(error: RagJuryError, path: str) -> None:
     retry()
 
 
-def _tidy_query() -> None:
-    """Stored text is composed and has no NUL, so what is looked up must be too."""
+def _normalise_query() -> None:
+    """Normalise the URL's parameters as stored text is: composed, and with no NUL."""
     for name, value in st.query_params.to_dict().items():
-        if (tidy := unicodedata.normalize("NFC", storable(value))) != value:
-            st.query_params[name] = tidy
+        if (normalised := unicodedata.normalize("NFC", storable(value))) != value:
+            st.query_params[name] = normalised
 
 
 def _listen_to_browser(path: str) -> None:
+    """Hand the browser its cookies, and act on a clicked link or an opened invitation."""
     browser = st.components.v2.component("ragjury_browser", js=static("browser.js"))
     with st.container(key="unseen"):
-        heard = browser(
+        events = browser(
             key=f"browser {path}",
             data=auth.cookies(),
             on_follow_change=lambda: None,
             on_rerun_change=lambda: None,
             on_invitation_change=lambda: None,
         )
-    if invitation := heard.get("invitation"):
+    if invitation := events.get("invitation"):
         auth.accept_invitation(str(invitation))
-    if href := heard.get("follow"):
+    if href := events.get("follow"):
         routes.go(str(href))
-
-
-def _siblings(path: str) -> None:
-    first = routes.PAGES[path].under or path
-    shared = {p: page for p, page in routes.PAGES.items() if first in (p, page.under)}
-    if len(shared) > 1:
-        hrefs = {p: routes.link(p, **routes.kept(*page.keeps)) for p, page in shared.items()}
-        titles = {p: routes.TABS.get(p, page.title) for p, page in shared.items()}
-        show("frame/sibling_tabs", hrefs=hrefs, titles=titles, current=path)
-
-
-def _sidebar(workspace: Workspace, serving: auth.Mode, current: str) -> None:
-    allowed = [
-        # A tab takes its first page's place, which is then marked as the current one.
-        (current if routes.PAGES[current].under == path else path, page)
-        for path, page in routes.PAGES.items()
-        if workspace.actor.may(page.right) and (path != "people" or serving == "team")
-        if page.under is None
-    ]
-    with st.sidebar:
-        for group, pages in groupby(allowed, key=lambda pair: pair[1].group):
-            show("frame/nav_group", title=group)
-            for path, page in pages:
-                icon, kept = f":material/{page.icon}:", routes.kept(*page.keeps)
-                st.page_link(routes.script(path), label=page.title, icon=icon, query_params=kept)
-        if workspace.actor.may("manage") or routes.in_demo():
-            show("frame/footer", database=workspace.db.display_name, in_demo=routes.in_demo())
-        auth.badge(workspace, serving)
 
 
 def runs_or_welcome(workspace: Workspace) -> list[RunInfo]:
@@ -184,18 +160,15 @@ def linked_run(workspace: Workspace) -> RunInfo:
     runs = runs_or_welcome(workspace)
     if "run" in st.query_params:
         return workspace.run(st.query_params["run"])
-    # One that was spoiled on purpose, or is a trial, does not say where the system stands.
-    usual = [r for r in runs if not (r.is_stream or r.provenance.keys() & {"variation", "study"})]
-    return (usual or runs)[-1]
+    return default_run(runs)
 
 
 def run_names(workspace: Workspace, run: RunInfo) -> list[str]:
-    """Newest first, after `run` if that is a window. A study's are offered only from its own."""
-    wanted = (None, run.provenance.get("study"))
-    names = [r.name for r in reversed(workspace.runs()) if r.provenance.get("study") in wanted]
-    return [run.name] * bool(run.window) + names
+    """The names that a picker offers beside this run, newest first."""
+    return selectable_run_names(workspace.runs(), run)
 
 
 def pick_run(workspace: Workspace, run: RunInfo) -> None:
+    """Draw the drop-down that chooses the page's run."""
     names = run_names(workspace, run)
     routes.choice("Run", "run", names, run.name, resets=("page", "tag", "value", "case"))

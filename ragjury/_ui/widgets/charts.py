@@ -14,15 +14,18 @@ from ragjury._records.run import Result, RunInfo
 from ragjury._render.html import COLOURS, axis, counts, run_colour
 from ragjury._statistics.intervals import Values
 
-GREY, _MISSED = "#8a91a3", "#e5484d"
-_MOST_NAMED_TICKS = 6
+GREY = "#8a91a3"
+_MISSED = "#e5484d"
+_MAX_NAMED_TICKS = 6
 
 
 def escaped(name: str) -> str:
+    """A user's text, with no tag left for Plotly to render."""
     return escape(name, quote=False)
 
 
 def draw(figure: Any, title: str, key: str, height: int) -> None:
+    """Show a figure in the dashboard's style. `key` tells apart charts of the same title."""
     figure.update_layout(
         title={"text": escaped(title), "font": {"size": 14}},
         height=height,
@@ -36,11 +39,11 @@ def draw(figure: Any, title: str, key: str, height: int) -> None:
 def _with_intervals(
     x: Sequence[float],
     names: Sequence[str],
-    found: Sequence[Aggregate],
+    aggregates: Sequence[Aggregate],
     metric: Metric,
     colour: Any,
 ) -> Any:
-    values = np.array([[a.value, a.low, a.high] for a in found], dtype=float).reshape(-1, 3)
+    values = np.array([[a.value, a.low, a.high] for a in aggregates], dtype=float).reshape(-1, 3)
     return go.Scatter(
         x=list(x),
         y=values[:, 0],
@@ -57,13 +60,13 @@ def _with_intervals(
         hovertext=[
             f"{escaped(name)}: <b>{escaped(format_value(a.value, metric))}</b><br>"
             f"95% interval {format_interval(a, metric)}<br>{counts(a)}"
-            for name, a in zip(names, found, strict=True)
+            for name, a in zip(names, aggregates, strict=True)
         ],
     )
 
 
-def _value_axis(metric: Metric, found: Sequence[Aggregate]) -> dict[str, Any]:
-    low, high = axis(metric, *(end for a in found for end in (a.low, a.value, a.high)))
+def _value_axis(metric: Metric, aggregates: Sequence[Aggregate]) -> dict[str, Any]:
+    low, high = axis(metric, *(end for a in aggregates for end in (a.low, a.value, a.high)))
     margin = (high - low) * 0.04
     return {
         "range": [low - margin, high + margin],
@@ -71,49 +74,69 @@ def _value_axis(metric: Metric, found: Sequence[Aggregate]) -> dict[str, Any]:
     }
 
 
-def trend(metric: Metric, measured: Sequence[tuple[RunInfo, Result]], target: float | None) -> None:
-    runs, found = [run for run, _ in measured], [result.aggregate for _, result in measured]
-    x, names = range(len(runs)), [run.name for run in runs]
-    figure = go.Figure(_with_intervals(x, names, found, metric, [run_colour(run) for run in runs]))
-    values = _value_axis(metric, found)
-    if target is not None and values["range"][0] <= target <= values["range"][1]:
-        figure.add_hline(target, line={"dash": "dot", "color": GREY, "width": 1})
+def trend(
+    metric: Metric, measured: Sequence[tuple[RunInfo, Result]], threshold: float | None
+) -> None:
+    """Draw a metric across runs, with its intervals and a dotted line at its threshold."""
+    runs = [run for run, _ in measured]
+    aggregates = [result.aggregate for _, result in measured]
+    names = [run.name for run in runs]
+    x = range(len(runs))
+    figure = go.Figure(
+        _with_intervals(x, names, aggregates, metric, [run_colour(run) for run in runs])
+    )
+    y_axis = _value_axis(metric, aggregates)
+    bottom, top = y_axis["range"]
+    if threshold is not None and bottom <= threshold <= top:
+        figure.add_hline(threshold, line={"dash": "dot", "color": GREY, "width": 1})
     ticks = [escaped(name if len(name) <= 20 else name[:19] + "…") for name in names]
     figure.update_xaxes(
         tickvals=list(x),
         ticktext=ticks,
         ticklabeloverflow="allow",
-        showticklabels=len(runs) <= _MOST_NAMED_TICKS,
+        showticklabels=len(runs) <= _MAX_NAMED_TICKS,
         range=[-0.5, len(runs) - 0.5],
     )
-    draw(figure.update_yaxes(values), metric.name, "trend", 240)
+    draw(figure.update_yaxes(y_axis), metric.name, "trend", 240)
 
 
 def distribution(metric: Metric, values: Values, run: RunInfo) -> None:
-    """Binned here, so that the browser gets twenty bars however many cases there are."""
+    """Draw a histogram of a metric's scores.
+
+    The scores are binned here, so the browser gets twenty bars however many cases there are.
+    """
     low, high = axis(metric, float(values.min()), float(values.max()))
     distinct, sizes = np.unique(values, return_counts=True)
     if high - low <= 10 and metric.bounds[1] is not None and all(distinct % 1 == 0):
-        centres, width, labels = distinct, 0.6, [f"{value:g}" for value in distinct]
-        across = {"dtick": 1, "range": [low - 0.5, high + 0.5]}
+        # A short scale of whole numbers, such as a rating, gets a bar for each point.
+        centres = distinct
+        width = 0.6
+        labels = [f"{value:g}" for value in distinct]
+        x_axis = {"dtick": 1, "range": [low - 0.5, high + 0.5]}
     else:
         sizes, edges = np.histogram(values, bins=20, range=(low, high))
-        centres, width = (edges[:-1] + edges[1:]) / 2, (edges[1] - edges[0]) * 0.9
+        centres = (edges[:-1] + edges[1:]) / 2
+        width = (edges[1] - edges[0]) * 0.9
         labels = [f"{edges[i]:.3g} to {edges[i + 1]:.3g}" for i in range(len(sizes))]
-        across = {"range": [low, high]}
+        x_axis = {"range": [low, high]}
     hover = [f"{label}: {size:,} cases" for label, size in zip(labels, sizes, strict=True)]
     figure = go.Figure(go.Bar(x=centres, y=sizes, width=width, marker_color=run_colour(run)))
     figure.update_traces(hovertext=hover, hoverinfo="text")
-    figure.update_xaxes(across, ticksuffix=escaped(f" {metric.unit}".rstrip()))
+    figure.update_xaxes(x_axis, ticksuffix=escaped(f" {metric.unit}".rstrip()))
     title = metric.name if metric.reducer == "mean" else f"The cases behind {metric.name}"
     draw(figure.update_yaxes(title="cases"), title, "distribution", 200)
 
 
-def times(column: str, values: Values, marks: Sequence[Result], run: RunInfo) -> None:
-    """A long tail gets a logarithmic axis, or it would squeeze the rest into one bar."""
-    least, most = values.min(), values.max()
-    is_long = least > 0 and most > 20 * np.median(values)
-    edges = np.geomspace(least, most, 41) if is_long else np.linspace(0, most or 1, 41)
+def times(column: str, values: Values, marked_results: Sequence[Result], run: RunInfo) -> None:
+    """Draw a histogram of a column of milliseconds, with its percentiles marked.
+
+    A long tail gets a logarithmic axis, or it would squeeze the rest into one bar.
+    """
+    shortest, longest = values.min(), values.max()
+    has_long_tail = shortest > 0 and longest > 20 * np.median(values)
+    edges = (
+        np.geomspace(shortest, longest, 41) if has_long_tail else np.linspace(0, longest or 1, 41)
+    )
     sizes, _ = np.histogram(np.clip(values, edges[0], edges[-1]), edges)
     figure = go.Figure(
         go.Scatter(x=edges, y=[*sizes, 0], fill="tozeroy", line_shape="hv", mode="lines")
@@ -123,30 +146,34 @@ def times(column: str, values: Values, marks: Sequence[Result], run: RunInfo) ->
         for a, b, n in zip(edges, edges[1:], sizes, strict=False)
     ]
     figure.update_traces(line_color=run_colour(run), hovertext=hover, hoverinfo="text")
-    for mark in marks:
-        if (at := mark.aggregate.value) and (mark.metric.reducer != "mean" or len(marks) == 1):
+    for mark in marked_results:
+        if (at := mark.aggregate.value) and (
+            mark.metric.reducer != "mean" or len(marked_results) == 1
+        ):
             figure.add_vline(at, line={"dash": "dot", "color": GREY, "width": 1.5})
-            x = np.log10(at) if is_long else at
+            x = np.log10(at) if has_long_tail else at
             figure.add_annotation(
                 x=x, y=1, yref="paper", text=mark.metric.reducer, showarrow=False, xanchor="left"
             )
-    figure.update_xaxes(type="log" if is_long else "linear", ticksuffix=" ms")
+    figure.update_xaxes(type="log" if has_long_tail else "linear", ticksuffix=" ms")
     draw(figure.update_yaxes(title="cases"), f"How {column} spreads", "times", 260)
 
 
 def hit_curve(by_k: dict[int, Result], run: RunInfo) -> None:
-    found = [result.aggregate for result in by_k.values()]
+    """Draw hit@k against k."""
+    aggregates = [result.aggregate for result in by_k.values()]
     metric = next(iter(by_k.values())).metric
     names = [f"hit@{k}" for k in by_k]
-    figure = go.Figure(_with_intervals(list(by_k), names, found, metric, run_colour(run)))
+    figure = go.Figure(_with_intervals(list(by_k), names, aggregates, metric, run_colour(run)))
     figure.update_xaxes(tickvals=list(by_k), title="k passages")
-    figure.update_yaxes(_value_axis(metric, found))
+    figure.update_yaxes(_value_axis(metric, aggregates))
     draw(figure, "hit@k: gold in the top k", "hits", 200)
 
 
 def over_time(
     title: str, series: Mapping[str, Sequence[tuple[datetime, float]]], unit: str
 ) -> None:
+    """Draw named series of measurements against time."""
     figure = go.Figure(
         [
             go.Scatter(
@@ -168,35 +195,35 @@ def over_time(
 def series(
     metric: Metric,
     starts: Sequence[datetime],
-    found: Sequence[Aggregate],
-    limit: float | None = None,
+    aggregates: Sequence[Aggregate],
+    threshold: float | None = None,
     missed: Sequence[bool] = (),
 ) -> None:
-    """A line in the band of its interval. A period that misses the limit is a cross."""
-    known = [n for n, aggregate in enumerate(found) if aggregate.value is not None]
-    x, shown = [starts[n] for n in known], [found[n] for n in known]
+    """Draw a metric by period, in the band of its interval. A missed threshold is a cross."""
+    known = [n for n, aggregate in enumerate(aggregates) if aggregate.value is not None]
+    x = [starts[n] for n in known]
+    shown = [aggregates[n] for n in known]
     line = _with_intervals([], [f"{at:%d %b, %H:%M}" for at in x], shown, metric, COLOURS[0])
-    is_out = [bool(missed and missed[n]) for n in known]
+    misses = [bool(missed and missed[n]) for n in known]
     line.update(x=x, line_color=COLOURS[0], error_y_visible=len(x) == 1)
     line.marker.update(
-        size=[9 if out else 5 for out in is_out],
-        symbol=["x" if out else "circle" for out in is_out],
-        color=[_MISSED if out else COLOURS[0] for out in is_out],
+        size=[9 if miss else 5 for miss in misses],
+        symbol=["x" if miss else "circle" for miss in misses],
+        color=[_MISSED if miss else COLOURS[0] for miss in misses],
     )
-    lows, highs = (
-        [a.value if end is None else end for a in shown for end in [getattr(a, side)]]
-        for side in ("low", "high")
-    )
+    lows = [point.value if point.low is None else point.low for point in shown]
+    highs = [point.value if point.high is None else point.high for point in shown]
     band = go.Scatter(x=x + x[::-1], y=highs + lows[::-1], fill="toself", mode="none")
     figure = go.Figure([band.update(fillcolor="rgba(76,114,232,0.16)", hoverinfo="skip"), line])
-    if limit is not None:
-        figure.add_hline(limit, line={"dash": "dot", "color": GREY, "width": 1.5})
-    figure.update_yaxes(_value_axis(metric, [*shown, Aggregate(limit, None, None, 0, 0, 0)]))
+    if threshold is not None:
+        figure.add_hline(threshold, line={"dash": "dot", "color": GREY, "width": 1.5})
+    figure.update_yaxes(_value_axis(metric, [*shown, Aggregate(threshold, None, None, 0, 0, 0)]))
     figure.update_xaxes(type="date", nticks=4, visible=bool(x))
-    draw(figure, metric.name + " (none yet)" * (not x), "series", 200)
+    draw(figure, metric.name if x else f"{metric.name} (none yet)", "series", 200)
 
 
 def volume(title: str, starts: Sequence[datetime], sizes: Sequence[int | None]) -> None:
+    """Draw a count for each period as bars."""
     figure = go.Figure(go.Bar(x=list(starts), y=list(sizes), marker_color=COLOURS[0]))
     figure.update_traces(hovertemplate="%{x}: %{y:,}<extra></extra>")
     draw(figure.update_xaxes(type="date", nticks=4), title, "volume", 200)

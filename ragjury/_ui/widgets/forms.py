@@ -15,6 +15,7 @@ from ragjury._ui.widgets.markup import notice
 
 @contextmanager
 def attempt() -> Iterator[None]:
+    """Show an expected error in place, so that the form and the rest of the page stay."""
     try:
         yield
     except RagJuryError as error:
@@ -30,6 +31,7 @@ def succeed(outcome: str, then: str | None = None) -> NoReturn:
 
 
 def show_outcome() -> None:
+    """Show the outcome that `succeed` left, once."""
     # Always one element, so that the rest of the page keeps its place and its state.
     slot = st.empty()
     if outcome := st.session_state.pop("outcome", None):
@@ -38,6 +40,8 @@ def show_outcome() -> None:
 
 
 def download(label: str, file_name: str, write: Callable[[Path], object]) -> None:
+    """Draw a download button. `write` makes the file, only once the button is clicked."""
+
     def content() -> bytes:
         with tempfile.TemporaryDirectory() as folder:
             write(path := Path(folder, file_name))
@@ -47,6 +51,7 @@ def download(label: str, file_name: str, write: Callable[[Path], object]) -> Non
 
 
 def saved(upload: Any, folder: Path) -> Path:
+    """Save an uploaded file into a new folder, and return its path."""
     folder.mkdir()
     # The browser chooses the name, so only its last part is used.
     name = Path(upload.name.replace("\\", "/").replace("\0", "")).name[-60:].lstrip(".")

@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 
 class Page(NamedTuple):
+    """A page of the dashboard: its entry in the sidebar, and the right that it needs."""
+
     title: str
     icon: str
     group: str
@@ -24,8 +26,13 @@ class Page(NamedTuple):
     under: str | None = None
 
 
-_DECIDE, _LABEL, _IMPROVE, _OPERATE = "Decide", "Label", "Run and improve", "Operate"
-# By their paths in the URL.
+# The groups of the sidebar.
+_DECIDE = "Decide"
+_LABEL = "Label"
+_IMPROVE = "Run and improve"
+_OPERATE = "Operate"
+
+# Every page, by its path in the URL, in the order of the sidebar.
 PAGES = {
     "": Page("Overview", "dashboard", _DECIDE, keeps=("run",)),
     "runs": Page("Runs", "leaderboard", _DECIDE, keeps=("run",)),
@@ -52,10 +59,12 @@ TABS = {"agreement": "Between reviewers", "alignment": "Between metrics and peop
 
 
 def script(path: str) -> str:
+    """The file of the page at this path of the URL."""
     return f"pages/{path}.py" if path else "app.py"
 
 
 def in_demo() -> bool:
+    """Whether this view shows the demo's store instead of the user's."""
     return "demo" in st.query_params or bool(os.environ.get("RAGJURY_DEMO"))
 
 
@@ -65,6 +74,7 @@ def kept(*names: str) -> dict[str, str]:
 
 
 def link(page: str, /, **params: object) -> str:
+    """The URL of a page with these parameters. An empty parameter is left out."""
     query = {name: value for name, value in (kept() | params).items() if value not in (None, "")}
     return f"./{page}?{urlencode(query)}" if query else f"./{page}"
 
@@ -75,12 +85,15 @@ def here(**changes: object) -> dict[str, object]:
 
 
 def go(href: str) -> None:
+    """Switch to the page that a `link` points at. Any other address is ignored."""
     parts = urlsplit(href)
     if (path := parts.path.removeprefix("./")) in PAGES:
         st.switch_page(script(path), query_params=dict(parse_qsl(parts.query)))
 
 
-def _writes_back(param: str, resets: Sequence[str]) -> Callable[[], None]:
+def _url_writer(param: str, resets: Sequence[str]) -> Callable[[], None]:
+    """A widget's callback that writes its value to the URL, and clears the `resets` there."""
+
     def write() -> None:
         for name in (param, *resets):
             st.query_params.pop(name, None)
@@ -100,26 +113,30 @@ def choice(
     resets: Sequence[str] = ("page",),
 ) -> str:
     """A drop-down that the URL drives. Its options, unlike a radio's, are never Markdown."""
-    wanted = (st.query_params.get(param), default, options[0])
-    st.session_state[f"url {param}"] = next(value for value in wanted if value in options)
+    preferences = (st.query_params.get(param), default, options[0])
+    st.session_state[f"url {param}"] = next(value for value in preferences if value in options)
     return st.selectbox(
         label,
         options,
         format_func=describe,
         key=f"url {param}",
-        on_change=_writes_back(param, resets),
+        on_change=_url_writer(param, resets),
     )
 
 
 def typed(label: str, param: str, placeholder: str = "") -> str:
+    """A text box that the URL drives."""
     st.session_state[f"url {param}"] = st.query_params.get(param, "")
     return st.text_input(
-        label, key=f"url {param}", placeholder=placeholder, on_change=_writes_back(param, ["page"])
+        label, key=f"url {param}", placeholder=placeholder, on_change=_url_writer(param, ["page"])
     )
 
 
 def paged(rows: Sequence[T], size: int) -> tuple[Sequence[T], int, int]:
     """The page of rows that the URL asks for, its number, and the number of pages."""
-    pages, asked = max(math.ceil(len(rows) / size), 1), st.query_params.get("page", "")
-    page = min(max(int(asked), 1), pages) if asked.isdecimal() and len(asked) < 10 else 1
+    pages = max(math.ceil(len(rows) / size), 1)
+    requested = st.query_params.get("page", "")
+    page = 1
+    if requested.isdecimal() and len(requested) < 10:
+        page = min(max(int(requested), 1), pages)
     return rows[(page - 1) * size : page * size], page, pages
