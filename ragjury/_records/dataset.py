@@ -7,8 +7,6 @@ from ragjury._records.case import CaseRow
 
 # A tag, so that runs can be sliced by it and exports keep it.
 STATUS_TAG = "review_status"
-# The note on a version that a study made.
-STUDY_PART = "A study's part."
 SILVER, APPROVED = "silver", "approved"
 
 
@@ -22,6 +20,8 @@ class Version:
     note: str
     author: str | None
     created_at: datetime
+    # Whether a tuning study split it off its golden set.
+    is_study_split: bool
 
     @property
     def reference(self) -> str:

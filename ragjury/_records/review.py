@@ -18,6 +18,26 @@ PAIR_OPTIONS = ("A", "B", "Tie")
 
 
 @dataclass(frozen=True)
+class Draw:
+    """How one batch of items came into a queue. Its fields are stored under these names."""
+
+    method: str
+    runs: Sequence[str] = ()
+    size: int | None = None
+    seed: int = 0
+    stratify_by: str | None = None
+    # The metric whose worst scores were taken.
+    lowest: str | None = None
+    is_filtered: bool = False
+    overlap: int = 1
+    overlap_share: float = 1
+    # The name of the file that ratings were imported from.
+    file: str | None = None
+    # A draw that was stored before migration 0010 has only its method and this sentence.
+    description: str | None = None
+
+
+@dataclass(frozen=True)
 class Queue:
     """A queue keeps the version of the rubric that it was made with."""
 
@@ -29,8 +49,7 @@ class Queue:
     show_scores: bool = False
     # The two runs of a queue of pairs. Win rates are the first one's.
     pair: Sequence[str] = ()
-    # How each batch of items was picked, in words.
-    draws: Sequence[str] = ()
+    draws: Sequence[Draw] = ()
     # For each random sample in it: the runs, and the tag that it was stratified by.
     designs: Sequence[Any] = ()
 

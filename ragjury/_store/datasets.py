@@ -101,6 +101,8 @@ def add_version(
     case_ids: Sequence[int],
     note: str,
     author: str | None,
+    *,
+    is_study_split: bool = False,
 ) -> int:
     dataset_id = tx.scalar(select(datasets.c.id).where(datasets.c.name == name)) or tx.scalar(
         insert(datasets).values(name=name).returning(datasets.c.id)
@@ -110,7 +112,13 @@ def add_version(
             dataset_versions.c.dataset_id == dataset_id
         )
     )
-    version = {"dataset_id": dataset_id, "number": (last or 0) + 1, "note": note, "author": author}
+    version = {
+        "dataset_id": dataset_id,
+        "number": (last or 0) + 1,
+        "note": note,
+        "author": author,
+        "is_study_split": is_study_split,
+    }
     version_id: int = tx.execute(
         insert(dataset_versions)
         .values(version | _fingerprints(golden, case_ids))
@@ -135,6 +143,7 @@ def list_versions(tx: Transaction) -> list[Version]:
     rows = tx.execute(
         select(*dataset_versions.c["id", "dataset_id"], datasets.c.name, dataset_versions.c.number)
         .add_columns(size.scalar_subquery(), *dataset_versions.c["note", "author", "created_at"])
+        .add_columns(dataset_versions.c.is_study_split)
         .join(datasets)
         .order_by(dataset_versions.c.id)
     )

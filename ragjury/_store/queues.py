@@ -1,11 +1,12 @@
 """Rubrics, queues and their items."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, fields
+from dataclasses import asdict, astuple, fields
+from typing import Any
 
-from sqlalchemy import ColumnElement, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Row, delete, func, insert, select, update
 
-from ragjury._records.review import PICKED, Item, Placed, Queue
+from ragjury._records.review import PICKED, Draw, Item, Placed, Queue
 from ragjury._records.rubric import Rubric
 from ragjury._store.bulk import batches, insert_rows
 from ragjury._store.database import LockName, Transaction, advisory_lock
@@ -47,10 +48,14 @@ def list_queues(tx: Transaction, *conditions: ColumnElement[bool]) -> list[Queue
         .where(*conditions)
         .order_by(queues.c.id.desc())
     )
-    return [
-        Queue(r.id, r.name, r.mode, Rubric.model_validate(r.definition), r.version, **r.settings)
-        for r in rows
-    ]
+    return [_queue_from(row) for row in rows]
+
+
+def _queue_from(row: Row[Any]) -> Queue:
+    draws = [Draw(**stored) for stored in row.settings.get("draws", [])]
+    settings = row.settings | {"draws": draws}
+    rubric = Rubric.model_validate(row.definition)
+    return Queue(row.id, row.name, row.mode, rubric, row.version, **settings)
 
 
 def find_queue(tx: Transaction, name: str) -> Queue | None:
@@ -70,8 +75,17 @@ def add_queue(
     return list_queues(tx, queues.c.name == name)[0]
 
 
-def note(tx: Transaction, queue: Queue, setting: str, entry: object) -> None:
-    """Add to the queue's `draws` or `designs`."""
+def add_draw(tx: Transaction, queue: Queue, draw: Draw) -> None:
+    """Record how a batch of items came into the queue."""
+    _append_to_setting(tx, queue, "draws", asdict(draw))
+
+
+def add_design(tx: Transaction, queue: Queue, design: Sequence[object]) -> None:
+    """Record the runs of a random sample, and the tag that it was stratified by."""
+    _append_to_setting(tx, queue, "designs", design)
+
+
+def _append_to_setting(tx: Transaction, queue: Queue, setting: str, entry: object) -> None:
     settings = tx.execute(select(queues.c.settings).where(queues.c.id == queue.id)).scalar_one()
     settings[setting] = [*settings.get(setting, []), entry]
     tx.execute(update(queues).where(queues.c.id == queue.id).values(settings=settings))

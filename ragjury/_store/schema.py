@@ -20,6 +20,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    false,
 )
 
 from ragjury._records.job import State
@@ -107,6 +108,7 @@ dataset_versions = Table(
     _required("note", Text),
     _created(),
     Column("author", Text),
+    _required("is_study_split", Boolean, server_default=false()),
     UniqueConstraint("dataset_id", "number"),
 )
 
@@ -429,7 +431,7 @@ calibrations = Table(
     _created(),
 )
 
-# People's judgments. Nothing cascades here, and triggers refuse to change or delete a judgment.
+# Human review. Nothing cascades here. Labels are in `judgments`, whose triggers refuse any change.
 
 reviewers = Table(
     "reviewers",
@@ -501,7 +503,7 @@ queue_items = Table(
     # The chance that sampling had of picking this item; NULL where chance did not pick it.
     Column("probability", Double),
     UniqueConstraint("queue_id", "key"),
-    # A verdict that waits in a browser must not land on an item that took a deleted one's id.
+    # A label that waits in a browser must not land on an item that took a deleted one's id.
     sqlite_autoincrement=True,
 )
 
@@ -534,7 +536,7 @@ judgments = Table(
     _required("flagged", Boolean),
     _required("spans", Json),
     Column("duration_ms", Integer),
-    # Chosen by the sender, so that sending a judgment again stores it once.
+    # Chosen by the sender, so that sending a label again stores it once.
     Column("token", Text, unique=True),
     _created(),
     UniqueConstraint("item_id", "reviewer_id", "revision"),

@@ -15,7 +15,7 @@ from ragjury._readers.column_mapping import ColumnMap
 from ragjury._readers.files import is_file, is_path
 from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of, read_golden
 from ragjury._records.case import Case, CaseRow, file_form
-from ragjury._records.dataset import SILVER, STUDY_PART, Change, Version, with_status
+from ragjury._records.dataset import SILVER, Change, Version, with_status
 from ragjury._store import datasets, drafts
 from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._writers import write_rows
@@ -52,7 +52,7 @@ def list_datasets(workspace: Workspace) -> dict[str, list[Version]]:
 
 def default_dataset(known: Mapping[str, Sequence[Version]]) -> str:
     """The newest, but for the parts that studies have split off."""
-    return ([name for name, own in known.items() if own[-1].note != STUDY_PART] or list(known))[-1]
+    return ([name for name, own in known.items() if not own[-1].is_study_split] or list(known))[-1]
 
 
 def golden_as_row(golden: CaseRow) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from ragjury._errors import InputError, not_found_error
 from ragjury._features.review import rubrics
 from ragjury._features.review.sampling import Selection, draw, record_chances
 from ragjury._formatting import format_list, pluralize, short_repr
-from ragjury._records.review import MODES, Queue, QueueProgress
+from ragjury._records.review import MODES, Draw, Queue, QueueProgress
 from ragjury._records.rubric import Rubric
 from ragjury._store import judgments, queues, slots
 from ragjury._store.database import LockName, Transaction, advisory_lock
@@ -69,10 +69,18 @@ def add_to_queue(
         )
         labels = slots.provide(tx, queue, dict.fromkeys(listed, 1) | dict.fromkeys(shared, overlap))
         if labels:
-            share = f" on {overlap_share:.0%} of the items" if overlap > 1 > overlap_share else ""
-            queues.note(
-                tx, queue, "draws", f"{selection}, for {pluralize(overlap, 'reviewer')}{share}."
+            batch = Draw(
+                selection.method,
+                runs=names,
+                size=selection.size,
+                seed=selection.seed,
+                stratify_by=selection.stratify_by,
+                lowest=selection.lowest,
+                is_filtered=selection.filter.narrows,
+                overlap=overlap,
+                overlap_share=overlap_share,
             )
+            queues.add_draw(tx, queue, batch)
     return Added(queue, new, len(ids) - new, labels, drawn.notes)
 
 

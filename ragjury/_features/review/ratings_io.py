@@ -20,7 +20,7 @@ from ragjury._readers.cells import Cells
 from ragjury._readers.files import Source
 from ragjury._readers.ratings import Rating, answer_in, read_ratings
 from ragjury._records.people import Person
-from ragjury._records.review import Label, Queue, StoredLabel
+from ragjury._records.review import Draw, Label, Queue, StoredLabel
 from ragjury._records.rubric import Rubric
 from ragjury._store import judgments, people, queues, runs
 from ragjury._store.database import Transaction
@@ -85,7 +85,7 @@ def import_ratings(
         items = [replace(answer_item(o), sampling="imported") for o in _outputs(tx, cells, ratings)]
         ids, new = queues.add_items(tx, queue, items)
         if new:
-            queues.note(tx, queue, "draws", f"Imported from {Path(cells.table.name).name}.")
+            queues.add_draw(tx, queue, Draw("imported", file=Path(cells.table.name).name))
         outcomes = _store(
             tx, queue, cells, list(zip((ids[i.key] for i in items), ratings, strict=True))
         )

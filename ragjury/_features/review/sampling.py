@@ -9,7 +9,7 @@ from ragjury._errors import InputError, not_found_error
 from ragjury._features.results import load_score_vector, run_metrics, tag_named
 from ragjury._formatting import pluralize, short_repr
 from ragjury._records.case import passages_of
-from ragjury._records.review import Item, Queue
+from ragjury._records.review import PICKED, Item, Queue
 from ragjury._records.run import UNTAGGED, CaseFilter, RunInfo, RunMetric
 from ragjury._store import listing, queues, runs
 from ragjury._store.bulk import digest
@@ -17,8 +17,6 @@ from ragjury._store.database import Transaction
 
 # What is drawn: one answer, or for pairs and passages one question's answers from every run.
 Unit = tuple[int, ...]
-# Queues keep these words, and `has_picked` reads them back.
-_WORST, _FILTERED = "The worst", "the filtered cases"
 
 
 @dataclass(frozen=True)
@@ -51,17 +49,6 @@ class Selection:
         if self.lowest or self.filter.narrows:
             return "lowest" if self.lowest else "filter"
         return "stratified" if self.stratify_by else "random" if self.size else "all"
-
-    def __str__(self) -> str:
-        cases = _FILTERED if self.filter.narrows else "the cases"
-        if self.lowest:
-            how = f"{_WORST} {self.size} by {self.lowest}"
-        elif self.size:
-            strata = f", stratified by {self.stratify_by}" if self.stratify_by else ""
-            how = f"A random {self.size} (seed {self.seed}{strata})"
-        else:
-            how = "All"
-        return f"{how} of {cases} of {', '.join(self.runs)}"
 
 
 @dataclass(frozen=True)
@@ -122,12 +109,12 @@ def record_chances(tx: Transaction, queue: Queue, selection: Selection, drawn: D
         output_ids = [output_id for unit in taken for output_id in unit]
         queues.set_chance(tx, queue, output_ids, selection.method, len(taken) / len(stratum))
     if selection.size and design not in queue.designs:
-        queues.note(tx, queue, "designs", design)
+        queues.add_design(tx, queue, design)
 
 
 def has_non_random_items(queue: Queue) -> bool:
     """Whether cases were ever added worst first or by a filter, even if a sample took them in."""
-    return any(draw.startswith(_WORST) or _FILTERED in draw for draw in queue.draws)
+    return any(draw.method in PICKED for draw in queue.draws)
 
 
 def answer_item(output_id: int) -> Item:

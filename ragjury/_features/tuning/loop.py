@@ -21,7 +21,7 @@ from ragjury._features.tuning.trials import Trials, wanted
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers.golden_files import GoldenSet
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS, Case, CaseRow, columns_of
-from ragjury._records.dataset import STUDY_PART, is_silver
+from ragjury._records.dataset import is_silver
 from ragjury._records.names import numbered
 from ragjury._records.study import FINAL, Outcome, Round, Setup, Study
 from ragjury._store import datasets, jobs, studies
@@ -202,11 +202,12 @@ def _used_before(tx: Transaction, name: str, final: list[CaseRow]) -> list[str]:
 def _stored(tx: Transaction, wanted: str, cases: list[CaseRow], author: str | None) -> str:
     # A study that is begun anew takes the names of its earlier parts.
     taken = {
-        version.dataset for version in datasets.list_versions(tx) if version.note != STUDY_PART
+        version.dataset for version in datasets.list_versions(tx) if not version.is_study_split
     }
     name = next(name for name in numbered(wanted) if name not in taken)
     ids = datasets.store_cases(tx, cases)
-    version_id = datasets.add_version(tx, name, cases, ids, STUDY_PART, author)
+    note = "Split off by a tuning study."
+    version_id = datasets.add_version(tx, name, cases, ids, note, author, is_study_split=True)
     return next(v.reference for v in datasets.list_versions(tx) if v.id == version_id)
 
 

@@ -13,6 +13,7 @@ from ragjury._features.review import (
     why_rubric_misfits,
 )
 from ragjury._formatting import pluralize
+from ragjury._render.review import describe_draw
 from ragjury._ui.frame import shell
 from ragjury._ui.results import cases
 from ragjury._ui.widgets import forms, routes
@@ -50,7 +51,7 @@ def overview(workspace: Workspace) -> None:
         "New queue", type="primary", width="stretch"
     ):
         routes.go(routes.link("queues", new=1))
-    show("review/queue_list", queues=listed)
+    show("review/queue_list", queues=listed, describe_draw=describe_draw)
 
 
 def new_queue(workspace: Workspace) -> None:
