@@ -25,7 +25,7 @@ from benchmarks.measuring import print_table
 from ragjury._core.workspace import Workspace, open_workspace
 from tests.support.dashboard import CHROMIUM_FLAGS, Dashboard, find_chromium, open_queue, status
 from tests.support.postgres import Postgres, find_programs
-from tests.support.reviewing import Judge, labels, make_queue
+from tests.support.reviewing import Reviewer, labels, make_queue
 
 CASES, RUNS = 100_000, 10
 METRICS = "recall@1,recall@3,recall@5,precision@1,precision@3,precision@5,hit@1,hit@3,hit@5,ndcg@3"
@@ -133,7 +133,9 @@ def label(workspace: Workspace) -> None:
     sample = {"size": 500, "seed": 0}
     make_queue(workspace, "labelled sample", [f"run-{RUNS - 1}"], selection=sample, overlap=2)
     for name in ("Benchmark one", "Benchmark two"):
-        Judge(workspace, name, "labelled sample").finish(lambda _: {"rating": random.randint(1, 5)})
+        Reviewer(workspace, name, "labelled sample").finish(
+            lambda _: {"rating": random.randint(1, 5)}
+        )
 
 
 def pages(browser: Browser, server: Dashboard, database: str) -> None:

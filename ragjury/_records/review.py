@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 # What an item of a queue is: an answer, two runs' answers to one question, or a retrieved passage.
 MODES = ("answers", "pairs", "passages")
 # The ways into a queue that leave nothing to chance.
-PICKED = ("lowest", "filter", "chosen")
+NON_RANDOM_SAMPLING = ("lowest", "filter", "chosen")
 PAIR_OPTIONS = ("A", "B", "Tie")
 
 
@@ -65,7 +65,7 @@ class Item:
     sampling: str = "chosen"
 
 
-class Placed(NamedTuple):
+class QueuedAnswer(NamedTuple):
     """Which answer an item is, and how it came into its queue."""
 
     item_id: int
@@ -101,6 +101,10 @@ class Label:
     duration_ms: int | None = None
     token: str | None = None
 
+    @property
+    def is_adjudication(self) -> bool:
+        return self.kind == "ruling"
+
 
 @dataclass(frozen=True)
 class StoredLabel:
@@ -112,7 +116,7 @@ class StoredLabel:
     by_model: bool
     revision: int
     created_at: datetime
-    verdict: Label
+    label: Label
 
     @property
     def signature(self) -> str:

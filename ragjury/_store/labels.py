@@ -4,7 +4,7 @@ from sqlalchemy import ColumnElement, Select, Subquery, case, exists, func, sele
 
 from ragjury._formatting import pluralize
 from ragjury._records.metric import metric_from
-from ragjury._records.review import PICKED, labelled_metric
+from ragjury._records.review import NON_RANDOM_SAMPLING, labelled_metric
 from ragjury._records.run import RunMetric
 from ragjury._store.database import Transaction
 from ragjury._store.schema import (
@@ -85,7 +85,7 @@ def final_labels(run_id: int, metric: RunMetric) -> Subquery:
         select(
             voices.c.output_id,
             func.coalesce(ruling, consensus).label("value"),
-            ruling.is_not(None).label("ruled"),
+            ruling.is_not(None).label("is_adjudicated"),
             func.count(voices.c.label).label("labels"),
         )
         .where(voices.c.age == 1)
@@ -94,10 +94,10 @@ def final_labels(run_id: int, metric: RunMetric) -> Subquery:
     )
 
 
-def has_picked_items(tx: Transaction, run_id: int, metric: RunMetric) -> bool:
+def has_non_random_labels(tx: Transaction, run_id: int, metric: RunMetric) -> bool:
     """Whether any of these labels is on a case that chance did not draw."""
     picked = _standing_values(run_id).where(
-        queue_items.c.sampling.in_(PICKED), measures.c.id == metric.id
+        queue_items.c.sampling.in_(NON_RANDOM_SAMPLING), measures.c.id == metric.id
     )
     return tx.scalar(picked.add_columns(queue_items.c.id).limit(1)) is not None
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, delete, func, insert, select, update
 
-from ragjury._records.review import PICKED, Draw, Item, Placed, Queue
+from ragjury._records.review import NON_RANDOM_SAMPLING, Draw, Item, Queue, QueuedAnswer
 from ragjury._records.rubric import Rubric
 from ragjury._store.bulk import batches, insert_rows
 from ragjury._store.database import LockName, Transaction, advisory_lock
@@ -143,7 +143,7 @@ def load_items(tx: Transaction, queue: Queue, ids: Iterable[int]) -> dict[int, I
     }
 
 
-def placed(tx: Transaction, queue: Queue) -> list[Placed]:
+def queued_answers(tx: Transaction, queue: Queue) -> list[QueuedAnswer]:
     rows = tx.execute(
         select(*queue_items.c["id", "output_id"], *runs.c["id", "name"], cases.c.key)
         .add_columns(*queue_items.c["sampling", "probability"], func.length(outputs.c.answer))
@@ -151,13 +151,13 @@ def placed(tx: Transaction, queue: Queue) -> list[Placed]:
         .where(queue_items.c.queue_id == queue.id)
         .order_by(queue_items.c.id)
     )
-    return [Placed(*row) for row in rows]
+    return [QueuedAnswer(*row) for row in rows]
 
 
-def labelling_run(tx: Transaction, run_id: int) -> list[str]:
+def names_with_labels_on(tx: Transaction, run_id: int) -> list[str]:
     """The queues with a rating of the run's answers; those with the most unpicked ones first."""
     rated = queue_items.join(judgments).join(judgment_values)
-    unpicked = func.count().filter(queue_items.c.sampling.not_in(PICKED))
+    unpicked = func.count().filter(queue_items.c.sampling.not_in(NON_RANDOM_SAMPLING))
     query = select(queues.c.name).select_from(rated.join(queues))
     query = query.where(run_of(queue_items.c.output_id) == run_id)
     return list(tx.scalars(query.group_by(queues.c.name).order_by(unpicked.desc(), queues.c.name)))

@@ -218,7 +218,10 @@ def _labelled(
 ) -> Iterator[tuple[int, Score]]:
     final = labels.final_labels(run_id, metric)
     for row in tx.execute(select(final).where(final.c.output_id.in_(output_ids))):
-        yield row.output_id, Score(row.value, labels.explain(row.ruled, row.labels, metric))
+        yield (
+            row.output_id,
+            Score(row.value, labels.explain(row.is_adjudicated, row.labels, metric)),
+        )
 
 
 def sole_reason(tx: Transaction, metric_id: int, status: Status) -> str | None:

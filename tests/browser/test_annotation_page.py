@@ -8,7 +8,7 @@ from ragjury._core.workspace import open_workspace
 from ragjury._records.rubric import Rubric
 from tests.features.review.test_annotation import MIXED
 from tests.support.dashboard import open_queue, status
-from tests.support.reviewing import Judge, labels, make_queue
+from tests.support.reviewing import Reviewer, labels, make_queue
 from tests.support.samples import HOSTILE, numbered
 
 
@@ -161,10 +161,10 @@ def test_the_other_modes_and_waiting_for_held_items(serve, new_page, mode, key, 
         ragjury.evaluate(numbered(1, name), name=name)
     workspace = open_workspace()
     make_queue(workspace, runs=["run", "rival"], rubric=None, mode=mode, selection={"depth": 1})
-    holder = Judge(workspace, "Holder")
+    holder = Reviewer(workspace, "Holder")
     page = open_queue(new_page(), serve().url, "q")
     expect(page.locator(".judging")).to_contain_text("The rest is held by others")
-    holder.send({"item": holder.hand[0], "state": "skipped"})
+    holder.send({"item": holder.leased[0], "state": "skipped"})
     expect(page.locator(".judging")).to_contain_text(
         "Answer B" if mode == "pairs" else "Passage 0."
     )

@@ -6,7 +6,7 @@ import ragjury
 from ragjury._core.workspace import open_workspace
 from ragjury._features.review.queues import list_queues
 from tests.support.dashboard import main_of, open_queue, settle, status
-from tests.support.reviewing import Judge, labels, make_queue
+from tests.support.reviewing import Reviewer, labels, make_queue
 from tests.support.samples import numbered
 
 
@@ -20,7 +20,7 @@ def test_compare_find_the_cause_check_the_metric_and_queue_more_labels(serve, ne
     ragjury.evaluate(spoilt, name="run")
     workspace = open_workspace()
     make_queue(workspace, selection={"size": 24})
-    Judge(workspace, "One").finish(
+    Reviewer(workspace, "One").finish(
         lambda item: {"rating": 1 if "lost" in item["sides"][0]["answer"] else 5}
     )
     server, page = serve(), new_page()

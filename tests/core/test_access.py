@@ -15,7 +15,7 @@ from ragjury._features.review.labels import adjudicate_item, rate_answer
 from ragjury._features.review.rubrics import rubric_templates, save_rubric
 from ragjury._features.runs.create import delete_run
 from ragjury._store.schema import accounts
-from tests.support.reviewing import Judge, labels, make_queue
+from tests.support.reviewing import Reviewer, labels, make_queue
 from tests.support.samples import GOLDEN, OUTPUTS
 
 
@@ -88,7 +88,7 @@ def test_roles_hold_in_the_use_cases():
 def test_a_revoked_reviewer_cannot_judge_but_their_labels_stay(workspace):
     ragjury.evaluate(OUTPUTS, GOLDEN)
     make_queue(workspace)
-    judge = Judge(workspace, "One")
+    judge = Reviewer(workspace, "One")
     judge.finish(lambda _: {"rating": 3})
     access.revoke(workspace, "One")
     with pytest.raises(InputError, match="revoked"):

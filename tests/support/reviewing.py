@@ -18,7 +18,7 @@ def make_queue(
     )
 
 
-class Judge:
+class Reviewer:
     def __init__(self, workspace, name, queue="q"):
         self.workspace, self.queue = workspace.acting_as("reviewer", name), queue
         self.send()
@@ -29,23 +29,23 @@ class Judge:
         return self.reply
 
     @property
-    def hand(self):
+    def leased(self):
         return self.reply["hand"]
 
     def finish(self, answers):
         """Label all that can be had. `answers` is given what the page would show."""
-        while self.hand:
+        while self.leased:
             shown = self.reply["items"]
-            self.send(*({"item": item, "answers": answers(shown[item])} for item in self.hand))
+            self.send(*({"item": item, "answers": answers(shown[item])} for item in self.leased))
             assert not self.reply["refused"]
 
 
 def labels(workspace, queue="q"):
     """What stands, as (the case's id, the reviewer, the verdict)."""
     ledger = load_queue_labels(workspace, queue)
-    subjects = ledger.subjects(ledger.dockets)
+    subjects = ledger.contents(ledger.by_item)
     return [
-        (subjects[item].case.id, label.reviewer, label.verdict)
-        for item, docket in ledger.dockets.items()
+        (subjects[item].case.id, label.reviewer, label.label)
+        for item, docket in ledger.by_item.items()
         for label in docket.labels
     ]

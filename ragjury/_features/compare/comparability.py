@@ -95,7 +95,7 @@ def of_metrics(
         if unfinished := [n for n in shared if _has_pending(tx, run, own[n])]:
             found.append(f"{run.name} is not fully scored on {format_list(unfinished, 4)}.")
     if any(
-        metric.from_labels and labels.has_picked_items(tx, run.id, metric)
+        metric.from_labels and labels.has_non_random_labels(tx, run.id, metric)
         for pair in shared.values()
         for run, metric in zip(both, pair, strict=True)
     ):

@@ -111,7 +111,7 @@ def _too_thin(
                     f"{name} has {pluralize(scored, 'label')}; it takes {_FEWEST_LABELS}, or all."
                 )
             with workspace.read() as tx:
-                if labels.has_picked_items(tx, run.id, result.source):
+                if labels.has_non_random_labels(tx, run.id, result.source):
                     return f"Some cases with {name} were picked, not drawn at random."
         elif (
             not any(map(is_golden, result.metric.needs)) and scored < criteria.least_scored * cases

@@ -18,7 +18,7 @@ from ragjury._features.review import (
 )
 from ragjury._formatting import format_list
 from ragjury._records.metric import Metric
-from ragjury._records.review import PICKED, Placed
+from ragjury._records.review import NON_RANDOM_SAMPLING, QueuedAnswer
 from ragjury._statistics import ranks
 from ragjury._statistics.intervals import Estimate, Values
 from ragjury._statistics.ranks import UNDEFINED, Groups
@@ -96,7 +96,7 @@ class Recommendation:
 class Dispute:
     """An answer that the metric and the raters put far apart."""
 
-    place: Placed
+    place: QueuedAnswer
     score: float
     rating: float
     metric_is_kinder: bool
@@ -108,7 +108,7 @@ class Alignment:
     whose: str
     criteria: dict[str, Aligned]
     notes: list[str]
-    places: dict[int, Placed]
+    places: dict[int, QueuedAnswer]
     # By metric name, then by item.
     values: dict[str, dict[int, float]]
 
@@ -199,7 +199,9 @@ def align_metrics(ledger: QueueLabels) -> Alignment:
     prints: dict[str, set[str]] = {}
     with ledger.workspace.read() as tx:
         places = {
-            p.item_id: p for p in queues.placed(tx, ledger.queue) if p.item_id in ledger.dockets
+            p.item_id: p
+            for p in queues.queued_answers(tx, ledger.queue)
+            if p.item_id in ledger.by_item
         }
         rated_runs = {place.run_id for place in places.values()}
         for run in (run for run in runs.list_runs(tx) if run.id in rated_runs):
@@ -235,7 +237,7 @@ def align_metrics(ledger: QueueLabels) -> Alignment:
     notes = []
     if is_model_labelled(ledger):
         notes.append("These ratings are model-labelled, so this says nothing about people.")
-    if any(place.sampling in PICKED for place in places.values()):
+    if any(place.sampling in NON_RANDOM_SAMPLING for place in places.values()):
         notes.append("Some of these cases were picked, not drawn at random, which can skew this.")
     if mixed := [name for name, found in prints.items() if len(found) > 1]:
         notes.append(

@@ -126,7 +126,7 @@ def _examples(workspace: Workspace, queue: str | None, criterion: str | None) ->
     known: list[str] = []
     for name in [queue] if queue else listed:
         ledger = load_queue_labels(workspace, name)
-        if is_model_labelled(ledger) or not any(d.labels for d in ledger.dockets.values()):
+        if is_model_labelled(ledger) or not any(d.labels for d in ledger.by_item.values()):
             continue
         criteria = final_labels_of(ledger)
         known += criteria
@@ -135,8 +135,8 @@ def _examples(workspace: Workspace, queue: str | None, criterion: str | None) ->
         if labels and not criterion and re.match("(?i)un|not", labels.name):
             labels = None if labels.metric.higher_is_better else labels
         final = labels.final if labels else {}
-        dockets = {i: d for i, d in ledger.dockets.items() if i in final or _spans(d)}
-        for item_id, subject in ledger.subjects(dockets).items():
+        dockets = {i: d for i, d in ledger.by_item.items() if i in final or _spans(d)}
+        for item_id, subject in ledger.contents(dockets).items():
             case, spans = subject.case, _spans(dockets[item_id])
             badness = (
                 1 - goodness(labels.metric, final[item_id]) if labels and item_id in final else 1
@@ -155,7 +155,9 @@ def _examples(workspace: Workspace, queue: str | None, criterion: str | None) ->
 
 def _spans(docket: ItemLabels) -> list[tuple[int, int]]:
     """Whatever any reviewer marked."""
-    return [(s.start, s.end) for said in docket.labels + docket.rulings for s in said.verdict.spans]
+    return [
+        (s.start, s.end) for said in docket.labels + docket.adjudications for s in said.label.spans
+    ]
 
 
 def _require_enough(examples: list[Example], criterion: str | None) -> None:

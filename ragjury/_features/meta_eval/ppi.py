@@ -30,7 +30,7 @@ from ragjury._features.review import (
 )
 from ragjury._formatting import pluralize, short_repr
 from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
-from ragjury._records.review import Placed, Queue
+from ragjury._records.review import Queue, QueuedAnswer
 from ragjury._records.run import RunInfo
 from ragjury._statistics.ppi import FEWEST_TO_TUNE, Correction, correct, is_atypical
 from ragjury._store import queues, runs
@@ -125,7 +125,7 @@ class PpiEstimate:
 def queues_with_labels(workspace: Workspace, run: RunInfo) -> list[str]:
     """Those that sampled the run at random first."""
     with workspace.read() as tx:
-        return queues.labelling_run(tx, run.id)
+        return queues.names_with_labels_on(tx, run.id)
 
 
 def metrics_for_ppi(workspace: Workspace, run: RunInfo) -> list[str]:
@@ -152,7 +152,7 @@ def ppi_estimate(
             raise not_found_error(f"computed metric of {short_repr(run.name)}", metric, known)
         sample = load_score_vector(tx, run, known[metric])
         own_outputs = set(runs.output_ids(tx, run))
-        places = [p for p in queues.placed(tx, ledger.queue) if p.output_id in own_outputs]
+        places = [p for p in queues.queued_answers(tx, ledger.queue) if p.output_id in own_outputs]
     notes: list[str] = []
     weights = _weights(ledger.queue, run, places, labels, notes)
     # A stream grows, and a window moves on.
@@ -189,7 +189,7 @@ def ppi_estimate(
     if precision is None:
         fine, coarse = (round(share * (greatest - least), 6) for share in _USUAL_PRECISIONS)
         precision = fine if found.labels_for(fine) else coarse
-    waiting = sum(p.probability is not None and p.item_id not in ledger.dockets for p in places)
+    waiting = sum(p.probability is not None and p.item_id not in ledger.by_item for p in places)
     return PpiEstimate(
         ledger.queue,
         run,
@@ -204,8 +204,8 @@ def ppi_estimate(
 
 
 def _weights(
-    queue: Queue, run: RunInfo, places: list[Placed], labels: FinalLabels, notes: list[str]
-) -> dict[Placed, float]:
+    queue: Queue, run: RunInfo, places: list[QueuedAnswer], labels: FinalLabels, notes: list[str]
+) -> dict[QueuedAnswer, float]:
     """For each label that chance picked, how many of the run's cases it stands for."""
     labelled = [place for place in places if place.item_id in labels.final]
     if not labelled:
@@ -241,7 +241,7 @@ def _weights(
     return weights
 
 
-def _why_not(queue: Queue, run: RunInfo, labelled: list[Placed], *, has_sample: bool) -> str:
+def _why_not(queue: Queue, run: RunInfo, labelled: list[QueuedAnswer], *, has_sample: bool) -> str:
     how = {"lowest": "worst first", "filter": "by a filter"}.get(labelled[0].sampling, "by choice")
     if has_sample:
         return (
@@ -269,7 +269,7 @@ def queue_more_cases(workspace: Workspace, found: PpiEstimate) -> int:
     def queued() -> int:
         with workspace.read() as tx:
             own = set(runs.output_ids(tx, run))
-            return sum(place.output_id in own for place in queues.placed(tx, queue))
+            return sum(place.output_id in own for place in queues.queued_answers(tx, queue))
 
     before = now = queued()
     wanted = min(before + found.to_queue, run.cases)

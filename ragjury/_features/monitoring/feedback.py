@@ -72,7 +72,7 @@ class ProblemReport:
 
     @property
     def upheld(self) -> bool | None:
-        return bool(self.resolution.verdict.answers.get(UPHELD)) if self.resolution else None
+        return bool(self.resolution.label.answers.get(UPHELD)) if self.resolution else None
 
     def to_dict(self) -> dict[str, object]:
         resolution = self.resolution
@@ -84,7 +84,7 @@ class ProblemReport:
             "state": "resolved" if resolution else "open",
             "upheld": self.upheld,
             "resolved_by": resolution and resolution.reviewer,
-            "comment": resolution and resolution.verdict.comment,
+            "comment": resolution and resolution.label.comment,
         }
 
 
@@ -95,9 +95,9 @@ def list_problem_reports(workspace: Workspace, run: RunInfo) -> list[ProblemRepo
             return []
         rows = feedback.of_run(tx, run, "report")
         items = queues.item_ids(tx, queue, [f"{REPORT_KEY}{row.id}" for row in rows])
-        given = (j for j in judgments.of_queue(tx, queue) if j.verdict.state == "given")
+        given = (j for j in judgments.of_queue(tx, queue) if j.label.state == "given")
         # A ruling outranks a label.
-        said = {j.item_id: j for j in sorted(given, key=lambda j: j.verdict.kind == "ruling")}
+        said = {j.item_id: j for j in sorted(given, key=lambda j: j.label.is_adjudication)}
     return [
         ProblemReport(
             number, output_id, key, text, time, said.get(items.get(f"{REPORT_KEY}{number}", 0))

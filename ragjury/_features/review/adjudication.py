@@ -30,19 +30,19 @@ class ItemLabels:
     awaits_labels: bool
     labels: list[StoredLabel] = field(default_factory=list)
     skips: list[StoredLabel] = field(default_factory=list)
-    rulings: list[StoredLabel] = field(default_factory=list)
+    adjudications: list[StoredLabel] = field(default_factory=list)
     set_aside: list[StoredLabel] = field(default_factory=list)
 
     def answers(self, criterion: Criterion) -> dict[str, Answer]:
         """By reviewer."""
         return {
-            label.signature: label.verdict.answers[criterion.name]
+            label.signature: label.label.answers[criterion.name]
             for label in self.labels
-            if criterion.name in label.verdict.answers
+            if criterion.name in label.label.answers
         }
 
-    def ruling(self, criterion: Criterion) -> Answer | None:
-        said = (ruling.verdict.answers.get(criterion.name) for ruling in reversed(self.rulings))
+    def adjudicated_answer(self, criterion: Criterion) -> Answer | None:
+        said = (ruling.label.answers.get(criterion.name) for ruling in reversed(self.adjudications))
         return next((answer for answer in said if answer is not None), None)
 
     def spread(self, criterion: Criterion) -> float:
@@ -55,7 +55,7 @@ class ItemLabels:
 
     def settled(self, criterion: Criterion) -> Answer | None:
         """The ruling, or what every reviewer said."""
-        if (ruling := self.ruling(criterion)) is not None:
+        if (ruling := self.adjudicated_answer(criterion)) is not None:
             return ruling
         return (
             None if self.spread(criterion) else next(iter(self.answers(criterion).values()), None)
@@ -63,7 +63,7 @@ class ItemLabels:
 
     @property
     def is_flagged(self) -> bool:
-        return any(judgment.verdict.flagged for judgment in self.labels + self.skips)
+        return any(judgment.label.flagged for judgment in self.labels + self.skips)
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class QueueLabels:
 
     workspace: Workspace
     queue: Queue
-    dockets: dict[int, ItemLabels]
+    by_item: dict[int, ItemLabels]
 
     @property
     def criteria(self) -> list[Criterion]:
@@ -103,20 +103,22 @@ class QueueLabels:
             criterion for criterion in self.queue.rubric.criteria if criterion.type != "comment"
         ]
 
-    def subjects(self, item_ids: Iterable[int]) -> dict[int, ItemContent]:
+    def contents(self, item_ids: Iterable[int]) -> dict[int, ItemContent]:
         with self.workspace.read() as tx:
             return load_item_contents(tx, self.queue, item_ids)
 
     def is_open(self, docket: ItemLabels) -> bool:
         """Whether a lead has yet to rule on a difference or a flag."""
-        unsettled = any(docket.spread(c) and docket.ruling(c) is None for c in self.criteria)
-        flags = [j.created_at for j in docket.labels + docket.skips if j.verdict.flagged]
-        ruled = [ruling.created_at for ruling in docket.rulings]
+        unsettled = any(
+            docket.spread(c) and docket.adjudicated_answer(c) is None for c in self.criteria
+        )
+        flags = [j.created_at for j in docket.labels + docket.skips if j.label.flagged]
+        ruled = [ruling.created_at for ruling in docket.adjudications]
         return unsettled or (bool(flags) and (not ruled or max(flags) > max(ruled)))
 
     def is_final(self, docket: ItemLabels) -> bool:
         """Whether it is ruled on, or has all its labels and they agree."""
-        is_complete = docket.rulings or (docket.labels and not docket.awaits_labels)
+        is_complete = docket.adjudications or (docket.labels and not docket.awaits_labels)
         return bool(is_complete) and not self.is_open(docket)
 
     def disputes(self) -> list[ItemLabels]:
@@ -125,7 +127,9 @@ class QueueLabels:
         def width(docket: ItemLabels) -> float:
             return sum(docket.spread(c) for c in self.criteria) + docket.is_flagged
 
-        found = [docket for docket in self.dockets.values() if width(docket) or docket.rulings]
+        found = [
+            docket for docket in self.by_item.values() if width(docket) or docket.adjudications
+        ]
         return sorted(found, key=lambda d: (not self.is_open(d), -width(d), d.item_id))
 
     def win_rates(self) -> dict[str, WinRate]:
@@ -133,15 +137,15 @@ class QueueLabels:
         if self.queue.mode != "pairs":
             return {}
         with self.workspace.read() as tx:
-            items = queues.load_items(tx, self.queue, self.dockets)
+            items = queues.load_items(tx, self.queue, self.by_item)
             names = runs.run_names(tx, [item.output_id for item in items.values()])
             size = slots.progress(tx, self.queue, now()).items
         first, second = self.queue.pair
         rates = {}
         for criterion in self.criteria:
             shares = []
-            for item_id, docket in self.dockets.items():
-                ruling = docket.ruling(criterion)
+            for item_id, docket in self.by_item.items():
+                ruling = docket.adjudicated_answer(criterion)
                 if said := [ruling] if ruling else list(docket.answers(criterion).values()):
                     for_a = fmean({"A": 1, "B": 0}.get(str(answer), 0.5) for answer in said)
                     shares.append(for_a if names[items[item_id].output_id] == first else 1 - for_a)
@@ -157,7 +161,7 @@ def load_queue_labels(workspace: Workspace, name: str) -> QueueLabels:
     with workspace.read() as tx:
         queue = queue_named(tx, name)
         said, unfinished = judgments.of_queue(tx, queue), slots.unfinished_items(tx, queue)
-    has_people = any(not j.by_model and j.verdict.kind == "label" for j in said)
+    has_people = any(not j.by_model and j.label.kind == "label" for j in said)
     dockets = {
         item: ItemLabels(item, item in unfinished) for item in sorted({j.item_id for j in said})
     }
@@ -165,8 +169,8 @@ def load_queue_labels(workspace: Workspace, name: str) -> QueueLabels:
         docket = dockets[judgment.item_id]
         if judgment.by_model and has_people:
             docket.set_aside.append(judgment)
-        elif judgment.verdict.kind == "ruling":
-            docket.rulings.append(judgment)
+        elif judgment.label.is_adjudication:
+            docket.adjudications.append(judgment)
         else:
-            (docket.labels if judgment.verdict.state == "given" else docket.skips).append(judgment)
+            (docket.labels if judgment.label.state == "given" else docket.skips).append(judgment)
     return QueueLabels(workspace, queue, dockets)

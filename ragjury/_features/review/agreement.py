@@ -121,10 +121,10 @@ class AgreementReport:
 
 def measure_agreement(ledger: QueueLabels) -> AgreementReport:
     criteria = {criterion.name: _agreement(ledger, criterion) for criterion in ledger.criteria}
-    dockets = ledger.dockets.values()
+    dockets = ledger.by_item.values()
     said = defaultdict(list)
     for judgment in (judgment for docket in dockets for judgment in docket.labels + docket.skips):
-        said[judgment.signature].append(judgment.verdict)
+        said[judgment.signature].append(judgment.label)
     reviewers = {}
     for name, verdicts in sorted(said.items()):
         given = [verdict for verdict in verdicts if verdict.state == "given"]
@@ -145,12 +145,12 @@ def agreement_to_dict(ledger: QueueLabels) -> dict[str, Any]:
         "criteria": {name: asdict(a) | {"summary": str(a)} for name, a in found.criteria.items()},
         "reviewers": {name: asdict(habits) for name, habits in found.reviewers.items()},
         "win_rates": {name: asdict(rate) for name, rate in ledger.win_rates().items()},
-        "open_disputes": sum(map(ledger.is_open, ledger.dockets.values())),
+        "open_disputes": sum(map(ledger.is_open, ledger.by_item.values())),
     }
 
 
 def _agreement(ledger: QueueLabels, criterion: Criterion) -> CriterionAgreement:
-    answered = [docket.answers(criterion) for docket in ledger.dockets.values()]
+    answered = [docket.answers(criterion) for docket in ledger.by_item.values()]
     shared = [answers for answers in answered if len(answers) > 1]
     units = [[comparable(answer) for answer in answers.values()] for answers in shared]
     level = _LEVELS.get(criterion.type, "nominal")

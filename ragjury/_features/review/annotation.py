@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.review import labels
-from ragjury._features.review.items import ItemContent, for_reviewers, load_item_contents
+from ragjury._features.review.items import ItemContent, load_item_contents, shown_to_reviewers
 from ragjury._features.review.queues import queue_named
 from ragjury._readers.documents import validated
 from ragjury._records.metric import Span
@@ -123,8 +123,8 @@ def sync_annotations(workspace: Workspace, name: str, sent: Any) -> dict[str, An
             "stored": stored,
             "refused": refused,
             "hand": hand,
-            "items": for_reviewers(tx, queue, needed),
-            "history": [_own_label(j.item_id, j.verdict) for j in history[:HISTORY_PAGE]],
+            "items": shown_to_reviewers(tx, queue, needed),
+            "history": [_own_label(j.item_id, j.label) for j in history[:HISTORY_PAGE]],
             "has_older": len(history) > HISTORY_PAGE,
             "counts": {n: getattr(assignment, n) for n in ("done", "left", "blocked")},
             "progress": asdict(assignment.progress),

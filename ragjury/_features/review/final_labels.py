@@ -27,7 +27,7 @@ class FinalLabels:
 
 
 def is_model_labelled(ledger: QueueLabels) -> bool:
-    return any(label.by_model for docket in ledger.dockets.values() for label in docket.labels)
+    return any(label.by_model for docket in ledger.by_item.values() for label in docket.labels)
 
 
 def label_source(ledger: QueueLabels) -> str:
@@ -45,8 +45,11 @@ def final_labels_of(ledger: QueueLabels) -> dict[str, FinalLabels]:
     for criterion in ledger.criteria:
         # Making a measure takes far longer than looking one up.
         numbers: dict[str, list[tuple[Measure, float]]] = {}
-        for item_id, docket in ledger.dockets.items():
-            ruling, answers = docket.ruling(criterion), list(docket.answers(criterion).values())
+        for item_id, docket in ledger.by_item.items():
+            ruling, answers = (
+                docket.adjudicated_answer(criterion),
+                list(docket.answers(criterion).values()),
+            )
             said = answers + ([] if ruling is None else [ruling])
             for answer in said:
                 if repr(answer) not in numbers:

@@ -50,7 +50,7 @@ def load_item_contents(
     }
 
 
-def for_reviewers(tx: Transaction, queue: Queue, item_ids: Iterable[int]) -> dict[int, Any]:
+def shown_to_reviewers(tx: Transaction, queue: Queue, item_ids: Iterable[int]) -> dict[int, Any]:
     """Only what may be seen leaves the server: no labels or tags, and if blind no run or score."""
     found = load_item_contents(tx, queue, item_ids)
     shown = {item_id: _blind(subject) for item_id, subject in found.items()}

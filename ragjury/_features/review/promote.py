@@ -21,7 +21,7 @@ def _same_case(cases: dict[str, CaseRow], subject: ItemContent) -> CaseRow | Non
 
 
 def _source(ledger: QueueLabels, dockets: list[ItemLabels]) -> str:
-    by_models = all(j.by_model for docket in dockets for j in docket.labels + docket.rulings)
+    by_models = all(j.by_model for docket in dockets for j in docket.labels + docket.adjudications)
     return f"the {'model-labelled ' if by_models else ''}queue {ledger.queue.name}"
 
 
@@ -37,7 +37,7 @@ def label_quality(ledger: QueueLabels, docket: ItemLabels) -> float | None:
 
 def promotion_candidates(ledger: QueueLabels) -> list[ItemLabels]:
     """The items whose labels are final, the best rated first."""
-    judged = filter(ledger.is_final, ledger.dockets.values())
+    judged = filter(ledger.is_final, ledger.by_item.values())
     return sorted(judged, key=lambda docket: label_quality(ledger, docket) or 0, reverse=True)
 
 
@@ -56,12 +56,16 @@ def promote_answer(
     draft: DatasetDraft, ledger: QueueLabels, item_id: int, *, keep_others: bool = False
 ) -> None:
     """Make a judged answer the case's reference, or with `keep_others` one more acceptable one."""
-    docket = ledger.dockets.get(item_id)
-    if ledger.queue.mode != "answers" or docket is None or not (docket.labels or docket.rulings):
+    docket = ledger.by_item.get(item_id)
+    if (
+        ledger.queue.mode != "answers"
+        or docket is None
+        or not (docket.labels or docket.adjudications)
+    ):
         raise InputError("Only an answer that has been judged can become a reference.")
     if not ledger.is_final(docket):
         raise InputError("This answer is disputed, flagged or awaits labels. Rule on it first.")
-    subject = ledger.subjects([item_id])[item_id]
+    subject = ledger.contents([item_id])[item_id]
     if subject.case.error or not subject.case.answer:
         raise InputError("The system gave no answer to this case.")
     with draft.changing() as (tx, newest):
@@ -101,7 +105,7 @@ def promote_passages(draft: DatasetDraft, ledger: QueueLabels) -> Promotion:
     if ledger.queue.mode != "passages":
         raise InputError(f"{short_repr(ledger.queue.name)} is not a queue of passages.")
     settled = promotion_candidates(ledger)
-    found = ledger.subjects(docket.item_id for docket in settled)
+    found = ledger.contents(docket.item_id for docket in settled)
     grades: dict[str, dict[str, float]] = defaultdict(dict)
     with draft.changing() as (tx, newest):
         cases = drafts.find_cases(tx, newest, list({s.case.id for s in found.values()}))
@@ -122,5 +126,5 @@ def promote_passages(draft: DatasetDraft, ledger: QueueLabels) -> Promotion:
         action = f"promoted passage grades from {_source(ledger, settled)}"
         drafts.add_changes(tx, newest, changed, action, draft.workspace.author)
     taken = sum(map(len, grades.values()))
-    disputed = len(ledger.dockets) - len(settled)
+    disputed = len(ledger.by_item) - len(settled)
     return Promotion(len(changed), taken, disputed, len(settled) - taken)

@@ -129,7 +129,7 @@ def _store(
             reviewers[who] = _reviewer(tx, cells, rating)
         groups[item_id, reviewers[who], rating.kind == "ruling"].append(rating)
     standing = {
-        (j.item_id, j.reviewer, j.verdict.kind == "ruling"): j.verdict
+        (j.item_id, j.reviewer, j.label.is_adjudication): j.label
         for j in judgments.of_queue(tx, queue)
     }
     found = load_item_contents(tx, queue, {item_id for item_id, _ in placed})
@@ -211,11 +211,11 @@ def _merged(
 
 def export_ratings(ledger: QueueLabels, path: str | os.PathLike[str]) -> int:
     """Write the labels, rulings and skips that stand, and return the number of rows."""
-    found = ledger.subjects(ledger.dockets)
+    found = ledger.contents(ledger.by_item)
     rows = [
         row
-        for item_id, docket in ledger.dockets.items()
-        for judgment in docket.labels + docket.skips + docket.rulings + docket.set_aside
+        for item_id, docket in ledger.by_item.items()
+        for judgment in docket.labels + docket.skips + docket.adjudications + docket.set_aside
         for row in _rows(found[item_id], judgment)
     ]
     if not rows:
@@ -224,7 +224,7 @@ def export_ratings(ledger: QueueLabels, path: str | os.PathLike[str]) -> int:
 
 
 def _rows(subject: ItemContent, judgment: StoredLabel) -> Iterator[dict[str, Any]]:
-    verdict = judgment.verdict
+    verdict = judgment.label
     about = {"rival": subject.runs[1]} if subject.runs[1:] else {}
     if passage := subject.passage:
         about = {"passage": passage.id or passage.text or ""}

@@ -9,7 +9,7 @@ from ragjury._errors import InputError, not_found_error
 from ragjury._features.results import load_score_vector, run_metrics, tag_named
 from ragjury._formatting import pluralize, short_repr
 from ragjury._records.case import passages_of
-from ragjury._records.review import PICKED, Item, Queue
+from ragjury._records.review import NON_RANDOM_SAMPLING, Item, Queue
 from ragjury._records.run import UNTAGGED, CaseFilter, RunInfo, RunMetric
 from ragjury._store import listing, queues, runs
 from ragjury._store.bulk import digest
@@ -114,7 +114,7 @@ def record_chances(tx: Transaction, queue: Queue, selection: Selection, drawn: D
 
 def has_non_random_items(queue: Queue) -> bool:
     """Whether cases were ever added worst first or by a filter, even if a sample took them in."""
-    return any(draw.method in PICKED for draw in queue.draws)
+    return any(draw.method in NON_RANDOM_SAMPLING for draw in queue.draws)
 
 
 def answer_item(output_id: int) -> Item:

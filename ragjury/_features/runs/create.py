@@ -197,6 +197,6 @@ def delete_run(workspace: Workspace, name: str) -> None:
         queues.withdraw_run(tx, run.id)
         if stream := streams.named(tx, run.name):
             for name in (stream.feedback_queue, stream.reports_queue):
-                if (queue := queues.find_queue(tx, name)) and not queues.placed(tx, queue):
+                if (queue := queues.find_queue(tx, name)) and not queues.queued_answers(tx, queue):
                     queues.delete_queue(tx, queue)
         runs.delete_run(tx, run.id)

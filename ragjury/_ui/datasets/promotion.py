@@ -31,7 +31,7 @@ def promote(draft: DatasetDraft, may_change: bool) -> None:
         return
     with st.container(width=420):
         ledger = load_queue_labels(draft.workspace, routes.choice("Queue", "queue", names))
-    if waiting := sum(not ledger.is_final(docket) for docket in ledger.dockets.values()):
+    if waiting := sum(not ledger.is_final(docket) for docket in ledger.by_item.values()):
         notice(
             "Held back for more labels, or a ruling under Agreement: "
             f"{pluralize(waiting, 'item')}.",
@@ -51,7 +51,7 @@ def promote(draft: DatasetDraft, may_change: bool) -> None:
 
 def _answers(draft: DatasetDraft, ledger: QueueLabels, may_change: bool) -> None:
     dockets, page, pages = routes.paged(promotion_candidates(ledger), 10)
-    subjects = ledger.subjects(docket.item_id for docket in dockets)
+    subjects = ledger.contents(docket.item_id for docket in dockets)
     targets = cases_to_promote_into(draft, list(subjects.values()))
     for docket in dockets:
         subject, target = subjects[docket.item_id], targets.get(docket.item_id)

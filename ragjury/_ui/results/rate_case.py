@@ -17,9 +17,9 @@ def form(workspace: Workspace, run: RunInfo, detail: CaseDetail) -> None:
     criterion = quick_rating_criterion()
     own = next(
         (
-            judgment.verdict
+            judgment.label
             for judgment in detail.judgments
-            if judgment.queue == QUICK_RATINGS_QUEUE and judgment.verdict.kind == "label"
+            if judgment.queue == QUICK_RATINGS_QUEUE and judgment.label.kind == "label"
             if judgment.reviewer.casefold() == workspace.author.casefold()
         ),
         None,

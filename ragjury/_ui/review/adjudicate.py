@@ -16,12 +16,12 @@ from ragjury._ui.widgets.markup import show
 
 
 def one_item(ledger: QueueLabels, item: str) -> None:
-    docket = next((d for d in ledger.dockets.values() if str(d.item_id) == item), None)
+    docket = next((d for d in ledger.by_item.values() if str(d.item_id) == item), None)
     if docket is None:
         raise InputError(
             f"The queue {short_repr(ledger.queue.name)} has no judged item {short_repr(item)}."
         )
-    subject = ledger.subjects([docket.item_id])[docket.item_id]
+    subject = ledger.contents([docket.item_id])[docket.item_id]
     others = [d.item_id for d in ledger.disputes() if ledger.is_open(d) and d is not docket]
     show("review/adjudication_bar", ledger=ledger, docket=docket, subject=subject, others=others)
     content, side = st.columns([2.3, 1])

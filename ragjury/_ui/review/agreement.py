@@ -18,7 +18,7 @@ PAGE_SIZE = 15
 
 
 def _title(ledger: QueueLabels, report: AgreementReport) -> str:
-    if not ledger.dockets:
+    if not ledger.by_item:
         return "Nobody has judged this queue yet"
     grades = [
         found.grade
@@ -40,7 +40,7 @@ def summary(ledger: QueueLabels, names: list[str]) -> None:
     words, picker = st.columns([3.6, 1.4])
     with words:
         items, people = (
-            pluralize(len(ledger.dockets), "item"),
+            pluralize(len(ledger.by_item), "item"),
             pluralize(len(report.reviewers), "reviewer"),
         )
         judged = f"{items} judged by {people}"
@@ -50,14 +50,14 @@ def summary(ledger: QueueLabels, names: list[str]) -> None:
         )
     with picker:
         routes.choice("Queue", "queue", names, queue.name, resets=("page", "item"))
-    if any(j.by_model for docket in ledger.dockets.values() for j in docket.labels):
+    if any(j.by_model for docket in ledger.by_item.values() for j in docket.labels):
         notice(
             "Reviewers marked (model) are models: their labels are model-labelled, not people's.",
             "warn",
         )
-    if any(docket.set_aside for docket in ledger.dockets.values()):
+    if any(docket.set_aside for docket in ledger.by_item.values()):
         notice("This queue also has model-labelled ratings. They do not count on this page.")
-    if not ledger.dockets:
+    if not ledger.by_item:
         _offer_deletion(ledger)
         return
     show("review/agreement", report=report, win_rates=ledger.win_rates(), reliable=RELIABLE_ALPHA)
@@ -71,7 +71,7 @@ def _offer_deletion(ledger: QueueLabels) -> None:
 
 
 def disputes(ledger: QueueLabels) -> None:
-    if not ledger.dockets:
+    if not ledger.by_item:
         return
     found = ledger.disputes()
     still_open = sum(map(ledger.is_open, found))
@@ -88,5 +88,5 @@ def disputes(ledger: QueueLabels) -> None:
     with button:
         forms.download("All labels", "labels.csv", lambda path: export_ratings(ledger, path))
     shown, page, pages = routes.paged(found, PAGE_SIZE)
-    subjects = ledger.subjects(docket.item_id for docket in shown)
+    subjects = ledger.contents(docket.item_id for docket in shown)
     show("review/disputes", ledger=ledger, dockets=shown, subjects=subjects, page=page, pages=pages)

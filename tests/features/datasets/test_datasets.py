@@ -9,7 +9,7 @@ from ragjury._features.datasets.versions import import_dataset, summarise_differ
 from ragjury._features.review.adjudication import load_queue_labels
 from ragjury._features.review.labels import adjudicate_item
 from ragjury._features.review.promote import promote_answer, promote_passages, promotion_candidates
-from tests.support.reviewing import Judge, make_queue
+from tests.support.reviewing import Reviewer, make_queue
 from tests.support.samples import GOLDEN, OUTPUTS
 
 
@@ -81,13 +81,13 @@ def test_an_item_that_awaits_labels_or_was_flagged_since_its_ruling_is_not_promo
         return len(promotion_candidates(load_queue_labels(workspace, "q")))
 
     make_queue(workspace, overlap=2, selection={"size": 1})
-    judge = Judge(workspace, "One")
-    label = {"item": judge.hand[0], "answers": {"rating": 5}}
+    judge = Reviewer(workspace, "One")
+    label = {"item": judge.leased[0], "answers": {"rating": 5}}
     judge.send(label)
     assert candidates() == 0
     adjudicate_item(workspace, "q", label["item"], {"rating": 5})
     assert candidates() == 1
-    Judge(workspace, "Two").send(label | {"flagged": True})
+    Reviewer(workspace, "Two").send(label | {"flagged": True})
     assert candidates() == 0
 
 
@@ -140,8 +140,8 @@ def test_an_export_imports_as_the_same_version(draft, cli, suffix):
 
 def test_a_judged_answer_becomes_a_reference_and_the_run_is_rescored(workspace, draft, cli):
     make_queue(workspace, overlap=2)
-    Judge(workspace, "One").finish(lambda item: {"rating": 5})
-    Judge(workspace, "Two").finish(
+    Reviewer(workspace, "One").finish(lambda item: {"rating": 5})
+    Reviewer(workspace, "Two").finish(
         lambda item: {"rating": 4 if "France" in item["question"] else 5}
     )
     ledger = load_queue_labels(workspace, "q")
@@ -170,7 +170,7 @@ def test_settled_grades_become_gold_ids(workspace, draft):
     make_queue(workspace, rubric=None, mode="passages", overlap=2)
     grades = {"Paris is the capital.": 3, "Saturn has rings.": 0}
     for name, unsure in (("One", 1), ("Two", 2)):
-        Judge(workspace, name).finish(
+        Reviewer(workspace, name).finish(
             lambda item, n=unsure: {"passage_relevance": grades.get(item["passage"], n)}
         )
     promotion = promote_passages(draft, load_queue_labels(workspace, "q"))

@@ -12,7 +12,7 @@ from ragjury._core.workspace import open_workspace
 from ragjury._features.review import ratings_io
 from ragjury._statistics import ranks
 from ragjury._statistics.ppi import correct
-from tests.support.reviewing import Judge, make_queue
+from tests.support.reviewing import Reviewer, make_queue
 
 SIZE = 400
 RNG = np.random.default_rng(4)
@@ -32,7 +32,9 @@ def make_run():
 
 
 def label(workspace, reviewer="One"):
-    Judge(workspace, reviewer).finish(lambda item: {"rating": int(RATINGS[int(item["question"])])})
+    Reviewer(workspace, reviewer).finish(
+        lambda item: {"rating": int(RATINGS[int(item["question"])])}
+    )
 
 
 def import_ratings(workspace, size):

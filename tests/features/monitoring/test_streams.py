@@ -88,7 +88,7 @@ def test_a_window_is_the_run_of_its_records(workspace, cli):
     cli("report", name, "--out", "report", "--baseline", "chat@2026-03-01")
     cli("review", "create", "check", "--run", name)
     with workspace.read() as tx:
-        assert len(queues.placed(tx, queues.find_queue(tx, "check"))) == 60
+        assert len(queues.queued_answers(tx, queues.find_queue(tx, "check"))) == 60
 
     window.score("readability")
     whole = ragjury.load_run("chat").metrics["readability"]
@@ -155,7 +155,9 @@ def test_a_report_is_open_until_it_is_judged(workspace, cli):
 
     with workspace.read() as tx:
         queue = queues.find_queue(tx, "chat reports")
-        shown = items.for_reviewers(tx, queue, [p.item_id for p in queues.placed(tx, queue)])
+        shown = items.shown_to_reviewers(
+            tx, queue, [p.item_id for p in queues.queued_answers(tx, queue)]
+        )
     assert {item["report"] for item in shown.values()} == set(states())
     number = next(r.number for r in list_problem_reports(workspace, workspace.run("chat")))
     cli("stream", "resolve", "chat", number, "--comment", "Changed the prompt.")

@@ -16,7 +16,7 @@ from ragjury._features.review.adjudication import load_queue_labels
 from ragjury._features.review.labels import adjudicate_item
 from ragjury._statistics.agreement import cohen_kappa, krippendorff_alpha
 from tests.features.review.test_annotation import MIXED, revisions
-from tests.support.reviewing import Judge, make_queue
+from tests.support.reviewing import Reviewer, make_queue
 from tests.support.samples import numbered
 
 RATING = st.sampled_from([1, 2, 3, 5])
@@ -122,8 +122,8 @@ def test_a_bad_rating_is_named_and_nothing_is_stored(workspace, run, cli, write)
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "xlsx", "parquet"])
 def test_an_export_imports_as_the_same_labels(workspace, run, cli, write, suffix):
     make_queue(workspace, rubric=MIXED, selection={"size": 2})
-    judge = Judge(workspace, "One")
-    first, second = judge.hand
+    judge = Reviewer(workspace, "One")
+    first, second = judge.leased
     answers = {"score": 2, "safe": False, "tone": "cold", "faults": [], "why": "=1+1"}
     said = {
         "answers": answers,
@@ -160,7 +160,7 @@ def test_a_models_labels_never_count_as_peoples(workspace, run, cli, write):
     cli("review", "import", write("r.jsonl", rows), "--queue", "q")
     assert "judge (model)" in cli("review", "agreement", "q").stdout
     for name in ("One", "Two"):
-        Judge(workspace, name).finish(lambda item: {"rating": 4 + int(item["question"][-2]) % 2})
+        Reviewer(workspace, name).finish(lambda item: {"rating": 4 + int(item["question"][-2]) % 2})
     assert (run.metrics["human.rating"].value, run.metrics["model_labelled.rating"].value) == (
         4.5,
         1,
@@ -177,12 +177,12 @@ def test_nothing_in_a_file_of_ratings_is_dropped(workspace, run, cli, write):
     ]
     path = write("r.csv", "\n".join(["id,reviewer,criterion,value,comment,flagged", *rows]))
     cli("review", "import", path, "--queue", "q", "--run", "run")
-    first, second, third = load_queue_labels(workspace, "q").dockets.values()
-    verdict = first.labels[0].verdict
+    first, second, third = load_queue_labels(workspace, "q").by_item.values()
+    verdict = first.labels[0].label
     assert verdict.answers == {"harm": "none", "faults": ["x", "y"]}
     assert (verdict.comment, verdict.flagged) == ("wrong date\ntoo long", True)
-    assert second.labels[0].verdict.answers == {"harm": "major", "faults": []}
-    assert third.skips[0].verdict.comment == "unclear"
+    assert second.labels[0].label.answers == {"harm": "major", "faults": []}
+    assert third.skips[0].label.comment == "unclear"
 
 
 def test_mtrag_alphas(workspace, cli, public_data):
@@ -198,4 +198,4 @@ def test_mtrag_alphas(workspace, cli, public_data):
         "appropriateness": 0.0639,
     }
     assert {name: round(found[name]["alpha"], 4) for name in found} == expected
-    assert len(load_queue_labels(workspace, "q").dockets) == 477
+    assert len(load_queue_labels(workspace, "q").by_item) == 477

@@ -16,7 +16,7 @@ from ragjury._features.review.queues import delete_queue, list_queues
 from ragjury._records.rubric import Rubric
 from ragjury._store import schema
 from ragjury._store.database import Database, _parse
-from tests.support.reviewing import Judge, labels, make_queue
+from tests.support.reviewing import Reviewer, labels, make_queue
 from tests.support.samples import numbered
 
 
@@ -40,9 +40,9 @@ def test_twenty_reviewers_at_once_fill_every_slot_exactly_once(workspace, databa
     def work(number):
         # A connection pool and a write lock of its own, as a separate server would have.
         own = type(workspace)(Database(_parse(database)), workspace.settings, workspace.actor)
-        judge = Judge(own, f"Reviewer {number}")
-        while judge.hand:
-            judge.send(rating(judge.hand[0]))
+        judge = Reviewer(own, f"Reviewer {number}")
+        while judge.leased:
+            judge.send(rating(judge.leased[0]))
         own.db.engine.dispose()
 
     with ThreadPoolExecutor(20) as pool:
@@ -56,25 +56,25 @@ def test_twenty_reviewers_at_once_fill_every_slot_exactly_once(workspace, databa
 
 def test_held_is_told_from_finished_and_leases_lapse(workspace, monkeypatch):
     make_queue(workspace, selection={"size": 2})
-    holder, waiter = Judge(workspace, "Holder"), Judge(workspace, "Waiter")
-    assert (waiter.hand, waiter.reply["counts"]["blocked"]) == ([], 2)
+    holder, waiter = Reviewer(workspace, "Holder"), Reviewer(workspace, "Waiter")
+    assert (waiter.leased, waiter.reply["counts"]["blocked"]) == ([], 2)
 
     later = schema.now() + LEASE + timedelta(seconds=1)
     monkeypatch.setattr(annotation, "now", lambda: later)
-    assert waiter.send()["hand"] == holder.hand
+    assert waiter.send()["hand"] == holder.leased
     waiter.finish(lambda _: {"rating": 1})
     assert waiter.reply["counts"] == {"done": 2, "left": 0, "blocked": 0}
 
-    holder.send(rating(holder.hand[0], 5))  # too late for its slot, but not lost
+    holder.send(rating(holder.leased[0], 5))  # too late for its slot, but not lost
     assert sorted(verdict.answers["rating"] for _, _, verdict in labels(workspace)) == [1, 1, 5]
 
 
 def test_a_reviewer_leaves_most_of_a_queue_to_others_and_gives_back_on_leaving(workspace):
     make_queue(workspace)
-    judge = Judge(workspace, "One")
-    assert len(judge.hand) == 15
+    judge = Reviewer(workspace, "One")
+    assert len(judge.leased) == 15
     assert len(judge.send(wanted=50)["hand"]) == 50
-    last = judge.hand[-1]
+    last = judge.leased[-1]
     assert judge.send(keep=[last])["hand"][15:] == [last]
     leave_queue(judge.workspace, "q")
     assert list_queues(workspace)[0][1].held == 0
@@ -82,8 +82,8 @@ def test_a_reviewer_leaves_most_of_a_queue_to_others_and_gives_back_on_leaving(w
 
 def test_sending_again_stores_once(workspace):
     make_queue(workspace)
-    judge = Judge(workspace, "One")
-    verdict = rating(judge.hand[0], token="same-token")
+    judge = Reviewer(workspace, "One")
+    verdict = rating(judge.leased[0], token="same-token")
     for _ in range(2):
         assert judge.send(verdict, verdict)["stored"] == ["same-token"]
     assert revisions(workspace) == 1
@@ -91,8 +91,8 @@ def test_sending_again_stores_once(workspace):
 
 def test_a_second_tab_does_not_overwrite_a_label_unknowingly(workspace):
     make_queue(workspace)
-    tab, other = Judge(workspace, "One"), Judge(workspace, "One")
-    item = tab.hand[0]
+    tab, other = Reviewer(workspace, "One"), Reviewer(workspace, "One")
+    item = tab.leased[0]
     tab.send(rating(item, 1, comment="Important"))
     (cause,) = other.send(rating(item, 5))["refused"].values()
     assert "another tab" in cause
@@ -101,16 +101,16 @@ def test_a_second_tab_does_not_overwrite_a_label_unknowingly(workspace):
 
 def test_undo_skip_and_amend(workspace, run):
     make_queue(workspace, selection={"size": 2})
-    judge = Judge(workspace, "One")
-    first, second = judge.hand
+    judge = Reviewer(workspace, "One")
+    first, second = judge.leased
     judge.send(
         rating(first, 1),
         {"item": first, "state": "withdrawn"},
         {"item": second, "state": "skipped"},
     )
-    assert judge.hand == [first]
+    assert judge.leased == [first]
     assert "human.rating" not in run.metrics
-    assert Judge(workspace, "Two").hand == [second]
+    assert Reviewer(workspace, "Two").leased == [second]
 
     history = judge.send(
         rating(first, 2), rating(first, 4, amends=True, comment=" On reflection\0 "), history=1
@@ -124,8 +124,8 @@ def test_undo_skip_and_amend(workspace, run):
 
 def test_a_bad_verdict_is_refused_alone(workspace):
     make_queue(workspace)
-    judge = Judge(workspace, "One")
-    item = judge.hand[0]
+    judge = Reviewer(workspace, "One")
+    item = judge.leased[0]
     bad = [rating(item, 6), rating(item, True), rating(10**9), rating(item, spans=[[0, 999]])]
     bad += [{"item": item}, {"item": item, "answers": {"rating": 1, "other": 1}}, {"item": "x"}]
     reply = judge.send(*bad, rating(item))
@@ -135,17 +135,17 @@ def test_a_bad_verdict_is_refused_alone(workspace):
 def test_a_verdict_left_over_from_another_queue_is_stored_there(workspace):
     make_queue(workspace)
     make_queue(workspace, "other", rubric="thumbs")
-    left_over = rating(Judge(workspace, "One").hand[0])
-    Judge(workspace, "One", "other").send(left_over)
+    left_over = rating(Reviewer(workspace, "One").leased[0])
+    Reviewer(workspace, "One", "other").send(left_over)
     assert (len(labels(workspace)), labels(workspace, "other")) == (1, [])
 
 
 def test_a_verdict_for_a_deleted_queue_lands_on_no_other_item(workspace):
     make_queue(workspace)
-    left_over = rating(Judge(workspace, "One").hand[0])
+    left_over = rating(Reviewer(workspace, "One").leased[0])
     delete_queue(workspace, "q")
     make_queue(workspace, selection={"seed": 1})
-    assert len(Judge(workspace, "One").send(left_over)["refused"]) == 1
+    assert len(Reviewer(workspace, "One").send(left_over)["refused"]) == 1
 
 
 MIXED = Rubric(
@@ -168,7 +168,7 @@ def test_the_final_label_is_the_ruling_or_else_the_mean_or_majority(workspace, r
         ("Three", 3, False, "cold", [], "z"),
     ]:
         said = dict(zip((c.name for c in MIXED.criteria), answers, strict=True))
-        Judge(workspace, name).finish(lambda _, said=said: said)
+        Reviewer(workspace, name).finish(lambda _, said=said: said)
 
     def final():
         return {

@@ -16,7 +16,7 @@ from ragjury._features.review.rubrics import find_rubric, save_rubric
 from ragjury._features.review.sampling import allocate_sample
 from ragjury._records.run import CaseFilter
 from ragjury._store.schema import cases, outputs, queue_items
-from tests.support.reviewing import Judge, make_queue
+from tests.support.reviewing import Reviewer, make_queue
 from tests.support.samples import numbered
 
 
@@ -111,15 +111,15 @@ def test_bad_requests_make_no_queue(workspace, cli):
 
 def test_reviewers_get_no_run_name_tag_score_or_label_unless_asked(workspace):
     make_queue(workspace, runs=["rival"], overlap=2)
-    first = Judge(workspace, "One")
-    first.send({"item": first.hand[0], "answers": {"rating": 2}, "comment": "private remark"})
-    sent = json.dumps(Judge(workspace, "Two").send(history=1))
+    first = Reviewer(workspace, "One")
+    first.send({"item": first.leased[0], "answers": {"rating": 2}, "comment": "private remark"})
+    sent = json.dumps(Reviewer(workspace, "Two").send(history=1))
     assert not any(
         word in sent for word in ("rival", "secret-model", "token_f1", "private remark", "One")
     )
     make_queue(workspace, "open", runs=["rival"], show_scores=True)
     assert "rival · token_f1 0.000" in json.dumps(
-        Judge(workspace, "Two", "open").reply, ensure_ascii=False
+        Reviewer(workspace, "Two", "open").reply, ensure_ascii=False
     )
 
 
@@ -132,7 +132,7 @@ def test_pairs_are_shuffled_and_give_a_win_rate(workspace, cli):
         sides.append("B" if item["sides"][0]["answer"] == "other" else "A")
         return {"preference": "Tie" if len(sides) <= 6 else sides[-1]}
 
-    Judge(workspace, "One").finish(prefer_the_first_run)
+    Reviewer(workspace, "One").finish(prefer_the_first_run)
     assert Counter(sides) == {"A": 15, "B": 15}
     found = cli("review", "agreement", "q", "--json")["win_rates"]["preference"]
     assert (found["first"], found["wins"], found["ties"], found["losses"]) == ("run", 24, 6, 0)
@@ -149,7 +149,7 @@ def test_passages_are_pooled_once_a_question(workspace):
 
 def test_editing_a_rubric_never_changes_what_old_labels_meant(workspace):
     make_queue(workspace, selection={"size": 1})
-    Judge(workspace, "One").finish(lambda _: {"rating": 5})
+    Reviewer(workspace, "One").finish(lambda _: {"rating": 5})
     old = find_rubric(workspace, "Quick rating")
     flipped = old.criteria[0].model_copy(
         update={"anchors": {1: "Best", 2: "", 3: "", 4: "", 5: "Worst"}}
@@ -160,7 +160,7 @@ def test_editing_a_rubric_never_changes_what_old_labels_meant(workspace):
         make_queue(workspace)
 
     make_queue(workspace, "new", selection={"size": 1})
-    Judge(workspace, "One", "new").finish(lambda _: {"rating": 1})
+    Reviewer(workspace, "One", "new").finish(lambda _: {"rating": 1})
     found = ragjury.load_run("run").metrics
     assert (found["human.rating"].value, found["human.rating_2"].value) == (5, 1)
 
@@ -182,7 +182,7 @@ def test_a_bad_rubric_file_is_explained(cli, write, criterion, message):
 def test_only_what_nobody_has_judged_can_be_deleted(workspace, cli):
     make_queue(workspace, "judged")
     make_queue(workspace, "untouched", runs=["rival"])
-    Judge(workspace, "One", "judged").finish(lambda _: {"rating": 3})
+    Reviewer(workspace, "One", "judged").finish(lambda _: {"rating": 3})
     with pytest.raises(InputError, match="40 judgments"):
         delete_queue(workspace, "judged")
     cli("delete", "rival")
