@@ -23,7 +23,7 @@ from sqlalchemy import (
     false,
 )
 
-from ragjury._records.job import State
+from ragjury._records.job import JobState
 
 
 class UtcTime(TypeDecorator[datetime]):
@@ -385,7 +385,7 @@ jobs = Table(
     ),
     Column("cost", Double, default=0.0),
     _created(),
-    _one_of("state", *get_args(State)),
+    _one_of("state", *get_args(JobState)),
     sqlite_autoincrement=True,
 )
 

@@ -8,6 +8,7 @@ from ragjury._features.db_health.diagnose import OWN_STORE, diagnose_database, f
 from ragjury._features.monitoring.ingest import add_feedback, add_records
 from ragjury._features.monitoring.streams import create_stream
 from ragjury._features.review.labels import rate_answer
+from ragjury._records.job import JobEnding, TuneRequest
 from ragjury._records.study import Round, Setup
 from ragjury._store import calibrations, jobs, judge_cache, pending, streams, studies
 from tests.support.reviewing import make_queue
@@ -31,7 +32,8 @@ def fill_every_table():
         calibrations.add(tx, {}, {}, "One")
         judge_cache.keep(tx, [{"key": "k", "model": "m", "text": "{}", "finish": "stop"}])
         streams.keep_spans(tx, stream.run_id, [{"traceId": "a", "spanId": "b"}])
-        job = jobs.insert_job(tx, kind="tune", state="done", request={})
+        job = jobs.add(tx, TuneRequest("s"), author=None, holder="token")
+        jobs.release_lease(tx, job, "token", JobEnding("done"))
         setup = Setup("f", "app:answer", "p.json", 1, ["mrr"], {}, {}, [], False)
         studies.add(tx, "s", setup, job, Round(0, "start", {"k": 5}))
     return workspace

@@ -2,27 +2,31 @@
 
 from collections.abc import Sequence
 
+from ragjury._core.jobs import enqueue
 from ragjury._core.workspace import Workspace
 from ragjury._features.db_health import diagnose
 from ragjury._features.db_health.diagnose import DatabaseToDiagnose
-from ragjury._records.job import Job
+from ragjury._records.job import DrillRequest, Job, JobKind
 from ragjury._store import jobs
+
+_MAX_JOBS_SEARCHED = 100
 
 
 def submit_drill(
-    workspace: Workspace, target: DatabaseToDiagnose, drills: Sequence[str], ddl: str | None
+    workspace: Workspace, database: DatabaseToDiagnose, drills: Sequence[str], ddl: str | None
 ) -> None:
-    """By the target's name: its URL is never stored."""
-    wanted = diagnose.wanted_drills(target, diagnose.read_checks(target), drills, ddl)
-    request = {"database": target.name, "location": target.location, "drills": wanted, "ddl": ddl}
+    """Queue drills on a database. The job holds the database's name, and never its URL."""
+    drill_names = diagnose.wanted_drills(database, diagnose.read_checks(database), drills, ddl)
+    request = DrillRequest(database.name, database.location, list(drill_names), ddl)
     with workspace.write() as tx:
-        author = workspace.actor.name
-        jobs.insert_job(
-            tx, kind="drill", state="queued", by_worker=True, author=author, request=request
-        )
+        enqueue(workspace, tx, request)
 
 
-def latest_drill(workspace: Workspace, target: DatabaseToDiagnose) -> Job | None:
+def latest_drill(workspace: Workspace, database: DatabaseToDiagnose) -> Job | None:
+    """Return the newest job that drills this database."""
     with workspace.read("manage") as tx:
-        drills = jobs.list_jobs(tx, kind="drill", most=100)
-    return next((job for job in drills if job.request["location"] == target.location), None)
+        drill_jobs = jobs.list_jobs(tx, kind=JobKind.DRILL, limit=_MAX_JOBS_SEARCHED)
+    for job in drill_jobs:
+        if job.request_as(DrillRequest).location == database.location:
+            return job
+    return None

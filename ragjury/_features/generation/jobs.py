@@ -3,37 +3,38 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 
-from ragjury._core import job_lease
+from ragjury._core import job_lease, jobs
 from ragjury._core.judge_session import JudgeSession
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.datasets import checked_dataset_name
 from ragjury._features.generation.config import GenerationConfig
-from ragjury._store import jobs, pending
-from ragjury._store.bulk import batches
+from ragjury._records.job import GenerateRequest, JobKind
+from ragjury._store import pending
 
 
 def submit_generation(
     workspace: Workspace,
     corpus: Mapping[str, str],
     dataset: str,
-    recipe: GenerationConfig,
+    config: GenerationConfig,
     budget: float | None,
 ) -> None:
-    """It will wait for `accept` after its estimate. The documents wait beside it."""
-    dataset, key = checked_dataset_name(dataset), f"corpus {job_lease.new_token()}"
-    budget = JudgeSession(
-        workspace, budget
-    ).usage_tracker.budget  # a missing judge or price is refused now
-    request = {"corpus": key, "dataset": dataset, "recipe": asdict(recipe), "budget": budget}
+    """Queue the generation of cases, and store the corpus for the worker to read.
+
+    The job stops after its estimate, until a person accepts that.
+    """
+    dataset = checked_dataset_name(dataset)
+    # Opening a session refuses a missing judge or price now, rather than in the worker.
+    session = JudgeSession(workspace, budget)
+    request = GenerateRequest(
+        corpus=f"corpus {job_lease.new_token()}",
+        dataset=dataset,
+        recipe=asdict(config),
+        budget=session.usage_tracker.budget,
+    )
+    busy = InputError("Cases are being generated already. Wait for that job, or cancel it.")
     with workspace.write() as tx:
-        for job in jobs.list_jobs(tx, kind="generate", most=1):
-            if job.is_open:
-                raise InputError("Questions are being written already. Wait, or cancel that.")
-            pending.forget(tx, job.request["corpus"])
-        for part in batches(corpus.items()):
-            pending.keep(tx, key, {name: {"text": text} for name, text in part})
-        author = workspace.actor.name
-        jobs.insert_job(
-            tx, kind="generate", state="queued", by_worker=True, author=author, request=request
-        )
+        jobs.make_room(tx, JobKind.GENERATE, if_open=busy)
+        pending.keep_corpus(tx, request.corpus, corpus)
+        jobs.enqueue(workspace, tx, request)

@@ -40,7 +40,7 @@ def _score_new(workspace: Workspace, stream: StreamInfo) -> None:
         stored = scores.list_metrics(tx, whole.id)
         ends = streams.ends(tx, stream)
         done = scores.already_scored(tx, [metric.id for metric in stored], list(ends))
-        is_awaited = any(job.is_open for job in jobs.list_jobs(tx, run_id=whole.id, most=1))
+        is_awaited = any(job.is_open for job in jobs.list_jobs(tx, run_id=whole.id, limit=1))
         window = Window(outputs=(stream.scored_to + 1, stream.last_output))
         new = windows.narrowed(tx, whole, window, f"{whole.name}@..")
     planned = {metric.name: metric.fingerprint for metric in stored}

@@ -10,6 +10,7 @@ from ragjury._errors import InputError, not_found_error
 from ragjury._features.results.score_vector import load_score_vector
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers.table import plain_name
+from ragjury._records.job import JobKind
 from ragjury._records.llm import Usage
 from ragjury._records.metric import STAGES, Aggregate, Metric
 from ragjury._records.run import UNTAGGED, Result, RunInfo, RunMetric
@@ -57,7 +58,9 @@ def error_notes(workspace: Workspace, run: RunInfo) -> list[str]:
 def judge_usage(workspace: Workspace, run: RunInfo) -> Usage:
     """What judging the run has taken."""
     with workspace.read() as tx:
-        return sum((job.usage for job in jobs.list_jobs(tx, run_id=run.id, kind="score")), Usage())
+        return sum(
+            (job.usage for job in jobs.list_jobs(tx, run_id=run.id, kind=JobKind.SCORE)), Usage()
+        )
 
 
 def leading_results(found: Iterable[Result], most: int = 8) -> list[Result]:

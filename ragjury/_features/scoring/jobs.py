@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 
-from ragjury._core import job_lease
+from ragjury._core import job_lease, jobs
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.scoring import plan
 from ragjury._features.scoring.judge_runner import JudgeRunner
 from ragjury._features.scoring.plan import ScoringOptions, ScoringPlan
+from ragjury._records.job import ScoreRequest
 from ragjury._records.llm import Usage
 from ragjury._records.run import RunInfo
-from ragjury._store import jobs, scores
+from ragjury._store import scores
 
 
 def submit_scoring(
@@ -21,40 +22,35 @@ def submit_scoring(
     rubric: str | None = None,
     budget: float | None = None,
 ) -> int:
-    """Queue it for a worker. If it needs calls, it will wait for `accept` after its estimate.
+    """Queue the scoring of a run, and return the job's id.
 
-    With no metrics named it finishes what is unfinished, or else tries the errors again.
+    A job that needs the judge stops after its estimate, until a person accepts that. With no
+    metrics named, the job scores what is pending, or else tries the errors again.
     """
-    choice = plan.for_run(workspace, run, ScoringOptions(metrics, rubric, budget))
-    if not choice.offers:
-        raise InputError(" ".join(choice.notes) or "There is nothing to score.")
-    if choice.judged:  # a budget without a price is refused now, not by the worker
-        budget = JudgeRunner(workspace, choice.judged, budget, Usage()).usage_tracker.budget
-    request = {
-        "metrics": [offer.metric.name for offer in choice.offers],
-        "fingerprints": {offer.metric.name: offer.fingerprint for offer in choice.offers},
-        "run": run.lasting_name,
-        "rubric": rubric,
-        "budget": budget,
-        "resumes": not choice.retries,
-    }
+    scoring_plan = plan.for_run(workspace, run, ScoringOptions(metrics, rubric, budget))
+    notes = " ".join(scoring_plan.notes)
+    if not scoring_plan.offers:
+        raise InputError(notes or "There is nothing to score.")
+    if scoring_plan.judged:
+        # This refuses a budget without a price now, rather than in the worker.
+        budget = JudgeRunner(workspace, scoring_plan.judged, budget, Usage()).usage_tracker.budget
+    fingerprints = {bound.metric.name: bound.fingerprint for bound in scoring_plan.offers}
+    request = ScoreRequest(
+        metrics=list(fingerprints),
+        budget=budget,
+        fingerprints=fingerprints,
+        run=run.lasting_name,
+        rubric=rubric,
+        resumes=not scoring_plan.retries,
+    )
     with workspace.write() as tx:
         job_lease.require_free(tx, run, queued_too=True)
-        author = workspace.actor.name
-        return jobs.add(
-            tx,
-            run.id,
-            state="queued",
-            by_worker=True,
-            author=author,
-            request=request,
-            message=" ".join(choice.notes),
-        )
+        return jobs.enqueue(workspace, tx, request, run_id=run.id, message=notes)
 
 
-def submit_plan(workspace: Workspace, run: RunInfo, choice: ScoringPlan) -> None:
-    """Give a new run these very metrics, as pending, and queue their scoring."""
+def submit_plan(workspace: Workspace, run: RunInfo, scoring_plan: ScoringPlan) -> None:
+    """Add exactly the plan's metrics to a new run, as pending, and queue their scoring."""
     with workspace.write() as tx:
-        for offer in choice.offers:
-            scores.add_metric(tx, run.id, offer.metric, offer.fingerprint, offer.settings)
+        for bound in scoring_plan.offers:
+            scores.add_metric(tx, run.id, bound.metric, bound.fingerprint, bound.settings)
     submit_scoring(workspace, run, [])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -17,7 +17,7 @@ from ragjury._features.scoring.plan import ScoringOptions, ScoringPlan
 from ragjury._features.scoring.registry import BoundMetric
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._records.case import Case
-from ragjury._records.job import ProgressCallback
+from ragjury._records.job import JobEnding, ProgressCallback, ScoreRequest
 from ragjury._records.llm import Usage, dollars
 from ragjury._records.metric import Score
 from ragjury._records.run import RunInfo
@@ -176,21 +176,14 @@ class ScoringRunner:
             scores.remove_metric(tx, run_id, COMPOSITE)
             self.notes.append(f"Removed {COMPOSITE}, since a part of it changed. Score it again.")
         if self._owns_job and self.choice.judged:
-            token = job_lease.new_token()
-            job_id = jobs.add(
-                tx,
-                run_id,
-                state="running",
-                holder=token,
-                author=self.workspace.actor.name,
-                estimate=asdict(self.estimate),
-                request={
-                    "metrics": [offer.metric.name for offer in self.choice.judged],
-                    "budget": self._judge.usage_tracker.budget,
-                },
+            request = ScoreRequest(
+                metrics=[offer.metric.name for offer in self.choice.judged],
+                budget=self._judge.usage_tracker.budget,
             )
-            jobs.add_usage(tx, job_id, self._judge.usage_tracker.take_unsaved())
-            self._hold = JobLease(self.workspace, job_id, token)
+            self._hold = job_lease.start_job(
+                self.workspace, tx, request, run_id=run_id, estimate=self.estimate
+            )
+            jobs.add_usage(tx, self._hold.job_id, self._judge.usage_tracker.take_unsaved())
 
     def finish(self, run: RunInfo, progress: ProgressCallback | None = None) -> None:
         try:
@@ -262,7 +255,7 @@ class ScoringRunner:
         local_runner.close(self.workspace, run, pending)
         meter = self._judge.usage_tracker
         if not self.sufficed:
-            self._hold.ending = {"state": "over_budget"}
+            self._hold.ending = JobEnding("over_budget")
             left = pluralize(len(self._todo(run, retries=False)), "case")
             self.notes.append(
                 f"Stopped at the budget of {dollars(meter.budget or 0)}, with {left} unfinished. "

@@ -22,6 +22,7 @@ from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers.golden_files import GoldenSet
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS, Case, CaseRow, columns_of
 from ragjury._records.dataset import is_silver
+from ragjury._records.job import TuneRequest
 from ragjury._records.names import numbered
 from ragjury._records.study import FINAL, Outcome, Round, Setup, Study
 from ragjury._store import datasets, jobs, studies
@@ -54,7 +55,7 @@ def run_study(
     gold, _ = load_golden(workspace, plan.golden)
     corpus = corpus_for(target, load_target(target), plan.corpus, plan.golden, gold)
     criteria = plan.criteria(workspace.settings)
-    trials = Trials(workspace, plan, target, corpus, criteria, lambda *done: hold.report(*done))
+    trials = Trials(workspace, plan, target, corpus, criteria, lambda *done: lease.report(*done))
     _check_metrics(trials, gold)
     proposers = Proposers(plan, trials)
     if known and known.setup.fingerprint != _fingerprint(trials):
@@ -67,10 +68,10 @@ def run_study(
             )
         _discard(workspace, known)
         known = None
-    hold: JobLease = _take(trials, gold, known)
+    lease: JobLease = _take(trials, gold, known)
     try:
-        with hold.working():
-            return _work(trials, proposers, hold, on_round)
+        with lease.working():
+            return _work(trials, proposers, lease, on_round)
     except RagJuryError as error:
         raise type(error)(
             f"{str(error).rstrip('.')}. What is done is kept, and --resume goes on."
@@ -118,7 +119,6 @@ def _take(trials: Trials, gold: GoldenSet, known: Study | None) -> JobLease:
     workspace, plan = trials.workspace, trials.plan
     if known:
         job_lease.wait_for_job(workspace, known.job_id, _busy(plan.name))
-    token, author = job_lease.new_token(), workspace.actor.name
     with workspace.write() as tx:
         advisory_lock(tx, LockName.IMPORTS)
         now = studies.named(tx, plan.name)
@@ -130,21 +130,14 @@ def _take(trials: Trials, gold: GoldenSet, known: Study | None) -> JobLease:
                 raise InputError(
                     f"The study {short_repr(other.name)} is changing {plan.apply_to} too."
                 )
-        job_id = jobs.insert_job(
-            tx,
-            kind="tune",
-            state="running",
-            holder=token,
-            author=author,
-            request={"study": plan.name},
-        )
+        lease = job_lease.start_job(workspace, tx, TuneRequest(plan.name))
         if known:
-            jobs.take_away(tx, known.job_id)
-            studies.change(tx, known, job_id=job_id)
+            jobs.revoke_lease(tx, known.job_id)
+            studies.change(tx, known, job_id=lease.job_id)
         else:
             start = Round(0, "start", params_file.starting(plan))
-            studies.add(tx, plan.name, _set_up(tx, trials, gold), job_id, start)
-    return JobLease(workspace, job_id, token)
+            studies.add(tx, plan.name, _set_up(tx, trials, gold), lease.job_id, start)
+    return lease
 
 
 def _others(tx: Transaction, name: str) -> list[Study]:
@@ -212,7 +205,7 @@ def _stored(tx: Transaction, wanted: str, cases: list[CaseRow], author: str | No
 
 
 def _work(
-    trials: Trials, proposers: Proposers, hold: JobLease, on_round: Callable[[Round], None]
+    trials: Trials, proposers: Proposers, lease: JobLease, on_round: Callable[[Round], None]
 ) -> Study:
     workspace, plan = trials.workspace, trials.plan
     while True:
@@ -221,28 +214,28 @@ def _work(
         # Here, and not beside the decision, so that a crash between the two is made up for.
         if last.decision == "accepted":
             before = study.rounds[last.against or 0].parameters
-            with _held(workspace, hold):
+            with _held(workspace, lease):
                 params_file.apply(Path(plan.apply_to), last.parameters, before)
         _write_log(workspace, study)
         if last.decision and last.number == len(plan.schedule):
             break
         one = proposers.next_round(study) if last.decision else _decided(trials, study, last)
-        with _held(workspace, hold) as tx:
+        with _held(workspace, lease) as tx:
             studies.save_round(tx, study.id, one)
         if one.decision:
             on_round(one)
     outcome = trials.concluded(study)
-    with _held(workspace, hold) as tx:
+    with _held(workspace, lease) as tx:
         study = _end(tx, study, outcome)
     _write_log(workspace, study)
     return study
 
 
 @contextmanager
-def _held(workspace: Workspace, hold: JobLease) -> Iterator[Transaction]:
+def _held(workspace: Workspace, lease: JobLease) -> Iterator[Transaction]:
     """A process that slept may wake to find its study resumed elsewhere, or rolled back."""
     with workspace.write() as tx:
-        if not hold.change(tx):
+        if not lease.renew(tx):
             raise Cancelled("Another process has taken the study over.")
         yield tx
 
@@ -280,7 +273,7 @@ def roll_back_study(workspace: Workspace, name: str) -> Study:
             "changed it since, or edit the file."
         )
     with workspace.write() as tx:
-        jobs.take_away(tx, study.job_id)
+        jobs.revoke_lease(tx, study.job_id)
         study = _end(tx, study, replace(outcome, rolled_back=True))
     _write_log(workspace, study)
     return study

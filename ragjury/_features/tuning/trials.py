@@ -16,7 +16,7 @@ from ragjury._features.tuning.config import StudyConfig
 from ragjury._formatting import format_list, short_repr
 from ragjury._judge.requests import CaseError
 from ragjury._judge.usage_tracker import OverBudget
-from ragjury._records.job import ProgressCallback
+from ragjury._records.job import ProgressCallback, TuneRequest
 from ragjury._records.llm import Judge, dollars
 from ragjury._records.metric import Metric, format_value
 from ragjury._records.run import RunInfo
@@ -75,7 +75,7 @@ class Trials:
             spent = sum(
                 job.usage.cost or 0
                 for job in jobs.list_jobs(tx)
-                if job.run in own or job.request.get("study") == study.name
+                if job.run in own or job.request == TuneRequest(study.name)
             )
         return max(self.plan.budget - spent, 0)
 

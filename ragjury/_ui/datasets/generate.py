@@ -17,6 +17,7 @@ from ragjury._features.generation import (
 )
 from ragjury._features.scoring import connected_judge
 from ragjury._readers.corpus import read_corpus
+from ragjury._records.job import GenerateResult, JobKind
 from ragjury._ui.frame import auth
 from ragjury._ui.widgets import forms, job_progress, routes
 from ragjury._ui.widgets.markup import heading, notice, show
@@ -27,7 +28,7 @@ _DROPPED_A_PAGE = 15
 def page(workspace: Workspace) -> None:
     lead = "A model writes questions and references. They are silver until a person approves them."
     heading("Generate a test set from documents", lead)
-    job = jobs.latest(workspace, "generate")
+    job = jobs.latest(workspace, JobKind.GENERATE)
     if job and job.state == "ready":
         show("generation/progress", job=job)
         with st.container(horizontal=True):
@@ -46,7 +47,7 @@ def page(workspace: Workspace) -> None:
         show("widgets/onward", targets={"Scoring": routes.link("scoring")})
     elif auth.has_name(workspace, "the dataset's version"):
         _form(workspace, writer)
-    if job and (dropped := job.request.get("result", {}).get("dropped")):
+    if job and isinstance(job.result, GenerateResult) and (dropped := job.result.dropped):
         shown, number, pages = routes.paged(dropped, _DROPPED_A_PAGE)
         show("generation/dropped", dropped=shown, reasons=DROP_REASONS, page=number, pages=pages)
 

@@ -6,6 +6,7 @@ from ragjury._core import jobs
 from ragjury._core.workspace import Workspace
 from ragjury._features.datasets import list_datasets
 from ragjury._features.runs import submit_live_run
+from ragjury._records.job import JobKind
 from ragjury._ui.widgets import forms, job_progress
 from ragjury._ui.widgets.markup import notice, show
 
@@ -17,7 +18,7 @@ def page(workspace: Workspace) -> None:
     if not (datasets := list(list_datasets(workspace))):
         notice("There are no questions to put yet. Bring some in with: ragjury dataset import FILE")
         return
-    job = jobs.latest(workspace, "run")
+    job = jobs.latest(workspace, JobKind.RUN)
     if job and job.is_open:
         job_progress.job(workspace, job, "runs/live_progress")
         return

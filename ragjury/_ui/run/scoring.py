@@ -9,7 +9,7 @@ from ragjury._features.results import error_notes, judge_usage, load_results
 from ragjury._features.review import rubric_versions, why_rubric_misfits
 from ragjury._features.scoring import ScoringOptions, connected_judge, for_columns, submit_scoring
 from ragjury._formatting import pluralize
-from ragjury._records.job import Job
+from ragjury._records.job import Job, ScoreRequest
 from ragjury._records.run import Result, RunInfo
 from ragjury._ui.frame import shell
 from ragjury._ui.widgets import forms, job_progress, routes
@@ -58,7 +58,7 @@ def page(workspace: Workspace, run: RunInfo) -> None:
         for note in error_notes(workspace, run):
             notice(note, "warn")
         if may_manage:
-            budget = latest.request["budget"] if latest else None
+            budget = latest.request_as(ScoreRequest).budget if latest else None
             budget = workspace.settings.judge.budget if budget is None else budget
             _controls(workspace, run, found, budget, has_judge=bool(judge))
             if not judge:
@@ -68,7 +68,7 @@ def page(workspace: Workspace, run: RunInfo) -> None:
         ]:
             heading("Judged and unfinished metrics", "Choose one to see the verdicts behind it.", 2)
             show("results/metric_table", run=run, results=shown)
-    if listed := jobs.list_jobs(workspace, most=_MOST_JOBS):
+    if listed := jobs.list_jobs(workspace, limit=_MOST_JOBS):
         usage = judge_usage(workspace, run)
         is_settled = usage.calls and not (latest and latest.is_open)
         heading("Latest jobs", f"Judging {run.name} has taken {usage}." if is_settled else "", 2)

@@ -1,4 +1,4 @@
-"""Following work that goes on in another process."""
+"""Parts of a page that refresh themselves, to show work that goes on in another process."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,21 +15,21 @@ from ragjury._ui.widgets.markup import show
 
 @st.fragment(run_every=1)
 def follow(draw: Callable[[], bool]) -> None:
-    """Draw a part of the page every second, and all of it once that returns false or fails."""
-    with suppress(RagJuryError):  # the whole page explains it
+    """Call `draw` every second, and rerun the whole page once it returns false or fails."""
+    with suppress(RagJuryError):  # The rerun shows the error.
         if draw():
             return
     st.rerun()
 
 
 def job(workspace: Workspace, watched: Job, template: str) -> None:
-    """The latest of its kind, for as long as it waits for a worker or runs."""
+    """Show the latest job of `watched`'s kind while it is queued or runs, with a Cancel button."""
 
     def draw() -> bool:
         jobs.ensure_worker(workspace, demo=routes.in_demo())
-        now = jobs.latest(workspace, watched.kind)
-        show(template, job=now)
-        return bool(now and now.state in ("queued", "running"))
+        latest = jobs.latest(workspace, watched.kind)
+        show(template, job=latest)
+        return latest is not None and latest.state in ("queued", "running")
 
     follow(draw)
     if st.button("Cancel"):

@@ -133,7 +133,7 @@ def test_the_page_s_job_waits_for_consent(writer, workspace):
     assert (ready.state, ready.estimate.calls, writer.calls) == ("ready", 20, [])
     jobs.accept(workspace, ready)
     done = loop.work_once(workspace)
-    assert (done.state, done.usage.calls, done.request["result"]["added"]) == ("done", 20, 10)
+    assert (done.state, done.usage.calls, done.result.document["added"]) == ("done", 20, 10)
 
 
 @pytest.mark.parametrize(

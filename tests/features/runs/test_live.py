@@ -330,7 +330,7 @@ def test_the_dashboard_starts_only_targets_that_the_settings_name(cli, write):
     with pytest.raises(InputError, match="needs the role admin"):
         submit_live_run(admin.acting_as("viewer"), "echo", "g", None, robustness=False)
     submit_live_run(admin, "echo", "g", None, robustness=False)
-    assert ragjury.load_run(work_once(admin).message).metrics["exact_match"].value == 1
+    assert ragjury.load_run(work_once(admin).result.run).metrics["exact_match"].value == 1
 
 
 def test_robustness_gives_each_metrics_drop():

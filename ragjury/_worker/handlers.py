@@ -1,0 +1,126 @@
+"""What the worker does for each kind of job.
+
+A handler that returns leaves its job "done", unless it sets another ending on the lease.
+"""
+
+from dataclasses import replace
+
+from ragjury._core.job_lease import Cancelled, JobLease
+from ragjury._core.workspace import Workspace
+from ragjury._errors import InputError
+from ragjury._features.db_health import diagnose_database, find_database
+from ragjury._features.generation import GenerationConfig, generate_cases
+from ragjury._features.runs import find_target, run_live
+from ragjury._features.scoring import ScoringOptions, ScoringRunner, for_run
+from ragjury._formatting import format_list, short_repr
+from ragjury._records.job import (
+    DrillRequest,
+    GenerateRequest,
+    GenerateResult,
+    Job,
+    JobEnding,
+    LiveRunRequest,
+    LiveRunResult,
+    ScoreRequest,
+)
+from ragjury._records.llm import Usage
+from ragjury._store import jobs, pending
+
+
+def carry_out(workspace: Workspace, job: Job, lease: JobLease) -> None:
+    """Do the work that a job's request asks for."""
+    match job.request:
+        case ScoreRequest() as request:
+            _score(workspace, job, request, lease)
+        case LiveRunRequest() as request:
+            _run_live(workspace, job, request, lease)
+        case GenerateRequest() as request:
+            _generate(workspace, job, request, lease)
+        case DrillRequest() as request:
+            _drill(workspace, request)
+        case _:
+            raise TypeError(f"A worker cannot carry out a {job.kind} job.")
+
+
+def _score(workspace: Workspace, job: Job, request: ScoreRequest, lease: JobLease) -> None:
+    run = workspace.run(request.run or job.run or "")
+    options = ScoringOptions(request.metrics, request.rubric, request.budget, request.resumes)
+    scoring_plan = for_run(workspace, run, options)
+    # With other fingerprints, it would replace scores and spend money as nobody agreed to.
+    changed = [
+        bound_metric.metric.name
+        for bound_metric in scoring_plan.offers
+        if request.fingerprints.get(bound_metric.metric.name) != bound_metric.fingerprint
+    ]
+    if changed:
+        raise InputError(
+            f"The worker's version, model, rubric or settings for {format_list(changed)} differ "
+            "from those that the job was queued with. Nothing was changed."
+        )
+    runner = ScoringRunner(workspace, options, scoring_plan, lease, job.usage)
+    if not request.accepted:
+        runner.estimate_run(run)
+        if runner.estimate.calls:
+            lease.ending = JobEnding("ready", estimate=runner.estimate)
+            return
+    with workspace.write() as tx:
+        runner.plan(tx, run.id)
+        # A worker that takes over from here resumes this plan, instead of making it again.
+        if not lease.renew(tx, request=replace(request, accepted=True, resumes=True)):
+            raise Cancelled
+    runner.finish(run)
+
+
+def _run_live(workspace: Workspace, job: Job, request: LiveRunRequest, lease: JobLease) -> None:
+    if request.target not in workspace.settings.targets:
+        raise InputError(f"The worker's settings name no target {short_repr(request.target)}.")
+    run, _ = run_live(
+        workspace.acting_as("admin", job.author),
+        request.golden,
+        find_target(workspace, request.target, {}),
+        name=request.name,
+        robustness=request.robustness,
+        progress=lease.report,
+    )
+    lease.ending = JobEnding("done", result=LiveRunResult(run.name))
+
+
+class _EstimateNotAccepted(Exception):
+    """Stops a generation after its estimate, which a person has yet to accept."""
+
+
+def _generate(workspace: Workspace, job: Job, request: GenerateRequest, lease: JobLease) -> None:
+    with workspace.read() as tx:
+        corpus = pending.load_corpus(tx, request.corpus)
+
+    def confirm(estimate: Usage, _warnings: object) -> None:
+        if estimate.calls and not request.accepted:
+            lease.ending = JobEnding("ready", estimate=estimate)
+            raise _EstimateNotAccepted
+
+    try:
+        result = generate_cases(
+            workspace.acting_as("admin", job.author or "unknown"),
+            corpus,
+            request.dataset,
+            GenerationConfig(**request.recipe),
+            budget=request.budget,
+            review=confirm,
+            progress=lease.report,
+            job_id=job.id,
+            spent=job.usage,
+        )
+    except _EstimateNotAccepted:
+        return
+    lease.ending = JobEnding("done", result=GenerateResult(result.to_dict()))
+    with workspace.write() as tx:
+        jobs.discard_input(tx, request)
+
+
+def _drill(workspace: Workspace, request: DrillRequest) -> None:
+    database = find_database(workspace, request.database)
+    if database.location != request.location:
+        raise InputError(
+            f"For the worker, {database.name} is another database: {database.location}."
+        )
+    diagnose_database(workspace, database, drills=request.drills, ddl=request.ddl)
