@@ -43,21 +43,21 @@ def main() -> None:
         with (
             tempfile.TemporaryDirectory() as folder,
             chdir(folder),
-            DatabaseUnderTest(server) as patient,
+            DatabaseUnderTest(server) as user_db,
         ):
             for n in range(TABLES):
-                patient.sql(table(n, LARGE_ROWS if n == TABLES - 1 else ROWS))
-            patient.sql("VACUUM ANALYZE")
-            found = ragjury.diagnose(patient.url)
+                user_db.sql(table(n, LARGE_ROWS if n == TABLES - 1 else ROWS))
+            user_db.sql("VACUUM ANALYZE")
+            found = ragjury.diagnose(user_db.url)
             assert (len(found.tables), found.status) == (TABLES, "pass")
 
             def run(*command: object) -> Callable[[], object]:
-                arguments = [*map(str, command), patient.url]
+                arguments = [*map(str, command), user_db.url]
                 return lambda: subprocess.run(arguments, check=True, stdout=subprocess.DEVNULL)
 
             print("| What | Median of 5 | Slowest |\n|---|---|---|")
             for name, work in {
-                "`ragjury.diagnose`": lambda: ragjury.diagnose(patient.url),
+                "`ragjury.diagnose`": lambda: ragjury.diagnose(user_db.url),
                 "The command, with its start-up": run(sys.executable, "-m", "ragjury", "diagnose"),
                 "`pg_dump --schema-only`": run(server.programs / "pg_dump", "--schema-only"),
             }.items():

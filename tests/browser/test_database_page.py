@@ -10,7 +10,9 @@ from tests.support.postgres import PASSWORD
 from tests.support.samples import HOSTILE
 
 
-def test_the_demo_finds_its_faults_runs_a_drill_and_removes_its_server(postgres, serve, new_page):
+def test_the_demo_finds_its_faults_runs_a_drill_and_removes_its_server(
+    filled_demo, postgres, serve, new_page
+):
     server, page = serve("demo", "--postgres"), new_page()
     try:
         page.goto(f"{server.url}/database")
@@ -32,10 +34,10 @@ def test_the_demo_finds_its_faults_runs_a_drill_and_removes_its_server(postgres,
         psycopg2.connect(f"postgresql://{place}")
 
 
-def test_names_stay_text_and_a_visitor_can_only_look(patient, serve, new_page, monkeypatch):
+def test_names_stay_text_and_a_visitor_can_only_look(user_db, serve, new_page, monkeypatch):
     name = HOSTILE[:60].replace("'", "")
-    patient.sql(f"CREATE TABLE \"{name}\" AS SELECT 'private' AS a FROM generate_series(1, 2)")
-    monkeypatch.setenv("RAGJURY_DIAGNOSE_URL", patient.url)
+    user_db.sql(f"CREATE TABLE \"{name}\" AS SELECT 'private' AS a FROM generate_series(1, 2)")
+    monkeypatch.setenv("RAGJURY_DIAGNOSE_URL", user_db.url)
     ragjury.diagnose(unique=f"{name}.a")
     page = new_page()
     page.goto(f"{serve('dashboard', '--read-only').url}/database")
@@ -48,8 +50,8 @@ def test_names_stay_text_and_a_visitor_can_only_look(patient, serve, new_page, m
     assert PASSWORD not in page.content()
 
 
-def test_a_wrong_password_is_explained(patient, serve, new_page, monkeypatch):
-    monkeypatch.setenv("RAGJURY_DIAGNOSE_URL", patient.url.replace(PASSWORD, f"{PASSWORD}x"))
+def test_a_wrong_password_is_explained(user_db, serve, new_page, monkeypatch):
+    monkeypatch.setenv("RAGJURY_DIAGNOSE_URL", user_db.url.replace(PASSWORD, f"{PASSWORD}x"))
     server, page = serve(), new_page()
     page.goto(f"{server.url}/database")
     expect(page.get_by_role("alert")).to_contain_text("password authentication failed")

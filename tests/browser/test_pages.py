@@ -15,8 +15,8 @@ from tests.support.dashboard import choose, main_of, settle
 from tests.support.samples import GOLDEN, HOSTILE, OUTPUTS, numbered
 
 
-# Filling a demo is slow. The smoke test opens every page of it.
-def test_a_direct_link_on_a_fresh_server_shows_the_demo(serve, new_page):
+# The smoke test opens every page of the demo.
+def test_a_direct_link_on_a_fresh_server_shows_the_demo(filled_demo, serve, new_page):
     page = new_page()
     page.goto(f"{serve('demo').url}/cases")
     expect(main_of(page).locator("h1")).to_be_visible()
@@ -26,6 +26,7 @@ def test_a_direct_link_on_a_fresh_server_shows_the_demo(serve, new_page):
     expect(page.get_by_role("alert")).to_have_count(0)
 
 
+@pytest.mark.unmigrated
 def test_streamlit_run_on_an_empty_database_says_what_to_do_and_offers_the_demo(serve, new_page):
     streamlit = [sys.executable, "-m", "streamlit", "run", str(bundled("app.py"))]
     server = serve(command=[*streamlit, "--server.port={port}", "--server.headless=true"])

@@ -44,7 +44,7 @@ def test_a_direct_link_to_any_page_shows_only_sign_in(serve, new_page):
 def test_two_label_a_third_rules_and_a_new_version_is_published(
     request, data, postgres, monkeypatch, serve, new_page
 ):
-    monkeypatch.setenv("RAGJURY_DATABASE_URL", postgres.new_database())
+    monkeypatch.setenv("RAGJURY_DATABASE_URL", postgres.new_store())
     if data == "mtrag":
         folder = request.getfixturevalue("public_data") / "mtrag"
         ragjury.evaluate(folder / "gpt-4o.jsonl", folder / "golden.jsonl", name="system")
@@ -152,7 +152,7 @@ def test_a_proxy_or_another_host_name_is_refused_without_sign_in(serve, new_page
     expect(page.get_by_role("alert")).to_contain_text("without sign-in")
 
 
-def test_a_read_only_demo_offers_no_way_to_change_anything(serve, new_page):
+def test_a_read_only_demo_offers_no_way_to_change_anything(filled_demo, serve, new_page):
     server, page = serve("demo", "--read-only"), new_page()
     for path in (
         "cases?case=q01",

@@ -138,6 +138,7 @@ def test_variables_name_the_database_to_diagnose_and_its_programs(postgres, monk
     assert diagnosis.has_undone_drill
 
 
+@pytest.mark.unmigrated
 def test_the_store_is_under_the_working_folder_unless_a_variable_names_it(
     cli, monkeypatch, tmp_path
 ):

@@ -16,6 +16,9 @@ from tests.support.filling import fill_every_table
 from tests.support.judged import CASE
 from tests.support.samples import GOLDEN, HOSTILE, OUTPUTS
 
+# A restore must also create the tables.
+pytestmark = pytest.mark.unmigrated
+
 
 def contents(address):
     with open_workspace(address).read() as tx:

@@ -34,7 +34,7 @@ def test_the_demo_has_its_own_database_and_keeps_visitors_ratings():
     assert (plain["context_ids"] != reranked["context_ids"]).any()
 
 
-def test_the_demos_ratings_are_marked_and_are_of_the_answers_it_gives():
+def test_the_demos_ratings_are_marked_and_are_of_the_answers_it_gives(filled_demo):
     run = Run(open_demo(), "bm25-tools-rerank")
     answers = run.cases()["answer"]
     assert all(answers[row["id"]] == row["answer"] for row in rows("ratings"))

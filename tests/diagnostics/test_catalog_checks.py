@@ -27,9 +27,9 @@ CHILD = 'CREATE TABLE "Kid" (id int PRIMARY KEY, "Of" int); INSERT INTO "Kid" VA
 INDEXED = f'{CHILD} CREATE INDEX ON "Kid" ("Of");'
 
 
-def test_a_healthy_database_raises_no_warning_however_often_it_is_checked(patient):
-    patient.papers()
-    patient.sql(
+def test_a_healthy_database_raises_no_warning_however_often_it_is_checked(user_db):
+    user_db.papers()
+    user_db.sql(
         """CREATE TABLE parts (id int PRIMARY KEY, paper int REFERENCES papers, CHECK (id > 0))
                PARTITION BY RANGE (id);
            CREATE TABLE parts_1 PARTITION OF parts FOR VALUES FROM (0) TO (100);
@@ -40,7 +40,7 @@ def test_a_healthy_database_raises_no_warning_however_often_it_is_checked(patien
            CREATE VIEW titles AS SELECT title FROM papers; CREATE MATERIALIZED VIEW m AS SELECT 1"""
     )
     for _ in range(6):
-        found = patient.diagnose(PAPERS_CHECKS)
+        found = user_db.diagnose(PAPERS_CHECKS)
     assert findings(found) == []
     assert {c.name for c in found.having("unavailable")} == {"slow_statements", "backup_drill_age"}
     papers = found.tables[0]
@@ -83,80 +83,80 @@ def test_our_own_store_is_healthy(database):
         ("sequences", "fail", "CREATE SEQUENCE s INCREMENT -1 MINVALUE -100; SELECT setval('s', -99)"),
     ],
 )  # fmt: skip
-def test_a_fault_is_found_and_its_fix_mends_it(patient, name, status, fault):
-    patient.sql(BIG + fault)
-    found = patient.diagnose()
+def test_a_fault_is_found_and_its_fix_mends_it(user_db, name, status, fault):
+    user_db.sql(BIG + fault)
+    found = user_db.diagnose()
     assert [(n, s) for n, _, s in findings(found)] == [(name, status)]
-    patient.sql(one(found, name).fix)
-    assert findings(patient.diagnose()) == []
+    user_db.sql(one(found, name).fix)
+    assert findings(user_db.diagnose()) == []
 
 
-def test_a_foreign_key_is_counted_by_its_own_equality_and_binds_no_heir(patient):
-    patient.sql(
+def test_a_foreign_key_is_counted_by_its_own_equality_and_binds_no_heir(user_db):
+    user_db.sql(
         """CREATE SCHEMA ext; CREATE EXTENSION citext SCHEMA ext;
            CREATE TABLE p (k ext.citext PRIMARY KEY); CREATE TABLE c (k ext.citext PRIMARY KEY);
            CREATE TABLE heir (PRIMARY KEY (k)) INHERITS (c);
            INSERT INTO p VALUES ('Bob'); INSERT INTO c VALUES ('bob'), ('gone'); INSERT INTO heir VALUES ('free');
            ALTER TABLE c ADD FOREIGN KEY (k) REFERENCES p NOT VALID"""
     )
-    check = one(patient.diagnose(), "violated_constraints")
+    check = one(user_db.diagnose(), "violated_constraints")
     assert check.examples == [{"k": "gone"}]
-    assert patient.sql(f"{check.fix} SELECT k::text FROM c ORDER BY 1") == [("bob",), ("free",)]
+    assert user_db.sql(f"{check.fix} SELECT k::text FROM c ORDER BY 1") == [("bob",), ("free",)]
 
 
-def test_an_invalid_index(patient):
-    patient.sql("CREATE TABLE t (id int PRIMARY KEY, a int); INSERT INTO t VALUES (1, 1), (2, 1)")
+def test_an_invalid_index(user_db):
+    user_db.sql("CREATE TABLE t (id int PRIMARY KEY, a int); INSERT INTO t VALUES (1, 1), (2, 1)")
     with pytest.raises(psycopg2.IntegrityError):
-        patient.sql('CREATE UNIQUE INDEX CONCURRENTLY "Half" ON t (a)')
-    check = one(patient.diagnose(), "invalid_indexes")
+        user_db.sql('CREATE UNIQUE INDEX CONCURRENTLY "Half" ON t (a)')
+    check = one(user_db.diagnose(), "invalid_indexes")
     assert (check.status, check.subject) == ("fail", 'public."Half"')
-    patient.sql(f"DELETE FROM t WHERE id = 2; {check.fix}")
-    assert findings(patient.diagnose()) == []
+    user_db.sql(f"DELETE FROM t WHERE id = 2; {check.fix}")
+    assert findings(user_db.diagnose()) == []
 
 
-def test_full_scans_count_against_a_large_table_only_and_name_the_column(patient):
-    patient.sql(f"{BIG} {CHILD} CREATE EXTENSION pg_stat_statements;")
-    patient.sql(f'SELECT * FROM {T} WHERE "A b" = 5; SELECT * FROM "Kid" WHERE "Of" = 1;' * 25)
-    check = one(patient.diagnose(), "missing_indexes")
+def test_full_scans_count_against_a_large_table_only_and_name_the_column(user_db):
+    user_db.sql(f"{BIG} {CHILD} CREATE EXTENSION pg_stat_statements;")
+    user_db.sql(f'SELECT * FROM {T} WHERE "A b" = 5; SELECT * FROM "Kid" WHERE "Of" = 1;' * 25)
+    check = one(user_db.diagnose(), "missing_indexes")
     assert (check.status, check.subject) == ("warn", T)
 
 
-def test_the_recorded_statements_tell_which_column_lacks_an_index(patient):
-    patient.papers()
-    patient.sql(
+def test_the_recorded_statements_tell_which_column_lacks_an_index(user_db):
+    user_db.papers()
+    user_db.sql(
         "CREATE EXTENSION pg_stat_statements;" + "SELECT 1 FROM papers WHERE url = 'x';" * 25
     )
-    assert one(patient.diagnose(), "missing_indexes").fix.endswith("ON public.papers (url);")
+    assert one(user_db.diagnose(), "missing_indexes").fix.endswith("ON public.papers (url);")
 
 
-def test_an_index_is_unused_only_by_statistics_that_are_old_enough(patient):
-    patient.sql(f'{BIG} CREATE INDEX idle ON {T} (c, "A b", (repeat(c::text, 20)));')
-    patient.sql(f'SELECT * FROM {T} WHERE "Id" = 1;' * 120)
-    young = one(patient.diagnose(), "unused_indexes")
+def test_an_index_is_unused_only_by_statistics_that_are_old_enough(user_db):
+    user_db.sql(f'{BIG} CREATE INDEX idle ON {T} (c, "A b", (repeat(c::text, 20)));')
+    user_db.sql(f'SELECT * FROM {T} WHERE "Id" = 1;' * 120)
+    young = one(user_db.diagnose(), "unused_indexes")
     assert (young.status, young.value) == ("pass", 1)
     assert "are known to cover; that is too short" in young.detail
-    old = one(patient.diagnose("targets.unused_after_days = 0"), "unused_indexes")
+    old = one(user_db.diagnose("targets.unused_after_days = 0"), "unused_indexes")
     assert (old.status, old.subject) == ("warn", '"My Schema".idle')
 
 
-def test_a_partitioned_table_has_its_parts_size_and_rows(patient):
-    patient.sql(
+def test_a_partitioned_table_has_its_parts_size_and_rows(user_db):
+    user_db.sql(
         """CREATE TABLE p (id int PRIMARY KEY, created_at timestamptz) PARTITION BY RANGE (id);
            CREATE TABLE p1 PARTITION OF p DEFAULT PARTITION BY HASH (id);
            CREATE TABLE p2 PARTITION OF p1 FOR VALUES WITH (MODULUS 1, REMAINDER 0);
            INSERT INTO p SELECT n, now() - n * interval '1 day' + '1 hour' FROM generate_series(1, 5000) n"""
     )
-    (table,) = patient.diagnose().tables
-    ((size, indexes),) = patient.sql("SELECT pg_table_size('p2'), pg_indexes_size('p2')")
+    (table,) = user_db.diagnose().tables
+    ((size, indexes),) = user_db.sql("SELECT pg_table_size('p2'), pg_indexes_size('p2')")
     assert (table.rows, table.recent, table.bytes, table.index_bytes) == (5000, 7, size, indexes)
 
 
-def test_large_tables_are_estimated_and_say_so(patient, monkeypatch):
+def test_large_tables_are_estimated_and_say_so(user_db, monkeypatch):
     monkeypatch.setattr(shapes, "_PAGE_BUDGET", 30)
-    patient.sql(
+    user_db.sql(
         f"{BIG} ALTER TABLE {T} ADD CHECK (c > 0); ALTER TABLE {T} ADD CHECK (c % 2 = 0) NOT VALID"
     )
-    found = patient.diagnose("targets.sample_rows = 10000")
+    found = user_db.diagnose("targets.sample_rows = 10000")
     assert found.tables[0].is_estimate
     assert "estimated" in one(found, "row_counts").detail
     broken = one(found, "violated_constraints")
@@ -164,19 +164,19 @@ def test_large_tables_are_estimated_and_say_so(patient, monkeypatch):
     assert broken.value == pytest.approx(10_000, rel=0.35)
 
 
-def test_long_and_blocked_queries_and_the_checks_do_not_wait(patient):
-    patient.papers(100)
-    holder, waiter = patient.connect(), patient.connect()
+def test_long_and_blocked_queries_and_the_checks_do_not_wait(user_db):
+    user_db.papers(100)
+    holder, waiter = user_db.connect(), user_db.connect()
     holder.cursor().execute("/* the app's */ SELECT 'hunter2', * FROM papers")
     with ThreadPoolExecutor() as pool:
         # Like a waiting VACUUM FULL, this holds up every reader behind it.
         pool.submit(waiter.cursor().execute, "LOCK papers")
-        while not patient.sql("SELECT 1 FROM pg_locks WHERE NOT granted"):
+        while not user_db.sql("SELECT 1 FROM pg_locks WHERE NOT granted"):
             time.sleep(0.02)
         try:
             text = PAPERS_CHECKS.read_text() + "[targets]\nlong_query_s = 0\nblocked_query_s = 0"
-            found = patient.diagnose(text)
-            patient.sql(one(found, "blocked_queries").fix)
+            found = user_db.diagnose(text)
+            user_db.sql(one(found, "blocked_queries").fix)
         finally:
             holder.close()
     assert [name for name, _, _ in findings(found)] == ["blocked_queries", "long_queries"]
@@ -188,64 +188,64 @@ def test_long_and_blocked_queries_and_the_checks_do_not_wait(patient):
     assert latencies["Look up a term"].value
 
 
-def test_slow_statements_are_the_applications_not_ours(patient):
+def test_slow_statements_are_the_applications_not_ours(user_db):
     checks = (
         "targets.read_p95_ms = 10\nqueries = [{ name = 'q', sql = 'SELECT 1, pg_sleep(0.012)' }]"
     )
-    patient.sql(one(patient.diagnose(), "slow_statements").fix)
-    patient.diagnose(checks)
-    patient.sql("SELECT pg_sleep(0.02);" * 5)
-    assert one(patient.diagnose(checks), "slow_statements").subject == "SELECT pg_sleep($1)"
+    user_db.sql(one(user_db.diagnose(), "slow_statements").fix)
+    user_db.diagnose(checks)
+    user_db.sql("SELECT pg_sleep(0.02);" * 5)
+    assert one(user_db.diagnose(checks), "slow_statements").subject == "SELECT pg_sleep($1)"
 
 
 def test_too_many_connections_and_too_small_a_cache(postgres):
     small = Postgres(postgres.programs, max_connections=10, shared_buffers="1MB", autovacuum="off")
     try:
-        with DatabaseUnderTest(small) as patient:
-            patient.sql(
+        with DatabaseUnderTest(small) as user_db:
+            user_db.sql(
                 "CREATE TABLE t AS SELECT generate_series(1, 200000);"
                 + "SELECT count(*) FROM t;" * 40
             )
             for _ in range(7):
-                patient.connect()
-            found = patient.diagnose()
+                user_db.connect()
+            found = user_db.diagnose()
     finally:
         small.remove()
     assert (one(found, "connections").status, one(found, "connections").value) == ("warn", 0.8)
     assert one(found, "cache_hit_rate").status == "warn"
 
 
-def test_a_version_past_its_end_of_life(patient):
-    with Session(Address.parse(patient.url, "")) as session:
+def test_a_version_past_its_end_of_life(user_db):
+    with Session(Address.parse(user_db.url, "")) as session:
         catalog = Catalog(session, Targets())
         last_year = catalog.server.major + 2012  # 15 is kept until November 2027
         days = date(last_year, 10, 1), date(last_year, 12, 1)
         assert [activity.version(catalog, day)[0].status for day in days] == ["pass", "warn"]
 
 
-def test_a_missing_grant_is_named_and_the_rest_goes_on(patient):
-    patient.sql(
+def test_a_missing_grant_is_named_and_the_rest_goes_on(user_db):
+    user_db.sql(
         f'{BIG} {INDEXED} ALTER TABLE "Kid" ADD FOREIGN KEY ("Of") REFERENCES {T} NOT VALID'
     )
-    patient.connect()
-    url = patient.role()
-    found = patient.diagnose(url=url)
+    user_db.connect()
+    url = user_db.role()
+    found = user_db.diagnose(url=url)
     lacking = {check.name for check in found.having("unavailable") if "GRANT" in (check.fix or "")}
     assert lacking == {"row_counts", "violated_constraints", "sequences", "long_queries"}
     assert one(found, "duplicate_indexes").status == "pass"
-    patient.sql("".join(check.fix for check in found.checks if "GRANT" in (check.fix or "")))
+    user_db.sql("".join(check.fix for check in found.checks if "GRANT" in (check.fix or "")))
     # information_schema would still hide this constraint from it.
-    again = patient.diagnose(url=url)
+    again = user_db.diagnose(url=url)
     assert one(again, "violated_constraints").examples == [{"id": "2", "Of": "-5"}]
     assert {c.name for c in again.having("unavailable")} == {"slow_statements", "backup_drill_age"}
 
 
-def test_rows_hidden_by_row_security_are_not_taken_for_missing(patient):
-    patient.sql(
+def test_rows_hidden_by_row_security_are_not_taken_for_missing(user_db):
+    user_db.sql(
         f"{BIG} CREATE TABLE k (id int PRIMARY KEY REFERENCES {T}); INSERT INTO k VALUES (1);"
     )
-    patient.sql(f"ALTER TABLE {T} ENABLE ROW LEVEL SECURITY")
-    found = patient.diagnose(url=patient.role("GRANT pg_read_all_data TO {}"))
+    user_db.sql(f"ALTER TABLE {T} ENABLE ROW LEVEL SECURITY")
+    found = user_db.diagnose(url=user_db.role("GRANT pg_read_all_data TO {}"))
     assert findings(found) == []
     assert "BYPASSRLS" in one(found, "violated_constraints").fix
 
@@ -258,25 +258,23 @@ INSERT INTO "Chunks" ("Emb") VALUES (NULL), (array_fill(0, ARRAY[24])); ANALYZE;
 
 
 @pytest.mark.parametrize("kind", ["vector(24)", "vector"])
-def test_a_vector_column_with_no_index(vector_patient, kind):
-    vector_patient.sql(VECTORS.replace("vector(24)", kind))
-    found = vector_patient.diagnose()
+def test_a_vector_column_with_no_index(vector_db, kind):
+    vector_db.sql(VECTORS.replace("vector(24)", kind))
+    found = vector_db.diagnose()
     assert findings(found) == [("vector_indexes", 'public."Chunks"."Emb"', "warn")]
-    vector_patient.sql(one(found, "vector_indexes").fix)
-    found = vector_patient.diagnose()
+    vector_db.sql(one(found, "vector_indexes").fix)
+    found = vector_db.diagnose()
     assert findings(found) == []
     assert one(found, "vector_recall").value > 0.9
     assert one(found, "vector_latency").p50 > 0
 
 
 @pytest.mark.parametrize("key", ['"Emb" vector_l2_ops', '("Emb"::halfvec(24)) halfvec_ip_ops'])
-def test_low_recall_is_measured_against_exact_search_and_mended(vector_patient, key):
-    vector_patient.sql(
-        f'{VECTORS} CREATE INDEX ON "Chunks" USING ivfflat ({key}) WITH (lists = 20)'
-    )
-    low = one(vector_patient.diagnose(), "vector_recall")
+def test_low_recall_is_measured_against_exact_search_and_mended(vector_db, key):
+    vector_db.sql(f'{VECTORS} CREATE INDEX ON "Chunks" USING ivfflat ({key}) WITH (lists = 20)')
+    low = one(vector_db.diagnose(), "vector_recall")
     assert (low.status, 0.1 < low.value < 0.6) == ("warn", True)
-    vector_patient.sql(low.fix)
-    assert findings(vector_patient.diagnose()) == []
-    vector_patient.sql(f"ALTER DATABASE {vector_patient.name} SET ivfflat.probes = 20")
-    assert one(vector_patient.diagnose(), "vector_recall").value == 1
+    vector_db.sql(low.fix)
+    assert findings(vector_db.diagnose()) == []
+    vector_db.sql(f"ALTER DATABASE {vector_db.name} SET ivfflat.probes = 20")
+    assert one(vector_db.diagnose(), "vector_recall").value == 1

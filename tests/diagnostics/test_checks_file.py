@@ -22,8 +22,8 @@ from ragjury._features.db_health.diagnose import (
 )
 from ragjury._records.diagnosis import Reading, amount
 from ragjury._store import schema
-from tests.conftest import require
 from tests.support.database_under_test import PAPERS_CHECKS, findings, named, one
+from tests.support.installed import require
 from tests.support.postgres import PASSWORD, free_port
 from tests.support.samples import GOLDEN, OUTPUTS
 
@@ -46,35 +46,35 @@ def query(sql, more=""):
         ("SELECT * FROM papers WHERE citation_count = 500 - paper_id % 1 ORDER BY paper_id LIMIT 1", "Index Scan", None),
     ],
 )  # fmt: skip
-def test_a_scan_is_judged_by_the_rows_that_it_examines(patient, sql, step, in_fix):
-    patient.papers()
-    patient.sql("ALTER TABLE papers ADD meta jsonb")
-    patient.sql("CREATE INDEX ON papers USING gin (to_tsvector('english', abstract)); ANALYZE")
-    check = one(patient.diagnose(query(sql)), "query_plan")
+def test_a_scan_is_judged_by_the_rows_that_it_examines(user_db, sql, step, in_fix):
+    user_db.papers()
+    user_db.sql("ALTER TABLE papers ADD meta jsonb")
+    user_db.sql("CREATE INDEX ON papers USING gin (to_tsvector('english', abstract)); ANALYZE")
+    check = one(user_db.diagnose(query(sql)), "query_plan")
     assert (check.status, check.value) == ("warn", 12_000)
     assert check.plan[-1]["step"].startswith(step)
     if in_fix:
         assert in_fix in check.fix
-        patient.sql(f"{check.fix} ANALYZE")
-        assert one(patient.diagnose(query(sql)), "query_plan").status == "pass"
+        user_db.sql(f"{check.fix} ANALYZE")
+        assert one(user_db.diagnose(query(sql)), "query_plan").status == "pass"
 
 
-def test_a_full_scan_of_a_tiny_table_or_for_all_its_rows_is_healthy(patient):
-    patient.papers()
+def test_a_full_scan_of_a_tiny_table_or_for_all_its_rows_is_healthy(user_db):
+    user_db.papers()
     for sql in ("SELECT * FROM glossary WHERE definition = ';' -- ; why", "SELECT * FROM papers;"):
-        check = one(patient.diagnose(query(sql)), "query_plan")
+        check = one(user_db.diagnose(query(sql)), "query_plan")
         assert (check.status, check.plan[0]["step"][:8]) == ("pass", "Seq Scan")
 
 
-def test_latency_against_its_target_and_its_time_out(patient):
+def test_latency_against_its_target_and_its_time_out(user_db):
     slow = one(
-        patient.diagnose(query("SELECT pg_sleep(0.01)", "targets.read_p95_ms = 5")), "query_latency"
+        user_db.diagnose(query("SELECT pg_sleep(0.01)", "targets.read_p95_ms = 5")), "query_latency"
     )
     assert slow.status == "fail"
     assert 10 <= slow.p50 <= slow.value
-    stuck = patient.diagnose(query("SELECT pg_sleep(60)", "targets.timeout_s = 0.2"))
+    stuck = user_db.diagnose(query("SELECT pg_sleep(60)", "targets.timeout_s = 0.2"))
     assert one(stuck, "query_latency").detail == "It was stopped after 0.2 s."
-    gone = one(patient.diagnose(query("SELECT nothing")), "query_latency")
+    gone = one(user_db.diagnose(query("SELECT nothing")), "query_latency")
     assert (gone.status, gone.value) == ("fail", None)
 
 
@@ -95,26 +95,26 @@ def test_latency_against_its_target_and_its_time_out(patient):
         "VACUUM FULL t",
     ],
 )
-def test_nothing_in_a_checks_file_can_write(patient, sql):
-    patient.sql(
+def test_nothing_in_a_checks_file_can_write(user_db, sql):
+    user_db.sql(
         "CREATE TABLE t (id serial PRIMARY KEY); INSERT INTO t DEFAULT VALUES;"
         "CREATE FUNCTION wipe() RETURNS int LANGUAGE sql AS 'DELETE FROM t RETURNING 1'"
     )
     state = "SELECT count(*), pg_sequence_last_value('t_id_seq'), to_regclass('made') FROM t"
-    found = patient.diagnose(f"{query(sql)}\n[[tables]]\nname = 't'\nforbid.x = {json.dumps(sql)}")
+    found = user_db.diagnose(f"{query(sql)}\n[[tables]]\nname = 't'\nforbid.x = {json.dumps(sql)}")
     assert one(found, "query_latency").value is one(found, "forbidden_rows").value is None
-    assert patient.sql(state) == [(1, 1, None)]
+    assert user_db.sql(state) == [(1, 1, None)]
 
 
-def test_data_quality_with_example_rows(patient):
-    patient.papers(100)
-    patient.sql(
+def test_data_quality_with_example_rows(user_db):
+    user_db.papers(100)
+    user_db.sql(
         """UPDATE papers SET abstract = (ARRAY[NULL, '', E' \\n\\u00a0'])[paper_id] WHERE paper_id <= 3;
            UPDATE papers SET publish_date = current_date + paper_id * 2 - 2 WHERE paper_id <= 2;
            UPDATE papers SET citation_count = -1 WHERE paper_id = 9;
            UPDATE papers SET url = 'same' WHERE paper_id <= 3"""
     )
-    found = patient.diagnose(PAPERS_CHECKS)
+    found = user_db.diagnose(PAPERS_CHECKS)
     failed = {check.subject: check for check in found.having("fail") if check.unit != "ms"}
     assert {subject: check.value for subject, check in failed.items()} == {
         "papers.abstract": 3,
@@ -125,8 +125,8 @@ def test_data_quality_with_example_rows(patient):
     negative = failed["papers: Negative citation count"]
     assert negative.examples == [{"paper_id": "9", "citation_count": "-1"}]
     assert failed["papers.url"].examples == [{"url": "same", "rows with it": 3}]
-    patient.sql(failed["papers.url"].fix + negative.fix)
-    assert patient.sql("SELECT count(*) FROM papers") == [(97,)]
+    user_db.sql(failed["papers.url"].fix + negative.fix)
+    assert user_db.sql("SELECT count(*) FROM papers") == [(97,)]
 
 
 @pytest.mark.parametrize(
@@ -134,64 +134,64 @@ def test_data_quality_with_example_rows(patient):
     [(["u"] * 100, 0.99, "fail"), (["a", "b", None, None], 0, "pass"), ([], None, "unavailable"),
      ([*map(str, range(99)), "0"], 0.01, "pass")],
 )  # fmt: skip
-def test_worked_duplicate_rates(patient, values, rate, status):
-    patient.sql('CREATE TABLE "My.Docs" (id serial PRIMARY KEY, "URL" text)')
+def test_worked_duplicate_rates(user_db, values, rate, status):
+    user_db.sql('CREATE TABLE "My.Docs" (id serial PRIMARY KEY, "URL" text)')
     for value in values:
-        patient.sql(f'INSERT INTO "My.Docs" ("URL") VALUES ({repr(value) if value else "NULL"})')
-    check = one(patient.diagnose(unique="My.Docs.url"), "duplicate_rate")
+        user_db.sql(f'INSERT INTO "My.Docs" ("URL") VALUES ({repr(value) if value else "NULL"})')
+    check = one(user_db.diagnose(unique="My.Docs.url"), "duplicate_rate")
     assert (check.value, check.status) == (rate, status)
 
 
-def test_the_fix_for_duplicates_keeps_the_first_row_and_warns_of_cascades(patient):
-    patient.sql(
+def test_the_fix_for_duplicates_keeps_the_first_row_and_warns_of_cascades(user_db):
+    user_db.sql(
         """CREATE TABLE p (id int PRIMARY KEY, url text, meta json DEFAULT '{}');
            INSERT INTO p VALUES (2, 'u'), (1, 'u'), (3, ''), (4, '');
            CREATE TABLE chunks (p int PRIMARY KEY REFERENCES p ON DELETE CASCADE)"""
     )
-    urls, metas = named(patient.diagnose(unique=["p.url", "p.meta"]), "duplicate_rate")
+    urls, metas = named(user_db.diagnose(unique=["p.url", "p.meta"]), "duplicate_rate")
     assert (urls.value, metas.value) == (0.5, 0.75)
     assert "rows in public.chunks are deleted" in urls.fix
-    assert patient.sql(f"{urls.fix.partition('CREATE')[0]} SELECT id FROM p ORDER BY 1") == [
+    assert user_db.sql(f"{urls.fix.partition('CREATE')[0]} SELECT id FROM p ORDER BY 1") == [
         (1,),
         (3,),
         (4,),
     ]
 
 
-def test_a_sample_keeps_the_copies_of_a_key_together(patient):
-    patient.sql("CREATE TABLE t AS SELECT n % 5000 AS a, 1 AS b FROM generate_series(1, 10000) n")
+def test_a_sample_keeps_the_copies_of_a_key_together(user_db):
+    user_db.sql("CREATE TABLE t AS SELECT n % 5000 AS a, 1 AS b FROM generate_series(1, 10000) n")
     rules = "targets.sample_rows = 1000\n[[tables]]\nname = 't'\nunique = [['a', 'b']]"
-    check = one(patient.diagnose(rules), "duplicate_rate")
+    check = one(user_db.diagnose(rules), "duplicate_rate")
     assert check.value == 0.5
     assert "one key in 10" in check.detail
-    patient.sql("UPDATE t SET a = CASE WHEN a < 1500 THEN -1 ELSE (random() * 2e9)::int END")
-    assert one(patient.diagnose(rules), "duplicate_rate").value == pytest.approx(0.3, abs=0.03)
+    user_db.sql("UPDATE t SET a = CASE WHEN a < 1500 THEN -1 ELSE (random() * 2e9)::int END")
+    assert one(user_db.diagnose(rules), "duplicate_rate").value == pytest.approx(0.3, abs=0.03)
 
 
-def test_timing_a_query_does_not_make_its_table_look_short_of_an_index(patient):
-    patient.papers()
+def test_timing_a_query_does_not_make_its_table_look_short_of_an_index(user_db):
+    user_db.papers()
     accepted = query(
         "SELECT count(*) FROM papers GROUP BY url IS NULL; -- all", "targets.rows_examined = 12000"
     )
-    patient.diagnose(accepted)
-    found = patient.diagnose(accepted)
+    user_db.diagnose(accepted)
+    found = user_db.diagnose(accepted)
     assert (findings(found), one(found, "query_plan").value) == ([], 12_000)
 
 
-def test_what_a_file_names_and_the_database_lacks_fails_and_can_be_accepted(patient):
-    patient.sql("CREATE TABLE papers (title text)")
+def test_what_a_file_names_and_the_database_lacks_fails_and_can_be_accepted(user_db):
+    user_db.sql("CREATE TABLE papers (title text)")
     rules = "[[tables]]\nname = 'papers'\nrequired = ['titel']"
-    assert "Did you mean 'title'" in one(patient.diagnose(rules), "required_values").detail
+    assert "Did you mean 'title'" in one(user_db.diagnose(rules), "required_values").detail
     accepted = "ignore = [{ check = 'required_values' }, { check = 'tables_without_key', subject = '*.papers' }]"
-    assert findings(patient.diagnose(f"{accepted}\n{rules}")) == []
+    assert findings(user_db.diagnose(f"{accepted}\n{rules}")) == []
 
 
-def test_the_command(patient, cli):
-    patient.papers(100)
-    document = cli("diagnose", patient.url, "--json")
+def test_the_command(user_db, cli):
+    user_db.papers(100)
+    document = cli("diagnose", user_db.url, "--json")
     assert set(document["checks"][0]) >= {"name", "subject", "status", "value", "detail", "fix"}
-    patient.sql("UPDATE papers SET url = '[red]\x1b[2J'")
-    lines = cli("diagnose", patient.url, "--unique=papers.url", status=1).stdout.splitlines()
+    user_db.sql("UPDATE papers SET url = '[red]\x1b[2J'")
+    lines = cli("diagnose", user_db.url, "--unique=papers.url", status=1).stdout.splitlines()
     assert lines[0].startswith("Not healthy: 1 failure")
     assert lines[2] == "FAIL duplicate_rate: papers.url"
     assert "\x1b" not in "".join(lines)
@@ -200,14 +200,14 @@ def test_the_command(patient, cli):
         ("--unique=papers.urls", "Did you mean 'url'"),
         ("--checks=absent.toml", "Cannot read"),
     ]:
-        assert said in cli("diagnose", patient.url, option, status=2).stderr
+        assert said in cli("diagnose", user_db.url, option, status=2).stderr
 
 
-def test_no_password_is_shown_or_stored(patient, cli):
-    url = patient.url
+def test_no_password_is_shown_or_stored(user_db, cli):
+    url = user_db.url
     for broken, status, cause in [
         (url.replace(PASSWORD, PASSWORD + "x"), 3, "password authentication failed"),
-        (url.replace(str(patient.server.port), str(free_port())), 3, "refused"),
+        (url.replace(str(user_db.server.port), str(free_port())), 3, "refused"),
         (url + "x", 3, "does not exist"),
         (url.replace(PASSWORD, f"p@{PASSWORD}"), 2, "must look like"),
         (url.replace(PASSWORD, f"1/{PASSWORD}"), 2, "must look like"),
@@ -222,19 +222,19 @@ def test_no_password_is_shown_or_stored(patient, cli):
     assert not any(PASSWORD.encode() in file.read_bytes() for file in Path(".ragjury").iterdir())
 
 
-def test_the_settings_name_databases(patient, write, monkeypatch):
-    patient.papers(10)
+def test_the_settings_name_databases(user_db, write, monkeypatch):
+    user_db.papers(10)
     write("ragjury.toml", f"[databases.papers]\nurl = '$PAPERS'\nchecks = '{PAPERS_CHECKS}'")
     with pytest.raises(InputError, match="PAPERS, which"):
         ragjury.diagnose()
-    monkeypatch.setenv("PAPERS", patient.url.replace("postgresql", "postgres"))
+    monkeypatch.setenv("PAPERS", user_db.url.replace("postgresql", "postgres"))
     assert len(named(ragjury.diagnose(), "query_plan")) == 4
     assert one(ragjury.diagnose("store"), "integrity").status == "pass"
 
 
-def test_the_time_outs_hold_behind_pgbouncer(patient, tmp_path):
+def test_the_time_outs_hold_behind_pgbouncer(user_db, tmp_path):
     program = require(shutil.which("pgbouncer", path="/usr/sbin:/usr/bin"), "PgBouncer")
-    server, port = patient.server, free_port()
+    server, port = user_db.server, free_port()
     (server.folder / "users.txt").write_text(f'"tester" "{PASSWORD}"')
     (settings := server.folder / "pgbouncer.ini").write_text(
         f"[databases]\n* = host=127.0.0.1 port={server.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
@@ -244,8 +244,8 @@ def test_the_time_outs_hold_behind_pgbouncer(patient, tmp_path):
     with subprocess.Popen([program, settings], user=server.owner, stderr=subprocess.PIPE) as pool:
         try:
             next(line for line in pool.stderr if b"process up" in line)
-            url = patient.url.replace(str(server.port), str(port))
-            found = patient.diagnose(query("SELECT pg_sleep(60)", "targets.timeout_s = 0.2"), url)
+            url = user_db.url.replace(str(server.port), str(port))
+            found = user_db.diagnose(query("SELECT pg_sleep(60)", "targets.timeout_s = 0.2"), url)
             # The application gets the same server connection next, with nothing of ours left on it.
             with psycopg2.connect(url) as connection, connection.cursor() as cursor:
                 cursor.execute(
@@ -257,26 +257,26 @@ def test_the_time_outs_hold_behind_pgbouncer(patient, tmp_path):
     assert "stopped" in one(found, "query_latency").detail
 
 
-def test_a_signal_does_not_wait_for_the_running_statement(patient, write):
+def test_a_signal_does_not_wait_for_the_running_statement(user_db, write):
     checks = write("c.toml", query("SELECT pg_sleep(3600)", "targets.timeout_s = 3600"))
     running = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
     with subprocess.Popen(
-        [sys.executable, "-m", "ragjury", "diagnose", patient.url, "--checks", checks]
+        [sys.executable, "-m", "ragjury", "diagnose", user_db.url, "--checks", checks]
     ) as process:
         try:
-            while not patient.sql(running):
+            while not user_db.sql(running):
                 assert process.poll() is None
             process.terminate()
             assert process.wait(60) == 130
         finally:
             process.kill()
-    assert not patient.sql(running)
+    assert not user_db.sql(running)
 
 
-def test_history_gives_growth_a_week(patient, workspace):
+def test_history_gives_growth_a_week(user_db, workspace):
     for rows in (100, 20_000):
-        patient.sql(f"CREATE TABLE t{rows} AS SELECT generate_series(1, {rows})")
-        found = patient.diagnose(query("SELECT 1"))
+        user_db.sql(f"CREATE TABLE t{rows} AS SELECT generate_series(1, {rows})")
+        found = user_db.diagnose(query("SELECT 1"))
     first, last = diagnosis_history(workspace, found.database)
     assert stored_diagnosis(workspace, last) == found
     assert last.bytes > first.bytes
@@ -286,15 +286,15 @@ def test_history_gives_growth_a_week(patient, workspace):
     assert database_growth([earlier, first, last]) == "Growing by 1.0 MB a week"
 
 
-def test_viewers_see_results_without_example_rows_and_run_nothing(patient):
-    patient.sql("CREATE TABLE t AS SELECT 'private' AS a FROM generate_series(1, 2)")
-    found = patient.diagnose(unique="t.a")
+def test_viewers_see_results_without_example_rows_and_run_nothing(user_db):
+    user_db.sql("CREATE TABLE t AS SELECT 'private' AS a FROM generate_series(1, 2)")
+    found = user_db.diagnose(unique="t.a")
     viewer = open_workspace().acting_as("viewer")
     (reading,) = diagnosis_history(viewer, found.database)
     assert "private" in str(found)
     assert "private" not in str(stored_diagnosis(viewer, reading))
     with pytest.raises(InputError, match="needs the role admin"):
-        diagnose_database(viewer, find_database(viewer, patient.url))
+        diagnose_database(viewer, find_database(viewer, user_db.url))
 
 
 def test_faults_in_the_sqlite_store():

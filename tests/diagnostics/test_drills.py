@@ -21,13 +21,13 @@ from tests.support.postgres import PASSWORD
 
 
 @pytest.fixture(autouse=True)
-def nothing_is_left_behind(patient):
+def nothing_is_left_behind(user_db):
     yield
-    assert patient.scratch_objects() == []
+    assert user_db.scratch_objects() == []
 
 
 @pytest.fixture
-def wrap(patient, monkeypatch, tmp_path):
+def wrap(user_db, monkeypatch, tmp_path):
     """Put a shell script in front of one of PostgreSQL's programs, which it knows as $REAL."""
 
     def wrapped(program, script):
@@ -36,7 +36,7 @@ def wrap(patient, monkeypatch, tmp_path):
         for name in ("pg_dump", "pg_restore"):
             body = script if name == program else '$REAL "$@"'
             (folder / name).write_text(
-                f"#!/bin/bash\nREAL={patient.server.programs / name}\n"
+                f"#!/bin/bash\nREAL={user_db.server.programs / name}\n"
                 f'[ "$1" = --version ] && [ -z "$SAYS" ] && exec $REAL --version\n{body}\n'
             )
             (folder / name).chmod(0o755)
@@ -45,17 +45,17 @@ def wrap(patient, monkeypatch, tmp_path):
     return wrapped
 
 
-def test_inserts_and_upserts_write_every_row_and_touch_nothing_real(patient):
-    patient.papers(30)
-    patient.sql(
+def test_inserts_and_upserts_write_every_row_and_touch_nothing_real(user_db):
+    user_db.papers(30)
+    user_db.sql(
         """ALTER TABLE papers ADD COLUMN "Year" int GENERATED ALWAYS AS (extract(year FROM publish_date)) STORED,
                ADD COLUMN n int GENERATED ALWAYS AS IDENTITY, ADD COLUMN tags text[] DEFAULT '{a,"b c"}',
                ADD CHECK (paper_id <> 3) NOT VALID;
            TRUNCATE glossary"""
     )
     state = "SELECT count(*), nextval('papers_paper_id_seq'), nextval('papers_n_seq') FROM papers"
-    ((rows, key, number),) = patient.sql(state)
-    found = patient.diagnose(PAPERS_CHECKS, drills="writes")
+    ((rows, key, number),) = user_db.sql(state)
+    found = user_db.diagnose(PAPERS_CHECKS, drills="writes")
     checks = named(found, "insert_latency") + named(found, "upsert_latency")
     assert len(checks) == 4
     assert all(0 < check.p50 <= check.value and check.rows_a_second > 0 for check in checks)
@@ -63,29 +63,29 @@ def test_inserts_and_upserts_write_every_row_and_touch_nothing_real(patient):
     assert ["made-up" in c.detail for c in checks] == [
         c.subject.endswith("glossary") for c in checks
     ]
-    assert patient.sql(state) == [(rows, key + 1, number + 1)]
+    assert user_db.sql(state) == [(rows, key + 1, number + 1)]
 
 
-def test_a_table_with_no_key_has_no_upsert_and_a_slow_one_fails(patient):
-    patient.sql(
+def test_a_table_with_no_key_has_no_upsert_and_a_slow_one_fails(user_db):
+    user_db.sql(
         "CREATE FUNCTION slow(int) RETURNS bool LANGUAGE sql AS 'SELECT pg_sleep(0.002) IS NOT NULL';"
         "CREATE TABLE t (a int CHECK (slow(a))); INSERT INTO t VALUES (1)"
     )
-    found = patient.diagnose("targets.insert_p95_ms = 1", drills="writes")
+    found = user_db.diagnose("targets.insert_p95_ms = 1", drills="writes")
     assert one(found, "insert_latency").status == "fail"
     assert one(found, "upsert_latency").status == "unavailable"
 
 
-def test_a_backup_is_compared_at_one_snapshot_while_the_source_takes_writes(patient, wrap):
-    patient.papers(2000)
-    patient.sql(
+def test_a_backup_is_compared_at_one_snapshot_while_the_source_takes_writes(user_db, wrap):
+    user_db.papers(2000)
+    user_db.sql(
         f"""CREATE TABLE "Odd one" (t float8, b bytea, i interval); CREATE TABLE heir () INHERITS ("Odd one");
             INSERT INTO heir VALUES (0.1 + 0.2, 'x', '1 day'); CREATE TABLE bare ();
-            ALTER DATABASE {patient.name} SET timezone = 'Asia/Seoul';
-            ALTER DATABASE {patient.name} SET datestyle = 'German'"""
+            ALTER DATABASE {user_db.name} SET timezone = 'Asia/Seoul';
+            ALTER DATABASE {user_db.name} SET datestyle = 'German'"""
     )
     wrap("pg_dump", 'echo "$@" > arguments; $REAL "$@"')
-    writer, stop, written = patient.connect(), threading.Event(), []
+    writer, stop, written = user_db.connect(), threading.Event(), []
 
     def write():
         while not stop.wait(0.005):
@@ -94,7 +94,7 @@ def test_a_backup_is_compared_at_one_snapshot_while_the_source_takes_writes(pati
 
     (thread := threading.Thread(target=write)).start()
     try:
-        found = patient.diagnose(drills="backup")
+        found = user_db.diagnose(drills="backup")
     finally:
         stop.set()
         thread.join()
@@ -115,43 +115,43 @@ def test_a_backup_is_compared_at_one_snapshot_while_the_source_takes_writes(pati
         ("pg_dump", '$REAL "$@" --exclude-table=glossary*', "1 table differ"),
     ],
 )  # fmt: skip
-def test_a_restore_that_is_not_whole_fails(patient, wrap, program, script, said):
-    patient.papers(5000)
+def test_a_restore_that_is_not_whole_fails(user_db, wrap, program, script, said):
+    user_db.papers(5000)
     wrap(program, script)
-    check = one(patient.diagnose(drills="backup"), "backup_restore")
+    check = one(user_db.diagnose(drills="backup"), "backup_restore")
     assert check.status == "fail"
     assert said in check.detail
 
 
-def test_the_success_rate_is_kept_and_an_old_drill_warns(patient, wrap):
+def test_the_success_rate_is_kept_and_an_old_drill_warns(user_db, wrap):
     wrap("pg_restore", "exit 1")
-    patient.diagnose(drills="backup")
-    assert one(patient.diagnose(), "backup_success_rate").status == "fail"
+    user_db.diagnose(drills="backup")
+    assert one(user_db.diagnose(), "backup_success_rate").status == "fail"
     wrap("pg_restore", '$REAL "$@"')
-    found = patient.diagnose(drills="backup")
+    found = user_db.diagnose(drills="backup")
     rate = one(found, "backup_success_rate")
     assert (rate.status, rate.value, one(found, "backup_drill_age").status) == ("pass", 0.5, "pass")
     with open_workspace().write() as tx:
         tx.execute(schema.diagnoses.update().values(created_at=schema.now() - timedelta(days=8)))
-    assert one(patient.diagnose(), "backup_drill_age").status == "warn"
+    assert one(user_db.diagnose(), "backup_drill_age").status == "warn"
 
 
-def test_an_older_pg_dump_is_no_failed_backup(patient, wrap, monkeypatch):
+def test_an_older_pg_dump_is_no_failed_backup(user_db, wrap, monkeypatch):
     monkeypatch.setenv("SAYS", "its own version")
     wrap("pg_dump", "echo 'pg_dump (PostgreSQL) 11.2'")
-    found = patient.diagnose(drills="backup")
+    found = user_db.diagnose(drills="backup")
     assert "only version 11" in one(found, "backup_restore").detail
     assert not named(found, "backup_success_rate")
 
 
-def test_drills_name_the_grants_that_they_lack(patient):
-    patient.papers(10)
-    url = patient.role("GRANT pg_read_all_data TO {}")
-    found = patient.diagnose(url=url, drills=["writes", "backup"])
+def test_drills_name_the_grants_that_they_lack(user_db):
+    user_db.papers(10)
+    url = user_db.role("GRANT pg_read_all_data TO {}")
+    found = user_db.diagnose(url=url, drills=["writes", "backup"])
     fixes = {check.fix for check in named(found, "insert_latency") + named(found, "backup_restore")}
     assert len(fixes) == 2
-    patient.sql("".join(fixes))
-    found = patient.diagnose(url=url, drills=["writes", "backup"])
+    user_db.sql("".join(fixes))
+    found = user_db.diagnose(url=url, drills=["writes", "backup"])
     assert all(c.value for c in named(found, "insert_latency"))
     assert one(found, "backup_restore").status == "pass"
 
@@ -171,57 +171,54 @@ def test_drills_name_the_grants_that_they_lack(patient):
         ("ALTER TABLE glossary ADD n int UNIQUE DEFERRABLE INITIALLY DEFERRED; BEGIN; UPDATE glossary SET n = 1; COMMIT", None),
     ],
 )  # fmt: skip
-def test_a_migration_is_rehearsed_on_a_copy(patient, ddl, share):
-    patient.papers(4000)
+def test_a_migration_is_rehearsed_on_a_copy(user_db, ddl, share):
+    user_db.papers(4000)
     check = one(
-        patient.diagnose(PAPERS_CHECKS, migration=ddl.replace("{}", patient.name)), "migration"
+        user_db.diagnose(PAPERS_CHECKS, migration=ddl.replace("{}", user_db.name)), "migration"
     )
     assert (check.value, check.status) == (share, "pass" if share == 1 else "fail"), check.detail
-    assert patient.sql(
+    assert user_db.sql(
         "SELECT count(title), to_regrole('leftover'), (SELECT max(datconnlimit) FROM pg_database) FROM papers"
     ) == [(4000, None, -1)]
 
 
-def test_what_one_transaction_cannot_hold_is_not_rehearsed(patient):
-    patient.papers(10)
-    found = patient.diagnose(PAPERS_CHECKS, migration=f"DROP DATABASE {patient.name}")
+def test_what_one_transaction_cannot_hold_is_not_rehearsed(user_db):
+    user_db.papers(10)
+    found = user_db.diagnose(PAPERS_CHECKS, migration=f"DROP DATABASE {user_db.name}")
     assert one(found, "migration").status == "unavailable"
     assert found.verdict.startswith("A drill could not run")
 
 
-def test_restoring_pgvector_needs_a_superuser(vector_patient, monkeypatch):
-    monkeypatch.setenv("RAGJURY_POSTGRES_BIN", str(vector_patient.server.programs))
-    vector_patient.sql("CREATE EXTENSION vector; CREATE TABLE t AS SELECT '[1,2]'::vector")
-    url = vector_patient.role("GRANT pg_read_all_data TO {}; ALTER ROLE {} CREATEDB")
-    assert (
-        "superuser"
-        in one(vector_patient.diagnose(url=url, drills="backup"), "backup_restore").detail
-    )
-    assert one(vector_patient.diagnose(drills="backup"), "backup_restore").status == "pass"
+def test_restoring_pgvector_needs_a_superuser(vector_db, monkeypatch):
+    monkeypatch.setenv("RAGJURY_POSTGRES_BIN", str(vector_db.server.programs))
+    vector_db.sql("CREATE EXTENSION vector; CREATE TABLE t AS SELECT '[1,2]'::vector")
+    url = vector_db.role("GRANT pg_read_all_data TO {}; ALTER ROLE {} CREATEDB")
+    assert "superuser" in one(vector_db.diagnose(url=url, drills="backup"), "backup_restore").detail
+    assert one(vector_db.diagnose(drills="backup"), "backup_restore").status == "pass"
 
 
 @pytest.mark.parametrize("how", ["terminate", "kill"])
-def test_scratch_objects_go_even_if_the_drill_is_stopped(patient, wrap, how):
+def test_scratch_objects_go_even_if_the_drill_is_stopped(user_db, wrap, how):
     wrap("pg_dump", "echo $$ > started; exec sleep 100")
-    command = [sys.executable, "-m", "ragjury", "diagnose", patient.url, "--drill=backup"]
+    command = [sys.executable, "-m", "ragjury", "diagnose", user_db.url, "--drill=backup"]
     with subprocess.Popen(command) as process:
         while not (Path("started").exists() and Path("started").read_text()):
             assert process.poll() is None
             time.sleep(0.05)
         # Another drill leaves a live one's database alone.
         wrap("pg_dump", '$REAL "$@"')
-        patient.diagnose(drills="backup")
-        assert len(patient.scratch_objects()) == 1
+        user_db.diagnose(drills="backup")
+        assert len(user_db.scratch_objects()) == 1
         getattr(process, how)()
     if how == "kill":
         subprocess.run([shutil.which("bash"), "-c", "kill $(cat started)"], check=True)
-        assert patient.scratch_objects()
-        patient.diagnose(drills="backup")
+        assert user_db.scratch_objects()
+        user_db.diagnose(drills="backup")
 
 
-def test_only_admins_queue_drills_and_neither_url_nor_sql_stays_in_the_job(patient, write):
-    patient.papers(10)
-    write("ragjury.toml", f"[databases.papers]\nurl = '{patient.url}'\nchecks = '{PAPERS_CHECKS}'")
+def test_only_admins_queue_drills_and_neither_url_nor_sql_stays_in_the_job(user_db, write):
+    user_db.papers(10)
+    write("ragjury.toml", f"[databases.papers]\nurl = '{user_db.url}'\nchecks = '{PAPERS_CHECKS}'")
     admin = open_workspace()
     target = find_database(admin)
     with pytest.raises(InputError, match="needs the role admin"):

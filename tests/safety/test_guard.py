@@ -213,6 +213,7 @@ def test_servers_see_masked_text_and_their_failure_allows_nothing(judge, monkeyp
         own.check_input("Hello")
 
 
+@pytest.mark.unmigrated
 def test_the_guard_is_light(tmp_path):
     program = """
 import sys

@@ -1,4 +1,3 @@
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
@@ -25,6 +24,7 @@ from ragjury._store import columns, migrate, schema, scores
 from ragjury._store.database import Database, _parse
 from tests.support.filling import fill_every_table
 from tests.support.postgres import PASSWORD, free_port
+from tests.support.processes import ForkedProcess, ragjury_command
 from tests.support.samples import GOLDEN, OUTPUTS
 
 
@@ -36,6 +36,7 @@ def row_counts(workspace):
         }
 
 
+@pytest.mark.unmigrated
 def test_the_migrations_build_the_schema(workspace):
     with workspace.db.read() as tx:
         assert compare_metadata(MigrationContext.configure(tx), schema.metadata) == []
@@ -110,6 +111,7 @@ def test_a_database_from_a_newer_release_is_refused(workspace, cli):
     assert "newer release" in cli("runs", status=2).stderr
 
 
+@pytest.mark.unmigrated
 def test_another_applications_tables_are_left_alone(database):
     theirs = Database(_parse(database))
     with theirs.write() as tx:
@@ -119,8 +121,9 @@ def test_another_applications_tables_are_left_alone(database):
         open_workspace()
 
 
+@pytest.mark.unmigrated
 def test_several_processes_can_create_the_database_at_once(database):
-    processes = [subprocess.Popen([sys.executable, "-m", "ragjury", "runs"]) for _ in range(3)]
+    processes = [ForkedProcess(ragjury_command("runs")) for _ in range(3)]
     assert [process.wait() for process in processes] == [0, 0, 0]
 
 
@@ -165,6 +168,7 @@ def full_store(tmp_path_factory):
 
 
 @pytest.mark.parametrize("revision", migrate.revisions()[:-1])
+@pytest.mark.unmigrated
 def test_what_an_earlier_revision_stored_opens_whole(database, full_store, revision):
     def shown(workspace):
         run = ragjury.Run(workspace, "run")

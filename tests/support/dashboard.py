@@ -3,12 +3,11 @@
 import os
 import shutil
 import subprocess
-import sys
-import tempfile
-import time
 from http.client import HTTPConnection
 
 from tests.support.postgres import free_port
+from tests.support.processes import new_log, ragjury_command, read_log
+from tests.support.waiting import wait_for
 
 CHROMIUM_FLAGS = [
     "--disable-gpu",
@@ -18,48 +17,58 @@ CHROMIUM_FLAGS = [
     "--disable-sync",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost",
 ]
+# The headless shell comes first: it has no browser window to build, which halves a page's cost.
+CHROMIUM_NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 
 
 def find_chromium():
-    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
-    return next(filter(None, map(shutil.which, names)), None)
+    """The path of the browser that CHROMIUM names, or else of any Chromium that is installed."""
+    for name in (os.environ.get("CHROMIUM"), *CHROMIUM_NAMES):
+        if name and (path := shutil.which(name)):
+            return path
+    return None
+
+
+def launch_chromium(playwright):
+    return playwright.chromium.launch(executable_path=find_chromium(), args=CHROMIUM_FLAGS)
 
 
 class Dashboard:
-    """`command` gets the port as `{port}`."""
+    """A running server: `ragjury ARGUMENTS`, or `command`, in which `{port}` is filled in."""
 
-    def __init__(self, *arguments, command=None, port=None):
+    def __init__(self, *arguments, command=None, port=None, popen=subprocess.Popen):
         self.port = port or free_port()
         self.url = f"http://localhost:{self.port}"
-        ragjury = [sys.executable, "-m", "ragjury", *arguments, "--no-browser", "--port={port}"]
-        self.command = [part.format(port=self.port) for part in command or ragjury]
-        self.log = tempfile.TemporaryFile("a+")  # noqa: SIM115 (lives as long as the process)
+        command = command or ragjury_command(*arguments, "--no-browser", "--port={port}")
+        self._command = [part.format(port=self.port) for part in command]
+        self._popen = popen
+        self._log = new_log()
         self.start()
 
     def start(self):
-        self.process = subprocess.Popen(self.command, stdout=self.log, stderr=subprocess.STDOUT)
-        for _ in range(600):
-            assert self.process.poll() is None, self.output()
-            connection = HTTPConnection("127.0.0.1", self.port, timeout=5)
-            try:
-                connection.request("GET", "/_stcore/health")
-                if connection.getresponse().status == 200:
-                    return
-            except OSError:
-                pass
-            finally:
-                connection.close()
-            time.sleep(0.1)
-        self.kill()
-        raise TimeoutError(self.output())
+        self.process = self._popen(self._command, stdout=self._log, stderr=self._log)
+        try:
+            wait_for(lambda: self.process.poll() is not None or self._is_healthy())
+        except AssertionError:
+            self.kill()
+        assert self.process.poll() is None, f"The server did not start:\n{self.output()}"
+
+    def _is_healthy(self):
+        connection = HTTPConnection("127.0.0.1", self.port, timeout=5)
+        try:
+            connection.request("GET", "/_stcore/health")
+            return connection.getresponse().status == 200
+        except OSError:
+            return False
+        finally:
+            connection.close()
 
     def kill(self):
         self.process.kill()
         self.process.wait()
 
     def output(self):
-        self.log.seek(0)
-        return self.log.read()
+        return read_log(self._log)
 
 
 def settle(page):

@@ -2,11 +2,13 @@
 
 import socket
 from contextlib import closing
+from functools import cached_property
 from uuid import uuid4
 
 import psycopg2
 
 from ragjury._diagnostics.throwaway import Throwaway, server_programs
+from ragjury._store.database import close_database, open_database
 
 PASSWORD = "s3cret-pw"
 find_programs = server_programs
@@ -18,12 +20,25 @@ def free_port():
 
 
 class Postgres(Throwaway):
+    """A server whose user is "tester". `settings` go into postgresql.conf."""
+
     def __init__(self, programs, fsync="off", **settings):
         super().__init__(programs, "tester", PASSWORD, fsync=fsync, **settings)
 
-    def new_database(self):
+    def new_database(self, template="template1"):
+        """Create a database, by default with no tables, and return its URL."""
         name = f"test_{uuid4().hex}"
         with closing(psycopg2.connect(self.url("postgres"))) as connection:
             connection.autocommit = True
-            connection.cursor().execute(f"CREATE DATABASE {name}")
+            connection.cursor().execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)
+
+    def new_store(self):
+        """Create a database with RagJury's tables and no rows, and return its URL."""
+        return self.new_database(self._store_template)
+
+    @cached_property
+    def _store_template(self):
+        url = self.new_database()
+        close_database(open_database(url))
+        return url.rpartition("/")[2]

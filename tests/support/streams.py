@@ -1,15 +1,13 @@
 """A stream with four days of traffic, and a real endpoint to log to."""
 
-import subprocess
-import sys
-import tempfile
-
 import httpx
 
 from ragjury._features.monitoring.ingest import add_records
 from ragjury._features.monitoring.online_scoring import score_new_records
 from ragjury._features.monitoring.streams import create_stream, list_streams
 from tests.support.postgres import free_port
+from tests.support.processes import ForkedProcess, new_log, ragjury_command, read_log
+from tests.support.waiting import wait_for
 
 
 def record(n, day=1):
@@ -43,17 +41,23 @@ def fill(workspace):
 
 
 class Endpoint:
+    """A running `ragjury stream serve`, which starts no worker."""
+
     def __init__(self, token, *options):
-        self.token, port = token, free_port()
+        port = free_port()
+        self.token = token
         self.url = f"http://127.0.0.1:{port}"
-        self.command = [sys.executable, "-m", "ragjury", "stream", "serve", f"--port={port}"]
-        self.command += ["--no-worker", *options]
-        self.log = tempfile.TemporaryFile("a+")  # noqa: SIM115 (lives as long as the process)
+        self._command = ragjury_command(
+            "stream", "serve", f"--port={port}", "--no-worker", *options
+        )
+        self._log = new_log()
         self.start()
 
     def start(self):
-        self.process = subprocess.Popen(self.command, stdout=subprocess.PIPE, stderr=self.log)
-        assert b"Taking records" in self.process.stdout.readline(), self.output()
+        with new_log() as stdout:
+            self.process = ForkedProcess(self._command, stdout=stdout, stderr=self._log)
+            wait_for(lambda: read_log(stdout) or self.process.poll() is not None)
+            assert "Taking records" in read_log(stdout), self.output()
 
     def post(self, route, headers=(), **body):
         headers = {"Authorization": f"Bearer {self.token}", **dict(headers)}
@@ -62,8 +66,6 @@ class Endpoint:
     def kill(self):
         self.process.kill()
         self.process.wait()
-        self.process.stdout.close()
 
     def output(self):
-        self.log.seek(0)
-        return self.log.read()
+        return read_log(self._log)
