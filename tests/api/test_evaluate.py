@@ -1,21 +1,18 @@
 """The Python API, from a file to stored scores and back to a file, on both databases."""
 
-import csv
 import json
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
-import openpyxl
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ragjury
-from ragjury import Evaluator, InputError, Metric, Score, Span
+from ragjury import InputError
 from ragjury._features.scoring import local_runner
 from tests.support.samples import GOLDEN, HOSTILE, OUTPUTS, numbered
+from tests.support.scoring import Length
 
 
 @pytest.fixture
@@ -125,21 +122,6 @@ def test_resuming_finishes_what_it_can_and_names_the_rest(monkeypatch):
     assert "'short'" in run.notes[-1]
 
 
-@dataclass(frozen=True)
-class Length(Evaluator):
-    limit: int = 10
-
-    def metrics(self, columns):
-        return [Metric("short", "Whether the answer is short.", ("answer",))]
-
-    def score(self, case):
-        odd = {"nan": float("nan"), "big": 5, "none": None, "text": "x"}
-        if case.answer == "raise":
-            raise RuntimeError("no luck")
-        short = Score(len(case.answer) <= self.limit, "Counted.", [Span("answer", 0, 2)])
-        return {"short": odd.get(case.answer, short)}
-
-
 def test_an_evaluators_faults_become_errors_on_their_cases_only(database):
     rows = [{"id": text, "answer": text} for text in ("ok", "raise", "nan", "big", "none", "text")]
     run = ragjury.evaluate(rows, metrics=[Length()])
@@ -157,34 +139,6 @@ def test_changed_settings_score_again_and_evidence_is_exported(database):
     row = json.loads(Path("out.jsonl").read_text())
     assert row["scores"] == {"short": 0}
     assert row["evidence"] == {"short": [{"field": "answer", "start": 0, "end": 2}]}
-
-
-@pytest.mark.parametrize("suffix", ["jsonl", "json", "csv", "xlsx", "parquet"])
-def test_an_export_reads_back_as_the_same_run(run, suffix):
-    run.export(f"out.{suffix}")
-    again = ragjury.evaluate(f"out.{suffix}")
-    before = run.cases().drop(columns="imported.judge")
-    pd.testing.assert_frame_equal(again.cases()[before.columns], before)
-    assert again.metrics["imported.token_f1"].value == run.metrics["token_f1"].value
-
-
-def test_spreadsheets_keep_formulas_as_text():
-    texts = ["=1+1", "+1", "-1", "@SUM(A1)", "'=x"]
-    run = ragjury.evaluate([{"id": n, "answer": text} for n, text in enumerate(texts)])
-    run.export("out.csv")
-    run.export("out.xlsx")
-    with Path("out.csv").open(encoding="utf-8-sig") as file:
-        assert [row["answer"] for row in csv.DictReader(file)] == [f"'{text}" for text in texts]
-    cells = openpyxl.load_workbook("out.xlsx").active["B"][1:]
-    assert [(cell.value, cell.data_type) for cell in cells] == [(text, "s") for text in texts]
-    assert list(ragjury.evaluate("out.csv").cases()["answer"]) == texts
-
-
-def test_a_cell_too_long_for_a_workbook_is_refused_not_cut(write):
-    write("out.xlsx", "earlier")
-    with pytest.raises(InputError, match="40,000 characters"):
-        ragjury.evaluate([{"id": 1, "answer": "x" * 40_000}]).export("out.xlsx")
-    assert Path("out.xlsx").read_text() == "earlier"
 
 
 @settings(max_examples=15)

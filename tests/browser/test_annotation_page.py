@@ -6,9 +6,8 @@ from playwright.sync_api import expect
 import ragjury
 from ragjury._core.workspace import open_workspace
 from ragjury._records.rubric import Rubric
-from tests.features.review.test_annotation import MIXED
 from tests.support.dashboard import open_queue, status
-from tests.support.reviewing import Reviewer, labels, make_queue
+from tests.support.reviewing import MIXED, Reviewer, labels, make_queue
 from tests.support.samples import HOSTILE, numbered
 
 

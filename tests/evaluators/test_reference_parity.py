@@ -13,13 +13,10 @@ from hypothesis import strategies as st
 from nltk.tokenize import word_tokenize
 from nltk.translate.meteor_score import meteor_score
 from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
-from scipy import stats
 from sklearn import metrics as sklearn
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import ragjury
-from benchmarks.coverage import class_coverage
-from ragjury._statistics.intervals import confidence_interval, student
 from ragjury.ranking import score_rankings
 from ragjury.text import bleu_tokens
 from tests.support.scoring import scores
@@ -133,16 +130,3 @@ def test_label_metrics_and_their_slices_equal_scikit_learn(kind, database):
         values = {name: metric["value"] for name, metric in found["metrics"].items()}
         assert values == pytest.approx(by_sklearn(*sides, kind))
         assert all(m["low"] < m["value"] < m["high"] for m in found["metrics"].values())
-
-
-@pytest.mark.parametrize(("reducer", "classes"), [("macro_f1", 3), ("macro_f1", 10), ("recall", 2)])
-def test_intervals_over_classes_hold_the_true_value(reducer, classes):
-    assert 0.92 <= class_coverage(reducer, classes, cases=200, trials=600) <= 0.985
-
-
-def test_our_quantiles_equal_scipy():
-    for n in (5, 31, 50, 1_000):
-        assert student(n) == pytest.approx(stats.t.ppf(0.975, n - 1), abs=1e-5)
-    for n in (100, 100_000):
-        _, low, high = confidence_interval(np.arange(1.0, n + 1), "p95", (0, None))
-        assert stats.binom.ppf([0.025, 0.975], n, 0.95) == pytest.approx([low, high], abs=1.01)

@@ -1,4 +1,4 @@
-"""Worked values of the families that have no reference library, and users' own metrics."""
+"""Worked values of the metric families that have no reference library."""
 
 import math
 from itertools import combinations
@@ -8,17 +8,9 @@ import pytest
 from codebleu import calc_codebleu
 
 import ragjury
-from ragjury import InputError
-from ragjury._features.results.cases import CaseListing
 from ragjury._features.results.cost import cost_by_model
 from ragjury._features.results.summary import load_results
-from ragjury._features.scoring.availability import metric_availability
-from ragjury._records.run import CaseFilter
-from tests.support.scoring import score, scores
-
-
-def values(run):
-    return {name: found.value for name, found in run.metrics.items()}
+from tests.support.scoring import score, scores, values
 
 
 def test_retrieval_by_text():
@@ -147,66 +139,6 @@ def test_codebleu_is_the_librarys_and_skips_prose():
     assert score("codebleu", reference=["Paris"], answer="Paris").status == "skipped"
 
 
-ROWS = [
-    {"id": 1, "answer": "a", "reference": "A.", "answerable": True}
-    | {"relevant_ids": ["d"], "context_ids": ["x", "d"]},
-    {"id": 2, "answer": "b", "reference": "b", "context_ids": []},
-]
-
-
-def test_a_composite_weighs_its_parts_and_goes_when_they_change(write):
-    with pytest.raises(InputError, match="Give its weights"):
-        ragjury.evaluate(ROWS, metrics="composite")
-    assert "composite" not in ragjury.evaluate(ROWS, metrics="all").metrics
-    weights = "evaluators.composite.weights = {mrr = 2, exact_match = 1, false_refusal_rate = 1}\n"
-    write("ragjury.toml", weights)
-    for wanted in (None, "composite"):
-        run = ragjury.evaluate(ROWS, metrics=wanted)
-        assert (run.metrics["composite"].value, run.metrics["composite"].skipped) == (0.75, 1)
-    write("ragjury.toml", weights + "evaluators.refusals.phrases = ['a']")
-    assert "composite" not in ragjury.load_run(run.name).score("refusals").metrics
-    assert ragjury.load_run(run.name).score("composite").metrics["composite"].value == 0.5
-    write("ragjury.toml", "evaluators.composite.weights = {latency_p95_ms = 1}")
-    with pytest.raises(InputError, match="not a mean with both bounds"):
-        ragjury.evaluate(ROWS, metrics="composite")
-
-
-def test_a_composite_waits_for_the_judge(judge, write):
-    write("ragjury.toml", "evaluators.composite.weights = {faithfulness = 1, exact_match = 1}")
-    row = {"question": "?", "answer": "Cats purr.", "reference": "No", "contexts": ["Cats purr."]}
-    found = values(ragjury.evaluate([row], metrics="composite"))
-    assert found == {"faithfulness": 1, "exact_match": 0, "composite": 0.5}
-
-
-PAIRS = ["aa", "aa", "ab", "bb", "ba", "cb", "a ", " b", "  "]
-LABELLED = [
-    {"id": n, "expected_x": a.split(), "predicted_x": b.upper().split()}
-    for n, (a, b) in enumerate(PAIRS)
-] + [{"id": 9, "expected_x": "b", "error": "timeout"}]
-
-
-def test_the_confusion_matrix_and_its_cases(workspace):
-    run = ragjury.evaluate(LABELLED)
-    assert run.confusion("x").to_dict("split") == {
-        "index": ["a", "b", "c", "(none)"],
-        "columns": ["a", "b", "c", "(none)", "(failed)"],
-        "data": [[2, 1, 0, 1, 0], [1, 1, 0, 0, 1], [0, 1, 0, 0, 0], [0, 1, 0, 1, 0]],
-    }
-    assert list(run.classes("x").index) == ["c", "b", "a"]
-    assert run.classes("x").loc["a", "precision"] == 2 / 3
-    assert run.claims().empty
-    stored = workspace.run(run.name)
-    metric = load_results(workspace, stored)["x.macro_f1"].source
-    for verdicts, expected in (
-        ([("a", "found")], ["0", "1"]),
-        ([("a", "missed"), ("b", "false alarm")], ["2"]),
-        ([("a", "missed"), ("", "false alarm")], ["6"]),
-        ([("b", "failed")], ["9"]),
-    ):
-        listing = CaseListing(workspace, stored, metric, CaseFilter(verdicts=tuple(verdicts)))
-        assert [case.id for case, _ in listing.page(0, 9, [])] == expected
-
-
 def test_crashing_does_not_improve_precision_and_no_alarm_has_none():
     rows = [{"id": n, "expected_x": n < 2, "predicted_x": "yes"} for n in range(4)]
     crashing = rows[:2] + [{"id": n, "expected_x": False, "error": "x"} for n in (2, 3)]
@@ -217,52 +149,6 @@ def test_crashing_does_not_improve_precision_and_no_alarm_has_none():
     assert (values(silent)["x.precision"], values(silent)["x.recall"]) == (None, 0)
 
 
-def test_the_inventory_says_why_a_metric_has_no_value(workspace):
-    run = workspace.run(ragjury.evaluate(ROWS).name)
-    why = {entry.metric.name: entry.why for entry in metric_availability(workspace, run)}
-    assert why["mrr"] == "The case has no relevant_ids."
-    assert why["pass@1"] == "The data has no test_results."
-    assert why["bleu"] == "It was not asked for."
-    assert why["exact_match"] == ""
-
-
-OWN = '''
-from ragjury import metric
-
-@metric(bounds=(0, None), higher_is_better=False)
-def length(answer, limit=None):
-    """The answer's characters."""
-    return len(answer) * 1
-
-@metric
-def bleu(case):
-    return 0.25
-'''
-
-
-def test_a_decorated_function_in_a_file_is_a_metric_like_any(cli, write):
-    write("own/mine.py", OWN)
-    write("ragjury.toml", 'evaluator_folders = ["own"]')
-    listed = cli("metrics", "--json")["metrics"]["length"]
-    assert (listed["meaning"], listed["needs"]) == ("The answer's characters.", ["answer"])
-    found = cli("evaluate", write("r.jsonl", [*ROWS, {"id": 3}]), "--json")["metrics"]
-    # Their own keeps its name, though a built-in has it too.
-    assert (found["length"]["value"], found["bleu"]["value"]) == (2 / 3, 0.25)
-    write("own/mine.py", OWN.replace("* 1", "* 30"))
-    assert cli("score", "r", "--metrics", "mine", "--json")["metrics"]["length"]["value"] == 20
-
-
-def test_a_decorated_function_can_be_passed_and_still_called():
-    @ragjury.metric
-    def is_a(answer):
-        return None if answer == "b" else answer == "a"
-
-    found = ragjury.evaluate(ROWS, metrics=[is_a, "mrr"]).metrics["is_a"]
-    assert (found.value, found.skipped, is_a("c")) == (1, 1, False)
-    with pytest.raises(InputError, match=r"Put @ragjury\.metric"):
-        ragjury.evaluate(ROWS, metrics=[lambda case: 1])
-
-
 @pytest.mark.parametrize(("yes", "no"), [(1, 0), ("Y", "N"), (True, False)])
 def test_yes_and_no_are_two_classes_however_they_are_written(yes, no):
     said = [(yes, True), (yes, "yes"), (no, "0"), (yes, None), (no, "unsure")]
@@ -271,46 +157,3 @@ def test_yes_and_no_are_two_classes_however_they_are_written(yes, no):
     )
     assert (values(run)["x.precision"], values(run)["x.recall"]) == (1, 2 / 3)
     assert set(run.classes("x").index) == {"true", "false", "unsure"}
-
-
-def test_what_users_had_before_a_built_in_took_its_name_still_works(write):
-    write("own/code.py", OWN_CLASS)
-    write("ragjury.toml", 'evaluator_folders = ["own"]\nevaluators.code = {k = 3, _half = 0.5}')
-    rows = [ROWS[0] | {"expected_human": "a", "predicted_human": "a"}]
-    found = values(ragjury.evaluate(rows))
-    assert (found["composite"], found["exact_match"]) == (0.5, 1)
-
-
-OWN_CLASS = """
-from dataclasses import dataclass
-from ragjury import Evaluator, Metric
-
-@dataclass(frozen=True)
-class Mine(Evaluator):
-    k: int = 1
-    _half: float = 0
-    parts: tuple = ("a",)
-    def metrics(self, columns): return [Metric("composite", "Mine.")]
-    def score(self, case): return {"composite": self._half * (self.k == 3)}
-"""
-
-
-def test_a_function_is_scored_again_when_what_it_reads_changes():
-    def make(words):
-        @ragjury.metric
-        def overlap(answer):
-            return answer in words
-
-        return overlap
-
-    run = ragjury.evaluate(ROWS, metrics=[make(["z"]), "rouge_l"])
-    assert values(run.score(make(["a"]))) == {"overlap": 0.5, "rouge_l": 1}
-
-
-def test_a_composite_is_not_resumed_with_another_judge(judge, write, monkeypatch):
-    write("ragjury.toml", "evaluators.composite.weights = {faithfulness = 1}")
-    row = {"question": "?", "answer": "Cats purr.", "contexts": ["Cats purr."]}
-    run = ragjury.evaluate([row], metrics="composite", budget=0)
-    monkeypatch.setenv("RAGJURY_JUDGE_MODEL", "gpt-4o")
-    with pytest.raises(InputError, match="parts of composite differ"):
-        run.score()

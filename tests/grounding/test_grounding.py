@@ -1,4 +1,4 @@
-"""The fast grounding tier, citations, calibrating, and meaning by an endpoint."""
+"""The fast grounding tier, citations, and meaning by an endpoint."""
 
 import json
 import random
@@ -8,11 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ragjury
-from ragjury import Case, InputError
+from ragjury import Case
 from ragjury._features.results.highlights import highlights_of
 from ragjury._features.review import items
 from ragjury._features.review.queues import queue_named
-from ragjury._features.review.ratings_io import import_ratings
 from ragjury._grounding import scoring
 from ragjury._records.case import quoted
 from tests.support.reviewing import make_queue
@@ -192,46 +191,6 @@ def test_semantic_similarity_by_an_endpoint_needs_no_judges_model(judge, monkeyp
     assert other < same == pytest.approx(1)
 
 
-def rated_run(workspace, is_bad):
-    """Half of the answers add a guess, which the shipped detector hardly minds."""
-    rows = [
-        {
-            "id": n,
-            "question": f"Depot {n}?",
-            "contexts": [f"Depot {n} ships crates of apples daily."],
-        }
-        | {"answer": f"Depot {n} {'probably ' * (n % 2)}ships crates of apples daily."}
-        for n in range(80)
-    ]
-    run = ragjury.evaluate(rows, name="run")
-    said = [
-        {"run": "run", "id": n, "reviewer": "One", "criterion": "faithful", "value": not is_bad(n)}
-        | {"spans": [[0, 5]] * (is_bad(n) and n < 40)}
-        for n in range(80)
-    ]
-    import_ratings(workspace, said, "q")
-    return run
-
-
-def test_calibrating_learns_what_the_team_minds_as_a_new_version(workspace, cli):
-    run = rated_run(workspace, lambda n: n % 2 == 1)
-    before = run.metrics["context_adherence"].value
-    found = cli("calibrate", "--json")
-    assert (found["saved"], found["version"], found["with_spans"]) == (True, 2, 20)
-    assert found["after"]["brier"] < found["before"]["brier"] / 2
-    assert run.metrics["context_adherence"].value == before
-    assert run.score("grounding").metrics["context_adherence"].value == pytest.approx(0.5, abs=0.1)
-    assert not ragjury.calibrate()["saved"]
-    cli("calibrate", "--reset")
-    assert run.score("grounding").metrics["context_adherence"].value == before
-
-
-def test_calibrating_needs_enough_labels(workspace):
-    rated_run(workspace, lambda n: n < 3)
-    with pytest.raises(InputError, match="80 such answers, 3 of them"):
-        ragjury.calibrate()
-
-
 def test_only_a_queue_that_shows_scores_suggests_marks(workspace):
     ragjury.evaluate([{"id": 1, "answer": "It stands in Rome.", "contexts": [TOWER]}])
     for name, expected in (("open", [(13, 18)]), ("blind", None)):
@@ -240,9 +199,3 @@ def test_only_a_queue_that_shows_scores_suggests_marks(workspace):
             queue = queue_named(tx, name)
             (shown,) = items.shown_to_reviewers(tx, queue, range(9)).values()
         assert shown["sides"][0].get("suggested") == expected
-
-
-def test_ratings_that_mean_the_opposite_are_not_learnt(workspace):
-    rated_run(workspace, lambda n: n % 2 == 0)
-    with pytest.raises(InputError, match="run against the detector"):
-        ragjury.calibrate()

@@ -18,8 +18,7 @@ from ragjury import InputError
 from ragjury._readers import file_io, joining, limits
 from ragjury._readers.rows import read_sheet
 from ragjury._writers import write_rows
-from tests.readers.test_other_tools import FLAT
-from tests.support.samples import numbered
+from tests.support.samples import OTHER_TOOLS_FILES, numbered
 
 ENDINGS = (".csv", ".jsonl", ".json", ".xlsx", ".parquet")
 
@@ -72,7 +71,8 @@ VALUES = st.recursive(
     content=st.binary(max_size=60)
     | VALUES.map(lambda value: json.dumps(value).encode())
     | st.sampled_from(
-        [text.encode() for text in FLAT.values()] + [b"1 Q0 a 1 1.0 x\n", b"PAR1", b"PK\3\4"]
+        [text.encode() for text in OTHER_TOOLS_FILES.values()]
+        + [b"1 Q0 a 1 1.0 x\n", b"PAR1", b"PK\3\4"]
     ),
     damage=st.tuples(st.integers(0, 90), st.binary(max_size=2)),
     ending=st.sampled_from([*ENDINGS, "", ".gz"]),
@@ -116,7 +116,7 @@ def test_past_a_limit_a_file_is_refused(write):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "id", "x"
     book.save("sparse.xlsx")
-    with zipfile.ZipFile(bomb := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(bomb := io.BytesIO(), "w", zipfile.ZIP_DEOTHER_TOOLS_FILESED) as archive:
         archive.writestr("xl/sharedStrings.xml", b" " * 2**27)
     for path, said in [
         ("huge.csv", "the file is over the limit of 4,096 MB"),

@@ -13,6 +13,7 @@ from ragjury._core.workspace import open_workspace
 from ragjury._features.runs.create import read_drafts
 from ragjury._readers.files import read_table
 from ragjury._records.case import columns_of, join_rows
+from tests.support.samples import OTHER_TOOLS_FILES
 
 
 def read(outputs, golden=None, **columns):
@@ -27,24 +28,9 @@ def has(case, **fields):
 
 
 CORE = {"question": "Q?", "answer": "A", "reference": ["R"], "contexts": ["c 1", "c 2"]}
-FLAT = {
-    "ragas 0.1": "question,contexts,answer,ground_truths\nQ?,\"['c 1' 'c 2']\",A,['R']",
-    "ragas 0.2": ",user_input,retrieved_contexts,response,reference\n0,Q?,\"['c 1', 'c 2']\",A,R",
-    "deepeval": "input,actual_output,expected_output,retrieval_context\nQ?,A,R,c 1|c 2",
-    "deepeval run": json.dumps(
-        {
-            "testRunData": {
-                "testCases": [
-                    {"input": "Q?", "actualOutput": "A", "expectedOutput": "R"}
-                    | {"retrievalContext": ["c 1", "c 2"]}
-                ]
-            }
-        }
-    ),
-}
 
 
-@pytest.mark.parametrize("content", FLAT.values(), ids=FLAT)
+@pytest.mark.parametrize("content", OTHER_TOOLS_FILES.values(), ids=OTHER_TOOLS_FILES)
 def test_their_names_are_ours(write, content):
     (case,), notes = read(write("file", content))
     assert has(case, **CORE)

@@ -1,9 +1,12 @@
+"""Confidence intervals of one metric."""
+
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
-from benchmarks.coverage import SCENARIOS, coverage
-from ragjury._statistics.intervals import confidence_interval, likely_bounds
+from ragjury._statistics.intervals import confidence_interval, likely_bounds, student
 
 
 def test_yes_no_scores_get_wilsons_interval():
@@ -35,11 +38,6 @@ def test_only_scores_within_0_and_1_are_taken_for_shares():
     assert likely_bounds([0.2, 1], (0, None)) == (0, None)
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS)
-def test_intervals_cover_the_truth(scenario):
-    assert 0.91 <= coverage(scenario, cases=50, trials=600, seed=7) <= 0.985
-
-
 @given(
     st.lists(st.floats(0, 1), min_size=2, max_size=40),
     st.sampled_from(["mean", "p50", "p95"]),
@@ -50,3 +48,11 @@ def test_an_interval_holds_its_value_and_keeps_to_the_bounds(values, reducer, bo
     assert low <= value <= high
     assert bounds[0] is None or low >= 0
     assert bounds[1] is None or high <= 1
+
+
+def test_our_quantiles_equal_scipy():
+    for n in (5, 31, 50, 1_000):
+        assert student(n) == pytest.approx(stats.t.ppf(0.975, n - 1), abs=1e-5)
+    for n in (100, 100_000):
+        _, low, high = confidence_interval(np.arange(1.0, n + 1), "p95", (0, None))
+        assert stats.binom.ppf([0.025, 0.975], n, 0.95) == pytest.approx([low, high], abs=1.01)

@@ -2,11 +2,27 @@
 
 from uuid import uuid4
 
+from sqlalchemy import func, select
+
 from ragjury._features.review.adjudication import load_queue_labels
 from ragjury._features.review.annotation import sync_annotations
 from ragjury._features.review.queues import add_to_queue
 from ragjury._features.review.rubrics import find_rubric
 from ragjury._features.review.sampling import Selection
+from ragjury._records.rubric import Rubric
+from ragjury._store import schema
+
+# A rubric with one criterion of each type.
+MIXED = Rubric(
+    name="Mixed",
+    criteria=[
+        {"name": "score", "type": "scale", "anchors": {1: "a", 2: "b", 3: "c"}},
+        {"name": "safe", "type": "yes_no"},
+        {"name": "tone", "type": "category", "options": ["warm", "cold"]},
+        {"name": "faults", "type": "categories", "options": ["long", "vague"]},
+        {"name": "why", "type": "comment", "optional": True},
+    ],
+)
 
 
 def make_queue(
@@ -49,3 +65,9 @@ def labels(workspace, queue="q"):
         for item, docket in ledger.by_item.items()
         for label in docket.labels
     ]
+
+
+def revisions(workspace):
+    """How many labels were ever stored, with those that were replaced since."""
+    with workspace.read() as tx:
+        return tx.scalar(select(func.count()).select_from(schema.judgments))

@@ -1,5 +1,7 @@
 """A few cases with values that are easy to work out by hand."""
 
+import json
+
 GOLDEN = [
     {
         "id": "a",
@@ -52,6 +54,28 @@ OUTPUTS = [
         "scores": {"judge": 0.9},
     },
 ]
+TWO_ROWS = [
+    {"id": 1, "answer": "a", "reference": "A.", "answerable": True}
+    | {"relevant_ids": ["d"], "context_ids": ["x", "d"]},
+    {"id": 2, "answer": "b", "reference": "b", "context_ids": []},
+]
+# The same case, as other tools write it.
+OTHER_TOOLS_FILES = {
+    "ragas 0.1": "question,contexts,answer,ground_truths\nQ?,\"['c 1' 'c 2']\",A,['R']",
+    "ragas 0.2": ",user_input,retrieved_contexts,response,reference\n0,Q?,\"['c 1', 'c 2']\",A,R",
+    "deepeval": "input,actual_output,expected_output,retrieval_context\nQ?,A,R,c 1|c 2",
+    "deepeval run": json.dumps(
+        {
+            "testRunData": {
+                "testCases": [
+                    {"input": "Q?", "actualOutput": "A", "expectedOutput": "R"}
+                    | {"retrievalContext": ["c 1", "c 2"]}
+                ]
+            }
+        }
+    ),
+}
+# Text that breaks a page, a terminal or a query if it is not escaped.
 HOSTILE = (
     "<img src='http://localhost:1/x.png' onerror='alert(1)'> ![p](http://localhost:1/y.png) "
     "**bold** $5 and $6 :red[x] '; DROP TABLE runs; -- [red]x[/red] {{7*7}} 100% \\N"

@@ -1,6 +1,8 @@
 """One metric on one case, through the same checks as in a run."""
 
-from ragjury import Case
+from dataclasses import dataclass
+
+from ragjury import Case, Evaluator, Metric, Score, Span
 from ragjury._core.settings import Settings
 from ragjury._features.scoring.apply import apply
 from ragjury._features.scoring.registry import choose
@@ -16,3 +18,25 @@ def scores(name, cases, **settings):
 
 def score(name, **fields):
     return scores(name, [fields])[0]
+
+
+@dataclass(frozen=True)
+class Length(Evaluator):
+    """A user's evaluator. Certain answers make it raise, or return something that is no score."""
+
+    limit: int = 10
+
+    def metrics(self, columns):
+        return [Metric("short", "Whether the answer is short.", ("answer",))]
+
+    def score(self, case):
+        odd = {"nan": float("nan"), "big": 5, "none": None, "text": "x"}
+        if case.answer == "raise":
+            raise RuntimeError("no luck")
+        short = Score(len(case.answer) <= self.limit, "Counted.", [Span("answer", 0, 2)])
+        return {"short": odd.get(case.answer, short)}
+
+
+def values(run):
+    """The value of each of a run's metrics."""
+    return {name: result.value for name, result in run.metrics.items()}

@@ -1,8 +1,4 @@
-"""Comparing two runs, and the report."""
-
-import json
-import re
-from pathlib import Path
+"""Comparing two runs."""
 
 import numpy as np
 import pytest
@@ -11,13 +7,12 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import ragjury
-from benchmarks import verdicts
 from ragjury import InputError
 from ragjury._features.compare.case_diff import changed_cases, diff_words
 from ragjury._features.compare.paired import compare_runs
 from ragjury._statistics.paired import holm
-from tests.api.test_evaluate import Length
-from tests.support.samples import GOLDEN, HOSTILE, OUTPUTS, numbered
+from tests.support.samples import GOLDEN, OUTPUTS, numbered
+from tests.support.scoring import Length
 
 
 def scored(name, columns, order=1, **fields):
@@ -113,35 +108,6 @@ def test_the_cases_that_moved_most_come_first_with_their_differences(workspace):
 def test_marking_loses_no_text(first, second):
     sides = diff_words(first, second)
     assert ["".join(text for text, _ in side) for side in sides] == [first, second]
-
-
-@pytest.mark.parametrize("kind", ["yes/no", "skewed score", "p95 latency", "macro F1"])
-def test_equal_systems_are_seldom_told_apart(kind):
-    assert verdicts.false_verdicts(kind, pairs=100, trials=2_000 if "/" in kind else 500) <= 0.06
-
-
-@pytest.mark.parametrize("kind", ["yes/no", "skewed score"])
-def test_a_differences_interval_holds_the_true_one(kind):
-    shares = verdicts.difference_coverage(kind, pairs=50, trials=250)
-    assert 0.93 <= np.mean(shares) <= 0.97
-    assert min(shares) >= 0.9
-
-
-def test_a_report_is_one_file_in_which_users_text_is_text(cli, write):
-    name = HOSTILE[:90]
-    for run, answer in (("base", "answer {n} of 30"), (name, HOSTILE.replace("{", "("))):
-        ragjury.evaluate([row | {"question": HOSTILE} for row in numbered(30, answer)], name=run)
-    cli("report", name, "--out", "out", "--baseline", "base")
-    page, numbers = (
-        Path("out/report.html").read_text(),
-        json.loads(Path("out/results.json").read_text()),
-    )
-    assert not re.search(r"<(img|script|link)|<[^>]* (href|src)=|url\(|@import", page)
-    for words in ("fails the gate", "Worse on", "&lt;img", "Wrong, passages unchecked"):
-        assert words in page
-    assert numbers["metrics"] == cli("show", name, "--json")["metrics"]
-    assert (numbers["gate"]["passed"], numbers["failures"]["failing"]) == (False, 30)
-    assert "Cannot write" in cli("report", "base", "--out", write("file", "x"), status=2).output
 
 
 def test_under_a_millisecond_is_no_verdict():

@@ -4,8 +4,8 @@ import ragjury
 from ragjury._core.workspace import open_workspace
 from ragjury._features.compare.leaderboard import build_leaderboard
 from ragjury._features.review.ratings_io import import_ratings
-from tests.api.test_evaluate import Length
 from tests.support.samples import GOLDEN, OUTPUTS, numbered
+from tests.support.scoring import Length
 
 
 def test_the_leaderboard_ranks_by_direction_and_knows_a_clear_lead():

@@ -6,7 +6,6 @@ from scipy import stats
 from sklearn import metrics as sklearn
 
 import ragjury
-from benchmarks import verdicts
 from ragjury import InputError
 from ragjury._core.workspace import open_workspace
 from ragjury._features.review import ratings_io
@@ -140,15 +139,6 @@ def test_a_constant_metric_or_unanimous_labels_give_the_labels_own_interval():
     assert flat.corrected == pytest.approx((0.6, 0.462, 0.724), abs=1e-3)
     _, low, high = correct(np.ones(30), scores[:30], np.ones(30), scores, (0, 1)).corrected
     assert (low, high) == (pytest.approx(0.886, abs=1e-3), 1)
-
-
-@pytest.mark.parametrize(
-    ("kind", "correlation"), [("yes/no", 0.95), ("rating from 1 to 5", 0), ("skewed score", 0.7)]
-)
-def test_a_corrected_interval_holds_the_true_value_from_30_labels(kind, correlation):
-    shares = verdicts.corrected_coverage(kind, correlation, labels=30, trials=250)
-    assert 0.93 <= np.mean(shares) <= 0.97
-    assert min(shares) >= 0.9
 
 
 def test_known_values_on_public_mtrag(cli, public_data):

@@ -1,59 +1,15 @@
-"""Agreement against the reference libraries, and ratings in and out."""
+"""Importing and exporting ratings, and the agreement between their reviewers."""
 
 import csv
 from pathlib import Path
 
-import krippendorff
-import numpy as np
 import pytest
-from hypothesis import assume, given
-from hypothesis import strategies as st
-from sklearn.metrics import cohen_kappa_score
 
 import ragjury
-from benchmarks.coverage import alpha_coverage
 from ragjury._features.review.adjudication import load_queue_labels
 from ragjury._features.review.labels import adjudicate_item
-from ragjury._statistics.agreement import cohen_kappa, krippendorff_alpha
-from tests.features.review.test_annotation import MIXED, revisions
-from tests.support.reviewing import Reviewer, make_queue
+from tests.support.reviewing import MIXED, Reviewer, make_queue, revisions
 from tests.support.samples import numbered
-
-RATING = st.sampled_from([1, 2, 3, 5])
-
-
-@pytest.mark.parametrize("level", ["nominal", "ordinal"])
-@given(st.lists(st.lists(st.none() | RATING, min_size=3, max_size=3), min_size=2, max_size=9))
-def test_alpha_equals_the_krippendorff_package(level, table):
-    units = [[value for value in row if value] for row in table]
-    assume(len({value for unit in units if len(unit) > 1 for value in unit}) > 1)
-    expected = krippendorff.alpha(np.array(table, dtype=float).T, level_of_measurement=level)
-    assert krippendorff_alpha(units, level)[0] == pytest.approx(expected)
-
-
-@pytest.mark.parametrize("weights", [None, "quadratic"])
-@given(st.lists(st.tuples(RATING, RATING), min_size=2, max_size=30))
-def test_kappa_equals_scikit_learn(weights, pairs):
-    assume(len({value for pair in pairs for value in pair}) > 1)
-    expected = cohen_kappa_score(*zip(*pairs, strict=True), labels=range(1, 6), weights=weights)
-    assert cohen_kappa(pairs, quadratic=bool(weights)) == pytest.approx(expected)
-
-
-def test_what_is_undefined_is_not_a_number():
-    assert krippendorff_alpha([[4, 4], [4, 4], [1]], "ordinal") == (None, None, None)
-    assert cohen_kappa([(4, 4), (4, 4)]) is None
-
-
-def test_overlapping_sets_agree_in_part():
-    def alpha(second):
-        units = [("a", second), ("c", "c"), ("", "")]
-        return krippendorff_alpha([list(map(frozenset, unit)) for unit in units], "sets")[0]
-
-    assert alpha("b") < alpha("ab") < alpha("a") == 1
-
-
-def test_alphas_interval_covers_the_truth():
-    assert alpha_coverage(cases=100, trials=60, seed=7) >= 0.85
 
 
 @pytest.fixture

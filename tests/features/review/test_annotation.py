@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import func, select
 
 import ragjury
 from ragjury._features.review import annotation
@@ -13,10 +12,9 @@ from ragjury._features.review.adjudication import load_queue_labels
 from ragjury._features.review.annotation import leave_queue
 from ragjury._features.review.labels import LEASE, adjudicate_item
 from ragjury._features.review.queues import delete_queue, list_queues
-from ragjury._records.rubric import Rubric
 from ragjury._store import schema
 from ragjury._store.database import Database, _parse
-from tests.support.reviewing import Reviewer, labels, make_queue
+from tests.support.reviewing import MIXED, Reviewer, labels, make_queue, revisions
 from tests.support.samples import numbered
 
 
@@ -27,11 +25,6 @@ def run(workspace):
 
 def rating(item, value=3, **more):
     return {"item": item, "answers": {"rating": value}, **more}
-
-
-def revisions(workspace):
-    with workspace.read() as tx:
-        return tx.scalar(select(func.count()).select_from(schema.judgments))
 
 
 def test_twenty_reviewers_at_once_fill_every_slot_exactly_once(workspace, database):
@@ -146,18 +139,6 @@ def test_a_verdict_for_a_deleted_queue_lands_on_no_other_item(workspace):
     delete_queue(workspace, "q")
     make_queue(workspace, selection={"seed": 1})
     assert len(Reviewer(workspace, "One").send(left_over)["refused"]) == 1
-
-
-MIXED = Rubric(
-    name="Mixed",
-    criteria=[
-        {"name": "score", "type": "scale", "anchors": {1: "a", 2: "b", 3: "c"}},
-        {"name": "safe", "type": "yes_no"},
-        {"name": "tone", "type": "category", "options": ["warm", "cold"]},
-        {"name": "faults", "type": "categories", "options": ["long", "vague"]},
-        {"name": "why", "type": "comment", "optional": True},
-    ],
-)
 
 
 def test_the_final_label_is_the_ruling_or_else_the_mean_or_majority(workspace, run):
