@@ -1,4 +1,4 @@
-"""The judge's cache in the database, used from an event loop without holding it up."""
+"""The cache of the judge's replies, used from an event loop without blocking it."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -12,53 +12,66 @@ from ragjury._store import jobs, judge_cache
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# A transaction costs as much as a call does, so it pays to wait for company.
-_LINGER_S = 0.015
+# A transaction takes as much CPU time as a call, so it pays to wait for more items to share it.
+_BATCH_DELAY_S = 0.015
 
 
-class _Batches(Generic[Item, Result]):
-    """Whatever arrives while one transaction runs shares the next."""
+class _Batcher(Generic[Item, Result]):
+    """Collects items for a blocking function. All that arrive during one call share the next."""
 
-    def __init__(self, work: Callable[[list[Item]], Result]) -> None:
-        self._work = work
+    def __init__(self, process: Callable[[list[Item]], Result]) -> None:
+        self._process = process
         self._items: list[Item] = []
-        self._next: asyncio.Task[Result] | None = None
-        self._turn = asyncio.Lock()
+        self._next_batch: asyncio.Task[Result] | None = None
+        self._one_at_a_time = asyncio.Lock()
 
     async def add(self, item: Item) -> Result:
+        """Add an item to the next batch, and return the result of that whole batch."""
         self._items.append(item)
-        self._next = self._next or asyncio.create_task(self._run())
-        return await asyncio.shield(self._next)
+        if self._next_batch is None:
+            self._next_batch = asyncio.create_task(self._process_batch())
+        return await asyncio.shield(self._next_batch)
 
-    async def _run(self) -> Result:
-        await asyncio.sleep(_LINGER_S)
-        async with self._turn:
-            items, self._items, self._next = self._items, [], None
-            return await asyncio.to_thread(self._work, items)
+    async def _process_batch(self) -> Result:
+        await asyncio.sleep(_BATCH_DELAY_S)
+        async with self._one_at_a_time:
+            items = self._items
+            self._items = []
+            self._next_batch = None
+            return await asyncio.to_thread(self._process, items)
 
 
 class JudgeCache:
-    """The job's usage is stored with each batch of replies, so that a crash cannot hide it."""
+    """The judge's replies in the database, read and written in batches.
 
-    def __init__(self, workspace: Workspace, meter: UsageTracker, job_id: int | None) -> None:
-        self._workspace, self._meter, self._job_id = workspace, meter, job_id
-        self._finding = _Batches(self._find)
-        self._keeping = _Batches(self._keep)
+    The job's usage is stored with each batch of replies, so that a crash cannot hide the cost.
+    """
+
+    def __init__(
+        self, workspace: Workspace, usage_tracker: UsageTracker, job_id: int | None
+    ) -> None:
+        self._workspace = workspace
+        self._usage_tracker = usage_tracker
+        self._job_id = job_id
+        self._reads = _Batcher(self._read)
+        self._writes = _Batcher(self._write)
 
     async def find(self, key: str) -> Response | None:
-        found = (await self._finding.add(key)).get(key)
-        return Response(*found) if found else None
+        """Return the stored response to the request with this key."""
+        cached = await self._reads.add(key)
+        return Response(*cached[key]) if key in cached else None
 
     async def keep(self, request: Request, response: Response) -> None:
+        """Store a response, and return once it is committed."""
         row = {"key": request.key, "model": request.endpoint.model, **vars(response)}
-        await self._keeping.add(row)
+        await self._writes.add(row)
 
-    def _find(self, keys: Sequence[str]) -> dict[str, tuple[str, str]]:
+    def _read(self, keys: Sequence[str]) -> dict[str, tuple[str, str]]:
         with self._workspace.read() as tx:
             return judge_cache.find(tx, keys)
 
-    def _keep(self, rows: Sequence[dict[str, Any]]) -> None:
+    def _write(self, rows: Sequence[dict[str, Any]]) -> None:
         with self._workspace.write() as tx:
             judge_cache.keep(tx, rows)
             if self._job_id is not None:
-                jobs.add_usage(tx, self._job_id, self._meter.take_unsaved())
+                jobs.add_usage(tx, self._job_id, self._usage_tracker.take_unsaved())

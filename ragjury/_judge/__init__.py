@@ -1,1 +1,10 @@
-"""Asking a language model: its address, the calls, their checking, their cache and their cost."""
+"""Calling the judge and the embedding and moderation models. Nothing here touches the database.
+
+A request passes down through these modules:
+
+    client      builds the prompt, shares equal requests, uses the cache, and repairs a bad reply
+    retries     retries failures, finds the server's `capabilities`, and asks the `usage_tracker`
+    transport   makes one HTTP call, and classifies its failure
+
+`task_pool` runs many cases at once, and `dry_run` estimates their cost without any call.
+"""

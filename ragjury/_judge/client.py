@@ -1,9 +1,9 @@
-"""The `Judge` that evaluators are given: each request is paid for once, and each reply checked."""
+"""The `Judge` that evaluators are given. Each request is paid for once, and each reply checked."""
 
 import asyncio
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Protocol
 
 from ragjury._judge import reply_parsing
@@ -22,47 +22,55 @@ from ragjury._judge.usage_tracker import UsageTracker
 from ragjury._records.llm import Reply
 
 if TYPE_CHECKING:
-    from ragjury._judge.retries import Caller
+    from ragjury._judge.retries import RetryingCaller
 
-# What Ragas uses when it wants several different replies.
+# Ragas uses this temperature when it wants several different replies.
 _SAMPLING_TEMPERATURE = 0.3
-_RAISED_CAP = 4
-_LONGEST_ECHO = 4_000
+# A reply that was cut short is asked for again with this many times the token limit.
+_TOKEN_LIMIT_FACTOR = 4
+# A repair request quotes at most this many characters of the bad reply.
+_MAX_QUOTED_CHARS = 4_000
 
 
 class Cache(Protocol):
-    async def find(self, key: str) -> Response | None: ...
+    """Where responses are stored, by the keys of their requests."""
+
+    async def find(self, key: str) -> Response | None:
+        """Return the stored response, if there is one."""
 
     async def keep(self, request: Request, response: Response) -> None:
-        """Returns once the response is safely stored."""
+        """Store a response, and return once it is safe."""
 
 
 class Client:
-    """Shared by all the cases of a job."""
+    """Gets responses from the cache or else from the server. All the cases of a job share one."""
 
     def __init__(
-        self, caller: "Caller", cache: Cache, meter: UsageTracker, concurrency: int
+        self, caller: "RetryingCaller", cache: Cache, usage_tracker: UsageTracker, concurrency: int
     ) -> None:
-        self._caller, self._cache, self._meter = caller, cache, meter
-        # A few more than may be at the server, so that the next ones are ready to leave.
+        self._caller = caller
+        self._cache = cache
+        self._usage_tracker = usage_tracker
+        # This allows a few more calls than may be at the server, so that the next ones are ready.
         self._in_flight = asyncio.Semaphore(concurrency + concurrency // 2)
-        self._under_way: dict[str, asyncio.Task[Response]] = {}
+        self._fetches_by_key: dict[str, asyncio.Task[Response]] = {}
 
     async def fetch(self, request: Request) -> Response:
-        """Equal requests that are made at the same time share one call."""
-        if task := self._under_way.get(request.key):
-            response = await task
-            self._meter.record_reuse(request)
+        """Return a request's response. Equal requests that overlap in time share one call."""
+        if shared := self._fetches_by_key.get(request.key):
+            response = await shared
+            self._usage_tracker.record_reuse(request)
             return response
-        task = self._under_way[request.key] = asyncio.create_task(self._fetch(request))
+        task = asyncio.create_task(self._find_or_call(request))
+        self._fetches_by_key[request.key] = task
         try:
             return await task
         finally:
-            del self._under_way[request.key]
+            del self._fetches_by_key[request.key]
 
-    async def _fetch(self, request: Request) -> Response:
+    async def _find_or_call(self, request: Request) -> Response:
         if response := await self._cache.find(request.key):
-            self._meter.record_reuse(request)
+            self._usage_tracker.record_reuse(request)
             return response
         # A call is in flight until its reply is stored, which bounds what a crash can lose.
         async with self._in_flight:
@@ -73,14 +81,17 @@ class Client:
 
 @dataclass
 class CaseJudge:
-    """For one metric on one case. `spoiled` lists the cached replies that ended in its error."""
+    """The `Judge` for one metric on one case.
+
+    Attributes:
+        invalid_cache_keys: The keys of the cached replies that ended in an error. They must be
+            forgotten, or a retry of the case would find the same replies.
+    """
 
     fetch: Callable[[Request], Awaitable[Response]]
     endpoint: Endpoint
     options: JudgeOptions
-
-    def __post_init__(self) -> None:
-        self.spoiled: list[str] = []
+    invalid_cache_keys: list[str] = field(default_factory=list)
 
     async def ask(
         self,
@@ -91,29 +102,31 @@ class CaseJudge:
         check: Callable[[Reply], None] | None = None,
         sample: int = 0,
     ) -> Reply:
+        """Put a task to the model, and once more if its reply is invalid. See `Judge.ask`."""
         messages = (("user", prompt(task, reply, data)),)
         request = Chat(
             self.endpoint, messages, reply, self.options.max_tokens, self.options.temperature
         )
         if sample:
-            warm = max(request.temperature, _SAMPLING_TEMPERATURE)
-            request = replace(request, temperature=warm, seed=sample)
-        asked = []
+            temperature = max(request.temperature, _SAMPLING_TEMPERATURE)
+            request = replace(request, temperature=temperature, seed=sample)
+        keys = []
         try:
-            for is_repair in (False, True):
-                asked.append(request.key)
+            for is_first_try in (True, False):
+                keys.append(request.key)
                 response = await self.fetch(request)
                 try:
                     return self._parse(response, reply, check)
                 except ValueError as error:
                     fault = str(error).rstrip(".")
-                    request = request if is_repair else _repair(request, response, fault)
+                if is_first_try:
+                    request = _repair_request(request, response, fault)
             advice = " Raise judge.max_tokens." if response.finish == "length" else ""
             raise CaseError(
                 f"The judge's reply was unusable, also on a second try: {fault}.{advice}"
             )
         except CaseError:
-            self.spoiled += asked
+            self.invalid_cache_keys += keys
             raise
 
     def _parse(
@@ -122,31 +135,36 @@ class CaseJudge:
         return reply_parsing.parse(response, reply, check)
 
     async def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        """Return a vector for each text, from the embedding model."""
         if not texts:
             return []
         request = Embedding(embedding_endpoint(), tuple(texts))
-        return reply_parsing.unpack(await self._whole(request, "an embedding"))
+        return reply_parsing.unpack_vectors(await self._fetch_text(request, "an embedding"))
 
     async def moderate(self, texts: Sequence[str]) -> list[dict[str, float]]:
+        """Return each text's score in each category of the moderation model."""
         if not texts:
             return []
         request = Moderation(moderation_endpoint(), tuple(texts))
-        return list(json.loads(await self._whole(request, "its scores")))
+        return list(json.loads(await self._fetch_text(request, "its scores")))
 
-    async def _whole(self, request: Request, what: str) -> str:
+    async def _fetch_text(self, request: Request, expected: str) -> str:
+        """Return the text of a complete response. `expected` names it in an error."""
         response = await self.fetch(request)
         if response.finish != "stop":
-            self.spoiled.append(request.key)
-            raise CaseError(response.text or f"The server's content filter withheld {what}.")
+            self.invalid_cache_keys.append(request.key)
+            raise CaseError(response.text or f"The server's content filter withheld {expected}.")
         return response.text
 
 
-def _repair(request: Chat, response: Response, fault: str) -> Chat:
+def _repair_request(request: Chat, response: Response, fault: str) -> Chat:
+    """Return the request for a second try, after a response with this fault."""
     if response.finish == "length":
-        return replace(request, max_tokens=request.max_tokens * _RAISED_CAP)
+        return replace(request, max_tokens=request.max_tokens * _TOKEN_LIMIT_FACTOR)
+    bad_reply = response.text[:_MAX_QUOTED_CHARS].strip() or "…"
     correction = (
         f"That reply cannot be used: {fault}. Do the same task again, and reply with the JSON "
         "object alone."
     )
-    exchange = ("assistant", response.text[:_LONGEST_ECHO].strip() or "…"), ("user", correction)
-    return replace(request, messages=(*request.messages, *exchange))
+    messages = (*request.messages, ("assistant", bad_reply), ("user", correction))
+    return replace(request, messages=messages)

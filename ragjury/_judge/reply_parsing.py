@@ -1,4 +1,4 @@
-"""Turning what the model wrote into a valid reply, or into the reason why it is none."""
+"""Parsing and validating what the models send: JSON replies, embeddings and moderation scores."""
 
 import base64
 import json
@@ -16,11 +16,18 @@ from ragjury._records.llm import Reply
 from ragjury._records.storable import storable
 from ragjury.text import is_refusal
 
+# What a reasoning model writes before its answer.
 _THINKING = re.compile(r"\A.*?</think>", re.DOTALL)
+_MAX_VECTOR_NORM = 1e30
+_BYTES_PER_FLOAT = 4
 
 
 def parse(response: Response, reply: type[Reply], check: Callable[[Reply], None] | None) -> Reply:
-    """A `ValueError` means that asking again may help, and a `CaseError` that it will not."""
+    """Parse a response as the model `reply`, and apply the evaluator's `check` to it.
+
+    A `ValueError` means that asking again may help, and a `CaseError` that it will not. The
+    `ValueError`'s message goes into the repair prompt, and so into a cache key.
+    """
     if response.finish == "content_filter":
         raise CaseError("The server's content filter withheld the judge's reply.")
     if response.finish == "refusal":
@@ -39,46 +46,66 @@ def parse(response: Response, reply: type[Reply], check: Callable[[Reply], None]
         # Models wrap JSON in code fences and remarks.
         parsed = reply.model_validate_json(text[text.index("{") : text.rfind("}") + 1])
     except ValidationError as error:
-        first = error.errors()[0]
-        if first["type"] == "json_invalid":
-            raise ValueError(f"it was not valid JSON: {short_repr(text, 120)}") from None
-        place = ".".join(map(str, first["loc"])) or "it"
-        given = "" if first["type"] == "missing" else f", not {short_repr(first['input'])}"
-        raise ValueError(f"{place}: {first['msg']}{given}") from None
+        raise ValueError(_first_fault(error, text)) from None
     if check:
         check(parsed)
     return parsed
 
 
-def pack(vectors: Sequence[Any], expected: int) -> str:
-    """As single-precision floats, which is what servers compute: a fifth of the size of JSON."""
+def _first_fault(error: ValidationError, text: str) -> str:
+    fault = error.errors()[0]
+    if fault["type"] == "json_invalid":
+        return f"it was not valid JSON: {short_repr(text, 120)}"
+    path = ".".join(map(str, fault["loc"])) or "it"
+    if fault["type"] == "missing":
+        return f"{path}: {fault['msg']}"
+    return f"{path}: {fault['msg']}, not {short_repr(fault['input'])}"
+
+
+def pack_vectors(vectors: Sequence[Any], expected: int) -> str:
+    """Validate embeddings, and encode each as base64 of its single-precision floats.
+
+    That is the precision that servers compute in, and it takes a fifth of the size of JSON.
+    """
     if len(vectors) != expected:
         raise CaseError(f"The server sent {pluralize(len(vectors), 'embedding')} for {expected}.")
+    invalid = CaseError("The server's embeddings are empty, uneven or not numbers.")
     try:
-        if len({len(vector) for vector in vectors}) > 1 or not all(
-            0 < math.hypot(*vector) < 1e30 for vector in vectors
-        ):
-            raise ValueError
+        are_even = len({len(vector) for vector in vectors}) <= 1
+        if not (are_even and all(0 < math.hypot(*vector) < _MAX_VECTOR_NORM for vector in vectors)):
+            raise invalid
         packed = [struct.pack(f"<{len(vector)}f", *vector) for vector in vectors]
     except (TypeError, ValueError, OverflowError):
-        raise CaseError("The server's embeddings are empty, uneven or not numbers.") from None
+        raise invalid from None
     return " ".join(base64.b64encode(vector).decode() for vector in packed)
 
 
-def category_scores(results: Sequence[Any], expected: int) -> str:
-    """A moderation endpoint's results as JSON. A text without scores must not pass for harmless."""
+def unpack_vectors(text: str) -> list[list[float]]:
+    """Decode what `pack_vectors` has encoded."""
+    packed = map(base64.b64decode, text.split())
+    return [list(struct.unpack(f"<{len(raw) // _BYTES_PER_FLOAT}f", raw)) for raw in packed]
+
+
+def moderation_scores_json(results: Sequence[Any], expected: int) -> str:
+    """Validate a moderation endpoint's results, and return each text's category scores as JSON.
+
+    A text without scores is an error, because it must not pass for harmless.
+    """
     if len(results) != expected:
         raise CaseError(f"The server sent {pluralize(len(results), 'result')} for {expected}.")
-    scores = [
-        {storable(name): n for name, n in result["category_scores"].items() if n is not None}
+    scores_per_text = [
+        {
+            storable(category): score
+            for category, score in result["category_scores"].items()
+            if score is not None
+        }
         for result in results
     ]
-    numbers = [number for own in scores for number in own.values()]
-    if not (all(scores) and all(type(n) in (int, float) and 0 <= n <= 1 for n in numbers)):
-        raise CaseError("The server's moderation scores are missing, or not from 0 to 1.")
-    return json.dumps(scores)
+    for scores in scores_per_text:
+        if not (scores and all(map(_is_probability, scores.values()))):
+            raise CaseError("The server's moderation scores are missing, or not from 0 to 1.")
+    return json.dumps(scores_per_text)
 
 
-def unpack(text: str) -> list[list[float]]:
-    packed = map(base64.b64decode, text.split())
-    return [list(struct.unpack(f"<{len(vector) // 4}f", vector)) for vector in packed]
+def _is_probability(value: Any) -> bool:
+    return type(value) in (int, float) and 0 <= value <= 1

@@ -1,4 +1,4 @@
-"""Getting one response out of a server that may be busy, broken or particular."""
+"""Retrying calls to a server that may be busy, broken, or particular about its parameters."""
 
 import asyncio
 import logging
@@ -11,138 +11,173 @@ from dataclasses import replace
 from pydantic import BaseModel
 
 from ragjury._errors import ServiceError
-from ragjury._judge.capabilities import TOO_LONG, Capabilities
+from ragjury._judge.capabilities import CONTEXT_TOO_LONG, Capabilities
 from ragjury._judge.endpoints import Endpoint
 from ragjury._judge.options import JudgeOptions
 from ragjury._judge.requests import CaseError, Chat, Request, Response
-from ragjury._judge.transport import CallFailed, Transport
+from ragjury._judge.transport import CallFailed, FailureKind, Transport
 from ragjury._judge.usage_tracker import Stopped, UsageTracker
 
+# The wait before a retry starts at this, and doubles up to the maximum.
 FIRST_WAIT_S = 0.5
-_LONGEST_BACKOFF_S = 30
-_MOST_ATTEMPTS = 50
-_NOTICEABLE_WAIT_S = 5
-# Asked to wait longer, the job ends instead, and can be resumed.
-_LONGEST_WAIT_S = 300
+_MAX_BACKOFF_S = 30
+_MAX_ATTEMPTS = 50
+# A server's request to wait is logged from this length on.
+_MIN_LOGGED_PAUSE_S = 5
+# If the server asks for a longer wait, the job ends instead, and can be resumed.
+_MAX_PAUSE_S = 300
+_STOP_CHECK_INTERVAL_S = 0.1
 
 _log = logging.getLogger("ragjury")
 
 
+# The reply to a health check. A docstring would be sent to the server, as part of the schema.
 class Ping(BaseModel):
     ok: bool
 
 
-class Caller:
+class RetryingCaller:
+    """Makes calls, with exponential backoff and within the budget.
+
+    Once `stop` is set, no further call is sent. The caller sets it itself on an outage.
+
+    Attributes:
+        capabilities: What has been learnt so far about the parameters that the server accepts.
+    """
+
     def __init__(
         self,
         options: JudgeOptions,
-        meter: UsageTracker,
-        dialect: Capabilities,
+        usage_tracker: UsageTracker,
+        capabilities: Capabilities,
         stop: threading.Event,
     ) -> None:
-        """Once `stop` is set, no further call is sent."""
-        self.dialect = dialect
+        self.capabilities = capabilities
+        self._options = options
+        self._usage_tracker = usage_tracker
         self._stop = stop
-        self._options, self._meter = options, meter
-        self._transport = Transport(options, lambda: self._wait(0))
+        self._transport = Transport(options, before_send=lambda: self._wait(0))
         self._successes: Counter[Endpoint] = Counter()
         self._paused_until = 0.0
-        self._pinging = asyncio.Lock()
+        self._health_check_lock = asyncio.Lock()
 
     async def close(self) -> None:
+        """Close the connections."""
         await self._transport.close()
 
     async def call(self, request: Request) -> Response:
-        """Raises a `CaseError` if only this request fails, and a `ServiceError` if all would."""
+        """Return the server's response to a request.
+
+        Raises a `CaseError` if only this request fails, and a `ServiceError` if all would.
+        """
         endpoint = request.endpoint
         attempts = failures = timeouts = 0
-        while attempts < _MOST_ATTEMPTS:
+        while attempts < _MAX_ATTEMPTS:
             attempts += 1
-            successes = self._successes[endpoint]
+            successes_before = self._successes[endpoint]
             try:
-                return await self._negotiate(request)
+                return await self._send_with_fallbacks(request)
             except CallFailed as error:
                 failure = error
             failures += 1
+            if failure.kind is FailureKind.TIMEOUT:
+                timeouts += 1
+            if failure.retry_after_s is not None:
+                self._pause_all_calls(endpoint, failure.retry_after_s, failure.cause)
             # A call that timed out may have been billed, so it gets only one more try.
-            timeouts += failure.kind == "timeout"
-            wait_s = self._backoff(failure, failures, endpoint)
-            is_final = failure.kind in ("rejected", "denied") or timeouts > 1
+            is_final = failure.kind in (FailureKind.REJECTED, FailureKind.DENIED) or timeouts > 1
             if is_final or failures > self._options.retries:
                 break
-            await self._wait(wait_s)
-            # A limit that lets other calls through will let this one through in time.
-            if failure.kind == "limited" and self._successes[endpoint] > successes:
+            await self._wait(_backoff_s(failures))
+            # A rate limit that lets other calls through will let this one through in time.
+            others_succeed = self._successes[endpoint] > successes_before
+            if failure.kind is FailureKind.RATE_LIMITED and others_succeed:
                 failures = min(failures, self._options.retries - 1)
-        await self._require_health(request)
+        await self._check_health(request)
         tries = f", after {attempts} tries" if attempts > 1 else ""
         raise CaseError(f"{endpoint} failed on this case{tries}: {failure.cause}.")
 
-    def _backoff(self, failure: CallFailed, failures: int, endpoint: Endpoint) -> float:
-        if failure.wait_s is not None:
-            if failure.wait_s > _LONGEST_WAIT_S:
-                raise ServiceError(
-                    f"{endpoint} asks for a wait of {failure.wait_s / 60:,.0f} minutes: "
-                    f"{failure.cause}."
-                )
-            if failure.wait_s >= _NOTICEABLE_WAIT_S and time.monotonic() > self._paused_until:
-                _log.warning("%s asks for a wait of %.0f s.", endpoint, failure.wait_s)
-            # It holds for every call, not just this one.
-            self._paused_until = max(self._paused_until, time.monotonic() + failure.wait_s)
-        return min(FIRST_WAIT_S * 2.0 ** (failures - 1), _LONGEST_BACKOFF_S) * random.uniform(
-            0.5, 1
-        )
+    def _pause_all_calls(self, endpoint: Endpoint, pause_s: float, cause: str) -> None:
+        """Obey a Retry-After header, which holds for every call and not only for one."""
+        if pause_s > _MAX_PAUSE_S:
+            raise ServiceError(
+                f"{endpoint} asks for a wait of {pause_s / 60:,.0f} minutes: {cause}."
+            )
+        if pause_s >= _MIN_LOGGED_PAUSE_S and time.monotonic() > self._paused_until:
+            _log.warning("%s asks for a wait of %.0f s.", endpoint, pause_s)
+        self._paused_until = max(self._paused_until, time.monotonic() + pause_s)
 
     async def _wait(self, seconds: float) -> None:
+        """Wait for this long, and for any pause to end. Raises `Stopped` once `stop` is set."""
         until = time.monotonic() + seconds
         while not self._stop.is_set():
-            if (left := max(until, self._paused_until) - time.monotonic()) <= 0:
+            left_s = max(until, self._paused_until) - time.monotonic()
+            if left_s <= 0:
                 return
-            await asyncio.sleep(min(left, 0.1))
+            await asyncio.sleep(min(left_s, _STOP_CHECK_INTERVAL_S))
         raise Stopped
 
-    async def _negotiate(self, request: Request) -> Response:
-        """Send it, leaving out whatever parameters the server turns down."""
-        dialect, is_lesson = self.dialect, False
+    async def _send_with_fallbacks(self, request: Request) -> Response:
+        """Send a request, and again without each parameter that the server rejects."""
+        capabilities = self.capabilities
+        holds_for_all_requests = False
         while True:
             try:
-                async with self._meter.allowance(request, is_capped=dialect.is_capped):
-                    response = await self._transport.send(request, dialect)
-                    self._meter.record(request, response)
+                async with self._usage_tracker.reserve_budget(
+                    request, limits_tokens=capabilities.limits_tokens
+                ):
+                    response = await self._transport.send(request, capabilities)
+                    self._usage_tracker.record(request, response)
             except CallFailed as failure:
-                if failure.kind == "timeout":
-                    self._meter.record_unanswered(request)
-                plainer = dialect.after(failure.cause, guess=not self._successes[request.endpoint])
-                if failure.kind != "rejected" or not plainer or not isinstance(request, Chat):
+                if failure.kind is FailureKind.TIMEOUT:
+                    self._usage_tracker.record_unanswered(request)
+                if failure.kind is not FailureKind.REJECTED or not isinstance(request, Chat):
                     raise
-                # One long case, or one raised cap, says nothing about the other requests.
-                is_usual = request.max_tokens == self._options.max_tokens
-                dialect, is_lesson = plainer, is_usual and not TOO_LONG.search(failure.cause)
+                has_worked = self._successes[request.endpoint] > 0
+                fallback = capabilities.fallback(failure.cause, guess=not has_worked)
+                if fallback is None:
+                    raise
+                capabilities = fallback
+                # One long case, or one raised token limit, says nothing about the other requests.
+                holds_for_all_requests = (
+                    request.max_tokens == self._options.max_tokens
+                    and not CONTEXT_TOO_LONG.search(failure.cause)
+                )
             except ServiceError:
-                self._stop.set()  # before the next call can take this one's place
+                self._stop.set()  # This must happen before the next call takes this one's slot.
                 raise
             else:
                 self._successes[request.endpoint] += 1
-                if is_lesson:
-                    self.dialect = dialect
+                if holds_for_all_requests:
+                    self.capabilities = capabilities
                 return response
 
-    async def _require_health(self, failed: Request) -> None:
-        """Tell an outage from one bad case, so that an outage does not fill a run with errors."""
+    async def _check_health(self, failed: Request) -> None:
+        """Raise a `ServiceError` if even a trivial request fails.
+
+        This tells an outage from one bad case, so that an outage does not fill a run with errors.
+        """
         endpoint = failed.endpoint
-        successes = self._successes[endpoint]
-        ping = (
-            replace(failed, messages=(("user", 'Reply in JSON: {"ok": true}'),), reply=Ping)
-            if isinstance(failed, Chat)
-            else replace(failed, texts=("ok",))
-        )
-        async with self._pinging:
-            if self._successes[endpoint] > successes:
+        successes_before = self._successes[endpoint]
+        async with self._health_check_lock:
+            if self._successes[endpoint] > successes_before:
                 return
             try:
-                await self._negotiate(ping)
+                await self._send_with_fallbacks(_trivial_request(failed))
             except CallFailed as failure:
-                if self._successes[endpoint] == successes:
+                if self._successes[endpoint] == successes_before:
                     self._stop.set()
-                    otherwise = f"{endpoint} is not working: {failure.cause}."
-                    raise ServiceError(failure.if_general or otherwise) from None
+                    raise ServiceError(
+                        failure.outage_message or f"{endpoint} is not working: {failure.cause}."
+                    ) from None
+
+
+def _backoff_s(failures: int) -> float:
+    """Return the wait before the next try: exponential backoff, with jitter."""
+    return min(FIRST_WAIT_S * 2.0 ** (failures - 1), _MAX_BACKOFF_S) * random.uniform(0.5, 1)
+
+
+def _trivial_request(like: Request) -> Request:
+    if isinstance(like, Chat):
+        return replace(like, messages=(("user", 'Reply in JSON: {"ok": true}'),), reply=Ping)
+    return replace(like, texts=("ok",))

@@ -118,7 +118,7 @@ def generate_cases(
     for attempt in range(_ROUNDS):
         briefs = dealer.deal(wanted)
         if review and not attempt:
-            review(session.rehearse(briefs, write), [_COSTS_MORE])
+            review(session.estimate_each(briefs, write), [_COSTS_MORE])
         for brief, draft in written(briefs):
             if isinstance(draft, OverBudget):
                 is_broke = True
