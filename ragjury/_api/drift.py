@@ -1,4 +1,4 @@
-"""Drift in the Python API, with its map as a file."""
+"""`ragjury.drift`: testing two runs' questions for drift, and drawing them in a file."""
 
 import os
 from pathlib import Path
@@ -8,9 +8,8 @@ from ragjury._api.analysis import locate
 from ragjury._api.run import Run
 from ragjury._core.workspace import Address
 from ragjury._features.monitoring import detect_drift
-from ragjury._render import monitoring_tables
-from ragjury._render.console import Document
 from ragjury._render.html import standalone
+from ragjury._render.monitoring import drift_document, drift_notes, drift_summary, drift_title
 from ragjury._writers import write_text
 
 
@@ -22,15 +21,28 @@ def drift(
     plot: str | os.PathLike[str] | None = None,
     database: Address = None,
 ) -> dict[str, Any]:
-    """Whether two runs' or windows' questions differ beyond chance, and which topics are new.
+    """Test whether two runs' or windows' questions differ beyond chance, and name the new topics.
 
     Args:
+        base: The earlier run or window, or its name.
+        current: The run or window to compare with it.
         embeddings: "endpoint", "local" or "words". The default is the first that is set up.
         plot: An HTML file to draw both sets of questions in.
+        database: As in `evaluate`.
+
+    Returns:
+        What `ragjury drift --json` prints.
     """
-    workspace, runs = locate(database, base, current)
-    found = detect_drift(workspace, runs[0], runs[1], embeddings)
+    workspace, (base_run, current_run) = locate(database, base, current)
+    result = detect_drift(workspace, base_run, current_run, embeddings)
     if plot is not None:
-        page = standalone("monitoring/drift_file", drift=found, dots=found.dots())
+        page = standalone(
+            "monitoring/drift_file",
+            title=drift_title(result),
+            summary=drift_summary(result),
+            notes=drift_notes(result),
+            drift=result,
+            points=result.map_points(),
+        )
         write_text(page, Path(plot).expanduser())
-    return Document(found.to_dict(), monitoring_tables.of_drift(found))
+    return drift_document(result)

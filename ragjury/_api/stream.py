@@ -1,4 +1,8 @@
-"""Logging from inside an application. Importing this loads neither the store nor a client."""
+"""`ragjury.Stream`: logging from inside an application.
+
+Importing this module loads neither the store nor an HTTP client. The sending thread loads the one
+that it needs.
+"""
 
 import atexit
 import json
@@ -17,31 +21,40 @@ from typing import Any
 from ragjury._errors import InputError, ServiceError
 
 TOKEN_VARIABLE = "RAGJURY_STREAM_TOKEN"
-_MOST_WAITING = 10_000
-_BATCH, _BATCH_BYTES = 200, 1_000_000
-_LINGER_S, _LONGEST_WAIT_S, _EXIT_S = 0.05, 10, 5
-_WARN_EVERY_S = 60
+_MAX_WAITING_EVENTS = 10_000
+_MAX_BATCH_EVENTS = 200
+_MAX_BATCH_BYTES = 1_000_000
+# The thread waits this long before it sends, so that events which come together form one batch.
+_LINGER_S = 0.05
+_MIN_RETRY_WAIT_S = 0.5
+_MAX_RETRY_WAIT_S = 10
+_EXIT_TIMEOUT_S = 5
+# Within one interval each warning is logged once, and only so many are logged at all.
+_WARNING_INTERVAL_S = 60
+_MAX_WARNINGS_PER_INTERVAL = 10
+_MAX_WARNINGS_PER_BATCH = 3
 
-# Given "records" or "feedback" and a JSON list. Returns the causes of those that were rejected.
-Send = Callable[[str, str], list[str]]
+# A sender takes a route ("records" or "feedback") and a JSON list of events. It returns an error
+# for each event that was rejected, and raises a `ServiceError` if it is worth trying again.
+_Sender = Callable[[str, str], list[str]]
 
 _log = logging.getLogger("ragjury")
 
 
 class Stream:
-    """Logs an application's answers and its users' feedback, from a thread of its own.
+    """Logs an application's answers and its users' feedback, from a background thread.
 
-    No method but `flush` waits, and none raises: trouble goes to the logger "ragjury". While the
-    database or the endpoint is down, 10,000 events wait in memory.
+    No method but `flush` waits, and none raises: errors go to the logger "ragjury". While the
+    database or the endpoint is down, up to 10,000 events wait in memory.
 
     Args:
-        name: The stream, to write to the database directly. It is made if it is new.
+        name: The stream, to write to the database directly. It is created if it is new.
         url: Instead, the address of `ragjury stream serve`. There the token names the stream.
-        token: The default is `RAGJURY_STREAM_TOKEN`.
+        token: The stream's token, for `url`. The default is `RAGJURY_STREAM_TOKEN`.
         database: As in `evaluate`.
 
     Attributes:
-        dropped: How many events were rejected, or found no room to wait.
+        dropped: The number of events that were rejected, or found no room to wait.
     """
 
     def __init__(
@@ -52,33 +65,45 @@ class Stream:
         token: str | None = None,
         database: str | os.PathLike[str] | None = None,
     ) -> None:
-        token = token or os.environ.get(TOKEN_VARIABLE, "")
-        self._connect: Callable[[], Send] = (
-            partial(_over_http, url, token) if url else partial(_direct, name or "", database)
-        )
-        self.dropped = self._told = 0
-        self._warned: dict[str, float] = {}
-        self._start_afresh()
-        atexit.register(self._at_exit)
-        if hasattr(os, "register_at_fork"):  # a forked process has no thread, and owes nothing
-            os.register_at_fork(after_in_child=self._start_afresh)
+        self._connect: Callable[[], _Sender]
+        if url:
+            self._connect = partial(_http_sender, url, token or os.environ.get(TOKEN_VARIABLE, ""))
+        else:
+            self._connect = partial(_database_sender, name or "", database)
+        self.dropped = 0
+        self._dropped_at_last_flush = 0
+        self._warned_at: dict[str, float] = {}
+        self._reset_queue()
+        atexit.register(self._flush_at_exit)
+        # A forked process has no sending thread, and must not send its parent's events again.
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._reset_queue)
 
-    def _start_afresh(self) -> None:
+    def _reset_queue(self) -> None:
+        # Each event is its route and its JSON. It stays here until it is stored or dropped.
         self._waiting: deque[tuple[str, str]] = deque()
         self._changed = threading.Condition()
-        self._is_sending = False
+        self._has_thread = False
 
     def log(self, question: str | None = None, answer: str | None = None, **fields: Any) -> str:
         """Log one answer, and return its id.
 
         Args:
-            fields: Any of a case's, such as `contexts` and `latency_ms`; `id`, `user` and `time`;
-                and tags.
+            question: What the user asked.
+            answer: What the application answered.
+            fields: Any field of a case, such as `contexts` and `latency_ms`; `id`, `user` and
+                `time`; and tags.
         """
-        key = secrets.token_hex(16) if fields.get("id") is None else fields["id"]
-        said = {"question": question, "answer": answer, "id": key}
-        self._put("records", {**fields, **said, "time": fields.get("time") or datetime.now(UTC)})
-        return str(key)
+        record_id = secrets.token_hex(16) if fields.get("id") is None else fields["id"]
+        record = {
+            **fields,
+            "question": question,
+            "answer": answer,
+            "id": record_id,
+            "time": fields.get("time") or datetime.now(UTC),
+        }
+        self._enqueue("records", record)
+        return str(record_id)
 
     def feedback(
         self,
@@ -89,36 +114,49 @@ class Stream:
         report: str | None = None,
     ) -> None:
         """Attach a thumb, a click on a source, or a problem report to the record of that id."""
-        said = {"thumbs_up": thumbs_up, "clicked": clicked, "report": report}
-        # With an id of its own, it is stored once however often it has to be sent.
-        own = {"event_id": secrets.token_hex(16), "time": datetime.now(UTC)}
-        self._put("feedback", {"id": id, **said, **own})
+        event = {
+            "id": id,
+            "thumbs_up": thumbs_up,
+            "clicked": clicked,
+            "report": report,
+            # With an id of its own, the event is stored once however often it has to be sent.
+            "event_id": secrets.token_hex(16),
+            "time": datetime.now(UTC),
+        }
+        self._enqueue("feedback", event)
 
     def flush(self, timeout_s: float = 30) -> bool:
-        """Wait for what was logged. Returns whether all since the last flush is stored."""
+        """Wait until nothing is left to send.
+
+        Returns:
+            Whether everything that was logged since the last flush is stored.
+        """
         with self._changed:
             is_sent = self._changed.wait_for(lambda: not self._waiting, timeout_s)
-            before, self._told = self._told, self.dropped
-            return is_sent and self.dropped == before
+            has_dropped = self.dropped != self._dropped_at_last_flush
+            self._dropped_at_last_flush = self.dropped
+            return is_sent and not has_dropped
 
-    def _put(self, route: str, event: dict[str, Any]) -> None:
+    def _enqueue(self, route: str, event: dict[str, Any]) -> None:
         try:
-            # Now, since the caller may go on to change what it handed over.
-            text = json.dumps(event, default=_plain)
+            # It is serialized at once, since the caller may go on to change what it handed over.
+            text = json.dumps(event, default=_json_value)
             with self._changed:
-                if len(self._waiting) >= _MOST_WAITING:
-                    raise OverflowError(f"{_MOST_WAITING:,} are waiting already.")
-                if not self._is_sending:
-                    threading.Thread(target=self._keep_sending, daemon=True).start()
-                    self._is_sending = True
+                if len(self._waiting) >= _MAX_WAITING_EVENTS:
+                    raise OverflowError(f"{_MAX_WAITING_EVENTS:,} events are waiting already.")
+                if not self._has_thread:
+                    threading.Thread(target=self._send_forever, daemon=True).start()
+                    self._has_thread = True
                 self._waiting.append((route, text))
                 self._changed.notify_all()
         except Exception as error:
             self._drop([str(error)])
 
-    def _keep_sending(self) -> None:
-        send: Send | None = None
-        wait_s, size = _LINGER_S, 0
+    def _send_forever(self) -> None:
+        """Send batch after batch, with exponential backoff while the other side is down."""
+        send: _Sender | None = None
+        wait_s = _LINGER_S
+        batch_size = 0
         unsent: dict[str, list[str]] = {}
         while True:
             with self._changed:
@@ -126,67 +164,84 @@ class Stream:
             time.sleep(wait_s)
             if not unsent:
                 with self._changed:
-                    size, unsent = self._next_batch()
+                    batch_size, unsent = self._next_batch()
             try:
                 send = send or self._connect()
-                # What has arrived is not sent again, or under a rate limit the rest never would.
+                # A route that has arrived is not sent again. Otherwise, under a rate limit, the
+                # other route would never get its turn.
                 for route in list(unsent):
-                    self._drop(send(route, f"[{','.join(unsent[route])}]"))
+                    errors = send(route, f"[{','.join(unsent[route])}]")
+                    self._drop(errors)
                     del unsent[route]
             except ServiceError as error:
                 self._warn(f"RagJury cannot log just now, and keeps trying. {error}")
-                wait_s = min(max(2 * wait_s, 0.5), _LONGEST_WAIT_S)
+                wait_s = min(max(2 * wait_s, _MIN_RETRY_WAIT_S), _MAX_RETRY_WAIT_S)
                 continue
             except Exception as error:
-                self._drop([str(error) for texts in unsent.values() for _ in texts])
+                self._drop([str(error) for events in unsent.values() for _ in events])
                 unsent = {}
             with self._changed:
-                for _ in range(size):
+                for _ in range(batch_size):
                     self._waiting.popleft()
-                wait_s = 0 if len(self._waiting) >= _BATCH else _LINGER_S
+                wait_s = 0 if len(self._waiting) >= _MAX_BATCH_EVENTS else _LINGER_S
                 self._changed.notify_all()
 
     def _next_batch(self) -> tuple[int, dict[str, list[str]]]:
-        by_route: dict[str, list[str]] = {}
-        size = length = 0
+        """Return how many of the oldest events fit one batch, and those events by route."""
+        events_by_route: dict[str, list[str]] = {}
+        size = 0
+        length = 0
         for route, text in self._waiting:
-            if size and (size == _BATCH or length + len(text) > _BATCH_BYTES):
+            is_full = size == _MAX_BATCH_EVENTS or length + len(text) > _MAX_BATCH_BYTES
+            # An event that is too long for any batch goes alone.
+            if size and is_full:
                 break
-            by_route.setdefault(route, []).append(text)
-            size, length = size + 1, length + len(text)
-        return size, by_route
+            events_by_route.setdefault(route, []).append(text)
+            size += 1
+            length += len(text)
+        return size, events_by_route
 
-    def _drop(self, causes: list[str]) -> None:
+    def _drop(self, errors: list[str]) -> None:
+        """Count one lost event per error."""
         with self._changed:
-            self.dropped += len(causes)
-        for cause in causes[:3]:
-            self._warn(f"RagJury dropped an event. {cause}")
+            self.dropped += len(errors)
+        for error in errors[:_MAX_WARNINGS_PER_BATCH]:
+            self._warn(f"RagJury dropped an event. {error}")
 
-    def _warn(self, text: str) -> None:
+    def _warn(self, message: str) -> None:
         now = time.monotonic()
-        self._warned = {old: at for old, at in self._warned.items() if now - at < _WARN_EVERY_S}
-        if text not in self._warned and len(self._warned) < 10:
-            self._warned = self._warned | {text: now}
-            _log.warning("%s", text)
+        # The dict is replaced, never changed, since another thread may be reading it.
+        recent = {
+            earlier: warned_at
+            for earlier, warned_at in self._warned_at.items()
+            if now - warned_at < _WARNING_INTERVAL_S
+        }
+        if message not in recent and len(recent) < _MAX_WARNINGS_PER_INTERVAL:
+            self._warned_at = recent | {message: now}
+            _log.warning("%s", message)
 
-    def _at_exit(self) -> None:
-        if not self.flush(_EXIT_S) and self._waiting:
+    def _flush_at_exit(self) -> None:
+        if not self.flush(_EXIT_TIMEOUT_S) and self._waiting:
             _log.warning("RagJury could not store %d events before the exit.", len(self._waiting))
 
 
-def _plain(value: Any) -> Any:
+def _json_value(value: Any) -> Any:
+    """Convert a value that JSON has no type for."""
     if isinstance(value, datetime):
-        return value.astimezone(UTC).isoformat()  # in Python, one without a zone is local
+        # In Python a time without a zone is local, whereas the server would take it for UTC.
+        return value.astimezone(UTC).isoformat()
     if isinstance(value, date):
         return value.isoformat()
-    if hasattr(value, "tolist"):  # NumPy's
+    # NumPy's arrays and numbers have this method.
+    if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, set | frozenset):
         return sorted(value)
-    return getattr(value, "page_content", None) or str(value)  # LangChain's documents have one
+    # LangChain's documents have this attribute.
+    return getattr(value, "page_content", None) or str(value)
 
 
-def _direct(name: str, database: str | os.PathLike[str] | None) -> Send:
+def _database_sender(name: str, database: str | os.PathLike[str] | None) -> _Sender:
     from ragjury._core.workspace import open_workspace
     from ragjury._features.monitoring import add_feedback, add_records, open_stream
 
@@ -196,17 +251,19 @@ def _direct(name: str, database: str | os.PathLike[str] | None) -> Send:
         with workspace.write() as tx:
             stream = open_stream(tx, name, workspace.actor.name)
         add = add_records if route == "records" else add_feedback
-        return [one["error"] for one in add(workspace, stream, json.loads(body)).rejected]
+        receipt = add(workspace, stream, json.loads(body))
+        return [rejection.error for rejection in receipt.rejected]
 
     return send
 
 
-def _over_http(url: str, token: str) -> Send:
+def _http_sender(url: str, token: str) -> _Sender:
     import httpx
 
-    if not (url.startswith(("http://", "https://")) and "@" not in url):
+    if not url.startswith(("http://", "https://")) or "@" in url:
         raise InputError("The url must look like http://HOST:PORT, with no password in it.")
-    if not ((token := token.strip()) and token.isascii() and token.isprintable()):
+    token = token.strip()
+    if not (token and token.isascii() and token.isprintable()):
         raise InputError(f"Give the stream's token, or set {TOKEN_VARIABLE}.")
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
     client = httpx.Client(base_url=url, headers=headers, timeout=90)
@@ -216,12 +273,16 @@ def _over_http(url: str, token: str) -> Send:
             response = client.post(f"v1/{route}", content=body)
         except httpx.TransportError as error:
             raise ServiceError(f"{url} cannot be reached: {error}.") from None
-        status, said = response.status_code, {}
+        reply = {}
+        # A proxy's error page is not JSON.
         with suppress(ValueError):
-            said = response.json()
-        if "rejected" in said:
-            return [one["error"] for one in said["rejected"]]
-        kind = ServiceError if status in (408, 429) or status >= 500 else InputError
-        raise kind(f"{url} answers {status}. {said.get('error', '')}")
+            reply = response.json()
+        if "rejected" in reply:
+            return [rejection["error"] for rejection in reply["rejected"]]
+        status = response.status_code
+        message = f"{url} answers {status}. {reply.get('error', '')}"
+        if status in (408, 429) or status >= 500:
+            raise ServiceError(message)
+        raise InputError(message)
 
     return send

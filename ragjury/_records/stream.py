@@ -1,4 +1,4 @@
-"""A stream of an application's answers, and what its users say of them."""
+"""A stream of an application's logged answers, and its users' feedback on them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,60 +7,84 @@ from typing import Any, Literal, NamedTuple
 
 from ragjury._records.case import CaseRow
 
-# Among a stream's metrics, this stands for the quick ones that its records allow.
+# Among a stream's metrics, this name stands for the default metrics that its records allow.
 QUICK = "quick"
-UP, DOWN = "up", "down"
-# The key of a report's item in its queue is this and the report's id.
+# The two values of a thumb.
+UP = "up"
+DOWN = "down"
+# The key of a problem report's item in its queue is this prefix and the report's id.
 REPORT_KEY = "report "
+
+FeedbackKind = Literal["thumbs", "click", "report"]
 
 
 @dataclass(frozen=True)
 class StreamSettings:
-    # What the worker scores. None means the quick ones.
+    """What is scored, tracked and masked on a stream. The fields' names are stored as JSON keys."""
+
+    # The metrics that the worker scores. An empty list means the default metrics.
     metrics: list[str] = field(default_factory=list)
     # The metrics that monitoring follows, each with its threshold if it was given one.
     tracked: dict[str, float | None] = field(default_factory=dict)
-    # US dollars that the judge may spend on the stream in all.
+    # The US dollars that the judge may spend over the stream's whole life.
     budget: float | None = None
     mask_pii: bool = False
 
 
 @dataclass(frozen=True)
 class StreamInfo:
+    """A stream, which is a run that keeps growing, and how far the worker has scored it."""
+
     run_id: int
     name: str
     settings: StreamSettings
-    # The last output that the worker has been through, and the last that there is.
+    # The id of the last output that the worker has been through.
     scored_to: int
+    # The id of the last output that there is, or 0.
     last_output: int
-    # What keeps the worker from going on.
+    # The message of the error that stopped the worker, or "". It is only ever shown.
     problem: str
+    # If the worker stopped because the judge's budget was spent, that budget in US dollars.
+    spent_budget: float | None
 
     @property
     def is_behind(self) -> bool:
+        """Whether some records wait to be scored."""
         return self.scored_to < self.last_output
 
     @property
     def feedback_queue(self) -> str:
+        """The name of the review queue that holds the users' thumbs as labels."""
         return f"{self.name} feedback"
 
     @property
     def reports_queue(self) -> str:
+        """The name of the review queue that holds the users' problem reports."""
         return f"{self.name} reports"
 
 
 class Record(NamedTuple):
+    """One logged answer: its case, its output, and when and for whom it was given."""
+
     golden: CaseRow
     output: Mapping[str, Any]
     time: datetime
     user: str | None
 
+    @property
+    def key(self) -> str:
+        """The id that the application knows the record by."""
+        return str(self.golden["id"])
+
 
 class Feedback(NamedTuple):
-    """On the record whose id is `key`. An equal `token` marks a resent one."""
+    """A user's thumb, click or problem report. The fields' names are the table's columns."""
 
+    # The id of the record that it is about.
     key: str
+    # Feedback that is sent again has the same token.
     token: str
-    kind: Literal["thumbs", "click", "report"]
+    kind: FeedbackKind
+    # `UP` or `DOWN`, the source that was clicked, or the report's text.
     value: str
     created_at: datetime

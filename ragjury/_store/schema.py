@@ -302,9 +302,11 @@ streams = Table(
     _refers("run_id", "runs", cascade=True, primary_key=True, autoincrement=False),
     Column("token_hash", Text, unique=True),
     _required("settings", Json),
-    # The last output that the worker has been through, and what keeps it from going on.
+    # The last output that the worker has been through, and the error that stopped it, if any.
     _required("scored_to", BigInteger, default=0),
     _required("problem", Text, default=""),
+    # If that error is a spent budget, the budget in US dollars.
+    Column("spent_budget", Double),
 )
 
 stream_records = Table(

@@ -1,4 +1,4 @@
-"""Streams, their records' times and users, and the spans that wait for their trace."""
+"""Queries on streams, their records' times and users, and the spans that wait for their trace."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
@@ -16,45 +16,72 @@ from ragjury._store.windows import outputs_of, records_of
 
 
 def list_streams(tx: Transaction, *conditions: ColumnElement[bool]) -> list[StreamInfo]:
-    """Oldest first."""
-    last = select(func.max(outputs.c.id)).where(outputs.c.run_id == streams.c.run_id)
+    """List the streams that meet the conditions, oldest first."""
+    last_output = select(func.max(outputs.c.id)).where(outputs.c.run_id == streams.c.run_id)
     rows = tx.execute(
-        select(streams, runs.c.name, last.scalar_subquery().label("last"))
+        select(streams, runs.c.name, last_output.scalar_subquery().label("last_output"))
         .join(runs)
         .where(*conditions)
         .order_by(runs.c.id)
     )
     return [
         StreamInfo(
-            row.run_id,
-            row.name,
-            StreamSettings(**row.settings),
-            row.scored_to,
-            row.last or 0,
-            row.problem,
+            run_id=row.run_id,
+            name=row.name,
+            settings=StreamSettings(**row.settings),
+            scored_to=row.scored_to,
+            last_output=row.last_output or 0,
+            problem=row.problem,
+            spent_budget=row.spent_budget,
         )
         for row in rows
     ]
 
 
 def named(tx: Transaction, name: str) -> StreamInfo | None:
+    """Return the stream with exactly this name, if there is one."""
     return next(iter(list_streams(tx, runs.c.name == name)), None)
 
 
 def with_token(tx: Transaction, token_hash: str) -> StreamInfo | None:
+    """Return the stream whose token has this hash, if there is one."""
     return next(iter(list_streams(tx, streams.c.token_hash == token_hash)), None)
 
 
 def add(tx: Transaction, run_id: int) -> None:
+    """Make a run a stream, with the default settings."""
     tx.execute(insert(streams).values(run_id=run_id, settings=asdict(StreamSettings())))
 
 
-def change(tx: Transaction, stream: StreamInfo, **values: Any) -> None:
+def save_settings(tx: Transaction, stream: StreamInfo, settings: StreamSettings) -> None:
+    """Replace a stream's settings."""
+    _update(tx, stream, settings=asdict(settings))
+
+
+def save_token_hash(tx: Transaction, stream: StreamInfo, token_hash: str) -> None:
+    """Replace the hash of a stream's token."""
+    _update(tx, stream, token_hash=token_hash)
+
+
+def save_progress(tx: Transaction, stream: StreamInfo, scored_to: int) -> None:
+    """Store the id of the last output that is scored, and clear any problem."""
+    _update(tx, stream, scored_to=scored_to, problem="", spent_budget=None)
+
+
+def save_problem(
+    tx: Transaction, stream: StreamInfo, problem: str, spent_budget: float | None
+) -> None:
+    """Store why the worker cannot score the stream's new records."""
+    _update(tx, stream, problem=problem, spent_budget=spent_budget)
+
+
+def _update(tx: Transaction, stream: StreamInfo, **values: Any) -> None:
     tx.execute(update(streams).where(streams.c.run_id == stream.run_id).values(values))
 
 
 def outputs_by_key(tx: Transaction, run_id: int, keys: Collection[str]) -> dict[str, int]:
-    query = select(*stream_records.c["key", "output_id"]).filter_by(run_id=run_id)
+    """Return the output ids of those of these records that the stream has."""
+    query = select(stream_records.c.key, stream_records.c.output_id).filter_by(run_id=run_id)
     return {
         key: output_id
         for batch in batches(keys)
@@ -62,33 +89,46 @@ def outputs_by_key(tx: Transaction, run_id: int, keys: Collection[str]) -> dict[
     }
 
 
-def ends(tx: Transaction, stream: StreamInfo) -> set[int]:
-    """The first and the last of the outputs that the worker has been through."""
-    own = outputs.c.run_id == stream.run_id, outputs.c.id <= stream.scored_to
-    found = (tx.scalar(select(end(outputs.c.id)).where(*own)) for end in (func.min, func.max))
-    return set(filter(None, found))
+def first_and_last_scored(tx: Transaction, stream: StreamInfo) -> set[int]:
+    """Return the ids of the first and the last output that the worker has been through."""
+    is_scored = (outputs.c.run_id == stream.run_id) & (outputs.c.id <= stream.scored_to)
+    first = tx.scalar(select(func.min(outputs.c.id)).where(is_scored))
+    last = tx.scalar(select(func.max(outputs.c.id)).where(is_scored))
+    return {output_id for output_id in (first, last) if output_id}
 
 
-def add_records(tx: Transaction, run_id: int, by_output: Mapping[int, Record]) -> None:
+def add_records(tx: Transaction, run_id: int, records_by_output: Mapping[int, Record]) -> None:
+    """Store when each output was logged, and for which user."""
     rows = [
-        {"output_id": output_id, "run_id": run_id, "key": record.golden["id"]}
-        # Users are only ever counted, so nothing is kept that names them.
-        | {"logged_at": record.time, "user_hash": record.user and digest(f"{run_id} {record.user}")}
-        for output_id, record in by_output.items()
+        {
+            "output_id": output_id,
+            "run_id": run_id,
+            "key": record.key,
+            "logged_at": record.time,
+            # Users are only ever counted, so nothing is kept that names them.
+            "user_hash": record.user and digest(f"{run_id} {record.user}"),
+        }
+        for output_id, record in records_by_output.items()
     ]
     tx.execute(insert(stream_records), rows)
 
 
-def timeline(tx: Transaction, run: RunInfo) -> Sequence[Sequence[Any]]:
-    """Each record's output, time and user, oldest first."""
-    query = select(*stream_records.c["output_id", "logged_at", "user_hash"]).where(records_of(run))
-    return tx.execute(query.order_by(stream_records.c.logged_at)).all()
+def timeline(tx: Transaction, run: RunInfo) -> Sequence[Any]:
+    """Return each record's `output_id`, `logged_at` and `user_hash`, oldest first."""
+    return tx.execute(
+        select(stream_records.c.output_id, stream_records.c.logged_at, stream_records.c.user_hash)
+        .where(records_of(run))
+        .order_by(stream_records.c.logged_at)
+    ).all()
 
 
 def questions(tx: Transaction, run: RunInfo) -> Sequence[Sequence[Any]]:
-    """Of any run: each output, its case's id, its question, and its user if that is known."""
+    """Return each output's id, its case's id, its question and its user's hash.
+
+    The run need not be a stream. Then every user is `None`.
+    """
     return tx.execute(
-        select(outputs.c.id, *cases.c["key", "question"], stream_records.c.user_hash)
+        select(outputs.c.id, cases.c.key, cases.c.question, stream_records.c.user_hash)
         .select_from(outputs.join(cases).outerjoin(stream_records))
         .where(outputs_of(run), cases.c.question != "")
         .order_by(outputs.c.id)
@@ -96,17 +136,21 @@ def questions(tx: Transaction, run: RunInfo) -> Sequence[Sequence[Any]]:
 
 
 def keep_spans(tx: Transaction, run_id: int, spans: Sequence[Mapping[str, Any]]) -> None:
-    held = held_spans(tx, run_id, {span["traceId"] for span in spans})
-    known = {(span["traceId"], span["spanId"]) for span in held}
-    new = {key: s for s in spans if (key := (s["traceId"], s["spanId"])) not in known}
-    if rows := [
+    """Store spans until their traces end. A span that is sent again is stored once."""
+    spans_by_id = {(span["traceId"], span["spanId"]): span for span in spans}
+    trace_ids = {span["traceId"] for span in spans}
+    kept_ids = {(span["traceId"], span["spanId"]) for span in kept_spans(tx, run_id, trace_ids)}
+    rows = [
         {"run_id": run_id, "trace_id": trace_id, "span_id": span_id, "span": span}
-        for (trace_id, span_id), span in new.items()
-    ]:
+        for (trace_id, span_id), span in spans_by_id.items()
+        if (trace_id, span_id) not in kept_ids
+    ]
+    if rows:
         tx.execute(insert(pending_spans), rows)
 
 
-def held_spans(tx: Transaction, run_id: int, trace_ids: Collection[str]) -> list[dict[str, Any]]:
+def kept_spans(tx: Transaction, run_id: int, trace_ids: Collection[str]) -> list[dict[str, Any]]:
+    """Return the waiting spans of these traces."""
     query = select(pending_spans.c.span).filter_by(run_id=run_id)
     return [
         span
@@ -116,13 +160,14 @@ def held_spans(tx: Transaction, run_id: int, trace_ids: Collection[str]) -> list
 
 
 def forget_spans(tx: Transaction, run_id: int, trace_ids: Collection[str]) -> None:
-    own = delete(pending_spans).filter_by(run_id=run_id)
+    """Delete the waiting spans of these traces."""
+    statement = delete(pending_spans).filter_by(run_id=run_id)
     for batch in batches(trace_ids):
-        tx.execute(own.where(pending_spans.c.trace_id.in_(batch)))
+        tx.execute(statement.where(pending_spans.c.trace_id.in_(batch)))
 
 
 def silent_traces(tx: Transaction, run_id: int, since: datetime) -> list[str]:
-    """Those of which no span has come since then."""
+    """Return the ids of the waiting traces that have had no new span since that time."""
     query = select(pending_spans.c.trace_id).filter_by(run_id=run_id)
     latest = func.max(pending_spans.c.created_at)
     return list(tx.scalars(query.group_by(pending_spans.c.trace_id).having(latest < since)))

@@ -1,4 +1,4 @@
-"""Narrowing a query to a window of a stream."""
+"""SQL conditions that narrow a query to a window of a stream."""
 
 from dataclasses import replace
 from typing import Any
@@ -12,8 +12,9 @@ from ragjury._store.schema import outputs, stream_records
 
 
 def records_of(run: RunInfo) -> ColumnElement[bool]:
-    """The condition on `stream_records`."""
-    window, conditions = run.window or Window(), [stream_records.c.run_id == run.id]
+    """Return the condition that a row of `stream_records` belongs to the stream or window."""
+    window = run.window or Window()
+    conditions = [stream_records.c.run_id == run.id]
     if window.since:
         conditions.append(stream_records.c.logged_at >= window.since)
     if window.until:
@@ -24,18 +25,19 @@ def records_of(run: RunInfo) -> ColumnElement[bool]:
 
 
 def within(run: RunInfo, output_id: ColumnElement[Any]) -> ColumnElement[bool]:
-    """Whether an output of the run is in its window, if it has one."""
+    """Return the condition that an output of the run is in its window, if it has one."""
     if run.window is None:
         return true()
     return output_id.in_(select(stream_records.c.output_id).where(records_of(run)))
 
 
 def outputs_of(run: RunInfo) -> ColumnElement[bool]:
-    """The condition on `outputs`."""
+    """Return the condition that a row of `outputs` belongs to the run, stream or window."""
     return and_(outputs.c.run_id == run.id, within(run, outputs.c.id))
 
 
 def narrowed(tx: Transaction, stream: RunInfo, window: Window, name: str) -> RunInfo:
-    part = replace(stream, name=name, window=window)
-    size = select(func.count()).select_from(stream_records).where(records_of(part))
-    return replace(part, cases=tx.execute(size).scalar_one())
+    """Return a window of a stream as a run of that name, with its own number of cases."""
+    run = replace(stream, name=name, window=window)
+    count = select(func.count()).select_from(stream_records).where(records_of(run))
+    return replace(run, cases=tx.execute(count).scalar_one())

@@ -1,6 +1,11 @@
 """Production monitoring: streams of an application's answers, feedback and drift."""
 
-from ragjury._features.monitoring.drift import Drift, DriftPoint, detect_drift
+from ragjury._features.monitoring.drift import (
+    Drift,
+    DriftPoint,
+    allowed_embeddings,
+    detect_drift,
+)
 from ragjury._features.monitoring.feedback import (
     ProblemReport,
     list_problem_reports,
@@ -9,7 +14,7 @@ from ragjury._features.monitoring.feedback import (
 )
 from ragjury._features.monitoring.ingest import add_feedback, add_records
 from ragjury._features.monitoring.online_scoring import score_new_records
-from ragjury._features.monitoring.server import ingest_application, serve_ingest
+from ragjury._features.monitoring.server import serve_streams
 from ragjury._features.monitoring.streams import (
     configure_stream,
     create_stream,
@@ -22,12 +27,13 @@ from ragjury._features.monitoring.timeseries import (
     CLICK_THROUGH,
     THUMBS_UP,
     Period,
+    StreamHealth,
     TimeSeries,
     split_window,
     stream_timeseries,
     window_name,
 )
-from ragjury._features.monitoring.to_dataset import sample_to_dataset
+from ragjury._features.monitoring.to_dataset import TrafficSample, sample_to_dataset
 
 __all__ = [
     "CLICK_THROUGH",
@@ -36,13 +42,15 @@ __all__ = [
     "DriftPoint",
     "Period",
     "ProblemReport",
+    "StreamHealth",
     "TimeSeries",
+    "TrafficSample",
     "add_feedback",
     "add_records",
+    "allowed_embeddings",
     "configure_stream",
     "create_stream",
     "detect_drift",
-    "ingest_application",
     "list_problem_reports",
     "list_streams",
     "new_stream_token",
@@ -51,7 +59,7 @@ __all__ = [
     "resolve_problem_report",
     "sample_to_dataset",
     "score_new_records",
-    "serve_ingest",
+    "serve_streams",
     "split_window",
     "stream_named",
     "stream_timeseries",

@@ -1,12 +1,13 @@
-"""Have the questions changed between two runs or windows, and what is new in them?"""
+"""Drift detection: whether the questions of two runs or windows differ, and in which topics."""
 
 import random
-from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 
-from ragjury._core import embeddings as embedding
+from ragjury._core.embeddings import embed
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._formatting import pluralize, short_repr
@@ -18,36 +19,52 @@ from ragjury._statistics.paired import LEVEL
 from ragjury._statistics.topics import Groups, Shift, Spot, Vectors
 from ragjury._store import streams
 
-# A side. The test takes memory by the square of this.
-MOST_QUESTIONS = 1_000
-_FEWEST = 5
-_MOST_DRAWN = 250
-# A topic is new, and has not just grown, if its share was under this part of what it is now.
-_NEW_BELOW = 0.2
+# The limit is per side. The test's memory grows with the square of the number of questions.
+_MAX_QUESTIONS = 1_000
+_MIN_QUESTIONS = 5
+_MAX_POINTS_PER_SIDE = 250
+_MAX_EXAMPLES = 3
+# A topic is new, and has not just grown, if its earlier share is under this part of today's.
+_NEW_TOPIC_RATIO = 0.2
+_NO_TOPIC = -1
 
 
 class Question(NamedTuple):
+    """A question that was asked, with the ids of its output and its case."""
+
     output_id: int
-    id: str
+    case_id: str
     text: str
+
+
+class TopicChange(StrEnum):
+    """How a topic's share of the questions has moved."""
+
+    NEW = "new"
+    GROWN = "grown"
+    SHRUNK = "shrunk"
 
 
 @dataclass(frozen=True)
 class Topic:
-    """`change` is "new", "grown" or "shrunk". `low` and `high` bound the current share."""
+    """A group of similar questions whose share has changed beyond chance."""
 
     name: str
-    change: str
+    change: TopicChange
     base_share: float
     current_share: float
+    # The Wilson interval of the current share.
     low: float | None
     high: float | None
     adjusted_p: float
-    examples: list[dict[str, str]]
+    examples: list[Question]
+    # The number that its questions have in `Drift.groups`.
     group: int
 
 
 class DriftPoint(NamedTuple):
+    """A question's place on the map. Both coordinates are between 0 and 1."""
+
     x: float
     y: float
     is_current: bool
@@ -57,112 +74,144 @@ class DriftPoint(NamedTuple):
 
 @dataclass(frozen=True)
 class Drift:
+    """The result of testing whether two runs' questions come from one distribution."""
+
     base: RunInfo
     current: RunInfo
-    sides: tuple[list[Question], list[Question]]
+    base_questions: list[Question]
+    current_questions: list[Question]
+    # The name of the embedding model, or "words" for TF-IDF.
     embeddings: str
     shift: Shift
     topics: list[Topic]
-    notes: list[str]
+    # Records that are on both sides, as in overlapping windows. They hide some drift.
+    shared_records: int
+    # Each has one row per question: first the base's, then the current run's.
     vectors: Vectors = field(repr=False)
     groups: Groups = field(repr=False)
 
     @property
     def drifted(self) -> bool:
+        """Whether the difference is statistically significant."""
         return self.shift.p <= LEVEL
 
     @property
-    def title(self) -> str:
-        if not self.drifted:
-            return "No drift shows in the questions"
-        new = sum(topic.change == "new" for topic in self.topics)
-        return "The questions have drifted" + f", with {pluralize(new, 'new topic')}" * bool(new)
+    def new_topics(self) -> list[Topic]:
+        """The topics that the base hardly had."""
+        return [topic for topic in self.topics if topic.change == TopicChange.NEW]
 
-    def __str__(self) -> str:
-        before, after = map(len, self.sides)
-        by = "their words" if self.embeddings == "words" else f"embeddings of {self.embeddings}"
-        chance = "which chance would rarely give" if self.drifted else "which could be chance"
-        diffuse = " No one topic accounts for it." * (self.drifted and not self.topics)
-        if not self.drifted:
-            least = self.shift.least_spot
-            size = f"of under {least} questions, or a scattered one," if least else "alone"
-            diffuse = f" A new topic {size} may not show."
-        return (
-            f"{before:,} questions of {self.base.name} and {after:,} of {self.current.name} lie "
-            f"{self.shift.distance:.3f} apart by {by}, {chance} (p = {self.shift.p:.3f}).{diffuse}"
-        )
-
-    def dots(self) -> list[DriftPoint]:
-        """A map of some of the questions, on which similar ones lie together."""
-        first, questions = len(self.sides[0]), [*self.sides[0], *self.sides[1]]
-        # Each side is in random order, and as many of both keep their densities comparable.
-        size = min(_MOST_DRAWN, *map(len, self.sides))
-        shown = [*range(size), *range(first, first + size)]
-        points = topics.compact(self.vectors[shown])
+    def map_points(self) -> list[DriftPoint]:
+        """Place some of the questions on a plane, so that similar ones lie together."""
+        questions = self.base_questions + self.current_questions
+        base_size = len(self.base_questions)
+        # Each side is in random order, and equally many of both keep their densities comparable.
+        per_side = min(_MAX_POINTS_PER_SIDE, base_size, len(self.current_questions))
+        rows = [*range(per_side), *range(base_size, base_size + per_side)]
+        positions = topics.flattened(topics.compact(self.vectors[rows])).tolist()
         return [
-            DriftPoint(x, y, n >= first, questions[n], int(self.groups[n]))
-            for n, (x, y) in zip(shown, topics.flattened(points).tolist(), strict=True)
+            DriftPoint(x, y, row >= base_size, questions[row], int(self.groups[row]))
+            for row, (x, y) in zip(rows, positions, strict=True)
         ]
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "base": self.base.name,
-            "current": self.current.name,
-            "drifted": self.drifted,
-            "p": self.shift.p,
-            "distance": self.shift.distance,
-            "embeddings": self.embeddings,
-            "questions": dict(zip(("base", "current"), map(len, self.sides), strict=True)),
-            "topics": [{k: v for k, v in asdict(t).items() if k != "group"} for t in self.topics],
-            "summary": f"{self.title}. {self}",
-            "notes": self.notes,
-        }
+
+def allowed_embeddings(workspace: Workspace, *, is_demo: bool) -> str | None:
+    """Return the source of embeddings that a visitor of the dashboard may use.
+
+    `None` is the default source, which may be a paid endpoint whose vectors are then stored. Only
+    people who manage get that, and never in the demo. Everyone else gets TF-IDF, which is free.
+    """
+    if workspace.actor.may("manage") and not is_demo:
+        return None
+    return "words"
 
 
-def questions_of(workspace: Workspace, run: RunInfo, most: int, seed: int = 0) -> list[Question]:
-    """A random sample, in random order. What one user asks again is no new evidence."""
+def sample_questions(workspace: Workspace, run: RunInfo, limit: int) -> list[Question]:
+    """Draw a random sample of a run's questions, in random order.
+
+    A question that one user repeats counts once, since a repeat is no new evidence.
+    """
     with workspace.read() as tx:
         rows = streams.questions(tx, run)
     distinct = {
-        (user or output_id, plain_question(text)): Question(output_id, key, text)
-        for output_id, key, text, user in rows
+        (user or output_id, plain_question(text)): Question(output_id, case_id, text)
+        for output_id, case_id, text, user in rows
     }
-    return random.Random(seed).sample(list(distinct.values()), min(most, len(distinct)))
+    return random.Random(0).sample(list(distinct.values()), min(limit, len(distinct)))
 
 
 def detect_drift(
     workspace: Workspace, base: RunInfo, current: RunInfo, embeddings: str | None = None
 ) -> Drift:
-    before, after = (questions_of(workspace, run, MOST_QUESTIONS) for run in (base, current))
-    for run, side in ((base, before), (current, after)):
-        if len(side) < _FEWEST:
-            have = pluralize(len(side), "question")
-            raise InputError(f"{short_repr(run.name, 100)} has {have}; a test takes {_FEWEST}.")
-    notes = []
-    if shared := {q.output_id for q in before} & {q.output_id for q in after}:
-        notes.append(f"The two share {pluralize(len(shared), 'record')}, which hides some drift.")
-    texts = [question.text for question in before + after]
-    vectors, maker = embedding.embed(workspace, texts, embeddings)
-    shift = topics.shift(vectors, len(before))
+    """Test two runs' questions for drift, by a permutation test, and find the topics that moved."""
+    base_questions = _questions_to_test(workspace, base)
+    current_questions = _questions_to_test(workspace, current)
+    texts = [question.text for question in base_questions + current_questions]
+    vectors, model = embed(workspace, texts, embeddings)
+    shift = topics.shift(vectors, len(base_questions))
+
     spots = shift.spots if shift.p <= LEVEL else []
-    groups = np.full(len(texts), -1)
+    groups = np.full(len(texts), _NO_TOPIC)
+    # In reverse, so that a question in several spots ends up in the first, which is the strongest.
     for group, spot in reversed(list(enumerate(spots))):
         groups[spot.members] = group
     names = topics.names(texts, groups)
-    found = [_topic(before, after, spot, names[n], n) for n, spot in enumerate(spots)]
-    found.sort(key=lambda topic: (topic.change != "new", topic.base_share - topic.current_share))
-    return Drift(base, current, (before, after), maker, shift, found, notes, vectors, groups)
+    changed_topics = [
+        _topic(base_questions, current_questions, spot, names[group], group)
+        for group, spot in enumerate(spots)
+    ]
+    changed_topics.sort(key=_new_first_then_by_growth)
+
+    base_outputs = {question.output_id for question in base_questions}
+    return Drift(
+        base=base,
+        current=current,
+        base_questions=base_questions,
+        current_questions=current_questions,
+        embeddings=model,
+        shift=shift,
+        topics=changed_topics,
+        shared_records=sum(question.output_id in base_outputs for question in current_questions),
+        vectors=vectors,
+        groups=groups,
+    )
+
+
+def _questions_to_test(workspace: Workspace, run: RunInfo) -> list[Question]:
+    questions = sample_questions(workspace, run, _MAX_QUESTIONS)
+    if len(questions) < _MIN_QUESTIONS:
+        raise InputError(
+            f"The drift test needs at least {_MIN_QUESTIONS} questions per side; "
+            f"{short_repr(run.name, 100)} has {pluralize(len(questions), 'question')}."
+        )
+    return questions
+
+
+def _new_first_then_by_growth(topic: Topic) -> tuple[bool, float]:
+    return topic.change != TopicChange.NEW, topic.base_share - topic.current_share
 
 
 def _topic(
-    before: list[Question], after: list[Question], spot: Spot, name: str, group: int
+    base_questions: list[Question],
+    current_questions: list[Question],
+    spot: Spot,
+    name: str,
+    group: int,
 ) -> Topic:
-    old = [before[n] for n in spot.members if n < len(before)]
-    new = [after[n - len(before)] for n in spot.members if n >= len(before)]
-    was, now = len(old) / len(before), len(new) / len(after)
-    change = "shrunk" if now < was else "new" if was < _NEW_BELOW * now else "grown"
-    ids = {question.text: question.id for question in (new if spot.is_of_second else old)}
-    examples = [{"id": key, "question": text} for text, key in list(ids.items())[:3]]
-    return Topic(
-        name, change, was, now, *share_of(len(new), len(after))[1:], spot.p, examples, group
-    )
+    base_size = len(base_questions)
+    in_base = [base_questions[row] for row in spot.members if row < base_size]
+    in_current = [current_questions[row - base_size] for row in spot.members if row >= base_size]
+    base_share = len(in_base) / base_size
+    current_share = len(in_current) / len(current_questions)
+    _, low, high = share_of(len(in_current), len(current_questions))
+
+    if current_share < base_share:
+        change = TopicChange.SHRUNK
+    elif base_share < _NEW_TOPIC_RATIO * current_share:
+        change = TopicChange.NEW
+    else:
+        change = TopicChange.GROWN
+
+    typical = in_current if spot.is_of_second else in_base
+    by_text = {question.text: question for question in typical}
+    examples = list(by_text.values())[:_MAX_EXAMPLES]
+    return Topic(name, change, base_share, current_share, low, high, spot.p, examples, group)

@@ -1,4 +1,4 @@
-"""The worker's round of the streams: scoring the records that are new."""
+"""Online scoring: the worker scores the records that a stream has gained since its last visit."""
 
 from dataclasses import replace
 
@@ -13,89 +13,142 @@ from ragjury._records.storable import storable
 from ragjury._records.stream import QUICK, StreamInfo
 from ragjury._records.window import Window
 from ragjury._store import jobs, scores, streams, windows
+from ragjury._store.database import Transaction
+
+
+class BudgetSpent(InputError):
+    """The judge has spent the stream's budget, so the new records wait until it is raised."""
+
+    def __init__(self, budget: float) -> None:
+        super().__init__(
+            f"The judge has used up the stream's budget of {dollars(budget)}. "
+            "`ragjury stream set NAME --budget USD` raises it."
+        )
+        self.budget = budget
 
 
 def score_new_records(workspace: Workspace, stream: StreamInfo) -> str:
-    """Returns what went wrong, which is also noted on the stream. Then those records wait."""
+    """Score a stream's new records, and store how far that got.
+
+    Returns:
+        The message of the error that stopped it, or "". After an error the records keep waiting.
+    """
     try:
-        _score_new(workspace, stream)
-        changes: dict[str, object] = {"scored_to": stream.last_output, "problem": ""}
+        _score(workspace, stream)
     except RagJuryError as error:
-        changes = {"problem": storable(str(error))}
+        problem = storable(str(error))
+        spent_budget = error.budget if isinstance(error, BudgetSpent) else None
+        with workspace.write() as tx:
+            if _has_same_settings(tx, stream):
+                streams.save_problem(tx, stream, problem, spent_budget)
+        return problem
     with workspace.write() as tx:
-        # Unless it was set anew meanwhile, and needs another round.
-        if (now := streams.named(tx, stream.name)) and now.settings == stream.settings:
-            streams.change(tx, stream, **changes)
-    return str(changes["problem"])
+        if _has_same_settings(tx, stream):
+            streams.save_progress(tx, stream, scored_to=stream.last_output)
+    return ""
 
 
-def _score_new(workspace: Workspace, stream: StreamInfo) -> None:
-    whole = workspace.run(stream.name)
+def _has_same_settings(tx: Transaction, stream: StreamInfo) -> bool:
+    """If the settings changed during a visit, the records need another under the new ones."""
+    current = streams.named(tx, stream.name)
+    return current is not None and current.settings == stream.settings
+
+
+def _score(workspace: Workspace, stream: StreamInfo) -> None:
+    run = workspace.run(stream.name)
+    plan = _plan(workspace, run, _metric_names(workspace, stream, run))
+    with workspace.read() as tx:
+        stored_fingerprints = {
+            metric.name: metric.fingerprint for metric in scores.list_metrics(tx, run.id)
+        }
+        backfilled = _backfilled_metrics(tx, stream)
+        has_open_job = any(job.is_open for job in jobs.list_jobs(tx, run_id=run.id, limit=1))
+        window = Window(outputs=(stream.scored_to + 1, stream.last_output))
+        new_records = windows.narrowed(tx, run, window, f"{run.name}@..")
+
+    # The metrics that need no judge go first, so that a judge's outage does not hold them up.
+    # They cost nothing, so one that is new or has changed is backfilled over the whole stream.
+    free = [bound for bound in plan.offers if not (bound.is_judged or bound.is_composite)]
+    needs_backfill = any((bound.metric.name, bound.fingerprint) not in backfilled for bound in free)
+    records = run if needs_backfill else new_records
+    score_chosen(workspace, records, ScoringOptions(), ScoringPlan(free, [], retries=False))
+
+    if len(free) < len(plan.offers):
+        _check_same_judge(plan, stored_fingerprints)
+        # Judging starts a job of its own, which would cancel the open one.
+        if plan.judged and has_open_job:
+            raise InputError(
+                "Judging waits until another scoring job on this stream has ended. "
+                "See the Scoring page."
+            )
+        _judge_within_budget(workspace, stream, new_records, replace(plan, retries=False))
+    if plan.notes:
+        raise InputError(" ".join(plan.notes))
+
+
+def _metric_names(workspace: Workspace, stream: StreamInfo, run: RunInfo) -> list[str]:
+    """List the metrics to score: the configured or default ones, and the tracked ones."""
     names = [name for name in stream.settings.metrics if name != QUICK]
     if QUICK in stream.settings.metrics or not names:
-        names += [offer.metric.name for offer in choose(workspace.settings, whole.columns, None)]
+        names += [bound.metric.name for bound in choose(workspace.settings, run.columns, None)]
     names += [name for name in stream.settings.tracked if not name.startswith("human.")]
-    choice = _choice(workspace, whole, list(dict.fromkeys(names)))
-    with workspace.read() as tx:
-        stored = scores.list_metrics(tx, whole.id)
-        ends = streams.ends(tx, stream)
-        done = scores.already_scored(tx, [metric.id for metric in stored], list(ends))
-        is_awaited = any(job.is_open for job in jobs.list_jobs(tx, run_id=whole.id, limit=1))
-        window = Window(outputs=(stream.scored_to + 1, stream.last_output))
-        new = windows.narrowed(tx, whole, window, f"{whole.name}@..")
-    planned = {metric.name: metric.fingerprint for metric in stored}
-    covering = {(metric.name, metric.fingerprint) for metric in stored if done[metric.id] == ends}
-
-    # These go first, or a judge who is down would hold them up. A new one also covers the past.
-    free = [offer for offer in choice.offers if not (offer.is_judged or offer.is_composite)]
-    is_known = all((offer.metric.name, offer.fingerprint) in covering for offer in free)
-    score_chosen(
-        workspace, new if is_known else whole, ScoringOptions(), ScoringPlan(free, [], False)
-    )
-    if len(free) < len(choice.offers):
-        if changed := [
-            offer.metric.name
-            for offer in choice.judged
-            if planned.get(offer.metric.name, offer.fingerprint) != offer.fingerprint
-        ]:
-            raise InputError(
-                f"The model or settings for {format_list(changed)} are not those that the stream "
-                "was "
-                "judged with. Set them back, or judge it afresh with `ragjury score`."
-            )
-        if choice.judged and is_awaited:  # a job of its own would cancel that one
-            raise InputError("It waits for a job on this stream. See the Scoring page.")
-        _judge(workspace, stream, new, replace(choice, retries=False))
-    if choice.notes:
-        raise InputError(" ".join(choice.notes))
+    return list(dict.fromkeys(names))
 
 
-def _choice(workspace: Workspace, whole: RunInfo, names: list[str]) -> ScoringPlan:
-    """A metric that cannot be worked out, or not yet, does not stop the others."""
+def _plan(workspace: Workspace, run: RunInfo, names: list[str]) -> ScoringPlan:
+    """Plan the scoring. A metric that cannot be scored, or not yet, does not stop the others."""
     try:
-        return for_columns(workspace, whole.columns, ScoringOptions(names), whole)
+        return for_columns(workspace, run.columns, ScoringOptions(names), run)
     except InputError:
         usable, notes = [], []
         for name in names:
             try:
-                for_columns(workspace, whole.columns, ScoringOptions([name]), whole)
+                for_columns(workspace, run.columns, ScoringOptions([name]), run)
                 usable.append(name)
             except InputError as error:
                 notes.append(str(error))
-    found = for_columns(workspace, whole.columns, ScoringOptions(usable), whole)
-    return ScoringPlan(found.offers, notes)
+    plan = for_columns(workspace, run.columns, ScoringOptions(usable), run)
+    return ScoringPlan(plan.offers, notes)
 
 
-def _judge(workspace: Workspace, stream: StreamInfo, new: RunInfo, choice: ScoringPlan) -> None:
+def _backfilled_metrics(tx: Transaction, stream: StreamInfo) -> set[tuple[str, str]]:
+    """Return the name and fingerprint of each metric that covers the stream's past.
+
+    A metric counts as covering it if it has scored the first and the last of those records.
+    """
+    metrics = scores.list_metrics(tx, stream.run_id)
+    ends = streams.first_and_last_scored(tx, stream)
+    scored = scores.already_scored(tx, [metric.id for metric in metrics], list(ends))
+    return {(metric.name, metric.fingerprint) for metric in metrics if scored[metric.id] == ends}
+
+
+def _check_same_judge(plan: ScoringPlan, stored_fingerprints: dict[str, str]) -> None:
+    """Refuse to add scores to a judged metric whose model or settings have changed."""
+    changed = [
+        bound.metric.name
+        for bound in plan.judged
+        if stored_fingerprints.get(bound.metric.name, bound.fingerprint) != bound.fingerprint
+    ]
+    if changed:
+        raise InputError(
+            f"The model or settings for {format_list(changed)} are not those that the stream was "
+            "judged with. Set them back, or score the stream again with `ragjury score`."
+        )
+
+
+def _judge_within_budget(
+    workspace: Workspace, stream: StreamInfo, new_records: RunInfo, plan: ScoringPlan
+) -> None:
     budget = stream.settings.budget
-    budget = workspace.settings.judge.budget if budget is None else budget
-    left = None if budget is None else max(budget - (judge_usage(workspace, new).cost or 0), 0)
-    spent = (
-        f"The judge has used up the stream's budget of {dollars(budget or 0)}. "
-        "`ragjury stream set NAME --budget USD` raises it."
-    )
-    # What is left may be too little for a call, and would be tried again for ever.
-    if left == 0 or stream.problem == spent:
-        raise InputError(spent)
-    if not score_chosen(workspace, new, ScoringOptions(budget=left), choice).sufficed:
-        raise InputError(spent)
+    if budget is None:
+        budget = workspace.settings.judge.budget
+    if budget is None:
+        score_chosen(workspace, new_records, ScoringOptions(), plan)
+        return
+    # The usage is that of the whole stream, not only of the window.
+    remaining = max(budget - (judge_usage(workspace, new_records).cost or 0), 0)
+    # A remainder that was too little for one call would otherwise be tried again for ever.
+    if remaining == 0 or stream.spent_budget == budget:
+        raise BudgetSpent(budget)
+    if not score_chosen(workspace, new_records, ScoringOptions(budget=remaining), plan).sufficed:
+        raise BudgetSpent(budget)

@@ -1,15 +1,14 @@
-"""Making streams, and setting what is scored and tracked on them."""
+"""Creating streams, and configuring what is scored and tracked on them."""
 
 import re
 import secrets
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from ragjury._core.access import hashed
 from ragjury._core.workspace import Workspace, checked_name, tidy_name
 from ragjury._errors import InputError, not_found_error
-from ragjury._features.runs import free_run_name
 from ragjury._features.scoring import ScoringOptions, for_columns
 from ragjury._formatting import short_repr
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS
@@ -19,50 +18,70 @@ from ragjury._records.stream import QUICK, StreamInfo
 from ragjury._store import datasets, new_runs, queues, streams
 from ragjury._store.database import LockName, Transaction, advisory_lock
 
-# Its queues' names are longer than its own.
-_LONGEST_NAME = 60
-_MOST_TRACKED = 4
+# This leaves room for the names of its queues, which are longer than its own.
+_MAX_NAME_LENGTH = 60
+_MAX_TRACKED = 4
+# METRIC, METRIC>=NUMBER or METRIC<=NUMBER.
+_TRACKED = re.compile(
+    r"\s*(?P<name>[^<>=]+?)\s*(?:(?P<sign>[<>])=\s*(?P<limit>-?\d+\.?\d*|\.\d+)\s*)?"
+)
+# Which metrics people, rubrics and the application itself will score is not known in advance.
+_OPEN_ENDED_PREFIXES = ("human.", "judge.", "imported.")
 
 
 def list_streams(workspace: Workspace) -> list[StreamInfo]:
+    """List every stream, oldest first."""
     with workspace.read() as tx:
         return streams.list_streams(tx)
 
 
 def stream_named(tx: Transaction, name: str) -> StreamInfo:
-    if found := streams.named(tx, tidy_name(name)):
-        return found
-    known = [stream.name for stream in streams.list_streams(tx)]
-    raise not_found_error(
-        "stream", name, known, "" if known else "`ragjury stream create` makes one."
-    )
+    """Return the stream of that name, or raise an `InputError` that suggests another."""
+    if stream := streams.named(tx, tidy_name(name)):
+        return stream
+    names = [stream.name for stream in streams.list_streams(tx)]
+    hint = "" if names else "`ragjury stream create` makes one."
+    raise not_found_error("stream", name, names, hint)
+
+
+def stream_for_token(workspace: Workspace, token: str) -> StreamInfo | None:
+    """Return the stream that a token logs to, if the token is valid."""
+    with workspace.read() as tx:
+        return streams.with_token(tx, hashed(token))
 
 
 def open_stream(tx: Transaction, name: str, author: str | None) -> StreamInfo:
-    """Find or make it."""
-    if found := streams.named(tx, name := checked_name("stream", name)):
-        return found
-    if "@" in name or len(name) > _LONGEST_NAME:
-        raise InputError(f"A stream's name has no @, and at most {_LONGEST_NAME} characters.")
+    """Return the stream of that name, and create it if there is none."""
+    name = checked_name("stream", name)
+    if stream := streams.named(tx, name):
+        return stream
+    if "@" in name or len(name) > _MAX_NAME_LENGTH:
+        raise InputError(f"A stream's name has no @, and at most {_MAX_NAME_LENGTH} characters.")
     advisory_lock(tx, LockName.IMPORTS)
-    if found := streams.named(tx, name):
-        return found
+    # Another process may have created it while this one waited for the lock.
+    return streams.named(tx, name) or _add_stream(tx, name, author)
+
+
+def _add_stream(tx: Transaction, name: str, author: str | None) -> StreamInfo:
+    # Imported here, since that feature loads the HTTP client for live runs.
+    from ragjury._features.runs import free_run_name
+
     version_id = datasets.add_version(tx, f"the stream {name}", [], [], "", author)
     run_id = new_runs.stage(tx, free_run_name(tx, name, ""), version_id)
     new_runs.publish(tx, run_id, source="an application's log")
     streams.add(tx, run_id)
     stream = stream_named(tx, name)
-    for queue in (stream.feedback_queue, stream.reports_queue):
-        if queues.find_queue(tx, queue):
+    for queue_name in (stream.feedback_queue, stream.reports_queue):
+        if queues.find_queue(tx, queue_name):
             raise InputError(
-                f"The stream needs the queue {short_repr(queue)}, which exists already."
+                f"The stream needs the queue {short_repr(queue_name)}, which exists already."
             )
     return stream
 
 
 def create_stream(workspace: Workspace, name: str, **settings: Any) -> str:
-    """`settings` are as in `configure`. Returns its token, which is shown this once."""
-    changes = _checked(workspace, (), **settings)
+    """Create a stream and return its token. `settings` are those of `configure_stream`."""
+    changes = _checked_settings(workspace, (), **settings)
     with workspace.write() as tx:
         if streams.named(tx, tidy_name(name)):
             raise InputError(
@@ -70,37 +89,33 @@ def create_stream(workspace: Workspace, name: str, **settings: Any) -> str:
                 "and `ragjury stream token` gives it a new token."
             )
         stream = open_stream(tx, name, workspace.actor.name)
-        streams.change(tx, stream, settings=asdict(replace(stream.settings, **changes)))
+        streams.save_settings(tx, stream, replace(stream.settings, **changes))
     return new_stream_token(workspace, name)
 
 
 def new_stream_token(workspace: Workspace, name: str) -> str:
-    """The one before it stops working."""
+    """Replace a stream's token and return the new one. Only its hash is stored."""
     token = f"rj_{secrets.token_urlsafe(32)}"
     with workspace.write() as tx:
-        streams.change(tx, stream_named(tx, name), token_hash=hashed(token))
+        streams.save_token_hash(tx, stream_named(tx, name), hashed(token))
     return token
 
 
-def for_token(workspace: Workspace, token: str) -> StreamInfo | None:
-    with workspace.read() as tx:
-        return streams.with_token(tx, hashed(token))
-
-
 def configure_stream(workspace: Workspace, name: str, **settings: Any) -> None:
-    """Change those of `metrics`, `track`, `budget` and `mask_pii` that are given."""
+    """Change any of a stream's `metrics`, `track`, `budget` and `mask_pii`, and keep the rest."""
     with workspace.read() as tx:
         stream = stream_named(tx, name)
     columns = workspace.run(stream.name, may_be_empty=True).columns
-    changes = _checked(workspace, columns, **settings)
+    changes = _checked_settings(workspace, columns, **settings)
     with workspace.write() as tx:
-        changed = replace(stream_named(tx, name).settings, **changes)
+        current_settings = stream_named(tx, name).settings
+        streams.save_settings(tx, stream, replace(current_settings, **changes))
         # The worker then looks at the last record again, and so notices the change.
-        again = min(stream.scored_to, max(stream.last_output - 1, 0))
-        streams.change(tx, stream, settings=asdict(changed), problem="", scored_to=again)
+        before_last = max(stream.last_output - 1, 0)
+        streams.save_progress(tx, stream, min(stream.scored_to, before_last))
 
 
-def _checked(
+def _checked_settings(
     workspace: Workspace,
     columns: Sequence[str],
     metrics: Sequence[str] = (),
@@ -108,36 +123,61 @@ def _checked(
     budget: float | None = None,
     mask_pii: bool | None = None,
 ) -> dict[str, Any]:
-    likely = {*GOLDEN_FIELDS, *OUTPUT_FIELDS, *columns}
-    changes: dict[str, Any] = {"budget": budget, "mask_pii": mask_pii}
+    """Validate the settings that were given, and return them as fields of `StreamSettings`."""
+    # Records that are logged later may have any of a case's fields.
+    possible_columns = {*GOLDEN_FIELDS, *OUTPUT_FIELDS, *columns}
+    changes: dict[str, Any] = {}
+    if budget is not None:
+        changes["budget"] = budget
+    if mask_pii is not None:
+        changes["mask_pii"] = mask_pii
     if metrics:
+        _check_metrics(workspace, possible_columns, metrics, budget)
         changes["metrics"] = list(metrics)
-        named = [name for name in metrics if name != QUICK]
-        judged = for_columns(workspace, likely, ScoringOptions(named)).judged
-        if judged and budget is not None:  # a budget without a price is refused now
-            from ragjury._features.scoring import JudgeRunner
-
-            JudgeRunner(workspace, judged, budget, Usage())
-    if len(track) > _MOST_TRACKED:
-        raise InputError(f"Track at most {_MOST_TRACKED} metrics; the other pages show the rest.")
+    if len(track) > _MAX_TRACKED:
+        raise InputError(f"Track at most {_MAX_TRACKED} metrics; the other pages show the rest.")
     if track:
-        changes["tracked"] = dict(_tracked(workspace, likely, text) for text in track)
-    return {name: value for name, value in changes.items() if value is not None}
+        changes["tracked"] = dict(
+            _parse_tracked(workspace, possible_columns, text) for text in track
+        )
+    return changes
 
 
-def _tracked(workspace: Workspace, columns: set[str], text: str) -> tuple[str, float | None]:
-    if not (parts := re.fullmatch(r"\s*([^<>=]+?)\s*(?:([<>])=\s*(-?\d+\.?\d*|\.\d+)\s*)?", text)):
+def _check_metrics(
+    workspace: Workspace, columns: set[str], metrics: Sequence[str], budget: float | None
+) -> None:
+    """Refuse an unknown metric, or a budget for a judge without a price, before the worker does."""
+    names = [name for name in metrics if name != QUICK]
+    judged = for_columns(workspace, columns, ScoringOptions(names)).judged
+    if judged and budget is not None:
+        from ragjury._features.scoring import JudgeRunner
+
+        JudgeRunner(workspace, judged, budget, Usage())
+
+
+def _parse_tracked(workspace: Workspace, columns: set[str], text: str) -> tuple[str, float | None]:
+    """Read a value of `--track` as a metric's name and its threshold, if it has one."""
+    match = _TRACKED.fullmatch(text)
+    if not match:
         raise InputError(
             f"Track a METRIC, METRIC>=NUMBER or METRIC<=NUMBER, not {short_repr(text)}."
         )
-    name, side, limit = parts.groups()
-    metric: Metric | None = None
-    # What people, rubrics and the application itself score is not known in advance.
-    if not name.startswith(("human.", "judge.", "imported.")):
-        offers = for_columns(workspace, columns, ScoringOptions([name])).offers
-        if not (metric := next((o.metric for o in offers if o.metric.name == name.lower()), None)):
-            raise InputError(f"{short_repr(name)} is a family. Track one of its metrics.")
-    if metric and side and (side == ">") != metric.higher_is_better:
-        way, sign = ("higher", ">=") if metric.higher_is_better else ("lower", "<=")
-        raise InputError(f"A {way} {name} is better, so its threshold is written with {sign}.")
-    return metric.name if metric else name, None if limit is None else float(limit)
+    name = match["name"]
+    limit = None if match["limit"] is None else float(match["limit"])
+    if name.startswith(_OPEN_ENDED_PREFIXES):
+        return name, limit
+    metric = _single_metric(workspace, columns, name)
+    right_sign = ">" if metric.higher_is_better else "<"
+    if match["sign"] and match["sign"] != right_sign:
+        direction = "higher" if metric.higher_is_better else "lower"
+        raise InputError(
+            f"A {direction} {name} is better, so its threshold is written with {right_sign}=."
+        )
+    return metric.name, limit
+
+
+def _single_metric(workspace: Workspace, columns: set[str], name: str) -> Metric:
+    for bound_metric in for_columns(workspace, columns, ScoringOptions([name])).offers:
+        if bound_metric.metric.name == name.lower():
+            return bound_metric.metric
+    raise InputError(f"{short_repr(name)} is a family. Track one of its metrics.")

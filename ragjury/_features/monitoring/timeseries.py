@@ -1,42 +1,45 @@
-"""A stream over time: its tracked metrics, its traffic and its users' feedback."""
+"""A stream over time: its tracked metrics, its traffic and its users' feedback, per period."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from enum import StrEnum
 
 from ragjury._core.workspace import Workspace
 from ragjury._features.gate import Threshold, load_criteria
 from ragjury._features.monitoring.streams import stream_named
 from ragjury._features.results import ScoreVector, load_score_vector, run_metrics
-from ragjury._formatting import pluralize
 from ragjury._records.metric import Aggregate, Metric
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._records.stream import UP, StreamInfo
 from ragjury._statistics.intervals import share_of
 from ragjury._store import feedback, streams
 
+CLICK_THROUGH = Metric("click-through", "Share of the answers of which a source was clicked.")
+THUMBS_UP = Metric("thumbs up", "Share of the rated answers that got a thumb up.")
+
+# The length of a period is the shortest of these that gives fewer than `_MAX_PERIODS`.
 _STEPS = {
     "minute": timedelta(minutes=1),
     "hour": timedelta(hours=1),
     "day": timedelta(days=1),
     "week": timedelta(weeks=1),
 }
-_MOST_STEPS = 62
-# A Monday, so that weeks begin on one.
+_MAX_PERIODS = 62
+# Periods are counted from a Monday, so that weeks begin on one.
 _ORIGIN = datetime(2000, 1, 3, tzinfo=UTC)
-_USUALLY_TRACKED = ("faithfulness", "context_adherence", "error_rate", "latency_p95_ms")
-CLICK_THROUGH = Metric("click-through", "Share of the answers of which a source was clicked.")
-THUMBS_UP = Metric("thumbs up", "Share of the rated answers that got a thumb up.")
+_DEFAULT_TRACKED = ("faithfulness", "context_adherence", "error_rate", "latency_p95_ms")
+_MAX_TRACKED_BY_DEFAULT = 3
 
 
 @dataclass(frozen=True)
 class Period:
-    """`users` is `None` where the application names none."""
+    """The traffic, feedback and tracked metrics of one span of time."""
 
     start: datetime
     records: int
+    # The number of distinct users, or `None` if the application names none.
     users: int | None
     click_through: Aggregate
     thumbs_up: Aggregate
@@ -44,163 +47,233 @@ class Period:
     metrics: dict[str, Aggregate]
 
 
+class ThresholdStatus(StrEnum):
+    """How a tracked metric stands against its threshold in one period."""
+
+    NO_VALUE = "no_value"
+    NO_THRESHOLD = "no_threshold"
+    MET = "met"
+    # The value misses the threshold, but part of its confidence interval meets it.
+    NARROWLY_MISSED = "narrowly_missed"
+    CLEARLY_MISSED = "clearly_missed"
+
+
+class StreamHealth(StrEnum):
+    """How a stream stands as a whole. The first member that applies is its health."""
+
+    SILENT = "silent"
+    CLEARLY_MISSES = "clearly_misses"
+    NARROWLY_MISSES = "narrowly_misses"
+    MEETS = "meets"
+    UNCHECKED = "unchecked"
+
+
 @dataclass(frozen=True)
-class Tracked:
+class TrackedMetric:
+    """A metric that monitoring follows, with its threshold if it has one."""
+
     metric: Metric
     threshold: Threshold | None
 
-    def is_missed(self, found: Aggregate, *, clearly: bool = False) -> bool:
-        """`clearly` asks that of its whole interval."""
-        best = found.high if self.metric.higher_is_better else found.low
-        value = best if clearly else found.value
-        return bool(self.threshold and value is not None and not self.threshold.admits(value))
+    def is_missed(self, aggregate: Aggregate, *, clearly: bool = False) -> bool:
+        """Whether the value misses the threshold. With `clearly`, its whole interval must."""
+        value = aggregate.value
+        if clearly:
+            value = aggregate.high if self.metric.higher_is_better else aggregate.low
+        if self.threshold is None or value is None:
+            return False
+        return not self.threshold.admits(value)
+
+    def status(self, aggregate: Aggregate) -> ThresholdStatus:
+        """Classify one period's value."""
+        if aggregate.value is None:
+            return ThresholdStatus.NO_VALUE
+        if self.threshold is None:
+            return ThresholdStatus.NO_THRESHOLD
+        if self.is_missed(aggregate, clearly=True):
+            return ThresholdStatus.CLEARLY_MISSED
+        if self.is_missed(aggregate):
+            return ThresholdStatus.NARROWLY_MISSED
+        return ThresholdStatus.MET
 
 
 @dataclass(frozen=True)
 class TimeSeries:
+    """A stream, or a window of it, cut into periods of equal length."""
+
     run: RunInfo
     stream: StreamInfo
+    # The length of a period: "minute", "hour", "day" or "week".
     step: str
-    tracked: list[Tracked]
+    tracked: list[TrackedMetric]
+    # All the periods taken together.
     whole: Period
-    # Oldest first. Those with no record are among them.
+    # Oldest first, including those with no record.
     periods: list[Period]
 
     @property
-    def span(self) -> timedelta:
+    def period_length(self) -> timedelta:
+        """The step as a duration."""
         return _STEPS[self.step]
 
-    def latest(self, name: str) -> Period | None:
-        return next((p for p in self.periods[::-1] if p.metrics[name].value is not None), None)
-
-    def missed(self, *, clearly: bool = False) -> list[str]:
-        """The metrics that miss their threshold in the last period that has a value."""
-        return [
-            one.metric.name
-            for one in self.tracked
-            if (period := self.latest(one.metric.name))
-            if one.is_missed(period.metrics[one.metric.name], clearly=clearly)
-        ]
+    @property
+    def silent_days(self) -> int:
+        """The whole days since the last period ended. It is 0 for a window with a fixed end."""
+        if self.run.window and self.run.window.until:
+            return 0
+        last_end = self.periods[-1].start + self.period_length
+        return max((datetime.now(UTC) - last_end).days, 0)
 
     @property
-    def title(self) -> str:
-        name, when = self.stream.name, f"in its latest {self.step}"
-        silent = datetime.now(UTC) - self.periods[-1].start - self.span
-        if silent.days > 0 and not (self.run.window and self.run.window.until):
-            return f"Nothing has been logged to {name} for {pluralize(silent.days, 'day')}"
-        if missed := self.missed(clearly=True):
-            return f"{name} misses its threshold for {' and '.join(missed)} {when}"
-        if missed := self.missed():
-            return f"{name} may be missing its threshold for {' and '.join(missed)} {when}"
-        if any(one.threshold and self.latest(one.metric.name) for one in self.tracked):
-            return f"{name} meets its thresholds {when}"
-        return (
-            f"{name} has {pluralize(self.whole.records, 'record')}, "
-            "and no threshold to hold them to"
-        )
+    def health(self) -> StreamHealth:
+        """Whether records still arrive, and whether the latest values meet their thresholds."""
+        if self.silent_days:
+            return StreamHealth.SILENT
+        if self.missed(clearly=True):
+            return StreamHealth.CLEARLY_MISSES
+        if self.missed():
+            return StreamHealth.NARROWLY_MISSES
+        if any(tracked.threshold and self.latest(tracked.metric.name) for tracked in self.tracked):
+            return StreamHealth.MEETS
+        return StreamHealth.UNCHECKED
 
-    def to_dict(self) -> dict[str, Any]:
-        def document(period: Period) -> dict[str, Any]:
-            return asdict(period) | {"start": period.start.isoformat()}
+    def latest(self, metric_name: str) -> Period | None:
+        """Return the last period in which the metric has a value."""
+        for period in reversed(self.periods):
+            if period.metrics[metric_name].value is not None:
+                return period
+        return None
 
-        return {
-            "stream": self.run.name,
-            "summary": self.title,
-            "step": self.step,
-            "thresholds": {
-                one.metric.name: one.threshold
-                and one.threshold.model_dump(include={"at_least", "at_most"})
-                for one in self.tracked
-            },
-            "missed": self.missed(),
-            "whole": document(self.whole),
-            "periods": [document(period) for period in self.periods],
-            "problem": self.stream.problem or None,
-        }
+    def missed(self, *, clearly: bool = False) -> list[str]:
+        """Return the names of the metrics whose latest value misses their threshold."""
+        names = []
+        for tracked in self.tracked:
+            name = tracked.metric.name
+            period = self.latest(name)
+            if period and tracked.is_missed(period.metrics[name], clearly=clearly):
+                names.append(name)
+        return names
 
 
 def stream_timeseries(workspace: Workspace, run: RunInfo) -> TimeSeries:
+    """Cut a stream or a window into periods, and aggregate each. It must have a record."""
     with workspace.read() as tx:
         stream = stream_named(tx, run.whole_name)
-        known = {metric.name: metric for metric in run_metrics(tx, run)}
-        tracked = _tracked(workspace, stream, known)
-        samples = {t.metric.name: load_score_vector(tx, run, known[t.metric.name]) for t in tracked}
+        scored_metrics = {metric.name: metric for metric in run_metrics(tx, run)}
+        tracked_metrics = _tracked_metrics(workspace, stream, scored_metrics)
+        names = [tracked.metric.name for tracked in tracked_metrics]
+        scores = {name: load_score_vector(tx, run, scored_metrics[name]) for name in names}
         timeline = streams.timeline(tx, run)
         traffic = _Traffic(
-            {output_id: user for output_id, _, user in timeline},
-            {row.output_id for row in feedback.of_run(tx, run, "click")},
-            {row.output_id: row.value == UP for row in feedback.of_run(tx, run, "thumbs")},
-            Counter(row.output_id for row in feedback.of_run(tx, run, "report")),
-            samples,
+            users={row.output_id: row.user_hash for row in timeline},
+            clicked={row.output_id for row in feedback.of_run(tx, run, "click")},
+            thumbs={row.output_id: row.value == UP for row in feedback.of_run(tx, run, "thumbs")},
+            reports=Counter(row.output_id for row in feedback.of_run(tx, run, "report")),
+            scores=scores,
         )
-    first, last = timeline[0][1], timeline[-1][1]
-    step = next((name for name, s in _STEPS.items() if last - first < s * _MOST_STEPS), "week")
-    members = defaultdict(list)
-    for output_id, time, _ in timeline:
-        members[(time - _ORIGIN) // _STEPS[step]].append(output_id)
+    first_time = timeline[0].logged_at
+    step = _step_for(timeline[-1].logged_at - first_time)
+    length = _STEPS[step]
+    outputs_by_period = defaultdict(list)
+    for row in timeline:
+        outputs_by_period[(row.logged_at - _ORIGIN) // length].append(row.output_id)
     periods = [
-        traffic.period(_ORIGIN + number * _STEPS[step], members.get(number, []))
-        for number in range(min(members), max(members) + 1)
+        traffic.period(_ORIGIN + number * length, outputs_by_period.get(number, []))
+        for number in range(min(outputs_by_period), max(outputs_by_period) + 1)
     ]
-    return TimeSeries(run, stream, step, tracked, traffic.period(first, traffic.users), periods)
+    whole = traffic.period(first_time, traffic.users.keys())
+    return TimeSeries(run, stream, step, tracked_metrics, whole, periods)
+
+
+def _step_for(duration: timedelta) -> str:
+    for step, length in _STEPS.items():
+        if duration < length * _MAX_PERIODS:
+            return step
+    return "week"
 
 
 @dataclass(frozen=True)
 class _Traffic:
-    """By output id."""
+    """What is known about each record of a run, by its output's id."""
 
     users: dict[int, str | None]
     clicked: set[int]
     thumbs: dict[int, bool]
     reports: Counter[int]
-    samples: dict[str, ScoreVector]
+    # By the name of a tracked metric.
+    scores: dict[str, ScoreVector]
 
-    def period(self, start: datetime, ids: Collection[int]) -> Period:
+    def period(self, start: datetime, output_ids: Collection[int]) -> Period:
+        users = {self.users[output_id] for output_id in output_ids} - {None}
+        clicks = [output_id in self.clicked for output_id in output_ids]
+        thumbs = [self.thumbs[output_id] for output_id in output_ids if output_id in self.thumbs]
         return Period(
-            start,
-            len(ids),
-            len({self.users[o] for o in ids} - {None}) if any(self.users.values()) else None,
-            _share([o in self.clicked for o in ids], len(ids)),
-            _share([self.thumbs[o] for o in ids if o in self.thumbs], len(ids)),
-            sum(self.reports.get(o, 0) for o in ids),
-            {name: sample.aggregate(ids) for name, sample in self.samples.items()},
+            start=start,
+            records=len(output_ids),
+            users=len(users) if any(self.users.values()) else None,
+            click_through=_share(clicks, len(output_ids)),
+            thumbs_up=_share(thumbs, len(output_ids)),
+            reports=sum(self.reports[output_id] for output_id in output_ids),
+            metrics={name: scores.aggregate(output_ids) for name, scores in self.scores.items()},
         )
 
 
-def _share(outcomes: Sequence[bool], cases: int) -> Aggregate:
-    found = share_of(sum(outcomes), len(outcomes))
-    return Aggregate(*found, scored=len(outcomes), skipped=cases - len(outcomes), errors=0)
+def _share(outcomes: Sequence[bool], records: int) -> Aggregate:
+    """Aggregate the share of true outcomes. Records without an outcome count as skipped."""
+    value, low, high = share_of(sum(outcomes), len(outcomes))
+    skipped = records - len(outcomes)
+    return Aggregate(value, low, high, scored=len(outcomes), skipped=skipped, errors=0)
 
 
-def _tracked(
-    workspace: Workspace, stream: StreamInfo, known: Mapping[str, RunMetric]
-) -> list[Tracked]:
-    """A threshold is the stream's own, or else that of the acceptance criteria."""
-    criteria = load_criteria(workspace.settings)[0].criteria
-    usual = {t.metric: t for c in criteria if not (c.slice or c.each) for t in c.any_of}
-    likely = [name for name in dict.fromkeys([*_USUALLY_TRACKED, *known]) if name in known]
-    tracked = []
-    for name, limit in (stream.settings.tracked or dict.fromkeys(likely[:3])).items():
-        if name in known:
-            metric = known[name].metric
-            threshold = usual.get(name) if limit is None else Threshold.on(metric, limit)
-            tracked.append(Tracked(metric, threshold))
-    return tracked
+def _tracked_metrics(
+    workspace: Workspace, stream: StreamInfo, scored_metrics: Mapping[str, RunMetric]
+) -> list[TrackedMetric]:
+    """Pair each tracked metric with the stream's threshold, or else the acceptance criteria's."""
+    limits = stream.settings.tracked or dict.fromkeys(_default_tracked(scored_metrics))
+    gate_thresholds = _gate_thresholds(workspace)
+    tracked_metrics = []
+    for name, limit in limits.items():
+        if name in scored_metrics:
+            metric = scored_metrics[name].metric
+            threshold = gate_thresholds.get(name) if limit is None else Threshold.on(metric, limit)
+            tracked_metrics.append(TrackedMetric(metric, threshold))
+    return tracked_metrics
 
 
-def window_name(stream: str, since: datetime, until: datetime) -> str:
-    return f"{stream}@{since:%Y-%m-%dT%H:%M}..{until:%Y-%m-%dT%H:%M}"
+def _default_tracked(scored_metrics: Mapping[str, RunMetric]) -> list[str]:
+    preferred = [name for name in _DEFAULT_TRACKED if name in scored_metrics]
+    others = [name for name in scored_metrics if name not in preferred]
+    return (preferred + others)[:_MAX_TRACKED_BY_DEFAULT]
 
 
-def split_window(found: TimeSeries) -> tuple[str, str]:
-    """The names of the earlier and the later half, by time."""
-    start, end = found.periods[0].start, found.periods[-1].start + found.span
-    middle = found.periods[len(found.periods) // 2].start
-    if found.step == "day" and start < middle:
-        day = timedelta(days=1)
-        spans = ((start, middle - day), (middle, end - day))
-        first, second = (f"{found.stream.name}@{a:%Y-%m-%d}..{b:%Y-%m-%d}" for a, b in spans)
-        return first, second
-    return window_name(found.stream.name, start, middle), window_name(
-        found.stream.name, middle, end
-    )
+def _gate_thresholds(workspace: Workspace) -> dict[str, Threshold]:
+    """Return the acceptance criteria's thresholds on a whole run, by metric."""
+    gate_criteria, _ = load_criteria(workspace.settings)
+    return {
+        threshold.metric: threshold
+        for criterion in gate_criteria.criteria
+        if not (criterion.slice or criterion.each)
+        for threshold in criterion.any_of
+    }
+
+
+def window_name(stream_name: str, since: datetime, until: datetime) -> str:
+    """Return the name under which a span of a stream is opened as a run."""
+    return f"{stream_name}@{since:%Y-%m-%dT%H:%M}..{until:%Y-%m-%dT%H:%M}"
+
+
+def split_window(series: TimeSeries) -> tuple[str, str]:
+    """Return the names of two windows: the earlier and the later half of a time series."""
+    name = series.stream.name
+    start = series.periods[0].start
+    middle = series.periods[len(series.periods) // 2].start
+    end = series.periods[-1].start + series.period_length
+    if series.step == "day" and start < middle:
+        return _window_of_days(name, start, middle), _window_of_days(name, middle, end)
+    return window_name(name, start, middle), window_name(name, middle, end)
+
+
+def _window_of_days(stream_name: str, since: datetime, until: datetime) -> str:
+    # A range of dates includes its last day.
+    last_day = until - timedelta(days=1)
+    return f"{stream_name}@{since:%Y-%m-%d}..{last_day:%Y-%m-%d}"

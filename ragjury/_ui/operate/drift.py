@@ -1,4 +1,4 @@
-"""What are users asking that they did not before? And bringing that into a dataset."""
+"""The Monitoring page's tab on drift: what users newly ask, and sampling that into a dataset."""
 
 import streamlit as st
 
@@ -7,58 +7,69 @@ from ragjury._features.monitoring import (
     Drift,
     DriftPoint,
     TimeSeries,
+    allowed_embeddings,
     detect_drift,
     sample_to_dataset,
     split_window,
 )
 from ragjury._records.run import RunInfo
+from ragjury._render.monitoring import drift_notes, drift_summary, drift_title, sample_summary
 from ragjury._ui.frame import auth
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
 
-def section(workspace: Workspace, found: TimeSeries) -> None:
-    earlier, later = split_window(found)
-    others = [run.name for run in reversed(workspace.runs()) if run.id != found.run.id]
-    if len(found.periods) < 2:
-        bases, later = others, found.run.name
+def drift_test(workspace: Workspace, series: TimeSeries) -> None:
+    """Draw the test of the period's later half against its earlier half, or against a run."""
+    earlier_half, later_half = split_window(series)
+    other_runs = [run.name for run in reversed(workspace.runs()) if run.id != series.run.id]
+    if len(series.periods) > 1:
+        current_name = later_half
+        base_names = [earlier_half, *other_runs]
     else:
-        bases = [earlier, *others]
-    if bases := list(dict.fromkeys([*bases, *st.query_params.get_all("base")])):
-        words, picker = st.columns([3, 1.4], vertical_alignment="bottom")
-        with picker:
-            described = {earlier: "The first half of the period"}
-            base = routes.choice("Against", "base", bases, describe=lambda n: described.get(n, n))
-        with forms.attempt():
-            both = workspace.run(base), workspace.run(later)
-            # Only those who manage may spend on embeddings, or store them.
-            source = None if workspace.actor.may("manage") and not routes.in_demo() else "words"
-            drift, dots = _cached(
-                [workspace.db.display_name, *map(_extent, both)], source, workspace, both
-            )
-            with words:
-                heading(drift.title, str(drift), 2)
-            show("monitoring/drift", drift=drift, dots=dots)
-    else:
-        notice("Drift needs traffic from two periods, or a run to hold it against.")
-    if workspace.actor.may("manage"):
-        _sampling(workspace, found.run)
+        current_name = series.run.name
+        base_names = other_runs
+    base_names = list(dict.fromkeys([*base_names, *st.query_params.get_all("base")]))
+    if not base_names:
+        notice("Drift needs traffic from two periods, or a run to compare the traffic with.")
+        return
+
+    def describe(name: str) -> str:
+        return "The first half of the period" if name == earlier_half else name
+
+    title_column, picker_column = st.columns([3, 1.4], vertical_alignment="bottom")
+    with picker_column:
+        base_name = routes.choice("Against", "base", base_names, describe=describe)
+    with forms.attempt():
+        base = workspace.run(base_name)
+        current = workspace.run(current_name)
+        cache_key = [workspace.db.display_name, _questions_key(base), _questions_key(current)]
+        embeddings = allowed_embeddings(workspace, is_demo=routes.in_demo())
+        drift, points = _cached_drift(cache_key, embeddings, workspace, base, current)
+        with title_column:
+            heading(drift_title(drift), drift_summary(drift), 2)
+        show("monitoring/drift", drift=drift, points=points, notes=drift_notes(drift))
 
 
-def _extent(run: RunInfo) -> str:
-    """Scores do not bear on the questions, so this stands in for the revision."""
+def _questions_key(run: RunInfo) -> str:
+    """Identify a run's questions. The revision would also change with scores, which is needless."""
     return f"{run.name} {run.created_at} {run.cases}"
 
 
 @st.cache_data(max_entries=10, show_spinner="Comparing the questions…")
-def _cached(
-    which: list[str], source: str | None, _workspace: Workspace, _both: tuple[RunInfo, RunInfo]
+def _cached_drift(
+    cache_key: list[str],
+    embeddings: str | None,
+    _workspace: Workspace,
+    _base: RunInfo,
+    _current: RunInfo,
 ) -> tuple[Drift, list[DriftPoint]]:
-    found = detect_drift(_workspace, *_both, source)
-    return found, found.dots()
+    drift = detect_drift(_workspace, _base, _current, embeddings)
+    return drift, drift.map_points()
 
 
-def _sampling(workspace: Workspace, run: RunInfo) -> None:
+def sampling_form(workspace: Workspace, run: RunInfo) -> None:
+    """Draw the form that samples the traffic into silver cases."""
     lead = "A sample that is spread over topics and documents, for people to check and approve."
     heading("Turn this traffic into test cases", lead, 2)
     if not auth.has_name(workspace, "the dataset's version"):
@@ -69,10 +80,10 @@ def _sampling(workspace: Workspace, run: RunInfo) -> None:
     ):
         dataset = st.text_input("Dataset", f"{run.whole_name} questions", width=320)
         size = st.number_input("Cases", 1, 5_000, 30, width=140)
-        is_sent = st.form_submit_button("Sample into silver cases", type="primary")
-    if is_sent:
+        is_submitted = st.form_submit_button("Sample into silver cases", type="primary")
+    if is_submitted:
         with forms.attempt():
-            found = sample_to_dataset(
-                workspace, run, dataset, size, "words" * routes.in_demo() or None
-            )
-            forms.succeed(str(found), routes.link("datasets", dataset=found.version.dataset))
+            embeddings = allowed_embeddings(workspace, is_demo=routes.in_demo())
+            sample = sample_to_dataset(workspace, run, dataset, size, embeddings)
+            dataset_link = routes.link("datasets", dataset=sample.version.dataset)
+            forms.succeed(sample_summary(sample), dataset_link)

@@ -1,131 +1,129 @@
-"""How is the application doing in production?"""
+"""Parts of the Monitoring page: its pickers, its cached numbers, and the Trends tab."""
 
 import streamlit as st
 
-from ragjury._core import jobs
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, not_found_error
+from ragjury._errors import not_found_error
 from ragjury._features.monitoring import (
     CLICK_THROUGH,
     THUMBS_UP,
     TimeSeries,
-    list_streams,
     split_window,
     stream_timeseries,
     window_name,
 )
 from ragjury._features.results import results_revision
-from ragjury._formatting import pluralize
 from ragjury._records.run import RunInfo
-from ragjury._ui.operate import drift, problem_reports
+from ragjury._records.stream import StreamInfo
 from ragjury._ui.widgets import charts, routes
-from ragjury._ui.widgets.markup import heading, notice, show
+from ragjury._ui.widgets.markup import heading, show
 
-_PERIODS = {"24h": "Last 24 hours", "7d": "Last 7 days", "30d": "Last 30 days", "..": "All time"}
-_VIEWS = {"trends": "Trends", "drift": "Drift and sampling", "reports": "Problem reports"}
+_ALL_TIME = ".."
+_PERIODS = {
+    "24h": "Last 24 hours",
+    "7d": "Last 7 days",
+    "30d": "Last 30 days",
+    _ALL_TIME: "All time",
+}
+# These query parameters lose their meaning when another stream or period is picked.
+_RESET_BY_PICKERS = ("page", "base")
 
 
-def page(workspace: Workspace) -> None:
-    streams = {stream.name: stream for stream in list_streams(workspace)}
-    if not (names := list(streams)):
-        show("monitoring/connect_stream", name=None)
-        return
-    whole, _, window = st.query_params.pop("run", "").partition("@")
-    if whole:
-        st.query_params.update(stream=whole, period=window or "..")
-    if (name := st.query_params.get("stream", names[-1])) not in names:
-        raise not_found_error("stream", name, names)
-    if workspace.actor.may("manage"):
-        jobs.ensure_worker(workspace, demo=routes.in_demo())
-    words, picker, periods = st.columns([3.4, 1, 1])
-    cleared = ("page", "base")
-    with picker:
-        routes.choice("Stream", "stream", names, name, resets=cleared)
-    if not workspace.run(name, may_be_empty=True).cases:
-        with words:
-            show("monitoring/connect_stream", name=name)
-        return
-    with periods:
-        usual = "30d" if workspace.run(f"{name}@30d", may_be_empty=True).cases else ".."
-        options = list(dict.fromkeys([*_PERIODS, st.query_params.get("period", usual)]))
-        period = routes.choice(
-            "Period",
-            "period",
-            options,
-            usual,
-            describe=lambda p: _PERIODS.get(p, p),
-            resets=cleared,
-        )
-    try:
-        run = workspace.run(name if period == ".." else f"{name}@{period}")
-    except InputError as error:
-        with words:
-            heading("Nothing to show for this period", str(error))
-        return
-    found = _cached(results_revision(workspace, run), str(streams[name].settings), workspace, run)
-    with words:
-        heading(found.title, _lead(found))
-    if streams[name].problem:
-        notice(f"The worker is held up. {streams[name].problem}", "warn")
-    elif streams[name].is_behind:
-        notice("The newest records are still being scored.")
-    view = st.query_params.get("view", "trends")
-    show(
-        "widgets/tabs",
-        page="monitoring",
-        tabs=_VIEWS,
-        current=view,
-        params=routes.kept("stream", "period"),
+def requested_stream(streams: list[StreamInfo]) -> StreamInfo:
+    """Return the stream that the URL names, or else the newest.
+
+    Other pages link here with `?run=STREAM@WINDOW`, which becomes `stream` and `period`.
+    """
+    linked_stream, _, linked_window = st.query_params.pop("run", "").partition("@")
+    if linked_stream:
+        st.query_params.update(stream=linked_stream, period=linked_window or _ALL_TIME)
+    streams_by_name = {stream.name: stream for stream in streams}
+    name = st.query_params.get("stream", streams[-1].name)
+    if name not in streams_by_name:
+        raise not_found_error("stream", name, streams_by_name)
+    return streams_by_name[name]
+
+
+def stream_picker(streams: list[StreamInfo], current: StreamInfo) -> None:
+    """Draw the drop-down of streams."""
+    names = [stream.name for stream in streams]
+    routes.choice("Stream", "stream", names, current.name, resets=_RESET_BY_PICKERS)
+
+
+def period_picker(workspace: Workspace, stream: StreamInfo) -> str:
+    """Draw the drop-down of periods, and return the name of the window that it selects."""
+    has_recent_records = workspace.run(f"{stream.name}@30d", may_be_empty=True).cases > 0
+    default = "30d" if has_recent_records else _ALL_TIME
+    # The URL may name any window, which then joins the usual ones.
+    options = list(dict.fromkeys([*_PERIODS, st.query_params.get("period", default)]))
+    period = routes.choice(
+        "Period",
+        "period",
+        options,
+        default,
+        describe=lambda option: _PERIODS.get(option, option),
+        resets=_RESET_BY_PICKERS,
     )
-    if view == "drift":
-        drift.section(workspace, found)
-    elif view == "reports":
-        problem_reports.section(workspace, found)
-    else:
-        _trends(found)
+    return stream.name if period == _ALL_TIME else f"{stream.name}@{period}"
+
+
+def load_timeseries(workspace: Workspace, stream: StreamInfo, run: RunInfo) -> TimeSeries:
+    """Return the time series, which is cached until the scores or the settings change."""
+    return _cached_timeseries(
+        results_revision(workspace, run), str(stream.settings), workspace, run
+    )
 
 
 @st.cache_data(max_entries=20, show_spinner=False)
-def _cached(revision: str, settings: str, _workspace: Workspace, _run: RunInfo) -> TimeSeries:
+def _cached_timeseries(
+    revision: str, settings: str, _workspace: Workspace, _run: RunInfo
+) -> TimeSeries:
+    """The first two arguments are the cache's key. Streamlit skips those with an underscore."""
     return stream_timeseries(_workspace, _run)
 
 
-def _lead(found: TimeSeries) -> str:
-    whole = found.whole
-    users = f" from {pluralize(whole.users, 'user')}" if whole.users else ""
-    return (
-        f"{pluralize(whole.records, 'answer')}{users} since {whole.start:%d %B %Y}. "
-        "Times are in UTC."
-    )
+def trends(series: TimeSeries) -> None:
+    """Draw the Trends tab: the tracked metrics, then the traffic and the feedback."""
+    if series.tracked:
+        _tracked_metrics(series)
+    _traffic_and_feedback(series)
+    _onward_links(series)
 
 
-def _trends(found: TimeSeries) -> None:
-    starts = [period.start for period in found.periods]
-    if found.tracked:
-        show("monitoring/tracked", watch=found, window_name=window_name)
-        for column, one in zip(st.columns(len(found.tracked)), found.tracked, strict=True):
-            with column:
-                values = [period.metrics[one.metric.name] for period in found.periods]
-                missed = [one.is_missed(value) for value in values]
-                limit = one.threshold.limit if one.threshold else None
-                charts.series(one.metric, starts, values, limit, missed)
-    lead = f"For each {found.step}. A band is a 95% interval; only some users rate an answer."
+def _tracked_metrics(series: TimeSeries) -> None:
+    show("monitoring/tracked", series=series, window_name=window_name)
+    starts = [period.start for period in series.periods]
+    for column, tracked in zip(st.columns(len(series.tracked)), series.tracked, strict=True):
+        aggregates = [period.metrics[tracked.metric.name] for period in series.periods]
+        missed = [tracked.is_missed(aggregate) for aggregate in aggregates]
+        limit = tracked.threshold.limit if tracked.threshold else None
+        with column:
+            charts.series(tracked.metric, starts, aggregates, limit, missed)
+
+
+def _traffic_and_feedback(series: TimeSeries) -> None:
+    lead = f"Per {series.step}. A band is a 95% interval; only some users rate an answer."
     heading("Traffic and feedback", lead, 2)
-    show("monitoring/traffic", watch=found, whole=found.whole)
-    volume, users, clicks, thumbs = st.columns(4)
-    with volume:
-        charts.volume("answers", starts, [period.records for period in found.periods])
-    with users:
-        charts.volume("active users", starts, [period.users for period in found.periods])
-    with clicks:
-        charts.series(CLICK_THROUGH, starts, [p.click_through for p in found.periods])
-    with thumbs:
-        charts.series(THUMBS_UP, starts, [p.thumbs_up for p in found.periods])
-    before, after = split_window(found)
-    onward = {"Browse these answers": routes.link("cases", run=found.run.name)}
-    if len(found.periods) > 1:
-        onward["Compare the two halves"] = routes.link("compare", base=before, run=after)
-    if found.whole.thumbs_up.scored:
-        queue = found.stream.feedback_queue
-        onward["Which metrics follow the thumbs?"] = routes.link("alignment", queue=queue)
-    show("widgets/onward", targets=onward)
+    show("monitoring/traffic", whole=series.whole)
+    periods = series.periods
+    starts = [period.start for period in periods]
+    answers_column, users_column, clicks_column, thumbs_column = st.columns(4)
+    with answers_column:
+        charts.volume("answers", starts, [period.records for period in periods])
+    with users_column:
+        charts.volume("active users", starts, [period.users for period in periods])
+    with clicks_column:
+        charts.series(CLICK_THROUGH, starts, [period.click_through for period in periods])
+    with thumbs_column:
+        charts.series(THUMBS_UP, starts, [period.thumbs_up for period in periods])
+
+
+def _onward_links(series: TimeSeries) -> None:
+    links = {"Browse these answers": routes.link("cases", run=series.run.name)}
+    if len(series.periods) > 1:
+        earlier, later = split_window(series)
+        links["Compare the two halves"] = routes.link("compare", base=earlier, run=later)
+    if series.whole.thumbs_up.scored:
+        queue = series.stream.feedback_queue
+        links["Which metrics follow the thumbs?"] = routes.link("alignment", queue=queue)
+    show("widgets/onward", targets=links)

@@ -1,72 +1,81 @@
-"""Users' problem reports, open and resolved."""
+"""The Monitoring page's tab of users' problem reports, open and resolved."""
 
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
 from ragjury._features.monitoring import (
     ProblemReport,
-    TimeSeries,
     list_problem_reports,
     reopen_problem_report,
     resolve_problem_report,
 )
 from ragjury._features.results import load_cases
 from ragjury._formatting import pluralize
+from ragjury._records.stream import StreamInfo
 from ragjury._ui.frame import auth
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, show
 
-_A_PAGE = 8
+_REPORTS_PER_PAGE = 8
 
 
-def section(workspace: Workspace, found: TimeSeries) -> None:
-    # An open report must not drop out of sight as the period moves on.
-    every = list_problem_reports(workspace, workspace.run(found.stream.name))
-    by_state = {
-        "open": [report for report in every if not report.resolution],
-        "resolved": [report for report in every if report.resolution],
-    }
-    words, picker = st.columns([4.4, 1], vertical_alignment="bottom")
-    with picker:
-        state = routes.choice("State", "state", list(by_state), describe=str.title)
-    with words:
-        title = (
-            f"{pluralize(len(by_state['open']), 'open report')}, "
-            f"{len(by_state['resolved']):,} resolved"
-        )
-        lead = f"Of all time. Reviewers also find them in the queue “{found.stream.reports_queue}”."
-        heading(title, lead if every else "Nobody has reported a problem.", 2)
-    reports, number, pages = routes.paged(by_state[state], _A_PAGE)
+def report_list(workspace: Workspace, stream: StreamInfo) -> None:
+    """Draw a page of the stream's reports, each with the controls to resolve or reopen it."""
+    # The list ignores the chosen period, so that an open report never drops out of sight.
+    all_reports = list_problem_reports(workspace, workspace.run(stream.name))
+    open_reports = [report for report in all_reports if not report.resolution]
+    resolved_reports = [report for report in all_reports if report.resolution]
+    reports_by_state = {"open": open_reports, "resolved": resolved_reports}
+
+    title_column, picker_column = st.columns([4.4, 1], vertical_alignment="bottom")
+    with picker_column:
+        state = routes.choice("State", "state", list(reports_by_state), describe=str.title)
+    with title_column:
+        title = f"{pluralize(len(open_reports), 'open report')}, {len(resolved_reports):,} resolved"
+        lead = "Nobody has reported a problem."
+        if all_reports:
+            lead = (
+                "These are the reports of all time. "
+                f"Reviewers also find them in the queue “{stream.reports_queue}”."
+            )
+        heading(title, lead, 2)
+
+    reports, page, pages = routes.paged(reports_by_state[state], _REPORTS_PER_PAGE)
     cases = load_cases(workspace, {report.output_id for report in reports})
-    may_judge = workspace.actor.may("annotate") and reports
-    is_named = may_judge and auth.has_name(workspace, "your decisions")
+    may_resolve = (
+        bool(reports)
+        and workspace.actor.may("annotate")
+        and auth.has_name(workspace, "your decisions")
+    )
     for report in reports:
         with st.container(border=True):
-            show(
-                "monitoring/problem_report",
-                report=report,
-                case=cases[report.output_id],
-                run=found.stream.name,
-            )
-            if is_named:
-                _decision(workspace, found.stream.name, report)
-    show("widgets/pager", path="monitoring", page=number, pages=pages)
+            case = cases[report.output_id]
+            show("monitoring/problem_report", report=report, case=case, run=stream.name)
+            if may_resolve:
+                _controls(workspace, stream, report)
+    show("widgets/pager", path="monitoring", page=page, pages=pages)
 
 
-def _decision(workspace: Workspace, stream: str, report: ProblemReport) -> None:
+def _controls(workspace: Workspace, stream: StreamInfo, report: ProblemReport) -> None:
     key = f"{workspace.db.display_name} report {report.number}"
-    if report.resolution:
-        is_own = report.resolution.reviewer.casefold() == workspace.author.casefold()
-        if is_own and st.button("Reopen", key):
-            with forms.attempt():
-                reopen_problem_report(workspace, stream, report.number)
-                forms.succeed(f"Report {report.number} is open again.")
+    if report.resolution is None:
+        _resolve_form(workspace, stream, report, key)
         return
+    is_resolver = report.resolution.reviewer.casefold() == workspace.author.casefold()
+    if is_resolver and st.button("Reopen", key):
+        with forms.attempt():
+            reopen_problem_report(workspace, stream.name, report.number)
+            forms.succeed(f"Report {report.number} is open again.")
+
+
+def _resolve_form(
+    workspace: Workspace, stream: StreamInfo, report: ProblemReport, key: str
+) -> None:
     with st.form(key, border=False, enter_to_submit=False), st.container(horizontal=True):
         comment = st.text_input("Comment", placeholder="Comment", label_visibility="collapsed")
         is_upheld = st.form_submit_button("Resolve: a real problem")
         is_dismissed = st.form_submit_button("Resolve: no problem")
     if is_upheld or is_dismissed:
         with forms.attempt():
-            resolve_problem_report(workspace, stream, report.number, is_upheld, comment)
+            resolve_problem_report(workspace, stream.name, report.number, is_upheld, comment)
             forms.succeed(f"Resolved report {report.number}.")

@@ -1,3 +1,5 @@
+"""Drift is found and named, and a sample of the traffic covers its topics."""
+
 import random
 from collections import Counter
 from pathlib import Path
@@ -7,13 +9,14 @@ import pytest
 
 import ragjury
 from ragjury._core.workspace import open_workspace
+from ragjury._features.monitoring import allowed_embeddings
 from ragjury._features.monitoring.ingest import add_feedback, add_records
 from ragjury._features.monitoring.streams import create_stream
 from ragjury._statistics import topics
 from ragjury._store import datasets
 from tests.support.streams import stream_of
 
-SUBJECTS = {
+TOPICS = {
     "bank": "balance transfer account savings loan interest deposit",
     "travel": "flight hotel luggage visa airport booking passport",
     "food": "recipe oven flour butter dinner calories spices",
@@ -21,22 +24,22 @@ SUBJECTS = {
 }
 
 
-def questions(subjects, size, seed):
-    chance = random.Random(seed)
+def questions(topic_names, size, seed):
+    generator = random.Random(seed)
     return [
         {
             "id": f"{seed}-{n}",
-            "question": f"<b>{' '.join(chance.sample(SUBJECTS[subject].split(), 4))}</b>?",
+            "question": f"<b>{' '.join(generator.sample(TOPICS[topic].split(), 4))}</b>?",
             "answer": "So.",
-            "context_ids": [f"{subject}-{chance.choice('aaaaabc')}"],
+            "context_ids": [f"{topic}-{generator.choice('aaaaabc')}"],
         }
-        for n, subject in enumerate(chance.choices(subjects, k=size))
+        for n, topic in enumerate(generator.choices(topic_names, k=size))
     ]
 
 
 def test_false_alarms_come_at_the_stated_level():
-    chance = np.random.default_rng(0)
-    ps = [topics.shift(chance.exponential(size=(24, 5)), 8, seed).p for seed in range(1_500)]
+    generator = np.random.default_rng(0)
+    ps = [topics.shift(generator.exponential(size=(24, 5)), 8, seed).p for seed in range(1_500)]
     assert 0.035 < np.mean(np.array(ps) <= 0.05) < 0.065
 
 
@@ -56,10 +59,10 @@ def test_a_new_topic_is_found_named_and_drawn(cli, judge, source):
     ragjury.evaluate(questions(["bank", "travel", "food"], 60, 2), name="same")
     ragjury.evaluate(questions(["bank", "travel", "food", "car", "car"], 60, 3), name="later")
     assert not cli("drift", "base", "same", "--embeddings", source, "--json", "--check")["drifted"]
-    found = cli("drift", "base", "later", "--embeddings", source, "--plot", "map.html", "--json")
-    new = [topic for topic in found["topics"] if topic["change"] == "new"]
-    assert (found["drifted"], bool(new), bool(judge.calls)) == (True, True, source == "endpoint")
-    assert all(set(t["name"].split(", ")) <= set(SUBJECTS["car"].split()) for t in new)
+    drift = cli("drift", "base", "later", "--embeddings", source, "--plot", "map.html", "--json")
+    new = [topic for topic in drift["topics"] if topic["change"] == "new"]
+    assert (drift["drifted"], bool(new), bool(judge.calls)) == (True, True, source == "endpoint")
+    assert all(set(t["name"].split(", ")) <= set(TOPICS["car"].split()) for t in new)
     page = Path("map.html").read_text()
     assert (page.count('class="now"'), page.count('title="&lt;b&gt;')) == (60, 120)
     cli("drift", "base", "later", "--check", status=1)
@@ -70,25 +73,39 @@ def test_odd_questions_give_an_answer_or_a_reason(cli):
         rows = [{"id": n, "question": text, "answer": "So."} for n in range(size)]
         ragjury.evaluate(rows, name=name)
     assert not ragjury.drift("same", "also", plot="map.html")["drifted"]
-    assert "a test takes 5" in cli("drift", "same", "few", status=2).stderr
+    assert "needs at least 5 questions" in cli("drift", "same", "few", status=2).stderr
 
 
 def test_a_sample_covers_rare_topics_and_documents(cli):
     create_stream(workspace := open_workspace(), "chat")
     rows = questions(["bank"] * 12 + ["travel"] * 6 + ["food", "car"], 200, 1)
     add_records(workspace, stream_of(workspace), rows)
-    doubted = [{"id": row["id"], "thumbs_up": False} for row in rows if "oven" in row["question"]]
-    add_feedback(workspace, stream_of(workspace), doubted)
+    thumbs_down = [
+        {"id": row["id"], "thumbs_up": False} for row in rows if "oven" in row["question"]
+    ]
+    add_feedback(workspace, stream_of(workspace), thumbs_down)
     for _ in range(2):
         cli("stream", "sample", "chat", "--dataset", "traffic", "--size", 20)
     with workspace.read() as tx:
-        first, second = (
-            datasets.members(tx, version) for version in (v.id for v in datasets.list_versions(tx))
-        )
+        first, second = (datasets.members(tx, version.id) for version in datasets.list_versions(tx))
     documents = {row["id"]: row["context_ids"][0] for row in rows}
     covered = Counter(documents[case["id"]].split("-")[0] for case in first)
-    assert (set(covered), covered.most_common(1)[0][0]) == (set(SUBJECTS), "bank")
+    assert (set(covered), covered.most_common(1)[0][0]) == (set(TOPICS), "bank")
     assert {"bank-a", "bank-b", "bank-c"} <= {documents[case["id"]] for case in first}
     assert len({case["question"] for case in second}) == 40
     assert all(case["tags"]["review_status"] == "silver" for case in second)
     assert all(("reference" in case) != ("oven" in case["question"]) for case in second)
+
+
+def test_overlapping_sides_are_pointed_out():
+    ragjury.evaluate(questions(["bank"], 8, 1), name="base")
+    assert "share 8 records" in ragjury.drift("base", "base", embeddings="words")["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("role", "is_demo", "source"),
+    [("admin", False, None), ("admin", True, "words"), ("reviewer", False, "words")],
+)
+def test_only_a_manager_outside_the_demo_may_spend_on_embeddings(role, is_demo, source):
+    workspace = open_workspace().acting_as(role, "Kim")
+    assert allowed_embeddings(workspace, is_demo=is_demo) == source

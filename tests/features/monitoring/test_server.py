@@ -1,3 +1,5 @@
+"""The HTTP server acknowledges only what it has stored, from any client."""
+
 import gzip
 import json
 from datetime import timedelta
@@ -30,7 +32,7 @@ def test_only_what_is_stored_is_acknowledged(endpoint, cli):
     mixed = endpoint.post("records", json=[record(1), {"answer": "No question"}, record(2), 7])
     receipt = mixed.json()
     assert (mixed.status_code, receipt["stored"], receipt["ignored"]) == (422, ["r2"], ["r1"])
-    assert [one["index"] for one in receipt["rejected"]] == [1, 3]
+    assert [rejection["index"] for rejection in receipt["rejected"]] == [1, 3]
 
     packed = {"Content-Encoding": "gzip"}
     for status, route, options in [
@@ -45,7 +47,8 @@ def test_only_what_is_stored_is_acknowledged(endpoint, cli):
     ]:
         response = endpoint.post(route, **options)
         assert (response.status_code, list(response.json())) == (status, ["error"])
-    old, new = endpoint.token, cli("stream", "token", "chat", "--json")["token"]
+    old = endpoint.token
+    new = cli("stream", "token", "chat", "--json")["token"]
     assert endpoint.post("records", json=record(3)).status_code == 401
     endpoint.kill()
     assert list(ragjury.load_run("chat").cases().index) == ["r1", "r2"]
@@ -84,14 +87,16 @@ def test_the_real_exporter_makes_one_record_of_a_trace(endpoint):
         "input.value": json.dumps({"question": "나는\nkim@example.com. Which river?"}),
         "user.id": "kim",
     }
-    found = {
+    retrieved = {
         "retrieval.documents.0.document.id": 7,
         "retrieval.documents.0.document.content": "센강",
     }
     with step("GET /ask", attributes={"http.request.header.cookie": "top-secret"}) as root:
         key = trace.format_trace_id(root.get_span_context().trace_id)
         with step("rag", attributes=asked | {"output.value": "The Seine."}):
-            with step("search", attributes={KIND: "RETRIEVER", "input.value": "river", **found}):
+            with step(
+                "search", attributes={KIND: "RETRIEVER", "input.value": "river", **retrieved}
+            ):
                 pass
             with step("llm", attributes={KIND: "LLM", "llm.token_count.prompt": 40}):
                 pass
@@ -123,6 +128,6 @@ def test_a_trace_in_json_whose_root_never_comes_is_stored_in_the_end(endpoint, m
     assert export(traceId="a" * 32, spanId="b" * 16)["partialSuccess"]["rejectedSpans"] == "1"
     finish_silent_traces(workspace := open_workspace())
     assert workspace.runs() == []
-    monkeypatch.setattr(ingest, "_TRACE_PATIENCE", timedelta(0))
+    monkeypatch.setattr(ingest, "_TRACE_TIMEOUT", timedelta(0))
     finish_silent_traces(workspace)
     assert list(ragjury.load_run("chat").cases().index) == [ids["traceId"].lower()]
