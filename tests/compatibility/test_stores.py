@@ -1,6 +1,9 @@
 """What a release stored opens, whole, with today's code."""
 
+import _thread
 import json
+import signal
+import threading
 import time
 from pathlib import Path
 
@@ -58,11 +61,27 @@ def test_a_backup_restores_whole(release, old_backup, new_database, cli, made_on
     cli("evaluate", "risky.jsonl", "--name=later", "--metrics=pii")
 
 
-def wait_until(condition, seconds=180):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "The worker has not finished."
-        time.sleep(0.2)
+def work_until(is_finished, seconds=180):
+    """Run `ragjury worker` here, and stop it as SIGTERM does; `--until-idle` would wait 20 s."""
+    has_ended = threading.Event()
+
+    def watch():
+        deadline = time.monotonic() + seconds
+        try:
+            while not has_ended.wait(0.2) and time.monotonic() < deadline and not is_finished():
+                pass
+        finally:
+            if not has_ended.is_set():
+                _thread.interrupt_main(signal.SIGTERM)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        result = using.run_command("worker")
+    finally:
+        has_ended.set()
+        watcher.join()
+    assert is_finished(), result.output
 
 
 def point_drill_at(url, towns_url):
@@ -90,8 +109,7 @@ def test_a_worker_carries_out_unfinished_work(old_store, postgres, judge, cli, m
             "AND scored_to = (SELECT max(id) FROM outputs WHERE outputs.run_id = runs.id)",
         )
 
-    with using.background_command("worker"):
-        wait_until(is_chat_scored)
+    work_until(is_chat_scored)
 
     jobs = {job["id"]: job for job in databases.query(url, "SELECT id, state, message FROM jobs")}
     assert [jobs[job["id"]] for job in queued if jobs[job["id"]]["state"] != "done"] == []

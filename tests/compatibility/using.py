@@ -90,13 +90,13 @@ def table_columns():
 
 
 @contextmanager
-def background_command(*arguments):
+def _background_command(*arguments):
     """A command in a process of its own. It has printed its first line when this is entered."""
     command = [sys.executable, "-m", "ragjury", *arguments]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         try:
             assert process.stdout.readline(), f"{arguments} did not start"
-            yield process
+            yield
         finally:
             process.kill()
 
@@ -105,7 +105,7 @@ def http_replies(requests):
     """What `ragjury stream serve` replies to each request, with the recorded stream's token."""
     port = free_port()
     replies = []
-    with background_command("stream", "serve", f"--port={port}", "--no-worker"):
+    with _background_command("stream", "serve", f"--port={port}", "--no-worker"):
         for request in requests:
             response = httpx.post(
                 f"http://127.0.0.1:{port}{request['route']}",
