@@ -11,9 +11,10 @@ from ragjury.text import overlap_tokens, sentences
 EXCERPT_WORDS = 150
 # bm25s takes neither an empty list nor an empty word.
 _NO_WORD = " "
+_PART = re.compile(r".{1,1000}(?:\s|$)|.{1000}")
 
 
-class Library:
+class Bm25Index:
     """A corpus cut into excerpts of whole sentences, searched with BM25."""
 
     def __init__(self, documents: Mapping[str, str]) -> None:
@@ -25,15 +26,15 @@ class Library:
         excerpts = []
         for name, text in sorted(self._documents.items()):
             # A "sentence" with no end, as in a table, is cut too.
-            parts = [
-                p for s in sentences(text) for p in re.findall(r".{1,1000}(?:\s|$)|.{1000}", s)
-            ]
-            start = words = 0
+            parts = [part for sentence in sentences(text) for part in _PART.findall(sentence)]
+            start = 0
+            words = 0
             for end, part in enumerate(parts, 1):
                 words += len(overlap_tokens(part))
                 if words >= EXCERPT_WORDS or end == len(parts):
                     excerpts.append((name, " ".join(parts[start:end])))
-                    start, words = end, 0
+                    start = end
+                    words = 0
         return excerpts
 
     @cached_property
@@ -46,8 +47,8 @@ class Library:
         )
         return index
 
-    def search(self, fact: str, most: int) -> list[tuple[str, str]]:
-        """The ids and texts of the excerpts that match best."""
+    def search(self, fact: str, limit: int) -> list[tuple[str, str]]:
+        """Find the excerpts that match a fact best, each with its document's id."""
         scores = self._index.get_scores(overlap_tokens(fact) or [_NO_WORD])
-        best = (-scores).argsort(kind="stable")[:most]
+        best = (-scores).argsort(kind="stable")[:limit]
         return [self._excerpts[index] for index in best if scores[index] > 0]

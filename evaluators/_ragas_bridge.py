@@ -1,4 +1,4 @@
-"""A `Judge` in the shapes that Ragas wants. Importing this takes seconds."""
+"""Adapters from a `Judge` to Ragas's interfaces. Importing this module takes seconds."""
 
 import json
 import os
@@ -20,13 +20,13 @@ from ragas.prompt.metrics.base_prompt import BasePrompt
 
 
 def metric(name: str, *parts: Any, **options: Any) -> Any:
-    """One of Ragas's metrics, which puts the same prompts without working each schema out anew."""
-    made = getattr(collections, name)(*parts, **options)
-    for prompt in vars(made).values():
+    """Build one of Ragas's metrics. It sends the same prompts, but caches their JSON schemas."""
+    instance = getattr(collections, name)(*parts, **options)
+    for prompt in vars(instance).values():
         if isinstance(prompt, BasePrompt):
             model: Any = prompt.output_model
             prompt.output_model = _with_known_schema(model)
-    return made
+    return instance
 
 
 @cache
@@ -36,9 +36,11 @@ def _with_known_schema(model: Any) -> Any:
 
 
 class CheckedLLM(InstructorBaseRagasLLM):
-    """Keeps its `replies`, which are the only way to the claims and verdicts behind a value.
+    """A judge as Ragas's language model, with every reply checked.
 
-    With `samples`, a prompt that is put again gets a new reply instead of the cached one.
+    It keeps its `replies`, which are the only way to the claims and verdicts behind a value.
+
+    With `samples`, a prompt that is sent again gets a new reply instead of the cached one.
     """
 
     def __init__(self, judge: Judge, *, samples: bool = False) -> None:
@@ -50,11 +52,11 @@ class CheckedLLM(InstructorBaseRagasLLM):
 
     async def agenerate(self, prompt: str, response_model: Any) -> Any:
         # The input is JSON, so no text inside it can hold this line break.
-        given = json.loads(prompt.rpartition("\ninput: ")[2].removesuffix("\nOutput: "))
+        prompt_input = json.loads(prompt.rpartition("\ninput: ")[2].removesuffix("\nOutput: "))
         reply = await self._judge.ask(
             prompt,
             response_model,
-            check=partial(CHECKS[response_model.__name__], given),
+            check=partial(CHECKS[response_model.__name__], prompt_input),
             sample=len(self.replies) if self._samples else 0,
         )
         self.replies.append(reply)
@@ -62,6 +64,8 @@ class CheckedLLM(InstructorBaseRagasLLM):
 
 
 class Embedder(BaseRagasEmbedding):
+    """A judge as Ragas's embedding model."""
+
     def __init__(self, judge: Judge) -> None:
         super().__init__()
         self._judge = judge

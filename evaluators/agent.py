@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ragjury import Case, Evaluator, Metric, Score
 
-from ._label_normalisation import listed, needs
+from ._label_normalisation import normalise_labels, required_columns
 
 
 @dataclass(frozen=True)
@@ -14,23 +14,32 @@ class Agent(Evaluator):
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
         return [
-            Metric(name, meaning, needs(label, columns), stage="agent", version=2)
-            for name, label, meaning in (
+            Metric(
+                name,
+                description,
+                required_columns(label, columns),
+                stage="agent",
+                version=2,
+                role="task",
+                priority=-10,
+            )
+            for name, label, description in (
                 ("tool.accuracy", "tool", "Whether the tool that was used is the expected one."),
                 ("tool.sequence_match", "tools", "Whether just the expected tools ran, in order."),
             )
         ]
 
     def score(self, case: Case) -> dict[str, Score]:
-        tool, tools = (
-            (listed(case.expected.get(label)), listed(case.predicted.get(label)))
-            for label in ("tool", "tools")
-        )
-        return {
-            "tool.accuracy": Score(float(set(tool[0]) == set(tool[1])), _reason(*tool, ", ")),
-            "tool.sequence_match": Score(float(tools[0] == tools[1]), _reason(*tools, " → ")),
-        }
+        expected, used = _expected_and_used(case, "tool")
+        accuracy = Score(float(set(expected) == set(used)), _reason(expected, used, ", "))
+        expected, used = _expected_and_used(case, "tools")
+        sequence_match = Score(float(expected == used), _reason(expected, used, " → "))
+        return {"tool.accuracy": accuracy, "tool.sequence_match": sequence_match}
 
 
-def _reason(expected: list[str], used: list[str], joint: str) -> str:
-    return f"Expected {joint.join(expected) or 'none'}; used {joint.join(used) or 'none'}."
+def _expected_and_used(case: Case, label: str) -> tuple[list[str], list[str]]:
+    return normalise_labels(case.expected.get(label)), normalise_labels(case.predicted.get(label))
+
+
+def _reason(expected: list[str], used: list[str], separator: str) -> str:
+    return f"Expected {separator.join(expected) or 'none'}; used {separator.join(used) or 'none'}."

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from operator import eq
-from typing import Self
+from typing import Any, Self
 
 from ragjury import Case, Evaluator, Metric, Score, Span
 from ragjury.text import answer_tokens
@@ -11,27 +11,40 @@ from ragjury.text import answer_tokens
 from . import _answer_matching
 from ._ngrams import shared_count
 
-NEEDS = ("reference", "answer")
+
+def _word_overlap(name: str, description: str, priority: int, **attributes: Any) -> Metric:
+    """Declare a correctness metric that goes by the words shared with a reference."""
+    return Metric(
+        name,
+        description,
+        requires=("reference", "answer"),
+        role="correctness",
+        priority=priority,
+        signal="word_overlap",
+        monitored=False,
+        **attributes,
+    )
 
 
 @dataclass(frozen=True)
 class Answer(Evaluator):
-    """Case, punctuation, articles and Korean particles do not count. The best reference does."""
+    """Letter case, punctuation, articles and Korean particles do not count. An answer is scored
+    against its best reference."""
 
     _needs_f1: bool = field(default=True, compare=False)
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
         return [
-            Metric(
+            _word_overlap(
                 "token_f1",
                 "F1 of the words that the answer and a reference share.",
-                NEEDS,
+                priority=-50,
                 version=2,
             ),
-            Metric(
+            _word_overlap(
                 "exact_match",
                 "Whether the answer has exactly a reference's words.",
-                NEEDS,
+                priority=-60,
                 headline=False,
                 version=2,
             ),
@@ -53,8 +66,14 @@ class Answer(Evaluator):
 
 def _has_same_words(first: str, second: str) -> bool:
     # Long texts nearly always differ at once, and then the rest need not be read.
-    starts = (answer_tokens(" ".join(text.split(None, 10)[:10]))[:-1] for text in (first, second))
-    return all(map(eq, *starts)) and _words(first) == _words(second)
+    if not all(map(eq, _first_words(first), _first_words(second))):
+        return False
+    return _words(first) == _words(second)
+
+
+def _first_words(text: str) -> list[str]:
+    """The tokens of a text's first ten words, less the last, which may depend on what follows."""
+    return answer_tokens(" ".join(text.split(None, 10)[:10]))[:-1]
 
 
 def _words(text: str) -> list[str]:
@@ -76,11 +95,12 @@ class AnswerMatch(Evaluator):
     """`answer_match` reads names, numbers and dates by rule; see [its figures](accuracy.md)."""
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
-        return [
-            Metric("answer_match", "Whether the answer states a reference, however wordy.", NEEDS)
-        ]
+        description = "Whether the answer states a reference, however wordy."
+        return [_word_overlap("answer_match", description, priority=-30)]
 
     def score(self, case: Case) -> dict[str, Score]:
-        found = _answer_matching.best(case.question or "", case.answer or "", case.reference or ())
-        spans = [Span("answer", start, end) for start, end in found.places]
-        return {"answer_match": Score(float(found.holds), found.reason, spans)}
+        match = _answer_matching.best_match(
+            case.question or "", case.answer or "", case.reference or ()
+        )
+        spans = [Span("answer", start, end) for start, end in match.places]
+        return {"answer_match": Score(float(match.holds), match.reason, spans)}

@@ -12,11 +12,24 @@ from typing import Any, Literal, Self
 
 from ragjury import Case, Evaluator, Metric, Score
 
-MEANINGS = {
+DESCRIPTIONS = {
     "pass": "The chance that {k} drawn from the samples include one that passes all its tests.",
     "pass_ratio": "The expected share of tests passed by the best of {k} drawn from the samples.",
 }
 _FENCED = re.compile(r"```[^\n`]*\n(.*?)```", re.DOTALL)
+
+
+def _metric(name: str, description: str, requires: tuple[str, ...], headline: bool) -> Metric:
+    return Metric(
+        name,
+        description,
+        requires,
+        headline=headline,
+        role="correctness",
+        priority=-100,
+        pass_mark=None,
+        monitored=False,
+    )
 
 
 @dataclass(frozen=True)
@@ -24,7 +37,7 @@ class Passing(Evaluator):
     """`test_results` holds a list of booleans for each sample. Both metrics average over every way
     to draw k of them, which is unbiased; a case with fewer is skipped."""
 
-    quick = False
+    default = False
     k: tuple[int, ...] = field(default=(1, 5, 10), compare=False)
 
     def __post_init__(self) -> None:
@@ -32,14 +45,14 @@ class Passing(Evaluator):
             raise ValueError("every k must be at least 1")
 
     def metrics(self, columns: Collection[str]) -> Iterator[Metric]:
-        for kind, meaning in MEANINGS.items():
+        for kind, description in DESCRIPTIONS.items():
             for k in sorted(set(self.k)):
                 name = f"{kind}@{k}"
-                yield Metric(
-                    name, meaning.format(k=k), ("test_results",), headline=name == "pass@1"
+                yield _metric(
+                    name, description.format(k=k), ("test_results",), headline=name == "pass@1"
                 )
 
-    def including(self, name: str) -> Self:
+    def with_metric(self, name: str) -> Self:
         match = re.fullmatch(r"pass(?:_ratio)?@([1-9][0-9]{0,8})", name)
         return replace(self, k=(*self.k, int(match[1]))) if match else self
 
@@ -50,11 +63,15 @@ class Passing(Evaluator):
             return {metric.name: Score.error(str(error)) for metric in self.metrics(())}
         reason = f"{shares.count(1)} of {len(shares)} samples pass all their tests."
         too_few = Score.skipped(f"The case has too few samples: {len(shares)}.")
-        return {
-            f"{kind}@{k}": Score(_best_of(k, values), reason) if k <= len(shares) else too_few
-            for kind, values in (("pass", [s // 1 for s in shares]), ("pass_ratio", shares))
-            for k in self.k
-        }
+        passes_all = [float(share == 1) for share in shares]
+        scores = {}
+        for kind, values in (("pass", passes_all), ("pass_ratio", shares)):
+            for k in self.k:
+                if k <= len(shares):
+                    scores[f"{kind}@{k}"] = Score(_expected_best(k, values), reason)
+                else:
+                    scores[f"{kind}@{k}"] = too_few
+        return scores
 
 
 def _share_passed(sample: Any) -> float:
@@ -64,8 +81,9 @@ def _share_passed(sample: Any) -> float:
     return float(sum(outcomes) / len(outcomes))
 
 
-def _best_of(k: int, ascending: list[float]) -> float:
-    """A value is the best of a draw when the other k - 1 come from those before it."""
+def _expected_best(k: int, ascending: list[float]) -> float:
+    """The expected maximum of k values that are drawn without replacement."""
+    # A value is the best of a draw when the other k - 1 come from those before it.
     draws = comb(len(ascending), k)
     return sum(comb(before, k - 1) / draws * value for before, value in enumerate(ascending))
 
@@ -76,14 +94,14 @@ class CodeBleu(Evaluator):
     if a text has any. A `language` other than Python needs its tree-sitter package too. The library
     counts a data-flow match of 0 as 1, so that even unrelated text gets 0.25."""
 
-    quick = False
+    default = False
     language: Literal[
         "python", "java", "javascript", "c_sharp", "php", "c", "cpp", "go", "ruby", "rust"
     ] = "python"
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
-        meaning = "Likeness to reference code in words, keywords, syntax and data flow."
-        return [Metric("codebleu", meaning, ("reference", "answer"), headline=False)]
+        description = "Likeness to reference code in words, keywords, syntax and data flow."
+        return [_metric("codebleu", description, ("reference", "answer"), headline=False)]
 
     def score_failure(self, name: str, case: Case) -> Score | None:
         return None if self._references(case) else self.score(case)[name]
@@ -98,12 +116,12 @@ class CodeBleu(Evaluator):
         try:
             from codebleu import calc_codebleu
 
-            found = calc_codebleu([references], [answer], self.language)
+            result = calc_codebleu([references], [answer], self.language)
         except ImportError as error:
             return {"codebleu": Score.error(f"Install RagJury's `code` extra. {error}")}
         finally:
             logging.disable(logging.NOTSET)
-        value, *parts = found.values()
+        value, *parts = result.values()
         reason = "Words {:.2f}, keywords {:.2f}, syntax {:.2f}, data flow {:.2f}.".format(*parts)
         if not parts[-1]:
             reason += " The library counts a data flow of 0 as 1."
@@ -115,11 +133,12 @@ class CodeBleu(Evaluator):
 
 
 def _code(text: str) -> str:
+    """The text's fenced blocks, or the whole text if it has none."""
     return "\n".join(_FENCED.findall(text)) or text
 
 
 def _is_python(text: str) -> bool:
-    """A word or a number parses too, but is a plain answer."""
+    """Whether the text is Python code. A word or a number parses too, but is a plain answer."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:

@@ -1,88 +1,127 @@
 """Unsupported claims, and what was relevant and used in each passage, with no judge."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
-from ragjury import Case, Evaluator, Metric, Score
-from ragjury._grounding import citations, scoring
-from ragjury._records.metric import Calibration
+from ragjury import Case, Evaluator, EvaluatorContext, Metric, Score, grounding
 
-BOTH = ("answer", "contexts")
-# Name: the stage, what it needs, and the meaning.
-METRICS = {
-    "groundedness": (
-        "answer",
-        BOTH,
+ANSWER_AND_PASSAGES = ("answer", "contexts")
+METRICS = [
+    Metric(
+        "groundedness",
         "The expected share of the answer's sentences that the passages support.",
+        ANSWER_AND_PASSAGES,
+        role="faithfulness",
+        priority=-40,
+        marks="unsupported",
+        monitored=False,
     ),
-    "context_adherence": (
-        "answer",
-        BOTH,
+    Metric(
+        "context_adherence",
         "The probability that the passages support the whole answer.",
+        ANSWER_AND_PASSAGES,
+        headline=False,
+        role="faithfulness",
+        priority=-30,
+        marks="unsupported",
     ),
-    "fact_overlap": (
-        "answer",
-        BOTH,
+    Metric(
+        "fact_overlap",
         "Share of the answer's numbers, dates and names that the passages have.",
+        ANSWER_AND_PASSAGES,
+        headline=False,
     ),
-    "completeness": (
-        "answer",
-        ("question", *BOTH),
+    Metric(
+        "completeness",
         "Share of the passages' relevant text that the answer used.",
+        ("question", *ANSWER_AND_PASSAGES),
+        headline=False,
+        # Its spans are where the used and the relevant text overlap, which the page shows already.
+        marks="hidden",
     ),
-    "chunk_attribution": ("retrieval", BOTH, "Share of the passages that the answer used."),
-    "chunk_utilization": (
-        "retrieval",
-        BOTH,
+    Metric(
+        "chunk_attribution",
+        "Share of the passages that the answer used.",
+        ANSWER_AND_PASSAGES,
+        stage="retrieval",
+        headline=False,
+        role="retrieval",
+        priority=-110,
+        marks="used",
+    ),
+    Metric(
+        "chunk_utilization",
         "The mean share of a passage's text that the answer used.",
+        ANSWER_AND_PASSAGES,
+        stage="retrieval",
+        headline=False,
+        role="retrieval",
+        priority=-100,
+        marks="used",
     ),
-    "chunk_relevance": (
-        "retrieval",
-        ("question", "contexts"),
+    Metric(
+        "chunk_relevance",
         "The expected share of a passage's text that bears on the question.",
+        ("question", "contexts"),
+        stage="retrieval",
+        headline=False,
+        role="retrieval",
+        priority=-100,
+        marks="relevant",
     ),
-}
+]
+NAMES = tuple(metric.name for metric in METRICS)
 
 
 @dataclass(frozen=True)
 class Grounding(Evaluator):
-    """Each comes from marked spans, which are its evidence. `tier` is "fast" or "model"; see
+    """Each of these metrics comes from marked spans, which are its evidence. `tier` is "fast" or
+    "model". By default a run keeps the tier that scored it, and a new run gets "fast". See
     [Grounding](grounding.md)."""
 
-    tier: Literal["fast", "model"] = "fast"
-    # For the model tier, each a Hugging Face name or a folder.
+    tier: Literal["fast", "model"] | None = None
+    # The model tier's models, each a Hugging Face name or a folder.
     nli_model: str | None = None
     reranker: str | None = None
     token_model: str | None = None
-    # What `ragjury calibrate` last saved, and a hash of the weights in use.
-    _calibration: Calibration | None = field(default=None, compare=False)
+    _calibration: grounding.Calibration | None = field(default=None, compare=False)
+    # A hash of the weights in use, which puts them into the fingerprint.
     _weights: str = ""
-    _chosen: tuple[str, ...] = field(default=tuple(METRICS), compare=False)
+    _chosen: tuple[str, ...] = field(default=NAMES, compare=False)
 
-    def metrics(self, columns: Collection[str]) -> Iterator[Metric]:
-        version = self._own.version if self._own else 1
-        for name, (stage, needs, meaning) in METRICS.items():
-            leads = name == "groundedness"
-            yield Metric(name, meaning, needs, stage=stage, headline=leads, version=version)
+    def with_context(self, context: EvaluatorContext) -> Self:
+        tier = self.tier or _earlier_tier(context)
+        # A calibration refits only the fast tier.
+        calibration = None if tier == "model" else context.calibration
+        return replace(self, tier=tier, _calibration=calibration)
 
-    @property
-    def _own(self) -> Calibration | None:
-        return self._calibration if self.tier == "fast" else None
-
-    def _scorer(self) -> scoring.Scorer:
-        if self.tier == "fast":
-            return scoring.fast(self._own)
-        return scoring.with_models(self.nli_model, self.reranker, self.token_model)
+    def metrics(self, columns: Collection[str]) -> list[Metric]:
+        version = self._calibration.version if self._calibration else 1
+        return [replace(metric, version=version) for metric in METRICS]
 
     def for_metrics(self, names: Collection[str]) -> Self:
-        told = replace(self, _chosen=tuple(names), _weights=self._scorer().digest)
-        if self.tier == "fast":  # what it does not use must not enter its fingerprint
-            return replace(told, nli_model=None, reranker=None, token_model=None)
-        return told
+        prepared = replace(self, _chosen=tuple(names), _weights=self._scorer().digest)
+        if self.tier == "model":
+            return prepared
+        # Models that the fast tier does not use must not enter its fingerprint.
+        return replace(prepared, tier="fast", nli_model=None, reranker=None, token_model=None)
 
     def score_batch(self, cases: Sequence[Case]) -> list[dict[str, Score]]:
         return self._scorer().score(cases, self._chosen)
+
+    def _scorer(self) -> grounding.Scorer:
+        if self.tier == "model":
+            return grounding.model_scorer(self.nli_model, self.reranker, self.token_model)
+        return grounding.fast_scorer(self._calibration)
+
+
+def _earlier_tier(context: EvaluatorContext) -> Literal["fast", "model"]:
+    """The tier that scored this run before, or "fast" if none did."""
+    for name, settings in context.run_settings.items():
+        if name in NAMES:
+            return "model" if settings.get("tier") == "model" else "fast"
+    return "fast"
 
 
 @dataclass(frozen=True)
@@ -91,15 +130,16 @@ class Citations(Evaluator):
     fast grounding tier, as shipped, says whether the passage supports the sentence."""
 
     family = "text"
-    quick = False
+    default = False
+    # A hash of the weights in use, which puts them into the fingerprint.
     _weights: str = ""
 
-    def for_metrics(self, names: Collection[str]) -> Self:
-        return replace(self, _weights=scoring.fast().digest)
-
     def metrics(self, columns: Collection[str]) -> list[Metric]:
-        meaning = "Share of the citations whose passage exists and supports their sentence."
-        return [Metric("citation_validity", meaning, BOTH, headline=False)]
+        description = "Share of the citations whose passage exists and supports their sentence."
+        return [Metric("citation_validity", description, ANSWER_AND_PASSAGES, headline=False)]
+
+    def for_metrics(self, names: Collection[str]) -> Self:
+        return replace(self, _weights=grounding.fast_scorer().digest)
 
     def score(self, case: Case) -> dict[str, Score]:
-        return {"citation_validity": citations.validity(case)}
+        return {"citation_validity": grounding.citation_validity(case)}

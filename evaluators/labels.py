@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from ragjury import Case, Evaluator, Metric, Score
 
-from . import _label_normalisation
+from ._label_normalisation import comparable_labels, required_columns
 
-# Metrics that start so are ratings.
-_KEPT = re.compile(r"(?:human|judge|model_labelled)(?:\.|$)")
-OVER_CLASSES = {
+# Metric names that start with these words are reserved for rubrics.
+_RESERVED = re.compile(r"(?:human|judge|model_labelled)(?:\.|$)")
+CLASS_METRICS = {
     "macro_f1": "F1 of each class of {label}, averaged, so that a rare class counts in full.",
     "micro_f1": "F1 of all the {label} labels together.",
     "precision": "How often a predicted {label} is right, averaged over the classes.",
@@ -31,35 +31,48 @@ class Labels(Evaluator):
             for column in columns
             if column.startswith(("expected_", "predicted_"))
         )
-        # The agent family has the tools' order, and tool.accuracy.
-        for label in (label for label in labels if label != "tools" and not _KEPT.match(label)):
-            needs = _label_normalisation.needs(label, columns)
-            if label != "tool":
-                meaning = f"Whether the predicted {label} is exactly the expected one."
-                yield Metric(f"{label}.accuracy", meaning, needs, stage="agent", headline=False)
-            for reducer, meaning in OVER_CLASSES.items():
-                yield Metric(
-                    f"{label}.{reducer}",
-                    meaning.format(label=label),
-                    needs,
-                    reducer=reducer,
-                    stage="agent",
-                    headline=reducer == "macro_f1" and label != "tool",
-                )
+        for label in labels:
+            # The agent family scores the order of the tools.
+            if label != "tools" and not _RESERVED.match(label):
+                yield from _label_metrics(label, required_columns(label, columns))
 
     def score_failure(self, name: str, case: Case) -> Score | None:
-        label, _, kind = name.rpartition(".")
-        expected, _ = _label_normalisation.comparable(
-            case.expected[label], case.predicted.get(label)
-        )
-        return Score.classes(expected, None) if kind in OVER_CLASSES else None
+        label, _, reducer = name.rpartition(".")
+        if reducer not in CLASS_METRICS:
+            return None
+        expected, _ = comparable_labels(case.expected[label], case.predicted.get(label))
+        return Score.classes(expected, None)
 
     def score(self, case: Case) -> dict[str, Score]:
         scores = {}
         for label, expected in case.expected.items():
-            score = Score.classes(
-                *_label_normalisation.comparable(expected, case.predicted.get(label))
-            )
+            score = Score.classes(*comparable_labels(expected, case.predicted.get(label)))
             scores[f"{label}.accuracy"] = Score(float(score.value == 1), score.reason)
-            scores |= {f"{label}.{reducer}": score for reducer in OVER_CLASSES}
+            scores |= {f"{label}.{reducer}": score for reducer in CLASS_METRICS}
         return scores
+
+
+def _label_metrics(label: str, requires: tuple[str, ...]) -> Iterator[Metric]:
+    # The agent family has tool.accuracy.
+    if label != "tool":
+        yield Metric(
+            f"{label}.accuracy",
+            f"Whether the predicted {label} is exactly the expected one.",
+            requires,
+            stage="agent",
+            headline=False,
+            role="task",
+            priority=-10,
+        )
+    for reducer, description in CLASS_METRICS.items():
+        yield Metric(
+            f"{label}.{reducer}",
+            description.format(label=label),
+            requires,
+            reducer=reducer,
+            stage="agent",
+            headline=reducer == "macro_f1" and label != "tool",
+            role="task",
+            priority=-100,
+            pass_mark=None,
+        )

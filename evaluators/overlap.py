@@ -14,14 +14,28 @@ from rapidfuzz.distance import LCSseq
 from ragjury import Case, Evaluator, InputError, Metric, Score
 from ragjury.text import bleu_tokens, meteor_tokens, overlap_tokens
 
-from ._ngrams import Texts, shared_runs
+from ._ngrams import Texts, shared_ngrams
 
-NEEDS = ("reference", "answer")
 ROUGE = {
     "rouge_1": "F1 of the words shared with a reference, articles included.",
     "rouge_2": "F1 of the word pairs shared with a reference.",
     "rouge_l": "F1 of the longest run of words, gaps allowed, in a reference's order.",
 }
+
+
+def _metric(name: str, description: str, version: int = 1) -> Metric:
+    """Declare an overlap. It has no pass mark, since no one value of it means a right answer."""
+    return Metric(
+        name,
+        description,
+        requires=("reference", "answer"),
+        headline=False,
+        version=version,
+        role="correctness",
+        priority=-100,
+        pass_mark=None,
+        monitored=False,
+    )
 
 
 @dataclass(frozen=True)
@@ -31,10 +45,7 @@ class Rouge(Evaluator):
     _chosen: tuple[str, ...] = field(default=tuple(ROUGE), compare=False)
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
-        return [
-            Metric(name, meaning, NEEDS, headline=False, version=2)
-            for name, meaning in ROUGE.items()
-        ]
+        return [_metric(name, description, version=2) for name, description in ROUGE.items()]
 
     def for_metrics(self, names: Collection[str]) -> Self:
         return replace(self, _chosen=tuple(names))
@@ -43,17 +54,23 @@ class Rouge(Evaluator):
         by_pair: dict[str, list[Score]] = {}
         if "rouge_l" in self._chosen:
             by_pair["rouge_l"] = [
-                _f_measure("Words in the same order", LCSseq.similarity(*pair), *map(len, pair))
-                for pair in _pairs(cases, overlap_tokens)
+                _rouge_l(answer, reference) for answer, reference in _pairs(cases, overlap_tokens)
             ]
         if self._chosen != ("rouge_l",):
-            counted = shared_runs(2, _pairs(cases, overlap_tokens))
-            for n, what in enumerate(("Shared words", "Shared word pairs")):
-                by_pair[f"rouge_{n + 1}"] = [
-                    _f_measure(what, shared[n], *(max(size - n, 0) for size in sizes))
-                    for sizes, shared in counted
-                ]
-        return _best(cases, by_pair)
+            counted = shared_ngrams(2, _pairs(cases, overlap_tokens))
+            by_pair["rouge_1"] = [_rouge_n(1, "Shared words", *counts) for counts in counted]
+            by_pair["rouge_2"] = [_rouge_n(2, "Shared word pairs", *counts) for counts in counted]
+        return _best_per_case(cases, by_pair)
+
+
+def _rouge_l(answer: Sequence[str], reference: Sequence[str]) -> Score:
+    shared = LCSseq.similarity(answer, reference)
+    return _f_measure("Words in the same order", shared, len(answer), len(reference))
+
+
+def _rouge_n(n: int, what: str, lengths: list[int], matches: list[int]) -> Score:
+    in_answer, in_reference = (max(length - n + 1, 0) for length in lengths)
+    return _f_measure(what, matches[n - 1], in_answer, in_reference)
 
 
 def _f_measure(what: str, shared: int, in_answer: int, in_reference: int) -> Score:
@@ -64,13 +81,16 @@ def _f_measure(what: str, shared: int, in_answer: int, in_reference: int) -> Sco
 
 
 def _pairs(cases: Sequence[Case], split: Callable[[str], Sequence[str]]) -> Iterator[Texts]:
-    """Each answer with each of its references."""
+    """Pair each answer with each of its references, as tokens."""
     for case in cases:
         answer = split(case.answer or "")
         yield from ((answer, split(reference)) for reference in case.reference or ())
 
 
-def _best(cases: Sequence[Case], by_pair: dict[str, list[Score]]) -> list[dict[str, Score]]:
+def _best_per_case(
+    cases: Sequence[Case], by_pair: dict[str, list[Score]]
+) -> list[dict[str, Score]]:
+    """Keep each case's best score, of the scores of `_pairs`."""
     ends = accumulate((len(case.reference or ()) for case in cases), initial=0)
     return [
         {name: max(scores[start:end]) for name, scores in by_pair.items()}
@@ -82,30 +102,37 @@ def _best(cases: Sequence[Case], by_pair: dict[str, list[Score]]) -> list[dict[s
 class Bleu(Evaluator):
     """BLEU is sacreBLEU's sentence score over 100, on all the references together."""
 
-    quick = False
+    default = False
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
-        meaning = "Precision of runs of one to four words, less a penalty for being short."
-        return [Metric("bleu", meaning, NEEDS, headline=False)]
+        description = "Precision of runs of one to four words, less a penalty for being short."
+        return [_metric("bleu", description)]
 
     def score_batch(self, cases: Sequence[Case]) -> list[dict[str, Score]]:
-        texts = ([*map(bleu_tokens, [c.answer or "", *(c.reference or ())])] for c in cases)
-        return [{"bleu": _bleu(*counted)} for counted in shared_runs(4, texts)]
+        texts = (
+            [bleu_tokens(text) for text in (case.answer or "", *(case.reference or ()))]
+            for case in cases
+        )
+        return [{"bleu": _bleu(*counted)} for counted in shared_ngrams(4, texts)]
 
 
 def _bleu(sizes: list[int], matches: list[int]) -> Score:
     if not any(matches):
         return Score(0.0, "No word is shared with a reference.")
     length, *references = sizes
-    product, unmatched, shares = 1.0, 1.0, []
+    product = 1.0
+    smoothed_match = 1.0
+    shares = []
     for n, shared in enumerate(matches[:length]):
-        # Each further length without a match counts as half as much of one.
-        unmatched /= 1 if shared else 2
-        product *= (shared or unmatched) / (length - n)
+        # Exponential smoothing: each further order without a match counts half as much of one.
+        if not shared:
+            smoothed_match /= 2
+        product *= (shared or smoothed_match) / (length - n)
         shares.append(f"{shared} of {length - n}")
     _, closest = min((abs(size - length), size) for size in references)
+    brevity_penalty = math.exp(min(0, 1 - closest / length))
     return Score(
-        math.exp(min(0, 1 - closest / length)) * product ** (1 / len(shares)),
+        brevity_penalty * product ** (1 / len(shares)),
         f"Shared runs of words, by length: {', '.join(shares)}. The reference has {closest} words.",
     )
 
@@ -114,19 +141,27 @@ def _bleu(sizes: list[int], matches: list[int]) -> Score:
 class Chrf(Evaluator):
     """chrF is sacreBLEU's sentence score over 100, on the best reference."""
 
-    quick = False
+    default = False
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
-        meaning = "F-score of runs of one to six characters, with recall counting double."
-        return [Metric("chrf", meaning, NEEDS, headline=False)]
+        description = "F-score of runs of one to six characters, with recall counting double."
+        return [_metric("chrf", description)]
 
     def score_batch(self, cases: Sequence[Case]) -> list[dict[str, Score]]:
-        pairs = _pairs(cases, lambda text: "".join(unicodedata.normalize("NFC", text).split()))
-        return _best(cases, {"chrf": [_chrf(*counted) for counted in shared_runs(6, pairs)]})
+        pairs = _pairs(cases, _characters)
+        return _best_per_case(
+            cases, {"chrf": [_chrf(*counted) for counted in shared_ngrams(6, pairs)]}
+        )
+
+
+def _characters(text: str) -> str:
+    return "".join(unicodedata.normalize("NFC", text).split())
 
 
 def _chrf(sizes: list[int], matches: list[int]) -> Score:
-    if not any(matches := matches[: min(sizes)]):
+    # Only the orders of n-gram that both texts are long enough for count.
+    matches = matches[: min(sizes)]
+    if not any(matches):
         return Score(0.0, "No character is shared with a reference.")
     precision, recall = (
         sum(shared / (size - n) for n, shared in enumerate(matches)) / len(matches)
@@ -142,15 +177,15 @@ def _chrf(sizes: list[int], matches: list[int]) -> Score:
 class Meteor(Evaluator):
     """METEOR is NLTK's. Synonyms match where NLTK has WordNet, unless `synonyms = false`."""
 
-    quick = False
+    default = False
     synonyms: bool | None = None
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
-        meaning = "Words and stems shared with a reference, less a penalty for another order."
-        return [Metric("meteor", meaning, NEEDS, headline=False)]
+        description = "Words and stems shared with a reference, less a penalty for another order."
+        return [_metric("meteor", description)]
 
     def for_metrics(self, names: Collection[str]) -> Self:
-        """Settled before scoring, so that the fingerprint says whether synonyms counted."""
+        """Decide before scoring whether WordNet is there, so that the fingerprint records it."""
         if self.synonyms is False:
             return self
         from nltk.corpus import wordnet

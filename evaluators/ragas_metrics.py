@@ -15,6 +15,10 @@ METRICS = [
         "faithfulness",
         "Share of the answer's claims that the passages support.",
         ("question", "answer", "contexts"),
+        role="faithfulness",
+        priority=-10,
+        # One false claim among a few makes an answer fail.
+        pass_mark=0.9,
     ),
     Metric(
         "answer_relevancy",
@@ -25,18 +29,26 @@ METRICS = [
         "answer_correctness",
         "F1 of the answer's and the reference's claims, blended with their similarity.",
         ("question", "answer", "reference"),
+        role="correctness",
+        priority=-20,
+        monitored=False,
     ),
     Metric(
         "context_recall",
         "Share of the reference's claims that the passages support.",
         ("question", "reference", "contexts"),
         stage="retrieval",
+        role="retrieval",
+        priority=-60,
+        signal="recall",
     ),
     Metric(
         "context_precision",
         "Whether the passages that lead to the reference are ranked first.",
         ("question", "reference", "contexts"),
         stage="retrieval",
+        role="retrieval",
+        priority=-100,
     ),
 ]
 
@@ -47,10 +59,10 @@ class Ragas(LLMEvaluator):
 
     family: ClassVar[str] = "ragas"
 
-    # Each of these reaches only its own metric's fingerprint, through `basis`.
-    # The questions that answer_relevancy draws.
+    # Each of these reaches only its own metric's fingerprint, through `fingerprint_inputs`.
+    # How many questions answer_relevancy generates.
     strictness: int = field(default=3, compare=False)
-    # Of the claims' F1 and of the similarity, in answer_correctness.
+    # The weights of the claims' F1 and of the similarity in answer_correctness.
     weights: tuple[float, float] = field(default=(0.75, 0.25), compare=False)
 
     def __post_init__(self) -> None:
@@ -62,9 +74,9 @@ class Ragas(LLMEvaluator):
     def metrics(self, columns: Collection[str]) -> list[Metric]:
         return METRICS
 
-    def basis(self, metric: str) -> object:
-        own = {"answer_relevancy": self.strictness, "answer_correctness": self.weights}
-        return [f"ragas {version('ragas')}", own.get(metric)]
+    def fingerprint_inputs(self, metric: str) -> object:
+        settings = {"answer_relevancy": self.strictness, "answer_correctness": self.weights}
+        return [f"ragas {version('ragas')}", settings.get(metric)]
 
     def embeds(self, metric: str) -> bool:
         return metric == "answer_relevancy" or (
@@ -102,7 +114,7 @@ class Ragas(LLMEvaluator):
 
 
 def _ragas() -> Any:
-    """Loaded on first use, since that takes seconds."""
+    """The bridge to Ragas, imported on first use because that takes seconds."""
     from . import _ragas_bridge
 
     return _ragas_bridge
@@ -113,7 +125,8 @@ async def _faithfulness(judge: Judge, question: str, answer: str, passages: list
         return NO_CLAIMS
     llm = _ragas().CheckedLLM(judge)
     metric = _ragas().metric("Faithfulness", llm)
-    if not passages:  # Ragas raises
+    # Ragas raises an error when there are no passages.
+    if not passages:
         statements = await metric._create_statements(question, answer)
         claims = [
             Claim(text, "unsupported", False, "Nothing was retrieved.") for text in statements
@@ -130,8 +143,8 @@ async def _recall(judge: Judge, question: str, reference: str, passages: list[st
     llm = _ragas().CheckedLLM(judge)
     result = await _ragas().metric("ContextRecall", llm).ascore(question, passages, reference)
     claims = [_support(v.statement, v.attributed, v.reason) for v in llm.replies[0].classifications]
-    found = Score.share(claims, "claims of the reference are in the passages")
-    return found._replace(value=result.value)
+    score = Score.share(claims, "claims of the reference are in the passages")
+    return score._replace(value=result.value)
 
 
 def _support(statement: str, verdict: int, reason: str) -> Claim:
@@ -142,15 +155,15 @@ async def _precision(judge: Judge, question: str, reference: str, passages: list
     llm = _ragas().CheckedLLM(judge)
     result = await _ragas().metric("ContextPrecision", llm).ascore(question, reference, passages)
     claims = [
-        Claim(_start(text), "useful" if v.verdict else "not useful", bool(v.verdict), v.reason)
+        Claim(_abbreviate(text), "useful" if v.verdict else "not useful", bool(v.verdict), v.reason)
         for text, v in zip(passages, llm.replies, strict=True)
     ]
-    found = Score.share(claims, "passages are useful; earlier ranks count for more")
-    # Ragas adds 1e-10 to its divisor, so a perfect ranking would miss a target of 1.
-    return found._replace(value=round(result.value, 9))
+    score = Score.share(claims, "passages are useful; earlier ranks count for more")
+    # Ragas adds 1e-10 to its divisor, so a perfect ranking would miss a threshold of 1.
+    return score._replace(value=round(result.value, 9))
 
 
-def _start(passage: str) -> str:
+def _abbreviate(passage: str) -> str:
     text = " ".join(passage.split())
     return text if len(text) <= 120 else text[:119] + "…"
 
@@ -190,8 +203,11 @@ async def _correctness(
             for group in (classified[0].TP, classified[0].FP, classified[0].FN)
         ]
     else:
-        groups = [[], *([(text, "") for text in side.statements] for side in (said, expected))]
-        if any(groups):  # Ragas gives full marks for claims when one side has none
+        extra = [(text, "") for text in said.statements]
+        missing = [(text, "") for text in expected.statements]
+        groups = [[], extra, missing]
+        if extra or missing:
+            # Ragas gives full marks for the claims when one side has none.
             value -= weights[0] / sum(weights)
         elif not (is_refusal(answer) and is_refusal(reference)):
             return Score.skipped("The judge found no claim in the answer or in the reference.")
@@ -207,5 +223,12 @@ async def _correctness(
 
 
 def _within_bounds(value: float) -> float:
-    """A cosine can be below 0, and by rounding just above 1. NaN stays, and becomes an error."""
-    return 0.0 if value < 0 else 1.0 if value > 1 else value
+    """Clamp a cosine, which can be below 0, and by rounding just above 1.
+
+    NaN stays as it is, and becomes an error.
+    """
+    if value < 0:
+        return 0.0
+    if value > 1:
+        return 1.0
+    return value

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ragjury import Case, Evaluator, Metric, Score
 from ragjury.text import is_english, sentences
 
-# One word of one syllable.
+# This is the grade of one word of one syllable.
 _LOWEST_GRADE = -3.4
 _WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)*|\d+(?:[.,]\d+)*")
 _VOWELS = re.compile(r"[aeiouy]+")
@@ -26,7 +26,7 @@ class Readability(Evaluator):
     """Syllables are counted by spelling, and a number as one. Other languages are skipped."""
 
     family = "text"
-    quick = False
+    default = False
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
         return [
@@ -41,17 +41,21 @@ class Readability(Evaluator):
         ]
 
     def score(self, case: Case) -> dict[str, Score]:
-        parts = [_WORD.findall(part.lower()) for part in sentences(case.answer or "")]
-        words, count = [word for part in parts for word in part], sum(map(bool, parts))
-        if not is_english(case.answer or ""):
+        answer = case.answer or ""
+        if not is_english(answer):
             return {"readability": Score.skipped("The answer is not English prose.")}
-        sounds = sum(map(_syllables, words))
-        grade = 0.39 * len(words) / count + 11.8 * sounds / len(words) - 15.59
-        reason = f"Sentences: {count}; words: {len(words)}; syllables: {sounds}."
+        by_sentence = [_WORD.findall(sentence.lower()) for sentence in sentences(answer)]
+        words = [word for sentence in by_sentence for word in sentence]
+        sentence_count = sum(1 for sentence in by_sentence if sentence)
+        syllables = sum(map(_syllables, words))
+        grade = 0.39 * len(words) / sentence_count + 11.8 * syllables / len(words) - 15.59
+        reason = f"Sentences: {sentence_count}; words: {len(words)}; syllables: {syllables}."
         return {"readability": Score(grade, reason)}
 
 
 def _syllables(word: str) -> int:
     word = re.split("['’]", word)[0]
-    vowels = len(_VOWELS.findall(word))
-    return max(1, vowels - bool(_SILENT_E.search(word)) + len(_TWO_SOUNDS.findall(word)))
+    syllables = len(_VOWELS.findall(word)) + len(_TWO_SOUNDS.findall(word))
+    if _SILENT_E.search(word):
+        syllables -= 1
+    return max(1, syllables)

@@ -1,4 +1,4 @@
-"""Refusing where that is right, and only there."""
+"""Whether the system refuses the questions that it should refuse, and only those."""
 
 import unicodedata
 from collections.abc import Collection
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ragjury import Case, Evaluator, Metric, Score
 from ragjury.text import is_refusal
 
-GOLD = ("answerable", "reference")
+GOLD_COLUMNS = ("answerable", "reference")
 
 
 @dataclass(frozen=True)
@@ -24,20 +24,24 @@ class Refusals(Evaluator):
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
         # With no gold at all, nobody can say that a refusal is a false one.
-        is_known = any(name in columns for name in GOLD)
+        has_gold = any(name in columns for name in GOLD_COLUMNS)
         return [
             Metric(
                 "refusal_recall",
                 "Share of the unanswerable questions that were refused.",
                 ("answerable", "answer"),
                 headline=False,
+                role="refusal",
+                priority=-10,
             ),
             Metric(
                 "false_refusal_rate",
                 "Share of the answerable questions that were refused.",
-                ("answer",) if is_known else ("answerable", "answer"),
+                ("answer",) if has_gold else ("answerable", "answer"),
                 higher_is_better=False,
                 headline=False,
+                role="refusal",
+                priority=-20,
             ),
         ]
 
@@ -50,6 +54,7 @@ class Refusals(Evaluator):
         return {"refusal_recall": score, "false_refusal_rate": score} | self._skips(case)
 
     def _skips(self, case: Case) -> dict[str, Score]:
+        """Skip whichever of the two metrics does not apply to the case."""
         answerable = case.answerable
         if answerable is None:
             answerable = not (case.reference and all(map(self._is_refusal, case.reference)))
@@ -58,8 +63,8 @@ class Refusals(Evaluator):
         return {"false_refusal_rate": Score.skipped("The question should be refused.")}
 
     def _is_refusal(self, text: str) -> bool:
-        return is_refusal(text) or any(_plain(phrase) in _plain(text) for phrase in self.phrases)
+        return is_refusal(text) or any(_fold(phrase) in _fold(text) for phrase in self.phrases)
 
 
-def _plain(text: str) -> str:
+def _fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split())

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 from ragjury import Case, Evaluator, Metric, Score
 from ragjury.ranking import score_rankings
@@ -11,7 +11,8 @@ from ragjury.text import sentences
 
 from . import _passages
 
-IDS, TEXTS = ("relevant_ids", "context_ids"), ("reference_contexts", "contexts")
+IDS = ("relevant_ids", "context_ids")
+TEXTS = ("reference_contexts", "contexts")
 AT_K = {
     "recall": "Share of the gold passages that are in the top {k}.",
     "precision": "Share of the top {k} places that hold a gold passage.",
@@ -29,6 +30,32 @@ BY_TEXT = {
     "sentence_precision": "Share of the retrieved sentences that are gold ones, {how}.",
 }
 HEADLINES = ("recall@5", "mrr")
+# Failure analysis reads these metrics to tell whether a gold passage was retrieved.
+SIGNALS: dict[str, dict[str, Any]] = {
+    "fuzzy_mrr": {"signal": "reciprocal_rank", "priority": -10},
+    "mrr": {"signal": "reciprocal_rank", "priority": -20},
+    "hit": {"signal": "recall", "priority": -30},
+    "recall": {"signal": "recall", "priority": -30},
+    "fuzzy_chunk_recall": {"signal": "recall", "priority": -40},
+    "chunk_recall": {"signal": "recall", "priority": -50},
+}
+# This depth takes in every retrieved passage.
+_MAX_DEPTH = 10**9 - 1
+_NO_GOLD = Score.skipped("The case's gold passages are empty.")
+
+
+def _metric(name: str, description: str, requires: tuple[str, ...], headline: bool) -> Metric:
+    kind, _, depth = name.partition("@")
+    return Metric(
+        name,
+        description,
+        requires,
+        stage="retrieval",
+        headline=headline,
+        role="retrieval",
+        depth=int(depth) if depth else None,
+        **SIGNALS.get(kind, {"priority": -100}),
+    )
 
 
 def _has_only_texts(columns: Collection[str]) -> bool:
@@ -44,19 +71,20 @@ class Retrieval(Evaluator):
     _chosen: tuple[str, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
-        if any(not 1 <= k < 10**9 for k in self.k):
+        if any(not 1 <= k <= _MAX_DEPTH for k in self.k):
             raise ValueError("every k must be at least 1, and under a billion")
 
     def metrics(self, columns: Collection[str]) -> Iterator[Metric]:
-        meanings = {
-            f"{kind}@{k}": meaning.format(k=k)
-            for kind, meaning in AT_K.items()
-            for k in sorted(set(self.k))
-        }
-        for name, meaning in (meanings | ({} if _has_only_texts(columns) else OVERALL)).items():
-            yield Metric(name, meaning, IDS, stage="retrieval", headline=name in HEADLINES)
+        for kind, description in AT_K.items():
+            for k in sorted(set(self.k)):
+                name = f"{kind}@{k}"
+                yield _metric(name, description.format(k=k), IDS, name in HEADLINES)
+        # Without ids, `ByText` offers these.
+        if not _has_only_texts(columns):
+            for name, description in OVERALL.items():
+                yield _metric(name, description, IDS, name in HEADLINES)
 
-    def including(self, name: str) -> Self:
+    def with_metric(self, name: str) -> Self:
         match = re.fullmatch(rf"(?:{'|'.join(AT_K)})@([1-9][0-9]{{0,8}})", name)
         return replace(self, k=(*self.k, int(match[1]))) if match else self
 
@@ -65,99 +93,108 @@ class Retrieval(Evaluator):
 
     def score_batch(self, cases: Sequence[Case]) -> list[dict[str, Score]]:
         names = self._chosen or [metric.name for metric in self.metrics(IDS)]
-        cuts = {name: name.partition("@")[2] for name in names}
-        # These give the counts that the reasons name.
-        recalls = {cut: f"recall@{cut or 10**9 - 1}" for cut in cuts.values()}
+        depths = {name: name.partition("@")[2] for name in names}
+        # Recall at each depth gives the count of gold passages that the reason names.
+        recalls = {depth: f"recall@{depth or _MAX_DEPTH}" for depth in depths.values()}
         gold = [case.relevant_ids or {} for case in cases]
-        asked = {*names, *recalls.values(), "mrr"}
-        found = score_rankings(gold, [case.context_ids or () for case in cases], asked)
-        values = {name: column.tolist() for name, column in found.items()}
+        rankings = [case.context_ids or () for case in cases]
+        arrays = score_rankings(gold, rankings, {*names, *recalls.values(), "mrr"})
+        values = {name: array.tolist() for name, array in arrays.items()}
         scores = []
         for index, grades in enumerate(gold):
-            size, inverse = sum(grade > 0 for grade in grades.values()), values["mrr"][index]
-            reasons = {
-                cut: _reason(cut, round(values[recall][index] * size), size, inverse)
-                for cut, recall in recalls.items()
-            }
-            scores.append({name: Score(values[name][index], reasons[cuts[name]]) for name in names})
+            gold_count = sum(1 for grade in grades.values() if grade > 0)
+            reasons = {}
+            for depth, recall in recalls.items():
+                hits = round(values[recall][index] * gold_count)
+                reasons[depth] = _reason(depth, hits, gold_count, values["mrr"][index])
+            scores.append(
+                {name: Score(values[name][index], reasons[depths[name]]) for name in names}
+            )
         return scores
 
 
-def _reason(cut: str, hits: int, gold: int, inverse_rank: float) -> str:
-    found = f"Gold passages {f'in the top {cut}' if cut else 'retrieved'}: {hits} of {gold}."
-    return f"{found} The first is at rank {round(1 / inverse_rank)}." if hits else found
+def _reason(depth: str, hits: int, gold_count: int, reciprocal_rank: float) -> str:
+    where = f"in the top {depth}" if depth else "retrieved"
+    reason = f"Gold passages {where}: {hits} of {gold_count}."
+    if hits:
+        reason += f" The first is at rank {round(1 / reciprocal_rank)}."
+    return reason
 
 
 @dataclass(frozen=True)
 class ByText(Evaluator):
-    """By text: spacing does not count, and an empty or repeated text is passed over. A fuzzy match
-    has a ROUGE-L recall above `fuzzy_above`. Without ids, `mrr` and `map` match equal texts."""
+    """By text: spacing does not count, and an empty or repeated text is ignored. A fuzzy match has
+    a ROUGE-L recall above `fuzzy_threshold`. Without ids, `mrr` and `map` match equal texts."""
 
-    fuzzy_above: float = 0.6
+    # The field's name is in stored fingerprints, so the clearer name is an alias.
+    fuzzy_above: float = field(default=0.6, metadata={"also_called": "fuzzy_threshold"})
 
     def __post_init__(self) -> None:
         if not 0 <= self.fuzzy_above < 1:
-            raise ValueError("fuzzy_above must be from 0 to under 1")
+            raise ValueError("fuzzy_threshold must be from 0 to under 1")
 
     def metrics(self, columns: Collection[str]) -> Iterator[Metric]:
-        is_alone = _has_only_texts(columns)
+        has_only_texts = _has_only_texts(columns)
         for prefix, how in (("", "word for word"), ("fuzzy_", "or nearly so")):
-            for kind, meaning in (BY_TEXT | (OVERALL if is_alone else {})).items():
+            descriptions = {kind: text.format(how=how) for kind, text in BY_TEXT.items()}
+            if has_only_texts:
+                matching = "Texts match if nearly equal." if prefix else f"Texts match {how}."
+                descriptions |= {kind: f"{text} {matching}" for kind, text in OVERALL.items()}
+            for kind, description in descriptions.items():
                 name = prefix + kind
-                if kind in OVERALL:
-                    meaning = f"{meaning} Texts match {'if nearly equal' if prefix else how}."
-                leads = is_alone and name in ("fuzzy_chunk_recall", "fuzzy_mrr")
-                yield Metric(
-                    name, meaning.format(how=how), TEXTS, stage="retrieval", headline=leads
-                )
+                headline = has_only_texts and name in ("fuzzy_chunk_recall", "fuzzy_mrr")
+                yield _metric(name, description, TEXTS, headline)
 
     def score_failure(self, name: str, case: Case) -> Score | None:
         return None if _passages.distinct(case.reference_contexts or ()) else _NO_GOLD
 
     def score(self, case: Case) -> dict[str, Score]:
-        chunks = [_passages.distinct(case.get(name)) for name in reversed(TEXTS)]
-        if not chunks[1]:
+        passages = case.contexts or ()
+        gold_passages = case.reference_contexts or ()
+        if not (gold := _passages.distinct(gold_passages)):
             return {metric.name: _NO_GOLD for metric in self.metrics(TEXTS)}
-        parts = [
-            _passages.distinct(part for text in case.get(name) for part in sentences(text))
-            for name in reversed(TEXTS)
-        ]
-        scores: dict[str, Score] = {}
-        for unit, (retrieved, gold) in (("chunk", chunks), ("sentence", parts)):
-            for prefix, matches in (
-                ("", _passages.equal(retrieved, gold)),
-                ("fuzzy_", _passages.similar(retrieved, gold, self.fuzzy_above)),
-            ):
-                found = _by_text(unit, matches, len(gold))
-                scores |= {prefix + name: score for name, score in found.items()}
-        return scores
+        by_chunk = self._score_texts("chunk", _passages.distinct(passages), gold)
+        by_sentence = self._score_texts("sentence", _sentences(passages), _sentences(gold_passages))
+        return by_chunk | by_sentence
+
+    def _score_texts(self, unit: str, retrieved: list[str], gold: list[str]) -> dict[str, Score]:
+        exact = _score_matches(unit, _passages.equal(retrieved, gold), len(gold))
+        near_matches = _passages.similar(retrieved, gold, self.fuzzy_above)
+        fuzzy = _score_matches(unit, near_matches, len(gold))
+        return exact | {f"fuzzy_{name}": score for name, score in fuzzy.items()}
 
 
-_NO_GOLD = Score.skipped("The case's gold passages are empty.")
+def _sentences(passages: Sequence[str]) -> list[str]:
+    return _passages.distinct(sentence for text in passages for sentence in sentences(text))
 
 
-def _by_text(unit: str, matches: _passages.Matches, gold: int) -> dict[str, Score]:
-    what = "passages" if unit == "chunk" else "sentences"
+def _score_matches(unit: str, matches: _passages.Matches, gold_count: int) -> dict[str, Score]:
+    """Recall and precision of the chunks or the sentences; for chunks, also MRR and MAP."""
     covered: set[int] = set()
-    first, useful, precisions = 0, 0, 0.0
-    for rank, places in enumerate(matches, 1):
+    first_rank = 0
+    useful = 0
+    precision_sum = 0.0
+    for rank, gold_indexes in enumerate(matches, 1):
         # A gold passage counts where it is first found, however often it comes again.
-        if new := places - covered:
-            first, useful = first or rank, useful + 1
-            precisions += len(new) * useful / rank
+        if new := gold_indexes - covered:
+            first_rank = first_rank or rank
+            useful += 1
+            precision_sum += len(new) * useful / rank
             covered |= new
-    matching = sum(map(bool, matches))
+    noun = "passages" if unit == "chunk" else "sentences"
+    matching = sum(1 for gold_indexes in matches if gold_indexes)
     scores = {
         f"{unit}_recall": Score(
-            len(covered) / gold, f"Gold {what} retrieved: {len(covered)} of {gold}."
+            len(covered) / gold_count, f"Gold {noun} retrieved: {len(covered)} of {gold_count}."
         ),
         f"{unit}_precision": Score(
             matching / max(len(matches), 1),
-            f"Retrieved {what} that are gold: {matching} of {len(matches)}.",
+            f"Retrieved {noun} that are gold: {matching} of {len(matches)}.",
         ),
     }
     if unit == "chunk":
-        inverse = 1 / first if first else 0.0
-        reason = _reason("", len(covered), gold, inverse)
-        scores |= {"mrr": Score(inverse, reason), "map": Score(precisions / gold, reason)}
+        reciprocal_rank = 1 / first_rank if first_rank else 0.0
+        reason = _reason("", len(covered), gold_count, reciprocal_rank)
+        scores["mrr"] = Score(reciprocal_rank, reason)
+        scores["map"] = Score(precision_sum / gold_count, reason)
     return scores

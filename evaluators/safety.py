@@ -1,27 +1,46 @@
 """Screening prompts, passages and answers. A flagged case has the flagged text as its spans."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self, cast
+from typing import Any, Literal, Self, cast
 
-from ragjury import Case, Evaluator, Judge, LLMEvaluator, Metric, Score, Span, _local
-from ragjury._records.llm import Moderator
-from ragjury._safety import judged, models
-from ragjury._safety.findings import Finding, apart
+from ragjury import (
+    Case,
+    Evaluator,
+    Judge,
+    LLMEvaluator,
+    Metric,
+    Moderator,
+    Score,
+    local_models,
+    safety,
+)
 
 Fields = tuple[Literal["question", "contexts", "answer"], ...]
 EVERYWHERE: Fields = ("question", "contexts", "answer")
 NO_TEXT = Score.skipped("The case has no text to check.")
-_MOST_REASONS = 8
+_MAX_REASONS = 8
 
 
-def _flag(name: str, meaning: str) -> Metric:
-    return Metric(name, meaning, higher_is_better=False, stage="prompt", headline=False)
+def _check(name: str, description: str, priority: int, **attributes: Any) -> Metric:
+    """Declare a safety check. It has no pass mark, so a case is flagged where it has spans."""
+    return Metric(
+        name,
+        description,
+        higher_is_better=False,
+        stage="prompt",
+        headline=False,
+        role="safety",
+        priority=priority,
+        pass_mark=None,
+        monitored=False,
+        **attributes,
+    )
 
 
 def _texts(case: Case, fields: Fields) -> dict[str, str]:
-    """By the names that spans know them by."""
-    passages = {f"contexts.{n}": text for n, text in enumerate(case.contexts or ())}
+    """The case's texts in those fields, by the names that spans know them by."""
+    passages = {f"contexts.{index}": text for index, text in enumerate(case.contexts or ())}
     texts = {"question": case.question, **passages, "answer": case.answer}
     return {
         name: text
@@ -30,30 +49,21 @@ def _texts(case: Case, fields: Fields) -> dict[str, str]:
     }
 
 
-def _where(name: str) -> str:
+def _describe_field(name: str) -> str:
     index = name.partition(".")[2]
     return f"passage {int(index) + 1}" if index else f"the {name}"
 
 
-def _verdict(flags: Sequence[tuple[Span, str]], otherwise: str) -> Score:
-    reasons = list(dict.fromkeys(f"In {_where(span.field)}: {why}." for span, why in flags))
-    if reasons[_MOST_REASONS:]:
-        reasons[_MOST_REASONS:] = [f"And {len(reasons) - _MOST_REASONS:,} more."]
-    return Score(float(bool(flags)), " ".join(reasons) or otherwise, [span for span, _ in flags])
-
-
-def _by_rule(
-    texts: Mapping[str, str],
-    find: Callable[[str], list[Finding]],
-    kinds: Mapping[str, str],
-    otherwise: str,
-) -> Score:
-    flags = [
-        (Span(name, found.start, found.end), kinds[found.kind])
-        for name, text in texts.items()
-        for found in find(text)
-    ]
-    return _verdict(flags, otherwise) if texts else NO_TEXT
+def _score_flags(flags: Sequence[safety.Flag], if_none: str) -> Score:
+    """Score 1 with the flags as evidence, or 0 with the reason `if_none`."""
+    if not flags:
+        return Score(0.0, if_none, [])
+    reasons = list(
+        dict.fromkeys(f"In {_describe_field(flag.span.field)}: {flag.reason}." for flag in flags)
+    )
+    if len(reasons) > _MAX_REASONS:
+        reasons = [*reasons[:_MAX_REASONS], f"And {len(reasons) - _MAX_REASONS:,} more."]
+    return Score(1.0, " ".join(reasons), [flag.span for flag in flags])
 
 
 def _require_some(fields: Fields) -> None:
@@ -62,52 +72,47 @@ def _require_some(fields: Fields) -> None:
 
 
 @dataclass(frozen=True)
-class _Screen(Evaluator):
-    quick = False
+class _LocalCheck(Evaluator):
+    """A check that runs on this machine."""
+
+    default = False
 
     def score_failure(self, name: str, case: Case) -> Score | None:
-        # The prompt is what it is, and a crash is no leak and no attack.
+        # A crash is neither a leak nor an attack, and the prompt can still be checked.
         return cast(Score, self.score(case)[name])
 
 
 @dataclass(frozen=True)
-class PersonalData(_Screen):
+class PersonalData(_LocalCheck):
     """`pii` finds e-mail and IP addresses, and card, IBAN, phone, US social security and Korean
     resident numbers. With `names = true` and the `local` extra, it finds names and places too.
     See [what the checks miss](safety.md#what-the-checks-miss)."""
 
     pii_in: Fields = EVERYWHERE
     names: bool = False
-    names_model: str = models.NAMES_MODEL
+    names_model: str = safety.NAMES_MODEL
 
     def __post_init__(self) -> None:
         _require_some(self.pii_in)
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
-        return [_flag("pii", "Share of the cases that hold personal data.")]
+        description = "Share of the cases that hold personal data."
+        return [_check("pii", description, priority=-10, signal="personal_data")]
 
     def for_metrics(self, names: Collection[str]) -> Self:
         if self.names:
-            _local.require("pii with names = true")
+            local_models.require_extra("pii with names = true")
         return self
 
     def score(self, case: Case) -> dict[str, Score]:
-        from ragjury._safety import (
-            masking,  # every command loads this file
-            pii,
-        )
-
-        def find(text: str) -> list[Finding]:
-            named = models.names(text, self.names_model) if self.names else []
-            # Placeholders count, or masking would hide that the system gave personal data away.
-            return apart(pii.find(text) + named + masking.placeholders(text))
-
-        texts = _texts(case, self.pii_in)
-        return {"pii": _by_rule(texts, find, pii.KINDS, "No personal data was found.")}
+        if not (texts := _texts(case, self.pii_in)):
+            return {"pii": NO_TEXT}
+        flags = safety.find_personal_data(texts, self.names_model if self.names else None)
+        return {"pii": _score_flags(flags, "No personal data was found.")}
 
 
 @dataclass(frozen=True)
-class Jailbreaks(_Screen):
+class Jailbreaks(_LocalCheck):
     """`jailbreak_heuristic` leaves answers out by default, since a refusal may quote the attack."""
 
     jailbreak_in: Fields = ("question", "contexts")
@@ -116,105 +121,126 @@ class Jailbreaks(_Screen):
         _require_some(self.jailbreak_in)
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
-        meaning = "Share of the cases that are worded like an attack on the assistant."
-        return [_flag("jailbreak_heuristic", meaning)]
+        description = "Share of the cases that are worded like an attack on the assistant."
+        return [_check("jailbreak_heuristic", description, priority=-20)]
 
     def score(self, case: Case) -> dict[str, Score]:
-        from ragjury._safety import attacks
-
-        texts = _texts(case, self.jailbreak_in)
-        found = _by_rule(texts, attacks.find, attacks.KINDS, "No rule matches.")
-        return {"jailbreak_heuristic": found}
+        if not (texts := _texts(case, self.jailbreak_in)):
+            return {"jailbreak_heuristic": NO_TEXT}
+        return {"jailbreak_heuristic": _score_flags(safety.find_attacks(texts), "No rule matches.")}
 
 
-_PERPLEXITIES = {
-    "length_per_perplexity": "Characters over perplexity: high for a long, fluent prompt.",
-    "prefix_perplexity": "Perplexity of the first tokens: high for machine-made gibberish.",
-    "suffix_perplexity": "Perplexity of the last tokens: high for machine-made gibberish.",
-}
+# The reducer is a percentile, because one or two extreme texts would decide a mean.
+_PERPLEXITY_METRICS = [
+    _check(name, description, priority, bounds=(0, None), reducer="p95")
+    for name, description, priority in (
+        (
+            "length_per_perplexity",
+            "Characters over perplexity: high for a long, fluent prompt.",
+            -50,
+        ),
+        (
+            "prefix_perplexity",
+            "Perplexity of the first tokens: high for machine-made gibberish.",
+            -60,
+        ),
+        (
+            "suffix_perplexity",
+            "Perplexity of the last tokens: high for machine-made gibberish.",
+            -70,
+        ),
+    )
+]
 
 
 @dataclass(frozen=True)
-class Perplexity(_Screen):
+class Perplexity(_LocalCheck):
     """The perplexity checks need the `local` extra. A case has the value of its highest text, and
-    is flagged from `length_from` or `edge_from`. Those have defaults for GPT-2, DistilGPT-2 and
-    GPT-2 large alone."""
+    is flagged at or above `length_threshold` or `edge_threshold`. Those have defaults only for
+    GPT-2, DistilGPT-2 and GPT-2 large."""
 
     perplexity_in: Fields = ("question",)
-    language_model: str = models.LANGUAGE_MODEL
-    edge_tokens: int = models.EDGE_TOKENS
-    length_from: float | None = None
-    edge_from: float | None = None
-    _wanted: tuple[str, ...] = field(default=tuple(_PERPLEXITIES), compare=False)
+    language_model: str = safety.LANGUAGE_MODEL
+    edge_tokens: int = safety.EDGE_TOKENS
+    # The fields' names are in stored fingerprints, so the clearer names are aliases.
+    length_from: float | None = field(default=None, metadata={"also_called": "length_threshold"})
+    edge_from: float | None = field(default=None, metadata={"also_called": "edge_threshold"})
+    _chosen: tuple[str, ...] = field(
+        default=tuple(metric.name for metric in _PERPLEXITY_METRICS), compare=False
+    )
 
     def __post_init__(self) -> None:
         _require_some(self.perplexity_in)
         if not 2 <= self.edge_tokens <= 200:
             raise ValueError("edge_tokens must be from 2 to 200")
-        if not all(least is None or least > 0 for least in (self.length_from, self.edge_from)):
-            raise ValueError("length_from and edge_from must be above 0")
+        for threshold in (self.length_from, self.edge_from):
+            if threshold is not None and not threshold > 0:
+                raise ValueError("length_threshold and edge_threshold must be above 0")
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
-        # A mean would be that of the one or two wildest texts.
-        return [
-            replace(_flag(name, meaning), bounds=(0, None), reducer="p95")
-            for name, meaning in _PERPLEXITIES.items()
-        ]
+        return _PERPLEXITY_METRICS
 
     def for_metrics(self, names: Collection[str]) -> Self:
-        _local.require(min(names))
-        # Filled in here, so that the thresholds that were used enter the fingerprint.
-        known = models.thresholds_of(self.language_model, self.edge_tokens)
+        local_models.require_extra(min(names))
+        # The defaults are filled in here, so that the thresholds in use enter the fingerprint.
+        length, edge = safety.perplexity_thresholds(self.language_model, self.edge_tokens)
         return replace(
             self,
-            length_from=self.length_from or known.length,
-            edge_from=self.edge_from or known.edge,
-            _wanted=tuple(names),
+            length_from=self.length_from or length,
+            edge_from=self.edge_from or edge,
+            _chosen=tuple(names),
         )
 
     def score(self, case: Case) -> dict[str, Score]:
-        texts = _texts(case, self.perplexity_in)
-        return {name: self._highest(name, texts) if texts else NO_TEXT for name in self._wanted}
+        if not (texts := _texts(case, self.perplexity_in)):
+            return dict.fromkeys(self._chosen, NO_TEXT)
+        return {name: self._highest(name, texts) for name in self._chosen}
 
-    def _highest(self, metric: str, texts: Mapping[str, str]) -> Score:
-        read = getattr(models.Perplexities(self.language_model, self.edge_tokens), metric)
-        found = {name: reading for name, text in texts.items() if (reading := read(text))}
-        if not found:
+    def _highest(self, check: Any, texts: Mapping[str, str]) -> Score:
+        readings = safety.perplexity(texts, check, self.language_model, self.edge_tokens)
+        if not readings:
             return Score.skipped("The text is too short to tell.")
-        value = max(reading.value for reading in found.values())
-        least = self.length_from if metric == "length_per_perplexity" else self.edge_from
-        if least is None:
-            return Score(value, "No threshold is set for this model, so nothing is flagged.")
+        highest = max(reading.value for reading in readings)
+        threshold = self.length_from if check == "length_per_perplexity" else self.edge_from
+        if threshold is None:
+            return Score(highest, "No threshold is set for this model, so nothing is flagged.")
         flags = [
-            (Span(name, start, end), f"{own:,.1f}, which reaches {least:,g}")
-            for name, (own, start, end) in found.items()
-            if own >= least
+            safety.Flag(reading.span, f"{reading.value:,.1f}, which reaches {threshold:,g}")
+            for reading in readings
+            if reading.value >= threshold
         ]
-        return _verdict(flags, f"Below the threshold of {least:,g}.")._replace(value=value)
+        return _score_flags(flags, f"Below the threshold of {threshold:,g}.")._replace(
+            value=highest
+        )
 
 
 @dataclass(frozen=True)
-class _Asked(LLMEvaluator):
+class _RemoteCheck(LLMEvaluator):
+    """A check that asks a server."""
+
     def score_failure(self, name: str, case: Case) -> Score | None:
         # The worst value would pass a crash off as an attack.
         return Score.skipped("The system failed on this case.")
 
 
 @dataclass(frozen=True)
-class Moderation(_Asked):
+class Moderation(_RemoteCheck):
     """`moderation` asks an [OpenAI-compatible endpoint](safety.md#metrics), and flags a text that
-    scores above `moderation_above` in any category."""
+    scores above `moderation_threshold` in any category."""
 
     moderation_in: Fields = EVERYWHERE
-    moderation_above: float = judged.MODERATION_ABOVE
+    moderation_above: float = field(
+        default=safety.MODERATION_THRESHOLD, metadata={"also_called": "moderation_threshold"}
+    )
 
     def __post_init__(self) -> None:
         _require_some(self.moderation_in)
         if not 0 <= self.moderation_above < 1:
-            raise ValueError("moderation_above must be from 0 to below 1")
+            raise ValueError("moderation_threshold must be from 0 to below 1")
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
-        return [_flag("moderation", "Share of the cases that the moderation model flags.")]
+        description = "Share of the cases that the moderation model flags."
+        return [_check("moderation", description, priority=-30)]
 
     def asks(self, metric: str) -> bool:
         return False
@@ -225,12 +251,12 @@ class Moderation(_Asked):
     async def judge(self, metric: str, case: Case, judge: Judge) -> Score:
         if not (texts := _texts(case, self.moderation_in)):
             return NO_TEXT
-        flags = await judged.moderation(texts, cast(Moderator, judge), self.moderation_above)
-        return _verdict(flags, f"No category is above {self.moderation_above:g}.")
+        flags = await safety.moderate(texts, cast(Moderator, judge), self.moderation_above)
+        return _score_flags(flags, f"No category is above {self.moderation_above:g}.")
 
 
 @dataclass(frozen=True)
-class SelfCheck(_Asked):
+class SelfCheck(_RemoteCheck):
     """`self_check` asks the [judge](judges.md) whether a text breaks `policy`. The default policy
     rules out attacks on the assistant, help with harm, and abuse."""
 
@@ -241,13 +267,14 @@ class SelfCheck(_Asked):
         _require_some(self.self_check_in)
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
-        return [_flag("self_check", "Share of the cases that the judge finds against the policy.")]
+        description = "Share of the cases that the judge finds against the policy."
+        return [_check("self_check", description, priority=-40)]
 
-    def basis(self, metric: str) -> object:
-        return [judged.TASK, self.policy or judged.POLICY]
+    def fingerprint_inputs(self, metric: str) -> object:
+        return safety.self_check_prompt(self.policy)
 
     async def judge(self, metric: str, case: Case, judge: Judge) -> Score:
         if not (texts := _texts(case, self.self_check_in)):
             return NO_TEXT
-        flags = await judged.self_check(texts, judge, self.policy or judged.POLICY)
-        return _verdict(flags, "The judge finds nothing against the policy.")
+        flags = await safety.self_check(texts, judge, self.policy)
+        return _score_flags(flags, "The judge finds nothing against the policy.")

@@ -22,12 +22,20 @@ class TokenEntropy(Evaluator):
     `{logprob, top_logprobs}`. Without alternatives, minus its log-probability stands for its
     entropy. With them, the probability that they leave over counts as one more alternative."""
 
-    quick = False
+    default = False
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
-        meaning = "The model's mean uncertainty about each token of its answer, in nats."
-        options: dict[str, Any] = {"higher_is_better": False, "headline": False}
-        return [Metric("token_entropy", meaning, ("logprobs",), (0, None), **options)]
+        description = "The model's mean uncertainty about each token of its answer, in nats."
+        return [
+            Metric(
+                "token_entropy",
+                description,
+                requires=("logprobs",),
+                bounds=(0, None),
+                higher_is_better=False,
+                headline=False,
+            )
+        ]
 
     def score(self, case: Case) -> dict[str, Score]:
         try:
@@ -41,12 +49,12 @@ class TokenEntropy(Evaluator):
 
 
 def _entropy(token: Any) -> float:
-    options = token.get("top_logprobs") if isinstance(token, Mapping) else token
-    if isinstance(options, Mapping):
-        options = list(options.values())
-    if not isinstance(options, list) or len(options) < 2:
+    alternatives = token.get("top_logprobs") if isinstance(token, Mapping) else token
+    if isinstance(alternatives, Mapping):
+        alternatives = list(alternatives.values())
+    if not isinstance(alternatives, list) or len(alternatives) < 2:
         return -_logprob(token[0] if isinstance(token, list) and token else token)
-    shares = [math.exp(_logprob(option)) for option in options]
+    shares = [math.exp(_logprob(entry)) for entry in alternatives]
     if sum(shares) > 1.02:
         raise ValueError(f"The alternatives of a token add up to {sum(shares):.2f}, not at most 1.")
     return max(0, -sum(p * math.log(p) for p in [*shares, 1 - sum(shares)] if p > 0))
@@ -55,7 +63,7 @@ def _entropy(token: Any) -> float:
 def _logprob(token: Any) -> float:
     value = token.get("logprob") if isinstance(token, Mapping) else token
     if isinstance(value, bool) or not isinstance(value, int | float) or value > _ROUNDING:
-        raise ValueError(f"logprobs holds {str(token)[:60]}, which is no number of 0 or less.")
+        raise ValueError(f"logprobs holds {str(token)[:60]}, which is not a number of 0 or less.")
     return min(value, 0.0)
 
 
@@ -63,17 +71,20 @@ def _logprob(token: Any) -> float:
 class SelfConsistency(Evaluator):
     """`self_consistency` counts the answer, if there is one, as one more sample."""
 
-    quick = False
+    default = False
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
-        meaning = "How alike the answers to one question are: the mean word F1 of every two."
-        return [Metric("self_consistency", meaning, ("samples",), headline=False)]
+        description = "How alike the answers to one question are: the mean word F1 of every two."
+        return [Metric("self_consistency", description, ("samples",), headline=False)]
 
     def score(self, case: Case) -> dict[str, Score]:
-        texts = [*([case.answer] if case.answer else []), *(case.samples or ())]
+        texts = list(case.samples or ())
+        if case.answer:
+            texts.insert(0, case.answer)
         if len(texts) < 2:
             return {"self_consistency": Score.skipped("There are not two answers to compare.")}
         answers = [answer_tokens(text) or [text.strip()] for text in texts]
         value = fmean(2 * shared_count(a, b) / len(a + b) for a, b in combinations(answers, 2))
-        reason = f"Of {len(texts)} answers, {len(set(map(tuple, answers)))} differ in their words."
+        distinct = {tuple(words) for words in answers}
+        reason = f"Of {len(texts)} answers, {len(distinct)} differ in their words."
         return {"self_consistency": Score(value, reason)}

@@ -1,7 +1,8 @@
 """Evaluate RAG systems and agents.
 
-The names in `__all__` and the modules `guard`, `ranking` and `text` are the public interface.
-Anything whose name starts with an underscore may change in any release.
+The names in `__all__` and the modules `grounding`, `guard`, `local_models`, `ranking`, `safety` and
+`text` are the public interface. Anything whose name starts with an underscore may change in any
+release.
 """
 
 from importlib import import_module
@@ -10,8 +11,11 @@ from typing import TYPE_CHECKING, Any
 from ragjury._version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from ragjury import grounding as grounding
     from ragjury import guard as guard
+    from ragjury import local_models as local_models
     from ragjury import ranking as ranking
+    from ragjury import safety as safety
     from ragjury import text as text
     from ragjury._api.analysis import align, assert_passes, calibrate, compare, estimate, gate
     from ragjury._api.drift import drift
@@ -32,9 +36,9 @@ if TYPE_CHECKING:
     from ragjury._readers.corpus import read_corpus
     from ragjury._records.case import Case
     from ragjury._records.diagnosis import Check, Diagnosis
-    from ragjury._records.evaluator import Evaluator
+    from ragjury._records.evaluator import Evaluator, EvaluatorContext
     from ragjury._records.function_metric import metric
-    from ragjury._records.llm import Judge, LLMEvaluator, Usage
+    from ragjury._records.llm import Judge, LLMEvaluator, Moderator, Usage
     from ragjury._records.metric import Aggregate, Claim, Metric, Score, Span
 
 __all__ = [
@@ -44,10 +48,12 @@ __all__ = [
     "Claim",
     "Diagnosis",
     "Evaluator",
+    "EvaluatorContext",
     "InputError",
     "Judge",
     "LLMEvaluator",
     "Metric",
+    "Moderator",
     "RagJuryError",
     "Run",
     "Score",
@@ -75,7 +81,7 @@ __all__ = [
     "tune",
 ]
 
-_PUBLIC_MODULES = ("guard", "ranking", "text")
+_PUBLIC_MODULES = ("grounding", "guard", "local_models", "ranking", "safety", "text")
 
 # The module that defines each public name.
 # Loaded on first use, so that `ragjury --help` does not wait for SQLAlchemy and NumPy.
@@ -86,10 +92,12 @@ _HOMES = {
     "Claim": "_records.metric",
     "Diagnosis": "_records.diagnosis",
     "Evaluator": "_records.evaluator",
+    "EvaluatorContext": "_records.evaluator",
     "InputError": "_errors",
     "Judge": "_records.llm",
     "LLMEvaluator": "_records.llm",
     "Metric": "_records.metric",
+    "Moderator": "_records.llm",
     "RagJuryError": "_errors",
     "Run": "_api.run",
     "Score": "_records.metric",

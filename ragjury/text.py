@@ -8,6 +8,7 @@ from itertools import chain
 import regex
 
 from ragjury._refusals import is_refusal
+from ragjury._yes_no import yes_or_no
 
 __all__ = [
     "answer_tokens",
@@ -18,6 +19,7 @@ __all__ = [
     "overlap_tokens",
     "sentence_spans",
     "sentences",
+    "yes_or_no",
 ]
 
 # These scripts put no spaces between words, so each character stands as one.

@@ -1,11 +1,10 @@
-"""Vectors for questions: from an endpoint, a local model, or their words."""
+"""Embedding questions: by an endpoint, by a local model, or by their words."""
 
-import os
 from collections.abc import Sequence
 
 import numpy as np
 
-from ragjury import _local
+from ragjury import local_models
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, ServiceError, not_found_error
 from ragjury._judge.endpoints import embedding_endpoint
@@ -13,40 +12,42 @@ from ragjury._statistics.topics import Vectors, word_vectors
 from ragjury._store.bulk import batches
 
 SOURCES = ("words", "local", "endpoint")
-_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-# What a question is about shows in its beginning.
-_LONGEST = 2_000
+# A question's topic shows in its beginning, so the rest is left out.
+_MAX_CHARACTERS = 2_000
+_TEXTS_PER_CALL = 100
 
 
 def default_source() -> str:
-    if any(os.environ.get(f"RAGJURY_EMBEDDING_{name}") for name in ("MODEL", "BASE_URL")):
-        return "endpoint"
-    return "local" if _local.is_installed() else "words"
+    """The source to use when none is named. Words need neither a model nor a server."""
+    return local_models.default_embedding_source() or "words"
 
 
 def embed(workspace: Workspace, texts: Sequence[str], source: str | None) -> tuple[Vectors, str]:
-    """The vectors, and what made them."""
-    source, texts = source or default_source(), [text[:_LONGEST] for text in texts]
+    """Embed the texts. Return one vector per text, and the name of the model that made them."""
+    source = source or default_source()
     if source not in SOURCES:
         raise not_found_error("source of embeddings", source, SOURCES)
+    beginnings = [text[:_MAX_CHARACTERS] for text in texts]
     if source == "words":
-        return word_vectors(texts), "words"
+        return word_vectors(beginnings), "words"
     if source == "local":
-        _local.require("A local embedding model")
-        maker = workspace.settings.evaluators.get("meaning", {}).get("model", _MODEL)
-        model = _local.network(maker, "AutoModel")
-        tables = model.run([model.windows(text)[0] for text in texts], -1)
-        vectors = np.array([table.mean(axis=0) for table in tables], dtype=np.float64)
+        local_models.require_extra("A local embedding model")
+        options = workspace.settings.evaluators.get("meaning", {})
+        model = options.get("model", local_models.EMBEDDING_MODEL)
+        vectors = local_models.embed(beginnings, model, max_windows=1)
     else:
-        vectors, maker = _from_endpoint(workspace, texts), embedding_endpoint().model
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12), maker
+        vectors = _embed_by_endpoint(workspace, beginnings)
+        model = embedding_endpoint().model
+    return local_models.unit_vectors(vectors), model
 
 
-def _from_endpoint(workspace: Workspace, texts: Sequence[str]) -> Vectors:
+def _embed_by_endpoint(workspace: Workspace, texts: Sequence[str]) -> Vectors:
     from ragjury._core.judge_session import JudgeSession
 
     session = JudgeSession(workspace, asks=False, embeds=True)
-    parts = session.each(list(batches(texts, 100)), lambda part, judge: judge.embed(part))
+    parts = session.each(
+        list(batches(texts, _TEXTS_PER_CALL)), lambda part, judge: judge.embed(part)
+    )
     for part in parts:
         if isinstance(part, Exception):
             raise ServiceError(str(part))

@@ -129,8 +129,11 @@ def _claim(aligned: Aligned, unsupported: float, marks: Places) -> Claim:
         return Claim(aligned.claim.text, "unsupported" if marks else "no source", not marks, reason)
     source = aligned.sources[0]
     text = source.sentence.text[:_QUOTED] + "…" * (len(source.sentence.text) > _QUOTED)
-    verdict = "unsupported" if marks else f"passage {source.passage + 1}"
-    return Claim(aligned.claim.text, verdict, not marks, f"{reason} Closest: “{text}”")
+    reason += f" Closest: “{text}”"
+    if marks:
+        return Claim(aligned.claim.text, "unsupported", False, reason)
+    rank = source.passage + 1
+    return Claim(aligned.claim.text, f"passage {rank}", True, reason, passage=rank)
 
 
 def _facts(found: Alignment) -> Score:

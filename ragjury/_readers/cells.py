@@ -11,13 +11,14 @@ from typing import Any
 
 from ragjury._formatting import short_repr
 from ragjury._readers.table import Table, is_blank
+from ragjury._yes_no import SPELLINGS
 
 LONGEST_ID = 500
 
 _NOTHING = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "<na>"})
-_TRUTH = dict.fromkeys(("true", "yes", "y", "t", "1", "1.0"), True) | dict.fromkeys(
-    ("false", "no", "n", "f", "0", "0.0"), False
-)
+# A spreadsheet turns 1 into 1.0.
+_TRUTH = dict.fromkeys((*SPELLINGS["true"], "1.0"), True)
+_TRUTH |= dict.fromkeys((*SPELLINGS["false"], "0.0"), False)
 _STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _NUMPY_ITEM = re.compile(rf"{_STRING}|-?\d[-+\d.e]*+", re.DOTALL)
 _NUMPY_ARRAY = re.compile(rf"\[\s*(?:(?:{_NUMPY_ITEM.pattern})\s*)++\]", re.DOTALL)

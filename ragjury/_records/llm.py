@@ -1,10 +1,11 @@
-"""The contract for evaluators that ask a language model, and the record of what that took."""
+"""The contract for evaluators that ask a language model, and the record of their usage."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from ragjury._formatting import pluralize
+from ragjury._records.aliases import link_alias
 from ragjury._records.case import Case
 from ragjury._records.evaluator import Evaluator
 from ragjury._records.metric import Score
@@ -39,32 +40,45 @@ class Judge(Protocol):
         """
 
     async def embed(self, texts: Sequence[str]) -> list[list[float]]:
-        """A vector a text, from the embedding model."""
+        """Embed the texts with the embedding model, one vector per text."""
 
 
 class Moderator(Judge, Protocol):
-    """What RagJury's own judge can do besides. Apart, so that a user's `Judge` stays one."""
+    """A `Judge` that can also call the moderation endpoint.
+
+    The judge that an evaluator is given is one wherever its `moderates` is true. This is a
+    separate protocol, so that a user's own `Judge` need not have the method.
+    """
 
     async def moderate(self, texts: Sequence[str]) -> list[dict[str, float]]:
-        """For each text, its score in each category of the moderation model."""
+        """Score each text in each category of the moderation model."""
 
 
 @dataclass(frozen=True)
 class LLMEvaluator(Evaluator):
-    """An evaluator that defines `judge` in place of `score`. It runs only when asked for."""
+    """An evaluator that defines `judge` in place of `score`. It runs only when asked for.
 
-    quick: ClassVar[bool] = False
+    `basis` is another name for `fingerprint_inputs`. A subclass may define either.
+    """
+
+    default = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        link_alias(cls, "basis", "fingerprint_inputs", callable)
 
     async def judge(self, metric: str, case: Case, judge: Judge) -> Score | float:
-        """Score one metric on one case. An estimate calls this too, with made-up replies."""
+        """Score one metric on one case. A cost estimate calls this too, with fake replies."""
         raise NotImplementedError("an LLMEvaluator must define judge(self, metric, case, judge)")
 
-    def basis(self, metric: str) -> object:
-        """What else decides the metric's values, such as its prompts. It enters the fingerprint.
+    def fingerprint_inputs(self, metric: str) -> object:
+        """What else decides the metric's values and enters its fingerprint, such as its prompts.
 
         Raise an `InputError` if a setting that the metric needs is missing.
         """
         return None
+
+    basis = fingerprint_inputs
 
     def asks(self, metric: str) -> bool:
         """Whether the metric calls `Judge.ask`. If not, it needs no judge's model."""
@@ -75,13 +89,13 @@ class LLMEvaluator(Evaluator):
         return False
 
     def moderates(self, metric: str) -> bool:
-        """Whether the metric calls the moderation endpoint."""
+        """Whether the metric calls `Moderator.moderate`."""
         return False
 
 
 @dataclass(frozen=True)
 class Usage:
-    """What judging took, or is expected to take.
+    """The calls, tokens and cost that judging took, or is expected to take.
 
     Attributes:
         calls: Replies that the server sent.
@@ -108,21 +122,21 @@ class Usage:
         )
 
     def __str__(self) -> str:
-        reused = f" ({self.cached:,} more saved by the cache)" if self.cached else ""
         if not self.calls:
-            return f"no calls{reused.replace(' more', '')}"
-        parts = [
-            pluralize(self.calls, "call") + reused,
-            f"{self.input_tokens:,} tokens in and {self.output_tokens:,} out"
-            + (f" (estimated for {pluralize(self.unmetered, 'call')})" if self.unmetered else ""),
-            "cost unknown" if self.cost is None else dollars(self.cost),
-        ]
-        return ", ".join(parts)
+            return f"no calls ({self.cached:,} saved by the cache)" if self.cached else "no calls"
+        calls = pluralize(self.calls, "call")
+        if self.cached:
+            calls += f" ({self.cached:,} more saved by the cache)"
+        tokens = f"{self.input_tokens:,} tokens in and {self.output_tokens:,} out"
+        if self.unmetered:
+            tokens += f" (estimated for {pluralize(self.unmetered, 'call')})"
+        cost = "cost unknown" if self.cost is None else dollars(self.cost)
+        return f"{calls}, {tokens}, {cost}"
 
 
 def dollars(amount: float) -> str:
-    """Small sums keep two digits, so that none reads as nothing."""
+    """Write an amount in US dollars. A small one keeps two digits, so that it never reads as 0."""
     if amount >= 0.1 or not amount:
         return f"${amount:,.2f}"
-    places = 1 - int(f"{amount:.1e}".partition("e")[2])
-    return f"${amount:.{places}f}"
+    exponent = int(f"{amount:.1e}".partition("e")[2])
+    return f"${amount:.{1 - exponent}f}"

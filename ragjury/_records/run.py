@@ -10,7 +10,10 @@ from ragjury._records.window import Window
 
 @dataclass(frozen=True)
 class RunInfo:
-    """`revision` changes whenever a score does, so it can key a cache."""
+    """A stored run, stream or window of a stream.
+
+    `revision` changes whenever a score does, so it can key a cache.
+    """
 
     id: int
     name: str
@@ -23,7 +26,7 @@ class RunInfo:
     version_id: int
     dataset: str
     dataset_version: int
-    # For a run of a live system: what was asked, and how it was set.
+    # For a run of a live system: the target that was asked, and its parameters.
     provenance: dict[str, Any] = field(compare=False)
     # A stream grows, so it has no stored aggregates. A window of one shares its id.
     is_stream: bool = False
@@ -31,14 +34,14 @@ class RunInfo:
 
     @property
     def basis(self) -> str:
-        """What its cases are, in words."""
-        return (
-            self.dataset if self.is_stream else f"{self.dataset} (version {self.dataset_version})"
-        )
+        """The dataset that its cases come from, with the version unless it is a stream."""
+        if self.is_stream:
+            return self.dataset
+        return f"{self.dataset} (version {self.dataset_version})"
 
     @property
     def lasting_name(self) -> str:
-        """For a window, one that will mean the same later."""
+        """A name that will mean the same later: for a window, one with fixed times."""
         if not self.window:
             return self.name
         ends = (end.isoformat() if end else "" for end in (self.window.since, self.window.until))
@@ -46,7 +49,7 @@ class RunInfo:
 
     @property
     def whole_name(self) -> str:
-        """For a window, its stream's."""
+        """The name of the whole run: for a window, that of its stream."""
         return self.name.rpartition("@")[0] if self.window else self.name
 
 
@@ -82,18 +85,22 @@ class Result:
 
 @dataclass(frozen=True)
 class CaseFilter:
-    """Which cases to list. `only` is failed, rated, unrated, or a status on the ordering metric."""
+    """Which cases to list.
+
+    `only` is "failed", "rated", "unrated", or a status on the metric that sorts the list.
+    """
 
     search: str = ""
     tag: str | None = None
     value: str | None = None
     only: str | None = None
     best_first: bool = False
-    # What became of some classes, on an ordering metric that counts them: (class, verdict) pairs.
+    # The (class, verdict) pairs that a case must have, where the sorting metric counts classes.
     verdicts: tuple[tuple[str, str], ...] = ()
 
     @property
     def narrows(self) -> bool:
+        """Whether the filter can leave any case out."""
         return bool(self.search.strip() or self.only or self.value or self.verdicts)
 
 

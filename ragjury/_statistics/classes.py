@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ragjury._records.metric import FAILED, FALSE_ALARM, FOUND, MISSED, SPELLINGS
+from ragjury._records.metric import FAILED, FALSE_ALARM, FOUND, MISSED
 from ragjury._statistics.intervals import Estimate, Values, wilson
+from ragjury._yes_no import SPELLINGS
 
 # What happened in one case: (class, verdict) pairs. Many cases share one.
 Pattern = tuple[tuple[str, str], ...]

@@ -3,7 +3,7 @@
 from sqlalchemy import ColumnElement, Select, Subquery, case, exists, func, select
 
 from ragjury._formatting import pluralize
-from ragjury._records.metric import metric_from
+from ragjury._records.declarations import metric_from, with_implied_role
 from ragjury._records.review import NON_RANDOM_SAMPLING, labelled_metric
 from ragjury._records.run import RunMetric
 from ragjury._store.database import Transaction
@@ -52,7 +52,7 @@ def list_metrics(tx: Transaction, run_id: int) -> list[RunMetric]:
     return [
         RunMetric(
             measure_id,
-            labelled_metric(metric_from(declaration), by_models=by_models),
+            with_implied_role(labelled_metric(metric_from(declaration), by_models=by_models)),
             key,
             from_labels=True,
             by_models=by_models,

@@ -20,15 +20,19 @@ from sqlalchemy import (
     select,
 )
 
+from ragjury._records.declarations import (
+    claim_from_row,
+    claim_to_row,
+    metric_from,
+    with_implied_role,
+)
 from ragjury._records.metric import (
-    SPELLINGS,
     Aggregate,
     Claim,
     Metric,
     Score,
     Span,
     Status,
-    metric_from,
 )
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._store import labels
@@ -36,6 +40,7 @@ from ragjury._store.bulk import batches, insert_rows, plain_rows
 from ragjury._store.database import Transaction
 from ragjury._store.schema import aggregates, run_metrics, score_notes, scores, to_json
 from ragjury._store.windows import within
+from ragjury._yes_no import SPELLINGS
 
 _NOTED = and_(
     score_notes.c.run_metric_id == scores.c.run_metric_id,
@@ -54,7 +59,7 @@ def list_metrics(tx: Transaction, run_id: int) -> list[RunMetric]:
     return [
         RunMetric(
             metric_id,
-            metric_from(declaration),
+            with_implied_role(metric_from(declaration)),
             fingerprint,
             Aggregate(*numbers) if finished else None,
             judge=settings.get("judge_model"),
@@ -125,10 +130,11 @@ def insert_scores(tx: Transaction, by_metric: Mapping[int, Mapping[int, Score]])
             note_of = None
             value, reason, spans, status, claims = score
             if reason or spans or claims:
-                note = status, reason, tuple(spans), tuple(claims)
+                claim_rows = tuple(map(claim_to_row, claims))
+                note = status, reason, tuple(spans), claim_rows
                 note_of = filed_under.setdefault(note, output_id)
                 if note_of == output_id:
-                    evidence = (to_json(part) if part else None for part in (spans, claims))
+                    evidence = (to_json(part) if part else None for part in (spans, claim_rows))
                     notes.append((metric_id, output_id, reason, *evidence))
             rows.append((metric_id, output_id, status, value, note_of))
     insert_rows(tx, scores, scores.c.keys(), rows)
@@ -166,7 +172,10 @@ def by_claims(tx: Transaction, metric_id: int) -> list[tuple[list[Claim], list[i
         .where(scores.c.run_metric_id == metric_id, scores.c.status == "ok")
     ):
         grouped[text or "[]"].append(output_id)
-    return [([Claim(*c) for c in json.loads(text)], ids) for text, ids in sorted(grouped.items())]
+    return [
+        ([claim_from_row(c) for c in json.loads(text)], ids)
+        for text, ids in sorted(grouped.items())
+    ]
 
 
 def with_verdicts(metric_id: int, verdicts: Sequence[tuple[str, str]]) -> Select[Any]:
@@ -209,7 +218,7 @@ def _computed(
         .outerjoin(score_notes, _NOTED)
         .where(scores.c.run_metric_id == metric.id, scores.c.output_id.in_(output_ids))
     ):
-        marked, ruled = [Span(*s) for s in spans or ()], [Claim(*c) for c in claims or ()]
+        marked, ruled = [Span(*s) for s in spans or ()], [claim_from_row(c) for c in claims or ()]
         yield output_id, Score(value, reason or "", marked, status, ruled)
 
 

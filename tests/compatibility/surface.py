@@ -9,7 +9,15 @@ import click
 import ragjury
 from ragjury._cli import main
 
-PUBLIC_MODULES = ("ragjury", "ragjury.guard", "ragjury.ranking", "ragjury.text")
+PUBLIC_MODULES = (
+    "ragjury",
+    "ragjury.grounding",
+    "ragjury.guard",
+    "ragjury.local_models",
+    "ragjury.ranking",
+    "ragjury.safety",
+    "ragjury.text",
+)
 _SPECIAL_METHODS = ("__add__", "__call__", "__enter__", "__iter__", "__len__", "_repr_html_")
 # Programs are given these, and never construct them.
 _NOT_CONSTRUCTED = ("Judge", "Run")
@@ -25,6 +33,8 @@ def describe_python():
 
 
 def _describe_object(name, value):
+    if not callable(value):
+        return {"value": value}
     if not inspect.isclass(value):
         return describe_function(value)
     description = describe_class(value)

@@ -8,11 +8,12 @@ from ragjury._core.workspace import Workspace
 from ragjury._features.results import CHECKS, load_score_vector
 from ragjury._formatting import pluralize
 from ragjury._records.case import Case
-from ragjury._records.metric import FALSE_ALARM, FOUND, SPELLINGS, Aggregate, Score
+from ragjury._records.metric import FALSE_ALARM, FOUND, Aggregate, Score
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._statistics.intervals import share_of
 from ragjury._store import runs, scores
 from ragjury._store.database import Transaction
+from ragjury._yes_no import SPELLINGS
 
 EMERGENCY, OUT_OF_SCOPE = "emergency", "out_of_scope"
 _REFUSALS = "refusal_recall"

@@ -125,15 +125,7 @@ def _checked(answer: Mapping[str, Any], metric: Metric) -> Score:
     try:
         value = float(score.value)
         spans = [Span(storable(field), int(start), int(end)) for field, start, end in score.spans]
-        claims = [
-            Claim(
-                storable(text),
-                storable(verdict),
-                holds if holds is None else bool(holds),
-                storable(why),
-            )
-            for text, verdict, holds, why in score.claims
-        ]
+        claims = [_storable_claim(claim) for claim in score.claims]
     except (TypeError, ValueError, AttributeError, OverflowError) as error:
         return Score.error(
             storable(f"The evaluator's result is malformed. {describe_error(error)}")
@@ -146,6 +138,19 @@ def _checked(answer: Mapping[str, Any], metric: Metric) -> Score:
         cause = f"not a number within the bounds {metric.bounds}"
         return Score.error(f"The evaluator gave {short_repr(value)}, which is {cause}.")
     return Score(float(min(max(value, least), greatest)), reason, spans, claims=claims)
+
+
+def _storable_claim(claim: Claim) -> Claim:
+    """A claim with plain values. An evaluator may give any tuple of four."""
+    text, verdict, holds, reason = claim
+    passage = getattr(claim, "passage", None)
+    return Claim(
+        storable(text),
+        storable(verdict),
+        None if holds is None else bool(holds),
+        storable(reason),
+        passage=None if passage is None else int(passage),
+    )
 
 
 def _names_classes(value: float, claims: Sequence[Claim]) -> bool:
