@@ -1,7 +1,52 @@
 """Compare: whether one run is better than another, and on which cases."""
 
+import streamlit as st
+
+from ragjury._errors import InputError
+from ragjury._render.compare import comparison_summary, comparison_title, comparison_warnings
 from ragjury._ui.frame import shell
-from ragjury._ui.results import compare
+from ragjury._ui.results import compare, overview
+from ragjury._ui.widgets import routes
+from ragjury._ui.widgets.markup import heading, notice, show
+
+# The parameters of the view that choosing another run clears.
+DEPENDENT_PARAMETERS = ("page", "tag", "metric")
 
 with shell.open_page("compare") as workspace:
-    compare.page(workspace, shell.linked_run(workspace))
+    candidate = shell.linked_run(workspace)
+    possible_bases = compare.possible_bases(workspace, candidate)
+    if not possible_bases:
+        heading("There is only one run", "Evaluate another on the same cases to compare the two.")
+        st.stop()
+
+    heading_column, base_column, candidate_column = st.columns([3.4, 1, 1])
+    with base_column:
+        base_names = [run.name for run in possible_bases]
+        default_base = compare.default_base(possible_bases, candidate).name
+        base_name = routes.choice(
+            "Base", "base", base_names, default_base, resets=DEPENDENT_PARAMETERS
+        )
+    with candidate_column:
+        run_names = shell.run_names(workspace, candidate)
+        routes.choice("Candidate", "run", run_names, candidate.name, resets=DEPENDENT_PARAMETERS)
+    base = workspace.run(base_name)
+
+    try:
+        comparison = compare.cached_comparison(workspace, base, candidate)
+    except InputError as error:
+        with heading_column:
+            heading("These runs cannot be compared", str(error))
+        st.stop()
+
+    with heading_column:
+        heading(comparison_title(comparison), comparison_summary(comparison))
+    with candidate_column:
+        overview.report_button(workspace, candidate, base)
+    for warning in comparison_warnings(comparison):
+        notice(warning, "warn")
+
+    show("compare/forest", comparison=comparison)
+    if main_difference := comparison.main_difference:
+        compare.slices_section(workspace, comparison)
+        if comparison.pairs:
+            compare.changed_cases_section(workspace, comparison, main_difference.metric.name)

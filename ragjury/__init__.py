@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ragjury import ranking as ranking
     from ragjury import safety as safety
     from ragjury import text as text
-    from ragjury._api.analysis import align, assert_passes, calibrate, compare, estimate, gate
+    from ragjury._api.compare import compare
     from ragjury._api.drift import drift
     from ragjury._api.functions import (
         backup,
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
         run,
         tune,
     )
+    from ragjury._api.gate import assert_passes, gate
+    from ragjury._api.meta_eval import align, calibrate, estimate
     from ragjury._api.report import report
     from ragjury._api.run import Run
     from ragjury._api.stream import Stream
@@ -106,13 +108,13 @@ _HOMES = {
     "Stream": "_api.stream",
     "drift": "_api.drift",
     "Usage": "_records.llm",
-    "align": "_api.analysis",
-    "assert_passes": "_api.analysis",
+    "align": "_api.meta_eval",
+    "assert_passes": "_api.gate",
     "backup": "_api.functions",
-    "calibrate": "_api.analysis",
-    "compare": "_api.analysis",
-    "estimate": "_api.analysis",
-    "gate": "_api.analysis",
+    "calibrate": "_api.meta_eval",
+    "compare": "_api.compare",
+    "estimate": "_api.meta_eval",
+    "gate": "_api.gate",
     "report": "_api.report",
     "diagnose": "_api.functions",
     "evaluate": "_api.functions",

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ragjury._api.analysis import locate
 from ragjury._api.run import Run
+from ragjury._api.run_lookup import look_up, workspace_of
 from ragjury._core.workspace import Address
 from ragjury._features.monitoring import detect_drift
 from ragjury._render.html import standalone
@@ -33,8 +33,10 @@ def drift(
     Returns:
         What `ragjury drift --json` prints.
     """
-    workspace, (base_run, current_run) = locate(database, base, current)
-    result = detect_drift(workspace, base_run, current_run, embeddings)
+    workspace = workspace_of(database, base, current)
+    result = detect_drift(
+        workspace, look_up(workspace, base), look_up(workspace, current), embeddings
+    )
     if plot is not None:
         page = standalone(
             "monitoring/drift_file",

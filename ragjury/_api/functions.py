@@ -187,11 +187,11 @@ def tune(
     """
     from ragjury._features.tuning import read_study_config, run_study, study_status
     from ragjury._render.console import Document
-    from ragjury._render.tuning_tables import study_tables
+    from ragjury._render.tuning_tables import StudyLogWording, study_tables
 
     workspace = open_workspace(database)
     read = read_study_config(Path(study).expanduser(), os.fspath(golden or ""))
-    found = study_status(workspace, run_study(workspace, read, resume=resume))
+    found = study_status(workspace, run_study(workspace, read, StudyLogWording(), resume=resume))
     return Document(found.to_dict(), study_tables(found))
 
 

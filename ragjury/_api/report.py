@@ -6,8 +6,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ragjury._api.analysis import locate
 from ragjury._api.run import Run
+from ragjury._api.run_lookup import look_up, workspace_of
 from ragjury._core.workspace import Address, Workspace
 from ragjury._errors import InputError
 from ragjury._features.compare import changed_cases
@@ -30,11 +30,13 @@ from ragjury._features.results import (
 )
 from ragjury._features.review import final_labels_of, load_queue_labels
 from ragjury._records.run import RunInfo
+from ragjury._render.gate import gate_document
 from ragjury._render.html import standalone
 from ragjury._version import __version__
 from ragjury._writers import write_text
 
-PAGE, NUMBERS = "report.html", "results.json"
+HTML_FILE = "report.html"
+JSON_FILE = "results.json"
 _MOST_SLICES, _MOST_TAGS, _EXAMPLES = 12, 3, 2
 
 
@@ -50,8 +52,10 @@ def report(
 
     `criteria` and `baseline` are as in `gate`. The page quotes a few questions and answers.
     """
-    workspace, runs = locate(database, run, baseline)
-    return write_report(workspace, runs[0], Path(out).expanduser(), criteria, runs[1])
+    workspace = workspace_of(database, run, baseline)
+    stored_run = look_up(workspace, run)
+    stored_baseline = None if baseline is None else look_up(workspace, baseline)
+    return write_report(workspace, stored_run, Path(out).expanduser(), criteria, stored_baseline)
 
 
 def write_report(
@@ -61,8 +65,8 @@ def write_report(
     criteria: CriteriaSource = None,
     baseline: RunInfo | None = None,
 ) -> tuple[Path, Path]:
-    assessment = check_gate(workspace, run, criteria, baseline)
-    compared, found = assessment.comparison, load_results(workspace, run)
+    outcome = check_gate(workspace, run, criteria, baseline)
+    comparison, found = outcome.comparison, load_results(workspace, run)
     failing, estimates = analyse_failures(workspace, run), _estimates(workspace, run)
     tags = [
         tag
@@ -71,15 +75,15 @@ def write_report(
     ]
     shown = sorted(tags, key=lambda tag: tag not in {w.tag for w in failing.weak})[:_MOST_TAGS]
     leading = leading_results(found.values(), 6)
-    main = compared and compared.main
+    main = comparison and comparison.main_difference
     page = standalone(
         "results/report",
         run=run,
         made=f"{datetime.now(UTC):%d %B %Y} with RagJury {__version__}",
-        assessment=assessment,
-        compared=compared,
-        losses=changed_cases(workspace, compared, main.metric.name, gains=False, most=3)
-        if compared and main and compared.pairs
+        outcome=outcome,
+        comparison=comparison,
+        losses=changed_cases(workspace, comparison, main.metric.name, gains=False, limit=3)
+        if comparison and main and comparison.pairs
         else [],
         failing=failing,
         examples={
@@ -93,13 +97,15 @@ def write_report(
         every_result=list(found.values()),
     )
     numbers = Run(workspace, run.name).to_dict(tags) | {
-        "gate": assessment.to_dict(),
+        "gate": gate_document(outcome),
         "failures": failing.to_dict(workspace),
         "estimates": [estimate.to_dict() for estimate in estimates],
     }
-    write_text(page, folder / PAGE)
-    write_text(json.dumps(numbers, indent=1, ensure_ascii=False, allow_nan=False), folder / NUMBERS)
-    return folder / PAGE, folder / NUMBERS
+    write_text(page, folder / HTML_FILE)
+    write_text(
+        json.dumps(numbers, indent=1, ensure_ascii=False, allow_nan=False), folder / JSON_FILE
+    )
+    return folder / HTML_FILE, folder / JSON_FILE
 
 
 def _estimates(workspace: Workspace, run: RunInfo) -> list[PpiEstimate]:

@@ -26,7 +26,7 @@ def tune(study: str, resume: bool, golden: str | None, roll_back: bool, as_json:
     from ragjury._core.workspace import open_workspace
     from ragjury._features.tuning import read_study_config, roll_back_study, run_study, study_status
     from ragjury._render.console import Document, plain
-    from ragjury._render.tuning_tables import study_tables
+    from ragjury._render.tuning_tables import StudyLogWording, study_tables
 
     workspace, plan = open_workspace(), read_study_config(Path(study), golden)
 
@@ -39,6 +39,6 @@ def tune(study: str, resume: bool, golden: str | None, roll_back: bool, as_json:
         if roll_back:
             ended = roll_back_study(workspace, plan.name)
         else:
-            ended = run_study(workspace, plan, resume=resume, on_round=tell)
+            ended = run_study(workspace, plan, StudyLogWording(), resume=resume, on_round=tell)
     found = study_status(workspace, ended)
     print_document(Document(found.to_dict(), study_tables(found)), as_json)

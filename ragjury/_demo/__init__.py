@@ -97,12 +97,13 @@ def open_demo() -> Workspace:
 def add_study() -> None:
     """Apart from the rest, since it takes seconds that most visits need not wait for."""
     from ragjury._features.tuning import read_study_config, run_study
+    from ragjury._render.tuning_tables import StudyLogWording
 
     read = read_study_config(bundled("data", "demo", "study.toml"))
     read = read.model_copy(update={"apply_to": str(working_file("demo-assistant.json"))})
     workspace = demo_workspace().acting_as("admin", "the demo")
     with _filling:
-        run_study(workspace, read, resume=True)
+        run_study(workspace, read, StudyLogWording(), resume=True)
 
 
 def _add_verdicts(workspace: Workspace) -> None:

@@ -6,12 +6,40 @@ import unicodedata
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    ConfigDict,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from ragjury._errors import InputError
 from ragjury._readers.files import read_text
 
 T = TypeVar("T")
+
+
+class StrictModel(BaseModel):
+    """A table of a user's file: immutable, with no unknown key and no infinite number.
+
+    A key that has been renamed keeps its old spelling through a field's `AliasChoices`.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_one_spelling_of_each_key(cls, content: Any) -> Any:
+        if not isinstance(content, dict):
+            return content
+        for field in cls.model_fields.values():
+            if isinstance(field.validation_alias, AliasChoices):
+                names = [str(name) for name in field.validation_alias.choices if name in content]
+                if len(names) > 1:
+                    raise ValueError(f"{' and '.join(names)} are the same setting; give only one")
+        return content
 
 
 def read_document(path: Path, kind: type[T]) -> T:

@@ -1,76 +1,18 @@
-"""Comparisons, gates, failures, alignments and estimates as text tables."""
+"""Failures, alignments and estimates as text tables."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from rich.console import RenderableType
 
-from ragjury._features.compare import Comparison, MetricDifference
 from ragjury._features.failures import FAILURE_CAUSES, FailureAnalysis
-from ragjury._features.gate import GateOutcome
 from ragjury._features.meta_eval import Alignment, CalibrationOutcome, PpiEstimate
 from ragjury._records.metric import Aggregate, format_interval, format_value
-from ragjury._render.console import number, plain, table
+from ragjury._render.console import note_lines, number, plain, table
 from ragjury._statistics.intervals import Estimate
 
 Parts = Iterator[RenderableType]
 
-_MOVES = (
-    "Base",
-    "Candidate",
-    "Difference",
-    "95% interval",
-    "Won/tied/lost",
-    "Adjusted p",
-    "Verdict",
-)
 _MOST_FITS = 8
-
-
-def _notes(texts: Iterable[str], word: str = "Note") -> Parts:
-    return (plain(f"{word}: {text}", "yellow") for text in texts)
-
-
-def _move(found: MetricDifference) -> list[str]:
-    if not (gap := found.gap):
-        return [*"––––––", "no pairs"]
-    return [
-        *(format_value(value, found.metric) for value in (gap.base, gap.candidate)),
-        *(found.signed(gap.difference), found.interval),
-        "unpaired" if found.apart else f"{found.wins:,}/{found.ties:,}/{found.losses:,}",
-        *(found.p_in_words, found.verdict),
-    ]
-
-
-def of_comparison(found: Comparison) -> Parts:
-    yield plain(found.title, "bold")
-    yield plain(found)
-    yield from _notes(found.warnings, "Warning")
-    first = {difference.metric.name: difference for difference in found.leading}
-    built = table(["Metric"], _MOVES, [])
-    for name, difference in (first | found.metrics).items():
-        built.add_row(*map(plain, [name, *_move(difference)]), style="bold" * (name in first))
-    yield built
-    if found.having("better") or found.having("worse"):
-        yield from (plain(d) for d in first.values() if d.verdict == "inconclusive")
-    for tag, parts in found.slices.items():
-        rows = (
-            [name, value, *_move(part[name])]
-            for name in found.metrics
-            for value, part in parts.items()
-            if name in first or part[name].verdict != "inconclusive"
-        )
-        yield plain(f"\nBy {tag} (the leading metrics and every verdict; --json has all)", "bold")
-        yield table(["Metric", tag], _MOVES, rows)
-    if found.changes:
-        changes = ([cell or "–" for cell in change] for change in found.changes)
-        yield table(["Setting that changed", found.base.name, found.candidate.name], [], changes)
-
-
-def of_gate(found: GateOutcome) -> Parts:
-    yield plain(found.title, "bold green" if found.passed else "bold red")
-    rows = ([x.status.upper() if x.fails else x.status, x.title, x.detail] for x in found.lines)
-    yield table(["Outcome", "Check", "Detail"], [], rows)
-    yield from _notes(found.warnings, "Warning")
 
 
 def _percent(rate: Aggregate) -> list[str]:
@@ -103,7 +45,7 @@ def of_failures(found: FailureAnalysis) -> Parts:
         yield table(["Slice that is clearly worse", "Commonest cause"], numbers, rows)
     elif found.outputs:
         yield plain("No slice is clearly worse than the rest.")
-    yield from _notes(found.notes)
+    yield from note_lines(found.notes)
 
 
 def _ranged(found: Estimate) -> str:
@@ -129,7 +71,7 @@ def of_alignment(found: Alignment) -> Parts:
         )
         yield plain(f"\n{name}{more}", "bold")
         yield table(["Metric"], ["Spearman", "AUROC", "Kappa", "Good if", "Items"], rows)
-    yield from _notes(found.notes)
+    yield from note_lines(found.notes)
 
 
 def of_estimate(found: PpiEstimate) -> Parts:
@@ -143,7 +85,7 @@ def of_estimate(found: PpiEstimate) -> Parts:
     )
     yield table(["Estimate"], ["Value", "95% interval"], rows)
     yield plain(found.advice)
-    yield from _notes(found.notes)
+    yield from note_lines(found.notes)
 
 
 def of_calibration(found: CalibrationOutcome) -> Parts:

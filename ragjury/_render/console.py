@@ -1,7 +1,7 @@
 """The building blocks of terminal output: safe text, tables, and results that print as tables."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from typing import Any
 
@@ -10,18 +10,27 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+# Every control character but the line feed.
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
 
 def plain(text: object, style: str = "") -> Text:
-    """Users' text, with neither markup nor terminal escapes taking effect."""
-    return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "\ufffd", str(text)), style)
+    """Make text safe to print, so that neither markup nor terminal escapes in it take effect."""
+    return Text(_CONTROL_CHARACTERS.sub("\ufffd", str(text)), style)
+
+
+def note_lines(notes: Iterable[str], prefix: str = "Note") -> Iterator[Text]:
+    """Make a highlighted line of each note or warning."""
+    return (plain(f"{prefix}: {note}", "yellow") for note in notes)
 
 
 def number(value: float | None, form: str = ".3f") -> str:
+    """Format a number, or give a dash for a missing one."""
     return "–" if value is None else format(value, form)
 
 
 def table(left: Sequence[str], right: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
-    """Text columns, then number columns."""
+    """Build a table. `left` are the headers of its text columns, and `right` of its numbers."""
     built = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for header in left:
         built.add_column(plain(header), overflow="fold")
@@ -33,6 +42,7 @@ def table(left: Sequence[str], right: Sequence[str], rows: Iterable[Sequence[obj
 
 
 def as_text(parts: Iterable[RenderableType]) -> str:
+    """Render lines and tables to a string, without colour."""
     console = Console(width=120, color_system=None, force_jupyter=False)
     with console.capture() as captured:
         console.print(*parts, sep="\n")
@@ -40,7 +50,7 @@ def as_text(parts: Iterable[RenderableType]) -> str:
 
 
 class Document(dict[str, Any]):
-    """What a command prints with `--json`. Printing it gives the command's tables."""
+    """A result of the Python API: the dict of its command's `--json`, which prints as tables."""
 
     def __init__(self, content: Mapping[str, Any], parts: Iterable[RenderableType]) -> None:
         super().__init__(content)
@@ -50,4 +60,5 @@ class Document(dict[str, Any]):
         return as_text(self._parts)
 
     def _repr_html_(self) -> str:
+        """What a Jupyter notebook shows."""
         return f"<pre>{escape(repr(self))}</pre>"

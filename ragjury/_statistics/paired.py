@@ -41,11 +41,11 @@ class Delta:
     def difference(self) -> float:
         return self.candidate - self.base
 
-    def is_clear(self, adjusted_p: float) -> bool:
+    def is_significant(self, adjusted_p: float) -> bool:
         has_zero = self.low is None or self.high is None or self.low <= 0 <= self.high
         return adjusted_p < LEVEL and not has_zero
 
-    def detectable(self, tests: int) -> float | None:
+    def min_detectable(self, tests: int) -> float | None:
         """The true difference that these pairs would show four times in five."""
         if self.low is None or self.high is None:
             return None

@@ -150,7 +150,7 @@ def false_verdicts(kind, pairs, trials, seed=8):
             delta = paired.of_means(*np.exp(sides), (0, None))
         else:
             delta = paired.of_percentiles(*np.exp(sides), kind.removesuffix(" latency"), (0, None))
-        if delta and delta.is_clear(delta.p):
+        if delta and delta.is_significant(delta.p):
             alarms += 1
     return alarms / trials
 

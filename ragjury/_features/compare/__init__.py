@@ -1,14 +1,24 @@
 """Comparing runs: paired and unpaired tests, the leaderboard and robustness."""
 
 from ragjury._features.compare.case_diff import changed_cases
-from ragjury._features.compare.leaderboard import Leaderboard, build_leaderboard
-from ragjury._features.compare.paired import compare_runs
+from ragjury._features.compare.comparability import ComparisonWarning, ComparisonWarningKind
+from ragjury._features.compare.comparison import compare_runs
+from ragjury._features.compare.leaderboard import (
+    Leaderboard,
+    LeaderboardWarning,
+    LeaderboardWarningKind,
+    build_leaderboard,
+)
 from ragjury._features.compare.result import Comparison, MetricDifference
 from ragjury._features.compare.robustness import RobustnessDrop, robustness_drops
 
 __all__ = [
     "Comparison",
+    "ComparisonWarning",
+    "ComparisonWarningKind",
     "Leaderboard",
+    "LeaderboardWarning",
+    "LeaderboardWarningKind",
     "MetricDifference",
     "RobustnessDrop",
     "build_leaderboard",

@@ -1,4 +1,4 @@
-"""The cases that moved most between two runs, with what differs in their answers."""
+"""The cases whose scores changed most between two runs, with a word diff of their answers."""
 
 import re
 from dataclasses import dataclass
@@ -7,24 +7,27 @@ from difflib import SequenceMatcher
 import numpy as np
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.compare.paired import Paired, pair_cases
+from ragjury._features.compare.comparability import load_run_pair
+from ragjury._features.compare.pairing import load_paired_scores, pair_cases
 from ragjury._features.compare.result import Comparison
-from ragjury._features.results import load_score_vector, run_metrics
 from ragjury._records.case import Case
 from ragjury._records.metric import Score
+from ragjury._records.run import RunInfo, RunMetric
 from ragjury._store import runs, scores
+from ragjury._store.database import Transaction
 
-# Pieces of a text, and whether each is missing from the other text.
+# The pieces of a text, each with whether it is missing from the other text.
 MarkedWords = list[tuple[str, bool]]
 
-_PIECE = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+\s*|\S\s*|\s+")
-# Matching takes time by the square of this.
-_MOST_PIECES = 1_500
+# A word with the space after it. Chinese and Japanese have no spaces, so each character is a word.
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+\s*|\S\s*|\s+")
+# The time that matching takes grows with the square of this.
+_MAX_WORDS = 1_500
 
 
 @dataclass(frozen=True)
 class CaseDiff:
-    """Each pair is the base's, then the candidate's."""
+    """One case in two runs. Each field holds the base's value, then the candidate's."""
 
     cases: tuple[Case, Case]
     scores: tuple[Score, Score]
@@ -32,43 +35,66 @@ class CaseDiff:
 
 
 def changed_cases(
-    workspace: Workspace, compared: Comparison, name: str, *, gains: bool, start: int = 0, most: int
+    workspace: Workspace,
+    comparison: Comparison,
+    metric_name: str,
+    *,
+    gains: bool,
+    start: int = 0,
+    limit: int,
 ) -> list[CaseDiff]:
-    """The candidate's largest gains, or its largest losses."""
-    both = compared.base, compared.candidate
+    """List the cases with the candidate's largest gains on a metric, or its largest losses."""
+    base, candidate = comparison.base, comparison.candidate
     with workspace.read() as tx:
-        first, second = (
-            load_score_vector(tx, run, next(m for m in run_metrics(tx, run) if m.name == name))
-            for run in both
+        metric = load_run_pair(tx, base, candidate).shared_metrics()[metric_name]
+        pairing = comparison.pairing or pair_cases(tx, base, candidate)
+        changes = np.nan_to_num(load_paired_scores(tx, base, candidate, metric, pairing).gains())
+        if not gains:
+            changes = -changes
+        largest = np.argsort(-changes, kind="stable")[start : start + limit]
+        largest = largest[changes[largest] > 0]
+        base_metric, candidate_metric = metric
+        before = _scored_cases(tx, base, base_metric, pairing.base_outputs[largest].tolist())
+        after = _scored_cases(
+            tx, candidate, candidate_metric, pairing.candidate_outputs[largest].tolist()
         )
-        pairing = compared.pairing or pair_cases(tx, *both)
-        sizes = np.nan_to_num(Paired((first, second), pairing).gains()) * (1 if gains else -1)
-        places = [
-            p
-            for p in np.argsort(-sizes, kind="stable")[start : start + most].tolist()
-            if sizes[p] > 0
-        ]
-        sides = []
-        for run, sample, outputs in zip(both, (first, second), pairing.outputs, strict=True):
-            ids = outputs[places].tolist()
-            cases = runs.load_cases(tx, ids)
-            found = scores.load_scores(tx, run.id, [sample.source], ids)
-            sides.append([(cases[o], found[o][name]) for o in ids])
     return [
-        CaseDiff((old, new), (was, now), diff_words(old.answer or "", new.answer or ""))
-        for (old, was), (new, now) in zip(*sides, strict=True)
+        CaseDiff(
+            cases=(old_case, new_case),
+            scores=(old_score, new_score),
+            answers=diff_words(old_case.answer or "", new_case.answer or ""),
+        )
+        for (old_case, old_score), (new_case, new_score) in zip(before, after, strict=True)
     ]
 
 
-def diff_words(first: str, second: str) -> tuple[MarkedWords, MarkedWords]:
-    """Word by word. What lies beyond the first 1,500 words is not marked."""
-    old, new = _PIECE.findall(first), _PIECE.findall(second)
-    words = [[piece.strip() for piece in text[:_MOST_PIECES]] for text in (old, new)]
-    before: MarkedWords = []
-    after: MarkedWords = []
-    for step, a, b, c, d in SequenceMatcher(None, words[0], words[1], autojunk=False).get_opcodes():
-        before += [("".join(old[a:b]), step != "equal")] * (a < b)
-        after += [("".join(new[c:d]), step != "equal")] * (c < d)
-    for side, text in ((before, old), (after, new)):
-        side += [("".join(text[_MOST_PIECES:]), False)] * (len(text) > _MOST_PIECES)
-    return before, after
+def _scored_cases(
+    tx: Transaction, run: RunInfo, metric: RunMetric, output_ids: list[int]
+) -> list[tuple[Case, Score]]:
+    cases = runs.load_cases(tx, output_ids)
+    case_scores = scores.load_scores(tx, run.id, [metric], output_ids)
+    return [(cases[output], case_scores[output][metric.name]) for output in output_ids]
+
+
+def diff_words(old_text: str, new_text: str) -> tuple[MarkedWords, MarkedWords]:
+    """Mark the words that only one of two texts has. Words after the first 1,500 stay unmarked."""
+    old_words = _WORD.findall(old_text)
+    new_words = _WORD.findall(new_text)
+    matcher = SequenceMatcher(
+        a=[word.strip() for word in old_words[:_MAX_WORDS]],
+        b=[word.strip() for word in new_words[:_MAX_WORDS]],
+        autojunk=False,
+    )
+    old_marked: MarkedWords = []
+    new_marked: MarkedWords = []
+    for operation, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        _append(old_marked, old_words[old_start:old_end], differs=operation != "equal")
+        _append(new_marked, new_words[new_start:new_end], differs=operation != "equal")
+    _append(old_marked, old_words[_MAX_WORDS:], differs=False)
+    _append(new_marked, new_words[_MAX_WORDS:], differs=False)
+    return old_marked, new_marked
+
+
+def _append(marked: MarkedWords, words: list[str], *, differs: bool) -> None:
+    if words:
+        marked.append(("".join(words), differs))

@@ -3,115 +3,185 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from ragjury._features.results import load_score_vector
-from ragjury._formatting import format_list
+from ragjury._features.results import load_score_vector, run_metrics
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._store import labels, runs, scores
 from ragjury._store.database import Transaction
 
-# By name, the base's and the candidate's.
-Shared = Mapping[str, tuple[RunMetric, RunMetric]]
-_SOUNDS_BAD = re.compile(r"(?i)imported\..*(halluc|toxic|bias|harm|error|noise|cost|latency)")
+# By name, a metric as the base has it and as the candidate has it.
+SharedMetrics = Mapping[str, tuple[RunMetric, RunMetric]]
+
+# An imported score counts as better when higher unless the settings say otherwise. For a score
+# with a name like these, that is probably an oversight.
+_PROBABLY_LOWER_IS_BETTER = re.compile(
+    r"(?i)imported\..*(halluc|toxic|bias|harm|error|noise|cost|latency)"
+)
+
+
+@dataclass(frozen=True)
+class RunPair:
+    """The two runs of a comparison, each with its metrics by name."""
+
+    base: RunInfo
+    candidate: RunInfo
+    base_metrics: dict[str, RunMetric]
+    candidate_metrics: dict[str, RunMetric]
+
+    def shared_metrics(self) -> SharedMetrics:
+        """The metrics that both runs have, and that both aggregate in the same way."""
+        shared = {}
+        for name, in_candidate in self.candidate_metrics.items():
+            in_base = self.base_metrics.get(name)
+            if in_base and in_base.metric.reducer == in_candidate.metric.reducer:
+                shared[name] = (in_base, in_candidate)
+        return shared
+
+
+def load_run_pair(tx: Transaction, base: RunInfo, candidate: RunInfo) -> RunPair:
+    """Look up the metrics of two runs."""
+    return RunPair(
+        base,
+        candidate,
+        base_metrics={metric.name: metric for metric in run_metrics(tx, base)},
+        candidate_metrics={metric.name: metric for metric in run_metrics(tx, candidate)},
+    )
 
 
 class SettingChange(NamedTuple):
-    """`None` stands for a setting that a run does not have."""
+    """A setting that differs between two runs. Its value is None in a run that lacks it."""
 
     setting: str
     base: str | None
     candidate: str | None
 
 
-def changes(
-    tx: Transaction, base: RunInfo, candidate: RunInfo, shared: Shared
+class ComparisonWarningKind(Enum):
+    """A reason why a difference between two runs may not be the system's doing."""
+
+    UNPAIRED = auto()
+    DIFFERENT_CASES = auto()
+    DIFFERENT_DATASET_VERSIONS = auto()
+    DIFFERENT_METRIC_SETTINGS = auto()
+    METRICS_OF_ONE_RUN = auto()
+    PENDING_SCORES = auto()
+    NON_RANDOM_LABELS = auto()
+    DOUBTFUL_DIRECTION = auto()
+    # The runs ask different questions under the same case id.
+    REWORDED = auto()
+    # Some cases have a value in one run only.
+    UNMATCHED_VALUES = auto()
+
+
+@dataclass(frozen=True)
+class ComparisonWarning:
+    """A reason to doubt a comparison, and what it concerns."""
+
+    kind: ComparisonWarningKind
+    # The names of the metrics; for `REWORDED`, the ids of the cases.
+    names: Sequence[str] = ()
+    # The name of the run, if it concerns only one of the two.
+    run: str | None = None
+
+
+def setting_changes(
+    tx: Transaction, run_pair: RunPair, shared: SharedMetrics
 ) -> list[SettingChange]:
-    unequal = {n: pair for n, pair in shared.items() if pair[0].fingerprint != pair[1].fingerprint}
-    sides = []
-    for side, run in enumerate((base, candidate)):
-        stored = scores.settings_of(tx, run.id)
-        settings = {
-            "dataset": f"{run.dataset}@{run.dataset_version}",
-            "model": ", ".join(sorted(runs.slice_sizes(tx, run, "model"))) or None,
-            **{key: value for key, value in run.provenance.items() if key != "clean_run"},
-            **{
-                name: {"version": pair[side].metric.version, **stored.get(name, {})}
-                for name, pair in unequal.items()
-            },
-        }
-        sides.append(dict(_flat(settings)))
-    was, now = sides
-    return [SettingChange(k, was.get(k), now.get(k)) for k in was | now if was.get(k) != now.get(k)]
+    """List what differs in the runs' datasets, models, parameters and metric settings."""
+    changed = _with_different_settings(shared)
+    before = _settings_of(tx, run_pair.base, [run_pair.base_metrics[name] for name in changed])
+    after = _settings_of(
+        tx, run_pair.candidate, [run_pair.candidate_metrics[name] for name in changed]
+    )
+    return [
+        SettingChange(setting, before.get(setting), after.get(setting))
+        for setting in before | after
+        if before.get(setting) != after.get(setting)
+    ]
 
 
-def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+def _with_different_settings(shared: SharedMetrics) -> list[str]:
+    return [
+        name
+        for name, (in_base, in_candidate) in shared.items()
+        if in_base.fingerprint != in_candidate.fingerprint
+    ]
+
+
+def _settings_of(tx: Transaction, run: RunInfo, metrics: Sequence[RunMetric]) -> dict[str, str]:
+    settings: dict[str, Any] = {
+        "dataset": f"{run.dataset}@{run.dataset_version}",
+        "model": ", ".join(sorted(runs.slice_sizes(tx, run, "model"))) or None,
+    }
+    settings |= {key: value for key, value in run.provenance.items() if key != "clean_run"}
+    metric_settings = scores.settings_of(tx, run.id)
+    for metric in metrics:
+        stored = metric_settings.get(metric.name, {})
+        settings[metric.name] = {"version": metric.metric.version, **stored}
+    return dict(_flattened(settings))
+
+
+def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Each nested setting under its dotted name, with its value as text."""
     for key, value in settings.items():
         if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{key.lstrip('_')}.")
+            yield from _flattened(value, f"{prefix}{key.lstrip('_')}.")
+        elif isinstance(value, str):
+            yield prefix + key, value
         elif value is not None:
-            yield (
-                prefix + key,
-                value if isinstance(value, str) else json.dumps(value, ensure_ascii=False),
-            )
+            yield prefix + key, json.dumps(value, ensure_ascii=False)
 
 
-def warnings(
-    tx: Transaction,
-    both: tuple[RunInfo, RunInfo],
-    metrics: Sequence[Mapping[str, RunMetric]],
-    shared: Shared,
-    pairs: int,
-) -> list[str]:
-    base, candidate = both
-    found = []
+def case_warnings(run_pair: RunPair, pairs: int) -> list[ComparisonWarning]:
+    """Warn where two paired runs were not scored on just the same cases."""
+    base, candidate = run_pair.base, run_pair.candidate
+    warnings = []
     if pairs < max(base.cases, candidate.cases):
-        found.append(
-            f"The runs cover different cases: {pairs:,} are in both, {base.cases - pairs:,} only "
-            f"in {base.name} and {candidate.cases - pairs:,} only in {candidate.name}."
-        )
+        warnings.append(ComparisonWarning(ComparisonWarningKind.DIFFERENT_CASES))
     if base.version_id != candidate.version_id:
-        versions = " and ".join(f"{run.dataset}@{run.dataset_version}" for run in both)
-        found.append(f"The runs were scored against different dataset versions: {versions}.")
-    return found + of_metrics(tx, both, metrics, shared)
+        warnings.append(ComparisonWarning(ComparisonWarningKind.DIFFERENT_DATASET_VERSIONS))
+    return warnings
 
 
-def of_metrics(
-    tx: Transaction,
-    both: tuple[RunInfo, RunInfo],
-    metrics: Sequence[Mapping[str, RunMetric]],
-    shared: Shared,
-) -> list[str]:
-    found = []
-    if unequal := [name for name, (a, b) in shared.items() if a.fingerprint != b.fingerprint]:
-        found.append(
-            f"The metric version or settings of {format_list(unequal)} differ between the runs, "
-            "so a "
-            "difference may not be the system's. `ragjury score RUN --metrics ...` scores afresh."
-        )
-    for run, own, other in zip(both, metrics, reversed(metrics), strict=True):
-        if alone := [name for name in own if name not in other]:
-            found.append(f"Only {run.name} has {format_list(alone, 4)}.")
-        if unfinished := [n for n in shared if _has_pending(tx, run, own[n])]:
-            found.append(f"{run.name} is not fully scored on {format_list(unfinished, 4)}.")
-    if any(
-        metric.from_labels and labels.has_non_random_labels(tx, run.id, metric)
-        for pair in shared.values()
-        for run, metric in zip(both, pair, strict=True)
+def metric_warnings(
+    tx: Transaction, run_pair: RunPair, shared: SharedMetrics
+) -> list[ComparisonWarning]:
+    """Warn where the runs' metrics are unlike, unfinished or possibly misread."""
+    warnings = []
+
+    def warn_of(kind: ComparisonWarningKind, names: list[str], run: str | None = None) -> None:
+        if names:
+            warnings.append(ComparisonWarning(kind, names, run))
+
+    warn_of(ComparisonWarningKind.DIFFERENT_METRIC_SETTINGS, _with_different_settings(shared))
+    non_random = []
+    for run, metrics, other_metrics in (
+        (run_pair.base, run_pair.base_metrics, run_pair.candidate_metrics),
+        (run_pair.candidate, run_pair.candidate_metrics, run_pair.base_metrics),
     ):
-        found.append("Some rated cases were picked, not drawn at random, so ratings may mislead.")
-    if unsure := [
-        n for n, (_, m) in shared.items() if _SOUNDS_BAD.match(n) and m.metric.higher_is_better
-    ]:
-        found.append(
-            f"A higher {format_list(unsure)} counts as better. If it is not, "
-            "list it in ragjury.toml "
-            "under [evaluators.imported] lower_is_better, and score the runs again."
-        )
-    return found
+        only_here = [name for name in metrics if name not in other_metrics]
+        warn_of(ComparisonWarningKind.METRICS_OF_ONE_RUN, only_here, run.name)
+        pending = [name for name in shared if _has_pending_scores(tx, run, metrics[name])]
+        warn_of(ComparisonWarningKind.PENDING_SCORES, pending, run.name)
+        non_random += [name for name in shared if _has_non_random_labels(tx, run, metrics[name])]
+    warn_of(ComparisonWarningKind.NON_RANDOM_LABELS, list(dict.fromkeys(non_random)))
+    doubtful = [
+        name
+        for name, (_, in_candidate) in shared.items()
+        if _PROBABLY_LOWER_IS_BETTER.match(name) and in_candidate.metric.higher_is_better
+    ]
+    warn_of(ComparisonWarningKind.DOUBTFUL_DIRECTION, doubtful)
+    return warnings
 
 
-def _has_pending(tx: Transaction, run: RunInfo, metric: RunMetric) -> bool:
+def _has_pending_scores(tx: Transaction, run: RunInfo, metric: RunMetric) -> bool:
     if metric.from_labels or metric.aggregate:
         return False
     return len(load_score_vector(tx, run, metric).column.ids) < run.cases
+
+
+def _has_non_random_labels(tx: Transaction, run: RunInfo, metric: RunMetric) -> bool:
+    return metric.from_labels and labels.has_non_random_labels(tx, run.id, metric)

@@ -1,15 +1,36 @@
-"""Runs side by side."""
+"""The leaderboard: the runs on one dataset, side by side."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from ragjury._core.workspace import Workspace
 from ragjury._features.results import default_sort_metric, headline_metrics, load_results
-from ragjury._formatting import format_list
 from ragjury._records.metric import STAGES, Metric
 from ragjury._records.run import Result, RunInfo
 
-_ENOUGH_LABELS = 20
+# With fewer values than this, a metric says too little about a run.
+_MIN_SCORED = 20
+# However many criteria people have rated, this many columns are left for computed metrics.
+_MIN_COMPUTED_HEADLINES = 2
+
+
+class LeaderboardWarningKind(Enum):
+    """A reason why a leaderboard's runs may not be comparable."""
+
+    DIFFERENT_DATASET_VERSIONS = auto()
+    DIFFERENT_CASE_COUNTS = auto()
+    DIFFERENT_METRIC_SETTINGS = auto()
+    ANSWERS_EQUAL_REFERENCES = auto()
+    PENDING_SCORES = auto()
+
+
+@dataclass(frozen=True)
+class LeaderboardWarning:
+    """A reason to doubt a leaderboard, and the names of the runs or metrics that it concerns."""
+
+    kind: LeaderboardWarningKind
+    names: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -21,88 +42,93 @@ class Leaderboard:
 
     @property
     def metrics(self) -> dict[str, Metric]:
-        """Those that have a value in some run."""
+        """The metrics that have a value in some run, by name and in the order of their stages."""
         measured = {
             name: result.metric
             for run in reversed(self.runs)
             for name, result in self.results[run.name].items()
             if result.aggregate.value is not None
         }
-        return dict(sorted(measured.items(), key=lambda pair: STAGES.index(pair[1].stage)))
+        by_stage = sorted(measured.values(), key=lambda metric: STAGES.index(metric.stage))
+        return {metric.name: metric for metric in by_stage}
 
-    def headlines(self, most: int) -> list[Metric]:
-        """All of people's criteria come first, since metrics only stand in for them."""
-        rated = [m for m in self.metrics.values() if m.stage == "people" and m.headline][: most - 2]
-        others = [metric for metric in self.metrics.values() if metric not in rated]
-        return rated + headline_metrics(others, most - len(rated))
+    def headlines(self, limit: int) -> list[Metric]:
+        """The metrics to show. Human ratings come first, since metrics only stand in for them."""
+        metrics = list(self.metrics.values())
+        rated = [metric for metric in metrics if metric.stage == "people" and metric.headline]
+        rated = rated[: limit - _MIN_COMPUTED_HEADLINES]
+        others = [metric for metric in metrics if metric not in rated]
+        return rated + headline_metrics(others, limit - len(rated))
 
-    def usual_metric(self, run: RunInfo) -> str | None:
-        """People's word, where they have rated every run; else the answer's computed quality."""
-        rated = [
-            name
-            for name, metric in self.metrics.items()
-            if name.startswith("human.") and metric.headline
-            if sum(r.aggregate.scored >= _ENOUGH_LABELS for _, r in self.measured(name))
-            == len(self.runs)
-        ]
-        return rated[0] if rated else default_sort_metric(self.results[run.name])
+    def default_metric(self, run: RunInfo) -> str | None:
+        """The metric to rank by: a human rating that every run has, else the answer's quality."""
+        for name, metric in self.metrics.items():
+            if name.startswith("human.") and metric.headline and self._is_in_every_run(name):
+                return name
+        return default_sort_metric(self.results[run.name])
+
+    def _is_in_every_run(self, metric: str) -> bool:
+        counts = [result.aggregate.scored for _, result in self.measured(metric)]
+        return len(counts) == len(self.runs) and min(counts) >= _MIN_SCORED
 
     def measured(self, metric: str) -> list[tuple[RunInfo, Result]]:
-        found = ((run, self.results[run.name].get(metric)) for run in self.runs)
-        return [(run, r) for run, r in found if r and r.aggregate.value is not None]
+        """The runs that have a value of this metric, each with its result, oldest first."""
+        measured = []
+        for run in self.runs:
+            result = self.results[run.name].get(metric)
+            if result and result.aggregate.value is not None:
+                measured.append((run, result))
+        return measured
 
     def ranked(self, metric: str) -> list[tuple[RunInfo, Result]]:
-        """Best first, and the newest first among equals."""
+        """The runs that have a value of this metric: best first, and newest first among equals."""
         sign = -1 if self.metrics[metric].higher_is_better else 1
         newest_first = reversed(self.measured(metric))
-        return sorted(newest_first, key=lambda pair: sign * (pair[1].aggregate.value or 0))
+        return sorted(newest_first, key=lambda entry: sign * (entry[1].aggregate.value or 0))
 
     def lead_is_clear(self, metric: str) -> bool:
-        """Whether the first run's interval is apart from the second's."""
+        """Whether the intervals of the best run and the second best do not overlap."""
         first, second = (result.aggregate for _, result in self.ranked(metric)[:2])
         if first.low is None or first.high is None or second.low is None or second.high is None:
             return False
         return first.low > second.high or first.high < second.low
 
-    def cautions(self) -> list[str]:
-        """Why these runs may not be comparable."""
-        cautions = []
+    def warnings(self) -> list[LeaderboardWarning]:
+        """List the reasons why these runs may not be comparable."""
+        warnings = []
         if len({run.version_id for run in self.runs}) > 1:
-            cautions.append("These runs were scored against different versions of the golden set.")
+            warnings.append(LeaderboardWarning(LeaderboardWarningKind.DIFFERENT_DATASET_VERSIONS))
         elif len({run.cases for run in self.runs}) > 1:
-            cautions.append("These runs cover different numbers of cases.")
-        if changed := [
-            name
-            for name in self.metrics
-            if len({result.source.fingerprint for _, result in self.measured(name)}) > 1
-        ]:
-            cautions.append(
-                f"The version or settings of {format_list(changed)} differ between these runs."
-            )
-        if copies := [
-            run.name
-            for run in self.runs
-            if (same := self.results[run.name].get("exact_match")) and same.aggregate.value == 1
-            if same.aggregate.scored >= _ENOUGH_LABELS
-        ]:
-            cautions.append(
-                f"Every answer of {format_list(copies)} equals its reference. "
-                "If they are the references, "
-                "metrics that compare the two say nothing."
-            )
-        if unfinished := [
-            run.name
-            for run in self.runs
-            if any(result.aggregate.pending for result in self.results[run.name].values())
-        ]:
-            cautions.append(
-                f"Scoring is unfinished for {format_list(unfinished)}; see the Scoring page."
-            )
-        return cautions
+            warnings.append(LeaderboardWarning(LeaderboardWarningKind.DIFFERENT_CASE_COUNTS))
+        changed = [name for name in self.metrics if self._has_different_settings(name)]
+        copies = [run.name for run in self.runs if self._copies_the_references(run)]
+        unfinished = [run.name for run in self.runs if self._has_pending_scores(run)]
+        for kind, names in (
+            (LeaderboardWarningKind.DIFFERENT_METRIC_SETTINGS, changed),
+            (LeaderboardWarningKind.ANSWERS_EQUAL_REFERENCES, copies),
+            (LeaderboardWarningKind.PENDING_SCORES, unfinished),
+        ):
+            if names:
+                warnings.append(LeaderboardWarning(kind, names))
+        return warnings
+
+    def _has_different_settings(self, metric: str) -> bool:
+        return len({result.source.fingerprint for _, result in self.measured(metric)}) > 1
+
+    def _copies_the_references(self, run: RunInfo) -> bool:
+        result = self.results[run.name].get("exact_match")
+        if result is None:
+            return False
+        return result.aggregate.value == 1 and result.aggregate.scored >= _MIN_SCORED
+
+    def _has_pending_scores(self, run: RunInfo) -> bool:
+        return any(result.aggregate.pending for result in self.results[run.name].values())
 
 
 def build_leaderboard(workspace: Workspace, run: RunInfo) -> Leaderboard:
-    """Of the runs on this one's dataset. A stream is alone on its own."""
-    peers = [other for other in workspace.runs() if other.dataset == run.dataset]
-    runs = [run] if run.is_stream else peers
-    return Leaderboard(runs, {run.name: load_results(workspace, run) for run in runs})
+    """Build the leaderboard of the runs on this run's dataset. A stream is alone on its own."""
+    if run.is_stream:
+        peers = [run]
+    else:
+        peers = [other for other in workspace.runs() if other.dataset == run.dataset]
+    return Leaderboard(peers, {peer.name: load_results(workspace, peer) for peer in peers})

@@ -1,19 +1,27 @@
-"""How much each metric loses when a run's questions or corpus are spoiled."""
+"""Robustness: how much each metric loses when a run's questions or corpus are perturbed.
+
+Each perturbed run is compared with the clean run just as `compare_runs` would compare them, so the
+two give the same interval for the same pairs.
+"""
 
 from dataclasses import dataclass
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.results import load_score_vector
-from ragjury._records.metric import Metric
+from ragjury._features.compare.comparability import load_run_pair
+from ragjury._features.compare.pairing import load_paired_scores, pair_cases
+from ragjury._features.compare.result import MetricDifference
 from ragjury._records.run import RunInfo
-from ragjury._statistics.intervals import confidence_interval
-from ragjury._store import runs, scores
+from ragjury._store import runs
 from ragjury._store.database import Transaction
 
 
 @dataclass(frozen=True)
 class RobustnessDrop:
-    """Over the cases that have a value in both runs. Above 0 is a loss, whichever way is better."""
+    """What one metric loses under one variation, on the cases that have a value in both runs.
+
+    A `drop` above 0 is a loss, whether the metric is better when higher or when lower. `low` and
+    `high` are the ends of its 95% interval.
+    """
 
     variation: str
     metric: str
@@ -26,53 +34,41 @@ class RobustnessDrop:
 
 
 def robustness_drops(workspace: Workspace, clean: RunInfo) -> list[RobustnessDrop]:
+    """List each computed metric's drop in each perturbed variant of a run, if it has any."""
     if not clean.provenance:
         return []
+    drops = []
     with workspace.read() as tx:
-        varied = [run for run in runs.list_runs(tx) if run.provenance.get("clean_run") == clean.id]
-        before = _values(tx, clean) if varied else {}
-        return [
-            _drop(run.provenance["variation"], metric, before[metric], values)
-            for run in varied
-            for metric, values in _values(tx, run).items()
-            if metric in before
-        ]
+        for run in runs.list_runs(tx):
+            if run.provenance.get("clean_run") == clean.id:
+                drops += _drops_of(tx, clean, run)
+    return drops
 
 
-def _values(tx: Transaction, run: RunInfo) -> dict[Metric, dict[str, float]]:
-    """By the case's id."""
-    ids = {output: key for (key, _), output in runs.outputs_by_question(tx, run).items()}
-    return {
-        metric.metric: {
-            ids[o]: value for o, value in load_score_vector(tx, run, metric).values.items()
-        }
-        for metric in scores.list_metrics(tx, run.id)
-        if not metric.metric.counts_classes
-    }
+def _drops_of(tx: Transaction, clean: RunInfo, perturbed: RunInfo) -> list[RobustnessDrop]:
+    pairing = pair_cases(tx, clean, perturbed)
+    run_pair = load_run_pair(tx, clean, perturbed)
+    drops = []
+    for name, metric in run_pair.shared_metrics().items():
+        in_clean, in_perturbed = run_pair.base_metrics[name], run_pair.candidate_metrics[name]
+        # If a metric was redefined between the runs, its change is not the perturbation's doing.
+        if in_clean.from_labels or in_clean.metric != in_perturbed.metric:
+            continue
+        difference = load_paired_scores(tx, clean, perturbed, metric, pairing).difference()
+        drops.append(_as_drop(perturbed.provenance["variation"], difference))
+    return drops
 
 
-def _drop(
-    variation: str, metric: Metric, before: dict[str, float], after: dict[str, float]
-) -> RobustnessDrop:
-    both = [key for key in before if key in after]
-    clean, varied = (
-        confidence_interval([side[key] for key in both], metric.reducer, metric.bounds)[0]
-        for side in (before, after)
-    )
-    if clean is None or varied is None:
-        return RobustnessDrop(variation, metric.name, None, None, None, None, None, 0)
-    sign = 1 if metric.higher_is_better else -1
-    low = high = None
-    if metric.reducer == "mean":  # a difference of percentiles is no mean of differences
-        losses = [sign * (before[key] - after[key]) for key in both]
-        least, greatest = metric.bounds
-        # With no loss anywhere, only the bounds tell what a case that was not seen could lose.
-        is_flat = len(set(losses)) == 1 and least is not None and greatest is not None
-        width = (greatest or 0) - (least or 0)
-        _, low, high = confidence_interval(losses, "mean", (None, None))
-        if is_flat:
-            unseen = width * (1 - 0.025 ** (1 / len(losses)))
-            low, high = max(losses[0] - unseen, -width), min(losses[0] + unseen, width)
+def _as_drop(variation: str, difference: MetricDifference) -> RobustnessDrop:
+    metric, delta = difference.metric, difference.delta
+    if delta is None:
+        return RobustnessDrop(variation, metric.name, None, None, None, None, None, pairs=0)
+    drop, low, high = delta.difference, delta.low, delta.high
+    if metric.higher_is_better:
+        # Subtracting from zero, unlike negating, never gives -0.0.
+        drop = 0.0 - drop
+        if low is not None and high is not None:
+            low, high = 0.0 - high, 0.0 - low
     return RobustnessDrop(
-        variation, metric.name, clean, varied, sign * (clean - varied) + 0.0, low, high, len(both)
+        variation, metric.name, delta.base, delta.candidate, drop, low, high, difference.pairs
     )

@@ -1,9 +1,8 @@
 """The gate: checking a run against thresholds and against a baseline."""
 
-from ragjury._features.gate.check import check_gate
-from ragjury._features.gate.ci_output import gate_junit, gate_markdown
+from ragjury._features.gate import checks
 from ragjury._features.gate.criteria import CriteriaSource, GateCriteria, Threshold, load_criteria
-from ragjury._features.gate.result import GateOutcome
+from ragjury._features.gate.outcome import GateOutcome, check_gate
 
 __all__ = [
     "CriteriaSource",
@@ -11,7 +10,6 @@ __all__ = [
     "GateOutcome",
     "Threshold",
     "check_gate",
-    "gate_junit",
-    "gate_markdown",
+    "checks",
     "load_criteria",
 ]

@@ -1,30 +1,28 @@
-"""Acceptance criteria, as a file gives them."""
+"""Acceptance criteria: the schema of a criteria file, and where it is loaded from."""
 
 import math
 import os
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from ragjury._core.settings import Settings
 from ragjury._paths import bundled
-from ragjury._readers.documents import read_document, validated
-from ragjury._records.metric import Metric
+from ragjury._readers.documents import StrictModel, read_document, validated
+from ragjury._records.metric import Aggregate, Metric
 
-# TOML has `answerable = false` and `level = 2`, where a slice has text.
-_SliceValue = Annotated[
-    str,
-    BeforeValidator(lambda v: str(v).lower() if isinstance(v, bool | int) else v),
-]
+# A file, a dict of the same shape, a list of criteria, or None for the configured ones.
+CriteriaSource = str | os.PathLike[str] | dict[str, Any] | list[dict[str, Any]] | None
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+def _as_tag_value(value: Any) -> Any:
+    """A tag's values are text, but TOML lets one write `answerable = false` or `level = 2`."""
+    return str(value).lower() if isinstance(value, bool | int) else value
 
 
-class Threshold(_Strict):
-    """On one `metric`, or on the mean of several by their `weights`."""
+class Threshold(StrictModel):
+    """A limit on one `metric`, or on the mean of several metrics by their `weights`."""
 
     metric: str = ""
     weights: dict[str, Annotated[float, Field(gt=0, le=1e9)]] = Field(default_factory=dict)
@@ -32,7 +30,7 @@ class Threshold(_Strict):
     at_most: float | None = None
 
     @model_validator(mode="after")
-    def _has_one_of_each(self) -> Self:
+    def _has_one_measure_and_one_limit(self) -> Self:
         if bool(self.metric) == bool(self.weights):
             raise ValueError("give either a metric or weights")
         if (self.at_least is None) == (self.at_most is None):
@@ -41,78 +39,123 @@ class Threshold(_Strict):
 
     @classmethod
     def on(cls, metric: Metric, limit: float) -> Self:
-        side = "at_least" if metric.higher_is_better else "at_most"
-        return cls.model_validate({"metric": metric.name, side: limit})
+        """Make the threshold that a metric meets by being at least as good as `limit`."""
+        if metric.higher_is_better:
+            return cls(metric=metric.name, at_least=limit)
+        return cls(metric=metric.name, at_most=limit)
 
     @property
     def metrics(self) -> list[str]:
-        return list(self.weights or [self.metric])
+        """The names of the metrics that it reads."""
+        return list(self.weights) if self.weights else [self.metric]
 
     @property
     def limit(self) -> float:
-        return self.at_least if self.at_least is not None else self.at_most or 0.0
+        if self.at_least is not None:
+            return self.at_least
+        return self.at_most or 0.0
 
     def admits(self, value: float) -> bool:
-        is_within = value > self.limit if self.at_least is not None else value < self.limit
-        return is_within or math.isclose(value, self.limit, rel_tol=1e-9)
+        """Whether a value meets the threshold. One that is equal but for rounding does."""
+        if math.isclose(value, self.limit, rel_tol=1e-9):
+            return True
+        return value > self.limit if self.at_least is not None else value < self.limit
 
     def __str__(self) -> str:
-        return f"at {'most' if self.at_least is None else 'least'} {self.limit:,g}"
+        side = "at most" if self.at_least is None else "at least"
+        return f"{side} {self.limit:,g}"
 
 
-class GateCriterion(_Strict):
-    """Met where any threshold is: on the whole run, on one `slice`, or on `each` of a tag's."""
+class GateCriterion(StrictModel):
+    """A requirement that is met if any of its thresholds is.
+
+    It applies to the whole run, to one `slice`, or to `each` of the slices of a tag.
+    """
 
     title: str
     any_of: tuple[Threshold, ...] = Field(min_length=1)
-    slice: dict[str, _SliceValue] = Field(default_factory=dict)
+    slice: dict[str, Annotated[str, BeforeValidator(_as_tag_value)]] = Field(default_factory=dict)
     each: str | None = None
 
     @model_validator(mode="before")
     @classmethod
-    def _in_short(cls, given: Any) -> Any:
-        """One threshold may stand in the criterion itself, and the title may be left out."""
-        if not isinstance(given, dict):
-            return given
-        own = {key: value for key, value in given.items() if key in Threshold.model_fields}
-        whole = {key: value for key, value in given.items() if key not in own}
-        if own and "any_of" in whole:
-            raise ValueError(f"{next(iter(own))} belongs inside any_of")
-        thresholds = whole.setdefault("any_of", [own])
-        listed = thresholds if isinstance(thresholds, list | tuple) else []
-        names = (t.get("metric", "weighted mean") for t in listed if isinstance(t, dict))
-        return {"title": " or ".join(map(str, names))} | whole
+    def _expand_short_form(cls, content: Any) -> Any:
+        """Allow a single threshold's keys in the criterion itself, and a missing title."""
+        if not isinstance(content, dict):
+            return content
+        inline = {key: value for key, value in content.items() if key in Threshold.model_fields}
+        criterion = {key: value for key, value in content.items() if key not in inline}
+        if inline and "any_of" in criterion:
+            raise ValueError(f"{next(iter(inline))} belongs inside any_of")
+        criterion.setdefault("any_of", [inline])
+        criterion.setdefault("title", _default_title(criterion["any_of"]))
+        return criterion
+
+    @property
+    def metrics(self) -> list[str]:
+        """The names of the metrics that its thresholds read."""
+        names = (name for threshold in self.any_of for name in threshold.metrics)
+        return list(dict.fromkeys(names))
 
 
-class BaselineRules(_Strict):
-    # Those that must not get worse. The default is all that both runs have.
+def _default_title(thresholds: Any) -> str:
+    """The names of the thresholds' metrics. The thresholds have not been validated yet."""
+    if not isinstance(thresholds, list | tuple):
+        return ""
+    return " or ".join(
+        str(threshold.get("metric", "weighted mean"))
+        for threshold in thresholds
+        if isinstance(threshold, dict)
+    )
+
+
+class BaselineRules(StrictModel):
+    """What may not get worse than in a baseline run."""
+
+    # The metrics to compare. The default is all that both runs have.
     metrics: tuple[str, ...] = ()
     # By metric, a loss that is too small to matter.
     tolerance: dict[str, Annotated[float, Field(ge=0)]] = Field(default_factory=dict)
 
 
-class GateCriteria(_Strict):
+class GateCriteria(StrictModel):
+    """All that a criteria file says."""
+
     criteria: tuple[GateCriterion, ...] = ()
     baseline: BaselineRules = BaselineRules()
     # Beyond this share of errors, the cases that did get a score say too little about the rest.
-    most_errors: float = Field(default=0.05, ge=0, lt=1)
+    max_error_rate: float = Field(
+        default=0.05, ge=0, lt=1, validation_alias=AliasChoices("max_error_rate", "most_errors")
+    )
     # The share of the cases that must have a value, where only the system decides whether they do.
-    least_scored: float = Field(default=0.5, ge=0, le=1)
+    min_coverage: float = Field(
+        default=0.5, ge=0, le=1, validation_alias=AliasChoices("min_coverage", "least_scored")
+    )
 
     @model_validator(mode="after")
-    def _asks_something(self) -> Self:
-        if not self.criteria and "baseline" not in self.model_fields_set:
+    def _requires_something(self) -> Self:
+        if not self.criteria and not self.has_baseline_rules:
             raise ValueError("give at least one of [[criteria]], or a [baseline]")
         return self
 
+    @property
+    def has_baseline_rules(self) -> bool:
+        """Whether the file has a [baseline] table, even an empty one."""
+        return "baseline" in self.model_fields_set
 
-CriteriaSource = str | os.PathLike[str] | dict[str, Any] | list[dict[str, Any]] | None
+    def is_incomplete(self, aggregate: Aggregate) -> bool:
+        """Whether a metric has pending scores, or more errors than `max_error_rate` allows."""
+        attempted = aggregate.scored + aggregate.errors
+        return aggregate.pending != 0 or aggregate.errors > self.max_error_rate * attempted
 
 
-def load_criteria(settings: Settings, given: CriteriaSource = None) -> tuple[GateCriteria, bool]:
-    """The criteria, and whether they are the user's own."""
-    if isinstance(given, dict | list):
-        content = given if isinstance(given, dict) else {"criteria": given}
-        return validated(content, GateCriteria, "criteria"), True
-    own = settings.criteria if given is None else Path(given).expanduser()
-    return read_document(own or bundled("data", "acceptance.toml"), GateCriteria), own is not None
+def load_criteria(settings: Settings, source: CriteriaSource = None) -> tuple[GateCriteria, bool]:
+    """Load the criteria, and tell whether they are the user's own and not the built-in ones."""
+    if isinstance(source, list):
+        source = {"criteria": source}
+    if isinstance(source, dict):
+        return validated(source, GateCriteria, "criteria"), True
+    path = settings.criteria if source is None else Path(source).expanduser()
+    if path is None:
+        return read_document(bundled("data", "acceptance.toml"), GateCriteria), False
+    return read_document(path, GateCriteria), True

@@ -106,7 +106,7 @@ def calibrate_grounding(
     errors = [np.bincount(groups, (found - good) ** 2).astype(float) for found in scores]
     gap = paired.of_means(errors[0], errors[1], (0, None))
     keeps_order = (new.auroc[0] or 0) >= (old.auroc[0] or 0) - _AUROC_MAY_LOSE
-    is_better = gap.difference < 0 and gap.is_clear(gap.p) and keeps_order
+    is_better = gap.difference < 0 and gap.is_significant(gap.p) and keeps_order
     marked = sum(bool(example.spans) for example in examples)
     if is_better:
         parameters = calibration.refit(examples, shipped())

@@ -1,6 +1,10 @@
 """Scoring a run: which metrics exist, which of them a run gets, and computing them."""
 
-from ragjury._features.scoring.availability import metric_availability, why_skipped
+from ragjury._features.scoring.availability import (
+    MetricAvailability,
+    metric_availability,
+    why_skipped,
+)
 from ragjury._features.scoring.jobs import submit_plan, submit_scoring
 from ragjury._features.scoring.judge_runner import JudgeRunner
 from ragjury._features.scoring.plan import (
@@ -17,6 +21,7 @@ from ragjury._features.scoring.runner import ScoringRunner, score_chosen, score_
 
 __all__ = [
     "JudgeRunner",
+    "MetricAvailability",
     "MetricSelector",
     "ScoringOptions",
     "ScoringPlan",

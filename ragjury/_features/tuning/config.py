@@ -6,14 +6,14 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from ragjury._core.settings import Settings
 from ragjury._core.workspace import checked_name
 from ragjury._features.datasets import is_golden_file, name_from_source
 from ragjury._features.gate import GateCriteria, load_criteria
 from ragjury._formatting import format_list, short_repr
-from ragjury._readers.documents import read_document
+from ragjury._readers.documents import StrictModel, read_document
 from ragjury._store.bulk import digest
 
 _LONGEST_NAME = 60
@@ -21,11 +21,7 @@ _End = Annotated[int | float, Field(ge=-1e15, le=1e15)]
 _Share = Annotated[float, Field(gt=0, le=1000)]
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Parameter(_Strict):
+class Parameter(StrictModel):
     """A range or `choices` is for Optuna, and a `kind` for the LLM. A function may set any."""
 
     start: Any
@@ -81,7 +77,7 @@ def _are_rules(value: Any) -> bool:
     )
 
 
-class Proposer(_Strict):
+class Proposer(StrictModel):
     kind: Literal["optuna", "llm", "function"]
     rounds: int = Field(default=1, ge=1, le=1_000)
     # The default is all that it can work on.
@@ -95,7 +91,7 @@ class Proposer(_Strict):
         return self
 
 
-class StudyConfig(_Strict):
+class StudyConfig(StrictModel):
     name: str = ""
     golden: str
     # As `ragjury run` takes it, or a table like those of `ragjury.toml`.

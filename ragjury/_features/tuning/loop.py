@@ -17,7 +17,7 @@ from ragjury._features.tuning import params_file, status
 from ragjury._features.tuning.config import StudyConfig
 from ragjury._features.tuning.proposers import Proposers
 from ragjury._features.tuning.splits import split
-from ragjury._features.tuning.trials import Trials, wanted
+from ragjury._features.tuning.trials import EvidenceWording, Trials, wanted
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers.golden_files import GoldenSet
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS, Case, CaseRow, columns_of
@@ -36,6 +36,7 @@ from ragjury._writers import write_text
 def run_study(
     workspace: Workspace,
     plan: StudyConfig,
+    wording: EvidenceWording,
     *,
     resume: bool = False,
     on_round: Callable[[Round], None] = lambda one: None,
@@ -55,7 +56,9 @@ def run_study(
     gold, _ = load_golden(workspace, plan.golden)
     corpus = corpus_for(target, load_target(target), plan.corpus, plan.golden, gold)
     criteria = plan.criteria(workspace.settings)
-    trials = Trials(workspace, plan, target, corpus, criteria, lambda *done: lease.report(*done))
+    trials = Trials(
+        workspace, plan, target, corpus, criteria, wording, lambda *done: lease.report(*done)
+    )
     _check_metrics(trials, gold)
     proposers = Proposers(plan, trials)
     if known and known.setup.fingerprint != _fingerprint(trials):

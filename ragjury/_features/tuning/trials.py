@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, not_found_error
@@ -13,7 +13,7 @@ from ragjury._features.results import load_results
 from ragjury._features.runs import Target, run_live
 from ragjury._features.scoring import ScoringOptions, score_run, why_skipped
 from ragjury._features.tuning.config import StudyConfig
-from ragjury._formatting import format_list, short_repr
+from ragjury._formatting import short_repr
 from ragjury._judge.requests import CaseError
 from ragjury._judge.usage_tracker import OverBudget
 from ragjury._records.job import ProgressCallback, TuneRequest
@@ -29,6 +29,22 @@ T = TypeVar("T")
 _TIME_SHARE, _LEAST_MS = 0.1, 50
 
 
+class EvidenceWording(Protocol):
+    """Words comparisons and gates for a study's log, whose lines are stored and only ever shown.
+
+    A feature cannot import `_render`, so whoever starts a study passes this in.
+    """
+
+    def changes(self, differences: list[MetricDifference]) -> str:
+        """Say how each objective changed."""
+
+    def gate_failure(self, outcome: GateOutcome) -> str:
+        """Say why a run fails the gate."""
+
+    def difference_document(self, difference: MetricDifference) -> dict[str, Any]:
+        """Build one metric's difference as `ragjury compare --json` has it."""
+
+
 @dataclass(frozen=True)
 class Trials:
     workspace: Workspace
@@ -36,6 +52,7 @@ class Trials:
     target: Target
     corpus: Mapping[str, str] | None
     criteria: GateCriteria
+    wording: EvidenceWording
     # Told how far the current run is. It may raise, to stop.
     progress: ProgressCallback
 
@@ -141,11 +158,13 @@ class Trials:
         base, run = (self.run(study, side, VALIDATION) for side in (best, one))
         found = self._differences(base, run)
         if not (gains := [d for d in found if self._is_gain(d)]):
-            return rolled_back(f"No clear gain on the validation part: {_said(found)}")
+            changes = self.wording.changes(found)
+            return rolled_back(f"No clear gain on the validation part: {changes}")
         gate = check_gate(self.workspace, run, self._gate(base), base)
+        gained = self.wording.changes(gains)
         if not gate.passed:
-            return rolled_back(f"{_said(gains)} {_failings(gate)}")
-        return replace(one, decision="accepted", reason=f"{_said(gains)} It passes the gate.")
+            return rolled_back(f"{gained} {self.wording.gate_failure(gate)}")
+        return replace(one, decision="accepted", reason=f"{gained} It passes the gate.")
 
     def concluded(self, study: Study) -> Outcome:
         """The only use of the final part: the start against the best."""
@@ -157,12 +176,15 @@ class Trials:
         # A loss within the gate's tolerance is a trade that the study was allowed to make.
         gate = check_gate(self.workspace, run, criteria, base)
         verdict: Any = "gain" if any(map(self._is_gain, found)) else "inconclusive"
-        before = check_gate(self.workspace, base, criteria).findings
-        missed = {finding.title for finding in gate.findings if finding.status != "met"}
-        if gate.regressions or missed & {f.title for f in before if f.status == "met"}:
+        before = check_gate(self.workspace, base, criteria)
+        met_before = {(c.title, c.slice) for c in before.measured if c.status == "met"}
+        unmet_now = {(c.title, c.slice) for c in gate.measured if c.status != "met"}
+        if gate.regressions or met_before & unmet_now:
             verdict = "worse"
-        summary = _said(found) if gate.passed else f"{_said(found)} {_failings(gate)}"
-        metrics = {d.metric.name: d.to_dict() for d in found}
+        summary = self.wording.changes(found)
+        if not gate.passed:
+            summary += f" {self.wording.gate_failure(gate)}"
+        metrics = {d.metric.name: self.wording.difference_document(d) for d in found}
         return Outcome(verdict, summary, metrics, [base.name, run.name], verdict == "worse")
 
     def _differences(self, base: RunInfo, run: RunInfo) -> list[MetricDifference]:
@@ -174,11 +196,11 @@ class Trials:
         return (after - before) * (1 if metric.higher_is_better else -1) > least
 
     def _is_gain(self, found: MetricDifference) -> bool:
-        gap = found.gap
+        delta = found.delta
         return bool(
-            gap
+            delta
             and found.verdict == "better"
-            and self._is_enough(found.metric, gap.base, gap.candidate)
+            and self._is_enough(found.metric, delta.base, delta.candidate)
         )
 
     def _gate(self, base: RunInfo) -> dict[str, Any]:
@@ -196,31 +218,10 @@ class Trials:
 
 def wanted(plan: StudyConfig, criteria: GateCriteria) -> list[str]:
     """The error rate is among them, or crashing on the hard cases could pass for a gain."""
-    gated = (name for one in criteria.criteria for t in one.any_of for name in t.metrics)
+    gated = (name for criterion in criteria.criteria for name in criterion.metrics)
     names = [*plan.objectives, *gated, *criteria.baseline.metrics, "error_rate"]
     return [name for name in dict.fromkeys(names) if not name.startswith("human.")]
 
 
-def _failings(gate: GateOutcome) -> str:
-    first, *others = (line for line in gate.lines if line.fails)
-    also = f" Also {format_list(line.title.rpartition(' on ')[2] for line in others)}." * bool(
-        others
-    )
-    advice = " gate.baseline.tolerance can allow a loss." * bool(gate.regressions)
-    return f"It fails the gate: {first.detail}{also}{advice}"
-
-
 def _noise(metric: Metric, value: float) -> float:
     return max(_TIME_SHARE * value, _LEAST_MS) if metric.unit == "ms" else 0
-
-
-def _said(found: list[MetricDifference]) -> str:
-    def move(one: MetricDifference) -> str:
-        if not one.gap:
-            return f"{one.metric.name} has no value"
-        was, now = (format_value(v, one.metric) for v in (one.gap.base, one.gap.candidate))
-        # Its interval may clear zero, though too few cases changed or several were compared.
-        p = f"; p = {one.adjusted_p:.2f}" * (one.verdict == "inconclusive")
-        return f"{one.metric.name} {was} → {now} (95% interval of the change {one.interval}{p})"
-
-    return "; ".join(map(move, found)) + "."

@@ -15,6 +15,7 @@ from ragjury._records.llm import dollars
 from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
 from ragjury._records.rubric import in_words
 from ragjury._records.run import Result, RunInfo
+from ragjury._render import compare, gate
 
 _HERE = Path(__file__).parent
 STYLES = (_HERE / "templates" / "pages.css").read_text(encoding="utf-8")
@@ -63,22 +64,37 @@ def shade(part: Aggregate, whole: Result) -> float:
     return max(-1, min(1, gap if whole.metric.higher_is_better else -gap))
 
 
-def forest_axis(found: MetricDifference, among: Iterable[MetricDifference]) -> tuple[float, float]:
-    """From worse to better, with 0 in the middle. Metrics with bounds share one scale."""
+def forest_axis(
+    difference: MetricDifference, among: Iterable[MetricDifference]
+) -> tuple[float, float]:
+    """Choose the range of one row of a forest plot: from worse to better, with 0 in the middle.
 
-    def reach(one: MetricDifference) -> float:
-        gap = one.gap
-        return max(abs(end or 0) for end in (gap.low, gap.difference, gap.high)) if gap else 0
+    The rows share one scale, relative to each metric's bounds, or else to its value in the base.
+    """
+    widest_share = 0.0
+    for other in among:
+        if scale := _scale_width(other.metric):
+            widest_share = max(widest_share, _reach(other) / scale)
+    if scale := _scale_width(difference.metric):
+        reach = scale * widest_share
+    else:
+        base = abs(difference.delta.base) if difference.delta else 0
+        reach = max(_reach(difference), base * widest_share)
+    end = 1.08 * reach or 1
+    return (-end, end) if difference.metric.higher_is_better else (end, -end)
 
-    def width(one: MetricDifference) -> float | None:
-        least, greatest = one.metric.bounds
-        return None if least is None or greatest is None else greatest - least
 
-    widest = max((reach(one) / size for one in among if (size := width(one))), default=0)
-    base = abs(found.gap.base) if found.gap else 0
-    size = width(found)
-    end = 1.08 * (size * widest if size else max(reach(found), base * widest)) or 1
-    return (-end, end) if found.metric.higher_is_better else (end, -end)
+def _reach(difference: MetricDifference) -> float:
+    """How far from 0 a difference or its interval gets."""
+    delta = difference.delta
+    if delta is None:
+        return 0
+    return max(abs(delta.low or 0), abs(delta.difference), abs(delta.high or 0))
+
+
+def _scale_width(metric: Metric) -> float | None:
+    lowest, highest = metric.bounds
+    return None if lowest is None or highest is None else highest - lowest
 
 
 def place(value: float, on: tuple[float, float]) -> str:
@@ -96,6 +112,8 @@ def templates_with(**given: Any) -> jinja2.Environment:
     )
     templates.globals.update(
         **given,
+        compare_text=compare,
+        gate_text=gate,
         shade_of=shade,
         forest_axis=forest_axis,
         causes=FAILURE_CAUSES,

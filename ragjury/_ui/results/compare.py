@@ -1,126 +1,128 @@
-"""Is this run better than that one?"""
+"""The larger parts of the Compare page."""
 
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError
 from ragjury._features.compare import Comparison, MetricDifference, changed_cases, compare_runs
 from ragjury._features.results import results_revision, tag_value_counts
 from ragjury._records.run import RunInfo
-from ragjury._ui.frame import shell
-from ragjury._ui.results import overview
+from ragjury._render.compare import difference_summary
 from ragjury._ui.widgets import routes
-from ragjury._ui.widgets.markup import heading, notice, show
+from ragjury._ui.widgets.markup import heading, show
 
-_MOST_SLICES, _MOST_COLUMNS = 30, 7
-_CASES_A_PAGE = 5
+_MAX_SLICES = 30
+_MAX_COLUMNS = 7
+_CASES_PER_PAGE = 5
 _SIDES = {"losses": "Got worse", "gains": "Got better"}
 
 
-def page(workspace: Workspace, candidate: RunInfo) -> None:
-    runs = workspace.runs()
-    others = [run for run in reversed(runs) if run.id != candidate.id]
-    # A stale link is an error, not another run.
-    if "base" in st.query_params and (linked := workspace.run(st.query_params["base"])).window:
-        others.insert(0, linked)
-    if not others:
-        heading("There is only one run", "Evaluate another on the same cases to compare the two.")
-        return
-    usual = min(others, key=lambda run: (run.dataset != candidate.dataset, run.id > candidate.id))
-    words, first, second = st.columns([3.4, 1, 1])
-    cleared = ("page", "tag", "metric")
-    with first:
-        name = routes.choice(
-            "Base", "base", [run.name for run in others], usual.name, resets=cleared
-        )
-    with second:
-        names = shell.run_names(workspace, candidate)
-        routes.choice("Candidate", "run", names, candidate.name, resets=cleared)
-    base = workspace.run(name)
-    try:
-        revisions = [results_revision(workspace, run) for run in (base, candidate)]
-        found = _compare(revisions, workspace, base, candidate)
-    except InputError as error:
-        with words:
-            heading("These runs cannot be compared", str(error))
-        return
-    with words:
-        heading(found.title, str(found))
-    with second:
-        overview.report_button(workspace, candidate, base)
-    for warning in found.warnings:
-        notice(warning, "warn")
-    show("compare/forest", compared=found)
-    if found.main:
-        _slices(workspace, found, revisions)
-    if found.main and found.pairs:
-        _moved(workspace, found, found.main.metric.name)
+def possible_bases(workspace: Workspace, candidate: RunInfo) -> list[RunInfo]:
+    """List the other runs, newest first, after any window of a stream that the URL names."""
+    others = [run for run in reversed(workspace.runs()) if run.id != candidate.id]
+    if "base" in st.query_params:
+        # This raises if the run is gone: a stale link must not quietly show another run.
+        linked = workspace.run(st.query_params["base"])
+        if linked.window:
+            others.insert(0, linked)
+    return others
 
 
+def default_base(runs: list[RunInfo], candidate: RunInfo) -> RunInfo:
+    """Choose the first of the runs, preferring the candidate's dataset and then an older run."""
+    return min(runs, key=lambda run: (run.dataset != candidate.dataset, run.id > candidate.id))
+
+
+def cached_comparison(workspace: Workspace, base: RunInfo, candidate: RunInfo) -> Comparison:
+    """Compare two runs, or reuse their comparison if neither has changed since."""
+    return _compare(_revisions(workspace, base, candidate), workspace, base, candidate)
+
+
+def _revisions(workspace: Workspace, *runs: RunInfo) -> list[str]:
+    return [results_revision(workspace, run) for run in runs]
+
+
+# Streamlit leaves arguments whose names start with an underscore out of the cache key.
 @st.cache_data(max_entries=10, show_spinner=False)
 def _compare(
-    revisions: list[str], _workspace: Workspace, _base: RunInfo, _run: RunInfo
+    revisions: list[str], _workspace: Workspace, _base: RunInfo, _candidate: RunInfo
 ) -> Comparison:
-    return compare_runs(_workspace, _base, _run)
+    return compare_runs(_workspace, _base, _candidate)
 
 
 @st.cache_data(max_entries=30, show_spinner=False)
-def _by_slice(
-    revisions: list[str], tag: str, _workspace: Workspace, _found: Comparison
+def _compare_slices(
+    revisions: list[str], tag: str, _workspace: Workspace, _comparison: Comparison
 ) -> dict[str, dict[str, MetricDifference]]:
-    shown = [difference.metric.name for difference in _found.leading[:_MOST_COLUMNS]]
-    both = _found.base, _found.candidate
-    return compare_runs(_workspace, *both, by=[tag], metrics=shown, pairing=_found.pairing).slices[
-        tag
-    ]
+    by_slice = compare_runs(
+        _workspace,
+        _comparison.base,
+        _comparison.candidate,
+        by=[tag],
+        metrics=_column_names(_comparison),
+        pairing=_comparison.pairing,
+    )
+    return by_slice.slices[tag]
 
 
-def _slices(workspace: Workspace, found: Comparison, revisions: list[str]) -> None:
-    sizes = tag_value_counts(workspace, found.candidate)
-    if not (tags := [tag for tag, values in sizes.items() if 1 < values <= _MOST_SLICES]):
+def _column_names(comparison: Comparison) -> list[str]:
+    return [difference.metric.name for difference in comparison.leading[:_MAX_COLUMNS]]
+
+
+def slices_section(workspace: Workspace, comparison: Comparison) -> None:
+    """Show the leading metrics' differences in each slice of a tag, if the runs have a fit tag."""
+    value_counts = tag_value_counts(workspace, comparison.candidate)
+    tags = [tag for tag, count in value_counts.items() if 1 < count <= _MAX_SLICES]
+    if not tags:
         return
-    words, picker = st.columns([4.4, 1], vertical_alignment="bottom")
-    with words:
-        heading("Where it changed", "The difference in each slice, with its 95% interval.", 2)
-    with picker:
+    heading_column, tag_column = st.columns([4.4, 1], vertical_alignment="bottom")
+    with heading_column:
+        heading("Where it changed", "The difference in each slice, with its 95% interval.", level=2)
+    with tag_column:
         tag = routes.choice("Slice by", "tag", tags)
-    parts = _by_slice(revisions, tag, workspace, found)
+    revisions = _revisions(workspace, comparison.base, comparison.candidate)
     show(
         "compare/slice_differences",
-        compared=found,
+        candidate=comparison.candidate,
         tag=tag,
-        parts=parts,
-        shown=found.leading[:_MOST_COLUMNS],
+        slices=_compare_slices(revisions, tag, workspace, comparison),
+        metric_names=_column_names(comparison),
     )
 
 
-def _moved(workspace: Workspace, found: Comparison, usual: str) -> None:
-    words, picker, sides = st.columns([3.4, 1, 1], vertical_alignment="bottom")
-    with picker:
-        tested = [name for name, difference in found.metrics.items() if difference.gap]
-        difference = found.metrics[routes.choice("Metric", "metric", tested, usual)]
-    with sides:
-        default = "losses" if difference.losses else "gains"
+def changed_cases_section(
+    workspace: Workspace, comparison: Comparison, default_metric: str
+) -> None:
+    """Show the cases that gained or lost most on a metric, with their two answers side by side."""
+    heading_column, metric_column, side_column = st.columns(
+        [3.4, 1, 1], vertical_alignment="bottom"
+    )
+    with metric_column:
+        names = [difference.metric.name for difference in comparison.tested]
+        metric_name = routes.choice("Metric", "metric", names, default_metric)
+    difference = comparison.metrics[metric_name]
+    with side_column:
+        default_side = "losses" if difference.losses else "gains"
         side = routes.choice(
-            "Cases that", "side", list(_SIDES), default, describe=_SIDES.__getitem__
+            "Cases that", "side", list(_SIDES), default_side, describe=_SIDES.__getitem__
         )
-    with words:
-        heading("The cases that moved most", str(difference), 2)
-    size = difference.wins if side == "gains" else difference.losses
-    places, number, pages = routes.paged(range(size), _CASES_A_PAGE)
-    cases = changed_cases(
+    with heading_column:
+        heading("The cases that moved most", difference_summary(difference), level=2)
+
+    total = difference.wins if side == "gains" else difference.losses
+    _, page, pages = routes.paged(range(total), _CASES_PER_PAGE)
+    diffs = changed_cases(
         workspace,
-        found,
-        difference.metric.name,
+        comparison,
+        metric_name,
         gains=side == "gains",
-        start=places[0] if places else 0,
-        most=_CASES_A_PAGE,
+        start=(page - 1) * _CASES_PER_PAGE,
+        limit=_CASES_PER_PAGE,
     )
     show(
         "compare/changed_cases",
-        compared=found,
+        comparison=comparison,
         metric=difference.metric,
-        cases=cases,
-        page=number,
+        diffs=diffs,
+        page=page,
         pages=pages,
     )

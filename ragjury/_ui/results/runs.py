@@ -1,7 +1,8 @@
-"""Which run is ahead, and what does one run look like inside?"""
+"""The larger parts of the Runs page."""
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import streamlit as st
 
@@ -16,136 +17,118 @@ from ragjury._features.results import (
     tag_value_counts,
 )
 from ragjury._formatting import pluralize
-from ragjury._records.metric import format_value
+from ragjury._records.metric import Metric
 from ragjury._records.run import Result, RunInfo, RunMetric
 from ragjury._render.html import axis
-from ragjury._ui.frame import shell
 from ragjury._ui.widgets import charts, routes
-from ragjury._ui.widgets.markup import heading, notice, show
+from ragjury._ui.widgets.markup import heading, show
 
-_MOST_COLUMNS = 6
-_MOST_SLICES = 30
-
-
-def leaderboard(workspace: Workspace, board: Leaderboard, chosen: RunInfo) -> None:
-    words, picker, ranker = st.columns([3.4, 1, 1])
-    with picker:
-        shell.pick_run(workspace, chosen)
-    if not board.metrics:
-        with words:
-            heading("These runs have no scores yet", "The Scoring page adds them.")
-        return
-    with ranker:
-        default = board.usual_metric(chosen)
-        by = routes.choice("Rank by", "metric", list(board.metrics), default)
-    with words:
-        _who_leads(board, by)
-    for caution in board.cautions():
-        notice(caution, "warn")
-
-    ranked = [run for run, _ in board.ranked(by)]
-    others = [metric for metric in board.headlines(_MOST_COLUMNS) if metric.name != by]
-    metrics = [board.metrics[by], *others][:_MOST_COLUMNS]
-    axes = {
-        metric.name: axis(
-            metric, *(end for _, r in board.measured(metric.name) for end in _ends(r))
-        )
-        for metric in metrics
-    }
-    runs = ranked + [run for run in board.runs if run not in ranked]
-    show("compare/leaderboard", board=board, runs=runs, chosen=chosen, metrics=metrics, axes=axes)
-    if rival := next((run for run in ranked if run.id != chosen.id), None):
-        pairwise = routes.link("compare", base=rival.name, run=chosen.name, metric=by)
-        show(
-            "widgets/onward",
-            targets={f"Compare {chosen.name} with {rival.name}, case by case": pairwise},
-        )
+_MAX_COLUMNS = 6
+_MAX_HEAT_MAP_COLUMNS = 7
+_MAX_SLICES = 30
+_MAX_CHARTS = 8
+_CHARTS_PER_ROW = 4
 
 
-def _ends(result: Result) -> tuple[float | None, ...]:
-    return result.aggregate.low, result.aggregate.value, result.aggregate.high
+def leaderboard_table(leaderboard: Leaderboard, selected: RunInfo, ranked_by: str) -> None:
+    """Show the runs in the order of one metric, and a link to compare the selected run."""
+    ranked = [run for run, _ in leaderboard.ranked(ranked_by)]
+    unranked = [run for run in leaderboard.runs if run not in ranked]
+    others = [metric for metric in leaderboard.headlines(_MAX_COLUMNS) if metric.name != ranked_by]
+    metrics = [leaderboard.metrics[ranked_by], *others][:_MAX_COLUMNS]
+    show(
+        "compare/leaderboard",
+        results=leaderboard.results,
+        runs=ranked + unranked,
+        selected=selected,
+        metrics=metrics,
+        axes={metric.name: _shared_axis(leaderboard, metric) for metric in metrics},
+    )
+    rival = next((run for run in ranked if run.id != selected.id), None)
+    if rival:
+        text = f"Compare {selected.name} with {rival.name}, case by case"
+        url = routes.link("compare", base=rival.name, run=selected.name, metric=ranked_by)
+        show("widgets/onward", targets={text: url})
 
 
-def _who_leads(board: Leaderboard, by: str) -> None:
-    (first, best), *rest = board.ranked(by)
-    value = format_value(best.aggregate.value, best.metric)
-    among = f"{pluralize(len(board.runs), 'run')} on {first.dataset}."
-    if not rest:
-        heading(f"{first.name} scores {value} on {by}", f"{among} No other has this metric.")
-    elif board.lead_is_clear(by):
-        heading(f"{first.name} leads on {by}", f"{among} Its interval is clear of the next run's.")
-    else:
-        second = rest[0][0].name
-        is_tie = rest[0][1].aggregate.value == best.aggregate.value
-        heading(
-            f"{first.name} ties with {second} on {by}"
-            if is_tie
-            else f"{first.name} is ahead on {by}",
-            among
-            if is_tie
-            else f"{among} Its interval overlaps that of {second}, so this may be chance.",
-        )
+def _shared_axis(leaderboard: Leaderboard, metric: Metric) -> tuple[float, float]:
+    """A range that holds every run's interval of a metric."""
+    numbers: list[float | None] = []
+    for _, result in leaderboard.measured(metric.name):
+        numbers += [result.aggregate.low, result.aggregate.value, result.aggregate.high]
+    return axis(metric, *numbers)
 
 
-def distributions(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> None:
-    source = f"From {run.source}, on {run.basis}."
-    heading(f"Inside {run.name}", f"How the cases spread on each leading metric. {source}", 2)
-    for note in run.notes:
-        notice(note, "warn")
-    if run.provenance:
-        metrics = {
-            result.metric.name: result.metric for result in leading_results(found.values(), 6)
-        }
-        drops = {(d.variation, d.metric): d for d in robustness_drops(workspace, run)}
-        variations = list(dict.fromkeys(variation for variation, _ in drops))
-        show("results/provenance", run=run, drops=drops, variations=variations, metrics=metrics)
-    hits = {
-        int(match[1]): result
-        for name, result in found.items()
-        if (match := re.fullmatch(r"hit@(\d+)", name)) and result.aggregate.value is not None
-    }
-    shown = leading_results(found.values(), 7 if hits else 8)
-    cells = [c for _ in range(0, len(shown) + bool(hits), 4) for c in st.columns(4)]
-    if hits:
+def provenance(workspace: Workspace, run: RunInfo, results: Mapping[str, Result]) -> None:
+    """Show how a live run was made, and what it loses under perturbed input."""
+    leading = leading_results(results.values(), _MAX_COLUMNS)
+    drops = robustness_drops(workspace, run)
+    show(
+        "results/provenance",
+        run=run,
+        drops={(drop.variation, drop.metric): drop for drop in drops},
+        variations=list(dict.fromkeys(drop.variation for drop in drops)),
+        metrics={result.metric.name: result.metric for result in leading},
+    )
+
+
+def distributions(workspace: Workspace, run: RunInfo, results: Mapping[str, Result]) -> None:
+    """Chart the hit rate by rank, if it was measured, and the spread of each leading metric."""
+    hit_rates = _hit_rates(results)
+    curves = 1 if hit_rates else 0
+    leading = leading_results(results.values(), _MAX_CHARTS - curves)
+    rows = math.ceil((curves + len(leading)) / _CHARTS_PER_ROW)
+    cells = [cell for _ in range(rows) for cell in st.columns(_CHARTS_PER_ROW)]
+    if hit_rates:
         with cells.pop(0):
-            charts.hit_curve(dict(sorted(hits.items())), run)
-    for cell, result in zip(cells, shown, strict=False):
+            charts.hit_curve(hit_rates, run)
+    for cell, result in zip(cells, leading, strict=False):
         with cell:
             charts.distribution(result.metric, metric_values(workspace, run, result.source), run)
 
 
-def heat_map(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> None:
-    tags = [
-        tag for tag, values in tag_value_counts(workspace, run).items() if values <= _MOST_SLICES
-    ]
-    words, picker = st.columns([4.4, 1], vertical_alignment="bottom")
-    with words:
-        lead = (
-            "The leading metrics by slice."
-            if tags
-            else "Any extra column becomes a tag to slice by."
-        )
-        heading("Where it is strong and weak", lead, 2)
+def _hit_rates(results: Mapping[str, Result]) -> dict[int, Result]:
+    """The results of hit@k, in the order of k."""
+    by_k = {}
+    for name, result in results.items():
+        match = re.fullmatch(r"hit@(\d+)", name)
+        if match and result.aggregate.value is not None:
+            by_k[int(match[1])] = result
+    return dict(sorted(by_k.items()))
+
+
+def heat_map(workspace: Workspace, run: RunInfo, results: Mapping[str, Result]) -> None:
+    """Show the leading metrics in each slice of a tag."""
+    value_counts = tag_value_counts(workspace, run)
+    tags = [tag for tag, count in value_counts.items() if count <= _MAX_SLICES]
+    heading_column, tag_column = st.columns([4.4, 1], vertical_alignment="bottom")
+    title = "Where it is strong and weak"
     if not tags:
+        with heading_column:
+            heading(title, "Any extra column becomes a tag to slice by.", level=2)
         return
-    with picker:
+    with heading_column:
+        heading(title, "The leading metrics by slice.", level=2)
+    with tag_column:
         tag = routes.choice("Slice by", "tag", tags)
-    shown = leading_results(found.values(), _MOST_COLUMNS + 1)
-    sources = [result.source for result in shown]
-    slices = _slices(results_revision(workspace, run), tag, sources, workspace, run)
-    show("results/heat_map", run=run, tag=tag, results=shown, slices=slices)
+    leading = leading_results(results.values(), _MAX_HEAT_MAP_COLUMNS)
+    metrics = [result.source for result in leading]
+    slices = _cached_slices(results_revision(workspace, run), tag, metrics, workspace, run)
+    show("results/heat_map", run=run, tag=tag, results=leading, slices=slices)
 
 
+# Streamlit leaves arguments whose names start with an underscore out of the cache key.
 @st.cache_data(max_entries=100, show_spinner=False)
-def _slices(
+def _cached_slices(
     revision: str, tag: str, metrics: Sequence[RunMetric], _workspace: Workspace, _run: RunInfo
 ) -> dict[str, Slice]:
     return load_slices(_workspace, _run, tag, metrics)
 
 
-def onward(run: RunInfo, found: dict[str, Result]) -> None:
-    views = {f"All {pluralize(len(found), 'metric')}": "", "Speed and cost": "operations"}
-    if any(result.metric.counts_classes for result in found.values()):
+def links_to_metrics(run: RunInfo, results: Mapping[str, Result]) -> None:
+    """Link to the views of the Metrics page that this run has."""
+    views = {f"All {pluralize(len(results), 'metric')}": "", "Speed and cost": "operations"}
+    if any(result.metric.counts_classes for result in results.values()):
         views["Confusion matrix"] = "labels"
-    targets = {text: routes.link("metrics", run=run.name, view=v) for text, v in views.items()}
-    show("widgets/onward", targets=targets)
+    links = {text: routes.link("metrics", run=run.name, view=view) for text, view in views.items()}
+    show("widgets/onward", targets=links)

@@ -9,7 +9,7 @@ from scipy import stats
 import ragjury
 from ragjury import InputError
 from ragjury._features.compare.case_diff import changed_cases, diff_words
-from ragjury._features.compare.paired import compare_runs
+from ragjury._features.compare.comparison import compare_runs
 from ragjury._statistics.paired import holm
 from tests.support.samples import GOLDEN, OUTPUTS, numbered
 from tests.support.scoring import Length
@@ -49,7 +49,7 @@ def test_a_verdict_allows_for_the_number_of_metrics():
     scored("b", {"x": gain, **noise})
     among = ragjury.compare("a", "b")["metrics"]["imported.x"]
     assert (among["p"] < 0.05, among["verdict"]) == (True, "inconclusive")
-    assert "50 pairs would usually show a difference of 0.5" in among["summary"]
+    assert "Minimum detectable difference with 50 pairs: 0.5" in among["summary"]
     alone = ragjury.compare("a", "b", metrics="imported.x")["metrics"]["imported.x"]
     assert alone["verdict"] == "better"
 
@@ -99,7 +99,7 @@ def test_the_cases_that_moved_most_come_first_with_their_differences(workspace):
         rows = [{"id": n, "answer": a, "reference": "x y z"} for n, a in enumerate(answers)]
         ragjury.evaluate(rows, name=name)
     compared = compare_runs(workspace, workspace.run("a"), workspace.run("b"))
-    worst, next_worst = changed_cases(workspace, compared, "token_f1", gains=False, most=5)
+    worst, next_worst = changed_cases(workspace, compared, "token_f1", gains=False, limit=5)
     assert worst.cases[0].id == "1"
     assert next_worst.answers == ([("x y ", False), ("z", True)], [("x y ", False), ("q", True)])
 

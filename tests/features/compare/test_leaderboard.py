@@ -4,6 +4,7 @@ import ragjury
 from ragjury._core.workspace import open_workspace
 from ragjury._features.compare.leaderboard import build_leaderboard
 from ragjury._features.review.ratings_io import import_ratings
+from ragjury._render.compare import leaderboard_warnings
 from tests.support.samples import GOLDEN, OUTPUTS, numbered
 from tests.support.scoring import Length
 
@@ -16,13 +17,14 @@ def test_the_leaderboard_ranks_by_direction_and_knows_a_clear_lead():
     assert [run.name for run, _ in board.ranked("latency_p95_ms")] == ["fast", "slow"]
     assert board.lead_is_clear("token_f1")
     assert not board.lead_is_clear("error_rate")
-    assert board.cautions() == []
+    assert board.warnings() == []
 
 
 def test_unlike_runs_are_not_compared_silently():
     ragjury.evaluate(OUTPUTS, GOLDEN, metrics=[Length(1)])
     ragjury.evaluate(OUTPUTS, GOLDEN[:3], metrics=[Length(2)])
-    versions, settings = build_leaderboard(open_workspace(), open_workspace().runs()[-1]).cautions()
+    board = build_leaderboard(open_workspace(), open_workspace().runs()[-1])
+    versions, settings = leaderboard_warnings(board)
     assert "different versions" in versions
     assert "'short'" in settings
 
@@ -38,7 +40,7 @@ def test_people_rank_the_runs_and_a_copy_of_the_references_is_named():
     ]
     import_ratings(workspace := open_workspace(), rows, "q", scale="1-4")
     board = build_leaderboard(workspace, run := workspace.run("own"))
-    assert board.ranked(board.usual_metric(run))[0][0] == run
-    assert "'copy' equals its reference" in board.cautions()[0]
+    assert board.ranked(board.default_metric(run))[0][0] == run
+    assert "'copy' equals its reference" in leaderboard_warnings(board)[0]
     with pytest.raises(ragjury.InputError, match="holds ratings"):
         ragjury.evaluate(rows)

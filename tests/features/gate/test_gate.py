@@ -8,7 +8,7 @@ import pytest
 import ragjury
 from ragjury import InputError, Score
 from ragjury._core.workspace import open_workspace
-from ragjury._features.gate.check import check_gate
+from ragjury._features.gate import check_gate
 from ragjury._features.review.labels import rate_answer
 from tests.support.samples import HOSTILE, numbered
 
@@ -134,7 +134,7 @@ def test_a_close_call_is_marked():
     workspace = open_workspace()
     for scores, is_close in (([1, 1, 0], True), ([1] * 99 + [0], False)):
         run = workspace.run(run_with(token_f1=scores).name)
-        assert check_gate(workspace, run).findings[0].is_close == is_close
+        assert check_gate(workspace, run).measured[0].is_close == is_close
 
 
 def test_a_run_does_not_pass_on_too_little():
@@ -159,7 +159,10 @@ def test_a_run_does_not_pass_by_dropping_a_column():
 
 def test_a_few_picked_ratings_meet_no_criterion():
     run, workspace = run_with(a=[1] * 30), open_workspace()
-    for size, cause in ((3, "has 3 labels"), (25, "were picked")):
+    for size, cause in (
+        (3, "at least 20 labels, or a label on every case; it has 3."),
+        (25, "were picked"),
+    ):
         for n in range(size):
             rate_answer(workspace, workspace.run(run.name), str(n), 5)
         found = ragjury.gate(run, [{"metric": "human.rating", "at_least": 4}])

@@ -1,0 +1,244 @@
+"""Comparing two runs on every metric that they share, with Holm's correction.
+
+Runs on the same cases are compared pair by pair. Traffic from two periods has no case to pair, and
+is compared as two independent samples.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from ragjury._core.workspace import Workspace
+from ragjury._errors import InputError, not_found_error
+from ragjury._features.compare.comparability import (
+    ComparisonWarning,
+    ComparisonWarningKind,
+    RunPair,
+    SharedMetrics,
+    case_warnings,
+    load_run_pair,
+    metric_warnings,
+    setting_changes,
+)
+from ragjury._features.compare.pairing import PairIndices, load_paired_scores, pair_cases
+from ragjury._features.compare.result import (
+    Comparison,
+    MetricDifference,
+    Pairing,
+    SliceDifferences,
+)
+from ragjury._features.results import load_score_vector, slice_members
+from ragjury._formatting import pluralize, short_repr
+from ragjury._records.metric import Aggregate, Metric
+from ragjury._records.run import RunInfo
+from ragjury._statistics import paired
+from ragjury._store import runs
+from ragjury._store.bulk import Ids
+from ragjury._store.database import Transaction
+
+Key = TypeVar("Key")
+# The differences within the slices of one tag, by the tag's value and the metric's name.
+_Cells = dict[tuple[str, str], MetricDifference]
+
+_MAX_SLICES = 200
+
+
+def compare_runs(
+    workspace: Workspace,
+    base: RunInfo,
+    candidate: RunInfo,
+    *,
+    by: Iterable[str] = (),
+    metrics: Collection[str] = (),
+    pairing: Pairing | None = None,
+) -> Comparison:
+    """Test for each metric whether the candidate is better or worse than the base.
+
+    Args:
+        by: Tags whose slices are compared too.
+        metrics: Compare only these, which leaves fewer tests to correct for.
+        pairing: That of an earlier comparison of the same runs, which saves finding it again.
+    """
+    with workspace.read() as tx:
+        if not pairing and not _are_separate_samples(tx, base, candidate):
+            pairing = _required_pairing(tx, base, candidate)
+        run_pair = load_run_pair(tx, base, candidate)
+        shared = _metrics_to_compare(run_pair, metrics)
+        if pairing:
+            return _compare_paired(tx, run_pair, shared, by, pairing)
+        return _compare_unpaired(tx, run_pair, shared, by)
+
+
+def _are_separate_samples(tx: Transaction, base: RunInfo, candidate: RunInfo) -> bool:
+    """Whether the runs are two samples of traffic, with too few common cases to pair."""
+    if not (base.is_stream or candidate.is_stream):
+        return False
+    shared = runs.shared_outputs(tx, base, candidate)
+    if shared and base.id == candidate.id:
+        raise InputError(
+            f"{short_repr(base.name)} and {short_repr(candidate.name)} share "
+            f"{pluralize(len(shared), 'record')}. "
+            "Compare windows that do not overlap, such as @14d..7d and @7d."
+        )
+    # Two streams that number their records have the same ids for different questions.
+    same_questions = sum(not is_reworded for *_, is_reworded in shared)
+    return same_questions < min(base.cases, candidate.cases) / 2
+
+
+def _required_pairing(tx: Transaction, base: RunInfo, candidate: RunInfo) -> Pairing:
+    if base.id == candidate.id:
+        raise InputError(f"Name two different runs, not {short_repr(base.name)} twice.")
+    pairing = pair_cases(tx, base, candidate)
+    # A window without records is not an error, and its comparison is simply empty.
+    if not pairing.size and base.cases and candidate.cases:
+        raise InputError(
+            f"{short_repr(base.name)} and {short_repr(candidate.name)} have no case id in common, "
+            "so there is nothing to pair."
+        )
+    return pairing
+
+
+def _metrics_to_compare(run_pair: RunPair, requested: Collection[str]) -> SharedMetrics:
+    shared = run_pair.shared_metrics()
+    for name in requested:
+        if name not in shared:
+            raise not_found_error("metric of both runs", name, shared)
+    if not shared:
+        raise InputError("The runs have no metric in common. `ragjury score RUN` adds metrics.")
+    if not requested:
+        return shared
+    return {name: metric for name, metric in shared.items() if name in requested}
+
+
+def _compare_paired(
+    tx: Transaction, run_pair: RunPair, shared: SharedMetrics, by: Iterable[str], pairing: Pairing
+) -> Comparison:
+    base, candidate = run_pair.base, run_pair.candidate
+    slices = {tag: _paired_slices(tx, base, candidate, pairing, tag) for tag in by}
+    differences = {}
+    cells: dict[str, _Cells] = {tag: {} for tag in slices}
+    with_unmatched_values = []
+    for name, metric in shared.items():
+        scores = load_paired_scores(tx, base, candidate, metric, pairing)
+        differences[name] = scores.difference()
+        if scores.has_unmatched_values and not scores.base.source.from_labels:
+            with_unmatched_values.append(name)
+        for tag, pairs_by_value in slices.items():
+            for value, pairs in pairs_by_value.items():
+                cells[tag][value, name] = scores.difference(pairs)
+
+    warnings = case_warnings(run_pair, pairing.size) + metric_warnings(tx, run_pair, shared)
+    if pairing.reworded:
+        warnings.append(ComparisonWarning(ComparisonWarningKind.REWORDED, pairing.reworded))
+    if with_unmatched_values:
+        kind = ComparisonWarningKind.UNMATCHED_VALUES
+        warnings.append(ComparisonWarning(kind, with_unmatched_values))
+    return Comparison(
+        base,
+        candidate,
+        metrics=_holm_corrected(differences),
+        changes=setting_changes(tx, run_pair, shared),
+        warnings=warnings,
+        slices={tag: _slice_differences(tag_cells) for tag, tag_cells in cells.items()},
+        pairing=pairing,
+    )
+
+
+def _paired_slices(
+    tx: Transaction, base: RunInfo, candidate: RunInfo, pairing: Pairing, tag: str
+) -> dict[str, PairIndices]:
+    """The pairs in each slice of a tag. The candidate's tags decide, unless it lacks this one."""
+    if tag not in runs.tags(tx, candidate.id) and tag in runs.tags(tx, base.id):
+        tagged_run, outputs = base, pairing.base_outputs
+    else:
+        tagged_run, outputs = candidate, pairing.candidate_outputs
+    slices = {}
+    for value, members in _slices_of(tx, tagged_run, tag).items():
+        pairs = np.flatnonzero(np.isin(outputs, members))
+        if len(pairs):
+            slices[value] = pairs
+    return slices
+
+
+def _compare_unpaired(
+    tx: Transaction, run_pair: RunPair, shared: SharedMetrics, by: Iterable[str]
+) -> Comparison:
+    base, candidate = run_pair.base, run_pair.candidate
+    slices = {tag: (_slices_of(tx, base, tag), _slices_of(tx, candidate, tag)) for tag in by}
+    differences = {}
+    cells: dict[str, _Cells] = {tag: {} for tag in slices}
+    for name, (base_metric, candidate_metric) in shared.items():
+        metric = candidate_metric.metric
+        base_scores = load_score_vector(tx, base, base_metric)
+        candidate_scores = load_score_vector(tx, candidate, candidate_metric)
+        differences[name] = _unpaired_difference(
+            metric, base_scores.aggregate(), candidate_scores.aggregate()
+        )
+        for tag, (base_slices, candidate_slices) in slices.items():
+            for value, members in candidate_slices.items():
+                if value in base_slices:
+                    cells[tag][value, name] = _unpaired_difference(
+                        metric,
+                        base_scores.aggregate(base_slices[value]),
+                        candidate_scores.aggregate(members),
+                    )
+    return Comparison(
+        base,
+        candidate,
+        metrics=_holm_corrected(differences),
+        changes=setting_changes(tx, run_pair, shared),
+        warnings=[
+            ComparisonWarning(ComparisonWarningKind.UNPAIRED),
+            *metric_warnings(tx, run_pair, shared),
+        ],
+        slices={tag: _slice_differences(tag_cells) for tag, tag_cells in cells.items()},
+    )
+
+
+def _unpaired_difference(metric: Metric, base: Aggregate, candidate: Aggregate) -> MetricDifference:
+    delta = paired.of_samples(
+        (base.value, base.low, base.high),
+        (candidate.value, candidate.low, candidate.high),
+        min(base.scored, candidate.scored),
+    )
+    return MetricDifference(
+        metric,
+        delta,
+        signature=hash((base, candidate)),
+        unpaired_sizes=(base.scored, candidate.scored),
+    )
+
+
+def _slices_of(tx: Transaction, run: RunInfo, tag: str) -> dict[str, Ids]:
+    members = slice_members(tx, run, tag)
+    if len(members) > _MAX_SLICES:
+        raise InputError(
+            f"The tag {short_repr(tag)} has {len(members):,} values. "
+            f"A comparison can be sliced by a tag with at most {_MAX_SLICES}."
+        )
+    return members
+
+
+def _slice_differences(cells: _Cells) -> SliceDifferences:
+    """Correct for all of a tag's slices and metrics together, and group them by slice."""
+    by_value: SliceDifferences = {}
+    for (value, name), difference in _holm_corrected(cells).items():
+        by_value.setdefault(value, {})[name] = difference
+    return by_value
+
+
+def _holm_corrected(differences: Mapping[Key, MetricDifference]) -> dict[Key, MetricDifference]:
+    """Apply Holm's correction. A metric that did not move, or moved like another, adds no test."""
+    p_values = {
+        difference.signature: difference.delta.p
+        for difference in differences.values()
+        if difference.delta and difference.delta.changed
+    }
+    adjusted = dict(zip(p_values, paired.holm(list(p_values.values())), strict=True))
+    tests = max(len(p_values), 1)
+    return {
+        key: replace(difference, adjusted_p=adjusted.get(difference.signature, 1.0), tests=tests)
+        for key, difference in differences.items()
+    }

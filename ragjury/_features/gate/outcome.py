@@ -1,0 +1,133 @@
+"""Running all of the gate's checks on a run, and deciding whether it passes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ragjury._core.workspace import Workspace
+from ragjury._errors import InputError, not_found_error
+from ragjury._features.compare import Comparison, MetricDifference, compare_runs
+from ragjury._features.gate.baseline import check_baseline, compared_metrics
+from ragjury._features.gate.checks import (
+    BaselineNotNamed,
+    GateCheck,
+    MeasuredCriterion,
+    NothingMeasured,
+    Regression,
+    UnfinishedScoring,
+    UnmeasuredCriterion,
+)
+from ragjury._features.gate.criteria import (
+    CriteriaSource,
+    GateCriteria,
+    GateCriterion,
+    Threshold,
+    load_criteria,
+)
+from ragjury._features.gate.thresholds import ThresholdChecker
+from ragjury._features.results import load_results
+from ragjury._records.metric import Metric
+from ragjury._records.run import Result, RunInfo
+from ragjury._store import streams
+
+
+@dataclass(frozen=True)
+class GateOutcome:
+    """Everything that the gate checked on a run."""
+
+    run: RunInfo
+    criteria: GateCriteria
+    uses_default_criteria: bool
+    # The criteria that are not met come first.
+    measured: list[MeasuredCriterion]
+    unmeasured: list[UnmeasuredCriterion]
+    # The checks of the run as a whole, and those against the baseline.
+    other_checks: list[GateCheck]
+    # None if no baseline was named.
+    comparison: Comparison | None
+
+    @property
+    def checks(self) -> list[GateCheck]:
+        """All of the checks, with those that fail first."""
+        every_check = [*self.measured, *self.unmeasured, *self.other_checks]
+        return sorted(every_check, key=lambda check: not check.fails)
+
+    @property
+    def failures(self) -> list[GateCheck]:
+        return [check for check in self.checks if check.fails]
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+    @property
+    def regressions(self) -> list[MetricDifference]:
+        """The metrics that are worse than in the baseline, by more than their tolerance."""
+        return [check.difference for check in self.other_checks if isinstance(check, Regression)]
+
+
+def check_gate(
+    workspace: Workspace,
+    run: RunInfo,
+    source: CriteriaSource = None,
+    baseline: RunInfo | None = None,
+) -> GateOutcome:
+    """Check a run against the acceptance criteria in `source`, and against a baseline if named."""
+    criteria, are_users_criteria = load_criteria(workspace.settings, source)
+    uses_defaults = not are_users_criteria
+    results = load_results(workspace, run)
+    if run.is_stream and source is None:
+        criteria = _with_stream_thresholds(workspace, run, criteria, results)
+
+    checker = ThresholdChecker(workspace, run, results, criteria, uses_defaults)
+    outcomes = [outcome for criterion in criteria.criteria for outcome in checker.check(criterion)]
+    measured = [outcome for outcome in outcomes if isinstance(outcome, MeasuredCriterion)]
+    measured.sort(key=lambda outcome: outcome.status == "met")
+    unmeasured = [outcome for outcome in outcomes if isinstance(outcome, UnmeasuredCriterion)]
+
+    other_checks: list[GateCheck] = []
+    unfinished = [name for name in results if criteria.is_incomplete(results[name].aggregate)]
+    if unfinished:
+        other_checks.append(UnfinishedScoring(metrics=unfinished))
+
+    comparison = None
+    if baseline is not None:
+        _check_tolerance_names(criteria, results)
+        comparison = compare_runs(workspace, baseline, run, metrics=criteria.baseline.metrics)
+        other_checks += check_baseline(comparison, load_results(workspace, baseline), criteria)
+    elif criteria.has_baseline_rules:
+        other_checks.append(BaselineNotNamed())
+
+    # Every run has an error rate, so under the default criteria that alone is no evidence.
+    has_measured = any(not uses_defaults or m.metric.name != "error_rate" for m in measured)
+    has_compared = comparison is not None and compared_metrics(comparison, criteria.baseline)
+    if not (has_measured or has_compared):
+        other_checks.append(NothingMeasured())
+    return GateOutcome(run, criteria, uses_defaults, measured, unmeasured, other_checks, comparison)
+
+
+def _check_tolerance_names(criteria: GateCriteria, results: Mapping[str, Result]) -> None:
+    for name in criteria.baseline.tolerance:
+        if name not in results:
+            error = not_found_error("metric of this run", name, results)
+            raise InputError(f"baseline.tolerance: {error}")
+
+
+def _with_stream_thresholds(
+    workspace: Workspace, run: RunInfo, criteria: GateCriteria, results: Mapping[str, Result]
+) -> GateCriteria:
+    """Add a stream's own thresholds, which replace the criteria on the same metrics."""
+    with workspace.read() as tx:
+        stream = streams.named(tx, run.whole_name)
+    tracked = stream.settings.tracked if stream else {}
+    added = {}
+    for name, limit in tracked.items():
+        if limit is not None:
+            metric = results[name].metric if name in results else Metric(name, "")
+            threshold = Threshold.on(metric, limit)
+            added[name] = GateCriterion(title=f"Keeps its {name}", any_of=(threshold,))
+    kept = [
+        criterion
+        for criterion in criteria.criteria
+        if criterion.slice or criterion.each or criterion.any_of[0].metric not in added
+    ]
+    return criteria.model_copy(update={"criteria": (*added.values(), *kept)})

@@ -1,0 +1,354 @@
+"""Comparisons and leaderboards in words: their sentences, JSON documents and terminal tables."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from rich.console import RenderableType
+
+from ragjury._features.compare import (
+    Comparison,
+    ComparisonWarning,
+    ComparisonWarningKind,
+    Leaderboard,
+    LeaderboardWarning,
+    LeaderboardWarningKind,
+    MetricDifference,
+)
+from ragjury._formatting import format_list, pluralize
+from ragjury._records.metric import format_value
+from ragjury._render.console import note_lines, plain, table
+
+_MAX_NAMES = 4
+_MAX_DECIMALS = 12
+_DIFFERENCE_COLUMNS = (
+    "Base",
+    "Candidate",
+    "Difference",
+    "95% interval",
+    "Won/tied/lost",
+    "Adjusted p",
+    "Verdict",
+)
+
+
+# One metric's difference
+
+
+def sample_size(difference: MetricDifference) -> str:
+    """Say what a difference was measured on: "30 pairs", or "30 and 40 cases" if unpaired."""
+    if difference.unpaired_sizes:
+        in_base, in_candidate = difference.unpaired_sizes
+        return f"{in_base:,} and {in_candidate:,} cases"
+    return pluralize(difference.pairs, "pair")
+
+
+def p_value(difference: MetricDifference, *, as_equation: bool = False) -> str:
+    """Format the adjusted p-value: "0.012" or "< 0.001"; as an equation, "p = 0.012"."""
+    if difference.adjusted_p < 0.001:
+        return "p < 0.001" if as_equation else "< 0.001"
+    text = f"{difference.adjusted_p:.3f}"
+    return f"p = {text}" if as_equation else text
+
+
+def signed(difference: MetricDifference, value: float | None) -> str:
+    """Format a change with its sign, and with the decimals that the interval makes meaningful."""
+    delta, metric = difference.delta, difference.metric
+    if value is None or delta is None:
+        return "–"
+    interval_width = (delta.high or 0) - (delta.low or 0)
+    scale = interval_width or abs(delta.difference) or 1
+    if metric.unit and delta.difference:
+        # A wide interval must not round the difference itself to 0.
+        scale = min(scale, 10 * abs(delta.difference))
+    decimals = min(max(1 - math.floor(math.log10(scale)), 0), _MAX_DECIMALS)
+    if metric.bounds == (0, 1):
+        decimals = max(decimals, 3)
+    digits = f"{abs(value):,.{decimals}f}"
+    rounds_to_zero = not digits.strip("0.")
+    if rounds_to_zero:
+        return digits
+    return f"−{digits}" if value < 0 else f"+{digits}"
+
+
+def difference_interval(difference: MetricDifference) -> str:
+    """Format the 95% interval of a difference."""
+    delta = difference.delta
+    if delta is None or delta.low is None:
+        return "–"
+    return f"{signed(difference, delta.low)} to {signed(difference, delta.high)}"
+
+
+def difference_summary(difference: MetricDifference) -> str:
+    """Say how a metric changed, and whether that could be chance."""
+    metric, delta = difference.metric, difference.delta
+    if delta is None:
+        return f"{metric.name} is not defined for both runs on the same cases."
+    if delta.changed:
+        before = format_value(delta.base, metric)
+        after = format_value(delta.candidate, metric)
+        size = signed(difference, delta.difference)
+        if delta.low is not None:
+            size += f", 95% interval {difference_interval(difference)}"
+        change = f"{metric.name} went from {before} to {after} ({size})"
+    else:
+        change = f"{metric.name} is the same on all {sample_size(difference)}"
+
+    if difference.verdict != "inconclusive":
+        return f"{change}, which is {difference.verdict} beyond chance."
+    if delta.changed and difference.is_negligible:
+        return f"{change}, which is too little to count."
+    if delta.changed:
+        change += ", which could be chance"
+        if delta.is_significant(delta.p):
+            change += f" after correcting for {difference.tests} comparisons"
+    return f"{change}. {_sensitivity(difference)}".rstrip()
+
+
+def _sensitivity(difference: MetricDifference) -> str:
+    """Say how large a difference these cases could have detected."""
+    metric, detectable = difference.metric, difference.min_detectable
+    lowest, highest = metric.bounds
+    scale = math.inf if lowest is None or highest is None else highest - lowest
+    if detectable is None or detectable > scale:
+        return "There are too few cases to detect a difference."
+    if not detectable:
+        return ""
+    size = format_value(detectable, metric, unit=metric.stage != "people")
+    return f"Minimum detectable difference with {sample_size(difference)}: {size} (80% power)."
+
+
+def difference_document(difference: MetricDifference) -> dict[str, Any]:
+    """Build the JSON of one metric's difference."""
+    delta = difference.delta
+    return {
+        "base": delta.base if delta else None,
+        "candidate": delta.candidate if delta else None,
+        "difference": delta.difference if delta else None,
+        "low": delta.low if delta else None,
+        "high": delta.high if delta else None,
+        "p": delta.p if delta else None,
+        "adjusted_p": difference.adjusted_p if delta else None,
+        "pairs": difference.pairs,
+        "wins": difference.wins,
+        "ties": difference.ties,
+        "losses": difference.losses,
+        "unpaired": difference.unpaired_sizes,
+        "verdict": difference.verdict,
+        "detectable": difference.min_detectable,
+        "summary": difference_summary(difference),
+    }
+
+
+# A whole comparison
+
+
+def comparison_title(comparison: Comparison) -> str:
+    """Say in one line whether the candidate is better or worse."""
+    base, candidate = comparison.base.name, comparison.candidate.name
+    better = comparison.names_with_verdict("better")
+    worse = comparison.names_with_verdict("worse")
+    metrics = pluralize(len(comparison.metrics), "metric")
+    if better and worse:
+        return f"{candidate} is better than {base} in part, and worse in part"
+    if better:
+        return f"{candidate} is better than {base} on {len(better)} of {metrics}"
+    if worse:
+        return f"{candidate} is worse than {base} on {len(worse)} of {metrics}"
+    return f"No clear difference between {candidate} and {base}"
+
+
+def comparison_summary(comparison: Comparison) -> str:
+    """Name the metrics that got better and worse, and say on how many cases."""
+    sentences = []
+    if better := comparison.names_with_verdict("better"):
+        sentences.append(f"Better on {_first_names(better)}.")
+    if worse := comparison.names_with_verdict("worse"):
+        sentences.append(f"Worse on {_first_names(worse)}.")
+    if better or worse:
+        ratings = [d for d in comparison.tested if d.metric.name.startswith("human.")]
+        if ratings and all(rating.verdict == "inconclusive" for rating in ratings):
+            sentences.append("People's ratings show no clear difference.")
+    elif comparison.main_difference:
+        sentences.append(difference_summary(comparison.main_difference))
+
+    if comparison.pairs:
+        basis = pluralize(comparison.pairs, "shared case")
+    else:
+        basis = f"{comparison.base.cases:,} and {comparison.candidate.cases:,} different cases"
+    if comparison.tests > 1:
+        basis += f", corrected for {comparison.tests} comparisons"
+    return " ".join([*sentences, f"On {basis}."])
+
+
+def _first_names(names: Sequence[str]) -> str:
+    shown = ", ".join(names[:_MAX_NAMES])
+    return shown if len(names) <= _MAX_NAMES else f"{shown} and {len(names) - _MAX_NAMES} more"
+
+
+def comparison_warnings(comparison: Comparison) -> list[str]:
+    """Word each reason to doubt a comparison."""
+    return [_comparison_warning(comparison, warning) for warning in comparison.warnings]
+
+
+def _comparison_warning(comparison: Comparison, warning: ComparisonWarning) -> str:
+    base, candidate, pairs = comparison.base, comparison.candidate, comparison.pairs
+    match warning.kind:
+        case ComparisonWarningKind.UNPAIRED:
+            return (
+                "The questions differ too, so a difference may lie in them and not in the system. "
+                "`ragjury drift` tells whether they have changed."
+            )
+        case ComparisonWarningKind.DIFFERENT_CASES:
+            return (
+                f"The runs cover different cases: {pairs:,} are in both, {base.cases - pairs:,} "
+                f"only in {base.name} and {candidate.cases - pairs:,} only in {candidate.name}."
+            )
+        case ComparisonWarningKind.DIFFERENT_DATASET_VERSIONS:
+            return (
+                "The runs were scored against different dataset versions: "
+                f"{base.dataset}@{base.dataset_version} and "
+                f"{candidate.dataset}@{candidate.dataset_version}."
+            )
+        case ComparisonWarningKind.DIFFERENT_METRIC_SETTINGS:
+            return (
+                f"The metric version or settings of {format_list(warning.names)} differ between "
+                "the runs, so a difference may not be the system's. "
+                "`ragjury score RUN --metrics ...` scores a run again."
+            )
+        case ComparisonWarningKind.METRICS_OF_ONE_RUN:
+            return f"Only {warning.run} has {format_list(warning.names, _MAX_NAMES)}."
+        case ComparisonWarningKind.PENDING_SCORES:
+            return f"{warning.run} is not fully scored on {format_list(warning.names, _MAX_NAMES)}."
+        case ComparisonWarningKind.NON_RANDOM_LABELS:
+            return "Some rated cases were picked, not drawn at random, so ratings may mislead."
+        case ComparisonWarningKind.DOUBTFUL_DIRECTION:
+            return (
+                f"A higher {format_list(warning.names)} counts as better. If it is not, list it in "
+                "ragjury.toml under [evaluators.imported] lower_is_better, and score the runs "
+                "again."
+            )
+        case ComparisonWarningKind.REWORDED:
+            return f"The runs ask different questions under the ids {format_list(warning.names)}."
+        case ComparisonWarningKind.UNMATCHED_VALUES:
+            return (
+                f"Some cases have a value of {format_list(warning.names, _MAX_NAMES)} in one run "
+                "only, and are left out."
+            )
+
+
+def comparison_document(comparison: Comparison) -> dict[str, Any]:
+    """Build the JSON of `ragjury compare`."""
+
+    def documents(differences: Mapping[str, MetricDifference]) -> dict[str, Any]:
+        return {name: difference_document(difference) for name, difference in differences.items()}
+
+    return {
+        "base": comparison.base.name,
+        "candidate": comparison.candidate.name,
+        "pairs": comparison.pairs,
+        "summary": f"{comparison_title(comparison)}. {comparison_summary(comparison)}",
+        "metrics": documents(comparison.metrics),
+        "slices": {
+            tag: {value: {"metrics": documents(in_slice)} for value, in_slice in slices.items()}
+            for tag, slices in comparison.slices.items()
+        },
+        "changes": [change._asdict() for change in comparison.changes],
+        "warnings": comparison_warnings(comparison),
+    }
+
+
+def comparison_tables(comparison: Comparison) -> Iterator[RenderableType]:
+    """Build the terminal output of `ragjury compare`."""
+    yield plain(comparison_title(comparison), "bold")
+    yield plain(comparison_summary(comparison))
+    yield from note_lines(comparison_warnings(comparison), "Warning")
+
+    leading = {difference.metric.name: difference for difference in comparison.leading}
+    overall = table(["Metric"], _DIFFERENCE_COLUMNS, [])
+    for name, difference in (leading | comparison.metrics).items():
+        cells = [plain(cell) for cell in (name, *_difference_cells(difference))]
+        overall.add_row(*cells, style="bold" if name in leading else "")
+    yield overall
+    # Where nothing has a verdict, the summary above has already said what could be detected.
+    if any(difference.verdict != "inconclusive" for difference in comparison.metrics.values()):
+        for difference in leading.values():
+            if difference.verdict == "inconclusive":
+                yield plain(difference_summary(difference))
+
+    for tag, slices in comparison.slices.items():
+        rows = [
+            [name, value, *_difference_cells(in_slice[name])]
+            for name in comparison.metrics
+            for value, in_slice in slices.items()
+            if name in leading or in_slice[name].verdict != "inconclusive"
+        ]
+        yield plain(f"\nBy {tag} (the leading metrics and every verdict; --json has all)", "bold")
+        yield table(["Metric", tag], _DIFFERENCE_COLUMNS, rows)
+
+    if comparison.changes:
+        headers = ["Setting that changed", comparison.base.name, comparison.candidate.name]
+        yield table(headers, [], ([cell or "–" for cell in row] for row in comparison.changes))
+
+
+def _difference_cells(difference: MetricDifference) -> list[str]:
+    delta = difference.delta
+    if delta is None:
+        return ["–"] * (len(_DIFFERENCE_COLUMNS) - 1) + ["no pairs"]
+    record = f"{difference.wins:,}/{difference.ties:,}/{difference.losses:,}"
+    return [
+        format_value(delta.base, difference.metric),
+        format_value(delta.candidate, difference.metric),
+        signed(difference, delta.difference),
+        difference_interval(difference),
+        "unpaired" if difference.unpaired_sizes else record,
+        p_value(difference),
+        difference.verdict,
+    ]
+
+
+# The leaderboard
+
+
+def leaderboard_heading(leaderboard: Leaderboard, metric: str) -> tuple[str, str]:
+    """Say which run leads on a metric: a title, and the sentences below it."""
+    (leader, best), *others = leaderboard.ranked(metric)
+    scope = f"{pluralize(len(leaderboard.runs), 'run')} on {leader.dataset}."
+    if not others:
+        value = format_value(best.aggregate.value, best.metric)
+        return f"{leader.name} scores {value} on {metric}", f"{scope} No other has this metric."
+    if leaderboard.lead_is_clear(metric):
+        return (
+            f"{leader.name} leads on {metric}",
+            f"{scope} Its interval is clear of the next run's.",
+        )
+    runner_up, second_best = others[0]
+    if second_best.aggregate.value == best.aggregate.value:
+        return f"{leader.name} ties with {runner_up.name} on {metric}", scope
+    return (
+        f"{leader.name} is ahead on {metric}",
+        f"{scope} Its interval overlaps that of {runner_up.name}, so this may be chance.",
+    )
+
+
+def leaderboard_warnings(leaderboard: Leaderboard) -> list[str]:
+    """Word each reason why a leaderboard's runs may not be comparable."""
+    return [_leaderboard_warning(warning) for warning in leaderboard.warnings()]
+
+
+def _leaderboard_warning(warning: LeaderboardWarning) -> str:
+    names = format_list(warning.names)
+    match warning.kind:
+        case LeaderboardWarningKind.DIFFERENT_DATASET_VERSIONS:
+            return "These runs were scored against different versions of the golden set."
+        case LeaderboardWarningKind.DIFFERENT_CASE_COUNTS:
+            return "These runs cover different numbers of cases."
+        case LeaderboardWarningKind.DIFFERENT_METRIC_SETTINGS:
+            return f"The version or settings of {names} differ between these runs."
+        case LeaderboardWarningKind.ANSWERS_EQUAL_REFERENCES:
+            return (
+                f"Every answer of {names} equals its reference. If the answers are the references, "
+                "metrics that compare the two say nothing."
+            )
+        case LeaderboardWarningKind.PENDING_SCORES:
+            return f"Scoring is unfinished for {names}; see the Scoring page."

@@ -1,0 +1,314 @@
+"""The gate's outcome in words: its sentences, JSON, terminal table, JUnit XML and Markdown."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+from xml.etree import ElementTree
+
+from rich.console import RenderableType
+
+from ragjury._errors import not_found_error
+from ragjury._features.gate import GateOutcome, checks
+from ragjury._formatting import format_list, pluralize, short_repr
+from ragjury._records.metric import format_interval, format_value
+from ragjury._render.compare import comparison_document, comparison_warnings, difference_summary
+from ragjury._render.console import note_lines, plain, table
+
+_MAX_NAMES = 4
+_MAX_FAILURES_IN_OVERVIEW = 3
+
+_ILLEGAL_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+# An underscore inside a word, as in token_f1, is no markup.
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|~$&#]|(?<!\w)_+|_+(?!\w)")
+# The places where an invisible character stops a host from making a mention or a link.
+_INSIDE_AUTOLINK = re.compile(r"(?<=@)(?=[A-Za-z])|(?<=:)(?=//)|(?<=www)(?=\.)")
+_ZERO_WIDTH_SPACE = "\u200b"
+
+
+# One check
+
+
+def check_title(outcome: GateOutcome, check: checks.GateCheck) -> str:
+    """Name what a check requires of the run."""
+    baseline = outcome.comparison.base.name if outcome.comparison else "the baseline"
+    match check:
+        case checks.UnmeasuredCriterion(reason=checks.MisspeltAlternative()):
+            return f"{check.title}, in part"
+        case checks.MeasuredCriterion() | checks.UnmeasuredCriterion():
+            conditions = " and ".join(f"{tag} is {value}" for tag, value in check.slice)
+            return f"{check.title}, where {conditions}" if conditions else check.title
+        case checks.UnfinishedScoring():
+            return "Is fully scored"
+        case checks.NothingMeasured():
+            return "Measures something"
+        case checks.Regression():
+            return f"Is no worse than {baseline} on {check.difference.metric.name}"
+        case _:
+            return f"Is no worse than {baseline}"
+
+
+def check_detail(outcome: GateOutcome, check: checks.GateCheck) -> str:
+    """Say what a check found."""
+    match check:
+        case checks.MeasuredCriterion():
+            return _measurement(check)
+        case checks.UnmeasuredCriterion():
+            return _why_unmeasured(check.reason)
+        case checks.UnfinishedScoring():
+            return (
+                f"Scores of {format_list(check.metrics)} are pending, or over "
+                f"{outcome.criteria.max_error_rate:.0%} of them are errors. "
+                f"`ragjury score {short_repr(outcome.run.name, 100)}` finishes and retries them."
+            )
+        case checks.NothingMeasured():
+            return "No criterion of quality or speed could be measured on this run."
+        case checks.BaselineNotNamed():
+            return "The criteria have a [baseline], but no baseline run was named."
+        case checks.Regression():
+            return difference_summary(check.difference)
+        case checks.NotCompared():
+            metrics = format_list(check.metrics) or "a metric of quality or speed"
+            return f"No case has a value of {metrics} in both runs."
+        case checks.UnusableBaseline():
+            return _why_unusable(check)
+        case checks.NoRegression():
+            return _no_regression(check)
+    raise TypeError(f"{type(check).__name__} has no wording.")
+
+
+def _measurement(check: checks.MeasuredCriterion) -> str:
+    metric, aggregate = check.metric, check.aggregate
+    if check.status == "incomplete":
+        errors = pluralize(aggregate.errors, "error")
+        return f"{metric.name} has {aggregate.pending:,} pending and {errors}."
+    value = format_value(aggregate.value, metric)
+    text = f"{metric.name} is {value}, and should be {check.threshold}"
+    if aggregate.low is not None:
+        text += f" (95% interval {format_interval(aggregate, metric)})"
+    if aggregate.skipped:
+        cases = aggregate.scored + aggregate.skipped
+        text += f". It has a value on {aggregate.scored:,} of {cases:,} cases"
+    return f"{text}."
+
+
+def _why_unmeasured(reason: checks.UnmeasuredReason) -> str:
+    match reason:
+        case checks.UnknownSlice(message):
+            return message
+        case checks.UnknownMetric(metric, known):
+            advice = "`ragjury score` adds metrics."
+            return str(not_found_error("metric of this run", metric, known, advice))
+        case checks.MisspeltAlternative(metric, known):
+            return str(not_found_error("metric", metric, known))
+        case checks.MetricUnavailable(availability):
+            return f"{availability.metric.name}: {availability.why}"
+        case checks.NoValue(metric):
+            return f"{metric} has no value on these cases."
+        case checks.NotRated(metric, rated):
+            others = f" People have rated {format_list(rated, _MAX_NAMES)}." if rated else ""
+            return f"{metric}: Nobody has rated it.{others}"
+        case checks.TooFewLabels(metric, labels):
+            return (
+                f"{metric} needs at least {checks.MIN_LABELS} labels, or a label on every case; "
+                f"it has {labels}."
+            )
+        case checks.NonRandomLabels(metric):
+            return f"Some cases with {metric} were picked, not drawn at random."
+        case checks.LowCoverage(metric, scored, cases):
+            return f"{metric} has a value on only {scored:,} of {cases:,} cases."
+
+
+def _why_unusable(check: checks.UnusableBaseline) -> str:
+    sentences = []
+    if check.unfinished:
+        metrics = format_list(check.unfinished, _MAX_NAMES)
+        sentences.append(f"The baseline has pending scores or too many errors on {metrics}.")
+    if check.lost:
+        metrics = format_list(check.lost, _MAX_NAMES)
+        sentences.append(f"Too few of the baseline's cases have {metrics} in this run too.")
+    return " ".join(sentences)
+
+
+def _no_regression(check: checks.NoRegression) -> str:
+    smallest, largest = check.sample_sizes[0], check.sample_sizes[-1]
+    is_paired = check.compared[0].unpaired_sizes is None
+    cases = pluralize(largest, "paired case" if is_paired else "case")
+    if smallest < largest:
+        cases = f"{smallest:,} to {cases}"
+    metrics = pluralize(len(check.compared), "metric")
+    if check.has_too_few_cases:
+        return f"Compared {metrics}. Only {cases}: too few to detect a regression."
+    return f"No significant loss on {metrics}, over {cases}."
+
+
+# The whole outcome
+
+
+def gate_title(outcome: GateOutcome) -> str:
+    """Say in one line whether the run passes."""
+    decided = sum(check.fails or check.status == "met" for check in outcome.checks)
+    total = pluralize(decided, "check")
+    if outcome.passed:
+        return f"{outcome.run.name} passes the gate, with {total} met"
+    return f"{outcome.run.name} fails the gate, on {len(outcome.failures)} of {total}"
+
+
+def gate_warnings(outcome: GateOutcome) -> list[str]:
+    """List the run's own notes, and the warnings of its comparison with the baseline."""
+    warnings = list(outcome.run.notes)
+    if outcome.comparison:
+        warnings += comparison_warnings(outcome.comparison)
+    return warnings
+
+
+def other_failures(outcome: GateOutcome) -> list[checks.GateCheck]:
+    """List the failures that are not about a measured value, and so have no card on a page."""
+    return [check for check in outcome.failures if not isinstance(check, checks.MeasuredCriterion)]
+
+
+def overview_heading(outcome: GateOutcome) -> tuple[str, str]:
+    """Say where a run stands, for the Overview page: a title, and the sentences below it."""
+    run = outcome.run
+    measured = len(outcome.measured)
+    met = sum(check.status == "met" for check in outcome.measured)
+    if not measured:
+        title = f"No threshold could be checked for {run.name}"
+    elif met < measured:
+        title = f"{run.name} meets {met} of the {pluralize(measured, 'threshold')} measured"
+    elif not outcome.passed:
+        title = f"{run.name} meets what was measured, but does not pass yet"
+    elif measured == 1:
+        title = f"{run.name} meets the only threshold measured"
+    else:
+        title = f"{run.name} meets every threshold measured"
+
+    def described(check: checks.GateCheck) -> str:
+        return f"“{check_title(outcome, check)}”: {check_detail(outcome, check)}"
+
+    sentences = [f"{pluralize(run.cases, 'case')} of {run.dataset}."]
+    if outcome.uses_default_criteria:
+        sentences.append("The thresholds are the defaults, until you set your own.")
+    missed = [check for check in outcome.measured if check.status == "missed"]
+    for missed_check in missed[:_MAX_FAILURES_IN_OVERVIEW]:
+        sentences.append(f"It misses {described(missed_check)}")
+    for failure in other_failures(outcome)[:_MAX_FAILURES_IN_OVERVIEW]:
+        sentences.append(f"It fails the gate on {described(failure)}")
+    return title, " ".join(sentences)
+
+
+def gate_failure_message(outcome: GateOutcome) -> str:
+    """List every failure, for the message of a failed assertion."""
+    lines = [f"{gate_title(outcome)}:"]
+    for check in outcome.failures:
+        lines.append(f"- {check_title(outcome, check)}: {check_detail(outcome, check)}")
+    return "\n".join(lines)
+
+
+def gate_document(outcome: GateOutcome) -> dict[str, Any]:
+    """Build the JSON of `ragjury gate`."""
+    return {
+        "run": outcome.run.name,
+        "passed": outcome.passed,
+        "summary": gate_title(outcome),
+        "checks": [_check_document(outcome, check) for check in outcome.checks],
+        "warnings": gate_warnings(outcome),
+        "baseline": comparison_document(outcome.comparison) if outcome.comparison else None,
+    }
+
+
+def _check_document(outcome: GateOutcome, check: checks.GateCheck) -> dict[str, Any]:
+    measured = check if isinstance(check, checks.MeasuredCriterion) else None
+    return {
+        "title": check_title(outcome, check),
+        "status": check.status,
+        "fails": check.fails,
+        "detail": check_detail(outcome, check),
+        "metric": measured.metric.name if measured else None,
+        "slice": dict(measured.slice) if measured else None,
+        "value": measured.aggregate.value if measured else None,
+        "low": measured.aggregate.low if measured else None,
+        "high": measured.aggregate.high if measured else None,
+        "at_least": measured.threshold.at_least if measured else None,
+        "at_most": measured.threshold.at_most if measured else None,
+    }
+
+
+def gate_tables(outcome: GateOutcome) -> Iterator[RenderableType]:
+    """Build the terminal output of `ragjury gate`."""
+    yield plain(gate_title(outcome), "bold green" if outcome.passed else "bold red")
+    rows = [
+        [
+            check.status.upper() if check.fails else check.status,
+            check_title(outcome, check),
+            check_detail(outcome, check),
+        ]
+        for check in outcome.checks
+    ]
+    yield table(["Outcome", "Check", "Detail"], [], rows)
+    yield from note_lines(gate_warnings(outcome), "Warning")
+
+
+# Files for CI systems
+
+
+def gate_junit(outcome: GateOutcome) -> str:
+    """Write the outcome as JUnit XML, with one test per check.
+
+    A default criterion that was not measured is a skipped test.
+    """
+    totals = {
+        "tests": str(len(outcome.checks)),
+        "skipped": str(sum(_is_skipped(check) for check in outcome.checks)),
+        "errors": "0",
+        "failures": str(len(outcome.failures)),
+    }
+    suites = ElementTree.Element("testsuites", totals)
+    suite_name = f"RagJury: {outcome.run.name}"
+    suite = ElementTree.SubElement(suites, "testsuite", {"name": suite_name, **totals})
+    for check in outcome.checks:
+        title = check_title(outcome, check)
+        detail = check_detail(outcome, check)
+        test = ElementTree.SubElement(suite, "testcase", name=title, classname="ragjury.gate")
+        if check.fails:
+            result = ElementTree.SubElement(test, "failure", message=detail)
+        elif _is_skipped(check):
+            result = ElementTree.SubElement(test, "skipped", message=detail)
+        else:
+            result = ElementTree.SubElement(test, "system-out")
+        result.text = detail
+    ElementTree.SubElement(suite, "system-out").text = "\n".join(gate_warnings(outcome))
+    ElementTree.indent(suites)
+    xml = _ILLEGAL_IN_XML.sub("\ufffd", ElementTree.tostring(suites, "unicode"))
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{xml}\n'
+
+
+def _is_skipped(check: checks.GateCheck) -> bool:
+    return check.status != "met" and not check.fails
+
+
+def gate_markdown(outcome: GateOutcome) -> str:
+    """Write the outcome as Markdown, for a pull request or a job's summary."""
+    rows = ["| Outcome | Check | Detail |", "|---|---|---|"]
+    for check in outcome.checks:
+        title = _as_markdown_text(check_title(outcome, check))
+        detail = _as_markdown_text(check_detail(outcome, check))
+        rows.append(f"| {_icon(check)} {check.status} | {title} | {detail} |")
+    blocks = [f"## {_as_markdown_text(gate_title(outcome))}", "\n".join(rows)]
+    blocks += [f"> {_as_markdown_text(warning)}" for warning in gate_warnings(outcome)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _icon(check: checks.GateCheck) -> str:
+    if check.fails:
+        return "❌"
+    return "➖" if _is_skipped(check) else "✅"
+
+
+def _as_markdown_text(text: str) -> str:
+    """Escape text, so that it has no markup and none of the links and mentions that hosts make."""
+
+    def escape(syntax: re.Match[str]) -> str:
+        return "".join(f"\\{character}" for character in syntax[0])
+
+    one_line = " ".join(text.split())
+    return _INSIDE_AUTOLINK.sub(_ZERO_WIDTH_SPACE, _MARKDOWN_SYNTAX.sub(escape, one_line))
