@@ -1,7 +1,47 @@
 """Database: is it healthy, and what would mend it?"""
 
+import streamlit as st
+
+from ragjury._features.db_health import (
+    OWN_STORE,
+    database_names,
+    diagnose_database,
+    diagnosis_history,
+    stored_diagnosis,
+)
 from ragjury._ui.frame import shell
-from ragjury._ui.operate import database
+from ragjury._ui.operate import database as parts
+from ragjury._ui.widgets import forms, routes
+from ragjury._ui.widgets.markup import notice, show
+
+MAX_TABLES = 15
 
 with shell.open_page("database") as workspace:
-    database.page(workspace)
+    databases, problems = parts.configured_databases(workspace)
+
+    headline, picker, button = st.columns([3.6, 1.3, 0.8], vertical_alignment="bottom")
+    with picker:
+        name = parts.pick_database(workspace, databases)
+    # There is none if its settings are wrong, or if only its history is known.
+    database = databases.get(name)
+    may_check = database is not None and workspace.actor.may("manage")
+    is_clicked = may_check and button.button("Check now", type="primary", width="stretch")
+    check_errors = st.container()
+    if database and may_check and (is_clicked or parts.is_first_look(workspace, database)):
+        with check_errors, forms.attempt(), st.spinner("Checking…"):
+            diagnose_database(workspace, database)
+    if name in problems:
+        notice(problems[name], "bad")
+
+    readings = diagnosis_history(workspace, database.location if database else name)
+    diagnosis = stored_diagnosis(workspace, readings[-1]) if readings else None
+    with headline:
+        parts.headline(name, database, diagnosis, may_check=may_check)
+    if diagnosis:
+        show("db_health/findings", groups=diagnosis.grouped("fail", "warn"))
+        parts.history(readings)
+        show("db_health/diagnosis", diagnosis=diagnosis, tables=diagnosis.tables[:MAX_TABLES])
+    if database and database.address:
+        parts.drills(workspace, database, readings)
+    if database_names(workspace) == [OWN_STORE]:
+        show("db_health/connect_database", in_demo=routes.in_demo())

@@ -18,14 +18,12 @@ if TYPE_CHECKING:
     from ragjury import safety as safety
     from ragjury import text as text
     from ragjury._api.compare import compare
+    from ragjury._api.databases import backup, diagnose, restore
     from ragjury._api.drift import drift
     from ragjury._api.functions import (
-        backup,
-        diagnose,
         evaluate,
         generate,
         load_run,
-        restore,
         run,
         tune,
     )
@@ -110,20 +108,20 @@ _HOMES = {
     "Usage": "_records.llm",
     "align": "_api.meta_eval",
     "assert_passes": "_api.gate",
-    "backup": "_api.functions",
+    "backup": "_api.databases",
     "calibrate": "_api.meta_eval",
     "compare": "_api.compare",
     "estimate": "_api.meta_eval",
     "gate": "_api.gate",
     "report": "_api.report",
-    "diagnose": "_api.functions",
+    "diagnose": "_api.databases",
     "evaluate": "_api.functions",
     "generate": "_api.functions",
     "tune": "_api.functions",
     "load_run": "_api.functions",
     "metric": "_records.function_metric",
     "read_corpus": "_readers.corpus",
-    "restore": "_api.functions",
+    "restore": "_api.databases",
     "run": "_api.functions",
 }
 

@@ -12,16 +12,26 @@ from ragjury._formatting import pluralize
 
 @click.command()
 @click.argument("database", metavar="[URL|NAME]", required=False)
-@click.option("--checks", metavar="FILE", help="Named queries, rules on the data, and targets.")
-@click.option("--unique", metavar="TABLE.COLUMN", multiple=True, help="Measure its duplicate rate.")
+@click.option(
+    "--checks",
+    metavar="FILE",
+    help="A checks file, with named queries, rules on the data and thresholds.",
+)
+@click.option(
+    "--unique",
+    metavar="TABLE.COLUMN",
+    multiple=True,
+    help="A column whose duplicate rate to measure. May repeat.",
+)
 @click.option(
     "--drill",
     "drills",
     type=click.Choice(["writes", "backup"]),
     multiple=True,
-    help="Also time inserts, or restore a dump, on scratch objects. May repeat.",
+    help="A drill to run on scratch objects: 'writes' times inserts, and 'backup' restores a "
+    "dump. May repeat.",
 )
-@click.option("--migration", metavar="FILE", help="Rehearse this SQL on a scratch copy.")
+@click.option("--migration", metavar="FILE", help="A file of SQL to rehearse on a scratch copy.")
 @json_option
 @stops_gently
 def diagnose(
@@ -39,26 +49,34 @@ def diagnose(
     """
     import ragjury
     from ragjury._readers.files import read_text
-    from ragjury._render.review_tables import diagnosis_tables
+    from ragjury._render.db_health import diagnosis_tables
 
     ddl = None if migration is None else read_text(Path(migration))
-    found = ragjury.diagnose(database, checks=checks, unique=unique, drills=drills, migration=ddl)
+    diagnosis = ragjury.diagnose(
+        database, checks=checks, unique=unique, drills=drills, migration=ddl
+    )
     if as_json:
-        print_json({"status": found.status, "verdict": found.verdict, **asdict(found)})
+        print_json({"status": diagnosis.status, "verdict": diagnosis.verdict, **asdict(diagnosis)})
     else:
-        for part in diagnosis_tables(found):
+        for part in diagnosis_tables(diagnosis):
             # SQL is printed past the layout, which would break its lines.
-            click.echo(part) if isinstance(part, str) else print_tables(part)
-    raise click.exceptions.Exit(int(found.status == "fail" or found.has_undone_drill))
+            if isinstance(part, str):
+                click.echo(part)
+            else:
+                print_tables(part)
+    if diagnosis.status == "fail" or diagnosis.has_undone_drill:
+        raise click.exceptions.Exit(1)
 
 
 def _report(verb: str, file: str, counts: dict[str, int], as_json: bool) -> None:
     if as_json:
         print_json({"file": file, "rows": counts})
     else:
-        main = ", ".join(f"{name}: {counts[name]:,}" for name in ("runs", "judgments", "diagnoses"))
+        highlights = ", ".join(
+            f"{name}: {counts[name]:,}" for name in ("runs", "judgments", "diagnoses")
+        )
         rows = pluralize(sum(counts.values()), "row")
-        click.echo(f"{verb} {file} ({main}). All {rows} were checked against their source.")
+        click.echo(f"{verb} {file} ({highlights}). All {rows} were checked against their source.")
 
 
 @click.command()
@@ -66,7 +84,7 @@ def _report(verb: str, file: str, counts: dict[str, int], as_json: bool) -> None
 @json_option
 @stops_gently
 def backup(file: str, as_json: bool) -> None:
-    """Save everything in RagJury's database to one new file."""
+    """Save everything in RagJury's database to FILE, which must be new."""
     import ragjury
 
     _report("Saved", file, ragjury.backup(file), as_json)
@@ -77,7 +95,7 @@ def backup(file: str, as_json: bool) -> None:
 @json_option
 @stops_gently
 def restore(file: str, as_json: bool) -> None:
-    """Load a backup into an empty database, SQLite or PostgreSQL."""
+    """Load the backup in FILE into an empty database, SQLite or PostgreSQL."""
     import ragjury
 
     _report("Restored", file, ragjury.restore(file), as_json)

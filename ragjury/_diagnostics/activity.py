@@ -9,32 +9,37 @@ from ragjury._diagnostics.session import Unavailable, without_values
 from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check, Status, amount
 
-_BUSY, _FULL = 0.8, 0.95
-_FEWEST_MISSES = 10_000
-_FEWEST_CALLS = 5
-_MOST_STATEMENTS = 10
+# Shares of max_connections.
+_BUSY = 0.8
+_FULL = 0.95
+_MIN_MISSES = 10_000
+_MIN_CALLS = 5
+_MAX_STATEMENTS = 10
 
 
 def version(catalog: Catalog, today: date | None = None) -> list[Check]:
+    """Check that the server's major version still gets fixes."""
     server = catalog.server
     # A major version gets fixes until the November five years after its release.
     end = date(server.major + 2012, 11, 15)
-    is_kept = (today or datetime.now(UTC).date()) < end
+    is_supported = (today or datetime.now(UTC).date()) < end
     detail = f"PostgreSQL {server.version} " + (
         f"gets fixes until November {end.year}."
-        if is_kept
+        if is_supported
         else f"has had no fixes since November {end.year}; move to a newer one with pg_upgrade."
     )
-    status: Status = "pass" if is_kept else "warn"
+    status: Status = "pass" if is_supported else "warn"
     return [Check("version", "server", status, server.major, detail, target="still supported")]
 
 
 def connections(catalog: Catalog) -> list[Check]:
-    used, most = catalog.server.connections, catalog.server.max_connections
-    share = used / most
+    """Check how many of the allowed connections are in use."""
+    used = catalog.server.connections
+    allowed = catalog.server.max_connections
+    share = used / allowed
     fix = (
         "-- Better, put a pool in front. This needs a restart:\n"
-        f"ALTER SYSTEM SET max_connections = {2 * most};"
+        f"ALTER SYSTEM SET max_connections = {2 * allowed};"
     )
     return [
         Check(
@@ -42,7 +47,7 @@ def connections(catalog: Catalog) -> list[Check]:
             "server",
             "fail" if share >= _FULL else "warn" if share >= _BUSY else "pass",
             share,
-            f"{used:,} of the {most:,} connections allowed are in use.",
+            f"{used:,} of the {allowed:,} connections allowed are in use.",
             fix if share >= _BUSY else None,
             "share",
             f"under {_BUSY:.0%}",
@@ -51,12 +56,14 @@ def connections(catalog: Catalog) -> list[Check]:
 
 
 def cache_hit_rate(catalog: Catalog) -> list[Check]:
-    server, target = catalog.server, catalog.targets.cache_hit_rate
+    """Check the share of page reads that shared_buffers served."""
+    server = catalog.server
+    threshold = catalog.thresholds.cache_hit_rate
     rate = server.hits / (server.hits + server.misses) if server.hits else None
     size = sum(table.bytes + table.index_bytes for table in catalog.tables)
     # Every page has to be read once, so a database that has just started is not to blame.
-    is_warm = server.misses > max(_FEWEST_MISSES, 2 * size / server.page_bytes)
-    is_low = is_warm and (rate or 0) < target
+    is_warm = server.misses > max(_MIN_MISSES, 2 * size / server.page_bytes)
+    is_low = is_warm and (rate or 0) < threshold
     detail = f"{amount(rate, 'share')} of page reads were served from shared_buffers"
     fix = (
         "-- Room for all the data; give it at most a quarter of the memory. This needs a restart:\n"
@@ -68,10 +75,10 @@ def cache_hit_rate(catalog: Catalog) -> list[Check]:
             "database",
             "warn" if is_low else "pass",
             rate,
-            detail + ("." if is_warm or (rate or 0) >= target else ", while it is warming up."),
+            detail + ("." if is_warm or (rate or 0) >= threshold else ", while it is warming up."),
             fix if is_low else None,
             "share",
-            f"at least {target:.0%}",
+            f"at least {threshold:.0%}",
         )
     ]
 
@@ -85,8 +92,10 @@ def _needs_statistics(catalog: Catalog, what: str) -> Unavailable:
 
 
 def long_queries(catalog: Catalog) -> list[Check]:
-    sessions, limit = catalog.session.catalog("sessions"), catalog.targets.long_query_s
-    found = [
+    """Find queries and open transactions that have run for too long."""
+    sessions = catalog.session.catalog("sessions")
+    limit = catalog.thresholds.long_query_s
+    findings = [
         Check(
             "long_queries",
             f"session {session.pid}",
@@ -106,19 +115,20 @@ def long_queries(catalog: Catalog) -> list[Check]:
         if session.state not in (None, "idle", "disabled") and (session.seconds or 0) > limit
         if not session.blockers
     ]
-    if not found and any(session.is_hidden for session in sessions):
+    if not findings and any(session.is_hidden for session in sessions):
         raise _needs_statistics(catalog, "sessions")
     detail = f"No query or open transaction is older than {limit:g} s."
-    return or_passed(found, "long_queries", detail, "session")
+    return or_passed(findings, "long_queries", detail, "session")
 
 
 def blocked_queries(catalog: Catalog) -> list[Check]:
+    """Find the sessions whose locks keep others waiting."""
     sessions = {session.pid: session for session in catalog.session.catalog("sessions")}
     waiting = [
         session
         for session in sessions.values()
         if session.blockers
-        and (session.statement_seconds or math.inf) > catalog.targets.blocked_query_s
+        and (session.statement_seconds or math.inf) > catalog.thresholds.blocked_query_s
     ]
     # The cause is whoever waits for nobody: the others are only in the queue.
     behind: dict[int, list[int]] = {}
@@ -129,7 +139,7 @@ def blocked_queries(catalog: Catalog) -> list[Check]:
                 break
             chain.append(ahead[0])
         behind.setdefault(chain[-1], []).append(session.pid)
-    found = [
+    findings = [
         Check(
             "blocked_queries",
             f"session {pid}" if pid else "a prepared transaction",
@@ -148,14 +158,13 @@ def blocked_queries(catalog: Catalog) -> list[Check]:
         )
         for pid, queue in behind.items()
     ]
-    return or_passed(found, "blocked_queries", "No query is waiting for a lock.", "session")
+    return or_passed(findings, "blocked_queries", "No query is waiting for a lock.", "session")
 
 
 def slow_statements(catalog: Catalog) -> list[Check]:
-    target, setup = (
-        catalog.targets.read_p95_ms,
-        "CREATE EXTENSION IF NOT EXISTS pg_stat_statements;",
-    )
+    """Find repeated statements that pg_stat_statements shows to be slow on average."""
+    threshold = catalog.thresholds.read_p95_ms
+    setup = "CREATE EXTENSION IF NOT EXISTS pg_stat_statements;"
     absent = Unavailable(
         "This needs the extension pg_stat_statements.",
         f"-- shared_preload_libraries must name it; adding it there needs a restart.\n{setup}",
@@ -166,7 +175,7 @@ def slow_statements(catalog: Catalog) -> list[Check]:
         statements = catalog.session.catalog("statements", catalog.server.statements_schema)
     except catalog.session.errors as error:
         raise absent if "shared_preload_libraries" in str(error) else error from None
-    found = [
+    findings = [
         Check(
             "slow_statements",
             without_values(statement.query)[:120],
@@ -175,15 +184,15 @@ def slow_statements(catalog: Catalog) -> list[Check]:
             f"It has run {statement.calls:,} times, for {amount(statement.mean_ms, 'ms')} on "
             "average; name it in a checks file to see its plan.",
             unit="ms",
-            target=f"mean at most {target:g} ms",
+            target=f"mean at most {threshold:g} ms",
             examples=[{"statement": without_values(statement.query)}],
         )
         for statement in statements
-        if statement.calls >= _FEWEST_CALLS
-        and statement.mean_ms > target
+        if statement.calls >= _MIN_CALLS
+        and statement.mean_ms > threshold
         and not statement.is_hidden
     ]
-    if not found and any(statement.is_hidden for statement in statements):
+    if not findings and any(statement.is_hidden for statement in statements):
         raise _needs_statistics(catalog, "statements")
-    detail = f"No repeated statement takes over {target:g} ms on average."
-    return or_passed(found[:_MOST_STATEMENTS], "slow_statements", detail, "statement")
+    detail = f"No repeated statement takes over {threshold:g} ms on average."
+    return or_passed(findings[:_MAX_STATEMENTS], "slow_statements", detail, "statement")

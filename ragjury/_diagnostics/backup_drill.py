@@ -11,7 +11,7 @@ from ragjury._diagnostics.session import Session
 from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check, Status, amount
 
-_LONGEST_S = 4 * 3600
+_TIMEOUT_S = 4 * 3600
 _ONE_MOMENT = "ISOLATION LEVEL REPEATABLE READ READ ONLY"
 # Under these, equal rows print alike on both sides, whatever either database's own settings.
 _SAME_TEXT: dict[str, Any] = {
@@ -31,7 +31,9 @@ Checksums = dict[str, tuple[int, int]]
 
 
 def drill(catalog: Catalog, server: Address) -> list[Check]:
-    session, began = catalog.session, time.monotonic()
+    """Check that a dump restores whole: each table's row count and checksum must be equal."""
+    session = catalog.session
+    began = time.monotonic()
     tables = [table for table in catalog.relations.values() if table.kind == "r"]
     if cause := catalog.obstacle(*tables):
         raise cause
@@ -39,10 +41,18 @@ def drill(catalog: Catalog, server: Address) -> list[Check]:
     def result(is_whole: bool, detail: str, examples: list[dict[str, Any]]) -> list[Check]:
         status: Status = "pass" if is_whole else "fail"
         seconds = time.monotonic() - began
-        target = "restores whole"
+        expectation = "restores whole"
         return [
             Check(
-                "backup_restore", "database", status, seconds, detail, None, "s", target, examples
+                "backup_restore",
+                "database",
+                status,
+                seconds,
+                detail,
+                None,
+                "s",
+                expectation,
+                examples,
             )
         ]
 
@@ -50,20 +60,20 @@ def drill(catalog: Catalog, server: Address) -> list[Check]:
         with fresh_copy(catalog, server) as copy:
             # The dump and the checksums see one moment, so the source may go on taking writes.
             # Its locks end here, before the restore.
-            with session.transaction(_LONGEST_S, _ONE_MOMENT, **_SAME_TEXT):
+            with session.transaction(_TIMEOUT_S, _ONE_MOMENT, **_SAME_TEXT):
                 snapshot = session.run("SELECT pg_export_snapshot() AS id")[0].id
                 expected = _checksums(session, tables)
                 copy.dump(f"--snapshot={snapshot}")
             copy.restore()
             with Session(copy.address) as restored:
-                present = {t.sql for t in Catalog(restored, catalog.targets).relations.values()}
-                with restored.transaction(_LONGEST_S, **_SAME_TEXT):
-                    found = _checksums(restored, [t for t in tables if t.sql in present])
+                present = {t.sql for t in Catalog(restored, catalog.thresholds).relations.values()}
+                with restored.transaction(_TIMEOUT_S, **_SAME_TEXT):
+                    checksums = _checksums(restored, [t for t in tables if t.sql in present])
     except ProgramFailed as error:
         return result(False, f"{error}.", [])
-    if different := [name for name in expected if found.get(name) != expected[name]]:
+    if different := [name for name in expected if checksums.get(name) != expected[name]]:
         examples = [
-            {"table": name, "rows": expected[name][0], "restored": found.get(name, [None])[0]}
+            {"table": name, "rows": expected[name][0], "restored": checksums.get(name, [None])[0]}
             for name in different[:10]
         ]
         return result(
@@ -75,12 +85,12 @@ def drill(catalog: Catalog, server: Address) -> list[Check]:
 
 
 def _checksums(session: Session, tables: list[Table]) -> Checksums:
-    """A sum of the rows' hashes, which their order does not change."""
-    found = {}
+    """Each table's row count and the sum of its rows' hashes, which no order changes."""
+    checksums = {}
     for table in tables:
         row = ", ".join(f"t.{column.sql}" for column in table.columns)
         hashed = f"('x' || left(md5(ROW({row})::text), 16))::bit(64)::bigint"
         sql = f"SELECT count(*), coalesce(sum({hashed}), 0) FROM {table.source(only=True)}"
         rows, total = session.run(sql)[0]
-        found[table.sql] = rows, int(total)
-    return found
+        checksums[table.sql] = rows, int(total)
+    return checksums

@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from ragjury._diagnostics.checks_file import Targets
+from ragjury._diagnostics.checks_file import Thresholds
 from ragjury._diagnostics.session import Session, Unavailable, identifier
 from ragjury._errors import InputError, not_found_error
 from ragjury._formatting import format_list, short_repr
 
 
 class Column(NamedTuple):
+    """A table's column. `sql` is its name as SQL spells it."""
+
     number: int
     name: str
     sql: str
@@ -80,27 +82,32 @@ class Table:
         return self.kind in "rpm"
 
     @property
-    def alone(self) -> str:
-        """Without the tables that inherit from it, which its keys do not bind."""
-        return "ONLY " * (self.kind == "r") + self.sql
+    def without_children(self) -> str:
+        """The table in SQL, without those that inherit from it, which its keys do not bind."""
+        return f"ONLY {self.sql}" if self.kind == "r" else self.sql
 
     @property
-    def own_name(self) -> str:
+    def bare_name(self) -> str:
+        """The table's quoted name, without its schema."""
         return identifier(self.name)
 
     @property
     def create_index(self) -> str:
-        return "CREATE INDEX" + " CONCURRENTLY" * (self.kind != "p") + f" ON {self.sql}"
+        """The start of the statement that adds an index to this table."""
+        if self.kind == "p":  # a partitioned table cannot be indexed concurrently
+            return f"CREATE INDEX ON {self.sql}"
+        return f"CREATE INDEX CONCURRENTLY ON {self.sql}"
 
     def named(self, numbers: Iterable[int]) -> list[Column]:
+        """The columns that have these numbers."""
         by_number = {column.number: column for column in self.columns}
         return [by_number[number] for number in numbers]
 
     def column(self, name: str) -> Column:
         bare = _unquoted(name)
         for fold in (str, str.casefold):
-            if found := [column for column in self.columns if fold(column.name) == fold(bare)]:
-                return found[0]
+            if matches := [column for column in self.columns if fold(column.name) == fold(bare)]:
+                return matches[0]
         raise not_found_error(
             f"column of {self.sql}", name, [column.name for column in self.columns]
         )
@@ -116,11 +123,14 @@ class Table:
         return []
 
     def source(self, share: float = 1, alias: str = "t", *, only: bool = False) -> str:
-        """For FROM. Even a sample of everything is no "sequential scan" in the statistics, so our
-        own reading never makes a table look short of an index."""
-        name = f"{self.alone if only else self.sql} AS {alias}"
+        """The table for a FROM clause, sampled at this share.
+
+        Even a sample of everything is no sequential scan in the statistics, so our own reading
+        never makes a table look short of an index.
+        """
+        name = f"{self.without_children if only else self.sql} AS {alias}"
         sample = f" TABLESAMPLE SYSTEM ({share * 100:.6g}) REPEATABLE (0)"
-        return name + sample * self.is_stored
+        return name + sample if self.is_stored else name
 
 
 def _unquoted(name: str) -> str:
@@ -129,8 +139,11 @@ def _unquoted(name: str) -> str:
 
 
 class Catalog:
-    def __init__(self, session: Session, targets: Targets) -> None:
-        self.session, self.targets = session, targets
+    """What the checks know of a database: its session, thresholds, tables and constraints."""
+
+    def __init__(self, session: Session, thresholds: Thresholds) -> None:
+        self.session = session
+        self.thresholds = thresholds
         session.qualify = self._qualify
         # The tables that timing the named queries reads whole, again and again.
         self.scanned_by_us: set[int] = set()
@@ -141,7 +154,7 @@ class Catalog:
 
     @property
     def relations(self) -> dict[int, Table]:
-        """By oid, with views and partitions. A failure to read them is not met a second time."""
+        """Every table, view and partition, by oid. A failed read is not tried again."""
         if isinstance(self._relations, Unavailable):
             raise self._relations
         return self._relations
@@ -180,7 +193,7 @@ class Catalog:
 
     @property
     def tables(self) -> list[Table]:
-        """Those that hold data, with a partitioned one standing for its parts."""
+        """The tables that hold data, with a partitioned one standing for its parts."""
         return [t for t in self.relations.values() if t.is_stored and t.parent is None]
 
     @cached_property
@@ -193,20 +206,20 @@ class Catalog:
         return list(self.session.read("SELECT current_schemas(false)::text[] AS names")[0].names)
 
     def table(self, name: str) -> Table:
-        """As SQL would spell it, or as it is, in any letter case."""
+        """The table of this name, spelt as in SQL or plainly, in any letter case."""
         for fold in (str, str.casefold):
-            found = [t for t in self.relations.values() if fold(name) in map(fold, _spellings(t))]
-            visible = [t for schema in self._search_path for t in found if t.schema == schema]
-            if visible or len(found) == 1:
-                return (visible or found)[0]
-            if found:
+            matches = [t for t in self.relations.values() if fold(name) in map(fold, _spellings(t))]
+            visible = [t for schema in self._search_path for t in matches if t.schema == schema]
+            if visible or len(matches) == 1:
+                return (visible or matches)[0]
+            if matches:
                 raise InputError(
-                    f"{short_repr(name)} could be any of {format_list(t.sql for t in found)}."
+                    f"{short_repr(name)} could be any of {format_list(t.sql for t in matches)}."
                 )
         raise not_found_error("table", name, [table.name for table in self.relations.values()])
 
-    def whole(self, schema: str | None, name: str) -> Table | None:
-        """A plan's table, or the partitioned one that it is a part of."""
+    def root_table(self, schema: str | None, name: str) -> Table | None:
+        """The table that a plan names, or the partitioned table that it is a part of."""
         table = next(
             (t for t in self.relations.values() if (t.schema, t.name) == (schema, name)), None
         )
@@ -219,8 +232,10 @@ class Catalog:
         keys = (key for key in self.constraints if key.parent_oid == table.oid and key.cascades)
         others = ", ".join(dict.fromkeys(self.relations[key.table_oid].sql for key in keys))
         # A name may hold a line break, which would end the comment.
-        cascade = f"-- Their rows in {' '.join(others.split())} are deleted with them!\n"
-        return f"-- {advice}\n" + cascade * bool(others)
+        comment = f"-- {advice}\n"
+        if others:
+            comment += f"-- Their rows in {' '.join(others.split())} are deleted with them!\n"
+        return comment
 
     def _qualify(self, name: str) -> str:
         known = self.__dict__.get("_relations")
@@ -259,9 +274,11 @@ def _spellings(table: Table) -> list[str]:
 
 
 def _add_to_parents(parts: dict[int, Any], names: Iterable[str]) -> None:
-    """A partitioned table or index reports nothing of its own."""
-    own = {oid: {name: getattr(part, name) for name in names} for oid, part in parts.items()}
+    """Add each part's counters to its ancestors, which report nothing of their own."""
+    direct_values = {
+        oid: {name: getattr(part, name) for name in names} for oid, part in parts.items()
+    }
     for oid, part in parts.items():
         while part := parts.get(part.parent):
-            for name, value in own[oid].items():
+            for name, value in direct_values[oid].items():
                 setattr(part, name, getattr(part, name) + value)

@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, model_validator
 
 from ragjury._records.diagnosis import Check
 from ragjury._records.rubric import Name, Words
@@ -19,7 +19,9 @@ class _Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Targets(_Strict):
+class Thresholds(_Strict):
+    """The limits that the checks hold a database to."""
+
     read_p95_ms: Amount = 50
     insert_p95_ms: Amount = 30
     duplicate_rate: Share = 0.01
@@ -37,6 +39,8 @@ class Targets(_Strict):
 
 
 class Query(_Strict):
+    """A named query to time and explain, with thresholds of its own if it needs them."""
+
     name: Name
     sql: Sql
     p95_ms: Amount | None = None
@@ -44,10 +48,13 @@ class Query(_Strict):
 
     @property
     def statement(self) -> str:
+        """The SQL without its closing semicolon, so that it can be a subquery."""
         return re.sub(r";(\s|;|--[^\n']*)*\Z", "", self.sql)
 
 
 class TableRules(_Strict):
+    """The rules on one table's rows."""
+
     name: Name
     required: tuple[Name, ...] = ()
     not_future: tuple[Name, ...] = ()
@@ -58,15 +65,29 @@ class TableRules(_Strict):
 
 
 class Ignored(_Strict):
+    """Findings that the user accepts: a check's name, and a pattern for its subject."""
+
     check: Name
     subject: Words = "*"
 
 
 class ChecksFile(_Strict):
-    targets: Targets = Targets()
+    """The content of a checks file."""
+
+    # Released checks files call this table `targets`.
+    thresholds: Thresholds = Field(
+        default=Thresholds(), validation_alias=AliasChoices("thresholds", "targets")
+    )
     queries: tuple[Query, ...] = ()
     tables: tuple[TableRules, ...] = ()
     ignore: tuple[Ignored, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_one_table_of_thresholds(cls, content: Any) -> Any:
+        if isinstance(content, dict) and {"thresholds", "targets"} <= content.keys():
+            raise ValueError("targets is another name for thresholds, so give only one of them")
+        return content
 
     @model_validator(mode="after")
     def _has_distinct_queries(self) -> Self:
@@ -75,7 +96,7 @@ class ChecksFile(_Strict):
         return self
 
     def applied_to(self, check: Check) -> Check:
-        """A finding that the user has accepted passes, and stays in sight."""
+        """The check as it is reported: a finding that the user has accepted passes."""
         if check.status in ("warn", "fail") and self._ignores(check):
             return replace(
                 check, status="pass", detail=f"Accepted as it is. {check.detail}", fix=None

@@ -11,11 +11,13 @@ from ragjury._records.diagnosis import Check, amount
 
 
 def tables_without_key(catalog: Catalog) -> list[Check]:
+    """Find tables in which nothing tells the rows apart."""
+
     def has_key(table: Table) -> bool:
         parts = [part for part in catalog.relations.values() if part.parent == table.oid]
         return bool(table.key) or (bool(parts) and all(map(has_key, parts)))
 
-    found = [
+    findings = [
         Check(
             "tables_without_key",
             table.sql,
@@ -29,7 +31,7 @@ def tables_without_key(catalog: Catalog) -> list[Check]:
         for table in catalog.tables
         if table.kind != "m" and not table.key and not has_key(table)
     ]
-    return or_passed(found, "tables_without_key", "Every table has a key.", "table")
+    return or_passed(findings, "tables_without_key", "Every table has a key.", "table")
 
 
 def _new_key(table: Table) -> str:
@@ -43,24 +45,30 @@ def _new_key(table: Table) -> str:
 
 def _breaks(catalog: Catalog, constraint: Any) -> str:
     """The condition that an offending row `t` meets."""
-    own = catalog.relations[constraint.table_oid].named(n for n in constraint.keys or () if n > 0)
+    columns = catalog.relations[constraint.table_oid].named(
+        n for n in constraint.keys or () if n > 0
+    )
     if constraint.kind == "c":
         return f"({constraint.expression}) IS FALSE"
     if constraint.kind == "n":
-        return f"t.{own[0].sql} IS NULL"
+        return f"t.{columns[0].sql} IS NULL"
     parent = catalog.relations[constraint.parent_oid]
-    pairs = zip(parent.named(constraint.parent_keys), constraint.operators, own, strict=True)
+    pairs = zip(parent.named(constraint.parent_keys), constraint.operators, columns, strict=True)
     joined = " AND ".join(
         f"p.{theirs.sql} {equals.replace('OPERATOR(pg_catalog.=)', '=')} t.{ours.sql}"
         for theirs, equals, ours in pairs
     )
-    refers = " AND ".join(f"t.{column.sql} IS NOT NULL" for column in own)
-    return f"{refers} AND NOT EXISTS (SELECT FROM {parent.alone} AS p WHERE {joined})"
+    refers = " AND ".join(f"t.{column.sql} IS NOT NULL" for column in columns)
+    return f"{refers} AND NOT EXISTS (SELECT FROM {parent.without_children} AS p WHERE {joined})"
 
 
 def violated_constraints(catalog: Catalog) -> list[Check]:
-    """Validated ones are counted too: a load with triggers off gets past a foreign key."""
-    causes, readable = [], []
+    """Count the rows that break a foreign key, a check or a NOT NULL constraint.
+
+    Validated constraints are counted too: a load with triggers off gets past a foreign key.
+    """
+    causes = []
+    readable = []
     for constraint in catalog.constraints:
         table = catalog.relations[constraint.table_oid]
         parent = catalog.relations.get(constraint.parent_oid, table)
@@ -84,38 +92,38 @@ def violated_constraints(catalog: Catalog) -> list[Check]:
         for (_, table, constraint), share in zip(readable, shares, strict=True)
     ]
     counted = read_each(catalog.session, [f"SELECT count(*) AS n FROM {s}" for s in sources])
-    found = []
+    findings = []
     for (subject, _, constraint), share, source, row in zip(
         readable, shares, sources, counted, strict=True
     ):
         if isinstance(row, Unavailable):
             causes.append((subject, row))
         elif row.n:
-            found.append(_violation(catalog, subject, constraint, row.n, share, source))
+            findings.append(_violation(catalog, subject, constraint, row.n, share, source))
     sampled = sum(share < 1 for share in shares)
     detail = f"No row breaks a foreign key or a check, of {len(readable):,} in all" + (
         f"; {sampled:,} on large tables were sampled." if sampled else "."
     )
     blocked = unavailable("violated_constraints", "constraint", causes)
-    return found + blocked or or_passed([], "violated_constraints", detail, "row")
+    return findings + blocked or or_passed([], "violated_constraints", detail, "row")
 
 
 def _violation(
     catalog: Catalog, subject: str, constraint: Any, rows: int, share: float, source: str
 ) -> Check:
     table = catalog.relations[constraint.table_oid]
-    what = "break it"
+    ending = "s" if rows == 1 and share == 1 else ""
+    what = f"break{ending} it"
     if constraint.kind == "f":
-        what = f"refer to a row of {catalog.relations[constraint.parent_oid].sql} that is not there"
+        parent = catalog.relations[constraint.parent_oid]
+        what = f"refer{ending} to a row of {parent.sql} that is not there"
     how_many = pluralize(rows, "row")
-    if rows == share == 1:
-        what = what.replace(" ", "s ", 1)
     if share < 1:
         how_many = f"About {rows / share:,.0f} rows, going by a {amount(share, 'share')} sample,"
     why = "" if constraint.is_validated else "; it is NOT VALID, so older rows were never checked"
     fix = (
         catalog.before_deleting(table, "Mend these rows if you can. This removes them.")
-        + f"DELETE FROM {table.alone if constraint.is_own else table.sql} AS t "
+        + f"DELETE FROM {table.without_children if constraint.is_own else table.sql} AS t "
         f"WHERE {_breaks(catalog, constraint)};"
     )
     if not constraint.is_validated:

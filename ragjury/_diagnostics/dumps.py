@@ -16,7 +16,10 @@ from ragjury._diagnostics.session import Unavailable
 
 @dataclass(frozen=True)
 class Copy:
-    """`address` is the fresh database. A `ProgramFailed` speaks against the dump itself."""
+    """A fresh database at `address`, and the dump that is restored into it.
+
+    A `ProgramFailed` from either step speaks against the dump itself.
+    """
 
     catalog: Catalog
     address: Address
@@ -26,9 +29,13 @@ class Copy:
         self._run(
             "pg_dump",
             self.catalog.session.address,
-            *("--format=custom", f"--file={self.file}", "--lock-wait-timeout=5000"),
+            "--format=custom",
+            f"--file={self.file}",
+            "--lock-wait-timeout=5000",
             # A restored subscription would start to take the publisher's changes.
-            *("--no-subscriptions", "--no-publications", "--exclude-schema=ragjury_scratch_*"),
+            "--no-subscriptions",
+            "--no-publications",
+            "--exclude-schema=ragjury_scratch_*",
             *options,
         )
 
@@ -51,10 +58,12 @@ class Copy:
 
 @contextmanager
 def fresh_copy(catalog: Catalog, server: Address) -> Iterator[Copy]:
-    like, literal = catalog.server, catalog.session.literal
+    """Make an empty database like the catalog's on `server`, and remove it afterwards."""
+    original = catalog.server
+    literal = catalog.session.literal
     settings = (
-        f"TEMPLATE template0 ENCODING {literal(like.encoding)} "
-        f"LC_COLLATE {literal(like.collation)} LC_CTYPE {literal(like.ctype)}"
+        f"TEMPLATE template0 ENCODING {literal(original.encoding)} "
+        f"LC_COLLATE {literal(original.collation)} LC_CTYPE {literal(original.ctype)}"
     )
     with (
         tempfile.TemporaryDirectory() as folder,

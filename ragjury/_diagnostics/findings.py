@@ -12,19 +12,19 @@ from ragjury._records.diagnosis import Check, amount
 
 T = TypeVar("T")
 
-_AT_ONCE = 100
+_QUERIES_PER_BATCH = 100
 # Pages that one catalog check may read in all: about 120 MB.
 _PAGE_BUDGET = 15_000
-_FEWEST_PAGES = 20
+_MIN_PAGES = 20
 
 
-def or_passed(found: list[Check], name: str, detail: str, unit: str = "") -> list[Check]:
+def or_passed(findings: list[Check], name: str, detail: str, unit: str = "") -> list[Check]:
     """The findings; or, if there are none, one check to say that this was looked at."""
-    return found or [Check(name, "database", "pass", 0, detail, unit=unit, target="none")]
+    return findings or [Check(name, "database", "pass", 0, detail, unit=unit, target="none")]
 
 
 def unavailable(name: str, noun: str, causes: Iterable[tuple[str, Unavailable]]) -> list[Check]:
-    """One check for each cause, however many subjects share it."""
+    """Report what could not be checked: one check per cause, however many subjects share it."""
     by_cause: dict[tuple[str, str | None], list[str]] = {}
     for subject, cause in causes:
         by_cause.setdefault((str(cause), cause.fix), []).append(subject)
@@ -43,19 +43,21 @@ def unavailable(name: str, noun: str, causes: Iterable[tuple[str, Unavailable]])
 
 
 def page_limit(pages: Sequence[int]) -> float:
-    """The most pages to read of any one table, so that the small ones are read whole."""
+    """The maximum number of pages to read of one table, so that small tables are read whole."""
     left = _PAGE_BUDGET
     for done, size in enumerate(sorted(pages)):
         if size * (len(pages) - done) > left:
-            return max(left / (len(pages) - done), _FEWEST_PAGES)
+            return max(left / (len(pages) - done), _MIN_PAGES)
         left -= size
     return _PAGE_BUDGET
 
 
 def read_each(session: Session, selects: Sequence[str]) -> list[Any]:
     """One row, or an `Unavailable`, for each query. They go in batches, to save round trips."""
-    if len(selects) > _AT_ONCE:
-        return read_each(session, selects[:_AT_ONCE]) + read_each(session, selects[_AT_ONCE:])
+    if len(selects) > _QUERIES_PER_BATCH:
+        return read_each(session, selects[:_QUERIES_PER_BATCH]) + read_each(
+            session, selects[_QUERIES_PER_BATCH:]
+        )
     parts = (f"SELECT {n} AS place, * FROM ({sql}) one" for n, sql in enumerate(selects))
     try:
         return sorted(session.read(" UNION ALL ".join(parts))) if selects else []
@@ -65,10 +67,13 @@ def read_each(session: Session, selects: Sequence[str]) -> list[Any]:
         return [read_each(session, [sql])[0] for sql in selects]
 
 
-def timed(work: Callable[[], object], most: int, budget_s: float) -> list[float]:
-    """Milliseconds a run. A slow one is repeated less often, but at least three times."""
+def timed(work: Callable[[], object], max_runs: int, budget_s: float) -> list[float]:
+    """Run the work repeatedly, and return each run's milliseconds.
+
+    Slow work is repeated less often, but at least three times.
+    """
     times: list[float] = []
-    while len(times) < most and (len(times) < 3 or sum(times) < budget_s * 1000):
+    while len(times) < max_runs and (len(times) < 3 or sum(times) < budget_s * 1000):
         began = time.perf_counter()
         work()
         times.append((time.perf_counter() - began) * 1000)
@@ -76,18 +81,24 @@ def timed(work: Callable[[], object], most: int, budget_s: float) -> list[float]
 
 
 def latency(
-    name: str, subject: str, times: Sequence[float], target_ms: float, more: str = "", **rest: Any
+    name: str,
+    subject: str,
+    times: Sequence[float],
+    threshold_ms: float,
+    more: str = "",
+    **rest: Any,
 ) -> Check:
+    """A check that the 95th percentile of these times is within the threshold."""
     median, p95 = map(float, np.percentile(times, [50, 95]))
     detail = f"Over {len(times):,} runs, p50 is {amount(median, 'ms')} and p95 {amount(p95, 'ms')}"
     return Check(
         name,
         subject,
-        "pass" if p95 <= target_ms else "fail",
+        "pass" if p95 <= threshold_ms else "fail",
         p95,
         f"{detail}{more}.",
         unit="ms",
-        target=f"p95 at most {target_ms:g} ms",
+        target=f"p95 at most {threshold_ms:g} ms",
         p50=median,
         **rest,
     )

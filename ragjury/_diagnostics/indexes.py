@@ -10,23 +10,33 @@ from ragjury._diagnostics.findings import or_passed
 from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check, amount
 
-_FEWEST_FULL_SCANS = 20
+_MIN_FULL_SCANS = 20
 # A table that nobody reads says nothing about its indexes.
-_FEWEST_READS = 100
+_MIN_READS = 100
 _WORTH_DROPPING = 2**20
 
 
-def _own(table: Table) -> list[Index]:
+def _top_level_indexes(table: Table) -> list[Index]:
     return [index for index in table.indexes if index.parent is None]
 
 
 def _drop(index: Index) -> str:
-    return "DROP INDEX" + " CONCURRENTLY" * (not index.is_partitioned) + f" {index.sql};"
+    if index.is_partitioned:  # it cannot be dropped concurrently
+        return f"DROP INDEX {index.sql};"
+    return f"DROP INDEX CONCURRENTLY {index.sql};"
+
+
+def _rebuild(index: Index) -> str:
+    if index.is_partitioned:
+        return f"{_drop(index)}\n-- Then create it again."
+    caution = "-- Remove any duplicate rows first.\n" if index.is_unique else ""
+    return f"{caution}REINDEX INDEX CONCURRENTLY {index.sql};"
 
 
 def missing_indexes(catalog: Catalog) -> list[Check]:
-    most = catalog.targets.rows_examined
-    found = [
+    """Find large tables that are mostly read by full scans."""
+    large_table_rows = catalog.thresholds.rows_examined
+    findings = [
         Check(
             "missing_indexes",
             table.sql,
@@ -41,11 +51,11 @@ def missing_indexes(catalog: Catalog) -> list[Check]:
         for table in catalog.tables
         if table.oid not in catalog.scanned_by_us  # its query's plan is judged instead
         # Reading a small table whole is the quickest way.
-        if table.full_scans >= max(_FEWEST_FULL_SCANS, table.index_scans + 1)
-        if min(table.rows, table.scanned_rows / table.full_scans) >= most
+        if table.full_scans >= max(_MIN_FULL_SCANS, table.index_scans + 1)
+        if min(table.rows, table.scanned_rows / table.full_scans) >= large_table_rows
     ]
     detail = "No large table is mostly read by full scans."
-    return or_passed(found, "missing_indexes", detail, "table")
+    return or_passed(findings, "missing_indexes", detail, "table")
 
 
 def _filtered_column(catalog: Catalog, table: Table) -> str:
@@ -78,12 +88,14 @@ def _serves(index: Index, foreign_key: Any) -> bool:
 
 
 def unindexed_foreign_keys(catalog: Catalog) -> list[Check]:
-    found = []
+    """Find foreign keys that no index serves."""
+    findings = []
     for key in (constraint for constraint in catalog.constraints if constraint.kind == "f"):
-        table, parent = catalog.relations[key.table_oid], catalog.relations[key.parent_oid]
+        table = catalog.relations[key.table_oid]
+        parent = catalog.relations[key.parent_oid]
         if not any(_serves(index, key) for index in table.indexes):
             columns = ", ".join(column.sql for column in table.named(key.keys))
-            found.append(
+            findings.append(
                 Check(
                     "unindexed_foreign_keys",
                     f"{table.sql} ({columns})",
@@ -96,23 +108,24 @@ def unindexed_foreign_keys(catalog: Catalog) -> list[Check]:
                     "an index on the key",
                 )
             )
-    return or_passed(found, "unindexed_foreign_keys", "Every foreign key has an index.", "key")
+    return or_passed(findings, "unindexed_foreign_keys", "Every foreign key has an index.", "key")
 
 
 def unused_indexes(catalog: Catalog) -> list[Check]:
+    """Find large indexes that no query has used, once the statistics are old enough to tell."""
     age_s = catalog.server.statistics_age_s
     age = f"{amount(age_s, 's')} that the statistics are known to cover"
     foreign_keys = [constraint for constraint in catalog.constraints if constraint.kind == "f"]
     unused = [
         (table, index)
         for table in catalog.tables
-        for index in _own(table)
+        for index in _top_level_indexes(table)
         if index.is_valid and not (index.scans or index.is_unique or index.is_needed)
         if not any(key.table_oid == table.oid and _serves(index, key) for key in foreign_keys)
     ]
     # After a restore or a reset, every index looks unused.
-    is_telling = age_s >= catalog.targets.unused_after_days * 86_400
-    found = [
+    is_telling = age_s >= catalog.thresholds.unused_after_days * 86_400
+    findings = [
         Check(
             "unused_indexes",
             index.sql,
@@ -125,10 +138,10 @@ def unused_indexes(catalog: Catalog) -> list[Check]:
         )
         for table, index in unused
         if is_telling and index.bytes >= _WORTH_DROPPING
-        if table.full_scans + table.index_scans >= _FEWEST_READS
+        if table.full_scans + table.index_scans >= _MIN_READS
     ]
-    if found or not unused:
-        return or_passed(found, "unused_indexes", f"Every index was used in the {age}.")
+    if findings or not unused:
+        return or_passed(findings, "unused_indexes", f"Every index was used in the {age}.")
     reason = "they are small, or on quiet tables" if is_telling else "that is too short to tell"
     detail = f"{len(unused):,} went unused in the {age}; {reason}."
     examples = [{"index": index.sql, "size": amount(index.bytes, "bytes")} for _, index in unused]
@@ -138,6 +151,7 @@ def unused_indexes(catalog: Catalog) -> list[Check]:
 
 
 def _covers(kept: Index, other: Index) -> bool:
+    """Whether `kept` does all that `other` does."""
     is_alike = all(
         getattr(kept, part) == getattr(other, part)
         for part in ("method", "expressions", "condition")
@@ -151,17 +165,18 @@ def _covers(kept: Index, other: Index) -> bool:
 
 
 def duplicate_indexes(catalog: Catalog) -> list[Check]:
-    found = []
+    """Find indexes whose every query another index serves too."""
+    findings = []
     for table in catalog.relations.values():
         # Of two equal ones, the one that a constraint needs stays; or else the older.
         left = list(table.indexes)
-        for index in reversed(_own(table)):
+        for index in reversed(_top_level_indexes(table)):
             kept = next(
                 (other for other in left if other is not index and _covers(other, index)), None
             )
             if kept and index.is_valid and not index.is_needed:
                 left.remove(index)
-                found.append(
+                findings.append(
                     Check(
                         "duplicate_indexes",
                         index.sql,
@@ -173,11 +188,12 @@ def duplicate_indexes(catalog: Catalog) -> list[Check]:
                         "no duplicate",
                     )
                 )
-    return or_passed(found, "duplicate_indexes", "No index repeats another.")
+    return or_passed(findings, "duplicate_indexes", "No index repeats another.")
 
 
 def invalid_indexes(catalog: Catalog) -> list[Check]:
-    found = [
+    """Find indexes whose build did not finish."""
+    findings = [
         Check(
             "invalid_indexes",
             index.sql,
@@ -185,10 +201,7 @@ def invalid_indexes(catalog: Catalog) -> list[Check]:
             index.bytes,
             "Its build did not finish, so no query uses it"
             + (", and it may not keep rows unique." if index.is_unique else "."),
-            f"{_drop(index)}\n-- Then create it again."
-            if index.is_partitioned
-            else "-- Remove any duplicate rows first.\n" * index.is_unique
-            + f"REINDEX INDEX CONCURRENTLY {index.sql};",
+            _rebuild(index),
             "bytes",
             "valid",
         )
@@ -196,4 +209,4 @@ def invalid_indexes(catalog: Catalog) -> list[Check]:
         for index in table.indexes
         if not (index.is_valid or index.is_being_built)
     ]
-    return or_passed(found, "invalid_indexes", "Every index is valid.")
+    return or_passed(findings, "invalid_indexes", "Every index is valid.")

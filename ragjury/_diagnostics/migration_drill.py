@@ -13,7 +13,7 @@ from ragjury._diagnostics.programs import ProgramFailed
 from ragjury._diagnostics.session import Session, Unavailable, first_line, without_values
 from ragjury._records.diagnosis import Check, Status
 
-_MOST_COPIED = 2**30
+_MAX_COPIED_BYTES = 2**30
 _TIMEOUT_S = 600
 _LEADING_COMMENTS = re.compile(r"\A(\s+|--[^\n]*|/\*.*?\*/)*", re.DOTALL)
 # The whole rehearsal is one transaction, in which these have no place.
@@ -27,11 +27,15 @@ _OUR_LIMITS = ("55P04", "25001", "0A000", "2D000")
 
 
 def drill(catalog: Catalog, server: Address, ddl: str, queries: Sequence[Query]) -> list[Check]:
-    has_data = sum(table.bytes for table in catalog.tables) <= _MOST_COPIED
+    """Check that the migration applies to a copy, and that the named queries survive it."""
+    has_data = sum(table.bytes for table in catalog.tables) <= _MAX_COPIED_BYTES
     search_path = catalog.session.read("SELECT current_setting('search_path') AS path")[0].path
     with fresh_copy(catalog, server) as copy:
         try:
-            copy.dump(*["--schema-only"] * (not has_data))
+            if has_data:
+                copy.dump()
+            else:
+                copy.dump("--schema-only")
             copy.restore()
         except ProgramFailed as error:
             raise Unavailable(f"No copy could be made: {error}.") from None
@@ -64,7 +68,7 @@ def _result(share: float | None, detail: str, examples: list[dict[str, str]]) ->
 
 
 def _migrate(session: Session, ddl: str) -> Check | None:
-    """Returns the failure, if there is one."""
+    """Run the migration statement by statement. Returns its failure, if it fails."""
     # sqlparse would take a BEGIN that opens a transaction for one that opens a block.
     ddl = re.sub(r"(?i)\bBEGIN(\s+(TRANSACTION|WORK))?\s*;", "START TRANSACTION;", ddl)
     in_transaction = False
@@ -93,11 +97,12 @@ def _migrate(session: Session, ddl: str) -> Check | None:
 
 
 def _execute(session: Session, sql: str) -> None:
-    """Through EXECUTE, which refuses to end the transaction whatever the text holds."""
+    """Run SQL through EXECUTE, which refuses to end the transaction whatever the text holds."""
     session.run(f"DO {session.literal(f'BEGIN EXECUTE {session.literal(sql)}; END')}")
 
 
 def _failure(session: Session, query: str) -> str | None:
+    """Run a query and undo it. Returns the server's error, if there is one."""
     session.run("SAVEPOINT before")
     try:
         _execute(session, query)

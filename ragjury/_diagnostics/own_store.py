@@ -42,10 +42,13 @@ CHECKS = ChecksFile(
         )
     ),
 )
-_FEWEST_FREE, _FREE_SHARE = 10 * 2**20, 0.3
+# Free space is worth a vacuum from this size and share on.
+_MIN_FREE_BYTES = 10 * 2**20
+_FREE_SHARE = 0.3
 
 
 def diagnose_sqlite(database: Database) -> tuple[list[Check], list[TableSize]]:
+    """Check RagJury's own SQLite file. Returns the checks and the tables' sizes."""
     with database.read() as tx:
         sizes = _sizes(tx)
         file = sum(
@@ -78,7 +81,7 @@ def _sizes(tx: Transaction) -> list[TableSize]:
     sizes: dict[str, int] = {}
     with suppress(OperationalError):  # not every build of SQLite has dbstat
         sizes = dict(tx.exec_driver_sql("SELECT name, sum(pgsize) FROM dbstat GROUP BY name").all())
-    found = []
+    tables = []
     for table in (name for kind, name, _ in objects if kind == "table" and name in metadata.tables):
         indexes = [name for kind, name, owner in objects if (kind, owner) == ("index", table)]
         rows = tx.exec_driver_sql(f"SELECT count(*) FROM {identifier(table)}").scalar()
@@ -88,10 +91,10 @@ def _sizes(tx: Transaction) -> list[TableSize]:
                 f"SELECT count(*) FROM {table} WHERE created_at > datetime('now', '-7 days')"
             ).scalar()
         index_bytes = sum(sizes.get(name, 0) for name in indexes) if sizes else None
-        found.append(
+        tables.append(
             TableSize(table, rows, False, sizes.get(table), index_bytes, len(indexes), recent)
         )
-    return sorted(found, key=lambda size: (-(size.bytes or 0), -(size.rows or 0)))
+    return sorted(tables, key=lambda size: (-(size.bytes or 0), -(size.rows or 0)))
 
 
 def _integrity(tx: Transaction) -> Check:
@@ -110,7 +113,7 @@ def _foreign_keys(tx: Transaction) -> list[Check]:
     broken = tx.exec_driver_sql(
         'SELECT "table", parent, count(*) FROM pragma_foreign_key_check GROUP BY 1, 2'
     )
-    found = [
+    findings = [
         Check(
             "violated_constraints",
             table,
@@ -122,14 +125,14 @@ def _foreign_keys(tx: Transaction) -> list[Check]:
         )
         for table, parent, rows in broken
     ]
-    return or_passed(found, "violated_constraints", "No row breaks a foreign key.", "row")
+    return or_passed(findings, "violated_constraints", "No row breaks a foreign key.", "row")
 
 
 def _indexes(tx: Transaction) -> list[Check]:
     present = set(
         tx.exec_driver_sql("SELECT name FROM sqlite_master WHERE type = 'index'").scalars()
     )
-    found = [
+    findings = [
         Check(
             "missing_indexes",
             str(index.name),
@@ -142,7 +145,7 @@ def _indexes(tx: Transaction) -> list[Check]:
         for index in table.indexes
         if index.name not in present
     ]
-    return or_passed(found, "missing_indexes", f"All {len(present)} indexes are in place.")
+    return or_passed(findings, "missing_indexes", f"All {len(present)} indexes are in place.")
 
 
 def _free_space(tx: Transaction) -> Check:
@@ -150,7 +153,7 @@ def _free_space(tx: Transaction) -> Check:
         tx.exec_driver_sql(f"PRAGMA {name}").scalar_one()
         for name in ("freelist_count", "page_count", "page_size")
     )
-    is_much = free * size >= _FEWEST_FREE and free / pages >= _FREE_SHARE
+    is_much = free * size >= _MIN_FREE_BYTES and free / pages >= _FREE_SHARE
     return Check(
         "free_space",
         "database",
@@ -165,4 +168,4 @@ def _free_space(tx: Transaction) -> Check:
 
 def _latency(tx: Transaction, query: Query) -> Check:
     times = timed(partial(lambda sql: tx.exec_driver_sql(sql).all(), query.sql), 40, 2)
-    return latency("query_latency", query.name, times, CHECKS.targets.read_p95_ms)
+    return latency("query_latency", query.name, times, CHECKS.thresholds.read_p95_ms)

@@ -10,7 +10,7 @@ from ragjury._diagnostics.catalog import Catalog, Column, Table
 Node = dict[str, Any]
 
 _CONDITIONS = ("Index Cond", "Recheck Cond", "Hash Cond", "Merge Cond", "Join Filter", "Filter")
-_MOST_INDEXED_DIMENSIONS = 2_000
+_MAX_INDEXED_DIMENSIONS = 2_000
 _VECTOR_CLASSES = {"<=>": "cosine", "<->": "l2", "<#>": "ip"}
 
 
@@ -22,6 +22,7 @@ def walk(node: Node, above: tuple[Node, ...] = ()) -> Iterator[tuple[Node, tuple
 
 
 def kept(node: Node) -> int:
+    """The number of rows that a step passed on."""
     return round(float(node["Actual Rows"] * node["Actual Loops"]))
 
 
@@ -34,13 +35,16 @@ def examined(node: Node) -> int:
 
 
 def steps(root: Node) -> list[dict[str, Any]]:
-    found = []
+    """A plan as the flat list of steps that `Check.plan` holds."""
+    listed = []
     for node, above in walk(root):
         words = [node["Node Type"]]
-        words += [f"of {node['Relation Name']}"] if "Relation Name" in node else []
-        words += [f"using {node['Index Name']}"] if "Index Name" in node else []
+        if "Relation Name" in node:
+            words.append(f"of {node['Relation Name']}")
+        if "Index Name" in node:
+            words.append(f"using {node['Index Name']}")
         conditions = [node[name] for name in _CONDITIONS if name in node] + node.get("Sort Key", [])
-        found.append(
+        listed.append(
             {
                 "depth": len(above),
                 "step": " ".join(words),
@@ -50,17 +54,17 @@ def steps(root: Node) -> list[dict[str, Any]]:
                 "ms": node["Actual Total Time"] * (node["Actual Loops"] if _repeats(above) else 1),
             }
         )
-    return found
+    return listed
 
 
 def _repeats(above: tuple[Node, ...]) -> bool:
-    """Under a Gather, loops are workers that run side by side."""
+    """Whether a step's loops ran one after another. Under a Gather, they ran side by side."""
     return not any(node["Node Type"].startswith("Gather") for node in above)
 
 
 def index_for(catalog: Catalog, node: Node, above: tuple[Node, ...]) -> str | None:
     """An index that would spare a scan its work, where its filter or the order shows which."""
-    if (table := catalog.whole(node.get("Schema"), node["Relation Name"])) is None:
+    if (table := catalog.root_table(node.get("Schema"), node["Relation Name"])) is None:
         return None
     order = next((step["Sort Key"][0] for step in reversed(above) if "Sort Key" in step), "")
     return _for_filter(table, node.get("Filter", "")) or _for_order(catalog, table, order)
@@ -72,15 +76,16 @@ def _mention(sql: str) -> str:
 
 
 def _for_filter(table: Table, condition: str) -> str | None:
-    equal, ranged = [], []
+    equal = []
+    ranged = []
     for column in table.columns:
         name = _mention(column.sql)
         # A full-text index does not serve LIKE '%x%'; a trigram index does.
         if like := re.search(rf"(lower\(\(?)?{name}\)? (~~?\*?) ", condition):
-            subject = f"lower({column.sql})" if like[1] else column.sql
+            indexed = f"lower({column.sql})" if like[1] else column.sql
             return (
                 "CREATE EXTENSION IF NOT EXISTS pg_trgm;\n"
-                f"{table.create_index} USING gin ({subject} gin_trgm_ops);"
+                f"{table.create_index} USING gin ({indexed} gin_trgm_ops);"
             )
         if text := re.search(rf"to_tsvector\(('\w+')::regconfig, \(?{name}\) @@", condition):
             return f"{table.create_index} USING gin (to_tsvector({text[1]}, {column.sql}));"
@@ -110,20 +115,27 @@ def _for_order(catalog: Catalog, table: Table, order: str) -> str | None:
 
 
 def vector_index(catalog: Catalog, table: Table, column: Column, distance: str) -> str:
-    kind, key, dimensions, note = column.type, column.sql, column.modifier, ""
+    """The SQL that gives a vector column an HNSW index for this distance."""
+    kind = column.type
+    key = column.sql
+    dimensions = column.modifier
+    note = ""
     if dimensions < 0:  # as LangChain makes the column
         with suppress(*catalog.session.errors):
             sql = f"SELECT {key}::text AS one FROM {table.source()} WHERE {key} IS NOT NULL LIMIT 1"
-            for row in catalog.session.read(sql):
-                dimensions = int(row.one.partition("/")[2] or row.one.count(",") + 1)
+            if rows := catalog.session.read(sql):
+                # A sparse vector's text ends in "/DIMENSIONS"; a dense one lists its values.
+                text = rows[0].one
+                dimensions = int(text.partition("/")[2] or text.count(",") + 1)
         length = dimensions if dimensions > 0 else "/* dimensions */"
         note = (
             "-- An index needs a fixed length. This rewrites the table under a lock:\n"
             f"ALTER TABLE {table.sql} ALTER COLUMN {key} TYPE {kind}({length});\n"
         )
-    if kind == "vector" and dimensions > _MOST_INDEXED_DIMENSIONS:
+    if kind == "vector" and dimensions > _MAX_INDEXED_DIMENSIONS:
         note += (
             "-- So long a vector is indexed at half precision; searches must cast it likewise.\n"
         )
-        kind, key = "halfvec", f"({key}::halfvec({dimensions}))"
+        kind = "halfvec"
+        key = f"({key}::halfvec({dimensions}))"
     return f"{note}{table.create_index} USING hnsw ({key} {kind}_{distance}_ops);"

@@ -51,7 +51,7 @@ _DRILLED_BY_DEFAULT = 3
 
 @dataclass(frozen=True)
 class Drills:
-    """`server` is where scratch databases are made. `ddl` is the migration to rehearse."""
+    """The drills to run, the server for their scratch databases, and the migration to rehearse."""
 
     names: Collection[str]
     server: Address
@@ -61,35 +61,40 @@ class Drills:
 def diagnose(
     address: Address, file: ChecksFile, unique: Sequence[str], drills: Drills
 ) -> tuple[list[Check], list[TableSize]]:
+    """Run every check and the requested drills. Returns the checks and the tables' sizes."""
     with Session(address) as session:
-        catalog = Catalog(session, file.targets)
+        catalog = Catalog(session, file.thresholds)
         sizes: list[TableSize] = []
         rules = list(file.tables)
 
         def count_rows() -> list[Check]:
-            rules.extend(_shortcut(catalog, text) for text in unique)
+            rules.extend(_unique_rule(catalog, text) for text in unique)
             sizes[:], counted = storage.table_sizes(catalog)
             return counted
 
         # First, since other checks go by the counts.
-        found = session.attempt("row_counts", "database", count_rows)
+        checks = session.attempt("row_counts", "database", count_rows)
         named = [check for query in file.queries for check in queries.check_query(catalog, query)]
         for check in CHECKS:
-            found += session.attempt(check.__name__, "database", partial(check, catalog))
-        found += named
+            checks += session.attempt(check.__name__, "database", partial(check, catalog))
+        checks += named
         for table in rules:
-            found += quality.check_table(catalog, table)
-        found += _drill(catalog, file, rules, drills)
-    return found, sizes
+            checks += quality.check_table(catalog, table)
+        checks += _drill(catalog, file, rules, drills)
+    return checks, sizes
 
 
-def _shortcut(catalog: Catalog, text: str) -> TableRules:
-    """TABLE.COLUMN, where either may hold dots. Unlike in a file, a wrong name is an error."""
+def _unique_rule(catalog: Catalog, text: str) -> TableRules:
+    """The rule that --unique TABLE.COLUMN asks for. Either name may hold dots.
+
+    Unlike in a checks file, a wrong name is an error.
+    """
     errors = []
     if "," in text and '"' not in text:
         raise InputError("--unique takes one TABLE.COLUMN. A key of several goes in a checks file.")
     for place in reversed([place for place, mark in enumerate(text) if mark == "."]):
-        table, column = text[:place], text[place + 1 :]
+        table = text[:place]
+        column = text[place + 1 :]
         try:
             catalog.table(table).column(column)
         except InputError as error:
@@ -104,30 +109,31 @@ def _shortcut(catalog: Catalog, text: str) -> TableRules:
 def _drill(
     catalog: Catalog, file: ChecksFile, rules: Sequence[TableRules], drills: Drills
 ) -> list[Check]:
-    attempt, found = catalog.session.attempt, []
+    attempt = catalog.session.attempt
+    checks = []
 
     def writes() -> list[Check]:
         return [
             check
-            for table in _drilled(catalog, rules)
+            for table in _tables_to_drill(catalog, rules)
             for check in attempt(
                 "insert_latency", table.sql, partial(write_drill.drill, catalog, table)
             )
         ]
 
     if "writes" in drills.names:
-        found += attempt("insert_latency", "database", writes)
+        checks += attempt("insert_latency", "database", writes)
     if "backup" in drills.names:
-        found += attempt(
+        checks += attempt(
             "backup_restore", "database", partial(backup_drill.drill, catalog, drills.server)
         )
     if "migration" in drills.names:
         rehearse = partial(migration_drill.drill, catalog, drills.server, drills.ddl, file.queries)
-        found += attempt("migration", "named queries", rehearse)
-    return found
+        checks += attempt("migration", "named queries", rehearse)
+    return checks
 
 
-def _drilled(catalog: Catalog, rules: Sequence[TableRules]) -> list[Table]:
+def _tables_to_drill(catalog: Catalog, rules: Sequence[TableRules]) -> list[Table]:
     """The tables of the checks file, or else the largest."""
     named = {}
     for rule in rules:

@@ -15,12 +15,13 @@ from ragjury._records.diagnosis import Check, amount
 
 _EXAMPLES = 5
 # The rows that are looked at for keys with very many copies.
-_GLIMPSE = 100_000
+_ROWS_SEARCHED_FOR_COMMON_KEYS = 100_000
 # Space, and the invisible characters that text from PDFs and web pages carries.
 _BLANK = r"E'^[\\s\\u00a0\\u200b\\u3000\\ufeff]*$'"
 
 
 def check_table(catalog: Catalog, rules: TableRules) -> list[Check]:
+    """Check each of a table's rules. A rule that cannot run does not stop the others."""
     keys = [(key,) if isinstance(key, str) else key for key in rules.unique]
     work: list[tuple[str, str, Callable[[str, Table], Check]]] = [
         *(("required_values", f".{c}", partial(_required, catalog, c)) for c in rules.required),
@@ -31,37 +32,38 @@ def check_table(catalog: Catalog, rules: TableRules) -> list[Check]:
             for n, s in rules.forbid.items()
         ),
     ]
-    found = []
+    checks = []
     for name, part, check in work:
         subject = rules.name + part
         try:
-            found.append(check(subject, catalog.table(rules.name)))
+            checks.append(check(subject, catalog.table(rules.name)))
         # A table or column that is gone is a finding. Anything else only keeps us from looking.
         except InputError as error:
-            found.append(Check(name, subject, "fail", None, str(error)))
+            checks.append(Check(name, subject, "fail", None, str(error)))
         except catalog.session.errors as error:
             if is_a_mistake(error):
-                found.append(
+                checks.append(
                     Check(name, subject, "fail", None, f"It cannot run: {first_line(error)}.")
                 )
             else:
-                found.append(catalog.session.unavailable(name, subject, error))
-    return found
+                checks.append(catalog.session.unavailable(name, subject, error))
+    return checks
 
 
 def sample_share(catalog: Catalog, table: Table) -> float:
-    return min(1, catalog.targets.sample_rows / max(table.rows, 1))
+    """The share of a table's rows that a data check reads."""
+    return min(1, catalog.thresholds.sample_rows / max(table.rows, 1))
 
 
 def example_rows(
     catalog: Catalog, table: Table, columns: Sequence[Column], source: str
 ) -> list[dict[str, Any]]:
-    """Only the key and the columns at fault: the others are no business of ours."""
+    """A few offending rows, with only their key and the columns at fault, for privacy."""
     shown = list(dict.fromkeys([*table.key, *columns])) or table.columns[:1]
     cells = ", ".join(f"left(t.{column.sql}::text, 80)" for column in shown)
     try:
         sql = f"SELECT ARRAY[{cells}] AS cells FROM {source} LIMIT {_EXAMPLES}"
-        rows = catalog.session.read(sql, catalog.targets.timeout_s)
+        rows = catalog.session.read(sql, catalog.thresholds.timeout_s)
     except catalog.session.errors:
         return []  # the finding stands without them
     return [dict(zip((column.name for column in shown), row.cells, strict=True)) for row in rows]
@@ -78,11 +80,13 @@ def _offenders(
     what: str,
     fix: str,
 ) -> Check:
-    share, session = sample_share(catalog, table), catalog.session
+    """A check that no row meets the condition."""
+    share = sample_share(catalog, table)
+    session = catalog.session
     # On lines of its own, in case it ends in a comment.
-    source = f"(SELECT * FROM {table.source(share, table.own_name)} WHERE (\n{condition}\n)) AS t"
+    source = f"(SELECT * FROM {table.source(share, table.bare_name)} WHERE (\n{condition}\n)) AS t"
     sql = f"SELECT count(*) AS n FROM {source}"
-    with session.transaction(catalog.targets.timeout_s, row_security="off"):
+    with session.transaction(catalog.thresholds.timeout_s, row_security="off"):
         session.require_one_statement(sql)
         rows = session.run(sql)[0].n
     how_many = f"About {rows / share:,.0f} rows" if share < 1 else pluralize(rows, "row")
@@ -127,7 +131,8 @@ def _future(catalog: Catalog, name: str, subject: str, table: Table) -> Check:
     column = table.column(name)
     # A value with no time zone may be today's in any.
     slack = "" if column.type == "timestamptz" else " + interval '1 day'"
-    condition = f"{column.sql}{'::timestamptz' * (column.category == 'S')} > now(){slack}"
+    cast = "::timestamptz" if column.category == "S" else ""
+    condition = f"{column.sql}{cast} > now(){slack}"
     fix = f"UPDATE {table.sql} SET {column.sql} = /* the right date */ WHERE {condition};"
     what = "dated in the future"
     return _offenders(
@@ -153,21 +158,24 @@ def _forbidden(catalog: Catalog, condition: str, subject: str, table: Table) -> 
 
 def _duplicates(catalog: Catalog, names: Sequence[str], subject: str, table: Table) -> Check:
     """The share of the rows with a key that repeat an earlier row's. NULL equals nothing."""
-    columns, target = [table.column(name) for name in names], catalog.targets.duplicate_rate
+    columns = [table.column(name) for name in names]
+    threshold = catalog.thresholds.duplicate_rate
     # These types have no equality of their own.
     parts = [f"({c.sql}::text)" if c.type in ("json", "xml") else c.sql for c in columns]
     key = ", ".join(parts)
     has_key = " AND ".join(f"{column.sql} IS NOT NULL" for column in columns)
     one_in = math.ceil(1 / sample_share(catalog, table))
-    weight, sample = "1", ""
+    weight = "1"
+    sample = ""
     if one_in > 1:
         # A sample of rows would part the copies, so it is a sample of keys. That could miss one key
         # that a third of the rows share, so keys that are common in a few rows are all counted.
         hashed = f"hashtext(ROW({key})::text)"
+        searched = table.source(min(1, _ROWS_SEARCHED_FOR_COMMON_KEYS / table.rows))
         common = catalog.session.read(
-            f"SELECT {hashed} AS hash FROM {table.source(min(1, _GLIMPSE / table.rows))} "
+            f"SELECT {hashed} AS hash FROM {searched} "
             "GROUP BY 1 HAVING count(*) > 2 ORDER BY count(*) DESC LIMIT 100",
-            catalog.targets.timeout_s,
+            catalog.thresholds.timeout_s,
         )
         is_common = f"{hashed} = ANY ({catalog.session.literal([row.hash for row in common])})"
         weight = f"CASE WHEN bool_or({is_common}) THEN 1 ELSE {one_in} END"
@@ -179,7 +187,7 @@ def _duplicates(catalog: Catalog, names: Sequence[str], subject: str, table: Tab
               FROM (SELECT ARRAY[{cells}] AS cells, count(*) AS copies, {weight} AS weight
                       FROM {table.source()} WHERE {has_key}{sample} GROUP BY {key}) keys
              ORDER BY copies DESC, cells LIMIT {_EXAMPLES}""",
-        catalog.targets.timeout_s,
+        catalog.thresholds.timeout_s,
     )
     if not rows:
         raise Unavailable("No row has this key, so the rate is undefined.")
@@ -197,16 +205,16 @@ def _duplicates(catalog: Catalog, names: Sequence[str], subject: str, table: Tab
     )
     if table.kind == "r":  # on a partitioned one, a unique index must hold the partition key
         fix += f"\nCREATE UNIQUE INDEX CONCURRENTLY ON {table.sql} ({key});"
-    sampled = f", going by a sample of one key in {one_in:,}" * (one_in > 1)
+    sampled = f", going by a sample of one key in {one_in:,}" if one_in > 1 else ""
     return Check(
         "duplicate_rate",
         subject,
-        "pass" if repeats <= target * total + 1e-9 else "fail",
+        "pass" if repeats <= threshold * total + 1e-9 else "fail",
         repeats / total,
         f"{repeats:,} of {pluralize(total, 'row')} repeat an earlier row's key{sampled}.",
         fix if repeats and table.kind in "rp" else None,
         "share",
-        f"at most {amount(target, 'share')}",
+        f"at most {amount(threshold, 'share')}",
         [
             dict(zip((c.name for c in columns), row.cells, strict=True))
             | {"rows with it": row.copies}

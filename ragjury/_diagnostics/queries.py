@@ -14,19 +14,21 @@ from ragjury._diagnostics.session import (
 from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check
 
-_RUNS, _BUDGET_S = 40, 5
+_RUNS = 40
+_BUDGET_S = 5
 # A larger result would fill our memory, so it is timed on the server alone.
-_MOST_FETCHED = 50_000
+_MAX_FETCHED = 50_000
 # Looking at this many rows for each one returned is still in proportion.
-_ROWS_A_RESULT = 10
+_ROWS_PER_RESULT = 10
 
 
 def check_query(catalog: Catalog, query: Query) -> list[Check]:
+    """Time a named query and check its plan. A query that writes is never run."""
     try:
         return _measure(catalog, query)
     except catalog.session.errors as error:
         if is_a_timeout(error):
-            detail = f"It was stopped after {catalog.targets.timeout_s:g} s."
+            detail = f"It was stopped after {catalog.thresholds.timeout_s:g} s."
         elif is_a_mistake(error):
             detail = f"It cannot run: {first_line(error)}."
         else:
@@ -42,8 +44,10 @@ def _plan(session: Session, sql: str, options: str = "") -> plans.Node:
 
 
 def _measure(catalog: Catalog, query: Query) -> list[Check]:
-    session, targets, sql = catalog.session, catalog.targets, query.statement
-    with session.transaction(targets.timeout_s):
+    session = catalog.session
+    thresholds = catalog.thresholds
+    sql = query.statement
+    with session.transaction(thresholds.timeout_s):
         session.require_one_statement(sql)
         # EXPLAIN ANALYZE carries a statement out, so the plan is looked at without it first.
         kinds = {node["Node Type"] for node, _ in plans.walk(_plan(session, sql))}
@@ -54,37 +58,37 @@ def _measure(catalog: Catalog, query: Query) -> list[Check]:
         root = _plan(session, sql, ", ANALYZE")
     for node, _ in plans.walk(root):
         if node["Node Type"] == "Seq Scan" and (
-            table := catalog.whole(node.get("Schema"), node["Relation Name"])
+            table := catalog.root_table(node.get("Schema"), node["Relation Name"])
         ):
             catalog.scanned_by_us.add(table.oid)
     results = plans.kept(root)
-    is_large = results > _MOST_FETCHED
+    is_large = results > _MAX_FETCHED
     timed_sql = f"EXPLAIN (ANALYZE, TIMING false) {sql}" if is_large else sql
-    with session.transaction(targets.timeout_s):
+    with session.transaction(thresholds.timeout_s):
         times = timed(lambda: session.discard(timed_sql), _RUNS, _BUDGET_S)
 
-    looked_at = sum(plans.examined(node) for node, _ in plans.walk(root))
-    most = targets.rows_examined if query.rows_examined is None else query.rows_examined
-    is_wasteful = looked_at > max(most, _ROWS_A_RESULT * results)
-    detail = f"It looks at {pluralize(looked_at, 'row')} to return {results:,}"
+    examined = sum(plans.examined(node) for node, _ in plans.walk(root))
+    max_examined = thresholds.rows_examined if query.rows_examined is None else query.rows_examined
+    is_wasteful = examined > max(max_examined, _ROWS_PER_RESULT * results)
+    detail = f"It looks at {pluralize(examined, 'row')} to return {results:,}"
     fix = None
     if is_wasteful:
         worst, above = max(plans.walk(root), key=lambda pair: plans.examined(pair[0]))
         detail += f", most of them in the {worst['Node Type']} of {worst['Relation Name']}"
         fix = plans.index_for(catalog, worst, above)
-    target_ms = targets.read_p95_ms if query.p95_ms is None else query.p95_ms
+    threshold_ms = thresholds.read_p95_ms if query.p95_ms is None else query.p95_ms
     more = ", without sending its many rows" if is_large else ""
     return [
-        latency("query_latency", query.name, times, target_ms, more, fix=fix),
+        latency("query_latency", query.name, times, threshold_ms, more, fix=fix),
         Check(
             "query_plan",
             query.name,
             "warn" if is_wasteful else "pass",
-            looked_at,
+            examined,
             f"{detail}.",
             fix,
             "row",
-            f"at most {max(most, _ROWS_A_RESULT * results):,.0f} examined",
+            f"at most {max(max_examined, _ROWS_PER_RESULT * results):,.0f} examined",
             plan=plans.steps(root),
         ),
     ]

@@ -21,7 +21,7 @@ _ABANDONED = {
 
 @contextmanager
 def scratch(address: Address, kind: Kind, options: str = "") -> Iterator[tuple[Session, str]]:
-    """A session on `address`, and the new object's name."""
+    """Make a scratch schema or database, and give a session on `address` and its name."""
     name = f"ragjury_scratch_{secrets.token_hex(8)}"
     try:
         with Session(address, application=name) as session:

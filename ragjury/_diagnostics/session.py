@@ -38,6 +38,8 @@ class Unavailable(Exception):
 
 
 class Session:
+    """A connection to the database that is being diagnosed."""
+
     # What keeps one check from running, and leaves the others free to.
     errors = (Unavailable, psycopg2.Error)
 
@@ -102,7 +104,10 @@ class Session:
     def transaction(
         self, timeout_s: float, mode: str = "READ ONLY", **settings: object
     ) -> Iterator[None]:
-        """Always rolled back. Only limits that are SET LOCAL hold behind PgBouncer."""
+        """A transaction with time-outs, which is always rolled back.
+
+        Its limits are SET LOCAL, since only those hold behind PgBouncer.
+        """
         limits = {"statement_timeout": round(timeout_s * 1000), "lock_timeout": _LOCK_TIMEOUT_MS}
         steps = (f"SET LOCAL {name} = {value}" for name, value in (limits | settings).items())
         try:
@@ -113,17 +118,20 @@ class Session:
                 self.run("ROLLBACK")
 
     def read(self, sql: str, timeout_s: float = CATALOG_TIMEOUT_S) -> list[Any]:
-        """The user's data. Row security raises an error here, instead of hiding rows."""
+        """Read the user's data. Row security raises an error here, instead of hiding rows."""
         with self.transaction(timeout_s, row_security="off", jit="off"):
             return self.run(sql)
 
     def catalog(self, name: str, schema: str = "", **values: Any) -> list[Any]:
-        """One of `db/checks`. No function of the user's can stand in for a built-in one there."""
+        """Run a query of `db/checks`, where no user's function can stand in for a built-in one."""
         with self.transaction(CATALOG_TIMEOUT_S, search_path="pg_catalog", jit="off"):
             return self.run(_query(name).replace("{schema}", schema), values or None)
 
     def require_one_statement(self, sql: str) -> None:
-        """A second one could commit, and then write. The server itself is asked to count them."""
+        """Refuse SQL with a second statement, which could commit and then write.
+
+        The server itself is asked to count the statements.
+        """
         if ";" in sql:
             opening = f"OPEN plan FOR EXECUTE {self.literal(f'EXPLAIN {sql}')}"
             try:
@@ -132,7 +140,7 @@ class Session:
                 raise Unavailable("It holds more than one statement, so it was not run.") from None
 
     def attempt(self, name: str, subject: str, check: Callable[[], list[Check]]) -> list[Check]:
-        """A check that cannot run says why, and the others go on."""
+        """Run a check. One that cannot run says why, and the others go on."""
         try:
             return check()
         except self.errors as error:
@@ -143,6 +151,7 @@ class Session:
         return Check(name, subject, "unavailable", None, str(cause), cause.fix)
 
     def explain(self, error: Exception) -> Unavailable:
+        """Why a check could not run, from the server's error."""
         if isinstance(error, Unavailable):
             return error
         if isinstance(error, psycopg2.errors.LockNotAvailable):
@@ -154,6 +163,7 @@ class Session:
         return Unavailable(f"The server said: {first_line(error)}.")
 
     def grant(self, message: str) -> Unavailable:
+        """The grant that the role lacks, from the server's message."""
         if "create extension" in message:
             advice = "restore as a superuser, if need be on another server (scratch_url)"
             return Unavailable(f"The role lacks a grant ({message}): {advice}.")
@@ -180,10 +190,12 @@ def _query(name: str) -> str:
 
 
 def identifier(name: str) -> str:
+    """A name, quoted for SQL."""
     return '"' + name.replace('"', '""') + '"'
 
 
 def first_line(error: Exception) -> str:
+    """The main line of an error, without its full stop."""
     primary = error.diag.message_primary if isinstance(error, psycopg2.Error) else None
     return (primary or str(error).strip().partition("\n")[0]).rstrip(".")
 
@@ -197,6 +209,7 @@ def is_a_mistake(error: Exception) -> bool:
 
 
 def is_a_timeout(error: Exception) -> bool:
+    """Whether the server cancelled the statement."""
     return isinstance(error, psycopg2.errors.QueryCanceled)
 
 

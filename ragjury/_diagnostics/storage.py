@@ -10,16 +10,28 @@ from ragjury._diagnostics.session import Unavailable
 from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check, TableSize, amount
 
-# Best first.
+# Names of columns that may tell when a row arrived, best first.
 _ARRIVAL_COLUMNS = (
-    *("createdat", "insertedat", "addedat", "ingestedat", "created", "createdon", "createddate"),
-    *("createtime", "timestamp", "updatedat"),
+    "createdat",
+    "insertedat",
+    "addedat",
+    "ingestedat",
+    "created",
+    "createdon",
+    "createddate",
+    "createtime",
+    "timestamp",
+    "updatedat",
 )
-_FEWEST_DEAD, _DEAD_SHARE = 1_000, 0.2
-_NEARLY_USED, _USED = 0.75, 0.9
+_MIN_DEAD = 1_000
+_DEAD_SHARE = 0.2
+# Shares of a sequence's range.
+_NEARLY_USED = 0.75
+_USED = 0.9
 
 
 def database_size(catalog: Catalog) -> list[Check]:
+    """Report the database's size, and how much of it is in tables and in indexes."""
     size = catalog.session.read("SELECT pg_catalog.pg_database_size(current_database()) AS n")[0].n
     data, indexes = (
         amount(sum(getattr(table, part) for table in catalog.tables), "bytes")
@@ -32,7 +44,10 @@ def database_size(catalog: Catalog) -> list[Check]:
 
 
 def table_sizes(catalog: Catalog) -> tuple[list[TableSize], list[Check]]:
-    """Largest first. Also sets each table's `rows` to what was counted."""
+    """Count each table's rows. Returns the sizes, largest first, and a check that reports them.
+
+    This also sets each table's `rows` to what was counted.
+    """
     causes = {table.sql: cause for table in catalog.tables if (cause := catalog.obstacle(table))}
     readable = [table for table in catalog.tables if table.sql not in causes]
     limit = page_limit([table.pages for table in readable])
@@ -88,7 +103,8 @@ def _counting(table: Table, share: float) -> str:
 
 
 def dead_rows(catalog: Catalog) -> list[Check]:
-    found = [
+    """Find tables with many dead rows."""
+    findings = [
         Check(
             "dead_rows",
             table.sql,
@@ -102,28 +118,33 @@ def dead_rows(catalog: Catalog) -> list[Check]:
             f"under {_DEAD_SHARE:.0%}",
         )
         for table in catalog.tables
-        if table.dead >= _FEWEST_DEAD
+        if table.dead >= _MIN_DEAD
         if (share := table.dead / (table.dead + table.rows)) >= _DEAD_SHARE
     ]
-    return or_passed(found, "dead_rows", "No table has many dead rows.", "table")
+    return or_passed(findings, "dead_rows", "No table has many dead rows.", "table")
 
 
 def sequences(catalog: Catalog) -> list[Check]:
-    found, causes, most = [], [], 0.0
+    """Find sequences that are near their limit, or behind their column."""
+    findings = []
+    causes = []
+    highest_share = 0.0
     rows = catalog.session.catalog("sequences")
     for row in rows:
         if not row.is_granted:
-            schema, role = row.schema_sql, catalog.server.role
+            schema = row.schema_sql
+            role = catalog.server.role
             detail = f"The role {role} needs SELECT on the sequences of the schema {schema}."
             fix = f"GRANT SELECT ON ALL SEQUENCES IN SCHEMA {schema} TO {role};"
             causes.append((row.sql, Unavailable(detail, fix)))
         if row.last is None:
             continue
         widest = 2 ** (8 * (row.column_bytes or 8) - 1)
-        least, greatest = max(row.least, -widest), min(row.greatest, widest - 1)
-        start, end = (least, greatest) if row.ascends else (greatest, least)
+        minimum = max(row.least, -widest)
+        maximum = min(row.greatest, widest - 1)
+        start, end = (minimum, maximum) if row.ascends else (maximum, minimum)
         share = min((row.last - start) / ((end - start) or 1), 1)
-        most = max(most, share)
+        highest_share = max(highest_share, share)
         if share < _NEARLY_USED:
             continue
         fixes = [f"ALTER SEQUENCE {row.sql} AS bigint NO {'MAX' if row.ascends else 'MIN'}VALUE;"]
@@ -131,7 +152,7 @@ def sequences(catalog: Catalog) -> list[Check]:
             change = f"ALTER TABLE {row.table_sql} ALTER COLUMN {row.column_sql} TYPE bigint;"
             caution = "Widen the keys that refer to it too, and drop any view on it first."
             fixes.append(f"-- This rewrites the table under a lock. {caution}\n{change}")
-        found.append(
+        findings.append(
             Check(
                 "sequences",
                 row.sql,
@@ -143,14 +164,17 @@ def sequences(catalog: Catalog) -> list[Check]:
                 f"under {_NEARLY_USED:.0%} used",
             )
         )
-    detail, target = "No sequence is near its limit.", f"under {_NEARLY_USED:.0%} used"
-    passed = Check("sequences", "database", "pass", most, detail, unit="share", target=target)
-    found += _behind(catalog, rows)
-    return found + unavailable("sequences", "sequence", causes) or [passed]
+    detail = "No sequence is near its limit."
+    threshold = f"under {_NEARLY_USED:.0%} used"
+    passed = Check(
+        "sequences", "database", "pass", highest_share, detail, unit="share", target=threshold
+    )
+    findings += _behind(catalog, rows)
+    return findings + unavailable("sequences", "sequence", causes) or [passed]
 
 
 def _behind(catalog: Catalog, sequences: Sequence[Any]) -> list[Check]:
-    """An import with ids of its own leaves the sequence to hand them out again."""
+    """Find sequences that will hand out ids which an import has used already."""
     keys = [
         (row, table)
         for row in sequences
@@ -184,7 +208,7 @@ def _behind(catalog: Catalog, sequences: Sequence[Any]) -> list[Check]:
 
 
 def _before_next(catalog: Catalog, sequence: str) -> float:
-    """For one that has given out nothing since it was made or restarted."""
+    """The last value of a sequence that has given out nothing since it was made or restarted."""
     try:
         return int(catalog.session.read(f"SELECT last_value FROM {sequence}")[0].last_value) - 1
     except catalog.session.errors:

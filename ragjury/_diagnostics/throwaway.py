@@ -16,11 +16,13 @@ from ragjury._errors import InputError, ServiceError
 
 def server_programs() -> Path | None:
     """The folder of the newest PostgreSQL server that is installed."""
-    found = programs.installed("initdb")
-    return found[max(found)].resolve().parent if found else None
+    paths = programs.installed("initdb")
+    return paths[max(paths)].resolve().parent if paths else None
 
 
 class Throwaway:
+    """A new server in a temporary folder, started from the programs in `folder`."""
+
     def __init__(
         self,
         folder: Path | None,
@@ -34,7 +36,9 @@ class Throwaway:
                 "PostgreSQL's server programs (initdb, pg_ctl) are not installed. "
                 f"{programs.FOLDER_VARIABLE} can name their folder."
             )
-        self.programs, self._user, self._password = folder, user, password or secrets.token_hex(16)
+        self.programs = folder
+        self._user = user
+        self._password = password or secrets.token_hex(16)
         with socket.create_server(("127.0.0.1", 0)) as listener:
             self.port = listener.getsockname()[1]
         self.folder = Path(tempfile.mkdtemp(prefix="ragjury-postgres-", dir=inside))
@@ -50,12 +54,22 @@ class Throwaway:
     def _create(self, settings: dict[str, object]) -> None:
         if self.owner:
             shutil.chown(self.folder, self.owner)
-        (password := self.folder / "password").write_text(self._password)
+        password = self.folder / "password"
+        password.write_text(self._password)
         password.chmod(0o644)  # the folder keeps others out
         locale = "C.UTF-8" if sys.platform == "linux" else "C"
         self._run(
-            *("initdb", "-D", "data", "-U", self._user, "--pwfile=password"),
-            *("--auth=scram-sha-256", "-E", "UTF8", f"--locale={locale}", "--no-sync"),
+            "initdb",
+            "-D",
+            "data",
+            "-U",
+            self._user,
+            "--pwfile=password",
+            "--auth=scram-sha-256",
+            "-E",
+            "UTF8",
+            f"--locale={locale}",
+            "--no-sync",
         )
         password.unlink()
         place = {"port": self.port, "listen_addresses": "127.0.0.1", "unix_socket_directories": ""}
@@ -64,15 +78,20 @@ class Throwaway:
 
     def _run(self, program: str, *arguments: str) -> None:
         # Into a file: a pipe would stay open for as long as the server runs.
-        with tempfile.TemporaryFile("w+") as said:
+        with tempfile.TemporaryFile("w+") as output:
             command = [str(self.programs / program), *arguments]
             try:
                 subprocess.run(
-                    command, cwd=self.folder, user=self.owner, stdout=said, stderr=said, check=True
+                    command,
+                    cwd=self.folder,
+                    user=self.owner,
+                    stdout=output,
+                    stderr=output,
+                    check=True,
                 )
             except (OSError, subprocess.CalledProcessError) as error:
-                said.seek(0)
-                cause = " ".join(said.read().split())[-300:] or str(error)
+                output.seek(0)
+                cause = " ".join(output.read().split())[-300:] or str(error)
                 raise ServiceError(f"PostgreSQL's {program} failed: {cause}") from None
 
     def start(self) -> None:

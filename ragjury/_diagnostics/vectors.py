@@ -1,5 +1,6 @@
 """pgvector: columns with no index, and how many of the true neighbours an index finds."""
 
+import math
 import time
 from functools import partial
 from statistics import fmean
@@ -16,10 +17,12 @@ from ragjury._statistics.intervals import confidence_interval
 K = 10
 _TYPES = ("vector", "halfvec", "sparsevec")
 _SEARCH_SETTINGS = {"hnsw": "hnsw.ef_search", "ivfflat": "ivfflat.probes"}
-_QUERIES, _FEWEST_QUERIES, _BUDGET_S = 50, 5, 5
+_QUERIES = 50
+_MIN_QUERIES = 5
+_BUDGET_S = 5
 # Below this, an exact search is quick and needs no index.
-_FEWEST_ROWS = 1_000
-_MOST_INDEXES = 10
+_MIN_ROWS = 1_000
+_MAX_INDEXES = 10
 
 
 def _vector_indexes(table: Table) -> list[Index]:
@@ -27,6 +30,8 @@ def _vector_indexes(table: Table) -> list[Index]:
 
 
 def vector_indexes(catalog: Catalog) -> list[Check]:
+    """Find vector columns of large tables that have no vector index."""
+
     def is_indexed(table: Table, name: str) -> bool:
         number = table.column(name).number
         parts = [part for part in catalog.relations.values() if part.parent == table.oid]
@@ -38,7 +43,7 @@ def vector_indexes(catalog: Catalog) -> list[Check]:
         ) or (bool(parts) and all(is_indexed(part, name) for part in parts))
 
     columns = [(t, c) for t in catalog.tables for c in t.columns if c.type in _TYPES]
-    found = [
+    findings = [
         Check(
             "vector_indexes",
             f"{table.sql}.{column.sql}",
@@ -51,18 +56,19 @@ def vector_indexes(catalog: Catalog) -> list[Check]:
             "an HNSW or IVFFlat index",
         )
         for table, column in columns
-        if table.rows >= _FEWEST_ROWS and not is_indexed(table, column.name)
+        if table.rows >= _MIN_ROWS and not is_indexed(table, column.name)
     ]
-    detail = f"Each vector column has an index, or under {_FEWEST_ROWS:,} rows."
-    return or_passed(found, "vector_indexes", detail, "column") if columns else []
+    detail = f"Each vector column has an index, or under {_MIN_ROWS:,} rows."
+    return or_passed(findings, "vector_indexes", detail, "column") if columns else []
 
 
 def vector_recall(catalog: Catalog) -> list[Check]:
+    """Measure the recall and the latency of the largest vector indexes."""
     indexed = [(t, i) for t in catalog.relations.values() for i in _vector_indexes(t)]
     largest = sorted((p for p in indexed if not p[1].is_partitioned), key=lambda p: -p[1].bytes)
     return [
         check
-        for table, index in largest[:_MOST_INDEXES]
+        for table, index in largest[:_MAX_INDEXES]
         for check in catalog.session.attempt(
             "vector_recall", index.sql, partial(_Search(catalog, table, index).check)
         )
@@ -70,29 +76,36 @@ def vector_recall(catalog: Catalog) -> list[Check]:
 
 
 class _Search:
-    """Stored vectors serve as the queries. Each finds itself, so that first hit does not count."""
+    """A comparison of one index's searches with exact ones.
+
+    Stored vectors serve as the queries. Each finds itself, so that first hit does not count.
+    """
 
     def __init__(self, catalog: Catalog, table: Table, index: Index) -> None:
-        self._catalog, self._session = catalog, catalog.session
-        self._table, self._index = table, index
+        self._catalog = catalog
+        self._session = catalog.session
+        self._table = table
+        self._index = index
         self._setting = _SEARCH_SETTINGS[index.method]
 
     def check(self) -> list[Check]:
-        catalog, index = self._catalog, self._index
+        catalog = self._catalog
+        index = self._index
         if cause := catalog.obstacle(self._table):
             raise cause
         (self._shape,) = self._session.catalog("vector_index", index=index.oid)
         truth = self._exact()
         recalls, times, effort = self._approximate(truth)
         recall, low, high = confidence_interval(recalls, "mean", (0, 1))
-        target, fix = catalog.targets.vector_recall, None
+        threshold = catalog.thresholds.vector_recall
+        fix = None
         detail = (
             f"With {self._setting} at {effort}, it finds {amount(recall, 'share')} of the {K} "
             f"nearest rows (95% interval {amount(low, 'share')} to {amount(high, 'share')}, over "
             f"{pluralize(len(recalls), 'stored vector')})."
         )
-        if is_low := (recall or 0) < target:
-            fix = self._better_setting(truth, effort, target)
+        if is_low := (recall or 0) < threshold:
+            fix = self._better_setting(truth, effort, threshold)
         status: Status = "warn" if is_low else "pass"
         return [
             Check(
@@ -103,9 +116,9 @@ class _Search:
                 detail,
                 fix,
                 "share",
-                f"at least {target:.0%}",
+                f"at least {threshold:.0%}",
             ),
-            latency("vector_latency", index.sql, times, catalog.targets.read_p95_ms),
+            latency("vector_latency", index.sql, times, catalog.thresholds.read_p95_ms),
         ]
 
     def _nearest(self, vector: str, source: str) -> str:
@@ -118,7 +131,9 @@ class _Search:
 
     def _exact(self) -> dict[str, list[float]]:
         """For each query, the distances of its true neighbours."""
-        shape, table, timeout_s = self._shape, self._table, self._catalog.targets.timeout_s
+        shape = self._shape
+        table = self._table
+        timeout_s = self._catalog.thresholds.timeout_s
         share = min(1, 20_000 / max(table.rows, 1))
         queries = self._session.read(
             f"SELECT ({shape.expression})::text AS vector FROM {table.source(share)} "
@@ -129,12 +144,12 @@ class _Search:
         truth: dict[str, list[float]] = {}
         deadline = time.monotonic() + _BUDGET_S
         for query in queries:
-            if len(truth) >= _FEWEST_QUERIES and time.monotonic() > deadline:
+            if len(truth) >= _MIN_QUERIES and time.monotonic() > deadline:
                 break
             # A sampled scan can use no index.
             rows = self._session.read(self._nearest(query.vector, table.source()), timeout_s)
             # A vector of zeros has no cosine, and no index holds it.
-            if len(distances := _numbers(rows)) > 1:
+            if len(distances := _defined_distances(rows)) > 1:
                 truth[query.vector] = distances
         if not truth:
             raise Unavailable("The table has too few vectors to search.")
@@ -144,37 +159,43 @@ class _Search:
         self, truth: dict[str, list[float]], effort: int | None = None
     ) -> tuple[list[float], list[float], int]:
         """Each query's recall and time, and the setting under which they were searched."""
-        session, recalls, times = self._session, [], []
+        session = self._session
+        recalls = []
+        times = []
         settings: dict[str, Any] = {"enable_seqscan": "off", "row_security": "off", "jit": "off"}
-        settings |= {self._setting: effort} if effort else {}
-        with session.transaction(self._catalog.targets.timeout_s, **settings):
+        if effort:
+            settings[self._setting] = effort
+        with session.transaction(self._catalog.thresholds.timeout_s, **settings):
             first = self._nearest(next(iter(truth)), self._table.sql)
             plan = session.run(f"EXPLAIN (ANALYZE, FORMAT JSON) {first}")[0][0][0]["Plan"]
             if self._shape.name not in {node.get("Index Name") for node, _ in plans.walk(plan)}:
                 raise Unavailable("The planner picks another index for its searches.")
             for vector, exact in truth.items():
                 began = time.perf_counter()
-                found = _numbers(session.run(self._nearest(vector, self._table.sql)))
+                distances = _defined_distances(session.run(self._nearest(vector, self._table.sql)))
                 times.append((time.perf_counter() - began) * 1000)
                 # By distance, so that a row which ties with a true neighbour counts as one.
-                near = [distance for distance in found if distance <= exact[-1]]
-                recalls.append(sum(1 for _ in near[int(exact[0] in near) :][:K]) / (len(exact) - 1))
+                near = [distance for distance in distances if distance <= exact[-1]]
+                if exact[0] in near:  # the query found itself
+                    near = near[1:]
+                recalls.append(len(near[:K]) / (len(exact) - 1))
             used = session.run(f"SELECT current_setting('{self._setting}') AS n")[0].n
         return recalls, times, int(used)
 
     def _where_it_is_set(self) -> str:
-        """A role's own setting would hide the database's."""
+        """What to ALTER to change the setting. A role's own setting would hide the database's."""
         server = self._catalog.server
         rows = self._session.read(f"SELECT source FROM pg_settings WHERE name = '{self._setting}'")
-        is_roles = any("user" in row.source for row in rows)
-        return f"ROLE {server.role} IN " * is_roles + f"DATABASE {server.database}"
+        if any("user" in row.source for row in rows):
+            return f"ROLE {server.role} IN DATABASE {server.database}"
+        return f"DATABASE {server.database}"
 
-    def _better_setting(self, truth: dict[str, list[float]], effort: int, target: float) -> str:
+    def _better_setting(self, truth: dict[str, list[float]], effort: int, threshold: float) -> str:
         for factor in (2, 4, 8, 16, 32):
             if (tried := effort * factor) > 1000:
                 break
             recalls, times, _ = self._approximate(truth, tried)
-            if fmean(recalls) >= target:
+            if fmean(recalls) >= threshold:
                 return (
                     f"-- On the same queries, this finds {amount(fmean(recalls), 'share')}, in "
                     f"{amount(fmean(times), 'ms')} each:\n"
@@ -186,7 +207,7 @@ class _Search:
         )
 
 
-def _numbers(rows: list[Any]) -> list[float]:
+def _defined_distances(rows: list[Any]) -> list[float]:
     return [
-        row.distance for row in rows if row.distance is not None and row.distance == row.distance
+        row.distance for row in rows if row.distance is not None and not math.isnan(row.distance)
     ]

@@ -11,7 +11,8 @@ from ragjury._diagnostics.scratch import scratch
 from ragjury._diagnostics.session import Session, Unavailable, first_line
 from ragjury._records.diagnosis import Check
 
-_WRITES, _BUDGET_S = 200, 10
+_WRITES = 200
+_BUDGET_S = 10
 # By type, then by its category. `{n}` makes the rows differ.
 _MADE_UP = {"uuid": "md5('{n}')::uuid", "json": "'{{}}'", "jsonb": "'{{}}'", "bytea": "'{n}'"} | {
     "N": "{n}",
@@ -23,31 +24,35 @@ _MADE_UP = {"uuid": "md5('{n}')::uuid", "json": "'{{}}'", "jsonb": "'{{}}'", "by
 
 
 def drill(catalog: Catalog, table: Table) -> list[Check]:
+    """Time inserts and upserts of the table's own rows into a scratch copy of it."""
     if cause := catalog.obstacle(table):
         raise cause
     columns = [column for column in table.columns if not column.is_generated]
-    rows, origin = _real_rows(catalog, table, columns), ""
+    rows = _real_rows(catalog, table, columns)
+    origin = ""
     if not rows:
-        rows, origin = [_made_up(columns, n) for n in range(1, _WRITES + 1)], ", with made-up rows"
-    target_ms = catalog.targets.insert_p95_ms
+        rows = [_made_up(columns, n) for n in range(1, _WRITES + 1)]
+        origin = ", with made-up rows"
+    threshold_ms = catalog.thresholds.insert_p95_ms
     with scratch(catalog.session.address, "SCHEMA") as (session, schema):
         # A subscriber would stop at rows for a table that it does not have.
         is_published = bool(session.read("SELECT 1 FROM pg_publication WHERE puballtables LIMIT 1"))
-        origin += ", unlogged because every table here is published" * is_published
+        create = "CREATE TABLE"
+        if is_published:
+            create = "CREATE UNLOGGED TABLE"
+            origin += ", unlogged because every table here is published"
         copy = f"{schema}.copy"
         # Without the defaults, which would draw on the real table's sequences.
         parts = "INCLUDING CONSTRAINTS INCLUDING INDEXES INCLUDING STORAGE INCLUDING GENERATED"
         limits = (
-            f"SET LOCAL statement_timeout = {round(catalog.targets.timeout_s * 1000)}; "
+            f"SET LOCAL statement_timeout = {round(catalog.thresholds.timeout_s * 1000)}; "
             "SET LOCAL lock_timeout = 500;"
         )
-        session.run(
-            f"{limits} CREATE {'UNLOGGED ' * is_published}TABLE {copy} (LIKE {table.sql} {parts})"
-        )
+        session.run(f"{limits} {create} {copy} (LIKE {table.sql} {parts})")
         names = ", ".join(column.sql for column in columns)
         inserts = [f"{limits} INSERT INTO {copy} ({names}) VALUES ({row})" for row in rows]
         times, inserts = _write(session, inserts, f"TRUNCATE {copy}")
-        found = [_result("insert_latency", table, times, target_ms, origin)]
+        checks = [_result("insert_latency", table, times, threshold_ms, origin)]
 
         def upserts() -> list[Check]:
             if not (key := _conflict_key(table)):
@@ -57,16 +62,16 @@ def drill(catalog: Catalog, table: Table) -> list[Check]:
             # Not DO NOTHING, which on a known key would be timed while writing nothing.
             clause = f" ON CONFLICT ({', '.join(c.sql for c in key)}) DO UPDATE SET {changes}"
             times, _ = _write(session, [insert + clause for insert in inserts], None)
-            return [_result("upsert_latency", table, times, target_ms, origin)]
+            return [_result("upsert_latency", table, times, threshold_ms, origin)]
 
-        return found + session.attempt("upsert_latency", table.sql, upserts)
+        return checks + session.attempt("upsert_latency", table.sql, upserts)
 
 
 def _real_rows(catalog: Catalog, table: Table, columns: Sequence[Column]) -> list[str]:
-    """Each as the text of a VALUES list."""
+    """Some of the table's rows, each as the text of a VALUES list."""
     cells = ", ".join(f"{column.sql}::text" for column in columns)
     sql = f"SELECT ARRAY[{cells}] AS cells FROM {table.source()} LIMIT {_WRITES}"
-    rows = catalog.session.read(sql, catalog.targets.timeout_s)
+    rows = catalog.session.read(sql, catalog.thresholds.timeout_s)
     return [", ".join(map(catalog.session.literal, row.cells)) for row in rows]
 
 
@@ -87,7 +92,7 @@ def _conflict_key(table: Table) -> list[Column]:
 def _write(
     session: Session, statements: list[str], reset: str | None
 ) -> tuple[list[float], list[str]]:
-    """Each in its own transaction. Returns the times of those that wrote a row, and which did."""
+    """Run each statement in its own transaction. Returns the times and texts of the writes."""
     times: list[float] = []
     refusal = "no row was written"
     while statements and len(times) < _WRITES and sum(times) < _BUDGET_S * 1000:
@@ -111,7 +116,7 @@ def _write(
     return times, statements
 
 
-def _result(name: str, table: Table, times: list[float], target_ms: float, origin: str) -> Check:
+def _result(name: str, table: Table, times: list[float], threshold_ms: float, origin: str) -> Check:
     rate = len(times) / sum(times) * 1000
     more = f": {rate:,.0f} rows written a second, one a transaction{origin}"
-    return latency(name, table.sql, times, target_ms, more, rows_a_second=rate)
+    return latency(name, table.sql, times, threshold_ms, more, rows_a_second=rate)

@@ -26,7 +26,7 @@ class Check:
         value: In `unit`: "share" (0 to 1), "bytes", "ms", "s", or what is counted.
         detail: One sentence.
         fix: SQL that would mend it. Nothing ever runs this for you.
-        target: In words.
+        target: The threshold that it is held to, in words. `threshold` is the same.
         examples: Some of the rows or sessions behind it.
         plan: For a query, the steps of its plan: `depth, step, condition, examined, kept, ms`.
         p50: For a latency, whose `value` is its p95.
@@ -47,13 +47,22 @@ class Check:
     rows_a_second: float | None = None
 
     @property
+    def threshold(self) -> str:
+        """The limit that the value is held to, in words."""
+        return self.target
+
+    @property
     def title(self) -> str:
+        """The check's name, as a heading."""
         return self.name.replace("_", " ").capitalize()
 
 
 @dataclass(frozen=True)
 class TableSize:
-    """`recent` counts the rows of the last seven days, where a column tells when they came."""
+    """A table's rows and bytes.
+
+    `recent` counts the rows of the last seven days, where a column tells when they came.
+    """
 
     name: str
     rows: int | None
@@ -66,7 +75,10 @@ class TableSize:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """`database` is its address without any password. The worst checks come first."""
+    """The checks on one database at one time, worst first.
+
+    `database` is its address without any password.
+    """
 
     database: str
     created_at: datetime
@@ -76,18 +88,21 @@ class Diagnosis:
 
     @property
     def status(self) -> Status:
-        """Of the worst check. One that is unavailable says nothing against the database."""
+        """The status of the worst check. An unavailable one says nothing against the database."""
         return "fail" if self.having("fail") else "warn" if self.having("warn") else "pass"
 
     @property
     def has_undone_drill(self) -> bool:
+        """Whether a drill was asked for and could not run."""
         firsts = {DRILL_CHECKS[drill][0] for drill in self.drills}
         return any(check.name in firsts for check in self.having("unavailable"))
 
     def having(self, status: Status) -> list[Check]:
+        """The checks that have this status."""
         return [check for check in self.checks if check.status == status]
 
     def grouped(self, *statuses: Status) -> dict[tuple[Status, str], list[Check]]:
+        """The checks that have these statuses, by status and name."""
         groups: dict[tuple[Status, str], list[Check]] = {}
         for check in (check for status in statuses for check in self.having(status)):
             groups.setdefault((check.status, check.name), []).append(check)
@@ -96,7 +111,8 @@ class Diagnosis:
     def summary(self) -> dict[str, Any]:
         """The fields of its `Reading`."""
         measured = {check.name: check for check in self.checks if check.status != "unavailable"}
-        size, backup = measured.get("database_size"), measured.get("backup_restore")
+        size = measured.get("database_size")
+        backup = measured.get("backup_restore")
         return {
             "bytes": size and size.value,
             "latencies": {
@@ -112,13 +128,24 @@ class Diagnosis:
 
     @property
     def verdict(self) -> str:
-        fails, warnings, unknown = (len(self.having(status)) for status in WORST_FIRST[:3])
-        found = [pluralize(n, kind) for n, kind in ((fails, "failure"), (warnings, "warning")) if n]
+        """The status in one line, with the numbers of failures and warnings."""
+        failures = len(self.having("fail"))
+        warnings = len(self.having("warn"))
+        unavailable = len(self.having("unavailable"))
+        problems = " and ".join(
+            pluralize(number, noun)
+            for number, noun in ((failures, "failure"), (warnings, "warning"))
+            if number
+        )
         if self.has_undone_drill:
-            return f"A drill could not run{'; also ' * bool(found)}{' and '.join(found)}"
-        if found:
-            return f"{'Not healthy' if fails else 'Needs attention'}: {' and '.join(found)}"
-        return f"Healthy, but {pluralize(unknown, 'check')} could not run" if unknown else "Healthy"
+            return (
+                f"A drill could not run; also {problems}" if problems else "A drill could not run"
+            )
+        if problems:
+            return f"{'Not healthy' if failures else 'Needs attention'}: {problems}"
+        if unavailable:
+            return f"Healthy, but {pluralize(unavailable, 'check')} could not run"
+        return "Healthy"
 
 
 @dataclass(frozen=True)

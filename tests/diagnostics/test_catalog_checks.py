@@ -9,10 +9,10 @@ import pytest
 
 import ragjury
 from ragjury._diagnostics import activity
-from ragjury._diagnostics import findings as shapes
+from ragjury._diagnostics import findings as check_helpers
 from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.catalog import Catalog
-from ragjury._diagnostics.checks_file import Targets
+from ragjury._diagnostics.checks_file import Thresholds
 from ragjury._diagnostics.session import Session
 from tests.support.database_under_test import PAPERS_CHECKS, DatabaseUnderTest, findings, named, one
 from tests.support.postgres import Postgres
@@ -152,7 +152,7 @@ def test_a_partitioned_table_has_its_parts_size_and_rows(user_db):
 
 
 def test_large_tables_are_estimated_and_say_so(user_db, monkeypatch):
-    monkeypatch.setattr(shapes, "_PAGE_BUDGET", 30)
+    monkeypatch.setattr(check_helpers, "_PAGE_BUDGET", 30)
     user_db.sql(
         f"{BIG} ALTER TABLE {T} ADD CHECK (c > 0); ALTER TABLE {T} ADD CHECK (c % 2 = 0) NOT VALID"
     )
@@ -217,7 +217,7 @@ def test_too_many_connections_and_too_small_a_cache(postgres):
 
 def test_a_version_past_its_end_of_life(user_db):
     with Session(Address.parse(user_db.url, "")) as session:
-        catalog = Catalog(session, Targets())
+        catalog = Catalog(session, Thresholds())
         last_year = catalog.server.major + 2012  # 15 is kept until November 2027
         days = date(last_year, 10, 1), date(last_year, 12, 1)
         assert [activity.version(catalog, day)[0].status for day in days] == ["pass", "warn"]

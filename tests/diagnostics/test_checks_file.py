@@ -1,10 +1,9 @@
-"""The checks file, the command, the history, and the promises about safety."""
+"""The checks file, and the promises about safety."""
 
 import json
 import shutil
 import subprocess
 import sys
-from datetime import timedelta
 from pathlib import Path
 
 import psycopg2
@@ -13,14 +12,9 @@ import pytest
 import ragjury
 from ragjury import InputError
 from ragjury._core.workspace import open_workspace
-from ragjury._features.db_health.diagnose import (
-    database_growth,
-    diagnose_database,
-    diagnosis_history,
-    find_database,
-    stored_diagnosis,
-)
-from ragjury._records.diagnosis import Reading, amount
+from ragjury._diagnostics.checks_file import ChecksFile
+from ragjury._readers.documents import read_document
+from ragjury._records.diagnosis import amount
 from ragjury._store import schema
 from tests.support.database_under_test import PAPERS_CHECKS, findings, named, one
 from tests.support.installed import require
@@ -101,8 +95,10 @@ def test_nothing_in_a_checks_file_can_write(user_db, sql):
         "CREATE FUNCTION wipe() RETURNS int LANGUAGE sql AS 'DELETE FROM t RETURNING 1'"
     )
     state = "SELECT count(*), pg_sequence_last_value('t_id_seq'), to_regclass('made') FROM t"
-    found = user_db.diagnose(f"{query(sql)}\n[[tables]]\nname = 't'\nforbid.x = {json.dumps(sql)}")
-    assert one(found, "query_latency").value is one(found, "forbidden_rows").value is None
+    diagnosis = user_db.diagnose(
+        f"{query(sql)}\n[[tables]]\nname = 't'\nforbid.x = {json.dumps(sql)}"
+    )
+    assert one(diagnosis, "query_latency").value is one(diagnosis, "forbidden_rows").value is None
     assert user_db.sql(state) == [(1, 1, None)]
 
 
@@ -114,8 +110,8 @@ def test_data_quality_with_example_rows(user_db):
            UPDATE papers SET citation_count = -1 WHERE paper_id = 9;
            UPDATE papers SET url = 'same' WHERE paper_id <= 3"""
     )
-    found = user_db.diagnose(PAPERS_CHECKS)
-    failed = {check.subject: check for check in found.having("fail") if check.unit != "ms"}
+    diagnosis = user_db.diagnose(PAPERS_CHECKS)
+    failed = {check.subject: check for check in diagnosis.having("fail") if check.unit != "ms"}
     assert {subject: check.value for subject, check in failed.items()} == {
         "papers.abstract": 3,
         "papers.publish_date": 1,
@@ -174,8 +170,8 @@ def test_timing_a_query_does_not_make_its_table_look_short_of_an_index(user_db):
         "SELECT count(*) FROM papers GROUP BY url IS NULL; -- all", "targets.rows_examined = 12000"
     )
     user_db.diagnose(accepted)
-    found = user_db.diagnose(accepted)
-    assert (findings(found), one(found, "query_plan").value) == ([], 12_000)
+    diagnosis = user_db.diagnose(accepted)
+    assert (findings(diagnosis), one(diagnosis, "query_plan").value) == ([], 12_000)
 
 
 def test_what_a_file_names_and_the_database_lacks_fails_and_can_be_accepted(user_db):
@@ -184,52 +180,6 @@ def test_what_a_file_names_and_the_database_lacks_fails_and_can_be_accepted(user
     assert "Did you mean 'title'" in one(user_db.diagnose(rules), "required_values").detail
     accepted = "ignore = [{ check = 'required_values' }, { check = 'tables_without_key', subject = '*.papers' }]"
     assert findings(user_db.diagnose(f"{accepted}\n{rules}")) == []
-
-
-def test_the_command(user_db, cli):
-    user_db.papers(100)
-    document = cli("diagnose", user_db.url, "--json")
-    assert set(document["checks"][0]) >= {"name", "subject", "status", "value", "detail", "fix"}
-    user_db.sql("UPDATE papers SET url = '[red]\x1b[2J'")
-    lines = cli("diagnose", user_db.url, "--unique=papers.url", status=1).stdout.splitlines()
-    assert lines[0].startswith("Not healthy: 1 failure")
-    assert lines[2] == "FAIL duplicate_rate: papers.url"
-    assert "\x1b" not in "".join(lines)
-    for option, said in [
-        ("--unique=papers", "TABLE.COLUMN"),
-        ("--unique=papers.urls", "Did you mean 'url'"),
-        ("--checks=absent.toml", "Cannot read"),
-    ]:
-        assert said in cli("diagnose", user_db.url, option, status=2).stderr
-
-
-def test_no_password_is_shown_or_stored(user_db, cli):
-    url = user_db.url
-    for broken, status, cause in [
-        (url.replace(PASSWORD, PASSWORD + "x"), 3, "password authentication failed"),
-        (url.replace(str(user_db.server.port), str(free_port())), 3, "refused"),
-        (url + "x", 3, "does not exist"),
-        (url.replace(PASSWORD, f"p@{PASSWORD}"), 2, "must look like"),
-        (url.replace(PASSWORD, f"1/{PASSWORD}"), 2, "must look like"),
-        (url.replace(PASSWORD, f"%zz{PASSWORD}"), 2, "must look like"),
-        (url.replace("postgresql", "mysql"), 2, "must look like"),
-        (f"host=localhost password={PASSWORD}", 2, "must look like"),
-        (url.replace(f":{PASSWORD}", "") + f"?password={PASSWORD}", 0, "checks passed"),
-    ]:
-        output = cli("diagnose", broken, status=status).output
-        assert cause in output
-        assert PASSWORD not in output
-    assert not any(PASSWORD.encode() in file.read_bytes() for file in Path(".ragjury").iterdir())
-
-
-def test_the_settings_name_databases(user_db, write, monkeypatch):
-    user_db.papers(10)
-    write("ragjury.toml", f"[databases.papers]\nurl = '$PAPERS'\nchecks = '{PAPERS_CHECKS}'")
-    with pytest.raises(InputError, match="PAPERS, which"):
-        ragjury.diagnose()
-    monkeypatch.setenv("PAPERS", user_db.url.replace("postgresql", "postgres"))
-    assert len(named(ragjury.diagnose(), "query_plan")) == 4
-    assert one(ragjury.diagnose("store"), "integrity").status == "pass"
 
 
 def test_the_time_outs_hold_behind_pgbouncer(user_db, tmp_path):
@@ -245,7 +195,9 @@ def test_the_time_outs_hold_behind_pgbouncer(user_db, tmp_path):
         try:
             next(line for line in pool.stderr if b"process up" in line)
             url = user_db.url.replace(str(server.port), str(port))
-            found = user_db.diagnose(query("SELECT pg_sleep(60)", "targets.timeout_s = 0.2"), url)
+            diagnosis = user_db.diagnose(
+                query("SELECT pg_sleep(60)", "targets.timeout_s = 0.2"), url
+            )
             # The application gets the same server connection next, with nothing of ours left on it.
             with psycopg2.connect(url) as connection, connection.cursor() as cursor:
                 cursor.execute(
@@ -254,7 +206,7 @@ def test_the_time_outs_hold_behind_pgbouncer(user_db, tmp_path):
                 assert cursor.fetchall() == [("0", "off")]
         finally:
             pool.kill()
-    assert "stopped" in one(found, "query_latency").detail
+    assert "stopped" in one(diagnosis, "query_latency").detail
 
 
 def test_a_signal_does_not_wait_for_the_running_statement(user_db, write):
@@ -273,30 +225,6 @@ def test_a_signal_does_not_wait_for_the_running_statement(user_db, write):
     assert not user_db.sql(running)
 
 
-def test_history_gives_growth_a_week(user_db, workspace):
-    for rows in (100, 20_000):
-        user_db.sql(f"CREATE TABLE t{rows} AS SELECT generate_series(1, {rows})")
-        found = user_db.diagnose(query("SELECT 1"))
-    first, last = diagnosis_history(workspace, found.database)
-    assert stored_diagnosis(workspace, last) == found
-    assert last.bytes > first.bytes
-    assert last.latencies == {"q": one(found, "query_latency").value}
-    assert database_growth([first, last]) is None
-    earlier = Reading(0, last.at - timedelta(days=14), last.bytes - 2**21, {}, None, ())
-    assert database_growth([earlier, first, last]) == "Growing by 1.0 MB a week"
-
-
-def test_viewers_see_results_without_example_rows_and_run_nothing(user_db):
-    user_db.sql("CREATE TABLE t AS SELECT 'private' AS a FROM generate_series(1, 2)")
-    found = user_db.diagnose(unique="t.a")
-    viewer = open_workspace().acting_as("viewer")
-    (reading,) = diagnosis_history(viewer, found.database)
-    assert "private" in str(found)
-    assert "private" not in str(stored_diagnosis(viewer, reading))
-    with pytest.raises(InputError, match="needs the role admin"):
-        diagnose_database(viewer, find_database(viewer, user_db.url))
-
-
 def test_faults_in_the_sqlite_store():
     ragjury.evaluate(OUTPUTS, GOLDEN)
     connection = open_workspace().db.engine.raw_connection()
@@ -304,17 +232,32 @@ def test_faults_in_the_sqlite_store():
         "PRAGMA foreign_keys = OFF; DELETE FROM chunks; DROP INDEX ix_cases_key"
     )
     connection.invalidate()
-    found = ragjury.diagnose()
-    assert findings(found) == [
+    diagnosis = ragjury.diagnose()
+    assert findings(diagnosis) == [
         ("violated_constraints", "retrievals", "fail"),
         ("missing_indexes", "ix_cases_key", "warn"),
     ]
-    assert len(found.tables) == len(schema.metadata.tables)
+    assert len(diagnosis.tables) == len(schema.metadata.tables)
     with pytest.raises(InputError, match="are for PostgreSQL"):
         ragjury.diagnose(drills="backup")
 
 
 def test_a_share_never_rounds_to_all_or_nothing():
     assert [amount(share, "share") for share in (0, 0.00004, 0.5, 0.99996)] == [
-        *("0%", "< 0.1%", "50%", "> 99.9%")
+        "0%",
+        "< 0.1%",
+        "50%",
+        "> 99.9%",
     ]
+
+
+@pytest.mark.parametrize("table", ["thresholds", "targets"])
+def test_thresholds_go_by_either_name(table, write):
+    path = Path(write("checks.toml", f"[{table}]\nread_p95_ms = 7"))
+    assert read_document(path, ChecksFile).thresholds.read_p95_ms == 7
+
+
+def test_thresholds_under_both_names_are_refused(write):
+    path = Path(write("checks.toml", "[thresholds]\nread_p95_ms = 7\n[targets]\nread_p95_ms = 8"))
+    with pytest.raises(InputError, match="give only one"):
+        read_document(path, ChecksFile)

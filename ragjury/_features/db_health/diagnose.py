@@ -14,7 +14,7 @@ from ragjury._diagnostics.checks_file import ChecksFile
 from ragjury._errors import InputError, not_found_error
 from ragjury._formatting import pluralize
 from ragjury._readers.documents import read_document
-from ragjury._records.diagnosis import DRILLS, WORST_FIRST, Check, Diagnosis, Reading, amount
+from ragjury._records.diagnosis import DRILLS, WORST_FIRST, Check, Diagnosis, Reading
 from ragjury._store import diagnoses
 
 OWN_STORE = "store"
@@ -24,7 +24,7 @@ _WEEK = timedelta(days=7)
 
 @dataclass(frozen=True)
 class DatabaseToDiagnose:
-    """A database to look at. Only our own SQLite file has no `address`."""
+    """A database to diagnose. Only RagJury's own SQLite file has no `address`."""
 
     name: str
     location: str
@@ -41,7 +41,7 @@ def _configured(workspace: Workspace) -> dict[str, DatabaseSettings]:
 
 
 def database_names(workspace: Workspace) -> list[str]:
-    """Those that the settings name, and then our own store."""
+    """The names of the databases in the settings, and then that of RagJury's own store."""
     return list(dict.fromkeys([*_configured(workspace), OWN_STORE]))
 
 
@@ -54,7 +54,7 @@ def _address(url: str, what: str) -> Address:
 
 
 def find_database(workspace: Workspace, reference: str | None = None) -> DatabaseToDiagnose:
-    """By name or URL. With neither, the first that the settings name."""
+    """Find a database by its name or URL. The default is the first that the settings name."""
     known = database_names(workspace)
     name = known[0] if reference is None else reference
     if settings := _configured(workspace).get(name):
@@ -75,65 +75,70 @@ def find_database(workspace: Workspace, reference: str | None = None) -> Databas
 
 
 def read_checks(
-    target: DatabaseToDiagnose, path: str | os.PathLike[str] | None = None
+    database: DatabaseToDiagnose, path: str | os.PathLike[str] | None = None
 ) -> ChecksFile:
-    if path := path or target.checks:
+    """Read the checks file at `path`, or else the one that the database is set up with."""
+    if path := path or database.checks:
         file = read_document(Path(os.path.expanduser(path)), ChecksFile)  # noqa: PTH111
         if not file.model_fields_set:
-            raise InputError(f"{path} has no queries, tables or targets in it.")
+            raise InputError(f"{path} has no queries, tables or thresholds in it.")
         return file
-    return own_store.CHECKS if target.name == OWN_STORE else ChecksFile()
+    return own_store.CHECKS if database.name == OWN_STORE else ChecksFile()
 
 
-def wanted_drills(
-    target: DatabaseToDiagnose, file: ChecksFile, drills: Sequence[str], ddl: str | None
+def checked_drills(
+    database: DatabaseToDiagnose, file: ChecksFile, drills: Sequence[str], ddl: str | None
 ) -> list[str]:
-    for name in set(drills) - set(DRILLS):
-        raise not_found_error("drill", name, DRILLS)
-    wanted = [
+    """The drills to run, in their order. A drill that cannot run on this database is an error."""
+    if unknown := [name for name in drills if name not in DRILLS]:
+        raise not_found_error("drill", unknown[0], DRILLS)
+    drill_names = [
         name for name in DRILLS if name in drills or (name == "migration" and ddl is not None)
     ]
-    if "migration" in wanted and not (ddl or "").strip():
+    if "migration" in drill_names and not (ddl or "").strip():
         raise InputError("A migration rehearsal needs the SQL of the migration, and this is empty.")
-    if "migration" in wanted and not file.queries:
+    if "migration" in drill_names and not file.queries:
         raise InputError("A migration rehearsal needs a checks file with named queries.")
-    if wanted and target.address is None:
+    if drill_names and database.address is None:
         raise InputError("Drills are for PostgreSQL. `ragjury backup` saves and checks this store.")
-    return wanted
+    return drill_names
 
 
 def diagnose_database(
     workspace: Workspace,
-    target: DatabaseToDiagnose,
+    database: DatabaseToDiagnose,
     *,
     checks: str | os.PathLike[str] | None = None,
     unique: Sequence[str] = (),
     drills: Sequence[str] = (),
     ddl: str | None = None,
 ) -> Diagnosis:
+    """Run the checks and the requested drills, and add the diagnosis to the history."""
     with workspace.read("manage") as tx:
-        earlier = diagnoses.history(tx, target.location)
-    file = read_checks(target, checks)
-    wanted = wanted_drills(target, file, drills, ddl)
-    if target.address is None:
+        earlier = diagnoses.history(tx, database.location)
+    file = read_checks(database, checks)
+    drill_names = checked_drills(database, file, drills, ddl)
+    if database.address is None:
         if checks or unique:
             raise InputError("A checks file and --unique are for PostgreSQL. Give its URL.")
-        found, tables = own_store.diagnose_sqlite(workspace.db)
+        results, tables = own_store.diagnose_sqlite(workspace.db)
     else:
-        server = target.address
-        if target.scratch_url and wanted:
+        server = database.address
+        if database.scratch_url and drill_names:
             server = _address(
-                target.scratch_url, f"ragjury.toml, databases.{target.name}.scratch_url,"
+                database.scratch_url, f"ragjury.toml, databases.{database.name}.scratch_url,"
             )
-        orders = postgres.Drills(wanted, server, ddl or "")
-        found, tables = postgres.diagnose(target.address, file, unique, orders)
-    diagnosis = Diagnosis(target.location, datetime.now(UTC), found, tables, tuple(wanted))
+        requested = postgres.Drills(drill_names, server, ddl or "")
+        results, tables = postgres.diagnose(database.address, file, unique, requested)
+    diagnosis = Diagnosis(database.location, datetime.now(UTC), results, tables, tuple(drill_names))
     # Before the file accepts any finding: a failed drill stays one in the history.
     summary = diagnosis.summary()
-    if target.address:
+    if database.address:
         readings = [*earlier, Reading(0, diagnosis.created_at, **summary)]
-        found = [*found, *_backup_record(readings)]
-    ordered = sorted(map(file.applied_to, found), key=lambda check: WORST_FIRST.index(check.status))
+        results = [*results, *_backup_record(readings)]
+    ordered = sorted(
+        map(file.applied_to, results), key=lambda check: WORST_FIRST.index(check.status)
+    )
     diagnosis = replace(diagnosis, checks=ordered)
     with workspace.write() as tx:
         diagnoses.add(tx, diagnosis, summary)
@@ -145,7 +150,8 @@ def _backup_record(readings: Sequence[Reading]) -> list[Check]:
     if not drilled:
         detail = "No backup drill has been run; `ragjury diagnose --drill backup` runs one."
         return [Check("backup_drill_age", "database", "unavailable", None, detail)]
-    last, good = drilled[-1], sum(bool(reading.restored) for reading in drilled)
+    last = drilled[-1]
+    good = sum(bool(reading.restored) for reading in drilled)
     age = readings[-1].at - last.at
     return [
         Check(
@@ -172,6 +178,7 @@ def _backup_record(readings: Sequence[Reading]) -> list[Check]:
 
 
 def diagnosis_history(workspace: Workspace, location: str) -> list[Reading]:
+    """A database's stored diagnoses, oldest first."""
     with workspace.read() as tx:
         return diagnoses.history(tx, location)
 
@@ -183,7 +190,7 @@ def diagnosed_locations(workspace: Workspace) -> list[str]:
 
 
 def stored_diagnosis(workspace: Workspace, reading: Reading) -> Diagnosis:
-    """Example rows are the other database's data, and only for admins."""
+    """Load a diagnosis. Only admins get its example rows, which are another database's data."""
     with workspace.read() as tx:
         diagnosis = diagnoses.load(tx, reading.id)
     if workspace.actor.may("manage"):
@@ -191,8 +198,11 @@ def stored_diagnosis(workspace: Workspace, reading: Reading) -> Diagnosis:
     return replace(diagnosis, checks=[replace(check, examples=[]) for check in diagnosis.checks])
 
 
-def database_growth(readings: Sequence[Reading]) -> str | None:
-    """By the last four weeks' readings, in words. Less than a day says nothing about a week."""
+def weekly_growth_bytes(readings: Sequence[Reading]) -> float | None:
+    """How much the database grows per week, going by the last four weeks' readings.
+
+    This is `None` until the readings span a day, since less says nothing about a week.
+    """
     sized = [reading for reading in readings if reading.bytes is not None]
     if not sized:
         return None
@@ -201,5 +211,4 @@ def database_growth(readings: Sequence[Reading]) -> str | None:
     recent = [reading for reading in old_enough if last.at - reading.at <= 4 * _WEEK]
     if not (first := next(iter(recent or old_enough[-1:]), None)):
         return None
-    change = ((last.bytes or 0) - (first.bytes or 0)) / ((last.at - first.at) / _WEEK)
-    return f"{'Growing' if change >= 0 else 'Shrinking'} by {amount(abs(change), 'bytes')} a week"
+    return ((last.bytes or 0) - (first.bytes or 0)) / ((last.at - first.at) / _WEEK)

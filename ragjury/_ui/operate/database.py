@@ -1,6 +1,6 @@
-"""Is the database healthy, and what do I do about it?"""
+"""The parts of the Database page: its picker, headline, history and drills."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import streamlit as st
 
@@ -10,105 +10,102 @@ from ragjury._errors import RagJuryError, not_found_error
 from ragjury._features.db_health import (
     OWN_STORE,
     DatabaseToDiagnose,
-    database_growth,
     database_names,
-    diagnose_database,
     diagnosed_locations,
     diagnosis_history,
     find_database,
     latest_drill,
     stored_diagnosis,
     submit_drill,
+    weekly_growth_bytes,
 )
 from ragjury._formatting import pluralize
-from ragjury._records.diagnosis import DRILL_CHECKS, Diagnosis, Reading
+from ragjury._records.diagnosis import DRILL_CHECKS, Diagnosis, Reading, amount
 from ragjury._ui.widgets import charts, forms, job_progress, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
-_MOST_TABLES = 15
 _DRILLS = {
     "writes": "Time inserts and upserts, on an empty copy of each table",
     "backup": "Dump the database, restore it into a fresh one, and compare",
 }
-_QUICKLY_CHECKED = 20_000
+_MAX_CASES_CHECKED_UNASKED = 20_000
 
 
-def page(workspace: Workspace) -> None:
-    targets, problems = {}, {}
+def configured_databases(
+    workspace: Workspace,
+) -> tuple[dict[str, DatabaseToDiagnose], dict[str, str]]:
+    """The usable databases of the settings by name, and what is wrong with each of the others."""
+    databases = {}
+    problems = {}
     for name in database_names(workspace):
         try:
-            targets[name] = find_database(workspace, name)
+            databases[name] = find_database(workspace, name)
         except RagJuryError as error:
             problems[name] = str(error)
-    # One that was diagnosed from the command line has a history here, but no URL is kept.
-    known = {target.location for target in targets.values()}
-    others = (
-        [] if routes.in_demo() else [p for p in diagnosed_locations(workspace) if p not in known]
-    )
-    options = [*database_names(workspace), *others]
-    if (asked := st.query_params.get("database", options[0])) not in options:
-        raise not_found_error("database", asked, options)
+    return databases, problems
 
-    words, picker, button = st.columns([3.6, 1.3, 0.8], vertical_alignment="bottom")
-    with picker:
-        name = routes.choice("Database", "database", options, describe=_title)
-    target = targets.get(name)
-    location = target.location if target else name
-    may_run = target is not None and workspace.actor.may("manage")
-    is_asked = may_run and button.button("Check now", type="primary", width="stretch")
-    trouble = st.container()
-    if target and may_run and (is_asked or _is_first_look(workspace, target)):
-        with trouble, forms.attempt(), st.spinner("Checking…"):
-            diagnose_database(workspace, target)
-    if name in problems:
-        notice(problems[name], "bad")
 
-    readings = diagnosis_history(workspace, location)
-    found = stored_diagnosis(workspace, readings[-1]) if readings else None
-    with words:
-        if found:
-            heading(found.verdict, _lead(found, name, target))
-        else:
-            heading(
-                f"{_title(name)} has not been checked",
-                ("“Check now” does." if may_run else "An admin can check it.") if target else "",
-            )
-    if found:
-        show("db_health/findings", groups=found.grouped("fail", "warn"))
-        _history(readings)
-        show("db_health/diagnosis", found=found, tables=found.tables[:_MOST_TABLES])
-    if target and target.address:
-        _drills(workspace, target, readings)
-    if database_names(workspace) == [OWN_STORE]:
-        show("db_health/connect_database", in_demo=routes.in_demo())
+def pick_database(workspace: Workspace, databases: Mapping[str, DatabaseToDiagnose]) -> str:
+    """Draw the drop-down of databases, and return the chosen one's name."""
+    options = database_names(workspace)
+    if not routes.in_demo():
+        # One that was diagnosed from the command line has a history here, but no URL is kept.
+        configured = {database.location for database in databases.values()}
+        options += [place for place in diagnosed_locations(workspace) if place not in configured]
+    requested = st.query_params.get("database", options[0])
+    if requested not in options:
+        raise not_found_error("database", requested, options)
+    return routes.choice("Database", "database", options, describe=_title)
 
 
 def _title(name: str) -> str:
     return "RagJury's own store" if name == OWN_STORE else name
 
 
-def _is_first_look(workspace: Workspace, target: DatabaseToDiagnose) -> bool:
-    """Once a visit, so that a server that is down is not tried at every click."""
+def is_first_look(workspace: Workspace, database: DatabaseToDiagnose) -> bool:
+    """Whether to check a database unasked, because it has never been checked.
+
+    This is true once per visit, so that a server that is down is not tried at every click.
+    """
     # Checking a large store reads all of it, so that waits to be asked for.
-    if target.name == OWN_STORE and sum(r.cases for r in workspace.runs()) > _QUICKLY_CHECKED:
+    if (
+        database.name == OWN_STORE
+        and sum(r.cases for r in workspace.runs()) > _MAX_CASES_CHECKED_UNASKED
+    ):
         return False
     tried = st.session_state.setdefault("databases tried", set())
-    is_first = target.location not in tried
-    tried.add(target.location)
-    return is_first and not diagnosis_history(workspace, target.location)
+    is_first = database.location not in tried
+    tried.add(database.location)
+    return is_first and not diagnosis_history(workspace, database.location)
 
 
-def _lead(found: Diagnosis, name: str, target: DatabaseToDiagnose | None) -> str:
-    where = f" at {found.database}" if target and target.address else ""
-    passed = f"{len(found.having('pass')):,} of {pluralize(len(found.checks), 'check')} pass."
-    return f"{_title(name)}{where}, as of {found.created_at:%Y-%m-%d %H:%M} UTC. {passed}"
+def headline(
+    name: str, database: DatabaseToDiagnose | None, diagnosis: Diagnosis | None, *, may_check: bool
+) -> None:
+    """Show the latest diagnosis in one line, or how to get the first."""
+    if diagnosis is None:
+        advice = ""
+        if database:
+            advice = "Choose “Check now” to check it." if may_check else "An admin can check it."
+        heading(f"{_title(name)} has not been checked", advice)
+        return
+    where = f" at {diagnosis.database}" if database and database.address else ""
+    when = f"{diagnosis.created_at:%Y-%m-%d %H:%M} UTC"
+    passed = f"{len(diagnosis.having('pass')):,} of {pluralize(len(diagnosis.checks), 'check')}"
+    heading(diagnosis.verdict, f"{_title(name)}{where}, as of {when}. {passed} pass.")
 
 
-def _history(readings: Sequence[Reading]) -> None:
+def history(readings: Sequence[Reading]) -> None:
+    """Draw the database's size and latencies over time, once there are two readings."""
     if len(readings) < 2:
         return
-    growth = database_growth(readings) or "Growth a week shows once the checks span a day"
-    heading("Over time", f"{growth}.", 2)
+    growth = weekly_growth_bytes(readings)
+    if growth is None:
+        lead = "The growth per week shows once the checks span a day."
+    else:
+        direction = "Growing" if growth >= 0 else "Shrinking"
+        lead = f"{direction} by {amount(abs(growth), 'bytes')} per week."
+    heading("Over time", lead, 2)
     size, latency = st.columns([1, 1.5])
     with size:
         sizes = [(r.at, r.bytes / 2**20) for r in readings if r.bytes is not None]
@@ -122,7 +119,8 @@ def _history(readings: Sequence[Reading]) -> None:
             charts.over_time("p95 latency", dict(list(series.items())[:8]), "ms")
 
 
-def _drills(workspace: Workspace, target: DatabaseToDiagnose, readings: Sequence[Reading]) -> None:
+def drills(workspace: Workspace, database: DatabaseToDiagnose, readings: Sequence[Reading]) -> None:
+    """Show the latest result of each drill and, to an admin, the form that runs them."""
     lead = "They write only to scratch objects, which are then removed, but do load the server."
     heading("Drills", lead, 2)
     latest = {drill: reading for reading in readings for drill in reading.drills}
@@ -136,15 +134,15 @@ def _drills(workspace: Workspace, target: DatabaseToDiagnose, readings: Sequence
         show("db_health/drills", results=results)
     if not workspace.actor.may("manage"):
         return
-    job = latest_drill(workspace, target)
+    job = latest_drill(workspace, database)
     if job and job.is_open:
-        _wait_for(workspace, target)
+        _wait_for(workspace, database)
         return
     if job and job.state == "failed":
         notice(f"The last drill could not run. {job.message}", "bad")
     with st.container(border=True):
         chosen = [name for name, words in _DRILLS.items() if st.checkbox(words)]
-        has_queries = bool(target.checks) or target.name == OWN_STORE
+        has_queries = bool(database.checks) or database.name == OWN_STORE
         ddl = st.text_area(
             "Rehearse a migration on a scratch copy, against the named queries",
             placeholder="ALTER TABLE papers RENAME COLUMN title TO heading;"
@@ -154,14 +152,14 @@ def _drills(workspace: Workspace, target: DatabaseToDiagnose, readings: Sequence
         )
         if st.button("Run the drills", disabled=not (chosen or ddl.strip())):
             with forms.attempt():
-                submit_drill(workspace, target, chosen, ddl.strip() or None)
+                submit_drill(workspace, database, chosen, ddl.strip() or None)
                 st.rerun()
 
 
-def _wait_for(workspace: Workspace, target: DatabaseToDiagnose) -> None:
+def _wait_for(workspace: Workspace, database: DatabaseToDiagnose) -> None:
     def draw() -> bool:
         jobs.ensure_worker(workspace, demo=routes.in_demo())
-        if not ((job := latest_drill(workspace, target)) and job.is_open):
+        if not ((job := latest_drill(workspace, database)) and job.is_open):
             return False
         state = "running" if job.state == "running" else "waiting for a worker"
         notice(f"The drills are {state}. You can close this tab.")
