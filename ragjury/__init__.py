@@ -22,12 +22,12 @@ if TYPE_CHECKING:
     from ragjury._api.drift import drift
     from ragjury._api.functions import (
         evaluate,
-        generate,
         load_run,
         run,
         tune,
     )
     from ragjury._api.gate import assert_passes, gate
+    from ragjury._api.generation import generate
     from ragjury._api.meta_eval import align, calibrate, estimate
     from ragjury._api.report import report
     from ragjury._api.run import Run
@@ -116,7 +116,7 @@ _HOMES = {
     "report": "_api.report",
     "diagnose": "_api.databases",
     "evaluate": "_api.functions",
-    "generate": "_api.functions",
+    "generate": "_api.generation",
     "tune": "_api.functions",
     "load_run": "_api.functions",
     "metric": "_records.function_metric",

@@ -131,45 +131,6 @@ def run(
     return Run(workspace, stored.name, notes)
 
 
-def generate(
-    corpus: str | os.PathLike[str] | Mapping[str, str],
-    dataset: str,
-    *,
-    size: int = 50,
-    emergency: str = "emergency",
-    emergency_share: float = 10,
-    out_of_scope_share: float = 10,
-    personas: Mapping[str, list[str]] | None = None,
-    seed: int = 0,
-    budget: float | None = None,
-    database: Address = None,
-    progress: ProgressCallback | None = None,
-) -> dict[str, Any]:
-    """Have the judge's model write silver cases from documents, and add them to a dataset.
-
-    Returns what was kept and dropped, as `--json` has it. The same call resumes from the cache.
-
-    Args:
-        corpus: What `read_corpus` takes, or texts by their ids.
-        emergency: The name of the special category.
-        emergency_share: In percent, like `out_of_scope_share`. 0 drops the category.
-        personas: Values by attribute, such as `{"age": ["teen", "senior"]}`. They become tags.
-    """
-    from ragjury._features.generation import GenerationConfig, generate_cases
-    from ragjury._readers.corpus import read_corpus
-    from ragjury._render.console import Document
-    from ragjury._render.generation_tables import generation_tables
-
-    recipe = GenerationConfig(
-        size, emergency_share, out_of_scope_share, emergency, personas or {}, seed
-    )
-    documents = corpus if isinstance(corpus, Mapping) else read_corpus(corpus)
-    found = generate_cases(
-        open_workspace(database), documents, dataset, recipe, budget=budget, progress=progress
-    )
-    return Document(found.to_dict(), generation_tables(found))
-
-
 def tune(
     study: str | os.PathLike[str],
     *,

@@ -139,18 +139,52 @@ def list_versions(as_json: bool) -> None:
 
 @dataset.command()
 @click.argument("corpus")
-@click.option("--name", help="The dataset to add to, or to make. Default: the corpus's name.")
-@click.option("--size", type=int, default=50, show_default=True, help="How many cases.")
-@click.option("--emergency", default="emergency", help="Another name for the special category.")
-@click.option("--emergency-share", type=float, default=10, show_default=True, metavar="PERCENT")
-@click.option("--out-of-scope-share", type=float, default=10, show_default=True, metavar="PERCENT")
 @click.option(
-    "--persona", metavar="ATTRIBUTE=A,B", multiple=True, help="Becomes a tag. May repeat."
+    "--name",
+    help="The dataset to add the cases to. It is created if it is new. Default: the corpus's name.",
 )
-@click.option("--seed", type=int, default=0, help="Another one gives other questions.")
-@click.option("--budget", type=click.FloatRange(min=0), metavar="USD", help="Stop at this cost.")
-@click.option("--estimate", is_flag=True, help="Say what it would take, and stop.")
-@click.option("--yes", is_flag=True, help="Start without asking.")
+@click.option(
+    "--size", type=int, default=50, show_default=True, help="The number of cases to write."
+)
+@click.option(
+    "--emergency",
+    default="emergency",
+    show_default=True,
+    help="The name of the special category, such as 'legal risk'.",
+)
+@click.option(
+    "--emergency-share",
+    type=float,
+    default=10,
+    show_default=True,
+    metavar="PERCENT",
+    help="The share of cases in the special category. 0 drops the category.",
+)
+@click.option(
+    "--out-of-scope-share",
+    type=float,
+    default=10,
+    show_default=True,
+    metavar="PERCENT",
+    help="The share of questions that the corpus does not answer.",
+)
+@click.option(
+    "--persona",
+    metavar="ATTRIBUTE=A,B",
+    multiple=True,
+    help="An attribute of the people who ask, with its values. It becomes a tag. May repeat.",
+)
+@click.option(
+    "--seed", type=int, default=0, help="The random seed. Another seed gives other questions."
+)
+@click.option(
+    "--budget",
+    type=click.FloatRange(min=0),
+    metavar="USD",
+    help="The maximum that the judge may spend.",
+)
+@click.option("--estimate", is_flag=True, help="Print the estimated cost, and write nothing.")
+@click.option("--yes", is_flag=True, help="Start without asking to confirm the estimated cost.")
 @json_option
 @stops_gently
 def generate(
@@ -161,29 +195,29 @@ def generate(
     estimate: bool,
     yes: bool,
     as_json: bool,
-    **recipe: Any,
+    **config_fields: Any,
 ) -> None:
-    """Have the judge's model write silver cases from a folder or a table of documents.
+    """Have the judge's model write silver cases from documents.
 
-    After an interruption, the same command pays only for the rest.
+    CORPUS is a folder of text or Markdown files, or a table with the column `text`. After an
+    interruption, the same command resumes, and pays only for the rest.
     """
-    from ragjury._core.workspace import open_workspace
+    from ragjury._api.generation import generate_with_config
     from ragjury._features.datasets import name_from_source
-    from ragjury._features.generation import GenerationConfig, generate_cases, personas_from
-    from ragjury._readers.corpus import read_corpus, unread_files
-    from ragjury._render.console import Document
-    from ragjury._render.generation_tables import generation_tables
+    from ragjury._features.generation import GenerationConfig, parse_personas
+    from ragjury._readers.corpus import unread_files
+    from ragjury._render.generation import ESTIMATE_WARNING
 
     if unread := unread_files(corpus):
         print_notes([f"Left out {format_list(unread)}: only text and Markdown files are read."])
+    confirm_estimate = reviewer(estimate, yes or budget is not None, as_json)
     with progress_bar("Writing") as progress:
-        found = generate_cases(
-            open_workspace(),
-            read_corpus(corpus),
+        document = generate_with_config(
+            corpus,
             name or name_from_source(corpus, "generated"),
-            GenerationConfig(personas=personas_from(persona), **recipe),
+            GenerationConfig(personas=parse_personas(persona), **config_fields),
             budget=budget,
-            review=reviewer(estimate, yes or budget is not None, as_json),
             progress=progress,
+            confirm=lambda usage: confirm_estimate(usage, [ESTIMATE_WARNING]),
         )
-    print_document(Document(found.to_dict(), generation_tables(found)), as_json)
+    print_document(document, as_json)

@@ -24,6 +24,7 @@ from ragjury._records.job import (
     ScoreRequest,
 )
 from ragjury._records.llm import Usage
+from ragjury._render.generation import generation_json
 from ragjury._store import jobs, pending
 
 
@@ -93,7 +94,7 @@ def _generate(workspace: Workspace, job: Job, request: GenerateRequest, lease: J
     with workspace.read() as tx:
         corpus = pending.load_corpus(tx, request.corpus)
 
-    def confirm(estimate: Usage, _warnings: object) -> None:
+    def confirm(estimate: Usage) -> None:
         if estimate.calls and not request.accepted:
             lease.ending = JobEnding("ready", estimate=estimate)
             raise _EstimateNotAccepted
@@ -105,14 +106,14 @@ def _generate(workspace: Workspace, job: Job, request: GenerateRequest, lease: J
             request.dataset,
             GenerationConfig(**request.recipe),
             budget=request.budget,
-            review=confirm,
+            confirm=confirm,
             progress=lease.report,
             job_id=job.id,
             spent=job.usage,
         )
     except _EstimateNotAccepted:
         return
-    lease.ending = JobEnding("done", result=GenerateResult(result.to_dict()))
+    lease.ending = JobEnding("done", result=GenerateResult(generation_json(result)))
     with workspace.write() as tx:
         jobs.discard_input(tx, request)
 

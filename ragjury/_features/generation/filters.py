@@ -1,67 +1,97 @@
-"""Which of the written questions are kept."""
+"""The filters that decide which of the written questions are kept."""
 
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
 
 from rapidfuzz import fuzz, process
 
-from ragjury._features.generation.config import OUT_OF_SCOPE, Brief
+from ragjury._features.generation.assignments import Assignment
+from ragjury._features.generation.config import OUT_OF_SCOPE
 from ragjury._features.generation.prompts import QuestionDraft
-from ragjury._formatting import short_repr
-from ragjury._store.bulk import digest
+from ragjury._records.storable import storable
 from ragjury.text import answer_tokens, is_english
 
-DROP_REASONS = {
-    "near_duplicate": "near-duplicates",
-    "unsupported": "not supported by their source",
-    "in_scope": "meant as out of scope, but answered by the corpus",
-    "language": "not in their source's language",
-    "no_fit": "with a source that fits no such question",
-    "unusable": "unusable replies",
-}
-# Of 100, with the words in any order.
-_LEAST_LIKENESS = 88
+# The Indel similarity, out of 100, of two questions' sorted words.
+_MIN_DUPLICATE_SIMILARITY = 88
+# A script other than Latin counts as a passage's own if more than this share of letters is in it.
+_MIN_SCRIPT_SHARE = 0.2
+# English is told from other languages by its common words, which a shorter text may lack.
+_MIN_QUESTION_WORDS = 8
+_MIN_PASSAGE_WORDS = 24
 
 
-def case_id(question: str) -> str:
-    return f"gen-{digest(question)[:12]}"
+class DropReason(StrEnum):
+    """Why a written question was not kept."""
+
+    NEAR_DUPLICATE = "near_duplicate"
+    UNSUPPORTED = "unsupported"
+    IN_SCOPE = "in_scope"
+    LANGUAGE = "language"
+    NO_FIT = "no_fit"
+    UNUSABLE = "unusable"
+
+
+@dataclass(frozen=True)
+class DroppedQuestion:
+    """A question that was not kept. It is empty if the model wrote none."""
+
+    reason: DropReason
+    document: str
+    question: str
+    # The checking model's reasoning, or the error of an unusable reply.
+    explanation: str = ""
+    # For a near-duplicate, the question that it resembles.
+    duplicate_of: str | None = None
 
 
 class QuestionFilter:
-    def __init__(self, present: Iterable[str]) -> None:
-        """`present` are the dataset's questions."""
-        self._known = {question: _words(question) for question in present}
-        self._taken: set[str] = set()
+    """Checks each draft against its source, the dataset's questions and the drafts kept so far."""
 
-    def fault(self, brief: Brief, draft: QuestionDraft) -> tuple[str, str] | None:
-        """A key of `REASONS` and the details; or `None`, and then the question counts as kept."""
+    def __init__(self, dataset_questions: Iterable[str]) -> None:
+        self._sorted_words = {question: _sorted_words(question) for question in dataset_questions}
+        self._kept: set[str] = set()
+
+    def keep_or_drop(self, assignment: Assignment, draft: QuestionDraft) -> DroppedQuestion | None:
+        """Return why the draft is dropped. Otherwise, remember it as kept."""
+        document = assignment.passage.document
+        question = draft.question
         if draft.check is None:
-            return "no_fit", ""
-        if not _is_same_language(draft.question, brief.passage.text):
-            return "language", ""
+            return DroppedQuestion(DropReason.NO_FIT, document, question)
+        if not _is_same_language(question, assignment.passage.text):
+            return DroppedQuestion(DropReason.LANGUAGE, document, question)
         if not draft.check.holds:
-            return (
-                "in_scope" if brief.kind == OUT_OF_SCOPE else "unsupported",
-                draft.check.reasoning,
+            is_out_of_scope = assignment.kind == OUT_OF_SCOPE
+            reason = DropReason.IN_SCOPE if is_out_of_scope else DropReason.UNSUPPORTED
+            return DroppedQuestion(reason, document, question, storable(draft.check.reasoning))
+        original = self._near_duplicate_of(question)
+        if original is not None:
+            return DroppedQuestion(
+                DropReason.NEAR_DUPLICATE, document, question, duplicate_of=original
             )
-        # Word for word, it is the same case: one that an earlier attempt has stored.
-        is_again = draft.question in self._known and draft.question not in self._taken
-        words = _words(draft.question)
-        for other, _, question in () if is_again else self._alike(words):
-            if _numbers(other) == _numbers(words):  # 2019 and 2020 are different questions
-                return "near_duplicate", f"Of {short_repr(question, 200)}."
-        self._known[draft.question] = words
-        self._taken.add(draft.question)
+        self._sorted_words[question] = _sorted_words(question)
+        self._kept.add(question)
         return None
 
-    def _alike(self, words: str) -> Iterable[tuple[str, float, str]]:
-        return process.extract_iter(
-            words, self._known, scorer=fuzz.ratio, score_cutoff=_LEAST_LIKENESS
+    def _near_duplicate_of(self, question: str) -> str | None:
+        # A question that the dataset has word for word is the same case, which an interrupted
+        # attempt has stored. It still counts towards the quota.
+        if question in self._sorted_words and question not in self._kept:
+            return None
+        words = _sorted_words(question)
+        similar = process.extract_iter(
+            words, self._sorted_words, scorer=fuzz.ratio, score_cutoff=_MIN_DUPLICATE_SIMILARITY
         )
+        for other_words, _, other_question in similar:
+            # Questions about 2019 and about 2020 are different, however similar they look.
+            if _numbers(other_words) == _numbers(words):
+                return str(other_question)
+        return None
 
 
-def _words(question: str) -> str:
+def _sorted_words(question: str) -> str:
     return " ".join(sorted(answer_tokens(question)))
 
 
@@ -70,17 +100,25 @@ def _numbers(words: str) -> list[str]:
 
 
 def _is_same_language(question: str, passage: str) -> bool:
-    """By the script; among those in Latin letters, it only tells English from the rest."""
-    own, theirs = _scripts(question), _scripts(passage)
-    # Technical texts in any language are full of English words.
-    other = [s for s, n in theirs.most_common() if s != "LATIN" and n > 0.2 * theirs.total()]
-    if other:
-        return any(own[script] for script in other)
-    if own["LATIN"] * 2 < own.total():
-        return not theirs["LATIN"]
-    is_long = min(len(question.split()), len(passage.split()) // 3) >= 8
-    return not (is_long and is_english(question) and not is_english(passage))
+    """Compare the scripts. Among languages in Latin letters, only English is told from the rest."""
+    question_scripts = _letters_by_script(question)
+    passage_scripts = _letters_by_script(passage)
+    # Latin letters say little, since technical texts in any language are full of English words.
+    non_latin_scripts = [
+        script
+        for script, letters in passage_scripts.items()
+        if script != "LATIN" and letters > _MIN_SCRIPT_SHARE * passage_scripts.total()
+    ]
+    if non_latin_scripts:
+        return any(question_scripts[script] for script in non_latin_scripts)
+    is_mostly_latin = 2 * question_scripts["LATIN"] >= question_scripts.total()
+    if not is_mostly_latin:
+        return not passage_scripts["LATIN"]
+    if len(question.split()) < _MIN_QUESTION_WORDS or len(passage.split()) < _MIN_PASSAGE_WORDS:
+        return True
+    return is_english(passage) or not is_english(question)
 
 
-def _scripts(text: str) -> Counter[str]:
+def _letters_by_script(text: str) -> Counter[str]:
+    # The first word of a letter's Unicode name is its script, as in "HANGUL SYLLABLE GA".
     return Counter(unicodedata.name(letter, "?").split()[0] for letter in text if letter.isalpha())

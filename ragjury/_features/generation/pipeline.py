@@ -1,190 +1,245 @@
-"""From a corpus to silver cases in a dataset. The same request asks the same, so it resumes."""
+"""The way from a corpus to silver cases in a dataset: assign, write, filter and publish.
+
+The same request makes the same calls, so after an interruption it resumes from the judge's cache.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from ragjury._core.judge_session import JudgeSession
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.datasets import checked_dataset_name, publish_cases
-from ragjury._features.generation import filters
+from ragjury._features.generation.assignments import Assigner, Assignment
 from ragjury._features.generation.config import (
-    DETAILS,
+    DETAIL_LEVELS,
     OUT_OF_SCOPE,
     SPECIAL,
-    Brief,
-    Dealer,
     GenerationConfig,
-    passages,
 )
-from ragjury._features.generation.filters import DROP_REASONS, QuestionFilter
-from ragjury._features.generation.prompts import QuestionDraft, Writer
-from ragjury._formatting import pluralize
+from ragjury._features.generation.filters import DroppedQuestion, DropReason, QuestionFilter
+from ragjury._features.generation.passages import Passage, split_into_passages
+from ragjury._features.generation.prompts import QuestionDraft, QuestionWriter
 from ragjury._judge.endpoints import judge_endpoint
 from ragjury._judge.requests import CaseError
 from ragjury._judge.usage_tracker import OverBudget
 from ragjury._records.case import CaseRow
 from ragjury._records.dataset import SILVER, with_status
 from ragjury._records.job import ProgressCallback
-from ragjury._records.llm import Judge, Usage, dollars
+from ragjury._records.llm import Judge, Usage
 from ragjury._records.storable import storable
 from ragjury._store import datasets
+from ragjury._store.bulk import digest
 
-# What is dropped is written anew, but only so often.
-_ROUNDS = 3
-_COSTS_MORE = "What is dropped is written anew, so at worst it takes three times the estimate."
+# A dropped question is written again from another passage, up to this many attempts in all.
+MAX_ATTEMPTS = 3
+# The model is shown this many of the earlier questions on its passage.
+_MAX_ALREADY_ASKED = 10
 
 
-@dataclass
+@dataclass(frozen=True)
 class GenerationResult:
-    """`cases` were kept; `added` are those of them that the dataset never had."""
+    """What a generation kept, added to its dataset, and dropped."""
 
     dataset: str
-    asked_for: int
+    config: GenerationConfig
+    # The number of the version that it published, if it added any case.
+    version: int | None
+    # The number of cases that the dataset had before, or `None` if the dataset is new.
+    previous_cases: int | None
+    kept_by_kind: Counter[str]
+    # The kept cases that the dataset never had.
+    added: int
+    dropped: list[DroppedQuestion]
     documents: int
-    version: int | None = None
-    cases: int = 0
-    added: int = 0
-    documents_covered: int = 0
-    mix: dict[str, int] = field(default_factory=dict)
-    dropped: list[dict[str, str]] = field(default_factory=list)
-    judge: Usage = field(default_factory=Usage)
-    notes: list[str] = field(default_factory=list)
+    documents_covered: int
+    usage: Usage
+    # If it stopped because its budget was spent, that budget in US dollars.
+    spent_budget: float | None
 
-    def __str__(self) -> str:
-        causes = Counter(one["reason"] for one in self.dropped).most_common()
-        dropped = ", ".join(f"{size:,} {DROP_REASONS[reason]}" for reason, size in causes)
-        return (
-            f"Added {pluralize(self.added, 'model-written silver case')} to {self.dataset}. "
-            f"The {self.cases:,} kept cover {self.documents_covered:,} of "
-            f"{pluralize(self.documents, 'document')}. Dropped: {dropped or 'none'}."
-        )
+    @property
+    def kept(self) -> int:
+        """The number of cases that passed the filters."""
+        return self.kept_by_kind.total()
 
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"summary": str(self)}
+    @property
+    def missing_by_kind(self) -> Counter[str]:
+        """How many cases each kind is short of its quota."""
+        return self.config.quotas() - self.kept_by_kind
 
 
 def generate_cases(
     workspace: Workspace,
     corpus: Mapping[str, str],
     dataset: str,
-    recipe: GenerationConfig,
+    config: GenerationConfig,
     *,
     budget: float | None = None,
-    review: Callable[[Usage, list[str]], None] | None = None,
+    confirm: Callable[[Usage], None] | None = None,
     progress: ProgressCallback | None = None,
     job_id: int | None = None,
     spent: Usage | None = None,
 ) -> GenerationResult:
-    """`review` is shown an estimate first. It may raise, to stop there."""
-    found = GenerationResult(checked_dataset_name(dataset), recipe.size, len(corpus))
+    """Have the judge's model write silver cases from a corpus, and add them to a dataset.
+
+    Args:
+        confirm: Called with the estimate of the first attempt, before any call. It raises to stop.
+        job_id: The job whose row is to record the usage.
+        spent: What that job has used already, which counts against the budget.
+    """
+    dataset = checked_dataset_name(dataset)
     with workspace.read("manage") as tx:
-        versions = [v for v in datasets.list_versions(tx) if v.dataset == found.dataset]
-        # Of every version, so that a case that was rejected does not come back.
-        known = {
-            c["id"]: c.get("question", "") for v in versions for c in datasets.members(tx, v.id)
+        versions = [version for version in datasets.list_versions(tx) if version.dataset == dataset]
+        # These come from every version, so that a case that was rejected does not come back.
+        questions_by_id = {
+            case["id"]: case.get("question", "")
+            for version in versions
+            for case in datasets.members(tx, version.id)
         }
-    if not all(isinstance(part, str) for pair in corpus.items() for part in pair):
-        raise InputError("A corpus is texts by their ids, which are texts too.")
-    if not (every := passages({storable(k): storable(text) for k, text in corpus.items()})):
-        raise InputError("The corpus holds no text.")
+    passages = _checked_passages(corpus)
     session = JudgeSession(workspace, budget, spent)
-    dealer, writer, sieve = (
-        Dealer(recipe, every),
-        Writer(recipe, every),
-        QuestionFilter(known.values()),
-    )
-    asked: dict[str, list[str]] = defaultdict(list)
-    kept: list[tuple[Brief, QuestionDraft]] = []
+    question_filter = QuestionFilter(questions_by_id.values())
+    generation = _Generation(config, passages, question_filter, session, progress, job_id)
+    generation.run(confirm)
 
-    async def write(brief: Brief, judge: Judge) -> QuestionDraft:
-        return await writer.write(brief, asked[_subject(brief)][-10:], judge)
-
-    def tell(done: int, _: int) -> None:
-        if progress:
-            progress(min(len(kept) + done, recipe.size - 1), recipe.size)
-
-    def written(
-        briefs: list[Brief],
-    ) -> Iterator[tuple[Brief, QuestionDraft | CaseError | OverBudget]]:
-        """A passage's next question waits for its last, so that it can be told of it."""
-        for turn in sorted({brief.turn for brief in briefs}):
-            own = [brief for brief in briefs if brief.turn == turn]
-            yield from zip(own, session.each(own, write, tell, job_id), strict=True)
-
-    wanted, is_broke = recipe.quotas(), False
-    for attempt in range(_ROUNDS):
-        briefs = dealer.deal(wanted)
-        if review and not attempt:
-            review(session.estimate_each(briefs, write), [_COSTS_MORE])
-        for brief, draft in written(briefs):
-            if isinstance(draft, OverBudget):
-                is_broke = True
-            elif isinstance(draft, CaseError):
-                found.dropped.append(_dropped(brief, "", "unusable", str(draft)))
-            else:
-                asked[_subject(brief)] += filter(None, [draft.question])
-                if fault := sieve.fault(brief, draft):
-                    found.dropped.append(_dropped(brief, draft.question, *fault))
-                else:
-                    kept.append((brief, draft))
-        wanted = recipe.quotas() - Counter(brief.kind for brief, _ in kept)
-        if is_broke or not wanted:
-            break
-
-    found.judge, found.cases = session.usage_tracker.usage, len(kept)
-    found.documents_covered = len({b.passage.document for b, _ in kept if b.kind != OUT_OF_SCOPE})
-    sizes = Counter(brief.kind for brief, _ in kept)
-    found.mix = {_title(kind, recipe): sizes[kind] for kind in recipe.quotas()}
-    if new := [case for pair in kept if (case := _case(*pair, recipe))["id"] not in known]:
+    kept_cases = [_silver_case(kept, config) for kept in generation.kept]
+    new_cases = [case for case in kept_cases if case["id"] not in questions_by_id]
+    version_number = None
+    if new_cases:
         note = f"Model-written by {judge_endpoint().model}, for approval."
-        version, _ = publish_cases(workspace, found.dataset, new, note, add=True)
-        found.version, found.added = version.number, len(new)
-    if versions and found.added:
-        found.notes.append(f"They joined the {pluralize(versions[-1].cases, 'case')} that it had.")
-    if is_broke:
-        found.notes.append(
-            f"Stopped at the budget of {dollars(session.usage_tracker.budget or 0)}. "
-            "The same request goes on from here, and pays only for the rest."
-        )
-    elif wanted:
-        short = ", ".join(f"{size} {_title(kind, recipe)}" for kind, size in wanted.items())
-        found.notes.append(f"After {_ROUNDS} tries each, these are missing: {short}.")
-    if len(new) < len(kept):
-        had = pluralize(len(kept) - len(new), "case")
-        found.notes.append(f"The dataset has had {had} before. Another seed gives other questions.")
-    return found
-
-
-def _subject(brief: Brief) -> str:
-    """Questions on one subject are told of each other."""
-    return OUT_OF_SCOPE if brief.kind == OUT_OF_SCOPE else brief.passage.text
-
-
-def _title(kind: str, recipe: GenerationConfig) -> str:
-    return f"{kind} detail" if kind in DETAILS else recipe.label if kind == SPECIAL else kind
-
-
-def _dropped(brief: Brief, question: str, reason: str, detail: str) -> dict[str, str]:
-    said = {"question": question, "detail": storable(detail)}
-    return {"reason": reason, "document": brief.passage.document, **said}
-
-
-def _case(brief: Brief, draft: QuestionDraft, recipe: GenerationConfig) -> CaseRow:
-    is_outside, is_ordinary = brief.kind == OUT_OF_SCOPE, brief.kind in DETAILS
-    tags = {"kind": "ordinary" if is_ordinary else _title(brief.kind, recipe)}
-    tags |= {"detail_level": brief.kind} if is_ordinary else {}
-    case: CaseRow = {
-        "id": filters.case_id(draft.question),
-        "question": draft.question,
-        "answerable": not is_outside,
-        "tags": tags | brief.persona | {"written_by": "model"},
+        published, _ = publish_cases(workspace, dataset, new_cases, note, add=True)
+        version_number = published.number
+    covered_documents = {
+        assignment.passage.document
+        for assignment, _ in generation.kept
+        if assignment.kind != OUT_OF_SCOPE
     }
-    if recipe.emergency_share:
-        case["expected"] = {recipe.label: brief.kind == SPECIAL}
-    if not is_outside:
-        case |= {"reference": [draft.reference], "relevant_ids": {brief.passage.document: 1.0}}
-        case["reference_contexts"] = [brief.passage.text]
+    tracker = session.usage_tracker
+    return GenerationResult(
+        dataset=dataset,
+        config=config,
+        version=version_number,
+        previous_cases=versions[-1].cases if versions else None,
+        kept_by_kind=generation.kept_by_kind(),
+        added=len(new_cases),
+        dropped=generation.dropped,
+        documents=len(corpus),
+        documents_covered=len(covered_documents),
+        usage=tracker.usage,
+        spent_budget=tracker.budget if generation.is_over_budget else None,
+    )
+
+
+def _checked_passages(corpus: Mapping[str, str]) -> list[Passage]:
+    if not all(isinstance(key, str) and isinstance(text, str) for key, text in corpus.items()):
+        raise InputError("A corpus must map each document's id to its text, both as strings.")
+    passages = split_into_passages({storable(key): storable(text) for key, text in corpus.items()})
+    if not passages:
+        raise InputError("The corpus holds no text.")
+    return passages
+
+
+class _KeptQuestion(NamedTuple):
+    assignment: Assignment
+    draft: QuestionDraft
+
+
+class _Generation:
+    """The state of one generation while it writes: what is kept and dropped so far."""
+
+    def __init__(
+        self,
+        config: GenerationConfig,
+        passages: list[Passage],
+        question_filter: QuestionFilter,
+        session: JudgeSession,
+        progress: ProgressCallback | None,
+        job_id: int | None,
+    ) -> None:
+        self.kept: list[_KeptQuestion] = []
+        self.dropped: list[DroppedQuestion] = []
+        self.is_over_budget = False
+        self._config = config
+        self._assigner = Assigner(config, passages)
+        self._writer = QuestionWriter(config, passages)
+        self._filter = question_filter
+        self._session = session
+        self._progress = progress
+        self._job_id = job_id
+        self._questions_by_source: dict[str, list[str]] = defaultdict(list)
+
+    def kept_by_kind(self) -> Counter[str]:
+        return Counter(assignment.kind for assignment, _ in self.kept)
+
+    def run(self, confirm: Callable[[Usage], None] | None) -> None:
+        """Write until the quotas are met, or the attempts or the budget run out."""
+        for attempt in range(MAX_ATTEMPTS):
+            missing = self._config.quotas() - self.kept_by_kind()
+            if self.is_over_budget or not missing:
+                return
+            assignments = self._assigner.assign(missing)
+            if confirm and attempt == 0:
+                confirm(self._session.estimate_each(assignments, self._write))
+            # A passage's next question waits for its last, so that the model can be told of it.
+            for turn in sorted({assignment.turn for assignment in assignments}):
+                self._write_all([assigned for assigned in assignments if assigned.turn == turn])
+
+    def _write_all(self, assignments: list[Assignment]) -> None:
+        outcomes = self._session.each(assignments, self._write, self._report_progress, self._job_id)
+        for assignment, outcome in zip(assignments, outcomes, strict=True):
+            if isinstance(outcome, OverBudget):
+                self.is_over_budget = True
+            elif isinstance(outcome, CaseError):
+                document = assignment.passage.document
+                error = storable(str(outcome))
+                self.dropped.append(DroppedQuestion(DropReason.UNUSABLE, document, "", error))
+            else:
+                self._keep_or_drop(assignment, outcome)
+
+    async def _write(self, assignment: Assignment, judge: Judge) -> QuestionDraft:
+        already_asked = self._already_asked(assignment)[-_MAX_ALREADY_ASKED:]
+        return await self._writer.write(assignment, already_asked, judge)
+
+    def _keep_or_drop(self, assignment: Assignment, draft: QuestionDraft) -> None:
+        if draft.question:
+            self._already_asked(assignment).append(draft.question)
+        if dropped := self._filter.keep_or_drop(assignment, draft):
+            self.dropped.append(dropped)
+        else:
+            self.kept.append(_KeptQuestion(assignment, draft))
+
+    def _already_asked(self, assignment: Assignment) -> list[str]:
+        """Return the list of the passage's questions. All out-of-scope ones share one list."""
+        source = OUT_OF_SCOPE if assignment.kind == OUT_OF_SCOPE else assignment.passage.text
+        return self._questions_by_source[source]
+
+    def _report_progress(self, written: int, _total: int) -> None:
+        if self._progress:
+            # It stays short of the total, since what was just written may yet be dropped.
+            size = self._config.size
+            self._progress(min(len(self.kept) + written, size - 1), size)
+
+
+def _silver_case(kept: _KeptQuestion, config: GenerationConfig) -> CaseRow:
+    assignment, draft = kept
+    if assignment.kind in DETAIL_LEVELS:
+        kind_tags = {"kind": "ordinary", "detail_level": assignment.kind}
+    else:
+        kind_tags = {"kind": config.kind_name(assignment.kind)}
+    is_answerable = assignment.kind != OUT_OF_SCOPE
+    case: CaseRow = {
+        # The id comes from the question, so that a resumed generation finds its earlier cases.
+        "id": f"gen-{digest(draft.question)[:12]}",
+        "question": draft.question,
+        "answerable": is_answerable,
+        "tags": kind_tags | assignment.persona | {"written_by": "model"},
+    }
+    if config.emergency_share:
+        case["expected"] = {config.category_label: assignment.kind == SPECIAL}
+    if is_answerable:
+        case["reference"] = [draft.reference]
+        case["relevant_ids"] = {assignment.passage.document: 1.0}
+        case["reference_contexts"] = [assignment.passage.text]
     return with_status(case, SILVER)

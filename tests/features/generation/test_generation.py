@@ -1,3 +1,5 @@
+"""Cases are generated in the requested mix, filtered, and paid for only once."""
+
 import json
 import zlib
 from collections import Counter
@@ -11,8 +13,9 @@ import ragjury
 from ragjury._core import jobs
 from ragjury._core.workspace import open_workspace
 from ragjury._features.datasets.draft import DatasetDraft
-from ragjury._features.generation.config import GenerationConfig, passages
+from ragjury._features.generation.config import GenerationConfig
 from ragjury._features.generation.jobs import submit_generation
+from ragjury._features.generation.passages import split_into_passages
 from ragjury._worker import loop
 from tests.support.judge_server import failure
 
@@ -23,7 +26,7 @@ CORPUS = {
 }
 
 
-def outside(call):
+def out_of_scope_reply(call):
     """The scripted model knows nothing that its passage does not say."""
     if call.kind == "Written" and "by mistake" in call.body["messages"][0]["content"]:
         mark = zlib.crc32(json.dumps(call.given).encode())
@@ -33,7 +36,7 @@ def outside(call):
 
 @pytest.fixture
 def writer(judge):
-    judge.script = outside
+    judge.script = out_of_scope_reply
     return judge
 
 
@@ -46,15 +49,15 @@ def test_the_default_mix_is_spread_tagged_and_silver(writer, cli, write):
         write(f"docs/{name}", text)
     command = "dataset", "generate", "docs", "--size", 30, "--persona", "age=teen,adult,senior"
     assert (cli(*command, "--estimate", "--json")["estimate"]["calls"], writer.calls) == (60, [])
-    found = cli(*command, "--json")
-    assert found["mix"] == {
+    result = cli(*command, "--json")
+    assert result["mix"] == {
         "low detail": 8,
         "medium detail": 8,
         "high detail": 8,
         "emergency": 3,
         "out_of_scope": 3,
     }
-    assert (found["documents_covered"], found["judge"]["calls"]) == (27, 60)
+    assert (result["documents_covered"], result["judge"]["calls"]) == (27, 60)
     cases = cases_of("docs")
     assert set(Counter(case["tags"]["age"] for case in cases).values()) == {10}
     for case in cases:
@@ -70,6 +73,7 @@ def test_the_default_mix_is_spread_tagged_and_silver(writer, cli, write):
     draft.publish()
     again = cli(*command, "--json")
     assert (again["added"], again["judge"]["calls"], len(cases_of("docs"))) == (0, 0, 29)
+    assert "Left out 30 cases" in again["notes"][0]
 
 
 def test_what_is_dropped_is_reported_and_written_anew(writer):
@@ -92,17 +96,18 @@ def test_what_is_dropped_is_reported_and_written_anew(writer):
         ),
         None,
     )
-    found = ragjury.generate(CORPUS, "towns", size=30, emergency_share=0, out_of_scope_share=0)
-    reasons = {one["reason"] for one in found["dropped"]}
-    assert (reasons, found["cases"]) == (
-        {"unsupported", "language", "near_duplicate", "unusable"},
-        30,
-    )
+    result = ragjury.generate(CORPUS, "towns", size=30, emergency_share=0, out_of_scope_share=0)
+    reasons = {dropped["reason"] for dropped in result["dropped"]}
+    assert reasons == {"unsupported", "language", "near_duplicate", "unusable"}
+    assert result["cases"] == 30
+    details = {dropped["reason"]: dropped["detail"] for dropped in result["dropped"]}
+    assert "clinic open" in details["near_duplicate"]
     assert not any("expected" in case or "Dragons" in str(case) for case in cases_of("towns"))
 
     writer.script = lambda call: None
     inside = ragjury.generate(CORPUS, "none", size=2, emergency_share=0, out_of_scope_share=100)
-    assert ({one["reason"] for one in inside["dropped"]}, inside["version"]) == ({"in_scope"}, None)
+    assert {dropped["reason"] for dropped in inside["dropped"]} == {"in_scope"}
+    assert inside["version"] is None
     assert "missing: 2 out_of_scope" in inside["notes"][0]
 
 
@@ -114,15 +119,16 @@ def test_korean_stays_korean_and_the_category_can_be_renamed(writer):
     assert writer.calls[0].given["category"] == "Legal risk"
 
 
-def test_it_goes_on_after_a_budget_or_an_outage_without_paying_twice(writer, cli, write):
+def test_it_resumes_after_a_budget_or_an_outage_without_paying_twice(writer, cli, write):
     write("docs.jsonl", [{"id": name, "text": text} for name, text in CORPUS.items()])
     command = "dataset", "generate", "docs.jsonl", "--size", 20, "--json"
     first = cli(*command, "--budget", 0.001)
     assert 0 < first["added"] < 20
-    assert (first["judge"]["cost"] <= 0.001, "budget" in first["notes"][-1]) == (True, True)
+    assert first["judge"]["cost"] <= 0.001
+    assert "budget" in first["notes"][-1]
     writer.script = lambda call: failure(401)
     assert "rejected the key" in cli(*command, status=3).stderr
-    writer.script = outside
+    writer.script = out_of_scope_reply
     second = cli(*command)
     assert (first["judge"]["calls"] + second["judge"]["calls"], len(cases_of("docs"))) == (40, 20)
 
@@ -155,6 +161,6 @@ def test_bad_requests_are_named(cli, options, cause):
 @given(st.lists(st.sampled_from(["A cat sat. ", "x" * 900, "고양이。", "\n\n"]), max_size=30))
 def test_passages_hold_the_text_in_order(pieces):
     text = "".join(pieces)
-    parts = [one.text for one in passages({"a": text})]
+    parts = [passage.text for passage in split_into_passages({"a": text})]
     assert all(part in text and len(part) <= 3_000 for part in parts)
     assert sum(map(len, parts)) >= len("".join(text.split())) - 80 * len(pieces)
