@@ -3,7 +3,7 @@
 from sqlalchemy import text
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.scoring.local_runner import close
+from ragjury._features.scoring.local_runner import save_aggregates
 from ragjury._store import scores
 
 _COPIES = (
@@ -44,4 +44,4 @@ def clone(workspace: Workspace, original: str, name: str) -> None:
             tx.execute(text("SELECT setval('outputs_id_seq', (SELECT max(id) FROM outputs))"))
     with workspace.read() as tx:
         metrics = scores.list_metrics(tx, (run := workspace.run(name)).id)
-    close(workspace, run, metrics)
+    save_aggregates(workspace, run, metrics)

@@ -14,7 +14,7 @@ from benchmarks.measuring import print_table
 from ragjury import Case
 from ragjury._core.settings import Settings
 from ragjury._features.scoring.apply import apply
-from ragjury._features.scoring.registry import choose
+from ragjury._features.scoring.registry import select_metrics
 
 
 def main(folder: Path) -> None:
@@ -34,7 +34,7 @@ def main(folder: Path) -> None:
                 if a not in b and b not in a
             ]
     rows = []
-    for offer in choose(Settings(), ["answer", "reference"], "exact_match,answer_match"):
+    for offer in select_metrics(Settings(), ["answer", "reference"], "exact_match,answer_match"):
         found = (apply(offer.evaluator, [offer.metric], cases, ()) for cases in (same, other))
         name = offer.metric.name
         shares = (sum(s[name].value or 0 for s in scores) / len(scores) for scores in found)

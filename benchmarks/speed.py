@@ -20,7 +20,7 @@ from benchmarks.measuring import cpu_seconds, print_table, process_seconds, scra
 from ragjury import Case
 from ragjury._core.settings import Settings
 from ragjury._features.scoring.apply import apply
-from ragjury._features.scoring.registry import choose
+from ragjury._features.scoring.registry import select_metrics
 from ragjury.ranking import score_rankings
 
 COMMAND = str(Path(sys.executable).with_name("ragjury"))
@@ -117,7 +117,7 @@ def overlap(
     name: str, peer: str, theirs: Callable[[str, str], float], rows: list[dict[str, Any]]
 ) -> list[str]:
     cases = [Case(id="", answer=r["answer"], reference=[r["reference"]]) for r in rows]
-    (offer,) = choose(Settings(), ["answer", "reference"], name)
+    (offer,) = select_metrics(Settings(), ["answer", "reference"], name)
     ours: list[Any] = []
     expected: list[float] = []
     # Once each, since both sides remember what they have tokenised.

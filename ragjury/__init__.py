@@ -20,17 +20,13 @@ if TYPE_CHECKING:
     from ragjury._api.compare import compare
     from ragjury._api.databases import backup, diagnose, restore
     from ragjury._api.drift import drift
-    from ragjury._api.functions import (
-        evaluate,
-        load_run,
-        run,
-        tune,
-    )
+    from ragjury._api.functions import tune
     from ragjury._api.gate import assert_passes, gate
     from ragjury._api.generation import generate
     from ragjury._api.meta_eval import align, calibrate, estimate
     from ragjury._api.report import report
     from ragjury._api.run import Run
+    from ragjury._api.runs import evaluate, load_run, run
     from ragjury._api.stream import Stream
     from ragjury._errors import InputError, RagJuryError, ServiceError
     from ragjury._readers.corpus import read_corpus
@@ -115,14 +111,14 @@ _HOMES = {
     "gate": "_api.gate",
     "report": "_api.report",
     "diagnose": "_api.databases",
-    "evaluate": "_api.functions",
+    "evaluate": "_api.runs",
     "generate": "_api.generation",
     "tune": "_api.functions",
-    "load_run": "_api.functions",
+    "load_run": "_api.runs",
     "metric": "_records.function_metric",
     "read_corpus": "_readers.corpus",
     "restore": "_api.databases",
-    "run": "_api.functions",
+    "run": "_api.runs",
 }
 
 if not TYPE_CHECKING:

@@ -1,8 +1,8 @@
-"""A run, as the Python API hands it out."""
+"""`Run`: a stored run, as the Python API hands it out."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import asdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, fields
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -13,9 +13,6 @@ from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.compare import RobustnessDrop, robustness_drops
 from ragjury._features.results import (
-    Confusion,
-    ScoredCases,
-    Slice,
     confusion_matrix,
     error_notes,
     flat_row,
@@ -23,23 +20,17 @@ from ragjury._features.results import (
     load_results,
     load_slices,
     nested_row,
-    predicted_labels,
     scored_cases,
 )
-from ragjury._features.scoring import (
-    MetricSelector,
-    ScoringOptions,
-    ScoringRunner,
-    for_run,
-    score_run,
-    why_skipped,
-)
+from ragjury._features.runs import load_overview, rescore_run
+from ragjury._features.scoring import MetricSelector, ScoringOptions, estimate_scoring, score_run
 from ragjury._records.job import ProgressCallback
 from ragjury._records.llm import Usage
 from ragjury._records.metric import Aggregate, Claim
-from ragjury._records.run import Result
-from ragjury._render import run_tables
+from ragjury._records.run import RunInfo
 from ragjury._render.console import Document, as_text, plain
+from ragjury._render.runs import overview_tables
+from ragjury._render.scoring import scoring_notes
 from ragjury._writers import keeps_nesting, write_rows
 
 if TYPE_CHECKING:
@@ -47,57 +38,65 @@ if TYPE_CHECKING:
 
 
 class Run:
-    """A stored run. Get one from `evaluate` or `load_run`; it always reads the current numbers."""
+    """A stored run, a stream, or a window of a stream. Get one from `evaluate` or `load_run`.
 
-    def __init__(self, workspace: Workspace, name: str, notes: Iterable[str] = ()) -> None:
+    It always reads the current numbers. On a stream it sees the records logged since it was
+    loaded, and a relative window such as `chat@7d` moves with the clock.
+    """
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        name: str,
+        notes: Iterable[str] = (),
+        other_runs: Iterable["Run"] = (),
+    ) -> None:
         self._workspace = workspace
-        self._info = workspace.run(name)
-        self._notes = [*self._info.notes, *notes]
+        self._as_loaded = workspace.run(name)
+        self._notes = [*self._as_loaded.notes, *notes]
+        self._other_runs = list(other_runs)
 
     @property
     def name(self) -> str:
-        return self._info.name
+        """The name under which `load_run` and the commands find it."""
+        return self._as_loaded.name
 
     @property
     def notes(self) -> list[str]:
         """What was left out, counted as failed or mended on the way in, and how judging went."""
-        return self._notes + error_notes(self._workspace, self._info)
+        return self._notes + error_notes(self._workspace, self._current())
 
     @property
     def metrics(self) -> dict[str, Aggregate]:
-        return {name: result.aggregate for name, result in self._results().items()}
+        """Each metric's value, with its interval and its counts."""
+        results = load_results(self._workspace, self._current())
+        return {name: result.aggregate for name, result in results.items()}
 
     @property
     def provenance(self) -> dict[str, Any]:
         """Its dataset version; and for a live system the target, parameters, commit and index."""
-        return {
-            "dataset": f"{self._info.dataset}@{self._info.dataset_version}",
-            **self._info.provenance,
-        }
-
-    def robustness(self) -> "DataFrame":
-        """A row for each variation and metric: `clean, varied, drop, low, high, pairs`."""
-        from pandas import DataFrame
-
-        rows = map(asdict, robustness_drops(self._workspace, self._info))
-        frame = DataFrame(rows, columns=list(RobustnessDrop.__annotations__))
-        return frame.set_index(["variation", "metric"])
+        run = self._current()
+        return {"dataset": f"{run.dataset}@{run.dataset_version}", **run.provenance}
 
     @property
     def usage(self) -> Usage:
         """The calls, tokens and money that judging this run has taken."""
-        return judge_usage(self._workspace, self._info)
+        return judge_usage(self._workspace, self._current())
+
+    @property
+    def other_runs(self) -> list["Run"]:
+        """The further runs that `evaluate` stored, if its file held several."""
+        return list(self._other_runs)
 
     def __len__(self) -> int:
-        return self._info.cases
+        return self._current().cases
 
     def estimate(self, metrics: MetricSelector = None, *, rubric: str | None = None) -> Usage:
-        """What `score` would take from the judge. It makes one trial call, and stores no score."""
-        order = ScoringOptions(metrics, rubric)
-        choice = for_run(self._workspace, self._info, order)
-        trial = ScoringRunner(self._workspace, order, choice)
-        trial.estimate_run(self._info)
-        return trial.estimate
+        """Estimate what `score` would take from the judge.
+
+        It makes one trial call, and stores no score.
+        """
+        return estimate_scoring(self._workspace, self._current(), ScoringOptions(metrics, rubric))
 
     def score(
         self,
@@ -110,15 +109,15 @@ class Run:
         scheduler: str | None = None,
         progress: ProgressCallback | None = None,
     ) -> Self:
-        """Add metrics, and try their errors again.
+        """Add metrics, and retry their errors. The arguments are those of `evaluate`.
 
-        With none named, finish an interrupted scoring; or else try all errors again; or else add
-        the quick metrics.
+        With no metric named, resume an interrupted scoring; or else retry all errors; or else add
+        the default metrics.
         """
-        order = ScoringOptions(
+        options = ScoringOptions(
             metrics, rubric, budget, grounding=grounding, workers=workers, scheduler=scheduler
         )
-        self._notes += score_run(self._workspace, self._info, order, progress)
+        score_with_options(self, options, progress)
         return self
 
     def rescore(
@@ -130,149 +129,186 @@ class Run:
         budget: float | None = None,
         progress: ProgressCallback | None = None,
     ) -> "Run":
-        """A new run: these outputs, scored against a stored dataset (`NAME` or `NAME@VERSION`)."""
-        from ragjury._features.runs import rescore_run
-
-        order = ScoringOptions(metrics, budget=budget)
-        run, notes = rescore_run(
-            self._workspace, self._info, golden, name=name, order=order, progress=progress
-        )
-        return Run(self._workspace, run.name, notes)
+        """Score these outputs against a stored dataset (`NAME` or `NAME@VERSION`), as a new run."""
+        options = ScoringOptions(metrics, budget=budget)
+        return rescore_with_options(self, golden, options, progress, name=name)
 
     def summary(self, by: str | None = None) -> "DataFrame":
-        """A row a metric, or with `by` a row for each value of that tag and each metric."""
+        """Tabulate the metrics: a row per metric, or per metric and value of the tag `by`."""
         from pandas import DataFrame
 
-        columns = list(Aggregate.__annotations__)
+        run = self._current()
+        results = load_results(self._workspace, run)
+        aggregate_columns = [field.name for field in fields(Aggregate)]
         if by is None:
-            rows = [{"metric": name, **asdict(found)} for name, found in self.metrics.items()]
-            frame = DataFrame(rows, columns=["metric", *columns]).set_index("metric")
+            rows = [{"metric": name, **asdict(r.aggregate)} for name, r in results.items()]
+            frame = DataFrame(rows, columns=["metric", *aggregate_columns]).set_index("metric")
         else:
+            slices = load_slices(self._workspace, run, by, [r.source for r in results.values()])
             rows = [
-                {"slice": value, "metric": name, "cases": part.cases, **asdict(found)}
-                for value, part in self._slices(by, self._results()).items()
-                for name, found in part.metrics.items()
+                {"slice": value, "metric": name, "cases": tag_slice.cases, **asdict(aggregate)}
+                for value, tag_slice in slices.items()
+                for name, aggregate in tag_slice.metrics.items()
             ]
-            frame = DataFrame(rows).set_index(["slice", "metric"])
-        return frame.astype(dict.fromkeys(("value", "low", "high"), float))
+            frame = DataFrame(rows, columns=["slice", "metric", "cases", *aggregate_columns])
+            frame = frame.set_index(["slice", "metric"])
+        return frame.astype({"value": float, "low": float, "high": float})
 
     def cases(self) -> "DataFrame":
-        """A row a case, by id: its fields, its tags and a column a metric."""
+        """Tabulate the cases by id, with their fields, their tags and a column per metric."""
         from pandas import DataFrame
 
-        rows = (flat_row(*pair, prefix="") for pair in self._scored_cases())
-        return DataFrame(rows).set_index("id")
+        rows = [
+            flat_row(case, scores, prefix="")
+            for case, scores in scored_cases(self._workspace, self._current())
+        ]
+        # A window may have moved past its last record.
+        frame = DataFrame(rows) if rows else DataFrame(columns=["id"])
+        return frame.set_index("id")
 
     def scores(self) -> "DataFrame":
-        """A row for each case and metric: `id, metric, status, value, reason`."""
+        """Tabulate the scores, a row per case and metric: `id, metric, status, value, reason`."""
         from pandas import DataFrame
 
         rows = (
             (case.id, name, score.status, score.value, score.reason)
-            for case, found in self._scored_cases()
-            for name, score in found.items()
+            for case, scores in scored_cases(self._workspace, self._current())
+            for name, score in scores.items()
         )
         return DataFrame(rows, columns=["id", "metric", "status", "value", "reason"])
 
+    def claims(self) -> "DataFrame":
+        """Tabulate the judge's verdicts, a row each: `id, metric, text, verdict, holds, reason`."""
+        from pandas import DataFrame
+
+        run = self._current()
+        results = load_results(self._workspace, run)
+        # These metrics use claims to record classes, which `classes` shows.
+        class_metrics = {name for name, result in results.items() if result.metric.counts_classes}
+        rows = (
+            (case.id, name, *claim)
+            for case, scores in scored_cases(self._workspace, run)
+            for name, score in scores.items()
+            for claim in score.claims
+            if name not in class_metrics
+        )
+        return DataFrame(rows, columns=["id", "metric", *Claim._fields])
+
     def failures(self, top: int = 5) -> dict[str, Any]:
-        """The failing cases by cause, the weak slices and what to fix first, as `--json` has them.
+        """Find the failing cases by cause, the weak slices and what to fix first, as in `--json`.
 
         A gold passage below the first `top` counts as ranked too low.
         """
         from ragjury._features.failures import analyse_failures
         from ragjury._render import analysis_tables
 
-        found = analyse_failures(self._workspace, self._info, top)
-        return Document(found.to_dict(self._workspace), analysis_tables.of_failures(found))
+        analysis = analyse_failures(self._workspace, self._current(), top)
+        return Document(analysis.to_dict(self._workspace), analysis_tables.of_failures(analysis))
 
     def classes(self, label: str) -> "DataFrame":
-        """A row a class of `expected_LABEL`, weakest first: counts, precision, recall and F1."""
+        """Tabulate the counts, precision, recall and F1 of `expected_LABEL`, weakest first."""
         from pandas import json_normalize
 
-        rows = confusion_matrix(self._workspace, self._info, label).to_dict()["classes"]
+        rows = confusion_matrix(self._workspace, self._current(), label).to_dict()["classes"]
+        # Of each nested aggregate, only the value and the interval become columns: f1, f1_low...
         frame = json_normalize(rows).filter(regex=r"^[^.]*$|\.(value|low|high)$")
         frame = frame.rename(columns=lambda name: name.removesuffix(".value").replace(".", "_"))
         return frame.set_index("name") if rows else frame
 
     def confusion(self, label: str) -> "DataFrame":
-        """The number of cases by their expected class, in rows, and their predicted one."""
+        """Count the cases by their expected class, in rows, and their predicted one, in columns."""
         from pandas import DataFrame
 
-        table = confusion_matrix(self._workspace, self._info, label)
-        if (cells := table.cells) is None:
+        confusion = confusion_matrix(self._workspace, self._current(), label)
+        cells = confusion.cells
+        if cells is None:
             raise InputError(f"A case can have several of {label}, so use `classes` instead.")
-        rows, columns = table.axes(len(table.classes))
-        return DataFrame([[cells.get((r, c), 0) for c in columns] for r in rows], rows, columns)
+        expected, predicted = confusion.axes(len(confusion.classes))
+        counts = [[cells.get((row, column), 0) for column in predicted] for row in expected]
+        return DataFrame(counts, expected, predicted)
 
-    def claims(self) -> "DataFrame":
-        """A row for each of the judge's verdicts: `id, metric, text, verdict, holds, reason`."""
+    def robustness(self) -> "DataFrame":
+        """Tabulate the loss per variation and metric: `clean, varied, drop, low, high, pairs`."""
         from pandas import DataFrame
 
-        counted = {name for name, r in self._results().items() if r.metric.counts_classes}
-        rows = (
-            (case.id, name, *claim)
-            for case, found in self._scored_cases()
-            for name, score in found.items()
-            for claim in score.claims
-            if name not in counted
-        )
-        return DataFrame(rows, columns=["id", "metric", *Claim._fields])
+        rows = map(asdict, robustness_drops(self._workspace, self._current()))
+        frame = DataFrame(rows, columns=[field.name for field in fields(RobustnessDrop)])
+        return frame.set_index(["variation", "metric"])
 
     def to_dict(self, by: str | Iterable[str] = ()) -> dict[str, Any]:
-        """The document that `--json` prints."""
-        found = self._results()
-        return {
+        """Build the document that `--json` prints, with slices by the tags in `by`."""
+        tags = [by] if isinstance(by, str) else list(by)
+        overview = load_overview(self._workspace, self._current(), tags)
+        document = {
             "run": self.name,
-            "cases": len(self),
-            "metrics": {name: asdict(result.aggregate) for name, result in found.items()},
-            "slices": {
-                tag: {value: asdict(part) for value, part in self._slices(tag, found).items()}
-                for tag in ([by] if isinstance(by, str) else by)
+            "cases": overview.run.cases,
+            "metrics": {
+                name: asdict(result.aggregate) for name, result in overview.results.items()
             },
-            "labels": {table.label: table.to_dict() for table in self._confusions()},
+            "slices": {
+                tag: {value: asdict(tag_slice) for value, tag_slice in slices.items()}
+                for tag, slices in overview.slices.items()
+            },
+            "labels": {confusion.label: confusion.to_dict() for confusion in overview.confusions},
             "judge": asdict(self.usage),
             "provenance": self.provenance,
-            "robustness": [asdict(drop) for drop in robustness_drops(self._workspace, self._info)],
+            "robustness": [asdict(drop) for drop in overview.robustness],
             "notes": self.notes,
         }
+        if self._other_runs:
+            document["other_runs"] = [other.to_dict(tags) for other in self._other_runs]
+        return document
 
     def export(self, path: str | os.PathLike[str]) -> None:
-        """Write a row a case to a .jsonl, .json, .csv, .xlsx or .parquet file."""
-        target = Path(path).expanduser()
-        rows = (
-            nested_row(*pair) if keeps_nesting(target) else flat_row(*pair, prefix="scores.")
-            for pair in self._scored_cases()
-        )
-        write_rows(rows, target)
+        """Write a row per case to a .jsonl, .json, .csv, .xlsx or .parquet file."""
+        file = Path(path).expanduser()
+        cases = scored_cases(self._workspace, self._current())
+        if keeps_nesting(file):
+            rows = (nested_row(case, scores) for case, scores in cases)
+        else:
+            rows = (flat_row(case, scores, prefix="scores.") for case, scores in cases)
+        write_rows(rows, file)
 
     def __repr__(self) -> str:
-        return as_text([*self._tables(), *(plain(f"Note: {n}") for n in self.notes)])
+        notes = [plain(f"Note: {note}") for note in self.notes]
+        return as_text([*run_tables(self), *notes])
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(repr(self))}</pre>"
 
-    def _tables(self, by: Iterable[str] = ()) -> list[RenderableType]:
-        found = self._results()
-        sliced = (run_tables.by_slice(tag, self._slices(tag, found), found) for tag in by)
-        drops = run_tables.robustness(robustness_drops(self._workspace, self._info), found)
-        classes = (run_tables.by_class(table) for table in self._confusions())
-        why = {
-            name: why_skipped(self._workspace, result)
-            for name, result in found.items()
-            if result.aggregate.skipped == len(self)
-        }
-        sections = [run_tables.summary(self._info, found, why), *classes, *sliced, drops]
-        return [part for section in sections for part in section]
+    def _current(self) -> RunInfo:
+        """Describe the run as it is now. Only a stream's cases and columns ever change."""
+        if not self._as_loaded.is_stream:
+            return self._as_loaded
+        return self._workspace.run(self.name, may_be_empty=True)
 
-    def _confusions(self) -> list[Confusion]:
-        labels = predicted_labels(self._workspace, self._info)
-        return [confusion_matrix(self._workspace, self._info, label) for label in labels]
 
-    def _results(self) -> dict[str, Result]:
-        return load_results(self._workspace, self._info)
+# The functions below are what the commands share with the methods. A command has options that
+# Python does not: it confirms the judge's cost, and prints tables by slice.
 
-    def _slices(self, tag: str, found: dict[str, Result]) -> dict[str, Slice]:
-        return load_slices(self._workspace, self._info, tag, [r.source for r in found.values()])
 
-    def _scored_cases(self) -> ScoredCases:
-        return scored_cases(self._workspace, self._info)
+def score_with_options(
+    run: Run, options: ScoringOptions, progress: ProgressCallback | None = None
+) -> None:
+    """Carry out `Run.score`."""
+    run._notes += scoring_notes(score_run(run._workspace, run._current(), options, progress))
+
+
+def rescore_with_options(
+    run: Run,
+    golden: str,
+    options: ScoringOptions,
+    progress: ProgressCallback | None = None,
+    *,
+    name: str | None = None,
+) -> Run:
+    """Carry out `Run.rescore`."""
+    scored = rescore_run(
+        run._workspace, run._current(), golden, name=name, options=options, progress=progress
+    )
+    return Run(run._workspace, scored.run.name, scoring_notes(scored.scoring))
+
+
+def run_tables(run: Run, by: Sequence[str] = ()) -> list[RenderableType]:
+    """Draw a run's terminal tables, with slices by the tags in `by`."""
+    return overview_tables(load_overview(run._workspace, run._current(), by))

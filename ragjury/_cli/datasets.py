@@ -15,7 +15,7 @@ from ragjury._cli.output import (
     progress_bar,
 )
 from ragjury._cli.runs import mask_option
-from ragjury._cli.scoring import reviewer
+from ragjury._cli.scoring import cost_confirmation
 from ragjury._cli.stopping import stops_gently
 from ragjury._formatting import format_list, pluralize
 
@@ -210,7 +210,7 @@ def generate(
 
     if unread := unread_files(corpus):
         print_notes([f"Left out {format_list(unread)}: only text and Markdown files are read."])
-    confirm_estimate = reviewer(estimate, yes or budget is not None, as_json)
+    confirm_estimate = cost_confirmation(estimate, yes or budget is not None, as_json)
     with progress_bar("Writing") as progress:
         document = generate_with_config(
             corpus,

@@ -1,4 +1,4 @@
-"""Commands that make, show and remove runs."""
+"""The commands that make, score, show, export and delete runs, and the list of metrics."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -14,26 +14,31 @@ from ragjury._cli.output import (
     print_tables,
     progress_bar,
 )
-from ragjury._cli.scoring import order_options
+from ragjury._cli.scoring import scoring_options
 from ragjury._formatting import pluralize
 
 if TYPE_CHECKING:
     from ragjury import Run
     from ragjury._features.scoring import ScoringOptions
 
-by_option = click.option("--by", metavar="TAG", multiple=True, help="Slice by a tag. May repeat.")
+by_option = click.option(
+    "--by", metavar="TAG", multiple=True, help="A tag to slice the results by. May repeat."
+)
 mask_option = click.option(
     "--mask-pii", is_flag=True, help="Mask personal data before it is stored or judged."
 )
 
 
-def report(run: "Run", by: tuple[str, ...], as_json: bool, others: Sequence["Run"] = ()) -> None:
+def print_run(run: "Run", by: Sequence[str], as_json: bool) -> None:
+    """Print a run and any that came from the same file, and then their notes on stderr."""
+    from ragjury._api.run import run_tables
+
+    all_runs = [run, *run.other_runs]
     if as_json:
-        more = {"other_runs": [other.to_dict(by) for other in others]} if others else {}
-        print_json(run.to_dict(by) | more)
+        print_json(run.to_dict(by))
     else:
-        print_tables(*(part for each in (run, *others) for part in each._tables(by)))
-    print_notes(dict.fromkeys(note for each in (run, *others) for note in each.notes))
+        print_tables(*(part for each in all_runs for part in run_tables(each, by)))
+    print_notes(dict.fromkeys(note for each in all_runs for note in each.notes))
 
 
 @click.command()
@@ -42,13 +47,18 @@ def report(run: "Run", by: tuple[str, ...], as_json: bool, others: Sequence["Run
     "--golden",
     metavar="FILE|DATASET",
     multiple=True,
-    help="The golden set, if OUTPUTS lacks it. May repeat.",
+    help="The golden set, if OUTPUTS lacks it: a file or a stored dataset. May repeat, to join "
+    "files on their ids.",
 )
 @map_option
 @click.option("--name", metavar="RUN", help="The run's name. Default: the file's.")
-@order_options
+@scoring_options
 @by_option
-@click.option("--only-answered", is_flag=True, help="Leave out golden cases with no output.")
+@click.option(
+    "--only-answered",
+    is_flag=True,
+    help="Leave out golden cases with no output, instead of counting them as failed.",
+)
 @mask_option
 @json_option
 def evaluate(
@@ -56,58 +66,61 @@ def evaluate(
     golden: tuple[str, ...],
     mapping: tuple[str, ...],
     name: str | None,
-    order: "ScoringOptions",
+    options: "ScoringOptions",
     by: tuple[str, ...],
     only_answered: bool,
     mask_pii: bool,
     as_json: bool,
 ) -> None:
-    """Store a file of answers as a run, and score it."""
-    from ragjury import Run
-    from ragjury._core.workspace import open_workspace
-    from ragjury._features.runs import read_drafts, store_all
+    """Store a file of answers as a run, and score it.
+
+    OUTPUTS is the file with a system's outputs, a row per case.
+    """
+    from ragjury._api.runs import evaluate_with_options
     from ragjury._readers.column_mapping import pairs_from
 
-    workspace = open_workspace()
     with progress_bar("Evaluating") as progress:
-        drafts = read_drafts(
-            workspace,
+        new_run = evaluate_with_options(
             outputs,
             golden or None,
-            only_answered=only_answered,
+            options,
+            name=name,
             columns=pairs_from(mapping),
+            only_answered=only_answered,
             mask_pii=mask_pii,
+            slice_tags=by,
+            progress=progress,
         )
-        stored = store_all(workspace, drafts, name=name, order=order, by=by, progress=progress)
-    first, *others = (Run(workspace, run.name, notes) for run, notes in stored)
-    report(first, by, as_json, others)
+    print_run(new_run, by, as_json)
 
 
 @click.command()
 @click.argument("run")
-@order_options
+@scoring_options
 @click.option(
-    "--golden", metavar="DATASET", help="Score the same outputs against this version, as a new run."
+    "--golden",
+    metavar="DATASET",
+    help="A dataset, as NAME or NAME@VERSION, to score the same outputs against, as a new run.",
 )
 @by_option
 @json_option
 def score(
-    run: str, order: "ScoringOptions", golden: str | None, by: tuple[str, ...], as_json: bool
+    run: str, options: "ScoringOptions", golden: str | None, by: tuple[str, ...], as_json: bool
 ) -> None:
-    """Add metrics to a run, finish an interrupted scoring, or try its errors again."""
-    from ragjury import Run
-    from ragjury._core.workspace import open_workspace
-    from ragjury._features.runs import rescore_run
-    from ragjury._features.scoring import score_run
+    """Add metrics to a run, resume an interrupted scoring, or retry its errors.
 
-    workspace = open_workspace()
-    stored = workspace.run(run)
+    RUN is the name of a run, a stream, or a window such as chat@7d.
+    """
+    from ragjury import load_run
+    from ragjury._api.run import rescore_with_options, score_with_options
+
+    scored_run = load_run(run)
     with progress_bar("Scoring") as progress:
         if golden is None:
-            notes = score_run(workspace, stored, order, progress)
+            score_with_options(scored_run, options, progress)
         else:
-            stored, notes = rescore_run(workspace, stored, golden, order=order, progress=progress)
-    report(Run(workspace, stored.name, notes), by, as_json)
+            scored_run = rescore_with_options(scored_run, golden, options, progress)
+    print_run(scored_run, by, as_json)
 
 
 @click.command()
@@ -115,10 +128,13 @@ def score(
 @by_option
 @json_option
 def show(run: str, by: tuple[str, ...], as_json: bool) -> None:
-    """Show a run's metrics, with their intervals and counts."""
+    """Show a run's metrics, with their intervals and counts.
+
+    RUN is the name of a run, a stream, or a window such as chat@7d.
+    """
     from ragjury import load_run
 
-    report(load_run(run), by, as_json)
+    print_run(load_run(run), by, as_json)
 
 
 @click.command()
@@ -126,15 +142,19 @@ def show(run: str, by: tuple[str, ...], as_json: bool) -> None:
 @click.argument("file")
 @json_option
 def export(run: str, file: str, as_json: bool) -> None:
-    """Write a run's cases and scores to .jsonl, .json, .csv, .xlsx or .parquet."""
+    """Write a run's cases and scores to a file.
+
+    RUN is the name of a run, a stream or a window. The ending of FILE picks the format: .jsonl,
+    .json, .csv, .xlsx or .parquet.
+    """
     from ragjury import load_run
 
-    loaded = load_run(run)
-    loaded.export(file)
+    loaded_run = load_run(run)
+    loaded_run.export(file)
     if as_json:
-        print_json({"run": loaded.name, "cases": len(loaded), "file": file})
+        print_json({"run": loaded_run.name, "cases": len(loaded_run), "file": file})
     else:
-        click.echo(f"Wrote {pluralize(len(loaded), 'case')} to {file}.")
+        click.echo(f"Wrote {pluralize(len(loaded_run), 'case')} to {file}.")
 
 
 @click.command("runs")
@@ -156,9 +176,8 @@ def list_runs(as_json: bool) -> None:
     if as_json:
         print_json({"runs": rows})
     elif rows:
-        print_tables(
-            table(["Run", "Dataset", "Created"], ["Cases"], (list(r.values()) for r in rows))
-        )
+        cells = [list(row.values()) for row in rows]
+        print_tables(table(["Run", "Dataset", "Created"], ["Cases"], cells))
     else:
         click.echo("No runs yet. Make one with: ragjury evaluate FILE")
 
@@ -166,7 +185,10 @@ def list_runs(as_json: bool) -> None:
 @click.command()
 @click.argument("run")
 def delete(run: str) -> None:
-    """Delete a run that nobody has judged."""
+    """Delete a run that no reviewer has labelled.
+
+    RUN is the name of a run or of a whole stream.
+    """
     from ragjury._core.workspace import open_workspace
     from ragjury._features.runs import delete_run
 
@@ -177,19 +199,21 @@ def delete(run: str) -> None:
 @click.command()
 @json_option
 def metrics(as_json: bool) -> None:
-    """List the metrics, what each means and what it needs."""
+    """List the metrics, what each measures and which columns it requires."""
     from ragjury._core.settings import load_settings
     from ragjury._features.scoring import list_all_metrics
     from ragjury._render.console import table
 
-    offers = list_all_metrics(load_settings())
+    all_metrics = list_all_metrics(load_settings())
     if as_json:
-        print_json(
-            {"metrics": {o.metric.name: {"family": o.family, **asdict(o.metric)} for o in offers}}
-        )
+        by_name = {
+            bound.name: {"family": bound.family, **asdict(bound.metric)} for bound in all_metrics
+        }
+        print_json({"metrics": by_name})
         return
-    rows = (
-        [o.metric.name, o.metric.stage, o.family, o.metric.meaning, ", ".join(o.metric.needs)]
-        for o in offers
-    )
+    rows = []
+    for bound in all_metrics:
+        metric = bound.metric
+        required = ", ".join(metric.needs)
+        rows.append([metric.name, metric.stage, bound.family, metric.meaning, required])
     print_tables(table(["Metric", "Stage", "Family", "Meaning", "Needs"], [], rows))

@@ -1,7 +1,8 @@
-"""The options that every command that scores has in common."""
+"""The options that every command that scores has in common, and confirming the judge's cost."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from functools import wraps
 from typing import TYPE_CHECKING, Any
@@ -12,15 +13,16 @@ from ragjury._cli.output import print_json, print_notes
 from ragjury._cli.stopping import stops_gently
 
 if TYPE_CHECKING:
+    from ragjury._features.scoring import ScoringWarning
     from ragjury._records.llm import Usage
 
 _OPTIONS = [
     click.option(
         "--metrics",
-        "wanted",
         metavar="A,B",
         multiple=True,
-        help="Metrics, families or 'all'. Default: the quick ones that the data allows.",
+        help="Metrics or families to score, or 'all'. Default: the default metrics that the data "
+        "allows. May repeat.",
     ),
     click.option(
         "--rubric", metavar="NAME|FILE", help="The rubric whose criteria the judge answers."
@@ -29,31 +31,35 @@ _OPTIONS = [
         "--budget",
         type=click.FloatRange(min=0),
         metavar="USD",
-        help="Stop judging at this cost.",
+        help="The maximum cost of the judge, in US dollars. Judging stops there.",
     ),
     click.option(
         "--estimate",
         is_flag=True,
-        help="Make one trial call, say what judging would take, and stop.",
+        help="Only estimate the judge's calls, tokens and cost. This makes one trial call.",
     ),
     click.option(
         "--grounding",
         type=click.Choice(["fast", "model"]),
         help="The tier of the grounding metrics. 'model' needs the local extra.",
     ),
-    click.option("--workers", type=int, metavar="N", help="Score in so many processes, with Dask."),
-    click.option("--scheduler", metavar="ADDRESS", help="Score on this Dask scheduler's workers."),
-    click.option("--yes", is_flag=True, help="Start judging without asking."),
+    click.option(
+        "--workers", type=int, metavar="N", help="The number of Dask processes to score in."
+    ),
+    click.option(
+        "--scheduler", metavar="ADDRESS", help="A Dask scheduler whose workers do the scoring."
+    ),
+    click.option("--yes", is_flag=True, help="Start judging without asking to confirm the cost."),
 ]
 
 
-def order_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives the command an `order` in place of these options."""
+def scoring_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the scoring options to a command, which gets them as one `ScoringOptions`, `options`."""
 
     @stops_gently
     @wraps(command)
-    def ordered(
-        wanted: tuple[str, ...],
+    def with_options(
+        metrics: tuple[str, ...],
         rubric: str | None,
         budget: float | None,
         estimate: bool,
@@ -61,48 +67,69 @@ def order_options(command: Callable[..., None]) -> Callable[..., None]:
         grounding: str | None,
         workers: int | None,
         scheduler: str | None,
-        **others: Any,
+        **arguments: Any,
     ) -> None:
         from ragjury._features.scoring import ScoringOptions
+        from ragjury._render.scoring import warning_text
 
-        review = reviewer(estimate, yes or budget is not None, others["as_json"])
-        command(
-            order=ScoringOptions(
-                ",".join(wanted),
-                rubric,
-                budget,
-                review=review,
-                grounding=grounding,
-                workers=workers,
-                scheduler=scheduler,
-            ),
-            **others,
+        confirm_cost = cost_confirmation(estimate, yes or budget is not None, arguments["as_json"])
+
+        def confirm(usage: "Usage", warnings: Sequence["ScoringWarning"]) -> None:
+            confirm_cost(usage, [warning_text(warning) for warning in warnings])
+
+        options = ScoringOptions(
+            ",".join(metrics),
+            rubric,
+            budget,
+            confirm=confirm,
+            grounding=grounding,
+            workers=workers,
+            scheduler=scheduler,
         )
+        command(options=options, **arguments)
 
     for option in reversed(_OPTIONS):
-        ordered = option(ordered)
-    return ordered
+        with_options = option(with_options)
+    return with_options
 
 
-def reviewer(
-    estimate: bool, is_agreed: bool, as_json: bool
-) -> Callable[["Usage", list[str]], None]:
-    """Shows what the judge will take, and asks first. With `estimate` it stops there."""
+def cost_confirmation(
+    estimate_only: bool, is_agreed: bool, as_json: bool
+) -> Callable[["Usage", Sequence[str]], None]:
+    """Make the callback that shows the judge's estimated usage and any warnings, and asks.
 
-    def review(usage: "Usage", warnings: list[str]) -> None:
-        print_notes(warnings)
-        about = "about " * bool(usage.calls)
-        if estimate:
-            if as_json:
-                print_json({"estimate": asdict(usage)})
-            else:
-                click.echo(f"The judge would take {about}{usage}.")
-            raise click.exceptions.Exit
-        if usage.calls:
-            click.echo(f"The judge will take {about}{usage}.", err=True)
-            may_ask = sys.stdin.isatty() and sys.stderr.isatty() and not is_agreed
-            if may_ask and not click.confirm("Go on?", default=False, err=True):
-                click.echo("Nothing was done.", err=True)
+    It asks only at a terminal, and not if the cost `is_agreed`. With `estimate_only`, it ends the
+    command.
+    """
+    # `ragjury run` diverts what its target prints, but the estimate belongs on the real stdout.
+    stdout = sys.stdout
+
+    def confirm(usage: "Usage", warnings: Sequence[str]) -> None:
+        with redirect_stdout(stdout):
+            print_notes(warnings)
+            if estimate_only:
+                _print_estimate(usage, as_json)
                 raise click.exceptions.Exit
+            if usage.calls:
+                _ask_to_continue(usage, is_agreed)
 
-    return review
+    return confirm
+
+
+def _print_estimate(usage: "Usage", as_json: bool) -> None:
+    if as_json:
+        print_json({"estimate": asdict(usage)})
+    elif usage.calls:
+        click.echo(f"The judge would take about {usage}.")
+    else:
+        click.echo(f"The judge would take {usage}.")
+
+
+def _ask_to_continue(usage: "Usage", is_agreed: bool) -> None:
+    click.echo(f"The judge will take about {usage}.", err=True)
+    is_interactive = sys.stdin.isatty() and sys.stderr.isatty()
+    if is_agreed or not is_interactive:
+        return
+    if not click.confirm("Continue?", default=False, err=True):
+        click.echo("Nothing was done.", err=True)
+        raise click.exceptions.Exit

@@ -25,7 +25,13 @@ from ragjury._features.review import (
     rubric_templates,
 )
 from ragjury._features.runs import read_draft, store_and_score
-from ragjury._features.scoring import MetricSelector, ScoringOptions, choose, score_run
+from ragjury._features.scoring import (
+    MetricSelector,
+    PlanRequest,
+    ScoringOptions,
+    plan_scoring,
+    score_run,
+)
 from ragjury._judge.options import Price
 from ragjury._paths import bundled, working_file
 from ragjury._targets.settings import TargetSettings
@@ -72,9 +78,8 @@ def open_demo() -> Workspace:
         for name, options in RUNS.items():
             if name in stored:
                 # Named, so that a visitor's unfinished judging is not resumed at their cost.
-                quick = choose(_SETTINGS, stored[name].columns, None)
-                order = ScoringOptions([offer.metric.name for offer in quick])
-                score_run(workspace, stored[name], order)
+                defaults = plan_scoring(workspace, PlanRequest(stored[name].columns))
+                score_run(workspace, stored[name], ScoringOptions(defaults.names))
                 continue
             questions = bundled("data", "demo", "golden.jsonl")
             draft = read_draft(workspace, _outputs(**options), questions)

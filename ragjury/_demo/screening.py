@@ -9,13 +9,13 @@ from ragjury._paths import bundled
 
 RUN = "help-desk-safety"
 DATASET = "help desk prompts (model-written)"
-_ORDER = ScoringOptions(["pii", "jailbreak_heuristic", "refusals", "labels"])
+_SCORING = ScoringOptions(["pii", "jailbreak_heuristic", "refusals", "labels"])
 
 
 def add(workspace: Workspace) -> None:
     if any(run.name == RUN for run in workspace.runs()):
-        score_run(workspace, workspace.run(RUN), _ORDER)  # in case it was interrupted
+        score_run(workspace, workspace.run(RUN), _SCORING)  # in case it was interrupted
         return
     draft = read_draft(workspace, bundled("data", "demo", "screening.jsonl"))
     draft = replace(draft, dataset=DATASET, source="model-written replies")
-    store_and_score(workspace, draft, name=RUN, order=_ORDER)
+    store_and_score(workspace, draft, name=RUN, options=_SCORING)

@@ -14,6 +14,10 @@ HOW_TO_CONNECT = (
 )
 
 
+class JudgeNotConfigured(InputError):
+    """The environment names no judge at all."""
+
+
 @dataclass(frozen=True)
 class Endpoint:
     """Only Azure has a `deployment`. The variables' names are kept for messages."""
@@ -76,7 +80,7 @@ def _endpoint(role: str, openai_default: str) -> Endpoint:
             api_version=_variable("OPENAI_API_VERSION") or _AZURE_API_VERSION,
         )
     if not _key(key):
-        raise InputError(HOW_TO_CONNECT)
+        raise JudgeNotConfigured(HOW_TO_CONNECT)
     return Endpoint(_model(model, openai_default), _OPENAI, _key(key), key, model)
 
 

@@ -12,7 +12,7 @@ from ragjury._errors import InputError
 from ragjury._formatting import format_list, short_repr
 from ragjury._readers.cells import Cells
 from ragjury._readers.joining import NO_OUTPUT
-from ragjury._readers.rows import read_sheet
+from ragjury._readers.rows import read_single_row
 from ragjury._readers.table import Table
 from ragjury._records.storable import storable
 from ragjury._records.stream import DOWN, UP, Feedback, Record
@@ -34,10 +34,7 @@ def read_record(given: Any) -> Record:
     key, time = _id(fields.pop("id", secrets.token_hex(16)), "id"), _time(fields.pop("time", None))
     named = [who for name in _USER if (who := fields.pop(name, "")) != ""]
     user = _id(named[0], "user") if named else None
-    try:
-        (row,) = read_sheet([{"id": key, **fields}], "The record").rows
-    except InputError as error:
-        raise InputError(str(error).replace(", row 1", "", 1)) from None
+    row = read_single_row({"id": key, **fields}, "The record")
     if "question" not in row.golden:
         raise InputError("A record needs a question.")
     # As in a file, an answer or a retrieval that is there but empty is a real, empty result.

@@ -20,7 +20,7 @@ from ragjury._readers.column_mapping import (
 )
 from ragjury._readers.files import Source, read_table
 from ragjury._readers.format_adapters import reshape
-from ragjury._readers.table import Table, plain_name
+from ragjury._readers.table import RowError, Table, plain_name
 from ragjury._records.case import GOLDEN_FIELDS, CaseRow
 
 _AMOUNTS = ("latency_ms", "routing_ms", "first_token_ms", "input_tokens", "output_tokens", "cost")
@@ -102,6 +102,14 @@ def read_sheet(
     _refuse_totals(table, rows[-1])
     flagged = (name for name, _ in naming.flags.values())
     return Sheet(table, rows, set(filter(is_field, [*naming.names.values(), *flagged])), naming)
+
+
+def read_single_row(fields: Mapping[str, Any], name: str) -> Row:
+    """Read one record as a file's row is read. An error names the record, and no row number."""
+    try:
+        return read_sheet([dict(fields)], name).rows[0]
+    except RowError as error:
+        raise RowError(error.table_name, None, error.column, error.cause) from None
 
 
 def _cell_readers(table: Table, names: dict[str, str]) -> dict[str, Cells]:

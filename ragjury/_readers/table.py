@@ -13,6 +13,25 @@ from ragjury._readers.spool import Spool
 from ragjury._records.storable import storable
 
 
+class RowError(InputError):
+    """A row of a table, or one cell of it, cannot be read."""
+
+    def __init__(self, table_name: str, row: int | None, column: str | None, cause: str) -> None:
+        super().__init__(table_name, row, column, cause)
+        self.table_name = table_name
+        self.row = row
+        self.column = column
+        self.cause = cause
+
+    def __str__(self) -> str:
+        place = self.table_name
+        if self.row is not None:
+            place += f", row {self.row}"
+        if self.column:
+            place += f", column {short_repr(self.column)}"
+        return f"{place}: {self.cause}"
+
+
 @dataclass
 class Table:
     """`rows` are numbered as the user sees them: by line in JSON Lines, as in a spreadsheet in CSV.
@@ -33,9 +52,9 @@ class Table:
     def hold(self, row: Mapping[str, Any]) -> Mapping[str, Any]:
         return self.spool.hold(row) if self.spool else row
 
-    def fault(self, row: int, column: str | None, cause: str) -> InputError:
-        where = f"{self.name}, row {row}" + (f", column {short_repr(column)}" if column else "")
-        return InputError(f"{where}: {cause}")
+    def fault(self, row: int, column: str | None, cause: str) -> RowError:
+        """Make the error for a row, or for one cell of it."""
+        return RowError(self.name, row, column, cause)
 
     def add(self, number: int, cells: dict[str, Any]) -> None:
         """Keep a row, unless it is empty."""

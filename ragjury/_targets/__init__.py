@@ -1,1 +1,1 @@
-"""Live systems: calling a function or an HTTP endpoint, and reading what it gives back."""
+"""Targets, the systems under test: calling a function or an endpoint, and reading its reply."""

@@ -5,86 +5,117 @@ import queue
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any
 
-from ragjury._targets.outputs import Failed, Row, System, Unreachable
+from ragjury._errors import describe_error
+from ragjury._targets.outputs import Failed, Question, Row, System, Unreachable
 
-# Marks a failure that may mean that the system is not there.
+# The key in a reply that marks a failure that may mean that the system is not there.
 UNREACHABLE = "unreachable"
-_TICK_S = 0.2
-_GRACE_S = 10
+_POLL_INTERVAL_S = 0.2
+# How long the questions that are under way may still take after Ctrl+C.
+_INTERRUPT_GRACE_S = 10
 
 
 def ask_all(
-    system: System, questions: Iterable[Mapping[str, Any]], concurrency: int, timeout_s: float
+    system: System, questions: Iterable[Question], concurrency: int, timeout_s: float
 ) -> Iterator[dict[str, Row]]:
-    """Yields what has come in since the last time, by case id, and often nothing.
+    """Ask every question, and yield the replies since the last yield, by case id. Often none.
 
     No more is asked until the caller is back, so a crash loses at most `concurrency` answers.
     """
     waiting = deque(questions)
+    # The questions that are under way, by case id.
     deadlines: dict[str, float] = {}
-    finished: queue.SimpleQueue[tuple[str, Row]] = queue.SimpleQueue()
-    work: queue.SimpleQueue[Mapping[str, Any] | None] = queue.SimpleQueue()
-    threads, give_up_at = 0, math.inf
-
-    def serve() -> None:
-        while question := work.get():
-            finished.put((question["id"], _ask(system, question, timeout_s)))
-
-    def hire() -> None:
-        nonlocal threads
-        threads += 1
-        # A daemon, since a function that hangs cannot be stopped, only left behind.
-        threading.Thread(target=serve, daemon=True).start()
-
+    give_up_at = math.inf
+    pool = _ThreadPool(system, timeout_s)
     try:
         for _ in range(min(concurrency, len(waiting))):
-            hire()
+            pool.add_thread()
         while waiting or deadlines:
             while waiting and len(deadlines) < concurrency:
-                work.put(question := waiting.popleft())
+                question = waiting.popleft()
+                pool.submit(question)
                 deadlines[question["id"]] = time.monotonic() + timeout_s
             now = time.monotonic()
             if now > give_up_at:
                 break
-            arrived: dict[str, Row] = {}
+            replies: dict[str, Row] = {}
             try:
-                with suppress(queue.Empty):
-                    wait_s = max(0, min(_TICK_S, min(deadlines.values()) - now))
-                    arrived.update([finished.get(timeout=wait_s)])
-                    while True:
-                        arrived.update([finished.get_nowait()])
+                wait_s = max(0, min(_POLL_INTERVAL_S, min(deadlines.values()) - now))
+                pool.collect(replies, wait_s)
             except KeyboardInterrupt:
                 # What has been asked gets a moment to come in, unless Ctrl+C is pressed again.
-                give_up_at = now + _GRACE_S if give_up_at == math.inf else now
+                give_up_at = now + _INTERRUPT_GRACE_S if give_up_at == math.inf else now
                 waiting.clear()
             for case_id, deadline in deadlines.items():
-                if deadline <= now and case_id not in arrived:
-                    arrived[case_id] = _late(timeout_s)
-                    hire()
-            yield {key: value for key, value in arrived.items() if deadlines.pop(key, None)}
+                if deadline <= now and case_id not in replies:
+                    replies[case_id] = _timed_out(timeout_s)
+                    # The thread that has this question is stuck, so another takes its place.
+                    pool.add_thread()
+            # A reply that comes after its question has timed out is dropped.
+            in_time = {case_id: row for case_id, row in replies.items() if case_id in deadlines}
+            for case_id in in_time:
+                del deadlines[case_id]
+            yield in_time
         if give_up_at < math.inf:
             raise KeyboardInterrupt
     finally:
-        for _ in range(threads):
-            work.put(None)
+        pool.stop()
 
 
-def _late(timeout_s: float) -> Row:
-    # It took at least this long. Leaving the time out would flatter the latency.
-    return {"error": f"No answer within {timeout_s:g} s.", "latency_ms": timeout_s * 1000}
+class _ThreadPool:
+    """Threads that ask a system. Unlike the standard pool, it never waits for one that hangs."""
+
+    def __init__(self, system: System, timeout_s: float) -> None:
+        self._system = system
+        self._timeout_s = timeout_s
+        self._thread_count = 0
+        # None tells a thread to end.
+        self._questions: queue.SimpleQueue[Question | None] = queue.SimpleQueue()
+        self._replies: queue.SimpleQueue[tuple[str, Row]] = queue.SimpleQueue()
+
+    def add_thread(self) -> None:
+        self._thread_count += 1
+        # It is a daemon, since a function that hangs cannot be stopped, only left behind.
+        threading.Thread(target=self._serve, daemon=True).start()
+
+    def submit(self, question: Question) -> None:
+        self._questions.put(question)
+
+    def collect(self, replies: dict[str, Row], wait_s: float) -> None:
+        """Wait for a reply, and add all that have come to `replies`, which survives Ctrl+C."""
+        with suppress(queue.Empty):
+            case_id, row = self._replies.get(timeout=wait_s)
+            while True:
+                replies[case_id] = row
+                case_id, row = self._replies.get_nowait()
+
+    def stop(self) -> None:
+        for _ in range(self._thread_count):
+            self._questions.put(None)
+
+    def _serve(self) -> None:
+        while question := self._questions.get():
+            self._replies.put((question["id"], _ask(self._system, question, self._timeout_s)))
 
 
-def _ask(system: System, question: Mapping[str, Any], timeout_s: float) -> Row:
-    began = time.perf_counter()
+def _ask(system: System, question: Question, timeout_s: float) -> Row:
+    """Ask one question and time it. Any failure becomes the reply's error."""
+    started_at = time.perf_counter()
     try:
         row = system.ask(question)
     except Failed as failure:
         row = {"error": str(failure), UNREACHABLE: isinstance(failure, Unreachable)}
     except BaseException as error:
-        row = {"error": f"{type(error).__name__}: {error}"}
-    seconds = time.perf_counter() - began
-    return _late(timeout_s) if seconds > timeout_s else row | {"latency_ms": seconds * 1000}
+        row = {"error": describe_error(error)}
+    seconds = time.perf_counter() - started_at
+    if seconds > timeout_s:
+        return _timed_out(timeout_s)
+    return row | {"latency_ms": seconds * 1000}
+
+
+def _timed_out(timeout_s: float) -> Row:
+    # It took at least this long. Leaving the time out would flatter the latency.
+    return {"error": f"No answer within {timeout_s:g} s.", "latency_ms": timeout_s * 1000}

@@ -11,17 +11,19 @@ from typing import Any
 import httpx
 import jmespath
 
-from ragjury._errors import InputError, not_found_error
+from ragjury._errors import InputError, describe_error, not_found_error
 from ragjury._formatting import short_repr
 from ragjury._records.case import OUTPUT_FIELDS
 from ragjury._targets import secrets
-from ragjury._targets.outputs import Failed, Row, Stream, Unreachable, as_row
+from ragjury._targets.outputs import Failed, Question, Row, StreamedReply, Unreachable, as_row
 from ragjury._targets.settings import TargetSettings
 
 KEY_VARIABLE = "RAGJURY_TARGET_API_KEY"
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)\}?")
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
+# The event with which an OpenAI-compatible stream ends.
 _DONE = object()
+# Where an OpenAI-compatible chat endpoint has each field, in a whole reply or in a streamed part.
 _CHAT_PATHS = {
     "answer": "choices[0].message.content || choices[0].delta.content",
     "predicted_tool": "(choices[0].message || choices[0].delta).tool_calls[0].function.name",
@@ -30,154 +32,195 @@ _CHAT_PATHS = {
     "model": "model",
     "error": "error.message || error",
 }
-
-
-def label(url: str) -> str:
-    """Without a password or a query, where keys are."""
-    return str(secrets.recordable(url))
-
-
-def takes_corpus(settings: TargetSettings) -> bool:
-    return "{corpus}" in json.dumps(settings.request, default=str)
+# These, like a redirect, are about the address or the key, and not about one question.
+_UNREACHABLE_STATUSES = (401, 403, 404, 405)
+# The only objects in a reply that are read without a path.
+_KNOWN_OBJECTS = ("usage", "scores", "error")
 
 
 class HttpSystem:
+    """An HTTP endpoint, set up to be asked.
+
+    A URL that ends in /v1 or /chat/completions, with no request of its own, is taken to be an
+    OpenAI-compatible chat endpoint.
+    """
+
     def __init__(self, settings: TargetSettings, corpus: Mapping[str, str] | None) -> None:
+        # An endpoint tells its index's fingerprint in its replies, if at all.
+        self.index_fingerprint: str | None = None
+        self._settings = settings
+        # Everything here is redacted from error messages.
         self._secrets = list(secrets.values_in(settings.parameters))
-        self._url = self._expanded(settings.url or "")
-        try:
-            address = httpx.URL(self._url)
-        except httpx.InvalidURL:
-            address = httpx.URL()
-        if address.scheme not in ("http", "https") or not address.host:
-            raise InputError("The target's URL must look like https://HOST/PATH.")
+
+        self._url = self._expand_variables(settings.url or "")
+        address = _parse_url(self._url)
         self._secrets += [address.password, *address.params.values()]
-        headers = {name: self._expanded(value) for name, value in settings.headers.items()}
         path = address.path.rstrip("/")
         self._is_chat = settings.request is None and path.endswith(("/v1", "/chat/completions"))
         if self._is_chat and path.endswith("/v1"):
             self._url = str(address.copy_with(path=f"{path}/chat/completions"))
-        if (
-            self._is_chat
-            and "authorization" not in map(str.lower, headers)
-            and os.environ.get(KEY_VARIABLE)
-        ):
-            headers["Authorization"] = self._expanded(f"Bearer ${KEY_VARIABLE}")
-        self._secrets += [word for value in headers.values() for word in value.split()[-1:]]
-        if not all(
-            text.isascii() and text.isprintable() for pair in headers.items() for text in pair
-        ):
-            raise InputError("A header holds a character that HTTP does not allow.")
-        self._settings = settings
-        self.fingerprint: str | None = None
-        self._known = dict(settings.parameters)
+        headers = self._headers()
+
+        self._placeholder_values = dict(settings.parameters)
         if corpus is not None:
-            self._known["corpus"] = [{"id": doc, "text": text} for doc, text in corpus.items()]
-        self._paths = _compiled((_CHAT_PATHS if self._is_chat else {}) | settings.response)
-        if settings.request is not None and not re.search(
-            r"\{(question|messages)\}", str(settings.request)
-        ):
-            raise InputError('The request needs the placeholder "{question}" or "{messages}".')
-        names = {*self._known, "id", "question", "history", "messages"}
-        for name in set(_PLACEHOLDER.findall(str(settings.request))) - names:
-            raise not_found_error("placeholder", name, sorted(names))
-        for name in settings.parameters if settings.request is not None else ():
-            if f"{{{name}}}" not in str(settings.request):
-                raise InputError(f'The request has no "{{{name}}}", so that parameter is not sent.')
-        limits = httpx.Limits(max_connections=None, max_keepalive_connections=None)
+            documents = [{"id": document_id, "text": text} for document_id, text in corpus.items()]
+            self._placeholder_values["corpus"] = documents
+        default_paths = _CHAT_PATHS if self._is_chat else {}
+        self._paths = _compile_paths(default_paths | settings.response)
+        if settings.request is not None:
+            self._check_placeholders(str(settings.request))
         self._client = httpx.Client(
-            headers=headers, timeout=settings.timeout_s + 0.1, limits=limits
+            headers=headers,
+            timeout=settings.timeout_s + 0.1,
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
         )
 
-    def _expanded(self, text: str) -> str:
-        def value(name: re.Match[str]) -> str:
-            if not (found := os.environ.get(name[1], "").strip()):
-                raise InputError(f"The target needs the environment variable {name[1]}.")
-            self._secrets.append(found)
-            return found
+    def ask(self, question: Question) -> Row:
+        """Post one question, and read the reply, which may be streamed."""
+        started_at = time.perf_counter()
+        try:
+            with self._client.stream("POST", self._url, json=self._body(question)) as response:
+                row = self._read_response(response, started_at)
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise Unreachable(self._redacted(f"No connection: {error}")) from None
+        except httpx.HTTPError as error:
+            raise Failed(self._redacted(describe_error(error))) from None
+        if row.get("error"):
+            row["error"] = self._redacted(str(row["error"]))
+        return row
 
-        return _VARIABLE.sub(value, text)
+    def close(self) -> None:
+        """Close the connections."""
+        self._client.close()
+
+    def _expand_variables(self, text: str) -> str:
+        """Replace each $NAME by the environment's value, which is then treated as a secret."""
+
+        def value_of(match: re.Match[str]) -> str:
+            value = os.environ.get(match[1], "").strip()
+            if not value:
+                raise InputError(f"The target needs the environment variable {match[1]}.")
+            self._secrets.append(value)
+            return value
+
+        return _VARIABLE.sub(value_of, text)
+
+    def _headers(self) -> dict[str, str]:
+        templates = dict(self._settings.headers)
+        has_authorization = "authorization" in map(str.lower, templates)
+        if self._is_chat and not has_authorization and os.environ.get(KEY_VARIABLE):
+            templates["Authorization"] = f"Bearer ${KEY_VARIABLE}"
+        headers = {name: self._expand_variables(value) for name, value in templates.items()}
+        for name, value in headers.items():
+            if not all(text.isascii() and text.isprintable() for text in (name, value)):
+                raise InputError("A header holds a character that HTTP does not allow.")
+            # A key is a header's last word, as in "Bearer KEY".
+            self._secrets += value.split()[-1:]
+        return headers
+
+    def _check_placeholders(self, request: str) -> None:
+        if "{question}" not in request and "{messages}" not in request:
+            raise InputError('The request needs the placeholder "{question}" or "{messages}".')
+        known = {*self._placeholder_values, "id", "question", "history", "messages"}
+        if unknown := [name for name in _PLACEHOLDER.findall(request) if name not in known]:
+            raise not_found_error("placeholder", unknown[0], sorted(known))
+        for name in self._settings.parameters:
+            placeholder = f"{{{name}}}"
+            if placeholder not in request:
+                raise InputError(
+                    f'The request has no "{placeholder}", so that parameter is not sent.'
+                )
 
     def _redacted(self, text: str) -> str:
         return secrets.redacted(text, self._secrets)
 
-    def _body(self, question: Mapping[str, Any]) -> Any:
+    def _body(self, question: Question) -> Any:
         messages = [*question["history"], {"role": "user", "content": question["question"]}]
+        if self._settings.request is not None:
+            values = {**self._placeholder_values, **question, "messages": messages}
+            return _fill_placeholders(self._settings.request, values)
         parameters = self._settings.parameters
+        body: dict[str, Any]
         if self._is_chat:
-            streams = parameters.get("stream", True)
-            options = {"stream": True, "stream_options": {"include_usage": True}} if streams else {}
-            return {"messages": messages, **options, **parameters}
-        if self._settings.request is None:
-            turns = {"history": question["history"]} if question["history"] else {}
-            return {"question": question["question"], **turns, **parameters}
-        return _filled(self._settings.request, {**self._known, **question, "messages": messages})
+            body = {"messages": messages}
+            # Streaming lets the time to the first token be measured.
+            if parameters.get("stream", True):
+                body |= {"stream": True, "stream_options": {"include_usage": True}}
+        else:
+            body = {"question": question["question"]}
+            if question["history"]:
+                body["history"] = question["history"]
+        return body | parameters
 
-    def ask(self, question: Mapping[str, Any]) -> Row:
-        began = time.perf_counter()
-        try:
-            with self._client.stream("POST", self._url, json=self._body(question)) as response:
-                row = self._read(response, began)
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise Unreachable(self._redacted(f"No connection: {error}")) from None
-        except httpx.HTTPError as error:
-            raise Failed(self._redacted(f"{type(error).__name__}: {error}")) from None
-        return row | ({"error": self._redacted(str(row["error"]))} if row.get("error") else {})
-
-    def _read(self, response: httpx.Response, began: float) -> Row:
-        status, kind = response.status_code, response.headers.get("content-type", "")
-        if status >= 300:
-            said = short_repr(
-                self._redacted(" ".join(response.read().decode(errors="replace").split())), 300
-            )
-            is_general = status < 400 or status in (401, 403, 404, 405)
-            raise (Unreachable if is_general else Failed)(f"HTTP {status}: {said}")
-        if "event-stream" in kind or "ndjson" in kind:
-            return self._streamed(_events(response, is_sse="event-stream" in kind), began)
+    def _read_response(self, response: httpx.Response, started_at: float) -> Row:
+        if response.status_code >= 300:
+            raise self._http_failure(response)
+        content_type = response.headers.get("content-type", "")
+        if "event-stream" in content_type:
+            return self._read_stream(_server_sent_events(response), started_at)
+        if "ndjson" in content_type:
+            events = (_decode_event(line) for line in _lines(response) if line)
+            return self._read_stream(events, started_at)
         response.read()
-        if "text/plain" in kind and not self._paths and not response.text.startswith("{"):
+        if "text/plain" in content_type and not self._paths and not response.text.startswith("{"):
             return {"answer": response.text}
         try:
             document = response.json()
         except ValueError:
-            raise Failed(
-                f"The reply is not JSON: {short_repr(self._redacted(response.text))}"
-            ) from None
-        if not (row := self._row(document)) and isinstance(document, dict):
+            text = short_repr(self._redacted(response.text))
+            raise Failed(f"The reply is not JSON: {text}") from None
+        row = self._read_document(document)
+        if not row and isinstance(document, dict):
             raise Failed(f"No answer was found in the reply, whose keys are {list(document)[:12]}.")
         return row
 
-    def _streamed(self, events: Iterator[Any], began: float) -> Row:
-        stream, has_ended = Stream(began), False
-        for event in events:
-            has_ended |= event is _DONE or bool(jmespath.search("choices[0].finish_reason", event))
-            if event is not _DONE:
-                stream.add(self._row(event))
-            if time.perf_counter() - began > self._settings.timeout_s:
-                raise Failed("The stream did not end in time.")
-        if self._is_chat and not (has_ended or stream.row.get("error")):
-            raise Failed("The stream was cut off.")
-        return stream.row
+    def _http_failure(self, response: httpx.Response) -> Failed:
+        status = response.status_code
+        body = " ".join(response.read().decode(errors="replace").split())
+        message = f"HTTP {status}: {short_repr(self._redacted(body), 300)}"
+        if status < 400 or status in _UNREACHABLE_STATUSES:
+            return Unreachable(message)
+        return Failed(message)
 
-    def _row(self, document: Any) -> Row:
-        found = {name: path.search(document) for name, path in self._paths.items()}
-        # Whatever has no path of its own is looked for under the usual names.
-        usual = document if isinstance(document, dict) else {}
-        usual = {
-            k: v
-            for k, v in usual.items()
-            if not isinstance(v, dict) or k in ("usage", "scores", "error")
-        }
+    def _read_stream(self, events: Iterator[Any], started_at: float) -> Row:
+        reply = StreamedReply(started_at)
+        has_ended = False
+        for event in events:
+            if event is _DONE or jmespath.search("choices[0].finish_reason", event):
+                has_ended = True
+            if event is not _DONE:
+                reply.add(self._read_document(event))
+            if time.perf_counter() - started_at > self._settings.timeout_s:
+                raise Failed("The stream did not end in time.")
+        if self._is_chat and not (has_ended or reply.row.get("error")):
+            raise Failed("The stream was cut off.")
+        return reply.row
+
+    def _read_document(self, document: Any) -> Row:
+        """Read a JSON reply. A field with no path is looked for under its common names."""
         if isinstance(document, str) or (isinstance(document, list) and not self._paths):
             return as_row(document)
-        row = {k: v for k, v in as_row(usual).items() if k not in found}
-        return row | as_row({name: value for name, value in found.items() if value is not None})
+        top_level = {}
+        if isinstance(document, dict):
+            top_level = {
+                name: value
+                for name, value in document.items()
+                if not isinstance(value, dict) or name in _KNOWN_OBJECTS
+            }
+        row = {name: value for name, value in as_row(top_level).items() if name not in self._paths}
+        by_path = {name: path.search(document) for name, path in self._paths.items()}
+        return row | as_row({name: value for name, value in by_path.items() if value is not None})
 
-    def close(self) -> None:
-        self._client.close()
+
+def _parse_url(url: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL):
+        address = httpx.URL(url)
+        if address.scheme in ("http", "https") and address.host:
+            return address
+    raise InputError("The target's URL must look like https://HOST/PATH.")
 
 
-def _compiled(paths: Mapping[str, str]) -> dict[str, Any]:
+def _compile_paths(paths: Mapping[str, str]) -> dict[str, Any]:
     known = [*OUTPUT_FIELDS, "scores", "index_fingerprint", "tool"]
     compiled = {}
     for name, path in paths.items():
@@ -192,50 +235,61 @@ def _compiled(paths: Mapping[str, str]) -> dict[str, Any]:
     return compiled
 
 
-def _filled(template: Any, values: Mapping[str, Any]) -> Any:
-    """In the parsed JSON and in one pass, so that a question stays text whatever it holds."""
+def _fill_placeholders(template: Any, values: Mapping[str, Any]) -> Any:
+    """Fill the placeholders of a request. One that stands alone keeps its value's type.
+
+    This works on the parsed JSON and in one pass, so that a question stays text whatever it holds.
+    """
     if isinstance(template, dict):
-        return {key: _filled(item, values) for key, item in template.items()}
+        return {key: _fill_placeholders(item, values) for key, item in template.items()}
     if isinstance(template, list):
-        return [_filled(item, values) for item in template]
+        return [_fill_placeholders(item, values) for item in template]
     if not isinstance(template, str):
         return template
-    if (whole := _PLACEHOLDER.fullmatch(template)) and whole[1] in values:
-        return values[whole[1]]
-    return _PLACEHOLDER.sub(lambda name: str(values.get(name[1], name[0])), template)
+    whole_match = _PLACEHOLDER.fullmatch(template)
+    if whole_match and whole_match[1] in values:
+        return values[whole_match[1]]
+    return _PLACEHOLDER.sub(lambda match: str(values.get(match[1], match[0])), template)
 
 
 def _lines(response: httpx.Response) -> Iterator[str]:
-    """Not iter_lines, which also splits at the U+2028 that a JSON string may hold."""
-    rest = ""
+    """Split a streamed body into lines, and end with an empty one.
+
+    httpx's `iter_lines` would also split at U+2028, which a JSON string may hold.
+    """
+    unfinished = ""
     for text in response.iter_text():
-        *lines, rest = (rest + text).split("\n")
-        yield from (line.removesuffix("\r") for line in lines)
-    yield from (rest, "")
+        *lines, unfinished = (unfinished + text).split("\n")
+        for line in lines:
+            yield line.removesuffix("\r")
+    yield unfinished
+    yield ""
 
 
-def _events(response: httpx.Response, *, is_sse: bool) -> Iterator[Any]:
-    name, data = "", list[str]()
+def _server_sent_events(response: httpx.Response) -> Iterator[Any]:
+    event_name = ""
+    data_lines: list[str] = []
     for line in _lines(response):
-        if not is_sse:
-            data = [line]
-        elif line.startswith("event:"):
-            name = line.removeprefix("event:").strip()
+        if line.startswith("event:"):
+            event_name = line.removeprefix("event:").strip()
         elif line.startswith("data:"):
-            data.append(line.removeprefix("data:").removeprefix(" "))
-        if is_sse and line:  # an empty line ends an event
-            continue
-        text = "\n".join(data)
-        if name == "error":
-            yield {"error": text or "The stream ended in an error."}
-        elif text:
-            yield _DONE if text == "[DONE]" else _decoded(text)
-        name, data = "", []
+            data_lines.append(line.removeprefix("data:").removeprefix(" "))
+        elif not line:
+            # An empty line ends an event.
+            text = "\n".join(data_lines)
+            if event_name == "error":
+                yield {"error": text or "The stream ended in an error."}
+            elif text:
+                yield _decode_event(text)
+            event_name = ""
+            data_lines = []
 
 
-def _decoded(text: str) -> Any:
-    """A bare word, or a citation such as [1], is a part of the answer."""
-    with suppress(ValueError):
-        if re.match(r'\{|"|\[\s*[{"]', text):
+def _decode_event(text: str) -> Any:
+    """Decode an event's JSON. A bare word, or a citation such as [1], is a part of the answer."""
+    if text == "[DONE]":
+        return _DONE
+    if re.match(r'\{|"|\[\s*[{"]', text):
+        with suppress(ValueError):
             return json.loads(text)
     return text

@@ -3,22 +3,41 @@
 import dataclasses
 import time
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Any, Protocol, TypedDict
 
 from ragjury._records.case import OUTPUT_FIELDS
 
 Row = dict[str, Any]
 
-_NAMES = {
+# The names that systems use for each of our fields, the most trusted first.
+_ALIASES = {
     "answer": ("answer", "output", "result", "response", "output_text", "content", "text"),
     "contexts": (
-        *("contexts", "retrieved_contexts", "source_documents", "documents", "passages"),
-        *("context", "sources"),
+        "contexts",
+        "retrieved_contexts",
+        "source_documents",
+        "documents",
+        "passages",
+        "context",
+        "sources",
     ),
     "context_ids": ("context_ids", "retrieved_context_ids", "doc_ids"),
     "predicted_tool": ("predicted_tool", "tool_used", "tool"),
 }
-_TEXTS = ("page_content", "text", "content")
+_USAGE_ALIASES = {
+    "input_tokens": ("input_tokens", "prompt_tokens"),
+    "output_tokens": ("output_tokens", "completion_tokens"),
+}
+_KNOWN_FIELDS = (*OUTPUT_FIELDS, "scores", "index_fingerprint")
+_DOCUMENT_TEXT_KEYS = ("page_content", "text", "content")
+
+
+class Question(TypedDict):
+    """What a system is given of a case. It has none of the golden answers."""
+
+    id: str
+    question: str
+    history: list[Any]
 
 
 class Failed(Exception):
@@ -30,18 +49,107 @@ class Unreachable(Failed):
 
 
 class System(Protocol):
-    """`fingerprint` is that of its index, if it has told one."""
+    """A target that has been set up for one round of questions."""
 
-    fingerprint: str | None
+    # It identifies the system's index, if the system tells that.
+    index_fingerprint: str | None
 
-    def ask(self, question: Mapping[str, Any]) -> Row:
-        """`question` has the case's `id`, `question` and `history`, and nothing of the gold."""
+    def ask(self, question: Question) -> Row:
+        """Get the system's reply to one question. Several threads may call this at once."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release what the system holds."""
 
 
-def _fields(value: Any) -> Any:
-    """An object's attributes as a mapping."""
+class StreamedReply:
+    """Gathers a reply that comes in parts, and notes when its first words came."""
+
+    def __init__(self, started_at: float) -> None:
+        self.row: Row = {}
+        self._started_at = started_at
+        self._text_parts = 0
+
+    def add(self, part: Row) -> None:
+        """Append a part's text to the answer. Its other fields replace the earlier ones."""
+        text = part.get("answer")
+        if text:
+            self.row.setdefault("first_token_ms", (time.perf_counter() - self._started_at) * 1000)
+        for name, value in part.items():
+            if value is not None and name != "answer":
+                self.row[name] = value
+        if text:
+            self._text_parts += 1
+            so_far = self.row.get("answer", "")
+            # Some streams end with the whole answer once more.
+            is_repeat = self._text_parts > 2 and text == so_far
+            if not is_repeat:
+                self.row["answer"] = f"{so_far}{text}"
+
+
+def as_row(reply: Any) -> Row:
+    """Read a text, a pair, a list of documents, a mapping, an object or a LangChain message."""
+    if _is_langchain_message(reply):
+        return _message_row(reply)
+    fields = _reply_fields(reply)
+    row = {
+        name: value
+        for name, value in fields.items()
+        if name in _KNOWN_FIELDS or str(name).startswith("predicted_")
+    }
+    for name, aliases in _ALIASES.items():
+        if (value := _first_present(fields, aliases)) is not None:
+            row[name] = value
+    usage = fields.get("usage")
+    if isinstance(usage, Mapping):
+        for name, aliases in _USAGE_ALIASES.items():
+            row.setdefault(name, _first_present(usage, aliases))
+
+    answer = row.get("answer")
+    if "messages" in fields and "answer" not in row:
+        # An agent's state ends with its answer.
+        answer = fields["messages"][-1]
+    if _is_langchain_message(answer) or (isinstance(answer, Mapping) and "role" in answer):
+        row |= {name: value for name, value in as_row(answer).items() if value is not None}
+
+    if "contexts" not in fields:
+        _correct_guessed_contexts(row, fields)
+    if isinstance(row.get("contexts"), list | tuple):
+        documents = _documents_row(row.pop("contexts"))
+        row = documents | row
+    return row
+
+
+def _is_langchain_message(value: Any) -> bool:
+    return hasattr(value, "usage_metadata")
+
+
+def _message_row(message: Any) -> Row:
+    usage = message.usage_metadata or {}
+    tool_calls = getattr(message, "tool_calls", None)
+    return {
+        "input_tokens": usage.get("input_tokens"),
+        "output_tokens": usage.get("output_tokens"),
+        "answer": str(message.text),
+        "predicted_tool": tool_calls[0].get("name") if tool_calls else None,
+    }
+
+
+def _reply_fields(reply: Any) -> Mapping[Any, Any]:
+    fields = _attributes(reply)
+    if isinstance(fields, tuple) and len(fields) == 2:
+        return {"answer": fields[0], "contexts": fields[1]}
+    if isinstance(fields, list):
+        # The system is a retriever.
+        return {"contexts": fields}
+    if isinstance(fields, str | int | float):
+        return {"answer": fields}
+    if not isinstance(fields, Mapping):
+        raise Failed(f"It gave back {type(reply).__name__}, where text or a dict was expected.")
+    return fields
+
+
+def _attributes(value: Any) -> Any:
+    """Turn a Pydantic model, a dataclass or a named tuple into a dict, and leave the rest."""
     if hasattr(value, "model_fields_set"):
         return dict(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
@@ -49,88 +157,48 @@ def _fields(value: Any) -> Any:
     return value._asdict() if hasattr(value, "_asdict") else value
 
 
-def _first(given: Mapping[str, Any], names: tuple[str, ...]) -> Any:
-    return next((given[name] for name in names if given.get(name) is not None), None)
+def _first_present(fields: Mapping[str, Any], names: tuple[str, ...]) -> Any:
+    return next((fields[name] for name in names if fields.get(name) is not None), None)
 
 
-def as_row(reply: Any) -> Row:
-    if hasattr(reply, "usage_metadata"):  # a LangChain message
-        usage, tools = reply.usage_metadata or {}, getattr(reply, "tool_calls", None) or [{}]
-        row = {name: usage.get(name) for name in ("input_tokens", "output_tokens")}
-        return row | {"answer": str(reply.text), "predicted_tool": tools[0].get("name")}
-    given = _fields(reply)
-    if isinstance(given, tuple) and len(given) == 2:
-        given = {"answer": given[0], "contexts": given[1]}
-    elif isinstance(given, list):  # a retriever
-        given = {"contexts": given}
-    elif isinstance(given, str | int | float):
-        given = {"answer": given}
-    if not isinstance(given, Mapping):
-        raise Failed(f"It gave back {type(reply).__name__}, where text or a dict was expected.")
-    row = {
-        name: value
-        for name, value in given.items()
-        if name in (*OUTPUT_FIELDS, "scores", "index_fingerprint")
-        or str(name).startswith("predicted_")
-    }
-    row |= {
-        ours: value for ours, names in _NAMES.items() if (value := _first(given, names)) is not None
-    }
-    if isinstance(usage := given.get("usage"), Mapping):
-        row.setdefault("input_tokens", _first(usage, ("input_tokens", "prompt_tokens")))
-        row.setdefault("output_tokens", _first(usage, ("output_tokens", "completion_tokens")))
-    answer = (
-        row.get("answer") if "messages" not in given or "answer" in row else given["messages"][-1]
-    )
-    if hasattr(answer, "usage_metadata") or (isinstance(answer, Mapping) and "role" in answer):
-        row |= {name: value for name, value in as_row(answer).items() if value is not None}
-    listed = row.get("contexts")
-    if isinstance(listed, list) and listed and "contexts" not in given:
-        if all(type(item) is int for item in listed):  # Ollama's `context` is its tokens
-            del row["contexts"]
-        elif "sources" in given and all(type(s) is str and " " not in s for s in listed):
-            row.setdefault("context_ids", row.pop("contexts"))
-    if isinstance(row.get("contexts"), list | tuple):
-        row = _documents(row["contexts"]) | {k: v for k, v in row.items() if k != "contexts"}
-    return row
+def _correct_guessed_contexts(row: Row, fields: Mapping[str, Any]) -> None:
+    """Drop or rename a list that was taken for passages by its name, but is something else."""
+    items = row.get("contexts")
+    if not (isinstance(items, list) and items):
+        return
+    if all(type(item) is int for item in items):
+        # Ollama's `context` is its tokens.
+        del row["contexts"]
+    elif "sources" in fields and all(type(item) is str and " " not in item for item in items):
+        # Sources without spaces are file names or addresses.
+        row.setdefault("context_ids", row.pop("contexts"))
 
 
-def _documents(documents: Any) -> Row:
-    texts, ids = [], []
-    # A search may give each with its score.
-    for document in (_fields(d[0] if type(d) is tuple and d else d) for d in documents):
-        if isinstance(document, Mapping):
-            texts.append(_first(document, _TEXTS))
-            own = _first(document, ("id", "doc_id"))
-            ids.append(
-                _first(document.get("metadata") or {}, ("id", "doc_id", "source"))
-                if own is None
-                else own
-            )
-        else:
-            texts.append(document)
-            ids.append(None)
-    row: Row = {} if None in texts else {"contexts": texts}
-    if any(doc is not None for doc in ids):
-        # One with no id keeps its place, or those after it would move up.
+def _documents_row(documents: Any) -> Row:
+    """Read retrieved documents as `contexts` and `context_ids`, as far as they have them."""
+    pairs = [_text_and_id(document) for document in documents]
+    texts = [text for text, _ in pairs]
+    ids = [document_id for _, document_id in pairs]
+    row: Row = {}
+    if None not in texts:
+        row["contexts"] = texts
+    if any(document_id is not None for document_id in ids):
+        # A document with no id keeps its rank, or those after it would move up.
         row["context_ids"] = [
-            f"(no id {n})" if doc is None else doc for n, doc in enumerate(ids, 1)
+            f"(no id {rank})" if document_id is None else document_id
+            for rank, document_id in enumerate(ids, 1)
         ]
     return row
 
 
-class Stream:
-    """Gathers a reply that comes in parts, and notes when the first words came."""
-
-    def __init__(self, began: float) -> None:
-        self.row: Row = {}
-        self._began, self._parts = began, 0
-
-    def add(self, part: Row) -> None:
-        if text := part.get("answer"):
-            self.row.setdefault("first_token_ms", (time.perf_counter() - self._began) * 1000)
-            # Some streams end with the whole answer once more.
-            so_far, self._parts = self.row.get("answer", ""), self._parts + 1
-            text = so_far if self._parts > 2 and text == so_far else f"{so_far}{text}"
-        self.row |= {k: v for k, v in part.items() if v is not None and k != "answer"}
-        self.row |= {"answer": text} if text else {}
+def _text_and_id(document: Any) -> tuple[Any, Any]:
+    if type(document) is tuple and document:
+        # A search may give each document with its score.
+        document = document[0]
+    document = _attributes(document)
+    if not isinstance(document, Mapping):
+        return document, None
+    document_id = _first_present(document, ("id", "doc_id"))
+    if document_id is None:
+        document_id = _first_present(document.get("metadata") or {}, ("id", "doc_id", "source"))
+    return _first_present(document, _DOCUMENT_TEXT_KEYS), document_id

@@ -11,7 +11,7 @@ from ragjury._errors import InputError
 from ragjury._features.db_health import diagnose_database, find_database
 from ragjury._features.generation import GenerationConfig, generate_cases
 from ragjury._features.runs import find_target, run_live
-from ragjury._features.scoring import ScoringOptions, ScoringRunner, for_run
+from ragjury._features.scoring import PlanRequest, ScoringOptions, ScoringRunner, plan_scoring
 from ragjury._formatting import format_list, short_repr
 from ragjury._records.job import (
     DrillRequest,
@@ -46,12 +46,12 @@ def carry_out(workspace: Workspace, job: Job, lease: JobLease) -> None:
 def _score(workspace: Workspace, job: Job, request: ScoreRequest, lease: JobLease) -> None:
     run = workspace.run(request.run or job.run or "")
     options = ScoringOptions(request.metrics, request.rubric, request.budget, request.resumes)
-    scoring_plan = for_run(workspace, run, options)
+    scoring_plan = plan_scoring(workspace, PlanRequest.for_run(run, options))
     # With other fingerprints, it would replace scores and spend money as nobody agreed to.
     changed = [
-        bound_metric.metric.name
-        for bound_metric in scoring_plan.offers
-        if request.fingerprints.get(bound_metric.metric.name) != bound_metric.fingerprint
+        bound_metric.name
+        for bound_metric in scoring_plan.metrics
+        if request.fingerprints.get(bound_metric.name) != bound_metric.fingerprint
     ]
     if changed:
         raise InputError(
@@ -65,7 +65,7 @@ def _score(workspace: Workspace, job: Job, request: ScoreRequest, lease: JobLeas
             lease.ending = JobEnding("ready", estimate=runner.estimate)
             return
     with workspace.write() as tx:
-        runner.plan(tx, run.id)
+        runner.record_plan(tx, run.id)
         # A worker that takes over from here resumes this plan, instead of making it again.
         if not lease.renew(tx, request=replace(request, accepted=True, resumes=True)):
             raise Cancelled
@@ -75,7 +75,7 @@ def _score(workspace: Workspace, job: Job, request: ScoreRequest, lease: JobLeas
 def _run_live(workspace: Workspace, job: Job, request: LiveRunRequest, lease: JobLease) -> None:
     if request.target not in workspace.settings.targets:
         raise InputError(f"The worker's settings name no target {short_repr(request.target)}.")
-    run, _ = run_live(
+    live_run = run_live(
         workspace.acting_as("admin", job.author),
         request.golden,
         find_target(workspace, request.target, {}),
@@ -83,7 +83,7 @@ def _run_live(workspace: Workspace, job: Job, request: LiveRunRequest, lease: Jo
         robustness=request.robustness,
         progress=lease.report,
     )
-    lease.ending = JobEnding("done", result=LiveRunResult(run.name))
+    lease.ending = JobEnding("done", result=LiveRunResult(live_run.run.name))
 
 
 class _EstimateNotAccepted(Exception):

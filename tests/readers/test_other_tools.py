@@ -10,7 +10,7 @@ import pytest
 import ragjury
 from ragjury import InputError
 from ragjury._core.workspace import open_workspace
-from ragjury._features.runs.create import read_drafts
+from ragjury._features.runs.drafts import read_drafts
 from ragjury._readers.files import read_table
 from ragjury._records.case import columns_of, join_rows
 from tests.support.samples import OTHER_TOOLS_FILES

@@ -18,7 +18,7 @@ from ragjury import InputError, ServiceError
 from ragjury._core.workspace import open_workspace
 from ragjury._features.review.labels import rate_answer
 from ragjury._features.runs import staging
-from ragjury._features.scoring.local_runner import pack_older
+from ragjury._features.scoring.local_runner import pack_older_metrics
 from ragjury._features.scoring.runner import ScoringRunner
 from ragjury._store import columns, migrate, schema, scores
 from ragjury._store.database import Database, _parse
@@ -46,7 +46,7 @@ def test_an_import_is_all_or_nothing(workspace, monkeypatch):
     def fail(*arguments):
         raise MemoryError
 
-    monkeypatch.setattr(ScoringRunner, "plan", fail)  # the last step of the import
+    monkeypatch.setattr(ScoringRunner, "record_plan", fail)  # the last step of the import
     with pytest.raises(MemoryError):
         ragjury.evaluate(OUTPUTS, GOLDEN)
     assert not any(row_counts(workspace).values())
@@ -58,7 +58,7 @@ def test_a_large_import_shows_only_whole_and_leaves_no_run_behind(workspace, mon
         seen.append([run.name for run in workspace.runs()])
 
     seen, whole = [], ragjury.evaluate(OUTPUTS, GOLDEN, name="first").summary("level")
-    monkeypatch.setattr(staging, "BATCH", 1)
+    monkeypatch.setattr(staging, "BATCH_SIZE", 1)
     monkeypatch.setattr(workspace.db, "yield_to_writers", between_batches)
     assert ragjury.evaluate(OUTPUTS, GOLDEN).summary("level").equals(whole)
     assert seen == [["first"]] * 3
@@ -72,7 +72,7 @@ def test_a_large_import_shows_only_whole_and_leaves_no_run_behind(workspace, mon
         with pytest.raises(SystemExit):
             ragjury.evaluate(OUTPUTS, GOLDEN)
     assert (len(workspace.runs()), row_counts(workspace)["outputs"]) == (2, 9)
-    monkeypatch.setattr(staging, "_PATIENCE", timedelta(0))
+    monkeypatch.setattr(staging, "_ABANDONED_AFTER", timedelta(0))
     ragjury.evaluate([{"id": "z", "answer": "So."}])
     assert (len(workspace.runs()), row_counts(workspace)["outputs"]) == (3, 9)
 
@@ -190,5 +190,5 @@ def test_what_an_earlier_revision_stored_opens_whole(database, full_store, revis
         for query, rows in kept.items():
             assert sorted(map(repr, tx.execute(query))) == sorted(map(repr, rows)) != []
     assert shown(upgraded) == shown(today)
-    pack_older(upgraded, upgraded.run("run"))
+    pack_older_metrics(upgraded, upgraded.run("run"))
     assert (row_counts(upgraded)["packed_scores"] > 0, shown(upgraded)) == (True, shown(today))

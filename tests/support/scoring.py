@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from ragjury import Case, Evaluator, Metric, Score, Span
 from ragjury._core.settings import Settings
 from ragjury._features.scoring.apply import apply
-from ragjury._features.scoring.registry import choose
+from ragjury._features.scoring.registry import select_metrics
 from ragjury._records.case import columns_of
 
 
 def scores(name, cases, **settings):
     cases = [Case(id="x", **fields) for fields in cases]
     columns = {column for case in cases for column in columns_of(case)}
-    (offer,) = choose(Settings(evaluators=settings), columns, [name])
+    (offer,) = select_metrics(Settings(evaluators=settings), columns, [name])
     return [found[name] for found in apply(offer.evaluator, [offer.metric], cases, columns)]
 
 

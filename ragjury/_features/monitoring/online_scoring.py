@@ -5,7 +5,14 @@ from dataclasses import replace
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, RagJuryError
 from ragjury._features.results import judge_usage
-from ragjury._features.scoring import ScoringOptions, ScoringPlan, choose, for_columns, score_chosen
+from ragjury._features.scoring import (
+    PlanRequest,
+    ScoringOptions,
+    ScoringPlan,
+    carry_out_plan,
+    explain_skipped,
+    plan_scoring,
+)
 from ragjury._formatting import format_list
 from ragjury._records.llm import dollars
 from ragjury._records.run import RunInfo
@@ -56,7 +63,7 @@ def _has_same_settings(tx: Transaction, stream: StreamInfo) -> bool:
 
 def _score(workspace: Workspace, stream: StreamInfo) -> None:
     run = workspace.run(stream.name)
-    plan = _plan(workspace, run, _metric_names(workspace, stream, run))
+    plan = _plan(workspace, stream, run)
     with workspace.read() as tx:
         stored_fingerprints = {
             metric.name: metric.fingerprint for metric in scores.list_metrics(tx, run.id)
@@ -68,12 +75,11 @@ def _score(workspace: Workspace, stream: StreamInfo) -> None:
 
     # The metrics that need no judge go first, so that a judge's outage does not hold them up.
     # They cost nothing, so one that is new or has changed is backfilled over the whole stream.
-    free = [bound for bound in plan.offers if not (bound.is_judged or bound.is_composite)]
-    needs_backfill = any((bound.metric.name, bound.fingerprint) not in backfilled for bound in free)
+    needs_backfill = any((bound.name, bound.fingerprint) not in backfilled for bound in plan.local)
     records = run if needs_backfill else new_records
-    score_chosen(workspace, records, ScoringOptions(), ScoringPlan(free, [], retries=False))
+    carry_out_plan(workspace, records, ScoringOptions(), replace(plan, metrics=plan.local))
 
-    if len(free) < len(plan.offers):
+    if len(plan.local) < len(plan.metrics):
         _check_same_judge(plan, stored_fingerprints)
         # Judging starts a job of its own, which would cancel the open one.
         if plan.judged and has_open_job:
@@ -81,34 +87,26 @@ def _score(workspace: Workspace, stream: StreamInfo) -> None:
                 "Judging waits until another scoring job on this stream has ended. "
                 "See the Scoring page."
             )
-        _judge_within_budget(workspace, stream, new_records, replace(plan, retries=False))
-    if plan.notes:
-        raise InputError(" ".join(plan.notes))
+        _judge_within_budget(workspace, stream, new_records, plan)
+    if plan.skipped:
+        raise InputError(" ".join(explain_skipped(plan.skipped)))
 
 
-def _metric_names(workspace: Workspace, stream: StreamInfo, run: RunInfo) -> list[str]:
-    """List the metrics to score: the configured or default ones, and the tracked ones."""
-    names = [name for name in stream.settings.metrics if name != QUICK]
-    if QUICK in stream.settings.metrics or not names:
-        names += [bound.metric.name for bound in choose(workspace.settings, run.columns, None)]
-    names += [name for name in stream.settings.tracked if not name.startswith("human.")]
-    return list(dict.fromkeys(names))
+def _plan(workspace: Workspace, stream: StreamInfo, run: RunInfo) -> ScoringPlan:
+    """Plan the configured or the default metrics, and the tracked ones.
 
-
-def _plan(workspace: Workspace, run: RunInfo, names: list[str]) -> ScoringPlan:
-    """Plan the scoring. A metric that cannot be scored, or not yet, does not stop the others."""
-    try:
-        return for_columns(workspace, run.columns, ScoringOptions(names), run)
-    except InputError:
-        usable, notes = [], []
-        for name in names:
-            try:
-                for_columns(workspace, run.columns, ScoringOptions([name]), run)
-                usable.append(name)
-            except InputError as error:
-                notes.append(str(error))
-    plan = for_columns(workspace, run.columns, ScoringOptions(usable), run)
-    return ScoringPlan(plan.offers, notes)
+    A metric that cannot be scored, or not yet, does not stop the others.
+    """
+    configured = [name for name in stream.settings.metrics if name != QUICK]
+    tracked = [name for name in stream.settings.tracked if not name.startswith("human.")]
+    request = PlanRequest(
+        run.columns,
+        ScoringOptions(list(dict.fromkeys(configured + tracked)), resume=True),
+        run,
+        with_defaults=QUICK in stream.settings.metrics or not configured,
+        skip_unavailable=True,
+    )
+    return plan_scoring(workspace, request)
 
 
 def _backfilled_metrics(tx: Transaction, stream: StreamInfo) -> set[tuple[str, str]]:
@@ -125,9 +123,9 @@ def _backfilled_metrics(tx: Transaction, stream: StreamInfo) -> set[tuple[str, s
 def _check_same_judge(plan: ScoringPlan, stored_fingerprints: dict[str, str]) -> None:
     """Refuse to add scores to a judged metric whose model or settings have changed."""
     changed = [
-        bound.metric.name
+        bound.name
         for bound in plan.judged
-        if stored_fingerprints.get(bound.metric.name, bound.fingerprint) != bound.fingerprint
+        if stored_fingerprints.get(bound.name, bound.fingerprint) != bound.fingerprint
     ]
     if changed:
         raise InputError(
@@ -143,12 +141,13 @@ def _judge_within_budget(
     if budget is None:
         budget = workspace.settings.judge.budget
     if budget is None:
-        score_chosen(workspace, new_records, ScoringOptions(), plan)
+        carry_out_plan(workspace, new_records, ScoringOptions(), plan)
         return
     # The usage is that of the whole stream, not only of the window.
     remaining = max(budget - (judge_usage(workspace, new_records).cost or 0), 0)
     # A remainder that was too little for one call would otherwise be tried again for ever.
     if remaining == 0 or stream.spent_budget == budget:
         raise BudgetSpent(budget)
-    if not score_chosen(workspace, new_records, ScoringOptions(budget=remaining), plan).sufficed:
+    outcome = carry_out_plan(workspace, new_records, ScoringOptions(budget=remaining), plan)
+    if outcome.budget_stop:
         raise BudgetSpent(budget)

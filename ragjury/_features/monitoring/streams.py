@@ -9,7 +9,7 @@ from typing import Any
 from ragjury._core.access import hashed
 from ragjury._core.workspace import Workspace, checked_name, tidy_name
 from ragjury._errors import InputError, not_found_error
-from ragjury._features.scoring import ScoringOptions, for_columns
+from ragjury._features.scoring import PlanRequest, ScoringOptions, plan_scoring
 from ragjury._formatting import short_repr
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS
 from ragjury._records.llm import Usage
@@ -148,7 +148,7 @@ def _check_metrics(
 ) -> None:
     """Refuse an unknown metric, or a budget for a judge without a price, before the worker does."""
     names = [name for name in metrics if name != QUICK]
-    judged = for_columns(workspace, columns, ScoringOptions(names)).judged
+    judged = plan_scoring(workspace, PlanRequest(columns, ScoringOptions(names))).judged
     if judged and budget is not None:
         from ragjury._features.scoring import JudgeRunner
 
@@ -177,7 +177,8 @@ def _parse_tracked(workspace: Workspace, columns: set[str], text: str) -> tuple[
 
 
 def _single_metric(workspace: Workspace, columns: set[str], name: str) -> Metric:
-    for bound_metric in for_columns(workspace, columns, ScoringOptions([name])).offers:
+    plan = plan_scoring(workspace, PlanRequest(columns, ScoringOptions([name])))
+    for bound_metric in plan.metrics:
         if bound_metric.metric.name == name.lower():
             return bound_metric.metric
     raise InputError(f"{short_repr(name)} is a family. Track one of its metrics.")

@@ -1,35 +1,33 @@
 """Creating runs from files and from live systems, rescoring them and deleting them."""
 
-from ragjury._features.runs.collect import Target
-from ragjury._features.runs.create import (
-    RunDraft,
-    delete_run,
-    free_run_name,
-    read_draft,
-    read_drafts,
-    store_all,
-    store_and_score,
-)
+from ragjury._features.runs.create import delete_run, free_run_name, store_and_score
+from ragjury._features.runs.drafts import RunDraft, read_draft, read_drafts, with_run_names
 from ragjury._features.runs.jobs import store_and_queue, submit_live_run
-from ragjury._features.runs.live import corpus_for, find_target, load_target, run_live
+from ragjury._features.runs.live import LiveRun, plan_live_scoring, run_live
+from ragjury._features.runs.overview import RunOverview, load_overview
 from ragjury._features.runs.preview import preview_columns
-from ragjury._features.runs.rescore import rescore_run
+from ragjury._features.runs.rescore import queue_rescoring, rescore_run
+from ragjury._features.runs.targets import Target, corpus_for, find_target
 
 __all__ = [
+    "LiveRun",
     "RunDraft",
+    "RunOverview",
     "Target",
     "corpus_for",
     "delete_run",
     "find_target",
     "free_run_name",
-    "load_target",
+    "load_overview",
+    "plan_live_scoring",
     "preview_columns",
+    "queue_rescoring",
     "read_draft",
     "read_drafts",
     "rescore_run",
     "run_live",
-    "store_all",
     "store_and_queue",
     "store_and_score",
     "submit_live_run",
+    "with_run_names",
 ]

@@ -7,20 +7,20 @@ from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.datasets import version_named
 from ragjury._features.runs import create
-from ragjury._features.scoring import ScoringOptions, ScoringPlan, for_columns, submit_plan
+from ragjury._features.runs.drafts import RunDraft, with_run_names
+from ragjury._features.scoring import PlanRequest, plan_scoring, submit_plan
 from ragjury._records.job import JobKind, LiveRunRequest
 from ragjury._records.run import RunInfo
 
 
-def store_and_queue(
-    workspace: Workspace, drafts: Sequence[create.RunDraft], name: str | None
-) -> RunInfo:
+def store_and_queue(workspace: Workspace, drafts: Sequence[RunDraft], name: str | None) -> RunInfo:
     """Store runs now, and leave their default metrics to a worker. Returns the first run."""
     stored = [
-        run for run, _ in create.store_all(workspace, drafts, name=name, choice=ScoringPlan([]))
+        create.store_run(workspace, draft, name=run_name)
+        for draft, run_name in with_run_names(drafts, name)
     ]
     for run in stored:
-        submit_plan(workspace, run, for_columns(workspace, run.columns, ScoringOptions()))
+        submit_plan(workspace, run, plan_scoring(workspace, PlanRequest(run.columns)))
     return stored[0]
 
 

@@ -1,58 +1,59 @@
-"""Putting a golden set to a live system, and storing what it answers as a run."""
+"""A live run: putting a golden set's questions to a target, and storing its answers as a run."""
 
-import os
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, not_found_error
+from ragjury._errors import InputError
 from ragjury._features.datasets import load_golden, name_from_source
 from ragjury._features.results import tag_named
 from ragjury._features.runs import create
-from ragjury._features.runs.collect import OutputCollector, Target
-from ragjury._features.scoring import ScoringOptions, ScoringPlan, for_columns, score_run
+from ragjury._features.runs.collect import CLEAN, CollectedOutputs, OutputCollector
+from ragjury._features.runs.drafts import RunDraft, masked_draft
+from ragjury._features.runs.targets import CorpusSource, Target, corpus_for
+from ragjury._features.scoring import (
+    PlanRequest,
+    ScoringOptions,
+    ScoringOutcome,
+    ScoringPlan,
+    plan_scoring,
+    score_run,
+)
 from ragjury._formatting import format_list
 from ragjury._readers.column_mapping import ColumnMap
-from ragjury._readers.corpus import read_corpus
-from ragjury._readers.documents import validated
-from ragjury._readers.files import is_file
 from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS, Case, columns_of, slices_of
 from ragjury._records.job import ProgressCallback
 from ragjury._records.run import RunInfo
-from ragjury._targets import functions, http, perturbations
-from ragjury._targets.settings import TargetSettings
+from ragjury._targets import perturbations
 
 
-def find_target(workspace: Workspace, reference: Any, options: Mapping[str, Any]) -> Target:
-    """`options` override the target's own settings, where they are given."""
-    known, name = workspace.settings.targets, ""
-    if isinstance(reference, Mapping):
-        described = dict(reference)
-    elif isinstance(reference, str) and reference in known:
-        name, described = (
-            reference,
-            {f.name: getattr(known[reference], f.name) for f in fields(TargetSettings)},
-        )
-    elif isinstance(reference, str) and "://" in reference:
-        described = {"url": reference}
-    elif isinstance(reference, str) and ":" not in reference and reference != "demo":
-        raise not_found_error(
-            "target", reference, known, "Give module:function, a URL or a name from ragjury.toml."
-        )
-    else:
-        described = {"function": reference}
-    for key, value in options.items():
-        if value is not None and value != {}:
-            is_added = key in ("parameters", "headers", "response")
-            described[key] = {**described.get(key, {}), **value} if is_added else value
-    target = Target(name, validated(described, TargetSettings, "The target"))
-    usual = re.split(r"[:/]", target.label.partition("://")[2] or target.label)
-    return replace(
-        target, name=name or name_from_source(usual[0 if target.settings.url else -1] + ".x", "run")
-    )
+@dataclass(frozen=True)
+class LiveRun:
+    """A stored live run, and how collecting and scoring its outputs went."""
+
+    # With variations, this is the clean run.
+    run: RunInfo
+    # In both lists the clean run comes first, and then each variation.
+    rounds: list[CollectedOutputs]
+    scorings: list[ScoringOutcome]
+    # Whether a robustness test had no corpus to perturb.
+    varied_only_questions: bool
+
+
+def plan_live_scoring(
+    workspace: Workspace, golden_set: GoldenSet, options: ScoringOptions
+) -> ScoringPlan:
+    """Check, before a target is asked, that every case has a question and the metrics can be had.
+
+    The plan is for the columns that the target is likely to give.
+    """
+    if unasked := [case["id"] for case in golden_set.cases if not case.get("question")]:
+        raise InputError(f"{golden_set.name} has no question to put for {format_list(unasked)}.")
+    golden_columns = {column for row in golden_set.cases for column in columns_of(Case(**row))}
+    predictions = {column.replace("expected_", "predicted_", 1) for column in golden_columns}
+    columns = {*GOLDEN_FIELDS, *OUTPUT_FIELDS, "predicted_tool", *golden_columns, *predictions}
+    return plan_scoring(workspace, PlanRequest(columns, options))
 
 
 def run_live(
@@ -61,86 +62,77 @@ def run_live(
     target: Target,
     *,
     name: str | None = None,
-    corpus: str | os.PathLike[str] | Mapping[str, str] | None = None,
+    corpus: CorpusSource = None,
     robustness: bool = False,
     fresh: bool = False,
     mask_pii: bool = False,
     study: str | None = None,
-    order: ScoringOptions | None = None,
+    options: ScoringOptions | None = None,
     columns: Sequence[tuple[str, str]] = (),
-    by: Sequence[str] = (),
+    slice_tags: Sequence[str] = (),
     progress: ProgressCallback | None = None,
-) -> tuple[RunInfo, list[str]]:
-    """What can be checked is checked before the first question is put."""
-    gold, version_id = load_golden(workspace, golden, chosen := ColumnMap(list(columns)))
-    chosen.require_all_used()
-    if unasked := [case["id"] for case in gold.cases if not case.get("question")]:
-        raise InputError(f"{gold.name} has no question to put for {format_list(unasked)}.")
-    with workspace.read("manage") as tx:
-        create.free_run_name(tx, name, target.name)
-    cases = [Case(**case) for case in gold.cases]
-    for tag in by:
-        tag_named(tag, ["model", *{tag for case in cases for tag, _ in slices_of(case)}])
-    likely = {
-        *GOLDEN_FIELDS,
-        *OUTPUT_FIELDS,
-        "predicted_tool",
-        *(c for case in cases for c in columns_of(case)),
-    }
-    for_columns(workspace, likely, order or ScoringOptions())
+) -> LiveRun:
+    """Ask the target each golden question, store its outputs as a run, and score it.
 
-    thing = load_target(target)
-    documents = corpus_for(target, thing, corpus, golden, gold)
-    asking = OutputCollector(workspace, gold, target, thing, documents, fresh, progress, mask_pii)
-    varied = [
-        *perturbations.OF_QUESTIONS,
-        *(perturbations.OF_CORPORA if documents else ()),
-    ] * robustness
-    # All are asked before any is stored, so that one command resumes them all.
-    drafts = {variation: asking.draft(variation, name) for variation in ["", *varied]}
+    Whatever can be checked is checked before the first question is put. With `robustness`, each
+    perturbation of the questions or the corpus makes one more run, named `RUN~VARIATION`.
+    """
+    options = options or ScoringOptions()
+    column_map = ColumnMap(list(columns))
+    golden_set, version_id = load_golden(workspace, golden, column_map)
+    column_map.require_all_used()
+    create.require_free_name(workspace, name)
+    _require_tags(golden_set, slice_tags)
+    plan_live_scoring(workspace, golden_set, options)
+    documents = corpus_for(target, corpus, golden, golden_set)
 
-    def store(
-        variation: str, run_name: str | None, default: str, **more: Any
-    ) -> tuple[RunInfo, list[str]]:
-        draft = drafts[variation]
-        draft = replace(
-            draft,
-            name=default,
+    variations: list[str] = []
+    if robustness:
+        variations += perturbations.OF_QUESTIONS
+    if robustness and documents:
+        variations += perturbations.OF_CORPORA
+    collector = OutputCollector(workspace, golden_set, target, documents, fresh, mask_pii, progress)
+    # All rounds are asked before any is stored, so that one command resumes them all.
+    rounds = [collector.collect(variation, name) for variation in [CLEAN, *variations]]
+
+    def draft_of(outputs: CollectedOutputs, default_name: str, **provenance: object) -> RunDraft:
+        draft = RunDraft(
+            default_name,
+            target.display_name,
+            outputs.pairing,
             dataset=name_from_source(parts_of(golden)[0], "golden"),
             version_id=version_id,
-            provenance=draft.provenance | more,
+            provenance=outputs.provenance | provenance,
+            pending_key=outputs.pending_key,
         )
-        draft = create.masked_draft(draft) if mask_pii else draft
-        # With variations, all are stored before any is scored, so that a crash strands no answers.
-        how: dict[str, Any] = {"choice": ScoringPlan([])} if varied else {"order": order}
-        return create.store_and_score(workspace, draft, name=run_name, progress=progress, **how)
+        return masked_draft(draft) if mask_pii else draft
 
-    clean, notes = store("", name, target.name, **({"study": study} if study else {}))
-    others = [store(v, None, f"{clean.name[:80]}~{v}", clean_run=clean.id)[0] for v in varied]
-    for stored in [clean, *others] if varied else ():
-        notes += score_run(workspace, stored, order or ScoringOptions(), progress)
-    if robustness and not documents:
-        notes.append("The target was given no corpus, so only the questions were varied.")
-    return clean, asking.notes + notes
+    clean_round, *varied_rounds = rounds
+    if study:
+        clean_draft = draft_of(clean_round, target.name, study=study)
+    else:
+        clean_draft = draft_of(clean_round, target.name)
+    if not varied_rounds:
+        scored = create.store_and_score(
+            workspace, clean_draft, name=name, options=options, progress=progress
+        )
+        return LiveRun(scored.run, rounds, [scored.scoring], varied_only_questions=False)
+
+    # All runs are stored before any is scored, so that a crash strands no answers.
+    clean_run = create.store_run(workspace, clean_draft, name=name)
+    stored_runs = [clean_run]
+    for outputs in varied_rounds:
+        varied_name = f"{clean_run.name[:80]}~{outputs.variation}"
+        varied_draft = draft_of(outputs, varied_name, clean_run=clean_run.id)
+        stored_runs.append(create.store_run(workspace, varied_draft))
+    scorings = [score_run(workspace, run, options, progress) for run in stored_runs]
+    return LiveRun(clean_run, rounds, scorings, varied_only_questions=not documents)
 
 
-def load_target(target: Target) -> Any:
-    return None if target.settings.url else functions.load(target.settings.function)
-
-
-def corpus_for(
-    target: Target, thing: Any, given: Any, golden: GoldenSource, gold: GoldenSet
-) -> Mapping[str, str] | None:
-    given, settings = given or target.settings.corpus, target.settings
-    is_taken = http.takes_corpus(settings) if thing is None else functions.takes_corpus(thing)
-    if given and not is_taken:
-        raise InputError("The target takes no corpus. Give it a parameter named corpus.")
-    if given:
-        return given if isinstance(given, Mapping) else read_corpus(given)
-    if not is_taken:
-        return None
-    if isinstance(first := parts_of(golden)[0], str | os.PathLike) and is_file(
-        f"{first}/corpus.jsonl"
-    ):
-        return read_corpus(first)  # a BEIR folder
-    return {doc: text for sheet in gold.sheets for doc, text in sheet.table.corpus.items()} or None
+def _require_tags(golden_set: GoldenSet, tags: Sequence[str]) -> None:
+    if not tags:
+        return
+    golden_tags = {tag for row in golden_set.cases for tag, _ in slices_of(Case(**row))}
+    for tag in tags:
+        # The target's reply may name its model.
+        tag_named(tag, ["model", *golden_tags])

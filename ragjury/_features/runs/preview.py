@@ -1,4 +1,4 @@
-"""A look at files before they are imported: their columns, and what each would be taken for."""
+"""A preview of a file before it is imported: its columns, and the field that each would become."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,38 +8,47 @@ from typing import Any
 from ragjury._readers.column_mapping import IGNORE, TAG, ColumnMap, Role, is_known, name_columns
 from ragjury._readers.files import read_table
 from ragjury._readers.format_adapters import reshape
-from ragjury._readers.table import plain_name
+from ragjury._readers.table import Table, plain_name
 from ragjury._readers.tool_exports import RUN
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS
+
+_ROWS_SEARCHED_FOR_EXAMPLE = 50
 
 
 @dataclass(frozen=True)
 class ColumnPreview:
+    """One column of a file."""
+
     header: str
-    taken_for: str
+    # The field that it would be read as, or "tag" or "ignore".
+    field: str
     example: Any
 
     @property
     def choices(self) -> list[str]:
-        own = [
-            f"{kind}{plain_name(self.header)}" for kind in ("scores.", "expected_", "predicted_")
-        ]
-        return list(
-            dict.fromkeys([self.taken_for, TAG, IGNORE, *GOLDEN_FIELDS, *OUTPUT_FIELDS, *own])
-        )
+        """Everything that the column could be read as, with the present reading first."""
+        name = plain_name(self.header)
+        choices = [self.field, TAG, IGNORE, *GOLDEN_FIELDS, *OUTPUT_FIELDS]
+        choices += [f"scores.{name}", f"expected_{name}", f"predicted_{name}"]
+        return list(dict.fromkeys(choices))
 
 
 def preview_columns(
-    path: Path, role: Role, pairs: Sequence[tuple[str, str]] = ()
+    path: Path, role: Role, columns: Sequence[tuple[str, str]] = ()
 ) -> tuple[str, list[ColumnPreview]]:
-    """The source that the file was recognised as, and its columns. No cell is checked yet."""
+    """Return the format that a file is recognised as, and its columns. No cell is checked yet."""
     table = reshape(read_table(path, is_known))
-    naming = name_columns(table, role, ColumnMap(list(pairs)))
-    first = [record for _, record in table.rows[:50]]
-    return naming.kind, [
-        ColumnPreview(
-            header, name, next((r[header] for r in first if r.get(header) not in (None, "")), "")
-        )
-        for header, name in naming.names.items()
+    naming = name_columns(table, role, ColumnMap(list(columns)))
+    previews = [
+        ColumnPreview(header, field, _example(table, header))
+        for header, field in naming.names.items()
         if header != RUN
     ]
+    return naming.kind, previews
+
+
+def _example(table: Table, header: str) -> Any:
+    for _, row in table.rows[:_ROWS_SEARCHED_FOR_EXAMPLE]:
+        if row.get(header) not in (None, ""):
+            return row[header]
+    return ""

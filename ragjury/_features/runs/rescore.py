@@ -1,107 +1,128 @@
-"""Scoring a run's stored outputs against another version of the golden data."""
+"""Scoring a run's stored outputs against another version of the golden set.
+
+The result is a new run, since the old one's labels were given beside the old references.
+"""
+
+from collections.abc import Mapping, Sequence
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.datasets import version_named
 from ragjury._features.runs import create
+from ragjury._features.runs.drafts import RunDraft
 from ragjury._features.scoring import (
+    Fallback,
+    PlanRequest,
     ScoringOptions,
     ScoringPlan,
-    among,
-    choose,
-    for_grounding,
+    plan_scoring,
     submit_plan,
 )
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers.joining import Pairing
-from ragjury._records.case import CaseRow, columns_of, join_rows
+from ragjury._records.case import CaseRow
 from ragjury._records.job import ProgressCallback
 from ragjury._records.run import RunInfo
-from ragjury._store import datasets, runs, scores
+from ragjury._store import datasets, runs
 
 
 def rescore_run(
     workspace: Workspace,
     run: RunInfo,
-    reference: str,
+    dataset: str,
     *,
     name: str | None = None,
-    order: ScoringOptions | None = None,
+    options: ScoringOptions | None = None,
     progress: ProgressCallback | None = None,
-    by_worker: bool = False,
-) -> tuple[RunInfo, list[str]]:
-    """The result is a new run, since the old one's labels were given beside the old references."""
+) -> create.ScoredRun:
+    """Copy a run's outputs to a new run on `dataset` (`NAME` or `NAME@VERSION`), and score it.
+
+    Unless the options name metrics, the new run gets the old one's and the defaults.
+    """
+    options = options or ScoringOptions()
+    draft = _draft(workspace, run, dataset, name)
+    # Metrics that are named are planned as for any new run.
+    plan = None if options.metrics or options.rubric else _plan(workspace, run, draft, options)
+    return create.store_and_score(
+        workspace, draft, name=name, options=options, plan=plan, progress=progress
+    )
+
+
+def queue_rescoring(
+    workspace: Workspace, run: RunInfo, dataset: str
+) -> tuple[RunInfo, ScoringPlan]:
+    """Make the same run as `rescore_run`, but leave its scoring to a worker."""
+    draft = _draft(workspace, run, dataset, None)
+    plan = _plan(workspace, run, draft, ScoringOptions())
+    new_run = create.store_run(workspace, draft)
+    submit_plan(workspace, new_run, plan)
+    return new_run, plan
+
+
+def _plan(
+    workspace: Workspace, run: RunInfo, draft: RunDraft, options: ScoringOptions
+) -> ScoringPlan:
+    return plan_scoring(workspace, PlanRequest(draft.columns, options, run, Fallback.SAME_AS_RUN))
+
+
+def _draft(workspace: Workspace, run: RunInfo, dataset: str, name: str | None) -> RunDraft:
+    """Pair the run's outputs with those cases of the version that ask the same question."""
     with workspace.read() as tx:
-        version = version_named(tx, reference)
+        version = version_named(tx, dataset)
         golden = datasets.members(tx, version.id)
-        before = {
-            old["id"]: (old, output)
-            for old, output in runs.load_halves(tx, runs.output_ids(tx, run)).values()
-        }
-        metrics = [metric.name for metric in scores.list_metrics(tx, run.id)]
+        stored_rows = runs.load_halves(tx, runs.output_ids(tx, run)).values()
+    old_golden = {golden_row["id"]: golden_row for golden_row, _ in stored_rows}
+    old_outputs = {golden_row["id"]: output_row for golden_row, output_row in stored_rows}
     if version.id == run.version_id:
         raise InputError(f"{short_repr(run.name)} was scored against {version.reference} already.")
 
-    usual = f"{run.name[:85]}@{version.number}"
+    default_name = f"{run.name[:85]}@{version.number}"
     if name is None and any(
-        (r.name, r.version_id) == (usual, version.id) for r in workspace.runs()
+        other.name == default_name and other.version_id == version.id for other in workspace.runs()
     ):
-        raise InputError(f"{short_repr(usual)} is this run, scored against that version.")
+        raise InputError(f"{short_repr(default_name)} is this run, scored against that version.")
 
-    kept = [
-        case
+    outputs = {
+        case["id"]: old_outputs[case["id"]]
         for case in golden
-        if case["id"] in before and _asked(case) == _asked(before[case["id"]][0])
-    ]
-    if not kept:
+        if case["id"] in old_golden and _asks_the_same(case, old_golden[case["id"]])
+    }
+    if not outputs:
         raise InputError(
             f"{short_repr(run.name)} answered none of the questions of {version.reference}."
         )
-    outputs = {case["id"]: before[case["id"]][1] for case in kept}
+
+    # These are stored with the run, and only ever shown.
     notes = [f"The outputs of {run.name}, scored against {version.reference}."]
     if unasked := [case["id"] for case in golden if case["id"] not in outputs]:
         notes.append(
             f"Left out {pluralize(len(unasked), 'case')} that it was never asked: "
             f"{format_list(unasked)}."
         )
-    if own := [
-        case["id"]
-        for case in kept
-        if (answer := outputs[case["id"]].get("answer")) in case.get("reference", ())
-        if answer not in before[case["id"]][0].get("reference", ())
-    ]:
+    if promoted := _promoted_answers(golden, old_golden, outputs):
         notes.append(
-            f"This run's own answer is now a reference for {format_list(own)}, "
+            f"This run's own answer is now a reference for {format_list(promoted)}, "
             "which flatters it there."
         )
-
-    order, choice = order or ScoringOptions(), None
-    if not (order.wanted or order.rubric):
-        columns = {
-            column for case in kept for column in columns_of(join_rows(case, outputs[case["id"]]))
-        }
-        quick = [offer.metric.name for offer in choose(workspace.settings, columns, None)]
-        choice = among(
-            for_grounding(workspace, order.grounding, run),
-            columns,
-            list(dict.fromkeys(quick + metrics)),
-            run,
-        )
-    draft = create.RunDraft(
-        usual,
-        run.source,
-        Pairing(golden, {**outputs}, notes),
-        version.dataset,
-        version.id,
-    )
-    if not (by_worker and choice):
-        return create.store_and_score(
-            workspace, draft, name=name, order=order, choice=choice, progress=progress
-        )
-    stored, _ = create.store_and_score(workspace, draft, name=name, choice=ScoringPlan([]))
-    submit_plan(workspace, stored, choice)
-    return stored, choice.notes
+    pairing = Pairing(golden, {**outputs}, notes)
+    return RunDraft(default_name, run.source, pairing, version.dataset, version.id)
 
 
-def _asked(golden: CaseRow) -> tuple[object, object]:
-    return golden.get("question"), golden.get("history")
+def _asks_the_same(case: CaseRow, other: CaseRow) -> bool:
+    return all(case.get(field) == other.get(field) for field in ("question", "history"))
+
+
+def _promoted_answers(
+    golden: Sequence[CaseRow], old_golden: Mapping[str, CaseRow], outputs: Mapping[str, CaseRow]
+) -> list[str]:
+    """Find the ids of the cases where the run's own answer has since become a reference."""
+    case_ids = []
+    for case in golden:
+        case_id = case["id"]
+        if case_id not in outputs:
+            continue
+        answer = outputs[case_id].get("answer")
+        was_reference = answer in old_golden[case_id].get("reference", ())
+        if answer in case.get("reference", ()) and not was_reference:
+            case_ids.append(case_id)
+    return case_ids

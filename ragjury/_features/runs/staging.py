@@ -1,10 +1,13 @@
-"""Storing a run in short transactions, so that others can write meanwhile. It shows once whole."""
+"""Storing a run in short transactions, so that others can write meanwhile.
+
+A staged run is hidden. It becomes visible, whole, when the last transaction publishes it.
+"""
 
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import RagJuryError, ServiceError
@@ -14,45 +17,60 @@ from ragjury._store.bulk import batches
 from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.schema import now
 
-BATCH = 4_000
-# An import that has added nothing for so long was killed.
-_PATIENCE = timedelta(minutes=10)
+BATCH_SIZE = 4_000
+# An import that has added nothing for this long is taken to have been killed.
+_ABANDONED_AFTER = timedelta(minutes=10)
+
+
+class StagedRun(NamedTuple):
+    """A run whose cases and outputs are all stored, and the open transaction to publish it in."""
+
+    tx: Transaction
+    run_id: int
+    case_ids: list[int]
 
 
 @contextmanager
 def staged(
     workspace: Workspace, golden: Sequence[CaseRow], outputs: Mapping[str, Mapping[str, Any]]
-) -> Iterator[tuple[Transaction, int, list[int]]]:
-    """Gives the last transaction, in which to publish the run; its id; and its cases' ids."""
-    run_id, case_ids = None, list[int]()
-    *earlier, last = batches(golden, BATCH)
+) -> Iterator[StagedRun]:
+    """Store a run's cases and outputs in batches. On any failure, the run is removed again."""
+    # It is set only once a transaction has committed, and so has left something to remove.
+    committed_run_id: int | None = None
+    case_ids: list[int] = []
 
-    def add(tx: Transaction, batch: list[CaseRow]) -> int:
+    def add_batch(tx: Transaction, batch: list[CaseRow]) -> int:
         advisory_lock(tx, LockName.IMPORTS)
-        if run_id is None:
-            new_runs.remove_abandoned(tx, now() - _PATIENCE)
-        own = run_id or new_runs.stage(
-            tx, f"import {secrets.token_hex(8)}", datasets.empty_version(tx)
-        )
-        if not new_runs.keep_staged(tx, own):
+        run_id = committed_run_id or _begin(tx)
+        if not new_runs.keep_staged(tx, run_id):
             raise ServiceError("The import stood still for so long that it was removed; try again.")
-        case_ids.extend(ids := datasets.store_cases(tx, batch))
-        pairs = zip(ids, batch, strict=True)
-        new_runs.add_outputs(
-            tx, own, [(i, c, outputs[c["id"]]) for i, c in pairs if c["id"] in outputs]
-        )
-        return own
+        batch_ids = datasets.store_cases(tx, batch)
+        case_ids.extend(batch_ids)
+        answered = [
+            (case_id, golden_row, outputs[golden_row["id"]])
+            for case_id, golden_row in zip(batch_ids, batch, strict=True)
+            if golden_row["id"] in outputs
+        ]
+        new_runs.add_outputs(tx, run_id, answered)
+        return run_id
 
+    *earlier_batches, last_batch = batches(golden, BATCH_SIZE)
     try:
-        for batch in earlier:
+        for batch in earlier_batches:
             with workspace.write() as tx:
-                added = add(tx, batch)
-            run_id = added
+                run_id = add_batch(tx, batch)
+            committed_run_id = run_id
             workspace.db.yield_to_writers()
         with workspace.write() as tx:
-            yield tx, add(tx, last), case_ids
+            yield StagedRun(tx, add_batch(tx, last_batch), case_ids)
     except BaseException:
-        if run_id:
+        if committed_run_id:
             with suppress(RagJuryError), workspace.write() as tx:
-                new_runs.unstage(tx, run_id)
+                new_runs.unstage(tx, committed_run_id)
         raise
+
+
+def _begin(tx: Transaction) -> int:
+    """Add a hidden run, and clear away those that killed imports left behind."""
+    new_runs.remove_abandoned(tx, now() - _ABANDONED_AFTER)
+    return new_runs.stage(tx, f"import {secrets.token_hex(8)}", datasets.empty_version(tx))

@@ -1,4 +1,8 @@
-"""Scoring a run: which metrics exist, which of them a run gets, and computing them."""
+"""Scoring a run: which metrics exist, which of them a run gets, and computing them.
+
+`plan_scoring` chooses the metrics, and `score_run` also computes them. `submit_scoring` leaves the
+computing to a worker.
+"""
 
 from ragjury._features.scoring.availability import (
     MetricAvailability,
@@ -7,34 +11,50 @@ from ragjury._features.scoring.availability import (
 )
 from ragjury._features.scoring.jobs import submit_plan, submit_scoring
 from ragjury._features.scoring.judge_runner import JudgeRunner
-from ragjury._features.scoring.plan import (
+from ragjury._features.scoring.options import (
+    BudgetTooSmall,
+    ReplacesScores,
     ScoringOptions,
-    ScoringPlan,
-    among,
-    connected_judge,
-    for_columns,
-    for_grounding,
-    for_run,
+    ScoringWarning,
 )
-from ragjury._features.scoring.registry import MetricSelector, choose, list_all_metrics
-from ragjury._features.scoring.runner import ScoringRunner, score_chosen, score_run
+from ragjury._features.scoring.plan import (
+    Fallback,
+    PlanRequest,
+    ScoringPlan,
+    connected_judge,
+    plan_scoring,
+)
+from ragjury._features.scoring.registry import BoundMetric, MetricSelector, list_all_metrics
+from ragjury._features.scoring.runner import (
+    ScoringOutcome,
+    ScoringRunner,
+    carry_out_plan,
+    estimate_scoring,
+    score_run,
+)
+from ragjury._features.scoring.skipped import explain_skipped
 
 __all__ = [
+    "BoundMetric",
+    "BudgetTooSmall",
+    "Fallback",
     "JudgeRunner",
     "MetricAvailability",
     "MetricSelector",
+    "PlanRequest",
+    "ReplacesScores",
     "ScoringOptions",
+    "ScoringOutcome",
     "ScoringPlan",
     "ScoringRunner",
-    "among",
-    "choose",
+    "ScoringWarning",
+    "carry_out_plan",
     "connected_judge",
-    "for_columns",
-    "for_grounding",
-    "for_run",
+    "estimate_scoring",
+    "explain_skipped",
     "list_all_metrics",
     "metric_availability",
-    "score_chosen",
+    "plan_scoring",
     "score_run",
     "submit_plan",
     "submit_scoring",

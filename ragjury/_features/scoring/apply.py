@@ -15,47 +15,92 @@ from ragjury._records.metric import FAILED, FALSE_ALARM, FOUND, MISSED, Claim, M
 from ragjury._records.storable import storable
 
 _ROUNDING_SLACK = 1e-9
+# The limit of a metric that declares no bound. It keeps out infinity, and sums from overflowing.
+_MAX_MAGNITUDE = 1e100
+
+# Scores by metric id and output id.
+BatchScores = dict[int, dict[int, Score]]
+
+
+class Batch(NamedTuple):
+    """Some cases of a run that are scored together."""
+
+    # The key is the output's id.
+    cases: dict[int, Case]
+    # For each metric's id, the ids of the outputs that have its score already.
+    already_scored: dict[int, set[int]]
+
+
+@dataclass(frozen=True)
+class BatchScorer:
+    """Scores batches on a run's local metrics. It needs no database, so it can run anywhere."""
+
+    # Each evaluator, with its metrics by their ids.
+    evaluators: list[tuple[Evaluator, dict[int, Metric]]]
+    columns: Collection[str]
+
+    def score(self, batch: Batch) -> BatchScores:
+        """Apply each evaluator to the cases that lack one of its scores."""
+        batch_scores = {}
+        for evaluator, metrics in self.evaluators:
+            finished = set.intersection(*(batch.already_scored[key] for key in metrics))
+            output_ids = [output_id for output_id in batch.cases if output_id not in finished]
+            cases = [batch.cases[output_id] for output_id in output_ids]
+            results = apply(evaluator, list(metrics.values()), cases, self.columns)
+            for metric_id, metric in metrics.items():
+                batch_scores[metric_id] = {
+                    output_id: case_scores[metric.name]
+                    for output_id, case_scores in zip(output_ids, results, strict=True)
+                }
+        return batch_scores
 
 
 def apply(
     evaluator: Evaluator, metrics: Sequence[Metric], cases: Sequence[Case], columns: Collection[str]
 ) -> list[dict[str, Score]]:
-    """Every metric's score on every case. `columns` are those that the run has anywhere."""
-    needs = {metric.needs for metric in metrics}
+    """Score every case on every metric. `columns` are those that the run has on any case."""
+    required_sets = {metric.needs for metric in metrics}
     results: list[dict[str, Score]] = []
     for case in cases:
-        missing = {key: [name for name in key if _lacks(case, name)] for key in needs}
-        is_plain = not case.error and not any(missing.values())
-        results.append(
-            {
-                metric.name: score
-                for metric in (() if is_plain else metrics)
-                if (score := _foregone(evaluator, metric, case, missing[metric.needs], columns))
-            }
-        )
-    open_cases = [index for index, scores in enumerate(results) if len(scores) < len(metrics)]
-    answers = _ask(evaluator, [cases[index] for index in open_cases]) if open_cases else []
-    for index, answer in zip(open_cases, answers, strict=True):
-        scores = results[index]
+        missing = {
+            required: [column for column in required if _lacks(case, column)]
+            for required in required_sets
+        }
+        case_scores = {}
+        if case.error or any(missing.values()):
+            for metric in metrics:
+                if score := _fixed_score(evaluator, metric, case, missing[metric.needs], columns):
+                    case_scores[metric.name] = score
+        results.append(case_scores)
+
+    unscored = [index for index, scores in enumerate(results) if len(scores) < len(metrics)]
+    if not unscored:
+        return results
+    replies = _call_evaluator(evaluator, [cases[index] for index in unscored])
+    for index, reply in zip(unscored, replies, strict=True):
+        case_scores = results[index]
         for metric in metrics:
-            if metric.name not in scores:
-                is_failure = isinstance(answer, str)
-                scores[metric.name] = (
-                    Score.error(answer) if is_failure else _checked(answer, metric)
-                )
+            if metric.name in case_scores:
+                continue
+            if isinstance(reply, Score):
+                case_scores[metric.name] = reply
+            else:
+                case_scores[metric.name] = _validated(reply.get(metric.name), metric)
     return results
 
 
 async def apply_judged(
-    offer: BoundMetric, case: Case, columns: Collection[str], judge: Judge
+    bound_metric: BoundMetric, case: Case, columns: Collection[str], judge: Judge
 ) -> Score:
-    metric, evaluator = offer.metric, offer.evaluator
+    """Score one case on one judged metric."""
+    metric = bound_metric.metric
+    evaluator = bound_metric.evaluator
     assert isinstance(evaluator, LLMEvaluator)
-    missing = [name for name in metric.needs if _lacks(case, name)]
-    if score := _foregone(evaluator, metric, case, missing, columns):
+    missing = [column for column in metric.needs if _lacks(case, column)]
+    if score := _fixed_score(evaluator, metric, case, missing, columns):
         return score
     try:
-        return _checked({metric.name: await evaluator.judge(metric.name, case, judge)}, metric)
+        return _validated(await evaluator.judge(metric.name, case, judge), metric)
     except CaseError as error:
         return Score.error(storable(str(error)))
     except RagJuryError:
@@ -66,54 +111,64 @@ async def apply_judged(
 
 def _lacks(case: Case, column: str) -> bool:
     value = case.get(column)
+    if value is None:
+        return True
     # Grades of 0 say only which passages are not gold.
-    return value is None or (column == "relevant_ids" and max(value.values(), default=0) <= 0)
+    return column == "relevant_ids" and max(value.values(), default=0) <= 0
 
 
-def _foregone(
+def _fixed_score(
     evaluator: Evaluator, metric: Metric, case: Case, missing: list[str], columns: Collection[str]
 ) -> Score | None:
-    """The score of a case that the evaluator need not see."""
-    least, greatest = metric.bounds
-    could_have_scored = all(name in columns and not is_golden(name) for name in missing)
-    # The worst value, so that crashing on hard cases cannot improve a run.
-    if case.error and least is not None and greatest is not None and could_have_scored:
+    """Score a case that the evaluator need not see: the system failed on it, or data is missing."""
+    minimum, maximum = metric.bounds
+    could_have_scored = all(column in columns and not is_golden(column) for column in missing)
+    if case.error and could_have_scored and minimum is not None and maximum is not None:
         try:
-            if (own := evaluator.score_failure(metric.name, case)) is not None:
-                return _checked({metric.name: own}, metric)
+            failure_score = evaluator.score_failure(metric.name, case)
+            if failure_score is not None:
+                return _validated(failure_score, metric)
         except Exception as error:
             return Score.error(storable(describe_error(error)))
         if metric.counts_classes:
             return Score.error("The system failed, and the evaluator has no score_failure.")
-        worst = least if metric.higher_is_better else greatest
+        # It gets the worst value, so that crashing on hard cases cannot improve a run.
+        worst = minimum if metric.higher_is_better else maximum
         return Score(float(worst), "The system failed on this case, so it gets the worst value.")
-    return Score.skipped(f"The case has no {' and no '.join(missing)}.") if missing else None
+    if missing:
+        return Score.skipped(f"The case has no {' and no '.join(missing)}.")
+    return None
 
 
-def _ask(evaluator: Evaluator, cases: Sequence[Case]) -> list[Any]:
-    """For each case, the evaluator's mapping, or the text of its failure."""
+def _call_evaluator(
+    evaluator: Evaluator, cases: Sequence[Case]
+) -> Sequence[Mapping[str, Any] | Score]:
+    """Get the evaluator's values by metric for each case, or an error score where it raised."""
     try:
-        answers = list(evaluator.score_batch(cases))
-        if len(answers) != len(cases):
-            raise ValueError(f"score_batch gave {len(answers)} results for {len(cases)} cases")
-        if not all(isinstance(answer, Mapping) for answer in answers):
+        replies = list(evaluator.score_batch(cases))
+        if len(replies) != len(cases):
+            raise ValueError(f"score_batch gave {len(replies)} results for {len(cases)} cases")
+        if not all(isinstance(reply, Mapping) for reply in replies):
             raise TypeError("an evaluator must return {metric name: score}")
     except RagJuryError:
-        raise  # the evaluator asks for the whole scoring to stop
+        raise  # The evaluator asks for the whole scoring to stop.
     except Exception as error:
         if len(cases) == 1:
-            return [storable(describe_error(error))]
-        # Halving finds the bad cases, so that they do not take their batch with them.
-        half = len(cases) // 2
-        return _ask(evaluator, cases[:half]) + _ask(evaluator, cases[half:])
-    return answers
+            return [Score.error(storable(describe_error(error)))]
+        # Bisection finds the bad cases, so that they do not take their batch with them.
+        middle = len(cases) // 2
+        return [
+            *_call_evaluator(evaluator, cases[:middle]),
+            *_call_evaluator(evaluator, cases[middle:]),
+        ]
+    return replies
 
 
-def _checked(answer: Mapping[str, Any], metric: Metric) -> Score:
-    given = answer.get(metric.name)
-    score = given if isinstance(given, Score) else Score(given)
+def _validated(result: Any, metric: Metric) -> Score:
+    """Turn what an evaluator gave into a score that can be stored, or into an error."""
+    score = result if isinstance(result, Score) else Score(result)
     reason = storable(str(score.reason))
-    # Most scores are a plain share with a reason, and need no more than this.
+    # Most scores are a plain share with a reason, and need no more than this quick check.
     is_plain = type(score.spans) is tuple and score[1:] == (reason, (), "ok", ())
     is_share = type(score.value) is float and metric.bounds == (0, 1) and 0 <= score.value <= 1
     if is_plain and is_share and not metric.counts_classes:
@@ -127,17 +182,19 @@ def _checked(answer: Mapping[str, Any], metric: Metric) -> Score:
         spans = [Span(storable(field), int(start), int(end)) for field, start, end in score.spans]
         claims = [_storable_claim(claim) for claim in score.claims]
     except (TypeError, ValueError, AttributeError, OverflowError) as error:
-        return Score.error(
-            storable(f"The evaluator's result is malformed. {describe_error(error)}")
-        )
+        cause = describe_error(error)
+        return Score.error(storable(f"The evaluator's result is malformed. {cause}"))
     if metric.counts_classes and not _names_classes(value, claims):
         return Score.error(f"The reducer {metric.reducer} needs a score from Score.classes.")
-    least = -1e100 if metric.bounds[0] is None else metric.bounds[0]
-    greatest = 1e100 if metric.bounds[1] is None else metric.bounds[1]
-    if not least - _ROUNDING_SLACK <= value <= greatest + _ROUNDING_SLACK:
-        cause = f"not a number within the bounds {metric.bounds}"
-        return Score.error(f"The evaluator gave {short_repr(value)}, which is {cause}.")
-    return Score(float(min(max(value, least), greatest)), reason, spans, claims=claims)
+
+    minimum = -_MAX_MAGNITUDE if metric.bounds[0] is None else metric.bounds[0]
+    maximum = _MAX_MAGNITUDE if metric.bounds[1] is None else metric.bounds[1]
+    if not minimum - _ROUNDING_SLACK <= value <= maximum + _ROUNDING_SLACK:
+        return Score.error(
+            f"The evaluator gave {short_repr(value)}, "
+            f"which is not a number within the bounds {metric.bounds}."
+        )
+    return Score(float(min(max(value, minimum), maximum)), reason, spans, claims=claims)
 
 
 def _storable_claim(claim: Claim) -> Claim:
@@ -154,36 +211,10 @@ def _storable_claim(claim: Claim) -> Claim:
 
 
 def _names_classes(value: float, claims: Sequence[Claim]) -> bool:
-    return (bool(claims) or value == 1) and all(
+    """Tell whether a score has the form that `Score.classes` gives it."""
+    if not claims:
+        return value == 1
+    return all(
         claim.verdict == FAILED or (claim.text and claim.verdict in (FOUND, MISSED, FALSE_ALARM))
         for claim in claims
     )
-
-
-class Task(NamedTuple):
-    """A batch of cases by output id; and by metric id, those of them that are scored already."""
-
-    cases: dict[int, Case]
-    done: dict[int, set[int]]
-
-
-# Scores by metric id and output id.
-Worked = dict[int, dict[int, Score]]
-
-
-@dataclass(frozen=True)
-class Work:
-    """Each evaluator with its metrics, by their ids. It needs no database, so can run anywhere."""
-
-    groups: list[tuple[Evaluator, dict[int, Metric]]]
-    columns: Collection[str]
-
-    def on(self, task: Task) -> Worked:
-        worked = {}
-        for evaluator, metrics in self.groups:
-            finished = set.intersection(*(task.done[metric_id] for metric_id in metrics))
-            todo = {o: case for o, case in task.cases.items() if o not in finished}
-            results = apply(evaluator, list(metrics.values()), list(todo.values()), self.columns)
-            for metric_id, metric in metrics.items():
-                worked[metric_id] = {o: r[metric.name] for o, r in zip(todo, results, strict=True)}
-        return worked

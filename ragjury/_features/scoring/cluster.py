@@ -4,94 +4,107 @@ import logging
 import pickle
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from ragjury._errors import InputError, ServiceError
 from ragjury._features.scoring import cluster_pickle
-from ragjury._features.scoring.apply import Task, Work, Worked
+from ragjury._features.scoring.apply import Batch, BatchScorer, BatchScores
 from ragjury._formatting import short_repr
 from ragjury._version import __version__
 
-_PATIENCE_S = 30
+_NO_WORKER_TIMEOUT_S = 30
+_CONNECT_TIMEOUT_S = 10
 
 
 class Cluster:
-    def __init__(self, client: Any, name: str) -> None:
-        self._client, self._name = client, name
+    """A connection to a Dask cluster, which scores batches."""
+
+    def __init__(self, client: Any, display_name: str) -> None:
+        self._client = client
+        self._display_name = display_name
 
     @property
     def size(self) -> int:
-        """How many batches can be worked on at once."""
+        """The number of batches that can be scored at once."""
         return sum(self._client.nthreads().values())
 
-    def work(
-        self, work: Work, tasks: Iterable[Task], tick: Callable[[], None]
-    ) -> Iterator[tuple[Task, Worked]]:
-        """In the order in which they finish. Dask gives a dead worker's batch to another."""
+    def score(
+        self, scorer: BatchScorer, batches: Iterable[Batch], tick: Callable[[], None]
+    ) -> Iterator[tuple[Batch, BatchScores]]:
+        """Score the batches, and yield them in the order in which they finish.
+
+        Dask gives a dead worker's batch to another. `tick` is called each second in which nothing
+        finishes, and may raise to cancel.
+        """
         import distributed
 
-        parcel, waiting = cluster_pickle.pack(work), iter(tasks)
-        under_way: dict[Any, Task] = {}
-        manned_at = time.monotonic()
+        pickled_scorer = cluster_pickle.dumps(scorer)
+        waiting = iter(batches)
+        running: dict[Any, Batch] = {}
+        last_had_workers = time.monotonic()
         while True:
-            # One ready behind each, and no more, so that memory does not grow with the run.
+            # One batch waits behind each running one, so that memory does not grow with the run.
             size = self.size
-            while len(under_way) < 2 * max(size, 1) and (task := next(waiting, None)):
-                sent = pickle.dumps(task)  # as bytes, or Dask would search every case for tasks
-                future = self._client.submit(_on_worker, __version__, parcel, sent, pure=False)
-                under_way[future] = task
-            if not under_way:
+            while len(running) < 2 * max(size, 1) and (batch := next(waiting, None)):
+                running[self._submit(pickled_scorer, batch)] = batch
+            if not running:
                 return
-            manned_at = time.monotonic() if size else manned_at
-            if time.monotonic() - manned_at > _PATIENCE_S:
-                raise ServiceError(f"{self._name} has had no worker for {_PATIENCE_S} seconds.")
+            if size:
+                last_had_workers = time.monotonic()
+            elif time.monotonic() - last_had_workers > _NO_WORKER_TIMEOUT_S:
+                raise ServiceError(
+                    f"{self._display_name} has had no worker for {_NO_WORKER_TIMEOUT_S} seconds."
+                )
             try:
-                done = distributed.wait(list(under_way), 1, "FIRST_COMPLETED").done
+                finished = distributed.wait(list(running), 1, "FIRST_COMPLETED").done
             except TimeoutError:
-                tick()  # it may raise, to cancel
+                tick()
                 continue
-            yield from ((under_way.pop(future), future.result()) for future in done)
+            for future in finished:
+                yield running.pop(future), future.result()
+
+    def _submit(self, pickled_scorer: bytes, batch: Batch) -> Any:
+        # The batch travels as bytes, or Dask would search every case for tasks.
+        return self._client.submit(
+            _score_on_worker, __version__, pickled_scorer, pickle.dumps(batch), pure=False
+        )
 
 
-def _on_worker(version: str, parcel: bytes, task: bytes) -> Worked:
+def _score_on_worker(version: str, pickled_scorer: bytes, pickled_batch: bytes) -> BatchScores:
     if version != __version__:
         raise InputError(f"A worker has RagJury {__version__}, and this machine {version}.")
-    return cluster_pickle.unpack(parcel).on(pickle.loads(task))
+    return cluster_pickle.loads(pickled_scorer).score(pickle.loads(pickled_batch))
 
 
 @contextmanager
 def connected(workers: int | None, scheduler: str | None) -> Iterator[Cluster]:
+    """Connect to a scheduler, or start local workers. Dask's failures become `ServiceError`s."""
     import distributed
+    from distributed.client import ClosedClientError
 
     name = f"The scheduler {short_repr(scheduler, 200)}" if scheduler else "The local cluster"
     with ExitStack() as stack:
         try:
-            place = scheduler or stack.enter_context(_local(workers or 1))
-            client = stack.enter_context(distributed.Client(place, timeout=10))
+            address = scheduler or stack.enter_context(_local_cluster(workers or 1))
+            client = stack.enter_context(distributed.Client(address, timeout=_CONNECT_TIMEOUT_S))
         except (OSError, ValueError, RuntimeError) as error:
-            script = " A script needs `if __name__ == '__main__':`." * (not scheduler)
-            raise ServiceError(f"{name} cannot be reached: {error}.{script}") from None
+            hint = "" if scheduler else " A script needs `if __name__ == '__main__':`."
+            raise ServiceError(f"{name} cannot be reached: {error}.{hint}") from None
         try:
             yield Cluster(client, name)
         except distributed.KilledWorker:
-            cause = "One batch ended every worker that took it. They may have too little memory."
-            raise ServiceError(cause) from None
+            raise ServiceError(
+                "One batch ended every worker that took it. They may have too little memory."
+            ) from None
         except ImportError as error:
             raise ServiceError(f"A worker lacks a package: {error}.") from None
-        except _losses() as error:
+        except (OSError, CancelledError, ClosedClientError) as error:
             raise ServiceError(f"{name} was lost: {type(error).__name__}.") from None
 
 
-def _losses() -> tuple[type[BaseException], ...]:
-    from concurrent.futures import CancelledError
-
-    from distributed.client import ClosedClientError
-
-    return OSError, CancelledError, ClosedClientError
-
-
-def _local(workers: int) -> Any:
+def _local_cluster(workers: int) -> Any:
     import distributed
 
     return distributed.LocalCluster(

@@ -1,7 +1,7 @@
-"""Evaluators in a form that another machine can open.
+"""Pickling evaluators, so that a Dask worker on another machine can load them.
 
-Plug-ins are loaded by path, so a worker cannot import them by name. It finds ours in its own
-install, and gets the Python files of a user's folder with them.
+Plug-ins are loaded by path, so a worker cannot import them by name. It finds the built-in ones in
+its own install. A user's plug-in travels with the Python files of its folder.
 """
 
 import atexit
@@ -19,79 +19,99 @@ import cloudpickle
 
 from ragjury._errors import InputError, describe_error
 from ragjury._features.scoring import plugins
-from ragjury._features.scoring.apply import Work
+from ragjury._features.scoring.apply import BatchScorer
 from ragjury._paths import bundled
 from ragjury._records.function_metric import FunctionMetric
 
-# A folder's files, by their paths in it. Ours are not sent.
-Files = tuple[tuple[str, bytes], ...] | None
+# A folder's files, as pairs of a relative path and the content. None means the built-in folder.
+SourceFiles = tuple[tuple[str, bytes], ...] | None
+# Where a plug-in's class or function is: the folder's files, the module's name, and its own name.
+PluginReference = tuple[SourceFiles, str, str]
 
-_opening = threading.Lock()
-
-
-class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file)
-        self._files: dict[str, Files] = {}
-
-    def persistent_id(self, thing: Any) -> tuple[Files, str, str] | None:
-        if not (callable(thing) or isinstance(thing, FunctionMetric)):
-            return None
-        home = str(getattr(thing, "__module__", ""))
-        if not home.startswith(plugins.MODULE_PREFIX):
-            return None
-        package, _, module = home.partition(".")
-        names = (name for name, value in vars(sys.modules[home]).items() if value is thing)
-        if not (name := next(names, None)):
-            return None
-        if package not in self._files:
-            folder = Path(sys.modules[package].__path__[0])
-            # Those that were imported, since the folder may be a whole project's.
-            loaded = (m for key, m in list(sys.modules.items()) if key.startswith(f"{package}."))
-            files = {Path(file) for m in loaded if (file := getattr(m, "__file__", None))}
-            paths = sorted({*folder.glob("*.py"), *(f for f in files if f.is_relative_to(folder))})
-            own = tuple((p.relative_to(folder).as_posix(), p.read_bytes()) for p in paths)
-            self._files[package] = None if plugins.is_built_in(thing) else own
-        return self._files[package], module, name
+_loading = threading.Lock()
 
 
-class _Opener(pickle.Unpickler):
-    def persistent_load(self, reference: tuple[Files, str, str]) -> Any:
-        files, module, name = reference
-        try:
-            return getattr(plugins.module_in(_folder(files), module), name)
-        except Exception as error:
-            cause = describe_error(error)
-            raise InputError(f"A worker cannot load {module}.py: {cause}") from None
+def dumps(scorer: BatchScorer) -> bytes:
+    """Pickle a scorer, with the source of the user's plug-ins that it holds."""
+    buffer = io.BytesIO()
+    try:
+        _PluginPickler(buffer).dump(scorer)
+    except (pickle.PicklingError, TypeError, AttributeError) as error:
+        raise InputError(f"An evaluator cannot be sent to the workers: {error}.") from None
+    return buffer.getvalue()
+
+
+def loads(pickled: bytes) -> BatchScorer:
+    """Unpickle a scorer once per process, so that whatever an evaluator loads stays loaded."""
+    with _loading:
+        return _load_once(pickled)
 
 
 @cache
-def _folder(files: Files) -> Path:
+def _load_once(pickled: bytes) -> BatchScorer:
+    scorer: BatchScorer = _PluginUnpickler(io.BytesIO(pickled)).load()
+    return scorer
+
+
+class _PluginPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Pickles a plug-in's classes and functions as references into their folder."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self._files_by_package: dict[str, SourceFiles] = {}
+
+    def persistent_id(self, value: Any) -> PluginReference | None:
+        if not (callable(value) or isinstance(value, FunctionMetric)):
+            return None
+        full_module_name = str(getattr(value, "__module__", ""))
+        if not full_module_name.startswith(plugins.MODULE_PREFIX):
+            return None
+        members = vars(sys.modules[full_module_name])
+        name = next((name for name, member in members.items() if member is value), None)
+        if not name:
+            return None
+        package, _, module_name = full_module_name.partition(".")
+        if package not in self._files_by_package:
+            is_built_in = plugins.is_built_in(value)
+            self._files_by_package[package] = None if is_built_in else _source_files(package)
+        return self._files_by_package[package], module_name, name
+
+
+class _PluginUnpickler(pickle.Unpickler):
+    """Loads the plug-ins that `_PluginPickler` referred to."""
+
+    def persistent_load(self, reference: PluginReference) -> Any:
+        files, module_name, name = reference
+        try:
+            return getattr(plugins.module_in(_folder_with(files), module_name), name)
+        except Exception as error:
+            cause = describe_error(error)
+            raise InputError(f"A worker cannot load {module_name}.py: {cause}") from None
+
+
+def _source_files(package: str) -> SourceFiles:
+    """Read a plug-in folder's own Python files, and those of its subfolders that were imported.
+
+    The rest stays behind, because the folder may be a whole project's.
+    """
+    folder = Path(sys.modules[package].__path__[0])
+    paths = set(folder.glob("*.py"))
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__file__", None) if name.startswith(f"{package}.") else None
+        if file and Path(file).is_relative_to(folder):
+            paths.add(Path(file))
+    return tuple((path.relative_to(folder).as_posix(), path.read_bytes()) for path in sorted(paths))
+
+
+@cache
+def _folder_with(files: SourceFiles) -> Path:
+    """Write a user's files to a folder that lasts as long as the worker."""
     if files is None:
         return bundled("evaluators").resolve()
     folder = Path(tempfile.mkdtemp(prefix="ragjury-evaluators-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     for name, content in files:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
     return folder
-
-
-def pack(work: Work) -> bytes:
-    try:
-        _Packer(file := io.BytesIO()).dump(work)
-    except (pickle.PicklingError, TypeError, AttributeError) as error:
-        raise InputError(f"An evaluator cannot be sent to the workers: {error}.") from None
-    return file.getvalue()
-
-
-def unpack(parcel: bytes) -> Work:
-    """Once a process, so that whatever an evaluator loads stays loaded."""
-    with _opening:
-        return _opened(parcel)
-
-
-@cache
-def _opened(parcel: bytes) -> Work:
-    work: Work = _Opener(io.BytesIO(parcel)).load()
-    return work

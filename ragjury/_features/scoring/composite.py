@@ -1,4 +1,4 @@
-"""One number from several: a weighted mean of a case's other scores."""
+"""The composite metric: a weighted mean of a case's other scores."""
 
 import math
 from collections.abc import Collection, Mapping
@@ -8,7 +8,7 @@ from ragjury._records.evaluator import Evaluator
 from ragjury._records.metric import Metric, Score, goodness
 
 NAME = "composite"
-# The key of its parts' fingerprints among its settings. No field can have this name.
+# The key of the parts' fingerprints in the composite's settings. No field can have this name.
 PARTS = "its parts"
 HOW_TO_WEIGH = (
     "Give its weights in ragjury.toml, such as: "
@@ -18,8 +18,11 @@ HOW_TO_WEIGH = (
 
 @dataclass(frozen=True)
 class Composite(Evaluator):
-    """`weights` name metrics that are means and have both bounds. Each is scaled from 0, its worst,
-    to 1. A case has no composite where it lacks a part. Asking for it scores its parts too."""
+    """The weighted mean of the metrics that `weights` names, which must be means with both bounds.
+
+    Each part is scaled from 0, its worst, to 1. A case has no composite where it lacks a part.
+    Asking for the composite scores its parts too.
+    """
 
     weights: dict[str, float] = field(default_factory=dict)
 
@@ -30,20 +33,22 @@ class Composite(Evaluator):
             raise ValueError("it cannot be a part of itself")
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
+        """Declare the one metric, `composite`."""
         parts = ", ".join(self.weights) or "the metrics that the settings name"
         return [Metric(NAME, f"The weighted mean of {parts}.")]
 
     def combine(self, parts: Mapping[Metric, float | str]) -> Score:
-        """`parts` hold a value, or the status where there is none."""
-        for status, make in (("error", Score.error), ("skipped", Score.skipped)):
-            if lacking := [metric.name for metric, entry in parts.items() if entry == status]:
-                return make(f"It needs a value of {' and '.join(lacking)}.")
-        total = sum(self.weights.values())
-        shares = [
-            (metric.name, self.weights[metric.name] / total, goodness(metric, float(value)))
-            for metric, value in parts.items()
-        ]
-        return Score(
-            min(math.fsum(weight * share for _, weight, share in shares), 1),
-            " + ".join(f"{weight:.2f} × {share:.2f} ({name})" for name, weight, share in shares),
-        )
+        """Score one case from each part's value, or from its status where it has no value."""
+        if failed := [metric.name for metric, value in parts.items() if value == "error"]:
+            return Score.error(f"It needs a value of {' and '.join(failed)}.")
+        if skipped := [metric.name for metric, value in parts.items() if value == "skipped"]:
+            return Score.skipped(f"It needs a value of {' and '.join(skipped)}.")
+        total_weight = sum(self.weights.values())
+        products = []
+        terms = []
+        for metric, value in parts.items():
+            weight = self.weights[metric.name] / total_weight
+            scaled = goodness(metric, float(value))
+            products.append(weight * scaled)
+            terms.append(f"{weight:.2f} × {scaled:.2f} ({metric.name})")
+        return Score(min(math.fsum(products), 1), " + ".join(terms))

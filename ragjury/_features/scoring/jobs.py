@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from ragjury._core import job_lease, jobs
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
-from ragjury._features.scoring import plan
 from ragjury._features.scoring.judge_runner import JudgeRunner
-from ragjury._features.scoring.plan import ScoringOptions, ScoringPlan
+from ragjury._features.scoring.options import ScoringOptions
+from ragjury._features.scoring.plan import PlanRequest, ScoringPlan, plan_scoring
 from ragjury._records.job import ScoreRequest
 from ragjury._records.llm import Usage
 from ragjury._records.run import RunInfo
@@ -27,21 +27,22 @@ def submit_scoring(
     A job that needs the judge stops after its estimate, until a person accepts that. With no
     metrics named, the job scores what is pending, or else tries the errors again.
     """
-    scoring_plan = plan.for_run(workspace, run, ScoringOptions(metrics, rubric, budget))
-    notes = " ".join(scoring_plan.notes)
-    if not scoring_plan.offers:
+    options = ScoringOptions(metrics, rubric, budget)
+    scoring_plan = plan_scoring(workspace, PlanRequest.for_run(run, options))
+    notes = " ".join(scoring_plan.explain())
+    if not scoring_plan.metrics:
         raise InputError(notes or "There is nothing to score.")
     if scoring_plan.judged:
         # This refuses a budget without a price now, rather than in the worker.
         budget = JudgeRunner(workspace, scoring_plan.judged, budget, Usage()).usage_tracker.budget
-    fingerprints = {bound.metric.name: bound.fingerprint for bound in scoring_plan.offers}
+    fingerprints = {bound.name: bound.fingerprint for bound in scoring_plan.metrics}
     request = ScoreRequest(
         metrics=list(fingerprints),
         budget=budget,
         fingerprints=fingerprints,
         run=run.lasting_name,
         rubric=rubric,
-        resumes=not scoring_plan.retries,
+        resumes=not scoring_plan.retry_errors,
     )
     with workspace.write() as tx:
         job_lease.require_free(tx, run, queued_too=True)
@@ -51,6 +52,6 @@ def submit_scoring(
 def submit_plan(workspace: Workspace, run: RunInfo, scoring_plan: ScoringPlan) -> None:
     """Add exactly the plan's metrics to a new run, as pending, and queue their scoring."""
     with workspace.write() as tx:
-        for bound in scoring_plan.offers:
+        for bound in scoring_plan.metrics:
             scores.add_metric(tx, run.id, bound.metric, bound.fingerprint, bound.settings)
     submit_scoring(workspace, run, [])

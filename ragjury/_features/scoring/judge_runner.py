@@ -52,7 +52,7 @@ class JudgeRunner:
         spent: Usage,
     ) -> None:
         def any_needs(model: str) -> bool:
-            return any(model in bound_metric.rests_on for bound_metric in metrics)
+            return any(model in bound_metric.extra_settings for bound_metric in metrics)
 
         self._session = JudgeSession(
             workspace,

@@ -1,4 +1,4 @@
-"""Working out the metrics that need no judge, in batches that each commit."""
+"""Computing the metrics that need no judge, and storing scores, in batches that each commit."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.results import load_score_vector
-from ragjury._features.scoring.apply import Task, Work
+from ragjury._features.scoring.apply import Batch, BatchScorer
 from ragjury._features.scoring.composite import PARTS, Composite
 from ragjury._features.scoring.registry import BoundMetric
 from ragjury._formatting import short_repr
@@ -22,133 +22,186 @@ from ragjury._store.database import Transaction
 if TYPE_CHECKING:
     from ragjury._features.scoring.cluster import Cluster
 
+BATCH_SIZE = 1_000
+_MIN_CLUSTER_BATCH_SIZE = 10
+# Each worker gets several batches, so that a slow or dead one holds up little.
+_BATCHES_PER_WORKER = 8
 
-BATCH, _LEAST_SPREAD = 1_000, 10
 
-
-def unfinished(
-    workspace: Workspace, run: RunInfo, offers: Sequence[BoundMetric]
+def unfinished_metrics(
+    workspace: Workspace, run: RunInfo, metrics: Sequence[BoundMetric]
 ) -> list[RunMetric]:
-    wanted = {(offer.metric.name, offer.fingerprint) for offer in offers}
+    """Find the run's records of these metrics, where they still lack scores."""
+    planned = {(metric.name, metric.fingerprint) for metric in metrics}
     with workspace.read() as tx:
         stored = scores.list_metrics(tx, run.id)
-    return [m for m in stored if m.aggregate is None and (m.name, m.fingerprint) in wanted]
+    return [m for m in stored if m.aggregate is None and (m.name, m.fingerprint) in planned]
 
 
 def compute(
     workspace: Workspace,
     run: RunInfo,
-    offers: Sequence[BoundMetric],
+    metrics: Sequence[BoundMetric],
     progress: ProgressCallback,
-    at_hand: Callable[[int], Case] | None = None,
+    case_at: Callable[[int], Case] | None = None,
     cluster: "Cluster | None" = None,
 ) -> None:
-    """`at_hand` gives a case by its place in the run, where that saves reading it back."""
-    if not (metrics := unfinished(workspace, run, offers)):
+    """Compute and store the missing scores of local metrics, here or on a cluster.
+
+    `case_at` gives a case by its position in the run, which saves reading it back.
+    """
+    run_metrics = unfinished_metrics(workspace, run, metrics)
+    if not run_metrics:
         return
-    by_name = {offer.metric.name: offer.evaluator for offer in offers}
-    groups: dict[int, tuple[Evaluator, dict[int, Metric]]] = {}
-    for metric in metrics:
-        evaluator = by_name[metric.name]
-        groups.setdefault(id(evaluator), (evaluator, {}))[1][metric.id] = metric.metric
-    work, metric_ids = Work(list(groups.values()), run.columns), [metric.id for metric in metrics]
+    scorer = _batch_scorer(run, metrics, run_metrics)
+    metric_ids = [metric.id for metric in run_metrics]
     with workspace.read() as tx:
         output_ids = runs.output_ids(tx, run)
-    finished = 0
+    total = len(output_ids)
+    done = 0
 
-    def tasks(size: int) -> Iterator[Task]:
-        nonlocal finished
-        for number, batch in enumerate(batches(output_ids, size)):
+    def unscored_batches(size: int) -> Iterator[Batch]:
+        nonlocal done
+        for number, batch_ids in enumerate(batches(output_ids, size)):
             with workspace.read() as tx:
-                done = scores.already_scored(tx, metric_ids, batch)
-                whole = set.intersection(*(done[metric_id] for metric_id in metric_ids))
-                todo = {o: place for place, o in enumerate(batch, number * size) if o not in whole}
-                cases = {o: at_hand(p) for o, p in todo.items()} if at_hand else None
-                cases = runs.load_cases(tx, list(todo)) if cases is None else cases
-            finished += len(whole)
-            if cases:
-                yield Task(cases, done)
+                batch = _load_batch(tx, metric_ids, batch_ids, number * size, case_at)
+            done += len(batch_ids) - len(batch.cases)
+            if batch.cases:
+                yield batch
 
     if cluster:
-        # Several batches a worker, so that a slow or dead one holds little up.
-        size = min(max(len(output_ids) // (8 * max(cluster.size, 1)), _LEAST_SPREAD), BATCH)
-        worked = cluster.work(work, tasks(size), lambda: progress(finished, len(output_ids)))
+        size = total // (_BATCHES_PER_WORKER * max(cluster.size, 1))
+        size = min(max(size, _MIN_CLUSTER_BATCH_SIZE), BATCH_SIZE)
+        scored = cluster.score(scorer, unscored_batches(size), lambda: progress(done, total))
     else:
-        worked = ((task, work.on(task)) for task in tasks(BATCH))
-    for task, found in worked:
+        scored = ((batch, scorer.score(batch)) for batch in unscored_batches(BATCH_SIZE))
+    for batch, batch_scores in scored:
         with workspace.write() as tx:
-            store(tx, run, found)
-        finished += len(task.cases)
-        progress(finished, len(output_ids))
-    progress(len(output_ids), len(output_ids))
-    close(workspace, run, metrics)
+            store_scores(tx, run, batch_scores)
+        done += len(batch.cases)
+        progress(done, total)
+    progress(total, total)
+    save_aggregates(workspace, run, run_metrics)
 
 
-def close(workspace: Workspace, run: RunInfo, metrics: Sequence[RunMetric]) -> None:
-    """Store the aggregates of those that have a score on every case."""
-    for metric in () if run.is_stream else metrics:
-        # Worked out before the lock is taken, and again only if scores have changed meanwhile.
+def compute_composite(workspace: Workspace, run: RunInfo, bound_metric: BoundMetric) -> None:
+    """Compute and store the composite, on the cases that have all its parts by now."""
+    evaluator = bound_metric.evaluator
+    assert isinstance(evaluator, Composite)
+    run_metrics = unfinished_metrics(workspace, run, [bound_metric])
+    if not run_metrics:
+        return
+    run_metric = run_metrics[0]
+    part_fingerprints = bound_metric.extra_settings[PARTS]
+    with workspace.write() as tx:
+        values_by_part = {
+            part.metric: scores.values(tx, run, part)
+            for part in scores.list_metrics(tx, run.id)
+            if part_fingerprints.get(part.name) == part.fingerprint
+        }
+        if len(values_by_part) < len(evaluator.weights):
+            raise InputError(f"A part of {run_metric.name} was rescored meanwhile. Try again.")
+        for output_ids in batches(runs.output_ids(tx, run), BATCH_SIZE):
+            combined = {}
+            for output_id in output_ids:
+                if all(output_id in values for values in values_by_part.values()):
+                    parts = {part: values[output_id] for part, values in values_by_part.items()}
+                    combined[output_id] = evaluator.combine(parts)
+            store_scores(tx, run, {run_metric.id: combined})
+    save_aggregates(workspace, run, [run_metric])
+
+
+def store_scores(
+    tx: Transaction, run: RunInfo, by_metric: Mapping[int, Mapping[int, Score]]
+) -> None:
+    """Store new scores, given by metric id and output id."""
+    metric_ids = list(by_metric)
+    _lock_run(tx, run, metric_ids)
+    output_ids = {output_id for by_output in by_metric.values() for output_id in by_output}
+    # A second process may be scoring the same run.
+    already_scored = scores.already_scored(tx, metric_ids, list(output_ids))
+    new_scores = {}
+    for metric_id, by_output in by_metric.items():
+        scored_ids = already_scored[metric_id]
+        new_scores[metric_id] = {
+            output_id: score
+            for output_id, score in by_output.items()
+            if output_id not in scored_ids
+        }
+    scores.insert_scores(tx, new_scores)
+
+
+def save_aggregates(workspace: Workspace, run: RunInfo, metrics: Sequence[RunMetric]) -> None:
+    """Store the aggregate and the packed scores of each metric that has a score on every case."""
+    if run.is_stream:
+        return  # A stream grows, so its metrics are never finished.
+    for metric in metrics:
+        # This is computed before the lock is taken, and again only if scores changed meanwhile.
         with workspace.read() as tx:
-            seen, (aggregate, packed) = runs.revision(tx, run.id), _summed_up(tx, run, metric)
+            revision = runs.revision(tx, run.id) or 0
+            aggregate, packed = _aggregate_and_pack(tx, run, metric)
         with workspace.write() as tx:
-            _claim(tx, run, [metric.id])
-            if runs.revision(tx, run.id) != (seen or 0) + 1:
-                aggregate, packed = _summed_up(tx, run, metric)
+            _lock_run(tx, run, [metric.id])
+            # Taking the lock has itself added one to the revision.
+            if runs.revision(tx, run.id) != revision + 1:
+                aggregate, packed = _aggregate_and_pack(tx, run, metric)
             if not aggregate.pending:
                 scores.save_aggregate(tx, metric.id, aggregate)
                 columns.save(tx, metric.id, packed)
 
 
-def pack_older(workspace: Workspace, run: RunInfo) -> None:
-    """Metrics that an earlier release finished have no packed copy, and read slowly."""
+def pack_older_metrics(workspace: Workspace, run: RunInfo) -> None:
+    """Pack the scores of metrics that an earlier release finished, which otherwise read slowly."""
     with workspace.read() as tx:
         finished = [metric for metric in scores.list_metrics(tx, run.id) if metric.aggregate]
-        lacking = [metric for metric in finished if not columns.is_packed(tx, metric.id)]
-    close(workspace, run, lacking)
+        unpacked = [metric for metric in finished if not columns.is_packed(tx, metric.id)]
+    save_aggregates(workspace, run, unpacked)
 
 
-def _summed_up(
+def _batch_scorer(
+    run: RunInfo, metrics: Sequence[BoundMetric], run_metrics: Sequence[RunMetric]
+) -> BatchScorer:
+    """Group the run's metrics by evaluator, so that each evaluator sees a case once."""
+    evaluators = {metric.name: metric.evaluator for metric in metrics}
+    groups: dict[int, tuple[Evaluator, dict[int, Metric]]] = {}
+    for run_metric in run_metrics:
+        evaluator = evaluators[run_metric.name]
+        _, metrics_by_id = groups.setdefault(id(evaluator), (evaluator, {}))
+        metrics_by_id[run_metric.id] = run_metric.metric
+    return BatchScorer(list(groups.values()), run.columns)
+
+
+def _load_batch(
+    tx: Transaction,
+    metric_ids: list[int],
+    output_ids: list[int],
+    first_position: int,
+    case_at: Callable[[int], Case] | None,
+) -> Batch:
+    """Load those of the outputs that lack a score on any of the metrics."""
+    already_scored = scores.already_scored(tx, metric_ids, output_ids)
+    finished = set.intersection(*(already_scored[metric_id] for metric_id in metric_ids))
+    positions = {
+        output_id: position
+        for position, output_id in enumerate(output_ids, first_position)
+        if output_id not in finished
+    }
+    if case_at:
+        cases = {output_id: case_at(position) for output_id, position in positions.items()}
+    else:
+        cases = runs.load_cases(tx, list(positions))
+    return Batch(cases, already_scored)
+
+
+def _aggregate_and_pack(
     tx: Transaction, run: RunInfo, metric: RunMetric
 ) -> tuple[Aggregate, dict[str, object]]:
-    sample = load_score_vector(tx, run, metric)
-    return sample.aggregate(), columns.pack(sample.column)
+    score_vector = load_score_vector(tx, run, metric)
+    return score_vector.aggregate(), columns.pack(score_vector.column)
 
 
-def combine(workspace: Workspace, run: RunInfo, offer: BoundMetric) -> None:
-    """The composite, on the cases that have all its parts by now."""
-    assert isinstance(offer.evaluator, Composite)
-    for metric in unfinished(workspace, run, [offer]):
-        with workspace.write() as tx:
-            parts = {
-                part.metric: scores.values(tx, run, part)
-                for part in scores.list_metrics(tx, run.id)
-                if offer.rests_on[PARTS].get(part.name) == part.fingerprint
-            }
-            if len(parts) < len(offer.evaluator.weights):
-                raise InputError(f"A part of {metric.name} was rescored meanwhile. Ask again.")
-            for batch in batches(runs.output_ids(tx, run), BATCH):
-                combined = {
-                    o: offer.evaluator.combine({part: found[o] for part, found in parts.items()})
-                    for o in batch
-                    if all(o in found for found in parts.values())
-                }
-                store(tx, run, {metric.id: combined})
-        close(workspace, run, [metric])
-
-
-def store(tx: Transaction, run: RunInfo, by_metric: Mapping[int, Mapping[int, Score]]) -> None:
-    """`by_metric` maps a metric's id to its scores by output id."""
-    _claim(tx, run, list(by_metric))
-    output_ids = list({output_id for found in by_metric.values() for output_id in found})
-    done = scores.already_scored(tx, list(by_metric), output_ids)  # a second scorer may be at work
-    new = {
-        metric_id: {o: score for o, score in found.items() if o not in done[metric_id]}
-        for metric_id, found in by_metric.items()
-    }
-    scores.insert_scores(tx, new)
-
-
-def _claim(tx: Transaction, run: RunInfo, metric_ids: list[int]) -> None:
+def _lock_run(tx: Transaction, run: RunInfo, metric_ids: list[int]) -> None:
+    """Lock the run by raising its revision, and check that it still has these metrics."""
     runs.touch(tx, run.id)
     if not set(metric_ids) <= scores.planned_ids(tx, run.id):
         raise InputError(

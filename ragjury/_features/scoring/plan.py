@@ -1,108 +1,129 @@
-"""From what a user asked for to the metrics that will be worked out."""
+"""Planning a scoring: from what a user asked for to the metrics that will be computed.
 
-from collections.abc import Callable, Collection, Sequence
+`plan_scoring` is the only way in. It decides which names are meant, has the registry bind each to
+its evaluator, and leaves out, with a reason, those that cannot be scored here and now.
+"""
+
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from importlib.util import find_spec
+from enum import Enum, auto
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
-from ragjury._features.scoring import rubric_judge
-from ragjury._features.scoring.composite import NAME as COMPOSITE
-from ragjury._features.scoring.composite import PARTS, Composite
-from ragjury._features.scoring.registry import (
-    BoundMetric,
-    MetricSelector,
-    available,
-    choose,
-    itemised,
+from ragjury._features.scoring import composite, registry, rubric_judge
+from ragjury._features.scoring.composite import Composite
+from ragjury._features.scoring.options import ScoringOptions
+from ragjury._features.scoring.registry import BoundMetric
+from ragjury._features.scoring.skipped import (
+    MetricUnavailable,
+    SkippedMetric,
+    SkipReason,
+    explain_skipped,
 )
-from ragjury._formatting import format_list, short_repr
+from ragjury._formatting import short_repr
 from ragjury._judge.endpoints import (
-    HOW_TO_CONNECT,
+    JudgeNotConfigured,
     embedding_endpoint,
     judge_endpoint,
     moderation_endpoint,
 )
-from ragjury._records.llm import LLMEvaluator, Usage
-from ragjury._records.run import RunInfo
+from ragjury._records.evaluator import Evaluator
+from ragjury._records.llm import LLMEvaluator
+from ragjury._records.run import RunInfo, RunMetric
 from ragjury._store import calibrations, scores
 
 
+class Fallback(Enum):
+    """What to plan when the options name no metric and no rubric."""
+
+    # The default metrics that the columns allow.
+    DEFAULTS = auto()
+    # The run's unfinished metrics; or else those with errors; or else the defaults.
+    UNFINISHED = auto()
+    # The defaults and every metric of the run, in order to score its outputs anew.
+    SAME_AS_RUN = auto()
+
+
 @dataclass(frozen=True)
-class ScoringOptions:
-    """With `resumes`, errors stay, and a judged metric goes on only as it was begun."""
+class PlanRequest:
+    """Everything that decides which metrics some cases get."""
 
-    wanted: MetricSelector = None
-    rubric: str | None = None
-    budget: float | None = None
-    resumes: bool = False
-    # Shown the estimate and any warnings before anything is stored. It may raise, to stop there.
-    review: Callable[[Usage, list[str]], None] | None = None
-    # The tier of the grounding metrics, in place of the settings'.
-    grounding: str | None = None
-    # Dask's: so many processes on this machine, or a scheduler's address.
-    workers: int | None = None
-    scheduler: str | None = None
+    # The columns that the cases have, or are likely to have.
+    columns: Collection[str]
+    options: ScoringOptions = field(default_factory=ScoringOptions)
+    # The stored run that the outputs belong to. Its rubrics and its grounding tier carry over.
+    run: RunInfo | None = None
+    fallback: Fallback = Fallback.DEFAULTS
+    # Add the default metrics to the named ones.
+    with_defaults: bool = False
+    # Skip a named metric that cannot be scored, instead of raising an error.
+    skip_unavailable: bool = False
 
-    def __post_init__(self) -> None:
-        if self.workers is not None and not (type(self.workers) is int and 0 < self.workers <= 512):
-            raise InputError(f"workers is a number from 1 to 512, not {short_repr(self.workers)}.")
-        if self.workers and self.scheduler:
-            raise InputError("Give a number of workers or a scheduler, not both.")
-        if (self.workers or self.scheduler) and not find_spec("distributed"):
-            raise InputError('Workers need the cluster extra: pip install ".[cluster]" in a clone.')
+    @classmethod
+    def for_run(cls, run: RunInfo, options: ScoringOptions) -> "PlanRequest":
+        """Ask for more scores on a stored run, as `ragjury score` does."""
+        return cls(run.columns, options, run, Fallback.UNFINISHED)
 
 
 @dataclass(frozen=True)
 class ScoringPlan:
-    offers: list[BoundMetric]
-    notes: list[str] = field(default_factory=list)
-    retries: bool = True
+    """The metrics to compute, and those that were left out."""
+
+    metrics: list[BoundMetric]
+    skipped: list[SkippedMetric] = field(default_factory=list)
+    # The rubrics that were picked for the judge because the user named none.
+    picked_rubrics: list[str] = field(default_factory=list)
+    # Whether stored errors are scored again.
+    retry_errors: bool = True
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the planned metrics."""
+        return [metric.name for metric in self.metrics]
 
     @property
     def judged(self) -> list[BoundMetric]:
-        return [offer for offer in self.offers if offer.is_judged]
+        """The planned metrics that call a language model."""
+        return [metric for metric in self.metrics if metric.is_judged]
+
+    @property
+    def local(self) -> list[BoundMetric]:
+        """The planned metrics that need neither a judge nor other metrics' scores."""
+        return [metric for metric in self.metrics if metric.is_local]
+
+    def explain(self) -> list[str]:
+        """Say what was picked and left out, for an error's message or a job's log."""
+        picked = [
+            f"The judge's criteria are those of the rubric {short_repr(rubric)}."
+            for rubric in self.picked_rubrics
+        ]
+        return picked + explain_skipped(self.skipped)
 
 
-def for_columns(
-    workspace: Workspace,
-    columns: Collection[str],
-    order: ScoringOptions,
-    run: RunInfo | None = None,
-) -> ScoringPlan:
-    workspace = for_grounding(workspace, order.grounding, run)
-    names, given = itemised(order.wanted)
-    criteria = [name for name in names if rubric_judge.asks_for_one(name)]
-    if order.rubric and not criteria:
-        criteria = [rubric_judge.FAMILY]
-    judges, notes = rubric_judge.resolve(workspace, criteria, order.rubric, run)
-    others = [name for name in names if name not in criteria]
-    offers = (
-        choose(workspace.settings, columns, [*others, *given])
-        if others or given or not judges
-        else []
-    )
-    offers += [BoundMetric(metric, judge) for judge in judges for metric in judge.metrics(columns)]
+def plan_scoring(workspace: Workspace, request: PlanRequest) -> ScoringPlan:
+    """Choose the metrics for a request.
 
-    ready, left_out = [], dict[str, list[str]]()
-    for offer in offers:
-        try:
-            ready.append(_with_judge(offer, workspace.settings.judge.temperature))
-        except InputError as error:
-            # One that merely came with its family is left out; one that was named is an error.
-            if offer.metric.name in map(str.lower, names) or offer.evaluator in [*given, *judges]:
-                raise InputError(f"{offer.metric.name} cannot be scored. {error}") from None
-            left_out.setdefault(str(error), []).append(offer.metric.name)
-    ready = _with_parts(ready, left_out)
-    for family in {offer.family for offer in offers} - {offer.family for offer in ready}:
-        if family in map(str.lower, names):
-            raise InputError(
-                f"The family {short_repr(family)} cannot be scored. {next(iter(left_out))}"
-            )
-    notes += [
-        f"Left out {format_list(metrics, 12)}. {cause}" for cause, metrics in left_out.items()
-    ]
-    return ScoringPlan(ready, notes, not order.resumes)
+    A metric that merely came with its family, or with "all", is skipped if it cannot be scored.
+    One that was named raises an `InputError`, unless the request says to skip it.
+    """
+    options = request.options
+    workspace = for_grounding(workspace, options.grounding, request.run)
+    names, evaluators = registry.parse_selector(options.metrics)
+    is_anything_named = bool(names or evaluators or options.rubric)
+
+    if request.fallback is Fallback.UNFINISHED and (options.resume or not is_anything_named):
+        return _plan_unfinished(workspace, request, names)
+    if request.fallback is Fallback.SAME_AS_RUN and not is_anything_named:
+        stored_names = list(_stored_metrics(workspace, request.run))
+        return _plan_stored(workspace, request, _with_defaults(workspace, request, stored_names))
+
+    if request.with_defaults:
+        names = _with_defaults(workspace, request, names)
+    if request.skip_unavailable:
+        plan = _plan_available(workspace, request, names, evaluators)
+    else:
+        plan = _plan_named(workspace, request, names, evaluators)
+    return replace(plan, retry_errors=not options.resume)
 
 
 def for_grounding(workspace: Workspace, tier: str | None, run: RunInfo | None) -> Workspace:
@@ -120,106 +141,208 @@ def for_grounding(workspace: Workspace, tier: str | None, run: RunInfo | None) -
     return replace(workspace, settings=settings)
 
 
-def _with_parts(offers: list[BoundMetric], left_out: dict[str, list[str]]) -> list[BoundMetric]:
-    """Add its parts' fingerprints to a composite's; or leave it out with one of them."""
-    by_name = {offer.metric.name: offer for offer in offers}
-    kept = []
-    for offer in offers:
-        if not isinstance(offer.evaluator, Composite):
-            kept.append(offer)
-        elif (weights := offer.evaluator.weights).keys() <= by_name.keys():
-            parts = {name: by_name[name].fingerprint for name in weights}
-            kept.append(replace(offer, rests_on={PARTS: parts}))
-        else:
-            next(names for names in left_out.values() if weights.keys() & names).append(COMPOSITE)
-    return kept
-
-
-def _with_judge(offer: BoundMetric, temperature: float) -> BoundMetric:
-    """Add the models and prompts to a judged metric's settings, and so to its fingerprint."""
-    if not isinstance(evaluator := offer.evaluator, LLMEvaluator):
-        return offer
-    name = offer.metric.name
-    parts: dict[str, object] = {}
-    if evaluator.asks(name):
-        parts |= {"judge_model": judge_endpoint().model, "temperature": float(temperature)}
-    if evaluator.embeds(name):
-        parts["embedding_model"] = embedding_endpoint().model
-    if evaluator.moderates(name):
-        judge_endpoint()  # it goes through the judge's client
-        parts["moderation_model"] = moderation_endpoint().model
-    parts["basis"] = evaluator.basis(name)
-    return replace(offer, rests_on=parts)
-
-
-def for_run(workspace: Workspace, run: RunInfo, order: ScoringOptions) -> ScoringPlan:
-    """With nothing named: what is unfinished; or else the errors; or else the quick metrics."""
-    names, given = itemised(order.wanted)
-    if (names or given or order.rubric) and not order.resumes:
-        return for_columns(workspace, run.columns, replace(order, wanted=[*names, *given]), run)
-    with workspace.read() as tx:
-        stored = scores.list_metrics(tx, run.id)
-    workspace = for_grounding(workspace, order.grounding, run)
-    unfinished = [m.name for m in stored if m.aggregate is None and (m.name in names or not names)]
-    resumes = order.resumes or bool(unfinished)
-    names = unfinished or [
-        m.name for m in stored if m.aggregate and m.aggregate.errors and not resumes
-    ]
-    choice = among(workspace, run.columns, names, run)
-    begun = {metric.name: metric for metric in stored}
-    offers, notes = [], list(choice.notes)
-    for offer in choice.offers:
-        old = begun.get(offer.metric.name)
-        if offer.is_judged and old and old.fingerprint != offer.fingerprint:
-            notes.append(
-                f"{old.name} was judged by {old.judge}, and the model or settings differ now. "
-                f"Set them back to go on, or start afresh with --metrics {old.name}."
-            )
-        elif offer.is_composite and old and old.fingerprint != offer.fingerprint:
-            notes.append(
-                f"The weights or parts of {old.name} differ from those that it was begun with. "
-                f"Set them back to go on, or start afresh with --metrics {old.name}."
-            )
-        elif offer.metric.name in names or (old and old.fingerprint == offer.fingerprint):
-            offers.append(offer)
-    if resumes and notes and not offers:
-        raise InputError(f"The scoring cannot go on. {' '.join(notes)}")
-    if not resumes and not names:
-        offers = for_columns(workspace, run.columns, ScoringOptions(), run).offers
-    return ScoringPlan(offers, notes, not resumes)
-
-
-def among(
-    workspace: Workspace, columns: Collection[str], names: Sequence[str], run: RunInfo
-) -> ScoringPlan:
-    """Those of a run's metrics that can be worked out here and now, and notes on the rest."""
-    workspace = for_grounding(workspace, None, run)
-    offered = available(workspace.settings, columns, names)
-    offers: dict[str, BoundMetric] = {}
-    left_out: dict[str, list[str]] = {}
-    for name in names:
-        try:
-            if name not in offered and not rubric_judge.asks_for_one(name):
-                raise InputError("No evaluator here offers that. Hand it to `Run.score`.")
-            found = for_columns(workspace, columns, ScoringOptions([name]), run).offers
-            offers |= {o.metric.name: o for o in found if name in (o.metric.name, COMPOSITE)}
-        except InputError as error:
-            cause = str(error).removeprefix(f"{name} cannot be scored. ")
-            left_out.setdefault(cause, []).append(name)
-    notes = [f"Left out {format_list(metrics, 12)}. {cause}" for cause, metrics in left_out.items()]
-    # Chosen together, the metrics of one evaluator share its work.
-    plain = [name for name, o in offers.items() if not (o.is_judged or o.is_composite)]
-    together = choose(workspace.settings, columns, plain) if plain else []
-    return ScoringPlan(
-        together + [offer for name, offer in offers.items() if name not in plain], notes
-    )
-
-
 def connected_judge() -> str | None:
-    """The model and its server, in words. An unusable setting raises an `InputError`."""
+    """Name the judge's model and server, or return `None` if no judge is configured.
+
+    An unusable setting raises an `InputError`.
+    """
     try:
         return str(judge_endpoint())
-    except InputError as error:
-        if str(error) == HOW_TO_CONNECT:
-            return None
-        raise
+    except JudgeNotConfigured:
+        return None
+
+
+def _stored_metrics(workspace: Workspace, run: RunInfo | None) -> dict[str, RunMetric]:
+    if run is None:
+        return {}
+    with workspace.read() as tx:
+        return {metric.name: metric for metric in scores.list_metrics(tx, run.id)}
+
+
+def _with_defaults(workspace: Workspace, request: PlanRequest, names: Sequence[str]) -> list[str]:
+    defaults = registry.select_metrics(workspace.settings, request.columns)
+    return list(dict.fromkeys([*(metric.name for metric in defaults), *names]))
+
+
+def _plan_unfinished(
+    workspace: Workspace, request: PlanRequest, only: Collection[str]
+) -> ScoringPlan:
+    """Plan the run's unfinished metrics; or else those with errors; or else the defaults.
+
+    `only` narrows the unfinished metrics, unless it is empty.
+    """
+    stored = _stored_metrics(workspace, request.run)
+    names = [name for name, metric in stored.items() if metric.aggregate is None]
+    if only:
+        names = [name for name in names if name in only]
+    is_resuming = request.options.resume or bool(names)
+    if not is_resuming:
+        names = [
+            name for name, metric in stored.items() if metric.aggregate and metric.aggregate.errors
+        ]
+        if not names:
+            return ScoringPlan(_plan_named(workspace, request, []).metrics)
+
+    candidates = _plan_stored(workspace, request, names)
+    metrics = []
+    skipped = list(candidates.skipped)
+    for metric in candidates.metrics:
+        earlier = stored.get(metric.name)
+        if earlier is None:
+            continue  # It merely came with a named one.
+        if earlier.fingerprint == metric.fingerprint:
+            metrics.append(metric)
+        elif metric.is_judged:
+            skipped.append(
+                SkippedMetric(metric.name, SkipReason.JUDGE_CHANGED, earlier_judge=earlier.judge)
+            )
+        elif metric.is_composite:
+            skipped.append(SkippedMetric(metric.name, SkipReason.COMPOSITE_CHANGED))
+        elif metric.name in names:
+            metrics.append(metric)  # Computing it anew costs nothing.
+    if is_resuming and skipped and not metrics:
+        raise InputError(f"The scoring cannot be resumed. {' '.join(explain_skipped(skipped))}")
+    return ScoringPlan(metrics, skipped, retry_errors=not is_resuming)
+
+
+def _plan_stored(workspace: Workspace, request: PlanRequest, names: Sequence[str]) -> ScoringPlan:
+    """Plan metrics by the exact names that a run has for them, and skip the unavailable ones."""
+    # A stored rubric metric carries its own criterion, so no rubric is looked up by name.
+    request = replace(request, options=ScoringOptions())
+    declared = registry.declared_names(workspace.settings, request.columns, names)
+    known_names = []
+    skipped = []
+    for name in names:
+        if name in declared or rubric_judge.is_rubric_metric(name):
+            known_names.append(name)
+        else:
+            skipped.append(SkippedMetric(name, SkipReason.NO_EVALUATOR))
+    if not known_names:
+        return ScoringPlan([], skipped)
+
+    plan = _plan_available(workspace, request, known_names)
+    unavailable = [metric for metric in plan.skipped if metric.name in known_names]
+    if len(unavailable) == len(known_names):
+        return ScoringPlan([], skipped + unavailable)
+
+    # A name may also be a family's, whose other judged metrics nobody has agreed to pay for.
+    exact_names = list(known_names)
+    for metric in plan.metrics:
+        if isinstance(metric.evaluator, Composite):
+            exact_names += metric.evaluator.weights
+    others = [m for m in plan.metrics if not m.is_local and m.name in exact_names]
+    others.sort(key=lambda metric: exact_names.index(metric.name))
+    return ScoringPlan(plan.local + others, skipped + unavailable)
+
+
+def _plan_available(
+    workspace: Workspace,
+    request: PlanRequest,
+    names: Sequence[str],
+    evaluators: Sequence[Evaluator] = (),
+) -> ScoringPlan:
+    """Plan the named metrics that can be scored, and skip the rest. With none left, the defaults.
+
+    An evaluator refuses a whole request by raising, so after a refusal each name is tried alone.
+    """
+    try:
+        return _plan_named(workspace, request, names, evaluators)
+    except InputError:
+        pass
+    available_names = []
+    skipped = []
+    for name in names:
+        try:
+            _plan_named(workspace, request, [name])
+        except MetricUnavailable as error:
+            skipped.append(replace(error.skipped, name=name))
+        except InputError as error:
+            skipped.append(SkippedMetric(name, SkipReason.UNAVAILABLE, error))
+        else:
+            available_names.append(name)
+    # They are planned together, so that the metrics of one evaluator share its work.
+    plan = _plan_named(workspace, request, available_names, evaluators)
+    return replace(plan, skipped=skipped + plan.skipped)
+
+
+def _plan_named(
+    workspace: Workspace,
+    request: PlanRequest,
+    names: Sequence[str],
+    evaluators: Sequence[Evaluator] = (),
+) -> ScoringPlan:
+    """Plan the named metrics, families and evaluators, or else the defaults."""
+    rubric = request.options.rubric
+    criteria = [name for name in names if rubric_judge.is_rubric_metric(name)]
+    if rubric and not criteria:
+        criteria = [rubric_judge.FAMILY]
+    judges, picked_rubrics = rubric_judge.find_judges(workspace, criteria, rubric, request.run)
+
+    other_names = [name for name in names if name not in criteria]
+    candidates = []
+    if other_names or evaluators or not judges:
+        candidates += registry.select_metrics(
+            workspace.settings, request.columns, [*other_names, *evaluators]
+        )
+    for judge in judges:
+        candidates += [BoundMetric(metric, judge) for metric in judge.metrics(request.columns)]
+
+    lowercase_names = {name.lower() for name in names}
+    metrics = []
+    skipped = []
+    for candidate in candidates:
+        try:
+            metrics.append(_with_judge_settings(candidate, workspace.settings.judge.temperature))
+        except InputError as error:
+            left_out = SkippedMetric.for_lack_of_judge(candidate.name, error)
+            if candidate.name in lowercase_names or candidate.evaluator in [*evaluators, *judges]:
+                raise MetricUnavailable(left_out) from None
+            skipped.append(left_out)
+    metrics, skipped = _with_composite_parts(metrics, skipped)
+
+    planned_families = {metric.family for metric in metrics}
+    for candidate in candidates:
+        if candidate.family in lowercase_names and candidate.family not in planned_families:
+            raise InputError(
+                f"The family {short_repr(candidate.family)} cannot be scored. {skipped[0].error}"
+            )
+    return ScoringPlan(metrics, skipped, picked_rubrics)
+
+
+def _with_judge_settings(metric: BoundMetric, temperature: float) -> BoundMetric:
+    """Add the models and prompts to a judged metric's settings, and so to its fingerprint."""
+    evaluator = metric.evaluator
+    if not isinstance(evaluator, LLMEvaluator):
+        return metric
+    settings: dict[str, object] = {}
+    if evaluator.asks(metric.name):
+        settings["judge_model"] = judge_endpoint().model
+        settings["temperature"] = float(temperature)
+    if evaluator.embeds(metric.name):
+        settings["embedding_model"] = embedding_endpoint().model
+    if evaluator.moderates(metric.name):
+        # Moderation goes through the judge's client, so the judge must be configured too.
+        judge_endpoint()
+        settings["moderation_model"] = moderation_endpoint().model
+    settings["basis"] = evaluator.basis(metric.name)
+    return replace(metric, extra_settings=settings)
+
+
+def _with_composite_parts(
+    metrics: list[BoundMetric], skipped: list[SkippedMetric]
+) -> tuple[list[BoundMetric], list[SkippedMetric]]:
+    """Add its parts' fingerprints to the composite's settings, or skip it with a skipped part."""
+    by_name = {metric.name: metric for metric in metrics}
+    kept = []
+    for metric in metrics:
+        if not isinstance(metric.evaluator, Composite):
+            kept.append(metric)
+            continue
+        weights = metric.evaluator.weights
+        if weights.keys() <= by_name.keys():
+            parts = {name: by_name[name].fingerprint for name in weights}
+            kept.append(replace(metric, extra_settings={composite.PARTS: parts}))
+        else:
+            skipped_part = next(part for part in skipped if part.name in weights)
+            skipped = [*skipped, replace(skipped_part, name=metric.name)]
+    return kept, skipped

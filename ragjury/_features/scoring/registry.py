@@ -1,4 +1,4 @@
-"""Which metrics exist, and which of them a run gets."""
+"""The registry of metrics: which ones exist, and which of them a name stands for."""
 
 import dataclasses
 import hashlib
@@ -14,6 +14,7 @@ from ragjury._features.scoring import composite
 from ragjury._features.scoring.composite import Composite
 from ragjury._features.scoring.plugins import family_of, is_built_in, load_evaluators
 from ragjury._features.scoring.rubric_judge import CriterionJudge
+from ragjury._features.scoring.skipped import MetricUnavailable, SkippedMetric, SkipReason
 from ragjury._formatting import short_repr
 from ragjury._records.evaluator import Evaluator
 from ragjury._records.function_metric import FunctionMetric
@@ -21,51 +22,76 @@ from ragjury._records.llm import LLMEvaluator
 from ragjury._records.metric import STAGES, Metric
 from ragjury._records.rubric import Criterion
 
-# Metric names, family names, "all" or evaluators; as one text, separated by commas.
+# Metric names, family names, "all" or evaluators. In one string, commas separate the names.
 MetricSelector: TypeAlias = str | Evaluator | Iterable[str | Evaluator] | None
 
-# Stands in for a run's columns where there is no run.
+# These stand in for a run's columns where there is no run.
 _EXAMPLE_COLUMNS = ("scores.NAME", "expected_X")
+_RUBRIC_PREFIXES = ("human.", "model_labelled.", "judge.")
 
 
 @dataclass(frozen=True)
 class BoundMetric:
-    """A metric, and the evaluator that works it out."""
+    """A metric, and the evaluator that computes it."""
 
     metric: Metric
     evaluator: Evaluator
-    # A judged metric's models and prompts, or a composite's parts, once they are known.
-    rests_on: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    # Settings that planning adds: a judged metric's models and prompts, or a composite's parts.
+    extra_settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        """The metric's name."""
+        return self.metric.name
+
+    @property
+    def family(self) -> str:
+        """The name of the evaluator's family."""
+        return family_of(self.evaluator)
 
     @property
     def is_judged(self) -> bool:
+        """Whether it calls a language model."""
         return isinstance(self.evaluator, LLMEvaluator)
 
     @property
     def is_composite(self) -> bool:
+        """Whether it is the weighted mean of other metrics."""
         return isinstance(self.evaluator, Composite)
 
     @property
-    def family(self) -> str:
-        return family_of(self.evaluator)
+    def is_local(self) -> bool:
+        """Whether it is computed from a case alone, with no judge and no other scores."""
+        return not (self.is_judged or self.is_composite)
 
     @property
     def settings(self) -> dict[str, Any]:
+        """The evaluator's fields and the extra settings, as JSON values."""
         fields = dataclasses.fields(self.evaluator)
         values = {f.name: getattr(self.evaluator, f.name) for f in fields if f.compare}
-        return dict(json.loads(json.dumps({**values, **self.rests_on}, default=_stable)))
+        text = json.dumps({**values, **self.extra_settings}, default=_stable_json)
+        return dict(json.loads(text))
 
     @property
     def fingerprint(self) -> str:
-        """Equal only where two runs' values of the metric mean the same."""
+        """A hash that is equal only where two runs' values of the metric mean the same."""
         metric = self.metric
-        parts = [metric.name, metric.version, metric.reducer, metric.bounds, self.settings]
-        text = json.dumps([*parts, metric.higher_is_better], sort_keys=True)
-        return hashlib.sha256(text.encode()).hexdigest()[:16]
+        inputs = [
+            metric.name,
+            metric.version,
+            metric.reducer,
+            metric.bounds,
+            self.settings,
+            metric.higher_is_better,
+        ]
+        return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _stable(value: Any) -> Any:
-    """The same text in every process: a set has no order, and a function's repr has an address."""
+def _stable_json(value: Any) -> Any:
+    """Turn a setting into JSON that is the same in every process.
+
+    A set has no order, and a function's repr holds an address.
+    """
     if isinstance(value, set | frozenset):
         return sorted(map(str, value))
     if hasattr(value, "model_dump") and not isinstance(value, type):
@@ -76,126 +102,97 @@ def _stable(value: Any) -> Any:
 def list_all_metrics(
     settings: Settings, columns: Collection[str] = _EXAMPLE_COLUMNS
 ) -> list[BoundMetric]:
-    """Every metric, whether or not the columns allow it."""
-    example = CriterionJudge(Criterion(name="CRITERION", type="yes_no"))
+    """List every metric, whether or not the columns allow it."""
+    example_judge = CriterionJudge(Criterion(name="CRITERION", type="yes_no"))
     any_criterion = Metric(
         "judge.CRITERION", "The judge's answer to a rubric's criterion, on its scale.", ("answer",)
     )
-    return [*_offers(load_evaluators(settings), columns), BoundMetric(any_criterion, example)]
+    declared = _declared_metrics(load_evaluators(settings), columns)
+    return [*declared, BoundMetric(any_criterion, example_judge)]
 
 
-def itemised(wanted: MetricSelector) -> tuple[list[str], list[Evaluator]]:
-    if isinstance(wanted, str):
-        wanted = wanted.split(",")
-    asked = list(wanted) if isinstance(wanted, Iterable) else [wanted] * (wanted is not None)
-    for item in asked:
-        if not isinstance(item, str | Evaluator):
-            hint = " Put @ragjury.metric on the function." * inspect.isfunction(item)
+def declared_names(settings: Settings, columns: Collection[str], names: Sequence[str]) -> set[str]:
+    """Find the names that the installed evaluators declare when they are asked for `names`."""
+    evaluators = _evaluators_for(settings, names)
+    return {metric.name for metric in _declared_metrics(evaluators, columns)}
+
+
+def parse_selector(selector: MetricSelector) -> tuple[list[str], list[Evaluator]]:
+    """Split what a user passed as `metrics` into names and evaluators."""
+    items: list[Any]
+    if selector is None:
+        items = []
+    elif isinstance(selector, str):
+        items = selector.split(",")
+    elif isinstance(selector, Iterable):
+        items = list(selector)
+    else:
+        items = [selector]
+
+    names = []
+    evaluators = []
+    for item in items:
+        if isinstance(item, Evaluator):
+            evaluators.append(item)
+        elif not isinstance(item, str):
+            hint = " Put @ragjury.metric on the function." if inspect.isfunction(item) else ""
             raise InputError(f"metrics takes names and evaluators, not {short_repr(item)}.{hint}")
-    names = [item.strip() for item in asked if isinstance(item, str) and item.strip()]
-    return names, [item for item in asked if isinstance(item, Evaluator)]
+        elif item.strip():
+            names.append(item.strip())
+    return names, evaluators
 
 
-def choose(
-    settings: Settings, columns: Collection[str], wanted: MetricSelector
+def select_metrics(
+    settings: Settings, columns: Collection[str], selector: MetricSelector = None
 ) -> list[BoundMetric]:
-    """With nothing named: the quick metrics that the columns allow."""
-    names, given = itemised(wanted)
-    evaluators = [e for e in _widened(settings, names) if not any(_replaces(g, e) for g in given)]
-    offers = _offers(evaluators + given, columns)
-    allowed = [offer for offer in offers if _is_allowed(offer, columns)]
-    families = {family_of(evaluator) for evaluator in evaluators + given}
-    chosen = {o.metric.name for o in allowed if o.evaluator.quick and not (names or given)}
-    functions = [e for e in given if isinstance(e, FunctionMetric)]
-    chosen |= {function.declared.name for function in functions}
-    for name in names + [family_of(e) for e in given if not isinstance(e, FunctionMetric)]:
-        chosen |= {offer.metric.name for offer in _meant_by(name, offers, allowed, families)}
-    by_name = {offer.metric.name: offer for offer in offers}
-    if (whole := by_name.get(composite.NAME)) and isinstance(whole.evaluator, Composite):
-        parts = set(whole.evaluator.weights)
-        if composite.NAME in map(str.lower, names):
-            _check_parts(parts, by_name)
-            chosen |= parts
-        elif parts and parts <= chosen and composite.NAME in chosen:
-            _check_parts(parts, by_name)
+    """Bind the selected metrics to their evaluators.
+
+    With nothing selected, these are the default metrics that the columns allow.
+    """
+    names, passed_in = parse_selector(selector)
+    evaluators = [
+        installed
+        for installed in _evaluators_for(settings, names)
+        if not any(_replaces(evaluator, installed) for evaluator in passed_in)
+    ]
+    evaluators += passed_in
+    declared = _declared_metrics(evaluators, columns)
+    allowed = [metric for metric in declared if _columns_allow(metric, columns)]
+    families = {family_of(evaluator) for evaluator in evaluators}
+
+    selected = set()
+    if not (names or passed_in):
+        selected = {metric.name for metric in allowed if metric.evaluator.quick}
+    names_to_expand = list(names)
+    for evaluator in passed_in:
+        if isinstance(evaluator, FunctionMetric):
+            selected.add(evaluator.declared.name)
         else:
-            chosen.discard(composite.NAME)
-    return _prepared([offer for offer in offers if offer.metric.name in chosen], names)
+            names_to_expand.append(family_of(evaluator))
+    for name in names_to_expand:
+        selected.update(metric.name for metric in _expand(name, declared, allowed, families))
+
+    selected = _settle_composite(selected, names, {metric.name: metric for metric in declared})
+    return _narrow_evaluators([metric for metric in declared if metric.name in selected], names)
 
 
-def _replaces(given: Evaluator, known: Evaluator) -> bool:
-    if isinstance(given, FunctionMetric):
-        return isinstance(known, FunctionMetric) and known.declared.name == given.declared.name
-    return family_of(given) == family_of(known)
-
-
-def _is_allowed(offer: BoundMetric, columns: Collection[str]) -> bool:
-    return all(need in columns for need in offer.metric.needs)
-
-
-def _check_parts(names: Collection[str], offers: Mapping[str, BoundMetric]) -> None:
-    if not names:
-        raise InputError(f"{composite.NAME} cannot be scored. {composite.HOW_TO_WEIGH}")
-    where = "ragjury.toml, evaluators.composite.weights"
-    for name in sorted(names):
-        if name not in offers:
-            raise InputError(f"{where}: {not_found_error('metric for this data', name, offers)}")
-        if None in offers[name].metric.bounds or offers[name].metric.reducer != "mean":
-            raise InputError(f"{where}: {name} is not a mean with both bounds.")
-
-
-def _prepared(offers: list[BoundMetric], names: Collection[str]) -> list[BoundMetric]:
-    """Each evaluator is told once what is wanted of it, so that its metrics still share one."""
-    wanted: dict[int, list[str]] = {}
-    for offer in offers:
-        wanted.setdefault(id(offer.evaluator), []).append(offer.metric.name)
-    told = {}
-    for key, evaluator in {id(offer.evaluator): offer.evaluator for offer in offers}.items():
-        try:
-            told[key] = evaluator.for_metrics(wanted[key])
-        except InputError:
-            # One that is not installed is left out, if it merely came with "all" or its family.
-            if evaluator.quick or not names or set(wanted[key]) & set(map(str.lower, names)):
-                raise
-    kept = (offer for offer in offers if id(offer.evaluator) in told)
-    return [dataclasses.replace(offer, evaluator=told[id(offer.evaluator)]) for offer in kept]
-
-
-def available(settings: Settings, columns: Collection[str], names: Sequence[str]) -> list[str]:
-    """Those of the metrics that can be worked out without an evaluator handed in from Python."""
-    offered = {offer.metric.name for offer in _offers(_widened(settings, names), columns)}
-    return [name for name in names if name in offered]
-
-
-def _widened(settings: Settings, names: Sequence[str]) -> list[Evaluator]:
+def _evaluators_for(settings: Settings, names: Sequence[str]) -> list[Evaluator]:
+    """Load the installed evaluators, and let each add a named variant, such as `recall@7`."""
     evaluators = load_evaluators(settings)
-    parts = [name for e in evaluators if isinstance(e, Composite) for name in e.weights]
-    for name in [*names, *parts]:
+    names = list(names)
+    for evaluator in evaluators:
+        if isinstance(evaluator, Composite):
+            names += evaluator.weights
+    for name in names:
         evaluators = [evaluator.including(name.lower()) for evaluator in evaluators]
     return evaluators
 
 
-def _meant_by(
-    name: str, offers: list[BoundMetric], allowed: list[BoundMetric], families: set[str]
+def _declared_metrics(
+    evaluators: Sequence[Evaluator], columns: Collection[str]
 ) -> list[BoundMetric]:
-    for spelling in (name, name.lower()):
-        if spelling == "all":
-            return allowed
-        own = [o for o in offers if o.metric.name == spelling and not is_built_in(o.evaluator)]
-        if spelling in families and not (own and own[0].family != spelling):
-            # Where the data allows none of a family, all of it is skipped, which shows why.
-            for candidates in (allowed, offers):
-                if members := [offer for offer in candidates if offer.family == spelling]:
-                    return members
-            raise InputError(f"The family {short_repr(name)} has no metric for this data.")
-        if exact := [offer for offer in offers if offer.metric.name == spelling]:
-            return exact
-    known = [*(offer.metric.name for offer in offers), *families]
-    raise not_found_error("metric or family", name, known, "`ragjury metrics` lists them.")
-
-
-def _offers(evaluators: Sequence[Evaluator], columns: Collection[str]) -> list[BoundMetric]:
-    offers: dict[str, BoundMetric] = {}
+    """List the evaluators' metrics by stage, and refuse reserved names and clashes."""
+    by_name: dict[str, BoundMetric] = {}
     for evaluator in evaluators:
         family = short_repr(family_of(evaluator))
         try:
@@ -204,14 +201,108 @@ def _offers(evaluators: Sequence[Evaluator], columns: Collection[str]) -> list[B
             cause = describe_error(error)
             raise InputError(f"The evaluator {family} cannot list its metrics: {cause}") from error
         for name, metric in declared.items():
-            if name.startswith(("human.", "model_labelled.", "judge.")):
+            if name.startswith(_RUBRIC_PREFIXES):
                 raise InputError(
                     f"The evaluator {family} declares {name}, a name kept for rubrics."
                 )
-            if name in offers and is_built_in(evaluator) == is_built_in(offers[name].evaluator):
-                raise InputError(
-                    f"Both {short_repr(offers[name].family)} and {family} declare {name}."
-                )
-            # A user's metric stays theirs when a later release adds one of its name.
-            offers[name] = BoundMetric(metric, evaluator)
-    return sorted(offers.values(), key=lambda offer: STAGES.index(offer.metric.stage))
+            earlier = by_name.get(name)
+            if earlier and is_built_in(evaluator) == is_built_in(earlier.evaluator):
+                raise InputError(f"Both {short_repr(earlier.family)} and {family} declare {name}.")
+            # A user's metric stays theirs when a later release adds one of the same name.
+            by_name[name] = BoundMetric(metric, evaluator)
+    return sorted(by_name.values(), key=lambda bound: STAGES.index(bound.metric.stage))
+
+
+def _replaces(passed_in: Evaluator, installed: Evaluator) -> bool:
+    """Tell whether an evaluator from Python takes the place of an installed one."""
+    if isinstance(passed_in, FunctionMetric):
+        return (
+            isinstance(installed, FunctionMetric)
+            and installed.declared.name == passed_in.declared.name
+        )
+    return family_of(passed_in) == family_of(installed)
+
+
+def _columns_allow(bound_metric: BoundMetric, columns: Collection[str]) -> bool:
+    return all(column in columns for column in bound_metric.metric.needs)
+
+
+def _expand(
+    name: str, declared: list[BoundMetric], allowed: list[BoundMetric], families: set[str]
+) -> list[BoundMetric]:
+    """Find the metrics that a name stands for: all that are allowed, a family, or one metric."""
+    for spelling in (name, name.lower()):
+        if spelling == "all":
+            return allowed
+        exact = [metric for metric in declared if metric.name == spelling]
+        # A user's metric goes before another family of the same name.
+        hides_family = any(
+            not is_built_in(metric.evaluator) and metric.family != spelling for metric in exact
+        )
+        if spelling in families and not hides_family:
+            # Where the data allows none of a family, all of it is skipped, which shows why.
+            for candidates in (allowed, declared):
+                if members := [metric for metric in candidates if metric.family == spelling]:
+                    return members
+            raise InputError(f"The family {short_repr(name)} has no metric for this data.")
+        if exact:
+            return exact
+    known = [*(metric.name for metric in declared), *families]
+    raise not_found_error("metric or family", name, known, "`ragjury metrics` lists them.")
+
+
+def _settle_composite(
+    selected: set[str], names: Sequence[str], declared: Mapping[str, BoundMetric]
+) -> set[str]:
+    """Add the parts of a composite that was named. Drop an unnamed one that lacks a part."""
+    bound_metric = declared.get(composite.NAME)
+    if bound_metric is None or not isinstance(bound_metric.evaluator, Composite):
+        return selected
+    parts = set(bound_metric.evaluator.weights)
+    is_named = composite.NAME in map(str.lower, names)
+    is_complete = bool(parts) and parts <= selected and composite.NAME in selected
+    if not (is_named or is_complete):
+        return selected - {composite.NAME}
+    _check_composite_parts(parts, declared)
+    return selected | parts
+
+
+def _check_composite_parts(parts: Collection[str], declared: Mapping[str, BoundMetric]) -> None:
+    if not parts:
+        no_weights = InputError(composite.HOW_TO_WEIGH)
+        raise MetricUnavailable(SkippedMetric(composite.NAME, SkipReason.UNAVAILABLE, no_weights))
+    where = "ragjury.toml, evaluators.composite.weights"
+    for name in sorted(parts):
+        if name not in declared:
+            raise InputError(f"{where}: {not_found_error('metric for this data', name, declared)}")
+        metric = declared[name].metric
+        if None in metric.bounds or metric.reducer != "mean":
+            raise InputError(f"{where}: {name} is not a mean with both bounds.")
+
+
+def _narrow_evaluators(metrics: list[BoundMetric], names: Collection[str]) -> list[BoundMetric]:
+    """Tell each evaluator which of its metrics were selected.
+
+    Each is told once, so that its metrics still share one evaluator, and so its work.
+    """
+    # Evaluators are keyed by identity, because their fields may not be hashable.
+    groups: dict[int, list[BoundMetric]] = {}
+    for metric in metrics:
+        groups.setdefault(id(metric.evaluator), []).append(metric)
+
+    lowercase_names = {name.lower() for name in names}
+    narrowed = {}
+    for key, group in groups.items():
+        evaluator = group[0].evaluator
+        metric_names = [metric.name for metric in group]
+        try:
+            narrowed[key] = evaluator.for_metrics(metric_names)
+        except InputError:
+            # One that is not installed is left out, if it merely came with "all" or its family.
+            if evaluator.quick or not names or lowercase_names.intersection(metric_names):
+                raise
+    return [
+        dataclasses.replace(metric, evaluator=narrowed[id(metric.evaluator)])
+        for metric in metrics
+        if id(metric.evaluator) in narrowed
+    ]

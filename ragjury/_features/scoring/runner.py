@@ -1,8 +1,11 @@
-"""Scoring a run: check and estimate, plan, then work. Resuming scores whatever has no row."""
+"""Carrying out a scoring plan: estimate the judge's cost, record the plan, then compute it.
+
+A score is stored as soon as its batch is done, so resuming scores whatever has no row yet.
+"""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -10,12 +13,17 @@ from ragjury._core import job_lease
 from ragjury._core.job_lease import JobLease
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, ServiceError
-from ragjury._features.scoring import local_runner, plan
-from ragjury._features.scoring.composite import NAME as COMPOSITE
-from ragjury._features.scoring.composite import PARTS
-from ragjury._features.scoring.plan import ScoringOptions, ScoringPlan
+from ragjury._features.scoring import composite, local_runner
+from ragjury._features.scoring.judge_runner import JudgeRunner, Load, Todo
+from ragjury._features.scoring.options import (
+    BudgetTooSmall,
+    ReplacesScores,
+    ScoringOptions,
+    ScoringWarning,
+)
+from ragjury._features.scoring.plan import PlanRequest, ScoringPlan, plan_scoring
 from ragjury._features.scoring.registry import BoundMetric
-from ragjury._formatting import format_list, pluralize, short_repr
+from ragjury._formatting import format_list, short_repr
 from ragjury._records.case import Case
 from ragjury._records.job import JobEnding, ProgressCallback, ScoreRequest
 from ragjury._records.llm import Usage, dollars
@@ -26,246 +34,312 @@ from ragjury._store.database import Transaction
 
 if TYPE_CHECKING:
     from ragjury._features.scoring.cluster import Cluster
-    from ragjury._features.scoring.judge_runner import JudgeRunner, Load, Todo
+
+
+@dataclass(frozen=True)
+class BudgetStop:
+    """The point at which the budget stopped the judge."""
+
+    run_name: str
+    budget: float
+    unfinished_cases: int
+
+
+@dataclass
+class ScoringOutcome:
+    """What happened while a plan was carried out."""
+
+    plan: ScoringPlan
+    # The metrics that were scored anew, because their version or settings had changed.
+    replaced_metrics: list[str] = field(default_factory=list)
+    # Whether the stored composite was removed, because one of its parts had changed.
+    removed_composite: bool = False
+    budget_stop: BudgetStop | None = None
+    # It is None if no case needed the judge.
+    judge_usage: Usage | None = None
 
 
 def score_run(
     workspace: Workspace,
     run: RunInfo,
-    order: ScoringOptions,
+    options: ScoringOptions,
     progress: ProgressCallback | None = None,
-) -> list[str]:
-    """In this process. Returns notes for the user."""
-    choice = plan.for_run(workspace, run, order)
-    notes = score_chosen(workspace, run, order, choice, progress).notes
-    local_runner.pack_older(workspace, run)
-    return notes
+) -> ScoringOutcome:
+    """Plan the scoring of a stored run, and carry it out in this process."""
+    plan = plan_scoring(workspace, PlanRequest.for_run(run, options))
+    outcome = carry_out_plan(workspace, run, options, plan, progress)
+    local_runner.pack_older_metrics(workspace, run)
+    return outcome
 
 
-def score_chosen(
+def estimate_scoring(workspace: Workspace, run: RunInfo, options: ScoringOptions) -> Usage:
+    """Estimate what `score_run` would take from the judge. It makes one trial call."""
+    plan = plan_scoring(workspace, PlanRequest.for_run(run, options))
+    runner = ScoringRunner(workspace, options, plan)
+    runner.estimate_run(run)
+    return runner.estimate
+
+
+def carry_out_plan(
     workspace: Workspace,
     run: RunInfo,
-    order: ScoringOptions,
-    choice: ScoringPlan,
+    options: ScoringOptions,
+    plan: ScoringPlan,
     progress: ProgressCallback | None = None,
-) -> "ScoringRunner":
-    scoring = ScoringRunner(workspace, order, choice)
-    if scoring.choice.judged:
+) -> ScoringOutcome:
+    """Score a stored run on a plan's metrics, in this process."""
+    runner = ScoringRunner(workspace, options, plan)
+    if plan.judged:
         job_lease.wait_until_free(workspace, run)
-    scoring.estimate_run(run)
+    runner.estimate_run(run)
     with workspace.write() as tx:
-        if scoring.choice.judged:
+        if plan.judged:
             job_lease.require_free(tx, run)
-        scoring.plan(tx, run.id)
-    scoring.finish(run, progress)
-    return scoring
+        runner.record_plan(tx, run.id)
+    return runner.finish(run, progress)
 
 
 class ScoringRunner:
-    """A worker brings its `hold`. Otherwise work for the judge makes a job of its own."""
+    """The three steps of a scoring, for callers that must do something between them.
+
+    Call `estimate_run` or `estimate_cases`, then `record_plan`, then `finish`. A worker passes the
+    `lease` of its job, and what the job has `spent` so far. Without a lease, a plan that needs
+    the judge starts a job of its own.
+    """
 
     def __init__(
         self,
         workspace: Workspace,
-        order: ScoringOptions,
-        choice: ScoringPlan,
-        hold: JobLease | None = None,
+        options: ScoringOptions,
+        plan: ScoringPlan,
+        lease: JobLease | None = None,
         spent: Usage | None = None,
     ) -> None:
-        self.workspace, self.order, self.choice = workspace, order, choice
-        self.notes = list(choice.notes)
         self.estimate = Usage()
-        # Whether the budget did.
-        self.sufficed = True
-        self._at_hand: Callable[[int], Case] | None = None
-        self._hold, self._spent, self._owns_job = hold, spent or Usage(), hold is None
+        self._workspace = workspace
+        self._options = options
+        self._plan = plan
+        self._lease = lease
+        self._owns_job = lease is None
+        self._spent = spent or Usage()
+        self._outcome = ScoringOutcome(plan)
+        # Gives a case by its position, while a new run's cases are still in memory.
+        self._case_at: Callable[[int], Case] | None = None
 
     @cached_property
-    def _judge(self) -> "JudgeRunner":
-        from ragjury._features.scoring.judge_runner import JudgeRunner
-
-        return JudgeRunner(self.workspace, self.choice.judged, self.order.budget, self._spent)
+    def _judge(self) -> JudgeRunner:
+        return JudgeRunner(self._workspace, self._plan.judged, self._options.budget, self._spent)
 
     def estimate_cases(
-        self, cases: Callable[[int], Case], total: int, columns: Collection[str]
+        self, case_at: Callable[[int], Case], total: int, columns: Collection[str]
     ) -> None:
-        """For cases that are not stored yet. They are given by their place in the run."""
-        self._at_hand = cases
-        todo = dict.fromkeys(range(total), self.choice.judged) if self.choice.judged else {}
-        self._estimate(todo, lambda keys: {key: cases(key) for key in keys}, columns)
+        """Estimate the judge's usage on cases that are not stored yet, and have it confirmed.
+
+        `case_at` gives a case by its position in the run.
+        """
+        self._case_at = case_at
+
+        def load(positions: list[int]) -> dict[int, Case]:
+            return {position: case_at(position) for position in positions}
+
+        judged = self._plan.judged
+        todo = dict.fromkeys(range(total), judged) if judged else {}
+        self._estimate(todo, load, columns)
 
     def estimate_run(self, run: RunInfo) -> None:
-        with self.workspace.read() as tx:
-            stored = {metric.name: metric for metric in scores.list_metrics(tx, run.id)}
+        """Estimate the judge's usage on a stored run, and have it confirmed."""
+        with self._workspace.read() as tx:
+            stored = {metric.name: metric.fingerprint for metric in scores.list_metrics(tx, run.id)}
         changed = [
-            offer
-            for offer in self.choice.offers
-            if (old := stored.get(offer.metric.name)) and old.fingerprint != offer.fingerprint
+            metric
+            for metric in self._plan.metrics
+            if metric.name in stored and stored[metric.name] != metric.fingerprint
         ]
         if changed and run.window:
             raise InputError(
-                f"The stream has {format_list(o.metric.name for o in changed)} with other "
-                "settings, and "
-                f"a change would remove them outside this window too. Score all of "
-                f"{short_repr(run.whole_name)} to change them."
+                f"The stream has {format_list(metric.name for metric in changed)} with other "
+                "settings, and a change would remove them outside this window too. "
+                f"Score all of {short_repr(run.whole_name)} to change them."
             )
-        replaced = [offer.metric.name for offer in changed if offer.is_judged]
-        self._estimate(self._todo(run, self.choice.retries), self._load, run.columns, replaced)
+        replaced = [metric.name for metric in changed if metric.is_judged]
+        todo = self._cases_to_judge(run, retry_errors=self._plan.retry_errors)
+        self._estimate(todo, self._load_cases, run.columns, replaced)
 
-    def _estimate(
-        self, todo: "Todo", load: "Load", columns: Collection[str], replaced: Sequence[str] = ()
-    ) -> None:
-        # Before the plan, so that a wrong key or model replaces no scores.
-        if todo:
-            self.estimate = self._judge.estimate(
-                todo, load, columns, self._hold.check if self._hold else lambda: None
-            )
-            self._save_usage()
-        warnings = []
-        if replaced:
-            warnings.append(
-                f"This replaces the scores of {format_list(replaced)}, judged differently."
-            )
-        if (
-            todo
-            and (budget := self._judge.usage_tracker.budget) is not None
-            and (self.estimate.cost or 0) > budget
-        ):
-            warnings.append(f"The budget of {dollars(budget)} will not be enough.")
-            if replaced:
-                raise InputError(f"{' '.join(warnings)} Nothing was changed.")
-        if self.order.review:
-            self.order.review(self.estimate, warnings)
-
-    def _todo(self, run: RunInfo, retries: bool) -> "Todo":
-        if not self.choice.judged:
-            return {}
-        with self.workspace.read() as tx:
-            stored = {(m.name, m.fingerprint): m for m in scores.list_metrics(tx, run.id)}
-            todo: dict[int, list[BoundMetric]] = {key: [] for key in runs.output_ids(tx, run)}
-            for offer in self.choice.judged:
-                metric = stored.get((offer.metric.name, offer.fingerprint))
-                done = scores.values(tx, run, metric) if metric else {}
-                for key, offers in todo.items():
-                    if key not in done or (retries and done[key] == "error"):
-                        offers.append(offer)
-        return {key: offers for key, offers in todo.items() if offers}
-
-    def _load(self, output_ids: list[int]) -> dict[int, Case]:
-        with self.workspace.read() as tx:
-            return runs.load_cases(tx, output_ids)
-
-    def plan(self, tx: Transaction, run_id: int) -> None:
-        """Record what is to be scored."""
+    def record_plan(self, tx: Transaction, run_id: int) -> None:
+        """Store the plan's metrics as pending, in place of any that had other settings."""
         runs.touch(tx, run_id)
         stored = {metric.name: metric for metric in scores.list_metrics(tx, run_id)}
-        replaced = []
-        for offer in self.choice.offers:
-            old = stored.get(offer.metric.name)
-            if old is None or old.fingerprint != offer.fingerprint:
-                scores.add_metric(tx, run_id, offer.metric, offer.fingerprint, offer.settings)
-                replaced += [old.name] if old else []
-            elif self.choice.retries and (old.aggregate is None or old.aggregate.errors):
-                scores.forget_errors(tx, old.id)
-        if replaced:
-            self.notes.append(
-                f"Scored again, with a changed version or settings: {format_list(replaced)}."
-            )
-        parts = scores.settings_of(tx, run_id).get(COMPOSITE, {}).get(PARTS, {})
-        if any(parts.get(o.metric.name) not in (None, o.fingerprint) for o in self.choice.offers):
-            scores.remove_metric(tx, run_id, COMPOSITE)
-            self.notes.append(f"Removed {COMPOSITE}, since a part of it changed. Score it again.")
-        if self._owns_job and self.choice.judged:
-            request = ScoreRequest(
-                metrics=[offer.metric.name for offer in self.choice.judged],
-                budget=self._judge.usage_tracker.budget,
-            )
-            self._hold = job_lease.start_job(
-                self.workspace, tx, request, run_id=run_id, estimate=self.estimate
-            )
-            jobs.add_usage(tx, self._hold.job_id, self._judge.usage_tracker.take_unsaved())
+        for metric in self._plan.metrics:
+            earlier = stored.get(metric.name)
+            if earlier is None or earlier.fingerprint != metric.fingerprint:
+                scores.add_metric(tx, run_id, metric.metric, metric.fingerprint, metric.settings)
+                if earlier:
+                    self._outcome.replaced_metrics.append(metric.name)
+            elif self._plan.retry_errors and (not earlier.aggregate or earlier.aggregate.errors):
+                scores.forget_errors(tx, earlier.id)
+        self._remove_outdated_composite(tx, run_id)
+        if self._owns_job and self._plan.judged:
+            self._start_job(tx, run_id)
 
-    def finish(self, run: RunInfo, progress: ProgressCallback | None = None) -> None:
+    def finish(self, run: RunInfo, progress: ProgressCallback | None = None) -> ScoringOutcome:
+        """Compute every score of the recorded plan that is still missing."""
+        # A worker keeps its own lease alive.
+        heartbeat = self._lease.working() if self._lease and self._owns_job else nullcontext()
         try:
-            with self._hold.working() if self._hold and self._owns_job else nullcontext():
-                self._work(run, progress)
+            with heartbeat:
+                self._compute(run, self._progress_reporter(progress))
         except ServiceError as error:
-            advice = (
-                f"What was scored is kept: `ragjury score {short_repr(run.name, 100)}` goes on."
-            )
-            raise ServiceError(f"{error} {advice}") from None
+            command = f"ragjury score {short_repr(run.name, 100)}"
+            raise ServiceError(f"{error} What was scored is kept: `{command}` resumes.") from None
+        return self._outcome
 
-    def _work(self, run: RunInfo, progress: ProgressCallback | None) -> None:
-        told: list[int] = []
+    def _estimate(
+        self, todo: Todo, load: Load, columns: Collection[str], replaced: Sequence[str] = ()
+    ) -> None:
+        # This comes before the plan is recorded, so that a wrong key or model replaces no scores.
+        warnings: list[ScoringWarning] = []
+        if replaced:
+            warnings.append(ReplacesScores(replaced))
+        if todo:
+            check_for_cancel = self._lease.check if self._lease else lambda: None
+            self.estimate = self._judge.estimate(todo, load, columns, check_for_cancel)
+            self._save_usage()
+            budget = self._judge.usage_tracker.budget
+            if budget is not None and (self.estimate.cost or 0) > budget:
+                if replaced:
+                    raise InputError(
+                        f"This replaces the scores of {format_list(replaced)}, judged differently. "
+                        f"The budget of {dollars(budget)} will not be enough. Nothing was changed."
+                    )
+                warnings.append(BudgetTooSmall(budget))
+        if self._options.confirm:
+            self._options.confirm(self.estimate, warnings)
 
-        def tell(done: int, total: int) -> None:
-            if self._hold:
-                self._hold.report(done, total)
-            if progress and told[-1:] != [done]:
+    def _cases_to_judge(self, run: RunInfo, *, retry_errors: bool) -> Todo:
+        """Find the judged metrics that each output still needs."""
+        if not self._plan.judged:
+            return {}
+        with self._workspace.read() as tx:
+            stored = {(m.name, m.fingerprint): m for m in scores.list_metrics(tx, run.id)}
+            needed: dict[int, list[BoundMetric]] = {
+                output_id: [] for output_id in runs.output_ids(tx, run)
+            }
+            for metric in self._plan.judged:
+                run_metric = stored.get((metric.name, metric.fingerprint))
+                values = scores.values(tx, run, run_metric) if run_metric else {}
+                for output_id, metrics in needed.items():
+                    if output_id not in values or (retry_errors and values[output_id] == "error"):
+                        metrics.append(metric)
+        return {output_id: metrics for output_id, metrics in needed.items() if metrics}
+
+    def _load_cases(self, output_ids: list[int]) -> dict[int, Case]:
+        with self._workspace.read() as tx:
+            return runs.load_cases(tx, output_ids)
+
+    def _remove_outdated_composite(self, tx: Transaction, run_id: int) -> None:
+        settings = scores.settings_of(tx, run_id).get(composite.NAME, {})
+        part_fingerprints = settings.get(composite.PARTS, {})
+        if any(
+            metric.name in part_fingerprints
+            and part_fingerprints[metric.name] != metric.fingerprint
+            for metric in self._plan.metrics
+        ):
+            scores.remove_metric(tx, run_id, composite.NAME)
+            self._outcome.removed_composite = True
+
+    def _start_job(self, tx: Transaction, run_id: int) -> None:
+        usage_tracker = self._judge.usage_tracker
+        request = ScoreRequest(
+            metrics=[metric.name for metric in self._plan.judged], budget=usage_tracker.budget
+        )
+        self._lease = job_lease.start_job(
+            self._workspace, tx, request, run_id=run_id, estimate=self.estimate
+        )
+        jobs.add_usage(tx, self._lease.job_id, usage_tracker.take_unsaved())
+
+    def _progress_reporter(self, progress: ProgressCallback | None) -> ProgressCallback:
+        """Make a callback that tells the job of every step, and the user only of changes."""
+        last_done: int | None = None
+
+        def report(done: int, total: int) -> None:
+            nonlocal last_done
+            if self._lease:
+                self._lease.report(done, total)
+            if progress and done != last_done:
                 progress(done, total)
-            told[:] = [done]
+            last_done = done
 
-        computed = [o for o in self.choice.offers if not (o.is_judged or o.is_composite)]
-        with self._cluster(run) if computed else nullcontext() as cluster:
-            local_runner.compute(self.workspace, run, computed, tell, self._at_hand, cluster)
-        if self.choice.judged:
-            self._ask_the_judge(run, tell)
-        for offer in self.choice.offers:
-            if offer.is_composite:
-                local_runner.combine(self.workspace, run, offer)
+        return report
+
+    def _compute(self, run: RunInfo, progress: ProgressCallback) -> None:
+        if local_metrics := self._plan.local:
+            with self._cluster(run) as cluster:
+                local_runner.compute(
+                    self._workspace, run, local_metrics, progress, self._case_at, cluster
+                )
+        if self._plan.judged:
+            self._ask_the_judge(run, progress)
+        # The composite comes last, because it reads the other metrics' scores.
+        for metric in self._plan.metrics:
+            if metric.is_composite:
+                local_runner.compute_composite(self._workspace, run, metric)
 
     @contextmanager
     def _cluster(self, run: RunInfo) -> Iterator["Cluster | None"]:
-        """The judge is always asked from this process, so its budget and its limits hold in all."""
-        order = self.order
-        # A stream's few new records are not worth the trip.
-        if not (order.workers or order.scheduler or run.is_stream):
-            order = replace(order, scheduler=self.workspace.settings.scheduler)
-        if not (order.workers or order.scheduler):
+        """Connect to Dask for the local metrics, if the options or the settings ask for it.
+
+        The judge is always called from this process, so that its budget and limits hold overall.
+        """
+        workers = self._options.workers
+        scheduler = self._options.scheduler
+        # A stream's few new records are not worth the trip to the settings' scheduler.
+        if not (workers or scheduler or run.is_stream):
+            scheduler = self._workspace.settings.scheduler
+        if not (workers or scheduler):
             yield None
             return
         from ragjury._features.scoring import cluster
 
-        with cluster.connected(order.workers, order.scheduler) as connection:
+        with cluster.connected(workers, scheduler) as connection:
             yield connection
 
-    def _ask_the_judge(self, run: RunInfo, tell: ProgressCallback) -> None:
-        assert self._hold
-        pending = local_runner.unfinished(self.workspace, run, self.choice.judged)
-        ids = {metric.name: metric.id for metric in pending}
-        todo = self._todo(run, retries=False)
+    def _ask_the_judge(self, run: RunInfo, progress: ProgressCallback) -> None:
+        assert self._lease
+        run_metrics = local_runner.unfinished_metrics(self._workspace, run, self._plan.judged)
+        metric_ids = {metric.name: metric.id for metric in run_metrics}
+        todo = self._cases_to_judge(run, retry_errors=False)
 
-        def save(by_metric: Mapping[str, Mapping[int, Score]], spoiled: Sequence[str]) -> None:
-            with self.workspace.write() as tx:
-                local_runner.store(tx, run, {ids[name]: found for name, found in by_metric.items()})
-                # Or trying the errors again would only find the same replies.
-                judge_cache.forget(tx, spoiled)
+        def save(by_name: Mapping[str, Mapping[int, Score]], invalid_keys: Sequence[str]) -> None:
+            by_id = {metric_ids[name]: new_scores for name, new_scores in by_name.items()}
+            with self._workspace.write() as tx:
+                local_runner.store_scores(tx, run, by_id)
+                # Otherwise, retrying the errors would only find the same replies in the cache.
+                judge_cache.forget(tx, invalid_keys)
 
+        def report(judged_cases: int) -> None:
+            progress(run.cases - len(todo) + judged_cases, run.cases)
+
+        is_within_budget = True
         try:
-            self.sufficed = not todo or self._judge.run(
-                todo,
-                self._load,
-                run.columns,
-                save,
-                self._hold.job_id,
-                lambda done: tell(run.cases - len(todo) + done, run.cases),
-            )
+            if todo:
+                is_within_budget = self._judge.run(
+                    todo, self._load_cases, run.columns, save, self._lease.job_id, report
+                )
         finally:
             self._save_usage()
-        local_runner.close(self.workspace, run, pending)
-        meter = self._judge.usage_tracker
-        if not self.sufficed:
-            self._hold.ending = JobEnding("over_budget")
-            left = pluralize(len(self._todo(run, retries=False)), "case")
-            self.notes.append(
-                f"Stopped at the budget of {dollars(meter.budget or 0)}, with {left} unfinished. "
-                f"`ragjury score {short_repr(run.name, 100)} --budget USD` goes on with a new "
-                "budget."
+        local_runner.save_aggregates(self._workspace, run, run_metrics)
+
+        usage_tracker = self._judge.usage_tracker
+        if not is_within_budget:
+            self._lease.ending = JobEnding("over_budget")
+            unfinished = self._cases_to_judge(run, retry_errors=False)
+            self._outcome.budget_stop = BudgetStop(
+                run.name, usage_tracker.budget or 0, len(unfinished)
             )
         if todo:
-            self.notes.append(f"The judge: {meter.usage}.")
+            self._outcome.judge_usage = usage_tracker.usage
 
     def _save_usage(self) -> None:
-        if self._hold:
-            with self.workspace.write() as tx:
-                jobs.add_usage(tx, self._hold.job_id, self._judge.usage_tracker.take_unsaved())
+        if self._lease:
+            with self._workspace.write() as tx:
+                jobs.add_usage(tx, self._lease.job_id, self._judge.usage_tracker.take_unsaved())

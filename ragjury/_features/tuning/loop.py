@@ -11,8 +11,8 @@ from ragjury._core.job_lease import Cancelled, JobLease
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, RagJuryError, not_found_error
 from ragjury._features.datasets import load_golden
-from ragjury._features.runs import corpus_for, delete_run, find_target, load_target
-from ragjury._features.scoring import ScoringOptions, for_columns
+from ragjury._features.runs import corpus_for, delete_run, find_target, plan_live_scoring
+from ragjury._features.scoring import ScoringOptions
 from ragjury._features.tuning import params_file, status
 from ragjury._features.tuning.config import StudyConfig
 from ragjury._features.tuning.proposers import Proposers
@@ -20,7 +20,7 @@ from ragjury._features.tuning.splits import split
 from ragjury._features.tuning.trials import EvidenceWording, Trials, wanted
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers.golden_files import GoldenSet
-from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS, Case, CaseRow, columns_of
+from ragjury._records.case import CaseRow
 from ragjury._records.dataset import is_silver
 from ragjury._records.job import TuneRequest
 from ragjury._records.names import numbered
@@ -54,7 +54,7 @@ def run_study(
         plan = plan.model_copy(update={"budget": workspace.settings.judge.budget})
     target = find_target(workspace, plan.target, {})
     gold, _ = load_golden(workspace, plan.golden)
-    corpus = corpus_for(target, load_target(target), plan.corpus, plan.golden, gold)
+    corpus = corpus_for(target, plan.corpus, plan.golden, gold)
     criteria = plan.criteria(workspace.settings)
     trials = Trials(
         workspace, plan, target, corpus, criteria, wording, lambda *done: lease.report(*done)
@@ -84,24 +84,22 @@ def run_study(
 def _fingerprint(trials: Trials) -> str:
     """Rounds under another system would be compared with those before them."""
     own = trials.target.settings
-    system = [trials.target.label, secrets.recordable([own.parameters, own.request, own.response])]
+    system = [
+        trials.target.display_name,
+        secrets.recordable([own.parameters, own.request, own.response]),
+    ]
     return digest(json.dumps([trials.plan.fingerprint, system, dict(trials.corpus or {})]))
 
 
 def _check_metrics(trials: Trials, gold: GoldenSet) -> None:
-    columns = {name for case in gold.cases for name in columns_of(Case(**case))}
-    columns |= {name.replace("expected_", "predicted_", 1) for name in columns}
     # Imported scores are known only once the target has answered.
     asked = [*wanted(trials.plan, trials.criteria), *trials.plan.metrics]
     asked += trials.criteria.baseline.tolerance
-    order = ScoringOptions([name for name in asked if not name.startswith("imported")])
-    choice = for_columns(trials.workspace, {*GOLDEN_FIELDS, *OUTPUT_FIELDS, *columns}, order)
-    known = [offer.metric.name for offer in choice.offers]
+    options = ScoringOptions([name for name in asked if not name.startswith("imported")])
+    known = plan_live_scoring(trials.workspace, gold, options).names
     for name in trials.plan.objectives:
         if name not in known and not name.startswith("imported."):
             raise InputError(f"objectives: {not_found_error('metric', name, known)}")
-    if unasked := [case["id"] for case in gold.cases if not case.get("question")]:
-        raise InputError(f"{gold.name} has no question to put for {format_list(unasked)}.")
 
 
 def _discard(workspace: Workspace, study: Study) -> None:
@@ -150,7 +148,7 @@ def _others(tx: Transaction, name: str) -> list[Study]:
 
 
 def _set_up(tx: Transaction, trials: Trials, gold: GoldenSet) -> Setup:
-    plan, author, target = trials.plan, trials.workspace.actor.name, trials.target.label
+    plan, author, target = trials.plan, trials.workspace.actor.name, trials.target.display_name
     parts, notes = split(gold.cases, plan), []
     if silver := sum(map(is_silver, gold.cases)):
         notes.append(

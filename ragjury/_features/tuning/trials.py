@@ -63,16 +63,16 @@ class Trials:
         if stored is None:
             settings = self.target.settings
             settings = replace(settings, parameters=settings.parameters | deepcopy(one.parameters))
-            stored, _ = run_live(
+            stored = run_live(
                 workspace,
                 study.setup.parts[part],
                 replace(self.target, settings=settings),
                 name=name,
                 corpus=self.corpus,
-                order=ScoringOptions(self.plan.metrics, budget=self._budget_left(study)),
+                options=ScoringOptions(self.plan.metrics, budget=self._budget_left(study)),
                 progress=self.progress,
                 study=study.name,
-            )
+            ).run
         elif stored.provenance.get("study") != study.name:
             raise InputError(f"The study needs the name {short_repr(name, 100)}, which a run has.")
         found = load_results(workspace, stored)

@@ -9,7 +9,7 @@ from ragjury._features.datasets import (
     export_dataset,
     summarise_differences,
 )
-from ragjury._features.runs import rescore_run
+from ragjury._features.runs import queue_rescoring
 from ragjury._formatting import pluralize
 from ragjury._records.dataset import Version, is_silver
 from ragjury._ui.widgets import forms, routes
@@ -141,8 +141,8 @@ def versions(draft: DatasetDraft, history: list[Version], may_change: bool) -> N
             run = workspace.run(name) if st.button("Rescore") else None
     if run:
         with forms.attempt(), st.spinner("Copying the run…"):
-            new_run, notes = rescore_run(workspace, run, newest.reference, by_worker=True)
-            outcome = " ".join([f"Made the run {new_run.name}.", *notes])
+            new_run, plan = queue_rescoring(workspace, run, newest.reference)
+            outcome = " ".join([f"Made the run {new_run.name}.", *plan.explain()])
             forms.succeed(outcome, routes.link("scoring", run=new_run.name))
     if len(history) < 2:
         return

@@ -80,7 +80,7 @@ def _mapping(path: Path, role: Role, file_id: str) -> list[tuple[str, str]]:
                 show("runs/column", column=column)
                 label, key = f"Column {n + 1} of the {role}", f"column {file_id} {n}"
                 choice = st.selectbox(label, column.choices, key=key, label_visibility="collapsed")
-            if choice != column.taken_for:
+            if choice != column.field:
                 changed.append((f"{role}.{column.header}", choice))
     return changed
 
@@ -91,7 +91,9 @@ def _preview(workspace: Workspace, drafts: list[RunDraft]) -> None:
     cases = [join_rows(case, pairing.outputs[case["id"]]) for case in answered[:_PREVIEWED]]
     show("runs/preview", pairing=pairing, cases=cases, parts=[draft.part for draft in drafts])
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input("The run's name", placeholder=drafts[0].name, max_chars=100, width=320)
+        name = st.text_input(
+            "The run's name", placeholder=drafts[0].default_name, max_chars=100, width=320
+        )
         is_asked = st.button("Import and score", type="primary")
     if is_asked:
         with forms.attempt(), st.spinner("Storing…"):

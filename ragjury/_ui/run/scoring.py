@@ -7,7 +7,13 @@ from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.results import error_notes, judge_usage, load_results
 from ragjury._features.review import rubric_versions, why_rubric_misfits
-from ragjury._features.scoring import ScoringOptions, connected_judge, for_columns, submit_scoring
+from ragjury._features.scoring import (
+    PlanRequest,
+    ScoringOptions,
+    connected_judge,
+    plan_scoring,
+    submit_scoring,
+)
 from ragjury._formatting import pluralize
 from ragjury._records.job import Job, ScoreRequest
 from ragjury._records.run import Result, RunInfo
@@ -131,11 +137,11 @@ def _controls(
     has_judge: bool,
 ) -> None:
     pending, errors = _unsettled(found)
-    choice = for_columns(workspace, run.columns, ScoringOptions("all"), run)
+    choice = plan_scoring(workspace, PlanRequest(run.columns, ScoringOptions("all"), run))
     done = {(result.metric.name, result.source.fingerprint) for result in found}
     offers = {
         offer.metric.name: offer
-        for offer in sorted(choice.offers, key=lambda offer: not offer.is_judged)
+        for offer in sorted(choice.metrics, key=lambda offer: not offer.is_judged)
         if (offer.metric.name, offer.fingerprint) not in done
     }
     known = {name: history[-1] for name, history in rubric_versions(workspace).items()}
@@ -167,7 +173,7 @@ def _controls(
             "scoring/chosen_metrics",
             offers=[offers[n] for n in names],
             has=has,
-            notes=choice.notes if has_judge and not names else [],
+            notes=choice.explain() if has_judge and not names else [],
         )
         is_judged = rubric or any(offers[name].is_judged for name in names)
         with st.container(horizontal=True):

@@ -92,7 +92,7 @@ def test_a_cluster_gives_the_local_scores_though_a_worker_dies(rows, scheduler, 
 
     for worker in workers:
         worker.kill()
-    monkeypatch.setattr(cluster, "_PATIENCE_S", 0.5)
+    monkeypatch.setattr(cluster, "_NO_WORKER_TIMEOUT_S", 0.5)
     with pytest.raises(ragjury.ServiceError, match=r"no worker.*ragjury score"):
         ragjury.evaluate(rows, name="left", metrics="token_f1", scheduler=address)
     assert ragjury.load_run("left").score().metrics["token_f1"] == local.metrics["token_f1"]

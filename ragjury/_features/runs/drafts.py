@@ -1,0 +1,158 @@
+"""Reading a file of outputs into drafts: runs that have been checked, but not stored."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ragjury._core.workspace import Workspace, checked_name
+from ragjury._features.datasets import load_golden, name_from_source
+from ragjury._readers import joining
+from ragjury._readers.column_mapping import ColumnMap
+from ragjury._readers.files import Source, is_path
+from ragjury._readers.golden_files import GoldenSource, parts_of
+from ragjury._readers.rows import Row, read_sheet
+from ragjury._readers.spool import Spool
+from ragjury._readers.tool_exports import RUN
+from ragjury._records.case import GROUPS, Case, CaseRow, columns_of, join_rows
+
+MASKED_NOTE = "Personal data was masked, except names and places."
+# The fields whose own keys are columns too.
+_NESTED_FIELDS = {*GROUPS, "tags"}
+
+
+@dataclass(frozen=True)
+class RunDraft:
+    """A run that has been read and checked, but not stored."""
+
+    # The name to use if the user gives none. It gets a number if it is taken.
+    default_name: str
+    source: str
+    pairing: joining.Pairing
+    # The name for the golden set, if that is not stored yet.
+    dataset: str
+    # The golden set's version, if it is stored.
+    version_id: int | None = None
+    # Which of a file's runs this is, if the file holds several.
+    part: str = ""
+    provenance: dict[str, Any] = field(default_factory=dict)
+    # The key under which a live run's outputs wait until the run is stored.
+    pending_key: str | None = None
+
+    @cached_property
+    def answered(self) -> list[tuple[CaseRow, Mapping[str, Any]]]:
+        """The golden row and the output row of each case that has both."""
+        outputs = self.pairing.outputs
+        return [(row, outputs[row["id"]]) for row in self.pairing.golden if row["id"] in outputs]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The columns that any case has, in the order in which they first occur."""
+        columns: dict[str, object] = {}
+        seen_shapes = set()
+        for rows in self.answered:
+            # Most cases have the same keys as an earlier one, and need not be built.
+            shape = tuple(
+                (key, *value) if key in _NESTED_FIELDS else key
+                for row in rows
+                for key, value in row.items()
+            )
+            if shape not in seen_shapes:
+                seen_shapes.add(shape)
+                columns |= columns_of(join_rows(*rows))
+        return list(columns)
+
+    def case_at(self, position: int) -> Case:
+        """Build the case at this position of the run."""
+        return join_rows(*self.answered[position])
+
+
+def read_drafts(
+    workspace: Workspace,
+    outputs: Source,
+    golden: GoldenSource = None,
+    *,
+    only_answered: bool = False,
+    columns: Iterable[tuple[str, str]] = (),
+    mask_pii: bool = False,
+) -> list[RunDraft]:
+    """Read outputs and join them to their golden set. There is one draft per run in the file."""
+    column_map = ColumnMap(list(columns))
+    sheet = read_sheet(outputs, "the outputs", "outputs", column_map)
+    default_name = name_from_source(outputs, "run")
+    golden_set = None
+    version_id = None
+    dataset = default_name
+    if golden is not None:
+        golden_set, version_id = load_golden(workspace, golden, column_map)
+        dataset = name_from_source(parts_of(golden)[0], "golden")
+    column_map.require_all_used()
+    source = Path(sheet.name).name if is_path(outputs) else "Python"
+
+    rows_by_part: dict[str, list[Row]] = {}
+    for row in sheet.rows:
+        rows_by_part.setdefault(str(row.tags.pop(RUN, "")), []).append(row)
+    drafts = []
+    for part, rows in rows_by_part.items():
+        part_sheet = replace(sheet, rows=rows)
+        if golden_set is None:
+            pairing = joining.split(part_sheet)
+        else:
+            pairing = joining.join(
+                part_sheet, golden_set.cases, golden_set.name, only_answered=only_answered
+            )
+            pairing.notes[:0] = golden_set.notes
+        part_name = part if len(rows_by_part) > 1 else ""
+        drafts.append(RunDraft(default_name, source, pairing, dataset, version_id, part_name))
+    return [masked_draft(draft) for draft in drafts] if mask_pii else drafts
+
+
+def read_draft(workspace: Workspace, outputs: Source, golden: GoldenSource = None) -> RunDraft:
+    """Read outputs that are known to hold exactly one run."""
+    (draft,) = read_drafts(workspace, outputs, golden)
+    return draft
+
+
+def masked_draft(draft: RunDraft) -> RunDraft:
+    """Replace the personal data in a draft by placeholders.
+
+    This comes after the join, since two questions may differ only in their personal data.
+    """
+    # The import is here because it loads phonenumbers, which is large.
+    from ragjury._safety.masking import masked, masked_id, masked_note, masked_row
+
+    pairing = draft.pairing
+    golden = [masked_row(row) for row in pairing.golden]
+    # A large file's rows were not in memory either.
+    spool = Spool()
+    outputs = {
+        masked_id(case_id): spool.hold(masked_row(row)) for case_id, row in pairing.outputs.items()
+    }
+    notes = [*map(masked_note, pairing.notes), MASKED_NOTE]
+    if draft.version_id is not None and golden != pairing.golden:
+        # The stored version stays as it is, and the masked cases become a dataset of their own.
+        draft = replace(draft, dataset=f"{draft.dataset[:80]} (masked)", version_id=None)
+    return replace(
+        draft,
+        pairing=replace(pairing, golden=golden, outputs=outputs, notes=notes),
+        provenance=masked(draft.provenance),
+    )
+
+
+def with_run_names(
+    drafts: Sequence[RunDraft], name: str | None
+) -> list[tuple[RunDraft, str | None]]:
+    """Pair each of a file's drafts with the name to insist on when it is stored, if any.
+
+    A file's only run gets `name` itself. Of several, each gets `name` and its part as its default.
+    """
+    if len(drafts) == 1:
+        return [(drafts[0], name)]
+    named: list[tuple[RunDraft, str | None]] = []
+    for draft in drafts:
+        # Both are cut, so that a name stays within its 100 characters even with a number.
+        prefix = (name or draft.default_name)[:40]
+        default_name = checked_name("run", f"{prefix} {draft.part[-55:]}")
+        named.append((replace(draft, default_name=default_name), None))
+    return named

@@ -1,0 +1,50 @@
+"""The overview of a run: every number that `ragjury show` prints."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ragjury._core.workspace import Workspace
+from ragjury._features.compare import RobustnessDrop, robustness_drops
+from ragjury._features.results import (
+    Confusion,
+    Slice,
+    confusion_matrix,
+    load_results,
+    load_slices,
+    predicted_labels,
+)
+from ragjury._features.scoring import why_skipped
+from ragjury._records.run import Result, RunInfo
+
+
+@dataclass(frozen=True)
+class RunOverview:
+    """A run's results: overall, by slice, by class and under perturbation."""
+
+    run: RunInfo
+    results: dict[str, Result]
+    # The keys are a tag, and then one of its values.
+    slices: dict[str, dict[str, Slice]]
+    confusions: list[Confusion]
+    robustness: list[RobustnessDrop]
+    # The stored reason of each metric that was skipped on every case.
+    skip_reasons: dict[str, str]
+
+
+def load_overview(workspace: Workspace, run: RunInfo, tags: Iterable[str] = ()) -> RunOverview:
+    """Read a run's overview, with a slice for each value of each of the tags."""
+    results = load_results(workspace, run)
+    metrics = [result.source for result in results.values()]
+    labels = predicted_labels(workspace, run)
+    return RunOverview(
+        run,
+        results,
+        slices={tag: load_slices(workspace, run, tag, metrics) for tag in tags},
+        confusions=[confusion_matrix(workspace, run, label) for label in labels],
+        robustness=robustness_drops(workspace, run),
+        skip_reasons={
+            name: why_skipped(workspace, result)
+            for name, result in results.items()
+            if run.cases and result.aggregate.skipped == run.cases
+        },
+    )
