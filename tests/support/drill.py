@@ -37,7 +37,7 @@ from tests.support.reviewing import labels, make_queue
 
 # More than an import stores at once.
 CASES, METRICS = staging.BATCH_SIZE + 100, "token_f1"
-ADVICE = ("Free some space", "try again", "goes on")
+ADVICE = ("Free some space", "try again", "resumes")
 
 
 @contextmanager

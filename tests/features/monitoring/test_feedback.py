@@ -28,7 +28,7 @@ def test_feedback_is_a_label_whether_it_comes_first_or_last(workspace, cli):
     for _ in range(2):
         add_feedback(workspace, stream, named)
     assert ragjury.load_run("chat").metrics["human.thumbs_up"].value == 11 / 20
-    assert "judgments" in cli("delete", "chat", status=2).stderr
+    assert "labels from reviewers" in cli("delete", "chat", status=2).stderr
     with pytest.raises(InputError, match="not at random"):
         ragjury.estimate("chat feedback", "chat", "thumbs_up", "context_adherence")
 

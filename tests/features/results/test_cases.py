@@ -72,7 +72,7 @@ def test_a_bad_rating_is_refused(workspace, run, case, name, points):
 
 def test_no_label_can_be_lost(workspace, run, cli):
     rate_answer(workspace.acting_as("admin", "Reviewer One"), run, "c", 1)
-    assert "has 1 judgment" in cli("delete", run.name, status=2).stderr
+    assert "has 1 label" in cli("delete", run.name, status=2).stderr
     for statement in (
         "DELETE FROM runs",
         "DELETE FROM reviewers",

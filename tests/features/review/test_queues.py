@@ -183,7 +183,7 @@ def test_only_what_nobody_has_judged_can_be_deleted(workspace, cli):
     make_queue(workspace, "judged")
     make_queue(workspace, "untouched", runs=["rival"])
     Reviewer(workspace, "One", "judged").finish(lambda _: {"rating": 3})
-    with pytest.raises(InputError, match="40 judgments"):
+    with pytest.raises(InputError, match="40 labels"):
         delete_queue(workspace, "judged")
     cli("delete", "rival")
     delete_queue(workspace, "untouched")
