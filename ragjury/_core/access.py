@@ -1,4 +1,4 @@
-"""Who may use the dashboard: invitations, OIDC addresses, and when sign-in is a must."""
+"""Who may use the dashboard: invitations, OIDC addresses, and when sign-in is required."""
 
 import hashlib
 import ipaddress
@@ -18,9 +18,11 @@ NEEDS_SIGN_IN = (
     "RagJury does not serve other machines without sign-in. Start it with --sign-in (or put "
     "sign_in = true in ragjury.toml), or with --read-only to show a demo to anyone."
 )
+_EMAIL_ADDRESS = re.compile(r"[^@\s]+@[^@\s]+")
 
 
 def is_loopback(host: str | None) -> bool:
+    """Return whether an address can be reached only from this machine."""
     try:
         return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
     except ValueError:
@@ -28,17 +30,22 @@ def is_loopback(host: str | None) -> bool:
 
 
 def hashed(secret: str) -> str:
+    """Return the hash that is stored in place of an invitation or a stream's token."""
     # A plain hash is enough: 256 random bits cannot be guessed, unlike a password.
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 def invite(workspace: Workspace, name: str, role: str, email: str | None = None) -> str | None:
-    """Let someone in by their OIDC address, or else by the invitation that this returns, once."""
+    """Give a person an account with a role.
+
+    With an `email`, they sign in through OIDC. Otherwise they sign in with the invitation that this
+    returns. Only its hash is stored, so it cannot be shown again.
+    """
     name = checked_name("person", name)
     if role not in RIGHTS:
         raise not_found_error("role", role, RIGHTS)
     email = email.strip().lower() if email else None
-    if email and not (re.fullmatch(r"[^@\s]+@[^@\s]+", email) and email.isprintable()):
+    if email and not (_EMAIL_ADDRESS.fullmatch(email) and email.isprintable()):
         raise InputError(f"{short_repr(email)} is not an e-mail address.")
     invitation = None if email else secrets.token_urlsafe(32)
     with workspace.write() as tx:
@@ -46,37 +53,46 @@ def invite(workspace: Workspace, name: str, role: str, email: str | None = None)
         person = people.find_or_add(tx, name)
         if person.is_model:
             raise InputError(f"{short_repr(name)} is the name of a model that labelled here.")
-        if person.role == "admin" != role and person.name == workspace.actor.name:
-            raise InputError("That would take away your own admin role. Ask another admin to.")
-        if email and (other := people.with_email(tx, email)) and other.id != person.id:
-            raise InputError(f"{email} already signs in as {short_repr(other.name)}.")
-        people.open_account(tx, person.id, role, email, invitation and hashed(invitation))
+        is_demotion = person.role == "admin" and role != "admin"
+        if is_demotion and person.name == workspace.actor.name:
+            raise InputError(
+                "That would take away your own admin role. Ask another admin to change it."
+            )
+        email_owner = people.with_email(tx, email) if email else None
+        if email_owner and email_owner.id != person.id:
+            raise InputError(f"{email} already signs in as {short_repr(email_owner.name)}.")
+        invitation_hash = hashed(invitation) if invitation else None
+        people.open_account(tx, person.id, role, email, invitation_hash)
     return invitation
 
 
 def revoke(workspace: Workspace, name: str) -> None:
-    """Their labels stay. Their next click is refused."""
+    """Close a person's account. Their next click is refused, and their labels stay."""
     with workspace.write() as tx:
-        if not (person := people.named(tx, tidy_name(name))):
-            raise not_found_error(
-                "person", name, (person.name for person in people.list_people(tx))
-            )
+        person = people.named(tx, tidy_name(name))
+        if person is None:
+            names = [known.name for known in people.list_people(tx)]
+            raise not_found_error("person", name, names)
         people.close_account(tx, person.id)
 
 
 def list_people(workspace: Workspace) -> list[Person]:
+    """List the people that the store knows. Only an admin may."""
     with workspace.read("manage") as tx:
         return people.list_people(tx)
 
 
 def signed_in(workspace: Workspace, invitation: str, claims: Mapping[str, Any]) -> Workspace:
-    """The workspace as the holder of the invitation or of the OIDC claims; else with no role."""
-    is_verified = claims.get("email_verified", workspace.settings.trust_oidc_email) in (
-        True,
-        "true",
-    )
+    """Return the workspace acting as the person whom an invitation or OIDC claims identify.
+
+    If they identify nobody, the workspace has no role.
+    """
+    email_verified = claims.get("email_verified", workspace.settings.trust_oidc_email)
+    # The visitor has no role yet, so this reads the database without the workspace's check.
     with workspace.db.read() as tx:
         person = people.with_invitation(tx, hashed(invitation)) if invitation else None
-        if person is None and is_verified:
+        if person is None and email_verified in (True, "true"):
             person = people.with_email(tx, str(claims.get("email", "")).lower())
-    return workspace.acting_as(person.role, person.name) if person else workspace.acting_as(None)
+    if person is None:
+        return workspace.acting_as(None)
+    return workspace.acting_as(person.role, person.name)

@@ -1,4 +1,4 @@
-"""Backing up the store into one SQLite file, and restoring that into either kind of database."""
+"""Backing up the store into one SQLite file, and restoring that into SQLite or PostgreSQL."""
 
 import os
 import tempfile
@@ -23,39 +23,56 @@ def _opened(path: Path) -> Iterator[Database]:
 
 
 def back_up(workspace: Workspace, file: str | os.PathLike[str]) -> dict[str, int]:
-    """As of one moment, while others go on working. Returns each table's number of rows."""
-    path = Path(os.path.expanduser(file))  # noqa: PTH111 (leaves ~ of no user as it is)
+    """Write a snapshot of the store to a new file, and return each table's number of rows.
+
+    Other processes can keep working meanwhile.
+    """
+    path = Path(os.path.expanduser(file))  # noqa: PTH111 (Path's raises for an unknown ~user)
     if os.path.lexists(path):
         raise InputError(f"{path} exists already, and a backup replaces nothing.")
     try:
-        # Beside its place, so that it appears there whole or not at all.
+        # It is written in the same folder and then renamed, so that it appears whole or not at all.
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".ragjury-") as folder:
-            draft = Path(folder, "backup.db")
-            with _opened(draft) as copy, workspace.read("manage") as source, copy.write() as target:
-                counts = copying.copy(source, target)
-            copying.seal(draft)
-            draft.chmod(0o600)
-            draft.rename(path)
+            temporary = Path(folder, "backup.db")
+            with (
+                _opened(temporary) as backup,
+                workspace.read("manage") as source,
+                backup.write() as destination,
+            ):
+                row_counts = copying.copy(source, destination)
+            copying.seal(temporary)
+            temporary.chmod(0o600)
+            temporary.rename(path)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
-    return counts
+    return row_counts
 
 
 def restore(workspace: Workspace, file: str | os.PathLike[str]) -> dict[str, int]:
-    """All or nothing, and only into an empty store."""
+    """Restore a backup into an empty store, and return each table's number of rows.
+
+    Either all of it is restored, or nothing is.
+    """
     if not is_file(os.fspath(file)):
         raise InputError(f"There is no file {file}.")
     path = Path(file).expanduser()
     with tempfile.TemporaryDirectory() as folder:
-        copying.checked_copy(path, draft := Path(folder, "backup.db"))
+        # Opening an older release's backup migrates it, so a copy is opened.
+        temporary = Path(folder, "backup.db")
+        copying.checked_copy(path, temporary)
         try:
-            with _opened(draft) as backup, backup.read() as source, workspace.write() as target:
-                advisory_lock(target, LockName.IMPORTS)
-                if not copying.is_empty(target):
-                    raise InputError(
-                        f"{workspace.db.display_name} is not empty, and restoring replaces "
-                        "nothing. Point RAGJURY_DATABASE_URL at a new database."
-                    )
-                return copying.copy(source, target)
+            return _restore_from(workspace, temporary)
         except InputError as error:
-            raise InputError(str(error).replace(str(draft.resolve()), str(path))) from None
+            # The user knows the backup's path, and not the copy's.
+            raise InputError(str(error).replace(str(temporary.resolve()), str(path))) from None
+
+
+def _restore_from(workspace: Workspace, path: Path) -> dict[str, int]:
+    with _opened(path) as backup, backup.read() as source, workspace.write() as destination:
+        advisory_lock(destination, LockName.IMPORTS)
+        if not copying.is_empty(destination):
+            raise InputError(
+                f"{workspace.db.display_name} is not empty, and restoring replaces nothing. "
+                "Point RAGJURY_DATABASE_URL at a new database."
+            )
+        return copying.copy(source, destination)

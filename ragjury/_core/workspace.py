@@ -1,4 +1,4 @@
-"""What every use case works on: a database, the settings, and who is acting."""
+"""The workspace that every feature works on: a database, the settings, and who is acting."""
 
 import getpass
 import os
@@ -17,34 +17,43 @@ from ragjury._store import runs, windows
 from ragjury._store.database import Database, Transaction, open_database
 from ragjury._store.schema import now
 
+# A database's URL, the path of a SQLite file, or `None` for the default database.
 Address: TypeAlias = str | os.PathLike[str] | None
 
-_LONGEST_NAME = 100
+_MAX_NAME_LENGTH = 100
 
 
 @dataclass(frozen=True)
 class Workspace:
+    """A database, the settings, and the person who is acting.
+
+    Features reach the database only through `read` and `write`, so that none can forget to check
+    the person's role.
+    """
+
     db: Database
     settings: Settings
     actor: Actor
 
-    # Use cases reach the database only through these two, so none can forget to check the role.
-
     def read(self, right: Right = "read") -> AbstractContextManager[Transaction]:
+        """Open a transaction for reading, if the actor has this right."""
         self._require(right)
         return self.db.read()
 
     def write(self, right: Right = "manage") -> AbstractContextManager[Transaction]:
+        """Open a transaction for writing, if the actor has this right."""
         self._require(right)
         return self.db.write()
 
     def _require(self, right: Right) -> None:
-        if not self.actor.may(right):
-            roles = " or ".join(role for role, rights in RIGHTS.items() if right in rights)
-            has = f"yours is {self.actor.role}" if self.actor.role else "you are not signed in"
-            raise InputError(f"This needs the role {roles}, and {has}.")
+        if self.actor.may(right):
+            return
+        roles = " or ".join(role for role, rights in RIGHTS.items() if right in rights)
+        obstacle = f"yours is {self.actor.role}" if self.actor.role else "you are not signed in"
+        raise InputError(f"This needs the role {roles}, and {obstacle}.")
 
     def acting_as(self, role: str | None, name: str | None = None) -> Self:
+        """Return the same workspace with another actor."""
         return replace(self, actor=Actor(role, name))
 
     @property
@@ -55,29 +64,33 @@ class Workspace:
         return self.actor.name
 
     def runs(self) -> list[RunInfo]:
-        """Oldest first, without the streams that nothing was logged to."""
+        """List the runs, and the streams that have records, oldest first."""
         with self.read() as tx:
             return [run for run in runs.list_runs(tx) if run.cases]
 
     def run(self, name: str, *, may_be_empty: bool = False) -> RunInfo:
-        """A run, a stream, or a window of one: `STREAM@7d`."""
+        """Find a run, a stream, or a window of a stream such as `STREAM@7d`, by its name."""
         name = tidy_name(name)
-        whole, _, span = name.rpartition("@")
+        stream_name, _, period = name.rpartition("@")
         with self.read() as tx:
             by_name = {run.name: run for run in reversed(runs.list_runs(tx))}
-            found = by_name.get(name)
-            if not found and (stream := by_name.get(whole)) and stream.is_stream:
-                found = windows.narrowed(tx, stream, parse_window(span, now()), name)
-        if not found:
-            none = "" if by_name else f"{self.db.display_name} has no runs yet."
-            raise not_found_error("run", name, by_name, none)
-        if not (found.cases or may_be_empty):
+            run = by_name.get(name)
+            stream = by_name.get(stream_name)
+            if run is None and stream and stream.is_stream:
+                run = windows.narrowed(tx, stream, parse_window(period, now()), name)
+        if run is None:
+            hint = "" if by_name else f"{self.db.display_name} has no runs yet."
+            raise not_found_error("run", name, by_name, hint)
+        if not (run.cases or may_be_empty):
             raise InputError(f"Nothing was logged to {short_repr(name, 100)}.")
-        return found
+        return run
 
 
 def open_workspace(database: Address = None, settings: Settings | None = None) -> Workspace:
-    """As an admin: whoever can open the database can change it anyway. Pages narrow this."""
+    """Open a database, acting as an admin under the operating system's user name.
+
+    Whoever can open the database can change it anyway. The dashboard narrows the role per visitor.
+    """
     settings = settings or load_settings()
     return Workspace(open_database(database), settings, Actor("admin", _login_name()))
 
@@ -85,20 +98,21 @@ def open_workspace(database: Address = None, settings: Settings | None = None) -
 def _login_name() -> str:
     try:
         return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
+    except (KeyError, OSError):  # A container's user may have no name.
         return "unknown"
 
 
 def tidy_name(name: str) -> str:
+    """Normalise a name's Unicode form and its white space."""
     return " ".join(unicodedata.normalize("NFC", name).split())
 
 
 def checked_name(kind: str, name: str) -> str:
-    """A name that a user gives to a run, a reviewer or the like."""
-    tidy = tidy_name(name)
-    if not 0 < len(tidy) <= _LONGEST_NAME or not tidy.isprintable():
+    """Tidy and validate a name that a user gives. `kind` says what it names, such as "run"."""
+    tidied = tidy_name(name)
+    if not (0 < len(tidied) <= _MAX_NAME_LENGTH and tidied.isprintable()):
         raise InputError(
-            f"A {kind}'s name needs 1 to {_LONGEST_NAME} printable characters, "
+            f"A {kind}'s name needs 1 to {_MAX_NAME_LENGTH} printable characters, "
             f"not {short_repr(name)}."
         )
-    return tidy
+    return tidied

@@ -1,4 +1,4 @@
-"""Moving many rows at once."""
+"""Reading and writing many rows at once, past SQLAlchemy's slower work on each row."""
 
 import hashlib
 import io
@@ -8,18 +8,20 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Executable, Select, Table, Text, func, select
+from sqlalchemy import ColumnElement, Executable, Select, Table, Text, func, select
 
 from ragjury._store.database import Transaction
 
 T = TypeVar("T")
 Ids = NDArray[np.int64]
 
-_SQLITE_VARIABLES = 999
+_ROWS_PER_INSERT_BATCH = 20_000
+_MAX_SQLITE_VARIABLES = 999
 _COPY_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
 
 
 def batches(items: Iterable[T], size: int = 5_000) -> Iterator[list[T]]:
+    """Split items into lists of this size. The last list may be shorter."""
     iterator = iter(items)
     while batch := list(islice(iterator, size)):
         yield batch
@@ -28,58 +30,82 @@ def batches(items: Iterable[T], size: int = 5_000) -> Iterator[list[T]]:
 def insert_rows(
     tx: Transaction, table: Table, columns: Sequence[str], rows: Iterable[tuple[Any, ...]]
 ) -> None:
-    """Rows hold only text, numbers and `None`: this goes past SQLAlchemy's types, for speed."""
+    """Insert many rows quickly.
+
+    This bypasses SQLAlchemy's column types, so rows may hold only text, numbers and `None`.
+    """
     names = ", ".join(map(tx.dialect.identifier_preparer.quote, columns))
-    target = f"{table.name} ({names})"
-    for batch in batches(rows, 20_000):
+    destination = f"{table.name} ({names})"
+    for batch in batches(rows, _ROWS_PER_INSERT_BATCH):
         if tx.dialect.name == "postgresql":
-            lines = "".join("\t".join(map(_copy_text, row)) + "\n" for row in batch)
-            cursor = tx.connection.cursor()
-            cursor.copy_expert(f"COPY {target} FROM STDIN", io.StringIO(lines))
-            cursor.close()
+            _copy_into_postgres(tx, destination, batch)
         else:
-            marks = f"({', '.join('?' * len(columns))})"
-            # Many rows to a statement halve the time that SQLite takes.
-            for part in batches(batch, _SQLITE_VARIABLES // len(columns)):
-                statement = f"INSERT INTO {target} VALUES {', '.join([marks] * len(part))}"
-                tx.exec_driver_sql(statement, tuple(chain.from_iterable(part)))
+            _insert_into_sqlite(tx, destination, len(columns), batch)
+
+
+def _copy_into_postgres(tx: Transaction, destination: str, rows: list[tuple[Any, ...]]) -> None:
+    lines = "".join("\t".join(map(_copy_text, row)) + "\n" for row in rows)
+    cursor = tx.connection.cursor()
+    cursor.copy_expert(f"COPY {destination} FROM STDIN", io.StringIO(lines))
+    cursor.close()
 
 
 def _copy_text(value: Any) -> str:
+    """Write a value in the text format of PostgreSQL's COPY."""
     if value is None:
         return r"\N"
     return value.translate(_COPY_ESCAPES) if isinstance(value, str) else str(value)
 
 
+def _insert_into_sqlite(
+    tx: Transaction, destination: str, row_length: int, rows: list[tuple[Any, ...]]
+) -> None:
+    placeholders = f"({', '.join(['?'] * row_length)})"
+    # Putting many rows in one statement halves the time that SQLite takes.
+    for batch in batches(rows, _MAX_SQLITE_VARIABLES // row_length):
+        statement = f"INSERT INTO {destination} VALUES {', '.join([placeholders] * len(batch))}"
+        tx.exec_driver_sql(statement, tuple(chain.from_iterable(batch)))
+
+
 def plain_rows(tx: Transaction, query: Executable) -> Sequence[Any]:
-    """Tuples of text and numbers, as the driver gives them: several times quicker than `Row`s."""
+    """Fetch rows as the driver's tuples, which is several times faster than building `Row`s."""
     with tx.execute(query) as result:
         return result.cursor.fetchall()
 
 
-def integers(tx: Transaction, query: Select[Any]) -> list[Ids]:
-    """Each column as an array, in no set order. As one text they come ten times as fast as rows."""
-    joined = (func.aggregate_strings(c.cast(Text), " ") for c in query.subquery().c)
-    return [
-        np.fromstring(text or "", np.int64, sep=" ") for text in tx.execute(select(*joined)).one()
-    ]
+def integer_columns(tx: Transaction, query: Select[Any]) -> list[Ids]:
+    """Fetch each column of a query of integers as an array. The rows are in no particular order."""
+    columns = [join_integers(column) for column in query.subquery().c]
+    return [split_integers(text) for text in tx.execute(select(*columns)).one()]
+
+
+def join_integers(column: ColumnElement[Any]) -> ColumnElement[str]:
+    """Aggregate a column of integers into one text, which is read ten times as fast as rows."""
+    return func.aggregate_strings(column.cast(Text), " ")
+
+
+def split_integers(text: str | None) -> Ids:
+    """Turn the result of `join_integers` into an array."""
+    return np.fromstring(text or "", np.int64, sep=" ")
 
 
 def digest(text: str) -> str:
+    """Return the hash that identifies a text: the first 128 bits of its SHA-256."""
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def store_once(
     tx: Transaction, table: Table, columns: Sequence[str], rows: Mapping[str, tuple[Any, ...]]
 ) -> dict[str, int]:
-    """Add the rows whose hash is new, and give every hash's id. Take turns before calling this."""
+    """Insert the rows whose hashes are new to the table, and return the id for every hash.
+
+    `rows` holds the values of `columns` by hash. The caller must hold the lock `IMPORTS`.
+    """
     query = select(table.c.hash, table.c.id)
-    ids = {
-        key: row_id
-        for batch in batches(sorted(rows))
-        for key, row_id in tx.execute(query.where(table.c.hash.in_(batch))).all()
-    }
-    new = [key for key in rows if key not in ids]
-    last = tx.scalar(select(func.max(table.c.id))) or 0
-    insert_rows(tx, table, ("hash", *columns), ((key, *rows[key]) for key in new))
-    return ids | dict(tx.execute(query.where(table.c.id > last)).all())
+    ids: dict[str, int] = {}
+    for hashes in batches(sorted(rows)):
+        ids.update(dict(tx.execute(query.where(table.c.hash.in_(hashes))).all()))
+    last_id = tx.scalar(select(func.max(table.c.id))) or 0
+    new_rows = ((row_hash, *row) for row_hash, row in rows.items() if row_hash not in ids)
+    insert_rows(tx, table, ("hash", *columns), new_rows)
+    return ids | dict(tx.execute(query.where(table.c.id > last_id)).all())

@@ -1,4 +1,4 @@
-"""A metric's scores as arrays. A finished metric keeps a packed copy, which reads in a moment."""
+"""A metric's scores as arrays. A finished metric also has a packed copy, which loads quickly."""
 
 import base64
 import io
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import insert, select
+from sqlalchemy import Row, insert, select
 
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._store import scores
@@ -15,61 +15,101 @@ from ragjury._store.bulk import Ids, plain_rows
 from ragjury._store.database import Transaction
 from ragjury._store.schema import packed_scores
 
-SKIPPED, ERROR = -1, -2
+# The `kinds` of the outputs that have no value.
+SKIPPED = -1
+ERROR = -2
+_KIND_BY_STATUS = {"ok": 0, "skipped": SKIPPED, "error": ERROR}
 
 
 class Column(NamedTuple):
-    """In the order of the output ids. A number is NaN where there is no value."""
+    """One metric's scores on a run, as arrays in the order of the output ids.
+
+    Attributes:
+        ids: The ids of the outputs that have a score.
+        numbers: Their values, with NaN where there is none.
+        kinds: `SKIPPED`, `ERROR`, or else the index of the output's pattern (0 if there are none).
+        patterns: For a metric that counts classes, each distinct combination of (class, verdict)
+            pairs that an output has.
+    """
 
     ids: Ids
     numbers: NDArray[np.floating[Any]]
-    # `SKIPPED`, `ERROR`, or else the place of the case's pattern; 0 where the metric has none.
     kinds: Ids
-    # Where the metric counts classes: what can happen to them in a case, as (class, verdict).
     patterns: list[tuple[tuple[str, str], ...]]
 
 
 def load(tx: Transaction, run: RunInfo, metric: RunMetric) -> Column:
-    own = select(packed_scores).filter_by(run_metric_id=metric.id)
-    if not (metric.aggregate and (packed := tx.execute(own).first())):
-        return _from_rows(tx, run, metric)
-    stream = io.BytesIO(zlib.decompress(base64.b64decode(packed.arrays)))
-    first, steps, numbers, kinds = (np.load(stream, allow_pickle=False) for _ in range(4))
-    ids = first + steps.cumsum(dtype=np.int64)
-    patterns = [tuple(map(tuple, pattern)) for pattern in packed.patterns]
-    return Column(ids, numbers.astype(np.float64), kinds.astype(np.int64), patterns)
+    """Load a metric's scores, from its packed copy if it is finished and has one."""
+    if metric.aggregate:
+        packed = tx.execute(select(packed_scores).filter_by(run_metric_id=metric.id)).first()
+        if packed:
+            return _unpack(packed)
+    return _from_rows(tx, run, metric)
 
 
 def is_packed(tx: Transaction, metric_id: int) -> bool:
-    own = select(packed_scores.c.run_metric_id).filter_by(run_metric_id=metric_id)
-    return tx.scalar(own) is not None
+    """Return whether a metric has a packed copy."""
+    query = select(packed_scores.c.run_metric_id).filter_by(run_metric_id=metric_id)
+    return tx.scalar(query) is not None
 
 
 def _from_rows(tx: Transaction, run: RunInfo, metric: RunMetric) -> Column:
     rows = plain_rows(tx, select(scores.values_query(run, metric)))
-    ids = np.array([row[0] for row in rows], dtype=np.int64)
-    order, codes = np.argsort(ids), {"ok": 0, "skipped": SKIPPED, "error": ERROR}
-    kinds = np.array([codes[row[1]] for row in rows], dtype=np.int64)[order]
-    numbers, ids = np.array([row[2] for row in rows], dtype=np.float64)[order], ids[order]
-    grouped = scores.by_claims(tx, metric.id) if metric.metric.counts_classes else []
-    if grouped:
-        place_of = {o: place for place, (_, own) in enumerate(grouped) for o in own}
-        kinds[kinds == 0] = [place_of[output_id] for output_id in ids[kinds == 0].tolist()]
-    patterns = [tuple((claim.text, claim.verdict) for claim in claims) for claims, _ in grouped]
+    ids = np.array([output_id for output_id, _, _ in rows], dtype=np.int64)
+    kinds = np.array([_KIND_BY_STATUS[status] for _, status, _ in rows], dtype=np.int64)
+    numbers = np.array([value for _, _, value in rows], dtype=np.float64)
+    order = np.argsort(ids)
+    ids, kinds, numbers = ids[order], kinds[order], numbers[order]
+
+    groups = scores.by_claims(tx, metric.id) if metric.metric.counts_classes else []
+    if groups:
+        pattern_index = {
+            output_id: index
+            for index, (_, output_ids) in enumerate(groups)
+            for output_id in output_ids
+        }
+        has_value = kinds == _KIND_BY_STATUS["ok"]
+        kinds[has_value] = [pattern_index[output_id] for output_id in ids[has_value].tolist()]
+    patterns = [tuple((claim.text, claim.verdict) for claim in claims) for claims, _ in groups]
     return Column(ids, numbers, kinds, patterns)
 
 
 def pack(column: Column) -> dict[str, object]:
-    """Four arrays in NumPy's format, each in a narrow type if that holds it exactly."""
-    first, stream = column.ids[:1], io.BytesIO()
-    for array in (first, np.diff(column.ids, prepend=first), column.numbers, column.kinds):
-        with np.errstate(over="ignore"):
-            narrow = array.astype(np.float32 if array.dtype.kind == "f" else np.int8)
-        np.save(stream, narrow if np.array_equal(narrow, array, equal_nan=True) else array)
-    text = base64.b64encode(zlib.compress(stream.getvalue(), 1)).decode()
-    return {"arrays": text, "patterns": column.patterns}
+    """Encode scores as a row of `packed_scores`.
+
+    The row holds four arrays in NumPy's format, compressed and in base64: the first id, the steps
+    from each id to the next, the numbers and the kinds.
+    """
+    first_id = column.ids[:1]
+    id_steps = np.diff(column.ids, prepend=first_id)
+    stream = io.BytesIO()
+    for array in (first_id, id_steps, column.numbers, column.kinds):
+        np.save(stream, _narrow_if_exact(array))
+    compressed = zlib.compress(stream.getvalue(), level=1)
+    return {"arrays": base64.b64encode(compressed).decode(), "patterns": column.patterns}
+
+
+def _narrow_if_exact(array: NDArray[Any]) -> NDArray[Any]:
+    """Convert an array to a smaller type, if that loses nothing."""
+    with np.errstate(over="ignore"):
+        narrow = array.astype(np.float32 if array.dtype.kind == "f" else np.int8)
+    return narrow if np.array_equal(narrow, array, equal_nan=True) else array
+
+
+def _unpack(packed: Row[Any]) -> Column:
+    stream = io.BytesIO(zlib.decompress(base64.b64decode(packed.arrays)))
+    first_id, id_steps, numbers, kinds = (np.load(stream, allow_pickle=False) for _ in range(4))
+    return Column(
+        ids=first_id + id_steps.cumsum(dtype=np.int64),
+        numbers=numbers.astype(np.float64),
+        kinds=kinds.astype(np.int64),
+        patterns=[tuple(map(tuple, pattern)) for pattern in packed.patterns],
+    )
 
 
 def save(tx: Transaction, metric_id: int, packed: dict[str, object]) -> None:
-    """After its aggregate, with which it goes when the metric is opened again."""
+    """Store what `pack` returned.
+
+    Save the metric's aggregate first. The copy is deleted with it when the metric is reopened.
+    """
     tx.execute(insert(packed_scores), packed | {"run_metric_id": metric_id})

@@ -1,9 +1,10 @@
-"""Copying a whole store into an empty one, of either kind, and proving that all of it arrived."""
+"""Copying a whole store into an empty one, on either database, and verifying the copy."""
 
 import hashlib
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -17,96 +18,129 @@ from ragjury._store.schema import Json, diagnoses, metadata
 
 Row = tuple[Any, ...]
 
+_SQLITE_TIME_FORMAT = "%Y-%m-%d %H:%M:%S.%f"
+_POSTGRES_TIME_FORMAT = "%Y-%m-%d %H:%M:%S.%f+00"
+
 
 def is_empty(tx: Transaction) -> bool:
-    """Of anything but diagnoses: looking at a new database does not make it a used one."""
-    tables = (table for table in metadata.sorted_tables if table.name != "diagnoses")
-    return not any(tx.execute(select(literal(1)).select_from(t).limit(1)).first() for t in tables)
+    """Return whether a store is empty.
 
-
-def copy(source: Transaction, target: Transaction) -> dict[str, int]:
-    """Returns each table's number of rows."""
-    counts = {}
-    # The target's own go back in afterwards, under new ids.
-    own = target.execute(diagnoses.delete().returning(*(c for c in diagnoses.c if c.name != "id")))
-    kept = [dict(row) for row in own.mappings()]
+    Diagnoses do not count, since looking at a new database does not make it a used one.
+    """
     for table in metadata.sorted_tables:
-        sent, arrived = _Checksum(), _Checksum()
-        rows = (_spelled(row, target) for row in sent.of(_rows(source, table)))
-        insert_rows(target, table, table.c.keys(), rows)
-        for _ in arrived.of(_rows(target, table)):
-            pass
-        if (sent.rows, sent.total) != (arrived.rows, arrived.total):
-            raise ServiceError(f"The copy of the table {table.name} differs. Nothing was kept.")
-        counts[table.name] = sent.rows
-        if table.autoincrement_column is not None:
-            _continue_ids(target, table, _last_id(source, table))
-    if kept:
-        target.execute(diagnoses.insert(), kept)
-    return counts
+        any_row = select(literal(1)).select_from(table).limit(1)
+        if table is not diagnoses and tx.execute(any_row).first():
+            return False
+    return True
 
 
-def _rows(tx: Transaction, table: Table) -> Iterator[Row]:
-    # JSON stays the text that it is.
-    columns = (type_coerce(c, Text) if isinstance(c.type, Json) else c for c in table.c)
+def copy(source: Transaction, destination: Transaction) -> dict[str, int]:
+    """Copy every table, with its ids, and return each table's number of rows."""
+    # The destination's own diagnoses are taken out, and go back in afterwards under new ids.
+    columns_but_id = [column for column in diagnoses.c if column.name != "id"]
+    removed = destination.execute(diagnoses.delete().returning(*columns_but_id))
+    set_aside = [dict(row) for row in removed.mappings()]
+    row_counts = {
+        table.name: _copy_table(source, destination, table) for table in metadata.sorted_tables
+    }
+    if set_aside:
+        destination.execute(diagnoses.insert(), set_aside)
+    return row_counts
+
+
+@dataclass
+class _Checksum:
+    """A checksum of rows that does not depend on their order."""
+
+    rows: int = 0
+    total: int = 0
+
+    def add(self, row: Row) -> None:
+        # Adding zero turns -0.0, which SQLite does not have, into 0.0.
+        values = [value + 0.0 if isinstance(value, float) else value for value in row]
+        self.total += int.from_bytes(hashlib.sha256(ascii(values).encode()).digest()[:16])
+        self.rows += 1
+
+
+def _copy_table(source: Transaction, destination: Transaction, table: Table) -> int:
+    sent = _Checksum()
+
+    def rows_to_insert() -> Iterator[Row]:
+        for row in _read_rows(source, table):
+            sent.add(row)
+            yield _with_times_as_text(row, destination)
+
+    insert_rows(destination, table, table.c.keys(), rows_to_insert())
+    arrived = _Checksum()
+    for row in _read_rows(destination, table):
+        arrived.add(row)
+    if sent != arrived:
+        raise ServiceError(f"The copy of the table {table.name} differs. Nothing was kept.")
+    if table.autoincrement_column is not None:
+        _continue_ids_after(destination, table, _last_id(source, table))
+    return sent.rows
+
+
+def _read_rows(tx: Transaction, table: Table) -> Iterator[Row]:
+    # JSON is copied as the text that it is stored as.
+    columns = [
+        type_coerce(column, Text) if isinstance(column.type, Json) else column for column in table.c
+    ]
     return map(tuple, tx.execute(select(*columns).execution_options(yield_per=5_000)))
 
 
-def _spelled(row: Row, tx: Transaction) -> Row:
-    """Times as each database keeps them. They are all in UTC."""
-    form = "%Y-%m-%d %H:%M:%S.%f" + "+00" * (tx.dialect.name == "postgresql")
-    return tuple(value.strftime(form) if isinstance(value, datetime) else value for value in row)
-
-
-class _Checksum:
-    def __init__(self) -> None:
-        self.rows = self.total = 0
-
-    def of(self, rows: Iterable[Row]) -> Iterator[Row]:
-        for row in rows:
-            # SQLite has no -0.0.
-            plain = [value + 0.0 if isinstance(value, float) else value for value in row]
-            self.total += int.from_bytes(hashlib.sha256(ascii(plain).encode()).digest()[:16])
-            self.rows += 1
-            yield row
+def _with_times_as_text(row: Row, tx: Transaction) -> Row:
+    """Write a row's times, which are all in UTC, in the format of this database."""
+    is_postgres = tx.dialect.name == "postgresql"
+    time_format = _POSTGRES_TIME_FORMAT if is_postgres else _SQLITE_TIME_FORMAT
+    return tuple(
+        value.strftime(time_format) if isinstance(value, datetime) else value for value in row
+    )
 
 
 def _last_id(tx: Transaction, table: Table) -> int:
-    """The highest that was ever given out: the id of a deleted row must not be used again."""
-    ever = (
-        "SELECT pg_sequence_last_value(pg_get_serial_sequence(:name, 'id'))"
-        if tx.dialect.name == "postgresql"
-        else "SELECT seq FROM sqlite_sequence WHERE name = :name"
-    )
-    highest = tx.scalar(select(func.max(table.c.id)))
-    return int(max(tx.scalar(text(ever), {"name": table.name}) or 0, highest or 0))
+    """Return the highest id that was ever given out, since a deleted row's must not be reused."""
+    if tx.dialect.name == "postgresql":
+        sequence_sql = "SELECT pg_sequence_last_value(pg_get_serial_sequence(:name, 'id'))"
+    else:
+        sequence_sql = "SELECT seq FROM sqlite_sequence WHERE name = :name"
+    highest_stored = tx.scalar(select(func.max(table.c.id))) or 0
+    sequence_value = tx.scalar(text(sequence_sql), {"name": table.name}) or 0
+    return int(max(sequence_value, highest_stored))
 
 
-def _continue_ids(tx: Transaction, table: Table, last: int) -> None:
-    values = {"name": table.name, "last": last}
-    if last and tx.dialect.name == "postgresql":
+def _continue_ids_after(tx: Transaction, table: Table, last_id: int) -> None:
+    if not last_id:
+        return
+    values = {"name": table.name, "last": last_id}
+    if tx.dialect.name == "postgresql":
         tx.execute(text("SELECT setval(pg_get_serial_sequence(:name, 'id'), :last)"), values)
-    elif last and table.dialect_options["sqlite"]["autoincrement"]:
+    elif table.dialect_options["sqlite"]["autoincrement"]:
         tx.execute(text("DELETE FROM sqlite_sequence WHERE name = :name"), values)
         tx.execute(text("INSERT INTO sqlite_sequence VALUES (:name, :last)"), values)
 
 
 def checked_copy(backup: Path, copy: Path) -> None:
-    """Copy a SQLite file, so that bringing it up to date leaves the backup as it is."""
+    """Copy a backup's file, and check that it is an intact store.
+
+    Migrating the copy then leaves the backup as it is.
+    """
     try:
         with (
             closing(sqlite3.connect(f"{backup.resolve().as_uri()}?mode=ro", uri=True)) as source,
-            closing(sqlite3.connect(copy)) as target,
+            closing(sqlite3.connect(copy)) as destination,
         ):
-            source.backup(target)
-            if (fault := target.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
-                raise sqlite3.DatabaseError(fault)
-            target.execute("SELECT 1 FROM alembic_version, run_metrics LIMIT 0")
+            source.backup(destination)
+            (integrity,) = destination.execute("PRAGMA integrity_check(1)").fetchone()
+            if integrity != "ok":
+                raise sqlite3.DatabaseError(integrity)
+            # This fails for another application's database.
+            destination.execute("SELECT 1 FROM alembic_version, run_metrics LIMIT 0")
     except sqlite3.Error as error:
-        raise InputError(f"{backup} is not a whole backup of RagJury's: {error}.") from None
+        raise InputError(f"{backup} is not a complete RagJury backup: {error}.") from None
 
 
 def seal(path: Path) -> None:
-    """Leave one file that opens anywhere, even read-only."""
+    """Take a SQLite database out of WAL mode, which leaves one file that opens even read-only."""
     with closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA journal_mode = DELETE")

@@ -11,13 +11,20 @@ from ragjury._store.schema import diagnoses
 
 
 def add(tx: Transaction, diagnosis: Diagnosis, summary: dict[str, Any]) -> None:
+    """Store a diagnosis, with the summary that `history` returns."""
     report = asdict(diagnosis)
-    row = {name: report.pop(name) for name in ("database", "created_at")}
-    tx.execute(insert(diagnoses).values(summary=summary, report=report, **row))
+    # These two have columns of their own.
+    database = report.pop("database")
+    created_at = report.pop("created_at")
+    tx.execute(
+        insert(diagnoses).values(
+            database=database, created_at=created_at, summary=summary, report=report
+        )
+    )
 
 
 def history(tx: Transaction, database: str) -> list[Reading]:
-    """Oldest first."""
+    """Return the summaries of a database's diagnoses, oldest first."""
     rows = tx.execute(
         select(*diagnoses.c["id", "created_at", "summary"])
         .where(diagnoses.c.database == database)
@@ -27,6 +34,7 @@ def history(tx: Transaction, database: str) -> list[Reading]:
 
 
 def load(tx: Transaction, diagnosis_id: int) -> Diagnosis:
+    """Load one diagnosis in full."""
     row = tx.execute(select(diagnoses).where(diagnoses.c.id == diagnosis_id)).one()
     return Diagnosis(
         row.database,
@@ -38,4 +46,5 @@ def load(tx: Transaction, diagnosis_id: int) -> Diagnosis:
 
 
 def databases(tx: Transaction) -> list[str]:
+    """List the locations of the databases that have a diagnosis."""
     return list(tx.scalars(select(diagnoses.c.database).distinct().order_by(diagnoses.c.database)))

@@ -1,4 +1,4 @@
-"""The judge's replies, by the hash of their whole request."""
+"""The judge's cached replies. A reply's key is the hash of its whole request."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -13,22 +13,24 @@ from ragjury._store.schema import replies
 _FIND = select(*replies.c["key", "text", "finish"]).where(
     replies.c.key.in_(bindparam("keys", expanding=True))
 )
-_KEEP = {
+_INSERT_IF_NEW = {
     "sqlite": sqlite.insert(replies).on_conflict_do_nothing(),
     "postgresql": postgresql.insert(replies).on_conflict_do_nothing(),
 }
 
 
 def find(tx: Transaction, keys: Sequence[str]) -> dict[str, tuple[str, str]]:
-    """Each known key's text, and how that finished."""
+    """Return the text and the finish reason of each reply that is cached, by its key."""
     return {key: (text, finish) for key, text, finish in tx.execute(_FIND, {"keys": keys})}
 
 
 def keep(tx: Transaction, rows: Sequence[Mapping[str, Any]]) -> None:
-    # In one order, or two jobs with the same requests could deadlock.
-    tx.execute(_KEEP[tx.dialect.name], sorted(rows, key=lambda row: row["key"]))
+    """Store replies, except those whose keys are there already."""
+    # They are sorted because two jobs with the same requests could otherwise deadlock.
+    tx.execute(_INSERT_IF_NEW[tx.dialect.name], sorted(rows, key=lambda row: row["key"]))
 
 
 def forget(tx: Transaction, keys: Collection[str]) -> None:
+    """Delete replies, so that their requests are sent again."""
     for batch in batches(sorted(keys)):
         tx.execute(delete(replies).where(replies.c.key.in_(batch)))

@@ -1,4 +1,8 @@
-"""Searching, filtering, ordering and paging a run's cases, all in SQL."""
+"""Searching, filtering, sorting and paging a run's cases, all in SQL.
+
+Where a function takes a `metric`, the cases are sorted by it, and the filter's conditions on scores
+apply to it.
+"""
 
 from typing import Any
 
@@ -20,68 +24,84 @@ from ragjury._store.schema import (
 from ragjury._store.scores import values_query, with_verdicts
 from ragjury._store.windows import outputs_of
 
+# The values of `CaseFilter.only` that are statuses of a score.
+_SCORE_STATUSES = ("skipped", "error")
+
 
 def containing(
     tx: Transaction, search: str, *texts: ColumnElement[Any]
 ) -> list[ColumnElement[bool]]:
-    """Every word is in one of the texts. The database lowers both sides, by its own rules."""
+    """Return the conditions that every word of a search is in one of the texts.
 
-    def holds(text: ColumnElement[Any], word: str) -> ColumnElement[bool]:
-        # Lowering is slow. It is not needed for a word with no case, and SQLite ignores ASCII's.
-        cased = [letter for letter in word if letter.lower() != letter.upper()]
-        is_plain = not cased or (tx.dialect.name == "sqlite" and all(map(str.isascii, cased)))
-        return (text.contains if is_plain else text.icontains)(word, autoescape=True)
+    Letter case is ignored, by the database's own rules.
+    """
+    return [or_(*(_contains(tx, text, word) for text in texts)) for word in search.split()]
 
-    return [or_(*(holds(text, word) for text in texts)) for word in search.split()]
+
+def _contains(tx: Transaction, text: ColumnElement[Any], word: str) -> ColumnElement[bool]:
+    # Converting to lower case is slow, so it is left out where it would change nothing: for a word
+    # without cased letters, and for ASCII letters on SQLite, whose LIKE ignores their case.
+    cased_letters = "".join(letter for letter in word if letter.lower() != letter.upper())
+    if not cased_letters or (tx.dialect.name == "sqlite" and cased_letters.isascii()):
+        return text.contains(word, autoescape=True)
+    return text.icontains(word, autoescape=True)
+
+
+def _in_slice(run: RunInfo, tag: str, value: str) -> ColumnElement[bool]:
+    tagged = (
+        select(slice_members.c.output_id)
+        .join(slices)
+        .where(slices.c.run_id == run.id, slices.c.tag == tag)
+    )
+    has_value = outputs.c.id.in_(tagged.where(slices.c.value == value))
+    if value == UNTAGGED:
+        return has_value | outputs.c.id.not_in(tagged)
+    return has_value
+
+
+def _has_label() -> ColumnElement[bool]:
+    labels = queue_items.join(judgments).join(judgment_values)
+    return outputs.c.id.in_(select(queue_items.c.output_id).select_from(labels).where(is_latest()))
 
 
 def _matching(
-    tx: Transaction, run: RunInfo, metric: RunMetric | None, wanted: CaseFilter
+    tx: Transaction, run: RunInfo, metric: RunMetric | None, case_filter: CaseFilter
 ) -> tuple[Select[Any], list[ColumnElement[Any]]]:
-    """The query for the matching outputs' ids, and their order."""
+    """Return the query for the ids of the matching outputs, and the keys to sort them by."""
     query = select(outputs.c.id).where(outputs_of(run))
-    order: list[ColumnElement[Any]] = [outputs.c.id]
-    if wanted.search.strip():
+    if case_filter.search.strip():
         texts = (cases.c.key, cases.c.question, outputs.c.answer, outputs.c.error)
-        query = query.join(cases).where(*containing(tx, wanted.search, *texts))
-    if wanted.tag is not None and wanted.value is not None:
-        tagged = (
-            select(slice_members.c.output_id)
-            .join(slices)
-            .where(slices.c.run_id == run.id, slices.c.tag == wanted.tag)
-        )
-        in_slice = outputs.c.id.in_(tagged.where(slices.c.value == wanted.value))
-        query = query.where(
-            in_slice | outputs.c.id.not_in(tagged) if wanted.value == UNTAGGED else in_slice
-        )
-    if wanted.only == "failed":
+        query = query.join(cases).where(*containing(tx, case_filter.search, *texts))
+    if case_filter.tag is not None and case_filter.value is not None:
+        query = query.where(_in_slice(run, case_filter.tag, case_filter.value))
+    if case_filter.only == "failed":
         query = query.where(outputs.c.error.is_not(None))
-    elif wanted.only in ("rated", "unrated"):
-        labelled = queue_items.join(judgments).join(judgment_values)
-        rated = outputs.c.id.in_(
-            select(queue_items.c.output_id).select_from(labelled).where(is_latest())
-        )
-        query = query.where(rated if wanted.only == "rated" else ~rated)
+    elif case_filter.only == "rated":
+        query = query.where(_has_label())
+    elif case_filter.only == "unrated":
+        query = query.where(~_has_label())
+    if metric is None:
+        return query, [outputs.c.id]
 
-    if metric:
-        score = values_query(run, metric)
-        query = query.outerjoin(score, score.c.output_id == outputs.c.id)
-        ascending = metric.metric.higher_is_better != wanted.best_first
-        order.insert(0, (score.c.value.asc() if ascending else score.c.value.desc()).nulls_last())
-        if wanted.only in ("skipped", "error"):
-            query = query.where(score.c.status == wanted.only)
-        if wanted.verdicts:
-            query = query.where(outputs.c.id.in_(with_verdicts(metric.id, wanted.verdicts)))
-    return query, order
+    score = values_query(run, metric)
+    query = query.outerjoin(score, score.c.output_id == outputs.c.id)
+    if case_filter.only in _SCORE_STATUSES:
+        query = query.where(score.c.status == case_filter.only)
+    if case_filter.verdicts:
+        query = query.where(outputs.c.id.in_(with_verdicts(metric.id, case_filter.verdicts)))
+    is_ascending = metric.metric.higher_is_better != case_filter.best_first
+    by_value = score.c.value.asc() if is_ascending else score.c.value.desc()
+    return query, [by_value.nulls_last(), outputs.c.id]
 
 
 def count_matching(
-    tx: Transaction, run: RunInfo, metric: RunMetric | None, wanted: CaseFilter
+    tx: Transaction, run: RunInfo, metric: RunMetric | None, case_filter: CaseFilter
 ) -> int:
-    if not wanted.narrows:
+    """Count the cases that match a filter."""
+    if not case_filter.narrows:
         return run.cases
-    needs_scores = wanted.verdicts or wanted.only in ("skipped", "error")
-    query, _ = _matching(tx, run, metric if needs_scores else None, wanted)
+    needs_scores = case_filter.verdicts or case_filter.only in _SCORE_STATUSES
+    query, _ = _matching(tx, run, metric if needs_scores else None, case_filter)
     return tx.execute(select(func.count()).select_from(query.subquery())).scalar_one()
 
 
@@ -89,32 +109,39 @@ def matching_outputs(
     tx: Transaction,
     run: RunInfo,
     metric: RunMetric | None,
-    wanted: CaseFilter,
+    case_filter: CaseFilter,
     *,
     offset: int = 0,
     limit: int | None = None,
 ) -> list[int]:
-    query, order = _matching(tx, run, metric, wanted)
+    """Return the ids of the outputs that match a filter, sorted, or one page of them."""
+    query, order = _matching(tx, run, metric, case_filter)
     return list(tx.scalars(query.order_by(*order).offset(offset).limit(limit)))
 
 
 def around(
-    tx: Transaction, run: RunInfo, metric: RunMetric | None, wanted: CaseFilter, output_id: int
+    tx: Transaction, run: RunInfo, metric: RunMetric | None, case_filter: CaseFilter, output_id: int
 ) -> tuple[int | None, int | None, int | None]:
-    """An output's place in the list, from 1, and the outputs before and after it."""
-    query, order = _matching(tx, run, metric, wanted)
-    beside = (step(outputs.c.id).over(order_by=order) for step in (func.lag, func.lead))
-    ranked = query.add_columns(func.row_number().over(order_by=order), *beside).subquery()
+    """Return an output's position in the list, from 1, and the ids of the previous and the next.
+
+    All three are `None` if the output does not match the filter.
+    """
+    query, order = _matching(tx, run, metric, case_filter)
+    ranked = query.add_columns(
+        func.row_number().over(order_by=order).label("position"),
+        func.lag(outputs.c.id).over(order_by=order).label("previous_id"),
+        func.lead(outputs.c.id).over(order_by=order).label("next_id"),
+    ).subquery()
     row = tx.execute(select(ranked).where(ranked.c.id == output_id)).first()
-    return (row[1], row[2], row[3]) if row else (None, None, None)
+    if row is None:
+        return None, None, None
+    return row.position, row.previous_id, row.next_id
 
 
 def keys_of(tx: Transaction, output_ids: list[int]) -> list[str]:
-    """The outputs' case ids, in the same order."""
+    """Return the ids that users know the outputs' cases by, in the same order."""
     query = select(outputs.c.id, cases.c.key).join(cases)
-    keys = {
-        output_id: key
-        for batch in batches(output_ids)
-        for output_id, key in tx.execute(query.where(outputs.c.id.in_(batch)))
-    }
+    keys: dict[int, str] = {}
+    for batch in batches(output_ids):
+        keys.update(dict(tx.execute(query.where(outputs.c.id.in_(batch))).all()))
     return [keys[output_id] for output_id in output_ids]

@@ -1,4 +1,4 @@
-"""Bringing a database up to this release's tables, and refusing one that is not ours to change."""
+"""Migrating a database to this release's tables, and refusing one that is not ours to change."""
 
 from functools import cache
 
@@ -12,34 +12,45 @@ from ragjury._store.schema import metadata
 
 @cache
 def revisions() -> list[str]:
-    """Oldest first. Read from the files' names, since loading Alembic slows every command."""
+    """List the migrations' revisions, oldest first.
+
+    They are read from the files' names, since loading Alembic would slow down every command.
+    """
     return sorted(path.name[:4] for path in bundled("db", "migrations", "versions").glob("0*.py"))
 
 
-def is_current(connection: Connection, label: str) -> bool:
+def is_current(connection: Connection, display_name: str) -> bool:
+    """Return whether a database has had every migration.
+
+    Raises an `InputError` if it belongs to another application, or to a newer release.
+    """
     tables = set(inspect(connection).get_table_names())
-    found = None
+    revision: str | None = None
     if "alembic_version" in tables:
-        found = connection.scalar(text("SELECT version_num FROM alembic_version"))
+        revision = connection.scalar(text("SELECT version_num FROM alembic_version"))
     advice = "Give RagJury a database of its own."
-    if found is None:
-        if taken := sorted(tables & set(metadata.tables)):
-            raise InputError(f"{label} already has tables named {format_list(taken)}. {advice}")
-    elif "run_metrics" not in tables and tables != {"alembic_version"}:
-        raise InputError(f"{label} belongs to another application. {advice}")
-    elif found not in revisions():
+    if revision is None:
+        if clashes := sorted(tables & set(metadata.tables)):
+            raise InputError(
+                f"{display_name} already has tables named {format_list(clashes)}. {advice}"
+            )
+        return False
+    if "run_metrics" not in tables and tables != {"alembic_version"}:
+        raise InputError(f"{display_name} belongs to another application. {advice}")
+    newest = revisions()[-1]
+    if revision not in revisions():
         raise InputError(
-            f"{label} was written by a newer release of RagJury (its format is "
-            f"{short_repr(found)}; "
-            f"this release reads up to {short_repr(revisions()[-1])}). Upgrade RagJury to open it. "
-            "Nothing was changed."
+            f"{display_name} was written by a newer release of RagJury (its format is "
+            f"{short_repr(revision)}; this release reads up to {short_repr(newest)}). "
+            "Upgrade RagJury to open it. Nothing was changed."
         )
-    return found == revisions()[-1]
+    return revision == newest
 
 
-def upgrade(connection: Connection, label: str, revision: str = "head") -> None:
-    # Another process may have done it while this one waited for its turn.
-    if is_current(connection, label):
+def upgrade(connection: Connection, display_name: str, revision: str = "head") -> None:
+    """Run the migrations up to a revision, in the connection's transaction."""
+    # Another process may have run them while this one waited for the lock.
+    if is_current(connection, display_name):
         return
     from alembic import command
     from alembic.config import Config

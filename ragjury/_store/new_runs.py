@@ -1,7 +1,11 @@
-"""Writing a run: staging it, adding its outputs, and publishing it."""
+"""Writing a run: staging it, adding its outputs, and publishing it.
+
+A large run is written in many short transactions. Until it is published it is "staged", and nothing
+lists it.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import zip_longest
 from typing import Any
@@ -23,40 +27,50 @@ from ragjury._store.schema import (
     to_json,
 )
 
-# A stored case's id, its golden half and its output half.
-Stored = tuple[int, CaseRow, Mapping[str, Any]]
+# An output to add: the id of its stored case, that case's golden row, and the output row.
+NewOutput = tuple[int, CaseRow, Mapping[str, Any]]
+# A tag, and one of its values.
+_Slice = tuple[str, str]
+
+_OUTPUTS_PER_RETRIEVAL_BATCH = 1_000
 
 
 def stage(tx: Transaction, name: str, version_id: int) -> int:
-    """An empty run, which nothing lists until it is published."""
-    empty = {"source": "", "cases": 0, "columns": [], "notes": [], "staged_at": now()}
-    statement = insert(runs).values(name=name, version_id=version_id, **empty)
+    """Add an empty, staged run on a version of a dataset, and return its id."""
+    statement = insert(runs).values(
+        name=name, version_id=version_id, source="", cases=0, columns=[], notes=[], staged_at=now()
+    )
     run_id: int = tx.execute(statement.returning(runs.c.id)).scalar_one()
     return run_id
 
 
 def keep_staged(tx: Transaction, run_id: int) -> bool:
-    """Mark its import as alive. Returns whether it is still there."""
-    return bool(tx.execute(update(runs).filter_by(id=run_id).values(staged_at=now())).rowcount)
+    """Record that a staged run's import is alive. Returns whether the run still exists."""
+    return tx.execute(update(runs).filter_by(id=run_id).values(staged_at=now())).rowcount > 0
 
 
-def publish(tx: Transaction, run_id: int, **values: Any) -> None:
-    tx.execute(update(runs).filter_by(id=run_id).values(staged_at=None, **values))
+def publish(tx: Transaction, run_id: int, **columns: Any) -> None:
+    """Make a staged run visible, and set these columns of its row."""
+    tx.execute(update(runs).filter_by(id=run_id).values(staged_at=None, **columns))
 
 
 def unstage(tx: Transaction, run_id: int) -> None:
-    """Unless it was published after all, by a commit whose reply was lost."""
+    """Delete a staged run, unless it was published after all by a commit whose reply was lost."""
     tx.execute(delete(runs).where(runs.c.id == run_id, runs.c.staged_at.is_not(None)))
 
 
 def remove_abandoned(tx: Transaction, before: datetime) -> None:
+    """Delete the staged runs whose imports were last alive before this time."""
     tx.execute(delete(runs).where(runs.c.staged_at < before))
 
 
-def add_outputs(tx: Transaction, run_id: int, rows: Sequence[Stored]) -> list[int]:
-    """Returns their ids. Take turns on "imports" first."""
+def add_outputs(tx: Transaction, run_id: int, rows: Sequence[NewOutput]) -> list[int]:
+    """Add outputs to a run, with their retrievals and slices, and return their ids.
+
+    The caller must hold the lock `IMPORTS`.
+    """
     tx.execute(update(runs).where(runs.c.id == run_id).values(cases=runs.c.cases + len(rows)))
-    last = tx.scalar(select(func.max(outputs.c.id))) or 0
+    last_id = tx.scalar(select(func.max(outputs.c.id))) or 0
     insert_rows(
         tx,
         outputs,
@@ -66,51 +80,74 @@ def add_outputs(tx: Transaction, run_id: int, rows: Sequence[Stored]) -> list[in
             for case_id, _, output in rows
         ),
     )
-    new = select(outputs.c.id).where(outputs.c.run_id == run_id, outputs.c.id > last)
-    ids = list(tx.scalars(new.order_by(outputs.c.id)))
-    for batch in batches(zip(ids, (output for _, _, output in rows), strict=True), 1_000):
+    new_ids = select(outputs.c.id).where(outputs.c.run_id == run_id, outputs.c.id > last_id)
+    output_ids = list(tx.scalars(new_ids.order_by(outputs.c.id)))
+
+    output_rows = (output for _, _, output in rows)
+    for batch in batches(zip(output_ids, output_rows, strict=True), _OUTPUTS_PER_RETRIEVAL_BATCH):
         _insert_retrievals(tx, batch)
 
-    members = defaultdict(list)
-    for output_id, (_, golden, output) in zip(ids, rows, strict=True):
+    members: dict[_Slice, list[int]] = defaultdict(list)
+    for output_id, (_, golden, output) in zip(output_ids, rows, strict=True):
         if not SLICED_BY.isdisjoint([*golden, *output]):
-            for pair in slices_of(join_rows(golden, output)):
-                members[pair].append(output_id)
+            for tag_and_value in slices_of(join_rows(golden, output)):
+                members[tag_and_value].append(output_id)
     _add_to_slices(tx, run_id, members)
-    return ids
+    return output_ids
 
 
-def _add_to_slices(
-    tx: Transaction, run_id: int, members: Mapping[tuple[str, str], list[int]]
-) -> None:
-    def slice_ids() -> dict[tuple[str, str], int]:
-        own = select(*slices.c["id", "tag", "value"]).where(slices.c.run_id == run_id)
-        tagged = own.where(slices.c.tag.in_({tag for tag, _ in members}))
-        return {
-            (row.tag, row.value): row.id
-            for batch in batches({value for _, value in members})
-            for row in tx.execute(tagged.where(slices.c.value.in_(batch)))
-        }
+def _add_to_slices(tx: Transaction, run_id: int, members: Mapping[_Slice, list[int]]) -> None:
+    """Add outputs to their slices, and create the slices that the run does not have yet."""
+    existing_ids = _slice_ids(tx, run_id, members)
+    increments = []
+    new_slices = []
+    for tag_and_value, output_ids in members.items():
+        if tag_and_value in existing_ids:
+            increments.append({"slice_id": existing_ids[tag_and_value], "added": len(output_ids)})
+        else:
+            new_slices.append((run_id, *tag_and_value, len(output_ids)))
+    if increments:
+        statement = update(slices).where(slices.c.id == bindparam("slice_id"))
+        tx.execute(statement.values(cases=slices.c.cases + bindparam("added")), increments)
+    insert_rows(tx, slices, ("run_id", "tag", "value", "cases"), new_slices)
 
-    known = slice_ids()
-    if grown := [{"which": known[p], "more": len(o)} for p, o in members.items() if p in known]:
-        one = update(slices).where(slices.c.id == bindparam("which"))
-        tx.execute(one.values(cases=slices.c.cases + bindparam("more")), grown)
-    counted = ((run_id, *pair, len(ids)) for pair, ids in members.items() if pair not in known)
-    insert_rows(tx, slices, ("run_id", "tag", "value", "cases"), counted)
-    known = slice_ids()
-    links = ((known[pair], output_id) for pair, ids in members.items() for output_id in ids)
-    insert_rows(tx, slice_members, ("slice_id", "output_id"), links)
+    slice_ids = _slice_ids(tx, run_id, members)
+    memberships = (
+        (slice_ids[tag_and_value], output_id)
+        for tag_and_value, output_ids in members.items()
+        for output_id in output_ids
+    )
+    insert_rows(tx, slice_members, ("slice_id", "output_id"), memberships)
+
+
+def _slice_ids(
+    tx: Transaction, run_id: int, tags_and_values: Collection[_Slice]
+) -> dict[_Slice, int]:
+    """Return the ids of those of these slices that exist, and possibly of a few others."""
+    query = select(*slices.c["id", "tag", "value"]).where(
+        slices.c.run_id == run_id, slices.c.tag.in_({tag for tag, _ in tags_and_values})
+    )
+    return {
+        (row.tag, row.value): row.id
+        for values in batches({value for _, value in tags_and_values})
+        for row in tx.execute(query.where(slices.c.value.in_(values)))
+    }
 
 
 def add_columns(tx: Transaction, run_id: int, columns: Iterable[str]) -> None:
-    known = tx.execute(select(runs.c["columns"]).where(runs.c.id == run_id)).scalar_one()
-    if (widened := list(dict.fromkeys([*known, *columns]))) != known:
-        tx.execute(update(runs).where(runs.c.id == run_id).values(columns=widened))
+    """Add names to the list of the columns that a run's cases have."""
+    before = tx.execute(select(runs.c["columns"]).where(runs.c.id == run_id)).scalar_one()
+    after = list(dict.fromkeys([*before, *columns]))
+    if after != before:
+        tx.execute(update(runs).where(runs.c.id == run_id).values(columns=after))
 
 
 def _other_fields(output: Mapping[str, Any]) -> str:
-    """A retrieval leaves an empty list behind, which tells "found nothing" from "not recorded"."""
+    """Return the JSON of an output's fields that have no column of their own.
+
+    Retrieved passages are stored apart. They leave an empty list here, so that "found nothing" can
+    be told from "not recorded".
+    """
     return to_json(
         {
             name: [] if name in RETRIEVED else value
@@ -121,13 +158,14 @@ def _other_fields(output: Mapping[str, Any]) -> str:
 
 
 def _insert_retrievals(tx: Transaction, batch: list[tuple[int, Mapping[str, Any]]]) -> None:
+    """Store each output's retrieved passages by rank. A passage's text is stored only once."""
     hashes = {text: digest(text) for _, output in batch for text in output.get("contexts", ())}
-    chunk_ids = store_once(tx, chunks, ("text",), {key: (text,) for text, key in hashes.items()})
-    rows = (
-        (output_id, rank, passage_id, None if text is None else chunk_ids[hashes[text]])
-        for output_id, output in batch
-        for rank, (passage_id, text) in enumerate(
-            zip_longest(*(output.get(name, ()) for name in RETRIEVED)), 1
-        )
-    )
+    texts_by_hash = {text_hash: (text,) for text, text_hash in hashes.items()}
+    chunk_ids = store_once(tx, chunks, ("text",), texts_by_hash)
+    rows = []
+    for output_id, output in batch:
+        passages = zip_longest(output.get("context_ids", ()), output.get("contexts", ()))
+        for rank, (passage_id, text) in enumerate(passages, start=1):
+            chunk_id = None if text is None else chunk_ids[hashes[text]]
+            rows.append((output_id, rank, passage_id, chunk_id))
     insert_rows(tx, retrievals, ("output_id", "rank", "passage_id", "chunk_id"), rows)

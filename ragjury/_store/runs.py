@@ -1,16 +1,26 @@
-"""Reading runs, with their outputs, retrievals and slices."""
+"""Reading runs, with their outputs, retrievals and slices.
+
+A function that takes a `RunInfo` keeps to its window, if it is a window of a stream.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Text, delete, func, select, update
+from sqlalchemy import delete, func, select, update
 
 from ragjury._records.case import Case, CaseRow, join_rows
 from ragjury._records.run import RunInfo
 from ragjury._store import datasets as golden_data
-from ragjury._store.bulk import Ids, batches, integers, plain_rows
+from ragjury._store.bulk import (
+    Ids,
+    batches,
+    integer_columns,
+    join_integers,
+    plain_rows,
+    split_integers,
+)
 from ragjury._store.database import Transaction
 from ragjury._store.schema import (
     cases,
@@ -26,11 +36,12 @@ from ragjury._store.schema import (
 )
 from ragjury._store.windows import outputs_of, within
 
+# The fields of an output that are stored in `retrievals`.
 RETRIEVED = ("context_ids", "contexts")
 
 
 def list_runs(tx: Transaction) -> list[RunInfo]:
-    """Oldest first."""
+    """List the published runs and the streams, oldest first."""
     rows = tx.execute(
         select(
             *(column for column in runs.c if column.name != "staged_at"),
@@ -56,74 +67,98 @@ def list_runs(tx: Transaction) -> list[RunInfo]:
 
 
 def revision(tx: Transaction, run_id: int) -> int | None:
+    """Return the counter that `touch` raises, or `None` if the run was deleted."""
     return tx.scalars(select(runs.c.revision).filter_by(id=run_id)).first()
 
 
 def touch(tx: Transaction, run_id: int) -> None:
-    """Mark the run's scores as changed. Until commit, this also holds off other writers of them."""
+    """Mark a run's scores as changed. This also locks out their other writers, until commit."""
     tx.execute(update(runs).where(runs.c.id == run_id).values(revision=runs.c.revision + 1))
 
 
 def delete_run(tx: Transaction, run_id: int) -> None:
+    """Delete a run, with its outputs, scores and jobs."""
     tx.execute(delete(runs).where(runs.c.id == run_id))
 
 
 def output_array(tx: Transaction, run: RunInfo, *, only_failed: bool = False) -> Ids:
+    """Return the ids of a run's outputs as a sorted array, or only of those that are errors."""
     query = select(outputs.c.id).where(outputs_of(run))
-    query = query.where(outputs.c.error.is_not(None)) if only_failed else query
-    return np.sort(integers(tx, query)[0])
+    if only_failed:
+        query = query.where(outputs.c.error.is_not(None))
+    (ids,) = integer_columns(tx, query)
+    return np.sort(ids)
 
 
 def output_ids(tx: Transaction, run: RunInfo) -> list[int]:
+    """Return the ids of a run's outputs as a sorted list."""
     ids: list[int] = output_array(tx, run).tolist()
     return ids
 
 
 def find_output(tx: Transaction, run: RunInfo, case_key: str) -> int | None:
+    """Return the id of a run's output for the case that users know by `case_key`."""
     query = select(outputs.c.id).join(cases)
     return tx.scalars(query.where(outputs_of(run), cases.c.key == case_key)).first()
 
 
 def load_cases(tx: Transaction, ids: Sequence[int]) -> dict[int, Case]:
-    return {output_id: join_rows(*halves) for output_id, halves in load_halves(tx, ids).items()}
-
-
-def load_halves(tx: Transaction, ids: Sequence[int]) -> dict[int, tuple[CaseRow, CaseRow]]:
-    """The golden and the output half by output id, in the order of those ids."""
+    """Load outputs as the cases that evaluators get, by output id in ascending order."""
     return {
-        output_id: (golden, output)
-        for batch in batches(sorted(ids))
-        for output_id, golden, output in _halves(tx, outputs.c.id.in_(batch))
+        output_id: join_rows(golden_row, output_row)
+        for output_id, (golden_row, output_row) in load_halves(tx, ids).items()
     }
 
 
-def _halves(tx: Transaction, which: ColumnElement[bool]) -> Iterator[tuple[int, CaseRow, CaseRow]]:
-    retrieved = defaultdict(list)
-    for output_id, passage_id, text in tx.execute(
-        select(retrievals.c.output_id, retrievals.c.passage_id, chunks.c.text)
-        .select_from(outputs.join(retrievals).outerjoin(chunks))
-        .where(which)
-        .order_by(retrievals.c.output_id, retrievals.c.rank)
-    ).all():
-        retrieved[output_id].append((passage_id, text))
-    for output_id, answer, error, fields, *golden in tx.execute(
+def load_halves(tx: Transaction, ids: Sequence[int]) -> dict[int, tuple[CaseRow, CaseRow]]:
+    """Load each output's golden row and output row, by output id in ascending order."""
+    return {
+        output_id: (golden_row, output_row)
+        for batch in batches(sorted(ids))
+        for output_id, golden_row, output_row in _load_batch(tx, batch)
+    }
+
+
+def _load_batch(tx: Transaction, ids: list[int]) -> Iterator[tuple[int, CaseRow, CaseRow]]:
+    passage_ids, passage_texts = _load_retrievals(tx, ids)
+    rows = tx.execute(
         select(*outputs.c["id", "answer", "error", "fields"], *cases.c["key", "question", "fields"])
         .join(cases)
-        .where(which)
+        .where(outputs.c.id.in_(ids))
         .order_by(outputs.c.id)
-    ).all():
-        output = {"answer": answer, "error": error, **fields}
-        for index, name in enumerate(RETRIEVED):
-            if name in output:
-                output[name] = [
-                    row[index] for row in retrieved[output_id] if row[index] is not None
-                ]
-        present = {name: value for name, value in output.items() if value is not None}
-        yield output_id, golden_data.golden_of(*golden), present
+    )
+    for output_id, answer, error, output_fields, key, question, golden_fields in rows.all():
+        output = {"answer": answer, "error": error, **output_fields}
+        if "context_ids" in output:
+            output["context_ids"] = passage_ids[output_id]
+        if "contexts" in output:
+            output["contexts"] = passage_texts[output_id]
+        output_row = {name: value for name, value in output.items() if value is not None}
+        yield output_id, golden_data.golden_of(key, question, golden_fields), output_row
+
+
+def _load_retrievals(
+    tx: Transaction, ids: list[int]
+) -> tuple[defaultdict[int, list[str]], defaultdict[int, list[str]]]:
+    """Return the ids and the texts of the retrieved passages, by output id and in rank order."""
+    passage_ids = defaultdict(list)
+    passage_texts = defaultdict(list)
+    rows = tx.execute(
+        select(retrievals.c.output_id, retrievals.c.passage_id, chunks.c.text)
+        .select_from(outputs.join(retrievals).outerjoin(chunks))
+        .where(outputs.c.id.in_(ids))
+        .order_by(retrievals.c.output_id, retrievals.c.rank)
+    )
+    for output_id, passage_id, text in rows.all():
+        if passage_id is not None:
+            passage_ids[output_id].append(passage_id)
+        if text is not None:
+            passage_texts[output_id].append(text)
+    return passage_ids, passage_texts
 
 
 def tags(tx: Transaction, run_id: int) -> dict[str, int]:
-    """The run's tags, in the file's order, and how many values each takes."""
+    """Return a run's tags in the order of its file, each with its number of distinct values."""
     rows = tx.execute(
         select(slices.c.tag, func.count())
         .where(slices.c.run_id == run_id)
@@ -134,19 +169,19 @@ def tags(tx: Transaction, run_id: int) -> dict[str, int]:
 
 
 def slice_outputs(tx: Transaction, run: RunInfo, tag: str) -> dict[str, Ids]:
-    """The outputs under each value of a tag, the largest slice first."""
-    joined = func.aggregate_strings(slice_members.c.output_id.cast(Text), " ")
-    own = select(joined).where(slice_members.c.slice_id == slices.c.id)
-    own = own.where(within(run, slice_members.c.output_id))
-    query = select(slices.c.value, own.scalar_subquery()).filter_by(run_id=run.id, tag=tag)
-    members = {
-        v: np.sort(np.fromstring(ids, np.int64, sep=" ")) for v, ids in tx.execute(query) if ids
-    }
-    return dict(sorted(members.items(), key=lambda pair: (-len(pair[1]), pair[0])))
+    """Return the sorted output ids for each value of a tag, the largest slice first."""
+    member_ids = select(join_integers(slice_members.c.output_id)).where(
+        slice_members.c.slice_id == slices.c.id, within(run, slice_members.c.output_id)
+    )
+    query = select(slices.c.value, member_ids.scalar_subquery()).filter_by(run_id=run.id, tag=tag)
+    members = {value: np.sort(split_integers(ids)) for value, ids in tx.execute(query) if ids}
+    largest_first = sorted(members, key=lambda value: (-len(members[value]), value))
+    return {value: members[value] for value in largest_first}
 
 
 def slice_sizes(tx: Transaction, run: RunInfo, tag: str) -> dict[str, int]:
-    if run.window:
+    """Return the number of cases for each value of a tag, the largest slice first."""
+    if run.window:  # The stored sizes are those of the whole stream.
         return {value: len(ids) for value, ids in slice_outputs(tx, run, tag).items()}
     rows = tx.execute(
         select(*slices.c["value", "cases"])
@@ -157,7 +192,7 @@ def slice_sizes(tx: Transaction, run: RunInfo, tag: str) -> dict[str, int]:
 
 
 def run_names(tx: Transaction, ids: Sequence[int]) -> dict[int, str]:
-    """By output id."""
+    """Return the name of each output's run, by output id."""
     query = select(outputs.c.id, runs.c.name).join(runs)
     return {
         row.id: row.name
@@ -167,42 +202,59 @@ def run_names(tx: Transaction, ids: Sequence[int]) -> dict[int, str]:
 
 
 def outputs_by_question(tx: Transaction, run: RunInfo) -> dict[tuple[str, str | None], int]:
-    """By the case's id and question."""
+    """Return the ids of a run's outputs, by their cases' ids and questions."""
     query = select(*cases.c["key", "question"], outputs.c.id).join(cases)
     rows = tx.execute(query.where(outputs_of(run)).order_by(outputs.c.id))
     return {(row.key, row.question): row.id for row in rows}
 
 
 def same_cases(tx: Transaction, first: RunInfo, second: RunInfo) -> tuple[Ids, Ids]:
-    """Each run's outputs on the very same golden cases, in the first one's order."""
-    (ids, own), (other_ids, others) = (
-        integers(tx, select(*outputs.c["id", "case_id"]).where(outputs_of(run)))
-        for run in (first, second)
+    """Pair two runs' outputs where their golden cases are identical.
+
+    Returns the output ids of each run, as parallel arrays in the order of the first run.
+    """
+    query = select(outputs.c.id, outputs.c.case_id)
+    first_ids, first_cases = integer_columns(tx, query.where(outputs_of(first)))
+    second_ids, second_cases = integer_columns(tx, query.where(outputs_of(second)))
+    _, in_first, in_second = np.intersect1d(
+        first_cases, second_cases, assume_unique=True, return_indices=True
     )
-    _, here, there = np.intersect1d(own, others, assume_unique=True, return_indices=True)
-    order = np.argsort(ids[here])
-    return ids[here][order], other_ids[there][order]
+    order = np.argsort(first_ids[in_first])
+    return first_ids[in_first][order], second_ids[in_second][order]
 
 
 def shared_outputs(tx: Transaction, first: RunInfo, second: RunInfo) -> Sequence[Sequence[Any]]:
-    """For each case id of both runs: it, its output in each, and whether its questions differ."""
-    theirs, their_cases = outputs.alias(), cases.alias()
+    """Pair two runs' outputs by the ids of their cases, in the order of the first run.
+
+    A row holds the case's id, its output id in each run, and whether the two questions differ.
+    """
+    second_outputs = outputs.alias()
+    second_cases = cases.alias()
     tables = (
         outputs.join(cases)
-        .join(their_cases, their_cases.c.key == cases.c.key)
-        .join(theirs, (theirs.c.case_id == their_cases.c.id) & (theirs.c.run_id == second.id))
+        .join(second_cases, second_cases.c.key == cases.c.key)
+        .join(
+            second_outputs,
+            (second_outputs.c.case_id == second_cases.c.id)
+            & (second_outputs.c.run_id == second.id),
+        )
     )
-    reworded = cases.c.question != their_cases.c.question
-    query = select(cases.c.key, outputs.c.id, theirs.c.id, reworded).select_from(tables)
-    query = query.where(outputs_of(first), within(second, theirs.c.id))
-    return plain_rows(tx, query.order_by(outputs.c.id))
+    is_reworded = cases.c.question != second_cases.c.question
+    query = (
+        select(cases.c.key, outputs.c.id, second_outputs.c.id, is_reworded)
+        .select_from(tables)
+        .where(outputs_of(first), within(second, second_outputs.c.id))
+        .order_by(outputs.c.id)
+    )
+    return plain_rows(tx, query)
 
 
 def equal_answers(tx: Transaction, groups: Sequence[tuple[int, ...]]) -> Iterator[tuple[int, ...]]:
-    """Those groups of outputs that all have one answer."""
+    """Yield those groups of output ids in which all the answers are the same."""
     for batch in batches(groups, 1_000):
-        own = outputs.c.id.in_([output_id for group in batch for output_id in group])
-        answers: dict[int, str | None] = dict(
-            tx.execute(select(*outputs.c["id", "answer"]).where(own)).all()
-        )
-        yield from (group for group in batch if len({answers[o] for o in group}) == 1)
+        ids = [output_id for group in batch for output_id in group]
+        query = select(outputs.c.id, outputs.c.answer).where(outputs.c.id.in_(ids))
+        answers: dict[int, str | None] = dict(tx.execute(query).all())
+        for group in batch:
+            if len({answers[output_id] for output_id in group}) == 1:
+                yield group

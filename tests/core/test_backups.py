@@ -66,9 +66,9 @@ def test_nothing_is_replaced_and_a_bad_file_restores_nothing(database, cli, writ
         (("backup", "good"), "exists already"),
         (("backup", "absent/b"), "Cannot write"),
         (("restore", "absent"), "no file"),
-        (("restore", "half"), "not a whole backup"),
-        (("restore", write("empty", "")), "not a whole backup"),
-        (("restore", write("notes", "Some notes. " * 50)), "not a whole backup"),
+        (("restore", "half"), "not a complete RagJury backup"),
+        (("restore", write("empty", "")), "not a complete RagJury backup"),
+        (("restore", write("notes", "Some notes. " * 50)), "not a complete RagJury backup"),
         (("restore", "newer"), "newer was written by a newer release"),
     ]:
         assert said in cli(*arguments, status=2).stderr
@@ -82,9 +82,11 @@ def test_nothing_is_replaced_and_a_bad_file_restores_nothing(database, cli, writ
 def test_a_copy_that_differs_is_not_kept(database, monkeypatch):
     ragjury.evaluate(OUTPUTS, GOLDEN, database="source.db")
     ragjury.backup("b", database="source.db")
-    real = copying._spelled
+    real = copying._with_times_as_text
     monkeypatch.setattr(
-        copying, "_spelled", lambda *a: tuple("Mars" if v == "Saturn" else v for v in real(*a))
+        copying,
+        "_with_times_as_text",
+        lambda *a: tuple("Mars" if v == "Saturn" else v for v in real(*a)),
     )
     with pytest.raises(ragjury.ServiceError, match="outputs differs"):
         ragjury.restore("b")
