@@ -116,7 +116,7 @@ def test_past_a_limit_a_file_is_refused(write):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "id", "x"
     book.save("sparse.xlsx")
-    with zipfile.ZipFile(bomb := io.BytesIO(), "w", zipfile.ZIP_DEOTHER_TOOLS_FILESED) as archive:
+    with zipfile.ZipFile(bomb := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", b" " * 2**27)
     for path, said in [
         ("huge.csv", "the file is over the limit of 4,096 MB"),

@@ -36,6 +36,10 @@ OLD_DRAWS = [
 ]
 
 
+# The tests build the tables of the revision before.
+pytestmark = pytest.mark.unmigrated
+
+
 @pytest.fixture
 def old_database(database):
     """An empty database as migration 0009 left it."""
