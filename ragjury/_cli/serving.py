@@ -8,16 +8,21 @@ import click
 from ragjury._cli.stopping import stops_gently
 from ragjury._errors import InputError
 
+_WORKER_IDLE_S = 20
+
 port_option = click.option(
-    "--port", type=click.IntRange(1, 65535), help="Default: the first free one from 8501."
+    "--port",
+    type=click.IntRange(1, 65535),
+    help="The port to listen on. Default: the first free port from 8501.",
 )
 host_option = click.option(
     "--host",
     default="127.0.0.1",
-    help="The address to listen on. Any but loopback needs sign-in or --read-only.",
+    help="The address to listen on. Default: 127.0.0.1. An address that other machines can reach "
+    "needs sign-in or --read-only.",
 )
 read_only_option = click.option(
-    "--read-only", is_flag=True, help="Let anyone look, and nobody change anything."
+    "--read-only", is_flag=True, help="Let anyone view the dashboard, and nobody change anything."
 )
 browser_option = click.option("--no-browser", is_flag=True, help="Do not open a browser.")
 
@@ -26,7 +31,7 @@ browser_option = click.option("--no-browser", is_flag=True, help="Do not open a 
 @port_option
 @host_option
 @click.option(
-    "--sign-in", is_flag=True, help="Let in only those whom `ragjury people invite` names."
+    "--sign-in", is_flag=True, help="Require sign-in. Invite people with `ragjury people invite`."
 )
 @read_only_option
 @browser_option
@@ -38,9 +43,8 @@ def dashboard(
     from ragjury._core.workspace import open_workspace
     from ragjury._ui.frame.server import serve
 
-    workspace = (
-        open_workspace()
-    )  # a database that cannot be used is reported here, not in the browser
+    # Opening it here reports an unusable database in the terminal, rather than in the browser.
+    workspace = open_workspace()
     if not (sign_in or workspace.settings.sign_in):
         serve(host, port, "read-only" if read_only else "alone", browser=not no_browser)
         return
@@ -75,16 +79,18 @@ def demo(port: int | None, host: str, read_only: bool, no_browser: bool, postgre
 
 
 @click.command()
-@click.option("--until-idle", is_flag=True, help="End after 20 seconds with nothing to do.")
-@click.option("--demo", "in_demo", is_flag=True, hidden=True)
+@click.option(
+    "--until-idle", is_flag=True, help=f"Exit after {_WORKER_IDLE_S} seconds with nothing to do."
+)
+@click.option("--demo", "in_demo", is_flag=True, hidden=True, help="Work on the demo's database.")
 @stops_gently
 def worker(until_idle: bool, in_demo: bool) -> None:
-    """Run the jobs that the dashboard queues. It starts one itself when needed."""
+    """Carry out queued jobs, and score streams. The dashboard starts a worker when it needs one."""
     from ragjury._core.workspace import open_workspace
     from ragjury._demo import demo_workspace
     from ragjury._worker.loop import work
 
-    opener = demo_workspace if in_demo else open_workspace
-    click.echo(f"Waiting for jobs in {opener().db.display_name} (Ctrl+C stops).")
+    open_current = demo_workspace if in_demo else open_workspace
+    click.echo(f"Waiting for jobs in {open_current().db.display_name} (Ctrl+C stops).")
     with suppress(KeyboardInterrupt):
-        work(opener, click.echo, 20 if until_idle else None)
+        work(open_current, click.echo, idle_s=_WORKER_IDLE_S if until_idle else None)

@@ -1,4 +1,4 @@
-"""`ragjury.toml`, in the working folder. Secrets belong in the environment."""
+"""The settings, from `ragjury.toml` in the working folder. Secrets belong in the environment."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,11 +10,15 @@ from ragjury._targets.settings import TargetSettings
 
 @dataclass(frozen=True)
 class DatabaseSettings:
-    """A URL may be `$NAME`, the environment variable that holds it."""
+    """A PostgreSQL database to diagnose, from a `[databases.NAME]` table.
+
+    A URL may be written as `$NAME`, for the environment variable that holds it.
+    """
 
     __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012 (pydantic reads this as it is)
 
     url: str = field(repr=False)
+    # A file of the checks to make on this database.
     checks: Path | None = None
     # Another server for drills to restore into.
     scratch_url: str | None = field(default=None, repr=False)
@@ -22,6 +26,8 @@ class DatabaseSettings:
 
 @dataclass(frozen=True)
 class Settings:
+    """The contents of `ragjury.toml`. The names of the fields are its keys."""
+
     __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012 (pydantic reads this as it is)
 
     # Folders of the user's own evaluators.
@@ -32,22 +38,23 @@ class Settings:
     criteria: Path | None = None
     # Whether the dashboard asks everyone to sign in.
     sign_in: bool = False
-    # Accept an OIDC provider's e-mail addresses though it does not say that it verified them.
+    # Whether to accept an OIDC provider's e-mail addresses if it does not say it verified them.
     trust_oidc_email: bool = False
     judge: JudgeOptions = field(default_factory=JudgeOptions)
-    # By model. They add to and override those in `data/prices.toml`.
+    # Prices by model. They add to and override those in `data/prices.toml`.
     prices: dict[str, Price] = field(default_factory=dict)
     # PostgreSQL databases to diagnose, by name.
     databases: dict[str, DatabaseSettings] = field(default_factory=dict)
-    # Live systems to put questions to, by name.
+    # The targets of live runs, by name.
     targets: dict[str, TargetSettings] = field(default_factory=dict)
-    # A Dask scheduler's address, for all scoring.
+    # The address of a Dask scheduler, to use for all scoring.
     scheduler: str | None = None
     # From the database, not the file: see `ordering.for_grounding`.
     _calibration: Any = None
 
 
 def load_settings() -> Settings:
+    """Read `ragjury.toml` from the working folder, or return the defaults if there is none."""
     path = Path("ragjury.toml")
     if not path.exists():
         return Settings()

@@ -1,4 +1,4 @@
-"""Where the judge and the embedding model are. Addresses and keys come from the environment."""
+"""The endpoints of the judge and the embedding and moderation models, read from the environment."""
 
 import os
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from ragjury._errors import InputError
 
-_OPENAI = "https://api.openai.com/v1"
+_OPENAI_URL = "https://api.openai.com/v1"
 _AZURE_API_VERSION = "2024-10-21"
 HOW_TO_CONNECT = (
     "No judge is connected. Set OPENAI_API_KEY; or OPENAI_BASE_URL and RAGJURY_JUDGE_MODEL for a "
@@ -20,7 +20,13 @@ class JudgeNotConfigured(InputError):
 
 @dataclass(frozen=True)
 class Endpoint:
-    """Only Azure has a `deployment`. The variables' names are kept for messages."""
+    """A model on a server, and the key to call it with.
+
+    Attributes:
+        key_variable: The environment variable that holds the key, for messages to name.
+        model_variable: Likewise, the one that names the model.
+        deployment: The name of the deployment. Only Azure has this and `api_version`.
+    """
 
     model: str
     url: str
@@ -33,29 +39,36 @@ class Endpoint:
     def __str__(self) -> str:
         return f"{self.model} at {urlsplit(self.url).netloc}"
 
-    def redact(self, text: str, shortest: int = 6) -> str:
-        """Servers repeat keys in their messages. A short one is a placeholder such as "none"."""
-        return text.replace(self.key, "[key]") if len(self.key) >= shortest else text
+    def redact(self, text: str, min_key_length: int = 6) -> str:
+        """Remove the key from a text, since servers repeat keys in their messages.
+
+        A short key is left alone, because it is a placeholder such as "none".
+        """
+        return text.replace(self.key, "[key]") if len(self.key) >= min_key_length else text
 
 
 def judge_endpoint() -> Endpoint:
+    """Return the endpoint of the judge's chat model."""
     return _endpoint("JUDGE", "gpt-4o-mini")
 
 
 def embedding_endpoint() -> Endpoint:
-    if url := _address("RAGJURY_EMBEDDING_BASE_URL"):
-        # The judge's key is not another server's business.
-        is_judges = urlsplit(url)[:2] == urlsplit(_base_url() or _OPENAI)[:2]
-        variable = "RAGJURY_EMBEDDING_API_KEY"
-        if is_judges and not _variable(variable):
-            variable = "OPENAI_API_KEY"
-        model = "RAGJURY_EMBEDDING_MODEL"
-        return Endpoint(_model(model), url, _key(variable), variable, model)
-    return _endpoint("EMBEDDING", "text-embedding-3-small")
+    """Return the endpoint of the embedding model. By default it is on the judge's server."""
+    url = _read_url("RAGJURY_EMBEDDING_BASE_URL")
+    if not url:
+        return _endpoint("EMBEDDING", "text-embedding-3-small")
+    key_variable = "RAGJURY_EMBEDDING_API_KEY"
+    # The judge's key must not be sent to another server.
+    if not _read(key_variable) and _origin(url) == _origin(_base_url() or _OPENAI_URL):
+        key_variable = "OPENAI_API_KEY"
+    return _openai_endpoint(url, key_variable, "RAGJURY_EMBEDDING_MODEL")
 
 
 def moderation_endpoint() -> Endpoint:
-    """At the judge's server. Only OpenAI's is taken to have one without being told."""
+    """Return the endpoint of the moderation model, which is on the judge's server.
+
+    Only OpenAI's server is assumed to have such a model without its being named.
+    """
     endpoint = _endpoint("MODERATION", "omni-moderation-latest")
     if endpoint.deployment:
         raise InputError("Azure OpenAI has no moderation endpoint.")
@@ -63,59 +76,81 @@ def moderation_endpoint() -> Endpoint:
 
 
 def _endpoint(role: str, openai_default: str) -> Endpoint:
-    model = f"RAGJURY_{role}_MODEL"
-    key = "OPENAI_API_KEY"
+    """Return the endpoint of a model on the judge's server. `role` is part of its variables."""
+    model_variable = f"RAGJURY_{role}_MODEL"
     if url := _base_url():
-        default = openai_default if url == _OPENAI else ""
-        return Endpoint(_model(model, default), url, _key(key), key, model)
-    if url := _address("AZURE_OPENAI_ENDPOINT"):
-        key, deployment = "AZURE_OPENAI_API_KEY", f"RAGJURY_{role}_DEPLOYMENT"
-        return Endpoint(
-            _model(model),
-            url,
-            _key(key),
-            key,
-            deployment,
-            deployment=_variable(deployment) or _model(model),
-            api_version=_variable("OPENAI_API_VERSION") or _AZURE_API_VERSION,
-        )
-    if not _key(key):
+        default_model = openai_default if url == _OPENAI_URL else ""
+        return _openai_endpoint(url, "OPENAI_API_KEY", model_variable, default_model)
+    if url := _read_url("AZURE_OPENAI_ENDPOINT"):
+        return _azure_endpoint(url, model_variable, f"RAGJURY_{role}_DEPLOYMENT")
+    if not _read_key("OPENAI_API_KEY"):
         raise JudgeNotConfigured(HOW_TO_CONNECT)
-    return Endpoint(_model(model, openai_default), _OPENAI, _key(key), key, model)
+    return _openai_endpoint(_OPENAI_URL, "OPENAI_API_KEY", model_variable, openai_default)
+
+
+def _openai_endpoint(
+    url: str, key_variable: str, model_variable: str, default_model: str = ""
+) -> Endpoint:
+    model = _read_model(model_variable, default_model)
+    return Endpoint(model, url, _read_key(key_variable), key_variable, model_variable)
+
+
+def _azure_endpoint(url: str, model_variable: str, deployment_variable: str) -> Endpoint:
+    model = _read_model(model_variable)
+    return Endpoint(
+        model,
+        url,
+        key=_read_key("AZURE_OPENAI_API_KEY"),
+        key_variable="AZURE_OPENAI_API_KEY",
+        model_variable=deployment_variable,
+        deployment=_read(deployment_variable) or model,
+        api_version=_read("OPENAI_API_VERSION") or _AZURE_API_VERSION,
+    )
 
 
 def _base_url() -> str:
-    return _address("OPENAI_BASE_URL") or _address("OPENAI_API_BASE")
+    return _read_url("OPENAI_BASE_URL") or _read_url("OPENAI_API_BASE")
 
 
-def _variable(name: str) -> str:
-    return os.environ.get(name, "").strip()
+def _origin(url: str) -> tuple[str, str]:
+    parts = urlsplit(url)
+    return parts.scheme, parts.netloc
 
 
-def _model(variable: str, default: str = "") -> str:
-    if not (model := _variable(variable) or default) or not model.isprintable():
+def _read(variable: str) -> str:
+    return os.environ.get(variable, "").strip()
+
+
+def _read_model(variable: str, default: str = "") -> str:
+    model = _read(variable) or default
+    if not (model and model.isprintable()):
         raise InputError(f"Set {variable} to the name of the model that the server offers.")
     return model
 
 
-def _key(variable: str) -> str:
-    key = _variable(variable)
+def _read_key(variable: str) -> str:
+    key = _read(variable)
     if not (key.isascii() and key.isprintable()):
         raise InputError(f"{variable} holds a character that no key has. Copy the key again.")
     return key
 
 
-def _address(variable: str) -> str:
-    if not (address := _variable(variable)):
-        return ""
-    try:
-        parts = urlsplit(address)
-        is_plain = parts.hostname and parts.port != 0 and not (parts.query or "@" in parts.netloc)
-    except ValueError:
-        is_plain = False
-    if not (is_plain and parts.scheme in ("http", "https") and address.isprintable()):
+def _read_url(variable: str) -> str:
+    url = _read(variable)
+    if url and not _is_plain_http_url(url):
         # It may hold a secret, so the message does not repeat it.
         raise InputError(
             f"{variable} must look like https://HOST/v1, with no key or password in it."
         )
-    return address.rstrip("/")
+    return url.rstrip("/")
+
+
+def _is_plain_http_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        has_host = bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    may_hold_secret = bool(parts.query) or "@" in parts.netloc
+    is_http = parts.scheme in ("http", "https")
+    return is_http and has_host and url.isprintable() and not may_hold_secret

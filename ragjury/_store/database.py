@@ -1,4 +1,4 @@
-"""Connecting, transactions, and turning the database's failures into messages."""
+"""Opening the database: its connections, transactions and locks, and messages for its failures."""
 
 import os
 import re
@@ -23,7 +23,9 @@ from ragjury._store import migrate
 Transaction: TypeAlias = Connection
 
 URL_VARIABLE = "RAGJURY_DATABASE_URL"
-_SQLITE_WAIT_S = 60
+_SQLITE_BUSY_TIMEOUT_S = 60
+_MAX_WAL_ATTEMPTS = 100
+# Patterns in the drivers' error messages, each with the advice to add. The first match wins.
 _ADVICE = (
     (
         "disk is full|No space|I/O error|could not extend",
@@ -37,27 +39,38 @@ _ADVICE = (
 
 
 class Database:
-    """`display_name` names the database without its password."""
+    """A SQLite or PostgreSQL database, with its pool of connections. `open_database` makes one.
+
+    Attributes:
+        display_name: The path of the file, or the URL without its password.
+    """
 
     def __init__(self, url: URL) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        bare = url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
-        self.display_name = str(url.database) if self.is_sqlite else bare
-        self.engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
+        if self.is_sqlite:
+            self.display_name = str(url.database)
+            self.engine = _sqlite_engine(url)
+        else:
+            plain_url = url.set(drivername="postgresql", query={})
+            self.display_name = plain_url.render_as_string(hide_password=True)
+            self.engine = _postgres_engine(url)
         # SQLite's waiting writers poll, so some starve. Threads queue on this lock instead.
-        self._writer = threading.Lock()
+        self._write_lock = threading.Lock()
 
     @property
     def libpq_parameters(self) -> dict[str, str]:
-        """With the password."""
+        """The connection's parameters under libpq's names, including the password."""
         url = self.engine.url
         parts = {**url.translate_connect_args(username="user", database="dbname"), **url.query}
-        return {k: ",".join(v) if isinstance(v, tuple) else str(v) for k, v in parts.items()}
+        return {
+            name: ",".join(value) if isinstance(value, tuple) else str(value)
+            for name, value in parts.items()
+        }
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
-        """One consistent view of the data."""
-        with self._failures(), self.engine.connect() as connection:
+        """Open a transaction that sees one consistent snapshot of the data."""
+        with self._explaining_failures(), self.engine.connect() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
             else:
@@ -66,23 +79,27 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
-        """All or nothing, and on disk when the block ends."""
+        """Open a transaction that is committed, and on disk, when the block ends without error."""
         if self.is_sqlite:
-            with self._failures(), self._writer, self.engine.begin() as connection:
+            with self._explaining_failures(), self._write_lock, self.engine.begin() as connection:
                 # Taking the lock late would fail at once, instead of waiting for another writer.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
                 yield connection
         else:
-            with self._failures(), self.engine.begin() as connection:
+            with self._explaining_failures(), self.engine.begin() as connection:
                 yield connection
 
     def yield_to_writers(self) -> None:
-        """Between two writes. SQLite's waiting writers look only every tenth of a second."""
+        """Pause between two writes, so that other processes get to write too.
+
+        SQLite's waiting writers check for their turn only every tenth of a second.
+        """
         if self.is_sqlite:
             time.sleep(0.11)
 
     @contextmanager
-    def _failures(self) -> Iterator[None]:
+    def _explaining_failures(self) -> Iterator[None]:
+        """Turn a driver's error into a `ServiceError`, unless a constraint was violated."""
         try:
             yield
         except (DBAPIError, psycopg2.Error, sqlite3.Error) as error:
@@ -90,9 +107,15 @@ class Database:
             if isinstance(cause, psycopg2.IntegrityError | sqlite3.IntegrityError):
                 raise
             first_line = str(cause).strip().partition("\n")[0].rstrip(".")
-            advice = next((words for sign, words in _ADVICE if re.search(sign, first_line)), "")
-            said = f"The database {self.display_name} failed: {first_line}. {advice}"
-            raise ServiceError(said.strip()) from None
+            message = f"The database {self.display_name} failed: {first_line}."
+            raise ServiceError(f"{message} {_advice_for(first_line)}".strip()) from None
+
+
+def _advice_for(driver_message: str) -> str:
+    for pattern, advice in _ADVICE:
+        if re.search(pattern, driver_message):
+            return advice
+    return ""
 
 
 class LockName(StrEnum):
@@ -127,16 +150,21 @@ def advisory_lock(tx: Transaction, name: LockName, row_id: int | None = None) ->
 
 
 _open: dict[URL, Database] = {}
-_opening = threading.Lock()
+_open_databases_lock = threading.Lock()
 
 
 def open_database(address: str | os.PathLike[str] | None = None) -> Database:
-    """Connect, and bring the tables up to date. `address` is a URL or a SQLite file's path."""
-    url = _parse(os.fspath(address or os.environ.get(URL_VARIABLE) or working_file("ragjury.db")))
-    with _opening:
+    """Connect to a database, and migrate its tables if they are not current.
+
+    `address` is a URL or the path of a SQLite file. The default comes from the environment, or else
+    is in the working folder. A process shares one `Database` per address.
+    """
+    address = address or os.environ.get(URL_VARIABLE) or working_file("ragjury.db")
+    url = _parse(os.fspath(address))
+    with _open_databases_lock:
         database = _open.get(url) or Database(url)
         if database.is_sqlite and not Path(database.display_name).exists():
-            database.engine.dispose()  # its connections may hold a file that was deleted
+            database.engine.dispose()  # Its connections may hold a file that was deleted.
             _make_folder(Path(database.display_name).parent)
         with database.read() as tx:
             is_current = migrate.is_current(tx, database.display_name)
@@ -148,7 +176,8 @@ def open_database(address: str | os.PathLike[str] | None = None) -> Database:
 
 
 def close_database(database: Database) -> None:
-    with _opening:
+    """Close a database's connections. Opening its address again makes a new `Database`."""
+    with _open_databases_lock:
         for url in [url for url, other in _open.items() if other is database]:
             del _open[url]
     database.engine.dispose()
@@ -169,18 +198,24 @@ def _parse(address: str) -> URL:
         "postgresql://USER:PASSWORD@HOST:PORT/NAME, with any @ in the password written as %40."
     )
     if "://" not in address and address.endswith((".db", ".sqlite", ".sqlite3")):
-        return URL.create("sqlite", database=str(Path(address).expanduser().resolve()))
+        return _sqlite_url(address)
     try:
         url = make_url(address.strip())
     except (ArgumentError, ValueError):
         raise malformed from None
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
-        return URL.create("sqlite", database=str(Path(str(url.database)).expanduser().resolve()))
+        return _sqlite_url(str(url.database))
     is_postgres = url.get_backend_name() in ("postgres", "postgresql")
-    if is_postgres and address.count("@") < 2 and str(url.query.get("port", 0)).isdecimal():
+    has_unescaped_at = address.count("@") > 1
+    has_valid_port = str(url.query.get("port", 0)).isdecimal()
+    if is_postgres and has_valid_port and not has_unescaped_at:
         # SQLAlchemy would take postgresql:// for psycopg 3, and refuse postgres://.
         return url.set(drivername="postgresql+psycopg2")
     raise malformed
+
+
+def _sqlite_url(path: str) -> URL:
+    return URL.create("sqlite", database=str(Path(path).expanduser().resolve()))
 
 
 def _postgres_engine(url: URL) -> Engine:
@@ -195,16 +230,17 @@ def _postgres_engine(url: URL) -> Engine:
 
 def _sqlite_engine(url: URL) -> Engine:
     engine = create_engine(
-        url, connect_args={"timeout": _SQLITE_WAIT_S}, max_overflow=-1, hide_parameters=True
+        url, connect_args={"timeout": _SQLITE_BUSY_TIMEOUT_S}, max_overflow=-1, hide_parameters=True
     )
 
     @event.listens_for(engine, "connect")
     def prepare(connection: sqlite3.Connection, _: Any) -> None:
-        connection.isolation_level = None  # `Database` says BEGIN itself, for DDL too
-        _enter_wal(connection)
-        connection.execute("PRAGMA synchronous = FULL")  # a label must survive a power cut
+        connection.isolation_level = None  # `Database` sends BEGIN itself, also for DDL.
+        _enable_wal(connection)
+        connection.execute("PRAGMA synchronous = FULL")  # A label must survive a power cut.
         connection.execute("PRAGMA foreign_keys = ON")
-        connection.execute("PRAGMA cache_size = -16000")  # KB; an import outgrows the default 2 MB
+        # This is 16 MB. An import outgrows the default of 2 MB.
+        connection.execute("PRAGMA cache_size = -16000")
         # SQLite's own lower() knows ASCII only.
         connection.create_function(
             "lower", 1, lambda text: text and text.lower(), deterministic=True
@@ -213,13 +249,13 @@ def _sqlite_engine(url: URL) -> Engine:
     return engine
 
 
-def _enter_wal(connection: sqlite3.Connection) -> None:
+def _enable_wal(connection: sqlite3.Connection) -> None:
     # When two processes open a new file at once, this statement fails without waiting.
-    for attempts_left in range(100, -1, -1):
+    for attempt in range(1, _MAX_WAL_ATTEMPTS + 1):
         try:
             connection.execute("PRAGMA journal_mode = WAL")
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not attempts_left:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or attempt == _MAX_WAL_ATTEMPTS:
                 raise
             time.sleep(0.05)
         else:

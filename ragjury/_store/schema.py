@@ -1,4 +1,4 @@
-"""The tables as they are today. `db/migrations` builds them; a test holds the two equal."""
+"""The tables of the store. `db/migrations` creates them, and a test checks that the two agree."""
 
 import json
 from datetime import UTC, datetime
@@ -27,6 +27,8 @@ from ragjury._records.job import JobState
 
 
 class UtcTime(TypeDecorator[datetime]):
+    """A time that is always stored and returned in UTC, with its zone."""
+
     impl = DateTime(timezone=True)
     cache_ok = True
 
@@ -39,7 +41,10 @@ class UtcTime(TypeDecorator[datetime]):
 
 
 class Json(TypeDecorator[Any]):
-    """Plain text on both databases, which keeps key order and lets COPY load it."""
+    """JSON that is stored as plain text on both databases.
+
+    That keeps the order of the keys, and lets COPY load it.
+    """
 
     impl = Text
     cache_ok = True
@@ -55,6 +60,7 @@ to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",",
 
 
 def now() -> datetime:
+    """Return the current time in UTC."""
     return datetime.now(UTC)
 
 
@@ -76,16 +82,16 @@ def _id() -> Column[int]:
     return Column("id", _Id, primary_key=True)
 
 
-def _required(name: str, kind: Any, **options: Any) -> Column[Any]:
-    return Column(name, kind, nullable=False, **options)
+def _required(name: str, column_type: Any, **options: Any) -> Column[Any]:
+    return Column(name, column_type, nullable=False, **options)
 
 
-def _refers(name: str, table: str, *, cascade: bool = False, **options: Any) -> Column[int]:
+def _foreign_key(name: str, table: str, *, cascade: bool = False, **options: Any) -> Column[int]:
     key = ForeignKey(f"{table}.id", ondelete="CASCADE" if cascade else None)
     return Column(name, _Id, key, **{"nullable": False, **options})
 
 
-def _created() -> Column[datetime]:
+def _created_at() -> Column[datetime]:
     return _required("created_at", UtcTime, default=now)
 
 
@@ -93,25 +99,26 @@ def _one_of(column: str, *values: str) -> CheckConstraint:
     return CheckConstraint(f"{column} IN ({', '.join(map(repr, values))})", name=column)
 
 
-# Golden data. A case never changes: an edit is a new case in a new version.
+# --- Golden data. A case never changes: an edit makes a new case in a new version. ---
 
-datasets = Table("datasets", metadata, _id(), _required("name", Text, unique=True), _created())
+datasets = Table("datasets", metadata, _id(), _required("name", Text, unique=True), _created_at())
 
 dataset_versions = Table(
     "dataset_versions",
     metadata,
     _id(),
-    _refers("dataset_id", "datasets"),
+    _foreign_key("dataset_id", "datasets"),
     _required("number", Integer),
     _required("fingerprint", Text, index=True),
     _required("questions_fingerprint", Text),
     _required("note", Text),
-    _created(),
+    _created_at(),
     Column("author", Text),
     _required("is_study_split", Boolean, server_default=false()),
     UniqueConstraint("dataset_id", "number"),
 )
 
+# A golden case, stored once however many versions hold it. `key` is the id that users know it by.
 cases = Table(
     "cases",
     metadata,
@@ -122,53 +129,55 @@ cases = Table(
     _required("fields", Json),
 )
 
+# The cases of each version, in order.
 dataset_members = Table(
     "dataset_members",
     metadata,
-    _refers("version_id", "dataset_versions", primary_key=True),
+    _foreign_key("version_id", "dataset_versions", primary_key=True),
     Column("position", Integer, primary_key=True),
-    _refers("case_id", "cases", index=True),
+    _foreign_key("case_id", "cases", index=True),
     sqlite_with_rowid=False,
 )
 
-# Who changed what. Rows with no version that were not discarded make up the dataset's draft.
+# Who changed what. The rows that have no version and are not discarded are the dataset's draft.
 dataset_changes = Table(
     "dataset_changes",
     metadata,
     _id(),
-    _refers("dataset_id", "datasets"),
-    _refers("version_id", "dataset_versions", nullable=True),
+    _foreign_key("dataset_id", "datasets"),
+    _foreign_key("version_id", "dataset_versions", nullable=True),
     _required("key", Text),
-    # The case as it became; NULL where it was taken out.
-    _refers("case_id", "cases", nullable=True),
+    # The case after the change, or NULL if it was removed.
+    _foreign_key("case_id", "cases", nullable=True),
     _required("action", Text),
     _required("author", Text),
     _required("discarded", Boolean, default=False),
-    _created(),
+    _created_at(),
     Index(None, "dataset_id", "version_id"),
 )
 
-# What a system did.
+# --- Runs: what a target did, and its scores. ---
 
 runs = Table(
     "runs",
     metadata,
     _id(),
     _required("name", Text, unique=True),
-    _refers("version_id", "dataset_versions", index=True),
+    _foreign_key("version_id", "dataset_versions", index=True),
     _required("source", Text),
     _required("cases", Integer),
     _required("columns", Json),
     _required("notes", Json),
     _required("revision", Integer, default=0),
-    _created(),
+    _created_at(),
     Column("provenance", Json),
-    # While it is being imported: when it last grew.
+    # When the run last grew, while it is being imported. It is NULL once the run is published.
     Column("staged_at", UtcTime),
-    sqlite_autoincrement=True,  # or a deleted run's id would pass to the next
+    sqlite_autoincrement=True,  # Otherwise a deleted run's id would pass to the next run.
 )
 
-# A live system's answers, from when they come until their run is stored.
+# A target's outputs until their run is stored, and the corpus of a queued generation job.
+# `asking` is the key of one such set: see the module `pending`.
 pending_outputs = Table(
     "pending_outputs",
     metadata,
@@ -177,12 +186,13 @@ pending_outputs = Table(
     _required("output", Json),
 )
 
+# What the target returned for one case.
 outputs = Table(
     "outputs",
     metadata,
     _id(),
-    _refers("run_id", "runs", cascade=True),
-    _refers("case_id", "cases"),
+    _foreign_key("run_id", "runs", cascade=True),
+    _foreign_key("case_id", "cases"),
     Column("answer", Text),
     Column("error", Text),
     _required("fields", Json),
@@ -190,6 +200,7 @@ outputs = Table(
     Index(None, "run_id", "id"),
 )
 
+# The text of a retrieved passage, stored once.
 chunks = Table(
     "chunks", metadata, _id(), _required("hash", Text, unique=True), _required("text", Text)
 )
@@ -197,31 +208,33 @@ chunks = Table(
 retrievals = Table(
     "retrievals",
     metadata,
-    _refers("output_id", "outputs", cascade=True, primary_key=True),
+    _foreign_key("output_id", "outputs", cascade=True, primary_key=True),
     Column("rank", Integer, primary_key=True),
     Column("passage_id", Text),
-    _refers("chunk_id", "chunks", nullable=True),
+    _foreign_key("chunk_id", "chunks", nullable=True),
     sqlite_with_rowid=False,
 )
 
+# One value of one tag in a run, and how many cases have it.
 slices = Table(
     "slices",
     metadata,
     _id(),
-    _refers("run_id", "runs", cascade=True),
+    _foreign_key("run_id", "runs", cascade=True),
     _required("tag", Text),
     _required("value", Text),
     _required("cases", Integer),
     UniqueConstraint("run_id", "tag", "value"),
 )
 
-# These three have millions of rows. Their `output_id` has no foreign key, which would cost a
-# second index and a look-up a row; they go with their run through the first column.
+# The next three tables have millions of rows. Their `output_id` has no foreign key, which would
+# cost a second index and a look-up per row. They are deleted with their run through their first
+# column.
 
 slice_members = Table(
     "slice_members",
     metadata,
-    _refers("slice_id", "slices", cascade=True, primary_key=True),
+    _foreign_key("slice_id", "slices", cascade=True, primary_key=True),
     Column("output_id", _Id, primary_key=True),
     sqlite_with_rowid=False,
 )
@@ -229,7 +242,7 @@ slice_members = Table(
 scores = Table(
     "scores",
     metadata,
-    _refers("run_metric_id", "run_metrics", cascade=True, primary_key=True),
+    _foreign_key("run_metric_id", "run_metrics", cascade=True, primary_key=True),
     Column("output_id", _Id, primary_key=True),
     _required("status", Text),
     Column("value", Double),
@@ -245,7 +258,7 @@ scores = Table(
 score_notes = Table(
     "score_notes",
     metadata,
-    _refers("run_metric_id", "run_metrics", cascade=True, primary_key=True),
+    _foreign_key("run_metric_id", "run_metrics", cascade=True, primary_key=True),
     Column("output_id", _Id, primary_key=True),
     _required("reason", Text),
     Column("spans", Json),
@@ -253,11 +266,12 @@ score_notes = Table(
     sqlite_with_rowid=False,
 )
 
+# A metric that is, or will be, scored on a run.
 run_metrics = Table(
     "run_metrics",
     metadata,
     _id(),
-    _refers("run_id", "runs", cascade=True),
+    _foreign_key("run_id", "runs", cascade=True),
     _required("name", Text),
     _required("fingerprint", Text),
     _required("declaration", Json),
@@ -267,11 +281,11 @@ run_metrics = Table(
     sqlite_autoincrement=True,
 )
 
-# A metric without a row here is not finished.
+# A metric's value and interval over a whole run. A metric without a row here is not finished.
 aggregates = Table(
     "aggregates",
     metadata,
-    _refers("run_metric_id", "run_metrics", cascade=True, primary_key=True),
+    _foreign_key("run_metric_id", "run_metrics", cascade=True, primary_key=True),
     Column("value", Double),
     Column("low", Double),
     Column("high", Double),
@@ -280,7 +294,7 @@ aggregates = Table(
     _required("errors", Integer),
 )
 
-# A copy of a finished metric's scores, for reading them all at once: see `columns`.
+# A copy of a finished metric's scores, for reading them all at once: see the module `columns`.
 packed_scores = Table(
     "packed_scores",
     metadata,
@@ -295,11 +309,13 @@ packed_scores = Table(
     _required("patterns", Json),
 )
 
+# --- Monitoring. ---
+
 # A stream is a run that grows. Its token is kept only as a hash.
 streams = Table(
     "streams",
     metadata,
-    _refers("run_id", "runs", cascade=True, primary_key=True, autoincrement=False),
+    _foreign_key("run_id", "runs", cascade=True, primary_key=True, autoincrement=False),
     Column("token_hash", Text, unique=True),
     _required("settings", Json),
     # The last output that the worker has been through, and the error that stopped it, if any.
@@ -312,8 +328,8 @@ streams = Table(
 stream_records = Table(
     "stream_records",
     metadata,
-    _refers("output_id", "outputs", cascade=True, primary_key=True, autoincrement=False),
-    _refers("run_id", "runs", cascade=True),
+    _foreign_key("output_id", "outputs", cascade=True, primary_key=True, autoincrement=False),
+    _foreign_key("run_id", "runs", cascade=True),
     _required("key", Text),
     _required("logged_at", UtcTime),
     Column("user_hash", Text),
@@ -321,34 +337,36 @@ stream_records = Table(
     Index(None, "run_id", "logged_at"),
 )
 
-# By the record's id, not its output: feedback may arrive before its record does.
+# Users' feedback. It names its record by `key` and not by its output, since it may arrive first.
 feedback = Table(
     "feedback",
     metadata,
     _id(),
-    _refers("run_id", "runs", cascade=True),
+    _foreign_key("run_id", "runs", cascade=True),
     _required("key", Text),
     _required("token", Text),
     _required("kind", Text),
     _required("value", Text),
-    _created(),
+    _created_at(),
     UniqueConstraint("run_id", "key", "token"),
     _one_of("kind", "thumbs", "click", "report"),
     sqlite_autoincrement=True,
 )
 
-# The spans of a trace, from when they come until its last one has.
+# The spans of a trace, from their arrival until the trace is complete.
 pending_spans = Table(
     "pending_spans",
     metadata,
-    _refers("run_id", "runs", cascade=True, primary_key=True),
+    _foreign_key("run_id", "runs", cascade=True, primary_key=True),
     Column("trace_id", Text, primary_key=True),
     Column("span_id", Text, primary_key=True),
     _required("span", Json),
-    _created(),
+    _created_at(),
 )
 
-# The judge's replies. They belong to no run, and outlive the one that paid for them.
+# --- Jobs, and what they leave behind. ---
+
+# The cache of the judge's replies. They belong to no run, and outlive the one that paid for them.
 replies = Table(
     "replies",
     metadata,
@@ -358,15 +376,16 @@ replies = Table(
     _required("finish", Text),
     Column("input_tokens", Integer),
     Column("output_tokens", Integer),
-    _created(),
+    _created_at(),
 )
 
+# `holder` is the token of the process that has the lease, and `beat_at` its latest heartbeat.
 jobs = Table(
     "jobs",
     metadata,
     _id(),
     _required("kind", Text),
-    _refers("run_id", "runs", cascade=True, nullable=True, index=True),
+    _foreign_key("run_id", "runs", cascade=True, nullable=True, index=True),
     _required("state", Text),
     _required("request", Json),
     _required("by_worker", Boolean, default=False),
@@ -374,7 +393,7 @@ jobs = Table(
     Column("holder", Text),
     _required("beat_at", UtcTime),
     _required("cancelling", Boolean, default=False),
-    # How often it was claimed since it last got further.
+    # How often a worker has claimed the job since it last made progress.
     _required("restarts", Integer, default=0),
     _required("done", Integer, default=0),
     _required("total", Integer, default=0),
@@ -386,43 +405,43 @@ jobs = Table(
         for name in ("calls", "cached", "input_tokens", "output_tokens", "unmetered")
     ),
     Column("cost", Double, default=0.0),
-    _created(),
+    _created_at(),
     _one_of("state", *get_args(JobState)),
     sqlite_autoincrement=True,
 )
 
-# `job_id` is the latest process's that worked on it. One with no outcome has not ended.
+# `job_id` is the latest job that worked on the study. A study without an outcome has not ended.
 studies = Table(
     "studies",
     metadata,
     _id(),
     _required("name", Text, unique=True),
     _required("setup", Json),
-    _refers("job_id", "jobs", index=True),
+    _foreign_key("job_id", "jobs", index=True),
     Column("outcome", Json),
-    _created(),
+    _created_at(),
 )
 
 study_rounds = Table(
     "study_rounds",
     metadata,
-    _refers("study_id", "studies", primary_key=True),
+    _foreign_key("study_id", "studies", primary_key=True),
     Column("number", Integer, primary_key=True),
     _required("record", Json),
 )
 
-# `database` is an address with no role or password.
+# A database's health reports. `database` is an address without a role or password.
 diagnoses = Table(
     "diagnoses",
     metadata,
     _id(),
     _required("database", Text, index=True),
     _required("summary", Json),
-    _created(),
+    _created_at(),
     _required("report", Json),
 )
 
-# A row with no parameters goes back to the shipped ones.
+# The grounding detector's refitted weights. A row without parameters restores the shipped ones.
 calibrations = Table(
     "calibrations",
     metadata,
@@ -430,10 +449,10 @@ calibrations = Table(
     _required("parameters", Json),
     _required("summary", Json),
     Column("author", Text),
-    _created(),
+    _created_at(),
 )
 
-# Human review. Nothing cascades here. Labels are in `judgments`, whose triggers refuse any change.
+# --- Human review. No deletion cascades here. ---
 
 reviewers = Table(
     "reviewers",
@@ -443,14 +462,14 @@ reviewers = Table(
     _required("folded_name", Text, unique=True),
     _required("is_model", Boolean),
     Column("disabled_at", UtcTime),
-    _created(),
+    _created_at(),
 )
 
 # Who may sign in. An invitation is kept only as its hash.
 accounts = Table(
     "accounts",
     metadata,
-    _refers("reviewer_id", "reviewers", primary_key=True),
+    _foreign_key("reviewer_id", "reviewers", primary_key=True),
     _required("role", Text),
     Column("email", Text, unique=True),
     Column("invitation_hash", Text, unique=True),
@@ -464,11 +483,11 @@ rubrics = Table(
     _required("name", Text),
     _required("version", Integer),
     _required("definition", Json),
-    _created(),
+    _created_at(),
     UniqueConstraint("name", "version"),
 )
 
-# A number that labels give, such as `human.overall`. A criterion in other words is another one.
+# A number that labels give, such as `human.overall`. Rewording a criterion makes a new measure.
 measures = Table(
     "measures",
     metadata,
@@ -484,10 +503,10 @@ queues = Table(
     metadata,
     _id(),
     _required("name", Text, unique=True),
-    _refers("rubric_id", "rubrics", index=True),
+    _foreign_key("rubric_id", "rubrics", index=True),
     _required("mode", Text),
     _required("settings", Json),
-    _created(),
+    _created_at(),
     _one_of("mode", "answers", "pairs", "passages"),
     sqlite_autoincrement=True,
 )
@@ -496,10 +515,10 @@ queue_items = Table(
     "queue_items",
     metadata,
     _id(),
-    _refers("queue_id", "queues"),
+    _foreign_key("queue_id", "queues"),
     _required("key", Text),
-    _refers("output_id", "outputs", index=True),
-    _refers("rival_id", "outputs", nullable=True, index=True),
+    _foreign_key("output_id", "outputs", index=True),
+    _foreign_key("rival_id", "outputs", nullable=True, index=True),
     Column("passage_rank", Integer),
     _required("sampling", Text),
     # The chance that sampling had of picking this item; NULL where chance did not pick it.
@@ -509,14 +528,15 @@ queue_items = Table(
     sqlite_autoincrement=True,
 )
 
+# One label that an item needs, and the reviewer who has leased it or given it.
 slots = Table(
     "slots",
     metadata,
     _id(),
-    _refers("queue_id", "queues"),
-    _refers("item_id", "queue_items"),
+    _foreign_key("queue_id", "queues"),
+    _foreign_key("item_id", "queue_items"),
     _required("number", Integer),
-    _refers("reviewer_id", "reviewers", nullable=True, index=True),
+    _foreign_key("reviewer_id", "reviewers", nullable=True, index=True),
     Column("leased_until", UtcTime),
     _required("done", Boolean, default=False),
     UniqueConstraint("item_id", "number"),
@@ -524,12 +544,14 @@ slots = Table(
     Index(None, "queue_id", "done", "id"),
 )
 
+# People's labels, and adjudications (of the kind "ruling"). Triggers refuse any change to a row,
+# so a correction is a new revision.
 judgments = Table(
     "judgments",
     metadata,
     _id(),
-    _refers("item_id", "queue_items"),
-    _refers("reviewer_id", "reviewers", index=True),
+    _foreign_key("item_id", "queue_items"),
+    _foreign_key("reviewer_id", "reviewers", index=True),
     _required("revision", Integer),
     _required("kind", Text),
     _required("state", Text),
@@ -538,18 +560,19 @@ judgments = Table(
     _required("flagged", Boolean),
     _required("spans", Json),
     Column("duration_ms", Integer),
-    # Chosen by the sender, so that sending a label again stores it once.
+    # The sender chooses it, so that sending a label again stores it once.
     Column("token", Text, unique=True),
-    _created(),
+    _created_at(),
     UniqueConstraint("item_id", "reviewer_id", "revision"),
     _one_of("kind", "label", "ruling"),
     _one_of("state", "given", "skipped", "withdrawn"),
 )
 
+# The numbers that a label's answers give, one per measure.
 judgment_values = Table(
     "judgment_values",
     metadata,
-    _refers("judgment_id", "judgments", primary_key=True),
-    _refers("measure_id", "measures", primary_key=True, index=True),
+    _foreign_key("judgment_id", "judgments", primary_key=True),
+    _foreign_key("measure_id", "measures", primary_key=True, index=True),
     _required("value", Double),
 )

@@ -1,4 +1,8 @@
-"""A run's metrics, their scores and their aggregates."""
+"""A run's metrics, their scores and their aggregates.
+
+A score's reason, spans and claims are its "note". Equal notes of one batch are stored once, under
+the first output that has them, and each score's `note_of` names that output.
+"""
 
 import json
 from collections import defaultdict
@@ -42,38 +46,40 @@ from ragjury._store.schema import aggregates, run_metrics, score_notes, scores, 
 from ragjury._store.windows import within
 from ragjury._yes_no import SPELLINGS
 
-_NOTED = and_(
+_NOTE_OF_SCORE = and_(
     score_notes.c.run_metric_id == scores.c.run_metric_id,
     score_notes.c.output_id == scores.c.note_of,
 )
 
 
 def list_metrics(tx: Transaction, run_id: int) -> list[RunMetric]:
-    """The computed metrics, in the order in which they were added."""
+    """List a run's computed metrics, in the order in which they were added."""
     rows = tx.execute(
         select(*run_metrics.c["id", "declaration", "fingerprint", "settings"], aggregates)
         .outerjoin(aggregates)
         .where(run_metrics.c.run_id == run_id)
         .order_by(run_metrics.c.id)
     )
+    # The first column of `aggregates` is its key, which is NULL for an unfinished metric.
     return [
         RunMetric(
             metric_id,
             with_implied_role(metric_from(declaration)),
             fingerprint,
-            Aggregate(*numbers) if finished else None,
+            Aggregate(*numbers) if aggregate_key else None,
             judge=settings.get("judge_model"),
         )
-        for metric_id, declaration, fingerprint, settings, finished, *numbers in rows
+        for metric_id, declaration, fingerprint, settings, aggregate_key, *numbers in rows
     ]
 
 
 def planned_ids(tx: Transaction, run_id: int) -> set[int]:
+    """Return the ids of a run's metrics, finished or not."""
     return set(tx.scalars(select(run_metrics.c.id).where(run_metrics.c.run_id == run_id)))
 
 
 def settings_of(tx: Transaction, run_id: int) -> dict[str, dict[str, Any]]:
-    """By metric name."""
+    """Return the settings that a run's metrics were scored with, by metric name."""
     query = select(*run_metrics.c["name", "settings"]).where(run_metrics.c.run_id == run_id)
     return dict(tx.execute(query).all())
 
@@ -81,7 +87,10 @@ def settings_of(tx: Transaction, run_id: int) -> dict[str, dict[str, Any]]:
 def add_metric(
     tx: Transaction, run_id: int, metric: Metric, fingerprint: str, settings: Mapping[str, Any]
 ) -> None:
-    """Plan a metric. One of the same name goes, with its scores."""
+    """Add a metric to a run, with every case pending.
+
+    It replaces any metric of the same name, and deletes that one's scores.
+    """
     remove_metric(tx, run_id, metric.name)
     tx.execute(
         insert(run_metrics)
@@ -91,6 +100,7 @@ def add_metric(
 
 
 def remove_metric(tx: Transaction, run_id: int, name: str) -> None:
+    """Delete a metric from a run, with its scores."""
     tx.execute(delete(run_metrics).filter_by(run_id=run_id, name=name))
 
 
@@ -110,45 +120,50 @@ def forget_errors(tx: Transaction, metric_id: int) -> None:
 def already_scored(
     tx: Transaction, metric_ids: Sequence[int], output_ids: Sequence[int]
 ) -> dict[int, set[int]]:
-    """For each metric, those of the outputs that have a score."""
-    done = defaultdict(set)
+    """Return those of the outputs that have a score, by metric id."""
+    scored = defaultdict(set)
     for metric_id, output_id in tx.execute(
         select(*scores.c["run_metric_id", "output_id"]).where(
             scores.c.run_metric_id.in_(metric_ids), scores.c.output_id.in_(output_ids)
         )
     ):
-        done[metric_id].add(output_id)
-    return done
+        scored[metric_id].add(output_id)
+    return scored
 
 
 def insert_scores(tx: Transaction, by_metric: Mapping[int, Mapping[int, Score]]) -> None:
-    """`by_metric` maps a metric's id to its scores by output id."""
-    rows, notes = [], []
+    """Store scores, which are given by metric id and then by output id."""
+    score_rows = []
+    note_rows = []
     for metric_id, by_output in by_metric.items():
-        filed_under: dict[tuple[object, ...], int] = {}
+        first_output_by_note: dict[tuple[object, ...], int] = {}
         for output_id, score in by_output.items():
             note_of = None
             value, reason, spans, status, claims = score
             if reason or spans or claims:
                 claim_rows = tuple(map(claim_to_row, claims))
                 note = status, reason, tuple(spans), claim_rows
-                note_of = filed_under.setdefault(note, output_id)
+                note_of = first_output_by_note.setdefault(note, output_id)
                 if note_of == output_id:
                     evidence = (to_json(part) if part else None for part in (spans, claim_rows))
-                    notes.append((metric_id, output_id, reason, *evidence))
-            rows.append((metric_id, output_id, status, value, note_of))
-    insert_rows(tx, scores, scores.c.keys(), rows)
-    insert_rows(tx, score_notes, score_notes.c.keys(), notes)
+                    note_rows.append((metric_id, output_id, reason, *evidence))
+            score_rows.append((metric_id, output_id, status, value, note_of))
+    insert_rows(tx, scores, scores.c.keys(), score_rows)
+    insert_rows(tx, score_notes, score_notes.c.keys(), note_rows)
 
 
 def save_aggregate(tx: Transaction, metric_id: int, aggregate: Aggregate) -> None:
+    """Store a metric's aggregate, which marks the metric as finished."""
     numbers = {name: value for name, value in asdict(aggregate).items() if name in aggregates.c}
     tx.execute(delete(aggregates).where(aggregates.c.run_metric_id == metric_id))
     tx.execute(insert(aggregates).values(run_metric_id=metric_id, **numbers))
 
 
 def values_query(run: RunInfo, metric: RunMetric) -> Subquery:
-    """Rows of `output_id, status, value`, for a computed metric and for people's labels alike."""
+    """Return the query for a metric's rows of `output_id`, `status` and `value`.
+
+    It serves both a computed metric and one that comes from people's labels.
+    """
     if metric.from_labels:
         final = labels.final_labels(run.id, metric)
         query = select(final.c.output_id, literal("ok").label("status"), final.c.value)
@@ -158,102 +173,120 @@ def values_query(run: RunInfo, metric: RunMetric) -> Subquery:
 
 
 def values(tx: Transaction, run: RunInfo, metric: RunMetric) -> dict[int, float | str]:
-    """By output id: the value, or the status where there is none."""
+    """Return each output's value by its id, or its status where it has no value."""
     rows = plain_rows(tx, select(values_query(run, metric)))
     return {output_id: status if value is None else value for output_id, status, value in rows}
 
 
 def by_claims(tx: Transaction, metric_id: int) -> list[tuple[list[Claim], list[int]]]:
-    """The scored outputs, grouped by their claims."""
-    grouped = defaultdict(list)
-    for text, output_id in tx.execute(
+    """Group the outputs that have a value by their claims, as pairs of claims and output ids."""
+    ids_by_claims_json = defaultdict(list)
+    for claims_json, output_id in tx.execute(
         select(score_notes.c.claims.cast(Text), scores.c.output_id)
-        .select_from(scores.outerjoin(score_notes, _NOTED))
+        .select_from(scores.outerjoin(score_notes, _NOTE_OF_SCORE))
         .where(scores.c.run_metric_id == metric_id, scores.c.status == "ok")
     ):
-        grouped[text or "[]"].append(output_id)
+        ids_by_claims_json[claims_json or "[]"].append(output_id)
     return [
-        ([claim_from_row(c) for c in json.loads(text)], ids)
-        for text, ids in sorted(grouped.items())
+        ([claim_from_row(row) for row in json.loads(claims_json)], output_ids)
+        for claims_json, output_ids in sorted(ids_by_claims_json.items())
     ]
 
 
 def with_verdicts(metric_id: int, verdicts: Sequence[tuple[str, str]]) -> Select[Any]:
-    """The scored outputs that have each (class, verdict); with no class, none of that verdict."""
-    claims = func.coalesce(score_notes.c.claims.cast(Text), "")
+    """Return the query for the outputs whose claims include each (class, verdict) pair.
 
-    def has(name: str, verdict: str) -> ColumnElement[bool]:
-        starts = [f"[{to_json(word)}" for word in SPELLINGS.get(name, [name])] if name else [""]
-        # Not LIKE, which ignores letter case on SQLite.
-        return or_(*(func.replace(claims, f'{s},"{verdict}",', "") != claims for s in starts))
+    A pair with an empty class asks for the outputs that have no claim with that verdict.
+    """
+    # A claim is stored as a JSON array that starts with its class and its verdict.
+    claims_json = func.coalesce(score_notes.c.claims.cast(Text), "")
+
+    def contains(fragment: str) -> ColumnElement[bool]:
+        # LIKE would ignore letter case on SQLite.
+        return func.replace(claims_json, fragment, "") != claims_json
+
+    def matches(class_name: str, verdict: str) -> ColumnElement[bool]:
+        if not class_name:
+            return ~contains(f',"{verdict}",')
+        spellings = SPELLINGS.get(class_name, [class_name])
+        return or_(*(contains(f'[{to_json(spelling)},"{verdict}",') for spelling in spellings))
 
     return (
         select(scores.c.output_id)
-        .select_from(scores.outerjoin(score_notes, _NOTED))
+        .select_from(scores.outerjoin(score_notes, _NOTE_OF_SCORE))
         .where(scores.c.run_metric_id == metric_id, scores.c.status == "ok")
-        .where(*(has(*pair) if pair[0] else ~has(*pair) for pair in verdicts))
+        .where(*(matches(class_name, verdict) for class_name, verdict in verdicts))
     )
 
 
 def load_scores(
     tx: Transaction, run_id: int, metrics: Sequence[RunMetric], output_ids: Sequence[int]
 ) -> dict[int, dict[str, Score]]:
-    """By output id, then by metric name, with reasons and evidence."""
-    found: dict[int, dict[str, Score]] = {output_id: {} for output_id in output_ids}
+    """Load scores with their reasons and evidence, by output id and then by metric name."""
+    by_output: dict[int, dict[str, Score]] = {output_id: {} for output_id in output_ids}
     for metric in metrics:
         for batch in batches(output_ids):
-            load = _labelled if metric.from_labels else _computed
-            for output_id, score in load(tx, run_id, metric, batch):
-                found[output_id][metric.name] = score
-    return found
+            if metric.from_labels:
+                loaded = _scores_from_labels(tx, run_id, metric, batch)
+            else:
+                loaded = _computed_scores(tx, metric, batch)
+            for output_id, score in loaded:
+                by_output[output_id][metric.name] = score
+    return by_output
 
 
-def _computed(
-    tx: Transaction, run_id: int, metric: RunMetric, output_ids: list[int]
+def _computed_scores(
+    tx: Transaction, metric: RunMetric, output_ids: list[int]
 ) -> Iterator[tuple[int, Score]]:
-    for output_id, status, value, reason, spans, claims in tx.execute(
+    for output_id, status, value, reason, span_rows, claim_rows in tx.execute(
         select(
             *scores.c["output_id", "status", "value"], *score_notes.c["reason", "spans", "claims"]
         )
-        .outerjoin(score_notes, _NOTED)
+        .outerjoin(score_notes, _NOTE_OF_SCORE)
         .where(scores.c.run_metric_id == metric.id, scores.c.output_id.in_(output_ids))
     ):
-        marked, ruled = [Span(*s) for s in spans or ()], [claim_from_row(c) for c in claims or ()]
-        yield output_id, Score(value, reason or "", marked, status, ruled)
+        spans = [Span(*row) for row in span_rows or ()]
+        claims = [claim_from_row(row) for row in claim_rows or ()]
+        yield output_id, Score(value, reason or "", spans, status, claims)
 
 
-def _labelled(
+def _scores_from_labels(
     tx: Transaction, run_id: int, metric: RunMetric, output_ids: list[int]
 ) -> Iterator[tuple[int, Score]]:
     final = labels.final_labels(run_id, metric)
     for row in tx.execute(select(final).where(final.c.output_id.in_(output_ids))):
-        yield (
-            row.output_id,
-            Score(row.value, labels.explain(row.is_adjudicated, row.labels, metric)),
-        )
+        reason = labels.explain(row.is_adjudicated, row.labels, metric)
+        yield row.output_id, Score(row.value, reason)
 
 
 def sole_reason(tx: Transaction, metric_id: int, status: Status) -> str | None:
-    """If all the scores of that status have one. This reads only the notes, which are few."""
-    its_score = (scores.c.run_metric_id == metric_id) & (
-        scores.c.output_id == score_notes.c.output_id
+    """Return the reason of the scores with this status, if they all have the same one.
+
+    This is faster than `commonest_reason`, because it goes through only the notes, which are few.
+    """
+    status_of_note = select(scores.c.status).where(
+        scores.c.run_metric_id == metric_id, scores.c.output_id == score_notes.c.output_id
     )
-    its_status = select(scores.c.status).where(its_score).scalar_subquery()
-    own = (
-        select(score_notes.c.reason).filter_by(run_metric_id=metric_id).where(its_status == status)
+    query = (
+        select(score_notes.c.reason)
+        .filter_by(run_metric_id=metric_id)
+        .where(status_of_note.scalar_subquery() == status)
     )
-    reasons = tx.scalars(own.distinct().limit(2)).all()
+    reasons = tx.scalars(query.distinct().limit(2)).all()
     return reasons[0] if len(reasons) == 1 else None
 
 
 def commonest_reason(tx: Transaction, metric_id: int, status: Status) -> tuple[str, int]:
-    """Among the scores of that status; and how many cases have it."""
-    reason, times = tx.execute(
+    """Return the commonest reason among the scores with this status, and how many have it."""
+    commonest = tx.execute(
         select(score_notes.c.reason, func.count())
-        .select_from(scores.outerjoin(score_notes, _NOTED))
+        .select_from(scores.outerjoin(score_notes, _NOTE_OF_SCORE))
         .where(scores.c.run_metric_id == metric_id, scores.c.status == status)
         .group_by(score_notes.c.reason)
         .order_by(func.count().desc(), score_notes.c.reason)
         .limit(1)
-    ).first() or ("", 0)
-    return reason or "", times
+    ).first()
+    if commonest is None:
+        return "", 0
+    reason, count = commonest
+    return reason or "", count
