@@ -9,10 +9,9 @@ from typing import Any
 from ragjury._core.access import hashed
 from ragjury._core.workspace import Workspace, checked_name, tidy_name
 from ragjury._errors import InputError, not_found_error
-from ragjury._features.scoring import PlanRequest, ScoringOptions, plan_scoring
+from ragjury._features.scoring import PlanRequest, ScoringOptions, checked_budget, plan_scoring
 from ragjury._formatting import short_repr
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS
-from ragjury._records.llm import Usage
 from ragjury._records.metric import Metric
 from ragjury._records.stream import QUICK, StreamInfo
 from ragjury._store import datasets, new_runs, queues, streams
@@ -148,11 +147,9 @@ def _check_metrics(
 ) -> None:
     """Refuse an unknown metric, or a budget for a judge without a price, before the worker does."""
     names = [name for name in metrics if name != QUICK]
-    judged = plan_scoring(workspace, PlanRequest(columns, ScoringOptions(names))).judged
-    if judged and budget is not None:
-        from ragjury._features.scoring import JudgeRunner
-
-        JudgeRunner(workspace, judged, budget, Usage())
+    plan = plan_scoring(workspace, PlanRequest(columns, ScoringOptions(names)))
+    if budget is not None:
+        checked_budget(workspace, plan, budget)
 
 
 def _parse_tracked(workspace: Workspace, columns: set[str], text: str) -> tuple[str, float | None]:

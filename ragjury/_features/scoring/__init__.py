@@ -10,7 +10,6 @@ from ragjury._features.scoring.availability import (
     why_skipped,
 )
 from ragjury._features.scoring.jobs import submit_plan, submit_scoring
-from ragjury._features.scoring.judge_runner import JudgeRunner
 from ragjury._features.scoring.options import (
     BudgetTooSmall,
     ReplacesScores,
@@ -29,6 +28,7 @@ from ragjury._features.scoring.runner import (
     ScoringOutcome,
     ScoringRunner,
     carry_out_plan,
+    checked_budget,
     estimate_scoring,
     score_run,
 )
@@ -38,7 +38,6 @@ __all__ = [
     "BoundMetric",
     "BudgetTooSmall",
     "Fallback",
-    "JudgeRunner",
     "MetricAvailability",
     "MetricSelector",
     "PlanRequest",
@@ -49,6 +48,7 @@ __all__ = [
     "ScoringRunner",
     "ScoringWarning",
     "carry_out_plan",
+    "checked_budget",
     "connected_judge",
     "estimate_scoring",
     "explain_skipped",

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from ragjury._core import job_lease, jobs
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
-from ragjury._features.scoring.judge_runner import JudgeRunner
 from ragjury._features.scoring.options import ScoringOptions
 from ragjury._features.scoring.plan import PlanRequest, ScoringPlan, plan_scoring
+from ragjury._features.scoring.runner import checked_budget
 from ragjury._records.job import ScoreRequest
-from ragjury._records.llm import Usage
 from ragjury._records.run import RunInfo
 from ragjury._store import scores
 
@@ -32,9 +31,7 @@ def submit_scoring(
     notes = " ".join(scoring_plan.explain())
     if not scoring_plan.metrics:
         raise InputError(notes or "There is nothing to score.")
-    if scoring_plan.judged:
-        # This refuses a budget without a price now, rather than in the worker.
-        budget = JudgeRunner(workspace, scoring_plan.judged, budget, Usage()).usage_tracker.budget
+    budget = checked_budget(workspace, scoring_plan, budget)
     fingerprints = {bound.name: bound.fingerprint for bound in scoring_plan.metrics}
     request = ScoreRequest(
         metrics=list(fingerprints),

@@ -272,13 +272,8 @@ def _plan_named(
     evaluators: Sequence[Evaluator] = (),
 ) -> ScoringPlan:
     """Plan the named metrics, families and evaluators, or else the defaults."""
-    rubric = request.options.rubric
-    criteria = [name for name in names if rubric_judge.is_rubric_metric(name)]
-    if rubric and not criteria:
-        criteria = [rubric_judge.FAMILY]
-    judges, picked_rubrics = rubric_judge.find_judges(workspace, criteria, rubric, request.run)
-
-    other_names = [name for name in names if name not in criteria]
+    judges, picked_rubrics = _rubric_judges(workspace, request, names)
+    other_names = [name for name in names if not rubric_judge.is_rubric_metric(name)]
     candidates = []
     if other_names or evaluators or not judges:
         candidates += registry.select_metrics(
@@ -307,6 +302,20 @@ def _plan_named(
                 f"The family {short_repr(candidate.family)} cannot be scored. {skipped[0].error}"
             )
     return ScoringPlan(metrics, skipped, picked_rubrics)
+
+
+def _rubric_judges(
+    workspace: Workspace, request: PlanRequest, names: Sequence[str]
+) -> tuple[list[rubric_judge.CriterionJudge], list[str]]:
+    """Find the judges of the named criteria, or of the whole rubric, and the rubrics picked."""
+    rubric = request.options.rubric
+    criteria = [name for name in names if rubric_judge.is_rubric_metric(name)]
+    if not (criteria or rubric):
+        return [], []
+    # The import is here because it loads all of the review feature, which few scorings need.
+    from ragjury._features.scoring.rubric_lookup import find_judges
+
+    return find_judges(workspace, criteria or [rubric_judge.FAMILY], rubric, request.run)
 
 
 def _with_judge_settings(metric: BoundMetric, temperature: float) -> BoundMetric:

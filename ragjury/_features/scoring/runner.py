@@ -14,7 +14,6 @@ from ragjury._core.job_lease import JobLease
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, ServiceError
 from ragjury._features.scoring import composite, local_runner
-from ragjury._features.scoring.judge_runner import JudgeRunner, Load, Todo
 from ragjury._features.scoring.options import (
     BudgetTooSmall,
     ReplacesScores,
@@ -34,6 +33,7 @@ from ragjury._store.database import Transaction
 
 if TYPE_CHECKING:
     from ragjury._features.scoring.cluster import Cluster
+    from ragjury._features.scoring.judge_runner import JudgeRunner, Load, Todo
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,25 @@ def carry_out_plan(
     return runner.finish(run, progress)
 
 
+def checked_budget(workspace: Workspace, plan: ScoringPlan, budget: float | None) -> float | None:
+    """Return the budget that a plan's judge will have: this one, or else that of the settings.
+
+    A budget for a model with no known price is refused now, rather than later in a worker.
+    """
+    if not plan.judged:
+        return budget
+    return _judge_runner(workspace, plan, budget, Usage()).usage_tracker.budget
+
+
+def _judge_runner(
+    workspace: Workspace, plan: ScoringPlan, budget: float | None, spent: Usage
+) -> "JudgeRunner":
+    # The import is here because it loads the judge's client, which most scorings do not need.
+    from ragjury._features.scoring.judge_runner import JudgeRunner
+
+    return JudgeRunner(workspace, plan.judged, budget, spent)
+
+
 class ScoringRunner:
     """The three steps of a scoring, for callers that must do something between them.
 
@@ -127,8 +146,8 @@ class ScoringRunner:
         self._case_at: Callable[[int], Case] | None = None
 
     @cached_property
-    def _judge(self) -> JudgeRunner:
-        return JudgeRunner(self._workspace, self._plan.judged, self._options.budget, self._spent)
+    def _judge(self) -> "JudgeRunner":
+        return _judge_runner(self._workspace, self._plan, self._options.budget, self._spent)
 
     def estimate_cases(
         self, case_at: Callable[[int], Case], total: int, columns: Collection[str]
@@ -194,7 +213,7 @@ class ScoringRunner:
         return self._outcome
 
     def _estimate(
-        self, todo: Todo, load: Load, columns: Collection[str], replaced: Sequence[str] = ()
+        self, todo: "Todo", load: "Load", columns: Collection[str], replaced: Sequence[str] = ()
     ) -> None:
         # This comes before the plan is recorded, so that a wrong key or model replaces no scores.
         warnings: list[ScoringWarning] = []
@@ -215,7 +234,7 @@ class ScoringRunner:
         if self._options.confirm:
             self._options.confirm(self.estimate, warnings)
 
-    def _cases_to_judge(self, run: RunInfo, *, retry_errors: bool) -> Todo:
+    def _cases_to_judge(self, run: RunInfo, *, retry_errors: bool) -> "Todo":
         """Find the judged metrics that each output still needs."""
         if not self._plan.judged:
             return {}

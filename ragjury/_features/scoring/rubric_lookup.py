@@ -1,0 +1,161 @@
+"""Finding the rubric criteria that the names `judge` and `judge.CRITERION` stand for."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ragjury._core.workspace import Workspace
+from ragjury._errors import InputError, not_found_error
+from ragjury._features.review import (
+    DEFAULT_RUBRICS,
+    find_rubric,
+    rubric_templates,
+    rubric_versions,
+    why_rubric_misfits,
+)
+from ragjury._features.scoring.rubric_judge import (
+    FAMILY,
+    CriterionJudge,
+    any_answer,
+    is_rubric_metric,
+)
+from ragjury._formatting import format_list, short_repr
+from ragjury._records.rubric import Criterion, Rubric
+from ragjury._records.run import RunInfo
+from ragjury._store import labels, queues, scores
+
+
+class _Candidate(NamedTuple):
+    """A judge that a name may stand for."""
+
+    judge: CriterionJudge
+    # The name of the rubric that has its criterion. It is empty if the run itself had it.
+    rubric: str
+
+
+def find_judges(
+    workspace: Workspace, names: Sequence[str], rubric: str | None, run: RunInfo | None
+) -> tuple[list[CriterionJudge], list[str]]:
+    """Find the judges that `judge` and `judge.CRITERION` stand for.
+
+    Also returns the names of the rubrics that were picked, if `rubric` names none.
+    """
+    if rubric:
+        whole_family = _Candidates(workspace).of_rubrics([find_rubric(workspace, rubric)])
+        if not whole_family:
+            raise InputError(
+                f"The rubric {short_repr(rubric)} has no criterion for judging one answer."
+            )
+        tiers = [whole_family]
+    else:
+        whole_family, tiers = _Candidates(workspace).by_preference(run)
+
+    by_criterion: dict[str, _Candidate] = {}
+    for name in names:
+        matches = whole_family if name.lower() == FAMILY else _best_matches(name, tiers)
+        for candidate in _one_per_criterion(matches):
+            by_criterion[candidate.judge.criterion.name] = candidate
+    judges = [candidate.judge for candidate in by_criterion.values()]
+    if rubric:
+        return judges, []
+    picked_rubrics = (candidate.rubric for candidate in by_criterion.values() if candidate.rubric)
+    return judges, list(dict.fromkeys(picked_rubrics))
+
+
+class _Candidates:
+    """Makes judges from the workspace's rubrics."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._templates = rubric_templates()
+        with workspace.read() as tx:
+            self._queues = queues.list_queues(tx)
+        self._passage_rubrics = {self._templates[DEFAULT_RUBRICS["passages"]].name}
+        self._passage_rubrics.update(
+            queue.rubric.name for queue in self._queues if queue.mode == "passages"
+        )
+
+    def of_rubrics(self, rubrics: Sequence[Rubric]) -> list[_Candidate]:
+        """Make a judge for each criterion that can be answered about a single answer."""
+        candidates = []
+        for rubric in rubrics:
+            if why_rubric_misfits(rubric, "answers"):
+                continue
+            of_passages = rubric.name in self._passage_rubrics
+            for criterion in rubric.criteria:
+                if criterion.type != "comment":
+                    judge = CriterionJudge(criterion, rubric.guidelines, of_passages)
+                    candidates.append(_Candidate(judge, rubric.name))
+        return candidates
+
+    def by_preference(self, run: RunInfo | None) -> tuple[list[_Candidate], list[list[_Candidate]]]:
+        """List what `judge` stands for, and the tiers in which to look for a `judge.CRITERION`.
+
+        The tiers are, best first: as this run was judged before, as people labelled it, the team's
+        rubrics, and the templates.
+        """
+        templates = list(self._templates.values())
+        newest_versions = [versions[-1] for versions in rubric_versions(self._workspace).values()]
+        as_labelled = self._as_labelled(run) if run else []
+        tiers = [
+            self._as_judged(run) if run else [],
+            as_labelled,
+            self.of_rubrics([rubric for rubric in newest_versions if rubric not in templates]),
+            self.of_rubrics(templates),
+        ]
+        default_rubric = self._templates[DEFAULT_RUBRICS["answers"]]
+        return as_labelled or self.of_rubrics([default_rubric]), tiers
+
+    def _as_judged(self, run: RunInfo) -> list[_Candidate]:
+        with self._workspace.read() as tx:
+            settings_by_metric = scores.settings_of(tx, run.id)
+        candidates = []
+        for name, settings in settings_by_metric.items():
+            if is_rubric_metric(name) and "criterion" in settings:
+                criterion = Criterion(**settings["criterion"])
+                judge = CriterionJudge(criterion, settings["guidelines"], settings["of_passages"])
+                candidates.append(_Candidate(judge, ""))
+        return candidates
+
+    def _as_labelled(self, run: RunInfo) -> list[_Candidate]:
+        with self._workspace.read() as tx:
+            labelled = {metric.fingerprint for metric in labels.list_metrics(tx, run.id)}
+        return [
+            candidate
+            for candidate in self.of_rubrics([queue.rubric for queue in self._queues])
+            if _fingerprint(candidate.judge.criterion) in labelled
+        ]
+
+
+def _fingerprint(criterion: Criterion) -> str:
+    """Identify a criterion's wording, by the key under which people's labels on it are stored."""
+    first_measure, _ = criterion.measured(any_answer(criterion))[0]
+    return first_measure.key
+
+
+def _best_matches(name: str, tiers: list[list[_Candidate]]) -> list[_Candidate]:
+    """Find the judges with this criterion or metric, in the best tier that has any."""
+    for tier in tiers:
+        if matches := [candidate for candidate in tier if _answers_to(candidate.judge, name)]:
+            return matches
+    known = dict.fromkeys(candidate.judge.criterion.name for tier in tiers for candidate in tier)
+    raise not_found_error("criterion", name.partition(".")[2], known)
+
+
+def _answers_to(judge: CriterionJudge, name: str) -> bool:
+    names = [f"{FAMILY}.{judge.criterion.name}", *(metric.name for metric in judge.metrics(()))]
+    return name.casefold() in map(str.casefold, names)
+
+
+def _one_per_criterion(candidates: list[_Candidate]) -> list[_Candidate]:
+    """Keep the first judge of each criterion. Between two wordings, the user must choose."""
+    by_name: dict[str, _Candidate] = {}
+    for candidate in candidates:
+        criterion = candidate.judge.criterion
+        first = by_name.setdefault(criterion.name, candidate)
+        is_reworded = _fingerprint(first.judge.criterion) != _fingerprint(criterion)
+        if is_reworded and first.rubric != candidate.rubric:
+            raise InputError(
+                f"The rubrics {format_list([first.rubric, candidate.rubric])} both have a "
+                f"criterion {short_repr(criterion.name)}. Choose one with --rubric."
+            )
+    return list(by_name.values())
