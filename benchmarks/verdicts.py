@@ -36,7 +36,7 @@ def evouna(folder: Path, labels: int = 200, trials: int = 1_000) -> list[list[st
         found = [correct(right[s], metric[s], np.ones(labels), metric, (0, 1)) for s in samples]
         ours, alone = (
             fmean((high or 0) - (low or 0) for _, low, high in (getattr(f, side) for f in found))
-            for side in ("corrected", "alone")
+            for side in ("corrected", "labels_only")
         )
         held = fmean(holds(f.corrected, right.mean()) for f in found)
         ratios.append(ours / alone)

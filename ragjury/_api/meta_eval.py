@@ -1,4 +1,7 @@
-"""The Python API's verdicts. Each returns its command's JSON document, which prints as a table."""
+"""`ragjury.align`, `ragjury.estimate` and `ragjury.calibrate`: metrics beside people's labels.
+
+Each returns the JSON document of its command, which prints as that command's tables.
+"""
 
 from typing import Any
 
@@ -13,15 +16,21 @@ from ragjury._features.meta_eval import (
     reset_calibration,
 )
 from ragjury._features.review import load_queue_labels
-from ragjury._formatting import pluralize
-from ragjury._render import analysis_tables
 from ragjury._render.console import Document, plain
+from ragjury._render.meta_eval import (
+    alignment_document,
+    alignment_tables,
+    calibration_document,
+    calibration_tables,
+    estimate_document,
+    estimate_tables,
+)
 
 
 def align(queue: str, *, database: Address = None) -> dict[str, Any]:
-    """How well each metric follows each criterion that was rated in a queue, and which to track."""
-    found = align_metrics(load_queue_labels(open_workspace(database), queue))
-    return Document(found.to_dict(), analysis_tables.of_alignment(found))
+    """Measure how well each metric follows each criterion rated in a queue, and name the best."""
+    alignment = align_metrics(load_queue_labels(open_workspace(database), queue))
+    return Document(alignment_document(alignment), alignment_tables(alignment))
 
 
 def estimate(
@@ -34,25 +43,26 @@ def estimate(
     add_cases: bool = False,
     database: Address = None,
 ) -> dict[str, Any]:
-    """What people would say of a whole run, from a queue's random sample of labels and a metric.
+    """Estimate people's mean rating of a whole run, by prediction-powered inference.
 
     Args:
-        precision: The wanted half-width of the interval. The default is 5% of the scale, or 10%
-            where the run is too small for that.
-        add_cases: Add to the queue as many random cases as that precision needs.
+        queue: A queue whose labels are a random sample of the run.
+        criterion: The rubric criterion whose mean rating is estimated.
+        metric: A computed metric that follows the criterion, and so narrows the interval.
+        precision: The half-width that the interval should have. The default is 5% of the scale, or
+            10% if the run is too small for that.
+        add_cases: Add as many random cases to the queue as that precision needs.
 
     Raises:
-        InputError: The labels are no random sample, so nothing can be generalised from them.
+        InputError: The labels are not a random sample, so nothing can be generalised from them.
     """
     workspace = workspace_of(database, run)
-    stored = look_up(workspace, run)
-    ledger = load_queue_labels(workspace, queue)
-    found = ppi_estimate(ledger, stored, criterion, metric, precision)
-    queued = queue_more_cases(workspace, found) if add_cases else 0
-    done = [plain(f"Added {pluralize(queued, 'random case')} to the queue.")] * add_cases
-    return Document(
-        found.to_dict() | {"queued": queued}, [*analysis_tables.of_estimate(found), *done]
-    )
+    stored_run = look_up(workspace, run)
+    queue_labels = load_queue_labels(workspace, queue)
+    result = ppi_estimate(queue_labels, stored_run, criterion, metric, precision)
+    queued = queue_more_cases(workspace, result) if add_cases else None
+    content = estimate_document(result) | {"queued": queued or 0}
+    return Document(content, estimate_tables(result, queued))
 
 
 def calibrate(
@@ -62,16 +72,17 @@ def calibrate(
     reset: bool = False,
     database: Address = None,
 ) -> dict[str, Any]:
-    """Refit the fast grounding tier on people's ratings and marks, and keep it if it is better.
+    """Refit the fast grounding detector on people's labels, and keep it if it is better.
 
     Args:
-        queue: Only this one's labels. The default is every queue's.
-        criterion: The one that rates support. The default is one named like faithfulness.
+        queue: Use only this queue's labels. The default is every queue's.
+        criterion: The rubric criterion that measures faithfulness. The default is one with a name
+            like "faithful", "supported" or "grounded".
         reset: Go back to the shipped weights instead.
     """
     workspace = open_workspace(database)
     if reset:
         reset_calibration(workspace)
         return Document({"saved": False, "version": 1}, [plain("The shipped weights are in use.")])
-    found = calibrate_grounding(workspace, queue, criterion)
-    return Document(found.to_dict(), analysis_tables.of_calibration(found))
+    outcome = calibrate_grounding(workspace, queue, criterion)
+    return Document(calibration_document(outcome), calibration_tables(outcome))

@@ -32,6 +32,7 @@ from ragjury._features.review import final_labels_of, load_queue_labels
 from ragjury._records.run import RunInfo
 from ragjury._render.gate import gate_document
 from ragjury._render.html import standalone
+from ragjury._render.meta_eval import estimate_document, estimate_notes
 from ragjury._version import __version__
 from ragjury._writers import write_text
 
@@ -91,6 +92,7 @@ def write_report(
             for cause, ids in list(failing.outputs.items())[:3]
         },
         estimates=estimates,
+        estimate_notes=dict.fromkeys(note for e in estimates for note in estimate_notes(e)),
         leading=leading,
         sliced={t: load_slices(workspace, run, t, [r.source for r in leading]) for t in shown},
         labels=[confusion_matrix(workspace, run, n) for n in predicted_labels(workspace, run)],
@@ -99,7 +101,7 @@ def write_report(
     numbers = Run(workspace, run.name).to_dict(tags) | {
         "gate": gate_document(outcome),
         "failures": failing.to_dict(workspace),
-        "estimates": [estimate.to_dict() for estimate in estimates],
+        "estimates": [estimate_document(estimate) for estimate in estimates],
     }
     write_text(page, folder / HTML_FILE)
     write_text(

@@ -29,6 +29,14 @@ def number(value: float | None, form: str = ".3f") -> str:
     return "–" if value is None else format(value, form)
 
 
+def with_interval(estimate: tuple[float | None, float | None, float | None]) -> str:
+    """Format a coefficient and the ends of its interval, if it has one: "0.61 (0.48 to 0.72)"."""
+    value, low, high = estimate
+    if low is None:
+        return number(value, ".2f")
+    return f"{number(value, '.2f')} ({number(low, '.2f')} to {number(high, '.2f')})"
+
+
 def table(left: Sequence[str], right: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
     """Build a table. `left` are the headers of its text columns, and `right` of its numbers."""
     built = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)

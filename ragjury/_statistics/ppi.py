@@ -1,7 +1,7 @@
-"""People's mean label over a whole run, from a sample of labels and a metric on every case.
+"""Prediction-powered inference: the mean label of a run, from a sample of labels and a metric.
 
-This is prediction-powered inference with a tuned weight (Angelopoulos, Duchi and Zrnic's PPI++),
-for labelled cases that are among the scored ones.
+This is the variant with a tuned weight (PPI++, by Angelopoulos, Duchi and Zrnic), for labelled
+cases that are among the scored ones.
 """
 
 import math
@@ -12,108 +12,150 @@ import numpy as np
 from ragjury._statistics.intervals import Estimate, Values, confidence_interval, student, wilson
 
 # With fewer labels, the metric's weight would be mostly noise.
-FEWEST_TO_TUNE = 10
-# A few labels can all agree with the metric by luck, so this many are added that it does not help.
-_DOUBT = {"yes/no": 2.5, "graded": 1.0}
-_UNSEEN = 1.5
+MIN_LABELS_TO_TUNE = 10
+# A few labels can all agree with the metric by luck. So this many imaginary labels are added, on
+# which the metric is of no help.
+_PRIOR_YES_NO_LABELS = 2.5
+_PRIOR_GRADED_LABELS = 1.0
+# The number of gross disagreements to allow for in a sample that shows next to none.
+_UNSEEN_DISAGREEMENTS = 1.5
+# A random sample's mean rank is this many standard errors out at most once in 100,000 times.
+_ATYPICAL_STANDARD_ERRORS = 4.5
 
 
 @dataclass(frozen=True)
 class Correction:
+    """The estimate of a mean label with the metric's help, and without it."""
+
     corrected: Estimate
-    alone: Estimate
-    # The share of the labels' variance that the metric leaves, and the weight that it got.
+    labels_only: Estimate
+    # The share of the labels' variance that the metric leaves unexplained.
     unexplained: float
+    # The weight that the metric got; 0 if it does not help.
     weight: float
     labels: int
     cases: int
 
     def labels_for(self, margin: float, *, with_metric: bool = True) -> int | None:
-        """How many in all would narrow the interval to ± `margin`; `None` if no number would."""
+        """How many labels in all would narrow the interval to ± `margin`; None if none would."""
         _, low, high = self.corrected
         if low is None or high is None:
             return None
-        share = self.unexplained if with_metric else 1
-        # In units of one label's variance, which the present interval implies.
-        now = self.unexplained / self.labels + (1 - self.unexplained) / self.cases
-        allowed = now * (2 * margin / (high - low)) ** 2 - (1 - share) / self.cases
-        return math.ceil(share / allowed) if allowed >= share / self.cases else None
+        unexplained = self.unexplained if with_metric else 1
+        # These variances are in units of one label's, which the present interval implies.
+        present = self.unexplained / self.labels + (1 - self.unexplained) / self.cases
+        allowed = present * (2 * margin / (high - low)) ** 2
+        left_for_labels = allowed - (1 - unexplained) / self.cases
+        if left_for_labels < unexplained / self.cases:
+            return None
+        return math.ceil(unexplained / left_for_labels)
 
 
 def correct(
     labels: Values,
     scores: Values,
     weights: Values,
-    every_score: Values,
+    all_scores: Values,
     bounds: tuple[float, float],
 ) -> Correction:
-    """`scores` are the labelled cases', and `weights` how many cases each of them stands for."""
-    least, width = bounds[0], bounds[1] - bounds[0]
-    n, cases, share = len(labels), len(every_score), weights / weights.sum()
-    y = (labels - least) / width
-    mean = float(share @ y)
-    # By rank, or an outlier among the unlabelled cases would carry the estimate away.
-    ranks = _ranks(scores, every_score)
-    y, x = y - mean, ranks - share @ ranks
+    """Estimate the mean label of a run, corrected by a metric that is known on all of its cases.
 
-    def spread(residuals: Values) -> float:
-        return float(share**2 @ residuals**2)
+    Args:
+        labels: The labels of a random sample of the cases.
+        scores: The metric on those cases.
+        weights: How many of the run's cases each of them stands for.
+        all_scores: The metric on every case of the run.
+        bounds: The lowest and the highest label that can be given.
+    """
+    n = len(labels)
+    cases = len(all_scores)
+    shares = weights / weights.sum()
+    lowest, highest = bounds
+    width = highest - lowest
+    # From here on, labels are on a scale from 0 to 1.
+    scaled_labels = (labels - lowest) / width
+    mean = float(shares @ scaled_labels)
+    y = scaled_labels - mean
+    label_variance = float(shares @ y**2)
+    labels_vary = bool(np.ptp(labels) > 0)
+    is_graded = labels_vary and not np.isin(labels, bounds).all()
 
-    def interval(value: float, trials: float, z: float) -> Estimate:
-        value = min(max(value, 0), 1)
-        low, high = wilson(value, trials, z)
-        ends = value, max(min(low, value), 0), min(max(high, value), 1)
-        return least + width * ends[0], least + width * ends[1], least + width * ends[2]
+    def variance_of_mean(residuals: Values) -> float:
+        return float(shares**2 @ residuals**2)
 
     # The number of yes/no trials that would tell as much as these labels.
-    trials = 1 / float(share @ share)
-    is_graded = not np.isin(labels, bounds).all() and np.ptp(labels) > 0
-    if np.ptp(labels) > 0:
+    trials = 1 / float(shares @ shares)
+    if labels_vary:
         # The labels that weigh most are few, and may be alike by luck.
-        dispersion = max(spread(y) * trials, float(share @ y**2)) / (mean * (1 - mean))
+        dispersion = max(variance_of_mean(y) * trials, label_variance) / (mean * (1 - mean))
         if is_graded:
+            # A quarter of a yes/no trial is mixed in, as for any mean of bounded scores.
             dispersion = (dispersion * n + 0.25) / (n - 0.75)
         trials /= dispersion
-    is_even = np.ptp(share) < 1e-12
-    alone = (
-        confidence_interval(labels, "mean", bounds)
-        if is_even
-        else interval(mean, trials, student(max(n, 2)))
-    )
-    if n < FEWEST_TO_TUNE or n == cases or not (np.ptp(labels) > 0 and np.ptp(scores) > 0):
-        return Correction(alone, alone, 1.0, 0.0, n, cases)
+    has_equal_weights = np.ptp(shares) < 1e-12
+    if has_equal_weights:
+        labels_only = confidence_interval(labels, "mean", bounds)
+    else:
+        labels_only = _wilson_on_scale(mean, trials, student(max(n, 2)), bounds)
+    uncorrected = Correction(labels_only, labels_only, 1.0, 0.0, n, cases)
+    if n < MIN_LABELS_TO_TUNE or n == cases or not labels_vary or np.ptp(scores) == 0:
+        return uncorrected
 
-    weight = float(share @ (x * y) / (share @ x**2))
-    shift = 0.5 - float(share @ ranks)
+    # The metric counts by rank, or an outlier among the unlabelled cases would carry the estimate.
+    ranks = _percentile_ranks(scores, all_scores)
+    x = ranks - shares @ ranks
+    weight = float(shares @ (x * y) / (shares @ x**2))
+    # How much higher the metric ranks the whole run than the sample.
+    shift = 0.5 - float(shares @ ranks)
     # A weight fitted on a narrow range of scores says little about scores far outside it.
-    leverage = 1 + shift**2 / float(share @ x**2)
-    left = spread(y - weight * x) / spread(y)
-    doubt = _DOUBT["graded" if is_graded else "yes/no"]
-    # Seeing next to no disagreement does not rule out a gross one in every few dozen.
+    leverage = 1 + shift**2 / float(shares @ x**2)
+    residual_share = variance_of_mean(y - weight * x) / variance_of_mean(y)
+
+    # Seeing next to no disagreement does not rule out a gross one in every few dozen cases.
     if is_graded:
-        doubt = max(doubt, _UNSEEN / 2 * math.exp(-left * n) / float(share @ y**2))
+        unseen = _UNSEEN_DISAGREEMENTS / 2 * math.exp(-residual_share * n) / label_variance
+        prior_labels = max(_PRIOR_GRADED_LABELS, unseen)
     else:
         variance = mean * (1 - mean)
-        doubt = max(doubt, _UNSEEN / (1 + 2 * left * n * variance) / variance)
-    unexplained = (left * n + doubt) / (n - 1 + doubt)
+        unseen = _UNSEEN_DISAGREEMENTS / (1 + 2 * residual_share * n * variance) / variance
+        prior_labels = max(_PRIOR_YES_NO_LABELS, unseen)
+    unexplained = (residual_share * n + prior_labels) / (n - 1 + prior_labels)
     if unexplained * leverage >= 1:
-        return Correction(alone, alone, 1.0, 0.0, n, cases)
-    kept = unexplained * leverage + (1 - unexplained) * n / cases
-    corrected = interval(mean + weight * shift, trials / min(kept, 1), student(n))
-    return Correction(corrected, alone, unexplained, weight * width, n, cases)
+        return uncorrected
 
-
-def is_atypical(scores: Values, every_score: Values) -> bool:
-    """Whether a random sample would rank so high or so low once in 100,000 times at most."""
-    if len(scores) < FEWEST_TO_TUNE or len(scores) == len(every_score) or not np.ptp(every_score):
-        return False
-    error = _ranks(every_score, every_score).std() / math.sqrt(len(scores))
-    return bool(abs(_ranks(scores, every_score).mean() - 0.5) > 4.5 * error)
-
-
-def _ranks(scores: Values, every_score: Values) -> Values:
-    """From 0 to 1, with a mean of a half over the run."""
-    ordered = np.sort(every_score)
-    return (ordered.searchsorted(scores) + ordered.searchsorted(scores, "right")) / (
-        2 * len(ordered)
+    # The corrected estimate's variance, as a share of that of the labels alone.
+    variance_ratio = unexplained * leverage + (1 - unexplained) * n / cases
+    corrected = _wilson_on_scale(
+        mean + weight * shift, trials / min(variance_ratio, 1), student(n), bounds
     )
+    return Correction(corrected, labels_only, unexplained, weight * width, n, cases)
+
+
+def _wilson_on_scale(
+    share: float, trials: float, z: float, bounds: tuple[float, float]
+) -> Estimate:
+    """Wilson's interval of a share from 0 to 1, stretched to the labels' own scale."""
+    share = min(max(share, 0), 1)
+    low, high = wilson(share, trials, z)
+    low = max(min(low, share), 0)
+    high = min(max(high, share), 1)
+    lowest, highest = bounds
+    width = highest - lowest
+    return lowest + width * share, lowest + width * low, lowest + width * high
+
+
+def is_atypical(scores: Values, all_scores: Values) -> bool:
+    """Test whether a sample's scores rank too high or too low for it to have been random."""
+    if len(scores) < MIN_LABELS_TO_TUNE or len(scores) == len(all_scores) or not np.ptp(all_scores):
+        return False
+    standard_error = _percentile_ranks(all_scores, all_scores).std() / math.sqrt(len(scores))
+    deviation = abs(_percentile_ranks(scores, all_scores).mean() - 0.5)
+    return bool(deviation > _ATYPICAL_STANDARD_ERRORS * standard_error)
+
+
+def _percentile_ranks(scores: Values, all_scores: Values) -> Values:
+    """Each score's mid-rank among all scores, from 0 to 1. Their mean over the run is a half."""
+    ordered = np.sort(all_scores)
+    below = ordered.searchsorted(scores, "left")
+    not_above = ordered.searchsorted(scores, "right")
+    return (below + not_above) / (2 * len(ordered))

@@ -1,6 +1,7 @@
-"""How well a score follows people: Spearman's rho, AUROC, and kappa at a threshold.
+"""How well a score follows people: Spearman's rho, AUROC, and Cohen's kappa at a threshold.
 
-Intervals come from resampling `groups`, such as the answers of several runs to one question.
+Intervals come from resampling `groups` of items that are not independent, such as the answers of
+several runs to one question.
 """
 
 from collections.abc import Callable
@@ -11,115 +12,158 @@ from numpy.typing import NDArray
 from ragjury._statistics.agreement import FEWEST_ITEMS
 from ragjury._statistics.intervals import Estimate, Values, student, wilson
 
+# The number of each item's group.
 Groups = NDArray[np.intp]
-Truths = NDArray[np.bool_]
+Flags = NDArray[np.bool_]
+# Takes a row of the items' weights per resample, and gives a result per row.
+_Weighted = Callable[[Values], Values]
 
 UNDEFINED: Estimate = (None, None, None)
 _RESAMPLES = 200
-_CELLS_AT_ONCE = 1_000_000
+# Resamples are drawn in batches of about this many weights, which bounds the memory.
+_WEIGHTS_PER_BATCH = 1_000_000
 _FOLDS = 5
 
 
 def spearman(x: Values, y: Values, groups: Groups) -> Estimate:
-    if len(x) < 3 or not (np.ptp(x) and np.ptp(y)):
+    """Compute Spearman's rank correlation. It is undefined if either side is constant."""
+    if len(x) < 3 or not np.ptp(x) or not np.ptp(y):
         return UNDEFINED
-    rank_x, rank_y = _ranker(x), _ranker(y)
+    rank_x = _ranker(x)
+    rank_y = _ranker(y)
 
     def rho(weights: Values) -> Values:
-        a, b = rank_x(weights), rank_y(weights)
-        ab, aa, bb = ((weights * p * q).sum(axis=1) for p, q in ((a, b), (a, a), (b, b)))
-        return np.asarray(ab / np.sqrt(aa * bb))
+        x_ranks = rank_x(weights)
+        y_ranks = rank_y(weights)
+        covariance = (weights * x_ranks * y_ranks).sum(axis=1)
+        x_variance = (weights * x_ranks * x_ranks).sum(axis=1)
+        y_variance = (weights * y_ranks * y_ranks).sum(axis=1)
+        return np.asarray(covariance / np.sqrt(x_variance * y_variance))
 
-    return _resampled(rho, groups, -1)
+    return _bootstrapped(rho, groups, lowest=-1)
 
 
-def auroc(x: Values, good: Truths, groups: Groups) -> Estimate:
-    """The chance that a good item scores above a bad one."""
-    if good.all() or not good.any():
+def auroc(scores: Values, is_good: Flags, groups: Groups) -> Estimate:
+    """Compute the area under the ROC curve: the chance that a good item outscores a bad one."""
+    if is_good.all() or not is_good.any():
         return UNDEFINED
-    rank = _ranker(x)
+    rank = _ranker(scores)
 
     def area(weights: Values) -> Values:
-        goods, bads = weights @ good, weights @ ~good
-        return np.asarray(0.5 + (weights * rank(weights)) @ good / (goods * bads))
+        good = weights @ is_good
+        bad = weights @ ~is_good
+        return np.asarray(0.5 + (weights * rank(weights)) @ is_good / (good * bad))
 
-    return _resampled(area, groups, 0, int(min(good.sum(), (~good).sum())))
+    return _bootstrapped(area, groups, lowest=0, minority=_minority_size(is_good))
 
 
-def best_threshold(x: Values, good: Truths) -> float | None:
-    """The score from which calling an item good has the highest kappa."""
-    distinct, place = np.unique(x, return_inverse=True)
-    if len(distinct) < 2 or good.all() or not good.any():
+def best_threshold(scores: Values, is_good: Flags) -> float | None:
+    """Find the threshold that gives the highest kappa when the items above it are called good."""
+    distinct, positions = np.unique(scores, return_inverse=True)
+    if len(distinct) < 2 or is_good.all() or not is_good.any():
         return None
-    passed, rightly = (np.bincount(place, w)[::-1].cumsum()[::-1][1:] for w in (None, 1.0 * good))
-    best = int(np.argmax(_kappa(rightly, passed, good.sum(), len(x))))
+
+    def count_above_each(counts: Values) -> Values:
+        return counts[::-1].cumsum()[::-1][1:]
+
+    passed = count_above_each(np.bincount(positions).astype(np.float64))
+    good_and_passed = count_above_each(np.bincount(positions, is_good).astype(np.float64))
+    best = int(np.argmax(_kappa(good_and_passed, passed, is_good.sum(), len(scores))))
     return float(distinct[best] + distinct[best + 1]) / 2
 
 
-def kappa(x: Values, good: Truths, groups: Groups) -> Estimate:
-    """Each item is passed or failed by a threshold that was chosen without its group."""
-    if best_threshold(x, good) is None:
+def kappa(scores: Values, is_good: Flags, groups: Groups) -> Estimate:
+    """Compute Cohen's kappa at the best threshold, cross-validated.
+
+    Each item is passed or failed by a threshold that was chosen without its group.
+    """
+    if best_threshold(scores, is_good) is None:
         return UNDEFINED
     _, groups = np.unique(groups, return_inverse=True)
-    fold = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % _FOLDS
-    passed = np.zeros(len(x), dtype=bool)
-    for held in (fold == number for number in range(_FOLDS)):
-        threshold = best_threshold(x[~held], good[~held])
-        passed[held] = (
-            good[~held].sum() * 2 > (~held).sum() if threshold is None else x[held] > threshold
-        )
+    folds = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % _FOLDS
+    passed = np.zeros(len(scores), dtype=bool)
+    for fold in range(_FOLDS):
+        is_held_out = folds == fold
+        training_labels = is_good[~is_held_out]
+        threshold = best_threshold(scores[~is_held_out], training_labels)
+        if threshold is None:
+            # The other folds teach nothing but their majority.
+            passed[is_held_out] = training_labels.sum() * 2 > len(training_labels)
+        else:
+            passed[is_held_out] = scores[is_held_out] > threshold
 
     def agreement(weights: Values) -> Values:
-        return _kappa(weights @ (passed & good), weights @ passed, weights @ good, weights.sum(1))
+        good_and_passed = weights @ (passed & is_good)
+        return _kappa(good_and_passed, weights @ passed, weights @ is_good, weights.sum(axis=1))
 
-    return _resampled(agreement, groups, -1, int(min(good.sum(), (~good).sum())))
-
-
-def shares_below(x: Values) -> Values:
-    """Each item's rank, from 0 to 1."""
-    return np.asarray(_ranker(x)(np.ones((1, len(x))))[0] / len(x) + 0.5)
+    return _bootstrapped(agreement, groups, lowest=-1, minority=_minority_size(is_good))
 
 
-def _kappa(both: Values, passed: Values, good: Values | int, items: Values | int) -> Values:
+def percentile_ranks(scores: Values) -> Values:
+    """Give each score its mid-rank among them all, from 0 to 1."""
+    centred_ranks = _ranker(scores)(np.ones((1, len(scores))))[0]
+    return np.asarray(centred_ranks / len(scores) + 0.5)
+
+
+def _minority_size(is_good: Flags) -> int:
+    return int(min(is_good.sum(), (~is_good).sum()))
+
+
+def _kappa(
+    good_and_passed: Values, passed: Values, good: Values | int, items: Values | int
+) -> Values:
+    """Cohen's kappa, from the counts of a two-by-two table."""
     by_chance = passed * good / items
-    return np.asarray((both - by_chance) / ((passed + good) / 2 - by_chance))
+    return np.asarray((good_and_passed - by_chance) / ((passed + good) / 2 - by_chance))
 
 
-def _ranker(x: Values) -> Callable[[Values], Values]:
-    """Gives, for each row of weights, the items' mid-ranks less their mean."""
-    order = np.argsort(x, kind="stable")
-    _, starts = np.unique(x[order], return_index=True)
-    _, place = np.unique(x, return_inverse=True)
+def _ranker(scores: Values) -> _Weighted:
+    """Make a function that gives, for each row of weights, the items' mid-ranks less their mean."""
+    order = np.argsort(scores, kind="stable")
+    _, tie_starts = np.unique(scores[order], return_index=True)
+    _, tie_of_item = np.unique(scores, return_inverse=True)
 
     def rank(weights: Values) -> Values:
-        tied = np.add.reduceat(weights[:, order], starts, axis=1)
-        return np.asarray((tied.cumsum(1) - tied / 2 - tied.sum(1, keepdims=True) / 2)[:, place])
+        tie_weights = np.add.reduceat(weights[:, order], tie_starts, axis=1)
+        mid_ranks = tie_weights.cumsum(axis=1) - tie_weights / 2
+        centred = mid_ranks - tie_weights.sum(axis=1, keepdims=True) / 2
+        return np.asarray(centred[:, tie_of_item])
 
     return rank
 
 
-def _resampled(
-    statistic: Callable[[Values], Values], groups: Groups, least: float, rarer: int | None = None
+def _bootstrapped(
+    statistic: _Weighted, groups: Groups, lowest: float, minority: int | None = None
 ) -> Estimate:
-    """Wilson's interval on the statistic's range, up to 1, with the variance of the resamples."""
+    """Compute a statistic that lies between `lowest` and 1, with its interval.
+
+    The interval is Wilson's on that range, for the number of yes/no trials that would have the
+    variance of the resamples. `minority` is the size of the smaller class, if there are classes.
+    """
     _, groups = np.unique(groups, return_inverse=True)
-    size, rng = int(groups.max()) + 1, np.random.default_rng(0)
-    value = float(np.clip(statistic(np.ones((1, len(groups))))[0], least, 1))
-    if size < FEWEST_ITEMS:
+    group_count = int(groups.max()) + 1
+    value = float(np.clip(statistic(np.ones((1, len(groups))))[0], lowest, 1))
+    if group_count < FEWEST_ITEMS:
         return value, None, None
-    at_once = min(max(_CELLS_AT_ONCE // len(groups), 1), _RESAMPLES)
+
+    rng = np.random.default_rng(0)
+    batch_size = min(max(_WEIGHTS_PER_BATCH // len(groups), 1), _RESAMPLES)
     # Weights that are never 0 keep every resample defined (Rubin's Bayesian bootstrap).
-    draws = np.concatenate(
+    resampled = np.concatenate(
         [
-            statistic(rng.standard_exponential((at_once, size))[:, groups])
-            for _ in range(0, _RESAMPLES, at_once)
+            statistic(rng.standard_exponential((batch_size, group_count))[:, groups])
+            for _ in range(0, _RESAMPLES, batch_size)
         ]
     )
-    width, few = 1 - least, min(size, max(rarer or size, 2))
-    share, variance = (value - least) / width, float(draws.var()) / width**2 * (few + 1) / (few - 1)
-    trials = share * (1 - share) / variance if variance > 1e-12 else few
-    # A few items of one kind that all tie would show no variance at all.
-    low, high = wilson(
-        share, min(max(trials, 1), 4 * rarer if rarer else trials + 1), student(size)
-    )
-    return value, min(least + width * max(low, 0), value), max(least + width * min(high, 1), value)
+    width = 1 - lowest
+    share = (value - lowest) / width
+    # The Bayesian bootstrap understates the variance of a small sample.
+    size = min(group_count, max(minority or group_count, 2))
+    variance = float(resampled.var()) / width**2 * (size + 1) / (size - 1)
+    trials = share * (1 - share) / variance if variance > 1e-12 else size
+    # A few items of one class that all tie would show no variance at all.
+    max_trials = 4 * minority if minority else trials + 1
+    low, high = wilson(share, min(max(trials, 1), max_trials), student(group_count))
+    low = min(lowest + width * max(low, 0), value)
+    high = max(lowest + width * min(high, 1), value)
+    return value, low, high

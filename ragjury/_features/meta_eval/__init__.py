@@ -1,12 +1,19 @@
 """Meta-evaluation: checking metrics against people's labels, and extending labels with metrics."""
 
-from ragjury._features.meta_eval.alignment import Alignment, align_metrics
+from ragjury._features.meta_eval.alignment import (
+    Alignment,
+    MetricFit,
+    Recommendation,
+    align_metrics,
+)
 from ragjury._features.meta_eval.calibration import (
     CalibrationOutcome,
+    DetectorAgreement,
     calibrate_grounding,
     reset_calibration,
 )
 from ragjury._features.meta_eval.ppi import (
+    MIN_RELIABLE_LABELS,
     PpiEstimate,
     metrics_for_ppi,
     ppi_estimate,
@@ -15,9 +22,13 @@ from ragjury._features.meta_eval.ppi import (
 )
 
 __all__ = [
+    "MIN_RELIABLE_LABELS",
     "Alignment",
     "CalibrationOutcome",
+    "DetectorAgreement",
+    "MetricFit",
     "PpiEstimate",
+    "Recommendation",
     "align_metrics",
     "calibrate_grounding",
     "metrics_for_ppi",

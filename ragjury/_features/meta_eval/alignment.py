@@ -1,102 +1,112 @@
-"""Which metric should we believe? Each one against each criterion that people rated."""
+"""Alignment: how well each metric follows each criterion that people rated, and which to track."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 
 from ragjury._features.results import load_score_vector
-from ragjury._features.review import (
-    FinalLabels,
-    QueueLabels,
-    final_labels_of,
-    is_model_labelled,
-    label_source,
-)
-from ragjury._formatting import format_list
+from ragjury._features.review import FinalLabels, QueueLabels, final_labels_of, is_model_labelled
 from ragjury._records.metric import Metric
 from ragjury._records.review import NON_RANDOM_SAMPLING, QueuedAnswer
 from ragjury._statistics import ranks
 from ragjury._statistics.intervals import Estimate, Values
-from ragjury._statistics.ranks import UNDEFINED, Groups
+from ragjury._statistics.ranks import UNDEFINED
 from ragjury._store import queues, runs, scores
+from ragjury._store.database import Transaction
 
-LENGTH = Metric("answer length", "The number of characters in the answer.", bounds=(0, None))
-_MOST_TRACKED = 3
-_FEWEST_TO_RECOMMEND = 20
-# A weaker correlation is of no use, and two metrics this alike say the same.
-_WEAKEST, _REDUNDANT = 0.2, 0.9
+# Two yardsticks that a metric is held against.
+_ANSWER_LENGTH = Metric(
+    "answer length", "The number of characters in the answer.", bounds=(0, None)
+)
+_ONE_REVIEWER = Metric(
+    "one reviewer",
+    "One reviewer's rating, against the mean of the other reviewers of the same answer.",
+)
+
+_MAX_RECOMMENDATIONS = 3
+_MIN_ITEMS_TO_RECOMMEND = 20
+# A metric with a weaker correlation than this is of no use.
+_MIN_CORRELATION = 0.2
+# Two metrics that correlate more than this say the same, so only one of them is recommended.
+_REDUNDANT_CORRELATION = 0.9
 
 
 @dataclass(frozen=True)
-class Fit:
-    """`spearman` has the sign of the raw values; the others take a better value to mean good."""
+class MetricFit:
+    """How well one metric follows one criterion.
+
+    `spearman` has the sign of the raw values. `auroc` and `kappa` take a better value of the metric
+    to predict a good answer.
+    """
 
     metric: Metric
     items: int
     spearman: Estimate
     auroc: Estimate = UNDEFINED
     kappa: Estimate = UNDEFINED
+    # The metric's value that best separates good answers from bad ones.
     threshold: float | None = None
-    # 1 where a rise in the metric should go with a rise in the rating; else -1.
+    # 1 if a rise in the metric should go with a rise in the rating; otherwise -1.
     sign: int = 1
 
     @property
     def strength(self) -> Estimate:
-        """Spearman's rho, above 0 where the two agree on what is better."""
-        value, low, high = (None if end is None else self.sign * end for end in self.spearman)
-        return (value, low, high) if self.sign > 0 else (value, high, low)
+        """Spearman's rho, signed so that it is above 0 where the two agree on what is better."""
+        if self.sign > 0:
+            return self.spearman
+        value, low, high = (None if number is None else -number for number in self.spearman)
+        return value, high, low
 
     @property
-    def rule(self) -> str:
-        side = "above" if self.metric.higher_is_better else "below"
-        return "" if self.threshold is None else f"{side} {self.threshold:,.4g}"
-
-    def to_dict(self) -> dict[str, Any]:
-        document: dict[str, Any] = {"items": self.items, "threshold": self.threshold}
-        for name in ("spearman", "auroc", "kappa"):
-            document |= zip((name, f"{name}_low", f"{name}_high"), getattr(self, name), strict=True)
-        return document
+    def is_defined(self) -> bool:
+        """Whether there is a correlation: with too few items, or constant values, there is none."""
+        return self.spearman[0] is not None
 
 
 @dataclass(frozen=True)
-class Aligned:
-    """One criterion. `fits` are best first; `people` is one reviewer against the others' mean."""
+class CriterionAlignment:
+    """Every metric against one criterion, with two yardsticks to judge their figures by."""
 
-    rated: FinalLabels
-    fits: dict[str, Fit]
-    length: Fit
-    people: Fit
+    labels: FinalLabels
+    # By metric name, best first.
+    fits: dict[str, MetricFit]
+    answer_length: MetricFit
+    one_reviewer: MetricFit
 
     @property
-    def trusted(self) -> list[Fit]:
-        """Clearly above 0, strong enough to use, and stronger than the answer's length."""
-        least = max(_WEAKEST, abs(self.length.spearman[0] or 0))
-        return [
-            fit
-            for fit in self.fits.values()
-            if fit.items >= _FEWEST_TO_RECOMMEND
-            if (fit.strength[1] or 0) > 0 and (fit.strength[0] or 0) > least
-        ]
+    def defined_fits(self) -> list[MetricFit]:
+        return [fit for fit in self.fits.values() if fit.is_defined]
+
+    @property
+    def trusted(self) -> list[MetricFit]:
+        """The fits that are clearly above 0, usefully strong, and better than answer length."""
+        min_correlation = max(_MIN_CORRELATION, abs(self.answer_length.spearman[0] or 0))
+        trusted = []
+        for fit in self.fits.values():
+            value, low, _ = fit.strength
+            is_strong = (low or 0) > 0 and (value or 0) > min_correlation
+            if is_strong and fit.items >= _MIN_ITEMS_TO_RECOMMEND:
+                trusted.append(fit)
+        return trusted
 
 
 @dataclass(frozen=True)
 class Recommendation:
-    metric: str
+    """A metric that is worth tracking in place of people's ratings of a criterion."""
+
     criterion: str
-    spearman: float | None
-    threshold: float | None
-    summary: str
+    fit: MetricFit
 
 
 @dataclass(frozen=True)
-class Dispute:
-    """An answer that the metric and the raters put far apart."""
+class Disagreement:
+    """An answer that a metric and the reviewers put far apart."""
 
-    place: QueuedAnswer
+    answer: QueuedAnswer
     score: float
     rating: float
     metric_is_kinder: bool
@@ -104,187 +114,230 @@ class Dispute:
 
 @dataclass(frozen=True)
 class Alignment:
+    """Every metric against every criterion that was rated in one queue."""
+
     queue: str
-    whose: str
-    criteria: dict[str, Aligned]
-    notes: list[str]
-    places: dict[int, QueuedAnswer]
-    # By metric name, then by item.
-    values: dict[str, dict[int, float]]
+    criteria: dict[str, CriterionAlignment]
+    # The labelled answers, by the queue's item.
+    answers: dict[int, QueuedAnswer]
+    # Their scores: by metric name, then by item.
+    scores: dict[str, dict[int, float]]
+    is_model_labelled: bool
+    # The metrics whose version or settings differ between the rated runs.
+    inconsistent_metrics: list[str]
 
     @property
-    def title(self) -> str:
-        if not (best := next(iter(self.recommended), None)):
-            return f"No metric clearly follows {self.whose} yet"
-        return f"{best.metric} follows {self.whose} best, on {best.criterion}"
+    def has_non_random_items(self) -> bool:
+        return any(answer.sampling in NON_RANDOM_SAMPLING for answer in self.answers.values())
 
     @property
-    def why_none(self) -> str:
-        if all(len(a.rated.final) < 2 * _FEWEST_TO_RECOMMEND for a in self.criteria.values()):
-            return "There are few ratings so far. Fifty or more would tell the metrics apart."
-        return "None does clearly better than the answer's length. Try a judged metric."
+    def has_few_ratings(self) -> bool:
+        """Whether every criterion has too few ratings to tell the metrics apart."""
+        sizes = (len(criterion.labels.final) for criterion in self.criteria.values())
+        return all(size < 2 * _MIN_ITEMS_TO_RECOMMEND for size in sizes)
 
     @cached_property
     def recommended(self) -> list[Recommendation]:
-        """Each criterion's best metric first, then the runners-up that add something."""
-        candidates = [
-            (rank, -(fit.strength[0] or 0), name, fit)
-            for name, aligned in self.criteria.items()
-            for rank, fit in enumerate(aligned.trusted)
+        """The metrics to track: each criterion's best, then the runners-up that add something."""
+        ranked = [
+            (rank, Recommendation(name, fit))
+            for name, criterion in self.criteria.items()
+            for rank, fit in enumerate(criterion.trusted)
         ]
-        chosen: list[Recommendation] = []
-        for *_, name, fit in sorted(candidates, key=lambda row: row[:2]):
-            metric = fit.metric.name
-            if len(chosen) < _MOST_TRACKED and not any(
-                self._alike(metric, c.metric) for c in chosen
-            ):
-                rule = f", and call an answer good {fit.rule}" * bool(fit.rule)
-                words = f"Track {metric} for {name} (Spearman {fit.spearman[0]:.2f}){rule}."
-                chosen.append(Recommendation(metric, name, fit.spearman[0], fit.threshold, words))
-        return chosen
+        ranked.sort(key=lambda entry: (entry[0], -(entry[1].fit.strength[0] or 0)))
+        recommended: list[Recommendation] = []
+        for _, candidate in ranked:
+            if len(recommended) == _MAX_RECOMMENDATIONS:
+                break
+            if not any(self._say_the_same(candidate.fit, other.fit) for other in recommended):
+                recommended.append(candidate)
+        return recommended
 
-    def _alike(self, first: str, second: str) -> bool:
-        both = [item for item in self.values[first] if item in self.values[second]]
-        x, y = (np.array([self.values[name][item] for item in both]) for name in (first, second))
-        return abs(ranks.spearman(x, y, np.zeros(len(both), np.intp))[0] or 0) > _REDUNDANT
+    def _say_the_same(self, first: MetricFit, second: MetricFit) -> bool:
+        first_scores = self.scores[first.metric.name]
+        second_scores = self.scores[second.metric.name]
+        items = [item for item in first_scores if item in second_scores]
+        # No interval is needed, and a single group saves the resampling.
+        one_group = np.zeros(len(items), np.intp)
+        correlation, _, _ = ranks.spearman(
+            _values_at(first_scores, items), _values_at(second_scores, items), one_group
+        )
+        return abs(correlation or 0) > _REDUNDANT_CORRELATION
 
-    def disputes(self, criterion: str, name: str) -> list[Dispute]:
-        """The widest first, by where each side ranks the answer among the others."""
-        aligned, scored = self.criteria[criterion], self.values[name]
-        fit, final = aligned.fits[name], aligned.rated.final
-        items = [item for item in final if item in scored]
+    def disagreements(self, criterion: str, metric: str) -> list[Disagreement]:
+        """List the answers on which a metric and the reviewers disagree, the widest gap first.
+
+        The gap is between the ranks that the two give the answer among the others.
+        """
+        labels = self.criteria[criterion].labels
+        fit = self.criteria[criterion].fits[metric]
+        metric_scores = self.scores[metric]
+        items = [item for item in labels.final if item in metric_scores]
         if len(items) < 2:
             return []
-        x = np.array([scored[item] for item in items]) * _direction(fit.metric)
-        y = np.array([final[item] for item in items])
-        gaps = ranks.shares_below(x) - ranks.shares_below(y * _direction(aligned.rated.metric))
-        disputed = np.abs(gaps) > 0.5
-        if fit.threshold is not None:
-            passes, side = x > fit.threshold * _direction(fit.metric), _side(aligned.rated, y)
-            disputed = (side != 0) & (passes != (side > 0))
-            gaps = np.where(passes, 1, -1) * (1 + np.where(passes, gaps, -gaps) + 1e-9)
+        goodness = _values_at(metric_scores, items) * _direction(fit.metric)
+        ratings = _values_at(labels.final, items)
+        rating_goodness = ratings * _direction(labels.metric)
+        # Above 0 where the metric ranks the answer higher than the reviewers do.
+        rank_gaps = ranks.percentile_ranks(goodness) - ranks.percentile_ranks(rating_goodness)
+
+        if fit.threshold is None:
+            disagrees = np.abs(rank_gaps) > 0.5
+            is_kinder = rank_gaps > 0
+            widths = np.abs(rank_gaps)
+        else:
+            # They disagree where the metric passes a bad answer, or fails a good one.
+            passes = goodness > fit.threshold * _direction(fit.metric)
+            sides = _sides_of_scale(labels, ratings)
+            disagrees = (sides != 0) & (passes != (sides > 0))
+            is_kinder = passes
+            widths = 1 + np.where(passes, rank_gaps, -rank_gaps)
         return [
-            Dispute(self.places[items[at]], scored[items[at]], float(y[at]), bool(gaps[at] > 0))
-            for at in np.argsort(-np.abs(gaps), kind="stable")
-            if disputed[at]
+            Disagreement(
+                answer=self.answers[items[index]],
+                score=metric_scores[items[index]],
+                rating=float(ratings[index]),
+                metric_is_kinder=bool(is_kinder[index]),
+            )
+            for index in np.argsort(-widths, kind="stable")
+            if disagrees[index]
         ]
 
-    def to_dict(self) -> dict[str, Any]:
-        criteria = self.criteria.items()
-        return {
-            "queue": self.queue,
-            "criteria": {c: {n: fit.to_dict() for n, fit in a.fits.items()} for c, a in criteria},
-            "yardsticks": {
-                c: {"answer_length": a.length.to_dict(), "people": a.people.to_dict()}
-                for c, a in criteria
-            },
-            "recommended": [
-                asdict(found)
-                | {
-                    "disagreements": [
-                        {"run": d.place.run, "id": d.place.id, "score": d.score, "rating": d.rating}
-                        for d in self.disputes(found.criterion, found.metric)[:20]
-                    ]
-                }
-                for found in self.recommended
-            ],
-            "notes": self.notes,
-        }
+
+@dataclass
+class _ScoredMetric:
+    """One metric's scores on the labelled answers, gathered from all of their runs."""
+
+    metric: Metric
+    by_item: dict[int, float] = field(default_factory=dict)
+    fingerprints: set[str] = field(default_factory=set)
 
 
-def align_metrics(ledger: QueueLabels) -> Alignment:
-    criteria = final_labels_of(ledger)
-    values: dict[str, dict[int, float]] = {}
-    metrics: dict[str, Metric] = {}
-    prints: dict[str, set[str]] = {}
-    with ledger.workspace.read() as tx:
-        places = {
-            p.item_id: p
-            for p in queues.queued_answers(tx, ledger.queue)
-            if p.item_id in ledger.by_item
+def align_metrics(queue_labels: QueueLabels) -> Alignment:
+    """Measure how well each metric follows each criterion that was rated in a queue."""
+    criteria = final_labels_of(queue_labels)
+    with queue_labels.workspace.read() as tx:
+        answers = {
+            answer.item_id: answer
+            for answer in queues.queued_answers(tx, queue_labels.queue)
+            if answer.item_id in queue_labels.by_item
         }
-        rated_runs = {place.run_id for place in places.values()}
-        for run in (run for run in runs.list_runs(tx) if run.id in rated_runs):
-            own = {p.output_id: p.item_id for p in places.values() if p.run_id == run.id}
-            # A percentile or an F1 over classes has no value of its own on one case.
-            for metric in (
-                m for m in scores.list_metrics(tx, run.id) if m.metric.reducer == "mean"
-            ):
-                numbers = load_score_vector(tx, run, metric).at(np.array(list(own)))[0].tolist()
-                found = {
-                    i: v for i, v in zip(own.values(), numbers, strict=True) if not np.isnan(v)
-                }
-                values.setdefault(metric.name, {}).update(found)
-                metrics[metric.name] = metric.metric
-                prints.setdefault(metric.name, set()).add(metric.fingerprint)
-    lengths = {item: float(place.answer_length or 0) for item, place in places.items()}
-    group_of: dict[str, int] = {}
-    groups = {item: group_of.setdefault(place.id, len(group_of)) for item, place in places.items()}
-    aligned = {}
+        metrics = _load_scores(tx, answers)
+    lengths = {item: float(answer.answer_length or 0) for item, answer in answers.items()}
+    # Several runs' answers to one case are not independent, so they are resampled as a group.
+    case_numbers: dict[str, int] = {}
+    groups = {
+        item: case_numbers.setdefault(answer.id, len(case_numbers))
+        for item, answer in answers.items()
+    }
+
+    alignments = {}
     for name, labels in criteria.items():
-        fits = [_fit(metrics[n], found, labels, groups) for n, found in values.items() if found]
-        fits.sort(
-            key=lambda fit: (
-                fit.items < _FEWEST_TO_RECOMMEND,
-                fit.strength[0] is None,
-                -(fit.strength[0] or 0),
-            )
+        fits = [
+            _fit(scored.metric, scored.by_item, labels, groups)
+            for scored in metrics.values()
+            if scored.by_item
+        ]
+        alignments[name] = CriterionAlignment(
+            labels,
+            fits={fit.metric.name: fit for fit in sorted(fits, key=_best_first)},
+            answer_length=_fit(_ANSWER_LENGTH, lengths, labels, groups),
+            one_reviewer=_fit_one_reviewer(labels, groups),
         )
-        by_name = {fit.metric.name: fit for fit in fits}
-        length = _fit(LENGTH, lengths, labels, groups)
-        aligned[name] = Aligned(labels, by_name, length, _people(labels, groups))
+    return Alignment(
+        queue=queue_labels.queue.name,
+        criteria=alignments,
+        answers=answers,
+        scores={name: scored.by_item for name, scored in metrics.items()},
+        is_model_labelled=is_model_labelled(queue_labels),
+        inconsistent_metrics=[name for name in metrics if len(metrics[name].fingerprints) > 1],
+    )
 
-    notes = []
-    if is_model_labelled(ledger):
-        notes.append("These ratings are model-labelled, so this says nothing about people.")
-    if any(place.sampling in NON_RANDOM_SAMPLING for place in places.values()):
-        notes.append("Some of these cases were picked, not drawn at random, which can skew this.")
-    if mixed := [name for name, found in prints.items() if len(found) > 1]:
-        notes.append(
-            f"The version or settings of {format_list(mixed)} differ between the rated runs."
-        )
-    return Alignment(ledger.queue.name, label_source(ledger), aligned, notes, places, values)
+
+def _load_scores(tx: Transaction, answers: Mapping[int, QueuedAnswer]) -> dict[str, _ScoredMetric]:
+    metrics: dict[str, _ScoredMetric] = {}
+    for run in runs.list_runs(tx):
+        items = {a.output_id: item for item, a in answers.items() if a.run_id == run.id}
+        if not items:
+            continue
+        for run_metric in scores.list_metrics(tx, run.id):
+            # A percentile, or an F1 over classes, has no value of its own on one case.
+            if run_metric.metric.reducer != "mean":
+                continue
+            scored = metrics.setdefault(run_metric.name, _ScoredMetric(run_metric.metric))
+            scored.metric = run_metric.metric  # the newest run's definition counts
+            scored.fingerprints.add(run_metric.fingerprint)
+            values, _ = load_score_vector(tx, run, run_metric).at(np.array(list(items)))
+            for item, value in zip(items.values(), values.tolist(), strict=True):
+                if not math.isnan(value):
+                    scored.by_item[item] = value
+    return metrics
+
+
+def _best_first(fit: MetricFit) -> tuple[bool, bool, float]:
+    return fit.items < _MIN_ITEMS_TO_RECOMMEND, not fit.is_defined, -(fit.strength[0] or 0)
+
+
+def _values_at(by_item: Mapping[int, float], items: list[int]) -> Values:
+    return np.array([by_item[item] for item in items])
 
 
 def _direction(metric: Metric) -> int:
     return 1 if metric.higher_is_better else -1
 
 
-def _side(labels: FinalLabels, ratings: Values) -> Values:
-    """1 on the good side of the scale's middle, -1 on the other, and 0 on it."""
-    return np.asarray(np.sign(ratings - sum(labels.bounds) / 2) * _direction(labels.metric))
+def _sides_of_scale(labels: FinalLabels, ratings: Values) -> Values:
+    """For each rating: 1 on the good side of the scale's middle, -1 on the bad, and 0 on it."""
+    middle = sum(labels.bounds) / 2
+    return np.asarray(np.sign(ratings - middle) * _direction(labels.metric))
 
 
 def _fit(
-    metric: Metric, values: Mapping[int, float], labels: FinalLabels, group_of: Mapping[int, int]
-) -> Fit:
-    items = [item for item in labels.final if item in values]
-    x, y = (np.array([side[item] for item in items]) for side in (values, labels.final))
-    groups: Groups = np.array([group_of[item] for item in items], dtype=np.intp)
-    side = _side(labels, y)
-    goodness, good = (x * _direction(metric))[side != 0], side[side != 0] > 0
-    threshold = ranks.best_threshold(goodness, good)
-    is_flat = threshold is None
-    return Fit(
+    metric: Metric, by_item: Mapping[int, float], labels: FinalLabels, group_of: Mapping[int, int]
+) -> MetricFit:
+    items = [item for item in labels.final if item in by_item]
+    values = _values_at(by_item, items)
+    ratings = _values_at(labels.final, items)
+    groups = np.array([group_of[item] for item in items], dtype=np.intp)
+    spearman = ranks.spearman(values, ratings, groups)
+    sign = _direction(metric) * _direction(labels.metric)
+
+    # A rating in the middle of the scale is neither good nor bad, so AUROC and kappa leave it out.
+    sides = _sides_of_scale(labels, ratings)
+    is_decided = sides != 0
+    goodness = values[is_decided] * _direction(metric)
+    is_good = sides[is_decided] > 0
+    threshold = ranks.best_threshold(goodness, is_good)
+    if threshold is None:
+        return MetricFit(metric, len(items), spearman, sign=sign)
+    return MetricFit(
         metric,
         len(items),
-        ranks.spearman(x, y, groups),
-        UNDEFINED if is_flat else ranks.auroc(goodness, good, groups[side != 0]),
-        UNDEFINED if is_flat else ranks.kappa(goodness, good, groups[side != 0]),
-        threshold and threshold * _direction(metric),
-        _direction(metric) * _direction(labels.metric),
+        spearman,
+        auroc=ranks.auroc(goodness, is_good, groups[is_decided]),
+        kappa=ranks.kappa(goodness, is_good, groups[is_decided]),
+        # Adding 0.0 turns -0.0 into 0.0.
+        threshold=threshold * _direction(metric) + 0.0,
+        sign=sign,
     )
 
 
-def _people(labels: FinalLabels, group_of: Mapping[int, int]) -> Fit:
-    rows = [
-        (own, fmean(said[:place] + said[place + 1 :]), group_of[item])
-        for item, said in labels.by_reviewer.items()
-        for place, own in enumerate(said if said[1:] else ())
-    ]
-    own, others, groups = np.array(rows).reshape(-1, 3).T
-    items = sum(len(said) > 1 for said in labels.by_reviewer.values())
-    meaning = "One reviewer's rating, against the mean of the other reviewers of the same answer."
-    return Fit(
-        Metric("one reviewer", meaning), items, ranks.spearman(own, others, groups.astype(np.intp))
+def _fit_one_reviewer(labels: FinalLabels, group_of: Mapping[int, int]) -> MetricFit:
+    """Correlate each rating with the mean of the other reviewers' ratings of the same answer."""
+    rated_twice = {
+        item: ratings for item, ratings in labels.by_reviewer.items() if len(ratings) > 1
+    }
+    single_ratings = []
+    means_of_others = []
+    groups = []
+    for item, ratings in rated_twice.items():
+        for index, rating in enumerate(ratings):
+            single_ratings.append(rating)
+            means_of_others.append(fmean(ratings[:index] + ratings[index + 1 :]))
+            groups.append(group_of[item])
+    spearman = ranks.spearman(
+        np.array(single_ratings, dtype=np.float64),
+        np.array(means_of_others),
+        np.array(groups, dtype=np.intp),
     )
+    return MetricFit(_ONE_REVIEWER, len(rated_twice), spearman)

@@ -1,15 +1,17 @@
-"""Teaching the fast grounding tier with a workspace's own labels."""
+"""Calibration: refitting the fast grounding detector on a workspace's own labels."""
 
 import re
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any
 
 import numpy as np
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.review import (
+    FinalLabels,
     ItemLabels,
+    QueueLabels,
     final_labels_of,
     is_model_labelled,
     list_queues,
@@ -23,154 +25,199 @@ from ragjury._grounding.detector import in_force, shipped
 from ragjury._records.metric import goodness
 from ragjury._statistics import paired, ranks
 from ragjury._statistics.intervals import Estimate, Values
+from ragjury._statistics.ranks import Groups
 from ragjury._store import calibrations
-from ragjury._store.calibrations import current
 
-FEWEST_ANSWERS, _FEWEST_OF_A_KIND = 40, 8
-_ABOUT_SUPPORT = re.compile(r"(?i)faithful|support|grounded|adheren")
-_AUROC_MAY_LOSE = 0.01
+_MIN_ANSWERS = 40
+# Of the answers that are wholly supported, and of those that are not.
+_MIN_ANSWERS_PER_CLASS = 8
+_MAX_AUROC_LOSS = 0.01
+_SHIPPED_VERSION = 1
+
+_FAITHFULNESS_NAME = re.compile(r"(?i)faithful|support|grounded|adheren")
+_NEGATED_NAME = re.compile(r"(?i)un|not")
 
 
 @dataclass(frozen=True)
 class DetectorAgreement:
-    """Of `context_adherence` with the labels. `brier` is the mean squared gap."""
+    """How well `context_adherence` agrees with the labels. The fields' names are stored."""
 
     spearman: Estimate
     auroc: Estimate
+    # The Brier score: the mean squared difference between the metric and the labels.
     brier: float
 
 
 @dataclass(frozen=True)
 class CalibrationOutcome:
+    """What refitting the detector achieved, and whether the result was kept."""
+
     answers: int
+    # The answers in which a reviewer marked the unsupported text.
     with_spans: int
     before: DetectorAgreement
     after: DetectorAgreement
     saved: bool
-    # Of the grounding metrics, as it now is.
+    # The version of the grounding metrics that is now in use.
     version: int
-
-    def __str__(self) -> str:
-        if not self.saved:
-            return f"The refitted detector is not clearly better, so version {self.version} stays."
-        return (
-            f"The refitted detector is better, and is saved as version {self.version}. "
-            "Stored runs keep their scores until `ragjury score RUN --metrics grounding`."
-        )
-
-    def to_dict(self) -> dict[str, Any]:
-        def numbers(found: DetectorAgreement) -> dict[str, float | None]:
-            return {
-                f"{name}{end}": value
-                for name, ranged in (("spearman", found.spearman), ("auroc", found.auroc))
-                for end, value in zip(("", "_low", "_high"), ranged, strict=True)
-            } | {"brier": found.brier}
-
-        sides = {"before": numbers(self.before), "after": numbers(self.after)}
-        return asdict(self) | sides | {"summary": str(self)}
 
 
 def reset_calibration(workspace: Workspace) -> None:
     """Go back to the shipped weights. The refitted ones stay in the database."""
     with workspace.write() as tx:
-        if current(tx):
+        if calibrations.current(tx):
             calibrations.add(tx, {}, {}, workspace.actor.name)
 
 
 def calibrate_grounding(
     workspace: Workspace, queue: str | None = None, criterion: str | None = None
 ) -> CalibrationOutcome:
+    """Refit the detector on people's labels, and save it if cross-validation shows it is better.
+
+    Args:
+        queue: Use only this queue's labels. The default is every queue's.
+        criterion: The criterion that measures faithfulness. The default is one with such a name.
+    """
     with workspace.read("manage") as tx:
-        before = current(tx)
-    examples = _examples(workspace, queue, criterion)
-    good = 1 - np.array([example.badness for example in examples])
+        in_use = calibrations.current(tx)
+    examples = _load_examples(workspace, queue, criterion)
+    _require_enough(examples, criterion)
+    labels = 1 - np.array([example.badness for example in examples])
     _, groups = np.unique([example.group for example in examples], return_inverse=True)
+
+    old_scores = calibration.adherences(examples, in_force(in_use))
     # Every refit starts from the shipped weights, so that no fold has seen its own labels.
-    scores = (
-        calibration.adherences(examples, in_force(before)),
-        calibration.cross_validated(examples, shipped()),
-    )
-
-    def agreement(found: Values) -> DetectorAgreement:
-        auroc = ranks.auroc(found, good == 1, groups)
-        return DetectorAgreement(
-            ranks.spearman(found, good, groups), auroc, float(np.mean((found - good) ** 2))
-        )
-
-    old, new = map(agreement, scores)
-    if (old.auroc[2] or 1) < 0.5:
+    new_scores = calibration.cross_validated(examples, shipped())
+    before = _agreement(old_scores, labels, groups)
+    after = _agreement(new_scores, labels, groups)
+    _, _, highest_auroc = before.auroc
+    if (highest_auroc or 1) < 0.5:
         raise InputError(
             "The ratings run against the detector, as if a high one meant unsupported. Give the "
             "criterion higher_is_better = false in its rubric, or name another."
         )
-    errors = [np.bincount(groups, (found - good) ** 2).astype(float) for found in scores]
-    gap = paired.of_means(errors[0], errors[1], (0, None))
-    keeps_order = (new.auroc[0] or 0) >= (old.auroc[0] or 0) - _AUROC_MAY_LOSE
-    is_better = gap.difference < 0 and gap.is_significant(gap.p) and keeps_order
-    marked = sum(bool(example.spans) for example in examples)
+
+    keeps_auroc = (after.auroc[0] or 0) >= (before.auroc[0] or 0) - _MAX_AUROC_LOSS
+    is_better = keeps_auroc and _has_smaller_error(old_scores, new_scores, labels, groups)
     if is_better:
         parameters = calibration.refit(examples, shipped())
+        summary = {"answers": len(examples), "before": asdict(before), "after": asdict(after)}
         with workspace.write() as tx:
-            summary = {"answers": len(examples), "before": asdict(old), "after": asdict(new)}
             calibrations.add(tx, parameters, summary, workspace.actor.name)
-            before = current(tx)
+            in_use = calibrations.current(tx)
     return CalibrationOutcome(
-        len(examples), marked, old, new, is_better, before.version if before else 1
+        answers=len(examples),
+        with_spans=sum(bool(example.spans) for example in examples),
+        before=before,
+        after=after,
+        saved=is_better,
+        version=in_use.version if in_use else _SHIPPED_VERSION,
     )
 
 
-def _examples(workspace: Workspace, queue: str | None, criterion: str | None) -> list[Example]:
-    """People's, one an answer, from the newest queue that has it."""
-    listed = [q.name for q, done in list_queues(workspace) if q.mode == "answers" and done.done]
-    found: dict[int, Example] = {}
-    known: list[str] = []
-    for name in [queue] if queue else listed:
-        ledger = load_queue_labels(workspace, name)
-        if is_model_labelled(ledger) or not any(d.labels for d in ledger.by_item.values()):
+def _agreement(scores: Values, labels: Values, groups: Groups) -> DetectorAgreement:
+    return DetectorAgreement(
+        spearman=ranks.spearman(scores, labels, groups),
+        auroc=ranks.auroc(scores, labels == 1, groups),
+        brier=float(np.mean((scores - labels) ** 2)),
+    )
+
+
+def _has_smaller_error(
+    old_scores: Values, new_scores: Values, labels: Values, groups: Groups
+) -> bool:
+    """Whether the squared error falls significantly, by a paired test over the questions."""
+    old_errors = np.bincount(groups, (old_scores - labels) ** 2).astype(float)
+    new_errors = np.bincount(groups, (new_scores - labels) ** 2).astype(float)
+    delta = paired.of_means(old_errors, new_errors, (0, None))
+    return delta.difference < 0 and delta.is_significant(delta.p)
+
+
+def _load_examples(workspace: Workspace, queue: str | None, criterion: str | None) -> list[Example]:
+    """Load one example per answer that people labelled, from the newest queue that has it."""
+    if queue:
+        queue_names = [queue]
+    else:
+        queue_names = [
+            listed.name
+            for listed, progress in list_queues(workspace)
+            if listed.mode == "answers" and progress.done
+        ]
+    by_output: dict[int, Example] = {}
+    rated_criteria: list[str] = []
+    for name in queue_names:
+        queue_labels = load_queue_labels(workspace, name)
+        has_labels = any(item.labels for item in queue_labels.by_item.values())
+        if is_model_labelled(queue_labels) or not has_labels:
             continue
-        criteria = final_labels_of(ledger)
-        known += criteria
-        wanted = re.compile(f"(?i)^{re.escape(criterion)}$") if criterion else _ABOUT_SUPPORT
-        labels = next((c for c in criteria.values() if wanted.search(c.name)), None)
-        if labels and not criterion and re.match("(?i)un|not", labels.name):
-            labels = None if labels.metric.higher_is_better else labels
-        final = labels.final if labels else {}
-        dockets = {i: d for i, d in ledger.by_item.items() if i in final or _spans(d)}
-        for item_id, subject in ledger.contents(dockets).items():
-            case, spans = subject.case, _spans(dockets[item_id])
-            badness = (
-                1 - goodness(labels.metric, final[item_id]) if labels and item_id in final else 1
-            )
-            aligned = align(case.question or "", case.answer or "", case.contexts or ())
-            if aligned.claims and any(aligned.passages):
-                example = Example(
-                    aligned, badness, spans if badness else (), case.question or case.id
-                )
-                found.setdefault(subject.item.output_id, example)
-    if criterion and criterion.casefold() not in map(str.casefold, known):
-        raise not_found_error("criterion that people rated", criterion, known)
-    _require_enough(list(found.values()), criterion)
-    return list(found.values())
+        criteria = final_labels_of(queue_labels)
+        rated_criteria += criteria
+        for output_id, example in _examples_in(queue_labels, _faithfulness(criteria, criterion)):
+            by_output.setdefault(output_id, example)
+    if criterion and criterion.casefold() not in map(str.casefold, rated_criteria):
+        raise not_found_error("criterion that people rated", criterion, rated_criteria)
+    return list(by_output.values())
 
 
-def _spans(docket: ItemLabels) -> list[tuple[int, int]]:
-    """Whatever any reviewer marked."""
+def _faithfulness(criteria: Mapping[str, FinalLabels], name: str | None) -> FinalLabels | None:
+    """Find the criterion of this name, or else the first whose name suggests faithfulness."""
+    for labels in criteria.values():
+        if name:
+            if labels.name.casefold() == name.casefold():
+                return labels
+        elif _FAITHFULNESS_NAME.search(labels.name):
+            # Where more of "unsupported" counts as better, the rubric's direction is in doubt.
+            is_doubtful = _NEGATED_NAME.match(labels.name) and labels.metric.higher_is_better
+            return None if is_doubtful else labels
+    return None
+
+
+def _examples_in(
+    queue_labels: QueueLabels, faithfulness: FinalLabels | None
+) -> Iterator[tuple[int, Example]]:
+    """Make an example, with its output's id, of each answer that has a rating or marked text."""
+    ratings = faithfulness.final if faithfulness else {}
+    items = {
+        item_id: item_labels
+        for item_id, item_labels in queue_labels.by_item.items()
+        if item_id in ratings or _marked_spans(item_labels)
+    }
+    for item_id, content in queue_labels.contents(items).items():
+        case = content.case
+        # An answer with marked text but no rating counts as wholly unsupported.
+        badness = 1.0
+        if faithfulness and item_id in ratings:
+            badness = 1 - goodness(faithfulness.metric, ratings[item_id])
+        spans = _marked_spans(items[item_id]) if badness else ()
+        aligned = align(case.question or "", case.answer or "", case.contexts or ())
+        if aligned.claims and any(aligned.passages):
+            yield content.item.output_id, Example(aligned, badness, spans, case.question or case.id)
+
+
+def _marked_spans(item_labels: ItemLabels) -> list[tuple[int, int]]:
+    """The start and end of whatever any reviewer marked in an answer."""
     return [
-        (s.start, s.end) for said in docket.labels + docket.adjudications for s in said.label.spans
+        (span.start, span.end)
+        for stored in item_labels.labels + item_labels.adjudications
+        for span in stored.label.spans
     ]
 
 
 def _require_enough(examples: list[Example], criterion: str | None) -> None:
-    flawed = sum(example.badness > 0 for example in examples)
+    unsupported = sum(example.badness > 0 for example in examples)
+    supported = len(examples) - unsupported
+    questions = len({example.group for example in examples})
+    min_questions = 2 * calibration.FOLDS
     if (
-        len(examples) < FEWEST_ANSWERS
-        or min(flawed, len(examples) - flawed) < _FEWEST_OF_A_KIND
-        or len({example.group for example in examples}) < 2 * calibration.FOLDS
+        len(examples) < _MIN_ANSWERS
+        or min(supported, unsupported) < _MIN_ANSWERS_PER_CLASS
+        or questions < min_questions
     ):
-        what = short_repr(criterion) if criterion else "faithfulness (or name a --criterion)"
+        rated = short_repr(criterion) if criterion else "faithfulness (or name a --criterion)"
         raise InputError(
-            f"Calibrating needs people's ratings of {what} on {FEWEST_ANSWERS} answers with "
-            f"passages, to ten or more questions: at least {_FEWEST_OF_A_KIND} wholly supported "
-            f"and {_FEWEST_OF_A_KIND} not. There are {pluralize(len(examples), 'such answer')}, "
-            f"{flawed:,} of them not wholly supported."
+            f"Calibrating needs people's ratings of {rated} on {_MIN_ANSWERS} answers with "
+            f"passages, to {min_questions} or more questions: at least {_MIN_ANSWERS_PER_CLASS} "
+            f"wholly supported and {_MIN_ANSWERS_PER_CLASS} not. There are "
+            f"{pluralize(len(examples), 'such answer')}, {unsupported:,} of them not wholly "
+            "supported."
         )

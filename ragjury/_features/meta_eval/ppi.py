@@ -1,16 +1,20 @@
-"""What people would say of a whole run, from a random sample of their labels and a metric."""
+"""Prediction-powered inference (PPI): people's mean rating of a whole run, from a sample of labels.
+
+A metric that is known on every case corrects the sample's mean, and narrows its interval. This
+module checks that the labels are a random sample; `_statistics.ppi` has the mathematics.
+"""
 
 import math
 import random
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.results import (
+    ScoreVector,
     load_results,
     load_score_vector,
     run_metrics,
@@ -26,260 +30,290 @@ from ragjury._features.review import (
     final_labels_of,
     has_non_random_items,
     is_model_labelled,
-    label_source,
 )
 from ragjury._formatting import pluralize, short_repr
-from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
+from ragjury._records.metric import Aggregate, Metric
 from ragjury._records.review import Queue, QueuedAnswer
-from ragjury._records.run import RunInfo
-from ragjury._statistics.ppi import FEWEST_TO_TUNE, Correction, correct, is_atypical
+from ragjury._records.run import Result, RunInfo
+from ragjury._statistics.ppi import MIN_LABELS_TO_TUNE, Correction, correct, is_atypical
 from ragjury._store import queues, runs
+from ragjury._store.database import Transaction
 
-# Shares of the criterion's scale: the second where the run is too small for the first.
-_USUAL_PRECISIONS = (0.05, 0.1)
-_LEAST_REACH = 0.7
-_PROVEN_FROM = 30
+# The interval's coverage has been checked by simulation from this many labels.
+MIN_RELIABLE_LABELS = 30
+# The default precision as a share of the criterion's scale, and the one for a run too small for it.
+_FINE_PRECISION = 0.05
+_COARSE_PRECISION = 0.1
+# The share of a stream's records that the sample must stand for.
+_MIN_STREAM_COVERAGE = 0.7
+
+# For each labelled answer of a random sample, the number of the run's cases that it stands for.
+_Weights = dict[QueuedAnswer, float]
 
 
 @dataclass(frozen=True)
 class PpiEstimate:
+    """An estimate of the mean rating that reviewers would give all of a run's cases."""
+
     queue: Queue
     run: RunInfo
-    whose: str
+    # The criterion that was rated, and the name of the metric that helps.
     rating: Metric
     metric: str
-    found: Correction
-    # The wanted half-width of the interval, on the rating's scale.
+    correction: Correction
+    # The half-width that the interval should have, on the rating's scale.
     precision: float
     # The run's sampled items that have no label yet.
     waiting: int
-    notes: list[str]
+    # The labels that were left out because no random sample drew them.
+    unused_labels: int
+    # The cases without a value of the metric, for which its mean stands in.
+    unscored_cases: int
+    # Whether imported ratings were taken to be a random sample, which cannot be verified.
+    uses_imported_labels: bool
+    has_non_random_items: bool
+    is_model_labelled: bool
+
+    @property
+    def labels(self) -> int:
+        return self.correction.labels
+
+    @property
+    def metric_helps(self) -> bool:
+        return self.correction.weight != 0
+
+    @property
+    def metric_was_tried(self) -> bool:
+        """Whether there were enough labels to give the metric a weight."""
+        return self.labels >= MIN_LABELS_TO_TUNE
 
     @property
     def corrected(self) -> Aggregate:
-        return Aggregate(*self.found.corrected, self.found.labels, 0, 0)
+        """The estimate from the labels and the metric."""
+        return Aggregate(*self.correction.corrected, scored=self.labels, skipped=0, errors=0)
 
     @property
-    def alone(self) -> Aggregate:
-        return Aggregate(*self.found.alone, self.found.labels, 0, 0)
+    def labels_only(self) -> Aggregate:
+        """The estimate from the labels alone."""
+        return Aggregate(*self.correction.labels_only, scored=self.labels, skipped=0, errors=0)
 
     def more_labels(self, *, with_metric: bool = True) -> int | None:
-        """`None` where even a label on every case would not reach the precision."""
-        needed = self.found.labels_for(self.precision, with_metric=with_metric)
-        return None if needed is None else max(needed - self.found.labels, 0)
+        """How many more labels the precision needs; None if labelling every case would not do."""
+        needed = self.correction.labels_for(self.precision, with_metric=with_metric)
+        return None if needed is None else max(needed - self.labels, 0)
 
     @property
-    def to_queue(self) -> int:
+    def cases_to_queue(self) -> int:
+        """How many cases must be added to the queue, beyond those that wait in it already."""
         return max((self.more_labels() or 0) - self.waiting, 0)
-
-    def __str__(self) -> str:
-        ours, alone = (
-            f"{format_value(a.value, self.rating)} (95% interval {format_interval(a, self.rating)})"
-            for a in (self.corrected, self.alone)
-        )
-        labels = pluralize(self.found.labels, "label")
-        start = (
-            f"On all {pluralize(self.run.cases, 'case')}, "
-            f"{self.whose} would give {self.rating.name}"
-        )
-        if not self.found.weight:
-            return f"{start} {alone}, going by the {labels} alone."
-        return f"{start} {ours}, going by {labels} and {self.metric}. The labels alone say {alone}."
-
-    @property
-    def advice(self) -> str:
-        wanted, more, alone = (
-            f"±{self.precision:g}",
-            self.more_labels(),
-            self.more_labels(with_metric=False),
-        )
-        if more is None:
-            return f"{wanted} needs more cases than the run has."
-        if not more:
-            return f"That is within {wanted} already."
-        words = f"{wanted} needs about {pluralize(more, 'more label')}"
-        if self.found.weight and alone is not None:
-            words += f", or {alone:,} without the metric"
-        return f"{words}." + f" {self.waiting:,} are in the queue already." * bool(self.waiting)
-
-    def to_dict(self) -> dict[str, Any]:
-        names = ("value", "low", "high")
-        return {
-            **dict(zip(names, self.found.corrected, strict=True)),
-            "labelled": self.found.labels,
-            "human_only": dict(zip(names, self.found.alone, strict=True)),
-            "queue": self.queue.name,
-            "run": self.run.name,
-            "cases": self.run.cases,
-            "criterion": self.rating.name,
-            "metric": self.metric,
-            "weight": self.found.weight,
-            "precision": self.precision,
-            "more_labels": self.more_labels(),
-            "more_labels_human_only": self.more_labels(with_metric=False),
-            "summary": f"{self} {self.advice}",
-            "notes": self.notes,
-        }
 
 
 def queues_with_labels(workspace: Workspace, run: RunInfo) -> list[str]:
-    """Those that sampled the run at random first."""
+    """List the queues that have labels on a run, those that sampled it at random first."""
     with workspace.read() as tx:
         return queues.names_with_labels_on(tx, run.id)
 
 
 def metrics_for_ppi(workspace: Workspace, run: RunInfo) -> list[str]:
-    """The likeliest to help first."""
-    found = load_results(workspace, run).values()
-    usable = [r.metric for r in found if r.aggregate.scored and not r.source.from_labels]
-    constant = {r.metric for r in found if r.aggregate.value in r.metric.bounds}
-    usable.sort(
-        key=lambda m: (m in constant, m.name != "answer_match", m.stage != "answer", not m.headline)
-    )
-    return [metric.name for metric in usable if metric.reducer == "mean"]
+    """List the metrics that could correct an estimate, the likeliest to help first."""
+
+    def likeliest_first(result: Result) -> tuple[bool, ...]:
+        metric = result.metric
+        is_constant = result.aggregate.value in metric.bounds
+        is_answer_match = metric.name == "answer_match"
+        return is_constant, not is_answer_match, metric.stage != "answer", not metric.headline
+
+    usable = [
+        result
+        for result in load_results(workspace, run).values()
+        if result.aggregate.scored
+        and not result.source.from_labels
+        and result.metric.reducer == "mean"
+    ]
+    return [result.metric.name for result in sorted(usable, key=likeliest_first)]
 
 
 def ppi_estimate(
-    ledger: QueueLabels, run: RunInfo, criterion: str, metric: str, precision: float | None = None
+    queue_labels: QueueLabels,
+    run: RunInfo,
+    criterion: str,
+    metric: str,
+    precision: float | None = None,
 ) -> PpiEstimate:
-    labels = criterion_named(final_labels_of(ledger), criterion)
-    least, greatest = labels.bounds
+    """Estimate the mean rating of a criterion over a whole run, with the help of a metric.
+
+    Raises:
+        InputError: The labels are not a random sample of the run.
+    """
+    queue = queue_labels.queue
+    labels = criterion_named(final_labels_of(queue_labels), criterion)
     if precision is not None and not 0 < precision < math.inf:
         raise InputError("The precision is half the interval's width, and must be above 0.")
-    with ledger.workspace.read() as tx:
-        known = {m.name: m for m in run_metrics(tx, run) if not m.from_labels}
-        if metric not in known:
-            raise not_found_error(f"computed metric of {short_repr(run.name)}", metric, known)
-        sample = load_score_vector(tx, run, known[metric])
-        own_outputs = set(runs.output_ids(tx, run))
-        places = [p for p in queues.queued_answers(tx, ledger.queue) if p.output_id in own_outputs]
-    notes: list[str] = []
-    weights = _weights(ledger.queue, run, places, labels, notes)
-    # A stream grows, and a window moves on.
-    if run.is_stream and (reach := sum(weights.values())) < _LEAST_REACH * run.cases:
+    with queue_labels.workspace.read() as tx:
+        scores = _load_computed_metric(tx, run, metric)
+        queued = _queued_answers_of(tx, queue, run)
+
+    weights = _sampling_weights(queue, run, queued, labels)
+    # A stream grows and a window moves on, so an old sample may no longer stand for it.
+    represented = sum(weights.values())
+    if run.is_stream and represented < _MIN_STREAM_COVERAGE * run.cases:
         raise InputError(
-            f"The sample stands for about {reach:,.0f} of the {run.cases:,} records of "
+            f"The sample stands for about {represented:,.0f} of the {run.cases:,} records of "
             f"{short_repr(run.name, 100)}. Name the window that it was drawn from, by its dates."
         )
-    if not len(scores := sample.numbers):
+    if not len(scores.numbers):
         raise InputError(f"{metric} has no value on {short_repr(run.name)}. Choose another metric.")
-    # Any stand-in leaves the estimate unbiased, so long as labelled cases get the same one.
-    usual = float(np.mean(scores))
-    if lacking := run.cases - len(scores):
-        notes.append(f"{metric} has no value on {pluralize(lacking, 'case')}; its mean stands in.")
-    own = np.nan_to_num(sample.at(np.array([place.output_id for place in weights]))[0], nan=usual)
-    every = np.append(scores, np.full(lacking, usual))
-    if any(place.sampling == "imported" for place in weights) and is_atypical(own, every):
+
+    # The mean stands in for a missing score. Any stand-in leaves the estimate unbiased, so long as
+    # the labelled cases get the same one.
+    mean_score = float(np.mean(scores.numbers))
+    unscored_cases = run.cases - len(scores.numbers)
+    all_scores = np.append(scores.numbers, np.full(unscored_cases, mean_score))
+    sample_scores, _ = scores.at(np.array([answer.output_id for answer in weights]))
+    sample_scores = np.nan_to_num(sample_scores, nan=mean_score)
+
+    uses_imported_labels = any(answer.sampling == "imported" for answer in weights)
+    if uses_imported_labels and is_atypical(sample_scores, all_scores):
         raise InputError(
-            f"The imported ratings of {short_repr(ledger.queue.name)} are no random sample: "
-            f"{metric} "
-            f"averages {own.mean():.3g} on their cases, and {usual:.3g} on the run. "
+            f"The imported ratings of {short_repr(queue.name)} are not a random sample: {metric} "
+            f"averages {sample_scores.mean():.3g} on their cases, and {mean_score:.3g} on the run. "
             "No estimate can generalise from them."
         )
-    given = np.array([labels.final[place.item_id] for place in weights])
-    found = correct(given, own, np.array(list(weights.values())), every, labels.bounds)
-    if found.labels == run.cases:
-        notes.append("Every case is labelled, so there is nothing for the metric to add.")
-    elif not found.weight and found.labels >= FEWEST_TO_TUNE:
-        notes.append(f"{metric} does not follow these labels well enough to help.")
-    if found.labels < _PROVEN_FROM:
-        notes.append(f"With under {_PROVEN_FROM} labels, the interval may be too narrow.")
-    if is_model_labelled(ledger):
-        notes.append("These ratings are model-labelled, so this says nothing about people.")
-    if precision is None:
-        fine, coarse = (round(share * (greatest - least), 6) for share in _USUAL_PRECISIONS)
-        precision = fine if found.labels_for(fine) else coarse
-    waiting = sum(p.probability is not None and p.item_id not in ledger.by_item for p in places)
+    correction = correct(
+        labels=np.array([labels.final[answer.item_id] for answer in weights]),
+        scores=sample_scores,
+        weights=np.array(list(weights.values())),
+        all_scores=all_scores,
+        bounds=labels.bounds,
+    )
+    sampled = [answer for answer in queued if answer.probability is not None]
     return PpiEstimate(
-        ledger.queue,
-        run,
-        label_source(ledger),
-        labels.metric,
-        metric,
-        found,
-        precision,
-        waiting,
-        notes,
+        queue=queue,
+        run=run,
+        rating=labels.metric,
+        metric=metric,
+        correction=correction,
+        precision=_default_precision(correction, labels) if precision is None else precision,
+        waiting=sum(answer.item_id not in queue_labels.by_item for answer in sampled),
+        unused_labels=sum(answer.item_id in labels.final for answer in queued) - len(weights),
+        unscored_cases=unscored_cases,
+        uses_imported_labels=uses_imported_labels,
+        has_non_random_items=has_non_random_items(queue),
+        is_model_labelled=is_model_labelled(queue_labels),
     )
 
 
-def _weights(
-    queue: Queue, run: RunInfo, places: list[QueuedAnswer], labels: FinalLabels, notes: list[str]
-) -> dict[QueuedAnswer, float]:
-    """For each label that chance picked, how many of the run's cases it stands for."""
-    labelled = [place for place in places if place.item_id in labels.final]
+def _load_computed_metric(tx: Transaction, run: RunInfo, name: str) -> ScoreVector:
+    computed = {metric.name: metric for metric in run_metrics(tx, run) if not metric.from_labels}
+    if name not in computed:
+        raise not_found_error(f"computed metric of {short_repr(run.name)}", name, computed)
+    return load_score_vector(tx, run, computed[name])
+
+
+def _queued_answers_of(tx: Transaction, queue: Queue, run: RunInfo) -> list[QueuedAnswer]:
+    outputs = set(runs.output_ids(tx, run))
+    return [answer for answer in queues.queued_answers(tx, queue) if answer.output_id in outputs]
+
+
+def _default_precision(correction: Correction, labels: FinalLabels) -> float:
+    lowest, highest = labels.bounds
+    fine = round(_FINE_PRECISION * (highest - lowest), 6)
+    coarse = round(_COARSE_PRECISION * (highest - lowest), 6)
+    return fine if correction.labels_for(fine) else coarse
+
+
+def _sampling_weights(
+    queue: Queue, run: RunInfo, queued: list[QueuedAnswer], labels: FinalLabels
+) -> _Weights:
+    """Choose the labels that are a random sample of the run, and weigh them."""
+    labelled = [answer for answer in queued if answer.item_id in labels.final]
     if not labelled:
         raise InputError(
             f"{short_repr(queue.name)} has no label of {labels.name} on {short_repr(run.name)}."
         )
-    drawn = [place for place in places if place.probability is not None]
-    imported = [place for place in labelled if place.sampling == "imported"]
-    done = [place for place in drawn if place.item_id in labels.final]
-    is_even = len({place.probability for place in drawn}) < 2
-    # Picked cases that a later sample took in were labelled first, and so are too many until then.
-    if len(done) < len(drawn) and has_non_random_items(queue):
-        done = []
-    if imported and (is_even or not done):
-        weights = dict.fromkeys(imported + done, 1.0)
-        notes.append(
-            "The imported ratings are treated as a random sample. Make sure that they are."
-        )
-    elif done:
-        planned, given = (Counter(p.probability or 1 for p in side) for side in (drawn, done))
-        if unseen := sum(size / chance for chance, size in planned.items() if chance not in given):
-            raise InputError(
-                f"No label has come yet from a part of the sample that stands for about "
-                f"{pluralize(round(unseen), 'case')}. Label more of {short_repr(queue.name)} first."
-            )
-        weights = {p: planned[c] / given[c] / c for p in done for c in [p.probability or 1]}
-    else:
-        raise InputError(_why_not(queue, run, labelled, has_sample=bool(drawn)))
-    if has_non_random_items(queue):
-        notes.append("As the queue has picked cases too, any that are added must all be labelled.")
-    if left_out := len(labelled) - len(weights):
-        notes.append(f"Left out {pluralize(left_out, 'label')} that a random sample did not draw.")
-    return weights
+    imported = [answer for answer in labelled if answer.sampling == "imported"]
+    sampled = [answer for answer in queued if answer.probability is not None]
+    usable = [answer for answer in sampled if answer.item_id in labels.final]
+    # Picked cases that a later sample took in were labelled first. They are over-represented until
+    # the whole sample has its labels.
+    if len(usable) < len(sampled) and has_non_random_items(queue):
+        usable = []
 
-
-def _why_not(queue: Queue, run: RunInfo, labelled: list[QueuedAnswer], *, has_sample: bool) -> str:
-    how = {"lowest": "worst first", "filter": "by a filter"}.get(labelled[0].sampling, "by choice")
-    if has_sample:
-        return (
-            f"{short_repr(queue.name)} also holds cases that were picked, and labelled first, "
-            "so its "
-            "labels are no random sample until all of its sampled cases have one."
+    has_equal_probabilities = len({answer.probability for answer in sampled}) < 2
+    if imported and (has_equal_probabilities or not usable):
+        return dict.fromkeys(imported + usable, 1.0)
+    if usable:
+        return _inverse_probability_weights(queue, sampled, usable)
+    if sampled:
+        raise InputError(
+            f"{short_repr(queue.name)} also holds picked cases, which were labelled first. Its "
+            "labels are not a random sample until all of its sampled cases have one."
         )
-    return (
-        f"The cases of {short_repr(queue.name)} were picked {how}, not at random. "
-        "They are not typical "
-        "of the run, and the others had no chance to be drawn, so no estimate can generalise from "
+    ways = {"lowest": "worst first", "filter": "by a filter"}
+    raise InputError(
+        f"The cases of {short_repr(queue.name)} were picked "
+        f"{ways.get(labelled[0].sampling, 'by choice')}, not at random. They are not typical of "
+        "the run, and the others had no chance to be drawn, so no estimate can generalise from "
         "them. Label a random sample: "
-        f"ragjury review create QUEUE --run {short_repr(run.name, 100)} "
-        "--sample 100"
+        f"ragjury review create QUEUE --run {short_repr(run.name, 100)} --sample 100"
     )
 
 
-def queue_more_cases(workspace: Workspace, found: PpiEstimate) -> int:
-    """Add random cases, drawn as the queue's others were, until enough wait. Returns how many."""
-    queue, run = found.queue, found.run
-    designs = [design for design in queue.designs if run.name in design[0]]
-    names, tag = designs[0] if designs else ([run.name], None)
-    everything = sum(workspace.run(name).cases for name in names)
+def _inverse_probability_weights(
+    queue: Queue, sampled: list[QueuedAnswer], labelled: list[QueuedAnswer]
+) -> _Weights:
+    """Weigh each label by the inverse of its probability of being drawn and labelled.
 
-    def queued() -> int:
+    The answers that were drawn with the same probability are one stratum.
+    """
+    sampled_counts = Counter(answer.probability or 1 for answer in sampled)
+    labelled_counts = Counter(answer.probability or 1 for answer in labelled)
+    unrepresented = sum(
+        count / probability
+        for probability, count in sampled_counts.items()
+        if probability not in labelled_counts
+    )
+    if unrepresented:
+        raise InputError(
+            "No label has come yet from a part of the sample that stands for about "
+            f"{pluralize(round(unrepresented), 'case')}. "
+            f"Label more of {short_repr(queue.name)} first."
+        )
+    weights = {}
+    for answer in labelled:
+        probability = answer.probability or 1
+        weights[answer] = sampled_counts[probability] / labelled_counts[probability] / probability
+    return weights
+
+
+def queue_more_cases(workspace: Workspace, estimate: PpiEstimate) -> int:
+    """Add as many random cases to the queue as the estimate's precision needs, and count them.
+
+    They are drawn like the queue's earlier sample: from the same runs, stratified by the same tag.
+    """
+    queue, run = estimate.queue, estimate.run
+    designs = [(run_names, tag) for run_names, tag in queue.designs if run.name in run_names]
+    run_names, tag = designs[0] if designs else ([run.name], None)
+    sampled_runs = [workspace.run(name) for name in run_names]
+    population = sum(sampled_run.cases for sampled_run in sampled_runs)
+    # A stratified draw needs a case for each value of the tag, and one for the untagged cases.
+    min_draw = 1
+    if tag:
+        for sampled_run in sampled_runs:
+            value_counts = tag_value_counts(workspace, sampled_run)
+            min_draw += value_counts[tag_named(tag, list(value_counts))]
+
+    def count_queued() -> int:
         with workspace.read() as tx:
-            own = set(runs.output_ids(tx, run))
-            return sum(place.output_id in own for place in queues.queued_answers(tx, queue))
+            return len(_queued_answers_of(tx, queue, run))
 
-    before = now = queued()
-    wanted = min(before + found.to_queue, run.cases)
-    seeds = random.Random(before)
-    sizes = (tag_value_counts(workspace, workspace.run(name)) for name in names)
-    strata = 1 + sum(tags[tag_named(tag, list(tags))] for tags in sizes) if tag else 1
-    while now < wanted:
+    queued_before = queued = count_queued()
+    goal = min(queued_before + estimate.cases_to_queue, run.cases)
+    seeds = random.Random(queued_before)
+    while queued < goal:
         # A draw also hits cases that are in the queue already, and those of its other runs.
-        size = math.ceil((wanted - now) * everything / (run.cases - now))
-        drawn = Selection(names, max(size, strata), tag, seed=seeds.randrange(10**6))
-        add_to_queue(workspace, queue.name, drawn)
-        now = queued()
-    return now - before
+        size = math.ceil((goal - queued) * population / (run.cases - queued))
+        selection = Selection(run_names, max(size, min_draw), tag, seed=seeds.randrange(10**6))
+        add_to_queue(workspace, queue.name, selection)
+        queued = count_queued()
+    return queued - queued_before

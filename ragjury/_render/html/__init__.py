@@ -15,7 +15,7 @@ from ragjury._records.llm import dollars
 from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
 from ragjury._records.rubric import in_words
 from ragjury._records.run import Result, RunInfo
-from ragjury._render import compare, gate
+from ragjury._render import compare, gate, meta_eval
 
 _HERE = Path(__file__).parent
 STYLES = (_HERE / "templates" / "pages.css").read_text(encoding="utf-8")
@@ -114,6 +114,7 @@ def templates_with(**given: Any) -> jinja2.Environment:
         **given,
         compare_text=compare,
         gate_text=gate,
+        meta_eval_text=meta_eval,
         shade_of=shade,
         forest_axis=forest_axis,
         causes=FAILURE_CAUSES,

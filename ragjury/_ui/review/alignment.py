@@ -1,4 +1,4 @@
-"""Which metric should we believe?"""
+"""The larger parts of the Alignment page."""
 
 import streamlit as st
 
@@ -7,78 +7,78 @@ from ragjury._features.meta_eval import Alignment, align_metrics, calibrate_grou
 from ragjury._features.results import load_cases, results_revision
 from ragjury._features.review import list_queues, load_queue_labels
 from ragjury._formatting import pluralize
+from ragjury._render.meta_eval import raters
 from ragjury._ui.widgets import forms, routes
-from ragjury._ui.widgets.markup import heading, notice, show
+from ragjury._ui.widgets.markup import heading, show
 
-_CASES_A_PAGE = 8
+_CASES_PER_PAGE = 8
 
 
-def page(workspace: Workspace) -> None:
-    # Those that were drawn or imported first: in the others, people chose what to rate.
-    listed = sorted(list_queues(workspace), key=lambda pair: (not pair[0].draws, -pair[1].done))
-    names = [queue.name for queue, progress in listed if queue.mode == "answers" and progress.done]
-    if not names:
-        heading(
-            "No ratings to hold the metrics against yet",
-            "On the Queues page, send a random sample of 50 or more answers to reviewers.",
-        )
-        return
-    words, first, second = st.columns([3.2, 1.2, 1])
-    with first:
-        queue = routes.choice("Queue", "queue", names, resets=("page", "criterion", "metric"))
+def rated_queues(workspace: Workspace) -> list[str]:
+    """List the queues that have rated answers, those with the most labels first.
+
+    Queues that were drawn or imported come before the others, in which people chose what to rate.
+    """
+    rated = [
+        (queue, progress)
+        for queue, progress in list_queues(workspace)
+        if queue.mode == "answers" and progress.done
+    ]
+    rated.sort(key=lambda entry: (not entry[0].draws, -entry[1].done))
+    return [queue.name for queue, _ in rated]
+
+
+def cached_alignment(workspace: Workspace, queue: str) -> Alignment:
+    """Align the metrics with a queue's ratings, or reuse the result if nothing has changed."""
     revisions = [results_revision(workspace, run) for run in workspace.runs()]
-    found = _cached(revisions, queue, workspace)
-    best = next(iter(found.recommended), None)
-    with second:
-        usual = best.criterion if best else None
-        name = routes.choice(
-            "Criterion", "criterion", list(found.criteria), usual, resets=("page", "metric")
+    return _align(revisions, queue, workspace)
+
+
+# Streamlit leaves arguments whose names start with an underscore out of the cache key.
+@st.cache_data(max_entries=10, show_spinner="Comparing every metric with the ratings…")
+def _align(revisions: list[str], queue: str, _workspace: Workspace) -> Alignment:
+    return align_metrics(load_queue_labels(_workspace, queue))
+
+
+def calibration_section(workspace: Workspace) -> None:
+    """Show a button that refits the grounding detector, and the outcome once it is pressed."""
+    heading_column, button_column = st.columns([4, 1.4], vertical_alignment="bottom")
+    with heading_column:
+        heading(
+            "Teach the grounding detector",
+            "Refit it on every queue's faithfulness ratings and marked text. The new detector is "
+            "kept only if it is better.",
+            level=2,
         )
-    with words:
-        heading(found.title, "" if best else found.why_none)
-    show("meta_eval/recommended", recommended=found.recommended, criteria=found.criteria)
-    for note in found.notes:
-        notice(note, "warn")
-    aligned = found.criteria[name]
-    show("meta_eval/alignment", aligned=aligned, whose=found.whose)
-
-    _calibration(workspace)
-    if not (fits := [n for n, fit in aligned.fits.items() if fit.spearman[0] is not None]):
-        return
-    words, picker = st.columns([4, 1.4], vertical_alignment="bottom")
-    with picker:
-        metric = routes.choice("Metric", "metric", fits)
-    disputes = found.disputes(name, metric)
-    with words:
-        title = f"{pluralize(len(disputes), 'answer')} on which {metric} and {found.whose} disagree"
-        heading(title, "The widest first. Either side may be the one that is wrong.", 2)
-    shown, number, pages = routes.paged(disputes, _CASES_A_PAGE)
-    cases = load_cases(workspace, (dispute.place.output_id for dispute in shown))
-    show(
-        "meta_eval/metric_disputes",
-        disputes=shown,
-        cases=cases,
-        page=number,
-        pages=pages,
-        metric=aligned.fits[metric].metric,
-        rating=aligned.rated.metric,
-    )
-
-
-def _calibration(workspace: Workspace) -> None:
-    if not workspace.actor.may("manage"):
-        return
-    words, button = st.columns([4, 1.4], vertical_alignment="bottom")
-    with words:
-        lead = (
-            "Refit it on every queue's faithfulness ratings and marks. It is kept only if better."
-        )
-        heading("Teach the grounding detector", lead, 2)
-    if button.button("Calibrate", width="stretch"):
+    if button_column.button("Calibrate", width="stretch"):
         with forms.attempt(), st.spinner("Fitting and cross-validating…"):
             show("meta_eval/calibration", outcome=calibrate_grounding(workspace))
 
 
-@st.cache_data(max_entries=10, show_spinner="Comparing every metric with the ratings…")
-def _cached(revisions: list[str], queue: str, _workspace: Workspace) -> Alignment:
-    return align_metrics(load_queue_labels(_workspace, queue))
+def disagreements_section(workspace: Workspace, alignment: Alignment, criterion: str) -> None:
+    """List the answers on which a metric of the user's choice disagrees with the ratings."""
+    criterion_alignment = alignment.criteria[criterion]
+    metrics = [fit.metric.name for fit in criterion_alignment.defined_fits]
+    if not metrics:
+        return
+    heading_column, metric_column = st.columns([4, 1.4], vertical_alignment="bottom")
+    with metric_column:
+        metric = routes.choice("Metric", "metric", metrics)
+    disagreements = alignment.disagreements(criterion, metric)
+    with heading_column:
+        answers = pluralize(len(disagreements), "answer")
+        heading(
+            f"{answers} on which {metric} and {raters(alignment.is_model_labelled)} disagree",
+            "The widest disagreements come first. Either side may be the one that is wrong.",
+            level=2,
+        )
+    on_page, page, pages = routes.paged(disagreements, _CASES_PER_PAGE)
+    show(
+        "meta_eval/disagreements",
+        disagreements=on_page,
+        cases=load_cases(workspace, (disagreement.answer.output_id for disagreement in on_page)),
+        page=page,
+        pages=pages,
+        metric=criterion_alignment.fits[metric].metric,
+        rating=criterion_alignment.labels.metric,
+    )

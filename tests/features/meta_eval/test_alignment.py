@@ -117,7 +117,7 @@ def test_a_worst_first_queue_is_refused_until_a_whole_random_sample_joins_it():
     with pytest.raises(InputError, match="picked worst first, not at random"):
         estimate()
     make_queue(workspace, selection={"size": 60})
-    with pytest.raises(InputError, match="no random sample until"):
+    with pytest.raises(InputError, match="not a random sample until"):
         estimate()
     label(workspace)
     found = estimate()
@@ -164,7 +164,7 @@ def test_imported_ratings_of_the_worst_cases_are_refused():
         for n in np.argsort(SCORES["good"])[:30]
     ]
     ratings_io.import_ratings(open_workspace(), rows, "q", scale="1-5")
-    with pytest.raises(InputError, match="are no random sample"):
+    with pytest.raises(InputError, match="are not a random sample"):
         estimate()
 
 
