@@ -1,5 +1,7 @@
 """The final label of an answer. It is always a query over the judgments, never a stored copy."""
 
+from functools import lru_cache
+
 from sqlalchemy import ColumnElement, Select, Subquery, case, exists, func, select
 
 from ragjury._formatting import pluralize
@@ -34,6 +36,7 @@ def run_of(output_id: ColumnElement[int]) -> ColumnElement[int]:
     return select(own.c.run_id).where(own.c.id == output_id).scalar_subquery()
 
 
+@lru_cache(maxsize=64)  # Building this query takes longer than running it.
 def _standing_values(run_id: int) -> Select[()]:
     tables = judgment_values.join(judgments).join(reviewers).join(queue_items).join(measures)
     return (

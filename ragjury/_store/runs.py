@@ -39,20 +39,23 @@ from ragjury._store.windows import outputs_of, within
 # The fields of an output that are stored in `retrievals`.
 RETRIEVED = ("context_ids", "contexts")
 
+# Almost every operation runs this query, and building it takes longer than running it.
+_PUBLISHED_RUNS = (
+    select(
+        *(column for column in runs.c if column.name != "staged_at"),
+        datasets.c.name.label("dataset"),
+        dataset_versions.c.number.label("dataset_version"),
+        streams.c.run_id.is_not(None).label("is_stream"),
+    )
+    .select_from(runs.join(dataset_versions).join(datasets).outerjoin(streams))
+    .where(runs.c.staged_at.is_(None))
+    .order_by(runs.c.id)
+)
+
 
 def list_runs(tx: Transaction) -> list[RunInfo]:
     """List the published runs and the streams, oldest first."""
-    rows = tx.execute(
-        select(
-            *(column for column in runs.c if column.name != "staged_at"),
-            datasets.c.name.label("dataset"),
-            dataset_versions.c.number.label("dataset_version"),
-            streams.c.run_id.is_not(None).label("is_stream"),
-        )
-        .select_from(runs.join(dataset_versions).join(datasets).outerjoin(streams))
-        .where(runs.c.staged_at.is_(None))
-        .order_by(runs.c.id)
-    )
+    rows = tx.execute(_PUBLISHED_RUNS)
     return [
         RunInfo(
             **{

@@ -92,11 +92,14 @@ def add_metric(
     It replaces any metric of the same name, and deletes that one's scores.
     """
     remove_metric(tx, run_id, metric.name)
-    tx.execute(
-        insert(run_metrics)
-        .values(run_id=run_id, name=metric.name, fingerprint=fingerprint)
-        .values(declaration=asdict(metric), settings=settings)
-    )
+    row = {
+        "run_id": run_id,
+        "name": metric.name,
+        "fingerprint": fingerprint,
+        "declaration": asdict(metric),
+        "settings": settings,
+    }
+    tx.execute(insert(run_metrics), row)
 
 
 def remove_metric(tx: Transaction, run_id: int, name: str) -> None:
@@ -156,7 +159,7 @@ def save_aggregate(tx: Transaction, metric_id: int, aggregate: Aggregate) -> Non
     """Store a metric's aggregate, which marks the metric as finished."""
     numbers = {name: value for name, value in asdict(aggregate).items() if name in aggregates.c}
     tx.execute(delete(aggregates).where(aggregates.c.run_metric_id == metric_id))
-    tx.execute(insert(aggregates).values(run_metric_id=metric_id, **numbers))
+    tx.execute(insert(aggregates), numbers | {"run_metric_id": metric_id})
 
 
 def values_query(run: RunInfo, metric: RunMetric) -> Subquery:

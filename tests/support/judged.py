@@ -2,12 +2,18 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import ragjury
+from ragjury._core.workspace import open_workspace
+from ragjury._features.results import scored_cases
 
 RAGAS = [
-    *("faithfulness", "answer_relevancy", "answer_correctness"),
-    *("context_recall", "context_precision"),
+    "faithfulness",
+    "answer_relevancy",
+    "answer_correctness",
+    "context_recall",
+    "context_precision",
 ]
 CASE = {
     "id": "paris",
@@ -23,7 +29,7 @@ CASE = {
 
 
 def towns(size):
-    """Every third answer has one unsupported claim of two."""
+    """Cases about towns. Every third answer has one unsupported claim of two."""
     return [
         {
             "id": f"t{n}",
@@ -37,18 +43,20 @@ def towns(size):
 
 
 def judged(metric, **changes):
-    """One metric on one case: its score, with the verdicts as `claims`."""
+    """Score `CASE`, with these changes, on one metric. The verdicts are the score's `claims`."""
     run = ragjury.evaluate([CASE | changes], metrics=metric)
-    ((_, scores),) = run._scored_cases()
+    workspace = open_workspace()
+    ((_, scores),) = scored_cases(workspace, workspace.run(run.name))
     return scores[metric]
 
 
 def set_judge(**options):
-    with open("ragjury.toml", "w") as file:  # noqa: PTH123
-        file.write("[judge]\n" + "".join(f"{name} = {value}\n" for name, value in options.items()))
+    """Write a ragjury.toml with these settings for the judge."""
+    lines = [f"{name} = {value}\n" for name, value in options.items()]
+    Path("ragjury.toml").write_text("[judge]\n" + "".join(lines))
 
 
 def in_a_loop(work):
-    """In another thread, since Playwright may be running a loop in this one."""
+    """Run a coroutine in another thread, since Playwright may be running a loop in this one."""
     with ThreadPoolExecutor() as pool:
         return pool.submit(asyncio.run, work).result()

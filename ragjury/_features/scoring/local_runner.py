@@ -26,6 +26,9 @@ BATCH_SIZE = 1_000
 _MIN_CLUSTER_BATCH_SIZE = 10
 # Each worker gets several batches, so that a slow or dead one holds up little.
 _BATCHES_PER_WORKER = 8
+# A small run's metrics are aggregated together, because a commit for each would take most of the
+# time. A large run's are aggregated one by one, so that the lock is held briefly.
+_SCORES_PER_COMMIT = 5_000
 
 
 def unfinished_metrics(
@@ -135,19 +138,20 @@ def save_aggregates(workspace: Workspace, run: RunInfo, metrics: Sequence[RunMet
     """Store the aggregate and the packed scores of each metric that has a score on every case."""
     if run.is_stream:
         return  # A stream grows, so its metrics are never finished.
-    for metric in metrics:
-        # This is computed before the lock is taken, and again only if scores changed meanwhile.
+    for group in batches(metrics, max(1, _SCORES_PER_COMMIT // max(1, run.cases))):
+        # These are computed before the lock is taken, and again only if scores changed meanwhile.
         with workspace.read() as tx:
             revision = runs.revision(tx, run.id) or 0
-            aggregate, packed = _aggregate_and_pack(tx, run, metric)
+            results = [_aggregate_and_pack(tx, run, metric) for metric in group]
         with workspace.write() as tx:
-            _lock_run(tx, run, [metric.id])
+            _lock_run(tx, run, [metric.id for metric in group])
             # Taking the lock has itself added one to the revision.
             if runs.revision(tx, run.id) != revision + 1:
-                aggregate, packed = _aggregate_and_pack(tx, run, metric)
-            if not aggregate.pending:
-                scores.save_aggregate(tx, metric.id, aggregate)
-                columns.save(tx, metric.id, packed)
+                results = [_aggregate_and_pack(tx, run, metric) for metric in group]
+            for metric, (aggregate, packed) in zip(group, results, strict=True):
+                if not aggregate.pending:
+                    scores.save_aggregate(tx, metric.id, aggregate)
+                    columns.save(tx, metric.id, packed)
 
 
 def pack_older_metrics(workspace: Workspace, run: RunInfo) -> None:
