@@ -2,10 +2,14 @@
 
 import streamlit as st
 
+from ragjury._core import jobs
+from ragjury._features.datasets import list_datasets
+from ragjury._records.job import JobKind
 from ragjury._ui.frame import shell
 from ragjury._ui.review import import_ratings
 from ragjury._ui.run import import_files, live_run
-from ragjury._ui.widgets.markup import heading, show
+from ragjury._ui.widgets import job_progress
+from ragjury._ui.widgets.markup import heading, notice, show
 
 TABS = {"": "From files", "live": "From a live system", "ratings": "People's ratings"}
 
@@ -13,4 +17,28 @@ with shell.open_page("import") as workspace:
     view = st.query_params.get("view", "")
     heading("Add a run", "From your own files, another tool's export, or a system that is running.")
     show("widgets/tabs", page="import", tabs=TABS, current=view, params={})
-    {"live": live_run, "ratings": import_ratings}.get(view, import_files).page(workspace)
+
+    if view == "live":
+        datasets = list(list_datasets(workspace))
+        job = jobs.latest(workspace, JobKind.RUN)
+        if not workspace.settings.targets:
+            show("runs/connect_target")
+        elif not datasets:
+            notice("There is no golden set to ask yet. Add one with: ragjury dataset import FILE")
+        elif job and job.is_open:
+            job_progress.job(workspace, job, "runs/live_progress")
+        else:
+            if job:
+                show("runs/live_progress", job=job)
+            live_run.start_form(workspace, datasets)
+
+    elif view == "ratings":
+        import_ratings.page(workspace)
+
+    else:
+        uploads = import_files.upload_form(workspace)
+        if uploads is None:
+            show("runs/sources")
+        elif drafts := import_files.map_columns_and_read(workspace, uploads):
+            import_files.preview(drafts)
+            import_files.import_button(workspace, drafts)

@@ -1,8 +1,32 @@
-"""The sentences about a scoring: its warnings beforehand, and its notes afterwards."""
+"""The sentences about a scoring: its warnings, its progress on the Scoring page, and its notes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from ragjury._features.scoring import ReplacesScores, ScoringOutcome, ScoringWarning
 from ragjury._formatting import format_list, pluralize, short_repr
+from ragjury._records.job import Job
 from ragjury._records.llm import dollars
+from ragjury._records.run import Result, RunInfo
+
+
+class Badge(NamedTuple):
+    """How a job's state is shown. The tone is a CSS class."""
+
+    tone: str
+    text: str
+
+
+JOB_STATE_BADGES = {
+    "queued": Badge("plain", "Waiting for a worker"),
+    "ready": Badge("warn", "Waiting to be started"),
+    "running": Badge("plain", "Running"),
+    "done": Badge("good", "✓ Done"),
+    "over_budget": Badge("warn", "Stopped at the budget"),
+    "cancelled": Badge("warn", "Cancelled"),
+    "interrupted": Badge("warn", "Interrupted"),
+    "failed": Badge("bad", "✕ Failed"),
+}
 
 
 def warning_text(warning: ScoringWarning) -> str:
@@ -30,3 +54,34 @@ def scoring_notes(outcome: ScoringOutcome) -> list[str]:
     if outcome.judge_usage is not None:
         notes.append(f"The judge: {outcome.judge_usage}.")
     return notes
+
+
+def scoring_headline(run: RunInfo, open_job: Job | None, results: Sequence[Result]) -> str:
+    """Say how far a run's scoring has got."""
+    if open_job and open_job.state == "ready":
+        return f"Scoring {run.name} is ready to start"
+    if open_job:
+        return f"{run.name} is being scored"
+    if pending := sum(result.aggregate.pending for result in results):
+        return f"{run.name} has {pluralize(pending, 'score')} still to work out"
+    headline = f"{run.name} is scored on {pluralize(len(results), 'computed metric')}"
+    if errors := sum(result.aggregate.errors for result in results):
+        headline += f", with {pluralize(errors, 'error')}"
+    return headline
+
+
+def judge_lead(judge: str | None) -> str:
+    """Say which judge is connected, if any."""
+    if judge:
+        return f"The judge is {judge}. Its replies are cached, so nothing is paid for twice."
+    return "No judge is connected, so only the metrics that need none can be added."
+
+
+def time_left(seconds: float | None) -> str:
+    """Word a job's remaining time, in the largest unit that it holds at least twice."""
+    if seconds is None:
+        return ""
+    for unit, unit_seconds in (("hour", 3600), ("minute", 60)):
+        if seconds >= 2 * unit_seconds:
+            return f"about {pluralize(round(seconds / unit_seconds), unit)} left"
+    return f"about {pluralize(max(round(seconds), 1), 'second')} left"
