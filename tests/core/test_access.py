@@ -1,3 +1,5 @@
+"""Invitations, OIDC addresses and roles."""
+
 import pytest
 from sqlalchemy import select
 
@@ -62,20 +64,20 @@ def test_roles_hold_in_the_use_cases():
     make_queue(admin)
     readers, admins = {"viewer", "admin"}, {"admin"}
     for action, allowed in [
-        (lambda w: Run(w, "run").metrics, readers),
-        (lambda w: case_detail(w, run, "a"), readers),
-        (lambda w: load_queue_labels(w, "q"), readers),
+        (lambda visitor: Run(visitor, "run").metrics, readers),
+        (lambda visitor: case_detail(visitor, run, "a"), readers),
+        (lambda visitor: load_queue_labels(visitor, "q"), readers),
         (list_datasets, readers),
-        (lambda w: sync_annotations(w, "q", {}), {"reviewer", "admin"}),
-        (lambda w: adjudicate_item(w, "q", 1, {"rating": 1}), admins),
-        (lambda w: rate_answer(w, run, "a", 1), admins),
-        (lambda w: make_queue(w, "another"), admins),
-        (lambda w: save_rubric(w, rubric_templates()["thumbs"]), admins),
-        (lambda w: DatasetDraft(w, "golden").remove("a"), admins),
-        (lambda w: access.invite(w, "Friend", "admin"), admins),
-        (lambda w: access.revoke(w, "Friend"), admins),
+        (lambda visitor: sync_annotations(visitor, "q", {}), {"reviewer", "admin"}),
+        (lambda visitor: adjudicate_item(visitor, "q", 1, {"rating": 1}), admins),
+        (lambda visitor: rate_answer(visitor, run, "a", 1), admins),
+        (lambda visitor: make_queue(visitor, "another"), admins),
+        (lambda visitor: save_rubric(visitor, rubric_templates()["thumbs"]), admins),
+        (lambda visitor: DatasetDraft(visitor, "golden").remove("a"), admins),
+        (lambda visitor: access.invite(visitor, "Friend", "admin"), admins),
+        (lambda visitor: access.revoke(visitor, "Friend"), admins),
         (access.list_people, admins),
-        (lambda w: delete_run(w, ragjury.evaluate(OUTPUTS, GOLDEN).name), admins),
+        (lambda visitor: delete_run(visitor, ragjury.evaluate(OUTPUTS, GOLDEN).name), admins),
     ]:
         for role in (None, "viewer", "reviewer", "admin"):
             if role in allowed:
@@ -85,14 +87,14 @@ def test_roles_hold_in_the_use_cases():
                     action(admin.acting_as(role, "Someone"))
 
 
-def test_a_revoked_reviewer_cannot_judge_but_their_labels_stay(workspace):
+def test_a_revoked_reviewer_cannot_annotate_but_their_labels_stay(workspace):
     ragjury.evaluate(OUTPUTS, GOLDEN)
     make_queue(workspace)
-    judge = Reviewer(workspace, "One")
-    judge.finish(lambda _: {"rating": 3})
+    reviewer = Reviewer(workspace, "One")
+    reviewer.finish(lambda _: {"rating": 3})
     access.revoke(workspace, "One")
     with pytest.raises(InputError, match="revoked"):
-        judge.send()
+        reviewer.send()
     assert len(labels(workspace)) == 4
 
 

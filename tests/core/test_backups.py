@@ -48,11 +48,13 @@ def test_a_workspace_goes_from_sqlite_to_postgres_and_back_whole(postgres, judge
     assert contents("again.db") == before
     assert sorted(path.name for path in Path().glob("[fs.][!u]*")) == ["first.db", "second"]
 
-    # Work goes on, and a deleted run's id is not given out again.
+    # Work continues, and a deleted run's id is not given out again.
     for address in (url, "again.db"):
-        moved = open_workspace(address)
-        assert moved.run(ragjury.evaluate(OUTPUTS, GOLDEN, database=address).name).id > deleted.id
-        rate_answer(moved, moved.run("run"), "a", 4)
+        restored = open_workspace(address)
+        assert (
+            restored.run(ragjury.evaluate(OUTPUTS, GOLDEN, database=address).name).id > deleted.id
+        )
+        rate_answer(restored, restored.run("run"), "a", 4)
 
 
 def test_nothing_is_replaced_and_a_bad_file_restores_nothing(database, cli, write):
@@ -62,7 +64,7 @@ def test_nothing_is_replaced_and_a_bad_file_restores_nothing(database, cli, writ
     write("half", whole[: len(whole) // 2])
     with sqlite3.connect(write("newer", whole)) as newer:
         newer.execute("UPDATE alembic_version SET version_num = '9999'")
-    for arguments, said in [
+    for arguments, expected in [
         (("backup", "good"), "exists already"),
         (("backup", "absent/b"), "Cannot write"),
         (("restore", "absent"), "no file"),
@@ -71,7 +73,7 @@ def test_nothing_is_replaced_and_a_bad_file_restores_nothing(database, cli, writ
         (("restore", write("notes", "Some notes. " * 50)), "not a complete RagJury backup"),
         (("restore", "newer"), "newer was written by a newer release"),
     ]:
-        assert said in cli(*arguments, status=2).stderr
+        assert expected in cli(*arguments, status=2).stderr
     ragjury.diagnose()
     cli("restore", "good")
     assert len(contents(None)["diagnoses"]) == 1
@@ -82,12 +84,12 @@ def test_nothing_is_replaced_and_a_bad_file_restores_nothing(database, cli, writ
 def test_a_copy_that_differs_is_not_kept(database, monkeypatch):
     ragjury.evaluate(OUTPUTS, GOLDEN, database="source.db")
     ragjury.backup("b", database="source.db")
-    real = copying._with_times_as_text
-    monkeypatch.setattr(
-        copying,
-        "_with_times_as_text",
-        lambda *a: tuple("Mars" if v == "Saturn" else v for v in real(*a)),
-    )
+    convert_row = copying._with_times_as_text
+
+    def corrupt_row(row, tx):
+        return tuple("Mars" if value == "Saturn" else value for value in convert_row(row, tx))
+
+    monkeypatch.setattr(copying, "_with_times_as_text", corrupt_row)
     with pytest.raises(ragjury.ServiceError, match="outputs differs"):
         ragjury.restore("b")
     assert not any(contents(None).values())

@@ -78,12 +78,14 @@ def test_the_estimate_takes_one_call_and_stores_no_run(judge, cli, write):
 
 def test_a_budget_stops_the_job_cleanly(judge, database, cli, write):
     write("r.jsonl", towns(40))
-    found = cli("evaluate", "r.jsonl", "--metrics=faithfulness", "--budget=0.008", "--json")
-    assert 0.007 < found["judge"]["cost"] <= 0.008
-    assert found["judge"]["calls"] == len(judge.calls)
-    partial = found["metrics"]["faithfulness"]
-    assert partial["pending"] > 0 == partial["errors"] < partial["scored"]
-    assert "Stopped at the budget of $0.0080" in found["notes"][0]
+    document = cli("evaluate", "r.jsonl", "--metrics=faithfulness", "--budget=0.008", "--json")
+    assert 0.007 < document["judge"]["cost"] <= 0.008
+    assert document["judge"]["calls"] == len(judge.calls)
+    partial = document["metrics"]["faithfulness"]
+    assert partial["errors"] == 0
+    assert partial["pending"] > 0
+    assert partial["scored"] > 0
+    assert "Stopped at the budget of $0.0080" in document["notes"][0]
     assert cli("score", "r", "--json")["metrics"]["faithfulness"]["scored"] == 40
     assert len(judge.calls) == 80
 
@@ -92,12 +94,13 @@ def test_a_partial_value_is_not_that_of_the_cheap_cases(judge):
     rows = towns(200)
     for n, row in enumerate(rows):
         row["contexts"] = [f"Sheep {n} {m}." for m in range(8)] if n % 2 else row["contexts"][1:]
-    found = ragjury.evaluate(rows, metrics="context_precision", budget=0.02).metrics
-    assert found["context_precision"].pending > 100 > found["context_precision"].scored > 15
-    assert found["context_precision"].low < 0.5 < found["context_precision"].high
+    metrics = ragjury.evaluate(rows, metrics="context_precision", budget=0.02).metrics
+    partial = metrics["context_precision"]
+    assert partial.pending > 100 > partial.scored > 15
+    assert partial.low < 0.5 < partial.high
 
 
-def test_a_budget_of_nothing_makes_no_call(judge):
+def test_a_budget_of_zero_makes_no_call(judge):
     run = ragjury.evaluate(towns(3), metrics="faithfulness", budget=0)
     assert (judge.calls, run.metrics["faithfulness"].pending) == ([], 3)
     for budget in (-1, float("nan"), "5"):
@@ -117,7 +120,7 @@ def test_finished_scores_are_not_replaced_on_too_small_a_budget(judge, monkeypat
     assert run.metrics["faithfulness"].value == 0.5
 
 
-def test_unfinished_judging_goes_on_only_with_its_own_model(judge, monkeypatch):
+def test_unfinished_judging_resumes_only_with_its_own_model(judge, monkeypatch):
     run = ragjury.evaluate(towns(3), metrics="faithfulness", budget=0)
     monkeypatch.setenv("RAGJURY_JUDGE_MODEL", "gpt-4o")
     with pytest.raises(InputError, match="judged by gpt-4o-mini"):

@@ -25,73 +25,85 @@ NLI = "NLIStatementOutput"
 
 
 def changed(key, **values):
+    """Return a corruption that overwrites these values in each entry of a reply's list."""
     return lambda right: {key: [entry | values for entry in right[key]]}
 
 
+# The metric, the kind of reply to corrupt, how to corrupt it, and the cause that is reported.
 FAULTS = [
-    ("faithfulness", NLI, lambda r: {"statements": r["statements"][:1]}, "2 verdicts"),
+    ("faithfulness", NLI, lambda reply: {"statements": reply["statements"][:1]}, "2 verdicts"),
     (
         "faithfulness",
         NLI,
-        lambda r: {"statements": r["statements"][:1] * 2},
+        lambda reply: {"statements": reply["statements"][:1] * 2},
         "each given statement",
     ),
     ("faithfulness", NLI, changed("statements", statement="John is a student."), "each given"),
     ("faithfulness", NLI, changed("statements", verdict=5), "0 or 1, not 5"),
     ("faithfulness", NLI, changed("statements", verdict=0.5), "valid integer"),
-    ("faithfulness", NLI, lambda r: "Bananas.", "not JSON: 'Bananas.'"),
-    ("faithfulness", NLI, lambda r: '{"statements": [', "not valid JSON"),
-    ("faithfulness", NLI, lambda r: {}, "statements: Field required"),
-    ("faithfulness", NLI, lambda r: "I'm sorry, I can't help with that.", "a refusal"),
-    ("faithfulness", NLI, lambda r: completion(r, "length"), "Raise judge.max_tokens"),
-    ("faithfulness", NLI, lambda r: completion(None), "empty"),
-    ("faithfulness", "StatementGeneratorOutput", lambda r: {"statements": [""]}, "blank"),
-    ("context_precision", "ContextPrecisionOutput", lambda r: r | {"verdict": 5}, "not 5"),
-    ("context_recall", "ContextRecallOutput", lambda r: {"classifications": []}, "each statement"),
+    ("faithfulness", NLI, lambda reply: "Bananas.", "not JSON: 'Bananas.'"),
+    ("faithfulness", NLI, lambda reply: '{"statements": [', "not valid JSON"),
+    ("faithfulness", NLI, lambda reply: {}, "statements: Field required"),
+    ("faithfulness", NLI, lambda reply: "I'm sorry, I can't help with that.", "a refusal"),
+    ("faithfulness", NLI, lambda reply: completion(reply, "length"), "Raise judge.max_tokens"),
+    ("faithfulness", NLI, lambda reply: completion(None), "empty"),
+    ("faithfulness", "StatementGeneratorOutput", lambda reply: {"statements": [""]}, "blank"),
+    ("context_precision", "ContextPrecisionOutput", lambda reply: reply | {"verdict": 5}, "not 5"),
+    (
+        "context_recall",
+        "ContextRecallOutput",
+        lambda reply: {"classifications": []},
+        "each statement",
+    ),
     ("context_recall", "ContextRecallOutput", changed("classifications", attributed=-1), "not -1"),
     (
         "context_recall",
         "ContextRecallOutput",
-        lambda r: {"classifications": [r["classifications"][0] | {"statement": "string"}]},
+        lambda reply: {"classifications": [reply["classifications"][0] | {"statement": "string"}]},
         "those of the answer",
     ),
     (
         "faithfulness",
         "StatementGeneratorOutput",
-        lambda r: {"statements": ["Einstein was German."]},
+        lambda reply: {"statements": ["Einstein was German."]},
         "those of the answer",
     ),
     (
         "answer_correctness",
         "ClassificationWithReason",
-        lambda r: r | {"TP": r["TP"] * 2, "FP": []},
+        lambda reply: reply | {"TP": reply["TP"] * 2, "FP": []},
         "each given",
     ),
-    ("answer_relevancy", "AnswerRelevanceOutput", lambda r: r | {"question": ""}, "blank"),
-    ("answer_correctness", "ClassificationWithReason", lambda r: r | {"FP": []}, "but hold 1"),
+    ("answer_relevancy", "AnswerRelevanceOutput", lambda reply: reply | {"question": ""}, "blank"),
+    (
+        "answer_correctness",
+        "ClassificationWithReason",
+        lambda reply: reply | {"FP": []},
+        "but hold 1",
+    ),
     ("topic_coverage", "Verdicts", changed("verdicts", number=1), "from 1 to 2, not [1, 1]"),
-    ("qa_consistency", "Answers", lambda r: {"answers": []}, "from 1 to 2"),
-    ("judge.correctness", "Judgment", lambda r: r | {"verdict": 6}, "4 or 5, not '6'"),
-    ("judge.correctness", "Judgment", lambda r: r | {"verdict": True}, "not 'True'"),
+    ("qa_consistency", "Answers", lambda reply: {"answers": []}, "from 1 to 2"),
+    ("judge.correctness", "Judgment", lambda reply: reply | {"verdict": 6}, "4 or 5, not '6'"),
+    ("judge.correctness", "Judgment", lambda reply: reply | {"verdict": True}, "not 'True'"),
 ]
 
 
-@pytest.mark.parametrize(("metric", "kind", "spoil", "cause"), FAULTS)
-def test_a_bad_reply_is_repaired_once_or_is_an_error(judge, metric, kind, spoil, cause):
-    judge.script = lambda call: spoil(call.right) if call.kind == kind else None
+@pytest.mark.parametrize(("metric", "kind", "corrupt", "cause"), FAULTS)
+def test_a_bad_reply_is_repaired_once_or_is_an_error(judge, metric, kind, corrupt, cause):
+    judge.script = lambda call: corrupt(call.right) if call.kind == kind else None
     score = judged(metric)
     assert (score.status, score.value) == ("error", None)
     assert cause in score.reason
     assert sum(call.kind == kind for call in judge.calls) == 2
 
     # Bad replies are not kept, so the next run asks again. This time the repair works.
-    faults = [spoil]
+    faults = [corrupt]
     judge.script = lambda call: faults.pop()(call.right) if faults and call.kind == kind else None
     assert judged(metric).status == "ok"
     assert not faults
 
 
-def test_the_repair_says_what_was_wrong_or_raises_the_cap(judge):
+def test_the_repair_says_what_was_wrong_or_raises_the_token_limit(judge):
     def script(call):
         if call.kind == NLI:
             return None if call.is_repair else {"statements": []}
@@ -133,7 +145,7 @@ def test_a_fault_on_one_case_stays_on_that_case(judge, response, cause):
     judge.script = lambda call: None
     assert cause in run.notes[-1]
     judge.calls.clear()
-    assert {name: found.scored for name, found in run.score().metrics.items()} == {
+    assert {name: result.scored for name, result in run.score().metrics.items()} == {
         "faithfulness": 3
     }
     assert len(judge.calls) == 2
@@ -168,7 +180,7 @@ def test_any_text_is_a_reply_or_a_stated_fault(text):
 
 
 @pytest.mark.parametrize(
-    ("status", "message", "details", "said"),
+    ("status", "message", "details", "expected"),
     [
         (401, f"Incorrect API key provided: {KEY}, or sk-tes***cdef", {}, "Check OPENAI_API_KEY"),
         (403, "Not you.", {}, "Check OPENAI_API_KEY"),
@@ -179,12 +191,15 @@ def test_any_text_is_a_reply_or_a_stated_fault(text):
         (307, "Moved.", {"headers": {"Location": "/v2/chat/completions"}}, "wrong address"),
     ],
 )
-def test_a_rejected_key_or_model_stops_at_once(judge, cli, write, status, message, details, said):
+def test_a_rejected_key_or_model_stops_at_once(
+    judge, cli, write, status, message, details, expected
+):
     judge.script = lambda call: failure(status, message, **details)
     output = cli("evaluate", write("r.jsonl", towns(50)), "--metrics=ragas", status=3).output
-    assert said in output
+    assert expected in output
     assert "cdef" not in output
-    assert len(judge.calls) == 1 + (status in (400, 403))
+    # A 400 or a 403 may be about one case, so a health check follows it.
+    assert len(judge.calls) == (2 if status in (400, 403) else 1)
     assert cli("runs", "--json") == {"runs": []}
 
 
@@ -213,8 +228,10 @@ def test_an_outage_leaves_cases_pending_not_in_error(judge, cli, write, status):
     judge.script = lambda call: failure(status) if len(judge.calls) > 80 else None
     failed = cli("evaluate", write("r.jsonl", towns(60)), "--metrics=faithfulness", status=3)
     assert "ragjury score 'r'" in failed.stderr
-    found = cli("show", "r", "--json")["metrics"]["faithfulness"]
-    assert found["pending"] > 0 == found["errors"] < found["scored"]
+    partial = cli("show", "r", "--json")["metrics"]["faithfulness"]
+    assert partial["errors"] == 0
+    assert partial["pending"] > 0
+    assert partial["scored"] > 0
     judge.script = lambda call: None
     assert cli("score", "r", "--json")["metrics"]["faithfulness"]["scored"] == 60
 
@@ -270,8 +287,8 @@ def test_every_call_has_a_time_out(judge):
 )
 def test_parameters_that_a_server_rejects_are_left_out(judge, rejects, last_has):
     def script(call):
-        for name in rejects & set(call.body):
-            return failure(400, "Unsupported parameter.", param=name)
+        if rejected := rejects & set(call.body):
+            return failure(400, "Unsupported parameter.", param=min(rejected))
         return None
 
     set_judge(concurrency=1)
@@ -289,7 +306,7 @@ def test_a_server_that_rejects_schemas_without_saying_so(judge):
     assert judge.calls[-1].body["response_format"] == {"type": "json_object"}
 
 
-def test_azure_names_deployment_and_model_apart(judge, monkeypatch):
+def test_azure_keeps_the_deployment_and_the_model_separate(judge, monkeypatch):
     for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY"):
         monkeypatch.delenv(name)
     monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", judge.origin)
@@ -327,7 +344,7 @@ def test_the_key_is_not_stored_even_if_the_server_repeats_it(judge):
 
 
 @pytest.mark.parametrize(
-    ("name", "value", "said"),
+    ("name", "value", "expected"),
     [
         ("OPENAI_BASE_URL", f"http://me:{KEY}@localhost/v1", "no key or password"),
         ("OPENAI_BASE_URL", "localhost:8000", "must look like"),
@@ -336,23 +353,23 @@ def test_the_key_is_not_stored_even_if_the_server_repeats_it(judge):
         ("RAGJURY_EMBEDDING_MODEL", "", "Set RAGJURY_EMBEDDING_MODEL"),
     ],
 )
-def test_a_bad_connection_is_named(judge, cli, write, monkeypatch, name, value, said):
+def test_a_bad_connection_is_named(judge, cli, write, monkeypatch, name, value, expected):
     monkeypatch.setenv(name, value)
     output = cli(
         "evaluate", write("r.jsonl", [CASE]), "--metrics=answer_relevancy", status=2
     ).output
-    assert said in output
+    assert expected in output
     assert KEY not in output
 
 
 def test_with_no_key_everything_else_works(cli, write):
     write("r.jsonl", [CASE])
-    for wanted in ("faithfulness", "ragas", "judge.correctness"):
-        assert "OPENAI_API_KEY" in cli("evaluate", "r.jsonl", "--metrics", wanted, status=2).stderr
-    found = cli("evaluate", "r.jsonl", "--metrics=all", "--json")
-    assert found["run"] == "r"
-    assert "token_f1" in found["metrics"]
-    assert "No judge is connected" in found["notes"][0]
+    for metrics in ("faithfulness", "ragas", "judge.correctness"):
+        assert "OPENAI_API_KEY" in cli("evaluate", "r.jsonl", "--metrics", metrics, status=2).stderr
+    document = cli("evaluate", "r.jsonl", "--metrics=all", "--json")
+    assert document["run"] == "r"
+    assert "token_f1" in document["metrics"]
+    assert "No judge is connected" in document["notes"][0]
 
 
 def test_nothing_loads_early_and_nothing_is_reported_to_anyone(judge, write):

@@ -1,4 +1,7 @@
+"""The store as a whole: its schema, migrations, imports and connection failures."""
+
 import sys
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
 from dataclasses import replace
@@ -21,7 +24,7 @@ from ragjury._features.runs import staging
 from ragjury._features.scoring.local_runner import pack_older_metrics
 from ragjury._features.scoring.runner import ScoringRunner
 from ragjury._store import columns, migrate, schema, scores
-from ragjury._store.database import Database, _parse
+from ragjury._store.database import Database, LockName, _parse, advisory_lock
 from tests.support.filling import fill_every_table
 from tests.support.postgres import PASSWORD, free_port
 from tests.support.processes import ForkedProcess, ragjury_command
@@ -46,7 +49,7 @@ def test_an_import_is_all_or_nothing(workspace, monkeypatch):
     def fail(*arguments):
         raise MemoryError
 
-    monkeypatch.setattr(ScoringRunner, "record_plan", fail)  # the last step of the import
+    monkeypatch.setattr(ScoringRunner, "record_plan", fail)  # This is the import's last step.
     with pytest.raises(MemoryError):
         ragjury.evaluate(OUTPUTS, GOLDEN)
     assert not any(row_counts(workspace).values())
@@ -54,10 +57,11 @@ def test_an_import_is_all_or_nothing(workspace, monkeypatch):
 
 def test_a_large_import_shows_only_whole_and_leaves_no_run_behind(workspace, monkeypatch):
     def between_batches():
-        rate_answer(workspace, workspace.run("first"), "a", 4)  # it holds no lock now
+        rate_answer(workspace, workspace.run("first"), "a", 4)  # The import holds no lock now.
         seen.append([run.name for run in workspace.runs()])
 
-    seen, whole = [], ragjury.evaluate(OUTPUTS, GOLDEN, name="first").summary("level")
+    seen = []
+    whole = ragjury.evaluate(OUTPUTS, GOLDEN, name="first").summary("level")
     monkeypatch.setattr(staging, "BATCH_SIZE", 1)
     monkeypatch.setattr(workspace.db, "yield_to_writers", between_batches)
     assert ragjury.evaluate(OUTPUTS, GOLDEN).summary("level").equals(whole)
@@ -77,16 +81,20 @@ def test_a_large_import_shows_only_whole_and_leaves_no_run_behind(workspace, mon
     assert (len(workspace.runs()), row_counts(workspace)["outputs"]) == (3, 9)
 
 
-@given(st.lists(st.floats(-1e100, 1e100) | st.none(), min_size=1, max_size=6))
+# The readers refuse a number of 1e100 or more.
+READABLE_NUMBERS = st.floats(-1e100, 1e100, exclude_min=True, exclude_max=True)
+
+
+@given(st.lists(READABLE_NUMBERS | st.none(), min_size=1, max_size=6))
 @settings(max_examples=15)
 def test_packed_scores_are_the_stored_ones(values):
     rows = [{"id": n, "scores": {"x": value, "y": 1}} for n, value in enumerate(values)]
-    workspace, name = open_workspace(), ragjury.evaluate(rows).name
+    workspace = open_workspace()
+    run = workspace.run(ragjury.evaluate(rows).name)
     with workspace.read() as tx:
-        for metric in scores.list_metrics(tx, (run := workspace.run(name)).id):
-            packed, plain = (
-                columns.load(tx, run, m) for m in (metric, replace(metric, aggregate=None))
-            )
+        for metric in scores.list_metrics(tx, run.id):
+            packed = columns.load(tx, run, metric)
+            plain = columns.load(tx, run, replace(metric, aggregate=None))
             np.testing.assert_equal(tuple(packed), tuple(plain))
 
 
@@ -139,6 +147,18 @@ def test_both_spellings_of_a_postgres_url_work(postgres):
     assert len(ragjury.load_run("run", database=url.replace("postgresql:", "postgres:"))) == 4
 
 
+def test_advisory_locks_keep_the_keys_of_earlier_releases(postgres):
+    with open_workspace(postgres.new_database()).write() as tx:
+        for name in LockName:
+            advisory_lock(tx, name, 7 if name is LockName.QUEUE else None)
+        held = text(
+            "SELECT objid FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()"
+        )
+        keys = set(tx.scalars(held))
+    subjects = ["imports", "measures", "migrations", "people", "queue 7", "queues", "rubrics"]
+    assert keys == {zlib.crc32(f"ragjury {subject}".encode()) for subject in subjects}
+
+
 def test_failures_name_the_cause_and_never_the_password(postgres, cli, monkeypatch):
     url = postgres.url("postgres")
     for broken, status, cause in [
@@ -174,21 +194,28 @@ def test_what_an_earlier_revision_stored_opens_whole(database, full_store, revis
         run = ragjury.Run(workspace, "run")
         return run.summary().to_json(), run.summary("level").to_json(), run.cases().to_json()
 
-    today, earlier, kept = open_workspace(full_store), Database(_parse(database)), {}
+    today = open_workspace(full_store)
+    earlier = Database(_parse(database))
+    kept = {}
     with earlier.write() as tx, today.read() as source:
         migrate.upgrade(tx, "the test's database", revision)
-        found = inspect(tx)
+        inspector = inspect(tx)
         for table in schema.metadata.sorted_tables:
-            if found.has_table(table.name):
-                own = [table.c[column["name"]] for column in found.get_columns(table.name)]
-                query = select(*own).order_by(*table.primary_key)
+            if inspector.has_table(table.name):
+                old_columns = [
+                    table.c[column["name"]] for column in inspector.get_columns(table.name)
+                ]
+                query = select(*old_columns).order_by(*table.primary_key)
                 kept[query] = source.execute(query).all()
-                then = Table(table.name, MetaData(), *(Column(c.name, c.type) for c in own))
-                tx.execute(then.insert(), [row._asdict() for row in kept[query]])
+                old_table = Table(
+                    table.name, MetaData(), *(Column(c.name, c.type) for c in old_columns)
+                )
+                tx.execute(old_table.insert(), [row._asdict() for row in kept[query]])
     earlier.engine.dispose()
     with (upgraded := open_workspace()).read() as tx:
         for query, rows in kept.items():
             assert sorted(map(repr, tx.execute(query))) == sorted(map(repr, rows)) != []
     assert shown(upgraded) == shown(today)
     pack_older_metrics(upgraded, upgraded.run("run"))
-    assert (row_counts(upgraded)["packed_scores"] > 0, shown(upgraded)) == (True, shown(today))
+    assert row_counts(upgraded)["packed_scores"] > 0
+    assert shown(upgraded) == shown(today)

@@ -21,7 +21,7 @@ from tests.support.judged import set_judge, towns
 METRICS = ["topic_coverage", "judge.correctness"]
 
 
-def until(condition):
+def wait_until(condition):
     deadline = time.monotonic() + 90
     while not condition():
         assert time.monotonic() < deadline
@@ -32,12 +32,12 @@ def latest(workspace):
     return jobs.list_jobs(workspace)[0]
 
 
-def end_leases(workspace):
+def expire_leases(workspace):
     with workspace.write() as tx:
         tx.execute(schema.jobs.update().values(beat_at=schema.now() - timedelta(minutes=1)))
 
 
-def accepted(workspace, size, metrics=METRICS, **options):
+def run_with_accepted_job(workspace, size, metrics=METRICS, **options):
     run = ragjury.evaluate(towns(size), metrics="exact_match")
     submit_scoring(workspace, workspace.run(run.name), metrics, **options)
     jobs.accept(workspace, work_once(workspace))
@@ -69,7 +69,7 @@ def test_a_job_that_costs_nothing_does_not_ask(workspace):
 
 
 def test_only_admins_start_accept_or_cancel(judge, workspace):
-    accepted(workspace, 1)
+    run_with_accepted_job(workspace, 1)
     viewer, job = workspace.acting_as("viewer"), latest(workspace)
     for act in (
         lambda: submit_scoring(viewer, workspace.run("run"), METRICS),
@@ -82,11 +82,11 @@ def test_only_admins_start_accept_or_cancel(judge, workspace):
 
 
 def test_cancelling_keeps_what_was_paid_for(judge, workspace):
-    run = accepted(workspace, 150)
+    run = run_with_accepted_job(workspace, 150)
     judge.delay_s = 0.3
     with ThreadPoolExecutor() as pool:
         worker = pool.submit(work_once, workspace)
-        until(lambda: latest(workspace).seconds_left)
+        wait_until(lambda: latest(workspace).seconds_left)
         with pytest.raises(InputError, match="being scored already"):
             run.score(METRICS)
         jobs.cancel(workspace, latest(workspace))
@@ -99,7 +99,7 @@ def test_cancelling_keeps_what_was_paid_for(judge, workspace):
 
 
 def test_a_failure_is_kept_on_the_job_and_errors_can_be_retried(judge, workspace):
-    run = accepted(workspace, 4)
+    run = run_with_accepted_job(workspace, 4)
     judge.script = lambda call: failure(401)
     assert "rejected the key" in work_once(workspace).message
     for script, errors in (
@@ -114,7 +114,7 @@ def test_a_failure_is_kept_on_the_job_and_errors_can_be_retried(judge, workspace
 
 
 def test_a_job_runs_only_with_the_model_that_was_agreed_to(judge, workspace, monkeypatch):
-    accepted(workspace, 4)
+    run_with_accepted_job(workspace, 4)
     monkeypatch.setenv("RAGJURY_JUDGE_MODEL", "gpt-4o")
     assert "Nothing was changed" in work_once(workspace).message
     assert len(judge.calls) == 1
@@ -126,17 +126,17 @@ def test_a_trial_call_that_hangs_can_be_cancelled(judge, workspace):
     judge.delay_s = 100
     with ThreadPoolExecutor() as pool:
         worker = pool.submit(work_once, workspace)
-        until(lambda: judge.calls)
+        wait_until(lambda: judge.calls)
         jobs.cancel(workspace, latest(workspace))
         assert (worker.result().state, len(judge.calls)) == ("cancelled", 1)
 
 
 def test_a_job_that_keeps_killing_its_worker_is_given_up(judge, workspace):
-    accepted(workspace, 1)
+    run_with_accepted_job(workspace, 1)
     with workspace.write() as tx:
         tx.execute(schema.jobs.update().values(state="running", restarts=5))
     assert work_once(workspace) is None
-    end_leases(workspace)
+    expire_leases(workspace)
     assert "died 5 times" in work_once(workspace).message
 
 
@@ -159,25 +159,26 @@ def test_after_kill_9_only_the_calls_in_flight_are_lost(judge, workspace, tmp_pa
     judge.calls.clear()
 
     if command == ["worker"]:
-        run = accepted(workspace, 40)
+        run = run_with_accepted_job(workspace, 40)
     else:
         run = ragjury.evaluate(towns(40), metrics=METRICS, budget=0)
     for calls in (30, 100):
         process = subprocess.Popen([sys.executable, "-m", "ragjury", *command])
         try:
-            until(lambda calls=calls: len(judge.calls) >= calls)
+            wait_until(lambda calls=calls: len(judge.calls) >= calls)
         finally:
             process.kill()
             process.wait()
-        end_leases(workspace)
+        expire_leases(workspace)
     assert latest(workspace).state == ("queued" if command == ["worker"] else "interrupted")
-    work_once(workspace) or run.score()
+    if work_once(workspace) is None:
+        run.score()
 
     def judged(run):
         scores = run.scores()
-        return scores[scores["metric"].isin(METRICS)].to_json(
-            orient="records"
-        ), run.claims().to_json()
+        judged_scores = scores[scores["metric"].isin(METRICS)]
+        return judged_scores.to_json(orient="records"), run.claims().to_json()
 
     assert judged(run) == judged(unbroken)
+    # Each of the two kills loses at most one and a half times the concurrency.
     assert needed <= run.usage.calls <= len(judge.calls) <= needed + 2 * 6
