@@ -109,11 +109,11 @@ def load_cases(tx: Transaction, ids: Sequence[int]) -> dict[int, Case]:
     """Load outputs as the cases that evaluators get, by output id in ascending order."""
     return {
         output_id: join_rows(golden_row, output_row)
-        for output_id, (golden_row, output_row) in load_halves(tx, ids).items()
+        for output_id, (golden_row, output_row) in load_case_rows(tx, ids).items()
     }
 
 
-def load_halves(tx: Transaction, ids: Sequence[int]) -> dict[int, tuple[CaseRow, CaseRow]]:
+def load_case_rows(tx: Transaction, ids: Sequence[int]) -> dict[int, tuple[CaseRow, CaseRow]]:
     """Load each output's golden row and output row, by output id in ascending order."""
     return {
         output_id: (golden_row, output_row)

@@ -70,7 +70,7 @@ def _draft(workspace: Workspace, run: RunInfo, dataset: str, name: str | None) -
     with workspace.read() as tx:
         version = version_named(tx, dataset)
         golden = datasets.members(tx, version.id)
-        stored_rows = runs.load_halves(tx, runs.output_ids(tx, run)).values()
+        stored_rows = runs.load_case_rows(tx, runs.output_ids(tx, run)).values()
     old_golden = {golden_row["id"]: golden_row for golden_row, _ in stored_rows}
     old_outputs = {golden_row["id"]: output_row for golden_row, output_row in stored_rows}
     if version.id == run.version_id:
