@@ -29,7 +29,7 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
-def hashed(secret: str) -> str:
+def hash_secret(secret: str) -> str:
     """Return the hash that is stored in place of an invitation or a stream's token."""
     # A plain hash is enough: 256 random bits cannot be guessed, unlike a password.
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
@@ -61,7 +61,7 @@ def invite(workspace: Workspace, name: str, role: str, email: str | None = None)
         email_owner = people.with_email(tx, email) if email else None
         if email_owner and email_owner.id != person.id:
             raise InputError(f"{email} already signs in as {short_repr(email_owner.name)}.")
-        invitation_hash = hashed(invitation) if invitation else None
+        invitation_hash = hash_secret(invitation) if invitation else None
         people.open_account(tx, person.id, role, email, invitation_hash)
     return invitation
 
@@ -90,7 +90,7 @@ def signed_in(workspace: Workspace, invitation: str, claims: Mapping[str, Any]) 
     email_verified = claims.get("email_verified", workspace.settings.trust_oidc_email)
     # The visitor has no role yet, so this reads the database without the workspace's check.
     with workspace.db.read() as tx:
-        person = people.with_invitation(tx, hashed(invitation)) if invitation else None
+        person = people.with_invitation(tx, hash_secret(invitation)) if invitation else None
         if person is None and email_verified in (True, "true"):
             person = people.with_email(tx, str(claims.get("email", "")).lower())
     if person is None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ragjury._core.access import hashed
+from ragjury._core.access import hash_secret
 from ragjury._core.workspace import Workspace, checked_name, tidy_name
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.scoring import PlanRequest, ScoringOptions, checked_budget, plan_scoring
@@ -46,7 +46,7 @@ def stream_named(tx: Transaction, name: str) -> StreamInfo:
 def stream_for_token(workspace: Workspace, token: str) -> StreamInfo | None:
     """Return the stream that a token logs to, if the token is valid."""
     with workspace.read() as tx:
-        return streams.with_token(tx, hashed(token))
+        return streams.with_token(tx, hash_secret(token))
 
 
 def open_stream(tx: Transaction, name: str, author: str | None) -> StreamInfo:
@@ -96,7 +96,7 @@ def new_stream_token(workspace: Workspace, name: str) -> str:
     """Replace a stream's token and return the new one. Only its hash is stored."""
     token = f"rj_{secrets.token_urlsafe(32)}"
     with workspace.write() as tx:
-        streams.save_token_hash(tx, stream_named(tx, name), hashed(token))
+        streams.save_token_hash(tx, stream_named(tx, name), hash_secret(token))
     return token
 
 
