@@ -1,20 +1,37 @@
 """How often the 95% intervals hold the true value. Run: python -m benchmarks.coverage"""
 
+from collections.abc import Iterable
+
+from benchmarks.measuring import print_table
 from tests.support.simulations import SCENARIOS, alpha_coverage, class_coverage, coverage
 
 SIZES = (10, 30, 100, 300)
+TRIALS = 4_000
+# Each interval of Krippendorff's alpha takes a thousand resamples.
+ALPHA_TRIALS = 500
+# By title: the reducer, and the number of classes.
+CLASS_SCENARIOS = {
+    "macro F1, 3 classes": ("macro_f1", 3),
+    "macro F1, 10 classes": ("macro_f1", 10),
+    "precision of yes": ("precision", 2),
+}
+
+
+def _row(title: str, shares: Iterable[float]) -> list[str]:
+    return [title, *(f"{share:.1%}" for share in shares)]
+
+
+def main() -> None:
+    """Print the coverage of each kind of interval, at each number of cases."""
+    rows = []
+    for scenario in SCENARIOS:
+        rows.append(_row(scenario, (coverage(scenario, size, TRIALS) for size in SIZES)))
+    for title, (reducer, classes) in CLASS_SCENARIOS.items():
+        rows.append(_row(title, (class_coverage(reducer, classes, size, TRIALS) for size in SIZES)))
+    title = f"ordinal alpha of two raters ({ALPHA_TRIALS} samples)"
+    rows.append(_row(title, (alpha_coverage(size, ALPHA_TRIALS) for size in SIZES)))
+    print_table(["Data", *(f"{size} cases" for size in SIZES)], rows)
+
 
 if __name__ == "__main__":
-    print("| Data | " + " | ".join(f"{size} cases" for size in SIZES) + " |")
-    print("|---" * (len(SIZES) + 1) + "|")
-    for name in SCENARIOS:
-        print(f"| {name} | " + " | ".join(f"{coverage(name, n, 4000):.1%}" for n in SIZES) + " |")
-    for title, reducer, classes in (
-        ("macro F1, 3 classes", "macro_f1", 3),
-        ("macro F1, 10 classes", "macro_f1", 10),
-        ("precision of yes", "precision", 2),
-    ):
-        shares = (class_coverage(reducer, classes, n, 4000) for n in SIZES)
-        print(f"| {title} | " + " | ".join(f"{share:.1%}" for share in shares) + " |")
-    alphas = " | ".join(f"{alpha_coverage(n, 500):.1%}" for n in SIZES)
-    print(f"| ordinal alpha of two raters (500 samples) | {alphas} |")
+    main()

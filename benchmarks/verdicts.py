@@ -1,9 +1,10 @@
-"""Seeded simulations of the comparisons and the corrected estimates.
+"""Seeded simulations of the comparisons and of prediction-powered inference.
 
 Run: python -m benchmarks.verdicts [DATA_FOLDER]
 """
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from statistics import fmean
 
@@ -12,6 +13,7 @@ import numpy as np
 import ragjury
 from benchmarks.evouna import answers
 from benchmarks.measuring import print_table, scratch_folder
+from ragjury._statistics.intervals import Estimate
 from ragjury._statistics.ppi import correct
 from tests.support.simulations import (
     SCORES,
@@ -23,71 +25,93 @@ from tests.support.simulations import (
     holds,
 )
 
+SIZES = (30, 100, 300)
+CORRELATIONS = (0, 0.7, 0.95)
 
-def evouna(folder: Path, labels: int = 200, trials: int = 1_000) -> list[list[str]]:
-    """On the questions that answer_match was not developed on."""
-    rows = [row for row in answers(folder) if row["half"] == "held out"]
+
+def print_coverage(trials: int) -> None:
+    """Print how often the intervals of estimates, differences and correlations hold the truth."""
+    rows = []
+    for kind in SCORES:
+        for correlation in CORRELATIONS:
+            rows.append(_corrected_row(kind, correlation, trials, stratified=False))
+    rows.append(_corrected_row("yes/no", 0.7, trials, stratified=True))
+    blind_spot = (blind_spot_coverage(size, trials) for size in SIZES)
+    rows.append(["Corrected rating, with rare 1s that the metric misses", *_percents(blind_spot)])
+    for kind in SCORES:
+        cells = [_mean_and_lowest(difference_coverage(kind, size, trials)) for size in SIZES]
+        rows.append([f"Difference of {kind}", *cells])
+    alignments = [alignment_coverage(size, trials) for size in SIZES]
+    rows.append(["Spearman's rho", *_percents(spearman for spearman, _ in alignments)])
+    rows.append(["AUROC", *_percents(auroc for _, auroc in alignments)])
+    print_table(["Coverage", *(f"{size} labels or pairs" for size in SIZES)], rows)
+
+
+def _corrected_row(kind: str, correlation: float, trials: int, *, stratified: bool) -> list[str]:
+    title = f"Corrected {kind}, metric's correlation {correlation}"
+    if stratified:
+        title += ", stratified"
+    by_size = (corrected_coverage(kind, correlation, size, trials, stratified) for size in SIZES)
+    return [title, *(_mean_and_lowest(shares) for shares in by_size)]
+
+
+def print_false_verdicts(trials: int) -> None:
+    """Print how often two equal systems are told apart."""
+    sizes = (10, *SIZES)
+    rows = [
+        [kind, *_percents(false_verdicts(kind, size, trials) for size in sizes)]
+        for kind in [*SCORES, "mean latency", "p50 latency", "p95 latency", "macro F1"]
+    ]
+    print_table(["Equal systems told apart", *(f"{size} pairs" for size in sizes)], rows)
+
+
+def print_evouna(folder: Path, labels: int = 200, trials: int = 1_000) -> None:
+    """Print how much `answer_match` narrows an estimate, on EVOUNA's held-out questions."""
+    held_out = [row for row in answers(folder) if row["half"] == "held out"]
     with scratch_folder():
-        cases = ragjury.evaluate(rows, metrics="answer_match").cases()
-    rng, table, ratios = np.random.default_rng(8), [], []
-    for system, part in cases.groupby("system"):
-        right, metric = 1.0 * (part["right"] == "true").to_numpy(), part["answer_match"].to_numpy()
-        samples = (rng.choice(len(right), labels, replace=False) for _ in range(trials))
-        found = [correct(right[s], metric[s], np.ones(labels), metric, (0, 1)) for s in samples]
-        ours, alone = (
-            fmean((high or 0) - (low or 0) for _, low, high in (getattr(f, side) for f in found))
-            for side in ("corrected", "labels_only")
-        )
-        held = fmean(holds(f.corrected, right.mean()) for f in found)
-        ratios.append(ours / alone)
-        table.append(
-            [str(system), f"{alone:.3f}", f"{ours:.3f}", f"{ratios[-1]:.2f}", f"{held:.1%}"]
-        )
-    return [*table, ["Mean", "", "", f"{fmean(ratios):.2f}", ""]]
+        cases = ragjury.evaluate(held_out, metrics="answer_match").cases()
+    rng = np.random.default_rng(8)
+    rows = []
+    ratios = []
+    for system, system_cases in cases.groupby("system"):
+        is_right = (system_cases["right"] == "true").to_numpy().astype(np.float64)
+        metric = system_cases["answer_match"].to_numpy()
+        results = []
+        for _ in range(trials):
+            drawn = rng.choice(len(is_right), labels, replace=False)
+            results.append(correct(is_right[drawn], metric[drawn], np.ones(labels), metric, (0, 1)))
+        plain_width = fmean(_width(result.labels_only) for result in results)
+        corrected_width = fmean(_width(result.corrected) for result in results)
+        coverage = fmean(holds(result.corrected, is_right.mean()) for result in results)
+        ratio = corrected_width / plain_width
+        ratios.append(ratio)
+        widths = [f"{plain_width:.3f}", f"{corrected_width:.3f}"]
+        rows.append([str(system), *widths, f"{ratio:.2f}", f"{coverage:.1%}"])
+    rows.append(["Mean", "", "", f"{fmean(ratios):.2f}", ""])
+    print_table(["System", "Width, labels alone", "Corrected", "Ratio", "Coverage"], rows)
 
 
-def _summary(shares: list[float]) -> str:
+def _width(estimate: Estimate) -> float:
+    _, low, high = estimate
+    return (high or 0) - (low or 0)
+
+
+def _percents(shares: Iterable[float]) -> list[str]:
+    return [f"{share:.1%}" for share in shares]
+
+
+def _mean_and_lowest(shares: list[float]) -> str:
     return f"{fmean(shares):.1%} ({min(shares):.1%})"
 
 
 def main(trials: int = 1_000) -> None:
-    sizes = (30, 100, 300)
-    designs = [(kind, correlation, False) for kind in SCORES for correlation in (0, 0.7, 0.95)]
-    rows = [
-        [
-            f"Corrected {kind}, metric's correlation {correlation}" + ", stratified" * stratified,
-            *(
-                _summary(corrected_coverage(kind, correlation, n, trials, stratified))
-                for n in sizes
-            ),
-        ]
-        for kind, correlation, stratified in [*designs, ("yes/no", 0.7, True)]
-    ]
-    blind = (f"{blind_spot_coverage(n, trials):.1%}" for n in sizes)
-    rows.append(["Corrected rating, with rare 1s that the metric misses", *blind])
-    rows += [
-        [f"Difference of {kind}", *(_summary(difference_coverage(kind, n, trials)) for n in sizes)]
-        for kind in SCORES
-    ]
-    aligned = zip(*(alignment_coverage(n, trials) for n in sizes), strict=True)
-    rows += [
-        [name, *(f"{share:.1%}" for share in shares)]
-        for name, shares in zip(("Spearman's rho", "AUROC"), aligned, strict=True)
-    ]
-    print_table(["Coverage", *(f"{n} labels or pairs" for n in sizes)], rows)
+    """Print the tables of `docs/statistics.md`; the last one only if a data folder is given."""
+    print_coverage(trials)
     print()
-    kinds = (*SCORES, "mean latency", "p50 latency", "p95 latency", "macro F1")
-    print_table(
-        ["Equal systems told apart", *(f"{n} pairs" for n in (10, *sizes))],
-        (
-            [kind, *(f"{false_verdicts(kind, n, 2 * trials):.1%}" for n in (10, *sizes))]
-            for kind in kinds
-        ),
-    )
-    if sys.argv[1:]:
+    print_false_verdicts(2 * trials)
+    if len(sys.argv) > 1:
         print()
-        header = ["System", "Width, labels alone", "Corrected", "Ratio", "Coverage"]
-        print_table(header, evouna(Path(sys.argv[1]).resolve()))
+        print_evouna(Path(sys.argv[1]).resolve())
 
 
 if __name__ == "__main__":

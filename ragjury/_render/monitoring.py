@@ -186,7 +186,7 @@ def drift_summary(drift: Drift) -> str:
         return summary
     if drift.drifted:
         return f"{summary} No single topic accounts for it."
-    if min_size := drift.shift.least_spot:
+    if min_size := drift.shift.min_spot_size:
         return (
             f"{summary} A new topic of under {min_size} questions, or a scattered one, "
             "may go undetected."

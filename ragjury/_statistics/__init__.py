@@ -1,1 +1,1 @@
-"""Statistics on plain arrays."""
+"""Statistical methods on plain arrays: intervals, tests, agreement and clustering."""

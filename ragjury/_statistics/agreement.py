@@ -1,4 +1,4 @@
-"""How well raters agree."""
+"""How well raters agree: Krippendorff's alpha, Cohen's kappa and the raw share."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,75 +9,90 @@ import numpy as np
 
 from ragjury._statistics.intervals import Estimate, Values
 
-# "sets" are compared by Jaccard distance, so that overlapping choices agree in part.
+# The level of measurement. "sets" are compared by Jaccard distance, so that overlapping choices
+# agree in part.
 Level = Literal["nominal", "ordinal", "sets"]
 
-_RESAMPLES = 1_000
+# Resampling fewer items than this would feign certainty, so they get no interval.
 FEWEST_ITEMS = 10
+_RESAMPLES = 1_000
 
 
 def krippendorff_alpha(units: Sequence[Sequence[Any]], level: Level) -> Estimate:
-    """Alpha, with a 95% interval from resampling the items. A unit is one item's ratings.
+    """Compute Krippendorff's alpha, with a 95% interval from resampling the items.
 
-    It is undefined where no item has two ratings, or all the ratings are the same.
+    A unit is one item's ratings. Alpha is undefined if no item has two ratings, or if all of the
+    ratings are the same.
     """
     pairable = [Counter(unit) for unit in units if len(unit) > 1]
     distinct = {value for unit in pairable for value in unit}
     if len(distinct) < 2:
         return None, None, None
     values = sorted(distinct, key=sorted if level == "sets" else None)
-    # Items with the same ratings are one pattern, which makes resampling cheap.
+    # A row per item, of how often it got each value. Equal rows become one weighted pattern, which
+    # makes resampling cheap.
     table = np.array([[unit[value] for value in values] for unit in pairable], dtype=float)
-    patterns, weights = np.unique(table, axis=0, return_counts=True)
-    fixed = _jaccard(values) if level == "sets" else 1 - np.eye(len(values))
+    patterns, frequencies = np.unique(table, axis=0, return_counts=True)
 
-    def disagreement(distances: Values) -> Values:
-        return np.asarray(
-            ((patterns @ distances) * patterns).sum(axis=1) / (patterns.sum(axis=1) - 1)
-        )
+    def disagreement_within(distances: Values) -> Values:
+        pair_distances = ((patterns @ distances) * patterns).sum(axis=1)
+        return np.asarray(pair_distances / (patterns.sum(axis=1) - 1))
 
-    fixed_within = disagreement(fixed)
+    fixed_distances = _jaccard_distances(values) if level == "sets" else 1 - np.eye(len(values))
+    fixed_disagreement = disagreement_within(fixed_distances)
 
     def alpha(weights: Values) -> float:
-        totals, distances, within = weights @ patterns, fixed, fixed_within
-        if level == "ordinal":  # the only distances that depend on the sample
-            ranks = np.cumsum(totals) - totals / 2
-            distances = np.subtract.outer(ranks, ranks) ** 2
-            within = disagreement(distances)
+        totals = weights @ patterns
+        if level == "ordinal":
+            # Only ordinal distances depend on the sample.
+            mid_ranks = np.cumsum(totals) - totals / 2
+            distances = np.subtract.outer(mid_ranks, mid_ranks) ** 2
+            disagreement = disagreement_within(distances)
+        else:
+            distances = fixed_distances
+            disagreement = fixed_disagreement
         by_chance = totals @ distances @ totals / (totals.sum() - 1)
-        return float(1 - weights @ within / by_chance) if by_chance else 0.0
+        return float(1 - weights @ disagreement / by_chance) if by_chance else 0.0
 
-    value = alpha(weights.astype(float))
-    # Resampling a few items, or items that all agree, would feign certainty.
+    value = alpha(frequencies.astype(float))
+    # Resampling items that all agree would feign certainty too.
     if len(pairable) < FEWEST_ITEMS or value == 1:
         return value, None, None
-    draws = np.random.default_rng(0).multinomial(len(table), weights / len(table), _RESAMPLES)
-    low, high = np.quantile([alpha(draw) for draw in draws], [0.025, 0.975])
+    rng = np.random.default_rng(0)
+    resamples = rng.multinomial(len(table), frequencies / len(table), _RESAMPLES)
+    low, high = np.quantile([alpha(weights) for weights in resamples], [0.025, 0.975])
     return value, min(float(low), value), max(float(high), value)
 
 
-def _jaccard(sets: Sequence[frozenset[str]]) -> Values:
+def _jaccard_distances(sets: Sequence[frozenset[str]]) -> Values:
     options = frozenset().union(*sets)
-    members = np.array([[o in chosen for o in options] for chosen in sets], float)
-    both = members @ members.T
-    either = np.add.outer(both.diagonal(), both.diagonal()) - both
-    return np.asarray((either - both) / np.maximum(either, 1))
+    membership = np.array([[option in chosen for option in options] for chosen in sets], float)
+    intersections = membership @ membership.T
+    sizes = intersections.diagonal()
+    unions = np.add.outer(sizes, sizes) - intersections
+    return np.asarray((unions - intersections) / np.maximum(unions, 1))
 
 
 def cohen_kappa(pairs: Sequence[tuple[Any, Any]], *, quadratic: bool = False) -> float | None:
-    """Two raters' agreement beyond chance. `quadratic` gives part credit for a near miss."""
+    """Compute Cohen's kappa of two raters. `quadratic` gives part credit for a near miss."""
 
-    def distance(a: Any, b: Any) -> float:
-        return float((a - b) ** 2 if quadratic else a != b)
+    def distance(first: Any, second: Any) -> float:
+        return float((first - second) ** 2 if quadratic else first != second)
 
-    firsts, seconds = Counter(a for a, _ in pairs), Counter(b for _, b in pairs)
-    by_chance = sum(distance(a, b) * m * n for a, m in firsts.items() for b, n in seconds.items())
-    return (
-        1 - len(pairs) * sum(distance(*pair) for pair in pairs) / by_chance if by_chance else None
+    first_counts = Counter(first for first, _ in pairs)
+    second_counts = Counter(second for _, second in pairs)
+    by_chance = sum(
+        distance(first, second) * first_count * second_count
+        for first, first_count in first_counts.items()
+        for second, second_count in second_counts.items()
     )
+    if not by_chance:
+        return None
+    observed = sum(distance(first, second) for first, second in pairs)
+    return 1 - len(pairs) * observed / by_chance
 
 
 def raw_agreement(units: Sequence[Sequence[Any]]) -> float | None:
-    """The share of the pairs of ratings on one item that are equal."""
-    equal = [a == b for unit in units for a, b in combinations(unit, 2)]
-    return sum(equal) / len(equal) if equal else None
+    """Compute the share of the pairs of ratings of the same item that are equal."""
+    are_equal = [first == second for unit in units for first, second in combinations(unit, 2)]
+    return sum(are_equal) / len(are_equal) if are_equal else None

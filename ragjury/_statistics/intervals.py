@@ -1,4 +1,7 @@
-"""95% intervals for means and percentiles. `docs/statistics.md` gives their measured coverage."""
+"""95% confidence intervals for means, shares and percentiles.
+
+`docs/statistics.md` gives their measured coverage.
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,63 +11,76 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ragjury._records.metric import Aggregate
+
 Values = NDArray[np.floating[Any]]
+# The lowest and the highest value that is possible, or None where there is no limit.
 Bounds = tuple[float | None, float | None]
-# A value, and the two ends of its interval.
+# A value, and the low and the high end of its interval.
 Estimate = tuple[float | None, float | None, float | None]
 
-_TAIL = 0.025
-_SUMMED_EXACTLY = 5_000
-Z = NormalDist().inv_cdf(1 - _TAIL)
+# The chance that the true value lies beyond one end of an interval.
+TAIL = 0.025
+# The number of standard errors on each side of a normal 95% interval: 1.96.
+Z = NormalDist().inv_cdf(1 - TAIL)
+_MAX_SUMMED_EXACTLY = 5_000
 
 
 def confidence_interval(values: Values | Sequence[float], reducer: str, bounds: Bounds) -> Estimate:
-    """Reduce the values to a mean or a percentile ("p95"), and give its interval."""
+    """Reduce values to their "mean" or to a percentile such as "p95", with its interval."""
     sample = np.asarray(values, dtype=np.float64)
     if not len(sample):
         return None, None, None
-    least, greatest = bounds
+    lowest, highest = bounds
 
     interval: tuple[float, float] | None
     if reducer != "mean":
-        share = int(reducer[1:]) / 100
-        value = float(np.quantile(sample, share))
-        interval = _percentile_interval(np.sort(sample), share)
+        quantile = quantile_of(reducer)
+        value = float(np.quantile(sample, quantile))
+        interval = _percentile_interval(np.sort(sample), quantile)
+    elif lowest is None or highest is None:
+        value = mean_of(sample)
+        interval = _skewed_mean_interval(sample)
     else:
         value = mean_of(sample)
-        if least is None or greatest is None:
-            interval = _skewed_mean_interval(sample)
-        else:
-            width = greatest - least
-            low, high = _share_interval((sample - least) / width)
-            interval = least + low * width, least + high * width
+        width = highest - lowest
+        low, high = _bounded_mean_interval((sample - lowest) / width)
+        interval = lowest + low * width, lowest + high * width
 
     if interval is None:
         return value, None, None
-    low = max(interval[0], -math.inf if least is None else least)
-    high = min(interval[1], math.inf if greatest is None else greatest)
+    low, high = interval
+    if lowest is not None:
+        low = max(low, lowest)
+    if highest is not None:
+        high = min(high, highest)
     return value, float(min(low, value)), float(max(high, value))
 
 
+def quantile_of(reducer: str) -> float:
+    """Read the quantile in a percentile's name: 0.95 in "p95"."""
+    return int(reducer.removeprefix("p")) / 100
+
+
 def mean_of(values: Values) -> float:
-    """Without the rounding of a plain sum, so that ten scores of 0.6 average to 0.6."""
-    if len(values) <= _SUMMED_EXACTLY:
+    """Compute a mean without a plain sum's rounding, so that ten scores of 0.6 average to 0.6."""
+    if len(values) <= _MAX_SUMMED_EXACTLY:
         return math.fsum(values.tolist()) / len(values)
+    # A second pass removes the rounding error of the first, and is much faster than `fsum`.
     rough = values.mean()
     return float(rough + (values - rough).mean())
 
 
 def likely_bounds(values: Values | Sequence[float], declared: Bounds) -> Bounds:
-    """Scores of unknown range that all lie within 0 to 1 are shares, in practice."""
-    are_shares = (
-        declared == (None, None)
-        and np.min(values, initial=0) >= 0
-        and np.max(values, initial=0) <= 1
-    )
+    """Give a metric's bounds. Scores of unknown range that all lie within 0 to 1 are shares."""
+    if declared != (None, None):
+        return declared
+    are_shares = np.min(values, initial=0) >= 0 and np.max(values, initial=0) <= 1
     return (0, 1) if are_shares else declared
 
 
 def wilson(share: float, trials: float, z: float = Z) -> tuple[float, float]:
+    """Compute Wilson's score interval for a share of yes/no trials, at `z` standard errors."""
     centre = share + z**2 / (2 * trials)
     margin = z * math.sqrt(share * (1 - share) / trials + z**2 / (4 * trials**2))
     scale = 1 + z**2 / trials
@@ -72,16 +88,27 @@ def wilson(share: float, trials: float, z: float = Z) -> tuple[float, float]:
 
 
 def share_of(part: int, whole: int) -> Estimate:
+    """Compute the share `part / whole`, with Wilson's interval."""
     if not whole:
         return None, None, None
-    low, high = wilson(part / whole, whole)
-    return part / whole, min(max(low, 0), part / whole), max(min(high, 1), part / whole)
+    share = part / whole
+    low, high = wilson(share, whole)
+    return share, min(max(low, 0), share), max(min(high, 1), share)
 
 
-def _share_interval(shares: Values) -> tuple[float, float]:
+def share_aggregate(part: int, checked: int, *, skipped: int = 0) -> Aggregate:
+    """Aggregate the share of the `checked` cases that something is true of, like a metric."""
+    value, low, high = share_of(part, checked)
+    return Aggregate(value, low, high, scored=checked, skipped=skipped, errors=0)
+
+
+def _bounded_mean_interval(shares: Values) -> tuple[float, float]:
     """Wilson's interval, on the number of yes/no trials that would have the same variance."""
-    n, mean = len(shares), float(shares.mean())
-    if np.ptp(shares) == 0 or mean in (0, 1) or ((shares == 0) | (shares == 1)).all():
+    n = len(shares)
+    mean = float(shares.mean())
+    are_all_equal = np.ptp(shares) == 0 or mean in (0, 1)
+    are_yes_or_no = ((shares == 0) | (shares == 1)).all()
+    if are_all_equal or are_yes_or_no:
         return wilson(mean, n)
     # A fraction of a yes/no trial is mixed in: a few similar scores do not rule out a rare zero.
     prior = 0.25
@@ -91,52 +118,61 @@ def _share_interval(shares: Values) -> tuple[float, float]:
 
 def _skewed_mean_interval(sample: Values) -> tuple[float, float] | None:
     """Student's interval, lengthened on the side of a long tail by Hall's transformation."""
-    n, mean = len(sample), float(sample.mean())
+    n = len(sample)
     if n < 2:
         return None
+    mean = float(sample.mean())
     deviation = float(sample.std(ddof=1))
     if deviation == 0:
         return mean, mean
+    standardised = (sample - mean) / deviation
+    # Multiplying is several times faster than NumPy's `** 3`.
+    skewness = float((standardised * standardised * standardised).mean())
+    shift = skewness / (6 * math.sqrt(n))
     t = student(n)
-    shift = float(((z := (sample - mean) / deviation) * z * z).mean()) / (6 * math.sqrt(n))
-    below, above = t, t
+    errors_below = errors_above = t
     if abs(shift) > 1e-9:
-        below = max(t, (np.cbrt(1 + 6 * shift * (t - shift)) - 1) / (2 * shift))
-        above = max(t, (1 - np.cbrt(1 - 6 * shift * (t + shift))) / (2 * shift))
-    error = deviation / math.sqrt(n)
-    return mean - below * error, mean + above * error
+        errors_below = max(t, (np.cbrt(1 + 6 * shift * (t - shift)) - 1) / (2 * shift))
+        errors_above = max(t, (1 - np.cbrt(1 - 6 * shift * (t + shift))) / (2 * shift))
+    standard_error = deviation / math.sqrt(n)
+    return mean - errors_below * standard_error, mean + errors_above * standard_error
 
 
-def _percentile_interval(ordered: Values, share: float) -> tuple[float, float] | None:
-    """Between two order statistics, interpolated; this assumes no distribution."""
+def _percentile_interval(ordered: Values, quantile: float) -> tuple[float, float] | None:
+    """The interval between two interpolated order statistics, which assumes no distribution."""
     if len(ordered) < 2:
         return None
-    low = -_upper_end(-ordered[::-1], 1 - share)
-    return low, _upper_end(ordered, share)
+    # The low end is the high end of the mirrored sample.
+    low = -_upper_end(-ordered[::-1], 1 - quantile)
+    return low, _upper_end(ordered, quantile)
 
 
-def _upper_end(ordered: Values, share: float) -> float:
+def _upper_end(ordered: Values, quantile: float) -> float:
     n = len(ordered)
-    # The chance that the true percentile lies above the order statistic of each rank.
     ranks = np.arange(1, n + 1)
-    steps = np.log((n + 1 - ranks) / ranks * share / (1 - share))
-    beyond = np.exp(n * math.log1p(-share) + steps.cumsum())[::-1].cumsum()[::-1]
-    if beyond[-1] <= _TAIL:
-        return float(np.interp(-_TAIL, -beyond, ordered))
-    # Too few cases to bracket it (under 72 for p95), so continue the tail as an exponential.
-    top = max(1, round(math.sqrt(n)))
-    scale = float(ordered[-top:].mean() - ordered[-top - 1])
-    return float(ordered[-1]) + scale * math.log(beyond[-1] / _TAIL)
+    # The binomial chance that just so many of the values lie below the true percentile.
+    log_ratios = np.log((n + 1 - ranks) / ranks * quantile / (1 - quantile))
+    chances = np.exp(n * math.log1p(-quantile) + log_ratios.cumsum())
+    # The chance that the true percentile lies above the order statistic of each rank.
+    chances_above = chances[::-1].cumsum()[::-1]
+    if chances_above[-1] <= TAIL:
+        # Both are negated because `interp` needs ascending points.
+        return float(np.interp(-TAIL, -chances_above, ordered))
+    # The cases are too few to bracket it (under 72 for p95), so the tail goes on as an exponential.
+    tail_size = max(1, round(math.sqrt(n)))
+    scale = float(ordered[-tail_size:].mean() - ordered[-tail_size - 1])
+    return float(ordered[-1]) + scale * math.log(chances_above[-1] / TAIL)
 
 
 def student(n: int) -> float:
-    """The multiple of a standard error that makes a 95% interval from n values."""
+    """Give Student's t: the standard errors on each side of a 95% interval from n values."""
+    degrees = n - 1
     if n <= 30:
         from scipy import special
 
-        return float(special.stdtrit(n - 1, 1 - _TAIL))
+        return float(special.stdtrit(degrees, 1 - TAIL))
     # Fisher's expansion is right to five places here, and spares a command SciPy's half second.
-    z, df = Z, n - 1
-    terms = (z**3 + z) / 4, (5 * z**5 + 16 * z**3 + 3 * z) / 96
-    last = (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384
-    return z + terms[0] / df + terms[1] / df**2 + last / df**3
+    first = (Z**3 + Z) / 4
+    second = (5 * Z**5 + 16 * Z**3 + 3 * Z) / 96
+    third = (3 * Z**7 + 19 * Z**5 + 17 * Z**3 - 15 * Z) / 384
+    return Z + first / degrees + second / degrees**2 + third / degrees**3

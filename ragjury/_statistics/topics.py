@@ -1,4 +1,7 @@
-"""Texts as vectors: whether two sets of them differ, what they are about, and a map of them."""
+"""Texts as vectors: whether two sets of them differ, what they are about, and a map of them.
+
+scikit-learn and SciPy take long to load, so each function imports what it needs.
+"""
 
 import math
 import warnings
@@ -12,20 +15,28 @@ from numpy.typing import NDArray
 from ragjury._statistics.paired import LEVEL
 from ragjury.text import answer_tokens
 
-# A row a text, each of length 1 or 0. Those made of words are sparse.
+# A row per text, each of length 1 or 0. Vectors of words are a sparse matrix.
 Vectors = Any
+# The number of each row's cluster.
 Groups = NDArray[np.intp]
-Table = NDArray[np.float64]
+_Matrix = NDArray[np.float64]
 
-_SHUFFLES = 999
+_PERMUTATIONS = 999
 _DIMENSIONS = 60
-_MOST_TOPICS = 30
-_NEIGHBOURHOODS = (10, 15, 22, 33, 50, 75, 110, 170)
-_MOST_OVERLAP = 0.25
+_MAX_TOPICS = 30
+_WORDS_PER_NAME = 4
+_NEIGHBOURHOOD_SIZES = (10, 15, 22, 33, 50, 75, 110, 170)
+# A spot that shares more of its rows than this with stronger ones is only a part of them.
+_MAX_OVERLAP = 0.25
+# Keeps rounding from deciding between numbers that are equal.
+_EPSILON = 1e-9
 
 
 class Spot(NamedTuple):
-    """Rows that lie together, and are of one side beyond chance, however many were looked at."""
+    """Rows that lie together, of which significantly many are from one of the two samples.
+
+    Its `p` allows for all of the neighbourhoods that were looked at.
+    """
 
     members: list[int]
     is_of_second: bool
@@ -33,136 +44,174 @@ class Spot(NamedTuple):
 
 
 class Shift(NamedTuple):
+    """How two samples of vectors differ. `distance` is their maximum mean discrepancy (MMD)."""
+
     distance: float
     p: float
     spots: list[Spot]
-    # The smallest neighbourhood that would be a spot if the second side had it to itself.
-    least_spot: int | None
+    # The smallest neighbourhood that would be a spot if the second sample had it to itself.
+    min_spot_size: int | None
+
+
+class _Neighbourhood(NamedTuple):
+    """A row's nearest rows, and how far they lean to the second sample, as a z-score."""
+
+    members: list[int]
+    z: float
 
 
 def terms(text: str) -> list[str]:
-    """The words that say what a text is about."""
+    """List the words that say what a text is about."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
     return [word for word in answer_tokens(text) if word not in ENGLISH_STOP_WORDS]
 
 
 def word_vectors(texts: Sequence[str]) -> Vectors:
+    """Turn texts into TF-IDF vectors."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     tokens = [terms(text) or [""] for text in texts]
     return TfidfVectorizer(analyzer=list, sublinear_tf=True).fit_transform(tokens)
 
 
-def shift(vectors: Vectors, first: int, seed: int = 0) -> Shift:
-    """Whether the `first` rows and the others come from one source.
+def shift(vectors: Vectors, first_size: int, seed: int = 0) -> Shift:
+    """Test whether the first `first_size` rows and the others come from the same distribution.
 
-    One test looks at the whole, and one for a neighbourhood that a side has to itself. Their
-    joint p comes from shuffling which side each row is on, so it assumes only independent rows.
+    One statistic (MMD) looks at the whole, and another scans for a neighbourhood that one sample
+    has to itself. Their joint p-value is from a permutation test, so it assumes only that the rows
+    are independent.
     """
     from scipy.stats import rankdata
     from sklearn.metrics.pairwise import euclidean_distances
 
-    squares, chance = euclidean_distances(vectors, squared=True), np.random.default_rng(seed)
-    # The first row is the truth.
-    sides = np.tile(np.arange(len(squares)) >= first, (_SHUFFLES + 1, 1)).astype(np.float64)
-    sides[1:] = chance.permuted(sides[1:], axis=1)
-    gaps = _discrepancies(squares, sides)
-    # Equal distances must not be ordered by side.
-    nearest = np.argsort(squares.round(9) + chance.random(len(squares)) * 1e-10, axis=1)
-    sizes = [size for size in _NEIGHBOURHOODS if size <= len(squares) / 3] or [2]
-    leanings = [_leanings(nearest[:, :size], sides) for size in sizes]
-    strongest = np.max([np.abs(one).max(axis=0) for one in leanings], axis=0)
-    ranks = np.min([rankdata(-x.round(10), "max") for x in (gaps, strongest)], axis=0)
+    rng = np.random.default_rng(seed)
+    squared_distances = euclidean_distances(vectors, squared=True)
+    rows = len(squared_distances)
+    # Each assignment has a 1 for the rows that it puts in the second sample. The first assignment
+    # is the true one, and the others are its permutations.
+    assignments = np.tile(np.arange(rows) >= first_size, (_PERMUTATIONS + 1, 1)).astype(np.float64)
+    assignments[1:] = rng.permuted(assignments[1:], axis=1)
 
-    bar = float(np.quantile(strongest, 1 - LEVEL, method="higher")) + 1e-9
-    beyond = sorted(
-        (-abs(z), z > 0, nearest[n, :size].tolist())
-        for size, one in zip(sizes, leanings, strict=True)
-        for n, z in enumerate(one[:, 0].tolist())
-        if abs(z) > bar
+    discrepancies = _squared_mmds(squared_distances, assignments)
+    # Equal distances are put in random order, or they would be ordered by sample.
+    nearest = np.argsort(squared_distances.round(9) + rng.random(rows) * 1e-10, axis=1)
+    sizes = [size for size in _NEIGHBOURHOOD_SIZES if size <= rows / 3] or [2]
+    z_scores = {size: _neighbourhood_z_scores(nearest[:, :size], assignments) for size in sizes}
+    max_z_scores = np.max([np.abs(scores).max(axis=0) for scores in z_scores.values()], axis=0)
+
+    # Each assignment is ranked by whichever of its two statistics is the more extreme.
+    ranks = np.minimum(
+        rankdata(-discrepancies.round(10), "max"), rankdata(-max_z_scores.round(10), "max")
     )
-    least = (k for k in sizes if _leaning(k, k, 1 - first / len(squares), len(squares)) > bar)
-    spots = _merged([(members, is_up, -z) for z, is_up, members in beyond], strongest)
     p = float(np.mean(ranks <= ranks[0]))
-    return Shift(math.sqrt(max(gaps[0], 0)), p, spots, next(least, None))
+
+    critical_z = float(np.quantile(max_z_scores, 1 - LEVEL, method="higher")) + _EPSILON
+    significant = [
+        _Neighbourhood(nearest[row, :size].tolist(), z)
+        for size, scores in z_scores.items()
+        for row, z in enumerate(scores[:, 0].tolist())
+        if abs(z) > critical_z
+    ]
+    second_share = 1 - first_size / rows
+    detectable = [size for size in sizes if _z_score(size, size, second_share, rows) > critical_z]
+    return Shift(
+        distance=math.sqrt(max(discrepancies[0], 0)),
+        p=p,
+        spots=_distinct_spots(significant, max_z_scores),
+        min_spot_size=min(detectable, default=None),
+    )
 
 
-def _discrepancies(squares: Table, sides: Table) -> Table:
-    """For each way of taking sides, the squared maximum mean discrepancy, by a Gaussian kernel."""
-    kernel = np.exp(-squares / (np.median(squares) or 1))
+def _squared_mmds(squared_distances: _Matrix, assignments: _Matrix) -> _Matrix:
+    """For each assignment, the squared maximum mean discrepancy, with a Gaussian kernel."""
+    kernel = np.exp(-squared_distances / (np.median(squared_distances) or 1))
     np.fill_diagonal(kernel, 0)
-    m, n = sides[0].sum(), len(kernel) - sides[0].sum()
-    inside = np.einsum("ij,ij->i", sides @ kernel, sides)
-    across = sides @ kernel.sum(axis=1) - inside
-    outside = kernel.sum() - inside - 2 * across
-    return np.asarray(inside / (m * (m - 1)) + outside / (n * (n - 1)) - 2 * across / (m * n))
+    second_size = assignments[0].sum()
+    first_size = len(kernel) - second_size
+    within_second = np.einsum("ij,ij->i", assignments @ kernel, assignments)
+    between = assignments @ kernel.sum(axis=1) - within_second
+    within_first = kernel.sum() - within_second - 2 * between
+    return np.asarray(
+        within_second / (second_size * (second_size - 1))
+        + within_first / (first_size * (first_size - 1))
+        - 2 * between / (second_size * first_size)
+    )
 
 
-def _leanings(nearest: Groups, sides: Table) -> Table:
-    """By neighbourhood and way of taking sides: how far it leans to the second."""
-    members = np.zeros((len(nearest), len(nearest)), dtype=np.float32)
-    np.put_along_axis(members, nearest, 1, axis=1)
-    counts = (members @ sides.T.astype(np.float32)).astype(np.float64)
-    return np.asarray(_leaning(counts, nearest.shape[1], sides[0].mean(), len(nearest)))
+def _neighbourhood_z_scores(nearest: NDArray[np.intp], assignments: _Matrix) -> _Matrix:
+    """For each row's neighbourhood and each assignment, how far it leans to the second sample."""
+    rows, size = nearest.shape
+    membership = np.zeros((rows, rows), dtype=np.float32)
+    np.put_along_axis(membership, nearest, 1, axis=1)
+    in_second = (membership @ assignments.T.astype(np.float32)).astype(np.float64)
+    return np.asarray(_z_score(in_second, size, assignments[0].mean(), rows))
 
 
-def _leaning(counts: Any, size: int, share: float, rows: int) -> Any:
-    """In standard deviations of a draw without replacement."""
-    variance = size * share * (1 - share) * (rows - size) / (rows - 1)
-    return (counts - size * share) / math.sqrt(variance)
+def _z_score(in_second: Any, size: int, second_share: float, rows: int) -> Any:
+    """Standardise a count, or an array of them, as a hypergeometric draw of `size` rows."""
+    variance = size * second_share * (1 - second_share) * (rows - size) / (rows - 1)
+    return (in_second - size * second_share) / math.sqrt(variance)
 
 
-def _merged(beyond: list[tuple[list[int], bool, float]], strongest: Table) -> list[Spot]:
-    """The strongest first. One that overlaps a stronger one is a part of it."""
+def _distinct_spots(neighbourhoods: list[_Neighbourhood], max_z_scores: _Matrix) -> list[Spot]:
+    """Make a spot of each neighbourhood that is no part of stronger ones, the strongest first."""
     spots: list[Spot] = []
-    seen: set[int] = set()
-    for members, is_up, z in beyond:
-        if len(seen.intersection(members)) < _MOST_OVERLAP * len(members):
-            spots.append(Spot(members, is_up, float(np.mean(strongest >= z - 1e-9))))
-        seen.update(members)
+    covered: set[int] = set()
+    for members, z in sorted(neighbourhoods, key=lambda n: (-abs(n.z), n.z > 0, n.members)):
+        if len(covered.intersection(members)) < _MAX_OVERLAP * len(members):
+            p = float(np.mean(max_z_scores >= abs(z) - _EPSILON))
+            spots.append(Spot(members, is_of_second=z > 0, p=p))
+        covered.update(members)
     return spots
 
 
 def compact(vectors: Vectors) -> NDArray[np.float64]:
-    """In few dimensions, where words that occur together have drawn close."""
+    """Reduce the dimensions by truncated SVD, which draws words that occur together close."""
     from sklearn.decomposition import TruncatedSVD
     from sklearn.preprocessing import normalize
 
-    if (size := min(_DIMENSIONS, min(vectors.shape) - 1)) < 2:
+    dimensions = min(_DIMENSIONS, min(vectors.shape) - 1)
+    if dimensions < 2:
         return np.asarray(vectors.toarray() if hasattr(vectors, "toarray") else vectors)
-    with warnings.catch_warnings(action="ignore"):  # equal texts have no variance to explain
-        return np.asarray(normalize(TruncatedSVD(size, random_state=0).fit_transform(vectors)))
+    # Equal texts have no variance to explain, of which scikit-learn warns.
+    with warnings.catch_warnings(action="ignore"):
+        reduced = TruncatedSVD(dimensions, random_state=0).fit_transform(vectors)
+        return np.asarray(normalize(reduced))
 
 
-def clusters(points: NDArray[np.float64], most: int = _MOST_TOPICS) -> Groups:
+def clusters(points: NDArray[np.float64], limit: int = _MAX_TOPICS) -> Groups:
+    """Group points into at most `limit` topics, by k-means."""
     from sklearn.cluster import KMeans
 
-    distinct = len(np.unique(points.round(6), axis=0))
-    size = max(min(round(math.sqrt(len(points) / 2)), most, _MOST_TOPICS, distinct), 1)
-    return np.asarray(KMeans(size, n_init=3, random_state=0).fit_predict(points), dtype=np.intp)
+    rule_of_thumb = round(math.sqrt(len(points) / 2))
+    distinct_points = len(np.unique(points.round(6), axis=0))
+    count = max(min(rule_of_thumb, limit, _MAX_TOPICS, distinct_points), 1)
+    return np.asarray(KMeans(count, n_init=3, random_state=0).fit_predict(points), dtype=np.intp)
 
 
 def names(texts: Sequence[str], groups: Groups) -> dict[int, str]:
-    """For each group, the words that are common in it and rare outside it."""
-    words = [dict.fromkeys(terms(text)) for text in texts]
-    everywhere = Counter(word for own in words for word in own)
-    named = {}
+    """Name each group of texts by the words that are common in it and rare outside it."""
+    # A dict keeps the words' order, so that ties are broken the same way in every process.
+    words_by_text = [dict.fromkeys(terms(text)) for text in texts]
+    overall = Counter(word for words in words_by_text for word in words)
+    group_names = {}
     for group in np.unique(groups).tolist():
-        inside = Counter(word for n in np.flatnonzero(groups == group) for word in words[n])
-        telling = Counter({word: n * n / everywhere[word] for word, n in inside.items()})
-        named[group] = ", ".join(word for word, _ in telling.most_common(4)) or "no words"
-    return named
+        rows = np.flatnonzero(groups == group)
+        in_group = Counter(word for row in rows for word in words_by_text[row])
+        salience = {word: count * count / overall[word] for word, count in in_group.items()}
+        most_salient = sorted(salience, key=lambda word: -salience[word])[:_WORDS_PER_NAME]
+        group_names[group] = ", ".join(most_salient) or "no words"
+    return group_names
 
 
 def flattened(points: NDArray[np.float64]) -> NDArray[np.float64]:
-    """On a square from 0 to 1, with neighbours kept together (t-SNE)."""
+    """Lay points out on the unit square by t-SNE, which keeps neighbours together."""
     from sklearn.manifold import TSNE
 
-    # Equal points would hide behind each other.
-    spread = points + np.random.default_rng(0).normal(0, 0.02, points.shape)
+    # Without a little noise, equal points would hide behind each other.
+    jittered = points + np.random.default_rng(0).normal(0, 0.02, points.shape)
     perplexity = min(30, (len(points) - 1) / 3)
-    flat = TSNE(perplexity=perplexity, max_iter=400, init="random", random_state=0).fit_transform(
-        spread
-    )
-    return np.asarray((flat - flat.min(axis=0)) / np.ptp(flat, axis=0))
+    tsne = TSNE(perplexity=perplexity, max_iter=400, init="random", random_state=0)
+    positions = tsne.fit_transform(jittered)
+    return np.asarray((positions - positions.min(axis=0)) / np.ptp(positions, axis=0))
