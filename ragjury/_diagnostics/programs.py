@@ -67,4 +67,4 @@ def run(program: Path, address: Address, *arguments: str | Path) -> None:
             (line for line in lines if "error" in line.lower()), lines[0] if lines else ""
         )
         cause = re.sub(r"^.*(error|ERROR):\s+", "", message)[:300].rstrip(".")
-        raise ProgramFailed(f"{program.stem} process with status {process.returncode}: {cause}")
+        raise ProgramFailed(f"{program.stem} ended with status {process.returncode}: {cause}")
