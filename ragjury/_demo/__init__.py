@@ -62,6 +62,7 @@ _filling = threading.Lock()
 
 
 def demo_workspace() -> Workspace:
+    """Open the demo's own store, with the demo's settings, without filling it."""
     settings = _SETTINGS
     if POSTGRES_VARIABLE in os.environ:
         papers = DatabaseSettings(f"${POSTGRES_VARIABLE}", bundled("data", "checks", "papers.toml"))
@@ -70,7 +71,7 @@ def demo_workspace() -> Workspace:
 
 
 def open_demo() -> Workspace:
-    """Add whatever the demo lacks. What visitors have labelled stays."""
+    """Open the demo's store, and add whatever it lacks. What visitors have labelled stays."""
     workspace = demo_workspace().acting_as("admin", "the demo")
     with _filling:
         screening.add(workspace)
@@ -92,7 +93,7 @@ def open_demo() -> Workspace:
             store_and_score(workspace, draft, name=name)
         if LABELLED not in (queue.name for queue, _ in list_queues(workspace)):
             _add_labelling(workspace)
-        _add_verdicts(workspace)
+        _add_extra_metrics(workspace)
         traffic.add(workspace, _assistant, _rows("golden"), _rows("new_topic"))
         if not diagnosis_history(workspace, workspace.db.display_name):
             diagnose_database(workspace, find_database(workspace, OWN_STORE))
@@ -100,27 +101,28 @@ def open_demo() -> Workspace:
 
 
 def add_study() -> None:
-    """Apart from the rest, since it takes seconds that most visits need not wait for."""
+    """Run the demo's study. It takes seconds, so only a visit to the Tuning page waits for it."""
     from ragjury._features.tuning import read_study_config, run_study
     from ragjury._render.tuning_tables import StudyLogWording
 
-    read = read_study_config(bundled("data", "demo", "study.toml"))
-    read = read.model_copy(update={"apply_to": str(working_file("demo-assistant.json"))})
+    config = read_study_config(bundled("data", "demo", "study.toml"))
+    config = config.model_copy(update={"apply_to": str(working_file("demo-assistant.json"))})
     workspace = demo_workspace().acting_as("admin", "the demo")
     with _filling:
-        run_study(workspace, read, StudyLogWording(), resume=True)
+        run_study(workspace, config, StudyLogWording(), resume=True)
 
 
-def _add_verdicts(workspace: Workspace) -> None:
+def _add_extra_metrics(workspace: Workspace) -> None:
+    """Give the last run a judged metric and some that are not computed by default."""
     run = workspace.run(list(RUNS)[-1])
     if recorded.NAME not in load_results(workspace, run):
         topics = {(row["id"], row["answer"]): row["topics"] for row in _rows("topics")}
-        wanted: MetricSelector = [recorded.RecordedTopics(topics), "bleu", "chrf", "readability"]
-        score_run(workspace, run, ScoringOptions(wanted))
+        metrics: MetricSelector = [recorded.RecordedTopics(topics), "bleu", "chrf", "readability"]
+        score_run(workspace, run, ScoringOptions(metrics))
 
 
 def _add_labelling(workspace: Workspace) -> None:
-    """Queues for a visitor to try, cases to approve, and last a model's labels to rule on."""
+    """Add queues for a visitor to try, cases to approve, and a model's labels to adjudicate."""
     first, *_, last = RUNS
     for name, mode, selection in (
         ("Grade passages", "passages", Selection([first, last], 6, depth=3)),
@@ -153,12 +155,16 @@ def _assistant(**options: Any) -> traffic.Assistant:
 
 
 def _outputs(**options: bool) -> list[dict[str, Any]]:
-    assistant, outputs = _assistant(**options), []
+    assistant = _assistant(**options)
+    outputs = []
     for case in _rows("golden"):
-        said = assistant(case["question"])
-        read = " ".join([case["question"], *said["contexts"]])
-        used = {"input_tokens": len(read.split()), "output_tokens": len(said["answer"].split())}
-        outputs.append({"id": case["id"], "model": _MODEL, **said, **used})
+        output = assistant(case["question"])
+        prompt = " ".join([case["question"], *output["contexts"]])
+        tokens = {
+            "input_tokens": len(prompt.split()),
+            "output_tokens": len(output["answer"].split()),
+        }
+        outputs.append({"id": case["id"], "model": _MODEL, **output, **tokens})
     return outputs
 
 

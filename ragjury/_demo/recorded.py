@@ -13,6 +13,8 @@ NAME = "topic_coverage"
 
 @dataclass(frozen=True)
 class RecordedTopics(Evaluator):
+    """`topic_coverage`, from a model's recorded verdicts on a sample of the demo's answers."""
+
     family: ClassVar[str] = "llm"
 
     # By the case's id and the answer that was judged.
@@ -20,16 +22,19 @@ class RecordedTopics(Evaluator):
     judge_model: str = "a model, in advance, for the demo"
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
-        meaning = "Share of the reference's topics that the answer covers."
-        return [Metric(NAME, meaning, ("reference", "answer"), headline=False)]
+        description = "Share of the reference's topics that the answer covers."
+        return [Metric(NAME, description, ("reference", "answer"), headline=False)]
 
     def score(self, case: Case) -> dict[str, Score]:
         if not (topics := self.topics.get((case.id, case.answer or ""))):
             return {NAME: Score.skipped("The demo has verdicts for only a sample of the answers.")}
         claims = [
             Claim(
-                t["topic"], "covered" if t["covered"] else "not covered", t["covered"], t["reason"]
+                topic["topic"],
+                "covered" if topic["covered"] else "not covered",
+                topic["covered"],
+                topic["reason"],
             )
-            for t in topics
+            for topic in topics
         ]
         return {NAME: Score.share(claims, "topics of the reference are covered")}

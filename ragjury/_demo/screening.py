@@ -13,6 +13,7 @@ _SCORING = ScoringOptions(["pii", "jailbreak_heuristic", "refusals", "labels"])
 
 
 def add(workspace: Workspace) -> None:
+    """Store and score the run, unless the store has it already."""
     if any(run.name == RUN for run in workspace.runs()):
         score_run(workspace, workspace.run(RUN), _SCORING)  # in case it was interrupted
         return
