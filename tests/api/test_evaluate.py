@@ -1,6 +1,8 @@
 """The Python API, from a file to stored scores and back to a file, on both databases."""
 
 import json
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -21,14 +23,13 @@ def run(database):
 
 
 def test_a_run_has_values_intervals_and_counts(run):
-    found = ragjury.load_run("first").metrics
-    assert {name: found[name].value for name in ("recall@5", "mrr", "exact_match", "token_f1")} == (
-        pytest.approx({"recall@5": 0.5, "mrr": 0.5, "exact_match": 1 / 3, "token_f1": 0.5})
-    )
-    assert found["imported.judge"].value == pytest.approx(0.6)
-    assert (found["mrr"].scored, found["mrr"].skipped, found["mrr"].errors) == (3, 1, 0)
-    assert all(a.low <= a.value <= a.high for a in found.values())
-    assert "tool.accuracy" not in found
+    metrics = ragjury.load_run("first").metrics
+    expected = {"recall@5": 0.5, "mrr": 0.5, "exact_match": 1 / 3, "token_f1": 0.5}
+    assert {name: metrics[name].value for name in expected} == pytest.approx(expected)
+    assert metrics["imported.judge"].value == pytest.approx(0.6)
+    assert (metrics["mrr"].scored, metrics["mrr"].skipped, metrics["mrr"].errors) == (3, 1, 0)
+    assert all(a.low <= a.value <= a.high for a in metrics.values())
+    assert "tool.accuracy" not in metrics
 
 
 def test_a_run_prints_and_gives_dataframes(run):
@@ -50,26 +51,24 @@ def test_slices_keep_every_case(database):
 
 def test_crashing_cannot_improve_a_run(database):
     outputs = [OUTPUTS[3], {"id": "b", "error": "timeout", "answer": "서울"}]
-    found = ragjury.evaluate(outputs, GOLDEN).metrics
-    assert (found["token_f1"].value, found["token_f1"].skipped) == (pytest.approx(0.5 / 3), 1)
-    assert found["hit@5"].value == pytest.approx(1 / 3)
-    assert found["error_rate"].value == 0.75
-    assert (found["latency_mean_ms"].value, found["latency_mean_ms"].skipped) == (100, 3)
+    metrics = ragjury.evaluate(outputs, GOLDEN).metrics
+    assert (metrics["token_f1"].value, metrics["token_f1"].skipped) == (pytest.approx(0.5 / 3), 1)
+    assert metrics["hit@5"].value == pytest.approx(1 / 3)
+    assert metrics["error_rate"].value == 0.75
+    assert (metrics["latency_mean_ms"].value, metrics["latency_mean_ms"].skipped) == (100, 3)
     assert len(ragjury.evaluate(outputs, GOLDEN, only_answered=True)) == 2
 
 
 def test_a_metric_that_the_run_cannot_have_is_undefined_even_with_failures():
-    found = ragjury.evaluate([{"id": "a", "answer": "x"}], GOLDEN, metrics="retrieval").metrics[
-        "mrr"
-    ]
-    assert (found.value, found.low, found.skipped) == (None, None, 4)
+    run = ragjury.evaluate([{"id": "a", "answer": "x"}], GOLDEN, metrics="retrieval")
+    mrr = run.metrics["mrr"]
+    assert (mrr.value, mrr.low, mrr.skipped) == (None, None, 4)
 
 
 def test_score_adds_metrics(database):
     run = ragjury.evaluate(OUTPUTS, GOLDEN, metrics="exact_match")
-    assert list(run.score("recall@2, rouge_1, rouge_2, rouge_l").metrics) == [
-        *("recall@2", "exact_match", "rouge_1", "rouge_2", "rouge_l")
-    ]
+    run.score("recall@2, rouge_1, rouge_2, rouge_l")
+    assert list(run.metrics) == ["recall@2", "exact_match", "rouge_1", "rouge_2", "rouge_l"]
 
 
 def test_an_interrupted_scoring_resumes_to_the_same_result(database, monkeypatch):
@@ -100,8 +99,11 @@ def test_names_and_dataset_versions(workspace, write):
     ragjury.evaluate(outputs, "gold@1")
     ragjury.evaluate(outputs, "gold")
     assert [(run.name, run.dataset, run.dataset_version) for run in workspace.runs()] == [
-        *(("sys", "gold", 1), ("sys-2", "gold", 1), ("sys-3", "gold", 2)),
-        *(("sys-4", "gold", 1), ("sys-5", "gold", 2)),
+        ("sys", "gold", 1),
+        ("sys-2", "gold", 1),
+        ("sys-3", "gold", 2),
+        ("sys-4", "gold", 1),
+        ("sys-5", "gold", 2),
     ]
     with pytest.raises(InputError, match="'sys' exists already"):
         ragjury.evaluate(outputs, golden, name="sys")
@@ -125,10 +127,10 @@ def test_resuming_finishes_what_it_can_and_names_the_rest(monkeypatch):
 def test_an_evaluators_faults_become_errors_on_their_cases_only(database):
     rows = [{"id": text, "answer": text} for text in ("ok", "raise", "nan", "big", "none", "text")]
     run = ragjury.evaluate(rows, metrics=[Length()])
-    found = run.metrics["short"]
-    assert (found.value, found.scored, found.errors) == (1, 1, 5)
+    short = run.metrics["short"]
+    assert (short.value, short.scored, short.errors) == (1, 1, 5)
     assert run.scores().set_index("id").loc["raise", "reason"] == "RuntimeError: no luck"
-    assert run.score(Length()).metrics["short"] == found
+    assert run.score(Length()).metrics["short"] == short
 
 
 def test_changed_settings_score_again_and_evidence_is_exported(database):
@@ -149,6 +151,12 @@ def test_any_text_is_stored_as_it_is(database, text):
     fields = {"question": text, "answer": text, "contexts": [text, text], "tag": text}
     stored = ragjury.evaluate([{"id": text, **fields}], metrics="error_rate").cases()
     assert stored.loc[text, list(fields)].to_dict() == fields
+
+
+def test_evaluate_loads_no_library_that_only_some_runs_need():
+    code = "import sys, ragjury; ragjury.evaluate; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert not loaded & {"httpx", "phonenumbers", "pandas", "langchain_core", "distributed"}
 
 
 def test_mtrag(database, public_data):

@@ -1,3 +1,5 @@
+"""The commands that make, score and show runs."""
+
 import subprocess
 import sys
 

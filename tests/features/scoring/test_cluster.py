@@ -1,3 +1,5 @@
+"""Scoring on Dask workers."""
+
 import os
 import subprocess
 import sys
@@ -46,10 +48,12 @@ def rows(write, tmp_path):
 
 @pytest.fixture
 def scheduler(tmp_path):
-    """With two workers that start in another folder, as on another machine."""
-    address, dask = f"tcp://127.0.0.1:{free_port()}", [sys.executable, "-m", "dask"]
+    """A scheduler, and two workers that start in another folder, as on another machine."""
+    address = f"tcp://127.0.0.1:{free_port()}"
+    dask = [sys.executable, "-m", "dask"]
     local = ["--no-dashboard", "--dashboard-address=127.0.0.1:0"]
-    (elsewhere := tmp_path / "elsewhere").mkdir()
+    elsewhere = tmp_path / "elsewhere"
+    elsewhere.mkdir()
     commands = [[*dask, "scheduler", f"--host={address}", *local]]
     worker = [*dask, "worker", address, "--host=127.0.0.1", "--nthreads=1", "--no-nanny", *local]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -65,11 +69,12 @@ def scheduler(tmp_path):
 
 
 def test_a_cluster_gives_the_local_scores_though_a_worker_dies(rows, scheduler, judge, monkeypatch):
-    (address, (_, *workers)), wanted = scheduler, "words,token_f1,groundedness,rouge_l"
-    local = ragjury.evaluate(rows, metrics=wanted)
+    address, (_, *workers) = scheduler
+    metrics = "words,token_f1,groundedness,rouge_l"
+    local = ragjury.evaluate(rows, metrics=metrics)
     Path("loads").unlink()
     Path("fuse").touch()
-    spread = ragjury.evaluate(rows, metrics=wanted, scheduler=address)
+    spread = ragjury.evaluate(rows, metrics=metrics, scheduler=address)
     assert sorted(str(worker.poll()) for worker in workers) == ["-9", "None"]
     assert_frame_equal(spread.scores(), local.scores())
     assert spread.metrics == local.metrics
