@@ -38,7 +38,7 @@ def print_document(document: Any, as_json: bool) -> None:
     if as_json:
         print_json(document)
     else:
-        print_tables(*document._parts)
+        print_tables(document)
 
 
 def print_notes(notes: Iterable[str]) -> None:

@@ -6,7 +6,7 @@ from html import escape
 from typing import Any
 
 from rich import box
-from rich.console import Console, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
@@ -66,6 +66,10 @@ class Document(dict[str, Any]):
 
     def __repr__(self) -> str:
         return as_text(self._parts)
+
+    def __rich__(self) -> RenderableType:
+        """What a command prints."""
+        return Group(*self._parts)
 
     def _repr_html_(self) -> str:
         """What a Jupyter notebook shows."""

@@ -74,3 +74,11 @@ def test_a_spent_budget_is_known_by_its_amount_and_not_by_its_message(judge, wri
     write("ragjury.toml", "[judge]\nbudget = 1\n")
     assert catch_up(open_workspace()) == ""
     assert stream_of(workspace).spent_budget is None
+
+
+def test_the_choice_of_a_rubric_is_no_problem_of_the_stream(judge):
+    workspace = open_workspace()
+    create_stream(workspace, "chat", metrics=["judge"])
+    add_records(workspace, stream_of(workspace), towns(2))
+    assert catch_up(workspace) == ""
+    assert not stream_of(workspace).is_behind
