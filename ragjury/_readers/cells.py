@@ -1,4 +1,4 @@
-"""Reading one cell as the type that its field has. A `ValueError` says why it cannot be."""
+"""Parsers that read one cell as the type of its field. A `ValueError` says why one failed."""
 
 import ast
 import json
@@ -13,73 +13,93 @@ from ragjury._formatting import short_repr
 from ragjury._readers.table import Table, is_blank
 from ragjury._yes_no import SPELLINGS
 
-LONGEST_ID = 500
+MAX_ID_LENGTH = 500
 
-_NOTHING = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "<na>"})
+_MISSING_VALUES = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "<na>"})
 # A spreadsheet turns 1 into 1.0.
-_TRUTH = dict.fromkeys((*SPELLINGS["true"], "1.0"), True)
-_TRUTH |= dict.fromkeys((*SPELLINGS["false"], "0.0"), False)
+_BOOLEANS = dict.fromkeys((*SPELLINGS["true"], "1.0"), True)
+_BOOLEANS |= dict.fromkeys((*SPELLINGS["false"], "0.0"), False)
 _STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _NUMPY_ITEM = re.compile(rf"{_STRING}|-?\d[-+\d.e]*+", re.DOTALL)
 _NUMPY_ARRAY = re.compile(rf"\[\s*(?:(?:{_NUMPY_ITEM.pattern})\s*)++\]", re.DOTALL)
 _LIST_START = re.compile(r"""\[\s*(['"{]|np\.)|\{\s*['"]""")
-# 1,234 and 1.234: a thousand or a fraction, depending on who wrote it.
-_ONE_GROUP = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_TEXT_LIST_START = re.compile(r"""\s*\[\s*['"\]]""")
+# 1,234 and 1.234 are each a thousand or a fraction, depending on who wrote them.
+_AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _POINT_NUMBER = re.compile(r"[-+]?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?")
 _COMMA_NUMBER = re.compile(r"[-+]?(\d{1,3}(\.\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?")
 
 
 def decimal_mark(cells: Iterable[object]) -> str | None:
-    """The decimal mark that a file's numbers agree on, if they show one."""
+    """The decimal mark ("." or ",") that these numbers agree on, if they show one."""
     marks = set()
     for cell in cells:
-        if isinstance(cell, str) and not _ONE_GROUP.fullmatch(text := _digits(cell)):
-            point = bool(_POINT_NUMBER.fullmatch(text)) and not re.match(r"[-+]?0,", text)
-            if point != bool(_COMMA_NUMBER.fullmatch(text)):
-                marks.add("." if point else ",")
+        if not isinstance(cell, str):
+            continue
+        text = _normalise_number(cell)
+        if _AMBIGUOUS_NUMBER.fullmatch(text):
+            continue
+        fits_point = bool(_POINT_NUMBER.fullmatch(text)) and not re.match(r"[-+]?0,", text)
+        fits_comma = bool(_COMMA_NUMBER.fullmatch(text))
+        if fits_point != fits_comma:
+            marks.add("." if fits_point else ",")
     return marks.pop() if len(marks) == 1 else None
 
 
-def _digits(cell: str) -> str:
+def _normalise_number(cell: str) -> str:
+    """A number without spaces or apostrophes between thousands, and with an ASCII minus."""
     return re.sub(r"(?<=\d)[\s'’](?=\d{3})", "", cell.strip()).replace("−", "-")
 
 
 def is_nothing(cell: object) -> bool:
-    """Whether a cell that is not free text is empty. An *answer* that reads "None" is text."""
+    """Whether a cell is a missing value, such as "", "N/A" or NaN.
+
+    Do not use it on free text: an answer that reads "None" is an answer.
+    """
     if isinstance(cell, float):
         return math.isnan(cell)
-    return cell is None or (isinstance(cell, str) and cell.strip().casefold() in _NOTHING)
+    return cell is None or (isinstance(cell, str) and cell.strip().casefold() in _MISSING_VALUES)
 
 
 @dataclass(frozen=True)
 class Cells:
-    """`decimal` is the mark that the column's numbers show, and `file_decimal` the whole file's."""
+    """The parsers for the cells of one column. Each gives `None` for an empty cell.
+
+    Attributes:
+        table: The table that the cells come from.
+        decimal: The decimal mark that the column's numbers show, if any.
+        file_decimal: The decimal mark that all the numbers of the file show, if any.
+    """
 
     table: Table
     decimal: str | None = None
     file_decimal: str | None = None
 
     def text(self, cell: Any) -> str | None:
+        """Free text. A number or a boolean is written out; a list or a mapping is refused."""
         if isinstance(cell, str):
             return cell.strip().replace("\r\n", "\n") or None
         if isinstance(cell, list | dict):
-            raise ValueError(
-                f"expected text, found {short_repr(json.dumps(cell, ensure_ascii=False))}."
-            )
+            as_json = json.dumps(cell, ensure_ascii=False)
+            raise ValueError(f"expected text, found {short_repr(as_json)}.")
         if isinstance(cell, bool):
             return str(cell).lower()
         if isinstance(cell, float):
-            return None if math.isnan(cell) else str(int(cell) if cell.is_integer() else cell)
+            if math.isnan(cell):
+                return None
+            return str(int(cell) if cell.is_integer() else cell)
         return None if cell is None else self.text(str(cell))
 
     def id(self, cell: Any) -> str | None:
+        """The id of a case or a document."""
         text = self.text(cell)
-        if text and len(text) > LONGEST_ID:
-            raise ValueError(f"an id has at most {LONGEST_ID} characters: {short_repr(text)}.")
+        if text and len(text) > MAX_ID_LENGTH:
+            raise ValueError(f"an id has at most {MAX_ID_LENGTH} characters: {short_repr(text)}.")
         # A spreadsheet or a DataFrame turns 7 into 7.0.
         return re.sub(r"^(-?\d+)\.0$", r"\1", text) if text and text.endswith(".0") else text
 
     def number(self, cell: Any) -> float | None:
+        """A finite number, perhaps written with thousands separators or as a percentage."""
         if is_nothing(cell):
             return None
         try:
@@ -91,51 +111,71 @@ class Cells:
         return number
 
     def _parse_number(self, cell: str) -> float:
-        text = _digits(cell)
+        """The number that a text spells, or NaN if it spells none."""
+        text = _normalise_number(cell)
         if text.casefold() in ("true", "false"):
-            return float(_TRUTH[text.casefold()])
+            return float(_BOOLEANS[text.casefold()])
         if text.endswith("%"):
             return self._parse_number(text[:-1]) / 100
-        mark = decimal_mark([text])
-        if _ONE_GROUP.fullmatch(text):
-            mark = self.decimal or (self.file_decimal if "," in text else ".")
-            if mark is None or (self.file_decimal == "," and not self.decimal and "." in text):
-                whole, fraction = re.sub("[.,]", "", text), text.replace(",", ".")
+        if _AMBIGUOUS_NUMBER.fullmatch(text):
+            mark = self._mark_of_ambiguous_number(text)
+            if mark is None:
+                whole = re.sub("[.,]", "", text)
+                fraction = text.replace(",", ".")
                 raise ValueError(
                     f"{short_repr(cell)} could be {whole} or {fraction}0. Write one of those."
                 )
-        if not re.search(r"\d", text) or not (mark == "," or _POINT_NUMBER.fullmatch(text)):
+        else:
+            mark = decimal_mark([text])
+
+        if mark == ",":
+            digits = text.replace(".", "").replace(",", ".")
+        elif _POINT_NUMBER.fullmatch(text):
+            digits = text.replace(",", "")
+        else:
             return math.nan
-        plain = text.replace(".", "").replace(",", ".") if mark == "," else text.replace(",", "")
-        return float(plain) if re.match(r"[-+]?\.?\d", plain) else math.nan
+        return float(digits) if re.match(r"[-+]?\.?\d", digits) else math.nan
+
+    def _mark_of_ambiguous_number(self, text: str) -> str | None:
+        """The decimal mark for a number such as 1,234, or `None` if the file leaves it open."""
+        if self.decimal:
+            return self.decimal
+        if "," in text:
+            return self.file_decimal
+        # A point is a decimal point, unless other columns use the decimal comma.
+        return None if self.file_decimal == "," else "."
 
     def amount(self, cell: Any) -> float | None:
+        """A number that cannot be negative, such as a latency, a cost or a count of tokens."""
         number = self.number(cell)
         if isinstance(cell, bool) or (number or 0) < 0:
             raise ValueError(f"expected a number of 0 or more, found {short_repr(cell)}.")
         return number
 
     def boolean(self, cell: Any) -> bool | None:
+        """True or false, in any of the common spellings."""
         if is_nothing(cell):
             return None
-        if (truth := _TRUTH.get(str(cell).strip().casefold())) is None:
+        if (truth := _BOOLEANS.get(str(cell).strip().casefold())) is None:
             raise ValueError(f"expected true or false, found {short_repr(cell)}.")
         return truth
 
     def error(self, cell: Any) -> str | None:
-        if is_nothing(cell) or str(cell).strip().casefold() in ("[]", "{}", "ok", "success"):
+        """The message of a failure, or `None` if the cell says that there was none."""
+        if is_nothing(cell):
             return None
-        truth = _TRUTH.get(str(cell).strip().casefold())
-        if truth is not None:
-            return "The system failed." if truth else None
-        return (
-            json.dumps(cell, ensure_ascii=False)
-            if isinstance(cell, list | dict)
-            else self.text(cell)
-        )
+        word = str(cell).strip().casefold()
+        if word in ("[]", "{}", "ok", "success"):
+            return None
+        if word in _BOOLEANS:
+            return "The system failed." if _BOOLEANS[word] else None
+        return self._text_or_json(cell)
 
     def structure(self, cell: Any, *, numbers_as_text: bool = False) -> Any:
-        """A list or mapping written as JSON, a Python literal or a NumPy array; else the cell."""
+        """A list or mapping that is written as JSON, a Python literal or a NumPy array.
+
+        Any other cell is returned as it is.
+        """
         if not isinstance(cell, str) or not re.match(r"""[\[{]|\(['"]""", text := cell.strip()):
             return cell
         try:
@@ -148,38 +188,37 @@ class Cells:
         return self.table.clean(parsed) if isinstance(parsed, list | dict) else cell
 
     def texts(self, cell: Any) -> list[str] | None:
+        """A list of texts, such as passages. A single text is a list of one."""
         if is_blank(cell) or (isinstance(cell, float) and math.isnan(cell)):
             return None
-        is_written = isinstance(cell, str) and cell.lstrip().startswith(("[", "("))
-        items = self.structure(cell) if is_written else cell
+        looks_like_list = isinstance(cell, str) and cell.lstrip().startswith(("[", "("))
+        items = self.structure(cell) if looks_like_list else cell
         return [self.text(item) or "" for item in (items if isinstance(items, list) else [items])]
 
     def references(self, cell: Any) -> list[str] | None:
+        """One reference text or several, without the empty ones."""
         # A reference such as "[0, 1]" is text. Only a list of quoted texts is a list.
-        is_text = isinstance(cell, str) and (
-            self.table.typed or not re.match(r"""\s*\[\s*['"\]]""", cell)
+        is_one_text = isinstance(cell, str) and (
+            self.table.typed or not _TEXT_LIST_START.match(cell)
         )
-        texts = [self.text(cell)] if is_text else self.texts(cell)
+        texts = [self.text(cell)] if is_one_text else self.texts(cell)
         return [text for text in texts or [] if text] or None
 
     def ids(self, cell: Any) -> list[str] | None:
+        """A list of document ids. In an untyped table, a text may list them with separators."""
         if is_nothing(cell):
             return None
-        # As text, or the id 2005.11400 would lose its zeros.
+        # Numbers are kept as text, or the id 2005.11400 would lose its zeros.
         items = self.structure(cell, numbers_as_text=True)
         if isinstance(items, str) and not self.table.typed:
-            text = items.strip()
-            if text.startswith(("[", "{", "(")):
-                if "..." in text or not re.fullmatch(r"\[[^][]*\]|\(.*", text):
-                    raise _not_a_list(text)
-                text = text[1:-1] if re.fullmatch(r"\[.*\]|\([\d\s,]+\)", text, re.DOTALL) else text
-            items = [item for item in re.split(r"[,;|\n]", text) if item.strip()]
+            items = _split_ids(items.strip())
         ids = [self.id(item) for item in (items if isinstance(items, list) else [items])]
         if None in ids:
             raise ValueError(f"one of the ids is empty: {short_repr(cell)}.")
-        return [doc for doc in ids if doc]
+        return [doc_id for doc_id in ids if doc_id]
 
     def grades(self, cell: Any) -> dict[str, float] | None:
+        """The relevance grade of each document id. An id in a plain list has the grade 1."""
         graded = self.structure(cell)
         if not isinstance(graded, dict):
             return dict.fromkeys(self.ids(cell) or [], 1.0) or None
@@ -187,6 +226,7 @@ class Cells:
         return {doc: grade for doc, grade in grades.items() if doc and grade is not None} or None
 
     def history(self, cell: Any) -> list[dict[str, str]] | None:
+        """A conversation's earlier turns, each with a role and its content."""
         if is_nothing(cell):
             return None
         turns = self.structure(cell)
@@ -199,6 +239,7 @@ class Cells:
         ] or None
 
     def sequence(self, cell: Any) -> list[Any] | None:
+        """A list of any values that JSON can hold."""
         if is_nothing(cell):
             return None
         items = self.structure(cell)
@@ -213,48 +254,60 @@ class Cells:
     def label(self, cell: Any) -> bool | str | list[str] | None:
         """A tag, or an expected or predicted label: text, a boolean or a list of texts."""
         if isinstance(cell, str) and cell.strip().casefold() in ("true", "false"):
-            return _TRUTH[cell.strip().casefold()]
-        if isinstance(cell, str) and not self.table.typed and re.match(r"""\s*\[\s*['"\]]""", cell):
+            return _BOOLEANS[cell.strip().casefold()]
+        if isinstance(cell, str) and not self.table.typed and _TEXT_LIST_START.match(cell):
             cell = self.structure(cell)
         if isinstance(cell, list):
-            return [text for item in cell if (text := self._flat(item))]
-        return cell if isinstance(cell, bool) else self._flat(cell)
+            return [text for item in cell if (text := self._text_or_json(item))]
+        return cell if isinstance(cell, bool) else self._text_or_json(cell)
 
-    def _flat(self, cell: Any) -> str | None:
-        return (
-            json.dumps(cell, ensure_ascii=False)
-            if isinstance(cell, list | dict)
-            else self.text(cell)
-        )
+    def _text_or_json(self, cell: Any) -> str | None:
+        if isinstance(cell, list | dict):
+            return json.dumps(cell, ensure_ascii=False)
+        return self.text(cell)
 
 
 def _not_a_list(text: str) -> ValueError:
     return ValueError(f"{short_repr(text)} starts as a list or mapping but is not one.")
 
 
+def _split_ids(text: str) -> list[str]:
+    """Split unquoted ids such as `d1, d2`, `d1;d2` or `[d1, d2]`."""
+    if text.startswith(("[", "{", "(")):
+        # NumPy prints a long array with "..." in place of its middle.
+        if "..." in text or not re.fullmatch(r"\[[^][]*\]|\(.*", text):
+            raise _not_a_list(text)
+        if re.fullmatch(r"\[.*\]|\([\d\s,]+\)", text, re.DOTALL):
+            text = text[1:-1]
+    return [item for item in re.split(r"[,;|\n]", text) if item.strip()]
+
+
 def _parse_literal(text: str, numbers_as_text: bool) -> Any:
-    number = str if numbers_as_text else None
+    """Parse JSON, a printed NumPy array or a Python literal, trying them in that order."""
     try:
-        return json.loads(text, parse_float=number)
+        return json.loads(text, parse_float=str if numbers_as_text else None)
     except json.JSONDecodeError:
         pass
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # a stray backslash in a Python literal
-        # Before Python's parser, which would join ['a' 'b'] into one item.
+        warnings.simplefilter("ignore")  # Python warns of a stray backslash in a literal.
+        # NumPy comes before Python's parser, which would join ['a' 'b'] into one item.
         if _NUMPY_ARRAY.fullmatch(text):
-            items = _NUMPY_ITEM.findall(text)
-            return [i if number and i[0] not in "'\"" else ast.literal_eval(i) for i in items]
+            return [
+                item if numbers_as_text and item[0] not in "'\"" else ast.literal_eval(item)
+                for item in _NUMPY_ITEM.findall(text)
+            ]
         return _value_of(ast.parse(text, mode="eval").body)
 
 
 def _value_of(node: ast.expr) -> Any:
-    """As `ast.literal_eval`, with what pandas writes besides: nan, and np.str_('a') and its kin."""
+    """Evaluate a literal like `ast.literal_eval`, and also pandas' `nan` and `np.str_('a')`."""
     match node:
         case ast.List(items) | ast.Tuple(items):
             return [_value_of(item) for item in items]
         case ast.Dict(keys, values):
             return {
-                key and _value_of(key): _value_of(v) for key, v in zip(keys, values, strict=True)
+                key and _value_of(key): _value_of(item)
+                for key, item in zip(keys, values, strict=True)
             }
         case ast.Call(ast.Attribute(ast.Name("np")), [item]):
             return _value_of(item)

@@ -1,27 +1,48 @@
-"""What each column of a file is taken for: our own names, other people's, and the user's word."""
+"""Column mapping: which field of a case each column of a file holds.
+
+The user's own mapping comes first, then RagJury's field names, then other tools' names for them.
+Any other column is kept as a tag.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from ragjury._errors import InputError, not_found_error
 from ragjury._formatting import short_repr
 from ragjury._readers.cells import Cells, is_nothing
+from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.table import Table, is_blank, plain_name
 from ragjury._readers.tool_exports import tool_names
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS
 
+# Whether a file is given as a golden set or as a system's outputs.
 Role = Literal["golden", "outputs"]
-TAG, IGNORE = "tag", "ignore"
+# Rewrites a cell before it is parsed as its field's type.
+Preprocessor = Callable[[Any], Any]
 
-# Other people's names for ours, the likeliest first.
+# What a column can be mapped to, besides a field.
+TAG = "tag"
+IGNORE = "ignore"
+
+
+class FlagColumn(NamedTuple):
+    """A yes/no column that stays a tag and also sets a field, perhaps to the opposite value."""
+
+    field: str
+    is_negated: bool
+
+
+# Other tools' names for each field, the likeliest first.
 _ALIASES = {
     "id": ("case_id", "_id"),
     "question": ("original_text", "user_input", "query", "input"),
     "reference": ("ground_truth_answer", "ground_truth", "ground_truths", "expected_output"),
     "relevant_ids": (
-        *("ground_truth_docs", "reference_context_ids", "relevant_doc_ids"),
+        "ground_truth_docs",
+        "reference_context_ids",
+        "relevant_doc_ids",
         "expected_relevant_doc_ids",
     ),
     "answer": ("response", "actual_output", "output"),
@@ -30,20 +51,37 @@ _ALIASES = {
     "predicted_tool": ("tool_used",),
     "predicted_tools": ("tools_called",),
 }
-_FLAGS = {"is_emergency": ("expected_emergency", False), "is_out_of_scope": ("answerable", True)}
-_THEIRS = {name for names in _ALIASES.values() for name in names}
+_ALL_ALIASES = {alias for aliases in _ALIASES.values() for alias in aliases}
+_FLAG_COLUMNS = {
+    "is_emergency": FlagColumn("expected_emergency", is_negated=False),
+    "is_out_of_scope": FlagColumn("answerable", is_negated=True),
+}
+# Column names that mean something else in one format than they do elsewhere.
+_FORMAT_SPECIFIC_FIELDS = {
+    SourceFormat.SERVICE_FINDER_OUTPUTS: {"ground_truth": "reference_contexts"},
+    SourceFormat.SERVICE_FINDER_GOLDEN: {"context": "relevant_ids", "answer": "reference"},
+    SourceFormat.DEEPEVAL_DATASET: {"context": "reference_contexts"},
+}
 _RAGAS_METRIC = re.compile(
     r"faithfulness|(answer|response|context)_(relevancy|relevance|correctness|similarity|accuracy)"
     r"|(llm_|non_llm_|nv_)?context_(precision|recall|entity_recall|utilization)\w*"
     r"|(factual_correctness|noise_sensitivity|rouge_score)(\(.*\))?|semantic_similarity|bleu_score"
     r"|harmfulness|exact_match|nv_\w+|\w*rubrics?(_score)?"
 )
-_WORDS = {"true": True, "yes": True, "y": True, "1": True} | dict.fromkeys(
-    ("false", "no", "n", "0"), False
-)
+_YES_NO = {
+    "true": True,
+    "yes": True,
+    "y": True,
+    "1": True,
+    "false": False,
+    "no": False,
+    "n": False,
+    "0": False,
+}
 
 
 def is_field(name: str) -> bool:
+    """Whether a plain column name is one of RagJury's own field names."""
     return (
         name in GOLDEN_FIELDS
         or name in OUTPUT_FIELDS
@@ -52,196 +90,264 @@ def is_field(name: str) -> bool:
 
 
 def is_known(name: str) -> bool:
-    return is_field(name) or name in _THEIRS
+    """Whether a plain column name is a field's name, or another tool's name for one."""
+    return is_field(name) or name in _ALL_ALIASES
+
+
+def _is_destination(name: str) -> bool:
+    """Whether the user may map a column to this name."""
+    return is_field(plain_name(name)) or name in (TAG, IGNORE)
 
 
 @dataclass
 class ColumnMap:
-    """The user's pairs of a column and what it is. `golden.COLUMN` holds in golden files alone."""
+    """The user's column mapping, as (column, field) pairs such as `--map` gives.
+
+    One map serves all the files of an import. A column written as `golden.COLUMN` or
+    `outputs.COLUMN` is mapped only in files of that role.
+    """
 
     pairs: list[tuple[str, str]] = field(default_factory=list)
-    _used: set[tuple[str, str]] = field(default_factory=set)
-    _seen: list[str] = field(default_factory=list)
+    _used_pairs: set[tuple[str, str]] = field(default_factory=set)
+    _seen_headers: list[str] = field(default_factory=list)
 
-    def chosen(self, headers: Iterable[str], role: Role) -> dict[str, str]:
-        by_name = {plain_name(header): header for header in headers}
-        self._seen += by_name.values()
-        found = {}
+    def apply(self, headers: Iterable[str], role: Role) -> dict[str, str]:
+        """The field of each header that the user mapped. Remembers which pairs were used."""
+        headers_by_name = {plain_name(header): header for header in headers}
+        self._seen_headers += headers_by_name.values()
+        fields = {}
         for pair in self.pairs:
-            # Either way round, if only one way makes sense.
-            for column, target in (pair, pair[::-1]):
-                header = by_name.get(plain_name(column).removeprefix(f"{role}."))
-                if header is not None and (is_field(plain_name(target)) or target in (TAG, IGNORE)):
-                    is_score = plain_name(target).startswith("scores.")
-                    found[header] = (
-                        f"scores.{target.partition('.')[2]}" if is_score else plain_name(target)
-                    )
-                    self._used.add(pair)
-                    break
-        return found
+            # FIELD=COLUMN is accepted too, where COLUMN=FIELD makes no sense.
+            for column, destination in (pair, pair[::-1]):
+                header = headers_by_name.get(plain_name(column).removeprefix(f"{role}."))
+                if header is None or not _is_destination(destination):
+                    continue
+                if plain_name(destination).startswith("scores."):
+                    # A score's name keeps its letter case.
+                    fields[header] = f"scores.{destination.partition('.')[2]}"
+                else:
+                    fields[header] = plain_name(destination)
+                self._used_pairs.add(pair)
+                break
+        return fields
 
     def require_all_used(self) -> None:
-        for column, target in (pair for pair in self.pairs if pair not in self._used):
-            if is_field(plain_name(target)) or target in (TAG, IGNORE):
-                raise not_found_error("column", column, self._seen)
-            if is_field(plain_name(column)) and column not in self._seen:
-                raise not_found_error("column", target, self._seen)
-            raise not_found_error("field", target, [*GOLDEN_FIELDS, *OUTPUT_FIELDS, TAG, IGNORE])
+        """Raise `InputError` if a pair matched no file, naming the side that seems misspelt."""
+        unused = [pair for pair in self.pairs if pair not in self._used_pairs]
+        if not unused:
+            return
+        column, destination = unused[0]
+        if _is_destination(destination):
+            raise not_found_error("column", column, self._seen_headers)
+        if is_field(plain_name(column)) and column not in self._seen_headers:
+            raise not_found_error("column", destination, self._seen_headers)
+        raise not_found_error("field", destination, [*GOLDEN_FIELDS, *OUTPUT_FIELDS, TAG, IGNORE])
 
 
 @dataclass
-class Naming:
-    """`names` gives each header's field, `TAG` or `IGNORE`. `prepare` readies some cells."""
+class ResolvedColumns:
+    """How each column of one file is to be read. All three mappings are keyed by header.
 
-    names: dict[str, str]
-    kind: str = ""
-    prepare: dict[str, Callable[[Any], Any]] = field(default_factory=dict)
-    # Headers that stay tags, and also set a field: that field, and whether to their opposite.
-    flags: dict[str, tuple[str, bool]] = field(default_factory=dict)
+    Attributes:
+        fields: The field that each column holds, or `TAG` or `IGNORE`.
+        source_format: The format that the file was recognised as, if any.
+        preprocessors: For the columns whose cells are rewritten before they are parsed.
+        flags: The tag columns that also set a field.
+    """
 
-    def in_words(self) -> str:
-        taken = [f"{h} as {n}" for h, n in self.names.items() if n not in (TAG, plain_name(h), h)]
-        taken += [f"{h} as {'not ' * flip}{n}" for h, (n, flip) in self.flags.items()]
-        parts = [
-            f"Read as {self.kind}." if self.kind else "",
-            f"Took {', '.join(taken)}." if taken else "",
-        ]
-        return " ".join(filter(None, parts))
+    fields: dict[str, str]
+    source_format: SourceFormat | None = None
+    preprocessors: dict[str, Preprocessor] = field(default_factory=dict)
+    flags: dict[str, FlagColumn] = field(default_factory=dict)
 
 
-def name_columns(table: Table, role: Role, chosen: ColumnMap) -> Naming:
+def resolve_columns(table: Table, role: Role, column_map: ColumnMap) -> ResolvedColumns:
+    """Decide which field each column of a table holds."""
     headers = list(dict.fromkeys(header for _, record in table.rows for header in record))
-    plain = {header: plain_name(header) for header in headers}
-    kind, special = _source(table, plain, role)
-    forced = chosen.chosen(headers, role)
-    names = {h: special[p] for h, p in plain.items() if p in special} | {
-        h: f"scores.{h.partition('.')[2].strip()}" if p.startswith("scores.") else p
-        for h, p in plain.items()
-        if is_field(p) and p not in special and p not in _THEIRS
+    plain_names = {header: plain_name(header) for header in headers}
+    source_format = _detect_format(table, plain_names, role)
+    user_fields = column_map.apply(headers, role)
+
+    # The user's mapping comes first, and a column that it displaces becomes a tag.
+    fields = {
+        header: name
+        for header, name in _fields_by_name(plain_names, source_format, role).items()
+        if name not in user_fields.values()
     }
-    # The user's word comes first, and a column that it displaces becomes a tag.
-    names = {h: name for h, name in names.items() if name not in forced.values()} | forced
-    for ours, aliases in _ALIASES.items():
-        free = [h for alias in aliases for h in headers if plain[h] == alias and h not in names]
-        if free and ours not in names.values():
-            names[free[0]] = ours
-    if role == "golden" and "reference" not in names.values():
-        names |= {h: "reference" for h in names if plain[h] == "answer" and h not in forced}
-    if kind == "Ragas":
-        names |= {
-            h: f"scores.{h.strip()}" for h in headers if h not in names and _is_score(table, h)
-        }
-    naming = Naming({header: names.get(header, TAG) for header in headers}, table.kind or kind)
-    _prepare(naming, table, plain)
-    return naming
+    fields |= user_fields
+    _add_aliased_fields(fields, plain_names)
+    if role == "golden" and "reference" not in fields.values():
+        for header in fields:
+            if plain_names[header] == "answer" and header not in user_fields:
+                fields[header] = "reference"
+    if source_format is SourceFormat.RAGAS:
+        for header in headers:
+            if header not in fields and _is_score_column(table, header):
+                fields[header] = f"scores.{header.strip()}"
 
-
-def _source(table: Table, plain: Mapping[str, str], role: Role) -> tuple[str, dict[str, str]]:
-    """The source whose names these are, and the names that mean something else there."""
-    present = set(plain.values())
-
-    def cells(name: str) -> list[str]:
-        """The first few, as text."""
-        headers = [header for header in plain if plain[header] == name]
-        return [str(row[h]) for _, row in table.rows[:50] for h in headers if row.get(h)]
-
-    if {"query", "context"} <= present and not present & {"question", "reference", "contexts"}:
-        if any(cell.startswith("[") for cell in cells("ground_truth")):
-            return "service-finder outputs", {"ground_truth": "reference_contexts"}
-        is_flagged = bool(present & {"is_emergency", "is_out_of_scope", "detail_level"})
-        has_prose = any(re.search(r"\w \w+ \w+ \w", cell) for cell in cells("context"))
-        if "answer" in present and (is_flagged or role == "golden") and not has_prose:
-            return "a service-finder golden set", {"context": "relevant_ids", "answer": "reference"}
-    if "input" in present and present & {"actual_output", "expected_output", "retrieval_context"}:
-        return "a DeepEval dataset", {"context": "reference_contexts"}
-    is_older = {"question", "contexts"} <= present and (
-        present & {"ground_truth", "ground_truths"} or any(map(_RAGAS_METRIC.fullmatch, present))
+    columns = ResolvedColumns(
+        {header: fields.get(header, TAG) for header in headers},
+        table.source_format or source_format,
     )
-    if "user_input" in present or is_older:
-        return "Ragas", {}
-    if "case_id" in present:
-        return "tickets", {}
-    return "", {
-        "context": "reference_contexts"
-    } if role == "golden" and "reference_contexts" not in present else {}
+    _add_preprocessors(columns, table, plain_names)
+    _add_flags(columns, table, plain_names)
+    # A `case_id` column alone is too little to tell the user that the file holds tickets.
+    has_ticket_columns = columns.preprocessors or "original_text" in plain_names.values()
+    if columns.source_format is SourceFormat.TICKETS and not has_ticket_columns:
+        columns.source_format = None
+    return columns
 
 
-def _is_score(table: Table, header: str) -> bool:
-    """One of Ragas's metrics, or numbers from 0 to 1 with fractions among them."""
+def _detect_format(table: Table, plain_names: Mapping[str, str], role: Role) -> SourceFormat | None:
+    """The format whose column names these are."""
+    names = set(plain_names.values())
+
+    def first_cells(name: str) -> list[str]:
+        headers = [header for header in plain_names if plain_names[header] == name]
+        return [
+            str(row[header]) for _, row in table.rows[:50] for header in headers if row.get(header)
+        ]
+
+    if {"query", "context"} <= names and not names & {"question", "reference", "contexts"}:
+        if any(cell.startswith("[") for cell in first_cells("ground_truth")):
+            return SourceFormat.SERVICE_FINDER_OUTPUTS
+        has_flags = bool(names & {"is_emergency", "is_out_of_scope", "detail_level"})
+        has_prose = any(re.search(r"\w \w+ \w+ \w", cell) for cell in first_cells("context"))
+        if "answer" in names and (has_flags or role == "golden") and not has_prose:
+            return SourceFormat.SERVICE_FINDER_GOLDEN
+    if "input" in names and names & {"actual_output", "expected_output", "retrieval_context"}:
+        return SourceFormat.DEEPEVAL_DATASET
+    is_older_ragas = {"question", "contexts"} <= names and (
+        names & {"ground_truth", "ground_truths"} or any(map(_RAGAS_METRIC.fullmatch, names))
+    )
+    if "user_input" in names or is_older_ragas:
+        return SourceFormat.RAGAS
+    if "case_id" in names:
+        return SourceFormat.TICKETS
+    return None
+
+
+def _fields_by_name(
+    plain_names: Mapping[str, str], source_format: SourceFormat | None, role: Role
+) -> dict[str, str]:
+    """The field of each header that has a field's name, or a name special to its format."""
+    special_names: dict[str, str] = {}
+    if source_format is not None:
+        special_names = _FORMAT_SPECIFIC_FIELDS.get(source_format, {})
+    elif role == "golden" and "reference_contexts" not in plain_names.values():
+        special_names = {"context": "reference_contexts"}
+
+    fields = {}
+    for header, name in plain_names.items():
+        if name in special_names:
+            fields[header] = special_names[name]
+        elif is_field(name) and name not in _ALL_ALIASES:
+            is_score = name.startswith("scores.")
+            fields[header] = f"scores.{header.partition('.')[2].strip()}" if is_score else name
+    return fields
+
+
+def _add_aliased_fields(fields: dict[str, str], plain_names: Mapping[str, str]) -> None:
+    """Give each field that has no column yet the unused column with its likeliest alias."""
+    for name, aliases in _ALIASES.items():
+        candidates = [
+            header
+            for alias in aliases
+            for header in plain_names
+            if plain_names[header] == alias and header not in fields
+        ]
+        if candidates and name not in fields.values():
+            fields[candidates[0]] = name
+
+
+def _is_score_column(table: Table, header: str) -> bool:
+    """Whether a column is a Ragas metric, or holds numbers from 0 to 1 with some fractions."""
+    is_ragas_metric = bool(_RAGAS_METRIC.fullmatch(plain_name(header)))
     try:
         values = [Cells(table).number(record.get(header)) for _, record in table.rows]
     except ValueError:
-        return bool(_RAGAS_METRIC.fullmatch(plain_name(header))) and not table.typed
-    known = [value for value in values if value is not None]
-    # Written as 1.0, a score that is 1 throughout still differs from a level.
+        return is_ragas_metric and not table.typed
+    is_in_range = all(0 <= value <= 1 for value in values if value is not None)
+    # The text is searched, so that a score that is 1.0 throughout still differs from a level of 1.
     has_fractions = any(re.search(r"\d[.,]\d", str(row.get(header))) for _, row in table.rows[:500])
     is_setting = plain_name(header) in ("temperature", "top_p", "threshold", "alpha")
-    is_share = all(0 <= value <= 1 for value in known) and has_fractions and not is_setting
-    return is_share or bool(_RAGAS_METRIC.fullmatch(plain_name(header)))
+    return is_ragas_metric or (is_in_range and has_fractions and not is_setting)
 
 
-def _prepare(naming: Naming, table: Table, plain: Mapping[str, str]) -> None:
-    def listed(marks: str) -> Callable[[Any], Any]:
-        def split(cell: Any) -> Any:
-            if not isinstance(cell, str) or re.match(r"""\s*\[\s*['"{\]]""", cell):
-                return tool_names(Cells(table).structure(cell))
-            return [part.strip() for part in re.split(marks, cell) if part.strip()]
-
-        return split
-
-    for header, name in naming.names.items():
+def _add_preprocessors(
+    columns: ResolvedColumns, table: Table, plain_names: Mapping[str, str]
+) -> None:
+    is_deepeval = columns.source_format is SourceFormat.DEEPEVAL_DATASET
+    is_tickets = columns.source_format is SourceFormat.TICKETS
+    for header, name in columns.fields.items():
         is_label = name.startswith(("expected_", "predicted_"))
-        if naming.kind == "a DeepEval dataset" and plain[header] in (
-            "retrieval_context",
-            "context",
-        ):
-            naming.prepare[header] = listed(r"\|")
-        elif naming.kind == "a DeepEval dataset" and name.endswith("_tools"):
-            naming.prepare[header] = listed("[|,;]")
-        elif is_label and (naming.kind == "tickets" or name.endswith("_flags")):
-            naming.prepare[header] = _ticket_label(table, header, name, listed(";"))
-        flag = _FLAGS.get(plain[header])
-        if flag and name == TAG and flag[0] not in naming.names.values():
-            cells = (row.get(header) for _, row in table.rows)
-            if all(is_nothing(cell) or str(cell).strip().casefold() in _WORDS for cell in cells):
-                naming.flags[header] = flag
-    if naming.kind == "tickets" and not (naming.prepare or "original_text" in plain.values()):
-        naming.kind = ""
+        if is_deepeval and plain_names[header] in ("retrieval_context", "context"):
+            columns.preprocessors[header] = _list_splitter(table, r"\|")
+        elif is_deepeval and name.endswith("_tools"):
+            columns.preprocessors[header] = _list_splitter(table, "[|,;]")
+        elif is_label and (is_tickets or name.endswith("_flags")):
+            columns.preprocessors[header] = _ticket_label_normaliser(table, header, name)
 
 
-def _ticket_label(
-    table: Table, header: str, name: str, split: Callable[[Any], Any]
-) -> Callable[[Any], Any]:
-    """Letter case does not count. In a column of sets, an empty cell is the empty set."""
+def _add_flags(columns: ResolvedColumns, table: Table, plain_names: Mapping[str, str]) -> None:
+    for header, name in columns.fields.items():
+        flag = _FLAG_COLUMNS.get(plain_names[header])
+        if flag is None or name != TAG or flag.field in columns.fields.values():
+            continue
+        cells = (row.get(header) for _, row in table.rows)
+        if all(is_nothing(cell) or str(cell).strip().casefold() in _YES_NO for cell in cells):
+            columns.flags[header] = flag
+
+
+def _list_splitter(table: Table, separator_pattern: str) -> Preprocessor:
+    """A preprocessor that splits a text into a list, unless it is written as a list already."""
+
+    def split(cell: Any) -> Any:
+        if not isinstance(cell, str) or re.match(r"""\s*\[\s*['"{\]]""", cell):
+            return tool_names(Cells(table).structure(cell))
+        return [part.strip() for part in re.split(separator_pattern, cell) if part.strip()]
+
+    return split
+
+
+def _ticket_label_normaliser(table: Table, header: str, name: str) -> Preprocessor:
+    """A preprocessor for a column of ticket labels, which are texts, booleans or sets.
+
+    Letter case is ignored. In a column of sets, an empty cell is the empty set.
+    """
     cells = [record.get(header) for _, record in table.rows]
-    words = {str(cell).strip().casefold() for cell in cells if not is_blank(cell)}
-    is_set = name.endswith(("_flags", "_tools")) or any(";" in word for word in words)
-    # A severity of 0 or 1 is a level, unless the name or a word says that it is yes or no.
-    is_flag = words <= set(_WORDS) and bool(words - {"0", "1"} or re.search("_(no|is|has)_", name))
+    values = {str(cell).strip().casefold() for cell in cells if not is_blank(cell)}
+    is_set = name.endswith(("_flags", "_tools")) or any(";" in value for value in values)
+    # A severity of 0 or 1 is a level, unless the name or another value says that it is yes or no.
+    suggests_yes_no = bool(values - {"0", "1"} or re.search("_(no|is|has)_", name))
+    is_yes_no = values <= set(_YES_NO) and suggests_yes_no
+    split = _list_splitter(table, ";")
 
-    def prepare(cell: Any) -> Any:
+    def normalise(cell: Any) -> Any:
         if is_set:
-            return (
-                [] if is_nothing(cell) else [str(item).casefold() for item in _as_list(split(cell))]
-            )
-        if is_flag and not is_blank(cell):
-            return _WORDS[str(cell).strip().casefold()]
+            if is_nothing(cell):
+                return []
+            return [str(item).casefold() for item in _as_list(split(cell))]
+        if is_yes_no and not is_blank(cell):
+            return _YES_NO[str(cell).strip().casefold()]
         return cell.casefold() if isinstance(cell, str) else cell
 
-    return prepare
+    return normalise
 
 
 def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def pairs_from(texts: Iterable[str]) -> list[tuple[str, str]]:
-    """From `COLUMN=FIELD`, or several of those with commas between."""
+def pairs_from(options: Iterable[str]) -> list[tuple[str, str]]:
+    """Parse `--map` options. Each is `COLUMN=FIELD`, or several of those separated by commas."""
     pairs = []
-    for text in texts:
-        for part in text.split(",") if text.count("=") > 1 and "," in text else [text]:
-            column, mark, target = part.rpartition("=")
-            if not (mark and column.strip() and target.strip()):
+    for option in options:
+        # With one equals sign, a comma belongs to the column's name.
+        parts = option.split(",") if option.count("=") > 1 else [option]
+        for part in parts:
+            column, equals_sign, destination = part.rpartition("=")
+            if not (equals_sign and column.strip() and destination.strip()):
                 raise InputError(f"--map takes COLUMN=FIELD, not {short_repr(part)}.")
-            pairs.append((column.strip(), target.strip()))
+            pairs.append((column.strip(), destination.strip()))
     return pairs

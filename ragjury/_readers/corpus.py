@@ -1,4 +1,4 @@
-"""Reading a corpus: a folder of text files, or a table with a row a document."""
+"""Reading a corpus: a folder of text files, or a table with one row per document."""
 
 import os
 import re
@@ -10,9 +10,9 @@ from ragjury._readers.files import is_file, read_table, read_text
 from ragjury._readers.format_adapters import reshape
 from ragjury._readers.table import Table, is_blank, plain_name
 
-_SUFFIXES = (".txt", ".md", ".markdown")
-_TEXTS = ("text", "content", "contents", "page_content", "body", "passage")
-_IDS = ("id", "_id", "doc_id")
+_TEXT_SUFFIXES = (".txt", ".md", ".markdown")
+_TEXT_COLUMNS = ("text", "content", "contents", "page_content", "body", "passage")
+_ID_COLUMNS = ("id", "_id", "doc_id")
 
 
 def read_corpus(source: str | os.PathLike[str]) -> dict[str, str]:
@@ -25,53 +25,68 @@ def read_corpus(source: str | os.PathLike[str]) -> dict[str, str]:
     Raises:
         InputError: It cannot be read, or holds no text.
     """
-    path = Path(os.path.expanduser(source))  # noqa: PTH111 (leaves ~ of no user as it is)
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path raises for an unknown ~user)
     if is_file(str(path / "corpus.jsonl")):  # BEIR
         path /= "corpus.jsonl"
-    if os.path.isdir(path):  # noqa: PTH112 (false for a name that is too long)
-        files = sorted(f for f in path.rglob("[!.]*") if f.suffix.lower() in _SUFFIXES)
-        texts = {f.relative_to(path).as_posix(): read_text(f) for f in files if f.is_file()}
-    elif path.suffix.lower() in _SUFFIXES:
+    if os.path.isdir(path):  # noqa: PTH112 (Path raises for a name that is too long)
+        files = sorted(
+            file for file in path.rglob("[!.]*") if file.suffix.lower() in _TEXT_SUFFIXES
+        )
+        texts = {
+            file.relative_to(path).as_posix(): read_text(file) for file in files if file.is_file()
+        }
+    elif path.suffix.lower() in _TEXT_SUFFIXES:
         texts = {path.name: read_text(path)}
     else:
-        table = reshape(read_table(path, lambda name: plain_name(name) in _TEXTS + _IDS))
+        table = reshape(
+            read_table(path, lambda name: plain_name(name) in _TEXT_COLUMNS + _ID_COLUMNS)
+        )
         texts = table.corpus or _from_table(table)
     clean = Table(str(path)).clean
-    # The same documents saved on Windows are the same corpus.
-    tidy = {
+    # Line endings are normalised, so that the same documents saved on Windows are the same corpus.
+    normalised = {
         clean(name): re.sub(r"[ \t]*(\r\n?|\n)", "\n", clean(text)) for name, text in texts.items()
     }
-    if documents := {name: text.strip() for name, text in tidy.items() if text.strip()}:
+    if documents := {name: text.strip() for name, text in normalised.items() if text.strip()}:
         return documents
     raise InputError(f"{path} holds no text.")
 
 
 def unread_files(source: str | os.PathLike[str]) -> list[str]:
-    """Those in a folder of documents that are neither text nor Markdown."""
+    """The files in a corpus folder that are skipped, being neither text nor Markdown."""
     path = Path(os.path.expanduser(source))  # noqa: PTH111
     if not os.path.isdir(path) or is_file(str(path / "corpus.jsonl")):  # noqa: PTH112
         return []
-    others = (f for f in path.rglob("[!.]*") if f.suffix.lower() not in _SUFFIXES and f.is_file())
-    return sorted(file.relative_to(path).as_posix() for file in others)
+    skipped = (
+        file
+        for file in path.rglob("[!.]*")
+        if file.suffix.lower() not in _TEXT_SUFFIXES and file.is_file()
+    )
+    return sorted(file.relative_to(path).as_posix() for file in skipped)
 
 
 def _from_table(table: Table) -> dict[str, str]:
-    texts: dict[str, str] = {}
-    columns = {plain_name(name): name for _, cells in table.rows for name in cells}
-    if not (text_column := next((name for name in _TEXTS if name in columns), None)):
+    """Each row's title and text, by its id. A row without an id is named by its number."""
+    headers = {plain_name(header): header for _, row in table.rows for header in row}
+    text_column = next((name for name in _TEXT_COLUMNS if name in headers), None)
+    if text_column is None:
         raise InputError(
-            f"{table.name} has no column 'text'; it has {format_list(columns.values())}."
+            f"{table.name} has no column 'text'; it has {format_list(headers.values())}."
         )
-    if all(is_blank(cells.get(columns[text_column])) for _, cells in table.rows):
-        raise InputError(f"{table.name} holds no text in {short_repr(columns[text_column])}.")
+    text_header = headers[text_column]
+    if all(is_blank(row.get(text_header)) for _, row in table.rows):
+        raise InputError(f"{table.name} holds no text in {short_repr(text_header)}.")
+
+    texts: dict[str, str] = {}
     for number, row in table.rows:
-        cells = {plain_name(name): cell for name, cell in row.items() if not is_blank(cell)}
-        name = str(next((cells[key] for key in _IDS if key in cells), f"row {number}")).strip()
-        if name in texts:
-            raise table.fault(
-                number, None, f"the id {short_repr(name)} is taken by an earlier row."
-            )
+        cells = {plain_name(header): cell for header, cell in row.items() if not is_blank(cell)}
+        ids = [cells[name] for name in _ID_COLUMNS if name in cells]
+        doc_id = str(ids[0]).strip() if ids else f"row {number}"
+        if doc_id in texts:
+            cause = f"the id {short_repr(doc_id)} is taken by an earlier row."
+            raise table.fault(number, None, cause)
         if isinstance(cells.get(text_column), list | dict):
-            raise table.fault(number, columns[text_column], "expected text.")
-        texts[name] = "\n".join(str(cells[key]) for key in ("title", text_column) if key in cells)
+            raise table.fault(number, text_header, "expected text.")
+        parts = [str(cells[name]) for name in ("title", text_column) if name in cells]
+        texts[doc_id] = "\n".join(parts)
     return texts

@@ -43,10 +43,12 @@ class StrictModel(BaseModel):
 
 
 def read_document(path: Path, kind: type[T]) -> T:
+    """Read a JSON or TOML file into an instance of `kind`."""
     return parse_document(read_text(path), path, kind)
 
 
 def parse_document(text: str, path: Path, kind: type[T]) -> T:
+    """Parse a document into an instance of `kind`. It is TOML, unless `path` ends in .json."""
     text = unicodedata.normalize("NFC", text)
     try:
         content = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
@@ -56,14 +58,22 @@ def parse_document(text: str, path: Path, kind: type[T]) -> T:
 
 
 def validated(content: Any, kind: type[T], where: str) -> T:
+    """Validate plain values as an instance of `kind`.
+
+    Raises:
+        InputError: With `where`, the path of the first invalid key, and what is wrong with it.
+    """
     try:
         return TypeAdapter(kind).validate_python(content)
     except ValidationError as error:
         first = error.errors()[0]
-        # People count from one.
-        place = ".".join(str(p + 1 if isinstance(p, int) else p) for p in first["loc"])
-        is_extra = first["type"] in ("extra_forbidden", "unexpected_keyword_argument")
-        cause = "there is no such key" if is_extra else first["msg"].removeprefix("Value error, ")
-        if first["type"] == "model_type":
-            cause = "expected a table of keys and values"
-        raise InputError(f"{where}{', ' if place else ''}{place}: {cause.rstrip('.')}.") from None
+    # People count the items of a list from one.
+    key_path = ".".join(str(key + 1 if isinstance(key, int) else key) for key in first["loc"])
+    if first["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+        cause = "there is no such key"
+    elif first["type"] == "model_type":
+        cause = "expected a table of keys and values"
+    else:
+        cause = first["msg"].removeprefix("Value error, ").rstrip(".")
+    location = f"{where}, {key_path}" if key_path else where
+    raise InputError(f"{location}: {cause}.") from None

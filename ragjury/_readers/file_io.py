@@ -11,33 +11,38 @@ from typing import IO, Any
 
 from ragjury._errors import InputError
 from ragjury._readers import limits
-from ragjury._readers.decoding import decode, encoding_of
+from ragjury._readers.decoding import decode, detect_encoding
 from ragjury._readers.spool import Spool
 from ragjury._readers.table import Table
 
-# A larger file is streamed, and its rows wait on disk.
+# A file larger than this is streamed, and its rows are spooled to disk.
 IN_MEMORY_BYTES = 2**24
 
 
-class _Unpacking(io.RawIOBase):
+class _LimitedGzipReader(io.RawIOBase):
+    """A stream of unpacked bytes that raises `InputError` once it passes a limit."""
+
     def __init__(self, file: IO[bytes], name: str, limit: int) -> None:
-        self._packed, self._name, self._limit = gzip.GzipFile(fileobj=file), name, limit
+        self._gzip = gzip.GzipFile(fileobj=file)
+        self._name = name
+        self._limit = limit
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        size = self._packed.readinto(memoryview(buffer)[: 2**20])
-        if self._packed.tell() > self._limit:
+        size = self._gzip.readinto(memoryview(buffer)[: 2**20])
+        if self._gzip.tell() > self._limit:
             raise limits.too_large(self._name, "unpacked, it is", self._limit)
         return size
 
 
-class _Rejoined(io.RawIOBase):
-    """The bytes that were looked at, then the rest. A pipe could not be rewound."""
+class _ChainedReader(io.RawIOBase):
+    """A stream of the bytes already read, then the rest. A pipe cannot be rewound instead."""
 
     def __init__(self, head: bytes, rest: IO[bytes]) -> None:
-        self._head, self._rest = io.BytesIO(head), rest
+        self._head = io.BytesIO(head)
+        self._rest = rest
 
     def readable(self) -> bool:
         return True
@@ -50,12 +55,13 @@ class _Rejoined(io.RawIOBase):
 
 @contextmanager
 def opened(path: Path, name: str) -> Iterator[io.BufferedReader]:
+    """Open a file as bytes, unpacking it if it is gzipped. `name` is how messages call it."""
     try:
         with path.open("rb") as file:
             if (size := os.fstat(file.fileno()).st_size) > limits.FILE_BYTES:
                 raise limits.too_large(name, "the file is", limits.FILE_BYTES)
             if file.peek(2)[:2] == b"\x1f\x8b":
-                yield io.BufferedReader(_Unpacking(file, name, limits.unpacked_limit(size)))
+                yield io.BufferedReader(_LimitedGzipReader(file, name, limits.unpacked_limit(size)))
             else:
                 yield file
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -65,14 +71,18 @@ def opened(path: Path, name: str) -> Iterator[io.BufferedReader]:
 
 
 def text_lines(stream: IO[bytes], table: Table) -> Iterator[str]:
-    """Each with its ending. Only CR and LF end one: JSON strings may hold U+2028 and its kin."""
+    """The decoded lines of a stream, each with its line ending.
+
+    Only CR and LF end a line, because JSON strings may hold separators such as U+2028. For a large
+    stream, the table is given a spool.
+    """
     head = stream.read(IN_MEMORY_BYTES + 1)
     if len(head) <= IN_MEMORY_BYTES:
         yield from io.StringIO(decode(head, table), newline="")
         return
     table.spool = Spool()
-    encoding = encoding_of(head, table, is_whole=False)
-    text = io.TextIOWrapper(io.BufferedReader(_Rejoined(head, stream)), encoding, newline="")
+    encoding = detect_encoding(head, table, is_whole=False)
+    text = io.TextIOWrapper(io.BufferedReader(_ChainedReader(head, stream)), encoding, newline="")
     number = 0
     try:
         while line := text.readline(limits.WHOLE_BYTES + 1):
@@ -81,5 +91,5 @@ def text_lines(stream: IO[bytes], table: Table) -> Iterator[str]:
                 raise limits.too_large(table.name, f"line {number:,} is", limits.WHOLE_BYTES)
             yield line
     except UnicodeError:
-        cause = f"from about here, the text is not {encoding}. Save it as UTF-8."
+        cause = f"at or near this row, the text is not valid {encoding}. Save it as UTF-8."
         raise table.fault(number + 1, None, cause) from None

@@ -18,12 +18,12 @@ from ragjury._readers.file_io import opened, text_lines
 from ragjury._readers.spool import Spool
 from ragjury._readers.table import Table, plain_name
 from ragjury._readers.tabular import (
-    ROWS_ABOVE_HEADER,
+    HEADER_SEARCH_ROWS,
     Recognises,
-    known_in,
+    count_known_columns,
+    first_duplicate,
     read_delimited,
     read_grid,
-    repeated,
 )
 from ragjury._records.storable import storable
 
@@ -34,19 +34,27 @@ Source: TypeAlias = "str | os.PathLike[str] | DataFrame | Iterable[Mapping[str, 
 
 
 def is_path(source: object) -> bool:
+    """Whether a source is a path, rather than data in memory."""
     return isinstance(source, str | os.PathLike)
 
 
 def is_file(name: str) -> bool:
-    """Whether a name that could also be a dataset's or a rubric's is a file's."""
+    """Whether a name is that of an existing file. It may be a dataset's or a rubric's instead."""
     try:
         return Path(name).expanduser().is_file()
-    except (OSError, RuntimeError):  # too long for a path, or ~ of no user
+    except (OSError, RuntimeError):  # The name is too long for a path, or has an unknown ~user.
         return False
 
 
 def read_table(source: Source, recognises: Recognises, label: str = "the data") -> Table:
-    """`label` names the source in messages when it is not a file."""
+    """Read a source into a table with at least one row.
+
+    Args:
+        source: A file's path, a DataFrame or a list of dicts.
+        recognises: Tells the column names that the caller knows. It is used to find the header, the
+            delimiter and the sheet.
+        label: What messages call a source that is not a file.
+    """
     if isinstance(source, str | os.PathLike):
         table = Table(storable(os.fspath(source)))
         _read_file(Path(source).expanduser(), table, recognises)
@@ -59,23 +67,25 @@ def read_table(source: Source, recognises: Recognises, label: str = "the data") 
 
 
 def read_text(path: Path) -> str:
-    """A small text file, such as settings, in whatever encoding it was saved."""
+    """Read a small text file, such as the settings, in whatever encoding it was saved."""
     with opened(path, str(path)) as stream:
         return decode(limits.read_whole(stream, str(path)), Table(str(path)))
 
 
 def _read_file(path: Path, table: Table, recognises: Recognises) -> None:
+    """Read a file in the format that its suffix or its first bytes show."""
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     with opened(path, table.name) as stream:
-        start = stream.peek(4)[:4]
-        if suffix == ".parquet" or start == b"PAR1":
-            is_packed = path.suffix.lower() == ".gz"
-            _read_parquet(
-                io.BytesIO(limits.read_whole(stream, table.name)) if is_packed else stream, table
-            )
-        elif suffix in (".xlsx", ".xls", ".ods") or start == b"PK\x03\x04":
+        magic = stream.peek(4)[:4]
+        if suffix == ".parquet" or magic == b"PAR1":
+            if path.suffix.lower() == ".gz":
+                # Parquet is read by seeking, which a gzip stream does not allow.
+                _read_parquet(io.BytesIO(limits.read_whole(stream, table.name)), table)
+            else:
+                _read_parquet(stream, table)
+        elif suffix in (".xlsx", ".xls", ".ods") or magic == b"PK\x03\x04":
             _read_workbook(limits.read_whole(stream, table.name), table, recognises)
-        elif start.startswith((b"\x1f\x8b", b"%PDF", b"\x89PNG")):
+        elif magic.startswith((b"\x1f\x8b", b"%PDF", b"\x89PNG")):
             raise InputError(
                 f"{table.name} is not a CSV, TSV, JSON, JSON Lines, XLSX or Parquet file."
             )
@@ -83,55 +93,76 @@ def _read_file(path: Path, table: Table, recognises: Recognises) -> None:
             _read_lines(text_lines(stream, table), suffix, table, recognises)
 
 
-def _read_lines(rest: Iterator[str], suffix: str, table: Table, recognises: Recognises) -> None:
+def _read_lines(lines: Iterator[str], suffix: str, table: Table, recognises: Recognises) -> None:
+    """Read a text file as JSON, as a TREC or BEIR file, or as CSV, by its first lines."""
     head: list[str] = []
-    filled: list[str] = []
-    for line in rest:
+    filled_head: list[str] = []
+    for line in lines:
         head.append(line)
-        filled += [line.strip()] if line.strip() else []
-        if len(filled) == 2 * ROWS_ABOVE_HEADER or (len(filled) > 1 and filled[0][0] == "{"):
+        if line.strip():
+            filled_head.append(line.strip())
+        # Two lines are enough to recognise JSON Lines, whose lines can be very long.
+        has_two_json_lines = len(filled_head) > 1 and filled_head[0][0] == "{"
+        if has_two_json_lines or len(filled_head) == 2 * HEADER_SEARCH_ROWS:
             break
-    if not filled:
+    if not filled_head:
         return
-    lines = chain(head, rest)
-    if suffix in (".json", ".jsonl", ".ndjson") or re.match(
-        r"\{|\[\s*\{", "".join(f[:9] for f in filled[:2])
-    ):
-        _read_json(filled, lines, table, recognises)
+    all_lines = chain(head, lines)
+
+    opening = "".join(line[:9] for line in filled_head[:2])
+    if suffix in (".json", ".jsonl", ".ndjson") or re.match(r"\{|\[\s*\{", opening):
+        _read_json(filled_head, all_lines, table, recognises)
+        return
+    ranking_format = rankings.detect_format(head)
     # A title above a header can look like a line of qrels.
-    elif (kind := rankings.kind_of(head)) and not any(
-        known_in(re.split("[,;\t|]", line), recognises) for line in filled[1:]
-    ):
-        rankings.read(kind, lines, table)
+    if ranking_format and not _has_header(filled_head[1:], recognises):
+        rankings.read(ranking_format, all_lines, table)
     else:
-        read_delimited(head, lines, table, recognises)
+        read_delimited(head, all_lines, table, recognises)
+
+
+def _has_header(lines: list[str], recognises: Recognises) -> bool:
+    return any(count_known_columns(re.split("[,;\t|]", line), recognises) for line in lines)
 
 
 def _read_json(head: list[str], lines: Iterator[str], table: Table, recognises: Recognises) -> None:
+    """Read JSON Lines or one JSON document. `head` is the first non-blank lines, stripped."""
     table.typed = True
-    first = head[0]
-    # In JSON Lines the first line is a whole object, or a broken one with another after it.
-    is_one_a_line = len(head) > 1 and first[0] == "{" and first[-1] != "["
     records: Iterable[tuple[int, Any]]
-    if is_one_a_line and (first[-1] == "}" or head[1][0] == "{"):
-        numbered = ((n, line.rstrip("\r\n")) for n, line in enumerate(lines, 1) if line.strip())
-        records = ((number, _parse(line, table, number)) for number, line in numbered)
+    if _is_json_lines(head):
+        records = (
+            (number, _parse_json(line.rstrip("\r\n"), table, number))
+            for number, line in enumerate(lines, 1)
+            if line.strip()
+        )
     else:
-        whole = io.StringIO()
-        for line in lines:
-            if whole.tell() + len(line) > limits.WHOLE_BYTES:
-                what, advice = "one JSON document is read whole, and is", "Use JSON Lines."
-                raise limits.too_large(table.name, what, limits.WHOLE_BYTES, advice)
-            whole.write(line)
-        records = enumerate(_unwrap(_parse(whole.getvalue(), table), recognises), 1)
+        document = _parse_json(_join_lines(lines, table), table)
+        records = enumerate(_records_in(document, recognises), 1)
     for number, record in records:
         if not isinstance(record, dict):
-            found = short_repr(json.dumps(record, ensure_ascii=False))
-            raise table.fault(number, None, f"expected an object of fields, found {found}.")
+            as_json = short_repr(json.dumps(record, ensure_ascii=False))
+            raise table.fault(number, None, f"expected an object of fields, found {as_json}.")
         table.add(number, record)
 
 
-def _parse(text: str, table: Table, line: int | None = None) -> Any:
+def _is_json_lines(head: list[str]) -> bool:
+    """Whether the first line is a whole object, or a broken one with another after it."""
+    if len(head) < 2 or not head[0].startswith("{") or head[0].endswith("["):
+        return False
+    return head[0].endswith("}") or head[1].startswith("{")
+
+
+def _join_lines(lines: Iterator[str], table: Table) -> str:
+    text = io.StringIO()
+    for line in lines:
+        if text.tell() + len(line) > limits.WHOLE_BYTES:
+            what = "a single JSON document is read into memory, and this one is"
+            raise limits.too_large(table.name, what, limits.WHOLE_BYTES, "Use JSON Lines.")
+        text.write(line)
+    return text.getvalue()
+
+
+def _parse_json(text: str, table: Table, line: int | None = None) -> Any:
     try:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:
@@ -139,26 +170,25 @@ def _parse(text: str, table: Table, line: int | None = None) -> Any:
         raise table.fault(line or error.lineno, None, cause) from None
     except (ValueError, RecursionError) as error:
         cause = "values are nested too deeply." if isinstance(error, RecursionError) else str(error)
-        raise (
-            table.fault(line, None, cause) if line else InputError(f"{table.name}: {cause}")
-        ) from None
+        if line:
+            raise table.fault(line, None, cause) from None
+        raise InputError(f"{table.name}: {cause}") from None
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _dict_without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     record = dict(pairs)
     if len(record) < len(pairs):
-        raise ValueError(
-            f"the key {short_repr(repeated([key for key, _ in pairs]))} appears twice."
-        )
+        duplicate = first_duplicate([key for key, _ in pairs])
+        raise ValueError(f"the key {short_repr(duplicate)} appears twice.")
     return record
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
+_DECODER = json.JSONDecoder(object_pairs_hook=_dict_without_duplicates)
 
 
-def _unwrap(document: Any, recognises: Recognises) -> list[Any]:
+def _records_in(document: Any, recognises: Recognises) -> list[Any]:
     """The rows of a JSON document: an array, one row, or an object around one array of rows."""
-    if isinstance(document, dict) and not format_adapters.kind_of(document):
+    if isinstance(document, dict) and not format_adapters.detect_format(document):
         arrays = [
             value
             for key, value in document.items()
@@ -172,6 +202,7 @@ def _unwrap(document: Any, recognises: Recognises) -> list[Any]:
 
 
 def _read_workbook(content: bytes, table: Table, recognises: Recognises) -> None:
+    """Read the sheet of a workbook whose header has the most known column names."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     limits.check_workbook(content, table.name)
@@ -184,16 +215,19 @@ def _read_workbook(content: bytes, table: Table, recognises: Recognises) -> None
     except CalamineError as error:
         raise InputError(f"{table.name} is not a workbook that can be read: {error}") from None
 
-    def fit(name: str) -> int:
+    def known_columns(name: str) -> int:
         return max(
-            (known_in(row, recognises) for row in sheets[name][:ROWS_ABOVE_HEADER]), default=0
+            (count_known_columns(row, recognises) for row in sheets[name][:HEADER_SEARCH_ROWS]),
+            default=0,
         )
 
     if sheets:
-        name = max(sheets, key=fit)
+        name = max(sheets, key=known_columns)
         if len(sheets) > 1:
             table.notes.append(f"Read the sheet {short_repr(name)}, one of {len(sheets)}.")
-        read_grid([[_plain(cell) for cell in row] for row in sheets[name]], table, recognises)
+        read_grid(
+            [[_to_json_types(cell) for cell in row] for row in sheets[name]], table, recognises
+        )
 
 
 def _read_parquet(file: IO[bytes], table: Table) -> None:
@@ -207,23 +241,26 @@ def _read_parquet(file: IO[bytes], table: Table) -> None:
             raise limits.too_large(table.name, "unpacked, it is", limits.UNPACKED_BYTES)
         table.spool = Spool() if size > file_io.IN_MEMORY_BYTES else None
         batches = parquet.iter_batches(batch_size=1_000)
-        _add_records((row for b in batches for row in b.to_pylist(maps_as_pydicts="strict")), table)
+        records = (row for batch in batches for row in batch.to_pylist(maps_as_pydicts="strict"))
+        _add_records(records, table)
     except (pyarrow.ArrowException, OSError, ValueError, KeyError, OverflowError) as error:
         raise InputError(f"{table.name} is not a Parquet file that can be read: {error}") from None
 
 
 def _read_objects(source: Any, table: Table) -> None:
+    """Read a DataFrame or a list of dicts."""
+    is_frame = hasattr(source, "columns")
     # A DataFrame may have come from a CSV, with its lists still written as text.
-    table.typed = not hasattr(source, "columns")
-    if hasattr(source, "columns"):
+    table.typed = not is_frame
+    if is_frame:
         if any(source.index.names) and not set(source.index.names) & set(source.columns):
             source = source.reset_index()
-        if twice := repeated([str(name) for name in source.columns]):
-            raise InputError(f"{table.name} has two columns named {short_repr(twice)}.")
+        if duplicate := first_duplicate([str(name) for name in source.columns]):
+            raise InputError(f"{table.name} has two columns named {short_repr(duplicate)}.")
         source = source.to_dict("records")
     if isinstance(source, Mapping) or not isinstance(source, Iterable):
-        found = type(source).__name__
-        raise InputError(f"Expected a path, a DataFrame or a list of dicts, not {found}.")
+        type_name = type(source).__name__
+        raise InputError(f"Expected a path, a DataFrame or a list of dicts, not {type_name}.")
     _add_records(source, table)
 
 
@@ -236,11 +273,11 @@ def _add_records(records: Iterable[Any], table: Table) -> None:
         for name in ("contexts", "context_ids"):
             if isinstance(record.get(name), set | frozenset):
                 raise table.fault(number, name, "a set has no order, so it is not a ranking.")
-        table.add(number, _plain(record))
+        table.add(number, _to_json_types(record))
 
 
-def _plain(value: Any) -> Any:
-    """NumPy's, pandas' and Python's many types as the few that JSON has."""
+def _to_json_types(value: Any) -> Any:
+    """Convert NumPy's, pandas' and Python's many types to the few that JSON has."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if type(value).__name__ in ("NAType", "NaTType"):
@@ -248,9 +285,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, float) and math.isnan(value):
         return None
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: _to_json_types(item) for key, item in value.items()}
     if isinstance(value, set | frozenset):
-        return sorted(map(_plain, value), key=str)
+        return sorted(map(_to_json_types, value), key=str)
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_to_json_types(item) for item in value]
     return value if value is None or isinstance(value, str | int | float) else str(value)

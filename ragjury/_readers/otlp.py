@@ -1,4 +1,4 @@
-"""Spans as an OpenTelemetry exporter sends them, cut down to what a record is made from."""
+"""Reading OpenTelemetry traces (OTLP), and keeping only what a stream's record is made from."""
 
 import base64
 import json
@@ -18,16 +18,17 @@ from ragjury._records.storable import storable
 Span = dict[str, Any]
 
 # Other attributes, such as a request's headers, may hold secrets.
-_KEPT = re.compile(
+_KEPT_ATTRIBUTES = re.compile(
     r"openinference\.span\.kind|(in|out)put\.value|user\.id|tool\.name|llm\.model_name"
     r"|llm\.token_count\.(prompt|completion)"
     r"|(retrieval\.|reranker\.output_)documents\.\d{1,4}\.document\.(id|content)"
 )
-_IDS = ("traceId", "spanId", "parentSpanId")
-_OWN = ("startTimeUnixNano", "endTimeUnixNano", "status", "flags")
+_ID_FIELDS = ("traceId", "spanId", "parentSpanId")
+_KEPT_FIELDS = ("startTimeUnixNano", "endTimeUnixNano", "status", "flags")
 
 
 def read_spans(body: bytes, *, is_json: bool) -> list[Span]:
+    """Parse the body of an OTLP export request, in protobuf or JSON, into trimmed spans."""
     request = service.ExportTraceServiceRequest()
     try:
         if is_json:
@@ -35,9 +36,9 @@ def read_spans(body: bytes, *, is_json: bool) -> list[Span]:
         else:
             request.ParseFromString(body)
     except (ValueError, TypeError, RecursionError, ParseError, DecodeError):
-        raise InputError("The body is no OTLP export of traces.") from None
+        raise InputError("The body is not an OTLP export of traces.") from None
     spans = [
-        _cut_down(span, is_json=is_json)
+        _trimmed(span, is_json=is_json)
         for resource in MessageToDict(request).get("resourceSpans", ())
         for scope in resource.get("scopeSpans", ())
         for span in scope.get("spans", ())
@@ -47,44 +48,57 @@ def read_spans(body: bytes, *, is_json: bool) -> list[Span]:
     return spans
 
 
-def _cut_down(span: Span, *, is_json: bool) -> Span:
-    # OTLP's JSON has hex where protobuf's has base64, so those come back as they were sent.
-    ids = {name: span.get(name, "") for name in _IDS}
-    kept = {k: (v.lower() if is_json else base64.b64decode(v).hex())[:64] for k, v in ids.items()}
-    kept["attributes"] = [
-        a for a in span.get("attributes", ()) if _KEPT.fullmatch(a.get("key", ""))
+def _trimmed(span: Span, *, is_json: bool) -> Span:
+    """A span with only the fields and attributes that are needed, and its ids in hex."""
+    trimmed = {}
+    for name in _ID_FIELDS:
+        # The parser takes the hex ids of OTLP's JSON for base64, so they come back unchanged.
+        span_id = span.get(name, "")
+        hex_id = span_id.lower() if is_json else base64.b64decode(span_id).hex()
+        trimmed[name] = hex_id[:64]
+    trimmed["attributes"] = [
+        attribute
+        for attribute in span.get("attributes", ())
+        if _KEPT_ATTRIBUTES.fullmatch(attribute.get("key", ""))
     ]
-    text = json.dumps(kept | {name: span[name] for name in _OWN if name in span})
-    return dict(json.loads(storable(text)))
+    trimmed |= {name: span[name] for name in _KEPT_FIELDS if name in span}
+    return dict(json.loads(storable(json.dumps(trimmed))))
 
 
 def _attribute(span: Span, name: str) -> Any:
-    values = (a.get("value", {}).values() for a in span["attributes"] if a["key"] == name)
-    return next(iter(next(values, ())), None)
+    """The value of a span's attribute, which OTLP wraps in an object such as {"intValue": 1}."""
+    attribute: dict[str, Any] = next(
+        (item for item in span["attributes"] if item["key"] == name), {}
+    )
+    return next(iter(attribute.get("value", {}).values()), None)
 
 
 def ends_its_trace(span: Span) -> bool:
-    """A parent ends after its children. One in another service may never be sent here."""
+    """Whether a span is the root of its trace, or of this service's part of the trace.
+
+    A parent ends after its children, but a parent in another service may never be sent here.
+    """
     is_remote = span.get("flags", 0) & SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK
-    is_whole = _attribute(span, "openinference.span.kind") in ("CHAIN", "AGENT")
-    return not span["parentSpanId"] or bool(is_remote and is_whole)
+    is_chain_or_agent = _attribute(span, "openinference.span.kind") in ("CHAIN", "AGENT")
+    return not span["parentSpanId"] or bool(is_remote and is_chain_or_agent)
 
 
 def record_of(spans: Iterable[Span]) -> Mapping[str, Any]:
-    """One trace's spans, as a record is logged."""
+    """Turn one trace's spans into the fields of a logged record."""
     spans = list(spans)
     try:
         (row,) = openinference([{"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}])
     except (ValueError, TypeError):
-        raise InputError("A token count of the trace is no number.") from None
+        raise InputError("A token count in the trace is not a number.") from None
     if row["question"] is None:
         raise InputError("No span of the trace has OpenInference's input.value.")
-    began = min(int(span.get("startTimeUnixNano", 0)) for span in spans)
+    start_nanoseconds = min(int(span.get("startTimeUnixNano", 0)) for span in spans)
     user = next(filter(None, (_attribute(span, "user.id") for span in spans)), None)
-    return row | {"time": began / 1e9 or None, "user": user}
+    return row | {"time": start_nanoseconds / 1e9 or None, "user": user}
 
 
 def reply(rejected: int, cause: str, *, is_json: bool) -> bytes:
+    """The body of the OTLP response, which reports a partial success if there is a `cause`."""
     response = service.ExportTraceServiceResponse()
     if cause:
         response.partial_success.rejected_spans = rejected

@@ -1,4 +1,4 @@
-"""Public question sets, as rows with our own names. Some bring their corpus."""
+"""Format adapters for public question sets. Some add their documents to a corpus."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -9,26 +9,32 @@ Record = Mapping[str, Any]
 
 
 def squad(document: Record, corpus: dict[str, str]) -> Rows:
-    """A paragraph's id is its article's title and its number: `Warsaw#2`."""
-    seen: Counter[str] = Counter()
+    """The questions of a SQuAD file. A paragraph's id is its title and its number: `Warsaw#2`."""
+    paragraph_counts: Counter[str] = Counter()
     for article in document["data"]:
         title = article.get("title") or "untitled"
         for paragraph in article["paragraphs"]:
-            seen[title] += 1
-            corpus[doc := f"{title}#{seen[title]}"] = paragraph["context"]
-            for asked in paragraph["qas"]:
-                row = {"id": asked.get("id"), "question": asked["question"], "title": title}
-                if "is_impossible" in asked:
-                    row["answerable"] = not asked["is_impossible"]
-                if not asked.get("is_impossible"):
-                    row["reference"] = list(dict.fromkeys(a["text"] for a in asked["answers"]))
-                    row |= {"relevant_ids": [doc], "reference_contexts": [paragraph["context"]]}
+            paragraph_counts[title] += 1
+            doc_id = f"{title}#{paragraph_counts[title]}"
+            corpus[doc_id] = paragraph["context"]
+            for entry in paragraph["qas"]:
+                row = {"id": entry.get("id"), "question": entry["question"], "title": title}
+                if "is_impossible" in entry:
+                    row["answerable"] = not entry["is_impossible"]
+                if not entry.get("is_impossible"):
+                    answers = [answer["text"] for answer in entry["answers"]]
+                    row["reference"] = list(dict.fromkeys(answers))
+                    row["relevant_ids"] = [doc_id]
+                    row["reference_contexts"] = [paragraph["context"]]
                 yield row
 
 
 def hotpot(record: Record, corpus: dict[str, str]) -> Rows:
-    context, facts = record.get("context") or [], record["supporting_facts"]
-    if isinstance(facts, Mapping):  # as Hugging Face stores them
+    """The case of one HotpotQA record. A document's id is its title."""
+    context = record.get("context") or []
+    facts = record["supporting_facts"]
+    # Hugging Face stores each as parallel lists, where the original has a list of pairs.
+    if isinstance(facts, Mapping):
         facts = list(zip(facts["title"], facts["sent_id"], strict=True))
     if isinstance(context, Mapping):
         context = list(zip(context["title"], context["sentences"], strict=True))
@@ -46,6 +52,7 @@ def hotpot(record: Record, corpus: dict[str, str]) -> Rows:
 
 
 def halueval(record: Record, number: int) -> Rows:
+    """The two cases of one HaluEval record: its right answer and its hallucinated one."""
     for kind in ("right", "hallucinated"):
         yield {
             "id": f"{number}-{kind}",

@@ -9,6 +9,7 @@ from typing import Any
 from ragjury._errors import InputError
 from ragjury._formatting import short_repr
 from ragjury._readers import limits
+from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.spool import Spool
 from ragjury._records.storable import storable
 
@@ -34,41 +35,51 @@ class RowError(InputError):
 
 @dataclass
 class Table:
-    """`rows` are numbered as the user sees them: by line in JSON Lines, as in a spreadsheet in CSV.
+    """The raw rows of one source, before their columns are mapped and their cells parsed.
 
-    In a `typed` table (JSON), text that looks like a list or a boolean is still text.
+    Attributes:
+        name: What messages call the source.
+        rows: Each row with its number as the user sees it: the line in JSON Lines, the
+            spreadsheet row in CSV.
+        notes: What the user should know about how the source was read.
+        typed: Whether the source has types of its own, as JSON does. If so, a text that looks
+            like a list or a boolean is still a text.
+        source_format: The tool or dataset that the source was recognised as, if any.
+        corpus: The documents that came with the source, by their ids.
+        spool: Where the rows of a large file are kept.
     """
 
     name: str
     rows: list[tuple[int, Mapping[str, Any]]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     typed: bool = False
-    # The source that it was recognised as, and any documents that came with it.
-    kind: str = ""
+    source_format: SourceFormat | None = None
     corpus: dict[str, str] = field(default_factory=dict)
     spool: Spool | None = None
-    _mended: int = 0
+    _repaired_values: int = 0
 
-    def hold(self, row: Mapping[str, Any]) -> Mapping[str, Any]:
-        return self.spool.hold(row) if self.spool else row
+    def spooled(self, row: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The row itself, or for a large file a stand-in that reads it from disk."""
+        return self.spool.store(row) if self.spool else row
 
     def fault(self, row: int, column: str | None, cause: str) -> RowError:
-        """Make the error for a row, or for one cell of it."""
+        """Make the error for a row, or for one cell of it. `cause` continues the sentence."""
         return RowError(self.name, row, column, cause)
 
     def add(self, number: int, cells: dict[str, Any]) -> None:
-        """Keep a row, unless it is empty."""
-        if not all(is_blank(cell) for cell in cells.values()):
-            row = {}
-            for name, cell in cells.items():
-                try:
-                    row[self.clean(str(name))] = self.clean(cell, 1)
-                except ValueError as error:
-                    raise self.fault(number, str(name), str(error)) from None
-            self.rows.append((number, self.hold(row)))
+        """Clean a row and keep it, unless it is empty."""
+        if all(is_blank(cell) for cell in cells.values()):
+            return
+        row = {}
+        for name, cell in cells.items():
+            try:
+                row[self.clean(str(name))] = self.clean(cell, 1)
+            except ValueError as error:
+                raise self.fault(number, str(name), str(error)) from None
+        self.rows.append((number, self.spooled(row)))
 
     def clean(self, value: Any, depth: int = 0) -> Any:
-        """Compose Unicode, and drop what no database can store."""
+        """Normalise a value's texts to NFC, and drop the characters that no database can store."""
         if depth > limits.NESTING:
             raise ValueError(f"values are nested more than {limits.NESTING} deep.")
         if isinstance(value, str):
@@ -79,23 +90,32 @@ class Table:
             if value.isascii() and "\0" not in value:
                 return value
             cleaned = storable(value)
-            self._mended += cleaned != value
+            if cleaned != value:
+                self._repaired_values += 1
             return unicodedata.normalize("NFC", cleaned)
         if isinstance(value, dict):
-            return {self.clean(str(k)): self.clean(v, depth + 1) for k, v in value.items()}
+            return {
+                self.clean(str(key)): self.clean(item, depth + 1) for key, item in value.items()
+            }
         if isinstance(value, list):
             return [self.clean(item, depth + 1) for item in value]
         return value
 
     def all_notes(self) -> list[str]:
-        mended = f"Removed NUL or broken characters from {self._mended:,} of the values."
-        return [f"{self.name}: {note}" for note in self.notes + [mended] * bool(self._mended)]
+        """The notes for the user, each beginning with the source's name."""
+        notes = list(self.notes)
+        if self._repaired_values:
+            notes.append(
+                f"Removed NUL or broken characters from {self._repaired_values:,} of the values."
+            )
+        return [f"{self.name}: {note}" for note in notes]
 
 
 def is_blank(cell: object) -> bool:
+    """Whether a cell is `None` or only white space."""
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
 def plain_name(header: str) -> str:
-    """`Latency MS` and `latency-ms` both mean `latency_ms`."""
+    """A header in its normal form: `Latency MS` and `latency-ms` both give `latency_ms`."""
     return re.sub(r"[\s-]+", "_", header.strip().casefold())

@@ -1,4 +1,4 @@
-"""Rows under a header, as CSV, TSV and spreadsheets hold them."""
+"""Reading rows under a header, as CSV, TSV and spreadsheets hold them."""
 
 import csv
 import re
@@ -12,8 +12,9 @@ from ragjury._readers.table import Table, is_blank, plain_name
 # Tells whether a column name is one that the caller knows, which is how a header is found.
 Recognises = Callable[[str], bool]
 
-ROWS_ABOVE_HEADER = 20
-# The quote with which spreadsheets, and our exports, keep a cell from being a formula.
+# The header is looked for in this many rows, since titles may stand above it.
+HEADER_SEARCH_ROWS = 20
+# Spreadsheets, and our exports, put a quote before a cell to keep it from being a formula.
 _FORMULA_GUARD = re.compile(r"^'(?='*[=+\-@\t\r])")
 
 csv.field_size_limit(2**31 - 1)
@@ -22,34 +23,44 @@ csv.field_size_limit(2**31 - 1)
 def read_delimited(
     head: list[str], lines: Iterator[str], table: Table, recognises: Recognises
 ) -> None:
-    def fit(delimiter: str) -> tuple[int, int]:
-        rows = islice(csv.reader(head, delimiter=delimiter), ROWS_ABOVE_HEADER)
-        return max(((known_in(row, recognises), len(row)) for row in rows), default=(0, 0))
+    """Read CSV or TSV lines into a table. `head` is a copy of the first of the `lines`."""
+    delimiter = _detect_delimiter(head, recognises)
+    is_plain_tsv = delimiter == "\t" and _has_bare_quotes(head)
+    reader = csv.reader(
+        lines,
+        delimiter=delimiter,
+        quoting=csv.QUOTE_NONE if is_plain_tsv else csv.QUOTE_MINIMAL,
+        strict=True,
+        skipinitialspace=True,
+    )
 
     def rows() -> Iterator[list[str]]:
-        delimiter = max(",;\t|", key=fit)
-        reader = csv.reader(
-            lines,
-            delimiter=delimiter,
-            quoting=csv.QUOTE_NONE
-            if delimiter == "\t" and _has_bare_quotes(head)
-            else csv.QUOTE_MINIMAL,
-            strict=True,
-            skipinitialspace=True,
-        )
-        number = 0
+        rows_read = 0
         try:
-            for number, row in enumerate(reader, 1):  # noqa: B007 (read after the loop)
+            for row in reader:
+                rows_read += 1
                 yield [_FORMULA_GUARD.sub("", cell) for cell in row]
         except csv.Error as error:
             cause = f"a quotation mark is misplaced or never closed ({error})."
-            raise table.fault(number + 1, None, cause) from None
+            raise table.fault(rows_read + 1, None, cause) from None
 
     read_grid(rows(), table, recognises)
 
 
+def _detect_delimiter(head: list[str], recognises: Recognises) -> str:
+    """The delimiter that gives a row the most known column names, and then the most cells."""
+
+    def best_row(delimiter: str) -> tuple[int, int]:
+        rows = islice(csv.reader(head, delimiter=delimiter), HEADER_SEARCH_ROWS)
+        return max(
+            ((count_known_columns(row, recognises), len(row)) for row in rows), default=(0, 0)
+        )
+
+    return max(",;\t|", key=best_row)
+
+
 def _has_bare_quotes(head: list[str]) -> bool:
-    """Plain TSV quotes nothing, so a cell may begin with a quotation: `"Hamlet" is a play`."""
+    """Whether a TSV file has quotation marks that are text, as in `"Hamlet" is a play`."""
     try:
         list(csv.reader(head, delimiter="\t", strict=True))
     except csv.Error as error:
@@ -57,23 +68,32 @@ def _has_bare_quotes(head: list[str]) -> bool:
     return False
 
 
-def known_in(row: Sequence[Any], recognises: Recognises) -> int:
+def count_known_columns(row: Sequence[Any], recognises: Recognises) -> int:
+    """How many of a row's cells are column names that the caller knows."""
     return sum(isinstance(cell, str) and recognises(plain_name(cell[:200])) for cell in row)
 
 
 def read_grid(grid: Iterable[Sequence[Any]], table: Table, recognises: Recognises) -> None:
-    rest = ((n, row) for n, row in enumerate(grid, 1) if not all(map(is_blank, row)))
-    if not (filled := list(islice(rest, ROWS_ABOVE_HEADER))):
+    """Find the header of a grid of cells, and add the rows below it to the table."""
+    filled_rows = (
+        (number, row) for number, row in enumerate(grid, 1) if not all(map(is_blank, row))
+    )
+    first_rows = list(islice(filled_rows, HEADER_SEARCH_ROWS))
+    if not first_rows:
         return
-    start, header = max(filled, key=lambda pair: min(known_in(pair[1], recognises), 2))
+    # Two known names are enough, so a later row of data that spells more of them cannot win.
+    header_number, header = max(
+        first_rows, key=lambda numbered: min(count_known_columns(numbered[1], recognises), 2)
+    )
     names = ["" if cell is None else str(cell).strip() for cell in header]
-    if twice := repeated([name for name in names if name]):
-        raise table.fault(start, twice, "two columns have this name.")
-    if start > filled[0][0]:
-        table.notes.append(f"The header is row {start}; what stands above it was passed over.")
+    if duplicate := first_duplicate([name for name in names if name]):
+        raise table.fault(header_number, duplicate, "two columns have this name.")
+    if header_number > first_rows[0][0]:
+        table.notes.append(f"The header is row {header_number}; the rows above it were skipped.")
+
     width = max(index for index, name in enumerate(names, 1) if name)
-    for number, row in chain(filled, rest):
-        if number <= start:
+    for number, row in chain(first_rows, filled_rows):
+        if number <= header_number:
             continue
         if list(row) == list(header):
             raise table.fault(number, None, "the header is repeated here. Remove this row.")
@@ -84,7 +104,8 @@ def read_grid(grid: Iterable[Sequence[Any]], table: Table, recognises: Recognise
         table.add(number, {name: cell for name, cell in zip(names, row, strict=False) if name})
 
 
-def repeated(names: Sequence[str]) -> str | None:
+def first_duplicate(names: Sequence[str]) -> str | None:
+    """The first name that occurs for a second time, if any does."""
     seen: set[str] = set()
     for name in names:
         if name in seen:

@@ -35,8 +35,12 @@ _FIELDS = frozenset(GOLDEN_FIELDS + OUTPUT_FIELDS)
 # Fields of `Case` that gather several columns, and the prefix of those columns.
 GROUPS = {"expected": "expected_", "predicted": "predicted_", "scores": "scores."}
 
-# A golden row or an output row: some of `Case`'s fields, ready for JSON.
+# Some of `Case`'s fields, ready for JSON. Use one of the two names below where the kind is known.
 CaseRow = dict[str, Any]
+# What was asked and what is expected: `GOLDEN_FIELDS`, `expected` and `tags`.
+GoldenRow = CaseRow
+# What the system did: `OUTPUT_FIELDS`, `predicted`, `scores` and `tags`.
+OutputRow = CaseRow
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -81,7 +85,7 @@ class Case:
         return self.tags.get(name)
 
 
-def join_rows(golden: CaseRow, output: Mapping[str, Any]) -> Case:
+def join_rows(golden: GoldenRow, output: Mapping[str, Any]) -> Case:
     """Make a case from its golden row and its output row. The golden row's tags win."""
     fields = dict(golden)
     fields.update(output.items())

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from ragjury import InputError
 from ragjury._readers import joining
 from ragjury._readers.rows import read_sheet
+from ragjury._readers.source_format import SourceFormat
 
 
 def read(source):
@@ -18,7 +19,7 @@ def read(source):
 
 
 def joined(outputs, golden, only_answered=False):
-    cases = joining.golden_halves(read_sheet(golden, "gold"))
+    cases = joining.golden_rows(read_sheet(golden, "gold"))
     return joining.join(read_sheet(outputs, "out"), cases, "gold", only_answered=only_answered)
 
 
@@ -114,12 +115,16 @@ def test_in_json_and_dicts_a_text_is_one_text(write):
     assert read(rows) == read(write("a.jsonl", rows)) == [expected]
 
 
+def test_every_source_format_has_its_own_display_name():
+    assert len({source_format.display_name for source_format in SourceFormat}) == len(SourceFormat)
+
+
 def test_a_row_of_field_names_is_not_taken_for_the_header(write):
     path = write("a.csv", "id,answer,x,y\n1,a,b,c\n2,error,question,model\n")
     assert [case["answer"] for case in read(path)] == ["a", "error"]
 
 
-def test_a_set_is_no_ranking():
+def test_a_set_is_not_a_ranking():
     with pytest.raises(InputError, match="no order"):
         read([{"id": 1, "context_ids": {"a", "b"}}])
 
@@ -177,7 +182,11 @@ def test_a_number_is_read_by_the_files_own_decimal_mark(write):
         ("a.csv", "id;cost;scores.f\n1;812.345;0,5\n", "could be 812345 or 812.345"),
         ("a.csv", "id,scores.f\n1,85%\n2,90\n", "row 3, column 'scores.f': only some"),
         ("a.csv", "id,context_ids\n1,[0 1 ... 999]\n", "row 2, column 'context_ids'"),
-        ("a.csv", "id,answer\n1,Москва столица\n".encode("cp1251"), "Save it as UTF-8"),
+        (
+            "a.csv",
+            "id,answer\n1,Москва столица\n".encode("cp1251"),
+            "could not be detected. Save it as UTF-8",
+        ),
         ("a.csv", "id,answer\n1,東京は日本の首都です\n".encode("shift_jis"), "Save it as UTF-8"),
         ("a.csv", "id,answer\n1,北京是中国的首都\n".encode("gbk"), "Save it as UTF-8"),
         ("a.csv", "id,answer,cost\n1,x,2\nTotal,,2\n", "row 3: this looks like a row of totals"),
@@ -229,13 +238,13 @@ def test_any_bytes_give_cases_or_a_message(write, start, rest, name):
 GOLD = [{"id": 7, "question": "Q one?", "reference": "one"}, {"id": "007", "question": "Q two?"}]
 
 
-def test_halves_join_on_id_never_on_position():
+def test_golden_and_output_rows_join_on_id_never_on_position():
     pairing = joined([{"id": "007", "answer": "two"}, {"id": 7.0, "answer": "one"}], GOLD)
     assert pairing.outputs == {"7": {"answer": "one"}, "007": {"answer": "two"}}
     assert not pairing.notes
 
 
-def test_without_ids_halves_join_on_the_question():
+def test_without_ids_golden_and_output_rows_join_on_the_question():
     pairing = joined([{"question": "q  TWO?", "answer": "two"}], GOLD, only_answered=True)
     assert pairing.outputs == {"007": {"answer": "two"}}
 

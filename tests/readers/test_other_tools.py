@@ -1,4 +1,4 @@
-"""Other people's files, as small fixtures in their shapes, and as they really are."""
+"""Other tools' files: small fixtures in their formats, and real public files."""
 
 import gzip
 import json
@@ -18,8 +18,8 @@ from tests.support.samples import OTHER_TOOLS_FILES
 
 def read(outputs, golden=None, **columns):
     (draft,) = read_drafts(open_workspace(), outputs, golden, columns=columns.items())
-    halves = [(case, draft.pairing.outputs[case["id"]]) for case in draft.pairing.golden]
-    return [columns_of(join_rows(*pair)) for pair in halves], " ".join(draft.pairing.notes)
+    pairs = [(case, draft.pairing.outputs[case["id"]]) for case in draft.pairing.golden]
+    return [columns_of(join_rows(*pair)) for pair in pairs], " ".join(draft.pairing.notes)
 
 
 def has(case, **fields):
@@ -31,7 +31,7 @@ CORE = {"question": "Q?", "answer": "A", "reference": ["R"], "contexts": ["c 1",
 
 
 @pytest.mark.parametrize("content", OTHER_TOOLS_FILES.values(), ids=OTHER_TOOLS_FILES)
-def test_their_names_are_ours(write, content):
+def test_other_tools_column_names_are_mapped_to_fields(write, content):
     (case,), notes = read(write("file", content))
     assert has(case, **CORE)
     assert notes.startswith("file: Read as")
@@ -40,8 +40,11 @@ def test_their_names_are_ours(write, content):
 def test_ragas_results_become_imported_scores(write):
     text = "user_input,response,faithfulness,my_metric,level\nA?,a,1,0.5,1\nB?,b,,0.25,0"
     run = ragjury.evaluate(write("r.csv", text))
-    found = run.metrics
-    assert (found["imported.faithfulness"].scored, found["imported.my_metric"].value) == (1, 0.375)
+    metrics = run.metrics
+    assert (metrics["imported.faithfulness"].scored, metrics["imported.my_metric"].value) == (
+        1,
+        0.375,
+    )
     assert list(run.cases()["level"]) == ["1", "0"]
     assert "Took user_input as question, response as answer" in run.notes[0]
 
@@ -112,10 +115,10 @@ def test_a_ticket_set_in_several_files(write, cli):
 
 
 def test_promptfoo_has_a_run_for_each_provider_and_prompt(write, cli):
-    def result(provider, template, question, **more):
+    def result(provider, template, question, **overrides):
         prompt = {"raw": template.replace("{{q}}", question), "label": template}
         base = {"provider": {"id": provider}, "prompt": prompt, "vars": {"q": question}}
-        return base | {"response": {"output": "A"}, "latencyMs": 5, "score": 1} | more
+        return base | {"response": {"output": "A"}, "latencyMs": 5, "score": 1} | overrides
 
     results = [
         result(
@@ -125,18 +128,18 @@ def test_promptfoo_has_a_run_for_each_provider_and_prompt(write, cli):
         result("a", "Tell {{q}}", "One?"),
         result("b", "Say {{q}}", "One?", response={"error": "500"}),
     ]
-    found = cli(
+    output = cli(
         "evaluate", write("p.json", json.dumps({"results": {"results": results}})), "--json"
     )
     assert {
-        r["run"]: r["metrics"]["error_rate"]["value"] for r in [found, *found["other_runs"]]
+        run["run"]: run["metrics"]["error_rate"]["value"] for run in [output, *output["other_runs"]]
     } == {
         "p a prompt 1": 0.5,
         "p a prompt 2": 0,
         "p b prompt 1": 1,
     }
-    assert found["metrics"]["imported.n"]["value"] == 0.5
-    assert list(ragjury.load_run(found["run"]).cases()["question"]) == ["One?", "Two?"]
+    assert output["metrics"]["imported.n"]["value"] == 0.5
+    assert list(ragjury.load_run(output["run"]).cases()["question"]) == ["One?", "Two?"]
 
 
 def test_a_langfuse_export(write):
@@ -177,7 +180,7 @@ def test_openinference_spans(write):
         span("u", 6, "", "CHAIN", input__value="Other?")
         | {"status": {"code": 2, "message": "Down"}},
     ]
-    lines = [{"resourceSpans": [{"scopeSpans": [{"spans": [one]}]}]} for one in spans]
+    lines = [{"resourceSpans": [{"scopeSpans": [{"spans": [item]}]}]} for item in spans]
     (first, second), _ = read(write("spans.jsonl", lines))
     assert has(
         first, question="Q?", answer="A", input_tokens=20, latency_ms=2, predicted_tool="search"
@@ -270,7 +273,7 @@ def test_look_alikes_are_not_taken_for_another_source(write):
     assert has(case, id="1.10", answer="1.50")
 
 
-def test_the_users_word_overrides_what_was_recognised(write, cli):
+def test_the_users_mapping_overrides_what_was_recognised(write, cli):
     write("a.csv", "Frage,answer,Antwort,Note,query\nQ?,old,A,0.5,x")
     (case,), _ = read(
         "a.csv", Frage="question", Antwort="answer", Note="scores.Note", query="ignore"
@@ -279,12 +282,12 @@ def test_the_users_word_overrides_what_was_recognised(write, cli):
     assert (
         cli("evaluate", "a.csv", "--map", "question=Frage,answer=Antwort", "--json")["cases"] == 1
     )
-    for wrong, said in [
+    for wrong, message in [
         ("Fraeg=question", "'Frage'"),
         ("Frage=questoin", "'question'"),
         ("x", "COLUMN="),
     ]:
-        assert said in cli("evaluate", "a.csv", "--map", wrong, status=2).stderr
+        assert message in cli("evaluate", "a.csv", "--map", wrong, status=2).stderr
 
 
 @pytest.mark.parametrize("size", ["small", "large"])

@@ -155,4 +155,4 @@ def _parsed(row: Mapping[str, Any]) -> CaseRow:
         raise InputError(
             f"A golden case cannot hold {format_list(strays)}; that is a system's output."
         )
-    return joining.golden_halves(sheet)[0]
+    return joining.golden_rows(sheet)[0]

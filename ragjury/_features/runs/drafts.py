@@ -127,7 +127,7 @@ def masked_draft(draft: RunDraft) -> RunDraft:
     # A large file's rows were not in memory either.
     spool = Spool()
     outputs = {
-        masked_id(case_id): spool.hold(masked_row(row)) for case_id, row in pairing.outputs.items()
+        masked_id(case_id): spool.store(masked_row(row)) for case_id, row in pairing.outputs.items()
     }
     notes = [*map(masked_note, pairing.notes), MASKED_NOTE]
     if draft.version_id is not None and golden != pairing.golden:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ragjury._readers.column_mapping import IGNORE, TAG, ColumnMap, Role, is_known, name_columns
+from ragjury._readers.column_mapping import IGNORE, TAG, ColumnMap, Role, is_known, resolve_columns
 from ragjury._readers.files import read_table
 from ragjury._readers.format_adapters import reshape
 from ragjury._readers.table import Table, plain_name
@@ -38,13 +38,14 @@ def preview_columns(
 ) -> tuple[str, list[ColumnPreview]]:
     """Return the format that a file is recognised as, and its columns. No cell is checked yet."""
     table = reshape(read_table(path, is_known))
-    naming = name_columns(table, role, ColumnMap(list(columns)))
+    mapping = resolve_columns(table, role, ColumnMap(list(columns)))
     previews = [
         ColumnPreview(header, field, _example(table, header))
-        for header, field in naming.names.items()
+        for header, field in mapping.fields.items()
         if header != RUN
     ]
-    return naming.kind, previews
+    format_name = mapping.source_format.display_name if mapping.source_format else ""
+    return format_name, previews
 
 
 def _example(table: Table, header: str) -> Any:
