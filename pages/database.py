@@ -37,7 +37,7 @@ with shell.open_page("database") as workspace:
     diagnosis = stored_diagnosis(workspace, readings[-1]) if readings else None
     with headline:
         parts.headline(name, database, diagnosis, may_check=may_check)
-    if diagnosis:
+    if diagnosis is not None:
         show("db_health/findings", groups=diagnosis.grouped("fail", "warn"))
         parts.history(readings)
         show("db_health/diagnosis", diagnosis=diagnosis, tables=diagnosis.tables[:MAX_TABLES])

@@ -8,7 +8,8 @@ from ragjury._cli.runs import by_option
 criteria_option = click.option(
     "--criteria",
     metavar="FILE",
-    help="Default: those that ragjury.toml names, or the built-in ones.",
+    help="A TOML or JSON file of acceptance criteria. "
+    "Default: the file that ragjury.toml names, or else the built-in criteria.",
 )
 baseline_option = click.option(
     "--baseline", metavar="RUN", help="A run against which no metric may be significantly worse."
@@ -20,13 +21,17 @@ baseline_option = click.option(
 @click.argument("candidate")
 @by_option
 @click.option(
-    "--metrics", metavar="A,B", multiple=True, help="Only these, for fewer tests to correct for."
+    "--metrics",
+    metavar="A,B",
+    multiple=True,
+    help="The metrics to compare; fewer leave fewer tests to correct for. May repeat. "
+    "Default: all that both runs have.",
 )
 @json_option
 def compare(
     base: str, candidate: str, by: tuple[str, ...], metrics: tuple[str, ...], as_json: bool
 ) -> None:
-    """Say for each metric whether one run is better than another, beyond chance."""
+    """Test for each metric whether the run CANDIDATE is better or worse than the run BASE."""
     import ragjury
 
     print_document(ragjury.compare(base, candidate, by=by, metrics=metrics), as_json)
@@ -36,26 +41,37 @@ def compare(
 @click.argument("run")
 @criteria_option
 @baseline_option
-@click.option("--junit", metavar="FILE", help="Also write the outcome as JUnit XML.")
-@click.option("--markdown", metavar="FILE", help="Also write the outcome as Markdown.")
+@click.option("--junit", metavar="FILE", help="A file to write the outcome to, as JUnit XML.")
+@click.option("--markdown", metavar="FILE", help="A file to write the outcome to, as Markdown.")
 @json_option
-def gate(run: str, criteria: str | None, as_json: bool, **options: str | None) -> None:
-    """Check a run against acceptance criteria. The exit status is 1 if it fails."""
+def gate(
+    run: str,
+    criteria: str | None,
+    baseline: str | None,
+    junit: str | None,
+    markdown: str | None,
+    as_json: bool,
+) -> None:
+    """Check RUN against acceptance criteria. The exit status is 1 if it fails."""
     import ragjury
 
-    found = ragjury.gate(run, criteria, **options)
-    print_document(found, as_json)
-    raise click.exceptions.Exit(0 if found["passed"] else 1)
+    result = ragjury.gate(run, criteria, baseline=baseline, junit=junit, markdown=markdown)
+    print_document(result, as_json)
+    raise click.exceptions.Exit(0 if result["passed"] else 1)
 
 
 @click.command()
 @click.argument("run")
 @click.option(
-    "--top", type=int, default=5, show_default=True, help="Below this, a passage is ranked too low."
+    "--top",
+    type=int,
+    default=5,
+    show_default=True,
+    help="The number of top passages among which a relevant one must be, or it is ranked too low.",
 )
 @json_option
 def failures(run: str, top: int, as_json: bool) -> None:
-    """Sort a run's failing cases by cause, and name what to fix first."""
+    """Sort RUN's failing cases by cause, and name what to fix first."""
     import ragjury
 
     print_document(ragjury.load_run(run).failures(top), as_json)
@@ -63,30 +79,37 @@ def failures(run: str, top: int, as_json: bool) -> None:
 
 @click.command()
 @click.argument("run")
-@click.option("--out", metavar="DIR", required=True, help="The folder for the two files.")
+@click.option(
+    "--out",
+    metavar="DIR",
+    required=True,
+    help="The folder to write report.html and results.json to.",
+)
 @criteria_option
 @baseline_option
 @json_option
 def report(run: str, out: str, criteria: str | None, baseline: str | None, as_json: bool) -> None:
-    """Write report.html, one file for a team meeting, and results.json."""
+    """Write a report on RUN: one self-contained HTML page, and the same numbers as JSON."""
     import ragjury
 
-    files = ragjury.report(run, out, criteria=criteria, baseline=baseline)
+    html_file, json_file = ragjury.report(run, out, criteria=criteria, baseline=baseline)
     if as_json:
-        print_json({"run": run, "files": list(map(str, files))})
+        print_json({"run": run, "files": [str(html_file), str(json_file)]})
     else:
-        click.echo(f"Wrote {files[0]} and {files[1]}.")
+        click.echo(f"Wrote {html_file} and {json_file}.")
 
 
 @click.command()
-@click.option("--queue", help="Only this queue's labels. Default: every queue's.")
+@click.option("--queue", help="The queue whose labels to use. Default: every queue.")
 @click.option(
-    "--criterion", help="The one that rates support. Default: one named like faithfulness."
+    "--criterion",
+    help="The rubric criterion that measures faithfulness. "
+    "Default: one with a name like 'faithful', 'supported' or 'grounded'.",
 )
-@click.option("--reset", is_flag=True, help="Go back to the shipped weights.")
+@click.option("--reset", is_flag=True, help="Go back to the weights that RagJury ships with.")
 @json_option
 def calibrate(queue: str | None, criterion: str | None, reset: bool, as_json: bool) -> None:
-    """Refit the fast grounding tier on people's labels, and keep it if it is better."""
+    """Refit the fast grounding detector on people's labels, and keep it if it is better."""
     import ragjury
 
     print_document(ragjury.calibrate(queue, criterion, reset=reset), as_json)

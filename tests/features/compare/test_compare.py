@@ -16,8 +16,9 @@ from tests.support.scoring import Length
 
 
 def scored(name, columns, order=1, **fields):
+    """Store a run whose imported scores are `columns`; with `order=-1`, in reverse order."""
     rows = [
-        {"id": n, "half": n % 2, "scores": dict(zip(columns, values, strict=True)), **fields}
+        {"id": n, "parity": n % 2, "scores": dict(zip(columns, values, strict=True)), **fields}
         for n, values in enumerate(zip(*columns.values(), strict=True))
     ]
     return ragjury.evaluate(rows[::order], name=name, metrics="imported")
@@ -29,14 +30,16 @@ def test_cases_pair_by_id_and_p_is_the_paired_t_tests(database, cli):
     candidate = base + rng.normal(0.3, 0.4, 60) * (np.arange(60) % 2)
     scored("a", {"x": base, "same": base})
     scored("b", {"x": candidate, "same": base}, order=-1)
-    found = cli("compare", "a", "b", "--by", "half", "--json")
-    x, same = found["metrics"].values()
+    result = cli("compare", "a", "b", "--by", "parity", "--json")
+    x, same = result["metrics"].values()
     assert x["p"] == pytest.approx(stats.ttest_rel(candidate, base).pvalue)
     assert x["low"] < x["difference"] == pytest.approx(np.mean(candidate - base))
     assert (x["verdict"], x["ties"], x["wins"]) == ("better", 30, (candidate > base).sum())
     assert (same["verdict"], same["p"], same["pairs"]) == ("inconclusive", 1, 60)
-    by_half = {v: s["metrics"]["imported.x"]["verdict"] for v, s in found["slices"]["half"].items()}
-    assert by_half == {"0": "inconclusive", "1": "better"}
+    by_parity = {
+        v: s["metrics"]["imported.x"]["verdict"] for v, s in result["slices"]["parity"].items()
+    }
+    assert by_parity == {"0": "inconclusive", "1": "better"}
     assert "a is worse than b on 1 of 2 metrics" in cli("compare", "b", "a").output
 
 
@@ -71,11 +74,11 @@ def test_percentiles_and_classes_compare_as_themselves():
         )
         for slower, every in ((1, 2), (1.5, 10))
     ]
-    found = ragjury.compare(*runs)["metrics"]
+    result = ragjury.compare(*runs)["metrics"]
     for name, verdict in (("latency_p95_ms", "worse"), ("x.macro_f1", "better")):
         was, now = (run.metrics[name].value for run in runs)
-        assert (found[name]["difference"], found[name]["verdict"]) == (now - was, verdict)
-    assert found["latency_p95_ms"]["losses"] == 300
+        assert (result[name]["difference"], result[name]["verdict"]) == (now - was, verdict)
+    assert result["latency_p95_ms"]["losses"] == 300
 
 
 def test_unlike_runs_come_with_warnings_and_what_changed():
@@ -84,10 +87,10 @@ def test_unlike_runs_come_with_warnings_and_what_changed():
     )
     golden = [GOLDEN[0] | {"question": "Other?"}, *GOLDEN[1:3]]
     second = ragjury.evaluate(OUTPUTS, golden, metrics=[Length(2)])
-    found = ragjury.compare(first, second)
+    result = ragjury.compare(first, second)
     for words in ("different cases", "dataset versions", "metric version", "'mrr'", "questions"):
-        assert words in " ".join(found["warnings"])
-    changes = {c["setting"]: (c["base"], c["candidate"]) for c in found["changes"]}
+        assert words in " ".join(result["warnings"])
+    changes = {c["setting"]: (c["base"], c["candidate"]) for c in result["changes"]}
     assert (changes["model"], changes["short.limit"]) == (("m1", None), ("1", "2"))
     for other, cause in ((first, "twice"), (ragjury.evaluate(numbered(2)), "no case id in common")):
         with pytest.raises(InputError, match=cause):

@@ -1,3 +1,5 @@
+"""The leaderboard."""
+
 import pytest
 
 import ragjury
@@ -38,8 +40,10 @@ def test_people_rank_the_runs_and_a_copy_of_the_references_is_named():
         for run, value in (("copy", 2), ("own", 4))
         for n in range(20)
     ]
-    import_ratings(workspace := open_workspace(), rows, "q", scale="1-4")
-    board = build_leaderboard(workspace, run := workspace.run("own"))
+    workspace = open_workspace()
+    import_ratings(workspace, rows, "q", scale="1-4")
+    run = workspace.run("own")
+    board = build_leaderboard(workspace, run)
     assert board.ranked(board.default_metric(run))[0][0] == run
     assert "'copy' equals its reference" in leaderboard_warnings(board)[0]
     with pytest.raises(ragjury.InputError, match="holds ratings"):

@@ -1,14 +1,16 @@
 """The gate."""
 
+import json
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pandas
 import pytest
 
 import ragjury
 from ragjury import InputError, Score
 from ragjury._core.workspace import open_workspace
-from ragjury._features.gate import check_gate
+from ragjury._features.gate import check_gate, checks
 from ragjury._features.review.labels import rate_answer
 from tests.support.samples import HOSTILE, numbered
 
@@ -16,18 +18,23 @@ from tests.support.samples import HOSTILE, numbered
 def run_with(name=None, **columns):
     """Each keyword is a metric, with its score on each case."""
 
-    def given(metric, values):
+    def metric_with(metric, values):
         return ragjury.metric(lambda case: values[int(case.id)], name=metric)
 
     size = len(next(iter(columns.values())))
     rows = [{"id": n, "answer": "x", "level": "hard" if n % 2 else "easy"} for n in range(size)]
-    return ragjury.evaluate(rows, name=name, metrics=[given(*pair) for pair in columns.items()])
+    return ragjury.evaluate(
+        rows, name=name, metrics=[metric_with(*column) for column in columns.items()]
+    )
 
 
 def outcomes(run, criteria=None, **options):
-    found = ragjury.gate(run, criteria, **options)
-    assert found["passed"] == (not any(check["fails"] for check in found["checks"]))
-    return {c["title"]: c["status"] for c in found["checks"] if c["fails"] or c["status"] == "met"}
+    """The status of each check that was met or that fails, by its title."""
+    result = ragjury.gate(run, criteria, **options)
+    assert result["passed"] == (not any(check["fails"] for check in result["checks"]))
+    assert bool(result) is result["passed"]
+    decided = [check for check in result["checks"] if check["fails"] or check["status"] == "met"]
+    return {check["title"]: check["status"] for check in decided}
 
 
 ERROR = Score.error("no")
@@ -57,8 +64,8 @@ def test_the_default_criteria(scores, expected):
 
 def test_pending_scores_do_not_pass(judge):
     run = ragjury.evaluate(numbered(3), metrics="exact_match,faithfulness", budget=0)
-    found = outcomes(run, [{"metric": "exact_match", "at_least": 0}])
-    assert found == {"exact_match": "met", "Is fully scored": "incomplete"}
+    statuses = outcomes(run, [{"metric": "exact_match", "at_least": 0}])
+    assert statuses == {"exact_match": "met", "Is fully scored": "incomplete"}
 
 
 def test_own_criteria_by_slice_and_by_weight(write):
@@ -94,6 +101,12 @@ def test_own_criteria_by_slice_and_by_weight(write):
         ([{"metric": "a", "at_least": 1, "slise": {}}], "no such key"),
         ([{"weights": {"a": 0}, "at_least": 1}], "greater than 0"),
         ([{"weights": {"latency_mean_ms": 1}, "at_least": 1}], "both bounds"),
+        (
+            {"baseline": {}, "max_error_rate": 0, "most_errors": 0},
+            "the same setting; give only one",
+        ),
+        ({"baseline": {}, "min_coverage": 0, "least_scored": 0}, "min_coverage and least_scored"),
+        ({"baseline": {}, "most_errors": 2}, "most_errors: Input should be less than 1"),
         ("absent.toml", "Cannot read"),
     ],
 )
@@ -138,16 +151,17 @@ def test_a_close_call_is_marked():
 
 
 def test_a_run_does_not_pass_on_too_little():
-    own = [{"metric": "a", "at_least": 0.5}]
-    assert outcomes(run_with(a=[1] + [None] * 9), own)["a"] == "not measured"
-    base, whole = run_with("base", a=[1] * 10), run_with(a=[1] * 10, token_f1=[1] * 10)
+    criteria = [{"metric": "a", "at_least": 0.5}]
+    assert outcomes(run_with(a=[1] + [None] * 9), criteria)["a"] == "not measured"
+    base = run_with("base", a=[1] * 10)
+    whole = run_with(a=[1] * 10, token_f1=[1] * 10)
     for candidate, baseline in (
         (run_with(a=[1]), base),
         (whole, run_with("x", a=[1] + [ERROR] * 9)),
     ):
-        assert "incomplete" in outcomes(candidate, own, baseline=baseline).values()
-    assert not ragjury.gate(whole, {"criteria": own, "baseline": {}})["passed"]
-    either = [{"any_of": [{"metric": "tokn_f1", "at_least": 1}, *own]}]
+        assert "incomplete" in outcomes(candidate, criteria, baseline=baseline).values()
+    assert not ragjury.gate(whole, {"criteria": criteria, "baseline": {}})["passed"]
+    either = [{"any_of": [{"metric": "tokn_f1", "at_least": 1}, *criteria]}]
     assert "Did you mean 'token_f1'" in ragjury.gate(whole, either)["checks"][0]["detail"]
 
 
@@ -158,12 +172,67 @@ def test_a_run_does_not_pass_by_dropping_a_column():
 
 
 def test_a_few_picked_ratings_meet_no_criterion():
-    run, workspace = run_with(a=[1] * 30), open_workspace()
+    run = run_with(a=[1] * 30)
+    workspace = open_workspace()
     for size, cause in (
         (3, "at least 20 labels, or a label on every case; it has 3."),
         (25, "were picked"),
     ):
         for n in range(size):
             rate_answer(workspace, workspace.run(run.name), str(n), 5)
-        found = ragjury.gate(run, [{"metric": "human.rating", "at_least": 4}])
-        assert cause in found["checks"][0]["detail"]
+        result = ragjury.gate(run, [{"metric": "human.rating", "at_least": 4}])
+        assert cause in result["checks"][0]["detail"]
+
+
+def test_the_result_is_a_dict_that_is_true_exactly_when_the_run_passes():
+    run = run_with(a=[1, 0])
+    passed = ragjury.gate(run, [{"metric": "a", "at_least": 0.5}])
+    failed = ragjury.gate(run, [{"metric": "a", "at_least": 0.6}])
+    assert passed
+    assert not failed
+    assert isinstance(failed, dict)
+    assert list(failed) == ["run", "passed", "summary", "checks", "warnings", "baseline"]
+
+
+def test_a_failed_result_is_not_taken_for_an_empty_dict(cli, write):
+    criteria = {"criteria": [{"metric": "a", "at_least": 0.6}]}
+    failed = ragjury.gate(run_with("r", a=[1, 0]), criteria)
+    content = dict(failed)
+    assert json.loads(json.dumps(failed, indent=2)) == content
+    assert json.loads(json.dumps({"gate": failed}, indent=2)) == {"gate": content}
+    assert list(pandas.Series(failed).index) == list(content)
+    write("criteria.json", [criteria])
+    printed = cli("gate", "r", "--criteria=criteria.json", "--json", status=1).stdout
+    assert json.loads(printed) == content
+
+
+@pytest.mark.parametrize("key", ["max_error_rate", "most_errors"])
+def test_the_allowed_share_of_errors_has_two_spellings(key):
+    run = run_with(a=[1] * 9 + [ERROR])
+    criteria = {"criteria": [{"metric": "a", "at_least": 1}]}
+    assert not ragjury.gate(run, criteria)
+    assert ragjury.gate(run, criteria | {key: 0.2})
+
+
+@pytest.mark.parametrize("key", ["min_coverage", "least_scored"])
+def test_the_required_coverage_has_two_spellings(key):
+    run = run_with(a=[1] * 3 + [None] * 7)
+    criteria = {"criteria": [{"metric": "a", "at_least": 1}]}
+    assert not ragjury.gate(run, criteria)
+    assert ragjury.gate(run, criteria | {key: 0.2})
+
+
+def test_a_regression_names_its_metric_as_data():
+    base = run_with("base", a=[1] * 20, b=[1] * 20)
+    run = run_with(a=[0] * 20, b=[1] * 20)
+    workspace = open_workspace()
+    outcome = check_gate(workspace, workspace.run(run.name), None, workspace.run(base.name))
+    (failure,) = outcome.failures
+    assert isinstance(failure, checks.Regression)
+    assert failure.difference.metric.name == "a"
+
+
+def test_a_baseline_of_a_few_cases_says_that_it_could_detect_nothing():
+    result = ragjury.gate(run_with(a=[0] * 4), {"baseline": {}}, baseline=run_with(a=[1] * 4))
+    (check,) = result["checks"]
+    assert "Only 4 paired cases: too few to detect a regression." in check["detail"]

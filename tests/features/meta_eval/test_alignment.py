@@ -52,19 +52,21 @@ def estimate(criterion="rating", **options):
 def test_alignment_equals_scipy_and_recommends_what_adds_something(workspace, cli):
     make_run()
     import_ratings(workspace, 80)
-    found = cli("review", "align", "q", "--json")
-    fit, x, y = found["criteria"]["overall"]["imported.good"], SCORES["good"][:80], RATINGS[:80]
+    result = cli("review", "align", "q", "--json")
+    fit = result["criteria"]["overall"]["imported.good"]
+    x = SCORES["good"][:80]
+    y = RATINGS[:80]
     assert (fit["spearman"], fit["items"]) == (pytest.approx(stats.spearmanr(x, y)[0]), 80)
     assert fit["auroc"] == pytest.approx(sklearn.roc_auc_score(y[y != 3] > 3, x[y != 3]))
     assert fit["spearman_low"] < fit["spearman"] < fit["spearman_high"]
-    yardsticks = found["yardsticks"]["overall"]
+    yardsticks = result["yardsticks"]["overall"]
     assert yardsticks["people"]["spearman"] == pytest.approx(1)
     assert (
         yardsticks["answer_length"]["spearman_low"]
         < 0
         < yardsticks["answer_length"]["spearman_high"]
     )
-    (only,) = found["recommended"]
+    (only,) = result["recommended"]
     assert only["metric"] in ("imported.good", "imported.copy")
     assert "Yardstick: answer length" in cli("review", "align", "q").output
 
@@ -81,19 +83,17 @@ def test_a_metric_narrows_the_estimate_and_more_labels_can_be_queued(workspace, 
     make_run()
     make_queue(workspace, selection={"size": 40})
     label(workspace)
-    found = cli(
-        *("review", "estimate", "q", "--run=run", "--criterion=rating", "--metric=imported.good"),
-        *("--precision=0.13", "--add-cases", "--json"),
-    )
-    alone = found["human_only"]
-    assert found["low"] < RATINGS.mean() < found["high"]
-    assert found["high"] - found["low"] < 0.7 * (alone["high"] - alone["low"])
-    assert found["labelled"] == 40
-    assert 0 < found["more_labels"] <= found["queued"] < found["more_labels_human_only"]
+    command = "review estimate q --run=run --criterion=rating --metric=imported.good"
+    result = cli(*command.split(), "--precision=0.13", "--add-cases", "--json")
+    alone = result["human_only"]
+    assert result["low"] < RATINGS.mean() < result["high"]
+    assert result["high"] - result["low"] < 0.7 * (alone["high"] - alone["low"])
+    assert result["labelled"] == 40
+    assert 0 < result["more_labels"] <= result["queued"] < result["more_labels_human_only"]
     assert estimate(precision=0.13, add_cases=True)["queued"] == 0
     label(workspace)
     after = estimate()
-    assert after["labelled"] == 40 + found["queued"]
+    assert after["labelled"] == 40 + result["queued"]
     assert (after["high"] - after["low"]) / 2 == pytest.approx(0.13, abs=0.02)
 
 
@@ -120,17 +120,17 @@ def test_a_worst_first_queue_is_refused_until_a_whole_random_sample_joins_it():
     with pytest.raises(InputError, match="not a random sample until"):
         estimate()
     label(workspace)
-    found = estimate()
-    assert found["labelled"] == 60
-    assert "that a random sample did not draw" in " ".join(found["notes"])
+    result = estimate()
+    assert result["labelled"] == 60
+    assert "that a random sample did not draw" in " ".join(result["notes"])
 
 
 def test_imported_ratings_count_as_a_random_sample_and_it_says_so():
     make_run()
     import_ratings(open_workspace(), 50)
-    found = estimate("human.overall")
-    assert found["human_only"]["value"] == pytest.approx(RATINGS[:50].mean())
-    assert "treated as a random sample" in found["notes"][0]
+    result = estimate("human.overall")
+    assert result["human_only"]["value"] == pytest.approx(RATINGS[:50].mean())
+    assert "treated as a random sample" in result["notes"][0]
 
 
 def test_a_constant_metric_or_unanimous_labels_give_the_labels_own_interval():
@@ -171,5 +171,5 @@ def test_imported_ratings_of_the_worst_cases_are_refused():
 def test_an_outlier_among_the_unlabelled_cases_does_not_move_the_estimate():
     labels, scores = 1.0 * (QUALITY > 0), SCORES["good"]
     wild = np.where(scores == scores[50:].max(), 1e6, scores)
-    tame, found = (correct(labels[:50], s[:50], np.ones(50), s, (0, 1)) for s in (scores, wild))
-    assert found.corrected == pytest.approx(tame.corrected, abs=0.005)
+    tame, result = (correct(labels[:50], s[:50], np.ones(50), s, (0, 1)) for s in (scores, wild))
+    assert result.corrected == pytest.approx(tame.corrected, abs=0.005)

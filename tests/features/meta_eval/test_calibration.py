@@ -14,26 +14,26 @@ def rated_run(workspace, is_bad):
             "id": n,
             "question": f"Depot {n}?",
             "contexts": [f"Depot {n} ships crates of apples daily."],
+            "answer": f"Depot {n} {'probably ' if n % 2 else ''}ships crates of apples daily.",
         }
-        | {"answer": f"Depot {n} {'probably ' * (n % 2)}ships crates of apples daily."}
         for n in range(80)
     ]
     run = ragjury.evaluate(rows, name="run")
-    said = [
+    ratings = [
         {"run": "run", "id": n, "reviewer": "One", "criterion": "faithful", "value": not is_bad(n)}
-        | {"spans": [[0, 5]] * (is_bad(n) and n < 40)}
+        | {"spans": [[0, 5]] if is_bad(n) and n < 40 else []}
         for n in range(80)
     ]
-    import_ratings(workspace, said, "q")
+    import_ratings(workspace, ratings, "q")
     return run
 
 
 def test_calibrating_learns_what_the_team_minds_as_a_new_version(workspace, cli):
     run = rated_run(workspace, lambda n: n % 2 == 1)
     before = run.metrics["context_adherence"].value
-    found = cli("calibrate", "--json")
-    assert (found["saved"], found["version"], found["with_spans"]) == (True, 2, 20)
-    assert found["after"]["brier"] < found["before"]["brier"] / 2
+    result = cli("calibrate", "--json")
+    assert (result["saved"], result["version"], result["with_spans"]) == (True, 2, 20)
+    assert result["after"]["brier"] < result["before"]["brier"] / 2
     assert run.metrics["context_adherence"].value == before
     assert run.score("grounding").metrics["context_adherence"].value == pytest.approx(0.5, abs=0.1)
     assert not ragjury.calibrate()["saved"]
