@@ -9,11 +9,11 @@ from pathlib import Path
 from playwright.sync_api import expect, sync_playwright
 
 from ragjury._ui.widgets.routes import PAGES
-from tests.support.dashboard import CHROMIUM_FLAGS, Dashboard, find_chromium, settle
+from tests.support.dashboard import Dashboard, launch_chromium, settle
 
 
-def main(command, every_page):
-    del os.environ["PYTHONPATH"]  # or the command would import the checkout
+def main(command, paths):
+    del os.environ["PYTHONPATH"]  # Otherwise the command would import the checkout.
     Path("answers.csv").write_text("question,answer,reference\nCapital of France?,Paris.,Paris\n")
     report = json.loads(subprocess.check_output([command, "evaluate", "answers.csv", "--json"]))
     assert report["metrics"]["exact_match"]["value"] == 1
@@ -21,11 +21,8 @@ def main(command, every_page):
     server = Dashboard(command=[command, "demo", "--no-browser", "--port={port}"])
     try:
         with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(
-                executable_path=find_chromium(), args=CHROMIUM_FLAGS
-            )
-            page = browser.new_page()
-            for path in PAGES if every_page else [""]:
+            page = launch_chromium(playwright).new_page()
+            for path in paths:
                 page.goto(f"{server.url}/{path}")
                 expect(page.locator("h1")).to_be_visible(timeout=60_000)
                 settle(page)
@@ -37,4 +34,6 @@ def main(command, every_page):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], every_page=sys.argv[2].endswith(".whl"))
+    command, source = sys.argv[1:]
+    # Both sources install the same files, so only the wheel has every page opened.
+    main(command, paths=PAGES if source.endswith(".whl") else [""])

@@ -78,21 +78,24 @@ def settle(page):
 
 
 def choose(page, label, option):
+    """Pick an option of a select box."""
     settle(page)
     page.get_by_role("combobox", name=label).click()
     page.get_by_role("option", name=option, exact=True).click()
 
 
 def main_of(page):
+    """The page without its sidebar."""
     return page.get_by_test_id("stMain")
 
 
 def status(page):
-    """What the judging page says about saving."""
+    """The line in which the annotation page says whether the labels are saved."""
     return page.locator(".judging [role=status]")
 
 
 def open_queue(page, url, queue, reviewer="One"):
+    """Open a queue's annotation page as this reviewer, and wait until it takes keys."""
     page.context.add_cookies([{"name": "ragjury_reviewer", "value": reviewer, "url": url}])
     page.goto(f"{url}/review?queue={queue}")
     status(page).wait_for()
