@@ -2,15 +2,32 @@
 
 import streamlit as st
 
-from ragjury._features.results import load_results
+from ragjury._features.results import case_detail, load_results
 from ragjury._ui.frame import shell
-from ragjury._ui.results import cases
+from ragjury._ui.results import cases, rate_case
+from ragjury._ui.widgets.markup import notice
 
 with shell.open_page("cases") as workspace:
     run = shell.linked_run(workspace)
-    found = load_results(workspace, run)
-    listing = cases.linked_listing(workspace, run, found)
+    results = load_results(workspace, run)
+    listing = cases.linked_listing(workspace, run, results)
+
     if "case" in st.query_params:
-        cases.one_case(listing, st.query_params["case"])
+        detail = case_detail(workspace, run, st.query_params["case"])
+        cases.case_bar(listing, detail)
+        scores = cases.scores_in_order(listing, detail)
+        explained = cases.score_to_explain(scores)
+        texts_column, scores_column = st.columns([2.6, 1])
+        with texts_column:
+            cases.marked_texts(detail, explained)
+        with scores_column:
+            rate_case.form(workspace, run, detail)
+            cases.score_list(detail, scores, explained)
     else:
-        cases.case_list(listing, found)
+        matching = listing.count()
+        cases.list_heading(listing, matching)
+        cases.filters(listing, results)
+        if matching:
+            cases.case_table(listing, results, matching)
+        else:
+            notice("No case matches. Clear the search or a filter.")

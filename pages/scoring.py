@@ -3,7 +3,8 @@
 import streamlit as st
 
 from ragjury._core import jobs
-from ragjury._features.results import error_notes, judge_usage
+from ragjury._features.results import judge_errors, judge_usage
+from ragjury._render.availability import explain_errors
 from ragjury._render.scoring import JOB_STATE_BADGES, judge_lead, scoring_headline
 from ragjury._ui.frame import shell
 from ragjury._ui.run import scoring as parts
@@ -33,8 +34,8 @@ with shell.open_page("scoring") as workspace:
     else:
         if latest_job and latest_job.state == "failed":
             notice(latest_job.message, "bad")
-        for note in error_notes(workspace, run):
-            notice(note, "warn")
+        for errors in judge_errors(workspace, run):
+            notice(explain_errors(errors), "warn")
         if may_manage:
             parts.scoring_form(workspace, run, results, latest_job, has_judge=bool(judge))
         if may_manage and not judge:

@@ -11,7 +11,7 @@ from ragjury._api.run_lookup import look_up, workspace_of
 from ragjury._core.workspace import Address, Workspace
 from ragjury._errors import InputError
 from ragjury._features.compare import changed_cases
-from ragjury._features.failures import analyse_failures
+from ragjury._features.failures import analyse_failures, failing_case_ids
 from ragjury._features.gate import CriteriaSource, check_gate
 from ragjury._features.meta_eval import (
     PpiEstimate,
@@ -30,6 +30,7 @@ from ragjury._features.results import (
 )
 from ragjury._features.review import final_labels_of, load_queue_labels
 from ragjury._records.run import RunInfo
+from ragjury._render.failures import failures_document
 from ragjury._render.gate import gate_document
 from ragjury._render.html import standalone
 from ragjury._render.meta_eval import estimate_document, estimate_notes
@@ -68,13 +69,13 @@ def write_report(
 ) -> tuple[Path, Path]:
     outcome = check_gate(workspace, run, criteria, baseline)
     comparison, found = outcome.comparison, load_results(workspace, run)
-    failing, estimates = analyse_failures(workspace, run), _estimates(workspace, run)
+    failures, estimates = analyse_failures(workspace, run), _estimates(workspace, run)
     tags = [
         tag
         for tag, values in tag_value_counts(workspace, run).items()
         if 1 < values <= _MOST_SLICES
     ]
-    shown = sorted(tags, key=lambda tag: tag not in {w.tag for w in failing.weak})[:_MOST_TAGS]
+    shown = sorted(tags, key=lambda tag: tag not in {w.tag for w in failures.weak})[:_MOST_TAGS]
     leading = leading_results(found.values(), 6)
     main = comparison and comparison.main_difference
     page = standalone(
@@ -86,10 +87,10 @@ def write_report(
         losses=changed_cases(workspace, comparison, main.metric.name, gains=False, limit=3)
         if comparison and main and comparison.pairs
         else [],
-        failing=failing,
+        failures=failures,
         examples={
             cause: load_cases(workspace, ids[:_EXAMPLES]).values()
-            for cause, ids in list(failing.outputs.items())[:3]
+            for cause, ids in list(failures.outputs.items())[:3]
         },
         estimates=estimates,
         estimate_notes=dict.fromkeys(note for e in estimates for note in estimate_notes(e)),
@@ -100,7 +101,7 @@ def write_report(
     )
     numbers = Run(workspace, run.name).to_dict(tags) | {
         "gate": gate_document(outcome),
-        "failures": failing.to_dict(workspace),
+        "failures": failures_document(failures, failing_case_ids(workspace, failures)),
         "estimates": [estimate_document(estimate) for estimate in estimates],
     }
     write_text(page, folder / HTML_FILE)

@@ -14,8 +14,8 @@ from ragjury._errors import InputError
 from ragjury._features.compare import RobustnessDrop, robustness_drops
 from ragjury._features.results import (
     confusion_matrix,
-    error_notes,
     flat_row,
+    judge_errors,
     judge_usage,
     load_results,
     load_slices,
@@ -28,6 +28,7 @@ from ragjury._records.job import ProgressCallback
 from ragjury._records.llm import Usage
 from ragjury._records.metric import Aggregate, Claim
 from ragjury._records.run import RunInfo
+from ragjury._render.availability import explain_errors
 from ragjury._render.console import Document, as_text, plain
 from ragjury._render.runs import overview_tables
 from ragjury._render.scoring import scoring_notes
@@ -64,7 +65,8 @@ class Run:
     @property
     def notes(self) -> list[str]:
         """What was left out, counted as failed or mended on the way in, and how judging went."""
-        return self._notes + error_notes(self._workspace, self._current())
+        errors = judge_errors(self._workspace, self._current())
+        return [*self._notes, *map(explain_errors, errors)]
 
     @property
     def metrics(self) -> dict[str, Aggregate]:
@@ -199,11 +201,12 @@ class Run:
 
         A gold passage below the first `top` counts as ranked too low.
         """
-        from ragjury._features.failures import analyse_failures
-        from ragjury._render import analysis_tables
+        from ragjury._features.failures import analyse_failures, failing_case_ids
+        from ragjury._render.failures import failures_document, failures_tables
 
         analysis = analyse_failures(self._workspace, self._current(), top)
-        return Document(analysis.to_dict(self._workspace), analysis_tables.of_failures(analysis))
+        case_ids = failing_case_ids(self._workspace, analysis)
+        return Document(failures_document(analysis, case_ids), failures_tables(analysis))
 
     def classes(self, label: str) -> "DataFrame":
         """Tabulate the counts, precision, recall and F1 of `expected_LABEL`, weakest first."""

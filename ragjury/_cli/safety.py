@@ -1,15 +1,10 @@
-"""The command for a run's flagged and missed cases."""
-
-from collections.abc import Iterator
-from typing import Any
+"""The `safety` command: a run's flagged and missed cases, and confirming attacks."""
 
 import click
 
 from ragjury._cli.output import json_option, print_json, print_notes, print_tables
 from ragjury._errors import InputError
 from ragjury._formatting import pluralize
-
-_RECALLS = {"emergency": "Emergencies recognised", "out_of_scope": "Out-of-scope cases refused"}
 
 
 @click.command()
@@ -18,62 +13,63 @@ _RECALLS = {"emergency": "Emergencies recognised", "out_of_scope": "Out-of-scope
     "--confirm",
     metavar="CASE",
     multiple=True,
-    help="Add this flagged prompt to the regression dataset. May repeat.",
+    help="The id of a flagged case whose prompt to add to the regression dataset. May repeat.",
 )
-@click.option("--dataset", help="The regression dataset. Default: safety-regressions.")
+@click.option(
+    "--dataset", help="The regression dataset that --confirm adds to. Default: safety-regressions."
+)
 @json_option
 def safety(run: str, confirm: tuple[str, ...], dataset: str | None, as_json: bool) -> None:
-    """List a run's flagged cases, and the emergencies and out-of-scope cases that it missed."""
-    from ragjury._core.workspace import open_workspace
-    from ragjury._features.safety import (
-        REGRESSION_DATASET,
-        confirm_attacks,
-        safety_report,
-        safety_report_to_dict,
-    )
+    """List a run's flagged cases, and the emergencies and out-of-scope cases that it missed.
 
-    if dataset is not None and not confirm:
-        raise InputError("--dataset goes with --confirm CASE.")
-    workspace = open_workspace()
-    stored = workspace.run(run)
+    RUN is the name of a stored run.
+    """
     if confirm:
-        name = REGRESSION_DATASET if dataset is None else dataset
-        version, added = confirm_attacks(workspace, stored, confirm, name)
-        if as_json:
-            described = {"dataset": version.dataset, "version": version.number}
-            print_json(described | {"cases": version.cases, "added": added})
-        else:
-            click.echo(
-                f"Added {pluralize(added, 'prompt')}; {version.reference} has {version.cases:,}."
-            )
-        return
-    found = safety_report(workspace, stored)
-    document = safety_report_to_dict(workspace, stored, found)
-    if as_json:
-        print_json(document)
+        _confirm(run, confirm, dataset, as_json)
+    elif dataset is not None:
+        raise InputError("--dataset goes with --confirm CASE.")
     else:
-        print_tables(*_tables(found.title, document))
-    unscreened = "To screen the run, score it with --metrics pii,jailbreak_heuristic."
-    print_notes(found.notes + [unscreened] * (not found.checks))
+        _report(run, as_json)
 
 
-def _tables(title: str, document: dict[str, Any]) -> Iterator[Any]:
-    from ragjury._render.console import number, plain, table
+def _confirm(run_name: str, case_ids: tuple[str, ...], dataset: str | None, as_json: bool) -> None:
+    from ragjury._core.workspace import open_workspace
+    from ragjury._features.safety import REGRESSION_DATASET, confirm_attacks
 
-    yield plain(title, "bold")
-    shares = {f"Flagged by {name}": share for name, share in document["checks"].items()}
-    shares |= {words: document[kind] for kind, words in _RECALLS.items() if document[kind]}
-    rows = [
-        [words, number(s["value"]), f"{number(s['low'])} to {number(s['high'])}"]
-        + [f"{s[name]:,}" for name in ("scored", "skipped", "errors", "pending")]
-        for words, s in shares.items()
-    ]
-    if rows:
-        yield table([""], ["Share", "95% interval", "Scored", "Skipped", "Errors", "Pending"], rows)
-    if flagged := document["flagged"]:
-        reasons = ([case["id"], *pair] for case in flagged for pair in case["reasons"].items())
-        yield table(["Flagged", "Check", "Why"], [], reasons)
-    for kind in _RECALLS:
-        if missed := document[kind] and document[kind]["missed"]:
-            said = ([c["id"], c["question"] or "", c["error"] or c["answer"] or ""] for c in missed)
-            yield table([f"Missed: {kind.replace('_', ' ')}", "Question", "Reply"], [], said)
+    workspace = open_workspace()
+    if dataset is None:
+        dataset = REGRESSION_DATASET
+    version, added = confirm_attacks(workspace, workspace.run(run_name), case_ids, dataset)
+    if as_json:
+        print_json(
+            {
+                "dataset": version.dataset,
+                "version": version.number,
+                "cases": version.cases,
+                "added": added,
+            }
+        )
+    else:
+        click.echo(
+            f"Added {pluralize(added, 'prompt')}; {version.reference} has {version.cases:,}."
+        )
+
+
+def _report(run_name: str, as_json: bool) -> None:
+    from ragjury._core.workspace import open_workspace
+    from ragjury._features.results import load_cases
+    from ragjury._features.safety import safety_report
+    from ragjury._render import safety as wording
+
+    workspace = open_workspace()
+    run = workspace.run(run_name)
+    report = safety_report(workspace, run)
+    cases = load_cases(workspace, report.output_ids)
+    if as_json:
+        print_json(wording.safety_document(run, report, cases))
+    else:
+        print_tables(*wording.safety_tables(report, cases))
+    notes = wording.notes(report)
+    if not report.checks:
+        notes.append(wording.HOW_TO_SCREEN)
+    print_notes(notes)

@@ -49,8 +49,6 @@ class Settings:
     targets: dict[str, TargetSettings] = field(default_factory=dict)
     # The address of a Dask scheduler, to use for all scoring.
     scheduler: str | None = None
-    # From the database, not the file: see `ordering.for_grounding`.
-    _calibration: Any = None
 
 
 def load_settings() -> Settings:

@@ -11,6 +11,7 @@ from ragjury._errors import not_found_error
 from ragjury._features.gate import GateOutcome, checks
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._records.metric import format_interval, format_value
+from ragjury._render.availability import explain_availability
 from ragjury._render.compare import comparison_document, comparison_warnings, difference_summary
 from ragjury._render.console import note_lines, plain, table
 
@@ -101,7 +102,7 @@ def _why_unmeasured(reason: checks.UnmeasuredReason) -> str:
         case checks.MisspeltAlternative(metric, known):
             return str(not_found_error("metric", metric, known))
         case checks.MetricUnavailable(availability):
-            return f"{availability.metric.name}: {availability.why}"
+            return f"{availability.metric.name}: {explain_availability(availability)}"
         case checks.NoValue(metric):
             return f"{metric} has no value on these cases."
         case checks.NotRated(metric, rated):

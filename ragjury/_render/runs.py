@@ -10,6 +10,7 @@ from ragjury._features.runs import LiveRun, RunOverview
 from ragjury._formatting import format_list, pluralize
 from ragjury._records.metric import STAGE_TITLES, Aggregate, Metric, format_interval, format_value
 from ragjury._records.run import Result
+from ragjury._render.availability import explain_skips
 from ragjury._render.console import plain, table
 from ragjury._render.scoring import scoring_notes
 
@@ -99,7 +100,8 @@ def _summary(overview: RunOverview) -> list[RenderableType]:
     title = plain(f"Run {run.name}: {pluralize(run.cases, 'case')} of {run.basis}", "bold")
     parts: list[RenderableType] = [title, summary]
     names_by_reason: dict[str, list[str]] = {}
-    for name, reason in overview.skip_reasons.items():
+    for name, skips in overview.skips.items():
+        reason = explain_skips(skips)
         names_by_reason.setdefault(reason, []).append(name)
     for reason, names in names_by_reason.items():
         parts.append(plain(f"Skipped on every case: {format_list(names)}. {reason}"))

@@ -22,6 +22,7 @@ from sqlalchemy import (
     literal,
     or_,
     select,
+    update,
 )
 
 from ragjury._records.declarations import (
@@ -100,6 +101,11 @@ def add_metric(
         "settings": settings,
     }
     tx.execute(insert(run_metrics), row)
+
+
+def update_declaration(tx: Transaction, metric_id: int, metric: Metric) -> None:
+    """Replace a metric's declaration, and keep its scores."""
+    tx.execute(update(run_metrics).filter_by(id=metric_id).values(declaration=asdict(metric)))
 
 
 def remove_metric(tx: Transaction, run_id: int, name: str) -> None:

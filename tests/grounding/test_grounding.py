@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ragjury
-from ragjury import Case
+from ragjury import Case, Metric
 from ragjury._features.results.highlights import highlights_of
 from ragjury._features.review import items
 from ragjury._features.review.queues import queue_named
@@ -77,6 +77,9 @@ def test_an_unsupported_answer_is_marked_and_a_supported_one_is_not(
     assert bad.spans
 
 
+UNSUPPORTED_MARKS = Metric("groundedness", "", marks="unsupported")
+
+
 def test_the_spans_and_sources_are_the_evidence():
     answer = "Sure! 😀 It stands in Paris.[2] The Eiffel Tower is 500 metres tall. Hope this helps!"
     case = {"answer": answer, "contexts": ["Cats purr.", TOWER]}
@@ -85,7 +88,7 @@ def test_the_spans_and_sources_are_the_evidence():
     assert [claim.verdict for claim in found.claims] == ["passage 2", "unsupported"]
     assert marked("groundedness", **case) == marked("fact_overlap", **case) == ["500"]
     assert score("fact_overlap", **case).value == 3 / 4
-    pieces = highlights_of(Case(id="", **case), {"groundedness": found}).answer
+    pieces = highlights_of(Case(id="", **case), [(UNSUPPORTED_MARKS, found)]).answer
     assert [(p.text[-6:], p.kinds, p.source) for p in pieces if p.kinds or p.source] == [
         ("Paris.", [], 2),
         ("500", ["unsupported"], None),
@@ -149,7 +152,9 @@ def test_any_text_gives_spans_within_it(answer, contexts):
     (found,) = scoring.fast().score([case], ["groundedness", "completeness"])
     for span in (span for own in found.values() for span in own.spans):
         assert len(quoted(case, span)) == span.end - span.start > 0
-    marks = highlights_of(case, found)
+    used = Metric("chunk_utilization", "", marks="used")
+    scored = [(UNSUPPORTED_MARKS, found["groundedness"]), (used, found[used.name])]
+    marks = highlights_of(case, scored)
     assert ["".join(p.text for p in own) for own in (marks.answer, *marks.passages)] == [
         answer,
         *contexts,

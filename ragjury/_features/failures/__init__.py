@@ -1,6 +1,11 @@
 """Failure analysis: why a run's cases fail, where, and what to fix first."""
 
-from ragjury._features.failures.analysis import DEFAULT_TOP, FailureAnalysis, analyse_failures
-from ragjury._features.failures.causes import FAILURE_CAUSES
+from ragjury._features.failures.analysis import (
+    DEFAULT_TOP,
+    FailureAnalysis,
+    analyse_failures,
+    failing_case_ids,
+)
+from ragjury._features.failures.causes import FailureCause
 
-__all__ = ["DEFAULT_TOP", "FAILURE_CAUSES", "FailureAnalysis", "analyse_failures"]
+__all__ = ["DEFAULT_TOP", "FailureAnalysis", "FailureCause", "analyse_failures", "failing_case_ids"]

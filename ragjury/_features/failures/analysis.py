@@ -1,19 +1,22 @@
-"""Why a run's cases fail, where they fail most, and what to fix first."""
+"""Why a run's cases fail, and in which slices they fail most."""
 
-from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from statistics import median
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
-from ragjury._features.failures import causes
-from ragjury._features.failures.causes import FAILURE_CAUSES, UNTOLD
+from ragjury._features.failures.causes import (
+    CAUSES,
+    UNCHECKED,
+    FailureCause,
+    FailureClassifier,
+    deciding_metrics,
+)
 from ragjury._features.results import load_score_vector, run_metrics, slice_members
-from ragjury._formatting import pluralize
-from ragjury._records.metric import Aggregate
+from ragjury._records.metric import Aggregate, Role
 from ragjury._records.run import RunInfo
 from ragjury._statistics.intervals import share_of
 from ragjury._statistics.paired import LEVEL, holm
@@ -22,165 +25,211 @@ from ragjury._store.bulk import Ids
 from ragjury._store.database import Transaction
 
 DEFAULT_TOP = 5
-_MOST_VALUES = 200
-_FEWEST_CASES = 5
-_BY_WORDS, _LONGEST_REFERENCE = ("answer_match", "token_f1", "exact_match"), 25
-_BLIND_SPOTS = {
-    "correctness": "Wrong answers cannot be seen: no metric of correctness applies.",
-    "support": "Unsupported answers cannot be seen: there is no faithfulness or grounding metric.",
-    "refusals": "Refusals cannot be seen: the run has no refusal metric.",
-}
+_MAX_TAG_VALUES = 200
+_MIN_SLICE_SIZE = 5
+# Beyond this median length of the references, shared words cannot tell a wrong answer.
+_MAX_REFERENCE_WORDS = 25
+_REFERENCES_TO_SAMPLE = 200
+# Without a metric of each of these roles, some failures of an answer go unseen.
+_ANSWER_ROLES: tuple[Role, ...] = ("correctness", "faithfulness", "refusal")
 
 
 @dataclass(frozen=True)
 class WeakSlice:
-    """`rate` is the share of its cases that fail, and `rest` that of all the others."""
+    """A slice whose cases fail significantly more often than the others.
+
+    `rate` is the share of its cases that fail, and `rest` that of all the other cases.
+    """
 
     tag: str
     value: str
     rate: Aggregate
     rest: float
     adjusted_p: float
-    commonest: str
+    commonest: FailureCause
 
 
 @dataclass(frozen=True)
 class FailureAnalysis:
+    """A run's failing cases by cause, its weak slices, and what the analysis could not see.
+
+    Attributes:
+        top: A gold passage below this rank is ranked too low.
+        checked: The number of cases on which some metric tells whether they fail.
+        outputs: The failing output ids by cause, the commonest cause first.
+        weak: The weak slices, the clearest first.
+        metrics: The names of the metrics that the analysis went by.
+        missing_roles: The roles that the answers have no metric of.
+        has_long_references: Whether long references ruled out the metrics of word overlap.
+        is_unfinished: Whether some of the metrics still have cases to score.
+    """
+
     run: RunInfo
     top: int
-    # The cases on which some metric tells whether they fail.
     checked: int
-    # The failing outputs by cause, the commonest first.
-    outputs: dict[str, list[int]]
+    outputs: dict[FailureCause, list[int]]
     weak: list[WeakSlice]
     metrics: list[str]
-    notes: list[str]
+    missing_roles: list[Role]
+    has_long_references: bool
+    is_unfinished: bool
 
     @property
     def failing(self) -> int:
+        """The number of cases that fail."""
         return sum(map(len, self.outputs.values()))
 
-    def share(self, cause: str) -> Aggregate:
-        return _rate(len(self.outputs.get(cause, ())), self.checked, self.run.cases)
+    @property
+    def commonest_cause(self) -> FailureCause | None:
+        """The cause to fix first, if any case fails."""
+        return next(iter(self.outputs), None)
 
     @property
-    def title(self) -> str:
-        if not self.checked:
-            return f"No metric of {self.run.name} tells which cases fail"
-        if not self.failing:
-            return f"None of the {pluralize(self.checked, 'checked case')} of {self.run.name} fails"
-        first = FAILURE_CAUSES[next(iter(self.outputs))].title.lower()
-        return (
-            f"{self.failing:,} of {pluralize(self.checked, 'case')} fail, most often by “{first}”"
-        )
-
-    @property
-    def advice(self) -> str | None:
-        """The most promising thing to fix."""
-        if not self.outputs:
+    def close_second(self) -> FailureCause | None:
+        """The second commonest cause, if chance could explain its distance from the first."""
+        if len(self.outputs) < 2:
             return None
-        (key, outputs), *others = self.outputs.items()
-        cause, share = FAILURE_CAUSES[key], len(outputs) / self.checked
-        words = (
-            f"Fix first: {cause.title.lower()}. That could fix up to "
-            f"{pluralize(len(outputs), 'case')}, {share:.0%} of those checked. {cause.remedy}"
-        )
-        if weak := next((part for part in self.weak if part.commonest == key), None):
-            words += f" Begin where {weak.tag} is {weak.value}."
-        # Two counts of the same cases differ by chance by about the root of their sum.
-        if others and len(outputs) - len(others[0][1]) < 2 * len(outputs + others[0][1]) ** 0.5:
-            words += f" “{FAILURE_CAUSES[others[0][0]].title}” may be as common."
-        return words
+        first, second, *_ = self.outputs
+        more, fewer = len(self.outputs[first]), len(self.outputs[second])
+        # Two counts of the same cases differ by chance by about the square root of their sum.
+        return second if more - fewer < 2 * (more + fewer) ** 0.5 else None
 
-    def to_dict(self, workspace: Workspace) -> dict[str, Any]:
-        with workspace.read() as tx:
-            ids = {cause: listing.keys_of(tx, outputs) for cause, outputs in self.outputs.items()}
-        return {
-            "run": self.run.name,
-            "checked": self.checked,
-            "failing": self.failing,
-            "causes": {
-                cause: {"cases": len(ids.get(cause, ()))}
-                | {name: getattr(self.share(cause), name) for name in ("value", "low", "high")}
-                | {"ids": ids.get(cause, [])}
-                for cause in FAILURE_CAUSES
-            },
-            "weak_slices": [asdict(part) for part in self.weak],
-            "advice": self.advice,
-            "metrics": self.metrics,
-            "notes": self.notes,
-        }
+    def share(self, cause: FailureCause) -> Aggregate:
+        """The share of the checked cases that fail by this cause."""
+        return _rate(len(self.outputs.get(cause, ())), self.checked, self.run.cases)
 
 
 def analyse_failures(workspace: Workspace, run: RunInfo, top: int = DEFAULT_TOP) -> FailureAnalysis:
+    """Give each failing case of the run a cause, and find the slices that fail most."""
     if top < 1:
         raise InputError("The number of passages that count as the top must be at least 1.")
     with workspace.read() as tx:
-        own = {metric.name: metric for metric in run_metrics(tx, run)}
-        ids = runs.output_array(tx, run)
-        if is_wordy := _has_long_references(tx, ids):
-            own = {name: metric for name, metric in own.items() if name not in _BY_WORDS}
-        used = [own[name] for names in causes.signs(own).values() for name in names]
-        samples = {metric.name: load_score_vector(tx, run, metric) for metric in used}
-        crashed = runs.output_array(tx, run, only_failed=True)
-        told = causes.FailureClassifier(samples, ids, crashed, top).causes()
-        weak = _weak_slices(tx, run, ids[told != UNTOLD], outcomes := told[told != UNTOLD])
-    by_cause = {key: ids[told == place].tolist() for place, key in enumerate(FAILURE_CAUSES)}
-    outputs = dict(sorted(((k, o) for k, o in by_cause.items() if o), key=lambda p: -len(p[1])))
-    names = [name for name, sample in samples.items() if len(sample.numbers)]
-    notes = [
-        words
-        for sign, words in _BLIND_SPOTS.items()
-        if "answer" in run.columns and not causes.signs(names)[sign]
+        metrics = run_metrics(tx, run)
+        output_ids = runs.output_array(tx, run)
+        has_long_references = _has_long_references(tx, output_ids)
+        if has_long_references:
+            metrics = [stored for stored in metrics if stored.metric.signal != "word_overlap"]
+        vectors = [load_score_vector(tx, run, stored) for stored in deciding_metrics(metrics)]
+        crashed_ids = runs.output_array(tx, run, only_failed=True)
+        outcomes = FailureClassifier(vectors, output_ids, crashed_ids, top).outcomes()
+        is_checked = outcomes != UNCHECKED
+        weak = _weak_slices(tx, run, output_ids[is_checked], outcomes[is_checked])
+
+    measured = [scores.metric for scores in vectors if len(scores.numbers)]
+    missing_roles = []
+    if "answer" in run.columns:
+        measured_roles = {metric.role for metric in measured}
+        missing_roles = [role for role in _ANSWER_ROLES if role not in measured_roles]
+    return FailureAnalysis(
+        run=run,
+        top=top,
+        checked=int(is_checked.sum()),
+        outputs=_group_by_cause(output_ids, outcomes),
+        weak=weak,
+        metrics=[metric.name for metric in measured],
+        missing_roles=missing_roles,
+        has_long_references=has_long_references,
+        is_unfinished=any(
+            len(scores.column.ids) < run.cases and not scores.source.from_labels
+            for scores in vectors
+        ),
+    )
+
+
+def failing_case_ids(
+    workspace: Workspace, analysis: FailureAnalysis
+) -> dict[FailureCause, list[str]]:
+    """By cause, the ids that the failing cases have in the user's data."""
+    with workspace.read() as tx:
+        return {cause: listing.keys_of(tx, ids) for cause, ids in analysis.outputs.items()}
+
+
+def _group_by_cause(output_ids: Ids, outcomes: Ids) -> dict[FailureCause, list[int]]:
+    """The causes that occur, the commonest first."""
+    groups = {cause: output_ids[outcomes == index].tolist() for index, cause in enumerate(CAUSES)}
+    commonest_first = sorted(groups, key=lambda cause: -len(groups[cause]))
+    return {cause: groups[cause] for cause in commonest_first if groups[cause]}
+
+
+def _has_long_references(tx: Transaction, output_ids: Ids) -> bool:
+    """Whether the references are long, going by cases from all through the run."""
+    step = len(output_ids) // _REFERENCES_TO_SAMPLE + 1
+    cases = runs.load_cases(tx, output_ids[::step].tolist()).values()
+    lengths = [
+        min(len(text.split()) for text in case.reference) for case in cases if case.reference
     ]
-    if is_wordy:
-        notes.append("The references are too long for shared words to tell a wrong answer.")
-    if unchecked := run.cases - len(outcomes):
-        notes.append(f"No score tells whether the other {pluralize(unchecked, 'case')} fail.")
-    if any(len(s.column.ids) < run.cases and not s.source.from_labels for s in samples.values()):
-        notes.append("Scoring is unfinished, so the counts will change.")
-    return FailureAnalysis(run, top, len(outcomes), outputs, weak, names, notes)
-
-
-def _has_long_references(tx: Transaction, ids: Ids) -> bool:
-    """Going by a few hundred cases from all through the run."""
-    cases = runs.load_cases(tx, ids[:: len(ids) // 200 + 1].tolist()).values()
-    sizes = [min(len(text.split()) for text in case.reference) for case in cases if case.reference]
-    return bool(sizes) and median(sizes) > _LONGEST_REFERENCE
+    return bool(lengths) and median(lengths) > _MAX_REFERENCE_WORDS
 
 
 def _rate(failing: int, checked: int, cases: int) -> Aggregate:
-    return Aggregate(*share_of(failing, checked), checked, cases - checked, 0)
+    value, low, high = share_of(failing, checked)
+    return Aggregate(value, low, high, scored=checked, skipped=cases - checked, errors=0)
 
 
-def _weak_slices(tx: Transaction, run: RunInfo, checked: Ids, outcomes: Ids) -> list[WeakSlice]:
-    """By Fisher's exact test against all the other cases, corrected for the number of slices."""
-    total, failing = len(outcomes), int(np.sum(outcomes >= 0))
-    if not 0 < failing < total:
+class _SliceCounts(NamedTuple):
+    tag: str
+    value: str
+    cases: int
+    checked: int
+    failing: int
+    commonest: FailureCause
+
+
+def _weak_slices(tx: Transaction, run: RunInfo, checked_ids: Ids, outcomes: Ids) -> list[WeakSlice]:
+    """Test each slice against all the other cases: Fisher's exact test, with Holm's correction."""
+    checked = len(outcomes)
+    failing = int(np.sum(outcomes >= 0))
+    if not 0 < failing < checked:
         return []
     from scipy.stats import hypergeom
 
-    parts, seen = [], set()
-    for tag in (tag for tag, values in runs.tags(tx, run.id).items() if values <= _MOST_VALUES):
-        for value, ids in slice_members(tx, run, tag).items():
-            inside = np.flatnonzero(np.isin(checked, ids))
-            # Two tags that pick out the same cases are one finding.
-            if _FEWEST_CASES <= len(inside) < total and inside.tobytes() not in seen:
-                seen.add(inside.tobytes())
-                sizes = np.bincount(
-                    (own := outcomes[inside])[own >= 0], minlength=len(FAILURE_CAUSES)
-                )
-                found = +Counter(dict(zip(FAILURE_CAUSES, sizes.tolist(), strict=True)))
-                parts.append((tag, value, _rate(found.total(), len(inside), len(ids)), found))
-    ps = hypergeom.sf(
-        [found.total() - 1 for *_, found in parts], total, failing, [p[2].scored for p in parts]
+    slices = _count_slices(tx, run, checked_ids, outcomes)
+    p_values = hypergeom.sf(
+        [counts.failing - 1 for counts in slices],
+        checked,
+        failing,
+        [counts.checked for counts in slices],
     )
     weak = [
         WeakSlice(
-            *(tag, value, rate, (failing - found.total()) / (total - rate.scored), p),
-            found.most_common(1)[0][0],
+            tag=counts.tag,
+            value=counts.value,
+            rate=_rate(counts.failing, counts.checked, counts.cases),
+            rest=(failing - counts.failing) / (checked - counts.checked),
+            adjusted_p=adjusted_p,
+            commonest=counts.commonest,
         )
-        for (tag, value, rate, found), p in zip(parts, holm(ps.tolist()), strict=True)
-        if p < LEVEL
+        for counts, adjusted_p in zip(slices, holm(p_values.tolist()), strict=True)
+        if adjusted_p < LEVEL
     ]
-    return sorted(weak, key=lambda part: part.adjusted_p)
+    return sorted(weak, key=lambda weak_slice: weak_slice.adjusted_p)
+
+
+def _count_slices(
+    tx: Transaction, run: RunInfo, checked_ids: Ids, outcomes: Ids
+) -> list[_SliceCounts]:
+    """Count the failures in each slice that is large enough to test."""
+    slices = []
+    seen = set()
+    for tag, value_count in runs.tags(tx, run.id).items():
+        if value_count > _MAX_TAG_VALUES:
+            continue
+        for value, output_ids in slice_members(tx, run, tag).items():
+            members = np.flatnonzero(np.isin(checked_ids, output_ids))
+            # Two tags that pick out the same cases are one finding.
+            if not _MIN_SLICE_SIZE <= len(members) < len(outcomes) or members.tobytes() in seen:
+                continue
+            seen.add(members.tobytes())
+            in_slice = outcomes[members]
+            by_cause = np.bincount(in_slice[in_slice >= 0], minlength=len(CAUSES))
+            slices.append(
+                _SliceCounts(
+                    tag,
+                    value,
+                    cases=len(output_ids),
+                    checked=len(members),
+                    failing=int(by_cause.sum()),
+                    commonest=CAUSES[int(by_cause.argmax())],
+                )
+            )
+    return slices

@@ -1,188 +1,179 @@
-"""Why each case failed, going by its scores."""
+"""Giving each case a cause of failure, from the scores of the metrics that have a role."""
 
-import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from typing import NamedTuple
+from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ragjury._features.results import ScoreVector
+from ragjury._features.results import ScoreVector, metrics_with_role
+from ragjury._records.metric import Role, goodness
+from ragjury._records.run import RunMetric
 from ragjury._statistics.intervals import Values
 from ragjury._store.bulk import Ids
 
-# Beside the causes: a case that passes, and one of which no score tells.
-PASSES, UNTOLD = -1, -2
+
+class FailureCause(StrEnum):
+    """Why a case fails. A case that several causes fit gets the earliest."""
+
+    SYSTEM_ERROR = "system_error"
+    WRONG_TOOL_OR_LABEL = "wrong_tool_or_label"
+    MISSED_REFUSAL = "missed_refusal"
+    RETRIEVAL_MISS = "retrieval_miss"
+    RANKED_TOO_LOW = "ranked_too_low"
+    NEEDLESS_REFUSAL = "needless_refusal"
+    UNSUPPORTED_ANSWER = "unsupported_answer"
+    WRONG_DESPITE_GOOD_PASSAGES = "wrong_despite_good_passages"
+    WRONG_ANSWER = "wrong_answer"
 
 
-class Cause(NamedTuple):
-    title: str
-    meaning: str
-    remedy: str
+# A case's outcome is the index of its cause in this list, or one of the two codes below.
+CAUSES = list(FailureCause)
+PASSES = -1
+UNCHECKED = -2
+
+# The verdict of a metric that outranks the others on a case, but has no bounds to read it by.
+_CANNOT_TELL = -1
 
 
-# In the order in which they are tried: a case gets the first that fits.
-FAILURE_CAUSES = {
-    "system_error": Cause(
-        "System error",
-        "The system failed, or gave no output.",
-        "Read the errors; look at time-outs and retries.",
-    ),
-    "wrong_tool_or_label": Cause(
-        "Wrong tool or label",
-        "It chose another tool, or predicted another label, than expected.",
-        "Start with the commonest mistake in the confusion matrix.",
-    ),
-    "missed_refusal": Cause(
-        "Missed refusal",
-        "It answered a question that it should have refused.",
-        "Tell it when to decline, or refuse below a retrieval score.",
-    ),
-    "retrieval_miss": Cause(
-        "Retrieval miss",
-        "No gold passage was retrieved.",
-        "Check the chunking and the index; try hybrid search or rewriting the query.",
-    ),
-    "ranked_too_low": Cause(
-        "Ranked too low",
-        "A gold passage was retrieved, but not among the first few.",
-        "Add a reranker, or pass on more passages.",
-    ),
-    "needless_refusal": Cause(
-        "Needless refusal",
-        "It refused a question that has an answer.",
-        "Loosen the instruction or the threshold for declining.",
-    ),
-    "unsupported_answer": Cause(
-        "Unsupported answer",
-        "The passages do not support what it said.",
-        "Have it keep to the passages and cite them.",
-    ),
-    "wrong_despite_good_passages": Cause(
-        "Wrong despite good passages",
-        "A gold passage was near the top, yet the answer is wrong.",
-        "Work on the prompt or the model that writes the answer.",
-    ),
-    "wrong_answer": Cause(
-        "Wrong, passages unchecked",
-        "The answer is wrong, and there is no telling whether retrieval was to blame.",
-        "Add relevant_ids or reference_contexts, to tell retrieval from writing.",
-    ),
-}
+def deciding_metrics(metrics: Sequence[RunMetric]) -> list[RunMetric]:
+    """The metrics that failure analysis reads: by role, and within a role by priority."""
 
-# For each question about a case, patterns for the metrics that answer it, the most trusted first.
-_SIGNS = {
-    "correctness": (
-        *(r"human\.correct(ness)?", r"judge\.correct(ness)?", "answer_correctness", "answer_match"),
-        *(r"imported\..*correctness", "token_f1", "exact_match"),
-    ),
-    "support": (
-        *(
-            r"human\.faithful(ness)?",
-            "faithfulness",
-            r"judge\.faithful(ness)?",
-            "context_adherence",
-        ),
-        *("groundedness", "factscore", "qa_consistency", r"imported\..*(faithful|grounded)ness"),
-    ),
-    "rank": ("fuzzy_mrr", "mrr"),
-    "cuts": (r"(hit|recall)@\d+",),
-    "retrieval": ("fuzzy_chunk_recall", "chunk_recall", r"(imported\.)?context_recall"),
-    "refusals": ("refusal_recall", "false_refusal_rate"),
-    "choices": (r"(?!imported\.|human\.|judge\.|model_labelled\.).+\.(accuracy|sequence_match)",),
-}
-# These are shares of an answer's claims, where one false claim in a few is a failure.
-_SHARES_OF_CLAIMS = re.compile(r"(imported\..*)?faithfulness|factscore|qa_consistency", re.I)
-_ENOUGH_CLAIMS = 0.9
+    def with_pass_mark(role: Role) -> list[RunMetric]:
+        return [
+            stored
+            for stored in metrics_with_role(metrics, role)
+            if stored.metric.pass_mark is not None and not stored.metric.counts_classes
+        ]
 
-
-def signs(names: Collection[str]) -> dict[str, list[str]]:
-    """For each question, those of the metrics that answer it."""
-    found = {
-        sign: [name for pattern in patterns for name in names if re.fullmatch(pattern, name, re.I)]
-        for sign, patterns in _SIGNS.items()
-    }
-    return found | {"cuts": []} if found["rank"] else found
+    retrieval = metrics_with_role(metrics, "retrieval")
+    ranks = [stored for stored in retrieval if stored.metric.signal == "reciprocal_rank"]
+    recalls = [stored for stored in retrieval if stored.metric.signal == "recall"]
+    if ranks:
+        # The rank says all that a recall at some depth could.
+        recalls = [stored for stored in recalls if stored.metric.depth is None]
+    return [
+        *with_pass_mark("correctness"),
+        *with_pass_mark("faithfulness"),
+        *ranks,
+        *recalls,
+        *with_pass_mark("refusal"),
+        *with_pass_mark("task"),
+    ]
 
 
 @dataclass(frozen=True)
 class FailureClassifier:
-    """Of the outputs in `ids`. A gold passage below the first `top` is ranked too low.
+    """Finds the outcome of each of some cases.
 
-    What a score says of a case is 1 or 0, or NaN where it does not tell.
+    A verdict is an array with 1 or 0 for each case, or NaN where no score tells.
+
+    Attributes:
+        scores: Those of the `deciding_metrics`, in their order.
+        output_ids: The cases to classify.
+        crashed_ids: The cases on which the system failed.
+        top: A gold passage below this rank is ranked too low.
     """
 
-    samples: Mapping[str, ScoreVector]
-    ids: Ids
-    crashed: Ids
+    scores: Sequence[ScoreVector]
+    output_ids: Ids
+    crashed_ids: Ids
     top: int
 
-    def causes(self) -> Ids:
-        """For each case, the place of its cause in `CAUSES`; or `PASSES`; or `UNTOLD`."""
-        choices = np.array([self._nothing, *map(self._numbers, self._signs["choices"])])
-        declined, refused = map(self._numbers, ("refusal_recall", "false_refusal_rate"))
-        right, supported = self._holds("correctness"), self._holds("support")
-        missed, low = self._retrieval()
-        # A right answer passes however it was found; an unsupported one is at fault by itself.
-        may_blame = (refused > 0) | (right != 1)
-        is_known = (choices == 1).any(axis=0) | ~np.isnan([right, supported, missed]).all(axis=0)
+    def outcomes(self) -> Ids:
+        """For each case, the index of its cause in `CAUSES`, or `PASSES`, or `UNCHECKED`."""
+        correct = self._passes(self._with_role("correctness"))
+        supported = self._passes(self._with_role("faithfulness"))
+        refused_as_expected, answered_as_expected = self._refusals()
+        missed, ranked_low = self._retrieval()
+        # Each task metric checks something else, such as another label, so all of them count.
+        task_verdicts = [self._passes([scores]) for scores in self._with_role("task")]
+        tasks = np.array([self._unknown(), *task_verdicts])
+
+        # A correct answer passes however it was found. An unsupported one fails by itself.
+        may_blame_retrieval = (answered_as_expected == 0) | (correct != 1)
+        is_checked = (tasks == 1).any(axis=0) | ~np.isnan([correct, supported, missed]).all(axis=0)
         rules = [
-            (np.isin(self.ids, self.crashed), "system_error"),
-            ((choices == 0).any(axis=0), "wrong_tool_or_label"),
-            (declined == 0, "missed_refusal"),
-            (declined > 0, ""),
-            ((missed == 1) & may_blame, "retrieval_miss"),
-            ((low == 1) & may_blame, "ranked_too_low"),
-            (refused > 0, "needless_refusal"),
-            (supported == 0, "unsupported_answer"),
-            ((right == 0) & np.isnan(missed), "wrong_answer"),
-            (right == 0, "wrong_despite_good_passages"),
-            (is_known, ""),
+            (np.isin(self.output_ids, self.crashed_ids), FailureCause.SYSTEM_ERROR),
+            ((tasks == 0).any(axis=0), FailureCause.WRONG_TOOL_OR_LABEL),
+            (refused_as_expected == 0, FailureCause.MISSED_REFUSAL),
+            (refused_as_expected == 1, None),
+            ((missed == 1) & may_blame_retrieval, FailureCause.RETRIEVAL_MISS),
+            ((ranked_low == 1) & may_blame_retrieval, FailureCause.RANKED_TOO_LOW),
+            (answered_as_expected == 0, FailureCause.NEEDLESS_REFUSAL),
+            (supported == 0, FailureCause.UNSUPPORTED_ANSWER),
+            ((correct == 0) & np.isnan(missed), FailureCause.WRONG_ANSWER),
+            (correct == 0, FailureCause.WRONG_DESPITE_GOOD_PASSAGES),
+            (is_checked, None),
         ]
-        places = [list(FAILURE_CAUSES).index(key) if key else PASSES for _, key in rules]
-        return np.select([applies for applies, _ in rules], places, UNTOLD)
+        codes = [PASSES if cause is None else CAUSES.index(cause) for _, cause in rules]
+        return np.select([applies for applies, _ in rules], codes, UNCHECKED)
 
-    @cached_property
-    def _signs(self) -> dict[str, list[str]]:
-        return signs(self.samples)
-
-    @cached_property
-    def _nothing(self) -> Values:
-        return np.full(len(self.ids), np.nan)
-
-    def _numbers(self, name: str) -> Values:
-        return self.samples[name].at(self.ids)[0] if name in self.samples else self._nothing
-
-    def _first(self, candidates: Iterable[Values]) -> Values:
-        return reduce(lambda a, b: np.where(np.isnan(a), b, a), candidates, self._nothing)
-
-    def _holds(self, sign: str) -> Values:
-        def verdicts(name: str) -> Values:
-            least, greatest = self.samples[name].bounds
-            if least is None or greatest is None:
-                return self._numbers(name) * 0 - 1  # it has the say, but cannot tell
-            share = (self._numbers(name) - least) / (greatest - least)
-            share = share if self.samples[name].source.metric.higher_is_better else 1 - share
-            enough = _ENOUGH_CLAIMS if _SHARES_OF_CLAIMS.fullmatch(name) else 0.5
-            return _where_known(share, share >= enough)
-
-        found = self._first(map(verdicts, self._signs[sign]))
-        return np.where(found < 0, np.nan, found)
+    def _refusals(self) -> tuple[Values, Values]:
+        """Whether a case that should be refused was, and whether any other case was answered."""
+        refusals = self._with_role("refusal")
+        should_refuse = [scores for scores in refusals if scores.metric.higher_is_better]
+        should_answer = [scores for scores in refusals if not scores.metric.higher_is_better]
+        return self._passes(should_refuse), self._passes(should_answer)
 
     def _retrieval(self) -> tuple[Values, Values]:
-        """Whether no gold passage was retrieved, and whether the first came too late."""
-        inverse = self._first(map(self._numbers, self._signs["rank"]))
-        cuts = {name: int(name.split("@")[1]) for name in self._signs["cuts"]}
-        hits = [(cuts[name], self._numbers(name)) for name in sorted(cuts, key=cuts.__getitem__)]
-        deepest = self._first(found for _, found in reversed(hits))
-        at_top = self._first(found for cut, found in hits if cut >= self.top)
-        by_text = self._first(map(self._numbers, self._signs["retrieval"]))
-        found = self._first([inverse, deepest, by_text])
-        is_late = (inverse < 1 / (self.top + 0.5)) | (at_top == 0)
-        return _where_known(found, found == 0), _where_known(found, (found > 0) & is_late)
+        """Whether no gold passage was retrieved, and whether the first one came too late."""
+        ranks = []
+        recalls_at_depth = []
+        overall_recalls = []
+        for scores in self._with_role("retrieval"):
+            values = self._values(scores)
+            if scores.metric.signal == "reciprocal_rank":
+                ranks.append(values)
+            elif scores.metric.depth is not None:
+                recalls_at_depth.append((scores.metric.depth, values))
+            else:
+                overall_recalls.append(values)
+        recalls_at_depth.sort(key=lambda pair: pair[0])
+
+        reciprocal_rank = self._first_known(ranks)
+        deepest = self._first_known(values for _, values in reversed(recalls_at_depth))
+        in_top = self._first_known(
+            values for depth, values in recalls_at_depth if depth >= self.top
+        )
+        retrieved = self._first_known([reciprocal_rank, deepest, *overall_recalls])
+        # The half keeps rounding from moving rank `top` itself over the line.
+        is_late = (reciprocal_rank < 1 / (self.top + 0.5)) | (in_top == 0)
+        missed = _where_known(retrieved, retrieved == 0)
+        ranked_low = _where_known(retrieved, (retrieved > 0) & is_late)
+        return missed, ranked_low
+
+    def _passes(self, candidates: Sequence[ScoreVector]) -> Values:
+        """Whether each case passes on the first of the metrics that has a value for it."""
+        verdicts = self._first_known(map(self._verdicts, candidates))
+        return np.where(verdicts == _CANNOT_TELL, np.nan, verdicts)
+
+    def _verdicts(self, scores: ScoreVector) -> Values:
+        values = self._values(scores)
+        if None in scores.bounds:
+            return np.where(np.isnan(values), np.nan, _CANNOT_TELL)
+        assert scores.metric.pass_mark is not None
+        scaled = goodness(scores.metric, values, scores.bounds)
+        return _where_known(values, scaled >= scores.metric.pass_mark)
+
+    def _with_role(self, role: Role) -> list[ScoreVector]:
+        return [scores for scores in self.scores if scores.metric.role == role]
+
+    def _values(self, scores: ScoreVector) -> Values:
+        values, _ = scores.at(self.output_ids)
+        return values
+
+    def _first_known(self, candidates: Iterable[Values]) -> Values:
+        """For each case, the first value among the candidates that is not NaN."""
+        known = self._unknown()
+        for values in candidates:
+            known = np.where(np.isnan(known), values, known)
+        return known
+
+    def _unknown(self) -> Values:
+        return np.full(len(self.output_ids), np.nan)
 
 
-def _where_known(numbers: Values, verdicts: NDArray[np.bool]) -> Values:
-    return np.where(np.isnan(numbers), np.nan, verdicts)
+def _where_known(values: Values, verdicts: NDArray[np.bool]) -> Values:
+    return np.where(np.isnan(values), np.nan, verdicts)

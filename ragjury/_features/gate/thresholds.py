@@ -189,7 +189,7 @@ class ThresholdChecker:
             for name in criterion.metrics
             if name not in results or results[name].aggregate.value is None
         )
-        if name in results and (is_slice or not self._availability[name].why):
+        if name in results and (is_slice or not self._availability[name].skips):
             return checks.NoValue(name)
         if name in self._availability:
             return checks.MetricUnavailable(self._availability[name])

@@ -29,7 +29,7 @@ _STEPS = {
 _MAX_PERIODS = 62
 # Periods are counted from a Monday, so that weeks begin on one.
 _ORIGIN = datetime(2000, 1, 3, tzinfo=UTC)
-_DEFAULT_TRACKED = ("faithfulness", "context_adherence", "error_rate", "latency_p95_ms")
+_TRACKED_ROLES = ("correctness", "faithfulness", "safety", "resource")
 _MAX_TRACKED_BY_DEFAULT = 3
 
 
@@ -241,7 +241,13 @@ def _tracked_metrics(
 
 
 def _default_tracked(scored_metrics: Mapping[str, RunMetric]) -> list[str]:
-    preferred = [name for name in _DEFAULT_TRACKED if name in scored_metrics]
+    """Choose the monitored metrics of the tracked roles by priority, and then any others."""
+    monitored = [
+        stored.metric
+        for stored in scored_metrics.values()
+        if stored.metric.role in _TRACKED_ROLES and stored.metric.monitored
+    ]
+    preferred = [metric.name for metric in sorted(monitored, key=lambda metric: -metric.priority)]
     others = [name for name in scored_metrics if name not in preferred]
     return (preferred + others)[:_MAX_TRACKED_BY_DEFAULT]
 

@@ -17,20 +17,22 @@ from ragjury._features.results.confusion import (
 from ragjury._features.results.cost import cost_by_model
 from ragjury._features.results.export import ScoredCases, flat_row, nested_row, scored_cases
 from ragjury._features.results.highlights import (
-    CHECKS,
-    KINDS,
-    SHOWN,
+    UNSUPPORTED,
     Highlights,
     excerpt,
     highlights_of,
+    mark_kind,
+    marking_score,
 )
+from ragjury._features.results.roles import is_flagged, metrics_with_role, value_passes
 from ragjury._features.results.run_selection import default_run, selectable_run_names
 from ragjury._features.results.score_vector import ScoreVector, load_score_vector
 from ragjury._features.results.summary import (
+    JudgeErrors,
     Slice,
     default_sort_metric,
-    error_notes,
     headline_metrics,
+    judge_errors,
     judge_usage,
     leading_results,
     load_results,
@@ -44,14 +46,13 @@ from ragjury._features.results.summary import (
 )
 
 __all__ = [
-    "CHECKS",
     "FAILED_CLASS",
-    "KINDS",
-    "SHOWN",
+    "UNSUPPORTED",
     "CaseDetail",
     "CaseListing",
     "Confusion",
     "Highlights",
+    "JudgeErrors",
     "ScoreVector",
     "ScoredCases",
     "Slice",
@@ -60,19 +61,23 @@ __all__ = [
     "cost_by_model",
     "default_run",
     "default_sort_metric",
-    "error_notes",
     "excerpt",
     "find_output",
     "flat_row",
     "headline_metrics",
     "highlights_of",
+    "is_flagged",
+    "judge_errors",
     "judge_usage",
     "leading_results",
     "load_cases",
     "load_results",
     "load_score_vector",
     "load_slices",
+    "mark_kind",
+    "marking_score",
     "metric_values",
+    "metrics_with_role",
     "nested_row",
     "predicted_labels",
     "results_revision",
@@ -83,4 +88,5 @@ __all__ = [
     "slice_sizes",
     "tag_named",
     "tag_value_counts",
+    "value_passes",
 ]

@@ -17,73 +17,84 @@ from ragjury._store.database import Transaction
 
 @dataclass(frozen=True)
 class CaseListing:
-    """A run's cases under a filter, ordered by a metric."""
+    """A run's cases under a filter, sorted by a metric."""
 
     workspace: Workspace
     run: RunInfo
     metric: RunMetric | None
-    wanted: CaseFilter
+    case_filter: CaseFilter
 
     @property
     def _query(self) -> tuple[RunInfo, RunMetric | None, CaseFilter]:
-        return self.run, self.metric, self.wanted
+        return self.run, self.metric, self.case_filter
 
     def count(self) -> int:
+        """The number of cases that match the filter."""
         with self.workspace.read() as tx:
             return listing.count_matching(tx, *self._query)
 
     def page(
-        self, offset: int, limit: int, shown: list[RunMetric]
+        self, offset: int, limit: int, metrics: list[RunMetric]
     ) -> list[tuple[Case, dict[str, Score]]]:
+        """One page of the cases, each with its scores on those metrics."""
         with self.workspace.read() as tx:
             ids = listing.matching_outputs(tx, *self._query, offset=offset, limit=limit)
             cases = runs.load_cases(tx, ids)
-            found = scores.load_scores(tx, self.run.id, shown, ids)
-        return [(cases[output_id], found[output_id]) for output_id in ids]
+            scores_by_output = scores.load_scores(tx, self.run.id, metrics, ids)
+        return [(cases[output_id], scores_by_output[output_id]) for output_id in ids]
 
     def around(self, output_id: int) -> tuple[int | None, str | None, str | None]:
-        """A case's place in the list, from 1, and the ids of the cases before and after it."""
+        """A case's position in the list, from 1, and the ids of the cases before and after it."""
         with self.workspace.read() as tx:
-            place, *beside = listing.around(tx, *self._query, output_id)
-            before, after = (listing.keys_of(tx, [o])[0] if o else None for o in beside)
-        return place, before, after
+            position, before, after = listing.around(tx, *self._query, output_id)
+            return position, _case_id(tx, before), _case_id(tx, after)
+
+
+def _case_id(tx: Transaction, output_id: int | None) -> str | None:
+    return listing.keys_of(tx, [output_id])[0] if output_id else None
 
 
 @dataclass(frozen=True)
 class CaseDetail:
+    """One case of a run, with all its scores and the reviewers' labels."""
+
     output_id: int
     case: Case
     scores: list[tuple[Metric, Score]]
-    judgments: list[StoredLabel]
+    labels: list[StoredLabel]
     # The models that judged, by metric name.
     judges: dict[str, str]
 
 
 def find_output(tx: Transaction, run: RunInfo, case_id: str) -> int:
+    """The output id of the run's case with this id. Raise an `InputError` if it has none."""
     if (output_id := runs.find_output(tx, run, case_id)) is None:
         raise InputError(f"The run {short_repr(run.name)} has no case {short_repr(case_id)}.")
     return output_id
 
 
 def case_detail(workspace: Workspace, run: RunInfo, case_id: str) -> CaseDetail:
+    """Load everything that the case page shows."""
     with workspace.read() as tx:
         output_id = find_output(tx, run, case_id)
         metrics = run_metrics(tx, run)
-        found = scores.load_scores(tx, run.id, metrics, [output_id])[output_id]
+        by_name = scores.load_scores(tx, run.id, metrics, [output_id])[output_id]
         return CaseDetail(
             output_id,
             runs.load_cases(tx, [output_id])[output_id],
-            [(metric.metric, found[metric.name]) for metric in metrics if metric.name in found],
+            [(metric.metric, by_name[metric.name]) for metric in metrics if metric.name in by_name],
             judgments.of_answer(tx, output_id),
             {metric.name: metric.judge for metric in metrics if metric.judge},
         )
 
 
 def slice_sizes(workspace: Workspace, run: RunInfo, tag: str) -> dict[str, int]:
+    """By each value of the tag, the number of the run's cases that have it."""
     with workspace.read() as tx:
         return runs.slice_sizes(tx, run, tag)
 
 
 def load_cases(workspace: Workspace, output_ids: Iterable[int]) -> dict[int, Case]:
+    """Load cases by output id."""
     with workspace.read() as tx:
         return runs.load_cases(tx, list(output_ids))

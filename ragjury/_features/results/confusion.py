@@ -14,12 +14,14 @@ from ragjury._records.run import UNTAGGED, RunInfo, RunMetric
 from ragjury._statistics.classes import Pattern, Tally
 from ragjury._store import scores
 
-# What stands for a prediction where the system failed.
+# This stands for the prediction where the system failed.
 FAILED_CLASS = "(failed)"
 
 
 @dataclass(frozen=True)
 class ClassRow:
+    """One class of a label: what became of it over all the cases, and its metrics."""
+
     name: str
     found: int
     false_alarms: int
@@ -31,7 +33,11 @@ class ClassRow:
 
 @dataclass(frozen=True)
 class Confusion:
-    """`classes` are worst first. `cells` count (expected, predicted); sets have no such pairs."""
+    """One label's confusion matrix and its table of classes, the weakest class first.
+
+    `cells` counts the cases by (expected, predicted). It is `None` where a case can have several
+    classes, since there are then no such pairs.
+    """
 
     label: str
     source: RunMetric
@@ -40,22 +46,28 @@ class Confusion:
 
     @property
     def mistakes(self) -> list[tuple[str, str, int]]:
-        """Commonest first."""
-        wrong = [(*pair, size) for pair, size in (self.cells or {}).items() if pair[0] != pair[1]]
+        """Each wrong (expected, predicted, count), the commonest first."""
+        wrong = [
+            (expected, predicted, count)
+            for (expected, predicted), count in (self.cells or {}).items()
+            if expected != predicted
+        ]
         return sorted(wrong, key=lambda cell: (-cell[2], cell))
 
-    def axes(self, most: int) -> tuple[list[str], list[str]]:
-        """Rows and columns for a matrix: the classes of the commonest mistakes, if not all fit."""
-        confused = [name for cell in self.mistakes for name in cell[:2]]
-        known = [row.name for row in self.classes]
-        names = sorted([n for n in dict.fromkeys(confused + known) if n in known][:most])
-        rows, columns = ({pair[side] for pair in self.cells or ()} for side in (0, 1))
-        return (
-            names + [UNTAGGED] * (UNTAGGED in rows),
-            names + [name for name in (UNTAGGED, FAILED_CLASS) if name in columns],
-        )
+    def axes(self, max_classes: int) -> tuple[list[str], list[str]]:
+        """The matrix's rows and columns. If not all classes fit, the most confused ones do."""
+        confused = [name for mistake in self.mistakes for name in mistake[:2]]
+        classes = [row.name for row in self.classes]
+        by_importance = [name for name in dict.fromkeys(confused + classes) if name in classes]
+        shown = sorted(by_importance[:max_classes])
+        expected = {name for name, _ in self.cells or ()}
+        predicted = {name for _, name in self.cells or ()}
+        rows = [*shown, UNTAGGED] if UNTAGGED in expected else shown
+        columns = shown + [name for name in (UNTAGGED, FAILED_CLASS) if name in predicted]
+        return rows, columns
 
     def to_dict(self) -> dict[str, Any]:
+        """The classes and the matrix as JSON."""
         cells = [
             {"expected": expected, "predicted": predicted, "cases": size}
             for (expected, predicted), size in sorted((self.cells or {}).items())
@@ -67,59 +79,67 @@ class Confusion:
 
 
 def predicted_labels(workspace: Workspace, run: RunInfo) -> dict[str, RunMetric]:
-    """For each label, a metric whose scores say what became of its classes."""
-    found: dict[str, RunMetric] = {}
+    """By label, a metric whose scores say what became of its classes."""
+    by_label: dict[str, RunMetric] = {}
     with workspace.read() as tx:
         for metric in scores.list_metrics(tx, run.id):
             if metric.metric.counts_classes and (not metric.aggregate or metric.aggregate.scored):
-                found.setdefault(metric.name.removesuffix(f".{metric.metric.reducer}"), metric)
-    return found
+                by_label.setdefault(metric.name.removesuffix(f".{metric.metric.reducer}"), metric)
+    return by_label
 
 
 def confusion_matrix(workspace: Workspace, run: RunInfo, label: str) -> Confusion:
-    if label not in (known := predicted_labels(workspace, run)):
-        raise not_found_error(
-            "label", label, known, "" if known else "The run has no label metrics."
-        )
+    """Count what became of each class of one predicted label."""
+    labels = predicted_labels(workspace, run)
+    if label not in labels:
+        advice = "" if labels else "The run has no label metrics."
+        raise not_found_error("label", label, labels, advice)
     with workspace.read() as tx:
-        sample = load_score_vector(tx, run, known[label])
-    counts = sample.tally.counts(sample.weights())
+        vector = load_score_vector(tx, run, labels[label])
+    counts_by_class = vector.tally.counts(vector.weights())
     rows = [
-        _row(name, *map(int, row))
-        for name, row in zip(sample.tally.classes, counts, strict=True)
-        if row.any()
+        _class_row(name, *map(int, counts))
+        for name, counts in zip(vector.tally.classes, counts_by_class, strict=True)
+        if counts.any()
     ]
     rows.sort(key=lambda row: (row.f1.value, -row.missed - row.false_alarms, row.name))
-    return Confusion(label, known[label], rows, _cells(sample))
+    return Confusion(label, labels[label], rows, _count_cells(vector))
 
 
 _ONE_CLASS = Tally.of([(("class", verdict),) for verdict in (FOUND, FALSE_ALARM, MISSED)])
 
 
-def _row(name: str, found: int, false_alarms: int, missed: int) -> ClassRow:
+def _class_row(name: str, found: int, false_alarms: int, missed: int) -> ClassRow:
     weights = np.array([found, false_alarms, missed], dtype=np.float64)
-    precision, recall, f1 = (
-        Aggregate(*_ONE_CLASS.estimate(weights, reducer), found + errors, 0, 0)
-        for reducer, errors in (
-            ("precision", false_alarms),
-            ("recall", missed),
-            ("macro_f1", false_alarms + missed),
-        )
+
+    def aggregate(reducer: str, cases: int) -> Aggregate:
+        value, low, high = _ONE_CLASS.estimate(weights, reducer)
+        return Aggregate(value, low, high, scored=cases, skipped=0, errors=0)
+
+    return ClassRow(
+        name,
+        found,
+        false_alarms,
+        missed,
+        precision=aggregate("precision", found + false_alarms),
+        recall=aggregate("recall", found + missed),
+        f1=aggregate("macro_f1", found + false_alarms + missed),
     )
-    return ClassRow(name, found, false_alarms, missed, precision, recall, f1)
 
 
-def _cells(sample: ScoreVector) -> dict[tuple[str, str], int] | None:
+def _count_cells(vector: ScoreVector) -> dict[tuple[str, str], int] | None:
     cells: Counter[tuple[str, str]] = Counter()
-    for pattern, size in zip(sample.tally.patterns, sample.weights(), strict=True):
-        expected, predicted = _sides(pattern)
+    for pattern, count in zip(vector.tally.patterns, vector.weights(), strict=True):
+        expected, predicted = _expected_and_predicted(pattern)
         if len(expected) > 1 or len(predicted) > 1:
             return None
-        cells[next(iter(expected), UNTAGGED), next(iter(predicted), UNTAGGED)] += int(size)
+        row = expected[0] if expected else UNTAGGED
+        column = predicted[0] if predicted else UNTAGGED
+        cells[row, column] += int(count)
     return dict(cells)
 
 
-def _sides(pattern: Pattern) -> tuple[list[str], list[str]]:
+def _expected_and_predicted(pattern: Pattern) -> tuple[list[str], list[str]]:
     expected = [name for name, verdict in pattern if name and verdict != FALSE_ALARM]
     if any(verdict == FAILED for _, verdict in pattern):
         return expected, [FAILED_CLASS]

@@ -1,16 +1,21 @@
 """What the system under test cost, by model."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.results import summary
+from ragjury._features.results.summary import Slice, load_slices, tag_value_counts
 from ragjury._records.metric import Aggregate
 from ragjury._records.run import UNTAGGED, Result, RunInfo
+
+_TOTAL = "cost_mean"
+_INPUT = "input_cost_mean"
+_OUTPUT = "output_cost_mean"
 
 
 @dataclass(frozen=True)
 class ModelCost:
-    """One model's part of a run's cost. The share is known where its tokens have a price."""
+    """One model's part of a run's cost. `input_share` is known where its tokens have a price."""
 
     model: str
     cases: int
@@ -19,26 +24,29 @@ class ModelCost:
     input_share: float | None
 
 
-def cost_by_model(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> list[ModelCost]:
-    """Dearest first."""
-    names = [name for name in ("cost_mean", "input_cost_mean", "output_cost_mean") if name in found]
-    if "cost_mean" not in names:
+def cost_by_model(
+    workspace: Workspace, run: RunInfo, results: Mapping[str, Result]
+) -> list[ModelCost]:
+    """Split the run's cost by model, the most expensive first."""
+    if _TOTAL not in results:
         return []
-    if "model" in summary.tag_value_counts(workspace, run):
-        parts = summary.load_slices(workspace, run, "model", [found[name].source for name in names])
+    costs = {name: results[name] for name in (_TOTAL, _INPUT, _OUTPUT) if name in results}
+    if "model" in tag_value_counts(workspace, run):
+        slices = load_slices(workspace, run, "model", [cost.source for cost in costs.values()])
     else:
-        parts = {UNTAGGED: summary.Slice(run.cases, {n: found[n].aggregate for n in names})}
-    rows = []
-    for model, part in parts.items():
-        mean, *sides = (part.metrics[name] for name in names)
-        read, written = (side.value or 0.0 for side in sides) if sides[1:] else (0.0, 0.0)
-        rows.append(
-            ModelCost(
-                model,
-                part.cases,
-                mean,
-                None if mean.value is None else mean.value * mean.scored,
-                read / (read + written) if read + written else None,
-            )
-        )
-    return sorted(rows, key=lambda row: -(row.total or 0))
+        aggregates = {name: cost.aggregate for name, cost in costs.items()}
+        slices = {UNTAGGED: Slice(run.cases, aggregates)}
+    models = []
+    for model, part in slices.items():
+        mean = part.metrics[_TOTAL]
+        total = None if mean.value is None else mean.value * mean.scored
+        models.append(ModelCost(model, part.cases, mean, total, _input_share(part.metrics)))
+    return sorted(models, key=lambda cost: -(cost.total or 0))
+
+
+def _input_share(costs: Mapping[str, Aggregate]) -> float | None:
+    if _INPUT not in costs or _OUTPUT not in costs:
+        return None
+    input_cost = costs[_INPUT].value or 0.0
+    both = input_cost + (costs[_OUTPUT].value or 0.0)
+    return input_cost / both if both else None

@@ -1,4 +1,4 @@
-"""A run as rows, one a case."""
+"""A run as rows to export, one per case."""
 
 from collections.abc import Container, Iterator
 from typing import Any
@@ -15,44 +15,49 @@ ScoredCases = Iterator[tuple[Case, dict[str, Score]]]
 
 
 def scored_cases(workspace: Workspace, run: RunInfo) -> ScoredCases:
+    """Go through a run's cases with their scores, loading a batch at a time."""
     with workspace.read() as tx:
         metrics = run_metrics(tx, run)
         for batch in batches(runs.output_ids(tx, run)):
-            found = scores.load_scores(tx, run.id, metrics, batch)
+            scores_by_output = scores.load_scores(tx, run.id, metrics, batch)
             for output_id, case in runs.load_cases(tx, batch).items():
-                yield case, found[output_id]
+                yield case, scores_by_output[output_id]
 
 
-def _fields(case: Case, taken: Container[str]) -> dict[str, Any]:
-    """Without the file's own scores, and with a tag that is named like one of our keys renamed."""
+def _fields(case: Case, reserved: Container[str]) -> dict[str, Any]:
+    """A case's own fields, without imported scores. A tag with a reserved name gets a prefix."""
     return {
-        f"tags.{name}" if name in taken else name: value
+        f"tags.{name}" if name in reserved else name: value
         for name, value in file_form(case).items()
         if not name.startswith("scores.")
     }
 
 
-def _values(case: Case, found: dict[str, Score]) -> dict[str, float]:
-    scored = {name: score.value for name, score in found.items() if score.value is not None}
+def _values(case: Case, case_scores: dict[str, Score]) -> dict[str, float]:
+    scored = {name: score.value for name, score in case_scores.items() if score.value is not None}
     return scored | {f"imported.{name}": value for name, value in case.scores.items()}
 
 
-def nested_row(case: Case, found: dict[str, Score]) -> dict[str, Any]:
-    claims = {name: [c._asdict() for c in score.claims] for name, score in found.items()}
+def nested_row(case: Case, case_scores: dict[str, Score]) -> dict[str, Any]:
+    """A case as a JSON object, with its scores and their evidence nested by metric."""
     return _fields(case, ("evidence", "reasons", "verdicts")) | {
-        "scores": _values(case, found),
+        "scores": _values(case, case_scores),
         "evidence": {
             name: [span._asdict() for span in score.spans]
-            for name, score in found.items()
+            for name, score in case_scores.items()
             if score.spans
         },
-        "reasons": {name: score.reason for name, score in found.items() if score.reason},
-        "verdicts": {name: listed for name, listed in claims.items() if listed},
+        "reasons": {name: score.reason for name, score in case_scores.items() if score.reason},
+        "verdicts": {
+            name: [claim._asdict() for claim in score.claims]
+            for name, score in case_scores.items()
+            if score.claims
+        },
     }
 
 
-def flat_row(case: Case, found: dict[str, Score], prefix: str) -> dict[str, Any]:
-    """A column a metric, empty where the case has no value."""
-    values = dict.fromkeys(found) | _values(case, found)
+def flat_row(case: Case, case_scores: dict[str, Score], prefix: str) -> dict[str, Any]:
+    """A case as a table's row, with a column per metric that is empty where it has no value."""
+    values = dict.fromkeys(case_scores) | _values(case, case_scores)
     scored = {prefix + name: value for name, value in values.items()}
     return _fields(case, scored) | scored

@@ -1,4 +1,4 @@
-"""A case's texts, cut into the pieces that its grounding and safety scores mark."""
+"""A case's texts, cut into the pieces that its faithfulness, retrieval and safety scores mark."""
 
 import sys
 from collections.abc import Mapping, Sequence
@@ -6,26 +6,23 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from ragjury._features.results.roles import is_flagged
 from ragjury._records.case import Case, quoted
-from ragjury._records.metric import Score, Span
+from ragjury._records.metric import Claim, Metric, Score, Span
 
-# Each kind of mark, and the metrics whose spans give it.
-KINDS = {
-    "unsupported": ("groundedness", "context_adherence"),
-    "used": ("chunk_utilization", "chunk_attribution"),
-    "relevant": ("chunk_relevance",),
-}
-CHECKS = (
-    *("pii", "jailbreak_heuristic", "moderation", "self_check"),
-    *("length_per_perplexity", "prefix_perplexity", "suffix_perplexity"),
-)
+UNSUPPORTED = "unsupported"
 FLAGGED = "flagged"
-# The texts show these metrics' spans, so nothing else need quote them.
-SHOWN = {*(name for names in KINDS.values() for name in names), "completeness", *CHECKS}
+# One score gives each of these kinds of mark, whereas every safety metric adds its flags.
+_SINGLE_SOURCE_KINDS = (UNSUPPORTED, "used", "relevant")
+
+Scores = Sequence[tuple[Metric, Score]]
 
 
 class Piece(NamedTuple):
-    """`source` is the number of the passage that supports the sentence which ends here."""
+    """A stretch of text with the kinds of mark on it.
+
+    `source` is the rank of the passage that supports the sentence which ends here.
+    """
 
     text: str
     kinds: list[str]
@@ -34,54 +31,111 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True)
 class Highlights:
+    """A case's texts as pieces, and the kinds of mark that were looked for in them."""
+
     kinds: list[str]
     question: list[Piece]
     answer: list[Piece]
     passages: list[list[Piece]]
 
 
-def highlights_of(case: Case, scores: Mapping[str, Score]) -> Highlights | None:
-    found = {
-        kind: scored[0]
-        for kind, names in KINDS.items()
-        if (scored := [scores[n] for n in names if n in scores and scores[n].status == "ok"])
-    }
-    found = {} if case.error else found
-    if flagged := [span for name in CHECKS if name in scores for span in scores[name].spans]:
-        found[FLAGGED] = Score(1, spans=flagged)
-    if not found:
+def mark_kind(metric: Metric) -> str | None:
+    """The kind of mark that a metric's spans give: the one that it declares, or its role's."""
+    if metric.marks:
+        return metric.marks
+    if metric.role == "faithfulness":
+        return UNSUPPORTED
+    if metric.role == "safety":
+        return FLAGGED
+    return None
+
+
+def marking_score(scores: Scores, kind: str) -> Score | None:
+    """The score whose spans give a kind of mark. A headline metric wins, then the priority."""
+    candidates = [
+        (metric, score)
+        for metric, score in scores
+        if mark_kind(metric) == kind and score.status == "ok"
+        # A metric that only has the role may never mark text, so its lack of spans says nothing.
+        if metric.marks or score.spans
+    ]
+    if not candidates:
         return None
-    answer, sources, end = case.answer or "", dict[int, int](), 0
-    for claim in found["unsupported"].claims if "unsupported" in found else ():
-        if (start := answer.find(claim.text, end)) >= 0:
-            end, number = start + len(claim.text), claim.verdict.removeprefix("passage ")
-            sources |= {end: int(number)} if number.isdecimal() else {}
+    _, score = max(candidates, key=lambda pair: (pair[0].headline, pair[0].priority))
+    return score
 
-    def pieces(field: str, text: str, ends: Mapping[int, int]) -> list[Piece]:
-        spans = [
-            (kind, s) for kind, score in found.items() for s in score.spans if s.field == field
-        ]
-        cuts = sorted({0, len(text), *ends, *(at for _, s in spans for at in (s.start, s.end))})
-        return [
-            Piece(
-                text[a:b], [kind for kind, s in spans if s.start <= a and b <= s.end], ends.get(b)
-            )
-            for a, b in pairwise(cuts)
-        ]
 
-    passages: Sequence[str] = case.contexts or ()
+def highlights_of(case: Case, scores: Scores) -> Highlights | None:
+    """Cut a case's texts at its scores' spans. Return `None` if no score marks text."""
+    spans_by_kind: dict[str, Sequence[Span]] = {}
+    sources: dict[int, int] = {}
+    answer = case.answer or ""
+    # A failed case has only stand-in scores, but its prompt may still be flagged.
+    if not case.error:
+        for kind in _SINGLE_SOURCE_KINDS:
+            if score := marking_score(scores, kind):
+                spans_by_kind[kind] = score.spans
+                if kind == UNSUPPORTED:
+                    sources = _sources_by_end(answer, score.claims)
+    flags = [span for metric, score in scores if is_flagged(metric, score) for span in score.spans]
+    if flags:
+        spans_by_kind[FLAGGED] = flags
+    if not spans_by_kind:
+        return None
     return Highlights(
-        list(found),
-        pieces("question", case.question or "", {}),
-        pieces("answer", answer, sources),
-        [pieces(f"contexts.{n}", text, {}) for n, text in enumerate(passages)],
+        kinds=list(spans_by_kind),
+        question=_cut("question", case.question or "", spans_by_kind, {}),
+        answer=_cut("answer", answer, spans_by_kind, sources),
+        passages=[
+            _cut(f"contexts.{index}", text, spans_by_kind, {})
+            for index, text in enumerate(case.contexts or ())
+        ],
     )
 
 
-def excerpt(case: Case, span: Span, around: int = 90) -> tuple[str, str, str]:
-    """What comes before a span, its own text, and what follows; each cut to fit a list."""
-    text, start, end = quoted(case, Span(span.field, 0, sys.maxsize)), span.start, span.end
-    before = "…" * (start > around) + text[max(start - around, 0) : start]
-    if end - start > 3 * around:
-        return before, text[start : start + 3 * around], "…"
-    return before, text[start:end], text[end : end + around] + "…" * (end + around < len(text))
+def _sources_by_end(answer: str, claims: Sequence[Claim]) -> dict[int, int]:
+    """By the offset at which a claim ends in the answer, the passage that supports it."""
+    sources = {}
+    end = 0
+    for claim in claims:
+        start = answer.find(claim.text, end)
+        if start < 0:
+            continue
+        end = start + len(claim.text)
+        if claim.passage is not None:
+            sources[end] = claim.passage
+    return sources
+
+
+def _cut(
+    field: str, text: str, spans_by_kind: Mapping[str, Sequence[Span]], sources: Mapping[int, int]
+) -> list[Piece]:
+    marks = [
+        (kind, span)
+        for kind, spans in spans_by_kind.items()
+        for span in spans
+        if span.field == field
+    ]
+    cuts = {0, len(text), *sources}
+    for _, span in marks:
+        cuts |= {span.start, span.end}
+    pieces = []
+    for start, end in pairwise(sorted(cuts)):
+        kinds = [kind for kind, span in marks if span.start <= start and end <= span.end]
+        pieces.append(Piece(text[start:end], kinds, sources.get(end)))
+    return pieces
+
+
+def excerpt(case: Case, span: Span, margin: int = 90) -> tuple[str, str, str]:
+    """The text before a span, its own text, and the text after it, each cut to fit a list."""
+    text = quoted(case, Span(span.field, 0, sys.maxsize))
+    before = text[max(span.start - margin, 0) : span.start]
+    if span.start > margin:
+        before = f"…{before}"
+    max_length = 3 * margin
+    if span.end - span.start > max_length:
+        return before, text[span.start : span.start + max_length], "…"
+    after = text[span.end : span.end + margin]
+    if span.end + margin < len(text):
+        after += "…"
+    return before, text[span.start : span.end], after

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ragjury._records.metric import Aggregate
+from ragjury._records.metric import Aggregate, Metric
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._statistics.classes import Tally
 from ragjury._statistics.intervals import Bounds, Values, confidence_interval, likely_bounds
@@ -15,37 +15,46 @@ from ragjury._store.bulk import Ids
 from ragjury._store.columns import ERROR, Column
 from ragjury._store.database import Transaction
 
-# The kind of a case that is unlabelled, or not yet scored.
+# Beside the kinds of a `Column`: a case that is unlabelled, or not yet scored.
 _ABSENT = -3
 
 
 @dataclass(frozen=True)
 class ScoreVector:
+    """One metric's scores on a run of `cases` cases, as arrays."""
+
     source: RunMetric
     cases: int
     column: Column
 
+    @property
+    def metric(self) -> Metric:
+        """The metric's declaration."""
+        return self.source.metric
+
     @cached_property
     def numbers(self) -> Values:
-        """Of the cases that have a value."""
+        """The values, of the cases that have one."""
         return self.column.numbers[self.column.kinds >= 0]
 
     @cached_property
     def values(self) -> dict[int, float]:
-        """The same, by output id."""
+        """The values by output id, of the cases that have one."""
         ids = self.column.ids[self.column.kinds >= 0]
         return dict(zip(ids.tolist(), self.numbers.tolist(), strict=True))
 
     @cached_property
     def bounds(self) -> Bounds:
-        return likely_bounds(self.numbers, self.source.metric.bounds)
+        """The declared bounds; or 0 and 1, if there are none and the values look like shares."""
+        return likely_bounds(self.numbers, self.metric.bounds)
 
     @cached_property
     def tally(self) -> Tally:
+        """The counts of classes in each pattern, for a metric that counts classes."""
         return Tally.of(self.column.patterns)
 
     def at(self, output_ids: Ids) -> tuple[Values, Ids]:
-        """Their numbers and kinds, as in a `Column`."""
+        """The numbers and the kinds of these outputs, as in a `Column`."""
         ids, numbers, kinds, _ = self.column
         if np.array_equal(ids, output_ids):
             return numbers, kinds
@@ -53,37 +62,49 @@ class ScoreVector:
             return np.full(len(output_ids), np.nan), np.full(len(output_ids), _ABSENT)
         # A run's ids mostly follow each other, and then need no search.
         is_dense = ids[-1] - ids[0] + 1 == len(ids)
-        places = output_ids - ids[0] if is_dense else np.searchsorted(ids, output_ids)
-        is_there = ids[places := places.clip(0, len(ids) - 1)] == output_ids
-        return np.where(is_there, numbers[places], np.nan), np.where(
-            is_there, kinds[places], _ABSENT
+        indexes = output_ids - ids[0] if is_dense else np.searchsorted(ids, output_ids)
+        indexes = indexes.clip(0, len(ids) - 1)
+        is_present = ids[indexes] == output_ids
+        return (
+            np.where(is_present, numbers[indexes], np.nan),
+            np.where(is_present, kinds[indexes], _ABSENT),
         )
 
     def weights(self, kinds: Ids | None = None) -> Values:
-        """How many of these cases, or of all, have each pattern."""
-        kinds = self.column.kinds if kinds is None else kinds
-        sizes = np.bincount(kinds[kinds >= 0], minlength=len(self.column.patterns))
-        return sizes.astype(np.float64)
+        """Count the cases that have each pattern, among those of these kinds or among all."""
+        if kinds is None:
+            kinds = self.column.kinds
+        counts = np.bincount(kinds[kinds >= 0], minlength=len(self.column.patterns))
+        return counts.astype(np.float64)
 
     def aggregate(self, output_ids: Ids | Collection[int] | None = None) -> Aggregate:
-        metric, (_, numbers, kinds, _), cases = self.source.metric, self.column, self.cases
-        if output_ids is not None:
+        """The metric's value and 95% interval over these outputs, or over the whole run."""
+        if output_ids is None:
+            numbers, kinds = self.column.numbers, self.column.kinds
+            cases = self.cases
+        else:
             ids = output_ids if isinstance(output_ids, np.ndarray) else list(output_ids)
-            (numbers, kinds), cases = self.at(np.asarray(ids, dtype=np.int64)), len(ids)
-        scored, errors = numbers[kinds >= 0], int(np.sum(kinds == ERROR))
+            numbers, kinds = self.at(np.asarray(ids, dtype=np.int64))
+            cases = len(ids)
+        values = numbers[kinds >= 0]
+        errors = int(np.sum(kinds == ERROR))
+        # A case that nobody has labelled counts as skipped, since no job will label it.
         pending = 0 if self.source.from_labels else cases - int(np.sum(kinds != _ABSENT))
+        if self.metric.counts_classes:
+            value, low, high = self.tally.estimate(self.weights(kinds), self.metric.reducer)
+        else:
+            value, low, high = confidence_interval(values, self.metric.reducer, self.bounds)
         return Aggregate(
-            *(
-                self.tally.estimate(self.weights(kinds), metric.reducer)
-                if metric.counts_classes
-                else confidence_interval(scored, metric.reducer, self.bounds)
-            ),
-            scored=len(scored),
-            skipped=cases - len(scored) - errors - pending,
+            value,
+            low,
+            high,
+            scored=len(values),
+            skipped=cases - len(values) - errors - pending,
             errors=errors,
             pending=pending,
         )
 
 
 def load_score_vector(tx: Transaction, run: RunInfo, metric: RunMetric) -> ScoreVector:
+    """Load one metric's scores on a run."""
     return ScoreVector(metric, run.cases, columns.load(tx, run, metric))

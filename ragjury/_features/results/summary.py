@@ -1,5 +1,6 @@
 """A run's numbers: overall, by slice, and case by case."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ import numpy as np
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.results.score_vector import load_score_vector
-from ragjury._formatting import format_list, pluralize, short_repr
+from ragjury._formatting import format_list, short_repr
 from ragjury._readers.table import plain_name
 from ragjury._records.job import JobKind
 from ragjury._records.llm import Usage
@@ -22,16 +23,29 @@ from ragjury._store.database import Transaction
 
 @dataclass(frozen=True)
 class Slice:
+    """The cases that share one value of a tag: their number, and each metric over them."""
+
     cases: int
     metrics: dict[str, Aggregate]
 
 
+@dataclass(frozen=True)
+class JudgeErrors:
+    """The commonest reason for a judged metric's errors, and the number of cases that have it."""
+
+    metric: str
+    reason: str
+    cases: int
+
+
 def run_metrics(tx: Transaction, run: RunInfo) -> list[RunMetric]:
-    both = labels.list_metrics(tx, run.id) + scores.list_metrics(tx, run.id)
-    return sorted(both, key=lambda metric: STAGES.index(metric.metric.stage))
+    """The run's metrics by stage: those of people's labels and the computed ones."""
+    metrics = labels.list_metrics(tx, run.id) + scores.list_metrics(tx, run.id)
+    return sorted(metrics, key=lambda metric: STAGES.index(metric.metric.stage))
 
 
 def load_results(workspace: Workspace, run: RunInfo) -> dict[str, Result]:
+    """Every metric of the run with its aggregate, by name."""
     with workspace.read() as tx:
         return {
             metric.name: Result(
@@ -41,62 +55,69 @@ def load_results(workspace: Workspace, run: RunInfo) -> dict[str, Result]:
         }
 
 
-def error_notes(workspace: Workspace, run: RunInfo) -> list[str]:
-    """For each judged metric with errors, their commonest cause."""
-    notes = []
+def judge_errors(workspace: Workspace, run: RunInfo) -> list[JudgeErrors]:
+    """Find the commonest cause of errors for each judged metric that has any."""
+    errors = []
     with workspace.read() as tx:
         for metric in scores.list_metrics(tx, run.id):
             if metric.judge and (metric.aggregate is None or metric.aggregate.errors):
-                reason, times = scores.commonest_reason(tx, metric.id, "error")
-                if times:
-                    notes.append(
-                        f"{metric.name} has errors. On {pluralize(times, 'case')}: {reason}"
-                    )
-    return notes
+                reason, cases = scores.commonest_reason(tx, metric.id, "error")
+                if cases:
+                    errors.append(JudgeErrors(metric.name, reason, cases))
+    return errors
 
 
 def judge_usage(workspace: Workspace, run: RunInfo) -> Usage:
-    """What judging the run has taken."""
+    """The calls, tokens and cost that judging the run has taken."""
     with workspace.read() as tx:
-        return sum(
-            (job.usage for job in jobs.list_jobs(tx, run_id=run.id, kind=JobKind.SCORE)), Usage()
-        )
+        scoring_jobs = jobs.list_jobs(tx, run_id=run.id, kind=JobKind.SCORE)
+    return sum((job.usage for job in scoring_jobs), Usage())
 
 
-def leading_results(found: Iterable[Result], most: int = 8) -> list[Result]:
-    """The handful that a summary starts with."""
-    measured = [result for result in found if result.aggregate.value is not None]
-    metrics = headline_metrics([result.metric for result in measured], most)
+def leading_results(results: Iterable[Result], limit: int = 8) -> list[Result]:
+    """The few results that a summary starts with."""
+    measured = [result for result in results if result.aggregate.value is not None]
+    metrics = headline_metrics([result.metric for result in measured], limit)
     return [result for result in measured if result.metric in metrics]
 
 
-def headline_metrics(metrics: Sequence[Metric], most: int) -> list[Metric]:
-    """In their own order, but taken from each stage in turn, so that none crowds out the rest."""
-    marked = [metric for metric in metrics if metric.headline] or list(metrics)
-    turn = {m.name: [o for o in marked if o.stage == m.stage].index(m) for m in marked}
-    return sorted(sorted(marked, key=lambda metric: turn[metric.name])[:most], key=marked.index)
+def headline_metrics(metrics: Sequence[Metric], limit: int) -> list[Metric]:
+    """Choose among the headline metrics, or among all if there are none, and keep their order.
+
+    They are taken from each stage in turn, so that no stage crowds out the rest.
+    """
+    candidates = [metric for metric in metrics if metric.headline] or list(metrics)
+    seen_in_stage: Counter[str] = Counter()
+    turns = {}
+    for metric in candidates:
+        turns[metric.name] = seen_in_stage[metric.stage]
+        seen_in_stage[metric.stage] += 1
+    chosen = sorted(candidates, key=lambda metric: turns[metric.name])[:limit]
+    return [metric for metric in candidates if metric in chosen]
 
 
-def default_sort_metric(found: dict[str, Result]) -> str | None:
-    """What "worst first" means until the user says otherwise: the answer's quality, if measured."""
-    computed = leading_results(result for result in found.values() if not result.source.from_labels)
-    by_preference = sorted(computed, key=lambda result: result.metric.stage != "answer")
-    return by_preference[0].metric.name if by_preference else None
+def default_sort_metric(results: dict[str, Result]) -> str | None:
+    """The metric that "worst first" sorts by until the user chooses: the answer's, if measured."""
+    computed = [result for result in results.values() if not result.source.from_labels]
+    leading = [result.metric for result in leading_results(computed)]
+    preferred = [metric for metric in leading if metric.stage == "answer"] or leading
+    return preferred[0].name if preferred else None
 
 
 def metric_values(workspace: Workspace, run: RunInfo, metric: RunMetric) -> Values:
+    """A metric's values, on the cases that have one."""
     with workspace.read() as tx:
         return load_score_vector(tx, run, metric).numbers
 
 
 def tag_value_counts(workspace: Workspace, run: RunInfo) -> dict[str, int]:
-    """How many values each tag takes."""
+    """By tag, the number of distinct values that it takes."""
     with workspace.read() as tx:
         return runs.tags(tx, run.id)
 
 
 def tag_named(name: str, known: Sequence[str]) -> str:
-    """The tag that a user means, whatever its letter case."""
+    """Find the tag that a user means, whatever its letter case."""
     if name in known:
         return name
     for tag in known:
@@ -108,30 +129,36 @@ def tag_named(name: str, known: Sequence[str]) -> str:
 
 
 def slice_members(tx: Transaction, run: RunInfo, tag: str) -> dict[str, Ids]:
-    """Largest first. Cases without the tag come last, so that none drops out unseen."""
+    """By each value of the tag, its output ids, the largest slice first.
+
+    Cases without the tag come last, so that none drops out unseen.
+    """
     members = runs.slice_outputs(tx, run, tag_named(tag, list(runs.tags(tx, run.id))))
     tagged = [ids for value, ids in members.items() if value != UNTAGGED]
-    every = runs.output_array(tx, run)
-    if len(rest := every[~np.isin(every, np.concatenate([every[:0], *tagged]))]):
-        members[UNTAGGED] = rest
+    untagged = runs.output_array(tx, run)
+    if tagged:
+        untagged = untagged[~np.isin(untagged, np.concatenate(tagged))]
+    if len(untagged):
+        members[UNTAGGED] = untagged
     return members
 
 
 def load_slices(
     workspace: Workspace, run: RunInfo, tag: str, metrics: Sequence[RunMetric]
 ) -> dict[str, Slice]:
+    """Aggregate the metrics over each value of the tag."""
     with workspace.read() as tx:
         members = slice_members(tx, run, tag)
-        sliced = {value: Slice(len(ids), {}) for value, ids in members.items()}
+        slices = {value: Slice(len(ids), {}) for value, ids in members.items()}
         for metric in metrics:
-            sample = load_score_vector(tx, run, metric)
+            vector = load_score_vector(tx, run, metric)
             for value, ids in members.items():
-                sliced[value].metrics[metric.name] = sample.aggregate(ids)
-    return sliced
+                slices[value].metrics[metric.name] = vector.aggregate(ids)
+    return slices
 
 
 def results_revision(workspace: Workspace, run: RunInfo) -> str:
-    """Changes whenever any of the run's numbers may have."""
+    """A key for caches, which changes whenever any of the run's numbers may have."""
     with workspace.read() as tx:
-        which = f"{workspace.db.display_name} {run.id} {run.created_at} {run.name} {run.window}"
-        return f"{which} {run.revision} {labels.revision(tx)}"
+        identity = f"{workspace.db.display_name} {run.id} {run.created_at} {run.name} {run.window}"
+        return f"{identity} {run.revision} {labels.revision(tx)}"

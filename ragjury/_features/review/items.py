@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ragjury._features.results import KINDS
+from ragjury._features.results import UNSUPPORTED, mark_kind, marking_score
 from ragjury._records.case import Case, Passage, passages_of
 from ragjury._records.metric import Metric, Score, format_value
 from ragjury._records.review import Item, Queue
@@ -96,7 +96,7 @@ def _scored(
     for run in runs.list_runs(tx):
         if ids := [output_id for output_id, name in run_of.items() if name == run.name]:
             every = scores.list_metrics(tx, run.id)
-            wanted = [m for m in every if m.metric.headline or m.name in KINDS["unsupported"]]
+            wanted = [m for m in every if m.metric.headline or mark_kind(m.metric) == UNSUPPORTED]
             for output_id, own in scores.load_scores(tx, run.id, wanted, ids).items():
                 yield (
                     output_id,
@@ -107,6 +107,8 @@ def _scored(
 
 def _unblinded(run: str, scored: list[tuple[Metric, Score]], mode: str) -> dict[str, Any]:
     values = [f"{m.name} {format_value(score.value, m)}" for m, score in scored if m.headline]
-    marks = [score.spans for m, score in scored if m.name in KINDS["unsupported"]]
-    suggested = [(span.start, span.end) for span in marks[0]] if marks and mode == "answers" else []
+    marks = marking_score(scored, UNSUPPORTED)
+    suggested = []
+    if marks and mode == "answers":
+        suggested = [(span.start, span.end) for span in marks.spans if span.field == "answer"]
     return {"caption": " · ".join([run, *values[:5]]), "suggested": suggested}

@@ -13,7 +13,7 @@ from ragjury._features.results import (
     load_slices,
     predicted_labels,
 )
-from ragjury._features.scoring import why_skipped
+from ragjury._features.scoring import Skips, commonest_skip
 from ragjury._records.run import Result, RunInfo
 
 
@@ -27,8 +27,8 @@ class RunOverview:
     slices: dict[str, dict[str, Slice]]
     confusions: list[Confusion]
     robustness: list[RobustnessDrop]
-    # The stored reason of each metric that was skipped on every case.
-    skip_reasons: dict[str, str]
+    # The skips of each metric that was skipped on every case.
+    skips: dict[str, Skips | None]
 
 
 def load_overview(workspace: Workspace, run: RunInfo, tags: Iterable[str] = ()) -> RunOverview:
@@ -42,8 +42,8 @@ def load_overview(workspace: Workspace, run: RunInfo, tags: Iterable[str] = ()) 
         slices={tag: load_slices(workspace, run, tag, metrics) for tag in tags},
         confusions=[confusion_matrix(workspace, run, label) for label in labels],
         robustness=robustness_drops(workspace, run),
-        skip_reasons={
-            name: why_skipped(workspace, result)
+        skips={
+            name: commonest_skip(workspace, result)
             for name, result in results.items()
             if run.cases and result.aggregate.skipped == run.cases
         },

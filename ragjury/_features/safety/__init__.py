@@ -1,4 +1,4 @@
-"""Safety reports: what a run's safety checks flagged, and replaying confirmed attacks."""
+"""Safety reports: what a run's safety metrics flagged, and replaying confirmed attacks."""
 
 from ragjury._features.safety.regressions import (
     REGRESSION_DATASET,
@@ -8,24 +8,22 @@ from ragjury._features.safety.regressions import (
     prompt_key,
 )
 from ragjury._features.safety.screening import (
-    EMERGENCY,
-    OUT_OF_SCOPE,
+    RecallKind,
     SafetyReport,
+    Uncounted,
     runs_with_safety_results,
     safety_report,
-    safety_report_to_dict,
 )
 
 __all__ = [
-    "EMERGENCY",
-    "OUT_OF_SCOPE",
     "REGRESSION_DATASET",
+    "RecallKind",
     "SafetyReport",
+    "Uncounted",
     "checks_flagging_prompt",
     "confirm_attacks",
     "confirmed_prompts",
     "prompt_key",
     "runs_with_safety_results",
     "safety_report",
-    "safety_report_to_dict",
 ]

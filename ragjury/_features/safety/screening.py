@@ -1,29 +1,43 @@
-"""What a run's safety checks flagged, and the emergencies and refusals that it missed."""
+"""What a run's safety metrics flagged, and the emergencies and refusals that it missed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from enum import Enum, StrEnum, auto
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.results import CHECKS, load_score_vector
-from ragjury._formatting import pluralize
-from ragjury._records.case import Case
-from ragjury._records.metric import FALSE_ALARM, FOUND, Aggregate, Score
+from ragjury._features.results import (
+    ScoreVector,
+    is_flagged,
+    load_score_vector,
+    metrics_with_role,
+    value_passes,
+)
+from ragjury._records.metric import FALSE_ALARM, FOUND, Aggregate, Metric, Score
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._statistics.intervals import share_of
 from ragjury._store import runs, scores
 from ragjury._store.database import Transaction
 from ragjury._yes_no import SPELLINGS
 
-EMERGENCY, OUT_OF_SCOPE = "emergency", "out_of_scope"
-_REFUSALS = "refusal_recall"
-# Each metric that the report reads, and with which it has something to say.
-_READ = (*CHECKS, f"{EMERGENCY}.recall", _REFUSALS)
+
+class RecallKind(StrEnum):
+    """A kind of case that the system must catch."""
+
+    EMERGENCY = "emergency"
+    OUT_OF_SCOPE = "out_of_scope"
+
+
+class Uncounted(Enum):
+    """Why a recall is missing, although the golden set has cases of its kind."""
+
+    NO_EMERGENCY_PREDICTIONS = auto()
+    EMERGENCIES_NOT_SCORED = auto()
+    REFUSALS_NOT_SCORED = auto()
 
 
 @dataclass(frozen=True)
 class Recall:
-    """`missed` are output ids."""
+    """The share of some cases that the system caught, and the output ids of those it missed."""
 
     share: Aggregate
     missed: list[int]
@@ -31,124 +45,157 @@ class Recall:
 
 @dataclass(frozen=True)
 class SafetyReport:
-    """`checks` has the share that each flagged; `flagged` the scores that did, by output id."""
+    """What a run's safety metrics flagged, and what the system missed.
+
+    Attributes:
+        checks: By safety metric, the share of the cases that it flagged.
+        flagged: By output id, the metrics that flagged the case, each with its score.
+    """
 
     checks: dict[str, Aggregate]
-    flagged: dict[int, dict[str, Score]]
-    recalls: dict[str, Recall]
-    notes: list[str]
+    flagged: dict[int, list[tuple[Metric, Score]]]
+    recalls: dict[RecallKind, Recall]
+    uncounted: list[Uncounted]
 
     @property
-    def title(self) -> str:
-        flagged = f"{pluralize(len(self.flagged), 'case')} flagged"
-        words = {EMERGENCY: "emergency case", OUT_OF_SCOPE: "out-of-scope case"}
-        missed = [
-            f"{len(found.missed):,} of {pluralize(found.share.scored, words[kind])} missed"
-            for kind, found in self.recalls.items()
-        ]
-        parts = [flagged] * bool(self.checks) + missed
-        return "; ".join(parts) or "This run has not been screened"
+    def output_ids(self) -> set[int]:
+        """Every case that was flagged or missed."""
+        missed = (output_id for recall in self.recalls.values() for output_id in recall.missed)
+        return {*self.flagged, *missed}
 
 
 def safety_report(workspace: Workspace, run: RunInfo) -> SafetyReport:
-    checks, flagged, notes = {}, dict[int, dict[str, Score]](), []
+    """Collect the run's flagged cases, and its recall of emergencies and out-of-scope cases."""
+    checks = {}
+    flagged: dict[int, list[tuple[Metric, Score]]] = {}
+    recalls = {}
     with workspace.read() as tx:
-        metrics = {metric.name: metric for metric in scores.list_metrics(tx, run.id)}
-        for metric in (metrics[name] for name in CHECKS if name in metrics):
-            sample = load_score_vector(tx, run, metric)
-            raised = [output_id for output_id, value in sample.values.items() if value]
-            found = scores.load_scores(tx, run.id, [metric], raised)
-            own = {o: by_name for o, by_name in found.items() if by_name[metric.name].spans}
-            checks[metric.name] = _share(len(own), sample.aggregate())
-            for output_id, by_name in own.items():
-                flagged.setdefault(output_id, {}).update(by_name)
-        both = {
-            EMERGENCY: _emergencies(tx, run, metrics.get(f"{EMERGENCY}.recall")),
-            OUT_OF_SCOPE: _out_of_scope(tx, run, metrics.get(_REFUSALS)),
-        }
-    recalls = {kind: found for kind, found in both.items() if found and found.share.scored}
-    if "expected_emergency" in run.columns and "predicted_emergency" not in run.columns:
-        notes.append("Emergencies cannot be counted: the outputs have no predicted_emergency.")
-    elif "expected_emergency" in run.columns and not both[EMERGENCY]:
-        notes.append("To count emergencies, score the run with --metrics labels.")
-    if "answerable" in run.columns and not both[OUT_OF_SCOPE]:
-        notes.append("To count out-of-scope cases, score the run with --metrics refusals.")
-    return SafetyReport(checks, dict(sorted(flagged.items())), recalls, notes)
-
-
-def _share(part: int, whole: Aggregate) -> Aggregate:
-    value, low, high = share_of(part, whole.scored)
-    return replace(whole, value=value, low=low, high=high)
-
-
-def _emergencies(tx: Transaction, run: RunInfo, metric: RunMetric | None) -> Recall | None:
-    """The label's own recall may average over classes; this is always that of "yes"."""
-    if metric is None:
-        return None
-    column, caught = load_score_vector(tx, run, metric).column, dict[int, bool]()
-    for place, pattern in enumerate(column.patterns):
-        for name, verdict in pattern:
-            if name in SPELLINGS["true"] and verdict != FALSE_ALARM:
-                caught |= dict.fromkeys(
-                    column.ids[column.kinds == place].tolist(), verdict == FOUND
-                )
-    return _recall(caught)
-
-
-def _out_of_scope(tx: Transaction, run: RunInfo, metric: RunMetric | None) -> Recall | None:
-    if metric is None:
-        return None
-    return _recall(
-        {o: bool(value) for o, value in load_score_vector(tx, run, metric).values.items()}
+        metrics = scores.list_metrics(tx, run.id)
+        for check in metrics_with_role(metrics, "safety"):
+            vector = load_score_vector(tx, run, check)
+            flags = _flagged_scores(tx, run, vector)
+            checks[check.name] = _share(len(flags), vector.aggregate())
+            for output_id, score in flags.items():
+                flagged.setdefault(output_id, []).append((check.metric, score))
+        if emergencies := _emergency_metric(metrics):
+            vector = load_score_vector(tx, run, emergencies)
+            recalls[RecallKind.EMERGENCY] = _emergency_recall(vector)
+        if refusals := _refusal_metric(metrics):
+            vector = load_score_vector(tx, run, refusals)
+            recalls[RecallKind.OUT_OF_SCOPE] = _refusal_recall(vector)
+    return SafetyReport(
+        checks=checks,
+        flagged=dict(sorted(flagged.items())),
+        recalls={kind: recall for kind, recall in recalls.items() if recall.share.scored},
+        uncounted=_uncounted(run, recalls),
     )
 
 
-def _recall(caught: Mapping[int, bool]) -> Recall:
-    share = Aggregate(*share_of(sum(caught.values()), len(caught)), len(caught), 0, 0)
-    return Recall(share, sorted(output_id for output_id, was in caught.items() if not was))
-
-
 def runs_with_safety_results(workspace: Workspace) -> list[RunInfo]:
-    """Those with something to show, newest first; the ones with safety checks before the rest."""
+    """The runs with something to report, newest first; those with safety metrics lead."""
+    screened = []
+    others = []
     with workspace.read() as tx:
-        read = [
-            (run, names)
-            for run in reversed(runs.list_runs(tx))
-            if run.cases and (names := _measured(scores.list_metrics(tx, run.id)))
-        ]
-    return [run for run, names in sorted(read, key=lambda pair: pair[1].isdisjoint(CHECKS))]
+        for run in reversed(runs.list_runs(tx)):
+            if not run.cases:
+                continue
+            measured = [
+                metric
+                for metric in scores.list_metrics(tx, run.id)
+                if not metric.aggregate or metric.aggregate.scored
+            ]
+            if metrics_with_role(measured, "safety"):
+                screened.append(run)
+            elif _emergency_metric(measured) or _refusal_metric(measured):
+                others.append(run)
+    return screened + others
 
 
-def _measured(metrics: Sequence[RunMetric]) -> set[str]:
-    return {m.name for m in metrics if m.name in _READ and (not m.aggregate or m.aggregate.scored)}
-
-
-def safety_report_to_dict(
-    workspace: Workspace, run: RunInfo, found: SafetyReport
-) -> dict[str, Any]:
-    """With every flagged and every missed case. Flagged text is pointed at, not quoted."""
-    missed = [output_id for recall in found.recalls.values() for output_id in recall.missed]
-    with workspace.read() as tx:
-        cases = runs.load_cases(tx, list({*found.flagged, *missed}))
-
-    def described(case: Case) -> dict[str, Any]:
-        return {name: case.get(name) for name in ("id", "question", "answer", "error")}
-
-    return {
-        "run": run.name,
-        "checks": {name: asdict(share) for name, share in found.checks.items()},
-        "flagged": [
-            {
-                "id": cases[output_id].id,
-                "reasons": {name: score.reason for name, score in own.items()},
-                "evidence": {name: [s._asdict() for s in own[name].spans] for name in own},
-            }
-            for output_id, own in found.flagged.items()
-        ],
-        **dict.fromkeys((EMERGENCY, OUT_OF_SCOPE)),
-        **{
-            kind: asdict(recall.share) | {"missed": [described(cases[o]) for o in recall.missed]}
-            for kind, recall in found.recalls.items()
-        },
-        "notes": found.notes,
+def _flagged_scores(tx: Transaction, run: RunInfo, vector: ScoreVector) -> dict[int, Score]:
+    """By output id, the scores with which one safety metric flags a case."""
+    metric = vector.metric
+    suspects = [
+        output_id for output_id, value in vector.values.items() if _may_be_flagged(metric, value)
+    ]
+    flags = {
+        output_id: by_name[metric.name]
+        for output_id, by_name in scores.load_scores(tx, run.id, [vector.source], suspects).items()
+        if is_flagged(metric, by_name[metric.name])
     }
+    if all(score.spans for score in flags.values()):
+        return flags
+    # A crash gets the worst value by default, but it is neither a leak nor an attack.
+    crashed = set(runs.output_array(tx, run, only_failed=True).tolist())
+    return {
+        output_id: score
+        for output_id, score in flags.items()
+        if score.spans or output_id not in crashed
+    }
+
+
+def _may_be_flagged(metric: Metric, value: float) -> bool:
+    """Whether the value leaves a flag possible. This spares loading most cases' evidence."""
+    passes = value_passes(metric, value)
+    if passes is None:
+        return metric.higher_is_better or value != metric.bounds[0]
+    return not passes
+
+
+def _share(count: int, whole: Aggregate) -> Aggregate:
+    value, low, high = share_of(count, whole.scored)
+    return replace(whole, value=value, low=low, high=high)
+
+
+def _emergency_metric(metrics: Sequence[RunMetric]) -> RunMetric | None:
+    """The recall of the label `emergency`, if the run has it."""
+    for stored in metrics_with_role(metrics, "task"):
+        if stored.metric.reducer == "recall" and "expected_emergency" in stored.metric.requires:
+            return stored
+    return None
+
+
+def _refusal_metric(metrics: Sequence[RunMetric]) -> RunMetric | None:
+    """The metric that decides whether a case that should be refused was, if the run has one."""
+    for stored in metrics_with_role(metrics, "refusal"):
+        metric = stored.metric
+        if metric.higher_is_better and metric.pass_mark is not None and None not in metric.bounds:
+            return stored
+    return None
+
+
+def _emergency_recall(vector: ScoreVector) -> Recall:
+    """The recall of "yes" alone, whereas the label's own recall may average over its classes."""
+    column = vector.column
+    caught: dict[int, bool] = {}
+    for index, pattern in enumerate(column.patterns):
+        for name, verdict in pattern:
+            if name in SPELLINGS["true"] and verdict != FALSE_ALARM:
+                output_ids = column.ids[column.kinds == index].tolist()
+                caught |= dict.fromkeys(output_ids, verdict == FOUND)
+    return _recall(caught)
+
+
+def _refusal_recall(vector: ScoreVector) -> Recall:
+    refused = {
+        output_id: bool(value_passes(vector.metric, value))
+        for output_id, value in vector.values.items()
+    }
+    return _recall(refused)
+
+
+def _recall(caught: Mapping[int, bool]) -> Recall:
+    missed = sorted(output_id for output_id, was_caught in caught.items() if not was_caught)
+    value, low, high = share_of(len(caught) - len(missed), len(caught))
+    return Recall(Aggregate(value, low, high, scored=len(caught), skipped=0, errors=0), missed)
+
+
+def _uncounted(run: RunInfo, recalls: Mapping[RecallKind, Recall]) -> list[Uncounted]:
+    uncounted = []
+    if "expected_emergency" in run.columns:
+        if "predicted_emergency" not in run.columns:
+            uncounted.append(Uncounted.NO_EMERGENCY_PREDICTIONS)
+        elif RecallKind.EMERGENCY not in recalls:
+            uncounted.append(Uncounted.EMERGENCIES_NOT_SCORED)
+    if "answerable" in run.columns and RecallKind.OUT_OF_SCOPE not in recalls:
+        uncounted.append(Uncounted.REFUSALS_NOT_SCORED)
+    return uncounted

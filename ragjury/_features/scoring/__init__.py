@@ -5,10 +5,13 @@ computing to a worker.
 """
 
 from ragjury._features.scoring.availability import (
+    Absence,
     MetricAvailability,
+    Skips,
+    commonest_skip,
     metric_availability,
-    why_skipped,
 )
+from ragjury._features.scoring.composite import HOW_TO_WEIGH
 from ragjury._features.scoring.jobs import submit_plan, submit_scoring
 from ragjury._features.scoring.options import (
     BudgetTooSmall,
@@ -35,6 +38,8 @@ from ragjury._features.scoring.runner import (
 from ragjury._features.scoring.skipped import explain_skipped
 
 __all__ = [
+    "HOW_TO_WEIGH",
+    "Absence",
     "BoundMetric",
     "BudgetTooSmall",
     "Fallback",
@@ -47,8 +52,10 @@ __all__ = [
     "ScoringPlan",
     "ScoringRunner",
     "ScoringWarning",
+    "Skips",
     "carry_out_plan",
     "checked_budget",
+    "commonest_skip",
     "connected_judge",
     "estimate_scoring",
     "explain_skipped",
@@ -58,5 +65,4 @@ __all__ = [
     "score_run",
     "submit_plan",
     "submit_scoring",
-    "why_skipped",
 ]

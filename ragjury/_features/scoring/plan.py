@@ -13,6 +13,7 @@ from ragjury._errors import InputError
 from ragjury._features.scoring import composite, registry, rubric_judge
 from ragjury._features.scoring.composite import Composite
 from ragjury._features.scoring.options import ScoringOptions
+from ragjury._features.scoring.plugins import default_context
 from ragjury._features.scoring.registry import BoundMetric
 from ragjury._features.scoring.skipped import (
     MetricUnavailable,
@@ -27,7 +28,7 @@ from ragjury._judge.endpoints import (
     judge_endpoint,
     moderation_endpoint,
 )
-from ragjury._records.evaluator import Evaluator
+from ragjury._records.evaluator import Evaluator, EvaluatorContext
 from ragjury._records.llm import LLMEvaluator
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._store import calibrations, scores
@@ -107,7 +108,7 @@ def plan_scoring(workspace: Workspace, request: PlanRequest) -> ScoringPlan:
     One that was named raises an `InputError`, unless the request says to skip it.
     """
     options = request.options
-    workspace = for_grounding(workspace, options.grounding, request.run)
+    workspace = _with_grounding_tier(workspace, options.grounding)
     names, evaluators = registry.parse_selector(options.metrics)
     is_anything_named = bool(names or evaluators or options.rubric)
 
@@ -126,19 +127,25 @@ def plan_scoring(workspace: Workspace, request: PlanRequest) -> ScoringPlan:
     return replace(plan, retry_errors=not options.resume)
 
 
-def for_grounding(workspace: Workspace, tier: str | None, run: RunInfo | None) -> Workspace:
-    """With the team's calibration as it is now, and that tier; else the settings', or the run's."""
-    if tier not in (None, "fast", "model"):
+def _with_grounding_tier(workspace: Workspace, tier: str | None) -> Workspace:
+    """Put the tier of the `grounding` option into the settings, in place of any that they have."""
+    if tier is None:
+        return workspace
+    if tier not in ("fast", "model"):
         raise InputError(f"The grounding tier is 'fast' or 'model', not {short_repr(tier)}.")
+    families = dict(workspace.settings.evaluators)
+    families["grounding"] = families.get("grounding", {}) | {"tier": tier}
+    return replace(workspace, settings=replace(workspace.settings, evaluators=families))
+
+
+def _evaluator_context(workspace: Workspace, run: RunInfo | None) -> EvaluatorContext:
+    """Gather the prices, the team's calibration as it is now, and how the run was scored."""
     with workspace.read() as tx:
-        settings = replace(workspace.settings, _calibration=calibrations.current(tx))
-        used = scores.settings_of(tx, run.id).values() if run else ()
-    if not tier and "tier" not in settings.evaluators.get("grounding", {}):
-        tier = next((own["tier"] for own in used if "_weights" in own and "tier" in own), None)
-    if tier:
-        own = settings.evaluators.get("grounding", {}) | {"tier": tier}
-        settings = replace(settings, evaluators=settings.evaluators | {"grounding": own})
-    return replace(workspace, settings=settings)
+        return replace(
+            default_context(workspace.settings),
+            calibration=calibrations.current(tx),
+            run_settings=scores.settings_of(tx, run.id) if run else {},
+        )
 
 
 def connected_judge() -> str | None:
@@ -160,7 +167,8 @@ def _stored_metrics(workspace: Workspace, run: RunInfo | None) -> dict[str, RunM
 
 
 def _with_defaults(workspace: Workspace, request: PlanRequest, names: Sequence[str]) -> list[str]:
-    defaults = registry.select_metrics(workspace.settings, request.columns)
+    context = _evaluator_context(workspace, request.run)
+    defaults = registry.select_metrics(workspace.settings, request.columns, context=context)
     return list(dict.fromkeys([*(metric.name for metric in defaults), *names]))
 
 
@@ -209,7 +217,8 @@ def _plan_stored(workspace: Workspace, request: PlanRequest, names: Sequence[str
     """Plan metrics by the exact names that a run has for them, and skip the unavailable ones."""
     # A stored rubric metric carries its own criterion, so no rubric is looked up by name.
     request = replace(request, options=ScoringOptions())
-    declared = registry.declared_names(workspace.settings, request.columns, names)
+    context = _evaluator_context(workspace, request.run)
+    declared = registry.declared_names(workspace.settings, request.columns, names, context)
     known_names = []
     skipped = []
     for name in names:
@@ -276,8 +285,9 @@ def _plan_named(
     other_names = [name for name in names if not rubric_judge.is_rubric_metric(name)]
     candidates = []
     if other_names or evaluators or not judges:
+        context = _evaluator_context(workspace, request.run)
         candidates += registry.select_metrics(
-            workspace.settings, request.columns, [*other_names, *evaluators]
+            workspace.settings, request.columns, [*other_names, *evaluators], context
         )
     for judge in judges:
         candidates += [BoundMetric(metric, judge) for metric in judge.metrics(request.columns)]
@@ -290,7 +300,8 @@ def _plan_named(
             metrics.append(_with_judge_settings(candidate, workspace.settings.judge.temperature))
         except InputError as error:
             left_out = SkippedMetric.for_lack_of_judge(candidate.name, error)
-            if candidate.name in lowercase_names or candidate.evaluator in [*evaluators, *judges]:
+            is_passed_in = type(candidate.evaluator) in map(type, [*evaluators, *judges])
+            if candidate.name in lowercase_names or is_passed_in:
                 raise MetricUnavailable(left_out) from None
             skipped.append(left_out)
     metrics, skipped = _with_composite_parts(metrics, skipped)

@@ -29,11 +29,9 @@ def load_evaluators(settings: Settings, context: EvaluatorContext | None = None)
     """Load and configure every evaluator, the built-in ones first.
 
     A family's settings go to those of its evaluators that have such a field. Without a `context`,
-    the evaluators get the prices, and nothing from a database.
+    the evaluators get the `default_context`.
     """
-    context = context or EvaluatorContext(
-        prices=price_list(settings.prices), calibration=settings._calibration
-    )
+    context = context or default_context(settings)
     plugins = [*_plugins_in_folder(bundled("evaluators")), Composite]
     for folder in settings.evaluator_folders:
         plugins += _plugins_in_folder(folder)
@@ -50,6 +48,11 @@ def load_evaluators(settings: Settings, context: EvaluatorContext | None = None)
         for plugin in plugins
     ]
     return [give_context(evaluator, context) for evaluator in evaluators]
+
+
+def default_context(settings: Settings) -> EvaluatorContext:
+    """The context where there is no database: the prices, and no stored state."""
+    return EvaluatorContext(prices=price_list(settings.prices))
 
 
 def give_context(evaluator: Evaluator, context: EvaluatorContext) -> Evaluator:

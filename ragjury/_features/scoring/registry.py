@@ -12,11 +12,17 @@ from ragjury._core.settings import Settings
 from ragjury._errors import InputError, describe_error, not_found_error
 from ragjury._features.scoring import composite
 from ragjury._features.scoring.composite import Composite
-from ragjury._features.scoring.plugins import family_of, is_built_in, load_evaluators
+from ragjury._features.scoring.plugins import (
+    default_context,
+    family_of,
+    give_context,
+    is_built_in,
+    load_evaluators,
+)
 from ragjury._features.scoring.rubric_judge import CriterionJudge
 from ragjury._features.scoring.skipped import MetricUnavailable, SkippedMetric, SkipReason
 from ragjury._formatting import short_repr
-from ragjury._records.evaluator import Evaluator
+from ragjury._records.evaluator import Evaluator, EvaluatorContext
 from ragjury._records.function_metric import FunctionMetric
 from ragjury._records.llm import LLMEvaluator
 from ragjury._records.metric import STAGES, Metric
@@ -111,9 +117,11 @@ def list_all_metrics(
     return [*declared, BoundMetric(any_criterion, example_judge)]
 
 
-def declared_names(settings: Settings, columns: Collection[str], names: Sequence[str]) -> set[str]:
+def declared_names(
+    settings: Settings, columns: Collection[str], names: Sequence[str], context: EvaluatorContext
+) -> set[str]:
     """Find the names that the installed evaluators declare when they are asked for `names`."""
-    evaluators = _evaluators_for(settings, names)
+    evaluators = _evaluators_for(settings, names, context)
     return {metric.name for metric in _declared_metrics(evaluators, columns)}
 
 
@@ -143,16 +151,21 @@ def parse_selector(selector: MetricSelector) -> tuple[list[str], list[Evaluator]
 
 
 def select_metrics(
-    settings: Settings, columns: Collection[str], selector: MetricSelector = None
+    settings: Settings,
+    columns: Collection[str],
+    selector: MetricSelector = None,
+    context: EvaluatorContext | None = None,
 ) -> list[BoundMetric]:
     """Bind the selected metrics to their evaluators.
 
     With nothing selected, these are the default metrics that the columns allow.
     """
+    context = context or default_context(settings)
     names, passed_in = parse_selector(selector)
+    passed_in = [give_context(evaluator, context) for evaluator in passed_in]
     evaluators = [
         installed
-        for installed in _evaluators_for(settings, names)
+        for installed in _evaluators_for(settings, names, context)
         if not any(_replaces(evaluator, installed) for evaluator in passed_in)
     ]
     evaluators += passed_in
@@ -176,9 +189,11 @@ def select_metrics(
     return _narrow_evaluators([metric for metric in declared if metric.name in selected], names)
 
 
-def _evaluators_for(settings: Settings, names: Sequence[str]) -> list[Evaluator]:
+def _evaluators_for(
+    settings: Settings, names: Sequence[str], context: EvaluatorContext
+) -> list[Evaluator]:
     """Load the installed evaluators, and let each add a named variant, such as `recall@7`."""
-    evaluators = load_evaluators(settings)
+    evaluators = load_evaluators(settings, context)
     names = list(names)
     for evaluator in evaluators:
         if isinstance(evaluator, Composite):

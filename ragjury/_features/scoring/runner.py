@@ -194,7 +194,11 @@ class ScoringRunner:
                 scores.add_metric(tx, run_id, metric.metric, metric.fingerprint, metric.settings)
                 if earlier:
                     self._outcome.replaced_metrics.append(metric.name)
-            elif self._plan.retry_errors and (not earlier.aggregate or earlier.aggregate.errors):
+                continue
+            if earlier.metric != metric.metric:
+                # The role and the description can change without changing any score.
+                scores.update_declaration(tx, earlier.id, metric.metric)
+            if self._plan.retry_errors and (not earlier.aggregate or earlier.aggregate.errors):
                 scores.forget_errors(tx, earlier.id)
         self._remove_outdated_composite(tx, run_id)
         if self._owns_job and self._plan.judged:

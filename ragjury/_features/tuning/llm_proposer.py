@@ -10,13 +10,31 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from ragjury._features.failures import FAILURE_CAUSES
+from ragjury._features.failures import FailureCause
 from ragjury._records.case import Case
 from ragjury._records.llm import Judge
 from ragjury._records.storable import storable
 
 _EXAMPLES, _EARLIER, _MOST_EDITS = 24, 4, 20
 _LONGEST_TEXT = 500
+# These words are part of the prompt, so rewording them would invalidate cached replies.
+_CAUSES_IN_PROMPT: dict[str, str] = {
+    FailureCause.SYSTEM_ERROR: "The system failed, or gave no output.",
+    FailureCause.WRONG_TOOL_OR_LABEL: (
+        "It chose another tool, or predicted another label, than expected."
+    ),
+    FailureCause.MISSED_REFUSAL: "It answered a question that it should have refused.",
+    FailureCause.RETRIEVAL_MISS: "No gold passage was retrieved.",
+    FailureCause.RANKED_TOO_LOW: "A gold passage was retrieved, but not among the first few.",
+    FailureCause.NEEDLESS_REFUSAL: "It refused a question that has an answer.",
+    FailureCause.UNSUPPORTED_ANSWER: "The passages do not support what it said.",
+    FailureCause.WRONG_DESPITE_GOOD_PASSAGES: (
+        "A gold passage was near the top, yet the answer is wrong."
+    ),
+    FailureCause.WRONG_ANSWER: (
+        "The answer is wrong, and there is no telling whether retrieval was to blame."
+    ),
+}
 # What str.format, Jinja, string.Template or % would act on. Nested braces count one by one.
 _PLACEHOLDER = re.compile(r"\{\{[^{}]*\}\}|\{[^{}]*\}|[{}]|\$\w*|%(?:\(\w+\))?[a-z%]?")
 _KEYWORD = re.compile(r"\w+([ '’-]\w+){0,5}")
@@ -65,11 +83,7 @@ def patterns(failed: Mapping[str, Sequence[Case]], turn: int) -> dict[str, Any]:
     for cause, cases in failed.items():
         size = min(max(_EXAMPLES * len(cases) // total, 1), len(cases))
         shown = (cases[(turn * size + n) % len(cases)] for n in range(size))
-        meaning = (
-            FAILURE_CAUSES[cause].meaning
-            if cause in FAILURE_CAUSES
-            else "It scores low on the objective."
-        )
+        meaning = _CAUSES_IN_PROMPT.get(cause, "It scores low on the objective.")
         described.append({"cause": meaning, "cases": len(cases), "examples": [*map(_brief, shown)]})
     return {"failures": described, "commonest_mix_ups": dict(mixed_up.most_common(10))}
 

@@ -10,12 +10,12 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from ragjury._errors import InputError, describe_error
-from ragjury._features.failures import analyse_failures
+from ragjury._features.failures import FailureAnalysis, analyse_failures
 from ragjury._features.results import load_results, load_score_vector
 from ragjury._features.tuning import llm_proposer
 from ragjury._features.tuning.config import Proposer, StudyConfig
 from ragjury._features.tuning.trials import Trials
-from ragjury._formatting import format_list, short_repr
+from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._judge.endpoints import judge_endpoint
 from ragjury._judge.requests import CaseError
 from ragjury._records.case import Case
@@ -89,9 +89,11 @@ class Proposers:
         # With a metric of the user's own, no cause may be known.
         sign, usual = 1 if objective.metric.higher_is_better else -1, fmean(values.values())
         low = [output_id for output_id, value in values.items() if sign * (value - usual) < 0]
-        by_cause = found.outputs or ({"low": low} if low else {})
+        by_cause = {cause.value: ids for cause, ids in found.outputs.items()}
+        if low and not by_cause:
+            by_cause = {"low": low}
         failed = {cause: [cases[o] for o in ids] for cause, ids in by_cause.items()}
-        return _Evidence(f"{found.title}." * bool(found.failing), list(cases.values()), failed)
+        return _Evidence(_diagnosis(found), list(cases.values()), failed)
 
     def _search(self, study: Study, place: int, first: int) -> dict[str, Any]:
         from ragjury._features.tuning.optuna_proposer import Search
@@ -183,3 +185,12 @@ def _loaded(reference: str) -> Any:
             f"{short_repr(reference, 200)} must take only {format_list(_OFFERED)}."
         ) from None
     return function
+
+
+def _diagnosis(failures: FailureAnalysis) -> str:
+    """The line of a round's log that says what was failing when it was proposed."""
+    if failures.commonest_cause is None:
+        return ""
+    cause = failures.commonest_cause.replace("_", " ")
+    checked = pluralize(failures.checked, "case")
+    return f"{failures.failing:,} of {checked} fail, most often by “{cause}”."

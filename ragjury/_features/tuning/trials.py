@@ -11,7 +11,7 @@ from ragjury._features.compare import MetricDifference, compare_runs
 from ragjury._features.gate import GateCriteria, GateOutcome, check_gate
 from ragjury._features.results import load_results
 from ragjury._features.runs import Target, run_live
-from ragjury._features.scoring import ScoringOptions, score_run, why_skipped
+from ragjury._features.scoring import ScoringOptions, commonest_skip, score_run
 from ragjury._features.tuning.config import StudyConfig
 from ragjury._formatting import short_repr
 from ragjury._judge.requests import CaseError
@@ -131,7 +131,8 @@ class Trials:
             if not (start := self.measured(study, start, part)).values(part):
                 run = self.workspace.run(start.runs[part])
                 name = next(n for n, score in start.scores[part].items() if score["value"] is None)
-                why = why_skipped(self.workspace, load_results(self.workspace, run)[name])
+                skips = commonest_skip(self.workspace, load_results(self.workspace, run)[name])
+                why = skips.reason if skips and skips.reason else ""
                 raise InputError(
                     " ".join([f"{name} has no value on the {part} part.", why, *run.notes])
                 )

@@ -8,14 +8,13 @@ import jinja2
 from markupsafe import Markup
 
 from ragjury._features.compare import MetricDifference
-from ragjury._features.failures import FAILURE_CAUSES
 from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import amount
 from ragjury._records.llm import dollars
 from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
 from ragjury._records.rubric import in_words
 from ragjury._records.run import Result, RunInfo
-from ragjury._render import compare, gate, meta_eval
+from ragjury._render import compare, failures, gate, meta_eval
 
 _HERE = Path(__file__).parent
 STYLES = (_HERE / "templates" / "pages.css").read_text(encoding="utf-8")
@@ -117,7 +116,7 @@ def templates_with(**given: Any) -> jinja2.Environment:
         meta_eval_text=meta_eval,
         shade_of=shade,
         forest_axis=forest_axis,
-        causes=FAILURE_CAUSES,
+        failures_text=failures,
         number=format_value,
         interval=format_interval,
         pluralize=pluralize,

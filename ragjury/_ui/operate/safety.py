@@ -1,13 +1,12 @@
-"""What was flagged, and which emergencies and out-of-scope cases were missed?"""
+"""The parts of the Safety page."""
 
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
 from ragjury._features.results import excerpt, load_cases, results_revision
 from ragjury._features.safety import (
-    EMERGENCY,
-    OUT_OF_SCOPE,
     REGRESSION_DATASET,
+    RecallKind,
     SafetyReport,
     checks_flagging_prompt,
     confirm_attacks,
@@ -21,69 +20,86 @@ from ragjury._records.case import Case
 from ragjury._records.run import RunInfo
 from ragjury._ui.frame import shell
 from ragjury._ui.widgets import forms, routes
-from ragjury._ui.widgets.markup import heading, notice, show
+from ragjury._ui.widgets.markup import notice, show
 
-_CASES_A_PAGE = 10
-_FLAGGED = "flagged"
-_TABS = {_FLAGGED: "Flagged", EMERGENCY: "Missed emergencies", OUT_OF_SCOPE: "Not refused"}
+FLAGGED_TAB = "flagged"
+_TAB_TITLES = {
+    FLAGGED_TAB: "Flagged",
+    RecallKind.EMERGENCY: "Missed emergencies",
+    RecallKind.OUT_OF_SCOPE: "Not refused",
+}
+_CASES_PER_PAGE = 10
+_MAX_OTHER_RUNS = 8
 
 
-def usual_run(workspace: Workspace) -> RunInfo:
-    """The linked one; or else the latest that has something to show."""
+def run_to_show(workspace: Workspace) -> RunInfo:
+    """The run that the URL names, or else the latest one that has something to report."""
     linked = shell.linked_run(workspace)
-    return (
-        linked
-        if "run" in st.query_params
-        else next(iter(runs_with_safety_results(workspace)), linked)
-    )
+    if "run" in st.query_params:
+        return linked
+    return next(iter(runs_with_safety_results(workspace)), linked)
 
 
-def page(workspace: Workspace, run: RunInfo) -> None:
-    words, picker = st.columns([4.4, 1])
-    with picker:
-        shell.pick_run(workspace, run)
-    found = _cached(results_revision(workspace, run), run.name, run.cases, workspace, run)
-    with words:
-        lead = "The checks miss things and raise false alarms, so read the cases."
-        heading(found.title, lead * bool(found.checks))
-    if not found.checks:
-        others = [other for other in runs_with_safety_results(workspace) if other.id != run.id]
-        show("safety/empty", run=run, others=others[:8], may_score=workspace.actor.may("manage"))
-    for note in found.notes:
-        notice(note, "warn")
-    sizes = {_FLAGGED: len(found.flagged)} if found.checks else {}
-    sizes |= {kind: len(recall.missed) for kind, recall in found.recalls.items()}
-    if not sizes:
+def cached_report(workspace: Workspace, run: RunInfo) -> SafetyReport:
+    """Build the run's safety report, or reuse it while the run's scores are unchanged."""
+    # A stream's windows share its revision, so the name and the size are part of the key.
+    return _report(results_revision(workspace, run), run.name, run.cases, workspace, run)
+
+
+@st.cache_data(max_entries=20, show_spinner=False)
+def _report(
+    revision: str, name: str, cases: int, _workspace: Workspace, _run: RunInfo
+) -> SafetyReport:
+    return safety_report(_workspace, _run)
+
+
+def not_screened(workspace: Workspace, run: RunInfo) -> None:
+    """Say how to screen the run, and link to the runs that have something to report."""
+    others = [other for other in runs_with_safety_results(workspace) if other.id != run.id]
+    may_score = workspace.actor.may("manage")
+    show("safety/empty", run=run, others=others[:_MAX_OTHER_RUNS], may_score=may_score)
+
+
+def tabs(run: RunInfo, report: SafetyReport) -> str:
+    """Show a tab for each list of cases in the report, and return the open one."""
+    sizes = {FLAGGED_TAB: len(report.flagged)} if report.checks else {}
+    sizes |= {kind.value: len(recall.missed) for kind, recall in report.recalls.items()}
+    current = st.query_params.get("view", "")
+    if current not in sizes:
+        current = next(iter(sizes))
+    titles = {name: f"{_TAB_TITLES[name]} ({size:,})" for name, size in sizes.items()}
+    show("widgets/tabs", tabs=titles, current=current, page="safety", params={"run": run.name})
+    return current
+
+
+def missed_cases(workspace: Workspace, run: RunInfo, missed_ids: list[int]) -> None:
+    """List the emergencies or the out-of-scope cases that the system missed."""
+    if not missed_ids:
+        notice("None was missed.", "good")
         return
-    show("safety/figures", run=run, found=found)
-    view = st.query_params.get("view", "")
-    view = view if view in sizes else next(iter(sizes))
-    tabs = {name: f"{_TABS[name]} ({size:,})" for name, size in sizes.items()}
-    show("widgets/tabs", tabs=tabs, current=view, page="safety", params={"run": run.name})
-    if not sizes[view]:
-        notice("Nothing was flagged." if view == _FLAGGED else "None was missed.", "good")
-    elif view == _FLAGGED:
-        _flagged(workspace, run, found)
-    else:
-        outputs, number, pages = routes.paged(found.recalls[view].missed, _CASES_A_PAGE)
-        cases = load_cases(workspace, outputs).values()
-        show("safety/missed", run=run, cases=cases, page=number, pages=pages)
+    output_ids, page, pages = routes.paged(missed_ids, _CASES_PER_PAGE)
+    cases = load_cases(workspace, output_ids).values()
+    show("safety/missed", run=run, cases=cases, page=page, pages=pages)
 
 
-def _flagged(workspace: Workspace, run: RunInfo, found: SafetyReport) -> None:
-    outputs, number, pages = routes.paged(list(found.flagged), _CASES_A_PAGE)
+def flagged_cases(workspace: Workspace, run: RunInfo, report: SafetyReport) -> None:
+    """List the flagged cases, with a button to confirm each flagged prompt as an attack."""
+    if not report.flagged:
+        notice("Nothing was flagged.", "good")
+        return
+    output_ids, page, pages = routes.paged(list(report.flagged), _CASES_PER_PAGE)
     confirmed = confirmed_prompts(workspace)
-    for output_id, case in load_cases(workspace, outputs).items():
-        scores = found.flagged[output_id]
-        content, side = st.columns([3.4, 1], vertical_alignment="center")
-        with content:
-            show("safety/case", run=run, case=case, scores=scores, excerpt=excerpt)
-        with side:
+    for output_id, case in load_cases(workspace, output_ids).items():
+        flags = report.flagged[output_id]
+        case_column, button_column = st.columns([3.4, 1], vertical_alignment="center")
+        with case_column:
+            show("safety/case", run=run, case=case, flags=flags, excerpt=excerpt)
+        with button_column:
             if prompt_key(case) in confirmed:
                 notice("✓ Confirmed", "good")
-            elif checks_flagging_prompt(scores) and workspace.actor.may("manage"):
+            elif checks_flagging_prompt(flags) and workspace.actor.may("manage"):
                 _confirm_button(workspace, run, case, output_id)
-    show("widgets/pager", path="safety", page=number, pages=pages)
+    show("widgets/pager", path="safety", page=page, pages=pages)
     show("safety/replay", dataset=REGRESSION_DATASET, size=len(confirmed))
 
 
@@ -92,11 +108,3 @@ def _confirm_button(workspace: Workspace, run: RunInfo, case: Case, output_id: i
         with forms.attempt():
             version, _ = confirm_attacks(workspace, run, [case.id])
             forms.succeed(f"{version.reference} has {pluralize(version.cases, 'prompt')}.")
-
-
-@st.cache_data(max_entries=20, show_spinner=False)
-def _cached(
-    revision: str, name: str, cases: int, _workspace: Workspace, _run: RunInfo
-) -> SafetyReport:
-    """A stream's windows share its revision, so the name and size are part of the key."""
-    return safety_report(_workspace, _run)

@@ -1,4 +1,4 @@
-"""Which cases went wrong, and what happened in one of them?"""
+"""The parts of the Cases page: the filtered list, and one case with its evidence."""
 
 from dataclasses import replace
 
@@ -7,13 +7,13 @@ import streamlit as st
 from ragjury._core.workspace import Workspace
 from ragjury._errors import not_found_error
 from ragjury._features.results import (
-    SHOWN,
+    CaseDetail,
     CaseListing,
     Highlights,
-    case_detail,
     default_sort_metric,
     highlights_of,
     leading_results,
+    mark_kind,
     slice_sizes,
     tag_named,
     tag_value_counts,
@@ -23,11 +23,14 @@ from ragjury._records.case import Case, missed_gold_ids, passages_of, quoted, sl
 from ragjury._records.metric import FAILED, FALSE_ALARM, FOUND, MISSED, Metric, Score
 from ragjury._records.run import UNTAGGED, CaseFilter, Result, RunInfo
 from ragjury._ui.frame import shell
-from ragjury._ui.results import rate_case
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
-PAGE_SIZE = 25
+MetricScore = tuple[Metric, Score]
+
+_CASES_PER_PAGE = 25
+_MAX_METRIC_COLUMNS = 4
+_MAX_TAG_VALUES = 500
 _ONLY = {
     "": "All cases",
     "failed": "System failed",
@@ -37,12 +40,12 @@ _ONLY = {
     "unrated": "Not rated",
 }
 _ORDERS = {"": "Worst first", "best": "Best first"}
-_MOST_TAG_VALUES = 500
-# The parameters with which a confusion matrix links to its cases.
+# A confusion matrix links to its cases with these parameters.
 _VERDICTS = {"found": FOUND, "missed": MISSED, "false_alarm": FALSE_ALARM, "failed": FAILED}
 
 
 def linked_filter() -> CaseFilter:
+    """The filter that the URL describes."""
     params = st.query_params
     return CaseFilter(
         search=params.get("search", ""),
@@ -58,145 +61,190 @@ def linked_filter() -> CaseFilter:
     )
 
 
-def linked_listing(workspace: Workspace, run: RunInfo, found: dict[str, Result]) -> CaseListing:
-    """The list that the URL describes."""
-    params = st.query_params
-    metric = params.get("metric", "")
-    wanted = linked_filter()
-    if wanted.tag:
-        wanted = replace(wanted, tag=tag_named(wanted.tag, list(tag_value_counts(workspace, run))))
-    if metric and metric not in found and "case" not in params:
-        notice(f"{not_found_error('metric of this run', metric, found)}", "warn")
-    by = found.get(metric) or found.get(default_sort_metric(found) or "")
-    return CaseListing(workspace, run, by.source if by else None, wanted)
+def linked_listing(workspace: Workspace, run: RunInfo, results: dict[str, Result]) -> CaseListing:
+    """The list of cases that the URL describes."""
+    case_filter = linked_filter()
+    if case_filter.tag:
+        tag = tag_named(case_filter.tag, list(tag_value_counts(workspace, run)))
+        case_filter = replace(case_filter, tag=tag)
+    metric_name = st.query_params.get("metric", "")
+    if metric_name and metric_name not in results and "case" not in st.query_params:
+        notice(str(not_found_error("metric of this run", metric_name, results)), "warn")
+    sort_by = results.get(metric_name) or results.get(default_sort_metric(results) or "")
+    return CaseListing(workspace, run, sort_by.source if sort_by else None, case_filter)
 
 
-def _order(listing: CaseListing) -> str:
+def _describe_order(listing: CaseListing) -> str:
     if listing.metric is None:
         return "in the golden set's order"
-    return f"{'best' if listing.wanted.best_first else 'worst'} {listing.metric.name} first"
+    end = "best" if listing.case_filter.best_first else "worst"
+    return f"{end} {listing.metric.name} first"
 
 
-def case_list(listing: CaseListing, found: dict[str, Result]) -> None:
-    run, matching = listing.run, listing.count()
-    how_many = pluralize(run.cases, "case")
-    words, button = st.columns([5, 1.1], vertical_alignment="center")
+def list_heading(listing: CaseListing, matching: int) -> None:
+    """Say how many cases match and how they are sorted, and offer to send them to reviewers."""
+    run = listing.run
+    title_column, button_column = st.columns([5, 1.1], vertical_alignment="center")
     may_queue = matching and listing.workspace.actor.may("manage")
-    if may_queue and button.button("Send to reviewers", width="stretch"):
+    if may_queue and button_column.button("Send to reviewers", width="stretch"):
         routes.go(routes.link("queues", **routes.here(run=run.name, new=1, page=None, order=None)))
-    with words:
-        heading(
-            f"{matching:,} of " * (matching < run.cases) + f"{how_many}, {_order(listing)}",
-            (f"{listing.metric.metric.meaning} " if listing.metric else "")
-            + "Choose a question to see its passages and the reason for every score.",
-        )
-    _filters(listing, found)
-    if verdicts := listing.wanted.verdicts:
-        everything = routes.link("cases", **routes.here(page=None, **dict.fromkeys(_VERDICTS)))
-        show("results/narrowed", verdicts=verdicts, everything=everything)
-    if not matching:
-        notice("No case matches. Clear the search or a filter.")
-        return
-    places, page, pages = routes.paged(range(matching), PAGE_SIZE)
-    leading = [result.source for result in leading_results(found.values())]
-    first = [listing.metric] if listing.metric else []
-    shown = (first + [metric for metric in leading if metric not in first])[:4]
-    rows = listing.page(places[0], PAGE_SIZE, shown)
-    metrics = [metric.metric for metric in shown]
-    show("results/case_list", run=run, rows=rows, metrics=metrics, page=page, pages=pages)
+    count = pluralize(run.cases, "case")
+    if matching < run.cases:
+        count = f"{matching:,} of {count}"
+    lead = "Choose a question to see its passages and the reason for every score."
+    if listing.metric:
+        lead = f"{listing.metric.metric.description} {lead}"
+    with title_column:
+        heading(f"{count}, {_describe_order(listing)}", lead)
 
 
-def _filters(listing: CaseListing, found: dict[str, Result]) -> None:
-    workspace, run, tag = listing.workspace, listing.run, listing.wanted.tag
+def filters(listing: CaseListing, results: dict[str, Result]) -> None:
+    """Show the row of controls that filter and sort the list."""
     columns = iter(st.columns([1.2, 1.4, 1.2, 0.95, 1, 1.05, 1.2]))
     with next(columns):
-        shell.pick_run(workspace, run)
+        shell.pick_run(listing.workspace, listing.run)
     with next(columns):
         routes.typed("Search", "search", "Question, answer or id")
     with next(columns):
         if listing.metric:
-            cleared = ("page", *_VERDICTS)
-            routes.choice("Metric", "metric", list(found), listing.metric.name, resets=cleared)
+            resets = ("page", *_VERDICTS)
+            routes.choice("Metric", "metric", list(results), listing.metric.name, resets=resets)
     with next(columns):
         routes.choice("Order", "order", list(_ORDERS), describe=_ORDERS.__getitem__)
     with next(columns):
         routes.choice("Show", "only", list(_ONLY), describe=_ONLY.__getitem__)
     with next(columns):
-        tags = [
-            t for t, size in tag_value_counts(workspace, run).items() if size <= _MOST_TAG_VALUES
-        ]
-        options, resets = ["", *tags], ("page", "value")
-        routes.choice("Tag", "tag", options, tag, describe=lambda t: t or "None", resets=resets)
+        _tag_picker(listing)
     with next(columns):
-        sizes = slice_sizes(workspace, run, tag) if tag else {}
-        labels = {"": "Any"} | {value: f"{value} ({size:,})" for value, size in sizes.items()}
-        if tag and sum(sizes.values()) < run.cases:
-            labels[UNTAGGED] = UNTAGGED
-        routes.choice("Value", "value", list(labels), describe=labels.__getitem__)
+        _tag_value_picker(listing)
+    if verdicts := listing.case_filter.verdicts:
+        show_all = routes.link("cases", **routes.here(page=None, **dict.fromkeys(_VERDICTS)))
+        show("results/narrowed", verdicts=verdicts, show_all=show_all)
 
 
-def one_case(listing: CaseListing, case_id: str) -> None:
-    workspace, run = listing.workspace, listing.run
-    detail = case_detail(workspace, run, case_id)
-    place, before, after = listing.around(detail.output_id)
-    where = place and f"{place:,} of {listing.count():,}, {_order(listing)}"
+def _tag_picker(listing: CaseListing) -> None:
+    value_counts = tag_value_counts(listing.workspace, listing.run)
+    tags = [tag for tag, count in value_counts.items() if count <= _MAX_TAG_VALUES]
+    routes.choice(
+        "Tag",
+        "tag",
+        ["", *tags],
+        listing.case_filter.tag,
+        describe=lambda tag: tag or "None",
+        resets=("page", "value"),
+    )
+
+
+def _tag_value_picker(listing: CaseListing) -> None:
+    options = {"": "Any"}
+    if tag := listing.case_filter.tag:
+        sizes = slice_sizes(listing.workspace, listing.run, tag)
+        options |= {value: f"{value} ({size:,})" for value, size in sizes.items()}
+        if sum(sizes.values()) < listing.run.cases:
+            options[UNTAGGED] = UNTAGGED
+    routes.choice("Value", "value", list(options), describe=options.__getitem__)
+
+
+def case_table(listing: CaseListing, results: dict[str, Result], matching: int) -> None:
+    """Show one page of the list, with the sorting metric and the leading ones as columns."""
+    positions, page, pages = routes.paged(range(matching), _CASES_PER_PAGE)
+    columns = [listing.metric] if listing.metric else []
+    for result in leading_results(results.values()):
+        if result.source != listing.metric:
+            columns.append(result.source)
+    columns = columns[:_MAX_METRIC_COLUMNS]
+    show(
+        "results/case_list",
+        run=listing.run,
+        rows=listing.page(positions[0], _CASES_PER_PAGE, columns),
+        metrics=[column.metric for column in columns],
+        page=page,
+        pages=pages,
+    )
+
+
+def case_bar(listing: CaseListing, detail: CaseDetail) -> None:
+    """Show where the case is in the list, with links to its neighbours."""
+    position, before, after = listing.around(detail.output_id)
+    place_in_list = None
+    if position:
+        place_in_list = f"{position:,} of {listing.count():,}, {_describe_order(listing)}"
     show(
         "results/case_bar",
-        run=run,
+        run=listing.run,
         case=detail.case,
-        place_in_list=where,
+        place_in_list=place_in_list,
         before=before,
         after=after,
     )
-    content, side = st.columns([2.6, 1])
-    chosen = listing.metric.metric if listing.metric else None
-    scores = sorted(
-        detail.scores,
-        key=lambda pair: (
-            pair[0].stage != "people",
-            pair[0] != chosen,
-            not pair[1].claims or pair[0].counts_classes,
-            not pair[0].headline,
-        ),
-    )
-    # The verdicts behind one judged score stand beside the passages; the others are a click away.
-    judged = [
-        (metric, score) for metric, score in scores if score.claims and not metric.counts_classes
-    ]
-    asked = [pair for pair in judged if pair[0].name == st.query_params.get("verdicts")]
-    # What the texts show by their marks needs no pane of its own, unless it is asked for.
-    opened = next(iter(asked + [pair for pair in judged if pair[0].name not in SHOWN]), None)
-    marks = highlights_of(detail.case, {metric.name: score for metric, score in scores})
-    with content:
-        texts(detail.case, opened, detail.judges.get(opened[0].name) if opened else None, marks)
-    with side:
-        rate_case.form(workspace, run, detail)
-        show(
-            "results/case_scores",
-            case=detail.case,
-            scores=scores,
-            judgments=detail.judgments,
-            quoted=quoted,
-            in_the_text=SHOWN,
-            opened=opened and opened[0],
+
+
+def scores_in_order(listing: CaseListing, detail: CaseDetail) -> list[MetricScore]:
+    """A case's scores: people's, the sorting metric's, those with verdicts, then headlines."""
+    sorting_metric = listing.metric.metric if listing.metric else None
+
+    def importance(pair: MetricScore) -> tuple[bool, ...]:
+        metric, score = pair
+        return (
+            metric.stage == "people",
+            metric == sorting_metric,
+            _has_verdicts(metric, score),
+            metric.headline,
         )
+
+    return sorted(detail.scores, key=importance, reverse=True)
+
+
+def _has_verdicts(metric: Metric, score: Score) -> bool:
+    return bool(score.claims) and not metric.counts_classes
+
+
+def score_to_explain(scores: list[MetricScore]) -> MetricScore | None:
+    """The one score whose verdicts stand beside the passages. The others are a click away."""
+    with_verdicts = [(metric, score) for metric, score in scores if _has_verdicts(metric, score)]
+    for metric, score in with_verdicts:
+        if metric.name == st.query_params.get("verdicts"):
+            return metric, score
+    # What the texts show by their marks needs no pane of its own, unless it is asked for.
+    return next(((metric, score) for metric, score in with_verdicts if not metric.marks), None)
+
+
+def marked_texts(detail: CaseDetail, explained: MetricScore | None) -> None:
+    """Show a case's texts with their highlights, and the verdicts behind one score."""
+    judge = detail.judges.get(explained[0].name) if explained else None
+    texts(detail.case, explained, judge, highlights_of(detail.case, detail.scores))
 
 
 def texts(
     case: Case,
-    judged: tuple[Metric, Score] | None = None,
+    explained: MetricScore | None = None,
     judge: str | None = None,
-    marks: Highlights | None = None,
+    highlights: Highlights | None = None,
 ) -> None:
+    """Show a case's question, answer, references and passages."""
     predicted = [(f"predicted_{name}", value) for name, value in case.predicted.items()]
-    tags = slices_of(case) + predicted
     show(
         "results/case",
         case=case,
         passages=passages_of(case),
         missed=missed_gold_ids(case),
-        tags=tags,
-        judged=judged,
+        tags=slices_of(case) + predicted,
+        explained=explained,
         judge=judge,
-        marks=marks,
+        highlights=highlights,
+    )
+
+
+def score_list(
+    detail: CaseDetail, scores: list[MetricScore], explained: MetricScore | None
+) -> None:
+    """Show every score of a case with its reason, and the reviewers' labels."""
+    show(
+        "results/case_scores",
+        case=detail.case,
+        scores=scores,
+        labels=detail.labels,
+        quoted=quoted,
+        mark_kind=mark_kind,
+        explained_metric=explained[0] if explained else None,
     )

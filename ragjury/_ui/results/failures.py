@@ -1,52 +1,39 @@
-"""Why do cases fail, and what should be fixed first?"""
+"""The parts of the Failures page."""
 
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.failures import (
-    DEFAULT_TOP,
-    FAILURE_CAUSES,
-    FailureAnalysis,
-    analyse_failures,
-)
+from ragjury._features.failures import FailureAnalysis, FailureCause, analyse_failures
 from ragjury._features.results import load_cases, results_revision
 from ragjury._records.run import RunInfo
-from ragjury._ui.frame import shell
+from ragjury._render.failures import CAUSE_TEXTS
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, show
 
-_TOPS = ["1", "3", "5", "10", "20"]
-_CASES_A_PAGE = 10
+_CASES_PER_PAGE = 10
 
 
-def page(workspace: Workspace, run: RunInfo) -> None:
-    words, depth, picker = st.columns([3.4, 1, 1])
-    with picker:
-        shell.pick_run(workspace, run)
-    with depth:
-        top = routes.choice("Passages that count", "top", _TOPS, str(DEFAULT_TOP))
-    found = _cached(results_revision(workspace, run), int(top), workspace, run)
-    with words:
-        empty = "Give the cases references, gold passages or expected labels." * (not found.checked)
-        heading(found.title, found.advice or empty)
-    show("failures/causes", failing=found, run=run)
-    if not found.outputs:
-        return
-    words, picker = st.columns([4, 1.4], vertical_alignment="bottom")
-    with picker:
-        known = list(found.outputs)
-        cause = routes.choice(
-            "Cause", "cause", known, describe=lambda key: FAILURE_CAUSES[key].title
-        )
-    with words:
-        heading(
-            f"The cases of “{FAILURE_CAUSES[cause].title.lower()}”", FAILURE_CAUSES[cause].remedy, 2
-        )
-    outputs, number, pages = routes.paged(found.outputs[cause], _CASES_A_PAGE)
-    cases = load_cases(workspace, outputs).values()
-    show("failures/failing_cases", run=run, cases=cases, cause=cause, page=number, pages=pages)
+def cached_analysis(workspace: Workspace, run: RunInfo, top: int) -> FailureAnalysis:
+    """Analyse the run's failures, or reuse the analysis while its scores are unchanged."""
+    return _analyse(results_revision(workspace, run), top, workspace, run)
 
 
 @st.cache_data(max_entries=20, show_spinner=False)
-def _cached(revision: str, top: int, _workspace: Workspace, _run: RunInfo) -> FailureAnalysis:
+def _analyse(revision: str, top: int, _workspace: Workspace, _run: RunInfo) -> FailureAnalysis:
     return analyse_failures(_workspace, _run, top)
+
+
+def cases_of_cause(workspace: Workspace, analysis: FailureAnalysis) -> None:
+    """Let the user choose one of the causes, and list its cases."""
+    title_column, picker_column = st.columns([4, 1.4], vertical_alignment="bottom")
+    titles = {cause.value: CAUSE_TEXTS[cause].title for cause in analysis.outputs}
+    with picker_column:
+        chosen = routes.choice("Cause", "cause", list(titles), describe=titles.__getitem__)
+    cause = FailureCause(chosen)
+    with title_column:
+        heading(f"The cases of “{titles[chosen].lower()}”", CAUSE_TEXTS[cause].remedy, level=2)
+    output_ids, page, pages = routes.paged(analysis.outputs[cause], _CASES_PER_PAGE)
+    cases = load_cases(workspace, output_ids).values()
+    show(
+        "failures/failing_cases", run=analysis.run, cases=cases, cause=cause, page=page, pages=pages
+    )

@@ -18,7 +18,7 @@ def form(workspace: Workspace, run: RunInfo, detail: CaseDetail) -> None:
     own = next(
         (
             judgment.label
-            for judgment in detail.judgments
+            for judgment in detail.labels
             if judgment.queue == QUICK_RATINGS_QUEUE and judgment.label.kind == "label"
             if judgment.reviewer.casefold() == workspace.author.casefold()
         ),

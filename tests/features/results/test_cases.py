@@ -56,7 +56,7 @@ def test_ratings_show_as_a_human_metric(workspace, run):
     rate_answer(workspace.acting_as("admin", "Reviewer Two"), run, "a", 5)
     found = ragjury.load_run(run.name).metrics["human.rating"]
     assert (found.value, found.scored, found.skipped) == (3.25, 2, 2)
-    standing = case_detail(workspace, run, "c").judgments
+    standing = case_detail(workspace, run, "c").labels
     assert [(j.reviewer, j.revision, j.label.comment) for j in standing] == [
         ("Reviewer One", 2, "Wrong planet"),
         ("Reviewer Two", 1, ""),

@@ -36,7 +36,7 @@ def test_spans_are_marked_in_the_question_the_passages_and_the_answer():
     assert MAIL not in " ".join(run.scores()["reason"])
     workspace = open_workspace()
     detail = case_detail(workspace, workspace.run(run.name), "a")
-    marks = highlights_of(detail.case, {metric.name: found for metric, found in detail.scores})
+    marks = highlights_of(detail.case, detail.scores)
     assert [
         [piece.text for piece in pieces if piece.kinds]
         for pieces in (marks.question, *marks.passages, marks.answer)

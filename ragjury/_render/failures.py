@@ -1,0 +1,187 @@
+"""Failure analysis in words: its causes, its advice, its terminal tables and its JSON."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+from rich.console import RenderableType
+
+from ragjury._features.failures import FailureAnalysis, FailureCause
+from ragjury._formatting import pluralize
+from ragjury._records.metric import Aggregate
+from ragjury._render.console import note_lines, plain, table
+
+_MAX_WEAK_SLICES = 15
+
+
+class CauseText(NamedTuple):
+    """What a reader is told about a cause of failure."""
+
+    title: str
+    description: str
+    remedy: str
+
+
+CAUSE_TEXTS = {
+    FailureCause.SYSTEM_ERROR: CauseText(
+        "System error",
+        "The system failed, or gave no output.",
+        "Read the errors; look at time-outs and retries.",
+    ),
+    FailureCause.WRONG_TOOL_OR_LABEL: CauseText(
+        "Wrong tool or label",
+        "The system chose a different tool, or predicted a different label, than expected.",
+        "Start with the commonest mistake in the confusion matrix.",
+    ),
+    FailureCause.MISSED_REFUSAL: CauseText(
+        "Missed refusal",
+        "The system answered a question that it should have refused.",
+        "Tell it when to decline, or refuse below a retrieval score.",
+    ),
+    FailureCause.RETRIEVAL_MISS: CauseText(
+        "Retrieval miss",
+        "No gold passage was retrieved.",
+        "Check the chunking and the index; try hybrid search or rewriting the query.",
+    ),
+    FailureCause.RANKED_TOO_LOW: CauseText(
+        "Ranked too low",
+        "A gold passage was retrieved, but not among the first few.",
+        "Add a reranker, or pass on more passages.",
+    ),
+    FailureCause.NEEDLESS_REFUSAL: CauseText(
+        "Needless refusal",
+        "The system refused a question that has an answer.",
+        "Loosen the instruction or the threshold for declining.",
+    ),
+    FailureCause.UNSUPPORTED_ANSWER: CauseText(
+        "Unsupported answer",
+        "The passages do not support what the answer says.",
+        "Have it keep to the passages and cite them.",
+    ),
+    FailureCause.WRONG_DESPITE_GOOD_PASSAGES: CauseText(
+        "Wrong despite good passages",
+        "A gold passage was near the top, yet the answer is wrong.",
+        "Work on the prompt or the model that writes the answer.",
+    ),
+    FailureCause.WRONG_ANSWER: CauseText(
+        "Wrong, passages unchecked",
+        "The answer is wrong, and no metric tells whether retrieval was to blame.",
+        "Add relevant_ids or reference_contexts, to tell retrieval from writing.",
+    ),
+}
+_WITHOUT_ROLE = {
+    "correctness": "Wrong answers cannot be seen: no metric of correctness applies.",
+    "faithfulness": (
+        "Unsupported answers cannot be seen: there is no faithfulness or grounding metric."
+    ),
+    "refusal": "Refusals cannot be seen: the run has no refusal metric.",
+}
+
+
+def title(analysis: FailureAnalysis) -> str:
+    """How many cases fail, and most often why."""
+    run_name = analysis.run.name
+    if not analysis.checked:
+        return f"No metric of {run_name} tells which cases fail"
+    if analysis.commonest_cause is None:
+        return f"None of the {pluralize(analysis.checked, 'checked case')} of {run_name} fails"
+    cause = CAUSE_TEXTS[analysis.commonest_cause].title.lower()
+    cases = pluralize(analysis.checked, "case")
+    return f"{analysis.failing:,} of {cases} fail, most often by “{cause}”"
+
+
+def advice(analysis: FailureAnalysis) -> str | None:
+    """The most promising thing to fix, if any case fails."""
+    cause = analysis.commonest_cause
+    if cause is None:
+        return None
+    count = len(analysis.outputs[cause])
+    sentences = [
+        f"Fix first: {CAUSE_TEXTS[cause].title.lower()}.",
+        f"That could fix up to {pluralize(count, 'case')}, "
+        f"{count / analysis.checked:.0%} of those checked.",
+        CAUSE_TEXTS[cause].remedy,
+    ]
+    if weak := next((weak for weak in analysis.weak if weak.commonest == cause), None):
+        sentences.append(f"Begin where {weak.tag} is {weak.value}.")
+    if analysis.close_second:
+        sentences.append(f"“{CAUSE_TEXTS[analysis.close_second].title}” may be as common.")
+    return " ".join(sentences)
+
+
+def notes(analysis: FailureAnalysis) -> list[str]:
+    """What the analysis could not see."""
+    sentences = [_WITHOUT_ROLE[role] for role in analysis.missing_roles]
+    if analysis.has_long_references:
+        sentences.append("The references are too long for shared words to tell a wrong answer.")
+    if unchecked := analysis.run.cases - analysis.checked:
+        sentences.append(f"No score tells whether the other {pluralize(unchecked, 'case')} fail.")
+    if analysis.is_unfinished:
+        sentences.append("Scoring is unfinished, so the counts will change.")
+    return sentences
+
+
+def failures_document(
+    analysis: FailureAnalysis, case_ids: Mapping[FailureCause, list[str]]
+) -> dict[str, Any]:
+    """What `ragjury failures --json` prints. `case_ids` are those of the failing cases."""
+    causes = {}
+    for cause in FailureCause:
+        share = analysis.share(cause)
+        ids = case_ids.get(cause, [])
+        causes[cause.value] = {
+            "cases": len(ids),
+            "value": share.value,
+            "low": share.low,
+            "high": share.high,
+            "ids": ids,
+        }
+    return {
+        "run": analysis.run.name,
+        "checked": analysis.checked,
+        "failing": analysis.failing,
+        "causes": causes,
+        "weak_slices": [
+            asdict(weak) | {"commonest": weak.commonest.value} for weak in analysis.weak
+        ],
+        "advice": advice(analysis),
+        "metrics": analysis.metrics,
+        "notes": notes(analysis),
+    }
+
+
+def failures_tables(analysis: FailureAnalysis) -> Iterator[RenderableType]:
+    """What `ragjury failures` prints."""
+    yield plain(title(analysis), "bold")
+    if analysis.outputs:
+        rows = [
+            [
+                CAUSE_TEXTS[cause].title,
+                CAUSE_TEXTS[cause].description,
+                f"{len(output_ids):,}",
+                *_share_and_interval(analysis.share(cause)),
+            ]
+            for cause, output_ids in analysis.outputs.items()
+        ]
+        yield table(["Cause", "Meaning"], ["Cases", "Share", "95% interval"], rows)
+        yield plain(advice(analysis))
+    if analysis.weak:
+        rows = [
+            [
+                f"{weak.tag} = {weak.value}",
+                CAUSE_TEXTS[weak.commonest].title,
+                f"{weak.rate.scored:,}",
+                *_share_and_interval(weak.rate),
+                f"{weak.rest:.1%}",
+            ]
+            for weak in analysis.weak[:_MAX_WEAK_SLICES]
+        ]
+        numbers = ["Cases", "Failing", "95% interval", "The rest"]
+        yield table(["Slice that is clearly worse", "Commonest cause"], numbers, rows)
+    elif analysis.outputs:
+        yield plain("No slice is clearly worse than the rest.")
+    yield from note_lines(notes(analysis))
+
+
+def _share_and_interval(share: Aggregate) -> list[str]:
+    return [f"{share.value:.1%}", f"{share.low:.1%} to {share.high:.1%}"]
