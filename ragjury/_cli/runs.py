@@ -214,6 +214,6 @@ def metrics(as_json: bool) -> None:
     rows = []
     for bound in all_metrics:
         metric = bound.metric
-        required = ", ".join(metric.needs)
-        rows.append([metric.name, metric.stage, bound.family, metric.meaning, required])
+        required = ", ".join(metric.requires)
+        rows.append([metric.name, metric.stage, bound.family, metric.description, required])
     print_tables(table(["Metric", "Stage", "Family", "Meaning", "Needs"], [], rows))

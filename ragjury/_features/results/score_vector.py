@@ -107,4 +107,6 @@ class ScoreVector:
 
 def load_score_vector(tx: Transaction, run: RunInfo, metric: RunMetric) -> ScoreVector:
     """Load one metric's scores on a run."""
-    return ScoreVector(metric, run.cases, columns.load(tx, run, metric))
+    column = columns.load(tx, run, metric)
+    # A stream may have gained scored records since `run` was read.
+    return ScoreVector(metric, max(run.cases, len(column.ids)), column)

@@ -59,7 +59,7 @@ def apply(
     evaluator: Evaluator, metrics: Sequence[Metric], cases: Sequence[Case], columns: Collection[str]
 ) -> list[dict[str, Score]]:
     """Score every case on every metric. `columns` are those that the run has on any case."""
-    required_sets = {metric.needs for metric in metrics}
+    required_sets = {metric.requires for metric in metrics}
     results: list[dict[str, Score]] = []
     for case in cases:
         missing = {
@@ -69,7 +69,9 @@ def apply(
         case_scores = {}
         if case.error or any(missing.values()):
             for metric in metrics:
-                if score := _fixed_score(evaluator, metric, case, missing[metric.needs], columns):
+                if score := _fixed_score(
+                    evaluator, metric, case, missing[metric.requires], columns
+                ):
                     case_scores[metric.name] = score
         results.append(case_scores)
 
@@ -96,7 +98,7 @@ async def apply_judged(
     metric = bound_metric.metric
     evaluator = bound_metric.evaluator
     assert isinstance(evaluator, LLMEvaluator)
-    missing = [column for column in metric.needs if _lacks(case, column)]
+    missing = [column for column in metric.requires if _lacks(case, column)]
     if score := _fixed_score(evaluator, metric, case, missing, columns):
         return score
     try:

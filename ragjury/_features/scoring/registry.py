@@ -239,7 +239,7 @@ def _replaces(passed_in: Evaluator, installed: Evaluator) -> bool:
 
 
 def _columns_allow(bound_metric: BoundMetric, columns: Collection[str]) -> bool:
-    return all(column in columns for column in bound_metric.metric.needs)
+    return all(column in columns for column in bound_metric.metric.requires)
 
 
 def _expand(

@@ -46,7 +46,7 @@ class CriterionJudge(LLMEvaluator):
         return [
             Metric(
                 name,
-                f"The judge's {human_metric.meaning.replace(' by majority', '')}",
+                f"The judge's {human_metric.description.replace(' by majority', '')}",
                 ("question", "contexts") if self.of_passages else ("answer",),
                 bounds=human_metric.bounds,
                 higher_is_better=human_metric.higher_is_better,
