@@ -45,7 +45,9 @@ def carry_out(workspace: Workspace, job: Job, lease: JobLease) -> None:
 
 def _score(workspace: Workspace, job: Job, request: ScoreRequest, lease: JobLease) -> None:
     run = workspace.run(request.run or job.run or "")
-    options = ScoringOptions(request.metrics, request.rubric, request.budget, request.resumes)
+    options = ScoringOptions(
+        request.metrics, request.rubric, request.budget, resume=request.resumes
+    )
     scoring_plan = plan_scoring(workspace, PlanRequest.for_run(run, options))
     # With other fingerprints, it would replace scores and spend money as nobody agreed to.
     changed = [
