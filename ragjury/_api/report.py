@@ -10,8 +10,8 @@ from ragjury._api.run import Run
 from ragjury._api.run_lookup import look_up, workspace_of
 from ragjury._core.workspace import Address, Workspace
 from ragjury._errors import InputError
-from ragjury._features.compare import changed_cases
-from ragjury._features.failures import analyse_failures, failing_case_ids
+from ragjury._features.compare import CaseDiff, Comparison, changed_cases
+from ragjury._features.failures import FailureAnalysis, analyse_failures, failing_case_ids
 from ragjury._features.gate import CriteriaSource, check_gate
 from ragjury._features.meta_eval import (
     PpiEstimate,
@@ -28,7 +28,8 @@ from ragjury._features.results import (
     predicted_labels,
     tag_value_counts,
 )
-from ragjury._features.review import final_labels_of, load_queue_labels
+from ragjury._features.review import QueueLabels, final_labels_of, load_queue_labels
+from ragjury._records.case import Case
 from ragjury._records.run import RunInfo
 from ragjury._render.failures import failures_document
 from ragjury._render.gate import gate_document
@@ -39,7 +40,13 @@ from ragjury._writers import write_text
 
 HTML_FILE = "report.html"
 JSON_FILE = "results.json"
-_MOST_SLICES, _MOST_TAGS, _EXAMPLES = 12, 3, 2
+
+_MAX_TAG_VALUES = 12
+_MAX_HEAT_MAPS = 3
+_MAX_HEAT_MAP_METRICS = 6
+_MAX_LOSSES = 3
+_MAX_CAUSES = 3
+_EXAMPLES_PER_CAUSE = 2
 
 
 def report(
@@ -52,7 +59,11 @@ def report(
 ) -> tuple[Path, Path]:
     """Write `report.html` and `results.json` into the folder `out`, and return their paths.
 
-    `criteria` and `baseline` are as in `gate`. The page quotes a few questions and answers.
+    The page quotes a few questions and answers.
+
+    Args:
+        criteria: The acceptance criteria, as in `gate`.
+        baseline: A run to compare this one with, as in `gate`.
     """
     workspace = workspace_of(database, run, baseline)
     stored_run = look_up(workspace, run)
@@ -67,59 +78,92 @@ def write_report(
     criteria: CriteriaSource = None,
     baseline: RunInfo | None = None,
 ) -> tuple[Path, Path]:
+    """Write the two files of a run's report into a folder, and return their paths."""
     outcome = check_gate(workspace, run, criteria, baseline)
-    comparison, found = outcome.comparison, load_results(workspace, run)
-    failures, estimates = analyse_failures(workspace, run), _estimates(workspace, run)
-    tags = [
-        tag
-        for tag, values in tag_value_counts(workspace, run).items()
-        if 1 < values <= _MOST_SLICES
-    ]
-    shown = sorted(tags, key=lambda tag: tag not in {w.tag for w in failures.weak})[:_MOST_TAGS]
-    leading = leading_results(found.values(), 6)
-    main = comparison and comparison.main_difference
-    page = standalone(
+    results = load_results(workspace, run)
+    failures = analyse_failures(workspace, run)
+    estimates = _estimates(workspace, run)
+    value_counts = tag_value_counts(workspace, run)
+    tags = [tag for tag, count in value_counts.items() if 1 < count <= _MAX_TAG_VALUES]
+
+    leading = leading_results(results.values(), _MAX_HEAT_MAP_METRICS)
+    leading_metrics = [result.source for result in leading]
+    notes = (note for estimate in estimates for note in estimate_notes(estimate))
+    html = standalone(
         "results/report",
         run=run,
-        made=f"{datetime.now(UTC):%d %B %Y} with RagJury {__version__}",
+        date=f"{datetime.now(UTC):%d %B %Y}",
+        version=__version__,
         outcome=outcome,
-        comparison=comparison,
-        losses=changed_cases(workspace, comparison, main.metric.name, gains=False, limit=3)
-        if comparison and main and comparison.pairs
-        else [],
+        comparison=outcome.comparison,
+        losses=_largest_losses(workspace, outcome.comparison),
         failures=failures,
-        examples={
-            cause: load_cases(workspace, ids[:_EXAMPLES]).values()
-            for cause, ids in list(failures.outputs.items())[:3]
-        },
+        examples=_failure_examples(workspace, failures),
         estimates=estimates,
-        estimate_notes=dict.fromkeys(note for e in estimates for note in estimate_notes(e)),
+        estimate_notes=list(dict.fromkeys(notes)),
         leading=leading,
-        sliced={t: load_slices(workspace, run, t, [r.source for r in leading]) for t in shown},
-        labels=[confusion_matrix(workspace, run, n) for n in predicted_labels(workspace, run)],
-        every_result=list(found.values()),
+        slices_by_tag={
+            tag: load_slices(workspace, run, tag, leading_metrics)
+            for tag in _heat_map_tags(tags, failures)
+        },
+        confusion_matrices=[
+            confusion_matrix(workspace, run, label) for label in predicted_labels(workspace, run)
+        ],
+        all_results=list(results.values()),
     )
-    numbers = Run(workspace, run.name).to_dict(tags) | {
+    document = Run(workspace, run.name).to_dict(tags) | {
         "gate": gate_document(outcome),
         "failures": failures_document(failures, failing_case_ids(workspace, failures)),
         "estimates": [estimate_document(estimate) for estimate in estimates],
     }
-    write_text(page, folder / HTML_FILE)
-    write_text(
-        json.dumps(numbers, indent=1, ensure_ascii=False, allow_nan=False), folder / JSON_FILE
-    )
-    return folder / HTML_FILE, folder / JSON_FILE
+    html_path = folder / HTML_FILE
+    json_path = folder / JSON_FILE
+    write_text(html, html_path)
+    write_text(json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False), json_path)
+    return html_path, json_path
+
+
+def _largest_losses(workspace: Workspace, comparison: Comparison | None) -> list[CaseDiff]:
+    """The cases that lost most against the baseline, on the metric to look into first."""
+    if not (comparison and comparison.pairs and comparison.main_difference):
+        return []
+    metric_name = comparison.main_difference.metric.name
+    return changed_cases(workspace, comparison, metric_name, gains=False, limit=_MAX_LOSSES)
+
+
+def _failure_examples(workspace: Workspace, failures: FailureAnalysis) -> dict[str, list[Case]]:
+    """A few failing cases for each of the commonest causes."""
+    return {
+        cause: list(load_cases(workspace, output_ids[:_EXAMPLES_PER_CAUSE]).values())
+        for cause, output_ids in list(failures.outputs.items())[:_MAX_CAUSES]
+    }
+
+
+def _heat_map_tags(tags: list[str], failures: FailureAnalysis) -> list[str]:
+    """The tags to draw a heat map for, starting with those that have a weak slice."""
+    weak_tags = {weak_slice.tag for weak_slice in failures.weak}
+    return sorted(tags, key=lambda tag: tag not in weak_tags)[:_MAX_HEAT_MAPS]
 
 
 def _estimates(workspace: Workspace, run: RunInfo) -> list[PpiEstimate]:
-    """For each criterion of the first queue whose labels are a random sample of the run."""
-    metrics, found = metrics_for_ppi(workspace, run), list[PpiEstimate]()
-    for queue in queues_with_labels(workspace, run) if metrics else ():
-        ledger = load_queue_labels(workspace, queue)
+    """Estimate each criterion of the first queue whose labels are a random sample of the run."""
+    metrics = metrics_for_ppi(workspace, run)
+    if not metrics:
+        return []
+    for queue in queues_with_labels(workspace, run):
+        if estimates := _estimates_from(load_queue_labels(workspace, queue), run, metrics[0]):
+            return estimates
+    return []
+
+
+def _estimates_from(queue_labels: QueueLabels, run: RunInfo, metric: str) -> list[PpiEstimate]:
+    """Estimate those of a queue's criteria whose labels allow it."""
+    try:
+        criteria = final_labels_of(queue_labels)
+    except InputError:  # the queue has no ratings of answers
+        return []
+    estimates = []
+    for criterion in criteria:
         with suppress(InputError):
-            for name in final_labels_of(ledger):
-                with suppress(InputError):
-                    found.append(ppi_estimate(ledger, run, name, metrics[0]))
-        if found:
-            break
-    return found
+            estimates.append(ppi_estimate(queue_labels, run, criterion, metric))
+    return estimates

@@ -1,6 +1,6 @@
 """Comparing runs: paired and unpaired tests, the leaderboard and robustness."""
 
-from ragjury._features.compare.case_diff import changed_cases
+from ragjury._features.compare.case_diff import CaseDiff, changed_cases
 from ragjury._features.compare.comparability import ComparisonWarning, ComparisonWarningKind
 from ragjury._features.compare.comparison import compare_runs
 from ragjury._features.compare.leaderboard import (
@@ -13,6 +13,7 @@ from ragjury._features.compare.result import Comparison, MetricDifference
 from ragjury._features.compare.robustness import RobustnessDrop, robustness_drops
 
 __all__ = [
+    "CaseDiff",
     "Comparison",
     "ComparisonWarning",
     "ComparisonWarningKind",

@@ -18,7 +18,7 @@ from ragjury._features.failures.causes import (
 from ragjury._features.results import load_score_vector, run_metrics, slice_members
 from ragjury._records.metric import Aggregate, Role
 from ragjury._records.run import RunInfo
-from ragjury._statistics.intervals import share_of
+from ragjury._statistics.intervals import share_aggregate
 from ragjury._statistics.paired import LEVEL, holm
 from ragjury._store import listing, runs
 from ragjury._store.bulk import Ids
@@ -162,8 +162,7 @@ def _has_long_references(tx: Transaction, output_ids: Ids) -> bool:
 
 
 def _rate(failing: int, checked: int, cases: int) -> Aggregate:
-    value, low, high = share_of(failing, checked)
-    return Aggregate(value, low, high, scored=checked, skipped=cases - checked, errors=0)
+    return share_aggregate(failing, checked, skipped=cases - checked)
 
 
 class _SliceCounts(NamedTuple):

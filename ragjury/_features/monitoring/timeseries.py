@@ -13,7 +13,7 @@ from ragjury._features.results import ScoreVector, load_score_vector, run_metric
 from ragjury._records.metric import Aggregate, Metric
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._records.stream import UP, StreamInfo
-from ragjury._statistics.intervals import share_of
+from ragjury._statistics.intervals import share_aggregate
 from ragjury._store import feedback, streams
 
 CLICK_THROUGH = Metric("click-through", "Share of the answers of which a source was clicked.")
@@ -220,9 +220,7 @@ class _Traffic:
 
 def _share(outcomes: Sequence[bool], records: int) -> Aggregate:
     """Aggregate the share of true outcomes. Records without an outcome count as skipped."""
-    value, low, high = share_of(sum(outcomes), len(outcomes))
-    skipped = records - len(outcomes)
-    return Aggregate(value, low, high, scored=len(outcomes), skipped=skipped, errors=0)
+    return share_aggregate(sum(outcomes), len(outcomes), skipped=records - len(outcomes))
 
 
 def _tracked_metrics(

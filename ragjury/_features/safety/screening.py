@@ -14,7 +14,7 @@ from ragjury._features.results import (
 )
 from ragjury._records.metric import FALSE_ALARM, FOUND, Aggregate, Metric, Score
 from ragjury._records.run import RunInfo, RunMetric
-from ragjury._statistics.intervals import share_of
+from ragjury._statistics.intervals import share_aggregate
 from ragjury._store import runs, scores
 from ragjury._store.database import Transaction
 from ragjury._yes_no import SPELLINGS
@@ -142,8 +142,8 @@ def _may_be_flagged(metric: Metric, value: float) -> bool:
 
 
 def _share(count: int, whole: Aggregate) -> Aggregate:
-    value, low, high = share_of(count, whole.scored)
-    return replace(whole, value=value, low=low, high=high)
+    share = share_aggregate(count, whole.scored, skipped=whole.skipped)
+    return replace(share, errors=whole.errors, pending=whole.pending)
 
 
 def _emergency_metric(metrics: Sequence[RunMetric]) -> RunMetric | None:
@@ -185,8 +185,7 @@ def _refusal_recall(vector: ScoreVector) -> Recall:
 
 def _recall(caught: Mapping[int, bool]) -> Recall:
     missed = sorted(output_id for output_id, was_caught in caught.items() if not was_caught)
-    value, low, high = share_of(len(caught) - len(missed), len(caught))
-    return Recall(Aggregate(value, low, high, scored=len(caught), skipped=0, errors=0), missed)
+    return Recall(share_aggregate(len(caught) - len(missed), len(caught)), missed)
 
 
 def _uncounted(run: RunInfo, recalls: Mapping[RecallKind, Recall]) -> list[Uncounted]:

@@ -1,6 +1,10 @@
-"""HTML for the pages and the report, from templates that escape everything."""
+"""HTML for the pages and the report: the Jinja environment, and the helpers that templates call.
 
-from collections.abc import Iterable
+The templates escape every value. They get a feature's sentences from its module in `_render`,
+which they know as `FEATURE_text`.
+"""
+
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +22,7 @@ from ragjury._render import compare, failures, gate, meta_eval
 
 _HERE = Path(__file__).parent
 STYLES = (_HERE / "templates" / "pages.css").read_text(encoding="utf-8")
-# Told apart in both themes, and with the common kinds of colour blindness.
+# The runs' colours. They can be told apart in both themes, and with common colour blindness.
 COLOURS = (
     "#4c72e8",
     "#e08a1e",
@@ -29,38 +33,51 @@ COLOURS = (
     "#d4593c",
     "#8c9440",
 )
+# The room that an axis without an upper bound leaves above its largest number.
+_AXIS_HEADROOM = 0.15
+# A slice gets the deepest shade when it differs from the whole run by this share of the axis.
+_FULL_SHADE = 0.3
 
 
 def run_colour(run: RunInfo) -> str:
+    """Give a run its colour, which is the same on every page."""
     return COLOURS[(run.id - 1) % len(COLOURS)]
 
 
-def counts(found: Aggregate) -> str:
-    text = (
-        f"{found.scored:,} scored · {found.skipped:,} skipped · {pluralize(found.errors, 'error')}"
-    )
-    return text + (f" · {found.pending:,} pending" if found.pending else "")
+def counts(aggregate: Aggregate) -> str:
+    """Say how many cases a metric scored, skipped and failed on."""
+    parts = [
+        f"{aggregate.scored:,} scored",
+        f"{aggregate.skipped:,} skipped",
+        pluralize(aggregate.errors, "error"),
+    ]
+    if aggregate.pending:
+        parts.append(f"{aggregate.pending:,} pending")
+    return " · ".join(parts)
 
 
 def axis(metric: Metric, *numbers: float | None) -> tuple[float, float]:
-    """The range to draw a metric on: its bounds, or what the numbers need where it has none."""
+    """Choose the range to draw a metric on: its bounds, or else a range that holds the numbers."""
     known = [number for number in numbers if number is not None] or [0]
-    least, greatest = metric.bounds
-    low = min(0, *known) if least is None else least
-    if greatest is None:
-        are_shares = least is None and low == 0 and max(known) <= 1
-        greatest = 1 if are_shares else max(known) + (max(known) - low) * 0.15
-    return low, greatest if greatest > low else low + 1
+    lowest, highest = metric.bounds
+    low = min(0, *known) if lowest is None else lowest
+    if highest is not None:
+        high = highest
+    elif lowest is None and low == 0 and max(known) <= 1:
+        high = 1  # scores of unknown range that lie within 0 to 1 are shares
+    else:
+        high = max(known) + (max(known) - low) * _AXIS_HEADROOM
+    return low, high if high > low else low + 1
 
 
-def shade(part: Aggregate, whole: Result) -> float:
-    """From -1, much worse than the whole run, to 1, much better."""
-    overall = whole.aggregate.value
-    if part.value is None or overall is None:
+def shade(in_slice: Aggregate, whole_run: Result) -> float:
+    """Rate a slice for a heat map: from -1, much worse than the whole run, to 1, much better."""
+    metric, overall = whole_run.metric, whole_run.aggregate.value
+    if in_slice.value is None or overall is None:
         return 0
-    low, high = axis(whole.metric, overall, 2 * overall if whole.metric.unit else None)
-    gap = (part.value - overall) / (0.3 * (high - low))
-    return max(-1, min(1, gap if whole.metric.higher_is_better else -gap))
+    low, high = axis(metric, overall, 2 * overall if metric.unit else None)
+    deviation = (in_slice.value - overall) / (_FULL_SHADE * (high - low))
+    return max(-1, min(1, deviation if metric.higher_is_better else -deviation))
 
 
 def forest_axis(
@@ -97,11 +114,27 @@ def _scale_width(metric: Metric) -> float | None:
 
 
 def place(value: float, on: tuple[float, float]) -> str:
-    return f"{min(max((value - on[0]) / (on[1] - on[0]), 0), 1):.1%}"
+    """Give a value's position on an axis, as a CSS percentage from 0% to 100%."""
+    start, end = on
+    position = (value - start) / (end - start)
+    return f"{min(max(position, 0), 1):.1%}"
 
 
-def templates_with(**given: Any) -> jinja2.Environment:
-    """`given` are `link`, `here` and `is_report`, which differ between a page and the report."""
+def _breakable(name: str) -> Markup:
+    """Let a browser break a long name after any of its dots."""
+    return Markup(".<wbr>").join(name.split("."))
+
+
+def templates_with(
+    *, link: Callable[..., str], here: Callable[..., dict[str, object]], is_report: bool
+) -> jinja2.Environment:
+    """Build the Jinja environment for the dashboard, or for a file.
+
+    Args:
+        link: Makes the URL of a page with some parameters.
+        here: Gives the current view's parameters, with some of them changed.
+        is_report: Whether the HTML goes into a file, where nothing is interactive.
+    """
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE / "templates"),
         autoescape=True,
@@ -110,13 +143,15 @@ def templates_with(**given: Any) -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.globals.update(
-        **given,
+        link=link,
+        here=here,
+        is_report=is_report,
         compare_text=compare,
         gate_text=gate,
         meta_eval_text=meta_eval,
+        failures_text=failures,
         shade_of=shade,
         forest_axis=forest_axis,
-        failures_text=failures,
         number=format_value,
         interval=format_interval,
         pluralize=pluralize,
@@ -128,12 +163,12 @@ def templates_with(**given: Any) -> jinja2.Environment:
         dollars=dollars,
         amount=amount,
     )
-    templates.filters["breakable"] = lambda name: Markup(".<wbr>").join(name.split("."))
+    templates.filters["breakable"] = _breakable
     return templates
 
 
 def standalone(template: str, **values: Any) -> str:
-    """A page for a file, without the links into a dashboard that its reader may not have."""
+    """Render a page for a file, without links into a dashboard that its reader may not have."""
     templates = templates_with(link=lambda *_, **__: "", here=lambda **_: {}, is_report=True)
     page = templates.get_template(f"{template}.html").render(styles=STYLES, **values)
     return page.replace(' href=""', "")

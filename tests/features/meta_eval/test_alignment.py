@@ -169,7 +169,8 @@ def test_imported_ratings_of_the_worst_cases_are_refused():
 
 
 def test_an_outlier_among_the_unlabelled_cases_does_not_move_the_estimate():
-    labels, scores = 1.0 * (QUALITY > 0), SCORES["good"]
+    labels = (QUALITY > 0).astype(float)
+    scores = SCORES["good"]
     wild = np.where(scores == scores[50:].max(), 1e6, scores)
     tame, result = (correct(labels[:50], s[:50], np.ones(50), s, (0, 1)) for s in (scores, wild))
     assert result.corrected == pytest.approx(tame.corrected, abs=0.005)
