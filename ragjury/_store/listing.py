@@ -119,7 +119,7 @@ def matching_outputs(
     return list(tx.scalars(query.order_by(*order).offset(offset).limit(limit)))
 
 
-def around(
+def position_and_neighbours(
     tx: Transaction, run: RunInfo, metric: RunMetric | None, case_filter: CaseFilter, output_id: int
 ) -> tuple[int | None, int | None, int | None]:
     """Return an output's position in the list, from 1, and the ids of the previous and the next.
@@ -138,7 +138,7 @@ def around(
     return row.position, row.previous_id, row.next_id
 
 
-def keys_of(tx: Transaction, output_ids: list[int]) -> list[str]:
+def case_ids_of(tx: Transaction, output_ids: list[int]) -> list[str]:
     """Return the ids that users know the outputs' cases by, in the same order."""
     query = select(outputs.c.id, cases.c.key).join(cases)
     keys: dict[int, str] = {}

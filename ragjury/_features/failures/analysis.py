@@ -141,7 +141,7 @@ def failing_case_ids(
 ) -> dict[FailureCause, list[str]]:
     """By cause, the ids that the failing cases have in the user's data."""
     with workspace.read() as tx:
-        return {cause: listing.keys_of(tx, ids) for cause, ids in analysis.outputs.items()}
+        return {cause: listing.case_ids_of(tx, ids) for cause, ids in analysis.outputs.items()}
 
 
 def _group_by_cause(output_ids: Ids, outcomes: Ids) -> dict[FailureCause, list[int]]:

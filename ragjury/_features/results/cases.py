@@ -46,12 +46,12 @@ class CaseListing:
     def around(self, output_id: int) -> tuple[int | None, str | None, str | None]:
         """A case's position in the list, from 1, and the ids of the cases before and after it."""
         with self.workspace.read() as tx:
-            position, before, after = listing.around(tx, *self._query, output_id)
+            position, before, after = listing.position_and_neighbours(tx, *self._query, output_id)
             return position, _case_id(tx, before), _case_id(tx, after)
 
 
 def _case_id(tx: Transaction, output_id: int | None) -> str | None:
-    return listing.keys_of(tx, [output_id])[0] if output_id else None
+    return listing.case_ids_of(tx, [output_id])[0] if output_id else None
 
 
 @dataclass(frozen=True)
