@@ -21,7 +21,7 @@ ERROR = -2
 _KIND_BY_STATUS = {"ok": 0, "skipped": SKIPPED, "error": ERROR}
 
 
-class Column(NamedTuple):
+class ScoreColumn(NamedTuple):
     """One metric's scores on a run, as arrays in the order of the output ids.
 
     Attributes:
@@ -38,7 +38,7 @@ class Column(NamedTuple):
     patterns: list[tuple[tuple[str, str], ...]]
 
 
-def load(tx: Transaction, run: RunInfo, metric: RunMetric) -> Column:
+def load(tx: Transaction, run: RunInfo, metric: RunMetric) -> ScoreColumn:
     """Load a metric's scores, from its packed copy if it is finished and has one."""
     if metric.aggregate:
         packed = tx.execute(select(packed_scores).filter_by(run_metric_id=metric.id)).first()
@@ -53,7 +53,7 @@ def is_packed(tx: Transaction, metric_id: int) -> bool:
     return tx.scalar(query) is not None
 
 
-def _from_rows(tx: Transaction, run: RunInfo, metric: RunMetric) -> Column:
+def _from_rows(tx: Transaction, run: RunInfo, metric: RunMetric) -> ScoreColumn:
     rows = plain_rows(tx, select(scores.values_query(run, metric)))
     ids = np.array([output_id for output_id, _, _ in rows], dtype=np.int64)
     kinds = np.array([_KIND_BY_STATUS[status] for _, status, _ in rows], dtype=np.int64)
@@ -71,10 +71,10 @@ def _from_rows(tx: Transaction, run: RunInfo, metric: RunMetric) -> Column:
         has_value = kinds == _KIND_BY_STATUS["ok"]
         kinds[has_value] = [pattern_index[output_id] for output_id in ids[has_value].tolist()]
     patterns = [tuple((claim.text, claim.verdict) for claim in claims) for claims, _ in groups]
-    return Column(ids, numbers, kinds, patterns)
+    return ScoreColumn(ids, numbers, kinds, patterns)
 
 
-def pack(column: Column) -> dict[str, object]:
+def pack(column: ScoreColumn) -> dict[str, object]:
     """Encode scores as a row of `packed_scores`.
 
     The row holds four arrays in NumPy's format, compressed and in base64: the first id, the steps
@@ -96,10 +96,10 @@ def _narrow_if_exact(array: NDArray[Any]) -> NDArray[Any]:
     return narrow if np.array_equal(narrow, array, equal_nan=True) else array
 
 
-def _unpack(packed: Row[Any]) -> Column:
+def _unpack(packed: Row[Any]) -> ScoreColumn:
     stream = io.BytesIO(zlib.decompress(base64.b64decode(packed.arrays)))
     first_id, id_steps, numbers, kinds = (np.load(stream, allow_pickle=False) for _ in range(4))
-    return Column(
+    return ScoreColumn(
         ids=first_id + id_steps.cumsum(dtype=np.int64),
         numbers=numbers.astype(np.float64),
         kinds=kinds.astype(np.int64),

@@ -12,7 +12,7 @@ from ragjury._statistics.classes import Tally
 from ragjury._statistics.intervals import Bounds, Values, confidence_interval, likely_bounds
 from ragjury._store import columns
 from ragjury._store.bulk import Ids
-from ragjury._store.columns import ERROR, Column
+from ragjury._store.columns import ERROR, ScoreColumn
 from ragjury._store.database import Transaction
 
 # Beside the kinds of a `Column`: a case that is unlabelled, or not yet scored.
@@ -25,7 +25,7 @@ class ScoreVector:
 
     source: RunMetric
     cases: int
-    column: Column
+    column: ScoreColumn
 
     @property
     def metric(self) -> Metric:
