@@ -28,7 +28,7 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed
-	$(BIN)/python -m benchmarks.judging
+	$(BIN)/python -m benchmarks.annotation
 	$(BIN)/python -m benchmarks.llm_judges
 	$(BIN)/python -m benchmarks.diagnostics
 	$(BIN)/python -m benchmarks.large_file

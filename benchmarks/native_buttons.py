@@ -1,4 +1,4 @@
-"""The peer of `judging.py`: the same task with Streamlit's own buttons and their shortcuts."""
+"""The peer of `annotation.py`: the same task with Streamlit's own buttons and their shortcuts."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ import streamlit as st
 
 
 def save(item: int, rating: int) -> None:
+    """Append a label to the file that the benchmark reads, and go to the next item."""
     with Path("native.txt").open("a") as file:
         file.write(f"{item} {rating}\n")
     st.session_state["item"] = item + 1

@@ -1,4 +1,4 @@
-"""Ten runs of 100,000 cases: what evaluating takes, how soon pages show, and judging under load.
+"""Ten runs of 100,000 cases: what evaluating takes, how soon pages show, and annotation under load.
 
 python -m benchmarks.scale [FOLDER]
 
@@ -19,8 +19,8 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import Browser, expect, sync_playwright
 
+from benchmarks.annotation import WATCH
 from benchmarks.cloning import clone
-from benchmarks.judging import WATCH
 from benchmarks.measuring import print_table
 from ragjury._core.workspace import Workspace, open_workspace
 from tests.support.dashboard import CHROMIUM_FLAGS, Dashboard, find_chromium, open_queue, status
@@ -179,7 +179,7 @@ FOLLOW = """([href, text]) => new Promise((resolve, reject) => {
 })"""
 
 
-def judging_under_load(browser: Browser, server: Dashboard, database: str) -> None:
+def annotation_under_load(browser: Browser, server: Dashboard, database: str) -> None:
     """A key every 400 ms, for as long as one run is imported while another is being scored."""
     workspace, queue = open_workspace(), f"under load {time.time():.0f}"
     make_queue(workspace, queue, ["run-1"], selection={"size": 2_000})
@@ -231,7 +231,7 @@ def main(folder: str, databases: tuple[str, ...] = ("SQLite", "PostgreSQL")) -> 
                 server = Dashboard("dashboard")
                 try:
                     pages(browser, server, database)
-                    judging_under_load(browser, server, database)
+                    annotation_under_load(browser, server, database)
                 finally:
                     server.kill()
 

@@ -1,25 +1,47 @@
-"""Agreement: how far a queue's reviewers agree, and ruling where they do not."""
+"""Agreement: how far a queue's reviewers agree, and adjudication where they do not."""
 
 import streamlit as st
 
-from ragjury._features.review import list_queues, load_queue_labels
+from ragjury._features.review import list_queues, load_queue_labels, measure_agreement
+from ragjury._formatting import pluralize
+from ragjury._render.review import agreement_headline
 from ragjury._ui.frame import shell
 from ragjury._ui.review import adjudicate, agreement
+from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading
 
 with shell.open_page("agreement") as workspace:
-    listed = list_queues(workspace)
-    if not listed:
+    queues = list_queues(workspace)
+    if not queues:
         heading(
             "No labels to compare yet",
             "On the Queues page, give the same items to two or more reviewers.",
         )
         st.stop()
-    # Without a link to one: the queue with the most labels to compare.
-    usual, _ = max(listed, key=lambda pair: (pair[1].done - pair[1].items, pair[1].done))
-    ledger = load_queue_labels(workspace, st.query_params.get("queue", usual.name))
+    queue_name = st.query_params.get("queue", agreement.default_queue(queues).name)
+    queue_labels = load_queue_labels(workspace, queue_name)
+    queue = queue_labels.queue
+
     if "item" in st.query_params:
-        adjudicate.one_item(ledger, st.query_params["item"])
+        adjudicate.item_view(queue_labels, st.query_params["item"])
     else:
-        agreement.summary(ledger, [queue.name for queue, _ in listed])
-        agreement.disputes(ledger)
+        report = measure_agreement(queue_labels)
+        has_labels = bool(queue_labels.by_item)
+        heading_column, queue_column = st.columns([3.6, 1.4])
+        with heading_column:
+            heading(
+                agreement_headline(report) if has_labels else "Nobody has labelled this queue yet",
+                f"{pluralize(len(queue_labels.by_item), 'item')} labelled by "
+                f"{pluralize(len(report.reviewers), 'reviewer')}, "
+                f"with version {queue.rubric_version} of {queue.rubric.name}.",
+            )
+        with queue_column:
+            names = [listed.name for listed, _ in queues]
+            routes.choice("Queue", "queue", names, queue.name, resets=("page", "item"))
+
+        if has_labels:
+            agreement.model_label_notices(queue_labels)
+            agreement.figures(report)
+            agreement.disputes(queue_labels)
+        elif workspace.actor.may("manage"):
+            agreement.delete_button(workspace, queue)

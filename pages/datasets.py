@@ -10,43 +10,41 @@ from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, show
 
 with shell.open_page("datasets") as workspace:
-    known = list_datasets(workspace)
-    if st.query_params.get("view") == "generate":
+    versions_by_dataset = list_datasets(workspace)
+    is_admin = workspace.actor.may("manage")
+    view = st.query_params.get("view")
+    if view == "generate":
         generate.page(workspace)
         st.stop()
-    if not known:
+    if not versions_by_dataset:
         heading("No golden data yet", "Bring some in with: ragjury dataset import golden.csv")
-        writing = {
-            "Or generate a test set from documents": routes.link("datasets", view="generate")
-        }
-        show("widgets/onward", targets=writing if workspace.actor.may("manage") else {})
+        if is_admin:
+            generate_link = routes.link("datasets", view="generate")
+            show("widgets/onward", targets={"Or generate a test set from documents": generate_link})
         st.stop()
-    name = st.query_params.get("dataset") or default_dataset(known)
-    if name not in known:
-        raise not_found_error("dataset", name, known)
-    draft, view, case = (
-        DatasetDraft(workspace, name),
-        st.query_params.get("view"),
-        st.query_params.get("case"),
-    )
-    differences = draft.differences()
-    browse.header(draft, known[name][-1], list(known), differences)
 
-    is_editing = bool(case) or view == "add"
+    name = st.query_params.get("dataset") or default_dataset(versions_by_dataset)
+    if name not in versions_by_dataset:
+        raise not_found_error("dataset", name, versions_by_dataset)
+    versions = versions_by_dataset[name]
+    draft = DatasetDraft(workspace, name)
+    differences = draft.differences()
+    browse.header(draft, versions[-1], list(versions_by_dataset), differences)
+
+    case_id = st.query_params.get("case")
+    is_editing = bool(case_id) or view == "add"
     if not is_editing:
-        st.session_state.pop("editing", None)
-    may_change = (
-        workspace.actor.may("manage")
-        and bool(view or case)
-        and auth.has_name(workspace, "your changes")
-    )
+        case_editor.forget_open_case()
+    # The list of cases changes nothing, so it does not ask for a name.
+    may_change = is_admin and bool(view or case_id) and auth.has_name(workspace, "your changes")
+
     if is_editing:
-        case_editor.editor(draft, case, may_change)
+        case_editor.editor(draft, case_id, may_change)
     elif view == "promote":
-        promotion.promote(draft, may_change)
+        promotion.promotion_tab(draft, may_change)
     elif view == "changes":
-        browse.changes(draft, known[name][-1], differences, may_change)
+        browse.unpublished_tab(draft, versions[-1], differences, may_change)
     elif view == "versions":
-        browse.versions(draft, known[name], may_change)
+        browse.versions_tab(draft, versions, may_change)
     else:
-        browse.case_list(draft, differences)
+        browse.cases_tab(draft, differences)

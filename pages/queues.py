@@ -1,12 +1,39 @@
-"""Queues: their progress, and making one."""
+"""Queues: how far along each is, and the form that adds cases to one."""
 
 import streamlit as st
 
+from ragjury._features.review import list_queues
+from ragjury._formatting import pluralize
+from ragjury._render.review import describe_draw
 from ragjury._ui.frame import shell
-from ragjury._ui.review import queues
+from ragjury._ui.review import queue_form
+from ragjury._ui.widgets import routes
+from ragjury._ui.widgets.markup import heading, show
 
 with shell.open_page("queues") as workspace:
-    if "new" in st.query_params and workspace.actor.may("manage"):
-        queues.new_queue(workspace)
+    is_admin = workspace.actor.may("manage")
+    if "new" in st.query_params and is_admin:
+        linked_run = shell.linked_run(workspace)
+        heading(
+            "Add cases to a queue",
+            "Name a new queue, or an existing one to add to it. No case goes in twice.",
+        )
+        queue_form.form(workspace, linked_run)
     else:
-        queues.overview(workspace)
+        queues = list_queues(workspace)
+        labels_needed = sum(progress.slots - progress.done for _, progress in queues)
+        lead = "Choose a queue to see how its reviewers agree, and adjudicate where they differ."
+        heading_column, button_column = st.columns([5, 1], vertical_alignment="center")
+        with heading_column:
+            if labels_needed:
+                heading(f"{pluralize(labels_needed, 'label')} still to give", lead)
+            elif queues:
+                heading("Every queue is finished", lead)
+            else:
+                heading(
+                    "No queues yet",
+                    "A queue hands answers from your runs to reviewers, with a rubric to label by.",
+                )
+        if is_admin and button_column.button("New queue", type="primary", width="stretch"):
+            routes.go(routes.link("queues", new=1))
+        show("review/queue_list", queues=queues, describe_draw=describe_draw)

@@ -1,7 +1,7 @@
-"""Commands for golden data."""
+"""The `dataset` commands, which manage the versions of golden sets."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -19,26 +19,21 @@ from ragjury._cli.scoring import cost_confirmation
 from ragjury._cli.stopping import stops_gently
 from ragjury._formatting import format_list, pluralize
 
-if TYPE_CHECKING:
-    from ragjury._records.dataset import Version
-
-
-def _described(version: "Version") -> dict[str, Any]:
-    return {"dataset": version.dataset, "version": version.number, "cases": version.cases}
-
 
 @click.group()
 def dataset() -> None:
-    """Golden data. A version is written NAME@NUMBER; NAME alone is the newest."""
+    """Manage golden sets. A version is written NAME@NUMBER; NAME alone is the newest."""
 
 
 @dataset.command("import")
 @click.argument("file", nargs=-1, required=True)
 @map_option
-@click.option("--name", help="The dataset. Default: the file's name.")
-@click.option("--add", is_flag=True, help="Keep the cases and fields that the file lacks.")
+@click.option("--name", help="The name of the dataset. Default: the first file's name.")
+@click.option(
+    "--add", is_flag=True, help="Keep the newest version's cases and fields that the file lacks."
+)
 @click.option("--silver", is_flag=True, help="Mark the cases as unverified, to be approved.")
-@click.option("--note", default="", help="What changed, for the version's history.")
+@click.option("--note", default="", help="A note on what changed, for the dataset's history.")
 @mask_option
 @json_option
 def import_dataset_command(
@@ -51,12 +46,13 @@ def import_dataset_command(
     mask_pii: bool,
     as_json: bool,
 ) -> None:
-    """Publish a golden file, or several joined on their ids, as a dataset's next version."""
+    """Publish a golden FILE, or several joined on their ids, as a dataset's next version."""
     from ragjury._core.workspace import open_workspace
     from ragjury._features.datasets import import_dataset
     from ragjury._readers.column_mapping import pairs_from
+    from ragjury._render.datasets import publication_notes, version_to_dict
 
-    version, notes = import_dataset(
+    publication = import_dataset(
         open_workspace(),
         file,
         name,
@@ -66,8 +62,10 @@ def import_dataset_command(
         columns=pairs_from(mapping),
         mask_pii=mask_pii,
     )
+    version = publication.version
+    notes = publication_notes(publication)
     if as_json:
-        print_json(_described(version) | {"notes": notes})
+        print_json(version_to_dict(version) | {"notes": notes})
     else:
         click.echo(f"{version.reference} has {pluralize(version.cases, 'case')}.")
     print_notes(notes)
@@ -78,17 +76,17 @@ def import_dataset_command(
 @click.argument("file")
 @json_option
 def export(version: str, file: str, as_json: bool) -> None:
-    """Write a version to .jsonl, .json, .csv, .xlsx or .parquet."""
+    """Write a dataset's VERSION to a FILE ending in .jsonl, .json, .csv, .xlsx or .parquet."""
     from ragjury._core.workspace import open_workspace
     from ragjury._features.datasets import export_dataset
+    from ragjury._render.datasets import version_to_dict
 
-    written = export_dataset(open_workspace(), version, file)
+    exported = export_dataset(open_workspace(), version, file)
     if as_json:
-        print_json(_described(written) | {"file": file})
+        print_json(version_to_dict(exported) | {"file": file})
     else:
-        click.echo(
-            f"Wrote the {pluralize(written.cases, 'case')} of {written.reference} to {file}."
-        )
+        cases = pluralize(exported.cases, "case")
+        click.echo(f"Wrote the {cases} of {exported.reference} to {file}.")
 
 
 @dataset.command()
@@ -96,24 +94,19 @@ def export(version: str, file: str, as_json: bool) -> None:
 @click.argument("new", required=False)
 @json_option
 def diff(old: str, new: str | None, as_json: bool) -> None:
-    """Show what changed between two versions, and who changed it.
+    """Show what changed from the version OLD to the version NEW, and who changed it.
 
-    Given one version, it is compared with the one before it.
+    A version that is named alone is compared with the one before it.
     """
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.datasets import diff_versions, summarise_differences
+    from ragjury._features.datasets import diff_versions
     from ragjury._render.console import plain
-    from ragjury._render.review_tables import difference_table
+    from ragjury._render.datasets import difference_table, summarise_differences
 
     first, second, differences = diff_versions(open_workspace(), old, new)
     if as_json:
-        print_json(
-            {
-                "old": first.reference,
-                "new": second.reference,
-                "cases": list(map(asdict, differences)),
-            }
-        )
+        cases = [asdict(difference) for difference in differences]
+        print_json({"old": first.reference, "new": second.reference, "cases": cases})
     else:
         title = f"{first.reference} to {second.reference}: {summarise_differences(differences)}"
         print_tables(plain(title, "bold"), difference_table(differences))
@@ -122,19 +115,21 @@ def diff(old: str, new: str | None, as_json: bool) -> None:
 @dataset.command("list")
 @json_option
 def list_versions(as_json: bool) -> None:
-    """List the datasets' versions."""
+    """List every version of every dataset."""
     from ragjury._core.workspace import open_workspace
     from ragjury._features.datasets import list_datasets
-    from ragjury._render.console import table
+    from ragjury._render.datasets import version_to_dict, versions_table
 
-    versions = [v for history in list_datasets(open_workspace()).values() for v in history]
+    versions_by_dataset = list_datasets(open_workspace())
+    versions = [version for history in versions_by_dataset.values() for version in history]
     if as_json:
-        print_json(
-            {"versions": [_described(v) | {"author": v.author, "note": v.note} for v in versions]}
-        )
+        rows = [
+            version_to_dict(version) | {"author": version.author, "note": version.note}
+            for version in versions
+        ]
+        print_json({"versions": rows})
     else:
-        rows = ([v.reference, v.author or "", v.note, v.cases] for v in versions)
-        print_tables(table(["Version", "By", "Note"], ["Cases"], rows))
+        print_tables(versions_table(versions))
 
 
 @dataset.command()

@@ -1,4 +1,4 @@
-"""Commands for who may sign in."""
+"""The `people` commands, which say who may sign in."""
 
 import click
 
@@ -7,7 +7,7 @@ from ragjury._cli.output import json_option, print_json, print_tables
 
 @click.group()
 def people() -> None:
-    """Who may sign in to a dashboard that is served with --sign-in."""
+    """Manage who may sign in to a dashboard that is served with --sign-in."""
 
 
 @people.command()
@@ -17,11 +17,12 @@ def people() -> None:
     type=click.Choice(["viewer", "reviewer", "admin"]),
     default="reviewer",
     show_default=True,
+    help="Their role: a viewer reads results, a reviewer annotates, and an admin does everything.",
 )
-@click.option("--email", help="Sign in through OIDC with this address, instead of by invitation.")
+@click.option("--email", help="The address that signs them in through OIDC, with no invitation.")
 @json_option
 def invite(name: str, role: str, email: str | None, as_json: bool) -> None:
-    """Let someone in. Their earlier invitation or address stops working."""
+    """Let the person NAME sign in. Their earlier invitation or address stops working."""
     from ragjury._core import access
     from ragjury._core.workspace import open_workspace
 
@@ -40,7 +41,7 @@ def invite(name: str, role: str, email: str | None, as_json: bool) -> None:
 @people.command()
 @click.argument("name")
 def revoke(name: str) -> None:
-    """End someone's access. Their labels stay."""
+    """End the access of the person NAME. Their labels stay."""
     from ragjury._core import access
     from ragjury._core.workspace import open_workspace
 
@@ -54,14 +55,10 @@ def list_people(as_json: bool) -> None:
     """List everyone who has labelled or may sign in."""
     from ragjury._core import access
     from ragjury._core.workspace import open_workspace
-    from ragjury._render.console import table
+    from ragjury._render.people import people_table, people_to_dict
 
-    found = access.list_people(open_workspace())
+    everyone = access.list_people(open_workspace())
     if as_json:
-        print_json(
-            {"people": [{"name": p.name, "role": p.role, "access": p.access} for p in found]}
-        )
+        print_json(people_to_dict(everyone))
     else:
-        print_tables(
-            table(["Name", "Role", "Access"], [], ([p.name, p.role or "", p.access] for p in found))
-        )
+        print_tables(people_table(everyone))

@@ -1,6 +1,5 @@
-"""Commands for queues and ratings."""
+"""The `review` commands: queues, ratings, agreement, and what metrics make of the labels."""
 
-from dataclasses import asdict
 from typing import Any
 
 import click
@@ -10,35 +9,66 @@ from ragjury._errors import InputError
 from ragjury._formatting import pluralize
 
 rubric_option = click.option(
-    "--rubric", metavar="NAME|FILE", help="A template, a stored rubric or a file."
+    "--rubric",
+    "rubric_reference",
+    metavar="NAME|FILE",
+    help="The queue's rubric: a template's name, a stored rubric's name, or a TOML or JSON file.",
 )
 
 
 @click.group()
 def review() -> None:
-    """Queues of answers for people to judge, and their ratings."""
+    """Manage queues of answers for people to annotate, and their labels."""
 
 
 @review.command()
 @click.argument("queue")
-@click.option("--run", "runs", metavar="RUN", multiple=True, required=True, help="May repeat.")
+@click.option(
+    "--run",
+    "runs",
+    metavar="RUN",
+    multiple=True,
+    required=True,
+    help="A run whose cases go into the queue. May repeat; pairs need exactly two.",
+)
 @click.option(
     "--mode",
     type=click.Choice(["answers", "pairs", "passages"]),
-    help="Judge answers (the default), compare two runs blind, or grade pooled passages.",
+    help="The task: label answers (the default), compare two runs blind, or grade passages.",
 )
 @rubric_option
-@click.option("--sample", "size", type=int, metavar="N", help="A random N cases. Default: all.")
-@click.option("--stratify", metavar="TAG", help="Spread the sample over this tag's values.")
-@click.option("--lowest", metavar="METRIC", help="Take the N worst by this metric instead.")
-@click.option("--where", metavar="TAG=VALUE", help="Only cases of this slice.")
-@click.option("--seed", type=int, default=0, show_default=True)
 @click.option(
-    "--depth", type=int, default=10, show_default=True, help="Passages pooled from each run."
+    "--sample",
+    "size",
+    type=int,
+    metavar="N",
+    help="The number of cases to draw at random. Default: all cases.",
 )
-@click.option("--overlap", type=int, default=1, show_default=True, help="Reviewers for each item.")
+@click.option("--stratify", metavar="TAG", help="The tag whose values stratify the sample.")
 @click.option(
-    "--overlap-share", type=float, default=1, help="The share of the items that overlap, 0 to 1."
+    "--lowest",
+    metavar="METRIC",
+    help="The metric whose N worst cases are taken, instead of a random sample.",
+)
+@click.option("--where", metavar="TAG=VALUE", help="The slice to take the cases from.")
+@click.option(
+    "--seed", type=int, default=0, show_default=True, help="The seed of the sample and its order."
+)
+@click.option(
+    "--depth",
+    type=int,
+    default=10,
+    show_default=True,
+    help="The number of top passages to pool per run and case, in a queue of passages.",
+)
+@click.option(
+    "--overlap", type=int, default=1, show_default=True, help="The number of reviewers per item."
+)
+@click.option(
+    "--overlap-share",
+    type=float,
+    default=1,
+    help="The share of the items, from 0 to 1, that --overlap applies to. Default: all.",
 )
 @click.option("--show-scores", is_flag=True, help="Show reviewers the metrics and the run's name.")
 @json_option
@@ -46,7 +76,7 @@ def create(
     queue: str,
     runs: tuple[str, ...],
     mode: str | None,
-    rubric: str | None,
+    rubric_reference: str | None,
     size: int | None,
     stratify: str | None,
     lowest: str | None,
@@ -58,38 +88,37 @@ def create(
     show_scores: bool,
     as_json: bool,
 ) -> None:
-    """Make a queue, or add to one. A case that is in it already is not added again."""
+    """Create the queue named QUEUE, or add cases to it. No case is added twice."""
     from ragjury._core.workspace import open_workspace
     from ragjury._features.review import Selection, add_to_queue, find_rubric
     from ragjury._records.run import CaseFilter
+    from ragjury._render.review import addition_notes, addition_to_dict, describe_addition
 
-    tag, _, value = (where or "").partition("=")
-    if where is not None and not (tag and value):
-        raise InputError("--where is written TAG=VALUE.")
-    wanted = CaseFilter(tag=tag or None, value=value or None)
+    case_filter = CaseFilter()
+    if where is not None:
+        tag, _, value = where.partition("=")
+        if not (tag and value):
+            raise InputError("--where is written TAG=VALUE.")
+        case_filter = CaseFilter(tag=tag, value=value)
     workspace = open_workspace()
-    added = add_to_queue(
+    selection = Selection(
+        runs, size, stratify_by=stratify, lowest=lowest, filter=case_filter, seed=seed, depth=depth
+    )
+    addition = add_to_queue(
         workspace,
         queue,
-        Selection(runs, size, stratify, lowest, wanted, seed=seed, depth=depth),
+        selection,
         mode=mode,
-        rubric=find_rubric(workspace, rubric) if rubric else None,
+        rubric=find_rubric(workspace, rubric_reference) if rubric_reference else None,
         overlap=overlap,
         overlap_share=overlap_share,
         show_scores=show_scores,
     )
     if as_json:
-        print_json(
-            {
-                "queue": added.queue.name,
-                "added": added.new,
-                "present": added.present,
-                "notes": added.notes,
-            }
-        )
+        print_json(addition_to_dict(addition))
     else:
-        click.echo(added)
-    print_notes(added.notes)
+        click.echo(describe_addition(addition))
+    print_notes(addition_notes(addition))
 
 
 @review.command("list")
@@ -98,46 +127,55 @@ def list_queues_command(as_json: bool) -> None:
     """List the queues and their progress."""
     from ragjury._core.workspace import open_workspace
     from ragjury._features.review import list_queues
-    from ragjury._render.console import table
+    from ragjury._render.review import queues_table, queues_to_dict
 
-    rows = [
-        {
-            "queue": q.name,
-            "mode": q.mode,
-            "rubric": f"{q.rubric.name}@{q.rubric_version}",
-            **asdict(progress),
-        }
-        for q, progress in list_queues(open_workspace())
-    ]
+    queues = list_queues(open_workspace())
     if as_json:
-        print_json({"queues": rows})
+        print_json(queues_to_dict(queues))
     else:
-        numbers = ["Items", "Labels wanted", "Given", "Held"]
-        print_tables(table(["Queue", "Mode", "Rubric"], numbers, (list(r.values()) for r in rows)))
+        print_tables(queues_table(queues))
 
 
 @review.command("import")
 @click.argument("file")
-@click.option("--queue", required=True, help="Made if it is new.")
-@click.option("--scale", metavar="1-4", help="The ends of the numeric criteria.")
+@click.option(
+    "--queue", required=True, help="The queue to store the ratings in. It is created if it is new."
+)
+@click.option(
+    "--scale",
+    metavar="1-4",
+    help="The lowest and highest point of the numeric criteria. Default: from the values.",
+)
 @rubric_option
-@click.option("--run", help="Take only this run's ratings; also for a file with no run column.")
+@click.option(
+    "--run", help="The only run to import ratings of. A file with no run column needs this."
+)
 @json_option
 def import_ratings_command(
-    file: str, queue: str, scale: str | None, rubric: str | None, run: str | None, as_json: bool
+    file: str,
+    queue: str,
+    scale: str | None,
+    rubric_reference: str | None,
+    run: str | None,
+    as_json: bool,
 ) -> None:
-    """Store ratings from a table of run, id, reviewer, criterion, value."""
+    """Store the ratings in FILE, a table of run, id, reviewer, criterion and value."""
     from ragjury._core.workspace import open_workspace
     from ragjury._features.review import find_rubric, import_ratings
+    from ragjury._render.review import (
+        describe_ratings_import,
+        ratings_import_notes,
+        ratings_import_to_dict,
+    )
 
     workspace = open_workspace()
-    found = find_rubric(workspace, rubric) if rubric else None
-    imported = import_ratings(workspace, file, queue, scale=scale, rubric=found, run=run)
+    rubric = find_rubric(workspace, rubric_reference) if rubric_reference else None
+    imported = import_ratings(workspace, file, queue, scale=scale, rubric=rubric, run=run)
     if as_json:
-        print_json(asdict(imported))
+        print_json(ratings_import_to_dict(imported))
     else:
-        click.echo(imported)
-    print_notes(imported.notes)
+        click.echo(describe_ratings_import(imported))
+    print_notes(ratings_import_notes(imported))
 
 
 @review.command()
@@ -145,38 +183,38 @@ def import_ratings_command(
 @click.argument("file")
 @json_option
 def export(queue: str, file: str, as_json: bool) -> None:
-    """Write a queue's labels and rulings, a row a rating."""
+    """Write the labels and adjudications of QUEUE to FILE, one row per rating."""
     from ragjury._core.workspace import open_workspace
     from ragjury._features.review import export_ratings, load_queue_labels
 
-    rows = export_ratings(load_queue_labels(open_workspace(), queue), file)
+    row_count = export_ratings(load_queue_labels(open_workspace(), queue), file)
     if as_json:
-        print_json({"queue": queue, "ratings": rows, "file": file})
+        print_json({"queue": queue, "ratings": row_count, "file": file})
     else:
-        click.echo(f"Wrote {pluralize(rows, 'rating')} to {file}.")
+        click.echo(f"Wrote {pluralize(row_count, 'rating')} to {file}.")
 
 
 @review.command()
 @click.argument("queue")
 @json_option
 def agreement(queue: str, as_json: bool) -> None:
-    """How far the reviewers agree; for pairs, also the win rate."""
+    """Show how far the reviewers of QUEUE agree, and for pairs the win rate."""
     from ragjury._core.workspace import open_workspace
-    from ragjury._features.review import agreement_to_dict, load_queue_labels
-    from ragjury._render.review_tables import agreement_tables
+    from ragjury._features.review import load_queue_labels, measure_agreement
+    from ragjury._render.review import agreement_tables, agreement_to_dict
 
-    ledger = load_queue_labels(open_workspace(), queue)
+    report = measure_agreement(load_queue_labels(open_workspace(), queue))
     if as_json:
-        print_json(agreement_to_dict(ledger))
+        print_json(agreement_to_dict(report))
     else:
-        print_tables(*agreement_tables(ledger))
+        print_tables(*agreement_tables(report))
 
 
 @review.command()
 @click.argument("queue")
 @json_option
 def align(queue: str, as_json: bool) -> None:
-    """How well each metric follows the queue's ratings, and which to track."""
+    """Show how well each metric follows the labels of QUEUE, and which metric to track."""
     import ragjury
 
     print_document(ragjury.align(queue), as_json)
@@ -185,18 +223,30 @@ def align(queue: str, as_json: bool) -> None:
 @review.command()
 @click.argument("queue")
 @click.option("--run", required=True, help="The run to estimate.")
-@click.option("--criterion", required=True, help="A criterion of the queue; or CATEGORY.OPTION.")
-@click.option("--metric", required=True, help="A metric that the run has on all its cases.")
+@click.option(
+    "--criterion",
+    required=True,
+    help="The criterion of the queue's rubric to estimate; for a category, CRITERION.OPTION.",
+)
+@click.option(
+    "--metric",
+    required=True,
+    help="The metric that predicts the labels. The run should have it on all its cases.",
+)
 @click.option(
     "--precision",
     type=float,
     metavar="HALF-WIDTH",
-    help="The wanted ± on the criterion's scale. Default: 5% of it, or 10% in a small run.",
+    help="The half-width of the interval to aim for, on the criterion's scale. "
+    "Default: 5% of the scale, or 10% in a small run.",
 )
 @click.option("--add-cases", is_flag=True, help="Queue the random cases that this precision needs.")
 @json_option
 def estimate(queue: str, run: str, as_json: bool, **options: Any) -> None:
-    """What people would say of a whole run, from a random sample of labels and a metric."""
+    """Estimate what people would say of a whole run, by prediction-powered inference.
+
+    It combines the labels of a random sample in QUEUE with a metric's scores on every case.
+    """
     import ragjury
 
     print_document(ragjury.estimate(queue, run, **options), as_json)

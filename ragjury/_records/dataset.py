@@ -1,17 +1,20 @@
-"""Versions of golden data, and the changes between them."""
+"""Versions of a golden set, and the changes between them."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
 from ragjury._records.case import CaseRow
 
-# A tag, so that runs can be sliced by it and exports keep it.
+# A case's review status is a tag, so that runs can be sliced by it and exports keep it.
 STATUS_TAG = "review_status"
-SILVER, APPROVED = "silver", "approved"
+SILVER = "silver"
+APPROVED = "approved"
 
 
 @dataclass(frozen=True)
 class Version:
+    """One published version of a dataset. It never changes."""
+
     id: int
     dataset_id: int
     dataset: str
@@ -25,11 +28,17 @@ class Version:
 
     @property
     def reference(self) -> str:
+        """The version as users write it: `NAME@NUMBER`."""
         return f"{self.dataset}@{self.number}"
 
 
 @dataclass(frozen=True)
 class Change:
+    """An entry in a dataset's history: who did what to the case with the id `key`.
+
+    `action` is only ever shown, after the author's name.
+    """
+
     key: str
     action: str
     author: str
@@ -37,8 +46,11 @@ class Change:
 
 
 def is_silver(golden: CaseRow) -> bool:
+    """Whether nobody has verified this case yet."""
     return bool(golden.get("tags", {}).get(STATUS_TAG) == SILVER)
 
 
 def with_status(golden: CaseRow, status: str) -> CaseRow:
-    return golden | {"tags": golden.get("tags", {}) | {STATUS_TAG: status}}
+    """A copy of the case with this review status."""
+    tags = golden.get("tags", {}) | {STATUS_TAG: status}
+    return golden | {"tags": tags}

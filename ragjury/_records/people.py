@@ -1,4 +1,4 @@
-"""Who is acting, and what their role lets them do."""
+"""People, their roles, and what each role lets them do."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -6,7 +6,7 @@ from typing import Literal
 
 Right = Literal["read", "annotate", "manage"]
 
-# A reviewer may not read results: that is what keeps their judging blind.
+# The rights of each role. A reviewer may not read results, which keeps their annotation blind.
 RIGHTS: dict[str, tuple[Right, ...]] = {
     "viewer": ("read",),
     "reviewer": ("annotate",),
@@ -16,12 +16,16 @@ RIGHTS: dict[str, tuple[Right, ...]] = {
 
 @dataclass(frozen=True)
 class Actor:
-    """`name` signs labels and changes. Someone alone on their machine may not have picked one."""
+    """Whoever is using a workspace.
+
+    `name` signs labels and changes. Someone alone on their machine may not have picked one yet.
+    """
 
     role: str | None
     name: str | None = None
 
     def may(self, right: Right) -> bool:
+        """Whether the actor's role has this right."""
         return right in RIGHTS.get(self.role or "", ())
 
 
@@ -32,14 +36,10 @@ class Person:
     id: int
     name: str
     is_model: bool
+    # Whether their access was revoked.
     disabled: bool
     created_at: datetime
     role: str | None
+    # The address with which they sign in through OIDC.
     email: str | None
     is_invited: bool
-
-    @property
-    def access(self) -> str:
-        if self.role:
-            return "by invitation" if self.is_invited else f"through OIDC, as {self.email}"
-        return "none: a model" if self.is_model else "revoked" if self.disabled else "none"

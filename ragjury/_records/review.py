@@ -1,4 +1,4 @@
-"""Queues, their items, and judgments."""
+"""Review queues, their items, and the labels that people give to them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,18 +10,26 @@ from ragjury._records.metric import Metric, Span
 if TYPE_CHECKING:
     from ragjury._records.rubric import Rubric
 
-# What an item of a queue is: an answer, two runs' answers to one question, or a retrieved passage.
-MODES = ("answers", "pairs", "passages")
-# The ways into a queue that leave nothing to chance.
-NON_RANDOM_SAMPLING = ("lowest", "filter", "chosen")
+# A queue's mode says what its items are: "answers", "pairs" of two runs' answers, or "passages".
+DEFAULT_MODE = "answers"
 PAIR_OPTIONS = ("A", "B", "Tie")
+
+# How an item came into its queue. "chosen" means that a person picked that one answer.
+SamplingMethod = Literal["all", "random", "stratified", "lowest", "filter", "chosen", "imported"]
+# The methods that leave nothing to chance, so that their labels do not represent the run.
+NON_RANDOM_SAMPLING: tuple[SamplingMethod, ...] = ("lowest", "filter", "chosen")
+
+# An adjudication is stored, and exported, under the kind "ruling".
+LabelKind = Literal["label", "ruling"]
+ADJUDICATION: LabelKind = "ruling"
+LabelState = Literal["given", "skipped", "withdrawn"]
 
 
 @dataclass(frozen=True)
 class Draw:
     """How one batch of items came into a queue. Its fields are stored under these names."""
 
-    method: str
+    method: SamplingMethod
     runs: Sequence[str] = ()
     size: int | None = None
     seed: int = 0
@@ -39,7 +47,7 @@ class Draw:
 
 @dataclass(frozen=True)
 class Queue:
-    """A queue keeps the version of the rubric that it was made with."""
+    """A set of items for reviewers to label, with the rubric version that it was made with."""
 
     id: int
     name: str
@@ -47,22 +55,32 @@ class Queue:
     rubric: "Rubric"
     rubric_version: int
     show_scores: bool = False
-    # The two runs of a queue of pairs. Win rates are the first one's.
+    # The two runs of a queue of pairs. Win rates are those of the first.
     pair: Sequence[str] = ()
     draws: Sequence[Draw] = ()
-    # For each random sample in it: the runs, and the tag that it was stratified by.
+    # For each random sample in the queue: its runs, and the tag that it was stratified by.
     designs: Sequence[Any] = ()
 
 
 @dataclass(frozen=True)
 class Item:
-    """In a pair, `output_id` is shown as A and `rival_id` as B."""
+    """One thing to label: an answer, a pair of answers or a passage.
+
+    In a pair, `output_id` is shown as A and `rival_id` as B.
+    """
 
     key: str
     output_id: int
     rival_id: int | None = None
     passage_rank: int | None = None
-    sampling: str = "chosen"
+    sampling: SamplingMethod = "chosen"
+
+    @property
+    def output_ids(self) -> list[int]:
+        """The outputs that the item shows: A and then B for a pair, otherwise one."""
+        if self.rival_id is None:
+            return [self.output_id]
+        return [self.output_id, self.rival_id]
 
 
 class QueuedAnswer(NamedTuple):
@@ -72,43 +90,51 @@ class QueuedAnswer(NamedTuple):
     output_id: int
     run_id: int
     run: str
+    # The id of the case.
     id: str
-    sampling: str
+    sampling: SamplingMethod
+    # The item's inclusion probability; None if it was not drawn at random.
     probability: float | None
     answer_length: int | None
 
 
 @dataclass(frozen=True)
 class QueueProgress:
-    """A slot is one label that an item still needs, or has."""
+    """How far a queue is. A slot is one label that an item has or still needs."""
 
     items: int
     slots: int
     done: int
+    # The slots that a reviewer has a lease on.
     held: int
 
 
 @dataclass(frozen=True)
 class Label:
-    """What a reviewer says of one item. Undoing is a new verdict, in the state "withdrawn"."""
+    """What a reviewer says of one item. Undoing adds a label in the state "withdrawn".
+
+    The fields are named as the columns of the table `judgments`.
+    """
 
     answers: Mapping[str, Any] = field(default_factory=dict)
     comment: str = ""
     flagged: bool = False
     spans: Sequence[Span] = ()
-    kind: Literal["label", "ruling"] = "label"
-    state: Literal["given", "skipped", "withdrawn"] = "given"
+    kind: LabelKind = "label"
+    state: LabelState = "given"
     duration_ms: int | None = None
+    # Chosen by the sender, so that a label that is sent twice is stored once.
     token: str | None = None
 
     @property
     def is_adjudication(self) -> bool:
-        return self.kind == "ruling"
+        """Whether it settles the item, rather than being one reviewer's opinion."""
+        return self.kind == ADJUDICATION
 
 
 @dataclass(frozen=True)
 class StoredLabel:
-    """A stored verdict."""
+    """A label with who gave it, to which item and when."""
 
     item_id: int
     queue: str
@@ -120,11 +146,17 @@ class StoredLabel:
 
     @property
     def signature(self) -> str:
+        """The reviewer's name, marked if the reviewer is a model."""
         return f"{self.reviewer} (model)" if self.by_model else self.reviewer
 
 
 def labelled_metric(measure: Metric, *, by_models: bool) -> Metric:
-    """A model's labels never pass for people's."""
-    prefix, whose = ("model_labelled", "A model's") if by_models else ("human", "People's")
-    name, meaning = f"{prefix}.{measure.name}", f"{whose} {measure.meaning}"
-    return replace(measure, name=name, meaning=meaning, headline=measure.headline and not by_models)
+    """The metric that labels on a measure give. A model's labels never pass for people's."""
+    if by_models:
+        return replace(
+            measure,
+            name=f"model_labelled.{measure.name}",
+            meaning=f"A model's {measure.meaning}",
+            headline=False,
+        )
+    return replace(measure, name=f"human.{measure.name}", meaning=f"People's {measure.meaning}")

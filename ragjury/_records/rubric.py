@@ -1,4 +1,4 @@
-"""What reviewers are asked, and how their answers become numbers."""
+"""Rubrics: what reviewers are asked, and how their answers become numbers."""
 
 import hashlib
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_vali
 from ragjury._formatting import format_list, short_repr
 from ragjury._records.metric import Metric
 
-# The judging page has a key for each.
+# The annotation page has a key for each choice.
 MAX_CHOICES = 20
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00]*$")]
@@ -21,14 +21,17 @@ Answer = int | bool | str | list[str]
 
 @dataclass(frozen=True)
 class Measure:
-    """A number that a criterion yields. Equal `key`s mean the same question on the same scale."""
+    """A number that a criterion yields. Equal keys mean the same question on the same scale."""
 
     key: str
     metric: Metric
+    # Whether the reviewers' values are combined by their majority, rather than by their mean.
     by_majority: bool = False
 
 
 class Criterion(BaseModel):
+    """One question of a rubric, with the answers that it takes."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     name: Name
@@ -41,14 +44,16 @@ class Criterion(BaseModel):
 
     @model_validator(mode="after")
     def _fits_its_type(self) -> Self:
-        points = sorted(self.anchors)
+        points = self.points
         if self.type == "scale":
             if len(points) < 2 or points[-1] - points[0] + 1 != len(points):
                 raise ValueError("a scale needs an anchor for each of two or more points in a row")
         elif points:
             raise ValueError("only a scale has anchors")
+
         if self.type in ("category", "categories"):
-            if len({option.casefold() for option in self.options}) < max(2, len(self.options)):
+            distinct = {option.casefold() for option in self.options}
+            if len(distinct) < 2 or len(distinct) < len(self.options):
                 raise ValueError("categories need two or more options, all different")
         elif self.options:
             raise ValueError("only categories have options")
@@ -56,52 +61,60 @@ class Criterion(BaseModel):
 
     @property
     def points(self) -> list[int]:
+        """The points of a scale, from the lowest. Other types have none."""
         return sorted(self.anchors)
 
     @property
     def choices(self) -> list[tuple[Answer, str]]:
-        """Each answer that can be picked, and its words."""
+        """Each answer that can be picked, with the text that is shown for it."""
         if self.type == "yes_no":
             return [(True, "Yes"), (False, "No")]
-        return [*sorted(self.anchors.items()), *((option, option) for option in self.options)]
+        if self.type == "scale":
+            return [(point, self.anchors[point]) for point in self.points]
+        return [(option, option) for option in self.options]
 
     def check(self, answer: Any) -> None:
         """Raise a `ValueError` unless this is an answer to the criterion."""
-        fits, expected = {
-            "scale": (
-                type(answer) is int and answer in self.anchors,
-                f"one of {', '.join(map(str, self.points))}",
-            ),
-            "yes_no": (isinstance(answer, bool), "yes or no"),
-            "category": (answer in self.options, f"one of {format_list(self.options)}"),
-            "categories": (
-                isinstance(answer, list) and all(item in self.options for item in answer),
-                f"any of {format_list(self.options)}",
-            ),
-            "comment": (isinstance(answer, str), "text"),
-        }[self.type]
+        if self.type == "scale":
+            # Not `isinstance`, which would take True for the point 1.
+            fits = type(answer) is int and answer in self.anchors
+            expected = f"one of {', '.join(map(str, self.points))}"
+        elif self.type == "yes_no":
+            fits = isinstance(answer, bool)
+            expected = "yes or no"
+        elif self.type == "category":
+            fits = answer in self.options
+            expected = f"one of {format_list(self.options)}"
+        elif self.type == "categories":
+            fits = isinstance(answer, list) and all(option in self.options for option in answer)
+            expected = f"any of {format_list(self.options)}"
+        else:
+            fits = isinstance(answer, str)
+            expected = "text"
         if not fits:
             raise ValueError(f"{self.name} takes {expected}, not {short_repr(answer)}.")
 
     def measured(self, answer: Answer) -> list[tuple[Measure, float]]:
-        """A scale or a yes/no is one number. Categories are a 0 or 1 for each option."""
+        """An answer as numbers: one for a scale or a yes/no, and a 0 or 1 for each category."""
         if isinstance(answer, int):
-            low, high = (self.points[0], self.points[-1]) if self.type == "scale" else (0, 1)
-            meaning = f"from {low} to {high}" if self.type == "scale" else "as the share of yes"
-            return [(self._measure(self.name, meaning, (low, high)), float(answer))]
-        chosen = answer if isinstance(answer, list) else [answer]
-        return [
-            (
-                self._measure(f"{self.name}.{option}", f"{option} by majority", (0, 1)),
-                float(option in chosen),
-            )
-            for option in self.options
-        ]
+            if self.type == "scale":
+                low, high = self.points[0], self.points[-1]
+                measure = self._measure(self.name, f"from {low} to {high}", (low, high))
+            else:
+                measure = self._measure(self.name, "as the share of yes", (0, 1))
+            return [(measure, float(answer))]
 
-    def _measure(self, name: str, meaning: str, bounds: tuple[int, int]) -> Measure:
+        chosen = answer if isinstance(answer, list) else [answer]
+        values = []
+        for option in self.options:
+            measure = self._measure(f"{self.name}.{option}", f"{option} by majority", (0, 1))
+            values.append((measure, float(option in chosen)))
+        return values
+
+    def _measure(self, name: str, how_counted: str, bounds: tuple[int, int]) -> Measure:
         metric = Metric(
             name,
-            f"answer to “{self.question or self.name}”, {meaning}.",
+            f"answer to “{self.question or self.name}”, {how_counted}.",
             unit=f"of {bounds[1]}" if self.type == "scale" else "",
             bounds=bounds,
             higher_is_better=self.higher_is_better,
@@ -111,16 +124,21 @@ class Criterion(BaseModel):
         # Labels given under other words or anchors meant something else, and are not pooled.
         wording = self.model_dump_json(exclude={"optional"})
         key = hashlib.sha256(f"{name} {wording}".encode()).hexdigest()[:32]
-        return Measure(key, metric, bool(self.options))
+        return Measure(key, metric, by_majority=bool(self.options))
 
 
 def in_words(answer: Answer) -> str:
+    """An answer to a criterion as text."""
     if isinstance(answer, bool):
         return "yes" if answer else "no"
-    return ", ".join(answer) or "none" if isinstance(answer, list) else str(answer)
+    if isinstance(answer, list):
+        return ", ".join(answer) or "none"
+    return str(answer)
 
 
 class Rubric(BaseModel):
+    """The criteria that reviewers answer for each item, and the guidelines that they follow."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     name: Name
@@ -135,17 +153,21 @@ class Rubric(BaseModel):
         return self
 
     def criterion(self, name: str) -> Criterion:
+        """The criterion of this name, in upper or lower case. Raises a `ValueError` if none."""
         for criterion in self.criteria:
             if criterion.name.casefold() == name.casefold():
                 return criterion
-        known = format_list(criterion.name for criterion in self.criteria)
-        raise ValueError(f"the rubric has no criterion {short_repr(name)}; it has {known}.")
+        names = format_list(criterion.name for criterion in self.criteria)
+        raise ValueError(f"the rubric has no criterion {short_repr(name)}; it has {names}.")
 
     def check(self, answers: Mapping[str, Any], *, whole: bool) -> None:
-        """Raise a `ValueError` unless these are answers to it; if `whole`, to all that it needs."""
+        """Raise a `ValueError` unless these are answers to the rubric.
+
+        With `whole`, every criterion that is not optional must have an answer.
+        """
         names = [criterion.name for criterion in self.criteria]
-        if strays := [name for name in answers if name not in names]:
-            raise ValueError(f"the rubric has no criterion {format_list(strays)}.")
+        if unknown := [name for name in answers if name not in names]:
+            raise ValueError(f"the rubric has no criterion {format_list(unknown)}.")
         for criterion in self.criteria:
             if criterion.name in answers:
                 criterion.check(answers[criterion.name])
@@ -153,4 +175,8 @@ class Rubric(BaseModel):
                 raise ValueError(f"{criterion.name} has no answer.")
 
     def measured(self, answers: Mapping[str, Answer]) -> list[tuple[Measure, float]]:
-        return [pair for name, a in answers.items() for pair in self.criterion(name).measured(a)]
+        """A label's answers as numbers."""
+        values = []
+        for name, answer in answers.items():
+            values += self.criterion(name).measured(answer)
+        return values

@@ -1,7 +1,29 @@
 """Queues, imports of ratings, agreement and promotions, in words and as terminal tables."""
 
-from ragjury._formatting import pluralize
-from ragjury._records.review import Draw
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from rich.console import RenderableType
+
+from ragjury._features.review import (
+    AgreementReport,
+    CriterionAgreement,
+    Promotion,
+    QueueAddition,
+    RatingsImport,
+    WinRate,
+)
+from ragjury._formatting import pluralize, short_repr
+from ragjury._records.review import Draw, Queue, QueueProgress
+from ragjury._render.console import number, plain, table
+from ragjury._statistics.agreement import FEWEST_ITEMS
+
+_MEANING_OF_GRADE = {
+    "reliable": "They agree well enough to rely on these labels.",
+    "tentative": "They agree well enough for tentative conclusions only.",
+    "weak": "Beyond chance they agree too little to rely on one label; sharpen the anchors.",
+}
 
 
 def describe_draw(draw: Draw) -> str:
@@ -24,3 +46,246 @@ def describe_draw(draw: Draw) -> str:
     if draw.overlap > 1 and draw.overlap_share < 1:
         reviewers += f" on {draw.overlap_share:.0%} of the items"
     return f"{amount} of {cases} of {', '.join(draw.runs)}, for {reviewers}."
+
+
+def describe_addition(addition: QueueAddition) -> str:
+    """What was added to a queue."""
+    text = f"Added {pluralize(addition.new_items, 'item')} to {short_repr(addition.queue.name)}"
+    if addition.present_items:
+        text += f"; {addition.present_items:,} were in it already"
+    return f"{text}. The queue asks for {pluralize(addition.new_slots, 'more label')}."
+
+
+def addition_notes(addition: QueueAddition) -> list[str]:
+    """What could not be added to a queue."""
+    notes = []
+    if addition.unpaired_cases:
+        cases = pluralize(addition.unpaired_cases, "case")
+        notes.append(f"Left out {cases} that only one of the runs has.")
+    if addition.textless_passages:
+        passages = pluralize(addition.textless_passages, "passage")
+        notes.append(f"Left out {passages} with an id but no text to read.")
+    return notes
+
+
+def addition_to_dict(addition: QueueAddition) -> dict[str, Any]:
+    """The JSON of `review create`."""
+    return {
+        "queue": addition.queue.name,
+        "added": addition.new_items,
+        "present": addition.present_items,
+        "notes": addition_notes(addition),
+    }
+
+
+def queues_to_dict(queues: Sequence[tuple[Queue, QueueProgress]]) -> dict[str, Any]:
+    """The JSON of `review list`."""
+    rows = [
+        {
+            "queue": queue.name,
+            "mode": queue.mode,
+            "rubric": f"{queue.rubric.name}@{queue.rubric_version}",
+            **asdict(progress),
+        }
+        for queue, progress in queues
+    ]
+    return {"queues": rows}
+
+
+def queues_table(queues: Sequence[tuple[Queue, QueueProgress]]) -> RenderableType:
+    """The queues and their progress."""
+    rows = [list(row.values()) for row in queues_to_dict(queues)["queues"]]
+    return table(["Queue", "Mode", "Rubric"], ["Items", "Labels needed", "Given", "Leased"], rows)
+
+
+def describe_ratings_import(imported: RatingsImport) -> str:
+    """How many ratings were read, and how many labels they made."""
+    return (
+        f"Read {pluralize(imported.ratings, 'rating')} into {short_repr(imported.queue)}. "
+        f"As labels, one per reviewer and answer: {imported.new:,} new, "
+        f"{imported.changed:,} changed, {imported.unchanged:,} unchanged."
+    )
+
+
+def ratings_import_notes(imported: RatingsImport) -> list[str]:
+    """What an import of ratings left out or guessed."""
+    notes = list(imported.reader_notes)
+    if imported.ratings_of_other_runs:
+        ratings = pluralize(imported.ratings_of_other_runs, "rating")
+        notes.append(f"Left out {ratings} of other runs.")
+    for criterion in imported.guessed_criteria:
+        if points := criterion.points:
+            notes.append(
+                f"Assumed that {criterion.name} is a scale from {points[0]} to {points[-1]}. "
+                "--scale sets its ends."
+            )
+        else:
+            notes.append(f"Assumed that {criterion.name} is free text. --rubric sets its type.")
+    if imported.empty_rows:
+        notes.append(f"Skipped {pluralize(imported.empty_rows, 'row')} with no value.")
+    return notes
+
+
+def ratings_import_to_dict(imported: RatingsImport) -> dict[str, Any]:
+    """The JSON of `review import`."""
+    return {
+        "queue": imported.queue,
+        "ratings": imported.ratings,
+        "new": imported.new,
+        "changed": imported.changed,
+        "unchanged": imported.unchanged,
+        "notes": ratings_import_notes(imported),
+    }
+
+
+def describe_promotion(promotion: Promotion) -> str:
+    """Which passage grades went into a dataset's draft, and which did not."""
+    text = (
+        f"Promoted {pluralize(promotion.promoted_grades, 'grade')}, "
+        f"which changed {pluralize(promotion.changed_cases, 'case')}."
+    )
+    if promotion.unsettled:
+        text += f" Left out {promotion.unsettled:,} that need an adjudication or more labels."
+    if promotion.unmatched:
+        text += (
+            f" Left out {promotion.unmatched:,} whose passage has no id, "
+            "or whose question is not in this dataset."
+        )
+    return text
+
+
+def agreement_headline(report: AgreementReport) -> str:
+    """The agreement on all criteria, in one line."""
+    grades = [
+        agreement.grade
+        for agreement in report.criteria.values()
+        if agreement.grade in _MEANING_OF_GRADE
+    ]
+    if not grades:
+        return "It is too early to tell how well reviewers agree"
+    if len(grades) == 1:
+        return f"Agreement is {grades[0]}"
+    if weak := grades.count("weak"):
+        return f"Agreement is weak on {weak} of the {len(grades)} criteria measured"
+    return "Reviewers agree well enough on every criterion measured"
+
+
+def describe_agreement(agreement: CriterionAgreement) -> str:
+    """What the agreement on one criterion means."""
+    if agreement.raw is None:
+        return "No item has two labels yet, so agreement cannot be measured."
+    if agreement.grade == "undefined":
+        return "Every label is the same, so agreement cannot be distinguished from chance."
+    if agreement.grade == "too early":
+        return f"With under {FEWEST_ITEMS} items labelled twice, it is too early to tell."
+
+    sentences = [
+        f"Two reviewers give the same answer {agreement.raw:.0%} of the time.",
+        _MEANING_OF_GRADE[agreement.grade],
+    ]
+    if agreement.low is None or agreement.high is None:
+        sentences.append("With no disagreement to resample, there is no interval.")
+    elif agreement.is_grade_uncertain:
+        sentences.append("More overlap could change that.")
+    return " ".join(sentences)
+
+
+def describe_reviewer(report: AgreementReport, reviewer: str) -> str:
+    """A reviewer's number of labels, their pace, and their largest clear leniency."""
+    stats = report.reviewers[reviewer]
+    work = f"Gave {pluralize(stats.labels, 'label')}"
+    if stats.median_seconds is not None:
+        work += f", typically in {stats.median_seconds:.1f} s"
+
+    leniencies = report.leniency_of(reviewer)
+    if not leniencies:
+        return f"{work}."
+    clear = {
+        name: leniency.value or 0 for name, leniency in leniencies.items() if leniency.is_clear
+    }
+    if not clear:
+        return f"{work}. Not clearly stricter or more lenient than the others."
+    criterion = max(clear, key=lambda name: abs(clear[name]))
+    tendency = "More lenient" if clear[criterion] > 0 else "Stricter"
+    return (
+        f"{work}. {tendency} than the others on {criterion}, "
+        f"by {abs(clear[criterion]):.2f} on average."
+    )
+
+
+def describe_win_rate(win_rate: WinRate) -> str:
+    """Which of two runs reviewers prefer, and how clearly."""
+    rate = win_rate.rate
+    if rate.value is None or rate.low is None or rate.high is None:
+        return "No pair has been labelled yet."
+    return (
+        f"{win_rate.preferred_run or 'Neither run'} is clearly preferred: "
+        f"{win_rate.first} wins {rate.value:.0%} against {win_rate.second} "
+        f"(95% interval {rate.low:.0%} to {rate.high:.0%}; "
+        f"won {win_rate.wins}, tied {win_rate.ties}, lost {win_rate.losses})."
+    )
+
+
+def agreement_to_dict(report: AgreementReport) -> dict[str, Any]:
+    """The JSON of `review agreement`."""
+    return {
+        "queue": report.queue,
+        "criteria": {
+            name: asdict(agreement) | {"summary": describe_agreement(agreement)}
+            for name, agreement in report.criteria.items()
+        },
+        "reviewers": {
+            name: asdict(stats) | {"summary": describe_reviewer(report, name)}
+            for name, stats in report.reviewers.items()
+        },
+        "win_rates": {name: asdict(win_rate) for name, win_rate in report.win_rates.items()},
+        "open_disputes": report.open_disputes,
+    }
+
+
+def agreement_tables(report: AgreementReport) -> Iterator[RenderableType]:
+    """What `review agreement` prints."""
+    yield plain(f"Queue {report.queue}", "bold")
+    for name, win_rate in report.win_rates.items():
+        yield plain(f"{name}: {describe_win_rate(win_rate)}")
+    yield _alpha_table(report)
+    for name, agreement in report.criteria.items():
+        yield plain(f"{name}: {describe_agreement(agreement)}")
+    if report.kappas:
+        yield _kappa_table(report)
+    for reviewer in report.reviewers:
+        yield plain(f"{reviewer}: {describe_reviewer(report, reviewer)}")
+
+
+def _alpha_table(report: AgreementReport) -> RenderableType:
+    rows = [
+        [
+            name,
+            agreement.level,
+            number(agreement.alpha),
+            _alpha_interval(agreement),
+            number(agreement.raw, ".0%"),
+            agreement.items,
+            agreement.reviewers,
+        ]
+        for name, agreement in report.criteria.items()
+    ]
+    number_headers = ["Alpha", "95% interval", "Same answer", "Items", "Reviewers"]
+    return table(["Criterion", "Level"], number_headers, rows)
+
+
+def _alpha_interval(agreement: CriterionAgreement) -> str:
+    if agreement.low is None:
+        return "–"
+    return f"{number(agreement.low)} to {number(agreement.high)}"
+
+
+def _kappa_table(report: AgreementReport) -> RenderableType:
+    rows = []
+    for names, by_criterion in report.kappas.items():
+        row = [", ".join(names)]
+        for criterion in report.criteria:
+            pair = by_criterion.get(criterion)
+            row.append(f"{number(pair.kappa)} ({pair.items})" if pair else "–")
+        rows.append(row)
+    return table(["Cohen's kappa (items)"], list(report.criteria), rows)

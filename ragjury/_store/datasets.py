@@ -1,10 +1,10 @@
-"""Golden cases and the versions that list them."""
+"""Golden cases, and the dataset versions that list them."""
 
 import json
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, insert, select
+from sqlalchemy import func, insert, select
 
 from ragjury._records.case import CaseRow
 from ragjury._records.dataset import Version
@@ -13,41 +13,41 @@ from ragjury._store.bulk import digest, insert_rows, store_once
 from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.schema import cases, dataset_members, dataset_versions, datasets, to_json
 
-_canonical = json.JSONEncoder(sort_keys=True).encode
-
-
-def case_hash(golden: CaseRow) -> str:
-    return digest(_canonical(golden))
+_canonical_json = json.JSONEncoder(sort_keys=True).encode
+# No user can give a dataset this name, since it is written like a version.
+_PLACEHOLDER_DATASET = "none@0"
 
 
 def store_cases(tx: Transaction, golden: Sequence[CaseRow]) -> list[int]:
+    """Store the cases that are new, and return every case's id. Equal cases are stored once."""
     advisory_lock(tx, LockName.IMPORTS)
-    hashes = [case_hash(case) for case in golden]
-    rows = {
-        key: (
-            case["id"],
-            case.get("question"),
-            to_json(
-                {name: value for name, value in case.items() if name not in ("id", "question")}
-            ),
-        )
-        for key, case in zip(hashes, golden, strict=True)
-    }
-    ids = store_once(tx, cases, ("key", "question", "fields"), rows)
-    return [ids[key] for key in hashes]
+    hashes = [digest(_canonical_json(case)) for case in golden]
+    rows = dict(zip(hashes, map(_case_columns, golden), strict=True))
+    ids_by_hash = store_once(tx, cases, ("key", "question", "fields"), rows)
+    return [ids_by_hash[case_hash] for case_hash in hashes]
+
+
+def _case_columns(case: CaseRow) -> tuple[str, str | None, str]:
+    fields = {name: value for name, value in case.items() if name not in ("id", "question")}
+    return case["id"], case.get("question"), to_json(fields)
 
 
 def golden_of(key: str, question: str | None, fields: dict[str, Any]) -> CaseRow:
-    return {"id": key} | ({} if question is None else {"question": question}) | fields
+    """A golden case from the columns that store it."""
+    if question is None:
+        return {"id": key} | fields
+    return {"id": key, "question": question} | fields
 
 
-def _fingerprints(golden: Sequence[CaseRow], case_ids: Sequence[int]) -> dict[str, str]:
-    """Neither depends on the order of the rows."""
-    questions = sorted((case["id"], case.get("question", "")) for case in golden)
-    return {
-        "fingerprint": digest(to_json(sorted(case_ids))),
-        "questions_fingerprint": digest(to_json(questions)),
-    }
+# Neither fingerprint depends on the order of the cases.
+
+
+def _cases_fingerprint(case_ids: Sequence[int]) -> str:
+    return digest(to_json(sorted(case_ids)))
+
+
+def _questions_fingerprint(golden: Sequence[CaseRow]) -> str:
+    return digest(to_json(sorted((case["id"], case.get("question", "")) for case in golden)))
 
 
 def version_for(
@@ -58,40 +58,37 @@ def version_for(
     note: str,
     author: str | None,
 ) -> int:
-    """The version with exactly these cases; else a new one, beside any with these questions."""
-    prints = _fingerprints(golden, case_ids)
-    newest = (
+    """The id of the version with exactly these cases, which is added if there is none.
+
+    A new version joins a dataset that has had the same questions, whatever its name.
+    """
+    candidates = (
         select(dataset_versions.c.id, datasets.c.name)
         .join(datasets)
         .order_by((datasets.c.name == name).desc(), dataset_versions.c.id.desc())
     )
-    if same := tx.execute(newest.where(_has(prints, "fingerprint"))).first():
-        return int(same.id)
-    relative = tx.execute(newest.where(_has(prints, "questions_fingerprint"))).first()
-    return add_version(
-        tx,
-        relative.name if relative else _kindred(tx, name, golden),
-        golden,
-        case_ids,
-        note,
-        author,
-    )
+    has_same_cases = dataset_versions.c.fingerprint == _cases_fingerprint(case_ids)
+    if identical := tx.execute(candidates.where(has_same_cases)).first():
+        return int(identical.id)
+
+    has_same_questions = dataset_versions.c.questions_fingerprint == _questions_fingerprint(golden)
+    related = tx.execute(candidates.where(has_same_questions)).first()
+    dataset = related.name if related else _free_or_related_name(tx, name, golden)
+    return add_version(tx, dataset, golden, case_ids, note, author)
 
 
-def _kindred(tx: Transaction, name: str, golden: Sequence[CaseRow]) -> str:
-    """The name, numbered if it belongs to a dataset that shares no question with these."""
-    newest = {version.dataset: version.id for version in list_versions(tx)}
-    asked = {case.get("question", case["id"]) for case in golden}
-    return next(
-        candidate
-        for candidate in numbered(name)
-        if candidate not in newest
-        or any(case.get("question", case["id"]) in asked for case in members(tx, newest[candidate]))
-    )
+def _free_or_related_name(tx: Transaction, name: str, golden: Sequence[CaseRow]) -> str:
+    """The name, numbered if it belongs to a dataset that shares no question with these cases."""
+    newest_ids = {version.dataset: version.id for version in list_versions(tx)}
+    questions = {case.get("question", case["id"]) for case in golden}
 
+    def is_usable(candidate: str) -> bool:
+        if candidate not in newest_ids:
+            return True
+        stored = members(tx, newest_ids[candidate])
+        return any(case.get("question", case["id"]) in questions for case in stored)
 
-def _has(prints: dict[str, str], column: str) -> ColumnElement[bool]:
-    return dataset_versions.c[column] == prints[column]
+    return next(filter(is_usable, numbered(name)))
 
 
 def add_version(
@@ -104,54 +101,65 @@ def add_version(
     *,
     is_study_split: bool = False,
 ) -> int:
-    dataset_id = tx.scalar(select(datasets.c.id).where(datasets.c.name == name)) or tx.scalar(
-        insert(datasets).values(name=name).returning(datasets.c.id)
+    """Add the next version of a dataset, and the dataset if it is new. Returns the version's id."""
+    dataset_id = tx.scalar(select(datasets.c.id).where(datasets.c.name == name))
+    if dataset_id is None:
+        dataset_id = tx.scalar(insert(datasets).values(name=name).returning(datasets.c.id))
+    last_number = tx.scalar(
+        select(func.max(dataset_versions.c.number)).filter_by(dataset_id=dataset_id)
     )
-    last = tx.scalar(
-        select(func.max(dataset_versions.c.number)).where(
-            dataset_versions.c.dataset_id == dataset_id
-        )
-    )
-    version = {
-        "dataset_id": dataset_id,
-        "number": (last or 0) + 1,
-        "note": note,
-        "author": author,
-        "is_study_split": is_study_split,
-    }
     version_id: int = tx.execute(
         insert(dataset_versions)
-        .values(version | _fingerprints(golden, case_ids))
+        .values(
+            dataset_id=dataset_id,
+            number=(last_number or 0) + 1,
+            fingerprint=_cases_fingerprint(case_ids),
+            questions_fingerprint=_questions_fingerprint(golden),
+            note=note,
+            author=author,
+            is_study_split=is_study_split,
+        )
         .returning(dataset_versions.c.id)
     ).scalar_one()
-    members = ((version_id, position, case_id) for position, case_id in enumerate(case_ids))
-    insert_rows(tx, dataset_members, ("version_id", "position", "case_id"), members)
+    rows = ((version_id, position, case_id) for position, case_id in enumerate(case_ids))
+    insert_rows(tx, dataset_members, ("version_id", "position", "case_id"), rows)
     return version_id
 
 
 def empty_version(tx: Transaction) -> int:
-    """What a run is on until its cases have all come. No user can give a dataset this name."""
-    own = select(dataset_versions.c.id).join(datasets).where(datasets.c.name == "none@0")
-    return tx.scalar(own) or add_version(tx, "none@0", [], [], "", None)
+    """The id of the placeholder version that a run has until all its cases are stored."""
+    query = select(dataset_versions.c.id).join(datasets)
+    version_id = tx.scalar(query.where(datasets.c.name == _PLACEHOLDER_DATASET))
+    return version_id or add_version(tx, _PLACEHOLDER_DATASET, [], [], "", None)
 
 
 def list_versions(tx: Transaction) -> list[Version]:
-    """Of every dataset, oldest first."""
-    size = select(func.max(dataset_members.c.position) + 1).where(
+    """The versions of every dataset, oldest first."""
+    case_count = select(func.max(dataset_members.c.position) + 1).where(
         dataset_members.c.version_id == dataset_versions.c.id
     )
     rows = tx.execute(
-        select(*dataset_versions.c["id", "dataset_id"], datasets.c.name, dataset_versions.c.number)
-        .add_columns(size.scalar_subquery(), *dataset_versions.c["note", "author", "created_at"])
-        .add_columns(dataset_versions.c.is_study_split)
-        .join(datasets)
+        select(
+            dataset_versions.c.id,
+            dataset_versions.c.dataset_id,
+            datasets.c.name,
+            dataset_versions.c.number,
+            case_count.scalar_subquery(),
+            dataset_versions.c.note,
+            dataset_versions.c.author,
+            dataset_versions.c.created_at,
+            dataset_versions.c.is_study_split,
+        )
+        .select_from(dataset_versions.join(datasets))
         .order_by(dataset_versions.c.id)
     )
-    # An empty one is a stream's, or an unfinished import's.
-    return [version for row in rows if (version := Version(*row)).cases]
+    versions = [Version(*row) for row in rows]
+    # An empty version belongs to a stream, or to an unfinished import.
+    return [version for version in versions if version.cases]
 
 
 def members(tx: Transaction, version_id: int) -> list[CaseRow]:
+    """A version's cases, in order."""
     rows = tx.execute(
         select(cases.c.key, cases.c.question, cases.c.fields)
         .join(dataset_members)

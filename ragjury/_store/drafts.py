@@ -21,62 +21,68 @@ from ragjury._store.bulk import batches
 from ragjury._store.database import Transaction
 from ragjury._store.datasets import golden_of, store_cases
 from ragjury._store.listing import containing
-from ragjury._store.schema import (
-    cases,
-    dataset_changes,
-    dataset_members,
-    to_json,
-)
+from ragjury._store.schema import cases, dataset_changes, dataset_members, to_json
 
 # New cases come after every published one.
-_NEW_POSITIONS = 2**31
+_FIRST_NEW_POSITION = 2**31
+# The tag of a silver case as it stands in the stored JSON, without the braces around it.
+_SILVER_TAG_JSON = to_json({STATUS_TAG: SILVER})[1:-1]
 
 
 def _is_pending(newest: Version) -> ColumnElement[bool]:
-    changes = dataset_changes.c
     return and_(
-        changes.dataset_id == newest.dataset_id, changes.version_id.is_(None), ~changes.discarded
+        dataset_changes.c.dataset_id == newest.dataset_id,
+        dataset_changes.c.version_id.is_(None),
+        ~dataset_changes.c.discarded,
     )
 
 
-def _cases(newest: Version, *, draft: bool = True) -> Select[Any]:
+def _cases(version: Version, *, with_changes: bool) -> Select[Any]:
+    """A query of a version's cases in order, with or without the dataset's pending changes."""
     published = (
         select(cases.c.key, dataset_members.c.case_id, dataset_members.c.position)
         .join(cases)
-        .where(dataset_members.c.version_id == newest.id)
+        .where(dataset_members.c.version_id == version.id)
     )
-    listed = published.subquery()
-    if draft:
-        last = select(func.max(dataset_changes.c.id)).where(_is_pending(newest))
-        changed = (
-            select(*dataset_changes.c["id", "key", "case_id"])
-            .where(dataset_changes.c.id.in_(last.group_by(dataset_changes.c.key)))
+    members = published.subquery()
+    if with_changes:
+        last_change_ids = (
+            select(func.max(dataset_changes.c.id))
+            .where(_is_pending(version))
+            .group_by(dataset_changes.c.key)
+        )
+        changes = (
+            select(dataset_changes.c.id, dataset_changes.c.key, dataset_changes.c.case_id)
+            .where(dataset_changes.c.id.in_(last_change_ids))
             .subquery()
         )
-        position = func.coalesce(listed.c.position, changed.c.id + _NEW_POSITIONS)
-        listed = union_all(
-            published.where(cases.c.key.not_in(select(changed.c.key))),
-            select(changed.c.key, changed.c.case_id, position).outerjoin(
-                listed, listed.c.key == changed.c.key
-            ),
-        ).subquery()
-    query = select(*cases.c["key", "question", "fields"]).join(
-        listed, listed.c.case_id == cases.c.id
+        position = func.coalesce(members.c.position, changes.c.id + _FIRST_NEW_POSITION)
+        unchanged = published.where(cases.c.key.not_in(select(changes.c.key)))
+        changed = select(changes.c.key, changes.c.case_id, position).outerjoin(
+            members, members.c.key == changes.c.key
+        )
+        members = union_all(unchanged, changed).subquery()
+    # A removed case has no `case_id`, so this join drops it.
+    return (
+        select(cases.c.key, cases.c.question, cases.c.fields)
+        .join(members, members.c.case_id == cases.c.id)
+        .order_by(members.c.position)
     )
-    return query.order_by(listed.c.position)
 
 
 def _matching(tx: Transaction, newest: Version, search: str, only_silver: bool) -> Select[Any]:
-    fields = cases.c.fields.cast(Text)
-    # With no change pending, the list comes in the order of its key, and need not be sorted.
-    is_draft = tx.scalar(select(dataset_changes.c.id).where(_is_pending(newest)).limit(1))
-    query = _cases(newest, draft=bool(is_draft))
-    query = query.where(*containing(tx, search, cases.c.key, cases.c.question, fields))
-    silver = to_json({STATUS_TAG: SILVER})[1:-1]
-    return query.where(fields.contains(silver, autoescape=True)) if only_silver else query
+    # With no change pending, the cases come in the order of their index, and need no sorting.
+    any_change = tx.scalar(select(dataset_changes.c.id).where(_is_pending(newest)).limit(1))
+    query = _cases(newest, with_changes=any_change is not None)
+    fields_json = cases.c.fields.cast(Text)
+    query = query.where(*containing(tx, search, cases.c.key, cases.c.question, fields_json))
+    if only_silver:
+        query = query.where(fields_json.contains(_SILVER_TAG_JSON, autoescape=True))
+    return query
 
 
 def count_cases(tx: Transaction, newest: Version, search: str, only_silver: bool) -> int:
+    """The number of the draft's cases that match."""
     matching = _matching(tx, newest, search, only_silver).order_by(None).subquery()
     return tx.execute(select(func.count()).select_from(matching)).scalar_one()
 
@@ -89,17 +95,20 @@ def list_cases(
     offset: int = 0,
     limit: int | None = None,
 ) -> list[CaseRow]:
+    """The draft's cases that match, in order."""
     query = _matching(tx, newest, search, only_silver).offset(offset).limit(limit)
     return [golden_of(row.key, row.question, row.fields) for row in tx.execute(query)]
 
 
 def find_cases(
-    tx: Transaction, newest: Version, keys: Iterable[str], *, draft: bool = True
+    tx: Transaction, version: Version, keys: Iterable[str], *, with_changes: bool = True
 ) -> dict[str, CaseRow]:
+    """The cases with these ids, by id: as the draft has them, or else as they were published."""
+    query = _cases(version, with_changes=with_changes)
     return {
         row.key: golden_of(row.key, row.question, row.fields)
         for batch in batches(keys)
-        for row in tx.execute(_cases(newest, draft=draft).where(cases.c.key.in_(batch)))
+        for row in tx.execute(query.where(cases.c.key.in_(batch)))
     }
 
 
@@ -110,33 +119,40 @@ def add_changes(
     action: str,
     author: str,
 ) -> None:
-    """By case id, what each case becomes; `None` takes it out."""
-    ids = iter(store_cases(tx, [golden for golden in changes.values() if golden]))
-    shared = {"dataset_id": newest.dataset_id, "action": action, "author": author}
-    rows = [
-        shared | {"key": key, "case_id": golden and next(ids)} for key, golden in changes.items()
-    ]
+    """Add changes to the draft. By case id, they say what a case becomes; `None` removes it."""
+    kept = {key: golden for key, golden in changes.items() if golden}
+    case_ids = dict(zip(kept, store_cases(tx, list(kept.values())), strict=True))
+    common = {"dataset_id": newest.dataset_id, "action": action, "author": author}
+    rows = [common | {"key": key, "case_id": case_ids.get(key)} for key in changes]
     if rows:
         tx.execute(insert(dataset_changes), rows)
 
 
 def discard(tx: Transaction, newest: Version, key: str) -> None:
-    own = update(dataset_changes).where(_is_pending(newest), dataset_changes.c.key == key)
-    tx.execute(own.values(discarded=True))
+    """Take the pending changes to one case out of the draft. They stay on record."""
+    tx.execute(
+        update(dataset_changes)
+        .where(_is_pending(newest), dataset_changes.c.key == key)
+        .values(discarded=True)
+    )
 
 
 def mark_published(tx: Transaction, newest: Version, version_id: int) -> None:
+    """File the pending changes under the version that they became, which empties the draft."""
     tx.execute(update(dataset_changes).where(_is_pending(newest)).values(version_id=version_id))
 
 
-def _changes(tx: Transaction, which: ColumnElement[bool]) -> list[Change]:
-    query = select(*dataset_changes.c["key", "action", "author", "created_at"]).where(which)
-    return [Change(*row) for row in tx.execute(query.order_by(dataset_changes.c.id))]
-
-
 def pending_changes(tx: Transaction, newest: Version) -> list[Change]:
+    """The changes in the draft, oldest first."""
     return _changes(tx, _is_pending(newest))
 
 
 def published_changes(tx: Transaction, version: Version) -> list[Change]:
+    """The changes that a version was published with, oldest first."""
     return _changes(tx, dataset_changes.c.version_id == version.id)
+
+
+def _changes(tx: Transaction, condition: ColumnElement[bool]) -> list[Change]:
+    columns = dataset_changes.c
+    query = select(columns.key, columns.action, columns.author, columns.created_at)
+    return [Change(*row) for row in tx.execute(query.where(condition).order_by(columns.id))]

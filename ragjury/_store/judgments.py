@@ -1,4 +1,8 @@
-"""Judgments. They are only ever added; a change of mind is a new revision."""
+"""The table `judgments`, which holds every label, skip and adjudication.
+
+Rows are only ever added: a change of mind is a new revision. A label is *current* if it is its
+reviewer's latest of its kind on the item, and was not withdrawn.
+"""
 
 from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
@@ -23,44 +27,62 @@ from ragjury._store.schema import (
 )
 
 
-def add(tx: Transaction, queue: Queue, item_id: int, reviewer_id: int, verdict: Label) -> None:
-    """The caller holds the queue's lock, so revisions are numbered without a clash."""
-    own = {"item_id": item_id, "reviewer_id": reviewer_id}
-    last = tx.scalar(select(func.max(judgments.c.revision)).filter_by(**own)) or 0
-    row = asdict(verdict) | own | {"revision": last + 1}
+def add(tx: Transaction, queue: Queue, item_id: int, reviewer_id: int, label: Label) -> None:
+    """Store a label as the reviewer's next revision on the item, with the numbers that it gives.
+
+    The caller holds the queue's lock, so revisions are numbered without a clash.
+    """
+    key = {"item_id": item_id, "reviewer_id": reviewer_id}
+    last_revision = tx.scalar(select(func.max(judgments.c.revision)).filter_by(**key)) or 0
+    row = asdict(label) | key | {"revision": last_revision + 1}
     judgment_id = tx.scalar(insert(judgments).returning(judgments.c.id), row)
+
     # A preference or a passage's grade is not a score of the answer.
-    if queue.mode == "answers" and (measured := queue.rubric.measured(verdict.answers)):
-        ids = _measure_ids(tx, [measure for measure, _ in measured])
+    if queue.mode != "answers":
+        return
+    if measured := queue.rubric.measured(label.answers):
+        measure_ids = _measure_ids(tx, [measure for measure, _ in measured])
         values = [
-            {"judgment_id": judgment_id, "measure_id": ids[measure.key], "value": value}
+            {"judgment_id": judgment_id, "measure_id": measure_ids[measure.key], "value": value}
             for measure, value in measured
         ]
         tx.execute(insert(judgment_values), values)
 
 
-def _measure_ids(tx: Transaction, wanted: Sequence[Measure]) -> dict[str, int]:
-    known = select(measures.c.key, measures.c.id)
-    ids = dict(tx.execute(known).all())
-    if all(measure.key in ids for measure in wanted):
+def _measure_ids(tx: Transaction, needed: Sequence[Measure]) -> dict[str, int]:
+    """The id of every measure by its key, after adding those of `needed` that are new."""
+    ids_by_key = select(measures.c.key, measures.c.id)
+    ids = dict(tx.execute(ids_by_key).all())
+    if all(measure.key in ids for measure in needed):
         return ids
     advisory_lock(tx, LockName.MEASURES)
-    for measure in wanted:
-        taken = dict(tx.execute(select(measures.c.name, measures.c.key)).all())
-        if measure.key not in taken.values():
-            # The first wording keeps the plain name, so a name never changes its meaning.
-            names = numbered(measure.metric.name, "_")
-            metric = replace(measure.metric, name=next(name for name in names if name not in taken))
-            row = {"key": measure.key, "name": metric.name, "by_majority": measure.by_majority}
-            tx.execute(insert(measures).values(**row, declaration=asdict(metric)))
-    return dict(tx.execute(known).all())
+    for measure in needed:
+        _add_measure_if_new(tx, measure)
+    return dict(tx.execute(ids_by_key).all())
+
+
+def _add_measure_if_new(tx: Transaction, measure: Measure) -> None:
+    keys_by_name = dict(tx.execute(select(measures.c.name, measures.c.key)).all())
+    if measure.key in keys_by_name.values():
+        return
+    # The first wording keeps the plain name, so a name never changes its meaning.
+    free_name = next(n for n in numbered(measure.metric.name, "_") if n not in keys_by_name)
+    tx.execute(
+        insert(measures).values(
+            key=measure.key,
+            name=free_name,
+            by_majority=measure.by_majority,
+            declaration=asdict(replace(measure.metric, name=free_name)),
+        )
+    )
 
 
 def stored_tokens(tx: Transaction, tokens: Sequence[str]) -> set[str]:
+    """Those of the tokens whose labels are stored already."""
     return set(tx.scalars(select(judgments.c.token).where(judgments.c.token.in_(tokens))))
 
 
-def _standing(*conditions: ColumnElement[bool]) -> Select[Any]:
+def _current_labels(*conditions: ColumnElement[bool]) -> Select[Any]:
     return (
         select(judgments, reviewers.c.is_model)
         .add_columns(reviewers.c.name.label("reviewer"), queues.c.name.label("queue"))
@@ -69,50 +91,57 @@ def _standing(*conditions: ColumnElement[bool]) -> Select[Any]:
     )
 
 
-def _judgment(row: Row[Any]) -> StoredLabel:
-    said = {field.name: getattr(row, field.name) for field in fields(Label)}
-    verdict = replace(Label(**said), spans=[Span(*span) for span in row.spans])
+def _stored_label(row: Row[Any]) -> StoredLabel:
+    values = {field.name: getattr(row, field.name) for field in fields(Label)}
+    values["spans"] = [Span(*span) for span in row.spans]
     return StoredLabel(
-        row.item_id, row.queue, row.reviewer, row.is_model, row.revision, row.created_at, verdict
+        item_id=row.item_id,
+        queue=row.queue,
+        reviewer=row.reviewer,
+        by_model=row.is_model,
+        revision=row.revision,
+        created_at=row.created_at,
+        label=Label(**values),
     )
 
 
 def of_answer(tx: Transaction, output_id: int) -> list[StoredLabel]:
-    """The labels and rulings that stand on one answer, from every queue."""
-    query = _standing(
+    """The current labels and adjudications of one answer, from every queue, oldest first."""
+    query = _current_labels(
         queue_items.c.output_id == output_id,
         queues.c.mode == "answers",
         judgments.c.state == "given",
     )
-    return [_judgment(row) for row in tx.execute(query.order_by(judgments.c.id))]
+    return [_stored_label(row) for row in tx.execute(query.order_by(judgments.c.id))]
 
 
 def of_queue(tx: Transaction, queue: Queue) -> list[StoredLabel]:
-    """The labels, skips and rulings that stand, oldest first."""
-    query = _standing(queues.c.id == queue.id).order_by(judgments.c.id)
-    return [_judgment(row) for row in tx.execute(query)]
+    """The current labels, skips and adjudications of a queue, oldest first."""
+    query = _current_labels(queues.c.id == queue.id).order_by(judgments.c.id)
+    return [_stored_label(row) for row in tx.execute(query)]
 
 
 def of_reviewer(
     tx: Transaction, queue: Queue, reviewer_id: int, offset: int, limit: int
 ) -> list[StoredLabel]:
-    """One reviewer's labels and skips, newest first."""
-    query = _standing(
+    """A page of one reviewer's current labels and skips in a queue, newest first."""
+    query = _current_labels(
         queues.c.id == queue.id, judgments.c.reviewer_id == reviewer_id, judgments.c.kind == "label"
     )
     page = query.order_by(judgments.c.id.desc()).offset(offset).limit(limit)
-    return [_judgment(row) for row in tx.execute(page)]
-
-
-def _count(tx: Transaction, which: ColumnElement[bool]) -> int:
-    """Old revisions count too."""
-    query = select(func.count()).select_from(judgments.join(queue_items))
-    return tx.execute(query.where(which)).scalar_one()
+    return [_stored_label(row) for row in tx.execute(page)]
 
 
 def count_for_run(tx: Transaction, run_id: int) -> int:
+    """The number of labels ever given on a run's outputs, old revisions included."""
     return _count(tx, involving_run(run_id))
 
 
 def count_for_queue(tx: Transaction, queue: Queue) -> int:
+    """The number of labels ever given in a queue, old revisions included."""
     return _count(tx, queue_items.c.queue_id == queue.id)
+
+
+def _count(tx: Transaction, condition: ColumnElement[bool]) -> int:
+    query = select(func.count()).select_from(judgments.join(queue_items))
+    return tx.execute(query.where(condition)).scalar_one()

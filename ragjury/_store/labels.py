@@ -1,4 +1,4 @@
-"""The final label of an answer. It is always a query over the judgments, never a stored copy."""
+"""The final label of an answer. It is always a query over `judgments`, never a stored copy."""
 
 from functools import lru_cache
 
@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, Select, Subquery, case, exists, func, sele
 
 from ragjury._formatting import pluralize
 from ragjury._records.declarations import metric_from, with_implied_role
-from ragjury._records.review import NON_RANDOM_SAMPLING, labelled_metric
+from ragjury._records.review import ADJUDICATION, NON_RANDOM_SAMPLING, labelled_metric
 from ragjury._records.run import RunMetric
 from ragjury._store.database import Transaction
 from ragjury._store.schema import (
@@ -20,7 +20,10 @@ from ragjury._store.schema import (
 
 
 def is_latest() -> ColumnElement[bool]:
-    """Whether a row of `judgments` stands. A reviewer's ruling does not replace their label."""
+    """The condition that a row of `judgments` has no later revision.
+
+    Revisions go by kind, so a person's adjudication does not replace their own label.
+    """
     later = judgments.alias("later")
     return ~exists().where(
         later.c.item_id == judgments.c.item_id,
@@ -31,24 +34,27 @@ def is_latest() -> ColumnElement[bool]:
 
 
 def run_of(output_id: ColumnElement[int]) -> ColumnElement[int]:
-    """Not a join, which SQLite would begin with all of a run's outputs instead of the few items."""
-    own = outputs.alias()
-    return select(own.c.run_id).where(own.c.id == output_id).scalar_subquery()
+    """The id of an output's run, as a subquery.
+
+    SQLite would begin a join with all of a run's outputs, instead of with the few items.
+    """
+    output = outputs.alias()
+    return select(output.c.run_id).where(output.c.id == output_id).scalar_subquery()
 
 
 @lru_cache(maxsize=64)  # Building this query takes longer than running it.
-def _standing_values(run_id: int) -> Select[()]:
+def _latest_values(run_id: int) -> Select[()]:
+    """A query, still without columns, of the numbers that a run's latest labels give."""
     tables = judgment_values.join(judgments).join(reviewers).join(queue_items).join(measures)
-    return (
-        select().select_from(tables).where(run_of(queue_items.c.output_id) == run_id, is_latest())
-    )
+    is_of_run = run_of(queue_items.c.output_id) == run_id
+    return select().select_from(tables).where(is_of_run, is_latest())
 
 
 def list_metrics(tx: Transaction, run_id: int) -> list[RunMetric]:
     """The measures on which the run has labels, with people's apart from models'."""
     rows = tx.execute(
-        _standing_values(run_id)
-        .add_columns(*measures.c["id", "key", "declaration"], reviewers.c.is_model)
+        _latest_values(run_id)
+        .add_columns(measures.c.id, measures.c.key, measures.c.declaration, reviewers.c.is_model)
         .distinct()
         .order_by(reviewers.c.is_model, measures.c.id)
     )
@@ -65,55 +71,59 @@ def list_metrics(tx: Transaction, run_id: int) -> list[RunMetric]:
 
 
 def final_labels(run_id: int, metric: RunMetric) -> Subquery:
-    """Rows of `output_id, value, ruled, labels`: the ruling, or else the reviewers' consensus."""
-    is_ruling = judgments.c.kind == "ruling"
-    # One voice a reviewer, though they met the answer in two queues; one ruling, the newest.
-    voice = case((is_ruling, 0), else_=judgments.c.reviewer_id)
-    newest = func.row_number().over(
-        partition_by=(queue_items.c.output_id, voice), order_by=judgments.c.id.desc()
+    """Each answer's final label: its adjudication, or else the reviewers' consensus.
+
+    The columns are `output_id`, `value`, `is_adjudicated` and the number of `labels`.
+    """
+    is_adjudication = judgments.c.kind == ADJUDICATION
+    # A reviewer who met the answer in two queues has one vote: their newest. All adjudications
+    # count as the votes of one more voter, so only the newest of them remains too.
+    voter = case((is_adjudication, 0), else_=judgments.c.reviewer_id)
+    recency = func.row_number().over(
+        partition_by=(queue_items.c.output_id, voter), order_by=judgments.c.id.desc()
     )
-    voices = (
-        _standing_values(run_id)
-        .add_columns(queue_items.c.output_id, measures.c.by_majority, newest.label("age"))
-        .add_columns(case((is_ruling, judgment_values.c.value)).label("ruling"))
-        .add_columns(case((~is_ruling, judgment_values.c.value)).label("label"))
+    votes = (
+        _latest_values(run_id)
+        .add_columns(
+            queue_items.c.output_id,
+            measures.c.by_majority,
+            recency.label("recency"),
+            case((is_adjudication, judgment_values.c.value)).label("adjudication"),
+            case((~is_adjudication, judgment_values.c.value)).label("label"),
+        )
         .where(measures.c.id == metric.id, reviewers.c.is_model == metric.by_models)
         .subquery()
     )
-    ruling, mean = func.max(voices.c.ruling), func.avg(voices.c.label)
-    consensus = case(
-        (~voices.c.by_majority, mean), (mean > 0.5, 1.0), (mean < 0.5, 0.0), else_=mean
-    )
+    adjudication = func.max(votes.c.adjudication)
+    mean = func.avg(votes.c.label)
+    consensus = case((~votes.c.by_majority, mean), (mean > 0.5, 1.0), (mean < 0.5, 0.0), else_=mean)
     return (
         select(
-            voices.c.output_id,
-            func.coalesce(ruling, consensus).label("value"),
-            ruling.is_not(None).label("is_adjudicated"),
-            func.count(voices.c.label).label("labels"),
+            votes.c.output_id,
+            func.coalesce(adjudication, consensus).label("value"),
+            adjudication.is_not(None).label("is_adjudicated"),
+            func.count(votes.c.label).label("labels"),
         )
-        .where(voices.c.age == 1)
-        .group_by(voices.c.output_id, voices.c.by_majority)
+        .where(votes.c.recency == 1)
+        .group_by(votes.c.output_id, votes.c.by_majority)
         .subquery()
     )
 
 
 def has_non_random_labels(tx: Transaction, run_id: int, metric: RunMetric) -> bool:
-    """Whether any of these labels is on a case that chance did not draw."""
-    picked = _standing_values(run_id).where(
+    """Whether any of this metric's labels is on a case that was not drawn at random."""
+    non_random = _latest_values(run_id).where(
         queue_items.c.sampling.in_(NON_RANDOM_SAMPLING), measures.c.id == metric.id
     )
-    return tx.scalar(picked.add_columns(queue_items.c.id).limit(1)) is not None
+    return tx.scalar(non_random.add_columns(queue_items.c.id).limit(1)) is not None
 
 
-def explain(ruled: bool, labels: int, metric: RunMetric) -> str:
-    whose = "model label" if metric.by_models else "reviewer"
-    return (
-        f"A ruling, after {pluralize(labels, whose)}."
-        if ruled
-        else f"From {pluralize(labels, whose)}."
-    )
+def explain(is_adjudicated: bool, label_count: int, metric: RunMetric) -> str:
+    """The reason that goes with a final label when it is read as a score."""
+    sources = pluralize(label_count, "model label" if metric.by_models else "reviewer")
+    return f"Adjudicated, after {sources}." if is_adjudicated else f"From {sources}."
 
 
 def revision(tx: Transaction) -> int:
-    """Changes with every judgment, since they are only ever added."""
+    """A number that changes with every stored label, since labels are only ever added."""
     return tx.execute(select(func.count()).select_from(judgments)).scalar_one()

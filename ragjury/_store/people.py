@@ -8,33 +8,51 @@ from ragjury._store.schema import accounts, now, reviewers
 
 
 def list_people(tx: Transaction, *conditions: ColumnElement[bool]) -> list[Person]:
+    """The people who meet the conditions, in the order in which they were added."""
     rows = tx.execute(
-        select(*reviewers.c["id", "name", "is_model"], reviewers.c.disabled_at.is_not(None))
-        .add_columns(reviewers.c.created_at, *accounts.c["role", "email"])
-        .add_columns(accounts.c.invitation_hash.is_not(None))
-        .outerjoin(accounts)
+        select(
+            reviewers.c.id,
+            reviewers.c.name,
+            reviewers.c.is_model,
+            reviewers.c.disabled_at.is_not(None),
+            reviewers.c.created_at,
+            accounts.c.role,
+            accounts.c.email,
+            accounts.c.invitation_hash.is_not(None),
+        )
+        .select_from(reviewers.outerjoin(accounts))
         .where(*conditions)
         .order_by(reviewers.c.id)
     )
     return [Person(*row) for row in rows]
 
 
+def _find(tx: Transaction, condition: ColumnElement[bool]) -> Person | None:
+    matching = list_people(tx, condition)
+    return matching[0] if matching else None
+
+
 def named(tx: Transaction, name: str) -> Person | None:
-    return next(iter(list_people(tx, reviewers.c.folded_name == name.casefold())), None)
+    """The person of this name, in upper or lower case."""
+    return _find(tx, reviewers.c.folded_name == name.casefold())
 
 
 def with_invitation(tx: Transaction, invitation_hash: str) -> Person | None:
-    return next(iter(list_people(tx, accounts.c.invitation_hash == invitation_hash)), None)
+    """The person whose invitation has this hash."""
+    return _find(tx, accounts.c.invitation_hash == invitation_hash)
 
 
 def with_email(tx: Transaction, email: str) -> Person | None:
-    return next(iter(list_people(tx, accounts.c.email == email)), None)
+    """The person who signs in through OIDC with this address."""
+    return _find(tx, accounts.c.email == email)
 
 
 def find_or_add(tx: Transaction, name: str, *, is_model: bool = False) -> Person:
-    if found := named(tx, name):
-        return found
+    """The person of this name, who is added if they are new."""
+    if person := named(tx, name):
+        return person
     advisory_lock(tx, LockName.PEOPLE)
+    # Another process may have added them while this one waited for the lock.
     if not named(tx, name):
         row = {"name": name, "folded_name": name.casefold(), "is_model": is_model}
         tx.execute(insert(reviewers).values(row))
@@ -44,7 +62,7 @@ def find_or_add(tx: Transaction, name: str, *, is_model: bool = False) -> Person
 def open_account(
     tx: Transaction, person_id: int, role: str, email: str | None, invitation_hash: str | None
 ) -> None:
-    """Replaces any earlier account, and with it the earlier invitation."""
+    """Let a person sign in. This replaces their earlier account, and its invitation with it."""
     tx.execute(delete(accounts).where(accounts.c.reviewer_id == person_id))
     row = {"role": role, "email": email, "invitation_hash": invitation_hash}
     tx.execute(insert(accounts).values(reviewer_id=person_id, **row))
@@ -52,5 +70,6 @@ def open_account(
 
 
 def close_account(tx: Transaction, person_id: int) -> None:
+    """Revoke a person's access. Their labels stay."""
     tx.execute(delete(accounts).where(accounts.c.reviewer_id == person_id))
     tx.execute(update(reviewers).where(reviewers.c.id == person_id).values(disabled_at=now()))

@@ -1,4 +1,4 @@
-"""Rubrics, queues and their items."""
+"""Stored rubrics, queues and their items."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, astuple, fields
@@ -6,7 +6,14 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, delete, func, insert, select, update
 
-from ragjury._records.review import NON_RANDOM_SAMPLING, Draw, Item, Queue, QueuedAnswer
+from ragjury._records.review import (
+    NON_RANDOM_SAMPLING,
+    Draw,
+    Item,
+    Queue,
+    QueuedAnswer,
+    SamplingMethod,
+)
 from ragjury._records.rubric import Rubric
 from ragjury._store.bulk import batches, insert_rows
 from ragjury._store.database import LockName, Transaction, advisory_lock
@@ -24,11 +31,10 @@ from ragjury._store.schema import (
 )
 
 _ITEM_COLUMNS = [field.name for field in fields(Item)]
-_ITS_OUTPUT = outputs.c.id == queue_items.c.output_id
 
 
 def rubric_versions(tx: Transaction) -> dict[str, list[Rubric]]:
-    """Each rubric's versions, from the first."""
+    """Each stored rubric's versions by its name, from the first."""
     versions: dict[str, list[Rubric]] = {}
     for row in tx.execute(select(rubrics).order_by(rubrics.c.id)):
         versions.setdefault(row.name, []).append(Rubric.model_validate(row.definition))
@@ -36,14 +42,15 @@ def rubric_versions(tx: Transaction) -> dict[str, list[Rubric]]:
 
 
 def add_rubric_version(tx: Transaction, rubric: Rubric, version: int) -> None:
+    """Store a rubric under this version number."""
     definition = rubric.model_dump(mode="json")
     tx.execute(insert(rubrics).values(name=rubric.name, version=version, definition=definition))
 
 
 def list_queues(tx: Transaction, *conditions: ColumnElement[bool]) -> list[Queue]:
-    """Newest first."""
+    """The queues that meet the conditions, newest first."""
     rows = tx.execute(
-        select(queues, *rubrics.c["definition", "version"])
+        select(queues, rubrics.c.definition, rubrics.c.version)
         .join(rubrics)
         .where(*conditions)
         .order_by(queues.c.id.desc())
@@ -59,18 +66,32 @@ def _queue_from(row: Row[Any]) -> Queue:
 
 
 def find_queue(tx: Transaction, name: str) -> Queue | None:
-    return next(iter(list_queues(tx, queues.c.name == name)), None)
+    """The queue with exactly this name, if there is one."""
+    matching = list_queues(tx, queues.c.name == name)
+    return matching[0] if matching else None
 
 
 def queues_of_items(tx: Transaction, item_ids: Sequence[int]) -> list[Queue]:
-    theirs = select(queue_items.c.queue_id).where(queue_items.c.id.in_(item_ids))
-    return list_queues(tx, queues.c.id.in_(theirs))
+    """The queues that hold any of these items."""
+    queue_ids = select(queue_items.c.queue_id).where(queue_items.c.id.in_(item_ids))
+    return list_queues(tx, queues.c.id.in_(queue_ids))
 
 
 def add_queue(
-    tx: Transaction, name: str, mode: str, rubric: tuple[str, int], **settings: object
+    tx: Transaction,
+    name: str,
+    mode: str,
+    rubric_name: str,
+    rubric_version: int,
+    *,
+    show_scores: bool,
+    pair: Sequence[str],
 ) -> Queue:
-    rubric_id = tx.scalar(select(rubrics.c.id).filter_by(name=rubric[0], version=rubric[1]))
+    """Store an empty queue that uses a stored version of a rubric."""
+    rubric_id = tx.scalar(select(rubrics.c.id).filter_by(name=rubric_name, version=rubric_version))
+    settings: dict[str, Any] = {"show_scores": show_scores}
+    if pair:
+        settings["pair"] = list(pair)
     tx.execute(insert(queues).values(name=name, mode=mode, rubric_id=rubric_id, settings=settings))
     return list_queues(tx, queues.c.name == name)[0]
 
@@ -87,16 +108,17 @@ def add_design(tx: Transaction, queue: Queue, design: Sequence[object]) -> None:
 
 def _append_to_setting(tx: Transaction, queue: Queue, setting: str, entry: object) -> None:
     settings = tx.execute(select(queues.c.settings).where(queues.c.id == queue.id)).scalar_one()
-    settings[setting] = [*settings.get(setting, []), entry]
+    settings.setdefault(setting, []).append(entry)
     tx.execute(update(queues).where(queues.c.id == queue.id).values(settings=settings))
 
 
 def lock(tx: Transaction, queue: Queue) -> None:
-    """Everything that changes a queue's items, slots or judgments takes this first."""
+    """Lock a queue. Everything that changes its items, slots or labels does this first."""
     advisory_lock(tx, LockName.QUEUE, queue.id)
 
 
 def item_ids(tx: Transaction, queue: Queue, keys: Iterable[str]) -> dict[str, int]:
+    """The ids of the queue's items that have these keys, by key."""
     query = select(queue_items.c.key, queue_items.c.id).where(queue_items.c.queue_id == queue.id)
     return {
         row.key: row.id
@@ -106,34 +128,40 @@ def item_ids(tx: Transaction, queue: Queue, keys: Iterable[str]) -> dict[str, in
 
 
 def add_items(tx: Transaction, queue: Queue, items: Sequence[Item]) -> tuple[dict[str, int], int]:
-    """Add those that the queue lacks. Returns every one's id by its key, and how many were new."""
-    present = item_ids(tx, queue, {item.key for item in items})
-    new = {item.key: item for item in items if item.key not in present}
-    insert_rows(
-        tx,
-        queue_items,
-        ("queue_id", *_ITEM_COLUMNS),
-        ((queue.id, *astuple(i)) for i in new.values()),
-    )
-    return present | item_ids(tx, queue, new), len(new)
+    """Add the items that the queue lacks. Returns each item's id by key, and how many were new."""
+    present_ids = item_ids(tx, queue, {item.key for item in items})
+    new_items = {item.key: item for item in items if item.key not in present_ids}
+    rows = ((queue.id, *astuple(item)) for item in new_items.values())
+    insert_rows(tx, queue_items, ("queue_id", *_ITEM_COLUMNS), rows)
+    return present_ids | item_ids(tx, queue, new_items), len(new_items)
 
 
 def sampled_outputs(tx: Transaction, queue: Queue) -> set[int]:
-    own = select(queue_items.c.output_id).where(queue_items.c.queue_id == queue.id)
-    return set(tx.scalars(own.where(queue_items.c.probability.is_not(None))))
+    """The ids of the outputs that came into the queue by random sampling."""
+    query = select(queue_items.c.output_id).where(
+        queue_items.c.queue_id == queue.id, queue_items.c.probability.is_not(None)
+    )
+    return set(tx.scalars(query))
 
 
-def set_chance(
-    tx: Transaction, queue: Queue, output_ids: Iterable[int], sampling: str, probability: float
+def set_probability(
+    tx: Transaction,
+    queue: Queue,
+    output_ids: Iterable[int],
+    sampling: SamplingMethod,
+    probability: float,
 ) -> None:
-    own = update(queue_items).where(queue_items.c.queue_id == queue.id)
+    """Record the sampling method and the inclusion probability of these outputs' items."""
     for batch in batches(output_ids):
-        chosen = own.where(queue_items.c.output_id.in_(batch))
-        tx.execute(chosen.values(sampling=sampling, probability=probability))
+        tx.execute(
+            update(queue_items)
+            .where(queue_items.c.queue_id == queue.id, queue_items.c.output_id.in_(batch))
+            .values(sampling=sampling, probability=probability)
+        )
 
 
 def load_items(tx: Transaction, queue: Queue, ids: Iterable[int]) -> dict[int, Item]:
-    """Those of the ids that are this queue's."""
+    """The items with these ids, by id. An id of another queue is left out."""
     query = select(queue_items.c.id, *queue_items.c[*_ITEM_COLUMNS])
     query = query.where(queue_items.c.queue_id == queue.id)
     return {
@@ -144,10 +172,20 @@ def load_items(tx: Transaction, queue: Queue, ids: Iterable[int]) -> dict[int, I
 
 
 def queued_answers(tx: Transaction, queue: Queue) -> list[QueuedAnswer]:
+    """For each item of the queue, in order: its answer's run and case, and how it was sampled."""
+    with_outputs = queue_items.join(outputs, outputs.c.id == queue_items.c.output_id)
     rows = tx.execute(
-        select(*queue_items.c["id", "output_id"], *runs.c["id", "name"], cases.c.key)
-        .add_columns(*queue_items.c["sampling", "probability"], func.length(outputs.c.answer))
-        .select_from(queue_items.join(outputs, _ITS_OUTPUT).join(runs).join(cases))
+        select(
+            queue_items.c.id,
+            queue_items.c.output_id,
+            runs.c.id,
+            runs.c.name,
+            cases.c.key,
+            queue_items.c.sampling,
+            queue_items.c.probability,
+            func.length(outputs.c.answer),
+        )
+        .select_from(with_outputs.join(runs).join(cases))
         .where(queue_items.c.queue_id == queue.id)
         .order_by(queue_items.c.id)
     )
@@ -155,28 +193,39 @@ def queued_answers(tx: Transaction, queue: Queue) -> list[QueuedAnswer]:
 
 
 def names_with_labels_on(tx: Transaction, run_id: int) -> list[str]:
-    """The queues with a rating of the run's answers; those with the most unpicked ones first."""
-    rated = queue_items.join(judgments).join(judgment_values)
-    unpicked = func.count().filter(queue_items.c.sampling.not_in(NON_RANDOM_SAMPLING))
-    query = select(queues.c.name).select_from(rated.join(queues))
-    query = query.where(run_of(queue_items.c.output_id) == run_id)
-    return list(tx.scalars(query.group_by(queues.c.name).order_by(unpicked.desc(), queues.c.name)))
+    """The names of the queues that have labels on a run's answers.
+
+    The queue with the most labels that may represent the run comes first.
+    """
+    representative_labels = func.count().filter(queue_items.c.sampling.not_in(NON_RANDOM_SAMPLING))
+    query = (
+        select(queues.c.name)
+        .select_from(queue_items.join(judgments).join(judgment_values).join(queues))
+        .where(run_of(queue_items.c.output_id) == run_id)
+        .group_by(queues.c.name)
+        .order_by(representative_labels.desc(), queues.c.name)
+    )
+    return list(tx.scalars(query))
 
 
 def involving_run(run_id: int) -> ColumnElement[bool]:
-    own = select(outputs.c.id).where(outputs.c.run_id == run_id)
-    return queue_items.c.output_id.in_(own) | queue_items.c.rival_id.in_(own)
-
-
-def _delete_items(tx: Transaction, which: ColumnElement[bool]) -> None:
-    tx.execute(delete(slots).where(slots.c.item_id.in_(select(queue_items.c.id).where(which))))
-    tx.execute(delete(queue_items).where(which))
+    """The condition that an item shows an output of this run, on either side of a pair."""
+    output_ids = select(outputs.c.id).where(outputs.c.run_id == run_id)
+    return queue_items.c.output_id.in_(output_ids) | queue_items.c.rival_id.in_(output_ids)
 
 
 def withdraw_run(tx: Transaction, run_id: int) -> None:
+    """Take a run's items out of every queue. They must have no labels."""
     _delete_items(tx, involving_run(run_id))
 
 
 def delete_queue(tx: Transaction, queue: Queue) -> None:
+    """Delete a queue with its items. They must have no labels."""
     _delete_items(tx, queue_items.c.queue_id == queue.id)
     tx.execute(delete(queues).where(queues.c.id == queue.id))
+
+
+def _delete_items(tx: Transaction, condition: ColumnElement[bool]) -> None:
+    doomed_ids = select(queue_items.c.id).where(condition)
+    tx.execute(delete(slots).where(slots.c.item_id.in_(doomed_ids)))
+    tx.execute(delete(queue_items).where(condition))

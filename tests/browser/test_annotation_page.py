@@ -1,4 +1,4 @@
-"""The judging page in Chromium. How fast it is belongs to `benchmarks/judging.py`."""
+"""The annotation page in Chromium. How fast it is belongs to `benchmarks/annotation.py`."""
 
 import pytest
 from playwright.sync_api import expect
@@ -18,7 +18,7 @@ def queue_of(size, answer="answer {n}", **options):
 
 
 def case_on_screen(page):
-    return f"n{int(page.locator('.judging .question').inner_text()[9:-1]):03}"
+    return f"n{int(page.locator('.annotation .question').inner_text()[9:-1]):03}"
 
 
 def test_each_of_200_quick_keys_lands_on_the_item_that_was_on_screen(serve, new_page):
@@ -28,8 +28,8 @@ def test_each_of_200_quick_keys_lands_on_the_item_that_was_on_screen(serve, new_
     for n in range(200):
         sent[case_on_screen(page)] = 1 + n % 5
         page.keyboard.press(str(1 + n % 5))
-    expect(page.locator(".judging")).to_contain_text("This queue is finished")
-    assert {case: verdict.answers["rating"] for case, _, verdict in labels(workspace)} == sent
+    expect(page.locator(".annotation")).to_contain_text("This queue is finished")
+    assert {case: label.answers["rating"] for case, _, label in labels(workspace)} == sent
     assert len(sent) == 200
 
 
@@ -47,7 +47,7 @@ def test_a_reload_and_a_restart_lose_no_label_and_no_draft(serve, new_page):
     server.kill()
     page.keyboard.type("34" + "5555")
     expect(status(page)).to_have_text("2 not saved yet")
-    expect(page.locator(".judging")).to_contain_text("The server is not answering")
+    expect(page.locator(".annotation")).to_contain_text("The server is not answering")
     server.start()
     expect(status(page)).to_have_text("✓ All saved")  # with no reload
 
@@ -58,9 +58,9 @@ def test_a_reload_and_a_restart_lose_no_label_and_no_draft(serve, new_page):
     page.goto(server.url)
     expect(page.get_by_role("alert")).to_contain_text("1 of your labels may not be saved yet")
     page.get_by_role("link", name="Open the queue").click()
-    expect(page.locator(".judging")).to_contain_text("3 done")
+    expect(page.locator(".annotation")).to_contain_text("3 done")
     expect(status(page)).to_have_text("✓ All saved")
-    stored = [(list(v.answers.values()), v.comment) for _, _, v in labels(workspace)]
+    stored = [(list(label.answers.values()), label.comment) for _, _, label in labels(workspace)]
     assert stored == [([1, 2, 3, 4], "A thought"), ([5] * 4, ""), ([1] * 4, "")]
 
 
@@ -69,11 +69,11 @@ def test_a_dropped_connection_loses_no_label(serve, new_page):
     page = open_queue(new_page(), serve().url, "q")
     page.context.set_offline(True)
     page.keyboard.type("12")
-    expect(page.locator(".judging")).to_contain_text("The server is not answering")
+    expect(page.locator(".annotation")).to_contain_text("The server is not answering")
     expect(status(page)).to_have_text("2 not saved yet")
     page.context.set_offline(False)
     expect(status(page)).to_have_text("✓ All saved")
-    assert [verdict.answers["rating"] for _, _, verdict in labels(workspace)] == [1, 2]
+    assert [label.answers["rating"] for _, _, label in labels(workspace)] == [1, 2]
 
 
 def test_a_database_that_goes_down_loses_no_label(postgres, monkeypatch, serve, new_page):
@@ -86,9 +86,9 @@ def test_a_database_that_goes_down_loses_no_label(postgres, monkeypatch, serve, 
         expect(page.get_by_role("alert")).to_contain_text("not saved yet")
     finally:
         postgres.start()
-    expect(page.locator(".judging")).to_contain_text("1 done")
+    expect(page.locator(".annotation")).to_contain_text("1 done")
     expect(status(page)).to_have_text("✓ All saved")
-    assert [verdict.answers for _, _, verdict in labels(workspace)] == [{"rating": 4}]
+    assert [label.answers for _, _, label in labels(workspace)] == [{"rating": 4}]
 
 
 def test_undo_skip_flag_amend_and_the_mouse(serve, new_page):
@@ -101,16 +101,18 @@ def test_undo_skip_flag_amend_and_the_mouse(serve, new_page):
     page.keyboard.type("s")
     third = case_on_screen(page)
     page.keyboard.type("f2")
-    expect(page.locator(".judging")).to_contain_text("You have finished your part")
+    expect(page.locator(".annotation")).to_contain_text("You have finished your part")
 
     page.keyboard.press("l")
-    expect(page.locator(".judging tr")).to_have_count(3)
+    expect(page.locator(".annotation tr")).to_have_count(3)
     page.get_by_role("button", name="Amend").last.click()
     assert case_on_screen(page) == first
     page.keyboard.press("5")
     expect(status(page)).to_have_text("✓ All saved")
-    found = {case: (v.answers["rating"], v.flagged) for case, _, v in labels(workspace)}
-    assert found == {first: (5, False), third: (2, True)}
+    stored = {
+        case: (label.answers["rating"], label.flagged) for case, _, label in labels(workspace)
+    }
+    assert stored == {first: (5, False), third: (2, True)}
     page.keyboard.type("us")  # back into the amendment, then leave it
     expect(status(page)).to_have_text("✓ All saved")
     assert labels(workspace)[0][2].answers == {"rating": 4}
@@ -124,7 +126,7 @@ def test_a_digit_means_its_own_point_and_undo_takes_back_the_last_key(serve, new
     page = open_queue(new_page(), serve().url, "q")
     for key in ("ArrowDown", "7", "ArrowDown", "3", "u", "q", "0"):
         page.keyboard.press(key)
-    expect(page.locator(".judging")).to_contain_text("This queue is finished")
+    expect(page.locator(".annotation")).to_contain_text("This queue is finished")
     assert labels(workspace)[0][2].answers == {"a": 10, "b": 7, "c": 0}
 
 
@@ -141,17 +143,17 @@ def test_every_kind_of_criterion_and_a_span_after_an_emoji(serve, new_page):
     page.get_by_placeholder("why").fill("Because")
     page.get_by_role("button", name="3 c").click()
     page.keyboard.type("n2121\n")
-    expect(page.locator(".judging")).to_contain_text("This queue is finished")
-    ((_, _, verdict),) = labels(workspace)
-    assert verdict.answers == {
+    expect(page.locator(".annotation")).to_contain_text("This queue is finished")
+    ((_, _, label),) = labels(workspace)
+    assert label.answers == {
         "score": 3,
         "safe": False,
         "tone": "cold",
         "faults": ["vague"],
         "why": "Because",
     }
-    assert [answer[span.start : span.end] for span in verdict.spans] == ["made up"]
-    assert verdict.duration_ms > 0
+    assert [answer[span.start : span.end] for span in label.spans] == ["made up"]
+    assert label.duration_ms > 0
 
 
 @pytest.mark.parametrize(("mode", "key", "answer"), [("pairs", "3", "Tie"), ("passages", "0", 0)])
@@ -162,14 +164,14 @@ def test_the_other_modes_and_waiting_for_held_items(serve, new_page, mode, key, 
     make_queue(workspace, runs=["run", "rival"], rubric=None, mode=mode, selection={"depth": 1})
     holder = Reviewer(workspace, "Holder")
     page = open_queue(new_page(), serve().url, "q")
-    expect(page.locator(".judging")).to_contain_text("The rest is held by others")
+    expect(page.locator(".annotation")).to_contain_text("The rest is held by others")
     holder.send({"item": holder.leased[0], "state": "skipped"})
-    expect(page.locator(".judging")).to_contain_text(
+    expect(page.locator(".annotation")).to_contain_text(
         "Answer B" if mode == "pairs" else "Passage 0."
     )
     page.keyboard.press(key)
-    expect(page.locator(".judging")).to_contain_text("This queue is finished")
-    assert [list(v.answers.values()) for _, _, v in labels(workspace)] == [[answer]]
+    expect(page.locator(".annotation")).to_contain_text("This queue is finished")
+    assert [list(label.answers.values()) for _, _, label in labels(workspace)] == [[answer]]
 
 
 def test_two_dashboards_share_one_postgres(serve, new_page, postgres, monkeypatch):
@@ -194,6 +196,6 @@ def test_long_passages_scroll_inside_their_box(serve, new_page):
     make_queue(open_workspace())
     page = open_queue(new_page(), serve().url, "q")
     page.keyboard.press("PageDown")
-    assert page.locator(".judging .passages").evaluate("pane => pane.scrollTop") > 100
-    box = page.locator(".judging .passages").bounding_box()
+    assert page.locator(".annotation .passages").evaluate("pane => pane.scrollTop") > 100
+    box = page.locator(".annotation .passages").bounding_box()
     assert box["y"] + box["height"] < 900

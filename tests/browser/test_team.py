@@ -1,4 +1,4 @@
-"""Sign-in, and a team's whole job: label, rule, publish."""
+"""Sign-in, and a team's whole job: label, adjudicate, publish."""
 
 import sys
 from pathlib import Path
@@ -41,7 +41,7 @@ def test_a_direct_link_to_any_page_shows_only_sign_in(serve, new_page):
 
 
 @pytest.mark.parametrize("data", ["sample", "mtrag"])
-def test_two_label_a_third_rules_and_a_new_version_is_published(
+def test_two_label_a_third_adjudicates_and_a_new_version_is_published(
     request, data, postgres, monkeypatch, serve, new_page
 ):
     monkeypatch.setenv("RAGJURY_DATABASE_URL", postgres.new_store())
@@ -75,14 +75,14 @@ def test_two_label_a_third_rules_and_a_new_version_is_published(
         settle(lead)
         reviewers.append(page := new_page())
         page.goto(lead.get_by_test_id("stCode").inner_text())
-        page.get_by_role("link", name="Judge").click()
+        page.get_by_role("link", name="Annotate").click()
         expect(status(page)).to_be_visible()
     for n in range(6):
         for page, first_two in zip(reviewers, ("5555", "2555"), strict=True):
-            expect(page.locator(".judging .question")).to_be_visible()
+            expect(page.locator(".annotation .question")).to_be_visible()
             page.keyboard.type(first_two if n < 2 else "3344")
     for page in reviewers:
-        expect(page.locator(".judging")).to_contain_text("finished")
+        expect(page.locator(".annotation")).to_contain_text("finished")
 
     reviewers[0].goto(f"{server.url}/cases")
     expect(main_of(reviewers[0])).to_contain_text("Your role, reviewer, does not include this page")
@@ -91,13 +91,13 @@ def test_two_label_a_third_rules_and_a_new_version_is_published(
     expect(reviewers[0].locator("h1")).to_have_text("Sign in")
 
     visit(lead, "Agreement")
-    expect(main_of(lead)).to_contain_text("2 items to rule on")
+    expect(main_of(lead)).to_contain_text("2 items to adjudicate")
     lead.locator("a.clip").first.click()
     for remaining in (1, 0):
-        expect(main_of(lead)).to_contain_text(f"{remaining} more to rule on")
+        expect(main_of(lead)).to_contain_text(f"{remaining} more to adjudicate")
         choose(lead, "Criterion 1", "5: Right")
-        click(lead, "Rule, and go to the next")
-    expect(main_of(lead)).to_contain_text("Nothing to rule on")
+        click(lead, "Adjudicate, and go to the next")
+    expect(main_of(lead)).to_contain_text("Nothing to adjudicate")
 
     visit(lead, "Datasets")
     lead.get_by_role("link", name="From labels").click()

@@ -70,7 +70,7 @@ def test_the_detectors_marks_show_in_a_case_and_a_reviewer_corrects_them(serve, 
     page.get_by_role("button", name="Start from the detector's 2 marks").click()
     page.locator(".markable mark").last.click()
     page.keyboard.press("2")
-    expect(page.locator(".judging.idle")).to_be_visible()
+    expect(page.locator(".annotation.idle")).to_be_visible()
     expect(status(page)).not_to_contain_text("not saved")
     ((_, _, verdict),) = labels(workspace)
     assert [answer[span.start : span.end] for span in verdict.spans] == ["500"]

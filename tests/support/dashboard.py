@@ -91,7 +91,7 @@ def main_of(page):
 
 def status(page):
     """The line in which the annotation page says whether the labels are saved."""
-    return page.locator(".judging [role=status]")
+    return page.locator(".annotation [role=status]")
 
 
 def open_queue(page, url, queue, reviewer="One"):

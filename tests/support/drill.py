@@ -56,7 +56,7 @@ BROWSER_REVIEWER = "In a browser"
 # Presses a key, and gives the number of the town that it labelled. This runs in the page itself,
 # so that no other item can come on screen between the look and the key.
 PRESS_KEY = """(key) => {
-  const shown = () => document.querySelector(".judging .question")?.textContent.match(/\\d+/)[0];
+  const shown = () => document.querySelector(".annotation .question")?.textContent.match(/\\d+/)[0];
   const before = shown();
   const pressed = { key, code: `Digit${key}`, bubbles: true };
   document.body.dispatchEvent(new KeyboardEvent("keydown", pressed));
@@ -156,10 +156,10 @@ class Drill:
 
     def label_directly(self):
         reviewer = self.workspace.acting_as("reviewer", "Direct")
-        if leased := sync_annotations(reviewer, "q", {})["hand"]:
+        if leased := sync_annotations(reviewer, "q", {})["leased"]:
             item = leased[0]
             label = {"token": uuid4().hex, "item": item, "answers": {"rating": 1 + item % 5}}
-            reply = sync_annotations(reviewer, "q", {"verdicts": [label]})
+            reply = sync_annotations(reviewer, "q", {"labels": [label]})
             self.direct_labels |= dict.fromkeys(reply["stored"], label["answers"])
         time.sleep(0.2)
 

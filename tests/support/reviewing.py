@@ -1,4 +1,4 @@
-"""Judging without a browser, through the same exchange that the page uses."""
+"""Annotating without a browser, through the same requests that the page uses."""
 
 from uuid import uuid4
 
@@ -28,28 +28,33 @@ MIXED = Rubric(
 def make_queue(
     workspace, name="q", runs=("run",), rubric="quick_rating", selection=None, **options
 ):
-    chosen = find_rubric(workspace, rubric) if isinstance(rubric, str) else rubric
+    """Create a queue or add to it. `selection` holds the other fields of a `Selection`."""
+    if isinstance(rubric, str):
+        rubric = find_rubric(workspace, rubric)
     return add_to_queue(
-        workspace, name, Selection(runs, **selection or {}), rubric=chosen, **options
+        workspace, name, Selection(runs, **selection or {}), rubric=rubric, **options
     )
 
 
 class Reviewer:
+    """Someone who has a queue open. `reply` is the server's latest."""
+
     def __init__(self, workspace, name, queue="q"):
-        self.workspace, self.queue = workspace.acting_as("reviewer", name), queue
+        self.workspace = workspace.acting_as("reviewer", name)
+        self.queue = queue
         self.send()
 
-    def send(self, *verdicts, **request):
-        sent = [{"token": uuid4().hex} | verdict for verdict in verdicts]
-        self.reply = sync_annotations(self.workspace, self.queue, {"verdicts": sent, **request})
+    def send(self, *labels, **request):
+        sent = [{"token": uuid4().hex} | label for label in labels]
+        self.reply = sync_annotations(self.workspace, self.queue, {"labels": sent, **request})
         return self.reply
 
     @property
     def leased(self):
-        return self.reply["hand"]
+        return self.reply["leased"]
 
     def finish(self, answers):
-        """Label all that can be had. `answers` is given what the page would show."""
+        """Label every item that can be leased. `answers` is given what the page would show."""
         while self.leased:
             shown = self.reply["items"]
             self.send(*({"item": item, "answers": answers(shown[item])} for item in self.leased))
@@ -57,13 +62,13 @@ class Reviewer:
 
 
 def labels(workspace, queue="q"):
-    """What stands, as (the case's id, the reviewer, the verdict)."""
-    ledger = load_queue_labels(workspace, queue)
-    subjects = ledger.contents(ledger.by_item)
+    """The current labels, each as (the case's id, the reviewer, the label)."""
+    queue_labels = load_queue_labels(workspace, queue)
+    contents = queue_labels.contents(queue_labels.by_item)
     return [
-        (subjects[item].case.id, label.reviewer, label.label)
-        for item, docket in ledger.by_item.items()
-        for label in docket.labels
+        (contents[item_id].case.id, stored.reviewer, stored.label)
+        for item_id, item in queue_labels.by_item.items()
+        for stored in item.labels
     ]
 
 

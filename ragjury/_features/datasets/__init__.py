@@ -1,27 +1,34 @@
 """Golden sets: their versions, and the draft in which people edit them."""
 
+from ragjury._features.datasets.differences import (
+    CaseDifference,
+    DifferenceCounts,
+    count_differences,
+    golden_as_row,
+)
 from ragjury._features.datasets.draft import DatasetDraft
 from ragjury._features.datasets.versions import (
-    CaseDifference,
+    Publication,
     checked_dataset_name,
     default_dataset,
     diff_versions,
     export_dataset,
-    golden_as_row,
     import_dataset,
     is_golden_file,
     list_datasets,
     load_golden,
     name_from_source,
     publish_cases,
-    summarise_differences,
     version_named,
 )
 
 __all__ = [
     "CaseDifference",
     "DatasetDraft",
+    "DifferenceCounts",
+    "Publication",
     "checked_dataset_name",
+    "count_differences",
     "default_dataset",
     "diff_versions",
     "export_dataset",
@@ -32,6 +39,5 @@ __all__ = [
     "load_golden",
     "name_from_source",
     "publish_cases",
-    "summarise_differences",
     "version_named",
 ]

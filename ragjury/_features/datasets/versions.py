@@ -1,48 +1,96 @@
-"""Versions of golden data: finding, importing, exporting and comparing them."""
+"""Versions of a golden set: finding, importing, exporting and comparing them."""
 
 import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 from ragjury._core.workspace import Workspace, checked_name, tidy_name
 from ragjury._errors import InputError
+from ragjury._features.datasets.differences import (
+    CaseDifference,
+    DifferenceCounts,
+    compare_cases,
+    count_differences,
+    golden_as_row,
+)
 from ragjury._formatting import format_list, short_repr
 from ragjury._readers.column_mapping import ColumnMap
 from ragjury._readers.files import is_file, is_path
 from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of, read_golden
-from ragjury._records.case import Case, CaseRow, file_form
+from ragjury._records.case import CaseRow
 from ragjury._records.dataset import SILVER, Change, Version, with_status
 from ragjury._store import datasets, drafts
 from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._writers import write_rows
 
-_VERSION_ENDING = re.compile(r"@([0-9]+)$")
+_VERSION_SUFFIX = re.compile(r"@([0-9]+)$")
+# This leaves room in a name for a number that tells it from others.
+_MAX_DERIVED_NAME_LENGTH = 90
+
+
+@dataclass(frozen=True)
+class Publication:
+    """What publishing cases as a dataset's next version did."""
+
+    # The dataset's newest version afterwards.
+    version: Version
+    # Its newest version before, if the dataset existed.
+    previous: Version | None
+    counts: DifferenceCounts
+    # What the file's reader left out or mended.
+    reader_notes: Sequence[str] = ()
+
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether the cases were those of the newest version, so that none was added."""
+        return self.version == self.previous
 
 
 def name_from_source(source: object, default: str) -> str:
-    stem = Path(str(source).removesuffix(".gz")).stem if is_path(source) else ""
-    printable = "".join(filter(str.isprintable, tidy_name(stem)))[:90].strip()
-    return _VERSION_ENDING.sub(r"-\1", printable) or default
+    """A name for a run or a dataset, made from a file's name; `default` if there is no file."""
+    if not is_path(source):
+        return default
+    stem = Path(str(source).removesuffix(".gz")).stem
+    printable = "".join(filter(str.isprintable, tidy_name(stem)))
+    name = printable[:_MAX_DERIVED_NAME_LENGTH].strip()
+    return _VERSION_SUFFIX.sub(r"-\1", name) or default
 
 
-def version_named(tx: Transaction, reference: str, also: str = "") -> Version:
-    """`NAME` is a dataset's newest version, and `NAME@2` its second."""
+def checked_dataset_name(name: str) -> str:
+    """The tidied name. Raises an `InputError` if a dataset cannot have it."""
+    name = checked_name("dataset", name)
+    if _VERSION_SUFFIX.search(name):
+        raise InputError(
+            f"{short_repr(name)} is written like a version. Give the dataset's name alone."
+        )
+    return name
+
+
+def version_named(tx: Transaction, reference: str, *, may_be_file: bool = False) -> Version:
+    """The version that a reference names: `NAME` is a dataset's newest, and `NAME@2` its second.
+
+    `may_be_file` tells the user, if there is none, that no such file was found either.
+    """
     versions = datasets.list_versions(tx)
-    known = {v.reference: v for v in versions} | {v.dataset: v for v in versions}
-    if found := known.get(tidy_name(reference)):
-        return found
-    newest = {version.dataset: version.reference for version in versions}.values()
-    stored = f" The newest versions are {format_list(newest)}." if newest else ""
-    kind = f"neither {also} nor" if also else "not"
-    raise InputError(f"{short_repr(reference, 200)} is {kind} a dataset's version.{stored}")
+    numbered_versions = {version.reference: version for version in versions}
+    newest_versions = {version.dataset: version for version in versions}
+    if version := (numbered_versions | newest_versions).get(tidy_name(reference)):
+        return version
+
+    negation = "neither a file nor" if may_be_file else "not"
+    message = f"{short_repr(reference, 200)} is {negation} a dataset's version."
+    if newest_versions:
+        references = format_list(version.reference for version in newest_versions.values())
+        message += f" The newest versions are {references}."
+    raise InputError(message)
 
 
 def list_datasets(workspace: Workspace) -> dict[str, list[Version]]:
-    """Each dataset's versions, from the first."""
+    """Each dataset's versions by its name, from the first."""
     by_name = defaultdict(list)
     with workspace.read() as tx:
         for version in datasets.list_versions(tx):
@@ -50,13 +98,17 @@ def list_datasets(workspace: Workspace) -> dict[str, list[Version]]:
     return dict(by_name)
 
 
-def default_dataset(known: Mapping[str, Sequence[Version]]) -> str:
-    """The newest, but for the parts that studies have split off."""
-    return ([name for name, own in known.items() if not own[-1].is_study_split] or list(known))[-1]
+def versions_of(tx: Transaction, dataset: str) -> list[Version]:
+    """One dataset's versions, from the first."""
+    return [version for version in datasets.list_versions(tx) if version.dataset == dataset]
 
 
-def golden_as_row(golden: CaseRow) -> dict[str, Any]:
-    return file_form(Case(**golden))
+def default_dataset(versions_by_dataset: Mapping[str, Sequence[Version]]) -> str:
+    """The name of the dataset to show first: the newest that is not a tuning study's split."""
+    names = [
+        name for name, versions in versions_by_dataset.items() if not versions[-1].is_study_split
+    ]
+    return (names or list(versions_by_dataset))[-1]
 
 
 def import_dataset(
@@ -69,155 +121,137 @@ def import_dataset(
     note: str = "",
     columns: Sequence[tuple[str, str]] = (),
     mask_pii: bool = False,
-) -> tuple[Version, list[str]]:
-    """Publish the file as the next version; with `add`, over the cases of the newest one."""
-    golden = read_golden(source, chosen := ColumnMap(list(columns)))
-    chosen.require_all_used()
-    read = [with_status(case, SILVER) if silver else case for case in golden.cases]
-    name = checked_dataset_name(
-        name_from_source(parts_of(source)[0], "golden") if name is None else name
-    )
-    notes = golden.notes
+) -> Publication:
+    """Publish a golden file as a dataset's next version. `add` is as for `publish_cases`."""
+    column_map = ColumnMap(list(columns))
+    golden = read_golden(source, column_map)
+    column_map.require_all_used()
+    if name is None:
+        name = name_from_source(parts_of(source)[0], "golden")
+    name = checked_dataset_name(name)
+
+    cases = list(golden.cases)
+    reader_notes = golden.notes
+    if silver:
+        cases = [with_status(case, SILVER) for case in cases]
     if mask_pii:
+        # The libraries that find personal data are slow to load, and few imports need them.
         from ragjury._safety.masking import masked, masked_note, masked_row
 
-        read, note = [masked_row(case) for case in read], masked(note)
-        notes = [masked_note(text) for text in notes]
+        cases = [masked_row(case) for case in cases]
+        note = masked(note)
+        reader_notes = [masked_note(text) for text in reader_notes]
+
     note = note or f"Imported from {Path(golden.sheets[0].name).name}."
-    version, more = publish_cases(workspace, name, read, note, add=add)
-    return version, notes + more
-
-
-def checked_dataset_name(name: str) -> str:
-    if _VERSION_ENDING.search(name := checked_name("dataset", name)):
-        raise InputError(
-            f"{short_repr(name)} is written like a version. Give the dataset's name alone."
-        )
-    return name
+    publication = publish_cases(workspace, name, cases, note, add=add)
+    return replace(publication, reader_notes=reader_notes)
 
 
 def publish_cases(
-    workspace: Workspace, name: str, read: Sequence[CaseRow], note: str, *, add: bool
-) -> tuple[Version, list[str]]:
+    workspace: Workspace, name: str, cases: Sequence[CaseRow], note: str, *, add: bool
+) -> Publication:
+    """Publish cases as a dataset's next version, unless they are those of its newest.
+
+    With `add`, they are laid over the newest version, whose other cases and fields stay.
+    """
     with workspace.write() as tx:
         advisory_lock(tx, LockName.IMPORTS)
-        own = [version for version in datasets.list_versions(tx) if version.dataset == name]
-        before = datasets.members(tx, own[-1].id) if own else []
-        kept = {case["id"]: case for case in before if add}
-        cases = list((kept | {c["id"]: _overlaid(kept.get(c["id"], {}), c) for c in read}).values())
-        differences = compare_cases(before, cases)
-        if not differences:
-            return own[-1], ["The cases are those of the newest version; nothing changed."]
-        datasets.add_version(
-            tx, name, cases, datasets.store_cases(tx, cases), note, workspace.author
-        )
-        notes = (
-            [f"Against version {own[-1].number}: {summarise_differences(differences)}."]
-            if own
-            else []
-        )
-        return version_named(tx, name), notes
+        history = versions_of(tx, name)
+        previous = history[-1] if history else None
+        old_cases = datasets.members(tx, previous.id) if previous else []
+        new_cases = _merge_cases(old_cases if add else [], cases)
+        differences = compare_cases(old_cases, new_cases)
+        if differences:
+            case_ids = datasets.store_cases(tx, new_cases)
+            datasets.add_version(tx, name, new_cases, case_ids, note, workspace.author)
+        return Publication(version_named(tx, name), previous, count_differences(differences))
 
 
-def _overlaid(old: CaseRow, new: CaseRow) -> CaseRow:
-    """What the new row leaves out stays as it was."""
-    groups = {
-        name: old[name] | new[name] for name in ("tags", "expected") if name in old and name in new
-    }
-    return old | new | groups
+def _merge_cases(old_cases: Sequence[CaseRow], new_cases: Sequence[CaseRow]) -> list[CaseRow]:
+    """Lay the new cases over the old. Whatever a new case leaves out stays as it was."""
+    old_by_id = {case["id"]: case for case in old_cases}
+    merged = dict(old_by_id)
+    for new in new_cases:
+        old = old_by_id.get(new["id"], {})
+        case = old | new
+        for group in ("tags", "expected"):
+            if group in old and group in new:
+                case[group] = old[group] | new[group]
+        merged[new["id"]] = case
+    return list(merged.values())
 
 
 def export_dataset(workspace: Workspace, reference: str, path: str | os.PathLike[str]) -> Version:
+    """Write a version's cases to a file, and return the version."""
     with workspace.read() as tx:
         version = version_named(tx, reference)
-        write_rows(map(golden_as_row, datasets.members(tx, version.id)), Path(path).expanduser())
+        rows = map(golden_as_row, datasets.members(tx, version.id))
+        write_rows(rows, Path(path).expanduser())
     return version
-
-
-@dataclass(frozen=True)
-class CaseDifference:
-    """One case in two versions. `fields` maps a column to its value before and after."""
-
-    id: str
-    kind: str
-    question: str | None
-    fields: dict[str, tuple[Any, Any]]
-    changes: list[Change]
-
-
-def compare_cases(
-    before: Sequence[CaseRow], after: Sequence[CaseRow], changes: Sequence[Change] = ()
-) -> list[CaseDifference]:
-    old, new = ({case["id"]: case for case in cases} for cases in (before, after))
-    by_key = defaultdict(list)
-    for change in changes:
-        by_key[change.key].append(change)
-    differences = []
-    for key, case in (old | new).items():
-        if old.get(key) != new.get(key):
-            was, now = (golden_as_row(side[key]) if key in side else {} for side in (old, new))
-            fields = {
-                n: (was.get(n), now.get(n))
-                for n in was | now
-                if n != "id" and was.get(n) != now.get(n)
-            }
-            kind = "added" if key not in old else "removed" if key not in new else "changed"
-            differences.append(CaseDifference(key, kind, case.get("question"), fields, by_key[key]))
-    return differences
-
-
-def summarise_differences(differences: Sequence[CaseDifference]) -> str:
-    kinds = [difference.kind for difference in differences]
-    return ", ".join(f"{kinds.count(kind):,} {kind}" for kind in ("added", "changed", "removed"))
 
 
 def diff_versions(
     workspace: Workspace, old: str, new: str | None = None
 ) -> tuple[Version, Version, list[CaseDifference]]:
-    """Between two versions; given one, between the version before it and it."""
+    """Compare two versions, and return both with their differences.
+
+    A version that is named alone is compared with the one before it.
+    """
     with workspace.read() as tx:
-        second = version_named(tx, new or old)
-        if new is None and second.number == 1:
-            raise InputError(f"{second.reference} is the first version; there is none before it.")
-        first = version_named(tx, old if new else f"{second.dataset}@{second.number - 1}")
-        return first, second, _between(tx, first, second)
+        if new:
+            second = version_named(tx, new)
+            first = version_named(tx, old)
+        else:
+            second = version_named(tx, old)
+            if second.number == 1:
+                raise InputError(
+                    f"{second.reference} is the first version; there is none before it."
+                )
+            first = version_named(tx, f"{second.dataset}@{second.number - 1}")
+        differences = compare_cases(
+            datasets.members(tx, first.id),
+            datasets.members(tx, second.id),
+            _changes_between(tx, first, second),
+        )
+    return first, second, differences
 
 
-def _between(tx: Transaction, first: Version, second: Version) -> list[CaseDifference]:
-    before, after = datasets.members(tx, first.id), datasets.members(tx, second.id)
+def _changes_between(tx: Transaction, first: Version, second: Version) -> list[Change]:
+    """Who changed what from the earlier to the later of two versions of one dataset."""
     if first.dataset_id != second.dataset_id:
-        return compare_cases(before, after)
+        return []
     earlier, later = sorted((first.number, second.number))
-    versions = [v for v in datasets.list_versions(tx) if v.dataset_id == first.dataset_id]
     changes = []
-    for previous, version in zip(
-        versions[earlier - 1 : later - 1], versions[earlier:later], strict=True
-    ):
-        # A version from a file has no edits of its own: whoever brought it changed it all.
-        changes += drafts.published_changes(tx, version) or [
-            Change(d.id, "imported", version.author or "unknown", version.created_at)
-            for d in compare_cases(
-                datasets.members(tx, previous.id), datasets.members(tx, version.id)
-            )
-        ]
-    return compare_cases(before, after, changes)
+    for previous, version in pairwise(versions_of(tx, first.dataset)[earlier - 1 : later]):
+        changes += drafts.published_changes(tx, version) or _imported_changes(tx, previous, version)
+    return changes
+
+
+def _imported_changes(tx: Transaction, previous: Version, version: Version) -> list[Change]:
+    """A version from a file has no edits of its own, so whoever imported it made every change."""
+    differences = compare_cases(datasets.members(tx, previous.id), datasets.members(tx, version.id))
+    author = version.author or "unknown"
+    return [Change(case.id, "imported", author, version.created_at) for case in differences]
 
 
 def load_golden(
-    workspace: Workspace, golden: GoldenSource, chosen: ColumnMap | None = None
+    workspace: Workspace, golden: GoldenSource, column_map: ColumnMap | None = None
 ) -> tuple[GoldenSet, int | None]:
-    """Files, or a stored dataset; and then its version's id."""
+    """Load a golden set from files or from a stored dataset.
+
+    Also returns the id of the stored version, or None for files.
+    """
     first, *others = parts_of(golden)
     if isinstance(first, str) and not others and not is_golden_file(first):
         with workspace.read() as tx:
-            # A dataset may be named after the folder that it was generated from.
-            is_stored = any(version.dataset == first for version in datasets.list_versions(tx))
-            if is_stored or not os.path.isdir(first):  # noqa: PTH112
-                version_id = version_named(tx, first, also="a file").id
+            # A dataset may be named after the folder that it was generated from. Unlike
+            # `Path.is_dir`, `os.path.isdir` never raises for a name that is too long.
+            if versions_of(tx, first) or not os.path.isdir(first):  # noqa: PTH112
+                version_id = version_named(tx, first, may_be_file=True).id
                 return GoldenSet(first, datasets.members(tx, version_id)), version_id
-    return read_golden(golden, chosen), None
+    return read_golden(golden, column_map), None
 
 
 def is_golden_file(name: str) -> bool:
-    """Or a BEIR folder."""
+    """Whether this is the path of a file, or of a folder in the BEIR format."""
     return is_file(name) or is_file(f"{name}/queries.jsonl") or is_file(f"{name}/queries.jsonl.gz")

@@ -109,7 +109,7 @@ def generate_cases(
     version_number = None
     if new_cases:
         note = f"Model-written by {judge_endpoint().model}, for approval."
-        published, _ = publish_cases(workspace, dataset, new_cases, note, add=True)
+        published = publish_cases(workspace, dataset, new_cases, note, add=True).version
         version_number = published.number
     covered_documents = {
         assignment.passage.document

@@ -71,7 +71,7 @@ def sample_to_dataset(
         row["sampled_from"] = run.whole_name
         rows.append(row)
     note = f"Sampled from {run.name}."
-    version, _ = import_dataset(workspace, rows, dataset, add=True, silver=True, note=note)
+    version = import_dataset(workspace, rows, dataset, add=True, silver=True, note=note).version
     return TrafficSample(
         version,
         cases=len(rows),

@@ -4,7 +4,7 @@ from ragjury._features.review.adjudication import ItemLabels, QueueLabels, load_
 from ragjury._features.review.agreement import (
     RELIABLE_ALPHA,
     AgreementReport,
-    agreement_to_dict,
+    CriterionAgreement,
     measure_agreement,
 )
 from ragjury._features.review.annotation import (
@@ -18,7 +18,6 @@ from ragjury._features.review.final_labels import (
     criterion_named,
     final_labels_of,
     is_model_labelled,
-    label_source,
 )
 from ragjury._features.review.labels import (
     acting_reviewer,
@@ -29,6 +28,7 @@ from ragjury._features.review.labels import (
     store_label,
 )
 from ragjury._features.review.promote import (
+    Promotion,
     cases_to_promote_into,
     label_quality,
     promote_answer,
@@ -38,42 +38,50 @@ from ragjury._features.review.promote import (
 from ragjury._features.review.queues import (
     MAX_OVERLAP,
     QUICK_RATINGS_QUEUE,
+    QueueAddition,
     add_to_queue,
     delete_queue,
     list_queues,
     open_queue,
     queue_named,
 )
-from ragjury._features.review.ratings_io import export_ratings, import_ratings
+from ragjury._features.review.ratings_io import RatingsImport, export_ratings, import_ratings
 from ragjury._features.review.rubrics import (
     DEFAULT_RUBRICS,
     find_rubric,
+    rubric_fits,
     rubric_templates,
     rubric_versions,
     save_rubric,
-    why_rubric_misfits,
 )
 from ragjury._features.review.sampling import (
+    DEFAULT_POOL_DEPTH,
     Selection,
     allocate_sample,
     answer_item,
     has_non_random_items,
 )
+from ragjury._features.review.win_rate import WinRate
 
 __all__ = [
+    "DEFAULT_POOL_DEPTH",
     "DEFAULT_RUBRICS",
     "MAX_OVERLAP",
     "QUICK_RATINGS_QUEUE",
     "RELIABLE_ALPHA",
     "AgreementReport",
+    "CriterionAgreement",
     "FinalLabels",
     "ItemLabels",
+    "Promotion",
+    "QueueAddition",
     "QueueLabels",
+    "RatingsImport",
     "Selection",
+    "WinRate",
     "acting_reviewer",
     "add_to_queue",
     "adjudicate_item",
-    "agreement_to_dict",
     "allocate_sample",
     "answer_item",
     "browser_storage_scope",
@@ -88,7 +96,6 @@ __all__ = [
     "import_ratings",
     "is_model_labelled",
     "label_quality",
-    "label_source",
     "leave_queue",
     "list_assignments",
     "list_queues",
@@ -101,10 +108,10 @@ __all__ = [
     "queue_named",
     "quick_rating_criterion",
     "rate_answer",
+    "rubric_fits",
     "rubric_templates",
     "rubric_versions",
     "save_rubric",
     "store_label",
     "sync_annotations",
-    "why_rubric_misfits",
 ]

@@ -1,176 +1,162 @@
-"""A queue's labels item by item: where they differ, and what is settled."""
+"""A queue's labels item by item: where the reviewers differ, and what is settled."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from statistics import fmean
 
 from ragjury._core.workspace import Workspace
 from ragjury._features.review.items import ItemContent, load_item_contents
 from ragjury._features.review.queues import queue_named
-from ragjury._records.metric import Aggregate
 from ragjury._records.review import Queue, StoredLabel
 from ragjury._records.rubric import Answer, Criterion
-from ragjury._statistics.intervals import confidence_interval
-from ragjury._store import judgments, queues, runs, slots
-from ragjury._store.schema import now
+from ragjury._store import judgments, slots
 
 
 def comparable(answer: Answer) -> Hashable:
+    """An answer in a form that can be hashed, and in which the order of categories is lost."""
     return frozenset(answer) if isinstance(answer, list) else answer
 
 
 @dataclass
 class ItemLabels:
-    """All that stands on one item. `rulings` are oldest first.
-
-    In a queue that people have labelled, whatever models said is `set_aside`.
-    """
+    """The current labels, skips and adjudications of one item, each oldest first."""
 
     item_id: int
+    # Whether the item still has a slot to fill.
     awaits_labels: bool
     labels: list[StoredLabel] = field(default_factory=list)
     skips: list[StoredLabel] = field(default_factory=list)
     adjudications: list[StoredLabel] = field(default_factory=list)
+    # Whatever models said in a queue that people have labelled. It counts for nothing.
     set_aside: list[StoredLabel] = field(default_factory=list)
 
     def answers(self, criterion: Criterion) -> dict[str, Answer]:
-        """By reviewer."""
+        """The answers to a criterion, by reviewer."""
         return {
-            label.signature: label.label.answers[criterion.name]
-            for label in self.labels
-            if criterion.name in label.label.answers
+            stored.signature: stored.label.answers[criterion.name]
+            for stored in self.labels
+            if criterion.name in stored.label.answers
         }
 
     def adjudicated_answer(self, criterion: Criterion) -> Answer | None:
-        said = (ruling.label.answers.get(criterion.name) for ruling in reversed(self.adjudications))
-        return next((answer for answer in said if answer is not None), None)
+        """The answer of the newest adjudication that has one for this criterion."""
+        for adjudication in reversed(self.adjudications):
+            answer: Answer | None = adjudication.label.answers.get(criterion.name)
+            if answer is not None:
+                return answer
+        return None
 
     def spread(self, criterion: Criterion) -> float:
-        """From 0, where the reviewers agree, to 1, where they could not be further apart."""
+        """How far the reviewers differ: from 0 if they agree, to 1 at the widest possible."""
         answers = list(self.answers(criterion).values())
         if criterion.type == "comment" or len(set(map(comparable, answers))) < 2:
             return 0
-        points = [answer for answer in answers if type(answer) is int]
-        return (max(points) - min(points)) / (len(criterion.points) - 1) if points else 1
+        if criterion.type != "scale":
+            return 1
+        points = [answer for answer in answers if isinstance(answer, int)]
+        return (max(points) - min(points)) / (len(criterion.points) - 1)
 
     def settled(self, criterion: Criterion) -> Answer | None:
-        """The ruling, or what every reviewer said."""
-        if (ruling := self.adjudicated_answer(criterion)) is not None:
-            return ruling
-        return (
-            None if self.spread(criterion) else next(iter(self.answers(criterion).values()), None)
-        )
+        """The adjudicated answer to a criterion, or else the one that every reviewer gave."""
+        adjudicated = self.adjudicated_answer(criterion)
+        if adjudicated is not None:
+            return adjudicated
+        answers = list(self.answers(criterion).values())
+        if not answers or self.spread(criterion):
+            return None
+        return answers[0]
+
+    @property
+    def flags(self) -> list[StoredLabel]:
+        """The labels and skips with which a reviewer flagged the item."""
+        return [stored for stored in self.labels + self.skips if stored.label.flagged]
 
     @property
     def is_flagged(self) -> bool:
-        return any(judgment.label.flagged for judgment in self.labels + self.skips)
+        """Whether any reviewer flagged the item."""
+        return bool(self.flags)
 
-
-@dataclass(frozen=True)
-class WinRate:
-    """The first run's. A tie counts as half a win, and so does an item's even split."""
-
-    first: str
-    second: str
-    rate: Aggregate
-    wins: int
-    ties: int
-    losses: int
-
-    def __str__(self) -> str:
-        rate = self.rate
-        if rate.value is None or rate.low is None or rate.high is None:
-            return "No pair has been judged yet."
-        ahead = self.first if rate.low > 0.5 else self.second if rate.high < 0.5 else None
-        return (
-            f"{ahead or 'Neither run'} is clearly preferred: {self.first} wins {rate.value:.0%} "
-            f"against {self.second} (95% interval {rate.low:.0%} "
-            f"to {rate.high:.0%}; won {self.wins}, tied {self.ties}, lost {self.losses})."
-        )
+    @property
+    def has_new_flag(self) -> bool:
+        """Whether the item was flagged, and has not been adjudicated since."""
+        if not self.adjudications:
+            return self.is_flagged
+        adjudicated_at = max(adjudication.created_at for adjudication in self.adjudications)
+        return any(flag.created_at > adjudicated_at for flag in self.flags)
 
 
 @dataclass(frozen=True)
 class QueueLabels:
-    """A queue with everything that was said in it."""
+    """A queue with all its current labels."""
 
     workspace: Workspace
     queue: Queue
+    # By item id. An item that nobody has labelled or skipped is absent.
     by_item: dict[int, ItemLabels]
 
     @property
     def criteria(self) -> list[Criterion]:
+        """The rubric's criteria, without those that take free text."""
         return [
             criterion for criterion in self.queue.rubric.criteria if criterion.type != "comment"
         ]
 
     def contents(self, item_ids: Iterable[int]) -> dict[int, ItemContent]:
+        """Load the texts of these items, by id."""
         with self.workspace.read() as tx:
             return load_item_contents(tx, self.queue, item_ids)
 
-    def is_open(self, docket: ItemLabels) -> bool:
-        """Whether a lead has yet to rule on a difference or a flag."""
-        unsettled = any(
-            docket.spread(c) and docket.adjudicated_answer(c) is None for c in self.criteria
+    def is_open(self, item: ItemLabels) -> bool:
+        """Whether an item has a difference or a flag that is not yet adjudicated."""
+        has_open_difference = any(
+            item.spread(criterion) and item.adjudicated_answer(criterion) is None
+            for criterion in self.criteria
         )
-        flags = [j.created_at for j in docket.labels + docket.skips if j.label.flagged]
-        ruled = [ruling.created_at for ruling in docket.adjudications]
-        return unsettled or (bool(flags) and (not ruled or max(flags) > max(ruled)))
+        return has_open_difference or item.has_new_flag
 
-    def is_final(self, docket: ItemLabels) -> bool:
-        """Whether it is ruled on, or has all its labels and they agree."""
-        is_complete = docket.adjudications or (docket.labels and not docket.awaits_labels)
-        return bool(is_complete) and not self.is_open(docket)
+    def is_final(self, item: ItemLabels) -> bool:
+        """Whether an item is adjudicated, or has all its labels and they agree."""
+        is_fully_labelled = bool(item.labels) and not item.awaits_labels
+        return (bool(item.adjudications) or is_fully_labelled) and not self.is_open(item)
 
     def disputes(self) -> list[ItemLabels]:
-        """The open ones first, and among them the widest."""
+        """The items with a difference, a flag or an adjudication: open ones first, widest first."""
 
-        def width(docket: ItemLabels) -> float:
-            return sum(docket.spread(c) for c in self.criteria) + docket.is_flagged
+        def severity(item: ItemLabels) -> float:
+            total_spread = sum(item.spread(criterion) for criterion in self.criteria)
+            return total_spread + 1 if item.is_flagged else total_spread
 
-        found = [
-            docket for docket in self.by_item.values() if width(docket) or docket.adjudications
-        ]
-        return sorted(found, key=lambda d: (not self.is_open(d), -width(d), d.item_id))
+        disputed = [item for item in self.by_item.values() if severity(item) or item.adjudications]
+        return sorted(
+            disputed, key=lambda item: (not self.is_open(item), -severity(item), item.item_id)
+        )
 
-    def win_rates(self) -> dict[str, WinRate]:
-        """By criterion, for a queue of pairs. Each item counts once, however many judged it."""
-        if self.queue.mode != "pairs":
-            return {}
-        with self.workspace.read() as tx:
-            items = queues.load_items(tx, self.queue, self.by_item)
-            names = runs.run_names(tx, [item.output_id for item in items.values()])
-            size = slots.progress(tx, self.queue, now()).items
-        first, second = self.queue.pair
-        rates = {}
-        for criterion in self.criteria:
-            shares = []
-            for item_id, docket in self.by_item.items():
-                ruling = docket.adjudicated_answer(criterion)
-                if said := [ruling] if ruling else list(docket.answers(criterion).values()):
-                    for_a = fmean({"A": 1, "B": 0}.get(str(answer), 0.5) for answer in said)
-                    shares.append(for_a if names[items[item_id].output_id] == first else 1 - for_a)
-            rate = Aggregate(
-                *confidence_interval(shares, "mean", (0, 1)), len(shares), size - len(shares), 0
-            )
-            wins, losses = sum(s > 0.5 for s in shares), sum(s < 0.5 for s in shares)
-            rates[criterion.name] = WinRate(first, second, rate, wins, shares.count(0.5), losses)
-        return rates
+    def open_disputes(self) -> list[ItemLabels]:
+        """The items that wait for an adjudication, widest first."""
+        return [item for item in self.disputes() if self.is_open(item)]
 
 
 def load_queue_labels(workspace: Workspace, name: str) -> QueueLabels:
+    """Load a queue's current labels, grouped by item."""
     with workspace.read() as tx:
         queue = queue_named(tx, name)
-        said, unfinished = judgments.of_queue(tx, queue), slots.unfinished_items(tx, queue)
-    has_people = any(not j.by_model and j.label.kind == "label" for j in said)
-    dockets = {
-        item: ItemLabels(item, item in unfinished) for item in sorted({j.item_id for j in said})
+        stored_labels = judgments.of_queue(tx, queue)
+        unfinished_ids = slots.unfinished_items(tx, queue)
+
+    people_have_labelled = any(
+        not stored.by_model and not stored.label.is_adjudication for stored in stored_labels
+    )
+    by_item = {
+        item_id: ItemLabels(item_id, awaits_labels=item_id in unfinished_ids)
+        for item_id in sorted({stored.item_id for stored in stored_labels})
     }
-    for judgment in said:
-        docket = dockets[judgment.item_id]
-        if judgment.by_model and has_people:
-            docket.set_aside.append(judgment)
-        elif judgment.label.is_adjudication:
-            docket.adjudications.append(judgment)
+    for stored in stored_labels:
+        item = by_item[stored.item_id]
+        if stored.by_model and people_have_labelled:
+            item.set_aside.append(stored)
+        elif stored.label.is_adjudication:
+            item.adjudications.append(stored)
+        elif stored.label.state == "given":
+            item.labels.append(stored)
         else:
-            (docket.labels if judgment.label.state == "given" else docket.skips).append(judgment)
-    return QueueLabels(workspace, queue, dockets)
+            item.skips.append(stored)
+    return QueueLabels(workspace, queue, by_item)

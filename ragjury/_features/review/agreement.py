@@ -1,13 +1,17 @@
-"""How far a queue's reviewers agree, and how each of them judges."""
+"""Inter-annotator agreement in a queue, and each reviewer's pace and leniency.
+
+The fields of the result classes are keys of `review agreement --json`.
+"""
 
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean, median
-from typing import Any
+from typing import Any, Literal
 
 from ragjury._features.review.adjudication import QueueLabels, comparable
-from ragjury._formatting import pluralize
+from ragjury._features.review.win_rate import WinRate, measure_win_rates
+from ragjury._records.review import Label
 from ragjury._records.rubric import Answer, Criterion
 from ragjury._statistics.agreement import (
     FEWEST_ITEMS,
@@ -18,24 +22,33 @@ from ragjury._statistics.agreement import (
 )
 from ragjury._statistics.intervals import confidence_interval
 
-# Krippendorff's own limits for relying on data, and for tentative conclusions.
-RELIABLE_ALPHA, TENTATIVE_ALPHA = 0.8, 0.667
+# Krippendorff's own limits for relying on data, and for drawing tentative conclusions.
+RELIABLE_ALPHA = 0.8
+TENTATIVE_ALPHA = 0.667
+
+Grade = Literal["undefined", "too early", "weak", "tentative", "reliable"]
+
+# The level of measurement of each type of criterion that is not nominal.
 _LEVELS: dict[str, Level] = {"scale": "ordinal", "categories": "sets"}
 
 
 @dataclass(frozen=True)
 class ReviewerPair:
+    """The agreement of two reviewers on the items that both labelled."""
+
     first: str
     second: str
     items: int
+    # Cohen's kappa, and for a scale also with quadratic weights.
     kappa: float | None
     weighted_kappa: float | None
+    # The share of the items on which they gave the same answer.
     raw: float | None
 
 
 @dataclass(frozen=True)
 class Leniency:
-    """How much kinder a reviewer is than the others on the same items, in points of the scale."""
+    """How much better a reviewer rates than the others on the same items, in the scale's points."""
 
     value: float | None
     low: float | None
@@ -44,167 +57,162 @@ class Leniency:
 
     @property
     def is_clear(self) -> bool:
-        return self.items >= FEWEST_ITEMS and not (self.low or 0) <= 0 <= (self.high or 0)
+        """Whether there are enough items, and the interval excludes 0."""
+        includes_zero = (self.low or 0) <= 0 <= (self.high or 0)
+        return self.items >= FEWEST_ITEMS and not includes_zero
 
 
 @dataclass(frozen=True)
 class CriterionAgreement:
-    """On one criterion. `items` are those that two or more reviewers answered."""
+    """The agreement on one criterion: Krippendorff's alpha with its 95% interval, and more."""
 
     alpha: float | None
     low: float | None
     high: float | None
     level: Level
+    # The items that two or more reviewers answered.
     items: int
     reviewers: int
+    # The share of equal pairs among the answers to one item.
     raw: float | None
     pairs: list[ReviewerPair]
+    # By reviewer, for a scale or a yes/no.
     leniency: dict[str, Leniency]
 
     @property
-    def grade(self) -> str:
+    def grade(self) -> Grade:
+        """How far the labels can be relied on, by Krippendorff's limits."""
         if self.alpha is None:
             return "undefined"
         if self.items < FEWEST_ITEMS:
             return "too early"
-        return (
-            "reliable"
-            if self.alpha >= RELIABLE_ALPHA
-            else "tentative"
-            if self.alpha >= TENTATIVE_ALPHA
-            else "weak"
-        )
+        if self.alpha >= RELIABLE_ALPHA:
+            return "reliable"
+        return "tentative" if self.alpha >= TENTATIVE_ALPHA else "weak"
 
-    def __str__(self) -> str:
-        if self.raw is None:
-            return "No item has two labels yet, so agreement cannot be measured."
-        if self.alpha is None:
-            return "Every label is the same, so agreement cannot be told from chance."
-        if self.items < FEWEST_ITEMS:
-            return f"With under {FEWEST_ITEMS} items labelled twice, it is too early to tell."
-        meaning = {
-            "reliable": "They agree well enough to rely on these labels",
-            "tentative": "They agree well enough for tentative conclusions only",
-            "weak": "Beyond chance they agree too little to rely on one label; sharpen the anchors",
-        }[self.grade]
+    @property
+    def is_grade_uncertain(self) -> bool:
+        """Whether alpha's interval reaches into another grade."""
         if self.low is None or self.high is None:
-            doubt = " With no disagreement to resample, there is no interval."
-        elif any(self.low < limit < self.high for limit in (RELIABLE_ALPHA, TENTATIVE_ALPHA)):
-            doubt = " More overlap could change that."
-        else:
-            doubt = ""
-        return f"Two reviewers give the same answer {self.raw:.0%} of the time. {meaning}.{doubt}"
+            return False
+        return any(self.low < limit < self.high for limit in (RELIABLE_ALPHA, TENTATIVE_ALPHA))
 
 
 @dataclass(frozen=True)
 class ReviewerStats:
+    """How much one reviewer did in a queue, and how quickly."""
+
     labels: int
     skips: int
     median_seconds: float | None
-    summary: str
 
 
 @dataclass(frozen=True)
 class AgreementReport:
+    """The agreement in one queue. `criteria` and `win_rates` are by the criterion's name."""
+
+    queue: str
     criteria: dict[str, CriterionAgreement]
     reviewers: dict[str, ReviewerStats]
+    win_rates: dict[str, WinRate]
+    open_disputes: int
 
     @property
-    def kappas(self) -> dict[str, dict[str, ReviewerPair]]:
-        """By the pair's names, then by criterion."""
-        by_pair: dict[str, dict[str, ReviewerPair]] = {}
-        for name, agreement in self.criteria.items():
+    def kappas(self) -> dict[tuple[str, str], dict[str, ReviewerPair]]:
+        """The pairs of reviewers, by their two names and then by criterion."""
+        by_names: dict[tuple[str, str], dict[str, ReviewerPair]] = {}
+        for criterion, agreement in self.criteria.items():
             for pair in agreement.pairs:
-                by_pair.setdefault(f"{pair.first}, {pair.second}", {})[name] = pair
-        return by_pair
+                by_names.setdefault((pair.first, pair.second), {})[criterion] = pair
+        return by_names
 
-
-def measure_agreement(ledger: QueueLabels) -> AgreementReport:
-    criteria = {criterion.name: _agreement(ledger, criterion) for criterion in ledger.criteria}
-    dockets = ledger.by_item.values()
-    said = defaultdict(list)
-    for judgment in (judgment for docket in dockets for judgment in docket.labels + docket.skips):
-        said[judgment.signature].append(judgment.label)
-    reviewers = {}
-    for name, verdicts in sorted(said.items()):
-        given = [verdict for verdict in verdicts if verdict.state == "given"]
-        times = [verdict.duration_ms / 1000 for verdict in given if verdict.duration_ms is not None]
-        pace = median(times) if times else None
-        leniency = {
-            key: found.leniency[name] for key, found in criteria.items() if name in found.leniency
+    def leniency_of(self, reviewer: str) -> dict[str, Leniency]:
+        """A reviewer's leniency, by criterion."""
+        return {
+            criterion: agreement.leniency[reviewer]
+            for criterion, agreement in self.criteria.items()
+            if reviewer in agreement.leniency
         }
-        summary = _habits_in_words(len(given), pace, leniency)
-        reviewers[name] = ReviewerStats(len(given), len(verdicts) - len(given), pace, summary)
-    return AgreementReport(criteria, reviewers)
 
 
-def agreement_to_dict(ledger: QueueLabels) -> dict[str, Any]:
-    found = measure_agreement(ledger)
-    return {
-        "queue": ledger.queue.name,
-        "criteria": {name: asdict(a) | {"summary": str(a)} for name, a in found.criteria.items()},
-        "reviewers": {name: asdict(habits) for name, habits in found.reviewers.items()},
-        "win_rates": {name: asdict(rate) for name, rate in ledger.win_rates().items()},
-        "open_disputes": sum(map(ledger.is_open, ledger.by_item.values())),
-    }
-
-
-def _agreement(ledger: QueueLabels, criterion: Criterion) -> CriterionAgreement:
-    answered = [docket.answers(criterion) for docket in ledger.by_item.values()]
-    shared = [answers for answers in answered if len(answers) > 1]
-    units = [[comparable(answer) for answer in answers.values()] for answers in shared]
-    level = _LEVELS.get(criterion.type, "nominal")
-    return CriterionAgreement(
-        *krippendorff_alpha(units, level),
-        level=level,
-        items=len(units),
-        reviewers=len({name for answers in answered for name in answers}),
-        raw=raw_agreement(units),
-        pairs=_pairs(shared, is_scale=level == "ordinal"),
-        leniency=_leniency(shared, criterion) if criterion.type in ("scale", "yes_no") else {},
+def measure_agreement(queue_labels: QueueLabels) -> AgreementReport:
+    """Measure how far a queue's reviewers agree. Adjudications do not count towards that."""
+    return AgreementReport(
+        queue=queue_labels.queue.name,
+        criteria={
+            criterion.name: _criterion_agreement(queue_labels, criterion)
+            for criterion in queue_labels.criteria
+        },
+        reviewers=_reviewer_stats(queue_labels),
+        win_rates=measure_win_rates(queue_labels),
+        open_disputes=sum(queue_labels.is_open(item) for item in queue_labels.by_item.values()),
     )
 
 
-def _pairs(shared: list[dict[str, Answer]], *, is_scale: bool) -> list[ReviewerPair]:
-    together = defaultdict(list)
-    for answers in shared:
+def _reviewer_stats(queue_labels: QueueLabels) -> dict[str, ReviewerStats]:
+    by_reviewer: dict[str, list[Label]] = defaultdict(list)
+    for item in queue_labels.by_item.values():
+        for stored in item.labels + item.skips:
+            by_reviewer[stored.signature].append(stored.label)
+
+    stats = {}
+    for reviewer, labels_and_skips in sorted(by_reviewer.items()):
+        labels = [label for label in labels_and_skips if label.state == "given"]
+        seconds = [label.duration_ms / 1000 for label in labels if label.duration_ms is not None]
+        stats[reviewer] = ReviewerStats(
+            labels=len(labels),
+            skips=len(labels_and_skips) - len(labels),
+            median_seconds=median(seconds) if seconds else None,
+        )
+    return stats
+
+
+def _criterion_agreement(queue_labels: QueueLabels, criterion: Criterion) -> CriterionAgreement:
+    answers_per_item = [item.answers(criterion) for item in queue_labels.by_item.values()]
+    overlapping = [answers for answers in answers_per_item if len(answers) > 1]
+    units = [[comparable(answer) for answer in answers.values()] for answers in overlapping]
+    level = _LEVELS.get(criterion.type, "nominal")
+    alpha, low, high = krippendorff_alpha(units, level)
+    return CriterionAgreement(
+        alpha=alpha,
+        low=low,
+        high=high,
+        level=level,
+        items=len(units),
+        reviewers=len({reviewer for answers in answers_per_item for reviewer in answers}),
+        raw=raw_agreement(units),
+        pairs=_reviewer_pairs(overlapping, is_scale=criterion.type == "scale"),
+        leniency=_leniency(overlapping, criterion) if criterion.type in ("scale", "yes_no") else {},
+    )
+
+
+def _reviewer_pairs(overlapping: list[dict[str, Answer]], *, is_scale: bool) -> list[ReviewerPair]:
+    answers_by_pair = defaultdict(list)
+    for answers in overlapping:
         for first, second in combinations(sorted(answers), 2):
-            together[first, second].append(
-                (comparable(answers[first]), comparable(answers[second]))
-            )
+            both_answers = (comparable(answers[first]), comparable(answers[second]))
+            answers_by_pair[first, second].append(both_answers)
     return [
         ReviewerPair(
-            *names,
-            len(pairs),
-            cohen_kappa(pairs),
-            cohen_kappa(pairs, quadratic=True) if is_scale else None,
-            raw_agreement(pairs),
+            first=first,
+            second=second,
+            items=len(answer_pairs),
+            kappa=cohen_kappa(answer_pairs),
+            weighted_kappa=cohen_kappa(answer_pairs, quadratic=True) if is_scale else None,
+            raw=raw_agreement(answer_pairs),
         )
-        for names, pairs in sorted(together.items())
+        for (first, second), answer_pairs in sorted(answers_by_pair.items())
     ]
 
 
-def _leniency(shared: list[dict[str, Any]], criterion: Criterion) -> dict[str, Leniency]:
-    sign = 1 if criterion.higher_is_better else -1
-    gaps = defaultdict(list)
-    for answers in shared:
-        for name, own in answers.items():
-            gaps[name].append(
-                sign * (own - fmean(a for other, a in answers.items() if other != name))
-            )
+def _leniency(overlapping: list[dict[str, Any]], criterion: Criterion) -> dict[str, Leniency]:
+    direction = 1 if criterion.higher_is_better else -1
+    deltas_by_reviewer = defaultdict(list)
+    for answers in overlapping:
+        for reviewer, answer in answers.items():
+            others_mean = fmean(value for other, value in answers.items() if other != reviewer)
+            deltas_by_reviewer[reviewer].append(direction * (answer - others_mean))
     return {
-        name: Leniency(*confidence_interval(own, "mean", (None, None)), len(own))
-        for name, own in sorted(gaps.items())
+        reviewer: Leniency(*confidence_interval(deltas, "mean", (None, None)), items=len(deltas))
+        for reviewer, deltas in sorted(deltas_by_reviewer.items())
     }
-
-
-def _habits_in_words(labels: int, pace: float | None, leniency: dict[str, Leniency]) -> str:
-    work = f"Gave {pluralize(labels, 'label')}" + (
-        "." if pace is None else f", typically in {pace:.1f} s."
-    )
-    clear = {name: found.value or 0 for name, found in leniency.items() if found.is_clear}
-    if not clear:
-        return work + (" Not clearly stricter or kinder than the others." if leniency else "")
-    name = max(clear, key=lambda key: abs(clear[key]))
-    way = "Kinder" if clear[name] > 0 else "Stricter"
-    return f"{work} {way} than the others on {name}, by {abs(clear[name]):.2f} on average."

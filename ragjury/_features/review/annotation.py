@@ -1,43 +1,57 @@
-"""The server's side of the judging page.
+"""The server's side of the annotation page, whose own side is in `_ui/static/annotation/`.
 
-The page sends the verdicts that are not yet confirmed, and gets back which are stored and the
-items that it holds a lease on. Every step may be repeated safely, so it just sends again whenever
-no reply comes.
+The page sends the labels that are not yet confirmed. The reply says which are stored, and which
+items are leased to the reviewer. Every step may be repeated safely, so the page just sends again
+whenever no reply comes.
 """
 
 from dataclasses import asdict, dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
-from ragjury._features.review import labels
 from ragjury._features.review.items import ItemContent, load_item_contents, shown_to_reviewers
+from ragjury._features.review.labels import (
+    LEASE_DURATION,
+    acting_reviewer,
+    checked_label,
+    store_label,
+)
 from ragjury._features.review.queues import queue_named
 from ragjury._readers.documents import validated
 from ragjury._records.metric import Span
 from ragjury._records.people import Person
-from ragjury._records.review import Label, Queue, QueueProgress
+from ragjury._records.review import Label, LabelState, Queue, QueueProgress, StoredLabel
 from ragjury._store import judgments, people, queues, slots
 from ragjury._store.bulk import digest
 from ragjury._store.database import Transaction
 from ragjury._store.schema import now
 
-HISTORY_PAGE = 20
-# A reviewer holds enough items that the next is already in the browser, but leaves most of a
-# short queue to the others. Only a page that is being worked at speed asks for more.
-_FEWEST_HELD, _USUALLY_HELD, _MOST_HELD = 3, 40, 150
+HISTORY_PAGE_SIZE = 20
+# A reviewer leases enough items that the next is already in the browser, but leaves most of a
+# short queue to the others. Only a page that is being worked at speed goes beyond the default.
+_MIN_LEASES = 3
+_DEFAULT_MAX_LEASES = 40
+_MAX_LEASES = 150
+# No stored reviewer has this id. It stands for one who has not labelled yet.
+_NEW_REVIEWER_ID = 0
 
-# By item id, its queue and its texts.
-LeasedItems = dict[int, tuple[Queue, ItemContent]]
-_Id = Annotated[int, Field(ge=0, lt=2**63)]
+_ItemId = Annotated[int, Field(ge=0, lt=2**63)]
+# By item id, the item's queue and its content.
+_LocatedItems = dict[int, tuple[Queue, ItemContent]]
 
 
 class Submission(BaseModel):
+    """A label as the page sends it.
+
+    Browsers store unsent labels in this shape, so the names of the fields must not change.
+    """
+
     token: str = Field(pattern=r"^[\w-]{8,64}$")
-    item: _Id
-    state: Literal["given", "skipped", "withdrawn"] = "given"
+    item: _ItemId
+    state: LabelState = "given"
     # Whether the reviewer knows that this replaces a label of theirs.
     amends: bool = False
     answers: dict[str, Any] = Field(default_factory=dict)
@@ -46,195 +60,235 @@ class Submission(BaseModel):
     spans: list[tuple[int, int]] = Field(default_factory=list)
     duration_ms: int | None = Field(default=None, ge=0, lt=2**31)
 
+    def to_label(self) -> Label:
+        """The label that this stands for, not yet checked against the rubric."""
+        return Label(
+            answers=self.answers,
+            comment=str(self.comment),
+            flagged=self.flagged,
+            spans=[Span("answer", start, end) for start, end in self.spans],
+            state=self.state,
+            duration_ms=self.duration_ms,
+            token=self.token,
+        )
+
 
 class SyncRequest(BaseModel):
-    """`have` are the items whose texts the page has, and `keep` those on screen or in a draft.
+    """One request of the annotation page."""
 
-    `history` asks for a page of the reviewer's own labels, from 1.
-    """
-
-    verdicts: list[dict[str, Any]] = Field(default_factory=list)
-    have: set[_Id] = Field(default_factory=set)
-    keep: set[_Id] = Field(default_factory=set)
-    wanted: int = 0
+    # Each is read as a `Submission` by itself, so that a bad one does not hold up the others.
+    labels: list[dict[str, Any]] = Field(default_factory=list)
+    # The items whose texts the page has already.
+    loaded: set[_ItemId] = Field(default_factory=set)
+    # The items that are on screen or in a draft.
+    in_use: set[_ItemId] = Field(default_factory=set)
+    # How many items the page would like to have leased, at the reviewer's present pace.
+    prefetch: int = 0
+    # Which page of the reviewer's own labels to send, from 1; or 0 for none.
     history: int = Field(default=0, ge=0, lt=2**31)
 
 
 @dataclass(frozen=True)
 class Assignment:
-    """A queue as one reviewer sees it. `blocked` items are held by others and may come free."""
+    """A queue as one reviewer sees it, with the numbers of items done by and left for them."""
 
     queue: Queue
     progress: QueueProgress
     done: int
     left: int
+    # The items that are leased to others, and may come free.
     blocked: int
 
 
 def list_assignments(workspace: Workspace) -> list[Assignment]:
+    """The queues that the acting reviewer has labelled in, or that still need labels."""
     with workspace.read("annotate") as tx:
         person = people.named(tx, workspace.author)
-        found = [_assignment(tx, q, person.id if person else 0) for q in queues.list_queues(tx)]
-    # A queue that others finished, or that was imported, is none of this reviewer's business.
-    return [a for a in found if a.done or a.progress.done < a.progress.slots]
-
-
-def browser_storage_scope(workspace: Workspace) -> str | None:
-    """Names the part of the browser's storage that holds this reviewer's unconfirmed work."""
-    with workspace.read("annotate") as tx:
-        person = people.named(tx, workspace.author)
-    return _scope(person) if person else None
-
-
-def _scope(reviewer: Person) -> str:
-    # Not the id alone: another database's reviewer 1 is someone else.
-    return digest(f"{reviewer.id} {reviewer.created_at.timestamp()}")
+        reviewer_id = person.id if person else _NEW_REVIEWER_ID
+        assignments = [_assignment(tx, queue, reviewer_id) for queue in queues.list_queues(tx)]
+    return [
+        assignment
+        for assignment in assignments
+        if assignment.done or assignment.progress.done < assignment.progress.slots
+    ]
 
 
 def _assignment(tx: Transaction, queue: Queue, reviewer_id: int) -> Assignment:
-    free, blocked = slots.waiting(tx, queue, reviewer_id, now())
-    left = free + len(slots.held(tx, queue, reviewer_id))
-    done = slots.done_by(tx, queue, reviewer_id)
-    return Assignment(queue, slots.progress(tx, queue, now()), done, left, blocked)
+    free, blocked = slots.count_open_items(tx, queue, reviewer_id, now())
+    return Assignment(
+        queue=queue,
+        progress=slots.progress(tx, queue, now()),
+        done=slots.count_done_by(tx, queue, reviewer_id),
+        left=free + len(slots.leased_items(tx, queue, reviewer_id)),
+        blocked=blocked,
+    )
 
 
-def sync_annotations(workspace: Workspace, name: str, sent: Any) -> dict[str, Any]:
-    """One round trip. What the reply calls stored is committed."""
-    request = validated(sent, SyncRequest, "The judging page's request")
-    with workspace.write("annotate") as tx:
-        queue = queue_named(tx, name)
-        submissions, refused = _well_formed(request.verdicts)
-        homes = _lock_homes(tx, queue, [submission.item for submission in submissions])
-        reviewer = labels.acting_reviewer(tx, workspace)
-        stored = _store_all(tx, reviewer, submissions, homes, refused)
-        hand = _deal(tx, queue, reviewer, request)
+def browser_storage_scope(workspace: Workspace) -> str | None:
+    """The name of the part of a browser's storage that holds the acting reviewer's unsent work."""
     with workspace.read("annotate") as tx:
-        offset = (request.history - 1) * HISTORY_PAGE
-        history = (
-            judgments.of_reviewer(tx, queue, reviewer.id, offset, HISTORY_PAGE + 1)
-            if request.history
-            else []
-        )
-        needed = {*hand, *request.keep, *(judgment.item_id for judgment in history)} - request.have
+        person = people.named(tx, workspace.author)
+    return _storage_scope(person) if person else None
+
+
+def _storage_scope(reviewer: Person) -> str:
+    # The id alone would not do, since another database's reviewer 1 is someone else.
+    return digest(f"{reviewer.id} {reviewer.created_at.timestamp()}")
+
+
+def sync_annotations(workspace: Workspace, queue_name: str, raw_request: Any) -> dict[str, Any]:
+    """Answer one request of the page: store its labels, renew its leases and send what it lacks.
+
+    A label that the reply lists as stored is committed.
+    """
+    request = validated(raw_request, SyncRequest, "The annotation page's request")
+    submissions, malformed = _read_submissions(request.labels)
+    with workspace.write("annotate") as tx:
+        queue = queue_named(tx, queue_name)
+        items = _lock_and_locate(tx, queue, [submission.item for submission in submissions])
+        reviewer = acting_reviewer(tx, workspace)
+        stored, refused = _store_submissions(tx, reviewer, submissions, items)
+        leased = _renew_leases(tx, queue, reviewer, request)
+
+    with workspace.read("annotate") as tx:
+        history = _history_page(tx, queue, reviewer, request.history)
+        needed_ids = {*leased, *request.in_use, *(entry.item_id for entry in history)}
         assignment = _assignment(tx, queue, reviewer.id)
         return {
-            "scope": _scope(reviewer),
-            "queue": _described(queue),
-            "stored": stored,
-            "refused": refused,
-            "hand": hand,
-            "items": shown_to_reviewers(tx, queue, needed),
-            "history": [_own_label(j.item_id, j.label) for j in history[:HISTORY_PAGE]],
-            "has_older": len(history) > HISTORY_PAGE,
-            "counts": {n: getattr(assignment, n) for n in ("done", "left", "blocked")},
+            "scope": _storage_scope(reviewer),
+            "queue": _queue_to_dict(queue),
+            "stored": sorted(stored),
+            "refused": malformed | refused,
+            "leased": leased,
+            "items": shown_to_reviewers(tx, queue, needed_ids - request.loaded),
+            "history": [_label_to_dict(entry) for entry in history[:HISTORY_PAGE_SIZE]],
+            "has_older": len(history) > HISTORY_PAGE_SIZE,
+            "counts": {
+                "done": assignment.done,
+                "left": assignment.left,
+                "blocked": assignment.blocked,
+            },
             "progress": asdict(assignment.progress),
         }
 
 
-def _well_formed(sent: list[dict[str, Any]]) -> tuple[list[Submission], dict[str, str]]:
-    """The verdicts that can be read, and by token why the others cannot."""
-    submissions, refused = [], {}
-    for raw in sent:
+def _read_submissions(raw_labels: list[dict[str, Any]]) -> tuple[list[Submission], dict[str, str]]:
+    """The labels that can be read, and by token why the others cannot."""
+    submissions = []
+    malformed = {}
+    for raw_label in raw_labels:
         try:
-            submissions.append(validated(raw, Submission, "The label"))
+            submissions.append(validated(raw_label, Submission, "The label"))
         except InputError as error:
-            refused[str(raw.get("token"))] = str(error)
-    return submissions, refused
+            malformed[str(raw_label.get("token"))] = str(error)
+    return submissions, malformed
 
 
-def _lock_homes(tx: Transaction, current: Queue, item_ids: list[int]) -> LeasedItems:
-    """A browser may still hold verdicts from another queue, and those are stored too."""
+def _lock_and_locate(tx: Transaction, current: Queue, item_ids: list[int]) -> _LocatedItems:
+    """Lock the current queue and those of these items, and load the items.
+
+    A browser may still hold labels from another queue, and those are stored too.
+    """
     involved = {queue.id: queue for queue in [current, *queues.queues_of_items(tx, item_ids)]}
-    homes: LeasedItems = {}
-    for _, queue in sorted(involved.items()):  # one order for everyone, or locks could cross
+    items: _LocatedItems = {}
+    # Everyone locks queues in the order of their ids, which rules out a deadlock.
+    for queue_id in sorted(involved):
+        queue = involved[queue_id]
         queues.lock(tx, queue)
-        homes |= {
-            item_id: (queue, s) for item_id, s in load_item_contents(tx, queue, item_ids).items()
-        }
-    return homes
+        for item_id, content in load_item_contents(tx, queue, item_ids).items():
+            items[item_id] = (queue, content)
+    return items
 
 
-def _store_all(
-    tx: Transaction,
-    reviewer: Person,
-    submissions: list[Submission],
-    homes: LeasedItems,
-    refused: dict[str, str],
-) -> list[str]:
-    """In the order sent. Returns the tokens that are stored, and adds the others to `refused`."""
+def _store_submissions(
+    tx: Transaction, reviewer: Person, submissions: list[Submission], items: _LocatedItems
+) -> tuple[set[str], dict[str, str]]:
+    """Store labels in order. Returns the stored tokens, and by token why others are refused."""
     stored = judgments.stored_tokens(tx, [submission.token for submission in submissions])
+    refused = {}
     for submission in submissions:
         if submission.token in stored:
             continue
         try:
-            if submission.item not in homes:
-                raise ValueError("its item was removed from the queue.")
-            queue, subject = homes[submission.item]
-            is_first = submission.state != "withdrawn" and not submission.amends
-            if is_first and slots.is_done_by(tx, submission.item, reviewer.id):
-                raise ValueError("you labelled this item in another tab. That label stands.")
-            verdict = labels.checked_label(queue, subject, _verdict(submission), whole=True)
+            queue, label = _checked_submission(tx, reviewer, submission, items)
         except ValueError as error:
             refused[submission.token] = str(error)
         else:
-            labels.store_label(tx, queue, submission.item, reviewer, verdict)
+            store_label(tx, queue, submission.item, reviewer, label)
             stored.add(submission.token)
-    return sorted(stored)
+    return stored, refused
 
 
-def _verdict(sent: Submission) -> Label:
-    spans = [Span("answer", start, end) for start, end in sent.spans]
-    return Label(
-        sent.answers,
-        str(sent.comment),
-        sent.flagged,
-        spans,
-        "label",
-        sent.state,
-        sent.duration_ms,
-        sent.token,
-    )
+def _checked_submission(
+    tx: Transaction, reviewer: Person, submission: Submission, items: _LocatedItems
+) -> tuple[Queue, Label]:
+    """A submission's queue and its label to store. Raises a `ValueError` if it is refused."""
+    if submission.item not in items:
+        raise ValueError("its item was removed from the queue.")
+    is_meant_as_first = submission.state != "withdrawn" and not submission.amends
+    if is_meant_as_first and slots.is_done_by(tx, submission.item, reviewer.id):
+        raise ValueError("you labelled this item in another tab. That label stands.")
+    queue, content = items[submission.item]
+    return queue, checked_label(queue, content, submission.to_label(), whole=True)
 
 
-def _deal(tx: Transaction, queue: Queue, reviewer: Person, request: SyncRequest) -> list[int]:
-    """Renew the reviewer's leases, and top them up or give some back."""
+def _renew_leases(
+    tx: Transaction, queue: Queue, reviewer: Person, request: SyncRequest
+) -> list[int]:
+    """Renew a reviewer's leases, top them up or release some, and return the leased items' ids."""
     moment = now()
-    held = slots.held(tx, queue, reviewer.id)
-    free, _ = slots.waiting(tx, queue, reviewer.id, moment)
-    fair = min(_USUALLY_HELD, (free + len(held)) // 4)
-    target = max(_FEWEST_HELD, fair, min(request.wanted, _MOST_HELD))
-    slots.release(tx, reviewer.id, [item for item in held[target:] if item not in request.keep])
-    slots.renew(tx, queue, reviewer.id, moment + labels.LEASE)
-    if len(held) < target:
-        slots.claim(tx, queue, reviewer.id, target - len(held), moment, moment + labels.LEASE)
-    return slots.held(tx, queue, reviewer.id)
+    expiry = moment + LEASE_DURATION
+    leased = slots.leased_items(tx, queue, reviewer.id)
+    free, _ = slots.count_open_items(tx, queue, reviewer.id, moment)
+    fair_share = min((free + len(leased)) // 4, _DEFAULT_MAX_LEASES)
+    quota = max(_MIN_LEASES, fair_share, min(request.prefetch, _MAX_LEASES))
+
+    surplus = [item_id for item_id in leased[quota:] if item_id not in request.in_use]
+    slots.release(tx, reviewer.id, surplus)
+    slots.renew(tx, queue, reviewer.id, expiry)
+    if len(leased) < quota:
+        slots.lease(tx, queue, reviewer.id, quota - len(leased), moment, expiry)
+    return slots.leased_items(tx, queue, reviewer.id)
 
 
-def leave_queue(workspace: Workspace, name: str) -> None:
-    """Give back the leases at once, rather than when they lapse."""
+def leave_queue(workspace: Workspace, queue_name: str) -> None:
+    """Release the acting reviewer's leases at once, rather than when they expire."""
     with workspace.write("annotate") as tx:
-        queue, person = queues.find_queue(tx, name), people.named(tx, workspace.author)
+        queue = queues.find_queue(tx, queue_name)
+        person = people.named(tx, workspace.author)
         if queue and person:
             queues.lock(tx, queue)
-            slots.release(tx, person.id, slots.held(tx, queue, person.id))
+            slots.release(tx, person.id, slots.leased_items(tx, queue, person.id))
 
 
-def _described(queue: Queue) -> dict[str, Any]:
+def _history_page(tx: Transaction, queue: Queue, reviewer: Person, page: int) -> list[StoredLabel]:
+    """A page of the reviewer's labels, with one more if there are older ones."""
+    if not page:
+        return []
+    offset = (page - 1) * HISTORY_PAGE_SIZE
+    return judgments.of_reviewer(tx, queue, reviewer.id, offset, HISTORY_PAGE_SIZE + 1)
+
+
+def _queue_to_dict(queue: Queue) -> dict[str, Any]:
     criteria = [
-        criterion.model_dump(include={"name", "type", "question", "optional"})
-        | {"choices": criterion.choices}
+        {
+            "name": criterion.name,
+            "type": criterion.type,
+            "question": criterion.question,
+            "optional": criterion.optional,
+            "choices": criterion.choices,
+        }
         for criterion in queue.rubric.criteria
     ]
-    guidelines = queue.rubric.guidelines
     return {
         "id": queue.id,
         "name": queue.name,
         "mode": queue.mode,
-        "guidelines": guidelines,
+        "guidelines": queue.rubric.guidelines,
         "criteria": criteria,
     }
 
 
-def _own_label(item_id: int, verdict: Label) -> dict[str, Any]:
-    spans = [(span.start, span.end) for span in verdict.spans]
-    return asdict(verdict) | {"item": item_id, "spans": spans}
+def _label_to_dict(stored: StoredLabel) -> dict[str, Any]:
+    spans = [(span.start, span.end) for span in stored.label.spans]
+    return asdict(stored.label) | {"item": stored.item_id, "spans": spans}

@@ -1,4 +1,4 @@
-"""A queue's final labels as numbers, to set beside the metrics."""
+"""A queue's final labels as numbers, to compare metrics with."""
 
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -8,69 +8,92 @@ from ragjury._features.review.adjudication import QueueLabels
 from ragjury._formatting import short_repr
 from ragjury._records.metric import Metric
 from ragjury._records.review import labelled_metric
-from ragjury._records.rubric import Measure
+from ragjury._records.rubric import Answer, Criterion, Measure
 
 
 @dataclass(frozen=True)
 class FinalLabels:
-    """One criterion, or one option of a category. Both mappings are by the queue's item."""
+    """The labels of one criterion, or of one option of a category, as numbers."""
 
     name: str
     metric: Metric
+    # By item id: the final label, and the values that the reviewers gave.
     final: dict[int, float] = field(default_factory=dict)
     by_reviewer: dict[int, list[float]] = field(default_factory=dict)
 
     @property
     def bounds(self) -> tuple[float, float]:
-        least, greatest = self.metric.bounds
-        return least or 0, greatest or 0
+        """The lowest and the highest value that a label can have."""
+        low, high = self.metric.bounds
+        return low or 0, high or 0
 
 
-def is_model_labelled(ledger: QueueLabels) -> bool:
-    return any(label.by_model for docket in ledger.by_item.values() for label in docket.labels)
+def is_model_labelled(queue_labels: QueueLabels) -> bool:
+    """Whether the labels that count in a queue are a model's, rather than people's."""
+    return any(stored.by_model for item in queue_labels.by_item.values() for stored in item.labels)
 
 
-def label_source(ledger: QueueLabels) -> str:
-    return "the labelling model" if is_model_labelled(ledger) else "people"
+def final_labels_of(queue_labels: QueueLabels) -> dict[str, FinalLabels]:
+    """The final labels of a queue of answers, by criterion or `CRITERION.OPTION`.
+
+    An item's final label is its adjudication. Without one, it is the reviewers' mean for a scale or
+    a yes/no, and their majority for a category.
+    """
+    queue = queue_labels.queue
+    if queue.mode != "answers":
+        raise InputError(f"{short_repr(queue.name)} is a queue of {queue.mode}, not of answers.")
+    by_models = is_model_labelled(queue_labels)
+    by_name: dict[str, FinalLabels] = {}
+    for criterion in queue_labels.criteria:
+        by_name |= _final_labels_on(criterion, queue_labels, by_models=by_models)
+    if not by_name:
+        raise InputError(f"The queue {short_repr(queue.name)} has no labels yet.")
+    return by_name
 
 
-def final_labels_of(ledger: QueueLabels) -> dict[str, FinalLabels]:
-    """The ruling; else the reviewers' mean for scales and yes/no, their majority for categories."""
-    if ledger.queue.mode != "answers":
-        raise InputError(
-            f"{short_repr(ledger.queue.name)} is a queue of {ledger.queue.mode}, not of answers."
-        )
-    found: dict[str, FinalLabels] = {}
-    by_models = is_model_labelled(ledger)
-    for criterion in ledger.criteria:
-        # Making a measure takes far longer than looking one up.
-        numbers: dict[str, list[tuple[Measure, float]]] = {}
-        for item_id, docket in ledger.by_item.items():
-            ruling, answers = (
-                docket.adjudicated_answer(criterion),
-                list(docket.answers(criterion).values()),
+def _final_labels_on(
+    criterion: Criterion, queue_labels: QueueLabels, *, by_models: bool
+) -> dict[str, FinalLabels]:
+    # Making a measure takes far longer than looking one up.
+    measured_answers: dict[str, list[tuple[Measure, float]]] = {}
+
+    def measured(answer: Answer) -> list[tuple[Measure, float]]:
+        if repr(answer) not in measured_answers:
+            measured_answers[repr(answer)] = criterion.measured(answer)
+        return measured_answers[repr(answer)]
+
+    by_name: dict[str, FinalLabels] = {}
+    for item_id, item in queue_labels.by_item.items():
+        reviewers_values = [measured(answer) for answer in item.answers(criterion).values()]
+        adjudicated = item.adjudicated_answer(criterion)
+        if adjudicated is None and not reviewers_values:
+            continue
+        # Every answer to a criterion has the same measures, in the same order.
+        measures = reviewers_values[0] if adjudicated is None else measured(adjudicated)
+        for index, (measure, adjudicated_value) in enumerate(measures):
+            name = measure.metric.name
+            if name not in by_name:
+                metric = labelled_metric(measure.metric, by_models=by_models)
+                by_name[name] = FinalLabels(name, metric)
+            values = [reviewer_values[index][1] for reviewer_values in reviewers_values]
+            by_name[name].by_reviewer[item_id] = values
+            by_name[name].final[item_id] = (
+                _consensus(measure, values) if adjudicated is None else adjudicated_value
             )
-            said = answers + ([] if ruling is None else [ruling])
-            for answer in said:
-                if repr(answer) not in numbers:
-                    numbers[repr(answer)] = criterion.measured(answer)
-            for pairs in zip(*(numbers[repr(answer)] for answer in said), strict=True):
-                measure, values = pairs[0][0], [value for _, value in pairs]
-                if (name := measure.metric.name) not in found:
-                    found[name] = FinalLabels(
-                        name, labelled_metric(measure.metric, by_models=by_models)
-                    )
-                final = fmean(values) if ruling is None else values[-1]
-                is_rounded = measure.by_majority and final != 0.5
-                found[name].final[item_id] = float(round(final)) if is_rounded else final
-                found[name].by_reviewer[item_id] = values[: len(answers)]
-    if not found:
-        raise InputError(f"The queue {short_repr(ledger.queue.name)} has no labels yet.")
-    return found
+    return by_name
+
+
+def _consensus(measure: Measure, values: list[float]) -> float:
+    """The reviewers' mean, or for a category their majority, in which a tie stays 0.5."""
+    mean = fmean(values)
+    if measure.by_majority and mean != 0.5:
+        return float(round(mean))
+    return mean
 
 
 def criterion_named(criteria: dict[str, FinalLabels], name: str) -> FinalLabels:
-    for found in criteria.values():
-        if name.casefold() in (found.name.casefold(), found.metric.name.casefold()):
-            return found
+    """The final labels that a name means: a criterion's, or its metric's such as `human.NAME`."""
+    for labels in criteria.values():
+        if name.casefold() in (labels.name.casefold(), labels.metric.name.casefold()):
+            return labels
     raise not_found_error("labelled criterion", name, criteria)

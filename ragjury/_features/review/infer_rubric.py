@@ -1,8 +1,8 @@
-"""Working out a rubric from a file of ratings that came without one."""
+"""Inferring a rubric from a file of ratings that came without one."""
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from ragjury._core.workspace import tidy_name
@@ -14,9 +14,19 @@ from ragjury._readers.ratings import Rating
 from ragjury._readers.table import is_blank
 from ragjury._records.rubric import MAX_CHOICES, Rubric
 
+_SCALE = re.compile(r"\s*(-?\d{1,4})\s*(?:-|to|\.\.)\s*(-?\d{1,4})\s*")
+_NUMBER = re.compile(r"-?[\d.,]+")
+_WHOLE_NUMBER = re.compile(r"(-?\d{1,4})([.,]0+)?")
+_LIST_OF_TEXTS = re.compile(r"""\[(['"].*['"])?\]""")
+_YES_NO_WORDS = {"yes", "no", "true", "false"}
+_MAX_OPTION_LENGTH = 100
+# This leaves room in a rubric's name for " (imported)".
+_MAX_NAME_LENGTH = 80
 
-def points_of(scale: str) -> list[int]:
-    ends = re.fullmatch(r"\s*(-?\d{1,4})\s*(?:-|to|\.\.)\s*(-?\d{1,4})\s*", scale)
+
+def parse_scale(scale: str) -> list[int]:
+    """The points of a scale that is written like `1-4`."""
+    ends = _SCALE.fullmatch(scale)
     points = list(range(int(ends[1]), int(ends[2]) + 1)) if ends else []
     if not 2 <= len(points) <= MAX_CHOICES:
         raise InputError(
@@ -25,54 +35,79 @@ def points_of(scale: str) -> list[int]:
     return points
 
 
-def inferred_rubric(
-    name: str, cells: Cells, ratings: Sequence[Rating], points: list[int] | None, notes: list[str]
+def infer_rubric(
+    queue_name: str, cells: Cells, ratings: Sequence[Rating], points: list[int] | None
 ) -> Rubric:
-    seen: dict[str, list[str]] = defaultdict(list)
-    spelling: dict[str, str] = {}
-    for rating in ratings:
-        if rating.criterion and not is_blank(rating.value):
-            key = spelling.setdefault(rating.criterion.casefold(), rating.criterion)
-            seen[key].append(str(rating.value).strip())
+    """A rubric with a criterion for each that the ratings have values for.
+
+    `points` is the scale of every numeric criterion. Without it, a scale spans its values.
+    """
     criteria = []
-    for criterion, values in seen.items():
-        every = {value.casefold(): value for value in reversed(values)}
-        words = {key: value for key, value in every.items() if not is_nothing(key)}
-        if not words:
-            continue
-        whole = [
-            int(m[1]) for value in words if (m := re.fullmatch(r"(-?\d{1,4})([.,]0+)?", value))
-        ]
-        fields: dict[str, Any]
-        if words.keys() <= {"yes", "no", "true", "false"}:
-            fields = {"type": "yes_no"}
-        elif all(re.fullmatch(r"""\[(['"].*['"])?\]""", value) for value in words):
-            options = {str(o) for value in words.values() for o in _listed(cells, value)}
-            fields = {"type": "categories", "options": sorted(options)}
-        elif 2 * sum(bool(re.fullmatch(r"-?[\d.,]+", value)) for value in words) >= len(words):
-            own = points or points_of(f"{min([1, *whole])}-{max([1 if 0 in whole else 2, *whole])}")
-            if not points:
-                notes.append(f"Took {criterion} to run from {own[0]} to {own[-1]}; see --scale.")
-            fields = {"type": "scale", "anchors": dict.fromkeys(own, "")}
-        elif len(every) < 2 or len(every) > MAX_CHOICES or max(map(len, every)) > 100:
-            fields = {"type": "comment"}
-            notes.append(f"Took {criterion} for free text; --rubric can say otherwise.")
-        else:
-            # Among words, "none" is one of the answers.
-            fields = {
-                "type": "category",
-                "options": sorted([*words.values(), *filter(None, [every.get("none")])]),
-            }
-        # Whoever made the file did not have to rate every criterion.
-        criteria.append({"name": criterion, "optional": True, **fields})
-    where = f"{cells.table.name} does not fit a rubric (give one with --rubric)"
+    for name, values in _values_by_criterion(ratings).items():
+        if definition := _infer_criterion(cells, values, points):
+            # Whoever made the file did not have to rate every criterion.
+            criteria.append({"name": name, "optional": True, **definition})
+    rubric = {
+        "name": f"{tidy_name(queue_name)[:_MAX_NAME_LENGTH]} (imported)",
+        "criteria": criteria,
+    }
     return validated(
-        {"name": f"{tidy_name(name)[:80]} (imported)", "criteria": criteria}, Rubric, where
+        rubric, Rubric, f"{cells.table.name} does not fit a rubric (give one with --rubric)"
     )
 
 
-def _listed(cells: Cells, value: str) -> list[str]:
+def _values_by_criterion(ratings: Sequence[Rating]) -> dict[str, list[str]]:
+    """The values that are not blank, under the first spelling of each criterion's name."""
+    values = defaultdict(list)
+    first_spellings: dict[str, str] = {}
+    for rating in ratings:
+        if rating.criterion and not is_blank(rating.value):
+            name = first_spellings.setdefault(rating.criterion.casefold(), rating.criterion)
+            values[name].append(str(rating.value).strip())
+    return values
+
+
+def _infer_criterion(
+    cells: Cells, values: list[str], points: list[int] | None
+) -> dict[str, Any] | None:
+    """The type of a criterion with its anchors or options; None if no value is an answer."""
+    # Both map a distinct value in lower case to its first spelling.
+    distinct = {value.casefold(): value for value in reversed(values)}
+    answers = {folded: value for folded, value in distinct.items() if not is_nothing(folded)}
+    if not answers:
+        return None
+
+    if answers.keys() <= _YES_NO_WORDS:
+        return {"type": "yes_no"}
+
+    if all(_LIST_OF_TEXTS.fullmatch(folded) for folded in answers):
+        listed = {str(option) for value in answers.values() for option in _read_list(cells, value)}
+        return {"type": "categories", "options": sorted(listed)}
+
+    numbers = [folded for folded in answers if _NUMBER.fullmatch(folded)]
+    if len(numbers) >= len(answers) / 2:
+        return {"type": "scale", "anchors": dict.fromkeys(points or _points_spanning(numbers), "")}
+
+    if not 2 <= len(distinct) <= MAX_CHOICES or max(map(len, distinct)) > _MAX_OPTION_LENGTH:
+        return {"type": "comment"}
+
+    options = list(answers.values())
+    # Among words, "none" is one of the answers, not the lack of one.
+    if "none" in distinct:
+        options.append(distinct["none"])
+    return {"type": "category", "options": sorted(options)}
+
+
+def _points_spanning(numbers: Collection[str]) -> list[int]:
+    """The smallest scale that holds the whole numbers, and at least 0 and 1, or else 1 and 2."""
+    whole = [int(match[1]) for number in numbers if (match := _WHOLE_NUMBER.fullmatch(number))]
+    whole += [0, 1] if 0 in whole else [1, 2]
+    return parse_scale(f"{min(whole)}-{max(whole)}")
+
+
+def _read_list(cells: Cells, value: str) -> list[str]:
     try:
         return cells.texts(value) or []
     except ValueError:
-        return []  # reading the rating itself reports the row
+        # The fault is reported later, with its row, when the rating itself is read.
+        return []

@@ -1,6 +1,6 @@
 """What an item of a queue consists of, and how much of that a reviewer is shown."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,10 +12,14 @@ from ragjury._records.stream import REPORT_KEY
 from ragjury._store import feedback, queues, runs, scores
 from ragjury._store.database import Transaction
 
+_MAX_SCORES_SHOWN = 5
+
+_MetricScores = list[tuple[Metric, Score]]
+
 
 @dataclass(frozen=True)
 class ItemContent:
-    """An item with its texts. A pair has two `cases` and `runs`, A then B; the others one."""
+    """An item with its texts. A pair has two `cases` and `runs`, A then B; other items have one."""
 
     id: int
     item: Item
@@ -24,91 +28,131 @@ class ItemContent:
 
     @property
     def case(self) -> Case:
+        """The item's case; for a pair, the one that is shown as A."""
         return self.cases[0]
 
     @property
     def passage(self) -> Passage | None:
+        """The passage to grade, in a queue of passages."""
         rank = self.item.passage_rank
         return passages_of(self.case)[rank - 1] if rank else None
-
-
-def _outputs(item: Item) -> list[int]:
-    return [item.output_id, *filter(None, [item.rival_id])]
 
 
 def load_item_contents(
     tx: Transaction, queue: Queue, item_ids: Iterable[int]
 ) -> dict[int, ItemContent]:
+    """The contents of a queue's items, by id. An id of another queue is left out."""
     items = queues.load_items(tx, queue, item_ids)
-    output_ids = list({output_id for item in items.values() for output_id in _outputs(item)})
-    cases, names = runs.load_cases(tx, output_ids), runs.run_names(tx, output_ids)
+    output_ids = list({output_id for item in items.values() for output_id in item.output_ids})
+    cases = runs.load_cases(tx, output_ids)
+    run_names = runs.run_names(tx, output_ids)
     return {
         item_id: ItemContent(
-            item_id, item, [cases[o] for o in _outputs(item)], [names[o] for o in _outputs(item)]
+            id=item_id,
+            item=item,
+            cases=[cases[output_id] for output_id in item.output_ids],
+            runs=[run_names[output_id] for output_id in item.output_ids],
         )
         for item_id, item in items.items()
     }
 
 
 def shown_to_reviewers(tx: Transaction, queue: Queue, item_ids: Iterable[int]) -> dict[int, Any]:
-    """Only what may be seen leaves the server: no labels or tags, and if blind no run or score."""
-    found = load_item_contents(tx, queue, item_ids)
-    shown = {item_id: _blind(subject) for item_id, subject in found.items()}
+    """Items as the annotation page gets them, by id.
+
+    Only what may be seen leaves the server: no labels or tags, and in a blind queue no run's name
+    or score.
+    """
+    contents = load_item_contents(tx, queue, item_ids)
+    shown = {item_id: _blind_view(content) for item_id, content in contents.items()}
+
     if queue.show_scores and queue.mode != "passages":
-        told = {o: _unblinded(run, own, queue.mode) for o, run, own in _scored(tx, found.values())}
-        for item_id, subject in found.items():
-            for side, output_id in zip(
-                shown[item_id]["sides"], _outputs(subject.item), strict=True
-            ):
-                side |= told[output_id]
-    reports = {
-        int(subject.item.key.removeprefix(REPORT_KEY)): item_id
-        for item_id, subject in found.items()
-        if subject.item.key.startswith(REPORT_KEY)
-    }
-    for number, text in feedback.values(tx, reports).items() if reports else ():
-        shown[reports[number]]["report"] = text
+        scores_by_output = _load_shown_scores(tx, contents.values())
+        for item_id, content in contents.items():
+            sides = zip(shown[item_id]["sides"], content.item.output_ids, content.runs, strict=True)
+            for side, output_id, run_name in sides:
+                metric_scores = scores_by_output[output_id]
+                side["caption"] = _caption(run_name, metric_scores)
+                side["suggested"] = _suggested_spans(metric_scores, queue.mode)
+
+    for item_id, text in _problem_reports(tx, contents).items():
+        shown[item_id]["report"] = text
     return shown
 
 
-def _blind(subject: ItemContent) -> dict[str, Any]:
-    case = subject.case
-    common = {
-        "question": case.question,
-        "history": case.history or [],
-        "references": case.reference or [],
+def _blind_view(content: ItemContent) -> dict[str, Any]:
+    view: dict[str, Any] = {
+        "question": content.case.question,
+        "history": content.case.history or [],
+        "references": content.case.reference or [],
     }
-    if subject.passage:
-        return common | {"passage": subject.passage.text}
-    # An error's text could name the system.
-    sides = [
-        {"answer": side.answer or "", "failed": bool(side.error), "passages": side.contexts or []}
-        for side in subject.cases
-    ]
-    return common | {"sides": sides}
+    if content.passage:
+        view["passage"] = content.passage.text
+    else:
+        # An error's text could name the system, so only the fact of the failure is shown.
+        view["sides"] = [
+            {
+                "answer": case.answer or "",
+                "failed": bool(case.error),
+                "passages": case.contexts or [],
+            }
+            for case in content.cases
+        ]
+    return view
 
 
-def _scored(
-    tx: Transaction, found: Iterable[ItemContent]
-) -> Iterator[tuple[int, str, list[tuple[Metric, Score]]]]:
-    """For each output: its run's name, and its leading scores and the grounding detector's."""
-    run_of = {o: run for s in found for o, run in zip(_outputs(s.item), s.runs, strict=True)}
+def _load_shown_scores(
+    tx: Transaction, contents: Iterable[ItemContent]
+) -> dict[int, _MetricScores]:
+    """By output id, the scores of the headline metrics and of the grounding detector."""
+    run_by_output: dict[int, str] = {}
+    for content in contents:
+        run_by_output.update(zip(content.item.output_ids, content.runs, strict=True))
+
+    scores_by_output = {}
     for run in runs.list_runs(tx):
-        if ids := [output_id for output_id, name in run_of.items() if name == run.name]:
-            every = scores.list_metrics(tx, run.id)
-            wanted = [m for m in every if m.metric.headline or mark_kind(m.metric) == UNSUPPORTED]
-            for output_id, own in scores.load_scores(tx, run.id, wanted, ids).items():
-                yield (
-                    output_id,
-                    run.name,
-                    [(m.metric, own[m.name]) for m in wanted if m.name in own],
-                )
+        output_ids = [output_id for output_id, name in run_by_output.items() if name == run.name]
+        if not output_ids:
+            continue
+        shown_metrics = [
+            stored
+            for stored in scores.list_metrics(tx, run.id)
+            if stored.metric.headline or mark_kind(stored.metric) == UNSUPPORTED
+        ]
+        for output_id, by_name in scores.load_scores(tx, run.id, shown_metrics, output_ids).items():
+            scores_by_output[output_id] = [
+                (stored.metric, by_name[stored.name])
+                for stored in shown_metrics
+                if stored.name in by_name
+            ]
+    return scores_by_output
 
 
-def _unblinded(run: str, scored: list[tuple[Metric, Score]], mode: str) -> dict[str, Any]:
-    values = [f"{m.name} {format_value(score.value, m)}" for m, score in scored if m.headline]
-    marks = marking_score(scored, UNSUPPORTED)
-    suggested = []
-    if marks and mode == "answers":
-        suggested = [(span.start, span.end) for span in marks.spans if span.field == "answer"]
-    return {"caption": " · ".join([run, *values[:5]]), "suggested": suggested}
+def _caption(run_name: str, metric_scores: _MetricScores) -> str:
+    values = [
+        f"{metric.name} {format_value(score.value, metric)}"
+        for metric, score in metric_scores
+        if metric.headline
+    ]
+    return " · ".join([run_name, *values[:_MAX_SCORES_SHOWN]])
+
+
+def _suggested_spans(metric_scores: _MetricScores, mode: str) -> list[tuple[int, int]]:
+    """The spans that the grounding detector marked, for the reviewer to start from."""
+    score = marking_score(metric_scores, UNSUPPORTED)
+    if score is None or mode != "answers":
+        return []
+    return [(span.start, span.end) for span in score.spans if span.field == "answer"]
+
+
+def _problem_reports(tx: Transaction, contents: Mapping[int, ItemContent]) -> dict[int, str]:
+    """By item id, the user's text for each item that stands for a problem report."""
+    item_by_report = {
+        int(content.item.key.removeprefix(REPORT_KEY)): item_id
+        for item_id, content in contents.items()
+        if content.item.key.startswith(REPORT_KEY)
+    }
+    if not item_by_report:
+        return {}
+    texts = feedback.values(tx, item_by_report)
+    return {item_by_report[number]: text for number, text in texts.items()}

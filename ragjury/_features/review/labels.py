@@ -1,4 +1,4 @@
-"""Checking and storing a verdict, wherever it comes from."""
+"""Checking and storing a label, wherever it comes from."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -12,7 +12,7 @@ from ragjury._features.review.queues import QUICK_RATINGS_QUEUE, open_queue, que
 from ragjury._features.review.sampling import answer_item
 from ragjury._formatting import short_repr
 from ragjury._records.people import Person
-from ragjury._records.review import Label, Queue
+from ragjury._records.review import ADJUDICATION, Label, Queue
 from ragjury._records.rubric import Criterion
 from ragjury._records.run import RunInfo
 from ragjury._records.storable import storable
@@ -20,12 +20,16 @@ from ragjury._store import judgments, people, queues, slots
 from ragjury._store.database import Transaction
 from ragjury._store.schema import now
 
-# An open judging page renews its leases every minute.
-LEASE = timedelta(minutes=5)
+# An open annotation page renews its leases every minute.
+LEASE_DURATION = timedelta(minutes=5)
 
 
 def acting_reviewer(tx: Transaction, workspace: Workspace) -> Person:
-    """Lock the queues first. Everyone takes the locks in that order, so that none can cross."""
+    """The person who signs this workspace's labels, who is added if they are new.
+
+    Lock the queues before calling this. Everyone takes the locks in that order, which rules out a
+    deadlock.
+    """
     person = people.find_or_add(tx, checked_name("reviewer", workspace.author))
     if person.disabled:
         raise InputError(f"The access of {short_repr(person.name)} was revoked.")
@@ -34,71 +38,82 @@ def acting_reviewer(tx: Transaction, workspace: Workspace) -> Person:
     return person
 
 
-def checked_label(queue: Queue, subject: ItemContent, verdict: Label, *, whole: bool) -> Label:
-    """The verdict as it is to be stored. A `ValueError` says why it cannot be."""
-    if verdict.state != "given":
-        verdict = replace(verdict, answers={}, spans=())
-    queue.rubric.check(verdict.answers, whole=whole and verdict.state == "given")
-    length = len(subject.case.answer or "") if queue.mode == "answers" else 0
-    if not all(s.field == "answer" and 0 <= s.start < s.end <= length for s in verdict.spans):
-        raise ValueError("a marked span lies outside the answer.")
+def checked_label(queue: Queue, content: ItemContent, label: Label, *, whole: bool) -> Label:
+    """The label as it is to be stored. Raises a `ValueError` that says why if it cannot be.
+
+    With `whole`, it must answer every criterion that is not optional.
+    """
+    if label.state != "given":
+        label = replace(label, answers={}, spans=())
+    queue.rubric.check(label.answers, whole=whole and label.state == "given")
+
+    markable_length = len(content.case.answer or "") if queue.mode == "answers" else 0
+    for span in label.spans:
+        if span.field != "answer" or not 0 <= span.start < span.end <= markable_length:
+            raise ValueError("a marked span lies outside the answer.")
+
     answers = {
-        name: storable(a) if isinstance(a, str) else a for name, a in verdict.answers.items()
+        name: storable(answer) if isinstance(answer, str) else answer
+        for name, answer in label.answers.items()
     }
-    return replace(verdict, answers=answers, comment=storable(verdict.comment).strip())
+    return replace(label, answers=answers, comment=storable(label.comment).strip())
 
 
 def store_label(
-    tx: Transaction, queue: Queue, item_id: int, reviewer: Person, verdict: Label
+    tx: Transaction, queue: Queue, item_id: int, reviewer: Person, label: Label
 ) -> None:
-    """Add a checked verdict, and move the reviewer's slot with it. The queue must be locked."""
-    judgments.add(tx, queue, item_id, reviewer.id, verdict)
-    if verdict.kind == "ruling":
+    """Store a checked label, and update the reviewer's slot. The queue must be locked."""
+    judgments.add(tx, queue, item_id, reviewer.id, label)
+    if label.is_adjudication:
         return
-    if verdict.state == "given":
+    if label.state == "given":
         slots.fill(tx, queue, item_id, reviewer, now())
-    elif verdict.state == "skipped":
+    elif label.state == "skipped":
         slots.release(tx, reviewer.id, [item_id])
     else:
-        slots.reopen(tx, item_id, reviewer.id, now() + LEASE)
+        slots.reopen(tx, item_id, reviewer.id, now() + LEASE_DURATION)
 
 
 def check_and_store_label(
-    tx: Transaction, workspace: Workspace, queue: Queue, item_id: int, verdict: Label
+    tx: Transaction, workspace: Workspace, queue: Queue, item_id: int, label: Label
 ) -> None:
-    if not (subject := load_item_contents(tx, queue, [item_id]).get(item_id)):
+    """Store a label by whoever is acting, or raise an `InputError`. The queue must be locked."""
+    content = load_item_contents(tx, queue, [item_id]).get(item_id)
+    if content is None:
         raise InputError(f"The queue {short_repr(queue.name)} has no such item.")
     try:
-        verdict = checked_label(queue, subject, verdict, whole=False)
+        label = checked_label(queue, content, label, whole=False)
     except ValueError as error:
         raise InputError(f"Not saved: {error}") from None
-    store_label(tx, queue, item_id, acting_reviewer(tx, workspace), verdict)
+    store_label(tx, queue, item_id, acting_reviewer(tx, workspace), label)
 
 
 def quick_rating_criterion() -> Criterion:
+    """The scale from 1 to 5 on which the Cases page rates an answer."""
     return rubrics.rubric_templates()["quick_rating"].criteria[0]
 
 
 def rate_answer(
     workspace: Workspace, run: RunInfo, case_id: str, rating: int, comment: str = ""
 ) -> None:
-    """Rate any answer from 1 to 5. It is on disk when this returns."""
+    """Rate any answer from 1 to 5. The rating is on disk when this returns."""
     rubric = rubrics.rubric_templates()["quick_rating"]
+    label = Label({quick_rating_criterion().name: rating}, comment)
     with workspace.write() as tx:
         queue = open_queue(tx, QUICK_RATINGS_QUEUE, "answers", None, rubric)
         item = answer_item(find_output(tx, run, case_id))
-        ids, _ = queues.add_items(tx, queue, [item])
-        verdict = Label({quick_rating_criterion().name: rating}, comment)
-        check_and_store_label(tx, workspace, queue, ids[item.key], verdict)
+        item_ids, _ = queues.add_items(tx, queue, [item])
+        check_and_store_label(tx, workspace, queue, item_ids[item.key], label)
 
 
 def adjudicate_item(
     workspace: Workspace, name: str, item_id: int, answers: dict[str, object], comment: str = ""
 ) -> None:
-    """Settle an item. The ruling becomes the final label; the reviewers' own labels stay."""
+    """Settle an item. The adjudication becomes its final label; the reviewers' labels stay."""
     if not answers:
-        raise InputError("Not saved: a ruling needs an answer to at least one criterion.")
+        raise InputError("Not saved: an adjudication needs an answer to at least one criterion.")
+    adjudication = Label(answers, comment, kind=ADJUDICATION)
     with workspace.write() as tx:
         queue = queue_named(tx, name)
         queues.lock(tx, queue)
-        check_and_store_label(tx, workspace, queue, item_id, Label(answers, comment, kind="ruling"))
+        check_and_store_label(tx, workspace, queue, item_id, adjudication)

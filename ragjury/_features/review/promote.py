@@ -1,7 +1,7 @@
-"""Carrying labels into golden data: a judged answer as a reference, graded passages as gold ids."""
+"""Promoting labels into a golden set: an answer as a reference, and passage grades as gold ids."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -9,122 +9,128 @@ from ragjury._errors import InputError
 from ragjury._features.datasets import DatasetDraft, version_named
 from ragjury._features.review.adjudication import ItemLabels, QueueLabels
 from ragjury._features.review.items import ItemContent
-from ragjury._formatting import pluralize, short_repr
+from ragjury._formatting import short_repr
 from ragjury._records.case import CaseRow
 from ragjury._store import drafts
 
 
-def _same_case(cases: dict[str, CaseRow], subject: ItemContent) -> CaseRow | None:
-    """The label was given to this question, so it does not carry over to an edited one."""
-    found = cases.get(subject.case.id)
-    return found if found and found.get("question") == subject.case.question else None
+@dataclass(frozen=True)
+class Promotion:
+    """What promoting the grades of a queue of passages did."""
+
+    changed_cases: int
+    promoted_grades: int
+    # The passages that wait for an adjudication or for more labels.
+    unsettled: int
+    # The passages that have no id, or whose question the dataset does not have.
+    unmatched: int
 
 
-def _source(ledger: QueueLabels, dockets: list[ItemLabels]) -> str:
-    by_models = all(j.by_model for docket in dockets for j in docket.labels + docket.adjudications)
-    return f"the {'model-labelled ' if by_models else ''}queue {ledger.queue.name}"
-
-
-def label_quality(ledger: QueueLabels, docket: ItemLabels) -> float | None:
-    """From 0, the worst on every scale and yes/no, to 1, the best."""
+def label_quality(queue_labels: QueueLabels, item: ItemLabels) -> float | None:
+    """How well an item was rated: from 0, the worst on every scale and yes/no, to 1, the best."""
     shares = []
-    for criterion in ledger.criteria:
-        if isinstance(answer := docket.settled(criterion), int):
+    for criterion in queue_labels.criteria:
+        answer = item.settled(criterion)
+        if isinstance(answer, int):
             share = (answer - min(criterion.points, default=0)) / (len(criterion.choices) - 1)
             shares.append(share if criterion.higher_is_better else 1 - share)
     return fmean(shares) if shares else None
 
 
-def promotion_candidates(ledger: QueueLabels) -> list[ItemLabels]:
+def promotion_candidates(queue_labels: QueueLabels) -> list[ItemLabels]:
     """The items whose labels are final, the best rated first."""
-    judged = filter(ledger.is_final, ledger.by_item.values())
-    return sorted(judged, key=lambda docket: label_quality(ledger, docket) or 0, reverse=True)
+    final = [item for item in queue_labels.by_item.values() if queue_labels.is_final(item)]
+    return sorted(final, key=lambda item: label_quality(queue_labels, item) or 0, reverse=True)
 
 
 def cases_to_promote_into(
-    draft: DatasetDraft, subjects: Sequence[ItemContent]
+    draft: DatasetDraft, contents: Collection[ItemContent]
 ) -> dict[int, CaseRow]:
-    """By item id, the draft's case that a promotion would change."""
+    """By item id, the draft's case that promoting the item would change."""
     with draft.workspace.read() as tx:
-        cases = drafts.find_cases(
-            tx, version_named(tx, draft.dataset), {s.case.id for s in subjects}
-        )
-    return {subject.id: case for subject in subjects if (case := _same_case(cases, subject))}
+        newest = version_named(tx, draft.dataset)
+        cases = drafts.find_cases(tx, newest, {content.case.id for content in contents})
+    return {content.id: case for content in contents if (case := _matching_case(cases, content))}
 
 
 def promote_answer(
-    draft: DatasetDraft, ledger: QueueLabels, item_id: int, *, keep_others: bool = False
+    draft: DatasetDraft, queue_labels: QueueLabels, item_id: int, *, keep_others: bool = False
 ) -> None:
-    """Make a judged answer the case's reference, or with `keep_others` one more acceptable one."""
-    docket = ledger.by_item.get(item_id)
-    if (
-        ledger.queue.mode != "answers"
-        or docket is None
-        or not (docket.labels or docket.adjudications)
-    ):
-        raise InputError("Only an answer that has been judged can become a reference.")
-    if not ledger.is_final(docket):
-        raise InputError("This answer is disputed, flagged or awaits labels. Rule on it first.")
-    subject = ledger.contents([item_id])[item_id]
-    if subject.case.error or not subject.case.answer:
+    """Make a labelled answer its case's reference, or with `keep_others` one more reference."""
+    item = queue_labels.by_item.get(item_id)
+    is_answer = queue_labels.queue.mode == "answers"
+    if not is_answer or item is None or not (item.labels or item.adjudications):
+        raise InputError("Only an answer that has been labelled can become a reference.")
+    if not queue_labels.is_final(item):
+        raise InputError("This answer is disputed, flagged or awaits labels. Adjudicate it first.")
+    content = queue_labels.contents([item_id])[item_id]
+    if content.case.error or not content.case.answer:
         raise InputError("The system gave no answer to this case.")
+
+    case_id = content.case.id
     with draft.changing() as (tx, newest):
-        key = subject.case.id
-        if not (case := _same_case(drafts.find_cases(tx, newest, [key]), subject)):
+        case = _matching_case(drafts.find_cases(tx, newest, [case_id]), content)
+        if case is None:
             raise InputError(
-                f"{short_repr(draft.dataset)} has no case {short_repr(key)} with this question."
+                f"{short_repr(draft.dataset)} has no case {short_repr(case_id)} with this question."
             )
-        references = [*(case.get("reference", []) if keep_others else []), subject.case.answer]
-        promoted = case | {"reference": list(dict.fromkeys(references))}
-        if promoted != case:
-            action = f"promoted the answer of {subject.runs[0]} from {_source(ledger, [docket])}"
-            drafts.add_changes(tx, newest, {key: promoted}, action, draft.workspace.author)
+        kept_references = case.get("reference", []) if keep_others else []
+        references = list(dict.fromkeys([*kept_references, content.case.answer]))
+        if references != case.get("reference"):
+            source = _source_for_history(queue_labels, [item])
+            action = f"promoted the answer of {content.runs[0]} from {source}"
+            changes = {case_id: case | {"reference": references}}
+            drafts.add_changes(tx, newest, changes, action, draft.workspace.author)
 
 
-@dataclass(frozen=True)
-class Promotion:
-    cases: int
-    passages: int
-    disputed: int
-    unplaced: int
-
-    def __str__(self) -> str:
-        text = (
-            f"Took {pluralize(self.passages, 'grade')}, "
-            f"which changed {pluralize(self.cases, 'case')}."
-        )
-        if self.disputed:
-            text += f" Left out {self.disputed:,} that await a ruling or more labels."
-        if self.unplaced:
-            text += f" Left out {self.unplaced:,} with no passage id or no such question here."
-        return text
-
-
-def promote_passages(draft: DatasetDraft, ledger: QueueLabels) -> Promotion:
+def promote_passages(draft: DatasetDraft, queue_labels: QueueLabels) -> Promotion:
     """Write the settled grades into `relevant_ids`. Passages that were not graded keep theirs."""
-    if ledger.queue.mode != "passages":
-        raise InputError(f"{short_repr(ledger.queue.name)} is not a queue of passages.")
-    settled = promotion_candidates(ledger)
-    found = ledger.contents(docket.item_id for docket in settled)
-    grades: dict[str, dict[str, float]] = defaultdict(dict)
+    if queue_labels.queue.mode != "passages":
+        raise InputError(f"{short_repr(queue_labels.queue.name)} is not a queue of passages.")
+    settled = sorted(promotion_candidates(queue_labels), key=lambda item: item.item_id)
+    contents = queue_labels.contents(item.item_id for item in settled)
+    relevance = queue_labels.criteria[0]
+
     with draft.changing() as (tx, newest):
-        cases = drafts.find_cases(tx, newest, list({s.case.id for s in found.values()}))
-        for docket in sorted(settled, key=lambda docket: docket.item_id):
-            subject, grade = found[docket.item_id], docket.settled(ledger.criteria[0])
-            if (
-                _same_case(cases, subject)
-                and subject.passage
-                and subject.passage.id
-                and isinstance(grade, int)
-            ):
-                grades[subject.case.id][subject.passage.id] = float(grade)
-        graded = {
-            key: cases[key] | {"relevant_ids": cases[key].get("relevant_ids", {}) | own}
-            for key, own in grades.items()
-        }
-        changed = {key: case for key, case in graded.items() if case != cases[key]}
-        action = f"promoted passage grades from {_source(ledger, settled)}"
-        drafts.add_changes(tx, newest, changed, action, draft.workspace.author)
-    taken = sum(map(len, grades.values()))
-    disputed = len(ledger.by_item) - len(settled)
-    return Promotion(len(changed), taken, disputed, len(settled) - taken)
+        cases = drafts.find_cases(tx, newest, {content.case.id for content in contents.values()})
+        grades_by_case: dict[str, dict[str, float]] = defaultdict(dict)
+        for item in settled:
+            content = contents[item.item_id]
+            passage_id = content.passage.id if content.passage else None
+            grade = item.settled(relevance)
+            if passage_id and isinstance(grade, int) and _matching_case(cases, content):
+                grades_by_case[content.case.id][passage_id] = float(grade)
+
+        changes = {}
+        for case_id, grades in grades_by_case.items():
+            case = cases[case_id]
+            graded = case | {"relevant_ids": case.get("relevant_ids", {}) | grades}
+            if graded != case:
+                changes[case_id] = graded
+        action = f"promoted passage grades from {_source_for_history(queue_labels, settled)}"
+        drafts.add_changes(tx, newest, changes, action, draft.workspace.author)
+
+    promoted_grades = sum(len(grades) for grades in grades_by_case.values())
+    return Promotion(
+        changed_cases=len(changes),
+        promoted_grades=promoted_grades,
+        unsettled=len(queue_labels.by_item) - len(settled),
+        unmatched=len(settled) - promoted_grades,
+    )
+
+
+def _matching_case(cases: dict[str, CaseRow], content: ItemContent) -> CaseRow | None:
+    """The item's golden case, unless its question was edited: a label does not carry over."""
+    case = cases.get(content.case.id)
+    if case and case.get("question") == content.case.question:
+        return case
+    return None
+
+
+def _source_for_history(queue_labels: QueueLabels, items: list[ItemLabels]) -> str:
+    """The queue as the dataset's history names it, so that a model's labels are credited."""
+    by_models = all(
+        stored.by_model for item in items for stored in item.labels + item.adjudications
+    )
+    kind = "model-labelled queue" if by_models else "queue"
+    return f"the {kind} {queue_labels.queue.name}"

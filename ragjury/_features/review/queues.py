@@ -1,36 +1,38 @@
-"""Making, growing, listing and removing queues."""
+"""Creating, growing, listing and deleting review queues."""
 
 import random
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from ragjury._core.workspace import Workspace, checked_name, tidy_name
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.review import rubrics
-from ragjury._features.review.sampling import Selection, draw, record_chances
+from ragjury._features.review.sampling import Selection, draw_items, record_probabilities
 from ragjury._formatting import format_list, pluralize, short_repr
-from ragjury._records.review import MODES, Draw, Queue, QueueProgress
+from ragjury._records.review import DEFAULT_MODE, Draw, Queue, QueueProgress
 from ragjury._records.rubric import Rubric
 from ragjury._store import judgments, queues, slots
 from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.schema import now
 
-# Where ratings from the Cases page go.
+# The queue that takes the ratings from the Cases page.
 QUICK_RATINGS_QUEUE = "Quick ratings"
 MAX_OVERLAP = 50
 
 
 @dataclass(frozen=True)
-class Added:
-    queue: Queue
-    new: int
-    present: int
-    labels: int
-    notes: list[str]
+class QueueAddition:
+    """What adding a selection to a queue did."""
 
-    def __str__(self) -> str:
-        already = f"; {self.present:,} were in it already" if self.present else ""
-        added = f"Added {pluralize(self.new, 'item')} to {short_repr(self.queue.name)}{already}."
-        return f"{added} That asks for {pluralize(self.labels, 'more label')}."
+    queue: Queue
+    new_items: int
+    # The selected items that were in the queue already.
+    present_items: int
+    # How many more labels the queue now asks for.
+    new_slots: int
+    # What was left out: cases that only one run of a pair has, and passages with no text.
+    unpaired_cases: int
+    textless_passages: int
 
 
 def add_to_queue(
@@ -43,45 +45,73 @@ def add_to_queue(
     overlap: int = 1,
     overlap_share: float = 1,
     show_scores: bool = False,
-) -> Added:
-    """Makes the queue if it is new. A share of the items gets `overlap` labels, the rest one."""
+) -> QueueAddition:
+    """Add a selection of cases to a queue, which is created if it is new.
+
+    The `overlap_share` of the items asks for `overlap` labels each, and the rest for one.
+    """
     if not (1 <= overlap <= MAX_OVERLAP and 0 <= overlap_share <= 1):
         raise InputError(f"The overlap is from 1 to {MAX_OVERLAP}, and its share from 0 to 1.")
     if overlap == 1 and overlap_share < 1:
         raise InputError("A share of overlapping items needs an overlap of 2 or more.")
-    chosen = list(dict.fromkeys(workspace.run(run) for run in selection.runs))
-    names = [run.name for run in chosen]
-    usual = rubrics.find_rubric(workspace, rubrics.DEFAULT_RUBRICS[mode or MODES[0]])
+    chosen_runs = list(dict.fromkeys(workspace.run(run) for run in selection.runs))
+    run_names = [run.name for run in chosen_runs]
+    selection = replace(selection, runs=run_names)
+    default_rubric = rubrics.find_rubric(workspace, rubrics.DEFAULT_RUBRICS[mode or DEFAULT_MODE])
+
     with workspace.write() as tx:
-        queue = open_queue(tx, name, mode, rubric, usual, show_scores=show_scores, pair=names)
-        if queue.mode == "pairs" and (len(names) != 2 or set(names) != set(queue.pair)):
+        queue = open_queue(
+            tx, name, mode, rubric, default_rubric, show_scores=show_scores, pair=run_names
+        )
+        if queue.mode == "pairs" and (len(run_names) != 2 or set(run_names) != set(queue.pair)):
             raise InputError(
-                f"A queue of pairs compares the same two runs, not {format_list(names)}."
+                f"A queue of pairs compares the same two runs, not {format_list(run_names)}."
             )
         if show_scores and not queue.show_scores:
-            raise InputError(f"The queue {short_repr(queue.name)} is blind, and stays so.")
-        drawn = draw(tx, queue.mode, chosen, selection)
-        ids, new = queues.add_items(tx, queue, drawn.items)
-        record_chances(tx, queue, replace(selection, runs=names), drawn)
-        listed = sorted(ids.values())
-        shared = random.Random(f"overlap {selection.seed}").sample(
-            listed, round(len(ids) * overlap_share)
-        )
-        labels = slots.provide(tx, queue, dict.fromkeys(listed, 1) | dict.fromkeys(shared, overlap))
-        if labels:
-            batch = Draw(
-                selection.method,
-                runs=names,
-                size=selection.size,
-                seed=selection.seed,
-                stratify_by=selection.stratify_by,
-                lowest=selection.lowest,
-                is_filtered=selection.filter.narrows,
-                overlap=overlap,
-                overlap_share=overlap_share,
+            raise InputError(
+                f"The queue {short_repr(queue.name)} is blind, and cannot begin to show scores."
             )
-            queues.add_draw(tx, queue, batch)
-    return Added(queue, new, len(ids) - new, labels, drawn.notes)
+
+        drawn = draw_items(tx, queue.mode, chosen_runs, selection)
+        item_ids, new_items = queues.add_items(tx, queue, drawn.items)
+        record_probabilities(tx, queue, selection, drawn)
+        overlaps = _overlap_by_item(item_ids.values(), overlap, overlap_share, selection.seed)
+        new_slots = slots.provide(tx, queue, overlaps)
+        if new_slots:
+            queues.add_draw(tx, queue, _draw_of(selection, overlap, overlap_share))
+
+    return QueueAddition(
+        queue=queue,
+        new_items=new_items,
+        present_items=len(item_ids) - new_items,
+        new_slots=new_slots,
+        unpaired_cases=drawn.unpaired_cases,
+        textless_passages=drawn.textless_passages,
+    )
+
+
+def _overlap_by_item(
+    item_ids: Collection[int], overlap: int, share: float, seed: int
+) -> dict[int, int]:
+    """How many labels each item needs: `overlap` for a random share of them, otherwise one."""
+    ordered_ids = sorted(item_ids)
+    rng = random.Random(f"overlap {seed}")
+    overlapping_ids = set(rng.sample(ordered_ids, round(len(ordered_ids) * share)))
+    return {item_id: overlap if item_id in overlapping_ids else 1 for item_id in ordered_ids}
+
+
+def _draw_of(selection: Selection, overlap: int, overlap_share: float) -> Draw:
+    return Draw(
+        method=selection.method,
+        runs=selection.runs,
+        size=selection.size,
+        seed=selection.seed,
+        stratify_by=selection.stratify_by,
+        lowest=selection.lowest,
+        is_filtered=selection.filter.narrows,
+        overlap=overlap,
+        overlap_share=overlap_share,
+    )
 
 
 def open_queue(
@@ -89,50 +119,71 @@ def open_queue(
     name: str,
     mode: str | None,
     rubric: Rubric | None,
-    usual: Rubric,
-    **settings: object,
+    default_rubric: Rubric,
+    *,
+    show_scores: bool = False,
+    pair: Sequence[str] = (),
 ) -> Queue:
-    """Find or make the queue, and lock it. A given `mode` or `rubric` must be the queue's."""
+    """Find or create a queue, and lock it.
+
+    A `mode` or `rubric` that is given must be the queue's. The other arguments apply only to a
+    new queue, and `pair` only to a queue of pairs.
+    """
     name = checked_name("queue", name)
-    if not (queue := queues.find_queue(tx, name)):
+    queue = queues.find_queue(tx, name)
+    if queue is None:
+        # Another process may create it while this one waits for the lock.
         advisory_lock(tx, LockName.QUEUES)
-    if not (queue := queue or queues.find_queue(tx, name)):
-        chosen, mode = rubric or usual, mode or MODES[0]
-        rubrics.require_fit(chosen, mode)
-        if mode != "pairs":
-            settings.pop("pair", None)
-        queue = queues.add_queue(
-            tx, name, mode, (chosen.name, rubrics.store_rubric(tx, chosen)), **settings
+        queue = queues.find_queue(tx, name)
+    if queue is None:
+        queue = _create_queue(
+            tx, name, mode or DEFAULT_MODE, rubric or default_rubric, show_scores, pair
         )
-    if mode not in (None, queue.mode):
+
+    if mode is not None and mode != queue.mode:
         raise InputError(f"{short_repr(name)} is a queue of {queue.mode}, not of {mode}.")
-    if rubric not in (None, queue.rubric):
+    if rubric is not None and rubric != queue.rubric:
         raise InputError(
             f"{short_repr(name)} keeps version {queue.rubric_version} of the rubric "
-            f"{short_repr(queue.rubric.name)}. Make a new queue for another."
+            f"{short_repr(queue.rubric.name)}. Make a new queue for another rubric or version."
         )
     queues.lock(tx, queue)
     return queue
 
 
+def _create_queue(
+    tx: Transaction, name: str, mode: str, rubric: Rubric, show_scores: bool, pair: Sequence[str]
+) -> Queue:
+    rubrics.require_fit(rubric, mode)
+    version = rubrics.store_rubric(tx, rubric)
+    if mode != "pairs":
+        pair = ()
+    return queues.add_queue(
+        tx, name, mode, rubric.name, version, show_scores=show_scores, pair=pair
+    )
+
+
 def queue_named(tx: Transaction, name: str) -> Queue:
+    """The queue of this name. Raises an `InputError` if there is none."""
     if queue := queues.find_queue(tx, tidy_name(name)):
         return queue
     raise not_found_error("queue", name, (queue.name for queue in queues.list_queues(tx)))
 
 
 def list_queues(workspace: Workspace) -> list[tuple[Queue, QueueProgress]]:
-    """Newest first."""
+    """Every queue with its progress, newest first."""
     with workspace.read() as tx:
         return [(queue, slots.progress(tx, queue, now())) for queue in queues.list_queues(tx)]
 
 
 def delete_queue(workspace: Workspace, name: str) -> None:
+    """Delete a queue, unless anyone has ever labelled in it."""
     with workspace.write() as tx:
         queue = queue_named(tx, name)
         queues.lock(tx, queue)
-        if labels := judgments.count_for_queue(tx, queue):
+        if label_count := judgments.count_for_queue(tx, queue):
             raise InputError(
-                f"{short_repr(name)} has {pluralize(labels, 'judgment')}, so it cannot be deleted."
+                f"{short_repr(name)} has {pluralize(label_count, 'label')}, "
+                "so it cannot be deleted."
             )
         queues.delete_queue(tx, queue)

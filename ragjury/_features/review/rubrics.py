@@ -1,4 +1,4 @@
-"""Rubrics: the templates, files, and stored versions. A version never changes."""
+"""Rubrics from templates, files and the database. A stored version never changes."""
 
 from functools import cache
 from pathlib import Path
@@ -14,6 +14,7 @@ from ragjury._records.rubric import Rubric
 from ragjury._store import queues
 from ragjury._store.database import LockName, Transaction, advisory_lock
 
+# For each mode of a queue, the template that it uses when no rubric is named.
 DEFAULT_RUBRICS = {
     "answers": "answer_quality",
     "pairs": "preference",
@@ -23,7 +24,7 @@ DEFAULT_RUBRICS = {
 
 @cache
 def rubric_templates() -> dict[str, Rubric]:
-    """By their files' names."""
+    """The rubrics that ship with RagJury, by the names of their files."""
     files = sorted(bundled("data", "rubrics").glob("*.toml"))
     return {path.stem: read_document(path, Rubric) for path in files}
 
@@ -32,23 +33,20 @@ def rubric_versions(workspace: Workspace) -> dict[str, list[Rubric]]:
     """Each rubric's versions by its name, from the first. An unused template has one."""
     with workspace.read() as tx:
         stored = queues.rubric_versions(tx)
-    return {rubric.name: [rubric] for rubric in rubric_templates().values()} | stored
+    return {template.name: [template] for template in rubric_templates().values()} | stored
 
 
 def find_rubric(workspace: Workspace, reference: str) -> Rubric:
-    """A file, or the newest version of a rubric or template."""
+    """The rubric in a file, or the newest version of a named rubric or template."""
     if is_file(reference):
         return read_document(Path(reference).expanduser(), Rubric)
-    known = rubric_versions(workspace)
-    name = (
-        rubric_templates()[reference].name
-        if reference in rubric_templates()
-        else tidy_name(reference)
-    )
-    for candidate, history in known.items():
+    template = rubric_templates().get(reference)
+    name = template.name if template else tidy_name(reference)
+    versions_by_name = rubric_versions(workspace)
+    for candidate, versions in versions_by_name.items():
         if candidate.casefold() == name.casefold():
-            return history[-1]
-    raise not_found_error("rubric or file", reference, known)
+            return versions[-1]
+    raise not_found_error("rubric or file", reference, versions_by_name)
 
 
 def save_rubric(workspace: Workspace, rubric: Rubric) -> int:
@@ -58,36 +56,48 @@ def save_rubric(workspace: Workspace, rubric: Rubric) -> int:
 
 
 def store_rubric(tx: Transaction, rubric: Rubric, *, as_newest: bool = False) -> int:
-    """The number of the version that equals this rubric, which is added if there is none."""
+    """The number of the latest version that equals this rubric, which is added if there is none.
+
+    With `as_newest`, an equal version counts only if it is the newest.
+    """
     advisory_lock(tx, LockName.RUBRICS)
-    history = queues.rubric_versions(tx).get(rubric.name, [])
-    for number in range(len(history), 0, -1):
-        if history[number - 1] == rubric and (number == len(history) or not as_newest):
-            return number
-    # An edited template's first version is the template.
-    unedited = [t for t in rubric_templates().values() if t.name == rubric.name and t != rubric]
-    for number, version in enumerate(
-        [rubric] if history else [*unedited, rubric], len(history) + 1
-    ):
+    versions = queues.rubric_versions(tx).get(rubric.name, [])
+    equal_numbers = [number for number, version in enumerate(versions, 1) if version == rubric]
+    if equal_numbers and (not as_newest or equal_numbers[-1] == len(versions)):
+        return equal_numbers[-1]
+
+    new_versions = [rubric]
+    template = next((t for t in rubric_templates().values() if t.name == rubric.name), None)
+    if not versions and template is not None and template != rubric:
+        # The first version of an edited template is the template itself.
+        new_versions.insert(0, template)
+    for number, version in enumerate(new_versions, len(versions) + 1):
         queues.add_rubric_version(tx, version, number)
-    return number
+    return len(versions) + len(new_versions)
 
 
-def why_rubric_misfits(rubric: Rubric, mode: str) -> str | None:
-    """Why a queue of this mode cannot use the rubric."""
-    asked = [criterion for criterion in rubric.criteria if criterion.type != "comment"]
-    compares = [c.type == "category" and c.options == PAIR_OPTIONS for c in asked]
-    if mode == "pairs" and not (compares and all(compares)):
-        return f"every criterion must be a category with the options {', '.join(PAIR_OPTIONS)}"
-    if mode == "passages" and not (asked and asked[0].points[:1] == [0] and not asked[0].optional):
-        return "its first criterion must be a required scale from 0, for not relevant"
-    if mode == "answers" and any(compares):
-        return "it compares two answers"
-    return None
+def rubric_fits(rubric: Rubric, mode: str) -> bool:
+    """Whether a queue of this mode can use the rubric."""
+    criteria = [criterion for criterion in rubric.criteria if criterion.type != "comment"]
+    are_preferences = [
+        criterion.type == "category" and criterion.options == PAIR_OPTIONS for criterion in criteria
+    ]
+    if mode == "pairs":
+        return bool(criteria) and all(are_preferences)
+    if mode == "passages":
+        return bool(criteria) and criteria[0].points[:1] == [0] and not criteria[0].optional
+    return not any(are_preferences)
 
 
 def require_fit(rubric: Rubric, mode: str) -> None:
-    if cause := why_rubric_misfits(rubric, mode):
-        raise InputError(
-            f"A queue of {mode} cannot use the rubric {short_repr(rubric.name)}: {cause}."
-        )
+    """Raise an `InputError` that gives the reason, unless a queue of this mode can use a rubric."""
+    if rubric_fits(rubric, mode):
+        return
+    reasons = {
+        "answers": "it compares two answers",
+        "pairs": f"every criterion must be a category with the options {', '.join(PAIR_OPTIONS)}",
+        "passages": "its first criterion must be a required scale from 0, for not relevant",
+    }
+    raise InputError(
+        f"A queue of {mode} cannot use the rubric {short_repr(rubric.name)}: {reasons[mode]}."
+    )

@@ -1,4 +1,4 @@
-"""Picking what goes into a queue, and recording the chance that each item had."""
+"""Drawing the items of a queue, and recording each item's inclusion probability."""
 
 import random
 from collections import defaultdict
@@ -9,30 +9,35 @@ from ragjury._errors import InputError, not_found_error
 from ragjury._features.results import load_score_vector, run_metrics, tag_named
 from ragjury._formatting import pluralize, short_repr
 from ragjury._records.case import passages_of
-from ragjury._records.review import NON_RANDOM_SAMPLING, Item, Queue
+from ragjury._records.review import NON_RANDOM_SAMPLING, Item, Queue, SamplingMethod
 from ragjury._records.run import UNTAGGED, CaseFilter, RunInfo, RunMetric
 from ragjury._store import listing, queues, runs
 from ragjury._store.bulk import digest
 from ragjury._store.database import Transaction
 
-# What is drawn: one answer, or for pairs and passages one question's answers from every run.
+DEFAULT_POOL_DEPTH = 10
+
+# A sampling unit, as output ids: one answer, or for pairs and passages every run's answer to one
+# question.
 Unit = tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Selection:
-    """With no `size`, every case that passes the filter."""
+    """Which cases to add to a queue. With no `size`, it is every case that passes the filter."""
 
     runs: Sequence[str]
     size: int | None = None
+    # The tag over whose values a random sample is spread.
     stratify_by: str | None = None
+    # The metric whose worst scores are taken, instead of a random sample.
     lowest: str | None = None
     filter: CaseFilter = field(default_factory=CaseFilter)
     # The metric that the filter's "skipped" and "error" refer to.
     filter_metric: str | None = None
     seed: int = 0
     # How many passages of each run are pooled.
-    depth: int = 10
+    depth: int = DEFAULT_POOL_DEPTH
 
     def __post_init__(self) -> None:
         if not self.runs:
@@ -45,70 +50,110 @@ class Selection:
             raise InputError("The size and the depth must be at least 1.")
 
     @property
-    def method(self) -> str:
-        if self.lowest or self.filter.narrows:
-            return "lowest" if self.lowest else "filter"
-        return "stratified" if self.stratify_by else "random" if self.size else "all"
+    def method(self) -> SamplingMethod:
+        """The sampling method that is recorded for the selected items."""
+        if self.lowest:
+            return "lowest"
+        if self.filter.narrows:
+            return "filter"
+        if self.stratify_by:
+            return "stratified"
+        return "random" if self.size else "all"
 
 
 @dataclass(frozen=True)
-class Drawn:
-    """`strata` are what chance drew from. A filter or the lowest scores leave nothing to chance."""
+class DrawnItems:
+    """The items that a selection gives, and what had to be left out."""
 
     items: list[Item]
+    # The strata that were sampled at random. A filter or the lowest scores give none.
     strata: list[list[Unit]]
-    notes: list[str]
+    # Cases that only one run of a pair has.
+    unpaired_cases: int
+    # Passages that have an id but no text.
+    textless_passages: int
 
 
-def draw(tx: Transaction, mode: str, chosen: Sequence[RunInfo], selection: Selection) -> Drawn:
+def draw_items(
+    tx: Transaction, mode: str, chosen_runs: Sequence[RunInfo], selection: Selection
+) -> DrawnItems:
+    """Draw the items for a queue of this mode. The same seed gives the same items and order."""
     rng = random.Random(selection.seed)
-    notes: list[str] = []
-    units, strata = _population(tx, mode, chosen, selection, notes), []
-    if selection.lowest and mode == "pairs":
-        # Two equal answers are a tie that needs no reviewer. A random sample must keep them.
-        same = set(runs.equal_answers(tx, units))
-        units = [unit for unit in units if unit not in same] or units
+    units = _population(tx, mode, chosen_runs, selection)
+    unpaired_cases = 0
+    if mode == "pairs":
+        unpaired_cases = sum(len(unit) < 2 for unit in units)
+        units = [unit for unit in units if len(unit) == 2]
+
+    strata = []
     if selection.lowest:
-        picked = _lowest(tx, chosen, units, selection)
+        if mode == "pairs":
+            # Two equal answers are a tie that needs no reviewer. A random sample must keep them.
+            ties = set(runs.equal_answers(tx, units))
+            units = [unit for unit in units if unit not in ties] or units
+        picked = _worst_first(tx, chosen_runs, units, selection.lowest)[: selection.size]
     else:
-        strata = _strata(tx, chosen, units, selection.stratify_by)
-        sizes = allocate_sample(
-            [len(s) for s in strata], min(selection.size or len(units), len(units))
-        )
-        picked = [
-            unit for s, size in zip(strata, sizes, strict=True) for unit in rng.sample(s, size)
-        ]
-    rng.shuffle(picked)  # so that the order gives nothing away, and an early stop favours nobody
+        strata = _strata(tx, chosen_runs, units, selection.stratify_by)
+        picked = _stratified_sample(strata, min(selection.size or len(units), len(units)), rng)
+    # Shuffled, the order gives nothing away, and a queue that is left unfinished favours no case.
+    rng.shuffle(picked)
 
+    textless_passages = 0
     if mode == "passages":
-        items = _pooled(tx, picked, selection.depth, rng, notes)
+        items, textless_passages = _pool_passages(tx, picked, selection.depth, rng)
     else:
+        # In a queue of pairs, each run is shown as A equally often.
         swapped = set(rng.sample(picked, len(picked) // 2))
-        items = [_item(unit[::-1] if unit in swapped else unit) for unit in picked]
+        items = [_item_of(unit[::-1] if unit in swapped else unit) for unit in picked]
     if not items:
-        raise InputError(" ".join(["There is nothing to judge in this selection.", *notes]))
-    items = [replace(item, sampling=selection.method) for item in items]
-    return Drawn(items, [] if selection.filter.narrows else strata, notes)
+        raise _empty_selection_error(unpaired_cases, textless_passages)
+    return DrawnItems(
+        items=[replace(item, sampling=selection.method) for item in items],
+        strata=[] if selection.filter.narrows else strata,
+        unpaired_cases=unpaired_cases,
+        textless_passages=textless_passages,
+    )
 
 
-def record_chances(tx: Transaction, queue: Queue, selection: Selection, drawn: Drawn) -> None:
-    """Samples of the same strata add up to one larger sample, in which all had the same chance."""
+def _empty_selection_error(unpaired_cases: int, textless_passages: int) -> InputError:
+    message = "There is nothing to annotate in this selection."
+    if unpaired_cases:
+        message += f" It has {pluralize(unpaired_cases, 'case')} that only one of the runs has."
+    if textless_passages:
+        message += f" It has {pluralize(textless_passages, 'passage')} with an id but no text."
+    return InputError(message)
+
+
+def record_probabilities(
+    tx: Transaction, queue: Queue, selection: Selection, drawn: DrawnItems
+) -> None:
+    """Record the inclusion probability of every randomly sampled item of the drawn strata.
+
+    Samples of the same strata add up to one larger sample, in which the items of a stratum all had
+    the same probability. A sample of other strata would not, and is refused.
+    """
     if not drawn.strata:
         return
-    design = [sorted(selection.runs), selection.stratify_by]
-    for runs_before, tag in queue.designs if selection.size else ():
-        if [runs_before, tag] != design and set(runs_before) & set(selection.runs):
-            raise InputError(
-                f"{short_repr(queue.name)} holds a sample of other runs or strata, "
-                "and the two would "
-                "not add up to a fair one. Sample as before, add all cases, or make a new queue."
-            )
-    sampled = queues.sampled_outputs(tx, queue) | {item.output_id for item in drawn.items}
+    if selection.size:
+        _record_design(tx, queue, selection)
+    sampled_ids = queues.sampled_outputs(tx, queue) | {item.output_id for item in drawn.items}
     for stratum in drawn.strata:
-        taken = [unit for unit in stratum if sampled.intersection(unit)]
-        output_ids = [output_id for unit in taken for output_id in unit]
-        queues.set_chance(tx, queue, output_ids, selection.method, len(taken) / len(stratum))
-    if selection.size and design not in queue.designs:
+        sampled_units = [unit for unit in stratum if sampled_ids.intersection(unit)]
+        output_ids = [output_id for unit in sampled_units for output_id in unit]
+        probability = len(sampled_units) / len(stratum)
+        queues.set_probability(tx, queue, output_ids, selection.method, probability)
+
+
+def _record_design(tx: Transaction, queue: Queue, selection: Selection) -> None:
+    design = [sorted(selection.runs), selection.stratify_by]
+    for earlier_runs, earlier_tag in queue.designs:
+        if [earlier_runs, earlier_tag] != design and set(earlier_runs) & set(selection.runs):
+            raise InputError(
+                f"{short_repr(queue.name)} holds a sample of other runs or strata, and the two "
+                "would not add up to one random sample. Sample as before, add all cases, or make "
+                "a new queue."
+            )
+    if design not in queue.designs:
         queues.add_design(tx, queue, design)
 
 
@@ -118,14 +163,18 @@ def has_non_random_items(queue: Queue) -> bool:
 
 
 def answer_item(output_id: int) -> Item:
-    return _item((output_id,))
+    """The item that shows one answer."""
+    return _item_of((output_id,))
 
 
-def _item(unit: Unit) -> Item:
-    return Item(" ".join(map(str, sorted(unit))), unit[0], unit[1] if unit[1:] else None)
+def _item_of(unit: Unit) -> Item:
+    # The key is the same whichever answer of a pair is shown as A.
+    key = " ".join(str(output_id) for output_id in sorted(unit))
+    rival_id = unit[1] if len(unit) > 1 else None
+    return Item(key, unit[0], rival_id)
 
 
-def _metric(tx: Transaction, run: RunInfo, name: str) -> RunMetric:
+def _metric_named(tx: Transaction, run: RunInfo, name: str) -> RunMetric:
     by_name = {metric.name: metric for metric in run_metrics(tx, run)}
     if name not in by_name:
         raise not_found_error(f"metric of {short_repr(run.name)}", name, by_name)
@@ -133,82 +182,105 @@ def _metric(tx: Transaction, run: RunInfo, name: str) -> RunMetric:
 
 
 def _population(
-    tx: Transaction, mode: str, chosen: Sequence[RunInfo], selection: Selection, notes: list[str]
+    tx: Transaction, mode: str, chosen_runs: Sequence[RunInfo], selection: Selection
 ) -> list[Unit]:
-    matching: list[int] = []
-    for run in chosen:
-        wanted = selection.filter
-        if wanted.tag:
-            wanted = replace(wanted, tag=tag_named(wanted.tag, list(runs.tags(tx, run.id))))
-        metric = _metric(tx, run, selection.filter_metric) if selection.filter_metric else None
-        matching += sorted(listing.matching_outputs(tx, run, metric, wanted))
+    """The units in which at least one answer passes the selection's filter."""
+    matching_ids = []
+    for run in chosen_runs:
+        matching_ids += _matching_outputs(tx, run, selection)
     if mode == "answers":
-        return [(output_id,) for output_id in matching]
+        return [(output_id,) for output_id in matching_ids]
 
-    # By question as well as id: two datasets may use the same ids.
-    by_case = defaultdict(list)
-    for run in chosen:
+    # Cases are matched by question as well as by id, since two datasets may use the same ids.
+    outputs_by_case = defaultdict(list)
+    for run in chosen_runs:
         for case, output_id in runs.outputs_by_question(tx, run).items():
-            by_case[case].append(output_id)
-    passing = set(matching)
-    units = [tuple(ids) for ids in by_case.values() if passing.intersection(ids)]
-    if mode == "pairs" and (lone := sum(len(unit) < 2 for unit in units)):
-        notes.append(f"Left out {pluralize(lone, 'case')} that only one of the runs has.")
-        return [unit for unit in units if len(unit) == 2]
-    return units
+            outputs_by_case[case].append(output_id)
+    matching = set(matching_ids)
+    return [tuple(ids) for ids in outputs_by_case.values() if matching.intersection(ids)]
 
 
-def _lowest(
-    tx: Transaction, chosen: Sequence[RunInfo], units: list[Unit], selection: Selection
+def _matching_outputs(tx: Transaction, run: RunInfo, selection: Selection) -> list[int]:
+    case_filter = selection.filter
+    if case_filter.tag:
+        tag = tag_named(case_filter.tag, list(runs.tags(tx, run.id)))
+        case_filter = replace(case_filter, tag=tag)
+    metric = _metric_named(tx, run, selection.filter_metric) if selection.filter_metric else None
+    return sorted(listing.matching_outputs(tx, run, metric, case_filter))
+
+
+def _worst_first(
+    tx: Transaction, chosen_runs: Sequence[RunInfo], units: list[Unit], metric_name: str
 ) -> list[Unit]:
+    """The units that have a score on this metric, sorted by their worst answer."""
     goodness: dict[int, float] = {}
-    for run in chosen:
-        metric = _metric(tx, run, selection.lowest or "")
-        sign = 1 if metric.metric.higher_is_better else -1
-        goodness |= {
-            o: sign * value for o, value in load_score_vector(tx, run, metric).values.items()
-        }
-    scored = {
-        unit: known for unit in units if (known := [goodness[o] for o in unit if o in goodness])
-    }
-    return sorted(scored, key=lambda unit: min(scored[unit]))[: selection.size]
+    for run in chosen_runs:
+        metric = _metric_named(tx, run, metric_name)
+        for output_id, value in load_score_vector(tx, run, metric).values.items():
+            goodness[output_id] = value if metric.metric.higher_is_better else -value
+
+    worst_by_unit = {}
+    for unit in units:
+        if values := [goodness[output_id] for output_id in unit if output_id in goodness]:
+            worst_by_unit[unit] = min(values)
+    return sorted(worst_by_unit, key=lambda unit: worst_by_unit[unit])
 
 
 def _strata(
-    tx: Transaction, chosen: Sequence[RunInfo], units: list[Unit], tag: str | None
+    tx: Transaction, chosen_runs: Sequence[RunInfo], units: list[Unit], tag: str | None
 ) -> list[list[Unit]]:
-    """A case with several values of the tag goes into the rarest of them."""
-    value_of: dict[int, str] = {}
-    for run in chosen if tag else ():
-        name = tag_named(tag or "", list(runs.tags(tx, run.id)))
-        for value, ids in runs.slice_outputs(tx, run, name).items():
-            value_of.update(dict.fromkeys(ids.tolist(), value))
+    """Group the units by their value of a tag; with no tag, they are one stratum.
+
+    A case with several values of the tag goes into the rarest of them.
+    """
+    value_by_output: dict[int, str] = {}
+    if tag:
+        for run in chosen_runs:
+            run_tag = tag_named(tag, list(runs.tags(tx, run.id)))
+            for value, output_ids in runs.slice_outputs(tx, run, run_tag).items():
+                value_by_output.update(dict.fromkeys(output_ids.tolist(), value))
     strata = defaultdict(list)
     for unit in units:
-        strata[value_of.get(unit[0], UNTAGGED)].append(unit)
+        strata[value_by_output.get(unit[0], UNTAGGED)].append(unit)
     return list(strata.values())
 
 
+def _stratified_sample(strata: list[list[Unit]], size: int, rng: random.Random) -> list[Unit]:
+    allocation = allocate_sample([len(stratum) for stratum in strata], size)
+    sample = []
+    for stratum, count in zip(strata, allocation, strict=True):
+        sample += rng.sample(stratum, count)
+    return sample
+
+
 def allocate_sample(sizes: list[int], total: int) -> list[int]:
-    """In proportion to their sizes, but at least one from each, so that every case has a chance."""
+    """Share a sample of `total` among strata of these sizes, by proportional allocation.
+
+    Each stratum gets at least one, so that every case has a chance. What rounding leaves over goes
+    to the largest remainders.
+    """
     if total < len(sizes):
         raise InputError(f"A sample of {total} is too small to cover {len(sizes)} strata.")
-    shares = [total * size / sum(sizes) for size in sizes]
-    taken = [max(1, int(share)) for share in shares]
-    while (excess := sum(taken) - total) != 0:
-        if excess > 0:
-            taken[max(range(len(taken)), key=taken.__getitem__)] -= 1
-        else:
-            taken[max(range(len(taken)), key=lambda i: shares[i] - taken[i])] += 1
-    return taken
+    quotas = [total * size / sum(sizes) for size in sizes]
+    counts = [max(1, int(quota)) for quota in quotas]
+    while sum(counts) > total:
+        counts[counts.index(max(counts))] -= 1
+    while sum(counts) < total:
+        remainders = [quota - count for quota, count in zip(quotas, counts, strict=True)]
+        counts[remainders.index(max(remainders))] += 1
+    return counts
 
 
-def _pooled(
-    tx: Transaction, units: list[Unit], depth: int, rng: random.Random, notes: list[str]
-) -> list[Item]:
-    """Each passage once a question, shuffled so that its rank does not show."""
+def _pool_passages(
+    tx: Transaction, units: list[Unit], depth: int, rng: random.Random
+) -> tuple[list[Item], int]:
+    """Pool the runs' top passages: each once per question, shuffled so that its rank does not show.
+
+    Also returns how many passages were left out because no run recorded their text.
+    """
     cases = runs.load_cases(tx, [output_id for unit in units for output_id in unit])
-    pooled, textless = [], 0
+    items = []
+    textless_count = 0
     for unit in units:
         pool: dict[str, Item | None] = {}
         for output_id in unit:
@@ -218,8 +290,6 @@ def _pooled(
                 item = Item(key, output_id, passage_rank=passage.rank) if passage.text else None
                 pool[key] = pool.get(key) or item
         readable = [item for item in pool.values() if item]
-        textless += len(pool) - len(readable)
-        pooled += rng.sample(readable, len(readable))
-    if textless:
-        notes.append(f"Left out {pluralize(textless, 'passage')} with an id but no text to read.")
-    return pooled
+        textless_count += len(pool) - len(readable)
+        items += rng.sample(readable, len(readable))
+    return items, textless_count

@@ -83,5 +83,5 @@ def confirm_attacks(
     if not rows:
         return list_datasets(workspace)[tidy_name(dataset)][-1], 0
     note = f"Confirmed {pluralize(len(rows), 'flagged prompt')} of {run.name}."
-    version, _ = import_dataset(workspace, list(rows.values()), dataset, add=True, note=note)
+    version = import_dataset(workspace, list(rows.values()), dataset, add=True, note=note).version
     return version, len(rows)

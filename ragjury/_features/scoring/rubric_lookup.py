@@ -8,9 +8,9 @@ from ragjury._errors import InputError, not_found_error
 from ragjury._features.review import (
     DEFAULT_RUBRICS,
     find_rubric,
+    rubric_fits,
     rubric_templates,
     rubric_versions,
-    why_rubric_misfits,
 )
 from ragjury._features.scoring.rubric_judge import (
     FAMILY,
@@ -78,7 +78,7 @@ class _Candidates:
         """Make a judge for each criterion that can be answered about a single answer."""
         candidates = []
         for rubric in rubrics:
-            if why_rubric_misfits(rubric, "answers"):
+            if not rubric_fits(rubric, "answers"):
                 continue
             of_passages = rubric.name in self._passage_rubrics
             for criterion in rubric.criteria:

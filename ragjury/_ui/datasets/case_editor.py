@@ -1,7 +1,8 @@
-"""The form for one golden case."""
+"""The form that adds, edits, approves or removes one golden case."""
 
 import json
 import re
+from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
@@ -14,109 +15,185 @@ from ragjury._records.dataset import is_silver
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
-_ANSWERABLE = {None: "Not stated", True: "Yes", False: "No: the right reply is a refusal"}
+_OPEN_CASE = "open case"
+_ANSWERABLE_NAMES = {None: "Not stated", True: "Yes", False: "No: the right reply is a refusal"}
+# An id may hold a "=", so a grade is what follows the last one, if that is a number.
+_GRADED_LINE = re.compile(r"(?P<id>.*)=(?P<grade>\s*-?[0-9.]+\s*)")
+_DEFAULT_GRADE = "1"
+# A value that starts with one of these is read as JSON.
+_JSON_OPENINGS = ("[", '"')
 
 
-def _lines(pairs: dict[str, Any]) -> str:
-    """Text stays as it is, unless it would not come back as itself."""
+@dataclass(frozen=True)
+class _Entered:
+    """What the form's fields hold. The last two are still text, with a line per entry."""
 
-    def written(value: Any) -> str:
-        is_plain = isinstance(value, str) and "\n" not in value and not value.startswith(("[", '"'))
-        return value if is_plain else json.dumps(value, ensure_ascii=False)
-
-    return "\n".join(f"{name} = {written(value)}" for name, value in pairs.items())
-
-
-def _pairs(text: str, default: str | None = None) -> dict[str, Any]:
-    pairs = {}
-    for line in filter(str.strip, text.split("\n")):
-        # An id may hold a =, so a grade is what follows the last one, if that is a number.
-        graded = re.fullmatch(r"(.*)(=)(\s*-?[0-9.]+\s*)", line) if default else None
-        parts = graded.groups() if graded else line.partition(" = " if default else "=")
-        name, found, value = (part.strip() for part in parts)
-        if not found and default is None:
-            raise InputError(f"{short_repr(line)} should be written as: name = value")
-        try:
-            pairs[name] = json.loads(value) if value.startswith(("[", '"')) else value or default
-        except ValueError:
-            raise InputError(f"{short_repr(value)} starts as JSON but is not.") from None
-    return pairs
+    new_id: str | None
+    question: str
+    references: list[str]
+    answerable: bool | None
+    gold_passages: str
+    tags: str
 
 
-def editor(draft: DatasetDraft, key: str | None, may_change: bool) -> None:
-    """With no `key`, for a new case."""
-    current = draft.case(key) if key else {}
-    # The case as it was when the form opened, so that someone else's edit is not overwritten.
-    if st.session_state.get("editing", {}).get("of") != (draft.dataset, key):
-        st.session_state["editing"] = {"of": (draft.dataset, key), "seen": current}
-    seen: CaseRow = st.session_state["editing"]["seen"]
-    heading(f"Case {key}" if key else "A new case", level=2)
-    if is_silver(current):
+def editor(draft: DatasetDraft, case_id: str | None, may_change: bool) -> None:
+    """Draw the form for the case with this id, or with no id for a new case."""
+    current = draft.case(case_id) if case_id else {}
+    seen = _case_as_first_seen(draft, case_id, current)
+    needs_approval = is_silver(current)
+    heading(f"Case {case_id}" if case_id else "A new case", level=2)
+    if needs_approval:
         notice("This case is silver: nobody has verified it yet.", "warn")
     if history := current.get("history"):
         show("results/history", history=history)
 
-    others = (
-        {n: v for n, v in golden_as_row(seen).items() if n not in GOLDEN_FIELDS} if seen else {}
-    )
-    grades = {doc: int(g) if g == int(g) else g for doc, g in seen.get("relevant_ids", {}).items()}
-    with st.form(f"case {draft.dataset} {key}"):
-        left, right = st.columns([1.7, 1])
-        new_id = None if key else right.text_input("Id (optional)")
-        question = left.text_area("Question", seen.get("question", ""), 68)
-        references = [
-            left.text_area(
-                f"Another acceptable answer ({n + 1})" if n else "Reference",
-                text,
-                120 if text else 68,
-            )
-            for n, text in enumerate([*seen.get("reference", []), ""])
-        ]
-        index = list(_ANSWERABLE).index(seen.get("answerable"))
-        answerable = right.selectbox("Answerable", _ANSWERABLE, index, _ANSWERABLE.__getitem__)
-        gold = right.text_area("Gold passages, a line each: id, or id = grade", _lines(grades))
-        tags = right.text_area(
-            "Tags and expected labels, a line each: name = value", _lines(others), 150
-        )
+    is_approved = is_removed = False
+    with st.form(f"case {draft.dataset} {case_id}"):
+        entered = _fields(seen, is_new=not case_id)
         with st.container(horizontal=True):
-            saved = st.form_submit_button(
+            is_saved = st.form_submit_button(
                 "Save to the draft", type="primary", disabled=not may_change
             )
-            approved = is_silver(current) and st.form_submit_button(
-                "Save and approve", disabled=not may_change
-            )
-            removed = key and st.form_submit_button(
-                "Reject" if is_silver(current) else "Remove", disabled=not may_change
-            )
+            if needs_approval:
+                is_approved = st.form_submit_button("Save and approve", disabled=not may_change)
+            if case_id:
+                label = "Reject" if needs_approval else "Remove"
+                is_removed = st.form_submit_button(label, disabled=not may_change)
 
     with forms.attempt():
-        if key and removed:
-            draft.remove(key)
-            _done(
-                draft, f"{key} is out of the draft. Published versions keep it.", is_silver(current)
-            )
-        if saved or approved:
-            columns: dict[str, Any] = {
-                "question": question,
-                "reference": references,
-                "answerable": answerable,
-            }
-            if gold != _lines(grades):
-                columns["relevant_ids"] = _pairs(gold, "1")
-            if tags != _lines(others):
-                columns |= dict.fromkeys(others) | _pairs(tags)
-            if key:
-                draft.edit(seen, columns, approve=approved)
+        if case_id and is_removed:
+            draft.remove(case_id)
+            outcome = f"{case_id} is out of the draft. Published versions keep it."
+            _close(draft, outcome, open_next_silver=needs_approval)
+        elif is_saved or is_approved:
+            columns = _entered_columns(seen, entered)
+            if case_id:
+                draft.edit(seen, columns, approve=is_approved)
             else:
-                key = draft.add({"id": new_id, **columns})
-            _done(draft, f"{key} is {'approved' if approved else 'saved'} in the draft.", approved)
+                case_id = draft.add({"id": entered.new_id, **columns})
+            outcome = f"{case_id} is {'approved' if is_approved else 'saved'} in the draft."
+            _close(draft, outcome, open_next_silver=is_approved)
 
 
-def _done(draft: DatasetDraft, outcome: str, go_on: bool) -> None:
-    """After a decision on a silver case, the next one opens."""
-    del st.session_state["editing"]
-    following = draft.page(0, 1, only_silver=True) if go_on else []
-    then = routes.link(
-        "datasets", dataset=draft.dataset, case=following[0]["id"] if following else None
+def forget_open_case() -> None:
+    """Forget how a case was when its form opened, so that the next form starts afresh."""
+    st.session_state.pop(_OPEN_CASE, None)
+
+
+def _case_as_first_seen(draft: DatasetDraft, case_id: str | None, current: CaseRow) -> CaseRow:
+    """The case as it was when the form opened, so that someone else's edit is not overwritten."""
+    identity = (draft.dataset, case_id)
+    if st.session_state.get(_OPEN_CASE, {}).get("identity") != identity:
+        st.session_state[_OPEN_CASE] = {"identity": identity, "case": current}
+    seen: CaseRow = st.session_state[_OPEN_CASE]["case"]
+    return seen
+
+
+def _close(draft: DatasetDraft, outcome: str, *, open_next_silver: bool) -> None:
+    """Report the outcome above the list of cases, or above the next silver case."""
+    forget_open_case()
+    next_cases = draft.page(0, 1, only_silver=True) if open_next_silver else []
+    next_id = next_cases[0]["id"] if next_cases else None
+    forms.succeed(outcome, routes.link("datasets", dataset=draft.dataset, case=next_id))
+
+
+def _fields(case: CaseRow, *, is_new: bool) -> _Entered:
+    left, right = st.columns([1.7, 1])
+    new_id = right.text_input("Id (optional)") if is_new else None
+    question = left.text_area("Question", case.get("question", ""), height=68)
+    references = []
+    # The last box is empty, for one more reference.
+    for number, reference in enumerate([*case.get("reference", []), ""], 1):
+        label = "Reference" if number == 1 else f"Another acceptable answer ({number})"
+        references.append(left.text_area(label, reference, height=120 if reference else 68))
+    answerable = right.selectbox(
+        "Answerable",
+        list(_ANSWERABLE_NAMES),
+        index=list(_ANSWERABLE_NAMES).index(case.get("answerable")),
+        format_func=lambda value: _ANSWERABLE_NAMES[value],
     )
-    forms.succeed(outcome, then)
+    gold_passages = right.text_area(
+        "Gold passages, one per line: id, or id = grade", _as_lines(_grades_of(case))
+    )
+    tags = right.text_area(
+        "Tags and expected labels, one per line: name = value",
+        _as_lines(_tag_columns_of(case)),
+        height=150,
+    )
+    return _Entered(new_id, question, references, answerable, gold_passages, tags)
+
+
+def _entered_columns(seen: CaseRow, entered: _Entered) -> dict[str, Any]:
+    """The columns to set. A box of lines that was not touched is not read back."""
+    columns: dict[str, Any] = {
+        "question": entered.question,
+        "reference": entered.references,
+        "answerable": entered.answerable,
+    }
+    if entered.gold_passages != _as_lines(_grades_of(seen)):
+        columns["relevant_ids"] = _parse_grades(entered.gold_passages)
+    old_tags = _tag_columns_of(seen)
+    if entered.tags != _as_lines(old_tags):
+        # A tag whose line was deleted is set to None, which removes it.
+        columns |= dict.fromkeys(old_tags) | _parse_tags(entered.tags)
+    return columns
+
+
+def _grades_of(case: CaseRow) -> dict[str, float]:
+    return {
+        passage_id: int(grade) if grade == int(grade) else grade
+        for passage_id, grade in case.get("relevant_ids", {}).items()
+    }
+
+
+def _tag_columns_of(case: CaseRow) -> dict[str, Any]:
+    if not case:
+        return {}
+    return {name: value for name, value in golden_as_row(case).items() if name not in GOLDEN_FIELDS}
+
+
+def _as_lines(values: dict[str, Any]) -> str:
+    return "\n".join(f"{name} = {_format_value(value)}" for name, value in values.items())
+
+
+def _format_value(value: Any) -> str:
+    """Text as it is; and as JSON anything that would not be read back as itself."""
+    if isinstance(value, str) and "\n" not in value and not value.startswith(_JSON_OPENINGS):
+        return value
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _parse_value(text: str) -> Any:
+    """The value that `_format_value` wrote, or None if there is no text."""
+    text = text.strip()
+    if not text.startswith(_JSON_OPENINGS):
+        return text or None
+    try:
+        return json.loads(text)
+    except ValueError:
+        raise InputError(f"{short_repr(text)} starts as JSON but is not.") from None
+
+
+def _parse_tags(text: str) -> dict[str, Any]:
+    tags = {}
+    for line in _filled_lines(text):
+        name, separator, value = line.partition("=")
+        if not separator:
+            raise InputError(f"{short_repr(line)} should be written as: name = value")
+        tags[name.strip()] = _parse_value(value)
+    return tags
+
+
+def _parse_grades(text: str) -> dict[str, Any]:
+    grades = {}
+    for line in _filled_lines(text):
+        if match := _GRADED_LINE.fullmatch(line):
+            passage_id, grade = match["id"], match["grade"]
+        else:
+            passage_id, _, grade = line.partition(" = ")
+        grades[passage_id.strip()] = _parse_value(grade.strip() or _DEFAULT_GRADE)
+    return grades
+
+
+def _filled_lines(text: str) -> list[str]:
+    return [line for line in text.split("\n") if line.strip()]

@@ -1,4 +1,4 @@
-"""Which labels can improve the golden set?"""
+"""The Datasets page's tab that promotes settled labels into the draft."""
 
 import streamlit as st
 
@@ -14,71 +14,81 @@ from ragjury._features.review import (
     promotion_candidates,
 )
 from ragjury._formatting import pluralize
+from ragjury._render.review import describe_promotion
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import notice, show
 
+_ANSWERS_PER_PAGE = 10
+# Each button, and whether it keeps the case's other references.
+_PROMOTE_BUTTONS = {"Make it the reference": False, "Accept it as well": True}
 
-def promote(draft: DatasetDraft, may_change: bool) -> None:
-    names = [
-        q.name
-        for q, progress in list_queues(draft.workspace)
-        if progress.done and q.mode != "pairs"
+
+def promotion_tab(draft: DatasetDraft, may_change: bool) -> None:
+    """Offer a queue's settled answers as references, or its passage grades as gold ids."""
+    queue_names = [
+        queue.name
+        for queue, progress in list_queues(draft.workspace)
+        if progress.done and queue.mode != "pairs"
     ]
-    if not names:
+    if not queue_names:
         notice(
-            "Judge answers or passages first. Then they can become references and gold ids here."
+            "Label answers or passages first. Then they can become references and gold ids here."
         )
         return
     with st.container(width=420):
-        ledger = load_queue_labels(draft.workspace, routes.choice("Queue", "queue", names))
-    if waiting := sum(not ledger.is_final(docket) for docket in ledger.by_item.values()):
+        queue_name = routes.choice("Queue", "queue", queue_names)
+    queue_labels = load_queue_labels(draft.workspace, queue_name)
+    if unsettled := sum(not queue_labels.is_final(item) for item in queue_labels.by_item.values()):
         notice(
-            "Held back for more labels, or a ruling under Agreement: "
-            f"{pluralize(waiting, 'item')}.",
+            "Held back for more labels, or for an adjudication on the Agreement page: "
+            f"{pluralize(unsettled, 'item')}.",
             "warn",
         )
-    if ledger.queue.mode == "answers":
-        _answers(draft, ledger, may_change)
-        return
-    settled = pluralize(len(promotion_candidates(ledger)), "passage")
+    if queue_labels.queue.mode == "answers":
+        _answer_cards(draft, queue_labels, may_change)
+    else:
+        _passages_form(draft, queue_labels, may_change)
+
+
+def _passages_form(draft: DatasetDraft, queue_labels: QueueLabels, may_change: bool) -> None:
+    passages = pluralize(len(promotion_candidates(queue_labels)), "passage")
     notice(
-        f"{settled} with a settled grade. A grade above 0 makes a passage gold; 0 takes that away."
+        f"{passages} with a settled grade. A grade above 0 makes a passage gold; 0 takes that away."
     )
     if st.button("Write these grades into the draft", type="primary", disabled=not may_change):
         with forms.attempt():
-            forms.succeed(str(promote_passages(draft, ledger)))
+            forms.succeed(describe_promotion(promote_passages(draft, queue_labels)))
 
 
-def _answers(draft: DatasetDraft, ledger: QueueLabels, may_change: bool) -> None:
-    dockets, page, pages = routes.paged(promotion_candidates(ledger), 10)
-    subjects = ledger.contents(docket.item_id for docket in dockets)
-    targets = cases_to_promote_into(draft, list(subjects.values()))
-    for docket in dockets:
-        subject, target = subjects[docket.item_id], targets.get(docket.item_id)
+def _answer_cards(draft: DatasetDraft, queue_labels: QueueLabels, may_change: bool) -> None:
+    items, page, pages = routes.paged(promotion_candidates(queue_labels), _ANSWERS_PER_PAGE)
+    contents = queue_labels.contents(item.item_id for item in items)
+    golden_cases = cases_to_promote_into(draft, contents.values())
+    for item in items:
+        content = contents[item.item_id]
+        golden = golden_cases.get(item.item_id)
+        is_new = golden is not None and content.case.answer not in golden.get("reference", ())
         with st.container(border=True):
-            text, buttons = st.columns([5, 1.15])
-            with text:
+            text_column, button_column = st.columns([5, 1.15])
+            with text_column:
                 show(
                     "datasets/candidate",
-                    ledger=ledger,
-                    docket=docket,
-                    subject=subject,
-                    target=target,
-                    merit=label_quality(ledger, docket),
+                    criteria=queue_labels.criteria,
+                    item=item,
+                    content=content,
+                    golden=golden,
+                    quality=label_quality(queue_labels, item),
                 )
-            is_off = (
-                not may_change or not target or subject.case.answer in target.get("reference", ())
-            )
-            for label, keep_others in (
-                ("Make it the reference", False),
-                ("Accept it as well", True),
-            ):
-                if buttons.button(
-                    label, f"{label} {docket.item_id}", disabled=is_off, width="stretch"
+            for label, keep_others in _PROMOTE_BUTTONS.items():
+                if button_column.button(
+                    label,
+                    key=f"{label} {item.item_id}",
+                    disabled=not (may_change and is_new),
+                    width="stretch",
                 ):
                     with forms.attempt():
-                        promote_answer(draft, ledger, docket.item_id, keep_others=keep_others)
+                        promote_answer(draft, queue_labels, item.item_id, keep_others=keep_others)
                         forms.succeed(
-                            f"The answer is now a reference of {subject.case.id}, in the draft."
+                            f"The answer is now a reference of {content.case.id}, in the draft."
                         )
     show("widgets/pager", path="datasets", page=page, pages=pages)

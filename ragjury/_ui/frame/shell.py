@@ -39,7 +39,7 @@ def open_page(path: str) -> Iterator[Workspace]:
     try:
         workspace = _enter(path)
     except RagJuryError as error:
-        st.session_state.pop("judging error", None)  # it would repeat this error
+        st.session_state.pop("annotation error", None)  # it would repeat this error
         _show_error(error, path)
         st.stop()
     try:
@@ -61,7 +61,7 @@ def _enter(path: str) -> Workspace:
         auth.sign_in_form()
         st.stop()
     navigation.sidebar(workspace, mode, path)
-    if path != "review" or st.query_params.get("queue") != st.session_state.get("judging queue"):
+    if path != "review" or st.query_params.get("queue") != st.session_state.get("annotation queue"):
         _leave_queue(workspace)
     if not (path == "review" and "queue" in st.query_params):
         _warn_of_unsent_labels(workspace)
@@ -83,7 +83,7 @@ def _workspace() -> Workspace:
 
 
 def _leave_queue(workspace: Workspace) -> None:
-    if queue := st.session_state.pop("judging queue", None):
+    if queue := st.session_state.pop("annotation queue", None):
         with suppress(RagJuryError):  # the leases lapse anyway
             leave_queue(workspace, queue)
 

@@ -1,4 +1,4 @@
-"""One item with every reviewer's label side by side, for a lead to rule on."""
+"""One item with every reviewer's label side by side, and the form that adjudicates it."""
 
 from typing import Any
 
@@ -8,80 +8,112 @@ from ragjury._errors import InputError
 from ragjury._features.review import ItemLabels, QueueLabels, adjudicate_item
 from ragjury._formatting import short_repr
 from ragjury._records.case import quoted
-from ragjury._records.rubric import Criterion
+from ragjury._records.rubric import Answer, Criterion
 from ragjury._ui.frame import auth
 from ragjury._ui.results import cases
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import show
 
+# An untouched box is no answer, so choosing none of several categories needs an option of its own.
+_NONE_OF_THESE = ""
 
-def one_item(ledger: QueueLabels, item: str) -> None:
-    docket = next((d for d in ledger.by_item.values() if str(d.item_id) == item), None)
-    if docket is None:
+
+def item_view(queue_labels: QueueLabels, linked_id: str) -> None:
+    """Show the item whose id is in the link, with its labels; and to an admin, the form."""
+    queue, workspace = queue_labels.queue, queue_labels.workspace
+    by_linked_id = {str(item_id): item for item_id, item in queue_labels.by_item.items()}
+    if linked_id not in by_linked_id:
         raise InputError(
-            f"The queue {short_repr(ledger.queue.name)} has no judged item {short_repr(item)}."
+            f"The queue {short_repr(queue.name)} has no labelled item {short_repr(linked_id)}."
         )
-    subject = ledger.contents([docket.item_id])[docket.item_id]
-    others = [d.item_id for d in ledger.disputes() if ledger.is_open(d) and d is not docket]
-    show("review/adjudication_bar", ledger=ledger, docket=docket, subject=subject, others=others)
-    content, side = st.columns([2.3, 1])
-    with content:
-        show("review/item_labels", ledger=ledger, docket=docket, case=subject.case, quoted=quoted)
-        if ledger.queue.mode == "answers":
-            cases.texts(subject.case)
+    item = by_linked_id[linked_id]
+    content = queue_labels.contents([item.item_id])[item.item_id]
+    other_ids = [other.item_id for other in queue_labels.open_disputes() if other is not item]
+    # "Another" goes round the open items in the order of their ids, and so reaches them all.
+    later_ids = [other_id for other_id in other_ids if other_id > item.item_id]
+
+    show(
+        "review/adjudication_bar",
+        queue=queue,
+        case=content.case,
+        is_open=queue_labels.is_open(item),
+        other_count=len(other_ids),
+        another_id=min(later_ids or other_ids, default=None),
+    )
+    content_column, form_column = st.columns([2.3, 1])
+    with content_column:
+        show("review/item_labels", rubric=queue.rubric, item=item, case=content.case, quoted=quoted)
+        if queue.mode == "answers":
+            cases.texts(content.case)
         else:
-            show("review/item_content", subject=subject, case=subject.case)
-    with side:
-        if ledger.workspace.actor.may("manage") and auth.has_name(ledger.workspace, "your rulings"):
-            _form(
-                ledger,
-                docket,
-                routes.link("agreement", queue=ledger.queue.name, item=next(iter(others), None)),
-            )
+            show("review/item_content", content=content, case=content.case)
+    with form_column:
+        if workspace.actor.may("manage") and auth.has_name(workspace, "your adjudications"):
+            _form(queue_labels, item, next_id=other_ids[0] if other_ids else None)
 
 
-def _form(ledger: QueueLabels, docket: ItemLabels, following: str) -> None:
-    with st.form(f"ruling {ledger.workspace.db.display_name} {docket.item_id}"):
-        answers = {c.name: _answer(c, docket, index) for index, c in enumerate(ledger.criteria, 1)}
-        comment = st.text_area("Reason", height=68, key=f"reason {docket.item_id}")
-        if st.form_submit_button("Rule, and go to the next", type="primary"):
-            with forms.attempt():
-                given = {name: answer for name, answer in answers.items() if answer is not None}
-                if open_ones := [
-                    c.name for c in ledger.criteria if docket.spread(c) and c.name not in given
-                ]:
-                    raise InputError(f"Not saved: the reviewers differ on {', '.join(open_ones)}.")
-                adjudicate_item(ledger.workspace, ledger.queue.name, docket.item_id, given, comment)
-                forms.succeed("The ruling is saved.", following)
+def _form(queue_labels: QueueLabels, item: ItemLabels, next_id: int | None) -> None:
+    queue, workspace = queue_labels.queue, queue_labels.workspace
+    with st.form(f"adjudication {workspace.db.display_name} {item.item_id}"):
+        answers = {}
+        for number, criterion in enumerate(queue_labels.criteria, 1):
+            answer = _answer_field(criterion, item, number)
+            if answer is not None:
+                answers[criterion.name] = answer
+        comment = st.text_area("Reason", height=68, key=f"reason {item.item_id}")
+        if not st.form_submit_button("Adjudicate, and go to the next", type="primary"):
+            return
+        with forms.attempt():
+            undecided = [
+                criterion.name
+                for criterion in queue_labels.criteria
+                if item.spread(criterion) and criterion.name not in answers
+            ]
+            if undecided:
+                raise InputError(f"Not saved: the reviewers differ on {', '.join(undecided)}.")
+            adjudicate_item(workspace, queue.name, item.item_id, answers, comment)
+            next_link = routes.link("agreement", queue=queue.name, item=next_id)
+            forms.succeed("The adjudication is saved.", next_link)
 
 
-def _answer(criterion: Criterion, docket: ItemLabels, number: int) -> Any:
-    """What the reviewers agree on is filled in. A label is Markdown, so the name is apart."""
+def _answer_field(criterion: Criterion, item: ItemLabels, number: int) -> Any:
+    """Draw the field for one criterion, filled in with whatever is settled. Returns its answer."""
+    # Streamlit reads a widget's label as Markdown, so the rubric's own words are shown apart.
     show(
         "widgets/field_label",
         text=criterion.question or criterion.name,
-        is_urgent=bool(docket.spread(criterion)),
+        is_urgent=bool(item.spread(criterion)),
     )
-    words = {
-        value: f"{value}: {text}".strip(": ") if criterion.type == "scale" else text
-        for value, text in criterion.choices
-        if not isinstance(value, list)
-    }
-    settled, label = docket.settled(criterion), f"Criterion {number}"
-    key = f"{label} {docket.item_id}"
+    label = f"Criterion {number}"
+    key = f"{label} {item.item_id}"
+    settled = item.settled(criterion)
     if criterion.type == "categories":
-        # An untouched box is no answer, so "none" has to be chosen.
-        start = [""] if settled == [] else settled
-        chosen = st.multiselect(
-            label,
-            [*words, ""],
-            start,
-            lambda o: o or "None of these",
-            key,
-            label_visibility="collapsed",
-        )
-        return list(filter(None, chosen)) if chosen else None
-    index = list(words).index(settled) if isinstance(settled, int | str) else None
+        return _categories_field(criterion, settled, label, key)
+
+    texts: dict[Any, str] = dict(criterion.choices)
+    if criterion.type == "scale":
+        texts = {point: f"{point}: {anchor}".strip(": ") for point, anchor in texts.items()}
     return st.selectbox(
-        label, list(words), index, words.__getitem__, key, label_visibility="collapsed"
+        label,
+        list(texts),
+        index=None if settled is None else list(texts).index(settled),
+        format_func=lambda answer: texts[answer],
+        key=key,
+        label_visibility="collapsed",
     )
+
+
+def _categories_field(
+    criterion: Criterion, settled: Answer | None, label: str, key: str
+) -> list[str] | None:
+    chosen = st.multiselect(
+        label,
+        [*criterion.options, _NONE_OF_THESE],
+        default=[_NONE_OF_THESE] if settled == [] else settled,
+        format_func=lambda option: "None of these" if option == _NONE_OF_THESE else option,
+        key=key,
+        label_visibility="collapsed",
+    )
+    if not chosen:
+        return None
+    return [option for option in chosen if option != _NONE_OF_THESE]

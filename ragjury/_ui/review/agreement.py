@@ -1,92 +1,88 @@
-"""Do the reviewers agree, and where not?"""
+"""The parts of the Agreement page: the figures, and the items on which reviewers differ."""
+
+from collections.abc import Sequence
 
 import streamlit as st
 
+from ragjury._core.workspace import Workspace
 from ragjury._features.review import (
     RELIABLE_ALPHA,
     AgreementReport,
     QueueLabels,
     delete_queue,
     export_ratings,
-    measure_agreement,
+    is_model_labelled,
 )
 from ragjury._formatting import pluralize
+from ragjury._records.review import Queue, QueueProgress
+from ragjury._render.review import describe_agreement, describe_reviewer, describe_win_rate
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
-PAGE_SIZE = 15
+_DISPUTES_PER_PAGE = 15
 
 
-def _title(ledger: QueueLabels, report: AgreementReport) -> str:
-    if not ledger.by_item:
-        return "Nobody has judged this queue yet"
-    grades = [
-        found.grade
-        for found in report.criteria.values()
-        if found.grade not in ("undefined", "too early")
-    ]
-    if not grades:
-        return "It is too early to tell how well reviewers agree"
-    weak = sum(grade == "weak" for grade in grades)
-    if len(grades) == 1:
-        return f"Agreement is {grades[0]}"
-    if weak:
-        return f"Agreement is weak on {weak} of the {len(grades)} criteria measured"
-    return "Reviewers agree well enough on every criterion measured"
+def default_queue(queues: Sequence[tuple[Queue, QueueProgress]]) -> Queue:
+    """The queue to show when the link names none: the one with the most labels to compare."""
+
+    def overlap_and_size(entry: tuple[Queue, QueueProgress]) -> tuple[int, int]:
+        _, progress = entry
+        return progress.done - progress.items, progress.done
+
+    queue, _ = max(queues, key=overlap_and_size)
+    return queue
 
 
-def summary(ledger: QueueLabels, names: list[str]) -> None:
-    queue, report = ledger.queue, measure_agreement(ledger)
-    words, picker = st.columns([3.6, 1.4])
-    with words:
-        items, people = (
-            pluralize(len(ledger.by_item), "item"),
-            pluralize(len(report.reviewers), "reviewer"),
-        )
-        judged = f"{items} judged by {people}"
-        heading(
-            _title(ledger, report),
-            f"{judged}, with version {queue.rubric_version} of {queue.rubric.name}.",
-        )
-    with picker:
-        routes.choice("Queue", "queue", names, queue.name, resets=("page", "item"))
-    if any(j.by_model for docket in ledger.by_item.values() for j in docket.labels):
+def model_label_notices(queue_labels: QueueLabels) -> None:
+    """Say so if a queue has labels from models, and whether they count."""
+    if is_model_labelled(queue_labels):
         notice(
             "Reviewers marked (model) are models: their labels are model-labelled, not people's.",
             "warn",
         )
-    if any(docket.set_aside for docket in ledger.by_item.values()):
+    if any(item.set_aside for item in queue_labels.by_item.values()):
         notice("This queue also has model-labelled ratings. They do not count on this page.")
-    if not ledger.by_item:
-        _offer_deletion(ledger)
-        return
-    show("review/agreement", report=report, win_rates=ledger.win_rates(), reliable=RELIABLE_ALPHA)
 
 
-def _offer_deletion(ledger: QueueLabels) -> None:
-    if ledger.workspace.actor.may("manage") and st.button("Delete this queue"):
-        with forms.attempt():
-            delete_queue(ledger.workspace, ledger.queue.name)
-            forms.succeed(f"Deleted {ledger.queue.name}.", routes.link("queues"))
+def figures(report: AgreementReport) -> None:
+    """Show the win rates, each criterion's alpha, the reviewers, and the kappa of each pair."""
+    show(
+        "review/agreement",
+        report=report,
+        reliable_alpha=RELIABLE_ALPHA,
+        describe_agreement=describe_agreement,
+        describe_reviewer=describe_reviewer,
+        describe_win_rate=describe_win_rate,
+    )
 
 
-def disputes(ledger: QueueLabels) -> None:
-    if not ledger.by_item:
-        return
-    found = ledger.disputes()
-    still_open = sum(map(ledger.is_open, found))
-    words, button = st.columns([4, 1], vertical_alignment="bottom")
-    with words:
-        title = (
-            f"{pluralize(still_open, 'item')} to rule on" if still_open else "Nothing to rule on"
-        )
+def disputes(queue_labels: QueueLabels) -> None:
+    """List the items that have differences or flags, under a button that downloads all labels."""
+    disputed = queue_labels.disputes()
+    open_count = sum(queue_labels.is_open(item) for item in disputed)
+    heading_column, button_column = st.columns([4, 1], vertical_alignment="bottom")
+    with heading_column:
         heading(
-            title,
-            "Differences and flags, widest first. A ruling becomes the final label.",
-            2,
+            f"{pluralize(open_count, 'item') if open_count else 'Nothing'} to adjudicate",
+            "Differences and flags, widest first. An adjudication becomes the final label.",
+            level=2,
         )
-    with button:
-        forms.download("All labels", "labels.csv", lambda path: export_ratings(ledger, path))
-    shown, page, pages = routes.paged(found, PAGE_SIZE)
-    subjects = ledger.contents(docket.item_id for docket in shown)
-    show("review/disputes", ledger=ledger, dockets=shown, subjects=subjects, page=page, pages=pages)
+    with button_column:
+        forms.download("All labels", "labels.csv", lambda path: export_ratings(queue_labels, path))
+    shown, page, pages = routes.paged(disputed, _DISPUTES_PER_PAGE)
+    show(
+        "review/disputes",
+        queue_labels=queue_labels,
+        disputes=shown,
+        contents=queue_labels.contents(item.item_id for item in shown),
+        page=page,
+        pages=pages,
+    )
+
+
+def delete_button(workspace: Workspace, queue: Queue) -> None:
+    """Offer to delete a queue that has no labels."""
+    if st.button("Delete this queue"):
+        with forms.attempt():
+            delete_queue(workspace, queue.name)
+            forms.succeed(f"Deleted {queue.name}.", routes.link("queues"))

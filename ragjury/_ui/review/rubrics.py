@@ -1,4 +1,4 @@
-"""What are reviewers asked? A rubric's versions, and its editor."""
+"""The Rubrics page's two ways to save a rubric: the editor, and loading a file."""
 
 import re
 from pathlib import Path
@@ -7,46 +7,25 @@ from typing import Any
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, not_found_error
-from ragjury._features.review import rubric_versions, save_rubric
+from ragjury._errors import InputError
+from ragjury._features.review import save_rubric
 from ragjury._formatting import short_repr
 from ragjury._readers.documents import parse_document, validated
 from ragjury._records.rubric import Criterion, Rubric
 from ragjury._ui.widgets import forms, routes
-from ragjury._ui.widgets.markup import heading, show
 
-_TYPES = {
+TYPE_NAMES = {
     "scale": "Scale",
     "yes_no": "Yes or no",
     "category": "One category",
     "categories": "Several categories",
     "comment": "Comment",
 }
+_ANCHOR_LINE = re.compile(r"\s*(?P<point>-?[0-9]{1,4})\s*:(?P<meaning>.*)")
 
 
-def chosen(workspace: Workspace) -> tuple[Rubric, int]:
-    known = rubric_versions(workspace)
-    if (asked := st.query_params.get("rubric")) and asked not in known:
-        raise not_found_error("rubric", asked, known)
-    words, picker, versions = st.columns([3.4, 1.4, 0.7])
-    with picker:
-        history = known[routes.choice("Rubric", "rubric", list(known), resets=("version",))]
-    with versions:
-        number = int(
-            routes.choice("Version", "version", [str(n) for n in range(len(history), 0, -1)])
-        )
-    with words:
-        lead = "An edit makes a new version. Queues and their labels keep the one they began with."
-        heading(history[number - 1].name, lead)
-    return history[number - 1], number
-
-
-def reader(workspace: Workspace, rubric: Rubric) -> None:
-    show("review/rubric", rubric=rubric, types=_TYPES)
-    if not workspace.actor.may("manage"):
-        return
-    if st.button("Edit, or start a new rubric from this one", type="primary"):
-        routes.go(routes.link("rubrics", **routes.here(edit=1)))
+def upload_form(workspace: Workspace) -> None:
+    """Offer to load a rubric from a TOML or JSON file."""
     upload = st.file_uploader("Or load a rubric from a file", ["toml", "json"], width=520)
     if upload and st.button("Load it"):
         with forms.attempt():
@@ -57,79 +36,102 @@ def reader(workspace: Workspace, rubric: Rubric) -> None:
             _save(workspace, parse_document(text, Path(upload.name), Rubric))
 
 
-def _save(workspace: Workspace, rubric: Rubric) -> None:
-    number = save_rubric(workspace, rubric)
-    forms.succeed(
-        f"{rubric.name} is at version {number}.", routes.link("rubrics", rubric=rubric.name)
-    )
-
-
-def editor(workspace: Workspace, rubric: Rubric, number: int) -> None:
-    key = f"{rubric.name} {number}"
+def editor(workspace: Workspace, rubric: Rubric, version: int) -> None:
+    """Draw the editor, filled in with one version of a rubric."""
+    key = f"{rubric.name} {version}"
     name = st.text_input(
         "Name (change it to make a separate rubric)", rubric.name, key=f"name {key}"
     )
     guidelines = st.text_area("Guidelines", rubric.guidelines, key=f"guidelines {key}")
-    added = st.session_state.get(f"added {key}", 0)
-    starts = [*rubric.criteria, *[None] * added]
-    criteria = [_criterion_fields(start, f"{index} {key}") for index, start in enumerate(starts)]
+    added_count = st.session_state.get(f"added {key}", 0)
+    originals: list[Criterion | None] = [*rubric.criteria] + [None] * added_count
+    entered_criteria = [
+        _criterion_fields(original, f"{index} {key}") for index, original in enumerate(originals)
+    ]
     with st.container(horizontal=True):
-        saved = st.button("Save as a new version", type="primary")
+        is_saved = st.button("Save as a new version", type="primary")
         if st.button("Add a criterion"):
-            st.session_state[f"added {key}"] = added + 1
+            st.session_state[f"added {key}"] = added_count + 1
             st.rerun()
-    if saved:
+    if is_saved:
         with forms.attempt():
-            kept = [_with_choices(fields) for fields in criteria if fields["name"].strip()]
-            fields = {"name": name, "guidelines": guidelines, "criteria": kept}
-            _save(workspace, validated(fields, Rubric, "The rubric"))
+            criteria = [
+                _parse_choices(entered) for entered in entered_criteria if entered["name"].strip()
+            ]
+            definition = {"name": name, "guidelines": guidelines, "criteria": criteria}
+            _save(workspace, validated(definition, Rubric, "The rubric"))
 
 
-def _criterion_fields(start: Criterion | None, key: str) -> dict[str, Any]:
-    old = start or Criterion(name="new", type="yes_no")
+def _save(workspace: Workspace, rubric: Rubric) -> None:
+    version = save_rubric(workspace, rubric)
+    forms.succeed(
+        f"{rubric.name} is at version {version}.", routes.link("rubrics", rubric=rubric.name)
+    )
+
+
+def _criterion_fields(original: Criterion | None, key: str) -> dict[str, Any]:
+    """Draw the fields of one criterion, and return what they hold. Its choices are still text."""
+    initial = original or Criterion(name="new", type="yes_no")
+    entered: dict[str, Any] = {}
     with st.container(border=True):
         left, middle, right = st.columns([1, 1.5, 1.5])
-        name = left.text_input(
-            "Criterion (empty removes it)", old.name if start else "", key=f"criterion {key}"
+        entered["name"] = left.text_input(
+            "Criterion (empty removes it)",
+            original.name if original else "",
+            key=f"criterion {key}",
         )
-        kind = left.selectbox(
-            "Type", _TYPES, list(_TYPES).index(old.type), _TYPES.__getitem__, f"type {key}"
+        entered["type"] = left.selectbox(
+            "Type",
+            list(TYPE_NAMES),
+            index=list(TYPE_NAMES).index(initial.type),
+            format_func=lambda criterion_type: TYPE_NAMES[criterion_type],
+            key=f"type {key}",
         )
-        fields: dict[str, Any] = {
-            "name": name,
-            "type": kind,
-            "question": middle.text_input("Question", old.question, key=f"question {key}"),
-            "optional": middle.checkbox("May be left unanswered", old.optional, f"optional {key}"),
-            "higher_is_better": middle.checkbox(
-                "Higher, or yes, is better", old.higher_is_better, f"higher {key}"
-            ),
-        }
-        if kind == "scale":
-            lines = "\n".join(f"{point}: {words}" for point, words in sorted(old.anchors.items()))
-            label = "Anchors, a line each, such as “1: Wrong”"
-            fields["anchors"] = right.text_area(label, lines, 130, key=f"anchors {key}")
-        elif kind in ("category", "categories"):
-            fields["options"] = right.text_area(
-                "Options, a line each", "\n".join(old.options), 130, key=f"options {key}"
+        entered["question"] = middle.text_input("Question", initial.question, key=f"question {key}")
+        entered["optional"] = middle.checkbox(
+            "May be left unanswered", initial.optional, key=f"optional {key}"
+        )
+        entered["higher_is_better"] = middle.checkbox(
+            "Higher, or yes, is better", initial.higher_is_better, key=f"higher {key}"
+        )
+        if entered["type"] == "scale":
+            entered["anchors"] = right.text_area(
+                "Anchors, one per line, such as “1: Wrong”",
+                "\n".join(f"{point}: {initial.anchors[point]}" for point in initial.points),
+                height=130,
+                key=f"anchors {key}",
             )
-    return fields
+        elif entered["type"] in ("category", "categories"):
+            entered["options"] = right.text_area(
+                "Options, one per line",
+                "\n".join(initial.options),
+                height=130,
+                key=f"options {key}",
+            )
+    return entered
 
 
-def _with_choices(fields: dict[str, Any]) -> dict[str, Any]:
-    lines = [
-        line
-        for line in fields.get("anchors", fields.get("options", "")).splitlines()
-        if line.strip()
-    ]
-    if "anchors" not in fields:
-        return fields | {"options": lines}
-    anchors = {}
-    for line in lines:
-        match = re.fullmatch(r"\s*(-?[0-9]{1,4})\s*:(.*)", line)
-        if not match or int(match[1]) in anchors:
+def _parse_choices(entered: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a criterion, with its anchors or options read from their text."""
+    if "anchors" in entered:
+        return entered | {"anchors": _parse_anchors(entered["name"], entered["anchors"])}
+    if "options" in entered:
+        return entered | {"options": _filled_lines(entered["options"])}
+    return entered
+
+
+def _parse_anchors(criterion_name: str, text: str) -> dict[int, str]:
+    anchors: dict[int, str] = {}
+    for line in _filled_lines(text):
+        match = _ANCHOR_LINE.fullmatch(line)
+        if not match or int(match["point"]) in anchors:
             raise InputError(
-                f"{fields['name']}: {short_repr(line)} should be a new number, "
+                f"{criterion_name}: {short_repr(line)} should be a number that has no anchor yet, "
                 "a colon and its meaning."
             )
-        anchors[int(match[1])] = match[2]
-    return fields | {"anchors": anchors}
+        anchors[int(match["point"])] = match["meaning"]
+    return anchors
+
+
+def _filled_lines(text: str) -> list[str]:
+    return [line for line in text.splitlines() if line.strip()]

@@ -6,7 +6,7 @@ from ragjury._core import jobs
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.results import load_results
-from ragjury._features.review import rubric_versions, why_rubric_misfits
+from ragjury._features.review import rubric_fits, rubric_versions
 from ragjury._features.scoring import (
     BoundMetric,
     PlanRequest,
@@ -144,7 +144,7 @@ def _rubrics_for_answers(workspace: Workspace) -> list[str]:
     return [
         name
         for name, versions in rubric_versions(workspace).items()
-        if not why_rubric_misfits(versions[-1], "answers")
+        if rubric_fits(versions[-1], "answers")
     ]
 
 

@@ -1,45 +1,58 @@
-// Follows the pages' own links without a reload, and keeps what the server asks to have remembered.
-export default function ({ data, setTriggerValue }) {
-  const secure = location.protocol === "https:" ? "; secure" : "";
-  for (const [name, value] of Object.entries(data)) {
-    const age = value ? 365 * 24 * 3600 : 0;
-    document.cookie = `${name}=${encodeURIComponent(value)}; path=/; max-age=${age}; samesite=lax${secure}`;
-  }
+// The invisible component that every page has. It sets cookies for the server, reads an invitation
+// from the address, and follows the pages' own links without a reload.
+const COOKIE_SECONDS = 365 * 24 * 3600;
 
-  // After the #, an invitation reaches no proxy's log. It leaves the address bar at once.
+// An empty value deletes its cookie.
+function setCookies(cookies) {
+  const secure = location.protocol === "https:" ? "; secure" : "";
+  for (const [name, value] of Object.entries(cookies)) {
+    const maxAge = value ? COOKIE_SECONDS : 0;
+    document.cookie = `${name}=${encodeURIComponent(value)}; path=/; max-age=${maxAge}; samesite=lax${secure}`;
+  }
+}
+
+// A click on a supported sentence's number shows its passage, without a change of address.
+function pointAtPassage(event) {
+  const link = event.target.closest?.("a.source");
+  if (!link) return;
+  event.preventDefault();
+  document.querySelector(".pointed")?.classList.remove("pointed");
+  const passage = document.querySelector(link.getAttribute("href"));
+  passage?.classList.add("pointed");
+  passage?.scrollIntoView({ block: "nearest", behavior: "smooth" });
+}
+
+export default function ({ data: cookies, setTriggerValue }) {
+  // An invitation stands after the #, where it reaches no proxy's log. It leaves the address at once.
   function takeInvitation() {
     const invitation = /^#invitation=([\w-]+)$/.exec(location.hash)?.[1];
     if (!invitation) return;
     history.replaceState(null, "", location.pathname + location.search);
     setTriggerValue("invitation", invitation);
   }
-  takeInvitation();
 
-  function follow(event) {
+  function followLink(event) {
     const link = event.composedPath().find((node) => node.matches?.("a[href^='./']"));
-    if (!link || event.button || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    const opensElsewhere = event.button !== 0 || event.ctrlKey || event.metaKey || event.shiftKey;
+    if (!link || opensElsewhere) return;
     event.preventDefault();
+    // A link with `data-stay` keeps the page's scroll position.
     if (!("stay" in link.dataset)) document.querySelector("[data-testid=stMain]")?.scrollTo(0, 0);
     setTriggerValue("follow", link.getAttribute("href"));
   }
 
-  // A supported sentence's number shows its passage, without a change of address.
-  function pointAtPassage(event) {
-    const link = event.target.closest?.("a.source");
-    if (!link) return;
-    event.preventDefault();
-    document.querySelector(".pointed")?.classList.remove("pointed");
-    const passage = document.querySelector(link.getAttribute("href"));
-    passage?.classList.add("pointed");
-    passage?.scrollIntoView({ block: "nearest", behavior: "smooth" });
-  }
+  setCookies(cookies);
+  takeInvitation();
 
-  // Streamlit runs this again whenever `data` changes, so the old listener has to go.
+  // Streamlit runs this again whenever the cookies change, so the earlier listeners have to go.
   window.ragjuryLinks?.abort();
-  const listening = (window.ragjuryLinks = new AbortController());
-  document.addEventListener("click", follow, { signal: listening.signal });
-  document.addEventListener("click", pointAtPassage, { signal: listening.signal });
-  window.addEventListener("hashchange", takeInvitation, { signal: listening.signal });
-  window.addEventListener("ragjury-rerun", () => setTriggerValue("rerun", true), { signal: listening.signal });
-  return () => listening.abort();
+  const listeners = new AbortController();
+  window.ragjuryLinks = listeners;
+  const options = { signal: listeners.signal };
+  document.addEventListener("click", followLink, options);
+  document.addEventListener("click", pointAtPassage, options);
+  window.addEventListener("hashchange", takeInvitation, options);
+  // The annotation page's outbox asks for this when the server has not answered.
+  window.addEventListener("ragjury-rerun", () => setTriggerValue("rerun", true), options);
+  return () => listeners.abort();
 }

@@ -1,17 +1,28 @@
-// On pages other than the judging page: says so if this browser still holds unconfirmed labels.
-export default function ({ data, parentElement }) {
-  let waiting = [];
+// Warns, on every page but the annotation page, if this browser holds labels that are not yet stored.
+
+// The keys are those of `UNSENT_LABEL` in `annotation/storage.js`.
+function unsentLabels(scope) {
   try {
-    const keys = Object.keys(localStorage).filter((key) => key.startsWith(`ragjury ${data.scope} verdict `));
-    waiting = keys.map((key) => JSON.parse(localStorage[key]));
+    const keys = Object.keys(localStorage).filter((key) => key.startsWith(`ragjury ${scope} verdict `));
+    return keys.map((key) => JSON.parse(localStorage[key]));
   } catch {
-    // A browser that stores nothing holds nothing.
+    // A browser that forbids storage holds no labels.
+    return [];
   }
+}
+
+export default function ({ data, parentElement }) {
   parentElement.querySelector(".unsent")?.remove();
-  if (!waiting.length) return;
-  const notice = Object.assign(document.createElement("div"), { className: "unsent notice warn", role: "alert" });
-  const query = new URLSearchParams({ ...data.params, queue: waiting[0].queueName });
-  const link = Object.assign(document.createElement("a"), { href: `./review?${query}`, textContent: "Open the queue to send them." });
-  notice.append(`${waiting.length} of your labels may not be saved yet. `, link);
+  const labels = unsentLabels(data.scope);
+  if (labels.length === 0) return;
+
+  const link = document.createElement("a");
+  link.href = `./review?${new URLSearchParams({ ...data.params, queue: labels[0].queueName })}`;
+  link.textContent = "Open the queue to send them.";
+
+  const notice = document.createElement("div");
+  notice.className = "unsent notice warn";
+  notice.role = "alert";
+  notice.append(`${labels.length} of your labels may not be saved yet. `, link);
   parentElement.append(notice);
 }

@@ -28,10 +28,10 @@ def _as_admin():
 def send_labels(queue, reviewer, labels=()):
     """Send labels as the labelling page does. Returns the next items, by id, as it shows them."""
     workspace = open_workspace().acting_as("reviewer", reviewer)
-    request = {"verdicts": [{"token": uuid4().hex} | label for label in labels]}
+    request = {"labels": [{"token": uuid4().hex} | label for label in labels]}
     reply = review.sync_annotations(workspace, queue, request)
     assert not reply["refused"], reply["refused"]
-    return {item: reply["items"][item] for item in reply["hand"]}
+    return {item: reply["items"][item] for item in reply["leased"]}
 
 
 def leave_queue(queue, reviewer):

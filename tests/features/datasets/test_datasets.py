@@ -5,10 +5,12 @@ import pytest
 import ragjury
 from ragjury import InputError
 from ragjury._features.datasets.draft import DatasetDraft
-from ragjury._features.datasets.versions import import_dataset, summarise_differences
+from ragjury._features.datasets.versions import default_dataset, import_dataset, list_datasets
 from ragjury._features.review.adjudication import load_queue_labels
 from ragjury._features.review.labels import adjudicate_item
 from ragjury._features.review.promote import promote_answer, promote_passages, promotion_candidates
+from ragjury._render.datasets import summarise_differences
+from ragjury._store import datasets
 from tests.support.reviewing import Reviewer, make_queue
 from tests.support.samples import GOLDEN, OUTPUTS
 
@@ -20,10 +22,12 @@ def draft(workspace, write):
 
 
 def changed(cli, *versions):
-    cases = cli("dataset", "diff", *versions, "--json")["cases"]
-    return {
-        c["id"]: (c["kind"], [f"{w['author']} {w['action']}" for w in c["changes"]]) for c in cases
-    }
+    """By case id, the kind of difference, and who did what."""
+    by_id = {}
+    for case in cli("dataset", "diff", *versions, "--json")["cases"]:
+        history = [f"{change['author']} {change['action']}" for change in case["changes"]]
+        by_id[case["id"]] = (case["kind"], history)
+    return by_id
 
 
 def test_edits_gather_in_a_draft_until_published(draft, cli):
@@ -74,16 +78,14 @@ def test_a_draft_does_not_undo_an_import_that_came_since(workspace, draft):
         import_dataset(workspace, GOLDEN, "gold@1")
 
 
-def test_an_item_that_awaits_labels_or_was_flagged_since_its_ruling_is_not_promoted(
-    workspace, draft
-):
+def test_an_item_that_awaits_labels_or_has_a_new_flag_is_not_promoted(workspace, draft):
     def candidates():
         return len(promotion_candidates(load_queue_labels(workspace, "q")))
 
     make_queue(workspace, overlap=2, selection={"size": 1})
-    judge = Reviewer(workspace, "One")
-    label = {"item": judge.leased[0], "answers": {"rating": 5}}
-    judge.send(label)
+    reviewer = Reviewer(workspace, "One")
+    label = {"item": reviewer.leased[0], "answers": {"rating": 5}}
+    reviewer.send(label)
     assert candidates() == 0
     adjudicate_item(workspace, "q", label["item"], {"rating": 5})
     assert candidates() == 1
@@ -98,6 +100,24 @@ def test_adding_keeps_the_fields_that_the_file_lacks(workspace, draft):
         "reference": ["Zeus"],
         "tags": {"level": "hard", "new": "x"},
     }
+
+
+def test_an_import_says_how_it_differs_from_the_newest_version(draft, cli, write):
+    path = write("more.csv", "id,question\ne,New?\n")
+    command = ("dataset", "import", path, "--name", "gold", "--add", "--json")
+    assert cli(*command)["notes"] == ["Against version 1: 1 added, 0 changed, 0 removed."]
+    again = cli(*command)
+    assert again["version"] == 2
+    assert again["notes"] == ["The cases are those of the newest version; nothing changed."]
+
+
+def test_the_default_dataset_is_the_newest_that_is_no_studys_split(workspace, draft):
+    import_dataset(workspace, GOLDEN[:2], "mine", note="A study's part.")
+    with workspace.write() as tx:
+        cases = [{"id": "a", "question": "Split off?"}]
+        case_ids = datasets.store_cases(tx, cases)
+        datasets.add_version(tx, "s final", cases, case_ids, "", None, is_study_split=True)
+    assert default_dataset(list_datasets(workspace)) == "mine"
 
 
 def test_silver_cases_are_approved_or_rejected(draft, cli, write):
@@ -138,16 +158,16 @@ def test_an_export_imports_as_the_same_version(draft, cli, suffix):
     assert cli("dataset", "import", f"out.{suffix}", "--name", "gold", "--json")["version"] == 2
 
 
-def test_a_judged_answer_becomes_a_reference_and_the_run_is_rescored(workspace, draft, cli):
+def test_a_labelled_answer_becomes_a_reference_and_the_run_is_rescored(workspace, draft, cli):
     make_queue(workspace, overlap=2)
     Reviewer(workspace, "One").finish(lambda item: {"rating": 5})
     Reviewer(workspace, "Two").finish(
         lambda item: {"rating": 4 if "France" in item["question"] else 5}
     )
-    ledger = load_queue_labels(workspace, "q")
-    (disputed,) = ledger.disputes()
-    with pytest.raises(InputError, match="Rule on it first"):
-        promote_answer(draft, ledger, disputed.item_id)
+    queue_labels = load_queue_labels(workspace, "q")
+    (disputed,) = queue_labels.disputes()
+    with pytest.raises(InputError, match="Adjudicate it first"):
+        promote_answer(draft, queue_labels, disputed.item_id)
     adjudicate_item(workspace, "q", disputed.item_id, {"rating": 5})
     promote_answer(draft, load_queue_labels(workspace, "q"), disputed.item_id, keep_others=True)
     draft.edit(draft.case("b"), {"question": "Another question?"})
@@ -174,7 +194,7 @@ def test_settled_grades_become_gold_ids(workspace, draft):
             lambda item, n=unsure: {"passage_relevance": grades.get(item["passage"], n)}
         )
     promotion = promote_passages(draft, load_queue_labels(workspace, "q"))
-    assert (promotion.cases, promotion.passages, promotion.disputed) == (3, 4, 1)
+    assert (promotion.changed_cases, promotion.promoted_grades, promotion.unsettled) == (3, 4, 1)
     assert draft.case("a")["relevant_ids"] == {"d1": 3, "d2": 1, "x": 0}
     assert draft.case("b")["relevant_ids"] == {"d3": 1, "x": 0}
     assert summarise_differences(draft.differences()) == "0 added, 3 changed, 0 removed"

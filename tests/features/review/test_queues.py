@@ -13,8 +13,9 @@ from ragjury import InputError
 from ragjury._features.review.adjudication import load_queue_labels
 from ragjury._features.review.queues import delete_queue, list_queues
 from ragjury._features.review.rubrics import find_rubric, save_rubric
-from ragjury._features.review.sampling import allocate_sample
+from ragjury._features.review.sampling import allocate_sample, has_non_random_items
 from ragjury._records.run import CaseFilter
+from ragjury._render.review import addition_notes, describe_draw
 from ragjury._store.schema import cases, outputs, queue_items
 from tests.support.reviewing import Reviewer, make_queue
 from tests.support.samples import numbered
@@ -43,7 +44,7 @@ def runs(request):
 
 
 def drawn(workspace, queue):
-    """Each item's case and the chance that it had."""
+    """Each item's case and its inclusion probability."""
     query = select(cases.c.key, queue_items.c.probability).select_from(
         queue_items.join(outputs, outputs.c.id == queue_items.c.output_id).join(cases)
     )
@@ -51,7 +52,7 @@ def drawn(workspace, queue):
         return dict(tx.execute(query.where(queue_items.c.queue_id == queue.id)).all())
 
 
-def test_samples_are_seeded_and_record_their_chances(workspace):
+def test_samples_are_seeded_and_record_their_probabilities(workspace):
     def sample(name, **selection):
         return drawn(workspace, make_queue(workspace, name, selection=selection).queue)
 
@@ -63,16 +64,37 @@ def test_samples_are_seeded_and_record_their_chances(workspace):
     assert sample("f", filter=CaseFilter(tag="rare", value="true")) == {"n000": None, "n001": None}
 
 
-def test_a_queue_that_grows_stays_one_fair_sample(workspace):
+def test_a_queue_that_grows_stays_one_random_sample(workspace):
     make_queue(workspace, selection={"size": 8, "lowest": "token_f1"})
     for seed, size in enumerate((10, 20)):
         queue = make_queue(workspace, selection={"size": size, "seed": seed}).queue
-    chances = [chance for chance in drawn(workspace, queue).values() if chance]
-    assert len(set(chances)) == 1
-    assert sum(1 / chance for chance in chances) == pytest.approx(40)
-    with pytest.raises(InputError, match="not add up to a fair one"):
+    probabilities = [probability for probability in drawn(workspace, queue).values() if probability]
+    assert len(set(probabilities)) == 1
+    assert sum(1 / probability for probability in probabilities) == pytest.approx(40)
+    with pytest.raises(InputError, match="not add up to one random sample"):
         make_queue(workspace, selection={"size": 10, "stratify_by": "half"})
     assert set(drawn(workspace, make_queue(workspace).queue).values()) == {1}
+
+
+def test_a_draw_is_recorded_and_worded(workspace):
+    make_queue(workspace, selection={"size": 5, "seed": 3, "stratify_by": "rare"})
+    make_queue(workspace, selection={"size": 8, "lowest": "token_f1"}, overlap=2, overlap_share=0.5)
+    make_queue(workspace, selection={"filter": CaseFilter(tag="rare", value="false")})
+    ((queue, _),) = list_queues(workspace)
+    assert [draw.method for draw in queue.draws] == ["stratified", "lowest", "filter"]
+    assert [describe_draw(draw) for draw in queue.draws] == [
+        "A random 5 (seed 3, stratified by rare) of the cases of run, for 1 reviewer.",
+        "The worst 8 by token_f1 of the cases of run, for 2 reviewers on 50% of the items.",
+        "All of the filtered cases of run, for 1 reviewer.",
+    ]
+    assert has_non_random_items(queue)
+
+
+def test_a_runs_name_cannot_make_a_sample_look_filtered(workspace):
+    ragjury.evaluate(numbered(4), name="the filtered cases", metrics="token_f1")
+    make_queue(workspace, runs=["the filtered cases"], selection={"size": 2})
+    ((queue, _),) = list_queues(workspace)
+    assert not has_non_random_items(queue)
 
 
 @given(st.lists(st.integers(1, 50), min_size=1, max_size=8), st.data())
@@ -102,7 +124,7 @@ def test_bad_requests_make_no_queue(workspace, cli):
         (["--lowest", "token_f1"], "Give the size"),
         (["--lowest", "tokenf1", "--sample", 2], "Did you mean 'token_f1'"),
         (["--stratify", "half", "--sample", 1], "too small to cover 2 strata"),
-        (["--where", "half=none"], "nothing to judge"),
+        (["--where", "half=none"], "nothing to annotate"),
         (["--overlap", 0], "The overlap is from 1"),
     ]:
         assert message in cli("review", "create", "q", "--run", "run", *options, status=2).stderr
@@ -125,7 +147,8 @@ def test_reviewers_get_no_run_name_tag_score_or_label_unless_asked(workspace):
 
 def test_pairs_are_shuffled_and_give_a_win_rate(workspace, cli):
     added = make_queue(workspace, runs=["run", "rival"], rubric=None, mode="pairs")
-    assert (added.new, added.notes) == (30, ["Left out 10 cases that only one of the runs has."])
+    assert added.new_items == 30
+    assert addition_notes(added) == ["Left out 10 cases that only one of the runs has."]
     sides = []
 
     def prefer_the_first_run(item):
@@ -134,17 +157,18 @@ def test_pairs_are_shuffled_and_give_a_win_rate(workspace, cli):
 
     Reviewer(workspace, "One").finish(prefer_the_first_run)
     assert Counter(sides) == {"A": 15, "B": 15}
-    found = cli("review", "agreement", "q", "--json")["win_rates"]["preference"]
-    assert (found["first"], found["wins"], found["ties"], found["losses"]) == ("run", 24, 6, 0)
-    assert 0.5 < found["rate"]["low"] < found["rate"]["value"] == 0.9
+    win_rate = cli("review", "agreement", "q", "--json")["win_rates"]["preference"]
+    assert win_rate["first"] == "run"
+    assert (win_rate["wins"], win_rate["ties"], win_rate["losses"]) == (24, 6, 0)
+    assert 0.5 < win_rate["rate"]["low"] < win_rate["rate"]["value"] == 0.9
     assert "run is clearly preferred" in cli("review", "agreement", "q").stdout
     assert not any(name.startswith("human") for name in ragjury.load_run("run").metrics)
 
 
 def test_passages_are_pooled_once_a_question(workspace):
     added = make_queue(workspace, runs=["run", "rival"], rubric=None, mode="passages")
-    assert added.new == 30 * 3 + 10 * 2
-    assert make_queue(workspace, runs=["rival"], rubric=None).new == 0
+    assert added.new_items == 30 * 3 + 10 * 2
+    assert make_queue(workspace, runs=["rival"], rubric=None).new_items == 0
 
 
 def test_editing_a_rubric_never_changes_what_old_labels_meant(workspace):
@@ -161,8 +185,8 @@ def test_editing_a_rubric_never_changes_what_old_labels_meant(workspace):
 
     make_queue(workspace, "new", selection={"size": 1})
     Reviewer(workspace, "One", "new").finish(lambda _: {"rating": 1})
-    found = ragjury.load_run("run").metrics
-    assert (found["human.rating"].value, found["human.rating_2"].value) == (5, 1)
+    metrics = ragjury.load_run("run").metrics
+    assert (metrics["human.rating"].value, metrics["human.rating_2"].value) == (5, 1)
 
 
 @pytest.mark.parametrize(
@@ -179,12 +203,12 @@ def test_a_bad_rubric_file_is_explained(cli, write, criterion, message):
     assert message in cli("review", "create", "q", "--run", "x", "--rubric", path, status=2).stderr
 
 
-def test_only_what_nobody_has_judged_can_be_deleted(workspace, cli):
-    make_queue(workspace, "judged")
+def test_only_what_nobody_has_labelled_can_be_deleted(workspace, cli):
+    make_queue(workspace, "labelled")
     make_queue(workspace, "untouched", runs=["rival"])
-    Reviewer(workspace, "One", "judged").finish(lambda _: {"rating": 3})
+    Reviewer(workspace, "One", "labelled").finish(lambda _: {"rating": 3})
     with pytest.raises(InputError, match="40 labels"):
-        delete_queue(workspace, "judged")
+        delete_queue(workspace, "labelled")
     cli("delete", "rival")
     delete_queue(workspace, "untouched")
-    assert [queue.name for queue, _ in list_queues(workspace)] == ["judged"]
+    assert [queue.name for queue, _ in list_queues(workspace)] == ["labelled"]

@@ -1,109 +1,213 @@
-// The reviewer's place in the queue. Every action applies to `current`, the item on screen, and
-// takes effect at once; the server hears of it afterwards.
+// The state of the annotation page: the item on screen, its draft, and what can be undone.
+//
+// Every action applies to the item on screen and takes effect at once. The server hears of it
+// afterwards, through the outbox.
 const UNDO_DEPTH = 50;
+// The page asks for enough items to last this long at the pace of the last few labels.
+const PREFETCH_MS = 4000;
+const PACE_LABELS = 5;
+const MAX_DURATION_MS = 2 ** 31 - 1;
 
-class Desk {
-  constructor(reply) {
-    this.queue = reply.queue;
-    this.shelf = new Shelf(reply.scope);
-    this.courier = new Courier(this.shelf, () => this.request());
+// A draft is stored in this shape, with its `item` and `queue`. One that changes an earlier label
+// also has that label as `amends`.
+function blankDraft() {
+  return {
+    answers: {},
+    comment: "",
+    flagged: false,
+    spans: [],
+    // The cursor and the answers before each choice, for undoing it.
+    steps: [],
+    // The index of the criterion that the keys answer.
+    cursor: 0,
+    // The milliseconds for which the item has been visible.
+    elapsed: 0,
+  };
+}
+
+function sayTheSame(first, second) {
+  const content = (label) => JSON.stringify([label.answers, label.comment, label.flagged, label.spans]);
+  return content(first) === content(second);
+}
+
+class Controller {
+  constructor(firstReply) {
+    this.queue = firstReply.queue;
+    this.storage = new ReviewerStorage(firstReply.scope);
+    this.outbox = new Outbox(this.storage, () => this.requestFields());
+    // The server's latest reply.
+    this.reply = null;
+    // The texts of the items that the page may need, by id.
     this.items = new Map();
-    this.finished = new Set();
-    this.trail = [];
-    this.current = null;
+    // The ids of the items that are labelled or skipped, though the last reply may list them as leased.
+    this.finishedIds = new Set();
+    // The drafts of the latest labels, oldest first.
+    this.undoStack = [];
+    // The id of the item on screen, or null if there is none; and its draft.
+    this.currentId = null;
+    this.draft = null;
+    // Since when the item has been visible, or null while it is not.
+    this.shownAt = null;
+    // Whether the window has regained the focus, and the reviewer has not acted since.
+    this.wasAway = false;
+    // The page of the reviewer's own labels that is shown instead of the item, or 0.
     this.historyPage = 0;
-    this.autoAdvance = this.shelf.all("option")[0]?.autoAdvance ?? true;
+    this.autoAdvance = this.storage.all(OPTION)[0]?.autoAdvance ?? true;
   }
 
   get criteria() {
     return this.queue.criteria;
   }
 
-  get drafts() {
-    return this.shelf.all("draft").filter((draft) => draft.queue === this.queue.id);
+  get hasItem() {
+    return this.currentId !== null;
   }
 
-  request() {
-    // Enough items for the next few seconds at the present pace.
-    const recent = this.trail.slice(-5);
-    const gap = recent.length > 1 ? (Date.now() - recent[0].at) / recent.length : Infinity;
+  // The texts of the item on screen.
+  get currentItem() {
+    return this.items.get(this.currentId);
+  }
+
+  get isAmending() {
+    return this.hasItem && Boolean(this.draft.amends);
+  }
+
+  get storedDrafts() {
+    return this.storage.all(DRAFT).filter((draft) => draft.queue === this.queue.id);
+  }
+
+  // Talking to the server
+
+  // The fields of `SyncRequest` in `_features/review/annotation.py`, but for the labels.
+  requestFields() {
     return {
-      have: [...this.items.keys()],
-      keep: [...this.drafts.map((draft) => draft.item), ...(this.current ? [this.current] : [])],
-      wanted: Math.ceil(4000 / Math.max(gap, 1)),
+      loaded: [...this.items.keys()],
+      in_use: this.idsInUse(),
+      prefetch: this.itemsToPrefetch(),
       history: this.historyPage,
     };
   }
 
+  idsInUse() {
+    const ids = this.storedDrafts.map((draft) => draft.item);
+    if (this.hasItem) ids.push(this.currentId);
+    return ids;
+  }
+
+  itemsToPrefetch() {
+    const recent = this.undoStack.slice(-PACE_LABELS);
+    if (recent.length < 2) return 0;
+    const msPerLabel = (Date.now() - recent[0].at) / recent.length;
+    return Math.ceil(PREFETCH_MS / Math.max(msPerLabel, 1));
+  }
+
   receive(reply) {
-    const isFirst = !this.reply;
+    const isFirstReply = this.reply === null;
     this.reply = reply;
-    this.courier.confirm(reply);
-    // Undoing a refused verdict would withdraw the label that stands in its place.
-    const refused = new Set(this.shelf.all("refused").map((verdict) => verdict.item));
-    this.trail = this.trail.filter((step) => !refused.has(step.item));
-    for (const [id, item] of Object.entries(reply.items)) this.items.set(Number(id), item);
-    const listed = [...reply.hand, ...reply.history.map((label) => label.item)];
-    const used = new Set([...listed, ...this.request().keep, ...this.trail.map((step) => step.item)]);
-    for (const id of this.items.keys()) if (!used.has(id)) this.items.delete(id);
+    this.outbox.receive(reply);
 
-    // The hand knows of every confirmed verdict, so only the unconfirmed ones are taken from it.
-    const outbox = this.courier.outbox;
-    this.finished = refused;
-    for (const verdict of outbox) this.note(verdict);
+    // Undoing a refused label would withdraw the label that stands in its place.
+    const refusedIds = new Set(this.outbox.refused.map((label) => label.item));
+    this.undoStack = this.undoStack.filter((draft) => !refusedIds.has(draft.item));
 
-    // Another tab, or another reviewer, may have taken the item while nobody looked at this one.
-    if (this.wasAway && this.courier.awaited === null && !this.courier.isWanted) {
-      this.wasAway = false;
-      const isBegun = this.drafts.some((draft) => draft.item === this.current) || this.draft?.amends;
-      if (!isBegun && !reply.hand.includes(this.current)) this.current = null;
+    // The reply's leases already allow for every confirmed label, so only the others are tracked.
+    const unsent = this.outbox.unsent;
+    this.finishedIds = refusedIds;
+    for (const label of unsent) this.trackFinished(label);
+
+    const listedIds = [...reply.leased, ...reply.history.map((label) => label.item)];
+    this.updateItems(reply.items, listedIds);
+    if (this.wasAway && this.outbox.isSettled) this.dropItemIfTaken();
+
+    // After a reload, a draft comes before any new item, so its texts are fetched first.
+    const lacksDrafts = isFirstReply && this.storedDrafts.some((draft) => !this.items.has(draft.item));
+    if (!this.hasItem && !lacksDrafts) this.advance();
+
+    const lacksItems = lacksDrafts || listedIds.some((id) => !this.items.has(id));
+    if (lacksItems || unsent.length > 0 || this.outbox.isSyncRequested) this.outbox.requestSync();
+  }
+
+  // Adds the texts that have arrived, and forgets those that nothing refers to any more.
+  updateItems(arrived, listedIds) {
+    for (const [id, item] of Object.entries(arrived)) this.items.set(Number(id), item);
+    const undoableIds = this.undoStack.map((draft) => draft.item);
+    const neededIds = new Set([...listedIds, ...this.idsInUse(), ...undoableIds]);
+    for (const id of this.items.keys()) {
+      if (!neededIds.has(id)) this.items.delete(id);
     }
-    const lacksDrafts = isFirst && this.drafts.some((draft) => !this.items.has(draft.item));
-    if (this.current === null && !lacksDrafts) this.advance();
-    const lacksItems = lacksDrafts || listed.some((id) => !this.items.has(id));
-    if (lacksItems || outbox.length || this.courier.isWanted) this.courier.ask();
   }
 
-  comeBack() {
+  // Another tab, or another reviewer, may have taken the item while nobody looked at this window.
+  dropItemIfTaken() {
+    this.wasAway = false;
+    const isBegun = this.isAmending || this.storedDrafts.some((draft) => draft.item === this.currentId);
+    if (!isBegun && !this.reply.leased.includes(this.currentId)) this.currentId = null;
+  }
+
+  onWindowFocus() {
     this.wasAway = true;
-    this.courier.activeAt = Date.now();
-    this.courier.ask();
+    this.outbox.noteActivity();
+    this.outbox.requestSync();
   }
 
-  note(verdict) {
-    if (verdict.state === "withdrawn") this.finished.delete(verdict.item);
-    else this.finished.add(verdict.item);
+  onUserAction() {
+    // From here on, the item on screen must stay.
+    this.wasAway = false;
+    this.outbox.noteActivity();
   }
 
-  post(verdict) {
-    this.note(verdict);
-    this.courier.post({ ...verdict, queue: this.queue.id, queueName: this.queue.name });
+  trackFinished(label) {
+    if (label.state === "withdrawn") this.finishedIds.delete(label.item);
+    else this.finishedIds.add(label.item);
   }
 
+  submit(label) {
+    this.trackFinished(label);
+    this.outbox.add({ ...label, queue: this.queue.id, queueName: this.queue.name });
+  }
+
+  // The server's counts of the items done and left, corrected for the labels that it has not seen.
+  counts() {
+    const { leased, counts } = this.reply;
+    const latestStates = new Map(this.outbox.unsent.map((label) => [label.item, label.state]));
+    const countLeased = (state) => leased.filter((id) => latestStates.get(id) === state).length;
+    const given = countLeased("given");
+    return { done: counts.done + given, left: counts.left - given - countLeased("skipped") };
+  }
+
+  // Moving between items
+
+  // Shows the next item: one that has a draft, or else the first that is leased and unfinished.
   advance() {
-    const drafted = this.drafts.find((draft) => this.items.has(draft.item));
-    const next = this.reply.hand.find((id) => this.items.has(id) && !this.finished.has(id));
-    this.open(drafted?.item ?? next ?? null, drafted);
+    const draft = this.storedDrafts.find((draft) => this.items.has(draft.item));
+    if (draft) {
+      this.open(draft.item, draft);
+      return;
+    }
+    const nextId = this.reply.leased.find((id) => this.items.has(id) && !this.finishedIds.has(id));
+    this.open(nextId ?? null);
   }
 
-  open(item, start = {}) {
-    this.current = item;
-    const blank = { answers: {}, comment: "", flagged: false, spans: [], steps: [], cursor: 0, elapsed: 0 };
-    this.draft = structuredClone({ ...blank, ...start, item, queue: this.queue.id });
+  open(itemId, initialDraft = {}) {
+    this.currentId = itemId;
+    this.draft = structuredClone({ ...blankDraft(), ...initialDraft, item: itemId, queue: this.queue.id });
     this.shownAt = performance.now();
   }
 
-  // Time counts only while the page is visible.
-  clock(isVisible = !document.hidden) {
+  // Adds the time since the last call to the draft. Time counts only while the page is visible.
+  updateClock(isVisible = !document.hidden) {
     if (this.draft && this.shownAt !== null) this.draft.elapsed += performance.now() - this.shownAt;
     this.shownAt = isVisible ? performance.now() : null;
   }
 
-  change(edit) {
-    if (this.current === null) return;
+  // Answering
+
+  // Changes the draft with `edit`, and stores it so that it outlives a reload.
+  editDraft(edit) {
+    if (!this.hasItem) return;
     edit(this.draft);
-    this.clock();
-    this.shelf.put("draft", this.current, this.draft);
+    this.updateClock();
+    this.storage.put(DRAFT, this.currentId, this.draft);
   }
 
   isAnswered(criterion) {
@@ -111,111 +215,170 @@ class Desk {
     return Object.hasOwn(answers, criterion.name) && answers[criterion.name] !== "";
   }
 
-  isAsked(criterion) {
-    return criterion.type !== "comment" || !criterion.optional;
+  // The index of the first required criterion that has no answer, or -1.
+  firstMissingIndex() {
+    return this.criteria.findIndex((criterion) => !criterion.optional && !this.isAnswered(criterion));
   }
 
+  // Whether the cursor stops at a criterion. When amending, it stops at answered ones too.
+  needsVisit(criterion) {
+    if (criterion.type === "comment" && criterion.optional) return false;
+    return this.isAmending || !this.isAnswered(criterion);
+  }
+
+  // Answers a criterion. For several categories, this adds or removes one of them.
   choose(index, value) {
     const { name, type } = this.criteria[index];
-    this.change((draft) => {
-      const chosen = draft.answers[name] ?? [];
+    this.editDraft((draft) => {
       draft.steps.push({ cursor: index, answers: { ...draft.answers } });
       draft.cursor = index;
-      if (type !== "categories") draft.answers[name] = value;
-      else draft.answers[name] = chosen.includes(value) ? chosen.filter((v) => v !== value) : [...chosen, value];
+      if (type === "categories") {
+        const chosen = draft.answers[name] ?? [];
+        draft.answers[name] = chosen.includes(value) ? chosen.filter((other) => other !== value) : [...chosen, value];
+      } else {
+        draft.answers[name] = value;
+      }
     });
-    if (type !== "categories") this.moveOn(this.autoAdvance);
+    if (type !== "categories") this.nextCriterion(this.autoAdvance);
   }
 
-  // To the next criterion; after the last, to the next item.
-  moveOn(maySubmit) {
-    if (this.current === null) return;
-    const isOpen = (c) => this.isAsked(c) && (this.draft.amends || !this.isAnswered(c));
-    let next = this.criteria.findIndex((c, index) => index > this.draft.cursor && isOpen(c));
-    if (next < 0) next = this.criteria.findIndex((c) => !c.optional && !this.isAnswered(c));
-    if (next >= 0) this.change((draft) => (draft.cursor = next));
-    else if (maySubmit) this.save();
+  moveCursor(step) {
+    const count = this.criteria.length;
+    this.draft.cursor = (this.draft.cursor + step + count) % count;
   }
 
-  // Enter: ends a choice of several categories, or saves.
+  // Moves to the next criterion. After the last, it saves the label if `maySave` allows that.
+  nextCriterion(maySave) {
+    if (!this.hasItem) return;
+    let next = this.criteria.findIndex((criterion, index) => index > this.draft.cursor && this.needsVisit(criterion));
+    if (next < 0) next = this.firstMissingIndex();
+    if (next >= 0) this.editDraft((draft) => (draft.cursor = next));
+    else if (maySave) this.save();
+  }
+
+  // What Enter does: it ends a choice of several categories, and otherwise saves.
   confirm() {
-    if (this.current === null) return;
+    if (!this.hasItem) return;
     const { name, type } = this.criteria[this.draft.cursor];
-    if (type !== "categories") return this.save();
-    this.change((draft) => (draft.answers[name] ??= []));
-    this.moveOn(true);
+    if (type === "categories") {
+      this.editDraft((draft) => (draft.answers[name] ??= []));
+      this.nextCriterion(true);
+    } else {
+      this.save();
+    }
   }
 
+  toggleFlag() {
+    this.editDraft((draft) => (draft.flagged = !draft.flagged));
+  }
+
+  // Marks a span of the answer as unsupported, counted in code points. Marks that touch become one.
+  mark(start, end) {
+    this.editDraft((draft) => {
+      const touching = draft.spans.filter(([from, to]) => from <= end && start <= to);
+      const others = draft.spans.filter((span) => !touching.includes(span));
+      const ends = [start, end, ...touching.flat()];
+      const merged = [Math.min(...ends), Math.max(...ends)];
+      draft.spans = [...others, merged].sort((a, b) => a[0] - b[0]);
+    });
+  }
+
+  unmark(index) {
+    this.editDraft((draft) => draft.spans.splice(index, 1));
+  }
+
+  // Finishing an item
+
+  // Gives the label, unless a required criterion has no answer: then the cursor goes there.
   save() {
-    if (this.current === null) return;
-    const missing = this.criteria.findIndex((c) => !c.optional && !this.isAnswered(c));
-    if (missing >= 0) this.change((draft) => (draft.cursor = missing));
-    else if (this.criteria.some((c) => this.isAnswered(c))) this.finish("given");
+    if (!this.hasItem) return;
+    const missing = this.firstMissingIndex();
+    if (missing >= 0) this.editDraft((draft) => (draft.cursor = missing));
+    else if (this.criteria.some((criterion) => this.isAnswered(criterion))) this.finish("given");
+  }
+
+  skip() {
+    if (!this.hasItem) return;
+    // Skipping an amendment leaves the earlier label as it is.
+    if (this.draft.amends?.state === "given") this.stopAmending();
+    else this.finish("skipped");
   }
 
   finish(state) {
-    if (this.current === null) return;
-    const { item, answers, comment, flagged, spans, amends } = this.draft;
-    if (state === "skipped" && amends?.state === "given") return this.stopAmending();
-    this.clock();
-    const duration_ms = Math.min(Math.round(this.draft.elapsed), 2 ** 31 - 1);
-    this.trail = [...this.trail.slice(-UNDO_DEPTH), { ...this.draft, wasSkipped: state === "skipped", at: Date.now() }];
-    this.post({ item, state, answers, comment, flagged, spans, duration_ms, amends: Boolean(amends) });
-    this.shelf.remove("draft", item);
+    this.updateClock();
+    const { item, answers, comment, flagged, spans, amends, elapsed } = this.draft;
+    const undoEntry = { ...this.draft, wasSkipped: state === "skipped", at: Date.now() };
+    this.undoStack = [...this.undoStack.slice(-UNDO_DEPTH), undoEntry];
+    // The label enters the storage before its draft leaves, so that one of them is always there.
+    this.submit({
+      item,
+      state,
+      answers,
+      comment,
+      flagged,
+      spans,
+      duration_ms: Math.min(Math.round(elapsed), MAX_DURATION_MS),
+      amends: Boolean(amends),
+    });
+    this.storage.remove(DRAFT, item);
     this.advance();
   }
 
-  // Takes back the last key on this item, or else the last label.
+  // Undoing and amending
+
+  // Takes back the last choice on this item, or else the last label.
   undo() {
-    const takeBack = () => this.change((draft) => Object.assign(draft, draft.steps.pop()));
-    if (this.current !== null && this.draft.steps.length) {
-      takeBack();
-      return this.forgetIfBlank();
+    if (this.hasItem && this.draft.steps.length > 0) {
+      this.undoChoice();
+      if (sayTheSame(this.draft, this.draft.amends ?? blankDraft())) this.storage.remove(DRAFT, this.currentId);
+    } else if (this.undoStack.length > 0 && !this.isAmending) {
+      this.undoLabel();
     }
-    if (!this.trail.length || (this.current !== null && this.draft.amends)) return;
-    const last = this.trail.pop();
-    this.post(last.amends ? { ...last.amends, amends: true } : { item: last.item, state: "withdrawn" });
+  }
+
+  undoChoice() {
+    this.editDraft((draft) => Object.assign(draft, draft.steps.pop()));
+  }
+
+  undoLabel() {
+    const last = this.undoStack.pop();
+    // Undoing an amendment puts the label that it replaced back.
+    if (last.amends) this.submit({ ...last.amends, amends: true });
+    else this.submit({ item: last.item, state: "withdrawn" });
     this.open(last.item, last);
-    if (last.wasSkipped) this.draft.steps.push({}); // the skip was the last key
-    takeBack(); // which leaves a draft, so the page shows that this item is unsaved again
+    // If the last key was a skip, there is no choice to take back with it.
+    if (last.wasSkipped) this.draft.steps.push({});
+    // This stores a draft, so the page shows that the item is unsaved again.
+    this.undoChoice();
   }
 
-  forgetIfBlank() {
-    const said = (label) => JSON.stringify([label.answers, label.comment, label.flagged, label.spans]);
-    const untouched = this.draft.amends ?? { answers: {}, comment: "", flagged: false, spans: [] };
-    if (said(this.draft) === said(untouched)) this.shelf.remove("draft", this.current);
-  }
-
-  // The stored label stands until the amended one is saved.
+  // Opens an earlier label for changing. It stands until the amended one is saved.
   amend(label) {
-    if (this.current !== null && this.draft.amends) this.shelf.remove("draft", this.current);
+    if (this.isAmending) this.storage.remove(DRAFT, this.currentId);
     const { item, answers, comment, flagged, spans, duration_ms } = structuredClone(label);
     this.open(item, { answers, comment, flagged, spans, elapsed: duration_ms ?? 0, amends: label });
     this.showHistory(0);
   }
 
   stopAmending() {
-    this.shelf.remove("draft", this.current);
+    this.storage.remove(DRAFT, this.currentId);
     this.advance();
   }
 
+  // Shows a page of the reviewer's own labels, from 1; or with 0, the item again.
   showHistory(page) {
     this.historyPage = page;
-    if (page) this.courier.ask();
+    if (page) this.outbox.requestSync();
   }
 
-  // `start` and `end` count code points. Marks that touch become one.
-  mark(start, end) {
-    this.change((draft) => {
-      const touching = draft.spans.filter(([from, to]) => from <= end && start <= to);
-      const ends = [start, end, ...touching.flat()];
-      const others = draft.spans.filter((span) => !touching.includes(span));
-      draft.spans = [...others, [Math.min(...ends), Math.max(...ends)]].sort((a, b) => a[0] - b[0]);
-    });
+  // What Escape does: it closes the list of labels, or else abandons an amendment.
+  cancel() {
+    if (this.historyPage) this.showHistory(0);
+    else if (this.isAmending) this.stopAmending();
   }
 
   setAutoAdvance(isOn) {
     this.autoAdvance = isOn;
-    this.shelf.put("option", "all", { autoAdvance: isOn });
+    this.storage.put(OPTION, "all", { autoAdvance: isOn });
   }
 }

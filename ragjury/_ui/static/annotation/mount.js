@@ -1,39 +1,56 @@
-// Streamlit calls this with every reply. The view lives on between calls.
-export default function ({ data, parentElement, setStateValue }) {
-  const identity = `${data.scope} ${data.queue.id}`;
-  let session = window.ragjuryJudging;
-  if (session?.identity !== identity) {
-    session?.stop();
-    const desk = new Desk(data);
-    const view = new View(desk);
-    const listening = new AbortController();
-    const options = { capture: true, signal: listening.signal };
-    // Streamlit takes the view out of the page while it shows an error or another page.
-    const whenShown = (handle) => (event) => view.root.isConnected && handle(event);
-    document.addEventListener("keydown", whenShown((event) => view.onKey(event)), options);
-    document.addEventListener("visibilitychange", whenShown(() => desk.clock()), options);
-    window.addEventListener("focus", whenShown(() => desk.comeBack()), { signal: listening.signal });
-    const timer = setInterval(() => {
-      if (!view.root.isConnected) return desk.clock(false);
-      desk.courier.tick(desk.current === null);
-      view.drawBar();
-    }, 500);
-    const stop = () => {
-      listening.abort();
-      clearInterval(timer);
-      view.root.remove();
-    };
-    session = window.ragjuryJudging = { identity, desk, view, stop };
+// The component's entry point. `_ui/review/annotate.py` joins this folder's files into one module.
+const TICK_MS = 500;
+
+// Starts a controller and its view. They live until another reviewer or queue needs the page.
+function startSession(identity, firstReply) {
+  const controller = new Controller(firstReply);
+  const view = new View(controller);
+
+  // Streamlit takes the view out of the page while it shows an error or another page.
+  const whenShown = (handler) => (event) => {
+    if (view.root.isConnected) handler(event);
+  };
+  const listeners = new AbortController();
+  const { signal } = listeners;
+  document.addEventListener("keydown", whenShown((event) => view.onKey(event)), { capture: true, signal });
+  document.addEventListener("visibilitychange", whenShown(() => controller.updateClock()), { capture: true, signal });
+  window.addEventListener("focus", whenShown(() => controller.onWindowFocus()), { signal });
+
+  const timer = setInterval(() => {
+    if (!view.root.isConnected) {
+      controller.updateClock(false);
+      return;
+    }
+    controller.outbox.tick(!controller.hasItem);
+    view.drawStatus();
+  }, TICK_MS);
+
+  function stop() {
+    listeners.abort();
+    clearInterval(timer);
+    view.root.remove();
   }
-  const { desk, view } = session;
-  const isBack = view.root.parentNode !== parentElement;
-  if (isBack) {
+  return { identity, controller, view, stop };
+}
+
+// Streamlit calls this with every reply of the server. The session lives on between the calls.
+export default function ({ data: reply, parentElement, setStateValue }) {
+  const identity = `${reply.scope} ${reply.queue.id}`;
+  if (window.ragjuryAnnotation?.identity !== identity) {
+    window.ragjuryAnnotation?.stop();
+    window.ragjuryAnnotation = startSession(identity, reply);
+  }
+  const { controller, view } = window.ragjuryAnnotation;
+
+  const isNewVisit = view.root.parentNode !== parentElement;
+  if (isNewVisit) {
     parentElement.append(view.root);
-    desk.trail = []; // undo is for the key just pressed, not for an earlier visit
+    // Undo is for the key that was just pressed, not for an earlier visit.
+    controller.undoStack = [];
   }
-  desk.courier.transmit = (request) => setStateValue("request", request);
-  desk.receive(data);
-  // Leaving the page gave the leases back, so the item that was on screen may be someone else's.
-  if (isBack && desk.current !== null && !data.hand.includes(desk.current)) desk.advance();
+  controller.outbox.transmit = (request) => setStateValue("request", request);
+  controller.receive(reply);
+  // Leaving the page released the leases, so the item that was on screen may be someone else's now.
+  if (isNewVisit && controller.hasItem && !reply.leased.includes(controller.currentId)) controller.advance();
   view.draw();
 }

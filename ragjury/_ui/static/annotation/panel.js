@@ -1,100 +1,150 @@
-// The criteria, the comment and the actions. Built once, so that going on costs little drawing.
-const LETTERS = "qwertyiopadghjkzxvbn"; // all that are no shortcut
-const CHOICE_KEYS = `1234567890${LETTERS}`;
+// The panel beside the item: the criteria, the comment and the actions.
+//
+// It is built once and only updated afterwards, so that the next item costs little drawing.
 
-function keysOf({ type, choices }) {
+// Every letter that is not a shortcut of the view.
+const FREE_LETTERS = "qwertyiopadghjkzxvbn";
+const CATEGORY_KEYS = `1234567890${FREE_LETTERS}`;
+
+// The key of each of a criterion's choices.
+function choiceKeys({ type, choices }) {
   if (type === "yes_no") return ["y", "n"];
-  if (type !== "scale") return choices.map((_, index) => CHOICE_KEYS[index]);
+  if (type !== "scale") return choices.map((_, index) => CATEGORY_KEYS[index]);
   // A digit always means its own point. Points beyond 0 to 9 get letters.
-  const letters = [...LETTERS];
+  const letters = [...FREE_LETTERS];
   return choices.map(([point]) => (point >= 0 && point <= 9 ? String(point) : letters.shift()));
 }
 
+function setPressed(button, isPressed) {
+  if (button.ariaPressed !== String(isPressed)) button.ariaPressed = String(isPressed);
+}
+
 class Panel {
-  constructor(desk, view) {
-    this.desk = desk;
+  constructor(controller, view) {
+    this.controller = controller;
     this.view = view;
-    this.blocks = desk.criteria.map((criterion, index) => this.block(criterion, index));
-    this.comment = this.textArea("Comment (c)", (draft, value) => (draft.comment = value));
+    this.blocks = controller.criteria.map((criterion, index) => this.criterionBlock(criterion, index));
+    this.commentBox = this.textArea("Comment (c)", (draft, text) => (draft.comment = text));
+    this.flagButton = this.shortcutButton("f", "Flag");
 
-    const action = (key, words) => view.button("action", key, words, view.shortcuts[key]);
-    this.flag = action("f", "Flag");
-    const actions = el("div.actions", {},
-      view.button("action", "↵", "Save", () => desk.save()),
-      action("u", "Undo"),
-      action("s", "Skip"),
-      this.flag,
-      desk.queue.mode === "answers" && action("m", "Mark selection unsupported"));
+    const actions = [
+      view.button("action", "↵", "Save", () => controller.save()),
+      this.shortcutButton("u", "Undo"),
+      this.shortcutButton("s", "Skip"),
+      this.flagButton,
+    ];
+    if (controller.queue.mode === "answers") actions.push(this.shortcutButton("m", "Mark selection unsupported"));
 
-    const toggle = el("input", { type: "checkbox", checked: desk.autoAdvance });
-    toggle.onchange = () => desk.setAutoAdvance(toggle.checked);
-    const { guidelines } = desk.queue;
-    this.root = el("div.panel", {},
+    this.root = element(
+      "div.panel",
+      {},
       this.blocks.map((block) => block.root),
-      this.comment,
-      actions,
-      el("label.small", {}, toggle, " Go on after the last criterion"),
-      guidelines && el("details", { open: true }, el("summary", {}, "Guidelines"), text(guidelines, ".small")));
+      this.commentBox,
+      element("div.actions", {}, actions),
+      this.autoAdvanceToggle(),
+      this.guidelines(),
+    );
   }
 
-  block(criterion, index) {
-    const { desk } = this;
-    const { name, question, type, optional, choices } = criterion;
-    const keys = keysOf(criterion);
-    const buttons = choices.map(([value, words], n) => {
-      const number = type === "scale" && String(value) !== keys[n] ? `${value} ` : "";
-      return this.view.button("choice", keys[n], el("span", {}, number + words), () => desk.choose(index, value));
+  shortcutButton(key, text) {
+    return this.view.button("action", key, text, this.view.shortcuts[key]);
+  }
+
+  autoAdvanceToggle() {
+    const checkbox = element("input", { type: "checkbox", checked: this.controller.autoAdvance });
+    checkbox.onchange = () => this.controller.setAutoAdvance(checkbox.checked);
+    return element("label.small", {}, checkbox, " Save after the last criterion");
+  }
+
+  guidelines() {
+    const { guidelines } = this.controller.queue;
+    if (!guidelines) return null;
+    return element("details", { open: true }, element("summary", {}, "Guidelines"), textBlock(guidelines, ".small"));
+  }
+
+  // One criterion's question, with a button per choice or else a text box.
+  criterionBlock(criterion, index) {
+    const { name, question, type, optional } = criterion;
+    const hints = [];
+    if (question) hints.push(name);
+    if (type === "categories") hints.push("any number, then Enter");
+    if (optional) hints.push("optional");
+    const title = element(
+      "div.row",
+      {},
+      element("b", {}, question || name),
+      element("span.small", {}, hints.join(" · ")),
+    );
+
+    const buttons = this.choiceButtons(criterion, index);
+    const textBox = type === "comment" ? this.answerBox(name, index) : null;
+    const selector = this.controller.criteria.length > 2 ? "div.criterion.dense" : "div.criterion";
+    const root = element(selector, {}, title, textBox ?? element("div.choices", {}, buttons));
+    return { criterion, buttons, textBox, root };
+  }
+
+  choiceButtons(criterion, index) {
+    const keys = choiceKeys(criterion);
+    return criterion.choices.map(([value, text], position) => {
+      const key = keys[position];
+      // A point whose key is a letter has to show its number too.
+      const caption = criterion.type === "scale" && String(value) !== key ? `${value} ${text}` : text;
+      return this.view.button("choice", key, element("span", {}, caption), () => this.controller.choose(index, value));
     });
-    const write = (draft, value) => {
-      draft.cursor = index;
-      draft.answers[name] = value;
-    };
-    const field = type === "comment" && this.textArea(name, write, () => desk.moveOn(desk.autoAdvance));
-    const hints = [question && name, type === "categories" && "any number, then Enter", optional && "optional"];
-    const title = el("div.row", {}, el("b", {}, question || name), el("span.small", {}, hints.filter(Boolean).join(" · ")));
-    const kind = desk.criteria.length > 2 ? "div.criterion.dense" : "div.criterion";
-    return { criterion, buttons, field, root: el(kind, {}, title, field || el("div.choices", {}, buttons)) };
   }
 
-  textArea(placeholder, write, done) {
+  // The text box of a criterion that is answered in words.
+  answerBox(name, index) {
+    const { controller } = this;
+    const write = (draft, text) => {
+      draft.cursor = index;
+      draft.answers[name] = text;
+    };
+    return this.textArea(name, write, () => controller.nextCriterion(controller.autoAdvance));
+  }
+
+  // A text box that puts its text into the draft with `write`. Enter and Escape leave it.
+  textArea(placeholder, write, onEnter = null) {
     const onkeydown = (event) => {
-      const isDone = event.key === "Escape" || (event.key === "Enter" && !event.shiftKey);
-      if (!isDone || event.isComposing) return;
+      const isEnter = event.key === "Enter" && !event.shiftKey;
+      if (event.isComposing || !(isEnter || event.key === "Escape")) return;
       event.preventDefault();
       event.target.blur();
-      if (event.key === "Enter" && done) this.view.act(done);
+      if (isEnter && onEnter) this.view.act(onEnter);
     };
     const oninput = (event) => {
-      this.desk.courier.activeAt = Date.now();
-      this.desk.change((draft) => write(draft, event.target.value.toWellFormed()));
-      this.view.drawBar();
+      this.controller.outbox.noteActivity();
+      this.controller.editDraft((draft) => write(draft, event.target.value.toWellFormed()));
+      this.view.drawStatus();
     };
-    return el("textarea", { placeholder, ariaLabel: placeholder, rows: 2, oninput, onkeydown });
+    return element("textarea", { placeholder, ariaLabel: placeholder, rows: 2, oninput, onkeydown });
   }
 
-  fillTexts() {
-    const { answers, comment } = this.desk.draft;
-    this.comment.value = comment;
-    for (const { criterion, field } of this.blocks) if (field) field.value = answers[criterion.name] ?? "";
+  // Fills the text boxes from the draft. This is only for a new item, as it would disturb typing.
+  fillTextBoxes() {
+    const { answers, comment } = this.controller.draft;
+    this.commentBox.value = comment;
+    for (const { criterion, textBox } of this.blocks) {
+      if (textBox) textBox.value = answers[criterion.name] ?? "";
+    }
   }
 
+  // Shows the draft's choices and flag, and frames the criterion that the keys answer.
   update() {
-    const { answers, cursor, flagged } = this.desk.draft;
-    const press = (button, isOn) => {
-      if (button.ariaPressed !== String(isOn)) button.ariaPressed = String(isOn);
-    };
+    const { answers, cursor, flagged } = this.controller.draft;
     this.blocks.forEach(({ criterion, buttons, root }, index) => {
       const chosen = [answers[criterion.name]].flat();
-      buttons.forEach((button, n) => press(button, chosen.includes(criterion.choices[n][0])));
-      if (index === cursor && !root.classList.contains("active")) root.scrollIntoView({ block: "nearest" });
-      root.classList.toggle("active", index === cursor);
+      criterion.choices.forEach(([value], position) => setPressed(buttons[position], chosen.includes(value)));
+      const isActive = index === cursor;
+      if (isActive && !root.classList.contains("active")) root.scrollIntoView({ block: "nearest" });
+      root.classList.toggle("active", isActive);
     });
-    press(this.flag, flagged);
+    setPressed(this.flagButton, flagged);
   }
 
   // A criterion that is answered in words takes the keyboard when its turn comes.
-  focusIfTyping() {
-    const field = this.desk.current !== null && this.blocks[this.desk.draft.cursor].field;
-    if (field && document.activeElement !== this.comment) field.focus();
+  focusActiveTextBox() {
+    if (!this.controller.hasItem || document.activeElement === this.commentBox) return;
+    this.blocks[this.controller.draft.cursor].textBox?.focus();
   }
 }

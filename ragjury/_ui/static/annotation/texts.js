@@ -1,84 +1,127 @@
-// Draws an item. Users' text only ever becomes text nodes.
-function el(tag, properties, ...children) {
-  const [name, ...classes] = tag.split(".");
-  const node = Object.assign(document.createElement(name), properties);
+// Draws an item's texts, and the marks in its answer. Users' text only ever becomes text nodes.
+
+// Makes an element from a selector such as "div.card.wide". Children that are false, null or empty
+// are left out, so that a child can be written `condition && element(...)`.
+function element(selector, properties, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const node = Object.assign(document.createElement(tag), properties);
   node.classList.add(...classes);
   node.append(...children.flat().filter((child) => child || child === 0));
   return node;
 }
 
-const text = (content, kind = "") => el(`div.text${kind}`, { dir: "auto" }, content);
-const muted = (content) => el("span.muted", {}, content);
+// In these functions, classes are written as in a selector: ".wide.pane".
+function textBlock(content, classes = "") {
+  return element(`div.text${classes}`, { dir: "auto" }, content);
+}
 
-function card(title, kind, content, width = "") {
-  return el(`div.card${width}`, {}, el("h3", {}, title), el(`div.${kind}`, { tabIndex: 0 }, content));
+function muted(content) {
+  return element("span.muted", {}, content);
+}
+
+function card(title, boxClasses, content, cardClasses = "") {
+  const box = element(`div${boxClasses}`, { tabIndex: 0 }, content);
+  return element(`div.card${cardClasses}`, {}, element("h3", {}, title), box);
 }
 
 function conversation(history) {
-  const turn = ({ role, content }) => el("div.entry.small", {}, el("span.label", {}, role), text(content));
-  // Reversed in the markup and by CSS, so that the box opens scrolled to the latest turn.
-  const box = el("div.history", { tabIndex: 0 }, history.map(turn).reverse());
-  return history.length > 0 && [el("h3", {}, `Earlier messages: ${history.length}`), box];
+  if (history.length === 0) return [];
+  const turns = history.map(({ role, content }) =>
+    element("div.entry.small", {}, element("span.label", {}, role), textBlock(content)),
+  );
+  // The turns are reversed here and again by CSS, so that the box opens scrolled to the latest.
+  const box = element("div.history", { tabIndex: 0 }, turns.reverse());
+  return [element("h3", {}, `Earlier messages: ${history.length}`), box];
 }
 
 function passageList(passages) {
-  const entry = (passage, index) => el("div.entry", {}, el("b", {}, `${index + 1}.`), text(passage));
-  return passages.length ? passages.map(entry) : muted("No passage text was recorded.");
+  if (passages.length === 0) return muted("No passage text was recorded.");
+  return passages.map((passage, index) =>
+    element("div.entry", {}, element("b", {}, `${index + 1}.`), textBlock(passage)),
+  );
 }
 
+// A side is one run's answer with its passages.
 function answerOf(side) {
+  const nodes = [];
+  if (side.caption) nodes.push(element("div.small", {}, side.caption));
+  if (side.failed) nodes.push(element("div.notice.bad", {}, "The system failed on this case."));
+  if (side.answer) nodes.push(textBlock(side.answer, ".markable"));
+  else if (!side.failed) nodes.push(muted("The answer is empty."));
+  return nodes;
+}
+
+function referenceCard(item, boxClasses, cardClasses = "") {
+  const references = item.references.map((reference) => textBlock(reference, ".entry"));
+  return card("Reference", boxClasses, references.length > 0 ? references : muted("None."), cardClasses);
+}
+
+function passageCards(item) {
+  return [card("Passage", ".passages", textBlock(item.passage), ".wide"), referenceCard(item, ".brief", ".wide")];
+}
+
+function answerCards(item) {
+  const [side] = item.sides;
+  const scrollHint = side.passages.length > 0 ? " · PgDn scrolls" : "";
   return [
-    side.caption && el("div.small", {}, side.caption),
-    side.failed && el("div.notice.bad", {}, "The system failed on this case."),
-    side.answer ? text(side.answer, ".markable") : !side.failed && muted("The answer is empty."),
+    card("Answer", ".answer", answerOf(side)),
+    referenceCard(item, ".answer"),
+    card(`Passages: ${side.passages.length}${scrollHint}`, ".passages", passageList(side.passages), ".wide.pane"),
+  ];
+}
+
+function pairCards(item) {
+  const [a, b] = item.sides;
+  return [
+    card("Answer A", ".answer", answerOf(a)),
+    card("Answer B", ".answer", answerOf(b)),
+    referenceCard(item, ".brief", ".wide"),
+    card("Passages of A", ".brief", passageList(a.passages)),
+    card("Passages of B", ".brief", passageList(b.passages)),
   ];
 }
 
 function drawItem(item) {
-  const question = text(item.question ?? "The question was not recorded.", ".question");
-  const references = item.references.map((reference) => text(reference, ".entry"));
-  const reference = (kind, width) => card("Reference", kind, references.length ? references : muted("None."), width);
-  const report = item.report && el("div.notice.warn.brief", {}, `A user reports: ${item.report}`);
-  let body;
-  if (!item.sides) {
-    body = [card("Passage", "passages", text(item.passage), ".wide"), reference("brief", ".wide")];
-  } else if (item.sides.length === 1) {
-    const { passages } = item.sides[0];
-    const retrieved = card(`Passages: ${passages.length}${passages.length ? " · PgDn scrolls" : ""}`, "passages", passageList(passages), ".wide.pane");
-    body = [card("Answer", "answer", answerOf(item.sides[0])), reference("answer"), retrieved];
-  } else {
-    body = [
-      ...item.sides.map((side, index) => card(`Answer ${"AB"[index]}`, "answer", answerOf(side))),
-      reference("brief", ".wide"),
-      ...item.sides.map((side, index) => card(`Passages of ${"AB"[index]}`, "brief", passageList(side.passages))),
-    ];
-  }
-  return el(item.sides?.length === 1 ? "div.case.fitted" : "div.case", {}, el("div.wide", {}, conversation(item.history), question, report), body);
+  const question = textBlock(item.question ?? "The question was not recorded.", ".question");
+  const report = item.report && element("div.notice.warn.brief", {}, `A user reports: ${item.report}`);
+  const top = element("div.wide", {}, conversation(item.history), question, report);
+  if (!item.sides) return element("div.case", {}, top, passageCards(item));
+  if (item.sides.length === 1) return element("div.case.fitted", {}, top, answerCards(item));
+  return element("div.case", {}, top, pairCards(item));
 }
 
+// Fills the node with the answer, in which the sorted spans are marked. A click on one unmarks it.
 function drawMarks(node, answer, spans, unmark) {
-  const points = [...answer];
-  const slice = (start, end) => points.slice(start, end).join("");
-  const pieces = spans.flatMap(([start, end], index) => [
-    slice(spans[index - 1]?.[1] ?? 0, start),
-    el("mark", { title: "Unsupported. Click to unmark.", onclick: () => unmark(index) }, slice(start, end)),
-  ]);
-  node.replaceChildren(...pieces, slice(spans.at(-1)?.[1] ?? 0));
+  const codePoints = [...answer];
+  const slice = (start, end) => codePoints.slice(start, end).join("");
+  const pieces = [];
+  let position = 0;
+  spans.forEach(([start, end], index) => {
+    const properties = { title: "Unsupported. Click to unmark.", onclick: () => unmark(index) };
+    pieces.push(slice(position, start), element("mark", properties, slice(start, end)));
+    position = end;
+  });
+  node.replaceChildren(...pieces, slice(position));
 }
 
-// The part of the selection that lies in the node, in code points: the browser counts an emoji twice.
+// The part of the selection that lies in the node, or null.
+//
+// It is counted in code points, as the server counts. The browser would count an emoji twice.
 function selectedSpan(node) {
   const selection = getSelection();
-  if (!node || selection.isCollapsed || !selection.getRangeAt(0).intersectsNode(node)) return null;
-  const chosen = selection.getRangeAt(0);
-  const offset = (container, at, outside) => {
-    if (!node.contains(container)) return outside;
+  if (!node || selection.isCollapsed) return null;
+  const range = selection.getRangeAt(0);
+  if (!range.intersectsNode(node)) return null;
+
+  function codePointsBefore(container, offset) {
     const before = new Range();
     before.setStart(node, 0);
-    before.setEnd(container, at);
+    before.setEnd(container, offset);
     return [...before.toString()].length;
-  };
-  const start = offset(chosen.startContainer, chosen.startOffset, 0);
-  const end = offset(chosen.endContainer, chosen.endOffset, [...node.textContent].length);
+  }
+
+  const { startContainer, startOffset, endContainer, endOffset } = range;
+  const start = node.contains(startContainer) ? codePointsBefore(startContainer, startOffset) : 0;
+  const end = node.contains(endContainer) ? codePointsBefore(endContainer, endOffset) : [...node.textContent].length;
   return start < end ? [start, end] : null;
 }

@@ -1,232 +1,330 @@
-// The judging screen: draws the desk, and turns keys and clicks into its actions.
+// The annotation screen. It draws the controller's state, and turns keys and clicks into actions.
 
-// By the key's place where the layout gives no plain digit or letter, as in French or Korean.
+// The part of a box's height that PageUp and PageDown scroll it by.
+const SCROLL_SHARE = 0.8;
+
+// The pressed key, in lower case. Where a layout gives no plain digit or letter, as a French or a
+// Korean one may, the key's place on the keyboard decides.
 function keyOf(event) {
   if (/^[a-z0-9]$/i.test(event.key)) return event.key.toLowerCase();
-  return /^(?:Digit|Key)(\w)$/.exec(event.code)?.[1].toLowerCase() ?? event.key;
+  const place = /^(?:Digit|Key)(\w)$/.exec(event.code);
+  return place ? place[1].toLowerCase() : event.key;
 }
 
-const plural = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
-const inWords = (answer) => (answer === true ? "yes" : answer === false ? "no" : String(answer));
+function pluralize(number, noun) {
+  return `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+function describeAnswer(answer) {
+  if (typeof answer === "boolean") return answer ? "yes" : "no";
+  return String(answer);
+}
+
+function describeLabel({ state, answers = {}, flagged, comment }) {
+  const parts =
+    state === "skipped"
+      ? ["skipped"]
+      : Object.entries(answers).map(([name, answer]) => `${name} ${describeAnswer(answer)}`);
+  if (flagged) parts.push("flagged");
+  if (comment) parts.push(`“${comment}”`);
+  return parts.join(" · ");
+}
 
 class View {
-  constructor(desk) {
-    this.desk = desk;
+  constructor(controller) {
+    this.controller = controller;
     this.shortcuts = {
-      u: () => desk.undo(),
-      s: () => desk.finish("skipped"),
-      f: () => desk.change((draft) => (draft.flagged = !draft.flagged)),
-      c: () => this.panel.comment.focus(),
+      u: () => controller.undo(),
+      s: () => controller.skip(),
+      f: () => controller.toggleFlag(),
+      c: () => this.panel.commentBox.focus(),
       m: () => this.markSelection(),
-      d: () => this.suggested().forEach((span) => desk.mark(...span)),
-      l: () => desk.showHistory(desk.historyPage ? 0 : 1),
-      Enter: () => desk.confirm(),
-      Escape: () => (desk.historyPage ? desk.showHistory(0) : desk.draft.amends && desk.stopAmending()),
-      ArrowUp: () => this.moveCursor(-1),
-      ArrowDown: () => this.moveCursor(1),
+      d: () => this.suggestedSpans().forEach(([start, end]) => controller.mark(start, end)),
+      l: () => controller.showHistory(controller.historyPage ? 0 : 1),
+      Enter: () => controller.confirm(),
+      Escape: () => controller.cancel(),
+      ArrowUp: () => controller.moveCursor(-1),
+      ArrowDown: () => controller.moveCursor(1),
     };
-    this.panel = new Panel(desk, this);
-    this.parts = { bar: el("div.row"), alerts: el("div"), item: el("div.item") };
-    const { bar, alerts, item } = this.parts;
-    this.root = el("div.judging.stHtml", {}, bar, alerts, el("div.desk", {}, item, this.panel.root));
+    // What each part was last drawn from, so that only a part that has changed is drawn again.
+    this.drawn = { content: null, spans: null, alerts: null };
+
+    this.progress = element("progress");
+    this.counts = element("span.small");
+    this.status = element("span", { role: "status" });
+    this.alerts = element("div");
+    this.content = element("div.item");
+    this.panel = new Panel(controller, this);
+    const historyButton = this.button("action", "l", "My labels", this.shortcuts.l);
+    const bar = element(
+      "div.row",
+      {},
+      element("div.title", {}, element("h1", {}, controller.queue.name), this.progress, this.counts),
+      element("div.title", {}, this.status, historyButton),
+    );
+    const columns = element("div.workbench", {}, this.content, this.panel.root);
+    this.root = element("div.annotation.stHtml", {}, bar, this.alerts, columns);
   }
 
+  // Whether an item is on screen, rather than the list of labels or the end of the queue.
+  get showsItem() {
+    return this.controller.hasItem && !this.controller.historyPage;
+  }
+
+  // Keys and clicks
+
+  // Carries out what a key or a click asks for, and shows the result.
   act(action) {
-    this.desk.courier.activeAt = Date.now();
-    this.desk.wasAway = false; // from here on, the item on screen must stay
+    this.controller.onUserAction();
     action();
     this.draw();
-    this.panel.focusIfTyping();
+    this.panel.focusActiveTextBox();
   }
 
   onKey(event) {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
     if (event.target.closest?.("input:not([type=checkbox]), textarea, [role=listbox]")) return;
     if (event.key === "Enter" && event.target.closest?.("a, button, summary")) return;
-    if (event.key.startsWith("Page") && !this.root.classList.contains("idle")) return this.turnPage(event);
+    if (event.key.startsWith("Page") && this.showsItem) {
+      this.scrollTexts(event);
+      return;
+    }
     const action = this.actionFor(keyOf(event));
     if (!action) return;
     event.preventDefault();
-    event.stopPropagation(); // Streamlit has shortcuts of its own
+    // Streamlit has shortcuts of its own, which must not see the key.
+    event.stopPropagation();
     // A key that is held down must not label the items that fly past.
     if (!event.repeat) this.act(action);
   }
 
-  // The texts scroll, and the question and the choices stay where they are.
-  turnPage(event) {
+  // Scrolls the texts inside their boxes, so that the question and the choices stay in place.
+  scrollTexts(event) {
     event.preventDefault();
-    const way = event.key === "PageUp" ? -0.8 : 0.8;
-    for (const pane of this.parts.item.querySelectorAll(event.shiftKey ? ".answer, .history" : ".passages, .brief")) {
-      pane.scrollBy(0, way * pane.clientHeight);
-    }
+    const share = event.key === "PageUp" ? -SCROLL_SHARE : SCROLL_SHARE;
+    const selector = event.shiftKey ? ".answer, .history" : ".passages, .brief";
+    for (const box of this.content.querySelectorAll(selector)) box.scrollBy(0, share * box.clientHeight);
   }
 
+  // What a key does now: a choice of the framed criterion comes before a shortcut.
   actionFor(key) {
-    const { desk } = this;
-    if (desk.historyPage) return ["l", "Escape"].includes(key) && this.shortcuts[key];
-    if (desk.current !== null) {
-      const { cursor } = desk.draft;
-      const index = keysOf(desk.criteria[cursor]).indexOf(key);
-      if (index >= 0) return () => desk.choose(cursor, desk.criteria[cursor].choices[index][0]);
+    const { controller } = this;
+    if (controller.historyPage) return key === "l" || key === "Escape" ? this.shortcuts[key] : null;
+    if (controller.hasItem) {
+      const { cursor } = controller.draft;
+      const criterion = controller.criteria[cursor];
+      const position = choiceKeys(criterion).indexOf(key);
+      if (position >= 0) {
+        const [value] = criterion.choices[position];
+        return () => controller.choose(cursor, value);
+      }
     }
     return this.shortcuts[key];
   }
 
-  moveCursor(step) {
-    const size = this.desk.criteria.length;
-    this.desk.draft.cursor = (this.desk.draft.cursor + step + size) % size;
-  }
-
   markSelection() {
-    const span = this.desk.queue.mode === "answers" && selectedSpan(this.root.querySelector(".markable"));
-    if (span) this.desk.mark(...span);
+    if (this.controller.queue.mode !== "answers") return;
+    const span = selectedSpan(this.root.querySelector(".markable"));
+    if (span) this.controller.mark(...span);
   }
 
-  // The grounding detector's marks, where the queue shows scores.
-  suggested() {
-    return this.desk.items.get(this.desk.current)?.sides?.[0].suggested ?? [];
+  // The grounding detector's marks, which a queue has only if it shows scores.
+  suggestedSpans() {
+    return this.controller.currentItem?.sides?.[0].suggested ?? [];
   }
 
-  button(kind, key, words, action) {
+  button(className, key, text, action) {
     const properties = {
-      // Keeps the selection that is to be marked, but hands the keys back from a text box.
+      // This keeps the selection that is to be marked, but takes the keys back from a text box.
       onmousedown: (event) => {
         event.preventDefault();
         document.activeElement?.blur();
       },
       // The second click of a double click would land on the next item.
-      onclick: (event) => event.detail < 2 && this.act(action),
+      onclick: (event) => {
+        if (event.detail < 2) this.act(action);
+      },
     };
-    return el(`button.${kind}`, properties, key && el("kbd", {}, key), words);
+    return element(`button.${className}`, properties, key && element("kbd", {}, key), text);
   }
 
-  // Redraws only what changed, so that a reply from the server disturbs no selection or typing.
+  // Drawing
+
+  // Redraws only what has changed, so that a reply from the server disturbs no selection or typing.
   draw() {
-    const { desk } = this;
-    const showsItem = desk.current !== null && !desk.historyPage;
-    const subject = showsItem ? desk.draft : JSON.stringify([desk.historyPage, desk.reply.history, this.ending()]);
-    if (subject !== this.subject) {
-      this.subject = subject;
-      this.marked = "[]";
-      this.root.dataset.item = showsItem ? desk.current : "";
-      const content = showsItem ? drawItem(desk.items.get(desk.current)) : this.history() || this.end();
-      this.parts.item.replaceChildren(content);
-      this.root.closest("[data-testid=stMain]")?.scrollTo(0, 0);
-      if (showsItem && this.suggested().length) {
-        const words = `Start from the detector's ${plural(this.suggested().length, "mark")}`;
-        content.querySelector(".markable").before(this.button("suggest", "D", words, this.shortcuts.d));
-      }
-      this.root.classList.toggle("idle", !showsItem);
-      if (showsItem) this.panel.fillTexts();
+    const { controller } = this;
+    // Opening an item always makes a new draft object, even if it is the same item again.
+    const source = this.showsItem
+      ? controller.draft
+      : JSON.stringify([controller.historyPage, controller.reply.history, this.endMessage()]);
+    if (source !== this.drawn.content) {
+      this.drawn.content = source;
+      this.drawContent();
     }
-    if (showsItem) this.drawDraft();
-    this.drawBar();
-  }
-
-  drawDraft() {
-    const { desk } = this;
-    const { spans } = desk.draft;
-    if (this.marked !== (this.marked = JSON.stringify(spans)) && desk.queue.mode === "answers") {
-      const node = this.root.querySelector(".markable");
-      const unmark = (index) => this.act(() => desk.change((draft) => draft.spans.splice(index, 1)));
-      if (node) drawMarks(node, desk.items.get(desk.current).sides[0].answer, spans, unmark);
+    if (this.showsItem) {
+      this.drawSpans();
+      this.panel.update();
     }
-    this.panel.update();
+    this.drawStatus();
   }
 
-  drawBar() {
-    const { desk } = this;
-    const outbox = desk.courier.outbox;
-    const refused = desk.shelf.all("refused");
-    const isCutOff = desk.courier.isCutOff;
-    const hasDraft = desk.drafts.length > 0;
-    const [tone, status] = outbox.length
-      ? [isCutOff ? "bad" : "warn", `${outbox.length} not saved yet`]
-      : refused.length
-        ? ["bad", `${refused.length} not saved`]
-        : hasDraft
-          ? ["warn", "Draft, not saved yet"]
-          : ["good", "✓ All saved"];
-    const { done, left } = this.counts();
-    const { blocked } = desk.reply.counts;
-    desk.clock();
-    const seconds = desk.current === null ? "" : `${Math.floor(desk.draft.elapsed / 1000)} s on this item`;
-    this.words ??= { progress: el("progress"), counts: el("span.small"), status: el("span", { role: "status" }) };
-    if (!this.parts.bar.firstChild) {
-      const mine = this.button("action", "l", "My labels", this.shortcuts.l);
-      const name = el("h1", {}, desk.queue.name);
-      this.parts.bar.append(el("div.title", {}, name, this.words.progress, this.words.counts), el("div.title", {}, this.words.status, mine));
+  drawContent() {
+    const { controller, showsItem } = this;
+    if (showsItem) this.content.replaceChildren(this.itemScreen());
+    else if (controller.historyPage) this.content.replaceChildren(this.historyScreen());
+    else this.content.replaceChildren(this.endScreen());
+    this.drawn.spans = "[]";
+    this.root.dataset.item = showsItem ? controller.currentId : "";
+    this.root.closest("[data-testid=stMain]")?.scrollTo(0, 0);
+    this.root.classList.toggle("idle", !showsItem);
+    if (showsItem) this.panel.fillTextBoxes();
+  }
+
+  drawSpans() {
+    const { controller } = this;
+    const source = JSON.stringify(controller.draft.spans);
+    if (source === this.drawn.spans || controller.queue.mode !== "answers") return;
+    this.drawn.spans = source;
+    const node = this.root.querySelector(".markable");
+    const unmark = (index) => this.act(() => controller.unmark(index));
+    if (node) drawMarks(node, controller.currentItem.sides[0].answer, controller.draft.spans, unmark);
+  }
+
+  // Draws the progress, the badge that says whether all is saved, and the alerts.
+  drawStatus() {
+    const { controller } = this;
+    controller.updateClock();
+    const { done, left } = controller.counts();
+    const { blocked } = controller.reply.counts;
+    this.progress.max = Math.max(done + left, 1);
+    this.progress.value = done;
+
+    const facts = [`${done} done`, `${left} left`];
+    if (blocked) facts.push(`${blocked} held by others`);
+    if (controller.hasItem) facts.push(`${Math.floor(controller.draft.elapsed / 1000)} s on this item`);
+    this.counts.textContent = facts.join(" · ");
+
+    const { tone, text } = this.savingStatus();
+    this.status.className = `badge ${tone}`;
+    // A screen reader announces every write to a status, even one of the same text.
+    if (this.status.textContent !== text) this.status.textContent = text;
+    this.drawAlerts();
+  }
+
+  savingStatus() {
+    const { outbox, storedDrafts } = this.controller;
+    const unsentCount = outbox.unsent.length;
+    if (unsentCount > 0) return { tone: outbox.isOffline ? "bad" : "warn", text: `${unsentCount} not saved yet` };
+    const refusedCount = outbox.refused.length;
+    if (refusedCount > 0) return { tone: "bad", text: `${refusedCount} not saved` };
+    if (storedDrafts.length > 0) return { tone: "warn", text: "Draft, not saved yet" };
+    return { tone: "good", text: "✓ All saved" };
+  }
+
+  // The alerts to show. One about a refused label has that label's token, to dismiss it by.
+  currentAlerts() {
+    const { outbox, storage, isAmending } = this.controller;
+    const alerts = [];
+    if (outbox.isOffline) {
+      const kept = storage.isVolatile
+        ? "This browser stores nothing, so keep this tab open; your work is sent when the server is back."
+        : "Your work is kept in this browser, and is sent when the server is back.";
+      alerts.push({ tone: "warn", text: `The server is not answering. ${kept}` });
     }
-    Object.assign(this.words.progress, { max: Math.max(done + left, 1), value: done });
-    this.words.counts.textContent = [`${done} done`, `${left} left`, blocked && `${blocked} held by others`, seconds].filter(Boolean).join(" · ");
-    this.words.status.className = `badge ${tone}`;
-    if (this.words.status.textContent !== status) this.words.status.textContent = status;
-    this.drawAlerts(isCutOff, refused);
+    if (isAmending) {
+      const text = "You are amending an earlier label. It stands until you save this one; Esc leaves it as it was.";
+      alerts.push({ tone: "plain", text });
+    }
+    for (const label of outbox.refused) {
+      const text = `Not saved, because ${label.cause} You gave ${describeLabel(label)}`;
+      alerts.push({ tone: "bad", text, token: label.token });
+    }
+    return alerts;
   }
 
-  // The server's counts, moved by what it has not heard of yet.
-  counts() {
-    const { hand, counts } = this.desk.reply;
-    const last = new Map(this.desk.courier.outbox.map((verdict) => [verdict.item, verdict.state]));
-    const states = hand.map((item) => last.get(item));
-    const given = states.filter((state) => state === "given").length;
-    return { done: counts.done + given, left: counts.left - given - states.filter((state) => state === "skipped").length };
+  drawAlerts() {
+    const alerts = this.currentAlerts();
+    const source = JSON.stringify(alerts);
+    if (source === this.drawn.alerts) return;
+    this.drawn.alerts = source;
+    const nodes = alerts.map(({ tone, text, token }) => {
+      const dismiss = () => this.controller.outbox.dismissRefused(token);
+      return element(`div.notice.row.${tone}`, {}, text, token && this.button("action", "", "Dismiss", dismiss));
+    });
+    this.alerts.replaceChildren(...nodes);
   }
 
-  drawAlerts(isCutOff, refused) {
-    const { shelf, current, draft } = this.desk;
-    const kept = shelf.overflow.size ? "This browser stores nothing, so keep this tab open" : "Your work is kept in this browser";
-    const notices = [
-      isCutOff && ["warn", `The server is not answering. ${kept}; it is sent when the server is back.`],
-      current !== null && draft.amends && ["plain", "You are amending an earlier label. It stands until you save this one; Esc leaves it as it was."],
-      ...refused.map((verdict) => ["bad", `Not saved, because ${verdict.cause} You gave ${this.summary(verdict)}`, verdict.token]),
-    ].filter(Boolean);
-    if (this.alerted === (this.alerted = JSON.stringify(notices))) return;
-    const dismiss = (token) => this.button("action", "", "Dismiss", () => shelf.remove("refused", token));
-    const nodes = notices.map(([tone, words, token]) => el(`div.notice.row.${tone}`, {}, words, token && dismiss(token)));
-    this.parts.alerts.replaceChildren(...nodes);
+  // The three screens
+
+  itemScreen() {
+    const screen = drawItem(this.controller.currentItem);
+    const suggestedCount = this.suggestedSpans().length;
+    if (suggestedCount > 0) {
+      const text = `Start from the detector's ${pluralize(suggestedCount, "mark")}`;
+      screen.querySelector(".markable").before(this.button("suggest", "D", text, this.shortcuts.d));
+    }
+    return screen;
   }
 
-  summary({ state, answers = {}, flagged, comment }) {
-    const said = Object.entries(answers).map(([name, answer]) => `${name} ${inWords(answer)}`);
-    return [...(state === "skipped" ? ["skipped"] : said), flagged && "flagged", comment && `“${comment}”`].filter(Boolean).join(" · ");
+  historyScreen() {
+    const { controller } = this;
+    const { historyPage, reply } = controller;
+    const backButton = this.button("action", "Esc", "Back", this.shortcuts.Escape);
+    const rows = reply.history.map((label) => this.historyRow(label));
+    const pageButton = (text, step) =>
+      this.button("action", "", text, () => controller.showHistory(controller.historyPage + step));
+    return element(
+      "div.card",
+      {},
+      element("div.row", {}, element("h3", {}, "Your labels, newest first"), backButton),
+      rows.length > 0 ? element("table.grid", {}, element("tbody", {}, rows)) : muted("None so far."),
+      element("div.actions", {}, historyPage > 1 && pageButton("Newer", -1), reply.has_older && pageButton("Older", 1)),
+    );
   }
 
-  history() {
-    const { desk } = this;
-    if (!desk.historyPage) return null;
-    const row = (label) =>
-      el("tr", {},
-        el("td", {}, el("span.clip", {}, desk.items.get(label.item)?.question ?? "")),
-        el("td.small", {}, this.summary(label)),
-        el("td.num", {}, desk.items.has(label.item) && this.button("action", "", "Amend", () => desk.amend(label))));
-    const page = (words, step) => this.button("action", "", words, () => desk.showHistory(desk.historyPage + step));
-    const back = this.button("action", "Esc", "Back", this.shortcuts.Escape);
-    return el("div.card", {},
-      el("div.row", {}, el("h3", {}, "Your labels, newest first"), back),
-      desk.reply.history.length ? el("table.grid", {}, el("tbody", {}, desk.reply.history.map(row))) : muted("None so far."),
-      el("div.actions", {}, desk.historyPage > 1 && page("Newer", -1), desk.reply.has_older && page("Older", 1)));
+  historyRow(label) {
+    const item = this.controller.items.get(label.item);
+    const amendButton = item && this.button("action", "", "Amend", () => this.controller.amend(label));
+    return element(
+      "tr",
+      {},
+      element("td", {}, element("span.clip", {}, item?.question ?? "")),
+      element("td.small", {}, describeLabel(label)),
+      element("td.num", {}, amendButton),
+    );
   }
 
-  ending() {
-    const { counts, progress } = this.desk.reply;
-    if (this.counts().left > 0) return ["Fetching the next items…", ""];
-    if (this.desk.courier.outbox.length) return ["Saving…", "Your last labels are on their way to the server."];
+  // Why there is no item to show.
+  endMessage() {
+    const { controller } = this;
+    const { counts, progress } = controller.reply;
+    if (controller.counts().left > 0) return { title: "Fetching the next items…", detail: "" };
+    if (controller.outbox.unsent.length > 0) {
+      return { title: "Saving…", detail: "Your last labels are on their way to the server." };
+    }
     if (counts.blocked) {
-      return ["The rest is held by others", `${plural(counts.blocked, "item")} may come free if they stop. This page keeps looking.`];
+      const detail = `${pluralize(counts.blocked, "item")} may come free if they stop. This page keeps looking.`;
+      return { title: "The rest is held by others", detail };
     }
-    const open = progress.slots - progress.done;
-    return open
-      ? ["You have finished your part", `The queue still needs ${plural(open, "label")} from other reviewers.`]
-      : ["This queue is finished", "Every item has all its labels."];
+    const openSlots = progress.slots - progress.done;
+    if (openSlots > 0) {
+      const detail = `The queue still needs ${pluralize(openSlots, "label")} from other reviewers.`;
+      return { title: "You have finished your part", detail };
+    }
+    return { title: "This queue is finished", detail: "Every item has all its labels." };
   }
 
-  end() {
-    const [title, detail] = this.ending();
-    const undo = this.desk.trail.length > 0 && this.button("action", "u", "Undo", this.shortcuts.u);
+  endScreen() {
+    const { title, detail } = this.endMessage();
+    const canUndo = this.controller.undoStack.length > 0;
     const query = new URLSearchParams(location.search);
     query.delete("queue");
-    const others = el("a.button", { href: `./review?${query}` }, "Other queues");
-    return el("div.welcome", {}, el("h2", {}, title), el("p.lead", {}, detail), el("div.actions", {}, undo, others));
+    const actions = element(
+      "div.actions",
+      {},
+      canUndo && this.button("action", "u", "Undo", this.shortcuts.u),
+      element("a.button", { href: `./review?${query}` }, "Other queues"),
+    );
+    return element("div.welcome", {}, element("h2", {}, title), element("p.lead", {}, detail), actions);
   }
 }

@@ -23,9 +23,9 @@ def table(*rows):
 
 def test_importing_twice_changes_nothing_and_a_correction_is_a_revision(workspace, run, cli, write):
     rows = [
-        f"run,n{n:03},{name},good,{1 + n % 3 + kinder}"
+        f"run,n{n:03},{name},good,{1 + n % 3 + leniency}"
         for n in range(12)
-        for kinder, name in enumerate("AB")
+        for leniency, name in enumerate("AB")
     ]
     command = (
         "review",
@@ -38,19 +38,22 @@ def test_importing_twice_changes_nothing_and_a_correction_is_a_revision(workspac
         "--json",
     )
     assert cli(*command)["new"] == 24
-    assert (cli(*command)["unchanged"], revisions(workspace)) == (24, 24)
+    assert cli(*command)["unchanged"] == 24
+    assert revisions(workspace) == 24
 
     report = cli("review", "agreement", "q", "--json")
     good = report["criteria"]["good"]
     assert (good["items"], good["reviewers"], good["raw"], good["level"]) == (12, 2, 0, "ordinal")
     assert good["low"] < good["alpha"] < good["high"]
     assert good["leniency"]["B"]["value"] == 1
-    assert "Kinder than the others on good, by 1.00" in report["reviewers"]["B"]["summary"]
+    assert "More lenient than the others on good, by 1.00" in report["reviewers"]["B"]["summary"]
     assert report["criteria"]["safe"]["alpha"] is None
 
     write("r.csv", table("run,n000,a,GOOD,4"))
-    assert (cli(*command)["changed"], revisions(workspace)) == (1, 25)
-    assert (run.cases().loc["n000", "human.good"], run.metrics["human.safe"].value) == (3, 1)
+    assert cli(*command)["changed"] == 1
+    assert revisions(workspace) == 25
+    assert run.cases().loc["n000", "human.good"] == 3
+    assert run.metrics["human.safe"].value == 1
 
 
 def test_a_bad_rating_is_named_and_nothing_is_stored(workspace, run, cli, write):
@@ -78,17 +81,19 @@ def test_a_bad_rating_is_named_and_nothing_is_stored(workspace, run, cli, write)
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "xlsx", "parquet"])
 def test_an_export_imports_as_the_same_labels(workspace, run, cli, write, suffix):
     make_queue(workspace, rubric=MIXED, selection={"size": 2})
-    judge = Reviewer(workspace, "One")
-    first, second = judge.leased
+    reviewer = Reviewer(workspace, "One")
+    first, second = reviewer.leased
     answers = {"score": 2, "safe": False, "tone": "cold", "faults": [], "why": "=1+1"}
-    said = {
+    label = {
         "answers": answers,
         "comment": "-odd",
         "flagged": True,
         "spans": [[0, 3]],
         "duration_ms": 1500,
     }
-    judge.send({"item": first, **said}, {"item": second, "state": "skipped", "comment": "unclear"})
+    reviewer.send(
+        {"item": first, **label}, {"item": second, "state": "skipped", "comment": "unclear"}
+    )
     adjudicate_item(workspace, "q", first, {"faults": ["long", "vague"]})
 
     cli("review", "export", "q", f"out.{suffix}")
@@ -117,28 +122,40 @@ def test_a_models_labels_never_count_as_peoples(workspace, run, cli, write):
     assert "judge (model)" in cli("review", "agreement", "q").stdout
     for name in ("One", "Two"):
         Reviewer(workspace, name).finish(lambda item: {"rating": 4 + int(item["question"][-2]) % 2})
-    assert (run.metrics["human.rating"].value, run.metrics["model_labelled.rating"].value) == (
-        4.5,
-        1,
-    )
-    found = cli("review", "agreement", "q", "--json")["criteria"]["rating"]
-    assert (found["alpha"], found["items"], found["reviewers"]) == (1, 12, 2)
+    assert run.metrics["human.rating"].value == 4.5
+    assert run.metrics["model_labelled.rating"].value == 1
+    rating = cli("review", "agreement", "q", "--json")["criteria"]["rating"]
+    assert (rating["alpha"], rating["items"], rating["reviewers"]) == (1, 12, 2)
     assert cli("review", "export", "q", "out.csv", "--json")["ratings"] == 48
 
 
 def test_nothing_in_a_file_of_ratings_is_dropped(workspace, run, cli, write):
     rows = [
-        *("n000,A,harm,none,wrong date,yes", "n000,A,faults,\"['x', 'y']\",too long,no"),
-        *("n001,A,harm,major,,", "n001,A,faults,[],,", "n002,A,harm,,unclear,"),
+        "n000,A,harm,none,wrong date,yes",
+        "n000,A,faults,\"['x', 'y']\",too long,no",
+        "n001,A,harm,major,,",
+        "n001,A,faults,[],,",
+        "n002,A,harm,,unclear,",
     ]
     path = write("r.csv", "\n".join(["id,reviewer,criterion,value,comment,flagged", *rows]))
     cli("review", "import", path, "--queue", "q", "--run", "run")
     first, second, third = load_queue_labels(workspace, "q").by_item.values()
-    verdict = first.labels[0].label
-    assert verdict.answers == {"harm": "none", "faults": ["x", "y"]}
-    assert (verdict.comment, verdict.flagged) == ("wrong date\ntoo long", True)
+    label = first.labels[0].label
+    assert label.answers == {"harm": "none", "faults": ["x", "y"]}
+    assert (label.comment, label.flagged) == ("wrong date\ntoo long", True)
     assert second.labels[0].label.answers == {"harm": "major", "faults": []}
     assert third.skips[0].label.comment == "unclear"
+
+
+def test_an_import_says_what_it_left_out_and_guessed(workspace, run, cli, write):
+    rows = ["run,n000,A,good,3", "run,n001,A,good,", "run,n000,A,why,Terse", "other,n000,A,good,1"]
+    path = write("r.csv", table(*rows))
+    assert cli("review", "import", path, "--queue", "q", "--run", "run", "--json")["notes"] == [
+        "Left out 1 rating of other runs.",
+        "Assumed that good is a scale from 1 to 3. --scale sets its ends.",
+        "Assumed that why is free text. --rubric sets its type.",
+        "Skipped 1 row with no value.",
+    ]
 
 
 def test_mtrag_alphas(workspace, cli, public_data):
@@ -146,12 +163,12 @@ def test_mtrag_alphas(workspace, cli, public_data):
     for name in ("reference", "gpt-4o", "llama-3.1-405b"):
         ragjury.evaluate(folder / f"{name}.jsonl", folder / "golden.jsonl", metrics="error_rate")
     cli("review", "import", folder / "ratings.csv", "--queue", "q", "--scale", "1-4")
-    found = cli("review", "agreement", "q", "--json")["criteria"]
+    criteria = cli("review", "agreement", "q", "--json")["criteria"]
     expected = {
         "faithfulness": 0.4700,
         "naturalness": 0.3178,
         "completeness": 0.2635,
         "appropriateness": 0.0639,
     }
-    assert {name: round(found[name]["alpha"], 4) for name in found} == expected
+    assert {name: round(criteria[name]["alpha"], 4) for name in criteria} == expected
     assert len(load_queue_labels(workspace, "q").by_item) == 477

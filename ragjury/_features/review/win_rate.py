@@ -1,0 +1,79 @@
+"""How often reviewers prefer one run's answer to another's, in a queue of pairs."""
+
+from dataclasses import dataclass
+from statistics import fmean
+
+from ragjury._features.review.adjudication import ItemLabels, QueueLabels
+from ragjury._records.metric import Aggregate
+from ragjury._records.rubric import Criterion
+from ragjury._statistics.intervals import confidence_interval
+from ragjury._store import queues, runs, slots
+from ragjury._store.schema import now
+
+_POINTS_FOR_A = {"A": 1, "B": 0, "Tie": 0.5}
+
+
+@dataclass(frozen=True)
+class WinRate:
+    """The first run's win rate against the second. The fields are keys of the JSON report.
+
+    A tie counts as half a win, and so does an item on which the reviewers split evenly.
+    """
+
+    first: str
+    second: str
+    rate: Aggregate
+    wins: int
+    ties: int
+    losses: int
+
+    @property
+    def preferred_run(self) -> str | None:
+        """The run that is preferred, if the rate's interval excludes one half."""
+        if self.rate.low is not None and self.rate.low > 0.5:
+            return self.first
+        if self.rate.high is not None and self.rate.high < 0.5:
+            return self.second
+        return None
+
+
+def measure_win_rates(queue_labels: QueueLabels) -> dict[str, WinRate]:
+    """The win rate on each criterion; none unless the queue is one of pairs.
+
+    Each item counts once, however many reviewers labelled it.
+    """
+    queue = queue_labels.queue
+    if queue.mode != "pairs":
+        return {}
+    with queue_labels.workspace.read() as tx:
+        items = queues.load_items(tx, queue, queue_labels.by_item)
+        run_names = runs.run_names(tx, [item.output_id for item in items.values()])
+        item_count = slots.progress(tx, queue, now()).items
+
+    first, second = queue.pair
+    win_rates = {}
+    for criterion in queue_labels.criteria:
+        shares = []
+        for item_id, item_labels in queue_labels.by_item.items():
+            share_for_a = _share_for_a(item_labels, criterion)
+            if share_for_a is not None:
+                is_first_shown_as_a = run_names[items[item_id].output_id] == first
+                shares.append(share_for_a if is_first_shown_as_a else 1 - share_for_a)
+        value, low, high = confidence_interval(shares, "mean", (0, 1))
+        unlabelled = item_count - len(shares)
+        win_rates[criterion.name] = WinRate(
+            first=first,
+            second=second,
+            rate=Aggregate(value, low, high, scored=len(shares), skipped=unlabelled, errors=0),
+            wins=sum(share > 0.5 for share in shares),
+            ties=shares.count(0.5),
+            losses=sum(share < 0.5 for share in shares),
+        )
+    return win_rates
+
+
+def _share_for_a(item_labels: ItemLabels, criterion: Criterion) -> float | None:
+    """How much of an item's vote goes to the answer shown as A. An adjudication decides alone."""
+    adjudicated = item_labels.adjudicated_answer(criterion)
+    votes = [adjudicated] if adjudicated else list(item_labels.answers(criterion).values())
+    return fmean(_POINTS_FOR_A[str(vote)] for vote in votes) if votes else None
