@@ -16,34 +16,40 @@ from ragjury._statistics import topics
 from ragjury._statistics.intervals import share_of
 from ragjury._statistics.paired import LEVEL
 
+KNOWN_INTENTS = 40
 NEW_INTENTS = 2
 
 
 def two_sets(
     by_intent: dict[str, list[str]], size: int, new_share: float, seed: int
 ) -> tuple[list[str], list[str], list[str]]:
-    """Questions of 40 intents; the second set has a share from two others. Also those."""
-    chance = random.Random(f"questions {seed}")
-    intents = chance.sample(sorted(by_intent), 40 + NEW_INTENTS)
-    usual, novel = (
-        [text for intent in part for text in by_intent[intent]]
-        for part in (intents[NEW_INTENTS:], intents[:NEW_INTENTS])
-    )
-    new = chance.sample(novel, round(size * new_share))
-    drawn = chance.sample(usual, 2 * size - len(new))
+    """Draw two sets of questions from the same intents, and plant new intents in the second.
+
+    Returns:
+        The first set, the second set, and the planted questions.
+    """
+    generator = random.Random(f"questions {seed}")
+    intents = generator.sample(sorted(by_intent), KNOWN_INTENTS + NEW_INTENTS)
+    known = [text for intent in intents[NEW_INTENTS:] for text in by_intent[intent]]
+    novel = [text for intent in intents[:NEW_INTENTS] for text in by_intent[intent]]
+    new = generator.sample(novel, round(size * new_share))
+    drawn = generator.sample(known, 2 * size - len(new))
     return drawn[:size], drawn[size:] + new, new
 
 
 def alarms(by_intent: dict[str, list[str]], size: int, new_share: float, trials: int) -> None:
-    found = 0
+    """Print how often drift is reported: the power, or with no new share the false-alarm rate."""
+    reported = 0
     for seed in range(trials):
         before, after, _ = two_sets(by_intent, size, new_share, seed)
-        found += topics.shift(topics.word_vectors(before + after), size, seed).p <= LEVEL
-    value, low, high = share_of(found, trials)
-    print(f"{size} a side, {new_share:.0%} new: {value:.1%} ({low:.1%} to {high:.1%}) of {trials}")
+        reported += topics.shift(topics.word_vectors(before + after), size, seed).p <= LEVEL
+    value, low, high = share_of(reported, trials)
+    setting = f"{size} per side, {new_share:.0%} new"
+    print(f"{setting}: {value:.1%} ({low:.1%} to {high:.1%}) of {trials}")
 
 
 def named_topics(by_intent: dict[str, list[str]], database: Path, trials: int = 20) -> None:
+    """Print how often a planted intent is named as a new topic, and how often another one is."""
     right = wrong = trials_named = 0
     for seed in range(trials):
         *sides, new = two_sets(by_intent, 500, 0.1, seed)
@@ -53,34 +59,39 @@ def named_topics(by_intent: dict[str, list[str]], database: Path, trials: int = 
             )
             for side in sides
         )
-        found = ragjury.drift(base, current, embeddings="words")["topics"]
-        hits = [t["examples"][0]["question"] in new for t in found if t["change"] == "new"]
-        right, wrong = right + sum(hits), wrong + hits.count(False)
+        drift = ragjury.drift(base, current, embeddings="words")
+        new_topics = [topic for topic in drift["topics"] if topic["change"] == "new"]
+        hits = [topic["examples"][0]["question"] in new for topic in new_topics]
+        right += hits.count(True)
+        wrong += hits.count(False)
         trials_named += any(hits)
     print(
-        f"500 a side, 10% new: a planted intent is called new in {trials_named} of {trials} trials "
-        f"({right} topics rightly, {wrong} wrongly)"
+        f"500 per side, 10% new: a planted intent is called new in {trials_named} of {trials} "
+        f"trials ({right} topics rightly, {wrong} wrongly)"
     )
 
 
-def logging(texts: list[str], database: Path) -> None:
-    stream, calls = ragjury.Stream("chat", database=database), []
+def logging_cost(texts: list[str], database: Path) -> None:
+    """Print how long a call of `Stream.log` takes, and how fast its records are stored."""
+    stream = ragjury.Stream("chat", database=database)
+    durations = []
     stream.log("warm", "up")
     stream.flush()
     began = time.perf_counter()
     for number, text in enumerate(texts):
-        at = time.perf_counter()
+        called_at = time.perf_counter()
         stream.log(text, text, contexts=[text * 10] * 5, latency_ms=10, user=number % 100)
-        calls.append(time.perf_counter() - at)
+        durations.append(time.perf_counter() - called_at)
     assert stream.flush(300)
     print(
-        f"log(): median {statistics.median(calls) * 1e6:.0f} µs, "
-        f"slowest {max(calls) * 1e3:.0f} ms; "
-        f"{len(texts) / (time.perf_counter() - began):,.0f} records a second into SQLite"
+        f"log(): median {statistics.median(durations) * 1e6:.0f} µs, "
+        f"slowest {max(durations) * 1e3:.0f} ms; "
+        f"{len(texts) / (time.perf_counter() - began):,.0f} records per second into SQLite"
     )
 
 
 def main(folder: Path) -> None:
+    """Run every measurement on the CLINC150 file in the data folder."""
     data = json.loads((folder / "labels" / "clinc150.json").read_text(encoding="utf-8"))
     by_intent: dict[str, list[str]] = {}
     for text, intent in data["train"] + data["val"] + data["test"]:
@@ -91,7 +102,7 @@ def main(folder: Path) -> None:
         alarms(by_intent, size, share, 100)
     with tempfile.TemporaryDirectory() as scratch:
         named_topics(by_intent, Path(scratch, "drift.db"))
-        logging([text for text, _ in data["train"][:5_000]], Path(scratch, "log.db"))
+        logging_cost([text for text, _ in data["train"][:5_000]], Path(scratch, "log.db"))
 
 
 if __name__ == "__main__":
