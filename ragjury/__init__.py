@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from ragjury._api.compare import compare
     from ragjury._api.databases import backup, diagnose, restore
     from ragjury._api.drift import drift
-    from ragjury._api.functions import tune
     from ragjury._api.gate import assert_passes, gate
     from ragjury._api.generation import generate
     from ragjury._api.meta_eval import align, calibrate, estimate
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
     from ragjury._api.run import Run
     from ragjury._api.runs import evaluate, load_run, run
     from ragjury._api.stream import Stream
+    from ragjury._api.tuning import tune
     from ragjury._errors import InputError, RagJuryError, ServiceError
     from ragjury._readers.corpus import read_corpus
     from ragjury._records.case import Case
@@ -113,7 +113,7 @@ _HOMES = {
     "diagnose": "_api.databases",
     "evaluate": "_api.runs",
     "generate": "_api.generation",
-    "tune": "_api.functions",
+    "tune": "_api.tuning",
     "load_run": "_api.runs",
     "metric": "_records.function_metric",
     "read_corpus": "_readers.corpus",

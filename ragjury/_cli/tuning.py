@@ -1,8 +1,7 @@
-"""The command that tunes a system."""
+"""The command that tunes a system: `ragjury tune`."""
 
 import sys
 from contextlib import redirect_stdout
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -11,34 +10,43 @@ from ragjury._cli.output import json_option, print_document
 from ragjury._cli.stopping import stops_gently
 
 if TYPE_CHECKING:
-    from ragjury._records.study import Round
+    from ragjury._features.tuning import StudyStatus
 
 
 @click.command()
 @click.argument("study", metavar="STUDY.toml")
-@click.option("--resume", is_flag=True, help="Go on after an interruption.")
-@click.option("--golden", metavar="FILE|DATASET", help="In place of the study's own.")
-@click.option("--roll-back", is_flag=True, help="Put the starting parameters back, and stop.")
+@click.option("--resume", is_flag=True, help="Continue the study after an interruption.")
+@click.option(
+    "--golden",
+    metavar="FILE|DATASET",
+    help="The golden set to use in place of the one that the study's file names.",
+)
+@click.option(
+    "--roll-back", is_flag=True, help="Restore the parameters that the study began with, and exit."
+)
 @json_option
 @stops_gently
 def tune(study: str, resume: bool, golden: str | None, roll_back: bool, as_json: bool) -> None:
-    """Improve a system's parameters round by round, and apply only what proves better."""
-    from ragjury._core.workspace import open_workspace
-    from ragjury._features.tuning import read_study_config, roll_back_study, run_study, study_status
-    from ragjury._render.console import Document, plain
-    from ragjury._render.tuning_tables import StudyLogWording, study_tables
+    """Improve a system's parameters round by round, and apply only what proves better.
 
-    workspace, plan = open_workspace(), read_study_config(Path(study), golden)
+    STUDY.toml names the golden set, the target, the parameters, the objectives and the proposers.
+    """
+    from ragjury._api.tuning import roll_back_study_file, run_study_file
 
-    def tell(one: "Round") -> None:
-        line = f"Round {one.number} of {len(plan.schedule)}, {one.decision}. {one.reason}"
-        click.echo(plain(line).plain, err=True)
-
-    # What the target prints must not get into --json.
+    # What the target prints must not get into the JSON.
     with redirect_stdout(sys.stderr):
         if roll_back:
-            ended = roll_back_study(workspace, plan.name)
+            document = roll_back_study_file(study)
         else:
-            ended = run_study(workspace, plan, StudyLogWording(), resume=resume, on_round=tell)
-    found = study_status(workspace, ended)
-    print_document(Document(found.to_dict(), study_tables(found)), as_json)
+            document = run_study_file(
+                study, resume=resume, golden=golden, on_decision=_print_decision
+            )
+    print_document(document, as_json)
+
+
+def _print_decision(status: "StudyStatus") -> None:
+    from ragjury._render.console import plain
+    from ragjury._render.tuning import last_decision_line
+
+    # The line may quote the target or a model, so its control characters are replaced.
+    click.echo(plain(last_decision_line(status)).plain, err=True)

@@ -103,13 +103,13 @@ def open_demo() -> Workspace:
 def add_study() -> None:
     """Run the demo's study. It takes seconds, so only a visit to the Tuning page waits for it."""
     from ragjury._features.tuning import read_study_config, run_study
-    from ragjury._render.tuning_tables import StudyLogWording
+    from ragjury._render.tuning import study_json
 
     config = read_study_config(bundled("data", "demo", "study.toml"))
     config = config.model_copy(update={"apply_to": str(working_file("demo-assistant.json"))})
     workspace = demo_workspace().acting_as("admin", "the demo")
     with _filling:
-        run_study(workspace, config, StudyLogWording(), resume=True)
+        run_study(workspace, config, study_json, resume=True)
 
 
 def _add_extra_metrics(workspace: Workspace) -> None:

@@ -1,44 +1,79 @@
-"""Studies and their rounds."""
+"""Queries on studies and their rounds."""
 
 from dataclasses import asdict
 from typing import Any
 
+from pydantic import TypeAdapter
 from sqlalchemy import delete, insert, select, update
 
 from ragjury._records.study import Outcome, Round, Setup, Study
 from ragjury._store.database import Transaction
 from ragjury._store.schema import studies, study_rounds
 
+_ROUND = TypeAdapter(Round)
+_OUTCOME = TypeAdapter(Outcome)
+# The fields of `Setup` that are stored under another key.
+_SETUP_KEYS = {"splits": "parts", "reuses_final_split": "is_worn"}
+
 
 def names(tx: Transaction) -> list[str]:
-    """Oldest first."""
+    """List the studies' names, oldest first."""
     return list(tx.scalars(select(studies.c.name).order_by(studies.c.id)))
 
 
 def named(tx: Transaction, name: str) -> Study | None:
-    if not (row := tx.execute(select(studies).filter_by(name=name)).first()):
+    """Return the study with exactly this name, if there is one."""
+    row = tx.execute(select(studies).filter_by(name=name)).first()
+    if row is None:
         return None
-    own = select(study_rounds.c.record).filter_by(study_id=row.id).order_by(study_rounds.c.number)
-    rounds = [Round(**record) for record in tx.scalars(own)]
-    outcome = row.outcome and Outcome(**row.outcome)
-    return Study(row.id, name, Setup(**row.setup), row.job_id, rounds, outcome)
+    records = tx.scalars(
+        select(study_rounds.c.record).filter_by(study_id=row.id).order_by(study_rounds.c.number)
+    )
+    rounds = [_ROUND.validate_python(record) for record in records]
+    outcome = _read_outcome(row.outcome) if row.outcome else None
+    return Study(row.id, name, _read_setup(row.setup), row.job_id, rounds, outcome)
+
+
+def _read_setup(stored: dict[str, Any]) -> Setup:
+    fields_by_key = {key: name for name, key in _SETUP_KEYS.items()}
+    return Setup(**{fields_by_key.get(key, key): value for key, value in stored.items()})
+
+
+def _read_outcome(stored: dict[str, Any]) -> Outcome:
+    # Release 995a227 stored no declaration with a metric's change.
+    metrics = {
+        name: {"metric": {"name": name, "meaning": ""}} | change
+        for name, change in stored["metrics"].items()
+    }
+    return _OUTCOME.validate_python(stored | {"metrics": metrics})
 
 
 def add(tx: Transaction, name: str, setup: Setup, job_id: int, start: Round) -> None:
-    statement = insert(studies).values(name=name, setup=asdict(setup), job_id=job_id)
-    save_round(tx, tx.execute(statement.returning(studies.c.id)).scalar_one(), start)
+    """Store a new study with its round 0."""
+    stored_setup = {_SETUP_KEYS.get(field, field): value for field, value in asdict(setup).items()}
+    statement = insert(studies).values(name=name, setup=stored_setup, job_id=job_id)
+    study_id = tx.execute(statement.returning(studies.c.id)).scalar_one()
+    save_round(tx, study_id, start)
 
 
-def change(tx: Transaction, study: Study, **values: Any) -> None:
-    tx.execute(update(studies).where(studies.c.id == study.id).values(values))
+def save_job(tx: Transaction, study: Study, job_id: int) -> None:
+    """Hand a study to the job of the process that resumes it."""
+    tx.execute(update(studies).where(studies.c.id == study.id).values(job_id=job_id))
 
 
-def save_round(tx: Transaction, study_id: int, one: Round) -> None:
-    key = {"study_id": study_id, "number": one.number}
+def save_outcome(tx: Transaction, study: Study, outcome: Outcome) -> None:
+    """Store how a study ended."""
+    tx.execute(update(studies).where(studies.c.id == study.id).values(outcome=asdict(outcome)))
+
+
+def save_round(tx: Transaction, study_id: int, round_: Round) -> None:
+    """Store a round, in place of any earlier state of it."""
+    key = {"study_id": study_id, "number": round_.number}
     tx.execute(delete(study_rounds).filter_by(**key))
-    tx.execute(insert(study_rounds).values(**key, record=asdict(one)))
+    tx.execute(insert(study_rounds).values(**key, record=asdict(round_)))
 
 
 def remove(tx: Transaction, study: Study) -> None:
+    """Delete a study and its rounds. Its runs and its splits stay."""
     tx.execute(delete(study_rounds).filter_by(study_id=study.id))
     tx.execute(delete(studies).filter_by(id=study.id))

@@ -4,7 +4,7 @@ from ragjury import Run
 from ragjury._core.workspace import open_workspace
 from ragjury._demo import RUNS, add_study, open_demo
 from ragjury._features.review.labels import rate_answer
-from ragjury._features.tuning.status import study_named
+from ragjury._features.tuning import study_status
 from ragjury._paths import bundled
 
 
@@ -43,4 +43,4 @@ def test_the_demos_ratings_are_marked_and_are_of_the_answers_it_gives(filled_dem
     assert not any(name.startswith("human.") for name in run.metrics)
     assert "model_labelled.thumbs_up" in Run(open_demo(), "simulated traffic").metrics
     add_study()
-    assert study_named(open_demo(), "assistant").outcome.verdict == "gain"
+    assert study_status(open_demo(), "assistant").study.outcome.verdict == "gain"

@@ -34,6 +34,6 @@ def fill_every_table():
         streams.keep_spans(tx, stream.run_id, [{"traceId": "a", "spanId": "b"}])
         job = jobs.add(tx, TuneRequest("s"), author=None, holder="token")
         jobs.release_lease(tx, job, "token", JobEnding("done"))
-        setup = Setup("f", "app:answer", "p.json", 1, ["mrr"], {}, {}, [], False)
+        setup = Setup("f", "app:answer", "p.json", 1, ["mrr"], {}, {})
         studies.add(tx, "s", setup, job, Round(0, "start", {"k": 5}))
     return workspace

@@ -1,12 +1,14 @@
 """The proposer that shows a language model the failures, and asks for a better prompt or rules.
 
-What it writes stays data: a text with the same placeholders, or plain keywords.
+What the model writes stays data: a text with the same placeholders, or plain keywords. The reply
+models and the messages of the checks are part of the prompt, and so of the cache key.
 """
 
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
@@ -15,26 +17,15 @@ from ragjury._records.case import Case
 from ragjury._records.llm import Judge
 from ragjury._records.storable import storable
 
-_EXAMPLES, _EARLIER, _MOST_EDITS = 24, 4, 20
-_LONGEST_TEXT = 500
-# These words are part of the prompt, so rewording them would invalidate cached replies.
-_CAUSES_IN_PROMPT: dict[str, str] = {
-    FailureCause.SYSTEM_ERROR: "The system failed, or gave no output.",
-    FailureCause.WRONG_TOOL_OR_LABEL: (
-        "It chose another tool, or predicted another label, than expected."
-    ),
-    FailureCause.MISSED_REFUSAL: "It answered a question that it should have refused.",
-    FailureCause.RETRIEVAL_MISS: "No gold passage was retrieved.",
-    FailureCause.RANKED_TOO_LOW: "A gold passage was retrieved, but not among the first few.",
-    FailureCause.NEEDLESS_REFUSAL: "It refused a question that has an answer.",
-    FailureCause.UNSUPPORTED_ANSWER: "The passages do not support what it said.",
-    FailureCause.WRONG_DESPITE_GOOD_PASSAGES: (
-        "A gold passage was near the top, yet the answer is wrong."
-    ),
-    FailureCause.WRONG_ANSWER: (
-        "The answer is wrong, and there is no telling whether retrieval was to blame."
-    ),
-}
+# These limit what the model is shown.
+_MAX_EXAMPLES = 24
+_MAX_EXAMPLE_TEXT_LENGTH = 500
+_MAX_MIX_UPS = 10
+_MAX_EARLIER_ATTEMPTS = 4
+# These limit what it may reply. A prompt may be this long, or four times as long as it was.
+_MAX_EDITS = 20
+_MAX_KEYWORD_LENGTH = 200
+_ALLOWED_PROMPT_LENGTH = 4_000
 # What str.format, Jinja, string.Template or % would act on. Nested braces count one by one.
 _PLACEHOLDER = re.compile(r"\{\{[^{}]*\}\}|\{[^{}]*\}|[{}]|\$\w*|%(?:\(\w+\))?[a-z%]?")
 _KEYWORD = re.compile(r"\w+([ '’-]\w+){0,5}")
@@ -53,6 +44,28 @@ _RULES_TASK = (
 )
 
 
+# These words are part of the prompt, so rewording them would invalidate cached replies.
+_CAUSES_IN_PROMPT: dict[str, str] = {
+    FailureCause.SYSTEM_ERROR: "The system failed, or gave no output.",
+    FailureCause.WRONG_TOOL_OR_LABEL: (
+        "It chose another tool, or predicted another label, than expected."
+    ),
+    FailureCause.MISSED_REFUSAL: "It answered a question that it should have refused.",
+    FailureCause.RETRIEVAL_MISS: "No gold passage was retrieved.",
+    FailureCause.RANKED_TOO_LOW: "A gold passage was retrieved, but not among the first few.",
+    FailureCause.NEEDLESS_REFUSAL: "It refused a question that has an answer.",
+    FailureCause.UNSUPPORTED_ANSWER: "The passages do not support what it said.",
+    FailureCause.WRONG_DESPITE_GOOD_PASSAGES: (
+        "A gold passage was near the top, yet the answer is wrong."
+    ),
+    FailureCause.WRONG_ANSWER: (
+        "The answer is wrong, and there is no telling whether retrieval was to blame."
+    ),
+}
+_UNKNOWN_CAUSE_IN_PROMPT = "It scores low on the objective."
+
+
+# A docstring on one of these three reply models would be sent to the model.
 class PromptEdit(BaseModel):
     reasoning: str
     prompt: str
@@ -69,94 +82,135 @@ class RuleEdits(BaseModel):
     edits: list[RuleEdit]
 
 
-def patterns(failed: Mapping[str, Sequence[Case]], turn: int) -> dict[str, Any]:
-    """`failed` is by cause. Each turn shows other examples, of each cause by its share."""
-    total = sum(map(len, failed.values()))
-    mixed_up = Counter(
+@dataclass(frozen=True)
+class EditRequest:
+    """A parameter's value to improve, with the failures that it leads to."""
+
+    current: Any
+    # The parameter's other values in earlier rounds, oldest first.
+    tried: Sequence[Any]
+    failed_by_cause: Mapping[str, Sequence[Case]]
+    # The number of rounds that this proposer has had before.
+    turn: int
+
+
+class Proposal(NamedTuple):
+    """A parameter's new value, and the model's reasoning."""
+
+    value: Any
+    reasoning: str
+
+
+async def propose_prompt(judge: Judge, request: EditRequest) -> Proposal:
+    """Have the model rewrite a prompt, which must keep exactly its placeholders."""
+    current = request.current
+    required = _placeholders(current, current)
+
+    def check(reply: PromptEdit) -> None:
+        if not 0 < len(reply.prompt.strip()) <= max(4 * len(current), _ALLOWED_PROMPT_LENGTH):
+            raise ValueError("the prompt is empty or far too long")
+        # A new placeholder could make the user's template fail, or reach into its arguments.
+        if _placeholders(reply.prompt, current) != required:
+            listed = ", ".join(required) or "none"
+            raise ValueError(f"the prompt must have just these placeholders and braces: {listed}")
+
+    data = {"current": current, **_evidence(request)}
+    reply = await judge.ask(_PROMPT_TASK, PromptEdit, data, check=check, sample=request.turn)
+    return Proposal(storable(reply.prompt), storable(reply.reasoning))
+
+
+def _placeholders(text: str, current_prompt: str) -> list[str]:
+    """List a text's placeholders. A % or a $ counts only if the current prompt uses that syntax."""
+    openers = ["{", "}"]
+    if re.search(r"\$[a-z_]", current_prompt):
+        openers.append("$")
+    if re.search(r"%[(s]", current_prompt):
+        openers.append("%")
+    return sorted(match for match in _PLACEHOLDER.findall(text) if match[0] in openers)
+
+
+async def propose_rules(judge: Judge, request: EditRequest, labels: set[str]) -> Proposal:
+    """Have the model add and remove keywords, for these labels or those that have rules."""
+    current: Mapping[str, list[str]] = request.current
+
+    def check(reply: RuleEdits) -> None:
+        if not 0 < len(reply.edits) <= _MAX_EDITS:
+            raise ValueError(f"give 1 to {_MAX_EDITS} edits")
+        for edit in reply.edits:
+            if edit.label not in labels and edit.label not in current:
+                raise ValueError(f"{edit.label!r} is none of the labels")
+            if edit.action == "add" and not _KEYWORD.fullmatch(_keyword(edit)):
+                raise ValueError(f"{edit.keyword!r} is not one to six plain words")
+
+    data = {"current": current, "labels": sorted(labels), **_evidence(request)}
+    reply = await judge.ask(_RULES_TASK, RuleEdits, data, check=check, sample=request.turn)
+    return Proposal(_edited_rules(current, reply.edits), storable(reply.reasoning))
+
+
+def _keyword(edit: RuleEdit) -> str:
+    return edit.keyword[:_MAX_KEYWORD_LENGTH].strip()
+
+
+def _edited_rules(current: Mapping[str, list[str]], edits: list[RuleEdit]) -> dict[str, list[str]]:
+    rules = {label: list(keywords) for label, keywords in current.items()}
+    for edit in edits:
+        keyword = _keyword(edit)
+        others = [other for other in rules.get(edit.label, []) if other.lower() != keyword.lower()]
+        if edit.action == "add":
+            rules[edit.label] = [*others, keyword]
+        elif edit.label in rules:
+            rules[edit.label] = others
+    return rules
+
+
+def _evidence(request: EditRequest) -> dict[str, Any]:
+    """Build what the model is shown beside the current value."""
+    return {
+        "failures": _failure_examples(request.failed_by_cause, request.turn),
+        "commonest_mix_ups": _commonest_mix_ups(request.failed_by_cause),
+        "already_tried": request.tried[-_MAX_EARLIER_ATTEMPTS:],
+    }
+
+
+def _failure_examples(
+    failed_by_cause: Mapping[str, Sequence[Case]], turn: int
+) -> list[dict[str, Any]]:
+    """Give each cause examples in proportion to its cases. Each turn shows other ones."""
+    total = sum(len(cases) for cases in failed_by_cause.values())
+    failures = []
+    for cause, cases in failed_by_cause.items():
+        size = min(max(_MAX_EXAMPLES * len(cases) // total, 1), len(cases))
+        examples = [_example(cases[(turn * size + n) % len(cases)]) for n in range(size)]
+        meaning = _CAUSES_IN_PROMPT.get(cause, _UNKNOWN_CAUSE_IN_PROMPT)
+        failures.append({"cause": meaning, "cases": len(cases), "examples": examples})
+    return failures
+
+
+def _commonest_mix_ups(failed_by_cause: Mapping[str, Sequence[Case]]) -> dict[str, int]:
+    mix_ups = Counter(
         f"{name}: expected {expected}, predicted {case.predicted.get(name)}"
-        for cases in failed.values()
+        for cases in failed_by_cause.values()
         for case in cases
         for name, expected in case.expected.items()
         if case.predicted.get(name) != expected
     )
-    described = []
-    for cause, cases in failed.items():
-        size = min(max(_EXAMPLES * len(cases) // total, 1), len(cases))
-        shown = (cases[(turn * size + n) % len(cases)] for n in range(size))
-        meaning = _CAUSES_IN_PROMPT.get(cause, "It scores low on the objective.")
-        described.append({"cause": meaning, "cases": len(cases), "examples": [*map(_brief, shown)]})
-    return {"failures": described, "commonest_mix_ups": dict(mixed_up.most_common(10))}
+    return dict(mix_ups.most_common(_MAX_MIX_UPS))
 
 
-def _brief(case: Case) -> dict[str, Any]:
+def _example(case: Case) -> dict[str, Any]:
+    reference = "(a refusal)" if case.answerable is False else " / ".join(case.reference or ())
     texts = {
         "question": case.question,
         "answer": case.answer,
         "error": case.error,
-        "reference": "(a refusal)"
-        if case.answerable is False
-        else " / ".join(case.reference or ()),
-        "first_passage": next(iter(case.contexts or ()), None),
+        "reference": reference,
+        "first_passage": case.contexts[0] if case.contexts else None,
     }
-    labels = {"expected": dict(case.expected), "predicted": dict(case.predicted)}
-    return {name: text[:_LONGEST_TEXT] for name, text in texts.items() if text} | {
-        name: found for name, found in labels.items() if found
+    example: dict[str, Any] = {
+        name: text[:_MAX_EXAMPLE_TEXT_LENGTH] for name, text in texts.items() if text
     }
-
-
-def _placeholders(text: str, current: str) -> list[str]:
-    """A % or a $ is only a sign, unless the current prompt has placeholders of that kind."""
-    used = (
-        "{}"
-        + "$" * bool(re.search(r"\$[a-z_]", current))
-        + "%" * bool(re.search(r"%[(s]", current))
-    )
-    return sorted(found for found in _PLACEHOLDER.findall(text) if found[0] in used)
-
-
-async def new_prompt(
-    judge: Judge, current: str, tried: Sequence[Any], failures: Mapping[str, Any], turn: int
-) -> tuple[str, str]:
-    """The prompt, and the model's reasoning."""
-    wanted = _placeholders(current, current)
-
-    def check(reply: PromptEdit) -> None:
-        if not 0 < len(reply.prompt.strip()) <= max(4 * len(current), 4_000):
-            raise ValueError("the prompt is empty or far too long")
-        # A new one could make the user's template fail, or reach into its arguments.
-        if _placeholders(reply.prompt, current) != wanted:
-            listed = ", ".join(wanted) or "none"
-            raise ValueError(f"the prompt must have just these placeholders and braces: {listed}")
-
-    data = {"current": current, **failures, "already_tried": tried[-_EARLIER:]}
-    reply = await judge.ask(_PROMPT_TASK, PromptEdit, data, check=check, sample=turn)
-    return storable(reply.prompt), storable(reply.reasoning)
-
-
-async def new_rules(
-    judge: Judge,
-    current: Mapping[str, list[str]],
-    tried: Sequence[Any],
-    failures: Mapping[str, Any],
-    turn: int,
-    labels: set[str],
-) -> tuple[dict[str, list[str]], str]:
-    def check(reply: RuleEdits) -> None:
-        if not 0 < len(reply.edits) <= _MOST_EDITS:
-            raise ValueError(f"give 1 to {_MOST_EDITS} edits")
-        for edit in reply.edits:
-            if edit.label not in labels | current.keys():
-                raise ValueError(f"{edit.label!r} is none of the labels")
-            if edit.action == "add" and not _KEYWORD.fullmatch(edit.keyword[:200].strip()):
-                raise ValueError(f"{edit.keyword!r} is not one to six plain words")
-
-    data = {"current": current, "labels": sorted(labels), **failures}
-    data["already_tried"] = tried[-_EARLIER:]
-    reply = await judge.ask(_RULES_TASK, RuleEdits, data, check=check, sample=turn)
-    rules = {label: list(words) for label, words in current.items()}
-    for edit in reply.edits:
-        keyword = edit.keyword[:200].strip()
-        others = [word for word in rules.get(edit.label, []) if word.lower() != keyword.lower()]
-        if edit.action == "add" or edit.label in rules:
-            rules[edit.label] = others + [keyword] * (edit.action == "add")
-    return rules, storable(reply.reasoning)
+    if case.expected:
+        example["expected"] = dict(case.expected)
+    if case.predicted:
+        example["predicted"] = dict(case.predicted)
+    return example

@@ -1,173 +1,249 @@
-"""Getting the next candidate from a proposer. Nothing here sees more than the tuning part."""
+"""Getting the next candidate from a proposer. Nothing here sees more than the tuning split."""
 
 import copy
 import inspect
 import json
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
+from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, describe_error
-from ragjury._features.failures import FailureAnalysis, analyse_failures
+from ragjury._features.failures import analyse_failures
 from ragjury._features.results import load_results, load_score_vector
 from ragjury._features.tuning import llm_proposer
 from ragjury._features.tuning.config import Proposer, StudyConfig
 from ragjury._features.tuning.trials import Trials
-from ragjury._formatting import format_list, pluralize, short_repr
+from ragjury._formatting import format_list, short_repr
 from ragjury._judge.endpoints import judge_endpoint
 from ragjury._judge.requests import CaseError
 from ragjury._records.case import Case
 from ragjury._records.llm import Judge
 from ragjury._records.run import RunInfo
 from ragjury._records.storable import storable
-from ragjury._records.study import TUNING, Round, Study
+from ragjury._records.study import TUNING, FailureCount, Reason, ReasonKind, Round, Study
 from ragjury._store import runs
 from ragjury._targets import functions
 
 if TYPE_CHECKING:
-    from ragjury._features.tuning.optuna_proposer import Search
+    from ragjury._features.tuning.optuna_proposer import OptunaSearch
 
-_OFFERED = ("parameters", "cases", "failed", "round")
+# A user's function may take any of these.
+_FUNCTION_ARGUMENTS = ("parameters", "cases", "failed", "round")
+# This stands for a cause of failure where none is known.
+_BELOW_AVERAGE = "low"
+_MAX_IDEA_LENGTH = 1_000
 
 
-class NoProposal(Exception):
-    """The message says why."""
+class _NoProposal(Exception):
+    """The proposer has no usable candidate for this round."""
+
+    def __init__(self, reason: Reason) -> None:
+        super().__init__(reason.kind)
+        self.reason = reason
 
 
 @dataclass(frozen=True)
-class _Evidence:
-    """The best round's run on the tuning part. `failed` is by cause."""
+class _BestRun:
+    """What proposers are shown of the best round's run on the tuning split."""
 
-    diagnosis: str
+    round_number: int
     cases: list[Case]
-    failed: dict[str, list[Case]]
+    failed_by_cause: dict[str, list[Case]]
+    diagnosis: FailureCount | None
 
 
 class Proposers:
-    """Making this checks that each proposer can work, before any question is put."""
+    """The proposers of one study, which take their turns in the order of its file.
 
-    def __init__(self, plan: StudyConfig, trials: Trials) -> None:
-        self._plan, self._trials = plan, trials
-        self._searches: dict[int, Search] = {}
-        self._evidence: dict[int, _Evidence] = {}
-        self._functions = {p.function: _loaded(p.function) for p in plan.proposers if p.function}
-        if any(proposer.kind == "llm" for proposer in plan.proposers):
+    Creating this checks that each of them can work, before the target is asked any question.
+    """
+
+    def __init__(self, config: StudyConfig) -> None:
+        self._config = config
+        self._functions = {
+            proposer.function: _load_function(proposer.function)
+            for proposer in config.proposers
+            if proposer.function
+        }
+        if any(proposer.kind == "llm" for proposer in config.proposers):
+            # This raises if no judge is connected.
             judge_endpoint()
+        # By the proposer's position in the file.
+        self._searches: dict[int, OptunaSearch] = {}
+        self._best_run: _BestRun | None = None
 
-    def next_round(self, study: Study) -> Round:
-        number, best, schedule = len(study.rounds), study.best, self._plan.schedule
-        place = schedule[number - 1]
-        proposer, first = self._plan.proposers[place], schedule.index(place) + 1
+    def next_round(self, trials: Trials, study: Study) -> Round:
+        """Return the next round: with new parameters to try, or decided as having no proposal."""
+        number = len(study.rounds)
+        position = self._config.schedule[number - 1]
+        proposer = self._config.proposers[position]
+        first_round = self._config.schedule.index(position) + 1
+        best = study.best
+        best_run = self._load_best_run(trials, study)
         name = proposer.function.rpartition(":")[2] if proposer.function else proposer.kind
-        if best.number not in self._evidence:
-            self._evidence = {best.number: self._gather(self._trials.run(study, best, TUNING))}
-        evidence = self._evidence[best.number]
-        begun = Round(number, name, best.parameters, best.number, diagnosis=evidence.diagnosis)
+        round_ = Round(number, name, best.parameters, best.number, diagnosis=best_run.diagnosis)
+        idea = ""
         try:
             if proposer.kind == "optuna":
-                changes, idea = self._search(study, place, first), ""
+                changes = self._search(trials, study, position, first_round)
             elif proposer.kind == "llm":
-                changes, idea = self._rewrite(study, proposer, evidence, number - first)
+                turn = number - first_round
+                changes, idea = self._ask_model(trials, study, proposer, best_run, turn)
             else:
-                changes, idea = self._call(proposer, begun, evidence), ""
-            parameters = best.parameters | self._checked(proposer, changes)
-            if twin := next((r for r in study.rounds if r.parameters == parameters), None):
-                raise NoProposal(f"It proposed what round {twin.number} has tried.")
-        except NoProposal as cause:
-            return replace(begun, decision="no proposal", reason=storable(str(cause)))
-        return replace(begun, parameters=parameters, idea=idea)
+                changes = self._call_function(proposer, round_, best_run)
+            parameters = best.parameters | self._checked_changes(proposer, changes)
+            _check_untried(study, parameters)
+        except _NoProposal as no_proposal:
+            return replace(round_, decision="no proposal", reason=no_proposal.reason)
+        return replace(round_, parameters=parameters, idea=idea)
 
-    def _gather(self, run: RunInfo) -> _Evidence:
-        workspace = self._trials.workspace
-        found = analyse_failures(workspace, run)
-        objective = load_results(workspace, run)[self._plan.objectives[0]]
-        with workspace.read() as tx:
-            cases = runs.load_cases(tx, runs.output_ids(tx, run))
-            values = load_score_vector(tx, run, objective.source).values
-        # With a metric of the user's own, no cause may be known.
-        sign, usual = 1 if objective.metric.higher_is_better else -1, fmean(values.values())
-        low = [output_id for output_id, value in values.items() if sign * (value - usual) < 0]
-        by_cause = {cause.value: ids for cause, ids in found.outputs.items()}
-        if low and not by_cause:
-            by_cause = {"low": low}
-        failed = {cause: [cases[o] for o in ids] for cause, ids in by_cause.items()}
-        return _Evidence(_diagnosis(found), list(cases.values()), failed)
+    def _load_best_run(self, trials: Trials, study: Study) -> _BestRun:
+        if self._best_run is None or self._best_run.round_number != study.best.number:
+            run = trials.run(study, study.best, TUNING)
+            objective = self._config.objectives[0]
+            self._best_run = _analyse(trials.workspace, study.best, run, objective)
+        return self._best_run
 
-    def _search(self, study: Study, place: int, first: int) -> dict[str, Any]:
-        from ragjury._features.tuning.optuna_proposer import Search
+    def _search(
+        self, trials: Trials, study: Study, position: int, first_round: int
+    ) -> dict[str, Any]:
+        # Imported here, so that only a study that searches loads Optuna.
+        from ragjury._features.tuning.optuna_proposer import OptunaSearch
 
-        if place not in self._searches:
-            proposer = self._plan.proposers[place]
-            rising = [metric.higher_is_better for metric in self._trials.objectives(study)]
-            space, seed = self._plan.open_to(proposer), self._plan.seed + place
-            self._searches[place] = Search(space, rising, proposer.rounds, seed)
-        if (point := self._searches[place].propose(study.rounds, first)) is None:
-            raise NoProposal("Every combination has been tried.")
+        if position not in self._searches:
+            proposer = self._config.proposers[position]
+            self._searches[position] = OptunaSearch(
+                self._config.parameters_of(proposer),
+                trials.objectives(study),
+                rounds=proposer.rounds,
+                first_round=first_round,
+                seed=self._config.seed + position,
+            )
+        point = self._searches[position].propose(study.rounds)
+        if point is None:
+            raise _NoProposal(Reason(ReasonKind.SEARCH_EXHAUSTED))
         return point
 
-    def _rewrite(
-        self, study: Study, proposer: Proposer, evidence: _Evidence, turn: int
+    def _ask_model(
+        self, trials: Trials, study: Study, proposer: Proposer, best_run: _BestRun, turn: int
     ) -> tuple[dict[str, Any], str]:
-        if not evidence.failed:
-            raise NoProposal("No case of the tuning part fails.")
-        editable = list(self._plan.open_to(proposer).items())
+        """Have the model edit one parameter, each in its turn. Return that, and its reasoning."""
+        if not best_run.failed_by_cause:
+            raise _NoProposal(Reason(ReasonKind.NO_FAILING_CASE))
+        editable = list(self._config.parameters_of(proposer).items())
         name, parameter = editable[turn % len(editable)]
         current = study.best.parameters[name]
-        tried = [r.parameters[name] for r in study.rounds if r.parameters[name] != current]
-        given = current, tried, llm_proposer.patterns(evidence.failed, turn), turn
-        labels = {
-            str(label)
-            for case in evidence.cases
-            for expected in case.expected.values()
-            for label in (expected if isinstance(expected, list) else [expected])
-        }
+        values = [round_.parameters[name] for round_ in study.rounds]
+        request = llm_proposer.EditRequest(
+            current=current,
+            tried=[value for value in values if value != current],
+            failed_by_cause=best_run.failed_by_cause,
+            turn=turn,
+        )
 
-        async def ask(_: None, judge: Judge) -> tuple[Any, str]:
+        async def ask(judge: Judge) -> llm_proposer.Proposal:
             if parameter.kind == "prompt":
-                return await llm_proposer.new_prompt(judge, *given)
-            return await llm_proposer.new_rules(judge, *given, labels)
+                return await llm_proposer.propose_prompt(judge, request)
+            return await llm_proposer.propose_rules(judge, request, _labels(best_run.cases))
 
-        said = self._trials.ask_the_judge(study, ask)
-        if isinstance(said, CaseError):
-            raise NoProposal(said)
-        return {name: said[0]}, said[1][:1_000]
+        proposal = trials.ask_judge(study, ask)
+        if isinstance(proposal, CaseError):
+            raise _NoProposal(Reason(ReasonKind.UNUSABLE_REPLY, error=storable(str(proposal))))
+        return {name: proposal.value}, proposal.reasoning[:_MAX_IDEA_LENGTH]
 
-    def _call(self, proposer: Proposer, begun: Round, evidence: _Evidence) -> Any:
+    def _call_function(self, proposer: Proposer, round_: Round, best_run: _BestRun) -> Any:
         function = self._functions[proposer.function or ""]
-        failed = [case for cases in evidence.failed.values() for case in cases]
-        given = (copy.deepcopy(begun.parameters), list(evidence.cases), failed, begun.number)
-        takes = inspect.signature(function).parameters
+        # The function gets copies, which it may change.
+        available = {
+            "parameters": copy.deepcopy(round_.parameters),
+            "cases": list(best_run.cases),
+            "failed": [case for cases in best_run.failed_by_cause.values() for case in cases],
+            "round": round_.number,
+        }
+        accepted = inspect.signature(function).parameters
+        arguments = {name: value for name, value in available.items() if name in accepted}
         try:
-            changes = function(**{k: v for k, v in zip(_OFFERED, given, strict=True) if k in takes})
+            changes = function(**arguments)
         except (Exception, SystemExit) as error:
-            # A fault in the user's code should not use up the study.
+            # A fault in the user's code stops the study, instead of using up its rounds.
+            # The traceback's first frame is this one, and its second is the user's function.
             frame = traceback.extract_tb(error.__traceback__)[:2][-1]
             raise InputError(
                 f"{frame.filename}, line {frame.lineno}: {describe_error(error)}"
             ) from None
         if not changes:
-            raise NoProposal("It had nothing to propose.")
+            raise _NoProposal(Reason(ReasonKind.NOTHING_PROPOSED))
         return changes
 
-    def _checked(self, proposer: Proposer, changes: Any) -> dict[str, Any]:
-        allowed = self._plan.open_to(proposer)
+    def _checked_changes(self, proposer: Proposer, changes: Any) -> dict[str, Any]:
+        allowed = self._config.parameters_of(proposer)
         if not (isinstance(changes, Mapping) and changes.keys() <= allowed.keys()):
             raise InputError(
-                f"A proposal is a dict of {format_list(allowed)}, not {short_repr(changes)}."
+                f"A proposal must be a dict of {format_list(allowed)}, not {short_repr(changes)}."
             )
-        # NumPy's numbers and tuples are fine, as what JSON makes of them.
-        plain = json.loads(json.dumps(dict(changes), default=_as_json))
-        for name, value in plain.items():
+        # Tuples and NumPy's numbers are fine. They become what the parameter file will hold.
+        values: dict[str, Any] = json.loads(json.dumps(dict(changes), default=_json_value))
+        for name, value in values.items():
             try:
                 allowed[name].check(value)
             except ValueError as error:
-                raise NoProposal(f"Its {name} cannot be used: {error}.") from None
-        return dict(plain)
+                message = storable(str(error))
+                reason = Reason(ReasonKind.INVALID_VALUE, parameter=name, error=message)
+                raise _NoProposal(reason) from None
+        return values
 
 
-def _as_json(value: Any) -> Any:
+def _check_untried(study: Study, parameters: dict[str, Any]) -> None:
+    same = [round_.number for round_ in study.rounds if round_.parameters == parameters]
+    if same:
+        raise _NoProposal(Reason(ReasonKind.ALREADY_TRIED, earlier_round=same[0]))
+
+
+def _analyse(workspace: Workspace, best: Round, run: RunInfo, objective: str) -> _BestRun:
+    failures = analyse_failures(workspace, run)
+    diagnosis = None
+    if failures.commonest_cause:
+        diagnosis = FailureCount(failures.failing, failures.checked, failures.commonest_cause.value)
+    outputs_by_cause = {cause.value: ids for cause, ids in failures.outputs.items()}
+    # With a metric of the user's own, no cause may be known.
+    if not outputs_by_cause:
+        outputs_by_cause = _below_average(workspace, run, objective)
+    with workspace.read() as tx:
+        cases = runs.load_cases(tx, runs.output_ids(tx, run))
+    failed_by_cause = {
+        cause: [cases[output_id] for output_id in output_ids]
+        for cause, output_ids in outputs_by_cause.items()
+    }
+    return _BestRun(best.number, list(cases.values()), failed_by_cause, diagnosis)
+
+
+def _below_average(workspace: Workspace, run: RunInfo, objective: str) -> dict[str, list[int]]:
+    """Return the outputs that score worse than the mean on an objective, as if of one cause."""
+    result = load_results(workspace, run)[objective]
+    with workspace.read() as tx:
+        values = load_score_vector(tx, run, result.source).values
+    mean = fmean(values.values())
+    if result.metric.higher_is_better:
+        output_ids = [output_id for output_id, value in values.items() if value < mean]
+    else:
+        output_ids = [output_id for output_id, value in values.items() if value > mean]
+    return {_BELOW_AVERAGE: output_ids} if output_ids else {}
+
+
+def _labels(cases: list[Case]) -> set[str]:
+    """Return every label that any of the cases expects."""
+    labels = set()
+    for case in cases:
+        for expected in case.expected.values():
+            values = expected if isinstance(expected, list) else [expected]
+            labels |= {str(value) for value in values}
+    return labels
+
+
+def _json_value(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
     if hasattr(value, "__fspath__"):
@@ -175,22 +251,14 @@ def _as_json(value: Any) -> Any:
     raise InputError(f"A proposal holds a {type(value).__name__}. Save it, and propose its path.")
 
 
-def _loaded(reference: str) -> Any:
-    function = functions.load(reference)
+def _load_function(reference: str) -> Callable[..., Any]:
+    function: Callable[..., Any] = functions.load(reference)
     try:
         signature = inspect.signature(function)
-        signature.bind(**{name: None for name in _OFFERED if name in signature.parameters})
+        arguments = [name for name in _FUNCTION_ARGUMENTS if name in signature.parameters]
+        signature.bind(**dict.fromkeys(arguments))
     except (TypeError, ValueError):
         raise InputError(
-            f"{short_repr(reference, 200)} must take only {format_list(_OFFERED)}."
+            f"{short_repr(reference, 200)} must take only {format_list(_FUNCTION_ARGUMENTS)}."
         ) from None
     return function
-
-
-def _diagnosis(failures: FailureAnalysis) -> str:
-    """The line of a round's log that says what was failing when it was proposed."""
-    if failures.commonest_cause is None:
-        return ""
-    cause = failures.commonest_cause.replace("_", " ")
-    checked = pluralize(failures.checked, "case")
-    return f"{failures.failing:,} of {checked} fail, most often by “{cause}”."

@@ -1,4 +1,4 @@
-"""Splitting the golden set into the tuning, validation and final parts."""
+"""Splitting the golden set into the tuning, validation and final splits."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,52 +8,70 @@ from ragjury._errors import InputError
 from ragjury._features.tuning.config import StudyConfig
 from ragjury._formatting import pluralize, short_repr
 from ragjury._records.case import Case, CaseRow, plain_question
-from ragjury._records.study import PARTS
+from ragjury._records.study import SPLITS
 from ragjury._store.bulk import digest
 
-# Fewer could not show even a gain on every case.
-_FEWEST = 6
+# With fewer cases, not even a gain on every one of them would be significant.
+_MIN_CASES = 6
 
 
-def split(cases: Sequence[CaseRow], plan: StudyConfig) -> dict[str, list[CaseRow]]:
-    """By a hash, so that another study of these cases leaves the same ones untouched.
+def split_cases(cases: Sequence[CaseRow], config: StudyConfig) -> dict[str, list[CaseRow]]:
+    """Deal the cases into the three splits, in the study's proportions.
 
-    Cases that ask the same, or share the value of `group_by`, stay together.
+    Cases that ask the same question, or share the value of `group_by`, stay together. The order
+    is that of a hash, so that another study of these cases holds out the same ones.
     """
+    groups = _groups_by_hash(cases, config.group_by)
+    *boundaries, _ = (
+        weight * len(cases) / sum(config.split) for weight in accumulate(config.split)
+    )
+    splits: dict[str, list[CaseRow]] = {split: [] for split in SPLITS}
+    placed = 0
+    for _, group in sorted(groups.items()):
+        # A group goes to the split that its middle falls in.
+        middle = placed + len(group) / 2
+        boundaries_passed = sum(middle > boundary for boundary in boundaries)
+        splits[SPLITS[boundaries_passed]] += group
+        placed += len(group)
+
+    for split, members in splits.items():
+        if len(members) < _MIN_CASES:
+            raise InputError(
+                f"The {split} split would have {pluralize(len(members), 'case')}, too few to show "
+                f"a gain. Each split needs {_MIN_CASES}, and hundreds to show a small gain."
+            )
+    return splits
+
+
+def _groups_by_hash(cases: Sequence[CaseRow], group_by: str | None) -> dict[str, list[CaseRow]]:
+    """Return the cases that must stay together, each group under its smallest hash."""
     from scipy.cluster.hierarchy import DisjointSet
 
-    groups, owners = defaultdict(list), defaultdict(set)
+    hashes_by_question = defaultdict(set)
     for case in cases:
-        key = Case(**case).get(plan.group_by) if plan.group_by else _asked(case)
-        if key is None:
-            raise InputError(
-                f"The case {short_repr(case['id'])} has no {short_repr(plan.group_by)} to group by."
-            )
-        owners[_asked(case)].add(digest(str(key)))
-    # Groups that share a question become one.
-    joined = DisjointSet(key for keys in owners.values() for key in keys)
-    for first, *others in owners.values():
+        hashes_by_question[_question(case)].add(_group_hash(case, group_by))
+
+    # Groups that share a question are merged, by union-find.
+    merged = DisjointSet(key for hashes in hashes_by_question.values() for key in hashes)
+    for first, *others in hashes_by_question.values():
         for other in others:
-            joined.merge(first, other)
-    names = {key: min(keys) for keys in joined.subsets() for key in keys}
+            merged.merge(first, other)
+    smallest_hash = {key: min(subset) for subset in merged.subsets() for key in subset}
+
+    groups = defaultdict(list)
     for case in cases:
-        groups[names[min(owners[_asked(case)])]].append(case)
-    ends = [share * len(cases) / sum(plan.split) for share in accumulate(plan.split)]
-    parts: dict[str, list[CaseRow]] = {part: [] for part in PARTS}
-    placed = 0
-    for key in sorted(groups):
-        middle = placed + len(groups[key]) / 2
-        parts[PARTS[sum(middle > end for end in ends[:-1])]] += groups[key]
-        placed += len(groups[key])
-    for part, own in parts.items():
-        if len(own) < _FEWEST:
-            raise InputError(
-                f"The {part} part would have {pluralize(len(own), 'case')}, "
-                "too few to show a gain. "
-                f"Each part needs {_FEWEST}, and hundreds to show a small one."
-            )
-    return parts
+        groups[smallest_hash[_group_hash(case, group_by)]].append(case)
+    return groups
 
 
-def _asked(case: CaseRow) -> str:
+def _group_hash(case: CaseRow, group_by: str | None) -> str:
+    value = Case(**case).get(group_by) if group_by else _question(case)
+    if value is None:
+        raise InputError(
+            f"The case {short_repr(case['id'])} has no {short_repr(group_by)} to group by."
+        )
+    return digest(str(value))
+
+
+def _question(case: CaseRow) -> str:
     return plain_question(case.get("question", ""))

@@ -1,130 +1,97 @@
-"""Where a study stands, for the page, the terminal and its JSON."""
+"""Where a study stands: the data behind its page, its terminal output and its JSON."""
 
-import json
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from ragjury._core.workspace import Workspace, tidy_name
 from ragjury._errors import not_found_error
-from ragjury._formatting import pluralize
 from ragjury._records.job import Job
 from ragjury._records.metric import Metric
-from ragjury._records.study import FINAL, TUNING, Round, Study
+from ragjury._records.study import TUNING, Round, Study
 from ragjury._store import jobs, runs, scores, studies
-
-
-def study_names(workspace: Workspace) -> list[str]:
-    with workspace.read() as tx:
-        return studies.names(tx)
-
-
-def study_named(workspace: Workspace, name: str) -> Study:
-    with workspace.read() as tx:
-        if study := studies.named(tx, tidy_name(name)):
-            return study
-        raise not_found_error("study", name, studies.names(tx))
 
 
 @dataclass(frozen=True)
 class StudyStatus:
+    """A study, with the job that runs it and its objectives' declarations."""
+
     study: Study
     job: Job
     objectives: list[Metric]
 
     @property
-    def state(self) -> str:
+    def state(self) -> Literal["running", "interrupted", "done"]:
+        """Whether the study has ended, and if not, whether a process is working on it."""
         if self.study.outcome:
             return "done"
         return "running" if self.job.state == "running" else "interrupted"
 
     @property
-    def decided(self) -> int:
-        return sum(one.decision not in (None, "start") for one in self.study.rounds)
+    def decided_rounds(self) -> int:
+        """The number of rounds after the start that have a decision."""
+        return sum(round_.decision is not None for round_ in self.study.rounds[1:])
 
     @property
-    def title(self) -> str:
-        name, outcome = self.study.name, self.study.outcome
-        if not outcome:
-            where = f"{self.decided} of {pluralize(self.study.setup.rounds, 'round')}"
-            return f"{name} {'has done' if self.state == 'running' else 'stopped after'} {where}"
-        if outcome.rolled_back:
-            why = ": it did worse on untouched cases" * (outcome.verdict == "worse")
-            return f"{name} was rolled back{why}"
-        gained, lost = (
-            " and ".join(n for n, found in outcome.metrics.items() if found["verdict"] == verdict)
-            for verdict in ("better", "worse")
-        )
-        unseen = "cases that the tuning never saw"
-        unseen = "a final part that was used before" if self.study.setup.is_worn else unseen
-        price = f", and lost some {lost}" * bool(lost)
-        return {
-            "gain": f"{name} gained {gained} on {unseen}{price}",
-            "inconclusive": f"{name} shows no clear gain on {unseen}",
-            "unchanged": f"{name} found nothing better",
-        }[outcome.verdict]
-
-    def __str__(self) -> str:
-        study, outcome = self.study, self.study.outcome
-        accepted = sum(one.decision == "accepted" for one in study.rounds)
-        said = [f"{accepted} of {pluralize(self.decided, 'round')} accepted."] * bool(self.decided)
-        if outcome and outcome.runs:
-            cases = pluralize(
-                study.setup.sizes[FINAL], "case" if study.setup.is_worn else "untouched case"
-            )
-            said.insert(0, f"On {cases}: {outcome.summary}")
-        elif outcome:
-            said = [outcome.summary]
-        elif self.state == "interrupted":
-            said += [self.job.message, "The same command with --resume goes on."]
-        return " ".join(filter(None, said))
+    def accepted_rounds(self) -> int:
+        """The number of rounds that were accepted."""
+        return sum(round_.decision == "accepted" for round_ in self.study.rounds)
 
     @property
-    def front(self) -> list[int]:
-        """The rounds that no other beats on every objective, on the tuning part."""
-        signs = [1 if metric.higher_is_better else -1 for metric in self.objectives]
-        points = {
-            one.number: [sign * value for sign, value in zip(signs, values, strict=False)]
-            for one in self.study.rounds
-            if (values := one.values(TUNING))
-        }
+    def pareto_front(self) -> list[int]:
+        """The numbers of the rounds that no other round dominates on the tuning split."""
+        points = {}
+        for round_ in self.study.rounds:
+            if values := round_.objective_values(TUNING):
+                points[round_.number] = [
+                    value if metric.higher_is_better else -value
+                    for metric, value in zip(self.objectives, values, strict=False)
+                ]
         return [
             number
-            for number, own in points.items()
-            if not any(o != own and all(map(float.__ge__, o, own)) for o in points.values())
+            for number, point in points.items()
+            if not any(_dominates(other, point) for other in points.values())
         ]
 
-    def changes(self, one: Round, since: int | None = None) -> dict[str, tuple[Any, Any]]:
-        """By parameter, before and after. The default is since the round that it had to beat."""
-        before = self.study.rounds[(one.against or 0) if since is None else since].parameters
-        return {k: (before[k], v) for k, v in one.parameters.items() if before[k] != v}
+    def changes(self, round_: Round, since: int | None = None) -> dict[str, tuple[Any, Any]]:
+        """Return the old and the new value of each parameter that a round changes.
 
-    def to_dict(self) -> dict[str, Any]:
-        study = self.study
+        Args:
+            since: The round to compare with. The default is the one that it had to beat.
+        """
+        if since is None:
+            since = round_.against or 0
+        before = self.study.rounds[since].parameters
         return {
-            "study": study.name,
-            "state": self.state,
-            "summary": f"{self.title}. {self}",
-            "gain": bool(study.outcome and study.outcome.verdict == "gain"),
-            "final": study.outcome and asdict(study.outcome),
-            "parameters": study.in_force.parameters,
-            "applied_to": study.setup.apply_to if study.best.number else None,
-            "cases": study.setup.sizes,
-            "pareto_front": self.front,
-            "rounds": [asdict(one) for one in study.rounds],
-            "notes": study.setup.notes,
+            name: (before[name], value)
+            for name, value in round_.parameters.items()
+            if value != before[name]
         }
 
 
-def short_value(value: Any, longest: int) -> str:
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= longest else text[: longest - 1] + "…"
+def _dominates(point: list[float], other: list[float]) -> bool:
+    """Whether a point is at least as high as the other everywhere, and higher somewhere."""
+    return point != other and all(a >= b for a, b in zip(point, other, strict=False))
 
 
-def study_status(workspace: Workspace, study: Study) -> StudyStatus:
+def study_names(workspace: Workspace) -> list[str]:
+    """List the studies' names, oldest first."""
     with workspace.read() as tx:
+        return studies.names(tx)
+
+
+def study_status(workspace: Workspace, name: str) -> StudyStatus:
+    """Load the study of that name, as it stands now."""
+    with workspace.read() as tx:
+        study = studies.named(tx, tidy_name(name))
+        if study is None:
+            raise not_found_error("study", name, studies.names(tx))
         (job,) = jobs.list_jobs(tx, job_id=study.job_id)
-        own = (run for run in runs.list_runs(tx) if run.provenance.get("study") == study.name)
-        first = next(own, None)
-        known = {m.name: m.metric for m in scores.list_metrics(tx, first.id)} if first else {}
-    objectives = [known.get(name, Metric(name, "")) for name in study.setup.objectives]
+        study_runs = (
+            run for run in runs.list_runs(tx) if run.provenance.get("study") == study.name
+        )
+        first_run = next(study_runs, None)
+        stored_metrics = scores.list_metrics(tx, first_run.id) if first_run else []
+    declared = {stored.name: stored.metric for stored in stored_metrics}
+    # Before the first run is stored, an objective is known only by its name.
+    objectives = [declared.get(name, Metric(name, "")) for name in study.setup.objectives]
     return StudyStatus(study, job, objectives)

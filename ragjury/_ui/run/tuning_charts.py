@@ -1,68 +1,108 @@
-"""A study's rounds, drawn. A mark's shape, as well as its colour, tells the decision."""
+"""The charts of a study's rounds. A marker's shape, as well as its colour, shows the decision."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 
 from ragjury._features.tuning import StudyStatus
+from ragjury._records.metric import Metric
 from ragjury._records.study import TUNING, Round
 from ragjury._render.html import COLOURS
 from ragjury._ui.widgets.charts import GREY, draw, escaped
 
-_MARKS = {
+_MARKERS = {
     "start": {"symbol": "square", "color": COLOURS[0], "size": 10},
     "accepted": {"symbol": "star", "color": COLOURS[2], "size": 15},
     "rolled back": {"symbol": "circle-open", "color": GREY, "size": 8},
 }
+_HEIGHT = 290
+_MAX_ROUND_TICKS = 12
 
 
-def _marks(points: Sequence[tuple[Round, float, float]]) -> list[Any]:
-    return [
-        go.Scatter(
-            x=[x for _, x, _ in own],
-            y=[y for *_, y in own],
-            text=[f"Round {one.number}" for one, *_ in own],
-            name=decision,
-            mode="markers",
-            marker=mark,
-            hovertemplate="%{text}: %{y:.3f}<extra></extra>",
-        )
-        for decision, mark in _MARKS.items()
-        if (own := [point for point in points if point[0].decision == decision])
+class _Point(NamedTuple):
+    round: Round
+    x: float
+    y: float
+
+
+def objective_by_round(status: StudyStatus, split: str) -> None:
+    """Draw the first objective's value on a split in each round, with its interval."""
+    study = status.study
+    objective = status.objectives[0].name
+    points = [
+        _Point(round_, x=round_.number, y=values[0])
+        for round_ in study.rounds
+        if (values := round_.objective_values(split))
     ]
-
-
-def _finish(figure: Any, title: str) -> None:
-    figure.update_layout(showlegend=True, legend={"orientation": "h", "y": -0.25})
-    draw(figure, title, "study", 290)
-
-
-def rounds(found: StudyStatus, part: str) -> None:
-    name = found.objectives[0].name
-    points = [(r, r.number, values[0]) for r in found.study.rounds if (values := r.values(part))]
-    figure = go.Figure(_marks(points))
+    figure = go.Figure(_traces_by_decision(points))
     for trace in figure.data:
-        ends = [found.study.rounds[number].scores[part][name] for number in trace.x]
-        above, below = (
-            [abs((end[side] or 0) - (end["value"] or 0)) * (end[side] is not None) for end in ends]
-            for side in ("high", "low")
-        )
-        trace.error_y = {"array": above, "arrayminus": below, "color": GREY, "thickness": 0.7}
-        trace.error_y.width = 0
-    last = found.study.setup.rounds
-    figure.update_xaxes(title="round", range=[-0.5, last + 0.5], dtick=last // 12 + 1)
-    _finish(figure, f"{name} on the {part} part, with 95% intervals")
+        scores = [study.rounds[number].scores[split][objective] for number in trace.x]
+        trace.error_y = {
+            "array": [_distance(score["value"], score["high"]) for score in scores],
+            "arrayminus": [_distance(score["value"], score["low"]) for score in scores],
+            "color": GREY,
+            "thickness": 0.7,
+            "width": 0,
+        }
+    last_round = study.setup.rounds
+    tick_step = last_round // _MAX_ROUND_TICKS + 1
+    figure.update_xaxes(title="round", range=[-0.5, last_round + 0.5], dtick=tick_step)
+    _draw_with_legend(figure, f"{objective} on the {split} split, with 95% intervals")
 
 
-def front(found: StudyStatus) -> None:
-    first, second, *_ = found.objectives
-    points = [(r, v[1], v[0]) for r in found.study.rounds if (v := r.values(TUNING))]
-    edge = sorted((x, y) for one, x, y in points if one.number in found.front)
-    line = go.Scatter(x=[x for x, _ in edge], y=[y for _, y in edge], name="Pareto front")
-    line.update(mode="lines+markers", line={"color": COLOURS[1], "width": 1.5}, marker_size=4)
-    figure = go.Figure([line, *_marks(points)])
-    for update, metric in ((figure.update_yaxes, first), (figure.update_xaxes, second)):
-        way = "higher" if metric.higher_is_better else "lower"
-        update(title=escaped(f"{metric.name} ({way} is better)"))
-    _finish(figure, "The trade-off, on the tuning part")
+def _distance(value: float | None, interval_end: float | None) -> float:
+    if value is None or interval_end is None:
+        return 0
+    return abs(interval_end - value)
+
+
+def pareto_front(status: StudyStatus) -> None:
+    """Draw the first objective against the second, with a line through the Pareto front."""
+    points = [
+        _Point(round_, x=values[1], y=values[0])
+        for round_ in status.study.rounds
+        if (values := round_.objective_values(TUNING))
+    ]
+    front_rounds = status.pareto_front
+    front = sorted((point.x, point.y) for point in points if point.round.number in front_rounds)
+    front_line = go.Scatter(
+        x=[x for x, _ in front],
+        y=[y for _, y in front],
+        name="Pareto front",
+        mode="lines+markers",
+        line={"color": COLOURS[1], "width": 1.5},
+        marker_size=4,
+    )
+    figure = go.Figure([front_line, *_traces_by_decision(points)])
+    figure.update_yaxes(title=_axis_title(status.objectives[0]))
+    figure.update_xaxes(title=_axis_title(status.objectives[1]))
+    _draw_with_legend(figure, "The trade-off, on the tuning split")
+
+
+def _axis_title(metric: Metric) -> str:
+    direction = "higher" if metric.higher_is_better else "lower"
+    return escaped(f"{metric.name} ({direction} is better)")
+
+
+def _traces_by_decision(points: Sequence[_Point]) -> list[Any]:
+    traces = []
+    for decision, marker in _MARKERS.items():
+        decided = [point for point in points if point.round.decision == decision]
+        if decided:
+            trace = go.Scatter(
+                x=[point.x for point in decided],
+                y=[point.y for point in decided],
+                text=[f"Round {point.round.number}" for point in decided],
+                name=decision,
+                mode="markers",
+                marker=marker,
+                hovertemplate="%{text}: %{y:.3f}<extra></extra>",
+            )
+            traces.append(trace)
+    return traces
+
+
+def _draw_with_legend(figure: Any, title: str) -> None:
+    figure.update_layout(showlegend=True, legend={"orientation": "h", "y": -0.25})
+    draw(figure, title, "study", _HEIGHT)

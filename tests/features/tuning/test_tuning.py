@@ -1,3 +1,5 @@
+"""A study applies only what proves better, explains each decision, and survives a kill."""
+
 import json
 import os
 import shutil
@@ -9,11 +11,14 @@ from pathlib import Path
 import pytest
 
 import ragjury
-from ragjury._features.tuning import trials
+from ragjury._core.workspace import open_workspace
+from ragjury._features.tuning import decisions, study_status
 from ragjury._features.tuning.config import read_study_config
 from ragjury._features.tuning.llm_proposer import _placeholders
-from ragjury._features.tuning.splits import split
+from ragjury._features.tuning.splits import split_cases
+from ragjury._features.tuning.trials import Trials
 from ragjury._paths import bundled
+from ragjury._records.study import ReasonKind
 from ragjury._store import jobs
 
 APP = """
@@ -41,6 +46,9 @@ def step(parameters, round):
     steps = [{"level": 6, "careless": True}, {"level": 5}, {"level": 99}, None, {"level": 9}]
     return steps[round - 1]
 
+def leap():
+    return {"level": 6}
+
 def prompted(question, prompt, rules):
     label = next((k for k, words in rules.items() if any(w in question for w in words)), "other")
     return {"answer": "yes" if "agree" in prompt else "no", "predicted_kind": label}
@@ -53,6 +61,7 @@ parameters.level = { start = 1, low = 0, high = 10 }
 parameters.careless = { start = false }
 proposers = [{ kind = "function", function = "app.py:step", rounds = 5 }]
 """
+ONE_STEP = STEPS.replace('app.py:step", rounds = 5', 'app.py:leap"')
 SEARCH = """
 target = "app.py:answer"
 objectives = ["exact_match", "cost_mean"]
@@ -83,31 +92,95 @@ def applied(name="s.json"):
     return json.loads(Path(name).read_text())
 
 
-def decisions(found):
-    return [one["decision"] for one in found["rounds"]]
+def decided(result):
+    return [round_["decision"] for round_ in result["rounds"]]
 
 
 def test_only_what_gains_and_passes_the_gate_is_applied(study, cli, write, database):
     write("s.json", '{"level": 2, "api_key": "sk-secret"}')
     Path("s.json").chmod(0o600)
-    found = cli("tune", study(STEPS), "--json")
-    assert decisions(found) == [
-        *("start", "rolled back", "accepted", "no proposal", "no proposal", "accepted")
+    result = cli("tune", study(STEPS), "--json")
+    assert decided(result) == [
+        "start",
+        "rolled back",
+        "accepted",
+        "no proposal",
+        "no proposal",
+        "accepted",
     ]
     assert "error_rate" in ragjury.load_run("s 1 validation").metrics
-    assert "fails the gate: recall@1" in found["rounds"][1]["reason"]
-    assert (found["gain"], found["final"]["runs"]) == (True, ["s 0 final", "s 5 final"])
+    assert "fails the gate: recall@1" in result["rounds"][1]["reason"]
+    assert (result["gain"], result["final"]["runs"]) == (True, ["s 0 final", "s 5 final"])
     assert applied() == {"level": 9, "api_key": "sk-secret", "careless": False}
-    assert (applied("s.previous.json")["level"], applied("s.rounds.json")) == (5, found)
+    assert (applied("s.previous.json")["level"], applied("s.rounds.json")) == (5, result)
     assert {Path(n).stat().st_mode & 0o777 for n in ("s.json", "s.previous.json")} == {0o600}
-    assert "sk-secret" not in json.dumps(found)
+    assert "sk-secret" not in json.dumps(result)
 
-    ids = [set(ragjury.load_run(f"s 0 {part}").cases().index) for part in found["cases"]]
-    assert ([len(own) for own in ids], len(set.union(*ids))) == ([80, 40, 40], 160)
+    ids = [set(ragjury.load_run(f"s 0 {split}").cases().index) for split in result["cases"]]
+    assert ([len(split_ids) for split_ids in ids], len(set.union(*ids))) == ([80, 40, 40], 160)
     assert "has ended" in cli("tune", "s.toml", status=2).stderr
-    assert cli("tune", "s.toml", "--resume", "--json") == found
+    assert cli("tune", "s.toml", "--resume", "--json") == result
     assert cli("tune", "s.toml", "--roll-back", "--json")["parameters"]["level"] == 2
     assert applied() == {"level": 2, "api_key": "sk-secret", "careless": False}
+
+
+def test_reasons_are_stored_as_values(study):
+    result = ragjury.tune(study(STEPS))
+    stored = study_status(open_workspace(), "s").study
+    reasons = [round_.reason for round_ in stored.rounds]
+    assert [reason.kind for reason in reasons] == [
+        ReasonKind.START,
+        ReasonKind.FAILED_GATE,
+        ReasonKind.GAINED,
+        ReasonKind.INVALID_VALUE,
+        ReasonKind.NOTHING_PROPOSED,
+        ReasonKind.GAINED,
+    ]
+    assert [change.metric.name for change in reasons[1].gate_failure.regressions] == ["recall@1"]
+    assert reasons[3].parameter == "level"
+    assert stored.rounds[1].diagnosis.checked == 80
+    assert "of 80 cases fail" in result["rounds"][1]["diagnosis"]
+    comparison = ragjury.compare("s 0 final", "s 5 final", metrics=["exact_match"])
+    assert result["final"]["metrics"] == comparison["metrics"]
+
+
+@pytest.mark.parametrize(
+    ("criterion", "explanation"),
+    [
+        ('metric = "exact_match", at_least = 0.99', "and should be at least 0.99"),
+        ('metric = "exact_match", at_least = 0, slice.topic = "x"', "'topic'"),
+        ('metric = "human.correct", at_least = 0.5', "No value of 'human.correct'"),
+    ],
+)
+def test_a_round_says_which_criterion_it_fails(study, criterion, explanation):
+    body = f"gate.criteria = [{{ {criterion} }}]" + ONE_STEP
+    reason = ragjury.tune(study(body))["rounds"][1]["reason"]
+    assert "It fails the gate" in reason
+    assert explanation in reason
+
+
+@pytest.mark.parametrize("key", ["min_delta", "least_gain"])
+def test_a_gain_under_the_minimum_does_not_count(study, key):
+    result = ragjury.tune(study(f"{key}.exact_match = 0.9" + ONE_STEP))
+    assert result["rounds"][1]["reason"].startswith("No better on the tuning split: exact_match")
+
+
+def test_a_study_begun_with_the_old_keys_resumes_with_the_new(study, monkeypatch):
+    def with_keys(min_delta, max_error_rate):
+        settings = (
+            f"{min_delta}.exact_match = 0.01\ngate = {{ {max_error_rate} = 0.1, baseline = {{}} }}"
+        )
+        return study(settings + ONE_STEP)
+
+    def fail(*_):
+        raise ragjury.ServiceError("The database is gone.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(decisions, "conclude_study", fail)
+        with pytest.raises(ragjury.ServiceError, match=r"gone.*--resume"):
+            ragjury.tune(with_keys("least_gain", "most_errors"))
+    result = ragjury.tune(with_keys("min_delta", "max_error_rate"), resume=True)
+    assert decided(result) == ["start", "accepted"]
 
 
 def test_a_later_study_is_warned_and_is_not_overwritten(study, cli, write):
@@ -119,13 +192,13 @@ def test_a_later_study_is_warned_and_is_not_overwritten(study, cli, write):
 
 
 def test_groups_and_equal_questions_both_stay_together(study):
-    plan = read_study_config(Path(study('group_by = "user"' + STEPS)))
+    config = read_study_config(Path(study('group_by = "user"' + STEPS)))
     cases = [
         {"id": f"{n}", "question": f"q{n // 4}", "tags": {"user": f"{n // 6}"}} for n in range(240)
     ]
-    parts = split(cases, plan).values()
+    splits = split_cases(cases, config).values()
     for key in (lambda case: case["question"], lambda case: case["tags"]["user"]):
-        assert sum(len(set(map(key, own))) for own in parts) == len(set(map(key, cases)))
+        assert sum(len(set(map(key, split))) for split in splits) == len(set(map(key, cases)))
 
 
 @pytest.mark.parametrize(
@@ -140,8 +213,8 @@ def test_a_prompt_keeps_just_its_placeholders(current, new, is_safe):
     assert (_placeholders(new, current) == _placeholders(current, current)) == is_safe
 
 
-def test_learning_the_tuning_part_by_heart_is_no_gain(study):
-    found = ragjury.tune(
+def test_learning_the_tuning_split_by_heart_is_no_gain(study):
+    result = ragjury.tune(
         study("""
         target = "app.py:by_heart"
         objectives = ["exact_match"]
@@ -149,13 +222,11 @@ def test_learning_the_tuning_part_by_heart_is_no_gain(study):
         proposers = [{ kind = "function", function = "app.py:learn" }]
         """)
     )
-    scores = found["rounds"][1]["scores"]
-    assert [scores[part]["exact_match"]["value"] for part in scores] == [1, 0]
-    assert (decisions(found)[1], found["gain"], Path("s.json").exists()) == (
-        "rolled back",
-        False,
-        False,
-    )
+    scores = result["rounds"][1]["scores"]
+    assert [scores[split]["exact_match"]["value"] for split in scores] == [1, 0]
+    assert decided(result)[1] == "rolled back"
+    assert result["gain"] is False
+    assert not Path("s.json").exists()
     assert set(Path("seen").read_text().split()) == set(
         ragjury.load_run("s 0 tuning").cases().index
     )
@@ -165,14 +236,16 @@ def test_learning_the_tuning_part_by_heart_is_no_gain(study):
 def test_a_parameter_that_does_nothing_is_no_gain(study, monkeypatch, is_fooled):
     """Every trial of this system is a new toss. Fooled, validation accepts each lucky one."""
     if is_fooled:
-        decide = trials.Trials.decided
+        decide_round = decisions.decide_round
 
-        def gullible(self, own, one):
-            one = self.measured(own, decide(self, own, one), "validation")
-            is_lucky = one.values("validation") > own.best.values("validation")
-            return replace(one, decision="accepted") if is_lucky else one
+        def gullible(trials, stored, candidate):
+            candidate = decide_round(trials, stored, candidate)
+            candidate = trials.measure(stored, candidate, "validation")
+            best_values = stored.best.objective_values("validation")
+            is_lucky = candidate.objective_values("validation") > best_values
+            return replace(candidate, decision="accepted") if is_lucky else candidate
 
-        monkeypatch.setattr(trials.Trials, "decided", gullible)
+        monkeypatch.setattr(decisions, "decide_round", gullible)
     accepted = 0
     for seed in range(3):
         body = f"""
@@ -182,29 +255,30 @@ def test_a_parameter_that_does_nothing_is_no_gain(study, monkeypatch, is_fooled)
         parameters.idle = {{ start = 0.5, low = 0, high = 1 }}
         proposers = [{{ kind = "optuna", rounds = 4 }}]
         """
-        found = ragjury.tune(study(body, f"s{seed}"))
-        assert (found["gain"], "gained" in found["summary"]) == (False, False)
-        accepted += decisions(found).count("accepted")
+        result = ragjury.tune(study(body, f"s{seed}"))
+        assert (result["gain"], "gained" in result["summary"]) == (False, False)
+        accepted += decided(result).count("accepted")
     assert bool(accepted) == is_fooled
 
 
-def test_a_loss_on_the_final_part_is_rolled_back(study, monkeypatch):
-    run = trials.Trials.run
+def test_a_loss_on_the_final_split_is_rolled_back(study, monkeypatch):
+    run = Trials.run
 
-    def unlucky(self, own, one, part):
-        is_last = part == "final" and one.number
-        worse = replace(one, parameters=one.parameters | {"careless": True})
-        return run(self, own, worse if is_last else one, part)
+    def unlucky(self, stored, round_, split):
+        if split == "final" and round_.number > 0:
+            round_ = replace(round_, parameters=round_.parameters | {"careless": True})
+        return run(self, stored, round_, split)
 
-    monkeypatch.setattr(trials.Trials, "run", unlucky)
-    found = ragjury.tune(study(STEPS))
-    assert (found["gain"], found["final"]["rolled_back"], applied()["level"]) == (False, True, 1)
+    monkeypatch.setattr(Trials, "run", unlucky)
+    result = ragjury.tune(study(STEPS))
+    assert (result["gain"], result["final"]["rolled_back"], applied()["level"]) == (False, True, 1)
+    assert "fails the gate: recall@1" in result["final"]["summary"]
 
 
-def test_a_killed_study_goes_on_as_if_it_had_not_been(study, cli, monkeypatch):
+def test_a_killed_study_resumes_as_if_it_had_not_been(study, cli, monkeypatch):
     whole = ragjury.tune(study(SEARCH), database="whole.db")
-    tried = [one["parameters"]["level"] for one in whole["rounds"] if one["runs"]]
-    assert (sorted(tried), decisions(whole)[-1]) == (list(range(9)), "no proposal")
+    tried = [round_["parameters"]["level"] for round_ in whole["rounds"] if round_["runs"]]
+    assert (sorted(tried), decided(whole)[-1]) == (list(range(9)), "no proposal")
     assert tried.index(0) in whole["pareto_front"]
     assert applied()["level"] >= 6
     Path("s.json").unlink()
@@ -213,7 +287,7 @@ def test_a_killed_study_goes_on_as_if_it_had_not_been(study, cli, monkeypatch):
     killed = subprocess.run(
         command, env=os.environ | {"DIE_AT": str(tried[5])}, capture_output=True
     )
-    assert (killed.returncode, decisions(applied("s.rounds.json"))[5:]) == (9, [None])
+    assert (killed.returncode, decided(applied("s.rounds.json"))[5:]) == (9, [None])
     monkeypatch.setattr(jobs, "LEASE", jobs.LEASE * 0)
     assert "--resume" in cli("tune", "s.toml", status=2).stderr
     study(SEARCH.replace("high = 8", "high = 9"))
@@ -239,9 +313,9 @@ def test_a_model_edits_the_prompt_and_the_rules_as_data(study, judge):
     """
     with pytest.raises(ragjury.InputError, match=r"budget.*--resume"):
         ragjury.tune(study("budget = 0" + body))
-    found = ragjury.tune(study("budget = 1" + body), resume=True)
+    result = ragjury.tune(study("budget = 1" + body), resume=True)
     assert applied() == {"prompt": "Always agree: {question}", "rules": {"q": ["q"]}}
-    assert found["rounds"][1]["idea"] == "It says no."
+    assert result["rounds"][1]["idea"] == "It says no."
     shown = {e["question"] for c in judge.calls for f in c.given["failures"] for e in f["examples"]}
     assert set() < shown <= set(ragjury.load_run("s 0 tuning").cases()["question"])
 
@@ -250,12 +324,14 @@ def test_a_model_edits_the_prompt_and_the_rules_as_data(study, judge):
     ("old", "new", "cause"),
     [
         ("exact_match", "exact_mach", "Did you mean 'exact_match'"),
-        ("start = 1,", "start = 11,", "no whole number from 0 to 10"),
+        ("start = 1,", "start = 11,", "not a whole number from 0 to 10"),
         ("app.py:step", "app.py:answer", "must take only"),
         ('kind = "function", function = "app.py:step"', 'kind = "llm"', "needs a parameter"),
         ("metrics =", "split = [100, 1, 1]\nmetrics =", "too few"),
         ("metrics =", 'group_by = "topic"\nmetrics =', "no 'topic'"),
         ("metrics =", "metricz =", "no such key"),
+        ("metrics =", "min_delta.mrr = 0\nmetrics =", "not an objective"),
+        ("metrics =", "min_delta = {}\nleast_gain = {}\nmetrics =", "give only one"),
     ],
 )
 def test_a_bad_study_is_refused_before_anything_is_stored(study, cli, old, new, cause):
@@ -267,16 +343,19 @@ def test_the_router_example_runs(write):
     shutil.copytree(bundled("examples", "intent_router"), "router")
     words = {"alarm": "wake ring clock snooze", "weather": "rain sunny wind snow", "oos": "a b c d"}
     rows = [
-        [f"{w} please {n}", k] for k, own in words.items() for w in own.split() for n in range(9)
+        [f"{word} please {n}", intent]
+        for intent, listed in words.items()
+        for word in listed.split()
+        for n in range(9)
     ]
     known = [row for row in rows if row[0].startswith(("wake", "rain"))]
     write("clinc.json", json.dumps({"train": known, "test": rows, "oos_test": []}))
     subprocess.run([sys.executable, "router/prepare.py", "clinc.json"], check=True)
-    found = ragjury.tune("router/study.toml")
-    assert {one["proposer"] for one in found["rounds"]} == {
+    result = ragjury.tune("router/study.toml")
+    assert {round_["proposer"] for round_ in result["rounds"]} == {
         "start",
         "optuna",
         "mine_rules",
         "retrain",
     }
-    assert found["gain"]
+    assert result["gain"]

@@ -1,0 +1,346 @@
+"""The sentences, terminal tables and JSON of a tuning study."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from rich.console import RenderableType
+
+from ragjury._features.compare import MetricDifference
+from ragjury._features.failures import FailureCause
+from ragjury._features.tuning import StudyStatus
+from ragjury._formatting import format_list, pluralize
+from ragjury._records.metric import Metric, format_value
+from ragjury._records.study import (
+    FINAL,
+    TUNING,
+    VALIDATION,
+    GateFailure,
+    MetricChange,
+    MissedThreshold,
+    Outcome,
+    ReasonKind,
+    Round,
+    Study,
+    Unchecked,
+    UncheckedCause,
+)
+from ragjury._render.compare import difference_document, difference_interval, difference_summary
+from ragjury._render.console import Document, plain, table
+from ragjury._render.failures import CAUSE_TEXTS
+from ragjury._statistics.paired import Delta
+
+_MAX_VALUE_LENGTH_IN_TABLE = 30
+# The reasons that need no numbers.
+_PLAIN_REASONS = {
+    ReasonKind.START: "The parameters that the study began with.",
+    ReasonKind.NO_VALUE: "An objective has no value on the tuning split.",
+    ReasonKind.SEARCH_EXHAUSTED: "Every combination has been tried.",
+    ReasonKind.NO_FAILING_CASE: "No case of the tuning split fails.",
+    ReasonKind.NOTHING_PROPOSED: "The proposer had nothing to propose.",
+}
+
+
+# The study as a whole
+
+
+def study_title(status: StudyStatus) -> str:
+    """Say how far a study is, or how it ended."""
+    study = status.study
+    outcome = study.outcome
+    if outcome is None:
+        verb = "has done" if status.state == "running" else "stopped after"
+        planned = pluralize(study.setup.rounds, "round")
+        return f"{study.name} {verb} {status.decided_rounds} of {planned}"
+    if outcome.verdict == "worse":
+        return f"{study.name} was rolled back: it did worse on untouched cases"
+    if outcome.rolled_back:
+        return f"{study.name} was rolled back"
+    if outcome.verdict == "unchanged":
+        return f"{study.name} found nothing better"
+
+    cases = "cases that the tuning never saw"
+    if study.setup.reuses_final_split:
+        cases = "a final split that was used before"
+    if outcome.verdict == "inconclusive":
+        return f"{study.name} shows no clear gain on {cases}"
+    title = f"{study.name} gained {_names_with_verdict(outcome, 'better')} on {cases}"
+    if lost := _names_with_verdict(outcome, "worse"):
+        title += f", and lost some {lost}"
+    return title
+
+
+def _names_with_verdict(outcome: Outcome, verdict: str) -> str:
+    return " and ".join(
+        name for name, change in outcome.metrics.items() if change.verdict == verdict
+    )
+
+
+def study_summary(status: StudyStatus) -> str:
+    """Give the numbers behind a study's title."""
+    study = status.study
+    outcome = study.outcome
+    if outcome and not outcome.runs:
+        return _outcome_summary(study, outcome)
+    sentences = []
+    if outcome:
+        noun = "case" if study.setup.reuses_final_split else "untouched case"
+        cases = pluralize(study.setup.sizes[FINAL], noun)
+        sentences.append(f"On {cases}: {_outcome_summary(study, outcome)}")
+    if status.decided_rounds:
+        decided = pluralize(status.decided_rounds, "round")
+        sentences.append(f"{status.accepted_rounds} of {decided} accepted.")
+    if status.state == "interrupted":
+        if status.job.message:
+            sentences.append(status.job.message)
+        sentences.append("The same command with --resume continues the study.")
+    return " ".join(sentences)
+
+
+def _outcome_summary(study: Study, outcome: Outcome) -> str:
+    if outcome.summary:
+        return outcome.summary
+    if not outcome.runs:
+        if study.best.number == 0:
+            return "No candidate was accepted, so the final split is unused."
+        return "The study was ended before the final split was used."
+    summary = _changes_text(outcome.metrics.values())
+    if outcome.gate_failure:
+        summary += f" {_gate_failure_text(outcome.gate_failure)}"
+    return summary
+
+
+def study_notes(study: Study) -> list[str]:
+    """List the warnings about a study's cases."""
+    setup = study.setup
+    notes = list(setup.notes)
+    if setup.silver_cases:
+        silver = pluralize(setup.silver_cases, "silver case")
+        notes.append(f"The golden set has {silver}, which nobody has approved.")
+    if setup.earlier_studies:
+        notes.append(
+            f"Cases of the final split were used by {format_list(setup.earlier_studies)}. "
+            "If that shaped this study, its final figure is too optimistic."
+        )
+    return notes
+
+
+# A round
+
+
+def last_decision_line(status: StudyStatus) -> str:
+    """Report the round that has just been decided."""
+    round_ = status.study.rounds[-1]
+    heading = f"Round {round_.number} of {status.study.setup.rounds}, {round_.decision}."
+    return f"{heading} {reason_text(status, round_)}"
+
+
+def reason_text(status: StudyStatus, round_: Round) -> str:
+    """Say why a round was decided as it was. It is empty while the round is under way."""
+    reason = round_.reason
+    if reason is None or isinstance(reason, str):
+        return reason or ""
+    match reason.kind:
+        case ReasonKind.GAINED:
+            return f"{_changes_text(reason.changes)} It passes the gate."
+        case ReasonKind.FAILED_GATE if reason.gate_failure:
+            return f"{_changes_text(reason.changes)} {_gate_failure_text(reason.gate_failure)}"
+        case ReasonKind.NO_GAIN_ON_VALIDATION:
+            return f"No clear gain on the validation split: {_changes_text(reason.changes)}"
+        case ReasonKind.NO_GAIN_ON_TUNING:
+            best = status.study.rounds[round_.against or 0]
+            scores = (
+                f"{metric.name} {_score(round_, TUNING, metric)} against "
+                f"{_score(best, TUNING, metric)}"
+                for metric in status.objectives
+            )
+            return f"No better on the tuning split: {'; '.join(scores)}."
+        case ReasonKind.ALREADY_TRIED:
+            return f"Round {reason.earlier_round} has tried these parameters already."
+        case ReasonKind.INVALID_VALUE:
+            return f"The proposed {reason.parameter} cannot be used: {reason.error}."
+        case ReasonKind.TARGET_FAILED | ReasonKind.UNUSABLE_REPLY:
+            return reason.error
+    return _PLAIN_REASONS[reason.kind]
+
+
+def diagnosis_text(round_: Round) -> str:
+    """Say what was failing on the tuning split when a round began, if anything was."""
+    diagnosis = round_.diagnosis
+    if diagnosis is None or isinstance(diagnosis, str):
+        return diagnosis or ""
+    cause = CAUSE_TEXTS[FailureCause(diagnosis.commonest_cause)].title.lower()
+    checked = pluralize(diagnosis.checked, "case")
+    return f"{diagnosis.failing:,} of {checked} fail, most often by “{cause}”."
+
+
+def short_value(value: Any, max_length: int) -> str:
+    """Write a parameter's value, cut to a maximum length."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= max_length else text[: max_length - 1] + "…"
+
+
+def _score(round_: Round, split: str, metric: Metric) -> str:
+    score = round_.scores.get(split, {}).get(metric.name, {})
+    return format_value(score.get("value"), metric)
+
+
+# The evidence of a comparison or of the gate
+
+
+def _as_difference(change: MetricChange) -> MetricDifference:
+    """Rebuild the comparison's result, so that it is worded as `ragjury compare` words it."""
+    if change.base is None or change.candidate is None or change.p is None:
+        return MetricDifference(change.metric, None, change.wins, change.ties, change.losses)
+    return MetricDifference(
+        change.metric,
+        Delta(change.base, change.candidate, change.low, change.high, change.p, change.changed),
+        wins=change.wins,
+        ties=change.ties,
+        losses=change.losses,
+        adjusted_p=change.p if change.adjusted_p is None else change.adjusted_p,
+        tests=change.tests,
+    )
+
+
+def _changes_text(changes: Iterable[MetricChange]) -> str:
+    return "; ".join(_change_text(change) for change in changes) + "."
+
+
+def _change_text(change: MetricChange) -> str:
+    metric = change.metric
+    if change.base is None:
+        return f"{metric.name} has no value"
+    evidence = f"95% interval of the change {difference_interval(_as_difference(change))}"
+    if change.verdict == "inconclusive":
+        # The interval may exclude zero though too few cases changed, or several were compared.
+        evidence += f"; p = {change.adjusted_p:.2f}"
+    before = format_value(change.base, metric)
+    after = format_value(change.candidate, metric)
+    return f"{metric.name} {before} → {after} ({evidence})"
+
+
+def _gate_failure_text(failure: GateFailure) -> str:
+    """Explain the first check that failed, and name the metrics of the others."""
+    checks = [([missed.metric.name], _missed_text(missed)) for missed in failure.missed]
+    checks += [(unchecked.names, _unchecked_text(unchecked)) for unchecked in failure.unchecked]
+    checks += [
+        ([change.metric.name], difference_summary(_as_difference(change)))
+        for change in failure.regressions
+    ]
+    (_, first_explanation), *others = checks
+    sentences = [f"It fails the gate: {first_explanation}"]
+    if other_names := dict.fromkeys(name for names, _ in others for name in names):
+        sentences.append(f"It also fails on {format_list(other_names)}.")
+    if failure.regressions:
+        sentences.append("gate.baseline.tolerance can allow a loss.")
+    return " ".join(sentences)
+
+
+def _missed_text(missed: MissedThreshold) -> str:
+    text = f"{missed.metric.name} is {format_value(missed.value, missed.metric)}"
+    if missed.slice:
+        conditions = " and ".join(f"{tag} is {value}" for tag, value in missed.slice.items())
+        text += f" where {conditions}"
+    side = "at least" if missed.is_minimum else "at most"
+    return f"{text}, and should be {side} {missed.limit:,g}."
+
+
+def _unchecked_text(unchecked: Unchecked) -> str:
+    names = format_list(unchecked.names) or "a metric of quality or speed"
+    match unchecked.cause:
+        case UncheckedCause.INCOMPLETE:
+            return f"Scores of {names} are pending, or too many of them are errors."
+        case UncheckedCause.NO_VALUE:
+            return f"No value of {names} could be measured."
+        case UncheckedCause.LOW_COVERAGE:
+            return f"Too few cases have a value of {names}."
+        case UncheckedCause.UNKNOWN_SLICE:
+            return unchecked.error
+        case UncheckedCause.UNUSABLE_BASELINE:
+            return f"Too few cases have a score of {names} in both runs."
+
+
+# JSON and the terminal
+
+
+def study_document(status: StudyStatus) -> Document:
+    """Build the result of `ragjury tune`."""
+    return Document(study_json(status), _tables(status))
+
+
+def study_json(status: StudyStatus) -> dict[str, Any]:
+    """Build what `--json` prints, which is also the log beside the parameter file."""
+    study = status.study
+    outcome = study.outcome
+    return {
+        "study": study.name,
+        "state": status.state,
+        "summary": f"{study_title(status)}. {study_summary(status)}",
+        "gain": outcome is not None and outcome.verdict == "gain",
+        "final": _outcome_json(study, outcome) if outcome else None,
+        "parameters": study.in_force.parameters,
+        "applied_to": study.setup.apply_to if study.best.number else None,
+        "cases": study.setup.sizes,
+        "pareto_front": status.pareto_front,
+        "rounds": [_round_json(status, round_) for round_ in study.rounds],
+        "notes": study_notes(study),
+    }
+
+
+def _outcome_json(study: Study, outcome: Outcome) -> dict[str, Any]:
+    return {
+        "verdict": outcome.verdict,
+        "summary": _outcome_summary(study, outcome),
+        "metrics": {name: _change_json(change) for name, change in outcome.metrics.items()},
+        "runs": outcome.runs,
+        "rolled_back": outcome.rolled_back,
+    }
+
+
+def _change_json(change: MetricChange) -> dict[str, Any]:
+    document = difference_document(_as_difference(change))
+    # These are taken as they were stored, since an older study lacks what they derive from.
+    document["verdict"] = change.verdict
+    document["detectable"] = change.detectable
+    if change.summary:
+        document["summary"] = change.summary
+    return document
+
+
+def _round_json(status: StudyStatus, round_: Round) -> dict[str, Any]:
+    return {
+        "number": round_.number,
+        "proposer": round_.proposer,
+        "parameters": round_.parameters,
+        "against": round_.against,
+        "idea": round_.idea,
+        "diagnosis": diagnosis_text(round_),
+        "decision": round_.decision,
+        "reason": reason_text(status, round_),
+        "runs": round_.runs,
+        "scores": round_.scores,
+    }
+
+
+def _tables(status: StudyStatus) -> Iterator[RenderableType]:
+    study = status.study
+    yield plain(study_title(status), "bold")
+    yield plain(study_summary(status))
+    for note in study_notes(study):
+        yield plain(f"Note: {note}", "yellow")
+
+    columns = [(metric, split) for metric in status.objectives for split in (TUNING, VALIDATION)]
+    rows = []
+    for round_ in study.rounds:
+        changed = ", ".join(
+            f"{name} = {short_value(value, _MAX_VALUE_LENGTH_IN_TABLE)}"
+            for name, (_, value) in status.changes(round_).items()
+        )
+        scores = [_score(round_, split, metric) for metric, split in columns]
+        decision = round_.decision or "under way"
+        rows.append([round_.number, round_.proposer, decision, changed, *scores])
+    score_headers = [f"{metric.name}\n{split}" for metric, split in columns]
+    yield table(["Round", "Proposer", "Decision", "Changed"], score_headers, rows)
+    if study.best.number:
+        yield plain(f"{study.setup.apply_to} has the parameters of round {study.in_force.number}.")
