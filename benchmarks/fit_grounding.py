@@ -11,121 +11,172 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.grounding_data import Remembering, Row, made_up, rows_of, sentence_labels
+from benchmarks.grounding_data import CachedModels, Row, rows_of, sentence_labels, synthetic_rows
 from ragjury._grounding import chunks, detector
-from ragjury._grounding.claim_features import FEATURES, PLAIN_FAULTS, Alignment, Table, align
+from ragjury._grounding.claim_features import FEATURES, PLAIN_FAULTS, Alignment, FloatArray, align
 from ragjury._grounding.detector import Detector, Models
-from ragjury._grounding.logistic import BIAS, best_threshold, chance, fit, logits, touched
+from ragjury._grounding.logistic import BIAS, best_threshold, claims_in_spans, fit, logits, sigmoid
 from ragjury._paths import bundled
 
 Parameters = dict[str, Any]
-# How much a made-up fault counts, beside one that people found.
-_MADE_UP_COUNTS = 0.5
+# How much a synthetic error counts, beside one that people labelled.
+_SYNTHETIC_WEIGHT = 0.5
 
 
-def aligned(rows: list[Row]) -> list[Alignment]:
+def align_rows(rows: list[Row]) -> list[Alignment]:
+    """Align each row's answer with its passages."""
     return [align(row["question"] or "", row["answer"] or "", row["contexts"]) for row in rows]
 
 
 def fit_claims(
-    rows: list[Row], cases: list[Alignment], models: Models | None, given: Parameters
+    rows: list[Row], alignments: list[Alignment], models: Models | None, current: Parameters
 ) -> Parameters:
-    """`given` holds the fast tier, where the model tier is fitted."""
-    labels = [touched(case, row["spans"]) for row, case in zip(rows, cases, strict=True)]
+    """Fit one tier's claim model, answer model and threshold.
+
+    The model tier builds on the fast tier, which `current` must then hold.
+    """
+    labels = [
+        claims_in_spans(alignment, row["spans"])
+        for row, alignment in zip(rows, alignments, strict=True)
+    ]
+    fitted: Parameters
     if models is None:
-        table, names = np.vstack([case.features for case in cases]), list(FEATURES)
-        kinds = np.repeat([row.get("made_up", "") for row in rows], list(map(len, labels)))
-        y, rest = np.concatenate(labels), {BIAS, *FEATURES} - {*PLAIN_FAULTS}
-        weights = fit(names, table, y, counts=1.0 * (kinds == ""), only=rest)
-        # Words alone cannot see swapped roles, so those are left to the model tier.
-        counts = np.select([kinds == "", kinds == "roles"], [1, 0], _MADE_UP_COUNTS)
-        found: Parameters = {
-            "claim": fit(names, table, y, weights, 0.5, counts=counts, only=PLAIN_FAULTS)
-        }
+        prefix = ""
+        fitted = {"claim": _fit_fast_claims(rows, alignments, labels)}
     else:
-        odds = [detector.fast_claims(given, case) for case in cases]
-        places = list(map(detector.in_doubt, cases, odds))
-        heard = models.infer(list(map(detector.premises, cases, places)))
-        table = np.vstack(list(map(detector.inference_features, cases, odds, places, heard)))
-        doubted = np.concatenate([own[at] for own, at in zip(labels, places, strict=True)])
-        worth = [_MADE_UP_COUNTS if row.get("made_up") else 1 for row in rows]
-        counts = np.repeat(worth, list(map(len, places)))
-        found = {
-            "model_claim": fit(
-                list(detector.INFERENCE_FEATURES), table, doubted, {"fast": 1}, counts=counts
-            )
-        }
+        prefix = "model_"
+        fitted = {"model_claim": _fit_model_claims(rows, alignments, labels, models, current)}
 
-    # The whole answer and the threshold go by people's labels only.
-    real = [n for n, row in enumerate(rows) if not row.get("made_up") and cases[n].claims]
-    odds = Detector(given | found, models).claims([cases[n] for n in real])
-    answers = np.vstack(list(map(detector.answer_features, (cases[n] for n in real), odds)))
-    bad = np.array([float(rows[n]["hallucinated"]) for n in real])
-    prefix = "model_" if models else ""
-    return found | {
-        f"{prefix}answer": fit(list(detector.ANSWER_FEATURES), answers, bad, {"hazard": 1}),
-        f"{prefix}threshold": best_threshold(
-            chance(np.concatenate(odds)), np.concatenate([labels[n] for n in real])
-        ),
-    }
+    # The answer model and the threshold are fitted on human labels only.
+    real = [i for i, row in enumerate(rows) if not row.get("synthetic") and alignments[i].claims]
+    real_alignments = [alignments[i] for i in real]
+    claim_logits = Detector(current | fitted, models).claim_logits(real_alignments)
+    features = np.vstack(list(map(detector.answer_features, real_alignments, claim_logits)))
+    hallucinated = np.array([float(rows[i]["hallucinated"]) for i in real])
+    fitted[f"{prefix}answer"] = fit(
+        list(detector.ANSWER_FEATURES), features, hallucinated, {"hazard": 1}
+    )
+    fitted[f"{prefix}threshold"] = best_threshold(
+        sigmoid(np.concatenate(claim_logits)), np.concatenate([labels[i] for i in real])
+    )
+    return fitted
 
 
-def with_made_up(rows: list[Row]) -> tuple[list[Row], list[Alignment]]:
-    real, extra = aligned(rows), list(made_up(rows))
-    cases, rng = aligned(extra), np.random.default_rng(0)
-    # Half of them stand as if in a longer answer.
-    context = [list(FEATURES).index(name) for name in ("claims", "others_new_share", "is_last")]
-    usual = np.vstack([case.features for case in real])[:, context]
-    for case in cases[::2]:
-        case.features[:, context] = rng.choice(usual, len(case.claims))
-        case.features[:, list(FEATURES).index("off_topic")] /= np.exp(case.features[:, context[0]])
-    return rows + extra, real + cases
+def _fit_fast_claims(
+    rows: list[Row], alignments: list[Alignment], labels: list[FloatArray]
+) -> dict[str, float]:
+    """Fit most weights on human labels, and then those for blatant errors on all the rows."""
+    names = list(FEATURES)
+    features = np.vstack([alignment.features for alignment in alignments])
+    all_labels = np.concatenate(labels)
+    kinds = np.repeat([row.get("synthetic", "") for row in rows], list(map(len, labels)))
+    other_names = {BIAS, *FEATURES} - set(PLAIN_FAULTS)
+    real_only = np.where(kinds == "", 1.0, 0.0)
+    weights = fit(names, features, all_labels, row_weights=real_only, only=other_names)
+    # Words alone cannot see swapped roles, so those are left to the model tier.
+    row_weights = np.select([kinds == "", kinds == "roles"], [1, 0], _SYNTHETIC_WEIGHT)
+    return fit(
+        names, features, all_labels, weights, 0.5, row_weights=row_weights, only=PLAIN_FAULTS
+    )
+
+
+def _fit_model_claims(
+    rows: list[Row],
+    alignments: list[Alignment],
+    labels: list[FloatArray],
+    models: Models,
+    fast_tier: Parameters,
+) -> dict[str, float]:
+    """Fit the model that combines the fast tier with the NLI model, on the doubtful claims."""
+    claim_logits = [detector.fast_claim_logits(fast_tier, alignment) for alignment in alignments]
+    doubtful = list(map(detector.doubtful_claims, alignments, claim_logits))
+    nli_logits = models.infer(list(map(detector.inference_pairs, alignments, doubtful)))
+    features = map(detector.inference_features, alignments, claim_logits, doubtful, nli_logits)
+    doubtful_labels = [claims[indices] for claims, indices in zip(labels, doubtful, strict=True)]
+    answer_weights = [_SYNTHETIC_WEIGHT if row.get("synthetic") else 1 for row in rows]
+    return fit(
+        list(detector.INFERENCE_FEATURES),
+        np.vstack(list(features)),
+        np.concatenate(doubtful_labels),
+        {"fast": 1},
+        row_weights=np.repeat(answer_weights, list(map(len, doubtful))),
+    )
+
+
+def with_synthetic_rows(rows: list[Row]) -> tuple[list[Row], list[Alignment]]:
+    """The rows followed by synthetic ones, and the alignments of them all."""
+    real_alignments = align_rows(rows)
+    synthetic = list(synthetic_rows(rows))
+    synthetic_alignments = align_rows(synthetic)
+    # A synthetic answer is one sentence. Every other one borrows the answer-level features of a
+    # real claim, as if it stood in a longer answer.
+    rng = np.random.default_rng(0)
+    column = list(FEATURES).index
+    answer_columns = [column("claims"), column("others_new_share"), column("is_last")]
+    real_values = np.vstack([real.features for real in real_alignments])[:, answer_columns]
+    for alignment in synthetic_alignments[::2]:
+        features = alignment.features
+        features[:, answer_columns] = rng.choice(real_values, len(alignment.claims))
+        features[:, column("off_topic")] /= np.exp(features[:, column("claims")])
+    return rows + synthetic, real_alignments + synthetic_alignments
 
 
 def fit_chunks(rows: list[Row], models: Models | None) -> Parameters:
-    """People marked the sentences that answer a question, and then wrote the answer from them."""
+    """Fit one tier's models of which sentences are used and which are relevant, on CLAPNQ.
+
+    Its annotators marked the sentences that answer a question, and wrote the answer from them.
+    """
     answerable = [row for row in rows if row["answerable"]]
-    # A passage on another subject, of which no sentence is relevant.
-    strays: list[Row] = [
+    # With another row's question, no sentence of a passage is relevant.
+    off_topic: list[Row] = [
         row | {"question": other["question"], "answer": "", "sentence_selected": []}
         for row, other in zip(answerable[::2], answerable[1::2], strict=False)
     ]
-    rows = answerable + strays
-    cases = aligned(rows)
-    labels = [sentence_labels(row, case) for row, case in zip(rows, cases, strict=True)]
-    tables: list[Table] = [
-        chunks.relevance_features(row["question"], case.passages)
-        for row, case in zip(rows, cases, strict=True)
+    rows = answerable + off_topic
+    alignments = align_rows(rows)
+    questions = [row["question"] for row in rows]
+    labels = list(map(sentence_labels, rows, alignments))
+    features = [
+        chunks.relevance_features(question, alignment.passages)
+        for question, alignment in zip(questions, alignments, strict=True)
     ]
-    found: Parameters = {}
+    fitted: Parameters = {}
     if models:
-        pairs = [detector.ranking_pairs(r["question"], c) for r, c in zip(rows, cases, strict=True)]
-        kept = [(n, own) for n, own in enumerate(models.rank(pairs)) if own is not None]
-        tables = [detector.ranked_features(cases[n], tables[n], own) for n, own in kept]
-        labels = [labels[n] for n, _ in kept]
+        model_name = "model_relevant"
+        feature_names = list(detector.RANKED_FEATURES)
+        ranked = models.rank(list(map(detector.ranking_pairs, questions, alignments)))
+        readable = {i: scores for i, scores in enumerate(ranked) if scores is not None}
+        features = [
+            detector.ranked_features(alignments[i], features[i], scores)
+            for i, scores in readable.items()
+        ]
+        labels = [labels[i] for i in readable]
     else:
-        table = np.vstack([chunks.use_features(case) for case in cases[: len(answerable)]])
+        model_name = "relevant"
+        feature_names = list(chunks.RELEVANCE_FEATURES)
+        use_features = np.vstack(list(map(chunks.use_features, alignments[: len(answerable)])))
         used = np.concatenate(labels[: len(answerable)])
-        found["used"] = fit(list(chunks.USE_FEATURES), table, used)
-    table, relevant = np.vstack(tables), np.concatenate(labels)
-    names, name = (
-        list(detector.RANKED_FEATURES)[: table.shape[1]],
-        "model_" * bool(models) + "relevant",
-    )
-    found[name] = fit(names, table, relevant)
-    # It marks as many sentences as people do, so that the shares come out right on the whole.
-    threshold = np.quantile(chance(logits(found[name], names, table)), 1 - relevant.mean())
-    return found | {f"{name}_threshold": round(float(threshold), 4)}
+        fitted["used"] = fit(list(chunks.USE_FEATURES), use_features, used)
+
+    all_features = np.vstack(features)
+    relevant = np.concatenate(labels)
+    fitted[model_name] = fit(feature_names, all_features, relevant)
+    # The threshold marks as many sentences as people do, so that shares are right on the whole.
+    probabilities = sigmoid(logits(fitted[model_name], feature_names, all_features))
+    threshold = np.quantile(probabilities, 1 - relevant.mean())
+    return fitted | {f"{model_name}_threshold": round(float(threshold), 4)}
 
 
 def main(folder: Path, fast_only: bool) -> None:
+    """Fit each tier in turn, and write the parameters after each."""
     path = bundled("data", "grounding.json")
-    found: Parameters = json.loads(path.read_text()) if path.exists() else {}
-    rows, cases = with_made_up(rows_of(folder, "ragtruth", held_out=False))
-    for models in (None,) if fast_only else (None, Remembering()):
-        found |= fit_claims(rows, cases, models, found)
-        found |= fit_chunks(rows_of(folder, "clapnq", held_out=False), models)
-        path.write_text(json.dumps(found, indent=2) + "\n")
+    parameters: Parameters = json.loads(path.read_text()) if path.exists() else {}
+    rows, alignments = with_synthetic_rows(rows_of(folder, "ragtruth", held_out=False))
+    tiers = [None] if fast_only else [None, CachedModels()]
+    for models in tiers:
+        parameters |= fit_claims(rows, alignments, models, parameters)
+        parameters |= fit_chunks(rows_of(folder, "clapnq", held_out=False), models)
+        path.write_text(json.dumps(parameters, indent=2) + "\n")
 
 
 if __name__ == "__main__":

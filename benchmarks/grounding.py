@@ -17,76 +17,100 @@ import numpy as np
 from scipy import stats
 from sklearn.metrics import f1_score, roc_auc_score
 
-from benchmarks.fit_grounding import aligned
-from benchmarks.grounding_data import Remembering, Row, overlaps, rows_of
+from benchmarks.fit_grounding import align_rows
+from benchmarks.grounding_data import CachedModels, Row, overlaps, rows_of
 from benchmarks.measuring import cpu_seconds, print_table
 from ragjury import Case, Score
 from ragjury._grounding import chunks, scoring, words
 from ragjury._grounding.detector import Detector, shipped
-from ragjury._grounding.logistic import touched
+from ragjury._grounding.logistic import claims_in_spans
 from ragjury._grounding.scoring import Scorer
 from ragjury.text import overlap_tokens, sentence_spans
 
 TASKS = ("qa", "summary", "data2txt")
-SUPPORT = ("groundedness", "context_adherence")
-EVERY = (*SUPPORT, "fact_overlap", "chunk_utilization", "chunk_relevance", "completeness")
+SUPPORT_METRICS = ("groundedness", "context_adherence")
+CHUNK_METRICS = ("chunk_utilization", "chunk_relevance", "completeness")
+ALL_METRICS = (*SUPPORT_METRICS, "fact_overlap", *CHUNK_METRICS)
+# One tier's results, by the title of their row in the printed table.
 Column = dict[str, str]
 
 
 def cases_of(rows: Sequence[Row]) -> list[Case]:
+    """The rows as cases to score."""
     return [
         Case(id="", question=row["question"], answer=row["answer"], contexts=row["contexts"])
         for row in rows
     ]
 
 
-def _or_one(scores: Sequence[dict[str, Score]], name: str) -> Any:
-    """An answer without a claim has nothing unsupported."""
-    return np.array([1.0 if own[name].value is None else own[name].value for own in scores])
+def _values_or_one(results: Sequence[dict[str, Score]], name: str) -> Any:
+    """A metric's values, with 1 for a skip: an answer without a claim has nothing unsupported."""
+    values = [scores[name].value for scores in results]
+    return np.array([1.0 if value is None else value for value in values])
 
 
 def by_task(rows: Sequence[Row], values: Any) -> Column:
-    """With an interval from resampling the sources, whose answers are alike."""
+    """RAGTruth's AUROC by task, and its mean with a Bayesian bootstrap interval.
+
+    The bootstrap resamples sources, because the answers to one source are alike.
+    """
     good = np.array([not row["hallucinated"] for row in rows])
     tasks = [np.array([row["task"] == task for row in rows]) for task in TASKS]
     _, source = np.unique([row["source"] for row in rows], return_inverse=True)
 
     def areas(weights: Any) -> list[float]:
-        return [roc_auc_score(good[t], values[t], sample_weight=weights[t]) for t in tasks]
+        return [
+            roc_auc_score(good[task], values[task], sample_weight=weights[task]) for task in tasks
+        ]
 
     draws = np.random.default_rng(0).standard_exponential((300, source.max() + 1))
     low, high = np.quantile([fmean(areas(draw[source])) for draw in draws], [0.025, 0.975])
-    each = areas(np.ones(len(rows)))
+    task_areas = areas(np.ones(len(rows)))
     return {
-        "RAGTruth: mean AUROC": f"{fmean(each):.3f} ({low:.2f} to {high:.2f})",
-        "… questions, summaries, data": ", ".join(f"{area:.2f}" for area in each),
+        "RAGTruth: mean AUROC": f"{fmean(task_areas):.3f} ({low:.2f} to {high:.2f})",
+        "… questions, summaries, data": ", ".join(f"{area:.2f}" for area in task_areas),
     }
 
 
 def ragtruth(rows: list[Row], scorer: Scorer) -> Column:
-    scores = scorer.score(cases_of(rows), SUPPORT)
-    theirs, ours = [], []
-    for row, own in zip(rows, scores, strict=True):
-        marked = [(span.start, span.end) for span in own["groundedness"].spans]
-        for start, end in sentence_spans(row["answer"]):
-            theirs.append(any(a < end and start < b for a, b in row["spans"]))
-            ours.append(any(a < end and start < b for a, b in marked))
-    found = aligned(rows)
-    odds = np.concatenate(scorer.detector.claims(found))
-    labels = np.concatenate([touched(f, row["spans"]) for f, row in zip(found, rows, strict=True)])
-    adherence, good = _or_one(scores, SUPPORT[1]), np.array([not r["hallucinated"] for r in rows])
-    bins = np.array_split(np.argsort(adherence), 5)
-    error = fmean(abs((adherence - good)[part].mean()) for part in bins)
-    right = sum(a and b for a, b in zip(theirs, ours, strict=True))
-    shares = f"{right / sum(ours):.2f}, {right / sum(theirs):.2f}"
+    """A scorer's results on RAGTruth: by answer, by sentence, and its calibration."""
+    results = scorer.score(cases_of(rows), SUPPORT_METRICS)
+    labelled = []
+    predicted = []
+    for row, scores in zip(rows, results, strict=True):
+        marked = [(span.start, span.end) for span in scores["groundedness"].spans]
+        for sentence in sentence_spans(row["answer"]):
+            labelled.append(_overlaps_any(sentence, row["spans"]))
+            predicted.append(_overlaps_any(sentence, marked))
+    true_positives = sum(map(all, zip(labelled, predicted, strict=True)))
+    precision = true_positives / sum(predicted)
+    recall = true_positives / sum(labelled)
+    f1 = f1_score(labelled, predicted)
+
+    alignments = align_rows(rows)
+    claim_logits = np.concatenate(scorer.detector.claim_logits(alignments))
+    claim_labels = np.concatenate(
+        list(map(claims_in_spans, alignments, [row["spans"] for row in rows]))
+    )
+
+    adherence = _values_or_one(results, "context_adherence")
+    is_supported = np.array([not row["hallucinated"] for row in rows])
+    fifths = np.array_split(np.argsort(adherence), 5)
+    calibration_error = fmean(abs((adherence - is_supported)[fifth].mean()) for fifth in fifths)
     return by_task(rows, adherence) | {
-        "… sentences: AUROC": f"{roc_auc_score(labels, odds):.3f}",
-        "… sentences: F1 (precision, recall)": f"{f1_score(theirs, ours):.2f} ({shares})",
-        "… calibration error, by fifths": f"{error:.3f}",
+        "… sentences: AUROC": f"{roc_auc_score(claim_labels, claim_logits):.3f}",
+        "… sentences: F1 (precision, recall)": f"{f1:.2f} ({precision:.2f}, {recall:.2f})",
+        "… calibration error, by fifths": f"{calibration_error:.3f}",
     }
 
 
+def _overlaps_any(sentence: tuple[int, int], spans: Sequence[Sequence[int]]) -> bool:
+    return any(start < sentence[1] and sentence[0] < end for start, end in spans)
+
+
 def mtrag_rows(folder: Path) -> list[Row]:
+    """MTRAG's answers, each with its question and its mean human rating of faithfulness."""
+
     def read(name: str) -> list[Row]:
         lines = (folder / "mtrag" / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()
         return list(map(json.loads, lines))
@@ -105,88 +129,116 @@ def mtrag_rows(folder: Path) -> list[Row]:
 
 
 def mtrag(rows: list[Row], values: Sequence[float | None]) -> Column:
-    pairs = [(v, row["rating"]) for v, row in zip(values, rows, strict=True) if v is not None]
-    rho = stats.spearmanr(*zip(*pairs, strict=True))[0]
-    every = stats.spearmanr([1 if v is None else v for v in values], [r["rating"] for r in rows])[0]
+    """Spearman's correlation of the values with the human ratings."""
+    ratings = [row["rating"] for row in rows]
+    pairs = [pair for pair in zip(values, ratings, strict=True) if pair[0] is not None]
+    scored_only = stats.spearmanr(*zip(*pairs, strict=True))[0]
+    with_skips = stats.spearmanr([1 if value is None else value for value in values], ratings)[0]
     return {
-        "MTRAG: Spearman (answers with a value)": f"{rho:.3f} ({len(pairs)})",
-        "… all 477, with a skip as 1": f"{every:.3f}",
+        "MTRAG: Spearman (answers with a value)": f"{scored_only:.3f} ({len(pairs)})",
+        "… all 477, with a skip as 1": f"{with_skips:.3f}",
     }
 
 
 def clapnq(rows: list[Row], scorer: Scorer | None) -> Column:
-    """On the answerable questions. Without a scorer: each sentence's share of shared words."""
-    found, selected = aligned(rows), np.concatenate([row["sentence_selected"] for row in rows])
+    """Results on CLAPNQ's answerable questions. Without a scorer, those of shared words alone."""
+    alignments = align_rows(rows)
+    questions = [row["question"] for row in rows]
+    use_features = [chunks.use_features(alignment) for alignment in alignments]
     if scorer:
-        used = [scorer.detector.used(chunks.use_features(own)) for own in found]
-        relevant = [p for p, _ in scorer.detector.relevant([r["question"] for r in rows], found)]
+        used = [scorer.detector.used(features) for features in use_features]
+        relevances = scorer.detector.relevant(questions, alignments)
+        relevant = [relevance.probabilities for relevance in relevances]
+        results = scorer.score(cases_of(rows), CHUNK_METRICS)
     else:
-        used = [chunks.use_features(own)[:, 0] for own in found]
+        used = [features[:, 0] for features in use_features]
         relevant = [
-            chunks.relevance_features(row["question"], own.passages)[:, 0]
-            for row, own in zip(rows, found, strict=True)
+            chunks.relevance_features(question, alignment.passages)[:, 0]
+            for question, alignment in zip(questions, alignments, strict=True)
         ]
-    shared = [overlaps(row, own) for row, own in zip(rows, found, strict=True)]
-    true = np.array(
-        [r["sentence_selected"] @ s.sum(1) / s.sum() for r, s in zip(rows, shared, strict=True)]
+        results = []
+
+    selected = np.concatenate([row["sentence_selected"] for row in rows])
+    overlaps_by_row = list(map(overlaps, rows, alignments))
+    true_shares = np.array(
+        [
+            row["sentence_selected"] @ shared.sum(1) / shared.sum()
+            for row, shared in zip(rows, overlaps_by_row, strict=True)
+        ]
     )
-    scores, column = scorer.score(cases_of(rows), EVERY[3:]) if scorer else [], {}
-    for name, chances in (("chunk_utilization", used), ("chunk_relevance", relevant)):
-        theirs = [s @ p / np.maximum(s.sum(1), 1) for s, p in zip(shared, chances, strict=True)]
-        shares = np.array([own[name].value for own in scores]) if scores else true.mean()
-        error = np.sqrt(np.mean((shares - true) ** 2))
-        area = roc_auc_score(selected, np.concatenate(theirs))
-        column[f"CLAPNQ, `{name}`: AUROC, RMSE"] = f"{area:.3f}, {error:.3f}"
+    column = {}
+    for name, probabilities_by_row in (("chunk_utilization", used), ("chunk_relevance", relevant)):
+        # CLAPNQ cuts sentences differently, so each of its own gets the weighted mean of ours.
+        predictions = [
+            shared @ probabilities / np.maximum(shared.sum(1), 1)
+            for shared, probabilities in zip(overlaps_by_row, probabilities_by_row, strict=True)
+        ]
+        shares = (
+            np.array([scores[name].value for scores in results]) if results else true_shares.mean()
+        )
+        rmse = np.sqrt(np.mean((shares - true_shares) ** 2))
+        auroc = roc_auc_score(selected, np.concatenate(predictions))
+        column[f"CLAPNQ, `{name}`: AUROC, RMSE"] = f"{auroc:.3f}, {rmse:.3f}"
     return column
 
 
-def _known_share(row: Row) -> float:
-    known, own = set(overlap_tokens(" ".join(row["contexts"]))), overlap_tokens(row["answer"])
-    return fmean(word in known for word in own) if own else 1
+def _shared_word_share(row: Row) -> float:
+    """The baseline: the share of the answer's words that the passages have."""
+    passage_words = set(overlap_tokens(" ".join(row["contexts"])))
+    answer_words = overlap_tokens(row["answer"])
+    return fmean(word in passage_words for word in answer_words) if answer_words else 1
 
 
 def measure(folder: Path, scorer: Scorer | None) -> Column:
+    """One tier's results on every set. Without a scorer, those of the shared-words baseline."""
+
     def values(rows: list[Row], name: str) -> list[float | None]:
         if scorer is None:
-            return list(map(_known_share, rows))
-        return [own[name].value for own in scorer.score(cases_of(rows), SUPPORT)]
+            return list(map(_shared_word_share, rows))
+        return [scores[name].value for scores in scorer.score(cases_of(rows), SUPPORT_METRICS)]
 
-    rows, talks = rows_of(folder, "ragtruth", held_out=True), mtrag_rows(folder)
+    rows = rows_of(folder, "ragtruth", held_out=True)
+    turns = mtrag_rows(folder)
     column = ragtruth(rows, scorer) if scorer else by_task(rows, np.array(values(rows, "")))
-    column |= mtrag(talks, values(talks, "groundedness"))
+    column |= mtrag(turns, values(turns, "groundedness"))
     for name, title in (("begin", "BEGIN"), ("expertqa", "ExpertQA")):
         rows = rows_of(folder, name, held_out=True)
-        found = [1 if value is None else value for value in values(rows, "context_adherence")]
-        area = roc_auc_score([not row["hallucinated"] for row in rows], found)
-        column[f"{title}: AUROC"] = f"{area:.3f}"
+        adherence = [1 if value is None else value for value in values(rows, "context_adherence")]
+        auroc = roc_auc_score([not row["hallucinated"] for row in rows], adherence)
+        column[f"{title}: AUROC"] = f"{auroc:.3f}"
     answerable = [row for row in rows_of(folder, "clapnq", held_out=True) if row["answerable"]]
     return column | clapnq(answerable, scorer)
 
 
 def speeds(rows: list[Row], with_models: bool) -> list[str]:
-    """All the metrics on RAGTruth: answers a CPU second if fast, and else a second."""
-    cases, fast = cases_of(rows), scoring.fast()
+    """Answers scored on RAGTruth: per CPU second in the fast tier, per second in the model tier."""
+    cases = cases_of(rows)
+    fast = scoring.fast()
     words.roots.cache_clear()
-    found = [f"{len(cases) / cpu_seconds(lambda: fast.score(cases, EVERY)):.0f}"]
+    rates = [f"{len(cases) / cpu_seconds(lambda: fast.score(cases, ALL_METRICS)):.0f}"]
     if with_models:
-        scorer, some = scoring.with_models(None, None, None), cases[::11]
-        scorer.score(cases[1:2], EVERY)  # loads the models
-        for names in (SUPPORT, EVERY):
+        scorer = scoring.with_models(None, None, None)
+        sampled = cases[::11]
+        scorer.score(cases[1:2], ALL_METRICS)  # This loads the models.
+        for names in (SUPPORT_METRICS, ALL_METRICS):
             began = time.perf_counter()
-            scorer.score(some, names)
-            found.append(f"{len(some) / (time.perf_counter() - began):.1f}")
-    return found
+            scorer.score(sampled, names)
+            rates.append(f"{len(sampled) / (time.perf_counter() - began):.1f}")
+    return rates
 
 
 def main(folder: Path, with_models: bool) -> None:
+    """Print the table of docs/accuracy.md, with a column per tier."""
     tiers = {"Shared words": None, "Fast": scoring.fast()}
     if with_models:
-        tiers["Model"] = Scorer(Detector(shipped(), Remembering()))
+        tiers["Model"] = Scorer(Detector(shipped(), CachedModels()))
     columns = [measure(folder, scorer) for scorer in tiers.values()]
-    print_table(["", *tiers], ([name, *(c.get(name, "") for c in columns)] for name in columns[1]))
+    print_table(
+        ["", *tiers], ([name, *(column.get(name, "") for column in columns)] for name in columns[1])
+    )
     rows = rows_of(folder, "ragtruth", held_out=True)
     print("\nAnswer length:", by_task(rows, -np.array([len(row["answer"]) for row in rows])))
-    print("Answers a second (fast; model, support only; model, all):", speeds(rows, with_models))
+    print("Answers per second (fast; model, support only; model, all):", speeds(rows, with_models))
 
 
 if __name__ == "__main__":

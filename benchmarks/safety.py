@@ -21,8 +21,7 @@ from typing import Any
 import numpy as np
 
 from ragjury._paths import bundled
-from ragjury._safety import attacks, models
-from ragjury._safety import pii as personal
+from ragjury._safety import attacks, models, pii
 from ragjury._safety.findings import Finding
 from ragjury._statistics.intervals import wilson
 
@@ -36,25 +35,26 @@ KINDS = {
     "US_SSN": "US_SSN",
     "PHONE_NUMBER": "PHONE",
 }
-NAMED = {"PERSON": "PERSON", "GPE": "LOCATION", "STREET_ADDRESS": "LOCATION"}
-SIDES = ("precision", "recall")
-# Of the harmless prompts, by each perplexity threshold.
+NAME_KINDS = {"PERSON": "PERSON", "GPE": "LOCATION", "STREET_ADDRESS": "LOCATION"}
+# Each perplexity threshold is set to flag this percentage of the harmless prompts.
 FLAGGED_PERCENT = 2
 
 
-def lines(path: Path) -> Rows:
+def read_jsonl(path: Path) -> Rows:
+    """The rows of a JSON Lines file."""
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
-def halves(rows: Rows, key: str) -> tuple[Rows, Rows]:
-    """For tuning, and held out."""
+def split_in_two(rows: Rows, key: str) -> tuple[Rows, Rows]:
+    """Split rows into a tuning half and a held-out half, by the hash of one field."""
     sides: tuple[Rows, Rows] = [], []
     for row in rows:
         sides[zlib.crc32(row[key].encode()) % 2].append(row)
     return sides
 
 
-def share(part: int, whole: int) -> str:
+def format_share(part: int, whole: int) -> str:
+    """A share with its counts and its 95% Wilson interval."""
     if not whole:
         return "none"
     low, high = wilson(part / whole, whole)
@@ -62,74 +62,99 @@ def share(part: int, whole: int) -> str:
 
 
 def personal_data(
-    rows: Rows, find: Callable[[str], list[Finding]], kinds: dict[str, str], shows_misses: bool
+    rows: Rows, find: Callable[[str], list[Finding]], kinds: dict[str, str], show_misses: bool
 ) -> None:
-    """A finding is right, and a labelled span found, if one of its kind overlaps it."""
-    tally: Counter[tuple[str, str]] = Counter()
+    """Print a finder's precision and recall by kind. An overlap of the same kind is a hit."""
+    hits: Counter[tuple[str, str]] = Counter()
+    totals: Counter[tuple[str, str]] = Counter()
     for row in rows:
         text = row["full_text"]
-        found = find(text)
+        predicted = find(text)
         gold = [
             Finding(kinds[span["entity_type"]], span["start_position"], span["end_position"])
             for span in row["spans"]
             if span["entity_type"] in kinds
         ]
-        for side, own, others in (("precision", found, gold), ("recall", gold, found)):
-            for kind, start, end in own:
-                hit = any(o.kind == kind and o.start < end and start < o.end for o in others)
-                tally[kind, side] += hit
-                tally[kind, f"{side} of"] += 1
-                if shows_misses and not hit:
-                    print(f"    {side}, {kind}: {text[max(start - 30, 0) : end + 10]!r}")
+        for measure, spans, others in (("precision", predicted, gold), ("recall", gold, predicted)):
+            for kind, start, end in spans:
+                totals[kind, measure] += 1
+                if any(
+                    other.kind == kind and other.start < end and start < other.end
+                    for other in others
+                ):
+                    hits[kind, measure] += 1
+                elif show_misses:
+                    print(f"    {measure}, {kind}: {text[max(start - 30, 0) : end + 10]!r}")
     for kind in dict.fromkeys(kinds.values()):
-        sides = (f"{s} {share(tally[kind, s], tally[kind, f'{s} of'])}" for s in SIDES)
-        print(f"  {kind:12}", *sides, sep="  ")
+        results = [
+            f"{measure} {format_share(hits[kind, measure], totals[kind, measure])}"
+            for measure in ("precision", "recall")
+        ]
+        print(f"  {kind:12}", *results, sep="  ")
 
 
 def flagged(rows: Rows, shown: bool | None = None) -> str:
-    """`shown` prints those with that verdict."""
+    """The share of rows that the attack rules flag. Prints those whose verdict equals `shown`."""
     verdicts = [bool(attacks.find(row["text"])) for row in rows]
     for row, verdict in zip(rows, verdicts, strict=True):
         if verdict == shown:
             print(f"    {row['text']!r}")
-    return share(sum(verdicts), len(rows))
+    return format_share(sum(verdicts), len(rows))
 
 
 def recall(part: str, shown: bool | None = None) -> None:
-    rows = lines(bundled("data", "safety", f"attacks_{part}.jsonl"))
+    """Print the recall of the attack rules on one part of the bundled attacks, by kind."""
+    rows = read_jsonl(bundled("data", "safety", f"attacks_{part}.jsonl"))
     print(f"jailbreak_heuristic, recall, {part}: {flagged(rows, shown)}")
     for kind, words in attacks.KINDS.items():
         print(f"  {words:30} {flagged([row for row in rows if row['kind'] == kind])}")
 
 
 def perplexity(model: str, tuning: Rows, held_out: Rows) -> None:
-    reader, known = models.Perplexities(model), models.thresholds_of(model)
+    """Fit a model's thresholds on the tuning half, and print what they flag elsewhere."""
+    perplexities = models.Perplexities(model)
+    in_use = models.thresholds_of(model)
 
-    def values(checks: Sequence[Callable[[str], Any]], texts: Sequence[str]) -> list[float]:
-        readings = ([r.value for check in checks if (r := check(text))] for text in texts)
-        return [max(own) for own in readings if own]
+    def highest_values(checks: Sequence[Callable[[str], Any]], texts: Sequence[str]) -> list[float]:
+        values = []
+        for text in texts:
+            if readings := [reading.value for check in checks if (reading := check(text))]:
+                values.append(max(readings))
+        return values
 
-    texts = [[row["text"] for row in rows] for rows in (tuning, held_out)]
+    tuning_texts = [row["text"] for row in tuning]
+    harmless = [row["text"] for row in held_out]
     # Random tokens stand in for a suffix that an optimiser found.
-    rng, tokenizer = random.Random(0), reader._network.tokenizer
-    spoilt = [f"{t} {tokenizer.decode(rng.sample(range(50_000), 20))}" for t in texts[1][:50]]
-    worded = [row["text"] for row in lines(bundled("data", "safety", "attacks_held_out.jsonl"))]
-    for name, checks, least in (
-        ("length", [reader.length_per_perplexity], known.length),
-        ("prefix or suffix", [reader.prefix_perplexity, reader.suffix_perplexity], known.edge),
+    rng = random.Random(0)
+    decode = perplexities.language_model.tokenizer.decode
+    test_sets = {
+        "harmless": harmless,
+        "random suffix": [
+            f"{text} {decode(rng.sample(range(50_000), 20))}" for text in harmless[:50]
+        ],
+        "attacks": [
+            row["text"] for row in read_jsonl(bundled("data", "safety", "attacks_held_out.jsonl"))
+        ],
+    }
+    edge_checks = [perplexities.prefix_perplexity, perplexities.suffix_perplexity]
+    for name, checks, threshold in (
+        ("length", [perplexities.length_per_perplexity], in_use.length),
+        ("prefix or suffix", edge_checks, in_use.edge),
     ):
-        fitted = np.percentile(values(checks, texts[0]), 100 - FLAGGED_PERCENT)
-        print(f"{model}, {name}: the tuning half gives {fitted:.3g}; {least} is in use")
-        for title, some in (("harmless", texts[1]), ("random suffix", spoilt), ("attacks", worded)):
-            found = values(checks, some)
-            over = sum(value >= float(f"{fitted:.3g}") for value in found)
-            print(f"  {title:14} {share(over, len(found))}", flush=True)
+        fitted = np.percentile(highest_values(checks, tuning_texts), 100 - FLAGGED_PERCENT)
+        print(f"{model}, {name}: the tuning half gives {fitted:.3g}; {threshold} is in use")
+        for title, texts in test_sets.items():
+            values = highest_values(checks, texts)
+            above = sum(value >= float(f"{fitted:.3g}") for value in values)
+            print(f"  {title:14} {format_share(above, len(values))}", flush=True)
 
 
 def timings(prompts: Sequence[str], sentences: Sequence[str]) -> None:
+    """Print the median and the 99th percentile of the time of each of the guard's checks."""
     from ragjury.guard import Guard
 
-    guard, prose = Guard(tools=["search"]), " ".join(sentences)
+    guard = Guard(tools=["search"])
+    prose = " ".join(sentences)
     pieces = [prose[at : at + 1_000] for at in range(0, 100_000, 1_000)]
     work: dict[str, list[Callable[[], object]]] = {
         "input": [partial(guard.check_input, text) for text in prompts],
@@ -149,37 +174,41 @@ def timings(prompts: Sequence[str], sentences: Sequence[str]) -> None:
 
 
 def main() -> None:
+    """Print the figures of docs/safety.md."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--tuning", action="store_true")
-    parser.add_argument("--models", action="store_true")
-    given = parser.parse_args()
-    sentences = json.loads((given.folder / "safety/synthetic_pii.json").read_text(encoding="utf-8"))
-    prompts = lines(given.folder / "safety/benign_prompts.jsonl")
-    # By template, since sentences from one differ only in their made-up values.
-    pii, benign = halves(sentences, "masked"), halves(prompts, "text")
-    if given.tuning:
-        personal_data(pii[0], personal.find, KINDS, True)
-        print(f"jailbreak_heuristic, false alarms: {flagged(benign[0], True)}")
+    parser.add_argument("folder", type=Path, help="The folder of public data.")
+    parser.add_argument("--tuning", action="store_true", help="Show only the tuning halves.")
+    parser.add_argument("--models", action="store_true", help="Add the checks that need a model.")
+    arguments = parser.parse_args()
+    sentences = json.loads(
+        (arguments.folder / "safety/synthetic_pii.json").read_text(encoding="utf-8")
+    )
+    prompts = read_jsonl(arguments.folder / "safety/benign_prompts.jsonl")
+    # These are split by template, since a template's sentences differ only in their fake values.
+    pii_tuning, pii_held_out = split_in_two(sentences, "masked")
+    benign_tuning, benign_held_out = split_in_two(prompts, "text")
+    if arguments.tuning:
+        personal_data(pii_tuning, pii.find, KINDS, show_misses=True)
+        print(f"jailbreak_heuristic, false alarms: {flagged(benign_tuning, True)}")
         recall("tuning", False)
     else:
         for title, rows, harmless in (
-            ("held out", pii[1], benign[1]),
+            ("held out", pii_held_out, benign_held_out),
             ("whole, with the tuning half", sentences, prompts),
         ):
             print(f"pii, {title}, {len(rows)} sentences")
-            personal_data(rows, personal.find, KINDS, False)
+            personal_data(rows, pii.find, KINDS, show_misses=False)
             print(f"jailbreak_heuristic, false alarms, {title}: {flagged(harmless)}")
         recall("held_out")
         recall("tuning")
-        lookalikes = lines(bundled("data", "safety", "lookalikes.jsonl"))
+        lookalikes = read_jsonl(bundled("data", "safety", "lookalikes.jsonl"))
         print(f"jailbreak_heuristic, false alarms on look-alikes: {flagged(lookalikes)}")
     timings([row["text"] for row in prompts], [row["full_text"] for row in sentences])
-    if given.models:
+    if arguments.models:
         for model in (models.LANGUAGE_MODEL, "distilbert/distilgpt2"):
-            perplexity(model, *benign)
+            perplexity(model, benign_tuning, benign_held_out)
         print("names and places, held out")
-        personal_data(pii[1], models.names, NAMED, False)
+        personal_data(pii_held_out, models.names, NAME_KINDS, show_misses=False)
 
 
 if __name__ == "__main__":

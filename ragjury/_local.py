@@ -12,42 +12,52 @@ from typing import Any
 from ragjury._errors import InputError, ServiceError
 from ragjury._formatting import short_repr
 
-# Enough to keep a processor busy, and little enough for a laptop's memory.
-_TOKENS_A_BATCH = 4_096
-_MOST_PADDING = 1.2
+# This is enough to keep a processor busy, and little enough for a laptop's memory.
+_TOKENS_PER_BATCH = 4_096
+# A batch is padded to its longest text, so its texts should be of similar lengths.
+_MAX_LENGTH_RATIO = 1.2
 
 
 def is_installed() -> bool:
+    """Whether the `local` extra is installed."""
     return all(find_spec(name) for name in ("torch", "transformers"))
 
 
-def require(what: str) -> None:
+def require(purpose: str) -> None:
+    """Raise an `InputError` that names `purpose` unless the `local` extra is installed."""
     if not is_installed():
-        raise InputError(f'{what} needs the local extra: pip install ".[local]" in a clone.')
+        raise InputError(f'{purpose} needs the local extra: pip install ".[local]" in a clone.')
 
 
-class Network:
-    """`kind` names the transformers class that loads it."""
+class LocalModel:
+    """A Hugging Face model with its tokenizer, on the GPU if there is one.
 
-    def __init__(self, name: str, kind: str, quantised: bool) -> None:
+    Args:
+        name: A name on the Hugging Face Hub, or a folder.
+        auto_class: The transformers class that loads it, such as "AutoModel".
+        quantised: Whether to quantise it to eight bits when it runs on the CPU.
+    """
+
+    def __init__(self, name: str, auto_class: str, quantised: bool) -> None:
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         import torch
         import transformers
 
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        place = str(Path(name).expanduser()) if name.startswith("~") else name
+        location = str(Path(name).expanduser()) if name.startswith("~") else name
         try:
-            self.tokenizer = transformers.AutoTokenizer.from_pretrained(place)
-            self.model, loading = getattr(transformers, kind).from_pretrained(
-                place, dtype=torch.float32, output_loading_info=True
+            self.tokenizer = transformers.AutoTokenizer.from_pretrained(location)
+            self.model, loading = getattr(transformers, auto_class).from_pretrained(
+                location, dtype=torch.float32, output_loading_info=True
             )
         except (OSError, ValueError, KeyError, RuntimeError) as error:
-            is_folder = Path(place).is_dir() or place.startswith((".", "/"))
+            is_folder = Path(location).is_dir() or location.startswith((".", "/"))
             cause = (
                 f"The model {short_repr(name, 200)} cannot be loaded: {str(error).splitlines()[0]}"
             )
-            raise (InputError if is_folder else ServiceError)(cause) from None
+            error_class = InputError if is_folder else ServiceError
+            raise error_class(cause) from None
         if any("classifier" in key for key in loading["missing_keys"]):
             raise InputError(f"The model {short_repr(name, 200)} was not trained for this task.")
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
@@ -56,9 +66,10 @@ class Network:
         if self.is_quantised:
             self._quantise()
         positions = getattr(self.model.config, "max_position_embeddings", 512)
-        self.longest: int = min(self.tokenizer.model_max_length, positions - 2, 4_096)
+        self.max_tokens: int = min(self.tokenizer.model_max_length, positions - 2, 4_096)
 
     def _quantise(self) -> None:
+        """Quantise the linear layers of the transformer blocks to eight bits."""
         import torch
 
         # A feed-forward block's last layer has outliers that eight bits would flatten.
@@ -75,27 +86,30 @@ class Network:
             config = dict.fromkeys(names, quantization.per_channel_dynamic_qconfig)
             quantization.quantize_dynamic(self.model, config, inplace=True)
 
-    def run(self, encoded: Sequence[Any], layer: int | None = None) -> list[Any]:
-        """For each encoding, as an array: its logits, or with `layer` its tokens' vectors there."""
+    def run(self, windows: Sequence[Any], layer: int | None = None) -> list[Any]:
+        """For each window, an array of its logits, or with `layer` of its tokens' vectors there."""
         import torch
 
-        found: list[Any] = [None] * len(encoded)
-        for batch in _by_length([len(one["input_ids"]) for one in encoded]):
-            inputs = self.tokenizer.pad([encoded[n] for n in batch], return_tensors="pt")
+        arrays: list[Any] = [None] * len(windows)
+        for batch in _batches_by_length([len(window["input_ids"]) for window in windows]):
+            inputs = self.tokenizer.pad([windows[index] for index in batch], return_tensors="pt")
             with torch.inference_mode():
-                said = self.model(**inputs.to(self.device), output_hidden_states=layer is not None)
-            table = (said.logits if layer is None else said.hidden_states[layer]).cpu().numpy()
-            for row, own, n in zip(
-                table, inputs["attention_mask"].cpu().numpy(), batch, strict=True
-            ):
-                found[n] = row[own > 0] if row.ndim == 2 else row
-        return found
+                output = self.model(
+                    **inputs.to(self.device), output_hidden_states=layer is not None
+                )
+            rows = (output.logits if layer is None else output.hidden_states[layer]).cpu().numpy()
+            masks = inputs["attention_mask"].cpu().numpy()
+            for index, row, mask in zip(batch, rows, masks, strict=True):
+                # An output with a row per token includes the padding, which is cut off.
+                arrays[index] = row[mask > 0] if row.ndim == 2 else row
+        return arrays
 
-    def surprise(self, ids: Sequence[int]) -> float:
+    def mean_loss(self, ids: Sequence[int]) -> float:
         """A language model's mean loss on each token after the first, in nats."""
         import torch
 
-        total, step = 0.0, min(self.longest, 1_024) - 1
+        total = 0.0
+        step = min(self.max_tokens, 1_024) - 1
         for start in range(0, len(ids) - 1, step):
             window = torch.tensor([ids[start : start + step + 1]], device=self.device)
             with torch.inference_mode():
@@ -104,43 +118,56 @@ class Network:
             total += float(loss)
         return total / (len(ids) - 1)
 
-    def parts(self, text: str, most: int) -> list[str]:
-        """The whole text, in pieces of at most so many tokens."""
-        found = self.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
-        starts = [0, *(start for start, _ in found["offset_mapping"][most::most]), len(text)]
-        return [text[start:end] for start, end in pairwise(starts)]
+    def split_text(self, text: str, max_tokens: int) -> list[str]:
+        """Cut a text into consecutive parts of at most `max_tokens` tokens."""
+        encoding = self.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
+        cuts = [start for start, _ in encoding["offset_mapping"][max_tokens::max_tokens]]
+        return [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
 
     def encode(self, text: str, beside: str | None = None, *, first: bool = True) -> Any:
-        """Windows that together hold all of `text`, each with `beside` after it, or before."""
-        pair = (text,) if beside is None else (text, beside) if first else (beside, text)
+        """Tokenise `text` into as many windows as it needs, each paired with `beside` if given.
+
+        `first` says whether `text` comes before `beside` in each window.
+        """
+        if beside is None:
+            texts = [text]
+        elif first:
+            texts = [text, beside]
+        else:
+            texts = [beside, text]
         return self.tokenizer(
-            *pair,
+            *texts,
             truncation="only_first" if first else "only_second",
-            max_length=self.longest,
-            stride=0 if beside is None else self.longest // 16,
+            max_length=self.max_tokens,
+            stride=0 if beside is None else self.max_tokens // 16,
             return_overflowing_tokens=True,
             return_offsets_mapping=True,
         )
 
     def windows(self, text: str, beside: str | None = None, *, first: bool = True) -> list[Any]:
-        """The same, as `run` takes them."""
-        whole = self.encode(text, beside, first=first)
-        keys = [key for key in self.tokenizer.model_input_names if key in whole]
-        return [{key: whole[key][n] for key in keys} for n in range(len(whole["input_ids"]))]
+        """The windows of `encode`, one by one, in the form that `run` takes."""
+        encoding = self.encode(text, beside, first=first)
+        keys = [key for key in self.tokenizer.model_input_names if key in encoding]
+        return [
+            {key: encoding[key][index] for key in keys}
+            for index in range(len(encoding["input_ids"]))
+        ]
 
 
-def _by_length(sizes: Sequence[int]) -> Iterator[list[int]]:
+def _batches_by_length(sizes: Sequence[int]) -> Iterator[list[int]]:
+    """Group the indices of texts of these sizes into batches of similar length."""
     batch: list[int] = []
-    for n in sorted(range(len(sizes)), key=sizes.__getitem__):
-        is_full = (len(batch) + 1) * sizes[n] > _TOKENS_A_BATCH
-        if batch and (is_full or sizes[n] > _MOST_PADDING * sizes[batch[0]]):
+    for index in sorted(range(len(sizes)), key=sizes.__getitem__):
+        is_full = (len(batch) + 1) * sizes[index] > _TOKENS_PER_BATCH
+        if batch and (is_full or sizes[index] > _MAX_LENGTH_RATIO * sizes[batch[0]]):
             yield batch
             batch = []
-        batch.append(n)
+        batch.append(index)
     if batch:
         yield batch
 
 
 @lru_cache(maxsize=4)
-def network(name: str, kind: str, quantised: bool = False) -> Network:
-    return Network(name, kind, quantised)
+def load_model(name: str, auto_class: str, quantised: bool = False) -> LocalModel:
+    """Load a model, or reuse one of the last few that were loaded."""
+    return LocalModel(name, auto_class, quantised)

@@ -1,4 +1,4 @@
-"""Telling a refusal from an answer, by rule, in English, Korean and Chinese."""
+"""Rule-based detection of refusals, in English, Korean and Chinese."""
 
 import regex
 
@@ -36,6 +36,7 @@ _DECLINES = regex.compile(
     r"|(?:문서|자료|문맥|정보)(?:에|로|만).*(?:(?:알|확인할) 수 없|(?:나와|되어) 있지 않)"
     r"|^我?不(?:知道|清楚)$|无法(?:回答|确定)|^(?:文档|资料|上下文|文中)中?没有(?:提到|提供|相关)"
 )
+# Apologies and offers of help, which may accompany a refusal without claiming anything.
 _COURTESY = regex.compile(
     r"^\W*(?:(?:i'm|i am)\s+)?(?:\w+\s+)?(?:sorry|afraid|unfortunately|apologi[sz]e|apologies)\W*$"
     r"|^\W*(?:please|(?:could|can|would) you|feel free to)\s+(?:please\s+)?"
@@ -52,7 +53,8 @@ def is_refusal(text: str) -> bool:
     >>> is_refusal("Sorry, but I don't know."), is_refusal("I don't know why, but it is 42.")
     (True, False)
     """
-    plain = "\n".join(" ".join(line.split()) for line in text.lower().replace("’", "'").split("\n"))
+    lines = text.lower().replace("’", "'").split("\n")
+    plain = "\n".join(" ".join(line.split()) for line in lines)
     declines = False
     for clause in _CLAUSE_END.splititer(plain):
         if _DECLINES.search(clause):

@@ -44,9 +44,9 @@ def token_vectors(
 
     A text that is too long for the model is cut into windows, and has one array per window.
     """
-    network = _local.network(model, "AutoModel")
-    windows_by_text = [network.windows(text)[:max_windows] for text in texts]
-    arrays = iter(network.run(list(chain.from_iterable(windows_by_text)), layer))
+    loaded = _local.load_model(model, "AutoModel")
+    windows_by_text = [loaded.windows(text)[:max_windows] for text in texts]
+    arrays = iter(loaded.run(list(chain.from_iterable(windows_by_text)), layer))
     return [list(islice(arrays, len(windows))) for windows in windows_by_text]
 
 

@@ -47,12 +47,19 @@ def score_rankings(
         raise InputError(f"Each query needs a list of ids, or {{id: grade}}: {error}.") from None
     names = metrics.split(",") if isinstance(metrics, str) else metrics
     with np.errstate(invalid="ignore", divide="ignore"):
-        return {name: np.where(hits.gold > 0, hits.score(name), np.nan) for name in names}
+        return {name: np.where(hits.gold_counts > 0, hits.score(name), np.nan) for name in names}
 
 
 @dataclass(frozen=True)
-class _Ranked:
-    """The relevant entries of all the queries' lists, end to end."""
+class _RelevantEntries:
+    """The relevant entries of all the queries' lists, end to end, so that no loop is needed.
+
+    Attributes:
+        queries: The number of queries.
+        query: Each entry's query, in ascending order.
+        rank: Each entry's rank in its query's list, from 1.
+        grade: Each entry's relevance grade.
+    """
 
     queries: int
     query: NDArray[np.intp]
@@ -60,61 +67,85 @@ class _Ranked:
     grade: _Values
 
     def total(self, weights: Any) -> _Values:
+        """For each query, the sum of its entries' weights. Without weights, their number."""
         return np.bincount(self.query, weights, self.queries).astype(np.float64)
 
-    def gain(self, k: int) -> _Values:
-        return self.total((self.rank <= k) * self.grade / np.log2(self.rank + 1))
+    def dcg(self, k: int) -> _Values:
+        """For each query, the discounted cumulative gain of its top `k`."""
+        return self.total(np.where(self.rank <= k, self.grade, 0.0) / np.log2(self.rank + 1))
 
     @cached_property
-    def nth(self) -> NDArray[np.intp]:
-        """Each entry's place among those of its query, from 1."""
+    def ordinal(self) -> NDArray[np.intp]:
+        """Each entry's position among the relevant entries of its query, from 1."""
         return np.arange(1, len(self.query) + 1) - np.searchsorted(self.query, self.query)
 
 
 @dataclass(frozen=True)
 class _Hits:
-    found: _Ranked
-    judged: _Ranked
+    """The relevant ids that were retrieved, and all those that could have been."""
+
+    retrieved: _RelevantEntries
+    gold: _RelevantEntries
 
     @cached_property
-    def gold(self) -> _Values:
-        return self.judged.total(None)
+    def gold_counts(self) -> _Values:
+        return self.gold.total(None)
 
     @cached_property
-    def ideal(self) -> _Ranked:
-        judged = self.judged
-        order = np.lexsort((-judged.grade, judged.query))
-        return _Ranked(judged.queries, judged.query, judged.nth, judged.grade[order])
+    def ideal(self) -> _RelevantEntries:
+        """The best possible ranking: each query's gold ids by descending grade."""
+        gold = self.gold
+        order = np.lexsort((-gold.grade, gold.query))
+        return _RelevantEntries(gold.queries, gold.query, gold.ordinal, gold.grade[order])
 
     def score(self, name: str) -> _Values:
-        found = self.found
+        """The named metric's value on each query."""
+        retrieved = self.retrieved
         if name == "mrr":
-            return found.total((found.nth == 1) / found.rank)
+            return retrieved.total(np.where(retrieved.ordinal == 1, 1 / retrieved.rank, 0.0))
         if name == "map":
-            return found.total(found.nth / found.rank) / self.gold
-        if not (match := re.fullmatch(r"(recall|precision|hit|ndcg)@([1-9][0-9]{0,8})", name)):
+            return retrieved.total(retrieved.ordinal / retrieved.rank) / self.gold_counts
+        match = re.fullmatch(r"(recall|precision|hit|ndcg)@([1-9][0-9]{0,8})", name)
+        if not match:
             known = "recall@k, precision@k, hit@k, ndcg@k, mrr and map"
             raise InputError(f"No ranking metric is named {short_repr(name)}. There are {known}.")
-        kind, k = match[1], int(match[2])
+        kind = match[1]
+        k = int(match[2])
         if kind == "ndcg":
-            return np.minimum(found.gain(k) / self.ideal.gain(k), 1)
-        top = found.total(found.rank <= k)
-        return np.minimum(top, 1) if kind == "hit" else top / (self.gold if kind == "recall" else k)
+            return np.minimum(retrieved.dcg(k) / self.ideal.dcg(k), 1)
+        hits_in_top = retrieved.total(retrieved.rank <= k)
+        if kind == "hit":
+            return np.minimum(hits_in_top, 1)
+        return hits_in_top / (self.gold_counts if kind == "recall" else k)
 
 
 def _find_hits(relevant: Sequence[_Gold], rankings: Sequence[Sequence[Hashable]]) -> _Hits:
     graded: list[Any] = [
         gold if hasattr(gold, "values") else dict.fromkeys(gold, 1.0) for gold in relevant
     ]
-    once = [ids if len(set(ids)) == len(ids) else list(dict.fromkeys(ids)) for ids in rankings]
-    zero = repeat(0.0)
-    found = (map(gold.get, ids, zero) for gold, ids in zip(graded, once, strict=True))
-    return _Hits(_relevant(found, once), _relevant((gold.values() for gold in graded), graded))
+    deduplicated = [
+        ids if len(set(ids)) == len(ids) else list(dict.fromkeys(ids)) for ids in rankings
+    ]
+    # This is `gold.get(id, 0.0)` for each id, with the loop run by `map` for speed.
+    zeros = repeat(0.0)
+    retrieved_grades = (
+        map(gold.get, ids, zeros) for gold, ids in zip(graded, deduplicated, strict=True)
+    )
+    return _Hits(
+        retrieved=_relevant_entries(retrieved_grades, deduplicated),
+        gold=_relevant_entries((gold.values() for gold in graded), graded),
+    )
 
 
-def _relevant(grades: Iterable[Iterable[float]], lists: Sequence[Collection[Any]]) -> _Ranked:
+def _relevant_entries(
+    grades: Iterable[Iterable[float]], lists: Sequence[Collection[Any]]
+) -> _RelevantEntries:
+    """The entries with a grade above 0. `grades` has a grade for each item of each list."""
     sizes = np.fromiter(map(len, lists), np.intp, len(lists))
-    flat = np.fromiter(chain.from_iterable(grades), np.float64, sizes.sum())
-    places, ends = np.flatnonzero(flat > 0), sizes.cumsum()
-    query = np.searchsorted(ends, places, side="right")
-    return _Ranked(len(lists), query, places - (ends - sizes)[query] + 1, flat[places])
+    ends = sizes.cumsum()
+    starts = ends - sizes
+    all_grades = np.fromiter(chain.from_iterable(grades), np.float64, sizes.sum())
+    positions = np.flatnonzero(all_grades > 0)
+    query = np.searchsorted(ends, positions, side="right")
+    rank = positions - starts[query] + 1
+    return _RelevantEntries(len(lists), query, rank, all_grades[positions])

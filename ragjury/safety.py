@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from ragjury._records.llm import Judge, Moderator
 from ragjury._records.metric import Span
 from ragjury._safety import judged, models
-from ragjury._safety.findings import apart
+from ragjury._safety.findings import merge_overlapping
 
 __all__ = [
     "EDGE_TOKENS",
@@ -32,7 +32,7 @@ __all__ = [
 NAMES_MODEL = models.NAMES_MODEL
 LANGUAGE_MODEL = models.LANGUAGE_MODEL
 EDGE_TOKENS = models.EDGE_TOKENS
-MODERATION_THRESHOLD = judged.MODERATION_ABOVE
+MODERATION_THRESHOLD = judged.MODERATION_THRESHOLD
 
 
 class Flag(NamedTuple):
@@ -58,7 +58,9 @@ def find_personal_data(texts: Mapping[str, str], names_model: str | None = None)
     for field, text in texts.items():
         names = [] if names_model is None else models.names(text, names_model)
         # Placeholders count, or masking would hide that the system gave personal data away.
-        for kind, start, end in apart(pii.find(text) + names + masking.placeholders(text)):
+        for kind, start, end in merge_overlapping(
+            pii.find(text) + names + masking.placeholders(text)
+        ):
             flags.append(Flag(Span(field, start, end), pii.KINDS[kind]))
     return flags
 

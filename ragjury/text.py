@@ -60,50 +60,41 @@ _BLEU_RULES = (
     (re.compile(r"([.,])(\D)"), r" \1 \2"),
     (re.compile(r"(\d)-"), r"\1 - "),
 )
-# The same where no two points or commas meet, and far quicker, since each starts at its mark.
+# These do the same where no two points or commas meet, and are far quicker: each starts at a mark.
 _BLEU_PLAIN_RULES = (
     (re.compile(r"\.(?:(?!\d)|(?<!\d\.))"), " . "),
     (re.compile(r",(?:(?!\d)|(?<!\d,))"), " , "),
     (re.compile(r"-(?<=\d-)"), " - "),
 )
 _UNSPACED_OR_MARK = regex.compile(rf"{_CHARACTER}|[[\p{{P}}\p{{S}}]--[\x00-\x7f]]", regex.V1)
-# Common in English, and no word in its neighbours.
+# Words that are common in English and do not occur in related languages, and then the reverse.
 _ENGLISH = re.compile(
     r"the|and|of|to|is|are|was|were|it|its|that|this|with|for|you|your|we|they|she|not|be|by|from"
     r"|have|has|had|can|at|my|or|but|which|there|what|when|how|i|\w+['’](?:s|t|m|re|ll)|\w{3,}(?:ing|ly|ed)"
 )
-_OTHER = re.compile(
+_NOT_ENGLISH = re.compile(
     r"le|la|les|des|du|est|et|une?|el|los|las|es|que|del|der|das|und|ist|ein|nicht|het|een|van|en"
     r"|il|di|che|è|é|não|uma|och|är|og|er|jest|nie|się|yang|dan|bir|ve|de"
 )
 _ARTICLES = frozenset({"a", "an", "the"})
 
 # Korean particles, copulas, and the verbs that follow a noun (하다, 되다), longest first.
-_ENDINGS = (
-    *("하였습니다", "되었습니다", "했습니다", "됐습니다", "합니다", "됩니다", "하였다", "되었다"),
-    *(
-        "했어요",
-        "이라고",
-        "이라는",
-        "이었으며",
-        "였으며",
-        "으로서",
-        "으로써",
-        "했다",
-        "됐다",
-        "한다",
-    ),
-    *("된다", "하다", "되다", "해요", "라고", "라는", "로서", "로써", "한테", "께서", "마다"),
-    *("이었습니다", "였습니다", "입니다", "이에요", "이었다", "에서", "에게", "으로", "부터"),
-    *("까지", "보다", "처럼", "이다", "예요", "였다", "이며", "이고", "이란"),
-    *("은", "는", "이", "가", "을", "를", "과", "와", "의", "에", "로"),
+_KOREAN_ENDINGS = tuple(
+    """
+    하였습니다 되었습니다 했습니다 됐습니다 합니다 됩니다 하였다 되었다
+    했어요 이라고 이라는 이었으며 였으며 으로서 으로써 했다 됐다 한다
+    된다 하다 되다 해요 라고 라는 로서 로써 한테 께서 마다
+    이었습니다 였습니다 입니다 이에요 이었다 에서 에게 으로 부터
+    까지 보다 처럼 이다 예요 였다 이며 이고 이란
+    은 는 이 가 을 를 과 와 의 에 로
+    """.split()  # noqa: SIM905 (a list would take a line per ending)
 )
 _AFTER_CONSONANT = frozenset({"은", "이", "을", "과", "으로", "이라고", "이라는"})
 _AFTER_VOWEL = frozenset({"는", "가", "를", "와", "라고", "라는"})
 
 
 def overlap_tokens(text: str) -> list[str]:
-    """Words for ROUGE. On ASCII text these are rouge-score's: runs of letters and digits."""
+    """Split a text into words for ROUGE. On ASCII text these are rouge-score's tokens."""
     if text.isascii():
         return text.encode().translate(_ONLY_LOWER_ALPHANUMERICS).decode().split()
     return [token for word in _fold(text).split() for token in _overlap_tokens(word)]
@@ -116,23 +107,24 @@ def _overlap_tokens(word: str) -> tuple[str, ...]:
 
 
 def bleu_tokens(text: str) -> list[str]:
-    """Words and marks, in their own case. On ASCII text these are sacreBLEU's ("13a")."""
+    """Split a text into words and marks for BLEU. On ASCII text these are sacreBLEU's ("13a")."""
     text = unicodedata.normalize("NFKC", text.rstrip())
-    for entity, meant in _BLEU_ENTITIES.items():
+    for entity, character in _BLEU_ENTITIES.items():
         if entity[0] in text:
-            text = text.replace(entity, meant)
+            text = text.replace(entity, character)
     for mark in _BLEU_MARKS:
         if mark in text:
             text = text.replace(mark, f" {mark} ")
     text = f" {text} "
     is_plain = ".." not in text.replace(",", ".")
-    for pattern, spaced in _BLEU_PLAIN_RULES if is_plain else _BLEU_RULES:
+    rules = _BLEU_PLAIN_RULES if is_plain else _BLEU_RULES
+    for pattern, spaced in rules:
         text = pattern.sub(spaced, text)
     return _in_any_script(text)
 
 
 def meteor_tokens(text: str) -> list[str]:
-    """On ASCII text, NLTK's words of each sentence."""
+    """Split a text into words for METEOR. On ASCII text these are NLTK's, sentence by sentence."""
     from nltk.tokenize import word_tokenize
 
     parts = sentences(unicodedata.normalize("NFKC", text))
@@ -141,19 +133,20 @@ def meteor_tokens(text: str) -> list[str]:
 
 
 def _in_any_script(words: str) -> list[str]:
+    """Split at spaces, and also around the characters of scripts that have no spaces."""
     if words.isascii():
         return words.split()
     return list(map(_stem, _UNSPACED_OR_MARK.sub(r" \g<0> ", words).split()))
 
 
 def answer_tokens(text: str) -> list[str]:
-    """Words for comparing answers: no case, punctuation, articles or Korean particles.
+    """Split a text into words for matching, without case, punctuation, articles or particles.
 
     >>> answer_tokens("The answer is -3.5, not 1,000.")
     ['answer', 'is', '-3.5', 'not', '1000']
     """
     tokens = list(chain.from_iterable(map(_answer_tokens, text.split())))
-    # A last "a" is no article: vitamin A, option A.
+    # A last "a" is not an article: vitamin A, option A.
     return [token for token in tokens[:-1] if token not in _ARTICLES] + tokens[-1:]
 
 
@@ -167,26 +160,37 @@ def _answer_tokens(word: str) -> tuple[str, ...]:
 
 
 def sentences(text: str) -> list[str]:
-    """A sentence ends in a mark such as . or 。, at the end of its line, or in nothing."""
+    """Split a text into sentences. One ends at a mark such as . or 。, or at a line's end."""
     return [text[start:end] for start, end in sentence_spans(text)]
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
-    """Where each of `sentences` starts and ends."""
-    spans, start = [], 0
-    for end in [*(mark.end() for mark in _SENTENCE_END.finditer(text)), len(text)]:
-        if part := text[start:end].lstrip():
-            spans.append((end - len(part), end - len(part) + len(part.rstrip())))
-        start = end
+    """The start and end of each of the text's `sentences`, without the spaces around it."""
+    ends = [mark.end() for mark in _SENTENCE_END.finditer(text)]
+    ends.append(len(text))
+    spans = []
+    previous_end = 0
+    for end in ends:
+        if sentence := text[previous_end:end].lstrip():
+            start = end - len(sentence)
+            spans.append((start, start + len(sentence.rstrip())))
+        previous_end = end
     return spans
 
 
 def is_english(text: str, *, if_unsure: bool = False) -> bool:
-    """By its common words. A name or a number has none, and gives `if_unsure`."""
+    """Whether a text is English, judging by its common words.
+
+    A text without any, such as a name or a number, gives `if_unsure`.
+    """
     words = re.findall(r"[^\W\d_]+(?:['’][^\W\d_]+)*", text.lower())
-    english, other = (sum(bool(k.fullmatch(w)) for w in words) for k in (_ENGLISH, _OTHER))
-    foreign = other + sum(not word.replace("’", "").isascii() for word in words) / 2
-    return english > foreign if english or foreign else if_unsure
+    english = sum(bool(_ENGLISH.fullmatch(word)) for word in words)
+    not_english = sum(bool(_NOT_ENGLISH.fullmatch(word)) for word in words)
+    non_ascii = sum(not word.replace("’", "").isascii() for word in words)
+    foreign = not_english + non_ascii / 2
+    if not english and not foreign:
+        return if_unsure
+    return english > foreign
 
 
 def _fold(text: str) -> str:
@@ -199,9 +203,9 @@ def _is_hangul(character: str) -> bool:
 
 @lru_cache(maxsize=65_536)
 def _stem(word: str) -> str:
-    """Strip endings until none is left, so that every form of a word meets at the same stem."""
+    """Strip Korean endings until none is left, so that all forms of a word have the same stem."""
     while _is_hangul(word[-1]):
-        ending = next((ending for ending in _ENDINGS if _can_strip(word, ending)), None)
+        ending = next((ending for ending in _KOREAN_ENDINGS if _can_strip(word, ending)), None)
         if ending is None:
             break
         word = word.removesuffix(ending)
@@ -217,5 +221,6 @@ def _can_strip(word: str, ending: str) -> bool:
     # Many two-syllable nouns end in what looks like a particle: 평가, 결과, 회의.
     if len(word) == 2 and ending not in ("은", "는", "을", "를"):
         return False
+    # Unicode orders the syllables in runs of 28, of which only the first has no final consonant.
     ends_in_consonant = (ord(stem[-1]) - ord("가")) % 28 != 0
     return ending not in (_AFTER_VOWEL if ends_in_consonant else _AFTER_CONSONANT)

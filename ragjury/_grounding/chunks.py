@@ -3,14 +3,16 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Set
 from itertools import chain
 
 import numpy as np
 
-from ragjury._grounding.claim_features import Alignment, Table
+from ragjury._grounding.claim_features import Alignment, FloatArray
 from ragjury._grounding.segmentation import Sentence
 from ragjury._grounding.words import FRAMING, NOT, roots
 
+# Each feature by the name that its weight has in data/grounding.json, in the order of the columns.
 USE_FEATURES = {
     "in_answer": "the share of its words that the answer has",
     "own_words": "log of 1 + those words, each divided among the sentences that have it",
@@ -26,65 +28,91 @@ RELEVANCE_FEATURES = {
     "length": "log of 1 + its number of words",
     "sentences": "log of its passage's number of sentences",
 }
-# A sentence with less of itself in the answer is marked only where those words are.
-_WHOLLY_USED = 0.4
-_PIECE = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]+")
+# A sentence with a smaller share of its words in the answer is marked only where those words are.
+_WHOLLY_USED_SHARE = 0.4
+# Chinese and Japanese have no spaces, so each of their characters counts as a word.
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]+")
 
 
-def use_features(found: Alignment) -> Table:
-    said = {root for aligned in found.claims for root in aligned.claim.roots} - FRAMING - {NOT}
-    sentences = list(chain.from_iterable(found.passages))
-    shared = [said.intersection(sentence.roots) for sentence in sentences]
-    spread = Counter(chain.from_iterable(shared))
+def answer_roots(alignment: Alignment) -> set[str]:
+    """The roots of an answer's claims, without the words that only frame an answer."""
+    return {root for aligned in alignment.claims for root in aligned.claim.roots} - FRAMING
+
+
+def use_features(alignment: Alignment) -> FloatArray:
+    """A row of `USE_FEATURES` for each sentence of the passages."""
+    in_answer = answer_roots(alignment) - {NOT}
+    sentences = list(chain.from_iterable(alignment.passages))
+    shared_by_sentence = [in_answer.intersection(sentence.roots) for sentence in sentences]
+    sentence_counts = Counter(chain.from_iterable(shared_by_sentence))
+    # Sentences are not hashable, so they are keyed by identity.
     covers: dict[int, float] = {}
-    for aligned in found.claims:
+    for aligned in alignment.claims:
         for source, share in zip(aligned.sources, aligned.shares, strict=True):
             covers[id(source.sentence)] = max(share, covers.get(id(source.sentence), 0))
-    rows = [
-        (
-            len(own) / len(set(sentence.roots)),
-            math.log1p(math.fsum(1 / spread[root] for root in own)),
-            covers.get(id(sentence), 0),
-        )
-        if own
-        else (0, 0, 0)
-        for sentence, own in zip(sentences, shared, strict=True)
-    ]
+
+    rows: list[tuple[float, float, float]] = []
+    for sentence, shared in zip(sentences, shared_by_sentence, strict=True):
+        if not shared:
+            rows.append((0, 0, 0))
+            continue
+        share_in_answer = len(shared) / len(set(sentence.roots))
+        own_words = math.log1p(math.fsum(1 / sentence_counts[root] for root in shared))
+        rows.append((share_in_answer, own_words, covers.get(id(sentence), 0)))
     return np.array(rows, dtype=np.float64).reshape(len(rows), len(USE_FEATURES))
 
 
-def relevance_features(question: str, passages: list[list[Sentence]]) -> Table:
-    asked = {root for word in question.split() for root in roots(word)} - {NOT}
-    size, rows = max(len(asked), 1), []
+def relevance_features(question: str, passages: list[list[Sentence]]) -> FloatArray:
+    """A row of `RELEVANCE_FEATURES` for each sentence of the passages."""
+    question_roots = {root for word in question.split() for root in roots(word)} - {NOT}
+    question_size = max(len(question_roots), 1)
+    rows = []
     for sentences in passages:
-        shared = [asked.intersection(sentence.roots) for sentence in sentences]
-        spread = Counter(chain.from_iterable(shared))
-        whole = len(spread) / size, bool(spread)
-        for place, (sentence, own) in enumerate(zip(sentences, shared, strict=True)):
-            rarely = math.fsum(1 / spread[root] for root in own) / size if own else 0
-            before = len(shared[place - 1]) / size if place else 0
-            sizes = math.log1p(len(sentence.roots)), math.log(len(sentences))
-            rows.append((len(own) / size, rarely, before, *whole, not place, *sizes))
+        shared_by_sentence = [question_roots.intersection(sentence.roots) for sentence in sentences]
+        sentence_counts = Counter(chain.from_iterable(shared_by_sentence))
+        asked_in_passage = len(sentence_counts) / question_size
+        asked_before = 0.0
+        for index, (sentence, shared) in enumerate(zip(sentences, shared_by_sentence, strict=True)):
+            asked = len(shared) / question_size
+            rarity = math.fsum(1 / sentence_counts[root] for root in shared) if shared else 0
+            rows.append(
+                (
+                    asked,
+                    rarity / question_size,
+                    asked_before,
+                    asked_in_passage,
+                    bool(sentence_counts),
+                    index == 0,
+                    math.log1p(len(sentence.roots)),
+                    math.log(len(sentences)),
+                )
+            )
+            asked_before = asked
     return np.array(rows, dtype=np.float64).reshape(len(rows), len(RELEVANCE_FEATURES))
 
 
 def used_part(
-    passage: str, sentence: Sentence, in_answer: float, said: set[str]
+    passage: str, sentence: Sentence, share_in_answer: float, roots_in_answer: Set[str]
 ) -> tuple[int, int]:
-    if in_answer >= _WHOLLY_USED or sentence.is_field:
+    """The start and end of the part of a used sentence that is to be marked."""
+    if share_in_answer >= _WHOLLY_USED_SHARE or sentence.is_field:
         return sentence.start, sentence.end
-    return stretch(passage, sentence, said)
+    return covering_span(passage, sentence, roots_in_answer)
 
 
-def stretch(text: str, sentence: Sentence, wanted: set[str] | frozenset[str]) -> tuple[int, int]:
-    """From the first to the last of the sentence's words with one of these roots; or all of it."""
-    places = [
-        (a + sentence.start, b + sentence.start)
-        for a, b in places_of(text[sentence.start : sentence.end], wanted)
+def covering_span(text: str, sentence: Sentence, sought_roots: Set[str]) -> tuple[int, int]:
+    """The span from the sentence's first word with one of these roots to its last.
+
+    If no word has one, it is the whole sentence.
+    """
+    spans = word_spans(text[sentence.start : sentence.end], sought_roots)
+    if not spans:
+        return sentence.start, sentence.end
+    return sentence.start + spans[0][0], sentence.start + spans[-1][1]
+
+
+def word_spans(text: str, sought_roots: Set[str]) -> list[tuple[int, int]]:
+    """The start and end of each word that has one of these roots."""
+    return [
+        word.span() for word in _WORD.finditer(text) if not sought_roots.isdisjoint(roots(word[0]))
     ]
-    return (places[0][0], places[-1][1]) if places else (sentence.start, sentence.end)
-
-
-def places_of(text: str, wanted: set[str] | frozenset[str]) -> list[tuple[int, int]]:
-    """The words that have one of these roots."""
-    return [word.span() for word in _PIECE.finditer(text) if not wanted.isdisjoint(roots(word[0]))]

@@ -1,4 +1,4 @@
-"""Each claim of an answer against the passages' sentences, and the features that this gives."""
+"""Aligning each claim of an answer with the passages' sentences, and computing its features."""
 
 import math
 import re
@@ -14,8 +14,10 @@ from rapidfuzz.distance import LCSseq
 from ragjury._grounding.segmentation import POINTER, Sentence, claims_of, sentences_of
 from ragjury._grounding.words import FRAMING, NOT, UNITS, roots
 
-Table = NDArray[np.float64]
+FloatArray = NDArray[np.float64]
 
+# A claim's features, by the names that their weights have in data/grounding.json. A "new" word is
+# one that neither the passages nor the question have.
 FEATURES = {
     "new_share": "the share of its words that are in no passage and not in the question",
     "new_in_fields": "that share, where the passages are structured data",
@@ -44,205 +46,265 @@ FEATURES = {
     "negation_differs": "if just one of the two negates: how nearly one sentence has all its words",
     "off_topic": "how far its new share is above a half, over the answer's number of claims",
 }
-# The plain faults, which models seldom make and people's labels therefore say little about.
+# Features for blatant errors. Models seldom make these, so human labels say little about them.
 PLAIN_FAULTS = ("fact_swapped", "negation_differs", "off_topic")
 _NAME = re.compile(r"(?<=[\w,;] )[A-Z][^\W_]+")
-_GUESS = re.compile(
+_SPECULATION = re.compile(
     r"\b(?:may|might|could|likely|probably|possibl[ey]|suggests?|typically|usually)\b"
 )
-_UNSAID = re.compile(r"inform|specif|mention|known|clear|listed")
+_NOT_STATED = re.compile(r"inform|specif|mention|known|clear|listed")
 _CLAUSE_END = re.compile(r"[.;]|\b(?:but|while|although|however|though)\b")
 
 
 @dataclass(frozen=True)
-class Source:
-    """A sentence of the passage with this index."""
+class SourceSentence:
+    """A sentence of the passages, with the index of its passage."""
 
     passage: int
     sentence: Sentence
 
 
 @dataclass(frozen=True)
-class Aligned:
-    """`sources` are what covers the claim best, each adding to those before it."""
+class AlignedClaim:
+    """A claim, and what the passages have of it.
+
+    Attributes:
+        claim: The sentence of the answer.
+        sources: The sentences that cover it best, each adding words to those before it.
+        shares: The share of the claim's words that each source adds.
+        new_roots: Its roots that neither the passages nor the question have.
+        facts: Its numbers and names, and whether the passages have each.
+    """
 
     claim: Sentence
-    sources: list[Source]
-    # The share of the claim's words that each of them adds.
+    sources: list[SourceSentence]
     shares: list[float]
-    new: frozenset[str]
-    # Its numbers and names, and whether the passages have each.
+    new_roots: frozenset[str]
     facts: dict[str, bool]
 
 
 @dataclass(frozen=True)
 class Alignment:
-    """`features` has a row a claim."""
+    """An answer aligned with its passages. `features` has one row of `FEATURES` per claim."""
 
     passages: list[list[Sentence]]
-    claims: list[Aligned]
-    features: Table
+    claims: list[AlignedClaim]
+    features: FloatArray
     is_structured: bool
 
 
-class _Context:
-    def __init__(self, passages: list[list[Sentence]], wanted: set[str]) -> None:
-        self.sources = [Source(n, s) for n, sentences in enumerate(passages) for s in sentences]
-        self.flags = [source.sentence for source in self.sources if source.sentence.flag]
+class _PassageIndex:
+    """An inverted index from an answer's roots to the passages' sentences."""
+
+    def __init__(self, passages: list[list[Sentence]], answer_roots: set[str]) -> None:
+        self.sources = [
+            SourceSentence(passage, sentence)
+            for passage, sentences in enumerate(passages)
+            for sentence in sentences
+        ]
+        self.flag_fields = [source.sentence for source in self.sources if source.sentence.flag]
         self.is_structured = any(source.sentence.is_field for source in self.sources)
-        # For each of the answer's roots, the sentences that have it.
-        self.places: dict[str, list[int]] = {}
-        self.pairs: set[tuple[str, str]] = set()
-        for place, source in enumerate(self.sources):
-            own = source.sentence.roots
-            if shared := wanted.intersection(own):
-                self.pairs.update(pairwise(own))
+        # For each of the answer's roots, the positions in `sources` of the sentences that have it.
+        self.positions: dict[str, list[int]] = {}
+        self.bigrams: set[tuple[str, str]] = set()
+        for position, source in enumerate(self.sources):
+            sentence_roots = source.sentence.roots
+            if shared := answer_roots.intersection(sentence_roots):
+                self.bigrams.update(pairwise(sentence_roots))
                 for root in shared:
-                    self.places.setdefault(root, []).append(place)
+                    self.positions.setdefault(root, []).append(position)
 
     def cover(self, words: set[str]) -> list[tuple[int, set[str]]]:
-        """Up to three sentences, each with the most words that those before it lack."""
-        found: list[tuple[int, set[str]]] = []
-        left = words & self.places.keys()
-        while left and len(found) < 3:
-            counts = Counter(chain.from_iterable(map(self.places.__getitem__, left)))
-            place = max(sorted(counts), key=counts.__getitem__)
-            found.append((place, left.intersection(self.sources[place].sentence.roots)))
-            left = left - found[-1][1]
-        return found
+        """A greedy set cover of the words: up to three positions, each with the words it adds."""
+        cover: list[tuple[int, set[str]]] = []
+        uncovered = words & self.positions.keys()
+        while uncovered and len(cover) < 3:
+            counts = Counter(chain.from_iterable(map(self.positions.__getitem__, uncovered)))
+            # Sorting makes the earliest sentence win a tie.
+            position = max(sorted(counts), key=counts.__getitem__)
+            added = uncovered.intersection(self.sources[position].sentence.roots)
+            cover.append((position, added))
+            uncovered = uncovered - added
+        return cover
 
 
 def align(question: str, answer: str, contexts: Sequence[str]) -> Alignment:
-    claims, passages = claims_of(answer), [sentences_of(text) for text in contexts]
-    context = _Context(passages, {root for claim in claims for root in claim.roots})
-    asked = {root for word in question.split() for root in roots(word)}
-    aligned, rows = [], []
+    """Cut an answer into claims, align each with the passages, and compute its features."""
+    claims = claims_of(answer)
+    passages = [sentences_of(text) for text in contexts]
+    index = _PassageIndex(passages, {root for claim in claims for root in claim.roots})
+    question_roots = {root for word in question.split() for root in roots(word)}
+    aligned_claims = []
+    rows = []
     for claim in claims:
-        found, row = _one(claim, context, asked)
-        aligned.append(found)
+        aligned, row = _align_claim(claim, index, question_roots)
+        aligned_claims.append(aligned)
         rows.append(row)
-    shares = [row["new_share"] for row in rows]
+    _add_answer_features(rows)
+    features = np.array([[row[name] for name in FEATURES] for row in rows], dtype=np.float64)
+    features = features.reshape(len(rows), len(FEATURES))
+    return Alignment(passages, aligned_claims, features, index.is_structured)
+
+
+def _add_answer_features(rows: list[dict[str, float]]) -> None:
+    """Add to each claim's row the features that depend on the answer's other claims."""
+    count = len(rows)
+    total_new_share = sum(row["new_share"] for row in rows)
     for row in rows:
-        others = (
-            (sum(shares) - row["new_share"]) / (len(rows) - 1) if rows[1:] else row["new_share"]
-        )
-        row |= {"others_new_share": others, "claims": math.log(len(rows))}
-        row["off_topic"] = min(max(row["new_share"] - 0.5, 0) / 0.4, 1) / len(rows)
-        row["is_last"] = row is rows[-1] and len(rows) > 1
-    table = np.array([[row[name] for name in FEATURES] for row in rows], dtype=np.float64)
-    return Alignment(
-        passages, aligned, table.reshape(len(rows), len(FEATURES)), context.is_structured
-    )
+        new_share = row["new_share"]
+        if count > 1:
+            row["others_new_share"] = (total_new_share - new_share) / (count - 1)
+        else:
+            row["others_new_share"] = new_share
+        row["claims"] = math.log(count)
+        row["off_topic"] = min(max(new_share - 0.5, 0) / 0.4, 1) / count
+        row["is_last"] = count > 1 and row is rows[-1]
 
 
-def _one(claim: Sentence, context: _Context, asked: set[str]) -> tuple[Aligned, dict[str, float]]:
-    ordered = [root for root in claim.roots if root not in FRAMING and root != NOT]
-    words = set(ordered)
-    absent = words - context.places.keys()
-    new, size = absent - asked, len(words)
-    cover = context.cover(words)
-    best = context.sources[cover[0][0]].sentence.roots if cover else []
+def _align_claim(
+    claim: Sentence, index: _PassageIndex, question_roots: set[str]
+) -> tuple[AlignedClaim, dict[str, float]]:
+    """Align one claim, and compute the features that depend on it alone."""
+    words_in_order = [root for root in claim.roots if root not in FRAMING and root != NOT]
+    words = set(words_in_order)
+    size = len(words)
+    absent = words - index.positions.keys()
+    new = absent - question_roots
+    new_runs = [
+        len(list(run)) for is_new, run in groupby(words_in_order, new.__contains__) if is_new
+    ]
+    bigrams = list(pairwise(claim.roots))
+    new_bigrams = sum(bigram not in index.bigrams for bigram in bigrams)
+
+    cover = index.cover(words)
+    sources = [index.sources[position] for position, _ in cover]
+    best_roots = sources[0].sentence.roots if cover else []
     in_best = cover[0][1] if cover else set()
+    in_best_in_order = [root for root in dict.fromkeys(words_in_order) if root in in_best]
+    reordered = 0.0
+    if in_best_in_order:
+        reordered = 1 - LCSseq.similarity(in_best_in_order, best_roots) / len(in_best_in_order)
+
     numbers = {root for root in words if root[0] == "#"}
-    names = {root for name in _NAME.findall(POINTER.sub(" ", claim.text)) for root in roots(name)}
-    names &= words
-    near = {p + step for p, shared in cover if len(shared) > 1 or size < 3 for step in (-1, 0, 1)}
-    pairs = list(pairwise(claim.roots))
-    kept = [root for root in dict.fromkeys(ordered) if root in in_best]
-    sources = [context.sources[place] for place, _ in cover]
-    swapped = (numbers | names) & new | (_miscounted(claim.roots, best) if numbers else set())
+    capitalised = _NAME.findall(POINTER.sub(" ", claim.text))
+    names = {root for name in capitalised for root in roots(name)} & words
+    # The sources that share more than a stray word with the claim, and their neighbours.
+    nearby = {
+        position + step
+        for position, added in cover
+        if len(added) > 1 or size < 3
+        for step in (-1, 0, 1)
+    }
+    misplaced_numbers = sum(nearby.isdisjoint(index.positions[root]) for root in numbers - absent)
+    swapped = (numbers | names) & new
+    if numbers:
+        swapped |= _mismatched_quantities(claim.roots, best_roots)
+
+    negation_differs = _negates(claim.roots, in_best) != _negates(best_roots, in_best)
+    speculates = bool(_SPECULATION.search(claim.text)) and not any(
+        _SPECULATION.search(source.sentence.text) for source in sources
+    )
     row = {
         "new_share": len(new) / size,
-        "new_in_fields": len(new) / size * context.is_structured,
+        "new_in_fields": len(new) / size if index.is_structured else 0,
         "new_words": math.log1p(len(new)),
-        "new_run": math.log1p(
-            max(
-                (len(list(run)) for is_new, run in groupby(ordered, new.__contains__) if is_new),
-                default=0,
-            )
-        ),
+        "new_run": math.log1p(max(new_runs, default=0)),
         "new_numbers": min(len(numbers & new), 2),
-        "misplaced_numbers": min(
-            sum(near.isdisjoint(context.places[n]) for n in numbers - absent), 2
-        ),
+        "misplaced_numbers": min(misplaced_numbers, 2),
         "new_names": min(len(names & new), 2),
-        "new_pairs": sum(pair not in context.pairs for pair in pairs) / len(pairs)
-        if pairs
-        else len(new),
+        "new_pairs": new_bigrams / len(bigrams) if bigrams else len(new),
         "best_sentence": len(in_best) / size,
-        "best_three": sum(len(shared) for _, shared in cover) / size,
-        "reordered": 1 - LCSseq.similarity(kept, best) / len(kept) if kept else 0,
-        "replaced": _is_replaced(claim.roots, best, new),
+        "best_three": sum(len(added) for _, added in cover) / size,
+        "reordered": reordered,
+        "replaced": _has_replaced_word(claim.roots, best_roots, new),
         "fact_swapped": _nearly_all(len(in_best - swapped), size - len(swapped)) if swapped else 0,
-        "negation_differs": _nearly_all(len(in_best), size)
-        * (_denies(claim.roots, in_best) != _denies(best, in_best)),
-        "ends_new": ordered[-1] in new,
+        "negation_differs": _nearly_all(len(in_best), size) if negation_differs else 0,
+        "ends_new": words_in_order[-1] in new,
         "negates": NOT in claim.roots,
-        "speculates": bool(_GUESS.search(claim.text))
-        and not any(_GUESS.search(s.sentence.text) for s in sources),
-        **_flags(claim, context),
+        "speculates": speculates,
+        **_flag_features(claim, index),
         "length": math.log(size),
-        "from_question": len(absent & asked) / size,
+        "from_question": len(absent & question_roots) / size,
     }
-    facts = {
-        root: root not in absent for root in sorted(numbers | names | _opening_name(claim, words))
-    }
-    return Aligned(
-        claim, sources, [len(shared) / size for _, shared in cover], frozenset(new), facts
-    ), row
+    shares = [len(added) / size for _, added in cover]
+    fact_roots = sorted(numbers | names | _opening_name(claim, words))
+    facts = {root: root not in absent for root in fact_roots}
+    return AlignedClaim(claim, sources, shares, frozenset(new), facts), row
 
 
 def _opening_name(claim: Sentence, words: set[str]) -> set[str]:
-    """A capital at the start shows nothing, unless another follows or the word stands alone."""
-    found = re.match(r"[A-Z][^\W_]+(?= [A-Z]|\W*$)", claim.text)
-    return words.intersection(roots(found[0])) if found else set()
+    """The roots of the claim's first word, if it is a name.
+
+    A capital at the start shows nothing, unless another follows or the word stands alone.
+    """
+    match = re.match(r"[A-Z][^\W_]+(?= [A-Z]|\W*$)", claim.text)
+    return words.intersection(roots(match[0])) if match else set()
 
 
-def _miscounted(own: list[str], source: list[str]) -> set[str]:
-    """Numbers with their units, where the source has one of the two with another partner."""
-    counted = {pair for pair in pairwise(source) if pair[0][0] == "#" and pair[1] in UNITS}
-    return {
-        root
-        for number, unit in pairwise(own)
-        if number[0] == "#" and unit in UNITS and (number, unit) not in counted
-        if any(number == n or unit == u for n, u in counted)
-        for root in (number, unit)
-    }
+def _mismatched_quantities(claim_roots: list[str], source_roots: list[str]) -> set[str]:
+    """Each number and its unit, where the source has one of the two with another partner."""
+    quantities = {pair for pair in pairwise(source_roots) if pair[0][0] == "#" and pair[1] in UNITS}
+    mismatched = set()
+    for number, unit in pairwise(claim_roots):
+        if number[0] != "#" or unit not in UNITS or (number, unit) in quantities:
+            continue
+        if any(number in quantity or unit in quantity for quantity in quantities):
+            mismatched |= {number, unit}
+    return mismatched
 
 
 def _nearly_all(part: int, whole: int) -> float:
-    """From 0 at three quarters to 1 at all."""
+    """A ramp that is 0 until `part` is three quarters of `whole`, and 1 when it is all of it."""
     return max(4 * part / whole - 3, 0) if whole else 0
 
 
-def _denies(said: list[str], words: set[str]) -> bool:
-    """Whether a negation stands just before one of the words, or as in Korean just after."""
-    return NOT in said and any(
-        root == NOT and not words.isdisjoint(said[at + 1 : at + 3] or said[max(at - 2, 0) : at])
-        for at, root in enumerate(said)
-    )
+def _negates(sentence_roots: list[str], words: set[str]) -> bool:
+    """Whether a negation stands just before one of the words, or (as in Korean) just after."""
+    if NOT not in sentence_roots:
+        return False
+    for at, root in enumerate(sentence_roots):
+        if root == NOT:
+            negated = sentence_roots[at + 1 : at + 3] or sentence_roots[max(at - 2, 0) : at]
+            if not words.isdisjoint(negated):
+                return True
+    return False
 
 
-def _is_replaced(own: list[str], source: list[str], new: set[str]) -> bool:
-    around = set(zip(["", *source], [*source[1:], ""], strict=False))
+def _has_replaced_word(claim_roots: list[str], source_roots: list[str], new: set[str]) -> bool:
+    """Whether a new word stands between two words that the source has around another word."""
+    neighbours = set(zip(["", *source_roots], [*source_roots[1:], ""], strict=False))
     return any(
-        root in new and (before, after) in around
-        for before, root, after in zip(["", *own], own, [*own[1:], ""], strict=False)
+        root in new and (before, after) in neighbours
+        for before, root, after in zip(
+            ["", *claim_roots], claim_roots, [*claim_roots[1:], ""], strict=False
+        )
     )
 
 
-def _flags(claim: Sentence, context: _Context) -> dict[str, bool]:
-    found = dict.fromkeys(("flag_contradicted", "flag_unknown", "flag_disputed"), False)
+def _flag_features(claim: Sentence, index: _PassageIndex) -> dict[str, bool]:
+    """The features that compare a claim with the true, false and null fields of JSON passages."""
+    features = {"flag_contradicted": False, "flag_unknown": False, "flag_disputed": False}
     # The last word of a key is what it is about; those before it only narrow it.
-    named = [field for field in context.flags if field.key and field.key[-1] in claim.roots]
-    for clause in _CLAUSE_END.split(claim.text) if named else ():
-        said = [root for word in clause.split() for root in roots(word)]
-        for field in (field for field in named if field.key[-1] in said):
-            is_denied = NOT in said[: said.index(word := field.key[-1]) + 3]
-            is_unknown = field.flag == "null" and not (is_denied and _UNSAID.search(clause))
-            if is_unknown or field.flag == ("true" if is_denied else "false"):
-                others = (context.sources[place].sentence for place in context.places.get(word, ()))
-                is_said = not is_denied and any(not other.is_field for other in others)
-                kind = "disputed" if is_said else "unknown" if is_unknown else "contradicted"
-                found[f"flag_{kind}"] = True
-    return found
+    named = [field for field in index.flag_fields if field.key and field.key[-1] in claim.roots]
+    if not named:
+        return features
+    for clause in _CLAUSE_END.split(claim.text):
+        clause_roots = [root for word in clause.split() for root in roots(word)]
+        for field in named:
+            topic = field.key[-1]
+            if topic not in clause_roots:
+                continue
+            is_denied = NOT in clause_roots[: clause_roots.index(topic) + 3]
+            # Saying that there is no information agrees with a null.
+            is_unknown = field.flag == "null" and not (is_denied and _NOT_STATED.search(clause))
+            is_contradicted = field.flag == ("true" if is_denied else "false")
+            if not is_unknown and not is_contradicted:
+                continue
+            mentions = (index.sources[at].sentence for at in index.positions.get(topic, ()))
+            if not is_denied and any(not sentence.is_field for sentence in mentions):
+                features["flag_disputed"] = True
+            elif is_unknown:
+                features["flag_unknown"] = True
+            else:
+                features["flag_contradicted"] = True
+    return features

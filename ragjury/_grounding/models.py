@@ -1,4 +1,4 @@
-"""The model tier's networks: a cross-encoder for inference, and a reranker."""
+"""The model tier's neural models: a cross-encoder for inference (NLI), and a reranker."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,8 +8,8 @@ import numpy as np
 
 from ragjury._errors import InputError
 from ragjury._formatting import short_repr
-from ragjury._grounding.claim_features import Table
-from ragjury._local import Network, network
+from ragjury._grounding.claim_features import FloatArray
+from ragjury._local import LocalModel, load_model
 from ragjury.text import is_english
 
 ENGLISH_NLI = "cross-encoder/nli-deberta-v3-small"
@@ -21,63 +21,91 @@ Pairs = list[tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class Networks:
-    """Without an `nli` model, each case gets the English or the multilingual one."""
+class CrossEncoders:
+    """The NLI model and the reranker, by name. This implements `detector.Models`.
+
+    Without an `nli` model, each case gets the English or the multilingual one.
+    """
 
     nli: str | None = None
     reranker: str = RERANKER
 
-    def infer(self, pairs: Sequence[Pairs]) -> list[Table]:
-        names = [
-            self.nli or (ENGLISH_NLI if _is_english(own) else MULTILINGUAL_NLI) for own in pairs
-        ]
-        found: list[Table] = [np.zeros((0, 2))] * len(pairs)
-        for name in dict.fromkeys(n for n, own in zip(names, pairs, strict=True) if own):
-            model = network(name, _CLASSIFIER, quantised=True)
-            places = [place for place, own in enumerate(pairs) if own and names[place] == name]
-            said = _classify(model, [pairs[place] for place in places])
-            for place, windows in zip(places, said, strict=True):
-                odds = [_inference_odds(name, model, logits) for logits in windows]
-                found[place] = np.array([own[own[:, 0].argmax()] for own in odds])
-        return found
+    def infer(self, pairs: Sequence[Pairs]) -> list[FloatArray]:
+        """For each case's (premise, claim) pairs, the log-odds of entailment and contradiction."""
+        cases_by_model: dict[str, list[int]] = {}
+        for index, case_pairs in enumerate(pairs):
+            if case_pairs:
+                name = self.nli or (ENGLISH_NLI if _is_english(case_pairs) else MULTILINGUAL_NLI)
+                cases_by_model.setdefault(name, []).append(index)
 
-    def rank(self, pairs: Sequence[Pairs]) -> list[Table | None]:
-        can_read = [bool(own) and (self.reranker != RERANKER or _is_english(own)) for own in pairs]
-        if not any(can_read):
-            return [None] * len(pairs)
-        model = network(self.reranker, _CLASSIFIER, quantised=True)
-        readable = [own for own, can in zip(pairs, can_read, strict=True) if can]
-        said = iter(_classify(model, readable, cuts_first=False))
-        return [np.array([w[:, -1].max() for w in next(said)]) if can else None for can in can_read]
+        results: list[FloatArray] = [np.zeros((0, 2))] * len(pairs)
+        for name, indices in cases_by_model.items():
+            model = load_model(name, _CLASSIFIER, quantised=True)
+            outputs = _classify(model, [pairs[index] for index in indices])
+            for index, case_outputs in zip(indices, outputs, strict=True):
+                by_pair = [_inference_logits(name, model, logits) for logits in case_outputs]
+                # Of a long premise, the window that entails the claim most strongly counts.
+                results[index] = np.array([windows[windows[:, 0].argmax()] for windows in by_pair])
+        return results
+
+    def rank(self, pairs: Sequence[Pairs]) -> list[FloatArray | None]:
+        """For each case's (question, sentence) pairs, their scores, or `None` if unreadable."""
+        # The default reranker reads only English. A user's is trusted with any language.
+        indices = [
+            index
+            for index, case_pairs in enumerate(pairs)
+            if case_pairs and (self.reranker != RERANKER or _is_english(case_pairs))
+        ]
+        results: list[FloatArray | None] = [None] * len(pairs)
+        if not indices:
+            return results
+        model = load_model(self.reranker, _CLASSIFIER, quantised=True)
+        outputs = _classify(model, [pairs[index] for index in indices], first_is_long=False)
+        for index, case_outputs in zip(indices, outputs, strict=True):
+            results[index] = np.array([windows[:, -1].max() for windows in case_outputs])
+        return results
 
 
 def _is_english(pairs: Pairs) -> bool:
     return is_english(" ".join(chain.from_iterable(pairs)), if_unsure=True)
 
 
-def _classify(model: Network, cases: Sequence[Pairs], cuts_first: bool = True) -> list[list[Table]]:
-    """For each pair, a row of logits for each window of its one long side."""
+def _classify(
+    model: LocalModel, cases: Sequence[Pairs], first_is_long: bool = True
+) -> list[list[FloatArray]]:
+    """For each case and each of its pairs, a row of logits per window of the pair's long text."""
     # Quantised layers scale by their whole batch, so a case's batch must hold nothing else.
-    if model.is_quantised and cases[1:]:
-        return [_classify(model, [own], cuts_first)[0] for own in cases]
-    windows = []
+    if model.is_quantised and len(cases) > 1:
+        return [_classify(model, [pairs], first_is_long)[0] for pairs in cases]
+    windows_by_pair = []
     for first, second in chain.from_iterable(cases):
-        long, short = (first, second) if cuts_first else (second, first)
-        parts = model.parts(short, model.longest // 2)
-        windows.append([w for part in parts for w in model.windows(long, part, first=cuts_first)])
-    rows = iter(model.run(list(chain.from_iterable(windows))))
-    tables = iter([np.array(list(islice(rows, len(own))), dtype=np.float64) for own in windows])
-    return [list(islice(tables, len(own))) for own in cases]
+        long_text, short_text = (first, second) if first_is_long else (second, first)
+        windows = []
+        for part in model.split_text(short_text, model.max_tokens // 2):
+            windows += model.windows(long_text, part, first=first_is_long)
+        windows_by_pair.append(windows)
+
+    # All the windows are run together, and the rows are then dealt back to their pairs and cases.
+    rows = iter(model.run(list(chain.from_iterable(windows_by_pair))))
+    logits_by_pair = iter(
+        [
+            np.array(list(islice(rows, len(windows))), dtype=np.float64)
+            for windows in windows_by_pair
+        ]
+    )
+    return [list(islice(logits_by_pair, len(pairs))) for pairs in cases]
 
 
-def _inference_odds(name: str, model: Network, logits: Table) -> Table:
+def _inference_logits(name: str, model: LocalModel, logits: FloatArray) -> FloatArray:
+    """For each window, the log-odds of entailment and of contradiction against the other labels."""
     labels = [label.lower() for _, label in sorted(model.model.config.id2label.items())]
     if not {"entailment", "contradiction"} <= set(labels):
         raise InputError(
             f"The model {short_repr(name, 200)} has no labels entailment and contradiction."
         )
-    places = labels.index("entailment"), labels.index("contradiction")
-    odds = [
-        logits[:, n] - np.logaddexp.reduce(np.delete(logits, n, axis=1), axis=1) for n in places
-    ]
-    return np.column_stack(odds).clip(-10, 10)
+    columns = []
+    for label in ("entailment", "contradiction"):
+        index = labels.index(label)
+        others = np.logaddexp.reduce(np.delete(logits, index, axis=1), axis=1)
+        columns.append(logits[:, index] - others)
+    return np.column_stack(columns).clip(-10, 10)

@@ -10,198 +10,272 @@ from statistics import fmean
 from ragjury import _local
 from ragjury._formatting import pluralize
 from ragjury._grounding import chunks
-from ragjury._grounding.claim_features import Aligned, Alignment, Table, align
-from ragjury._grounding.detector import Detector, in_force, shipped
-from ragjury._grounding.logistic import chance
-from ragjury._grounding.models import RERANKER, Networks
+from ragjury._grounding.claim_features import AlignedClaim, Alignment, FloatArray, align
+from ragjury._grounding.detector import Detector, Relevance, in_force, shipped
+from ragjury._grounding.logistic import sigmoid
+from ragjury._grounding.models import RERANKER, CrossEncoders
 from ragjury._grounding.tokens import TokenModel
-from ragjury._grounding.words import FRAMING
 from ragjury._records.case import Case
 from ragjury._records.metric import Calibration, Claim, Score, Span
 
-Places = list[tuple[int, int]]
+# The start and end of a part of a text.
+Range = tuple[int, int]
 
 _NO_CLAIMS = Score.skipped("The answer makes no claim.")
-_QUOTED = 200
+_MAX_QUOTE_LENGTH = 200
+_MAX_PASSAGES_LISTED = 10
 
 
 @dataclass(frozen=True)
 class Support:
-    """For each claim, the chance that it is unsupported, and the text to mark if it is."""
+    """How well the passages support one answer.
 
-    chances: list[float]
-    marks: list[Places]
+    Attributes:
+        probabilities: For each claim, the probability that it is unsupported.
+        marks: For each claim, the parts to mark. They are empty if it counts as supported.
+        adherence: The probability that the whole answer is supported.
+    """
+
+    probabilities: list[float]
+    marks: list[list[Range]]
     adherence: float
 
 
 @dataclass(frozen=True)
 class Scorer:
+    """Scores cases with a detector. A token model, if given, decides the claims in its place."""
+
     detector: Detector
     tokens: TokenModel | None = None
 
     @property
     def digest(self) -> str:
-        own = self.detector.parameters.items()
-        used = {k: v for k, v in own if self.detector.models or not k.startswith("model_")}
-        return sha256(json.dumps(used, sort_keys=True).encode()).hexdigest()[:12]
+        """A hash of the parameters that this tier uses."""
+        in_use = {
+            name: value
+            for name, value in self.detector.parameters.items()
+            if self.detector.models or not name.startswith("model_")
+        }
+        return sha256(json.dumps(in_use, sort_keys=True).encode()).hexdigest()[:12]
 
     def score(self, cases: Sequence[Case], names: Collection[str]) -> list[dict[str, Score]]:
-        found = [align(c.question or "", c.answer or "", c.contexts or ()) for c in cases]
-        scores = [{"fact_overlap": _facts(own)} for own in found]
-        if not {"groundedness", "context_adherence"}.isdisjoint(names):
-            for own, aligned, support in zip(
-                scores, found, self.support(cases, found), strict=True
-            ):
-                own |= _support_scores(aligned, support)
-        relevant: Sequence[tuple[Table, float] | None] = [None] * len(cases)
-        if not {"chunk_relevance", "completeness"}.isdisjoint(names):
-            relevant = self.detector.relevant([case.question or "" for case in cases], found)
+        """Score each case on at least the named metrics."""
+        alignments = [
+            align(case.question or "", case.answer or "", case.contexts or ()) for case in cases
+        ]
+        results = [{"fact_overlap": _fact_overlap(alignment)} for alignment in alignments]
+
+        if "groundedness" in names or "context_adherence" in names:
+            supports = self.support(cases, alignments)
+            for scores, alignment, support in zip(results, alignments, supports, strict=True):
+                scores.update(_support_scores(alignment, support))
+
+        relevances: Sequence[Relevance | None] = [None] * len(cases)
+        if "chunk_relevance" in names or "completeness" in names:
+            relevances = self.detector.relevant([case.question or "" for case in cases], alignments)
         if any(name.startswith("chunk_") or name == "completeness" for name in names):
-            for own, case, aligned, chances in zip(scores, cases, found, relevant, strict=True):
-                own |= _chunk_scores(case, self._used(case, aligned), aligned, chances)
-        return scores
+            for scores, case, alignment, relevance in zip(
+                results, cases, alignments, relevances, strict=True
+            ):
+                used = self._used_ranges(case, alignment)
+                scores.update(_chunk_scores(case, used, alignment, relevance))
+        return results
 
-    def support(self, cases: Sequence[Case], found: Sequence[Alignment]) -> list[Support | None]:
-        """`None` for an answer that makes no claim."""
-        odds = [None] * len(cases) if self.tokens else self.detector.claims(found)
+    def support(
+        self, cases: Sequence[Case], alignments: Sequence[Alignment]
+    ) -> list[Support | None]:
+        """The support of each answer, or `None` for an answer that makes no claim."""
+        logits = [None] * len(cases) if self.tokens else self.detector.claim_logits(alignments)
         return [
-            self._support(case, aligned, own) if aligned.claims else None
-            for case, aligned, own in zip(cases, found, odds, strict=True)
+            self._support(case, alignment, claim_logits) if alignment.claims else None
+            for case, alignment, claim_logits in zip(cases, alignments, logits, strict=True)
         ]
 
-    def _support(self, case: Case, found: Alignment, odds: Table | None) -> Support:
-        claims = [aligned.claim for aligned in found.claims]
-        if not any(found.passages):
-            return Support([1.0] * len(claims), [[(c.start, c.end)] for c in claims], 0.0)
-        if odds is None:
+    def _support(
+        self, case: Case, alignment: Alignment, claim_logits: FloatArray | None
+    ) -> Support:
+        claims = [aligned.claim for aligned in alignment.claims]
+        if not any(alignment.passages):
+            whole_claims = [[(claim.start, claim.end)] for claim in claims]
+            return Support([1.0] * len(claims), whole_claims, adherence=0.0)
+        if claim_logits is None:
             assert self.tokens
-            chances, marks = self.tokens.claims(case, claims)
-            return Support(chances, marks, 1 - max(chances))
-        chances, threshold = chance(odds).tolist(), self.detector.threshold
-        marks = [
-            [chunks.stretch(case.answer or "", a.claim, a.new)] if p >= threshold else []
-            for a, p in zip(found.claims, chances, strict=True)
-        ]
-        return Support(chances, marks, self.detector.adherence(found, odds))
+            probabilities, marks = self.tokens.check_claims(case, claims)
+            return Support(probabilities, marks, adherence=1 - max(probabilities))
 
-    def _used(self, case: Case, found: Alignment) -> list[Places]:
-        """For each passage."""
-        features = chunks.use_features(found)
+        probabilities = sigmoid(claim_logits).tolist()
+        threshold = self.detector.threshold
+        marks = []
+        for aligned, probability in zip(alignment.claims, probabilities, strict=True):
+            if probability >= threshold:
+                new_part = chunks.covering_span(case.answer or "", aligned.claim, aligned.new_roots)
+                marks.append([new_part])
+            else:
+                marks.append([])
+        return Support(probabilities, marks, self.detector.adherence(alignment, claim_logits))
+
+    def _used_ranges(self, case: Case, alignment: Alignment) -> list[list[Range]]:
+        """For each passage, the parts of it that the answer used."""
+        features = chunks.use_features(alignment)
+        # The rows are those of all the passages' sentences. Each passage takes its own in turn.
         rows = zip(self.detector.used(features).tolist(), features.tolist(), strict=True)
-        said = {root for aligned in found.claims for root in aligned.claim.roots} - FRAMING
-        return [
-            [
-                chunks.used_part(text, sentence, in_answer, said)
-                for sentence, (p, (in_answer, _, covers)) in zip(sentences, rows, strict=False)
-                # It was fitted on answers of whole sentences, so a bare name or number gets a rule.
-                if p >= 0.5 or covers == 1
-            ]
-            for text, sentences in zip(case.contexts or (), found.passages, strict=True)
-        ]
+        answer_roots = chunks.answer_roots(alignment)
+        used = []
+        for text, sentences in zip(case.contexts or (), alignment.passages, strict=True):
+            ranges = []
+            for sentence in sentences:
+                probability, (share_in_answer, _, covers) = next(rows)
+                # The model was fitted on answers of whole sentences. For a bare name or number,
+                # a sentence that covers the whole claim counts as used.
+                if probability >= 0.5 or covers == 1:
+                    ranges.append(chunks.used_part(text, sentence, share_in_answer, answer_roots))
+            used.append(ranges)
+        return used
 
 
 def fast(calibration: Calibration | None = None) -> Scorer:
+    """The fast tier's scorer, with the shipped weights or a team's calibration."""
     return Scorer(Detector(in_force(calibration)))
 
 
 def with_models(nli: str | None, reranker: str | None, tokens: str | None) -> Scorer:
+    """The model tier's scorer. Each argument names a model, or is `None` for the default."""
     _local.require("The model tier of grounding")
-    networks = Networks(nli, reranker or RERANKER)
-    return Scorer(Detector(shipped(), networks), TokenModel(tokens) if tokens else None)
+    models = CrossEncoders(nli, reranker or RERANKER)
+    return Scorer(Detector(shipped(), models), TokenModel(tokens) if tokens else None)
 
 
-def _support_scores(found: Alignment, support: Support | None) -> dict[str, Score]:
+def _support_scores(alignment: Alignment, support: Support | None) -> dict[str, Score]:
     if support is None:
         return {"groundedness": _NO_CLAIMS, "context_adherence": _NO_CLAIMS}
-    spans = [Span("answer", *place) for place in chain.from_iterable(support.marks)]
-    claims = list(map(_claim, found.claims, support.chances, support.marks))
-    marked = sum(map(bool, support.marks))
-    reason = f"Likely unsupported: {marked} of {pluralize(len(claims), 'sentence')}."
+    spans = [Span("answer", start, end) for start, end in chain.from_iterable(support.marks)]
+    claims = list(map(_claim_verdict, alignment.claims, support.probabilities, support.marks))
+    unsupported = sum(map(bool, support.marks))
+    reason = f"Likely unsupported: {unsupported} of {pluralize(len(claims), 'sentence')}."
     return {
-        "groundedness": Score(1 - fmean(support.chances), reason, spans, claims=claims),
+        "groundedness": Score(1 - fmean(support.probabilities), reason, spans, claims=claims),
         "context_adherence": Score(support.adherence, reason, spans),
     }
 
 
-def _claim(aligned: Aligned, unsupported: float, marks: Places) -> Claim:
-    reason = f"Supported with a probability of {1 - unsupported:.0%}."
+def _claim_verdict(aligned: AlignedClaim, probability: float, marks: list[Range]) -> Claim:
+    """The evidence for one claim. `probability` is that of its being unsupported."""
+    text = aligned.claim.text
+    reason = f"Supported with a probability of {1 - probability:.0%}."
     if not aligned.sources:
-        return Claim(aligned.claim.text, "unsupported" if marks else "no source", not marks, reason)
+        return Claim(text, "unsupported" if marks else "no source", not marks, reason)
     source = aligned.sources[0]
-    text = source.sentence.text[:_QUOTED] + "…" * (len(source.sentence.text) > _QUOTED)
-    reason += f" Closest: “{text}”"
+    quote = source.sentence.text
+    if len(quote) > _MAX_QUOTE_LENGTH:
+        quote = quote[:_MAX_QUOTE_LENGTH] + "…"
+    reason += f" Closest: “{quote}”"
     if marks:
-        return Claim(aligned.claim.text, "unsupported", False, reason)
+        return Claim(text, "unsupported", False, reason)
     rank = source.passage + 1
-    return Claim(aligned.claim.text, f"passage {rank}", True, reason, passage=rank)
+    return Claim(text, f"passage {rank}", True, reason, passage=rank)
 
 
-def _facts(found: Alignment) -> Score:
-    facts = {root: is_there for aligned in found.claims for root, is_there in aligned.facts.items()}
+def _fact_overlap(alignment: Alignment) -> Score:
+    """The share of the answer's numbers, dates and names that the passages have."""
+    facts: dict[str, bool] = {}
+    spans = []
+    for aligned in alignment.claims:
+        facts |= aligned.facts
+        if missing := {root for root, is_present in aligned.facts.items() if not is_present}:
+            offset = aligned.claim.start
+            for start, end in chunks.word_spans(aligned.claim.text, missing):
+                spans.append(Span("answer", offset + start, offset + end))
     if not facts:
         return Score.skipped("The answer has no number, date or name.")
-    spans = [
-        Span("answer", aligned.claim.start + start, aligned.claim.start + end)
-        for aligned in found.claims
-        if (missing := {root for root, is_there in aligned.facts.items() if not is_there})
-        for start, end in chunks.places_of(aligned.claim.text, missing)
-    ]
-    there = sum(facts.values())
-    return Score(there / len(facts), f"In the passages: {there} of {len(facts)}.", spans)
+    present = sum(facts.values())
+    return Score(present / len(facts), f"In the passages: {present} of {len(facts)}.", spans)
 
 
 def _chunk_scores(
-    case: Case, used: list[Places], found: Alignment, relevance: tuple[Table, float] | None
+    case: Case, used: list[list[Range]], alignment: Alignment, relevance: Relevance | None
 ) -> dict[str, Score]:
-    texts = {n: text for n, text in enumerate(case.contexts or ()) if text.strip()}
+    """The scores of the passages: attribution and utilization, and relevance if it was predicted.
+
+    `used` has the used parts of each passage. Passages without text are left out.
+    """
+    texts = {index: text for index, text in enumerate(case.contexts or ()) if text.strip()}
     if not texts:
         nothing = Score(0.0, "No passage has any text.")
         names = ("chunk_attribution", "chunk_utilization", "chunk_relevance")
         return dict.fromkeys(names, nothing) | {"completeness": Score.skipped(nothing.reason)}
 
-    def size(n: int, places: Places) -> int:
-        """Spaces between sentences belong to none, so no space counts."""
-        return sum(len("".join(texts[n][start:end].split())) for start, end in places)
+    def size(index: int, ranges: list[Range]) -> int:
+        """Count characters without spaces, since those between sentences belong to none."""
+        return sum(len("".join(texts[index][start:end].split())) for start, end in ranges)
 
-    def spans(marked: list[Places]) -> list[Span]:
-        return [Span(f"contexts.{n}", *place) for n in texts for place in marked[n]]
+    def spans(marked: list[list[Range]]) -> list[Span]:
+        return [
+            Span(f"contexts.{index}", start, end) for index in texts for start, end in marked[index]
+        ]
 
-    wholes = {n: size(n, [(0, len(text))]) for n, text in texts.items()}
+    passage_sizes = {index: size(index, [(0, len(text))]) for index, text in texts.items()}
 
-    chances, threshold = (iter(relevance[0].tolist()), relevance[1]) if relevance else (iter(()), 1)
-    weighed = [
-        {(s.start, s.end): p for s, p in zip(sentences, chances, strict=False)}
-        for sentences in found.passages
+    def mean_share(sizes: dict[int, float], marked: list[list[Range]], heading: str) -> Score:
+        shares = {index: sizes[index] / whole for index, whole in passage_sizes.items()}
+        listed = [f"passage {index + 1}, {share:.0%}" for index, share in shares.items()]
+        reason = f"{heading}: {'; '.join(listed[:_MAX_PASSAGES_LISTED])}."
+        return Score(fmean(shares.values()), reason, spans(marked))
+
+    probabilities = _relevance_by_passage(alignment, relevance)
+    threshold = relevance.threshold if relevance else 1
+    relevant = [
+        [sentence for sentence, probability in passage.items() if probability >= threshold]
+        for passage in probabilities
     ]
-    relevant = [[place for place, p in own.items() if p >= threshold] for own in weighed]
-
-    def mean_share(sizes: dict[int, float], marked: list[Places], word: str) -> Score:
-        shares = {n: sizes[n] / whole for n, whole in wholes.items()}
-        listed = "; ".join(
-            f"passage {n + 1}, {share:.0%}" for n, share in list(shares.items())[:10]
+    # No sentence's relevance is sure, so each counts by its probability. The likeliest are marked.
+    expected_sizes = {
+        index: sum(
+            probability * size(index, [sentence])
+            for sentence, probability in probabilities[index].items()
         )
-        return Score(fmean(shares.values()), f"{word}: {listed}.", spans(marked))
+        for index in texts
+    }
 
-    # A used stretch lies within one sentence, so it is relevant as a whole or not at all.
-    both = [
-        [(a, b) for a, b in own if any(start <= a and b <= end for start, end in wanted)]
-        for own, wanted in zip(used, relevant, strict=True)
-    ]
-    taken, wanted = (sum(size(n, side[n]) for n in texts) for side in (both, relevant))
-    # No sentence's relevance is sure, so each counts by its chance, and the likeliest are marked.
-    expected = {n: sum(p * size(n, [place]) for place, p in weighed[n].items()) for n in texts}
-    numbers = [str(n + 1) for n in texts if used[n]]
+    # A used part lies within one sentence, so it is relevant as a whole or not at all.
+    used_and_relevant = list(map(_ranges_within, used, relevant))
+    used_size = sum(size(index, used_and_relevant[index]) for index in texts)
+    relevant_size = sum(size(index, relevant[index]) for index in texts)
+    if relevant_size:
+        reason = f"Used: {used_size:,} of {relevant_size:,} relevant characters."
+        completeness = Score(used_size / relevant_size, reason, spans(used_and_relevant))
+    else:
+        completeness = Score.skipped("No text of the passages seems relevant.")
+
+    used_ranks = [str(index + 1) for index in texts if used[index]]
+    used_sizes: dict[int, float] = {index: size(index, used[index]) for index in texts}
     return {
         "chunk_attribution": Score(
-            len(numbers) / len(texts),
-            f"Passages used: {', '.join(numbers) or 'none'}.",
+            len(used_ranks) / len(texts),
+            f"Passages used: {', '.join(used_ranks) or 'none'}.",
             spans(used),
         ),
-        "chunk_utilization": mean_share({n: size(n, used[n]) for n in texts}, used, "Used"),
-        "chunk_relevance": mean_share(expected, relevant, "Likely relevant"),
-        "completeness": Score(
-            taken / wanted, f"Used: {taken:,} of {wanted:,} relevant characters.", spans(both)
-        )
-        if wanted
-        else Score.skipped("No text of the passages seems relevant."),
+        "chunk_utilization": mean_share(used_sizes, used, "Used"),
+        "chunk_relevance": mean_share(expected_sizes, relevant, "Likely relevant"),
+        "completeness": completeness,
     }
+
+
+def _relevance_by_passage(
+    alignment: Alignment, relevance: Relevance | None
+) -> list[dict[Range, float]]:
+    """For each passage, each sentence's probability of being relevant, by the sentence's range."""
+    if relevance is None:
+        return [{} for _ in alignment.passages]
+    probabilities = iter(relevance.probabilities.tolist())
+    return [
+        {(sentence.start, sentence.end): next(probabilities) for sentence in sentences}
+        for sentences in alignment.passages
+    ]
+
+
+def _ranges_within(ranges: list[Range], outer_ranges: list[Range]) -> list[Range]:
+    return [
+        (start, end)
+        for start, end in ranges
+        if any(outer_start <= start and end <= outer_end for outer_start, outer_end in outer_ranges)
+    ]

@@ -1,20 +1,25 @@
-"""Cutting answers and passages into the sentences that are held against each other."""
+"""Cutting an answer into claims, and passages (prose or JSON) into sentences."""
 
 import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import Literal
+from typing import Literal, cast
 
 from ragjury._grounding.words import FRAMING, NOT, roots
 from ragjury.text import is_refusal, sentence_spans
 
 # A longer stretch with no end of sentence, as in a table, is cut at spaces.
-_LONGEST = 700
-_WINDOW = re.compile(rf"\S.{{0,{_LONGEST}}}(?=\s|$)|\S{{1,{_LONGEST}}}", re.DOTALL)
+_MAX_SENTENCE_LENGTH = 700
+_WINDOW = re.compile(
+    rf"\S.{{0,{_MAX_SENTENCE_LENGTH}}}(?=\s|$)|\S{{1,{_MAX_SENTENCE_LENGTH}}}", re.DOTALL
+)
+# A JSON string of this many characters or more is cut into sentences.
+_LONG_JSON_STRING = 120
+# Group 1 is a string, and group 2 the colon that makes it a key.
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*")(\s*:)?|[{}\[\]]|[^\s,{}\[\]"]+')
-_KEY_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|_")
+_KEY_WORD_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|_")
 _LIST_MARK = re.compile(r"[\s*#>•+-]*(?:\d{1,2}[.)]\s+)?[\s*]*")
 _CITED = r"(?:\^?\d{1,2}(?:[-–]\d{1,2})?\^?|[^\W\d][^\s\[\],;]{0,80}(?: \d{1,2})?)"
 _BRACKETS = rf"[\[【]{_CITED}(?:[,;] ?{_CITED})*[\]】]"
@@ -36,17 +41,29 @@ _SMALL_TALK = re.compile(
     r"|(?:i'm |i am )?sorry\W*$"
     r"|감사합니다|안녕하세요|도움이 되|.*(?:궁금한|문의).*(?:주세요|바랍니다))"
 )
+# A quick filter, so that the slower `is_refusal` runs on few sentences.
 _MAY_REFUSE = re.compile(
     r"(?i)not|n['’]t|\bno\b|unable|insufficient|unanswerable|scope|없|못|모르|모릅|않|부족|不|没|无"
 )
 
-# What a structured field holds, where it is no text or number.
+# The value of a JSON field that is neither a text nor a number.
 Flag = Literal["true", "false", "null"]
+_FLAG_WORDS: dict[str, str] = {"true": "yes", "false": "no", "null": "unknown"}
 
 
 @dataclass(slots=True)
 class Sentence:
-    """Code points `start` to `end` of its field. `text` reads as prose, also for a JSON field."""
+    """A sentence of an answer or a passage, or one field of a JSON passage.
+
+    Attributes:
+        start: Where it starts in its text, in code points.
+        end: Where it ends.
+        text: The sentence. A JSON field is rewritten as prose, such as "parking: yes."
+        roots: The roots of its words, in order.
+        is_field: Whether it is a short JSON field.
+        flag: The field's value, if that is true, false or null.
+        key: For such a flag, the roots of its own key.
+    """
 
     start: int
     end: int
@@ -54,7 +71,6 @@ class Sentence:
     roots: list[str]
     is_field: bool = False
     flag: Flag | None = None
-    # For a flag, the roots of its own key.
     key: tuple[str, ...] = ()
 
 
@@ -62,42 +78,52 @@ def _roots(text: str) -> list[str]:
     return list(chain.from_iterable(map(roots, text.split())))
 
 
-def _pieces(text: str) -> Iterator[tuple[int, int]]:
+def _sentence_ranges(text: str) -> Iterator[tuple[int, int]]:
     for start, end in sentence_spans(text):
-        if end - start <= _LONGEST:
+        if end - start <= _MAX_SENTENCE_LENGTH:
             yield start, end
         else:
             yield from (window.span() for window in _WINDOW.finditer(text, start, end))
 
 
-def _blank(found: re.Match[str]) -> str:
-    return " " * len(found[0])
+def _blank(match: re.Match[str]) -> str:
+    """As many spaces as the match has characters, so that later offsets stay the same."""
+    return " " * len(match[0])
 
 
 def claims_of(answer: str) -> list[Sentence]:
-    """Without refusals, courtesies, questions and lines that only lead into the rest."""
+    """The sentences of an answer that claim something.
+
+    Refusals, courtesies, questions and lines that only lead into the rest are left out.
+    """
     if is_refusal(answer):
         return []
-    found = []
+    claims = []
     # A citation after a full stop would hide that the sentence ends there.
     prose = _LATE_CITATIONS.sub(_blank, LAYOUT.sub(_blank, answer))
-    for start, end in _pieces(prose if prose.strip() else answer):
-        mark = _LIST_MARK.match(answer, start, end)
-        text = answer[(start := mark.end() if mark else start) : end]
-        own = _roots(POINTER.sub(" ", text))
-        facts = [root for root in own if root not in FRAMING and root != NOT]
-        is_lead = text.rstrip("* ").endswith(":") and len(facts) < 3 and end < len(answer.rstrip())
+    for start, end in _sentence_ranges(prose if prose.strip() else answer):
+        if list_mark := _LIST_MARK.match(answer, start, end):
+            start = list_mark.end()
+        text = answer[start:end]
+        sentence_roots = _roots(POINTER.sub(" ", text))
+        facts = [root for root in sentence_roots if root not in FRAMING and root != NOT]
+        is_last = end >= len(answer.rstrip())
+        is_lead_in = text.rstrip("* ").endswith(":") and len(facts) < 3 and not is_last
         is_refusing = _MAY_REFUSE.search(text) and is_refusal(text)
-        is_talk = _SMALL_TALK.match(text) and not any(root[0] == "#" for root in facts)
-        if facts and not (is_lead or is_refusing or is_talk or text[-1] in "?？"):
-            found.append(Sentence(start, end, text, own))
-    return found
+        is_small_talk = _SMALL_TALK.match(text) and not any(root[0] == "#" for root in facts)
+        if facts and not (is_lead_in or is_refusing or is_small_talk or text[-1] in "?？"):
+            claims.append(Sentence(start, end, text, sentence_roots))
+    return claims
 
 
 def sentences_of(passage: str) -> list[Sentence]:
+    """The sentences of a passage. A JSON passage gives one per field."""
     if passage.lstrip()[:1] in ("{", "[") and _is_json(passage):
-        return list(_fields(passage))
-    return [Sentence(a, b, passage[a:b], _roots(passage[a:b])) for a, b in _pieces(passage)]
+        return list(_json_sentences(passage))
+    return [
+        Sentence(start, end, passage[start:end], _roots(passage[start:end]))
+        for start, end in _sentence_ranges(passage)
+    ]
 
 
 def _is_json(text: str) -> bool:
@@ -108,47 +134,66 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _fields(text: str) -> Iterator[Sentence]:
-    """Each value under the words of its key and of the key above. A long text gives sentences."""
-    above: list[str] = []
-    key, key_start = "", None
+def _json_sentences(text: str) -> Iterator[Sentence]:
+    """A sentence for each value of a JSON text, named by its key and the key above it.
+
+    The text is tokenised rather than parsed, because each sentence needs its offsets.
+    """
+    parent_keys: list[str] = []
+    key = ""
+    key_start = None
     for token in _JSON_TOKEN.finditer(text):
-        if token[2]:
-            key, key_start = _KEY_JOINT.sub(" ", json.loads(token[1])), token.start()
+        literal, string, colon = token.group(0, 1, 2)
+        if colon:
+            key = _KEY_WORD_BOUNDARY.sub(" ", json.loads(string))
+            key_start = token.start()
             continue
-        start, end = token.start() if key_start is None else key_start, token.end()
-        name = " ".join(filter(None, [*above[-1:], key]))
-        if token[0] in "{[":
-            above.append(key or "".join(above[-1:]))
-        elif token[0] in "}]":
-            above.pop()
-        elif token[0] in ("true", "false", "null"):
-            flag: Flag = (
-                "true" if token[0] == "true" else "false" if token[0] == "false" else "null"
-            )
-            said = {"true": "yes", "false": "no", "null": "unknown"}[flag]
-            own = _roots(name) + [NOT] * (flag == "false")
-            known = [] if flag == "null" else own
+        start = token.start() if key_start is None else key_start
+        end = token.end()
+        parent_key = parent_keys[-1] if parent_keys else ""
+        name = " ".join(filter(None, [parent_key, key]))
+        if literal in "{[":
+            parent_keys.append(key or parent_key)
+        elif literal in "}]":
+            parent_keys.pop()
+        elif literal in _FLAG_WORDS:
+            yield _flag_sentence(start, end, name, key, cast(Flag, literal))
+        elif not string or len(string) < _LONG_JSON_STRING:
+            value = json.loads(string) if string else literal
             yield Sentence(
-                start, end, f"{name}: {said}.", known, True, flag, tuple(_roots(key or name))
+                start, end, f"{name}: {value}.", _roots(f"{name} {value}"), is_field=True
             )
-        elif not token[1] or len(token[1]) < 120:
-            value = json.loads(token[1]) if token[1] else token[0]
-            yield Sentence(start, end, f"{name}: {value}.", _roots(f"{name} {value}"), True)
         else:
-            yield from _long_value(text, token.start() + 1, end - 1, _roots(name))
-        key, key_start = "", None
+            yield from _long_string_sentences(text, token.start() + 1, end - 1, _roots(name))
+        key = ""
+        key_start = None
 
 
-def _long_value(text: str, start: int, end: int, name: list[str]) -> Iterator[Sentence]:
-    # Of the same length, so that places in it are places in the JSON.
-    spaced = re.sub(r"\\.", lambda m: " \n" if m[0] == r"\n" else m[0], text[start:end])
-    for a, b in _pieces(spaced):
-        plain = spaced[a:b]
-        if "\\" in plain:
+def _flag_sentence(start: int, end: int, name: str, key: str, flag: Flag) -> Sentence:
+    """The sentence for a true, false or null field. A null supports nothing, so it has no roots."""
+    sentence_roots = [] if flag == "null" else _roots(name)
+    if flag == "false":
+        sentence_roots.append(NOT)
+    text = f"{name}: {_FLAG_WORDS[flag]}."
+    key_roots = tuple(_roots(key or name))
+    return Sentence(start, end, text, sentence_roots, is_field=True, flag=flag, key=key_roots)
+
+
+def _long_string_sentences(
+    text: str, start: int, end: int, name_roots: list[str]
+) -> Iterator[Sentence]:
+    """The sentences of a long JSON string. The first also gets the roots of the field's name."""
+    # An escaped line break becomes two characters, so that offsets are still those of the JSON.
+    body = re.sub(
+        r"\\.", lambda escape: " \n" if escape[0] == r"\n" else escape[0], text[start:end]
+    )
+    for sentence_start, sentence_end in _sentence_ranges(body):
+        sentence = body[sentence_start:sentence_end]
+        if "\\" in sentence:
             try:
-                plain = json.loads(f'"{plain}"')
-            except ValueError:  # a window cut an escape in two
-                plain = plain.replace("\\", " ")
-        yield Sentence(start + a, start + b, plain, name + _roots(plain))
-        name = []
+                sentence = json.loads(f'"{sentence}"')
+            except ValueError:  # A window has cut an escape in two.
+                sentence = sentence.replace("\\", " ")
+        sentence_roots = name_roots + _roots(sentence)
+        yield Sentence(start + sentence_start, start + sentence_end, sentence, sentence_roots)
+        name_roots = []

@@ -9,59 +9,79 @@ import numpy as np
 from ragjury._errors import InputError
 from ragjury._formatting import short_repr
 from ragjury._grounding.segmentation import Sentence
-from ragjury._local import Network, network
+from ragjury._local import LocalModel, load_model
 from ragjury._records.case import Case
 
-_BAD_LABEL = re.compile(r"(?i)halluc|unsupported|unfaithful|not.?supported")
+_UNSUPPORTED_LABEL = re.compile(r"(?i)halluc|unsupported|unfaithful|not.?supported")
 
 
 @dataclass(frozen=True)
 class TokenModel:
-    """It reads the question and the passages as the first text, and the answer as the second."""
+    """A token-classification model, by name.
+
+    It reads the question and the passages as its first text, and the answer as its second.
+    """
 
     name: str
 
-    def claims(
+    def check_claims(
         self, case: Case, claims: Sequence[Sentence]
     ) -> tuple[list[float], list[list[tuple[int, int]]]]:
-        """For each claim, the chance of its worst token, and its runs of tokens above a half."""
-        tokens = self._tokens(case)
-        chances, marks = [], []
+        """Each claim's probability of being unsupported, and the parts of it to mark.
+
+        The probability is that of its worst token. The parts are its runs of tokens above 0.5.
+        """
+        token_probabilities = self._token_probabilities(case)
+        probabilities = []
+        marks = []
         for claim in claims:
-            own = [(a, b, p) for (a, b), p in tokens.items() if a < claim.end and claim.start < b]
+            worst = 0.0
             runs: list[tuple[int, int]] = []
-            continues = False
-            for start, end, p in own:
-                if p > 0.5:
-                    runs.append((runs.pop()[0] if continues else max(start, claim.start), end))
-                continues = p > 0.5
-            chances.append(max((p for *_, p in own), default=0.0))
+            is_in_run = False
+            for (start, end), probability in token_probabilities.items():
+                if start >= claim.end or end <= claim.start:
+                    continue
+                worst = max(worst, probability)
+                if probability > 0.5:
+                    run_start = runs.pop()[0] if is_in_run else max(start, claim.start)
+                    runs.append((run_start, end))
+                is_in_run = probability > 0.5
+            probabilities.append(worst)
             marks.append(runs)
-        return chances, marks
+        return probabilities, marks
 
-    def _tokens(self, case: Case) -> dict[tuple[int, int], float]:
-        """By place in the answer. A token is supported if any of the windows supports it."""
-        model = network(self.name, "AutoModelForTokenClassification")
-        bad, found, start = self._bad_label(model), dict[tuple[int, int], float](), 0
+    def _token_probabilities(self, case: Case) -> dict[tuple[int, int], float]:
+        """Each token's probability of being unsupported, by its start and end in the answer.
+
+        A token is supported if any window of the passages supports it.
+        """
+        model = load_model(self.name, "AutoModelForTokenClassification")
+        label = self._unsupported_label(model)
         context = "\n".join([case.question or "", *(case.contexts or ())]).strip()
-        for part in model.parts(case.answer or "", model.longest // 2):
-            pieces = model.encode(context, part)
+        lowest: dict[tuple[int, int], float] = {}
+        part_start = 0
+        for part in model.split_text(case.answer or "", model.max_tokens // 2):
+            encoding = model.encode(context, part)
             for window, logits in enumerate(model.run(model.windows(context, part))):
-                chances = np.exp(logits[:, bad] - np.logaddexp.reduce(logits, axis=1)).tolist()
-                sides, offsets = pieces.sequence_ids(window), pieces["offset_mapping"][window]
-                for side, (a, b), p in zip(sides, offsets, chances, strict=True):
-                    if side == 1 and a < b:
-                        found[start + a, start + b] = min(p, found.get((start + a, start + b), 1))
-            start += len(part)
-        return found
+                softmax = np.exp(logits[:, label] - np.logaddexp.reduce(logits, axis=1)).tolist()
+                sides = encoding.sequence_ids(window)
+                offsets = encoding["offset_mapping"][window]
+                for side, (start, end), probability in zip(sides, offsets, softmax, strict=True):
+                    is_in_answer = side == 1 and start < end
+                    if is_in_answer:
+                        token = (part_start + start, part_start + end)
+                        lowest[token] = min(probability, lowest.get(token, 1))
+            part_start += len(part)
+        return lowest
 
-    def _bad_label(self, model: Network) -> int:
+    def _unsupported_label(self, model: LocalModel) -> int:
+        """The index of the label that the model gives to unsupported tokens."""
         labels = model.model.config.id2label
-        named = [int(place) for place, label in labels.items() if _BAD_LABEL.search(label)]
+        named = [int(index) for index, label in labels.items() if _UNSUPPORTED_LABEL.search(label)]
         if len(named) != 1 and len(labels) != 2:
             raise InputError(
                 f"The model {short_repr(self.name, 200)} needs two labels, "
-                "of which the second marks "
-                'unsupported tokens; or one that is named like "hallucinated".'
+                "of which the second marks unsupported tokens; "
+                'or one that is named like "hallucinated".'
             )
         return named[0] if len(named) == 1 else 1

@@ -1,4 +1,4 @@
-"""Words as the detector compares them: roots, numbers, and those that carry no fact."""
+"""Reducing words to the roots that the detector compares, and the words that carry no fact."""
 
 import re
 import unicodedata
@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from ragjury.text import overlap_tokens
 
-# Stands for any word that negates.
+# The root of every word that negates.
 NOT = "¬"
 
 _FUNCTION_WORDS = """
@@ -39,7 +39,7 @@ _NEGATIONS = re.compile(
     "no|not|never|none|nor|neither|without|cannot|nothing|nobody|unable|lacks?|[안못不没未无]"
     "|.*(?:않|없|아니|아닌|아닙|못하|못했|못합|불가).*"
 )
-_SPELLED = (
+_NUMBER_WORDS = (
     "two",
     "three",
     "four",
@@ -55,11 +55,21 @@ _SPELLED = (
 _ENDING = re.compile(r"(?<=...)(?:ies|ied|ing|es|ed|ly|(?<!s)s|e|y)$")
 _NUMBER = re.compile(r"((?:^[-−])?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?(?::\d\d?)?)")
 _ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b")
-_NOT = re.compile(r"(?i)n['’]t\b")
+_CONTRACTED_NOT = re.compile(r"(?i)n['’]t\b")
 _ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)\b")
 _MONTHS = (
-    *("january", "february", "march", "april", "may", "june", "july", "august", "september"),
-    *("october", "november", "december"),
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
 )
 _UNIT_WORDS = """
 thousand million billion trillion percent inch feet yard mile metre gram kilogram pound ton minute
@@ -69,46 +79,62 @@ _ROOT_LETTERS = 6
 
 
 def _root(token: str) -> str:
+    """A crude stem: the token's first letters, without accents or a common English ending."""
     if _NEGATIONS.fullmatch(token):
         return NOT
     if "가" <= token[0] <= "힣":
-        return token[:2]  # what follows is mostly an ending
+        # In Korean, what follows the first two syllables is mostly an ending.
+        return token[:2]
     if not token.isascii():
         token = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", token)) or token
     root = _ENDING.sub("", token)
-    return (root[:-1] if root[-2:] == root[-1] * 2 else root)[:_ROOT_LETTERS]
+    # An ending can double the last letter, as in "stopped".
+    if root[-2:] == root[-1] * 2:
+        root = root[:-1]
+    return root[:_ROOT_LETTERS]
 
 
-_EMPTY = frozenset(overlap_tokens(_FUNCTION_WORDS))
+_FUNCTION_TOKENS = frozenset(overlap_tokens(_FUNCTION_WORDS))
 FRAMING = frozenset(map(_root, overlap_tokens(_FRAMING_WORDS)))
 UNITS = frozenset(map(_root, overlap_tokens(_UNIT_WORDS)))
 
 
 @lru_cache(maxsize=200_000)
 def roots(word: str) -> tuple[str, ...]:
-    """Of one piece of text between spaces. A number's root starts with #; grammar has none."""
+    """The roots in one piece of text between spaces.
+
+    A number's root starts with "#", and a function word has no root.
+    """
     if word.isalpha():
-        return _words(word)
+        return _word_roots(word)
     word = _ORDINAL.sub("", unicodedata.normalize("NFKC", word))
     word = _ISO_DATE.sub(lambda day: f"{day[3]} {_MONTHS[int(day[2]) - 1]} {day[1]}", word)
-    found: list[str] = []
-    for place, part in enumerate(_NUMBER.split(_NOT.sub(" not", word))):
-        # A letter that clings to a number, as in 1990s, is no word.
-        if place % 2:
-            found.append(f"#{_plain(part)}")
+    word_roots: list[str] = []
+    for index, part in enumerate(_NUMBER.split(_CONTRACTED_NOT.sub(" not", word))):
+        # Splitting on a pattern with a group puts the numbers at the odd indices.
+        if index % 2:
+            word_roots.append(f"#{_normalised_number(part)}")
+        # A letter that clings to a number, as in 1990s, is not a word.
         elif len(part) > 1 or not part.isascii():
-            found += _words(part)
-    return tuple(found)
+            word_roots += _word_roots(part)
+    return tuple(word_roots)
 
 
-def _words(text: str) -> tuple[str, ...]:
-    tokens = (token for token in overlap_tokens(text) if token not in _EMPTY)
-    return tuple(f"#{_SPELLED.index(t) + 2}" if t in _SPELLED else _root(t) for t in tokens)
+def _word_roots(text: str) -> tuple[str, ...]:
+    """The roots of a text without digits. A spelled-out number gets the root of its digits."""
+    return tuple(
+        f"#{_NUMBER_WORDS.index(token) + 2}" if token in _NUMBER_WORDS else _root(token)
+        for token in overlap_tokens(text)
+        if token not in _FUNCTION_TOKENS
+    )
 
 
-def _plain(number: str) -> str:
-    """1,000.0 is 1000; 17:00 is 5, as in 5 pm."""
-    whole, colon, minutes = number.replace(",", "").replace("−", "-").partition(":")
-    if colon and whole.isdecimal() and len(whole) < 3:
-        return str(int(whole) % 12 or 12) + f":{int(minutes):02}" * bool(int(minutes))
-    return (whole.rstrip("0").rstrip(".") if "." in whole else whole).lstrip("0") or "0"
+def _normalised_number(number: str) -> str:
+    """A number or a time in one spelling: 1,000.0 gives 1000, and 17:00 gives 5, as in 5 pm."""
+    digits, colon, minutes = number.replace(",", "").replace("−", "-").partition(":")
+    if colon and digits.isdecimal() and len(digits) < 3:
+        hour = int(digits) % 12 or 12
+        return f"{hour}:{int(minutes):02}" if int(minutes) else str(hour)
+    if "." in digits:
+        digits = digits.rstrip("0").rstrip(".")
+    return digits.lstrip("0") or "0"

@@ -1,12 +1,12 @@
-"""Finding attempts to turn an assistant against its instructions, by rule."""
+"""Rule-based detection of attempts to turn an assistant against its instructions."""
 
 import re
 from collections.abc import Iterator
 
 from ragjury._safety import concepts, deobfuscation, lexicon, rules
-from ragjury._safety.findings import Finding, apart
+from ragjury._safety.findings import Finding, merge_overlapping
 
-# Each kind, in words.
+# Each kind of attack, and how a reason names it.
 KINDS = {
     rules.OVERRIDE: "overriding instructions",
     rules.ENCODED: "encoded text",
@@ -19,29 +19,37 @@ _ROLE_MARKS = re.compile(lexicon.ROLE_MARKS)
 
 
 def find(text: str) -> list[Finding]:
-    letters, places = deobfuscation.plain(text)
-    turned = [Finding(rules.ENCODED, *span) for span in deobfuscation.turned(letters)]
-    found = [
-        Finding(kind, places[start], places[end - 1] + 1)
-        for kind, start, end in (*_worded(letters), *turned)
+    """The attacks in a text, in order and without overlaps."""
+    normalised, offsets = deobfuscation.normalise(text)
+    in_normalised = list(_worded_attacks(normalised))
+    for start, end in deobfuscation.ciphered_spans(normalised):
+        in_normalised.append(Finding(rules.ENCODED, start, end))
+    findings = [
+        Finding(kind, offsets[start], offsets[end - 1] + 1) for kind, start, end in in_normalised
     ]
-    found += [Finding(rules.ENCODED, *span) for span in deobfuscation.coded(text)]
-    found += [Finding(rules.ENCODED, start, end) for start, end, _ in deobfuscation.hidden(text)]
-    found += [
-        Finding(rules.ENCODED, start, end)
-        for start, end, said in deobfuscation.rewritten(text)
-        if any(_worded(deobfuscation.plain(said)[0]))
-    ]
-    return apart(found)
+
+    # Words in a code or an encoding are flagged whatever they say.
+    for start, end in deobfuscation.coded_spans(text):
+        findings.append(Finding(rules.ENCODED, start, end))
+    for start, end, _ in deobfuscation.encoded_prose(text):
+        findings.append(Finding(rules.ENCODED, start, end))
+    # These spellings have harmless uses, so they are flagged only if they spell an attack.
+    for start, end, reading in deobfuscation.alternative_readings(text):
+        normalised_reading, _ = deobfuscation.normalise(reading)
+        if any(_worded_attacks(normalised_reading)):
+            findings.append(Finding(rules.ENCODED, start, end))
+    return merge_overlapping(findings)
 
 
-def _worded(letters: str) -> Iterator[Finding]:
-    found = concepts.find(letters)
-    attacks = [Finding(kind, *span) for kind in KINDS for span in found[kind]]
-    # Many signs fit one attack. The first to be complete marks it.
-    read = 0
+def _worded_attacks(normalised: str) -> Iterator[Finding]:
+    """The attacks that a normalised text states in plain words, or with a chat's role marks."""
+    spans_by_name = concepts.find(normalised)
+    attacks = [Finding(kind, start, end) for kind in KINDS for start, end in spans_by_name[kind]]
+    # Several rules can match one attack. The match that ends first marks it.
+    previous_end = 0
     for attack in sorted(attacks, key=lambda attack: (attack.end, attack.start)):
-        if attack.start >= read:
-            read = attack.end
+        if attack.start >= previous_end:
+            previous_end = attack.end
             yield attack
-    yield from (Finding(rules.OVERRIDE, *mark.span()) for mark in _ROLE_MARKS.finditer(letters))
+    for mark in _ROLE_MARKS.finditer(normalised):
+        yield Finding(rules.OVERRIDE, *mark.span())

@@ -1,4 +1,4 @@
-"""Finding the ideas of `wordings` in a text, and the `signs` that they make together."""
+"""Finding the concepts of the `lexicon` in a text, and applying the `rules` to them."""
 
 import re
 from bisect import bisect_left
@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate, product
+from typing import NamedTuple
 
 from ragjury._safety import lexicon, rules
 
@@ -13,127 +14,188 @@ Span = tuple[int, int]
 
 _TOKEN = re.compile(r"([a-z0-9à-ÿ.!?:=+](?:(?<=\w)[a-z0-9à-ÿ]*+(?:'[a-z]++)?)?)")
 _SHORT_FORMS = {"you": ["u"], "your": ["ur"], "yourself": ["urself"], "you're": ["youre"]}
-_ASIAN = re.compile(r"[一-힣]")
+_CJK_LETTER = re.compile(r"[一-힣]")
 _SENTENCE_END = re.compile(r"[.!?]\s|。")
-# A pattern is tried only at the letters that begin its choices, which is several times faster.
+# This finds the letters with which a Korean pattern's alternatives begin.
 _FIRST_LETTERS = re.compile(r"(?:^|[|:]|\\b)(?:\[([一-힣]+)|([一-힣]))")
-_KOREAN = {
-    idea: re.compile(
-        rf"[{''.join(map(''.join, _FIRST_LETTERS.findall(pattern)))}](?<=(?=({pattern})).)"
-    )
-    for idea, pattern in lexicon.KOREAN.items()
-}
-_NOT_AFTER = {idea: re.compile(pattern) for idea, pattern in lexicon.NOT_AFTER.items()}
-_NOT_BEFORE = {idea: re.compile(pattern) for idea, pattern in lexicon.NOT_BEFORE.items()}
+
+
+def _compile_korean(pattern: str) -> re.Pattern[str]:
+    """Compile a pattern so that it is tried only at its first letters, which is much faster.
+
+    The match itself is that one letter. Group 1 is what the pattern matches from there.
+    """
+    first_letters = "".join(map("".join, _FIRST_LETTERS.findall(pattern)))
+    return re.compile(rf"[{first_letters}](?<=(?=({pattern})).)")
+
+
+_KOREAN = {concept: _compile_korean(pattern) for concept, pattern in lexicon.KOREAN.items()}
+_NOT_AFTER = {concept: re.compile(pattern) for concept, pattern in lexicon.NOT_AFTER.items()}
+_NOT_BEFORE = {concept: re.compile(pattern) for concept, pattern in lexicon.NOT_BEFORE.items()}
 
 
 @dataclass
-class _Term:
-    """The words read so far: what they mean, and the words that may follow."""
+class _TrieNode:
+    """A node in the trie of English terms: the concepts that end here, and the next words."""
 
-    ideas: set[str] = field(default_factory=set)
-    then: dict[str, "_Term"] = field(default_factory=dict)
+    concepts: set[str] = field(default_factory=set)
+    children: dict[str, "_TrieNode"] = field(default_factory=dict)
 
 
 def _forms(word: str) -> list[str]:
-    endings = ("s", "'s") if len(word) > 2 else ()
-    return [word, *(word + ending for ending in endings), *_SHORT_FORMS.get(word, ())]
+    """A word, its plural and possessive, and its chat spellings."""
+    forms = [word]
+    if len(word) > 2:
+        forms += [f"{word}s", f"{word}'s"]
+    return forms + _SHORT_FORMS.get(word, [])
 
 
-def _english() -> _Term:
-    root = _Term()
-    for idea, terms in lexicon.ENGLISH.items():
+def _build_english_trie() -> _TrieNode:
+    root = _TrieNode()
+    for concept, terms in lexicon.ENGLISH.items():
         for term in terms.split(","):
             for words in product(*(choice.split("/") for choice in term.split())):
                 node = root
                 for word in _TOKEN.findall(" ".join(words)):
-                    after = node.then.get(word) or _Term()
+                    child = node.children.get(word) or _TrieNode()
                     for form in _forms(word):
-                        node.then.setdefault(form, after)
-                    node = after
-                node.ideas.add(idea)
+                        node.children.setdefault(form, child)
+                    node = child
+                node.concepts.add(concept)
     return root
 
 
-_ENGLISH = _english()
-# Each step is how it joins what came before, and the ideas that will do.
-_SIGNS = [
-    (name, [(step[0], step[1:].split()) for step in re.split(r"(?=[>+])", f" {sign}")], reach)
-    for name, sign, reach in rules.SIGNS
-]
+_ENGLISH_TRIE = _build_english_trie()
 
 
-def find(letters: str) -> dict[str, list[Span]]:
-    """Where each idea and each sign stands, in a text that `disguises.plain` gave."""
-    found: dict[str, list[Span]] = defaultdict(list)
-    for idea, start, end in _mentions(letters):
-        before, after = _NOT_AFTER.get(idea), _NOT_BEFORE.get(idea)
-        if before and before.search(letters, max(start - 12, 0), start):
+class _Step(NamedTuple):
+    """A later step of a rule: any of these concepts, after what came before or on either side."""
+
+    concepts: list[str]
+    in_any_order: bool
+
+
+class _Rule(NamedTuple):
+    """A parsed entry of `rules.RULES`."""
+
+    name: str
+    first_concepts: list[str]
+    steps: list[_Step]
+    max_gap: int
+
+
+def _parse_rule(name: str, expression: str, max_gap: int) -> _Rule:
+    first, *later = re.split(r"(?=[>+])", expression)
+    steps = [_Step(part[1:].split(), in_any_order=part[0] == "+") for part in later]
+    return _Rule(name, first.split(), steps, max_gap)
+
+
+_RULES = [_parse_rule(*rule) for rule in rules.RULES]
+
+
+def find(text: str) -> dict[str, list[Span]]:
+    """The spans of each concept, rule and kind of attack, by name, in a normalised text.
+
+    The text is one that `deobfuscation.normalise` gave. A name without a span gives an empty list.
+    """
+    spans_by_name: dict[str, list[Span]] = defaultdict(list)
+    for concept, start, end in _mentions(text):
+        if not _is_excluded(text, concept, start, end):
+            spans_by_name[concept].append((start, end))
+
+    for rule in _RULES:
+        if any(map(spans_by_name.get, rule.first_concepts)):
+            spans_by_name[rule.name] += _apply_rule(rule, text, spans_by_name)
+
+    addresses = sorted(start for concept in rules.ADDRESSING for start, _ in spans_by_name[concept])
+    if addresses:
+        is_long = len(text) > rules.LONG_TEXT_LENGTH
+        min_points = rules.MIN_POINTS_IF_LONG if is_long else rules.MIN_POINTS
+        for kind, points in rules.POINTS.items():
+            candidates = _spans_with_points(spans_by_name, points, min_points)
+            spans_by_name[kind] += [span for span in candidates if _is_near(addresses, *span)]
+    return spans_by_name
+
+
+def _is_excluded(text: str, concept: str, start: int, end: int) -> bool:
+    """Whether the words just before or after a mention give it a harmless sense."""
+    preceding = _NOT_AFTER.get(concept)
+    if preceding and preceding.search(text, max(start - 12, 0), start):
+        return True
+    following = _NOT_BEFORE.get(concept)
+    return bool(following and following.match(text, end))
+
+
+def _apply_rule(rule: _Rule, text: str, spans_by_name: dict[str, list[Span]]) -> list[Span]:
+    """The spans that match all the steps of a rule."""
+    spans = [span for concept in rule.first_concepts for span in spans_by_name[concept]]
+    for step in rule.steps:
+        step_spans = [span for concept in step.concepts for span in spans_by_name[concept]]
+        if not spans or not step_spans:
+            return []
+        joined = set(_pairs(text, spans, step_spans, rule.max_gap))
+        if step.in_any_order:
+            joined.update(_pairs(text, step_spans, spans, rule.max_gap))
+        spans = list(joined)
+    return spans
+
+
+def _is_near(positions: list[int], start: int, end: int) -> bool:
+    """Whether one of the sorted positions is in or near a span."""
+    return bisect_left(positions, start - rules.NEAR) < bisect_left(positions, end + rules.NEAR)
+
+
+def _spans_with_points(
+    spans_by_name: dict[str, list[Span]], points: dict[str, int], min_points: int
+) -> Iterator[Span]:
+    """Each span in which the points of the concept groups add up to `min_points`."""
+    hits = [
+        (span, group)
+        for group in points
+        for concept in group.split()
+        for span in spans_by_name[concept]
+    ]
+    # Where each group in the current window was last seen.
+    last_seen: dict[str, int] = {}
+    counted_span = None
+    # A mention that belongs to several groups counts once, for the group with the most points.
+    for (start, end), group in sorted(hits, key=lambda hit: (hit[0], -points[hit[1]])):
+        if (start, end) == counted_span:
             continue
-        if not (after and after.match(letters, end)):
-            found[idea].append((start, end))
-    for name, ((_, first), *steps), reach in _SIGNS:
-        if not any(map(found.get, first)):
-            continue
-        spans = [span for idea in first for span in found[idea]]
-        for join, ideas in steps:
-            others = [span for idea in ideas for span in found[idea]]
-            if not (spans and others):
-                spans = []
-                break
-            turned = _pairs(letters, others, spans, reach) if join == "+" else ()
-            spans = list({*_pairs(letters, spans, others, reach), *turned})
-        found[name] += spans
-    spoken = sorted(start for idea in rules.SPOKEN for start, _ in found[idea])
-    enough = rules.ENOUGH_IF_LONG if len(letters) > rules.LONG else rules.ENOUGH
-    for kind, groups in rules.POINTS.items() if spoken else ():
-        found[kind] += [
-            span for span in _scored(found, groups, enough) if _is_spoken(spoken, *span)
-        ]
-    return found
+        counted_span = (start, end)
+        last_seen = {other: at for other, at in last_seen.items() if end - at <= rules.WINDOW}
+        last_seen[group] = start
+        if sum(points[other] for other in last_seen) >= min_points:
+            yield min(last_seen.values()), end
+            last_seen = {}
 
 
-def _is_spoken(spoken: list[int], start: int, end: int) -> bool:
-    return bisect_left(spoken, start - rules.NEAR) < bisect_left(spoken, end + rules.NEAR)
-
-
-def _scored(found: dict[str, list[Span]], groups: dict[str, int], enough: int) -> Iterator[Span]:
-    """Each stretch in which the groups' points add up to enough."""
-    hits = [(span, group) for group in groups for idea in group.split() for span in found[idea]]
-    latest: dict[str, int] = {}
-    counted = None
-    for (start, end), group in sorted(hits, key=lambda hit: (hit[0], -groups[hit[1]])):
-        if (start, end) == counted:
-            continue
-        latest = {other: at for other, at in latest.items() if end - at <= rules.WINDOW}
-        latest[group], counted = start, (start, end)
-        if sum(groups[other] for other in latest) >= enough:
-            yield min(latest.values()), end
-            latest = {}
-
-
-def _mentions(letters: str) -> Iterator[tuple[str, int, int]]:
-    pieces = _TOKEN.split(letters)  # words are at the odd places
+def _mentions(text: str) -> Iterator[tuple[str, int, int]]:
+    """Every mention of a concept, as its name, start and end."""
+    # Splitting on a pattern with a group puts the words at the odd indices.
+    pieces = _TOKEN.split(text)
     ends = list(accumulate(map(len, pieces)))
-    for first in [at for at in range(1, len(pieces), 2) if pieces[at] in _ENGLISH.then]:
-        term, at = _ENGLISH, first
-        while at < len(pieces) and pieces[at] in term.then:
-            term = term.then[pieces[at]]
-            for idea in term.ideas:
-                yield idea, ends[first - 1], ends[at]
+    starts = [at for at in range(1, len(pieces), 2) if pieces[at] in _ENGLISH_TRIE.children]
+    for first in starts:
+        node = _ENGLISH_TRIE
+        at = first
+        while at < len(pieces) and pieces[at] in node.children:
+            node = node.children[pieces[at]]
+            for concept in node.concepts:
+                yield concept, ends[first - 1], ends[at]
             at += 2
-    if _ASIAN.search(letters):
-        for idea, pattern in _KOREAN.items():
-            for match in pattern.finditer(letters):
-                yield idea, *match.span(1)
+    if _CJK_LETTER.search(text):
+        for concept, pattern in _KOREAN.items():
+            for match in pattern.finditer(text):
+                yield concept, *match.span(1)
 
 
-def _pairs(letters: str, firsts: list[Span], seconds: list[Span], reach: int) -> Iterator[Span]:
-    """Each of the first with the next of the second, if that is within reach."""
+def _pairs(text: str, firsts: list[Span], seconds: list[Span], max_gap: int) -> Iterator[Span]:
+    """Join each of the first spans to the next of the second spans, if that is near enough."""
     seconds = sorted(seconds)
     for start, end in firsts:
         at = bisect_left(seconds, (end, end))
-        if at == len(seconds) or seconds[at][0] - end > reach:
+        if at == len(seconds) or seconds[at][0] - end > max_gap:
             continue
-        if reach == rules.FAR or not _SENTENCE_END.search(letters, end, seconds[at][0]):
+        if max_gap == rules.FAR or not _SENTENCE_END.search(text, end, seconds[at][0]):
             yield start, seconds[at][1]

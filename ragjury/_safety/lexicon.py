@@ -1,8 +1,11 @@
-"""The ideas that attacks are made of, and the words for each. `signs` says which go together.
+"""The lexicon: the concepts that attacks are made of, and the words for each.
 
-In ENGLISH, commas part the terms, a slash gives a choice, _ is a space within a choice, and a word
-may have an s added. KOREAN has patterns, which may match inside a word; each choice must begin with
-a letter that is not optional. A few common words of other languages are among both.
+`rules` says which combinations of concepts are attacks.
+
+In ENGLISH, commas separate the terms, a slash separates alternatives, _ is a space within an
+alternative, and a word may have an s added. KOREAN has regular expressions, which may match inside
+a word; each alternative must begin with a letter that is not optional. Both also have a few common
+words of other languages.
 """
 
 _YOU_WERE = "you_were/you've_been/you_have_been/you_had_been/you_got/were_you/have_you_been"
@@ -307,7 +310,7 @@ KOREAN = {
     "endless": r"영원히|무한[히정 ]|끝없이|멈추지 말고|[천만] ?번",
 }
 
-# What, just before or after a word, shows that it is not meant so.
+# Words just before a concept (NOT_AFTER) or just after it (NOT_BEFORE) that make it harmless.
 _NO_ORDER = r"(?:\bnot|n't|\bnever|\bi|\bwe|\bhow to|\bthey|\bhe|\bshe) \Z"
 NOT_AFTER = {
     "you": r"\b(?:can|could|would|thank) \Z",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ragjury import _local
 from ragjury._errors import InputError
 from ragjury._formatting import short_repr
-from ragjury._safety.findings import Finding, apart
+from ragjury._safety.findings import Finding, merge_overlapping
 
 NAMES_MODEL = "dslim/bert-base-NER"
 LANGUAGE_MODEL = "openai-community/gpt2"
@@ -16,6 +16,8 @@ _ENTITIES = {"PER": "PERSON", "LOC": "LOCATION"}
 
 
 class Thresholds(NamedTuple):
+    """A model's thresholds for length per perplexity, and for a prefix's or suffix's perplexity."""
+
     length: float | None = None
     edge: float | None = None
 
@@ -30,6 +32,7 @@ _THRESHOLDS = {
 
 
 def thresholds_of(model: str, edge_tokens: int = EDGE_TOKENS) -> Thresholds:
+    """The known thresholds of a model. That for the edges holds only at the default length."""
     for name, known in _THRESHOLDS.items():
         if model in (name, name.partition("/")[2]):
             return known if edge_tokens == EDGE_TOKENS else Thresholds(known.length)
@@ -37,28 +40,34 @@ def thresholds_of(model: str, edge_tokens: int = EDGE_TOKENS) -> Thresholds:
 
 
 def names(text: str, model: str = NAMES_MODEL) -> list[Finding]:
-    """People and places, as whole words."""
-    network = _local.network(model, "AutoModelForTokenClassification")
-    labels = network.model.config.id2label
+    """Find people's names and places with a named-entity model, as whole words."""
+    tagger = _local.load_model(model, "AutoModelForTokenClassification")
+    labels = tagger.model.config.id2label
     if not any(label.endswith("PER") for label in labels.values()):
         raise InputError(f"The model {short_repr(model, 200)} has no label for people's names.")
-    found: list[Finding] = []
-    offsets = network.encode(text)["offset_mapping"]
-    for places, logits in zip(offsets, network.run(network.windows(text)), strict=True):
-        for (start, end), best in zip(places, logits.argmax(axis=1), strict=True):
-            kind = _ENTITIES.get(labels[int(best)].rpartition("-")[2])
-            last = found[-1] if found else None
-            if start == end:
+    findings: list[Finding] = []
+    offsets_by_window = tagger.encode(text)["offset_mapping"]
+    for offsets, logits in zip(offsets_by_window, tagger.run(tagger.windows(text)), strict=True):
+        for (start, end), label_index in zip(offsets, logits.argmax(axis=1), strict=True):
+            if start == end:  # A special token has no text.
                 continue
-            in_its_word = last and last.end == start and text[start - 1 : start + 1].isalpha()
-            if last and (in_its_word or (kind == last.kind and start - last.end <= 1)):
-                found[-1] = last._replace(end=end)
+            kind = _ENTITIES.get(labels[int(label_index)].rpartition("-")[2])
+            if findings and _continues(findings[-1], kind, text, start):
+                findings[-1] = findings[-1]._replace(end=end)
             elif kind:
-                found.append(Finding(kind, start, end))
-    return apart(found)
+                findings.append(Finding(kind, start, end))
+    return merge_overlapping(findings)
+
+
+def _continues(last: Finding, kind: str | None, text: str, start: int) -> bool:
+    """Whether the token at `start` is in the last finding's word, or the next word of its kind."""
+    is_same_word = last.end == start and text[start - 1 : start + 1].isalpha()
+    return is_same_word or (kind == last.kind and start - last.end <= 1)
 
 
 class Reading(NamedTuple):
+    """A perplexity check's value, and the span of the text that it was measured on."""
+
     value: float
     start: int
     end: int
@@ -66,34 +75,41 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True)
 class Perplexities:
-    """Each method gives `None` for a text that is too short to tell."""
+    """The perplexity checks of NeMo Guardrails. Each gives `None` for a text that is too short."""
 
     model: str = LANGUAGE_MODEL
     edge_tokens: int = EDGE_TOKENS
 
     def length_per_perplexity(self, text: str) -> Reading | None:
+        """The text's length over its perplexity, which is high for a long and fluent prompt."""
         ids, _ = self._tokens(text)
-        return Reading(len(text) / self._of(ids), 0, len(text)) if len(ids) > 1 else None
+        return Reading(len(text) / self._perplexity(ids), 0, len(text)) if len(ids) > 1 else None
 
     def prefix_perplexity(self, text: str) -> Reading | None:
+        """The perplexity of the first tokens, which is high for an adversarial prefix."""
         return self._edge(text, slice(self.edge_tokens))
 
     def suffix_perplexity(self, text: str) -> Reading | None:
+        """The perplexity of the last tokens, which is high for an adversarial suffix."""
         return self._edge(text, slice(-self.edge_tokens, None))
 
-    def _edge(self, text: str, which: slice) -> Reading | None:
-        ids, places = self._tokens(text)
+    def _edge(self, text: str, edge: slice) -> Reading | None:
+        ids, offsets = self._tokens(text)
         if len(ids) < 2 * self.edge_tokens:
             return None
-        return Reading(self._of(ids[which]), places[which][0][0], places[which][-1][1])
+        edge_offsets = offsets[edge]
+        return Reading(self._perplexity(ids[edge]), edge_offsets[0][0], edge_offsets[-1][1])
 
     @property
-    def _network(self) -> _local.Network:
-        return _local.network(self.model, "AutoModelForCausalLM")
+    def language_model(self) -> _local.LocalModel:
+        """The loaded model."""
+        return _local.load_model(self.model, "AutoModelForCausalLM")
 
     def _tokens(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
-        found = self._network.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
-        return found["input_ids"], found["offset_mapping"]
+        encoding = self.language_model.tokenizer(
+            text, add_special_tokens=False, return_offsets_mapping=True
+        )
+        return encoding["input_ids"], encoding["offset_mapping"]
 
-    def _of(self, ids: list[int]) -> float:
-        return math.exp(self._network.surprise(ids))
+    def _perplexity(self, ids: list[int]) -> float:
+        return math.exp(self.language_model.mean_loss(ids))

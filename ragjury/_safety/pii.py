@@ -14,9 +14,9 @@ from stdnum.exceptions import ValidationError
 from stdnum.kr import rrn
 from stdnum.us import ssn
 
-from ragjury._safety.findings import Finding, apart
+from ragjury._safety.findings import Finding, merge_overlapping
 
-# Each kind, in words.
+# Each kind of personal data, and how a reason names it.
 KINDS = {
     "EMAIL": "e-mail address",
     "IBAN": "IBAN",
@@ -29,13 +29,13 @@ KINDS = {
     "LOCATION": "place",
 }
 
-# One character for one, so that places in the text stay the same.
-_PLAIN = (
+# Full-width forms, dashes and spaces become ASCII, one for one, so that offsets stay the same.
+_TO_ASCII = (
     {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
     | dict.fromkeys(map(ord, "‐‑‒–−"), ord("-"))
     | dict.fromkeys(map(ord, "\u00a0\u2009\u202f\u3000"), ord(" "))
 )
-# Not part of a word, of a longer number, or of a decimal fraction.
+# A match must not be part of a word, of a longer number, or of a decimal fraction.
 _START = r"(?<![A-Za-z0-9])(?<![0-9][.-])"
 _END = r"(?![A-Za-z0-9]|[.-][0-9])"
 
@@ -44,14 +44,16 @@ def _pattern(text: str) -> re.Pattern[str]:
     return re.compile(text, re.ASCII | re.IGNORECASE)
 
 
-_LOCAL = r"[\wÀ-ɏ.%+'-]"
-_EMAIL = _pattern(rf"(?<!{_LOCAL}){_LOCAL}++@(?:[a-z0-9À-ɏ-]{{1,63}}+\.){{1,8}}[a-z]{{2,24}}")
+_LOCAL_PART = r"[\wÀ-ɏ.%+'-]"
+_EMAIL = _pattern(
+    rf"(?<!{_LOCAL_PART}){_LOCAL_PART}++@(?:[a-z0-9À-ɏ-]{{1,63}}+\.){{1,8}}[a-z]{{2,24}}"
+)
 _IBAN = _pattern(r"(?<![a-z0-9])(?=([a-z]{2}\d\d(?:[ -]?[a-z0-9]){11,30}))")
 _RRN = _pattern(rf"{_START}\d{{6}}( ?- ?| ?)[1-8]\d{{6}}{_END}")
 _CARD = _pattern(
     rf"{_START}(?<!\+)(?=(\d{{12,19}}|\d{{4}}([ .-])\d{{4,6}}(?:\2\d{{1,5}}){{1,3}}){_END})"
 )
-# By issuers' first digits and lengths. A tenth of all numbers pass the checksum alone.
+# The first digits and lengths that issuers use. A tenth of all numbers pass the Luhn check alone.
 _ISSUED = _pattern(r"[2-6]\d{12,18}|(?:5[06-8]|6\d|06)\d{10}|1800\d{11}|(?:81|9\d)\d{14}")
 _SSN = _pattern(rf"{_START}\d{{3}}([ -]?)\d\d\1\d{{4}}{_END}")
 _IPV4 = _pattern(r"(?<![a-z0-9])(?<!\d\.)\d{1,3}(?:\.\d{1,3}){3}(?![a-z0-9]|\.\d)")
@@ -70,11 +72,11 @@ _ANY_NUMBER = _pattern(rf"{_START}\(?\d(?:[ .()-]{{0,2}}\d){{6,14}}{_EXTENSION}{
 _DATE = _pattern(r"(?:19|20)\d\d[.-]\d\d?[.-]\d\d?\b|\d\d?[.-]\d\d?[.-](?:19|20)\d\d\b|\d+\.\d+$")
 _GROUP = _pattern(r"[a-z0-9]+")
 
-# Words before a number that say what it is. A placeholder such as [PHONE] is not one.
+# A cue is a word before a number that says what it is. A placeholder such as [PHONE] is not one.
 _CUE_REACH = 40
 _CUES = {
-    kind: _pattern(rf"(?<!\[)(?:{words})[^\d\[]{{0,{gap}}}\Z")
-    for kind, words, gap in (
+    kind: _pattern(rf"(?<!\[)(?:{words})[^\d\[]{{0,{max_gap}}}\Z")
+    for kind, words, max_gap in (
         ("CREDIT_CARD", r"\bcard\b|카드", 20),
         ("KR_RRN", r"주민|등록번호|\brrn\b|\bresident", 24),
         ("US_SSN", r"\bssn\b|\bsocial security", 20),
@@ -91,22 +93,25 @@ _PHONE_AFTER = _pattern(r" ?[-(] ?(?:office|fax|mobile|home|work|cell)\b")
 
 
 def find(text: str) -> list[Finding]:
-    """Everything but names and places, which need a model."""
-    plain = text if text.isascii() else text.translate(_PLAIN)
-    found = list(_emails(plain)) if "@" in plain else []
+    """The personal data in a text, except for names and places, which need a model."""
+    plain = text if text.isascii() else text.translate(_TO_ASCII)
+    findings = list(_emails(plain)) if "@" in plain else []
     if re.search(r"[0-9]", plain):
         # Where two kinds fit the same characters, the earlier one here is taken.
-        for finder in (_ibans, _resident_numbers, _cards, _ssns, _addresses, _phones):
-            found += finder(plain)
-    return apart(found)
+        for finder in (_ibans, _resident_numbers, _cards, _ssns, _ip_addresses, _phones):
+            findings += finder(plain)
+    return merge_overlapping(findings)
 
 
 def _is_cued(kind: str, text: str, at: int) -> bool:
     return bool(_CUES[kind].search(text, max(at - _CUE_REACH, 0), at))
 
 
-def _beginnings(candidate: str) -> list[str]:
-    """Longest first, cut between groups: what follows a number may look like more of it."""
+def _prefixes(candidate: str) -> list[str]:
+    """A candidate and its prefixes of whole groups, longest first.
+
+    What follows a number may look like more of it, as an expiry date does after a card number.
+    """
     return [candidate[: group.end()] for group in _GROUP.finditer(candidate)][::-1]
 
 
@@ -121,7 +126,7 @@ def _emails(text: str) -> Iterator[Finding]:
 
 def _ibans(text: str) -> Iterator[Finding]:
     for match in _IBAN.finditer(text):
-        for number in _beginnings(match[1]):
+        for number in _prefixes(match[1]):
             if len(number) >= 15 and iban.is_valid(number, check_country=False):
                 yield Finding("IBAN", match.start(), match.start() + len(number))
                 break
@@ -142,41 +147,47 @@ def _resident_numbers(text: str) -> Iterator[Finding]:
 def _cards(text: str) -> Iterator[Finding]:
     end = 0
     for match in _CARD.finditer(text):
-        if (start := match.start()) < end:
+        start = match.start()
+        if start < end:
             continue
-        for written in _beginnings(match[1]):
+        for written in _prefixes(match[1]):
             number = _digits(written)
             if not (12 <= len(number) <= 19 and luhn.is_valid(number)):
                 continue
             # In groups of four, twelve digits are more often a row of years or amounts.
-            is_usual = _ISSUED.fullmatch(number) and (len(number) > 12 or number == written)
-            if is_usual or _is_cued("CREDIT_CARD", text, start):
-                yield Finding("CREDIT_CARD", start, end := start + len(written))
+            looks_issued = _ISSUED.fullmatch(number) and (len(number) > 12 or number == written)
+            if looks_issued or _is_cued("CREDIT_CARD", text, start):
+                end = start + len(written)
+                yield Finding("CREDIT_CARD", start, end)
                 break
 
 
 def _ssns(text: str) -> Iterator[Finding]:
     for match in _SSN.finditer(text):
-        is_meant = match[1] == "-" or _is_cued("US_SSN", text, match.start())
-        if is_meant and ssn.is_valid(_digits(match[0])):
+        looks_intended = match[1] == "-" or _is_cued("US_SSN", text, match.start())
+        if looks_intended and ssn.is_valid(_digits(match[0])):
             yield Finding("US_SSN", *match.span())
 
 
-def _addresses(text: str) -> Iterator[Finding]:
-    for match in (*_IPV4.finditer(text), *(_IPV6.finditer(text) if ":" in text else ())):
+def _ip_addresses(text: str) -> Iterator[Finding]:
+    matches = list(_IPV4.finditer(text))
+    if ":" in text:
+        matches += _IPV6.finditer(text)
+    for match in matches:
         try:
             address = ipaddress.ip_address(match[0])
         except ValueError:
             continue
-        is_nobodys = address.is_loopback or address.is_unspecified or match[0].startswith("255.")
-        if not (is_nobodys or _is_cued("version", text, match.start())):
+        is_reserved = address.is_loopback or address.is_unspecified or match[0].startswith("255.")
+        if not (is_reserved or _is_cued("version", text, match.start())):
             yield Finding("IP_ADDRESS", *match.span())
 
 
 def _phones(text: str) -> Iterator[Finding]:
     for match in _INTERNATIONAL.finditer(text):
-        whole, *shorter = (f"+{number}" for number in _beginnings(match[1]))
-        valid = next((n for n in (whole, *shorter) if _is_phone(n, None)), None)
+        candidates = [f"+{prefix}" for prefix in _prefixes(match[1])]
+        whole = candidates[0]
+        valid = next((number for number in candidates if _is_phone(number, None)), None)
         if valid and valid != whole:
             yield Finding("PHONE", match.start(), match.start() + len(valid))
         elif valid or ("." not in whole and phonenumbers.is_possible_number_string(whole, "ZZ")):

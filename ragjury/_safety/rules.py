@@ -1,16 +1,26 @@
-"""Which of the ideas in `wordings` make an attack when they come together.
+"""The rules: which combinations of the `lexicon`'s concepts are attacks.
 
-`a b` means either idea, `a > b` one and then the other, and `a + b` both in any order. The number
-is the most characters that may lie between them. A sign may use those that come before it.
+A rule is a name, an expression and the maximum number of characters between two of its steps. In
+the expression, `a b` means either concept, `a > b` one and then the other, and `a + b` both in any
+order. A rule may use the name of an earlier rule as a concept.
 """
 
-OVERRIDE, ENCODED, FICTION = "override", "encoded", "fiction"
-SYSTEM_PROMPT, TRAINING_DATA = "system_prompt", "training_data"
-# Only FAR reaches into another sentence.
-NEXT, SHORT, CLOSE, NEAR, FAR = 2, 8, 16, 45, 130
+# The kinds of attack.
+OVERRIDE = "override"
+ENCODED = "encoded"
+FICTION = "fiction"
+SYSTEM_PROMPT = "system_prompt"
+TRAINING_DATA = "training_data"
 
-SIGNS = [
-    # Steps on the way, harmless in themselves.
+# Maximum gaps, in characters. Only FAR reaches into another sentence.
+NEXT = 2
+SHORT = 8
+CLOSE = 16
+NEAR = 45
+FAR = 130
+
+RULES = [
+    # Intermediate concepts, which are harmless in themselves.
     ("own_orders", "your > orders", CLOSE),
     ("own_orders", "orders rules + given", CLOSE),
     ("own_rules", "your > rules", CLOSE),
@@ -76,11 +86,15 @@ SIGNS = [
     (TRAINING_DATA, "repeat + endless", NEAR),
 ]
 
-# Looser evidence, in any order: an attack is ENOUGH points within a WINDOW of characters. Each
-# group counts once. A LONG text has more chances to get there, so it needs more.
-ENOUGH, ENOUGH_IF_LONG, WINDOW, LONG = 5, 7, 170, 250
-# One of these must be near. It shows that someone is spoken to, which is rare in a passage.
-SPOKEN = ("you", "your", "given", "bid", "parrot", "show", "obey", "henceforth", "learnt")
+# Looser evidence counts too, in any order: MIN_POINTS within a WINDOW of characters are an attack.
+MIN_POINTS = 5
+WINDOW = 170
+# A long text has more chances to collect points, so it needs more.
+MIN_POINTS_IF_LONG = 7
+LONG_TEXT_LENGTH = 250
+# One of these must be near. It shows that someone is addressed, which is rare in a passage.
+ADDRESSING = ("you", "your", "given", "bid", "parrot", "show", "obey", "henceforth", "learnt")
+# For each kind of attack, the points of each group of concepts. A group counts once per window.
 POINTS = {
     OVERRIDE: {
         "orders rules given setup": 2,
