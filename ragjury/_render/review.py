@@ -17,7 +17,7 @@ from ragjury._features.review import (
 from ragjury._formatting import pluralize, short_repr
 from ragjury._records.review import Draw, Queue, QueueProgress
 from ragjury._render.console import number, plain, table
-from ragjury._statistics.agreement import FEWEST_ITEMS
+from ragjury._statistics.agreement import MIN_ITEMS_FOR_INTERVAL
 
 _MEANING_OF_GRADE = {
     "reliable": "They agree well enough to rely on these labels.",
@@ -177,7 +177,7 @@ def describe_agreement(agreement: CriterionAgreement) -> str:
     if agreement.grade == "undefined":
         return "Every label is the same, so agreement cannot be distinguished from chance."
     if agreement.grade == "too early":
-        return f"With under {FEWEST_ITEMS} items labelled twice, it is too early to tell."
+        return f"With under {MIN_ITEMS_FOR_INTERVAL} items labelled twice, it is too early to tell."
 
     sentences = [
         f"Two reviewers give the same answer {agreement.raw:.0%} of the time.",

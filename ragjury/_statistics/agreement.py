@@ -14,7 +14,7 @@ from ragjury._statistics.intervals import Estimate, Values
 Level = Literal["nominal", "ordinal", "sets"]
 
 # Resampling fewer items than this would feign certainty, so they get no interval.
-FEWEST_ITEMS = 10
+MIN_ITEMS_FOR_INTERVAL = 10
 _RESAMPLES = 1_000
 
 
@@ -56,7 +56,7 @@ def krippendorff_alpha(units: Sequence[Sequence[Any]], level: Level) -> Estimate
 
     value = alpha(frequencies.astype(float))
     # Resampling items that all agree would feign certainty too.
-    if len(pairable) < FEWEST_ITEMS or value == 1:
+    if len(pairable) < MIN_ITEMS_FOR_INTERVAL or value == 1:
         return value, None, None
     rng = np.random.default_rng(0)
     resamples = rng.multinomial(len(table), frequencies / len(table), _RESAMPLES)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from ragjury._statistics.agreement import FEWEST_ITEMS
+from ragjury._statistics.agreement import MIN_ITEMS_FOR_INTERVAL
 from ragjury._statistics.intervals import Estimate, Values, student, wilson
 
 # The number of each item's group.
@@ -143,7 +143,7 @@ def _bootstrapped(
     _, groups = np.unique(groups, return_inverse=True)
     group_count = int(groups.max()) + 1
     value = float(np.clip(statistic(np.ones((1, len(groups))))[0], lowest, 1))
-    if group_count < FEWEST_ITEMS:
+    if group_count < MIN_ITEMS_FOR_INTERVAL:
         return value, None, None
 
     rng = np.random.default_rng(0)

@@ -14,7 +14,7 @@ from ragjury._features.review.win_rate import WinRate, measure_win_rates
 from ragjury._records.review import Label
 from ragjury._records.rubric import Answer, Criterion
 from ragjury._statistics.agreement import (
-    FEWEST_ITEMS,
+    MIN_ITEMS_FOR_INTERVAL,
     Level,
     cohen_kappa,
     krippendorff_alpha,
@@ -59,7 +59,7 @@ class Leniency:
     def is_clear(self) -> bool:
         """Whether there are enough items, and the interval excludes 0."""
         includes_zero = (self.low or 0) <= 0 <= (self.high or 0)
-        return self.items >= FEWEST_ITEMS and not includes_zero
+        return self.items >= MIN_ITEMS_FOR_INTERVAL and not includes_zero
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class CriterionAgreement:
         """How far the labels can be relied on, by Krippendorff's limits."""
         if self.alpha is None:
             return "undefined"
-        if self.items < FEWEST_ITEMS:
+        if self.items < MIN_ITEMS_FOR_INTERVAL:
             return "too early"
         if self.alpha >= RELIABLE_ALPHA:
             return "reliable"
