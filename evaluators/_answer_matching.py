@@ -69,6 +69,8 @@ _OPPOSITES = [
 ]
 _IN_A_RANGE = ("to", "and", "or", "degree")
 _NEGATIONS = ("not", "never", "nor", "neither")
+# In Korean, the negation follows what it negates.
+_KOREAN_NEGATION = re.compile("아[니닌닙]")
 
 
 class Match(NamedTuple):
@@ -167,8 +169,8 @@ class _Answer:
             return Match(False, share, f"It gives a different name from “{reference}”.")
         matched = [self.answer_terms[indexes[0]] for indexes in places_by_term.values() if indexes]
         places = sorted({(term.start, term.end) for term in matched})
-        apart = f", apart from {quoted(missing)}" if missing else ""
-        return Match(True, share, f"It states “{reference}”{apart}.", self._joined(places))
+        exception = f", apart from {quoted(missing)}" if missing else ""
+        return Match(True, share, f"It states “{reference}”{exception}.", self._joined(places))
 
     def _places(self, term: Term, gold: list[Term]) -> list[int]:
         """Where the answer has the term: not negated, in the same unit, and in the same date."""
@@ -181,10 +183,9 @@ class _Answer:
 
     def _is_negated(self, index: int, gold: list[Term]) -> bool:
         """Whether the answer negates its term at `index`, and the reference does not."""
-        if index + 1 < len(self.answer_terms) and re.match(
-            "아[니닌닙]", self.answer_terms[index + 1].value
-        ):
-            return not any(re.match("아[니닌닙]", term.value) for term in gold)
+        following = self.answer_terms[index + 1 : index + 2]
+        if following and _KOREAN_NEGATION.match(following[0].value):
+            return not any(_KOREAN_NEGATION.match(term.value) for term in gold)
         if not self._has_negation:
             return False
         before = reversed(self.answer_terms[max(index - 3, 0) : index])

@@ -4,8 +4,7 @@ import streamlit as st
 
 from ragjury._core import jobs
 from ragjury._features.results import judge_errors, judge_usage
-from ragjury._render.availability import explain_errors
-from ragjury._render.scoring import JOB_STATE_BADGES, judge_lead, scoring_headline
+from ragjury._render.scoring import JOB_STATE_BADGES, explain_errors, judge_lead, scoring_headline
 from ragjury._ui.frame import shell
 from ragjury._ui.run import scoring as parts
 from ragjury._ui.widgets import routes

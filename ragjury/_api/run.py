@@ -28,10 +28,9 @@ from ragjury._records.job import ProgressCallback
 from ragjury._records.llm import Usage
 from ragjury._records.metric import Aggregate, Claim
 from ragjury._records.run import RunInfo
-from ragjury._render.availability import explain_errors
 from ragjury._render.console import Document, as_text, plain
 from ragjury._render.runs import overview_tables
-from ragjury._render.scoring import scoring_notes
+from ragjury._render.scoring import explain_errors, scoring_notes
 from ragjury._writers import keeps_nesting, write_rows
 
 if TYPE_CHECKING:

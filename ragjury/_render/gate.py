@@ -11,9 +11,9 @@ from ragjury._errors import not_found_error
 from ragjury._features.gate import GateOutcome, checks
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._records.metric import format_interval, format_value
-from ragjury._render.availability import explain_availability
 from ragjury._render.compare import comparison_document, comparison_warnings, difference_summary
 from ragjury._render.console import note_lines, plain, table
+from ragjury._render.scoring import explain_availability
 
 _MAX_NAMES = 4
 _MAX_FAILURES_IN_OVERVIEW = 3

@@ -10,9 +10,8 @@ from ragjury._features.runs import LiveRun, RunOverview
 from ragjury._formatting import format_list, pluralize
 from ragjury._records.metric import STAGE_TITLES, Aggregate, Metric, format_interval, format_value
 from ragjury._records.run import Result
-from ragjury._render.availability import explain_skips
 from ragjury._render.console import plain, table
-from ragjury._render.scoring import scoring_notes
+from ragjury._render.scoring import explain_skips, scoring_notes
 
 _AGGREGATE_HEADERS = ("Value", "95% interval", "Scored", "Skipped", "Errors")
 # With more metrics than this, the leading ones come first, and only they are sliced.

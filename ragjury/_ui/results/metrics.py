@@ -20,7 +20,7 @@ from ragjury._features.scoring import commonest_skip, metric_availability
 from ragjury._formatting import pluralize
 from ragjury._records.metric import STAGE_TITLES, format_value
 from ragjury._records.run import UNTAGGED, Result, RunInfo
-from ragjury._render.availability import explain_availability, explain_skips
+from ragjury._render.scoring import explain_availability, explain_skips
 from ragjury._ui.widgets import charts, routes
 from ragjury._ui.widgets.markup import show
 

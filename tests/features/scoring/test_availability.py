@@ -2,7 +2,7 @@
 
 import ragjury
 from ragjury._features.scoring.availability import metric_availability
-from ragjury._render.availability import explain_availability
+from ragjury._render.scoring import explain_availability
 from tests.support.samples import TWO_ROWS
 
 
