@@ -50,10 +50,6 @@ class Decision:
     value: Any
     reasons: tuple[Reason, ...] = ()
 
-    def __bool__(self) -> bool:
-        """Whether the action is "allow": only then may what was checked be used as it is."""
-        return self.action == "allow"
-
 
 @dataclass(frozen=True, kw_only=True)
 class Guard:

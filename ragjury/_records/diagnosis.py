@@ -77,8 +77,7 @@ class TableSize:
 class Diagnosis:
     """The checks on one database at one time, worst first.
 
-    `database` is its address without any password. A diagnosis is true exactly when no check failed
-    and every drill could run, so `assert ragjury.diagnose(url)` works.
+    `database` is its address without any password.
     """
 
     database: str
@@ -86,9 +85,6 @@ class Diagnosis:
     checks: list[Check]
     tables: list[TableSize]
     drills: tuple[str, ...] = ()
-
-    def __bool__(self) -> bool:
-        return self.status != "fail" and not self.has_undone_drill
 
     @property
     def status(self) -> Status:

@@ -1,6 +1,6 @@
 """Naming a database, the diagnose command, and the history of diagnoses."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -88,19 +88,3 @@ def test_viewers_see_results_without_example_rows_and_run_nothing(user_db):
     assert "private" not in str(stored_diagnosis(viewer, reading))
     with pytest.raises(InputError, match="needs the role admin"):
         diagnose_database(viewer, find_database(viewer, user_db.url))
-
-
-@pytest.mark.parametrize(
-    ("status", "drills", "is_true"),
-    [
-        ("pass", (), True),
-        ("warn", (), True),
-        ("unavailable", (), True),
-        ("fail", (), False),
-        ("unavailable", ("backup",), False),
-    ],
-)
-def test_a_diagnosis_is_true_exactly_when_the_command_would_succeed(status, drills, is_true):
-    check = ragjury.Check("backup_restore", "", status, None, "")
-    diagnosis = ragjury.Diagnosis("db", datetime.now(UTC), [check], [], drills)
-    assert bool(diagnosis) is is_true
