@@ -9,6 +9,7 @@ from typing import Any
 from ragjury._core.access import hash_secret
 from ragjury._core.workspace import Workspace, checked_name, tidy_name
 from ragjury._errors import InputError, not_found_error
+from ragjury._features.runs import free_run_name
 from ragjury._features.scoring import PlanRequest, ScoringOptions, checked_budget, plan_scoring
 from ragjury._formatting import short_repr
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS
@@ -62,9 +63,6 @@ def open_stream(tx: Transaction, name: str, author: str | None) -> StreamInfo:
 
 
 def _add_stream(tx: Transaction, name: str, author: str | None) -> StreamInfo:
-    # Imported here, since that feature loads the HTTP client for live runs.
-    from ragjury._features.runs import free_run_name
-
     version_id = datasets.add_version(tx, f"the stream {name}", [], [], "", author)
     run_id = new_runs.stage(tx, free_run_name(tx, name, ""), version_id)
     new_runs.publish(tx, run_id, source="an application's log")
