@@ -2,6 +2,7 @@
 
 from ragjury._features.compare import MetricDifference
 from ragjury._features.gate import GateOutcome, checks
+from ragjury._records.metric import Metric
 from ragjury._records.study import (
     GateFailure,
     MetricChange,
@@ -15,7 +16,7 @@ def metric_change(difference: MetricDifference) -> MetricChange:
     """Return the numbers of one metric's comparison."""
     delta = difference.delta
     return MetricChange(
-        metric=difference.metric,
+        metric=_scale_of(difference.metric),
         verdict=difference.verdict,
         base=delta.base if delta else None,
         candidate=delta.candidate if delta else None,
@@ -45,9 +46,19 @@ def gate_failure(gate: GateOutcome) -> GateFailure:
     return GateFailure(missed, unchecked, regressions)
 
 
+def _scale_of(metric: Metric) -> Metric:
+    """Keep only what it takes to word a metric's values. Its runs have the whole declaration."""
+    return Metric(
+        metric.name,
+        bounds=metric.bounds,
+        higher_is_better=bool(metric.higher_is_better),
+        unit=metric.unit or "",
+    )
+
+
 def _missed_threshold(check: checks.MeasuredCriterion) -> MissedThreshold:
     return MissedThreshold(
-        metric=check.metric,
+        metric=_scale_of(check.metric),
         value=check.aggregate.value,
         limit=check.threshold.limit,
         is_minimum=check.threshold.at_least is not None,
