@@ -6,7 +6,8 @@ from ragjury._core.workspace import Workspace
 from ragjury._features.scoring.local_runner import save_aggregates
 from ragjury._store import scores
 
-_COPIES = (
+# A copied output's id is the original's plus :shift, so that its other rows can be found again.
+_COPY_STATEMENTS = (
     """INSERT INTO outputs (id, run_id, case_id, answer, error, fields)
     SELECT id + :shift, :new, case_id, answer, error, fields FROM outputs WHERE run_id = :old""",
     """INSERT INTO retrievals SELECT output_id + :shift, rank, passage_id, chunk_id FROM retrievals
@@ -28,20 +29,24 @@ _COPIES = (
         )
     ),
 )
-_RUN = """INSERT INTO runs (name, version_id, source, cases, columns, notes, revision, created_at)
+_COPY_RUN = """INSERT INTO runs
+(name, version_id, source, cases, columns, notes, revision, created_at)
 SELECT :name, version_id, source, cases, columns, notes, revision, created_at
 FROM runs WHERE id = :old RETURNING id"""
-_SHIFT = "SELECT (SELECT max(id) FROM outputs) + 1 - min(id) FROM outputs WHERE run_id = :old"
+_ID_SHIFT = "SELECT (SELECT max(id) FROM outputs) + 1 - min(id) FROM outputs WHERE run_id = :old"
 
 
 def clone(workspace: Workspace, original: str, name: str) -> None:
+    """Copy the run `original`, with its outputs, slices and scores, as a run called `name`."""
     values: dict[str, object] = {"old": workspace.run(original).id, "name": name}
     with workspace.write() as tx:
-        values |= {"new": tx.scalar(text(_RUN), values), "shift": tx.scalar(text(_SHIFT), values)}
-        for statement in _COPIES:
+        values["new"] = tx.scalar(text(_COPY_RUN), values)
+        values["shift"] = tx.scalar(text(_ID_SHIFT), values)
+        for statement in _COPY_STATEMENTS:
             tx.execute(text(statement), values)
         if tx.dialect.name == "postgresql":
             tx.execute(text("SELECT setval('outputs_id_seq', (SELECT max(id) FROM outputs))"))
+    run = workspace.run(name)
     with workspace.read() as tx:
-        metrics = scores.list_metrics(tx, (run := workspace.run(name)).id)
+        metrics = scores.list_metrics(tx, run.id)
     save_aggregates(workspace, run, metrics)

@@ -15,10 +15,13 @@ import ragjury
 from tests.support.database_under_test import DatabaseUnderTest
 from tests.support.postgres import Postgres, find_programs
 
-TABLES, ROWS, LARGE_ROWS = 500, 1_000, 5_000_000
+TABLES = 500
+ROWS = 1_000
+LARGE_ROWS = 5_000_000
 
 
 def table(n: int, rows: int) -> str:
+    """The SQL that creates and fills table number `n`, which refers to the one before it."""
     return f"""
         CREATE TABLE t{n} (id serial PRIMARY KEY, parent int, size int CHECK (size > 0), name text,
                            created_at timestamptz DEFAULT now());
@@ -29,6 +32,7 @@ def table(n: int, rows: int) -> str:
 
 
 def seconds(work: Callable[[], object]) -> str:
+    """The median and the slowest of five timings, as two cells of a Markdown table."""
     times = []
     for _ in range(5):
         began = time.perf_counter()
@@ -38,6 +42,7 @@ def seconds(work: Callable[[], object]) -> str:
 
 
 def main() -> None:
+    """Fill a throwaway database, and print the timings."""
     server = Postgres(find_programs())
     try:
         with (
@@ -48,8 +53,8 @@ def main() -> None:
             for n in range(TABLES):
                 user_db.sql(table(n, LARGE_ROWS if n == TABLES - 1 else ROWS))
             user_db.sql("VACUUM ANALYZE")
-            found = ragjury.diagnose(user_db.url)
-            assert (len(found.tables), found.status) == (TABLES, "pass")
+            diagnosis = ragjury.diagnose(user_db.url)
+            assert (len(diagnosis.tables), diagnosis.status) == (TABLES, "pass")
 
             def run(*command: object) -> Callable[[], object]:
                 arguments = [*map(str, command), user_db.url]

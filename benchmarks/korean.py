@@ -1,7 +1,9 @@
-"""How the rule for Korean endings does on KorQuAD. Run: python -m benchmarks.korean DATA_FOLDER
+"""How well the rule for Korean endings works, on KorQuAD.
 
-People marked each answer inside a passage. The whole words around it, with whatever ending they
-have there, say the same; the answer to another question on that passage mostly does not.
+Run: python -m benchmarks.korean DATA_FOLDER
+
+People marked each answer inside a passage. The answer with the ending that it has there means the
+same, and should match. The answer to another question on that passage mostly should not.
 """
 
 import json
@@ -9,6 +11,8 @@ import re
 import sys
 from itertools import permutations
 from pathlib import Path
+from statistics import fmean
+from typing import Any
 
 from benchmarks.measuring import print_table
 from ragjury import Case
@@ -17,30 +21,45 @@ from ragjury._features.scoring.apply import apply
 from ragjury._features.scoring.registry import select_metrics
 
 
+def inflected_answers(paragraph: dict[str, Any]) -> dict[str, str]:
+    """Each marked answer that has an ending in the paragraph, and that answer with its ending."""
+    inflected = {}
+    for question in paragraph["qas"]:
+        marked = question["answers"][0]
+        rest = paragraph["context"][marked["answer_start"] + len(marked["text"]) :]
+        if ending := re.match("[가-힣]+", rest):
+            inflected[marked["text"]] = marked["text"] + ending[0]
+    return inflected
+
+
 def main(folder: Path) -> None:
+    """Print the share of matching and of different answers that each metric accepts."""
     (file,) = (path for path in (folder / "qa").iterdir() if "korquad" in path.name.lower())
-    same, other = [], []
+    matching = []
+    different = []
     for article in json.loads(file.read_text(encoding="utf-8"))["data"]:
         for paragraph in article["paragraphs"]:
-            inflected = {}
-            for marked in (question["answers"][0] for question in paragraph["qas"]):
-                after = paragraph["context"][marked["answer_start"] + len(marked["text"]) :]
-                if ending := re.match("[가-힣]+", after):
-                    inflected[marked["text"]] = marked["text"] + ending[0]
-            same += [Case(id="", reference=[a], answer=b) for a, b in inflected.items()]
-            other += [
-                Case(id="", reference=[a], answer=inflected[b])
-                for a, b in permutations(inflected, 2)
-                if a not in b and b not in a
-            ]
+            inflected = inflected_answers(paragraph)
+            for reference, answer in inflected.items():
+                matching.append(Case(id="", reference=[reference], answer=answer))
+            for reference, other in permutations(inflected, 2):
+                if reference not in other and other not in reference:
+                    different.append(Case(id="", reference=[reference], answer=inflected[other]))
+
     rows = []
-    for offer in select_metrics(Settings(), ["answer", "reference"], "exact_match,answer_match"):
-        found = (apply(offer.evaluator, [offer.metric], cases, ()) for cases in (same, other))
-        name = offer.metric.name
-        shares = (sum(s[name].value or 0 for s in scores) / len(scores) for scores in found)
-        rows.append([f"`{name}`", *(f"{share:.1%}" for share in shares)])
-    header = [f"The answer with its ending ({len(same):,})", f"Another answer ({len(other):,})"]
-    print_table(["Accepted by", *header], rows)
+    for bound in select_metrics(Settings(), ["answer", "reference"], "exact_match,answer_match"):
+        name = bound.metric.name
+        row = [f"`{name}`"]
+        for cases in (matching, different):
+            results = apply(bound.evaluator, [bound.metric], cases, ())
+            row.append(f"{fmean(scores[name].value or 0 for scores in results):.1%}")
+        rows.append(row)
+    header = [
+        "Accepted by",
+        f"The answer with its ending ({len(matching):,})",
+        f"Another answer ({len(different):,})",
+    ]
+    print_table(header, rows)
 
 
 if __name__ == "__main__":

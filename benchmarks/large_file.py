@@ -13,10 +13,13 @@ import time
 from contextlib import chdir
 from pathlib import Path
 
-CASES, PASSAGES, CHARACTERS = 20_000, 10, 5_400
+CASES = 20_000
+PASSAGES = 10
+CHARACTERS = 5_400
 
 
 def main() -> None:
+    """Write the file, and measure each reader in a process of its own."""
     rng = random.Random(0)
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         with Path("big.jsonl").open("w") as file:
@@ -31,9 +34,10 @@ def main() -> None:
         }.items():
             began = time.perf_counter()
             process = subprocess.Popen([sys.executable, "-c", f"path = 'big.jsonl'; {program}"])
-            _, status, used = os.wait4(process.pid, 0)
+            _, status, usage = os.wait4(process.pid, 0)
             assert status == 0
-            seconds, megabytes = time.perf_counter() - began, used.ru_maxrss / 1024
+            seconds = time.perf_counter() - began
+            megabytes = usage.ru_maxrss / 1024
             print(f"| {name} | {seconds:.0f} s | {megabytes:,.0f} MB |")
 
 

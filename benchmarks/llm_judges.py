@@ -18,14 +18,20 @@ from typing import Any
 from tests.support.judge_server import JudgeServer
 from tests.support.postgres import Postgres, find_programs
 
-CASES, SLOTS, CALL_S = 500, 32, 0.2
-FIVE = [
-    *("faithfulness", "answer_relevancy", "answer_correctness"),
-    *("context_recall", "context_precision"),
+CASES = 500
+SLOTS = 32
+CALL_SECONDS = 0.2
+METRICS = [
+    "faithfulness",
+    "answer_relevancy",
+    "answer_correctness",
+    "context_recall",
+    "context_precision",
 ]
 
 
 def cases() -> list[dict[str, Any]]:
+    """Synthetic cases, in which the answer, the reference and one passage share a fact."""
     rng = random.Random(0)
 
     def text(sentences: int) -> str:
@@ -46,21 +52,23 @@ def cases() -> list[dict[str, Any]]:
     return rows
 
 
-def ours(metrics: list[str], database: str) -> Callable[[], float]:
+def prepare_ragjury(metrics: list[str], database: str) -> Callable[[], float]:
+    """Load RagJury, and return the work to time. The work returns the mean faithfulness."""
     import ragjury._judge.transport
 
     rows = cases()
     ragjury.evaluate([{**rows[0], "question": "Warm?"}], metrics=metrics[:1], database="warm.db")
 
     def run() -> float:
-        found = ragjury.evaluate(rows, metrics=metrics, database=database).metrics
-        assert all(aggregate.scored == CASES for aggregate in found.values())
-        return found["faithfulness"].value or 0
+        aggregates = ragjury.evaluate(rows, metrics=metrics, database=database).metrics
+        assert all(aggregate.scored == CASES for aggregate in aggregates.values())
+        return aggregates["faithfulness"].value or 0
 
     return run
 
 
-def theirs(metrics: list[str], database: str) -> Callable[[], float]:
+def prepare_ragas(metrics: list[str], database: str) -> Callable[[], float]:
+    """Load Ragas, and return the work to time. The work returns the mean faithfulness."""
     os.environ["RAGAS_DO_NOT_TRACK"] = "true"
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
@@ -88,45 +96,54 @@ def theirs(metrics: list[str], database: str) -> Callable[[], float]:
     return run
 
 
-def timed(tool: Any, metrics: list[str], database: str) -> tuple[float, float, float]:
-    """In a process of its own, so that it does not share the server's interpreter."""
+def timed(prepare: Any, metrics: list[str], database: str) -> tuple[float, float, float]:
+    """Run one tool, and return its start time, its end time and the mean faithfulness.
+
+    This runs in a process of its own, so that the tool does not share the server's interpreter.
+    """
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         Path("ragjury.toml").write_text(f"[judge]\nconcurrency = {SLOTS}\n")
-        run = tool(metrics, database)
+        run = prepare(metrics, database)
         began = time.monotonic()
         value = run()
         return began, time.monotonic(), value
 
 
 def main() -> None:
+    """Print a row for each tool, with one metric and then with five."""
     postgres = Postgres(find_programs(), fsync="on")
     print(
-        "| Metrics | Tool | Calls | Slots busy | At 200 ms a call | Time | Ratio | Faithfulness |"
+        "| Metrics | Tool | Calls | Slots busy | At 200 ms per call | Time | Ratio | Faithfulness |"
     )
     print("|---|---|---|---|---|---|---|---|")
     try:
-        for metrics in (FIVE[:1], FIVE):
-            peer_s = 0.0
-            for name, tool, database in (
-                ("Ragas `evaluate`", theirs, ""),
-                ("RagJury, SQLite", ours, "bench.db"),
-                ("RagJury, PostgreSQL", ours, postgres.new_database()),
+        for metrics in (METRICS[:1], METRICS):
+            ragas_seconds = 0.0
+            for name, prepare, database in (
+                ("Ragas `evaluate`", prepare_ragas, ""),
+                ("RagJury, SQLite", prepare_ragjury, "bench.db"),
+                ("RagJury, PostgreSQL", prepare_ragjury, postgres.new_database()),
             ):
-                with JudgeServer(CALL_S) as server:
+                with JudgeServer(CALL_SECONDS) as server:
                     os.environ.update(server.environment)
                     with multiprocessing.get_context("spawn").Pool(1) as pool:
-                        began, ended, value = pool.apply(timed, (tool, metrics, database))
+                        began, ended, value = pool.apply(timed, (prepare, metrics, database))
                 calls = [call for call in server.calls if call.began > began]
-                # Our trial calls, one for each model, come before the job starts.
-                job = calls[0 if tool is theirs else 1 + (len(metrics) > 1) :]
+                job = calls
+                if prepare is prepare_ragjury:
+                    # A trial call per model precedes the job. Five metrics also need embeddings.
+                    trial_calls = 2 if len(metrics) > 1 else 1
+                    job = calls[trial_calls:]
                 span = max(call.ended for call in job) - job[0].began
                 busy = sum(call.ended - call.began for call in job) / (SLOTS * span)
                 # The server itself is a little late, which this does not count as work.
-                nominal = len(job) * CALL_S / (SLOTS * span)
-                peer_s = peer_s or ended - began
+                nominal = len(job) * CALL_SECONDS / (SLOTS * span)
+                seconds = ended - began
+                if prepare is prepare_ragas:
+                    ragas_seconds = seconds
                 print(
                     f"| {len(metrics)} | {name} | {len(calls):,} | {busy:.1%} | {nominal:.1%} | "
-                    f"{ended - began:.1f} s | {(ended - began) / peer_s:.2f} | {value:.4f} |",
+                    f"{seconds:.1f} s | {seconds / ragas_seconds:.2f} | {value:.4f} |",
                     flush=True,
                 )
     finally:

@@ -27,10 +27,13 @@ from tests.support.dashboard import CHROMIUM_FLAGS, Dashboard, find_chromium, op
 from tests.support.postgres import Postgres, find_programs
 from tests.support.reviewing import Reviewer, labels, make_queue
 
-CASES, RUNS = 100_000, 10
-METRICS = "recall@1,recall@3,recall@5,precision@1,precision@3,precision@5,hit@1,hit@3,hit@5,ndcg@3"
-METRICS += ",ndcg@5,mrr,map,exact_match,token_f1,answer_match,rouge_1,rouge_2,rouge_l,refusals"
-METRICS += ",labels,latency_p50_ms,latency_p95_ms,latency_mean_ms,error_rate"
+CASES = 100_000
+RUNS = 10
+METRICS = (
+    "recall@1,recall@3,recall@5,precision@1,precision@3,precision@5,hit@1,hit@3,hit@5,ndcg@3,"
+    "ndcg@5,mrr,map,exact_match,token_f1,answer_match,rouge_1,rouge_2,rouge_l,refusals,"
+    "labels,latency_p50_ms,latency_p95_ms,latency_mean_ms,error_rate"
+)
 WORDS = [f"w{n}x" for n in range(5_000)]
 # Each page, and a text that shows once its content is there.
 PAGES = {
@@ -58,53 +61,71 @@ PAGES = {
 }
 
 
-def write_cases(name: str, size: int, run: int | None) -> str:
-    """The golden set if `run` is None. Later runs are a little better."""
-    with Path(name).open("w") as file:
-        chance = random.Random(run)
+def reference_words(n: int) -> list[str]:
+    """The words of question number `n`. The first two are its reference."""
+    return [WORDS[(n * step + n // 5_000) % 5_000] for step in (1, 7, 13, 31, 57, 91)]
+
+
+def write_golden(size: int) -> str:
+    """Write the golden set, and return the file's name."""
+    with Path("golden.jsonl").open("w") as file:
         for n in range(size):
-            words = [WORDS[(n * step + n // 5_000) % 5_000] for step in (1, 7, 13, 31, 57, 91)]
-            if run is None:
-                row = {"question": f"What is {' '.join(words)} in part {n}?"}
-                own = {"reference": " ".join(words[:2]), "relevant_ids": [f"d{n % 20_000}"]}
-                tags = {"expected_intent": f"i{n % 12}", "level": "abc"[n % 3]}
-                file.write(
-                    json.dumps({"id": n, "answerable": n % 20 > 0} | row | own | tags) + "\n"
-                )
-                continue
-            ids = [chance.randrange(20_000) for _ in range(5)]
-            if is_good := chance.random() < 0.7 + run / 100:
-                ids[min(int(chance.expovariate(1)), 4)] = n % 20_000
-            said = (words[:2] if is_good else []) + chance.sample(WORDS, 20)
-            answer = {
-                "answer": " ".join(said) + ".",
+            words = reference_words(n)
+            row = {
+                "id": n,
+                "answerable": n % 20 > 0,
+                "question": f"What is {' '.join(words)} in part {n}?",
+                "reference": " ".join(words[:2]),
+                "relevant_ids": [f"d{n % 20_000}"],
+                "expected_intent": f"i{n % 12}",
+                "level": "abc"[n % 3],
+            }
+            file.write(json.dumps(row) + "\n")
+    return file.name
+
+
+def write_outputs(size: int, run: int) -> str:
+    """Write a run's outputs, and return the file's name. Later runs are a little better."""
+    rng = random.Random(run)
+    with Path("out.jsonl").open("w") as file:
+        for n in range(size):
+            ids = [rng.randrange(20_000) for _ in range(5)]
+            answer_words = []
+            if rng.random() < 0.7 + run / 100:
+                ids[min(int(rng.expovariate(1)), 4)] = n % 20_000
+                answer_words = reference_words(n)[:2]
+            answer_words += rng.sample(WORDS, 20)
+            row = {
+                "id": n,
+                "answer": " ".join(answer_words) + ".",
                 "context_ids": [f"d{i}" for i in ids],
                 "contexts": [f"Passage {i}: {' '.join(WORDS[i % 4_900 :][:60])}" for i in ids],
-                "predicted_intent": f"i{n % 12 if chance.random() < 0.9 else 0}",
-                "latency_ms": round(chance.lognormvariate(6, 0.5), 1),
+                "predicted_intent": f"i{n % 12 if rng.random() < 0.9 else 0}",
+                "latency_ms": round(rng.lognormvariate(6, 0.5), 1),
             }
-            file.write(json.dumps({"id": n} | answer) + "\n")
-    return name
+            file.write(json.dumps(row) + "\n")
+    return file.name
 
 
 def start(*arguments: str) -> "subprocess.Popen[bytes]":
+    """Start a `ragjury` command in the background."""
     command = [sys.executable, "-m", "ragjury", *arguments]
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
 def evaluate(size: int, run: int, name: str) -> tuple[float, float, float]:
-    """CPU seconds, elapsed seconds and peak megabytes, of the command alone."""
-    files = write_cases("out.jsonl", size, run), write_cases("golden.jsonl", size, None)
+    """Evaluate a new run. Returns the command's CPU seconds, elapsed seconds and peak megabytes."""
+    outputs = write_outputs(size, run)
+    golden = write_golden(size)
     began = time.perf_counter()
-    process = start(
-        "evaluate", files[0], "--golden", files[1], "--name", name, "--metrics", METRICS
-    )
-    _, code, used = os.wait4(process.pid, 0)
+    process = start("evaluate", outputs, "--golden", golden, "--name", name, "--metrics", METRICS)
+    _, code, usage = os.wait4(process.pid, 0)
     assert code == 0
-    return used.ru_utime + used.ru_stime, time.perf_counter() - began, used.ru_maxrss / 1024
+    return usage.ru_utime + usage.ru_stime, time.perf_counter() - began, usage.ru_maxrss / 1024
 
 
 def fill(database: str) -> None:
+    """Store the ten runs, unless they are there already, and print what evaluating took."""
     workspace = open_workspace()
     if workspace.runs():
         return
@@ -115,7 +136,7 @@ def fill(database: str) -> None:
         clone(workspace, "run-0", f"run-{run}")
     large.append(evaluate(CASES, RUNS, f"run-{RUNS - 1}"))
     print_table(
-        [database, "CPU", "Elapsed", "Peak memory, against 1 GB"],
+        [database, "CPU", "Elapsed", "Peak memory"],
         (
             [what, f"{cpu:.1f} s", f"{elapsed:.1f} s", f"{peak:,.0f} MB"]
             for what, (cpu, elapsed, peak) in (
@@ -125,11 +146,12 @@ def fill(database: str) -> None:
             )
         ),
     )
-    print(f"Ten times the cases took {large[0][0] / small[0]:.1f} times the CPU, against 12.")
+    print(f"Ten times the cases took {large[0][0] / small[0]:.1f} times the CPU.")
     label(workspace)
 
 
 def label(workspace: Workspace) -> None:
+    """Have two scripted reviewers label a sample, so that the review pages have content."""
     sample = {"size": 500, "seed": 0}
     make_queue(workspace, "labelled sample", [f"run-{RUNS - 1}"], selection=sample, overlap=2)
     for name in ("Benchmark one", "Benchmark two"):
@@ -139,7 +161,7 @@ def label(workspace: Workspace) -> None:
 
 
 def pages(browser: Browser, server: Dashboard, database: str) -> None:
-    """A warm server has shown the page, but of another run. The browser has its scripts."""
+    """Time each page, on a server that has shown it for another run and a warm browser cache."""
     context = browser.new_context(viewport={"width": 1440, "height": 900})
     context.add_cookies([{"name": "ragjury_reviewer", "value": "Benchmark one", "url": server.url}])
     page = context.new_page()
@@ -156,9 +178,9 @@ def pages(browser: Browser, server: Dashboard, database: str) -> None:
         first, again = (seconds(path, f"run-{RUNS - 1}") for _ in range(2))
         return [f"/{path}", f"{first:.2f} s", f"{again:.2f} s"]
 
-    print_table([f"{database}, against 1 s", "First look", "Again"], map(row, PAGES))
+    print_table([database, "First look", "Again"], map(row, PAGES))
     peak = Path(f"/proc/{server.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
-    print(f"The dashboard's peak memory: {int(peak) / 1024:,.0f} MB, against 600")
+    print(f"The dashboard's peak memory: {int(peak) / 1024:,.0f} MB")
     context.close()
 
 
@@ -185,12 +207,14 @@ def annotation_under_load(browser: Browser, server: Dashboard, database: str) ->
     make_queue(workspace, queue, ["run-1"], selection={"size": 2_000})
     page = open_queue(browser.new_page(), server.url, queue)
     page.evaluate(WATCH.replace(r"match(/\d+/)[0]", "trim()"))
-    files = write_cases("out.jsonl", CASES, 1), write_cases("golden.jsonl", CASES, None)
+    outputs = write_outputs(CASES, 1)
+    golden = write_golden(CASES)
     loads = [
-        start("evaluate", files[0], "--golden", files[1], "--name", queue, "--metrics", "mrr"),
+        start("evaluate", outputs, "--golden", golden, "--name", queue, "--metrics", "mrr"),
         start("score", "run-2", "--metrics", "bleu,chrf,meteor,grounding"),
     ]
-    keys, unsaved = 0, []
+    keys = 0
+    unsaved = []
     while loads[0].poll() is None:
         page.keyboard.press(str(1 + keys % 5))
         keys += 1
@@ -212,6 +236,7 @@ def annotation_under_load(browser: Browser, server: Dashboard, database: str) ->
 
 @contextmanager
 def address(database: str) -> Iterator[str]:
+    """The address of a database of this kind, for as long as the context lasts."""
     if database == "SQLite":
         yield str(Path("scale.db").resolve())
         return
@@ -223,6 +248,7 @@ def address(database: str) -> Iterator[str]:
 
 
 def main(folder: str, databases: tuple[str, ...] = ("SQLite", "PostgreSQL")) -> None:
+    """Print the figures for each database."""
     with chdir(folder), sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=find_chromium(), args=CHROMIUM_FLAGS)
         for database in databases:

@@ -24,9 +24,12 @@ from ragjury._features.scoring.registry import select_metrics
 from ragjury.ranking import score_rankings
 
 COMMAND = str(Path(sys.executable).with_name("ragjury"))
-CASES, RAGAS_CASES, PAIRS, QUERIES = 20_000, 2_000, 2_000, 100_000
+CASES = 20_000
+RAGAS_CASES = 2_000
+PAIRS = 2_000
+QUERIES = 100_000
 METRICS = "recall@5,precision@5,exact_match,rouge_l,bleu"
-# Timed from inside, so that loading Ragas and reading the file are not held against it.
+# This program times itself, so that loading Ragas and reading the file are not counted against it.
 RAGAS = """
 import json, os, time, warnings
 os.environ["RAGAS_DO_NOT_TRACK"] = "true"
@@ -47,7 +50,7 @@ assert result.to_pandas().notna().all().all()
 
 
 def make_cases(size: int) -> list[dict[str, Any]]:
-    """Zipf's words, numbers and marks. An answer keeps two thirds of its reference's words."""
+    """Synthetic cases of Zipf-distributed words. An answer keeps two thirds of its reference."""
     rng = random.Random(0)
     letters = "etaoinshrdlucmfwypvbgk"
     words = ["".join(rng.choices(letters, k=rng.randint(2, 8))) for _ in range(30_000)]
@@ -65,121 +68,159 @@ def make_cases(size: int) -> list[dict[str, Any]]:
         answer = [a if rng.random() < 2 / 3 else b for a, b in zip(reference, draw(), strict=True)]
         ids = [f"d{n}" for n in rng.sample(range(50_000), 7)]
         texts = {"reference": " ".join(reference)[:700], "answer": " ".join(answer)[:700]}
-        found = {"context_ids": ids[:5], "relevant_ids": rng.sample(ids, 2)}
-        rows.append({"id": number, "question": f"Question {number}?", **texts, **found})
+        retrieval = {"context_ids": ids[:5], "relevant_ids": rng.sample(ids, 2)}
+        rows.append({"id": number, "question": f"Question {number}?", **texts, **retrieval})
     return rows
 
 
 def write(name: str, rows: list[dict[str, Any]]) -> str:
+    """Write rows as JSON Lines, and return the file's name."""
     Path(name).write_text("".join(json.dumps(row) + "\n" for row in rows))
     return name
 
 
-def row(work: str, peer: str, ours: float, theirs: float, target: str) -> list[str]:
-    return [work, f"{ours:,.0f}", f"{peer}: {theirs:,.0f}", f"{ours / theirs:.1f}", target]
+def rate_row(work: str, peer: str, our_rate: float, peer_rate: float) -> list[str]:
+    """A row of the table of rates."""
+    return [work, f"{our_rate:,.0f}", f"{peer}: {peer_rate:,.0f}", f"{our_rate / peer_rate:.1f}"]
 
 
-def best_rate(size: int, work: Callable[[], object]) -> float:
-    return size / min(cpu_seconds(work) for _ in range(3))
+def best_seconds(work: Callable[[], object]) -> float:
+    """The lowest CPU time of three calls."""
+    return min(cpu_seconds(work) for _ in range(3))
 
 
 def whole_process(rows: list[dict[str, Any]]) -> list[str]:
+    """Time the whole `evaluate` command, beside Ragas scoring in memory."""
     with scratch_folder():
         file = write("cases.jsonl", rows)
-        ours, _ = process_seconds(COMMAND, "evaluate", file, "--metrics", METRICS)
+        our_seconds, _ = process_seconds(COMMAND, "evaluate", file, "--metrics", METRICS)
         write("ragas.jsonl", rows[:RAGAS_CASES])
         process_seconds(sys.executable, "-c", RAGAS)
-        theirs = float(Path("ragas.seconds").read_text())
+        ragas_seconds = float(Path("ragas.seconds").read_text())
     work = "File to stored scores, five metrics"
-    return row(work, "Ragas", len(rows) / ours, RAGAS_CASES / theirs, "20")
+    return rate_row(work, "Ragas", len(rows) / our_seconds, RAGAS_CASES / ragas_seconds)
 
 
 def ranking() -> list[str]:
+    """Time `score_rankings` beside pytrec_eval, and check that they agree."""
     rng = random.Random(0)
     pools = [[f"d{n}" for n in rng.sample(range(10**6), 30)] for _ in range(QUERIES)]
-    gold, ranked = [rng.sample(pool, 3) for pool in pools], [pool[:20] for pool in pools]
-    names = {"recall@5": "recall_5", "recall@20": "recall_20", "precision@5": "P_5"}
-    names |= {"hit@5": "success_5", "ndcg@10": "ndcg_cut_10", "mrr": "recip_rank", "map": "map"}
+    gold = [rng.sample(pool, 3) for pool in pools]
+    ranked = [pool[:20] for pool in pools]
+    trec_names = {
+        "recall@5": "recall_5",
+        "recall@20": "recall_20",
+        "precision@5": "P_5",
+        "hit@5": "success_5",
+        "ndcg@10": "ndcg_cut_10",
+        "mrr": "recip_rank",
+        "map": "map",
+    }
 
-    def theirs() -> Any:
-        qrels = {str(q): dict.fromkeys(ids, 1) for q, ids in enumerate(gold)}
-        run = {str(q): {d: -float(r) for r, d in enumerate(ids)} for q, ids in enumerate(ranked)}
-        return pytrec_eval.RelevanceEvaluator(qrels, set(names.values())).evaluate(run)
+    def with_pytrec_eval() -> Any:
+        qrels = {str(query): dict.fromkeys(ids, 1) for query, ids in enumerate(gold)}
+        run = {
+            str(query): {doc_id: -float(rank) for rank, doc_id in enumerate(ids)}
+            for query, ids in enumerate(ranked)
+        }
+        return pytrec_eval.RelevanceEvaluator(qrels, set(trec_names.values())).evaluate(run)
 
-    found, expected = score_rankings(gold, ranked, names), theirs()
-    for ours, name in names.items():
-        assert max(abs(found[ours] - [expected[str(q)][name] for q in range(QUERIES)])) < 1e-9
-    rate = best_rate(QUERIES, lambda: score_rankings(gold, ranked, names))
-    return row("Seven ranking metrics", "pytrec_eval", rate, best_rate(QUERIES, theirs), "2")
+    values = score_rankings(gold, ranked, trec_names)
+    expected = with_pytrec_eval()
+    for name, trec_name in trec_names.items():
+        expected_values = [expected[str(query)][trec_name] for query in range(QUERIES)]
+        assert max(abs(values[name] - expected_values)) < 1e-9
+    our_rate = QUERIES / best_seconds(lambda: score_rankings(gold, ranked, trec_names))
+    peer_rate = QUERIES / best_seconds(with_pytrec_eval)
+    return rate_row("Seven ranking metrics", "pytrec_eval", our_rate, peer_rate)
 
 
 def overlap(
-    name: str, peer: str, theirs: Callable[[str, str], float], rows: list[dict[str, Any]]
+    name: str, peer: str, peer_score: Callable[[str, str], float], rows: list[dict[str, Any]]
 ) -> list[str]:
-    cases = [Case(id="", answer=r["answer"], reference=[r["reference"]]) for r in rows]
-    (offer,) = select_metrics(Settings(), ["answer", "reference"], name)
-    ours: list[Any] = []
+    """Time an overlap metric beside its reference implementation, and check that they agree."""
+    cases = [Case(id="", answer=row["answer"], reference=[row["reference"]]) for row in rows]
+    (bound,) = select_metrics(Settings(), ["answer", "reference"], name)
+    results: list[Any] = []
     expected: list[float] = []
-    # Once each, since both sides remember what they have tokenised.
-    own = cpu_seconds(lambda: ours.extend(apply(offer.evaluator, [offer.metric], cases, ())))
-    other = cpu_seconds(lambda: expected.extend(theirs(r["answer"], r["reference"]) for r in rows))
-    assert all(abs(a[name].value - b) < 1e-9 for a, b in zip(ours, expected, strict=True))
-    return row(f"`{name}`", peer, len(rows) / own, len(rows) / other, "50" * (name == "rouge_l"))
+    # Each side is timed only once, because both cache what they have tokenised.
+    our_seconds = cpu_seconds(
+        lambda: results.extend(apply(bound.evaluator, [bound.metric], cases, ()))
+    )
+    peer_seconds = cpu_seconds(
+        lambda: expected.extend(peer_score(row["answer"], row["reference"]) for row in rows)
+    )
+    for scores, value in zip(results, expected, strict=True):
+        assert abs(scores[name].value - value) < 1e-9
+    return rate_row(f"`{name}`", peer, len(rows) / our_seconds, len(rows) / peer_seconds)
 
 
 def comparing() -> list[str]:
-    """From the store, beside SciPy's test on arrays that are paired already."""
-    rng, names = np.random.default_rng(0), [f"m{n}" for n in range(5)]
-    sides = rng.random((2, QUERIES, len(names)))
-    with scratch_folder():
-        base, candidate = (
-            ragjury.evaluate(
-                ({"id": n, "scores": dict(zip(names, r, strict=True))} for n, r in enumerate(side)),
-                metrics="imported",
-            )
-            for side in sides.tolist()
+    """Time comparing two stored runs, beside SciPy's test on arrays that are already paired."""
+    names = [f"m{n}" for n in range(5)]
+    values = np.random.default_rng(0).random((2, QUERIES, len(names)))
+
+    def store_run(run_values: list[list[float]]) -> ragjury.Run:
+        rows = (
+            {"id": number, "scores": dict(zip(names, scores, strict=True))}
+            for number, scores in enumerate(run_values)
         )
-        one = 1 / best_rate(1, lambda: ragjury.compare(base, candidate, metrics="imported.m0"))
-        five = 1 / best_rate(1, lambda: ragjury.compare(base, candidate))
-    peer = 1 / best_rate(1, lambda: stats.ttest_rel(sides[0, :, 0], sides[1, :, 0]))
-    return [f"{one:.2f} s", f"{five / len(names):.2f} s", f"{peer:.3f} s"]
+        return ragjury.evaluate(rows, metrics="imported")
+
+    with scratch_folder():
+        base, candidate = map(store_run, values.tolist())
+        one_metric = best_seconds(lambda: ragjury.compare(base, candidate, metrics="imported.m0"))
+        all_metrics = best_seconds(lambda: ragjury.compare(base, candidate))
+    t_test = best_seconds(lambda: stats.ttest_rel(values[0, :, 0], values[1, :, 0]))
+    return [f"{one_metric:.2f} s", f"{all_metrics / len(names):.2f} s", f"{t_test:.3f} s"]
 
 
 def start_up(rows: list[dict[str, Any]]) -> list[list[str]]:
+    """The median CPU time and elapsed time of two short commands."""
     table = []
-    for title, arguments, target in (
-        ("`ragjury --help`", ["--help"], "0.3 s"),
-        ("Evaluating 200 cases, into a new database", ["evaluate", "cases.jsonl"], "2 s"),
+    for title, arguments in (
+        ("`ragjury --help`", ["--help"]),
+        ("Evaluating 200 cases, into a new database", ["evaluate", "cases.jsonl"]),
     ):
         times = []
         for _ in range(5):
             with scratch_folder():
                 write("cases.jsonl", rows[:200])
                 times.append(process_seconds(COMMAND, *arguments))
-        table.append(
-            [title, *(f"{median(side):.2f} s" for side in zip(*times, strict=True)), target]
-        )
+        cpu_times, elapsed_times = zip(*times, strict=True)
+        table.append([title, f"{median(cpu_times):.2f} s", f"{median(elapsed_times):.2f} s"])
     return table
 
 
 def main() -> None:
+    """Print the first tables of docs/performance.md."""
     rows = make_cases(CASES)
-    rouge, bleu, chrf = (
-        RougeScorer(["rougeL"]),
-        sacrebleu.BLEU(effective_order=True),
-        sacrebleu.CHRF(),
-    )
+    rouge = RougeScorer(["rougeL"])
+    bleu = sacrebleu.BLEU(effective_order=True)
+    chrf = sacrebleu.CHRF()
     peers: list[tuple[str, str, Callable[[str, str], float]]] = [
-        ("rouge_l", "rouge-score", lambda a, r: rouge.score(r, a)["rougeL"].fmeasure),
-        ("bleu", "sacreBLEU", lambda a, r: bleu.sentence_score(a, [r]).score / 100),
-        ("chrf", "sacreBLEU", lambda a, r: chrf.sentence_score(a, [r]).score / 100),
+        (
+            "rouge_l",
+            "rouge-score",
+            lambda answer, reference: rouge.score(reference, answer)["rougeL"].fmeasure,
+        ),
+        (
+            "bleu",
+            "sacreBLEU",
+            lambda answer, reference: bleu.sentence_score(answer, [reference]).score / 100,
+        ),
+        (
+            "chrf",
+            "sacreBLEU",
+            lambda answer, reference: chrf.sentence_score(answer, [reference]).score / 100,
+        ),
     ]
     print_table(
-        ["Work", "Cases a CPU second", "Peer", "Ratio", "Target"],
+        ["Work", "Cases per CPU second", "Peer", "Ratio"],
         [whole_process(rows), ranking(), *(overlap(*peer, rows[:PAIRS]) for peer in peers)],
     )
     print()
-    print_table(["Command", "CPU time", "Elapsed", "Target"], start_up(rows))
+    print_table(["Command", "CPU time", "Elapsed"], start_up(rows))
     print()
     print_table(["Comparing one metric", "Each of five", "SciPy's t-test alone"], [comparing()])
 

@@ -83,12 +83,12 @@ UNSUPPORTED_MARKS = Metric("groundedness", "", marks="unsupported")
 def test_the_spans_and_sources_are_the_evidence():
     answer = "Sure! 😀 It stands in Paris.[2] The Eiffel Tower is 500 metres tall. Hope this helps!"
     case = {"answer": answer, "contexts": ["Cats purr.", TOWER]}
-    found = score("groundedness", **case)
-    assert found.value == pytest.approx(0.5, abs=0.1)
-    assert [claim.verdict for claim in found.claims] == ["passage 2", "unsupported"]
+    groundedness = score("groundedness", **case)
+    assert groundedness.value == pytest.approx(0.5, abs=0.1)
+    assert [claim.verdict for claim in groundedness.claims] == ["passage 2", "unsupported"]
     assert marked("groundedness", **case) == marked("fact_overlap", **case) == ["500"]
     assert score("fact_overlap", **case).value == 3 / 4
-    pieces = highlights_of(Case(id="", **case), [(UNSUPPORTED_MARKS, found)]).answer
+    pieces = highlights_of(Case(id="", **case), [(UNSUPPORTED_MARKS, groundedness)]).answer
     assert [(p.text[-6:], p.kinds, p.source) for p in pieces if p.kinds or p.source] == [
         ("Paris.", [], 2),
         ("500", ["unsupported"], None),
@@ -109,14 +109,13 @@ def test_no_context_supports_nothing_and_a_refusal_claims_nothing():
             assert score(name, answer=answer, contexts=[TOWER]).status == "skipped"
 
 
-@pytest.mark.parametrize("ends_every", [10, 100])
-def test_30_of_100_words_quoted(ends_every):
+@pytest.mark.parametrize("sentence_length", [10, 100])
+def test_30_of_100_words_quoted(sentence_length):
     rng = random.Random(0)
     words = ["".join(rng.choices("bcdfgkmprtvz", k=5)) for _ in range(100)]
-    words = [
-        w.title() if n % ends_every == 0 else w + "." * (n % ends_every == ends_every - 1)
-        for n, w in enumerate(words)
-    ]
+    for start in range(0, len(words), sentence_length):
+        words[start] = words[start].title()
+        words[start + sentence_length - 1] += "."
     case = {"answer": " ".join(words[20:50]), "contexts": [" ".join(words), ""]}
     assert score("chunk_attribution", **case).value == 1
     assert score("chunk_utilization", **case).value == pytest.approx(0.3, abs=0.02)
@@ -149,13 +148,13 @@ JSON = st.recursive(
 @given(TEXTS, st.lists(TEXTS | JSON.map(json.dumps), max_size=3))
 def test_any_text_gives_spans_within_it(answer, contexts):
     case = Case(id="", question="Cat?", answer=answer, contexts=contexts)
-    (found,) = scoring.fast().score([case], ["groundedness", "completeness"])
-    for span in (span for own in found.values() for span in own.spans):
+    (scores,) = scoring.fast().score([case], ["groundedness", "completeness"])
+    for span in (span for result in scores.values() for span in result.spans):
         assert len(quoted(case, span)) == span.end - span.start > 0
     used = Metric("chunk_utilization", "", marks="used")
-    scored = [(UNSUPPORTED_MARKS, found["groundedness"]), (used, found[used.name])]
+    scored = [(UNSUPPORTED_MARKS, scores["groundedness"]), (used, scores[used.name])]
     marks = highlights_of(case, scored)
-    assert ["".join(p.text for p in own) for own in (marks.answer, *marks.passages)] == [
+    assert ["".join(p.text for p in pieces) for pieces in (marks.answer, *marks.passages)] == [
         answer,
         *contexts,
     ]

@@ -30,7 +30,7 @@ def test_the_model_tier_sees_swapped_roles_and_a_paraphrase(cli, write):
 
 @pytest.fixture
 def token_model(tmp_path):
-    """A real network of a few weights, set to mark the word "moon" and nothing else."""
+    """A real model of a few weights, set to mark the word "moon" and nothing else."""
     import torch
     import transformers
 
@@ -46,18 +46,18 @@ def token_model(tmp_path):
         vectors[tokenizer.vocab["moon"], 1] = 2
         model.classifier.weight.copy_(4 * torch.eye(2))
     for part in (tokenizer, model):
-        part.save_pretrained(tmp_path / "own")
-    return str(tmp_path / "own")
+        part.save_pretrained(tmp_path / "token-model")
+    return str(tmp_path / "token-model")
 
 
 def test_a_users_token_model_reads_long_texts_in_windows(token_model):
     answer = "Rivers flow to the sea. " * 30 + "They reach the moon too."
     case = {"answer": answer, "contexts": ["Rivers flow past the moon. " * 60]}
-    (found,) = scores(
+    (groundedness,) = scores(
         "groundedness", [case], grounding={"tier": "model", "token_model": token_model}
     )
-    assert [answer[start:end] for _, start, end in found.spans] == ["moon"]
-    assert found.value == pytest.approx(30 / 31, abs=0.01)
+    assert [answer[start:end] for _, start, end in groundedness.spans] == ["moon"]
+    assert groundedness.value == pytest.approx(30 / 31, abs=0.01)
 
 
 def test_a_model_that_cannot_be_used_is_explained(tmp_path):
@@ -76,8 +76,8 @@ def test_bertscore_equals_bert_score():
     pairs = [("A cat sat on the mat.", "The kitten lay on a rug."), ("Rain fell.", "Prices rose.")]
     *_, expected = bert_score.score(*map(list, zip(*pairs, strict=True)), SMALL, num_layers=4)
     cases = [{"answer": answer, "reference": [reference]} for answer, reference in pairs]
-    found = scores("bertscore", cases, meaning={"bertscore_model": SMALL, "bertscore_layer": 4})
-    assert [own.value for own in found] == pytest.approx(expected.tolist(), abs=1e-5)
+    results = scores("bertscore", cases, meaning={"bertscore_model": SMALL, "bertscore_layer": 4})
+    assert [result.value for result in results] == pytest.approx(expected.tolist(), abs=1e-5)
 
 
 def test_semantic_similarity_goes_by_meaning_across_languages():

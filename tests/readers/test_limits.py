@@ -20,7 +20,7 @@ from ragjury._readers.rows import read_sheet
 from ragjury._writers import write_rows
 from tests.support.samples import OTHER_TOOLS_FILES, numbered
 
-ENDINGS = (".csv", ".jsonl", ".json", ".xlsx", ".parquet")
+EXTENSIONS = (".csv", ".jsonl", ".json", ".xlsx", ".parquet")
 
 
 def read(path):
@@ -43,20 +43,37 @@ ROWS = st.lists(
 )
 
 
-@pytest.mark.parametrize("ending", ENDINGS)
+@pytest.mark.parametrize("extension", EXTENSIONS)
 @settings(max_examples=30)
 @given(rows=ROWS)
-def test_what_is_written_reads_back_the_same(ending, rows):
+def test_what_is_written_reads_back_the_same(extension, rows):
     rows = [{"id": f"0{n}"} | row for n, row in enumerate(rows)]
-    write_rows(rows, path := Path(f"cases{ending}"))
+    write_rows(rows, path := Path(f"cases{extension}"))
     assert read(path) == read(rows)
 
 
 KEYS = st.sampled_from(
     [
-        *("id", "question", "answer", "context", "data", "paragraphs", "qas", "results"),
-        *("provider", "prompt", "testCases", "input", "output", "timestamp", "resourceSpans"),
-        *("supporting_facts", "case_id", "expected_flags", "user_input", "faithfulness"),
+        "id",
+        "question",
+        "answer",
+        "context",
+        "data",
+        "paragraphs",
+        "qas",
+        "results",
+        "provider",
+        "prompt",
+        "testCases",
+        "input",
+        "output",
+        "timestamp",
+        "resourceSpans",
+        "supporting_facts",
+        "case_id",
+        "expected_flags",
+        "user_input",
+        "faithfulness",
     ]
 )
 VALUES = st.recursive(
@@ -75,14 +92,14 @@ VALUES = st.recursive(
         + [b"1 Q0 a 1 1.0 x\n", b"PAR1", b"PK\3\4"]
     ),
     damage=st.tuples(st.integers(0, 90), st.binary(max_size=2)),
-    ending=st.sampled_from([*ENDINGS, "", ".gz"]),
+    extension=st.sampled_from([*EXTENSIONS, "", ".gz"]),
 )
-def test_any_bytes_give_cases_or_a_clear_error(content, damage, ending):
+def test_any_bytes_give_cases_or_a_clear_error(content, damage, extension):
     at, noise = damage
-    content = gzip.compress(content, mtime=0) if ending == ".gz" else content
-    Path(f"any{ending}").write_bytes(content[:at] + noise + content[at + len(noise) :])
+    content = gzip.compress(content, mtime=0) if extension == ".gz" else content
+    Path(f"any{extension}").write_bytes(content[:at] + noise + content[at + len(noise) :])
     with suppress(InputError):
-        assert all(case["id"] for case in read(f"any{ending}"))
+        assert all(case["id"] for case in read(f"any{extension}"))
 
 
 @pytest.mark.parametrize(
@@ -118,7 +135,7 @@ def test_past_a_limit_a_file_is_refused(write):
     book.save("sparse.xlsx")
     with zipfile.ZipFile(bomb := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", b" " * 2**27)
-    for path, said in [
+    for path, message in [
         ("huge.csv", "the file is over the limit of 4,096 MB"),
         (write("bomb.csv.gz", gzip.compress(b"x" * 2**27, 6)), "unpacked, it is over"),
         (write("bomb.xlsx", bomb.getvalue()), "unpacked, it is over"),
@@ -129,5 +146,5 @@ def test_past_a_limit_a_file_is_refused(write):
         ),
         (write("deep.jsonl", '{"id": 1, "a": ' + "[" * 60 + "]" * 60 + "}"), "nested more than 50"),
     ]:
-        with pytest.raises(InputError, match=said):
+        with pytest.raises(InputError, match=message):
             read(path)
