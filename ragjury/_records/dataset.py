@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from ragjury._records.case import CaseRow
+from ragjury._records.case import GoldenRow
 
 # A case's review status is a tag, so that runs can be sliced by it and exports keep it.
 STATUS_TAG = "review_status"
@@ -45,12 +45,12 @@ class Change:
     created_at: datetime
 
 
-def is_silver(golden: CaseRow) -> bool:
+def is_silver(golden: GoldenRow) -> bool:
     """Whether nobody has verified this case yet."""
     return bool(golden.get("tags", {}).get(STATUS_TAG) == SILVER)
 
 
-def with_status(golden: CaseRow, status: str) -> CaseRow:
+def with_status(golden: GoldenRow, status: str) -> GoldenRow:
     """A copy of the case with this review status."""
     tags = golden.get("tags", {}) | {STATUS_TAG: status}
     return golden | {"tags": tags}

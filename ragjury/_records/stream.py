@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from ragjury._records.case import CaseRow
+from ragjury._records.case import GoldenRow
 
 # Among a stream's metrics, this name stands for the default metrics that its records allow.
 QUICK = "quick"
@@ -66,7 +66,7 @@ class StreamInfo:
 class Record(NamedTuple):
     """One logged answer: its case, its output, and when and for whom it was given."""
 
-    golden: CaseRow
+    golden: GoldenRow
     output: Mapping[str, Any]
     time: datetime
     user: str | None

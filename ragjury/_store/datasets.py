@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import func, insert, select
 
-from ragjury._records.case import CaseRow
+from ragjury._records.case import GoldenRow
 from ragjury._records.dataset import Version
 from ragjury._records.names import numbered
 from ragjury._store.bulk import digest, insert_rows, store_once
@@ -18,7 +18,7 @@ _canonical_json = json.JSONEncoder(sort_keys=True).encode
 _PLACEHOLDER_DATASET = "none@0"
 
 
-def store_cases(tx: Transaction, golden: Sequence[CaseRow]) -> list[int]:
+def store_cases(tx: Transaction, golden: Sequence[GoldenRow]) -> list[int]:
     """Store the cases that are new, and return every case's id. Equal cases are stored once."""
     advisory_lock(tx, LockName.IMPORTS)
     hashes = [digest(_canonical_json(case)) for case in golden]
@@ -27,12 +27,12 @@ def store_cases(tx: Transaction, golden: Sequence[CaseRow]) -> list[int]:
     return [ids_by_hash[case_hash] for case_hash in hashes]
 
 
-def _case_columns(case: CaseRow) -> tuple[str, str | None, str]:
+def _case_columns(case: GoldenRow) -> tuple[str, str | None, str]:
     fields = {name: value for name, value in case.items() if name not in ("id", "question")}
     return case["id"], case.get("question"), to_json(fields)
 
 
-def golden_of(key: str, question: str | None, fields: dict[str, Any]) -> CaseRow:
+def golden_of(key: str, question: str | None, fields: dict[str, Any]) -> GoldenRow:
     """A golden case from the columns that store it."""
     if question is None:
         return {"id": key} | fields
@@ -46,13 +46,13 @@ def _cases_fingerprint(case_ids: Sequence[int]) -> str:
     return digest(to_json(sorted(case_ids)))
 
 
-def _questions_fingerprint(golden: Sequence[CaseRow]) -> str:
+def _questions_fingerprint(golden: Sequence[GoldenRow]) -> str:
     return digest(to_json(sorted((case["id"], case.get("question", "")) for case in golden)))
 
 
 def version_for(
     tx: Transaction,
-    golden: Sequence[CaseRow],
+    golden: Sequence[GoldenRow],
     case_ids: Sequence[int],
     name: str,
     note: str,
@@ -77,7 +77,7 @@ def version_for(
     return add_version(tx, dataset, golden, case_ids, note, author)
 
 
-def _free_or_related_name(tx: Transaction, name: str, golden: Sequence[CaseRow]) -> str:
+def _free_or_related_name(tx: Transaction, name: str, golden: Sequence[GoldenRow]) -> str:
     """The name, numbered if it belongs to a dataset that shares no question with these cases."""
     newest_ids = {version.dataset: version.id for version in list_versions(tx)}
     questions = {case.get("question", case["id"]) for case in golden}
@@ -94,7 +94,7 @@ def _free_or_related_name(tx: Transaction, name: str, golden: Sequence[CaseRow])
 def add_version(
     tx: Transaction,
     name: str,
-    golden: Sequence[CaseRow],
+    golden: Sequence[GoldenRow],
     case_ids: Sequence[int],
     note: str,
     author: str | None,
@@ -158,7 +158,7 @@ def list_versions(tx: Transaction) -> list[Version]:
     return [version for version in versions if version.cases]
 
 
-def members(tx: Transaction, version_id: int) -> list[CaseRow]:
+def members(tx: Transaction, version_id: int) -> list[GoldenRow]:
     """A version's cases, in order."""
     rows = tx.execute(
         select(cases.c.key, cases.c.question, cases.c.fields)

@@ -15,7 +15,7 @@ from sqlalchemy import (
     update,
 )
 
-from ragjury._records.case import CaseRow
+from ragjury._records.case import GoldenRow
 from ragjury._records.dataset import SILVER, STATUS_TAG, Change, Version
 from ragjury._store.bulk import batches
 from ragjury._store.database import Transaction
@@ -94,7 +94,7 @@ def list_cases(
     only_silver: bool = False,
     offset: int = 0,
     limit: int | None = None,
-) -> list[CaseRow]:
+) -> list[GoldenRow]:
     """The draft's cases that match, in order."""
     query = _matching(tx, newest, search, only_silver).offset(offset).limit(limit)
     return [golden_of(row.key, row.question, row.fields) for row in tx.execute(query)]
@@ -102,7 +102,7 @@ def list_cases(
 
 def find_cases(
     tx: Transaction, version: Version, keys: Iterable[str], *, with_changes: bool = True
-) -> dict[str, CaseRow]:
+) -> dict[str, GoldenRow]:
     """The cases with these ids, by id: as the draft has them, or else as they were published."""
     query = _cases(version, with_changes=with_changes)
     return {
@@ -115,7 +115,7 @@ def find_cases(
 def add_changes(
     tx: Transaction,
     newest: Version,
-    changes: Mapping[str, CaseRow | None],
+    changes: Mapping[str, GoldenRow | None],
     action: str,
     author: str,
 ) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
-from ragjury._records.case import SLICED_BY, CaseRow, join_rows, slices_of
+from ragjury._records.case import SLICED_BY, GoldenRow, join_rows, slices_of
 from ragjury._store.bulk import batches, digest, insert_rows, store_once
 from ragjury._store.database import Transaction
 from ragjury._store.runs import RETRIEVED
@@ -28,7 +28,7 @@ from ragjury._store.schema import (
 )
 
 # An output to add: the id of its stored case, that case's golden row, and the output row.
-NewOutput = tuple[int, CaseRow, Mapping[str, Any]]
+NewOutput = tuple[int, GoldenRow, Mapping[str, Any]]
 # A tag, and one of its values.
 _Slice = tuple[str, str]
 

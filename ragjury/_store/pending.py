@@ -10,19 +10,19 @@ from collections.abc import Mapping
 
 from sqlalchemy import delete, insert, select
 
-from ragjury._records.case import CaseRow
+from ragjury._records.case import OutputRow
 from ragjury._store.bulk import batches
 from ragjury._store.database import Transaction
 from ragjury._store.schema import pending_outputs
 
 
-def load(tx: Transaction, key: str) -> dict[str, CaseRow]:
+def load(tx: Transaction, key: str) -> dict[str, OutputRow]:
     """Return the outputs that are stored under a key, by their cases' ids."""
     query = select(pending_outputs.c.case_key, pending_outputs.c.output)
     return dict(tx.execute(query.where(pending_outputs.c.asking == key)).all())
 
 
-def keep(tx: Transaction, key: str, outputs: Mapping[str, CaseRow]) -> None:
+def keep(tx: Transaction, key: str, outputs: Mapping[str, OutputRow]) -> None:
     """Store outputs under a key. They replace those for the same cases."""
     # The same command may be running twice, so some may be there already.
     tx.execute(

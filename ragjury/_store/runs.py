@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import delete, func, select, update
 
-from ragjury._records.case import Case, CaseRow, join_rows
+from ragjury._records.case import Case, GoldenRow, OutputRow, join_rows
 from ragjury._records.run import RunInfo
 from ragjury._store import datasets as golden_data
 from ragjury._store.bulk import (
@@ -113,7 +113,7 @@ def load_cases(tx: Transaction, ids: Sequence[int]) -> dict[int, Case]:
     }
 
 
-def load_case_rows(tx: Transaction, ids: Sequence[int]) -> dict[int, tuple[CaseRow, CaseRow]]:
+def load_case_rows(tx: Transaction, ids: Sequence[int]) -> dict[int, tuple[GoldenRow, OutputRow]]:
     """Load each output's golden row and output row, by output id in ascending order."""
     return {
         output_id: (golden_row, output_row)
@@ -122,7 +122,7 @@ def load_case_rows(tx: Transaction, ids: Sequence[int]) -> dict[int, tuple[CaseR
     }
 
 
-def _load_batch(tx: Transaction, ids: list[int]) -> Iterator[tuple[int, CaseRow, CaseRow]]:
+def _load_batch(tx: Transaction, ids: list[int]) -> Iterator[tuple[int, GoldenRow, OutputRow]]:
     passage_ids, passage_texts = _load_retrievals(tx, ids)
     rows = tx.execute(
         select(*outputs.c["id", "answer", "error", "fields"], *cases.c["key", "question", "fields"])

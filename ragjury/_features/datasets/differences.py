@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ragjury._records.case import Case, CaseRow, file_form
+from ragjury._records.case import Case, GoldenRow, file_form
 from ragjury._records.dataset import Change
 
 DifferenceKind = Literal["added", "changed", "removed"]
@@ -32,13 +32,13 @@ class DifferenceCounts:
     removed: int
 
 
-def golden_as_row(golden: CaseRow) -> dict[str, Any]:
+def golden_as_row(golden: GoldenRow) -> dict[str, Any]:
     """A golden case as a row of a file, in which each tag is a column."""
     return file_form(Case(**golden))
 
 
 def compare_cases(
-    before: Sequence[CaseRow], after: Sequence[CaseRow], changes: Sequence[Change] = ()
+    before: Sequence[GoldenRow], after: Sequence[GoldenRow], changes: Sequence[Change] = ()
 ) -> list[CaseDifference]:
     """The cases that differ, matched by id, each with those of the `changes` that are its own."""
     old_cases = {case["id"]: case for case in before}
@@ -63,7 +63,7 @@ def compare_cases(
     return differences
 
 
-def _kind_of_difference(old: CaseRow | None, new: CaseRow | None) -> DifferenceKind:
+def _kind_of_difference(old: GoldenRow | None, new: GoldenRow | None) -> DifferenceKind:
     if old is None:
         return "added"
     if new is None:
@@ -71,7 +71,7 @@ def _kind_of_difference(old: CaseRow | None, new: CaseRow | None) -> DifferenceK
     return "changed"
 
 
-def _differing_columns(old: CaseRow | None, new: CaseRow | None) -> dict[str, tuple[Any, Any]]:
+def _differing_columns(old: GoldenRow | None, new: GoldenRow | None) -> dict[str, tuple[Any, Any]]:
     old_row = golden_as_row(old) if old else {}
     new_row = golden_as_row(new) if new else {}
     return {

@@ -14,7 +14,7 @@ from ragjury._features.datasets.versions import version_named, versions_of
 from ragjury._formatting import format_list, short_repr
 from ragjury._readers import joining
 from ragjury._readers.rows import read_sheet
-from ragjury._records.case import CaseRow, is_golden
+from ragjury._records.case import GoldenRow, is_golden
 from ragjury._records.dataset import APPROVED, Version, is_silver, with_status
 from ragjury._records.storable import storable
 from ragjury._store import datasets, drafts
@@ -42,13 +42,13 @@ class DatasetDraft:
 
     def page(
         self, offset: int, limit: int, search: str = "", *, only_silver: bool = False
-    ) -> list[CaseRow]:
+    ) -> list[GoldenRow]:
         """A page of the cases that contain the search text."""
         with self.workspace.read() as tx:
             newest = version_named(tx, self.dataset)
             return drafts.list_cases(tx, newest, search, only_silver, offset, limit)
 
-    def case(self, case_id: str) -> CaseRow:
+    def case(self, case_id: str) -> GoldenRow:
         """The case with this id. Raises an `InputError` if there is none."""
         with self.workspace.read() as tx:
             return _existing_case(tx, version_named(tx, self.dataset), case_id)
@@ -72,7 +72,7 @@ class DatasetDraft:
             drafts.add_changes(tx, newest, {case_id: case}, "added", self.workspace.author)
         return case_id
 
-    def edit(self, seen: CaseRow, columns: Mapping[str, Any], *, approve: bool = False) -> None:
+    def edit(self, seen: GoldenRow, columns: Mapping[str, Any], *, approve: bool = False) -> None:
         """Set some columns of a case. An empty value removes its column.
 
         `seen` is the case as the editor saw it. The edit is refused if it has changed since.
@@ -123,7 +123,7 @@ class DatasetDraft:
             return version_named(tx, self.dataset)
 
 
-def _existing_case(tx: Transaction, newest: Version, case_id: str) -> CaseRow:
+def _existing_case(tx: Transaction, newest: Version, case_id: str) -> GoldenRow:
     cases = drafts.find_cases(tx, newest, [case_id])
     if not cases:
         raise InputError(f"{short_repr(newest.dataset)} has no case {short_repr(case_id)}.")
@@ -160,7 +160,7 @@ def _conflicting_case_ids(tx: Transaction, newest: Version) -> list[str]:
     return conflicts
 
 
-def _parse_case(row: Mapping[str, Any]) -> CaseRow:
+def _parse_case(row: Mapping[str, Any]) -> GoldenRow:
     """Read a row as a file's would be read, so that a form cannot store what a file could not."""
     filled = {name: value for name, value in row.items() if value not in (None, "", [])}
     if "id" not in filled and "question" not in filled:

@@ -21,7 +21,7 @@ from ragjury._formatting import format_list, short_repr
 from ragjury._readers.column_mapping import ColumnMap
 from ragjury._readers.files import is_file, is_path
 from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of, read_golden
-from ragjury._records.case import CaseRow
+from ragjury._records.case import GoldenRow
 from ragjury._records.dataset import SILVER, Change, Version, with_status
 from ragjury._store import datasets, drafts
 from ragjury._store.database import LockName, Transaction, advisory_lock
@@ -148,7 +148,7 @@ def import_dataset(
 
 
 def publish_cases(
-    workspace: Workspace, name: str, cases: Sequence[CaseRow], note: str, *, add: bool
+    workspace: Workspace, name: str, cases: Sequence[GoldenRow], note: str, *, add: bool
 ) -> Publication:
     """Publish cases as a dataset's next version, unless they are those of its newest.
 
@@ -167,7 +167,7 @@ def publish_cases(
         return Publication(version_named(tx, name), previous, count_differences(differences))
 
 
-def _merge_cases(old_cases: Sequence[CaseRow], new_cases: Sequence[CaseRow]) -> list[CaseRow]:
+def _merge_cases(old_cases: Sequence[GoldenRow], new_cases: Sequence[GoldenRow]) -> list[GoldenRow]:
     """Lay the new cases over the old. Whatever a new case leaves out stays as it was."""
     old_by_id = {case["id"]: case for case in old_cases}
     merged = dict(old_by_id)

@@ -25,7 +25,7 @@ from ragjury._features.generation.prompts import QuestionDraft, QuestionWriter
 from ragjury._judge.endpoints import judge_endpoint
 from ragjury._judge.requests import CaseError
 from ragjury._judge.usage_tracker import OverBudget
-from ragjury._records.case import CaseRow
+from ragjury._records.case import GoldenRow
 from ragjury._records.dataset import SILVER, with_status
 from ragjury._records.job import ProgressCallback
 from ragjury._records.llm import Judge, Usage
@@ -222,14 +222,14 @@ class _Generation:
             self._progress(min(len(self.kept) + written, size - 1), size)
 
 
-def _silver_case(kept: _KeptQuestion, config: GenerationConfig) -> CaseRow:
+def _silver_case(kept: _KeptQuestion, config: GenerationConfig) -> GoldenRow:
     assignment, draft = kept
     if assignment.kind in DETAIL_LEVELS:
         kind_tags = {"kind": "ordinary", "detail_level": assignment.kind}
     else:
         kind_tags = {"kind": config.kind_name(assignment.kind)}
     is_answerable = assignment.kind != OUT_OF_SCOPE
-    case: CaseRow = {
+    case: GoldenRow = {
         # The id comes from the question, so that a resumed generation finds its earlier cases.
         "id": f"gen-{digest(draft.question)[:12]}",
         "question": draft.question,

@@ -11,7 +11,7 @@ from ragjury._features.datasets import import_dataset
 from ragjury._features.monitoring.drift import Question, sample_questions
 from ragjury._features.review import allocate_sample
 from ragjury._formatting import short_repr
-from ragjury._records.case import Case, CaseRow, passages_of, plain_question
+from ragjury._records.case import Case, GoldenRow, passages_of, plain_question
 from ragjury._records.dataset import Version
 from ragjury._records.run import RunInfo
 from ragjury._records.stream import DOWN
@@ -80,7 +80,7 @@ def sample_to_dataset(
     )
 
 
-def _latest_cases(tx: Transaction, dataset: str) -> list[CaseRow]:
+def _latest_cases(tx: Transaction, dataset: str) -> list[GoldenRow]:
     name = tidy_name(dataset)
     versions = [version for version in datasets.list_versions(tx) if version.dataset == name]
     return datasets.members(tx, versions[-1].id) if versions else []
@@ -94,7 +94,7 @@ def _disputed_outputs(tx: Transaction, run: RunInfo) -> set[int]:
     return thumbed_down | reported
 
 
-def _new_questions(questions: list[Question], existing_cases: list[CaseRow]) -> list[Question]:
+def _new_questions(questions: list[Question], existing_cases: list[GoldenRow]) -> list[Question]:
     """Return the distinct questions whose text and id the dataset does not have yet."""
     seen_texts = {plain_question(case.get("question", "")) for case in existing_cases}
     taken_ids = {case["id"] for case in existing_cases}

@@ -10,7 +10,7 @@ from ragjury._features.datasets import DatasetDraft, version_named
 from ragjury._features.review.adjudication import ItemLabels, QueueLabels
 from ragjury._features.review.items import ItemContent
 from ragjury._formatting import short_repr
-from ragjury._records.case import CaseRow
+from ragjury._records.case import GoldenRow
 from ragjury._store import drafts
 
 
@@ -45,7 +45,7 @@ def promotion_candidates(queue_labels: QueueLabels) -> list[ItemLabels]:
 
 def cases_to_promote_into(
     draft: DatasetDraft, contents: Collection[ItemContent]
-) -> dict[int, CaseRow]:
+) -> dict[int, GoldenRow]:
     """By item id, the draft's case that promoting the item would change."""
     with draft.workspace.read() as tx:
         newest = version_named(tx, draft.dataset)
@@ -119,7 +119,7 @@ def promote_passages(draft: DatasetDraft, queue_labels: QueueLabels) -> Promotio
     )
 
 
-def _matching_case(cases: dict[str, CaseRow], content: ItemContent) -> CaseRow | None:
+def _matching_case(cases: dict[str, GoldenRow], content: ItemContent) -> GoldenRow | None:
     """The item's golden case, unless its question was edited: a label does not carry over."""
     case = cases.get(content.case.id)
     if case and case.get("question") == content.case.question:

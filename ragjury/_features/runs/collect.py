@@ -15,7 +15,7 @@ from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers import joining
 from ragjury._readers.golden_files import GoldenSet
 from ragjury._readers.rows import read_single_row
-from ragjury._records.case import OUTPUT_FIELDS, CaseRow
+from ragjury._records.case import OUTPUT_FIELDS, OutputRow
 from ragjury._records.job import ProgressCallback
 from ragjury._records.storable import storable
 from ragjury._store import pending
@@ -128,7 +128,7 @@ class OutputCollector:
             identity.append("masked")
         return digest(json.dumps([provenance, identity, run_name, questions], default=str))
 
-    def _resumed_outputs(self, key: str, questions: list[Question]) -> dict[str, CaseRow]:
+    def _resumed_outputs(self, key: str, questions: list[Question]) -> dict[str, OutputRow]:
         """Load the outputs of an interrupted attempt, by case id."""
         with self.workspace.write() as tx:
             if self.fresh:
@@ -142,7 +142,7 @@ class OutputCollector:
         return outputs
 
     def _ask_the_rest(
-        self, system: System, questions: list[Question], key: str, outputs: dict[str, CaseRow]
+        self, system: System, questions: list[Question], key: str, outputs: dict[str, OutputRow]
     ) -> None:
         """Ask the questions that `outputs` lacks, and add their outputs to it."""
         settings = self.target.settings
@@ -168,7 +168,7 @@ class OutputCollector:
 
     def _store_pending(
         self, key: str, replies: Mapping[str, Row], secret_values: Sequence[str]
-    ) -> dict[str, CaseRow]:
+    ) -> dict[str, OutputRow]:
         """Read replies as output rows, and store those, so that a crash does not lose them."""
         outputs = {case_id: _output_row(reply, secret_values) for case_id, reply in replies.items()}
         if self.mask_pii:
@@ -188,7 +188,7 @@ class OutputCollector:
 
         return masked_id(case_id)
 
-    def _unmatched_fields(self, outputs: Mapping[str, CaseRow]) -> list[str]:
+    def _unmatched_fields(self, outputs: Mapping[str, OutputRow]) -> list[str]:
         # It is no fault if no reply had an error.
         matched = {"error"}.union(*outputs.values())
         return [
@@ -197,7 +197,7 @@ class OutputCollector:
             if name in OUTPUT_FIELDS and name not in matched
         ]
 
-    def _account_for_variation(self, variation: str, outputs: Mapping[str, CaseRow]) -> None:
+    def _account_for_variation(self, variation: str, outputs: Mapping[str, OutputRow]) -> None:
         """Tag outputs with their perturbed question, and credit a copied document as its source."""
         if perturb := perturbations.OF_QUESTIONS.get(variation):
             for case in self.golden_set.cases:
@@ -214,7 +214,7 @@ class OutputCollector:
                     row["context_ids"] = list(map(perturbations.original_id, row["context_ids"]))
 
 
-def _output_row(reply: Row, secret_values: Sequence[str]) -> CaseRow:
+def _output_row(reply: Row, secret_values: Sequence[str]) -> OutputRow:
     """Read a reply as a file's row is read. A field that cannot be read is left out."""
     fields = {
         name: value for name, value in reply.items() if value is not None and name != UNREACHABLE
@@ -237,11 +237,11 @@ def _output_row(reply: Row, secret_values: Sequence[str]) -> CaseRow:
     return row
 
 
-def _read_fields(fields: Row) -> CaseRow:
+def _read_fields(fields: Row) -> OutputRow:
     return dict(read_single_row({"id": "reply", **fields}, "The reply").output)
 
 
-def _read_readable_fields(fields: Row) -> CaseRow:
+def _read_readable_fields(fields: Row) -> OutputRow:
     """Try each field by itself, so that a bad cost does not take the answer with it."""
     unreadable = []
     for name, value in fields.items():
@@ -257,7 +257,7 @@ def _read_readable_fields(fields: Row) -> CaseRow:
     return row
 
 
-def _pop_index_fingerprints(outputs: Mapping[str, CaseRow]) -> list[str]:
+def _pop_index_fingerprints(outputs: Mapping[str, OutputRow]) -> list[str]:
     """Take the index's fingerprint out of each output, and list the distinct ones."""
     fingerprints = set()
     for row in outputs.values():
@@ -266,7 +266,7 @@ def _pop_index_fingerprints(outputs: Mapping[str, CaseRow]) -> list[str]:
     return sorted(fingerprints)
 
 
-def _with_empty_results(outputs: Mapping[str, CaseRow]) -> dict[str, Mapping[str, Any]]:
+def _with_empty_results(outputs: Mapping[str, OutputRow]) -> dict[str, Mapping[str, Any]]:
     """Fill in empty answers and passages.
 
     Where the system gives answers or passages at all, giving none is a real, empty result.
@@ -274,7 +274,7 @@ def _with_empty_results(outputs: Mapping[str, CaseRow]) -> dict[str, Mapping[str
     fields = {name for row in outputs.values() for name in row}
     filled: dict[str, Mapping[str, Any]] = {}
     for case_id, row in outputs.items():
-        empty: CaseRow = {}
+        empty: OutputRow = {}
         if "answer" in fields:
             empty["answer"] = ""
         if not (row.get("contexts") or row.get("context_ids")):
@@ -283,7 +283,7 @@ def _with_empty_results(outputs: Mapping[str, CaseRow]) -> dict[str, Mapping[str
     return filled
 
 
-def _failure_notes(outputs: Mapping[str, CaseRow]) -> list[str]:
+def _failure_notes(outputs: Mapping[str, OutputRow]) -> list[str]:
     notes = []
     unreadable = {
         name for row in outputs.values() for name in row.get("tags", {}).get("unreadable", ())

@@ -15,7 +15,7 @@ from ragjury._readers.golden_files import GoldenSource, parts_of
 from ragjury._readers.rows import Row, read_sheet
 from ragjury._readers.spool import Spool
 from ragjury._readers.tool_exports import RUN
-from ragjury._records.case import GROUPS, Case, CaseRow, columns_of, join_rows
+from ragjury._records.case import GROUPS, Case, GoldenRow, columns_of, join_rows
 
 MASKED_NOTE = "Personal data was masked, except names and places."
 # The fields whose own keys are columns too.
@@ -41,7 +41,7 @@ class RunDraft:
     pending_key: str | None = None
 
     @cached_property
-    def answered(self) -> list[tuple[CaseRow, Mapping[str, Any]]]:
+    def answered(self) -> list[tuple[GoldenRow, Mapping[str, Any]]]:
         """The golden row and the output row of each case that has both."""
         outputs = self.pairing.outputs
         return [(row, outputs[row["id"]]) for row in self.pairing.golden if row["id"] in outputs]

@@ -20,7 +20,7 @@ from ragjury._features.scoring import (
 )
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers.joining import Pairing
-from ragjury._records.case import CaseRow
+from ragjury._records.case import GoldenRow, OutputRow
 from ragjury._records.job import ProgressCallback
 from ragjury._records.run import RunInfo
 from ragjury._store import datasets, runs
@@ -108,12 +108,14 @@ def _draft(workspace: Workspace, run: RunInfo, dataset: str, name: str | None) -
     return RunDraft(default_name, run.source, pairing, version.dataset, version.id)
 
 
-def _asks_the_same(case: CaseRow, other: CaseRow) -> bool:
+def _asks_the_same(case: GoldenRow, other: GoldenRow) -> bool:
     return all(case.get(field) == other.get(field) for field in ("question", "history"))
 
 
 def _promoted_answers(
-    golden: Sequence[CaseRow], old_golden: Mapping[str, CaseRow], outputs: Mapping[str, CaseRow]
+    golden: Sequence[GoldenRow],
+    old_golden: Mapping[str, GoldenRow],
+    outputs: Mapping[str, OutputRow],
 ) -> list[str]:
     """Find the ids of the cases where the run's own answer has since become a reference."""
     case_ids = []

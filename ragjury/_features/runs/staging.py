@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import RagJuryError, ServiceError
-from ragjury._records.case import CaseRow
+from ragjury._records.case import GoldenRow
 from ragjury._store import datasets, new_runs
 from ragjury._store.bulk import batches
 from ragjury._store.database import LockName, Transaction, advisory_lock
@@ -32,14 +32,14 @@ class StagedRun(NamedTuple):
 
 @contextmanager
 def staged(
-    workspace: Workspace, golden: Sequence[CaseRow], outputs: Mapping[str, Mapping[str, Any]]
+    workspace: Workspace, golden: Sequence[GoldenRow], outputs: Mapping[str, Mapping[str, Any]]
 ) -> Iterator[StagedRun]:
     """Store a run's cases and outputs in batches. On any failure, the run is removed again."""
     # It is set only once a transaction has committed, and so has left something to remove.
     committed_run_id: int | None = None
     case_ids: list[int] = []
 
-    def add_batch(tx: Transaction, batch: list[CaseRow]) -> int:
+    def add_batch(tx: Transaction, batch: list[GoldenRow]) -> int:
         advisory_lock(tx, LockName.IMPORTS)
         run_id = committed_run_id or _begin(tx)
         if not new_runs.keep_staged(tx, run_id):

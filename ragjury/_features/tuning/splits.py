@@ -7,7 +7,7 @@ from itertools import accumulate
 from ragjury._errors import InputError
 from ragjury._features.tuning.config import StudyConfig
 from ragjury._formatting import pluralize, short_repr
-from ragjury._records.case import Case, CaseRow, plain_question
+from ragjury._records.case import Case, GoldenRow, plain_question
 from ragjury._records.study import SPLITS
 from ragjury._store.bulk import digest
 
@@ -15,7 +15,7 @@ from ragjury._store.bulk import digest
 _MIN_CASES = 6
 
 
-def split_cases(cases: Sequence[CaseRow], config: StudyConfig) -> dict[str, list[CaseRow]]:
+def split_cases(cases: Sequence[GoldenRow], config: StudyConfig) -> dict[str, list[GoldenRow]]:
     """Deal the cases into the three splits, in the study's proportions.
 
     Cases that ask the same question, or share the value of `group_by`, stay together. The order
@@ -25,7 +25,7 @@ def split_cases(cases: Sequence[CaseRow], config: StudyConfig) -> dict[str, list
     *boundaries, _ = (
         weight * len(cases) / sum(config.split) for weight in accumulate(config.split)
     )
-    splits: dict[str, list[CaseRow]] = {split: [] for split in SPLITS}
+    splits: dict[str, list[GoldenRow]] = {split: [] for split in SPLITS}
     placed = 0
     for _, group in sorted(groups.items()):
         # A group goes to the split that its middle falls in.
@@ -43,7 +43,7 @@ def split_cases(cases: Sequence[CaseRow], config: StudyConfig) -> dict[str, list
     return splits
 
 
-def _groups_by_hash(cases: Sequence[CaseRow], group_by: str | None) -> dict[str, list[CaseRow]]:
+def _groups_by_hash(cases: Sequence[GoldenRow], group_by: str | None) -> dict[str, list[GoldenRow]]:
     """Return the cases that must stay together, each group under its smallest hash."""
     from scipy.cluster.hierarchy import DisjointSet
 
@@ -64,7 +64,7 @@ def _groups_by_hash(cases: Sequence[CaseRow], group_by: str | None) -> dict[str,
     return groups
 
 
-def _group_hash(case: CaseRow, group_by: str | None) -> str:
+def _group_hash(case: GoldenRow, group_by: str | None) -> str:
     value = Case(**case).get(group_by) if group_by else _question(case)
     if value is None:
         raise InputError(
@@ -73,5 +73,5 @@ def _group_hash(case: CaseRow, group_by: str | None) -> str:
     return digest(str(value))
 
 
-def _question(case: CaseRow) -> str:
+def _question(case: GoldenRow) -> str:
     return plain_question(case.get("question", ""))

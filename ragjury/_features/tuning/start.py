@@ -13,7 +13,7 @@ from ragjury._features.tuning.splits import split_cases
 from ragjury._features.tuning.trials import Trials
 from ragjury._formatting import short_repr
 from ragjury._readers.golden_files import GoldenSet
-from ragjury._records.case import CaseRow
+from ragjury._records.case import GoldenRow
 from ragjury._records.dataset import is_silver
 from ragjury._records.job import TuneRequest
 from ragjury._records.names import numbered
@@ -136,7 +136,7 @@ def _set_up(tx: Transaction, trials: Trials, golden: GoldenSet) -> Setup:
     )
 
 
-def _studies_that_used(tx: Transaction, name: str, final_cases: list[CaseRow]) -> list[str]:
+def _studies_that_used(tx: Transaction, name: str, final_cases: list[GoldenRow]) -> list[str]:
     """Return the names of the other studies that have run on any of these questions."""
     questions = {case["question"] for case in final_cases}
     version_ids = {version.reference: version.id for version in datasets.list_versions(tx)}
@@ -157,7 +157,7 @@ def _used_splits(study: Study) -> list[str]:
     return [reference for split, reference in splits.items() if split != FINAL or has_used_final]
 
 
-def _store_split(tx: Transaction, name: str, cases: list[CaseRow], author: str | None) -> str:
+def _store_split(tx: Transaction, name: str, cases: list[GoldenRow], author: str | None) -> str:
     """Store a split as a dataset version, and return its reference."""
     # A study that is begun anew reuses the names of its earlier splits, but never a user's dataset.
     taken = {

@@ -10,7 +10,7 @@ import streamlit as st
 from ragjury._errors import InputError
 from ragjury._features.datasets import DatasetDraft, golden_as_row
 from ragjury._formatting import short_repr
-from ragjury._records.case import GOLDEN_FIELDS, CaseRow
+from ragjury._records.case import GOLDEN_FIELDS, GoldenRow
 from ragjury._records.dataset import is_silver
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
@@ -80,12 +80,12 @@ def forget_open_case() -> None:
     st.session_state.pop(_OPEN_CASE, None)
 
 
-def _case_as_first_seen(draft: DatasetDraft, case_id: str | None, current: CaseRow) -> CaseRow:
+def _case_as_first_seen(draft: DatasetDraft, case_id: str | None, current: GoldenRow) -> GoldenRow:
     """The case as it was when the form opened, so that someone else's edit is not overwritten."""
     identity = (draft.dataset, case_id)
     if st.session_state.get(_OPEN_CASE, {}).get("identity") != identity:
         st.session_state[_OPEN_CASE] = {"identity": identity, "case": current}
-    seen: CaseRow = st.session_state[_OPEN_CASE]["case"]
+    seen: GoldenRow = st.session_state[_OPEN_CASE]["case"]
     return seen
 
 
@@ -97,7 +97,7 @@ def _close(draft: DatasetDraft, outcome: str, *, open_next_silver: bool) -> None
     forms.succeed(outcome, routes.link("datasets", dataset=draft.dataset, case=next_id))
 
 
-def _fields(case: CaseRow, *, is_new: bool) -> _Entered:
+def _fields(case: GoldenRow, *, is_new: bool) -> _Entered:
     left, right = st.columns([1.7, 1])
     new_id = right.text_input("Id (optional)") if is_new else None
     question = left.text_area("Question", case.get("question", ""), height=68)
@@ -123,7 +123,7 @@ def _fields(case: CaseRow, *, is_new: bool) -> _Entered:
     return _Entered(new_id, question, references, answerable, gold_passages, tags)
 
 
-def _entered_columns(seen: CaseRow, entered: _Entered) -> dict[str, Any]:
+def _entered_columns(seen: GoldenRow, entered: _Entered) -> dict[str, Any]:
     """The columns to set. A box of lines that was not touched is not read back."""
     columns: dict[str, Any] = {
         "question": entered.question,
@@ -139,14 +139,14 @@ def _entered_columns(seen: CaseRow, entered: _Entered) -> dict[str, Any]:
     return columns
 
 
-def _grades_of(case: CaseRow) -> dict[str, float]:
+def _grades_of(case: GoldenRow) -> dict[str, float]:
     return {
         passage_id: int(grade) if grade == int(grade) else grade
         for passage_id, grade in case.get("relevant_ids", {}).items()
     }
 
 
-def _tag_columns_of(case: CaseRow) -> dict[str, Any]:
+def _tag_columns_of(case: GoldenRow) -> dict[str, Any]:
     if not case:
         return {}
     return {name: value for name, value in golden_as_row(case).items() if name not in GOLDEN_FIELDS}
