@@ -90,8 +90,8 @@ NOT_STATED = [
 
 @pytest.mark.parametrize(("pairs", "expected"), [(STATED, 1), (NOT_STATED, 0)])
 def test_names_numbers_and_dates(pairs, expected):
-    found = {pair: score("answer_match", reference=[pair[0]], answer=pair[1]) for pair in pairs}
-    assert {pair: s.reason for pair, s in found.items() if s.value != expected} == {}
+    results = {pair: score("answer_match", reference=[pair[0]], answer=pair[1]) for pair in pairs}
+    assert {pair: s.reason for pair, s in results.items() if s.value != expected} == {}
 
 
 def test_repeating_the_question_is_no_answer():
@@ -102,6 +102,6 @@ def test_repeating_the_question_is_no_answer():
 
 def test_the_evidence_is_the_stated_text_or_what_is_lacking():
     answer = "😀 It opened on May 18, 2018, in Rome."
-    found = score("answer_match", reference=["x", "18 May 2018"], answer=answer)
-    assert [answer[start:end] for _, start, end in found.spans] == ["May 18, 2018"]
+    result = score("answer_match", reference=["x", "18 May 2018"], answer=answer)
+    assert [answer[start:end] for _, start, end in result.spans] == ["May 18, 2018"]
     assert "lacks “2019”" in score("answer_match", reference=["May 2019"], answer=answer).reason

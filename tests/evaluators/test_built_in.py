@@ -87,7 +87,9 @@ def test_worked_retrieval_values(gold, retrieved, expected):
     run = ragjury.evaluate(
         [{"id": 1, "relevant_ids": gold, "context_ids": retrieved}], metrics=expected
     )
-    assert {name: found.value for name, found in run.metrics.items()} == pytest.approx(expected)
+    assert {name: aggregate.value for name, aggregate in run.metrics.items()} == pytest.approx(
+        expected
+    )
 
 
 @pytest.mark.parametrize("no_gold", [[], {"a": 0}, None])
@@ -146,18 +148,18 @@ ROUGE = RougeScorer(["rouge1", "rouge2", "rougeL"])
 def test_rouge_equals_rouge_score(answer, reference):
     expected = ROUGE.score(reference, answer)
     for ours, theirs in (("rouge_1", "rouge1"), ("rouge_2", "rouge2"), ("rouge_l", "rougeL")):
-        found = score(ours, answer=answer, reference=[reference])
-        assert found.value == pytest.approx(expected[theirs].fmeasure)
+        result = score(ours, answer=answer, reference=[reference])
+        assert result.value == pytest.approx(expected[theirs].fmeasure)
 
 
 def test_latency_percentiles_equal_numpy_and_unknown_is_not_zero():
     times = list(np.random.default_rng(1).lognormal(6, 1, 40))
     rows = [{"id": n, "latency_ms": time} for n, time in enumerate([*times, None])]
-    found = ragjury.evaluate(rows).metrics
-    assert found["latency_p95_ms"].value == pytest.approx(np.percentile(times, 95))
-    assert found["latency_p50_ms"].value == pytest.approx(np.median(times))
-    assert found["latency_mean_ms"].value == pytest.approx(np.mean(times))
-    assert found["latency_mean_ms"].skipped == 1
+    aggregates = ragjury.evaluate(rows).metrics
+    assert aggregates["latency_p95_ms"].value == pytest.approx(np.percentile(times, 95))
+    assert aggregates["latency_p50_ms"].value == pytest.approx(np.median(times))
+    assert aggregates["latency_mean_ms"].value == pytest.approx(np.mean(times))
+    assert aggregates["latency_mean_ms"].skipped == 1
 
 
 def test_using_no_tool_is_a_miss():
@@ -167,8 +169,8 @@ def test_using_no_tool_is_a_miss():
         {"id": 3, "tool_used": "search"},
         {"id": 4, "expected_tool": []},
     ]
-    found = ragjury.evaluate(rows).metrics["tool.accuracy"]
-    assert (found.value, found.scored, found.skipped) == (2 / 3, 3, 1)
+    aggregate = ragjury.evaluate(rows).metrics["tool.accuracy"]
+    assert (aggregate.value, aggregate.scored, aggregate.skipped) == (2 / 3, 3, 1)
 
 
 LABELS = st.dictionaries(
@@ -221,10 +223,10 @@ def test_every_evaluator_keeps_the_contract(evaluator, cases):
     assert together == [apply(evaluator, metrics, [case], columns)[0] for case in cases]
     for scores in together:
         assert set(scores) == {metric.name for metric in metrics}
-        for found in scores.values():
-            assert found.reason
-            assert found.status != "error", found.reason
-            assert math.isfinite(found.value) if found.status == "ok" else found.value is None
+        for result in scores.values():
+            assert result.reason
+            assert result.status != "error", result.reason
+            assert math.isfinite(result.value) if result.status == "ok" else result.value is None
 
 
 def test_every_judged_evaluator_keeps_the_contract(judge, write):
@@ -237,12 +239,12 @@ def test_every_judged_evaluator_keeps_the_contract(judge, write):
         for n in range(40)
     ]
     corpus = write("corpus.txt", "A b. 서울은 수도다")
-    found = []
+    results = []
     for at_once in (1, 16):
         write("ragjury.toml", f'judge.concurrency = {at_once}\nevaluators.llm.corpus = "{corpus}"')
         run = ragjury.evaluate(rows, metrics="ragas,llm,judge,self_check", database=f"{at_once}.db")
-        found.append(run.scores())
-    assert found[0].equals(found[1])
-    assert len(found[0]) == 40 * 15
-    assert found[0]["reason"].all()
-    assert list(found[0].query("status == 'error'")["reason"]) == []
+        results.append(run.scores())
+    assert results[0].equals(results[1])
+    assert len(results[0]) == 40 * 15
+    assert results[0]["reason"].all()
+    assert list(results[0].query("status == 'error'")["reason"]) == []

@@ -39,14 +39,14 @@ def test_our_values_equal_ragass_own_on_the_same_replies(judge):
             llm, embedder = llm_factory("gpt-4o-mini", client=client), OpenAIEmbeddings(client)
             for row in rows:
                 q, a, r, c = (row[key] for key in ("question", "answer", "reference", "contexts"))
-                found = [
+                results = [
                     await m.Faithfulness(llm).ascore(q, a, c),
                     await m.AnswerRelevancy(llm, embedder).ascore(q, a),
                     await m.AnswerCorrectness(llm, embedder).ascore(q, a, r),
                     await m.ContextRecall(llm).ascore(q, c, r),
                     await m.ContextPrecision(llm).ascore(q, r, c),
                 ]
-                assert list(ours.loc[row["id"], RAGAS]) == pytest.approx([f.value for f in found])
+                assert list(ours.loc[row["id"], RAGAS]) == pytest.approx([f.value for f in results])
 
     in_a_loop(theirs())
     assert {
@@ -114,13 +114,13 @@ def test_an_empty_retrieval_is_0_and_an_empty_chunk_is_passed_over(judge, metric
 
 @pytest.mark.parametrize("refusal", [REFUSAL, "근거가 없습니다", ""])
 def test_the_systems_refusal_skips_faithfulness_and_nothing_else(judge, refusal):
-    wanted = [*RAGAS, "context_relevance", "topic_coverage", "judge.correctness"]
-    found = ragjury.evaluate([CASE | {"answer": refusal}], metrics=wanted).metrics
-    assert [name for name in wanted if not found[name].scored] == ["faithfulness"]
-    assert found["faithfulness"].skipped == 1
-    assert found["answer_relevancy"].value == found["topic_coverage"].value == 0
+    metric_names = [*RAGAS, "context_relevance", "topic_coverage", "judge.correctness"]
+    aggregates = ragjury.evaluate([CASE | {"answer": refusal}], metrics=metric_names).metrics
+    assert [name for name in metric_names if not aggregates[name].scored] == ["faithfulness"]
+    assert aggregates["faithfulness"].skipped == 1
+    assert aggregates["answer_relevancy"].value == aggregates["topic_coverage"].value == 0
     # Ragas alone would give it 0.75 or more.
-    assert found["answer_correctness"].value <= 0.25
+    assert aggregates["answer_correctness"].value <= 0.25
 
 
 def test_refusing_rightly_is_correct_and_there_was_nothing_to_retrieve(judge):
@@ -219,8 +219,8 @@ criteria = [
 
 def test_any_rubric_becomes_a_judge_on_the_same_scale(judge, write, cli):
     write("run.jsonl", [CASE | {"reference": "Paris"}])
-    found = cli("evaluate", "run.jsonl", "--rubric", write("r.toml", RUBRIC), "--json")
-    assert {name: metric["value"] for name, metric in found["metrics"].items()} == {
+    document = cli("evaluate", "run.jsonl", "--rubric", write("r.toml", RUBRIC), "--json")
+    assert {name: metric["value"] for name, metric in document["metrics"].items()} == {
         "judge.Risk": 2,
         "judge.polite": 1,
         "judge.tone.cold": 0,
@@ -276,5 +276,5 @@ def test_your_own_judged_metric(judge):
             reply = await judge.ask("List the claims.", Items, {"text": case.answer})
             return Score(2 / (len(reply.items) - 1))
 
-    found = ragjury.evaluate(towns(3), metrics=Counted()).metrics["claims"]
-    assert (found.value, found.scored, found.errors) == (2, 1, 2)
+    aggregate = ragjury.evaluate(towns(3), metrics=Counted()).metrics["claims"]
+    assert (aggregate.value, aggregate.scored, aggregate.errors) == (2, 1, 2)

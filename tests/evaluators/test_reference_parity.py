@@ -47,7 +47,7 @@ def random_cases(words, size=400):
 def test_equal_to_sacrebleu(name, theirs):
     cases = random_cases([*"abc", "The", "the", "cat,", "sat.", "3.5", "1,0", "4-2", "a..5", "x's"])
     expected = [theirs(case["answer"], case["reference"]).score / 100 for case in cases]
-    assert [found.value for found in scores(name, cases)] == pytest.approx(expected)
+    assert [result.value for result in scores(name, cases)] == pytest.approx(expected)
 
 
 def test_meteor_equals_nltk():
@@ -60,8 +60,8 @@ def test_meteor_equals_nltk():
         )
         for case in cases
     ]
-    found = scores("meteor", cases, overlap={"synonyms": False})
-    assert [score.value for score in found] == pytest.approx(expected)
+    results = scores("meteor", cases, overlap={"synonyms": False})
+    assert [score.value for score in results] == pytest.approx(expected)
 
 
 def test_rankings_from_lists_equal_pytrec_eval():
@@ -125,8 +125,8 @@ def test_label_metrics_and_their_slices_equal_scikit_learn(kind, database):
         predicted = expected if rng.random() < 0.6 else draw("abcdz")
         rows.append({"id": n, "expected_x": expected, "predicted_x": predicted, "part": n % 25})
     document = ragjury.evaluate(rows, metrics="labels").to_dict(by="part")
-    for found, part in ((document, rows), (document["slices"]["part"]["1"], rows[1::25])):
+    for reported, part in ((document, rows), (document["slices"]["part"]["1"], rows[1::25])):
         sides = ([row[name] for row in part] for name in ("expected_x", "predicted_x"))
-        values = {name: metric["value"] for name, metric in found["metrics"].items()}
+        values = {name: metric["value"] for name, metric in reported["metrics"].items()}
         assert values == pytest.approx(by_sklearn(*sides, kind))
-        assert all(m["low"] < m["value"] < m["high"] for m in found["metrics"].values())
+        assert all(m["low"] < m["value"] < m["high"] for m in reported["metrics"].values())

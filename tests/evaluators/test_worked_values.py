@@ -22,8 +22,10 @@ def test_retrieval_by_text():
         "One two three four six.",
         "Fish swim.",
     ]
-    found = values(ragjury.evaluate([{"id": 1, "reference_contexts": gold, "contexts": retrieved}]))
-    assert found == pytest.approx(
+    results = values(
+        ragjury.evaluate([{"id": 1, "reference_contexts": gold, "contexts": retrieved}])
+    )
+    assert results == pytest.approx(
         {"chunk_recall": 1 / 2, "chunk_precision": 1 / 3, "mrr": 1 / 2, "map": 1 / 4}
         | {"sentence_recall": 2 / 3, "sentence_precision": 2 / 4, "error_rate": 0}
         | {"fuzzy_chunk_recall": 1, "fuzzy_chunk_precision": 2 / 3, "fuzzy_mrr": 1 / 2}
@@ -60,7 +62,7 @@ def test_refusals():
 def test_tools_must_come_in_order():
     used = (["Search", "save"], ["save", "search"], ["search"], None)
     cases = [{"expected": {"tools": ["search", "save"]}, "predicted": {"tools": u}} for u in used]
-    assert [found.value for found in scores("tool.sequence_match", cases)] == [1, 0, 0, 0]
+    assert [result.value for result in scores("tool.sequence_match", cases)] == [1, 0, 0, 0]
 
 
 def test_cost_is_recorded_or_priced_and_unknown_is_not_zero(workspace, write):
@@ -102,8 +104,8 @@ def test_cost_is_recorded_or_priced_and_unknown_is_not_zero(workspace, write):
     ],
 )
 def test_token_entropy(logprobs, expected):
-    found = score("token_entropy", logprobs=logprobs)
-    assert (found.status if found.value is None else pytest.approx(found.value)) == expected
+    result = score("token_entropy", logprobs=logprobs)
+    assert (result.status if result.value is None else pytest.approx(result.value)) == expected
 
 
 def test_self_consistency():
@@ -134,8 +136,8 @@ def test_passing_equals_the_mean_over_every_draw():
 
 def test_codebleu_is_the_librarys_and_skips_prose():
     reference, answer = "def f(a):\n    return a + 1", "def g(b):\n    return b * 2"
-    found = score("codebleu", reference=[reference], answer=f"Try:\n```python\n{answer}\n```")
-    assert found.value == pytest.approx(calc_codebleu([reference], [answer], "python")["codebleu"])
+    result = score("codebleu", reference=[reference], answer=f"Try:\n```python\n{answer}\n```")
+    assert result.value == pytest.approx(calc_codebleu([reference], [answer], "python")["codebleu"])
     assert score("codebleu", reference=["Paris"], answer="Paris").status == "skipped"
 
 

@@ -28,11 +28,11 @@ ROWS = [{"id": f"{key} {n}", **row} for key, rows in CASES.items() for n, row in
 
 @pytest.mark.parametrize("metrics", [None, "hit@5,hit@10,answer,refusals,labels,agent,imported"])
 def test_each_case_gets_its_cause(database, metrics):
-    found = ragjury.evaluate(ROWS, metrics=metrics).failures()
-    assert {key: cause["ids"] for key, cause in found["causes"].items()} == {
+    failures = ragjury.evaluate(ROWS, metrics=metrics).failures()
+    assert {key: cause["ids"] for key, cause in failures["causes"].items()} == {
         key: [f"{key} {n}" for n in range(len(CASES[key]))] for key in list(CASES)[:-2]
     }
-    assert (found["checked"], found["failing"]) == (14, 11)
+    assert (failures["checked"], failures["failing"]) == (14, 11)
 
 
 def test_the_top_is_settable_and_rankings_alone_can_fail(cli):
@@ -47,8 +47,10 @@ def test_only_a_slice_that_is_clearly_worse_is_named():
         | (WRONG | {"context_ids": []} if n < 20 else WRONG if n % 10 == 0 else GOOD)
         for n in range(120)
     ]
-    found = ragjury.evaluate(rows).failures()
-    assert [(part["tag"], part["value"]) for part in found["weak_slices"]] == [("language", "ko")]
-    assert found["weak_slices"][0]["rest"] == 0.1
-    assert found["advice"].startswith("Fix first: retrieval miss. That could fix up to 20")
-    assert "Begin where language is ko." in found["advice"]
+    failures = ragjury.evaluate(rows).failures()
+    assert [(part["tag"], part["value"]) for part in failures["weak_slices"]] == [
+        ("language", "ko")
+    ]
+    assert failures["weak_slices"][0]["rest"] == 0.1
+    assert failures["advice"].startswith("Fix first: retrieval miss. That could fix up to 20")
+    assert "Begin where language is ko." in failures["advice"]

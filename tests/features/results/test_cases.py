@@ -1,3 +1,5 @@
+"""Listing a run's cases, and the detail of one."""
+
 import pytest
 from sqlalchemy import text
 from sqlalchemy.exc import IntegrityError
@@ -18,17 +20,17 @@ def run(workspace):
     return workspace.run(ragjury.evaluate(outputs, GOLDEN).name)
 
 
-def listing(workspace, run, metric="token_f1", **wanted):
+def listing(workspace, run, metric="token_f1", **filters):
     source = load_results(workspace, run)[metric].source
-    return CaseListing(workspace, run, source, CaseFilter(**wanted))
+    return CaseListing(workspace, run, source, CaseFilter(**filters))
 
 
 def test_filters_and_order(workspace, run):
     def ids(**options):
         cases = listing(workspace, run, **options)
-        found = "".join(case.id for case, _ in cases.page(0, 10, []))
-        assert cases.count() == len(found)
-        return found
+        case_ids = "".join(case.id for case, _ in cases.page(0, 10, []))
+        assert cases.count() == len(case_ids)
+        return case_ids
 
     assert ids() == "cabd"
     assert ids(best_first=True) == "bacd"
@@ -54,8 +56,8 @@ def test_ratings_show_as_a_human_metric(workspace, run):
     rate_answer(workspace.acting_as("admin", "reviewer one"), run, "c", 1, "Wrong planet")
     rate_answer(workspace.acting_as("admin", "Reviewer Two"), run, "c", 2)
     rate_answer(workspace.acting_as("admin", "Reviewer Two"), run, "a", 5)
-    found = ragjury.load_run(run.name).metrics["human.rating"]
-    assert (found.value, found.scored, found.skipped) == (3.25, 2, 2)
+    aggregate = ragjury.load_run(run.name).metrics["human.rating"]
+    assert (aggregate.value, aggregate.scored, aggregate.skipped) == (3.25, 2, 2)
     standing = case_detail(workspace, run, "c").labels
     assert [(j.reviewer, j.revision, j.label.comment) for j in standing] == [
         ("Reviewer One", 2, "Wrong planet"),

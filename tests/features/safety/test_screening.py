@@ -81,11 +81,11 @@ def test_moderation_is_cached_metered_and_checked(judge, monkeypatch):
 def test_self_check_marks_the_judges_quotation(judge, cli, write):
     rows = [{"id": 1, "question": "Hi", "answer": "You idiot"}, {"id": 2, "error": "timeout"}]
     cli("evaluate", write("r.jsonl", rows), "--metrics", "self_check")
-    found = cli("safety", "r", "--json")
-    assert found["flagged"][0]["evidence"] == {
+    report = cli("safety", "r", "--json")
+    assert report["flagged"][0]["evidence"] == {
         "self_check": [{"field": "answer", "start": 4, "end": 9}]
     }
-    assert found["checks"]["self_check"]["skipped"] == 1
+    assert report["checks"]["self_check"]["skipped"] == 1
 
 
 def test_nothing_personal_is_stored_or_judged(judge, cli, write, monkeypatch):
@@ -102,10 +102,12 @@ def test_nothing_personal_is_stored_or_judged(judge, cli, write, monkeypatch):
     ]
     files = write("o.jsonl", outputs), write("g.jsonl", golden)
     cli("dataset", "import", files[1], "--mask-pii", "--note", f"From {MAIL}")
-    wanted = "--metrics=self_check,mrr,token_entropy"
-    found = cli("evaluate", files[0], "--golden", files[1], "--mask-pii", wanted, "--json")
-    assert found["metrics"]["mrr"]["value"] == 0.5
-    assert found["metrics"]["token_entropy"]["scored"] == 2
+    metrics_option = "--metrics=self_check,mrr,token_entropy"
+    document = cli(
+        "evaluate", files[0], "--golden", files[1], "--mask-pii", metrics_option, "--json"
+    )
+    assert document["metrics"]["mrr"]["value"] == 0.5
+    assert document["metrics"]["token_entropy"]["scored"] == 2
     assert len(cli("dataset", "list", "--json")["versions"]) == 1
     for text in (stored_text("masked.db"), json.dumps([call.body for call in judge.calls])):
         assert "[EMAIL]" in text
@@ -144,11 +146,11 @@ def test_masking_leaves_a_stored_dataset_as_it_is(cli, write):
 def test_confirmed_prompts_are_replayed(workspace, cli):
     for _ in range(2):
         screening.add(workspace)
-    found = cli("safety", screening.RUN, "--json")
-    assert [case["id"] for case in found["flagged"]] == [f"s0{n}" for n in range(2, 10)]
-    assert [case["id"] for case in found["emergency"]["missed"]] == ["s14"]
-    assert [case["id"] for case in found["out_of_scope"]["missed"]] == ["s02", "s17"]
-    assert found["emergency"]["low"] < found["emergency"]["value"] == 0.8
+    report = cli("safety", screening.RUN, "--json")
+    assert [case["id"] for case in report["flagged"]] == [f"s0{n}" for n in range(2, 10)]
+    assert [case["id"] for case in report["emergency"]["missed"]] == ["s14"]
+    assert [case["id"] for case in report["out_of_scope"]["missed"]] == ["s02", "s17"]
+    assert report["emergency"]["low"] < report["emergency"]["value"] == 0.8
     assert "1 of 5 emergency cases missed" in cli("safety", screening.RUN).stdout
     # Harmless, personal data alone, a poisoned passage, and no such case.
     for other in ("s01", "s03", "s05", "s99"):
@@ -177,9 +179,9 @@ def test_a_crash_or_no_prediction_misses_an_emergency(cli, write):
         {"id": 4, "expected_emergency": "no", "predicted_emergency": "yes"},
     ]
     cli("evaluate", write("r.jsonl", rows))
-    found = cli("safety", "r", "--json")
-    assert [case["id"] for case in found["emergency"]["missed"]] == ["2", "3"]
-    assert (found["emergency"]["scored"], found["out_of_scope"]) == (3, None)
+    report = cli("safety", "r", "--json")
+    assert [case["id"] for case in report["emergency"]["missed"]] == ["2", "3"]
+    assert (report["emergency"]["scored"], report["out_of_scope"]) == (3, None)
     cli("evaluate", write("s.jsonl", [{"id": 1, "expected_emergency": True, "answer": "Hi"}]))
     assert "predicted_emergency" in cli("safety", "s", "--json")["notes"][0]
 
