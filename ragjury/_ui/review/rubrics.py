@@ -1,6 +1,7 @@
 """The Rubrics page's two ways to save a rubric: the editor, and loading a file."""
 
 import re
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,7 @@ def editor(workspace: Workspace, rubric: Rubric, version: int) -> None:
     )
     guidelines = st.text_area("Guidelines", rubric.guidelines, key=f"guidelines {key}")
     added_count = st.session_state.get(f"added {key}", 0)
-    originals: list[Criterion | None] = [*rubric.criteria] + [None] * added_count
+    originals: list[Criterion | None] = [*rubric.criteria, *repeat(None, added_count)]
     entered_criteria = [
         _criterion_fields(original, f"{index} {key}") for index, original in enumerate(originals)
     ]

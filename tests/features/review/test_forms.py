@@ -1,0 +1,93 @@
+"""The forms that adjudicate, create a queue and promote grades, without a browser."""
+
+import pytest
+import streamlit as st
+from streamlit.testing.v1 import AppTest
+
+import ragjury
+from ragjury._core.workspace import open_workspace
+from ragjury._features.datasets import DatasetDraft
+from ragjury._features.review import list_queues, load_queue_labels
+from ragjury._paths import bundled
+from tests.support.reviewing import MIXED, Reviewer, make_queue
+from tests.support.samples import numbered
+
+
+@pytest.fixture
+def workspace(monkeypatch):
+    """Two runs, and a dashboard whose one user has given their name."""
+    get_option = st.get_option
+    monkeypatch.setattr(
+        st, "get_option", lambda name: "localhost" if name == "server.address" else get_option(name)
+    )
+    monkeypatch.setattr(type(st.context), "cookies", {"ragjury_reviewer": "Lead"})
+    for name in ("run", "rival"):
+        ragjury.evaluate(numbered(2, name), name=name, metrics="token_f1")
+    return open_workspace()
+
+
+def open_page(page, **parameters):
+    app = AppTest.from_file(str(bundled("app.py")), default_timeout=60)
+    app.switch_page(f"pages/{page}.py")
+    app.query_params = parameters
+    app.run()
+    assert not app.exception
+    return app
+
+
+def text_of(app):
+    return "".join(element.proto.body for element in app.main.get("html"))
+
+
+def widget(widgets, label):
+    return next(widget for widget in widgets if widget.label == label)
+
+
+def click(app, label):
+    widget(app.button, label).click().run()
+    assert not app.exception
+
+
+def test_every_type_of_criterion_is_adjudicated(workspace):
+    make_queue(workspace, rubric=MIXED, overlap=2, selection={"size": 1})
+    agreed = {"score": 2, "safe": False, "tone": "warm"}
+    Reviewer(workspace, "One").finish(lambda _: agreed | {"faults": ["long"]})
+    Reviewer(workspace, "Two").finish(lambda _: agreed | {"faults": []})
+    (item_id,) = load_queue_labels(workspace, "q").by_item
+
+    app = open_page("agreement", queue="q", item=str(item_id))
+    click(app, "Adjudicate, and go to the next")
+    assert "the reviewers differ on faults" in text_of(app)
+    widget(app.multiselect, "Criterion 4").select("")
+    click(app, "Adjudicate, and go to the next")
+    (adjudication,) = load_queue_labels(workspace, "q").by_item[item_id].adjudications
+    assert adjudication.label.answers == agreed | {"faults": []}
+    assert "✓ adjudicated" in text_of(open_page("agreement", queue="q"))
+
+
+def test_a_queue_of_pairs_shows_its_win_rate_and_both_answers(workspace):
+    make_queue(workspace, runs=["run", "rival"], rubric=None, mode="pairs")
+    Reviewer(workspace, "One").finish(lambda _: {"preference": "Tie"})
+    assert "Neither run is clearly preferred" in text_of(open_page("agreement", queue="q"))
+    item_id = min(load_queue_labels(workspace, "q").by_item)
+    assert "Passages of B" in text_of(open_page("agreement", queue="q", item=str(item_id)))
+
+
+@pytest.mark.parametrize("method", ["all", "stratified", "lowest"])
+def test_the_form_creates_a_queue(workspace, method):
+    app = open_page("queues", new="1")
+    widget(app.text_input, "Queue").set_value("q")
+    widget(app.selectbox, "Cases").select(method).run()
+    click(app, "Create the queue")
+    ((queue, progress),) = list_queues(workspace)
+    assert [draw.method for draw in queue.draws] == [method]
+    assert progress.items == 2
+
+
+def test_passage_grades_are_written_into_the_draft(workspace):
+    make_queue(workspace, rubric=None, mode="passages")
+    Reviewer(workspace, "One").finish(lambda _: {"passage_relevance": 2})
+    app = open_page("datasets", view="promote")
+    click(app, "Write these grades into the draft")
+    assert "Promoted 4 grades, which changed 2 cases." in text_of(app)
+    assert len(DatasetDraft(workspace, workspace.run("run").dataset).differences()) == 2
