@@ -4,13 +4,25 @@ READY := .venv/.ready
 LOCAL := .venv/local
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo test test-local drill lint bench docs requirements
+# Without compiled files, every process that a test starts would compile its libraries anew.
+unexport PYTHONDONTWRITEBYTECODE
+
+# The workers fill the processors, so the arithmetic's own threads would only wait for each other.
+# Each worker takes one test at a time, and tests/conftest.py puts the long ones first.
+PYTEST := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --dist load --maxschedchunk 1
+
+.PHONY: demo test test-fast test-local drill lint bench docs requirements
 
 demo: $(READY)
 	$(BIN)/ragjury demo
 
+# Three workers keep two cores busy, since many tests wait for a server or a browser.
 test: $(READY)
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(PYTEST) -n 3
+
+# The quick loop: every package, on SQLite, without the browser and the slow tests.
+test-fast: $(READY)
+	$(PYTEST) -n 2 -m "not (browser or postgres or slow)"
 
 # With the local extra, which gets an environment of its own: beside it, LangChain loads slowly.
 test-local: $(LOCAL)/.ready

@@ -76,6 +76,15 @@ def _isolate(monkeypatch, folder):
             monkeypatch.delenv(name)
 
 
+def _stay_offline(monkeypatch, folder):
+    """Use no downloaded model, and trust no certificate authority."""
+    # Otherwise "all" would download models wherever the local extra happens to be installed.
+    monkeypatch.setattr(_local, "is_installed", lambda: False)
+    # The tests' servers speak plain HTTP, but each new client would take 50 ms to load authorities.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(folder))
+
+
 def _copy_store(template, path):
     path.parent.mkdir(exist_ok=True)
     shutil.copyfile(template, path)
@@ -93,9 +102,8 @@ def sqlite_template(tmp_path_factory):
 def working_folder(tmp_path, monkeypatch, request, sqlite_template):
     """Run each test in a folder of its own, which has an empty store unless it is `unmigrated`."""
     _isolate(monkeypatch, tmp_path)
-    # Otherwise "all" would download models wherever the local extra happens to be installed.
     if request.path.parent.name != "local":
-        monkeypatch.setattr(_local, "is_installed", lambda: False)
+        _stay_offline(monkeypatch, tmp_path)
     if not request.node.get_closest_marker("unmigrated"):
         _copy_store(sqlite_template, working_file("ragjury.db"))
     yield
@@ -160,8 +168,9 @@ def workspace(database):
 def demo_template(tmp_path_factory):
     """The demo's store. Filling it takes seconds, so that is done once."""
     with pytest.MonkeyPatch.context() as monkeypatch:
-        _isolate(monkeypatch, tmp_path_factory.mktemp("demo"))
-        monkeypatch.setattr(_local, "is_installed", lambda: False)
+        folder = tmp_path_factory.mktemp("demo")
+        _isolate(monkeypatch, folder)
+        _stay_offline(monkeypatch, folder)
         store.close_database(open_demo().db)
         return working_file("demo.db")
 

@@ -47,6 +47,7 @@ def test_built_in_metrics_keep_their_fingerprints(release, project, judge):
     assert surface_losses(release.surface["fingerprints"], using.metric_fingerprints()) == []
 
 
+@pytest.mark.slow
 def test_http_routes_take_a_token_of_the_release_and_reply_as_before(release, old_store):
     old_store()
     recorded = release.surface["http"]

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from ragjury import Run
 from ragjury._core.workspace import open_workspace
 from ragjury._demo import RUNS, add_study, open_demo
@@ -34,6 +36,7 @@ def test_the_demo_has_its_own_database_and_keeps_visitors_ratings():
     assert (plain["context_ids"] != reranked["context_ids"]).any()
 
 
+@pytest.mark.slow
 def test_the_demos_ratings_are_marked_and_are_of_the_answers_it_gives(filled_demo):
     run = Run(open_demo(), "bm25-tools-rerank")
     answers = run.cases()["answer"]

@@ -164,6 +164,7 @@ def test_large_tables_are_estimated_and_say_so(user_db, monkeypatch):
     assert broken.value == pytest.approx(10_000, rel=0.35)
 
 
+@pytest.mark.slow
 def test_long_and_blocked_queries_and_the_checks_do_not_wait(user_db):
     user_db.papers(100)
     holder, waiter = user_db.connect(), user_db.connect()

@@ -3,7 +3,6 @@
 import json
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import psycopg2
@@ -19,6 +18,7 @@ from ragjury._store import schema
 from tests.support.database_under_test import PAPERS_CHECKS, findings, named, one
 from tests.support.installed import require
 from tests.support.postgres import PASSWORD, free_port
+from tests.support.processes import ForkedProcess, ragjury_command
 from tests.support.samples import GOLDEN, OUTPUTS
 
 
@@ -26,6 +26,7 @@ def query(sql, more=""):
     return f"{more}\n[[queries]]\nname = 'q'\nsql = {json.dumps(sql)}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sql", "step", "in_fix"),
     [
@@ -209,12 +210,11 @@ def test_the_time_outs_hold_behind_pgbouncer(user_db, tmp_path):
     assert "stopped" in one(diagnosis, "query_latency").detail
 
 
+@pytest.mark.slow
 def test_a_signal_does_not_wait_for_the_running_statement(user_db, write):
     checks = write("c.toml", query("SELECT pg_sleep(3600)", "targets.timeout_s = 3600"))
     running = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
-    with subprocess.Popen(
-        [sys.executable, "-m", "ragjury", "diagnose", user_db.url, "--checks", checks]
-    ) as process:
+    with ForkedProcess(ragjury_command("diagnose", user_db.url, "--checks", checks)) as process:
         try:
             while not user_db.sql(running):
                 assert process.poll() is None

@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import sys
 import threading
 import time
 from datetime import timedelta
@@ -18,6 +17,7 @@ from ragjury._store import schema
 from ragjury._worker.loop import work_once
 from tests.support.database_under_test import PAPERS_CHECKS, named, one
 from tests.support.postgres import PASSWORD
+from tests.support.processes import ForkedProcess, ragjury_command
 
 
 @pytest.fixture(autouse=True)
@@ -197,11 +197,12 @@ def test_restoring_pgvector_needs_a_superuser(vector_db, monkeypatch):
     assert one(vector_db.diagnose(drills="backup"), "backup_restore").status == "pass"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["terminate", "kill"])
 def test_scratch_objects_go_even_if_the_drill_is_stopped(user_db, wrap, how):
     wrap("pg_dump", "echo $$ > started; exec sleep 100")
-    command = [sys.executable, "-m", "ragjury", "diagnose", user_db.url, "--drill=backup"]
-    with subprocess.Popen(command) as process:
+    command = ragjury_command("diagnose", user_db.url, "--drill=backup")
+    with ForkedProcess(command) as process:
         while not (Path("started").exists() and Path("started").read_text()):
             assert process.poll() is None
             time.sleep(0.05)

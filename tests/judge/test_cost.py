@@ -11,6 +11,7 @@ from tests.support.judge_server import completion
 from tests.support.judged import CASE, in_a_loop, set_judge, towns
 
 
+@pytest.mark.slow
 def test_a_repeated_run_makes_no_call_and_a_changed_one_pays_for_the_change(judge, database):
     rows = towns(12)
     first = ragjury.evaluate(rows, metrics="ragas,llm")
@@ -65,6 +66,7 @@ def test_replies_without_usage_are_estimated_and_say_so(judge):
     assert "estimated for 2 calls" in str(usage)
 
 
+@pytest.mark.slow
 def test_the_estimate_takes_one_call_and_stores_no_run(judge, cli, write):
     arguments = "evaluate", write("r.jsonl", towns(150)), "--metrics=faithfulness,topic_coverage"
     estimate = cli(*arguments, "--estimate", "--json")["estimate"]

@@ -223,6 +223,7 @@ def test_a_placeholder_key_is_left_in_replies(judge, monkeypatch):
     assert judged("faithfulness").claims[1].text == "Dragons built its walls."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [400, 401, 503])
 def test_an_outage_leaves_cases_pending_not_in_error(judge, cli, write, status):
     judge.script = lambda call: failure(status) if len(judge.calls) > 80 else None
@@ -242,6 +243,7 @@ def test_a_server_that_is_not_there(judge, cli, write, monkeypatch):
     assert "no connection" in failed.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("status", "headers"),
     [
@@ -270,6 +272,7 @@ def test_a_server_with_a_lower_limit_still_gets_everything_scored(judge):
     assert ragjury.evaluate(towns(30), metrics="faithfulness").metrics["faithfulness"].scored == 30
 
 
+@pytest.mark.slow
 def test_every_call_has_a_time_out(judge):
     set_judge(timeout_s=2)
     judge.script = lambda call: None if call.kind == "Ping" else asyncio.sleep(60)
@@ -372,6 +375,7 @@ def test_with_no_key_everything_else_works(cli, write):
     assert "No judge is connected" in document["notes"][0]
 
 
+@pytest.mark.slow
 def test_nothing_loads_early_and_nothing_is_reported_to_anyone(judge, write):
     program = """
 import sys, ragjury

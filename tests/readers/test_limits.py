@@ -102,6 +102,7 @@ def test_any_bytes_give_cases_or_a_clear_error(content, damage, extension):
         assert all(case["id"] for case in read(f"any{extension}"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "encoding"),
     [("a.jsonl", "utf-8"), ("a.csv", "utf-16"), ("a.csv", "cp949"), ("a.parquet", None)],
@@ -116,6 +117,7 @@ def test_a_streamed_file_gives_the_same_run(monkeypatch, name, encoding):
     assert ragjury.evaluate(name).cases().equals(whole)
 
 
+@pytest.mark.slow
 def test_a_large_file_is_not_held_in_memory(write, monkeypatch):
     monkeypatch.setattr(file_io, "IN_MEMORY_BYTES", 2**16)
     write("big.jsonl", [{"id": n, "contexts": [f"{n} " + "x" * 2**20]} for n in range(60)])
@@ -127,6 +129,7 @@ def test_a_large_file_is_not_held_in_memory(write, monkeypatch):
     assert peak < 20 * 2**20
 
 
+@pytest.mark.slow
 def test_past_a_limit_a_file_is_refused(write):
     with Path("huge.csv").open("wb") as file:
         file.truncate(limits.FILE_BYTES + 1)

@@ -14,6 +14,7 @@ from tests.support.simulations import (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["yes/no", "skewed score", "p95 latency", "macro F1"])
 def test_equal_systems_are_seldom_told_apart(kind):
     assert false_verdicts(kind, pairs=100, trials=2_000 if "/" in kind else 500) <= 0.06
@@ -26,6 +27,7 @@ def test_a_differences_interval_holds_the_true_one(kind):
     assert min(shares) >= 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "correlation"), [("yes/no", 0.95), ("rating from 1 to 5", 0), ("skewed score", 0.7)]
 )
@@ -35,6 +37,7 @@ def test_a_corrected_interval_holds_the_true_value_from_30_labels(kind, correlat
     assert min(shares) >= 0.9
 
 
+@pytest.mark.slow
 def test_alphas_interval_covers_the_truth():
     assert alpha_coverage(cases=100, trials=60, seed=7) >= 0.85
 

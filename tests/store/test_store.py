@@ -129,6 +129,7 @@ def test_another_applications_tables_are_left_alone(database):
         open_workspace()
 
 
+@pytest.mark.slow
 @pytest.mark.unmigrated
 def test_several_processes_can_create_the_database_at_once(database):
     processes = [ForkedProcess(ragjury_command("runs")) for _ in range(3)]
@@ -187,6 +188,7 @@ def full_store(tmp_path_factory):
         return fill_every_table().db.display_name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("revision", migrate.revisions()[:-1])
 @pytest.mark.unmigrated
 def test_what_an_earlier_revision_stored_opens_whole(database, full_store, revision):

@@ -11,6 +11,8 @@ from tests.support.waiting import wait_for
 
 CHROMIUM_FLAGS = [
     "--disable-gpu",
+    # Emulating a GPU takes a third of a page's processor time, and no page uses WebGL.
+    "--disable-software-rasterizer",
     "--disable-quic",
     "--disable-background-networking",
     "--disable-component-update",

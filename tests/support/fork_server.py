@@ -90,7 +90,8 @@ def run_module(request, stdout, stderr):
     os.chdir(request["folder"])
     os.environ.clear()
     os.environ.update(request["environment"])
-    sys.path.insert(0, request["folder"])
+    if not request["safe_path"]:
+        sys.path.insert(0, request["folder"])
     sys.argv = [request["module"], *request["arguments"]]
     runpy.run_module(request["module"], run_name="__main__", alter_sys=True)
 

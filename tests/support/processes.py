@@ -22,11 +22,12 @@ def ragjury_command(*arguments):
 
 
 class ForkedProcess:
-    """A `subprocess.Popen` for `python -m MODULE ...`. `stdout` and `stderr` may be open files."""
+    """A `subprocess.Popen` for `python [-P] -m MODULE ...`. Its output may go to open files."""
 
     def __init__(self, command, stdout=None, stderr=None):
-        python, flag, module, *arguments = command
-        assert (python, flag) == (sys.executable, "-m"), command
+        start = command.index("-m")
+        assert command[:start] in ([sys.executable], [sys.executable, "-P"]), command
+        module, *arguments = command[start + 1 :]
         self.returncode = None
 
         ours, theirs = socket.socketpair()
@@ -38,6 +39,7 @@ class ForkedProcess:
             "module": module,
             "arguments": arguments,
             "folder": str(Path.cwd()),
+            "safe_path": "-P" in command[:start],
             "environment": dict(os.environ),
         }
         print(json.dumps(request), file=self._messages, flush=True)
@@ -71,12 +73,13 @@ class ForkedProcess:
     def __enter__(self):
         return self
 
-    def __exit__(self, *error):
-        self.kill()
+    def __exit__(self, error_type, error, traceback):
+        if error:
+            self.kill()
         self.wait()
 
 
-def run_forked(command):
+def run_forked(command, check=False):
     """Run a command to its end, as `subprocess.run` does, and capture its output as text."""
     with (
         new_log() as stdout,
@@ -84,6 +87,7 @@ def run_forked(command):
         ForkedProcess(command, stdout, stderr) as process,
     ):
         status = process.wait()
+        assert status == 0 or not check, read_log(stderr)
         return subprocess.CompletedProcess(command, status, read_log(stdout), read_log(stderr))
 
 

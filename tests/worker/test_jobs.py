@@ -1,8 +1,6 @@
 """Jobs: the worker, cancelling, and crashes."""
 
 import asyncio
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -17,6 +15,7 @@ from ragjury._store import schema
 from ragjury._worker.loop import work_once
 from tests.support.judge_server import failure
 from tests.support.judged import set_judge, towns
+from tests.support.processes import ForkedProcess, ragjury_command
 
 METRICS = ["topic_coverage", "judge.correctness"]
 
@@ -81,6 +80,7 @@ def test_only_admins_start_accept_or_cancel(judge, workspace):
             act()
 
 
+@pytest.mark.slow
 def test_cancelling_keeps_what_was_paid_for(judge, workspace):
     run = run_with_accepted_job(workspace, 150)
     judge.delay_s = 0.3
@@ -120,6 +120,7 @@ def test_a_job_runs_only_with_the_model_that_was_agreed_to(judge, workspace, mon
     assert len(judge.calls) == 1
 
 
+@pytest.mark.slow
 def test_a_trial_call_that_hangs_can_be_cancelled(judge, workspace):
     ragjury.evaluate(towns(1))
     submit_scoring(workspace, workspace.run("run"), METRICS)
@@ -140,6 +141,7 @@ def test_a_job_that_keeps_killing_its_worker_is_given_up(judge, workspace):
     assert "died 5 times" in work_once(workspace).message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("database", "command"),
     [("postgres", ["worker"]), ("sqlite", ["score", "run"])],
@@ -163,7 +165,7 @@ def test_after_kill_9_only_the_calls_in_flight_are_lost(judge, workspace, tmp_pa
     else:
         run = ragjury.evaluate(towns(40), metrics=METRICS, budget=0)
     for calls in (30, 100):
-        process = subprocess.Popen([sys.executable, "-m", "ragjury", *command])
+        process = ForkedProcess(ragjury_command(*command))
         try:
             wait_until(lambda calls=calls: len(judge.calls) >= calls)
         finally:

@@ -37,6 +37,7 @@ def questions(topic_names, size, seed):
     ]
 
 
+@pytest.mark.slow
 def test_false_alarms_come_at_the_stated_level():
     generator = np.random.default_rng(0)
     ps = [topics.shift(generator.exponential(size=(24, 5)), 8, seed).p for seed in range(1_500)]

@@ -26,6 +26,7 @@ def stored_bytes():
     return b"".join(path.read_bytes() for path in Path(".ragjury").iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("endpoint", [("--max-size", "0.05")], indirect=True)
 def test_only_what_is_stored_is_acknowledged(endpoint, cli):
     assert endpoint.post("records", json=record(1)).json()["stored"] == ["r1"]
@@ -55,6 +56,7 @@ def test_only_what_is_stored_is_acknowledged(endpoint, cli):
     assert not any(secret.encode() in stored_bytes() for secret in (old, new, "user1"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("endpoint", [("--rate", "1")], indirect=True)
 def test_the_logger_outlasts_a_rate_limit_and_an_outage(endpoint):
     stream = ragjury.Stream(url=endpoint.url, token=endpoint.token)
@@ -72,6 +74,7 @@ def test_the_logger_outlasts_a_rate_limit_and_an_outage(endpoint):
     assert ragjury.load_run("chat").metrics["human.thumbs_up"].scored == 5
 
 
+@pytest.mark.slow
 def test_the_real_exporter_makes_one_record_of_a_trace(endpoint):
     configure_stream(open_workspace(), "chat", mask_pii=True)
     exporter = OTLPSpanExporter(
@@ -117,6 +120,7 @@ def test_the_real_exporter_makes_one_record_of_a_trace(endpoint):
     assert not any(text in stored_bytes() for text in (b"top-secret", b"kim@example.com"))
 
 
+@pytest.mark.slow
 def test_a_trace_in_json_whose_root_never_comes_is_stored_in_the_end(endpoint, monkeypatch):
     def export(**span):
         body = {"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}

@@ -28,6 +28,7 @@ def rating(item, value=3, **more):
     return {"item": item, "answers": {"rating": value}, **more}
 
 
+@pytest.mark.slow
 def test_twenty_reviewers_at_once_fill_every_slot_exactly_once(workspace, database):
     make_queue(workspace, overlap=3)
 

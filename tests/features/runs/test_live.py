@@ -19,8 +19,10 @@ from ragjury._worker.loop import work_once
 from tests.support.live import SECRET, echo_cases
 from tests.support.live_server import serving
 from tests.support.postgres import free_port
+from tests.support.processes import run_forked
 
 
+@pytest.mark.slow
 def test_failures_and_time_outs_are_failed_cases(database):
     hang = threading.Event()
 
@@ -57,6 +59,7 @@ answer.index_fingerprint = lambda: "index-7"
 """
 
 
+@pytest.mark.slow
 def test_after_a_crash_nothing_is_asked_twice_and_the_run_says_how_it_was_made(write):
     write("my_app.py", APP)
     write("crash", "")
@@ -73,8 +76,8 @@ def test_after_a_crash_nothing_is_asked_twice_and_the_run_says_how_it_was_made(w
         write("g.jsonl", echo_cases(9)),
     ]
     command += ["--target=my_app:answer", "--param=top_k=3", f"--param=api_key={SECRET}", "--json"]
-    assert subprocess.run(command, capture_output=True).returncode == -9
-    document = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    assert run_forked(command).returncode == -9
+    document = json.loads(run_forked(command, check=True).stdout)
     assert Counter(Path("asked").read_text().splitlines()) == {f"Say {n}": 1 for n in range(9)}
     assert (document["run"], document["metrics"]["exact_match"]["value"]) == ("answer", 1)
     commit = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
@@ -88,7 +91,7 @@ def test_after_a_crash_nothing_is_asked_twice_and_the_run_says_how_it_was_made(w
         }.items()
     )
     # A finished run is no cache for the next.
-    subprocess.run(command, capture_output=True, check=True)
+    run_forked(command, check=True)
     assert len(Path("asked").read_text().splitlines()) == 18
 
 
@@ -177,6 +180,7 @@ def scores_as_a_function_and_over_http(golden, corpus):
     ]
 
 
+@pytest.mark.slow
 def test_the_demos_system_scores_the_same_as_a_function_and_over_http():
     corpus = ragjury.read_corpus(bundled("data", "demo", "corpus.jsonl"))
     called, posted = scores_as_a_function_and_over_http(

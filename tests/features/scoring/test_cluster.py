@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ import ragjury
 from ragjury._features.scoring import cluster
 from tests.support.judged import set_judge, towns
 from tests.support.postgres import free_port
+from tests.support.processes import ForkedProcess
 
 PLUGIN = """
 import os, signal, time
@@ -56,8 +58,8 @@ def scheduler(tmp_path):
     elsewhere.mkdir()
     commands = [[*dask, "scheduler", f"--host={address}", *local]]
     worker = [*dask, "worker", address, "--host=127.0.0.1", "--nthreads=1", "--no-nanny", *local]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    processes = [subprocess.Popen(c, cwd=elsewhere, **quiet) for c in [*commands, worker, worker]]
+    with chdir(elsewhere):
+        processes = [ForkedProcess(command) for command in [*commands, worker, worker]]
     from distributed import Client
 
     with Client(address, timeout=90) as client:
@@ -68,6 +70,7 @@ def scheduler(tmp_path):
         process.wait()
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_scores_though_a_worker_dies(rows, scheduler, judge, monkeypatch):
     address, (_, *workers) = scheduler
     metrics = "words,token_f1,groundedness,rouge_l"
@@ -103,6 +106,7 @@ def test_a_cluster_gives_the_local_scores_though_a_worker_dies(rows, scheduler, 
     assert ragjury.load_run("left").score().metrics["token_f1"] == local.metrics["token_f1"]
 
 
+@pytest.mark.slow
 def test_workers_on_this_machine(rows, write, cli):
     command = [sys.executable, "-m", "ragjury", "evaluate", write("out.jsonl", rows[:60])]
     done = subprocess.run(

@@ -1,7 +1,6 @@
 """A study applies only what proves better, explains each decision, and survives a kill."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -20,6 +19,7 @@ from ragjury._features.tuning.trials import Trials
 from ragjury._paths import bundled
 from ragjury._records.study import ReasonKind
 from ragjury._store import jobs
+from tests.support.processes import ragjury_command, run_forked
 
 APP = """
 import os, random, zlib
@@ -183,6 +183,7 @@ def test_a_study_begun_with_the_old_keys_resumes_with_the_new(study, monkeypatch
     assert decided(result) == ["start", "accepted"]
 
 
+@pytest.mark.slow
 def test_a_later_study_is_warned_and_is_not_overwritten(study, cli, write):
     ragjury.tune(study(STEPS.replace("rounds = 5", "rounds = 2")))
     again = Path(study(STEPS, "again")).read_text().replace("again.json", "s.json")
@@ -232,6 +233,7 @@ def test_learning_the_tuning_split_by_heart_is_no_gain(study):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_fooled", [False, True])
 def test_a_parameter_that_does_nothing_is_no_gain(study, monkeypatch, is_fooled):
     """Every trial of this system is a new toss. Fooled, validation accepts each lucky one."""
@@ -261,6 +263,7 @@ def test_a_parameter_that_does_nothing_is_no_gain(study, monkeypatch, is_fooled)
     assert bool(accepted) == is_fooled
 
 
+@pytest.mark.slow
 def test_a_loss_on_the_final_split_is_rolled_back(study, monkeypatch):
     run = Trials.run
 
@@ -275,6 +278,7 @@ def test_a_loss_on_the_final_split_is_rolled_back(study, monkeypatch):
     assert "fails the gate: recall@1" in result["final"]["summary"]
 
 
+@pytest.mark.slow
 def test_a_killed_study_resumes_as_if_it_had_not_been(study, cli, monkeypatch):
     whole = ragjury.tune(study(SEARCH), database="whole.db")
     tried = [round_["parameters"]["level"] for round_ in whole["rounds"] if round_["runs"]]
@@ -283,10 +287,9 @@ def test_a_killed_study_resumes_as_if_it_had_not_been(study, cli, monkeypatch):
     assert applied()["level"] >= 6
     Path("s.json").unlink()
 
-    command = [sys.executable, "-m", "ragjury", "tune", "s.toml"]
-    killed = subprocess.run(
-        command, env=os.environ | {"DIE_AT": str(tried[5])}, capture_output=True
-    )
+    with monkeypatch.context() as fatal:
+        fatal.setenv("DIE_AT", str(tried[5]))
+        killed = run_forked(ragjury_command("tune", "s.toml"))
     assert (killed.returncode, decided(applied("s.rounds.json"))[5:]) == (9, [None])
     monkeypatch.setattr(jobs, "LEASE", jobs.LEASE * 0)
     assert "--resume" in cli("tune", "s.toml", status=2).stderr
@@ -295,6 +298,7 @@ def test_a_killed_study_resumes_as_if_it_had_not_been(study, cli, monkeypatch):
     assert ragjury.tune(study(SEARCH), resume=True)["rounds"] == whole["rounds"]
 
 
+@pytest.mark.slow
 def test_a_model_edits_the_prompt_and_the_rules_as_data(study, judge):
     def script(call):
         if call.kind == "PromptEdit":
@@ -339,6 +343,7 @@ def test_a_bad_study_is_refused_before_anything_is_stored(study, cli, old, new, 
     assert cli("dataset", "list", "--json")["versions"] == []
 
 
+@pytest.mark.slow
 def test_the_router_example_runs(write):
     shutil.copytree(bundled("examples", "intent_router"), "router")
     words = {"alarm": "wake ring clock snooze", "weather": "rain sunny wind snow", "oos": "a b c d"}
