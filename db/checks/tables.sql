@@ -23,7 +23,7 @@ SELECT c.oid,
            AS pages,
        -- As the planner does it: the density at the last ANALYZE, times the size now.
        CASE WHEN c.relpages > 0 AND c.reltuples >= 0 THEN c.reltuples / c.relpages END::float8
-           AS rows_a_page,
+           AS rows_per_page,
        pg_stat_get_live_tuples(c.oid) AS live,
        pg_stat_get_dead_tuples(c.oid) AS dead,
        pg_stat_get_numscans(c.oid) AS full_scans,

@@ -42,15 +42,18 @@ def embed(workspace: Workspace, texts: Sequence[str], source: str | None) -> tup
 
 
 def _embed_by_endpoint(workspace: Workspace, texts: Sequence[str]) -> Vectors:
+    # The imports are here because they load the judge's client, which only this source needs.
     from ragjury._core.judge_session import JudgeSession
+    from ragjury._judge.requests import CaseError
+    from ragjury._judge.usage_tracker import OverBudget
 
     session = JudgeSession(workspace, asks=False, embeds=True)
     parts = session.each(
         list(batches(texts, _TEXTS_PER_CALL)), lambda part, judge: judge.embed(part)
     )
     for part in parts:
-        if isinstance(part, Exception):
+        if isinstance(part, CaseError):
             raise ServiceError(str(part))
-        if isinstance(part, BaseException):
+        if isinstance(part, OverBudget):
             raise InputError("The judge's budget does not cover the embeddings.")
     return np.vstack([part for part in parts if isinstance(part, list)])

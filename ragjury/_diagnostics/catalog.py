@@ -65,7 +65,7 @@ class Table:
     is_populated: bool
     bytes: int
     pages: int
-    rows_a_page: float | None
+    rows_per_page: float | None
     live: int
     dead: int
     full_scans: int
@@ -172,7 +172,7 @@ class Catalog:
             columns = [Column(**column) for column in row.columns or ()]
             tables[row.oid] = table = Table(**(row._asdict() | {"columns": columns}))
             # The live count is the second choice: it starts from nothing when statistics are reset.
-            table.rows = round((table.rows_a_page or 0) * table.pages) or table.live
+            table.rows = round((table.rows_per_page or 0) * table.pages) or table.live
         indexes = {
             row.oid: Index(**row._asdict())
             for row in self.session.catalog("indexes", **self._scope(tables))

@@ -118,5 +118,5 @@ def _write(
 
 def _result(name: str, table: Table, times: list[float], threshold_ms: float, origin: str) -> Check:
     rate = len(times) / sum(times) * 1000
-    more = f": {rate:,.0f} rows written a second, one a transaction{origin}"
+    more = f": {rate:,.0f} rows written per second, one per transaction{origin}"
     return latency(name, table.sql, times, threshold_ms, more, rows_a_second=rate)

@@ -25,6 +25,8 @@ class Measure:
 
     key: str
     metric: Metric
+    # What is measured, as words that can follow "The judge's": answer to “Is it right?”, ...
+    phrase: str
     # Whether the reviewers' values are combined by their majority, rather than by their mean.
     by_majority: bool = False
 
@@ -107,14 +109,16 @@ class Criterion(BaseModel):
         chosen = answer if isinstance(answer, list) else [answer]
         values = []
         for option in self.options:
-            measure = self._measure(f"{self.name}.{option}", f"{option} by majority", (0, 1))
+            measure = self._measure(f"{self.name}.{option}", option, (0, 1))
             values.append((measure, float(option in chosen)))
         return values
 
     def _measure(self, name: str, how_counted: str, bounds: tuple[int, int]) -> Measure:
+        phrase = f"answer to “{self.question or self.name}”, {how_counted}"
+        by_majority = bool(self.options)
         metric = Metric(
             name,
-            f"answer to “{self.question or self.name}”, {how_counted}.",
+            f"{phrase} by majority." if by_majority else f"{phrase}.",
             unit=f"of {bounds[1]}" if self.type == "scale" else "",
             bounds=bounds,
             higher_is_better=self.higher_is_better,
@@ -124,7 +128,7 @@ class Criterion(BaseModel):
         # Labels given under other words or anchors meant something else, and are not pooled.
         wording = self.model_dump_json(exclude={"optional"})
         key = hashlib.sha256(f"{name} {wording}".encode()).hexdigest()[:32]
-        return Measure(key, metric, by_majority=bool(self.options))
+        return Measure(key, metric, phrase, by_majority)
 
 
 def in_words(answer: Answer) -> str:

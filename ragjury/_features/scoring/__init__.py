@@ -14,7 +14,6 @@ from ragjury._features.scoring.availability import (
 from ragjury._features.scoring.composite import HOW_TO_WEIGH
 from ragjury._features.scoring.jobs import submit_plan, submit_scoring
 from ragjury._features.scoring.options import (
-    BudgetTooSmall,
     ReplacesScores,
     ScoringOptions,
     ScoringWarning,
@@ -41,7 +40,6 @@ __all__ = [
     "HOW_TO_WEIGH",
     "Absence",
     "BoundMetric",
-    "BudgetTooSmall",
     "Fallback",
     "MetricAvailability",
     "MetricSelector",

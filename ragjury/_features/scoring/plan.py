@@ -57,7 +57,8 @@ class PlanRequest:
     fallback: Fallback = Fallback.DEFAULTS
     # Add the default metrics to the named ones.
     with_defaults: bool = False
-    # Skip a named metric that cannot be scored, instead of raising an error.
+    # Skip a named metric that cannot be scored, instead of raising an error. If none is left,
+    # plan the defaults.
     skip_unavailable: bool = False
 
     @classmethod
@@ -122,6 +123,9 @@ def plan_scoring(workspace: Workspace, request: PlanRequest) -> ScoringPlan:
         names = _with_defaults(workspace, request, names)
     if request.skip_unavailable:
         plan = _plan_available(workspace, request, names, evaluators)
+        if not plan.metrics:
+            defaults = _plan_named(workspace, request, [])
+            plan = replace(defaults, skipped=plan.skipped + defaults.skipped)
     else:
         plan = _plan_named(workspace, request, names, evaluators)
     return replace(plan, retry_errors=not options.resume)
@@ -168,8 +172,8 @@ def _stored_metrics(workspace: Workspace, run: RunInfo | None) -> dict[str, RunM
 
 def _with_defaults(workspace: Workspace, request: PlanRequest, names: Sequence[str]) -> list[str]:
     context = _evaluator_context(workspace, request.run)
-    defaults = registry.select_metrics(workspace.settings, request.columns, context=context)
-    return list(dict.fromkeys([*(metric.name for metric in defaults), *names]))
+    defaults = registry.default_names(workspace.settings, request.columns, context)
+    return list(dict.fromkeys([*defaults, *names]))
 
 
 def _plan_unfinished(
@@ -231,8 +235,6 @@ def _plan_stored(workspace: Workspace, request: PlanRequest, names: Sequence[str
 
     plan = _plan_available(workspace, request, known_names)
     unavailable = [metric for metric in plan.skipped if metric.name in known_names]
-    if len(unavailable) == len(known_names):
-        return ScoringPlan([], skipped + unavailable)
 
     # A name may also be a family's, whose other judged metrics nobody has agreed to pay for.
     exact_names = list(known_names)
@@ -250,7 +252,7 @@ def _plan_available(
     names: Sequence[str],
     evaluators: Sequence[Evaluator] = (),
 ) -> ScoringPlan:
-    """Plan the named metrics that can be scored, and skip the rest. With none left, the defaults.
+    """Plan the named metrics that can be scored, and skip the rest.
 
     An evaluator refuses a whole request by raising, so after a refusal each name is tried alone.
     """
@@ -269,6 +271,8 @@ def _plan_available(
             skipped.append(SkippedMetric(name, SkipReason.UNAVAILABLE, error))
         else:
             available_names.append(name)
+    if not (available_names or evaluators):
+        return ScoringPlan([], skipped)
     # They are planned together, so that the metrics of one evaluator share its work.
     plan = _plan_named(workspace, request, available_names, evaluators)
     return replace(plan, skipped=skipped + plan.skipped)

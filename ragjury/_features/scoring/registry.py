@@ -160,8 +160,26 @@ def select_metrics(
 
     With nothing selected, these are the default metrics that the columns allow.
     """
-    context = context or default_context(settings)
     names, passed_in = parse_selector(selector)
+    selected = _select(settings, columns, names, passed_in, context or default_context(settings))
+    return _narrow_evaluators(selected, names)
+
+
+def default_names(
+    settings: Settings, columns: Collection[str], context: EvaluatorContext
+) -> list[str]:
+    """Name the default metrics that the columns allow, even those that cannot be scored here."""
+    return [metric.name for metric in _select(settings, columns, [], [], context)]
+
+
+def _select(
+    settings: Settings,
+    columns: Collection[str],
+    names: Sequence[str],
+    passed_in: Sequence[Evaluator],
+    context: EvaluatorContext,
+) -> list[BoundMetric]:
+    """Find the metrics that the names and the evaluators stand for, or else the defaults."""
     passed_in = [give_context(evaluator, context) for evaluator in passed_in]
     evaluators = [
         installed
@@ -186,7 +204,7 @@ def select_metrics(
         selected.update(metric.name for metric in _expand(name, declared, allowed, families))
 
     selected = _settle_composite(selected, names, {metric.name: metric for metric in declared})
-    return _narrow_evaluators([metric for metric in declared if metric.name in selected], names)
+    return [metric for metric in declared if metric.name in selected]
 
 
 def _evaluators_for(

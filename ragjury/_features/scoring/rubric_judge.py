@@ -12,7 +12,7 @@ from ragjury._formatting import pluralize
 from ragjury._records.case import Case
 from ragjury._records.llm import Judge, LLMEvaluator
 from ragjury._records.metric import Claim, Metric, Score
-from ragjury._records.rubric import Answer, Criterion, in_words
+from ragjury._records.rubric import Answer, Criterion, Measure, in_words
 
 FAMILY = "judge"
 
@@ -46,15 +46,15 @@ class CriterionJudge(LLMEvaluator):
         return [
             Metric(
                 name,
-                f"The judge's {human_metric.description.replace(' by majority', '')}",
+                f"The judge's {measure.phrase}.",
                 ("question", "contexts") if self.of_passages else ("answer",),
-                bounds=human_metric.bounds,
-                higher_is_better=human_metric.higher_is_better,
-                unit=human_metric.unit,
+                bounds=measure.metric.bounds,
+                higher_is_better=measure.metric.higher_is_better,
+                unit=measure.metric.unit,
                 stage="retrieval" if self.of_passages else "answer",
-                headline=human_metric.headline,
+                headline=measure.metric.headline,
             )
-            for name, human_metric in self._human_metrics().items()
+            for name, measure in self._measures().items()
         ]
 
     def basis(self, metric: str) -> str:
@@ -101,7 +101,7 @@ class CriterionJudge(LLMEvaluator):
             if text.strip():
                 grades[rank] = await self._ask(metric, judge, data | {"passage": text})
         if not grades:
-            human_metric = self._human_metrics()[metric]
+            human_metric = self._measures()[metric].metric
             minimum, maximum = human_metric.bounds
             worst = minimum if human_metric.higher_is_better else maximum
             return Score(worst, "Nothing was retrieved.")
@@ -123,10 +123,10 @@ class CriterionJudge(LLMEvaluator):
             verdict += f" ({anchor})"
         return _Grade(self._values_of(reply.verdict)[metric], verdict, reply.reasoning)
 
-    def _human_metrics(self) -> dict[str, Metric]:
-        """Map each of this judge's metric names to the metric that people's labels give."""
+    def _measures(self) -> dict[str, Measure]:
+        """Map each of this judge's metric names to the measure that people's labels give."""
         measured = self.criterion.measured(any_answer(self.criterion))
-        return {f"{FAMILY}.{measure.metric.name}": measure.metric for measure, _ in measured}
+        return {f"{FAMILY}.{measure.metric.name}": measure for measure, _ in measured}
 
     def _values_of(self, answer: Answer) -> dict[str, float]:
         """Turn an answer to the criterion into the value of each metric."""

@@ -12,11 +12,28 @@ from ragjury._features.scoring import (
     connected_judge,
     plan_scoring,
 )
+from ragjury._features.scoring.rubric_judge import CriterionJudge
 from ragjury._features.scoring.skipped import SkipReason
+from ragjury._records.rubric import Criterion
 from tests.support.judged import set_judge, towns
 from tests.support.scoring import Length
 
 COLUMNS = ("question", "answer", "reference", "contexts")
+# A default evaluator that, like grounding's model tier, needs a package that a machine may lack.
+HEAVY = """
+import os
+from dataclasses import dataclass
+from ragjury import Evaluator, InputError, Metric
+
+@dataclass(frozen=True)
+class Heavy(Evaluator):
+    def metrics(self, columns): return [Metric("weight", "A heavy metric.")]
+    def score(self, case): return {"weight": 1.0}
+    def for_metrics(self, names):
+        if os.environ.get("LACKS_PACKAGE"):
+            raise InputError("It needs a package.")
+        return self
+"""
 
 
 def plan_for(metrics=None, **request):
@@ -89,3 +106,34 @@ def test_a_judged_metric_is_not_resumed_with_other_settings(judge):
     assert plan.names == ["token_f1"]
     assert set(reasons(plan).values()) == {SkipReason.JUDGE_CHANGED}
     assert not plan.retry_errors
+
+
+def test_with_every_named_metric_skipped_the_defaults_are_planned():
+    plan = plan_for("nonsense", skip_unavailable=True)
+    assert plan.names == plan_for().names
+    assert reasons(plan) == {"nonsense": SkipReason.UNAVAILABLE}
+
+
+@pytest.mark.parametrize(
+    "request_fields",
+    [{"fallback": Fallback.SAME_AS_RUN}, {"with_defaults": True, "skip_unavailable": True}],
+    ids=["rescoring", "stream"],
+)
+def test_an_unavailable_default_metric_does_not_stop_the_others(write, monkeypatch, request_fields):
+    write("own/heavy.py", HEAVY)
+    write("ragjury.toml", 'evaluator_folders = ["own"]')
+    ragjury.evaluate(towns(2), name="old", metrics="weight")
+    monkeypatch.setenv("LACKS_PACKAGE", "1")
+
+    plan = plan_for(run=open_workspace().run("old"), **request_fields)
+
+    assert "token_f1" in plan.names
+    assert reasons(plan) == {"weight": SkipReason.UNAVAILABLE}
+
+
+def test_a_rubric_metrics_description_quotes_the_question_whole():
+    criterion = Criterion(
+        name="vote", type="category", question="Was it won by majority?", options=["won", "lost"]
+    )
+    won, _ = CriterionJudge(criterion).metrics(())
+    assert won.description == "The judge's answer to “Was it won by majority?”, won."
