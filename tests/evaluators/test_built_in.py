@@ -229,6 +229,7 @@ def test_every_evaluator_keeps_the_contract(evaluator, cases):
             assert math.isfinite(result.value) if result.status == "ok" else result.value is None
 
 
+@pytest.mark.slow
 def test_every_judged_evaluator_keeps_the_contract(judge, write):
     """On odd texts, and whatever the number of cases at once."""
     rng = random.Random(0)

@@ -17,6 +17,7 @@ def run(database):
     return ragjury.evaluate(OUTPUTS, GOLDEN, name="first")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["jsonl", "json", "csv", "xlsx", "parquet"])
 def test_an_export_reads_back_as_the_same_run(run, suffix):
     run.export(f"out.{suffix}")
