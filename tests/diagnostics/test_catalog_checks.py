@@ -14,7 +14,13 @@ from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.catalog import Catalog
 from ragjury._diagnostics.checks_file import Thresholds
 from ragjury._diagnostics.session import Session
-from tests.support.database_under_test import PAPERS_CHECKS, DatabaseUnderTest, findings, named, one
+from tests.support.database_under_test import (
+    PAPERS_CHECKS,
+    DatabaseUnderTest,
+    findings,
+    named,
+    only_check,
+)
 from tests.support.postgres import Postgres
 from tests.support.samples import GOLDEN, OUTPUTS
 
@@ -87,7 +93,7 @@ def test_a_fault_is_found_and_its_fix_mends_it(user_db, name, status, fault):
     user_db.sql(BIG + fault)
     found = user_db.diagnose()
     assert [(n, s) for n, _, s in findings(found)] == [(name, status)]
-    user_db.sql(one(found, name).fix)
+    user_db.sql(only_check(found, name).fix)
     assert findings(user_db.diagnose()) == []
 
 
@@ -99,7 +105,7 @@ def test_a_foreign_key_is_counted_by_its_own_equality_and_binds_no_heir(user_db)
            INSERT INTO p VALUES ('Bob'); INSERT INTO c VALUES ('bob'), ('gone'); INSERT INTO heir VALUES ('free');
            ALTER TABLE c ADD FOREIGN KEY (k) REFERENCES p NOT VALID"""
     )
-    check = one(user_db.diagnose(), "violated_constraints")
+    check = only_check(user_db.diagnose(), "violated_constraints")
     assert check.examples == [{"k": "gone"}]
     assert user_db.sql(f"{check.fix} SELECT k::text FROM c ORDER BY 1") == [("bob",), ("free",)]
 
@@ -108,7 +114,7 @@ def test_an_invalid_index(user_db):
     user_db.sql("CREATE TABLE t (id int PRIMARY KEY, a int); INSERT INTO t VALUES (1, 1), (2, 1)")
     with pytest.raises(psycopg2.IntegrityError):
         user_db.sql('CREATE UNIQUE INDEX CONCURRENTLY "Half" ON t (a)')
-    check = one(user_db.diagnose(), "invalid_indexes")
+    check = only_check(user_db.diagnose(), "invalid_indexes")
     assert (check.status, check.subject) == ("fail", 'public."Half"')
     user_db.sql(f"DELETE FROM t WHERE id = 2; {check.fix}")
     assert findings(user_db.diagnose()) == []
@@ -117,7 +123,7 @@ def test_an_invalid_index(user_db):
 def test_full_scans_count_against_a_large_table_only_and_name_the_column(user_db):
     user_db.sql(f"{BIG} {CHILD} CREATE EXTENSION pg_stat_statements;")
     user_db.sql(f'SELECT * FROM {T} WHERE "A b" = 5; SELECT * FROM "Kid" WHERE "Of" = 1;' * 25)
-    check = one(user_db.diagnose(), "missing_indexes")
+    check = only_check(user_db.diagnose(), "missing_indexes")
     assert (check.status, check.subject) == ("warn", T)
 
 
@@ -126,16 +132,16 @@ def test_the_recorded_statements_tell_which_column_lacks_an_index(user_db):
     user_db.sql(
         "CREATE EXTENSION pg_stat_statements;" + "SELECT 1 FROM papers WHERE url = 'x';" * 25
     )
-    assert one(user_db.diagnose(), "missing_indexes").fix.endswith("ON public.papers (url);")
+    assert only_check(user_db.diagnose(), "missing_indexes").fix.endswith("ON public.papers (url);")
 
 
 def test_an_index_is_unused_only_by_statistics_that_are_old_enough(user_db):
     user_db.sql(f'{BIG} CREATE INDEX idle ON {T} (c, "A b", (repeat(c::text, 20)));')
     user_db.sql(f'SELECT * FROM {T} WHERE "Id" = 1;' * 120)
-    young = one(user_db.diagnose(), "unused_indexes")
+    young = only_check(user_db.diagnose(), "unused_indexes")
     assert (young.status, young.value) == ("pass", 1)
     assert "are known to cover; that is too short" in young.detail
-    old = one(user_db.diagnose("targets.unused_after_days = 0"), "unused_indexes")
+    old = only_check(user_db.diagnose("targets.unused_after_days = 0"), "unused_indexes")
     assert (old.status, old.subject) == ("warn", '"My Schema".idle')
 
 
@@ -158,8 +164,8 @@ def test_large_tables_are_estimated_and_say_so(user_db, monkeypatch):
     )
     found = user_db.diagnose("targets.sample_rows = 10000")
     assert found.tables[0].is_estimate
-    assert "estimated" in one(found, "row_counts").detail
-    broken = one(found, "violated_constraints")
+    assert "estimated" in only_check(found, "row_counts").detail
+    broken = only_check(found, "violated_constraints")
     assert "50% sample" in broken.detail
     assert broken.value == pytest.approx(10_000, rel=0.35)
 
@@ -177,13 +183,13 @@ def test_long_and_blocked_queries_and_the_checks_do_not_wait(user_db):
         try:
             text = PAPERS_CHECKS.read_text() + "[targets]\nlong_query_s = 0\nblocked_query_s = 0"
             found = user_db.diagnose(text)
-            user_db.sql(one(found, "blocked_queries").fix)
+            user_db.sql(only_check(found, "blocked_queries").fix)
         finally:
             holder.close()
     assert [name for name, _, _ in findings(found)] == ["blocked_queries", "long_queries"]
     assert "hunter2" not in str(found)
     assert {table.name for table in found.tables} == {"public.papers", "public.glossary"}
-    assert one(found, "invalid_indexes").status == "pass"
+    assert only_check(found, "invalid_indexes").status == "pass"
     latencies = {check.subject: check for check in named(found, "query_latency")}
     assert "lock" in latencies["Paper by id"].detail
     assert latencies["Look up a term"].value
@@ -193,10 +199,10 @@ def test_slow_statements_are_the_applications_not_ours(user_db):
     checks = (
         "targets.read_p95_ms = 10\nqueries = [{ name = 'q', sql = 'SELECT 1, pg_sleep(0.012)' }]"
     )
-    user_db.sql(one(user_db.diagnose(), "slow_statements").fix)
+    user_db.sql(only_check(user_db.diagnose(), "slow_statements").fix)
     user_db.diagnose(checks)
     user_db.sql("SELECT pg_sleep(0.02);" * 5)
-    assert one(user_db.diagnose(checks), "slow_statements").subject == "SELECT pg_sleep($1)"
+    assert only_check(user_db.diagnose(checks), "slow_statements").subject == "SELECT pg_sleep($1)"
 
 
 def test_too_many_connections_and_too_small_a_cache(postgres):
@@ -212,8 +218,11 @@ def test_too_many_connections_and_too_small_a_cache(postgres):
             found = user_db.diagnose()
     finally:
         small.remove()
-    assert (one(found, "connections").status, one(found, "connections").value) == ("warn", 0.8)
-    assert one(found, "cache_hit_rate").status == "warn"
+    assert (only_check(found, "connections").status, only_check(found, "connections").value) == (
+        "warn",
+        0.8,
+    )
+    assert only_check(found, "cache_hit_rate").status == "warn"
 
 
 def test_a_version_past_its_end_of_life(user_db):
@@ -233,11 +242,11 @@ def test_a_missing_grant_is_named_and_the_rest_goes_on(user_db):
     found = user_db.diagnose(url=url)
     lacking = {check.name for check in found.having("unavailable") if "GRANT" in (check.fix or "")}
     assert lacking == {"row_counts", "violated_constraints", "sequences", "long_queries"}
-    assert one(found, "duplicate_indexes").status == "pass"
+    assert only_check(found, "duplicate_indexes").status == "pass"
     user_db.sql("".join(check.fix for check in found.checks if "GRANT" in (check.fix or "")))
     # information_schema would still hide this constraint from it.
     again = user_db.diagnose(url=url)
-    assert one(again, "violated_constraints").examples == [{"id": "2", "Of": "-5"}]
+    assert only_check(again, "violated_constraints").examples == [{"id": "2", "Of": "-5"}]
     assert {c.name for c in again.having("unavailable")} == {"slow_statements", "backup_drill_age"}
 
 
@@ -248,7 +257,7 @@ def test_rows_hidden_by_row_security_are_not_taken_for_missing(user_db):
     user_db.sql(f"ALTER TABLE {T} ENABLE ROW LEVEL SECURITY")
     found = user_db.diagnose(url=user_db.role("GRANT pg_read_all_data TO {}"))
     assert findings(found) == []
-    assert "BYPASSRLS" in one(found, "violated_constraints").fix
+    assert "BYPASSRLS" in only_check(found, "violated_constraints").fix
 
 
 VECTORS = """CREATE EXTENSION vector; SELECT setseed(0.5);
@@ -263,19 +272,19 @@ def test_a_vector_column_with_no_index(vector_db, kind):
     vector_db.sql(VECTORS.replace("vector(24)", kind))
     found = vector_db.diagnose()
     assert findings(found) == [("vector_indexes", 'public."Chunks"."Emb"', "warn")]
-    vector_db.sql(one(found, "vector_indexes").fix)
+    vector_db.sql(only_check(found, "vector_indexes").fix)
     found = vector_db.diagnose()
     assert findings(found) == []
-    assert one(found, "vector_recall").value > 0.9
-    assert one(found, "vector_latency").p50 > 0
+    assert only_check(found, "vector_recall").value > 0.9
+    assert only_check(found, "vector_latency").p50 > 0
 
 
 @pytest.mark.parametrize("key", ['"Emb" vector_l2_ops', '("Emb"::halfvec(24)) halfvec_ip_ops'])
 def test_low_recall_is_measured_against_exact_search_and_mended(vector_db, key):
     vector_db.sql(f'{VECTORS} CREATE INDEX ON "Chunks" USING ivfflat ({key}) WITH (lists = 20)')
-    low = one(vector_db.diagnose(), "vector_recall")
+    low = only_check(vector_db.diagnose(), "vector_recall")
     assert (low.status, 0.1 < low.value < 0.6) == ("warn", True)
     vector_db.sql(low.fix)
     assert findings(vector_db.diagnose()) == []
     vector_db.sql(f"ALTER DATABASE {vector_db.name} SET ivfflat.probes = 20")
-    assert one(vector_db.diagnose(), "vector_recall").value == 1
+    assert only_check(vector_db.diagnose(), "vector_recall").value == 1

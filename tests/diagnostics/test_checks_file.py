@@ -15,7 +15,7 @@ from ragjury._diagnostics.checks_file import ChecksFile
 from ragjury._readers.documents import read_document
 from ragjury._records.diagnosis import amount
 from ragjury._store import schema
-from tests.support.database_under_test import PAPERS_CHECKS, findings, named, one
+from tests.support.database_under_test import PAPERS_CHECKS, findings, named, only_check
 from tests.support.installed import require
 from tests.support.postgres import PASSWORD, free_port
 from tests.support.processes import ForkedProcess, ragjury_command
@@ -45,31 +45,31 @@ def test_a_scan_is_judged_by_the_rows_that_it_examines(user_db, sql, step, in_fi
     user_db.papers()
     user_db.sql("ALTER TABLE papers ADD meta jsonb")
     user_db.sql("CREATE INDEX ON papers USING gin (to_tsvector('english', abstract)); ANALYZE")
-    check = one(user_db.diagnose(query(sql)), "query_plan")
+    check = only_check(user_db.diagnose(query(sql)), "query_plan")
     assert (check.status, check.value) == ("warn", 12_000)
     assert check.plan[-1]["step"].startswith(step)
     if in_fix:
         assert in_fix in check.fix
         user_db.sql(f"{check.fix} ANALYZE")
-        assert one(user_db.diagnose(query(sql)), "query_plan").status == "pass"
+        assert only_check(user_db.diagnose(query(sql)), "query_plan").status == "pass"
 
 
 def test_a_full_scan_of_a_tiny_table_or_for_all_its_rows_is_healthy(user_db):
     user_db.papers()
     for sql in ("SELECT * FROM glossary WHERE definition = ';' -- ; why", "SELECT * FROM papers;"):
-        check = one(user_db.diagnose(query(sql)), "query_plan")
+        check = only_check(user_db.diagnose(query(sql)), "query_plan")
         assert (check.status, check.plan[0]["step"][:8]) == ("pass", "Seq Scan")
 
 
 def test_latency_against_its_target_and_its_time_out(user_db):
-    slow = one(
+    slow = only_check(
         user_db.diagnose(query("SELECT pg_sleep(0.01)", "targets.read_p95_ms = 5")), "query_latency"
     )
     assert slow.status == "fail"
     assert 10 <= slow.p50 <= slow.value
     stuck = user_db.diagnose(query("SELECT pg_sleep(60)", "targets.timeout_s = 0.2"))
-    assert one(stuck, "query_latency").detail == "It was stopped after 0.2 s."
-    gone = one(user_db.diagnose(query("SELECT nothing")), "query_latency")
+    assert only_check(stuck, "query_latency").detail == "It was stopped after 0.2 s."
+    gone = only_check(user_db.diagnose(query("SELECT nothing")), "query_latency")
     assert (gone.status, gone.value) == ("fail", None)
 
 
@@ -99,7 +99,11 @@ def test_nothing_in_a_checks_file_can_write(user_db, sql):
     diagnosis = user_db.diagnose(
         f"{query(sql)}\n[[tables]]\nname = 't'\nforbid.x = {json.dumps(sql)}"
     )
-    assert one(diagnosis, "query_latency").value is one(diagnosis, "forbidden_rows").value is None
+    assert (
+        only_check(diagnosis, "query_latency").value
+        is only_check(diagnosis, "forbidden_rows").value
+        is None
+    )
     assert user_db.sql(state) == [(1, 1, None)]
 
 
@@ -135,7 +139,7 @@ def test_worked_duplicate_rates(user_db, values, rate, status):
     user_db.sql('CREATE TABLE "My.Docs" (id serial PRIMARY KEY, "URL" text)')
     for value in values:
         user_db.sql(f'INSERT INTO "My.Docs" ("URL") VALUES ({repr(value) if value else "NULL"})')
-    check = one(user_db.diagnose(unique="My.Docs.url"), "duplicate_rate")
+    check = only_check(user_db.diagnose(unique="My.Docs.url"), "duplicate_rate")
     assert (check.value, check.status) == (rate, status)
 
 
@@ -158,11 +162,13 @@ def test_the_fix_for_duplicates_keeps_the_first_row_and_warns_of_cascades(user_d
 def test_a_sample_keeps_the_copies_of_a_key_together(user_db):
     user_db.sql("CREATE TABLE t AS SELECT n % 5000 AS a, 1 AS b FROM generate_series(1, 10000) n")
     rules = "targets.sample_rows = 1000\n[[tables]]\nname = 't'\nunique = [['a', 'b']]"
-    check = one(user_db.diagnose(rules), "duplicate_rate")
+    check = only_check(user_db.diagnose(rules), "duplicate_rate")
     assert check.value == 0.5
     assert "one key in 10" in check.detail
     user_db.sql("UPDATE t SET a = CASE WHEN a < 1500 THEN -1 ELSE (random() * 2e9)::int END")
-    assert one(user_db.diagnose(rules), "duplicate_rate").value == pytest.approx(0.3, abs=0.03)
+    assert only_check(user_db.diagnose(rules), "duplicate_rate").value == pytest.approx(
+        0.3, abs=0.03
+    )
 
 
 def test_timing_a_query_does_not_make_its_table_look_short_of_an_index(user_db):
@@ -172,13 +178,13 @@ def test_timing_a_query_does_not_make_its_table_look_short_of_an_index(user_db):
     )
     user_db.diagnose(accepted)
     diagnosis = user_db.diagnose(accepted)
-    assert (findings(diagnosis), one(diagnosis, "query_plan").value) == ([], 12_000)
+    assert (findings(diagnosis), only_check(diagnosis, "query_plan").value) == ([], 12_000)
 
 
 def test_what_a_file_names_and_the_database_lacks_fails_and_can_be_accepted(user_db):
     user_db.sql("CREATE TABLE papers (title text)")
     rules = "[[tables]]\nname = 'papers'\nrequired = ['titel']"
-    assert "Did you mean 'title'" in one(user_db.diagnose(rules), "required_values").detail
+    assert "Did you mean 'title'" in only_check(user_db.diagnose(rules), "required_values").detail
     accepted = "ignore = [{ check = 'required_values' }, { check = 'tables_without_key', subject = '*.papers' }]"
     assert findings(user_db.diagnose(f"{accepted}\n{rules}")) == []
 
@@ -207,7 +213,7 @@ def test_the_time_outs_hold_behind_pgbouncer(user_db, tmp_path):
                 assert cursor.fetchall() == [("0", "off")]
         finally:
             pool.kill()
-    assert "stopped" in one(diagnosis, "query_latency").detail
+    assert "stopped" in only_check(diagnosis, "query_latency").detail
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ from ragjury._features.db_health.diagnose import diagnosis_history, find_databas
 from ragjury._features.db_health.jobs import submit_drill
 from ragjury._store import schema
 from ragjury._worker.loop import work_once
-from tests.support.database_under_test import PAPERS_CHECKS, named, one
+from tests.support.database_under_test import PAPERS_CHECKS, named, only_check
 from tests.support.postgres import PASSWORD
 from tests.support.processes import ForkedProcess, ragjury_command
 
@@ -72,8 +72,8 @@ def test_a_table_with_no_key_has_no_upsert_and_a_slow_one_fails(user_db):
         "CREATE TABLE t (a int CHECK (slow(a))); INSERT INTO t VALUES (1)"
     )
     found = user_db.diagnose("targets.insert_p95_ms = 1", drills="writes")
-    assert one(found, "insert_latency").status == "fail"
-    assert one(found, "upsert_latency").status == "unavailable"
+    assert only_check(found, "insert_latency").status == "fail"
+    assert only_check(found, "upsert_latency").status == "unavailable"
 
 
 def test_a_backup_is_compared_at_one_snapshot_while_the_source_takes_writes(user_db, wrap):
@@ -98,7 +98,7 @@ def test_a_backup_is_compared_at_one_snapshot_while_the_source_takes_writes(user
     finally:
         stop.set()
         thread.join()
-    assert one(found, "backup_restore").status == "pass", one(found, "backup_restore")
+    assert only_check(found, "backup_restore").status == "pass", only_check(found, "backup_restore")
     assert len(written) > 10
     assert "--snapshot" in Path("arguments").read_text()
     assert PASSWORD not in Path("arguments").read_text()
@@ -118,7 +118,7 @@ def test_a_backup_is_compared_at_one_snapshot_while_the_source_takes_writes(user
 def test_a_restore_that_is_not_whole_fails(user_db, wrap, program, script, said):
     user_db.papers(5000)
     wrap(program, script)
-    check = one(user_db.diagnose(drills="backup"), "backup_restore")
+    check = only_check(user_db.diagnose(drills="backup"), "backup_restore")
     assert check.status == "fail"
     assert said in check.detail
 
@@ -126,21 +126,25 @@ def test_a_restore_that_is_not_whole_fails(user_db, wrap, program, script, said)
 def test_the_success_rate_is_kept_and_an_old_drill_warns(user_db, wrap):
     wrap("pg_restore", "exit 1")
     user_db.diagnose(drills="backup")
-    assert one(user_db.diagnose(), "backup_success_rate").status == "fail"
+    assert only_check(user_db.diagnose(), "backup_success_rate").status == "fail"
     wrap("pg_restore", '$REAL "$@"')
     found = user_db.diagnose(drills="backup")
-    rate = one(found, "backup_success_rate")
-    assert (rate.status, rate.value, one(found, "backup_drill_age").status) == ("pass", 0.5, "pass")
+    rate = only_check(found, "backup_success_rate")
+    assert (rate.status, rate.value, only_check(found, "backup_drill_age").status) == (
+        "pass",
+        0.5,
+        "pass",
+    )
     with open_workspace().write() as tx:
         tx.execute(schema.diagnoses.update().values(created_at=schema.now() - timedelta(days=8)))
-    assert one(user_db.diagnose(), "backup_drill_age").status == "warn"
+    assert only_check(user_db.diagnose(), "backup_drill_age").status == "warn"
 
 
 def test_an_older_pg_dump_is_no_failed_backup(user_db, wrap, monkeypatch):
     monkeypatch.setenv("SAYS", "its own version")
     wrap("pg_dump", "echo 'pg_dump (PostgreSQL) 11.2'")
     found = user_db.diagnose(drills="backup")
-    assert "only version 11" in one(found, "backup_restore").detail
+    assert "only version 11" in only_check(found, "backup_restore").detail
     assert not named(found, "backup_success_rate")
 
 
@@ -153,7 +157,7 @@ def test_drills_name_the_grants_that_they_lack(user_db):
     user_db.sql("".join(fixes))
     found = user_db.diagnose(url=url, drills=["writes", "backup"])
     assert all(c.value for c in named(found, "insert_latency"))
-    assert one(found, "backup_restore").status == "pass"
+    assert only_check(found, "backup_restore").status == "pass"
 
 
 @pytest.mark.parametrize(
@@ -173,7 +177,7 @@ def test_drills_name_the_grants_that_they_lack(user_db):
 )  # fmt: skip
 def test_a_migration_is_rehearsed_on_a_copy(user_db, ddl, share):
     user_db.papers(4000)
-    check = one(
+    check = only_check(
         user_db.diagnose(PAPERS_CHECKS, migration=ddl.replace("{}", user_db.name)), "migration"
     )
     assert (check.value, check.status) == (share, "pass" if share == 1 else "fail"), check.detail
@@ -185,7 +189,7 @@ def test_a_migration_is_rehearsed_on_a_copy(user_db, ddl, share):
 def test_what_one_transaction_cannot_hold_is_not_rehearsed(user_db):
     user_db.papers(10)
     found = user_db.diagnose(PAPERS_CHECKS, migration=f"DROP DATABASE {user_db.name}")
-    assert one(found, "migration").status == "unavailable"
+    assert only_check(found, "migration").status == "unavailable"
     assert found.verdict.startswith("A drill could not run")
 
 
@@ -193,8 +197,11 @@ def test_restoring_pgvector_needs_a_superuser(vector_db, monkeypatch):
     monkeypatch.setenv("RAGJURY_POSTGRES_BIN", str(vector_db.server.programs))
     vector_db.sql("CREATE EXTENSION vector; CREATE TABLE t AS SELECT '[1,2]'::vector")
     url = vector_db.role("GRANT pg_read_all_data TO {}; ALTER ROLE {} CREATEDB")
-    assert "superuser" in one(vector_db.diagnose(url=url, drills="backup"), "backup_restore").detail
-    assert one(vector_db.diagnose(drills="backup"), "backup_restore").status == "pass"
+    assert (
+        "superuser"
+        in only_check(vector_db.diagnose(url=url, drills="backup"), "backup_restore").detail
+    )
+    assert only_check(vector_db.diagnose(drills="backup"), "backup_restore").status == "pass"
 
 
 @pytest.mark.slow

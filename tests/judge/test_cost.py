@@ -142,14 +142,14 @@ def test_rescoring_pays_only_for_changed_references(judge, cli, write):
 
 def test_the_limit_on_calls_at_once_is_reached_and_kept(judge):
     async def script(call):
-        while len(judge.calls) > 1 and judge.most_at_once < 6:
+        while len(judge.calls) > 1 and judge.max_at_once < 6:
             await asyncio.sleep(0.01)
         await asyncio.sleep(0.02)
 
     set_judge(concurrency=6)
     judge.script = script
     ragjury.evaluate(towns(40), metrics="faithfulness")
-    assert judge.most_at_once == 6
+    assert judge.max_at_once == 6
 
 
 def test_it_works_inside_a_running_event_loop_and_again_in_another(judge):

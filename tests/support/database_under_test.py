@@ -13,14 +13,17 @@ from ragjury._paths import bundled
 from tests.support.postgres import PASSWORD
 
 PAPERS_CHECKS = bundled("data", "checks", "papers.toml")
-# They depend on today's date and on the machine's load, and have tests of their own.
+# These checks depend on today's date and the machine's load, and have their own tests.
 UNSTEADY = ("version", "slow_statements", "query_latency", "vector_latency")
 
 
 class DatabaseUnderTest(ExitStack):
+    """A new database on a server. Leaving the context closes the sessions that it opened."""
+
     def __init__(self, server):
         super().__init__()
-        self.server, self.url = server, server.new_database()
+        self.server = server
+        self.url = server.new_database()
         self.name = self.url.rpartition("/")[2]
 
     def connect(self):
@@ -28,7 +31,7 @@ class DatabaseUnderTest(ExitStack):
         return self.enter_context(closing(psycopg2.connect(self.url)))
 
     def sql(self, script):
-        """Statement by statement, on a session whose statistics are in when this returns."""
+        """Run statements, wait until the server's statistics show them, and return any rows."""
         with closing(psycopg2.connect(self.url)) as connection:
             connection.autocommit = True
             cursor = connection.cursor()
@@ -43,7 +46,7 @@ class DatabaseUnderTest(ExitStack):
         return rows
 
     def papers(self, rows=12_000):
-        """The demo's schema, healthy."""
+        """Load the demo's tables, with no fault in them."""
         folder = bundled("data", "demo", "papers")
         self.sql((folder / "schema.sql").read_text())
         self.sql((folder / "load.sql").read_text() % {"first": 1, "last": rows})
@@ -59,12 +62,14 @@ class DatabaseUnderTest(ExitStack):
         return self.url.replace("tester", name)
 
     def diagnose(self, checks=None, url=None, **options):
+        """Diagnose the database. `checks` is a path, or the text of a checks file."""
         if isinstance(checks, str):
             Path("checks.toml").write_text(checks, encoding="utf-8")
             checks = "checks.toml"
         return ragjury.diagnose(url or self.url, checks=checks, **options)
 
     def scratch_objects(self):
+        """The schemas and databases that drills have made and not removed."""
         return self.sql(
             "SELECT nspname FROM pg_namespace WHERE nspname ~ 'scratch' "
             "UNION ALL SELECT datname FROM pg_database WHERE datname ~ 'scratch'"
@@ -75,11 +80,12 @@ def named(diagnosis, name):
     return [check for check in diagnosis.checks if check.name == name]
 
 
-def one(diagnosis, name):
+def only_check(diagnosis, name):
     (check,) = named(diagnosis, name)
     return check
 
 
 def findings(diagnosis):
+    """The name, subject and status of each steady check that failed or warned."""
     bad = diagnosis.having("fail") + diagnosis.having("warn")
     return [(c.name, c.subject, c.status) for c in bad if c.name not in UNSTEADY]

@@ -183,7 +183,7 @@ class Drill:
             elif exit_status > 0:
                 self.messages.append(read_log(stderr))
 
-    def look_for_half_runs(self):
+    def look_for_partial_runs(self):
         if self.worker.poll() == ServiceError.exit_status:
             # It started while the database was down. A service manager would restart it too.
             self.start_worker()
@@ -249,7 +249,7 @@ class Drill:
             faults.append(self.kill_postgres)
         if may_fill:
             faults.append(self.fill_the_disk)
-        steps = [self.label_directly, self.import_a_run, self.look_for_half_runs]
+        steps = [self.label_directly, self.import_a_run, self.look_for_partial_runs]
         threads = [threading.Thread(target=self.repeat, args=[step]) for step in steps]
         for thread in threads:
             thread.start()

@@ -16,7 +16,7 @@ KEY = "sk-test-0123456789abcdef"
 
 @dataclass
 class Call:
-    """`right` is what the scripted model would reply."""
+    """One request. `given` is the data in its prompt, and `right` the scripted model's reply."""
 
     body: dict
     path: str
@@ -36,6 +36,7 @@ class Call:
 
 
 def completion(content, finish="stop", usage=(100, 10), n=1, **message):
+    """A chat completion. Content that is no text is sent as JSON."""
     text = content if content is None or isinstance(content, str) else json.dumps(content)
     choice = {"finish_reason": finish, "message": {"role": "assistant", "content": text, **message}}
     body = {"id": "c", "object": "chat.completion", "created": 0, "model": "scripted"}
@@ -46,6 +47,7 @@ def completion(content, finish="stop", usage=(100, 10), n=1, **message):
 
 
 def failure(status, message="Something went wrong.", headers=None, **details):
+    """An error response in OpenAI's format."""
     error = {"message": message, **details}
     return web.json_response({"error": error}, status=status, headers=headers)
 
@@ -57,13 +59,19 @@ def embeddings(vectors, tokens=5):
 
 
 class JudgeServer:
-    """`script` is given each call. It returns a response, a reply's content, or None to pass."""
+    """The server, as a context manager.
+
+    `script` is given each call. It returns a response, a reply's content, or None for the scripted
+    model's own reply.
+    """
 
     def __init__(self, delay_s=0.0, port=0):
-        self.delay_s, self.port = delay_s, port
+        self.delay_s = delay_s
+        self.port = port
         self.script = lambda call: None
-        self.calls, self.paths = [], []
-        self.at_once = self.most_at_once = 0
+        self.calls = []
+        self.paths = []
+        self.at_once = self.max_at_once = 0
         self.tokens = [0, 0]
 
     def __enter__(self):
@@ -95,7 +103,8 @@ class JudgeServer:
 
     async def _handle(self, request):
         self.paths.append(request.path)
-        began, body = time.monotonic(), await request.json()
+        began = time.monotonic()
+        body = await request.json()
         if request.path.endswith("embeddings"):
             given = [body["input"]] if isinstance(body["input"], str) else body["input"]
             kind, right = "Embedding", [scripted_model.embedding(text) for text in given]
@@ -108,7 +117,7 @@ class JudgeServer:
         call = Call(body, request.path_qs, dict(request.headers), kind, given, right, began)
         self.calls.append(call)
         self.at_once += 1
-        self.most_at_once = max(self.most_at_once, self.at_once)
+        self.max_at_once = max(self.max_at_once, self.at_once)
         try:
             await asyncio.sleep(max(0, began + self.delay_s - time.monotonic()))
             scripted = self.script(call)
@@ -122,7 +131,7 @@ class JudgeServer:
 
     def _respond(self, call, content):
         if call.kind == "Moderation":
-            return web.json_response({"results": [{"category_scores": own} for own in content]})
+            return web.json_response({"results": [{"category_scores": row} for row in content]})
         if call.kind == "Embedding":
             self.tokens[0] += 5
             return embeddings(content)

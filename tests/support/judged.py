@@ -34,12 +34,19 @@ def towns(size):
         {
             "id": f"t{n}",
             "question": f"Where is town{n}?",
-            "answer": f"Town{n} lies on river{n}." + f" Dragons built wall{n}." * (n % 3 == 0),
+            "answer": _town_answer(n),
             "reference": f"Town{n} lies on river{n}.",
             "contexts": [f"Sheep graze hill{n}.", f"Town{n} lies on river{n}."],
         }
         for n in range(size)
     ]
+
+
+def _town_answer(n):
+    answer = f"Town{n} lies on river{n}."
+    if n % 3 == 0:
+        answer += f" Dragons built wall{n}."
+    return answer
 
 
 def judged(metric, **changes):

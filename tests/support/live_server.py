@@ -8,24 +8,28 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @contextmanager
 def serving(reply):
-    """`reply(body, headers)` gives a document, a status, or a list of events to stream."""
+    """Yield a server's URL. `reply(body, headers)` gives a document, a status or events."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            given = reply(
-                json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.headers
-            )
-            self.send_response(given if isinstance(given, int) else 200)
-            kind = "text/event-stream" if isinstance(given, list) else "application/json"
-            self.send_header("Content-Type", kind)
-            self.end_headers()
-            if isinstance(given, list):
-                lines = [json.dumps(event, ensure_ascii=False) for event in given] + ["[DONE]"]
-                self.wfile.write("".join(f"data: {line}\n\n" for line in lines).encode())
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            result = reply(body, self.headers)
+            if isinstance(result, list):
+                events = [json.dumps(event, ensure_ascii=False) for event in result] + ["[DONE]"]
+                text = "".join(f"data: {event}\n\n" for event in events)
+                self.respond(200, "text/event-stream", text)
+            elif isinstance(result, dict):
+                self.respond(200, "application/json", json.dumps(result))
             else:
-                self.wfile.write(
-                    json.dumps(given if isinstance(given, dict) else dict(self.headers)).encode()
-                )
+                # The body repeats the headers, as a careless server's would, with any key in them.
+                status = result if isinstance(result, int) else 200
+                self.respond(status, "application/json", json.dumps(dict(self.headers)))
+
+        def respond(self, status, content_type, text):
+            self.send_response(status)
+            self.send_header("Content-Type", content_type)
+            self.end_headers()
+            self.wfile.write(text.encode())
 
         def log_message(self, *arguments):
             pass

@@ -83,6 +83,7 @@ HOSTILE = (
 
 
 def numbered(size, answer="answer {n}"):
+    """Cases whose texts hold their number. `answer` is a format string."""
     return [
         {
             "id": f"n{n:03}",

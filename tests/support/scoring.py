@@ -1,4 +1,4 @@
-"""One metric on one case, through the same checks as in a run."""
+"""Scoring cases without a store, through the same checks as in a run."""
 
 from dataclasses import dataclass
 
@@ -10,10 +10,11 @@ from ragjury._records.case import columns_of
 
 
 def scores(name, cases, **settings):
+    """One metric's score on each case. `settings` are the evaluators', by family."""
     cases = [Case(id="x", **fields) for fields in cases]
     columns = {column for case in cases for column in columns_of(case)}
-    (offer,) = select_metrics(Settings(evaluators=settings), columns, [name])
-    return [found[name] for found in apply(offer.evaluator, [offer.metric], cases, columns)]
+    (bound,) = select_metrics(Settings(evaluators=settings), columns, [name])
+    return [by_name[name] for by_name in apply(bound.evaluator, [bound.metric], cases, columns)]
 
 
 def score(name, **fields):

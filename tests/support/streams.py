@@ -11,7 +11,7 @@ from tests.support.waiting import wait_for
 
 
 def record(n, day=1):
-    """Odd ones are unsupported, and the fourth day is slow."""
+    """A logged answer. Odd ones are unsupported, and the fourth day is slow."""
     return {
         "id": f"r{n}",
         "time": f"2026-03-{day:02}T{n % 24:02}:00:00Z",
@@ -29,10 +29,12 @@ def stream_of(workspace, name="chat"):
 
 
 def catch_up(workspace):
+    """Score the stream's new records, as the worker would."""
     return score_new_records(workspace, stream_of(workspace))
 
 
 def fill(workspace):
+    """Create the stream "chat", with 30 scored records on each of four days."""
     create_stream(workspace, "chat")
     for day in (3, 1, 4, 2):  # a backlog need not come in order
         rows = [record(n, day) for n in range(day * 100, day * 100 + 30)]

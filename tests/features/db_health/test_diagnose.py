@@ -16,7 +16,7 @@ from ragjury._features.db_health.diagnose import (
     weekly_growth_bytes,
 )
 from ragjury._records.diagnosis import Reading
-from tests.support.database_under_test import PAPERS_CHECKS, named, one
+from tests.support.database_under_test import PAPERS_CHECKS, named, only_check
 from tests.support.postgres import PASSWORD, free_port
 
 
@@ -63,7 +63,7 @@ def test_the_settings_name_databases(user_db, write, monkeypatch):
         ragjury.diagnose()
     monkeypatch.setenv("PAPERS", user_db.url.replace("postgresql", "postgres"))
     assert len(named(ragjury.diagnose(), "query_plan")) == 4
-    assert one(ragjury.diagnose("store"), "integrity").status == "pass"
+    assert only_check(ragjury.diagnose("store"), "integrity").status == "pass"
 
 
 def test_history_gives_growth_per_week(user_db, workspace):
@@ -73,7 +73,7 @@ def test_history_gives_growth_per_week(user_db, workspace):
     first, last = diagnosis_history(workspace, diagnosis.database)
     assert stored_diagnosis(workspace, last) == diagnosis
     assert last.bytes > first.bytes
-    assert last.latencies == {"q": one(diagnosis, "query_latency").value}
+    assert last.latencies == {"q": only_check(diagnosis, "query_latency").value}
     assert weekly_growth_bytes([first, last]) is None
     earlier = Reading(0, last.at - timedelta(days=14), last.bytes - 2**21, {}, None, ())
     assert weekly_growth_bytes([earlier, first, last]) == 2**20

@@ -94,7 +94,7 @@ def test_a_cluster_gives_the_local_scores_though_a_worker_dies(rows, scheduler, 
         rows[:40], metrics=[process, "faithfulness"], scheduler=address, budget=0.002
     )
     assert set(run.cases()["process"]) <= {worker.pid for worker in workers}
-    assert judge.most_at_once <= 2
+    assert judge.max_at_once <= 2
     assert 0 < run.usage.cost <= 0.002
     assert run.metrics["faithfulness"].pending
 
