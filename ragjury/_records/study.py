@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
-from ragjury._records.metric import Metric
+from ragjury._records.metric import Aggregate, Metric
 
 # Proposers see the tuning split. The validation split decides each round, and the final split
 # is used once, to confirm the gain.
@@ -58,41 +58,59 @@ class MetricChange:
 
 @dataclass(frozen=True)
 class MissedThreshold:
-    """A threshold of the gate that a run misses."""
+    """A threshold of the gate that a run does not meet."""
 
     metric: Metric
-    value: float | None
+    aggregate: Aggregate
     limit: float
     is_minimum: bool
     # The tag values of the cases that it applies to. It is empty for the whole run.
     slice: dict[str, str]
+    # Whether it is unmet because scores are pending or too many are errors, whatever the value.
+    is_incomplete: bool
 
 
 class UncheckedCause(StrEnum):
     """Why the gate could not check something."""
 
-    INCOMPLETE = "incomplete"
+    # These concern one criterion.
+    UNKNOWN_NAME = "unknown_name"
     NO_VALUE = "no_value"
+    ALL_SKIPPED = "all_skipped"
     LOW_COVERAGE = "low_coverage"
-    UNKNOWN_SLICE = "unknown_slice"
-    UNUSABLE_BASELINE = "unusable_baseline"
+    NOT_RATED = "not_rated"
+    TOO_FEW_LABELS = "too_few_labels"
+    NON_RANDOM_LABELS = "non_random_labels"
+    # These concern the run as a whole.
+    UNFINISHED = "unfinished"
+    NOTHING_MEASURED = "nothing_measured"
+    # These concern the comparison with the baseline.
+    NOT_COMPARED = "not_compared"
+    UNFINISHED_BASELINE = "unfinished_baseline"
+    LOST_CASES = "lost_cases"
 
 
 @dataclass(frozen=True)
 class Unchecked:
-    """Something that the gate had to check, but could not."""
+    """Something that the gate could not check. Each cause fills only the fields that it needs."""
 
     cause: UncheckedCause
-    # The metrics in question, or else the criterion's title.
+    # The metrics in question. For an unknown slice, it is the criterion's title.
     names: list[str]
-    # For an unknown slice, the message of the error that looking it up raised.
-    error: str = ""
+    # The error that looking up an unknown name raised, or an evaluator's commonest reason to skip.
+    message: str = ""
+    # How many of the `cases` have a value, a label, or that reason to be skipped.
+    count: int = 0
+    cases: int = 0
 
 
 @dataclass(frozen=True)
 class GateFailure:
     """Everything that kept a run from passing the study's gate."""
 
+    run: str
+    # The share of a metric's scores that the gate allowed to be errors.
+    max_error_rate: float
     missed: list[MissedThreshold]
     unchecked: list[Unchecked]
     regressions: list[MetricChange]

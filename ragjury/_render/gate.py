@@ -50,6 +50,11 @@ def check_title(outcome: GateOutcome, check: checks.GateCheck) -> str:
 
 def check_detail(outcome: GateOutcome, check: checks.GateCheck) -> str:
     """Say what a check found."""
+    return explain_check(check, outcome.run.name, outcome.criteria.max_error_rate)
+
+
+def explain_check(check: checks.GateCheck, run_name: str, max_error_rate: float) -> str:
+    """Say what a check found, for a caller that no longer has the gate's whole outcome."""
     match check:
         case checks.MeasuredCriterion():
             return _measurement(check)
@@ -58,8 +63,8 @@ def check_detail(outcome: GateOutcome, check: checks.GateCheck) -> str:
         case checks.UnfinishedScoring():
             return (
                 f"Scores of {format_list(check.metrics)} are pending, or over "
-                f"{outcome.criteria.max_error_rate:.0%} of them are errors. "
-                f"`ragjury score {short_repr(outcome.run.name, 100)}` finishes and retries them."
+                f"{max_error_rate:.0%} of them are errors. "
+                f"`ragjury score {short_repr(run_name, 100)}` finishes and retries them."
             )
         case checks.NothingMeasured():
             return "No criterion of quality or speed could be measured on this run."

@@ -16,7 +16,7 @@ from ragjury._features.generation import (
 )
 from ragjury._formatting import pluralize, short_repr
 from ragjury._records.llm import dollars
-from ragjury._render.console import Document, plain, table
+from ragjury._render.console import Document, note_lines, plain, table
 
 # Each follows a number of questions.
 DROP_REASONS = {
@@ -82,8 +82,7 @@ def _tables(result: GenerationResult) -> Iterator[RenderableType]:
         yield table(["Dropped as", "Document", "Question", "Why"], [], rows)
     if len(result.dropped) > _MAX_DROPPED_ROWS:
         yield plain("--json lists all the dropped questions.")
-    for note in _notes(result):
-        yield plain(f"Note: {note}", "yellow")
+    yield from note_lines(_notes(result))
     yield plain(f"The judge: {result.usage}. Approve the cases on the Datasets page.")
 
 

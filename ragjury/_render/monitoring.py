@@ -19,7 +19,7 @@ from ragjury._features.monitoring import (
 from ragjury._formatting import pluralize
 from ragjury._records.metric import format_interval, format_value
 from ragjury._records.stream import QUICK, StreamInfo
-from ragjury._render.console import Document, plain, table
+from ragjury._render.console import Document, note_lines, plain, table
 
 _MAX_EXAMPLE_LENGTH = 200
 
@@ -237,8 +237,7 @@ def drift_document(drift: Drift) -> Document:
 def _drift_tables(drift: Drift) -> Iterator[RenderableType]:
     yield plain(drift_title(drift), "bold")
     yield plain(drift_summary(drift))
-    for note in drift_notes(drift):
-        yield plain(f"Note: {note}", "yellow")
+    yield from note_lines(drift_notes(drift))
     if drift.topics:
         rows = [
             [

@@ -8,6 +8,8 @@ from rich.console import RenderableType
 
 from ragjury._features.compare import MetricDifference
 from ragjury._features.failures import FailureCause
+from ragjury._features.gate import Threshold, checks
+from ragjury._features.scoring import MetricAvailability, Skips
 from ragjury._features.tuning import StudyStatus
 from ragjury._formatting import format_list, pluralize
 from ragjury._records.metric import Metric, format_value
@@ -25,9 +27,10 @@ from ragjury._records.study import (
     Unchecked,
     UncheckedCause,
 )
-from ragjury._render.compare import difference_document, difference_interval, difference_summary
-from ragjury._render.console import Document, plain, table
+from ragjury._render.compare import difference_document, difference_interval
+from ragjury._render.console import Document, note_lines, plain, table
 from ragjury._render.failures import CAUSE_TEXTS
+from ragjury._render.gate import explain_check
 from ragjury._statistics.paired import Delta
 
 _MAX_VALUE_LENGTH_IN_TABLE = 30
@@ -221,15 +224,20 @@ def _change_text(change: MetricChange) -> str:
 
 
 def _gate_failure_text(failure: GateFailure) -> str:
-    """Explain the first check that failed, and name the metrics of the others."""
-    checks = [([missed.metric.name], _missed_text(missed)) for missed in failure.missed]
-    checks += [(unchecked.names, _unchecked_text(unchecked)) for unchecked in failure.unchecked]
-    checks += [
-        ([change.metric.name], difference_summary(_as_difference(change)))
+    """Explain the first check that failed as `ragjury gate` does, and name the others' metrics."""
+    failed = [([missed.metric.name], _missed_check(missed)) for missed in failure.missed]
+    failed += [(unchecked.names, _unchecked_check(unchecked)) for unchecked in failure.unchecked]
+    failed += [
+        ([change.metric.name], checks.Regression(difference=_as_difference(change)))
         for change in failure.regressions
     ]
-    (_, first_explanation), *others = checks
-    sentences = [f"It fails the gate: {first_explanation}"]
+    (_, first_check), *others = failed
+    where = ""
+    if failure.missed and failure.missed[0].slice:
+        conditions = (f"{tag} is {value}" for tag, value in failure.missed[0].slice.items())
+        where = f" where {' and '.join(conditions)}"
+    explanation = explain_check(first_check, failure.run, failure.max_error_rate)
+    sentences = [f"It fails the gate{where}: {explanation}"]
     if other_names := dict.fromkeys(name for names, _ in others for name in names):
         sentences.append(f"It also fails on {format_list(other_names)}.")
     if failure.regressions:
@@ -237,28 +245,55 @@ def _gate_failure_text(failure: GateFailure) -> str:
     return " ".join(sentences)
 
 
-def _missed_text(missed: MissedThreshold) -> str:
-    text = f"{missed.metric.name} is {format_value(missed.value, missed.metric)}"
-    if missed.slice:
-        conditions = " and ".join(f"{tag} is {value}" for tag, value in missed.slice.items())
-        text += f" where {conditions}"
-    side = "at least" if missed.is_minimum else "at most"
-    return f"{text}, and should be {side} {missed.limit:,g}."
+def _missed_check(missed: MissedThreshold) -> checks.GateCheck:
+    """Rebuild the gate's check of a threshold."""
+    name = missed.metric.name
+    if missed.is_minimum:
+        threshold = Threshold(metric=name, at_least=missed.limit)
+    else:
+        threshold = Threshold(metric=name, at_most=missed.limit)
+    return checks.MeasuredCriterion(
+        status="incomplete" if missed.is_incomplete else "missed",
+        title=name,
+        slice=tuple(missed.slice.items()),
+        threshold=threshold,
+        metric=missed.metric,
+        aggregate=missed.aggregate,
+    )
 
 
-def _unchecked_text(unchecked: Unchecked) -> str:
-    names = format_list(unchecked.names) or "a metric of quality or speed"
+def _unchecked_check(unchecked: Unchecked) -> checks.GateCheck:
+    """Rebuild a check that the gate could not carry out."""
+    names = unchecked.names
+    reason: checks.UnmeasuredReason
     match unchecked.cause:
-        case UncheckedCause.INCOMPLETE:
-            return f"Scores of {names} are pending, or too many of them are errors."
+        case UncheckedCause.UNFINISHED:
+            return checks.UnfinishedScoring(metrics=names)
+        case UncheckedCause.NOTHING_MEASURED:
+            return checks.NothingMeasured()
+        case UncheckedCause.NOT_COMPARED:
+            return checks.NotCompared(metrics=names)
+        case UncheckedCause.UNFINISHED_BASELINE:
+            return checks.UnusableBaseline(unfinished=names, lost=[])
+        case UncheckedCause.LOST_CASES:
+            return checks.UnusableBaseline(unfinished=[], lost=names)
+        case UncheckedCause.UNKNOWN_NAME:
+            # An unknown metric, like an unknown slice, is stored with its error's message.
+            reason = checks.UnknownSlice(unchecked.message)
         case UncheckedCause.NO_VALUE:
-            return f"No value of {names} could be measured."
+            reason = checks.NoValue(names[0])
+        case UncheckedCause.ALL_SKIPPED:
+            skips = Skips(unchecked.cases, unchecked.message, with_reason=unchecked.count)
+            reason = checks.MetricUnavailable(MetricAvailability(Metric(names[0]), skips=skips))
         case UncheckedCause.LOW_COVERAGE:
-            return f"Too few cases have a value of {names}."
-        case UncheckedCause.UNKNOWN_SLICE:
-            return unchecked.error
-        case UncheckedCause.UNUSABLE_BASELINE:
-            return f"Too few cases have a score of {names} in both runs."
+            reason = checks.LowCoverage(names[0], unchecked.count, unchecked.cases)
+        case UncheckedCause.NOT_RATED:
+            reason = checks.NotRated(names[0], rated=[])
+        case UncheckedCause.TOO_FEW_LABELS:
+            reason = checks.TooFewLabels(names[0], unchecked.count)
+        case UncheckedCause.NON_RANDOM_LABELS:
+            reason = checks.NonRandomLabels(names[0])
+    return checks.UnmeasuredCriterion(title=names[0], reason=reason, is_required=True)
 
 
 # JSON and the terminal
@@ -327,8 +362,7 @@ def _tables(status: StudyStatus) -> Iterator[RenderableType]:
     study = status.study
     yield plain(study_title(status), "bold")
     yield plain(study_summary(status))
-    for note in study_notes(study):
-        yield plain(f"Note: {note}", "yellow")
+    yield from note_lines(study_notes(study))
 
     columns = [(metric, split) for metric in status.objectives for split in (TUNING, VALIDATION)]
     rows = []

@@ -4,20 +4,26 @@ import json
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from pydantic import TypeAdapter
 
 import ragjury
 from ragjury._core.workspace import open_workspace
+from ragjury._features.gate import GateCriteria, GateOutcome, checks
 from ragjury._features.tuning import decisions, study_status
 from ragjury._features.tuning.config import read_study_config
+from ragjury._features.tuning.evidence import gate_failure
 from ragjury._features.tuning.llm_proposer import _placeholders
 from ragjury._features.tuning.splits import split_cases
 from ragjury._features.tuning.trials import Trials
 from ragjury._paths import bundled
-from ragjury._records.study import ReasonKind
+from ragjury._records.study import GateFailure, ReasonKind
+from ragjury._render.gate import check_detail
+from ragjury._render.tuning import _gate_failure_text
 from ragjury._store import jobs
 from tests.support.processes import ragjury_command, run_forked
 
@@ -77,7 +83,7 @@ def study(write):
     write("app.py", APP)
     golden = [
         {"id": n, "question": f"q{n}", "reference": "yes", "relevant_ids": ["d"]}
-        | {"expected_kind": "q"}
+        | {"expected_kind": "q", "half": "odd" if n % 2 else "even"}
         for n in range(160)
     ]
     write("golden.jsonl", golden)
@@ -147,16 +153,48 @@ def test_reasons_are_stored_as_values(study):
 @pytest.mark.parametrize(
     ("criterion", "explanation"),
     [
-        ('metric = "exact_match", at_least = 0.99', "and should be at least 0.99"),
+        ('metric = "exact_match", at_least = 0.99', "and should be at least 0.99 (95% interval"),
+        ('metric = "exact_match", at_least = 0.99, slice.half = "odd"', "where half is odd: "),
+        ("weights = { exact_match = 1 }, at_least = 0.99", "the weighted mean is"),
         ('metric = "exact_match", at_least = 0, slice.topic = "x"', "'topic'"),
-        ('metric = "human.correct", at_least = 0.5', "No value of 'human.correct'"),
+        ('metric = "human.correct", at_least = 0.5', "human.correct: Nobody has rated it."),
+        ('metric = "context_adherence", at_least = 0.5', "context_adherence: "),
     ],
 )
-def test_a_round_says_which_criterion_it_fails(study, criterion, explanation):
-    body = f"gate.criteria = [{{ {criterion} }}]" + ONE_STEP
-    reason = ragjury.tune(study(body))["rounds"][1]["reason"]
+def test_a_round_explains_a_criterion_as_the_gate_does(study, write, criterion, explanation):
+    criteria = f"criteria = [{{ {criterion} }}]"
+    reason = ragjury.tune(study(f"gate.{criteria}{ONE_STEP}"))["rounds"][1]["reason"]
     assert "It fails the gate" in reason
     assert explanation in reason
+    gate = ragjury.gate("s 1 validation", write("criteria.toml", criteria))
+    assert gate["checks"][0]["detail"] in reason
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        checks.UnfinishedScoring(metrics=["mrr"]),
+        checks.NothingMeasured(),
+        checks.NotCompared(metrics=["mrr"]),
+        checks.UnusableBaseline(unfinished=["mrr"], lost=[]),
+        checks.UnusableBaseline(unfinished=[], lost=["mrr"]),
+        *(
+            checks.UnmeasuredCriterion(title="Ranks well", reason=reason, is_required=True)
+            for reason in (
+                checks.NoValue("mrr"),
+                checks.LowCoverage("mrr", scored=3, cases=40),
+                checks.TooFewLabels("human.correct", labels=4),
+                checks.NonRandomLabels("human.correct"),
+            )
+        ),
+    ],
+)
+def test_a_stored_gate_failure_keeps_its_numbers_and_advice(check):
+    criteria = GateCriteria(baseline={}, max_error_rate=0.2)
+    run = SimpleNamespace(name="s 1 validation")
+    gate = GateOutcome(run, criteria, False, [], [], [check], comparison=None)
+    stored = TypeAdapter(GateFailure).validate_json(json.dumps(asdict(gate_failure(gate))))
+    assert _gate_failure_text(stored) == f"It fails the gate: {check_detail(gate, check)}"
 
 
 @pytest.mark.parametrize("key", ["min_delta", "least_gain"])
