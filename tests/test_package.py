@@ -4,6 +4,7 @@ import ast
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 from importlib import import_module
 from importlib.metadata import packages_distributions
 from pathlib import Path
@@ -24,6 +25,7 @@ SHIPPED_CODE = [
     ),
 ]
 FEATURES = sorted(path.parent.name for path in ROOT.glob("ragjury/_features/*/__init__.py"))
+MAX_MODULES_PER_FOLDER = 25
 
 
 @pytest.fixture(scope="module")
@@ -88,3 +90,14 @@ def test_others_use_only_what_a_feature_lists(feature, imports):
         if module.startswith(f"{package}.") or (module == package and name not in listed)
     ]
     assert reaching_inside == []
+
+
+def test_no_folder_has_too_many_modules():
+    modules = [path for path in SHIPPED_CODE if path.name != "__init__.py"]
+    sizes = Counter(str(path.parent.relative_to(ROOT)) for path in modules)
+    assert {folder: size for folder, size in sizes.items() if size > MAX_MODULES_PER_FOLDER} == {}
+
+
+@pytest.mark.parametrize("feature", FEATURES)
+def test_each_feature_has_a_folder_of_tests(feature):
+    assert list((ROOT / "tests" / "features" / feature).glob("test_*.py"))

@@ -11,8 +11,8 @@ from ragjury._core.workspace import Workspace, checked_name, tidy_name
 from ragjury._errors import InputError, not_found_error
 from ragjury._formatting import short_repr
 from ragjury._records.people import RIGHTS, Person
-from ragjury._store import people
 from ragjury._store.database import LockName, advisory_lock
+from ragjury._store.review import people
 
 NEEDS_SIGN_IN = (
     "RagJury does not serve other machines without sign-in. Start it with --sign-in (or put "

@@ -14,7 +14,7 @@ from ragjury._features.monitoring import (
     score_new_records,
     stream_named,
 )
-from ragjury._store import people
+from ragjury._store.review import people
 
 Assistant = Callable[[str], dict[str, Any]]
 

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Select, func, or_, select
 from ragjury._records.run import UNTAGGED, CaseFilter, RunInfo, RunMetric
 from ragjury._store.bulk import batches
 from ragjury._store.database import Transaction
-from ragjury._store.labels import is_latest
+from ragjury._store.review.labels import is_latest
 from ragjury._store.schema import (
     cases,
     judgment_values,

@@ -40,9 +40,9 @@ from ragjury._records.metric import (
     Status,
 )
 from ragjury._records.run import RunInfo, RunMetric
-from ragjury._store import labels
 from ragjury._store.bulk import batches, insert_rows, plain_rows
 from ragjury._store.database import Transaction
+from ragjury._store.review import labels
 from ragjury._store.schema import aggregates, run_metrics, score_notes, scores, to_json
 from ragjury._store.windows import within
 from ragjury._yes_no import SPELLINGS

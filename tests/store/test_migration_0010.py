@@ -8,9 +8,10 @@ from sqlalchemy import insert
 from ragjury._core.workspace import open_workspace
 from ragjury._features.review import has_non_random_items, rubric_templates
 from ragjury._render.review import describe_draw
-from ragjury._store import datasets, queues, schema
+from ragjury._store import datasets, schema
 from ragjury._store.database import Database, _parse
 from ragjury._store.migrate import upgrade
+from ragjury._store.review import queues
 
 SPLIT_NOTE = "A study's part."
 TRICKY_TAG = "a) of the filtered cases of b"

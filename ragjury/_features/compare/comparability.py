@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from ragjury._features.results import load_score_vector, run_metrics
 from ragjury._records.run import RunInfo, RunMetric
-from ragjury._store import labels, runs, scores
+from ragjury._store import runs, scores
 from ragjury._store.database import Transaction
+from ragjury._store.review import labels
 
 # By name, a metric as the base has it and as the candidate has it.
 SharedMetrics = Mapping[str, tuple[RunMetric, RunMetric]]

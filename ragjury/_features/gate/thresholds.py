@@ -24,7 +24,8 @@ from ragjury._features.scoring import MetricAvailability, metric_availability
 from ragjury._records.case import is_golden
 from ragjury._records.metric import Aggregate, Metric, goodness
 from ragjury._records.run import Result, RunInfo
-from ragjury._store import labels, runs
+from ragjury._store import runs
+from ragjury._store.review import labels
 
 # The results of a run, or of a part of it, by metric name.
 Results = Mapping[str, Result]

@@ -15,8 +15,9 @@ from ragjury._records.review import NON_RANDOM_SAMPLING, QueuedAnswer
 from ragjury._statistics import ranks
 from ragjury._statistics.intervals import Estimate, Values
 from ragjury._statistics.ranks import UNDEFINED
-from ragjury._store import queues, runs, scores
+from ragjury._store import runs, scores
 from ragjury._store.database import Transaction
+from ragjury._store.review import queues
 
 # Two yardsticks that a metric is held against.
 _ANSWER_LENGTH = Metric(

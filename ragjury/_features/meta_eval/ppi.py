@@ -36,8 +36,9 @@ from ragjury._records.metric import Aggregate, Metric
 from ragjury._records.review import Queue, QueuedAnswer
 from ragjury._records.run import Result, RunInfo
 from ragjury._statistics.ppi import MIN_LABELS_TO_TUNE, Correction, correct, is_atypical
-from ragjury._store import queues, runs
+from ragjury._store import runs
 from ragjury._store.database import Transaction
+from ragjury._store.review import queues
 
 # The interval's coverage has been checked by simulation from this many labels.
 MIN_RELIABLE_LABELS = 30

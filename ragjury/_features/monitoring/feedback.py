@@ -20,8 +20,9 @@ from ragjury._formatting import short_repr
 from ragjury._records.review import Item, Label, Queue, StoredLabel
 from ragjury._records.run import RunInfo
 from ragjury._records.stream import REPORT_KEY, UP, Feedback, StreamInfo
-from ragjury._store import feedback, judgments, people, queues, slots, streams
+from ragjury._store import feedback, streams
 from ragjury._store.database import Transaction
+from ragjury._store.review import judgments, people, queues, slots
 
 # The criterion of the rubric "problem_report" that says whether the problem is real.
 _UPHELD = "report_upheld"

@@ -15,8 +15,9 @@ from ragjury._formatting import short_repr
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS
 from ragjury._records.metric import Metric
 from ragjury._records.stream import QUICK, StreamInfo
-from ragjury._store import datasets, new_runs, queues, streams
+from ragjury._store import datasets, new_runs, streams
 from ragjury._store.database import LockName, Transaction, advisory_lock
+from ragjury._store.review import queues
 
 # This leaves room for the names of its queues, which are longer than its own.
 _MAX_NAME_LENGTH = 60

@@ -11,8 +11,9 @@ from ragjury._records.case import Case
 from ragjury._records.metric import Metric, Score
 from ragjury._records.review import StoredLabel
 from ragjury._records.run import CaseFilter, RunInfo, RunMetric
-from ragjury._store import judgments, listing, runs, scores
+from ragjury._store import listing, runs, scores
 from ragjury._store.database import Transaction
+from ragjury._store.review import judgments
 
 
 @dataclass(frozen=True)

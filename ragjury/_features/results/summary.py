@@ -16,9 +16,10 @@ from ragjury._records.llm import Usage
 from ragjury._records.metric import STAGES, Aggregate, Metric
 from ragjury._records.run import UNTAGGED, Result, RunInfo, RunMetric
 from ragjury._statistics.intervals import Values
-from ragjury._store import jobs, labels, runs, scores
+from ragjury._store import jobs, runs, scores
 from ragjury._store.bulk import Ids
 from ragjury._store.database import Transaction
+from ragjury._store.review import labels
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from ragjury._features.review.items import ItemContent, load_item_contents
 from ragjury._features.review.queues import queue_named
 from ragjury._records.review import Queue, StoredLabel
 from ragjury._records.rubric import Answer, Criterion
-from ragjury._store import judgments, slots
+from ragjury._store.review import judgments, slots
 
 
 def comparable(answer: Answer) -> Hashable:

@@ -24,9 +24,9 @@ from ragjury._readers.documents import validated
 from ragjury._records.metric import Span
 from ragjury._records.people import Person
 from ragjury._records.review import Label, LabelState, Queue, QueueProgress, StoredLabel
-from ragjury._store import judgments, people, queues, slots
 from ragjury._store.bulk import digest
 from ragjury._store.database import Transaction
+from ragjury._store.review import judgments, people, queues, slots
 from ragjury._store.schema import now
 
 HISTORY_PAGE_SIZE = 20

@@ -9,8 +9,9 @@ from ragjury._records.case import Case, Passage, passages_of
 from ragjury._records.metric import Metric, Score, format_value
 from ragjury._records.review import Item, Queue
 from ragjury._records.stream import REPORT_KEY
-from ragjury._store import feedback, queues, runs, scores
+from ragjury._store import feedback, runs, scores
 from ragjury._store.database import Transaction
+from ragjury._store.review import queues
 
 _MAX_SCORES_SHOWN = 5
 

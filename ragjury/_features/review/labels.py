@@ -16,8 +16,8 @@ from ragjury._records.review import ADJUDICATION, Label, Queue
 from ragjury._records.rubric import Criterion
 from ragjury._records.run import RunInfo
 from ragjury._records.storable import storable
-from ragjury._store import judgments, people, queues, slots
 from ragjury._store.database import Transaction
+from ragjury._store.review import judgments, people, queues, slots
 from ragjury._store.schema import now
 
 # An open annotation page renews its leases every minute.

@@ -11,8 +11,8 @@ from ragjury._features.review.sampling import Selection, draw_items, record_prob
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._records.review import DEFAULT_MODE, Draw, Queue, QueueProgress
 from ragjury._records.rubric import Rubric
-from ragjury._store import judgments, queues, slots
 from ragjury._store.database import LockName, Transaction, advisory_lock
+from ragjury._store.review import judgments, queues, slots
 from ragjury._store.schema import now
 
 # The queue that takes the ratings from the Cases page.

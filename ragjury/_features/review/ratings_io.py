@@ -26,8 +26,9 @@ from ragjury._readers.ratings import Rating, answer_in, read_ratings
 from ragjury._records.people import Person
 from ragjury._records.review import ADJUDICATION, Draw, Label, LabelKind, Queue, StoredLabel
 from ragjury._records.rubric import Answer, Criterion, Rubric
-from ragjury._store import judgments, people, queues, runs
+from ragjury._store import runs
 from ragjury._store.database import Transaction
+from ragjury._store.review import judgments, people, queues
 from ragjury._writers import write_rows
 
 # The largest number that the column holds.

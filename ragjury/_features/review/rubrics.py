@@ -11,8 +11,8 @@ from ragjury._readers.documents import read_document
 from ragjury._readers.files import is_file
 from ragjury._records.review import PAIR_OPTIONS
 from ragjury._records.rubric import Rubric
-from ragjury._store import queues
 from ragjury._store.database import LockName, Transaction, advisory_lock
+from ragjury._store.review import queues
 
 # For each mode of a queue, the template that it uses when no rubric is named.
 DEFAULT_RUBRICS = {

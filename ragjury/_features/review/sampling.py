@@ -11,9 +11,10 @@ from ragjury._formatting import pluralize, short_repr
 from ragjury._records.case import passages_of
 from ragjury._records.review import NON_RANDOM_SAMPLING, Item, Queue, SamplingMethod
 from ragjury._records.run import UNTAGGED, CaseFilter, RunInfo, RunMetric
-from ragjury._store import listing, queues, runs
+from ragjury._store import listing, runs
 from ragjury._store.bulk import digest
 from ragjury._store.database import Transaction
+from ragjury._store.review import queues
 
 DEFAULT_POOL_DEPTH = 10
 

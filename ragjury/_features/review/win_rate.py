@@ -7,7 +7,8 @@ from ragjury._features.review.adjudication import ItemLabels, QueueLabels
 from ragjury._records.metric import Aggregate
 from ragjury._records.rubric import Criterion
 from ragjury._statistics.intervals import confidence_interval
-from ragjury._store import queues, runs, slots
+from ragjury._store import runs
+from ragjury._store.review import queues, slots
 from ragjury._store.schema import now
 
 _POINTS_FOR_A = {"A": 1, "B": 0, "Tie": 0.5}

@@ -21,8 +21,9 @@ from ragjury._records.case import join_rows, slices_of
 from ragjury._records.job import ProgressCallback
 from ragjury._records.names import numbered
 from ragjury._records.run import RunInfo
-from ragjury._store import datasets, judgments, new_runs, pending, queues, runs, streams
+from ragjury._store import datasets, new_runs, pending, runs, streams
 from ragjury._store.database import Transaction
+from ragjury._store.review import judgments, queues
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,8 @@ from ragjury._features.scoring.rubric_judge import (
 from ragjury._formatting import format_list, short_repr
 from ragjury._records.rubric import Criterion, Rubric
 from ragjury._records.run import RunInfo
-from ragjury._store import labels, queues, scores
+from ragjury._store import scores
+from ragjury._store.review import labels, queues
 
 
 class _Candidate(NamedTuple):

@@ -8,7 +8,7 @@ from ragjury._features.monitoring.feedback import list_problem_reports, reopen_p
 from ragjury._features.monitoring.ingest import add_feedback, add_records
 from ragjury._features.monitoring.streams import create_stream
 from ragjury._features.review import items
-from ragjury._store import queues
+from ragjury._store.review import queues
 from tests.support.streams import catch_up, fill, record, stream_of
 
 

@@ -10,7 +10,7 @@ import ragjury
 from ragjury._core.workspace import open_workspace
 from ragjury._errors import InputError
 from ragjury._records.window import parse_window
-from ragjury._store import queues
+from ragjury._store.review import queues
 from tests.support.streams import fill, record
 
 NOON = datetime(2026, 3, 10, 12, 0, 30, tzinfo=UTC)

@@ -15,8 +15,8 @@ from ragjury._records.names import numbered
 from ragjury._records.review import Label, Queue, StoredLabel
 from ragjury._records.rubric import Measure
 from ragjury._store.database import LockName, Transaction, advisory_lock
-from ragjury._store.labels import is_latest
-from ragjury._store.queues import involving_run
+from ragjury._store.review.labels import is_latest
+from ragjury._store.review.queues import involving_run
 from ragjury._store.schema import (
     judgment_values,
     judgments,

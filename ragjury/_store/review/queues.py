@@ -17,7 +17,7 @@ from ragjury._records.review import (
 from ragjury._records.rubric import Rubric
 from ragjury._store.bulk import batches, insert_rows
 from ragjury._store.database import LockName, Transaction, advisory_lock
-from ragjury._store.labels import run_of
+from ragjury._store.review.labels import run_of
 from ragjury._store.schema import (
     cases,
     judgment_values,

@@ -14,7 +14,7 @@ from ragjury._records.people import Person
 from ragjury._records.review import Queue, QueueProgress
 from ragjury._store.bulk import insert_rows
 from ragjury._store.database import Transaction
-from ragjury._store.labels import is_latest
+from ragjury._store.review.labels import is_latest
 from ragjury._store.schema import judgments, queue_items, slots
 
 

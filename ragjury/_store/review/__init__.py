@@ -1,0 +1,1 @@
+"""The tables of human review: reviewers, queues, slots and labels."""
