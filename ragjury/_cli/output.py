@@ -19,15 +19,17 @@ map_option = click.option(
     "mapping",
     metavar="COLUMN=FIELD",
     multiple=True,
-    help="Say what a column is: a field, 'tag' or 'ignore'. May repeat.",
+    help="The field that a column holds, or 'tag' or 'ignore'. May repeat.",
 )
 
 
 def print_json(document: Any) -> None:
+    """Print one JSON document to standard output."""
     click.echo(json.dumps(document, indent=2, allow_nan=False, default=datetime.isoformat))
 
 
 def print_tables(*parts: Any) -> None:
+    """Print tables and text, at the terminal's width."""
     from rich.console import Console
 
     # A pipe has no width to fit.
@@ -35,6 +37,7 @@ def print_tables(*parts: Any) -> None:
 
 
 def print_document(document: Any, as_json: bool) -> None:
+    """Print a result of the Python API, as JSON or as its tables."""
     if as_json:
         print_json(document)
     else:
@@ -42,12 +45,14 @@ def print_document(document: Any, as_json: bool) -> None:
 
 
 def print_notes(notes: Iterable[str]) -> None:
+    """Print notes to standard error, where they stay out of the JSON."""
     for note in notes:
         click.echo(f"Note: {note}", err=True)
 
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Give a progress callback that draws a bar, if standard error is a terminal."""
     from rich.console import Console
     from rich.progress import Progress
 

@@ -1,1 +1,1 @@
-"""Everything that a person reads: sentences, terminal tables and HTML templates."""
+"""The wording of results: a module of sentences and tables per feature, and the HTML templates."""

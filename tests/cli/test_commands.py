@@ -3,8 +3,10 @@
 import subprocess
 import sys
 
+import click
 import pytest
 
+from ragjury._cli import main
 from tests.support.samples import GOLDEN, HOSTILE, OUTPUTS
 
 MY_METRIC = """
@@ -102,3 +104,19 @@ def test_help_loads_nothing_heavy():
     code = "import sys, ragjury._cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"sqlalchemy", "numpy", "pandas", "streamlit", "pydantic"} & set(loaded)
+
+
+def options_of(command):
+    yield from (param for param in command.params if isinstance(param, click.Option))
+    for subcommand in getattr(command, "commands", {}).values():
+        yield from options_of(subcommand)
+
+
+def test_every_options_help_begins_by_saying_what_it_is():
+    footnotes = ("May repeat", "Default:")
+    unexplained = [
+        option.opts
+        for option in options_of(main)
+        if not option.help or option.help.startswith(footnotes)
+    ]
+    assert unexplained == []
