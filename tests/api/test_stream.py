@@ -37,6 +37,7 @@ def test_the_logger_stores_what_it_can_and_never_raises(caplog):
     assert (nowhere.flush(), nowhere.dropped) == (False, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_forked_process_logs_too(endpoint):
     stream = ragjury.Stream(url=endpoint.url, token=endpoint.token)

@@ -15,6 +15,7 @@ def json_losses(shapes):
     return losses
 
 
+@pytest.mark.slow
 def test_json_keys_remain(release, old_store, judge, monkeypatch):
     """`test_stores` holds the keys of the commands that only read, with their values."""
     old_store()

@@ -98,6 +98,7 @@ def test_a_revoked_reviewer_cannot_annotate_but_their_labels_stay(workspace):
     assert len(labels(workspace)) == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["dashboard", "demo"])
 def test_serving_beyond_loopback_without_sign_in_is_refused(cli, command):
     assert "without sign-in" in cli(command, "--host", "0.0.0.0", status=2).stderr

@@ -78,6 +78,7 @@ def test_the_estimate_takes_one_call_and_stores_no_run(judge, cli, write):
     assert "no calls (600 saved by the cache)" in cli(*arguments, "--estimate").stdout
 
 
+@pytest.mark.slow
 def test_a_budget_stops_the_job_cleanly(judge, database, cli, write):
     write("r.jsonl", towns(40))
     document = cli("evaluate", "r.jsonl", "--metrics=faithfulness", "--budget=0.008", "--json")
@@ -92,6 +93,7 @@ def test_a_budget_stops_the_job_cleanly(judge, database, cli, write):
     assert len(judge.calls) == 80
 
 
+@pytest.mark.slow
 def test_a_partial_value_is_not_that_of_the_cheap_cases(judge):
     rows = towns(200)
     for n, row in enumerate(rows):

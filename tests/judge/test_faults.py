@@ -261,6 +261,7 @@ def test_retry_after_holds_back_every_call(judge, status, headers):
     assert judge.calls[3].began - judge.calls[2].ended >= 0.95
 
 
+@pytest.mark.slow
 def test_a_server_with_a_lower_limit_still_gets_everything_scored(judge):
     async def script(call):
         if judge.at_once > 2:

@@ -55,6 +55,7 @@ def test_an_import_is_all_or_nothing(workspace, monkeypatch):
     assert not any(row_counts(workspace).values())
 
 
+@pytest.mark.slow
 def test_a_large_import_shows_only_whole_and_leaves_no_run_behind(workspace, monkeypatch):
     def between_batches():
         rate_answer(workspace, workspace.run("first"), "a", 4)  # The import holds no lock now.

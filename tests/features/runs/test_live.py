@@ -141,6 +141,7 @@ def test_the_dashboard_starts_only_targets_that_the_settings_name(cli, write):
     assert ragjury.load_run(work_once(admin).result.run).metrics["exact_match"].value == 1
 
 
+@pytest.mark.slow
 def test_robustness_gives_each_metrics_drop():
     corpus = {f"d{n}": f"Passage number{n} here" for n in range(30)}
     sizes = set()

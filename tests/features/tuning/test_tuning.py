@@ -130,6 +130,7 @@ def test_only_what_gains_and_passes_the_gate_is_applied(study, cli, write, datab
     assert applied() == {"level": 2, "api_key": "sk-secret", "careless": False}
 
 
+@pytest.mark.slow
 def test_reasons_are_stored_as_values(study):
     result = ragjury.tune(study(STEPS))
     stored = study_status(open_workspace(), "s").study
