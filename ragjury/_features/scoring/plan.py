@@ -172,8 +172,20 @@ def _stored_metrics(workspace: Workspace, run: RunInfo | None) -> dict[str, RunM
 
 def _with_defaults(workspace: Workspace, request: PlanRequest, names: Sequence[str]) -> list[str]:
     context = _evaluator_context(workspace, request.run)
-    defaults = registry.default_names(workspace.settings, request.columns, context)
+    defaults = registry.selected_names(workspace.settings, request.columns, [], context)
     return list(dict.fromkeys([*defaults, *names]))
+
+
+def _with_all_spelled_out(
+    workspace: Workspace, request: PlanRequest, names: Sequence[str]
+) -> list[str]:
+    """Replace "all" by the names of the metrics that it stands for."""
+    others = [name for name in names if name.lower() != "all"]
+    if len(others) == len(names):
+        return others
+    context = _evaluator_context(workspace, request.run)
+    allowed = registry.selected_names(workspace.settings, request.columns, ["all"], context)
+    return list(dict.fromkeys([*allowed, *others]))
 
 
 def _plan_unfinished(
@@ -262,7 +274,7 @@ def _plan_available(
         pass
     available_names = []
     skipped = []
-    for name in names:
+    for name in _with_all_spelled_out(workspace, request, names):
         try:
             _plan_named(workspace, request, [name])
         except MetricUnavailable as error:

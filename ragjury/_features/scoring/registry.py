@@ -165,11 +165,11 @@ def select_metrics(
     return _narrow_evaluators(selected, names)
 
 
-def default_names(
-    settings: Settings, columns: Collection[str], context: EvaluatorContext
+def selected_names(
+    settings: Settings, columns: Collection[str], names: Sequence[str], context: EvaluatorContext
 ) -> list[str]:
-    """Name the default metrics that the columns allow, even those that cannot be scored here."""
-    return [metric.name for metric in _select(settings, columns, [], [], context)]
+    """Name the metrics that `select_metrics` would bind, even those that cannot be scored here."""
+    return [metric.name for metric in _select(settings, columns, names, [], context)]
 
 
 def _select(

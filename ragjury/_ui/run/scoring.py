@@ -81,7 +81,8 @@ def scoring_form(
     has_judge: bool,
 ) -> None:
     """Draw the form that adds metrics to a run, resumes its scoring or retries its errors."""
-    plan = plan_scoring(workspace, PlanRequest(run.columns, ScoringOptions("all"), run))
+    request = PlanRequest(run.columns, ScoringOptions("all"), run, skip_unavailable=True)
+    plan = plan_scoring(workspace, request)
     addable = _addable_metrics(plan, results)
     with st.container(border=True):
         metrics_column, rubric_column, budget_column = st.columns([2.6, 1.2, 1])

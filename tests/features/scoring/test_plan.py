@@ -1,9 +1,11 @@
 """Choosing the metrics for a request, and the reasons for those that are left out."""
 
 import pytest
+from streamlit.testing.v1 import AppTest
 
 import ragjury
 from ragjury import InputError
+from ragjury._core import jobs
 from ragjury._core.workspace import open_workspace
 from ragjury._features.scoring import (
     Fallback,
@@ -14,7 +16,9 @@ from ragjury._features.scoring import (
 )
 from ragjury._features.scoring.rubric_judge import CriterionJudge
 from ragjury._features.scoring.skipped import SkipReason
+from ragjury._paths import bundled
 from ragjury._records.rubric import Criterion
+from ragjury._ui.frame import shell
 from tests.support.judged import set_judge, towns
 from tests.support.scoring import Length
 
@@ -129,6 +133,23 @@ def test_an_unavailable_default_metric_does_not_stop_the_others(write, monkeypat
 
     assert "token_f1" in plan.names
     assert reasons(plan) == {"weight": SkipReason.UNAVAILABLE}
+
+
+def test_the_scoring_page_offers_the_others_beside_an_unavailable_default(write, monkeypatch):
+    write("own/heavy.py", HEAVY)
+    write("ragjury.toml", 'evaluator_folders = ["own"]')
+    ragjury.evaluate(towns(2), name="old", metrics="bleu")
+    monkeypatch.setenv("LACKS_PACKAGE", "1")
+    # The frame needs a browser, and a server that knows the other pages.
+    monkeypatch.setattr(shell, "_listen_to_browser", lambda path: None)
+    monkeypatch.setattr(shell, "_enter", lambda path: open_workspace())
+    monkeypatch.setattr(jobs, "ensure_worker", lambda workspace, demo: None)
+
+    app = AppTest.from_file(str(bundled("pages", "scoring.py")), default_timeout=60).run()
+
+    (metrics_to_add,) = app.multiselect
+    assert "token_f1" in metrics_to_add.options
+    assert "weight" not in metrics_to_add.options
 
 
 def test_a_rubric_metrics_description_quotes_the_question_whole():
