@@ -187,6 +187,22 @@ def test_a_subclass_keeps_its_own_members_called_default_bind_or_role():
     assert (WithMethods().default(), WithMethods.quick) == ("mine", False)
 
 
+def test_a_subclass_may_have_a_setting_called_with_context():
+    @dataclass(frozen=True)
+    class Prompted(Evaluator):
+        with_context: bool
+        weight: float
+
+        def metrics(self, columns):
+            return [Metric("prompted", "")]
+
+        def score(self, case):
+            return {"prompted": self.weight if self.with_context else 0}
+
+    run = ragjury.evaluate([{"id": 1, "answer": "x"}], metrics=[Prompted(True, 0.5)])
+    assert run.metrics["prompted"].value == 0.5
+
+
 def test_quick_may_be_a_setting():
     @dataclass(frozen=True)
     class Optional(Evaluator):

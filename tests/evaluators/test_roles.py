@@ -127,7 +127,7 @@ def test_a_stream_tracks_a_users_metrics_first():
     assert tracked() == ["mistakes", "supported", "rude"]
 
 
-def test_a_role_added_later_applies_to_the_stored_scores():
+def test_a_role_added_later_applies_to_the_stored_scores(database):
     @dataclass(frozen=True)
     class Wrong(Evaluator):
         role = None

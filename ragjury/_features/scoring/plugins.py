@@ -57,6 +57,9 @@ def default_context(settings: Settings) -> EvaluatorContext:
 
 def give_context(evaluator: Evaluator, context: EvaluatorContext) -> Evaluator:
     """Call an evaluator's `with_context`, and name the evaluator if that fails."""
+    # A user's evaluator may have a setting of that name, which then hides the method.
+    if not callable(evaluator.with_context):
+        return evaluator
     try:
         prepared = evaluator.with_context(context)
         if not isinstance(prepared, Evaluator):
