@@ -62,7 +62,7 @@ def _unusable_baseline(
             if covered < criteria.min_coverage * result.aggregate.scored:
                 lost.append(name)
         elif result.aggregate.scored and not name.startswith("imported."):
-            has_the_inputs = set(result.metric.needs) <= set(comparison.candidate.columns)
+            has_the_inputs = set(result.metric.requires) <= set(comparison.candidate.columns)
             if not has_the_inputs:
                 lost.append(name)
     if not (unfinished or lost):

@@ -206,7 +206,7 @@ class ThresholdChecker:
 
 
 def _needs_golden(metric: Metric) -> bool:
-    return any(is_golden(column) for column in metric.needs)
+    return any(is_golden(column) for column in metric.requires)
 
 
 def _weighted_mean(threshold: Threshold, inputs: list[Result]) -> tuple[Metric, Aggregate]:

@@ -15,7 +15,7 @@ from ragjury._store.bulk import Ids
 from ragjury._store.columns import ERROR, ScoreColumn
 from ragjury._store.database import Transaction
 
-# Beside the kinds of a `Column`: a case that is unlabelled, or not yet scored.
+# Beside the kinds of a `ScoreColumn`: a case that is unlabelled, or not yet scored.
 _ABSENT = -3
 
 
@@ -54,7 +54,7 @@ class ScoreVector:
         return Tally.of(self.column.patterns)
 
     def at(self, output_ids: Ids) -> tuple[Values, Ids]:
-        """The numbers and the kinds of these outputs, as in a `Column`."""
+        """The numbers and the kinds of these outputs, as in a `ScoreColumn`."""
         ids, numbers, kinds, _ = self.column
         if np.array_equal(ids, output_ids):
             return numbers, kinds
