@@ -90,7 +90,7 @@ class Grounding(Evaluator):
     _weights: str = ""
     _chosen: tuple[str, ...] = field(default=NAMES, compare=False)
 
-    def with_context(self, context: EvaluatorContext) -> Self:
+    def bind_context(self, context: EvaluatorContext) -> Self:
         tier = self.tier or _earlier_tier(context)
         # A calibration refits only the fast tier.
         calibration = None if tier == "model" else context.calibration

@@ -101,7 +101,7 @@ class Cost(Evaluator):
         if self.rate is not None and not 0 < self.rate < math.inf:
             raise ValueError("the rate must be above 0")
 
-    def with_context(self, context: EvaluatorContext) -> Self:
+    def bind_context(self, context: EvaluatorContext) -> Self:
         return replace(self, _prices=context.prices)
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:

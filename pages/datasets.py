@@ -20,7 +20,7 @@ with shell.open_page("datasets") as workspace:
         heading("No golden data yet", "Bring some in with: ragjury dataset import golden.csv")
         if is_admin:
             generate_link = routes.link("datasets", view="generate")
-            show("widgets/onward", targets={"Or generate a test set from documents": generate_link})
+            show("widgets/onward", links={"Or generate a test set from documents": generate_link})
         st.stop()
 
     name = st.query_params.get("dataset") or default_dataset(versions_by_dataset)

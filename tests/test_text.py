@@ -34,6 +34,10 @@ def test_refusals(text, expected):
 def test_sentences_also_end_in_other_marks_or_in_nothing():
     text = "Dr. Kim paid 3.5 won. Was it “cheap?” Yes\n1. 北京是首都。東京も首都です！끝"
     assert sentences(text) == [
-        *("Dr. Kim paid 3.5 won.", "Was it “cheap?”", "Yes"),
-        *("1. 北京是首都。", "東京も首都です！", "끝"),
+        "Dr. Kim paid 3.5 won.",
+        "Was it “cheap?”",
+        "Yes",
+        "1. 北京是首都。",
+        "東京も首都です！",
+        "끝",
     ]

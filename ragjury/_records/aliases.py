@@ -12,7 +12,9 @@ def link_alias(cls: type, name: str, alias: str, fits: Callable[[object], bool])
     `fits` says whether a value is of the member's type. A subclass that has a setting called
     `alias`, or a member of another type, means something else by it and keeps it as it is.
     """
-    keep_setting_required(cls, alias)
+    if _is_setting(cls, alias) and alias not in vars(cls):
+        # Otherwise the dataclass would take the inherited member for the setting's default.
+        setattr(cls, alias, dataclasses.field())
     for ancestor in cls.__mro__:
         if _is_setting(ancestor, alias):
             return
@@ -26,12 +28,6 @@ def link_alias(cls: type, name: str, alias: str, fits: Callable[[object], bool])
         setattr(cls, alias, property(attrgetter(name)))
     elif alias not in members:
         setattr(cls, alias, members[name])
-
-
-def keep_setting_required(cls: type, name: str) -> None:
-    """Stop the dataclass from taking an inherited member for the default of a setting so named."""
-    if _is_setting(cls, name) and name not in vars(cls):
-        setattr(cls, name, dataclasses.field())
 
 
 def _is_setting(cls: type, name: str) -> bool:

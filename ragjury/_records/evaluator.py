@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
-from ragjury._records.aliases import keep_setting_required, link_alias
+from ragjury._records.aliases import link_alias
 from ragjury._records.case import Case
 from ragjury._records.metric import Calibration, Metric, Score
 
@@ -51,13 +51,12 @@ class Evaluator:
         super().__init_subclass__(**options)
         link_alias(cls, "quick", "default", lambda value: isinstance(value, bool))
         link_alias(cls, "including", "with_metric", callable)
-        keep_setting_required(cls, "with_context")
 
     def metrics(self, columns: Collection[str]) -> Iterable[Metric]:
         """Declare the metrics. `columns` are those of the run, for metrics named after them."""
         raise NotImplementedError("an evaluator must define metrics(self, columns)")
 
-    def with_context(self, context: EvaluatorContext) -> Self:
+    def bind_context(self, context: EvaluatorContext) -> Self:
         """Return a copy that holds what it needs of the context. This is called first."""
         return self
 

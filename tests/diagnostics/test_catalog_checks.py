@@ -46,20 +46,23 @@ def test_a_healthy_database_raises_no_warning_however_often_it_is_checked(user_d
            CREATE VIEW titles AS SELECT title FROM papers; CREATE MATERIALIZED VIEW m AS SELECT 1"""
     )
     for _ in range(6):
-        found = user_db.diagnose(PAPERS_CHECKS)
-    assert findings(found) == []
-    assert {c.name for c in found.having("unavailable")} == {"slow_statements", "backup_drill_age"}
-    papers = found.tables[0]
+        diagnosis = user_db.diagnose(PAPERS_CHECKS)
+    assert findings(diagnosis) == []
+    assert {c.name for c in diagnosis.having("unavailable")} == {
+        "slow_statements",
+        "backup_drill_age",
+    }
+    papers = diagnosis.tables[0]
     assert (papers.name, papers.rows, papers.is_estimate) == ("public.papers", 12_000, False)
 
 
 def test_our_own_store_is_healthy(database):
     ragjury.evaluate(OUTPUTS, GOLDEN)
-    found = ragjury.diagnose()
-    assert findings(found) == []
-    assert len(named(found, "query_latency")) == 3
-    assert all(check.value is not None for check in named(found, "query_latency"))
-    assert next(t for t in found.tables if t.name.endswith("outputs")).rows == 4
+    diagnosis = ragjury.diagnose()
+    assert findings(diagnosis) == []
+    assert len(named(diagnosis, "query_latency")) == 3
+    assert all(check.value is not None for check in named(diagnosis, "query_latency"))
+    assert next(t for t in diagnosis.tables if t.name.endswith("outputs")).rows == 4
 
 
 @pytest.mark.parametrize(
@@ -91,9 +94,9 @@ def test_our_own_store_is_healthy(database):
 )  # fmt: skip
 def test_a_fault_is_found_and_its_fix_mends_it(user_db, name, status, fault):
     user_db.sql(BIG + fault)
-    found = user_db.diagnose()
-    assert [(n, s) for n, _, s in findings(found)] == [(name, status)]
-    user_db.sql(only_check(found, name).fix)
+    diagnosis = user_db.diagnose()
+    assert [(n, s) for n, _, s in findings(diagnosis)] == [(name, status)]
+    user_db.sql(only_check(diagnosis, name).fix)
     assert findings(user_db.diagnose()) == []
 
 
@@ -162,10 +165,10 @@ def test_large_tables_are_estimated_and_say_so(user_db, monkeypatch):
     user_db.sql(
         f"{BIG} ALTER TABLE {T} ADD CHECK (c > 0); ALTER TABLE {T} ADD CHECK (c % 2 = 0) NOT VALID"
     )
-    found = user_db.diagnose("targets.sample_rows = 10000")
-    assert found.tables[0].is_estimate
-    assert "estimated" in only_check(found, "row_counts").detail
-    broken = only_check(found, "violated_constraints")
+    diagnosis = user_db.diagnose("targets.sample_rows = 10000")
+    assert diagnosis.tables[0].is_estimate
+    assert "estimated" in only_check(diagnosis, "row_counts").detail
+    broken = only_check(diagnosis, "violated_constraints")
     assert "50% sample" in broken.detail
     assert broken.value == pytest.approx(10_000, rel=0.35)
 
@@ -182,15 +185,15 @@ def test_long_and_blocked_queries_and_the_checks_do_not_wait(user_db):
             time.sleep(0.02)
         try:
             text = PAPERS_CHECKS.read_text() + "[targets]\nlong_query_s = 0\nblocked_query_s = 0"
-            found = user_db.diagnose(text)
-            user_db.sql(only_check(found, "blocked_queries").fix)
+            diagnosis = user_db.diagnose(text)
+            user_db.sql(only_check(diagnosis, "blocked_queries").fix)
         finally:
             holder.close()
-    assert [name for name, _, _ in findings(found)] == ["blocked_queries", "long_queries"]
-    assert "hunter2" not in str(found)
-    assert {table.name for table in found.tables} == {"public.papers", "public.glossary"}
-    assert only_check(found, "invalid_indexes").status == "pass"
-    latencies = {check.subject: check for check in named(found, "query_latency")}
+    assert [name for name, _, _ in findings(diagnosis)] == ["blocked_queries", "long_queries"]
+    assert "hunter2" not in str(diagnosis)
+    assert {table.name for table in diagnosis.tables} == {"public.papers", "public.glossary"}
+    assert only_check(diagnosis, "invalid_indexes").status == "pass"
+    latencies = {check.subject: check for check in named(diagnosis, "query_latency")}
     assert "lock" in latencies["Paper by id"].detail
     assert latencies["Look up a term"].value
 
@@ -215,14 +218,17 @@ def test_too_many_connections_and_too_small_a_cache(postgres):
             )
             for _ in range(7):
                 user_db.connect()
-            found = user_db.diagnose()
+            diagnosis = user_db.diagnose()
     finally:
         small.remove()
-    assert (only_check(found, "connections").status, only_check(found, "connections").value) == (
+    assert (
+        only_check(diagnosis, "connections").status,
+        only_check(diagnosis, "connections").value,
+    ) == (
         "warn",
         0.8,
     )
-    assert only_check(found, "cache_hit_rate").status == "warn"
+    assert only_check(diagnosis, "cache_hit_rate").status == "warn"
 
 
 def test_a_version_past_its_end_of_life(user_db):
@@ -239,11 +245,13 @@ def test_a_missing_grant_is_named_and_the_rest_goes_on(user_db):
     )
     user_db.connect()
     url = user_db.role()
-    found = user_db.diagnose(url=url)
-    lacking = {check.name for check in found.having("unavailable") if "GRANT" in (check.fix or "")}
+    diagnosis = user_db.diagnose(url=url)
+    lacking = {
+        check.name for check in diagnosis.having("unavailable") if "GRANT" in (check.fix or "")
+    }
     assert lacking == {"row_counts", "violated_constraints", "sequences", "long_queries"}
-    assert only_check(found, "duplicate_indexes").status == "pass"
-    user_db.sql("".join(check.fix for check in found.checks if "GRANT" in (check.fix or "")))
+    assert only_check(diagnosis, "duplicate_indexes").status == "pass"
+    user_db.sql("".join(check.fix for check in diagnosis.checks if "GRANT" in (check.fix or "")))
     # information_schema would still hide this constraint from it.
     again = user_db.diagnose(url=url)
     assert only_check(again, "violated_constraints").examples == [{"id": "2", "Of": "-5"}]
@@ -255,9 +263,9 @@ def test_rows_hidden_by_row_security_are_not_taken_for_missing(user_db):
         f"{BIG} CREATE TABLE k (id int PRIMARY KEY REFERENCES {T}); INSERT INTO k VALUES (1);"
     )
     user_db.sql(f"ALTER TABLE {T} ENABLE ROW LEVEL SECURITY")
-    found = user_db.diagnose(url=user_db.role("GRANT pg_read_all_data TO {}"))
-    assert findings(found) == []
-    assert "BYPASSRLS" in only_check(found, "violated_constraints").fix
+    diagnosis = user_db.diagnose(url=user_db.role("GRANT pg_read_all_data TO {}"))
+    assert findings(diagnosis) == []
+    assert "BYPASSRLS" in only_check(diagnosis, "violated_constraints").fix
 
 
 VECTORS = """CREATE EXTENSION vector; SELECT setseed(0.5);
@@ -270,13 +278,13 @@ INSERT INTO "Chunks" ("Emb") VALUES (NULL), (array_fill(0, ARRAY[24])); ANALYZE;
 @pytest.mark.parametrize("kind", ["vector(24)", "vector"])
 def test_a_vector_column_with_no_index(vector_db, kind):
     vector_db.sql(VECTORS.replace("vector(24)", kind))
-    found = vector_db.diagnose()
-    assert findings(found) == [("vector_indexes", 'public."Chunks"."Emb"', "warn")]
-    vector_db.sql(only_check(found, "vector_indexes").fix)
-    found = vector_db.diagnose()
-    assert findings(found) == []
-    assert only_check(found, "vector_recall").value > 0.9
-    assert only_check(found, "vector_latency").p50 > 0
+    diagnosis = vector_db.diagnose()
+    assert findings(diagnosis) == [("vector_indexes", 'public."Chunks"."Emb"', "warn")]
+    vector_db.sql(only_check(diagnosis, "vector_indexes").fix)
+    diagnosis = vector_db.diagnose()
+    assert findings(diagnosis) == []
+    assert only_check(diagnosis, "vector_recall").value > 0.9
+    assert only_check(diagnosis, "vector_latency").p50 > 0
 
 
 @pytest.mark.parametrize("key", ['"Emb" vector_l2_ops', '("Emb"::halfvec(24)) halfvec_ip_ops'])

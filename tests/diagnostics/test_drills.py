@@ -55,8 +55,8 @@ def test_inserts_and_upserts_write_every_row_and_touch_nothing_real(user_db):
     )
     state = "SELECT count(*), nextval('papers_paper_id_seq'), nextval('papers_n_seq') FROM papers"
     ((rows, key, number),) = user_db.sql(state)
-    found = user_db.diagnose(PAPERS_CHECKS, drills="writes")
-    checks = named(found, "insert_latency") + named(found, "upsert_latency")
+    diagnosis = user_db.diagnose(PAPERS_CHECKS, drills="writes")
+    checks = named(diagnosis, "insert_latency") + named(diagnosis, "upsert_latency")
     assert len(checks) == 4
     assert all(0 < check.p50 <= check.value and check.rows_a_second > 0 for check in checks)
     assert all(int(check.detail.split()[1]) >= 200 for check in checks)
@@ -71,9 +71,9 @@ def test_a_table_with_no_key_has_no_upsert_and_a_slow_one_fails(user_db):
         "CREATE FUNCTION slow(int) RETURNS bool LANGUAGE sql AS 'SELECT pg_sleep(0.002) IS NOT NULL';"
         "CREATE TABLE t (a int CHECK (slow(a))); INSERT INTO t VALUES (1)"
     )
-    found = user_db.diagnose("targets.insert_p95_ms = 1", drills="writes")
-    assert only_check(found, "insert_latency").status == "fail"
-    assert only_check(found, "upsert_latency").status == "unavailable"
+    diagnosis = user_db.diagnose("targets.insert_p95_ms = 1", drills="writes")
+    assert only_check(diagnosis, "insert_latency").status == "fail"
+    assert only_check(diagnosis, "upsert_latency").status == "unavailable"
 
 
 def test_a_backup_is_compared_at_one_snapshot_while_the_source_takes_writes(user_db, wrap):
@@ -94,11 +94,13 @@ def test_a_backup_is_compared_at_one_snapshot_while_the_source_takes_writes(user
 
     (thread := threading.Thread(target=write)).start()
     try:
-        found = user_db.diagnose(drills="backup")
+        diagnosis = user_db.diagnose(drills="backup")
     finally:
         stop.set()
         thread.join()
-    assert only_check(found, "backup_restore").status == "pass", only_check(found, "backup_restore")
+    assert only_check(diagnosis, "backup_restore").status == "pass", only_check(
+        diagnosis, "backup_restore"
+    )
     assert len(written) > 10
     assert "--snapshot" in Path("arguments").read_text()
     assert PASSWORD not in Path("arguments").read_text()
@@ -128,9 +130,9 @@ def test_the_success_rate_is_kept_and_an_old_drill_warns(user_db, wrap):
     user_db.diagnose(drills="backup")
     assert only_check(user_db.diagnose(), "backup_success_rate").status == "fail"
     wrap("pg_restore", '$REAL "$@"')
-    found = user_db.diagnose(drills="backup")
-    rate = only_check(found, "backup_success_rate")
-    assert (rate.status, rate.value, only_check(found, "backup_drill_age").status) == (
+    diagnosis = user_db.diagnose(drills="backup")
+    rate = only_check(diagnosis, "backup_success_rate")
+    assert (rate.status, rate.value, only_check(diagnosis, "backup_drill_age").status) == (
         "pass",
         0.5,
         "pass",
@@ -143,21 +145,24 @@ def test_the_success_rate_is_kept_and_an_old_drill_warns(user_db, wrap):
 def test_an_older_pg_dump_is_no_failed_backup(user_db, wrap, monkeypatch):
     monkeypatch.setenv("SAYS", "its own version")
     wrap("pg_dump", "echo 'pg_dump (PostgreSQL) 11.2'")
-    found = user_db.diagnose(drills="backup")
-    assert "only version 11" in only_check(found, "backup_restore").detail
-    assert not named(found, "backup_success_rate")
+    diagnosis = user_db.diagnose(drills="backup")
+    assert "only version 11" in only_check(diagnosis, "backup_restore").detail
+    assert not named(diagnosis, "backup_success_rate")
 
 
 def test_drills_name_the_grants_that_they_lack(user_db):
     user_db.papers(10)
     url = user_db.role("GRANT pg_read_all_data TO {}")
-    found = user_db.diagnose(url=url, drills=["writes", "backup"])
-    fixes = {check.fix for check in named(found, "insert_latency") + named(found, "backup_restore")}
+    diagnosis = user_db.diagnose(url=url, drills=["writes", "backup"])
+    fixes = {
+        check.fix
+        for check in named(diagnosis, "insert_latency") + named(diagnosis, "backup_restore")
+    }
     assert len(fixes) == 2
     user_db.sql("".join(fixes))
-    found = user_db.diagnose(url=url, drills=["writes", "backup"])
-    assert all(c.value for c in named(found, "insert_latency"))
-    assert only_check(found, "backup_restore").status == "pass"
+    diagnosis = user_db.diagnose(url=url, drills=["writes", "backup"])
+    assert all(c.value for c in named(diagnosis, "insert_latency"))
+    assert only_check(diagnosis, "backup_restore").status == "pass"
 
 
 @pytest.mark.parametrize(
@@ -188,9 +193,9 @@ def test_a_migration_is_rehearsed_on_a_copy(user_db, ddl, share):
 
 def test_what_one_transaction_cannot_hold_is_not_rehearsed(user_db):
     user_db.papers(10)
-    found = user_db.diagnose(PAPERS_CHECKS, migration=f"DROP DATABASE {user_db.name}")
-    assert only_check(found, "migration").status == "unavailable"
-    assert found.verdict.startswith("A drill could not run")
+    diagnosis = user_db.diagnose(PAPERS_CHECKS, migration=f"DROP DATABASE {user_db.name}")
+    assert only_check(diagnosis, "migration").status == "unavailable"
+    assert diagnosis.verdict.startswith("A drill could not run")
 
 
 def test_restoring_pgvector_needs_a_superuser(vector_db, monkeypatch):

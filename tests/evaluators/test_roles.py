@@ -149,7 +149,7 @@ def test_an_evaluator_that_is_passed_in_gets_the_context():
 
     @dataclass(frozen=True)
     class Curious(Evaluator):
-        def with_context(self, context):
+        def bind_context(self, context):
             contexts.append(context)
             return self
 

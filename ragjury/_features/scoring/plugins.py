@@ -56,14 +56,11 @@ def default_context(settings: Settings) -> EvaluatorContext:
 
 
 def give_context(evaluator: Evaluator, context: EvaluatorContext) -> Evaluator:
-    """Call an evaluator's `with_context`, and name the evaluator if that fails."""
-    # A user's evaluator may have a setting of that name, which then hides the method.
-    if not callable(evaluator.with_context):
-        return evaluator
+    """Call an evaluator's `bind_context`, and name the evaluator if that fails."""
     try:
-        prepared = evaluator.with_context(context)
+        prepared = evaluator.bind_context(context)
         if not isinstance(prepared, Evaluator):
-            raise TypeError("with_context must return the evaluator")
+            raise TypeError("bind_context must return the evaluator")
     except RagJuryError:
         raise
     except Exception as error:

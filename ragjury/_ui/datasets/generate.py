@@ -38,7 +38,7 @@ def page(workspace: Workspace) -> None:
     judge_name = connected_judge()
     if not judge_name:
         notice("No model is connected. Generation uses the judge's; the Scoring page sets it up.")
-        show("widgets/onward", targets={"Scoring": routes.link("scoring")})
+        show("widgets/onward", links={"Scoring": routes.link("scoring")})
     elif auth.has_name(workspace, "the dataset's version"):
         _request_form(workspace, judge_name)
     if job and isinstance(job.result, GenerateResult) and job.result.dropped:

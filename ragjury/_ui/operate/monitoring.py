@@ -126,4 +126,4 @@ def _onward_links(series: TimeSeries) -> None:
     if series.whole.thumbs_up.scored:
         queue = series.stream.feedback_queue
         links["Which metrics follow the thumbs?"] = routes.link("alignment", queue=queue)
-    show("widgets/onward", targets=links)
+    show("widgets/onward", links=links)

@@ -48,7 +48,7 @@ def leaderboard_table(leaderboard: Leaderboard, selected: RunInfo, ranked_by: st
     if rival:
         text = f"Compare {selected.name} with {rival.name}, case by case"
         url = routes.link("compare", base=rival.name, run=selected.name, metric=ranked_by)
-        show("widgets/onward", targets={text: url})
+        show("widgets/onward", links={text: url})
 
 
 def _shared_axis(leaderboard: Leaderboard, metric: Metric) -> tuple[float, float]:
@@ -131,4 +131,4 @@ def links_to_metrics(run: RunInfo, results: Mapping[str, Result]) -> None:
     if any(result.metric.counts_classes for result in results.values()):
         views["Confusion matrix"] = "labels"
     links = {text: routes.link("metrics", run=run.name, view=view) for text, view in views.items()}
-    show("widgets/onward", targets=links)
+    show("widgets/onward", links=links)

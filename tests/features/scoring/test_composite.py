@@ -28,8 +28,8 @@ def test_a_composite_weighs_its_parts_and_goes_when_they_change(write):
 def test_a_composite_waits_for_the_judge(judge, write):
     write("ragjury.toml", "evaluators.composite.weights = {faithfulness = 1, exact_match = 1}")
     row = {"question": "?", "answer": "Cats purr.", "reference": "No", "contexts": ["Cats purr."]}
-    found = values(ragjury.evaluate([row], metrics="composite"))
-    assert found == {"faithfulness": 1, "exact_match": 0, "composite": 0.5}
+    reported = values(ragjury.evaluate([row], metrics="composite"))
+    assert reported == {"faithfulness": 1, "exact_match": 0, "composite": 0.5}
 
 
 def test_a_composite_is_not_resumed_with_another_judge(judge, write, monkeypatch):

@@ -26,9 +26,9 @@ def test_a_decorated_function_in_a_file_is_a_metric_like_any(cli, write):
     write("ragjury.toml", 'evaluator_folders = ["own"]')
     listed = cli("metrics", "--json")["metrics"]["length"]
     assert (listed["meaning"], listed["needs"]) == ("The answer's characters.", ["answer"])
-    found = cli("evaluate", write("r.jsonl", [*TWO_ROWS, {"id": 3}]), "--json")["metrics"]
+    reported = cli("evaluate", write("r.jsonl", [*TWO_ROWS, {"id": 3}]), "--json")["metrics"]
     # Their own keeps its name, though a built-in has it too.
-    assert (found["length"]["value"], found["bleu"]["value"]) == (2 / 3, 0.25)
+    assert (reported["length"]["value"], reported["bleu"]["value"]) == (2 / 3, 0.25)
     write("own/mine.py", OWN.replace("* 1", "* 30"))
     assert cli("score", "r", "--metrics", "mine", "--json")["metrics"]["length"]["value"] == 20
 
@@ -38,8 +38,8 @@ def test_a_decorated_function_can_be_passed_and_still_called():
     def is_a(answer):
         return None if answer == "b" else answer == "a"
 
-    found = ragjury.evaluate(TWO_ROWS, metrics=[is_a, "mrr"]).metrics["is_a"]
-    assert (found.value, found.skipped, is_a("c")) == (1, 1, False)
+    reported = ragjury.evaluate(TWO_ROWS, metrics=[is_a, "mrr"]).metrics["is_a"]
+    assert (reported.value, reported.skipped, is_a("c")) == (1, 1, False)
     with pytest.raises(InputError, match=r"Put @ragjury\.metric"):
         ragjury.evaluate(TWO_ROWS, metrics=[lambda case: 1])
 
@@ -48,8 +48,8 @@ def test_what_users_had_before_a_built_in_took_its_name_still_works(write):
     write("own/code.py", OWN_CLASS)
     write("ragjury.toml", 'evaluator_folders = ["own"]\nevaluators.code = {k = 3, _half = 0.5}')
     rows = [TWO_ROWS[0] | {"expected_human": "a", "predicted_human": "a"}]
-    found = values(ragjury.evaluate(rows))
-    assert (found["composite"], found["exact_match"]) == (0.5, 1)
+    reported = values(ragjury.evaluate(rows))
+    assert (reported["composite"], reported["exact_match"]) == (0.5, 1)
 
 
 OWN_CLASS = """
