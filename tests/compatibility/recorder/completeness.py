@@ -63,11 +63,10 @@ def _unused_keys(schema, examples, definitions, prefix=""):
 
 def require_every_evaluator_setting():
     example = tomllib.loads(Path("every_key/ragjury.toml").read_text(encoding="utf-8"))
-    missing = [
-        f"evaluators.{family}.{field.name}"
-        for family, evaluator in private_calls.built_in_evaluators()
-        for field in dataclasses.fields(evaluator)
-        if not field.name.startswith("_")
-        and field.name not in example["evaluators"].get(family, {})
-    ]
+    missing = []
+    for family, evaluator in private_calls.built_in_evaluators():
+        for field in dataclasses.fields(evaluator):
+            key = field.metadata.get("also_called", field.name)
+            if not key.startswith("_") and key not in example["evaluators"].get(family, {}):
+                missing.append(f"evaluators.{family}.{key}")
     assert not missing, f"Add these keys to project/every_key/ragjury.toml: {missing}"
