@@ -1,4 +1,4 @@
-"""The facts that a release stored as sentences have become fields."""
+"""The facts that the first release stored as sentences have become fields."""
 
 import json
 from pathlib import Path
@@ -12,6 +12,13 @@ from ragjury._features.review import list_queues
 from ragjury._features.tuning import study_status
 from ragjury._render.tuning import study_json
 from tests.compatibility import databases, using
+from tests.compatibility.recordings import RELEASES
+
+
+@pytest.fixture
+def release():
+    """Only this release, since later ones store the fields themselves."""
+    return next(release for release in RELEASES if release.folder.name == "995a227")
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
