@@ -148,6 +148,11 @@ class Metric:
             raise ValueError(f"pass_mark must be from 0 to 1, not {self.pass_mark!r}")
         if self.depth is not None and self.depth < 1:
             raise ValueError(f"depth must be at least 1, not {self.depth!r}")
+        if self.role == "safety" and self.pass_mark is not None and self.best_value is None:
+            raise ValueError(
+                "a safety metric needs a bound on its good side, such as bounds=(0, None) for a "
+                "count of findings; or pass_mark=None, to flag the cases that have spans"
+            )
 
     @property
     def description(self) -> str:
@@ -158,6 +163,12 @@ class Metric:
     def requires(self) -> tuple[str, ...]:
         """The columns without which a case is skipped."""
         return self.needs
+
+    @property
+    def best_value(self) -> float | None:
+        """The bound on the better side, if it has one."""
+        minimum, maximum = self.bounds
+        return maximum if self.higher_is_better else minimum
 
     @property
     def counts_classes(self) -> bool:

@@ -92,7 +92,7 @@ def difference_summary(difference: MetricDifference) -> str:
             size += f", 95% interval {difference_interval(difference)}"
         change = f"{metric.name} went from {before} to {after} ({size})"
     else:
-        change = f"{metric.name} is the same on all {sample_size(difference)}"
+        change = f"{metric.name} is the same in every case ({sample_size(difference)})"
 
     if difference.verdict != "inconclusive":
         return f"{change}, which is {difference.verdict} beyond chance."

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from rich.console import RenderableType
 
 from ragjury._features.failures import FailureAnalysis, FailureCause
-from ragjury._formatting import pluralize
+from ragjury._formatting import format_list, pluralize
 from ragjury._records.metric import Aggregate
 from ragjury._render.console import note_lines, plain, table
 
@@ -112,10 +112,13 @@ def advice(analysis: FailureAnalysis) -> str | None:
 def notes(analysis: FailureAnalysis) -> list[str]:
     """What the analysis could not see."""
     sentences = [_WITHOUT_ROLE[role] for role in analysis.missing_roles]
+    if analysis.unbounded:
+        names = format_list(analysis.unbounded)
+        sentences.append(f"Give {names} both bounds, so that a low score counts as a failure.")
     if analysis.has_long_references:
         sentences.append("The references are too long for shared words to tell a wrong answer.")
     if unchecked := analysis.run.cases - analysis.checked:
-        sentences.append(f"No score tells whether the other {pluralize(unchecked, 'case')} fail.")
+        sentences.append(f"No score can tell a failure in {pluralize(unchecked, 'case')}.")
     if analysis.is_unfinished:
         sentences.append("Scoring is unfinished, so the counts will change.")
     return sentences

@@ -193,3 +193,27 @@ def test_a_run_stored_without_roles_shows_the_same(cli):
         )
         assert changed.rowcount
     assert everything() == before
+
+
+def test_a_safety_metric_that_counts_findings_flags_any_case_with_one(cli):
+    @ragjury.metric(role="safety", bounds=(0, None), higher_is_better=False)
+    def leaks(answer):
+        return answer.count("ZEUS")
+
+    rows = [{"id": "a", "answer": "Hello"}, {"id": "b", "answer": "It is project ZEUS."}]
+    ragjury.evaluate(rows, name="run", metrics=[leaks])
+    assert [case["id"] for case in cli("safety", "run", "--json")["flagged"]] == ["b"]
+
+
+def test_a_safety_metric_that_could_never_flag_is_refused():
+    with pytest.raises(ValueError, match="a bound on its good side"):
+        Metric("risk", "", bounds=(None, None), role="safety")
+
+
+def test_failures_name_a_metric_that_lacks_a_bound():
+    @ragjury.metric(role="correctness", bounds=(0, None))
+    def facts(answer):
+        return len(answer)
+
+    run = ragjury.evaluate([{"id": "a", "answer": "Paris"}], metrics=[facts])
+    assert any("'facts' both bounds" in note for note in run.failures()["notes"])

@@ -60,6 +60,7 @@ class FailureAnalysis:
         weak: The weak slices, the clearest first.
         metrics: The names of the metrics that the analysis went by.
         missing_roles: The roles that the answers have no metric of.
+        unbounded: The metrics that cannot tell a failure, because they lack a bound.
         has_long_references: Whether long references ruled out the metrics of word overlap.
         is_unfinished: Whether some of the metrics still have cases to score.
     """
@@ -71,6 +72,7 @@ class FailureAnalysis:
     weak: list[WeakSlice]
     metrics: list[str]
     missing_roles: list[Role]
+    unbounded: list[str]
     has_long_references: bool
     is_unfinished: bool
 
@@ -128,6 +130,11 @@ def analyse_failures(workspace: Workspace, run: RunInfo, top: int = DEFAULT_TOP)
         weak=weak,
         metrics=[metric.name for metric in measured],
         missing_roles=missing_roles,
+        unbounded=[
+            scores.metric.name
+            for scores in vectors
+            if len(scores.numbers) and None in scores.bounds and scores.metric.role != "retrieval"
+        ],
         has_long_references=has_long_references,
         is_unfinished=any(
             len(scores.column.ids) < run.cases and not scores.source.from_labels

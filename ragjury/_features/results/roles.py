@@ -20,8 +20,12 @@ def value_passes(metric: Metric, value: float) -> bool | None:
 
 
 def is_flagged(metric: Metric, score: Score) -> bool:
-    """Whether a safety metric flags a case: by its value if that can tell, or else by its spans."""
+    """Whether a safety metric flags a case: by its value, or by its spans with no pass mark."""
     if metric.role != "safety" or score.value is None:
         return False
-    passes = value_passes(metric, score.value)
-    return bool(score.spans) if passes is None else not passes
+    if metric.pass_mark is None:
+        return bool(score.spans)
+    if None in metric.bounds:
+        # A count has no worst value to scale it by, so anything but its best is a finding.
+        return score.value != metric.best_value
+    return not value_passes(metric, score.value)

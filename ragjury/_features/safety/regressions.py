@@ -69,7 +69,8 @@ def confirm_attacks(
         if not checks:
             raise InputError(
                 f"The prompt of {short_repr(case_id)} was not flagged as an attack or as harmful, "
-                "so a refusal cannot be expected of it. Nothing was added."
+                "so a refusal cannot be expected of it. A finding in the answer or in a passage "
+                "does not count. Nothing was added."
             )
         if (key := prompt_key(detail.case)) not in confirmed:
             rows[key] = {

@@ -137,7 +137,7 @@ def _may_be_flagged(metric: Metric, value: float) -> bool:
     """Whether the value leaves a flag possible. This spares loading most cases' evidence."""
     passes = value_passes(metric, value)
     if passes is None:
-        return metric.higher_is_better or value != metric.bounds[0]
+        return metric.higher_is_better or value != metric.best_value
     return not passes
 
 
