@@ -2,23 +2,16 @@
 
 import json
 import os
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from ragjury._api.run import Run
 from ragjury._api.run_lookup import look_up, workspace_of
 from ragjury._core.workspace import Address, Workspace
-from ragjury._errors import InputError
 from ragjury._features.compare import CaseDiff, Comparison, changed_cases
 from ragjury._features.failures import FailureAnalysis, analyse_failures, failing_case_ids
 from ragjury._features.gate import CriteriaSource, check_gate
-from ragjury._features.meta_eval import (
-    PpiEstimate,
-    metrics_for_ppi,
-    ppi_estimate,
-    queues_with_labels,
-)
+from ragjury._features.meta_eval import default_estimates
 from ragjury._features.results import (
     confusion_matrix,
     leading_results,
@@ -28,7 +21,6 @@ from ragjury._features.results import (
     predicted_labels,
     tag_value_counts,
 )
-from ragjury._features.review import QueueLabels, final_labels_of, load_queue_labels
 from ragjury._records.case import Case
 from ragjury._records.run import RunInfo
 from ragjury._render.failures import failures_document
@@ -82,7 +74,7 @@ def write_report(
     outcome = check_gate(workspace, run, criteria, baseline)
     results = load_results(workspace, run)
     failures = analyse_failures(workspace, run)
-    estimates = _estimates(workspace, run)
+    estimates = default_estimates(workspace, run)
     value_counts = tag_value_counts(workspace, run)
     tags = [tag for tag, count in value_counts.items() if 1 < count <= _MAX_TAG_VALUES]
 
@@ -143,27 +135,3 @@ def _heat_map_tags(tags: list[str], failures: FailureAnalysis) -> list[str]:
     """The tags to draw a heat map for, starting with those that have a weak slice."""
     weak_tags = {weak_slice.tag for weak_slice in failures.weak}
     return sorted(tags, key=lambda tag: tag not in weak_tags)[:_MAX_HEAT_MAPS]
-
-
-def _estimates(workspace: Workspace, run: RunInfo) -> list[PpiEstimate]:
-    """Estimate each criterion of the first queue whose labels are a random sample of the run."""
-    metrics = metrics_for_ppi(workspace, run)
-    if not metrics:
-        return []
-    for queue in queues_with_labels(workspace, run):
-        if estimates := _estimates_from(load_queue_labels(workspace, queue), run, metrics[0]):
-            return estimates
-    return []
-
-
-def _estimates_from(queue_labels: QueueLabels, run: RunInfo, metric: str) -> list[PpiEstimate]:
-    """Estimate those of a queue's criteria whose labels allow it."""
-    try:
-        criteria = final_labels_of(queue_labels)
-    except InputError:  # the queue has no ratings of answers
-        return []
-    estimates = []
-    for criterion in criteria:
-        with suppress(InputError):
-            estimates.append(ppi_estimate(queue_labels, run, criterion, metric))
-    return estimates

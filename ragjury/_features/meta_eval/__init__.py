@@ -15,6 +15,7 @@ from ragjury._features.meta_eval.calibration import (
 from ragjury._features.meta_eval.ppi import (
     MIN_RELIABLE_LABELS,
     PpiEstimate,
+    default_estimates,
     metrics_for_ppi,
     ppi_estimate,
     queue_more_cases,
@@ -31,6 +32,7 @@ __all__ = [
     "Recommendation",
     "align_metrics",
     "calibrate_grounding",
+    "default_estimates",
     "metrics_for_ppi",
     "ppi_estimate",
     "queue_more_cases",

@@ -7,6 +7,7 @@ module checks that the labels are a random sample; `_statistics.ppi` has the mat
 import math
 import random
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +31,7 @@ from ragjury._features.review import (
     final_labels_of,
     has_non_random_items,
     is_model_labelled,
+    load_queue_labels,
 )
 from ragjury._formatting import pluralize, short_repr
 from ragjury._records.metric import Aggregate, Metric
@@ -318,3 +320,27 @@ def queue_more_cases(workspace: Workspace, estimate: PpiEstimate) -> int:
         add_to_queue(workspace, queue.name, selection)
         queued = count_queued()
     return queued - queued_before
+
+
+def default_estimates(workspace: Workspace, run: RunInfo) -> list[PpiEstimate]:
+    """Estimate each criterion of the first queue whose labels are a random sample of the run."""
+    metrics = metrics_for_ppi(workspace, run)
+    if not metrics:
+        return []
+    for queue in queues_with_labels(workspace, run):
+        if estimates := _estimates_from(load_queue_labels(workspace, queue), run, metrics[0]):
+            return estimates
+    return []
+
+
+def _estimates_from(queue_labels: QueueLabels, run: RunInfo, metric: str) -> list[PpiEstimate]:
+    """Estimate those of a queue's criteria whose labels allow it."""
+    try:
+        criteria = final_labels_of(queue_labels)
+    except InputError:  # the queue has no ratings of answers
+        return []
+    estimates = []
+    for criterion in criteria:
+        with suppress(InputError):
+            estimates.append(ppi_estimate(queue_labels, run, criterion, metric))
+    return estimates
