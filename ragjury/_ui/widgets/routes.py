@@ -50,7 +50,7 @@ PAGES = {
     "scoring": Page("Scoring", "gavel", _IMPROVE, keeps=("run",)),
     "tuning": Page("Tuning", "tune", _IMPROVE),
     "monitoring": Page("Monitoring", "monitor_heart", _OPERATE),
-    "safety": Page("Safety", "shield", _OPERATE),
+    "safety": Page("Safety", "shield", _OPERATE, keeps=("run",)),
     "database": Page("Database", "database", _OPERATE),
     "people": Page("People", "group", _OPERATE, "manage"),
 }
