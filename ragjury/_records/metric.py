@@ -305,6 +305,30 @@ def format_value(value: float | None, metric: Metric, *, unit: bool = True) -> s
     return f"{text} {metric.unit}" if unit and metric.unit else text
 
 
+def format_against(value: float | None, limit: float, metric: Metric, *, unit: bool = True) -> str:
+    """Write a value with enough digits to show on which side of a limit it lies."""
+    if value is None:
+        return "–"
+    text = digits_against(value, limit, _rounded(value, metric))
+    return f"{text} {metric.unit}" if unit and metric.unit else text
+
+
+def digits_against(value: float, limit: float, rounded: str) -> str:
+    """Add decimals to a rounded value for as long as rounding carries it onto or over a limit."""
+
+    def side(number: float) -> int:
+        if math.isclose(number, limit, rel_tol=1e-9):
+            return 0
+        return 1 if number > limit else -1
+
+    text = rounded
+    decimals = len(rounded.partition(".")[2])
+    while side(float(text.replace(",", ""))) != side(value):
+        decimals += 1
+        text = f"{value:,.{decimals}f}"
+    return text
+
+
 def _rounded(value: float, metric: Metric) -> str:
     size = abs(value)
     is_share = metric.bounds == (0, 1)
