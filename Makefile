@@ -53,6 +53,7 @@ ifdef RAGJURY_PUBLIC_DATA
 	$(BIN)/python -m benchmarks.drift $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.korean $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.grounding $(RAGJURY_PUBLIC_DATA)
+	$(BIN)/python -m benchmarks.grounding_threshold $(RAGJURY_PUBLIC_DATA)
 endif
 
 # Rewrites the generated pages under docs/.

@@ -28,6 +28,7 @@ from ragjury._grounding.scoring import Scorer
 from ragjury.text import overlap_tokens, sentence_spans
 
 TASKS = ("qa", "summary", "data2txt")
+MTRAG_RUNS = ("reference", "gpt-4o", "llama-3.1-405b")
 SUPPORT_METRICS = ("groundedness", "context_adherence")
 CHUNK_METRICS = ("chunk_utilization", "chunk_relevance", "completeness")
 ALL_METRICS = (*SUPPORT_METRICS, "fact_overlap", *CHUNK_METRICS)
@@ -109,7 +110,7 @@ def _overlaps_any(sentence: tuple[int, int], spans: Sequence[Sequence[int]]) -> 
 
 
 def mtrag_rows(folder: Path) -> list[Row]:
-    """MTRAG's answers, each with its question and its mean human rating of faithfulness."""
+    """MTRAG's answers, each with its run, question and mean human rating of faithfulness."""
 
     def read(name: str) -> list[Row]:
         lines = (folder / "mtrag" / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()
@@ -122,8 +123,9 @@ def mtrag_rows(folder: Path) -> list[Row]:
                 ratings[rating["run"], rating["id"]].append(float(rating["value"]))
     questions = {row["id"]: row["question"] for row in read("golden")}
     return [
-        row | {"question": questions[row["id"]], "rating": fmean(ratings[run, row["id"]])}
-        for run in ("reference", "gpt-4o", "llama-3.1-405b")
+        row
+        | {"run": run, "question": questions[row["id"]], "rating": fmean(ratings[run, row["id"]])}
+        for run in MTRAG_RUNS
         for row in read(run)
     ]
 
