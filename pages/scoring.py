@@ -4,7 +4,14 @@ import streamlit as st
 
 from ragjury._core import jobs
 from ragjury._features.results import judge_errors, judge_usage
-from ragjury._render.scoring import JOB_STATE_BADGES, explain_errors, judge_lead, scoring_headline
+from ragjury._features.scoring import unfinished_scoring
+from ragjury._render.scoring import (
+    JOB_STATE_BADGES,
+    explain_errors,
+    explain_unfinished,
+    judge_lead,
+    scoring_headline,
+)
 from ragjury._ui.frame import shell
 from ragjury._ui.run import scoring as parts
 from ragjury._ui.widgets import routes
@@ -31,6 +38,8 @@ with shell.open_page("scoring") as workspace:
     if open_job:
         parts.watch_job(workspace, run, open_job)
     else:
+        if unfinished := unfinished_scoring(workspace, run):
+            notice(explain_unfinished(unfinished), "warn")
         if latest_job and latest_job.state == "failed":
             notice(latest_job.message, "bad")
         for errors in judge_errors(workspace, run):

@@ -23,14 +23,21 @@ from ragjury._features.results import (
     scored_cases,
 )
 from ragjury._features.runs import load_overview, rescore_run
-from ragjury._features.scoring import MetricSelector, ScoringOptions, estimate_scoring, score_run
+from ragjury._features.scoring import (
+    MetricSelector,
+    ScoringOptions,
+    estimate_scoring,
+    score_run,
+    unfinished_scoring,
+    unfinished_variations,
+)
 from ragjury._records.job import ProgressCallback
 from ragjury._records.llm import Usage
 from ragjury._records.metric import Aggregate, Claim
 from ragjury._records.run import RunInfo
 from ragjury._render.console import Document, as_text, plain
 from ragjury._render.runs import overview_tables
-from ragjury._render.scoring import explain_errors, scoring_notes
+from ragjury._render.scoring import explain_errors, scoring_notes, unfinished_json, unfinished_note
 from ragjury._writers import keeps_nesting, write_rows
 
 if TYPE_CHECKING:
@@ -63,9 +70,13 @@ class Run:
 
     @property
     def notes(self) -> list[str]:
-        """What was left out, counted as failed or mended on the way in, and how judging went."""
-        errors = judge_errors(self._workspace, self._current())
-        return [*self._notes, *map(explain_errors, errors)]
+        """What is unscored and why, what was left out or mended, and how judging went."""
+        run = self._current()
+        unfinished = unfinished_variations(self._workspace, run)
+        if own := unfinished_scoring(self._workspace, run):
+            unfinished.insert(0, own)
+        errors = judge_errors(self._workspace, run)
+        return [*map(unfinished_note, unfinished), *self._notes, *map(explain_errors, errors)]
 
     @property
     def metrics(self) -> dict[str, Aggregate]:
@@ -255,6 +266,7 @@ class Run:
             "judge": asdict(self.usage),
             "provenance": self.provenance,
             "robustness": [asdict(drop) for drop in overview.robustness],
+            "unfinished": unfinished_json(unfinished_scoring(self._workspace, overview.run)),
             "notes": self.notes,
         }
         if self._other_runs:

@@ -162,22 +162,31 @@ def export(run: str, file: str, as_json: bool) -> None:
 def list_runs(as_json: bool) -> None:
     """List the stored runs."""
     from ragjury._core.workspace import open_workspace
+    from ragjury._features.scoring import unfinished_scoring
     from ragjury._render.console import table
+    from ragjury._render.scoring import UNFINISHED_CAUSES, unfinished_json
 
+    workspace = open_workspace()
+    stored = [(run, unfinished_scoring(workspace, run)) for run in workspace.runs()]
     rows = [
         {
             "run": run.name,
             "dataset": f"{run.dataset}@{run.dataset_version}",
             "created": run.created_at.isoformat(timespec="seconds"),
             "cases": run.cases,
+            "unfinished": unfinished_json(unfinished),
         }
-        for run in open_workspace().runs()
+        for run, unfinished in stored
     ]
     if as_json:
         print_json({"runs": rows})
     elif rows:
-        cells = [list(row.values()) for row in rows]
-        print_tables(table(["Run", "Dataset", "Created"], ["Cases"], cells))
+        states = [UNFINISHED_CAUSES[left.cause] if left else "Finished" for _, left in stored]
+        cells = [
+            [row["run"], row["dataset"], row["created"], state, row["cases"]]
+            for row, state in zip(rows, states, strict=True)
+        ]
+        print_tables(table(["Run", "Dataset", "Created", "Scoring"], ["Cases"], cells))
     else:
         click.echo("No runs yet. Make one with: ragjury evaluate FILE")
 

@@ -1,7 +1,7 @@
 """The sentences about a scoring: its warnings, progress and notes, and why a metric is missing."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ragjury._features.results import JudgeErrors
 from ragjury._features.scoring import (
@@ -12,6 +12,8 @@ from ragjury._features.scoring import (
     ScoringOutcome,
     ScoringWarning,
     Skips,
+    UnfinishedCause,
+    UnfinishedScoring,
 )
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._records.job import Job
@@ -36,6 +38,15 @@ JOB_STATE_BADGES = {
     "interrupted": Badge("warn", "Interrupted"),
     "failed": Badge("bad", "✕ Failed"),
 }
+UNFINISHED_CAUSES = {
+    UnfinishedCause.UNDER_WAY: "Still being scored",
+    UnfinishedCause.OVER_BUDGET: "Stopped at the budget",
+    UnfinishedCause.CANCELLED: "Scoring was cancelled",
+    UnfinishedCause.INTERRUPTED: "Scoring was interrupted",
+    UnfinishedCause.FAILED: "Scoring failed",
+    UnfinishedCause.NOT_SCORED: "Only partly scored",
+}
+_MAX_PENDING_METRICS = 3
 
 
 def warning_text(warning: ScoringWarning) -> str:
@@ -53,16 +64,45 @@ def scoring_notes(outcome: ScoringOutcome) -> list[str]:
         notes.append(f"Scored again, with a changed version or settings: {names}.")
     if outcome.removed_composite:
         notes.append("Removed composite, since a part of it changed. Score it again.")
-    if stop := outcome.budget_stop:
-        notes.append(
-            f"Stopped at the budget of {dollars(stop.budget)}, "
-            f"with {pluralize(stop.unfinished_cases, 'case')} unfinished. "
-            f"`ragjury score {short_repr(stop.run_name, 100)} --budget USD` resumes "
-            "with a new budget."
-        )
     if outcome.judge_usage is not None:
         notes.append(f"The judge: {outcome.judge_usage}.")
     return notes
+
+
+def explain_unfinished(unfinished: UnfinishedScoring) -> str:
+    """Say what stopped a scoring, and how much it has left."""
+    cause = UNFINISHED_CAUSES[unfinished.cause]
+    if unfinished.budget is not None:
+        cause += f" of {dollars(unfinished.budget)}"
+    run = unfinished.run
+    most, fewest = max(unfinished.pending.values()), min(unfinished.pending.values())
+    pending = f"{most:,}" if most == fewest else f"up to {most:,}"
+    return (
+        f"{cause}, with {pending} of the {pluralize(run.cases, 'case')} of {run.name} "
+        f"unscored on {format_list(unfinished.pending, _MAX_PENDING_METRICS)}."
+    )
+
+
+def unfinished_note(unfinished: UnfinishedScoring) -> str:
+    """Explain an unfinished scoring at the terminal, with the command that resumes it."""
+    text = explain_unfinished(unfinished)
+    command = f"ragjury score {short_repr(unfinished.run.name, 100)}"
+    if unfinished.cause is UnfinishedCause.UNDER_WAY:
+        return text
+    if unfinished.cause is UnfinishedCause.OVER_BUDGET:
+        return f"{text} `{command} --budget USD` resumes with a new budget."
+    return f"{text} `{command}` scores the rest."
+
+
+def unfinished_json(unfinished: UnfinishedScoring | None) -> dict[str, Any] | None:
+    """Build the value of "unfinished" in `--json`."""
+    if unfinished is None:
+        return None
+    return {
+        "cause": unfinished.cause.value,
+        "budget": unfinished.budget,
+        "pending": unfinished.pending,
+    }
 
 
 def scoring_headline(run: RunInfo, open_job: Job | None, results: Sequence[Result]) -> str:
@@ -73,7 +113,11 @@ def scoring_headline(run: RunInfo, open_job: Job | None, results: Sequence[Resul
         return f"{run.name} is being scored"
     if pending := sum(result.aggregate.pending for result in results):
         return f"{run.name} has {pluralize(pending, 'score')} still to work out"
-    headline = f"{run.name} is scored on {pluralize(len(results), 'computed metric')}"
+    scored = [result for result in results if result.aggregate.scored]
+    metrics = pluralize(len(results), "computed metric")
+    if len(scored) < len(results):
+        metrics = f"{len(scored):,} of its {metrics}"
+    headline = f"{run.name} is scored on {metrics}"
     if errors := sum(result.aggregate.errors for result in results):
         headline += f", with {pluralize(errors, 'error')}"
     return headline

@@ -187,6 +187,11 @@ def values(tx: Transaction, run: RunInfo, metric: RunMetric) -> dict[int, float 
     return {output_id: status if value is None else value for output_id, status, value in rows}
 
 
+def count(tx: Transaction, run: RunInfo, metric: RunMetric) -> int:
+    """Count the outputs that have a score on the metric, whatever its status."""
+    return tx.execute(select(func.count()).select_from(values_query(run, metric))).scalar_one()
+
+
 def by_claims(tx: Transaction, metric_id: int) -> list[tuple[list[Claim], list[int]]]:
     """Group the outputs that have a value by their claims, as pairs of claims and output ids."""
     ids_by_claims_json = defaultdict(list)

@@ -149,5 +149,5 @@ def _judge_within_budget(
     if remaining == 0 or stream.spent_budget == budget:
         raise BudgetSpent(budget)
     outcome = carry_out_plan(workspace, new_records, ScoringOptions(budget=remaining), plan)
-    if outcome.budget_stop:
+    if outcome.is_over_budget:
         raise BudgetSpent(budget)

@@ -35,6 +35,12 @@ from ragjury._features.scoring.runner import (
     score_run,
 )
 from ragjury._features.scoring.skipped import explain_skipped
+from ragjury._features.scoring.unfinished import (
+    UnfinishedCause,
+    UnfinishedScoring,
+    unfinished_scoring,
+    unfinished_variations,
+)
 
 __all__ = [
     "HOW_TO_WEIGH",
@@ -51,6 +57,8 @@ __all__ = [
     "ScoringRunner",
     "ScoringWarning",
     "Skips",
+    "UnfinishedCause",
+    "UnfinishedScoring",
     "carry_out_plan",
     "checked_budget",
     "commonest_skip",
@@ -63,4 +71,6 @@ __all__ = [
     "score_run",
     "submit_plan",
     "submit_scoring",
+    "unfinished_scoring",
+    "unfinished_variations",
 ]

@@ -36,15 +36,6 @@ if TYPE_CHECKING:
     from ragjury._features.scoring.judge_runner import JudgeRunner, Load, Todo
 
 
-@dataclass(frozen=True)
-class BudgetStop:
-    """The point at which the budget stopped the judge."""
-
-    run_name: str
-    budget: float
-    unfinished_cases: int
-
-
 @dataclass
 class ScoringOutcome:
     """What happened while a plan was carried out."""
@@ -54,7 +45,7 @@ class ScoringOutcome:
     replaced_metrics: list[str] = field(default_factory=list)
     # Whether the stored composite was removed, because one of its parts had changed.
     removed_composite: bool = False
-    budget_stop: BudgetStop | None = None
+    is_over_budget: bool = False
     # It is None if no case needed the judge.
     judge_usage: Usage | None = None
 
@@ -352,15 +343,11 @@ class ScoringRunner:
             self._save_usage()
         local_runner.save_aggregates(self._workspace, run, run_metrics)
 
-        usage_tracker = self._judge.usage_tracker
         if not is_within_budget:
             self._lease.ending = JobEnding("over_budget")
-            unfinished = self._cases_to_judge(run, retry_errors=False)
-            self._outcome.budget_stop = BudgetStop(
-                run.name, usage_tracker.budget or 0, len(unfinished)
-            )
+            self._outcome.is_over_budget = True
         if todo:
-            self._outcome.judge_usage = usage_tracker.usage
+            self._outcome.judge_usage = self._judge.usage_tracker.usage
 
     def _save_usage(self) -> None:
         if self._lease:
