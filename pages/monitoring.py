@@ -5,7 +5,12 @@ import streamlit as st
 from ragjury._core import jobs
 from ragjury._errors import InputError
 from ragjury._features.monitoring import list_streams
-from ragjury._render.monitoring import scoring_problem, timeseries_title, traffic_summary
+from ragjury._render.monitoring import (
+    scoring_problem,
+    timeseries_notes,
+    timeseries_title,
+    traffic_summary,
+)
 from ragjury._ui.frame import shell
 from ragjury._ui.operate import drift, monitoring, problem_reports
 from ragjury._ui.widgets import routes
@@ -45,6 +50,8 @@ with shell.open_page("monitoring") as workspace:
         notice(scoring_problem(stream), "warn")
     elif stream.is_behind:
         notice("The newest records are still being scored.")
+    if notes := timeseries_notes(series):
+        notice(" ".join(notes), "warn")
 
     view = st.query_params.get("view", "trends")
     kept_params = routes.kept("stream", "period")

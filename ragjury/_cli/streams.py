@@ -186,8 +186,8 @@ def reports(name: str, as_json: bool) -> None:
     from ragjury._render.monitoring import problem_reports_document
 
     workspace = open_workspace()
-    problem_reports = list_problem_reports(workspace, workspace.run(name))
-    print_document(problem_reports_document(problem_reports), as_json)
+    run = workspace.run(name)
+    print_document(problem_reports_document(run, list_problem_reports(workspace, run)), as_json)
 
 
 @stream.command()

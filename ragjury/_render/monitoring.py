@@ -14,12 +14,14 @@ from ragjury._features.monitoring import (
     ProblemReport,
     StreamHealth,
     TimeSeries,
+    TrackedMetric,
     TrafficSample,
 )
 from ragjury._formatting import pluralize
-from ragjury._records.metric import format_interval, format_value
+from ragjury._records.metric import Aggregate, format_against, format_interval, format_value
+from ragjury._records.run import RunInfo
 from ragjury._records.stream import QUICK, StreamInfo
-from ragjury._render.console import Document, note_lines, plain, table
+from ragjury._render.console import Document, note_lines, number, plain, table
 
 _MAX_EXAMPLE_LENGTH = 200
 
@@ -50,20 +52,61 @@ def timeseries_title(series: TimeSeries) -> str:
     """Say how a stream stands against its thresholds."""
     name = series.stream.name
     when = f"in its latest {series.step}"
+    last = series.periods[-1]
     match series.health:
         case StreamHealth.SILENT:
             return f"Nothing has been logged to {name} for {pluralize(series.silent_days, 'day')}"
         case StreamHealth.CLEARLY_MISSES:
             metrics = " and ".join(series.missed(clearly=True))
             return f"{name} misses its threshold for {metrics} {when}"
+        case StreamHealth.FAILING:
+            return f"{name} failed on {last.failed:,} of {pluralize(last.records, 'record')} {when}"
         case StreamHealth.NARROWLY_MISSES:
             metrics = " and ".join(series.missed())
             return f"{name} may be missing its threshold for {metrics} {when}"
+        case StreamHealth.TOO_FEW_SCORES:
+            return f"{name} has too few scores {when} to check {' and '.join(series.unverified)}"
         case StreamHealth.MEETS:
-            return f"{name} meets its thresholds {when}"
+            met = sum(tracked.threshold is not None for tracked in series.tracked)
+            thresholds = "threshold" if met == 1 else f"{met} thresholds"
+            return f"{name} meets its {thresholds} {when}, of {pluralize(last.records, 'record')}"
         case StreamHealth.UNCHECKED:
             records = pluralize(series.whole.records, "record")
             return f"{name} has {records}, and no threshold to check them against"
+
+
+def timeseries_notes(series: TimeSeries) -> list[str]:
+    """Say what the title leaves out: the latest failures, and the scores that are missing."""
+    last = series.periods[-1]
+    records = f"{pluralize(last.records, 'record')} of the latest {series.step}"
+    notes = []
+    if last.failed and series.health != StreamHealth.FAILING:
+        notes.append(f"The system failed on {last.failed:,} of the {records}.")
+    for tracked in series.tracked:
+        name = tracked.metric.name
+        aggregate = last.metrics[name]
+        if name in series.unverified or aggregate.errors or aggregate.pending:
+            notes.append(
+                f"{name} scored {aggregate.scored:,} of the {records}: {_gaps(aggregate)}."
+            )
+    notes += [f"{name} is tracked, but has scored no record." for name in series.never_scored]
+    return notes
+
+
+def _gaps(aggregate: Aggregate) -> str:
+    gaps = [
+        (aggregate.errors, pluralize(aggregate.errors, "error")),
+        (aggregate.pending, f"{aggregate.pending:,} pending"),
+        (aggregate.skipped, f"{aggregate.skipped:,} skipped"),
+    ]
+    return ", ".join(text for count, text in gaps if count) or "it has no value"
+
+
+def tracked_value(tracked: TrackedMetric, aggregate: Aggregate) -> str:
+    """Write a value with enough digits to show how it stands against its threshold."""
+    if tracked.threshold is None:
+        return format_value(aggregate.value, tracked.metric)
+    return format_against(aggregate.value, tracked.threshold.limit, tracked.metric)
 
 
 def traffic_summary(series: TimeSeries) -> str:
@@ -90,12 +133,15 @@ def timeseries_document(series: TimeSeries) -> Document:
     content = {
         "stream": series.run.name,
         "summary": timeseries_title(series),
+        "health": series.health.value,
         "step": series.step,
         "thresholds": thresholds,
         "missed": series.missed(),
+        "unverified": series.unverified,
         "whole": _period_json(series.whole),
         "periods": [_period_json(period) for period in series.periods],
         "problem": series.stream.problem or None,
+        "notes": timeseries_notes(series),
     }
     return Document(content, _timeseries_tables(series))
 
@@ -110,6 +156,7 @@ def _timeseries_tables(series: TimeSeries) -> Iterator[RenderableType]:
         yield plain(scoring_problem(series.stream), "yellow")
     elif series.stream.is_behind:
         yield plain("The newest records wait to be scored. `ragjury worker` does that.", "yellow")
+    yield from note_lines(timeseries_notes(series))
 
     time_format = "%Y-%m-%d %H:%M" if series.step in ("minute", "hour") else "%Y-%m-%d"
     rows = [
@@ -121,17 +168,19 @@ def _timeseries_tables(series: TimeSeries) -> Iterator[RenderableType]:
     metric_headers = [
         f"{tracked.metric.name}\n{tracked.threshold or ''}".strip() for tracked in series.tracked
     ]
-    headers = ["Records", "Users", *metric_headers, "Clicked", "Thumbs up", "Reports"]
+    headers = ["Records", "Failed", "Users", *metric_headers, "Clicked", "Thumbs up", "Reports"]
     yield table([f"{series.step.title()} (UTC)"], headers, rows)
 
 
 def _period_cells(series: TimeSeries, period: Period) -> list[str]:
-    cells = [f"{period.records:,}", "–" if period.users is None else f"{period.users:,}"]
+    cells = [f"{period.records:,}", f"{period.failed:,}", number(period.users, ",")]
     for tracked in series.tracked:
         aggregate = period.metrics[tracked.metric.name]
-        cell = format_value(aggregate.value, tracked.metric)
+        cell = tracked_value(tracked, aggregate)
         if aggregate.low is not None:
             cell += f" ({format_interval(aggregate, tracked.metric)})"
+        if aggregate.scored < period.records:
+            cell += f" on {aggregate.scored:,}"
         cells.append(f"✕ {cell}" if tracked.is_missed(aggregate) else cell)
     thumbs = period.thumbs_up
     cells.append(format_value(period.click_through.value, CLICK_THROUGH))
@@ -140,11 +189,16 @@ def _period_cells(series: TimeSeries, period: Period) -> list[str]:
     return cells
 
 
-def problem_reports_document(reports: Sequence[ProblemReport]) -> Document:
+def no_problem_reports(run: RunInfo) -> str:
+    """Say on how many answers nobody has reported a problem."""
+    return f"Nobody has reported a problem with the {pluralize(run.cases, 'answer')} of {run.name}."
+
+
+def problem_reports_document(run: RunInfo, reports: Sequence[ProblemReport]) -> Document:
     """Build the result of `ragjury stream reports`."""
     entries = [_problem_report_json(report) for report in reports]
     rows = [[entry[key] for key in ("report", "state", "time", "id", "text")] for entry in entries]
-    shown: RenderableType = plain("Nobody has reported a problem.")
+    shown: RenderableType = plain(no_problem_reports(run))
     if rows:
         shown = table(["Report", "State", "Time", "Record", "Text"], [], rows)
     return Document({"reports": entries}, [shown])
@@ -167,7 +221,8 @@ def _problem_report_json(report: ProblemReport) -> dict[str, Any]:
 def drift_title(drift: Drift) -> str:
     """Say whether the questions have drifted."""
     if not drift.drifted:
-        return "No drift shows in the questions"
+        sizes = f"{len(drift.current_questions):,} questions against {len(drift.base_questions):,}"
+        return f"No drift shows in {sizes}"
     if drift.new_topics:
         return f"The questions have drifted, with {pluralize(len(drift.new_topics), 'new topic')}"
     return "The questions have drifted"

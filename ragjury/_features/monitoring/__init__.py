@@ -34,6 +34,7 @@ from ragjury._features.monitoring.timeseries import (
     window_name,
 )
 from ragjury._features.monitoring.to_dataset import TrafficSample, sample_to_dataset
+from ragjury._features.monitoring.tracking import TrackedMetric
 
 __all__ = [
     "CLICK_THROUGH",
@@ -44,6 +45,7 @@ __all__ = [
     "ProblemReport",
     "StreamHealth",
     "TimeSeries",
+    "TrackedMetric",
     "TrafficSample",
     "add_feedback",
     "add_records",

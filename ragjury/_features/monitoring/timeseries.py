@@ -1,20 +1,21 @@
 """A stream over time: its tracked metrics, its traffic and its users' feedback, per period."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.gate import Threshold, load_criteria
+from ragjury._features.gate import load_criteria
 from ragjury._features.monitoring.streams import stream_named
+from ragjury._features.monitoring.tracking import ThresholdStatus, TrackedMetric, choose_tracked
 from ragjury._features.results import ScoreVector, load_score_vector, run_metrics
 from ragjury._records.metric import Aggregate, Metric
-from ragjury._records.run import RunInfo, RunMetric
+from ragjury._records.run import RunInfo
 from ragjury._records.stream import UP, StreamInfo
 from ragjury._statistics.intervals import share_aggregate
-from ragjury._store import feedback, streams
+from ragjury._store import feedback, runs, streams
 
 CLICK_THROUGH = Metric("click-through", "Share of the answers of which a source was clicked.")
 THUMBS_UP = Metric("thumbs up", "Share of the rated answers that got a thumb up.")
@@ -29,8 +30,7 @@ _STEPS = {
 _MAX_PERIODS = 62
 # Periods are counted from a Monday, so that weeks begin on one.
 _ORIGIN = datetime(2000, 1, 3, tzinfo=UTC)
-_TRACKED_ROLES = ("correctness", "faithfulness", "safety", "resource")
-_MAX_TRACKED_BY_DEFAULT = 3
+_ERROR_RATE = "error_rate"
 
 
 @dataclass(frozen=True)
@@ -45,17 +45,8 @@ class Period:
     thumbs_up: Aggregate
     reports: int
     metrics: dict[str, Aggregate]
-
-
-class ThresholdStatus(StrEnum):
-    """How a tracked metric stands against its threshold in one period."""
-
-    NO_VALUE = "no_value"
-    NO_THRESHOLD = "no_threshold"
-    MET = "met"
-    # The value misses the threshold, but part of its confidence interval meets it.
-    NARROWLY_MISSED = "narrowly_missed"
-    CLEARLY_MISSED = "clearly_missed"
+    # The number of records on which the system failed.
+    failed: int
 
 
 class StreamHealth(StrEnum):
@@ -63,38 +54,11 @@ class StreamHealth(StrEnum):
 
     SILENT = "silent"
     CLEARLY_MISSES = "clearly_misses"
+    FAILING = "failing"
     NARROWLY_MISSES = "narrowly_misses"
+    TOO_FEW_SCORES = "too_few_scores"
     MEETS = "meets"
     UNCHECKED = "unchecked"
-
-
-@dataclass(frozen=True)
-class TrackedMetric:
-    """A metric that monitoring follows, with its threshold if it has one."""
-
-    metric: Metric
-    threshold: Threshold | None
-
-    def is_missed(self, aggregate: Aggregate, *, clearly: bool = False) -> bool:
-        """Whether the value misses the threshold. With `clearly`, its whole interval must."""
-        value = aggregate.value
-        if clearly:
-            value = aggregate.high if self.metric.higher_is_better else aggregate.low
-        if self.threshold is None or value is None:
-            return False
-        return not self.threshold.admits(value)
-
-    def status(self, aggregate: Aggregate) -> ThresholdStatus:
-        """Classify one period's value."""
-        if aggregate.value is None:
-            return ThresholdStatus.NO_VALUE
-        if self.threshold is None:
-            return ThresholdStatus.NO_THRESHOLD
-        if self.is_missed(aggregate, clearly=True):
-            return ThresholdStatus.CLEARLY_MISSED
-        if self.is_missed(aggregate):
-            return ThresholdStatus.NARROWLY_MISSED
-        return ThresholdStatus.MET
 
 
 @dataclass(frozen=True)
@@ -110,6 +74,10 @@ class TimeSeries:
     whole: Period
     # Oldest first, including those with no record.
     periods: list[Period]
+    # The tracked metrics that have a threshold, but have scored no record of the stream.
+    never_scored: list[str]
+    # The share of a period's records on which the system may fail.
+    max_error_rate: float
 
     @property
     def period_length(self) -> timedelta:
@@ -131,11 +99,49 @@ class TimeSeries:
             return StreamHealth.SILENT
         if self.missed(clearly=True):
             return StreamHealth.CLEARLY_MISSES
+        if self._is_failing:
+            return StreamHealth.FAILING
         if self.missed():
             return StreamHealth.NARROWLY_MISSES
-        if any(tracked.threshold and self.latest(tracked.metric.name) for tracked in self.tracked):
+        if self.unverified:
+            return StreamHealth.TOO_FEW_SCORES
+        if any(tracked.threshold for tracked in self.tracked):
             return StreamHealth.MEETS
         return StreamHealth.UNCHECKED
+
+    @property
+    def _is_failing(self) -> bool:
+        """Whether the system failed on too many of the latest records.
+
+        The tracked metrics need not show that, since a failure can be quick and cheap.
+        """
+        # A threshold on the error rate is the team's own word on how many may fail.
+        is_allowed = any(
+            tracked.metric.name == _ERROR_RATE and self.status(tracked) == ThresholdStatus.MET
+            for tracked in self.tracked
+        )
+        last = self.periods[-1]
+        return not is_allowed and last.failed > self.max_error_rate * last.records
+
+    @property
+    def unverified(self) -> list[str]:
+        """The metrics with too few scores in the last period to say that they meet a threshold."""
+        lacking = (ThresholdStatus.NO_VALUE, ThresholdStatus.TOO_FEW_SCORES)
+        names = [
+            tracked.metric.name
+            for tracked in self.tracked
+            if tracked.threshold and self.status(tracked) in lacking
+        ]
+        return names + self.never_scored
+
+    def status(self, tracked: TrackedMetric) -> ThresholdStatus:
+        """How a metric stands now. An earlier period's miss still stands, but its pass does not."""
+        name = tracked.metric.name
+        period = self.latest(name) or self.periods[-1]
+        status = tracked.status(period.metrics[name])
+        if status == ThresholdStatus.MET and period is not self.periods[-1]:
+            return ThresholdStatus.TOO_FEW_SCORES
+        return status
 
     def latest(self, metric_name: str) -> Period | None:
         """Return the last period in which the metric has a value."""
@@ -157,10 +163,11 @@ class TimeSeries:
 
 def stream_timeseries(workspace: Workspace, run: RunInfo) -> TimeSeries:
     """Cut a stream or a window into periods, and aggregate each. It must have a record."""
+    criteria, _ = load_criteria(workspace.settings)
     with workspace.read() as tx:
         stream = stream_named(tx, run.whole_name)
         scored_metrics = {metric.name: metric for metric in run_metrics(tx, run)}
-        tracked_metrics = _tracked_metrics(workspace, stream, scored_metrics)
+        tracked_metrics, never_scored = choose_tracked(stream, scored_metrics, criteria)
         names = [tracked.metric.name for tracked in tracked_metrics]
         scores = {name: load_score_vector(tx, run, scored_metrics[name]) for name in names}
         timeline = streams.timeline(tx, run)
@@ -169,6 +176,7 @@ def stream_timeseries(workspace: Workspace, run: RunInfo) -> TimeSeries:
             clicked={row.output_id for row in feedback.of_run(tx, run, "click")},
             thumbs={row.output_id: row.value == UP for row in feedback.of_run(tx, run, "thumbs")},
             reports=Counter(row.output_id for row in feedback.of_run(tx, run, "report")),
+            failed=set(runs.output_array(tx, run, only_failed=True).tolist()),
             scores=scores,
         )
     first_time = timeline[0].logged_at
@@ -182,7 +190,9 @@ def stream_timeseries(workspace: Workspace, run: RunInfo) -> TimeSeries:
         for number in range(min(outputs_by_period), max(outputs_by_period) + 1)
     ]
     whole = traffic.period(first_time, traffic.users.keys())
-    return TimeSeries(run, stream, step, tracked_metrics, whole, periods)
+    return TimeSeries(
+        run, stream, step, tracked_metrics, whole, periods, never_scored, criteria.max_error_rate
+    )
 
 
 def _step_for(duration: timedelta) -> str:
@@ -200,6 +210,7 @@ class _Traffic:
     clicked: set[int]
     thumbs: dict[int, bool]
     reports: Counter[int]
+    failed: set[int]
     # By the name of a tracked metric.
     scores: dict[str, ScoreVector]
 
@@ -215,50 +226,13 @@ class _Traffic:
             thumbs_up=_share(thumbs, len(output_ids)),
             reports=sum(self.reports[output_id] for output_id in output_ids),
             metrics={name: scores.aggregate(output_ids) for name, scores in self.scores.items()},
+            failed=len(self.failed.intersection(output_ids)),
         )
 
 
 def _share(outcomes: Sequence[bool], records: int) -> Aggregate:
     """Aggregate the share of true outcomes. Records without an outcome count as skipped."""
     return share_aggregate(sum(outcomes), len(outcomes), skipped=records - len(outcomes))
-
-
-def _tracked_metrics(
-    workspace: Workspace, stream: StreamInfo, scored_metrics: Mapping[str, RunMetric]
-) -> list[TrackedMetric]:
-    """Pair each tracked metric with the stream's threshold, or else the acceptance criteria's."""
-    limits = stream.settings.tracked or dict.fromkeys(_default_tracked(scored_metrics))
-    gate_thresholds = _gate_thresholds(workspace)
-    tracked_metrics = []
-    for name, limit in limits.items():
-        if name in scored_metrics:
-            metric = scored_metrics[name].metric
-            threshold = gate_thresholds.get(name) if limit is None else Threshold.on(metric, limit)
-            tracked_metrics.append(TrackedMetric(metric, threshold))
-    return tracked_metrics
-
-
-def _default_tracked(scored_metrics: Mapping[str, RunMetric]) -> list[str]:
-    """Choose the monitored metrics of the tracked roles by priority, and then any others."""
-    monitored = [
-        stored.metric
-        for stored in scored_metrics.values()
-        if stored.metric.role in _TRACKED_ROLES and stored.metric.monitored
-    ]
-    preferred = [metric.name for metric in sorted(monitored, key=lambda metric: -metric.priority)]
-    others = [name for name in scored_metrics if name not in preferred]
-    return (preferred + others)[:_MAX_TRACKED_BY_DEFAULT]
-
-
-def _gate_thresholds(workspace: Workspace) -> dict[str, Threshold]:
-    """Return the acceptance criteria's thresholds on a whole run, by metric."""
-    gate_criteria, _ = load_criteria(workspace.settings)
-    return {
-        threshold.metric: threshold
-        for criterion in gate_criteria.criteria
-        if not (criterion.slice or criterion.each)
-        for threshold in criterion.any_of
-    }
 
 
 def window_name(stream_name: str, since: datetime, until: datetime) -> str:

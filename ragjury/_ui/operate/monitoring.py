@@ -15,6 +15,7 @@ from ragjury._features.monitoring import (
 from ragjury._features.results import results_revision
 from ragjury._records.run import RunInfo
 from ragjury._records.stream import StreamInfo
+from ragjury._render.monitoring import tracked_value
 from ragjury._ui.widgets import charts, routes
 from ragjury._ui.widgets.markup import heading, show
 
@@ -91,7 +92,7 @@ def trends(series: TimeSeries) -> None:
 
 
 def _tracked_metrics(series: TimeSeries) -> None:
-    show("monitoring/tracked", series=series, window_name=window_name)
+    show("monitoring/tracked", series=series, window_name=window_name, value=tracked_value)
     starts = [period.start for period in series.periods]
     for column, tracked in zip(st.columns(len(series.tracked)), series.tracked, strict=True):
         aggregates = [period.metrics[tracked.metric.name] for period in series.periods]

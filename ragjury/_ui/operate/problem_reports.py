@@ -12,6 +12,7 @@ from ragjury._features.monitoring import (
 from ragjury._features.results import load_cases
 from ragjury._formatting import pluralize
 from ragjury._records.stream import StreamInfo
+from ragjury._render.monitoring import no_problem_reports
 from ragjury._ui.frame import auth
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, show
@@ -22,7 +23,8 @@ _REPORTS_PER_PAGE = 8
 def report_list(workspace: Workspace, stream: StreamInfo) -> None:
     """Draw a page of the stream's reports, each with the controls to resolve or reopen it."""
     # The list ignores the chosen period, so that an open report never drops out of sight.
-    all_reports = list_problem_reports(workspace, workspace.run(stream.name))
+    run = workspace.run(stream.name)
+    all_reports = list_problem_reports(workspace, run)
     open_reports = [report for report in all_reports if not report.resolution]
     resolved_reports = [report for report in all_reports if report.resolution]
     reports_by_state = {"open": open_reports, "resolved": resolved_reports}
@@ -32,7 +34,7 @@ def report_list(workspace: Workspace, stream: StreamInfo) -> None:
         state = routes.choice("State", "state", list(reports_by_state), describe=str.title)
     with title_column:
         title = f"{pluralize(len(open_reports), 'open report')}, {len(resolved_reports):,} resolved"
-        lead = "Nobody has reported a problem."
+        lead = no_problem_reports(run)
         if all_reports:
             lead = (
                 "These are the reports of all time. "

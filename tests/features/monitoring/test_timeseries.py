@@ -3,13 +3,14 @@
 import pytest
 
 from ragjury._core.workspace import open_workspace
-from ragjury._features.gate import Threshold
+from ragjury._features.gate import GateCriteria, Threshold
 from ragjury._features.monitoring import StreamHealth, stream_timeseries
-from ragjury._features.monitoring.ingest import add_feedback
-from ragjury._features.monitoring.streams import configure_stream
-from ragjury._features.monitoring.timeseries import ThresholdStatus, TrackedMetric
+from ragjury._features.monitoring.ingest import add_feedback, add_records
+from ragjury._features.monitoring.streams import configure_stream, create_stream
+from ragjury._features.monitoring.tracking import ThresholdStatus, TrackedMetric
 from ragjury._records.metric import Aggregate, Metric
-from tests.support.streams import catch_up, fill, stream_of
+from tests.support.page_text import page_text
+from tests.support.streams import catch_up, fill, record, stream_of
 
 
 def test_monitoring_holds_each_day_against_its_threshold(cli):
@@ -59,5 +60,93 @@ def test_the_health_follows_the_latest_period(track, health):
 )
 def test_a_miss_is_clear_only_if_the_whole_interval_misses(interval, status):
     metric = Metric("quality", "A share.")
-    tracked = TrackedMetric(metric, Threshold.on(metric, 0.5))
+    tracked = TrackedMetric(metric, Threshold.on(metric, 0.5), GateCriteria(baseline={}))
     assert tracked.status(Aggregate(*interval, scored=20, skipped=0, errors=0)) == status
+
+
+# It crashes on the answers that `record` makes up.
+FRAGILE = """
+from ragjury import metric
+
+@metric
+def fragile(answer):
+    "Whether the answer is sound."
+    if "Dragons" in answer:
+        raise ValueError("The scorer is down.")
+    return 1.0
+"""
+WINDOW = "chat@2026-03-01..2026-03-02"
+GOOD = [record(2 * n) for n in range(40)]
+
+
+def log(rows, *track):
+    workspace = open_workspace()
+    if track:
+        create_stream(workspace, "chat", track=track)
+    assert not add_records(workspace, stream_of(workspace), rows).rejected
+    return workspace
+
+
+def failures(count, **fields):
+    return [
+        {"id": f"f{n}", "time": "2026-03-01T00:00:00Z", "question": "Where?", "error": "timeout"}
+        | fields
+        for n in range(count)
+    ]
+
+
+@pytest.mark.parametrize("fields", [{}, {"latency_ms": 5}])
+def test_one_quick_answer_does_not_hide_39_failures(cli, fields):
+    catch_up(log([record(0), *failures(39, **fields)], "latency_p95_ms<=500"))
+    document = cli("stream", "show", "chat@2026-03-01", "--json")
+    assert (document["health"], document["whole"]["failed"]) == ("failing", 39)
+    title = "chat failed on 39 of 40 records in its latest"
+    assert title in document["summary"]
+    assert title in page_text("monitoring", stream="chat", period="2026-03-01")
+
+
+def test_a_threshold_on_the_error_rate_says_how_many_may_fail(cli):
+    rows = [row | {"time": "2026-03-01T00:00:00Z"} for row in GOOD[:36]] + failures(4)
+    catch_up(log(rows, "error_rate<=0.2"))
+    document = cli("stream", "show", WINDOW, "--json")
+    assert document["summary"] == "chat meets its threshold in its latest minute, of 40 records"
+    assert document["notes"] == ["The system failed on 4 of the 40 records of the latest minute."]
+
+
+@pytest.mark.parametrize(
+    ("day", "are_scored", "note"),
+    [
+        (1, True, "fragile scored 1 of the 40 records of the latest minute: 39 errors."),
+        (1, False, "fragile scored 1 of the 40 records of the latest minute: 39 pending."),
+        # The first day's value met the threshold, but says nothing of the second.
+        (2, True, "fragile scored 0 of the 39 records of the latest hour: 39 errors."),
+    ],
+)
+def test_one_score_does_not_stand_for_39_without(cli, write, day, are_scored, note):
+    write("own/fragile.py", FRAGILE)
+    write("ragjury.toml", 'evaluator_folders = ["own"]')
+    catch_up(workspace := log([record(0)], "fragile>=0.9"))
+    log([record(2 * n + 1) | {"time": f"2026-03-0{day}T00:00:00Z"} for n in range(39)])
+    if are_scored:
+        catch_up(workspace)
+    document = cli("stream", "show", WINDOW, "--json")
+    assert (document["health"], document["unverified"]) == ("too_few_scores", ["fragile"])
+    assert document["notes"] == [note]
+    assert note in cli("stream", "show", WINDOW).stdout
+    # With records pending, the page would start a worker.
+    if are_scored:
+        text = page_text("monitoring", run=WINDOW)
+        assert all(part in text for part in (document["summary"], note, "Too few scores"))
+        assert "✓ Met" not in text
+
+
+def test_a_threshold_that_was_never_scored_is_not_met(cli):
+    catch_up(log(GOOD, "latency_p95_ms<=500", "human.thumbs_up>=0.8"))
+    document = cli("stream", "show", WINDOW, "--json")
+    assert (document["health"], document["unverified"]) == ("too_few_scores", ["human.thumbs_up"])
+
+
+def test_a_near_miss_has_the_digits_that_show_it(cli):
+    catch_up(log([record(0) | {"latency_ms": 500.04}], "latency_mean_ms<=500"))
+    assert "✕ 500.04 ms" in cli("stream", "show", WINDOW).stdout
+    assert "500.04 ms threshold: at most 500" in page_text("monitoring", run=WINDOW)
