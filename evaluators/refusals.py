@@ -2,7 +2,8 @@
 
 import unicodedata
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from ragjury import Case, Evaluator, Metric, Score
 from ragjury.text import is_refusal
@@ -17,19 +18,28 @@ class Refusals(Evaluator):
     `answerable` is false, or is not given and every reference is a refusal."""
 
     phrases: tuple[str, ...] = ()
+    _is_recall_named: bool = field(default=False, compare=False)
 
     def __post_init__(self) -> None:
         if not all(phrase.strip() for phrase in self.phrases):
             raise ValueError("an empty phrase would be in every answer")
 
+    def with_metric(self, name: str) -> Self:
+        return replace(self, _is_recall_named=True) if name == "refusal_recall" else self
+
     def metrics(self, columns: Collection[str]) -> list[Metric]:
         # With no gold at all, nobody can say that a refusal is a false one.
         has_gold = any(name in columns for name in GOLD_COLUMNS)
+        # Where a reference is a refusal by the built-in rules, the run has `answerable` among its
+        # columns. Other runs get the recall only on request, since it would mostly skip every case.
+        has_recall = "answerable" in columns or (
+            has_gold and (self._is_recall_named or bool(self.phrases))
+        )
         return [
             Metric(
                 "refusal_recall",
                 "Share of the unanswerable questions that were refused.",
-                ("answerable", "answer"),
+                ("answer",) if has_recall else ("answerable", "answer"),
                 headline=False,
                 role="refusal",
                 priority=-10,

@@ -1,10 +1,11 @@
 """A case: one question, what was expected of the system, and what the system did."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ragjury._records.metric import Span
+from ragjury._refusals import is_refusal
 
 GOLDEN_FIELDS = (
     "id",
@@ -108,6 +109,16 @@ def columns_of(case: Case) -> dict[str, Any]:
     for group, prefix in GROUPS.items():
         columns |= {prefix + name: value for name, value in getattr(case, group).items()}
     return columns | {name: value for name, value in case.tags.items() if name not in columns}
+
+
+def implied_columns(golden: Iterable[GoldenRow]) -> list[str]:
+    """The columns that a run has without any row stating them.
+
+    A case whose references are all refusals says as much as `answerable` false does.
+    """
+    references = {tuple(row["reference"]) for row in golden if row.get("reference")}
+    has_refusal = any(all(map(is_refusal, texts)) for texts in references)
+    return ["answerable"] if has_refusal else []
 
 
 def file_form(case: Case) -> dict[str, Any]:

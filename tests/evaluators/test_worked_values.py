@@ -59,6 +59,27 @@ def test_refusals():
         assert [s.value for s in scores(name, cases, refusals=phrases)] == expected
 
 
+def test_a_reference_that_is_a_refusal_makes_the_case_unanswerable(write):
+    def recalls(rows, **options):
+        rows = [{"id": number, **row} for number, row in enumerate(rows)]
+        run = ragjury.evaluate(rows, **options)
+        if "refusal_recall" not in run.metrics:
+            return None
+        return ["skipped" if math.isnan(v) else v for v in run.cases()["refusal_recall"]]
+
+    plain = {"reference": "Paris", "answer": "Paris"}
+    either = {"reference": ["I don't know.", "Paris"], "answer": "Paris"}
+    answered = {"reference": "I don't know.", "answer": "Paris"}
+    refused = {"reference": "The documents do not say.", "answer": "I don't know."}
+    assert recalls([plain, either, answered, refused]) == ["skipped", "skipped", 0, 1]
+    stated = [answered | {"answerable": True}, plain | {"answerable": False}]
+    assert recalls([*stated, answered, plain]) == ["skipped", 0, 0, "skipped"]
+    assert recalls([plain, either]) is None
+    assert recalls([plain], metrics="refusal_recall") == ["skipped"]
+    write("ragjury.toml", 'evaluators.refusals.phrases = ["keine Ahnung"]')
+    assert recalls([plain, {"reference": "Keine Ahnung.", "answer": "Paris"}]) == ["skipped", 0]
+
+
 def test_tools_must_come_in_order():
     used = (["Search", "save"], ["save", "search"], ["search"], None)
     cases = [{"expected": {"tools": ["search", "save"]}, "predicted": {"tools": u}} for u in used]

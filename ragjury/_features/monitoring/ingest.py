@@ -16,7 +16,7 @@ from ragjury._errors import InputError
 from ragjury._features.monitoring.feedback import queue_feedback
 from ragjury._formatting import short_repr
 from ragjury._readers.events import UNNAMED, read_feedback, read_record
-from ragjury._records.case import columns_of, join_rows
+from ragjury._records.case import columns_of, implied_columns, join_rows
 from ragjury._records.storable import storable
 from ragjury._records.stream import Feedback, Record, StreamInfo
 from ragjury._store import datasets, feedback, new_runs, runs, streams
@@ -117,7 +117,9 @@ def _store_records(
     output_ids = new_runs.add_outputs(tx, stream.run_id, rows)
     streams.add_records(tx, stream.run_id, dict(zip(output_ids, new_records, strict=True)))
     cases = (join_rows(record.golden, record.output) for record in new_records)
-    new_runs.add_columns(tx, stream.run_id, (name for case in cases for name in columns_of(case)))
+    columns = [name for case in cases for name in columns_of(case)]
+    columns += implied_columns(record.golden for record in new_records)
+    new_runs.add_columns(tx, stream.run_id, columns)
     # Feedback may have arrived before its record.
     queue_feedback(tx, stream, feedback.on_keys(tx, stream.run_id, new_by_key))
 

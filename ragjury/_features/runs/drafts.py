@@ -15,7 +15,7 @@ from ragjury._readers.golden_files import GoldenSource, parts_of
 from ragjury._readers.rows import Row, read_sheet
 from ragjury._readers.spool import Spool
 from ragjury._readers.tool_exports import RUN
-from ragjury._records.case import GROUPS, Case, GoldenRow, columns_of, join_rows
+from ragjury._records.case import GROUPS, Case, GoldenRow, columns_of, implied_columns, join_rows
 
 MASKED_NOTE = "Personal data was masked, except names and places."
 # The fields whose own keys are columns too.
@@ -61,7 +61,9 @@ class RunDraft:
             if shape not in seen_shapes:
                 seen_shapes.add(shape)
                 columns |= columns_of(join_rows(*rows))
-        return list(columns)
+        if "answerable" in columns:
+            return list(columns)
+        return [*columns, *implied_columns(golden for golden, _ in self.answered)]
 
     def case_at(self, position: int) -> Case:
         """Build the case at this position of the run."""
