@@ -65,7 +65,8 @@ def test_a_reference_that_is_a_refusal_makes_the_case_unanswerable(write):
         run = ragjury.evaluate(rows, **options)
         if "refusal_recall" not in run.metrics:
             return None
-        return ["skipped" if math.isnan(v) else v for v in run.cases()["refusal_recall"]]
+        column = run.cases()["refusal_recall"].astype(float)
+        return ["skipped" if math.isnan(value) else value for value in column]
 
     plain = {"reference": "Paris", "answer": "Paris"}
     either = {"reference": ["I don't know.", "Paris"], "answer": "Paris"}
