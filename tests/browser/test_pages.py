@@ -91,25 +91,55 @@ def test_the_worst_answer_is_found_rated_and_still_rated_after_a_restart(databas
     expect(stranger.locator("table").first).to_contain_text("human.rating")
 
 
-def test_filters_live_in_the_url(serve, new_page):
-    ragjury.evaluate(numbered(60))
-    page = new_page()
-    page.goto(f"{serve().url}/cases?tag=half&value=odd")
-    title = main_of(page).locator("h1")
-    expect(title).to_have_text("30 of 60 cases, worst token_f1 first")
+def test_the_address_holds_the_whole_view_and_back_takes_one_step(serve, new_page):
+    ragjury.evaluate(numbered(60, "{n}"), name="old", metrics="token_f1")
+    ragjury.evaluate(numbered(60), name="new", metrics="token_f1")
+    server, page = serve(), new_page()
+    title, rows = main_of(page).locator("h1"), page.locator("tbody tr")
+    history = []
+
+    def arrive(address, shown):
+        """Wait for a view, and hold that it is one new entry in the browser's history."""
+        expect(page).to_have_url(f"{server.url}/{address}")
+        expect(main_of(page)).to_contain_text(shown)
+        settle(page)
+        history.append((address, shown, page.evaluate("history.length")))
+        assert history[-1][2] - history[0][2] == len(history) - 1
+
+    page.goto(f"{server.url}/cases?tag=half&value=odd")
+    odd = "cases?tag=half&value=odd&run=new&metric=token_f1"
+    arrive(odd, "30 of 60 cases, worst token_f1 first")
+    # The view keeps its run when a newer one is stored.
+    ragjury.evaluate(numbered(60), name="newest", metrics="token_f1")
     page.get_by_role("link", name="Next").click()
-    expect(page.locator("tbody tr")).to_have_count(5)
+    arrive(f"{odd}&page=2", "Page 2 of 2")
+    expect(rows).to_have_count(5)
     choose(page, "Order", "Best first")
-    expect(page).to_have_url(re.compile("order=best"))
-    expect(page.locator("tbody tr")).to_have_count(25)
-    page.get_by_placeholder("Question, answer or id").fill("n007")
+    arrive(f"{odd}&order=best", "30 of 60 cases, best token_f1 first")
+    page.get_by_placeholder("Question, answer or id").fill("n00")
     page.keyboard.press("Enter")
-    expect(title).to_have_text("1 of 60 cases, best token_f1 first")
-    expect(page.locator("table a")).to_have_count(1)
-    page.locator("table a").click()
-    expect(page.locator(".question")).to_have_text("Question 7?")
-    page.go_back()
-    expect(title).to_have_text("1 of 60 cases, best token_f1 first")
+    found = f"{odd}&order=best&search=n00"
+    arrive(found, "5 of 60 cases, best token_f1 first")
+    page.get_by_role("link", name="Question 5?").click()
+    arrive(f"{found}&case=n005", "1 of 5")
+    page.get_by_role("link", name="Next").click()
+    arrive(f"{found}&case=n001", "2 of 5")
+    page.get_by_test_id("stSidebar").get_by_text("Cases").click()
+    arrive("cases?run=new&metric=token_f1", "Page 1 of 3")
+    page.get_by_role("button", name="Send to reviewers").click()
+    arrive("queues?run=new&metric=token_f1&new=1", "Add cases to a queue")
+    page.get_by_test_id("stSidebar").get_by_text("Metrics").click()
+    arrive("metrics?run=new", "new is measured on")
+    page.get_by_role("link", name="token_f1").first.click()
+    arrive("cases?run=new&metric=token_f1", "Page 1 of 3")
+
+    for move, views in ((page.go_back, history[-2::-1]), (page.go_forward, history[1:3])):
+        for address, shown, _ in views:
+            move()
+            expect(page).to_have_url(f"{server.url}/{address}")
+            expect(main_of(page)).to_contain_text(shown)
+            settle(page)
+    expect(title).to_have_text("30 of 60 cases, best token_f1 first")
 
 
 def test_a_cell_of_the_confusion_matrix_opens_its_cases(serve, new_page):

@@ -16,9 +16,10 @@ from ragjury._features.review import browser_storage_scope, leave_queue
 from ragjury._records.run import RunInfo
 from ragjury._records.storable import storable
 from ragjury._render.html import STYLES
-from ragjury._ui.frame import auth, navigation
+from ragjury._ui.frame import address, auth, navigation
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import notice, show, static
+from ragjury._ui.widgets.view import begin_view
 
 _RETRY_S = 3
 
@@ -35,7 +36,10 @@ def open_page(path: str) -> Iterator[Workspace]:
     with st.sidebar:
         show("frame/brand")
     _normalise_query()
-    _listen_to_browser(path)
+    view = begin_view(path)
+    with st.container(key="unseen"):
+        _listen_to_browser(path)
+        address.keep_in_step(view)
     try:
         workspace = _enter(path)
     except RagJuryError as error:
@@ -45,6 +49,7 @@ def open_page(path: str) -> Iterator[Workspace]:
     try:
         navigation.sibling_tabs(path)
         forms.show_outcome()
+        address.warn_of_stale_values(view)
         yield workspace
     except RagJuryError as error:
         _show_error(error, path)
@@ -55,6 +60,7 @@ def _enter(path: str) -> Workspace:
     mode = auth.mode(load_settings())
     if mode != "alone":
         st.query_params.pop("demo", None)
+        routes.settle("demo", "")
     workspace = auth.acting(_workspace(), mode)
     if workspace.actor.role is None:
         auth.finish_signing_out()
@@ -67,7 +73,7 @@ def _enter(path: str) -> Workspace:
         _warn_of_unsent_labels(workspace)
     if not workspace.actor.may(routes.PAGES[path].right):
         if path == "":
-            routes.go(routes.link("review"))
+            routes.go(routes.link("review"), is_redirect=True)
         notice(f"Your role, {workspace.actor.role}, does not include this page.", "warn")
         st.stop()
     return workspace
@@ -126,20 +132,16 @@ def _normalise_query() -> None:
 
 
 def _listen_to_browser(path: str) -> None:
-    """Hand the browser its cookies, and act on a clicked link or an opened invitation."""
+    """Hand the browser its cookies, and act on an opened invitation."""
     browser = st.components.v2.component("ragjury_browser", js=static("browser.js"))
-    with st.container(key="unseen"):
-        events = browser(
-            key=f"browser {path}",
-            data=auth.cookies(),
-            on_follow_change=lambda: None,
-            on_rerun_change=lambda: None,
-            on_invitation_change=lambda: None,
-        )
+    events = browser(
+        key=f"browser {path}",
+        data=auth.cookies(),
+        on_rerun_change=lambda: None,
+        on_invitation_change=lambda: None,
+    )
     if invitation := events.get("invitation"):
         auth.accept_invitation(str(invitation))
-    if href := events.get("follow"):
-        routes.go(str(href))
 
 
 def runs_or_welcome(workspace: Workspace) -> list[RunInfo]:
@@ -158,9 +160,9 @@ def runs_or_welcome(workspace: Workspace) -> list[RunInfo]:
 def linked_run(workspace: Workspace) -> RunInfo:
     """The run that the URL names, or the latest. A stale link is an error, not another run."""
     runs = runs_or_welcome(workspace)
-    if "run" in st.query_params:
-        return workspace.run(st.query_params["run"])
-    return default_run(runs)
+    run = workspace.run(st.query_params["run"]) if "run" in st.query_params else default_run(runs)
+    routes.settle("run", run.name)
+    return run
 
 
 def run_names(workspace: Workspace, run: RunInfo) -> list[str]:
@@ -170,5 +172,6 @@ def run_names(workspace: Workspace, run: RunInfo) -> list[str]:
 
 def pick_run(workspace: Workspace, run: RunInfo) -> None:
     """Draw the drop-down that chooses the page's run."""
+    routes.settle("run", run.name)
     names = run_names(workspace, run)
     routes.choice("Run", "run", names, run.name, resets=("page", "tag", "value", "case"))

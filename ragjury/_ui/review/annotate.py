@@ -4,6 +4,7 @@ import streamlit as st
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import RagJuryError
+from ragjury._features.results import default_run
 from ragjury._features.review import Selection, add_to_queue, rubric_templates, sync_annotations
 from ragjury._ui.frame import auth
 from ragjury._ui.widgets import forms, routes
@@ -54,8 +55,8 @@ def _answer_component(workspace: Workspace, queue_name: str) -> None:
 
 def quick_start_form(workspace: Workspace) -> None:
     """Offer to rate all of a run's answers, in a queue that is made for it."""
-    run_names = [run.name for run in reversed(workspace.runs())]
-    if not run_names:
+    runs = workspace.runs()
+    if not runs:
         return
     heading(
         "Rate a run from 1 to 5",
@@ -63,7 +64,8 @@ def quick_start_form(workspace: Workspace) -> None:
         level=2,
     )
     with st.container(horizontal=True, vertical_alignment="bottom", width=520):
-        run_name = routes.choice("Run", "run", run_names)
+        newest_first = [run.name for run in reversed(runs)]
+        run_name = routes.choice("Run", "run", newest_first, default_run(runs).name)
         is_started = st.button("Start rating")
     if is_started:
         with forms.attempt():

@@ -1,5 +1,5 @@
 // The invisible component that every page has. It sets cookies for the server, reads an invitation
-// from the address, and follows the pages' own links without a reload.
+// from the address, and points from a sentence to its passage.
 const COOKIE_SECONDS = 365 * 24 * 3600;
 
 // An empty value deletes its cookie.
@@ -31,16 +31,6 @@ export default function ({ data: cookies, setTriggerValue }) {
     setTriggerValue("invitation", invitation);
   }
 
-  function followLink(event) {
-    const link = event.composedPath().find((node) => node.matches?.("a[href^='./']"));
-    const opensElsewhere = event.button !== 0 || event.ctrlKey || event.metaKey || event.shiftKey;
-    if (!link || opensElsewhere) return;
-    event.preventDefault();
-    // A link with `data-stay` keeps the page's scroll position.
-    if (!("stay" in link.dataset)) document.querySelector("[data-testid=stMain]")?.scrollTo(0, 0);
-    setTriggerValue("follow", link.getAttribute("href"));
-  }
-
   setCookies(cookies);
   takeInvitation();
 
@@ -49,7 +39,6 @@ export default function ({ data: cookies, setTriggerValue }) {
   const listeners = new AbortController();
   window.ragjuryLinks = listeners;
   const options = { signal: listeners.signal };
-  document.addEventListener("click", followLink, options);
   document.addEventListener("click", pointAtPassage, options);
   window.addEventListener("hashchange", takeInvitation, options);
   // The annotation page's outbox asks for this when the server has not answered.

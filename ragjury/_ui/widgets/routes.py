@@ -3,12 +3,13 @@
 import math
 import os
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from typing import NamedTuple, NoReturn, TypeVar
+from urllib.parse import urlencode
 
 import streamlit as st
 
 from ragjury._records.people import Right
+from ragjury._ui.widgets.view import StaleValue, current_view
 
 T = TypeVar("T")
 
@@ -34,9 +35,9 @@ _OPERATE = "Operate"
 
 # Every page, by its path in the URL, in the order of the sidebar.
 PAGES = {
-    "": Page("Overview", "dashboard", _DECIDE, keeps=("run",)),
-    "runs": Page("Runs", "leaderboard", _DECIDE, keeps=("run",)),
-    "compare": Page("Compare", "compare_arrows", _DECIDE, keeps=("run",)),
+    "": Page("Overview", "dashboard", _DECIDE, keeps=("run", "base")),
+    "runs": Page("Runs", "leaderboard", _DECIDE, keeps=("run", "base")),
+    "compare": Page("Compare", "compare_arrows", _DECIDE, keeps=("run", "base")),
     "failures": Page("Failures", "troubleshoot", _DECIDE, keeps=("run",)),
     "cases": Page("Cases", "manage_search", _DECIDE, keeps=("run",)),
     "metrics": Page("Metrics", "straighten", _DECIDE, keeps=("run",)),
@@ -70,35 +71,69 @@ def in_demo() -> bool:
 
 def kept(*names: str) -> dict[str, str]:
     """The parameters that a link carries on: those named, and whether this is the demo."""
-    return {name: st.query_params[name] for name in (*names, "demo") if name in st.query_params}
+    params = current_view().params
+    return {name: params[name] for name in names if name in params} | _demo()
 
 
 def link(page: str, /, **params: object) -> str:
     """The URL of a page with these parameters. An empty parameter is left out."""
-    query = {name: value for name, value in (kept() | params).items() if value not in (None, "")}
+    query = {name: value for name, value in (_demo() | params).items() if value not in (None, "")}
     return f"./{page}?{urlencode(query)}" if query else f"./{page}"
+
+
+def _demo() -> dict[str, str]:
+    return {"demo": st.query_params["demo"]} if "demo" in st.query_params else {}
 
 
 def here(**changes: object) -> dict[str, object]:
     """This view's parameters, changed. `None` removes one."""
-    return {**st.query_params.to_dict(), **changes}
+    return {**current_view().params, **changes}
 
 
-def go(href: str) -> None:
-    """Switch to the page that a `link` points at. Any other address is ignored."""
-    parts = urlsplit(href)
-    if (path := parts.path.removeprefix("./")) in PAGES:
-        st.switch_page(script(path), query_params=dict(parse_qsl(parts.query)))
+def go(href: str, *, is_redirect: bool = False) -> NoReturn:
+    """End the script, and send the browser to a `link`. Back skips the page that redirects."""
+    view = current_view()
+    view.destination = href
+    view.is_redirect = is_redirect
+    view.changed()
+    st.stop()
+
+
+def settle(param: str, value: str) -> None:
+    """Put a value that the page chose into the address, so that a new browser shows the same."""
+    current_view().settle(param, value)
+
+
+def one_of(
+    label: str,
+    param: str,
+    options: Sequence[str],
+    default: str | None = None,
+    *,
+    describe: Callable[[str], str] = str,
+) -> str:
+    """The option that the URL names, or else the default, which then goes into the address.
+
+    If a link names something that is no option, the page says so. It does not if the value was
+    only carried over from the last view, as a metric is when the user picks a run that lacks it.
+    """
+    view = current_view()
+    linked = view.params.get(param)
+    chosen = next(value for value in (linked, default, options[0]) if value in options)
+    if linked and linked not in (chosen, view.inherited.get(param)):
+        view.stale.append(StaleValue(label, linked, describe(chosen)))
+    view.settle(param, chosen)
+    return chosen
 
 
 def _url_writer(param: str, resets: Sequence[str]) -> Callable[[], None]:
     """A widget's callback that writes its value to the URL, and clears the `resets` there."""
 
     def write() -> None:
-        for name in (param, *resets):
-            st.query_params.pop(name, None)
-        if value := st.session_state[f"url {param}"]:
-            st.query_params[param] = value
+        changes = dict.fromkeys(resets, "") | {param: st.session_state[f"url {param}"]}
+        params = current_view().params | changes
+        # All at once, because each write is an entry in the browser's history.
+        st.query_params.from_dict({name: value for name, value in params.items() if value})
 
     return write
 
@@ -112,9 +147,8 @@ def choice(
     describe: Callable[[str], str] = str,
     resets: Sequence[str] = ("page",),
 ) -> str:
-    """A drop-down that the URL drives. Its options, unlike a radio's, are never Markdown."""
-    preferences = (st.query_params.get(param), default, options[0])
-    st.session_state[f"url {param}"] = next(value for value in preferences if value in options)
+    """A drop-down of `one_of` the options. They, unlike a radio's, are never Markdown."""
+    st.session_state[f"url {param}"] = one_of(label, param, options, default, describe=describe)
     return st.selectbox(
         label,
         options,
