@@ -87,7 +87,8 @@ class Result:
 class CaseFilter:
     """Which cases to list.
 
-    `only` is "failed", "rated", "unrated", or a status on the metric that sorts the list.
+    `only` is "failed", "rated", "unrated", or one of `SCORE_STATUSES`, on the metric that sorts
+    the list.
     """
 
     search: str = ""
@@ -97,12 +98,30 @@ class CaseFilter:
     best_first: bool = False
     # The (class, verdict) pairs that a case must have, where the sorting metric counts classes.
     verdicts: tuple[tuple[str, str], ...] = ()
+    # The range that the sorting metric's score must lie in.
+    at_least: float | None = None
+    below: float | None = None
+    # The output ids to choose from, where SQL cannot tell them: those of a cause of failure.
+    among: frozenset[int] | None = None
+
+    @property
+    def has_range(self) -> bool:
+        """Whether the filter limits the sorting metric's score."""
+        return self.at_least is not None or self.below is not None
+
+    @property
+    def reads_scores(self) -> bool:
+        """Whether the filter has a condition on the sorting metric."""
+        return bool(self.verdicts) or self.only in SCORE_STATUSES or self.has_range
 
     @property
     def narrows(self) -> bool:
         """Whether the filter can leave any case out."""
-        return bool(self.search.strip() or self.only or self.value or self.verdicts)
+        has_condition = self.search.strip() or self.only or self.value or self.reads_scores
+        return bool(has_condition) or self.among is not None
 
 
+# The values of `CaseFilter.only` that ask for a score's status, each with that status.
+SCORE_STATUSES = {"scored": "ok", "skipped": "skipped", "error": "error"}
 # The slice of cases that lack the tag.
 UNTAGGED = "(none)"

@@ -1,14 +1,15 @@
-"""Searching, filtering, sorting and paging a run's cases, all in SQL.
+"""Searching, filtering, sorting and paging a run's cases, in SQL.
 
 Where a function takes a `metric`, the cases are sorted by it, and the filter's conditions on scores
-apply to it.
+apply to it. A filter's `among` alone is applied in Python, since it may hold more ids than a
+statement can.
 """
 
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, func, or_, select
 
-from ragjury._records.run import UNTAGGED, CaseFilter, RunInfo, RunMetric
+from ragjury._records.run import SCORE_STATUSES, UNTAGGED, CaseFilter, RunInfo, RunMetric
 from ragjury._store.bulk import batches
 from ragjury._store.database import Transaction
 from ragjury._store.review.labels import is_latest
@@ -23,9 +24,6 @@ from ragjury._store.schema import (
 )
 from ragjury._store.scores import values_query, with_verdicts
 from ragjury._store.windows import outputs_of
-
-# The values of `CaseFilter.only` that are statuses of a score.
-_SCORE_STATUSES = ("skipped", "error")
 
 
 def containing(
@@ -85,8 +83,12 @@ def _matching(
 
     score = values_query(run, metric)
     query = query.outerjoin(score, score.c.output_id == outputs.c.id)
-    if case_filter.only in _SCORE_STATUSES:
-        query = query.where(score.c.status == case_filter.only)
+    if case_filter.only in SCORE_STATUSES:
+        query = query.where(score.c.status == SCORE_STATUSES[case_filter.only])
+    if case_filter.at_least is not None:
+        query = query.where(score.c.value >= case_filter.at_least)
+    if case_filter.below is not None:
+        query = query.where(score.c.value < case_filter.below)
     if case_filter.verdicts:
         query = query.where(outputs.c.id.in_(with_verdicts(metric.id, case_filter.verdicts)))
     is_ascending = metric.metric.higher_is_better != case_filter.best_first
@@ -100,8 +102,9 @@ def count_matching(
     """Count the cases that match a filter."""
     if not case_filter.narrows:
         return run.cases
-    needs_scores = case_filter.verdicts or case_filter.only in _SCORE_STATUSES
-    query, _ = _matching(tx, run, metric if needs_scores else None, case_filter)
+    query, _ = _matching(tx, run, metric if case_filter.reads_scores else None, case_filter)
+    if case_filter.among is not None:
+        return len(case_filter.among.intersection(tx.scalars(query)))
     return tx.execute(select(func.count()).select_from(query.subquery())).scalar_one()
 
 
@@ -116,7 +119,11 @@ def matching_outputs(
 ) -> list[int]:
     """Return the ids of the outputs that match a filter, sorted, or one page of them."""
     query, order = _matching(tx, run, metric, case_filter)
-    return list(tx.scalars(query.order_by(*order).offset(offset).limit(limit)))
+    query = query.order_by(*order)
+    if case_filter.among is None:
+        return list(tx.scalars(query.offset(offset).limit(limit)))
+    output_ids = [output_id for output_id in tx.scalars(query) if output_id in case_filter.among]
+    return output_ids[offset:][:limit]
 
 
 def position_and_neighbours(
@@ -126,6 +133,13 @@ def position_and_neighbours(
 
     All three are `None` if the output does not match the filter.
     """
+    if case_filter.among is not None:
+        padded = [None, *matching_outputs(tx, run, metric, case_filter), None]
+        if output_id not in padded:
+            return None, None, None
+        position = padded.index(output_id)
+        return position, padded[position - 1], padded[position + 1]
+
     query, order = _matching(tx, run, metric, case_filter)
     ranked = query.add_columns(
         func.row_number().over(order_by=order).label("position"),

@@ -38,10 +38,30 @@ def test_filters_and_order(workspace, run):
     assert ids(tag="level", value="easy") == "ab"
     assert ids(tag="level", value="(none)") == "d"
     assert ids(only="skipped") == "d"
+    assert ids(only="scored") == "cab"
+    assert ids(at_least=0.5) == "ab"
+    assert ids(at_least=0, below=0.5) == "c"
     assert ids(search="paris CAPITAL") == "a"
     assert ids(search="école") == ids(search="%") == "d"
     assert ids(search="수도") == "b"
     assert ids(search="_") == ids(search="'; --") == ""
+
+
+def test_a_list_keeps_to_given_cases_however_many_they_are(workspace, run):
+    a, b, c, d = (case_detail(workspace, run, case_id).output_id for case_id in "abcd")
+    # More ids than either database takes in one statement.
+    among = frozenset([b, c, d, *range(1_000, 300_000)])
+    cases = listing(workspace, run, among=among)
+    assert cases.count() == 3
+    assert [case.id for case, _ in cases.page(1, 1, [])] == ["b"]
+    assert [cases.around(output_id) for output_id in (c, b, d, a)] == [
+        (1, None, "b"),
+        (2, "c", "d"),
+        (3, "b", None),
+        (None, None, None),
+    ]
+    assert listing(workspace, run, among=among, only="scored").count() == 2
+    assert listing(workspace, run, among=frozenset()).count() == 0
 
 
 def test_a_case_knows_its_neighbours_and_gold_passages(workspace, run):
