@@ -35,11 +35,13 @@ def requested_stream(streams: list[StreamInfo]) -> StreamInfo:
 
     Other pages link here with `?run=STREAM@WINDOW`, which becomes `stream` and `period`.
     """
-    linked_stream, _, linked_window = st.query_params.pop("run", "").partition("@")
+    linked_stream, _, linked_window = st.query_params.get("run", "").partition("@")
     if linked_stream:
-        st.query_params.update(stream=linked_stream, period=linked_window or _ALL_TIME)
+        routes.settle("run", "")
+        routes.settle("stream", linked_stream)
+        routes.settle("period", linked_window or _ALL_TIME)
     streams_by_name = {stream.name: stream for stream in streams}
-    name = st.query_params.get("stream", streams[-1].name)
+    name = linked_stream or st.query_params.get("stream", streams[-1].name)
     if name not in streams_by_name:
         raise not_found_error("stream", name, streams_by_name)
     return streams_by_name[name]
@@ -56,7 +58,7 @@ def period_picker(workspace: Workspace, stream: StreamInfo) -> str:
     has_recent_records = workspace.run(f"{stream.name}@30d", may_be_empty=True).cases > 0
     default = "30d" if has_recent_records else _ALL_TIME
     # The URL may name any window, which then joins the usual ones.
-    options = list(dict.fromkeys([*_PERIODS, st.query_params.get("period", default)]))
+    options = list(dict.fromkeys([*_PERIODS, routes.kept("period").get("period", default)]))
     period = routes.choice(
         "Period",
         "period",
