@@ -41,7 +41,7 @@ def requested_stream(streams: list[StreamInfo]) -> StreamInfo:
         routes.settle("stream", linked_stream)
         routes.settle("period", linked_window or _ALL_TIME)
     streams_by_name = {stream.name: stream for stream in streams}
-    name = linked_stream or st.query_params.get("stream", streams[-1].name)
+    name = routes.value_of("stream") or streams[-1].name
     if name not in streams_by_name:
         raise not_found_error("stream", name, streams_by_name)
     return streams_by_name[name]
@@ -58,7 +58,7 @@ def period_picker(workspace: Workspace, stream: StreamInfo) -> str:
     has_recent_records = workspace.run(f"{stream.name}@30d", may_be_empty=True).cases > 0
     default = "30d" if has_recent_records else _ALL_TIME
     # The URL may name any window, which then joins the usual ones.
-    options = list(dict.fromkeys([*_PERIODS, routes.kept("period").get("period", default)]))
+    options = list(dict.fromkeys([*_PERIODS, routes.value_of("period") or default]))
     period = routes.choice(
         "Period",
         "period",

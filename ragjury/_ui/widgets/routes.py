@@ -104,6 +104,11 @@ def settle(param: str, value: str) -> None:
     current_view().settle(param, value)
 
 
+def value_of(param: str) -> str:
+    """The value that the page has settled on, or else the URL's. It is empty if there is none."""
+    return current_view().settled.get(param, st.query_params.get(param, ""))
+
+
 def one_of(
     label: str,
     param: str,
@@ -118,7 +123,7 @@ def one_of(
     only carried over from the last view, as a metric is when the user picks a run that lacks it.
     """
     view = current_view()
-    linked = view.params.get(param)
+    linked = value_of(param) or None
     chosen = next(value for value in (linked, default, options[0]) if value in options)
     if linked and linked not in (chosen, view.inherited.get(param)):
         view.stale.append(StaleValue(label, linked, describe(chosen)))
