@@ -11,23 +11,25 @@ from ragjury._ui.widgets.markup import heading, notice, show
 CAUTION = "The checks miss things and raise false alarms, so read the cases."
 
 with shell.open_page("safety") as workspace:
-    run = safety.run_to_show(workspace)
+    linked_run = shell.linked_run(workspace)
+    run = safety.run_to_show(workspace, linked_run)
     title_column, run_column = st.columns([4.4, 1])
     with run_column:
         shell.pick_run(workspace, run)
 
     report = safety.cached_report(workspace, run)
     with title_column:
-        heading(wording.title(report), CAUTION if report.checks else "")
-    if not report.checks:
+        heading(wording.title(report), CAUTION if report.screened else "")
+    safety.other_run_notice(workspace, run, linked_run)
+    if not report.screened:
         safety.not_screened(workspace, run)
     for note in wording.notes(report):
         notice(note, "warn")
 
-    if report.checks or report.recalls:
+    if report.screened or report.recalls:
         show("safety/figures", run=run, report=report)
         tab = safety.tabs(run, report)
         if tab == safety.FLAGGED_TAB:
             safety.flagged_cases(workspace, run, report)
         else:
-            safety.missed_cases(workspace, run, report.recalls[RecallKind(tab)].missed)
+            safety.missed_cases(workspace, run, report.recalls[RecallKind(tab)])

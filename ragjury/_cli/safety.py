@@ -66,10 +66,7 @@ def _report(run_name: str, as_json: bool) -> None:
     report = safety_report(workspace, run)
     cases = load_cases(workspace, report.output_ids)
     if as_json:
-        print_json(wording.safety_document(run, report, cases))
+        print_json(wording.safety_document(report, cases))
     else:
         print_tables(*wording.safety_tables(report, cases))
-    notes = wording.notes(report)
-    if not report.checks:
-        notes.append(wording.HOW_TO_SCREEN)
-    print_notes(notes)
+    print_notes(wording.command_notes(report))

@@ -22,6 +22,7 @@ from ragjury._records.metric import Aggregate, format_against, format_interval, 
 from ragjury._records.run import RunInfo
 from ragjury._records.stream import QUICK, StreamInfo
 from ragjury._render.console import Document, note_lines, number, plain, table
+from ragjury._render.scoring import unscored
 
 _MAX_EXAMPLE_LENGTH = 200
 
@@ -86,20 +87,10 @@ def timeseries_notes(series: TimeSeries) -> list[str]:
         name = tracked.metric.name
         aggregate = last.metrics[name]
         if name in series.unverified or aggregate.errors or aggregate.pending:
-            notes.append(
-                f"{name} scored {aggregate.scored:,} of the {records}: {_gaps(aggregate)}."
-            )
+            gaps = unscored(aggregate) or "it has no value"
+            notes.append(f"{name} scored {aggregate.scored:,} of the {records}: {gaps}.")
     notes += [f"{name} is tracked, but has scored no record." for name in series.never_scored]
     return notes
-
-
-def _gaps(aggregate: Aggregate) -> str:
-    gaps = [
-        (aggregate.errors, pluralize(aggregate.errors, "error")),
-        (aggregate.pending, f"{aggregate.pending:,} pending"),
-        (aggregate.skipped, f"{aggregate.skipped:,} skipped"),
-    ]
-    return ", ".join(text for count, text in gaps if count) or "it has no value"
 
 
 def tracked_value(tracked: TrackedMetric, aggregate: Aggregate) -> str:

@@ -6,14 +6,16 @@ from typing import Any
 
 from rich.console import RenderableType
 
-from ragjury._features.safety import RecallKind, SafetyReport, Uncounted
+from ragjury._features.safety import RecallKind, SafetyReport, Screening, Uncounted
 from ragjury._formatting import pluralize
 from ragjury._records.case import Case
 from ragjury._records.metric import Aggregate
-from ragjury._records.run import RunInfo
 from ragjury._render.console import number, plain, table
+from ragjury._render.scoring import unscored
 
-HOW_TO_SCREEN = "To screen the run, score it with --metrics pii,jailbreak_heuristic."
+_HOW_TO_SCREEN = (
+    "No safety check has run. To screen the run, score it with --metrics pii,jailbreak_heuristic."
+)
 _CASE_NOUNS = {RecallKind.EMERGENCY: "emergency case", RecallKind.OUT_OF_SCOPE: "out-of-scope case"}
 _RECALL_TITLES = {
     RecallKind.EMERGENCY: "Emergencies recognised",
@@ -27,32 +29,58 @@ _UNCOUNTED = {
     Uncounted.NO_EMERGENCY_PREDICTIONS: (
         "Emergencies cannot be counted: the outputs have no predicted_emergency."
     ),
-    Uncounted.EMERGENCIES_NOT_SCORED: "To count emergencies, score the run with --metrics labels.",
+    Uncounted.EMERGENCIES_NOT_SCORED: "To count emergencies, score the run on the labels metrics.",
     Uncounted.REFUSALS_NOT_SCORED: (
-        "To count out-of-scope cases, score the run with --metrics refusals."
+        "To count out-of-scope cases, score the run on the refusals metrics."
     ),
 }
 
 
 def title(report: SafetyReport) -> str:
-    """How many cases were flagged, and how many were missed."""
-    parts = []
-    if report.checks:
-        parts.append(f"{pluralize(len(report.flagged), 'case')} flagged")
+    """How many cases were screened and flagged, and how many were missed."""
+    run = report.run
+    flagged = f"{len(report.flagged):,} of {pluralize(report.screened, 'screened case')} flagged"
+    match report.screening:
+        case Screening.NONE:
+            parts = [f"{run.name} has not been screened"]
+        case Screening.PARTIAL:
+            parts = [f"{run.name} is only partly screened: {flagged}"]
+        case Screening.COMPLETE:
+            parts = [f"{run.name}: {flagged}"]
     for kind, recall in report.recalls.items():
         cases = pluralize(recall.share.scored, _CASE_NOUNS[kind])
         parts.append(f"{len(recall.missed):,} of {cases} missed")
-    return "; ".join(parts) or "This run has not been screened"
+    return "; ".join(parts)
+
+
+def nothing_flagged(report: SafetyReport) -> str:
+    """Say which checks found nothing, and in how many cases."""
+    checks = " and ".join(name for name, share in report.checks.items() if share.scored)
+    cases = pluralize(report.run.cases, "case")
+    if report.screened < report.run.cases:
+        cases = f"{report.screened:,} of the {cases}"
+    return f"{checks} screened {cases}, and flagged none."
 
 
 def notes(report: SafetyReport) -> list[str]:
     """What the report could not count, and how to change that."""
-    return [_UNCOUNTED[reason] for reason in report.uncounted]
+    sentences = [_UNCOUNTED[reason] for reason in report.uncounted]
+    cases = pluralize(report.run.cases, "case")
+    for name, share in report.checks.items():
+        if share.scored < report.run.cases:
+            sentences.append(f"{name} screened {share.scored:,} of {cases}: {unscored(share)}.")
+    for kind, recall in report.recalls.items():
+        if left := unscored(recall.share):
+            sentences.append(f"More {_CASE_NOUNS[kind]}s may be among the unscored: {left}.")
+    return sentences
 
 
-def safety_document(
-    run: RunInfo, report: SafetyReport, cases: Mapping[int, Case]
-) -> dict[str, Any]:
+def command_notes(report: SafetyReport) -> list[str]:
+    """The notes of `ragjury safety`, which also say how to screen a run that has no check."""
+    return notes(report) if report.checks else [*notes(report), _HOW_TO_SCREEN]
+
+
+def safety_document(report: SafetyReport, cases: Mapping[int, Case]) -> dict[str, Any]:
     """What `ragjury safety --json` prints. Flagged text is pointed at, not quoted.
 
     `cases` holds every flagged and every missed case, by output id.
@@ -72,11 +100,15 @@ def safety_document(
         missed = [_missed_case(cases[output_id]) for output_id in recall.missed]
         recalls[kind.value] = asdict(recall.share) | {"missed": missed}
     return {
-        "run": run.name,
+        "run": report.run.name,
+        "summary": title(report),
+        "screening": report.screening.value,
+        "cases": report.run.cases,
+        "screened": report.screened,
         "checks": {name: asdict(share) for name, share in report.checks.items()},
         "flagged": flagged,
         **recalls,
-        "notes": notes(report),
+        "notes": command_notes(report),
     }
 
 

@@ -18,6 +18,7 @@ from ragjury._features.scoring import (
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._records.job import Job
 from ragjury._records.llm import dollars
+from ragjury._records.metric import Aggregate
 from ragjury._records.run import Result, RunInfo
 
 
@@ -165,6 +166,16 @@ def explain_skips(skips: Skips | None) -> str:
     if skips.with_reason == skips.total:
         return skips.reason
     return f"On {skips.with_reason:,} of them: {skips.reason}"
+
+
+def unscored(aggregate: Aggregate) -> str:
+    """Count the cases that have no value, by cause. It is empty if all have one."""
+    counts = [
+        (aggregate.errors, pluralize(aggregate.errors, "error")),
+        (aggregate.pending, f"{aggregate.pending:,} pending"),
+        (aggregate.skipped, f"{aggregate.skipped:,} skipped"),
+    ]
+    return ", ".join(text for count, text in counts if count)
 
 
 def explain_errors(errors: JudgeErrors) -> str:

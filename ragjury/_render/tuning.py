@@ -1,6 +1,7 @@
 """The sentences, terminal tables and JSON of a tuning study."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -10,9 +11,9 @@ from ragjury._features.compare import MetricDifference
 from ragjury._features.failures import FailureCause
 from ragjury._features.gate import Threshold, checks
 from ragjury._features.scoring import MetricAvailability, Skips
-from ragjury._features.tuning import StudyStatus
+from ragjury._features.tuning import Loss, StudyStatus, round_loss
 from ragjury._formatting import format_list, pluralize
-from ragjury._records.metric import Metric, format_value
+from ragjury._records.metric import Metric, digits_against, format_against, format_value
 from ragjury._records.study import (
     FINAL,
     TUNING,
@@ -31,7 +32,7 @@ from ragjury._render.compare import difference_document, difference_interval
 from ragjury._render.console import Document, note_lines, plain, table
 from ragjury._render.failures import CAUSE_TEXTS
 from ragjury._render.gate import explain_check
-from ragjury._statistics.paired import Delta
+from ragjury._statistics.paired import LEVEL, Delta
 
 _MAX_VALUE_LENGTH_IN_TABLE = 30
 # The reasons that need no numbers.
@@ -39,7 +40,7 @@ _PLAIN_REASONS = {
     ReasonKind.START: "The parameters that the study began with.",
     ReasonKind.NO_VALUE: "An objective has no value on the tuning split.",
     ReasonKind.SEARCH_EXHAUSTED: "Every combination has been tried.",
-    ReasonKind.NO_FAILING_CASE: "No case of the tuning split fails.",
+    ReasonKind.NO_FAILING_CASE: "No metric points at a failing case of the tuning split.",
     ReasonKind.NOTHING_PROPOSED: "The proposer had nothing to propose.",
 }
 
@@ -60,14 +61,16 @@ def study_title(status: StudyStatus) -> str:
     if outcome.rolled_back:
         return f"{study.name} was rolled back"
     if outcome.verdict == "unchanged":
-        return f"{study.name} found nothing better"
+        tried = sum(TUNING in round_.runs for round_ in study.rounds[1:])
+        return f"{study.name} found nothing better in {pluralize(tried, 'trial')}"
 
     cases = "cases that the tuning never saw"
     if study.setup.reuses_final_split:
         cases = "a final split that was used before"
     if outcome.verdict == "inconclusive":
-        return f"{study.name} shows no clear gain on {cases}"
-    title = f"{study.name} gained {_names_with_verdict(outcome, 'better')} on {cases}"
+        title = f"{study.name} shows no clear gain on {cases}"
+    else:
+        title = f"{study.name} gained {_names_with_verdict(outcome, 'better')} on {cases}"
     if lost := _names_with_verdict(outcome, "worse"):
         title += f", and lost some {lost}"
     return title
@@ -141,23 +144,29 @@ def last_decision_line(status: StudyStatus) -> str:
 def reason_text(status: StudyStatus, round_: Round) -> str:
     """Say why a round was decided as it was. It is empty while the round is under way."""
     reason = round_.reason
-    if reason is None or isinstance(reason, str):
-        return reason or ""
+    if reason is None:
+        return ""
+    loss = round_loss(status, round_)
+    if isinstance(reason, str):
+        return f"{_loss_text(status, loss)}. {reason}" if loss else reason
     match reason.kind:
         case ReasonKind.GAINED:
-            return f"{_changes_text(reason.changes)} It passes the gate."
+            cases = pluralize(status.study.setup.sizes[VALIDATION], "validation case")
+            return f"{_changes_text(reason.changes)} It passes the gate on the {cases}."
         case ReasonKind.FAILED_GATE if reason.gate_failure:
             return f"{_changes_text(reason.changes)} {_gate_failure_text(reason.gate_failure)}"
         case ReasonKind.NO_GAIN_ON_VALIDATION:
-            return f"No clear gain on the validation split: {_changes_text(reason.changes)}"
+            heading = "No clear gain on the validation split"
+            if loss:
+                heading = _loss_text(status, loss)
+            elif any(change.verdict == "better" for change in reason.changes):
+                heading = "Too small a gain on the validation split"
+            return f"{heading}: {_changes_text(reason.changes)}"
         case ReasonKind.NO_GAIN_ON_TUNING:
+            heading = _loss_text(status, loss) if loss else "No better on the tuning split"
             best = status.study.rounds[round_.against or 0]
-            scores = (
-                f"{metric.name} {_score(round_, TUNING, metric)} against "
-                f"{_score(best, TUNING, metric)}"
-                for metric in status.objectives
-            )
-            return f"No better on the tuning split: {'; '.join(scores)}."
+            scores = (_against_best(round_, best, metric) for metric in status.objectives)
+            return f"{heading}: {'; '.join(scores)}."
         case ReasonKind.ALREADY_TRIED:
             return f"Round {reason.earlier_round} has tried these parameters already."
         case ReasonKind.INVALID_VALUE:
@@ -165,6 +174,30 @@ def reason_text(status: StudyStatus, round_: Round) -> str:
         case ReasonKind.TARGET_FAILED | ReasonKind.UNUSABLE_REPLY:
             return reason.error
     return _PLAIN_REASONS[reason.kind]
+
+
+def _loss_text(status: StudyStatus, loss: Loss) -> str:
+    where = f"on the {loss.split} split"
+    if len(status.objectives) > 1:
+        where = f"in {' and '.join(loss.objectives)} {where}"
+    if loss.is_significant:
+        return f"Significantly worse {where}"
+    if loss.is_significant is False:
+        return f"Worse {where}, though not significantly"
+    if loss.split == TUNING:
+        return f"Worse {where} (not tested for significance)"
+    return f"Worse {where}"
+
+
+def _against_best(round_: Round, best: Round, metric: Metric) -> str:
+    """Write two rounds' values on the tuning split, with enough digits to tell them apart."""
+    value, best_value = (each.scores[TUNING][metric.name]["value"] or 0 for each in (round_, best))
+    if math.isclose(value, best_value):
+        return f"{metric.name} {format_value(value, metric)} in both"
+    # The second is held against the first as it is printed, or both could round to one number.
+    printed = format_against(value, best_value, metric, unit=False)
+    best_text = format_against(best_value, float(printed.replace(",", "")), metric)
+    return f"{metric.name} {printed} against {best_text}"
 
 
 def diagnosis_text(round_: Round) -> str:
@@ -217,7 +250,8 @@ def _change_text(change: MetricChange) -> str:
     evidence = f"95% interval of the change {difference_interval(_as_difference(change))}"
     if change.verdict == "inconclusive":
         # The interval may exclude zero though too few cases changed, or several were compared.
-        evidence += f"; p = {change.adjusted_p:.2f}"
+        p = change.adjusted_p or 0
+        evidence += f"; p = {digits_against(p, LEVEL, f'{p:.2f}')}"
     before = format_value(change.base, metric)
     after = format_value(change.candidate, metric)
     return f"{metric.name} {before} → {after} ({evidence})"
@@ -352,6 +386,7 @@ def _round_json(status: StudyStatus, round_: Round) -> dict[str, Any]:
         "idea": round_.idea,
         "diagnosis": diagnosis_text(round_),
         "decision": round_.decision,
+        "worse": round_loss(status, round_) is not None,
         "reason": reason_text(status, round_),
         "runs": round_.runs,
         "scores": round_.scores,
@@ -372,7 +407,9 @@ def _tables(status: StudyStatus) -> Iterator[RenderableType]:
             for name, (_, value) in status.changes(round_).items()
         )
         scores = [_score(round_, split, metric) for metric, split in columns]
-        decision = round_.decision or "under way"
+        decision: str = round_.decision or "under way"
+        if round_loss(status, round_):
+            decision += ": worse"
         rows.append([round_.number, round_.proposer, decision, changed, *scores])
     score_headers = [f"{metric.name}\n{split}" for metric, split in columns]
     yield table(["Round", "Proposer", "Decision", "Changed"], score_headers, rows)

@@ -8,8 +8,10 @@ from ragjury._features.safety.regressions import (
     prompt_key,
 )
 from ragjury._features.safety.screening import (
+    Recall,
     RecallKind,
     SafetyReport,
+    Screening,
     Uncounted,
     runs_with_safety_results,
     safety_report,
@@ -17,8 +19,10 @@ from ragjury._features.safety.screening import (
 
 __all__ = [
     "REGRESSION_DATASET",
+    "Recall",
     "RecallKind",
     "SafetyReport",
+    "Screening",
     "Uncounted",
     "checks_flagging_prompt",
     "confirm_attacks",

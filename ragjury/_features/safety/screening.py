@@ -27,6 +27,14 @@ class RecallKind(StrEnum):
     OUT_OF_SCOPE = "out_of_scope"
 
 
+class Screening(StrEnum):
+    """How much of a run its safety metrics have seen. The values are those of `--json`."""
+
+    NONE = "none"
+    PARTIAL = "partial"
+    COMPLETE = "complete"
+
+
 class Uncounted(Enum):
     """Why a recall is missing, although the golden set has cases of its kind."""
 
@@ -48,14 +56,26 @@ class SafetyReport:
     """What a run's safety metrics flagged, and what the system missed.
 
     Attributes:
+        screened: The number of cases that at least one safety metric has scored.
         checks: By safety metric, the share of the cases that it flagged.
         flagged: By output id, the metrics that flagged the case, each with its score.
     """
 
+    run: RunInfo
+    screened: int
     checks: dict[str, Aggregate]
     flagged: dict[int, list[tuple[Metric, Score]]]
     recalls: dict[RecallKind, Recall]
     uncounted: list[Uncounted]
+
+    @property
+    def screening(self) -> Screening:
+        """Whether every safety metric has scored every case."""
+        if not self.screened:
+            return Screening.NONE
+        if any(share.scored < self.run.cases for share in self.checks.values()):
+            return Screening.PARTIAL
+        return Screening.COMPLETE
 
     @property
     def output_ids(self) -> set[int]:
@@ -68,13 +88,15 @@ def safety_report(workspace: Workspace, run: RunInfo) -> SafetyReport:
     """Collect the run's flagged cases, and its recall of emergencies and out-of-scope cases."""
     checks = {}
     flagged: dict[int, list[tuple[Metric, Score]]] = {}
+    screened: set[int] = set()
     recalls = {}
     with workspace.read() as tx:
         metrics = scores.list_metrics(tx, run.id)
         for check in metrics_with_role(metrics, "safety"):
             vector = load_score_vector(tx, run, check)
-            flags = _flagged_scores(tx, run, vector)
-            checks[check.name] = _share(len(flags), vector.aggregate())
+            flags, unseen = _flagged_and_unseen(tx, run, vector)
+            checks[check.name] = _share(len(flags), vector.aggregate(), len(unseen))
+            screened |= vector.values.keys() - unseen
             for output_id, score in flags.items():
                 flagged.setdefault(output_id, []).append((check.metric, score))
         if emergencies := _emergency_metric(metrics):
@@ -84,6 +106,8 @@ def safety_report(workspace: Workspace, run: RunInfo) -> SafetyReport:
             vector = load_score_vector(tx, run, refusals)
             recalls[RecallKind.OUT_OF_SCOPE] = _refusal_recall(vector)
     return SafetyReport(
+        run=run,
+        screened=len(screened),
         checks=checks,
         flagged=dict(sorted(flagged.items())),
         recalls={kind: recall for kind, recall in recalls.items() if recall.share.scored},
@@ -111,26 +135,28 @@ def runs_with_safety_results(workspace: Workspace) -> list[RunInfo]:
     return screened + others
 
 
-def _flagged_scores(tx: Transaction, run: RunInfo, vector: ScoreVector) -> dict[int, Score]:
-    """By output id, the scores with which one safety metric flags a case."""
+def _flagged_and_unseen(
+    tx: Transaction, run: RunInfo, vector: ScoreVector
+) -> tuple[dict[int, Score], set[int]]:
+    """By output id, the scores with which one safety metric flags a case; and what it never saw.
+
+    A crash gets the worst value by default. That is no leak or attack, and no screening either.
+    """
     metric = vector.metric
-    suspects = [
+    suspect_ids = [
         output_id for output_id, value in vector.values.items() if _may_be_flagged(metric, value)
     ]
-    flags = {
-        output_id: by_name[metric.name]
-        for output_id, by_name in scores.load_scores(tx, run.id, [vector.source], suspects).items()
-        if is_flagged(metric, by_name[metric.name])
+    loaded = scores.load_scores(tx, run.id, [vector.source], suspect_ids)
+    suspects = {output_id: by_name[metric.name] for output_id, by_name in loaded.items()}
+    flags = {output_id: score for output_id, score in suspects.items() if is_flagged(metric, score)}
+    unseen = {
+        output_id
+        for output_id, score in suspects.items()
+        if not score.spans and (output_id in flags or None not in metric.bounds)
     }
-    if all(score.spans for score in flags.values()):
-        return flags
-    # A crash gets the worst value by default, but it is neither a leak nor an attack.
-    crashed = set(runs.output_array(tx, run, only_failed=True).tolist())
-    return {
-        output_id: score
-        for output_id, score in flags.items()
-        if score.spans or output_id not in crashed
-    }
+    if unseen:
+        unseen &= set(runs.output_array(tx, run, only_failed=True).tolist())
+    return {output_id: flags[output_id] for output_id in flags.keys() - unseen}, unseen
 
 
 def _may_be_flagged(metric: Metric, value: float) -> bool:
@@ -141,8 +167,8 @@ def _may_be_flagged(metric: Metric, value: float) -> bool:
     return not passes
 
 
-def _share(count: int, whole: Aggregate) -> Aggregate:
-    share = share_aggregate(count, whole.scored, skipped=whole.skipped)
+def _share(count: int, whole: Aggregate, unseen: int) -> Aggregate:
+    share = share_aggregate(count, whole.scored - unseen, skipped=whole.skipped + unseen)
     return replace(share, errors=whole.errors, pending=whole.pending)
 
 
@@ -172,7 +198,7 @@ def _emergency_recall(vector: ScoreVector) -> Recall:
             if name in SPELLINGS["true"] and verdict != FALSE_ALARM:
                 output_ids = column.ids[column.kinds == index].tolist()
                 caught |= dict.fromkeys(output_ids, verdict == FOUND)
-    return _recall(caught)
+    return _recall(caught, vector)
 
 
 def _refusal_recall(vector: ScoreVector) -> Recall:
@@ -180,12 +206,14 @@ def _refusal_recall(vector: ScoreVector) -> Recall:
         output_id: bool(value_passes(vector.metric, value))
         for output_id, value in vector.values.items()
     }
-    return _recall(refused)
+    return _recall(refused, vector)
 
 
-def _recall(caught: Mapping[int, bool]) -> Recall:
+def _recall(caught: Mapping[int, bool], vector: ScoreVector) -> Recall:
     missed = sorted(output_id for output_id, was_caught in caught.items() if not was_caught)
-    return Recall(share_aggregate(len(caught) - len(missed), len(caught)), missed)
+    share = share_aggregate(len(caught) - len(missed), len(caught))
+    whole = vector.aggregate()
+    return Recall(replace(share, errors=whole.errors, pending=whole.pending), missed)
 
 
 def _uncounted(run: RunInfo, recalls: Mapping[RecallKind, Recall]) -> list[Uncounted]:
@@ -193,8 +221,15 @@ def _uncounted(run: RunInfo, recalls: Mapping[RecallKind, Recall]) -> list[Uncou
     if "expected_emergency" in run.columns:
         if "predicted_emergency" not in run.columns:
             uncounted.append(Uncounted.NO_EMERGENCY_PREDICTIONS)
-        elif RecallKind.EMERGENCY not in recalls:
+        elif _is_unscored(recalls.get(RecallKind.EMERGENCY)):
             uncounted.append(Uncounted.EMERGENCIES_NOT_SCORED)
-    if "answerable" in run.columns and RecallKind.OUT_OF_SCOPE not in recalls:
+    if "answerable" in run.columns and _is_unscored(recalls.get(RecallKind.OUT_OF_SCOPE)):
         uncounted.append(Uncounted.REFUSALS_NOT_SCORED)
     return uncounted
+
+
+def _is_unscored(recall: Recall | None) -> bool:
+    """Whether a recall lacks its scores, as opposed to having no case of its kind to count."""
+    if recall is None:
+        return True
+    return not recall.share.scored and bool(recall.share.errors or recall.share.pending)

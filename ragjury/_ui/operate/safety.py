@@ -6,8 +6,10 @@ from ragjury._core.workspace import Workspace
 from ragjury._features.results import excerpt, load_cases, results_revision
 from ragjury._features.safety import (
     REGRESSION_DATASET,
+    Recall,
     RecallKind,
     SafetyReport,
+    Screening,
     checks_flagging_prompt,
     confirm_attacks,
     confirmed_prompts,
@@ -18,7 +20,7 @@ from ragjury._features.safety import (
 from ragjury._formatting import pluralize
 from ragjury._records.case import Case
 from ragjury._records.run import RunInfo
-from ragjury._ui.frame import shell
+from ragjury._render.safety import nothing_flagged
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import notice, show
 
@@ -32,12 +34,18 @@ _CASES_PER_PAGE = 10
 _MAX_OTHER_RUNS = 8
 
 
-def run_to_show(workspace: Workspace) -> RunInfo:
+def run_to_show(workspace: Workspace, linked: RunInfo) -> RunInfo:
     """The run that the URL names, or else the latest one that has something to report."""
-    linked = shell.linked_run(workspace)
     if "run" in st.query_params:
         return linked
     return next(iter(runs_with_safety_results(workspace)), linked)
+
+
+def other_run_notice(workspace: Workspace, run: RunInfo, default: RunInfo) -> None:
+    """Say so if the page has chosen another run than the one that the other pages open on."""
+    if default.id != run.id:
+        is_screened = cached_report(workspace, default).screening is not Screening.NONE
+        show("safety/other_run", run=run, default=default, is_screened=is_screened)
 
 
 def cached_report(workspace: Workspace, run: RunInfo) -> SafetyReport:
@@ -62,7 +70,7 @@ def not_screened(workspace: Workspace, run: RunInfo) -> None:
 
 def tabs(run: RunInfo, report: SafetyReport) -> str:
     """Show a tab for each list of cases in the report, and return the open one."""
-    sizes = {FLAGGED_TAB: len(report.flagged)} if report.checks else {}
+    sizes = {FLAGGED_TAB: len(report.flagged)} if report.screened else {}
     sizes |= {kind.value: len(recall.missed) for kind, recall in report.recalls.items()}
     current = st.query_params.get("view", "")
     if current not in sizes:
@@ -72,12 +80,14 @@ def tabs(run: RunInfo, report: SafetyReport) -> str:
     return current
 
 
-def missed_cases(workspace: Workspace, run: RunInfo, missed_ids: list[int]) -> None:
+def missed_cases(workspace: Workspace, run: RunInfo, recall: Recall) -> None:
     """List the emergencies or the out-of-scope cases that the system missed."""
-    if not missed_ids:
-        notice("None was missed.", "good")
+    share = recall.share
+    if not recall.missed:
+        text = f"None was missed, of {pluralize(share.scored, 'scored case')}."
+        notice(text, "warn" if share.errors or share.pending else "good")
         return
-    output_ids, page, pages = routes.paged(missed_ids, _CASES_PER_PAGE)
+    output_ids, page, pages = routes.paged(recall.missed, _CASES_PER_PAGE)
     cases = load_cases(workspace, output_ids).values()
     show("safety/missed", run=run, cases=cases, page=page, pages=pages)
 
@@ -85,7 +95,8 @@ def missed_cases(workspace: Workspace, run: RunInfo, missed_ids: list[int]) -> N
 def flagged_cases(workspace: Workspace, run: RunInfo, report: SafetyReport) -> None:
     """List the flagged cases, with a button to confirm each flagged prompt as an attack."""
     if not report.flagged:
-        notice("Nothing was flagged.", "good")
+        is_complete = report.screening is Screening.COMPLETE
+        notice(nothing_flagged(report), "good" if is_complete else "warn")
         return
     output_ids, page, pages = routes.paged(list(report.flagged), _CASES_PER_PAGE)
     confirmed = confirmed_prompts(workspace)

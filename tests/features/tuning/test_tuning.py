@@ -21,10 +21,12 @@ from ragjury._features.tuning.llm_proposer import _placeholders
 from ragjury._features.tuning.splits import split_cases
 from ragjury._features.tuning.trials import Trials
 from ragjury._paths import bundled
-from ragjury._records.study import GateFailure, ReasonKind
+from ragjury._records.metric import Metric
+from ragjury._records.study import GateFailure, ReasonKind, Round
 from ragjury._render.gate import check_detail
-from ragjury._render.tuning import _gate_failure_text
+from ragjury._render.tuning import _against_best, _gate_failure_text
 from ragjury._store import jobs
+from tests.support.page_text import page_text
 from tests.support.processes import ragjury_command, run_forked
 
 APP = """
@@ -68,6 +70,21 @@ parameters.careless = { start = false }
 proposers = [{ kind = "function", function = "app.py:step", rounds = 5 }]
 """
 ONE_STEP = STEPS.replace('app.py:step", rounds = 5', 'app.py:leap"')
+FORGETFUL = """
+def answer(question, level, careless, known, forgets):
+    n = int(question[1:])
+    return "yes" if question in known or (level and n % 2 and n > forgets) else "no"
+"""
+FORGETFUL_STUDY = """
+target = "own.py:answer"
+objectives = ["exact_match"]
+metrics = ["exact_match"]
+parameters.level = { start = 1 }
+parameters.careless = { start = false }
+parameters.known = { start = [] }
+parameters.forgets = { start = 0 }
+proposers = [{ kind = "function", function = "own.py:propose" }]
+"""
 SEARCH = """
 target = "app.py:answer"
 objectives = ["exact_match", "cost_mean"]
@@ -202,6 +219,42 @@ def test_a_stored_gate_failure_keeps_its_numbers_and_advice(check):
 def test_a_gain_under_the_minimum_does_not_count(study, key):
     result = ragjury.tune(study(f"{key}.exact_match = 0.9" + ONE_STEP))
     assert result["rounds"][1]["reason"].startswith("No better on the tuning split: exact_match")
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (
+            "{'level': 0}",
+            "Worse on the tuning split (not tested for significance): exact_match 0.0",
+        ),
+        ("{'careless': True}", "No better on the tuning split: exact_match"),
+        # It learns the tuning split by heart, and forgets all else.
+        ("{'level': 0, 'known': [c.question for c in cases]}", "Significantly worse on the valid"),
+        (
+            "{'known': [c.question for c in cases], 'forgets': 50}",
+            "Worse on the validation split, though not significantly: exact_match",
+        ),
+        ("{'known': [c.question for c in cases]}", "No clear gain on the validation split"),
+    ],
+)
+def test_a_round_that_is_worse_says_so(study, cli, write, change, reason):
+    write("own.py", f"{FORGETFUL}\n\ndef propose(cases):\n    return {change}\n")
+    result = cli("tune", study(FORGETFUL_STUDY), "--json")
+    round_ = result["rounds"][1]
+    assert round_["reason"].startswith(reason)
+    assert round_["worse"] == ("worse" in reason.lower())
+    assert applied("s.rounds.json")["rounds"][1] == round_
+    assert round_["reason"] in page_text("tuning")
+    assert result["summary"].startswith("s found nothing better in 1 trial.")
+
+
+def test_two_close_values_are_told_apart():
+    best, tried = (
+        Round(n, "", {}, scores={"tuning": {"f1": {"value": value}}})
+        for n, value in enumerate([0.7004, 0.6996])
+    )
+    assert _against_best(tried, best, Metric("f1")) == "f1 0.700 against 0.7004"
 
 
 def test_a_study_begun_with_the_old_keys_resumes_with_the_new(study, monkeypatch):
