@@ -21,9 +21,12 @@ with shell.open_page("agreement") as workspace:
     queue_name = st.query_params.get("queue", agreement.default_queue(queues).name)
     queue_labels = load_queue_labels(workspace, queue_name)
     queue = queue_labels.queue
+    routes.settle("queue", queue.name)
 
     if "item" in st.query_params:
         adjudicate.item_view(queue_labels, st.query_params["item"])
+    elif "items" in st.query_params:
+        agreement.linked_items(queue_labels)
     else:
         report = measure_agreement(queue_labels)
         has_labels = bool(queue_labels.by_item)

@@ -53,7 +53,7 @@ with shell.open_page("monitoring") as workspace:
     if notes := timeseries_notes(series):
         notice(" ".join(notes), "warn")
 
-    view = st.query_params.get("view", "trends")
+    view = routes.one_of("Tab", "view", list(TABS), describe=TABS.__getitem__)
     kept_params = routes.kept("stream", "period")
     show("widgets/tabs", page="monitoring", tabs=TABS, current=view, params=kept_params)
     if view == "drift":
@@ -63,4 +63,4 @@ with shell.open_page("monitoring") as workspace:
     elif view == "reports":
         problem_reports.report_list(workspace, stream)
     else:
-        monitoring.trends(series)
+        monitoring.trends(workspace, series)

@@ -9,6 +9,8 @@ from rich.console import RenderableType
 from ragjury._features.review import (
     AgreementReport,
     CriterionAgreement,
+    ItemFilter,
+    ItemKind,
     Promotion,
     QueueAddition,
     RatingsImport,
@@ -289,3 +291,17 @@ def _kappa_table(report: AgreementReport) -> RenderableType:
             row.append(f"{number(pair.kappa)} ({pair.items})" if pair else "–")
         rows.append(row)
     return table(["Cohen's kappa (items)"], list(report.criteria), rows)
+
+
+def describe_items(item_filter: ItemFilter, count: int) -> str:
+    """Say which of a queue's items a list holds."""
+    items = pluralize(count, "item")
+    if item_filter.kind == ItemKind.ALL:
+        return f"{items} in this queue"
+    who = " and ".join(item_filter.reviewers)
+    if item_filter.kind == ItemKind.SKIPPED:
+        return f"{items} that {who or 'a reviewer'} skipped"
+    if item_filter.kind == ItemKind.SHARED and len(item_filter.reviewers) < 2:
+        who = f"{who} and another reviewer" if who else "two or more reviewers"
+    criterion = f", on {item_filter.criterion.name}" if item_filter.criterion else ""
+    return f"{items} that {who or 'a reviewer'} labelled{criterion}"

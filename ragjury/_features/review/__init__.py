@@ -19,6 +19,7 @@ from ragjury._features.review.final_labels import (
     final_labels_of,
     is_model_labelled,
 )
+from ragjury._features.review.item_lists import ItemFilter, ItemKind, matching_items
 from ragjury._features.review.labels import (
     acting_reviewer,
     adjudicate_item,
@@ -72,6 +73,8 @@ __all__ = [
     "AgreementReport",
     "CriterionAgreement",
     "FinalLabels",
+    "ItemFilter",
+    "ItemKind",
     "ItemLabels",
     "Promotion",
     "QueueAddition",
@@ -100,6 +103,7 @@ __all__ = [
     "list_assignments",
     "list_queues",
     "load_queue_labels",
+    "matching_items",
     "measure_agreement",
     "open_queue",
     "promote_answer",

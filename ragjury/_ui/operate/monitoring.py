@@ -7,14 +7,16 @@ from ragjury._errors import not_found_error
 from ragjury._features.monitoring import (
     CLICK_THROUGH,
     THUMBS_UP,
+    Period,
     TimeSeries,
     split_window,
     stream_timeseries,
     window_name,
 )
-from ragjury._features.results import results_revision
+from ragjury._features.results import load_results, results_revision
 from ragjury._records.run import RunInfo
 from ragjury._records.stream import StreamInfo
+from ragjury._records.window import Window
 from ragjury._render.monitoring import tracked_value
 from ragjury._ui.widgets import charts, routes
 from ragjury._ui.widgets.markup import heading, show
@@ -85,40 +87,66 @@ def _cached_timeseries(
     return stream_timeseries(_workspace, _run)
 
 
-def trends(series: TimeSeries) -> None:
+def trends(workspace: Workspace, series: TimeSeries) -> None:
     """Draw the Trends tab: the tracked metrics, then the traffic and the feedback."""
     if series.tracked:
         _tracked_metrics(series)
-    _traffic_and_feedback(series)
+    _traffic_and_feedback(workspace, series)
     _onward_links(series)
 
 
+def _window_of(series: TimeSeries, period: Period) -> str:
+    """The name of a period's records as a run. The first and the last period may be cut short."""
+    chosen = series.run.window or Window()
+    start, end = period.start, period.start + series.period_length
+    since, until = max(start, chosen.since or start), min(end, chosen.until or end)
+    return window_name(series.stream.name, since, until)
+
+
+def _links_by_period(series: TimeSeries, **params: str) -> list[str]:
+    return [
+        routes.link("cases", run=_window_of(series, period), **params) for period in series.periods
+    ]
+
+
 def _tracked_metrics(series: TimeSeries) -> None:
-    show("monitoring/tracked", series=series, window_name=window_name, value=tracked_value)
+    show("monitoring/tracked", series=series, window_of=_window_of, value=tracked_value)
     starts = [period.start for period in series.periods]
     for column, tracked in zip(st.columns(len(series.tracked)), series.tracked, strict=True):
         aggregates = [period.metrics[tracked.metric.name] for period in series.periods]
         missed = [tracked.is_missed(aggregate) for aggregate in aggregates]
         limit = tracked.threshold.limit if tracked.threshold else None
+        links = _links_by_period(series, metric=tracked.metric.name)
         with column:
-            charts.series(tracked.metric, starts, aggregates, limit, missed)
+            charts.series(tracked.metric, starts, aggregates, links, limit, missed)
 
 
-def _traffic_and_feedback(series: TimeSeries) -> None:
+def _thumbs_filter(workspace: Workspace, run: RunInfo) -> dict[str, str]:
+    """The parameters of the Cases page that list the answers with a thumb, thumbs down first."""
+    for name, result in load_results(workspace, run).items():
+        if result.source.from_labels and name.endswith(".thumbs_up"):
+            return {"metric": name, "only": "scored"}
+    return {"only": "rated"}
+
+
+def _traffic_and_feedback(workspace: Workspace, series: TimeSeries) -> None:
     lead = f"Per {series.step}. A band is a 95% interval; only some users rate an answer."
     heading("Traffic and feedback", lead, 2)
-    show("monitoring/traffic", whole=series.whole)
+    with_thumb = _thumbs_filter(workspace, series.run)
+    show("monitoring/traffic", run=series.run, whole=series.whole, with_thumb=with_thumb)
     periods = series.periods
     starts = [period.start for period in periods]
+    links = _links_by_period(series)
     answers_column, users_column, clicks_column, thumbs_column = st.columns(4)
     with answers_column:
-        charts.volume("answers", starts, [period.records for period in periods])
+        charts.volume("answers", starts, [period.records for period in periods], links)
     with users_column:
-        charts.volume("active users", starts, [period.users for period in periods])
+        charts.volume("active users", starts, [period.users for period in periods], links)
     with clicks_column:
-        charts.series(CLICK_THROUGH, starts, [period.click_through for period in periods])
+        charts.series(CLICK_THROUGH, starts, [period.click_through for period in periods], links)
     with thumbs_column:
-        charts.series(THUMBS_UP, starts, [period.thumbs_up for period in periods])
+        shares = [period.thumbs_up for period in periods]
+        charts.series(THUMBS_UP, starts, shares, _links_by_period(series, **with_thumb))
 
 
 def _onward_links(series: TimeSeries) -> None:

@@ -1,4 +1,4 @@
-"""The parts of the Agreement page: the figures, and the items on which reviewers differ."""
+"""The parts of the Agreement page: the figures, and the items behind them."""
 
 from collections.abc import Sequence
 
@@ -8,18 +8,28 @@ from ragjury._core.workspace import Workspace
 from ragjury._features.review import (
     RELIABLE_ALPHA,
     AgreementReport,
+    ItemFilter,
+    ItemKind,
+    ItemLabels,
     QueueLabels,
     delete_queue,
     export_ratings,
     is_model_labelled,
+    matching_items,
 )
 from ragjury._formatting import pluralize
 from ragjury._records.review import Queue, QueueProgress
-from ragjury._render.review import describe_agreement, describe_reviewer, describe_win_rate
+from ragjury._records.rubric import Criterion
+from ragjury._render.review import (
+    describe_agreement,
+    describe_items,
+    describe_reviewer,
+    describe_win_rate,
+)
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
-_DISPUTES_PER_PAGE = 15
+_ITEMS_PER_PAGE = 15
 
 
 def default_queue(queues: Sequence[tuple[Queue, QueueProgress]]) -> Queue:
@@ -69,11 +79,44 @@ def disputes(queue_labels: QueueLabels) -> None:
         )
     with button_column:
         forms.download("All labels", "labels.csv", lambda path: export_ratings(queue_labels, path))
-    shown, page, pages = routes.paged(disputed, _DISPUTES_PER_PAGE)
+    _item_table(queue_labels, disputed, queue_labels.criteria, shows_equal_answers=False)
+
+
+def linked_items(queue_labels: QueueLabels) -> None:
+    """List the items behind one of the queue's figures, as the URL describes them."""
+    kind = ItemKind(routes.one_of("Items", "items", [kind.value for kind in ItemKind]))
+    criteria = {criterion.name: criterion for criterion in queue_labels.criteria}
+    name = routes.one_of(
+        "Criterion", "criterion", ["", *criteria], describe=lambda name: name or "all criteria"
+    )
+    reviewers = tuple(filter(None, map(routes.value_of, ("reviewer", "peer"))))
+    item_filter = ItemFilter(kind, criteria.get(name), reviewers)
+    items = matching_items(queue_labels, item_filter)
+
+    queue_name = queue_labels.queue.name
     show(
-        "review/disputes",
+        "widgets/onward",
+        links={f"The agreement in {queue_name}": routes.link("agreement", queue=queue_name)},
+    )
+    heading(describe_items(item_filter, len(items)), "The widest differences come first.")
+    shown_criteria = [criteria[name]] if name else queue_labels.criteria
+    _item_table(queue_labels, items, shown_criteria, shows_equal_answers=True)
+
+
+def _item_table(
+    queue_labels: QueueLabels,
+    items: list[ItemLabels],
+    criteria: list[Criterion],
+    *,
+    shows_equal_answers: bool,
+) -> None:
+    shown, page, pages = routes.paged(items, _ITEMS_PER_PAGE)
+    show(
+        "review/item_list",
         queue_labels=queue_labels,
-        disputes=shown,
+        items=shown,
+        criteria=criteria,
+        shows_equal_answers=shows_equal_answers,
         contents=queue_labels.contents(item.item_id for item in shown),
         page=page,
         pages=pages,

@@ -9,6 +9,7 @@ from ragjury._features.tuning import StudyStatus
 from ragjury._records.metric import Metric
 from ragjury._records.study import TUNING, Round
 from ragjury._render.html import COLOURS
+from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.charts import GREY, draw, escaped
 
 _MARKERS = {
@@ -35,7 +36,7 @@ def objective_by_round(status: StudyStatus, split: str) -> None:
         for round_ in study.rounds
         if (values := round_.objective_values(split))
     ]
-    figure = go.Figure(_traces_by_decision(points))
+    figure = go.Figure(_traces_by_decision(points, split, objective))
     for trace in figure.data:
         scores = [study.rounds[number].scores[split][objective] for number in trace.x]
         trace.error_y = {
@@ -73,8 +74,10 @@ def pareto_front(status: StudyStatus) -> None:
         mode="lines+markers",
         line={"color": COLOURS[1], "width": 1.5},
         marker_size=4,
+        hoverinfo="skip",
     )
-    figure = go.Figure([front_line, *_traces_by_decision(points)])
+    markers = _traces_by_decision(points, TUNING, status.objectives[0].name)
+    figure = go.Figure([front_line, *markers])
     figure.update_yaxes(title=_axis_title(status.objectives[0]))
     figure.update_xaxes(title=_axis_title(status.objectives[1]))
     _draw_with_legend(figure, "The trade-off, on the tuning split")
@@ -85,7 +88,7 @@ def _axis_title(metric: Metric) -> str:
     return escaped(f"{metric.name} ({direction} is better)")
 
 
-def _traces_by_decision(points: Sequence[_Point]) -> list[Any]:
+def _traces_by_decision(points: Sequence[_Point], split: str, metric_name: str) -> list[Any]:
     traces = []
     for decision, marker in _MARKERS.items():
         decided = [point for point in points if point.round.decision == decision]
@@ -94,6 +97,10 @@ def _traces_by_decision(points: Sequence[_Point]) -> list[Any]:
                 x=[point.x for point in decided],
                 y=[point.y for point in decided],
                 text=[f"Round {point.round.number}" for point in decided],
+                customdata=[
+                    routes.link("cases", run=point.round.runs[split], metric=metric_name)
+                    for point in decided
+                ],
                 name=decision,
                 mode="markers",
                 marker=marker,

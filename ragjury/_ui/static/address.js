@@ -29,8 +29,9 @@ function linkChart(event) {
   if (!chart?.on || linkedCharts.has(chart)) return;
   linkedCharts.add(chart);
   const hrefOf = ({ points }) => points.find((point) => point.customdata)?.customdata;
-  chart.on("plotly_hover", (hover) => chart.classList.toggle("on-link", Boolean(hrefOf(hover))));
-  chart.on("plotly_unhover", () => chart.classList.remove("on-link"));
+  const setCursor = (cursor) => (chart.querySelector(".nsewdrag").style.cursor = cursor);
+  chart.on("plotly_hover", (hover) => setCursor(hrefOf(hover) ? "pointer" : ""));
+  chart.on("plotly_unhover", () => setCursor(""));
   chart.on("plotly_click", (click) => hrefOf(click) && visit(hrefOf(click)));
 }
 

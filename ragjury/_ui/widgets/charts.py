@@ -1,4 +1,7 @@
-"""Plotly charts. Plotly renders tags in its text, so every name is escaped."""
+"""Plotly charts. Plotly renders tags in its text, so every name is escaped.
+
+A point or a bar whose `customdata` is a URL is a link, which `static/address.js` follows.
+"""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -13,6 +16,7 @@ from ragjury._records.metric import Aggregate, Metric, format_interval, format_v
 from ragjury._records.run import Result, RunInfo
 from ragjury._render.html import COLOURS, axis, counts, run_colour
 from ragjury._statistics.intervals import Values
+from ragjury._ui.widgets import routes
 
 GREY = "#8a91a3"
 _MISSED = "#e5484d"
@@ -42,11 +46,13 @@ def _with_intervals(
     aggregates: Sequence[Aggregate],
     metric: Metric,
     colour: Any,
+    links: Sequence[str],
 ) -> Any:
     values = np.array([[a.value, a.low, a.high] for a in aggregates], dtype=float).reshape(-1, 3)
     return go.Scatter(
         x=list(x),
         y=values[:, 0],
+        customdata=list(links),
         mode="lines+markers",
         line={"color": GREY, "width": 1.2},
         marker={"color": colour, "size": 11},
@@ -63,6 +69,15 @@ def _with_intervals(
             for name, a in zip(names, aggregates, strict=True)
         ],
     )
+
+
+def _links_to_bins(run: RunInfo, metric: Metric, starts: Values) -> list[str]:
+    """Links to the cases in each bin of a histogram. A bin reaches up to the next one's start."""
+    ends = [*starts[1:].tolist(), None]
+    return [
+        routes.link("cases", run=run.name, metric=metric.name, min=start, below=end)
+        for start, end in zip(starts.tolist(), ends, strict=True)
+    ]
 
 
 def _value_axis(metric: Metric, aggregates: Sequence[Aggregate]) -> dict[str, Any]:
@@ -82,9 +97,9 @@ def trend(
     aggregates = [result.aggregate for _, result in measured]
     names = [run.name for run in runs]
     x = range(len(runs))
-    figure = go.Figure(
-        _with_intervals(x, names, aggregates, metric, [run_colour(run) for run in runs])
-    )
+    colours = [run_colour(run) for run in runs]
+    links = [routes.link("cases", run=name, metric=metric.name) for name in names]
+    figure = go.Figure(_with_intervals(x, names, aggregates, metric, colours, links))
     y_axis = _value_axis(metric, aggregates)
     bottom, top = y_axis["range"]
     if threshold is not None and bottom <= threshold <= top:
@@ -109,19 +124,23 @@ def distribution(metric: Metric, values: Values, run: RunInfo) -> None:
     distinct, sizes = np.unique(values, return_counts=True)
     if high - low <= 10 and metric.bounds[1] is not None and all(distinct % 1 == 0):
         # A short scale of whole numbers, such as a rating, gets a bar for each point.
-        centres = distinct
+        starts = centres = distinct
         width = 0.6
         labels = [f"{value:g}" for value in distinct]
         x_axis = {"dtick": 1, "range": [low - 0.5, high + 0.5]}
     else:
         sizes, edges = np.histogram(values, bins=20, range=(low, high))
-        centres = (edges[:-1] + edges[1:]) / 2
+        starts = edges[:-1]
+        centres = (starts + edges[1:]) / 2
         width = (edges[1] - edges[0]) * 0.9
         labels = [f"{edges[i]:.3g} to {edges[i + 1]:.3g}" for i in range(len(sizes))]
         x_axis = {"range": [low, high]}
     hover = [f"{label}: {size:,} cases" for label, size in zip(labels, sizes, strict=True)]
     figure = go.Figure(go.Bar(x=centres, y=sizes, width=width, marker_color=run_colour(run)))
-    figure.update_traces(hovertext=hover, hoverinfo="text")
+    links = _links_to_bins(run, metric, starts)
+    figure.update_traces(hovertext=hover, hoverinfo="text", customdata=links)
+    # The whole column above a bar answers the pointer, so that a low bar can be chosen too.
+    figure.update_layout(hovermode="x")
     figure.update_xaxes(x_axis, ticksuffix=escaped(f" {metric.unit}".rstrip()))
     title = metric.name if metric.reducer == "mean" else f"The cases behind {metric.name}"
     draw(figure.update_yaxes(title="cases"), title, "distribution", 200)
@@ -146,6 +165,7 @@ def times(column: str, values: Values, marked_results: Sequence[Result], run: Ru
         for a, b, n in zip(edges, edges[1:], sizes, strict=False)
     ]
     figure.update_traces(line_color=run_colour(run), hovertext=hover, hoverinfo="text")
+    figure.update_traces(customdata=_links_to_bins(run, marked_results[0].metric, edges[:-1]))
     for mark in marked_results:
         if (at := mark.aggregate.value) and (
             mark.metric.reducer != "mean" or len(marked_results) == 1
@@ -164,7 +184,9 @@ def hit_curve(by_k: dict[int, Result], run: RunInfo) -> None:
     aggregates = [result.aggregate for result in by_k.values()]
     metric = next(iter(by_k.values())).metric
     names = [f"hit@{k}" for k in by_k]
-    figure = go.Figure(_with_intervals(list(by_k), names, aggregates, metric, run_colour(run)))
+    links = [routes.link("cases", run=run.name, metric=name) for name in names]
+    line = _with_intervals(list(by_k), names, aggregates, metric, run_colour(run), links)
+    figure = go.Figure(line)
     figure.update_xaxes(tickvals=list(by_k), title="k passages")
     figure.update_yaxes(_value_axis(metric, aggregates))
     draw(figure, "hit@k: gold in the top k", "hits", 200)
@@ -196,6 +218,7 @@ def series(
     metric: Metric,
     starts: Sequence[datetime],
     aggregates: Sequence[Aggregate],
+    links: Sequence[str],
     threshold: float | None = None,
     missed: Sequence[bool] = (),
 ) -> None:
@@ -203,7 +226,8 @@ def series(
     known = [n for n, aggregate in enumerate(aggregates) if aggregate.value is not None]
     x = [starts[n] for n in known]
     shown = [aggregates[n] for n in known]
-    line = _with_intervals([], [f"{at:%d %b, %H:%M}" for at in x], shown, metric, COLOURS[0])
+    names = [f"{at:%d %b, %H:%M}" for at in x]
+    line = _with_intervals([], names, shown, metric, COLOURS[0], [links[n] for n in known])
     misses = [bool(missed and missed[n]) for n in known]
     line.update(x=x, line_color=COLOURS[0], error_y_visible=len(x) == 1)
     line.marker.update(
@@ -222,8 +246,10 @@ def series(
     draw(figure, metric.name if x else f"{metric.name} (none yet)", "series", 200)
 
 
-def volume(title: str, starts: Sequence[datetime], sizes: Sequence[int | None]) -> None:
+def volume(
+    title: str, starts: Sequence[datetime], sizes: Sequence[int | None], links: Sequence[str]
+) -> None:
     """Draw a count for each period as bars."""
     figure = go.Figure(go.Bar(x=list(starts), y=list(sizes), marker_color=COLOURS[0]))
-    figure.update_traces(hovertemplate="%{x}: %{y:,}<extra></extra>")
+    figure.update_traces(hovertemplate="%{x}: %{y:,}<extra></extra>", customdata=list(links))
     draw(figure.update_xaxes(type="date", nticks=4), title, "volume", 200)

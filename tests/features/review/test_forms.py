@@ -1,5 +1,9 @@
 """The forms that adjudicate, create a queue and promote grades, without a browser."""
 
+import re
+from html import unescape
+from urllib.parse import parse_qsl
+
 import pytest
 import streamlit as st
 from streamlit.testing.v1 import AppTest
@@ -63,6 +67,29 @@ def test_every_type_of_criterion_is_adjudicated(workspace):
     (adjudication,) = load_queue_labels(workspace, "q").by_item[item_id].adjudications
     assert adjudication.label.answers == agreed | {"faults": []}
     assert "✓ adjudicated" in text_of(open_page("agreement", queue="q"))
+
+
+def test_the_figures_of_a_queue_lead_to_their_items(workspace):
+    make_queue(workspace, runs=["run", "rival"], overlap=2)
+    one = Reviewer(workspace, "One")
+    first, second, *_ = one.leased
+    one.send(*({"item": item, "answers": {"rating": 5}} for item in (first, second)))
+    Reviewer(workspace, "Two").send({"item": first, "answers": {"rating": 1}})
+
+    figures = text_of(open_page("queues")) + text_of(open_page("agreement"))
+    queries = dict.fromkeys(re.findall(r'agreement\?(queue=q&amp;items=[^"]*)', figures))
+    lists = [text_of(open_page("agreement", **dict(parse_qsl(unescape(q))))) for q in queries]
+    assert [re.search("<h1>(.*)</h1>", listed)[1] for listed in lists] == [
+        "4 items in this queue",
+        "2 items that a reviewer labelled",
+        "1 item that two or more reviewers labelled, on rating",
+        "2 items that One labelled",
+        "1 item that One and another reviewer labelled, on rating",
+        "1 item that Two labelled",
+        "1 item that Two and another reviewer labelled, on rating",
+        "1 item that One and Two labelled, on rating",
+    ]
+    assert lists[0].count("awaits labels") == 3
 
 
 def test_a_queue_of_pairs_shows_its_win_rate_and_both_answers(workspace):
