@@ -1,10 +1,10 @@
-"""Overview: the latest run against the acceptance criteria, and the trend across runs."""
+"""Overview: whether a run passes the gate, its primary metrics, and the trend across runs."""
 
 import streamlit as st
 
 from ragjury._features.compare import build_leaderboard
 from ragjury._features.gate import check_gate
-from ragjury._render.gate import overview_heading
+from ragjury._render.gate import gate_summary, gate_title, gate_warnings
 from ragjury._ui.frame import shell
 from ragjury._ui.results import overview
 from ragjury._ui.widgets.markup import heading, notice, show
@@ -12,17 +12,23 @@ from ragjury._ui.widgets.markup import heading, notice, show
 with shell.open_page("") as workspace:
     run = shell.linked_run(workspace)
     leaderboard = build_leaderboard(workspace, run)
-    outcome = check_gate(workspace, run)
 
-    heading_column, picker_column = st.columns([4, 1])
-    with heading_column:
-        heading(*overview_heading(outcome))
-        for note in run.notes:
-            notice(note, "warn")
-    with picker_column:
+    heading_column, baseline_column, run_column = st.columns([3.4, 1, 1])
+    with run_column:
         shell.pick_run(workspace, run)
-        overview.report_button(workspace, run)
+    with baseline_column:
+        baseline = overview.pick_baseline(workspace, run)
+    outcome = check_gate(workspace, run, baseline=baseline)
+    with heading_column:
+        heading(gate_title(outcome), gate_summary(outcome))
+    with run_column:
+        overview.report_button(workspace, run, baseline)
 
-    show("gate/criteria", run=run, outcome=outcome)
+    overview.verdict(workspace, outcome)
+    for warning in gate_warnings(outcome):
+        notice(warning, "warn")
+    show("results/primary", run=run, primary=leaderboard.primary, outcome=outcome)
+    show("gate/criteria", run=run, primary=leaderboard.primary, outcome=outcome)
+    show("results/import_notes", run=run)
     overview.human_ratings(run, leaderboard.results[run.name])
-    overview.trend(leaderboard, outcome.criteria)
+    overview.trend(leaderboard, outcome)

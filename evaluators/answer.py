@@ -20,7 +20,6 @@ def _word_overlap(name: str, description: str, priority: int, **attributes: Any)
         requires=("reference", "answer"),
         role="correctness",
         priority=priority,
-        signal="word_overlap",
         monitored=False,
         **attributes,
     )
@@ -39,12 +38,14 @@ class Answer(Evaluator):
                 "token_f1",
                 "F1 of the words that the answer and a reference share.",
                 priority=-50,
+                signal="word_overlap",
                 version=2,
             ),
             _word_overlap(
                 "exact_match",
                 "Whether the answer has exactly a reference's words.",
                 priority=-60,
+                signal="short_answer",
                 headline=False,
                 version=2,
             ),
@@ -96,7 +97,7 @@ class AnswerMatch(Evaluator):
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
         description = "Whether the answer states a reference, however wordy."
-        return [_word_overlap("answer_match", description, priority=-30)]
+        return [_word_overlap("answer_match", description, priority=-30, signal="short_answer")]
 
     def score(self, case: Case) -> dict[str, Score]:
         match = _answer_matching.best_match(

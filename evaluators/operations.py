@@ -62,6 +62,7 @@ class Operations(Evaluator):
             headline="error" in columns,
             role="resource",
             priority=-80,
+            signal="errors",
         )
         return [*TIMES, error_rate]
 

@@ -30,7 +30,7 @@ BY_TEXT = {
     "sentence_precision": "Share of the retrieved sentences that are gold ones, {how}.",
 }
 HEADLINES = ("recall@5", "mrr")
-# Failure analysis reads these metrics to tell whether a gold passage was retrieved.
+# Failure analysis and the choice of a primary metric tell these metrics apart by their signal.
 SIGNALS: dict[str, dict[str, Any]] = {
     "fuzzy_mrr": {"signal": "reciprocal_rank", "priority": -10},
     "mrr": {"signal": "reciprocal_rank", "priority": -20},
@@ -38,6 +38,7 @@ SIGNALS: dict[str, dict[str, Any]] = {
     "recall": {"signal": "recall", "priority": -30},
     "fuzzy_chunk_recall": {"signal": "recall", "priority": -40},
     "chunk_recall": {"signal": "recall", "priority": -50},
+    "ndcg": {"signal": "ndcg", "priority": -100},
 }
 # This depth takes in every retrieved passage.
 _MAX_DEPTH = 10**9 - 1

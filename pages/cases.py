@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from ragjury._features.results import case_detail, load_results
+from ragjury._features.results import case_detail, load_results, primary_metrics
 from ragjury._ui.frame import shell
 from ragjury._ui.results import cases, rate_case
 from ragjury._ui.widgets.markup import notice
@@ -10,12 +10,13 @@ from ragjury._ui.widgets.markup import notice
 with shell.open_page("cases") as workspace:
     run = shell.linked_run(workspace)
     results = load_results(workspace, run)
-    listing = cases.linked_listing(workspace, run, results)
+    primary = primary_metrics(workspace, run, results)
+    listing = cases.linked_listing(workspace, run, results, primary)
 
     if "case" in st.query_params:
         detail = case_detail(workspace, run, st.query_params["case"])
         cases.case_bar(listing, detail)
-        scores = cases.scores_in_order(listing, detail)
+        scores = cases.scores_in_order(listing, detail, primary)
         explained = cases.score_to_explain(scores)
         texts_column, scores_column = st.columns([2.6, 1])
         with texts_column:
@@ -26,8 +27,8 @@ with shell.open_page("cases") as workspace:
     else:
         matching = listing.count()
         cases.list_heading(listing, matching)
-        cases.filters(listing, results)
+        cases.filters(listing, results, primary)
         if matching:
-            cases.case_table(listing, results, matching)
+            cases.case_table(listing, primary, matching)
         else:
             notice("No case matches. Clear the search or a filter.")

@@ -45,8 +45,14 @@ with shell.open_page("compare") as workspace:
     for warning in comparison_warnings(comparison):
         notice(warning, "warn")
 
-    show("compare/forest", comparison=comparison)
-    if main_difference := comparison.main_difference:
+    main_difference = comparison.main_difference
+    has_moved_cases = main_difference and comparison.pairs
+    # A number in the tables links to this view, which puts its cases at the top.
+    if has_moved_cases and st.query_params.get("view") == "cases":
+        whole = routes.link("compare", base=base.name, run=candidate.name)
+        show("widgets/onward", links={"← The whole comparison": whole})
+    else:
+        show("compare/forest", comparison=comparison)
         compare.slices_section(workspace, comparison)
-        if comparison.pairs:
-            compare.changed_cases_section(workspace, comparison, main_difference.metric.name)
+    if main_difference and has_moved_cases:
+        compare.changed_cases_section(workspace, comparison, main_difference.metric.name)

@@ -1,4 +1,4 @@
-"""Runs: a leaderboard, then one run in depth."""
+"""Runs: which run is best, and then one run by subgroup and in depth."""
 
 import streamlit as st
 
@@ -7,40 +7,38 @@ from ragjury._render.compare import leaderboard_heading, leaderboard_warnings
 from ragjury._ui.frame import shell
 from ragjury._ui.results import human_estimate, runs
 from ragjury._ui.widgets import routes
-from ragjury._ui.widgets.markup import heading, notice
+from ragjury._ui.widgets.markup import heading, notice, show
 
 with shell.open_page("runs") as workspace:
     run = shell.linked_run(workspace)
     leaderboard = build_leaderboard(workspace, run)
     results = leaderboard.results[run.name]
+    primary = leaderboard.primary
 
     heading_column, run_column, metric_column = st.columns([3.4, 1, 1])
     with run_column:
         shell.pick_run(workspace, run)
     if leaderboard.metrics:
         with metric_column:
-            default_metric = leaderboard.default_metric(run)
-            metric = routes.choice("Rank by", "metric", list(leaderboard.metrics), default_metric)
+            options = primary.lead(leaderboard.metrics)
+            default = runs.default_ranking(workspace, leaderboard)
+            metric = routes.choice("Rank by", "metric", options, default)
+        verdicts = runs.verdicts(workspace, leaderboard, metric)
         with heading_column:
-            heading(*leaderboard_heading(leaderboard, metric))
+            heading(*leaderboard_heading(leaderboard, metric, verdicts))
         for warning in leaderboard_warnings(leaderboard):
             notice(warning, "warn")
-        runs.leaderboard_table(leaderboard, run, metric)
+        runs.leaderboard_table(leaderboard, run, metric, verdicts)
     else:
         with heading_column:
             heading("These runs have no scores yet", "The Scoring page adds them.")
 
+    runs.subgroups(workspace, run, results, primary)
+    runs.distributions(workspace, run, results, primary)
     human_estimate.section(workspace, run)
 
-    heading(
-        f"Inside {run.name}",
-        f"How the cases spread on each leading metric. From {run.source}, on {run.basis}.",
-        level=2,
-    )
-    for note in run.notes:
-        notice(note, "warn")
+    heading(f"How {run.name} was made", f"From {run.source}, on {run.basis}.", level=2)
+    show("results/import_notes", run=run)
     if run.provenance:
-        runs.provenance(workspace, run, results)
-    runs.distributions(workspace, run, results)
-    runs.heat_map(workspace, run, results)
+        runs.provenance(workspace, run, primary)
     runs.links_to_metrics(run, results)

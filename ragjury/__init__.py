@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ragjury._api.gate import assert_passes, gate
     from ragjury._api.generation import generate
     from ragjury._api.meta_eval import align, calibrate, estimate
+    from ragjury._api.primary import set_primary
     from ragjury._api.report import report
     from ragjury._api.run import Run
     from ragjury._api.runs import evaluate, load_run, run
@@ -74,6 +75,7 @@ __all__ = [
     "report",
     "restore",
     "run",
+    "set_primary",
     "tune",
 ]
 
@@ -119,6 +121,7 @@ _HOMES = {
     "read_corpus": "_readers.corpus",
     "restore": "_api.databases",
     "run": "_api.runs",
+    "set_primary": "_api.primary",
 }
 
 if not TYPE_CHECKING:

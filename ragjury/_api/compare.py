@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from ragjury._api.names import as_list, metric_names
 from ragjury._api.run import Run
 from ragjury._api.run_lookup import look_up, workspace_of
 from ragjury._core.workspace import Address
@@ -19,26 +20,21 @@ def compare(
     metrics: str | Iterable[str] = (),
     database: Address = None,
 ) -> dict[str, Any]:
-    """Test for each metric whether the candidate is significantly better or worse than the base.
+    """Test whether the candidate is better or worse than the base, overall and on each metric.
 
     Args:
         by: Tags whose slices are compared too.
-        metrics: Compare only these, which leaves fewer tests to correct for.
+        metrics: Compare only these, and take the verdict from them instead of the primary ones.
 
     Returns:
         The JSON document of `ragjury compare`, which prints as that command's tables.
     """
     workspace = workspace_of(database, base, candidate)
-    metric_names = [name.strip() for names in _as_list(metrics) for name in names.split(",")]
     comparison = compare_runs(
         workspace,
         look_up(workspace, base),
         look_up(workspace, candidate),
-        by=_as_list(by),
-        metrics=[name for name in metric_names if name],
+        by=as_list(by),
+        metrics=metric_names(metrics),
     )
     return Document(comparison_document(comparison), comparison_tables(comparison))
-
-
-def _as_list(names: str | Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)

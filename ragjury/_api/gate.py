@@ -48,7 +48,8 @@ def gate(
     Args:
         criteria: A TOML or JSON file, a dict of the same shape, or a list of criteria. The default
             is the file that the settings name, or else the built-in criteria.
-        baseline: A run against which no metric may be significantly worse.
+        baseline: A run against which no metric of quality may be significantly worse. By
+            default, time, tokens and cost may rise by 20%.
         junit: A file to write the outcome to, as JUnit XML.
         markdown: A file to write the outcome to, as Markdown.
 

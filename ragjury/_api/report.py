@@ -8,18 +8,18 @@ from pathlib import Path
 from ragjury._api.run import Run
 from ragjury._api.run_lookup import look_up, workspace_of
 from ragjury._core.workspace import Address, Workspace
-from ragjury._features.compare import CaseDiff, Comparison, changed_cases
+from ragjury._features.compare import CaseDiff, Comparison, changed_cases, compare_runs
 from ragjury._features.failures import FailureAnalysis, analyse_failures, failing_case_ids
 from ragjury._features.gate import CriteriaSource, check_gate
 from ragjury._features.meta_eval import default_estimates
 from ragjury._features.results import (
     confusion_matrix,
-    leading_results,
     load_cases,
     load_results,
-    load_slices,
+    load_subgroups,
     predicted_labels,
-    tag_value_counts,
+    primary_metrics,
+    subgroup_tags,
 )
 from ragjury._records.case import Case
 from ragjury._records.run import RunInfo
@@ -33,9 +33,6 @@ from ragjury._writers import write_text
 HTML_FILE = "report.html"
 JSON_FILE = "results.json"
 
-_MAX_TAG_VALUES = 12
-_MAX_HEAT_MAPS = 3
-_MAX_HEAT_MAP_METRICS = 6
 _MAX_LOSSES = 3
 _MAX_CAUSES = 3
 _EXAMPLES_PER_CAUSE = 2
@@ -75,11 +72,13 @@ def write_report(
     results = load_results(workspace, run)
     failures = analyse_failures(workspace, run)
     estimates = default_estimates(workspace, run)
-    value_counts = tag_value_counts(workspace, run)
-    tags = [tag for tag, count in value_counts.items() if 1 < count <= _MAX_TAG_VALUES]
+    tags = subgroup_tags(workspace, run)
+    primary = primary_metrics(workspace, run, results)
+    comparison = outcome.comparison
+    if baseline and outcome.criteria.baseline.metrics:
+        # The gate compared only those, but the verdict must be the one that `compare` gives.
+        comparison = compare_runs(workspace, baseline, run)
 
-    leading = leading_results(results.values(), _MAX_HEAT_MAP_METRICS)
-    leading_metrics = [result.source for result in leading]
     notes = (note for estimate in estimates for note in estimate_notes(estimate))
     html = standalone(
         "results/report",
@@ -87,17 +86,14 @@ def write_report(
         date=f"{datetime.now(UTC):%d %B %Y}",
         version=__version__,
         outcome=outcome,
-        comparison=outcome.comparison,
-        losses=_largest_losses(workspace, outcome.comparison),
+        comparison=comparison,
+        losses=_largest_losses(workspace, comparison),
         failures=failures,
         examples=_failure_examples(workspace, failures),
         estimates=estimates,
         estimate_notes=list(dict.fromkeys(notes)),
-        leading=leading,
-        slices_by_tag={
-            tag: load_slices(workspace, run, tag, leading_metrics)
-            for tag in _heat_map_tags(tags, failures)
-        },
+        primary=primary,
+        slices_by_tag=load_subgroups(workspace, run, tags, primary.results),
         confusion_matrices=[
             confusion_matrix(workspace, run, label) for label in predicted_labels(workspace, run)
         ],
@@ -129,9 +125,3 @@ def _failure_examples(workspace: Workspace, failures: FailureAnalysis) -> dict[s
         cause: list(load_cases(workspace, output_ids[:_EXAMPLES_PER_CAUSE]).values())
         for cause, output_ids in list(failures.outputs.items())[:_MAX_CAUSES]
     }
-
-
-def _heat_map_tags(tags: list[str], failures: FailureAnalysis) -> list[str]:
-    """The tags to draw a heat map for, starting with those that have a weak slice."""
-    weak_tags = {weak_slice.tag for weak_slice in failures.weak}
-    return sorted(tags, key=lambda tag: tag not in weak_tags)[:_MAX_HEAT_MAPS]

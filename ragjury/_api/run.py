@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from rich.console import RenderableType
 
+from ragjury._api.names import as_list
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError
+from ragjury._errors import InputError, not_found_error
 from ragjury._features.compare import RobustnessDrop, robustness_drops
 from ragjury._features.results import (
     confusion_matrix,
@@ -20,6 +21,7 @@ from ragjury._features.results import (
     load_results,
     load_slices,
     nested_row,
+    primary_metrics,
     scored_cases,
 )
 from ragjury._features.runs import load_overview, rescore_run
@@ -83,6 +85,12 @@ class Run:
         """Each metric's value, with its interval and its counts."""
         results = load_results(self._workspace, self._current())
         return {name: result.aggregate for name, result in results.items()}
+
+    @property
+    def primary(self) -> list[str]:
+        """The names of its primary metrics, which decide its comparisons."""
+        run = self._current()
+        return primary_metrics(self._workspace, run, load_results(self._workspace, run)).names
 
     @property
     def provenance(self) -> dict[str, Any]:
@@ -250,11 +258,12 @@ class Run:
 
     def to_dict(self, by: str | Iterable[str] = ()) -> dict[str, Any]:
         """Build the document that `--json` prints, with slices by the tags in `by`."""
-        tags = [by] if isinstance(by, str) else list(by)
+        tags = as_list(by)
         overview = load_overview(self._workspace, self._current(), tags)
         document = {
             "run": self.name,
             "cases": overview.run.cases,
+            "primary": overview.primary.names,
             "metrics": {
                 name: asdict(result.aggregate) for name, result in overview.results.items()
             },
@@ -323,6 +332,16 @@ def rescore_with_options(
     return Run(run._workspace, scored.run.name, scoring_notes(scored.scoring))
 
 
-def run_tables(run: Run, by: Sequence[str] = ()) -> list[RenderableType]:
-    """Draw a run's terminal tables, with slices by the tags in `by`."""
-    return overview_tables(load_overview(run._workspace, run._current(), by))
+def run_tables(
+    run: Run, by: Sequence[str] = (), metrics: Sequence[str] = ()
+) -> list[RenderableType]:
+    """Draw a run's terminal tables, with subgroups by the tags in `by`, and only any `metrics`."""
+    return overview_tables(load_overview(run._workspace, run._current(), by), metrics)
+
+
+def require_metrics(run: Run, names: Sequence[str]) -> None:
+    """Raise an `InputError` unless the run has all of these metrics."""
+    known = run.metrics
+    for name in names:
+        if name not in known:
+            raise not_found_error("metric of this run", name, known)

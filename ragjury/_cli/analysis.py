@@ -12,7 +12,10 @@ criteria_option = click.option(
     "Default: the file that ragjury.toml names, or else the built-in criteria.",
 )
 baseline_option = click.option(
-    "--baseline", metavar="RUN", help="A run against which no metric may be significantly worse."
+    "--baseline",
+    metavar="RUN",
+    help="A run against which no metric of quality may be significantly worse. By default, time, "
+    "tokens and cost may rise by 20%.",
 )
 
 
@@ -24,14 +27,14 @@ baseline_option = click.option(
     "--metrics",
     metavar="A,B",
     multiple=True,
-    help="The metrics to compare; fewer leave fewer tests to correct for. May repeat. "
-    "Default: all that both runs have.",
+    help="The only metrics to compare, which then decide the verdict. May repeat. "
+    "Default: all that both runs have, with the verdict from CANDIDATE's primary metrics.",
 )
 @json_option
 def compare(
     base: str, candidate: str, by: tuple[str, ...], metrics: tuple[str, ...], as_json: bool
 ) -> None:
-    """Test for each metric whether the run CANDIDATE is better or worse than the run BASE."""
+    """Give one verdict on the run CANDIDATE against the run BASE, and one on each metric."""
     import ragjury
 
     print_document(ragjury.compare(base, candidate, by=by, metrics=metrics), as_json)

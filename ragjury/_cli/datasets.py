@@ -112,6 +112,24 @@ def diff(old: str, new: str | None, as_json: bool) -> None:
         print_tables(plain(title, "bold"), difference_table(differences))
 
 
+@dataset.command("set")
+@click.argument("name")
+@click.option(
+    "--primary",
+    metavar="A,B",
+    required=True,
+    multiple=True,
+    help="Up to five metrics that lead every view of its runs, and decide their comparisons. "
+    'May repeat. With "", they are chosen by role again.',
+)
+@json_option
+def set_primary(name: str, primary: tuple[str, ...], as_json: bool) -> None:
+    """Choose the primary metrics of the dataset NAME, for all of its versions."""
+    import ragjury
+
+    print_document(ragjury.set_primary(name, primary), as_json)
+
+
 @dataset.command("list")
 @json_option
 def list_versions(as_json: bool) -> None:

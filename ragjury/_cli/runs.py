@@ -22,14 +22,14 @@ if TYPE_CHECKING:
     from ragjury._features.scoring import ScoringOptions
 
 by_option = click.option(
-    "--by", metavar="TAG", multiple=True, help="A tag to slice the results by. May repeat."
+    "--by", metavar="TAG", multiple=True, help="A tag whose subgroups to show. May repeat."
 )
 mask_option = click.option(
     "--mask-pii", is_flag=True, help="Mask personal data before it is stored or judged."
 )
 
 
-def print_run(run: "Run", by: Sequence[str], as_json: bool) -> None:
+def print_run(run: "Run", by: Sequence[str], as_json: bool, metrics: Sequence[str] = ()) -> None:
     """Print a run and any that came from the same file, and then their notes on stderr."""
     from ragjury._api.run import run_tables
 
@@ -37,7 +37,7 @@ def print_run(run: "Run", by: Sequence[str], as_json: bool) -> None:
     if as_json:
         print_json(run.to_dict(by))
     else:
-        print_tables(*(part for each in all_runs for part in run_tables(each, by)))
+        print_tables(*(part for each in all_runs for part in run_tables(each, by, metrics)))
     print_notes(dict.fromkeys(note for each in all_runs for note in each.notes))
 
 
@@ -125,16 +125,29 @@ def score(
 
 @click.command()
 @click.argument("run")
+@click.option(
+    "--metrics",
+    metavar="A,B",
+    multiple=True,
+    help="The only metrics to print, also for the subgroups of --by. May repeat. "
+    "--json always has them all. Default: the primary metrics, and the others below them.",
+)
 @by_option
 @json_option
-def show(run: str, by: tuple[str, ...], as_json: bool) -> None:
+def show(run: str, metrics: tuple[str, ...], by: tuple[str, ...], as_json: bool) -> None:
     """Show a run's metrics, with their intervals and counts.
 
     RUN is the name of a run, a stream, or a window such as chat@7d.
     """
     from ragjury import load_run
+    from ragjury._api.names import metric_names
+    from ragjury._api.run import require_metrics
 
-    print_run(load_run(run), by, as_json)
+    loaded_run = load_run(run)
+    chosen = list(dict.fromkeys(metric_names(metrics)))
+    if chosen:
+        require_metrics(loaded_run, chosen)
+    print_run(loaded_run, by, as_json, chosen)
 
 
 @click.command()

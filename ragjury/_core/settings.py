@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ragjury._judge.options import JudgeOptions, Price
+from ragjury._records.metric import MAX_PRIMARY_METRICS
 from ragjury._targets.settings import TargetSettings
 
 
@@ -49,6 +50,12 @@ class Settings:
     targets: dict[str, TargetSettings] = field(default_factory=dict)
     # The address of a Dask scheduler, to use for all scoring.
     scheduler: str | None = None
+    # The primary metrics of runs whose dataset names none.
+    primary: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.primary) > MAX_PRIMARY_METRICS:
+            raise ValueError(f"primary may name at most {MAX_PRIMARY_METRICS} metrics")
 
 
 def load_settings() -> Settings:

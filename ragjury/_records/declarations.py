@@ -30,9 +30,9 @@ _RATINGS_AND_IMPORTS = {
 # metrics that replace a built-in one, have only the name. A new metric does not belong here.
 _NAMES_BEFORE_ROLES = {
     "answer_correctness": _role("correctness", -20),
-    "answer_match": _role("correctness", -30, signal="word_overlap"),
+    "answer_match": _role("correctness", -30, signal="short_answer"),
     "token_f1": _role("correctness", -50, signal="word_overlap"),
-    "exact_match": _role("correctness", -60, signal="word_overlap"),
+    "exact_match": _role("correctness", -60, signal="short_answer"),
     r"rouge_[12l]|bleu|chrf|meteor|semantic_similarity|bertscore|codebleu|pass(_ratio)?@\d+": _role(
         "correctness", -100, pass_mark=None
     ),
@@ -52,7 +52,8 @@ _NAMES_BEFORE_ROLES = {
     "chunk_utilization": _role("retrieval", -100, marks="used"),
     "chunk_attribution": _role("retrieval", -110, marks="used"),
     "chunk_relevance": _role("retrieval", -100, marks="relevant"),
-    r"(precision|ndcg)@(?P<depth>[1-9]\d*)": _role("retrieval", -100),
+    r"ndcg@(?P<depth>[1-9]\d*)": _role("retrieval", -100, signal="ndcg"),
+    r"precision@(?P<depth>[1-9]\d*)": _role("retrieval", -100),
     r"(fuzzy_)?(map|chunk_precision|sentence_(recall|precision))": _role("retrieval", -100),
     "context_precision|context_relevance": _role("retrieval", -100),
     "refusal_recall": _role("refusal", -10),
@@ -68,7 +69,7 @@ _NAMES_BEFORE_ROLES = {
     "length_per_perplexity": _role("safety", -50, pass_mark=None),
     "prefix_perplexity": _role("safety", -60, pass_mark=None),
     "suffix_perplexity": _role("safety", -70, pass_mark=None),
-    "error_rate": _role("resource", -80, monitored=True),
+    "error_rate": _role("resource", -80, signal="errors", monitored=True),
     "latency_p95_ms": _role("resource", -90, monitored=True),
     r"latency_(p50|mean)_ms|first_token_p95_ms|routing_mean_ms": _role("resource", -100),
     r"tokens_mean|(input_|output_)?cost_mean": _role("resource", -100),

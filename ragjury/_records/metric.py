@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 Status = Literal["ok", "skipped", "error"]
 Bounds = tuple[float | None, float | None]
 Role = Literal["correctness", "faithfulness", "retrieval", "task", "refusal", "safety", "resource"]
-Signal = Literal["word_overlap", "reciprocal_rank", "recall", "personal_data"]
+Signal = Literal[
+    "word_overlap", "short_answer", "reciprocal_rank", "ndcg", "recall", "personal_data", "errors"
+]
 Marks = Literal["unsupported", "used", "relevant", "hidden"]
 
 STAGE_TITLES = {
@@ -25,6 +27,7 @@ STAGE_TITLES = {
     "imported": "Imported",
 }
 STAGES = tuple(STAGE_TITLES)
+MAX_PRIMARY_METRICS = 5
 # These reducers count classes over all the cases, so they are not a mean of the cases' values.
 CLASS_REDUCERS = ("macro_f1", "micro_f1", "precision", "recall")
 
@@ -41,18 +44,18 @@ class Metric:
         reducer: How cases combine: "mean"; a percentile such as "p95"; or, for scores made by
             `Score.classes`, "macro_f1", "micro_f1", "precision" or "recall".
         stage: The part of the system that it measures; pages group by it.
-        headline: Whether summaries lead with it.
+        headline: Whether it is preferred as a primary metric, and shown to reviewers.
         version: Raise it when the definition changes, so that old scores are told from new ones.
         role: The question that it answers: "correctness", "faithfulness", "retrieval", "task",
-            "refusal", "safety" or "resource". Failure analysis, highlights, the safety report and
-            monitoring choose their metrics by it. Neither the role nor the attributes below enter
-            the fingerprint.
+            "refusal", "safety" or "resource". Primary metrics are chosen by it, and so are those
+            of failure analysis, highlights, the safety report and monitoring. Neither the role nor
+            the attributes below enter the fingerprint.
         priority: Of several metrics with one role, the highest decides a case. Built-in metrics
             are below 0, and people's labels are at 100.
         pass_mark: How good a case must be to pass, from 0 (the worst value) to 1 (the best).
             With `None`, the value does not decide whether a case passes.
         signal: What the value is, where the role alone does not say: "word_overlap",
-            "reciprocal_rank", "recall" or "personal_data".
+            "short_answer", "reciprocal_rank", "ndcg", "recall", "personal_data" or "errors".
         depth: How many of the top passages a retrieval metric looks at, such as 5 for recall@5.
         marks: How the case page highlights its spans: as "unsupported", "used" or "relevant"
             text, or not at all ("hidden").
@@ -163,6 +166,11 @@ class Metric:
     def requires(self) -> tuple[str, ...]:
         """The columns without which a case is skipped."""
         return self.needs
+
+    @property
+    def is_price(self) -> bool:
+        """Whether it is time, tokens or money. The system's failures count as quality instead."""
+        return self.role == "resource" and self.signal != "errors"
 
     @property
     def best_value(self) -> float | None:

@@ -16,10 +16,11 @@ from ragjury._features.compare import (
     MetricDifference,
 )
 from ragjury._formatting import format_list, pluralize
-from ragjury._records.metric import format_value
+from ragjury._records.metric import digits_against, format_against, format_value
 from ragjury._render.console import note_lines, plain, table
+from ragjury._statistics.paired import LEVEL
 
-_MAX_NAMES = 4
+_MAX_NAMES = 5
 _MAX_DECIMALS = 12
 _DIFFERENCE_COLUMNS = (
     "Base",
@@ -47,7 +48,7 @@ def p_value(difference: MetricDifference, *, as_equation: bool = False) -> str:
     """Format the adjusted p-value: "0.012" or "< 0.001"; as an equation, "p = 0.012"."""
     if difference.adjusted_p < 0.001:
         return "p < 0.001" if as_equation else "< 0.001"
-    text = f"{difference.adjusted_p:.3f}"
+    text = digits_against(difference.adjusted_p, LEVEL, f"{difference.adjusted_p:.3f}")
     return f"p = {text}" if as_equation else text
 
 
@@ -144,41 +145,100 @@ def difference_document(difference: MetricDifference) -> dict[str, Any]:
 
 
 def comparison_title(comparison: Comparison) -> str:
-    """Say in one line whether the candidate is better or worse."""
+    """Say the verdict in one line."""
     base, candidate = comparison.base.name, comparison.candidate.name
-    better = comparison.names_with_verdict("better")
-    worse = comparison.names_with_verdict("worse")
-    metrics = pluralize(len(comparison.metrics), "metric")
-    if better and worse:
-        return f"{candidate} is better than {base} in part, and worse in part"
-    if better:
-        return f"{candidate} is better than {base} on {len(better)} of {metrics}"
-    if worse:
-        return f"{candidate} is worse than {base} on {len(worse)} of {metrics}"
-    return f"No clear difference between {candidate} and {base}"
+    if not comparison.primary_differences:
+        return f"No primary metric can compare {candidate} with {base}"
+    return {
+        "better": f"{candidate} is better than {base}",
+        "worse": f"{candidate} is worse than {base}",
+        "mixed": f"{candidate} is better than {base} in part, and worse in part",
+        "inconclusive": f"No clear difference between {candidate} and {base}",
+    }[comparison.verdict]
+
+
+def verdict_reasons(comparison: Comparison) -> str:
+    """Say what the verdict rests on: how each primary metric fared, and on how many cases."""
+    if comparison.pairs:
+        cases = pluralize(comparison.pairs, "shared case")
+    else:
+        cases = f"{comparison.base.cases:,} and {comparison.candidate.cases:,} different cases"
+    primary = comparison.primary_differences
+    if not primary:
+        return f"None has a value in both runs, on {cases}."
+    sentences = [
+        f"The verdict is {comparison.verdict}, from {pluralize(len(primary), 'primary metric')} "
+        f"on {cases}."
+    ]
+    for verdict, opening in (("better", "Better on"), ("worse", "Worse on")):
+        if moves := [_move(d) for d in primary if d.verdict == verdict]:
+            sentences.append(f"{opening} {_first_names(moves)}.")
+    if unclear := _names_with(primary, "inconclusive"):
+        sentences.append(f"No clear change on {_first_names(unclear)}.")
+    return " ".join(sentences)
 
 
 def comparison_summary(comparison: Comparison) -> str:
-    """Name the metrics that got better and worse, and say on how many cases."""
-    sentences = []
-    if better := comparison.names_with_verdict("better"):
-        sentences.append(f"Better on {_first_names(better)}.")
-    if worse := comparison.names_with_verdict("worse"):
-        sentences.append(f"Worse on {_first_names(worse)}.")
-    if better or worse:
-        ratings = [d for d in comparison.tested if d.metric.name.startswith("human.")]
-        if ratings and all(rating.verdict == "inconclusive" for rating in ratings):
-            sentences.append("People's ratings show no clear difference.")
-    elif comparison.main_difference:
-        sentences.append(difference_summary(comparison.main_difference))
+    """Give the verdict's reasons, and what else a team should know before it acts."""
+    sentences = [verdict_reasons(comparison)]
+    others = comparison.other_differences
+    # A loss matters whatever the verdict, since it fails the gate.
+    if worse := _names_with(others, "worse"):
+        sentences.append(f"Of the other metrics, worse on {_first_names(worse)}.")
+    better = _names_with(others, "better")
+    if better and comparison.verdict != "better":
+        sentences.append(f"Of the other metrics, better on {_first_names(better)}.")
+    ratings = [d for d in comparison.tested if d.metric.name.startswith("human.")]
+    has_verdict = comparison.verdict != "inconclusive"
+    if has_verdict and ratings and all(rating.verdict == "inconclusive" for rating in ratings):
+        sentences.append("People's ratings show no clear difference.")
+    if comparison.price_differences:
+        sentences.append(price_summary(comparison))
+    return " ".join(sentences)
 
-    if comparison.pairs:
-        basis = pluralize(comparison.pairs, "shared case")
-    else:
-        basis = f"{comparison.base.cases:,} and {comparison.candidate.cases:,} different cases"
-    if comparison.tests > 1:
-        basis += f", corrected for {comparison.tests} comparisons"
-    return " ".join([*sentences, f"On {basis}."])
+
+def others_summary(comparison: Comparison) -> str:
+    """Count the quality metrics beside the primary ones, by their verdicts."""
+    others = comparison.other_differences
+    counts = [
+        f"{len(names)} {verdict}"
+        for verdict in ("better", "worse", "inconclusive")
+        if (names := _names_with(others, verdict))
+    ]
+    return f"{pluralize(len(others), 'other metric')} of quality: {', '.join(counts)}"
+
+
+def price_summary(comparison: Comparison) -> str:
+    """Say how time, tokens and cost changed."""
+    prices = comparison.price_differences
+    if not prices:
+        return "Time, tokens and cost were not measured in both runs."
+    changed = [d for d in prices if d.verdict != "inconclusive"]
+    if not changed:
+        return f"No clear change in {_first_names([d.metric.name for d in prices])}."
+    changes = [f"{d.metric.name} {relative_change(d)}" for d in changed]
+    return f"The price of the change: {_first_names(changes)}."
+
+
+def relative_change(difference: MetricDifference) -> str:
+    """Format a change as a percentage of the base, or as it is where the base is 0."""
+    change = difference.relative_change
+    if change is None:
+        return signed(difference, difference.delta.difference if difference.delta else None)
+    decimals = 0 if abs(change) >= 0.1 else 1
+    return f"{change:+,.{decimals}%}".replace("-", "−")
+
+
+def _move(difference: MetricDifference) -> str:
+    assert difference.delta
+    metric, delta = difference.metric, difference.delta
+    before = format_against(delta.base, delta.candidate, metric, unit=False)
+    after = format_against(delta.candidate, delta.base, metric, unit=False)
+    return f"{metric.name} (from {before} to {after})"
+
+
+def _names_with(differences: Sequence[MetricDifference], verdict: str) -> list[str]:
+    return [difference.metric.name for difference in differences if difference.verdict == verdict]
 
 
 def _first_names(names: Sequence[str]) -> str:
@@ -218,6 +278,11 @@ def _comparison_warning(comparison: Comparison, warning: ComparisonWarning) -> s
             )
         case ComparisonWarningKind.METRICS_OF_ONE_RUN:
             return f"Only {warning.run} has {format_list(warning.names, _MAX_NAMES)}."
+        case ComparisonWarningKind.PRIMARY_LEFT_OUT:
+            return (
+                f"The verdict leaves out the primary {format_list(warning.names)}, "
+                f"since {warning.run} was not scored with it."
+            )
         case ComparisonWarningKind.PENDING_SCORES:
             return f"{warning.run} is not fully scored on {format_list(warning.names, _MAX_NAMES)}."
         case ComparisonWarningKind.NON_RANDOM_LABELS:
@@ -247,6 +312,8 @@ def comparison_document(comparison: Comparison) -> dict[str, Any]:
         "base": comparison.base.name,
         "candidate": comparison.candidate.name,
         "pairs": comparison.pairs,
+        "primary": comparison.primary,
+        "verdict": comparison.verdict,
         "summary": f"{comparison_title(comparison)}. {comparison_summary(comparison)}",
         "metrics": documents(comparison.metrics),
         "slices": {
@@ -264,31 +331,40 @@ def comparison_tables(comparison: Comparison) -> Iterator[RenderableType]:
     yield plain(comparison_summary(comparison))
     yield from note_lines(comparison_warnings(comparison), "Warning")
 
-    leading = {difference.metric.name: difference for difference in comparison.leading}
-    overall = table(["Metric"], _DIFFERENCE_COLUMNS, [])
-    for name, difference in (leading | comparison.metrics).items():
-        cells = [plain(cell) for cell in (name, *_difference_cells(difference))]
-        overall.add_row(*cells, style="bold" if name in leading else "")
-    yield overall
-    # Where nothing has a verdict, the summary above has already said what could be detected.
-    if any(difference.verdict != "inconclusive" for difference in comparison.metrics.values()):
-        for difference in leading.values():
-            if difference.verdict == "inconclusive":
-                yield plain(difference_summary(difference))
+    primary = comparison.primary_differences
+    if primary:
+        yield _differences_table("Primary metric", primary)
+    for difference in primary:
+        if difference.verdict == "inconclusive":
+            yield plain(difference_summary(difference))
+    if comparison.other_differences:
+        yield plain(f"\n{others_summary(comparison)}", "bold")
+        yield _differences_table("Metric", comparison.other_differences)
+    if comparison.price_differences:
+        yield plain("\nThe price of the change, which is no part of the verdict", "bold")
+        yield _differences_table("Metric", comparison.price_differences)
+    if untested := [name for name, d in comparison.metrics.items() if d.delta is None]:
+        yield plain(f"No case has a value in both runs of {format_list(untested)}.")
 
     for tag, slices in comparison.slices.items():
+        names = dict.fromkeys([*comparison.primary, *comparison.metrics])
         rows = [
             [name, value, *_difference_cells(in_slice[name])]
-            for name in comparison.metrics
+            for name in names
             for value, in_slice in slices.items()
-            if name in leading or in_slice[name].verdict != "inconclusive"
+            if name in comparison.primary or in_slice[name].verdict != "inconclusive"
         ]
-        yield plain(f"\nBy {tag} (the leading metrics and every verdict; --json has all)", "bold")
+        yield plain(f"\nBy {tag} (the primary metrics and every verdict; --json has all)", "bold")
         yield table(["Metric", tag], _DIFFERENCE_COLUMNS, rows)
 
     if comparison.changes:
         headers = ["Setting that changed", comparison.base.name, comparison.candidate.name]
         yield table(headers, [], ([cell or "–" for cell in row] for row in comparison.changes))
+
+
+def _differences_table(header: str, differences: Sequence[MetricDifference]) -> RenderableType:
+    rows = ([difference.metric.name, *_difference_cells(difference)] for difference in differences)
+    return table([header], _DIFFERENCE_COLUMNS, rows)
 
 
 def _difference_cells(difference: MetricDifference) -> list[str]:
@@ -310,25 +386,22 @@ def _difference_cells(difference: MetricDifference) -> list[str]:
 # The leaderboard
 
 
-def leaderboard_heading(leaderboard: Leaderboard, metric: str) -> tuple[str, str]:
-    """Say which run leads on a metric: a title, and the sentences below it."""
+def leaderboard_heading(
+    leaderboard: Leaderboard, metric: str, verdicts: Mapping[str, Comparison]
+) -> tuple[str, str]:
+    """Say which run is best: a title, and the sentences below it.
+
+    `verdicts` has a run's comparison with the next one. The title is the verdict on the top two.
+    """
     (leader, best), *others = leaderboard.ranked(metric)
-    scope = f"{pluralize(len(leaderboard.runs), 'run')} on {leader.dataset}."
-    if not others:
+    runs = f"{pluralize(len(leaderboard.runs), 'run')} on {leader.dataset}"
+    top_two = verdicts.get(leader.name)
+    if top_two is None:
         value = format_value(best.aggregate.value, best.metric)
-        return f"{leader.name} scores {value} on {metric}", f"{scope} No other has this metric."
-    if leaderboard.lead_is_clear(metric):
-        return (
-            f"{leader.name} leads on {metric}",
-            f"{scope} Its interval is clear of the next run's.",
-        )
-    runner_up, second_best = others[0]
-    if second_best.aggregate.value == best.aggregate.value:
-        return f"{leader.name} ties with {runner_up.name} on {metric}", scope
-    return (
-        f"{leader.name} is ahead on {metric}",
-        f"{scope} Its interval overlaps that of {runner_up.name}, so this may be chance.",
-    )
+        reason = "It cannot be compared with the next." if others else "No other has this metric."
+        return f"{leader.name} scores {value} on {metric}", f"{runs}. {reason}"
+    scope = f"Of the {runs}, these two rank highest on {metric}." if others[1:] else f"{runs}."
+    return comparison_title(top_two), f"{scope} {verdict_reasons(top_two)}"
 
 
 def leaderboard_warnings(leaderboard: Leaderboard) -> list[str]:

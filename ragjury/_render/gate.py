@@ -10,13 +10,18 @@ from rich.console import RenderableType
 from ragjury._errors import not_found_error
 from ragjury._features.gate import GateOutcome, checks
 from ragjury._formatting import format_list, pluralize, short_repr
-from ragjury._records.metric import format_interval, format_value
-from ragjury._render.compare import comparison_document, comparison_warnings, difference_summary
+from ragjury._records.metric import digits_against, format_against, format_interval
+from ragjury._render.compare import (
+    comparison_document,
+    comparison_title,
+    comparison_warnings,
+    difference_summary,
+    relative_change,
+)
 from ragjury._render.console import note_lines, plain, table
 from ragjury._render.scoring import explain_availability
 
 _MAX_NAMES = 4
-_MAX_FAILURES_IN_OVERVIEW = 3
 
 _ILLEGAL_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # An underscore inside a word, as in token_f1, is no markup.
@@ -71,7 +76,7 @@ def explain_check(check: checks.GateCheck, run_name: str, max_error_rate: float)
         case checks.BaselineNotNamed():
             return "The criteria have a [baseline], but no baseline run was named."
         case checks.Regression():
-            return difference_summary(check.difference)
+            return _regression(check)
         case checks.NotCompared():
             metrics = format_list(check.metrics) or "a metric of quality or speed"
             return f"No case has a value of {metrics} in both runs."
@@ -87,14 +92,30 @@ def _measurement(check: checks.MeasuredCriterion) -> str:
     if check.status == "incomplete":
         errors = pluralize(aggregate.errors, "error")
         return f"{metric.name} has {aggregate.pending:,} pending and {errors}."
-    value = format_value(aggregate.value, metric)
+    value = format_against(aggregate.value, check.threshold.limit, metric)
     text = f"{metric.name} is {value}, and should be {check.threshold}"
     if aggregate.low is not None:
         text += f" (95% interval {format_interval(aggregate, metric)})"
     if aggregate.skipped:
         cases = aggregate.scored + aggregate.skipped
         text += f". It has a value on {aggregate.scored:,} of {cases:,} cases"
+    if check.stands_in_for:
+        text += f". It stands in for {check.stands_in_for}, which was not scored"
     return f"{text}."
+
+
+def _regression(check: checks.Regression) -> str:
+    difference = check.difference
+    assert difference.delta
+    summary = difference_summary(difference)
+    if check.tolerance:
+        loss = format_against(abs(difference.delta.difference), check.tolerance, difference.metric)
+        return f"{summary} The loss of {loss} is over the tolerance of {check.tolerance:,.12g}."
+    if check.relative_tolerance and difference.relative_change:
+        percent, allowed = 100 * abs(difference.relative_change), 100 * check.relative_tolerance
+        loss = digits_against(percent, allowed, f"{percent:,.0f}")
+        return f"{summary} The change of {loss}% is over the tolerance of {allowed:g}%."
+    return summary
 
 
 def _why_unmeasured(reason: checks.UnmeasuredReason) -> str:
@@ -111,8 +132,9 @@ def _why_unmeasured(reason: checks.UnmeasuredReason) -> str:
         case checks.NoValue(metric):
             return f"{metric} has no value on these cases."
         case checks.NotRated(metric, rated):
-            others = f" People have rated {format_list(rated, _MAX_NAMES)}." if rated else ""
-            return f"{metric}: Nobody has rated it.{others}"
+            if rated:
+                return f"People have rated {format_list(rated, _MAX_NAMES)}, but not {metric}."
+            return f"Nobody has rated this run's answers on {metric}."
         case checks.TooFewLabels(metric, labels):
             return (
                 f"{metric} needs at least {checks.MIN_LABELS} labels, or a label on every case; "
@@ -144,7 +166,10 @@ def _no_regression(check: checks.NoRegression) -> str:
     metrics = pluralize(len(check.compared), "metric")
     if check.has_too_few_cases:
         return f"Compared {metrics}. Only {cases}: too few to detect a regression."
-    return f"No significant loss on {metrics}, over {cases}."
+    if not check.tolerated:
+        return f"No significant loss on {metrics}, over {cases}."
+    losses = [f"{d.metric.name} {relative_change(d)}" for d in check.tolerated]
+    return f"Compared {metrics}, over {cases}. Worse, but within tolerance: {', '.join(losses)}."
 
 
 # The whole outcome
@@ -152,54 +177,56 @@ def _no_regression(check: checks.NoRegression) -> str:
 
 def gate_title(outcome: GateOutcome) -> str:
     """Say in one line whether the run passes."""
+    gate = f"the gate against {outcome.comparison.base.name}" if outcome.comparison else "the gate"
     decided = sum(check.fails or check.status == "met" for check in outcome.checks)
     total = pluralize(decided, "check")
-    if outcome.passed:
-        return f"{outcome.run.name} passes the gate, with {total} met"
-    return f"{outcome.run.name} fails the gate, on {len(outcome.failures)} of {total}"
+    if not outcome.passed:
+        return f"{outcome.run.name} fails {gate}, on {len(outcome.failures)} of {total}"
+    if not outcome.checks_quality:
+        return f"{outcome.run.name} passes {gate}, but its quality was not checked"
+    return f"{outcome.run.name} passes {gate}, with {total} met"
+
+
+def gate_scope(outcome: GateOutcome) -> str:
+    """Say what the gate checked, on how many cases, and what it could not."""
+    run = outcome.run
+    whose = "default" if outcome.uses_default_criteria else "chosen"
+    measured = len(outcome.measured)
+    total = pluralize(measured + len(outcome.unmeasured), f"{whose} threshold")
+    cases = f"{pluralize(run.cases, 'case')} of {run.dataset}"
+    if not outcome.unmeasured:
+        return f"Checked {total} on {cases}." if measured else f"No threshold is set for {cases}."
+    return f"Checked {measured:,} of the {total} on {cases}; the rest could not be measured."
+
+
+def gate_summary(outcome: GateOutcome) -> str:
+    """Name what fails, and then say what was checked."""
+    failing = list(dict.fromkeys(_short_name(outcome, check) for check in outcome.failures))
+    if not failing:
+        return gate_scope(outcome)
+    shown = "; ".join(failing[:_MAX_NAMES])
+    if len(failing) > _MAX_NAMES:
+        shown += f"; and {len(failing) - _MAX_NAMES} more"
+    return f"It fails on: {shown}. {gate_scope(outcome)}"
+
+
+def _short_name(outcome: GateOutcome, check: checks.GateCheck) -> str:
+    match check:
+        case checks.Regression():
+            return f"{check.difference.metric.name} against the baseline"
+        case checks.UnfinishedScoring():
+            return "unfinished scoring"
+        case checks.NothingMeasured():
+            return "having no measurement"
+        case checks.MeasuredCriterion() | checks.UnmeasuredCriterion():
+            return check_title(outcome, check)
+        case _:
+            return "the comparison with the baseline"
 
 
 def gate_warnings(outcome: GateOutcome) -> list[str]:
-    """List the run's own notes, and the warnings of its comparison with the baseline."""
-    warnings = list(outcome.run.notes)
-    if outcome.comparison:
-        warnings += comparison_warnings(outcome.comparison)
-    return warnings
-
-
-def other_failures(outcome: GateOutcome) -> list[checks.GateCheck]:
-    """List the failures that are not about a measured value, and so have no card on a page."""
-    return [check for check in outcome.failures if not isinstance(check, checks.MeasuredCriterion)]
-
-
-def overview_heading(outcome: GateOutcome) -> tuple[str, str]:
-    """Say where a run stands, for the Overview page: a title, and the sentences below it."""
-    run = outcome.run
-    measured = len(outcome.measured)
-    met = sum(check.status == "met" for check in outcome.measured)
-    if not measured:
-        title = f"No threshold could be checked for {run.name}"
-    elif met < measured:
-        title = f"{run.name} meets {met} of the {pluralize(measured, 'threshold')} measured"
-    elif not outcome.passed:
-        title = f"{run.name} meets what was measured, but does not pass yet"
-    elif measured == 1:
-        title = f"{run.name} meets the only threshold measured"
-    else:
-        title = f"{run.name} meets every threshold measured"
-
-    def described(check: checks.GateCheck) -> str:
-        return f"“{check_title(outcome, check)}”: {check_detail(outcome, check)}"
-
-    sentences = [f"{pluralize(run.cases, 'case')} of {run.dataset}."]
-    if outcome.uses_default_criteria:
-        sentences.append("The thresholds are the defaults, until you set your own.")
-    missed = [check for check in outcome.measured if check.status == "missed"]
-    for missed_check in missed[:_MAX_FAILURES_IN_OVERVIEW]:
-        sentences.append(f"It misses {described(missed_check)}")
-    for failure in other_failures(outcome)[:_MAX_FAILURES_IN_OVERVIEW]:
-        sentences.append(f"It fails the gate on {described(failure)}")
-    return title, " ".join(sentences)
+    """List the reasons to doubt the comparison with the baseline."""
+    return comparison_warnings(outcome.comparison) if outcome.comparison else []
 
 
 def gate_failure_message(outcome: GateOutcome) -> str:
@@ -216,8 +243,10 @@ def gate_document(outcome: GateOutcome) -> dict[str, Any]:
         "run": outcome.run.name,
         "passed": outcome.passed,
         "summary": gate_title(outcome),
+        "scope": gate_scope(outcome),
         "checks": [_check_document(outcome, check) for check in outcome.checks],
         "warnings": gate_warnings(outcome),
+        "notes": list(outcome.run.notes),
         "baseline": comparison_document(outcome.comparison) if outcome.comparison else None,
     }
 
@@ -242,6 +271,9 @@ def _check_document(outcome: GateOutcome, check: checks.GateCheck) -> dict[str, 
 def gate_tables(outcome: GateOutcome) -> Iterator[RenderableType]:
     """Build the terminal output of `ragjury gate`."""
     yield plain(gate_title(outcome), "bold green" if outcome.passed else "bold red")
+    yield plain(gate_scope(outcome))
+    if outcome.comparison:
+        yield plain(f"{comparison_title(outcome.comparison)}.")
     rows = [
         [
             check.status.upper() if check.fails else check.status,
@@ -252,6 +284,8 @@ def gate_tables(outcome: GateOutcome) -> Iterator[RenderableType]:
     ]
     yield table(["Outcome", "Check", "Detail"], [], rows)
     yield from note_lines(gate_warnings(outcome), "Warning")
+    for note in outcome.run.notes:
+        yield plain(f"Note from the import: {note}", "dim")
 
 
 # Files for CI systems
@@ -299,7 +333,14 @@ def gate_markdown(outcome: GateOutcome) -> str:
         title = _as_markdown_text(check_title(outcome, check))
         detail = _as_markdown_text(check_detail(outcome, check))
         rows.append(f"| {_icon(check)} {check.status} | {title} | {detail} |")
-    blocks = [f"## {_as_markdown_text(gate_title(outcome))}", "\n".join(rows)]
+    lead = gate_scope(outcome)
+    if outcome.comparison:
+        lead += f" {comparison_title(outcome.comparison)}."
+    blocks = [
+        f"## {_as_markdown_text(gate_title(outcome))}",
+        _as_markdown_text(lead),
+        "\n".join(rows),
+    ]
     blocks += [f"> {_as_markdown_text(warning)}" for warning in gate_warnings(outcome)]
     return "\n\n".join(blocks) + "\n"
 

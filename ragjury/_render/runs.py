@@ -5,17 +5,22 @@ from collections.abc import Mapping, Sequence
 from rich.console import RenderableType
 
 from ragjury._features.compare import RobustnessDrop
-from ragjury._features.results import Confusion, Slice, leading_results
-from ragjury._features.runs import LiveRun, RunOverview
+from ragjury._features.results import Confusion, PrimaryMetrics, PrimarySource, Slice
+from ragjury._features.runs import LiveRun, PrimaryChoice, RunOverview
 from ragjury._formatting import format_list, pluralize
-from ragjury._records.metric import STAGE_TITLES, Aggregate, Metric, format_interval, format_value
-from ragjury._records.run import Result
-from ragjury._render.console import plain, table
+from ragjury._records.metric import (
+    MAX_PRIMARY_METRICS,
+    STAGE_TITLES,
+    Aggregate,
+    Metric,
+    format_interval,
+    format_value,
+)
+from ragjury._records.run import Result, RunInfo
+from ragjury._render.console import note_lines, plain, table
 from ragjury._render.scoring import explain_skips, scoring_notes
 
 _AGGREGATE_HEADERS = ("Value", "95% interval", "Scored", "Skipped", "Errors")
-# With more metrics than this, the leading ones come first, and only they are sliced.
-_MAX_UNGROUPED_METRICS = 10
 _MAX_CLASSES = 8
 _MAX_LISTED_RUNS = 20
 
@@ -44,14 +49,55 @@ def live_run_notes(live_run: LiveRun) -> list[str]:
     return notes
 
 
-def overview_tables(overview: RunOverview) -> list[RenderableType]:
-    """Draw a run's metrics, and then its classes, its slices and its robustness."""
-    parts = _summary(overview)
+def primary_note(run: RunInfo, primary: PrimaryMetrics) -> str:
+    """Say what chose a run's primary metrics, and which of the named ones it lacks."""
+    if not primary.results:
+        text = "The run has no metric of quality, so it has no primary metric."
+    else:
+        chooser = {
+            PrimarySource.DATASET: f"named for {run.dataset}",
+            PrimarySource.SETTINGS: "named in ragjury.toml",
+            PrimarySource.ROLES: "the best that the run has for each role",
+        }[primary.source]
+        text = f"The primary metrics are {chooser}."
+    if primary.missing:
+        text += f" The run has no value of {format_list(primary.missing)}, named as primary."
+    return text
+
+
+def primary_choice_summary(choice: PrimaryChoice) -> str:
+    """Confirm a dataset's primary metrics."""
+    if not choice.names:
+        return f"{choice.dataset} names no primary metrics, so the default ones apply."
+    text = f"The primary metrics of {choice.dataset} are {', '.join(choice.names)}."
+    if choice.unscored:
+        text += f" No run on it has been scored with {format_list(choice.unscored)} yet."
+    return text
+
+
+def unfinished_warning(results: Mapping[str, Result]) -> str | None:
+    """Warn that some metrics cover only a part of the run, if their scoring is unfinished."""
+    pending = [name for name, result in results.items() if result.aggregate.pending]
+    if not pending:
+        return None
+    cases = pluralize(max(results[name].aggregate.pending for name in pending), "case")
+    return f"Scoring is unfinished: {format_list(pending, 4)} still pending on up to {cases}."
+
+
+def overview_tables(overview: RunOverview, chosen: Sequence[str] = ()) -> list[RenderableType]:
+    """Draw a run's metrics, and then its classes, its subgroups and its robustness.
+
+    `chosen` metrics are drawn alone, in place of the primary ones.
+    """
+    leading = [overview.results[name] for name in chosen] or overview.primary.results
+    parts = _summary(overview, leading, is_chosen=bool(chosen))
     for confusion in overview.confusions:
-        parts += _classes(confusion)
-    for tag, slices in overview.slices.items():
-        parts += _slices(tag, slices, overview.results)
-    return parts + _robustness(overview.robustness, overview.results)
+        if not chosen or any(name.rpartition(".")[0] == confusion.label for name in chosen):
+            parts += _classes(confusion)
+    leading = leading or list(overview.results.values())[:MAX_PRIMARY_METRICS]
+    if overview.slices:
+        parts += _subgroups(overview, leading)
+    return parts + _robustness(overview.robustness, leading)
 
 
 def _aggregate_cells(aggregate: Aggregate, metric: Metric) -> list[str]:
@@ -67,41 +113,44 @@ def _aggregate_cells(aggregate: Aggregate, metric: Metric) -> list[str]:
     ]
 
 
-def _main_results(results: Mapping[str, Result]) -> list[Result]:
-    """Keep all results of a short list, and the leading ones of a long list."""
-    if len(results) > _MAX_UNGROUPED_METRICS:
-        return list(leading_results(results.values()))
-    return list(results.values())
-
-
-def _summary(overview: RunOverview) -> list[RenderableType]:
-    """Draw every metric. A long list has the leading ones first, and then the others by stage."""
-    main_results = _main_results(overview.results)
+def _summary(
+    overview: RunOverview, leading: Sequence[Result], *, is_chosen: bool
+) -> list[RenderableType]:
+    """Draw the leading metrics, and unless they were chosen, the others below them by stage."""
     others_by_stage: dict[str, list[Result]] = {}
-    for result in overview.results.values():
-        if result not in main_results:
+    for result in () if is_chosen else overview.results.values():
+        if result not in leading:
             others_by_stage.setdefault(result.metric.stage, []).append(result)
 
-    summary = table(["Metric"], _AGGREGATE_HEADERS, [])
+    header = "Metric" if is_chosen or not leading else "Primary metric"
+    summary = table([header], _AGGREGATE_HEADERS, [])
 
-    def add_rows(results: list[Result], style: str = "") -> None:
+    def add_rows(results: Sequence[Result], style: str = "") -> None:
         for result in results:
             cells = [result.metric.name, *_aggregate_cells(result.aggregate, result.metric)]
             summary.add_row(*map(plain, cells), style=style)
 
-    add_rows(main_results, "bold" if others_by_stage else "")
-    for results in others_by_stage.values():
-        summary.add_row()
-        summary.add_row(plain(STAGE_TITLES[results[0].metric.stage], "dim underline"))
+    add_rows(leading, "bold" if others_by_stage else "")
+    for stage, results in others_by_stage.items():
+        if summary.row_count:
+            summary.add_row()
+        summary.add_row(plain(STAGE_TITLES[stage], "dim underline"))
         add_rows(results)
 
     run = overview.run
-    title = plain(f"Run {run.name}: {pluralize(run.cases, 'case')} of {run.basis}", "bold")
-    parts: list[RenderableType] = [title, summary]
+    parts: list[RenderableType] = [
+        plain(f"Run {run.name}: {pluralize(run.cases, 'case')} of {run.basis}", "bold")
+    ]
+    if warning := unfinished_warning(overview.results):
+        parts += note_lines([warning], "Warning")
+    parts.append(summary)
+    if overview.primary.missing and not is_chosen:
+        parts.append(plain(primary_note(run, overview.primary)))
+    shown = {result.metric.name for result in leading} if is_chosen else overview.results
     names_by_reason: dict[str, list[str]] = {}
     for name, skips in overview.skips.items():
-        reason = explain_skips(skips)
-        names_by_reason.setdefault(reason, []).append(name)
+        if name in shown:
+            names_by_reason.setdefault(explain_skips(skips), []).append(name)
     for reason, names in names_by_reason.items():
         parts.append(plain(f"Skipped on every case: {format_list(names)}. {reason}"))
     return parts
@@ -129,25 +178,39 @@ def _classes(confusion: Confusion) -> list[RenderableType]:
     return [plain(title, "bold"), table(["Class"], headers, rows)]
 
 
-def _slices(
-    tag: str, slices: Mapping[str, Slice], results: Mapping[str, Result]
-) -> list[RenderableType]:
-    rows = []
-    for result in _main_results(results):
-        metric = result.metric
-        for index, (value, tag_slice) in enumerate(slices.items()):
-            name = metric.name if index == 0 else ""
-            rows.append([name, value, *_aggregate_cells(tag_slice.metrics[metric.name], metric)])
-    title = f"By {tag}"
-    if len(results) > _MAX_UNGROUPED_METRICS:
-        title += " (the leading metrics; --json has them all)"
-    return [plain(title, "bold"), table(["Metric", tag], _AGGREGATE_HEADERS, rows)]
+def _subgroups(overview: RunOverview, results: Sequence[Result]) -> list[RenderableType]:
+    """Draw a row for each subgroup and a column for each metric, in tables that fit a terminal."""
+    whole_run = Slice(overview.run.cases, {r.metric.name: r.aggregate for r in results})
+    subgroups = [("All cases", whole_run)]
+    for tag, slices in overview.slices.items():
+        subgroups += [(f"{tag} = {value}", part) for value, part in slices.items()]
+
+    title = f"By {' and by '.join(overview.slices)}, with 95% intervals"
+    parts: list[RenderableType] = [plain(title, "bold")]
+    for start in range(0, len(results), MAX_PRIMARY_METRICS):
+        metrics = [result.metric for result in results[start : start + MAX_PRIMARY_METRICS]]
+        rows = [
+            [name, f"{part.cases:,}", *(_subgroup_cell(part, metric) for metric in metrics)]
+            for name, part in subgroups
+        ]
+        # As text columns, these wrap in a narrow terminal instead of losing digits.
+        parts.append(table(["Subgroup", "Cases", *(metric.name for metric in metrics)], [], rows))
+    return parts
 
 
-def _robustness(
-    drops: Sequence[RobustnessDrop], results: Mapping[str, Result]
-) -> list[RenderableType]:
-    leading = {result.metric.name: result.metric for result in leading_results(results.values())}
+def _subgroup_cell(part: Slice, metric: Metric) -> str:
+    aggregate = part.metrics[metric.name]
+    if aggregate.value is None:
+        return "not scored"
+    details = [format_interval(aggregate, metric)] if aggregate.low is not None else []
+    if aggregate.scored != part.cases:
+        details.append(f"n={aggregate.scored:,}")
+    value = format_value(aggregate.value, metric)
+    return f"{value} ({', '.join(details)})" if details else value
+
+
+def _robustness(drops: Sequence[RobustnessDrop], results: Sequence[Result]) -> list[RenderableType]:
+    leading = {result.metric.name: result.metric for result in results}
     rows = []
     for drop in drops:
         if metric := leading.get(drop.metric):

@@ -44,6 +44,11 @@ class Delta:
     def difference(self) -> float:
         return self.candidate - self.base
 
+    @property
+    def could_be_significant(self) -> bool:
+        """Whether enough pairs differ for the p-value to get under the level at all."""
+        return _with_sign_test_floor(0.0, self.changed) < LEVEL
+
     def is_significant(self, adjusted_p: float) -> bool:
         """Whether the corrected p-value is under the level, and the interval excludes 0 too."""
         if self.low is None or self.high is None:

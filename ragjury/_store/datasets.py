@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import func, insert, select
+from sqlalchemy import func, insert, select, update
 
 from ragjury._records.case import GoldenRow
 from ragjury._records.dataset import Version
@@ -156,6 +156,17 @@ def list_versions(tx: Transaction) -> list[Version]:
     versions = [Version(*row) for row in rows]
     # An empty version belongs to a stream, or to an unfinished import.
     return [version for version in versions if version.cases]
+
+
+def primary_metrics(tx: Transaction, dataset: str) -> list[str]:
+    """The primary metrics that a user has named for a dataset, if any."""
+    return tx.scalar(select(datasets.c.primary_metrics).where(datasets.c.name == dataset)) or []
+
+
+def set_primary_metrics(tx: Transaction, dataset: str, names: Sequence[str]) -> None:
+    """Name the primary metrics of all of a dataset's versions. No names clears them."""
+    chosen = list(names) or None
+    tx.execute(update(datasets).where(datasets.c.name == dataset).values(primary_metrics=chosen))
 
 
 def members(tx: Transaction, version_id: int) -> list[GoldenRow]:

@@ -101,7 +101,15 @@ def _one_of(column: str, *values: str) -> CheckConstraint:
 
 # --- Golden data. A case never changes: an edit makes a new case in a new version. ---
 
-datasets = Table("datasets", metadata, _id(), _required("name", Text, unique=True), _created_at())
+datasets = Table(
+    "datasets",
+    metadata,
+    _id(),
+    _required("name", Text, unique=True),
+    _created_at(),
+    # The names that a user has chosen. NULL leaves the choice to the metrics' roles.
+    Column("primary_metrics", Json),
+)
 
 dataset_versions = Table(
     "dataset_versions",

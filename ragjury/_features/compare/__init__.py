@@ -9,7 +9,7 @@ from ragjury._features.compare.leaderboard import (
     LeaderboardWarningKind,
     build_leaderboard,
 )
-from ragjury._features.compare.result import Comparison, MetricDifference
+from ragjury._features.compare.result import Comparison, Family, MetricDifference
 from ragjury._features.compare.robustness import RobustnessDrop, robustness_drops
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "Comparison",
     "ComparisonWarning",
     "ComparisonWarningKind",
+    "Family",
     "Leaderboard",
     "LeaderboardWarning",
     "LeaderboardWarningKind",

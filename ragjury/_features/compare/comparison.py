@@ -1,15 +1,15 @@
-"""Comparing two runs on every metric that they share, with Holm's correction.
+"""Comparing two runs on every metric that they share.
 
 Runs on the same cases are compared pair by pair. Traffic from two periods has no case to pair, and
 is compared as two independent samples.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
+from ragjury._core.settings import Settings
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.compare.comparability import (
@@ -22,6 +22,7 @@ from ragjury._features.compare.comparability import (
     metric_warnings,
     setting_changes,
 )
+from ragjury._features.compare.correction import corrected
 from ragjury._features.compare.pairing import PairIndices, load_paired_scores, pair_cases
 from ragjury._features.compare.result import (
     Comparison,
@@ -29,7 +30,14 @@ from ragjury._features.compare.result import (
     Pairing,
     SliceDifferences,
 )
-from ragjury._features.results import load_score_vector, slice_members
+from ragjury._features.results import (
+    PrimarySource,
+    choose_primary,
+    load_score_vector,
+    results_of,
+    slice_members,
+    speaks_for_the_run,
+)
 from ragjury._formatting import pluralize, short_repr
 from ragjury._records.metric import Aggregate, Metric
 from ragjury._records.run import RunInfo
@@ -38,7 +46,6 @@ from ragjury._store import runs
 from ragjury._store.bulk import Ids
 from ragjury._store.database import Transaction
 
-Key = TypeVar("Key")
 # The differences within the slices of one tag, by the tag's value and the metric's name.
 _Cells = dict[tuple[str, str], MetricDifference]
 
@@ -52,13 +59,15 @@ def compare_runs(
     *,
     by: Iterable[str] = (),
     metrics: Collection[str] = (),
+    only_primary: bool = False,
     pairing: Pairing | None = None,
 ) -> Comparison:
-    """Test for each metric whether the candidate is better or worse than the base.
+    """Test whether the candidate is better or worse than the base, overall and on each metric.
 
     Args:
         by: Tags whose slices are compared too.
-        metrics: Compare only these, which leaves fewer tests to correct for.
+        metrics: Compare only these, and take them as the primary metrics.
+        only_primary: Leave out the other metrics, which gives the same verdict sooner.
         pairing: That of an earlier comparison of the same runs, which saves finding it again.
     """
     with workspace.read() as tx:
@@ -66,9 +75,54 @@ def compare_runs(
             pairing = _required_pairing(tx, base, candidate)
         run_pair = load_run_pair(tx, base, candidate)
         shared = _metrics_to_compare(run_pair, metrics)
+        left_out: list[str] = []
+        if metrics:
+            primary = list(dict.fromkeys(metrics))
+        else:
+            primary, left_out = _shared_primary(tx, workspace.settings, run_pair)
+        if only_primary:
+            shared = {name: shared[name] for name in primary}
         if pairing:
-            return _compare_paired(tx, run_pair, shared, by, pairing)
-        return _compare_unpaired(tx, run_pair, shared, by)
+            comparison = _compare_paired(tx, run_pair, shared, primary, by, pairing)
+        else:
+            comparison = _compare_unpaired(tx, run_pair, shared, primary, by)
+    if left_out:
+        warning = ComparisonWarning(ComparisonWarningKind.PRIMARY_LEFT_OUT, left_out, base.name)
+        return replace(comparison, warnings=[warning, *comparison.warnings])
+    return comparison
+
+
+def _shared_primary(
+    tx: Transaction, settings: Settings, run_pair: RunPair
+) -> tuple[list[str], list[str]]:
+    """The candidate's primary metrics that the base has too, and those that it lacks."""
+    base, candidate = run_pair.base, run_pair.candidate
+    shared = run_pair.shared_metrics()
+    results = results_of(tx, candidate, run_pair.candidate_metrics.values())
+    primary = choose_primary(tx, settings, candidate, results)
+
+    # Rating only the newer run must not take the place of a metric that both runs have.
+    ratings = [result.source for result in primary.results if result.source.from_labels]
+    if ratings and primary.source is PrimarySource.ROLES:
+        in_base = [shared[rating.name][0] for rating in ratings if rating.name in shared]
+        rated_in_both = [
+            name
+            for name, result in results_of(tx, base, in_base).items()
+            if speaks_for_the_run(result)
+        ]
+        results = {
+            name: result
+            for name, result in results.items()
+            if not result.source.from_labels or name in rated_in_both
+        }
+        primary = choose_primary(tx, settings, candidate, results)
+
+    in_both = [name for name in primary.names if name in shared]
+    left_out = [name for name in primary.names if name not in shared]
+    if not in_both:
+        shared_results = {name: result for name, result in results.items() if name in shared}
+        in_both = choose_primary(tx, settings, candidate, shared_results).names
+    return in_both, left_out
 
 
 def _are_separate_samples(tx: Transaction, base: RunInfo, candidate: RunInfo) -> bool:
@@ -113,7 +167,12 @@ def _metrics_to_compare(run_pair: RunPair, requested: Collection[str]) -> Shared
 
 
 def _compare_paired(
-    tx: Transaction, run_pair: RunPair, shared: SharedMetrics, by: Iterable[str], pairing: Pairing
+    tx: Transaction,
+    run_pair: RunPair,
+    shared: SharedMetrics,
+    primary: list[str],
+    by: Iterable[str],
+    pairing: Pairing,
 ) -> Comparison:
     base, candidate = run_pair.base, run_pair.candidate
     slices = {tag: _paired_slices(tx, base, candidate, pairing, tag) for tag in by}
@@ -138,10 +197,11 @@ def _compare_paired(
     return Comparison(
         base,
         candidate,
-        metrics=_holm_corrected(differences),
+        metrics=corrected(differences, primary),
+        primary=primary,
         changes=setting_changes(tx, run_pair, shared),
         warnings=warnings,
-        slices={tag: _slice_differences(tag_cells) for tag, tag_cells in cells.items()},
+        slices={tag: _slice_differences(tag_cells, primary) for tag, tag_cells in cells.items()},
         pairing=pairing,
     )
 
@@ -163,7 +223,7 @@ def _paired_slices(
 
 
 def _compare_unpaired(
-    tx: Transaction, run_pair: RunPair, shared: SharedMetrics, by: Iterable[str]
+    tx: Transaction, run_pair: RunPair, shared: SharedMetrics, primary: list[str], by: Iterable[str]
 ) -> Comparison:
     base, candidate = run_pair.base, run_pair.candidate
     slices = {tag: (_slices_of(tx, base, tag), _slices_of(tx, candidate, tag)) for tag in by}
@@ -187,13 +247,14 @@ def _compare_unpaired(
     return Comparison(
         base,
         candidate,
-        metrics=_holm_corrected(differences),
+        metrics=corrected(differences, primary),
+        primary=primary,
         changes=setting_changes(tx, run_pair, shared),
         warnings=[
             ComparisonWarning(ComparisonWarningKind.UNPAIRED),
             *metric_warnings(tx, run_pair, shared),
         ],
-        slices={tag: _slice_differences(tag_cells) for tag, tag_cells in cells.items()},
+        slices={tag: _slice_differences(tag_cells, primary) for tag, tag_cells in cells.items()},
     )
 
 
@@ -221,24 +282,9 @@ def _slices_of(tx: Transaction, run: RunInfo, tag: str) -> dict[str, Ids]:
     return members
 
 
-def _slice_differences(cells: _Cells) -> SliceDifferences:
-    """Correct for all of a tag's slices and metrics together, and group them by slice."""
+def _slice_differences(cells: _Cells, primary: Collection[str]) -> SliceDifferences:
+    """Correct for all of a tag's slices together, and group the differences by slice."""
     by_value: SliceDifferences = {}
-    for (value, name), difference in _holm_corrected(cells).items():
+    for (value, name), difference in corrected(cells, primary).items():
         by_value.setdefault(value, {})[name] = difference
     return by_value
-
-
-def _holm_corrected(differences: Mapping[Key, MetricDifference]) -> dict[Key, MetricDifference]:
-    """Apply Holm's correction. A metric that did not move, or moved like another, adds no test."""
-    p_values = {
-        difference.signature: difference.delta.p
-        for difference in differences.values()
-        if difference.delta and difference.delta.changed
-    }
-    adjusted = dict(zip(p_values, paired.holm(list(p_values.values())), strict=True))
-    tests = max(len(p_values), 1)
-    return {
-        key: replace(difference, adjusted_p=adjusted.get(difference.signature, 1.0), tests=tests)
-        for key, difference in differences.items()
-    }

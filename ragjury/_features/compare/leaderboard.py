@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.results import default_sort_metric, headline_metrics, load_results
+from ragjury._features.results import PrimaryMetrics, load_results, primary_metrics
 from ragjury._records.metric import STAGES, Metric
 from ragjury._records.run import Result, RunInfo
 
 # With fewer values than this, a metric says too little about a run.
 _MIN_SCORED = 20
-# However many criteria people have rated, this many columns are left for computed metrics.
-_MIN_COMPUTED_HEADLINES = 2
 
 
 class LeaderboardWarningKind(Enum):
@@ -39,6 +37,8 @@ class Leaderboard:
 
     runs: Sequence[RunInfo]
     results: dict[str, dict[str, Result]]
+    # Those of the run that the leaderboard was built for.
+    primary: PrimaryMetrics
 
     @property
     def metrics(self) -> dict[str, Metric]:
@@ -52,24 +52,17 @@ class Leaderboard:
         by_stage = sorted(measured.values(), key=lambda metric: STAGES.index(metric.stage))
         return {metric.name: metric for metric in by_stage}
 
-    def headlines(self, limit: int) -> list[Metric]:
-        """The metrics to show. Human ratings come first, since metrics only stand in for them."""
-        metrics = list(self.metrics.values())
-        rated = [metric for metric in metrics if metric.stage == "people" and metric.headline]
-        rated = rated[: limit - _MIN_COMPUTED_HEADLINES]
-        others = [metric for metric in metrics if metric not in rated]
-        return rated + headline_metrics(others, limit - len(rated))
-
-    def default_metric(self, run: RunInfo) -> str | None:
-        """The metric to rank by: a human rating that every run has, else the answer's quality."""
-        for name, metric in self.metrics.items():
-            if name.startswith("human.") and metric.headline and self._is_in_every_run(name):
-                return name
-        return default_sort_metric(self.results[run.name])
-
-    def _is_in_every_run(self, metric: str) -> bool:
-        counts = [result.aggregate.scored for _, result in self.measured(metric)]
-        return len(counts) == len(self.runs) and min(counts) >= _MIN_SCORED
+    @property
+    def default_metric(self) -> str | None:
+        """The metric to rank by: the first primary one, preferring one that every run has."""
+        preferred = [self.primary.first, *self.primary.lead(self.metrics)]
+        measured = [name for name in preferred if name and name in self.metrics]
+        in_every_run = [
+            name
+            for name in measured
+            if name in self.primary.names and len(self.measured(name)) == len(self.runs)
+        ]
+        return next(iter(in_every_run or measured), None)
 
     def measured(self, metric: str) -> list[tuple[RunInfo, Result]]:
         """The runs that have a value of this metric, each with its result, oldest first."""
@@ -85,13 +78,6 @@ class Leaderboard:
         sign = -1 if self.metrics[metric].higher_is_better else 1
         newest_first = reversed(self.measured(metric))
         return sorted(newest_first, key=lambda entry: sign * (entry[1].aggregate.value or 0))
-
-    def lead_is_clear(self, metric: str) -> bool:
-        """Whether the intervals of the best run and the second best do not overlap."""
-        first, second = (result.aggregate for _, result in self.ranked(metric)[:2])
-        if first.low is None or first.high is None or second.low is None or second.high is None:
-            return False
-        return first.low > second.high or first.high < second.low
 
     def warnings(self) -> list[LeaderboardWarning]:
         """List the reasons why these runs may not be comparable."""
@@ -131,4 +117,5 @@ def build_leaderboard(workspace: Workspace, run: RunInfo) -> Leaderboard:
         peers = [run]
     else:
         peers = [other for other in workspace.runs() if other.dataset == run.dataset]
-    return Leaderboard(peers, {peer.name: load_results(workspace, peer) for peer in peers})
+    results = {peer.name: load_results(workspace, peer) for peer in peers}
+    return Leaderboard(peers, results, primary_metrics(workspace, run, results[run.name]))

@@ -1,18 +1,37 @@
-"""The result of comparing two runs: a difference and a verdict for each metric."""
+"""The result of comparing two runs: one verdict, and the difference on each metric."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Literal
 
 from ragjury._features.compare.comparability import ComparisonWarning, SettingChange
-from ragjury._features.results import headline_metrics
 from ragjury._records.metric import Metric
 from ragjury._records.run import RunInfo
 from ragjury._statistics.paired import Delta
 from ragjury._store.bulk import Ids
 
 Verdict = Literal["better", "worse", "inconclusive"]
+OverallVerdict = Literal["better", "worse", "mixed", "inconclusive"]
 
-_MAX_LEADING_METRICS = 8
+# Few systems return more passages than this, so a deeper metric mostly repeats a shallower one.
+_MAX_LEADING_DEPTH = 10
+
+
+class Family(Enum):
+    """The metrics whose tests are corrected together."""
+
+    PRIMARY = auto()
+    OTHER_QUALITY = auto()
+    # Time, tokens and cost.
+    PRICE = auto()
+
+
+def family_of(metric: Metric, primary: Collection[str]) -> Family:
+    """The family that a metric is in, given the names of the primary metrics."""
+    if metric.name in primary:
+        return Family.PRIMARY
+    return Family.PRICE if metric.is_price else Family.OTHER_QUALITY
 
 
 @dataclass(frozen=True)
@@ -53,6 +72,13 @@ class MetricDifference:
         return self.metric.unit == "ms" and bool(self.delta and abs(self.delta.difference) < 1)
 
     @property
+    def relative_change(self) -> float | None:
+        """The difference as a share of the base's value, unless that is 0."""
+        if not self.delta or not self.delta.base:
+            return None
+        return self.delta.difference / abs(self.delta.base)
+
+    @property
     def min_detectable(self) -> float | None:
         """The minimum detectable difference, at 80% power."""
         return self.delta.min_detectable(self.tests) if self.delta else None
@@ -84,6 +110,8 @@ class Comparison:
     base: RunInfo
     candidate: RunInfo
     metrics: dict[str, MetricDifference]
+    # The names of the metrics that decide the verdict.
+    primary: list[str]
     changes: list[SettingChange]
     warnings: list[ComparisonWarning]
     slices: dict[str, SliceDifferences]
@@ -96,43 +124,53 @@ class Comparison:
         return self.pairing.size if self.pairing else 0
 
     @property
-    def tests(self) -> int:
-        """The number of tests that the verdicts are corrected for."""
-        return max((difference.tests for difference in self.metrics.values()), default=1)
-
-    @property
     def tested(self) -> list[MetricDifference]:
         """The metrics that have a value in both runs."""
         return [difference for difference in self.metrics.values() if difference.delta]
 
-    def names_with_verdict(self, verdict: Verdict) -> list[str]:
-        """The names of the metrics that have this verdict, headline metrics first."""
-        metrics = [d.metric for d in self.metrics.values() if d.verdict == verdict]
-        return [metric.name for metric in sorted(metrics, key=lambda metric: not metric.headline)]
+    def family(self, family: Family) -> list[MetricDifference]:
+        """The tested metrics of one family, those to read first at the front."""
+        members = [d for d in self.tested if family_of(d.metric, self.primary) is family]
+        if family is Family.PRIMARY:
+            return sorted(members, key=lambda d: self.primary.index(d.metric.name))
+        return sorted(members, key=_reading_order)
 
     @property
-    def leading(self) -> list[MetricDifference]:
-        """The handful of metrics that a summary starts with.
+    def primary_differences(self) -> list[MetricDifference]:
+        return self.family(Family.PRIMARY)
 
-        No verdict is hidden by the choice: it includes every human rating that has a verdict, and
-        at least the clearest metric that got better and the clearest that got worse.
-        """
-        tested = self.tested
-        headlines = headline_metrics([d.metric for d in tested], _MAX_LEADING_METRICS)
-        names = {metric.name for metric in headlines}
-        for verdict in ("better", "worse"):
-            significant = [d for d in tested if d.verdict == verdict]
-            names |= {d.metric.name for d in significant if d.metric.stage == "people"}
-            if significant and names.isdisjoint(d.metric.name for d in significant):
-                names.add(min(significant, key=lambda d: d.adjusted_p).metric.name)
-        return [d for d in tested if d.metric.name in names]
+    @property
+    def other_differences(self) -> list[MetricDifference]:
+        return self.family(Family.OTHER_QUALITY)
+
+    @property
+    def price_differences(self) -> list[MetricDifference]:
+        return self.family(Family.PRICE)
+
+    @property
+    def verdict(self) -> OverallVerdict:
+        """The one verdict on the candidate, from the primary metrics alone."""
+        verdicts = {difference.verdict for difference in self.primary_differences}
+        if {"better", "worse"} <= verdicts:
+            return "mixed"
+        if "better" in verdicts:
+            return "better"
+        return "worse" if "worse" in verdicts else "inconclusive"
 
     @property
     def main_difference(self) -> MetricDifference | None:
-        """The metric to look into first: one with a verdict, and about the answer's quality."""
-        stage_order = {"people": 0, "answer": 1}
+        """The metric to look into first: a primary one with a verdict, or else one that moved."""
         return min(
-            self.leading,
-            key=lambda d: (d.verdict == "inconclusive", stage_order.get(d.metric.stage, 2)),
+            self.primary_differences or self.tested,
+            key=lambda d: (d.verdict == "inconclusive", not (d.delta and d.delta.changed)),
             default=None,
         )
+
+
+def _reading_order(difference: MetricDifference) -> tuple[bool, bool, bool]:
+    metric = difference.metric
+    return (
+        difference.verdict == "inconclusive",
+        not metric.headline,
+        (metric.depth or 0) > _MAX_LEADING_DEPTH,
+    )

@@ -1,7 +1,6 @@
 """Why a run's cases fail, and in which slices they fail most."""
 
 from dataclasses import dataclass
-from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from ragjury._features.failures.causes import (
     FailureClassifier,
     deciding_metrics,
 )
-from ragjury._features.results import load_score_vector, run_metrics, slice_members
+from ragjury._features.results import load_data_shape, load_score_vector, run_metrics, slice_members
 from ragjury._records.metric import Aggregate, Role
 from ragjury._records.run import RunInfo
 from ragjury._statistics.intervals import share_aggregate
@@ -27,9 +26,8 @@ from ragjury._store.database import Transaction
 DEFAULT_TOP = 5
 _MAX_TAG_VALUES = 200
 _MIN_SLICE_SIZE = 5
-# Beyond this median length of the references, shared words cannot tell a wrong answer.
-_MAX_REFERENCE_WORDS = 25
-_REFERENCES_TO_SAMPLE = 200
+# Where references are long, shared words cannot tell a wrong answer.
+_WORD_SIGNALS = ("word_overlap", "short_answer")
 # Without a metric of each of these roles, some failures of an answer go unseen.
 _ANSWER_ROLES: tuple[Role, ...] = ("correctness", "faithfulness", "refusal")
 
@@ -108,9 +106,9 @@ def analyse_failures(workspace: Workspace, run: RunInfo, top: int = DEFAULT_TOP)
     with workspace.read() as tx:
         metrics = run_metrics(tx, run)
         output_ids = runs.output_array(tx, run)
-        has_long_references = _has_long_references(tx, output_ids)
+        has_long_references = load_data_shape(tx, run).has_long_references
         if has_long_references:
-            metrics = [stored for stored in metrics if stored.metric.signal != "word_overlap"]
+            metrics = [stored for stored in metrics if stored.metric.signal not in _WORD_SIGNALS]
         vectors = [load_score_vector(tx, run, stored) for stored in deciding_metrics(metrics)]
         crashed_ids = runs.output_array(tx, run, only_failed=True)
         outcomes = FailureClassifier(vectors, output_ids, crashed_ids, top).outcomes()
@@ -156,16 +154,6 @@ def _group_by_cause(output_ids: Ids, outcomes: Ids) -> dict[FailureCause, list[i
     groups = {cause: output_ids[outcomes == index].tolist() for index, cause in enumerate(CAUSES)}
     commonest_first = sorted(groups, key=lambda cause: -len(groups[cause]))
     return {cause: groups[cause] for cause in commonest_first if groups[cause]}
-
-
-def _has_long_references(tx: Transaction, output_ids: Ids) -> bool:
-    """Whether the references are long, going by cases from all through the run."""
-    step = len(output_ids) // _REFERENCES_TO_SAMPLE + 1
-    cases = runs.load_cases(tx, output_ids[::step].tolist()).values()
-    lengths = [
-        min(len(text.split()) for text in case.reference) for case in cases if case.reference
-    ]
-    return bool(lengths) and median(lengths) > _MAX_REFERENCE_WORDS
 
 
 def _rate(failing: int, checked: int, cases: int) -> Aggregate:

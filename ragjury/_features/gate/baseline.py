@@ -1,8 +1,9 @@
 """Checking that a run is no worse than a baseline."""
 
+import math
 from collections.abc import Mapping
 
-from ragjury._features.compare import Comparison, MetricDifference
+from ragjury._features.compare import Comparison, Family, MetricDifference
 from ragjury._features.gate import checks
 from ragjury._features.gate.criteria import BaselineRules, GateCriteria
 from ragjury._records.run import Result
@@ -14,9 +15,10 @@ def check_baseline(
     """List the regressions, and whether the comparison was full enough to rule out others."""
     rules = criteria.baseline
     regressions: list[checks.GateCheck] = [
-        checks.Regression(difference=difference)
-        for difference in comparison.metrics.values()
-        if _is_regression(difference, rules)
+        regression
+        for family in Family
+        for difference in comparison.family(family)
+        if (regression := _regression(difference, rules))
     ]
     compared = compared_metrics(comparison, rules)
     missing = sorted(set(rules.metrics) - {difference.metric.name for difference in compared})
@@ -35,14 +37,26 @@ def compared_metrics(comparison: Comparison, rules: BaselineRules) -> list[Metri
     return [
         difference
         for difference in comparison.tested
-        if difference.metric.name != "error_rate" or "error_rate" in rules.metrics
+        if difference.metric.signal != "errors" or difference.metric.name in rules.metrics
     ]
 
 
-def _is_regression(difference: MetricDifference, rules: BaselineRules) -> bool:
-    if difference.verdict != "worse" or difference.delta is None:
-        return False
-    return abs(difference.delta.difference) > rules.tolerance.get(difference.metric.name, 0)
+def _regression(difference: MetricDifference, rules: BaselineRules) -> checks.Regression | None:
+    """The regression on a metric, if it is significantly worse by more than its tolerance."""
+    metric, delta = difference.metric, difference.delta
+    if difference.verdict != "worse" or delta is None:
+        return None
+    if metric.name in rules.tolerance:
+        allowed = rules.tolerance[metric.name]
+        regression = checks.Regression(difference=difference, tolerance=allowed)
+    elif metric.is_price:
+        share = rules.resource_tolerance
+        allowed = share * abs(delta.base)
+        regression = checks.Regression(difference=difference, relative_tolerance=share)
+    else:
+        return checks.Regression(difference=difference)
+    loss = abs(delta.difference)
+    return regression if loss > allowed and not math.isclose(loss, allowed) else None
 
 
 def _unusable_baseline(

@@ -42,6 +42,8 @@ class MeasuredCriterion(GateCheck):
     threshold: Threshold
     metric: Metric
     aggregate: Aggregate
+    # The metric that the criterion is really about, if the run lacks it and this one replaces it.
+    stands_in_for: str | None = None
 
     @property
     def is_close(self) -> bool:
@@ -185,6 +187,9 @@ class Regression(GateCheck):
 
     status: Status = "missed"
     difference: MetricDifference
+    # The tolerance that it exceeds: in the metric's own unit, or else as a share of the baseline.
+    tolerance: float | None = None
+    relative_tolerance: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -212,6 +217,11 @@ class NoRegression(GateCheck):
 
     status: Status = "met"
     compared: Sequence[MetricDifference]
+
+    @property
+    def tolerated(self) -> list[MetricDifference]:
+        """The metrics that are significantly worse, but within their tolerance."""
+        return [difference for difference in self.compared if difference.verdict == "worse"]
 
     @property
     def sample_sizes(self) -> list[int]:

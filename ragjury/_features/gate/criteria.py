@@ -63,19 +63,21 @@ class Threshold(StrictModel):
 
     def __str__(self) -> str:
         side = "at most" if self.at_least is None else "at least"
-        return f"{side} {self.limit:,g}"
+        return f"{side} {self.limit:,.12g}"
 
 
 class GateCriterion(StrictModel):
     """A requirement that is met if any of its thresholds is.
 
-    It applies to the whole run, to one `slice`, or to `each` of the slices of a tag.
+    It applies to the whole run, to one `slice`, or to `each` of the slices of a tag. Its `stand_in`
+    is checked instead on a run that was not scored with any of its metrics.
     """
 
     title: str
     any_of: tuple[Threshold, ...] = Field(min_length=1)
     slice: dict[str, Annotated[str, BeforeValidator(_as_tag_value)]] = Field(default_factory=dict)
     each: str | None = None
+    stand_in: Threshold | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -97,13 +99,21 @@ class GateCriterion(StrictModel):
         names = (name for threshold in self.any_of for name in threshold.metrics)
         return list(dict.fromkeys(names))
 
+    def by_its_stand_in(self) -> Self:
+        """The same criterion, with its stand-in as the only threshold."""
+        assert self.stand_in
+        title = self.title
+        if title == _default_title([threshold.model_dump() for threshold in self.any_of]):
+            title = _default_title([self.stand_in.model_dump()])
+        return self.model_copy(update={"title": title, "any_of": (self.stand_in,)})
+
 
 def _default_title(thresholds: Any) -> str:
     """The names of the thresholds' metrics. The thresholds have not been validated yet."""
     if not isinstance(thresholds, list | tuple):
         return ""
     return " or ".join(
-        str(threshold.get("metric", "weighted mean"))
+        str(threshold.get("metric") or "weighted mean")
         for threshold in thresholds
         if isinstance(threshold, dict)
     )
@@ -116,6 +126,8 @@ class BaselineRules(StrictModel):
     metrics: tuple[str, ...] = ()
     # By metric, a loss that is too small to matter.
     tolerance: dict[str, Annotated[float, Field(ge=0)]] = Field(default_factory=dict)
+    # The share by which time, tokens or cost may rise, where `tolerance` does not name the metric.
+    resource_tolerance: float = Field(default=0.2, ge=0)
 
 
 class GateCriteria(StrictModel):

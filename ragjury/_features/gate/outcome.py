@@ -1,6 +1,6 @@
 """Running all of the gate's checks on a run, and deciding whether it passes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from ragjury._core.workspace import Workspace
@@ -60,6 +60,24 @@ class GateOutcome:
         return not self.failures
 
     @property
+    def checks_quality(self) -> bool:
+        """Whether anything but speed, cost and the system's failures was checked."""
+        metrics = [check.metric for check in self.measured]
+        if self.comparison:
+            metrics += [difference.metric for difference in self.comparison.tested]
+        return any(metric.role != "resource" for metric in metrics)
+
+    def threshold_on(self, metric: str) -> MeasuredCriterion | None:
+        """The check of the whole run that this metric decided, and a missed one if there is one."""
+        on_metric = (c for c in self.measured if c.threshold.metric == metric and not c.slice)
+        return next(on_metric, None)
+
+    def measured_apart_from(self, metrics: Iterable[str]) -> list[MeasuredCriterion]:
+        """The measured criteria, without the `threshold_on` each of these metrics."""
+        left_out = [self.threshold_on(metric) for metric in metrics]
+        return [check for check in self.measured if check not in left_out]
+
+    @property
     def regressions(self) -> list[MetricDifference]:
         """The metrics that are worse than in the baseline, by more than their tolerance."""
         return [check.difference for check in self.other_checks if isinstance(check, Regression)]
@@ -98,7 +116,7 @@ def check_gate(
         other_checks.append(BaselineNotNamed())
 
     # Every run has an error rate, so under the default criteria that alone is no evidence.
-    has_measured = any(not uses_defaults or m.metric.name != "error_rate" for m in measured)
+    has_measured = any(not uses_defaults or m.metric.signal != "errors" for m in measured)
     has_compared = comparison is not None and compared_metrics(comparison, criteria.baseline)
     if not (has_measured or has_compared):
         other_checks.append(NothingMeasured())
@@ -124,10 +142,13 @@ def _with_stream_thresholds(
         if limit is not None:
             metric = results[name].metric if name in results else Metric(name, "")
             threshold = Threshold.on(metric, limit)
-            added[name] = GateCriterion(title=f"Keeps its {name}", any_of=(threshold,))
+            added[name] = GateCriterion(title=name, any_of=(threshold,))
     kept = [
         criterion
         for criterion in criteria.criteria
         if criterion.slice or criterion.each or criterion.any_of[0].metric not in added
     ]
+    for index, criterion in enumerate(kept):
+        if criterion.stand_in and criterion.stand_in.metric in added:
+            kept[index] = criterion.model_copy(update={"stand_in": None})
     return criteria.model_copy(update={"criteria": (*added.values(), *kept)})

@@ -1,8 +1,7 @@
 """Checking a run, and its slices, against the thresholds of the acceptance criteria."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 
@@ -18,13 +17,15 @@ from ragjury._features.gate.checks import (
     UnmeasuredCriterion,
     UnmeasuredReason,
 )
-from ragjury._features.gate.criteria import GateCriteria, GateCriterion, Threshold
-from ragjury._features.results import load_score_vector, slice_members
+from ragjury._features.gate.criteria import GateCriteria, GateCriterion
+from ragjury._features.gate.weighted_mean import weighted_mean
+from ragjury._features.results import ScoreVector, load_score_vector, slice_members
 from ragjury._features.scoring import MetricAvailability, metric_availability
 from ragjury._records.case import is_golden
-from ragjury._records.metric import Aggregate, Metric, goodness
+from ragjury._records.metric import Metric
 from ragjury._records.run import Result, RunInfo
 from ragjury._store import runs
+from ragjury._store.bulk import Ids
 from ragjury._store.review import labels
 
 # The results of a run, or of a part of it, by metric name.
@@ -43,15 +44,37 @@ class ThresholdChecker:
     results: Results
     criteria: GateCriteria
     uses_default_criteria: bool
+    _vectors: dict[str, ScoreVector] = field(default_factory=dict)
 
     def check(self, criterion: GateCriterion) -> list[MeasuredCriterion | UnmeasuredCriterion]:
         """Check a criterion on each part of the run that it is about."""
+        if self._needs_its_stand_in(criterion):
+            outcomes = self._check_parts(criterion.by_its_stand_in())
+            return [
+                replace(outcome, stands_in_for=criterion.metrics[0])
+                if isinstance(outcome, MeasuredCriterion)
+                else outcome
+                for outcome in outcomes
+            ]
+        return self._check_parts(criterion)
+
+    def _needs_its_stand_in(self, criterion: GateCriterion) -> bool:
+        """Whether the run was scored with the criterion's stand-in, but with none of its own."""
+        if criterion.stand_in is None or any(name in self.results for name in criterion.metrics):
+            return False
+        return all(name in self.results for name in criterion.stand_in.metrics)
+
+    def _check_parts(
+        self, criterion: GateCriterion
+    ) -> list[MeasuredCriterion | UnmeasuredCriterion]:
         try:
-            parts = self._results_by_part(criterion)
+            outputs_by_part = self._outputs_by_part(criterion)
         except InputError as error:
             return [self._unmeasured(criterion, (), checks.UnknownSlice(str(error)))]
+        parts = {part: self._results_on(criterion, ids) for part, ids in outputs_by_part.items()}
         measured = {
-            part: self._measure(criterion, part, results) for part, results in parts.items()
+            part: self._measure(criterion, part, results, outputs_by_part[part])
+            for part, results in parts.items()
         }
         is_measured_somewhere = any(measured.values())
 
@@ -86,10 +109,10 @@ class ThresholdChecker:
             is_required=not (self.uses_default_criteria or is_excused),
         )
 
-    def _results_by_part(self, criterion: GateCriterion) -> dict[TagValues, Results]:
-        """The results of the criterion's metrics in each part of the run that it is about."""
+    def _outputs_by_part(self, criterion: GateCriterion) -> dict[TagValues, Ids | None]:
+        """The outputs in each part of the run that a criterion is about. None stands for all."""
         if not (criterion.slice or criterion.each):
-            return {(): self.results}
+            return {(): None}
         with self.workspace.read() as tx:
             outputs = runs.output_array(tx, self.run)
             for tag, value in criterion.slice.items():
@@ -98,27 +121,31 @@ class ThresholdChecker:
                     raise not_found_error(f"value of {tag}", value, members)
                 outputs = np.intersect1d(outputs, members[value])
             fixed_slice: TagValues = tuple(criterion.slice.items())
-            outputs_by_part = {fixed_slice: outputs}
-            if criterion.each:
-                outputs_by_part = {
-                    (*fixed_slice, (criterion.each, value)): np.intersect1d(outputs, ids)
-                    for value, ids in slice_members(tx, self.run, criterion.each).items()
-                }
-            vectors = {
-                name: load_score_vector(tx, self.run, self.results[name].source)
-                for name in criterion.metrics
-                if name in self.results
+            if not criterion.each:
+                return {fixed_slice: outputs}
+            return {
+                (*fixed_slice, (criterion.each, value)): np.intersect1d(outputs, ids)
+                for value, ids in slice_members(tx, self.run, criterion.each).items()
             }
+
+    def _results_on(self, criterion: GateCriterion, output_ids: Ids | None) -> Results:
+        """The results of the criterion's metrics on these outputs, or all of the whole run."""
+        if output_ids is None:
+            return self.results
         return {
-            part: {
-                name: Result(scores.source, scores.aggregate(ids))
-                for name, scores in vectors.items()
-            }
-            for part, ids in outputs_by_part.items()
+            name: Result(self.results[name].source, self._scores(name).aggregate(output_ids))
+            for name in criterion.metrics
+            if name in self.results
         }
 
+    def _scores(self, name: str) -> ScoreVector:
+        if name not in self._vectors:
+            with self.workspace.read() as tx:
+                self._vectors[name] = load_score_vector(tx, self.run, self.results[name].source)
+        return self._vectors[name]
+
     def _measure(
-        self, criterion: GateCriterion, part: TagValues, results: Results
+        self, criterion: GateCriterion, part: TagValues, results: Results, output_ids: Ids | None
     ) -> MeasuredCriterion | None:
         """The outcome of the criterion's best threshold, or None if none could be measured."""
         outcomes = []
@@ -127,7 +154,8 @@ class ThresholdChecker:
                 continue
             inputs = [results[name] for name in threshold.metrics]
             if threshold.weights:
-                metric, aggregate = _weighted_mean(threshold, inputs)
+                vectors = [self._scores(name) for name in threshold.metrics]
+                metric, aggregate = weighted_mean(threshold.weights, vectors, output_ids)
             else:
                 metric, aggregate = inputs[0].metric, inputs[0].aggregate
             status: Status
@@ -166,6 +194,11 @@ class ThresholdChecker:
             # The system is not to blame for the cases that lack golden data.
             elif not _needs_golden(result.metric) and scored < self.criteria.min_coverage * cases:
                 return checks.LowCoverage(name, scored, cases)
+        # A weighted mean has a value only on the cases that have all its parts.
+        fewest = min(results[name].aggregate.scored for name in outcome.threshold.metrics)
+        if outcome.aggregate.scored < self.criteria.min_coverage * fewest:
+            cases = outcome.aggregate.scored + outcome.aggregate.skipped
+            return checks.LowCoverage(outcome.metric.name, outcome.aggregate.scored, cases)
         return None
 
     def _misspelt_alternative(self, criterion: GateCriterion) -> checks.MisspeltAlternative | None:
@@ -185,11 +218,14 @@ class ThresholdChecker:
         self, criterion: GateCriterion, results: Results, *, is_slice: bool
     ) -> UnmeasuredReason:
         """Why the first of the criterion's metrics that has no value has none."""
-        name = next(
+        without_value = (
             name
             for name in criterion.metrics
             if name not in results or results[name].aggregate.value is None
         )
+        name = next(without_value, None)
+        if name is None:  # each part of a weighted mean has values, but on different cases
+            return checks.NoValue("the weighted mean")
         if name in results and (is_slice or not self._availability[name].skips):
             return checks.NoValue(name)
         if name in self._availability:
@@ -207,41 +243,3 @@ class ThresholdChecker:
 
 def _needs_golden(metric: Metric) -> bool:
     return any(is_golden(column) for column in metric.requires)
-
-
-def _weighted_mean(threshold: Threshold, inputs: list[Result]) -> tuple[Metric, Aggregate]:
-    """The weighted mean of several metrics, each scaled from 0 at its worst to 1 at its best.
-
-    Its interval weighs the ends of the metrics' intervals, so it is too wide unless they all move
-    together.
-    """
-    values: list[float | None] = []
-    worst_ends: list[float | None] = []
-    best_ends: list[float | None] = []
-    for result in inputs:
-        metric, aggregate = result.metric, result.aggregate
-        if None in metric.bounds:
-            raise InputError(f"The criteria weigh {metric.name}, which does not have both bounds.")
-        values.append(aggregate.value)
-        worst_ends.append(aggregate.low if metric.higher_is_better else aggregate.high)
-        best_ends.append(aggregate.high if metric.higher_is_better else aggregate.low)
-
-    def weighted(numbers: list[float | None]) -> float | None:
-        terms = []
-        for result, number in zip(inputs, numbers, strict=True):
-            if number is None:
-                return None
-            terms.append(threshold.weights[result.metric.name] * goodness(result.metric, number))
-        return math.fsum(terms) / sum(threshold.weights.values())
-
-    formula = ", ".join(f"{name} × {weight:g}" for name, weight in threshold.weights.items())
-    mean = Metric("the weighted mean", f"Of {formula}, each from 0 at its worst to 1 at its best.")
-    return mean, Aggregate(
-        weighted(values),
-        weighted(worst_ends),
-        weighted(best_ends),
-        scored=min(result.aggregate.scored for result in inputs),
-        skipped=max(result.aggregate.skipped for result in inputs),
-        errors=max(result.aggregate.errors for result in inputs),
-        pending=max(result.aggregate.pending for result in inputs),
-    )

@@ -1,6 +1,5 @@
 """A run's numbers: overall, by slice, and case by case."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -13,13 +12,15 @@ from ragjury._formatting import format_list, short_repr
 from ragjury._readers.table import plain_name
 from ragjury._records.job import JobKind
 from ragjury._records.llm import Usage
-from ragjury._records.metric import STAGES, Aggregate, Metric
+from ragjury._records.metric import STAGES, Aggregate
 from ragjury._records.run import UNTAGGED, Result, RunInfo, RunMetric
 from ragjury._statistics.intervals import Values
-from ragjury._store import jobs, runs, scores
+from ragjury._store import datasets, jobs, runs, scores
 from ragjury._store.bulk import Ids
 from ragjury._store.database import Transaction
 from ragjury._store.review import labels
+
+_MAX_SUBGROUPS = 12
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,17 @@ def run_metrics(tx: Transaction, run: RunInfo) -> list[RunMetric]:
 def load_results(workspace: Workspace, run: RunInfo) -> dict[str, Result]:
     """Every metric of the run with its aggregate, by name."""
     with workspace.read() as tx:
-        return {
-            metric.name: Result(
-                metric, metric.aggregate or load_score_vector(tx, run, metric).aggregate()
-            )
-            for metric in run_metrics(tx, run)
-        }
+        return results_of(tx, run, run_metrics(tx, run))
+
+
+def results_of(tx: Transaction, run: RunInfo, metrics: Iterable[RunMetric]) -> dict[str, Result]:
+    """Some of the run's metrics with their aggregates, by name."""
+    return {
+        metric.name: Result(
+            metric, metric.aggregate or load_score_vector(tx, run, metric).aggregate()
+        )
+        for metric in metrics
+    }
 
 
 def judge_errors(workspace: Workspace, run: RunInfo) -> list[JudgeErrors]:
@@ -73,36 +79,6 @@ def judge_usage(workspace: Workspace, run: RunInfo) -> Usage:
     with workspace.read() as tx:
         scoring_jobs = jobs.list_jobs(tx, run_id=run.id, kind=JobKind.SCORE)
     return sum((job.usage for job in scoring_jobs), Usage())
-
-
-def leading_results(results: Iterable[Result], limit: int = 8) -> list[Result]:
-    """The few results that a summary starts with."""
-    measured = [result for result in results if result.aggregate.value is not None]
-    metrics = headline_metrics([result.metric for result in measured], limit)
-    return [result for result in measured if result.metric in metrics]
-
-
-def headline_metrics(metrics: Sequence[Metric], limit: int) -> list[Metric]:
-    """Choose among the headline metrics, or among all if there are none, and keep their order.
-
-    They are taken from each stage in turn, so that no stage crowds out the rest.
-    """
-    candidates = [metric for metric in metrics if metric.headline] or list(metrics)
-    seen_in_stage: Counter[str] = Counter()
-    turns = {}
-    for metric in candidates:
-        turns[metric.name] = seen_in_stage[metric.stage]
-        seen_in_stage[metric.stage] += 1
-    chosen = sorted(candidates, key=lambda metric: turns[metric.name])[:limit]
-    return [metric for metric in candidates if metric in chosen]
-
-
-def default_sort_metric(results: dict[str, Result]) -> str | None:
-    """The metric that "worst first" sorts by until the user chooses: the answer's, if measured."""
-    computed = [result for result in results.values() if not result.source.from_labels]
-    leading = [result.metric for result in leading_results(computed)]
-    preferred = [metric for metric in leading if metric.stage == "answer"] or leading
-    return preferred[0].name if preferred else None
 
 
 def metric_values(workspace: Workspace, run: RunInfo, metric: RunMetric) -> Values:
@@ -158,8 +134,23 @@ def load_slices(
     return slices
 
 
+def subgroup_tags(workspace: Workspace, run: RunInfo) -> list[str]:
+    """The tags that divide the run into few enough subgroups to show them all."""
+    value_counts = tag_value_counts(workspace, run)
+    return [tag for tag, count in value_counts.items() if 1 < count <= _MAX_SUBGROUPS]
+
+
+def load_subgroups(
+    workspace: Workspace, run: RunInfo, tags: Iterable[str], results: Sequence[Result]
+) -> dict[str, dict[str, Slice]]:
+    """By tag and then by its value, the aggregates of these results' metrics."""
+    metrics = [result.source for result in results]
+    return {tag: load_slices(workspace, run, tag, metrics) for tag in tags}
+
+
 def results_revision(workspace: Workspace, run: RunInfo) -> str:
     """A key for caches, which changes whenever any of the run's numbers may have."""
     with workspace.read() as tx:
         identity = f"{workspace.db.display_name} {run.id} {run.created_at} {run.name} {run.window}"
-        return f"{identity} {run.revision} {labels.revision(tx)}"
+        primary = f"{datasets.primary_metrics(tx, run.dataset)} {workspace.settings.primary}"
+        return f"{identity} {run.revision} {labels.revision(tx)} {primary}"

@@ -6,11 +6,13 @@ from ragjury._features.runs.jobs import store_and_queue, submit_live_run
 from ragjury._features.runs.live import LiveRun, plan_live_scoring, run_live
 from ragjury._features.runs.overview import RunOverview, load_overview
 from ragjury._features.runs.preview import preview_columns
+from ragjury._features.runs.primary_choice import PrimaryChoice, set_primary_metrics
 from ragjury._features.runs.rescore import queue_rescoring, rescore_run
 from ragjury._features.runs.targets import Target, corpus_for, find_target
 
 __all__ = [
     "LiveRun",
+    "PrimaryChoice",
     "RunDraft",
     "RunOverview",
     "Target",
@@ -26,6 +28,7 @@ __all__ = [
     "read_drafts",
     "rescore_run",
     "run_live",
+    "set_primary_metrics",
     "store_and_queue",
     "store_and_score",
     "submit_live_run",

@@ -7,11 +7,13 @@ from ragjury._core.workspace import Workspace
 from ragjury._features.compare import RobustnessDrop, robustness_drops
 from ragjury._features.results import (
     Confusion,
+    PrimaryMetrics,
     Slice,
     confusion_matrix,
     load_results,
-    load_slices,
+    load_subgroups,
     predicted_labels,
+    primary_metrics,
 )
 from ragjury._features.scoring import Skips, commonest_skip
 from ragjury._records.run import Result, RunInfo
@@ -23,6 +25,7 @@ class RunOverview:
 
     run: RunInfo
     results: dict[str, Result]
+    primary: PrimaryMetrics
     # The keys are a tag, and then one of its values.
     slices: dict[str, dict[str, Slice]]
     confusions: list[Confusion]
@@ -34,12 +37,12 @@ class RunOverview:
 def load_overview(workspace: Workspace, run: RunInfo, tags: Iterable[str] = ()) -> RunOverview:
     """Read a run's overview, with a slice for each value of each of the tags."""
     results = load_results(workspace, run)
-    metrics = [result.source for result in results.values()]
     labels = predicted_labels(workspace, run)
     return RunOverview(
         run,
         results,
-        slices={tag: load_slices(workspace, run, tag, metrics) for tag in tags},
+        primary_metrics(workspace, run, results),
+        slices=load_subgroups(workspace, run, tags, list(results.values())),
         confusions=[confusion_matrix(workspace, run, label) for label in labels],
         robustness=robustness_drops(workspace, run),
         skips={

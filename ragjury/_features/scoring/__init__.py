@@ -11,7 +11,7 @@ from ragjury._features.scoring.availability import (
     commonest_skip,
     metric_availability,
 )
-from ragjury._features.scoring.composite import HOW_TO_WEIGH
+from ragjury._features.scoring.composite import HOW_TO_WEIGH, weighted_terms
 from ragjury._features.scoring.jobs import submit_plan, submit_scoring
 from ragjury._features.scoring.options import (
     ReplacesScores,
@@ -73,4 +73,5 @@ __all__ = [
     "submit_scoring",
     "unfinished_scoring",
     "unfinished_variations",
+    "weighted_terms",
 ]

@@ -3,9 +3,15 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ragjury._records.evaluator import Evaluator
 from ragjury._records.metric import Metric, Score, goodness
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_Values = TypeVar("_Values", float, "NDArray[Any]")
 
 NAME = "composite"
 # The key of the parts' fingerprints in the composite's settings. No field can have this name.
@@ -43,12 +49,22 @@ class Composite(Evaluator):
             return Score.error(f"It needs a value of {' and '.join(failed)}.")
         if skipped := [metric.name for metric, value in parts.items() if value == "skipped"]:
             return Score.skipped(f"It needs a value of {' and '.join(skipped)}.")
+        values = {metric: float(value) for metric, value in parts.items()}
         total_weight = sum(self.weights.values())
-        products = []
-        terms = []
-        for metric, value in parts.items():
-            weight = self.weights[metric.name] / total_weight
-            scaled = goodness(metric, float(value))
-            products.append(weight * scaled)
-            terms.append(f"{weight:.2f} × {scaled:.2f} ({metric.name})")
-        return Score(min(math.fsum(products), 1), " + ".join(terms))
+        reason = " + ".join(
+            f"{self.weights[metric.name] / total_weight:.2f} × {goodness(metric, value):.2f} "
+            f"({metric.name})"
+            for metric, value in values.items()
+        )
+        return Score(min(math.fsum(weighted_terms(self.weights, values).values()), 1), reason)
+
+
+def weighted_terms(
+    weights: Mapping[str, float], values: Mapping[Metric, _Values]
+) -> dict[Metric, _Values]:
+    """The terms that add up to a composite, for one case's values or for arrays of them."""
+    total_weight = sum(weights.values())
+    return {
+        metric: weights[metric.name] / total_weight * goodness(metric, value)
+        for metric, value in values.items()
+    }

@@ -154,12 +154,13 @@ def _timing_noise(time_ms: float) -> float:
 
 def _gate_criteria(trials: Trials, baseline_run: RunInfo) -> dict[str, Any]:
     """Return the study's criteria, made to tolerate timing noise and to watch the error rate."""
-    noise_tolerance = {
-        name: _timing_noise(result.aggregate.value or 0)
-        for name, result in load_results(trials.workspace, baseline_run).items()
-        if result.metric.unit == "ms"
-    }
     rules = trials.criteria.baseline.model_dump()
+    noise_tolerance = {}
+    for name, result in load_results(trials.workspace, baseline_run).items():
+        if result.metric.unit == "ms":
+            time_ms = result.aggregate.value or 0
+            allowed_anyway = rules["resource_tolerance"] * time_ms if result.metric.is_price else 0
+            noise_tolerance[name] = max(_timing_noise(time_ms), allowed_anyway)
     rules["tolerance"] = noise_tolerance | rules["tolerance"]
     # An empty list stands for every metric, which includes the error rate already.
     if rules["metrics"]:

@@ -15,10 +15,10 @@ from ragjury._features.compare import MetricDifference
 from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import amount
 from ragjury._records.llm import dollars
-from ragjury._records.metric import Aggregate, Metric, format_interval, format_value
+from ragjury._records.metric import Aggregate, Metric, format_against, format_interval, format_value
 from ragjury._records.rubric import in_words
 from ragjury._records.run import Result, RunInfo
-from ragjury._render import compare, failures, gate, meta_eval
+from ragjury._render import compare, failures, gate, meta_eval, runs
 
 _HERE = Path(__file__).parent
 STYLES = (_HERE / "templates" / "pages.css").read_text(encoding="utf-8")
@@ -54,6 +54,12 @@ def counts(aggregate: Aggregate) -> str:
     if aggregate.pending:
         parts.append(f"{aggregate.pending:,} pending")
     return " · ".join(parts)
+
+
+def unfinished(aggregate: Aggregate) -> str:
+    """The errors and the pending scores to add after a count, if there are any."""
+    text = f" · {pluralize(aggregate.errors, 'error')}" if aggregate.errors else ""
+    return f"{text} · {aggregate.pending:,} pending" if aggregate.pending else text
 
 
 def axis(metric: Metric, *numbers: float | None) -> tuple[float, float]:
@@ -152,7 +158,10 @@ def templates_with(
         failures_text=failures,
         shade_of=shade,
         forest_axis=forest_axis,
+        runs_text=runs,
         number=format_value,
+        number_against=format_against,
+        unfinished=unfinished,
         interval=format_interval,
         pluralize=pluralize,
         counts=counts,

@@ -10,9 +10,8 @@ from ragjury._features.results import (
     CaseDetail,
     CaseListing,
     Highlights,
-    default_sort_metric,
+    PrimaryMetrics,
     highlights_of,
-    leading_results,
     mark_kind,
     slice_sizes,
     tag_named,
@@ -29,7 +28,6 @@ from ragjury._ui.widgets.markup import heading, notice, show
 MetricScore = tuple[Metric, Score]
 
 _CASES_PER_PAGE = 25
-_MAX_METRIC_COLUMNS = 4
 _MAX_TAG_VALUES = 500
 _ONLY = {
     "": "All cases",
@@ -61,7 +59,9 @@ def linked_filter() -> CaseFilter:
     )
 
 
-def linked_listing(workspace: Workspace, run: RunInfo, results: dict[str, Result]) -> CaseListing:
+def linked_listing(
+    workspace: Workspace, run: RunInfo, results: dict[str, Result], primary: PrimaryMetrics
+) -> CaseListing:
     """The list of cases that the URL describes."""
     case_filter = linked_filter()
     if case_filter.tag:
@@ -70,7 +70,7 @@ def linked_listing(workspace: Workspace, run: RunInfo, results: dict[str, Result
     metric_name = st.query_params.get("metric", "")
     if metric_name and metric_name not in results and "case" not in st.query_params:
         notice(str(not_found_error("metric of this run", metric_name, results)), "warn")
-    sort_by = results.get(metric_name) or results.get(default_sort_metric(results) or "")
+    sort_by = results.get(metric_name) or results.get(primary.first or next(iter(results), ""))
     return CaseListing(workspace, run, sort_by.source if sort_by else None, case_filter)
 
 
@@ -98,7 +98,7 @@ def list_heading(listing: CaseListing, matching: int) -> None:
         heading(f"{count}, {_describe_order(listing)}", lead)
 
 
-def filters(listing: CaseListing, results: dict[str, Result]) -> None:
+def filters(listing: CaseListing, results: dict[str, Result], primary: PrimaryMetrics) -> None:
     """Show the row of controls that filter and sort the list."""
     columns = iter(st.columns([1.2, 1.4, 1.2, 0.95, 1, 1.05, 1.2]))
     with next(columns):
@@ -108,7 +108,9 @@ def filters(listing: CaseListing, results: dict[str, Result]) -> None:
     with next(columns):
         if listing.metric:
             resets = ("page", *_VERDICTS)
-            routes.choice("Metric", "metric", list(results), listing.metric.name, resets=resets)
+            routes.choice(
+                "Metric", "metric", primary.lead(results), listing.metric.name, resets=resets
+            )
     with next(columns):
         routes.choice("Order", "order", list(_ORDERS), describe=_ORDERS.__getitem__)
     with next(columns):
@@ -145,14 +147,13 @@ def _tag_value_picker(listing: CaseListing) -> None:
     routes.choice("Value", "value", list(options), describe=options.__getitem__)
 
 
-def case_table(listing: CaseListing, results: dict[str, Result], matching: int) -> None:
-    """Show one page of the list, with the sorting metric and the leading ones as columns."""
+def case_table(listing: CaseListing, primary: PrimaryMetrics, matching: int) -> None:
+    """Show one page of the list, with the sorting metric and the primary ones as columns."""
     positions, page, pages = routes.paged(range(matching), _CASES_PER_PAGE)
     columns = [listing.metric] if listing.metric else []
-    for result in leading_results(results.values()):
+    for result in primary.results:
         if result.source != listing.metric:
             columns.append(result.source)
-    columns = columns[:_MAX_METRIC_COLUMNS]
     show(
         "results/case_list",
         run=listing.run,
@@ -179,15 +180,18 @@ def case_bar(listing: CaseListing, detail: CaseDetail) -> None:
     )
 
 
-def scores_in_order(listing: CaseListing, detail: CaseDetail) -> list[MetricScore]:
-    """A case's scores: people's, the sorting metric's, those with verdicts, then headlines."""
+def scores_in_order(
+    listing: CaseListing, detail: CaseDetail, primary: PrimaryMetrics
+) -> list[MetricScore]:
+    """A case's scores: the sorting metric's, the primary ones, people's, those with verdicts."""
     sorting_metric = listing.metric.metric if listing.metric else None
 
     def importance(pair: MetricScore) -> tuple[bool, ...]:
         metric, score = pair
         return (
-            metric.stage == "people",
             metric == sorting_metric,
+            metric.name in primary.names,
+            metric.stage == "people",
             _has_verdicts(metric, score),
             metric.headline,
         )

@@ -3,7 +3,14 @@
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.compare import Comparison, MetricDifference, changed_cases, compare_runs
+from ragjury._errors import InputError
+from ragjury._features.compare import (
+    Comparison,
+    Family,
+    MetricDifference,
+    changed_cases,
+    compare_runs,
+)
 from ragjury._features.results import results_revision, tag_value_counts
 from ragjury._records.run import RunInfo
 from ragjury._render.compare import difference_summary
@@ -11,7 +18,6 @@ from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, show
 
 _MAX_SLICES = 30
-_MAX_COLUMNS = 7
 _CASES_PER_PAGE = 5
 _SIDES = {"losses": "Got worse", "gains": "Got better"}
 
@@ -34,7 +40,15 @@ def default_base(runs: list[RunInfo], candidate: RunInfo) -> RunInfo:
 
 def cached_comparison(workspace: Workspace, base: RunInfo, candidate: RunInfo) -> Comparison:
     """Compare two runs, or reuse their comparison if neither has changed since."""
-    return _compare(_revisions(workspace, base, candidate), workspace, base, candidate)
+    return _compare(_revisions(workspace, base, candidate), False, workspace, base, candidate)
+
+
+def cached_verdict(workspace: Workspace, base: RunInfo, candidate: RunInfo) -> Comparison | None:
+    """Compare two runs on their primary metrics alone, if they can be compared at all."""
+    try:
+        return _compare(_revisions(workspace, base, candidate), True, workspace, base, candidate)
+    except InputError:
+        return None
 
 
 def _revisions(workspace: Workspace, *runs: RunInfo) -> list[str]:
@@ -42,11 +56,15 @@ def _revisions(workspace: Workspace, *runs: RunInfo) -> list[str]:
 
 
 # Streamlit leaves arguments whose names start with an underscore out of the cache key.
-@st.cache_data(max_entries=10, show_spinner=False)
+@st.cache_data(max_entries=20, show_spinner=False)
 def _compare(
-    revisions: list[str], _workspace: Workspace, _base: RunInfo, _candidate: RunInfo
+    revisions: list[str],
+    only_primary: bool,
+    _workspace: Workspace,
+    _base: RunInfo,
+    _candidate: RunInfo,
 ) -> Comparison:
-    return compare_runs(_workspace, _base, _candidate)
+    return compare_runs(_workspace, _base, _candidate, only_primary=only_primary)
 
 
 @st.cache_data(max_entries=30, show_spinner=False)
@@ -58,21 +76,17 @@ def _compare_slices(
         _comparison.base,
         _comparison.candidate,
         by=[tag],
-        metrics=_column_names(_comparison),
+        only_primary=True,
         pairing=_comparison.pairing,
     )
     return by_slice.slices[tag]
 
 
-def _column_names(comparison: Comparison) -> list[str]:
-    return [difference.metric.name for difference in comparison.leading[:_MAX_COLUMNS]]
-
-
 def slices_section(workspace: Workspace, comparison: Comparison) -> None:
-    """Show the leading metrics' differences in each slice of a tag, if the runs have a fit tag."""
+    """Show the primary metrics' differences in each slice of a tag, if the runs have a fit tag."""
     value_counts = tag_value_counts(workspace, comparison.candidate)
     tags = [tag for tag, count in value_counts.items() if 1 < count <= _MAX_SLICES]
-    if not tags:
+    if not tags or not comparison.primary:
         return
     heading_column, tag_column = st.columns([4.4, 1], vertical_alignment="bottom")
     with heading_column:
@@ -85,7 +99,7 @@ def slices_section(workspace: Workspace, comparison: Comparison) -> None:
         candidate=comparison.candidate,
         tag=tag,
         slices=_compare_slices(revisions, tag, workspace, comparison),
-        metric_names=_column_names(comparison),
+        metric_names=comparison.primary,
     )
 
 
@@ -97,7 +111,7 @@ def changed_cases_section(
         [3.4, 1, 1], vertical_alignment="bottom"
     )
     with metric_column:
-        names = [difference.metric.name for difference in comparison.tested]
+        names = [d.metric.name for family in Family for d in comparison.family(family)]
         metric_name = routes.choice("Metric", "metric", names, default_metric)
     difference = comparison.metrics[metric_name]
     with side_column:

@@ -12,17 +12,19 @@ from ragjury._features.results import (
     Confusion,
     confusion_matrix,
     cost_by_model,
-    leading_results,
     metric_values,
     predicted_labels,
+    primary_metrics,
 )
 from ragjury._features.scoring import commonest_skip, metric_availability
 from ragjury._formatting import pluralize
 from ragjury._records.metric import STAGE_TITLES, format_value
 from ragjury._records.run import UNTAGGED, Result, RunInfo
+from ragjury._render.runs import unfinished_warning
 from ragjury._render.scoring import explain_availability, explain_skips
+from ragjury._ui.results import primary_form
 from ragjury._ui.widgets import charts, routes
-from ragjury._ui.widgets.markup import show
+from ragjury._ui.widgets.markup import notice, show
 
 _MAX_MATRIX_CLASSES = 12
 _CLASSES_PER_PAGE = 15
@@ -40,24 +42,25 @@ class TabSummary(NamedTuple):
 def all_metrics_tab(workspace: Workspace, run: RunInfo, results: dict[str, Result]) -> TabSummary:
     """Show every metric by stage, with its result or the reason that it has none."""
     entries = metric_availability(workspace, run)
-    leading = leading_results(results.values())
+    primary = primary_metrics(workspace, run, results)
     stages = {
         STAGE_TITLES[stage]: list(members)
         for stage, members in groupby(entries, key=lambda entry: entry.metric.stage)
     }
+    if warning := unfinished_warning(results):
+        notice(warning, "warn")
+    show("results/primary", run=run, primary=primary, outcome=None)
+    primary_form.form(workspace, run, results, primary)
     show(
         "results/metric_availability",
         run=run,
-        leading=leading,
         stages=stages,
         stage_titles=STAGE_TITLES,
         explain=explain_availability,
     )
-    lead = []
-    if len(leading) > 1:
-        lead.append(
-            f"Start with the {len(leading)} at the top, and choose any to see its worst cases."
-        )
+    lead = ["Choose any number to see its worst cases."]
+    if primary.results:
+        lead.insert(0, "The primary metrics, at the top, decide its comparisons.")
     if addable := [entry for entry in entries if entry.could_be_scored]:
         lead.append(f"The data allows {len(addable)} more, which the Scoring page adds.")
     title = f"{run.name} is measured on {pluralize(len(results), 'metric')}"

@@ -1,5 +1,6 @@
 """The larger parts of the Overview page."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,14 +9,38 @@ import streamlit as st
 from ragjury._api import report
 from ragjury._core.workspace import Workspace
 from ragjury._features.compare import Leaderboard
-from ragjury._features.gate import GateCriteria
-from ragjury._features.results import headline_metrics
+from ragjury._features.gate import GateOutcome
 from ragjury._records.run import Result, RunInfo
 from ragjury._render.compare import leaderboard_warnings
-from ragjury._ui.widgets import charts, forms
+from ragjury._ui.results import compare
+from ragjury._ui.widgets import charts, forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
-_MAX_TREND_CHARTS = 4
+# In UTF-8 this many characters fit the 255 bytes that file systems allow a name.
+_MAX_FILE_STEM = 60
+
+
+def pick_baseline(workspace: Workspace, run: RunInfo) -> RunInfo | None:
+    """Draw the drop-down of the gate's baseline, and return the chosen run if there is one."""
+    names = [other.name for other in compare.possible_bases(workspace, run)]
+    name = routes.choice("Baseline", "base", ["", *names], describe=lambda name: name or "None")
+    return workspace.run(name) if name else None
+
+
+def verdict(workspace: Workspace, outcome: GateOutcome) -> None:
+    """Show the verdict against the baseline; or with none, against the run that Compare opens."""
+    run = outcome.run
+    if outcome.comparison:
+        base = outcome.comparison.base
+    else:
+        peers = [
+            peer for peer in compare.possible_bases(workspace, run) if peer.dataset == run.dataset
+        ]
+        if not peers:
+            return
+        base = compare.default_base(peers, run)
+    if comparison := compare.cached_verdict(workspace, base, run):
+        show("compare/verdict", comparison=comparison)
 
 
 def human_ratings(run: RunInfo, results: Mapping[str, Result]) -> None:
@@ -34,17 +59,25 @@ def report_button(workspace: Workspace, run: RunInfo, baseline: RunInfo | None =
     """Show a button that downloads the run's HTML report."""
 
     def write(path: Path) -> None:
-        report.write_report(workspace, run, path.parent, baseline=baseline)
+        html_file, _ = report.write_report(workspace, run, path.parent, baseline=baseline)
+        html_file.rename(path)
 
-    forms.download("Report", report.HTML_FILE, write)
+    forms.download("Report", _report_file_name(run, baseline), write)
 
 
-def trend(leaderboard: Leaderboard, criteria: GateCriteria) -> None:
-    """Chart the headline metrics across the runs on the same dataset, with their thresholds."""
+def _report_file_name(run: RunInfo, baseline: RunInfo | None) -> str:
+    """Name a report after its run, with only the characters that every file system takes."""
+    title = f"{run.name} vs {baseline.name}" if baseline else run.name
+    stem = re.sub(r"[^\w.@+]+", "-", title).strip("-.")
+    return f"{stem[:_MAX_FILE_STEM] or 'run'}-report.html"
+
+
+def trend(leaderboard: Leaderboard, outcome: GateOutcome) -> None:
+    """Chart the primary metrics across the runs on the same dataset, with their thresholds."""
     metrics = [
-        metric
-        for name, metric in leaderboard.metrics.items()
-        if len(leaderboard.measured(name)) > 1
+        result.metric
+        for result in leaderboard.primary.results
+        if len(leaderboard.measured(result.metric.name)) > 1
     ]
     if not metrics:
         lead = "Evaluate another run on the same questions to see a trend."
@@ -58,13 +91,8 @@ def trend(leaderboard: Leaderboard, criteria: GateCriteria) -> None:
     )
     for warning in leaderboard_warnings(leaderboard):
         notice(warning, "warn")
-    limits = {
-        threshold.metric: threshold.limit
-        for criterion in criteria.criteria
-        if not criterion.slice
-        for threshold in criterion.any_of
-    }
-    charted = headline_metrics(metrics, _MAX_TREND_CHARTS)
-    for column, metric in zip(st.columns(len(charted)), charted, strict=True):
+    for column, metric in zip(st.columns(len(metrics)), metrics, strict=True):
+        check = outcome.threshold_on(metric.name)
+        limit = check.threshold.limit if check else None
         with column:
-            charts.trend(metric, leaderboard.measured(metric.name), limits.get(metric.name))
+            charts.trend(metric, leaderboard.measured(metric.name), limit)

@@ -3,52 +3,74 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.compare import Leaderboard, robustness_drops
+from ragjury._features.compare import Comparison, Leaderboard, robustness_drops
 from ragjury._features.results import (
+    PrimaryMetrics,
     Slice,
-    leading_results,
-    load_slices,
+    load_subgroups,
     metric_values,
     results_revision,
+    subgroup_tags,
     tag_value_counts,
 )
 from ragjury._formatting import pluralize
 from ragjury._records.metric import Metric
-from ragjury._records.run import Result, RunInfo, RunMetric
+from ragjury._records.run import Result, RunInfo
 from ragjury._render.html import axis
+from ragjury._ui.results import compare
 from ragjury._ui.widgets import charts, routes
 from ragjury._ui.widgets.markup import heading, show
 
-_MAX_COLUMNS = 6
-_MAX_HEAT_MAP_COLUMNS = 7
 _MAX_SLICES = 30
-_MAX_CHARTS = 8
-_CHARTS_PER_ROW = 4
+_CHARTS_PER_ROW = 3
+# Each verdict takes a comparison, so only the top of a long leaderboard gets them.
+_MAX_VERDICTS = 3
 
 
-def leaderboard_table(leaderboard: Leaderboard, selected: RunInfo, ranked_by: str) -> None:
-    """Show the runs in the order of one metric, and a link to compare the selected run."""
+def verdicts(
+    workspace: Workspace, leaderboard: Leaderboard, ranked_by: str
+) -> dict[str, Comparison]:
+    """By the name of each of the top runs, its comparison with the run that ranks next."""
+    ranked = [run for run, _ in leaderboard.ranked(ranked_by)]
+    comparisons = {
+        higher.name: compare.cached_verdict(workspace, lower, higher)
+        for higher, lower in pairwise(ranked[: _MAX_VERDICTS + 1])
+    }
+    return {name: comparison for name, comparison in comparisons.items() if comparison}
+
+
+def default_ranking(workspace: Workspace, leaderboard: Leaderboard) -> str | None:
+    """The metric to rank by. The default must not put first a run that is worse than the second."""
+    metric = leaderboard.default_metric
+    ranked = [run for run, _ in leaderboard.ranked(metric)] if metric else []
+    top_two = compare.cached_verdict(workspace, ranked[1], ranked[0]) if ranked[1:] else None
+    if top_two and top_two.verdict == "worse" and top_two.main_difference:
+        return top_two.main_difference.metric.name
+    return metric
+
+
+def leaderboard_table(
+    leaderboard: Leaderboard, selected: RunInfo, ranked_by: str, verdicts: Mapping[str, Comparison]
+) -> None:
+    """Show the runs in the order of one metric, with the primary metrics beside it."""
     ranked = [run for run, _ in leaderboard.ranked(ranked_by)]
     unranked = [run for run in leaderboard.runs if run not in ranked]
-    others = [metric for metric in leaderboard.headlines(_MAX_COLUMNS) if metric.name != ranked_by]
-    metrics = [leaderboard.metrics[ranked_by], *others][:_MAX_COLUMNS]
+    names = dict.fromkeys([ranked_by, *leaderboard.primary.names])
+    metrics = [leaderboard.metrics[name] for name in names if name in leaderboard.metrics]
     show(
         "compare/leaderboard",
         results=leaderboard.results,
         runs=ranked + unranked,
         selected=selected,
         metrics=metrics,
+        verdicts=verdicts,
         axes={metric.name: _shared_axis(leaderboard, metric) for metric in metrics},
     )
-    rival = next((run for run in ranked if run.id != selected.id), None)
-    if rival:
-        text = f"Compare {selected.name} with {rival.name}, case by case"
-        url = routes.link("compare", base=rival.name, run=selected.name, metric=ranked_by)
-        show("widgets/onward", links={text: url})
 
 
 def _shared_axis(leaderboard: Leaderboard, metric: Metric) -> tuple[float, float]:
@@ -59,70 +81,88 @@ def _shared_axis(leaderboard: Leaderboard, metric: Metric) -> tuple[float, float
     return axis(metric, *numbers)
 
 
-def provenance(workspace: Workspace, run: RunInfo, results: Mapping[str, Result]) -> None:
+def provenance(workspace: Workspace, run: RunInfo, primary: PrimaryMetrics) -> None:
     """Show how a live run was made, and what it loses under perturbed input."""
-    leading = leading_results(results.values(), _MAX_COLUMNS)
     drops = robustness_drops(workspace, run)
+    varied_runs = {
+        other.provenance["variation"]: other.name
+        for other in workspace.runs()
+        if other.provenance.get("clean_run") == run.id
+    }
     show(
         "results/provenance",
         run=run,
         drops={(drop.variation, drop.metric): drop for drop in drops},
         variations=list(dict.fromkeys(drop.variation for drop in drops)),
-        metrics={result.metric.name: result.metric for result in leading},
+        varied_runs=varied_runs,
+        metrics={result.metric.name: result.metric for result in primary.results},
     )
 
 
-def distributions(workspace: Workspace, run: RunInfo, results: Mapping[str, Result]) -> None:
-    """Chart the hit rate by rank, if it was measured, and the spread of each leading metric."""
-    hit_rates = _hit_rates(results)
-    curves = 1 if hit_rates else 0
-    leading = leading_results(results.values(), _MAX_CHARTS - curves)
-    rows = math.ceil((curves + len(leading)) / _CHARTS_PER_ROW)
-    cells = [cell for _ in range(rows) for cell in st.columns(_CHARTS_PER_ROW)]
-    if hit_rates:
-        with cells.pop(0):
-            charts.hit_curve(hit_rates, run)
-    for cell, result in zip(cells, leading, strict=False):
-        with cell:
+def distributions(
+    workspace: Workspace, run: RunInfo, results: Mapping[str, Result], primary: PrimaryMetrics
+) -> None:
+    """Chart the spread of each primary metric, and the hit rate by rank if it was measured."""
+    measured = [result for result in primary.results if result.aggregate.scored]
+    hit_rates = _hit_rates(results, primary.depth)
+    rows = math.ceil((len(measured) + (1 if hit_rates else 0)) / _CHARTS_PER_ROW)
+    if rows:
+        heading("How the cases spread", level=2)
+    cells = iter([cell for _ in range(rows) for cell in st.columns(_CHARTS_PER_ROW)])
+    for result in measured:
+        with next(cells):
             charts.distribution(result.metric, metric_values(workspace, run, result.source), run)
+    if hit_rates:
+        with next(cells):
+            charts.hit_curve(hit_rates, run)
 
 
-def _hit_rates(results: Mapping[str, Result]) -> dict[int, Result]:
-    """The results of hit@k, in the order of k."""
+def _hit_rates(results: Mapping[str, Result], depth: int) -> dict[int, Result]:
+    """The results of hit@k in the order of k, as deep as the system returns passages."""
     by_k = {}
     for name, result in results.items():
         match = re.fullmatch(r"hit@(\d+)", name)
-        if match and result.aggregate.value is not None:
+        if match and int(match[1]) <= depth and result.aggregate.value is not None:
             by_k[int(match[1])] = result
     return dict(sorted(by_k.items()))
 
 
-def heat_map(workspace: Workspace, run: RunInfo, results: Mapping[str, Result]) -> None:
-    """Show the leading metrics in each slice of a tag."""
+def subgroups(
+    workspace: Workspace, run: RunInfo, results: Mapping[str, Result], primary: PrimaryMetrics
+) -> None:
+    """Show the primary metrics, or another, in the subgroups of all the run's tags or of one."""
     value_counts = tag_value_counts(workspace, run)
     tags = [tag for tag, count in value_counts.items() if count <= _MAX_SLICES]
-    heading_column, tag_column = st.columns([4.4, 1], vertical_alignment="bottom")
-    title = "Where it is strong and weak"
-    if not tags:
+    heading_column, tag_column, metric_column = st.columns([3.4, 1, 1], vertical_alignment="bottom")
+    title = f"Subgroups of {run.name}"
+    if not tags or not results:
         with heading_column:
-            heading(title, "Any extra column becomes a tag to slice by.", level=2)
+            heading(title, "Any extra column becomes a tag that makes subgroups.", level=2)
         return
     with heading_column:
-        heading(title, "The leading metrics by slice.", level=2)
+        heading(title, "Where it is strong and weak.", level=2)
+    default_tags = subgroup_tags(workspace, run)
     with tag_column:
-        tag = routes.choice("Slice by", "tag", tags)
-    leading = leading_results(results.values(), _MAX_HEAT_MAP_COLUMNS)
-    metrics = [result.source for result in leading]
-    slices = _cached_slices(results_revision(workspace, run), tag, metrics, workspace, run)
-    show("results/heat_map", run=run, tag=tag, results=leading, slices=slices)
+        options = ["", *tags] if default_tags else tags
+        tag = routes.choice("Slice by", "tag", options, describe=lambda tag: tag or "Every tag")
+    with metric_column:
+        options = ["", *primary.lead(results)] if primary.results else list(results)
+        name = routes.choice(
+            "Show", "show", options, describe=lambda name: name or "Primary metrics"
+        )
+    shown = [results[name]] if name else primary.results
+    slices_by_tag = _cached_subgroups(
+        results_revision(workspace, run), [tag] if tag else default_tags, shown, workspace, run
+    )
+    show("results/subgroups", run=run, results=shown, slices_by_tag=slices_by_tag)
 
 
 # Streamlit leaves arguments whose names start with an underscore out of the cache key.
 @st.cache_data(max_entries=100, show_spinner=False)
-def _cached_slices(
-    revision: str, tag: str, metrics: Sequence[RunMetric], _workspace: Workspace, _run: RunInfo
-) -> dict[str, Slice]:
-    return load_slices(_workspace, _run, tag, metrics)
+def _cached_subgroups(
+    revision: str, tags: list[str], results: Sequence[Result], _workspace: Workspace, _run: RunInfo
+) -> dict[str, dict[str, Slice]]:
+    return load_subgroups(_workspace, _run, tags, results)
 
 
 def links_to_metrics(run: RunInfo, results: Mapping[str, Result]) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import streamlit as st
 
 from ragjury._core.workspace import Workspace, tidy_name
-from ragjury._features.results import default_sort_metric, load_results, tag_value_counts
+from ragjury._features.results import load_results, primary_metrics, tag_value_counts
 from ragjury._features.review import (
     DEFAULT_POOL_DEPTH,
     MAX_OVERLAP,
@@ -145,7 +145,9 @@ def _sample_fields(workspace: Workspace, linked_run: RunInfo, mode: str) -> _Sam
     runs = st.multiselect("Runs", all_runs, default=[linked_run.name])
     first_run = workspace.run(runs[0]) if runs else linked_run
     results = load_results(workspace, first_run)
-    fields = _SampleFields(runs, default_sort_metric(results))
+    # Cases that people have yet to label can be picked only by a computed metric.
+    computed = {name: result for name, result in results.items() if not result.source.from_labels}
+    fields = _SampleFields(runs, primary_metrics(workspace, first_run, computed).first)
 
     sampling = st.selectbox(
         "Cases", list(_SAMPLING_NAMES), format_func=lambda method: _SAMPLING_NAMES[method]

@@ -1,0 +1,53 @@
+"""What a run's cases are like, as far as that decides which metrics suit them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from ragjury._records.case import Case
+from ragjury._records.run import RunInfo
+from ragjury._store import runs
+from ragjury._store.database import Transaction
+
+_CASES_TO_SAMPLE = 200
+# Beyond this median length of the references, shared words cannot tell a wrong answer.
+_MAX_SHORT_REFERENCE_WORDS = 25
+
+
+@dataclass(frozen=True)
+class DataShape:
+    """The shape of a run's cases. None of it depends on a score.
+
+    Attributes:
+        has_long_references: Whether the references are typically paragraphs, not phrases.
+        has_several_gold_passages: Whether a case typically has more than one gold passage.
+        depth: The most passages that the system returns for a case.
+    """
+
+    has_long_references: bool
+    has_several_gold_passages: bool
+    depth: int
+
+
+def load_data_shape(tx: Transaction, run: RunInfo) -> DataShape:
+    """Find the shape of a run's cases, from a sample taken all through the run."""
+    output_ids = runs.output_array(tx, run)
+    step = len(output_ids) // _CASES_TO_SAMPLE + 1
+    cases = list(runs.load_cases(tx, output_ids[::step].tolist()).values())
+    reference_words = [
+        min(len(text.split()) for text in case.reference) for case in cases if case.reference
+    ]
+    gold_counts = [count for count in map(_count_gold_passages, cases) if count]
+    return DataShape(
+        has_long_references=_is_typically_over(reference_words, _MAX_SHORT_REFERENCE_WORDS),
+        has_several_gold_passages=_is_typically_over(gold_counts, 1),
+        depth=max((len(case.context_ids or case.contexts or ()) for case in cases), default=0),
+    )
+
+
+def _count_gold_passages(case: Case) -> int:
+    return sum(1 for grade in (case.relevant_ids or {}).values() if grade > 0)
+
+
+def _is_typically_over(counts: Sequence[int], limit: int) -> bool:
+    return bool(counts) and median(counts) > limit
