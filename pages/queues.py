@@ -28,7 +28,8 @@ with shell.open_page("queues") as workspace:
             if labels_needed:
                 heading(f"{pluralize(labels_needed, 'label')} still to give", lead)
             elif queues:
-                heading("Every queue is finished", lead)
+                given = pluralize(sum(progress.done for _, progress in queues), "label")
+                heading(f"No queue needs more labels, with {given} given", lead)
             else:
                 heading(
                     "No queues yet",

@@ -56,7 +56,12 @@ def diagnose(
         database, checks=checks, unique=unique, drills=drills, migration=ddl
     )
     if as_json:
-        print_json({"status": diagnosis.status, "verdict": diagnosis.verdict, **asdict(diagnosis)})
+        result = {
+            "status": diagnosis.status,
+            "healthy": diagnosis.is_healthy,
+            "verdict": diagnosis.verdict,
+        }
+        print_json(result | asdict(diagnosis))
     else:
         for part in diagnosis_tables(diagnosis):
             # SQL is printed past the layout, which would break its lines.

@@ -51,6 +51,7 @@ def connections(catalog: Catalog) -> list[Check]:
             fix if share >= _BUSY else None,
             "share",
             f"under {_BUSY:.0%}",
+            limit=_BUSY,
         )
     ]
 
@@ -64,7 +65,7 @@ def cache_hit_rate(catalog: Catalog) -> list[Check]:
     # Every page has to be read once, so a database that has just started is not to blame.
     is_warm = server.misses > max(_MIN_MISSES, 2 * size / server.page_bytes)
     is_low = is_warm and (rate or 0) < threshold
-    detail = f"{amount(rate, 'share')} of page reads were served from shared_buffers"
+    detail = f"{amount(rate, 'share', threshold)} of page reads were served from shared_buffers"
     fix = (
         "-- Room for all the data; give it at most a quarter of the memory. This needs a restart:\n"
         f"ALTER SYSTEM SET shared_buffers = '{max(256, round(size * 1.2 / 2**20))}MB';"
@@ -78,7 +79,8 @@ def cache_hit_rate(catalog: Catalog) -> list[Check]:
             detail + ("." if is_warm or (rate or 0) >= threshold else ", while it is warming up."),
             fix if is_low else None,
             "share",
-            f"at least {threshold:.0%}",
+            f"at least {threshold * 100:g}%",
+            limit=threshold,
         )
     ]
 
@@ -110,6 +112,7 @@ def long_queries(catalog: Catalog) -> list[Check]:
             "s",
             f"under {limit:g} s",
             [{"statement": without_values(session.query)}],
+            limit=limit,
         )
         for session in sessions
         if session.state not in (None, "idle", "disabled") and (session.seconds or 0) > limit
@@ -186,6 +189,7 @@ def slow_statements(catalog: Catalog) -> list[Check]:
             unit="ms",
             target=f"mean at most {threshold:g} ms",
             examples=[{"statement": without_values(statement.query)}],
+            limit=threshold,
         )
         for statement in statements
         if statement.calls >= _MIN_CALLS
@@ -194,5 +198,8 @@ def slow_statements(catalog: Catalog) -> list[Check]:
     ]
     if not findings and any(statement.is_hidden for statement in statements):
         raise _needs_statistics(catalog, "statements")
-    detail = f"No repeated statement takes over {threshold:g} ms on average."
+    detail = (
+        f"Of {pluralize(len(statements), 'recorded statement')}, no repeated one takes over "
+        f"{threshold:g} ms on average."
+    )
     return or_passed(findings[:_MAX_STATEMENTS], "slow_statements", detail, "statement")

@@ -34,6 +34,7 @@ def drill(catalog: Catalog, server: Address) -> list[Check]:
     """Check that a dump restores whole: each table's row count and checksum must be equal."""
     session = catalog.session
     began = time.monotonic()
+    catalog.require_tables()
     tables = [table for table in catalog.relations.values() if table.kind == "r"]
     if cause := catalog.obstacle(*tables):
         raise cause

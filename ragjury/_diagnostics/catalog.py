@@ -196,6 +196,11 @@ class Catalog:
         """The tables that hold data, with a partitioned one standing for its parts."""
         return [t for t in self.relations.values() if t.is_stored and t.parent is None]
 
+    def require_tables(self) -> None:
+        """Stop a check on tables if there are none, since it would pass on nothing."""
+        if not self.tables:
+            raise Unavailable("The database has no table to check.")
+
     @cached_property
     def constraints(self) -> list[Any]:
         rows = self.session.catalog("constraints", **self._scope(self.relations))

@@ -31,7 +31,9 @@ def tables_without_key(catalog: Catalog) -> list[Check]:
         for table in catalog.tables
         if table.kind != "m" and not table.key and not has_key(table)
     ]
-    return or_passed(findings, "tables_without_key", "Every table has a key.", "table")
+    tables = sum(table.kind != "m" for table in catalog.tables)
+    detail = f"Every table has a key, of {tables:,} in all."
+    return or_passed(findings, "tables_without_key", detail, "table")
 
 
 def _new_key(table: Table) -> str:

@@ -90,7 +90,10 @@ def latency(
 ) -> Check:
     """A check that the 95th percentile of these times is within the threshold."""
     median, p95 = map(float, np.percentile(times, [50, 95]))
-    detail = f"Over {len(times):,} runs, p50 is {amount(median, 'ms')} and p95 {amount(p95, 'ms')}"
+    detail = (
+        f"Over {len(times):,} runs, p50 is {amount(median, 'ms')} "
+        f"and p95 {amount(p95, 'ms', threshold_ms)}"
+    )
     return Check(
         name,
         subject,
@@ -100,5 +103,6 @@ def latency(
         unit="ms",
         target=f"p95 at most {threshold_ms:g} ms",
         p50=median,
+        limit=threshold_ms,
         **rest,
     )

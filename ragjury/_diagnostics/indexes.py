@@ -20,6 +20,10 @@ def _top_level_indexes(table: Table) -> list[Index]:
     return [index for index in table.indexes if index.parent is None]
 
 
+def _index_count(catalog: Catalog) -> int:
+    return sum(len(table.indexes) for table in catalog.relations.values())
+
+
 def _drop(index: Index) -> str:
     if index.is_partitioned:  # it cannot be dropped concurrently
         return f"DROP INDEX {index.sql};"
@@ -54,7 +58,7 @@ def missing_indexes(catalog: Catalog) -> list[Check]:
         if table.full_scans >= max(_MIN_FULL_SCANS, table.index_scans + 1)
         if min(table.rows, table.scanned_rows / table.full_scans) >= large_table_rows
     ]
-    detail = "No large table is mostly read by full scans."
+    detail = f"No large table is mostly read by full scans, of {len(catalog.tables):,} in all."
     return or_passed(findings, "missing_indexes", detail, "table")
 
 
@@ -90,7 +94,8 @@ def _serves(index: Index, foreign_key: Any) -> bool:
 def unindexed_foreign_keys(catalog: Catalog) -> list[Check]:
     """Find foreign keys that no index serves."""
     findings = []
-    for key in (constraint for constraint in catalog.constraints if constraint.kind == "f"):
+    foreign_keys = [constraint for constraint in catalog.constraints if constraint.kind == "f"]
+    for key in foreign_keys:
         table = catalog.relations[key.table_oid]
         parent = catalog.relations[key.parent_oid]
         if not any(_serves(index, key) for index in table.indexes):
@@ -108,7 +113,8 @@ def unindexed_foreign_keys(catalog: Catalog) -> list[Check]:
                     "an index on the key",
                 )
             )
-    return or_passed(findings, "unindexed_foreign_keys", "Every foreign key has an index.", "key")
+    detail = f"No foreign key lacks an index, of {len(foreign_keys):,} in all."
+    return or_passed(findings, "unindexed_foreign_keys", detail, "key")
 
 
 def unused_indexes(catalog: Catalog) -> list[Check]:
@@ -141,7 +147,8 @@ def unused_indexes(catalog: Catalog) -> list[Check]:
         if table.full_scans + table.index_scans >= _MIN_READS
     ]
     if findings or not unused:
-        return or_passed(findings, "unused_indexes", f"Every index was used in the {age}.")
+        detail = f"No index that could be dropped went unused in the {age}."
+        return or_passed(findings, "unused_indexes", detail)
     reason = "they are small, or on quiet tables" if is_telling else "that is too short to tell"
     detail = f"{len(unused):,} went unused in the {age}; {reason}."
     examples = [{"index": index.sql, "size": amount(index.bytes, "bytes")} for _, index in unused]
@@ -188,7 +195,8 @@ def duplicate_indexes(catalog: Catalog) -> list[Check]:
                         "no duplicate",
                     )
                 )
-    return or_passed(findings, "duplicate_indexes", "No index repeats another.")
+    detail = f"No index repeats another, of {_index_count(catalog):,} in all."
+    return or_passed(findings, "duplicate_indexes", detail)
 
 
 def invalid_indexes(catalog: Catalog) -> list[Check]:
@@ -209,4 +217,5 @@ def invalid_indexes(catalog: Catalog) -> list[Check]:
         for index in table.indexes
         if not (index.is_valid or index.is_being_built)
     ]
-    return or_passed(findings, "invalid_indexes", "Every index is valid.")
+    detail = f"No index is invalid, of {_index_count(catalog):,} in all."
+    return or_passed(findings, "invalid_indexes", detail)

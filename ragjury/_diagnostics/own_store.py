@@ -163,6 +163,7 @@ def _free_space(tx: Transaction) -> Check:
         "VACUUM;" if is_much else None,
         "share",
         f"under {_FREE_SHARE:.0%}",
+        limit=_FREE_SHARE,
     )
 
 

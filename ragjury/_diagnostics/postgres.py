@@ -26,7 +26,7 @@ from ragjury._formatting import short_repr
 from ragjury._records.diagnosis import Check, TableSize
 
 # Each takes the catalog, and goes by its function's name.
-CHECKS: tuple[Callable[[Catalog], list[Check]], ...] = (
+_SERVER_CHECKS: tuple[Callable[[Catalog], list[Check]], ...] = (
     activity.version,
     activity.connections,
     activity.cache_hit_rate,
@@ -34,6 +34,8 @@ CHECKS: tuple[Callable[[Catalog], list[Check]], ...] = (
     activity.long_queries,
     activity.slow_statements,
     storage.database_size,
+)
+_TABLE_CHECKS: tuple[Callable[[Catalog], list[Check]], ...] = (
     storage.sequences,
     storage.dead_rows,
     indexes.invalid_indexes,
@@ -43,9 +45,9 @@ CHECKS: tuple[Callable[[Catalog], list[Check]], ...] = (
     indexes.unused_indexes,
     constraints.violated_constraints,
     constraints.tables_without_key,
-    vectors.vector_indexes,
-    vectors.vector_recall,
 )
+# These report nothing at all on a database without vectors.
+_VECTOR_CHECKS = (vectors.vector_indexes, vectors.vector_recall)
 _DRILLED_BY_DEFAULT = 3
 
 
@@ -75,13 +77,19 @@ def diagnose(
         # First, since other checks go by the counts.
         checks = session.attempt("row_counts", "database", count_rows)
         named = [check for query in file.queries for check in queries.check_query(catalog, query)]
-        for check in CHECKS:
-            checks += session.attempt(check.__name__, "database", partial(check, catalog))
+        for check in (*_SERVER_CHECKS, *_TABLE_CHECKS, *_VECTOR_CHECKS):
+            checks += session.attempt(check.__name__, "database", partial(_run, check, catalog))
         checks += named
         for table in rules:
             checks += quality.check_table(catalog, table)
         checks += _drill(catalog, file, rules, drills)
     return checks, sizes
+
+
+def _run(check: Callable[[Catalog], list[Check]], catalog: Catalog) -> list[Check]:
+    if check in _TABLE_CHECKS:
+        catalog.require_tables()
+    return check(catalog)
 
 
 def _unique_rule(catalog: Catalog, text: str) -> TableRules:

@@ -89,15 +89,20 @@ def _offenders(
     with session.transaction(catalog.thresholds.timeout_s, row_security="off"):
         session.require_one_statement(sql)
         rows = session.run(sql)[0].n
+        if not (rows or table.rows or session.run(f"SELECT FROM {table.source()} LIMIT 1")):
+            raise Unavailable("The table has no rows to check.")
     how_many = f"About {rows / share:,.0f} rows" if share < 1 else pluralize(rows, "row")
     verb = "is" if rows == share == 1 else "are"
     sampled = f", going by a {amount(share, 'share')} sample" if share < 1 else ""
+    # A view's rows are not counted.
+    none = f"None of its {pluralize(table.rows, 'row')} is" if table.rows else "No row is"
+    offenders = f"{how_many} {verb}" if rows else none
     return Check(
         name,
         subject,
         "fail" if rows else "pass",
         round(rows / share),
-        f"{how_many if rows else 'No rows'} {verb} {what}{sampled}.",
+        f"{offenders} {what}{sampled}.",
         fix if rows else None,
         "row",
         "none",
@@ -214,11 +219,12 @@ def _duplicates(catalog: Catalog, names: Sequence[str], subject: str, table: Tab
         f"{repeats:,} of {pluralize(total, 'row')} repeat an earlier row's key{sampled}.",
         fix if repeats and table.kind in "rp" else None,
         "share",
-        f"at most {amount(threshold, 'share')}",
+        f"at most {threshold * 100:g}%",
         [
             dict(zip((c.name for c in columns), row.cells, strict=True))
             | {"rows with it": row.copies}
             for row in rows
             if row.copies > 1
         ],
+        limit=threshold,
     )

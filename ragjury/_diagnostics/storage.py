@@ -48,6 +48,7 @@ def table_sizes(catalog: Catalog) -> tuple[list[TableSize], list[Check]]:
 
     This also sets each table's `rows` to what was counted.
     """
+    catalog.require_tables()
     causes = {table.sql: cause for table in catalog.tables if (cause := catalog.obstacle(table))}
     readable = [table for table in catalog.tables if table.sql not in causes]
     limit = page_limit([table.pages for table in readable])
@@ -82,10 +83,10 @@ def table_sizes(catalog: Catalog) -> tuple[list[TableSize], list[Check]]:
         f"; the counts of {pluralize(estimated, 'table')} are estimated." if estimated else "."
     )
     total = sum(table.rows for table in catalog.tables)
-    return sizes, [
-        Check("row_counts", "database", "pass", total, detail, unit="row"),
-        *unavailable("row_counts", "table", causes.items()),
-    ]
+    checks = unavailable("row_counts", "table", causes.items())
+    if len(causes) < len(catalog.tables):
+        checks.insert(0, Check("row_counts", "database", "pass", total, detail, unit="row"))
+    return sizes, checks
 
 
 def _counting(table: Table, share: float) -> str:
@@ -116,12 +117,14 @@ def dead_rows(catalog: Catalog) -> list[Check]:
             f"VACUUM (ANALYZE) {table.sql};",
             "share",
             f"under {_DEAD_SHARE:.0%}",
+            limit=_DEAD_SHARE,
         )
         for table in catalog.tables
         if table.dead >= _MIN_DEAD
         if (share := table.dead / (table.dead + table.rows)) >= _DEAD_SHARE
     ]
-    return or_passed(findings, "dead_rows", "No table has many dead rows.", "table")
+    detail = f"No table has many dead rows, of {len(catalog.tables):,} in all."
+    return or_passed(findings, "dead_rows", detail, "table")
 
 
 def sequences(catalog: Catalog) -> list[Check]:
@@ -162,12 +165,20 @@ def sequences(catalog: Catalog) -> list[Check]:
                 "\n".join(fixes),
                 "share",
                 f"under {_NEARLY_USED:.0%} used",
+                limit=_NEARLY_USED,
             )
         )
-    detail = "No sequence is near its limit."
+    detail = f"No sequence is near its limit, of {len(rows):,} in all."
     threshold = f"under {_NEARLY_USED:.0%} used"
     passed = Check(
-        "sequences", "database", "pass", highest_share, detail, unit="share", target=threshold
+        "sequences",
+        "database",
+        "pass",
+        highest_share,
+        detail,
+        unit="share",
+        target=threshold,
+        limit=_NEARLY_USED,
     )
     findings += _behind(catalog, rows)
     return findings + unavailable("sequences", "sequence", causes) or [passed]

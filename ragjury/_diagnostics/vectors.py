@@ -99,8 +99,9 @@ class _Search:
         recall, low, high = confidence_interval(recalls, "mean", (0, 1))
         threshold = catalog.thresholds.vector_recall
         fix = None
+        found = amount(recall, "share", threshold)
         detail = (
-            f"With {self._setting} at {effort}, it finds {amount(recall, 'share')} of the {K} "
+            f"With {self._setting} at {effort}, it finds {found} of the {K} "
             f"nearest rows (95% interval {amount(low, 'share')} to {amount(high, 'share')}, over "
             f"{pluralize(len(recalls), 'stored vector')})."
         )
@@ -116,7 +117,8 @@ class _Search:
                 detail,
                 fix,
                 "share",
-                f"at least {threshold:.0%}",
+                f"at least {threshold * 100:g}%",
+                limit=threshold,
             ),
             latency("vector_latency", index.sql, times, catalog.thresholds.read_p95_ms),
         ]

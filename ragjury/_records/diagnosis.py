@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from ragjury._formatting import pluralize
+from ragjury._records.metric import digits_against
 
 Status = Literal["fail", "warn", "unavailable", "pass"]
 WORST_FIRST: tuple[Status, ...] = ("fail", "warn", "unavailable", "pass")
@@ -31,6 +32,7 @@ class Check:
         plan: For a query, the steps of its plan: `depth, step, condition, examined, kept, ms`.
         p50: For a latency, whose `value` is its p95.
         rows_a_second: For the inserts and upserts of a drill.
+        limit: The threshold as a number in `unit`, for a share or a time.
     """
 
     name: str
@@ -45,6 +47,7 @@ class Check:
     plan: list[dict[str, Any]] = field(default_factory=list)
     p50: float | None = None
     rows_a_second: float | None = None
+    limit: float | None = None
 
     @property
     def threshold(self) -> str:
@@ -88,8 +91,22 @@ class Diagnosis:
 
     @property
     def status(self) -> Status:
-        """The status of the worst check. An unavailable one says nothing against the database."""
-        return "fail" if self.having("fail") else "warn" if self.having("warn") else "pass"
+        """The worst status of the checks that ran, or "unavailable" if no table could be read."""
+        if self.having("fail"):
+            return "fail"
+        if self.having("warn"):
+            return "warn"
+        return "pass" if self._has_read_a_table else "unavailable"
+
+    @property
+    def is_healthy(self) -> bool:
+        """Whether every check ran and passed, and there were tables to check."""
+        return self.status == "pass" and not self.having("unavailable")
+
+    @property
+    def _has_read_a_table(self) -> bool:
+        is_counted = any(check.name == "row_counts" for check in self.having("pass"))
+        return is_counted and bool(self.tables)
 
     @property
     def has_undone_drill(self) -> bool:
@@ -143,9 +160,12 @@ class Diagnosis:
             )
         if problems:
             return f"{'Not healthy' if failures else 'Needs attention'}: {problems}"
-        if unavailable:
-            return f"Healthy, but {pluralize(unavailable, 'check')} could not run"
-        return "Healthy"
+        if self.status == "unavailable":
+            return "Not checked: no table could be read"
+        passed = len(self.having("pass"))
+        if not self.is_healthy:
+            return f"Partly checked: {passed:,} checks pass, and {unavailable:,} could not run"
+        return f"Healthy: all {passed:,} checks pass, on {pluralize(len(self.tables), 'table')}"
 
 
 @dataclass(frozen=True)
@@ -160,22 +180,29 @@ class Reading:
     drills: Sequence[str]
 
 
-def amount(value: float | None, unit: str) -> str:
-    """A value at the precision that a reader can use."""
+def amount(value: float | None, unit: str, limit: float | None = None) -> str:
+    """A value at the precision that a reader can use, which shows its side of any `limit`."""
     if value is None:
         return "–"
+
+    def digits(rounded: str, scale: float = 1) -> str:
+        return rounded if limit is None else digits_against(value * scale, limit * scale, rounded)
+
     if unit == "share":
         # Never round to all or nothing.
-        if 0 < value < 0.001 or 0.999 < value < 1:
-            return "< 0.1%" if value < 0.5 else "> 99.9%"
-        return f"{value:.1%}".replace(".0%", "%")
+        if 0 < value < 0.001 and not (limit and limit < 0.001):
+            return "< 0.1%"
+        if 0.999 < value < 1 and not (limit and 0.999 < limit < 1):
+            return "> 99.9%"
+        return digits(f"{value * 100:.1f}", 100).removesuffix(".0") + "%"
     if unit == "bytes":
         power = min(sum(abs(value) >= 1024**n for n in range(1, 5)), 4)
         return f"{value / 1024**power:,.{int(power > 1)}f} {('B', 'kB', 'MB', 'GB', 'TB')[power]}"
     if unit == "s":
         for name, size in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
             if value >= 2 * size:
-                return pluralize(round(value / size), name)
+                return f"{digits(f'{value / size:,.0f}', 1 / size)} {name}s"
     if unit in ("ms", "s"):
-        return f"{value:,.{2 if value < 1 else 1 if value < 100 else 0}f} {unit}"
+        decimals = 2 if value < 1 else 1 if value < 100 else 0
+        return f"{digits(f'{value:,.{decimals}f}')} {unit}"
     return pluralize(round(value), unit) if unit else f"{value:g}"

@@ -32,10 +32,16 @@ def diagnosis_tables(diagnosis: Diagnosis) -> Iterator[RenderableType]:
 
     passed = diagnosis.having("pass")
     rows = (
-        [check.name, check.subject, amount(check.value, check.unit), check.threshold, check.detail]
+        [
+            check.name,
+            check.subject,
+            amount(check.value, check.unit, check.limit),
+            check.threshold,
+            check.detail,
+        ]
         for check in passed
     )
-    yield plain(f"\n{pluralize(len(passed), 'check')} passed", "bold")
+    yield plain(f"\n{len(passed):,} of {pluralize(len(diagnosis.checks), 'check')} passed", "bold")
     yield table(["Check", "Subject", "Value", "Threshold", "Detail"], [], rows)
 
     if diagnosis.tables:
@@ -57,7 +63,8 @@ def _size_row(size: TableSize) -> list[str]:
 def _finding(check: Check) -> Iterator[RenderableType]:
     headline = check.detail
     if check.value is not None and check.threshold:
-        headline = f"{amount(check.value, check.unit)} (threshold: {check.threshold}). {headline}"
+        value = amount(check.value, check.unit, check.limit)
+        headline = f"{value} (threshold: {check.threshold}). {headline}"
     lines = [headline]
     for example in check.examples[:_MAX_EXAMPLES]:
         cells = (f"{column}: {_cell(value)}" for column, value in example.items())

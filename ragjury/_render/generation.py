@@ -89,8 +89,9 @@ def _tables(result: GenerationResult) -> Iterator[RenderableType]:
 def _summary(result: GenerationResult) -> str:
     counts = Counter(dropped.reason for dropped in result.dropped).most_common()
     reasons = ", ".join(f"{count:,} {DROP_REASONS[reason]}" for reason, count in counts)
+    short = f", of {result.config.size:,} asked for" if result.added < result.config.size else ""
     return (
-        f"Added {pluralize(result.added, 'model-written silver case')} to {result.dataset}. "
+        f"Added {pluralize(result.added, 'model-written silver case')} to {result.dataset}{short}. "
         f"The {result.kept:,} kept cover {result.documents_covered:,} of "
         f"{pluralize(result.documents, 'document')}. Dropped: {reasons or 'none'}."
     )

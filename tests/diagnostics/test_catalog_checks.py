@@ -14,6 +14,7 @@ from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.catalog import Catalog
 from ragjury._diagnostics.checks_file import Thresholds
 from ragjury._diagnostics.session import Session
+from ragjury._records.diagnosis import amount
 from tests.support.database_under_test import (
     PAPERS_CHECKS,
     DatabaseUnderTest,
@@ -52,8 +53,45 @@ def test_a_healthy_database_raises_no_warning_however_often_it_is_checked(user_d
         "slow_statements",
         "backup_drill_age",
     }
+    assert (diagnosis.status, diagnosis.is_healthy) == ("pass", False)
+    assert diagnosis.verdict.endswith("checks pass, and 2 could not run")
     papers = diagnosis.tables[0]
     assert (papers.name, papers.rows, papers.is_estimate) == ("public.papers", 12_000, False)
+
+
+@pytest.mark.parametrize("tables", ["", "CREATE TABLE secret (id int PRIMARY KEY);"])
+def test_a_database_with_no_table_to_read_is_not_healthy(user_db, cli, tables):
+    url = user_db.role(tables)
+    document = cli("diagnose", url, "--json")
+    assert (document["status"], document["healthy"]) == ("unavailable", False)
+    assert document["verdict"] == "Not checked: no table could be read"
+    assert document["verdict"] in cli("diagnose", url).stdout
+
+
+def test_a_rule_or_a_backup_does_not_pass_on_nothing(user_db):
+    assert user_db.diagnose(drills="backup").has_undone_drill
+    user_db.sql("CREATE TABLE t (id int PRIMARY KEY, title text)")
+    rule = '[[tables]]\nname = "t"\nrequired = ["title"]'
+    assert only_check(user_db.diagnose(rule), "required_values").status == "unavailable"
+    user_db.sql("INSERT INTO t VALUES (1, 'a'), (2, 'b')")
+    check = only_check(user_db.diagnose(rule), "required_values")
+    assert (check.status, check.detail) == ("pass", "None of its 2 rows is NULL or blank here.")
+
+
+@pytest.mark.parametrize(
+    ("value", "unit", "limit", "text"),
+    [
+        (50.04, "ms", 50, "50.04 ms"),
+        (12.34, "ms", 50, "12.3 ms"),
+        (0.89996, "share", 0.9, "89.996%"),
+        (0.9, "share", 0.9, "90%"),
+        (0.0004, "share", 0, "< 0.1%"),
+        (0.0006, "share", 0.0005, "0.1%"),
+        (7.2 * 86_400, "s", 7 * 86_400, "7.2 days"),
+    ],
+)
+def test_a_value_shows_its_side_of_the_threshold(value, unit, limit, text):
+    assert amount(value, unit, limit) == text
 
 
 def test_our_own_store_is_healthy(database):

@@ -173,6 +173,7 @@ def _backup_record(readings: Sequence[Reading]) -> list[Check]:
             + ("; `ragjury diagnose --drill backup` runs another." if age > _WEEK else "."),
             unit="s",
             target="at most 7 days",
+            limit=_WEEK.total_seconds(),
         ),
     ]
 
