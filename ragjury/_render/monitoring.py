@@ -53,7 +53,6 @@ def timeseries_title(series: TimeSeries) -> str:
     """Say how a stream stands against its thresholds."""
     name = series.stream.name
     when = f"in its latest {series.step}"
-    last = series.periods[-1]
     match series.health:
         case StreamHealth.SILENT:
             return f"Nothing has been logged to {name} for {pluralize(series.silent_days, 'day')}"
@@ -61,36 +60,46 @@ def timeseries_title(series: TimeSeries) -> str:
             metrics = " and ".join(series.missed(clearly=True))
             return f"{name} misses its threshold for {metrics} {when}"
         case StreamHealth.FAILING:
-            return f"{name} failed on {last.failed:,} of {pluralize(last.records, 'record')} {when}"
+            return f"{name} failed on {series.recent.failed:,} of its {_recent_records(series)}"
         case StreamHealth.NARROWLY_MISSES:
             metrics = " and ".join(series.missed())
             return f"{name} may be missing its threshold for {metrics} {when}"
         case StreamHealth.TOO_FEW_SCORES:
-            return f"{name} has too few scores {when} to check {' and '.join(series.unverified)}"
+            return f"{name} has too few recent scores to check {' and '.join(series.unverified)}"
         case StreamHealth.MEETS:
             met = sum(tracked.threshold is not None for tracked in series.tracked)
             thresholds = "threshold" if met == 1 else f"{met} thresholds"
-            return f"{name} meets its {thresholds} {when}, of {pluralize(last.records, 'record')}"
+            return f"{name} meets its {thresholds} on its {_recent_records(series)}"
         case StreamHealth.UNCHECKED:
             records = pluralize(series.whole.records, "record")
             return f"{name} has {records}, and no threshold to check them against"
 
 
 def timeseries_notes(series: TimeSeries) -> list[str]:
-    """Say what the title leaves out: the latest failures, and the scores that are missing."""
-    last = series.periods[-1]
-    records = f"{pluralize(last.records, 'record')} of the latest {series.step}"
+    """Say what the title leaves out: the failures, and the scores that are missing."""
+    recent, whole = series.recent, series.whole
+    records = _recent_records(series)
     notes = []
-    if last.failed and series.health != StreamHealth.FAILING:
-        notes.append(f"The system failed on {last.failed:,} of the {records}.")
+    if recent.failed and series.health != StreamHealth.FAILING:
+        notes.append(f"The system failed on {recent.failed:,} of the {records}.")
+    elif whole.failed > max(recent.failed, series.max_error_rate * whole.records):
+        notes.append(f"In all, the system failed on {whole.failed:,} of {whole.records:,} records.")
     for tracked in series.tracked:
         name = tracked.metric.name
-        aggregate = last.metrics[name]
-        if name in series.unverified or aggregate.errors or aggregate.pending:
+        aggregate = recent.metrics[name]
+        is_unverified = name in series.unverified
+        if is_unverified and tracked.is_missed(aggregate):
+            value = tracked_value(tracked, aggregate)
+            notes.append(f"Over the {records}, {name} is {value}, which misses its threshold.")
+        elif is_unverified or aggregate.errors or aggregate.pending:
             gaps = unscored(aggregate) or "it has no value"
             notes.append(f"{name} scored {aggregate.scored:,} of the {records}: {gaps}.")
     notes += [f"{name} is tracked, but has scored no record." for name in series.never_scored]
     return notes
+
+
+def _recent_records(series: TimeSeries) -> str:
+    return f"latest {pluralize(series.recent.records, 'record')}"
 
 
 def tracked_value(tracked: TrackedMetric, aggregate: Aggregate) -> str:

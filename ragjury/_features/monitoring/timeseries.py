@@ -30,6 +30,8 @@ _STEPS = {
 _MAX_PERIODS = 62
 # Periods are counted from a Monday, so that weeks begin on one.
 _ORIGIN = datetime(2000, 1, 3, tzinfo=UTC)
+# A quiet last period must not hide the ones before it, so an all-clear looks at this many records.
+_MIN_RECENT_RECORDS = 20
 _ERROR_RATE = "error_rate"
 
 
@@ -74,6 +76,8 @@ class TimeSeries:
     whole: Period
     # Oldest first, including those with no record.
     periods: list[Period]
+    # The last period, with as many before it as it takes to have `_MIN_RECENT_RECORDS` records.
+    recent: Period
     # The tracked metrics that have a threshold, but have scored no record of the stream.
     never_scored: list[str]
     # The share of a period's records on which the system may fail.
@@ -120,12 +124,11 @@ class TimeSeries:
             tracked.metric.name == _ERROR_RATE and self.status(tracked) == ThresholdStatus.MET
             for tracked in self.tracked
         )
-        last = self.periods[-1]
-        return not is_allowed and last.failed > self.max_error_rate * last.records
+        return not is_allowed and self.recent.failed > self.max_error_rate * self.recent.records
 
     @property
     def unverified(self) -> list[str]:
-        """The metrics with too few scores in the last period to say that they meet a threshold."""
+        """The metrics with too few recent scores to say that they meet a threshold."""
         lacking = (ThresholdStatus.NO_VALUE, ThresholdStatus.TOO_FEW_SCORES)
         names = [
             tracked.metric.name
@@ -135,11 +138,11 @@ class TimeSeries:
         return names + self.never_scored
 
     def status(self, tracked: TrackedMetric) -> ThresholdStatus:
-        """How a metric stands now. An earlier period's miss still stands, but its pass does not."""
+        """How a metric stands now: by its latest value, and for a pass by the recent ones too."""
         name = tracked.metric.name
         period = self.latest(name) or self.periods[-1]
         status = tracked.status(period.metrics[name])
-        if status == ThresholdStatus.MET and period is not self.periods[-1]:
+        if status == ThresholdStatus.MET and tracked.status(self.recent.metrics[name]) != status:
             return ThresholdStatus.TOO_FEW_SCORES
         return status
 
@@ -190,8 +193,21 @@ def stream_timeseries(workspace: Workspace, run: RunInfo) -> TimeSeries:
         for number in range(min(outputs_by_period), max(outputs_by_period) + 1)
     ]
     whole = traffic.period(first_time, traffic.users.keys())
+    recent_ids: list[int] = []
+    for number in sorted(outputs_by_period, reverse=True):
+        recent_ids += outputs_by_period[number]
+        if len(recent_ids) >= _MIN_RECENT_RECORDS:
+            break
     return TimeSeries(
-        run, stream, step, tracked_metrics, whole, periods, never_scored, criteria.max_error_rate
+        run=run,
+        stream=stream,
+        step=step,
+        tracked=tracked_metrics,
+        whole=whole,
+        periods=periods,
+        recent=traffic.period(_ORIGIN + number * length, recent_ids),
+        never_scored=never_scored,
+        max_error_rate=criteria.max_error_rate,
     )
 
 

@@ -96,11 +96,12 @@ def failures(count, **fields):
 
 
 @pytest.mark.parametrize("fields", [{}, {"latency_ms": 5}])
-def test_one_quick_answer_does_not_hide_39_failures(cli, fields):
-    catch_up(log([record(0), *failures(39, **fields)], "latency_p95_ms<=500"))
+@pytest.mark.parametrize("hour", [0, 5])
+def test_one_quick_answer_does_not_hide_39_failures(cli, fields, hour):
+    catch_up(log([record(hour), *failures(39, **fields)], "latency_p95_ms<=500"))
     document = cli("stream", "show", "chat@2026-03-01", "--json")
     assert (document["health"], document["whole"]["failed"]) == ("failing", 39)
-    title = "chat failed on 39 of 40 records in its latest"
+    title = "chat failed on 39 of its latest 40 records"
     assert title in document["summary"]
     assert title in page_text("monitoring", stream="chat", period="2026-03-01")
 
@@ -109,17 +110,17 @@ def test_a_threshold_on_the_error_rate_says_how_many_may_fail(cli):
     rows = [row | {"time": "2026-03-01T00:00:00Z"} for row in GOOD[:36]] + failures(4)
     catch_up(log(rows, "error_rate<=0.2"))
     document = cli("stream", "show", WINDOW, "--json")
-    assert document["summary"] == "chat meets its threshold in its latest minute, of 40 records"
-    assert document["notes"] == ["The system failed on 4 of the 40 records of the latest minute."]
+    assert document["summary"] == "chat meets its threshold on its latest 40 records"
+    assert document["notes"] == ["The system failed on 4 of the latest 40 records."]
 
 
 @pytest.mark.parametrize(
     ("day", "are_scored", "note"),
     [
-        (1, True, "fragile scored 1 of the 40 records of the latest minute: 39 errors."),
-        (1, False, "fragile scored 1 of the 40 records of the latest minute: 39 pending."),
+        (1, True, "fragile scored 1 of the latest 40 records: 39 errors."),
+        (1, False, "fragile scored 1 of the latest 40 records: 39 pending."),
         # The first day's value met the threshold, but says nothing of the second.
-        (2, True, "fragile scored 0 of the 39 records of the latest hour: 39 errors."),
+        (2, True, "fragile scored 0 of the latest 39 records: 39 errors."),
     ],
 )
 def test_one_score_does_not_stand_for_39_without(cli, write, day, are_scored, note):
@@ -138,6 +139,14 @@ def test_one_score_does_not_stand_for_39_without(cli, write, day, are_scored, no
         text = page_text("monitoring", run=WINDOW)
         assert all(part in text for part in (document["summary"], note, "Too few scores"))
         assert "✓ Met" not in text
+
+
+def test_one_quick_answer_does_not_hide_39_slow_ones_before_it(cli):
+    slow = [row | {"time": "2026-03-01T00:00:00Z", "latency_ms": 900} for row in GOOD[1:]]
+    catch_up(log([record(5), *slow], "latency_p50_ms<=500"))
+    document = cli("stream", "show", WINDOW, "--json")
+    assert document["health"] == "too_few_scores"
+    assert document["notes"][0].startswith("Over the latest 40 records, latency_p50_ms is 900 ms")
 
 
 def test_a_threshold_that_was_never_scored_is_not_met(cli):
