@@ -45,6 +45,6 @@ with shell.open_page("agreement") as workspace:
         if has_labels:
             agreement.model_label_notices(queue_labels)
             agreement.figures(report)
-            agreement.disputes(queue_labels)
+            agreement.disputes(queue_labels, report)
         elif workspace.actor.may("manage"):
             agreement.delete_button(workspace, queue)

@@ -84,7 +84,12 @@ def title(analysis: FailureAnalysis) -> str:
     if not analysis.checked:
         return f"No metric of {run_name} tells which cases fail"
     if analysis.commonest_cause is None:
-        return f"None of the {pluralize(analysis.checked, 'checked case')} of {run_name} fails"
+        text = f"None of the {pluralize(analysis.checked, 'checked case')} of {run_name} fails"
+        if unchecked := analysis.run.cases - analysis.checked:
+            return f"{text}, but {unchecked:,} could not be checked"
+        if analysis.missing_roles or analysis.errors or analysis.is_unfinished:
+            return f"{text}, but some failures cannot be seen"
+        return text
     cause = CAUSE_TEXTS[analysis.commonest_cause].title.lower()
     cases = pluralize(analysis.checked, "case")
     return f"{analysis.failing:,} of {cases} fail, most often by “{cause}”"
@@ -109,6 +114,16 @@ def advice(analysis: FailureAnalysis) -> str | None:
     return " ".join(sentences)
 
 
+def no_weak_slice(analysis: FailureAnalysis) -> str:
+    """Why no slice is named, for a run in which some cases fail."""
+    if analysis.tested_slices:
+        tested = pluralize(analysis.tested_slices, "slice")
+        return f"No slice is clearly worse than the rest, of {tested} tested."
+    if analysis.failing == analysis.checked:
+        return "Every checked case fails, so no slice was tested."
+    return "No slice was tested: no tag sets apart enough of the checked cases."
+
+
 def notes(analysis: FailureAnalysis) -> list[str]:
     """What the analysis could not see."""
     sentences = [_WITHOUT_ROLE[role] for role in analysis.missing_roles]
@@ -119,6 +134,8 @@ def notes(analysis: FailureAnalysis) -> list[str]:
         sentences.append("The references are too long for shared words to tell a wrong answer.")
     if unchecked := analysis.run.cases - analysis.checked:
         sentences.append(f"No score can tell a failure in {pluralize(unchecked, 'case')}.")
+    for name, errors in analysis.errors.items():
+        sentences.append(f"{name} could not score {pluralize(errors, 'case')}.")
     if analysis.is_unfinished:
         sentences.append("Scoring is unfinished, so the counts will change.")
     return sentences
@@ -141,12 +158,14 @@ def failures_document(
         }
     return {
         "run": analysis.run.name,
+        "summary": title(analysis),
         "checked": analysis.checked,
         "failing": analysis.failing,
         "causes": causes,
         "weak_slices": [
             asdict(weak) | {"commonest": weak.commonest.value} for weak in analysis.weak
         ],
+        "tested_slices": analysis.tested_slices,
         "advice": advice(analysis),
         "metrics": analysis.metrics,
         "notes": notes(analysis),
@@ -182,7 +201,9 @@ def failures_tables(analysis: FailureAnalysis) -> Iterator[RenderableType]:
         numbers = ["Cases", "Failing", "95% interval", "The rest"]
         yield table(["Slice that is clearly worse", "Commonest cause"], numbers, rows)
     elif analysis.outputs:
-        yield plain("No slice is clearly worse than the rest.")
+        yield plain(no_weak_slice(analysis))
+    elif analysis.checked:
+        yield plain(f"They were checked by {', '.join(analysis.metrics)}.")
     yield from note_lines(notes(analysis))
 
 

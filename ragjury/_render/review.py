@@ -7,6 +7,8 @@ from typing import Any
 from rich.console import RenderableType
 
 from ragjury._features.review import (
+    RELIABLE_ALPHA,
+    TENTATIVE_ALPHA,
     AgreementReport,
     CriterionAgreement,
     ItemFilter,
@@ -17,6 +19,7 @@ from ragjury._features.review import (
     WinRate,
 )
 from ragjury._formatting import pluralize, short_repr
+from ragjury._records.metric import digits_against
 from ragjury._records.review import Draw, Queue, QueueProgress
 from ragjury._render.console import number, plain, table
 from ragjury._statistics.agreement import MIN_ITEMS_FOR_INTERVAL
@@ -158,18 +161,37 @@ def describe_promotion(promotion: Promotion) -> str:
 
 def agreement_headline(report: AgreementReport) -> str:
     """The agreement on all criteria, in one line."""
-    grades = [
-        agreement.grade
-        for agreement in report.criteria.values()
-        if agreement.grade in _MEANING_OF_GRADE
-    ]
+    grades = list(report.grades.values())
     if not grades:
         return "It is too early to tell how well reviewers agree"
-    if len(grades) == 1:
+    if len(report.criteria) == 1:
         return f"Agreement is {grades[0]}"
-    if weak := grades.count("weak"):
-        return f"Agreement is weak on {weak} of the {len(grades)} criteria measured"
-    return "Reviewers agree well enough on every criterion measured"
+    worst = next(grade for grade in ("weak", "tentative", "reliable") if grade in grades)
+    headline = f"Agreement is {worst} on {grades.count(worst)} of {len(report.criteria)} criteria"
+    if ungraded := len(report.criteria) - len(grades):
+        headline += f"; {ungraded} cannot be measured yet"
+    return headline
+
+
+def alpha_text(agreement: CriterionAgreement, form: str) -> str:
+    """Write alpha with enough digits to show why it has its grade."""
+    if agreement.alpha is None:
+        return "–"
+    text = format(agreement.alpha, f"z{form}")
+    for limit in (TENTATIVE_ALPHA, RELIABLE_ALPHA):
+        text = digits_against(agreement.alpha, limit, text)
+    return text
+
+
+def disputes_lead(report: AgreementReport) -> str:
+    """Say on how many items reviewers could have differed."""
+    compared = max((agreement.items for agreement in report.criteria.values()), default=0)
+    if not compared:
+        return "No item has two labels, so only flags can show here."
+    return (
+        f"Differences on the {pluralize(compared, 'item')} with two or more labels, and flags, "
+        "widest first."
+    )
 
 
 def describe_agreement(agreement: CriterionAgreement) -> str:
@@ -206,7 +228,11 @@ def describe_reviewer(report: AgreementReport, reviewer: str) -> str:
         name: leniency.value or 0 for name, leniency in leniencies.items() if leniency.is_clear
     }
     if not clear:
-        return f"{work}. Not clearly stricter or more lenient than the others."
+        shared = max(leniency.items for leniency in leniencies.values())
+        items = pluralize(shared, "shared item")
+        if shared < MIN_ITEMS_FOR_INTERVAL:
+            return f"{work}. With {items}, it is too early to tell their leniency."
+        return f"{work}. On {items}, not clearly stricter or more lenient than the others."
     criterion = max(clear, key=lambda name: abs(clear[name]))
     tendency = "More lenient" if clear[criterion] > 0 else "Stricter"
     return (
@@ -232,6 +258,7 @@ def agreement_to_dict(report: AgreementReport) -> dict[str, Any]:
     """The JSON of `review agreement`."""
     return {
         "queue": report.queue,
+        "summary": agreement_headline(report),
         "criteria": {
             name: asdict(agreement) | {"summary": describe_agreement(agreement)}
             for name, agreement in report.criteria.items()
@@ -247,7 +274,7 @@ def agreement_to_dict(report: AgreementReport) -> dict[str, Any]:
 
 def agreement_tables(report: AgreementReport) -> Iterator[RenderableType]:
     """What `review agreement` prints."""
-    yield plain(f"Queue {report.queue}", "bold")
+    yield plain(f"Queue {report.queue}. {agreement_headline(report)}.", "bold")
     for name, win_rate in report.win_rates.items():
         yield plain(f"{name}: {describe_win_rate(win_rate)}")
     yield _alpha_table(report)
@@ -264,7 +291,7 @@ def _alpha_table(report: AgreementReport) -> RenderableType:
         [
             name,
             agreement.level,
-            number(agreement.alpha),
+            alpha_text(agreement, ".3f"),
             _alpha_interval(agreement),
             number(agreement.raw, ".0%"),
             agreement.items,

@@ -56,7 +56,9 @@ class FailureAnalysis:
         checked: The number of cases on which some metric tells whether they fail.
         outputs: The failing output ids by cause, the commonest cause first.
         weak: The weak slices, the clearest first.
+        tested_slices: The number of slices that were tested against the rest.
         metrics: The names of the metrics that the analysis went by.
+        errors: By metric, the number of cases that it could not score, if there are any.
         missing_roles: The roles that the answers have no metric of.
         unbounded: The metrics that cannot tell a failure, because they lack a bound.
         has_long_references: Whether long references ruled out the metrics of word overlap.
@@ -68,7 +70,9 @@ class FailureAnalysis:
     checked: int
     outputs: dict[FailureCause, list[int]]
     weak: list[WeakSlice]
+    tested_slices: int
     metrics: list[str]
+    errors: dict[str, int]
     missing_roles: list[Role]
     unbounded: list[str]
     has_long_references: bool
@@ -113,7 +117,7 @@ def analyse_failures(workspace: Workspace, run: RunInfo, top: int = DEFAULT_TOP)
         crashed_ids = runs.output_array(tx, run, only_failed=True)
         outcomes = FailureClassifier(vectors, output_ids, crashed_ids, top).outcomes()
         is_checked = outcomes != UNCHECKED
-        weak = _weak_slices(tx, run, output_ids[is_checked], outcomes[is_checked])
+        slices = _count_slices(tx, run, output_ids[is_checked], outcomes[is_checked])
 
     measured = [scores.metric for scores in vectors if len(scores.numbers)]
     missing_roles = []
@@ -125,8 +129,10 @@ def analyse_failures(workspace: Workspace, run: RunInfo, top: int = DEFAULT_TOP)
         top=top,
         checked=int(is_checked.sum()),
         outputs=_group_by_cause(output_ids, outcomes),
-        weak=weak,
+        weak=_weak_slices(slices, outcomes[is_checked]),
+        tested_slices=len(slices),
         metrics=[metric.name for metric in measured],
+        errors={scores.metric.name: scores.errors for scores in vectors if scores.errors},
         missing_roles=missing_roles,
         unbounded=[
             scores.metric.name
@@ -169,15 +175,14 @@ class _SliceCounts(NamedTuple):
     commonest: FailureCause
 
 
-def _weak_slices(tx: Transaction, run: RunInfo, checked_ids: Ids, outcomes: Ids) -> list[WeakSlice]:
+def _weak_slices(slices: list[_SliceCounts], outcomes: Ids) -> list[WeakSlice]:
     """Test each slice against all the other cases: Fisher's exact test, with Holm's correction."""
-    checked = len(outcomes)
-    failing = int(np.sum(outcomes >= 0))
-    if not 0 < failing < checked:
+    if not slices:
         return []
     from scipy.stats import hypergeom
 
-    slices = _count_slices(tx, run, checked_ids, outcomes)
+    checked = len(outcomes)
+    failing = int(np.sum(outcomes >= 0))
     p_values = hypergeom.sf(
         [counts.failing - 1 for counts in slices],
         checked,
@@ -203,6 +208,9 @@ def _count_slices(
     tx: Transaction, run: RunInfo, checked_ids: Ids, outcomes: Ids
 ) -> list[_SliceCounts]:
     """Count the failures in each slice that is large enough to test."""
+    # If no case fails, or all do, then no slice can differ.
+    if not 0 < np.sum(outcomes >= 0) < len(outcomes):
+        return []
     slices = []
     seen = set()
     for tag, value_count in runs.tags(tx, run.id).items():

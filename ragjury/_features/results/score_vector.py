@@ -43,6 +43,11 @@ class ScoreVector:
         ids = self.column.ids[self.column.kinds >= 0]
         return dict(zip(ids.tolist(), self.numbers.tolist(), strict=True))
 
+    @property
+    def errors(self) -> int:
+        """The number of cases on which the metric itself failed."""
+        return int(np.sum(self.column.kinds == ERROR))
+
     @cached_property
     def bounds(self) -> Bounds:
         """The declared bounds; or 0 and 1, if there are none and the values look like shares."""

@@ -3,6 +3,7 @@
 from ragjury._features.review.adjudication import ItemLabels, QueueLabels, load_queue_labels
 from ragjury._features.review.agreement import (
     RELIABLE_ALPHA,
+    TENTATIVE_ALPHA,
     AgreementReport,
     CriterionAgreement,
     measure_agreement,
@@ -70,6 +71,7 @@ __all__ = [
     "MAX_OVERLAP",
     "QUICK_RATINGS_QUEUE",
     "RELIABLE_ALPHA",
+    "TENTATIVE_ALPHA",
     "AgreementReport",
     "CriterionAgreement",
     "FinalLabels",

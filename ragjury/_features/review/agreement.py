@@ -118,6 +118,15 @@ class AgreementReport:
     open_disputes: int
 
     @property
+    def grades(self) -> dict[str, Grade]:
+        """The grades of the criteria that have enough overlap for one."""
+        return {
+            name: agreement.grade
+            for name, agreement in self.criteria.items()
+            if agreement.grade not in ("undefined", "too early")
+        }
+
+    @property
     def kappas(self) -> dict[tuple[str, str], dict[str, ReviewerPair]]:
         """The pairs of reviewers, by their two names and then by criterion."""
         by_names: dict[tuple[str, str], dict[str, ReviewerPair]] = {}

@@ -143,12 +143,13 @@ def _is_gain(config: StudyConfig, difference: MetricDifference) -> bool:
 
 
 def _exceeds_min_delta(config: StudyConfig, metric: Metric, before: float, after: float) -> bool:
-    default = _timing_noise(before) if metric.unit == "ms" else 0
+    default = timing_noise(before) if metric.unit == "ms" else 0
     gain = after - before if metric.higher_is_better else before - after
     return gain > config.min_delta.get(metric.name, default)
 
 
-def _timing_noise(time_ms: float) -> float:
+def timing_noise(time_ms: float) -> float:
+    """The largest change of a time that the load on the machine may explain."""
     return max(_TIMING_NOISE_SHARE * time_ms, _MIN_TIMING_NOISE_MS)
 
 
@@ -160,7 +161,7 @@ def _gate_criteria(trials: Trials, baseline_run: RunInfo) -> dict[str, Any]:
         if result.metric.unit == "ms":
             time_ms = result.aggregate.value or 0
             allowed_anyway = rules["resource_tolerance"] * time_ms if result.metric.is_price else 0
-            noise_tolerance[name] = max(_timing_noise(time_ms), allowed_anyway)
+            noise_tolerance[name] = max(timing_noise(time_ms), allowed_anyway)
     rules["tolerance"] = noise_tolerance | rules["tolerance"]
     # An empty list stands for every metric, which includes the error rate already.
     if rules["metrics"]:

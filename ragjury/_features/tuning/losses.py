@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ragjury._features.tuning.decisions import _timing_noise
+from ragjury._features.tuning.decisions import timing_noise
 from ragjury._features.tuning.status import StudyStatus
 from ragjury._records.metric import Metric
 from ragjury._records.study import TUNING, VALIDATION, Reason, ReasonKind, Round
@@ -45,6 +45,6 @@ def round_loss(status: StudyStatus, round_: Round) -> Loss | None:
 
 def _is_worse(metric: Metric, before: float, after: float) -> bool:
     # The same values, added up in another order, differ in their last bits.
-    noise = _timing_noise(before) if metric.unit == "ms" else 1e-9 * abs(before)
+    noise = timing_noise(before) if metric.unit == "ms" else 1e-9 * abs(before)
     loss = before - after if metric.higher_is_better else after - before
     return loss > noise

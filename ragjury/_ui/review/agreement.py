@@ -21,10 +21,12 @@ from ragjury._formatting import pluralize
 from ragjury._records.review import Queue, QueueProgress
 from ragjury._records.rubric import Criterion
 from ragjury._render.review import (
+    alpha_text,
     describe_agreement,
     describe_items,
     describe_reviewer,
     describe_win_rate,
+    disputes_lead,
 )
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
@@ -60,13 +62,14 @@ def figures(report: AgreementReport) -> None:
         "review/agreement",
         report=report,
         reliable_alpha=RELIABLE_ALPHA,
+        alpha_text=alpha_text,
         describe_agreement=describe_agreement,
         describe_reviewer=describe_reviewer,
         describe_win_rate=describe_win_rate,
     )
 
 
-def disputes(queue_labels: QueueLabels) -> None:
+def disputes(queue_labels: QueueLabels, report: AgreementReport) -> None:
     """List the items that have differences or flags, under a button that downloads all labels."""
     disputed = queue_labels.disputes()
     open_count = sum(queue_labels.is_open(item) for item in disputed)
@@ -74,7 +77,7 @@ def disputes(queue_labels: QueueLabels) -> None:
     with heading_column:
         heading(
             f"{pluralize(open_count, 'item') if open_count else 'Nothing'} to adjudicate",
-            "Differences and flags, widest first. An adjudication becomes the final label.",
+            f"{disputes_lead(report)} An adjudication becomes the final label.",
             level=2,
         )
     with button_column:

@@ -8,6 +8,7 @@ import pytest
 import ragjury
 from ragjury._features.review.adjudication import load_queue_labels
 from ragjury._features.review.labels import adjudicate_item
+from tests.support.page_text import page_text
 from tests.support.reviewing import MIXED, Reviewer, make_queue, revisions
 from tests.support.samples import numbered
 
@@ -172,3 +173,18 @@ def test_mtrag_alphas(workspace, cli, public_data):
     }
     assert {name: round(criteria[name]["alpha"], 4) for name in criteria} == expected
     assert len(load_queue_labels(workspace, "q").by_item) == 477
+
+
+def test_agreement_says_what_it_could_not_measure(cli, write):
+    ragjury.evaluate([{"id": n, "answer": "Hi"} for n in range(12)], name="r")
+    rows = [f"{n},{name},rating,{n % 5 + 1}" for n in range(12) for name in ("a", "b")]
+    rows += [f"{n},a,tone,{n % 5 + 1}" for n in range(12)]
+    rows += ["0,c,rating,1"]
+    path = write("r.csv", "\n".join(["id,reviewer,criterion,value", *rows]))
+    cli("review", "import", path, "--queue=q", "--run=r")
+    report = cli("review", "agreement", "q", "--json")
+    assert report["summary"] == "Agreement is reliable on 1 of 2 criteria; 1 cannot be measured yet"
+    assert "With 1 shared item, it is too early" in report["reviewers"]["c"]["summary"]
+    text = page_text("agreement", queue="q")
+    assert report["summary"] in text
+    assert "Differences on the 12 items with two or more labels" in text
