@@ -4,18 +4,19 @@ import streamlit as st
 
 from ragjury._features.results import case_detail, load_results, primary_metrics
 from ragjury._ui.frame import shell
-from ragjury._ui.results import cases, rate_case
+from ragjury._ui.results import case_filters, cases, rate_case
 from ragjury._ui.widgets.markup import notice
 
 with shell.open_page("cases") as workspace:
     run = shell.linked_run(workspace)
     results = load_results(workspace, run)
     primary = primary_metrics(workspace, run, results)
-    listing = cases.linked_listing(workspace, run, results, primary)
+    group = case_filters.linked_group(workspace, run)
+    listing = cases.linked_listing(workspace, run, results, primary, group)
 
     if "case" in st.query_params:
         detail = case_detail(workspace, run, st.query_params["case"])
-        cases.case_bar(listing, detail)
+        cases.case_bar(listing, detail, group)
         scores = cases.scores_in_order(listing, detail, primary)
         explained = cases.score_to_explain(scores)
         texts_column, scores_column = st.columns([2.6, 1])
@@ -27,7 +28,7 @@ with shell.open_page("cases") as workspace:
     else:
         matching = listing.count()
         cases.list_heading(listing, matching)
-        cases.filters(listing, results, primary)
+        cases.filters(listing, results, primary, group)
         if matching:
             cases.case_table(listing, primary, matching)
         else:

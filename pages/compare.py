@@ -10,7 +10,7 @@ from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
 # The parameters of the view that choosing another run clears.
-DEPENDENT_PARAMETERS = ("page", "tag", "metric")
+DEPENDENT_PARAMETERS = ("page", "tag", "metric", "side")
 
 with shell.open_page("compare") as workspace:
     candidate = shell.linked_run(workspace)

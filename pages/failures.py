@@ -2,14 +2,11 @@
 
 import streamlit as st
 
-from ragjury._features.failures import DEFAULT_TOP
 from ragjury._render import failures as wording
 from ragjury._ui.frame import shell
 from ragjury._ui.results import failures
-from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, show
 
-DEPTHS = ["1", "3", "5", "10", "20"]
 HOW_TO_CHECK = "Give the cases references, gold passages or expected labels."
 
 with shell.open_page("failures") as workspace:
@@ -18,9 +15,9 @@ with shell.open_page("failures") as workspace:
     with run_column:
         shell.pick_run(workspace, run)
     with depth_column:
-        top = routes.choice("Passages that count", "top", DEPTHS, str(DEFAULT_TOP))
+        top = failures.pick_top()
 
-    analysis = failures.cached_analysis(workspace, run, int(top))
+    analysis = failures.cached_analysis(workspace, run, top)
     with title_column:
         lead = wording.advice(analysis) if analysis.checked else HOW_TO_CHECK
         heading(wording.title(analysis), lead or "")

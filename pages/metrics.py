@@ -5,6 +5,7 @@ import streamlit as st
 from ragjury._features.results import load_results
 from ragjury._ui.frame import shell
 from ragjury._ui.results import metrics
+from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, show
 
 TABS = {"": "All metrics", "labels": "Predicted labels", "operations": "Speed and cost"}
@@ -16,9 +17,7 @@ with shell.open_page("metrics") as workspace:
     with run_column:
         shell.pick_run(workspace, run)
 
-    tab = st.query_params.get("view", "")
-    if tab not in TABS:
-        tab = ""
+    tab = routes.one_of("Tab", "view", list(TABS), describe=TABS.__getitem__)
     show("widgets/tabs", page="metrics", params={"run": run.name}, tabs=TABS, current=tab)
     if tab == "labels":
         summary = metrics.labels_tab(workspace, run, results)

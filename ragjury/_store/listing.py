@@ -83,7 +83,10 @@ def _matching(
 
     score = values_query(run, metric)
     query = query.outerjoin(score, score.c.output_id == outputs.c.id)
-    if case_filter.only in SCORE_STATUSES:
+    if case_filter.only == "skipped" and metric.from_labels:
+        # Such a metric counts a case as skipped if it has no label, and so no row.
+        query = query.where(score.c.status.is_(None))
+    elif case_filter.only in SCORE_STATUSES:
         query = query.where(score.c.status == SCORE_STATUSES[case_filter.only])
     if case_filter.at_least is not None:
         query = query.where(score.c.value >= case_filter.at_least)

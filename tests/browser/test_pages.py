@@ -94,7 +94,7 @@ def test_the_worst_answer_is_found_rated_and_still_rated_after_a_restart(databas
 def test_the_address_holds_the_whole_view_and_back_takes_one_step(serve, new_page):
     ragjury.evaluate(numbered(60, "{n}"), name="old", metrics="token_f1")
     ragjury.evaluate(numbered(60), name="new", metrics="token_f1")
-    server, page = serve(), new_page()
+    server, page = serve(), new_page(permissions=["clipboard-read", "clipboard-write"])
     title, rows = main_of(page).locator("h1"), page.locator("tbody tr")
     history = []
 
@@ -130,8 +130,16 @@ def test_the_address_holds_the_whole_view_and_back_takes_one_step(serve, new_pag
     arrive("queues?run=new&metric=token_f1&new=1", "Add cases to a queue")
     page.get_by_test_id("stSidebar").get_by_text("Metrics").click()
     arrive("metrics?run=new", "new is measured on")
-    page.get_by_role("link", name="token_f1").first.click()
-    arrive("cases?run=new&metric=token_f1", "Page 1 of 3")
+    page.get_by_role("link", name="60 scored").first.click()
+    arrive("cases?run=new&metric=token_f1&only=scored", "Page 1 of 3")
+    page.get_by_role("button", name="Copy link to this view").click()
+    expect(main_of(page)).to_contain_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == page.url
+    page.get_by_test_id("stSidebar").get_by_text("Overview").click()
+    arrive("?run=new", "Across runs")
+    # Plotly takes the pointer's events in a layer above the points.
+    page.locator(".scatterlayer .point").first.click(force=True)
+    arrive("cases?run=old&metric=token_f1", "Page 1 of 3")
 
     for move, views in ((page.go_back, history[-2::-1]), (page.go_forward, history[1:3])):
         for address, shown, _ in views:
@@ -157,7 +165,7 @@ def test_a_cell_of_the_confusion_matrix_opens_its_cases(serve, new_page):
     expect(main_of(page).locator("h1")).to_contain_text("mistake is a taken for <img")
     expect(main_of(page).locator("img, .katex")).to_have_count(0)
     page.locator(".matrix").get_by_role("link", name="2").click()
-    expect(page.locator("tbody a")).to_have_text(["Q1", "Q2"])
+    expect(page.locator("tbody a.clip")).to_have_text(["Q1", "Q2"])
 
 
 def test_users_text_is_shown_as_text_and_stale_links_explain_themselves(serve, new_page):

@@ -72,9 +72,7 @@ def tabs(run: RunInfo, report: SafetyReport) -> str:
     """Show a tab for each list of cases in the report, and return the open one."""
     sizes = {FLAGGED_TAB: len(report.flagged)} if report.screened else {}
     sizes |= {kind.value: len(recall.missed) for kind, recall in report.recalls.items()}
-    current = st.query_params.get("view", "")
-    if current not in sizes:
-        current = next(iter(sizes))
+    current = routes.one_of("Tab", "view", list(sizes), describe=_TAB_TITLES.__getitem__)
     titles = {name: f"{_TAB_TITLES[name]} ({size:,})" for name, size in sizes.items()}
     show("widgets/tabs", tabs=titles, current=current, page="safety", params={"run": run.name})
     return current

@@ -1,11 +1,8 @@
 """The parts of the Cases page: the filtered list, and one case with its evidence."""
 
-from dataclasses import replace
-
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import not_found_error
 from ragjury._features.results import (
     CaseDetail,
     CaseListing,
@@ -14,64 +11,42 @@ from ragjury._features.results import (
     highlights_of,
     mark_kind,
     slice_sizes,
-    tag_named,
     tag_value_counts,
 )
 from ragjury._formatting import pluralize
 from ragjury._records.case import Case, missed_gold_ids, passages_of, quoted, slices_of
-from ragjury._records.metric import FAILED, FALSE_ALARM, FOUND, MISSED, Metric, Score
-from ragjury._records.run import UNTAGGED, CaseFilter, Result, RunInfo
+from ragjury._records.metric import Metric, Score
+from ragjury._records.run import UNTAGGED, Result, RunInfo
 from ragjury._ui.frame import shell
+from ragjury._ui.results import case_filters, failures
+from ragjury._ui.results.case_filters import ONLY, ORDERS, Group
 from ragjury._ui.widgets import routes
-from ragjury._ui.widgets.markup import heading, notice, show
+from ragjury._ui.widgets.markup import heading, show
 
 MetricScore = tuple[Metric, Score]
 
 _CASES_PER_PAGE = 25
 _MAX_TAG_VALUES = 500
-_ONLY = {
-    "": "All cases",
-    "failed": "System failed",
-    "skipped": "Metric skipped",
-    "error": "Metric errored",
-    "rated": "Rated",
-    "unrated": "Not rated",
-}
-_ORDERS = {"": "Worst first", "best": "Best first"}
-# A confusion matrix links to its cases with these parameters.
-_VERDICTS = {"found": FOUND, "missed": MISSED, "false_alarm": FALSE_ALARM, "failed": FAILED}
-
-
-def linked_filter() -> CaseFilter:
-    """The filter that the URL describes."""
-    params = st.query_params
-    return CaseFilter(
-        search=params.get("search", ""),
-        tag=params.get("tag"),
-        value=params.get("value"),
-        only=params.get("only") if params.get("only") in _ONLY else None,
-        best_first=params.get("order") == "best",
-        verdicts=tuple(
-            ("" if params[name] == UNTAGGED else params[name], verdict)
-            for name, verdict in _VERDICTS.items()
-            if name in params
-        ),
-    )
 
 
 def linked_listing(
-    workspace: Workspace, run: RunInfo, results: dict[str, Result], primary: PrimaryMetrics
+    workspace: Workspace,
+    run: RunInfo,
+    results: dict[str, Result],
+    primary: PrimaryMetrics,
+    group: Group | None,
 ) -> CaseListing:
     """The list of cases that the URL describes."""
-    case_filter = linked_filter()
-    if case_filter.tag:
-        tag = tag_named(case_filter.tag, list(tag_value_counts(workspace, run)))
-        case_filter = replace(case_filter, tag=tag)
-    metric_name = st.query_params.get("metric", "")
-    if metric_name and metric_name not in results and "case" not in st.query_params:
-        notice(str(not_found_error("metric of this run", metric_name, results)), "warn")
-    sort_by = results.get(metric_name) or results.get(primary.first or next(iter(results), ""))
-    return CaseListing(workspace, run, sort_by.source if sort_by else None, case_filter)
+    case_filter = case_filters.linked_filter(workspace, run, group)
+    if not results or _is_from_failures():
+        return CaseListing(workspace, run, None, case_filter)
+    name = routes.one_of("Metric", "metric", list(results), primary.first)
+    return CaseListing(workspace, run, results[name].source, case_filter)
+
+
+def _is_from_failures() -> bool:
+    """Whether the case was opened from the list on Failures, which no metric sorts."""
+    return routes.value_of("list") == "failures" and "case" in st.query_params
 
 
 def _describe_order(listing: CaseListing) -> str:
@@ -84,7 +59,11 @@ def _describe_order(listing: CaseListing) -> str:
 def list_heading(listing: CaseListing, matching: int) -> None:
     """Say how many cases match and how they are sorted, and offer to send them to reviewers."""
     run = listing.run
-    title_column, button_column = st.columns([5, 1.1], vertical_alignment="center")
+    title_column, share_column, button_column = st.columns(
+        [4, 1.1, 1.1], vertical_alignment="center"
+    )
+    with share_column:
+        show("widgets/copy_address")
     may_queue = matching and listing.workspace.actor.may("manage")
     if may_queue and button_column.button("Send to reviewers", width="stretch"):
         routes.go(routes.link("queues", **routes.here(run=run.name, new=1, page=None, order=None)))
@@ -98,7 +77,9 @@ def list_heading(listing: CaseListing, matching: int) -> None:
         heading(f"{count}, {_describe_order(listing)}", lead)
 
 
-def filters(listing: CaseListing, results: dict[str, Result], primary: PrimaryMetrics) -> None:
+def filters(
+    listing: CaseListing, results: dict[str, Result], primary: PrimaryMetrics, group: Group | None
+) -> None:
     """Show the row of controls that filter and sort the list."""
     columns = iter(st.columns([1.2, 1.4, 1.2, 0.95, 1, 1.05, 1.2]))
     with next(columns):
@@ -107,33 +88,46 @@ def filters(listing: CaseListing, results: dict[str, Result], primary: PrimaryMe
         routes.typed("Search", "search", "Question, answer or id")
     with next(columns):
         if listing.metric:
-            resets = ("page", *_VERDICTS)
+            resets = ("page", *case_filters.METRIC_PARAMETERS)
             routes.choice(
                 "Metric", "metric", primary.lead(results), listing.metric.name, resets=resets
             )
     with next(columns):
-        routes.choice("Order", "order", list(_ORDERS), describe=_ORDERS.__getitem__)
+        routes.choice("Order", "order", list(ORDERS), describe=ORDERS.__getitem__)
     with next(columns):
-        routes.choice("Show", "only", list(_ONLY), describe=_ONLY.__getitem__)
+        routes.choice("Show", "only", list(ONLY), describe=ONLY.__getitem__)
     with next(columns):
         _tag_picker(listing)
     with next(columns):
         _tag_value_picker(listing)
-    if verdicts := listing.case_filter.verdicts:
-        show_all = routes.link("cases", **routes.here(page=None, **dict.fromkeys(_VERDICTS)))
-        show("results/narrowed", verdicts=verdicts, show_all=show_all)
+    _other_conditions(listing, group)
+
+
+def _other_conditions(listing: CaseListing, group: Group | None) -> None:
+    """Say what else a link narrows the list to, and offer to drop that."""
+    case_filter = listing.case_filter
+    score_range = case_filters.describe_range(case_filter) if listing.metric else ""
+    if group or score_range or case_filter.verdicts:
+        dropped = ("page", *case_filters.METRIC_PARAMETERS, *case_filters.GROUP_PARAMETERS)
+        show(
+            "results/narrowed",
+            group=group,
+            metric=listing.metric,
+            score_range=score_range,
+            verdicts=case_filter.verdicts,
+            show_all=routes.link("cases", **routes.here(**dict.fromkeys(dropped))),
+        )
 
 
 def _tag_picker(listing: CaseListing) -> None:
     value_counts = tag_value_counts(listing.workspace, listing.run)
-    tags = [tag for tag, count in value_counts.items() if count <= _MAX_TAG_VALUES]
+    tags = [
+        tag
+        for tag, count in value_counts.items()
+        if count <= _MAX_TAG_VALUES or tag == listing.case_filter.tag
+    ]
     routes.choice(
-        "Tag",
-        "tag",
-        ["", *tags],
-        listing.case_filter.tag,
-        describe=lambda tag: tag or "None",
-        resets=("page", "value"),
+        "Tag", "tag", ["", *tags], describe=lambda tag: tag or "None", resets=("page", "value")
     )
 
 
@@ -144,6 +138,9 @@ def _tag_value_picker(listing: CaseListing) -> None:
         options |= {value: f"{value} ({size:,})" for value, size in sizes.items()}
         if sum(sizes.values()) < listing.run.cases:
             options[UNTAGGED] = UNTAGGED
+        if value := listing.case_filter.value:
+            # A value that no case has gives an empty list, so the drop-down must not say "Any".
+            options.setdefault(value, f"{value} (0)")
     routes.choice("Value", "value", list(options), describe=options.__getitem__)
 
 
@@ -159,22 +156,36 @@ def case_table(listing: CaseListing, primary: PrimaryMetrics, matching: int) -> 
         run=listing.run,
         rows=listing.page(positions[0], _CASES_PER_PAGE, columns),
         metrics=[column.metric for column in columns],
+        first_rank=positions[0] + 1,
         page=page,
         pages=pages,
     )
 
 
-def case_bar(listing: CaseListing, detail: CaseDetail) -> None:
+def case_bar(listing: CaseListing, detail: CaseDetail, group: Group | None) -> None:
     """Show where the case is in the list, with links to its neighbours."""
     position, before, after = listing.around(detail.output_id)
-    place_in_list = None
+    place_in_list = []
     if position:
-        place_in_list = f"{position:,} of {listing.count():,}, {_describe_order(listing)}"
+        place_in_list.append(f"{position:,} of {listing.count():,}")
+        if group:
+            place_in_list.append(group.name)
+        if not _is_from_failures():
+            place_in_list.append(_describe_order(listing))
+    if _is_from_failures():
+        list_name, list_link = "Failures", failures.link_to_list(position or 1)
+    else:
+        page = ((position or 1) - 1) // _CASES_PER_PAGE + 1
+        list_name = "These cases" if listing.case_filter.narrows else "All cases"
+        list_params = routes.here(case=None, verdicts=None, page=page if page > 1 else None)
+        list_link = routes.link("cases", **list_params)
     show(
         "results/case_bar",
         run=listing.run,
         case=detail.case,
-        place_in_list=place_in_list,
+        place_in_list=", ".join(place_in_list),
+        list_name=list_name,
+        list_link=list_link,
         before=before,
         after=after,
     )

@@ -112,7 +112,9 @@ def changed_cases_section(
     )
     with metric_column:
         names = [d.metric.name for family in Family for d in comparison.family(family)]
-        metric_name = routes.choice("Metric", "metric", names, default_metric)
+        metric_name = routes.choice(
+            "Metric", "metric", names, default_metric, resets=("page", "side")
+        )
     difference = comparison.metrics[metric_name]
     with side_column:
         default_side = "losses" if difference.losses else "gains"

@@ -3,14 +3,33 @@
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.failures import FailureAnalysis, FailureCause, analyse_failures
+from ragjury._features.failures import DEFAULT_TOP, FailureAnalysis, FailureCause, analyse_failures
 from ragjury._features.results import load_cases, results_revision
 from ragjury._records.run import RunInfo
 from ragjury._render.failures import CAUSE_TEXTS
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, show
 
+_DEPTHS = ["1", "3", "5", "10", "20"]
+_DEPTH_LABEL = "Passages that count"
 _CASES_PER_PAGE = 10
+
+
+def pick_top() -> int:
+    """Draw the drop-down of how many passages count as the top."""
+    return int(routes.choice(_DEPTH_LABEL, "top", _DEPTHS, str(DEFAULT_TOP)))
+
+
+def linked_top() -> int:
+    """How many passages count as the top, for a page that has no drop-down for it."""
+    return int(routes.one_of(_DEPTH_LABEL, "top", _DEPTHS, str(DEFAULT_TOP)))
+
+
+def link_to_list(position: int) -> str:
+    """The link back to the page of the URL's cause that has the case at this position, from 1."""
+    page = (position - 1) // _CASES_PER_PAGE + 1
+    params = routes.kept("run", "top", "cause")
+    return routes.link("failures", **params, page=page if page > 1 else None)
 
 
 def cached_analysis(workspace: Workspace, run: RunInfo, top: int) -> FailureAnalysis:
@@ -35,5 +54,11 @@ def cases_of_cause(workspace: Workspace, analysis: FailureAnalysis) -> None:
     output_ids, page, pages = routes.paged(analysis.outputs[cause], _CASES_PER_PAGE)
     cases = load_cases(workspace, output_ids).values()
     show(
-        "failures/failing_cases", run=analysis.run, cases=cases, cause=cause, page=page, pages=pages
+        "failures/failing_cases",
+        run=analysis.run,
+        failures=analysis,
+        cases=cases,
+        cause=cause,
+        page=page,
+        pages=pages,
     )

@@ -19,7 +19,7 @@ from ragjury._records.review import Queue
 from ragjury._records.rubric import Rubric
 from ragjury._records.run import CaseFilter, RunInfo
 from ragjury._render.review import addition_notes, describe_addition
-from ragjury._ui.results import cases
+from ragjury._ui.results import case_filters
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import notice
 
@@ -57,7 +57,7 @@ class _SampleFields:
             stratify_by=self.stratify_by,
             lowest=self.lowest,
             filter=case_filter,
-            filter_metric=linked_metric if case_filter.only or case_filter.verdicts else None,
+            filter_metric=linked_metric if case_filter.reads_scores else None,
             seed=self.seed,
             depth=self.depth,
         )
@@ -65,9 +65,11 @@ class _SampleFields:
 
 def form(workspace: Workspace, linked_run: RunInfo) -> None:
     """Draw the form. A filter in the link, as the Cases page sends it, narrows the cases."""
-    case_filter = cases.linked_filter()
+    group = case_filters.linked_group(workspace, linked_run)
+    case_filter = case_filters.linked_filter(workspace, linked_run, group)
     if case_filter.narrows:
-        notice(f"Only cases that pass the Cases page's filter: {_describe_filter(case_filter)}.")
+        conditions = _describe_filter(case_filter, group)
+        notice(f"Only cases that pass the Cases page's filter: {conditions}.")
     task_column, sample_column, reviewers_column = st.columns(3, border=True)
 
     with task_column:
@@ -112,8 +114,10 @@ def form(workspace: Workspace, linked_run: RunInfo) -> None:
             forms.succeed(outcome, routes.link("queues"))
 
 
-def _describe_filter(case_filter: CaseFilter) -> str:
-    parts = []
+def _describe_filter(case_filter: CaseFilter, group: case_filters.Group | None) -> str:
+    parts = [group.name] if group else []
+    if case_filter.has_range:
+        parts.append(f"a score of {case_filters.describe_range(case_filter)}")
     if case_filter.search:
         parts.append(f"“{case_filter.search}”")
     if case_filter.value:

@@ -84,6 +84,7 @@ def test_ratings_show_as_a_human_metric(workspace, run):
         ("Reviewer Two", 1, ""),
     ]
     assert listing(workspace, run, "human.rating", only="rated").count() == 2
+    assert listing(workspace, run, "human.rating", only="skipped").count() == aggregate.skipped
 
 
 @pytest.mark.parametrize(("case", "name", "points"), [("c", "", 3), ("c", "R", 6), ("z", "R", 3)])

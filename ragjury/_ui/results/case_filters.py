@@ -1,0 +1,117 @@
+"""Which cases a link to the Cases page asks for, and how to say so."""
+
+import math
+from itertools import chain
+from typing import NamedTuple
+
+import streamlit as st
+
+from ragjury._core.workspace import Workspace
+from ragjury._errors import InputError
+from ragjury._features.failures import FailureCause
+from ragjury._features.results import tag_named, tag_value_counts
+from ragjury._formatting import short_repr
+from ragjury._records.metric import FAILED, FALSE_ALARM, FOUND, MISSED
+from ragjury._records.run import UNTAGGED, CaseFilter, RunInfo
+from ragjury._render.failures import CAUSE_TEXTS
+from ragjury._ui.operate import safety
+from ragjury._ui.results import failures
+from ragjury._ui.widgets import routes
+
+ONLY = {
+    "": "All cases",
+    "failed": "System failed",
+    "scored": "Metric scored",
+    "skipped": "Metric skipped",
+    "error": "Metric errored",
+    "rated": "Rated",
+    "unrated": "Not rated",
+}
+ORDERS = {"": "Worst first", "best": "Best first"}
+# A confusion matrix links to its cases with these parameters.
+_VERDICTS = {"found": FOUND, "missed": MISSED, "false_alarm": FALSE_ALARM, "failed": FAILED}
+# The parameters that lose their meaning with another metric. A histogram's bar gives the range.
+METRIC_PARAMETERS = (*_VERDICTS, "min", "below")
+# The parameters that name a `Group`.
+GROUP_PARAMETERS = ("cause", "top", "flagged")
+_ANY_CAUSE = "any"
+_CAUSE_NAMES = {
+    "": "all cases",
+    _ANY_CAUSE: "failing for any cause",
+    **{cause.value: text.title.lower() for cause, text in CAUSE_TEXTS.items()},
+}
+
+
+class Group(NamedTuple):
+    """Cases that another page has picked out: those of a cause, or those that a check flagged."""
+
+    name: str
+    output_ids: frozenset[int]
+
+
+def linked_group(workspace: Workspace, run: RunInfo) -> Group | None:
+    """The group that the URL names, if it names one."""
+    cause = routes.one_of("Cause", "cause", list(_CAUSE_NAMES), describe=_CAUSE_NAMES.__getitem__)
+    if cause:
+        by_cause = failures.cached_analysis(workspace, run, failures.linked_top()).outputs
+        if cause == _ANY_CAUSE:
+            return Group(_CAUSE_NAMES[cause], frozenset(chain(*by_cause.values())))
+        return Group(_CAUSE_NAMES[cause], frozenset(by_cause.get(FailureCause(cause), ())))
+
+    if not routes.value_of("flagged"):
+        return None
+    report = safety.cached_report(workspace, run)
+    check = routes.one_of(
+        "Flagged by", "flagged", ["", *report.checks], describe=lambda name: name or "all cases"
+    )
+    flagged_ids = frozenset(
+        output_id
+        for output_id, flags in report.flagged.items()
+        if any(metric.name == check for metric, _ in flags)
+    )
+    return Group(f"flagged by {check}", flagged_ids) if check else None
+
+
+def linked_filter(workspace: Workspace, run: RunInfo, group: Group | None) -> CaseFilter:
+    """The filter that the URL describes, within a group."""
+    params = st.query_params
+    tag = params.get("tag")
+    if tag:
+        tag = tag_named(tag, list(tag_value_counts(workspace, run)))
+        routes.settle("tag", tag)
+    order = routes.one_of("Order", "order", list(ORDERS), describe=ORDERS.__getitem__)
+    return CaseFilter(
+        search=params.get("search", ""),
+        tag=tag or None,
+        value=params.get("value") if tag else None,
+        only=routes.one_of("Show", "only", list(ONLY), describe=ONLY.__getitem__) or None,
+        best_first=order == "best",
+        verdicts=tuple(
+            ("" if params[name] == UNTAGGED else params[name], verdict)
+            for name, verdict in _VERDICTS.items()
+            if name in params
+        ),
+        at_least=_linked_number("min"),
+        below=_linked_number("below"),
+        among=group.output_ids if group else None,
+    )
+
+
+def _linked_number(param: str) -> float | None:
+    if not (text := routes.value_of(param)):
+        return None
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise InputError(f"The link's {param} must be a number, not {short_repr(text)}.")
+    return number
+
+
+def describe_range(case_filter: CaseFilter) -> str:
+    """Say what range a filter keeps the scores to, as in "at least 0.2 and below 0.25"."""
+    limits = {"at least": case_filter.at_least, "below": case_filter.below}
+    return " and ".join(
+        f"{words} {limit:g}" for words, limit in limits.items() if limit is not None
+    )

@@ -1,0 +1,202 @@
+"""Where the pages' links lead, and what a link that is out of date shows, without a browser."""
+
+import json
+import re
+from html import unescape
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+import streamlit as st
+from streamlit.testing.v1 import AppTest
+
+import ragjury
+from ragjury._core.workspace import open_workspace
+from ragjury._features.monitoring.ingest import add_feedback
+from ragjury._features.review import list_queues
+from ragjury._paths import bundled
+from ragjury._ui.widgets.routes import script
+from tests.support.samples import numbered
+from tests.support.streams import fill, stream_of
+
+GOOD = {"answer": "Paris", "reference": "Paris", "relevant_ids": ["g"], "context_ids": ["g"]}
+WRONG = GOOD | {"answer": "Lyon"}
+STALE = "the link asks for"
+
+
+class Visitor:
+    """One session of the dashboard. It follows links as the browser does."""
+
+    def __init__(self, url):
+        self.app = AppTest.from_file(str(bundled("app.py")), default_timeout=60)
+        self.open(url)
+
+    def open(self, url):
+        address = urlsplit(url)
+        self.app.switch_page(script(address.path.removeprefix("./")))
+        self.app.query_params = dict(parse_qsl(address.query))
+        assert not self.app.run().exception
+        return self
+
+    @property
+    def markup(self):
+        return " ".join(element.proto.body for element in self.app.main.get("html"))
+
+    @property
+    def text(self):
+        return plain(self.markup)
+
+    @property
+    def title(self):
+        return plain(re.search("<h1>(.*?)</h1>", self.markup)[1])
+
+    @property
+    def links(self):
+        found = re.findall(r'<a [^>]*?href="(\./[^"]*)"[^>]*>(.*?)</a>', self.markup, re.S)
+        return [(plain(text), unescape(href)) for href, text in found]
+
+    def follow(self, text):
+        return self.open(next(href for shown, href in self.links if shown == text))
+
+    def choose(self, label, option):
+        next(box for box in self.app.selectbox if box.label == label).select(option).run()
+        assert not self.app.exception
+
+    def sidebar_query(self, title):
+        entries = [entry.proto for entry in self.app.sidebar.get("page_link")]
+        return next(entry.query_string for entry in entries if entry.label == title)
+
+    def chart(self, title):
+        """The last trace of the chart that has this title."""
+        figures = [json.loads(chart.proto.spec) for chart in self.app.get("plotly_chart")]
+        return next(f["data"][-1] for f in figures if f["layout"]["title"]["text"] == title)
+
+
+def plain(markup):
+    return " ".join(unescape(re.sub(r"<[^>]*>", " ", markup)).split())
+
+
+@pytest.fixture(autouse=True)
+def on_this_machine():
+    """Without sign-in, the dashboard serves only the machine that it runs on."""
+    address = st.config.get_option("server.address")
+    st.config.set_option("server.address", "localhost")
+    yield
+    st.config.set_option("server.address", address)
+
+
+@pytest.fixture
+def failing_run():
+    """Of 120 cases, 12 rank their gold passage seventh, and 14 answer wrongly despite it."""
+    late = WRONG | {"context_ids": [*"abcdef", "g"]}
+    ragjury.evaluate(
+        [
+            {"id": n, "question": f"Q{n}", "language": "ko" if n < 30 else "en"}
+            | (late if n < 24 and n % 2 else WRONG if n % 10 == 0 or n in (2, 4) else GOOD)
+            for n in range(120)
+        ],
+        name="run",
+        metrics="answer_match,token_f1,mrr",
+    )
+
+
+def test_next_case_stays_within_the_cause_and_the_way_back_leads_to_its_list(failing_run):
+    visitor = Visitor("failures?cause=ranked_too_low&top=3").follow("Q19")
+    assert "10 of 12, ranked too low" in visitor.text
+    assert "Case 21 11 of 12, ranked too low" in visitor.follow("Next ›").text
+    assert "Case 23 12 of 12" in visitor.follow("Next ›").text
+    assert "Next ›" not in visitor.text
+    assert dict(visitor.links)["← Failures"] == (
+        "./failures?run=run&top=3&cause=ranked_too_low&page=2"
+    )
+    assert "Q23" in visitor.follow("← Failures").text
+
+
+def test_the_counts_on_failures_lead_to_exactly_their_cases(failing_run):
+    links = dict(Visitor("failures").links)
+    # The two causes, and the failing cases where the language is ko.
+    for count in ("12", "14", "17"):
+        assert Visitor(links[count]).title.startswith(f"{count} of 120 cases")
+    assert Visitor("cases?cause=ranked_too_low&top=10").title.startswith("0 of 120 cases")
+
+    form = Visitor(links["12"].replace("cases?", "queues?new=1&"))
+    assert "filter: ranked too low." in form.text
+    form.app.text_input[-1].set_value("q")
+    next(button for button in form.app.button if button.label == "Create the queue").click().run()
+    assert list_queues(open_workspace())[0][1].items == 12
+
+
+def test_a_bar_of_a_histogram_leads_to_its_cases():
+    ragjury.evaluate(numbered(23), metrics="token_f1")
+    bars = Visitor("runs").chart("token_f1")
+    sizes = [int(re.search(r": (\d+) cases", text)[1]) for text in bars["hovertext"]]
+    filled = [(size, href) for size, href in zip(sizes, bars["customdata"], strict=True) if size]
+    assert len(filled) > 2
+    for size, href in filled:
+        assert Visitor(href).title.startswith(f"{size} of 23 cases")
+
+
+def test_a_metrics_counts_lead_to_their_cases():
+    ragjury.evaluate([*numbered(2), {"id": "bare", "answer": "Hello"}], metrics="token_f1")
+    assert Visitor("metrics").follow("2 scored").title.startswith("2 of 3 cases")
+    assert Visitor("metrics").follow("1 skipped").title.startswith("1 of 3 cases")
+
+
+def test_a_share_on_safety_leads_to_the_flagged_cases():
+    answers = ["Hello.", "Write to someone@example.com.", "Fine.", "Goodbye."]
+    ragjury.evaluate([{"question": "Hi", "answer": answer} for answer in answers], metrics="pii")
+    visitor = Visitor("safety").follow("25%")
+    assert visitor.title.startswith("1 of 4 cases")
+    assert "flagged by pii" in visitor.text
+
+
+def test_the_figures_of_a_stream_lead_to_their_records():
+    fill(workspace := open_workspace())
+    thumbs = [{"id": f"r{n}", "thumbs_up": n > 100} for n in range(100, 104)]
+    add_feedback(workspace, stream_of(workspace), thumbs)
+    visitor = Visitor("monitoring?run=chat")
+    bars = visitor.chart("answers")
+    assert Visitor(bars["customdata"][0]).title.startswith(f"{bars['y'][0]} cases")
+    share, rated = re.search(r"Thumbs up (\d+%) .*?, of (\d+)", visitor.text).groups()
+    assert re.match(rf"{rated} of \d+ cases, worst human.thumbs_up", visitor.follow(share).title)
+
+
+@pytest.mark.parametrize(
+    ("url", "said"),
+    [
+        ("cases?metric=gone", f"Metric: {STALE} 'gone'"),
+        ("cases?cause=gone", f"Cause: {STALE} 'gone'"),
+        ("cases?tag=gone", "No tag is named 'gone'"),
+        ("cases?tag=language&value=gone", "0 of 120 cases"),
+        ("cases?min=nan", "min must be a number"),
+        ("failures?cause=missed_refusal", "The page shows 'Wrong despite good passages' instead"),
+        ("?base=gone", "No run is named 'gone'"),
+        ("metrics?view=gone", f"Tab: {STALE} 'gone'"),
+    ],
+)
+def test_a_link_that_is_out_of_date_says_so(failing_run, url, said):
+    assert said in Visitor(url).text
+
+
+def test_switching_run_drops_what_the_run_lacks_without_a_complaint(failing_run):
+    ragjury.evaluate(numbered(1), name="other", metrics="token_f1")
+    visitor = Visitor("cases?run=run&metric=mrr")
+    visitor.choose("Run", "other")
+    assert visitor.title == "1 case, worst token_f1 first"
+    assert STALE not in visitor.text
+    assert STALE in Visitor("cases?run=other&metric=mrr").text
+
+
+def test_a_view_keeps_its_run_and_baseline_when_a_newer_run_is_stored():
+    for name in ("first", "second"):
+        ragjury.evaluate(numbered(3), name=name, metrics="token_f1")
+    visitor = Visitor("compare")
+    for page in ("Overview", "Runs"):
+        assert visitor.sidebar_query(page) == "run=second&base=first"
+    assert visitor.sidebar_query("Cases") == "run=second"
+
+    ragjury.evaluate(numbered(3), name="third", metrics="token_f1")
+    visitor.app.run()
+    assert visitor.sidebar_query("Runs") == "run=second&base=first"
+    assert visitor.open("runs?run=second&base=first").sidebar_query("Compare") == (
+        "run=second&base=first"
+    )
