@@ -167,7 +167,7 @@ def verdict_reasons(comparison: Comparison) -> str:
     if not primary:
         return f"None has a value in both runs, on {cases}."
     sentences = [
-        f"The verdict is {comparison.verdict}, from {pluralize(len(primary), 'primary metric')} "
+        f"Verdict: {comparison.verdict}, from {pluralize(len(primary), 'primary metric')} "
         f"on {cases}."
     ]
     for verdict, opening in (("better", "Better on"), ("worse", "Worse on")):
@@ -175,6 +175,8 @@ def verdict_reasons(comparison: Comparison) -> str:
             sentences.append(f"{opening} {_first_names(moves)}.")
     if unclear := _names_with(primary, "inconclusive"):
         sentences.append(f"No clear change on {_first_names(unclear)}.")
+    if comparison.rests_on_shared_words:
+        sentences.append("This rests on shared words alone, which say little about long answers.")
     return " ".join(sentences)
 
 
@@ -183,11 +185,14 @@ def comparison_summary(comparison: Comparison) -> str:
     sentences = [verdict_reasons(comparison)]
     others = comparison.other_differences
     # A loss matters whatever the verdict, since it fails the gate.
-    if worse := _names_with(others, "worse"):
-        sentences.append(f"Of the other metrics, worse on {_first_names(worse)}.")
-    better = _names_with(others, "better")
-    if better and comparison.verdict != "better":
-        sentences.append(f"Of the other metrics, better on {_first_names(better)}.")
+    worth_naming = ["worse"] if comparison.verdict == "better" else ["worse", "better"]
+    changes = [
+        f"{verdict} on {_first_names(names)}"
+        for verdict in worth_naming
+        if (names := _names_with(others, verdict))
+    ]
+    if changes:
+        sentences.append(f"Of the other metrics, {'; '.join(changes)}.")
     ratings = [d for d in comparison.tested if d.metric.name.startswith("human.")]
     has_verdict = comparison.verdict != "inconclusive"
     if has_verdict and ratings and all(rating.verdict == "inconclusive" for rating in ratings):

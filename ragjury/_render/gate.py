@@ -63,6 +63,10 @@ def explain_check(check: checks.GateCheck, run_name: str, max_error_rate: float)
     match check:
         case checks.MeasuredCriterion():
             return _measurement(check)
+        case checks.UnmeasuredCriterion(reason=checks.MetricUnavailable(availability)) if (
+            check.title == availability.metric.name
+        ):
+            return explain_availability(availability)
         case checks.UnmeasuredCriterion():
             return _why_unmeasured(check.reason)
         case checks.UnfinishedScoring():

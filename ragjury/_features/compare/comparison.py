@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from ragjury._core.settings import Settings
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.compare.comparability import (
@@ -30,13 +29,10 @@ from ragjury._features.compare.result import (
     Pairing,
     SliceDifferences,
 )
+from ragjury._features.compare.shared_primary import SharedPrimary, shared_primary
 from ragjury._features.results import (
-    PrimarySource,
-    choose_primary,
     load_score_vector,
-    results_of,
     slice_members,
-    speaks_for_the_run,
 )
 from ragjury._formatting import pluralize, short_repr
 from ragjury._records.metric import Aggregate, Metric
@@ -75,54 +71,21 @@ def compare_runs(
             pairing = _required_pairing(tx, base, candidate)
         run_pair = load_run_pair(tx, base, candidate)
         shared = _metrics_to_compare(run_pair, metrics)
-        left_out: list[str] = []
         if metrics:
-            primary = list(dict.fromkeys(metrics))
+            primary = SharedPrimary(list(dict.fromkeys(metrics)))
         else:
-            primary, left_out = _shared_primary(tx, workspace.settings, run_pair)
+            primary = shared_primary(tx, workspace.settings, run_pair)
         if only_primary:
-            shared = {name: shared[name] for name in primary}
+            shared = {name: shared[name] for name in primary.names}
         if pairing:
-            comparison = _compare_paired(tx, run_pair, shared, primary, by, pairing)
+            comparison = _compare_paired(tx, run_pair, shared, primary.names, by, pairing)
         else:
-            comparison = _compare_unpaired(tx, run_pair, shared, primary, by)
-    if left_out:
-        warning = ComparisonWarning(ComparisonWarningKind.PRIMARY_LEFT_OUT, left_out, base.name)
-        return replace(comparison, warnings=[warning, *comparison.warnings])
-    return comparison
-
-
-def _shared_primary(
-    tx: Transaction, settings: Settings, run_pair: RunPair
-) -> tuple[list[str], list[str]]:
-    """The candidate's primary metrics that the base has too, and those that it lacks."""
-    base, candidate = run_pair.base, run_pair.candidate
-    shared = run_pair.shared_metrics()
-    results = results_of(tx, candidate, run_pair.candidate_metrics.values())
-    primary = choose_primary(tx, settings, candidate, results)
-
-    # Rating only the newer run must not take the place of a metric that both runs have.
-    ratings = [result.source for result in primary.results if result.source.from_labels]
-    if ratings and primary.source is PrimarySource.ROLES:
-        in_base = [shared[rating.name][0] for rating in ratings if rating.name in shared]
-        rated_in_both = [
-            name
-            for name, result in results_of(tx, base, in_base).items()
-            if speaks_for_the_run(result)
-        ]
-        results = {
-            name: result
-            for name, result in results.items()
-            if not result.source.from_labels or name in rated_in_both
-        }
-        primary = choose_primary(tx, settings, candidate, results)
-
-    in_both = [name for name in primary.names if name in shared]
-    left_out = [name for name in primary.names if name not in shared]
-    if not in_both:
-        shared_results = {name: result for name, result in results.items() if name in shared}
-        in_both = choose_primary(tx, settings, candidate, shared_results).names
-    return in_both, left_out
+            comparison = _compare_unpaired(tx, run_pair, shared, primary.names, by)
+    warnings = comparison.warnings
+    if primary.left_out:
+        kind = ComparisonWarningKind.PRIMARY_LEFT_OUT
+        warnings = [ComparisonWarning(kind, primary.left_out, base.name), *warnings]
+    return replace(comparison, warnings=warnings, has_long_references=primary.has_long_references)
 
 
 def _are_separate_samples(tx: Transaction, base: RunInfo, candidate: RunInfo) -> bool:

@@ -6,11 +6,12 @@ from enum import Enum, auto
 
 from ragjury._core.workspace import Workspace
 from ragjury._features.results import PrimaryMetrics, load_results, primary_metrics
-from ragjury._records.metric import STAGES, Metric
+from ragjury._records.metric import MAX_PRIMARY_METRICS, STAGES, Metric
 from ragjury._records.run import Result, RunInfo
 
 # With fewer values than this, a metric says too little about a run.
 _MIN_SCORED = 20
+_MAX_COLUMNS = MAX_PRIMARY_METRICS + 1
 
 
 class LeaderboardWarningKind(Enum):
@@ -63,6 +64,13 @@ class Leaderboard:
             if name in self.primary.names and len(self.measured(name)) == len(self.runs)
         ]
         return next(iter(in_every_run or measured), None)
+
+    def columns(self, ranked_by: str) -> list[Metric]:
+        """The ranking metric and the primary ones, and then people's ratings as they fit."""
+        metrics = self.metrics
+        rated = [m.name for m in metrics.values() if m.stage == "people" and m.headline]
+        names = dict.fromkeys([ranked_by, *self.primary.names, *rated])
+        return [metrics[name] for name in names if name in metrics][:_MAX_COLUMNS]
 
     def measured(self, metric: str) -> list[tuple[RunInfo, Result]]:
         """The runs that have a value of this metric, each with its result, oldest first."""

@@ -117,6 +117,7 @@ class Comparison:
     slices: dict[str, SliceDifferences]
     # None if the runs are two samples of traffic, which have no case to pair.
     pairing: Pairing | None = field(default=None, repr=False, compare=False)
+    has_long_references: bool = False
 
     @property
     def pairs(self) -> int:
@@ -156,6 +157,13 @@ class Comparison:
         if "better" in verdicts:
             return "better"
         return "worse" if "worse" in verdicts else "inconclusive"
+
+    @property
+    def rests_on_shared_words(self) -> bool:
+        """Whether only word overlap with long references speaks for the verdict."""
+        deciding = [d.metric for d in self.primary_differences if d.verdict != "inconclusive"]
+        signals = {metric.signal for metric in deciding}
+        return self.has_long_references and signals == {"word_overlap"}
 
     @property
     def main_difference(self) -> MetricDifference | None:

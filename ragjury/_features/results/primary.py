@@ -43,13 +43,17 @@ class PrimaryMetrics:
 
     Attributes:
         missing: The metrics that the dataset or the settings name, but that the run lacks.
-        depth: The most passages that the system returns for a case.
     """
 
     results: list[Result]
     source: PrimarySource
     missing: list[str]
-    depth: int
+    shape: DataShape
+
+    @property
+    def depth(self) -> int:
+        """The most passages that the system returns for a case."""
+        return self.shape.depth
 
     @property
     def names(self) -> list[str]:
@@ -93,7 +97,7 @@ def choose_primary(
     if not chosen:
         chosen, source = _by_role(list(applicable.values()), shape), PrimarySource.ROLES
     missing = [name for name in named if name not in applicable]
-    return PrimaryMetrics(chosen, source, missing, shape.depth)
+    return PrimaryMetrics(chosen, source, missing, shape)
 
 
 def _applies(result: Result) -> bool:

@@ -40,7 +40,7 @@ def test_cases_pair_by_id_and_p_is_the_paired_t_tests(database, cli):
         v: s["metrics"]["imported.x"]["verdict"] for v, s in result["slices"]["parity"].items()
     }
     assert by_parity == {"0": "inconclusive", "1": "better"}
-    assert "a is worse than b on 1 of 2 metrics" in cli("compare", "b", "a").output
+    assert "a is worse than b\n" in cli("compare", "b", "a").output
 
 
 def test_a_verdict_allows_for_the_number_of_metrics():
@@ -50,7 +50,8 @@ def test_a_verdict_allows_for_the_number_of_metrics():
     gain = stats.zscore(rng.normal(size=50)) + 0.35
     scored("a", dict.fromkeys(["x", *noise], np.zeros(50)))
     scored("b", {"x": gain, **noise})
-    among = ragjury.compare("a", "b")["metrics"]["imported.x"]
+    among = ragjury.compare("a", "b", metrics=[f"imported.{name}" for name in ["x", *noise]])
+    among = among["metrics"]["imported.x"]
     assert (among["p"] < 0.05, among["verdict"]) == (True, "inconclusive")
     assert "Minimum detectable difference with 50 pairs: 0.5" in among["summary"]
     alone = ragjury.compare("a", "b", metrics="imported.x")["metrics"]["imported.x"]

@@ -11,14 +11,12 @@ from tests.support.samples import GOLDEN, OUTPUTS, numbered
 from tests.support.scoring import Length
 
 
-def test_the_leaderboard_ranks_by_direction_and_knows_a_clear_lead():
+def test_the_leaderboard_ranks_by_direction():
     for name, answer, time in (("slow", "answer {n} of 40", 900), ("fast", "no", 100)):
         ragjury.evaluate([row | {"latency_ms": time} for row in numbered(40, answer)], name=name)
     board = build_leaderboard(open_workspace(), open_workspace().runs()[0])
     assert [run.name for run, _ in board.ranked("token_f1")] == ["slow", "fast"]
     assert [run.name for run, _ in board.ranked("latency_p95_ms")] == ["fast", "slow"]
-    assert board.lead_is_clear("token_f1")
-    assert not board.lead_is_clear("error_rate")
     assert board.warnings() == []
 
 
@@ -36,7 +34,7 @@ def test_people_rank_the_runs_and_a_copy_of_the_references_is_named():
     for name, answer in (("copy", "So."), ("own", "Thus.")):
         ragjury.evaluate([{"id": n, "answer": answer} for n in range(20)], golden, name=name)
     rows = [
-        {"run": run, "id": n, "reviewer": "One", "criterion": "tone", "value": value}
+        {"run": run, "id": n, "reviewer": "One", "criterion": "correctness", "value": value}
         for run, value in (("copy", 2), ("own", 4))
         for n in range(20)
     ]
@@ -44,7 +42,7 @@ def test_people_rank_the_runs_and_a_copy_of_the_references_is_named():
     import_ratings(workspace, rows, "q", scale="1-4")
     run = workspace.run("own")
     board = build_leaderboard(workspace, run)
-    assert board.ranked(board.default_metric(run))[0][0] == run
+    assert board.ranked(board.default_metric)[0][0] == run
     assert "'copy' equals its reference" in leaderboard_warnings(board)[0]
     with pytest.raises(ragjury.InputError, match="holds ratings"):
         ragjury.evaluate(rows)

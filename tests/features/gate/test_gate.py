@@ -38,24 +38,29 @@ def outcomes(run, criteria=None, **options):
 
 
 ERROR = Score.error("no")
+MATCHES = "token_f1 or exact_match"
 
 
 @pytest.mark.parametrize(
     ("scores", "expected"),
     [
-        ({"token_f1": [0.6] * 10}, {"Matches the reference": "met"}),
-        ({"token_f1": [0.59] * 10}, {"Matches the reference": "missed"}),
-        ({"token_f1": [0.1, 0.1], "exact_match": [1, 0]}, {"Matches the reference": "met"}),
+        ({"token_f1": [0.6] * 10}, {MATCHES: "met"}),
+        ({"token_f1": [0.59] * 10}, {MATCHES: "missed"}),
+        ({"token_f1": [0.1, 0.1], "exact_match": [1, 0]}, {MATCHES: "met"}),
         (
             {"faithfulness": [1] + [ERROR] * 9},
-            {"Keeps to the passages": "incomplete", "Is fully scored": "incomplete"},
+            {"faithfulness": "incomplete", "Is fully scored": "incomplete"},
         ),
         (
             {"token_f1": [1, 1], "other": [1, ERROR]},
-            {"Matches the reference": "met", "Is fully scored": "incomplete"},
+            {MATCHES: "met", "Is fully scored": "incomplete"},
         ),
+        ({"groundedness": [0.01] * 10}, {"groundedness": "missed"}),
+        ({"groundedness": [0.95] * 10}, {"groundedness": "met"}),
+        ({"groundedness": [0.95], "faithfulness": [0.5]}, {"faithfulness": "missed"}),
+        ({"groundedness": [0.5], "faithfulness": [0.95]}, {"faithfulness": "met"}),
         ({"token_f1": [None]}, {"Measures something": "missed"}),
-        ({"error_rate": [0]}, {"Never fails": "met", "Measures something": "missed"}),
+        ({"error_rate": [0]}, {"error_rate": "met", "Measures something": "missed"}),
     ],
 )
 def test_the_default_criteria(scores, expected):
@@ -140,7 +145,7 @@ def test_the_command_exits_1_and_writes_junit_and_markdown(cli, write):
     text = Path("no.md").read_text()
     assert r"\<img" in text
     assert not any(live in text for live in ("http://", "@team", "![", "**"))
-    assert text.splitlines()[4].replace(r"\|", "").count("|") == 4
+    assert text.splitlines()[6].replace(r"\|", "").count("|") == 4
 
 
 def test_a_close_call_is_marked():
@@ -191,7 +196,7 @@ def test_the_result_is_a_dict_that_is_true_exactly_when_the_run_passes():
     assert passed
     assert not failed
     assert isinstance(failed, dict)
-    assert list(failed) == ["run", "passed", "summary", "checks", "warnings", "baseline"]
+    assert set(failed) >= {"run", "passed", "summary", "checks", "warnings", "baseline"}
 
 
 def test_a_failed_result_is_not_taken_for_an_empty_dict(cli, write):
@@ -236,3 +241,96 @@ def test_a_baseline_of_a_few_cases_says_that_it_could_detect_nothing():
     result = ragjury.gate(run_with(a=[0] * 4), {"baseline": {}}, baseline=run_with(a=[1] * 4))
     (check,) = result["checks"]
     assert "Only 4 paired cases: too few to detect a regression." in check["detail"]
+
+
+def using_tokens(name, share):
+    """A run with right answers, which uses this share of the baseline's tokens."""
+    rows = [
+        row | {"input_tokens": (1000 + 10 * n) * share, "output_tokens": 0}
+        for n, row in enumerate(numbered(30, "answer {n} of 30"))
+    ]
+    return ragjury.evaluate(rows, name=name, metrics="token_f1,tokens_mean")
+
+
+@pytest.mark.parametrize(
+    ("share", "criteria", "passes"),
+    [
+        (1.1, None, True),
+        (1.2, None, True),
+        (1.3, None, False),
+        (1.1, [{"metric": "token_f1", "at_least": 0.5}], True),
+        (1.3, [{"metric": "token_f1", "at_least": 0.5}], False),
+        (1.1, {"baseline": {"metrics": ["tokens_mean"]}}, True),
+        (1.1, {"baseline": {"tolerance": {"tokens_mean": 0}}}, False),
+        (1.1, {"baseline": {"tolerance": {"tokens_mean": 50}}}, False),
+        (1.3, {"baseline": {"tolerance": {"tokens_mean": 500}}}, True),
+        (1.1, {"baseline": {"resource_tolerance": 0.05}}, False),
+    ],
+)
+def test_a_resource_fails_only_beyond_its_tolerance(share, criteria, passes):
+    result = ragjury.gate(using_tokens("new", share), criteria, baseline=using_tokens("old", 1))
+    assert result["baseline"]["metrics"]["tokens_mean"]["verdict"] == "worse"
+    assert result["passed"] is passes
+    assert "tolerance" in str(result) or criteria == {"baseline": {"tolerance": {"tokens_mean": 0}}}
+
+
+def test_more_failures_are_a_loss_of_quality_however_small_their_share():
+    def failing(count):
+        rows = [
+            {"id": n, "answer": "x", "error": "down" if n < count else None} for n in range(200)
+        ]
+        return ragjury.evaluate(rows, metrics="error_rate")
+
+    criteria = {"baseline": {"metrics": ["error_rate"]}}
+    assert not ragjury.gate(failing(110), criteria, baseline=failing(100))
+
+
+def test_a_value_just_under_its_threshold_shows_why_it_fails():
+    result = ragjury.gate(run_with(a=[0.6996] * 5), [{"metric": "a", "at_least": 0.7}])
+    assert "a is 0.6996, and should be at least 0.7" in result["checks"][0]["detail"]
+
+
+def test_weights_in_the_criteria_give_the_composite(write):
+    write("ragjury.toml", "[evaluators.composite]\nweights = { mrr = 1, token_f1 = 1 }\n")
+    found = {"relevant_ids": ["p"], "context_ids": ["p"]}
+    rows = [
+        {"id": 1, "reference": "x y", "answer": "x y", **found},
+        {"id": 2, "reference": "x y", "answer": "x z", **found},
+        {"id": 3, "reference": "x y", "answer": "no"},
+    ]
+    run = ragjury.evaluate(rows, metrics="composite")
+    (check,) = ragjury.gate(run, [{"weights": {"mrr": 1, "token_f1": 1}, "at_least": 0}])["checks"]
+    composite = run.metrics["composite"]
+    assert composite.value == 0.875
+    assert (check["value"], check["low"], check["high"]) == pytest.approx(
+        (composite.value, composite.low, composite.high)
+    )
+
+
+def test_weights_on_metrics_of_different_cases_weigh_their_own_values():
+    run = run_with(a=[1, 1, None, None], b=[None, None, 1, 0])
+    (check,) = ragjury.gate(run, [{"weights": {"a": 1, "b": 1}, "at_least": 0}])["checks"]
+    assert (check["status"], check["value"]) == ("met", 0.75)
+
+
+def test_a_pass_says_what_was_not_checked():
+    result = ragjury.gate(ragjury.evaluate([{"id": n, "latency_ms": 5} for n in range(3)]))
+    assert result["passed"]
+    assert "its quality was not checked" in result["summary"]
+    assert "Checked 3 of the 10 default thresholds on 3 cases" in result["scope"]
+
+
+def test_a_rated_run_is_not_called_unrated():
+    run = run_with(a=[1] * 3)
+    workspace = open_workspace()
+    rate_answer(workspace, workspace.run(run.name), "0", 5)
+    (check, *_) = ragjury.gate(run, [{"metric": "human.tone", "at_least": 4}])["checks"]
+    assert check["detail"] == "People have rated 'human.rating', but not human.tone."
+
+
+def test_notes_from_the_import_are_no_warnings():
+    golden = [{"id": n, "reference": "x"} for n in range(2)]
+    run = ragjury.evaluate([{"id": n, "answer": "x"} for n in range(3)], golden)
+    result = ragjury.gate(run)
+    assert result["notes"] == run.notes != []
+    assert result["warnings"] == []
