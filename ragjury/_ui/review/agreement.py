@@ -99,7 +99,7 @@ def linked_items(queue_labels: QueueLabels) -> None:
     queue_name = queue_labels.queue.name
     show(
         "widgets/onward",
-        links={f"The agreement in {queue_name}": routes.link("agreement", queue=queue_name)},
+        links={f"← The queue “{queue_name}”": routes.link("agreement", queue=queue_name)},
     )
     heading(describe_items(item_filter, len(items)), "The widest differences come first.")
     shown_criteria = [criteria[name]] if name else queue_labels.criteria
