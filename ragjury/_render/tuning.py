@@ -144,11 +144,9 @@ def last_decision_line(status: StudyStatus) -> str:
 def reason_text(status: StudyStatus, round_: Round) -> str:
     """Say why a round was decided as it was. It is empty while the round is under way."""
     reason = round_.reason
-    if reason is None:
-        return ""
+    if reason is None or isinstance(reason, str):
+        return reason or ""
     loss = round_loss(status, round_)
-    if isinstance(reason, str):
-        return f"{_loss_text(status, loss)}. {reason}" if loss else reason
     match reason.kind:
         case ReasonKind.GAINED:
             cases = pluralize(status.study.setup.sizes[VALIDATION], "validation case")
@@ -180,13 +178,11 @@ def _loss_text(status: StudyStatus, loss: Loss) -> str:
     where = f"on the {loss.split} split"
     if len(status.objectives) > 1:
         where = f"in {' and '.join(loss.objectives)} {where}"
+    if loss.is_significant is None:
+        return f"Worse {where} (not tested for significance)"
     if loss.is_significant:
         return f"Significantly worse {where}"
-    if loss.is_significant is False:
-        return f"Worse {where}, though not significantly"
-    if loss.split == TUNING:
-        return f"Worse {where} (not tested for significance)"
-    return f"Worse {where}"
+    return f"Worse {where}, though not significantly"
 
 
 def _against_best(round_: Round, best: Round, metric: Metric) -> str:
@@ -352,6 +348,7 @@ def study_json(status: StudyStatus) -> dict[str, Any]:
         "applied_to": study.setup.apply_to if study.best.number else None,
         "cases": study.setup.sizes,
         "pareto_front": status.pareto_front,
+        "worse_rounds": [round_.number for round_ in study.rounds if round_loss(status, round_)],
         "rounds": [_round_json(status, round_) for round_ in study.rounds],
         "notes": study_notes(study),
     }
@@ -386,7 +383,6 @@ def _round_json(status: StudyStatus, round_: Round) -> dict[str, Any]:
         "idea": round_.idea,
         "diagnosis": diagnosis_text(round_),
         "decision": round_.decision,
-        "worse": round_loss(status, round_) is not None,
         "reason": reason_text(status, round_),
         "runs": round_.runs,
         "scores": round_.scores,

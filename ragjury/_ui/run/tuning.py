@@ -1,7 +1,7 @@
 """Parts of the Tuning page: a running study's progress, and the table of rounds."""
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.tuning import StudyStatus, study_status
+from ragjury._features.tuning import StudyStatus, round_loss, study_status
 from ragjury._render.tuning import diagnosis_text, reason_text, short_value
 from ragjury._ui.widgets import job_progress, routes
 from ragjury._ui.widgets.markup import show
@@ -31,5 +31,6 @@ def rounds_table(status: StudyStatus) -> None:
         pages=pages,
         short_value=short_value,
         reason_text=reason_text,
+        round_loss=round_loss,
         diagnosis_text=diagnosis_text,
     )

@@ -3,6 +3,7 @@
 import pytest
 
 import ragjury
+from tests.support.page_text import page_text
 
 GOOD = {"answer": "Paris", "reference": "Paris", "relevant_ids": ["g"], "context_ids": ["g"]}
 WRONG, REFUSES = GOOD | {"answer": "Lyon"}, GOOD | {"answer": "I don't know."}
@@ -54,3 +55,35 @@ def test_only_a_slice_that_is_clearly_worse_is_named():
     assert failures["weak_slices"][0]["rest"] == 0.1
     assert failures["advice"].startswith("Fix first: retrieval miss. That could fix up to 20")
     assert "Begin where language is ko." in failures["advice"]
+
+
+@pytest.mark.parametrize(
+    ("tags", "sentence"),
+    [
+        (lambda n: {}, "No slice was tested"),
+        (
+            lambda n: {"half": n < 10},
+            "No slice is clearly worse than the rest, of 2 slices tested.",
+        ),
+    ],
+)
+def test_no_weak_slice_says_how_many_were_tested(cli, tags, sentence):
+    rows = [{"id": n} | tags(n) | (WRONG if n % 2 else GOOD) for n in range(20)]
+    ragjury.evaluate(rows, name="r")
+    assert sentence in cli("failures", "r").stdout
+    assert sentence in page_text("failures", run="r")
+
+
+def test_no_failure_says_what_was_not_checked():
+    rows = [{"id": 0} | GOOD, *({"id": n, "answer": "Hello"} for n in range(1, 40))]
+    summary = ragjury.evaluate(rows, name="r").failures()["summary"]
+    assert summary == "None of the 1 checked case of r fails, but 39 could not be checked"
+
+    @ragjury.metric(role="correctness")
+    def broken(answer):
+        """It cannot score any answer."""
+        raise ValueError("Broken.")
+
+    failures = ragjury.evaluate([{"id": 0} | GOOD], metrics=["mrr", broken]).failures()
+    assert failures["summary"].endswith("but some failures cannot be seen")
+    assert "broken could not score 1 case." in failures["notes"]

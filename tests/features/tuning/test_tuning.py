@@ -243,9 +243,12 @@ def test_a_round_that_is_worse_says_so(study, cli, write, change, reason):
     result = cli("tune", study(FORGETFUL_STUDY), "--json")
     round_ = result["rounds"][1]
     assert round_["reason"].startswith(reason)
-    assert round_["worse"] == ("worse" in reason.lower())
+    is_worse = "worse" in reason.lower()
+    assert result["worse_rounds"] == ([1] if is_worse else [])
     assert applied("s.rounds.json")["rounds"][1] == round_
-    assert round_["reason"] in page_text("tuning")
+    text = page_text("tuning")
+    assert round_["reason"] in text
+    assert ("Worse, rolled back" in text) == is_worse
     assert result["summary"].startswith("s found nothing better in 1 trial.")
 
 
