@@ -4,10 +4,10 @@ import streamlit as st
 
 from ragjury._features.compare import build_leaderboard
 from ragjury._features.gate import check_gate
-from ragjury._render.gate import gate_summary, gate_title, gate_warnings
+from ragjury._render.gate import gate_summary, gate_title
 from ragjury._ui.frame import shell
 from ragjury._ui.results import overview
-from ragjury._ui.widgets.markup import heading, notice, show
+from ragjury._ui.widgets.markup import heading, show
 
 with shell.open_page("") as workspace:
     run = shell.linked_run(workspace)
@@ -25,8 +25,6 @@ with shell.open_page("") as workspace:
         overview.report_button(workspace, run, baseline)
 
     overview.verdict(workspace, outcome)
-    for warning in gate_warnings(outcome):
-        notice(warning, "warn")
     show("results/primary", run=run, primary=leaderboard.primary, outcome=outcome)
     show("gate/criteria", run=run, primary=leaderboard.primary, outcome=outcome)
     show("results/import_notes", run=run)

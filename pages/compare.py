@@ -3,7 +3,7 @@
 import streamlit as st
 
 from ragjury._errors import InputError
-from ragjury._render.compare import comparison_summary, comparison_title, comparison_warnings
+from ragjury._render.compare import banners, comparison_summary, comparison_title
 from ragjury._ui.frame import shell
 from ragjury._ui.results import compare, overview
 from ragjury._ui.widgets import routes
@@ -42,7 +42,7 @@ with shell.open_page("compare") as workspace:
         heading(comparison_title(comparison), comparison_summary(comparison))
     with candidate_column:
         overview.report_button(workspace, candidate, base)
-    for warning in comparison_warnings(comparison):
+    for warning in banners(comparison):
         notice(warning, "warn")
 
     main_difference = comparison.main_difference

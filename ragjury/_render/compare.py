@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import filterfalse
 from typing import Any
 
 from rich.console import RenderableType
@@ -214,13 +215,11 @@ def others_summary(comparison: Comparison) -> str:
 
 
 def price_summary(comparison: Comparison) -> str:
-    """Say how time, tokens and cost changed."""
+    """Say how time, tokens and cost changed, where both runs have some of them."""
     prices = comparison.price_differences
-    if not prices:
-        return "Time, tokens and cost were not measured in both runs."
     changed = [d for d in prices if d.verdict != "inconclusive"]
     if not changed:
-        return f"No clear change in {_first_names([d.metric.name for d in prices])}."
+        return f"No clear change in its price, on {pluralize(len(prices), 'resource metric')}."
     changes = [f"{d.metric.name} {relative_change(d)}" for d in changed]
     return f"The price of the change: {_first_names(changes)}."
 
@@ -254,6 +253,18 @@ def _first_names(names: Sequence[str]) -> str:
 def comparison_warnings(comparison: Comparison) -> list[str]:
     """Word each reason to doubt a comparison."""
     return [_comparison_warning(comparison, warning) for warning in comparison.warnings]
+
+
+def banners(comparison: Comparison) -> list[str]:
+    """Word the warnings that bear on the verdict, which a page shows at its top."""
+    warnings = filter(comparison.concerns_the_verdict, comparison.warnings)
+    return [_comparison_warning(comparison, warning) for warning in warnings]
+
+
+def footnotes(comparison: Comparison) -> list[str]:
+    """Word the warnings about the other metrics, which a page shows beside those."""
+    warnings = filterfalse(comparison.concerns_the_verdict, comparison.warnings)
+    return [_comparison_warning(comparison, warning) for warning in warnings]
 
 
 def _comparison_warning(comparison: Comparison, warning: ComparisonWarning) -> str:

@@ -5,7 +5,11 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Literal
 
-from ragjury._features.compare.comparability import ComparisonWarning, SettingChange
+from ragjury._features.compare.comparability import (
+    ComparisonWarning,
+    ComparisonWarningKind,
+    SettingChange,
+)
 from ragjury._records.metric import Metric
 from ragjury._records.run import RunInfo
 from ragjury._statistics.paired import Delta
@@ -16,6 +20,10 @@ OverallVerdict = Literal["better", "worse", "mixed", "inconclusive"]
 
 # Few systems return more passages than this, so a deeper metric mostly repeats a shallower one.
 _MAX_LEADING_DEPTH = 10
+_ABOUT_COVERAGE_OF_METRICS = (
+    ComparisonWarningKind.METRICS_OF_ONE_RUN,
+    ComparisonWarningKind.UNMATCHED_VALUES,
+)
 
 
 class Family(Enum):
@@ -157,6 +165,12 @@ class Comparison:
         if "better" in verdicts:
             return "better"
         return "worse" if "worse" in verdicts else "inconclusive"
+
+    def concerns_the_verdict(self, warning: ComparisonWarning) -> bool:
+        """Whether a warning is about the runs or a primary metric, and not just another metric."""
+        if warning.kind not in _ABOUT_COVERAGE_OF_METRICS:
+            return True
+        return any(name in self.primary for name in warning.names)
 
     @property
     def rests_on_shared_words(self) -> bool:

@@ -10,6 +10,7 @@ from ragjury._api import report
 from ragjury._core.workspace import Workspace
 from ragjury._features.compare import Leaderboard
 from ragjury._features.gate import GateOutcome
+from ragjury._records.metric import MAX_PRIMARY_METRICS
 from ragjury._records.run import Result, RunInfo
 from ragjury._render.compare import leaderboard_warnings
 from ragjury._ui.results import compare
@@ -91,7 +92,10 @@ def trend(leaderboard: Leaderboard, outcome: GateOutcome) -> None:
     )
     for warning in leaderboard_warnings(leaderboard):
         notice(warning, "warn")
-    for column, metric in zip(st.columns(len(metrics)), metrics, strict=True):
+    # Five charts are too narrow side by side, so they take two rows of three.
+    is_one_row = len(metrics) < MAX_PRIMARY_METRICS
+    cells = st.columns(len(metrics)) if is_one_row else [*st.columns(3), *st.columns(3)]
+    for column, metric in zip(cells, metrics, strict=False):
         check = outcome.threshold_on(metric.name)
         limit = check.threshold.limit if check else None
         with column:

@@ -57,11 +57,10 @@ def default_ranking(workspace: Workspace, leaderboard: Leaderboard) -> str | Non
 def leaderboard_table(
     leaderboard: Leaderboard, selected: RunInfo, ranked_by: str, verdicts: Mapping[str, Comparison]
 ) -> None:
-    """Show the runs in the order of one metric, with the primary metrics beside it."""
+    """Show the runs in the order of one metric, with the primary metrics and ratings beside it."""
     ranked = [run for run, _ in leaderboard.ranked(ranked_by)]
     unranked = [run for run in leaderboard.runs if run not in ranked]
-    names = dict.fromkeys([ranked_by, *leaderboard.primary.names])
-    metrics = [leaderboard.metrics[name] for name in names if name in leaderboard.metrics]
+    metrics = leaderboard.columns(ranked_by)
     show(
         "compare/leaderboard",
         results=leaderboard.results,
