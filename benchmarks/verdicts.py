@@ -19,6 +19,7 @@ from tests.support.simulations import (
     SCORES,
     alignment_coverage,
     blind_spot_coverage,
+    chosen_metric_coverage,
     corrected_coverage,
     difference_coverage,
     false_verdicts,
@@ -27,6 +28,8 @@ from tests.support.simulations import (
 
 SIZES = (30, 100, 300)
 CORRELATIONS = (0, 0.7, 0.95)
+# The correlations of the 20 metrics that an estimate chooses among.
+CANDIDATES = {"all useless": [0] * 20, "one of 0.7": [0.7] + [0] * 19, "all of 0.5": [0.5] * 20}
 
 
 def print_coverage(trials: int) -> None:
@@ -53,6 +56,23 @@ def _corrected_row(kind: str, correlation: float, trials: int, *, stratified: bo
         title += ", stratified"
     by_size = (corrected_coverage(kind, correlation, size, trials, stratified) for size in SIZES)
     return [title, *(_mean_and_lowest(shares) for shares in by_size)]
+
+
+def print_chosen_metric_coverage(trials: int) -> None:
+    """Print the coverage of an estimate whose metric is the best of 20 on the same labels."""
+    settings = [(size, allows) for size in SIZES[:2] for allows in (False, True)]
+    rows = []
+    for kind in SCORES:
+        for name, correlations in CANDIDATES.items():
+            coverages = (
+                fmean(chosen_metric_coverage(kind, correlations, size, trials, allows))
+                for size, allows in settings
+            )
+            rows.append([f"{kind}, {name}", *_percents(coverages)])
+    columns = [
+        f"{size} labels, {'allowed for' if allows else 'naive'}" for size, allows in settings
+    ]
+    print_table(["Best of 20 metrics", *columns], rows)
 
 
 def print_false_verdicts(trials: int) -> None:
@@ -107,6 +127,8 @@ def _mean_and_lowest(shares: list[float]) -> str:
 def main(trials: int = 1_000) -> None:
     """Print the tables of `docs/statistics.md`; the last one only if a data folder is given."""
     print_coverage(trials)
+    print()
+    print_chosen_metric_coverage(trials // 5)
     print()
     print_false_verdicts(2 * trials)
     if len(sys.argv) > 1:

@@ -6,14 +6,16 @@ from ragjury._render.meta_eval import (
     alignment_notes,
     alignment_title,
     raters,
-    why_no_recommendation,
+    recommendation,
 )
 from ragjury._ui.frame import shell
 from ragjury._ui.review.alignment import (
-    cached_alignment,
+    answers_section,
     calibration_section,
-    disagreements_section,
+    linked_alignment,
+    lists_all_answers,
     rated_queues,
+    runs_picker,
 )
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, notice, show
@@ -27,30 +29,32 @@ with shell.open_page("alignment") as workspace:
         )
         st.stop()
 
-    heading_column, queue_column, criterion_column = st.columns([3.2, 1.2, 1])
+    heading_area = st.container()
+    queue_column, criterion_column, runs_column = st.columns([1, 1, 2])
     with queue_column:
-        queue = routes.choice("Queue", "queue", queues, resets=("page", "criterion", "metric"))
-    alignment = cached_alignment(workspace, queue)
-    recommended = alignment.recommended
+        resets = ("page", "criterion", "metric", "runs")
+        queue = routes.choice("Queue", "queue", queues, resets=resets)
+    alignment = linked_alignment(workspace, queue)
+    criteria = alignment.best_followed_first
     with criterion_column:
-        criterion = routes.choice(
-            "Criterion",
-            "criterion",
-            list(alignment.criteria),
-            default=recommended[0].criterion if recommended else None,
-            resets=("page", "metric"),
-        )
-    with heading_column:
-        heading(alignment_title(alignment), "" if recommended else why_no_recommendation(alignment))
+        names = [criterion.name for criterion in criteria]
+        name = routes.choice("Criterion", "criterion", names, resets=("page", "metric"))
+    criterion = alignment.criteria[name]
+    with runs_column:
+        runs_picker(alignment)
+    with heading_area:
+        heading(alignment_title(alignment, criterion), recommendation(criterion))
 
-    show("meta_eval/recommended", recommendations=recommended)
+    show("meta_eval/runs_that_count", alignment=alignment, lists_all_answers=lists_all_answers())
     for note in alignment_notes(alignment):
         notice(note, "warn")
-    show(
-        "meta_eval/alignment",
-        criterion=alignment.criteria[criterion],
-        raters=raters(alignment.is_model_labelled),
-    )
-    if workspace.actor.may("manage"):
-        calibration_section(workspace)
-    disagreements_section(workspace, alignment, criterion)
+    if lists_all_answers():
+        answers_section(workspace, alignment, criterion)
+    else:
+        if len(criteria) > 1:
+            show("meta_eval/recommended", criteria=criteria)
+        who = raters(alignment.is_model_labelled)
+        show("meta_eval/alignment", queue=queue, criterion=criterion, raters=who)
+        if workspace.actor.may("manage"):
+            calibration_section(workspace)
+        answers_section(workspace, alignment, criterion)

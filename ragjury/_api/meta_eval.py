@@ -3,15 +3,16 @@
 Each returns the JSON document of its command, which prints as that command's tables.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 from ragjury._api.run import Run
 from ragjury._api.run_lookup import look_up, workspace_of
 from ragjury._core.workspace import Address, open_workspace
 from ragjury._features.meta_eval import (
+    Estimator,
     align_metrics,
     calibrate_grounding,
-    ppi_estimate,
     queue_more_cases,
     reset_calibration,
 )
@@ -27,17 +28,34 @@ from ragjury._render.meta_eval import (
 )
 
 
-def align(queue: str, *, database: Address = None) -> dict[str, Any]:
-    """Measure how well each metric follows each criterion rated in a queue, and name the best."""
-    alignment = align_metrics(load_queue_labels(open_workspace(database), queue))
+def align(
+    queue: str,
+    *,
+    runs: Iterable[Run | str] | Run | str | None = None,
+    criterion: str | None = None,
+    database: Address = None,
+) -> dict[str, Any]:
+    """Measure how well each metric follows each criterion rated in a queue, and name the best.
+
+    Args:
+        runs: The runs whose answers count. The default is every run that was rated in the queue,
+            except one whose answers are the references.
+        criterion: The only criterion to measure. The default is all of them.
+    """
+    chosen = [runs] if isinstance(runs, Run | str) else list(runs or ())
+    workspace = workspace_of(database, *chosen)
+    stored_runs = [look_up(workspace, run) for run in chosen]
+    alignment = align_metrics(load_queue_labels(workspace, queue), stored_runs)
+    if criterion is not None:
+        alignment = alignment.only(criterion)
     return Document(alignment_document(alignment), alignment_tables(alignment))
 
 
 def estimate(
     queue: str,
     run: Run | str,
-    criterion: str,
-    metric: str,
+    criterion: str | None = None,
+    metric: str | None = None,
     *,
     precision: float | None = None,
     add_cases: bool = False,
@@ -47,8 +65,10 @@ def estimate(
 
     Args:
         queue: A queue whose labels are a random sample of the run.
-        criterion: The rubric criterion whose mean rating is estimated.
-        metric: A computed metric that follows the criterion, and so narrows the interval.
+        criterion: The rubric criterion whose mean rating is estimated. The default is the one that
+            a metric follows best.
+        metric: A computed metric that follows the criterion, and so narrows the interval. The
+            default is the one that `align` recommends, or else the best aligned that the run has.
         precision: The half-width that the interval should have. The default is 5% of the scale, or
             10% if the run is too small for that.
         add_cases: Add as many random cases to the queue as that precision needs.
@@ -58,8 +78,10 @@ def estimate(
     """
     workspace = workspace_of(database, run)
     stored_run = look_up(workspace, run)
-    queue_labels = load_queue_labels(workspace, queue)
-    result = ppi_estimate(queue_labels, stored_run, criterion, metric, precision)
+    estimator = Estimator(load_queue_labels(workspace, queue), stored_run)
+    if criterion is None:
+        criterion = estimator.default_criterion
+    result = estimator.estimate(criterion, metric, precision)
     queued = queue_more_cases(workspace, result) if add_cases else None
     content = estimate_document(result) | {"queued": queued or 0}
     return Document(content, estimate_tables(result, queued))

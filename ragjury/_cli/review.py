@@ -212,12 +212,21 @@ def agreement(queue: str, as_json: bool) -> None:
 
 @review.command()
 @click.argument("queue")
+@click.option(
+    "--run",
+    "runs",
+    metavar="RUN",
+    multiple=True,
+    help="A run whose answers count. May repeat. "
+    "Default: every rated run, except one whose answers are the references.",
+)
+@click.option("--criterion", help="The only criterion to show. Default: all.")
 @json_option
-def align(queue: str, as_json: bool) -> None:
+def align(queue: str, as_json: bool, **options: Any) -> None:
     """Show how well each metric follows the labels of QUEUE, and which metric to track."""
     import ragjury
 
-    print_document(ragjury.align(queue), as_json)
+    print_document(ragjury.align(queue, **options), as_json)
 
 
 @review.command()
@@ -225,13 +234,13 @@ def align(queue: str, as_json: bool) -> None:
 @click.option("--run", required=True, help="The run to estimate.")
 @click.option(
     "--criterion",
-    required=True,
-    help="The criterion of the queue's rubric to estimate; for a category, CRITERION.OPTION.",
+    help="The criterion of the queue's rubric to estimate; for a category, CRITERION.OPTION. "
+    "Default: the one that a metric follows best.",
 )
 @click.option(
     "--metric",
-    required=True,
-    help="The metric that predicts the labels. The run should have it on all its cases.",
+    help="The metric that predicts the labels. The run should have it on all its cases. "
+    "Default: the best aligned one.",
 )
 @click.option(
     "--precision",

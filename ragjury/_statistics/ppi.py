@@ -5,6 +5,7 @@ cases that are among the scored ones.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,9 @@ _PRIOR_GRADED_LABELS = 1.0
 _UNSEEN_DISAGREEMENTS = 1.5
 # A random sample's mean rank is this many standard errors out at most once in 100,000 times.
 _ATYPICAL_STANDARD_ERRORS = 4.5
+# The cross-validation of a choice among metrics.
+_FOLDS = 3
+_REPEATS = 10
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,7 @@ def correct(
     weights: Values,
     all_scores: Values,
     bounds: tuple[float, float],
+    rivals: Sequence[Values] = (),
 ) -> Correction:
     """Estimate the mean label of a run, corrected by a metric that is known on all of its cases.
 
@@ -66,6 +71,7 @@ def correct(
         weights: How many of the run's cases each of them stands for.
         all_scores: The metric on every case of the run.
         bounds: The lowest and the highest label that can be given.
+        rivals: If these labels chose the metric, the other candidates on the labelled cases.
     """
     n = len(labels)
     cases = len(all_scores)
@@ -110,6 +116,8 @@ def correct(
     # A weight fitted on a narrow range of scores says little about scores far outside it.
     leverage = 1 + shift**2 / float(shares @ x**2)
     residual_share = variance_of_mean(y - weight * x) / variance_of_mean(y)
+    if rivals:
+        residual_share += _optimism_of_choice(y, shares, [scores, *rivals])
 
     # Seeing next to no disagreement does not rule out a gross one in every few dozen cases.
     if is_graded:
@@ -129,6 +137,31 @@ def correct(
         mean + weight * shift, trials / min(variance_ratio, 1), student(n), bounds
     )
     return Correction(corrected, labels_only, unexplained, weight * width, n, cases)
+
+
+def _optimism_of_choice(y: Values, shares: Values, candidates: Sequence[Values]) -> float:
+    """How much of the labels' variance the first candidate explains only because they chose it.
+
+    The best of many metrics fits its sample partly by luck. Cross-validation shows how much worse
+    held-out labels are predicted when the metric is chosen without them. A clear winner is chosen
+    in every fold, and loses nothing.
+    """
+    ranks = np.array([_percentile_ranks(scores, scores) for scores in candidates])
+    rng = np.random.default_rng(0)
+    extra_error = 0.0
+    for _ in range(_REPEATS):
+        folds = rng.permutation(len(y)) % _FOLDS
+        for fold in range(_FOLDS):
+            is_held_out = folds == fold
+            training = np.where(is_held_out, 0, shares) / shares[~is_held_out].sum()
+            centred_x = ranks - (ranks @ training)[:, None]
+            centred_y = y - y @ training
+            covariances = centred_x @ (training * centred_y)
+            slopes = covariances / np.maximum(centred_x**2 @ training, 1e-12)
+            best = int(np.argmax(slopes * covariances))
+            errors = (centred_y - slopes[[best, 0], None] * centred_x[[best, 0]]) ** 2
+            extra_error += float((errors[0] - errors[1])[is_held_out] @ shares[is_held_out])
+    return max(extra_error / _REPEATS / float(shares @ y**2), 0)
 
 
 def _wilson_on_scale(

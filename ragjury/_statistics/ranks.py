@@ -29,10 +29,36 @@ def spearman(x: Values, y: Values, groups: Groups) -> Estimate:
     """Compute Spearman's rank correlation. It is undefined if either side is constant."""
     if len(x) < 3 or not np.ptp(x) or not np.ptp(y):
         return UNDEFINED
+    return _bootstrapped(_weighted_rho(x, y), groups, lowest=-1)
+
+
+def rho(x: Values, y: Values) -> float | None:
+    """Compute Spearman's rank correlation without its interval, which takes far longer."""
+    # A single group is not resampled.
+    return spearman(x, y, np.zeros(len(x), np.intp))[0]
+
+
+def follows_better(first: Values, second: Values, y: Values, groups: Groups) -> bool:
+    """Test whether `first` correlates more with `y` than `second` does, beyond chance.
+
+    Both are resampled together, and the 95% interval of the difference must lie above 0.
+    """
+    if rho(first, y) is None or rho(second, y) is None:
+        return False
+    rho_of_first = _weighted_rho(first, y)
+    rho_of_second = _weighted_rho(second, y)
+    # Half the difference lies between -1 and 1.
+    _, low, _ = _bootstrapped(
+        lambda weights: (rho_of_first(weights) - rho_of_second(weights)) / 2, groups, lowest=-1
+    )
+    return low is not None and low > 0
+
+
+def _weighted_rho(x: Values, y: Values) -> _Weighted:
     rank_x = _ranker(x)
     rank_y = _ranker(y)
 
-    def rho(weights: Values) -> Values:
+    def correlation(weights: Values) -> Values:
         x_ranks = rank_x(weights)
         y_ranks = rank_y(weights)
         covariance = (weights * x_ranks * y_ranks).sum(axis=1)
@@ -40,7 +66,7 @@ def spearman(x: Values, y: Values, groups: Groups) -> Estimate:
         y_variance = (weights * y_ranks * y_ranks).sum(axis=1)
         return np.asarray(covariance / np.sqrt(x_variance * y_variance))
 
-    return _bootstrapped(rho, groups, lowest=-1)
+    return correlation
 
 
 def auroc(scores: Values, is_good: Flags, groups: Groups) -> Estimate:

@@ -6,6 +6,7 @@ import pytest
 from tests.support.simulations import (
     SCENARIOS,
     alpha_coverage,
+    chosen_metric_coverage,
     class_coverage,
     corrected_coverage,
     coverage,
@@ -35,6 +36,15 @@ def test_a_corrected_interval_holds_the_true_value_from_30_labels(kind, correlat
     shares = corrected_coverage(kind, correlation, labels=30, trials=250)
     assert 0.93 <= np.mean(shares) <= 0.97
     assert min(shares) >= 0.9
+
+
+@pytest.mark.slow
+def test_the_interval_allows_for_choosing_the_metric_on_the_same_labels():
+    naive, allowed = (
+        np.mean(chosen_metric_coverage("skewed score", [0.5] * 20, 30, 60, allow_for_choice))
+        for allow_for_choice in (False, True)
+    )
+    assert naive < 0.925 <= allowed
 
 
 @pytest.mark.slow

@@ -108,6 +108,26 @@ def corrected_coverage(kind, correlation, labels, trials, stratified=False, seed
     return shares
 
 
+def chosen_metric_coverage(kind, correlations, labels, trials, allow_for_choice=True, seed=8):
+    """The same when the labels also choose the metric, among some with these correlations."""
+    rng = np.random.default_rng(seed)
+    shares = []
+    for rate in RATES:
+        hits = 0
+        for _ in range(trials):
+            quality = rng.normal(size=RUN_SIZE)
+            # A score falls as the hidden quality rises, and the metrics are to follow the score.
+            metrics = [-_correlated(rng, quality, correlation) for correlation in correlations]
+            ratings = SCORES[kind](quality[:labels], rate)
+            rhos = [ranks.rho(metric[:labels], ratings) or 0 for metric in metrics]
+            best = metrics.pop(np.argmax(rhos))
+            rivals = [metric[:labels] for metric in metrics] if allow_for_choice else []
+            result = correct(ratings, best[:labels], np.ones(labels), best, (0, 1), rivals)
+            hits += holds(result.corrected, rate)
+        shares.append(hits / trials)
+    return shares
+
+
 def blind_spot_coverage(labels, trials, seed=8):
     """The same for a metric that tells a 4 from a 5, but misses the one answer in 20 rated 1."""
     rng = np.random.default_rng(seed)

@@ -1,9 +1,10 @@
 """Meta-evaluation: checking metrics against people's labels, and extending labels with metrics."""
 
 from ragjury._features.meta_eval.alignment import (
+    MIN_ITEMS_TO_RECOMMEND,
     Alignment,
-    MetricFit,
-    Recommendation,
+    CriterionAlignment,
+    NoRecommendation,
     align_metrics,
 )
 from ragjury._features.meta_eval.calibration import (
@@ -12,30 +13,37 @@ from ragjury._features.meta_eval.calibration import (
     calibrate_grounding,
     reset_calibration,
 )
+from ragjury._features.meta_eval.estimator import (
+    Estimator,
+    default_estimates,
+    default_estimator,
+    queues_with_ratings,
+)
+from ragjury._features.meta_eval.metric_fit import MetricFit
 from ragjury._features.meta_eval.ppi import (
     MIN_RELIABLE_LABELS,
+    ChoiceReason,
     PpiEstimate,
-    default_estimates,
-    metrics_for_ppi,
-    ppi_estimate,
     queue_more_cases,
-    queues_with_labels,
 )
 
 __all__ = [
+    "MIN_ITEMS_TO_RECOMMEND",
     "MIN_RELIABLE_LABELS",
     "Alignment",
     "CalibrationOutcome",
+    "ChoiceReason",
+    "CriterionAlignment",
     "DetectorAgreement",
+    "Estimator",
     "MetricFit",
+    "NoRecommendation",
     "PpiEstimate",
-    "Recommendation",
     "align_metrics",
     "calibrate_grounding",
     "default_estimates",
-    "metrics_for_ppi",
-    "ppi_estimate",
+    "default_estimator",
     "queue_more_cases",
-    "queues_with_labels",
+    "queues_with_ratings",
     "reset_calibration",
 ]

@@ -1,77 +1,57 @@
 """Alignment: how well each metric follows each criterion that people rated, and which to track."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import cached_property
-from statistics import fmean
 
 import numpy as np
 
+from ragjury._features.meta_eval.metric_fit import MetricFit, fit_metric, fit_one_reviewer
+from ragjury._features.meta_eval.rated_runs import RatedRun, rated_runs
 from ragjury._features.results import load_score_vector
-from ragjury._features.review import FinalLabels, QueueLabels, final_labels_of, is_model_labelled
+from ragjury._features.review import (
+    FinalLabels,
+    QueueLabels,
+    criterion_named,
+    final_labels_of,
+    is_model_labelled,
+)
 from ragjury._records.metric import Metric
 from ragjury._records.review import NON_RANDOM_SAMPLING, QueuedAnswer
-from ragjury._statistics import ranks
-from ragjury._statistics.intervals import Estimate, Values
-from ragjury._statistics.ranks import UNDEFINED
+from ragjury._records.run import RunInfo
 from ragjury._store import runs, scores
 from ragjury._store.database import Transaction
 from ragjury._store.review import queues
 
-# Two yardsticks that a metric is held against.
+# A yardstick that a metric is held against.
 _ANSWER_LENGTH = Metric(
     "answer length", "The number of characters in the answer.", bounds=(0, None)
 )
-_ONE_REVIEWER = Metric(
-    "one reviewer",
-    "One reviewer's rating, against the mean of the other reviewers of the same answer.",
-)
 
-_MAX_RECOMMENDATIONS = 3
-_MIN_ITEMS_TO_RECOMMEND = 20
+MIN_ITEMS_TO_RECOMMEND = 20
 # A metric with a weaker correlation than this is of no use.
 _MIN_CORRELATION = 0.2
-# Two metrics that correlate more than this say the same, so only one of them is recommended.
-_REDUNDANT_CORRELATION = 0.9
+# One with a weaker correlation than this cannot replace the ratings.
+_FAIR_CORRELATION = 0.4
 
 
-@dataclass(frozen=True)
-class MetricFit:
-    """How well one metric follows one criterion.
+class NoRecommendation(Enum):
+    """Why no metric is recommended for a criterion."""
 
-    `spearman` has the sign of the raw values. `auroc` and `kappa` take a better value of the metric
-    to predict a good answer.
-    """
-
-    metric: Metric
-    items: int
-    spearman: Estimate
-    auroc: Estimate = UNDEFINED
-    kappa: Estimate = UNDEFINED
-    # The metric's value that best separates good answers from bad ones.
-    threshold: float | None = None
-    # 1 if a rise in the metric should go with a rise in the rating; otherwise -1.
-    sign: int = 1
-
-    @property
-    def strength(self) -> Estimate:
-        """Spearman's rho, signed so that it is above 0 where the two agree on what is better."""
-        if self.sign > 0:
-            return self.spearman
-        value, low, high = (None if number is None else -number for number in self.spearman)
-        return value, high, low
-
-    @property
-    def is_defined(self) -> bool:
-        """Whether there is a correlation: with too few items, or constant values, there is none."""
-        return self.spearman[0] is not None
+    TOO_FEW_RATINGS = auto()
+    EQUAL_RATINGS = auto()
+    # No metric has values that vary on enough of the rated answers.
+    NOTHING_TO_CHECK = auto()
+    NONE_GOOD_ENOUGH = auto()
 
 
 @dataclass(frozen=True)
 class CriterionAlignment:
     """Every metric against one criterion, with two yardsticks to judge their figures by."""
 
+    # The labels of the runs that count.
     labels: FinalLabels
     # By metric name, best first.
     fits: dict[str, MetricFit]
@@ -79,130 +59,97 @@ class CriterionAlignment:
     one_reviewer: MetricFit
 
     @property
+    def name(self) -> str:
+        return self.labels.name
+
+    @property
     def defined_fits(self) -> list[MetricFit]:
         return [fit for fit in self.fits.values() if fit.is_defined]
 
     @property
-    def trusted(self) -> list[MetricFit]:
-        """The fits that are clearly above 0, usefully strong, and better than answer length."""
-        min_correlation = max(_MIN_CORRELATION, abs(self.answer_length.spearman[0] or 0))
-        trusted = []
-        for fit in self.fits.values():
-            value, low, _ = fit.strength
-            is_strong = (low or 0) > 0 and (value or 0) > min_correlation
-            if is_strong and fit.items >= _MIN_ITEMS_TO_RECOMMEND:
-                trusted.append(fit)
-        return trusted
+    def candidates(self) -> list[MetricFit]:
+        """The fits that rest on enough answers to be recommended, best first."""
+        return [fit for fit in self.defined_fits if fit.items >= MIN_ITEMS_TO_RECOMMEND]
 
+    def trusts(self, fit: MetricFit) -> bool:
+        """Whether a fit is clearly above 0, usefully strong, and better than answer length."""
+        min_correlation = max(_MIN_CORRELATION, abs(self.answer_length.correlation or 0))
+        if fit.items < MIN_ITEMS_TO_RECOMMEND or (fit.correlation or 0) <= min_correlation:
+            return False
+        _, low, _ = fit.strength
+        return (low or 0) > 0
 
-@dataclass(frozen=True)
-class Recommendation:
-    """A metric that is worth tracking in place of people's ratings of a criterion."""
+    @cached_property
+    def best(self) -> MetricFit | None:
+        """The one metric to track in place of these ratings, if any is good enough."""
+        return next((fit for fit in self.candidates if self.trusts(fit)), None)
 
-    criterion: str
-    fit: MetricFit
+    @property
+    def runner_up(self) -> MetricFit | None:
+        """The strongest other metric, if one is recommended."""
+        if self.best is None:
+            return None
+        return next((fit for fit in self.candidates if fit is not self.best), None)
 
+    @cached_property
+    def is_close(self) -> bool:
+        """Whether the best metric's lead over the runner-up may be chance."""
+        return bool(self.best and self.runner_up and not self.best.beats(self.runner_up))
 
-@dataclass(frozen=True)
-class Disagreement:
-    """An answer that a metric and the reviewers put far apart."""
+    @property
+    def is_weak(self) -> bool:
+        """Whether even the best metric follows the ratings only loosely."""
+        return self.best is not None and (self.best.correlation or 0) < _FAIR_CORRELATION
 
-    answer: QueuedAnswer
-    score: float
-    rating: float
-    metric_is_kinder: bool
+    @property
+    def why_no_best(self) -> NoRecommendation:
+        """What is lacking, where `best` is None."""
+        if len(self.labels.final) < MIN_ITEMS_TO_RECOMMEND:
+            return NoRecommendation.TOO_FEW_RATINGS
+        if len(set(self.labels.final.values())) == 1:
+            return NoRecommendation.EQUAL_RATINGS
+        if not self.candidates:
+            return NoRecommendation.NOTHING_TO_CHECK
+        return NoRecommendation.NONE_GOOD_ENOUGH
 
 
 @dataclass(frozen=True)
 class Alignment:
-    """Every metric against every criterion that was rated in one queue."""
+    """Every metric against every criterion that was rated in one queue, on the runs that count."""
 
     queue: str
+    runs: list[RatedRun]
+    # In the rubric's order.
     criteria: dict[str, CriterionAlignment]
-    # The labelled answers, by the queue's item.
+    # The rated answers of the runs that count, by the queue's item.
     answers: dict[int, QueuedAnswer]
-    # Their scores: by metric name, then by item.
-    scores: dict[str, dict[int, float]]
     is_model_labelled: bool
-    # The metrics whose version or settings differ between the rated runs.
+    # The metrics whose version or settings differ between the runs that count.
     inconsistent_metrics: list[str]
+
+    @property
+    def counted_runs(self) -> list[str]:
+        return [run.name for run in self.runs if run.counts]
 
     @property
     def has_non_random_items(self) -> bool:
         return any(answer.sampling in NON_RANDOM_SAMPLING for answer in self.answers.values())
 
     @property
-    def has_few_ratings(self) -> bool:
-        """Whether every criterion has too few ratings to tell the metrics apart."""
-        sizes = (len(criterion.labels.final) for criterion in self.criteria.values())
-        return all(size < 2 * _MIN_ITEMS_TO_RECOMMEND for size in sizes)
+    def best_followed_first(self) -> list[CriterionAlignment]:
+        """The criteria by the strength of their recommended metric; those without one last."""
 
-    @cached_property
-    def recommended(self) -> list[Recommendation]:
-        """The metrics to track: each criterion's best, then the runners-up that add something."""
-        ranked = [
-            (rank, Recommendation(name, fit))
-            for name, criterion in self.criteria.items()
-            for rank, fit in enumerate(criterion.trusted)
-        ]
-        ranked.sort(key=lambda entry: (entry[0], -(entry[1].fit.strength[0] or 0)))
-        recommended: list[Recommendation] = []
-        for _, candidate in ranked:
-            if len(recommended) == _MAX_RECOMMENDATIONS:
-                break
-            if not any(self._say_the_same(candidate.fit, other.fit) for other in recommended):
-                recommended.append(candidate)
-        return recommended
+        def strength(criterion: CriterionAlignment) -> tuple[float, bool]:
+            correlation = criterion.best.correlation if criterion.best else None
+            return correlation or 0, bool(criterion.labels.final)
 
-    def _say_the_same(self, first: MetricFit, second: MetricFit) -> bool:
-        first_scores = self.scores[first.metric.name]
-        second_scores = self.scores[second.metric.name]
-        items = [item for item in first_scores if item in second_scores]
-        # No interval is needed, and a single group saves the resampling.
-        one_group = np.zeros(len(items), np.intp)
-        correlation, _, _ = ranks.spearman(
-            _values_at(first_scores, items), _values_at(second_scores, items), one_group
-        )
-        return abs(correlation or 0) > _REDUNDANT_CORRELATION
+        return sorted(self.criteria.values(), key=strength, reverse=True)
 
-    def disagreements(self, criterion: str, metric: str) -> list[Disagreement]:
-        """List the answers on which a metric and the reviewers disagree, the widest gap first.
-
-        The gap is between the ranks that the two give the answer among the others.
-        """
-        labels = self.criteria[criterion].labels
-        fit = self.criteria[criterion].fits[metric]
-        metric_scores = self.scores[metric]
-        items = [item for item in labels.final if item in metric_scores]
-        if len(items) < 2:
-            return []
-        goodness = _values_at(metric_scores, items) * _direction(fit.metric)
-        ratings = _values_at(labels.final, items)
-        rating_goodness = ratings * _direction(labels.metric)
-        # Above 0 where the metric ranks the answer higher than the reviewers do.
-        rank_gaps = ranks.percentile_ranks(goodness) - ranks.percentile_ranks(rating_goodness)
-
-        if fit.threshold is None:
-            disagrees = np.abs(rank_gaps) > 0.5
-            is_kinder = rank_gaps > 0
-            widths = np.abs(rank_gaps)
-        else:
-            # They disagree where the metric passes a bad answer, or fails a good one.
-            passes = goodness > fit.threshold * _direction(fit.metric)
-            sides = _sides_of_scale(labels, ratings)
-            disagrees = (sides != 0) & (passes != (sides > 0))
-            is_kinder = passes
-            widths = 1 + np.where(passes, rank_gaps, -rank_gaps)
-        return [
-            Disagreement(
-                answer=self.answers[items[index]],
-                score=metric_scores[items[index]],
-                rating=float(ratings[index]),
-                metric_is_kinder=bool(is_kinder[index]),
-            )
-            for index in np.argsort(-widths, kind="stable")
-            if disagrees[index]
-        ]
+    def only(self, criterion: str) -> "Alignment":
+        """The same alignment, of the one criterion that a name means."""
+        labels = {name: aligned.labels for name, aligned in self.criteria.items()}
+        name = criterion_named(labels, criterion).name
+        return replace(self, criteria={name: self.criteria[name]})
 
 
 @dataclass
@@ -214,15 +161,20 @@ class _ScoredMetric:
     fingerprints: set[str] = field(default_factory=set)
 
 
-def align_metrics(queue_labels: QueueLabels) -> Alignment:
-    """Measure how well each metric follows each criterion that was rated in a queue."""
+def align_metrics(queue_labels: QueueLabels, chosen_runs: Sequence[RunInfo] = ()) -> Alignment:
+    """Measure how well each metric follows each criterion that was rated in a queue.
+
+    Args:
+        chosen_runs: The runs whose answers count. The default is all but a run of references.
+    """
     criteria = final_labels_of(queue_labels)
+    rated_items = {item for labels in criteria.values() for item in labels.final}
     with queue_labels.workspace.read() as tx:
-        answers = {
-            answer.item_id: answer
-            for answer in queues.queued_answers(tx, queue_labels.queue)
-            if answer.item_id in queue_labels.by_item
-        }
+        queued = queues.queued_answers(tx, queue_labels.queue)
+        rated = [answer for answer in queued if answer.item_id in rated_items]
+        all_runs = rated_runs(tx, rated, chosen_runs)
+        counted = {run.name for run in all_runs if run.counts}
+        answers = {answer.item_id: answer for answer in rated if answer.run in counted}
         metrics = _load_scores(tx, answers)
     lengths = {item: float(answer.answer_length or 0) for item, answer in answers.items()}
     # Several runs' answers to one case are not independent, so they are resampled as a group.
@@ -233,25 +185,35 @@ def align_metrics(queue_labels: QueueLabels) -> Alignment:
     }
 
     alignments = {}
-    for name, labels in criteria.items():
+    for name, all_labels in criteria.items():
+        labels = _labels_on(all_labels, answers)
         fits = [
-            _fit(scored.metric, scored.by_item, labels, groups)
+            fit_metric(scored.metric, scored.by_item, labels, groups)
             for scored in metrics.values()
             if scored.by_item
         ]
         alignments[name] = CriterionAlignment(
             labels,
             fits={fit.metric.name: fit for fit in sorted(fits, key=_best_first)},
-            answer_length=_fit(_ANSWER_LENGTH, lengths, labels, groups),
-            one_reviewer=_fit_one_reviewer(labels, groups),
+            answer_length=fit_metric(_ANSWER_LENGTH, lengths, labels, groups),
+            one_reviewer=fit_one_reviewer(labels, groups),
         )
     return Alignment(
         queue=queue_labels.queue.name,
+        runs=all_runs,
         criteria=alignments,
         answers=answers,
-        scores={name: scored.by_item for name, scored in metrics.items()},
         is_model_labelled=is_model_labelled(queue_labels),
         inconsistent_metrics=[name for name in metrics if len(metrics[name].fingerprints) > 1],
+    )
+
+
+def _labels_on(labels: FinalLabels, answers: Mapping[int, QueuedAnswer]) -> FinalLabels:
+    items = [item for item in labels.final if item in answers]
+    return replace(
+        labels,
+        final={item: labels.final[item] for item in items},
+        by_reviewer={item: labels.by_reviewer[item] for item in items},
     )
 
 
@@ -276,69 +238,4 @@ def _load_scores(tx: Transaction, answers: Mapping[int, QueuedAnswer]) -> dict[s
 
 
 def _best_first(fit: MetricFit) -> tuple[bool, bool, float]:
-    return fit.items < _MIN_ITEMS_TO_RECOMMEND, not fit.is_defined, -(fit.strength[0] or 0)
-
-
-def _values_at(by_item: Mapping[int, float], items: list[int]) -> Values:
-    return np.array([by_item[item] for item in items])
-
-
-def _direction(metric: Metric) -> int:
-    return 1 if metric.higher_is_better else -1
-
-
-def _sides_of_scale(labels: FinalLabels, ratings: Values) -> Values:
-    """For each rating: 1 on the good side of the scale's middle, -1 on the bad, and 0 on it."""
-    middle = sum(labels.bounds) / 2
-    return np.asarray(np.sign(ratings - middle) * _direction(labels.metric))
-
-
-def _fit(
-    metric: Metric, by_item: Mapping[int, float], labels: FinalLabels, group_of: Mapping[int, int]
-) -> MetricFit:
-    items = [item for item in labels.final if item in by_item]
-    values = _values_at(by_item, items)
-    ratings = _values_at(labels.final, items)
-    groups = np.array([group_of[item] for item in items], dtype=np.intp)
-    spearman = ranks.spearman(values, ratings, groups)
-    sign = _direction(metric) * _direction(labels.metric)
-
-    # A rating in the middle of the scale is neither good nor bad, so AUROC and kappa leave it out.
-    sides = _sides_of_scale(labels, ratings)
-    is_decided = sides != 0
-    goodness = values[is_decided] * _direction(metric)
-    is_good = sides[is_decided] > 0
-    threshold = ranks.best_threshold(goodness, is_good)
-    if threshold is None:
-        return MetricFit(metric, len(items), spearman, sign=sign)
-    return MetricFit(
-        metric,
-        len(items),
-        spearman,
-        auroc=ranks.auroc(goodness, is_good, groups[is_decided]),
-        kappa=ranks.kappa(goodness, is_good, groups[is_decided]),
-        # Adding 0.0 turns -0.0 into 0.0.
-        threshold=threshold * _direction(metric) + 0.0,
-        sign=sign,
-    )
-
-
-def _fit_one_reviewer(labels: FinalLabels, group_of: Mapping[int, int]) -> MetricFit:
-    """Correlate each rating with the mean of the other reviewers' ratings of the same answer."""
-    rated_twice = {
-        item: ratings for item, ratings in labels.by_reviewer.items() if len(ratings) > 1
-    }
-    single_ratings = []
-    means_of_others = []
-    groups = []
-    for item, ratings in rated_twice.items():
-        for index, rating in enumerate(ratings):
-            single_ratings.append(rating)
-            means_of_others.append(fmean(ratings[:index] + ratings[index + 1 :]))
-            groups.append(group_of[item])
-    spearman = ranks.spearman(
-        np.array(single_ratings, dtype=np.float64),
-        np.array(means_of_others),
-        np.array(groups, dtype=np.intp),
-    )
-    return MetricFit(_ONE_REVIEWER, len(rated_twice), spearman)
+    return fit.items < MIN_ITEMS_TO_RECOMMEND, not fit.is_defined, -(fit.correlation or 0)

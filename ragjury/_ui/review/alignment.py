@@ -1,15 +1,24 @@
 """The larger parts of the Alignment page."""
 
+import csv
+import io
+from collections.abc import Iterable
+
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.meta_eval import Alignment, align_metrics, calibrate_grounding
+from ragjury._errors import InputError
+from ragjury._features.meta_eval import (
+    Alignment,
+    CriterionAlignment,
+    align_metrics,
+    calibrate_grounding,
+)
 from ragjury._features.results import load_cases, results_revision
 from ragjury._features.review import list_queues, load_queue_labels
-from ragjury._formatting import pluralize
-from ragjury._render.meta_eval import raters
+from ragjury._render.meta_eval import disagreement_heading, raters
 from ragjury._ui.widgets import forms, routes
-from ragjury._ui.widgets.markup import heading, show
+from ragjury._ui.widgets.markup import heading, notice, show
 
 _CASES_PER_PAGE = 8
 
@@ -28,16 +37,45 @@ def rated_queues(workspace: Workspace) -> list[str]:
     return [queue.name for queue, _ in rated]
 
 
-def cached_alignment(workspace: Workspace, queue: str) -> Alignment:
-    """Align the metrics with a queue's ratings, or reuse the result if nothing has changed."""
+def linked_alignment(workspace: Workspace, queue: str) -> Alignment:
+    """Align the metrics with a queue's ratings on the runs that the URL names, or the default."""
     revisions = [results_revision(workspace, run) for run in workspace.runs()]
-    return _align(revisions, queue, workspace)
+    # A run's name may have a comma, and is then quoted.
+    names = next(csv.reader(st.query_params.get("runs", "").splitlines()), [])
+    if names:
+        try:
+            return _align(revisions, queue, names, workspace)
+        except InputError as error:
+            notice(f"{error} This page shows the default runs instead.", "warn")
+    return _align(revisions, queue, [], workspace)
 
 
+# The result is shared rather than copied, so that it keeps the intervals that it has worked out.
 # Streamlit leaves arguments whose names start with an underscore out of the cache key.
-@st.cache_data(max_entries=10, show_spinner="Comparing every metric with the ratings…")
-def _align(revisions: list[str], queue: str, _workspace: Workspace) -> Alignment:
-    return align_metrics(load_queue_labels(_workspace, queue))
+@st.cache_resource(max_entries=10, show_spinner="Comparing every metric with the ratings…")
+def _align(revisions: list[str], queue: str, runs: list[str], _workspace: Workspace) -> Alignment:
+    chosen_runs = [_workspace.run(name) for name in runs]
+    return align_metrics(load_queue_labels(_workspace, queue), chosen_runs)
+
+
+def runs_parameter(names: Iterable[str]) -> str:
+    """Write the names of runs as the page's URL has them."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(names)
+    return line.getvalue()
+
+
+def runs_picker(alignment: Alignment) -> None:
+    """Draw the control that chooses the runs that count. Emptying it brings back the default."""
+    key = "url runs"
+
+    def write_to_url() -> None:
+        params = routes.here(runs=runs_parameter(st.session_state[key]), metric=None, page=None)
+        st.query_params.from_dict({name: str(value) for name, value in params.items() if value})
+
+    st.session_state[key] = alignment.counted_runs
+    names = [run.name for run in alignment.runs]
+    st.multiselect("Runs that count", names, key=key, on_change=write_to_url)
 
 
 def calibration_section(workspace: Workspace) -> None:
@@ -55,30 +93,39 @@ def calibration_section(workspace: Workspace) -> None:
             show("meta_eval/calibration", outcome=calibrate_grounding(workspace))
 
 
-def disagreements_section(workspace: Workspace, alignment: Alignment, criterion: str) -> None:
-    """List the answers on which a metric of the user's choice disagrees with the ratings."""
-    criterion_alignment = alignment.criteria[criterion]
-    metrics = [fit.metric.name for fit in criterion_alignment.defined_fits]
-    if not metrics:
+def answers_section(
+    workspace: Workspace, alignment: Alignment, criterion: CriterionAlignment
+) -> None:
+    """List the answers behind the figures of a metric of the user's choice, or where it errs."""
+    in_order = [criterion.best, *criterion.defined_fits, criterion.answer_length]
+    fits = {fit.metric.name: fit for fit in in_order if fit and fit.is_defined}
+    if not fits:
         return
     heading_column, metric_column = st.columns([4, 1.4], vertical_alignment="bottom")
     with metric_column:
-        metric = routes.choice("Metric", "metric", metrics)
-    disagreements = alignment.disagreements(criterion, metric)
+        fit = fits[routes.choice("Metric", "metric", list(fits))]
+    scored_answers = fit.scored_answers()
+    disagreements = [scored for scored in scored_answers if scored.disagrees]
     with heading_column:
-        answers = pluralize(len(disagreements), "answer")
-        heading(
-            f"{answers} on which {metric} and {raters(alignment.is_model_labelled)} disagree",
-            "The widest disagreements come first. Either side may be the one that is wrong.",
-            level=2,
-        )
-    on_page, page, pages = routes.paged(disagreements, _CASES_PER_PAGE)
+        who = raters(alignment.is_model_labelled)
+        heading(*disagreement_heading(fit, len(disagreements), who), level=2)
+    listed = scored_answers if lists_all_answers() else disagreements
+    on_page, page, pages = routes.paged(listed, _CASES_PER_PAGE)
+    output_ids = (alignment.answers[scored.item_id].output_id for scored in on_page)
+    rating = criterion.labels.metric
     show(
         "meta_eval/disagreements",
-        disagreements=on_page,
-        cases=load_cases(workspace, (disagreement.answer.output_id for disagreement in on_page)),
+        scored_answers=on_page,
+        answers=alignment.answers,
+        cases=load_cases(workspace, output_ids),
         page=page,
         pages=pages,
-        metric=criterion_alignment.fits[metric].metric,
-        rating=criterion_alignment.labels.metric,
+        metric=fit.metric,
+        rating=rating,
+        linked_metric=rating.name if fit is criterion.answer_length else fit.metric.name,
     )
+
+
+def lists_all_answers() -> bool:
+    """Whether the URL asks for every answer behind one metric's figures."""
+    return st.query_params.get("answers") == "all"

@@ -146,8 +146,12 @@ def test_known_values_on_public_mtrag(cli, public_data):
     for name in ("reference", "gpt-4o", "llama-3.1-405b"):
         ragjury.evaluate(folder / f"{name}.jsonl", folder / "golden.jsonl", metrics="imported")
     cli("review", "import", folder / "ratings.csv", "--queue", "q", "--scale", "1-4")
-    fits = ragjury.align("q")["criteria"]["faithfulness"]
+    pooled = ragjury.align("q", runs=["reference", "gpt-4o", "llama-3.1-405b"])
+    fits = pooled["criteria"]["faithfulness"]
     assert [round(fit["spearman"], 4) for fit in fits.values()] == [0.5815, 0.3262]
+    systems = ragjury.align("q", criterion="faithfulness")
+    assert systems["runs"] == ["gpt-4o", "llama-3.1-405b"]
+    assert round(systems["recommended"][0]["spearman"], 2) == 0.63
     llama, reference = (
         ragjury.compare("gpt-4o", name)["metrics"]["human.faithfulness"]
         for name in ("llama-3.1-405b", "reference")

@@ -1,0 +1,270 @@
+"""Making an estimate of people's rating, and choosing its queue, criterion and metric.
+
+The Runs page, `review estimate` and the report all take their defaults from here.
+"""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ragjury._core.workspace import Workspace
+from ragjury._errors import InputError, not_found_error
+from ragjury._features.meta_eval.alignment import Alignment, align_metrics
+from ragjury._features.meta_eval.ppi import ChoiceReason, MetricChoice, PpiEstimate
+from ragjury._features.meta_eval.sample import Sample, queued_answers_of, random_sample
+from ragjury._features.results import ScoreVector, load_results, load_score_vector
+from ragjury._features.review import (
+    FinalLabels,
+    QueueLabels,
+    criterion_named,
+    final_labels_of,
+    has_non_random_items,
+    is_model_labelled,
+    load_queue_labels,
+    queue_named,
+)
+from ragjury._formatting import short_repr
+from ragjury._records.run import RunInfo
+from ragjury._statistics.intervals import Values
+from ragjury._statistics.ppi import Correction, correct, is_atypical
+from ragjury._store.review import queues
+
+# The default precision as a share of the criterion's scale, and the one for a run too small for it.
+_FINE_PRECISION = 0.05
+_COARSE_PRECISION = 0.1
+# A metric has a value on a random sample about as often as on the run: within this many errors.
+_MAX_STANDARD_ERRORS = 3
+
+
+@dataclass(frozen=True)
+class _Scores:
+    """A metric on the labelled cases and on the whole run, with its mean for a missing value."""
+
+    name: str
+    of_sample: Values
+    of_run: Values
+    unscored_cases: int = 0
+    # Whether it was computed mainly for the labelled cases. It then says little of the others.
+    favours_sample: bool = False
+
+
+class Estimator:
+    """Estimates the mean ratings of one run from the labels of one queue."""
+
+    def __init__(self, queue_labels: QueueLabels, run: RunInfo) -> None:
+        self.queue = queue_labels.queue
+        self.run = run
+        self.criteria = final_labels_of(queue_labels)
+        self.is_model_labelled = is_model_labelled(queue_labels)
+        self._queue_labels = queue_labels
+        self._workspace = queue_labels.workspace
+        self._results = load_results(self._workspace, run)
+        self._vectors: dict[str, ScoreVector] = {}
+        with self._workspace.read() as tx:
+            self._queued = queued_answers_of(tx, self.queue, run)
+
+    @property
+    def metrics(self) -> list[str]:
+        """The run's computed metrics that have a value of their own on a case."""
+        return [
+            name
+            for name, result in self._results.items()
+            if result.aggregate.scored
+            and not result.source.from_labels
+            and result.metric.reducer == "mean"
+        ]
+
+    @cached_property
+    def default_estimates(self) -> list[PpiEstimate]:
+        """Estimate each criterion whose labels allow it, starting with the best followed."""
+        estimates = []
+        for criterion in self._criteria_in_order:
+            with suppress(InputError):
+                estimates.append(self.estimate(criterion))
+        return estimates
+
+    @property
+    def default_criterion(self) -> str:
+        """The criterion to start on."""
+        if self.default_estimates:
+            return self.default_estimates[0].criterion
+        return self._criteria_in_order[0]
+
+    def estimate(
+        self, criterion: str, metric: str | None = None, precision: float | None = None
+    ) -> PpiEstimate:
+        """Estimate the mean rating of a criterion, with this metric or else the best aligned one.
+
+        Raises:
+            InputError: The labels are not a random sample of the run.
+        """
+        labels = criterion_named(self.criteria, criterion)
+        if precision is not None and not 0 < precision < math.inf:
+            raise InputError("The precision is half the interval's width, and must be above 0.")
+        sample = random_sample(self.queue, self.run, self._queued, labels)
+        names = self.metrics if metric is None else [metric]
+        considered = {name: self._scores(name, sample) for name in names}
+        usable = {name: scores for name, scores in considered.items() if _may_help(scores)}
+        if sample.has_imported_labels:
+            for scores in usable.values():
+                self._check_is_typical(scores)
+
+        if metric is None:
+            choice = self._choose_metric(labels, set(usable))
+        else:
+            choice = MetricChoice(ChoiceReason.NAMED, metric)
+        # A constant metric gets no weight, which leaves the labels alone.
+        constant = _Scores("", np.zeros(len(sample.labels)), np.zeros(self.run.cases))
+        chosen = considered.get(choice.metric or "", constant)
+        used = usable.get(chosen.name, constant)
+        rivals = [scores.of_sample for scores in usable.values() if scores is not used]
+        correction = correct(
+            sample.labels, used.of_sample, sample.weights, used.of_run, labels.bounds, rivals
+        )
+
+        drawn = [answer for answer in self._queued if answer.probability is not None]
+        labelled = sum(answer.item_id in labels.final for answer in self._queued)
+        is_exact = correction.labels == self.run.cases
+        return PpiEstimate(
+            queue=self.queue,
+            run=self.run,
+            criterion=labels.name,
+            rating=labels.metric,
+            choice=choice,
+            correction=correction,
+            precision=_default_precision(correction, labels) if precision is None else precision,
+            waiting=sum(answer.item_id not in self._queue_labels.by_item for answer in drawn),
+            unused_labels=labelled - correction.labels,
+            unscored_cases=used.unscored_cases,
+            metric_favours_sample=chosen.favours_sample,
+            mean_of_all_queues=None if is_exact else self._mean_of_all_queues(labels),
+            uses_imported_labels=sample.has_imported_labels,
+            has_non_random_items=has_non_random_items(self.queue),
+            is_model_labelled=self.is_model_labelled,
+        )
+
+    @cached_property
+    def _alignment(self) -> Alignment:
+        """The queue's default alignment; or this run's own, if the default leaves it out."""
+        alignment = align_metrics(self._queue_labels)
+        if any(run.name == self.run.whole_name and not run.counts for run in alignment.runs):
+            return align_metrics(self._queue_labels, [self._workspace.run(self.run.whole_name)])
+        return alignment
+
+    @property
+    def _criteria_in_order(self) -> list[str]:
+        return [criterion.name for criterion in self._alignment.best_followed_first]
+
+    def _choose_metric(self, labels: FinalLabels, usable: set[str]) -> MetricChoice:
+        """Choose the metric that Alignment recommends, or else the best aligned that is usable."""
+        aligned = self._alignment.criteria[labels.name]
+        best = aligned.best
+        recommended = best.metric.name if best else None
+        in_order = [best, *aligned.defined_fits] if best else aligned.defined_fits
+        for fit in in_order:
+            if fit.metric.name not in usable or (fit.correlation or 0) <= 0:
+                continue
+            if best is None:
+                reason = ChoiceReason.CLOSEST
+            else:
+                reason = ChoiceReason.RECOMMENDED if fit is best else ChoiceReason.NEXT_BEST
+            runs = tuple(self._alignment.counted_runs)
+            return MetricChoice(
+                reason, fit.metric.name, fit.spearman[0], fit.items, runs, recommended
+            )
+        return MetricChoice(ChoiceReason.NO_METRIC, recommended=recommended)
+
+    def _vector(self, name: str) -> ScoreVector:
+        if name not in self._vectors:
+            computed = [
+                key for key, result in self._results.items() if not result.source.from_labels
+            ]
+            if name not in computed:
+                what = f"computed metric of {short_repr(self.run.name)}"
+                raise not_found_error(what, name, computed)
+            with self._workspace.read() as tx:
+                self._vectors[name] = load_score_vector(tx, self.run, self._results[name].source)
+        return self._vectors[name]
+
+    def _scores(self, name: str, sample: Sample) -> _Scores:
+        vector = self._vector(name)
+        if not len(vector.numbers):
+            run_name = short_repr(self.run.name)
+            raise InputError(f"{name} has no value on {run_name}. Choose another metric.")
+        of_sample, _ = vector.at(sample.output_ids)
+        unscored_cases = vector.cases - len(vector.numbers)
+
+        share_of_run = len(vector.numbers) / vector.cases
+        share_of_sample = float(np.average(~np.isnan(of_sample), weights=sample.weights))
+        share_unlabelled = max(1 - len(of_sample) / vector.cases, 0)
+        variance = share_of_run * (1 - share_of_run) * share_unlabelled / len(of_sample)
+        excess = round(share_of_sample - share_of_run, 9)
+
+        # The mean stands in for a missing score. Any stand-in leaves the estimate unbiased, so long
+        # as the labelled cases get the same one.
+        mean = float(np.mean(vector.numbers))
+        return _Scores(
+            name,
+            of_sample=np.nan_to_num(of_sample, nan=mean),
+            of_run=np.append(vector.numbers, np.full(unscored_cases, mean)),
+            unscored_cases=unscored_cases,
+            favours_sample=excess > _MAX_STANDARD_ERRORS * math.sqrt(variance),
+        )
+
+    def _check_is_typical(self, scores: _Scores) -> None:
+        if is_atypical(scores.of_sample, scores.of_run):
+            raise InputError(
+                f"The imported ratings of {short_repr(self.queue.name)} are not a random sample: "
+                f"{scores.name} averages {scores.of_sample.mean():.3g} on their cases, and "
+                f"{scores.of_run.mean():.3g} on the run. No estimate can generalise from them."
+            )
+
+    def _mean_of_all_queues(self, labels: FinalLabels) -> float | None:
+        result = self._results.get(labels.metric.name)
+        if result is None or result.aggregate.scored < self.run.cases:
+            return None
+        return result.aggregate.value
+
+
+def _may_help(scores: _Scores) -> bool:
+    return bool(np.ptp(scores.of_run)) and not scores.favours_sample
+
+
+def _default_precision(correction: Correction, labels: FinalLabels) -> float:
+    lowest, highest = labels.bounds
+    fine = round(_FINE_PRECISION * (highest - lowest), 6)
+    coarse = round(_COARSE_PRECISION * (highest - lowest), 6)
+    return fine if correction.labels_for(fine) else coarse
+
+
+def queues_with_ratings(workspace: Workspace, run: RunInfo) -> list[str]:
+    """List the queues that have rated a run's answers, those that sampled it at random first."""
+    with workspace.read() as tx:
+        names = queues.names_with_labels_on(tx, run.id)
+        return [name for name in names if queue_named(tx, name).mode == "answers"]
+
+
+def default_estimator(workspace: Workspace, run: RunInfo) -> Estimator | None:
+    """Choose the queue to estimate a run from; None if nobody has rated the run.
+
+    It is the first whose labels are a random sample of the run, or else the first of all.
+    """
+    first = None
+    for queue in queues_with_ratings(workspace, run):
+        try:
+            estimator = Estimator(load_queue_labels(workspace, queue), run)
+        except InputError:  # none of the queue's labels counts any more
+            continue
+        if estimator.default_estimates:
+            return estimator
+        first = first or estimator
+    return first
+
+
+def default_estimates(workspace: Workspace, run: RunInfo) -> list[PpiEstimate]:
+    """Estimate each criterion of the default queue with its default metric."""
+    estimator = default_estimator(workspace, run)
+    return estimator.default_estimates if estimator else []
