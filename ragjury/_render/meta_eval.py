@@ -349,7 +349,8 @@ def estimate_advice(estimate: PpiEstimate) -> str:
 def estimate_notes(estimate: PpiEstimate) -> list[str]:
     """List what an estimate assumes, and what it left out."""
     if estimate.is_exact:
-        return [_MODEL_LABELLED] if estimate.is_model_labelled else []
+        note = "The interval treats the run's cases as a sample of the questions to come."
+        return [note, _MODEL_LABELLED] if estimate.is_model_labelled else [note]
     notes = []
     if estimate.uses_imported_labels:
         notes.append(

@@ -113,8 +113,6 @@ class PpiEstimate:
 
     def more_labels(self, *, with_metric: bool = True) -> int | None:
         """How many more labels the precision needs; None if labelling every case would not do."""
-        if self.is_exact:
-            return 0
         needed = self.correction.labels_for(self.precision, with_metric=with_metric)
         return None if needed is None else max(needed - self.labels, 0)
 

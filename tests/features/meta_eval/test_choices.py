@@ -184,7 +184,7 @@ def test_a_run_with_every_case_labelled_needs_no_estimate(workspace):
         lambda item: {"rating": int(RATINGS["right"][int(item["question"])])}
     )
     result = ragjury.estimate("q", "run")
-    assert (result["value"], result["more_labels"]) == (pytest.approx(RATINGS["right"].mean()), 0)
+    assert result["value"] == pytest.approx(RATINGS["right"].mean())
     assert result["summary"].endswith("Every case is labelled, so no estimate is needed.")
     assert f"What people said of the whole run {result['summary'][:50]}" in page_text("runs")
 
