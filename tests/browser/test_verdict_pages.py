@@ -39,16 +39,31 @@ def test_compare_find_the_cause_check_the_metric_and_queue_more_labels(serve, ne
 
     page.goto(f"{server.url}/alignment")
     expect(title).to_contain_text("follows people best, on rating")
+    recommended = title.inner_text().split()[0]
     settle(page)
     page.get_by_role("button", name="Calibrate").click()
     expect(page.get_by_role("alert")).to_contain_text("Calibrating needs people's ratings")
 
     page.goto(f"{server.url}/runs")
-    expect(main_of(page)).to_contain_text("24 labels and answer_match")
+    expect(main_of(page)).to_contain_text(f"24 labels and {recommended}")
     settle(page)
     page.get_by_role("button", name="more random cases").click()
     expect(main_of(page)).to_contain_text("✓ Added")
     assert list_queues(workspace)[0][1].items > 24
+    expect(main_of(page)).to_contain_text("The queue already holds")
+
+    # Every answer of "base" is its reference, so it counts only once it is chosen.
+    make_queue(workspace, "both", runs=("base", "run"), selection={"size": 20})
+    Reviewer(workspace, "One", "both").finish(lambda item: {"rating": 3})
+    page.goto(f"{server.url}/alignment?queue=both")
+    expect(main_of(page)).to_contain_text("It leaves out 'base'")
+    settle(page)
+    page.get_by_test_id("stMultiSelect").locator("input").click()
+    page.get_by_role("option", name="base").click()
+    expect(main_of(page)).to_contain_text("20 rated answers of 'base', 'run'")
+    assert "runs=base%2Crun" in page.url
+    page.go_back()
+    expect(main_of(page)).to_contain_text("It leaves out 'base'")
 
 
 def test_the_detectors_marks_show_in_a_case_and_a_reviewer_corrects_them(serve, new_page):

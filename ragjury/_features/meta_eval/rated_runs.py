@@ -5,17 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ragjury._errors import InputError
+from ragjury._features.results import gives_references
 from ragjury._formatting import format_list, short_repr
 from ragjury._records.review import QueuedAnswer
 from ragjury._records.run import RunInfo
 from ragjury._store import runs
 from ragjury._store.database import Transaction
-
-# A good system often gives a short reference word for word, so nearly every answer must be one.
-# The rest allows for references that were edited later.
-_MIN_SHARE_OF_REFERENCES = 0.98
-# About this many of a run's answers are read, evenly spread, to tell.
-_ANSWERS_TO_READ = 200
 
 
 @dataclass(frozen=True)
@@ -45,27 +40,10 @@ def rated_runs(
                 f"It has ratings of {format_list(sorted(sizes))}."
             )
     references = {
-        run.name for run in runs.list_runs(tx) if run.name in sizes and _gives_references(tx, run)
+        run.name for run in runs.list_runs(tx) if run.name in sizes and gives_references(tx, run)
     }
     counted = {run.name for run in chosen} or sizes.keys() - references or references
     return [
         RatedRun(name, sizes[name], is_reference=name in references, counts=name in counted)
         for name in sorted(sizes)
     ]
-
-
-def _gives_references(tx: Transaction, run: RunInfo) -> bool:
-    """Whether a run's answers are the references of its cases, apart from white space."""
-    if "reference" not in run.columns:
-        return False
-    output_ids = runs.output_ids(tx, run)
-    step = max(len(output_ids) // _ANSWERS_TO_READ, 1)
-    cases = runs.load_cases(tx, output_ids[::step]).values()
-    is_reference = [
-        (case.answer or "").split() in [reference.split() for reference in case.reference]
-        for case in cases
-        if case.reference
-    ]
-    if 2 * len(is_reference) <= len(cases):
-        return False
-    return sum(is_reference) >= _MIN_SHARE_OF_REFERENCES * len(is_reference)

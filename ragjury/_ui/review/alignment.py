@@ -41,7 +41,7 @@ def linked_alignment(workspace: Workspace, queue: str) -> Alignment:
     """Align the metrics with a queue's ratings on the runs that the URL names, or the default."""
     revisions = [results_revision(workspace, run) for run in workspace.runs()]
     # A run's name may have a comma, and is then quoted.
-    names = next(csv.reader(st.query_params.get("runs", "").splitlines()), [])
+    names = next(csv.reader(routes.value_of("runs").splitlines()), [])
     if names:
         try:
             return _align(revisions, queue, names, workspace)
@@ -73,6 +73,7 @@ def runs_picker(alignment: Alignment) -> None:
         params = routes.here(runs=runs_parameter(st.session_state[key]), metric=None, page=None)
         st.query_params.from_dict({name: str(value) for name, value in params.items() if value})
 
+    routes.settle("runs", runs_parameter(alignment.counted_runs))
     st.session_state[key] = alignment.counted_runs
     names = [run.name for run in alignment.runs]
     st.multiselect("Runs that count", names, key=key, on_change=write_to_url)
