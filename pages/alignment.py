@@ -15,7 +15,6 @@ from ragjury._ui.review.alignment import (
     linked_alignment,
     lists_all_answers,
     rated_queues,
-    runs_picker,
 )
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, notice, show
@@ -41,7 +40,8 @@ with shell.open_page("alignment") as workspace:
         name = routes.choice("Criterion", "criterion", names, resets=("page", "metric"))
     criterion = alignment.criteria[name]
     with runs_column:
-        runs_picker(alignment)
+        runs = [run.name for run in alignment.runs]
+        routes.choices("Runs that count", "runs", runs, alignment.counted_runs, ("page", "metric"))
     with heading_area:
         heading(alignment_title(alignment, criterion), recommendation(criterion))
 

@@ -1,5 +1,7 @@
 """From a verdict to its evidence, in Chromium."""
 
+import re
+
 from playwright.sync_api import expect
 
 import ragjury
@@ -61,7 +63,7 @@ def test_compare_find_the_cause_check_the_metric_and_queue_more_labels(serve, ne
     page.get_by_test_id("stMultiSelect").locator("input").click()
     page.get_by_role("option", name="base").click()
     expect(main_of(page)).to_contain_text("20 rated answers of 'base', 'run'")
-    assert "runs=base%2Crun" in page.url
+    expect(page).to_have_url(re.compile("runs=base%2Crun"))
     page.go_back()
     expect(main_of(page)).to_contain_text("It leaves out 'base'")
 

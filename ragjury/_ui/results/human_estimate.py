@@ -17,7 +17,6 @@ from ragjury._features.review import FinalLabels, load_queue_labels
 from ragjury._formatting import pluralize
 from ragjury._records.run import RunInfo
 from ragjury._render.meta_eval import estimate_title, why_unrated_has_no_estimate
-from ragjury._ui.review.alignment import runs_parameter
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, show
 
@@ -60,7 +59,7 @@ def section(workspace: Workspace, run: RunInfo) -> None:
     with precision_column:
         precision = _choose_precision(estimator.criteria[criterion], estimate.precision)
     estimate = replace(estimate, precision=precision)
-    aligned_runs = runs_parameter(estimate.choice.runs)
+    aligned_runs = routes.joined(estimate.choice.runs)
     show("meta_eval/ppi_estimate", estimate=estimate, aligned_runs=aligned_runs)
     if estimate.cases_to_queue and workspace.actor.may("manage"):
         _queue_button(workspace, estimate)

@@ -1,9 +1,5 @@
 """The larger parts of the Alignment page."""
 
-import csv
-import io
-from collections.abc import Iterable
-
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
@@ -40,9 +36,7 @@ def rated_queues(workspace: Workspace) -> list[str]:
 def linked_alignment(workspace: Workspace, queue: str) -> Alignment:
     """Align the metrics with a queue's ratings on the runs that the URL names, or the default."""
     revisions = [results_revision(workspace, run) for run in workspace.runs()]
-    # A run's name may have a comma, and is then quoted.
-    names = next(csv.reader(routes.value_of("runs").splitlines()), [])
-    if names:
+    if names := routes.values_of("runs"):
         try:
             return _align(revisions, queue, names, workspace)
         except InputError as error:
@@ -56,27 +50,6 @@ def linked_alignment(workspace: Workspace, queue: str) -> Alignment:
 def _align(revisions: list[str], queue: str, runs: list[str], _workspace: Workspace) -> Alignment:
     chosen_runs = [_workspace.run(name) for name in runs]
     return align_metrics(load_queue_labels(_workspace, queue), chosen_runs)
-
-
-def runs_parameter(names: Iterable[str]) -> str:
-    """Write the names of runs as the page's URL has them."""
-    line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow(names)
-    return line.getvalue()
-
-
-def runs_picker(alignment: Alignment) -> None:
-    """Draw the control that chooses the runs that count. Emptying it brings back the default."""
-    key = "url runs"
-
-    def write_to_url() -> None:
-        params = routes.here(runs=runs_parameter(st.session_state[key]), metric=None, page=None)
-        st.query_params.from_dict({name: str(value) for name, value in params.items() if value})
-
-    routes.settle("runs", runs_parameter(alignment.counted_runs))
-    st.session_state[key] = alignment.counted_runs
-    names = [run.name for run in alignment.runs]
-    st.multiselect("Runs that count", names, key=key, on_change=write_to_url)
 
 
 def calibration_section(workspace: Workspace) -> None:

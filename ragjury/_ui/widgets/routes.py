@@ -1,5 +1,7 @@
 """Every view has a URL. These build links, and keep controls and the address bar in step."""
 
+import csv
+import io
 import math
 import os
 from collections.abc import Callable, Sequence
@@ -135,7 +137,9 @@ def _url_writer(param: str, resets: Sequence[str]) -> Callable[[], None]:
     """A widget's callback that writes its value to the URL, and clears the `resets` there."""
 
     def write() -> None:
-        changes = dict.fromkeys(resets, "") | {param: st.session_state[f"url {param}"]}
+        state = st.session_state[f"url {param}"]
+        written = joined(state) if isinstance(state, list) else state
+        changes = dict.fromkeys(resets, "") | {param: written}
         params = current_view().params | changes
         # All at once, because each write is an entry in the browser's history.
         st.query_params.from_dict({name: value for name, value in params.items() if value})
@@ -161,6 +165,27 @@ def choice(
         key=f"url {param}",
         on_change=_url_writer(param, resets),
     )
+
+
+def joined(values: Sequence[str]) -> str:
+    """Several values as one parameter, with commas between. One that has a comma is quoted."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(values)
+    return line.getvalue()
+
+
+def values_of(param: str) -> list[str]:
+    """The values of a `joined` parameter."""
+    return next(csv.reader(value_of(param).splitlines()), [])
+
+
+def choices(
+    label: str, param: str, options: Sequence[str], chosen: Sequence[str], resets: Sequence[str]
+) -> None:
+    """A drop-down for several options, which writes them to a `joined` parameter."""
+    settle(param, joined(chosen))
+    st.session_state[f"url {param}"] = list(chosen)
+    st.multiselect(label, options, key=f"url {param}", on_change=_url_writer(param, resets))
 
 
 def typed(label: str, param: str, placeholder: str = "") -> str:
