@@ -34,7 +34,6 @@ def drill(catalog: Catalog, server: Address) -> list[Check]:
     """Check that a dump restores whole: each table's row count and checksum must be equal."""
     session = catalog.session
     began = time.monotonic()
-    catalog.require_tables()
     tables = [table for table in catalog.relations.values() if table.kind == "r"]
     if cause := catalog.obstacle(*tables):
         raise cause
@@ -80,6 +79,8 @@ def drill(catalog: Catalog, server: Address) -> list[Check]:
         return result(
             False, f"The checksums of {pluralize(len(different), 'table')} differ.", examples
         )
+    # That an empty database restores says nothing about a backup of data.
+    catalog.require_tables()
     rows = amount(sum(rows for rows, _ in expected.values()), "row")
     detail = f"All {rows} of {pluralize(len(tables), 'table')} came back with equal checksums."
     return result(True, detail, [])
