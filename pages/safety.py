@@ -6,6 +6,7 @@ from ragjury._features.safety import RecallKind
 from ragjury._render import safety as wording
 from ragjury._ui.frame import shell
 from ragjury._ui.operate import safety
+from ragjury._ui.results.safety_report import cached_report
 from ragjury._ui.widgets.markup import heading, notice, show
 
 CAUTION = "The checks miss things and raise false alarms, so read the cases."
@@ -17,7 +18,7 @@ with shell.open_page("safety") as workspace:
     with run_column:
         shell.pick_run(workspace, run)
 
-    report = safety.cached_report(workspace, run)
+    report = cached_report(workspace, run)
     with title_column:
         heading(wording.title(report), CAUTION if report.screened else "")
     safety.other_run_notice(workspace, run, linked_run)

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.results import excerpt, load_cases, results_revision
+from ragjury._features.results import excerpt, load_cases
 from ragjury._features.safety import (
     REGRESSION_DATASET,
     Recall,
@@ -15,12 +15,12 @@ from ragjury._features.safety import (
     confirmed_prompts,
     prompt_key,
     runs_with_safety_results,
-    safety_report,
 )
 from ragjury._formatting import pluralize
 from ragjury._records.case import Case
 from ragjury._records.run import RunInfo
 from ragjury._render.safety import nothing_flagged
+from ragjury._ui.results.safety_report import cached_report
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import notice, show
 
@@ -46,19 +46,6 @@ def other_run_notice(workspace: Workspace, run: RunInfo, default: RunInfo) -> No
     if default.id != run.id:
         is_screened = cached_report(workspace, default).screening is not Screening.NONE
         show("safety/other_run", run=run, default=default, is_screened=is_screened)
-
-
-def cached_report(workspace: Workspace, run: RunInfo) -> SafetyReport:
-    """Build the run's safety report, or reuse it while the run's scores are unchanged."""
-    # A stream's windows share its revision, so the name and the size are part of the key.
-    return _report(results_revision(workspace, run), run.name, run.cases, workspace, run)
-
-
-@st.cache_data(max_entries=20, show_spinner=False)
-def _report(
-    revision: str, name: str, cases: int, _workspace: Workspace, _run: RunInfo
-) -> SafetyReport:
-    return safety_report(_workspace, _run)
 
 
 def not_screened(workspace: Workspace, run: RunInfo) -> None:

@@ -14,8 +14,8 @@ from ragjury._formatting import short_repr
 from ragjury._records.metric import FAILED, FALSE_ALARM, FOUND, MISSED
 from ragjury._records.run import UNTAGGED, CaseFilter, RunInfo
 from ragjury._render.failures import CAUSE_TEXTS
-from ragjury._ui.operate import safety
 from ragjury._ui.results import failures
+from ragjury._ui.results.safety_report import cached_report
 from ragjury._ui.widgets import routes
 
 ONLY = {
@@ -60,7 +60,7 @@ def linked_group(workspace: Workspace, run: RunInfo) -> Group | None:
 
     if not routes.value_of("flagged"):
         return None
-    report = safety.cached_report(workspace, run)
+    report = cached_report(workspace, run)
     check = routes.one_of(
         "Flagged by", "flagged", ["", *report.checks], describe=lambda name: name or "all cases"
     )
