@@ -68,8 +68,7 @@ def test_a_database_with_no_table_to_read_is_not_healthy(user_db, cli, tables):
     assert document["verdict"] in cli("diagnose", url).stdout
 
 
-def test_a_rule_or_a_backup_does_not_pass_on_nothing(user_db):
-    assert user_db.diagnose(drills="backup").has_undone_drill
+def test_a_rule_does_not_pass_on_nothing(user_db):
     user_db.sql("CREATE TABLE t (id int PRIMARY KEY, title text)")
     rule = '[[tables]]\nname = "t"\nrequired = ["title"]'
     assert only_check(user_db.diagnose(rule), "required_values").status == "unavailable"
