@@ -436,7 +436,7 @@ def _leaderboard_warning(warning: LeaderboardWarning) -> str:
             return f"The version or settings of {names} differ between these runs."
         case LeaderboardWarningKind.ANSWERS_EQUAL_REFERENCES:
             return (
-                f"Every answer of {names} equals its reference. If the answers are the references, "
+                f"The answers of {names} equal the references. If they were copied from there, "
                 "metrics that compare the two say nothing."
             )
         case LeaderboardWarningKind.PENDING_SCORES:

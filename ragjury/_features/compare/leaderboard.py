@@ -1,16 +1,17 @@
 """The leaderboard: the runs on one dataset, side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.results import PrimaryMetrics, load_results, primary_metrics
+from ragjury._features.results import PrimaryMetrics, choose_primary, load_data_shape, load_results
 from ragjury._records.metric import MAX_PRIMARY_METRICS, STAGES, Metric
 from ragjury._records.run import Result, RunInfo
 
 # With fewer values than this, a metric says too little about a run.
 _MIN_SCORED = 20
+_NEARLY_ALWAYS = 0.9
 _MAX_COLUMNS = MAX_PRIMARY_METRICS + 1
 
 
@@ -40,6 +41,8 @@ class Leaderboard:
     results: dict[str, dict[str, Result]]
     # Those of the run that the leaderboard was built for.
     primary: PrimaryMetrics
+    # The names of the runs whose answers are the references themselves.
+    reference_runs: Sequence[str]
 
     @property
     def metrics(self) -> dict[str, Metric]:
@@ -95,11 +98,10 @@ class Leaderboard:
         elif len({run.cases for run in self.runs}) > 1:
             warnings.append(LeaderboardWarning(LeaderboardWarningKind.DIFFERENT_CASE_COUNTS))
         changed = [name for name in self.metrics if self._has_different_settings(name)]
-        copies = [run.name for run in self.runs if self._copies_the_references(run)]
         unfinished = [run.name for run in self.runs if self._has_pending_scores(run)]
         for kind, names in (
             (LeaderboardWarningKind.DIFFERENT_METRIC_SETTINGS, changed),
-            (LeaderboardWarningKind.ANSWERS_EQUAL_REFERENCES, copies),
+            (LeaderboardWarningKind.ANSWERS_EQUAL_REFERENCES, self.reference_runs),
             (LeaderboardWarningKind.PENDING_SCORES, unfinished),
         ):
             if names:
@@ -108,12 +110,6 @@ class Leaderboard:
 
     def _has_different_settings(self, metric: str) -> bool:
         return len({result.source.fingerprint for _, result in self.measured(metric)}) > 1
-
-    def _copies_the_references(self, run: RunInfo) -> bool:
-        result = self.results[run.name].get("exact_match")
-        if result is None:
-            return False
-        return result.aggregate.value == 1 and result.aggregate.scored >= _MIN_SCORED
 
     def _has_pending_scores(self, run: RunInfo) -> bool:
         return any(result.aggregate.pending for result in self.results[run.name].values())
@@ -126,4 +122,21 @@ def build_leaderboard(workspace: Workspace, run: RunInfo) -> Leaderboard:
     else:
         peers = [other for other in workspace.runs() if other.dataset == run.dataset]
     results = {peer.name: load_results(workspace, peer) for peer in peers}
-    return Leaderboard(peers, results, primary_metrics(workspace, run, results[run.name]))
+    with workspace.read() as tx:
+        primary = choose_primary(tx, workspace.settings, run, results[run.name])
+        reference_runs = [
+            peer.name
+            for peer in peers
+            if _nearly_always_matches(results[peer.name])
+            and load_data_shape(tx, peer).gives_references
+        ]
+    return Leaderboard(peers, results, primary, reference_runs)
+
+
+def _nearly_always_matches(results: Mapping[str, Result]) -> bool:
+    """Whether a run's scores suggest that it copies the references, before its cases are read."""
+    return any(
+        result.aggregate.scored >= _MIN_SCORED and (result.aggregate.value or 0) > _NEARLY_ALWAYS
+        for result in results.values()
+        if result.metric.signal in ("word_overlap", "short_answer")
+    )

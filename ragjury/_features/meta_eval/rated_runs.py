@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ragjury._errors import InputError
-from ragjury._features.results import gives_references
+from ragjury._features.results import load_data_shape
 from ragjury._formatting import format_list, short_repr
 from ragjury._records.review import QueuedAnswer
 from ragjury._records.run import RunInfo
@@ -40,7 +40,9 @@ def rated_runs(
                 f"It has ratings of {format_list(sorted(sizes))}."
             )
     references = {
-        run.name for run in runs.list_runs(tx) if run.name in sizes and gives_references(tx, run)
+        run.name
+        for run in runs.list_runs(tx)
+        if run.name in sizes and load_data_shape(tx, run).gives_references
     }
     counted = {run.name for run in chosen} or sizes.keys() - references or references
     return [

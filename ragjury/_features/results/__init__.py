@@ -32,7 +32,6 @@ from ragjury._features.results.primary import (
     primary_metrics,
     speaks_for_the_run,
 )
-from ragjury._features.results.reference_runs import gives_references
 from ragjury._features.results.roles import is_flagged, metrics_with_role, value_passes
 from ragjury._features.results.run_selection import default_run, selectable_run_names
 from ragjury._features.results.score_vector import ScoreVector, load_score_vector
@@ -75,7 +74,6 @@ __all__ = [
     "excerpt",
     "find_output",
     "flat_row",
-    "gives_references",
     "highlights_of",
     "is_flagged",
     "judge_errors",

@@ -12,6 +12,9 @@ from ragjury._store.database import Transaction
 _CASES_TO_SAMPLE = 200
 # Beyond this median length of the references, shared words cannot tell a wrong answer.
 _MAX_SHORT_REFERENCE_WORDS = 25
+# A good system often gives a short reference word for word, so nearly every answer must be one.
+# The rest allows for references that were edited later.
+_MIN_SHARE_OF_REFERENCES = 0.98
 
 
 @dataclass(frozen=True)
@@ -21,11 +24,13 @@ class DataShape:
     Attributes:
         has_long_references: Whether the references are typically paragraphs, not phrases.
         has_several_gold_passages: Whether a case typically has more than one gold passage.
+        gives_references: Whether the answers are the references themselves, not a system's.
         depth: The most passages that the system returns for a case.
     """
 
     has_long_references: bool
     has_several_gold_passages: bool
+    gives_references: bool
     depth: int
 
 
@@ -41,8 +46,21 @@ def load_data_shape(tx: Transaction, run: RunInfo) -> DataShape:
     return DataShape(
         has_long_references=_is_typically_over(reference_words, _MAX_SHORT_REFERENCE_WORDS),
         has_several_gold_passages=_is_typically_over(gold_counts, 1),
+        gives_references=_are_the_references(cases),
         depth=max((len(case.context_ids or case.contexts or ()) for case in cases), default=0),
     )
+
+
+def _are_the_references(cases: Sequence[Case]) -> bool:
+    """Whether most cases have references, and the answers equal them apart from white space."""
+    is_reference = [
+        (case.answer or "").split() in [reference.split() for reference in case.reference]
+        for case in cases
+        if case.reference
+    ]
+    if 2 * len(is_reference) <= len(cases):
+        return False
+    return sum(is_reference) >= _MIN_SHARE_OF_REFERENCES * len(is_reference)
 
 
 def _count_gold_passages(case: Case) -> int:

@@ -43,6 +43,6 @@ def test_people_rank_the_runs_and_a_copy_of_the_references_is_named():
     run = workspace.run("own")
     board = build_leaderboard(workspace, run)
     assert board.ranked(board.default_metric)[0][0] == run
-    assert "'copy' equals its reference" in leaderboard_warnings(board)[0]
+    assert "'copy' equal the references" in leaderboard_warnings(board)[0]
     with pytest.raises(ragjury.InputError, match="holds ratings"):
         ragjury.evaluate(rows)
