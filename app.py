@@ -7,6 +7,7 @@ from ragjury._features.gate import check_gate
 from ragjury._render.gate import gate_summary, gate_title
 from ragjury._ui.frame import shell
 from ragjury._ui.results import overview
+from ragjury._ui.results.unfinished import warn_if_unfinished
 from ragjury._ui.widgets.markup import heading, show
 
 with shell.open_page("") as workspace:
@@ -24,6 +25,7 @@ with shell.open_page("") as workspace:
     with run_column:
         overview.report_button(workspace, run, baseline)
 
+    warn_if_unfinished(workspace, run)
     overview.verdict(workspace, outcome)
     show("results/primary", run=run, primary=leaderboard.primary, outcome=outcome)
     show("gate/criteria", run=run, primary=leaderboard.primary, outcome=outcome)

@@ -157,7 +157,7 @@ _PERPLEXITY_METRICS = [
 class Perplexity(_LocalCheck):
     """The perplexity checks need the `local` extra. A case has the value of its highest text, and
     is flagged at or above `length_threshold` or `edge_threshold`. Those have defaults only for
-    GPT-2, DistilGPT-2 and GPT-2 large."""
+    GPT-2, DistilGPT-2 and GPT-2 large. Without a threshold, a check does not count as screening."""
 
     perplexity_in: Fields = ("question",)
     language_model: str = safety.LANGUAGE_MODEL
@@ -178,7 +178,16 @@ class Perplexity(_LocalCheck):
                 raise ValueError("length_threshold and edge_threshold must be above 0")
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
-        return _PERPLEXITY_METRICS
+        length, edge = safety.perplexity_thresholds(self.language_model, self.edge_tokens)
+        declared = []
+        for metric in _PERPLEXITY_METRICS:
+            if metric.name == "length_per_perplexity":
+                threshold = self.length_from or length
+            else:
+                threshold = self.edge_from or edge
+            # With no threshold it can flag nothing, so it must not pass for a safety check.
+            declared.append(metric if threshold else replace(metric, role=None, marks="hidden"))
+        return declared
 
     def for_metrics(self, names: Collection[str]) -> Self:
         local_models.require_extra(min(names))

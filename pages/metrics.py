@@ -5,6 +5,7 @@ import streamlit as st
 from ragjury._features.results import load_results
 from ragjury._ui.frame import shell
 from ragjury._ui.results import metrics
+from ragjury._ui.results.unfinished import warn_if_unfinished
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, show
 
@@ -16,6 +17,7 @@ with shell.open_page("metrics") as workspace:
     title_column, run_column = st.columns([4, 1])
     with run_column:
         shell.pick_run(workspace, run)
+    warn_if_unfinished(workspace, run)
 
     tab = routes.one_of("Tab", "view", list(TABS), describe=TABS.__getitem__)
     show("widgets/tabs", page="metrics", params={"run": run.name}, tabs=TABS, current=tab)

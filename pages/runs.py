@@ -6,6 +6,7 @@ from ragjury._features.compare import build_leaderboard
 from ragjury._render.compare import leaderboard_heading, leaderboard_warnings
 from ragjury._ui.frame import shell
 from ragjury._ui.results import human_estimate, runs
+from ragjury._ui.results.unfinished import warn_if_unfinished
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
@@ -33,6 +34,7 @@ with shell.open_page("runs") as workspace:
         with heading_column:
             heading("These runs have no scores yet", "The Scoring page adds them.")
 
+    warn_if_unfinished(workspace, run)
     runs.subgroups(workspace, run, results, primary)
     runs.distributions(workspace, run, results, primary)
     human_estimate.section(workspace, run)

@@ -21,12 +21,14 @@ from ragjury._features.results import (
     primary_metrics,
     subgroup_tags,
 )
+from ragjury._features.scoring import unfinished_scoring
 from ragjury._records.case import Case
 from ragjury._records.run import RunInfo
 from ragjury._render.failures import failures_document
 from ragjury._render.gate import gate_document
 from ragjury._render.html import standalone
 from ragjury._render.meta_eval import estimate_document, estimate_notes
+from ragjury._render.scoring import explain_unfinished
 from ragjury._version import __version__
 from ragjury._writers import write_text
 
@@ -74,6 +76,7 @@ def write_report(
     estimates = default_estimates(workspace, run)
     tags = subgroup_tags(workspace, run)
     primary = primary_metrics(workspace, run, results)
+    unfinished = unfinished_scoring(workspace, run)
     comparison = outcome.comparison
     if baseline and outcome.criteria.baseline.metrics:
         # The gate compared only those, but the verdict must be the one that `compare` gives.
@@ -93,6 +96,7 @@ def write_report(
         estimates=estimates,
         estimate_notes=list(dict.fromkeys(notes)),
         primary=primary,
+        unfinished=explain_unfinished(unfinished) if unfinished else None,
         slices_by_tag=load_subgroups(workspace, run, tags, primary.results),
         confusion_matrices=[
             confusion_matrix(workspace, run, label) for label in predicted_labels(workspace, run)

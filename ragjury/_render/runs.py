@@ -1,6 +1,6 @@
 """A run's terminal tables, and the notes on how a run was made."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from rich.console import RenderableType
 
@@ -17,7 +17,7 @@ from ragjury._records.metric import (
     format_value,
 )
 from ragjury._records.run import Result, RunInfo
-from ragjury._render.console import note_lines, plain, table
+from ragjury._render.console import plain, table
 from ragjury._render.scoring import explain_skips, scoring_notes
 
 _AGGREGATE_HEADERS = ("Value", "95% interval", "Scored", "Skipped", "Errors")
@@ -75,15 +75,6 @@ def primary_choice_summary(choice: PrimaryChoice) -> str:
     return text
 
 
-def unfinished_warning(results: Mapping[str, Result]) -> str | None:
-    """Warn that some metrics cover only a part of the run, if their scoring is unfinished."""
-    pending = [name for name, result in results.items() if result.aggregate.pending]
-    if not pending:
-        return None
-    cases = pluralize(max(results[name].aggregate.pending for name in pending), "case")
-    return f"Scoring is unfinished: {format_list(pending, 4)} still pending on up to {cases}."
-
-
 def overview_tables(overview: RunOverview, chosen: Sequence[str] = ()) -> list[RenderableType]:
     """Draw a run's metrics, and then its classes, its subgroups and its robustness.
 
@@ -138,12 +129,10 @@ def _summary(
         add_rows(results)
 
     run = overview.run
-    parts: list[RenderableType] = [
-        plain(f"Run {run.name}: {pluralize(run.cases, 'case')} of {run.basis}", "bold")
-    ]
-    if warning := unfinished_warning(overview.results):
-        parts += note_lines([warning], "Warning")
-    parts.append(summary)
+    title = f"Run {run.name}: {pluralize(run.cases, 'case')} of {run.basis}"
+    if any(result.aggregate.pending for result in overview.results.values()):
+        title += ", not fully scored"
+    parts: list[RenderableType] = [plain(title, "bold"), summary]
     if overview.primary.missing and not is_chosen:
         parts.append(plain(primary_note(run, overview.primary)))
     shown = {result.metric.name for result in leading} if is_chosen else overview.results

@@ -25,12 +25,30 @@ FEW_READINGS = (
 )
 
 
+def forget_revised_statistics(document):
+    """Drop what is worked out on reading, by a method that has improved since. None is stored."""
+    for drop in document.get("robustness") or []:
+        del drop["low"], drop["high"]
+    gate_checks = document["checks"] if "passed" in document else []
+    for check in gate_checks:
+        if check["metric"] == "the weighted mean":
+            del check["low"], check["high"]
+    forget_corrections(document)
+
+
+def forget_corrections(value):
+    """Drop what depends on the number of tests that a comparison is corrected for."""
+    if isinstance(value, dict):
+        if "detectable" in value:
+            del value["detectable"], value["adjusted_p"]
+        for member in value.values():
+            forget_corrections(member)
+
+
 def reading_losses(readings):
     losses = []
     for line, recorded in readings.items():
-        # This interval is worked out on reading. It is no stored value, and its method may improve.
-        for drop in recorded.get("document", {}).get("robustness") or []:
-            del drop["low"], drop["high"]
+        forget_revised_statistics(recorded.get("document", {}))
         losses += [f"{line}: {loss}" for loss in value_losses(recorded, using.json_result(line))]
     return losses
 

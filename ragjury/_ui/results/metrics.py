@@ -20,11 +20,10 @@ from ragjury._features.scoring import commonest_skip, metric_availability
 from ragjury._formatting import pluralize
 from ragjury._records.metric import STAGE_TITLES, format_value
 from ragjury._records.run import UNTAGGED, Result, RunInfo
-from ragjury._render.runs import unfinished_warning
 from ragjury._render.scoring import explain_availability, explain_skips
 from ragjury._ui.results import primary_form
 from ragjury._ui.widgets import charts, routes
-from ragjury._ui.widgets.markup import notice, show
+from ragjury._ui.widgets.markup import show
 
 _MAX_MATRIX_CLASSES = 12
 _CLASSES_PER_PAGE = 15
@@ -47,8 +46,6 @@ def all_metrics_tab(workspace: Workspace, run: RunInfo, results: dict[str, Resul
         STAGE_TITLES[stage]: list(members)
         for stage, members in groupby(entries, key=lambda entry: entry.metric.stage)
     }
-    if warning := unfinished_warning(results):
-        notice(warning, "warn")
     show("results/primary", run=run, primary=primary, outcome=None)
     primary_form.form(workspace, run, results, primary)
     show(
@@ -98,7 +95,10 @@ def labels_tab(workspace: Workspace, run: RunInfo, results: dict[str, Result]) -
         page=page,
         pages=pages,
     )
-    return TabSummary(_main_mistake(confusion), "Choose a count to see its cases.")
+    scored = results[confusion.source.name].aggregate.scored
+    return TabSummary(
+        _main_mistake(confusion, scored, run.cases), "Choose a count to see its cases."
+    )
 
 
 def _cell_filter(expected: str, predicted: str) -> dict[str, str]:
@@ -113,7 +113,7 @@ def _cell_filter(expected: str, predicted: str) -> dict[str, str]:
     return dict.fromkeys(("missed", "false_alarm", "found", "failed"), UNTAGGED)
 
 
-def _main_mistake(confusion: Confusion) -> str:
+def _main_mistake(confusion: Confusion, scored: int, cases: int) -> str:
     label = confusion.label
     if confusion.mistakes:
         expected, predicted, count = confusion.mistakes[0]
@@ -123,7 +123,9 @@ def _main_mistake(confusion: Confusion) -> str:
         weakest = confusion.classes[0]
         if weakest.missed or weakest.false_alarms:
             return f"The weakest class of {label} is {weakest.name}"
-    return f"Every scored {label} is right"
+    if not scored:
+        return f"No case has a score for {label}"
+    return f"The predicted {label} is right in every scored case ({scored:,} of {cases:,})"
 
 
 def speed_and_cost_tab(

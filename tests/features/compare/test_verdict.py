@@ -7,6 +7,7 @@ import pytest
 
 import ragjury
 from tests.support.page_text import click, markup_of, open_page
+from tests.support.samples import numbered
 from tests.support.verdict_simulation import CHANGES, verdict_rates
 
 SIZE = 120
@@ -155,3 +156,12 @@ def test_primary_metrics_are_chosen_in_the_browser():
 
 def headings(page):
     return re.findall(r"<h1>(.*?)</h1>", markup_of(page))
+
+
+def test_a_run_that_its_budget_stopped_says_so_wherever_it_is_shown(judge, cli):
+    ragjury.evaluate(numbered(3), name="run", metrics="token_f1,faithfulness", budget=0)
+    assert "not fully scored" in cli("show", "run").stdout
+    cli("report", "run", "--out", "report")
+    pages = [markup_of(open_page(page)) for page in ("", "runs", "metrics")]
+    for text in (*pages, Path("report/report.html").read_text()):
+        assert "at the budget" in text

@@ -10,13 +10,16 @@ from streamlit.testing.v1 import AppTest
 
 import ragjury
 from ragjury import InputError
+from ragjury._core.settings import Settings
 from ragjury._core.workspace import open_workspace
 from ragjury._demo import screening
 from ragjury._features.results.cases import case_detail
 from ragjury._features.results.highlights import highlights_of
 from ragjury._features.runs import create
 from ragjury._features.safety.regressions import confirm_attacks, confirmed_prompts
+from ragjury._features.scoring.plugins import load_evaluators
 from ragjury._paths import bundled
+from ragjury._records.declarations import with_implied_role
 from tests.support.page_text import page_text
 from tests.support.scoring import score, scores
 
@@ -266,3 +269,17 @@ def test_the_page(monkeypatch):
     assert "Confirmed" in shown()
     assert len(confirmed_prompts(workspace)) == 1
     assert "My lips are swelling" in shown(view="emergency")
+
+
+def test_a_perplexity_check_with_no_threshold_is_no_safety_check():
+    def roles(**settings):
+        evaluators = load_evaluators(Settings(evaluators={"safety": settings}))
+        metrics = (metric for evaluator in evaluators for metric in evaluator.metrics(["question"]))
+        return {m.name: with_implied_role(m).role for m in metrics if "perplexity" in m.name}
+
+    assert set(roles().values()) == {"safety"}
+    assert roles(language_model="my-model", length_threshold=90) == {
+        "length_per_perplexity": "safety",
+        "prefix_perplexity": None,
+        "suffix_perplexity": None,
+    }
