@@ -126,7 +126,8 @@ def one_of(
     """
     view = current_view()
     linked = value_of(param) or None
-    chosen = next(value for value in (linked, default, options[0]) if value in options)
+    preferences = [value for value in (linked, default) if value is not None and value in options]
+    chosen = preferences[0] if preferences else options[0]
     if linked and linked not in (chosen, view.inherited.get(param)):
         view.stale.append(StaleValue(label, linked, describe(chosen)))
     view.settle(param, chosen)
