@@ -87,7 +87,7 @@ def print_false_verdicts(trials: int) -> None:
 
 def print_evouna(folder: Path, labels: int = 200, trials: int = 1_000) -> None:
     """Print how much `answer_match` narrows an estimate, on EVOUNA's held-out questions."""
-    held_out = [row for row in answers(folder) if row["half"] == "held out"]
+    held_out = [row for row in answers(folder) if row["split"] == "held out"]
     with scratch_folder():
         cases = ragjury.evaluate(held_out, metrics="answer_match").cases()
     rng = np.random.default_rng(8)

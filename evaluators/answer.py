@@ -2,13 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from operator import eq
 from typing import Any, Self
 
 from ragjury import Case, Evaluator, Metric, Score, Span
 from ragjury.text import answer_tokens
 
-from . import _answer_matching
+from ._matching import best_match, is_exact_match
 from ._ngrams import shared_count
 
 
@@ -28,7 +27,8 @@ def _word_overlap(name: str, description: str, priority: int, **attributes: Any)
 @dataclass(frozen=True)
 class Answer(Evaluator):
     """Letter case, punctuation, articles and Korean particles do not count. An answer is scored
-    against its best reference."""
+    against its best reference. `exact_match` compares numbers by value, with their signs, bounds
+    and currencies, and keeps the symbols of names."""
 
     _needs_f1: bool = field(default=True, compare=False)
 
@@ -47,7 +47,7 @@ class Answer(Evaluator):
                 priority=-60,
                 signal="short_answer",
                 headline=False,
-                version=2,
+                version=3,
             ),
         ]
 
@@ -56,25 +56,13 @@ class Answer(Evaluator):
 
     def score(self, case: Case) -> dict[str, Score]:
         text, references = case.answer or "", case.reference or ()
-        matches = any(_has_same_words(text, reference) for reference in references)
+        matches = any(is_exact_match(text, reference) for reference in references)
         reason = f"The words {'equal a' if matches else 'differ from every'} reference."
         scores = {"exact_match": Score(float(matches), reason)}
         if self._needs_f1:
             answer = _words(text)
             scores["token_f1"] = max(_f1(answer, _words(reference)) for reference in references)
         return scores
-
-
-def _has_same_words(first: str, second: str) -> bool:
-    # Long texts nearly always differ at once, and then the rest need not be read.
-    if not all(map(eq, _first_words(first), _first_words(second))):
-        return False
-    return _words(first) == _words(second)
-
-
-def _first_words(text: str) -> list[str]:
-    """The tokens of a text's first ten words, less the last, which may depend on what follows."""
-    return answer_tokens(" ".join(text.split(None, 10)[:10]))[:-1]
 
 
 def _words(text: str) -> list[str]:
@@ -97,11 +85,13 @@ class AnswerMatch(Evaluator):
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
         description = "Whether the answer states a reference, however wordy."
-        return [_word_overlap("answer_match", description, priority=-30, signal="short_answer")]
+        return [
+            _word_overlap(
+                "answer_match", description, priority=-30, signal="short_answer", version=2
+            )
+        ]
 
     def score(self, case: Case) -> dict[str, Score]:
-        match = _answer_matching.best_match(
-            case.question or "", case.answer or "", case.reference or ()
-        )
+        match = best_match(case.question or "", case.answer or "", case.reference or ())
         spans = [Span("answer", start, end) for start, end in match.places]
         return {"answer_match": Score(float(match.holds), match.reason, spans)}

@@ -5,6 +5,9 @@ import pytest
 from tests.compatibility import databases, using
 from tests.compatibility.comparing import shape_losses, shape_of, surface_losses
 
+# By release, the metrics that have had a new version since. Their scores must be told from the old.
+REVISED_SINCE = {"995a227": {"exact_match", "answer_match"}}
+
 
 def json_losses(shapes):
     losses = []
@@ -45,7 +48,9 @@ def test_built_in_metrics_remain(release):
 
 def test_built_in_metrics_keep_their_fingerprints(release, project, judge):
     """With another fingerprint, new scores could not be compared with the stored ones."""
-    assert surface_losses(release.surface["fingerprints"], using.metric_fingerprints()) == []
+    recorded, current = release.surface["fingerprints"], using.metric_fingerprints()
+    changed = {name for name, fingerprint in recorded.items() if current[name] != fingerprint}
+    assert changed == REVISED_SINCE.get(release.folder.name, set())
 
 
 @pytest.mark.slow

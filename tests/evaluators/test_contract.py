@@ -23,7 +23,7 @@ from ragjury._records.declarations import (
 )
 from tests.compatibility.recordings import RELEASES
 
-EVALUATOR_FILES = sorted(bundled("evaluators").glob("*.py"))
+EVALUATOR_FILES = sorted(bundled("evaluators").rglob("*.py"))
 ROLE_ATTRIBUTES = ("role", "priority", "pass_mark", "signal", "depth", "marks", "monitored")
 
 

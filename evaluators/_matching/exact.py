@@ -1,0 +1,147 @@
+"""Whether two texts have the same words and values, for `exact_match`.
+
+The words are those of `answer_tokens`, which drops signs and symbols. So each number and each
+name's symbol is first taken out of the text, and compared by itself.
+"""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from ragjury.text import answer_tokens
+
+from . import choices, currencies, numerals
+from .qualifiers import QUALIFYING_WORDS, Qualifiers, qualifiers_of
+from .symbols import symbol_of
+from .terms import NUMERIC_WORDS, Term, plain, terms
+
+_MAY_HAVE_VALUES = re.compile(
+    rf"[\d+#*^♭♯⁺⁻{numerals.SUPERSCRIPTS}{numerals.VULGAR_FRACTIONS}{numerals.HAN_NUMERALS}]"
+    r"|[-−–](?![a-z])"
+)
+_VALUE_WORDS = NUMERIC_WORDS.union(
+    numerals.KOREAN_COUNTING_WORDS,
+    ("positive", "negative", "plus", "minus", "sharp", "flat", "star"),
+    ("square", "sq", "cubic", "squared", "cubed"),
+)
+# Every word that another spelling of the same text may do without.
+_REPLACEABLE_WORDS = _VALUE_WORDS.union(
+    ("a", "an", "the", "and", "of", "to", "power", "times", "x", "m", "k", "b", "bn"),
+    ("option", "options", "choice", "choices", "answer", "answers"),
+    answer_tokens(f"{numerals.HAN_NUMERALS} 分之 の {QUALIFYING_WORDS} {currencies.WORDS}"),
+    (f"{word}s" for word in currencies.WORDS.split()),
+)
+# The A of "vitamin A deficiency" and of "A or B" is no article.
+_LETTER_A = re.compile(r"(?<=[\w,] )A\b(?!['’])|(?<![\w.])[Aa](?=[,)+/-]|\.\s| (?:and|or|is)\b)")
+_ARTICLE_A = re.compile(r"(?<![\w.'’])a(?![\w'’]|\.\w)")
+_OPERATOR = re.compile(r"(?<=[\w)]) ?([+×÷≠±]) ?(?=[\w(])|([≠±])")
+_ORDINAL = re.compile(rf"(?:\d(?:st|nd|rd|th)|{'|'.join(numerals.ORDINALS)})\Z")
+_HEAD_WORDS = 10
+
+
+class _Number(NamedTuple):
+    value: str
+    qualifiers: Qualifiers
+    # As written, where that matters: the code 007 is not 7, and Python 3.10 is not Python 3.1.
+    digits: str | None
+
+
+class _Reading(NamedTuple):
+    """A text's words, with a 0 in the place of each of its numbers, and its symbols."""
+
+    words: list[str]
+    numbers: list[_Number]
+    symbols: list[tuple[str, str]]
+
+
+def is_exact_match(answer: str, reference: str) -> bool:
+    """Whether the two differ only in how they are spelt."""
+    if answer == reference:
+        return True
+    # Most texts differ at once, and then their values need not be read.
+    if _has_foreign_word(*sorted((answer, reference), key=len)):
+        return False
+    answer, reference = (plain(unicodedata.normalize("NFC", text)) for text in (answer, reference))
+    if (letters := choices.only_letters(reference)) and (chosen := choices.only_letters(answer)):
+        return letters == chosen
+    keeps_a = bool(_LETTER_A.search(answer) or _LETTER_A.search(reference))
+    first, second = _read(answer, keeps_a), _read(reference, keeps_a)
+    return (
+        (first.words, first.symbols) == (second.words, second.symbols)
+        and len(first.numbers) == len(second.numbers)
+        and all(map(_is_same_number, first.numbers, second.numbers))
+    )
+
+
+def _has_foreign_word(shorter: str, longer: str) -> bool:
+    """Whether the longer text starts with a word that the other lacks and that spells no value."""
+    letters = "".join(answer_tokens(shorter))
+    head = " ".join(longer.split(None, _HEAD_WORDS)[:_HEAD_WORDS])
+    return any(
+        word.isalpha() and word not in _REPLACEABLE_WORDS and word not in letters
+        for word in answer_tokens(head)
+    )
+
+
+def _may_have_values(text: str) -> bool:
+    return bool(_MAY_HAVE_VALUES.search(text)) or not _VALUE_WORDS.isdisjoint(answer_tokens(text))
+
+
+def _read(original: str, keeps_a: bool) -> _Reading:
+    text = " ".join(original.lower().split())
+    numbers = []
+    symbols = []
+    # The spans that are taken out of the text, each with what stands in its place.
+    taken: list[tuple[int, int, str]] = []
+    symbol_end = 0
+    parsed = terms(text) if _may_have_values(text) else []
+    dates = {term.start for term in parsed if term.kind == "month"}
+    for previous, term in zip([None, *parsed], parsed, strict=False):
+        if symbol := symbol_of(term, text):
+            symbols.append((term.value, symbol.value))
+            taken.append((symbol.start, symbol.end, " " if symbol.end < term.end else ""))
+            symbol_end = symbol.end
+        elif term.kind == "number" and term.start >= symbol_end and term.start not in dates:
+            if _ORDINAL.search(text, term.start, term.end):
+                continue
+            qualifiers = qualifiers_of(term, text)
+            numbers.append(
+                _Number(term.value, qualifiers, _digits(term, previous, qualifiers, text))
+            )
+            taken += [(term.start, term.end, "0"), *((*span, "") for span in qualifiers.spans)]
+    text = _replaced(text, taken)
+    symbols += [("", "".join(operator)) for operator in _OPERATOR.findall(text)]
+    if keeps_a:
+        text = _ARTICLE_A.sub("aa", text)
+    # An answer made of symbols alone, such as "<", still has to match.
+    return _Reading(answer_tokens(text) or original.split(), numbers, symbols)
+
+
+def _digits(number: Term, previous: Term | None, qualifiers: Qualifiers, text: str) -> str | None:
+    digits = text[number.start : number.end]
+    is_code = re.fullmatch(r"0\d+", digits)
+    may_be_version = previous and not qualifiers.spans and re.fullmatch(r"\d+\.\d+", digits)
+    return digits if is_code or may_be_version else None
+
+
+def _replaced(text: str, replacements: list[tuple[int, int, str]]) -> str:
+    pieces = []
+    position = 0
+    for start, end, replacement in sorted(replacements):
+        pieces += [text[position:start], replacement]
+        position = max(position, end)
+    return "".join(pieces) + text[position:]
+
+
+def _is_same_number(first: _Number, second: _Number) -> bool:
+    if first.value != second.value:
+        return False
+    if first.digits != second.digits:
+        is_code = any(number.digits and "." not in number.digits for number in (first, second))
+        if is_code or (first.digits and second.digits):
+            return False
+    a, b = first.qualifiers, second.qualifiers
+    has_same_bound = a.bound.agrees_with(b.bound) if a.bound and b.bound else a.bound == b.bound
+    # A sum without its currency is less precise, but not different.
+    has_other_currency = a.currencies and b.currencies and a.currencies.isdisjoint(b.currencies)
+    return bool(a.signs & b.signs) and has_same_bound and not has_other_currency
