@@ -122,8 +122,8 @@ _CURRENCY_AFTER = re.compile(rf"[ -]?({currencies.AFTER})(?!\d)", re.IGNORECASE)
 _BELOW_ZERO = re.compile(r"(?: ?°[CF]?| degrees?(?: \w+)?)? (below zero)", re.IGNORECASE)
 _BOUND_AFTER = re.compile(
     # A unit may come between: 18 years of age or older, 18세 이상.
-    r"(?:[ -]?[a-z°/]{1,12}(?: old| of age)? | ?[가-힣\u3400-\u9fffa-z]{1,3}?[을를]? ?| )??"
-    rf"(?P<words>{_any_of(_BOUNDS_AFTER)})"
+    r"(?:[ -]?[a-z°/]{1,12}(?: old| of age)?(?= )| ?[가-힣\u3400-\u9fffa-z]{1,3}?[을를]?)??"
+    rf"(?P<spaced> ?(?:(?<![a-z])|(?![a-z]))(?P<words>{_any_of(_BOUNDS_AFTER)}))"
     # In "5 or more than 9" and "2+2", the words belong to the next number.
     r"(?!(?<=[a-z+])(?:[a-z]| than\b| ?[$€£]?\d))",
     re.IGNORECASE,
@@ -193,7 +193,7 @@ def qualifiers_of(number: Term, text: str) -> Qualifiers:
         elif bound and _PREPOSITION_AND_YEAR.match(text, match.start()):
             bound = bound._replace(includes_number=None)
     elif match := _BOUND_AFTER.match(text, end):
-        spans.append(match.span("words"))
+        spans.append(match.span("spaced"))
         bound = _BOUNDS_AFTER.get(match["words"].casefold())
     return Qualifiers(signs, bound, codes, tuple(spans), bool(peek(_APPROXIMATELY)))
 

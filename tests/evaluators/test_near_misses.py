@@ -289,6 +289,7 @@ NOT_STATED = [
     ("-$40", "The fee ($40) is due."),
     ("-5", "Pages 3-5."),
     ("18", "You must be under 18."),
+    ("at least 18", "See 18 for more."),
     ("at least 18", "It is 18."),
     ("18세 이상", "18세 이하 3명입니다."),
     ("18세", "18세 미만입니다."),
@@ -354,6 +355,7 @@ def test_exact_match_keeps_letters_codes_and_operators():
         Once Upon A Time | once upon a time
         A dog | the dog | dog
         1989년에 | 1989년
+        2년 이하의 | 2년 이하
         2018-05-18 | 2018-05-18.
         It costs less than 5 dollars on any day of the week in the shop | It costs <$5 on any day of the week in the shop
     """  # noqa: E501
