@@ -83,7 +83,7 @@ def linked_filter(workspace: Workspace, run: RunInfo, group: Group | None) -> Ca
     return CaseFilter(
         search=params.get("search", ""),
         tag=tag or None,
-        value=params.get("value") if tag else None,
+        value=params.get("value"),
         only=routes.one_of("Show", "only", list(ONLY), describe=ONLY.__getitem__) or None,
         best_first=order == "best",
         verdicts=tuple(
