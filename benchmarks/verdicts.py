@@ -25,11 +25,14 @@ from tests.support.simulations import (
     false_verdicts,
     holds,
 )
+from tests.support.verdict_simulation import CHANGES, verdict_rates
 
 SIZES = (30, 100, 300)
 CORRELATIONS = (0, 0.7, 0.95)
 # The correlations of the 20 metrics that an estimate chooses among.
 CANDIDATES = {"all useless": [0] * 20, "one of 0.7": [0.7] + [0] * 19, "all of 0.5": [0.5] * 20}
+# In standard deviations of the cases' hidden quality.
+GAINS = (0.1, 0.2, 0.3, 0.5)
 
 
 def print_coverage(trials: int) -> None:
@@ -85,6 +88,26 @@ def print_false_verdicts(trials: int) -> None:
     print_table(["Equal systems told apart", *(f"{size} pairs" for size in sizes)], rows)
 
 
+def print_overall_verdicts(trials: int) -> None:
+    """Print how many of the gains that MRR alone finds the verdict finds too, and its errors."""
+    rows = []
+    for title, change in CHANGES.items():
+        for pairs in (50, 200):
+            _, when_equal = verdict_rates(change, 0, pairs, trials)
+            cells = []
+            found_alone = found_by_verdict = 0.0
+            for gain in GAINS:
+                alone, verdicts = verdict_rates(change, gain, pairs, trials)
+                cells.append(f"{verdicts['better']:.0%} ({alone:.0%})")
+                found_alone += alone
+                found_by_verdict += verdicts["better"]
+            false_alarms = 1 - when_equal["inconclusive"]
+            ratio = found_by_verdict / found_alone
+            rows.append([title, str(pairs), f"{false_alarms:.1%}", *cells, f"{ratio:.0%}"])
+    gains = [f"Gain of {gain}" for gain in GAINS]
+    print_table(["Beside MRR", "Pairs", "Equal systems told apart", *gains, "Share found"], rows)
+
+
 def print_evouna(folder: Path, labels: int = 200, trials: int = 1_000) -> None:
     """Print how much `answer_match` narrows an estimate, on EVOUNA's held-out questions."""
     held_out = [row for row in answers(folder) if row["split"] == "held out"]
@@ -131,6 +154,8 @@ def main(trials: int = 1_000) -> None:
     print_chosen_metric_coverage(trials // 5)
     print()
     print_false_verdicts(2 * trials)
+    print()
+    print_overall_verdicts(2 * trials)
     if len(sys.argv) > 1:
         print()
         print_evouna(Path(sys.argv[1]).resolve())
