@@ -36,8 +36,9 @@ _PARTICLES = "[はがをにのとでもへやだかよねな]"
 _WORD_START = rf"(?:(?<![{_HAN}])|(?<={_FUNCTION_WORDS}))"
 _LONE_BEFORE = re.compile(rf"{_WORD_START}(?!{_FUNCTION_WORDS})[{_HAN}]\Z")
 _PREFIX_BEFORE = re.compile(rf"(?:{_WORD_START}[{_HAN_PREFIXES}]|[不非])\Z")
+# Most function words also end a longer word, as 作 does in 上海工作, so only these end a name.
 _LONE_AFTER = re.compile(
-    rf"(?!{_FUNCTION_WORDS}|{_HAN_TAILS})[{_HAN}](?:(?![{_HAN}])|{_FUNCTION_WORDS})"
+    rf"(?!{_FUNCTION_WORDS}|{_HAN_TAILS})[{_HAN}](?:(?![{_HAN}])|[是在和与與或])"
 )
 _NAME_GOES_ON = re.compile(rf"{_SOUNDS}{{2}}|大[学學]")
 _THAI_BEFORE = re.compile(rf"(?:[เ-ไ]|(?:(?<![{_THAI}])|{_THAI_FUNCTION_WORDS})[ก-ฮ])\Z")

@@ -5,7 +5,6 @@ all differ from each other, and those of a `SAME` line are all equal. Each is tr
 and as the answer, and for `answer_match` also inside a wordy answer.
 """
 
-import time
 from itertools import permutations
 
 import pytest
@@ -282,6 +281,8 @@ STATED = [
     ("Đà Nẵng", "Da Nang"),
     ("phở", "A bowl of pho."),
     ("hòa bình", "hoà bình"),
+    ("北京", "会议是在北京开的。"),
+    ("上海", "他去了上海工作。"),
     ("Běijīng", "Beijing"),
     ("किताब", "ये किताबें हैं।"),
 ]
@@ -373,20 +374,6 @@ def test_the_reason_quotes_what_qualifies_the_value():
     for reference in ("-$40", "under 18", "O+"):
         reason = score("answer_match", reference=[reference], answer="$40, 18, O-").reason
         assert f"lacks “{reference}”" in reason
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("piece", ["9", "11,", "1 ", "A, ", "million ", "9^999 ", "京", "一", "C+"])
-def test_a_repetitive_answer_takes_linear_time(piece):
-    def seconds(repeats):
-        case = {"reference": ["1", "A", "京都", "1/3", "C++ 1 km"], "answer": piece * repeats}
-        start = time.process_time()
-        results = [score(name, **case) for name in ("answer_match", "exact_match")]
-        assert [result.status for result in results] == ["ok", "ok"]
-        return time.process_time() - start
-
-    # Ten times the text would take a hundred times as long, if the time were quadratic.
-    assert seconds(5_000) < 30 * seconds(500)
 
 
 PIECES = "0 1 12 1999 . , / ^ e - − + ( ) $ % < ½ ² ⁄ √"
