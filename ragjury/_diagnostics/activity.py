@@ -64,8 +64,12 @@ def cache_hit_rate(catalog: Catalog) -> list[Check]:
     size = sum(table.bytes + table.index_bytes for table in catalog.tables)
     # Every page has to be read once, so a database that has just started is not to blame.
     is_warm = server.misses > max(_MIN_MISSES, 2 * size / server.page_bytes)
-    is_low = is_warm and (rate or 0) < threshold
-    detail = f"{amount(rate, 'share', threshold)} of page reads were served from shared_buffers"
+    detail = f"{amount(rate, 'share', threshold)} of page reads were served from shared_buffers."
+    status: Status = "pass"
+    if (rate or 0) < threshold:
+        status = "warn" if is_warm else "unavailable"
+    if status == "unavailable":
+        detail += " The cache is still warming up, so it is too early to tell."
     fix = (
         "-- Room for all the data; give it at most a quarter of the memory. This needs a restart:\n"
         f"ALTER SYSTEM SET shared_buffers = '{max(256, round(size * 1.2 / 2**20))}MB';"
@@ -74,10 +78,10 @@ def cache_hit_rate(catalog: Catalog) -> list[Check]:
         Check(
             "cache_hit_rate",
             "database",
-            "warn" if is_low else "pass",
+            status,
             rate,
-            detail + ("." if is_warm or (rate or 0) >= threshold else ", while it is warming up."),
-            fix if is_low else None,
+            detail,
+            fix if status == "warn" else None,
             "share",
             f"at least {threshold * 100:g}%",
             limit=threshold,

@@ -8,7 +8,7 @@ from typing import Any
 from ragjury._diagnostics.catalog import Catalog, Index, Table
 from ragjury._diagnostics.findings import or_passed
 from ragjury._formatting import pluralize
-from ragjury._records.diagnosis import Check, amount
+from ragjury._records.diagnosis import Check, Status, amount
 
 _MIN_FULL_SCANS = 20
 # A table that nobody reads says nothing about its indexes.
@@ -149,11 +149,14 @@ def unused_indexes(catalog: Catalog) -> list[Check]:
     if findings or not unused:
         detail = f"No index that could be dropped went unused in the {age}."
         return or_passed(findings, "unused_indexes", detail)
-    reason = "they are small, or on quiet tables" if is_telling else "that is too short to tell"
+    # A small index would pass at any age.
+    is_too_early = not is_telling and any(index.bytes >= _WORTH_DROPPING for _, index in unused)
+    status: Status = "unavailable" if is_too_early else "pass"
+    reason = "that is too short to tell" if is_too_early else "they are small, or on quiet tables"
     detail = f"{len(unused):,} went unused in the {age}; {reason}."
     examples = [{"index": index.sql, "size": amount(index.bytes, "bytes")} for _, index in unused]
     return [
-        Check("unused_indexes", "database", "pass", len(unused), detail, examples=examples[:10])
+        Check("unused_indexes", "database", status, len(unused), detail, examples=examples[:10])
     ]
 
 

@@ -179,10 +179,24 @@ def test_an_index_is_unused_only_by_statistics_that_are_old_enough(user_db):
     user_db.sql(f'{BIG} CREATE INDEX idle ON {T} (c, "A b", (repeat(c::text, 20)));')
     user_db.sql(f'SELECT * FROM {T} WHERE "Id" = 1;' * 120)
     young = only_check(user_db.diagnose(), "unused_indexes")
-    assert (young.status, young.value) == ("pass", 1)
+    assert (young.status, young.value) == ("unavailable", 1)
     assert "are known to cover; that is too short" in young.detail
     old = only_check(user_db.diagnose("targets.unused_after_days = 0"), "unused_indexes")
     assert (old.status, old.subject) == ("warn", '"My Schema".idle')
+
+
+def test_a_small_unused_index_passes_however_young_the_statistics_are(user_db):
+    user_db.sql(INDEXED)
+    check = only_check(user_db.diagnose(), "unused_indexes")
+    assert (check.status, check.value) == ("pass", 1)
+    assert "they are small" in check.detail
+
+
+def test_a_cache_that_is_still_warming_up_does_not_pass(user_db):
+    user_db.sql(CHILD)
+    check = only_check(user_db.diagnose("targets.cache_hit_rate = 1"), "cache_hit_rate")
+    assert (check.status, check.fix) == ("unavailable", None)
+    assert "still warming up" in check.detail
 
 
 def test_a_partitioned_table_has_its_parts_size_and_rows(user_db):
