@@ -5,6 +5,7 @@ import streamlit as st
 from ragjury._features.results import case_detail, load_results, primary_metrics
 from ragjury._ui.frame import shell
 from ragjury._ui.results import case_filters, cases, rate_case
+from ragjury._ui.results.unfinished import warn_if_unfinished
 from ragjury._ui.widgets.markup import notice
 
 with shell.open_page("cases") as workspace:
@@ -28,6 +29,7 @@ with shell.open_page("cases") as workspace:
     else:
         matching = listing.count()
         cases.list_heading(listing, matching)
+        warn_if_unfinished(workspace, run)
         cases.filters(listing, results, primary, group)
         if matching:
             cases.case_table(listing, primary, matching)

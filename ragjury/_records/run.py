@@ -87,8 +87,8 @@ class Result:
 class CaseFilter:
     """Which cases to list.
 
-    `only` is "failed", "rated", "unrated", or one of `SCORE_STATUSES`, on the metric that sorts
-    the list.
+    `only` is "failed", "rated" or "unrated"; or, on the metric that sorts the list, "pending" or
+    one of `SCORE_STATUSES`.
     """
 
     search: str = ""
@@ -101,7 +101,7 @@ class CaseFilter:
     # The range that the sorting metric's score must lie in.
     at_least: float | None = None
     below: float | None = None
-    # The output ids to choose from, where SQL cannot tell them: those of a cause of failure.
+    # The output ids to choose from, where SQL cannot tell them, as for a cause of failure.
     among: frozenset[int] | None = None
 
     @property
@@ -112,7 +112,7 @@ class CaseFilter:
     @property
     def reads_scores(self) -> bool:
         """Whether the filter has a condition on the sorting metric."""
-        return bool(self.verdicts) or self.only in SCORE_STATUSES or self.has_range
+        return bool(self.verdicts) or self.only in ("pending", *SCORE_STATUSES) or self.has_range
 
     @property
     def narrows(self) -> bool:

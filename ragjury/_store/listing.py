@@ -7,7 +7,7 @@ statement can.
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, func, or_, select
+from sqlalchemy import ColumnElement, Select, false, func, or_, select
 
 from ragjury._records.run import SCORE_STATUSES, UNTAGGED, CaseFilter, RunInfo, RunMetric
 from ragjury._store.bulk import batches
@@ -83,9 +83,11 @@ def _matching(
 
     score = values_query(run, metric)
     query = query.outerjoin(score, score.c.output_id == outputs.c.id)
-    if case_filter.only == "skipped" and metric.from_labels:
-        # Such a metric counts a case as skipped if it has no label, and so no row.
+    # A case with no row is pending; but a metric that comes from labels counts it as skipped.
+    if case_filter.only == ("skipped" if metric.from_labels else "pending"):
         query = query.where(score.c.status.is_(None))
+    elif case_filter.only == "pending":
+        query = query.where(false())
     elif case_filter.only in SCORE_STATUSES:
         query = query.where(score.c.status == SCORE_STATUSES[case_filter.only])
     if case_filter.at_least is not None:

@@ -11,12 +11,13 @@ from streamlit.testing.v1 import AppTest
 
 import ragjury
 from ragjury._core.workspace import open_workspace
-from ragjury._features.monitoring.ingest import add_feedback
+from ragjury._features.monitoring.ingest import add_feedback, add_records
+from ragjury._features.monitoring.streams import create_stream
 from ragjury._features.review import list_queues
 from ragjury._paths import bundled
 from ragjury._ui.widgets.routes import script
 from tests.support.samples import numbered
-from tests.support.streams import fill, stream_of
+from tests.support.streams import fill, record, stream_of
 
 GOOD = {"answer": "Paris", "reference": "Paris", "relevant_ids": ["g"], "context_ids": ["g"]}
 WRONG = GOOD | {"answer": "Lyon"}
@@ -123,6 +124,43 @@ def test_the_counts_on_failures_lead_to_exactly_their_cases(failing_run):
     form.app.text_input[-1].set_value("q")
     next(button for button in form.app.button if button.label == "Create the queue").click().run()
     assert list_queues(open_workspace())[0][1].items == 12
+
+
+def test_the_rest_of_a_weak_slice_leads_to_the_failing_cases_outside_it(failing_run):
+    # Of the 90 cases that are not in Korean, 9 fail.
+    rest = next(href for _, href in Visitor("failures").links if "except_tag" in href)
+    assert ("10%", rest) in Visitor("failures").links
+    visitor = Visitor(rest)
+    assert visitor.title.startswith("9 of 120 cases")
+    assert "failing for any cause, except language = ko" in visitor.text
+    assert visitor.follow("Show all").title.startswith("120 cases")
+
+
+def test_a_pending_count_leads_to_the_unscored_cases_and_their_list_says_why():
+    fill(workspace := open_workspace())
+    add_records(workspace, stream_of(workspace), [record(n, 4) for n in range(7)])
+    visitor = Visitor("metrics?run=chat").follow("7 pending")
+    assert visitor.title.startswith("7 of 127 cases")
+    assert "Only partly scored, with 7 of the 127 cases" in visitor.text
+
+
+def test_a_topics_shares_lead_to_its_questions_on_each_side():
+    create_stream(workspace := open_workspace(), "chat")
+    bank, car = "What is my savings balance", "When do tyres and brakes wear"
+    for day, texts in ((1, [bank] * 40), (2, [bank] * 20 + [car] * 20)):
+        rows = [
+            record(day * 100 + n, day) | {"question": f"{text}?", "user": f"user{n}"}
+            for n, text in enumerate(texts)
+        ]
+        add_records(workspace, stream_of(workspace), rows)
+    links = Visitor("monitoring?run=chat&view=drift").links
+    shares = [(float(text[:-1]) / 100, href) for text, href in links if "topic=" in href]
+    assert shares[0][0] < shares[1][0]
+    for share, href in shares:
+        assert re.match(rf"{round(share * 40)} (of 40 )?cases", Visitor(href).title)
+    new_topic = Visitor(shares[1][1]).text
+    assert new_topic.count(car) > new_topic.count(bank)
+    assert f"Topic: {STALE}" in Visitor(shares[1][1].replace("topic=", "topic=gone")).text
 
 
 def test_a_bar_of_a_histogram_leads_to_its_cases():

@@ -60,6 +60,14 @@ class Topic:
     examples: list[Question]
     # The number that its questions have in `Drift.groups`.
     group: int
+    # The output ids of the sampled questions that the two shares count.
+    base_outputs: frozenset[int]
+    current_outputs: frozenset[int]
+
+    @property
+    def key(self) -> str:
+        """What a link calls it. Two topics may share a name, and other traffic renumbers them."""
+        return f"{self.group} {self.name}"
 
 
 class DriftPoint(NamedTuple):
@@ -214,4 +222,16 @@ def _topic(
     typical = in_current if spot.is_of_second else in_base
     by_text = {question.text: question for question in typical}
     examples = list(by_text.values())[:_MAX_EXAMPLES]
-    return Topic(name, change, base_share, current_share, low, high, spot.p, examples, group)
+    return Topic(
+        name=name,
+        change=change,
+        base_share=base_share,
+        current_share=current_share,
+        low=low,
+        high=high,
+        adjusted_p=spot.p,
+        examples=examples,
+        group=group,
+        base_outputs=frozenset(question.output_id for question in in_base),
+        current_outputs=frozenset(question.output_id for question in in_current),
+    )

@@ -34,6 +34,11 @@ class CaseListing:
         with self.workspace.read() as tx:
             return listing.count_matching(tx, *self._query)
 
+    def output_ids(self) -> list[int]:
+        """The output ids of all the cases that match the filter."""
+        with self.workspace.read() as tx:
+            return listing.matching_outputs(tx, *self._query)
+
     def page(
         self, offset: int, limit: int, metrics: list[RunMetric]
     ) -> list[tuple[Case, dict[str, Score]]]:

@@ -22,6 +22,8 @@ from ragjury._ui.widgets.markup import notice, show, static
 from ragjury._ui.widgets.view import begin_view
 
 _RETRY_S = 3
+# These parameters name things that another run may not have.
+_RESET_BY_RUN = ("page", "case", "tag", "value", "except_tag", "except_value", "topic")
 
 
 @contextmanager
@@ -174,4 +176,4 @@ def pick_run(workspace: Workspace, run: RunInfo) -> None:
     """Draw the drop-down that chooses the page's run."""
     routes.settle("run", run.name)
     names = run_names(workspace, run)
-    routes.choice("Run", "run", names, run.name, resets=("page", "tag", "value", "case"))
+    routes.choice("Run", "run", names, run.name, resets=_RESET_BY_RUN)

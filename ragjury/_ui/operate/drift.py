@@ -4,17 +4,15 @@ import streamlit as st
 
 from ragjury._core.workspace import Workspace
 from ragjury._features.monitoring import (
-    Drift,
-    DriftPoint,
     TimeSeries,
     allowed_embeddings,
-    detect_drift,
     sample_to_dataset,
     split_window,
 )
 from ragjury._records.run import RunInfo
 from ragjury._render.monitoring import drift_notes, drift_summary, drift_title, sample_summary
 from ragjury._ui.frame import auth
+from ragjury._ui.results.drift_report import cached_drift
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
@@ -43,29 +41,10 @@ def drift_test(workspace: Workspace, series: TimeSeries) -> None:
     with forms.attempt():
         base = workspace.run(base_name)
         current = workspace.run(current_name)
-        cache_key = [workspace.db.display_name, _questions_key(base), _questions_key(current)]
-        embeddings = allowed_embeddings(workspace, is_demo=routes.in_demo())
-        drift, points = _cached_drift(cache_key, embeddings, workspace, base, current)
+        drift, points = cached_drift(workspace, base, current)
         with title_column:
             heading(drift_title(drift), drift_summary(drift), 2)
         show("monitoring/drift", drift=drift, points=points, notes=drift_notes(drift))
-
-
-def _questions_key(run: RunInfo) -> str:
-    """Identify a run's questions. The revision would also change with scores, which is needless."""
-    return f"{run.name} {run.created_at} {run.cases}"
-
-
-@st.cache_data(max_entries=10, show_spinner="Comparing the questions…")
-def _cached_drift(
-    cache_key: list[str],
-    embeddings: str | None,
-    _workspace: Workspace,
-    _base: RunInfo,
-    _current: RunInfo,
-) -> tuple[Drift, list[DriftPoint]]:
-    drift = detect_drift(_workspace, _base, _current, embeddings)
-    return drift, drift.map_points()
 
 
 def sampling_form(workspace: Workspace, run: RunInfo) -> None:

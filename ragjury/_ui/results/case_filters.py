@@ -9,12 +9,13 @@ import streamlit as st
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.failures import FailureCause
-from ragjury._features.results import tag_named, tag_value_counts
+from ragjury._features.results import CaseListing, tag_named, tag_value_counts
 from ragjury._formatting import short_repr
 from ragjury._records.metric import FAILED, FALSE_ALARM, FOUND, MISSED
 from ragjury._records.run import UNTAGGED, CaseFilter, RunInfo
 from ragjury._render.failures import CAUSE_TEXTS
 from ragjury._ui.results import failures
+from ragjury._ui.results.drift_report import cached_drift
 from ragjury._ui.results.safety_report import cached_report
 from ragjury._ui.widgets import routes
 
@@ -24,6 +25,7 @@ ONLY = {
     "scored": "Metric scored",
     "skipped": "Metric skipped",
     "error": "Metric errored",
+    "pending": "Metric pending",
     "rated": "Rated",
     "unrated": "Not rated",
 }
@@ -32,8 +34,9 @@ ORDERS = {"": "Worst first", "best": "Best first"}
 _VERDICTS = {"found": FOUND, "missed": MISSED, "false_alarm": FALSE_ALARM, "failed": FAILED}
 # The parameters that lose their meaning with another metric. A histogram's bar gives the range.
 METRIC_PARAMETERS = (*_VERDICTS, "min", "below")
+_TOPIC_PARAMETERS = ("topic", "before", "now")
 # The parameters that name a `Group`.
-GROUP_PARAMETERS = ("cause", "top", "flagged")
+GROUP_PARAMETERS = ("cause", "top", "except_tag", "except_value", "flagged", *_TOPIC_PARAMETERS)
 _ANY_CAUSE = "any"
 _CAUSE_NAMES = {
     "": "all cases",
@@ -43,7 +46,7 @@ _CAUSE_NAMES = {
 
 
 class Group(NamedTuple):
-    """Cases that another page has picked out: those of a cause, or those that a check flagged."""
+    """Cases that another page has picked out: by a cause, a safety check or a drifted topic."""
 
     name: str
     output_ids: frozenset[int]
@@ -51,13 +54,32 @@ class Group(NamedTuple):
 
 def linked_group(workspace: Workspace, run: RunInfo) -> Group | None:
     """The group that the URL names, if it names one."""
-    cause = routes.one_of("Cause", "cause", list(_CAUSE_NAMES), describe=_CAUSE_NAMES.__getitem__)
-    if cause:
-        by_cause = failures.cached_analysis(workspace, run, failures.linked_top()).outputs
-        if cause == _ANY_CAUSE:
-            return Group(_CAUSE_NAMES[cause], frozenset(chain(*by_cause.values())))
-        return Group(_CAUSE_NAMES[cause], frozenset(by_cause.get(FailureCause(cause), ())))
+    if group := _failing_group(workspace, run):
+        return _without_slice(workspace, run, group)
+    return _flagged_group(workspace, run) or _topic_group(workspace, run)
 
+
+def _failing_group(workspace: Workspace, run: RunInfo) -> Group | None:
+    cause = routes.one_of("Cause", "cause", list(_CAUSE_NAMES), describe=_CAUSE_NAMES.__getitem__)
+    if not cause:
+        return None
+    by_cause = failures.cached_analysis(workspace, run, failures.linked_top()).outputs
+    if cause == _ANY_CAUSE:
+        return Group(_CAUSE_NAMES[cause], frozenset(chain(*by_cause.values())))
+    return Group(_CAUSE_NAMES[cause], frozenset(by_cause.get(FailureCause(cause), ())))
+
+
+def _without_slice(workspace: Workspace, run: RunInfo, group: Group) -> Group:
+    """Leave out the slice that the URL excepts, if there is one."""
+    tag, value = routes.value_of("except_tag"), routes.value_of("except_value")
+    if not (tag and value):
+        return group
+    tag = tag_named(tag, list(tag_value_counts(workspace, run)))
+    in_slice = CaseListing(workspace, run, None, CaseFilter(tag=tag, value=value)).output_ids()
+    return Group(f"{group.name}, except {tag} = {value}", group.output_ids.difference(in_slice))
+
+
+def _flagged_group(workspace: Workspace, run: RunInfo) -> Group | None:
     if not routes.value_of("flagged"):
         return None
     report = cached_report(workspace, run)
@@ -70,6 +92,21 @@ def linked_group(workspace: Workspace, run: RunInfo) -> Group | None:
         if any(metric.name == check for metric, _ in flags)
     )
     return Group(f"flagged by {check}", flagged_ids) if check else None
+
+
+def _topic_group(workspace: Workspace, run: RunInfo) -> Group | None:
+    """A topic's questions in this run, which is one side of a test of drift."""
+    if not all(map(routes.value_of, _TOPIC_PARAMETERS)):
+        return None
+    base, current = (workspace.run(routes.value_of(side)) for side in ("before", "now"))
+    drift, _ = cached_drift(workspace, base, current)
+    topics = {topic.key: topic for topic in drift.topics}
+    key = routes.one_of("Topic", "topic", ["", *topics], describe=lambda key: key or "all cases")
+    if not key:
+        return None
+    topic = topics[key]
+    output_ids = topic.base_outputs if run.name == base.name else topic.current_outputs
+    return Group(f"sampled for the test of drift, in the topic “{topic.name}”", output_ids)
 
 
 def linked_filter(workspace: Workspace, run: RunInfo, group: Group | None) -> CaseFilter:
