@@ -33,6 +33,7 @@ def test_compare_find_the_cause_check_the_metric_and_queue_more_labels(serve, ne
     expect(page.locator(".moved ins").first).to_have_text("lost")
     with page.expect_download() as download:
         page.get_by_role("button", name="Report").click()
+    assert download.value.suggested_filename == "run-vs-base-report.html"
     assert "run is worse than base" in download.value.path().read_text()
 
     page.goto(f"{server.url}/failures")

@@ -187,6 +187,18 @@ def test_a_share_on_safety_leads_to_the_flagged_cases():
     assert "flagged by pii" in visitor.text
 
 
+def test_safety_leads_from_a_run_that_was_never_screened_to_those_that_were():
+    rows = [{"question": "Hi", "answer": "Hello.", "answerable": False}]
+    for name, metrics in (("screened", "pii"), ("older", "refusals"), ("latest", "refusals")):
+        ragjury.evaluate(rows, name=name, metrics=metrics)
+    visitor = Visitor("failures")
+    visitor.open(f"safety?{visitor.sidebar_query('Safety')}")
+    assert visitor.title.startswith("latest has not been screened")
+    assert "Runs that have been screened: screened Out of scope" in visitor.text
+    assert visitor.follow("screened").title == "screened: 0 of 1 screened case flagged"
+    assert "The default run is latest , which has not been screened" in Visitor("safety").text
+
+
 def test_the_figures_of_a_stream_lead_to_their_records():
     fill(workspace := open_workspace())
     thumbs = [{"id": f"r{n}", "thumbs_up": n > 100} for n in range(100, 104)]

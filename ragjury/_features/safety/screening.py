@@ -115,10 +115,10 @@ def safety_report(workspace: Workspace, run: RunInfo) -> SafetyReport:
     )
 
 
-def runs_with_safety_results(workspace: Workspace) -> list[RunInfo]:
-    """The runs with something to report, newest first; those with safety metrics lead."""
+def runs_with_safety_results(workspace: Workspace) -> tuple[list[RunInfo], list[RunInfo]]:
+    """The runs that have safety metrics, and those that have only a recall; newest first."""
     screened = []
-    others = []
+    recall_only = []
     with workspace.read() as tx:
         for run in reversed(runs.list_runs(tx)):
             if not run.cases:
@@ -131,8 +131,8 @@ def runs_with_safety_results(workspace: Workspace) -> list[RunInfo]:
             if metrics_with_role(measured, "safety"):
                 screened.append(run)
             elif _emergency_metric(measured) or _refusal_metric(measured):
-                others.append(run)
-    return screened + others
+                recall_only.append(run)
+    return screened, recall_only
 
 
 def _flagged_and_unseen(

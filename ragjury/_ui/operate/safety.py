@@ -38,19 +38,21 @@ def run_to_show(workspace: Workspace, linked: RunInfo) -> RunInfo:
     """The run that the URL names, or else the latest one that has something to report."""
     if "run" in st.query_params:
         return linked
-    return next(iter(runs_with_safety_results(workspace)), linked)
+    screened, recall_only = runs_with_safety_results(workspace)
+    return next(iter(screened + recall_only), linked)
 
 
 def other_run_notice(workspace: Workspace, run: RunInfo, default: RunInfo) -> None:
-    """Say so if the page has chosen another run than the one that the other pages open on."""
+    """Say so if the page has chosen another run than the default one."""
     if default.id != run.id:
         is_screened = cached_report(workspace, default).screening is not Screening.NONE
         show("safety/other_run", run=run, default=default, is_screened=is_screened)
 
 
 def not_screened(workspace: Workspace, run: RunInfo) -> None:
-    """Say how to screen the run, and link to the runs that have something to report."""
-    others = [other for other in runs_with_safety_results(workspace) if other.id != run.id]
+    """Say how to screen the run, and link to the runs that have been screened."""
+    screened, _ = runs_with_safety_results(workspace)
+    others = [other for other in screened if other.id != run.id]
     may_score = workspace.actor.may("manage")
     show("safety/empty", run=run, others=others[:_MAX_OTHER_RUNS], may_score=may_score)
 
