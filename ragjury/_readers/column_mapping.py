@@ -12,9 +12,9 @@ from typing import Any, Literal, NamedTuple
 from ragjury._errors import InputError, not_found_error
 from ragjury._formatting import short_repr
 from ragjury._readers.cells import Cells, is_nothing
+from ragjury._readers.formats.tool_exports import tool_names
 from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.table import Table, is_blank, plain_name
-from ragjury._readers.tool_exports import tool_names
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS
 
 # Whether a file is given as a golden set or as a system's outputs.

@@ -7,7 +7,7 @@ from pathlib import Path
 from ragjury._errors import InputError
 from ragjury._formatting import format_list, short_repr
 from ragjury._readers.files import is_file, read_table, read_text
-from ragjury._readers.format_adapters import reshape
+from ragjury._readers.formats import reshape
 from ragjury._readers.table import Table, is_blank, plain_name
 
 _TEXT_SUFFIXES = (".txt", ".md", ".markdown")

@@ -12,7 +12,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from ragjury._errors import InputError
 from ragjury._formatting import short_repr
-from ragjury._readers import file_io, format_adapters, limits, rankings
+from ragjury._readers import file_io, formats, limits, rankings
 from ragjury._readers.decoding import decode
 from ragjury._readers.file_io import opened, text_lines
 from ragjury._readers.spool import Spool
@@ -188,7 +188,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_dict_without_duplicates)
 
 def _records_in(document: Any, recognises: Recognises) -> list[Any]:
     """The rows of a JSON document: an array, one row, or an object around one array of rows."""
-    if isinstance(document, dict) and not format_adapters.detect_format(document):
+    if isinstance(document, dict) and not formats.detect_format(document):
         arrays = [
             value
             for key, value in document.items()

@@ -12,7 +12,7 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as service
 from opentelemetry.proto.trace.v1.trace_pb2 import SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK
 
 from ragjury._errors import InputError
-from ragjury._readers.tool_exports import openinference
+from ragjury._readers.formats.tool_exports import openinference
 from ragjury._records.storable import storable
 
 Span = dict[str, Any]

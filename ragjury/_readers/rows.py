@@ -19,7 +19,7 @@ from ragjury._readers.column_mapping import (
     resolve_columns,
 )
 from ragjury._readers.files import Source, read_table
-from ragjury._readers.format_adapters import reshape
+from ragjury._readers.formats import reshape
 from ragjury._readers.table import RowError, Table, plain_name
 from ragjury._records.case import GOLDEN_FIELDS, GoldenRow, OutputRow
 

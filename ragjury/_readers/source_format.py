@@ -12,7 +12,7 @@ class SourceFormat(Enum):
     SERVICE_FINDER_GOLDEN = auto()
     SERVICE_FINDER_OUTPUTS = auto()
     TICKETS = auto()
-    # Recognised by the structure of their first record, in `format_adapters`.
+    # Recognised by the structure of their first record, in `formats`.
     SQUAD = auto()
     HOTPOTQA = auto()
     HALUEVAL = auto()

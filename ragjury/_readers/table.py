@@ -2,35 +2,41 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ragjury._errors import InputError
 from ragjury._formatting import short_repr
 from ragjury._readers import limits
+from ragjury._readers.remedies import MappingError, ReadWarning, Remedy
 from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.spool import Spool
 from ragjury._records.storable import storable
 
 
-class RowError(InputError):
+class RowError(MappingError):
     """A row of a table, or one cell of it, cannot be read."""
 
-    def __init__(self, table_name: str, row: int | None, column: str | None, cause: str) -> None:
-        super().__init__(table_name, row, column, cause)
+    def __init__(
+        self,
+        table_name: str,
+        row: int | None,
+        column: str | None,
+        cause: str,
+        remedies: Sequence[Remedy] = (),
+    ) -> None:
+        place = table_name
+        if row is not None:
+            place += f", row {row}"
+        if column:
+            place += f", column {short_repr(column)}"
+        super().__init__(f"{place}: {cause}", remedies)
+        # An exception is copied and pickled through its arguments.
+        self.args = (table_name, row, column, cause, remedies)
         self.table_name = table_name
         self.row = row
         self.column = column
         self.cause = cause
-
-    def __str__(self) -> str:
-        place = self.table_name
-        if self.row is not None:
-            place += f", row {self.row}"
-        if self.column:
-            place += f", column {short_repr(self.column)}"
-        return f"{place}: {self.cause}"
 
 
 @dataclass
@@ -42,9 +48,13 @@ class Table:
         rows: Each row with its number as the user sees it: the line in JSON Lines, the
             spreadsheet row in CSV.
         notes: What the user should know about how the source was read.
+        warnings: The signs that it was not read as the user means it.
+        scope: What `--map` needs before a column's name to mean only this source.
         typed: Whether the source has types of its own, as JSON does. If so, a text that looks
             like a list or a boolean is still a text.
         source_format: The tool or dataset that the source was recognised as, if any.
+        format_fields: What that format says its columns hold, written as for `--map`.
+        lower_is_better: The names of the scores in which the source counts less as better.
         corpus: The documents that came with the source, by their ids.
         spool: Where the rows of a large file are kept.
     """
@@ -52,8 +62,12 @@ class Table:
     name: str
     rows: list[tuple[int, Mapping[str, Any]]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    warnings: list[ReadWarning] = field(default_factory=list)
+    scope: str = ""
     typed: bool = False
     source_format: SourceFormat | None = None
+    format_fields: dict[str, str] = field(default_factory=dict)
+    lower_is_better: set[str] = field(default_factory=set)
     corpus: dict[str, str] = field(default_factory=dict)
     spool: Spool | None = None
     _repaired_values: int = 0
@@ -62,9 +76,17 @@ class Table:
         """The row itself, or for a large file a stand-in that reads it from disk."""
         return self.spool.store(row) if self.spool else row
 
-    def fault(self, row: int, column: str | None, cause: str) -> RowError:
+    def fault(self, row: int, column: str | None, cause: str, *remedies: Remedy) -> RowError:
         """Make the error for a row, or for one cell of it. `cause` continues the sentence."""
-        return RowError(self.name, row, column, cause)
+        return RowError(self.name, row, column, cause, remedies)
+
+    def remedy(self, condition: str, destinations: Mapping[str, str]) -> Remedy:
+        """The remedy of reading each of these columns as its destination."""
+        return Remedy(condition, self.name, self.scope, tuple(destinations.items()))
+
+    def warn(self, text: str, *remedies: Remedy) -> None:
+        """Warn the user that the source may have been misread."""
+        self.warnings.append(ReadWarning(f"{self.name}: {text}", remedies))
 
     def add(self, number: int, cells: dict[str, Any]) -> None:
         """Clean a row and keep it, unless it is empty."""

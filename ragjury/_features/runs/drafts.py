@@ -11,10 +11,10 @@ from ragjury._features.datasets import load_golden, name_from_source
 from ragjury._readers import joining
 from ragjury._readers.column_mapping import ColumnMap
 from ragjury._readers.files import Source, is_path
+from ragjury._readers.formats.tool_exports import RUN
 from ragjury._readers.golden_files import GoldenSource, parts_of
 from ragjury._readers.rows import Row, read_sheet
 from ragjury._readers.spool import Spool
-from ragjury._readers.tool_exports import RUN
 from ragjury._records.case import GROUPS, Case, GoldenRow, columns_of, implied_columns, join_rows
 
 MASKED_NOTE = "Personal data was masked, except names and places."

@@ -7,9 +7,9 @@ from typing import Any
 
 from ragjury._readers.column_mapping import IGNORE, TAG, ColumnMap, Role, is_known, resolve_columns
 from ragjury._readers.files import read_table
-from ragjury._readers.format_adapters import reshape
+from ragjury._readers.formats import reshape
+from ragjury._readers.formats.tool_exports import RUN
 from ragjury._readers.table import Table, plain_name
-from ragjury._readers.tool_exports import RUN
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS
 
 _ROWS_SEARCHED_FOR_EXAMPLE = 50

@@ -6,7 +6,7 @@ from typing import Any
 
 from ragjury._errors import InputError
 from ragjury._formatting import pluralize
-from ragjury._readers import public_sets, tool_exports
+from ragjury._readers.formats import public_sets, tool_exports
 from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.table import Table
 
