@@ -173,10 +173,11 @@ def test_a_bar_of_a_histogram_leads_to_its_cases():
         assert Visitor(href).title.startswith(f"{size} of 23 cases")
 
 
-def test_a_metrics_counts_lead_to_their_cases():
+@pytest.mark.parametrize("page", ["metrics", ""])
+def test_a_metrics_counts_lead_to_their_cases(page):
     ragjury.evaluate([*numbered(2), {"id": "bare", "answer": "Hello"}], metrics="token_f1")
-    assert Visitor("metrics").follow("2 scored").title.startswith("2 of 3 cases")
-    assert Visitor("metrics").follow("1 skipped").title.startswith("1 of 3 cases")
+    assert Visitor(page).follow("2 scored").title.startswith("2 of 3 cases")
+    assert Visitor(page).follow("1 skipped").title.startswith("1 of 3 cases")
 
 
 def test_a_share_on_safety_leads_to_the_flagged_cases():
