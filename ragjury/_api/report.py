@@ -8,7 +8,7 @@ from pathlib import Path
 from ragjury._api.run import Run
 from ragjury._api.run_lookup import look_up, workspace_of
 from ragjury._core.workspace import Address, Workspace
-from ragjury._features.compare import CaseDiff, Comparison, changed_cases, compare_runs
+from ragjury._features.compare import CaseDiff, Comparison, changed_cases
 from ragjury._features.failures import FailureAnalysis, analyse_failures, failing_case_ids
 from ragjury._features.gate import CriteriaSource, check_gate
 from ragjury._features.meta_eval import default_estimates
@@ -77,10 +77,7 @@ def write_report(
     tags = subgroup_tags(workspace, run)
     primary = primary_metrics(workspace, run, results)
     unfinished = unfinished_scoring(workspace, run)
-    comparison = outcome.comparison
-    if baseline and outcome.criteria.baseline.metrics:
-        # The gate compared only those, but the verdict must be the one that `compare` gives.
-        comparison = compare_runs(workspace, baseline, run)
+    comparison = outcome.full_comparison
 
     notes = (note for estimate in estimates for note in estimate_notes(estimate))
     html = standalone(

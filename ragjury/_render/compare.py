@@ -318,6 +318,15 @@ def _comparison_warning(comparison: Comparison, warning: ComparisonWarning) -> s
             )
 
 
+def verdict_document(comparison: Comparison) -> dict[str, Any]:
+    """Build the keys of a comparison's JSON that give its verdict."""
+    return {
+        "primary": comparison.primary,
+        "verdict": comparison.verdict,
+        "summary": f"{comparison_title(comparison)}. {comparison_summary(comparison)}",
+    }
+
+
 def comparison_document(comparison: Comparison) -> dict[str, Any]:
     """Build the JSON of `ragjury compare`."""
 
@@ -328,9 +337,7 @@ def comparison_document(comparison: Comparison) -> dict[str, Any]:
         "base": comparison.base.name,
         "candidate": comparison.candidate.name,
         "pairs": comparison.pairs,
-        "primary": comparison.primary,
-        "verdict": comparison.verdict,
-        "summary": f"{comparison_title(comparison)}. {comparison_summary(comparison)}",
+        **verdict_document(comparison),
         "metrics": documents(comparison.metrics),
         "slices": {
             tag: {value: {"metrics": documents(in_slice)} for value, in_slice in slices.items()}

@@ -17,6 +17,7 @@ from ragjury._render.compare import (
     comparison_warnings,
     difference_summary,
     relative_change,
+    verdict_document,
 )
 from ragjury._render.console import note_lines, plain, table
 from ragjury._render.scoring import explain_availability
@@ -251,8 +252,15 @@ def gate_document(outcome: GateOutcome) -> dict[str, Any]:
         "checks": [_check_document(outcome, check) for check in outcome.checks],
         "warnings": gate_warnings(outcome),
         "notes": list(outcome.run.notes),
-        "baseline": comparison_document(outcome.comparison) if outcome.comparison else None,
+        "baseline": _baseline_document(outcome),
     }
+
+
+def _baseline_document(outcome: GateOutcome) -> dict[str, Any] | None:
+    """The metrics that the gate compared, under the verdict that `compare` gives."""
+    if not (outcome.comparison and outcome.full_comparison):
+        return None
+    return comparison_document(outcome.comparison) | verdict_document(outcome.full_comparison)
 
 
 def _check_document(outcome: GateOutcome, check: checks.GateCheck) -> dict[str, Any]:
@@ -276,8 +284,8 @@ def gate_tables(outcome: GateOutcome) -> Iterator[RenderableType]:
     """Build the terminal output of `ragjury gate`."""
     yield plain(gate_title(outcome), "bold green" if outcome.passed else "bold red")
     yield plain(gate_scope(outcome))
-    if outcome.comparison:
-        yield plain(f"{comparison_title(outcome.comparison)}.")
+    if outcome.full_comparison:
+        yield plain(f"{comparison_title(outcome.full_comparison)}.")
     rows = [
         [
             check.status.upper() if check.fails else check.status,
@@ -338,8 +346,8 @@ def gate_markdown(outcome: GateOutcome) -> str:
         detail = _as_markdown_text(check_detail(outcome, check))
         rows.append(f"| {_icon(check)} {check.status} | {title} | {detail} |")
     lead = gate_scope(outcome)
-    if outcome.comparison:
-        lead += f" {comparison_title(outcome.comparison)}."
+    if outcome.full_comparison:
+        lead += f" {comparison_title(outcome.full_comparison)}."
     blocks = [
         f"## {_as_markdown_text(gate_title(outcome))}",
         _as_markdown_text(lead),

@@ -42,8 +42,10 @@ class GateOutcome:
     unmeasured: list[UnmeasuredCriterion]
     # The checks of the run as a whole, and those against the baseline.
     other_checks: list[GateCheck]
-    # None if no baseline was named.
+    # Of the metrics that the baseline's rules are about. None if no baseline was named.
     comparison: Comparison | None
+    # Of every metric. It has the verdict that `compare` gives, whichever metrics the rules name.
+    full_comparison: Comparison | None = None
 
     @property
     def checks(self) -> list[GateCheck]:
@@ -107,10 +109,13 @@ def check_gate(
     if unfinished:
         other_checks.append(UnfinishedScoring(metrics=unfinished))
 
-    comparison = None
+    comparison = full_comparison = None
     if baseline is not None:
         _check_tolerance_names(criteria, results)
-        comparison = compare_runs(workspace, baseline, run, metrics=criteria.baseline.metrics)
+        comparison = full_comparison = compare_runs(workspace, baseline, run)
+        if names := criteria.baseline.metrics:
+            pairing = full_comparison.pairing
+            comparison = compare_runs(workspace, baseline, run, metrics=names, pairing=pairing)
         other_checks += check_baseline(comparison, load_results(workspace, baseline), criteria)
     elif criteria.has_baseline_rules:
         other_checks.append(BaselineNotNamed())
@@ -120,7 +125,16 @@ def check_gate(
     has_compared = comparison is not None and compared_metrics(comparison, criteria.baseline)
     if not (has_measured or has_compared):
         other_checks.append(NothingMeasured())
-    return GateOutcome(run, criteria, uses_defaults, measured, unmeasured, other_checks, comparison)
+    return GateOutcome(
+        run,
+        criteria,
+        uses_defaults,
+        measured,
+        unmeasured,
+        other_checks,
+        comparison,
+        full_comparison,
+    )
 
 
 def _check_tolerance_names(criteria: GateCriteria, results: Mapping[str, Result]) -> None:

@@ -93,6 +93,16 @@ def test_a_loss_on_another_metric_of_quality_is_named_and_fails_the_gate():
     assert "Of the other metrics, worse on" in result["baseline"]["summary"]
 
 
+def test_the_gate_gives_the_same_verdict_whichever_metrics_it_checks():
+    old, new = system("old", ranks=LATE), system("new", tokens=1050)
+    criteria = {"baseline": {"metrics": ["tokens_mean"]}}
+    result = ragjury.gate(new, criteria, baseline=old, markdown="gate.md")
+    assert list(result["baseline"]["metrics"]) == ["tokens_mean"]
+    assert result["baseline"]["verdict"] == ragjury.compare(old, new)["verdict"] == "better"
+    for text in (repr(result), Path("gate.md").read_text()):
+        assert "new is better than old" in text
+
+
 def test_a_verdict_from_word_overlap_with_long_references_says_so():
     reference = " ".join(f"word{n}" for n in range(40))
     old, new = (
