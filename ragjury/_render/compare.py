@@ -297,7 +297,7 @@ def _comparison_warning(comparison: Comparison, warning: ComparisonWarning) -> s
         case ComparisonWarningKind.PRIMARY_LEFT_OUT:
             return (
                 f"The verdict leaves out the primary {format_list(warning.names)}, "
-                f"since {warning.run} was not scored with it."
+                f"which {warning.run} has no value of."
             )
         case ComparisonWarningKind.PENDING_SCORES:
             return f"{warning.run} is not fully scored on {format_list(warning.names, _MAX_NAMES)}."

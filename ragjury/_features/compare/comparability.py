@@ -68,7 +68,7 @@ class ComparisonWarningKind(Enum):
     DIFFERENT_DATASET_VERSIONS = auto()
     DIFFERENT_METRIC_SETTINGS = auto()
     METRICS_OF_ONE_RUN = auto()
-    # The base lacks a primary metric of the candidate, so the verdict does without it.
+    # One of the runs lacks a primary metric, so the verdict does without it.
     PRIMARY_LEFT_OUT = auto()
     PENDING_SCORES = auto()
     NON_RANDOM_LABELS = auto()

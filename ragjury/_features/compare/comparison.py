@@ -30,10 +30,7 @@ from ragjury._features.compare.result import (
     SliceDifferences,
 )
 from ragjury._features.compare.shared_primary import SharedPrimary, shared_primary
-from ragjury._features.results import (
-    load_score_vector,
-    slice_members,
-)
+from ragjury._features.results import load_score_vector, slice_members
 from ragjury._formatting import pluralize, short_repr
 from ragjury._records.metric import Aggregate, Metric
 from ragjury._records.run import RunInfo
@@ -81,10 +78,12 @@ def compare_runs(
             comparison = _compare_paired(tx, run_pair, shared, primary.names, by, pairing)
         else:
             comparison = _compare_unpaired(tx, run_pair, shared, primary.names, by)
-    warnings = comparison.warnings
-    if primary.left_out:
-        kind = ComparisonWarningKind.PRIMARY_LEFT_OUT
-        warnings = [ComparisonWarning(kind, primary.left_out, base.name), *warnings]
+    left_out = [
+        ComparisonWarning(ComparisonWarningKind.PRIMARY_LEFT_OUT, names, run.name)
+        for run, names in ((base, primary.base_lacks), (candidate, primary.candidate_lacks))
+        if names
+    ]
+    warnings = left_out + comparison.warnings
     return replace(comparison, warnings=warnings, has_long_references=primary.has_long_references)
 
 

@@ -12,10 +12,11 @@ from ragjury._store.database import Transaction
 
 @dataclass(frozen=True)
 class SharedPrimary:
-    """The primary metrics of a comparison, and those of the candidate that the base lacks."""
+    """The primary metrics of a comparison, and those that it leaves out since a run lacks them."""
 
     names: list[str]
-    left_out: list[str] = field(default_factory=list)
+    base_lacks: list[str] = field(default_factory=list)
+    candidate_lacks: list[str] = field(default_factory=list)
     has_long_references: bool = False
 
 
@@ -32,11 +33,11 @@ def shared_primary(tx: Transaction, settings: Settings, run_pair: RunPair) -> Sh
 
     shared = run_pair.shared_metrics()
     in_both = [name for name in primary.names if name in shared]
-    left_out = [name for name in primary.names if name not in shared]
+    base_lacks = [name for name in primary.names if name not in shared]
     if not in_both:
         shared_results = {name: result for name, result in results.items() if name in shared}
         in_both = choose_primary(tx, settings, candidate, shared_results).names
-    return SharedPrimary(in_both, left_out, primary.shape.has_long_references)
+    return SharedPrimary(in_both, base_lacks, primary.missing, primary.shape.has_long_references)
 
 
 def _without_one_sided_ratings(

@@ -85,6 +85,15 @@ def test_a_primary_metric_that_the_base_lacks_is_left_out_with_a_warning():
     assert "leaves out the primary 'answer_match'" in result["warnings"][0]
 
 
+@pytest.mark.parametrize("named", ["answer_match,mrr", "answer_match"])
+def test_a_named_primary_metric_that_the_candidate_lacks_is_left_out_with_a_warning(named):
+    old, new = system("old"), system("new", metrics="mrr")
+    ragjury.set_primary(new.provenance["dataset"].partition("@")[0], named)
+    result = ragjury.compare(old, new)
+    assert result["primary"] == ["mrr"]
+    assert "the primary 'answer_match', which new has no value of" in result["warnings"][0]
+
+
 def test_a_loss_on_another_metric_of_quality_is_named_and_fails_the_gate():
     old, new = system("old", ranks=LATE), system("new", wrong=range(30))
     ragjury.set_primary(new.provenance["dataset"].partition("@")[0], "mrr")
