@@ -49,6 +49,9 @@ class ThresholdChecker:
     def check(self, criterion: GateCriterion) -> list[MeasuredCriterion | UnmeasuredCriterion]:
         """Check a criterion on each part of the run that it is about."""
         if self._needs_its_stand_in(criterion):
+            # Otherwise the stand-in would go on replacing a metric that the run does have.
+            if misspelt := self._misspelt_alternative(criterion):
+                return [self._unmeasured(criterion, (), misspelt)]
             outcomes = self._check_parts(criterion.by_its_stand_in())
             return [
                 replace(outcome, stands_in_for=criterion.metrics[0])

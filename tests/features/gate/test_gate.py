@@ -334,3 +334,11 @@ def test_notes_from_the_import_are_no_warnings():
     result = ragjury.gate(run)
     assert result["notes"] == run.notes != []
     assert result["warnings"] == []
+
+
+def test_a_stand_in_does_not_hide_a_misspelt_metric():
+    run = run_with(groundedness=[1.0] * 10, faithfulness=[0.0] * 10)
+    stand_in = {"metric": "groundedness", "at_least": 0.9}
+    result = ragjury.gate(run, [{"metric": "faithfulnes", "at_least": 0.9, "stand_in": stand_in}])
+    assert not result
+    assert "Did you mean 'faithfulness'" in result["checks"][0]["detail"]
