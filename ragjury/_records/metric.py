@@ -321,6 +321,14 @@ def format_against(value: float | None, limit: float, metric: Metric, *, unit: b
     return f"{text} {metric.unit}" if unit and metric.unit else text
 
 
+def format_apart(first: float, second: float, metric: Metric) -> tuple[str, str]:
+    """Write two values without their unit, and with enough digits to tell which is higher."""
+    first_text = format_against(first, second, metric, unit=False)
+    # The second is held against the first as it is printed, or both could round to one number.
+    printed = float(first_text.replace(",", ""))
+    return first_text, format_against(second, printed, metric, unit=False)
+
+
 def digits_against(value: float, limit: float, rounded: str) -> str:
     """Add decimals to a rounded value for as long as rounding carries it onto or over a limit."""
 

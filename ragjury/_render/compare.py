@@ -17,7 +17,7 @@ from ragjury._features.compare import (
     MetricDifference,
 )
 from ragjury._formatting import format_list, pluralize
-from ragjury._records.metric import digits_against, format_against, format_value
+from ragjury._records.metric import digits_against, format_apart, format_value
 from ragjury._render.console import note_lines, plain, table
 from ragjury._statistics.paired import LEVEL
 
@@ -236,8 +236,7 @@ def relative_change(difference: MetricDifference) -> str:
 def _move(difference: MetricDifference) -> str:
     assert difference.delta
     metric, delta = difference.metric, difference.delta
-    before = format_against(delta.base, delta.candidate, metric, unit=False)
-    after = format_against(delta.candidate, delta.base, metric, unit=False)
+    before, after = format_apart(delta.base, delta.candidate, metric)
     return f"{metric.name} (from {before} to {after})"
 
 

@@ -13,7 +13,7 @@ from ragjury._features.gate import Threshold, checks
 from ragjury._features.scoring import MetricAvailability, Skips
 from ragjury._features.tuning import Loss, StudyStatus, round_loss
 from ragjury._formatting import format_list, pluralize
-from ragjury._records.metric import Metric, digits_against, format_against, format_value
+from ragjury._records.metric import Metric, digits_against, format_apart, format_value
 from ragjury._records.study import (
     FINAL,
     TUNING,
@@ -190,10 +190,8 @@ def _against_best(round_: Round, best: Round, metric: Metric) -> str:
     value, best_value = (each.scores[TUNING][metric.name]["value"] or 0 for each in (round_, best))
     if math.isclose(value, best_value):
         return f"{metric.name} {format_value(value, metric)} in both"
-    # The second is held against the first as it is printed, or both could round to one number.
-    printed = format_against(value, best_value, metric, unit=False)
-    best_text = format_against(best_value, float(printed.replace(",", "")), metric)
-    return f"{metric.name} {printed} against {best_text}"
+    text, best_text = format_apart(value, best_value, metric)
+    return f"{metric.name} {text} against {best_text} {metric.unit}".rstrip()
 
 
 def diagnosis_text(round_: Round) -> str:

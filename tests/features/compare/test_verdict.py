@@ -112,6 +112,17 @@ def test_the_gate_gives_the_same_verdict_whichever_metrics_it_checks():
         assert "new is better than old" in text
 
 
+def test_a_small_gain_has_the_digits_that_show_it():
+    old, new = (
+        ragjury.evaluate(
+            {"id": n, "answer": "x", "scores": {"quality": mean + (n - 10) / 100}}
+            for n in range(21)
+        )
+        for mean in (0.4096, 0.4104)
+    )
+    assert "(from 0.410 to 0.4104)" in ragjury.compare(old, new)["summary"]
+
+
 def test_a_verdict_from_word_overlap_with_long_references_says_so():
     reference = " ".join(f"word{n}" for n in range(40))
     old, new = (
