@@ -1,5 +1,6 @@
 """What a run's cases are like, as far as that decides which metrics suit them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
@@ -12,6 +13,8 @@ from ragjury._store.database import Transaction
 _CASES_TO_SAMPLE = 200
 # Beyond this median length of the references, shared words cannot tell a wrong answer.
 _MAX_SHORT_REFERENCE_WORDS = 25
+# Chinese and Japanese have no spaces, and their words are about two characters long.
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,2}|[^\s\u3000-\u30ff\u3400-\u9fff，]+")
 # A good system often gives a short reference word for word, so nearly every answer must be one.
 # The rest allows for references that were edited later.
 _MIN_SHARE_OF_REFERENCES = 0.98
@@ -40,7 +43,7 @@ def load_data_shape(tx: Transaction, run: RunInfo) -> DataShape:
     step = len(output_ids) // _CASES_TO_SAMPLE + 1
     cases = list(runs.load_cases(tx, output_ids[::step].tolist()).values())
     reference_words = [
-        min(len(text.split()) for text in case.reference) for case in cases if case.reference
+        min(len(_WORD.findall(text)) for text in case.reference) for case in cases if case.reference
     ]
     gold_counts = [count for count in map(_count_gold_passages, cases) if count]
     return DataShape(

@@ -33,6 +33,8 @@ def rag_rows(*, reference="Paris", answer="Paris", gold=1, passages=10, size=4):
         ({}, "answer_match", "mrr"),
         ({"answer": "Something else entirely"}, "answer_match", "mrr"),
         ({"reference": LONG}, "token_f1", "mrr"),
+        ({"reference": "图书馆每天上午九点开门，凭读者证可以借书。" * 4}, "token_f1", "mrr"),
+        ({"reference": "图书馆每天上午九点开门，凭读者证可以借书。" * 2}, "answer_match", "mrr"),
         ({"gold": 3}, "answer_match", "ndcg@10"),
         ({"gold": 3, "passages": 30}, "answer_match", "ndcg@10"),
         ({"gold": 3, "passages": 5}, "answer_match", "ndcg@5"),
