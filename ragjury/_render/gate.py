@@ -55,7 +55,12 @@ def check_title(outcome: GateOutcome, check: checks.GateCheck) -> str:
 
 
 def check_detail(outcome: GateOutcome, check: checks.GateCheck) -> str:
-    """Say what a check found."""
+    """Say what a check found, without repeating a metric that is its title."""
+    match check:
+        case checks.UnmeasuredCriterion(reason=checks.MetricUnavailable(availability)) if (
+            check.title == availability.metric.name
+        ):
+            return explain_availability(availability)
     return explain_check(check, outcome.run.name, outcome.criteria.max_error_rate)
 
 
@@ -64,10 +69,6 @@ def explain_check(check: checks.GateCheck, run_name: str, max_error_rate: float)
     match check:
         case checks.MeasuredCriterion():
             return _measurement(check)
-        case checks.UnmeasuredCriterion(reason=checks.MetricUnavailable(availability)) if (
-            check.title == availability.metric.name
-        ):
-            return explain_availability(availability)
         case checks.UnmeasuredCriterion():
             return _why_unmeasured(check.reason)
         case checks.UnfinishedScoring():

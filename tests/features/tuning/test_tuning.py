@@ -175,7 +175,7 @@ def test_reasons_are_stored_as_values(study):
         ('metric = "exact_match", at_least = 0.99, slice.half = "odd"', "where half is odd: "),
         ("weights = { exact_match = 1 }, at_least = 0.99", "the weighted mean is"),
         ('metric = "exact_match", at_least = 0, slice.topic = "x"', "'topic'"),
-        ('metric = "human.correct", at_least = 0.5', "human.correct: Nobody has rated it."),
+        ('metric = "human.correct", at_least = 0.5', "answers on human.correct."),
         ('metric = "context_adherence", at_least = 0.5', "context_adherence: "),
     ],
 )
