@@ -31,7 +31,11 @@ def set_primary_metrics(workspace: Workspace, dataset: str, names: Sequence[str]
     all_runs = workspace.runs()
     known_datasets = {*list_datasets(workspace), *(run.dataset for run in all_runs)}
     if dataset not in known_datasets:
-        raise not_found_error("dataset", dataset, sorted(known_datasets))
+        # A stream has a dataset of its own, whose name the user never chose.
+        of_streams = {run.name: run.dataset for run in all_runs if run.is_stream}
+        if dataset not in of_streams:
+            raise not_found_error("dataset", dataset, sorted(known_datasets))
+        dataset = of_streams[dataset]
 
     with workspace.read() as tx:
         scored = {

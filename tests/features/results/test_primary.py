@@ -157,3 +157,12 @@ def test_show_prints_subgroups_against_the_primary_metrics_or_others(cli):
     assert document["slices"]["level"]["hard"]["metrics"].keys() == document["metrics"].keys()
     assert "answer_match" in document["metrics"]
     assert "Did you mean 'rouge_l'" in cli("show", "run", "--metrics", "roug_l", status=2).output
+
+
+def test_a_stream_is_given_primary_metrics_by_its_own_name(cli):
+    stream = ragjury.Stream("chat")
+    stream.log("Which river?", "The Seine.", contexts=["Paris lies on the Seine."], latency_ms=90)
+    assert stream.flush()
+    cli("score", "chat")
+    ragjury.set_primary("chat", "latency_mean_ms")
+    assert cli("show", "chat", "--json")["primary"] == ["latency_mean_ms"]
