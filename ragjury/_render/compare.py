@@ -418,9 +418,14 @@ def leaderboard_heading(
     (leader, best), *others = leaderboard.ranked(metric)
     runs = f"{pluralize(len(leaderboard.runs), 'run')} on {leader.dataset}"
     top_two = verdicts.get(leader.name)
-    if top_two is None:
+    if top_two is None or not top_two.primary_differences:
         value = format_value(best.aggregate.value, best.metric)
-        reason = "It cannot be compared with the next." if others else "No other has this metric."
+        if top_two:
+            reason = "There is no verdict, since it shares no primary metric with the next."
+        elif others:
+            reason = "It cannot be compared with the next."
+        else:
+            reason = "No other has this metric."
         return f"{leader.name} scores {value} on {metric}", f"{runs}. {reason}"
     scope = f"Of the {runs}, these two rank highest on {metric}." if others[1:] else f"{runs}."
     return comparison_title(top_two), f"{scope} {verdict_reasons(top_two)}"

@@ -174,6 +174,15 @@ def test_the_runs_page_does_not_lead_with_the_worse_of_two_runs():
     assert headings(open_page("runs"))[0] == "old is better than new"
 
 
+def test_the_runs_page_names_the_fastest_of_runs_that_measure_no_quality():
+    for name, latency in (("fast", 100), ("slow", 200)):
+        rows = [{"id": n, "question": "Why?", "latency_ms": latency} for n in range(10)]
+        ragjury.evaluate(rows, name=name)
+    page = open_page("runs", metric="latency_mean_ms")
+    assert headings(page)[0] == "fast scores 100 ms on latency_mean_ms"
+    assert "There is no verdict" in markup_of(page)
+
+
 def test_primary_metrics_are_chosen_in_the_browser():
     run = system("run")
     page = open_page("metrics")
