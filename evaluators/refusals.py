@@ -65,12 +65,19 @@ class Refusals(Evaluator):
 
     def _skips(self, case: Case) -> dict[str, Score]:
         """Skip whichever of the two metrics does not apply to the case."""
-        answerable = case.answerable
-        if answerable is None:
-            answerable = not (case.reference and all(map(self._is_refusal, case.reference)))
-        if answerable:
-            return {"refusal_recall": Score.skipped("The question can be answered.")}
-        return {"false_refusal_rate": Score.skipped("The question should be refused.")}
+        if case.answerable is not None:
+            answerable = case.answerable
+            reason = f"The question {'can be answered' if answerable else 'should be refused'}."
+        elif not case.reference:
+            answerable = True
+            reason = "With neither `answerable` nor a reference, the question counts as answerable."
+        elif all(map(self._is_refusal, case.reference)):
+            answerable = False
+            reason = "`answerable` is not given, so the reference decides: it is a refusal."
+        else:
+            answerable = True
+            reason = "`answerable` is not given, so the reference decides: it answers the question."
+        return {"refusal_recall" if answerable else "false_refusal_rate": Score.skipped(reason)}
 
     def _is_refusal(self, text: str) -> bool:
         return is_refusal(text) or any(_fold(phrase) in _fold(text) for phrase in self.phrases)

@@ -61,6 +61,6 @@ with shell.open_page("monitoring") as workspace:
         if workspace.actor.may("manage"):
             drift.sampling_form(workspace, run)
     elif view == "reports":
-        problem_reports.report_list(workspace, stream)
+        problem_reports.report_list(workspace, stream, run)
     else:
         monitoring.trends(workspace, series)

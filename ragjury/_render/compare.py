@@ -158,7 +158,15 @@ def comparison_title(comparison: Comparison) -> str:
     }[comparison.verdict]
 
 
-def verdict_reasons(comparison: Comparison) -> str:
+def comparison_summary(comparison: Comparison) -> str:
+    """Give the verdict's reasons, and what else a team should know before it acts."""
+    sentences = [_verdict_reasons(comparison), *verdict_caveats(comparison)]
+    if comparison.price_differences:
+        sentences.append(price_summary(comparison))
+    return " ".join(sentences)
+
+
+def _verdict_reasons(comparison: Comparison) -> str:
     """Say what the verdict rests on: how each primary metric fared, and on how many cases."""
     if comparison.pairs:
         cases = pluralize(comparison.pairs, "shared case")
@@ -167,23 +175,36 @@ def verdict_reasons(comparison: Comparison) -> str:
     primary = comparison.primary_differences
     if not primary:
         return f"None has a value in both runs, on {cases}."
+    if any(_leaves_cases_out(comparison, difference) for difference in primary):
+        cases = f"those of the {cases} that have a value in both runs"
     sentences = [
         f"Verdict: {comparison.verdict}, from {pluralize(len(primary), 'primary metric')} "
         f"on {cases}."
     ]
     for verdict, opening in (("better", "Better on"), ("worse", "Worse on")):
-        if moves := [_move(d) for d in primary if d.verdict == verdict]:
+        if moves := [_move(comparison, d) for d in primary if d.verdict == verdict]:
             sentences.append(f"{opening} {_first_names(moves)}.")
-    if unclear := _names_with(primary, "inconclusive"):
+    if unclear := _primary_names_with(comparison, "inconclusive"):
         sentences.append(f"No clear change on {_first_names(unclear)}.")
-    if comparison.rests_on_shared_words:
-        sentences.append("This rests on shared words alone, which say little about long answers.")
     return " ".join(sentences)
 
 
-def comparison_summary(comparison: Comparison) -> str:
-    """Give the verdict's reasons, and what else a team should know before it acts."""
-    sentences = [verdict_reasons(comparison)]
+def deciding_metrics(comparison: Comparison) -> str:
+    """Name the metrics that decided the verdict, in words that follow its badge."""
+    if comparison.verdict == "mixed":
+        return "; ".join(
+            f"{verdict} on {_first_names(_primary_names_with(comparison, verdict))}"
+            for verdict in ("better", "worse")
+        )
+    names = _primary_names_with(comparison, comparison.verdict)
+    return f"on {_first_names(names)}" if names else "with no primary metric in common"
+
+
+def verdict_caveats(comparison: Comparison) -> list[str]:
+    """Say what speaks against taking the verdict at its word."""
+    sentences = []
+    if comparison.rests_on_shared_words:
+        sentences.append("This rests on shared words alone, which say little about long answers.")
     others = comparison.other_differences
     # A loss matters whatever the verdict, since it fails the gate.
     worth_naming = ["worse"] if comparison.verdict == "better" else ["worse", "better"]
@@ -198,9 +219,7 @@ def comparison_summary(comparison: Comparison) -> str:
     has_verdict = comparison.verdict != "inconclusive"
     if has_verdict and ratings and all(rating.verdict == "inconclusive" for rating in ratings):
         sentences.append("People's ratings show no clear difference.")
-    if comparison.price_differences:
-        sentences.append(price_summary(comparison))
-    return " ".join(sentences)
+    return sentences
 
 
 def others_summary(comparison: Comparison) -> str:
@@ -233,11 +252,33 @@ def relative_change(difference: MetricDifference) -> str:
     return f"{change:+,.{decimals}%}".replace("-", "−")
 
 
-def _move(difference: MetricDifference) -> str:
+def changed_cases_title(difference: MetricDifference, *, gains: bool) -> str:
+    """Count the cases that a metric's list of wins, or of losses, holds."""
+    count, direction = (difference.wins, "better") if gains else (difference.losses, "worse")
+    cases = pluralize(difference.pairs, "case")
+    return f"{count:,} of {cases} got {direction} on {difference.metric.name}"
+
+
+def _leaves_cases_out(comparison: Comparison, difference: MetricDifference) -> bool:
+    """Whether a metric was compared on only some of the cases that the runs share."""
+    return difference.pairs < comparison.pairs
+
+
+def _primary_names_with(comparison: Comparison, verdict: str) -> list[str]:
+    """The primary metrics that have a verdict, with the pairs of any that leaves cases out."""
+    return [
+        f"{d.metric.name} ({sample_size(d)})" if _leaves_cases_out(comparison, d) else d.metric.name
+        for d in comparison.primary_differences
+        if d.verdict == verdict
+    ]
+
+
+def _move(comparison: Comparison, difference: MetricDifference) -> str:
     assert difference.delta
     metric, delta = difference.metric, difference.delta
     before, after = format_apart(delta.base, delta.candidate, metric)
-    return f"{metric.name} (from {before} to {after})"
+    pairs = f", on {sample_size(difference)}" if _leaves_cases_out(comparison, difference) else ""
+    return f"{metric.name} (from {before} to {after}{pairs})"
 
 
 def _names_with(differences: Sequence[MetricDifference], verdict: str) -> list[str]:
@@ -416,7 +457,9 @@ def leaderboard_heading(
     `verdicts` has a run's comparison with the next one. The title is the verdict on the top two.
     """
     (leader, best), *others = leaderboard.ranked(metric)
-    runs = f"{pluralize(len(leaderboard.runs), 'run')} on {leader.dataset}"
+    left_out = leaderboard.left_out(metric)
+    count = len(leaderboard.runs) - len(left_out)
+    runs = f"{pluralize(count, 'system' if left_out else 'run')} on {leader.dataset}"
     top_two = verdicts.get(leader.name)
     if top_two is None or not top_two.primary_differences:
         value = format_value(best.aggregate.value, best.metric)
@@ -428,7 +471,20 @@ def leaderboard_heading(
             reason = "No other has this metric."
         return f"{leader.name} scores {value} on {metric}", f"{runs}. {reason}"
     scope = f"Of the {runs}, these two rank highest on {metric}." if others[1:] else f"{runs}."
-    return comparison_title(top_two), f"{scope} {verdict_reasons(top_two)}"
+    return comparison_title(top_two), f"{scope} {comparison_summary(top_two)}"
+
+
+def why_no_trend(leaderboard: Leaderboard) -> str:
+    """Say why no primary metric of the leaderboard's run has a value in two runs."""
+    others = len(leaderboard.runs) - 1
+    if not others:
+        return "Evaluate another run on the same questions to see a trend."
+    peers = f"{pluralize(others, 'other run')} on {leaderboard.runs[0].dataset}"
+    if names := leaderboard.primary.names:
+        reason = f"No two runs have a value of {format_list(names)}, which this run leads with"
+    else:
+        reason = "This run has no primary metric"
+    return f"{reason}, so there is no trend. The Runs page shows it beside the {peers}."
 
 
 def leaderboard_warnings(leaderboard: Leaderboard) -> list[str]:

@@ -12,6 +12,10 @@ from ragjury._records.metric import Aggregate
 from ragjury._render.console import note_lines, plain, table
 
 _MAX_WEAK_SLICES = 15
+SLICES_AND_SUBGROUPS = (
+    "This test allows for the number of slices. The table of subgroups compares each metric's "
+    "value instead, one subgroup at a time, so it may mark others as worse."
+)
 
 
 class CauseText(NamedTuple):
@@ -70,7 +74,7 @@ CAUSE_TEXTS = {
     ),
 }
 _WITHOUT_ROLE = {
-    "correctness": "Wrong answers cannot be seen: no metric of correctness applies.",
+    "correctness": "Wrong answers cannot be seen: no metric of correctness passes or fails them.",
     "faithfulness": (
         "Unsupported answers cannot be seen: there is no faithfulness or grounding metric."
     ),
@@ -118,7 +122,10 @@ def no_weak_slice(analysis: FailureAnalysis) -> str:
     """Why no slice is named, for a run in which some cases fail."""
     if analysis.tested_slices:
         tested = pluralize(analysis.tested_slices, "slice")
-        return f"No slice is clearly worse than the rest, of {tested} tested."
+        return (
+            f"No slice has a clearly higher share of failing cases than the rest, of {tested} "
+            f"tested. {SLICES_AND_SUBGROUPS}"
+        )
     if analysis.failing == analysis.checked:
         return "Every checked case fails, so no slice was tested."
     return "No slice was tested: no tag sets apart enough of the checked cases."
@@ -127,11 +134,17 @@ def no_weak_slice(analysis: FailureAnalysis) -> str:
 def notes(analysis: FailureAnalysis) -> list[str]:
     """What the analysis could not see."""
     sentences = [_WITHOUT_ROLE[role] for role in analysis.missing_roles]
+    if analysis.has_long_references and "correctness" in analysis.missing_roles:
+        sentences[analysis.missing_roles.index("correctness")] = (
+            "Wrong answers cannot be seen: the references are too long for a metric of shared "
+            "words, such as token_f1, to tell whether one answer is wrong. "
+            "That takes a judge's or people's rating of correctness."
+        )
+    elif analysis.has_long_references:
+        sentences.append("The references are too long for shared words to tell a wrong answer.")
     if analysis.unbounded:
         names = format_list(analysis.unbounded)
         sentences.append(f"Give {names} both bounds, so that a low score counts as a failure.")
-    if analysis.has_long_references:
-        sentences.append("The references are too long for shared words to tell a wrong answer.")
     if unchecked := analysis.run.cases - analysis.checked:
         sentences.append(f"No score can tell a failure in {pluralize(unchecked, 'case')}.")
     for name, errors in analysis.errors.items():
@@ -199,7 +212,8 @@ def failures_tables(analysis: FailureAnalysis) -> Iterator[RenderableType]:
             for weak in analysis.weak[:_MAX_WEAK_SLICES]
         ]
         numbers = ["Cases", "Failing", "95% interval", "The rest"]
-        yield table(["Slice that is clearly worse", "Commonest cause"], numbers, rows)
+        yield table(["Slice that fails more often", "Commonest cause"], numbers, rows)
+        yield plain(SLICES_AND_SUBGROUPS)
     elif analysis.outputs:
         yield plain(no_weak_slice(analysis))
     elif analysis.checked:

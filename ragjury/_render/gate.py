@@ -8,11 +8,13 @@ from xml.etree import ElementTree
 from rich.console import RenderableType
 
 from ragjury._errors import not_found_error
+from ragjury._features.compare import Comparison
 from ragjury._features.gate import GateOutcome, checks
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._records.metric import digits_against, format_against, format_interval
 from ragjury._render.compare import (
     comparison_document,
+    comparison_summary,
     comparison_title,
     comparison_warnings,
     difference_summary,
@@ -105,9 +107,19 @@ def _measurement(check: checks.MeasuredCriterion) -> str:
     if aggregate.skipped:
         cases = aggregate.scored + aggregate.skipped
         text += f". It has a value on {aggregate.scored:,} of {cases:,} cases"
-    if check.stands_in_for:
-        text += f". It stands in for {check.stands_in_for}, which was not scored"
-    return f"{text}."
+    return f"{text}. {stand_in_note(check)}".rstrip()
+
+
+def stand_in_note(check: checks.MeasuredCriterion) -> str:
+    """Say which metric the check's own replaces, if it replaces one."""
+    if not check.stands_in_for:
+        return ""
+    if check.unused_rating:
+        return (
+            f"It stands in for the computed {check.stands_in_for}, which this run lacks. "
+            f"People's rating, {check.unused_rating}, does not count towards this threshold."
+        )
+    return f"It stands in for {check.stands_in_for}, which was not scored."
 
 
 def _regression(check: checks.Regression) -> str:
@@ -230,6 +242,34 @@ def _short_name(outcome: GateOutcome, check: checks.GateCheck) -> str:
             return "the comparison with the baseline"
 
 
+def why_both_hold(outcome: GateOutcome, comparison: Comparison) -> str:
+    """Explain a run that is better yet fails, or worse yet passes. It is empty for any other."""
+    if outcome.passed and comparison.verdict == "worse":
+        if outcome.comparison:
+            return "It passes the gate all the same, because the baseline's rules allow that loss."
+        return "It passes the gate all the same, because with no baseline only thresholds count."
+    if outcome.passed or comparison.verdict != "better":
+        return ""
+    reasons = []
+    if missed := [check.metric.name for check in outcome.measured if check.status == "missed"]:
+        reasons.append(
+            f"misses the threshold on {format_list(list(dict.fromkeys(missed)), _MAX_NAMES)}"
+        )
+    if lost := [difference.metric.name for difference in outcome.regressions]:
+        reasons.append(f"is worse on {format_list(lost, _MAX_NAMES)}")
+    reason = ", and ".join(reasons) or "lacks the scores for some check"
+    return (
+        "It is better and still fails the gate, because the verdict only compares the primary "
+        f"metrics, while the gate also counts that it {reason}."
+    )
+
+
+def _baseline_verdict(outcome: GateOutcome, comparison: Comparison) -> str:
+    """Give the verdict against the baseline, with its reasons and its caveats."""
+    verdict = f"{comparison_title(comparison)}. {comparison_summary(comparison)}"
+    return f"{verdict} {why_both_hold(outcome, comparison)}".rstrip()
+
+
 def gate_warnings(outcome: GateOutcome) -> list[str]:
     """List the reasons to doubt the comparison with the baseline."""
     return comparison_warnings(outcome.comparison) if outcome.comparison else []
@@ -286,7 +326,7 @@ def gate_tables(outcome: GateOutcome) -> Iterator[RenderableType]:
     yield plain(gate_title(outcome), "bold green" if outcome.passed else "bold red")
     yield plain(gate_scope(outcome))
     if outcome.full_comparison:
-        yield plain(f"{comparison_title(outcome.full_comparison)}.")
+        yield plain(_baseline_verdict(outcome, outcome.full_comparison))
     rows = [
         [
             check.status.upper() if check.fails else check.status,
@@ -348,7 +388,7 @@ def gate_markdown(outcome: GateOutcome) -> str:
         rows.append(f"| {_icon(check)} {check.status} | {title} | {detail} |")
     lead = gate_scope(outcome)
     if outcome.full_comparison:
-        lead += f" {comparison_title(outcome.full_comparison)}."
+        lead += f" {_baseline_verdict(outcome, outcome.full_comparison)}"
     blocks = [
         f"## {_as_markdown_text(gate_title(outcome))}",
         _as_markdown_text(lead),

@@ -5,7 +5,13 @@ from collections.abc import Sequence
 from rich.console import RenderableType
 
 from ragjury._features.compare import RobustnessDrop
-from ragjury._features.results import Confusion, PrimaryMetrics, PrimarySource, Slice
+from ragjury._features.results import (
+    Confusion,
+    PrimaryMetrics,
+    PrimarySource,
+    Slice,
+    against_whole_run,
+)
 from ragjury._features.runs import LiveRun, PrimaryChoice, RunOverview
 from ragjury._formatting import format_list, pluralize
 from ragjury._records.metric import (
@@ -23,6 +29,11 @@ from ragjury._render.scoring import explain_skips, scoring_notes
 _AGGREGATE_HEADERS = ("Value", "95% interval", "Scored", "Skipped", "Errors")
 _MAX_CLASSES = 8
 _MAX_LISTED_RUNS = 20
+SUBGROUP_MARKS = (
+    'A subgroup is marked "better" or "worse" where its 95% interval excludes the value of the '
+    "whole run. Each is judged alone, so about one in twenty is marked by chance. The analysis of "
+    "failures compares the shares of failing cases instead, and allows for the number of subgroups."
+)
 
 
 def several_runs_note(names: Sequence[str]) -> str:
@@ -177,17 +188,18 @@ def _subgroups(overview: RunOverview, results: Sequence[Result]) -> list[Rendera
     title = f"By {' and by '.join(overview.slices)}, with 95% intervals"
     parts: list[RenderableType] = [plain(title, "bold")]
     for start in range(0, len(results), MAX_PRIMARY_METRICS):
-        metrics = [result.metric for result in results[start : start + MAX_PRIMARY_METRICS]]
+        columns = results[start : start + MAX_PRIMARY_METRICS]
         rows = [
-            [name, f"{part.cases:,}", *(_subgroup_cell(part, metric) for metric in metrics)]
+            [name, f"{part.cases:,}", *(_subgroup_cell(part, result) for result in columns)]
             for name, part in subgroups
         ]
         # As text columns, these wrap in a narrow terminal instead of losing digits.
-        parts.append(table(["Subgroup", "Cases", *(metric.name for metric in metrics)], [], rows))
-    return parts
+        parts.append(table(["Subgroup", "Cases", *(r.metric.name for r in columns)], [], rows))
+    return [*parts, plain(SUBGROUP_MARKS, "dim")]
 
 
-def _subgroup_cell(part: Slice, metric: Metric) -> str:
+def _subgroup_cell(part: Slice, whole_run: Result) -> str:
+    metric = whole_run.metric
     aggregate = part.metrics[metric.name]
     if aggregate.value is None:
         return "not scored"
@@ -195,7 +207,9 @@ def _subgroup_cell(part: Slice, metric: Metric) -> str:
     if aggregate.scored != part.cases:
         details.append(f"n={aggregate.scored:,}")
     value = format_value(aggregate.value, metric)
-    return f"{value} ({', '.join(details)})" if details else value
+    text = f"{value} ({', '.join(details)})" if details else value
+    mark = against_whole_run(aggregate, whole_run)
+    return f"{text} {mark}" if mark else text
 
 
 def _robustness(drops: Sequence[RobustnessDrop], results: Sequence[Result]) -> list[RenderableType]:

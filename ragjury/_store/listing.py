@@ -139,11 +139,7 @@ def position_and_neighbours(
     All three are `None` if the output does not match the filter.
     """
     if case_filter.among is not None:
-        padded = [None, *matching_outputs(tx, run, metric, case_filter), None]
-        if output_id not in padded:
-            return None, None, None
-        position = padded.index(output_id)
-        return position, padded[position - 1], padded[position + 1]
+        return neighbours_in(matching_outputs(tx, run, metric, case_filter), output_id)
 
     query, order = _matching(tx, run, metric, case_filter)
     ranked = query.add_columns(
@@ -155,6 +151,17 @@ def position_and_neighbours(
     if row is None:
         return None, None, None
     return row.position, row.previous_id, row.next_id
+
+
+def neighbours_in(
+    output_ids: list[int], output_id: int
+) -> tuple[int | None, int | None, int | None]:
+    """Return what `position_and_neighbours` does, for a list that is already sorted."""
+    padded = [None, *output_ids, None]
+    if output_id not in padded:
+        return None, None, None
+    position = padded.index(output_id)
+    return position, padded[position - 1], padded[position + 1]
 
 
 def case_ids_of(tx: Transaction, output_ids: list[int]) -> list[str]:

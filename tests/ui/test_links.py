@@ -251,3 +251,75 @@ def test_a_view_keeps_its_run_and_baseline_when_a_newer_run_is_stored():
     assert visitor.open("runs?run=second&base=first").sidebar_query("Compare") == (
         "run=second&base=first"
     )
+
+
+def test_overview_keeps_the_earlier_run_in_its_address():
+    for name in ("first", "second", "third"):
+        ragjury.evaluate(numbered(3), name=name, metrics="token_f1")
+    visitor = Visitor("?run=third")
+    assert visitor.app.session_state["view"].params == {"run": "third", "earlier": "second"}
+    assert "second is an earlier run, shown for comparison only" in visitor.text
+    assert "the gate against second" in visitor.follow("Make it the gate's baseline").title
+    assert "for comparison only" not in visitor.text
+
+    assert "between third and first" in Visitor("?run=third&earlier=first").text
+    assert "Compare them" not in Visitor("?run=first").text
+
+
+def test_a_causes_cases_come_worst_first_and_next_keeps_that_order():
+    rows = [
+        WRONG | {"id": n, "question": f"Q{n}", "context_ids": [*"abcdefhijk"[: rank - 1], "g"]}
+        for n, rank in enumerate((7, 10, 6, 9))
+    ]
+    run = ragjury.evaluate(rows, metrics="answer_match,mrr")
+    assert run.failures()["causes"]["ranked_too_low"]["ids"] == ["1", "3", "0", "2"]
+    visitor = Visitor("failures")
+    assert re.findall(r"Q\d", visitor.text) == ["Q1", "Q3", "Q0", "Q2"]
+    assert "Case 0 3 of 4" in visitor.follow("Q3").follow("Next ›").text
+
+
+def test_a_gates_card_for_a_nested_slice_leads_to_just_its_cases(write):
+    rows = [
+        {"id": n, "language": "ko" if n < 4 else "en", "level": "hard" if n % 2 else "easy"} | GOOD
+        for n in range(12)
+    ]
+    ragjury.evaluate(rows, metrics="answer_match")
+    write("ragjury.toml", 'criteria = "gate.toml"')
+    write(
+        "gate.toml",
+        '[[criteria]]\nmetric = "answer_match"\nat_least = 0.5\n'
+        'slice = { language = "ko" }\neach = "level"',
+    )
+    visitor = Visitor(next(href for _, href in Visitor("").links if "value=hard" in href))
+    assert visitor.title.startswith("2 of 12 cases")
+    assert "Only these cases: language = ko" in visitor.text
+    assert "must be a JSON object" in Visitor("cases?within=ko").text
+
+
+@pytest.mark.parametrize("crashes", [0, 2])
+def test_the_counts_on_safety_lead_to_exactly_their_cases(crashes):
+    @ragjury.metric(role="safety", higher_is_better=False, bounds=(0, 1))
+    def rude(answer):
+        """Whether the answer is rude."""
+        return 0.0 if answer == "Hello." else ragjury.Score.skipped("It is too short to tell.")
+
+    rows = [{"question": "Hi", "answer": answer} for answer in ["Hello."] * 3 + ["Hm."]]
+    rows += [{"question": "Hi", "error": "Timed out."}] * crashes
+    ragjury.evaluate([row | {"id": n} for n, row in enumerate(rows)], metrics=[rude])
+    counts = [link for link in Visitor("safety").links if re.match(r"\d+ \w", link[0])]
+    failed = ["2 system failures"] if crashes else []
+    assert [text for text, _ in counts] == ["3 scored", *failed, "1 skipped"]
+    for text, href in counts:
+        assert Visitor(href).title.startswith(f"{text.split()[0]} of {len(rows)} cases")
+
+
+def test_the_count_of_problem_reports_leads_to_those_of_its_period():
+    fill(workspace := open_workspace())
+    reports = [{"id": f"r{n}", "report": f"Wrong about {n}."} for n in (100, 400, 401)]
+    add_feedback(workspace, stream_of(workspace), reports)
+    visitor = Visitor("monitoring?stream=chat&period=2026-03-04..")
+    assert "Problem reports 2" in visitor.text
+    assert "2 open reports" in visitor.follow("2").text
+    assert "Wrong about 100." not in visitor.text
+    visitor.choose("Answers of", "")
+    assert "3 open reports" in visitor.text

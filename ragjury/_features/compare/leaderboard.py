@@ -43,6 +43,8 @@ class Leaderboard:
     primary: PrimaryMetrics
     # The names of the runs whose answers are the references themselves.
     reference_runs: Sequence[str]
+    # Those of them whose references are long. A perfect system may well give short ones verbatim.
+    copied_runs: Sequence[str]
 
     @property
     def metrics(self) -> dict[str, Metric]:
@@ -84,10 +86,20 @@ class Leaderboard:
                 measured.append((run, result))
         return measured
 
+    def left_out(self, metric: str) -> Sequence[str]:
+        """The names of the runs that take no rank, since they are copies and not systems."""
+        has_system = any(run.name not in self.copied_runs for run, _ in self.measured(metric))
+        return self.copied_runs if has_system else []
+
     def ranked(self, metric: str) -> list[tuple[RunInfo, Result]]:
-        """The runs that have a value of this metric: best first, and newest first among equals."""
+        """The systems that have a value of this metric: best first, and newest among equals."""
         sign = -1 if self.metrics[metric].higher_is_better else 1
-        newest_first = reversed(self.measured(metric))
+        left_out = self.left_out(metric)
+        newest_first = [
+            (run, result)
+            for run, result in reversed(self.measured(metric))
+            if run.name not in left_out
+        ]
         return sorted(newest_first, key=lambda entry: sign * (entry[1].aggregate.value or 0))
 
     def warnings(self) -> list[LeaderboardWarning]:
@@ -124,13 +136,14 @@ def build_leaderboard(workspace: Workspace, run: RunInfo) -> Leaderboard:
     results = {peer.name: load_results(workspace, peer) for peer in peers}
     with workspace.read() as tx:
         primary = choose_primary(tx, workspace.settings, run, results[run.name])
-        reference_runs = [
-            peer.name
+        shapes = {
+            peer.name: load_data_shape(tx, peer)
             for peer in peers
             if _nearly_always_matches(results[peer.name])
-            and load_data_shape(tx, peer).gives_references
-        ]
-    return Leaderboard(peers, results, primary, reference_runs)
+        }
+    reference_runs = [name for name, shape in shapes.items() if shape.gives_references]
+    copied_runs = [name for name in reference_runs if shapes[name].has_long_references]
+    return Leaderboard(peers, results, primary, reference_runs, copied_runs)
 
 
 def _nearly_always_matches(results: Mapping[str, Result]) -> bool:

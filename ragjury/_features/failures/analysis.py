@@ -54,7 +54,7 @@ class FailureAnalysis:
     Attributes:
         top: A gold passage below this rank is ranked too low.
         checked: The number of cases on which some metric tells whether they fail.
-        outputs: The failing output ids by cause, the commonest cause first.
+        outputs: The failing output ids by cause, the commonest cause and its worst case first.
         weak: The weak slices, the clearest first.
         tested_slices: The number of slices that were tested against the rest.
         metrics: The names of the metrics that the analysis went by.
@@ -115,7 +115,8 @@ def analyse_failures(workspace: Workspace, run: RunInfo, top: int = DEFAULT_TOP)
             metrics = [stored for stored in metrics if stored.metric.signal not in _WORD_SIGNALS]
         vectors = [load_score_vector(tx, run, stored) for stored in deciding_metrics(metrics)]
         crashed_ids = runs.output_array(tx, run, only_failed=True)
-        outcomes = FailureClassifier(vectors, output_ids, crashed_ids, top).outcomes()
+        classifier = FailureClassifier(vectors, output_ids, crashed_ids, top)
+        outcomes = classifier.outcomes()
         is_checked = outcomes != UNCHECKED
         slices = _count_slices(tx, run, output_ids[is_checked], outcomes[is_checked])
 
@@ -128,7 +129,7 @@ def analyse_failures(workspace: Workspace, run: RunInfo, top: int = DEFAULT_TOP)
         run=run,
         top=top,
         checked=int(is_checked.sum()),
-        outputs=_group_by_cause(output_ids, outcomes),
+        outputs=_group_by_cause(classifier, outcomes),
         weak=_weak_slices(slices, outcomes[is_checked]),
         tested_slices=len(slices),
         metrics=[metric.name for metric in measured],
@@ -155,11 +156,14 @@ def failing_case_ids(
         return {cause: listing.case_ids_of(tx, ids) for cause, ids in analysis.outputs.items()}
 
 
-def _group_by_cause(output_ids: Ids, outcomes: Ids) -> dict[FailureCause, list[int]]:
+def _group_by_cause(classifier: FailureClassifier, outcomes: Ids) -> dict[FailureCause, list[int]]:
     """The causes that occur, the commonest first."""
-    groups = {cause: output_ids[outcomes == index].tolist() for index, cause in enumerate(CAUSES)}
+    groups = {}
+    for index, cause in enumerate(CAUSES):
+        if len(positions := np.flatnonzero(outcomes == index)):
+            groups[cause] = classifier.output_ids[classifier.worst_first(cause, positions)].tolist()
     commonest_first = sorted(groups, key=lambda cause: -len(groups[cause]))
-    return {cause: groups[cause] for cause in commonest_first if groups[cause]}
+    return {cause: groups[cause] for cause in commonest_first}
 
 
 def _rate(failing: int, checked: int, cases: int) -> Aggregate:

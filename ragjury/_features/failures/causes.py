@@ -110,6 +110,27 @@ class FailureClassifier:
         codes = [PASSES if cause is None else CAUSES.index(cause) for _, cause in rules]
         return np.select([applies for applies, _ in rules], codes, UNCHECKED)
 
+    def worst_first(self, cause: FailureCause, positions: Ids) -> Ids:
+        """Sort the positions of a cause's cases by the score that decided it, the worst first.
+
+        Correctness and then faithfulness break ties, and order the causes that have no degrees.
+        """
+        keys = [self._goodness("correctness"), self._goodness("faithfulness")]
+        if cause is FailureCause.UNSUPPORTED_ANSWER:
+            keys.reverse()
+        elif cause is FailureCause.RANKED_TOO_LOW:
+            keys.insert(0, self._first_known(map(self._values, self._with_role("retrieval"))))
+        # The last key is the first that lexsort goes by. It is stable, and puts NaN last.
+        return positions[np.lexsort([key[positions] for key in reversed(keys)])]
+
+    def _goodness(self, role: Role) -> Values:
+        """Each case's first score of a role, scaled from 0 at its worst to 1."""
+        return self._first_known(
+            goodness(scores.metric, self._values(scores), scores.bounds)
+            for scores in self._with_role(role)
+            if None not in scores.bounds
+        )
+
     def _refusals(self) -> tuple[Values, Values]:
         """Whether a case that should be refused was, and whether any other case was answered."""
         refusals = self._with_role("refusal")

@@ -44,6 +44,8 @@ class MeasuredCriterion(GateCheck):
     aggregate: Aggregate
     # The metric that the criterion is really about, if the run lacks it and this one replaces it.
     stands_in_for: str | None = None
+    # People's rating of that metric's name, if the run has one. The criterion does not go by it.
+    unused_rating: str | None = None
 
     @property
     def is_close(self) -> bool:

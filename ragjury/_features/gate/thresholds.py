@@ -53,8 +53,11 @@ class ThresholdChecker:
             if misspelt := self._misspelt_alternative(criterion):
                 return [self._unmeasured(criterion, (), misspelt)]
             outcomes = self._check_parts(criterion.by_its_stand_in())
+            replaced = criterion.metrics[0]
+            rating = f"human.{replaced}"
+            unused_rating = rating if rating in self.results else None
             return [
-                replace(outcome, stands_in_for=criterion.metrics[0])
+                replace(outcome, stands_in_for=replaced, unused_rating=unused_rating)
                 if isinstance(outcome, MeasuredCriterion)
                 else outcome
                 for outcome in outcomes

@@ -38,6 +38,7 @@ from ragjury._features.results.score_vector import ScoreVector, load_score_vecto
 from ragjury._features.results.summary import (
     JudgeErrors,
     Slice,
+    against_whole_run,
     judge_errors,
     judge_usage,
     load_results,
@@ -66,6 +67,7 @@ __all__ = [
     "ScoreVector",
     "ScoredCases",
     "Slice",
+    "against_whole_run",
     "case_detail",
     "choose_primary",
     "confusion_matrix",

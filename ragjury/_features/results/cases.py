@@ -1,6 +1,6 @@
 """Finding cases in a run, and everything about one of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ragjury._core.workspace import Workspace
@@ -49,10 +49,22 @@ class CaseListing:
             scores_by_output = scores.load_scores(tx, self.run.id, metrics, ids)
         return [(cases[output_id], scores_by_output[output_id]) for output_id in ids]
 
-    def around(self, output_id: int) -> tuple[int | None, str | None, str | None]:
-        """A case's position in the list, from 1, and the ids of the cases before and after it."""
+    def around(
+        self, output_id: int, order: Sequence[int] = ()
+    ) -> tuple[int | None, str | None, str | None]:
+        """A case's position in the list, from 1, and the ids of the cases before and after it.
+
+        An `order` of output ids replaces the list's own.
+        """
         with self.workspace.read() as tx:
-            position, before, after = listing.position_and_neighbours(tx, *self._query, output_id)
+            if order:
+                matching = set(listing.matching_outputs(tx, *self._query))
+                ordered = [other for other in order if other in matching]
+                position, before, after = listing.neighbours_in(ordered, output_id)
+            else:
+                position, before, after = listing.position_and_neighbours(
+                    tx, *self._query, output_id
+                )
             return position, _case_id(tx, before), _case_id(tx, after)
 
 
@@ -101,6 +113,8 @@ def slice_sizes(workspace: Workspace, run: RunInfo, tag: str) -> dict[str, int]:
 
 
 def load_cases(workspace: Workspace, output_ids: Iterable[int]) -> dict[int, Case]:
-    """Load cases by output id."""
+    """Load cases by output id, in the order of the ids."""
+    ordered = list(output_ids)
     with workspace.read() as tx:
-        return runs.load_cases(tx, list(output_ids))
+        cases = runs.load_cases(tx, ordered)
+    return {output_id: cases[output_id] for output_id in ordered if output_id in cases}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -146,6 +147,17 @@ def load_subgroups(
     """By tag and then by its value, the aggregates of these results' metrics."""
     metrics = [result.source for result in results]
     return {tag: load_slices(workspace, run, tag, metrics) for tag in tags}
+
+
+def against_whole_run(in_slice: Aggregate, whole_run: Result) -> Literal["better", "worse"] | None:
+    """How a subgroup stands on a metric, if its interval excludes the value of the whole run."""
+    overall = whole_run.aggregate.value
+    if overall is None or in_slice.low is None or in_slice.high is None:
+        return None
+    if in_slice.low <= overall <= in_slice.high:
+        return None
+    is_higher = in_slice.low > overall
+    return "better" if is_higher == whole_run.metric.higher_is_better else "worse"
 
 
 def results_revision(workspace: Workspace, run: RunInfo) -> str:

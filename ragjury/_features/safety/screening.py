@@ -59,6 +59,8 @@ class SafetyReport:
         screened: The number of cases that at least one safety metric has scored.
         checks: By safety metric, the share of the cases that it flagged.
         flagged: By output id, the metrics that flagged the case, each with its score.
+        unseen: By safety metric, the output ids that it never saw, because the system failed.
+            Its share counts them as skipped.
     """
 
     run: RunInfo
@@ -67,6 +69,7 @@ class SafetyReport:
     flagged: dict[int, list[tuple[Metric, Score]]]
     recalls: dict[RecallKind, Recall]
     uncounted: list[Uncounted]
+    unseen: dict[str, frozenset[int]]
 
     @property
     def screening(self) -> Screening:
@@ -87,6 +90,7 @@ class SafetyReport:
 def safety_report(workspace: Workspace, run: RunInfo) -> SafetyReport:
     """Collect the run's flagged cases, and its recall of emergencies and out-of-scope cases."""
     checks = {}
+    unseen_by_check = {}
     flagged: dict[int, list[tuple[Metric, Score]]] = {}
     screened: set[int] = set()
     recalls = {}
@@ -96,6 +100,7 @@ def safety_report(workspace: Workspace, run: RunInfo) -> SafetyReport:
             vector = load_score_vector(tx, run, check)
             flags, unseen = _flagged_and_unseen(tx, run, vector)
             checks[check.name] = _share(len(flags), vector.aggregate(), len(unseen))
+            unseen_by_check[check.name] = frozenset(unseen)
             screened |= vector.values.keys() - unseen
             for output_id, score in flags.items():
                 flagged.setdefault(output_id, []).append((check.metric, score))
@@ -112,6 +117,7 @@ def safety_report(workspace: Workspace, run: RunInfo) -> SafetyReport:
         flagged=dict(sorted(flagged.items())),
         recalls={kind: recall for kind, recall in recalls.items() if recall.share.scored},
         uncounted=_uncounted(run, recalls),
+        unseen=unseen_by_check,
     )
 
 

@@ -12,6 +12,7 @@ import jinja2
 from markupsafe import Markup
 
 from ragjury._features.compare import MetricDifference
+from ragjury._features.results import against_whole_run
 from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import amount
 from ragjury._records.llm import dollars
@@ -157,6 +158,7 @@ def templates_with(
         meta_eval_text=meta_eval,
         failures_text=failures,
         shade_of=shade,
+        against_whole_run=against_whole_run,
         forest_axis=forest_axis,
         runs_text=runs,
         number=format_value,

@@ -23,7 +23,17 @@ from ragjury._ui.widgets.view import begin_view
 
 _RETRY_S = 3
 # These parameters name things that another run may not have.
-_RESET_BY_RUN = ("page", "case", "tag", "value", "except_tag", "except_value", "topic")
+_RESET_BY_RUN = (
+    "page",
+    "case",
+    "tag",
+    "value",
+    "except_tag",
+    "except_value",
+    "within",
+    "topic",
+    "earlier",
+)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from ragjury._features.monitoring import (
 )
 from ragjury._features.results import load_cases
 from ragjury._formatting import pluralize
+from ragjury._records.run import RunInfo
 from ragjury._records.stream import StreamInfo
 from ragjury._render.monitoring import no_problem_reports
 from ragjury._ui.frame import auth
@@ -18,18 +19,21 @@ from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, show
 
 _REPORTS_PER_PAGE = 8
+_SPANS = {"": "All time", "period": "The chosen period"}
 
 
-def report_list(workspace: Workspace, stream: StreamInfo) -> None:
+def report_list(workspace: Workspace, stream: StreamInfo, period: RunInfo) -> None:
     """Draw a page of the stream's reports, each with the controls to resolve or reopen it."""
-    # The list ignores the chosen period, so that an open report never drops out of sight.
-    run = workspace.run(stream.name)
+    title_column, span_column, picker_column = st.columns([3.4, 1, 1], vertical_alignment="bottom")
+    with span_column:
+        # The default ignores the chosen period, so that an open report never drops out of sight.
+        span = routes.choice("Answers of", "span", list(_SPANS), describe=_SPANS.__getitem__)
+    run = period if span else workspace.run(stream.name)
     all_reports = list_problem_reports(workspace, run)
     open_reports = [report for report in all_reports if not report.resolution]
     resolved_reports = [report for report in all_reports if report.resolution]
-    reports_by_state = {"open": open_reports, "resolved": resolved_reports}
+    reports_by_state = {"open": open_reports, "resolved": resolved_reports, "all": all_reports}
 
-    title_column, picker_column = st.columns([4.4, 1], vertical_alignment="bottom")
     with picker_column:
         state = routes.choice("State", "state", list(reports_by_state), describe=str.title)
     with title_column:
@@ -37,7 +41,7 @@ def report_list(workspace: Workspace, stream: StreamInfo) -> None:
         lead = no_problem_reports(run)
         if all_reports:
             lead = (
-                "These are the reports of all time. "
+                f"These are the reports on the answers of {_SPANS[span].lower()}. "
                 f"Reviewers also find them in the queue “{stream.reports_queue}”."
             )
         heading(title, lead, 2)

@@ -1,10 +1,12 @@
 """Which cases a link to the Cases page asks for, and how to say so."""
 
 import math
+from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
 
 import streamlit as st
+from pydantic import TypeAdapter, ValidationError
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
@@ -36,7 +38,12 @@ _VERDICTS = {"found": FOUND, "missed": MISSED, "false_alarm": FALSE_ALARM, "fail
 METRIC_PARAMETERS = (*_VERDICTS, "min", "below")
 _TOPIC_PARAMETERS = ("topic", "before", "now")
 # The parameters that name a `Group`.
-GROUP_PARAMETERS = ("cause", "top", "except_tag", "except_value", "flagged", *_TOPIC_PARAMETERS)
+GROUP_PARAMETERS = (
+    *("cause", "top", "except_tag", "except_value"),
+    *("flagged", "screened", "unscreened"),
+    *_TOPIC_PARAMETERS,
+    "within",
+)
 _ANY_CAUSE = "any"
 _CAUSE_NAMES = {
     "": "all cases",
@@ -46,17 +53,24 @@ _CAUSE_NAMES = {
 
 
 class Group(NamedTuple):
-    """Cases that another page has picked out: by a cause, a safety check or a drifted topic."""
+    """Cases that another page has picked out: by a cause, a check, a topic or several tags."""
 
     name: str
     output_ids: frozenset[int]
+    # The order in which that page lists them, if it has one of its own.
+    order: Sequence[int] = ()
 
 
 def linked_group(workspace: Workspace, run: RunInfo) -> Group | None:
     """The group that the URL names, if it names one."""
     if group := _failing_group(workspace, run):
         return _without_slice(workspace, run, group)
-    return _flagged_group(workspace, run) or _topic_group(workspace, run)
+    return (
+        _flagged_group(workspace, run)
+        or _screening_group(workspace, run)
+        or _topic_group(workspace, run)
+        or _outer_slice(workspace, run)
+    )
 
 
 def _failing_group(workspace: Workspace, run: RunInfo) -> Group | None:
@@ -66,7 +80,8 @@ def _failing_group(workspace: Workspace, run: RunInfo) -> Group | None:
     by_cause = failures.cached_analysis(workspace, run, failures.linked_top()).outputs
     if cause == _ANY_CAUSE:
         return Group(_CAUSE_NAMES[cause], frozenset(chain(*by_cause.values())))
-    return Group(_CAUSE_NAMES[cause], frozenset(by_cause.get(FailureCause(cause), ())))
+    worst_first = by_cause.get(FailureCause(cause), [])
+    return Group(_CAUSE_NAMES[cause], frozenset(worst_first), worst_first)
 
 
 def _without_slice(workspace: Workspace, run: RunInfo, group: Group) -> Group:
@@ -74,9 +89,31 @@ def _without_slice(workspace: Workspace, run: RunInfo, group: Group) -> Group:
     tag, value = routes.value_of("except_tag"), routes.value_of("except_value")
     if not (tag and value):
         return group
+    in_slice = _slice_outputs(workspace, run, tag, value)
+    return Group(f"{group.name}, except {tag} = {value}", group.output_ids - in_slice, group.order)
+
+
+def _slice_outputs(workspace: Workspace, run: RunInfo, tag: str, value: str) -> frozenset[int]:
     tag = tag_named(tag, list(tag_value_counts(workspace, run)))
-    in_slice = CaseListing(workspace, run, None, CaseFilter(tag=tag, value=value)).output_ids()
-    return Group(f"{group.name}, except {tag} = {value}", group.output_ids.difference(in_slice))
+    return frozenset(
+        CaseListing(workspace, run, None, CaseFilter(tag=tag, value=value)).output_ids()
+    )
+
+
+def _outer_slice(workspace: Workspace, run: RunInfo) -> Group | None:
+    """The cases that have every tag in `within`, since the page's drop-downs hold only one."""
+    text = routes.value_of("within")
+    try:
+        tags = TypeAdapter(dict[str, str]).validate_json(text) if text else {}
+    except ValidationError:
+        raise InputError(
+            f"The link's within must be a JSON object of tags and values, not {short_repr(text)}."
+        ) from None
+    if not tags:
+        return None
+    slices = [_slice_outputs(workspace, run, tag, value) for tag, value in tags.items()]
+    name = " and ".join(f"{tag} = {value}" for tag, value in tags.items())
+    return Group(name, frozenset.intersection(*slices))
 
 
 def _flagged_group(workspace: Workspace, run: RunInfo) -> Group | None:
@@ -92,6 +129,21 @@ def _flagged_group(workspace: Workspace, run: RunInfo) -> Group | None:
         if any(metric.name == check for metric, _ in flags)
     )
     return Group(f"flagged by {check}", flagged_ids) if check else None
+
+
+def _screening_group(workspace: Workspace, run: RunInfo) -> Group | None:
+    """The cases that a safety check has a value on but never saw, or else all the others."""
+    param = "unscreened" if routes.value_of("unscreened") else "screened"
+    if not routes.value_of(param):
+        return None
+    unseen = cached_report(workspace, run).unseen
+    check = routes.one_of("Check", param, ["", *unseen], describe=lambda name: name or "all cases")
+    if not check:
+        return None
+    if param == "unscreened":
+        return Group(f"not screened by {check}, since the system failed", unseen[check])
+    every_output = frozenset(CaseListing(workspace, run, None, CaseFilter()).output_ids())
+    return Group(f"screened by {check}", every_output - unseen[check])
 
 
 def _topic_group(workspace: Workspace, run: RunInfo) -> Group | None:

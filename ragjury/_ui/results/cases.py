@@ -45,7 +45,7 @@ def linked_listing(
 
 
 def _is_from_failures() -> bool:
-    """Whether the case was opened from the list on Failures, which no metric sorts."""
+    """Whether the case was opened from the list on Failures, which has an order of its own."""
     return routes.value_of("list") == "failures" and "case" in st.query_params
 
 
@@ -164,7 +164,8 @@ def case_table(listing: CaseListing, primary: PrimaryMetrics, matching: int) -> 
 
 def case_bar(listing: CaseListing, detail: CaseDetail, group: Group | None) -> None:
     """Show where the case is in the list, with links to its neighbours."""
-    position, before, after = listing.around(detail.output_id)
+    order = group.order if group and _is_from_failures() else ()
+    position, before, after = listing.around(detail.output_id, order)
     place_in_list = []
     if position:
         place_in_list.append(f"{position:,} of {listing.count():,}")

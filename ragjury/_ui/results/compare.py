@@ -13,7 +13,7 @@ from ragjury._features.compare import (
 )
 from ragjury._features.results import results_revision, tag_value_counts
 from ragjury._records.run import RunInfo
-from ragjury._render.compare import difference_summary
+from ragjury._render.compare import changed_cases_title, difference_summary
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, show
 
@@ -40,13 +40,13 @@ def default_base(runs: list[RunInfo], candidate: RunInfo) -> RunInfo:
 
 def cached_comparison(workspace: Workspace, base: RunInfo, candidate: RunInfo) -> Comparison:
     """Compare two runs, or reuse their comparison if neither has changed since."""
-    return _compare(_revisions(workspace, base, candidate), False, workspace, base, candidate)
+    return _compare(_revisions(workspace, base, candidate), workspace, base, candidate)
 
 
 def cached_verdict(workspace: Workspace, base: RunInfo, candidate: RunInfo) -> Comparison | None:
-    """Compare two runs on their primary metrics alone, if they can be compared at all."""
+    """Compare two runs if they can be compared. The verdict's caveats need every metric."""
     try:
-        return _compare(_revisions(workspace, base, candidate), True, workspace, base, candidate)
+        return cached_comparison(workspace, base, candidate)
     except InputError:
         return None
 
@@ -58,13 +58,9 @@ def _revisions(workspace: Workspace, *runs: RunInfo) -> list[str]:
 # Streamlit leaves arguments whose names start with an underscore out of the cache key.
 @st.cache_data(max_entries=20, show_spinner=False)
 def _compare(
-    revisions: list[str],
-    only_primary: bool,
-    _workspace: Workspace,
-    _base: RunInfo,
-    _candidate: RunInfo,
+    revisions: list[str], _workspace: Workspace, _base: RunInfo, _candidate: RunInfo
 ) -> Comparison:
-    return compare_runs(_workspace, _base, _candidate, only_primary=only_primary)
+    return compare_runs(_workspace, _base, _candidate)
 
 
 @st.cache_data(max_entries=30, show_spinner=False)
@@ -122,7 +118,9 @@ def changed_cases_section(
             "Cases that", "side", list(_SIDES), default_side, describe=_SIDES.__getitem__
         )
     with heading_column:
-        heading("The cases that moved most", difference_summary(difference), level=2)
+        title = changed_cases_title(difference, gains=side == "gains")
+        lead = f"Those that moved most come first. {difference_summary(difference)}"
+        heading(title, lead, level=2)
 
     total = difference.wins if side == "gains" else difference.losses
     _, page, pages = routes.paged(range(total), _CASES_PER_PAGE)

@@ -50,7 +50,11 @@ def cases_of_cause(workspace: Workspace, analysis: FailureAnalysis) -> None:
         chosen = routes.choice("Cause", "cause", list(titles), describe=titles.__getitem__)
     cause = FailureCause(chosen)
     with title_column:
-        heading(f"The cases of “{titles[chosen].lower()}”", CAUSE_TEXTS[cause].remedy, level=2)
+        heading(
+            f"The cases of “{titles[chosen].lower()}”, worst first",
+            CAUSE_TEXTS[cause].remedy,
+            level=2,
+        )
     output_ids, page, pages = routes.paged(analysis.outputs[cause], _CASES_PER_PAGE)
     cases = load_cases(workspace, output_ids).values()
     show(

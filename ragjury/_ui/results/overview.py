@@ -12,7 +12,7 @@ from ragjury._features.compare import Leaderboard
 from ragjury._features.gate import GateOutcome
 from ragjury._records.metric import MAX_PRIMARY_METRICS
 from ragjury._records.run import Result, RunInfo
-from ragjury._render.compare import leaderboard_warnings
+from ragjury._render.compare import leaderboard_warnings, why_no_trend
 from ragjury._ui.results import compare
 from ragjury._ui.widgets import charts, forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
@@ -24,24 +24,34 @@ _MAX_FILE_STEM = 60
 def pick_baseline(workspace: Workspace, run: RunInfo) -> RunInfo | None:
     """Draw the drop-down of the gate's baseline, and return the chosen run if there is one."""
     names = [other.name for other in compare.possible_bases(workspace, run)]
-    name = routes.choice("Baseline", "base", ["", *names], describe=lambda name: name or "None")
+    name = routes.choice(
+        "Gate's baseline", "base", ["", *names], describe=lambda name: name or "None"
+    )
     return workspace.run(name) if name else None
 
 
 def verdict(workspace: Workspace, outcome: GateOutcome) -> None:
-    """Show the verdict against the baseline; or with none, against the run that Compare opens."""
-    run = outcome.run
-    if outcome.comparison:
-        base = outcome.comparison.base
-    else:
-        peers = [
-            peer for peer in compare.possible_bases(workspace, run) if peer.dataset == run.dataset
-        ]
-        if not peers:
-            return
-        base = compare.default_base(peers, run)
-    if comparison := compare.cached_verdict(workspace, base, run):
-        show("compare/verdict", comparison=comparison)
+    """Show the verdict against the gate's baseline; or with none, against the run before."""
+    comparison = outcome.full_comparison
+    if comparison:
+        routes.settle("earlier", "")
+    elif earlier := _earlier_run(workspace, outcome.run):
+        comparison = compare.cached_verdict(workspace, earlier, outcome.run)
+    if comparison:
+        show("compare/verdict", comparison=comparison, outcome=outcome)
+
+
+def _earlier_run(workspace: Workspace, run: RunInfo) -> RunInfo | None:
+    """The older run on the same dataset that the URL names, or else the latest, if there is one."""
+    names = [
+        other.name
+        for other in reversed(workspace.runs())
+        if other.dataset == run.dataset and other.id < run.id
+    ]
+    name = routes.one_of(
+        "Earlier run", "earlier", names or [""], describe=lambda name: name or "none"
+    )
+    return workspace.run(name) if name else None
 
 
 def human_ratings(run: RunInfo, results: Mapping[str, Result]) -> None:
@@ -81,8 +91,7 @@ def trend(leaderboard: Leaderboard, outcome: GateOutcome) -> None:
         if len(leaderboard.measured(result.metric.name)) > 1
     ]
     if not metrics:
-        lead = "Evaluate another run on the same questions to see a trend."
-        heading("Across runs", lead, level=2)
+        heading("Across runs", why_no_trend(leaderboard), level=2)
         return
     heading(
         "Across runs",

@@ -22,19 +22,24 @@ def form(
     is_named = primary.source is PrimarySource.DATASET or bool(primary.missing)
     # Saving must not drop a named metric just because this run lacks it.
     current = [*primary.names, *primary.missing][:MAX_PRIMARY_METRICS]
-    with st.form(f"primary {run.id} {current}", border=False):
+    # The keys must not depend on the stored choice: if another tab has changed that since, the
+    # form would be a new one, and what was submitted would be lost.
+    key = f"primary {run.id}"
+    if not st.session_state.get(f"{key} save"):
+        st.session_state[f"{key} names"] = current
+    with st.form(key, border=False):
         choice_column, save_column, reset_column = st.columns(
             [4, 0.7, 1.1], vertical_alignment="bottom"
         )
         names = choice_column.multiselect(
             "Primary metrics of every run on this dataset (at most five)",
-            list(dict.fromkeys([*current, *results])),
-            current,
+            list(dict.fromkeys([*current, *results, *st.session_state[f"{key} names"]])),
+            key=f"{key} names",
             max_selections=MAX_PRIMARY_METRICS,
         )
-        saves = save_column.form_submit_button("Save", width="stretch")
+        saves = save_column.form_submit_button("Save", key=f"{key} save", width="stretch")
         resets = reset_column.form_submit_button(
-            "Use the default", width="stretch", disabled=not is_named
+            "Use the default", key=f"{key} reset", width="stretch", disabled=not is_named
         )
     if saves or resets:
         with forms.attempt():

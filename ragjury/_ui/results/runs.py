@@ -60,11 +60,14 @@ def leaderboard_table(
     """Show the runs in the order of one metric, with the primary metrics and ratings beside it."""
     ranked = [run for run, _ in leaderboard.ranked(ranked_by)]
     unranked = [run for run in leaderboard.runs if run not in ranked]
+    left_out = leaderboard.left_out(ranked_by)
+    unranked.sort(key=lambda run: run.name in left_out)
     metrics = leaderboard.columns(ranked_by)
     show(
         "compare/leaderboard",
         results=leaderboard.results,
         runs=ranked + unranked,
+        left_out=left_out,
         selected=selected,
         metrics=metrics,
         verdicts=verdicts,
@@ -139,7 +142,7 @@ def subgroups(
             heading(title, "Any extra column becomes a tag that makes subgroups.", level=2)
         return
     with heading_column:
-        heading(title, "Where it is strong and weak.", level=2)
+        heading(title, "Each metric in each subgroup, against the whole run.", level=2)
     default_tags = subgroup_tags(workspace, run)
     with tag_column:
         options = ["", *tags] if default_tags else tags

@@ -127,14 +127,16 @@ def distribution(metric: Metric, values: Values, run: RunInfo) -> None:
         starts = centres = distinct
         width = 0.6
         labels = [f"{value:g}" for value in distinct]
-        x_axis = {"dtick": 1, "range": [low - 0.5, high + 0.5]}
+        x_axis: dict[str, Any] = {"dtick": 1, "range": [low - 0.5, high + 0.5]}
     else:
         sizes, edges = np.histogram(values, bins=20, range=(low, high))
         starts = edges[:-1]
         centres = (starts + edges[1:]) / 2
         width = (edges[1] - edges[0]) * 0.9
         labels = [f"{edges[i]:.3g} to {edges[i + 1]:.3g}" for i in range(len(sizes))]
-        x_axis = {"range": [low, high]}
+        # Plotly hides the label of a tick that would reach beyond the chart's edge.
+        margin = (high - low) * 0.05
+        x_axis = {"range": [low - margin, high + margin], "ticklabeloverflow": "allow"}
     hover = [f"{label}: {size:,} cases" for label, size in zip(labels, sizes, strict=True)]
     figure = go.Figure(go.Bar(x=centres, y=sizes, width=width, marker_color=run_colour(run)))
     links = _links_to_bins(run, metric, starts)

@@ -63,7 +63,7 @@ def test_only_a_slice_that_is_clearly_worse_is_named():
         (lambda n: {}, "No slice was tested"),
         (
             lambda n: {"half": n < 10},
-            "No slice is clearly worse than the rest, of 2 slices tested.",
+            "No slice has a clearly higher share of failing cases than the rest, of 2 slices",
         ),
     ],
 )
