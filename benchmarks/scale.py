@@ -38,8 +38,8 @@ WORDS = [f"w{n}x" for n in range(5_000)]
 # Each page, and a text that shows once its content is there.
 PAGES = {
     "": "Across runs",
-    "runs": "Where it is strong and weak",
-    "compare": "The cases that moved most",
+    "runs": "Each metric in each subgroup",
+    "compare": "Those that moved most come first",
     "failures": "What was expected",
     "metrics": "is measured on",
     "metrics?view=labels": "commonest intent mistake",
