@@ -44,6 +44,7 @@ _REJECTED_AFTER = re.compile(
     r"|tempting))| does(?:n['’]t| not)|[이가은는]? ?(?:아니|오답|틀)|ではな|不对|是错)"
 )
 _FIRST_LABEL = re.compile(r"\(?([A-H])[).:] ")
+_MARKED_CHOICE = re.compile(rf"\b[A-H]\)|\b(?i:{_LABEL})(?: is)?:? [A-H]\b")
 _REACH = 40
 
 
@@ -62,9 +63,16 @@ def _letters_in(text: str) -> frozenset[str]:
 
 
 def has_another_label(answer: str, reference: str) -> bool:
-    """Whether both start with a choice's letter, and not the same: "B) Paris" and "C) Paris"."""
-    expected, given = _FIRST_LABEL.match(reference), _FIRST_LABEL.match(answer)
-    return bool(expected and given and expected[1] != given[1])
+    """Whether both have a choice's letter, and not the same: "B) Paris" and "C) Paris"."""
+    expected = _FIRST_LABEL.match(reference)
+    if not expected:
+        return False
+    # A letter with a point may be an initial, so only one with a bracket is sought in a sentence.
+    if ")" in expected[0] and _MARKED_CHOICE.search(answer):
+        letters, _ = chosen(answer, frozenset(expected[1]))
+        return bool(letters) and expected[1] not in letters
+    given = _FIRST_LABEL.match(answer)
+    return bool(given and expected[1] != given[1])
 
 
 def chosen(answer: str, expected: frozenset[str]) -> tuple[frozenset[str], list[tuple[int, int]]]:

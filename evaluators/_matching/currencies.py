@@ -36,7 +36,9 @@ _LINES = """
     lira | ₺
     cent | ¢ | 센트
     pence | penny
-    percent | % | per cent | 퍼센트
+    percent | % | per cent | pct | 퍼센트
+    percentage point | percent point | %p | 퍼센트포인트
+    basis point
     permille | ‰ | per mille
 """
 
@@ -53,6 +55,8 @@ def _codes_by_name() -> dict[str, frozenset[str]]:
 
 _CODES = _codes_by_name()
 WORDS = " ".join(_CODES)
+# These make the number a part of a whole, and so another value.
+SHARES = frozenset({"percent", "percentage point", "basis point", "permille"})
 # Of the words, only these come before a number: "USD 5", but not "won 5".
 _LEADING_WORDS = (
     "usd cad aud nzd hkd sgd twd mxn brl eur gbp jpy cny rmb krw inr rs rs. chf thb vnd ils uah "

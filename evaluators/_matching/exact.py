@@ -10,10 +10,12 @@ from typing import NamedTuple
 
 from ragjury.text import answer_tokens
 
-from . import choices, currencies, numerals
+from . import choices, currencies, numerals, units
+from .conversions import in_notation_of
 from .qualifiers import QUALIFYING_WORDS, Qualifiers, qualifiers_of
+from .quantities import quantity_at
 from .symbols import symbol_of
-from .terms import NUMERIC_WORDS, Term, plain, terms
+from .terms import NUMERIC_WORDS, Term, lowered, plain, terms
 
 _MAY_HAVE_VALUES = re.compile(
     rf"[\d+#*^♭♯⁺⁻{numerals.SUPERSCRIPTS}{numerals.VULGAR_FRACTIONS}{numerals.HAN_NUMERALS}]"
@@ -37,6 +39,7 @@ _ARTICLE_A = re.compile(r"(?<![\w.'’])a(?![\w'’]|\.\w)")
 _OPERATOR = re.compile(r"(?<=[\w)]) ?([+×÷≠±]) ?(?=[\w(])|([≠±])")
 _ORDINAL = re.compile(rf"(?:\d(?:st|nd|rd|th)|{'|'.join(numerals.ORDINALS)})\Z")
 _HEAD_WORDS = 10
+_NOTATION_LENGTH = 30
 
 
 class _Number(NamedTuple):
@@ -44,6 +47,8 @@ class _Number(NamedTuple):
     qualifiers: Qualifiers
     # As written, where that matters: the code 007 is not 7, and Python 3.10 is not Python 3.1.
     digits: str | None
+    # The percent sign or its like, which one end of a range may leave to the other: 5-10%.
+    shares: frozenset[str]
 
 
 class _Reading(NamedTuple):
@@ -56,6 +61,16 @@ class _Reading(NamedTuple):
 
 def is_exact_match(answer: str, reference: str) -> bool:
     """Whether the two differ only in how they are spelt."""
+    if _has_same_reading(answer, reference):
+        return True
+    # A long answer to a short reference differs by more than a notation.
+    if len(answer) > 2 * len(reference) + _NOTATION_LENGTH:
+        return False
+    converted = in_notation_of(plain(answer), plain(reference))
+    return converted != reference and _has_same_reading(answer, converted)
+
+
+def _has_same_reading(answer: str, reference: str) -> bool:
     if answer == reference:
         return True
     # Most texts differ at once, and then their values need not be read.
@@ -70,6 +85,7 @@ def is_exact_match(answer: str, reference: str) -> bool:
         (first.words, first.symbols) == (second.words, second.symbols)
         and len(first.numbers) == len(second.numbers)
         and all(map(_is_same_number, first.numbers, second.numbers))
+        and not units.differ_in_case(answer, reference)
     )
 
 
@@ -88,7 +104,7 @@ def _may_have_values(text: str) -> bool:
 
 
 def _read(original: str, keeps_a: bool) -> _Reading:
-    text = " ".join(original.lower().split())
+    text = " ".join(lowered(original).split())
     numbers = []
     symbols = []
     # The spans that are taken out of the text, each with what stands in its place.
@@ -96,7 +112,8 @@ def _read(original: str, keeps_a: bool) -> _Reading:
     symbol_end = 0
     parsed = terms(text) if _may_have_values(text) else []
     dates = {term.start for term in parsed if term.kind == "month"}
-    for previous, term in zip([None, *parsed], parsed, strict=False):
+    for index, term in enumerate(parsed):
+        previous = parsed[index - 1] if index else None
         if symbol := symbol_of(term, text):
             symbols.append((term.value, symbol.value))
             taken.append((symbol.start, symbol.end, " " if symbol.end < term.end else ""))
@@ -105,9 +122,9 @@ def _read(original: str, keeps_a: bool) -> _Reading:
             if _ORDINAL.search(text, term.start, term.end):
                 continue
             qualifiers = qualifiers_of(term, text)
-            numbers.append(
-                _Number(term.value, qualifiers, _digits(term, previous, qualifiers, text))
-            )
+            digits = _digits(term, previous, qualifiers, text)
+            shares = quantity_at(text, parsed, index).units & currencies.SHARES
+            numbers.append(_Number(term.value, qualifiers, digits, shares))
             taken += [(term.start, term.end, "0"), *((*span, "") for span in qualifiers.spans)]
     text = _replaced(text, taken)
     symbols += [("", "".join(operator)) for operator in _OPERATOR.findall(text)]
@@ -142,6 +159,8 @@ def _is_same_number(first: _Number, second: _Number) -> bool:
             return False
     a, b = first.qualifiers, second.qualifiers
     has_same_bound = a.bound.agrees_with(b.bound) if a.bound and b.bound else a.bound == b.bound
-    # A sum without its currency is less precise, but not different.
+    # 5% is 0.05, and so it is not 5. A sum without its currency is only less precise.
+    if first.shares != second.shares:
+        return False
     has_other_currency = a.currencies and b.currencies and a.currencies.isdisjoint(b.currencies)
     return bool(a.signs & b.signs) and has_same_bound and not has_other_currency

@@ -51,6 +51,29 @@ _DECIMAL = (
     r"|\d+(?:,\d{3}(?!\d))*(?:\.\d+)?"
     r"|(?:(?<![\w.)\]\"”%])|(?<=[是为は]))\.\d+"  # After a word, the point ends a sentence.
 )
+# The ways of continental Europe. Most need a currency beside them: "1,2" may be a list.
+_AFTER_A_CURRENCY = r"(?:(?<=[€$£])|(?<=€ )|(?<=(?i:eur) ))"
+_AFTER_EURO = r"(?:(?<=€)|(?<=€ )|(?<=(?i:eur) ))"
+_EURO_FOLLOWS = r"(?= ?(?:€|(?i:eur(?:os?)?)\b))"
+_CENTS = r",\d\d?(?!,?\d)"
+_FIRST_GROUP = r"[1-9]\d{0,2}"
+_CONTINENTAL = (
+    rf"{_FIRST_GROUP}(?:(?:\.\d{{3}}){{1,6}}{_CENTS}|(?:\.\d{{3}}){{2,6}}(?!\.?\d))"  # 1.000.000
+    # €1.000 is a thousand, but €1.250 million has decimals.
+    rf"|{_AFTER_EURO}{_FIRST_GROUP}\.\d{{3}}(?!\d| ?(?i:[mb]illion|trillion|[mb]n?\b))"
+    rf"|{_FIRST_GROUP}\.\d{{3}}{_EURO_FOLLOWS}"
+    rf"|{_AFTER_A_CURRENCY}\d{{1,9}}{_CENTS}"
+    rf"|(?<!\d,)\d{{1,9}}{_CENTS}(?:{_EURO_FOLLOWS}|(?= ?%))"
+)
+# After most words, two numbers may stand side by side: "on May 18 200 people came".
+_VALUE_FOLLOWS = ("is", "was", "are", "were", "of", "about")
+_STARTS_A_VALUE = "|".join(["(?<![A-Za-z] )", *(rf"(?<=\b(?i:{w}) )" for w in _VALUE_FOLLOWS)])
+_SPACED = (
+    rf"(?<!\d[ /:-])(?:{_STARTS_A_VALUE}|(?=\d+ 0)){_FIRST_GROUP}(?: \d{{3}}){{1,6}}"
+    rf"(?:\.\d{{1,9}}|{_CENTS})?(?![ ,/-]?\d)"
+)
+# 1.1.0 is one name, but 18.05.2018 and 2018.5.18 are dates.
+_VERSION = r"(?!\d\d?\.\d\d?\.\d{4})\d{1,3}(?:\.\d{1,9}){2,9}"
 _EXPONENT = (
     r"(?:\^|\*\*)(?:[-−–+]?\d{1,3}(?!\d)|[({][-−–+]?\d{1,3}[)}])"
     rf"|[⁻⁺]?[{SUPERSCRIPTS}]{{1,3}}"
@@ -65,6 +88,7 @@ DIGITS = (
     rf"|(?P<vulgar>[{VULGAR_FRACTIONS}]|[{SUPERSCRIPTS}]{{1,3}}⁄[1-9]\d{{0,2}})"
     # What is raised after a year, or follows bold text, is a footnote.
     rf"|(?<!\*)(?P<base>\d{{1,3}}(?:\.\d{{1,9}})?)(?P<power>{_EXPONENT})"
+    rf"|(?P<continental>{_CONTINENTAL})|(?P<spaced>{_SPACED})|(?P<version>{_VERSION})"
     rf"|(?P<decimal>{_DECIMAL})"
     rf"(?:[eE](?P<e>[-−–+]?\d{{1,3}})(?![\dA-Za-z])|\s?(?:[×xX*·⋅]|times)\s?10(?P<tens>{_EXPONENT}))?"
 )
@@ -80,6 +104,10 @@ def digits_value(match: re.Match[str]) -> str:
         if not exponent and "." not in decimal:
             return str(int(decimal))
         return str(Fraction(decimal) * Fraction(10) ** _exponent(exponent or "0"))
+    if grouped := match["spaced"] or (match["continental"] or "").replace(".", ""):
+        return str(Fraction(grouped.replace(" ", "").replace(",", ".")))
+    if version := match["version"]:
+        return version
     if match["base"]:
         base, power = Fraction(match["base"]), _exponent(match["power"])
         is_computable = base and len(str(base.numerator * base.denominator)) * abs(power) < 2_000

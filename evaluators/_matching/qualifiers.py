@@ -38,6 +38,11 @@ class Qualifiers(NamedTuple):
     spans: tuple[Span, ...]
     is_approximate: bool = False
 
+    def extent(self, number: Term) -> Span:
+        """The span of the number together with its qualifiers."""
+        starts, ends = zip((number.start, number.end), *self.spans, strict=True)
+        return min(starts), max(ends)
+
 
 POSITIVE = frozenset("+")
 _NEGATIVE = frozenset("-")
@@ -113,6 +118,9 @@ _DECREASE = re.compile(
     r"|declined)(?: by)?|±|\+/-) ?\Z",
     re.IGNORECASE,
 )
+_DECREASE_AFTER = re.compile(
+    r" (?:net )?(?:loss|deficit|decrease|decline|drop)\b|° ?(?-i:[SW])\b", re.IGNORECASE
+)
 _NUMBER_BEFORE = re.compile(r"\d[%°]? \Z")
 # "Under 1998 law" may have no bound.
 _PREPOSITION_AND_YEAR = re.compile(rf"(?:under|over) (?:{YEAR.pattern}) \w", re.IGNORECASE)
@@ -181,7 +189,8 @@ def qualifiers_of(number: Term, text: str) -> Qualifiers:
         else:
             signs = _EITHER_SIGN if is_alone or peek(_STATES_A_VALUE) else POSITIVE
     else:
-        signs = _EITHER_SIGN if peek(_DECREASE) else POSITIVE
+        is_decrease = peek(_DECREASE) or _DECREASE_AFTER.match(text, end)
+        signs = _EITHER_SIGN if is_decrease else POSITIVE
 
     bound = None
     preceding = text[max(start - _BOUND_REACH, 0) : start].rstrip(" -").lower()

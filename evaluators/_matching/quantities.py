@@ -4,46 +4,23 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+from . import units
+from .directions import Direction, directions_of
 from .numerals import YEAR, amount
 from .qualifiers import Qualifiers, qualifiers_of
 from .symbols import symbol_of
-from .terms import Term, terms
+from .terms import STOP_WORDS, Term
 
-# Each line holds the names of one unit.
-_UNIT_NAMES = """
-    km kilometer kilometre 킬로미터
-    m meter metre 미터
-    cm centimeter centimetre
-    mm millimeter millimetre
-    mile mi
-    ft foot feet
-    inch inches
-    yard
-    ton tonne
-    kg kilogram
-    g gram
-    mg milligram
-    lb lbs
-    ml milliliter
-    liter litre
-    minute min 분
-    hour hr 시간
-    day 일
-    week 주
-    month 개월
-    year 년
-    century
-    celsius c
-    fahrenheit f
-    bc bce
-    ad ce
-    am
-    pm
-"""
-_UNITS = {term.value: line.split()[0] for line in _UNIT_NAMES.splitlines() for term in terms(line)}
 _LARGE_COUNT = 1_000
 _RANGE = re.compile(" ?(?:[-–~]|to|and|or) ?")
 _BEFORE_A_UNIT = ("to", "and", "or", "degree", "square", "sq", "cubic")
+_IRREGULAR_PLURALS = ("people", "men", "women", "children")
+# These end in s, and yet say nothing of what a number counts.
+_NO_PLURALS = STOP_WORDS | {"degree", "seem", "appear", "sound", "look", "remain"}
+_OR = re.compile(",? or ")
+_RANGE_JOINT = re.compile(" ?[-–~] ?| to | and ")
+_DECIMAL = re.compile(r"\d+\.\d+")
+_VERSION_WORDS = ("v", "version", "release")
 _ASKS_FOR_A_LIMIT = re.compile(
     r"\b(?:minimum|maximum|limit|threshold|at least|at most|(?:have|need) to be|must)\b"
     "|최소|최대|제한",
@@ -56,16 +33,49 @@ _NAMES_A_LIMIT = {
 
 
 class Quantity(NamedTuple):
-    """What a text says of one of its numbers. An ambiguous name gives several `units`."""
+    """What a text says of one of its numbers. An ambiguous name gives several `units`.
+
+    `counted` is the plural after a number that has no unit: the banks of "5 banks".
+    """
 
     qualifiers: Qualifiers
     units: frozenset[str]
+    per: frozenset[str]
+    directions: frozenset[Direction]
+    counted: Term | None
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether the text leaves open what the number measures or counts."""
+        return not (self.units or self.counted)
 
 
 def quantity_at(text: str, text_terms: list[Term], index: int) -> Quantity:
     """Read the number that is the text's term at `index`."""
-    qualifiers = qualifiers_of(text_terms[index], text)
-    return Quantity(qualifiers, qualifiers.currencies or _units(text, text_terms, index))
+    number = text_terms[index]
+    qualifiers = qualifiers_of(number, text)
+    measures = qualifiers.currencies or _units(text, text_terms, index)
+    directions = directions_of(text, *qualifiers.extent(number))
+    counted = None if measures or directions else _counted(text, text_terms, index)
+    return Quantity(qualifiers, measures, _per(text, text_terms, index), directions, counted)
+
+
+def _counted(text: str, text_terms: list[Term], index: int) -> Term | None:
+    if index + 1 == len(text_terms):
+        return None
+    number, word = text_terms[index : index + 2]
+    if word.kind != "word" or word.value in _NO_PLURALS or text[number.end : word.start] != " ":
+        return None
+    has_plural_ending = text[word.end - 1] == "s" and not word.value.endswith("s")
+    return word if has_plural_ending or word.value in _IRREGULAR_PLURALS else None
+
+
+def _per(text: str, text_terms: list[Term], index: int) -> frozenset[str]:
+    """The second unit of a rate: the kg of "5 mg/kg" and of "5 mg per kg"."""
+    for term in text_terms[index + 2 : index + 4]:
+        if text.endswith(("/", " per "), 0, term.start):
+            return units.named_by(term, text)
+    return frozenset()
 
 
 def _units(text: str, text_terms: list[Term], index: int) -> frozenset[str]:
@@ -79,13 +89,55 @@ def _units(text: str, text_terms: list[Term], index: int) -> frozenset[str]:
         if is_range and (currencies := qualifiers_of(other, text).currencies):
             return currencies
     for term in text_terms[index + 1 : index + 5]:
-        if term.value in _UNITS:
+        if named := units.named_by(term, text):
             symbol = symbol_of(term, text)
             power = symbol.value if symbol and symbol.is_power else ""
-            return frozenset({_UNITS[term.value] + power})
+            return frozenset(unit + power for unit in named)
         if term.kind != "number" and term.value not in _BEFORE_A_UNIT:
             break
     return frozenset()
+
+
+def is_hedged(text: str, text_terms: list[Term], index: int) -> bool:
+    """Whether a number is one of two guesses, or the start of a range: 5 or 6, 5 to 10.
+
+    The end of a range is not hedged, since a reference often gives only the limit.
+    """
+    number = text_terms[index]
+    if YEAR.fullmatch(number.value) or month_beside(text_terms, index):
+        return False
+    return any(
+        _hedges(other, number, text)
+        for other in text_terms[max(index - 3, 0) : index + 4]
+        if other.kind == "number" and other.value != number.value
+    )
+
+
+def _hedges(other: Term, number: Term, text: str) -> bool:
+    value, other_value = amount(number.value), amount(other.value)
+    own, others = qualifiers_of(number, text), qualifiers_of(other, text)
+    if value is None or other_value is None:
+        return False
+    first, second = sorted((own.extent(number), others.extent(other)))
+    joint = text[first[1] : second[0]]
+    if _OR.fullmatch(joint):
+        # "$5 or €4" and "0.5, or 50%" give one value twice.
+        return own.currencies == others.currencies
+    if joint == " and " and not text.endswith(("between ", "Between "), 0, first[0]):
+        return False
+    # A score of 3-1 is no range.
+    starts_low = number.start < other.start and value < other_value
+    return starts_low and bool(_RANGE_JOINT.fullmatch(joint))
+
+
+def follows_a_version_word(text_terms: list[Term], index: int) -> bool:
+    """Whether the number at `index` is called a version."""
+    return index > 0 and text_terms[index - 1].value in _VERSION_WORDS
+
+
+def are_other_versions(first: str, second: str) -> bool:
+    """Whether two spellings of one decimal would be two versions, as 3.10 and 3.1 are."""
+    return first != second and all(_DECIMAL.fullmatch(digits) for digits in (first, second))
 
 
 def limited_sides(question: str, answer: str) -> set[str]:

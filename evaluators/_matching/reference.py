@@ -6,26 +6,20 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from . import choices
+from .conversions import in_notation_of, times_by_position
 from .qualifiers import POSITIVE
-from .quantities import Quantity, quantity_at
+from .quantities import Quantity, follows_a_version_word, quantity_at
 from .symbols import Symbol, symbol_of
-from .terms import Term, plain, terms
+from .terms import STOP_WORDS, Term, plain, terms
 
-STOP_WORDS = frozenset(
-    term.value
-    for term in terms(
-        "a an the of in on at to for from by with and or as is are was were be been it its that "
-        "this which who their his her he she they has have had into during about around "
-        "approximately roughly nearly almost between than also when where what how does did do "
-        "there s mr mrs dr sir jr st over after before until since within through up out not no "
-        "inc ltd some all 년 일 개 명 약 年 日"
-    )
-)
 # The A of vitamin A is no article, and counts as a number does.
 _LAST_LETTERS = re.compile(
     r"(?:(?<=\S )|(?<=[\u3040-\u9fff]))[A-Z](?:(?:,? (?:and|or) |, )[A-Z]){0,9}$"
 )
+# These last letters may be spelt out: 5 W, 40° N.
+_UNIT_OR_COMPASS_POINT = re.compile(r"\d [WVJ]$|\d° [NSEW]$")
 _ASIDE = re.compile(r"(?:\s|(?<!\b[A-Za-z]))\([^()]*\)")
+_PERCENT = re.compile("%|per ?cent", re.IGNORECASE)
 _SUM_IN_BRACKETS = re.compile(r"(?:[$€£¥₩]|\b(?:of|is|was) )\([$€£¥₩]?\d")
 
 
@@ -44,8 +38,11 @@ class Reference:
         self.symbols: dict[Term, Symbol] = {
             term: symbol for term in self.terms if (symbol := symbol_of(term, text))
         }
+        self.times = times_by_position(text)
         last = _LAST_LETTERS.search(text)
         self.letters = [t for t in self.terms if last and t.start >= last.start() and t.is_capital]
+        if _UNIT_OR_COMPASS_POINT.search(text):
+            self.letters = []
 
     @cached_property
     def content(self) -> list[Term]:
@@ -71,6 +68,16 @@ class Reference:
         symbol = self.symbols.get(term)
         return term.kind != "word" or term in self.letters or bool(symbol and not symbol.is_power)
 
+    def is_version(self, number: Term) -> bool:
+        """Whether the number has no unit, and follows a name or "version": Python 3.10."""
+        place = self.places[number]
+        if not place or self.quantities[number].units:
+            return False
+        name = self.terms[place - 1]
+        is_name = name.is_capital and name.value not in STOP_WORDS
+        is_beside = not self.text[name.end : number.start].strip(" -")
+        return is_beside and (is_name or follows_a_version_word(self.terms, place))
+
     def spelling_of(self, term: Term) -> str:
         """The term as the reference writes it, with its symbol, sign, bound and currency."""
         spans = [(term.start, term.end)]
@@ -86,10 +93,17 @@ class Reference:
         return any(other.kind != "word" for other in self.terms[max(place - 1, 0) : place + 2])
 
 
-def forms_of(reference: str) -> Iterator[Reference]:
-    """The reference as it is, and the other ways to give it."""
+def forms_of(reference: str, question: str, answer: str) -> Iterator[Reference]:
+    """The reference as it is, and the other ways in which this answer may give it."""
     text = plain(unicodedata.normalize("NFC", reference))
     yield Reference(text)
+    # Where the question asks for a percentage, 0.5 may well mean 0.5%.
+    converted = in_notation_of(answer, text, with_shares=not _PERCENT.search(question))
+    if converted != text:
+        yield Reference(converted)
+    # With another letter chosen, the "(B)" of "(B) Paris" is no aside.
+    if choices.has_another_label(answer, text):
+        return
     # Brackets mostly hold an aside, but in O(n), $(40) and "(A) and (C)" they hold the answer.
     bare = _ASIDE.sub("", text).strip()
     has_aside = bare != text and any(map(str.isalnum, bare))

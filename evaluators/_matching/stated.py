@@ -3,17 +3,18 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from . import choices, spelling, unspaced
+from . import choices, conversions, directions, quantities, spelling, units, unspaced
 from .numerals import YEAR, amount
 from .quantities import Quantity, has_same_bound, limited_sides, month_beside, quantity_at
-from .reference import STOP_WORDS, Reference, forms_of
+from .reference import Reference, forms_of
 from .spelling import TermIndex
 from .symbols import symbol_of
-from .terms import Term, plain, terms
+from .terms import STOP_WORDS, Term, plain, terms
 
 _TITLES = frozenset(
     term.value
@@ -40,6 +41,7 @@ _NEGATIONS = ("not", "never", "nor", "neither")
 _KOREAN_NEGATION = re.compile("아[니닌닙]")
 # "In" and "a" are not among these, because they also make a word's opposite.
 _JOINED_BY_COPYING = ("the", "is", "was", "are", "were", "of", "by", "and", "from", "called")
+_HEDGING_WORDS = frozenset(["answer", "either", "maybe", "probably", "i", "think"])
 _RATIO_WORDS = (" out of ", " in ", " of ", " over ", " divided by ")
 
 
@@ -58,7 +60,11 @@ class Match(NamedTuple):
 def best_match(question: str, answer: str, references: Iterable[str]) -> Match:
     """Match the answer with each reference, and return the best match."""
     parsed = _Answer(plain(answer), plain(question))
-    return max(parsed.states(form) for reference in references for form in forms_of(reference))
+    return max(
+        parsed.states(form)
+        for reference in references
+        for form in forms_of(reference, parsed.question, parsed.text)
+    )
 
 
 @dataclass(frozen=True)
@@ -88,6 +94,15 @@ class _Answer:
     @cached_property
     def _has_negation(self) -> bool:
         return any(term.value in _NEGATIONS for term in self.answer_terms)
+
+    @cached_property
+    def _content_words(self) -> set[str]:
+        words = {term.value for term in self.answer_terms if term.kind == "word"}
+        return words - STOP_WORDS - _HEDGING_WORDS
+
+    @cached_property
+    def _times(self) -> dict[int, Fraction]:
+        return conversions.times_by_position(self.text)
 
     @cached_property
     def _is_tonal(self) -> bool:
@@ -123,7 +138,7 @@ class _Answer:
         if letters := choices.only_letters(reference):
             return self._chooses(letters, reference)
         if choices.has_another_label(self.text, reference):
-            return Match(False, 0, f"It starts with another letter than “{reference}”.")
+            return Match(False, 0, f"It chooses another letter than “{reference}”.")
         # Repeating the question is no answer.
         new = [
             term
@@ -230,9 +245,15 @@ class _Answer:
             return False
         if not has_same_bound(term, expected.qualifiers, stated.qualifiers, self._limited_sides):
             return False
-        # A bare number will do, unless another in the answer has the unit.
-        lacks_unit = expected.units and expected.units.isdisjoint(stated.units)
-        if lacks_unit and (stated.units or expected.units & self._units):
+        if directions.are_opposed(expected.directions, stated.directions):
+            return False
+        if expected.per and stated.per and expected.per.isdisjoint(stated.per):
+            return False
+        if not self._has_unit(index, expected.units, gold):
+            return False
+        if self._is_other_version(index, term, gold) or self._only_hedges(index, gold):
+            return False
+        if self._is_other_time(index, term, gold):
             return False
         place = gold.places[term]
         # The order matters in a ratio or a time.
@@ -244,6 +265,47 @@ class _Answer:
         month = month_beside(gold.terms, place)
         is_day = month and len(term.value) <= 2
         return not is_day or month_beside(self.answer_terms, index) == month
+
+    def _has_unit(self, index: int, expected: frozenset[str], gold: Reference) -> bool:
+        """Whether the answer's number at `index` has the expected unit, or may be taken to."""
+        stated = self._quantity(index)
+        if not expected or expected & stated.units:
+            return True
+        # A bare number will do, unless another in the answer has the unit.
+        if stated.units or expected & self._units:
+            return False
+        if not stated.counted or TermIndex(gold.terms).find(stated.counted):
+            return True
+        # The unit may come a little later: 30 business days.
+        following = self.answer_terms[index + 2 : index + 4]
+        return any(expected & units.named_by(term, self.text) for term in following)
+
+    def _only_hedges(self, index: int, gold: Reference) -> bool:
+        """Whether the answer says no more than "5 or 6" or "5 to 10" for the reference's 5.
+
+        People accept a range in a fuller sentence.
+        """
+        if len(gold.quantities) > 1:
+            return False
+        says_more = not self._content_words <= {term.value for term in gold.terms}
+        return not says_more and quantities.is_hedged(self.text, self.answer_terms, index)
+
+    def _is_other_time(self, index: int, term: Term, gold: Reference) -> bool:
+        """Whether an equal number is part of another time of day: 03:00 or 3:30 pm for 3 pm."""
+        expected = gold.times.get(term.start)
+        if expected is None:
+            return False
+        return self._times.get(self.answer_terms[index].start, expected) != expected
+
+    def _is_other_version(self, index: int, term: Term, gold: Reference) -> bool:
+        """Whether an equal decimal names another version: Python 3.1 for Python 3.10."""
+        number = self.answer_terms[index]
+        written, sought = self.text[number.start : number.end], gold.text[term.start : term.end]
+        return quantities.are_other_versions(written, sought) and (
+            gold.is_version(term)
+            or quantities.follows_a_version_word(self.answer_terms, index)
+            or any(word.value == "version" for word in self.question_terms)
+        )
 
     def _run_together(self, term: Term) -> list[int]:
         """Find a word that copying from a page joined to the one before: "ismining"."""

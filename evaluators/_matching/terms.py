@@ -64,7 +64,11 @@ _PIECE = re.compile(
     rf"|(?P<unspaced>(?:零下|(?![{numerals.HAN_NUMERALS}])(?!\d)[{unspaced.SCRIPTS}])+)"
     r")"
 )
-_LOST_SPACE = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
+# The k of kWh is a prefix, and no word.
+_LOST_SPACE = re.compile(r"(?<=[a-z])(?<!^[km])(?=[A-Z][a-z])")
+# A 401k is a pension plan.
+_THOUSANDS = re.compile(r"(?<!\b401)k(?![^\W_])")
+_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _MONEY_SCALE = re.compile(rf" ?({'|'.join(numerals.MONEY_SCALES)})(?![a-z\d])", re.IGNORECASE)
 _ROOT_SIGNS = ("√", "√(", "sqrt(", "square root of ")
 # "The second half" and "half-brother" are no numbers.
@@ -78,6 +82,11 @@ _PLAIN_FORMS |= str.maketrans("₀₁₂₃₄₅₆₇₈₉\u00a0\u2009\u202f�
 def plain(text: str) -> str:
     """The text with plain forms of full-width and lowered characters. No character moves."""
     return text if text.isascii() else text.translate(_PLAIN_FORMS)
+
+
+def lowered(text: str) -> str:
+    """The text in lower case, with the letters of each ligature, such as ﬁ, set apart."""
+    return text.lower() if text.isascii() else text.lower().translate(_LIGATURES)
 
 
 def terms(text: str) -> list[Term]:
@@ -115,7 +124,7 @@ def terms(text: str) -> list[Term]:
 @lru_cache(maxsize=65_536)
 def _plain_root(letters: str) -> str | None:
     """The root of a word that means the same wherever it stands, as most do; otherwise `None`."""
-    word = letters.lower()
+    word = lowered(letters)
     if word in NUMERIC_WORDS or word in _MONTH_NAMED or letters in ROMAN:
         return None
     if _LOST_SPACE.search(letters):
@@ -131,6 +140,9 @@ def _add_number(
     if text.endswith(tuple("$€£¥₩₹"), 0, start) and (short := _MONEY_SCALE.match(text, end)):
         scales.append(numerals.MONEY_SCALES[short[1].lower()])
         end = short.end()
+    elif _THOUSANDS.match(text, end):
+        scales.append(SCALES["thousand"])
+        end += 1
     for scale in scales:
         if (number := amount(value)) is not None:
             value = str(number * scale)
@@ -183,7 +195,7 @@ def _full_year(parsed: list[Term], term: Term, text: str) -> Term | None:
 
 def _add_letters(parsed: list[Term], letters: str, start: int, end: int, text: str) -> None:
     """Append a word, a month or a number in words, or extend the number before it."""
-    word = letters.lower()
+    word = lowered(letters)
     if _add_fraction(parsed, word, start, end, text):
         return
     if word in SCALES and word.isascii():
@@ -268,3 +280,15 @@ def _singular(word: str) -> str:
     if word.endswith("ies"):
         return re.sub(r"(?<=...)ies$", "y", word)
     return re.sub(r"(?<=..[^siu])s$", "", word)
+
+
+STOP_WORDS = frozenset(
+    term.value
+    for term in terms(
+        "a an the of in on at to for from by with and or as is are was were be been it its that "
+        "this which who their his her he she they has have had into during about around "
+        "approximately roughly nearly almost between than also when where what how does did do "
+        "there s mr mrs dr sir jr st over after before until since within through up out not no "
+        "inc ltd some all 년 일 개 명 약 年 日"
+    )
+)

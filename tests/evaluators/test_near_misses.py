@@ -33,6 +33,40 @@ DIFFERENT = {
         5도 | 영하 5도
         5度 | 零下5度
     """,
+    "signs in words": """
+        up 5% | down 5%
+        increased by 5% | decreased by 5%
+        rose 5% | fell by about 5%
+        a 5% increase | a 5% decrease | a rise of 6%
+        $40 profit | $40 loss
+        a surplus of $2 million | a $2 million deficit
+        40°N | 40°S | 40° E
+        74° E | 74 degrees west
+        40°26′N | 40°26′S
+    """,
+    "units": """
+        5 mg | 5 mcg | 5 g | 5 ng | 5 ml | 5 IU | 5 tablets of 1 mg
+        5mg | 5µg
+        5 mW | 5 MW | 5 kW | 5 kWh | 5 watts
+        5 Mb | 5 MB | 5 GB | 5 kilobytes
+        100 Mbps | 100 MBps
+        5 ms | 5 seconds | 5 minutes
+        5 mg/kg | 5 mg/ml | 5 mg per day
+        2 tsp | 2 tbsp
+        5% | 5 percentage points | 5 basis points
+    """,
+    "notations": """
+        €1.000 | €1 | €1,50 | €150
+        1.000 € | 1 €
+        1.10 | 1.1.0 | 1.1.1 | 1.10.0
+        Python 3.10 | Python 3.1
+        v3.10 | v3.1
+        $0.50 | 5 cents | 50 pence | $50
+        1k | 1 | 1 500
+        3 pm | 03:00 | 16:00 | 3:30 pm
+        12 am | 12:30 pm
+        50% | 0.05 | 0.5 kg
+    """,
     "bounds": """
         <18 | >18 | ≤18 | ≥18
         <18 | >18 | <=18 | >=18 | 18
@@ -114,6 +148,7 @@ DIFFERENT = {
     "choices": """
         A | B | C | A, C | A, B | A, B and C
         (a) | (b)
+        (B) Paris | (C) Paris
         Option A | Option D
         vitamins A and C | vitamins B and C
     """,
@@ -154,6 +189,32 @@ SAME = {
         COVID-19 | covid 19
         B-52 | B 52
     """,
+    "signs in words": """
+        up 5% | Up 5 percent
+        40°N | 40° N
+    """,
+    "units": """
+        5 MB | 5 mb
+        5 kWh | 5 kwh | 5 KWH
+        5 mg | 5 MG
+        5 percentage points | 5%p
+    """,
+    "notations": """
+        €17.50 | 17,50 € | €17,50 | 17.5 euros | EUR 17,50
+        €1.000 | €1,000 | 1.000 € | 1 000 € | €1.000,00
+        €1.250 million | €1,250,000 | 1.250.000 €
+        5.5% | 5,5 %
+        $0.50 | 50 cents | 50¢ | fifty cents
+        £0.20 | 20 pence
+        1000 | 1 000 | 1\u202f000 | 1k | 1K
+        12,500 | 12 500 | 12.5k
+        3 pm | 15:00 | 3:00 PM | 3 p.m. | 3pm
+        12:30 am | 00:30
+        50% | 0.5 | .50 | 50 percent
+        five | ﬁve | ﬁve. | 5
+        55 | ﬁfty-ﬁve
+        filter | ﬁlter
+    """,
     "bounds": """
         <18 | < 18 | under 18 | less than 18 | below eighteen | 18 미만
         ≥18 | >= 18 | at least 18 | 18 or more | 18+ | no less than 18 | 18 이상
@@ -190,7 +251,7 @@ SAME = {
         ¥500 | 500 yen | 500円 | JPY 500
         ₩5,000 | 5천원 | 5000 won
         $5M | $5 million | 5,000,000 dollars
-        25% | 25 percent | 25 per cent | 25
+        25% | 25 percent | 25 per cent
     """,
     "symbols in names": """
         O+ | O positive | O-positive | o+
@@ -222,6 +283,34 @@ STATED = [
     ("$40", "The fee ($40) is due."),
     ("-$40", "It made a loss of $40."),
     ("20", "Pages 10-20."),
+    ("10", "5 to 10"),
+    ("5 to 10", "5-10"),
+    ("7", "He was 7 or 8 years old."),
+    ("10", "It rose from 5 to 10."),
+    ("3", "3-1"),
+    ("50%", "It is 0.5, or 50%."),
+    ("25%", "It is 25."),
+    ("25%", "25 would be my answer."),
+    ("30 days", "It takes 30 business days."),
+    ("5 mcg", "Take 5 µg."),
+    ("5 MW", "It makes 5 megawatts."),
+    ("5 kWh", "It holds 5 kilowatt-hours."),
+    ("increased by 5%", "It rose 5%."),
+    ("down 5%", "Profit fell by 5%."),
+    ("$40 loss", "It was -$40."),
+    ("40°S", "At 40 degrees south."),
+    ("3.10", "It is 3.1."),
+    ("2018", "On 18.05.2018."),
+    ("200", "On May 18 200 people came."),
+    ("10:30 pm", "At 10:30."),
+    ("18 years", "At 18 you can vote."),
+    ("20°C", "It is 20 degrees."),
+    ("5 W", "It draws 5 watts."),
+    ("40° N", "It lies at 40° north."),
+    ("300 K", "It is 300K."),
+    ("401(k)", "A 401k."),
+    ("(B) Paris", "It is Paris."),
+    ("(B) Paris", "(A) Lyon is wrong. The answer is (B) Paris."),
     ("1995", "It ran 1990 –1995."),
     ("5", "Answer - 5"),
     ("18", "It is <b>18</b>."),
@@ -289,6 +378,18 @@ STATED = [
 NOT_STATED = [
     ("-$40", "The fee ($40) is due."),
     ("-5", "Pages 3-5."),
+    ("5", "5 or 6"),
+    ("6", "Either five or six."),
+    ("5", "5 to 10"),
+    ("5 days", "The answer is 5-10 days."),
+    ("$5", "Between $5 and $10."),
+    ("5%", "There are 5 banks."),
+    ("5 mg", "Take 5 tablets."),
+    ("50%", "It took 0.5 attempts."),
+    ("$0.50", "It is 50."),
+    ("15:00", "It is 3."),
+    ("3 pm", "It is not 15:00."),
+    ("3.10", "It is version 3.1."),
     ("18", "You must be under 18."),
     ("at least 18", "See 18 for more."),
     ("at least 18", "It is 18."),
@@ -350,11 +451,13 @@ def test_exact_match_keeps_letters_codes_and_operators():
         Python 3.10 | Python 3.1
         x+1 | x-1
         3rd | 3
+        5% | 5
         at least 18 | 18
     """
     same = """
         Once Upon A Time | once upon a time
         A dog | the dog | dog
+        3.10 | 3.1
         1989년에 | 1989년
         2년 이하의 | 2년 이하
         2018-05-18 | 2018-05-18.
@@ -370,6 +473,25 @@ def test_a_question_for_a_limit_takes_the_bare_number():
     assert score("answer_match", question="What is the fee?", **case).value == 0
 
 
+@pytest.mark.parametrize(
+    ("reference", "answer", "passes_after", "fails_after"),
+    [
+        ("3.10", "3.1", "What is the ratio?", "Which version added it?"),
+        ("50%", "0.5", "What is the chance?", "What percentage is left?"),
+    ],
+)
+def test_the_question_says_how_to_read_a_bare_decimal(reference, answer, passes_after, fails_after):
+    case = {"reference": [reference], "answer": answer}
+    assert score("answer_match", question=passes_after, **case).value == 1
+    assert score("answer_match", question=fails_after, **case).value == 0
+
+
+def test_the_evidence_keeps_its_place_after_a_ligature():
+    answer = "The oﬃce has ﬁve."
+    result = score("answer_match", reference=["five"], answer=answer)
+    assert [answer[start:end] for _, start, end in result.spans] == ["ﬁve"]
+
+
 def test_the_reason_quotes_what_qualifies_the_value():
     for reference in ("-$40", "under 18", "O+"):
         reason = score("answer_match", reference=[reference], answer="$40, 18, O-").reason
@@ -377,6 +499,7 @@ def test_the_reason_quotes_what_qualifies_the_value():
 
 
 PIECES = "0 1 12 1999 . , / ^ e - − + ( ) $ % < ½ ² ⁄ √"
+PIECES += " 000 € : k K pm cents or to ° N MW ﬁ"
 PIECES += " a A half third hundred and of 만 월 月 분의 零下 京 ้ ı"
 TEXTS = st.lists(st.sampled_from([*PIECES.split(), " ", " ", " "]), min_size=1, max_size=9).map(
     "".join
