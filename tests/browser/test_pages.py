@@ -136,7 +136,7 @@ def test_the_address_holds_the_whole_view_and_back_takes_one_step(serve, new_pag
     expect(main_of(page)).to_contain_text("Copied")
     assert page.evaluate("navigator.clipboard.readText()") == page.url
     page.get_by_test_id("stSidebar").get_by_text("Overview").click()
-    arrive("?run=new", "Across runs")
+    arrive("?run=new&earlier=old", "Across runs")
     # Plotly takes the pointer's events in a layer above the points.
     page.locator(".scatterlayer .point").first.click(force=True)
     arrive("cases?run=old&metric=token_f1", "Page 1 of 3")
