@@ -17,10 +17,13 @@ with shell.open_page("datasets") as workspace:
         generate.page(workspace)
         st.stop()
     if not versions_by_dataset:
-        heading("No golden data yet", "Bring some in with: ragjury dataset import golden.csv")
+        heading("No golden data yet", "A golden set holds the questions, and what is expected.")
         if is_admin:
-            generate_link = routes.link("datasets", view="generate")
-            show("widgets/onward", links={"Or generate a test set from documents": generate_link})
+            links = {
+                "Import a golden set from a file": routes.link("import"),
+                "Or generate a test set from documents": routes.link("datasets", view="generate"),
+            }
+            show("widgets/onward", links=links)
         st.stop()
 
     name = st.query_params.get("dataset") or default_dataset(versions_by_dataset)

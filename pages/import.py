@@ -24,7 +24,7 @@ with shell.open_page("import") as workspace:
         if not workspace.settings.targets:
             show("runs/connect_target")
         elif not datasets:
-            notice("There is no golden set to ask yet. Add one with: ragjury dataset import FILE")
+            notice("There is no golden set to ask yet. Upload one on the tab From files.")
         elif job and job.is_open:
             job_progress.job(workspace, job, "runs/live_progress")
         else:
@@ -36,9 +36,15 @@ with shell.open_page("import") as workspace:
         import_ratings.page(workspace)
 
     else:
-        uploads = import_files.upload_form(workspace)
-        if uploads is None:
+        form = import_files.upload_form(workspace)
+        if form is None:
             show("runs/sources")
-        elif drafts := import_files.map_columns_and_read(workspace, uploads):
-            import_files.preview(drafts)
-            import_files.import_button(workspace, drafts)
+            import_files.saved_mappings(workspace)
+            st.stop()
+        reading = import_files.read(workspace, form)
+        import_files.outcome(workspace, form, reading)
+        import_files.columns(form, reading)
+        if reading.preview.error is None:
+            show("runs/preview", preview=reading.preview)
+            import_files.import_form(workspace, form, reading)
+            import_files.save_form(workspace, reading)

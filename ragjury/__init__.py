@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ragjury._api.gate import assert_passes, gate
     from ragjury._api.generation import generate
     from ragjury._api.meta_eval import align, calibrate, estimate
+    from ragjury._api.preview import mappings, preview
     from ragjury._api.primary import set_primary
     from ragjury._api.report import report
     from ragjury._api.run import Run
@@ -70,7 +71,9 @@ __all__ = [
     "gate",
     "generate",
     "load_run",
+    "mappings",
     "metric",
+    "preview",
     "read_corpus",
     "report",
     "restore",
@@ -117,6 +120,8 @@ _HOMES = {
     "generate": "_api.generation",
     "tune": "_api.tuning",
     "load_run": "_api.runs",
+    "mappings": "_api.preview",
+    "preview": "_api.preview",
     "metric": "_records.function_metric",
     "read_corpus": "_readers.corpus",
     "restore": "_api.databases",

@@ -10,6 +10,7 @@ from typing import Any
 
 from ragjury._api.run import Run
 from ragjury._core.workspace import Address, open_workspace
+from ragjury._features.mappings import ReadOptions, reading_with
 from ragjury._features.runs import (
     find_target,
     read_drafts,
@@ -37,6 +38,12 @@ def evaluate(
     workers: int | None = None,
     scheduler: str | None = None,
     columns: Mapping[str, str] | None = None,
+    mapping: str | None = None,
+    save_mapping: str | None = None,
+    sheet: str | int | None = None,
+    header_row: int | None = None,
+    golden_sheet: str | int | None = None,
+    golden_header_row: int | None = None,
     only_answered: bool = False,
     mask_pii: bool = False,
     database: Address = None,
@@ -60,7 +67,13 @@ def evaluate(
         grounding: The tier of the grounding metrics, "fast" or "model".
         workers: The number of Dask processes to score in.
         scheduler: The address of a Dask cluster to score on, instead of `workers`.
-        columns: The fields of columns that are not recognised: `{"Antwort": "answer"}`.
+        columns: What to read columns as, or paths into them: `{"Antwort": "answer"}`.
+        mapping: The name of a saved mapping, over which `columns` are laid.
+        save_mapping: The name under which to save the mapping.
+        sheet: The sheet of `outputs`, by its name or its number from 1; in JSON, its rows' key.
+        header_row: The row of `outputs` that names the columns.
+        golden_sheet: The same as `sheet`, for `golden`.
+        golden_header_row: The same as `header_row`, for `golden`.
         only_answered: Leave out golden cases that have no output, instead of failing them.
         mask_pii: Replace personal data by placeholders before anything is stored or judged.
         database: A URL or a SQLite file. The default is `RAGJURY_DATABASE_URL`.
@@ -78,7 +91,15 @@ def evaluate(
         golden,
         options,
         name=name,
-        columns=list((columns or {}).items()),
+        read_options=ReadOptions(
+            list((columns or {}).items()),
+            mapping,
+            save_mapping,
+            sheet,
+            header_row,
+            golden_sheet,
+            golden_header_row,
+        ),
         only_answered=only_answered,
         mask_pii=mask_pii,
         database=database,
@@ -105,6 +126,10 @@ def run(
     workers: int | None = None,
     scheduler: str | None = None,
     columns: Mapping[str, str] | None = None,
+    mapping: str | None = None,
+    save_mapping: str | None = None,
+    golden_sheet: str | int | None = None,
+    golden_header_row: int | None = None,
     database: Address = None,
     progress: ProgressCallback | None = None,
 ) -> Run:
@@ -143,7 +168,13 @@ def run(
         robustness=robustness,
         fresh=fresh,
         mask_pii=mask_pii,
-        columns=list((columns or {}).items()),
+        read_options=ReadOptions(
+            list((columns or {}).items()),
+            mapping,
+            save_mapping,
+            golden_sheet=golden_sheet,
+            golden_header_row=golden_header_row,
+        ),
         database=database,
         progress=progress,
     )
@@ -160,7 +191,7 @@ def evaluate_with_options(
     options: ScoringOptions,
     *,
     name: str | None,
-    columns: Sequence[tuple[str, str]],
+    read_options: ReadOptions,
     only_answered: bool,
     mask_pii: bool,
     slice_tags: Sequence[str] = (),
@@ -169,9 +200,15 @@ def evaluate_with_options(
 ) -> Run:
     """Carry out `evaluate`. An unknown tag in `slice_tags` is refused before anything is stored."""
     workspace = open_workspace(database)
-    drafts = read_drafts(
-        workspace, outputs, golden, only_answered=only_answered, columns=columns, mask_pii=mask_pii
-    )
+    with reading_with(workspace, read_options) as reading:
+        drafts = read_drafts(
+            workspace,
+            read_options.located_outputs(outputs),
+            read_options.located_golden(golden),
+            only_answered=only_answered,
+            column_map=reading.column_map,
+            mask_pii=mask_pii,
+        )
     notes_by_run = {}
     for draft, run_name in with_run_names(drafts, name):
         scored = store_and_score(
@@ -182,7 +219,7 @@ def evaluate_with_options(
             slice_tags=slice_tags,
             progress=progress,
         )
-        notes_by_run[scored.run.name] = scoring_notes(scored.scoring)
+        notes_by_run[scored.run.name] = [*reading.notes, *scoring_notes(scored.scoring)]
 
     first_name, *other_names = notes_by_run
     if other_names:
@@ -203,25 +240,26 @@ def run_with_options(
     robustness: bool,
     fresh: bool,
     mask_pii: bool,
-    columns: Sequence[tuple[str, str]],
+    read_options: ReadOptions,
     slice_tags: Sequence[str] = (),
     database: Address = None,
     progress: ProgressCallback | None = None,
 ) -> Run:
     """Carry out `run`. `target_overrides` has the keys of a target in `ragjury.toml`."""
     workspace = open_workspace(database)
-    live_run = run_live(
-        workspace,
-        golden,
-        find_target(workspace, target, target_overrides),
-        name=name,
-        corpus=corpus,
-        robustness=robustness,
-        fresh=fresh,
-        mask_pii=mask_pii,
-        options=options,
-        columns=columns,
-        slice_tags=slice_tags,
-        progress=progress,
-    )
-    return Run(workspace, live_run.run.name, live_run_notes(live_run))
+    with reading_with(workspace, read_options) as reading:
+        live_run = run_live(
+            workspace,
+            read_options.located_golden(golden),
+            find_target(workspace, target, target_overrides),
+            name=name,
+            corpus=corpus,
+            robustness=robustness,
+            fresh=fresh,
+            mask_pii=mask_pii,
+            options=options,
+            column_map=reading.column_map,
+            slice_tags=slice_tags,
+            progress=progress,
+        )
+    return Run(workspace, live_run.run.name, [*reading.notes, *live_run_notes(live_run)])

@@ -1,23 +1,26 @@
 """The `dataset` commands, which manage the versions of golden sets."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ragjury._cli.output import (
     json_option,
-    map_option,
     print_document,
     print_json,
     print_notes,
     print_tables,
     progress_bar,
 )
+from ragjury._cli.reading import read_options
 from ragjury._cli.runs import mask_option
 from ragjury._cli.scoring import cost_confirmation
 from ragjury._cli.stopping import stops_gently
 from ragjury._formatting import format_list, pluralize
+
+if TYPE_CHECKING:
+    from ragjury._features.mappings import ReadOptions
 
 
 @click.group()
@@ -27,7 +30,7 @@ def dataset() -> None:
 
 @dataset.command("import")
 @click.argument("file", nargs=-1, required=True)
-@map_option
+@read_options(has_outputs=False)
 @click.option("--name", help="The name of the dataset. Default: the first file's name.")
 @click.option(
     "--add", is_flag=True, help="Keep the newest version's cases and fields that the file lacks."
@@ -38,7 +41,7 @@ def dataset() -> None:
 @json_option
 def import_dataset_command(
     file: tuple[str, ...],
-    mapping: tuple[str, ...],
+    reading: "ReadOptions",
     name: str | None,
     add: bool,
     silver: bool,
@@ -46,24 +49,26 @@ def import_dataset_command(
     mask_pii: bool,
     as_json: bool,
 ) -> None:
-    """Publish a golden FILE, or several joined on their ids, as a dataset's next version."""
+    """Publish a golden FILE, or several joined, as a dataset's next version."""
     from ragjury._core.workspace import open_workspace
     from ragjury._features.datasets import import_dataset
-    from ragjury._readers.column_mapping import pairs_from
+    from ragjury._features.mappings import reading_with
     from ragjury._render.datasets import publication_notes, version_to_dict
 
-    publication = import_dataset(
-        open_workspace(),
-        file,
-        name,
-        add=add,
-        silver=silver,
-        note=note,
-        columns=pairs_from(mapping),
-        mask_pii=mask_pii,
-    )
+    workspace = open_workspace()
+    with reading_with(workspace, reading) as mapped:
+        publication = import_dataset(
+            workspace,
+            reading.located_golden(file),
+            name,
+            add=add,
+            silver=silver,
+            note=note,
+            column_map=mapped.column_map,
+            mask_pii=mask_pii,
+        )
     version = publication.version
-    notes = publication_notes(publication)
+    notes = [*publication_notes(publication), *mapped.notes]
     if as_json:
         print_json(version_to_dict(version) | {"notes": notes})
     else:

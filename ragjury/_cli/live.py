@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ragjury._cli.output import json_option, map_option, progress_bar
+from ragjury._cli.output import json_option, progress_bar
+from ragjury._cli.reading import read_options
 from ragjury._cli.runs import by_option, mask_option, print_run
 from ragjury._cli.scoring import scoring_options
 from ragjury._errors import InputError
 
 if TYPE_CHECKING:
+    from ragjury._features.mappings import ReadOptions
     from ragjury._features.scoring import ScoringOptions
 
 
@@ -71,7 +73,7 @@ if TYPE_CHECKING:
     "--fresh", is_flag=True, help="Forget the answers of an interrupted attempt, and start over."
 )
 @mask_option
-@map_option
+@read_options(has_outputs=False)
 @scoring_options
 @by_option
 @json_option
@@ -89,7 +91,7 @@ def run(
     robustness: bool,
     fresh: bool,
     mask_pii: bool,
-    mapping: tuple[str, ...],
+    reading: "ReadOptions",
     options: "ScoringOptions",
     by: tuple[str, ...],
     as_json: bool,
@@ -99,7 +101,6 @@ def run(
     After a crash, the same command resumes with the questions that have no answer yet.
     """
     from ragjury._api.runs import run_with_options
-    from ragjury._readers.column_mapping import pairs_from
 
     target_overrides = {
         "request": _request_body(request),
@@ -121,7 +122,7 @@ def run(
             robustness=robustness,
             fresh=fresh,
             mask_pii=mask_pii,
-            columns=pairs_from(mapping),
+            read_options=reading,
             slice_tags=by,
             progress=progress,
         )

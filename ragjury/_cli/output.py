@@ -19,7 +19,8 @@ map_option = click.option(
     "mapping",
     metavar="COLUMN=FIELD",
     multiple=True,
-    help="The field that a column holds, or 'tag' or 'ignore'. May repeat.",
+    help="What a column, or a path into one such as input.query, holds: a field, perhaps with an "
+    "option as in latency_ms:s, or 'tag' or 'ignore'. May repeat.",
 )
 
 

@@ -8,17 +8,18 @@ import click
 
 from ragjury._cli.output import (
     json_option,
-    map_option,
     print_json,
     print_notes,
     print_tables,
     progress_bar,
 )
+from ragjury._cli.reading import golden_option, only_answered_option, read_options
 from ragjury._cli.scoring import scoring_options
 from ragjury._formatting import pluralize
 
 if TYPE_CHECKING:
     from ragjury import Run
+    from ragjury._features.mappings import ReadOptions
     from ragjury._features.scoring import ScoringOptions
 
 by_option = click.option(
@@ -43,28 +44,18 @@ def print_run(run: "Run", by: Sequence[str], as_json: bool, metrics: Sequence[st
 
 @click.command()
 @click.argument("outputs")
-@click.option(
-    "--golden",
-    metavar="FILE|DATASET",
-    multiple=True,
-    help="The golden set, if OUTPUTS lacks it: a file or a stored dataset. May repeat, to join "
-    "files on their ids.",
-)
-@map_option
+@golden_option
+@read_options(has_outputs=True)
 @click.option("--name", metavar="RUN", help="The run's name. Default: the file's.")
 @scoring_options
 @by_option
-@click.option(
-    "--only-answered",
-    is_flag=True,
-    help="Leave out golden cases with no output, instead of counting them as failed.",
-)
+@only_answered_option
 @mask_option
 @json_option
 def evaluate(
     outputs: str,
     golden: tuple[str, ...],
-    mapping: tuple[str, ...],
+    reading: "ReadOptions",
     name: str | None,
     options: "ScoringOptions",
     by: tuple[str, ...],
@@ -77,7 +68,6 @@ def evaluate(
     OUTPUTS is the file with a system's outputs, a row per case.
     """
     from ragjury._api.runs import evaluate_with_options
-    from ragjury._readers.column_mapping import pairs_from
 
     with progress_bar("Evaluating") as progress:
         new_run = evaluate_with_options(
@@ -85,7 +75,7 @@ def evaluate(
             golden or None,
             options,
             name=name,
-            columns=pairs_from(mapping),
+            read_options=reading,
             only_answered=only_answered,
             mask_pii=mask_pii,
             slice_tags=by,

@@ -1,33 +1,48 @@
 """Parsers that read one cell as the type of its field. A `ValueError` says why one failed."""
 
-import ast
 import json
 import math
 import re
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from ragjury._formatting import short_repr
+from ragjury._readers.literals import NOT_A_LITERAL, may_be_structure, parse_literal
+from ragjury._readers.payloads import ids_in, turns_in
 from ragjury._readers.table import Table, is_blank
 from ragjury._yes_no import SPELLINGS
 
 MAX_ID_LENGTH = 500
+MILLISECONDS_PER_UNIT = {"s": 1_000, "ms": 1, "us": 1e-3, "ns": 1e-6, "min": 60_000}
+# Each way to write a unit of time, with its key above.
+TIME_UNITS = (
+    {unit: unit for unit in MILLISECONDS_PER_UNIT}
+    | dict.fromkeys(("sec", "secs", "second", "seconds"), "s")
+    | dict.fromkeys(("msec", "millis", "milliseconds"), "ms")
+    | {"microseconds": "us", "nanoseconds": "ns", "mins": "min", "minutes": "min"}
+)
 
 _MISSING_VALUES = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "<na>"})
 # A spreadsheet turns 1 into 1.0.
 _BOOLEANS = dict.fromkeys((*SPELLINGS["true"], "1.0"), True)
 _BOOLEANS |= dict.fromkeys((*SPELLINGS["false"], "0.0"), False)
-_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_NUMPY_ITEM = re.compile(rf"{_STRING}|-?\d[-+\d.e]*+", re.DOTALL)
-_NUMPY_ARRAY = re.compile(rf"\[\s*(?:(?:{_NUMPY_ITEM.pattern})\s*)++\]", re.DOTALL)
-_LIST_START = re.compile(r"""\[\s*(['"{]|np\.)|\{\s*['"]""")
+_LIST_START = re.compile(r"""\[[\s\[(]*(['"{]|np\.|array\(|[A-Z]\w*\(\w+=)|\{\s*['"]""")
 _TEXT_LIST_START = re.compile(r"""\s*\[\s*['"\]]""")
+_WITH_UNIT = re.compile(
+    rf"(?P<number>[\d.,]{{1,40}}) ?(?P<unit>{'|'.join(TIME_UNITS)})", re.IGNORECASE | re.ASCII
+)
 # 1,234 and 1.234 are each a thousand or a fraction, depending on who wrote them.
 _AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _POINT_NUMBER = re.compile(r"[-+]?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?")
 _COMMA_NUMBER = re.compile(r"[-+]?(\d{1,3}(\.\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?")
+
+
+def split_unit(cell: Any) -> tuple[Any, str | None]:
+    """A duration such as "2.5 s" as its number and its unit. Other cells have no unit."""
+    if isinstance(cell, str) and (match := _WITH_UNIT.fullmatch(cell.strip())):
+        return match["number"], TIME_UNITS[match["unit"].lower()]
+    return cell, None
 
 
 def decimal_mark(cells: Iterable[object]) -> str | None:
@@ -36,7 +51,7 @@ def decimal_mark(cells: Iterable[object]) -> str | None:
     for cell in cells:
         if not isinstance(cell, str):
             continue
-        text = _normalise_number(cell)
+        text = _normalise_number(split_unit(cell)[0])
         if _AMBIGUOUS_NUMBER.fullmatch(text):
             continue
         fits_point = bool(_POINT_NUMBER.fullmatch(text)) and not re.match(r"[-+]?0,", text)
@@ -69,11 +84,13 @@ class Cells:
         table: The table that the cells come from.
         decimal: The decimal mark that the column's numbers show, if any.
         file_decimal: The decimal mark that all the numbers of the file show, if any.
+        time_unit: The unit of a column of durations.
     """
 
     table: Table
     decimal: str | None = None
     file_decimal: str | None = None
+    time_unit: str = "ms"
 
     def text(self, cell: Any) -> str | None:
         """Free text. A number or a boolean is written out; a list or a mapping is refused."""
@@ -152,6 +169,14 @@ class Cells:
             raise ValueError(f"expected a number of 0 or more, found {short_repr(cell)}.")
         return number
 
+    def milliseconds(self, cell: Any) -> float | None:
+        """A duration, in the unit that the cell states or else in that of its column."""
+        number, unit = split_unit(cell)
+        amount = self.amount(number)
+        factor = MILLISECONDS_PER_UNIT[unit or self.time_unit]
+        # Rounding keeps 1.1 seconds from becoming 1100.0000000000002.
+        return amount if amount is None or factor == 1 else round(amount * factor, 6)
+
     def boolean(self, cell: Any) -> bool | None:
         """True or false, in any of the common spellings."""
         if is_nothing(cell):
@@ -176,11 +201,12 @@ class Cells:
 
         Any other cell is returned as it is.
         """
-        if not isinstance(cell, str) or not re.match(r"""[\[{]|\(['"]""", text := cell.strip()):
+        if not may_be_structure(cell):
             return cell
+        text = cell.strip()
         try:
-            parsed = _parse_literal(text, numbers_as_text)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            parsed = parse_literal(text, numbers_as_text=numbers_as_text)
+        except NOT_A_LITERAL:
             # "[1] First passage" is prose; `["First pass` is a list that was cut short.
             if _LIST_START.match(text):
                 raise _not_a_list(text) from None
@@ -212,7 +238,7 @@ class Cells:
         items = self.structure(cell, numbers_as_text=True)
         if isinstance(items, str) and not self.table.typed:
             items = _split_ids(items.strip())
-        ids = [self.id(item) for item in (items if isinstance(items, list) else [items])]
+        ids = [self.id(item) for item in (ids_in(items) if isinstance(items, list) else [items])]
         if None in ids:
             raise ValueError(f"one of the ids is empty: {short_repr(cell)}.")
         return [doc_id for doc_id in ids if doc_id]
@@ -229,13 +255,15 @@ class Cells:
         """A conversation's earlier turns, each with a role and its content."""
         if is_nothing(cell):
             return None
-        turns = self.structure(cell)
-        if not isinstance(turns, list) or not all(
-            isinstance(turn, dict) and {"role", "content"} <= set(turn) for turn in turns
-        ):
-            raise ValueError(f"expected a list of {{role, content}}, found {short_repr(cell)}.")
+        turns = turns_in(self.structure(cell))
+        if turns is None:
+            raise ValueError(
+                'expected a list of {role, content}, or lines that begin with "User:" and '
+                f'"Assistant:", found {short_repr(cell)}.'
+            )
         return [
-            {key: self.text(turn[key]) or "" for key in ("role", "content")} for turn in turns
+            {"role": self.text(role) or "", "content": self.text(content) or ""}
+            for role, content in turns
         ] or None
 
     def sequence(self, cell: Any) -> list[Any] | None:
@@ -280,40 +308,3 @@ def _split_ids(text: str) -> list[str]:
         if re.fullmatch(r"\[.*\]|\([\d\s,]+\)", text, re.DOTALL):
             text = text[1:-1]
     return [item for item in re.split(r"[,;|\n]", text) if item.strip()]
-
-
-def _parse_literal(text: str, numbers_as_text: bool) -> Any:
-    """Parse JSON, a printed NumPy array or a Python literal, trying them in that order."""
-    try:
-        return json.loads(text, parse_float=str if numbers_as_text else None)
-    except json.JSONDecodeError:
-        pass
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Python warns of a stray backslash in a literal.
-        # NumPy comes before Python's parser, which would join ['a' 'b'] into one item.
-        if _NUMPY_ARRAY.fullmatch(text):
-            return [
-                item if numbers_as_text and item[0] not in "'\"" else ast.literal_eval(item)
-                for item in _NUMPY_ITEM.findall(text)
-            ]
-        return _value_of(ast.parse(text, mode="eval").body)
-
-
-def _value_of(node: ast.expr) -> Any:
-    """Evaluate a literal like `ast.literal_eval`, and also pandas' `nan` and `np.str_('a')`."""
-    match node:
-        case ast.List(items) | ast.Tuple(items):
-            return [_value_of(item) for item in items]
-        case ast.Dict(keys, values):
-            return {
-                key and _value_of(key): _value_of(item)
-                for key, item in zip(keys, values, strict=True)
-            }
-        case ast.Call(ast.Attribute(ast.Name("np")), [item]):
-            return _value_of(item)
-        case ast.Name("nan"):
-            return None
-    value = ast.literal_eval(node)
-    if not isinstance(value, str | int | float | None):
-        raise ValueError("not a value that JSON has")
-    return value

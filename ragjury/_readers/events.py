@@ -12,7 +12,7 @@ from ragjury._errors import InputError
 from ragjury._formatting import format_list, short_repr
 from ragjury._readers.cells import Cells
 from ragjury._readers.joining import NO_OUTPUT
-from ragjury._readers.rows import read_single_row
+from ragjury._readers.sheet import read_single_row
 from ragjury._readers.table import Table
 from ragjury._records.case import OutputRow
 from ragjury._records.storable import storable
@@ -38,7 +38,7 @@ def read_record(payload: Any) -> Record:
     user_values = [fields.pop(key, "") for key in _USER_KEYS]
     users = [value for value in user_values if value != ""]
     user = _id(users[0], "user") if users else None
-    row = read_single_row({"id": record_id, **fields}, "The record")
+    row = read_single_row({"id": record_id, **fields}, "The record").rows[0]
     if "question" not in row.golden:
         raise InputError("A record needs a question.")
 

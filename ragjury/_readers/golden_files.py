@@ -1,19 +1,21 @@
-"""Reading a golden set from one file, a BEIR folder, or several files joined on their ids."""
+"""Reading a golden set from one file, a BEIR folder, or several files that are merged."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from ragjury._errors import InputError
-from ragjury._formatting import format_list, pluralize, short_repr
+from ragjury._formatting import format_list, short_repr
 from ragjury._readers import joining
-from ragjury._readers.column_mapping import ColumnMap
+from ragjury._readers.columns.destination import is_field
+from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.files import Source, is_path, read_table
-from ragjury._readers.rows import Sheet, read_sheet
+from ragjury._readers.remedies import ReadWarning
+from ragjury._readers.sheet import Sheet, read_sheet
 from ragjury._readers.source_format import SourceFormat
-from ragjury._records.case import GoldenRow
+from ragjury._readers.table_file import as_table_file
+from ragjury._records.case import GoldenRow, is_golden
 
 # A `Source`, or a list of paths.
 GoldenSource = Any
@@ -21,12 +23,23 @@ GoldenSource = Any
 
 @dataclass
 class GoldenSet:
-    """A golden set as it was read, with notes for the user and the sheets that it came from."""
+    """A golden set as it was read, and the sheets that it came from. A stored one has none."""
 
     name: str
     cases: list[GoldenRow]
-    notes: list[str] = field(default_factory=list)
+    merge_notes: list[str] = field(default_factory=list)
     sheets: list[Sheet] = field(default_factory=list)
+
+    @property
+    def notes(self) -> list[str]:
+        """How its files were read."""
+        notes = [note for sheet in self.sheets for note in joining.sheet_notes(sheet)]
+        return notes + self.merge_notes
+
+    @property
+    def warnings(self) -> list[ReadWarning]:
+        """The signs that its files were misread."""
+        return joining.golden_warnings(self.name, self.cases, self.sheets) if self.sheets else []
 
 
 def parts_of(source: GoldenSource) -> list[Source]:
@@ -35,19 +48,37 @@ def parts_of(source: GoldenSource) -> list[Source]:
     return list(source) if is_several else [source]
 
 
-def read_golden(source: GoldenSource, column_map: ColumnMap | None = None) -> GoldenSet:
-    """Read a golden set. Several files are merged case by case, on their ids."""
-    sheets = [_read_golden_sheet(part, column_map) for part in parts_of(source)]
-    notes = [note for sheet in sheets for note in joining.golden_notes(sheet)]
+def read_golden(
+    source: GoldenSource, column_map: ColumnMap | None = None, scope: str = ""
+) -> GoldenSet:
+    """Read a golden set. `scope` is what `--map` needs before a column's name to mean its file."""
+    parts = parts_of(source)
+    scopes = [scope] if len(parts) == 1 else _file_scopes(parts)
+    sheets = [
+        _read_golden_sheet(part, column_map, part_scope)
+        for part, part_scope in zip(parts, scopes, strict=True)
+    ]
     name = " and ".join(sheet.name for sheet in sheets)
-    cases = joining.golden_rows(sheets[0]) if len(sheets) == 1 else _merge_sheets(sheets, notes)
+    if len(sheets) == 1:
+        return GoldenSet(name, joining.golden_rows(sheets[0]), sheets=sheets)
+    cases, notes = joining.merge_sheets(sheets)
     return GoldenSet(name, cases, notes, sheets)
 
 
-def _read_golden_sheet(source: Source, column_map: ColumnMap | None) -> Sheet:
+def _file_scopes(paths: list[Any]) -> list[str]:
+    """Each file's name before a colon, or its whole path if two files have the same name."""
+    names = [as_table_file(path).display_name for path in paths]
+    short_names = [PurePath(name).name for name in names]
+    are_distinct = len(set(short_names)) == len(names)
+    return [f"{name}:" for name in (short_names if are_distinct else names)]
+
+
+def _read_golden_sheet(source: Source, column_map: ColumnMap | None, scope: str) -> Sheet:
     if isinstance(source, str | os.PathLike) and os.path.isdir(os.path.expanduser(source)):  # noqa: PTH111, PTH112
         source = _qrels_in(Path(source).expanduser())
-    sheet = read_sheet(source, "the golden set", "golden", column_map)
+    sheet = read_sheet(source, "the golden set", "golden", column_map, scope)
+    for column in sheet.mapping:
+        column.is_unused = is_field(column.field) and not is_golden(column.field)
     if sheet.table.source_format is SourceFormat.BEIR_QRELS:
         _add_questions(sheet, Path(str(source)).expanduser())
     return sheet
@@ -81,53 +112,3 @@ def _add_questions(sheet: Sheet, qrels: Path) -> None:
             raise sheet.table.fault(row.number, None, f"{path} has no {short_repr(case_id)}.")
         row.golden["question"] = question.strip()
     sheet.columns.add("question")
-
-
-def _merge_sheets(sheets: Sequence[Sheet], notes: list[str]) -> list[GoldenRow]:
-    # The first file to give a question wins. A ticket's own text is its question, so a file of
-    # retrieval labels, which has only a search query for the ticket, comes last.
-    ordered = sorted(sheets, key=lambda sheet: "query" in map(str.lower, sheet.mapping.fields))
-    cases: dict[str, GoldenRow] = {}
-    ids_by_sheet = []
-    for sheet in ordered:
-        if "id" not in sheet.columns:
-            raise sheet.missing_column_error(
-                "an id or a case_id column, to be joined with the other golden files"
-            )
-        golden_rows = joining.golden_rows(sheet)
-        ids_by_sheet.append({golden_row["id"] for golden_row in golden_rows})
-        for row, golden_row in zip(sheet.rows, golden_rows, strict=True):
-            try:
-                _merge_row(cases.setdefault(golden_row["id"], {}), golden_row, sheet, notes)
-            except ValueError as error:
-                raise sheet.table.fault(row.number, None, str(error)) from None
-    for sheet, ids in zip(ordered, ids_by_sheet, strict=True):
-        if missing_ids := [case_id for case_id in cases if case_id not in ids]:
-            notes.append(
-                f"{sheet.name} lacks {pluralize(len(missing_ids), 'case')}: "
-                f"{format_list(missing_ids)}."
-            )
-    return list(cases.values())
-
-
-def _merge_row(case: GoldenRow, addition: GoldenRow, sheet: Sheet, notes: list[str]) -> None:
-    """Merge another file's row into a case. Raises `ValueError` where the two conflict."""
-    for name, value in addition.items():
-        if name not in case or case[name] == value:
-            case[name] = value
-        elif name == "question":
-            case["tags"] = case.get("tags", {}) | {"query": value}
-        elif name == "relevant_ids" and set(value.values()) == set(case[name].values()):
-            case[name] = case[name] | value
-            note = f"{sheet.name} has other relevant ids than another golden file; both count."
-            if note not in notes:
-                notes.append(note)
-        elif isinstance(value, dict) and _agree(case[name], value):
-            case[name] = case[name] | value
-        else:
-            raise ValueError(f"another golden file gives this case a different value for {name}.")
-
-
-def _agree(first: dict[str, Any], second: dict[str, Any]) -> bool:
-    """Whether two mappings have equal values for the keys that they share."""
-    return all(first.get(key, value) == value for key, value in second.items())

@@ -9,24 +9,35 @@ from ragjury._errors import InputError
 
 @dataclass(frozen=True)
 class Remedy:
-    """A change to one file's column mapping. A command words it as options, a page as a button.
+    """A change to how one file is read. A command words it as options, a page as a button.
 
     Attributes:
         condition: When it is the right one, as in "If it is in seconds".
         table_name: The file that it is for.
         scope: What `--map` needs before a column's name to mean only that file, as in `golden.`.
         pairs: Each column with what to read it as.
+        sheet: The sheet to read.
     """
 
     condition: str
     table_name: str
     scope: str
-    pairs: tuple[tuple[str, str], ...]
+    pairs: tuple[tuple[str, str], ...] = ()
+    sheet: str | None = None
 
     def __str__(self) -> str:
-        options = (f"{self.scope}{column}={destination}" for column, destination in self.pairs)
-        flags = " ".join(f"--map {shlex.quote(option)}" for option in options)
-        return f"{self.condition}, add {flags}"
+        return f"{self.condition}, add {shlex.join(self.options)}"
+
+    @property
+    def options(self) -> list[str]:
+        """The arguments to add to the command."""
+        options = []
+        if self.sheet is not None:
+            is_golden = self.scope not in ("", "outputs.")
+            options += ["--golden-sheet" if is_golden else "--sheet", self.sheet]
+        for column, destination in self.pairs:
+            options += ["--map", f"{self.scope}{column}={destination}"]
+        return options
 
 
 @dataclass(frozen=True)
@@ -41,15 +52,20 @@ class ReadWarning:
 
 
 class MappingError(InputError):
-    """Input that cannot be used as it is, though another column mapping may mend it."""
+    """Input that cannot be used as it is, though another column mapping may mend it.
 
-    def __init__(self, text: str, remedies: Sequence[Remedy] = ()) -> None:
-        super().__init__(text, remedies)
+    `advice` names other options of the command, for which a page has its own controls.
+    """
+
+    def __init__(self, text: str, remedies: Sequence[Remedy] = (), advice: str = "") -> None:
+        super().__init__(text, remedies, advice)
         self.text = text
         self.remedies = tuple(remedies)
+        self.advice = advice
 
     def __str__(self) -> str:
-        return with_remedies(self.text, self.remedies)
+        message = with_remedies(self.text, self.remedies)
+        return f"{message}\n  {self.advice}" if self.advice else message
 
 
 def with_remedies(text: str, remedies: Sequence[Remedy]) -> str:

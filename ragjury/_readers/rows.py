@@ -3,34 +3,22 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any
 
-from ragjury._errors import InputError
-from ragjury._formatting import format_list, short_repr
+from ragjury._formatting import short_repr
 from ragjury._readers.cells import Cells, decimal_mark, is_nothing
-from ragjury._readers.column_mapping import (
-    TAG,
-    ColumnMap,
-    ResolvedColumns,
-    Role,
-    is_field,
-    is_known,
-    resolve_columns,
+from ragjury._readers.columns.column import Column, Columns
+from ragjury._readers.columns.destination import SKIP_EMPTY, TAG, TEXT_FIELDS, TIME_FIELDS, is_field
+from ragjury._readers.table import Table
+from ragjury._records.case import (
+    GOLDEN_FIELDS,
+    MAX_SLICE_NAME_LENGTH,
+    GoldenRow,
+    OutputRow,
+    is_golden,
 )
-from ragjury._readers.files import Source, read_table
-from ragjury._readers.formats import reshape
-from ragjury._readers.table import RowError, Table, plain_name
-from ragjury._records.case import GOLDEN_FIELDS, GoldenRow, OutputRow
 
-_AMOUNT_FIELDS = (
-    "latency_ms",
-    "routing_ms",
-    "first_token_ms",
-    "input_tokens",
-    "output_tokens",
-    "cost",
-)
+_AMOUNT_FIELDS = ("input_tokens", "output_tokens", "cost")
 _PARSERS: dict[str, Callable[[Cells, Any], Any]] = {
     "id": Cells.id,
     "question": Cells.text,
@@ -47,9 +35,15 @@ _PARSERS: dict[str, Callable[[Cells, Any], Any]] = {
     "logprobs": Cells.sequence,
     "samples": Cells.texts,
     "test_results": Cells.sequence,
-} | dict.fromkeys(_AMOUNT_FIELDS, Cells.amount)
+}
+_PARSERS |= dict.fromkeys(_AMOUNT_FIELDS, Cells.amount)
+_PARSERS |= dict.fromkeys(TIME_FIELDS, Cells.milliseconds)
 _MAX_NAME_LENGTH = 200
 _TOTALS_LABEL = r"((grand )?totals?|sum|average|mean|합계|평균):?"
+# What RagJury's own export adds to a row.
+_EXPORTED_OBJECTS = ("evidence", "reasons", "verdicts")
+
+Tags = dict[str, str | list[str]]
 
 
 @dataclass
@@ -59,104 +53,134 @@ class Row:
     number: int
     golden: GoldenRow
     output: Mapping[str, Any]
-    tags: dict[str, str | list[str]]
+    tags: Tags
 
 
-@dataclass
-class Sheet:
-    """A file's parsed rows. `columns` are the fields that it has, under RagJury's names."""
+class RowParser:
+    """Parses the rows of one table, whose columns have been resolved.
 
-    table: Table
-    rows: list[Row]
-    columns: set[str]
-    mapping: ResolvedColumns
-
-    @property
-    def name(self) -> str:
-        return self.table.name
-
-    def missing_column_error(self, needed: str) -> InputError:
-        """The error for a file that lacks a column, listing the columns that it has."""
-        headers = dict.fromkeys(header for _, row in self.table.rows[:50] for header in row)
-        return InputError(
-            f"{self.name} needs {needed}. Its columns are {format_list(headers, 12)}; "
-            "--map COLUMN=FIELD renames one."
-        )
-
-
-def read_sheet(
-    source: Source, label: str, role: Role = "outputs", column_map: ColumnMap | None = None
-) -> Sheet:
-    """Read a source of cases, map its columns to fields, and parse every cell.
-
-    Args:
-        source: A file's path, a DataFrame or a list of dicts.
-        label: What messages call a source that is not a file.
-        role: Whether the source is a golden set or a system's outputs.
-        column_map: The user's column mapping, if any.
+    Attributes:
+        empty_rows: For the question, the answer and the reference, the rows that lack it.
+        skipped_rows: The rows that were left out for an empty cell, as the user asked.
     """
-    column_map = column_map or ColumnMap()
-    mapped_names = {
-        plain_name(side).removeprefix(f"{role}.") for pair in column_map.pairs for side in pair
-    }
-    table = reshape(read_table(source, lambda name: is_known(name) or name in mapped_names, label))
-    mapping = resolve_columns(table, role, column_map)
-    _note_mapping(table, mapping)
-    cells = _parsers_by_header(table, mapping.fields)
-    fields = set(filter(is_field, mapping.fields.values()))
-    rows = []
-    for number, record in table.rows:
+
+    def __init__(self, columns: Columns) -> None:
+        self._columns = columns
+        self._survey = columns.survey
+        self._table = columns.survey.table
+        self._paths = columns.paths
+        self._cells = _parsers_by_column(columns)
+        self._fields = {column.field for column in columns if is_field(column.field)}
+        self._required = [
+            column.field for column in columns if SKIP_EMPTY in column.destination.options
+        ]
+        # The tags that repeat a field, each with whether that is a golden one.
+        self._repeated = {
+            column.name: is_golden(column.field)
+            for column in columns
+            if column.field != TAG and (column.also == TAG or column in self._paths)
+        }
+        for column in (path for path in self._paths if path.field in self._fields):
+            parent = self._survey.parent_of(column.name)
+            self._repeated[parent] = self._repeated.get(parent, True) and is_golden(column.field)
+        self.empty_rows: dict[str, list[int]] = {
+            field: [] for field in TEXT_FIELDS if field in self._fields
+        }
+        self.skipped_rows: list[int] = []
+
+    def parse(self) -> list[Row]:
+        """Parse every row. A `RowError` names the first cell that cannot be read."""
+        rows = [row for number, record in self._table.rows if (row := self._row(number, record))]
+        if rows:
+            _refuse_totals(self._table, rows[-1])
+        return rows
+
+    def _row(self, number: int, record: Mapping[str, Any]) -> Row | None:
         row = Row(number, golden={}, output={}, tags={})
         output: OutputRow = {}
-        headers_by_field: dict[str, str] = {}
-        for header, cell in record.items():
-            name = mapping.fields[header]
-            if (
-                name in fields
-                and (first_header := headers_by_field.setdefault(name, header)) != header
-            ):
-                raise table.fault(
-                    number, header, f"it means the same as {short_repr(first_header)}."
+        names_by_field: dict[str, str] = {}
+        for column, cell in self._cells_of(record):
+            first_name = names_by_field.setdefault(column.field, column.name)
+            if first_name != column.name and column.field in self._fields:
+                remedy = self._table.remedy(
+                    f"If it is {short_repr(column.name)}", {first_name: TAG}
                 )
+                cause = f"it means the same as {short_repr(first_name)}."
+                raise self._table.fault(number, column.name, cause, remedy)
             try:
-                _add_cell(row, output, mapping, header, cell, cells[header])
+                self._add_cell(row, output, column, cell)
             except ValueError as error:
-                raise table.fault(number, header, str(error)) from None
-        row.output = table.spooled(output)
-        rows.append(row)
-    _refuse_totals(table, rows[-1])
-    flag_fields = {flag.field for flag in mapping.flags.values()}
-    return Sheet(table, rows, fields | flag_fields, mapping)
+                raise self._table.fault(number, column.name, str(error)) from None
+
+        if any(field not in row.golden and field not in output for field in self._required):
+            self.skipped_rows.append(number)
+            return None
+        is_excused = {
+            "answer": "error" in output,
+            "reference": not row.golden.get("answerable", True),
+        }
+        for field, numbers in self.empty_rows.items():
+            if field not in row.golden and field not in output and not is_excused.get(field):
+                numbers.append(number)
+        row.output = self._table.spooled(output)
+        return row
+
+    def _cells_of(self, record: Mapping[str, Any]) -> Iterator[tuple[Column, Any]]:
+        for header, cell in record.items():
+            yield self._columns[header], cell
+        for column in self._paths:
+            yield column, self._table.clean(self._survey.cell(record, column.name))
+
+    def _add_cell(self, row: Row, output: OutputRow, column: Column, cell: Any) -> None:
+        cells = self._cells[column.name]
+        if column.flag and (truth := cells.boolean(cell)) is not None:
+            flag = column.flag
+            _add_field(row, output, flag.field, not truth if flag.is_negated else truth, cells)
+            cell = truth
+        if column.field in self._fields:
+            prepared = column.preprocessor(cell) if column.preprocessor else cell
+            _add_field(row, output, column.field, prepared, cells)
+        if TAG in (column.field, column.also):
+            self._add_tags(row, output, column.name, cell, cells)
+        elif column.also:
+            _add_field(row, output, column.also, cell, cells)
+
+    def _add_tags(self, row: Row, output: OutputRow, name: str, cell: Any, cells: Cells) -> None:
+        if name in _EXPORTED_OBJECTS and isinstance(cell, dict):
+            return
+        for tag, value in _tags(name.strip(), cell, cells):
+            if tag not in self._repeated:
+                row.tags[tag] = value
+            # The field holds the value, so the tag is kept only where `--by` could use it.
+            elif _forms_slices(value):
+                # An output's tag must not make the golden set differ from run to run.
+                tags = row.tags if self._repeated[tag] else output.setdefault("tags", {})
+                tags[tag] = value
 
 
-def read_single_row(fields: Mapping[str, Any], name: str) -> Row:
-    """Read one record as a file's row is read. An error names the record, and no row number."""
-    try:
-        return read_sheet([dict(fields)], name).rows[0]
-    except RowError as error:
-        raise RowError(error.table_name, None, error.column, error.cause) from None
-
-
-def _parsers_by_header(table: Table, fields: dict[str, str]) -> dict[str, Cells]:
-    """The cell parsers for each header. Those of a numeric column know its decimal mark."""
-    parsers = dict.fromkeys(fields, Cells(table))
+def _parsers_by_column(columns: Columns) -> dict[str, Cells]:
+    """The cell parsers for each column. Those of a numeric one know its decimal mark and unit."""
+    table = columns.survey.table
+    parsers = {column.name: Cells(table) for column in columns}
     # For each numeric column, its filled cells with their row numbers.
     numeric_columns: dict[str, list[tuple[int, Any]]] = {
-        header: []
-        for header, name in fields.items()
-        if name in _AMOUNT_FIELDS or name.startswith("scores.")
+        column.name: []
+        for column in columns
+        if column.field in _AMOUNT_FIELDS + TIME_FIELDS or column.field.startswith("scores.")
     }
     if not numeric_columns:
         return parsers
     for number, row in table.rows:
-        for header, column in numeric_columns.items():
-            if not is_nothing(cell := row.get(header)):
-                column.append((number, cell))
+        for name, numbered_cells in numeric_columns.items():
+            if not is_nothing(cell := columns.survey.cell(row, name)):
+                numbered_cells.append((number, cell))
 
-    file_mark = decimal_mark(cell for column in numeric_columns.values() for _, cell in column)
-    for header, column in numeric_columns.items():
-        parsers[header] = Cells(table, decimal_mark(cell for _, cell in column), file_mark)
-        _refuse_mixed_percentages(table, header, column)
+    file_mark = decimal_mark(cell for cells in numeric_columns.values() for _, cell in cells)
+    for name, numbered_cells in numeric_columns.items():
+        mark = decimal_mark(cell for _, cell in numbered_cells)
+        units = columns[name].destination.options if columns[name].field in TIME_FIELDS else ()
+        parsers[name] = Cells(table, mark, file_mark, units[-1] if units else "ms")
+        _refuse_mixed_percentages(table, name, numbered_cells)
     return parsers
 
 
@@ -176,48 +200,6 @@ def _refuse_totals(table: Table, last: Row) -> None:
     has_words = re.search(r"[^\W\d]", last.output.get("answer", ""))
     if not table.typed and not has_words and re.fullmatch(_TOTALS_LABEL, label, re.IGNORECASE):
         raise table.fault(last.number, None, "this looks like a row of totals. Remove it.")
-
-
-def _note_mapping(table: Table, mapping: ResolvedColumns) -> None:
-    """Tell the user how the columns were mapped, and which tags look like misspelt fields."""
-    renamed = [
-        f"{header} as {name}"
-        for header, name in mapping.fields.items()
-        if name not in (TAG, plain_name(header), header)
-    ]
-    for header, flag in mapping.flags.items():
-        meaning = f"not {flag.field}" if flag.is_negated else flag.field
-        renamed.append(f"{header} as {meaning}")
-    sentences = []
-    if mapping.source_format:
-        sentences.append(f"Read as {mapping.source_format.display_name}.")
-    if renamed:
-        sentences.append(f"Took {', '.join(renamed)}.")
-    if sentences:
-        table.notes.append(" ".join(sentences))
-
-    absent_fields = [name for name in _PARSERS if name not in mapping.fields.values()]
-    for header, name in mapping.fields.items():
-        if name != TAG:
-            continue
-        if close := get_close_matches(plain_name(header), absent_fields, n=1, cutoff=0.85):
-            table.notes.append(f"{short_repr(header)} is kept as a tag. Was {close[0]} meant?")
-
-
-def _add_cell(
-    row: Row, output: OutputRow, mapping: ResolvedColumns, header: str, cell: Any, cells: Cells
-) -> None:
-    name = mapping.fields[header]
-    if header in mapping.preprocessors:
-        cell = mapping.preprocessors[header](cell)
-    if header in mapping.flags and (truth := cells.boolean(cell)) is not None:
-        flag = mapping.flags[header]
-        _add_field(row, output, flag.field, not truth if flag.is_negated else truth, cells)
-        cell = truth
-    if name in _PARSERS or is_field(name):
-        _add_field(row, output, name, cell, cells)
-    elif name == TAG and not _is_export_artefact(plain_name(header), cell):
-        row.tags.update(_tags(header.strip(), cell, cells))
 
 
 def _add_field(row: Row, output: OutputRow, name: str, cell: Any, cells: Cells) -> None:
@@ -240,13 +222,6 @@ def _add_field(row: Row, output: OutputRow, name: str, cell: Any, cells: Cells) 
             destination.setdefault(group, {})[key] = label
 
 
-def _is_export_artefact(name: str, cell: Any) -> bool:
-    """Whether a cell is the index that pandas saves, or what RagJury's own export adds."""
-    return bool(re.fullmatch(r"|unnamed:_\d+|__index_level_\d+__", name)) or (
-        name in ("evidence", "reasons", "verdicts") and isinstance(cell, dict)
-    )
-
-
 def _add_score(output: OutputRow, name: str, value: float | None) -> None:
     if value is not None:
         output.setdefault("scores", {})[_checked_name(name.strip())] = value
@@ -257,8 +232,18 @@ def _tags(name: str, cell: Any, cells: Cells) -> Iterator[tuple[str, str | list[
     if isinstance(cell, dict):
         for key, item in cell.items():
             yield from _tags(f"{name}.{key}", item, cells)
-    elif (value := cells.label(cell)) not in (None, []):
+        return
+    try:
+        value = cells.label(cell)
+    except ValueError:  # A tag that only begins like a list is no reason to refuse a file.
+        value = cells.text(cell)
+    if value not in (None, []):
         yield _checked_name(name), value if isinstance(value, list | str) else str(value).lower()
+
+
+def _forms_slices(value: str | list[str]) -> bool:
+    texts = value if isinstance(value, list) else [value]
+    return all(len(text) <= MAX_SLICE_NAME_LENGTH for text in texts)
 
 
 def _checked_name(name: str) -> str:

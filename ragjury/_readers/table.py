@@ -1,5 +1,6 @@
 """Rows of named cells, whatever they were read from."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,9 @@ from ragjury._readers.remedies import MappingError, ReadWarning, Remedy
 from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.spool import Spool
 from ragjury._records.storable import storable
+
+# The column that says which run a row belongs to, where a file holds several.
+RUN = "_run"
 
 
 class RowError(MappingError):
@@ -50,6 +54,9 @@ class Table:
         notes: What the user should know about how the source was read.
         warnings: The signs that it was not read as the user means it.
         scope: What `--map` needs before a column's name to mean only this source.
+        sheets: A workbook's sheets, or the lists of rows in a JSON document.
+        sheet: The one of them that was read.
+        header_row: The number of the row that names the columns, if one does.
         typed: Whether the source has types of its own, as JSON does. If so, a text that looks
             like a list or a boolean is still a text.
         source_format: The tool or dataset that the source was recognised as, if any.
@@ -64,6 +71,9 @@ class Table:
     notes: list[str] = field(default_factory=list)
     warnings: list[ReadWarning] = field(default_factory=list)
     scope: str = ""
+    sheets: list[str] = field(default_factory=list)
+    sheet: str | None = None
+    header_row: int | None = None
     typed: bool = False
     source_format: SourceFormat | None = None
     format_fields: dict[str, str] = field(default_factory=dict)
@@ -84,9 +94,13 @@ class Table:
         """The remedy of reading each of these columns as its destination."""
         return Remedy(condition, self.name, self.scope, tuple(destinations.items()))
 
+    def warning(self, text: str, *remedies: Remedy) -> ReadWarning:
+        """Make the warning that the source may have been misread."""
+        return ReadWarning(f"{self.name}: {text}", remedies)
+
     def warn(self, text: str, *remedies: Remedy) -> None:
-        """Warn the user that the source may have been misread."""
-        self.warnings.append(ReadWarning(f"{self.name}: {text}", remedies))
+        """Add a warning to the table's own."""
+        self.warnings.append(self.warning(text, *remedies))
 
     def add(self, number: int, cells: dict[str, Any]) -> None:
         """Clean a row and keep it, unless it is empty."""
@@ -141,3 +155,20 @@ def is_blank(cell: object) -> bool:
 def plain_name(header: str) -> str:
     """A header in its normal form: `Latency MS` and `latency-ms` both give `latency_ms`."""
     return re.sub(r"[\s-]+", "_", header.strip().casefold())
+
+
+def to_json_types(value: Any) -> Any:
+    """Convert NumPy's, pandas' and Python's many types to the few that JSON has."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(value, float) and math.isnan(value):
+        return None
+    if isinstance(value, Mapping):
+        return {key: to_json_types(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(to_json_types, value), key=str)
+    if isinstance(value, list | tuple):
+        return [to_json_types(item) for item in value]
+    return value if value is None or isinstance(value, str | int | float) else str(value)

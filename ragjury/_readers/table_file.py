@@ -2,8 +2,11 @@
 
 import os
 from dataclasses import dataclass
+from typing import Any
 
 from ragjury._errors import InputError
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
 @dataclass(frozen=True)
@@ -35,3 +38,28 @@ class TableFile(os.PathLike[str]):
 
     def __str__(self) -> str:
         return self.__fspath__()
+
+    @property
+    def display_name(self) -> str:
+        return self.name or os.fspath(self.path)
+
+
+def as_table_file(path: str | os.PathLike[str]) -> TableFile:
+    """A path as a `TableFile`, which keeps the options that it has."""
+    return path if isinstance(path, TableFile) else TableFile(path)
+
+
+def with_layout(source: Any, sheet: str | int | None, header_row: int | None) -> Any:
+    """A source, or each of a list of paths, with the sheet and the header row to read it by.
+
+    Among several files, the sheet is that of the workbooks.
+    """
+    if sheet is None and header_row is None:
+        return source
+    paths = list(source) if isinstance(source, list | tuple) else [source]
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise InputError("A sheet or a header row can only be chosen in a file.")
+    sheet = None if sheet is None else str(sheet)
+    workbooks = [path for path in paths if str(path).lower().endswith(WORKBOOK_SUFFIXES)] or paths
+    files = [TableFile(path, sheet if path in workbooks else None, header_row) for path in paths]
+    return files if isinstance(source, list | tuple) else files[0]

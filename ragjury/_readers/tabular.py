@@ -2,18 +2,21 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
 from ragjury._formatting import pluralize
+from ragjury._readers.header import (
+    HEADER_SEARCH_ROWS,
+    GridRow,
+    Recognises,
+    count_known_columns,
+    find_header,
+)
 from ragjury._readers.table import Table, is_blank, plain_name
 
-# Tells whether a column name is one that the caller knows, which is how a header is found.
-Recognises = Callable[[str], bool]
-
-# The header is looked for in this many rows, since titles may stand above it.
-HEADER_SEARCH_ROWS = 20
 # Spreadsheets, and our exports, put a quote before a cell to keep it from being a formula.
 _FORMULA_GUARD = re.compile(r"^'(?='*[=+\-@\t\r])")
 
@@ -21,7 +24,11 @@ csv.field_size_limit(2**31 - 1)
 
 
 def read_delimited(
-    head: list[str], lines: Iterator[str], table: Table, recognises: Recognises
+    head: list[str],
+    lines: Iterator[str],
+    table: Table,
+    recognises: Recognises,
+    header_row: int | None = None,
 ) -> None:
     """Read CSV or TSV lines into a table. `head` is a copy of the first of the `lines`."""
     delimiter = _detect_delimiter(head, recognises)
@@ -44,19 +51,23 @@ def read_delimited(
             cause = f"a quotation mark is misplaced or never closed ({error})."
             raise table.fault(rows_read + 1, None, cause) from None
 
-    read_grid(rows(), table, recognises)
+    read_grid(rows(), table, recognises, header_row)
 
 
 def _detect_delimiter(head: list[str], recognises: Recognises) -> str:
-    """The delimiter that gives a row the most known column names, and then the most cells."""
+    """The delimiter that gives a row two known names, or else the most rows of equal width."""
 
-    def best_row(delimiter: str) -> tuple[int, int]:
-        rows = islice(csv.reader(head, delimiter=delimiter), HEADER_SEARCH_ROWS)
-        return max(
-            ((count_known_columns(row, recognises), len(row)) for row in rows), default=(0, 0)
-        )
+    def fitness(delimiter: str) -> tuple[int, int, int]:
+        rows = list(islice(csv.reader(head, delimiter=delimiter), HEADER_SEARCH_ROWS))
+        known = max((count_known_columns(row, recognises) for row in rows), default=0)
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        row_count, width = max(((count, width) for width, count in widths.items()), default=(0, 0))
+        # A delimiter must divide most rows. In a file of one column, a few texts may hold it.
+        if known < 2 and delimiter != "," and 2 * row_count <= sum(map(bool, rows)):
+            return 0, -1, 0
+        return (known if known > 1 else 0), row_count, width
 
-    return max(",;\t|", key=best_row)
+    return max(",;\t|", key=fitness)
 
 
 def _has_bare_quotes(head: list[str]) -> bool:
@@ -68,40 +79,67 @@ def _has_bare_quotes(head: list[str]) -> bool:
     return False
 
 
-def count_known_columns(row: Sequence[Any], recognises: Recognises) -> int:
-    """How many of a row's cells are column names that the caller knows."""
-    return sum(isinstance(cell, str) and recognises(plain_name(cell[:200])) for cell in row)
-
-
-def read_grid(grid: Iterable[Sequence[Any]], table: Table, recognises: Recognises) -> None:
-    """Find the header of a grid of cells, and add the rows below it to the table."""
+def read_grid(
+    grid: Iterable[GridRow], table: Table, recognises: Recognises, header_row: int | None = None
+) -> None:
+    """Add the rows below the header of a grid of cells. It is found, unless its row is given."""
     filled_rows = (
-        (number, row) for number, row in enumerate(grid, 1) if not all(map(is_blank, row))
+        (number, row)
+        for number, row in enumerate(grid, 1)
+        if number >= (header_row or 1) and not all(map(is_blank, row))
     )
     first_rows = list(islice(filled_rows, HEADER_SEARCH_ROWS))
+    if header_row and (not first_rows or first_rows[0][0] != header_row):
+        raise table.fault(header_row, None, "it is empty, so it cannot be the header.")
     if not first_rows:
         return
-    # Two known names are enough, so a later row of data that spells more of them cannot win.
-    header_number, header = max(
-        first_rows, key=lambda numbered: min(count_known_columns(numbered[1], recognises), 2)
-    )
-    names = ["" if cell is None else str(cell).strip() for cell in header]
-    if duplicate := first_duplicate([name for name in names if name]):
-        raise table.fault(header_number, duplicate, "two columns have this name.")
-    if header_number > first_rows[0][0]:
-        table.notes.append(f"The header is row {header_number}; the rows above it were skipped.")
+    position = 0 if header_row else find_header([row for _, row in first_rows], recognises)
+    table.header_row, header = first_rows[position]
+    if position:
+        table.notes.append(f"The header is row {table.header_row}; the rows above it were skipped.")
+    names = _column_names(header, table, recognises)
 
     width = max(index for index, name in enumerate(names, 1) if name)
-    for number, row in chain(first_rows, filled_rows):
-        if number <= header_number:
-            continue
+    for number, row in chain(first_rows[position + 1 :], filled_rows):
         if list(row) == list(header):
             raise table.fault(number, None, "the header is repeated here. Remove this row.")
         if len(row) < width or not all(map(is_blank, row[len(names) :])):
-            cause = f"{pluralize(len(row), 'cell')} under a header of {len(names)}."
-            raise table.fault(number, None, f"{cause} Quote text that holds a separator.")
-        # A column without a name is the index that pandas writes, or padding.
-        table.add(number, {name: cell for name, cell in zip(names, row, strict=False) if name})
+            cause = f"{pluralize(len(row), 'cell')} under a header of {len(names)}"
+            raise table.fault(
+                number,
+                None,
+                f"{cause}, which is row {table.header_row}. Quote text that holds a separator.",
+            )
+        cells = {name: cell for name, cell in zip(names, row, strict=False) if name}
+        if not all(map(is_blank, cells.values())):
+            table.add(number, cells | _unnamed_cells(names, row))
+
+
+def _column_names(header: GridRow, table: Table, recognises: Recognises) -> list[str]:
+    """The header's names. A repeated one is numbered, unless it is unclear which is the field."""
+    names = []
+    counts: Counter[str] = Counter()
+    for cell in header:
+        is_whole_number = isinstance(cell, float) and cell.is_integer()
+        name = "" if cell is None else str(int(cell) if is_whole_number else cell).strip()
+        counts[name] += 1
+        if name and counts[name] > 1:
+            if recognises(plain_name(name)):
+                raise table.fault(table.header_row or 1, name, "two columns have this name.")
+            name = f"{name} ({counts[name]})"
+        names.append(name)
+    return names
+
+
+def _unnamed_cells(names: Sequence[str], row: GridRow) -> dict[str, Any]:
+    """The filled cells that have no header, under the names that pandas would give them."""
+    if all(names):
+        return {}
+    return {
+        f"Unnamed: {index}": cell
+        for index, (name, cell) in enumerate(zip(names, row, strict=False))
+        if not name and not is_blank(cell)
+    }
 
 
 def first_duplicate(names: Sequence[str]) -> str | None:

@@ -132,7 +132,7 @@ def file_form(case: Case) -> dict[str, Any]:
     return columns
 
 
-_MAX_SLICE_NAME_LENGTH = 200
+MAX_SLICE_NAME_LENGTH = 200
 
 
 # What a row must have for its case to be in any slice.
@@ -150,7 +150,7 @@ def slices_of(case: Case) -> list[tuple[str, str]]:
         if value is not None
     )
     # Longer values are prose, not categories.
-    return [pair for pair in dict.fromkeys(pairs) if len(pair[1]) <= _MAX_SLICE_NAME_LENGTH]
+    return [pair for pair in dict.fromkeys(pairs) if len(pair[1]) <= MAX_SLICE_NAME_LENGTH]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Golden cases, and the dataset versions that list them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from sqlalchemy import func, insert, select, update
@@ -60,7 +60,8 @@ def version_for(
 ) -> int:
     """The id of the version with exactly these cases, which is added if there is none.
 
-    A new version joins a dataset that has had the same questions, whatever its name.
+    A new version joins a dataset that has had the same questions, whatever its name, unless it
+    would take a whole field, such as the references, out of that dataset.
     """
     candidates = (
         select(dataset_versions.c.id, datasets.c.name)
@@ -72,9 +73,26 @@ def version_for(
         return int(identical.id)
 
     has_same_questions = dataset_versions.c.questions_fingerprint == _questions_fingerprint(golden)
-    related = tx.execute(candidates.where(has_same_questions)).first()
-    dataset = related.name if related else _free_or_related_name(tx, name, golden)
+    related = dict.fromkeys(row.name for row in tx.execute(candidates.where(has_same_questions)))
+    dataset = name if name in related else _fullest_within(tx, related, golden)
+    dataset = dataset or _free_or_related_name(tx, name, golden)
     return add_version(tx, dataset, golden, case_ids, note, author)
+
+
+def _fullest_within(
+    tx: Transaction, names: Collection[str], golden: Sequence[GoldenRow]
+) -> str | None:
+    """The dataset with the most fields, of those named that have none beyond `golden`'s."""
+
+    def fields_of(rows: Sequence[GoldenRow]) -> set[str]:
+        return {field for row in rows for field in row} - {"tags"}
+
+    newest = {
+        version.dataset: version.id for version in list_versions(tx) if version.dataset in names
+    }
+    fields = {name: fields_of(members(tx, newest[name])) for name in names if name in newest}
+    within = [name for name in fields if fields[name] <= fields_of(golden)]
+    return max(within, key=lambda name: len(fields[name]), default=None)
 
 
 def _free_or_related_name(tx: Transaction, name: str, golden: Sequence[GoldenRow]) -> str:

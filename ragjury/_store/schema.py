@@ -164,6 +164,16 @@ dataset_changes = Table(
     Index(None, "dataset_id", "version_id"),
 )
 
+# How a user's files are read. `files` has, for each file, its columns and the mapped pairs.
+column_mappings = Table(
+    "column_mappings",
+    metadata,
+    _id(),
+    _required("name", Text, unique=True),
+    _required("files", Json),
+    _created_at(),
+)
+
 # --- Runs: what a target did, and its scores. ---
 
 runs = Table(

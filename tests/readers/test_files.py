@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ragjury import InputError
 from ragjury._readers import joining
-from ragjury._readers.rows import read_sheet
+from ragjury._readers.sheet import read_sheet
 from ragjury._readers.source_format import SourceFormat
 
 

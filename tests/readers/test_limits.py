@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import ragjury
 from ragjury import InputError
 from ragjury._readers import file_io, joining, limits
-from ragjury._readers.rows import read_sheet
+from ragjury._readers.sheet import read_sheet
 from ragjury._writers import write_rows
 from tests.support.samples import OTHER_TOOLS_FILES, numbered
 

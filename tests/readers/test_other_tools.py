@@ -11,13 +11,16 @@ import ragjury
 from ragjury import InputError
 from ragjury._core.workspace import open_workspace
 from ragjury._features.runs.drafts import read_drafts
+from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.files import read_table
 from ragjury._records.case import columns_of, join_rows
 from tests.support.samples import OTHER_TOOLS_FILES
 
 
 def read(outputs, golden=None, **columns):
-    (draft,) = read_drafts(open_workspace(), outputs, golden, columns=columns.items())
+    (draft,) = read_drafts(
+        open_workspace(), outputs, golden, column_map=ColumnMap(list(columns.items()))
+    )
     pairs = [(case, draft.pairing.outputs[case["id"]]) for case in draft.pairing.golden]
     return [columns_of(join_rows(*pair)) for pair in pairs], " ".join(draft.pairing.notes)
 
@@ -110,7 +113,7 @@ def test_a_ticket_set_in_several_files(write, cli):
     )
     assert has(second, expected_risk_flags=[], predicted_risk_flags=[], expected_no_auto_send=False)
     assert cli("evaluate", "o.csv", *(f"--golden={name}" for name in files), "--json")["cases"] == 2
-    with pytest.raises(InputError, match=r"x\.csv, row 2: another golden file"):
+    with pytest.raises(InputError, match=r"x\.csv, row 2, column .expected_severity.: another"):
         read("o.csv", [*files, write("x.csv", "case_id,expected_severity\nT1,low")])
 
 

@@ -7,18 +7,19 @@ from ragjury._features.datasets.differences import (
     golden_as_row,
 )
 from ragjury._features.datasets.draft import DatasetDraft
+from ragjury._features.datasets.importing import import_dataset
 from ragjury._features.datasets.versions import (
     Publication,
     checked_dataset_name,
     default_dataset,
     diff_versions,
     export_dataset,
-    import_dataset,
     is_golden_file,
     list_datasets,
     load_golden,
     name_from_source,
     publish_cases,
+    usable_name,
     version_named,
 )
 
@@ -39,5 +40,6 @@ __all__ = [
     "load_golden",
     "name_from_source",
     "publish_cases",
+    "usable_name",
     "version_named",
 ]

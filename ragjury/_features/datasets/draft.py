@@ -13,7 +13,7 @@ from ragjury._features.datasets.differences import CaseDifference, compare_cases
 from ragjury._features.datasets.versions import version_named, versions_of
 from ragjury._formatting import format_list, short_repr
 from ragjury._readers import joining
-from ragjury._readers.rows import read_sheet
+from ragjury._readers.sheet import read_single_row
 from ragjury._records.case import GoldenRow, is_golden
 from ragjury._records.dataset import APPROVED, Version, is_silver, with_status
 from ragjury._records.storable import storable
@@ -165,7 +165,7 @@ def _parse_case(row: Mapping[str, Any]) -> GoldenRow:
     filled = {name: value for name, value in row.items() if value not in (None, "", [])}
     if "id" not in filled and "question" not in filled:
         raise InputError("A new case needs a question.")
-    sheet = read_sheet([filled], "The case")
+    sheet = read_single_row(filled, "The case")
     if output_columns := sorted(name for name in sheet.columns if not is_golden(name)):
         raise InputError(
             f"A golden case cannot hold {format_list(output_columns)}; that is a system's output."

@@ -1,10 +1,10 @@
-"""Versions of a golden set: finding, importing, exporting and comparing them."""
+"""Versions of a golden set: finding, publishing, exporting and comparing them."""
 
 import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
@@ -18,11 +18,11 @@ from ragjury._features.datasets.differences import (
     golden_as_row,
 )
 from ragjury._formatting import format_list, short_repr
-from ragjury._readers.column_mapping import ColumnMap
+from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.files import is_file, is_path
 from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of, read_golden
 from ragjury._records.case import GoldenRow
-from ragjury._records.dataset import SILVER, Change, Version, with_status
+from ragjury._records.dataset import Change, Version
 from ragjury._store import datasets, drafts
 from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._writers import write_rows
@@ -54,10 +54,13 @@ def name_from_source(source: object, default: str) -> str:
     """A name for a run or a dataset, made from a file's name; `default` if there is no file."""
     if not is_path(source):
         return default
-    stem = Path(str(source).removesuffix(".gz")).stem
-    printable = "".join(filter(str.isprintable, tidy_name(stem)))
-    name = printable[:_MAX_DERIVED_NAME_LENGTH].strip()
-    return _VERSION_SUFFIX.sub(r"-\1", name) or default
+    return usable_name(Path(str(source).removesuffix(".gz")).stem) or default
+
+
+def usable_name(text: str) -> str:
+    """A text as a name that a run or a dataset can have. It may be empty."""
+    printable = "".join(filter(str.isprintable, tidy_name(text)))
+    return _VERSION_SUFFIX.sub(r"-\1", printable[:_MAX_DERIVED_NAME_LENGTH].strip())
 
 
 def checked_dataset_name(name: str) -> str:
@@ -109,42 +112,6 @@ def default_dataset(versions_by_dataset: Mapping[str, Sequence[Version]]) -> str
         name for name, versions in versions_by_dataset.items() if not versions[-1].is_study_split
     ]
     return (names or list(versions_by_dataset))[-1]
-
-
-def import_dataset(
-    workspace: Workspace,
-    source: GoldenSource,
-    name: str | None = None,
-    *,
-    add: bool = False,
-    silver: bool = False,
-    note: str = "",
-    columns: Sequence[tuple[str, str]] = (),
-    mask_pii: bool = False,
-) -> Publication:
-    """Publish a golden file as a dataset's next version. `add` is as for `publish_cases`."""
-    column_map = ColumnMap(list(columns))
-    golden = read_golden(source, column_map)
-    column_map.require_all_used()
-    if name is None:
-        name = name_from_source(parts_of(source)[0], "golden")
-    name = checked_dataset_name(name)
-
-    cases = list(golden.cases)
-    reader_notes = golden.notes
-    if silver:
-        cases = [with_status(case, SILVER) for case in cases]
-    if mask_pii:
-        # The libraries that find personal data are slow to load, and few imports need them.
-        from ragjury._safety.masking import masked, masked_note, masked_row
-
-        cases = [masked_row(case) for case in cases]
-        note = masked(note)
-        reader_notes = [masked_note(text) for text in reader_notes]
-
-    note = note or f"Imported from {Path(golden.sheets[0].name).name}."
-    publication = publish_cases(workspace, name, cases, note, add=add)
-    return replace(publication, reader_notes=reader_notes)
 
 
 def publish_cases(
@@ -249,7 +216,7 @@ def load_golden(
             if versions_of(tx, first) or not os.path.isdir(first):  # noqa: PTH112
                 version_id = version_named(tx, first, may_be_file=True).id
                 return GoldenSet(first, datasets.members(tx, version_id)), version_id
-    return read_golden(golden, column_map), None
+    return read_golden(golden, column_map, scope="golden."), None
 
 
 def is_golden_file(name: str) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ragjury._errors import InputError
 from ragjury._formatting import short_repr
-from ragjury._readers.column_mapping import is_known
+from ragjury._readers.columns.names import is_known
 from ragjury._readers.table import plain_name
 from ragjury._records.dataset import STATUS_TAG
 

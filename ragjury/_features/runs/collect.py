@@ -14,7 +14,7 @@ from ragjury._features.runs.targets import Target
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers import joining
 from ragjury._readers.golden_files import GoldenSet
-from ragjury._readers.rows import read_single_row
+from ragjury._readers.sheet import read_single_row
 from ragjury._records.case import OUTPUT_FIELDS, OutputRow
 from ragjury._records.job import ProgressCallback
 from ragjury._records.storable import storable
@@ -95,7 +95,11 @@ class OutputCollector:
         self._account_for_variation(variation, outputs)
 
         # These are stored with the run, and only ever shown.
-        notes = [*self.golden_set.notes, *_failure_notes(outputs)]
+        notes = [
+            *self.golden_set.notes,
+            *map(str, self.golden_set.warnings),
+            *_failure_notes(outputs),
+        ]
         if len(fingerprints) > 1:
             notes.append("The index changed while the questions were being put.")
         pairing = joining.Pairing(self.golden_set.cases, _with_empty_results(outputs), notes)
@@ -238,7 +242,7 @@ def _output_row(reply: Row, secret_values: Sequence[str]) -> OutputRow:
 
 
 def _read_fields(fields: Row) -> OutputRow:
-    return dict(read_single_row({"id": "reply", **fields}, "The reply").output)
+    return dict(read_single_row({"id": "reply", **fields}, "The reply").rows[0].output)
 
 
 def _read_readable_fields(fields: Row) -> OutputRow:

@@ -52,10 +52,11 @@ def store_run(
     with staging.staged(workspace, golden, draft.pairing.outputs) as staged:
         tx = staged.tx
         name = free_run_name(tx, name, draft.default_name)
+        as_given = draft.pairing.golden_as_given
         version_id = draft.version_id or datasets.version_for(
             tx,
-            golden,
-            staged.case_ids,
+            as_given or golden,
+            datasets.store_cases(tx, as_given) if as_given else staged.case_ids,
             draft.dataset,
             f"Came with the run {name}.",
             workspace.actor.name,
@@ -67,7 +68,7 @@ def store_run(
             version_id=version_id,
             source=draft.source,
             columns=columns,
-            notes=draft.pairing.notes,
+            notes=draft.pairing.all_notes,
             provenance=draft.provenance or None,
         )
         if draft.pending_key:

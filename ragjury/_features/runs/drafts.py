@@ -1,20 +1,22 @@
 """Reading a file of outputs into drafts: runs that have been checked, but not stored."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from ragjury._core.workspace import Workspace, checked_name
-from ragjury._features.datasets import load_golden, name_from_source
+from ragjury._features.datasets import load_golden, name_from_source, usable_name
 from ragjury._readers import joining
-from ragjury._readers.column_mapping import ColumnMap
+from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.files import Source, is_path
-from ragjury._readers.formats.tool_exports import RUN
 from ragjury._readers.golden_files import GoldenSource, parts_of
-from ragjury._readers.rows import Row, read_sheet
+from ragjury._readers.rows import Row
+from ragjury._readers.sheet import read_sheet
 from ragjury._readers.spool import Spool
+from ragjury._readers.table import RUN
+from ragjury._readers.table_file import TableFile
 from ragjury._records.case import GROUPS, Case, GoldenRow, columns_of, implied_columns, join_rows
 
 MASKED_NOTE = "Personal data was masked, except names and places."
@@ -76,21 +78,30 @@ def read_drafts(
     golden: GoldenSource = None,
     *,
     only_answered: bool = False,
-    columns: Iterable[tuple[str, str]] = (),
+    column_map: ColumnMap | None = None,
     mask_pii: bool = False,
 ) -> list[RunDraft]:
     """Read outputs and join them to their golden set. There is one draft per run in the file."""
-    column_map = ColumnMap(list(columns))
-    sheet = read_sheet(outputs, "the outputs", "outputs", column_map)
+    column_map = column_map or ColumnMap()
+    # A remedy names the file that it is for, if the same column could be in another.
+    scope = "outputs." if golden is not None else ""
+    sheet = read_sheet(outputs, "the outputs", "outputs", column_map, scope)
     default_name = name_from_source(outputs, "run")
     golden_set = None
     version_id = None
     dataset = default_name
+    if isinstance(outputs, TableFile) and outputs.sheet is not None:
+        # Several sheets of one workbook may each become a run.
+        default_name = usable_name(f"{default_name[:50]} {sheet.table.sheet}")
     if golden is not None:
         golden_set, version_id = load_golden(workspace, golden, column_map)
         dataset = name_from_source(parts_of(golden)[0], "golden")
     column_map.require_all_used()
     source = Path(sheet.name).name if is_path(outputs) else "Python"
+
+    provenance = {}
+    if sheet.table.lower_is_better:
+        provenance["lower_is_better"] = sorted(sheet.table.lower_is_better)
 
     rows_by_part: dict[str, list[Row]] = {}
     for row in sheet.rows:
@@ -102,11 +113,17 @@ def read_drafts(
             pairing = joining.split(part_sheet)
         else:
             pairing = joining.join(
-                part_sheet, golden_set.cases, golden_set.name, only_answered=only_answered
+                part_sheet,
+                golden_set.cases,
+                golden_set.name,
+                only_answered=only_answered,
+                golden_sheets=golden_set.sheets,
             )
-            pairing.notes[:0] = golden_set.notes
+            pairing.notes += golden_set.merge_notes
         part_name = part if len(rows_by_part) > 1 else ""
-        drafts.append(RunDraft(default_name, source, pairing, dataset, version_id, part_name))
+        drafts.append(
+            RunDraft(default_name, source, pairing, dataset, version_id, part_name, provenance)
+        )
     return [masked_draft(draft) for draft in drafts] if mask_pii else drafts
 
 
@@ -132,12 +149,22 @@ def masked_draft(draft: RunDraft) -> RunDraft:
         masked_id(case_id): spool.store(masked_row(row)) for case_id, row in pairing.outputs.items()
     }
     notes = [*map(masked_note, pairing.notes), MASKED_NOTE]
-    if draft.version_id is not None and golden != pairing.golden:
+    warnings = [replace(warning, text=masked_note(warning.text)) for warning in pairing.warnings]
+    as_given = pairing.golden_as_given and [masked_row(row) for row in pairing.golden_as_given]
+    has_changed = (as_given or golden) != (pairing.golden_as_given or pairing.golden)
+    if draft.version_id is not None and has_changed:
         # The stored version stays as it is, and the masked cases become a dataset of their own.
         draft = replace(draft, dataset=f"{draft.dataset[:80]} (masked)", version_id=None)
     return replace(
         draft,
-        pairing=replace(pairing, golden=golden, outputs=outputs, notes=notes),
+        pairing=replace(
+            pairing,
+            golden=golden,
+            outputs=outputs,
+            notes=notes,
+            warnings=warnings,
+            golden_as_given=as_given,
+        ),
         provenance=masked(draft.provenance),
     )
 

@@ -20,7 +20,7 @@ from ragjury._features.scoring import (
     score_run,
 )
 from ragjury._formatting import format_list
-from ragjury._readers.column_mapping import ColumnMap
+from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS, Case, columns_of, slices_of
 from ragjury._records.job import ProgressCallback
@@ -68,7 +68,7 @@ def run_live(
     mask_pii: bool = False,
     study: str | None = None,
     options: ScoringOptions | None = None,
-    columns: Sequence[tuple[str, str]] = (),
+    column_map: ColumnMap | None = None,
     slice_tags: Sequence[str] = (),
     progress: ProgressCallback | None = None,
 ) -> LiveRun:
@@ -78,7 +78,7 @@ def run_live(
     perturbation of the questions or the corpus makes one more run, named `RUN~VARIATION`.
     """
     options = options or ScoringOptions()
-    column_map = ColumnMap(list(columns))
+    column_map = column_map or ColumnMap()
     golden_set, version_id = load_golden(workspace, golden, column_map)
     column_map.require_all_used()
     create.require_free_name(workspace, name)

@@ -19,7 +19,7 @@ from ragjury._features.scoring import (
     submit_plan,
 )
 from ragjury._formatting import format_list, pluralize, short_repr
-from ragjury._readers.joining import Pairing
+from ragjury._readers.joining import Pairing, with_expected_labels
 from ragjury._records.case import GoldenRow, OutputRow
 from ragjury._records.job import ProgressCallback
 from ragjury._records.run import RunInfo
@@ -82,6 +82,7 @@ def _draft(workspace: Workspace, run: RunInfo, dataset: str, name: str | None) -
     ):
         raise InputError(f"{short_repr(default_name)} is this run, scored against that version.")
 
+    golden = _completed(golden, old_golden, run)
     outputs = {
         case["id"]: old_outputs[case["id"]]
         for case in golden
@@ -106,6 +107,18 @@ def _draft(workspace: Workspace, run: RunInfo, dataset: str, name: str | None) -
         )
     pairing = Pairing(golden, {**outputs}, notes)
     return RunDraft(default_name, run.source, pairing, version.dataset, version.id)
+
+
+def _completed(
+    golden: Sequence[GoldenRow], old_golden: Mapping[str, GoldenRow], run: RunInfo
+) -> list[GoldenRow]:
+    """The cases as the run's own import would have made them: with its questions and labels."""
+    cases = []
+    for case in golden:
+        old = {} if "question" in case else old_golden.get(case["id"], {})
+        cases.append({name: old[name] for name in ("question", "history") if name in old} | case)
+    predicted = [name for name in run.columns if name.startswith("predicted_")]
+    return with_expected_labels(cases, [name.removeprefix("predicted_") for name in predicted])
 
 
 def _asks_the_same(case: GoldenRow, other: GoldenRow) -> bool:

@@ -8,11 +8,12 @@ from contextlib import suppress
 from statistics import fmean
 from typing import Any
 
+from ragjury._readers.table import RUN
+
 Rows = Iterator[dict[str, Any]]
 Record = Mapping[str, Any]
 
-# The column that says which run a row belongs to, where a file holds several.
-RUN = "_run"
+
 # The keys under which a payload may hold its question or its answer, the likeliest first.
 _QUESTION_KEYS = (
     "question",

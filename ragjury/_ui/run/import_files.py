@@ -1,49 +1,57 @@
-"""The parts of the Import page that upload files, show how they are read, and store them."""
+"""The parts of the Import page that upload files, say how they are read, and store them."""
 
-import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import RagJuryError
-from ragjury._features.datasets import list_datasets
-from ragjury._features.runs import RunDraft, preview_columns, read_drafts, store_and_queue
-from ragjury._readers.column_mapping import Role
+from ragjury._features.datasets import import_dataset, list_datasets, name_from_source
+from ragjury._features.mappings import delete_mapping, list_mappings, offered_mappings, save_mapping
+from ragjury._features.runs import ImportPreview, preview_import, store_and_queue
+from ragjury._formatting import pluralize, short_repr
+from ragjury._readers.columns.user_map import ColumnMap
+from ragjury._readers.remedies import MappingError, Remedy
+from ragjury._records.column_mapping import FileMapping, SavedMapping, best_fit
+from ragjury._render.preview import describe_destination, describe_mapping
+from ragjury._ui.run import file_columns
+from ragjury._ui.run.uploads import Upload, named_uploads, on_disk, remembered
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
-_COLUMNS_PER_ROW = 5
-_MAX_COLUMNS = 60
-_PREVIEWED_CASES = 5
-
 
 @dataclass(frozen=True)
-class Uploads:
-    """The files and the choices of the upload form."""
+class Form:
+    """The files and the choices of the upload form. The file of outputs, if any, is the first."""
 
-    outputs: UploadedFile
-    golden_files: Sequence[UploadedFile]
-    # The stored dataset to use if there is no golden file.
+    uploads: list[Upload]
+    has_outputs: bool
+    # The version of a stored dataset to use, if there is no golden file.
     dataset: str | None
     only_answered: bool
     mask_pii: bool
 
 
-def upload_form(workspace: Workspace) -> Uploads | None:
-    """Draw the upload form. It returns nothing until it has a file of answers."""
+@dataclass(frozen=True)
+class Reading:
+    """How the form's files are read, and the mapping of each one that was reached."""
+
+    preview: ImportPreview
+    files: list[FileMapping]
+
+
+def upload_form(workspace: Workspace) -> Form | None:
+    """Draw the upload form. It returns nothing until it has a file."""
     left, middle, right = st.columns([1.2, 1.2, 0.9])
     outputs = left.file_uploader("Answers: CSV, XLSX, JSON, JSON Lines, Parquet or TREC")
     golden_files = middle.file_uploader(
         "The golden set, if it is in a separate file", accept_multiple_files=True
     )
+    versions = list_datasets(workspace)
     with right:
         dataset = st.selectbox(
             "Or a stored dataset",
-            list(list_datasets(workspace)),
+            list(versions),
             index=None,
             placeholder="None",
             disabled=bool(golden_files),
@@ -51,94 +59,158 @@ def upload_form(workspace: Workspace) -> Uploads | None:
         has_golden = bool(golden_files or dataset)
         only_answered = st.checkbox("Leave out cases with no answer", disabled=not has_golden)
         mask_pii = st.checkbox("Mask personal data")
-    if outputs is None:
+    if outputs is None and not golden_files:
         return None
-    return Uploads(outputs, golden_files, dataset, only_answered, mask_pii)
+    version = versions[dataset][-1].reference if dataset else None
+    uploads = named_uploads(outputs, golden_files)
+    return Form(uploads, outputs is not None, version, only_answered, mask_pii)
 
 
-def map_columns_and_read(workspace: Workspace, uploads: Uploads) -> list[RunDraft]:
-    """Let the user correct each file's columns, and read the files.
+def read(workspace: Workspace, form: Form) -> Reading:
+    """Read the files as the user has chosen so far. Nothing is stored."""
 
-    If they cannot be read, this shows why and returns no draft.
-    """
-    with tempfile.TemporaryDirectory() as folder:
-        # Each file gets a folder of its own, since two may have the same name.
-        paths = [
-            forms.saved(upload, Path(folder, str(number)))
-            for number, upload in enumerate([uploads.outputs, *uploads.golden_files])
-        ]
-        outputs_path, *golden_paths = paths
-        try:
-            columns = _column_mapping(outputs_path, "outputs", uploads.outputs.file_id)
-            for path, upload in zip(golden_paths, uploads.golden_files, strict=True):
-                columns += _column_mapping(path, "golden", upload.file_id)
-            drafts = read_drafts(
+    def compute() -> Reading:
+        column_map = ColumnMap()
+        with on_disk(form.uploads) as files, st.spinner("Reading…"):
+            outputs = files.pop(0) if form.has_outputs else None
+            preview = preview_import(
                 workspace,
-                outputs_path,
-                golden_paths or uploads.dataset,
-                only_answered=uploads.only_answered,
-                columns=columns,
-                mask_pii=uploads.mask_pii,
+                outputs,
+                files or form.dataset,
+                column_map,
+                only_answered=form.only_answered,
+                mask_pii=form.mask_pii,
             )
-        except RagJuryError as error:
-            notice(f"{_without_folders(str(error), paths)} Nothing was stored.", "bad")
-            return []
-    for draft in drafts:
-        draft.pairing.notes[:] = [_without_folders(note, paths) for note in draft.pairing.notes]
-    return drafts
+        return Reading(preview, column_map.files)
+
+    states = [upload.state for upload in form.uploads]
+    return remembered("reading", (states, form.dataset, form.only_answered, form.mask_pii), compute)
 
 
-def preview(drafts: Sequence[RunDraft]) -> None:
-    """Show how many cases were read, and the first few of the first run."""
-    draft = drafts[0]
-    case_count = min(len(draft.answered), _PREVIEWED_CASES)
-    show(
-        "runs/preview",
-        pairing=draft.pairing,
-        cases=[draft.case_at(position) for position in range(case_count)],
-        parts=[each.part for each in drafts],
+def outcome(workspace: Workspace, form: Form, reading: Reading) -> None:
+    """Say whether the files can be imported, and offer what would mend or improve the reading."""
+    preview = reading.preview
+    # One container, so that the controls below keep their place when a warning comes or goes.
+    with st.container():
+        for mapping in offered_mappings(workspace, reading.files)[:3]:
+            _offer(form, reading, mapping)
+        error = preview.error
+        if isinstance(error, MappingError):
+            notice(f"{error.text} Nothing was stored.", "bad")
+            _remedies(form, error.remedies, "error")
+        elif error:
+            notice(f"{error} Nothing was stored.", "bad")
+        else:
+            show("runs/ready", preview=preview)
+        for number, warning in enumerate(preview.warnings):
+            notice(warning.text, "warn")
+            _remedies(form, warning.remedies, f"warning {number}")
+
+
+def _offer(form: Form, reading: Reading, mapping: SavedMapping) -> None:
+    def use() -> None:
+        for upload, file in zip(form.uploads, reading.files, strict=False):
+            saved = best_fit(mapping.files, file.columns)
+            for column, destination in saved.pairs if saved else ():
+                upload.choices.map(column, destination)
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button("Use this mapping", f"use {mapping.name}", type="primary", on_click=use)
+        text = f"The saved mapping {short_repr(mapping.name)} fits these columns"
+        show("runs/remedy", text=text, detail=describe_mapping(mapping))
+
+
+def _remedies(form: Form, remedies: Sequence[Remedy], key: str) -> None:
+    uploads = {upload.name: upload for upload in form.uploads}
+    for number, remedy in enumerate(remedies):
+        if remedy.table_name not in uploads:
+            continue
+        detail = ", ".join(f"{name} → {describe_destination(to)}" for name, to in remedy.pairs)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            arguments = (uploads[remedy.table_name], remedy)
+            st.button("Apply", f"{key} {number}", on_click=_apply, args=arguments)
+            show("runs/remedy", text=remedy.condition, detail=detail)
+
+
+def _apply(upload: Upload, remedy: Remedy) -> None:
+    if remedy.sheet is not None:
+        upload.choices.sheet, upload.choices.header_row = remedy.sheet, None
+    for column, destination in remedy.pairs:
+        upload.choices.map(column, destination)
+
+
+def columns(form: Form, reading: Reading) -> None:
+    """Draw each file's controls, with what becomes of each of its columns."""
+    accounts = {account.name: account for account in reading.preview.files}
+    for upload in form.uploads:
+        with st.container():
+            file_columns.controls(upload, accounts.get(upload.name))
+
+
+def import_form(workspace: Workspace, form: Form, reading: Reading) -> None:
+    """Draw the button that stores a run and opens the Scoring page, or publishes a dataset."""
+    drafts = reading.preview.drafts
+    default_name = (
+        drafts[0].default_name if drafts else name_from_source(form.uploads[0].name, "golden")
+    )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        label = "The run's name" if drafts else "The dataset's name"
+        name = st.text_input(label, placeholder=default_name, max_chars=100, width=320).strip()
+        is_clicked = st.button(
+            "Import and score" if drafts else "Import as a dataset", type="primary"
+        )
+    if not is_clicked:
+        return
+    with forms.attempt(), st.spinner("Storing…"):
+        if drafts:
+            _store_runs(workspace, reading.preview, name or None)
+        else:
+            _publish_dataset(workspace, form, name or default_name)
+
+
+def _store_runs(workspace: Workspace, preview: ImportPreview, name: str | None) -> None:
+    drafts = []
+    for draft in preview.drafts:
+        # The run's pages show its notes, where the options of a command would be no help.
+        warnings = [replace(warning, remedies=()) for warning in draft.pairing.warnings]
+        drafts.append(replace(draft, pairing=replace(draft.pairing, warnings=warnings)))
+    run = store_and_queue(workspace, drafts, name)
+    forms.succeed(f"Stored the run {run.name}.", routes.link("scoring", run=run.name))
+
+
+def _publish_dataset(workspace: Workspace, form: Form, name: str) -> None:
+    with on_disk(form.uploads) as files:
+        version = import_dataset(workspace, files, name, mask_pii=form.mask_pii).version
+    forms.succeed(
+        f"{version.reference} has {pluralize(version.cases, 'case')}.",
+        routes.link("datasets", dataset=version.dataset),
     )
 
 
-def import_button(workspace: Workspace, drafts: Sequence[RunDraft]) -> None:
-    """Draw the run's name, and the button that stores it and opens the Scoring page."""
+def save_form(workspace: Workspace, reading: Reading) -> None:
+    """Draw the button that saves the user's changes to the columns, if there are any."""
+    if not any(file.pairs for file in reading.files):
+        return
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input(
-            "The run's name", placeholder=drafts[0].default_name, max_chars=100, width=320
-        )
-        is_clicked = st.button("Import and score", type="primary")
+        label = "Save this mapping for the next such file, as"
+        name = st.text_input(label, max_chars=100, width=320)
+        is_clicked = st.button("Save the mapping")
     if is_clicked:
-        with forms.attempt(), st.spinner("Storing…"):
-            run = store_and_queue(workspace, drafts, name.strip() or None)
-            forms.succeed(f"Stored the run {run.name}.", routes.link("scoring", run=run.name))
+        with forms.attempt():
+            notice(f"✓ Saved the mapping {save_mapping(workspace, name, reading.files)}.", "good")
 
 
-def _column_mapping(path: Path, role: Role, file_id: str) -> list[tuple[str, str]]:
-    """Draw a selector for each column of a file, and return the user's changes, as for --map."""
-    file_format, columns = preview_columns(path, role)
-    lead = "Change the field that a column is read as, if it is wrong."
-    if file_format:
-        lead = f"Recognised as {file_format}. {lead}"
-    heading(f"The columns of {path.name}", lead, 2)
-    changes = []
-    for index, column in enumerate(columns[:_MAX_COLUMNS]):
-        if index % _COLUMNS_PER_ROW == 0:
-            cells = st.columns(_COLUMNS_PER_ROW)
-        with cells[index % _COLUMNS_PER_ROW]:
-            show("runs/column", column=column)
-            field = st.selectbox(
-                f"Column {index + 1} of the {role}",
-                column.choices,
-                key=f"column {file_id} {index}",
-                label_visibility="collapsed",
-            )
-        if field != column.field:
-            changes.append((f"{role}.{column.header}", field))
-    return changes
-
-
-def _without_folders(message: str, paths: Sequence[Path]) -> str:
-    """Name each file in a message as the user knows it, and not by its temporary path."""
-    for path in paths:
-        message = message.replace(str(path), path.name)
-    return message
+def saved_mappings(workspace: Workspace) -> None:
+    """List the saved mappings, each with a button that deletes it."""
+    mappings = list_mappings(workspace)
+    if mappings:
+        heading("Saved mappings", "Each is offered for a file that has its columns.", 2)
+    for mapping in mappings:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            with st.popover("Delete…"):
+                is_clicked = st.button("Delete this mapping", f"delete {mapping.name}")
+            show("runs/remedy", text=mapping.name, detail=describe_mapping(mapping))
+        if is_clicked:
+            with forms.attempt():
+                delete_mapping(workspace, mapping.name)
+                forms.succeed(f"Deleted the mapping {mapping.name}.")

@@ -1,0 +1,93 @@
+"""Whether what a column holds fits a field, judged by a sample of its cells."""
+
+import re
+from typing import Any
+
+from ragjury._readers import payloads
+from ragjury._readers.cells import Cells, split_unit
+from ragjury._readers.columns.destination import PASSAGE_FIELDS, TIME_FIELDS
+from ragjury._readers.columns.survey import Survey, has_words
+from ragjury._readers.literals import structure_in
+
+TEXT_KINDS = {
+    "question": payloads.QUESTION,
+    "answer": payloads.ANSWER,
+    "reference": payloads.REFERENCE,
+}
+# A column named `documents` may hold the passages' texts or their ids.
+ID_FIELD_OF = {"contexts": "context_ids", "reference_contexts": "relevant_ids"}
+
+_FILE_NAME = re.compile(r".{1,150}\.(pdf|docx?|txt|md|html?|pptx|xlsx|csv|json)\b.{0,20}", re.I)
+# A number above this in a column of times is a timestamp.
+_MAX_DURATION = 1e9
+
+
+def fitting_field(survey: Survey, name: str, field: str) -> str | None:
+    """The field, if the column's content fits it; for passages, perhaps that of their ids."""
+    values = survey.values(name)
+    if not values:
+        return None
+    if field in PASSAGE_FIELDS:
+        if all(isinstance(value, int | float) or str(value).isdecimal() for value in values):
+            return None  # These are counts.
+        if holds_passages(survey, name):
+            return field
+        return ID_FIELD_OF[field] if holds_ids(survey, name) else None
+    if field == "id":
+        fits = survey.is_unique(name)
+    elif field in TIME_FIELDS:
+        numbers = numbers_in(survey, name)
+        fits = numbers is not None and max(numbers) < _MAX_DURATION
+    elif field in ("question", "answer"):
+        fits = all(is_text(value, field) for value in values)
+    else:
+        fits = True
+    return field if fits else None
+
+
+def is_text(value: Any, field: str) -> bool:
+    """Whether a cell is a text or a number, or an object that wraps one."""
+    if isinstance(value, list | dict):
+        return payloads.text_in(value, TEXT_KINDS[field]) is not None
+    return not isinstance(value, bool)
+
+
+def holds_passages(survey: Survey, name: str) -> bool:
+    """Whether most of the items in a column's cells are sentences."""
+    try:
+        items = [
+            item
+            for cell in survey.values(name)
+            for item in payloads.passages_in(structure_in(cell))
+        ]
+    except ValueError:
+        return False
+    return 2 * sum(map(_is_prose, items)) > len(items)
+
+
+def holds_ids(survey: Survey, name: str) -> bool:
+    """Whether each of a column's cells is a list of short ids or file names."""
+    cells = Cells(survey.table)
+    try:
+        ids = [doc_id for cell in survey.values(name) for doc_id in cells.ids(cell) or ()]
+    except ValueError:
+        return False
+    return bool(ids) and not any(map(_is_prose, ids))
+
+
+def _is_prose(item: object) -> bool:
+    if not isinstance(item, str):
+        return False
+    parts = (part.strip() for part in re.split(r"[,;|\n]", item[:1000]))
+    return any(has_words(part) and not _FILE_NAME.fullmatch(part) for part in parts)
+
+
+def numbers_in(survey: Survey, name: str) -> list[float] | None:
+    """The sample of a column as numbers, if all of it is numbers or true and false."""
+    # The decimal mark does not matter here, but 1,234 is refused without one.
+    cells = Cells(survey.table, decimal=".")
+    try:
+        numbers = [cells.number(split_unit(cell)[0]) for cell in survey.values(name)]
+    except ValueError:
+        return None
+    return [number for number in numbers if number is not None] or None

@@ -1,0 +1,123 @@
+"""What to tell the user about a join: how each file was read, and what it seems to lack."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from ragjury._formatting import format_list, pluralize, short_repr
+from ragjury._readers.columns.account import column_warnings, describe_columns
+from ragjury._readers.columns.column import Basis
+from ragjury._readers.columns.suggestions import likely_columns
+from ragjury._readers.joining.ids import count_repeats
+from ragjury._readers.joining.result import Pairing
+from ragjury._readers.remedies import ReadWarning
+from ragjury._readers.sheet import Sheet
+from ragjury._records.case import GoldenRow
+
+MAIN_GOLDEN_FIELDS = ("question", "reference", "relevant_ids")
+MAIN_OUTPUT_FIELDS = ("answer", "contexts", "context_ids")
+_EXPECTATIONS = {"reference", "relevant_ids", "reference_contexts", "expected"}
+
+
+def sheet_notes(sheet: Sheet, *, gives_ids: bool = True) -> list[str]:
+    """How a sheet was read. `gives_ids` says whether its rows make the cases, with their ids."""
+    notes = sheet.table.all_notes()
+    if description := describe_columns(sheet.mapping):
+        notes.append(f"{sheet.name}: {description}")
+    if gives_ids and (repeats := count_repeats(sheet)):
+        notes.append(
+            f"{sheet.name}: A question is repeated in {pluralize(repeats, 'row')}. Each is kept as "
+            "its own case; add an id column to pair them reliably across runs."
+        )
+    return notes
+
+
+def sheet_warnings(sheet: Sheet, missing: Collection[str]) -> list[ReadWarning]:
+    """A sheet's own warnings, and those of its columns that may hold one of the missing fields."""
+    return [*sheet.table.warnings, *_unrecognised(sheet, missing), *column_warnings(sheet.mapping)]
+
+
+def missing_fields(cases: Sequence[GoldenRow], sheets: Sequence[Sheet]) -> list[str]:
+    """The main fields that no case has, and that no sheet has a column for."""
+    present = {name for case in cases for name in case}.union(*(sheet.columns for sheet in sheets))
+    return [name for name in MAIN_GOLDEN_FIELDS + MAIN_OUTPUT_FIELDS if name not in present]
+
+
+def golden_warnings(
+    name: str, cases: list[GoldenRow], sheets: Sequence[Sheet]
+) -> list[ReadWarning]:
+    """The warnings on a golden set that is read without any outputs."""
+    missing = [field for field in missing_fields(cases, sheets) if field in MAIN_GOLDEN_FIELDS]
+    warnings = [warning for sheet in sheets for warning in sheet_warnings(sheet, missing)]
+    fields = {name for case in cases for name in case}
+    lacking = [] if "question" in fields or "relevant_ids" in fields else ["question"]
+    lacking += [] if fields & _EXPECTATIONS else ["reference"]
+    return warnings + without_column(name, lacking, warnings)
+
+
+def without_column(
+    name: str, fields: Sequence[str], given: Sequence[ReadWarning]
+) -> list[ReadWarning]:
+    """Warn of the fields that no column holds, unless a remedy is offered for them already."""
+    offered = {to for warning in given for remedy in warning.remedies for _, to in remedy.pairs}
+    lacking = [field for field in fields if field not in offered]
+    return (
+        [ReadWarning(f"{name}: No column holds the {' or the '.join(lacking)}.")] if lacking else []
+    )
+
+
+def _unrecognised(sheet: Sheet, missing: Collection[str]) -> Iterator[ReadWarning]:
+    likely = {}
+    for name, field in likely_columns(sheet.mapping, missing).items():
+        holder = sheet.mapping.holder_of(sheet.mapping.get(name).claim or "")
+        # A column that vies with another for a field has a warning of its own.
+        if holder is None or holder.basis in (Basis.USER, Basis.FORMAT):
+            likely[name] = field
+    if likely:
+        yield sheet.table.warning(
+            f"No column was recognised as the {' or the '.join(likely.values())}.",
+            *(
+                sheet.table.remedy(f"If {short_repr(name)} is the {field}", {name: field})
+                for name, field in likely.items()
+            ),
+        )
+
+
+def checked(pairing: Pairing) -> Pairing:
+    """Add a note to the pairing for each likely mistake in its data, and return it."""
+    outputs = pairing.outputs
+    gold = {doc_id for case in pairing.golden for doc_id in case.get("relevant_ids", ())}
+    retrieved = {doc_id for output in outputs.values() for doc_id in output.get("context_ids", ())}
+    if gold and retrieved and not gold & retrieved:
+        pairing.notes.append(
+            f"No retrieved id is a gold id, which suggests two id schemes: gold has "
+            f"{format_list(sorted(gold), 2)}; retrieved has {format_list(sorted(retrieved), 2)}."
+        )
+
+    golden_fields = {name for case in pairing.golden for name in case}
+    if not golden_fields & _EXPECTATIONS:
+        pairing.notes.append(
+            "No case has a reference or relevant_ids, so answers and retrieval are not scored. "
+            "Add those columns, or give a golden set (--golden)."
+        )
+
+    score_names = {name for output in outputs.values() for name in output.get("scores", ())}
+    unscored_failures = sum(
+        "error" in output and not score_names <= set(output.get("scores", ()))
+        for output in outputs.values()
+    )
+    if unscored_failures:
+        pairing.notes.append(
+            f"Imported scores are missing for {pluralize(unscored_failures, 'failed case')}. "
+            "Unless the settings give their bounds, those are skipped, which flatters the run."
+        )
+
+    uneven_ids = [
+        case_id
+        for case_id, output in outputs.items()
+        if output.get("contexts") and output.get("context_ids")
+        if len(output["contexts"]) != len(output["context_ids"])
+    ]
+    if uneven_ids:
+        pairing.notes.append(
+            f"contexts and context_ids differ in length for {format_list(uneven_ids)}."
+        )
+    return pairing

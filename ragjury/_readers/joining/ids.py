@@ -1,0 +1,99 @@
+"""A case's id: the file's own, or one that is derived from its question."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable
+
+from ragjury._formatting import short_repr
+from ragjury._readers.columns.destination import IGNORE, SKIP_EMPTY
+from ragjury._readers.columns.suggestions import likely_columns
+from ragjury._readers.remedies import Remedy
+from ragjury._readers.sheet import Sheet
+from ragjury._records.case import GoldenRow, plain_question
+
+
+def golden_rows(sheet: Sheet) -> list[GoldenRow]:
+    """The golden row of each row of a sheet, with its id and its tags."""
+    rows = []
+    for row, case_id in zip(sheet.rows, case_ids(sheet), strict=True):
+        golden_row = row.golden | {"id": case_id}
+        if row.tags:
+            golden_row["tags"] = row.tags
+        rows.append(golden_row)
+    return rows
+
+
+def case_ids(sheet: Sheet) -> list[str]:
+    """Each row's id. A question that is repeated gets a number after its derived id."""
+    if "id" in sheet.columns:
+        ids = required_values(sheet, "id")
+        require_unique(sheet, "id", ids, remedies=_without_ids(sheet))
+        return ids
+    required_values(sheet, "question")
+    seen: Counter[str] = Counter()
+    ids = []
+    for row in sheet.rows:
+        derived = derived_id(row.golden)
+        seen[derived] += 1
+        ids.append(derived if seen[derived] == 1 else f"{derived}-{seen[derived]}")
+    return ids
+
+
+def count_repeats(sheet: Sheet) -> int:
+    """In a sheet without ids, how many rows ask the question of an earlier one."""
+    if "id" in sheet.columns:
+        return 0
+    return len(sheet.rows) - len({derived_id(row.golden) for row in sheet.rows})
+
+
+def derived_id(golden: GoldenRow) -> str:
+    """An id made from the question and its history, so that runs without ids still pair."""
+    text = json.dumps([plain_question_of(golden), golden.get("history")])
+    return "q-" + hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def has_derived_id(golden: GoldenRow) -> bool:
+    return bool(golden["id"].startswith(derived_id(golden)))
+
+
+def plain_question_of(golden: GoldenRow) -> str:
+    return plain_question(golden.get("question", ""))
+
+
+def required_values(sheet: Sheet, field: str) -> list[str]:
+    """The values of the id or the question, which every row must have."""
+    if field not in sheet.columns:
+        raise sheet.missing_column_error("an id or a question column", "id", "question")
+    if row := next((row for row in sheet.rows if field not in row.golden), None):
+        column = sheet.mapping[sheet.header_of(field)]
+        remedies = list(_without_ids(sheet)) if field == "id" else []
+        if any(field in other.golden for other in sheet.rows):
+            destination = str(column.destination.with_option(SKIP_EMPTY))
+            remedies.append(
+                sheet.table.remedy("To leave such rows out", {column.name: destination})
+            )
+        cause = "it is empty, and every row needs one."
+        raise sheet.table.fault(row.number, column.name, cause, *remedies)
+    return [row.golden[field] for row in sheet.rows]
+
+
+def require_unique(
+    sheet: Sheet, field: str, keys: Iterable[str], advice: str = "", remedies: Iterable[Remedy] = ()
+) -> None:
+    """Raise an error for the first row whose key an earlier row has."""
+    first_rows: dict[str, int] = {}
+    for row, key in zip(sheet.rows, keys, strict=True):
+        if key in first_rows:
+            cause = f"{short_repr(row.golden[field])} is also in row {first_rows[key]}.{advice}"
+            raise sheet.table.fault(row.number, sheet.header_of(field), cause, *remedies)
+        first_rows[key] = row.number
+
+
+def _without_ids(sheet: Sheet) -> Iterable[Remedy]:
+    """The ways to do without a column of ids that cannot serve."""
+    header = sheet.header_of("id")
+    for name in likely_columns(sheet.mapping, ["id"]):
+        yield sheet.table.remedy(f"If {short_repr(name)} is the id", {name: "id"})
+    if all("question" in row.golden for row in sheet.rows):
+        yield sheet.table.remedy("To know the cases by their questions", {header: IGNORE})

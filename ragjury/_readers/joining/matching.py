@@ -1,0 +1,195 @@
+"""Finding each output's golden case, and refusing a match that cannot be right."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ragjury._formatting import format_list, pluralize, short_repr
+from ragjury._readers.cells import Cells
+from ragjury._readers.columns.column import Basis
+from ragjury._readers.columns.destination import IGNORE, TAG
+from ragjury._readers.joining import ids
+from ragjury._readers.joining.questions import OtherQuestions, other_questions
+from ragjury._readers.remedies import MappingError, Remedy
+from ragjury._readers.sheet import Sheet
+from ragjury._readers.table import RowError
+from ragjury._records.case import GoldenRow, plain_question
+
+Key = Literal["id", "question"]
+
+# A join must match this share of the smaller side. Either side may rightly be a part of the other.
+MIN_MATCHED_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Golden:
+    """The golden side of a join. A stored dataset has no sheets."""
+
+    name: str
+    cases: list[GoldenRow]
+    sheets: Sequence[Sheet] = ()
+
+
+@dataclass(frozen=True)
+class Matches:
+    """For each row of the outputs, its golden case or `None`, and what they were matched on."""
+
+    key: Key
+    cases: list[GoldenRow | None]
+
+    @property
+    def count(self) -> int:
+        return sum(case is not None for case in self.cases)
+
+
+def match_outputs(sheet: Sheet, golden: Golden) -> Matches:
+    """Match on `id`, or else on the question's text."""
+    has_questions = "question" in sheet.columns and any("question" in case for case in golden.cases)
+    # Ids that were derived from the golden set's questions cannot be those of the outputs.
+    if "id" not in sheet.columns or (has_questions and all(map(ids.has_derived_id, golden.cases))):
+        return _by_question(sheet, golden)
+    if not has_questions or not _has_inferred_ids(sheet, golden):
+        return _by_id(sheet, golden)
+    # A column such as `sample_id` may number each file's rows in its own way.
+    try:
+        return max(
+            _by_question(sheet, golden), _by_id(sheet, golden), key=lambda found: found.count
+        )
+    except RowError:
+        return _by_id(sheet, golden)
+
+
+def _has_inferred_ids(sheet: Sheet, golden: Golden) -> bool:
+    # An inferred column stays a tag too, which shows it in a stored dataset.
+    first = golden.cases[0]
+    is_inferred = sheet.mapping[sheet.header_of("id")].basis is Basis.INFERRED
+    return is_inferred or first["id"] in first.get("tags", {}).values()
+
+
+def _by_id(sheet: Sheet, golden: Golden) -> Matches:
+    by_id = {case["id"]: case for case in golden.cases}
+    return Matches("id", [by_id.get(case_id) for case_id in ids.case_ids(sheet)])
+
+
+def _by_question(sheet: Sheet, golden: Golden) -> Matches:
+    advice = " Give both files an id column."
+    if "question" not in sheet.columns and (remedies := list(_other_keys(sheet, golden))):
+        raise MappingError(f"{sheet.name} needs an id or a question column.", remedies[:1])
+    ids.required_values(sheet, "question")
+    # With their histories, two turns that both ask "Why?" are different questions.
+    has_histories = "history" in sheet.columns and any("history" in case for case in golden.cases)
+    key = ids.derived_id if has_histories else ids.plain_question_of
+    questions = [key(row.golden) for row in sheet.rows]
+    ids.require_unique(sheet, "question", questions, advice, _other_keys(sheet, golden, ["id"]))
+    by_question = defaultdict(list)
+    for case in golden.cases:
+        by_question[key(case)].append(case)
+    for row, question in zip(sheet.rows, questions, strict=True):
+        if len(by_question[question]) > 1:
+            cause = f"{len(by_question[question])} golden cases ask this question.{advice}"
+            remedies = list(_other_keys(sheet, golden, ["id"]))
+            raise sheet.table.fault(row.number, sheet.header_of("question"), cause, *remedies)
+    return Matches("question", [next(iter(by_question[question]), None) for question in questions])
+
+
+def require_enough(sheet: Sheet, golden: Golden, matches: Matches, *, only_answered: bool) -> None:
+    """Refuse a join that matches nothing, or almost nothing without the user's consent."""
+    possible = min(len(sheet.rows), len(golden.cases))
+    if matches.count and (only_answered or matches.count >= MIN_MATCHED_SHARE * possible):
+        return
+    key = matches.key
+    matched_ids = {case["id"] for case in matches.cases if case}
+    strays = [
+        row.golden[key] for row, case in zip(sheet.rows, matches.cases, strict=True) if not case
+    ]
+    others = [case[key] for case in golden.cases if key in case and case["id"] not in matched_ids]
+    if matches.count:
+        verb = "is" if matches.count == 1 else "are"
+        total = pluralize(len(sheet.rows), key)
+        text = f"Only {matches.count:,} of the {total} in {sheet.name} {verb}"
+        advice = "If the two really share so little, --only-answered scores just those cases."
+    else:
+        text, advice = f"No {key} in {sheet.name} is", ""
+    raise MappingError(
+        f"{text} in {golden.name}. The first has {format_list(strays, 3)}; the second has "
+        f"{format_list(others, 3) or 'none'}.",
+        [*_on_questions_instead(sheet, golden, matches), *_other_keys(sheet, golden)],
+        advice,
+    )
+
+
+def check_questions(sheet: Sheet, golden: Golden, matches: Matches) -> OtherQuestions:
+    """Find the ids under which the two sides ask different things. Refuse them if most do."""
+    pairs = zip(matches.cases, (row.golden for row in sheet.rows), strict=True)
+    others = other_questions(((case, row) for case, row in pairs if case), golden.cases)
+    if others.are_other_cases:
+        condition = "If the ids are right, and the questions only worded otherwise"
+        raise MappingError(
+            f"{len(others.pairs):,} of the {others.compared:,} ids that {sheet.name} shares with "
+            f"{golden.name} ask other questions: {others.example}.",
+            [
+                *_on_questions_instead(sheet, golden, matches),
+                sheet.table.remedy(condition, {sheet.header_of("question"): TAG}),
+            ],
+        )
+    return others
+
+
+def _on_questions_instead(sheet: Sheet, golden: Golden, matches: Matches) -> Iterator[Remedy]:
+    questions = [row.golden.get("question") for row in sheet.rows]
+    known = [case.get("question") for case in golden.cases]
+    if matches.key == "id" and _can_join(_plain(questions), _plain(known)):
+        yield sheet.table.remedy("To join on the questions", {sheet.header_of("id"): IGNORE})
+
+
+def _other_keys(
+    sheet: Sheet, golden: Golden, keys: Sequence[Key] = ("id", "question")
+) -> Iterator[Remedy]:
+    """Remedies that join on a column which is a tag now, and whose values the other side has."""
+    golden_ids = [case["id"] for case in golden.cases]
+    golden_questions = _plain(case.get("question") for case in golden.cases)
+    for name, values in _tag_values(sheet):
+        if "id" in keys and _can_join(values, golden_ids):
+            yield sheet.table.remedy(f"If {short_repr(name)} is the id", {name: "id"})
+        elif "question" in keys and _can_join(_plain(values), golden_questions):
+            without_ids = {sheet.header_of("id"): IGNORE} if "id" in sheet.columns else {}
+            condition = f"If {short_repr(name)} is the question"
+            yield sheet.table.remedy(condition, without_ids | {name: "question"})
+    if len(golden.sheets) != 1:
+        return
+    for name, values in _tag_values(golden_sheet := golden.sheets[0]):
+        condition = f"If {short_repr(name)} is the golden set's"
+        own_questions = _plain(row.golden.get("question") for row in sheet.rows)
+        if "id" in keys and _can_join([row.golden.get("id") for row in sheet.rows], values):
+            yield golden_sheet.table.remedy(f"{condition} id", {name: "id"})
+        elif (
+            "question" in keys
+            and "id" not in sheet.columns
+            and _can_join(own_questions, _plain(values))
+        ):
+            yield golden_sheet.table.remedy(f"{condition} question", {name: "question"})
+
+
+def _tag_values(sheet: Sheet) -> Iterator[tuple[str, list[str | None]]]:
+    """Each column that is a tag, with its value in every row."""
+    for column in sheet.mapping:
+        if column.is_free:
+            tags = (row.tags.get(column.name.strip()) for row in sheet.rows)
+            yield column.name, [_as_id(sheet, tag) for tag in tags]
+
+
+def _as_id(sheet: Sheet, tag: object) -> str | None:
+    if not isinstance(tag, str):
+        return None
+    return Cells(sheet.table).id(tag) if tag.endswith(".0") and len(tag) < 30 else tag
+
+
+def _plain(questions: Iterable[str | None]) -> list[str | None]:
+    return [question and plain_question(question) for question in questions]
+
+
+def _can_join(first: Sequence[str | None], second: Sequence[str | None]) -> bool:
+    """Whether both sides have a value of its own in each row, and share at least half."""
+    are_keys = all(None not in side and len(set(side)) == len(side) for side in (first, second))
+    return are_keys and 2 * len(set(first) & set(second)) >= min(len(first), len(second))

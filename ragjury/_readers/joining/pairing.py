@@ -1,0 +1,196 @@
+"""Pairing a file's outputs with the golden columns beside them, or with a golden set."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ragjury._errors import InputError
+from ragjury._formatting import format_list, pluralize
+from ragjury._readers.columns.destination import is_field
+from ragjury._readers.joining import checks, labels, matching
+from ragjury._readers.joining.ids import golden_rows, plain_question_of
+from ragjury._readers.joining.result import NO_OUTPUT, Pairing
+from ragjury._readers.remedies import ReadWarning
+from ragjury._readers.rows import Row
+from ragjury._readers.sheet import Sheet
+from ragjury._records.case import GoldenRow, OutputRow, is_golden
+
+# The tag that keeps an output's own question, where the golden set words it otherwise.
+_ASKED_TAG = "output_question"
+
+
+def split(sheet: Sheet) -> Pairing:
+    """Pair the rows of a sheet that holds both the golden columns and the outputs."""
+    label_pairs = labels.pair_within(sheet)
+    if not label_pairs.predicted:
+        _require_outputs(sheet)
+    golden = [label_pairs.with_expected(case) for case in golden_rows(sheet)]
+    outputs = {
+        case["id"]: sheet.table.spooled(_output_row(row, sheet, label_pairs))
+        for case, row in zip(golden, sheet.rows, strict=True)
+    }
+    missing = checks.missing_fields(golden, [sheet])
+    warnings = checks.sheet_warnings(sheet, missing)
+    warnings += _without_texts(sheet, missing, label_pairs, warnings)
+    return checks.checked(Pairing(golden, outputs, checks.sheet_notes(sheet), warnings=warnings))
+
+
+def join(
+    sheet: Sheet,
+    golden_cases: list[GoldenRow],
+    golden_name: str,
+    *,
+    only_answered: bool,
+    golden_sheets: Sequence[Sheet] = (),
+) -> Pairing:
+    """Pair a sheet of outputs with a golden set, on `id` or else on the question's text.
+
+    A golden case with no output counts as failed, or with `only_answered` is left out.
+    """
+    golden = matching.Golden(golden_name, golden_cases, golden_sheets)
+    # The outputs may be plain labels, which only the golden set shows to be predictions.
+    if not any(row.tags for row in sheet.rows) or not sheet.columns & {"id", "question"}:
+        _require_outputs(sheet)
+    _refuse_ratings(sheet)
+    matches = matching.match_outputs(sheet, golden)
+    matching.require_enough(sheet, golden, matches, only_answered=only_answered)
+    other_questions = matching.check_questions(sheet, golden, matches)
+    matched = [(row, case) for row, case in zip(sheet.rows, matches.cases, strict=True) if case]
+    label_pairs = labels.pair_across(sheet, matched, golden_sheets)
+    if not label_pairs.predicted:
+        _require_outputs(sheet)
+
+    rows_by_id = {case["id"]: row for row, case in matched}
+    cases = [
+        label_pairs.with_expected(_with_question(case, rows_by_id.get(case["id"])))
+        for case in golden_cases
+    ]
+    outputs: dict[str, Mapping[str, Any]] = {
+        case["id"]: sheet.table.spooled(_joined_output(row, case, sheet, label_pairs))
+        for row, case in matched
+    }
+    _mark_overridden(sheet, golden_cases)
+    notes = [note for each in golden_sheets for note in checks.sheet_notes(each)]
+    notes += checks.sheet_notes(sheet, gives_ids=False)
+    pairing = Pairing(
+        cases, outputs, notes, golden_as_given=None if cases == golden_cases else golden_cases
+    )
+
+    key = matches.key
+    if strays := [row for row, case in zip(sheet.rows, matches.cases, strict=True) if not case]:
+        pairing.strays = len(strays)
+        notes.append(
+            f"Left out {pluralize(len(strays), 'output')} with no golden case: "
+            f"{format_list(row.golden[key] for row in strays)}."
+        )
+    if other_questions.pairs:
+        changed_ids = format_list(case["id"] for case, _ in other_questions.pairs)
+        notes.append(f"The two files ask different questions under these ids: {changed_ids}.")
+    if unanswered := [case for case in cases if case["id"] not in outputs]:
+        pairing.unanswered = len(unanswered)
+        treatment = "Left out" if only_answered else "Counted as failed:"
+        count = pluralize(len(unanswered), "golden case")
+        names = format_list(case.get(key, case["id"]) for case in unanswered)
+        notes.append(f"{treatment} {count} with no output: {names}.")
+        if not only_answered:
+            outputs |= {case["id"]: {"error": NO_OUTPUT} for case in unanswered}
+    pairing.warnings = _join_warnings(sheet, golden_sheets, cases, label_pairs)
+    return checks.checked(pairing)
+
+
+def has_outputs(sheet: Sheet) -> bool:
+    """Whether a sheet has a column that can be evaluated."""
+    return not all(is_golden(name) or name == "model" for name in sheet.columns)
+
+
+def _require_outputs(sheet: Sheet) -> None:
+    if not has_outputs(sheet):
+        _refuse_ratings(sheet)
+        raise sheet.missing_column_error(
+            "something to evaluate, such as answer, context_ids or scores",
+            *checks.MAIN_OUTPUT_FIELDS,
+        )
+
+
+def _refuse_ratings(sheet: Sheet) -> None:
+    if not has_outputs(sheet) and {"reviewer", "criterion", "value"} <= sheet.rows[0].tags.keys():
+        raise InputError(
+            f"{sheet.name} holds ratings, not answers. "
+            "`ragjury review import` takes them, as does the Import page's tab for ratings."
+        )
+
+
+def _with_question(case: GoldenRow, row: Row | None) -> GoldenRow:
+    """A golden case with its output's question and history, if it has no question of its own."""
+    if row is None or "question" in case:
+        return case
+    return {name: row.golden[name] for name in ("question", "history") if name in row.golden} | case
+
+
+def _output_row(row: Row, sheet: Sheet, label_pairs: labels.LabelPairs) -> OutputRow:
+    """A row's outputs. Where the file has the column, an empty answer or retrieval is a result."""
+    output: OutputRow = {"answer": ""} if "answer" in sheet.columns else {}
+    if not row.output.get("contexts") and not row.output.get("context_ids"):
+        output |= {name: [] for name in ("contexts", "context_ids") if name in sheet.columns}
+    output.update(row.output.items())
+    if predictions := label_pairs.predictions(row):
+        output["predicted"] = predictions | output.get("predicted", {})
+    return output
+
+
+def _joined_output(
+    row: Row, case: GoldenRow, sheet: Sheet, label_pairs: labels.LabelPairs
+) -> OutputRow:
+    """A row's outputs with its tags, and with its gold passages if the golden case has none."""
+    output = _output_row(row, sheet, label_pairs)
+    tags = row.tags | output.get("tags", {})
+    both_ask = "question" in case and "question" in row.golden
+    if both_ask and plain_question_of(case) != plain_question_of(row.golden):
+        tags[_ASKED_TAG] = row.golden["question"]
+    if tags:
+        output["tags"] = tags
+    if row.golden.get("reference_contexts") and "reference_contexts" not in case:
+        output["reference_contexts"] = row.golden["reference_contexts"]
+    return output
+
+
+def _mark_overridden(sheet: Sheet, golden: list[GoldenRow]) -> None:
+    """Mark the golden columns of a sheet of outputs, which the separate golden set overrides."""
+    golden_fields = {name for case in golden for name in case}
+    used = {"id", "question"} | ({"reference_contexts"} - golden_fields)
+    if "question" not in golden_fields:
+        used.add("history")
+    for column in sheet.mapping:
+        column.is_unused = (
+            is_field(column.field) and is_golden(column.field) and column.field not in used
+        )
+
+
+def _join_warnings(
+    sheet: Sheet,
+    golden_sheets: Sequence[Sheet],
+    cases: list[GoldenRow],
+    label_pairs: labels.LabelPairs,
+) -> list[ReadWarning]:
+    from_golden = set(checks.missing_fields(cases, golden_sheets)) & set(checks.MAIN_GOLDEN_FIELDS)
+    from_outputs = {*checks.MAIN_OUTPUT_FIELDS, *(from_golden & {"question"})} - sheet.columns
+    warnings = [
+        warning for each in golden_sheets for warning in checks.sheet_warnings(each, from_golden)
+    ]
+    warnings += checks.sheet_warnings(sheet, from_outputs) + label_pairs.warnings
+    return warnings + _without_texts(sheet, list(from_outputs), label_pairs, warnings)
+
+
+def _without_texts(
+    sheet: Sheet,
+    missing: Sequence[str],
+    label_pairs: labels.LabelPairs,
+    given: Sequence[ReadWarning],
+) -> list[ReadWarning]:
+    """Warn of answers that have no question, and of a run that has no result to score."""
+    results = {"contexts", "context_ids", "samples", "test_results"}
+    has_other_results = label_pairs.predicted or any(
+        name in results or name.startswith("predicted_") for name in sheet.columns
+    )
+    lacking = ["question"] if "question" in missing and "answer" not in missing else []
+    lacking += ["answer"] if "answer" in missing and not has_other_results else []
+    return checks.without_column(sheet.name, lacking, given)

@@ -1,0 +1,75 @@
+"""Telling a question that was reworded from another question under the same id."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from ragjury._formatting import short_repr
+from ragjury._records.case import GoldenRow
+
+# Two texts that are this alike, and have the same numbers, differ by a typing mistake or so.
+_MIN_LIKENESS = 0.9
+_COMPARED_CHARACTERS = 300
+
+
+@dataclass(frozen=True)
+class OtherQuestions:
+    """The pairs of cases that have the same id and ask different things.
+
+    Attributes:
+        pairs: Each as the known case and the new one.
+        compared: How many pairs had a question on both sides.
+    """
+
+    pairs: list[tuple[GoldenRow, GoldenRow]]
+    compared: int
+
+    @property
+    def are_other_cases(self) -> bool:
+        """Whether the ids cannot mean the same cases. One question may have been rewritten."""
+        return len(self.pairs) > 1 and 2 * len(self.pairs) > self.compared
+
+    @property
+    def example(self) -> str:
+        known, new = self.pairs[0]
+        return (
+            f"{short_repr(known['id'])} is {short_repr(known['question'])} there, and "
+            f"{short_repr(new['question'])} here"
+        )
+
+
+def other_questions(
+    pairs: Iterable[tuple[GoldenRow, GoldenRow]], known_cases: Sequence[GoldenRow]
+) -> OtherQuestions:
+    """Find the pairs, each of a known case and a new one, that ask different things."""
+    compared = [(known, new) for known, new in pairs if "question" in known and "question" in new]
+    differing = [(known, new) for known, new in compared if known["question"] != new["question"]]
+    known_questions = (
+        {_words(case.get("question", "")) for case in known_cases} if differing else ()
+    )
+    others = []
+    for known, new in differing:
+        asked = _words(new["question"])
+        # A ticket's search query is kept as its tag `query`.
+        wordings = [_words(known["question"]), _words(str(known.get("tags", {}).get("query", "")))]
+        if asked in wordings:
+            continue
+        if asked in known_questions or not _is_reworded(wordings[0], asked):
+            others.append((known, new))
+    return OtherQuestions(others, len(compared))
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"\w+", text.casefold()))
+
+
+def _is_reworded(first: str, second: str) -> bool:
+    """Whether one holds the other, as a prompt's template does, or the two are nearly equal."""
+    shorter, longer = sorted((first, second), key=len)
+    if " " in shorter and f" {shorter} " in f" {longer} ":
+        return True
+    if re.findall(r"\d+", first) != re.findall(r"\d+", second):
+        return False
+    matcher = SequenceMatcher(None, first[:_COMPARED_CHARACTERS], second[:_COMPARED_CHARACTERS])
+    return matcher.quick_ratio() >= _MIN_LIKENESS and matcher.ratio() >= _MIN_LIKENESS

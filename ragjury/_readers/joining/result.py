@@ -1,0 +1,40 @@
+"""A golden set with the outputs that were paired with its cases."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ragjury._readers.remedies import ReadWarning
+from ragjury._records.case import GoldenRow
+
+# The error that is stored for a golden case that has no output.
+NO_OUTPUT = "The system gave no output for this case."
+
+
+@dataclass
+class Pairing:
+    """A golden set and the outputs that were paired with its cases.
+
+    Attributes:
+        golden: The golden rows, as the run scores them.
+        outputs: The output rows, by the id of their case.
+        notes: What the user should know about how the files were read.
+        strays: How many outputs have no golden case.
+        unanswered: How many golden cases have no output.
+        warnings: The signs that a file was misread.
+        golden_as_given: The golden set itself, if the outputs have added to its rows, as they do
+            with a question that it lacks. One run must not change a dataset.
+    """
+
+    golden: list[GoldenRow]
+    outputs: dict[str, Mapping[str, Any]]
+    notes: list[str]
+    strays: int = 0
+    unanswered: int = 0
+    warnings: list[ReadWarning] = field(default_factory=list)
+    golden_as_given: list[GoldenRow] | None = None
+
+    @property
+    def all_notes(self) -> list[str]:
+        """The notes, and after them the warnings with their remedies."""
+        return [*self.notes, *map(str, self.warnings)]

@@ -1,0 +1,75 @@
+"""Reading a workbook: choosing the sheet that holds the rows, and reading that one."""
+
+import io
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from ragjury._errors import InputError
+from ragjury._readers import limits
+from ragjury._readers.header import (
+    HEADER_SEARCH_ROWS,
+    GridRow,
+    Recognises,
+    count_known_columns,
+    find_header,
+)
+from ragjury._readers.table import Table, is_blank, to_json_types
+from ragjury._readers.table_choice import note_choice, sheet_named
+from ragjury._readers.table_file import TableFile
+from ragjury._readers.tabular import read_grid
+
+
+class _SheetRank(NamedTuple):
+    """How likely a sheet is to hold the rows. A cover sheet or a legend ranks low."""
+
+    is_table: bool
+    is_visible: bool
+    known_columns: int
+    columns: int
+
+
+def read_workbook(content: bytes, file: TableFile, table: Table, recognises: Recognises) -> None:
+    """Read the sheet that the user named, or else the one that looks most like the rows."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    limits.check_workbook(content, table.name)
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        grids = {
+            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            for name in book.sheet_names
+        }
+    except CalamineError as error:
+        raise InputError(f"{table.name} is not a workbook that can be read: {error}") from None
+    if not grids:
+        return
+
+    table.sheets = list(grids)
+    if file.sheet is None:
+        visible = {
+            sheet.name
+            for sheet in book.sheets_metadata
+            if sheet.visible == SheetVisibleEnum.Visible
+        }
+        ranks = {name: _rank(grid, name in visible, recognises) for name, grid in grids.items()}
+        table.sheet = max(ranks, key=ranks.__getitem__)
+        tables = [name for name, rank in ranks.items() if rank.is_table and rank.is_visible]
+        note_choice(table, "sheet", tables)
+    else:
+        table.sheet = sheet_named(file.sheet, table, "sheet")
+    grid = ([to_json_types(cell) for cell in row] for row in grids[table.sheet])
+    read_grid(grid, table, recognises, file.header_row)
+
+
+def _rank(grid: Sequence[GridRow], is_visible: bool, recognises: Recognises) -> _SheetRank:
+    filled_rows = (row for row in grid if not all(map(is_blank, row)))
+    rows: list[GridRow] = list(islice(filled_rows, HEADER_SEARCH_ROWS))
+    if not rows:
+        return _SheetRank(is_table=False, is_visible=False, known_columns=0, columns=0)
+    position = find_header(rows, recognises)
+    known = count_known_columns(rows[position], recognises)
+    columns = sum(not is_blank(cell) for cell in rows[position])
+    is_table = position < len(rows) - 1 and (columns > 1 or known > 0)
+    # Width decides only among sheets with no known name. Otherwise the first of equals is read.
+    return _SheetRank(is_table, is_visible, known, 0 if known else columns)
