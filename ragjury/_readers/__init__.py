@@ -3,7 +3,7 @@
 `sheet.read_sheet` takes a file of cases through these steps:
 
 1. `files` detects the container (CSV, JSON, XLSX, Parquet, TREC) and reads it into a `Table`.
-   `header`, `workbooks` and `json_rows` find where the rows are.
+   `containers` finds where the rows are: the sheet, the header, or the list in a JSON document.
 2. `formats` recognises other tools' exports, and flattens the nested ones into one row per case.
 3. `columns` decides which field each column holds, and accounts for every one.
 4. `rows` parses each cell with `cells`, and splits each row into a golden row and an output row.

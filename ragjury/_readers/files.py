@@ -11,16 +11,17 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from ragjury._errors import InputError
 from ragjury._formatting import short_repr
-from ragjury._readers import file_io, limits, rankings
+from ragjury._readers import file_io, limits
+from ragjury._readers.containers import rankings
+from ragjury._readers.containers.header import HEADER_SEARCH_ROWS, Recognises, count_known_columns
+from ragjury._readers.containers.json_rows import read_json, rows_in
+from ragjury._readers.containers.tabular import first_duplicate, read_delimited
+from ragjury._readers.containers.workbooks import read_workbook
 from ragjury._readers.decoding import decode
 from ragjury._readers.file_io import opened, text_lines
-from ragjury._readers.header import HEADER_SEARCH_ROWS, Recognises, count_known_columns
-from ragjury._readers.json_rows import read_json, rows_in
 from ragjury._readers.spool import Spool
 from ragjury._readers.table import Table, to_json_types
 from ragjury._readers.table_file import WORKBOOK_SUFFIXES, TableFile, as_table_file
-from ragjury._readers.tabular import first_duplicate, read_delimited
-from ragjury._readers.workbooks import read_workbook
 from ragjury._records.storable import storable
 
 if TYPE_CHECKING:

@@ -25,7 +25,7 @@ from ragjury._readers.columns.survey import Survey
 from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.files import Source, read_table
 from ragjury._readers.formats import reshape
-from ragjury._readers.nested_rows import unnested
+from ragjury._readers.formats.nested_rows import unnested
 from ragjury._readers.remedies import MappingError, Remedy
 from ragjury._readers.rows import Row, RowParser
 from ragjury._readers.table import RowError, Table, plain_name

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 import ragjury
 from ragjury._core import access
 from ragjury._core.workspace import open_workspace
-from ragjury._features.datasets.versions import diff_versions, import_dataset
+from ragjury._features.datasets import diff_versions, import_dataset
 from ragjury._paths import bundled
 from ragjury._ui.widgets.routes import PAGES
 from tests.support.dashboard import choose, main_of, settle, status

@@ -108,7 +108,7 @@ def test_failing_on_a_case_without_gold_is_skipped_too():
 
 def test_imported_scores_with_bounds_are_not_improved_by_crashing(write):
     rows = [{"id": 1, "scores": {"j": 1}}, {"id": 2, "error": "timeout"}]
-    assert "flatters" in ragjury.evaluate(rows).notes[-1]
+    assert "flatters" in " ".join(ragjury.evaluate(rows).notes)
     write("ragjury.toml", "[evaluators.imported]\nbounds = { j = [0, 1] }")
     assert ragjury.evaluate(rows).metrics["imported.j"].value == 0.5
 

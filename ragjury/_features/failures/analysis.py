@@ -151,9 +151,11 @@ def analyse_failures(workspace: Workspace, run: RunInfo, top: int = DEFAULT_TOP)
 def failing_case_ids(
     workspace: Workspace, analysis: FailureAnalysis
 ) -> dict[FailureCause, list[str]]:
-    """By cause, the ids that the failing cases have in the user's data."""
+    """By cause, the ids that the failing cases have in the user's data, in the run's order."""
     with workspace.read() as tx:
-        return {cause: listing.case_ids_of(tx, ids) for cause, ids in analysis.outputs.items()}
+        return {
+            cause: listing.case_ids_of(tx, sorted(ids)) for cause, ids in analysis.outputs.items()
+        }
 
 
 def _group_by_cause(classifier: FailureClassifier, outcomes: Ids) -> dict[FailureCause, list[int]]:

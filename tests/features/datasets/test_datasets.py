@@ -4,8 +4,8 @@ import pytest
 
 import ragjury
 from ragjury import InputError
+from ragjury._features.datasets import default_dataset, import_dataset, list_datasets
 from ragjury._features.datasets.draft import DatasetDraft
-from ragjury._features.datasets.versions import default_dataset, import_dataset, list_datasets
 from ragjury._features.review.adjudication import load_queue_labels
 from ragjury._features.review.labels import adjudicate_item
 from ragjury._features.review.promote import promote_answer, promote_passages, promotion_candidates

@@ -52,7 +52,11 @@ def test_a_window_is_the_run_of_its_records(workspace, cli):
         assert astuple(window.metrics[metric]) == pytest.approx(astuple(aggregate))
     assert list(window.cases().index) == [row["id"] for row in rows]
     assert window.failures()["causes"] == plain.failures()["causes"]
-    assert cli("gate", name, "--json")["passed"]
+    checks = [
+        [(check["title"], check["status"], check["value"]) for check in ragjury.gate(run)["checks"]]
+        for run in (name, plain.name)
+    ]
+    assert checks[0] == checks[1]
     cli("report", name, "--out", "report", "--baseline", "chat@2026-03-01")
     cli("review", "create", "check", "--run", name)
     with workspace.read() as tx:

@@ -41,7 +41,7 @@ def test_a_budget_stop_in_a_variation_is_told_with_the_clean_run(judge):
 
 def test_a_queued_and_then_cancelled_scoring(cli):
     workspace = open_workspace()
-    drafts = read_drafts(workspace, towns(2), None, only_answered=False, columns=[], mask_pii=False)
+    drafts = read_drafts(workspace, towns(2))
     run = store_and_queue(workspace, drafts, "r")
     assert cli("show", "r", "--json")["unfinished"]["cause"] == "under_way"
     jobs.cancel(workspace, jobs.list_jobs(workspace, run)[0])

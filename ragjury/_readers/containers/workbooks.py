@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 from ragjury._errors import InputError
 from ragjury._readers import limits
-from ragjury._readers.header import (
+from ragjury._readers.containers.header import (
     HEADER_SEARCH_ROWS,
     GridRow,
     Recognises,
     count_known_columns,
     find_header,
 )
+from ragjury._readers.containers.table_choice import note_choice, sheet_named
+from ragjury._readers.containers.tabular import read_grid
 from ragjury._readers.table import Table, is_blank, to_json_types
-from ragjury._readers.table_choice import note_choice, sheet_named
 from ragjury._readers.table_file import TableFile
-from ragjury._readers.tabular import read_grid
 
 
 class _SheetRank(NamedTuple):

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import Any
 
 from ragjury._formatting import pluralize
-from ragjury._readers.header import (
+from ragjury._readers.containers.header import (
     HEADER_SEARCH_ROWS,
     GridRow,
     Recognises,

@@ -9,10 +9,10 @@ from typing import Any
 from ragjury._errors import InputError
 from ragjury._formatting import format_list, short_repr
 from ragjury._readers import formats, limits
-from ragjury._readers.header import Recognises
+from ragjury._readers.containers.header import Recognises
+from ragjury._readers.containers.table_choice import note_choice, sheet_named
+from ragjury._readers.containers.tabular import first_duplicate
 from ragjury._readers.table import Table, plain_name
-from ragjury._readers.table_choice import note_choice, sheet_named
-from ragjury._readers.tabular import first_duplicate
 
 # An object with a text under one of these keys is a row itself, whatever lists it holds.
 _ROW_KEYS = frozenset({"question", "answer", "query", "input", "user_input", "response"})
