@@ -1,9 +1,10 @@
 """Scores that another tool worked out, shown beside ours."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
-from ragjury import Case, Evaluator, Metric, Score
+from ragjury import Case, Evaluator, EvaluatorContext, Metric, Score
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,9 @@ class Imported(Evaluator):
     # These reach the fingerprint through each metric's own declaration.
     lower_is_better: tuple[str, ...] = field(default=(), compare=False)
     bounds: dict[str, tuple[float, float]] = field(default_factory=dict, compare=False)
+
+    def bind_context(self, context: EvaluatorContext) -> Self:
+        return replace(self, lower_is_better=(*self.lower_is_better, *context.lower_is_better))
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
         names = [

@@ -41,6 +41,6 @@ with shell.open_page("runs") as workspace:
 
     heading(f"How {run.name} was made", f"From {run.source}, on {run.basis}.", level=2)
     show("results/import_notes", run=run)
-    if run.provenance:
+    if "parameters" in run.provenance:
         runs.provenance(workspace, run, primary)
     runs.links_to_metrics(run, results)

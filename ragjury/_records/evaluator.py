@@ -18,11 +18,14 @@ class EvaluatorContext:
             a model up with `[]`, which gives a dated name the price of its undated one.
         calibration: The grounding weights that `ragjury calibrate` last saved, if any.
         run_settings: By metric name, the settings with which this run was scored before.
+        lower_is_better: The names of the imported scores in which the run's file counts less as
+            better.
     """
 
     prices: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     calibration: Calibration | None = None
     run_settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    lower_is_better: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

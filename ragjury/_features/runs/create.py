@@ -97,7 +97,9 @@ def store_and_score(
     options = options or ScoringOptions()
     _require_tags(draft, slice_tags)
     require_free_name(workspace, name)
-    plan = plan or plan_scoring(workspace, PlanRequest(draft.columns, options))
+    lower_is_better = draft.provenance.get("lower_is_better", ())
+    request = PlanRequest(draft.columns, options, lower_is_better=lower_is_better)
+    plan = plan or plan_scoring(workspace, request)
     runner = ScoringRunner(workspace, options, plan)
     runner.estimate_cases(draft.case_at, len(draft.answered), draft.columns)
 

@@ -20,7 +20,7 @@ def store_and_queue(workspace: Workspace, drafts: Sequence[RunDraft], name: str 
         for draft, run_name in with_run_names(drafts, name)
     ]
     for run in stored:
-        submit_plan(workspace, run, plan_scoring(workspace, PlanRequest(run.columns)))
+        submit_plan(workspace, run, plan_scoring(workspace, PlanRequest(run.columns, run=run)))
     return stored[0]
 
 

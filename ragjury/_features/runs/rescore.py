@@ -106,7 +106,11 @@ def _draft(workspace: Workspace, run: RunInfo, dataset: str, name: str | None) -
             "which flatters it there."
         )
     pairing = Pairing(golden, {**outputs}, notes)
-    return RunDraft(default_name, run.source, pairing, version.dataset, version.id)
+    # The imported scores are copied, and so is their direction.
+    provenance = {key: value for key, value in run.provenance.items() if key == "lower_is_better"}
+    return RunDraft(
+        default_name, run.source, pairing, version.dataset, version.id, provenance=provenance
+    )
 
 
 def _completed(

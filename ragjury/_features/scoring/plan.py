@@ -60,6 +60,8 @@ class PlanRequest:
     # Skip a named metric that cannot be scored, instead of raising an error. If none is left,
     # plan the defaults.
     skip_unavailable: bool = False
+    # The imported scores in which less is better, for outputs that belong to no stored run yet.
+    lower_is_better: Sequence[str] = ()
 
     @classmethod
     def for_run(cls, run: RunInfo, options: ScoringOptions) -> "PlanRequest":
@@ -142,13 +144,16 @@ def _with_grounding_tier(workspace: Workspace, tier: str | None) -> Workspace:
     return replace(workspace, settings=replace(workspace.settings, evaluators=families))
 
 
-def _evaluator_context(workspace: Workspace, run: RunInfo | None) -> EvaluatorContext:
-    """Gather the prices, the team's calibration as it is now, and how the run was scored."""
+def _evaluator_context(workspace: Workspace, request: PlanRequest) -> EvaluatorContext:
+    """Gather the prices, the team's calibration as it is now, and what is known of the run."""
+    run = request.run
+    lower_is_better = run.provenance.get("lower_is_better", ()) if run else request.lower_is_better
     with workspace.read() as tx:
         return replace(
             default_context(workspace.settings),
             calibration=calibrations.current(tx),
             run_settings=scores.settings_of(tx, run.id) if run else {},
+            lower_is_better=tuple(lower_is_better),
         )
 
 
@@ -171,7 +176,7 @@ def _stored_metrics(workspace: Workspace, run: RunInfo | None) -> dict[str, RunM
 
 
 def _with_defaults(workspace: Workspace, request: PlanRequest, names: Sequence[str]) -> list[str]:
-    context = _evaluator_context(workspace, request.run)
+    context = _evaluator_context(workspace, request)
     defaults = registry.selected_names(workspace.settings, request.columns, [], context)
     return list(dict.fromkeys([*defaults, *names]))
 
@@ -183,7 +188,7 @@ def _with_all_spelled_out(
     others = [name for name in names if name.lower() != "all"]
     if len(others) == len(names):
         return others
-    context = _evaluator_context(workspace, request.run)
+    context = _evaluator_context(workspace, request)
     allowed = registry.selected_names(workspace.settings, request.columns, ["all"], context)
     return list(dict.fromkeys([*allowed, *others]))
 
@@ -233,7 +238,7 @@ def _plan_stored(workspace: Workspace, request: PlanRequest, names: Sequence[str
     """Plan metrics by the exact names that a run has for them, and skip the unavailable ones."""
     # A stored rubric metric carries its own criterion, so no rubric is looked up by name.
     request = replace(request, options=ScoringOptions())
-    context = _evaluator_context(workspace, request.run)
+    context = _evaluator_context(workspace, request)
     declared = registry.declared_names(workspace.settings, request.columns, names, context)
     known_names = []
     skipped = []
@@ -301,7 +306,7 @@ def _plan_named(
     other_names = [name for name in names if not rubric_judge.is_rubric_metric(name)]
     candidates = []
     if other_names or evaluators or not judges:
-        context = _evaluator_context(workspace, request.run)
+        context = _evaluator_context(workspace, request)
         candidates += registry.select_metrics(
             workspace.settings, request.columns, [*other_names, *evaluators], context
         )
