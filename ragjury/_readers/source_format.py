@@ -19,7 +19,18 @@ class SourceFormat(Enum):
     DEEPEVAL_RUN = auto()
     PROMPTFOO = auto()
     LANGFUSE = auto()
+    LANGFUSE_DATASET = auto()
     OPENINFERENCE = auto()
+    PHOENIX = auto()
+    AZURE = auto()
+    AZURE_CONVERSATIONS = auto()
+    MLFLOW_TABLE = auto()
+    MLFLOW_TRACES = auto()
+    MLFLOW_DATASET = auto()
+    AUTORAG = auto()
+    LLAMAINDEX_DATASET = auto()
+    LLAMAINDEX_RESULTS = auto()
+    LABEL_STUDIO = auto()
     # Recognised by the shape of their first line, in `rankings`.
     TREC_QRELS = auto()
     TREC_RUN = auto()
@@ -43,7 +54,18 @@ _DISPLAY_NAMES = {
     SourceFormat.DEEPEVAL_RUN: "a DeepEval run",
     SourceFormat.PROMPTFOO: "promptfoo",
     SourceFormat.LANGFUSE: "a Langfuse export",
+    SourceFormat.LANGFUSE_DATASET: "a Langfuse dataset",
     SourceFormat.OPENINFERENCE: "OpenInference spans",
+    SourceFormat.PHOENIX: "Phoenix's spans",
+    SourceFormat.AZURE: "results of Azure AI Evaluation",
+    SourceFormat.AZURE_CONVERSATIONS: "conversations for Azure AI Evaluation",
+    SourceFormat.MLFLOW_TABLE: "an MLflow evaluation table",
+    SourceFormat.MLFLOW_TRACES: "MLflow's traces",
+    SourceFormat.MLFLOW_DATASET: "an MLflow dataset",
+    SourceFormat.AUTORAG: "AutoRAG",
+    SourceFormat.LLAMAINDEX_DATASET: "a LlamaIndex dataset",
+    SourceFormat.LLAMAINDEX_RESULTS: "LlamaIndex's results",
+    SourceFormat.LABEL_STUDIO: "a Label Studio export",
     SourceFormat.TREC_QRELS: "TREC qrels",
     SourceFormat.TREC_RUN: "a TREC run",
     SourceFormat.BEIR_QRELS: "BEIR qrels",

@@ -1,14 +1,24 @@
 """Format adapters for public question sets. Some add their documents to a corpus."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Mapping
+from itertools import count
 
-Rows = Iterator[dict[str, Any]]
-Record = Mapping[str, Any]
+from ragjury._readers.formats import adapter
+from ragjury._readers.formats.adapter import Adapter, Record, Rows
+from ragjury._readers.source_format import SourceFormat
+from ragjury._readers.table import Table
 
 
-def squad(document: Record, corpus: dict[str, str]) -> Rows:
+def _is_squad(document: Record) -> bool:
+    return adapter.first_item_has(document.get("data"), "paragraphs")
+
+
+def _read_squad(table: Table) -> Table:
+    return adapter.rewritten(table, lambda document: _squad(document, table.corpus))
+
+
+def _squad(document: Record, corpus: dict[str, str]) -> Rows:
     """The questions of a SQuAD file. A paragraph's id is its title and its number: `Warsaw#2`."""
     paragraph_counts: Counter[str] = Counter()
     for article in document["data"]:
@@ -29,7 +39,16 @@ def squad(document: Record, corpus: dict[str, str]) -> Rows:
                 yield row
 
 
-def hotpot(record: Record, corpus: dict[str, str]) -> Rows:
+def _is_hotpot(record: Record) -> bool:
+    has_facts = isinstance(record.get("supporting_facts"), list | dict)
+    return "question" in record and has_facts and adapter.NATIVE_FIELDS.isdisjoint(record)
+
+
+def _read_hotpot(table: Table) -> Table:
+    return adapter.rewritten(table, lambda record: _hotpot(record, table.corpus))
+
+
+def _hotpot(record: Record, corpus: dict[str, str]) -> Rows:
     """The case of one HotpotQA record. A document's id is its title."""
     context = record.get("context") or []
     facts = record["supporting_facts"]
@@ -51,7 +70,16 @@ def hotpot(record: Record, corpus: dict[str, str]) -> Rows:
     }
 
 
-def halueval(record: Record, number: int) -> Rows:
+def _is_halueval(record: Record) -> bool:
+    return {"knowledge", "question", "right_answer", "hallucinated_answer"} <= record.keys()
+
+
+def _read_halueval(table: Table) -> Table:
+    numbers = count(1)
+    return adapter.rewritten(table, lambda record: _halueval(record, next(numbers)))
+
+
+def _halueval(record: Record, number: int) -> Rows:
     """The two cases of one HaluEval record: its right answer and its hallucinated one."""
     for kind in ("right", "hallucinated"):
         yield {
@@ -62,3 +90,10 @@ def halueval(record: Record, number: int) -> Rows:
             "answer": record[f"{kind}_answer"],
             "hallucinated": kind == "hallucinated",
         }
+
+
+ADAPTERS = (
+    Adapter(SourceFormat.SQUAD, _is_squad, _read_squad),
+    Adapter(SourceFormat.HOTPOTQA, _is_hotpot, _read_hotpot),
+    Adapter(SourceFormat.HALUEVAL, _is_halueval, _read_halueval),
+)

@@ -1,0 +1,140 @@
+"""DeepEval: a saved test run, and the test results that `evaluate` returns.
+
+It follows `test_run/api.py`, `evaluate/types.py` and `metrics/utils/metrics.py` of DeepEval 4.3.
+Datasets are told by their columns' names, and need no adapter.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from ragjury._formatting import format_list, pluralize
+from ragjury._readers.formats import adapter
+from ragjury._readers.formats.adapter import Adapter, Record
+from ragjury._readers.source_format import SourceFormat
+from ragjury._readers.table import Table
+
+_OPTIONAL_FIELDS = {
+    "retrieval_context": "contexts",
+    "context": "reference_contexts",
+    "tools_called": "predicted_tools",
+    "expected_tools": "expected_tools",
+    "token_cost": "cost",
+    "input_token_count": "input_tokens",
+    "output_token_count": "output_tokens",
+}
+# These count violations in older versions of DeepEval, and passes in newer ones.
+_REVERSED_METRICS = {"hallucination", "bias", "toxicity", "misuse"}
+_METRICS_KEYS = ("metrics_data", "metrics_metadata")
+
+
+def _snake_case(record: Record) -> dict[str, Any]:
+    """A saved run has its keys in camelCase, and a dump of the same objects in snake_case."""
+    return {re.sub("([A-Z])", r"_\1", key).lower(): value for key, value in record.items()}
+
+
+def _is_test_case(record: Record) -> bool:
+    metrics = record.get("metricsData") or record.get("metrics_data")
+    return "input" in record and adapter.first_item_has(metrics, "name", "score")
+
+
+def _recognises(record: Record) -> bool:
+    return (
+        not record.keys().isdisjoint({"testCases", "testRunData"})
+        or _is_test_case(record)
+        or any(
+            adapter.first_item_has(record.get(key), "metrics_data")
+            for key in ("test_results", "test_cases")
+        )
+    )
+
+
+def _read(table: Table) -> Table:
+    test_cases: list[Record] = []
+    conversations = 0
+    for record in adapter.records_of(table):
+        if "input" in record:
+            test_cases.append(record)
+            continue
+        run = _snake_case(record.get("testRunData", record))
+        test_cases += run["test_results"] if "test_results" in run else run["test_cases"]
+        conversations += len(run.get("conversational_test_cases") or ())
+    single_turns = [_snake_case(case) for case in test_cases if not case.get("conversational")]
+    if conversations := conversations + len(test_cases) - len(single_turns):
+        table.notes.append(f"Left out {pluralize(conversations, 'conversational test case')}.")
+
+    cases = adapter.with_rows(table, map(_case_of, single_turns))
+    _declare_directions(cases, [metric for case in single_turns for metric in _metrics_of(case)])
+    return cases
+
+
+def _metrics_of(case: Record) -> list[Record]:
+    return next((case[key] for key in _METRICS_KEYS if case.get(key)), [])
+
+
+def _name_of(metric: Record) -> str:
+    return "_".join((metric.get("metric") or metric["name"]).lower().split())
+
+
+def _case_of(case: Record) -> dict[str, Any]:
+    row = {
+        "question": case["input"],
+        "answer": case.get("actual_output"),
+        "reference": case.get("expected_output"),
+    }
+    for key, name in _OPTIONAL_FIELDS.items():
+        if case.get(key) is not None:
+            row[name] = adapter.tool_names(case[key]) if "tools" in key else case[key]
+    # `run_duration` is the time that the metrics took, and not the system.
+    if case.get("completion_time") is not None:
+        row["latency_ms"] = case["completion_time"] * 1000
+    metrics = {_name_of(metric): metric for metric in _metrics_of(case)}
+    row |= {f"scores.{name}": metric.get("score") for name, metric in metrics.items()}
+    row["reason"] = {
+        name: metric.get("reason") or metric.get("error") for name, metric in metrics.items()
+    }
+    return row | {"test_name": case.get("name")}
+
+
+def _declare_directions(table: Table, metrics: Iterable[Record]) -> None:
+    """Declare the scores in which less is better, by which side of its threshold passed.
+
+    A name cannot tell, because the file does not say which version of DeepEval wrote it.
+    """
+    # By name, how many more of the results speak for lower than for higher.
+    votes: Counter[str] = Counter()
+    for metric in metrics:
+        votes[_name_of(metric)] += _vote_for_lower(metric)
+    guessed = [name for name, count in votes.items() if count == 0 and name in _REVERSED_METRICS]
+    for name, count in votes.items():
+        if count > 0 or name in guessed:
+            table.format_fields[f"scores.{name}"] = f"scores.{name}:lower"
+
+    if guessed:
+        as_higher = {f"scores.{name}": f"scores.{name}" for name in guessed}
+        table.warn(
+            f"No result shows which way {format_list(guessed)} counts, which depends on "
+            "DeepEval's version. Lower was taken as better.",
+            table.remedy("If 1 is a pass", as_higher),
+        )
+    if higher := [name for name in votes if votes[name] < 0 and name in _REVERSED_METRICS]:
+        table.notes.append(
+            f"Higher is better in {format_list(higher)}, as the passes and failures show. "
+            "Older versions of DeepEval count the other way, so do not compare with their scores."
+        )
+
+
+def _vote_for_lower(metric: Record) -> int:
+    """1 if a result shows that lower is better, -1 if it shows that higher is, and else 0."""
+    score, threshold, success = (metric.get(key) for key in ("score", "threshold", "success"))
+    if score is None or threshold is None or success is None or metric.get("error"):
+        return 0
+    if score != threshold:
+        return 1 if success == (score < threshold) else -1
+    # Strict mode puts the threshold at the best end of the scale.
+    is_strict = metric.get("strictMode") or metric.get("strict_mode")
+    return {0: 1, 1: -1}.get(threshold, 0) if success and is_strict else 0
+
+
+ADAPTERS = (Adapter(SourceFormat.DEEPEVAL_RUN, _recognises, _read),)

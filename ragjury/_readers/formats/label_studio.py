@@ -1,0 +1,69 @@
+"""Label Studio: the tasks of an export, as cases. `ratings` reads their annotations.
+
+It follows "Task format" and "Export annotations" in Label Studio's guide. JSON has a record for
+each task. JSON-MIN and CSV have a row for each annotation, with the task's data beside it.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from ragjury._formatting import format_list, pluralize
+from ragjury._readers.formats import adapter
+from ragjury._readers.formats.adapter import Adapter, Record, Rows
+from ragjury._readers.source_format import SourceFormat
+from ragjury._readers.table import Table
+
+# Early versions call annotations completions.
+_RESULT_KEYS = ("annotations", "completions", "predictions")
+_ANNOTATION_COLUMNS = ("annotation_id", "annotator", "lead_time", "created_at", "updated_at")
+_RATINGS_NOTE = "`ragjury review import` reads the annotations of this file as ratings."
+
+
+def _is_task(record: Record) -> bool:
+    has_results = any(isinstance(record.get(key), list) for key in _RESULT_KEYS)
+    return isinstance(record.get("data"), Mapping) and has_results and "question" not in record
+
+
+def _read_tasks(table: Table) -> Table:
+    def case_of(task: Record) -> Rows:
+        data = {f"data.{key}": value for key, value in task["data"].items()}
+        yield {"id": task.get("id"), **data, "meta": task.get("meta")}
+
+    cases = adapter.rewritten(table, case_of)
+    if any(task.get("annotations") for task in adapter.records_of(table)):
+        cases.notes.append(_RATINGS_NOTE)
+    return cases
+
+
+def _is_annotation(record: Record) -> bool:
+    return {"id", "annotation_id", "annotator"} <= record.keys()
+
+
+def _read_annotations(table: Table) -> Table:
+    rows_by_task = defaultdict(list)
+    for number, record in table.rows:
+        rows_by_task[record["id"]].append((number, record))
+    # Whatever differs between the rows of a task is one person's view, and not the task's data.
+    rated = [
+        header
+        for header in adapter.headers_of(table)
+        if header not in _ANNOTATION_COLUMNS
+        if any(
+            record.get(header) != rows[0][1].get(header)
+            for rows in rows_by_task.values()
+            for _, record in rows
+        )
+    ]
+    if len(rows_by_task) < len(table.rows):
+        note = f"Its {len(table.rows):,} rows are of {pluralize(len(rows_by_task), 'task')}."
+        if rated:
+            note += f" Left out {format_list(rated)}, in which the annotators differ."
+        table.notes.append(note)
+    table.notes.append(_RATINGS_NOTE)
+    adapter.declare_all(table, [*_ANNOTATION_COLUMNS, *rated], "ignore")
+    table.rows = [rows[0] for rows in rows_by_task.values()]
+    return table
+
+
+ADAPTERS = (Adapter(SourceFormat.LABEL_STUDIO, _is_task, _read_tasks),
+Adapter(SourceFormat.LABEL_STUDIO, _is_annotation, _read_annotations),)

@@ -1,0 +1,101 @@
+"""Reading the input and the output that a tracing tool recorded of an application's call."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ragjury._formatting import pluralize, short_repr
+from ragjury._readers import payloads
+from ragjury._readers.formats import adapter
+from ragjury._readers.literals import structure_in
+from ragjury._readers.payloads import TextKind
+from ragjury._readers.table import Table
+
+# A traced function's parameters are under `args` and `kwargs`, and Dify's question is `sys.query`.
+QUESTION = TextKind(
+    (*payloads.QUESTION.keys, "user_query", "user_message", "sys.query", "kwargs", "args"), "user"
+)
+# Where an application's output may hold the passages beside its answer.
+_PASSAGES_KEYS = (
+    *("contexts", "retrieved_contexts", "retrieved_context", "context"),
+    *("source_documents", "source_nodes", "documents"),
+)
+_MAX_DEPTH = 3
+
+
+def text_of(payload: Any, kind: TextKind) -> Any:
+    """The text in a payload. Failing that, its JSON."""
+    text = payloads.text_in(payload, kind)
+    if text is not None:
+        return text
+    is_structure = isinstance(payload, list | dict)
+    return (json.dumps(payload, ensure_ascii=False) if payload else None) if is_structure else payload
+
+
+def passages_of(payload: Any) -> list[str] | None:
+    """The texts of the passages that a retrieval gave, if each has one under a usual key."""
+    payload = structure_in(payload)
+    if isinstance(payload, Mapping) and isinstance(payload.get("result"), list):
+        payload = payload["result"]
+    try:
+        passages = list(payloads.passages_in(payload))
+    except ValueError:
+        return None
+    return passages if all(isinstance(passage, str) for passage in passages) else None
+
+
+def passages_beside(output: Any) -> list[str] | None:
+    """The passages that an output holds beside its answer, as a LangChain chain's does."""
+    output = structure_in(output)
+    if not isinstance(output, Mapping):
+        return None
+    found = (passages_of(output[key]) for key in _PASSAGES_KEYS if output.get(key))
+    return next(filter(None, found), None)
+
+
+def account_for_payloads(table: Table, columns: Mapping[str, str]) -> None:
+    """Leave out the columns of whole payloads, and warn of those in which no text was found.
+
+    `columns` has, for each such column, the field that was taken from it. They stay in the table
+    so that `--map` can reach into them.
+    """
+    adapter.declare_all(table, columns, "ignore")
+    for column, field in columns.items():
+        unread = [
+            payload
+            for row in adapter.records_of(table)
+            if isinstance(payload := structure_in(row.get(column)), list | dict)
+            if payload and structure_in(row.get(field)) == payload
+        ]
+        if not unread:
+            continue
+        texts = sorted(_texts_by_path(unread[0], column), key=lambda item: -len(item[1]))
+        table.warn(
+            f"In {pluralize(len(unread), 'case')}, no usual key of {short_repr(column)} holds the "
+            f"{field}, so all its JSON was taken.",
+            *(
+                table.remedy(f"If the {field} is {short_repr(text)}", {path: field})
+                for path, text in texts[:2]
+            ),
+        )
+
+
+def _texts_by_path(payload: Any, path: str, depth: int = 0) -> Iterator[tuple[str, str]]:
+    if isinstance(payload, str) and payload.strip():
+        yield path, payload
+    elif isinstance(payload, Mapping) and depth < _MAX_DEPTH:
+        for key, value in payload.items():
+            yield from _texts_by_path(value, f"{path}.{key}", depth + 1)
+
+
+def note_empty_traces(table: Table, count: int) -> None:
+    """Say how many traces were left out because they hold no exchange."""
+    if count:
+        table.notes.append(f"Left out {pluralize(count, 'trace')} with no input and no output.")
+
+
+def warn_of_missing_outputs(table: Table) -> None:
+    """Warn of the traces that record neither an answer nor a failure."""
+    rows = adapter.records_of(table)
+    if count := sum(row["answer"] in (None, "") and not row.get("error") for row in rows):
+        table.warn(f"No output is recorded in {pluralize(count, 'trace')}. That is an empty answer.")
