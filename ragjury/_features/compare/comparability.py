@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -38,8 +38,18 @@ class RunPair:
         for name, in_candidate in self.candidate_metrics.items():
             in_base = self.base_metrics.get(name)
             if in_base and in_base.metric.reducer == in_candidate.metric.reducer:
-                shared[name] = (in_base, in_candidate)
+                shared[name] = (in_base, self._with_known_direction(in_base, in_candidate))
         return shared
+
+    def _with_known_direction(self, in_base: RunMetric, in_candidate: RunMetric) -> RunMetric:
+        """The candidate's metric, but lower is better if the base's file said so.
+
+        A run that was stored before files could say so has the default direction.
+        """
+        from_file = self.base.provenance.get("lower_is_better", ())
+        if in_base.name not in [f"imported.{name}" for name in from_file]:
+            return in_candidate
+        return replace(in_candidate, metric=replace(in_candidate.metric, higher_is_better=False))
 
 
 def load_run_pair(tx: Transaction, base: RunInfo, candidate: RunInfo) -> RunPair:
@@ -73,6 +83,8 @@ class ComparisonWarningKind(Enum):
     PENDING_SCORES = auto()
     NON_RANDOM_LABELS = auto()
     DOUBTFUL_DIRECTION = auto()
+    # Lower is better in one run, and higher in the other.
+    OPPOSITE_DIRECTIONS = auto()
     # The runs ask different questions under the same case id.
     REWORDED = auto()
     # Some cases have a value in one run only.
@@ -119,11 +131,16 @@ def _settings_of(tx: Transaction, run: RunInfo, metrics: Sequence[RunMetric]) ->
         "dataset": f"{run.dataset}@{run.dataset_version}",
         "model": ", ".join(sorted(runs.slice_sizes(tx, run, "model"))) or None,
     }
-    settings |= {key: value for key, value in run.provenance.items() if key != "clean_run"}
+    settings |= {
+        key: value
+        for key, value in run.provenance.items()
+        if key not in ("clean_run", "lower_is_better")
+    }
     metric_settings = scores.settings_of(tx, run.id)
     for metric in metrics:
         stored = metric_settings.get(metric.name, {})
-        settings[metric.name] = {"version": metric.metric.version, **stored}
+        better = "higher" if metric.metric.higher_is_better else "lower"
+        settings[metric.name] = {"version": metric.metric.version, "better": better, **stored}
     return dict(_flattened(settings))
 
 
@@ -159,7 +176,16 @@ def metric_warnings(
         if names:
             warnings.append(ComparisonWarning(kind, names, run))
 
-    warn_of(ComparisonWarningKind.DIFFERENT_METRIC_SETTINGS, _with_different_settings(shared))
+    opposite = [
+        name
+        for name, (in_base, _) in shared.items()
+        if name.startswith("imported.")
+        if in_base.metric.higher_is_better
+        != run_pair.candidate_metrics[name].metric.higher_is_better
+    ]
+    changed = [name for name in _with_different_settings(shared) if name not in opposite]
+    warn_of(ComparisonWarningKind.DIFFERENT_METRIC_SETTINGS, changed)
+    warn_of(ComparisonWarningKind.OPPOSITE_DIRECTIONS, opposite)
     non_random = []
     for run, metrics, other_metrics in (
         (run_pair.base, run_pair.base_metrics, run_pair.candidate_metrics),

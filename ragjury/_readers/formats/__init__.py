@@ -60,6 +60,8 @@ def reshape(table: Table) -> Table:
     with explaining_faults(recognised):
         cases = adapter.read(recognised)
     if not cases.rows:
-        problem = f"{table.name} looks like {adapter.source_format.display_name}, but holds no case."
+        problem = (
+            f"{table.name} looks like {adapter.source_format.display_name}, but holds no case."
+        )
         raise InputError(" ".join([problem, *cases.notes]))
     return cases

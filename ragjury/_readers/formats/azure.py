@@ -33,7 +33,7 @@ _BOOKKEEPING = re.compile(
 _HARM = re.compile(
     r"violence|sexual|self_harm|hate_(un)?fairness|protected_material|artwork|fictional_characters"
     r"|logos_and_brands|xpia|indirect_attack|code_vulnerability|ungrounded_attributes|eci_"
-    r"|election_critical|sensitive_data_leakage|prohibited_actions|.*_holes$|holes"
+    r"|election_critical|sensitive_data_leakage|prohibited_actions|holes"
 )
 _NO_SCORE = ("not applicable", "not_applicable", "(Failed)")
 
@@ -55,7 +55,7 @@ def _read_results(table: Table) -> Table:
         if match := _EVALUATOR_COLUMN.fullmatch(header):
             is_bookkeeping = _BOOKKEEPING.fullmatch(match["key"])
             table.format_fields[header] = "ignore" if is_bookkeeping else "tag"
-            if not (is_bookkeeping or match["key"].endswith(("passed", "result"))):
+            if not (is_bookkeeping or match["key"].endswith(("passed", "_result"))):
                 keys[header] = (match["evaluator"], match["key"])
     adapter.change_cells(table, keys, lambda cell: None if cell in _NO_SCORE else cell)
     numeric = {header: key for header, key in keys.items() if adapter.holds_numbers(table, header)}
@@ -77,7 +77,7 @@ def _declare_scores(table: Table, columns: Mapping[str, tuple[str, str]]) -> Non
     key_counts = Counter(key for _, key in scores.values())
     evaluator_counts = Counter(evaluator for evaluator, _ in scores.values())
     for header, (evaluator, key) in scores.items():
-        if key_counts[key] == 1 and key not in ("score", "value", "output"):
+        if key_counts[key] == 1 and key not in ("score", "value", "result", "output"):
             name = key
         elif evaluator_counts[evaluator] == 1 and evaluator not in key_counts.keys() - {key}:
             name = evaluator
@@ -150,5 +150,7 @@ def _text_of(message: Record) -> Any:
     return content
 
 
-ADAPTERS = (Adapter(SourceFormat.AZURE, _is_result, _read_results),
-Adapter(SourceFormat.AZURE_CONVERSATIONS, _has_conversation, _read_conversations),)
+ADAPTERS = (
+    Adapter(SourceFormat.AZURE, _is_result, _read_results),
+    Adapter(SourceFormat.AZURE_CONVERSATIONS, _has_conversation, _read_conversations),
+)

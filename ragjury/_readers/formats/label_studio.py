@@ -65,5 +65,7 @@ def _read_annotations(table: Table) -> Table:
     return table
 
 
-ADAPTERS = (Adapter(SourceFormat.LABEL_STUDIO, _is_task, _read_tasks),
-Adapter(SourceFormat.LABEL_STUDIO, _is_annotation, _read_annotations),)
+ADAPTERS = (
+    Adapter(SourceFormat.LABEL_STUDIO, _is_task, _read_tasks),
+    Adapter(SourceFormat.LABEL_STUDIO, _is_annotation, _read_annotations),
+)

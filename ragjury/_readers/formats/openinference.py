@@ -102,7 +102,11 @@ def _fields_of_root(root: Record) -> dict[str, Any]:
 
     def payload(name: str, keys: tuple[str, ...]) -> Any:
         value = root["attributes"].get(f"{name}.value")
-        return _text_in(adapter.decoded_json(value), keys) if str(value).startswith(("{", "[")) else value
+        return (
+            _text_in(adapter.decoded_json(value), keys)
+            if str(value).startswith(("{", "["))
+            else value
+        )
 
     status = root.get("status") or {}
     began = int(root.get("startTimeUnixNano", 0))

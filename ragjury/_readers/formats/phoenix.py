@@ -28,7 +28,9 @@ _PAYLOAD_ATTRIBUTES = ("attributes.input.value", "attributes.output.value")
 
 def _is_span(record: Record) -> bool:
     context = record.get("context")
-    has_trace = "context.trace_id" in record or (isinstance(context, dict) and "trace_id" in context)
+    has_trace = "context.trace_id" in record or (
+        isinstance(context, dict) and "trace_id" in context
+    )
     return has_trace and any(name.split(".")[0] == "attributes" for name in record)
 
 

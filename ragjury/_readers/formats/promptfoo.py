@@ -126,7 +126,9 @@ def _case_of(result: Record) -> dict[str, Any]:
         row["cost"] = result.get("cost")
         row["input_tokens"] = tokens.get("prompt")
         row["output_tokens"] = tokens.get("completion")
-    if passages := traces.passages_beside(output) or traces.passages_beside(response.get("metadata")):
+    if passages := traces.passages_beside(output) or traces.passages_beside(
+        response.get("metadata")
+    ):
         row["contexts"] = passages
     return row | passed_on | {"output": output, "vars": variables}
 

@@ -29,7 +29,9 @@ def text_of(payload: Any, kind: TextKind) -> Any:
     if text is not None:
         return text
     is_structure = isinstance(payload, list | dict)
-    return (json.dumps(payload, ensure_ascii=False) if payload else None) if is_structure else payload
+    return (
+        (json.dumps(payload, ensure_ascii=False) if payload else None) if is_structure else payload
+    )
 
 
 def passages_of(payload: Any) -> list[str] | None:
@@ -98,4 +100,6 @@ def warn_of_missing_outputs(table: Table) -> None:
     """Warn of the traces that record neither an answer nor a failure."""
     rows = adapter.records_of(table)
     if count := sum(row["answer"] in (None, "") and not row.get("error") for row in rows):
-        table.warn(f"No output is recorded in {pluralize(count, 'trace')}. That is an empty answer.")
+        table.warn(
+            f"No output is recorded in {pluralize(count, 'trace')}. That is an empty answer."
+        )
