@@ -5,14 +5,15 @@ from pathlib import Path
 
 from ragjury._core.workspace import open_workspace
 from ragjury._features.runs.drafts import read_drafts
+from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._records.case import columns_of, join_rows
 
 
 def read(outputs, golden=None, **columns):
     """The columns of each case of a file with one run, and the notes as one text."""
-    (draft,) = read_drafts(open_workspace(), outputs, golden, columns=columns.items())
+    (draft,) = read_drafts(open_workspace(), outputs, golden, column_map=ColumnMap(list(columns.items())))
     pairs = [(case, draft.pairing.outputs[case["id"]]) for case in draft.pairing.golden]
-    return [columns_of(join_rows(*pair)) for pair in pairs], " ".join(draft.pairing.notes)
+    return [columns_of(join_rows(*pair)) for pair in pairs], " ".join(draft.pairing.all_notes)
 
 
 def has(case, **fields):

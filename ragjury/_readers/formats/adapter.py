@@ -15,8 +15,6 @@ from ragjury._readers.table import Table
 Record = Mapping[str, Any]
 Rows = Iterator[dict[str, Any]]
 
-# The column that says which run a row belongs to, where a file holds several.
-RUN = "_run"
 # A record with one of these is in RagJury's own format, whatever else it resembles.
 NATIVE_FIELDS = frozenset({"reference", "contexts", "context_ids", "relevant_ids", "latency_ms"})
 

@@ -115,7 +115,7 @@ def _declare_directions(table: Table, metrics: Iterable[Record]) -> None:
         as_higher = {f"scores.{name}": f"scores.{name}" for name in guessed}
         table.warn(
             f"No result shows which way {format_list(guessed)} counts, which depends on "
-            "DeepEval's version. Lower was taken as better.",
+            "DeepEval's version. Unless it is mapped, lower is taken as better.",
             table.remedy("If 1 is a pass", as_higher),
         )
     if higher := [name for name in votes if votes[name] < 0 and name in _REVERSED_METRICS]:

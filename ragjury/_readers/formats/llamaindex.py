@@ -42,8 +42,8 @@ def _read_predictions(table: Table) -> Table:
     cases = adapter.rewritten(table, lambda document: document["predictions"])
     if {"query", "question", "id"}.isdisjoint(adapter.headers_of(cases)):
         cases.warn(
-            "Predictions hold no questions, so they cannot be joined to their dataset. "
-            "Give each one the `query` of its example first."
+            "LlamaIndex's predictions hold no questions, and rows are never joined by their order. "
+            "To score them against their dataset, give each the `query` of its example."
         )
     return cases
 

@@ -10,9 +10,9 @@ from typing import Any
 from ragjury._formatting import pluralize
 from ragjury._readers import payloads
 from ragjury._readers.formats import adapter, traces
-from ragjury._readers.formats.adapter import RUN, Adapter, Record
+from ragjury._readers.formats.adapter import Adapter, Record
 from ragjury._readers.source_format import SourceFormat
-from ragjury._readers.table import Table
+from ragjury._readers.table import RUN, Table
 
 # The `failureReason` of an error, as opposed to a failed assertion.
 _ERROR = 2
@@ -58,8 +58,7 @@ def _read(table: Table) -> Table:
         )
     if not adapter.filled_cells(cases, "reference"):
         _declare_reference(cases)
-    traces.account_for_payloads(cases, {"output": "answer"})
-    _warn_of_unknown_question(cases)
+    adapter.declare_all(cases, ["output"], "ignore")
     return cases
 
 
@@ -137,21 +136,6 @@ def _declare_reference(table: Table) -> None:
     names = {name for variables in adapter.filled_cells(table, "vars") for name in variables}
     if name := next((name for name in _REFERENCE_VARIABLES if name in names), None):
         table.format_fields[f"vars.{name}"] = "reference"
-
-
-def _warn_of_unknown_question(table: Table) -> None:
-    for row in adapter.records_of(table):
-        variables = row["vars"]
-        if variables and adapter.decoded_json(row["question"]) == variables:
-            texts = [name for name, value in variables.items() if isinstance(value, str)]
-            table.warn(
-                "No variable has a usual name for the question, so all of them were taken, as JSON.",
-                *(
-                    table.remedy(f"If {name} is the question", {f"vars.{name}": "question"})
-                    for name in texts[:3]
-                ),
-            )
-            return
 
 
 ADAPTERS = (Adapter(SourceFormat.PROMPTFOO, _recognises, _read),)

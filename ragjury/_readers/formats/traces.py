@@ -1,7 +1,7 @@
 """Reading the input and the output that a tracing tool recorded of an application's call."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from ragjury._formatting import pluralize, short_repr
@@ -20,7 +20,6 @@ _PASSAGES_KEYS = (
     *("contexts", "retrieved_contexts", "retrieved_context", "context"),
     *("source_documents", "source_nodes", "documents"),
 )
-_MAX_DEPTH = 3
 
 
 def text_of(payload: Any, kind: TextKind) -> Any:
@@ -56,38 +55,23 @@ def passages_beside(output: Any) -> list[str] | None:
 
 
 def account_for_payloads(table: Table, columns: Mapping[str, str]) -> None:
-    """Leave out the columns of whole payloads, and warn of those in which no text was found.
+    """Leave out the columns of whole payloads, and note those in which no text was found.
 
     `columns` has, for each such column, the field that was taken from it. They stay in the table
     so that `--map` can reach into them.
     """
     adapter.declare_all(table, columns, "ignore")
     for column, field in columns.items():
-        unread = [
-            payload
+        unread = sum(
+            isinstance(text := structure_in(row.get(field)), list | dict)
+            and text == structure_in(row.get(column))
             for row in adapter.records_of(table)
-            if isinstance(payload := structure_in(row.get(column)), list | dict)
-            if payload and structure_in(row.get(field)) == payload
-        ]
-        if not unread:
-            continue
-        texts = sorted(_texts_by_path(unread[0], column), key=lambda item: -len(item[1]))
-        table.warn(
-            f"In {pluralize(len(unread), 'case')}, no usual key of {short_repr(column)} holds the "
-            f"{field}, so all its JSON was taken.",
-            *(
-                table.remedy(f"If the {field} is {short_repr(text)}", {path: field})
-                for path, text in texts[:2]
-            ),
         )
-
-
-def _texts_by_path(payload: Any, path: str, depth: int = 0) -> Iterator[tuple[str, str]]:
-    if isinstance(payload, str) and payload.strip():
-        yield path, payload
-    elif isinstance(payload, Mapping) and depth < _MAX_DEPTH:
-        for key, value in payload.items():
-            yield from _texts_by_path(value, f"{path}.{key}", depth + 1)
+        if unread:
+            table.notes.append(
+                f"In {pluralize(unread, 'case')}, {short_repr(column)} has no usual key for the "
+                f"{field}. All its JSON is taken, unless --map {column}.KEY={field} names one."
+            )
 
 
 def note_empty_traces(table: Table, count: int) -> None:

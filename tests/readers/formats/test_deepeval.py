@@ -7,8 +7,9 @@ import pytest
 
 import ragjury
 from ragjury._core.workspace import open_workspace
-from ragjury._features.runs.drafts import read_drafts
-from ragjury._features.runs.jobs import store_and_queue
+from ragjury._features.results import run_metrics
+from ragjury._features.runs import read_drafts, store_and_queue
+from ragjury._worker.loop import work_once
 from tests.support.reading import has, read, scores_of, write_json
 
 AS_HIGHER = {"scores.hallucination": "scores.hallucination"}
@@ -22,10 +23,8 @@ def run_file(name, score, success, metric="Hallucination", threshold=0.5):
 
 def lower_is_better(run):
     stored = open_workspace().run(run)
-    from ragjury._features.results import run_metrics
-
     with open_workspace().read() as tx:
-        metrics = [stored.metric for stored in run_metrics(tx, stored)]
+        metrics = [scored.metric for scored in run_metrics(tx, stored)]
     return [m.name for m in metrics if m.stage == "imported" and not m.higher_is_better]
 
 
@@ -68,15 +67,15 @@ def test_the_direction_outlives_scoring_again_and_rescoring(good_and_bad, cli, w
     assert lower_is_better("bad") == ["imported.hallucination"]
     golden = write("g.jsonl", [{"question": f"Q{n}?", "reference": "A"} for n in range(20)])
     cli("dataset", "import", golden, "--name", "mended")
-    cli("rescore", "bad", "mended", "--name", "all")
-    cli("rescore", "bad", "mended", "--name", "named", "--metrics", "imported")
-    assert lower_is_better("all") == lower_is_better("named") == ["imported.hallucination"]
+    cli("score", "bad", "--golden", "mended")
+    ragjury.load_run("bad").rescore("mended", name="named", metrics="imported")
+    assert lower_is_better("bad@1") == lower_is_better("named") == ["imported.hallucination"]
 
 
-def test_the_worker_keeps_the_direction(cli):
+def test_the_worker_keeps_the_direction():
     workspace = open_workspace()
     store_and_queue(workspace, read_drafts(workspace, run_file("r.json", 1, False)), "queued")
-    cli("worker", "--once")
+    work_once(workspace)
     assert ragjury.load_run("queued").metrics["imported.hallucination"].value == 1
     assert lower_is_better("queued") == ["imported.hallucination"]
 

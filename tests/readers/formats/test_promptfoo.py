@@ -58,7 +58,7 @@ def test_variables_and_an_output_with_passages():
 
 def test_a_question_under_another_name_is_warned_of_and_can_be_mapped(cli):
     path = saved([result(0) | {"vars": {"asked": "When?", "line": "red"}}])
-    assert "--map vars.asked=question" in cli("evaluate", path).output
+    assert ".asked=question" in cli("evaluate", path).output
     (case,), notes = read(path, **{"vars.asked": "question"})
     assert has(case, question="When?")
-    assert "as JSON" not in notes
+    assert "holds JSON" not in notes
