@@ -50,11 +50,19 @@ def detect_format(record: Record) -> SourceFormat | None:
     return adapter.source_format if adapter else None
 
 
+def _is_own_record(table: Table) -> bool:
+    """Whether a table is one record under RagJury's names, as a live reply or a logged one is.
+
+    Its other keys are tags, even if they look like a tool's.
+    """
+    return len(table.rows) == 1 and not table.rows[0][1].keys().isdisjoint({"question", "answer"})
+
+
 def reshape(table: Table) -> Table:
     """A table with one row per case. A table that needs no adapter is returned as it is."""
     _, first_record = table.rows[0]
     adapter = _adapter_for(first_record)
-    if adapter is None:
+    if adapter is None or (_is_own_record(table) and adapter not in public_sets.ADAPTERS):
         return table
     recognised = replace(table, source_format=adapter.source_format, format_fields={})
     with explaining_faults(recognised):

@@ -38,7 +38,7 @@ def test_a_latency_that_was_not_measured_is_left_out():
 
 def test_a_retrievers_outputs_are_ids():
     path = table(
-        question=["When?"], source=[["a"]], outputs=[["b", "a"]], precision_at_3__score=[0.5]
+        inputs=["When?"], source=[["a"]], outputs=[["b", "a"]], precision_at_3__score=[0.5]
     )
     assert has(read(path)[0][0], context_ids=["b", "a"], relevant_ids={"a": 1}, answer=None)
 
