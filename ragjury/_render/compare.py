@@ -349,6 +349,13 @@ def _comparison_warning(comparison: Comparison, warning: ComparisonWarning) -> s
                 "ragjury.toml under [evaluators.imported] lower_is_better, and score the runs "
                 "again."
             )
+        case ComparisonWarningKind.OPPOSITE_DIRECTIONS:
+            return (
+                f"The runs count {format_list(warning.names)} in opposite directions. If lower is "
+                "better in both, list it in ragjury.toml under [evaluators.imported] "
+                "lower_is_better, and score them again. If the tool has reversed its scale, the "
+                "values cannot be compared."
+            )
         case ComparisonWarningKind.REWORDED:
             return f"The runs ask different questions under the ids {format_list(warning.names)}."
         case ComparisonWarningKind.UNMATCHED_VALUES:

@@ -11,7 +11,9 @@ from ragjury._records.case import columns_of, join_rows
 
 def read(outputs, golden=None, **columns):
     """The columns of each case of a file with one run, and the notes as one text."""
-    (draft,) = read_drafts(open_workspace(), outputs, golden, column_map=ColumnMap(list(columns.items())))
+    (draft,) = read_drafts(
+        open_workspace(), outputs, golden, column_map=ColumnMap(list(columns.items()))
+    )
     pairs = [(case, draft.pairing.outputs[case["id"]]) for case in draft.pairing.golden]
     return [columns_of(join_rows(*pair)) for pair in pairs], " ".join(draft.pairing.all_notes)
 

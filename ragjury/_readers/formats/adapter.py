@@ -113,11 +113,9 @@ def declare_first(table: Table, destinations: Mapping[str, Iterable[str]]) -> No
     """Declare for each destination the first of its possible columns that has values."""
     headers = headers_of(table)
     for destination, columns in destinations.items():
-        for column in columns:
-            if column in headers and column not in table.format_fields:
-                if filled_cells(table, column):
-                    table.format_fields[column] = destination
-                    break
+        free = [name for name in columns if name in headers and name not in table.format_fields]
+        if column := next((name for name in free if filled_cells(table, name)), None):
+            table.format_fields[column] = destination
 
 
 def declare_all(table: Table, columns: Iterable[str], destination: str) -> None:

@@ -16,6 +16,7 @@ from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.table import Table
 
 _OPTIONAL_FIELDS = {
+    "expected_output": "reference",
     "retrieval_context": "contexts",
     "context": "reference_contexts",
     "tools_called": "predicted_tools",
@@ -78,11 +79,7 @@ def _name_of(metric: Record) -> str:
 
 
 def _case_of(case: Record) -> dict[str, Any]:
-    row = {
-        "question": case["input"],
-        "answer": case.get("actual_output"),
-        "reference": case.get("expected_output"),
-    }
+    row = {"question": case["input"], "answer": case.get("actual_output")}
     for key, name in _OPTIONAL_FIELDS.items():
         if case.get(key) is not None:
             row[name] = adapter.tool_names(case[key]) if "tools" in key else case[key]

@@ -27,7 +27,7 @@ def _is_task(record: Record) -> bool:
 def _read_tasks(table: Table) -> Table:
     def case_of(task: Record) -> Rows:
         data = {f"data.{key}": value for key, value in task["data"].items()}
-        yield {"id": task.get("id"), **data, "meta": task.get("meta")}
+        yield {name: task[name] for name in ("id", "meta") if task.get(name) is not None} | data
 
     cases = adapter.rewritten(table, case_of)
     if any(task.get("annotations") for task in adapter.records_of(table)):

@@ -49,8 +49,7 @@ def _decoded(record: Record, *, typed: bool) -> dict[str, Any]:
             for _ in range(2 if not typed or name in _JSON_COLUMNS else 0):
                 if isinstance(value := adapter.decoded_json(cell), str | list | dict):
                     cell = value
-            # An answer may read "null", but here it is how CSV writes that there is none.
-            cells[name] = None if not typed and record[name] == "null" else cell
+            cells[name] = cell
         else:
             cells[name] = cell if typed else adapter.decoded_json(cell)
     return cells

@@ -6,6 +6,7 @@ It follows `llama_dataset/` and `evaluation/` of llama-index-core 0.12.
 from collections.abc import Mapping
 from typing import Any
 
+from ragjury._errors import InputError
 from ragjury._formatting import short_repr
 from ragjury._readers.formats import adapter
 from ragjury._readers.formats.adapter import Adapter, Record, Rows
@@ -41,9 +42,9 @@ def _is_predictions(document: Record) -> bool:
 def _read_predictions(table: Table) -> Table:
     cases = adapter.rewritten(table, lambda document: document["predictions"])
     if {"query", "question", "id"}.isdisjoint(adapter.headers_of(cases)):
-        cases.warn(
-            "LlamaIndex's predictions hold no questions, and rows are never joined by their order. "
-            "To score them against their dataset, give each the `query` of its example."
+        raise InputError(
+            f"{table.name}: LlamaIndex's predictions hold no questions, and rows are never joined "
+            "by their order. Give each prediction the `query` of its example in the dataset."
         )
     return cases
 

@@ -103,10 +103,12 @@ def _case_of(trace_id: str, spans: Sequence[Record]) -> dict[str, Any] | None:
     row = {"id": trace_id, **openinference.fields_of_trace(spans)}
     if "contexts" not in row and (passages := traces.passages_beside(output)):
         row["contexts"] = passages
-    is_retrieval = attributes["openinference.span.kind"] == "RETRIEVER"
+    row["answer"] = traces.text_of(output, payloads.ANSWER)
+    if attributes["openinference.span.kind"] == "RETRIEVER":
+        # Its output is the passages, and no answer.
+        del row["answer"]
     return row | {
         "question": traces.text_of(attributes["input.value"], traces.QUESTION),
-        "answer": None if is_retrieval else traces.text_of(output, payloads.ANSWER),
         "latency_ms": root["latency_ms"],
         "input": given,
         "output": output,

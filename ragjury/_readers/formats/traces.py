@@ -61,6 +61,13 @@ def account_for_payloads(table: Table, columns: Mapping[str, str]) -> None:
     so that `--map` can reach into them.
     """
     adapter.declare_all(table, columns, "ignore")
+    sources = [
+        f"the {field} in {short_repr(column)}"
+        for column, field in columns.items()
+        if adapter.filled_cells(table, column)
+    ]
+    if sources:
+        table.notes.append(f"Looked for {', and '.join(sources)}.")
     for column, field in columns.items():
         unread = sum(
             isinstance(text := structure_in(row.get(field)), list | dict)
@@ -83,7 +90,7 @@ def note_empty_traces(table: Table, count: int) -> None:
 def warn_of_missing_outputs(table: Table) -> None:
     """Warn of the traces that record neither an answer nor a failure."""
     rows = adapter.records_of(table)
-    if count := sum(row["answer"] in (None, "") and not row.get("error") for row in rows):
+    if count := sum(row.get("answer", True) in (None, "") and not row.get("error") for row in rows):
         table.warn(
             f"No output is recorded in {pluralize(count, 'trace')}. That is an empty answer."
         )

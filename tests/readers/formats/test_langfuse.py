@@ -21,7 +21,10 @@ def export(request):
     def write_rows(rows):
         if request.param == "json":
             return write_json("export.json", rows)
-        cells = [{name: json.dumps(cell) for name, cell in row.items()} for row in rows]
+        cells = [
+            {name: json.dumps("" if cell is None else cell) for name, cell in row.items()}
+            for row in rows
+        ]
         pd.DataFrame(cells).to_csv("export.csv", index=False)
         return "export.csv"
 
