@@ -12,7 +12,7 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as service
 from opentelemetry.proto.trace.v1.trace_pb2 import SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK
 
 from ragjury._errors import InputError
-from ragjury._readers.formats.tool_exports import openinference
+from ragjury._readers.formats import openinference
 from ragjury._records.storable import storable
 
 Span = dict[str, Any]
@@ -87,7 +87,7 @@ def record_of(spans: Iterable[Span]) -> Mapping[str, Any]:
     """Turn one trace's spans into the fields of a logged record."""
     spans = list(spans)
     try:
-        (row,) = openinference([{"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}])
+        (row,) = openinference.cases_of([{"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}])
     except (ValueError, TypeError):
         raise InputError("A token count in the trace is not a number.") from None
     if row["question"] is None:

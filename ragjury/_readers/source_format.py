@@ -6,8 +6,9 @@ from enum import Enum, auto
 class SourceFormat(Enum):
     """The tool or dataset that a file was recognised as coming from."""
 
-    # Recognised by the names of their columns, in `column_mapping`.
+    # Recognised by the names of their columns, in `columns.known_sets`.
     RAGAS = auto()
+    RAGAS_TEST_SET = auto()
     DEEPEVAL_DATASET = auto()
     SERVICE_FINDER_GOLDEN = auto()
     SERVICE_FINDER_OUTPUTS = auto()
@@ -44,6 +45,7 @@ class SourceFormat(Enum):
 
 _DISPLAY_NAMES = {
     SourceFormat.RAGAS: "Ragas",
+    SourceFormat.RAGAS_TEST_SET: "a Ragas test set",
     SourceFormat.DEEPEVAL_DATASET: "a DeepEval dataset",
     SourceFormat.SERVICE_FINDER_GOLDEN: "a service-finder golden set",
     SourceFormat.SERVICE_FINDER_OUTPUTS: "service-finder outputs",

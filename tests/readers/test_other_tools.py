@@ -9,26 +9,9 @@ import pytest
 
 import ragjury
 from ragjury import InputError
-from ragjury._core.workspace import open_workspace
-from ragjury._features.runs.drafts import read_drafts
-from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.files import read_table
-from ragjury._records.case import columns_of, join_rows
+from tests.support.reading import has, read
 from tests.support.samples import OTHER_TOOLS_FILES
-
-
-def read(outputs, golden=None, **columns):
-    (draft,) = read_drafts(
-        open_workspace(), outputs, golden, column_map=ColumnMap(list(columns.items()))
-    )
-    pairs = [(case, draft.pairing.outputs[case["id"]]) for case in draft.pairing.golden]
-    return [columns_of(join_rows(*pair)) for pair in pairs], " ".join(draft.pairing.notes)
-
-
-def has(case, **fields):
-    assert {name: case.get(name.replace("__", ".")) for name in fields} == fields
-    return True
-
 
 CORE = {"question": "Q?", "answer": "A", "reference": ["R"], "contexts": ["c 1", "c 2"]}
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from ragjury._readers.cells import Cells, is_nothing
 from ragjury._readers.columns.column import Basis, Columns, FlagColumn, Preprocessor, Role
-from ragjury._readers.columns.destination import TAG, Destination
+from ragjury._readers.columns.destination import LOWER, TAG, Destination
+from ragjury._readers.columns.names import claim_of
 from ragjury._readers.columns.survey import Survey
 from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.table import Table, is_blank, plain_name
@@ -15,6 +16,7 @@ SPECIAL_NAMES = {
     SourceFormat.SERVICE_FINDER_OUTPUTS: {"ground_truth": "reference_contexts"},
     SourceFormat.SERVICE_FINDER_GOLDEN: {"context": "relevant_ids", "answer": "reference"},
     SourceFormat.DEEPEVAL_DATASET: {"context": "reference_contexts"},
+    SourceFormat.RAGAS_TEST_SET: {"contexts": "reference_contexts"},
 }
 _FLAG_COLUMNS = {
     "is_emergency": FlagColumn("expected_emergency", is_negated=False),
@@ -24,8 +26,9 @@ _RAGAS_METRIC = re.compile(
     r"faithfulness|(answer|response|context)_(relevancy|relevance|correctness|similarity|accuracy)"
     r"|(llm_|non_llm_|nv_)?context_(precision|recall|entity_recall|utilization)\w*"
     r"|(factual_correctness|noise_sensitivity|rouge_score)(\(.*\))?|semantic_similarity|bleu_score"
-    r"|harmfulness|exact_match|nv_\w+|\w*rubrics?(_score)?"
+    r"|harmfulness|maliciousness|exact_match|nv_\w+|\w*rubrics?(_score)?"
 )
+_RAGAS_FAULTS = re.compile(r"noise_sensitivity.*|harmfulness|maliciousness")
 _YES_NO = dict.fromkeys(("true", "yes", "y", "1"), True)
 _YES_NO |= dict.fromkeys(("false", "no", "n", "0"), False)
 
@@ -47,21 +50,40 @@ def detect_known_set(survey: Survey, role: Role) -> SourceFormat | None:
             return SourceFormat.SERVICE_FINDER_GOLDEN
     if "input" in names and names & {"actual_output", "expected_output", "retrieval_context"}:
         return SourceFormat.DEEPEVAL_DATASET
+    if {"question", "contexts", "evolution_type"} <= names and not _has_answers(survey):
+        return SourceFormat.RAGAS_TEST_SET
     is_older_ragas = {"question", "contexts"} <= names and (
         names & {"ground_truth", "ground_truths"} or any(map(_RAGAS_METRIC.fullmatch, names))
     )
-    if "user_input" in names or is_older_ragas:
+    # One record, as an application logs it, is too little to tell by its metrics alone.
+    is_without_contexts = (
+        {"question", "answer"} <= names
+        and names & {"ground_truth", "ground_truths"}
+        and any(map(_RAGAS_METRIC.fullmatch, names - {"exact_match"}))
+        and len(survey.table.rows) > 1
+    )
+    if "user_input" in names or is_older_ragas or is_without_contexts:
         return SourceFormat.RAGAS
     if "case_id" in names:
         return SourceFormat.TICKETS
     return None
 
 
+def _has_answers(survey: Survey) -> bool:
+    claims = filter(None, map(claim_of, survey.headers))
+    return any(claim.destination.field == "answer" for claim in claims)
+
+
 def take_ragas_scores(columns: Columns) -> None:
     """Read as scores the columns named after Ragas's metrics, and other fractions from 0 to 1."""
+    survey = columns.survey
+    # Without these columns, the scores were tags in earlier releases, and `--by` may name them.
+    also = None if survey.header_named("contexts") or survey.header_named("user_input") else TAG
     for column in list(columns):
-        if column.is_free and _is_ragas_score(columns.survey.table, column.name):
-            columns.assign(column.name, Destination(f"scores.{column.name.strip()}"), Basis.NAME)
+        if column.is_free and _is_ragas_score(survey.table, column.name):
+            options = (LOWER,) if _RAGAS_FAULTS.fullmatch(plain_name(column.name)) else ()
+            destination = Destination(f"scores.{column.name.strip()}", options)
+            columns.assign(column.name, destination, Basis.NAME, also)
 
 
 def _is_ragas_score(table: Table, header: str) -> bool:

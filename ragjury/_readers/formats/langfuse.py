@@ -216,7 +216,7 @@ def _case_of_steps(steps: Sequence[Record]) -> dict[str, Any] | None:
     row["latency_ms"] = adapter.milliseconds_between(steps[0]["startTime"], last_end)
     if failure and _is_empty(output):
         row["error"] = failure.get("statusMessage") or True
-    scores = defaultdict(list)
+    scores: dict[str, list[float]] = defaultdict(list)
     for step in steps:
         for name, cell in step.items():
             if name not in _JSON_COLUMNS and _is_score_list(cell):

@@ -117,7 +117,7 @@ def _read_traces(table: Table) -> Table:
 def _as_table_row(trace: Record) -> dict[str, Any]:
     """A trace of `Trace.to_json` as `search_traces` has it."""
     info, spans = trace["info"], trace["data"]["spans"]
-    root = next((span for span in spans if not _parent_of(span)), {})
+    root: Record = next((span for span in spans if not _parent_of(span)), {})
     return {
         "trace_id": info.get("trace_id") or info["request_id"],
         "state": info.get("state") or info.get("status"),

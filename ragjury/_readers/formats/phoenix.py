@@ -65,7 +65,7 @@ def _flattened(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
             yield name, value
         return
     for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-        yield from _flattened(item, f"{name}.{key}" if name else key)
+        yield from _flattened(item, f"{name}.{key}" if name else str(key))
 
 
 def _as_otlp(cells: Record) -> dict[str, Any]:

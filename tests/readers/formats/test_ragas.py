@@ -15,7 +15,7 @@ Is there a bar?,['Seats.'],nan,simple,True
 
 def test_results_with_no_contexts(write):
     text = "question,answer,ground_truth,answer_similarity,mine\nWhen?,Noon.,At noon.,0.9,0.25"
-    (case,), notes = read(write("r.csv", text))
+    (case, _), notes = read(write("r.csv", text + "\nWhere?,Two.,Two.,1.0,0.5"))
     assert scores_of(case) == {"answer_similarity": 0.9, "mine": 0.25}
     assert "Read as Ragas." in notes
 
