@@ -3,12 +3,12 @@
 It follows `EvaluateResult` in promptfoo's `src/types/index.ts`, and `src/evaluator.ts`.
 """
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ragjury._formatting import pluralize
-from ragjury._readers import payloads
 from ragjury._readers.formats import adapter, traces
 from ragjury._readers.formats.adapter import Adapter, Record
 from ragjury._readers.source_format import SourceFormat
@@ -58,7 +58,6 @@ def _read(table: Table) -> Table:
         )
     if not adapter.filled_cells(cases, "reference"):
         _declare_reference(cases)
-    adapter.declare_all(cases, ["output"], "ignore")
     return cases
 
 
@@ -110,10 +109,12 @@ def _case_of(result: Record) -> dict[str, Any]:
 
     response = result.get("response") or {}
     output = response.get("output")
+    is_structure = isinstance(output, list | dict)
     has_failed = result.get("failureReason") == _ERROR or response.get("error")
     row = {
         "question": traces.text_of(question, traces.QUESTION),
-        "answer": traces.text_of(output, payloads.ANSWER),
+        # JSON may be the answer itself, so whether to unwrap it is left to the whole column.
+        "answer": json.dumps(output, ensure_ascii=False) if is_structure else output,
         "model": _provider_of(result),
         "error": (response.get("error") or result.get("error") or True) if has_failed else None,
         "failed_assertion": None if has_failed else result.get("error"),
@@ -129,7 +130,7 @@ def _case_of(result: Record) -> dict[str, Any]:
         response.get("metadata")
     ):
         row["contexts"] = passages
-    return row | passed_on | {"output": output, "vars": variables}
+    return row | passed_on | {"vars": variables}
 
 
 def _declare_reference(table: Table) -> None:
