@@ -66,6 +66,7 @@ def _read(table: Table) -> Table:
         table.notes.append(f"Left out {pluralize(conversations, 'conversational test case')}.")
 
     cases = adapter.with_rows(table, map(_case_of, single_turns))
+    adapter.declare_all(cases, ["reason", "test_name"], "tag")
     _declare_directions(cases, [metric for case in single_turns for metric in _metrics_of(case)])
     return cases
 

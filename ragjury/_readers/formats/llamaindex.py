@@ -110,7 +110,9 @@ def _read_batch(table: Table) -> Table:
         for results in zip(*by_evaluator.values(), strict=True):
             yield _merged(dict(zip(by_evaluator, results, strict=True)))
 
-    return adapter.rewritten(table, cases_of)
+    cases = adapter.rewritten(table, cases_of)
+    adapter.declare_all(cases, ["feedback"], "tag")
+    return cases
 
 
 def _merged(results: Mapping[str, Record]) -> dict[str, Any]:

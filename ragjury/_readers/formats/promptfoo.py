@@ -51,6 +51,7 @@ def _read(table: Table) -> Table:
         for name, result in zip(_run_names(results), results, strict=True)
     )
     cases = adapter.with_rows(table, rows)
+    adapter.declare_all(cases, [RUN, "failed_assertion", "cached"], "tag")
     if cached_count:
         cases.notes.append(
             f"{pluralize(cached_count, 'answer')} came from promptfoo's cache, so no latency, cost "

@@ -46,6 +46,7 @@ def test_two_columns_with_equal_labels_are_two_runs(write, is_lines):
         "p http prompt 1": ["Noon.", "Noon."],
         "p http prompt 2": ["Nine.", "Noon."],
     }
+    assert "_run" not in " ".join(first.notes)
 
 
 def test_variables_and_an_output_with_passages():
