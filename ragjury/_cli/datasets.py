@@ -223,15 +223,17 @@ def generate(
     from ragjury._api.generation import generate_with_config
     from ragjury._features.datasets import name_from_source
     from ragjury._features.generation import GenerationConfig, parse_personas
-    from ragjury._readers.corpus import unread_files
+    from ragjury._readers.corpus import read_corpus_with_notes, unread_files
     from ragjury._render.generation import ESTIMATE_WARNING
 
     if unread := unread_files(corpus):
         print_notes([f"Left out {format_list(unread)}: only text and Markdown files are read."])
+    documents, notes = read_corpus_with_notes(corpus)
+    print_notes(notes)
     confirm_estimate = cost_confirmation(estimate, yes or budget is not None, as_json)
     with progress_bar("Writing") as progress:
         document = generate_with_config(
-            corpus,
+            documents,
             name or name_from_source(corpus, "generated"),
             GenerationConfig(personas=parse_personas(persona), **config_fields),
             budget=budget,

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 
 from ragjury._errors import InputError
@@ -25,6 +27,12 @@ def read_corpus(source: str | os.PathLike[str]) -> dict[str, str]:
     Raises:
         InputError: It cannot be read, or holds no text.
     """
+    return read_corpus_with_notes(source)[0]
+
+
+def read_corpus_with_notes(source: str | os.PathLike[str]) -> tuple[dict[str, str], list[str]]:
+    """What `read_corpus` gives, and what the user should know about how the files were read."""
+    notes_by_file: dict[str, list[str]] = defaultdict(list)
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path raises for an unknown ~user)
     if is_file(str(path / "corpus.jsonl")):  # BEIR
         path /= "corpus.jsonl"
@@ -32,24 +40,33 @@ def read_corpus(source: str | os.PathLike[str]) -> dict[str, str]:
         files = sorted(
             file for file in path.rglob("[!.]*") if file.suffix.lower() in _TEXT_SUFFIXES
         )
-        texts = {
-            file.relative_to(path).as_posix(): read_text(file) for file in files if file.is_file()
-        }
+        named = {file.relative_to(path).as_posix(): file for file in files if file.is_file()}
+        texts = {name: read_text(file, notes_by_file[name]) for name, file in named.items()}
     elif path.suffix.lower() in _TEXT_SUFFIXES:
-        texts = {path.name: read_text(path)}
+        texts = {path.name: read_text(path, notes_by_file[path.name])}
     else:
         table = reshape(
             read_table(path, lambda name: plain_name(name) in _TEXT_COLUMNS + _ID_COLUMNS)
         )
         texts = table.corpus or _from_table(table)
+        notes_by_file[path.name] = table.notes
     clean = Table(str(path)).clean
     # Line endings are normalised, so that the same documents saved on Windows are the same corpus.
     normalised = {
         clean(name): re.sub(r"[ \t]*(\r\n?|\n)", "\n", clean(text)) for name, text in texts.items()
     }
     if documents := {name: text.strip() for name, text in normalised.items() if text.strip()}:
-        return documents
+        return documents, _grouped(notes_by_file)
     raise InputError(f"{path} holds no text.")
+
+
+def _grouped(notes_by_file: Mapping[str, list[str]]) -> list[str]:
+    """Each note once, after the names of the files that it is about."""
+    files_by_note = defaultdict(list)
+    for file, notes in notes_by_file.items():
+        for note in notes:
+            files_by_note[note].append(file)
+    return [f"{format_list(files)}: {note}" for note, files in files_by_note.items()]
 
 
 def unread_files(source: str | os.PathLike[str]) -> list[str]:
@@ -87,6 +104,6 @@ def _from_table(table: Table) -> dict[str, str]:
             raise table.fault(number, None, cause)
         if isinstance(cells.get(text_column), list | dict):
             raise table.fault(number, text_header, "expected text.")
-        parts = [str(cells[name]) for name in ("title", text_column) if name in cells]
+        parts = [str(cells[name]).strip() for name in ("title", text_column) if name in cells]
         texts[doc_id] = "\n".join(parts)
     return texts

@@ -1,6 +1,7 @@
 """Reading a TOML or JSON document, such as the settings, into a validated model."""
 
 import json
+import re
 import tomllib
 import unicodedata
 from pathlib import Path
@@ -19,6 +20,14 @@ from ragjury._errors import InputError
 from ragjury._readers.files import read_text
 
 T = TypeVar("T")
+
+# What word processors, web pages and Windows paths put into a line. The first match wins.
+_ADVICE = (
+    (r"^\s*```", "Remove the lines with ```."),
+    (r"[=:]\s*\[?\s*[“”„‘’]", "Type straight quotes in place of the curly ones."),
+    ("\N{NO-BREAK SPACE}", "That line has a no-break space; type its spaces again."),
+    (r'"[^"]*\\', "Write a path with / in place of \\."),
+)
 
 
 class StrictModel(BaseModel):
@@ -49,12 +58,20 @@ def read_document(path: Path, kind: type[T]) -> T:
 
 def parse_document(text: str, path: Path, kind: type[T]) -> T:
     """Parse a document into an instance of `kind`. It is TOML, unless `path` ends in .json."""
-    text = unicodedata.normalize("NFC", text)
+    text = re.sub(r"\r\n?", "\n", unicodedata.normalize("NFC", text))
     try:
         content = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} cannot be read: {error}.") from None
+        raise InputError(f"{path} cannot be read: {error}.{_advice(text, error)}") from None
     return validated(content, kind, str(path))
+
+
+def _advice(text: str, error: Exception) -> str:
+    """How to mend the line that a parser stopped at, if it has a fault that is hard to see."""
+    place = re.search(r"line (\d+),? column", str(error))
+    # The line is not quoted, as it may hold a password.
+    line = text.split("\n")[int(place[1]) - 1] if place else ""
+    return next((f" {advice}" for marks, advice in _ADVICE if re.search(marks, line)), "")
 
 
 def validated(content: Any, kind: type[T], where: str) -> T:

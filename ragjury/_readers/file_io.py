@@ -1,22 +1,43 @@
 """Opening a file, perhaps gzipped, as bytes or as lines of text."""
 
+import codecs
 import gzip
 import io
 import os
+import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import chardet
+
 from ragjury._errors import InputError
 from ragjury._readers import limits
-from ragjury._readers.decoding import decode, detect_encoding
 from ragjury._readers.spool import Spool
 from ragjury._readers.table import Table
 
 # A file larger than this is streamed, and its rows are spooled to disk.
 IN_MEMORY_BYTES = 2**24
+
+# The encodings that a file may have, each with what a note calls it. UTF-8 needs no note.
+_ENCODINGS = {
+    "ascii": None,
+    "utf-8": None,
+    "utf-8-sig": None,
+    "utf-16": "UTF-16",
+    "utf-16-le": "UTF-16",
+    "utf-16-be": "UTF-16",
+    "utf-32": "UTF-32",
+    "utf-32-le": "UTF-32",
+    "utf-32-be": "UTF-32",
+    "cp1252": "Windows-1252",
+    "cp949": "CP949 (Korean)",
+    "gb18030": "GB18030 (Chinese)",
+    "cp932": "Shift JIS (Japanese)",
+}
+_LONG_ASCII_RUN = re.compile(rb"[\x00-\x7f]{20,}")
 
 
 class _LimitedGzipReader(io.RawIOBase):
@@ -37,20 +58,21 @@ class _LimitedGzipReader(io.RawIOBase):
         return size
 
 
-class _ChainedReader(io.RawIOBase):
-    """A stream of the bytes already read, then the rest. A pipe cannot be rewound instead."""
+class _JoinedReader(io.RawIOBase):
+    """A stream of one block of bytes after another."""
 
-    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
-        self._head = io.BytesIO(head)
-        self._rest = rest
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks = filter(None, blocks)
+        self._block = io.BytesIO()
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        part = self._head.read(len(buffer)) or self._rest.read(len(buffer))
-        buffer[: len(part)] = part
-        return len(part)
+        if size := self._block.readinto(buffer):
+            return size
+        self._block = io.BytesIO(next(self._blocks, b""))
+        return self._block.readinto(buffer)
 
 
 @contextmanager
@@ -81,15 +103,60 @@ def text_lines(stream: IO[bytes], table: Table) -> Iterator[str]:
         yield from io.StringIO(decode(head, table), newline="")
         return
     table.spool = Spool()
-    encoding = detect_encoding(head, table, is_whole=False)
-    text = io.TextIOWrapper(io.BufferedReader(_ChainedReader(head, stream)), encoding, newline="")
+    as_utf8 = (text.encode() for text in _decode_blocks(_blocks(head, stream), table))
+    text = io.TextIOWrapper(io.BufferedReader(_JoinedReader(as_utf8)), "utf-8", newline="")
     number = 0
+    while line := text.readline(limits.WHOLE_BYTES + 1):
+        number += 1
+        if len(line) > limits.WHOLE_BYTES:
+            raise limits.too_large(table.name, f"line {number:,} is", limits.WHOLE_BYTES)
+        yield line
+
+
+def decode(content: bytes, table: Table) -> str:
+    """Decode a whole file. An encoding other than UTF-8 is noted on the table."""
+    return "".join(_decode_blocks([content], table))
+
+
+def _blocks(head: bytes, rest: IO[bytes]) -> Iterator[bytes]:
+    """A stream in blocks of whole lines, so that an encoding is not judged by half a word."""
+    block = head
+    while block:
+        block += rest.readline(IN_MEMORY_BYTES)
+        # In UTF-16 and UTF-32, a line feed has up to three more bytes.
+        yield block + rest.read(-len(block) % 4)
+        block = rest.read(IN_MEMORY_BYTES)
+
+
+def _decode_blocks(blocks: Iterable[bytes], table: Table) -> Iterator[str]:
+    """Decode a file in the encoding of its first block that is more than ASCII."""
+    encoding = "ascii"
+    decoder = codecs.getincrementaldecoder(encoding)()
+    row = 1
     try:
-        while line := text.readline(limits.WHOLE_BYTES + 1):
-            number += 1
-            if len(line) > limits.WHOLE_BYTES:
-                raise limits.too_large(table.name, f"line {number:,} is", limits.WHOLE_BYTES)
-            yield line
-    except UnicodeError:
-        cause = f"at or near this row, the text is not valid {encoding}. Save it as UTF-8."
-        raise table.fault(number + 1, None, cause) from None
+        for block in blocks:
+            if encoding == "ascii":
+                encoding = _detect_encoding(block)
+                decoder = codecs.getincrementaldecoder(encoding)()
+                if name := _ENCODINGS[encoding]:
+                    advice = "If its text looks wrong, save it as UTF-8."
+                    table.notes.append(f"Not UTF-8; read as {name}. {advice}")
+            text = decoder.decode(block)
+            row += text.count("\n")
+            yield text
+        decoder.decode(b"", final=True)
+    except UnicodeDecodeError as error:
+        row += error.object[: error.start].decode(encoding, "replace").count("\n")
+        cause = "the text is damaged, or in an encoding that is not read. Save it as UTF-8."
+        raise table.fault(row, None, cause) from None
+
+
+def _detect_encoding(content: bytes) -> str:
+    # chardet judges the language by the first 16 KB, where English would drown the few words that
+    # tell. So long runs of ASCII lose their middles, four bytes at a time to keep UTF-32 in step.
+    sample = _LONG_ASCII_RUN.sub(lambda run: run[0][: 8 + len(run[0]) % 4] + run[0][-8:], content)
+    detected = chardet.detect(
+        sample, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1, compat_names=False
+    )
+    # It names no encoding for what it takes to be binary, such as ASCII with a NUL from a PDF.
+    return detected["encoding"] or "utf-8"

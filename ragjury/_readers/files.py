@@ -17,8 +17,7 @@ from ragjury._readers.containers.header import HEADER_SEARCH_ROWS, Recognises, c
 from ragjury._readers.containers.json_rows import read_json, rows_in
 from ragjury._readers.containers.tabular import first_duplicate, read_delimited
 from ragjury._readers.containers.workbooks import read_workbook
-from ragjury._readers.decoding import decode
-from ragjury._readers.file_io import opened, text_lines
+from ragjury._readers.file_io import decode, opened, text_lines
 from ragjury._readers.spool import Spool
 from ragjury._readers.table import Table, to_json_types
 from ragjury._readers.table_file import WORKBOOK_SUFFIXES, TableFile, as_table_file
@@ -85,10 +84,15 @@ def read_layout(file: TableFile, recognises: Recognises) -> Layout:
     return Layout(table.sheets, table.sheet, table.header_row)
 
 
-def read_text(path: Path) -> str:
-    """Read a small text file, such as the settings, in whatever encoding it was saved."""
-    with opened(path, str(path)) as stream:
-        return decode(limits.read_whole(stream, str(path)), Table(str(path)))
+def read_text(path: Path, notes: list[str] | None = None) -> str:
+    """Read a small text file, such as the settings, in whatever encoding it was saved.
+
+    An encoding other than UTF-8 is added to `notes`.
+    """
+    name = storable(str(path))
+    with opened(path, name) as stream:
+        table = Table(name, notes=[] if notes is None else notes)
+        return decode(limits.read_whole(stream, name), table)
 
 
 def _read_file(file: TableFile, table: Table, recognises: Recognises) -> None:

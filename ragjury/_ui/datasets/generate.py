@@ -11,7 +11,7 @@ from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.generation import GenerationConfig, parse_personas, submit_generation
 from ragjury._features.scoring import connected_judge
-from ragjury._readers.corpus import read_corpus
+from ragjury._readers.corpus import read_corpus_with_notes
 from ragjury._records.job import GenerateResult, Job, JobKind
 from ragjury._render.generation import DROP_REASONS
 from ragjury._ui.frame import auth
@@ -102,24 +102,29 @@ def _request_form(workspace: Workspace, judge_name: str) -> None:
                 personas=parse_personas(personas.splitlines()),
                 seed=seed,
             )
-            submit_generation(workspace, _read_uploads(uploads), dataset, config, budget)
+            corpus, notes = _read_uploads(uploads)
+            submit_generation(workspace, corpus, dataset, config, budget)
+            if notes:
+                forms.succeed(" ".join(["Read the documents.", *notes]))
             st.rerun()
 
 
-def _read_uploads(uploads: list[Any]) -> dict[str, str]:
-    """Read the uploaded files as one corpus."""
+def _read_uploads(uploads: list[Any]) -> tuple[dict[str, str], list[str]]:
+    """Read the uploaded files as one corpus, with the readers' notes."""
     if not uploads:
         raise InputError("Choose the documents first.")
     corpus: dict[str, str] = {}
+    notes: list[str] = []
     with tempfile.TemporaryDirectory() as folder:
         for number, upload in enumerate(uploads):
             path = forms.saved(upload, Path(folder, str(number)))
             try:
-                documents = read_corpus(path)
+                documents, file_notes = read_corpus_with_notes(path)
             except InputError as error:
                 # The user knows the file by its name, and not by its temporary path.
                 raise InputError(str(error).replace(str(path), path.name)) from None
             if corpus.keys() & documents:
                 raise InputError(f"{path.name} repeats the id of another document.")
             corpus |= documents
-    return corpus
+            notes += file_notes
+    return corpus, notes

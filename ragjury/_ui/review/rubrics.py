@@ -12,6 +12,8 @@ from ragjury._errors import InputError
 from ragjury._features.review import save_rubric
 from ragjury._formatting import short_repr
 from ragjury._readers.documents import parse_document, validated
+from ragjury._readers.file_io import decode
+from ragjury._readers.table import Table
 from ragjury._records.rubric import Criterion, Rubric
 from ragjury._ui.widgets import forms, routes
 
@@ -30,10 +32,7 @@ def upload_form(workspace: Workspace) -> None:
     upload = st.file_uploader("Or load a rubric from a file", ["toml", "json"], width=520)
     if upload and st.button("Load it"):
         with forms.attempt():
-            try:
-                text = upload.getvalue().decode("utf-8-sig")
-            except UnicodeDecodeError:
-                raise InputError(f"{upload.name} is not UTF-8 text.") from None
+            text = decode(upload.getvalue(), Table(upload.name))
             _save(workspace, parse_document(text, Path(upload.name), Rubric))
 
 
