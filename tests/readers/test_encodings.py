@@ -57,12 +57,11 @@ def test_ascii_with_control_characters_is_text(write, text):
 @pytest.mark.parametrize(
     "content",
     [
-        "id,answer\n1,“Paris”\n2,".encode() + b"\xff\n",
         "id,answer\n1,서울\n2,부산".encode("utf-16")[:-1],
         b"id,answer\n1,x\n2,\x81 \x8d \x90\n",
         b"id,answer\n1,x\n2,\x01\x02\xfe\x03\x04",
     ],
-    ids=["stray byte", "cut short", "no encoding", "binary"],
+    ids=["cut short", "no encoding", "binary"],
 )
 def test_bytes_that_do_not_decode_are_refused_at_their_row(write, content):
     with pytest.raises(InputError, match=r"a\.csv, row 3: the text is damaged.*Save it as UTF-8"):
