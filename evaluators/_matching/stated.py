@@ -161,7 +161,12 @@ class _Answer:
         def quoted(missing: Iterable[Term]) -> str:
             return ", ".join(dict.fromkeys(f"“{gold.spelling_of(term)}”" for term in missing))
 
-        missing = [term for term in missing if not self._spells_out(term, gold, places_by_term)]
+        missing = [
+            term
+            for term in missing
+            if not self._spells_out(term, gold, places_by_term)
+            if not self._has_unit_otherwise(term, gold, places_by_term)
+        ]
         share = 1 - len(missing) / len(new)
         if wrong:
             if not (share and self._is_vaguer_date(gold, wrong)):
@@ -279,6 +284,19 @@ class _Answer:
         # The unit may come a little later: 30 business days.
         following = self.answer_terms[index + 2 : index + 4]
         return any(expected & units.named_by(term, self.text) for term in following)
+
+    def _has_unit_otherwise(
+        self, term: Term, gold: Reference, places_by_term: dict[Term, list[int]]
+    ) -> bool:
+        """Whether a word names a number's unit, which the answer gives by another name: 20°C."""
+        named = units.named_by(term, gold.text)
+        if term.value == "degree":
+            named = frozenset({"celsius", "fahrenheit"})
+        return any(
+            named & quantity.units & self._quantity(index).units
+            for number, quantity in gold.quantities.items()
+            for index in places_by_term.get(number, ())
+        )
 
     def _only_hedges(self, index: int, gold: Reference) -> bool:
         """Whether the answer says no more than "5 or 6" or "5 to 10" for the reference's 5.

@@ -52,6 +52,10 @@ _ROLE_OF_SPEAKER = {speaker: role for role, speakers in _ROLES.items() for speak
 _SPEAKER = re.compile(
     rf"(?:^|\n|\s\|\s)[ \t]*(?P<speaker>{'|'.join(_ROLE_OF_SPEAKER)})[ \t]*[:：]", re.IGNORECASE
 )
+# These also begin lines inside a turn, so they are speakers only in a text that begins with one.
+_HEADINGS = frozenset(
+    {"q", "a", "question", "answer", "query", "response", "input", "output", "model"}
+)
 # On one line, only the two plainest words are safe to take for speakers.
 _INLINE_SPEAKER = re.compile(r"(?:^|\s)(?P<speaker>User|Assistant):")
 
@@ -151,17 +155,12 @@ def _turns_in_item(item: Any) -> list[tuple[Any, Any]] | None:
 def _turns_in_text(text: str) -> list[tuple[Any, Any]] | None:
     """The turns of a transcript in which each begins with its speaker, as in "User: Hello"."""
     speakers = list(_SPEAKER.finditer(text))
-    if len(speakers) < 2:
-        speakers = list(_INLINE_SPEAKER.finditer(text)) or speakers
     if not speakers or speakers[0].start() > 0:
         return None
-    # "A:" and "Answer:" also begin lines inside a turn, so they count only beside their like.
-    names = {match["speaker"].casefold() for match in speakers}
-    if names & {"user", "human", "customer"} and names & {"assistant", "ai", "bot", "agent"}:
-        labels = {"q", "a", "question", "answer", "query", "response", "input", "output", "model"}
-        speakers = speakers[:1] + [
-            match for match in speakers[1:] if match["speaker"].casefold() not in labels
-        ]
+    if speakers[0]["speaker"].casefold() not in _HEADINGS:
+        speakers = [match for match in speakers if match["speaker"].casefold() not in _HEADINGS]
+    if len(speakers) == 1 and (inline := list(_INLINE_SPEAKER.finditer(text))):
+        speakers = inline if inline[0].start() == 0 else speakers
     ends = [match.start() for match in speakers[1:]] + [len(text)]
     return [
         (_role_named(match["speaker"]), text[match.end() : end])

@@ -1,6 +1,6 @@
 """A case: one question, what was expected of the system, and what the system did."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -133,6 +133,7 @@ def file_form(case: Case) -> dict[str, Any]:
 
 
 MAX_SLICE_NAME_LENGTH = 200
+_MIN_REPEATED_LENGTH = 4
 
 
 # What a row must have for its case to be in any slice.
@@ -151,6 +152,33 @@ def slices_of(case: Case) -> list[tuple[str, str]]:
     )
     # Longer values are prose, not categories.
     return [pair for pair in dict.fromkeys(pairs) if len(pair[1]) <= MAX_SLICE_NAME_LENGTH]
+
+
+def distinct_slices(case: Case) -> list[tuple[str, str]]:
+    """The slices to show beside a case, without those that only repeat one of its fields.
+
+    A column such as `truth` is the reference, and stays a tag so that it can be sliced by.
+    """
+    texts = {case.id, case.question, case.answer, *(case.reference or ()), *(case.contexts or ())}
+    texts |= {
+        *(case.reference_contexts or ()),
+        *(case.context_ids or ()),
+        *(case.relevant_ids or ()),
+    }
+    columns = columns_of(case)
+    return [
+        (tag, value)
+        for tag, value in slices_of(case)
+        # A tag such as `level` may equal a short answer by chance.
+        if value not in texts or len(value) < _MIN_REPEATED_LENGTH
+        if not is_read_as_field(tag, columns)
+    ]
+
+
+def is_read_as_field(tag: str, columns: Collection[str]) -> bool:
+    """Whether a tag is also an imported score or an expected label among these columns."""
+    leaf = tag.rpartition(".")[2]
+    return not {f"scores.{tag}", f"scores.{leaf}", f"expected_{tag}"}.isdisjoint(columns)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ Role = Literal["correctness", "faithfulness", "retrieval", "task", "refusal", "s
 Signal = Literal[
     "word_overlap", "short_answer", "reciprocal_rank", "ndcg", "recall", "personal_data", "errors"
 ]
+# The signals of the metrics that only count shared words.
+WORD_SIGNALS: frozenset[Signal] = frozenset({"word_overlap", "short_answer"})
 Marks = Literal["unsupported", "used", "relevant", "hidden"]
 
 STAGE_TITLES = {

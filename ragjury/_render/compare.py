@@ -358,6 +358,8 @@ def _comparison_warning(comparison: Comparison, warning: ComparisonWarning) -> s
             )
         case ComparisonWarningKind.REWORDED:
             return f"The runs ask different questions under the ids {format_list(warning.names)}."
+        case ComparisonWarningKind.PAIRED_BY_QUESTION:
+            return "The runs have no case id in common, so they are paired by their questions."
         case ComparisonWarningKind.UNMATCHED_VALUES:
             return (
                 f"Some cases have a value of {format_list(warning.names, _MAX_NAMES)} in one run "

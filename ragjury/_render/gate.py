@@ -212,8 +212,11 @@ def gate_scope(outcome: GateOutcome) -> str:
     measured = len(outcome.measured)
     total = pluralize(measured + len(outcome.unmeasured), f"{whose} threshold")
     cases = f"{pluralize(run.cases, 'case')} of {run.dataset}"
+    if not outcome.unmeasured and not measured:
+        against = "only against the baseline" if outcome.comparison else "against nothing"
+        return f"No threshold is set, so the run, of {cases}, was checked {against}."
     if not outcome.unmeasured:
-        return f"Checked {total} on {cases}." if measured else f"No threshold is set for {cases}."
+        return f"Checked {total} on {cases}."
     return f"Checked {measured:,} of the {total} on {cases}; the rest could not be measured."
 
 

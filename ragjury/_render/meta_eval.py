@@ -369,7 +369,9 @@ def estimate_notes(estimate: PpiEstimate) -> list[str]:
             f"{estimate.metric} was computed mainly for the labelled cases, so it is not used."
         )
     if estimate.metric_was_tried and not estimate.metric_helps:
-        notes.append(f"{estimate.metric} does not follow these labels well enough to help.")
+        notes.append(
+            f"{estimate.metric} does not narrow the interval here, so the labels are used alone."
+        )
     elif estimate.metric and estimate.labels < MIN_LABELS_TO_TUNE:
         notes.append(f"With under {MIN_LABELS_TO_TUNE} labels, no metric is used.")
     if estimate.mean_of_all_queues is not None:

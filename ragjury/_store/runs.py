@@ -252,6 +252,17 @@ def shared_outputs(tx: Transaction, first: RunInfo, second: RunInfo) -> Sequence
     return plain_rows(tx, query)
 
 
+def output_questions(tx: Transaction, run: RunInfo) -> Sequence[Sequence[Any]]:
+    """The id and the question of each output of a run that has one, in the run's order."""
+    query = (
+        select(outputs.c.id, cases.c.question)
+        .join(cases)
+        .where(outputs_of(run), cases.c.question.is_not(None))
+        .order_by(outputs.c.id)
+    )
+    return plain_rows(tx, query)
+
+
 def equal_answers(tx: Transaction, groups: Sequence[tuple[int, ...]]) -> Iterator[tuple[int, ...]]:
     """Yield those groups of output ids in which all the answers are the same."""
     for batch in batches(groups, 1_000):

@@ -87,6 +87,7 @@ class ComparisonWarningKind(Enum):
     OPPOSITE_DIRECTIONS = auto()
     # The runs ask different questions under the same case id.
     REWORDED = auto()
+    PAIRED_BY_QUESTION = auto()
     # Some cases have a value in one run only.
     UNMATCHED_VALUES = auto()
 

@@ -22,7 +22,12 @@ from ragjury._features.compare.comparability import (
     setting_changes,
 )
 from ragjury._features.compare.correction import corrected
-from ragjury._features.compare.pairing import PairIndices, load_paired_scores, pair_cases
+from ragjury._features.compare.pairing import (
+    PairIndices,
+    load_paired_scores,
+    pair_by_question,
+    pair_cases,
+)
 from ragjury._features.compare.result import (
     Comparison,
     MetricDifference,
@@ -107,11 +112,14 @@ def _required_pairing(tx: Transaction, base: RunInfo, candidate: RunInfo) -> Pai
     if base.id == candidate.id:
         raise InputError(f"Name two different runs, not {short_repr(base.name)} twice.")
     pairing = pair_cases(tx, base, candidate)
+    if not pairing.size:
+        # One file may have had ids, and the other only questions.
+        pairing = pair_by_question(tx, base, candidate)
     # A window without records is not an error, and its comparison is simply empty.
     if not pairing.size and base.cases and candidate.cases:
         raise InputError(
             f"{short_repr(base.name)} and {short_repr(candidate.name)} have no case id in common, "
-            "so there is nothing to pair."
+            "and no question, so there is nothing to pair."
         )
     return pairing
 
@@ -153,6 +161,8 @@ def _compare_paired(
     warnings = case_warnings(run_pair, pairing.size) + metric_warnings(tx, run_pair, shared)
     if pairing.reworded:
         warnings.append(ComparisonWarning(ComparisonWarningKind.REWORDED, pairing.reworded))
+    if pairing.is_by_question and pairing.size:
+        warnings.append(ComparisonWarning(ComparisonWarningKind.PAIRED_BY_QUESTION))
     if with_unmatched_values:
         kind = ComparisonWarningKind.UNMATCHED_VALUES
         warnings.append(ComparisonWarning(kind, with_unmatched_values))

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from ragjury._core.workspace import Workspace
 from ragjury._features.results import PrimaryMetrics, choose_primary, load_data_shape, load_results
-from ragjury._records.metric import MAX_PRIMARY_METRICS, STAGES, Metric
+from ragjury._records.metric import MAX_PRIMARY_METRICS, STAGES, WORD_SIGNALS, Metric
 from ragjury._records.run import Result, RunInfo
 
 # With fewer values than this, a metric says too little about a run.
@@ -151,5 +151,5 @@ def _nearly_always_matches(results: Mapping[str, Result]) -> bool:
     return any(
         result.aggregate.scored >= _MIN_SCORED and (result.aggregate.value or 0) > _NEARLY_ALWAYS
         for result in results.values()
-        if result.metric.signal in ("word_overlap", "short_answer")
+        if result.metric.signal in WORD_SIGNALS
     )

@@ -1,12 +1,14 @@
 """Matching the cases of two runs, and testing one metric on the matched pairs."""
 
 import zlib
+from collections import Counter
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ragjury._features.compare.result import MetricDifference, Pairing
 from ragjury._features.results import ScoreVector, load_score_vector
+from ragjury._records.case import plain_question
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._statistics import paired
 from ragjury._statistics.intervals import Values
@@ -29,6 +31,24 @@ def pair_cases(tx: Transaction, base: RunInfo, candidate: RunInfo) -> Pairing:
         candidate_outputs=np.array([output for _, _, output, _ in rows], dtype=np.int64),
         reworded=[case_id for case_id, _, _, is_reworded in rows if is_reworded],
     )
+
+
+def pair_by_question(tx: Transaction, base: RunInfo, candidate: RunInfo) -> Pairing:
+    """Match the cases whose question each run asks exactly once, whatever their ids."""
+    base_outputs, candidate_outputs = (_outputs_by_question(tx, run) for run in (base, candidate))
+    shared = [question for question in base_outputs if question in candidate_outputs]
+    return Pairing(
+        base_outputs=np.array([base_outputs[text] for text in shared], dtype=np.int64),
+        candidate_outputs=np.array([candidate_outputs[text] for text in shared], dtype=np.int64),
+        reworded=[],
+        is_by_question=True,
+    )
+
+
+def _outputs_by_question(tx: Transaction, run: RunInfo) -> dict[str, int]:
+    rows = [(plain_question(text), output) for output, text in runs.output_questions(tx, run)]
+    counts = Counter(question for question, _ in rows)
+    return {question: output for question, output in rows if counts[question] == 1}
 
 
 class PairedScores:

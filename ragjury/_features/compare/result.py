@@ -10,7 +10,7 @@ from ragjury._features.compare.comparability import (
     ComparisonWarningKind,
     SettingChange,
 )
-from ragjury._records.metric import Metric
+from ragjury._records.metric import WORD_SIGNALS, Metric
 from ragjury._records.run import RunInfo
 from ragjury._statistics.paired import Delta
 from ragjury._store.bulk import Ids
@@ -94,13 +94,14 @@ class MetricDifference:
 
 @dataclass(frozen=True)
 class Pairing:
-    """The cases that two runs share, matched by their ids."""
+    """The cases that two runs share, matched by their ids, or failing that by their questions."""
 
     # The ids of the cases' outputs in each run, in the same order.
     base_outputs: Ids
     candidate_outputs: Ids
     # The case ids under which the two runs were asked different questions.
     reworded: list[str]
+    is_by_question: bool = False
 
     @property
     def size(self) -> int:
@@ -177,7 +178,7 @@ class Comparison:
         """Whether only word overlap with long references speaks for the verdict."""
         deciding = [d.metric for d in self.primary_differences if d.verdict != "inconclusive"]
         signals = {metric.signal for metric in deciding}
-        return self.has_long_references and signals == {"word_overlap"}
+        return self.has_long_references and bool(signals) and signals <= WORD_SIGNALS
 
     @property
     def main_difference(self) -> MetricDifference | None:

@@ -15,7 +15,7 @@ from ragjury._features.failures.causes import (
     deciding_metrics,
 )
 from ragjury._features.results import load_data_shape, load_score_vector, run_metrics, slice_members
-from ragjury._records.metric import Aggregate, Role
+from ragjury._records.metric import WORD_SIGNALS, Aggregate, Role
 from ragjury._records.run import RunInfo
 from ragjury._statistics.intervals import share_aggregate
 from ragjury._statistics.paired import LEVEL, holm
@@ -26,8 +26,6 @@ from ragjury._store.database import Transaction
 DEFAULT_TOP = 5
 _MAX_TAG_VALUES = 200
 _MIN_SLICE_SIZE = 5
-# Where references are long, shared words cannot tell a wrong answer.
-_WORD_SIGNALS = ("word_overlap", "short_answer")
 # Without a metric of each of these roles, some failures of an answer go unseen.
 _ANSWER_ROLES: tuple[Role, ...] = ("correctness", "faithfulness", "refusal")
 
@@ -112,7 +110,7 @@ def analyse_failures(workspace: Workspace, run: RunInfo, top: int = DEFAULT_TOP)
         output_ids = runs.output_array(tx, run)
         has_long_references = load_data_shape(tx, run).has_long_references
         if has_long_references:
-            metrics = [stored for stored in metrics if stored.metric.signal not in _WORD_SIGNALS]
+            metrics = [stored for stored in metrics if stored.metric.signal not in WORD_SIGNALS]
         vectors = [load_score_vector(tx, run, stored) for stored in deciding_metrics(metrics)]
         crashed_ids = runs.output_array(tx, run, only_failed=True)
         classifier = FailureClassifier(vectors, output_ids, crashed_ids, top)

@@ -11,6 +11,7 @@ from ragjury._errors import InputError, not_found_error
 from ragjury._features.results.score_vector import load_score_vector
 from ragjury._formatting import format_list, short_repr
 from ragjury._readers.table import plain_name
+from ragjury._records.case import is_read_as_field
 from ragjury._records.job import JobKind
 from ragjury._records.llm import Usage
 from ragjury._records.metric import STAGES, Aggregate
@@ -136,9 +137,16 @@ def load_slices(
 
 
 def subgroup_tags(workspace: Workspace, run: RunInfo) -> list[str]:
-    """The tags that divide the run into few enough subgroups to show them all."""
-    value_counts = tag_value_counts(workspace, run)
-    return [tag for tag, count in value_counts.items() if 1 < count <= _MAX_SUBGROUPS]
+    """The tags that divide the run into few enough subgroups to show them all.
+
+    One that has a value for each case, or that repeats a score or a label, is left out.
+    """
+    return [
+        tag
+        for tag, count in tag_value_counts(workspace, run).items()
+        if 1 < count <= _MAX_SUBGROUPS and count < run.cases
+        if not is_read_as_field(tag, run.columns)
+    ]
 
 
 def load_subgroups(

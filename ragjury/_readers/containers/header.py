@@ -33,7 +33,7 @@ def find_header(rows: Sequence[GridRow], recognises: Recognises) -> int:
         known = count_known_columns(row, recognises)
         if known < 2:
             continue
-        if position < by_shape and _is_group_heading(row, rows[position + 1], recognises):
+        if position < by_shape and _is_group_heading(row, rows[position + 1]):
             continue
         if position <= by_shape or _outranks(position, rows[by_shape], rows, recognises):
             return position
@@ -59,10 +59,10 @@ def _spans(row: GridRow, width: int) -> bool:
     return 4 * filled >= 3 * width or (_extent(row) >= width and filled == width - 1)
 
 
-def _is_group_heading(row: GridRow, below: GridRow, recognises: Recognises) -> bool:
+def _is_group_heading(row: GridRow, below: GridRow) -> bool:
     """Whether a row has merged cells such as "Input" and "Output" above the real names."""
     has_gaps = len(_filled(row)) < _extent(row)
-    return has_gaps and _is_all_names(below) and count_known_columns(below, recognises) > 0
+    return has_gaps and _is_all_names(below)
 
 
 def _outranks(

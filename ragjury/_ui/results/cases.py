@@ -14,7 +14,7 @@ from ragjury._features.results import (
     tag_value_counts,
 )
 from ragjury._formatting import pluralize
-from ragjury._records.case import Case, missed_gold_ids, passages_of, quoted, slices_of
+from ragjury._records.case import Case, distinct_slices, missed_gold_ids, passages_of, quoted
 from ragjury._records.metric import Metric, Score
 from ragjury._records.run import UNTAGGED, Result, RunInfo
 from ragjury._ui.frame import shell
@@ -244,7 +244,7 @@ def texts(
         case=case,
         passages=passages_of(case),
         missed=missed_gold_ids(case),
-        tags=slices_of(case) + predicted,
+        tags=distinct_slices(case) + predicted,
         explained=explained,
         judge=judge,
         highlights=highlights,
