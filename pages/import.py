@@ -39,6 +39,7 @@ with shell.open_page("import") as workspace:
         form = import_files.upload_form(workspace)
         if form is None:
             show("runs/sources")
+            import_files.sample_button()
             import_files.saved_mappings(workspace)
             st.stop()
         reading = import_files.read(workspace, form)

@@ -8,7 +8,7 @@ from typing import Any
 
 from ragjury._core.settings import DatabaseSettings, Settings
 from ragjury._core.workspace import Workspace, open_workspace
-from ragjury._demo import recorded, screening, traffic
+from ragjury._demo import recorded, screening, spreadsheet, traffic
 from ragjury._features.datasets import import_dataset
 from ragjury._features.db_health import (
     OWN_STORE,
@@ -75,6 +75,7 @@ def open_demo() -> Workspace:
     workspace = demo_workspace().acting_as("admin", "the demo")
     with _filling:
         screening.add(workspace)
+        spreadsheet.add(workspace)
         stored = {run.name: run for run in workspace.runs()}
         for name, options in RUNS.items():
             if name in stored:

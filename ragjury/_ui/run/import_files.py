@@ -1,7 +1,9 @@
 """The parts of the Import page that upload files, say how they are read, and store them."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import streamlit as st
 
@@ -10,6 +12,7 @@ from ragjury._features.datasets import import_dataset, list_datasets, name_from_
 from ragjury._features.mappings import delete_mapping, list_mappings, offered_mappings, save_mapping
 from ragjury._features.runs import ImportPreview, preview_import, store_and_queue
 from ragjury._formatting import pluralize, short_repr
+from ragjury._paths import bundled
 from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.remedies import MappingError, Remedy
 from ragjury._records.column_mapping import FileMapping, SavedMapping, best_fit
@@ -198,6 +201,12 @@ def save_form(workspace: Workspace, reading: Reading) -> None:
     if is_clicked:
         with forms.attempt():
             notice(f"✓ Saved the mapping {save_mapping(workspace, name, reading.files)}.", "good")
+
+
+def sample_button() -> None:
+    """Offer a small spreadsheet with its own headers, on which to try the page."""
+    sample = bundled("data", "demo", "spreadsheet.csv")
+    forms.download("Download a sample to try", sample.name, partial(shutil.copyfile, sample))
 
 
 def saved_mappings(workspace: Workspace) -> None:
