@@ -60,7 +60,7 @@ def _candidates(columns: Columns) -> list[str]:
     survey = columns.survey
     headers = [
         column.name
-        for column in columns
+        for column in columns.shown
         if (column.is_free and not column.label) or (column.is_unused and columns.role == "golden")
     ]
     paths = [
