@@ -5,7 +5,7 @@ import streamlit as st
 from ragjury._core import jobs
 from ragjury._features.datasets import list_datasets
 from ragjury._records.job import JobKind
-from ragjury._ui.frame import shell
+from ragjury._ui.frame import auth, shell
 from ragjury._ui.review import import_ratings
 from ragjury._ui.run import import_files, live_run
 from ragjury._ui.widgets import job_progress
@@ -47,5 +47,6 @@ with shell.open_page("import") as workspace:
         import_files.columns(form, reading)
         if reading.preview.error is None:
             show("runs/preview", preview=reading.preview)
-            import_files.import_form(workspace, form, reading)
+            if form.has_outputs or auth.has_name(workspace, "the dataset"):
+                import_files.import_form(workspace, form, reading)
             import_files.save_form(workspace, reading)

@@ -74,6 +74,8 @@ def test_from_a_refused_workbook_to_a_mapping_that_reads_the_next(serve, new_pag
     upload(page, url, write("gold.jsonl", [{"id": 1, "log": {"asked": "When?"}}]), is_golden=True)
     choose(page, "Add a value from inside a column", "log.asked")
     choose(page, "Column 2 of the golden set", "question")
+    main_of(page).get_by_role("textbox", name="Your name").fill("One")
+    main_of(page).get_by_role("textbox", name="Your name").press("Enter")
     click(page, "Import as a dataset")
     expect(main_of(page)).to_contain_text("gold@1 has 1 case.")
     expect(main_of(page)).to_contain_text("When?")
