@@ -62,10 +62,7 @@ class Sheet:
         likely = likely_columns(self.mapping, missing)
         remedies = []
         if set(likely.values()) & set(fields):
-            meanings = ", ".join(
-                f"{short_repr(name)} the {field}" for name, field in likely.items()
-            )
-            remedies.append(self.table.remedy(f"To make {meanings}", likely))
+            remedies.append(self.table.remedy("To read the likeliest columns", likely))
         table = self.table
         places = [f"of {short_repr(table.sheet)}"] if table.sheets[1:] else []
         places += [f"in row {table.header_row}"] if table.header_row else []

@@ -156,3 +156,12 @@ def test_the_remedies_of_evaluate_and_of_a_datasets_import_work(write, cli):
     write("more.csv", "id,question,reference\n1,What does a towel cost?,Two\n2,Any gym?,No\n")
     follow_each_remedy(["dataset", "import", "more.csv", "--name=pool", "--add"], "would replace")
     assert cli("dataset", "export", "pool", "all.csv", "--json")["cases"] == 4
+
+
+def test_no_remedy_makes_the_answer_its_own_reference(write):
+    rows = [{"x": "When does it open?", "Bot said": '{"response": "At six."}', "y": "At six."}]
+    _, found = messages(["preview", write("a.jsonl", rows)])
+    (options,) = [options for remedies in found.values() for options in remedies]
+    assert "Bot said.response=reference" not in options
+    _, found = messages(["preview", write("b.csv", "question,answer,y\nWhen?,At six.,At six.\n")])
+    assert not any(found.values())

@@ -62,7 +62,7 @@ _WEAK_NAMES = {
 }
 _TIME_NAMES = {
     "latency_ms": r"((total|e2e|response)_)?latency|((total|response|execution|elapsed)_)?time"
-    r"|(execution_)?duration|elapsed|time_taken",
+    r"|(execution_)?duration|elapsed|time_taken|took",
     "first_token_ms": r"ttft|(time_to_)?first_token(_latency)?",
     "routing_ms": r"routing(_time|_latency)?",
 }

@@ -1,7 +1,7 @@
 """Finding the column that most likely holds a field which a file seems to lack."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from ragjury._readers.columns.column import Basis, Columns
 from ragjury._readers.columns.content import holds_ids, holds_passages, numbers_in
@@ -10,7 +10,9 @@ from ragjury._readers.columns.names import words_of
 from ragjury._readers.literals import structure_in
 
 _SOURCES = r"docs|documents|sources|chunks?|passages?|contexts?|citations|retrieved|evidence"
-_GOLD = r"truths?|gold|golden|expected|correct|right|true|references?|ideal|targets?|gt|relevant"
+_GOLD = (
+    r"truths?|gold|golden|expected|correct|right|true|references?|ideal|targets?|gt|relevant|should"
+)
 # Words that hint at a field, in the languages that the readers' encodings cover.
 _HINTS = {
     "id": r"id|ids|uid|uuid|key|no|nr|num|number|ticket|case|번호",
@@ -32,26 +34,42 @@ _ABOUT = re.compile(
 )
 
 
-def likely_columns(columns: Columns, fields: Iterable[str]) -> dict[str, str]:
+def likely_columns(columns: Columns, fields: Collection[str]) -> dict[str, str]:
     """The likeliest column for as many of these fields as have one, as {column: field}."""
-    wanted = [field for field in _HINTS if field in set(fields)]
-    free = _candidates(columns)
+    survey = columns.survey
+    wanted = [field for field in _HINTS if field in fields]
+    candidates = _candidates(columns)
     found: dict[str, str] = {}
+
+    def is_open(name: str) -> bool:
+        # A copy of the answer, read as the reference, would make every answer right.
+        used = [*found, *(column.name for column in columns if column.field in TEXT_FIELDS)]
+        is_copy = any(
+            survey.sample(name) == survey.sample(other) for other in used if other != name
+        )
+        return name not in found and survey.parent_of(name) not in found and not is_copy
+
     for field in wanted:
-        fitting = (name for name in free if name not in found and _is_hinted(columns, name, field))
-        if name := next(fitting, None):
+        hinted = (
+            name for name in candidates if name not in found and _is_hinted(columns, name, field)
+        )
+        if name := next((name for name in hinted if survey.parent_of(name) not in found), None):
             found[name] = field
     # With no hint in a name, the columns of sentences are taken in the usual order.
     sentences = [
         name
-        for name in free
-        if name not in found and not _is_about(name) and not _hints_at(name, "contexts")
-        if columns.survey.is_free_text(name) and not _holds_structures(columns, name)
+        for name in candidates
+        if not _is_about(name) and not _hints_at(name, "contexts")
+        if survey.is_free_text(name) and not _holds_structures(columns, name)
     ]
     sentences.sort(key=lambda name: not _holds_questions(columns, name))
     for field in TEXT_FIELDS:
-        if field in wanted and field not in found.values() and sentences:
-            found[sentences.pop(0)] = field
+        if (
+            field in wanted
+            and field not in found.values()
+            and (name := next(filter(is_open, sentences), None))
+        ):
+            found[name] = field
     return found
 
 

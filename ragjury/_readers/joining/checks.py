@@ -96,7 +96,7 @@ def checked(pairing: Pairing) -> Pairing:
     if not golden_fields & _EXPECTATIONS:
         pairing.notes.append(
             "No case has a reference or relevant_ids, so answers and retrieval are not scored. "
-            "Add those columns, or give a golden set (--golden)."
+            "Add those columns, or give a golden set."
         )
 
     score_names = {name for output in outputs.values() for name in output.get("scores", ())}
