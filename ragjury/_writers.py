@@ -46,6 +46,8 @@ def write_text(text: str, path: Path, *, like: Path | None = None) -> None:
 
 def _replace(path: Path, write: Callable[[Path], object]) -> None:
     """Write to a hidden file beside `path` and rename it, so that no reader sees half a file."""
+    if "\0" in str(path):
+        raise InputError(f"Cannot write {str(path)!r}: a path cannot hold a NUL character.")
     partial = path.parent / f".{uuid4().hex}.partial"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -22,6 +22,7 @@ from ragjury._cli import (
     streams,
     tuning,
 )
+from ragjury._cli.arguments import check_arguments_of
 from ragjury._errors import RagJuryError, ServiceError
 from ragjury._version import __version__
 
@@ -106,3 +107,6 @@ def main() -> None:
     RAGJURY_DATABASE_URL picks the database; the default is .ragjury/ragjury.db under the working
     folder. Exit status: 0 done, 1 a check failed, 2 bad input, 3 an outside service failed.
     """
+
+
+check_arguments_of(main)

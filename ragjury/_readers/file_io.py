@@ -78,6 +78,8 @@ class _JoinedReader(io.RawIOBase):
 @contextmanager
 def opened(path: Path, name: str) -> Iterator[io.BufferedReader]:
     """Open a file as bytes, unpacking it if it is gzipped. `name` is how messages call it."""
+    if "\0" in str(path):
+        raise InputError(f"Cannot read {name}: a path cannot hold a NUL character.")
     try:
         with path.open("rb") as file:
             if (size := os.fstat(file.fileno()).st_size) > limits.FILE_BYTES:

@@ -1,7 +1,8 @@
-"""Text that every database accepts."""
+"""Text and numbers that every database accepts."""
 
 import re
 
+MAX_INTEGER = 2**63 - 1
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 

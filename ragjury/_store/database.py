@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import psycopg2
+import psycopg2.errors
 from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
@@ -25,6 +26,7 @@ Transaction: TypeAlias = Connection
 URL_VARIABLE = "RAGJURY_DATABASE_URL"
 _SQLITE_BUSY_TIMEOUT_S = 60
 _MAX_WAL_ATTEMPTS = 100
+_TOO_LARGE = "A number is too large for the database."
 # Patterns in the drivers' error messages, each with the advice to add. The first match wins.
 _ADVICE = (
     (
@@ -99,13 +101,29 @@ class Database:
 
     @contextmanager
     def _explaining_failures(self) -> Iterator[None]:
-        """Turn a driver's error into a `ServiceError`, unless a constraint was violated."""
+        """Turn a driver's error into a `ServiceError`, unless a constraint was violated.
+
+        A value that no database can take is the caller's fault, and so an `InputError`.
+        """
         try:
             yield
+        except UnicodeEncodeError as error:
+            nearby = error.object[max(0, error.start - 30) : error.end + 30]
+            raise InputError(f"{nearby!r} is not valid text.") from None
+        except OverflowError as error:
+            if "SQLite INTEGER" not in str(error):
+                raise
+            raise InputError(_TOO_LARGE) from None
+        except ValueError as error:
+            if "cannot contain NUL" not in str(error):
+                raise
+            raise InputError("A text with a NUL character in it cannot be stored.") from None
         except (DBAPIError, psycopg2.Error, sqlite3.Error) as error:
             cause = getattr(error, "orig", error)
             if isinstance(cause, psycopg2.IntegrityError | sqlite3.IntegrityError):
                 raise
+            if isinstance(cause, psycopg2.errors.NumericValueOutOfRange):
+                raise InputError(_TOO_LARGE) from None
             first_line = str(cause).strip().partition("\n")[0].rstrip(".")
             message = f"The database {self.display_name} failed: {first_line}."
             raise ServiceError(f"{message} {_advice_for(first_line)}".strip()) from None

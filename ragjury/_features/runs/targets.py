@@ -14,6 +14,7 @@ from ragjury._readers.corpus import read_corpus
 from ragjury._readers.documents import validated
 from ragjury._readers.files import is_file
 from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of
+from ragjury._records.storable import storable
 from ragjury._targets import functions, secrets
 from ragjury._targets.outputs import System
 from ragjury._targets.settings import TargetSettings
@@ -40,7 +41,7 @@ class Target:
         """Its `module:function`, or its URL without the password and query, where keys are."""
         if self.settings.url:
             return str(secrets.recordable(self.settings.url))
-        return functions.display_name(self.settings.function)
+        return storable(functions.display_name(self.settings.function))
 
     @property
     def concurrency(self) -> int:

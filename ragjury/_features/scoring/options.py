@@ -1,5 +1,6 @@
 """What a user can ask of a scoring: the metrics, the budget, and where the work is done."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -49,6 +50,8 @@ class ScoringOptions:
     scheduler: str | None = None
 
     def __post_init__(self) -> None:
+        if self.budget is not None and math.isnan(self.budget):
+            raise InputError("budget is an amount in US dollars, not NaN.")
         workers = self.workers
         if workers is not None and not (type(workers) is int and 0 < workers <= _MAX_WORKERS):
             raise InputError(
