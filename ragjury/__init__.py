@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from ragjury._api.meta_eval import align, calibrate, estimate
     from ragjury._api.preview import mappings, preview
     from ragjury._api.primary import set_primary
+    from ragjury._api.ratings import import_ratings
     from ragjury._api.report import report
     from ragjury._api.run import Run
     from ragjury._api.runs import evaluate, load_run, run
@@ -70,6 +71,7 @@ __all__ = [
     "evaluate",
     "gate",
     "generate",
+    "import_ratings",
     "load_run",
     "mappings",
     "metric",
@@ -119,6 +121,7 @@ _HOMES = {
     "evaluate": "_api.runs",
     "generate": "_api.generation",
     "tune": "_api.tuning",
+    "import_ratings": "_api.ratings",
     "load_run": "_api.runs",
     "mappings": "_api.preview",
     "preview": "_api.preview",

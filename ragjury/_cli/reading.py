@@ -75,6 +75,13 @@ def _layout_options(
     ]
 
 
+def sheet_and_header_options(command: Command) -> Command:
+    """Add `--sheet` and `--header-row` to a command that reads one file."""
+    for option in reversed(_layout_options("the file", ["--sheet"], ["--header-row"])):
+        command = option(command)
+    return command
+
+
 golden_option = click.option(
     "--golden",
     metavar="FILE|DATASET",

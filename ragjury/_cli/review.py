@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from ragjury._cli.output import json_option, print_document, print_json, print_notes, print_tables
+from ragjury._cli.reading import sheet_and_header_options
 from ragjury._errors import InputError
 from ragjury._formatting import pluralize
 
@@ -148,34 +149,55 @@ def list_queues_command(as_json: bool) -> None:
 )
 @rubric_option
 @click.option(
-    "--run", help="The only run to import ratings of. A file with no run column needs this."
+    "--run",
+    help="The only run to import ratings of. Default: the one that the file names, or else the "
+    "one that has its cases.",
 )
+@click.option(
+    "--map",
+    "mapping",
+    metavar="COLUMN=FIELD",
+    multiple=True,
+    help="What a column, or a path into one, holds: id, question, answer, run, reviewer, "
+    "criterion, value, comment or ignore; or the ratings of reviewers.NAME, criteria.NAME or "
+    "reviewers.NAME.criteria.NAME. May repeat.",
+)
+@sheet_and_header_options
+@click.option(
+    "--reviewer", metavar="NAME", help="Whose ratings they are, if the file does not say."
+)
+@click.option("--criterion", metavar="NAME", help="What they rate, if the file does not say.")
+@click.option(
+    "--keep-last", is_flag=True, help="Where a reviewer rated an answer twice, keep the later."
+)
+@click.option(
+    "--only-matched", is_flag=True, help="Leave out the ratings of answers that are not stored."
+)
+@click.option("--dry-run", is_flag=True, help="Show how the file is read, and store nothing.")
 @json_option
 def import_ratings_command(
-    file: str,
-    queue: str,
-    scale: str | None,
-    rubric_reference: str | None,
-    run: str | None,
-    as_json: bool,
+    file: str, rubric_reference: str | None, mapping: tuple[str, ...], as_json: bool, **options: Any
 ) -> None:
-    """Store the ratings in FILE, a table of run, id, reviewer, criterion and value."""
-    from ragjury._core.workspace import open_workspace
-    from ragjury._features.review import find_rubric, import_ratings
-    from ragjury._render.review import (
-        describe_ratings_import,
-        ratings_import_notes,
-        ratings_import_to_dict,
-    )
+    """Store the ratings in FILE, which are about the answers of a stored run.
 
-    workspace = open_workspace()
-    rubric = find_rubric(workspace, rubric_reference) if rubric_reference else None
-    imported = import_ratings(workspace, file, queue, scale=scale, rubric=rubric, run=run)
-    if as_json:
-        print_json(ratings_import_to_dict(imported))
-    else:
-        click.echo(describe_ratings_import(imported))
-    print_notes(ratings_import_notes(imported))
+    It may have a row for each rating, a column for each reviewer or criterion, or be an export of
+    Label Studio.
+    """
+    import ragjury
+    from ragjury._readers.columns.user_map import pairs_from
+
+    columns: dict[str, str] = {}
+    for column, use in pairs_from(mapping):
+        # A later pair wins, so it must also come last.
+        columns.pop(column, None)
+        columns[column] = use
+    document = ragjury.import_ratings(file, columns=columns, rubric=rubric_reference, **options)
+    print_document(document, as_json)
+    print_notes(document["notes"])
+    for warning in document["warnings"]:
+        click.echo(f"Warning: {warning}", err=True)
+    if document.get("error"):
+        raise InputError(document["error"])
 
 
 @review.command()

@@ -17,6 +17,7 @@ class Remedy:
         scope: What `--map` needs before a column's name to mean only that file, as in `golden.`.
         pairs: Each column with what to read it as.
         sheet: The sheet to read.
+        settings: Other options by their names in Python, each with a text or with True.
     """
 
     condition: str
@@ -24,6 +25,7 @@ class Remedy:
     scope: str
     pairs: tuple[tuple[str, str], ...] = ()
     sheet: str | None = None
+    settings: tuple[tuple[str, str | bool], ...] = ()
 
     def __str__(self) -> str:
         return f"{self.condition}, add {shlex.join(self.options)}"
@@ -37,6 +39,9 @@ class Remedy:
             options += ["--golden-sheet" if is_golden else "--sheet", self.sheet]
         for column, destination in self.pairs:
             options += ["--map", f"{self.scope}{column}={destination}"]
+        for name, value in self.settings:
+            flag = f"--{name.replace('_', '-')}"
+            options += [flag, value] if isinstance(value, str) else [flag]
         return options
 
 

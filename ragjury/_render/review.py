@@ -1,4 +1,4 @@
-"""Queues, imports of ratings, agreement and promotions, in words and as terminal tables."""
+"""Queues, agreement and promotions, in words and as terminal tables."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -15,7 +15,6 @@ from ragjury._features.review import (
     ItemKind,
     Promotion,
     QueueAddition,
-    RatingsImport,
     WinRate,
 )
 from ragjury._formatting import pluralize, short_repr
@@ -101,46 +100,6 @@ def queues_table(queues: Sequence[tuple[Queue, QueueProgress]]) -> RenderableTyp
     """The queues and their progress."""
     rows = [list(row.values()) for row in queues_to_dict(queues)["queues"]]
     return table(["Queue", "Mode", "Rubric"], ["Items", "Labels needed", "Given", "Leased"], rows)
-
-
-def describe_ratings_import(imported: RatingsImport) -> str:
-    """How many ratings were read, and how many labels they made."""
-    return (
-        f"Read {pluralize(imported.ratings, 'rating')} into {short_repr(imported.queue)}. "
-        f"As labels, one per reviewer and answer: {imported.new:,} new, "
-        f"{imported.changed:,} changed, {imported.unchanged:,} unchanged."
-    )
-
-
-def ratings_import_notes(imported: RatingsImport) -> list[str]:
-    """What an import of ratings left out or guessed."""
-    notes = list(imported.reader_notes)
-    if imported.ratings_of_other_runs:
-        ratings = pluralize(imported.ratings_of_other_runs, "rating")
-        notes.append(f"Left out {ratings} of other runs.")
-    for criterion in imported.guessed_criteria:
-        if points := criterion.points:
-            notes.append(
-                f"Assumed that {criterion.name} is a scale from {points[0]} to {points[-1]}. "
-                "--scale sets its ends."
-            )
-        else:
-            notes.append(f"Assumed that {criterion.name} is free text. --rubric sets its type.")
-    if imported.empty_rows:
-        notes.append(f"Skipped {pluralize(imported.empty_rows, 'row')} with no value.")
-    return notes
-
-
-def ratings_import_to_dict(imported: RatingsImport) -> dict[str, Any]:
-    """The JSON of `review import`."""
-    return {
-        "queue": imported.queue,
-        "ratings": imported.ratings,
-        "new": imported.new,
-        "changed": imported.changed,
-        "unchanged": imported.unchanged,
-        "notes": ratings_import_notes(imported),
-    }
 
 
 def describe_promotion(promotion: Promotion) -> str:

@@ -47,7 +47,13 @@ from ragjury._features.review.queues import (
     open_queue,
     queue_named,
 )
-from ragjury._features.review.ratings_io import RatingsImport, export_ratings, import_ratings
+from ragjury._features.review.ratings_io import (
+    RatingsImport,
+    export_ratings,
+    import_ratings,
+    store_ratings,
+)
+from ragjury._features.review.ratings_plan import RatingsOptions, RatingsPlan, plan_ratings
 from ragjury._features.review.rubrics import (
     DEFAULT_RUBRICS,
     find_rubric,
@@ -82,6 +88,8 @@ __all__ = [
     "QueueAddition",
     "QueueLabels",
     "RatingsImport",
+    "RatingsOptions",
+    "RatingsPlan",
     "Selection",
     "WinRate",
     "acting_reviewer",
@@ -108,6 +116,7 @@ __all__ = [
     "matching_items",
     "measure_agreement",
     "open_queue",
+    "plan_ratings",
     "promote_answer",
     "promote_passages",
     "promotion_candidates",
@@ -119,5 +128,6 @@ __all__ = [
     "rubric_versions",
     "save_rubric",
     "store_label",
+    "store_ratings",
     "sync_annotations",
 ]

@@ -10,15 +10,16 @@ from ragjury._errors import InputError
 from ragjury._formatting import short_repr
 from ragjury._readers.cells import Cells, is_nothing
 from ragjury._readers.documents import validated
-from ragjury._readers.ratings import Rating
+from ragjury._readers.ratings import Rating, RatingSheet, Use, scale_in
+from ragjury._readers.remedies import MappingError
 from ragjury._readers.table import is_blank
-from ragjury._records.rubric import MAX_CHOICES, Rubric
+from ragjury._records.rubric import MAX_CHOICES, Criterion, Rubric
 
 _SCALE = re.compile(r"\s*(-?\d{1,4})\s*(?:-|to|\.\.)\s*(-?\d{1,4})\s*")
 _NUMBER = re.compile(r"-?[\d.,]+")
 _WHOLE_NUMBER = re.compile(r"(-?\d{1,4})([.,]0+)?")
 _LIST_OF_TEXTS = re.compile(r"""\[(['"].*['"])?\]""")
-_YES_NO_WORDS = {"yes", "no", "true", "false"}
+_YES_NO_WORDS = {"yes", "no", "true", "false", "y", "n"}
 _MAX_OPTION_LENGTH = 100
 # This leaves room in a rubric's name for " (imported)".
 _MAX_NAME_LENGTH = 80
@@ -36,23 +37,58 @@ def parse_scale(scale: str) -> list[int]:
 
 
 def infer_rubric(
-    queue_name: str, cells: Cells, ratings: Sequence[Rating], points: list[int] | None
-) -> Rubric:
-    """A rubric with a criterion for each that the ratings have values for.
+    queue_name: str,
+    sheet: RatingSheet,
+    cells: Cells,
+    ratings: Sequence[Rating],
+    points: list[int] | None,
+) -> tuple[Rubric, list[Criterion]]:
+    """A rubric with a criterion for each that the ratings have values for, and the guessed ones.
 
-    `points` is the scale of every numeric criterion. Without it, a scale spans its values.
+    `points` is the scale of every numeric criterion. Without it, a scale spans its values, and the
+    ends that its header states.
     """
+    columns = {(rating.criterion or "").casefold(): rating.column for rating in ratings}
     criteria = []
+    guessed = set()
     for name, values in _values_by_criterion(ratings).items():
-        if definition := _infer_criterion(cells, values, points):
-            # Whoever made the file did not have to rate every criterion.
-            criteria.append({"name": name, "optional": True, **definition})
-    rubric = {
+        column = columns[name.casefold()]
+        stated_type, ends = sheet.types.get(column), scale_in(column)
+        definition: dict[str, Any] | None = {"type": "comment"}
+        if stated_type != "comment":
+            definition = _infer_criterion(cells, values, points, ends)
+        if definition is None:
+            continue
+        if definition["type"] == "scale" and len(definition["anchors"]) > MAX_CHOICES:
+            raise _too_wide_error(sheet, name, column, list(definition["anchors"]))
+        is_one_choice = len(set(values)) == 1 and len(values[0]) < _MAX_NAME_LENGTH
+        if stated_type == "category" and definition["type"] == "comment" and is_one_choice:
+            definition = {"type": "category", "options": [values[0], f"not {values[0]}"]}
+            guessed.add(name)
+        has_open_ends = definition["type"] == "scale" and not (points or ends)
+        if has_open_ends or (definition["type"] == "comment" and stated_type != "comment"):
+            guessed.add(name)
+        # Whoever made the file did not have to rate every criterion.
+        criteria.append({"name": name, "optional": True, **definition})
+    content = {
         "name": f"{tidy_name(queue_name)[:_MAX_NAME_LENGTH]} (imported)",
         "criteria": criteria,
     }
-    return validated(
-        rubric, Rubric, f"{cells.table.name} does not fit a rubric (give one with --rubric)"
+    try:
+        rubric = validated(content, Rubric, f"{cells.table.name} does not fit a rubric")
+    except InputError as error:
+        raise MappingError(str(error), advice="--rubric gives one.") from None
+    return rubric, [criterion for criterion in rubric.criteria if criterion.name in guessed]
+
+
+def _too_wide_error(sheet: RatingSheet, name: str, column: str, points: list[int]) -> MappingError:
+    remedies = []
+    if sheet.rating_columns[1:]:
+        remedies.append(sheet.remedy("To keep it as a comment", {column: Use("comment")}))
+    return MappingError(
+        f"{sheet.table.name}, column {short_repr(column)}: {name} runs from {points[0]} to "
+        f"{points[-1]}, but a scale has at most {MAX_CHOICES} points. Regroup the values.",
+        remedies,
     )
 
 
@@ -68,7 +104,7 @@ def _values_by_criterion(ratings: Sequence[Rating]) -> dict[str, list[str]]:
 
 
 def _infer_criterion(
-    cells: Cells, values: list[str], points: list[int] | None
+    cells: Cells, values: list[str], points: list[int] | None, ends: list[int]
 ) -> dict[str, Any] | None:
     """The type of a criterion with its anchors or options; None if no value is an answer."""
     # Both map a distinct value in lower case to its first spelling.
@@ -82,11 +118,14 @@ def _infer_criterion(
 
     if all(_LIST_OF_TEXTS.fullmatch(folded) for folded in answers):
         listed = {str(option) for value in answers.values() for option in _read_list(cells, value)}
+        if not 2 <= len(listed) <= MAX_CHOICES:
+            return {"type": "comment"}
         return {"type": "categories", "options": sorted(listed)}
 
     numbers = [folded for folded in answers if _NUMBER.fullmatch(folded)]
     if len(numbers) >= len(answers) / 2:
-        return {"type": "scale", "anchors": dict.fromkeys(points or _points_spanning(numbers), "")}
+        points = points or _points_spanning(numbers, ends)
+        return {"type": "scale", "anchors": dict.fromkeys(points, "")}
 
     if not 2 <= len(distinct) <= MAX_CHOICES or max(map(len, distinct)) > _MAX_OPTION_LENGTH:
         return {"type": "comment"}
@@ -98,11 +137,11 @@ def _infer_criterion(
     return {"type": "category", "options": sorted(options)}
 
 
-def _points_spanning(numbers: Collection[str]) -> list[int]:
+def _points_spanning(numbers: Collection[str], ends: list[int]) -> list[int]:
     """The smallest scale that holds the whole numbers, and at least 0 and 1, or else 1 and 2."""
     whole = [int(match[1]) for number in numbers if (match := _WHOLE_NUMBER.fullmatch(number))]
-    whole += [0, 1] if 0 in whole else [1, 2]
-    return parse_scale(f"{min(whole)}-{max(whole)}")
+    whole += ends or ([0, 1] if 0 in whole else [1, 2])
+    return list(range(min(whole), max(whole) + 1))
 
 
 def _read_list(cells: Cells, value: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The user's own column mapping, as `--map` gives it or as it was saved."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -141,8 +142,9 @@ def pairs_from(options: Iterable[str]) -> list[Pair]:
     """Parse `--map` options. Each is `COLUMN=FIELD`, or several of those separated by commas."""
     pairs = []
     for option in options:
-        # Unless each part has an equals sign, a comma belongs to the column's name.
-        parts = option.split(",")
+        # Unless each part has an equals sign, a comma belongs to the column's name. So does one
+        # in brackets, as in "Clarity (1=poor, 5=good)".
+        parts = re.split(r",(?![^(\[]*[)\]])", option)
         for part in parts if all("=" in part for part in parts) else [option]:
             column, equals_sign, destination = part.rpartition("=")
             if not (equals_sign and column.strip() and destination.strip()):

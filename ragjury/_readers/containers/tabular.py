@@ -2,9 +2,9 @@
 
 import csv
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 from ragjury._formatting import pluralize
@@ -83,11 +83,9 @@ def read_grid(
     grid: Iterable[GridRow], table: Table, recognises: Recognises, header_row: int | None = None
 ) -> None:
     """Add the rows below the header of a grid of cells. It is found, unless its row is given."""
-    filled_rows = (
-        (number, row)
-        for number, row in enumerate(grid, 1)
-        if number >= (header_row or 1) and not all(map(is_blank, row))
-    )
+    numbered_rows = enumerate(grid, 1)
+    skipped_rows = dict(deque(islice(numbered_rows, (header_row or 1) - 1), maxlen=1))
+    filled_rows = ((number, row) for number, row in numbered_rows if not all(map(is_blank, row)))
     first_rows = list(islice(filled_rows, HEADER_SEARCH_ROWS))
     if header_row and (not first_rows or first_rows[0][0] != header_row):
         raise table.fault(header_row, None, "it is empty, so it cannot be the header.")
@@ -98,6 +96,8 @@ def read_grid(
     if position:
         table.notes.append(f"The header is row {table.header_row}; the rows above it were skipped.")
     names = _column_names(header, table, recognises)
+    above = (skipped_rows | dict(first_rows)).get(table.header_row - 1, ())
+    table.headings = _headings(above, names)
 
     width = max(index for index, name in enumerate(names, 1) if name)
     for number, row in chain(first_rows[position + 1 :], filled_rows):
@@ -129,6 +129,17 @@ def _column_names(header: GridRow, table: Table, recognises: Recognises) -> list
             name = f"{name} ({counts[name]})"
         names.append(name)
     return names
+
+
+def _headings(above: GridRow, names: Sequence[str]) -> dict[str, str]:
+    """Each column's heading. A merged cell has its text in its first column alone."""
+    headings = {}
+    heading = ""
+    for index, (name, cell) in enumerate(zip_longest(names, above[: len(names)])):
+        heading = heading if is_blank(cell) else str(cell).strip()
+        if heading and (name or not is_blank(cell)):
+            headings[name or f"Unnamed: {index}"] = heading
+    return headings
 
 
 def _unnamed_cells(names: Sequence[str], row: GridRow) -> dict[str, Any]:

@@ -1,46 +1,184 @@
 """The Import page's tab for ratings that were given elsewhere."""
 
-import tempfile
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
 
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
-from ragjury._features.review import import_ratings
-from ragjury._render.review import describe_ratings_import, ratings_import_notes
-from ragjury._ui.widgets import forms, routes
-from ragjury._ui.widgets.markup import notice
+from ragjury._features.review import (
+    RatingsOptions,
+    RatingsPlan,
+    plan_ratings,
+    rubric_versions,
+    store_ratings,
+)
+from ragjury._formatting import pluralize
+from ragjury._readers.ratings import FIELDS, IGNORED, RatingSheet, Use, is_header_name, tidy
+from ragjury._readers.remedies import MappingError, Remedy
+from ragjury._render.ratings import (
+    describe_import,
+    describe_plan,
+    describe_sheet,
+    describe_use,
+    example_of,
+    first_labels,
+    plan_notes,
+)
+from ragjury._ui.widgets import file_controls, forms, routes
+from ragjury._ui.widgets.markup import heading, notice, show
+from ragjury._ui.widgets.uploads import Upload, on_disk, remembered
+
+_COLUMNS_PER_ROW = 4
+_MAX_COLUMNS = 100
+_DEFAULT_QUEUE = "Imported ratings"
 
 
 def page(workspace: Workspace) -> None:
-    """Draw the form that imports a file of ratings into a queue."""
-    notice("One row per rating: run, id, reviewer, criterion and value. Import the runs first.")
-    with st.form("ratings", enter_to_submit=False):
-        file_column, queue_column, scale_column = st.columns([2, 1.2, 1])
-        upload = file_column.file_uploader("Ratings: CSV, XLSX, JSON, JSON Lines or Parquet")
-        queue_name = queue_column.text_input("The queue to put them in", "Imported ratings")
-        scale = scale_column.text_input("Their scale", placeholder="Such as 1-4")
-        is_sent = st.form_submit_button("Import the ratings", type="primary")
-    if is_sent:
+    """Draw the upload, how its file will be read, and the button that stores the ratings."""
+    file_column, options_column = st.columns([1, 1.3])
+    file = file_column.file_uploader("Ratings: CSV, XLSX, JSON, JSON Lines or Parquet")
+    with options_column:
+        queue_name, options = _options(workspace)
+    if file is None:
+        notice(
+            "A row for each rating, a column for each reviewer or criterion, or an export of "
+            "Label Studio. Import the rated answers first, on the tab From files."
+        )
+        return
+
+    upload = Upload(file, file.name[-100:], "the ratings")
+
+    def read() -> RatingsPlan | InputError:
+        with on_disk([upload]) as (source,), st.spinner("Reading…"):
+            try:
+                return plan_ratings(workspace, source, queue_name, options)
+            except InputError as error:
+                return error
+
+    # A run that is stored meanwhile, in another tab, may be the one that was missing.
+    state = upload.state, queue_name, options, len(workspace.runs())
+    reading = remembered("ratings", state, read)
+    plan = reading if isinstance(reading, RatingsPlan) else None
+    _outcome(upload, reading)
+    with st.container():
+        _columns(upload, plan.sheet if plan else None)
+    if plan is None or plan.error:
+        return
+    show("review/first_labels", labels=first_labels(plan), notes=plan_notes(plan, for_page=True))
+    if st.button("Import the ratings", type="primary"):
         with forms.attempt(), st.spinner("Storing…"):
-            if upload is None:
-                raise InputError("Choose a file first.")
-            _import_upload(workspace, upload, queue_name, scale.strip() or None)
+            # The queue may have changed since the file was read.
+            if isinstance(fresh := read(), InputError):
+                raise fresh
+            imported = store_ratings(workspace, fresh)
+            forms.succeed(describe_import(imported), routes.link("agreement", queue=fresh.queue))
 
 
-def _import_upload(workspace: Workspace, upload: Any, queue_name: str, scale: str | None) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        path = forms.saved(upload, Path(folder, "upload"))
+def _options(workspace: Workspace) -> tuple[str, RatingsOptions]:
+    """Draw the options. Each has the key by which a remedy sets it."""
+    left, middle, right = st.columns([1.2, 1.2, 0.7])
+    st.session_state.setdefault("queue", _DEFAULT_QUEUE)
+    queue_name = left.text_input("The queue to put them in", max_chars=100, key="queue")
+    run_names = [run.name for run in reversed(workspace.runs())]
+    run = middle.selectbox(
+        "The run that was rated",
+        run_names,
+        index=None,
+        placeholder="Found from the file",
+        key="run",
+    )
+    scale = right.text_input("Their scale", placeholder="Such as 1-4")
+    with st.expander("More options"):
+        left, middle, right = st.columns(3)
+        rubrics = rubric_versions(workspace)
+        rubric = left.selectbox("Rubric", list(rubrics), index=None, placeholder="From the file")
+        reviewer = middle.text_input("Reviewer, if the file has none", max_chars=100)
+        criterion = right.text_input("Criterion, if the file has none", max_chars=100)
+        keep_last = st.checkbox("Of a reviewer's two ratings, keep the later", key="keep_last")
+        only_matched = st.checkbox("Leave out ratings with no stored answer", key="only_matched")
+    return queue_name.strip() or _DEFAULT_QUEUE, RatingsOptions(
+        scale=scale.strip() or None,
+        rubric=rubrics[rubric][-1] if rubric else None,
+        run=run,
+        reviewer=reviewer.strip() or None,
+        criterion=criterion.strip() or None,
+        keep_last=keep_last,
+        only_matched=only_matched,
+    )
 
-        def without_folder(text: str) -> str:
-            """The temporary folder means nothing to the user."""
-            return text.replace(str(path), path.name)
 
-        try:
-            imported = import_ratings(workspace, path, queue_name, scale=scale)
-        except InputError as error:
-            raise InputError(without_folder(str(error))) from None
-    outcome = " ".join([describe_ratings_import(imported), *ratings_import_notes(imported)])
-    forms.succeed(without_folder(outcome), routes.link("agreement", queue=imported.queue))
+def _outcome(upload: Upload, reading: RatingsPlan | InputError) -> None:
+    """Say whether the file can be imported, and offer what would mend or improve the reading."""
+
+    def offer(remedies: Sequence[Remedy], key: str) -> None:
+        for number, remedy in enumerate(remedies):
+            file_controls.remedy_button(upload, remedy, f"{key} {number}", describe_use)
+
+    error = reading.error if isinstance(reading, RatingsPlan) else reading
+    # One container, so that the controls below keep their place when a warning comes or goes.
+    with st.container():
+        if isinstance(error, MappingError):
+            notice(f"{error.text} Nothing was stored.", "bad")
+            offer(error.remedies, "error")
+        elif error:
+            notice(f"{error} Nothing was stored.", "bad")
+        if not isinstance(reading, RatingsPlan):
+            return
+        if error is None:
+            verb = "is" if reading.ratings == 1 else "are"
+            lead = f"{describe_plan(reading)} Nothing is stored until you import them."
+            heading(f"{pluralize(reading.ratings, 'rating')} {verb} ready", lead, 2)
+        for number, warning in enumerate(reading.sheet.table.warnings):
+            notice(warning.text, "warn")
+            offer(warning.remedies, f"warning {number}")
+
+
+def _columns(upload: Upload, sheet: RatingSheet | None) -> None:
+    heading(upload.name, describe_sheet(sheet) if sheet else "", 2)
+    paths = [path for path in sheet.survey.paths if path not in sheet.uses] if sheet else []
+    file_controls.layout(upload, is_header_name, paths, str(IGNORED))
+    if sheet is None:
+        return
+    # The columns that are read come first, if there are too many to show.
+    names = list(sheet.uses)
+    if len(names) > _MAX_COLUMNS:
+        names = sorted(names, key=lambda name: sheet.uses[name] == IGNORED)[:_MAX_COLUMNS]
+    for index, name in enumerate(names):
+        if index % _COLUMNS_PER_ROW == 0:
+            cells = st.columns(_COLUMNS_PER_ROW)
+        with cells[index % _COLUMNS_PER_ROW]:
+            _column_picker(upload, sheet, name, index + 1)
+    if hidden := [name for name in sheet.uses if name not in names]:
+        notice("; ".join(f"{name}: {describe_use(str(sheet.uses[name]))}" for name in hidden))
+
+
+def _column_picker(upload: Upload, sheet: RatingSheet, name: str, number: int) -> None:
+    key = f"column {upload.file.file_id} {name}"
+
+    def choose() -> None:
+        upload.choices.map(name, st.session_state[key])
+
+    show("runs/column", column={"header": name, "example": example_of(sheet, name)})
+    st.session_state[key] = str(sheet.uses[name])
+    st.selectbox(
+        f"Column {number} of {upload.title}",
+        _uses(sheet, name),
+        format_func=describe_use,
+        key=key,
+        on_change=choose,
+        label_visibility="collapsed",
+    )
+
+
+def _uses(sheet: RatingSheet, name: str) -> list[str]:
+    """Everything that a column could be read as, beginning with its present use."""
+    own_name = tidy(name) or name
+    present = sheet.uses[name]
+    reviewers = list(dict.fromkeys(use.reviewer for use in sheet.uses.values() if use.reviewer))
+    criteria = list(dict.fromkeys(use.criterion for use in sheet.uses.values() if use.criterion))
+    uses = [present, Use("value", reviewer=own_name), Use("value", criterion=own_name), IGNORED]
+    uses += map(Use, FIELDS)
+    uses += [Use("comment", reviewer=reviewer) for reviewer in reviewers]
+    uses += [Use("value", None, who, what) for who in reviewers for what in criteria]
+    return list(dict.fromkeys(map(str, uses)))

@@ -18,9 +18,9 @@ from ragjury._readers.remedies import MappingError, Remedy
 from ragjury._records.column_mapping import FileMapping, SavedMapping, best_fit
 from ragjury._render.preview import describe_destination, describe_mapping
 from ragjury._ui.run import file_columns
-from ragjury._ui.run.uploads import Upload, named_uploads, on_disk, remembered
-from ragjury._ui.widgets import forms, routes
+from ragjury._ui.widgets import file_controls, forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
+from ragjury._ui.widgets.uploads import Upload, named_uploads, on_disk, remembered
 
 
 @dataclass(frozen=True)
@@ -126,20 +126,8 @@ def _offer(form: Form, reading: Reading, mapping: SavedMapping) -> None:
 def _remedies(form: Form, remedies: Sequence[Remedy], key: str) -> None:
     uploads = {upload.name: upload for upload in form.uploads}
     for number, remedy in enumerate(remedies):
-        if remedy.table_name not in uploads:
-            continue
-        detail = ", ".join(f"{name} → {describe_destination(to)}" for name, to in remedy.pairs)
-        with st.container(horizontal=True, vertical_alignment="center"):
-            arguments = (uploads[remedy.table_name], remedy)
-            st.button("Apply", f"{key} {number}", on_click=_apply, args=arguments)
-            show("runs/remedy", text=remedy.condition, detail=detail)
-
-
-def _apply(upload: Upload, remedy: Remedy) -> None:
-    if remedy.sheet is not None:
-        upload.choices.sheet, upload.choices.header_row = remedy.sheet, None
-    for column, destination in remedy.pairs:
-        upload.choices.map(column, destination)
+        if upload := uploads.get(remedy.table_name):
+            file_controls.remedy_button(upload, remedy, f"{key} {number}", describe_destination)
 
 
 def columns(form: Form, reading: Reading) -> None:

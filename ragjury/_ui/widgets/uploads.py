@@ -29,12 +29,14 @@ class Choices:
     def map(self, column: str, destination: str) -> None:
         """Read a column as something. Another that the user gave the same field gives it up."""
         field_name = _field_of(destination)
-        if field_name not in (TAG, IGNORE):
+        if field_name not in (TAG, IGNORE, None):
             self.columns = {
                 name: other
                 for name, other in self.columns.items()
                 if _field_of(other) != field_name
             }
+        # A later pair wins, so it must also come last.
+        self.columns.pop(column, None)
         self.columns[column] = destination
 
 

@@ -1,0 +1,28 @@
+"""Reading people's ratings, in whatever table they were collected.
+
+1. `label_studio` and `shapes` make the table flat: a row for each annotation, under one header.
+2. `columns` gives each column a `Use`, by the user's mapping, its name (`names`) and its content.
+3. `spread` tells whether the columns of ratings are reviewers, criteria or both.
+4. `rows` makes a `Rating` of each cell that holds one.
+"""
+
+from ragjury._readers.ratings.columns import read_columns
+from ragjury._readers.ratings.names import is_header_name, scale_in, tidy
+from ragjury._readers.ratings.rows import Rating, answer_in, read_ratings
+from ragjury._readers.ratings.sheet import KnownNames, RatingSheet
+from ragjury._readers.ratings.use import FIELDS, IGNORED, Use
+
+__all__ = [
+    "FIELDS",
+    "IGNORED",
+    "KnownNames",
+    "Rating",
+    "RatingSheet",
+    "Use",
+    "answer_in",
+    "is_header_name",
+    "read_columns",
+    "read_ratings",
+    "scale_in",
+    "tidy",
+]

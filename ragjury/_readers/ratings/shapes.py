@@ -1,0 +1,85 @@
+"""Making a table of ratings flat, where it has two header rows or a list of ratings in each row."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from ragjury._formatting import format_list, pluralize, short_repr
+from ragjury._readers.columns.survey import Survey
+from ragjury._readers.literals import structure_in
+from ragjury._readers.ratings import names
+from ragjury._readers.table import Table
+
+_REPEATED_NAME = re.compile(r"(.+) \(\d+\)")
+
+
+def under_headings(table: Table) -> Table:
+    """Where names come again under headings, such as raters, put each heading before its own."""
+    repeated = {
+        match[1]
+        for name in table.headings
+        if (match := _REPEATED_NAME.fullmatch(name)) and match[1] in table.headings
+    }
+    if not repeated:
+        return table
+    groups = {heading for name, heading in table.headings.items() if name in repeated}
+    groups |= {
+        heading for name, heading in table.headings.items() if _REPEATED_NAME.fullmatch(name)
+    }
+    renamed = {}
+    for name, heading in table.headings.items():
+        if name.startswith("Unnamed: "):
+            renamed[name] = heading
+        elif heading in groups:
+            match = _REPEATED_NAME.fullmatch(name)
+            renamed[name] = f"{heading} {match[1] if match else name}"
+    if len(set(renamed.values())) < len(renamed):
+        return table
+    rows: list[Any] = [
+        (number, {renamed.get(name, name): cell for name, cell in row.items()})
+        for number, row in table.rows
+    ]
+    table.notes.append(
+        f"Joined the headings {format_list(sorted(groups))} to the names below them."
+    )
+    return replace(table, rows=rows)
+
+
+def one_row_each(table: Table) -> Table:
+    """A table with a row for each object in a list of ratings, such as `annotations`."""
+    survey = Survey(table)
+    key = next((name for name in survey.headers if _holds_ratings(survey.values(name))), None)
+    if key is None:
+        return table
+    is_signed = any(
+        (names.field_claim(name) or ("",))[0] in ("reviewer", "criterion")
+        for name in [*survey.headers, *structure_in(survey.values(key)[0])[0]]
+    )
+    flat = replace(table, rows=[])
+    unrated = 0
+    for number, row in table.rows:
+        items = structure_in(row.get(key)) or []
+        if not isinstance(items, list):
+            raise table.fault(number, key, "expected a list of objects, as in the other rows.")
+        unrated += not items
+        for position, item in enumerate(items, 1):
+            signature = {} if is_signed else {"reviewer": f"rater {position}"}
+            flat.rows.append((number, {**row, key: item, **signature}))
+    note = f"Read each item of {short_repr(key)} as a row."
+    if not is_signed:
+        note += " They name no reviewer, so each is named after its place in the list."
+    if unrated:
+        note += f" It is empty in {pluralize(unrated, 'row')}."
+    flat.notes.append(note)
+    return flat if any(flat.rows) else table
+
+
+def _holds_ratings(cells: list[Any]) -> bool:
+    items = structure_in(cells[0]) if cells else None
+    if not (isinstance(items, list) and items and isinstance(items[0], dict)):
+        return False
+    # A retrieved passage has a `score` too, beside its text.
+    fields = {(names.field_claim(key) or ("",))[0] for key in items[0]}
+    is_passage = not {"text", "content", "page_content", "id", "doc_id"}.isdisjoint(items[0])
+    has_ratings = any(map(names.says_rating, items[0]))
+    return "reviewer" in fields or (has_ratings and not is_passage)
