@@ -158,7 +158,9 @@ def _guessed(criterion: Criterion) -> tuple[str, str]:
 def example_of(sheet: RatingSheet, column: str) -> str:
     """A column's first value, on one line."""
     cells = sheet.survey.sample(column)
-    return " ".join(str(cells[0])[:200].split()) if cells else ""
+    cell = cells[0] if cells else ""
+    text = f"{cell:.15g}" if isinstance(cell, float) else str(cell)
+    return " ".join(text[:200].split())
 
 
 def first_labels(plan: RatingsPlan) -> list[dict[str, str]]:

@@ -1,4 +1,4 @@
-"""Ratings in the shapes that people collect them in, and the remedies for those that are unclear."""
+"""Ratings in the shapes that people collect them in, and the remedies for unclear ones."""
 
 import csv
 import io
