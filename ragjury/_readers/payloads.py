@@ -16,6 +16,8 @@ class TextKind(NamedTuple):
 
 
 _CONTENT_KEYS = ("content", "text", "message", "messages")
+# The types of a message's parts that are text, rather than a picture or a tool's call.
+_TEXT_PARTS = ("text", "input_text", "output_text")
 _ANSWER_KEYS = (
     *("answer", "final_answer", "output", "output_text", "response", "result", "reply"),
     *("completion", "generated_text", "generation", "choices", *_CONTENT_KEYS),
@@ -71,9 +73,9 @@ def text_in(value: Any, kind: TextKind) -> str | None:
     if not isinstance(value, list):
         return None
     objects = [item for item in value if isinstance(item, Mapping)]
-    if messages := [item for item in objects if _role_of(item) == kind.role]:
+    if messages := [item for item in objects if role_of(item) == kind.role]:
         return text_in(messages[-1], kind)
-    if parts := [str(item.get("text", "")) for item in objects if item.get("type") == "text"]:
+    if parts := [str(item.get("text", "")) for item in objects if item.get("type") in _TEXT_PARTS]:
         return "\n".join(parts)
     return text_in(value[0], kind) if len(value) == 1 else None
 
@@ -137,7 +139,7 @@ def _turns_in_item(item: Any) -> list[tuple[Any, Any]] | None:
     match item:
         case {"role": role, "content": str() | int() | float() | None as content}:
             return [(role, content)]
-        case {} if role := _role_of(item):
+        case {} if role := role_of(item):
             text = text_in(item, TextKind((*_CONTENT_KEYS, "value", "data"), role))
             return None if text is None else [(role, text)]
         case {}:
@@ -168,7 +170,8 @@ def _turns_in_text(text: str) -> list[tuple[Any, Any]] | None:
     ]
 
 
-def _role_of(message: Mapping[str, Any]) -> str | None:
+def role_of(message: Mapping[str, Any]) -> str | None:
+    """Whether a message is of the `user`, the `assistant` or the `system`, if it says so."""
     speakers = (message.get(key) for key in ("role", "speaker", "from", "sender", "type"))
     return next(filter(None, map(_role_named, speakers)), None)
 

@@ -165,3 +165,11 @@ def test_no_remedy_makes_the_answer_its_own_reference(write):
     assert "Bot said.response=reference" not in options
     _, found = messages(["preview", write("b.csv", "question,answer,y\nWhen?,At six.,At six.\n")])
     assert not any(found.values())
+
+
+def test_a_file_previewed_as_a_golden_set_offers_the_option_for_its_other_list(cli, write):
+    asked = [{"question": "When?", "reference": "Noon."}]
+    answered = [{"question": "When?", "answer": "Noon."}]
+    path = write("both.json", json.dumps({"tests": asked, "results": answered}))
+    assert "add --sheet results" in cli("preview", path).output
+    assert "golden set, " not in cli("preview", path, "--sheet", "results").output

@@ -142,7 +142,13 @@ def preview_file(
     column_map.forget_files()
     as_golden = preview_import(workspace, None, source, column_map)
     text = f"{as_outputs.files[0].name} has nothing to evaluate, so it is read as a golden set."
-    return replace(as_golden, warnings=[ReadWarning(text, error.remedies), *as_golden.warnings])
+    warnings = [ReadWarning(text, error.remedies), *map(_for_only_file, as_golden.warnings)]
+    return replace(as_golden, warnings=warnings)
+
+
+def _for_only_file(warning: ReadWarning) -> ReadWarning:
+    """A file that was not given as the golden set takes `--sheet`, and not `--golden-sheet`."""
+    return replace(warning, remedies=tuple(replace(one, scope="") for one in warning.remedies))
 
 
 def _preview_golden(

@@ -11,6 +11,7 @@ from ragjury._readers.columns.destination import IGNORE, LOWER, SKIP_EMPTY, TAG
 from ragjury._readers.columns.names import GOLDEN_COUNTERPARTS, time_field_of
 from ragjury._readers.columns.suggestions import likely_columns
 from ragjury._readers.remedies import ReadWarning
+from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.table import plain_name
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS, is_golden
 
@@ -137,10 +138,13 @@ def _possible_scores(columns: Columns) -> Iterator[ReadWarning]:
 
 def _scores_of_faults(columns: Columns) -> Iterator[ReadWarning]:
     table = columns.survey.table
+    # DeepEval's and promptfoo's files show which way a score counts. Other tools' do not.
+    is_open = columns.source_format not in (None, SourceFormat.DEEPEVAL_RUN, SourceFormat.PROMPTFOO)
     destinations = {
         column.name: str(column.destination.with_option(LOWER))
         for column in columns
-        if column.basis is Basis.INFERRED and column.field.startswith("scores.")
+        if column.basis is Basis.INFERRED or (is_open and column.basis is not Basis.USER)
+        if column.field.startswith("scores.") and LOWER not in column.destination.options
         if scores.may_count_faults(column.name)
     }
     if destinations:

@@ -55,7 +55,7 @@ _USUAL_NAMES = {
 }
 # Names that often mean something else. They count only for a column of sentences, and last.
 _WEAK_NAMES = {
-    "question": r"prompt|inputs|request|instruction",
+    "question": r"prompt|inputs|request|instruction|(model|llm)_input",
     "reference": r"expected|targets?|answers",
     "answer": r"outputs|result",
     "contexts": r"documents|docs",

@@ -18,7 +18,9 @@ from ragjury._readers.formats import (
     openinference,
     phoenix,
     promptfoo,
+    promptfoo_table,
     public_sets,
+    ragas,
 )
 from ragjury._readers.formats.adapter import Adapter, Record, explaining_faults
 from ragjury._readers.source_format import SourceFormat
@@ -30,6 +32,7 @@ _ADAPTERS = (
     *public_sets.ADAPTERS,
     *deepeval.ADAPTERS,
     *promptfoo.ADAPTERS,
+    *promptfoo_table.ADAPTERS,
     *openinference.ADAPTERS,
     *phoenix.ADAPTERS,
     *langfuse.ADAPTERS,
@@ -37,6 +40,7 @@ _ADAPTERS = (
     *azure.ADAPTERS,
     *autorag.ADAPTERS,
     *llamaindex.ADAPTERS,
+    *ragas.ADAPTERS,
 )
 
 
@@ -55,7 +59,8 @@ def _is_own_record(table: Table) -> bool:
 
     Its other keys are tags, even if they look like a tool's.
     """
-    return len(table.rows) == 1 and not table.rows[0][1].keys().isdisjoint({"question", "answer"})
+    is_one_object = table.typed and len(table.rows) == 1
+    return is_one_object and not table.rows[0][1].keys().isdisjoint({"question", "answer"})
 
 
 def reshape(table: Table) -> Table:

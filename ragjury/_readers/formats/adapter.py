@@ -158,10 +158,3 @@ def milliseconds_between(start: Any, end: Any) -> float | None:
     if began is None or ended is None or ended < began:
         return None
     return round(ended - began, 3)
-
-
-def tool_names(tools: Any) -> Any:
-    """The names in a list of tool calls. Items that are not objects stay as they are."""
-    if not isinstance(tools, list):
-        return tools
-    return [tool.get("name") if isinstance(tool, Mapping) else tool for tool in tools]

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from ragjury._readers.formats import adapter
+from ragjury._readers.formats import adapter, conversations
 from ragjury._readers.formats.adapter import Adapter, Record, Rows
 from ragjury._readers.literals import structure_in
 from ragjury._readers.source_format import SourceFormat
@@ -119,35 +119,21 @@ def _add_conversations(table: Table, column: str, prefix: str) -> None:
     table.rows = adapter.rewritten(table, with_last_turn).rows
     table.format_fields[column] = "ignore"
     adapter.declare_first(table, {"history": [f"{prefix}history"]})
-    table.notes.append(
-        "Each conversation is one case: its last turn, with the earlier ones as its history. "
-        "A score that came with it is Azure's for all its turns."
-    )
+    table.notes.append(conversations.NOTE)
 
 
 def _last_turn(cell: Any) -> dict[str, Any]:
-    messages = [turn for turn in _messages_in(cell) if turn["role"] in ("user", "assistant")]
-    asked_at = [place for place, turn in enumerate(messages) if turn["role"] == "user"]
-    if not asked_at:
+    turn = conversations.last_turn(_messages_in(cell))
+    if not turn.question:
         return {}
-    earlier, (question, *replies) = messages[: asked_at[-1]], messages[asked_at[-1] :]
-    reply = replies[-1] if replies else {}
-    contexts = [holder.get("context") for holder in (structure_in(cell), question, reply)]
+    contexts = [holder.get("context") for holder in (structure_in(cell), turn.question, turn.reply)]
     return {
-        "query": _text_of(question),
-        "response": _text_of(reply),
+        "query": turn.fields["question"],
+        "response": turn.fields["answer"],
         "context": [context for context in contexts if context],
-        "ground_truth": reply.get("ground_truth"),
-        "history": [{"role": turn["role"], "content": _text_of(turn)} for turn in earlier],
+        "ground_truth": turn.reply.get("ground_truth"),
+        "history": turn.history,
     }
-
-
-def _text_of(message: Record) -> Any:
-    """A message's content is a text, or parts of which some are pictures or tool calls."""
-    content = message.get("content")
-    if isinstance(content, list):
-        return "\n".join(part["text"] for part in content if part.get("text"))
-    return content
 
 
 ADAPTERS = (

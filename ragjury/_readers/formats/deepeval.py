@@ -1,21 +1,24 @@
-"""DeepEval: a saved test run, and the test results that `evaluate` returns.
+"""DeepEval: a saved test run, its cache, and the test results that `evaluate` returns.
 
 It follows `test_run/api.py`, `evaluate/types.py` and `metrics/utils/metrics.py` of DeepEval 4.3.
 Datasets are told by their columns' names, and need no adapter.
 """
 
-import re
+import json
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from ragjury._errors import InputError
 from ragjury._formatting import format_list, pluralize
-from ragjury._readers.formats import adapter
+from ragjury._readers.columns.names import words_of
+from ragjury._readers.formats import adapter, conversations
 from ragjury._readers.formats.adapter import Adapter, Record
 from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.table import Table
 
 _OPTIONAL_FIELDS = {
+    "history": "history",
     "expected_output": "reference",
     "retrieval_context": "contexts",
     "context": "reference_contexts",
@@ -27,12 +30,13 @@ _OPTIONAL_FIELDS = {
 }
 # These count violations in older versions of DeepEval, and passes in newer ones.
 _REVERSED_METRICS = {"hallucination", "bias", "toxicity", "misuse"}
+_CACHE = "test_cases_lookup_map"
 _METRICS_KEYS = ("metrics_data", "metrics_metadata")
 
 
 def _snake_case(record: Record) -> dict[str, Any]:
     """A saved run has its keys in camelCase, and a dump of the same objects in snake_case."""
-    return {re.sub("([A-Z])", r"_\1", key).lower(): value for key, value in record.items()}
+    return {words_of(key): value for key, value in record.items()}
 
 
 def _is_test_case(record: Record) -> bool:
@@ -42,7 +46,7 @@ def _is_test_case(record: Record) -> bool:
 
 def _recognises(record: Record) -> bool:
     return (
-        not record.keys().isdisjoint({"testCases", "testRunData"})
+        not record.keys().isdisjoint({"testCases", "testRunData", _CACHE})
         or _is_test_case(record)
         or any(
             adapter.first_item_has(record.get(key), "metrics_data")
@@ -52,23 +56,55 @@ def _recognises(record: Record) -> bool:
 
 
 def _read(table: Table) -> Table:
-    test_cases: list[Record] = []
-    conversations = 0
-    for record in adapter.records_of(table):
-        if "input" in record:
-            test_cases.append(record)
-            continue
-        run = _snake_case(record.get("testRunData", record))
-        test_cases += run["test_results"] if "test_results" in run else run["test_cases"]
-        conversations += len(run.get("conversational_test_cases") or ())
-    single_turns = [_snake_case(case) for case in test_cases if not case.get("conversational")]
-    if conversations := conversations + len(test_cases) - len(single_turns):
-        table.notes.append(f"Left out {pluralize(conversations, 'conversational test case')}.")
+    test_cases = [
+        _snake_case(case) for record in adapter.records_of(table) for case in _test_cases_in(record)
+    ]
+    # The result of a conversation may have only its scores.
+    readable = [case for case in test_cases if case.get("turns") or not case.get("conversational")]
+    if left_out := len(test_cases) - len(readable):
+        table.notes.append(f"Left out {pluralize(left_out, 'conversational test case')}.")
+    if any(case.get("turns") for case in readable):
+        table.notes.append(conversations.NOTE)
 
-    cases = adapter.with_rows(table, map(_case_of, single_turns))
+    cases = adapter.with_rows(table, map(_case_of, readable))
     adapter.declare_all(cases, ["reason", "test_name"], "tag")
-    _declare_directions(cases, [metric for case in single_turns for metric in _metrics_of(case)])
+    _declare_directions(cases, [metric for case in readable for metric in _metrics_of(case)])
     return cases
+
+
+def _test_cases_in(record: Record) -> list[Record]:
+    if "input" in record:
+        return [record]
+    if _CACHE in record:
+        # Each key is the JSON of a test case.
+        return [
+            json.loads(key)
+            | {"metrics_data": [item["metric_data"] for item in entry["cached_metrics_data"]]}
+            for key, entry in record[_CACHE].items()
+        ]
+    run = _snake_case(record.get("testRunData", record))
+    single_turns = run["test_results"] if "test_results" in run else run["test_cases"]
+    multi_turns = run.get("conversational_test_cases") or ()
+    return [*single_turns, *(case | {"conversational": True} for case in multi_turns)]
+
+
+def _last_turn_of(case: Record) -> dict[str, Any]:
+    """A conversation's last turn as a test case, with the earlier ones as its history."""
+    turns = [_snake_case(turn) for turn in case["turns"]]
+    if "input" in turns[-1]:
+        # Before version 3, each turn was a test case.
+        history = [[turn["input"], turn.get("actual_output") or ""] for turn in turns[:-1]]
+        return turns[-1] | {"history": history}
+    turn = conversations.last_turn(turns)
+    texts = {"input": turn.fields["question"], "actual_output": turn.fields["answer"]}
+    return {**turn.reply, **texts, "history": turn.history}
+
+
+def _refuse_link(table: Table) -> Table:
+    raise InputError(
+        f"{table.name} holds only the link to a DeepEval run that was sent to Confident AI. "
+        "Set DEEPEVAL_RESULTS_FOLDER and run it again, which saves the run in that folder."
+    )
 
 
 def _metrics_of(case: Record) -> list[Record]:
@@ -80,10 +116,13 @@ def _name_of(metric: Record) -> str:
 
 
 def _case_of(case: Record) -> dict[str, Any]:
+    if case.get("turns"):
+        # The name and the scores are those of the whole conversation.
+        case = _last_turn_of(case) | {key: case.get(key) for key in ("name", *_METRICS_KEYS)}
     row = {"question": case["input"], "answer": case.get("actual_output")}
     for key, name in _OPTIONAL_FIELDS.items():
         if case.get(key) is not None:
-            row[name] = adapter.tool_names(case[key]) if "tools" in key else case[key]
+            row[name] = _tool_names(case[key]) if "tools" in key else case[key]
     # `run_duration` is the time that the metrics took, and not the system.
     if case.get("completion_time") is not None:
         row["latency_ms"] = case["completion_time"] * 1000
@@ -93,6 +132,12 @@ def _case_of(case: Record) -> dict[str, Any]:
         name: metric.get("reason") or metric.get("error") for name, metric in metrics.items()
     }
     return row | {"test_name": case.get("name")}
+
+
+def _tool_names(tools: Any) -> Any:
+    if not isinstance(tools, list):
+        return tools
+    return [tool.get("name") if isinstance(tool, dict) else tool for tool in tools]
 
 
 def _declare_directions(table: Table, metrics: Iterable[Record]) -> None:
@@ -135,4 +180,7 @@ def _vote_for_lower(metric: Record) -> int:
     return {0: 1, 1: -1}.get(threshold, 0) if success and is_strict else 0
 
 
-ADAPTERS = (Adapter(SourceFormat.DEEPEVAL_RUN, _recognises, _read),)
+ADAPTERS = (
+    Adapter(SourceFormat.DEEPEVAL_RUN, _recognises, _read),
+    Adapter(SourceFormat.DEEPEVAL_RUN, lambda record: set(record) == {"testRunLink"}, _refuse_link),
+)

@@ -6,6 +6,7 @@ each task. JSON-MIN and CSV have a row for each annotation, with the task's data
 
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import Any
 
 from ragjury._formatting import format_list, pluralize
 from ragjury._readers.formats import adapter
@@ -27,12 +28,27 @@ def _is_task(record: Record) -> bool:
 def _read_tasks(table: Table) -> Table:
     def case_of(task: Record) -> Rows:
         data = {f"data.{key}": value for key, value in task["data"].items()}
-        yield {name: task[name] for name in ("id", "meta") if task.get(name) is not None} | data
+        own = {name: task[name] for name in ("id", "meta") if task.get(name) is not None}
+        yield own | data | _written_texts(task)
 
     cases = adapter.rewritten(table, case_of)
     if any(task.get("annotations") for task in adapter.records_of(table)):
         cases.notes.append(_RATINGS_NOTE)
     return cases
+
+
+def _written_texts(task: Record) -> dict[str, Any]:
+    """What annotators wrote or marked, by its control's name. It may be the reference."""
+    texts: dict[str, list[Any]] = defaultdict(list)
+    for annotation in task.get("annotations") or task.get("completions") or ():
+        if not isinstance(annotation, Mapping) or annotation.get("was_cancelled"):
+            continue
+        for result in annotation.get("result") or ():
+            # A text area has a list of texts, and a marked span has one.
+            if text := (result.get("value") or {}).get("text"):
+                name = f"annotations.{result['from_name']}"
+                texts[name] += text if isinstance(text, list) else [text]
+    return {name: list(dict.fromkeys(written)) for name, written in texts.items()}
 
 
 def _is_annotation(record: Record) -> bool:

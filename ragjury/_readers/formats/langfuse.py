@@ -13,6 +13,7 @@ from typing import Any
 from ragjury._formatting import pluralize
 from ragjury._readers import payloads
 from ragjury._readers.cells import is_nothing
+from ragjury._readers.columns.names import words_of
 from ragjury._readers.formats import adapter, traces
 from ragjury._readers.formats.adapter import Adapter, Record, Rows
 from ragjury._readers.source_format import SourceFormat
@@ -31,6 +32,8 @@ _JSON_COLUMNS = ("input", "output", "expectedOutput", "expected_output", "metada
 _AMOUNTS = {
     "latency_ms:s": ["langfuse.latency"],
     "latency_ms": ["langfuse.latencyMs"],
+    # The Python client has the API's names in snake_case.
+    "cost": ["langfuse.total_cost"],
     "input_tokens": ["langfuse.inputTokens"],
     "output_tokens": ["langfuse.outputTokens"],
 }
@@ -134,7 +137,9 @@ def _case_of_trace(record: Record, *, typed: bool) -> Rows:
     if adapter.first_item_has(cells.get("scores"), "name", "value"):
         cells |= _scores_by_name(cells.pop("scores"))
     # The API gives -1 for the amounts that were not asked for.
-    cells |= {name: None for name in ("latency", "totalCost") if cells.get(name) == -1}
+    cells |= {
+        name: None for name in ("latency", "totalCost", "total_cost") if cells.get(name) == -1
+    }
     if "totalCost" in cells:
         row["cost"] = cells.pop("totalCost")
     if cells.get("level") == "ERROR" and _is_empty(row["output"]):
@@ -163,8 +168,7 @@ def _scores_by_name(scores: Iterable[Record]) -> dict[str, list[Any]]:
 
 
 def _is_observation(record: Record) -> bool:
-    names = {name.replace("_", "").lower() for name in record}
-    return {"id", "traceid", "type", "starttime", "input", "output"} <= names
+    return {"id", "trace_id", "type", "start_time", "input", "output"} <= set(map(words_of, record))
 
 
 def _read_observations(table: Table) -> Table:
@@ -227,8 +231,8 @@ def _case_of_steps(steps: Sequence[Record]) -> dict[str, Any] | None:
     return row | {name: root[name] for name in ("metadata", "tags") if name in root}
 
 
-def _first_filled(payloads: Iterable[Any]) -> Any:
-    return next((payload for payload in payloads if not _is_empty(payload)), None)
+def _first_filled(values: Iterable[Any]) -> Any:
+    return next((value for value in values if not _is_empty(value)), None)
 
 
 def _fields_of_steps(steps: Sequence[Record]) -> dict[str, Any]:
@@ -259,9 +263,9 @@ def _token_count(usage: Any, side: str) -> float:
 
 
 def _is_dataset_item(record: Record) -> bool:
-    names = {name.replace("_", "").lower() for name in record}
-    is_of_dataset = not names.isdisjoint({"datasetid", "datasetname", "sourcetraceid"})
-    return {"input", "expectedoutput"} <= names and is_of_dataset and "actualoutput" not in names
+    names = set(map(words_of, record))
+    is_of_dataset = not names.isdisjoint({"dataset_id", "dataset_name", "source_trace_id"})
+    return {"input", "expected_output"} <= names and is_of_dataset and "actual_output" not in names
 
 
 def _read_dataset(table: Table) -> Table:

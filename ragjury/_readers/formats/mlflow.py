@@ -11,6 +11,7 @@ from typing import Any
 
 from ragjury._readers import payloads
 from ragjury._readers.cells import is_nothing
+from ragjury._readers.columns.paths import value_at
 from ragjury._readers.formats import adapter, traces
 from ragjury._readers.formats.adapter import Adapter, Record, Rows
 from ragjury._readers.literals import structure_in
@@ -40,7 +41,7 @@ _RETRIEVER_FIELDS = {
 }
 _TRACE_ONLY_COLUMNS = (
     *("trace", "spans", "assessments", "trace_metadata", "request_metadata", "client_request_id"),
-    *("request_time", "timestamp_ms"),
+    *("request_time", "timestamp_ms", "request_preview", "response_preview", "trace_location"),
 )
 
 
@@ -103,7 +104,7 @@ def _read_traces(table: Table) -> Table:
         cases,
         {
             "id": ("trace_id", "request_id"),
-            "latency_ms": ("execution_duration", "execution_time_ms"),
+            "latency_ms": ("execution_duration", "execution_duration_ms", "execution_time_ms"),
         },
     )
     adapter.declare_all(cases, ["state", "status"], "tag")
@@ -125,6 +126,7 @@ def _as_table_row(trace: Record) -> dict[str, Any]:
         "request": _attribute(root, "spanInputs"),
         "response": _attribute(root, "spanOutputs"),
         "tags": info.get("tags"),
+        "trace_metadata": info.get("trace_metadata"),
         "spans": spans,
         "assessments": info.get("assessments"),
     }
@@ -166,7 +168,14 @@ def _case_of_trace(record: Record) -> Rows:
         # The last retrieval is what the answer was made from.
         if _attribute(span, "spanType") == "RETRIEVER":
             row |= _fields_of_documents(_attribute(span, "spanOutputs"), "contexts", "context_ids")
-    yield row | {"error": has_failed or None}
+    yield row | _tokens_of(cells) | {"error": has_failed or None}
+
+
+def _tokens_of(trace: Record) -> dict[str, Any]:
+    """The tokens of all the models' calls, which MLflow adds up in a trace's metadata."""
+    usage = value_at(trace.get("trace_metadata"), ["mlflow.trace.tokenUsage"])
+    counts = {name: value_at(usage, [name]) for name in ("input_tokens", "output_tokens")}
+    return {name: count for name, count in counts.items() if count is not None}
 
 
 def _assessments_of(trace: Record) -> Iterator[tuple[str, str, Any]]:

@@ -3,59 +3,21 @@
 It follows `spec/semantic_conventions.md` of OpenInference.
 """
 
-import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ragjury._readers.formats import adapter
+from ragjury._readers import payloads
+from ragjury._readers.formats import adapter, traces
 from ragjury._readers.formats.adapter import Adapter, Record, Rows
+from ragjury._readers.payloads import TextKind
 from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.table import Table
 
-# The keys under which a payload may hold its question or its answer, the likeliest first.
-_QUESTION_KEYS = (
-    "question",
-    "query",
-    "input",
-    "user_input",
-    "prompt",
-    "messages",
-    "args",
-    "content",
-)
-_ANSWER_KEYS = (
-    "answer",
-    "output",
-    "response",
-    "result",
-    "content",
-    "text",
-    "choices",
-    "message",
-    "messages",
-)
 _DOCUMENT_ATTRIBUTE = re.compile(
     r"(?:retrieval\.|reranker\.output_)documents\.(?P<rank>\d+)\.document\.(?P<part>\w+)"
 )
-
-
-def _text_in(value: Any, keys: tuple[str, ...]) -> Any:
-    """The text of a payload that may be a message list or an object. Failing that, its JSON."""
-    if isinstance(value, list) and value:
-        if all(isinstance(item, Mapping) and {"role", "type"} & set(item) for item in value):
-            roles = ("user", "human") if keys is _QUESTION_KEYS else ("assistant", "ai")
-            messages = [item for item in value if item.get("role", item.get("type")) in roles]
-            if messages:
-                return _text_in(messages[-1], keys)
-        if len(value) == 1:
-            return _text_in(value[0], keys)
-    if isinstance(value, Mapping):
-        for key in keys:
-            if value.get(key):
-                return _text_in(value[key], keys)
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
 
 
 def _attributes(span: Record) -> dict[str, Any]:
@@ -67,13 +29,14 @@ def _attributes(span: Record) -> dict[str, Any]:
 
 def cases_of(documents: Iterable[Record]) -> Rows:
     """One case for each trace in OTLP documents whose spans follow OpenInference."""
-    traces = defaultdict(list)
+    spans_by_trace = defaultdict(list)
     for document in documents:
         for resource in document["resourceSpans"]:
             for scope in resource.get("scopeSpans", ()):
                 for span in scope.get("spans", ()):
-                    traces[span["traceId"]].append({**span, "attributes": _attributes(span)})
-    for trace_id, spans in traces.items():
+                    step = {**span, "attributes": _attributes(span)}
+                    spans_by_trace[span["traceId"]].append(step)
+    for trace_id, spans in spans_by_trace.items():
         yield {"id": trace_id, **fields_of_trace(spans)}
 
 
@@ -100,21 +63,18 @@ def _in_order(spans: Iterable[Record]) -> list[Record]:
 def _fields_of_root(root: Record) -> dict[str, Any]:
     """The question, answer, latency and error that a trace's root span records."""
 
-    def payload(name: str, keys: tuple[str, ...]) -> Any:
-        value = root["attributes"].get(f"{name}.value")
-        return (
-            _text_in(adapter.decoded_json(value), keys)
-            if str(value).startswith(("{", "["))
-            else value
-        )
+    def text_of(side: str, kind: TextKind) -> Any:
+        value = root["attributes"].get(f"{side}.value")
+        is_json = str(value).startswith(("{", "["))
+        return traces.text_of(adapter.decoded_json(value) if is_json else value, kind)
 
     status = root.get("status") or {}
     began = int(root.get("startTimeUnixNano", 0))
     ended = int(root.get("endTimeUnixNano", 0))
     has_failed = status.get("code") in (2, "STATUS_CODE_ERROR")
     return {
-        "question": payload("input", _QUESTION_KEYS),
-        "answer": payload("output", _ANSWER_KEYS),
+        "question": text_of("input", traces.QUESTION),
+        "answer": text_of("output", payloads.ANSWER),
         "latency_ms": (ended - began) / 1e6 if ended else None,
         "error": (status.get("message") or True) if has_failed else None,
     }

@@ -5,7 +5,7 @@ It follows `EvaluateResult` in promptfoo's `src/types/index.ts`, and `src/evalua
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ragjury._formatting import pluralize
@@ -45,13 +45,21 @@ def _read(table: Table) -> Table:
         results = sorted(records, key=lambda row: (row.get("promptIdx", 0), row.get("testIdx", 0)))
     else:
         results = [result for document in records for result in _results_in(document)]
+    return cases_of(table, results)
+
+
+def cases_of(table: Table, results: Sequence[Record]) -> Table:
+    """A table with a row for each of promptfoo's results, in the run that it belongs to."""
     cached_count = sum(map(_is_cached, results))
     rows = (
         {RUN: name, **_case_of(result), **({"cached": _is_cached(result)} if cached_count else {})}
         for name, result in zip(_run_names(results), results, strict=True)
     )
     cases = adapter.with_rows(table, rows)
-    adapter.declare_all(cases, [RUN, "failed_assertion", "cached"], "tag")
+    adapter.declare_all(cases, [RUN, "failed_assertion", "cached", "test_name", "metadata"], "tag")
+    if any(_is_asked_by_all_variables(row) for row in adapter.records_of(cases)):
+        # None of them may be suggested as the reference.
+        adapter.declare_all(cases, ["vars"], "tag")
     if cached_count:
         cases.notes.append(
             f"{pluralize(cached_count, 'answer')} came from promptfoo's cache, so no latency, cost "
@@ -76,7 +84,9 @@ def _run_names(results: Iterable[Record]) -> Iterator[str]:
     for result in results:
         provider, column = _provider_of(result), result.get("promptIdx")
         # `raw` cannot identify a prompt: it has the variables filled in, so it differs per case.
-        label = (result.get("prompt") or {}).get("label") or result.get("promptId") or column
+        # Early versions call the label `display`.
+        names = result.get("prompt") or {}
+        label = names.get("label") or names.get("display") or result.get("promptId") or column
         # Two columns of promptfoo's table may have the same labels, and differ in their settings.
         columns = columns_by_label[provider, label]
         if column not in columns:
@@ -94,7 +104,8 @@ def _is_cached(result: Record) -> bool:
 
 
 def _case_of(result: Record) -> dict[str, Any]:
-    variables = dict(result.get("vars") or (result.get("testCase") or {}).get("vars") or {})
+    test = result.get("testCase") or {}
+    variables = dict(result.get("vars") or test.get("vars") or {})
     passed_on = {
         field: variables.pop(name)
         for name, field in (("context", "contexts"), ("reference", "reference"))
@@ -111,7 +122,9 @@ def _case_of(result: Record) -> dict[str, Any]:
     response = result.get("response") or {}
     output = response.get("output")
     is_structure = isinstance(output, list | dict)
-    has_failed = result.get("failureReason") == _ERROR or response.get("error")
+    # Early versions give no `failureReason`, and no response to a call that failed.
+    has_no_response = result.get("error") and not response and "failureReason" not in result
+    has_failed = result.get("failureReason") == _ERROR or response.get("error") or has_no_response
     row = {
         "question": traces.text_of(question, traces.QUESTION),
         # JSON may be the answer itself, so whether to unwrap it is left to the whole column.
@@ -131,7 +144,13 @@ def _case_of(result: Record) -> dict[str, Any]:
         response.get("metadata")
     ):
         row["contexts"] = passages
+    labels = {"test_name": test.get("description"), "metadata": test.get("metadata")}
+    row |= {name: label for name, label in labels.items() if label}
     return row | passed_on | {"vars": variables}
+
+
+def _is_asked_by_all_variables(row: Record) -> bool:
+    return bool(row["vars"]) and adapter.decoded_json(row["question"]) == row["vars"]
 
 
 def _declare_reference(table: Table) -> None:

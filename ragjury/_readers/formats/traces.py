@@ -11,9 +11,14 @@ from ragjury._readers.literals import structure_in
 from ragjury._readers.payloads import TextKind
 from ragjury._readers.table import Table
 
-# A traced function's parameters are under `args` and `kwargs`, and Dify's question is `sys.query`.
+# A traced function's parameters are under `args` and `kwargs`, an MLflow agent's under `request`,
+# and Dify's question is `sys.query`.
 QUESTION = TextKind(
-    (*payloads.QUESTION.keys, "user_query", "user_message", "sys.query", "kwargs", "args"), "user"
+    (
+        *payloads.QUESTION.keys,
+        *("user_query", "user_message", "user_question", "sys.query", "request", "kwargs", "args"),
+    ),
+    "user",
 )
 # Where an application's output may hold the passages beside its answer.
 _PASSAGES_KEYS = (
@@ -23,14 +28,14 @@ _PASSAGES_KEYS = (
 
 
 def text_of(payload: Any, kind: TextKind) -> Any:
-    """The text in a payload. Failing that, its JSON."""
-    text = payloads.text_in(payload, kind)
-    if text is not None:
+    """The text in a payload, or the number under a usual key. Failing that, its JSON."""
+    if (text := payloads.text_in(payload, kind)) is not None:
         return text
-    is_structure = isinstance(payload, list | dict)
-    return (
-        (json.dumps(payload, ensure_ascii=False) if payload else None) if is_structure else payload
-    )
+    if not isinstance(payload, list | dict):
+        return payload
+    values = map(payload.get, kind.keys) if isinstance(payload, dict) else ()
+    as_json = json.dumps(payload, ensure_ascii=False) if payload else None
+    return next((value for value in values if type(value) in (int, float)), as_json)
 
 
 def passages_of(payload: Any) -> list[str] | None:

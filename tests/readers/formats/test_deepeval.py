@@ -120,3 +120,38 @@ def test_latency_is_the_systems_time_and_not_the_metrics(write):
     test_case = {"input": "Q?", "actualOutput": "A", "completionTime": 1.5, "runDuration": 40}
     (case,), _ = read(write("r.json", json.dumps({"testCases": [test_case | {"tokenCost": 0.1}]})))
     assert has(case, latency_ms=1500, cost=0.1)
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [
+            {"role": "user", "content": "Hello"},
+            {"role": "assistant", "content": "Hi"},
+            {"role": "user", "content": "When?"},
+            {"role": "assistant", "content": "Noon.", "retrievalContext": ["At noon."]},
+        ],
+        [
+            {"name": "turn_0", "input": "Hello", "actualOutput": "Hi"},
+            {"input": "When?", "actualOutput": "Noon.", "retrievalContext": ["At noon."]},
+        ],
+    ],
+)
+def test_a_conversation_is_its_last_turn(turns):
+    talk = {"name": "talk", "turns": turns, "metricsData": [{"name": "Tone", "score": 0.5}]}
+    (case,), _ = read(write_json("r.json", {"testCases": [], "conversationalTestCases": [talk]}))
+    assert has(case, question="When?", answer="Noon.", contexts=["At noon."], test_name="talk")
+    assert [turn["content"] for turn in case["history"]] == ["Hello", "Hi"]
+    assert scores_of(case) == {"tone": 0.5}
+
+
+def test_the_cache():
+    key = json.dumps({"input": "When?", "actual_output": "Noon.", "context": None})
+    entry = {"cached_metrics_data": [{"metric_data": {"name": "Tone", "score": 0.5}}]}
+    (case,), _ = read(write_json("c.json", {"test_cases_lookup_map": {key: entry}}))
+    assert has(case, question="When?", answer="Noon.", scores__tone=0.5)
+
+
+def test_a_file_with_only_a_link_says_how_to_get_the_run():
+    with pytest.raises(ragjury.InputError, match=r"only the link.*DEEPEVAL_RESULTS_FOLDER"):
+        read(write_json("r.json", {"testRunLink": "https://example.com/runs/1"}))

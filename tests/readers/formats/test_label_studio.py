@@ -37,3 +37,14 @@ def test_a_task_with_two_annotations_is_one_case(suffix):
     assert has(case, id="1", question="When?", answer="Noon.", latency_ms=None)
     assert scores_of(case) == {}
     assert "Left out 'accuracy'" in notes
+
+
+def test_what_an_annotator_wrote_can_be_the_reference(cli):
+    def written(text, **more):
+        return {"result": [{"from_name": "ideal", "value": {"text": [text]}}]} | more
+
+    annotations = [written("Noon."), written("At 12."), written("Nine.", was_cancelled=True)]
+    path = write_json("t.json", [task(1, question="When?") | {"annotations": annotations}])
+    assert "annotations.ideal=reference" in cli("preview", "--golden", path).output
+    (case,), _ = read([{"id": 1, "answer": "Noon."}], path, **{"annotations.ideal": "reference"})
+    assert has(case, reference=["Noon.", "At 12."])

@@ -135,3 +135,17 @@ def test_a_datasets_items_are_a_golden_set(export):
     (case,), notes = read([{"question": "When?", "answer": "Noon."}], path)
     assert has(case, id="i1", reference=["At noon."])
     assert "Left out 1 archived item." in notes
+
+
+def test_a_score_that_may_count_faults_is_warned_of_with_a_remedy(export):
+    path = export([trace(1, "When?", "Noon.", toxicity=[0.1])])
+    (warning,) = ragjury.preview(path)["warnings"]
+    column, destination = warning["remedies"][0]["options"][1].split("=")
+    assert not ragjury.preview(path, columns={column: destination})["warnings"]
+    run = ragjury.evaluate(path, columns={column: destination})
+    assert run.provenance["lower_is_better"] == ["toxicity"]
+
+
+def test_the_python_clients_cost_and_an_answer_that_is_a_number():
+    (case,), _ = read(write_json("t.json", [trace(1, "Fare?", {"answer": 2}, total_cost=0.01)]))
+    assert has(case, cost=0.01, answer="2")

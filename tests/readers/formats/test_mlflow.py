@@ -99,3 +99,22 @@ def test_a_dataset(write):
     (case,), _ = read([{"question": "When?", "answer": "Noon."}], path)
     assert has(case, reference=["At noon."], relevant_ids={"d1": 1})
     assert has(case, expectations__expected_facts=["noon"])
+
+
+def test_the_traces_of_an_agent_as_databricks_exports_them():
+    asked = {"role": "user", "content": [{"type": "input_text", "text": "When?"}]}
+    parts = [{"type": "output_text", "text": text} for text in ("Noon.", "Be early.")]
+    output = [{"type": "function_call", "name": "look"}, {"role": "assistant", "content": parts}]
+    usage = json.dumps({"input_tokens": 40, "output_tokens": 5})
+    row = {
+        "trace_id": "tr-1",
+        "execution_duration_ms": 900,
+        "request": json.dumps({"request": {"text": None, "input": [asked]}}),
+        "response": json.dumps({"text": None, "output": output}),
+        "request_preview": "When does the train leave?",
+        "trace_metadata": json.dumps({"mlflow.trace.tokenUsage": usage}),
+    }
+    pd.DataFrame([row]).to_csv("t.csv", index=False)
+    (case,), _ = read("t.csv")
+    assert has(case, question="When?", answer="Noon.\nBe early.", latency_ms=900, input_tokens=40)
+    assert not ragjury.preview("t.csv")["warnings"]

@@ -1,5 +1,6 @@
 """Ragas's results and test sets."""
 
+import pandas as pd
 import pytest
 
 import ragjury
@@ -34,3 +35,15 @@ def test_a_test_sets_contexts_are_the_gold_passages(write):
     assert "not present in context" in notes
     with pytest.raises(InputError, match="something to evaluate"):
         ragjury.evaluate(path)
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv"])
+def test_a_multi_turn_sample_is_its_last_turn(suffix):
+    said = [("human", "Hello"), ("ai", "Hi"), ("human", "When?"), ("ai", ""), ("tool", "12:00")]
+    messages = [{"content": text, "type": kind} for kind, text in [*said, ("ai", "Noon.")]]
+    frame = pd.DataFrame([{"user_input": messages, "agent_goal_accuracy": 1.0}])
+    frame.to_json("r.jsonl", orient="records", lines=True)
+    frame.to_csv("r.csv", index=False)
+    (case,), _ = read(f"r.{suffix}")
+    assert has(case, question="When?", answer="Noon.", scores__agent_goal_accuracy=1)
+    assert [turn["role"] for turn in case["history"]] == ["user", "assistant"]
