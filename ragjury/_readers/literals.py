@@ -43,7 +43,7 @@ def parse_literal(text: str, *, numbers_as_text: bool = False) -> Any:
     A printed object such as `Document(page_content='a')` becomes a dict. Nothing is executed.
     """
     try:
-        return json.loads(text, parse_float=str if numbers_as_text else None)
+        return json.loads(text, parse_float=str if numbers_as_text else None, strict=False)
     except json.JSONDecodeError:
         pass
     with warnings.catch_warnings():
