@@ -18,7 +18,7 @@ MILLISECONDS_PER_UNIT = {"s": 1_000, "ms": 1, "us": 1e-3, "ns": 1e-6, "min": 60_
 # Each way to write a unit of time, with its key above.
 TIME_UNITS = (
     {unit: unit for unit in MILLISECONDS_PER_UNIT}
-    | dict.fromkeys(("sec", "secs", "second", "seconds"), "s")
+    | dict.fromkeys(("sec", "secs", "second", "seconds", "segundos", "sekunden", "secondes"), "s")
     | dict.fromkeys(("msec", "millis", "milliseconds"), "ms")
     | {"microseconds": "us", "nanoseconds": "ns", "mins": "min", "minutes": "min"}
 )

@@ -20,7 +20,7 @@ from ragjury._readers.columns.destination import (
 from ragjury._readers.columns.names import is_column_name
 from ragjury._readers.columns.readers import add_cell_readers, remedies_inside
 from ragjury._readers.columns.resolve import resolve_columns
-from ragjury._readers.columns.suggestions import likely_columns
+from ragjury._readers.columns.suggestions import likely_columns, other_readings
 from ragjury._readers.columns.survey import Survey
 from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.files import Source, read_table
@@ -56,13 +56,22 @@ class Sheet:
         holder = self.mapping.holder_of(field)
         return holder.name if holder else field
 
-    def missing_column_error(self, needed: str, *fields: str) -> InputError:
+    def other_answers(self, likely: dict[str, str]) -> list[Remedy]:
+        """Remedies like the likely mapping, each with another column that could be the answer."""
+        remedies = []
+        for reading in other_readings(self.mapping, likely):
+            answer = next(name for name, field in reading.items() if field == "answer")
+            remedies.append(self.table.remedy(f"If {short_repr(answer)} is the answer", reading))
+        return remedies
+
+    def missing_column_error(self, needed: str, *fields: str) -> MappingError:
         """The error for a file that needs one of some fields, with the likely mapping."""
         missing = [name for name in _MAIN_FIELDS[self.mapping.role] if name not in self.columns]
         likely = likely_columns(self.mapping, missing)
         remedies = []
         if set(likely.values()) & set(fields):
             remedies.append(self.table.remedy("To read the likeliest columns", likely))
+            remedies += self.other_answers(likely)
         table = self.table
         places = [f"of {short_repr(table.sheet)}"] if table.sheets[1:] else []
         places += [f"in row {table.header_row}"] if table.header_row else []

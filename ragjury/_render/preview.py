@@ -7,7 +7,7 @@ from rich.console import RenderableType
 
 from ragjury._features.runs import ColumnAccount, ColumnUse, FileAccount, ImportPreview
 from ragjury._formatting import pluralize, short_repr
-from ragjury._readers.columns.destination import Destination
+from ragjury._readers.columns.destination import TEXT_FIELDS, Destination
 from ragjury._readers.remedies import ReadWarning
 from ragjury._records.case import Case, file_form
 from ragjury._records.column_mapping import SavedMapping
@@ -149,8 +149,12 @@ def preview_tables(preview: ImportPreview) -> Iterator[RenderableType]:
 def _case_rows(case: Case) -> Iterator[tuple[str, str, str]]:
     fields = file_form(case)
     case_id = _one_line(fields.pop("id"), 24)
+    texts = [case.answer, *(case.reference or ())]
     for name, value in fields.items():
-        if name not in case.tags or name in ("question", "answer", "reference"):
+        # A column such as `expected_answer` is the reference, and a label besides.
+        is_repeat = name not in TEXT_FIELDS and isinstance(value, str) and value in texts
+        is_label = name.startswith(("expected_", "predicted_"))
+        if (name not in case.tags or name in TEXT_FIELDS) and not (is_label and is_repeat):
             yield case_id, name, _value_text(value)
             case_id = ""
 

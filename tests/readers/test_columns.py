@@ -45,6 +45,10 @@ def first(rows, *, as_csv=False, **options):
             "context_ids",
             ["a.pdf", "Annual report.pdf"],
         ),
+        ("expected_document", "Travel Policy", "relevant_ids", ["Travel Policy"]),
+        ("ranked_article_ids", ["a", "b"], "context_ids", ["a", "b"]),
+        ("answer_orig", "Six", "reference", "Six"),
+        ("hit@5", True, "scores.hit@5", 1),
         ("Time (ms)", 250, "latency_ms", 250),
         ("latency_seconds", 1.1, "latency_ms", 1100),
         ("latency", "2.5 s", "latency_ms", 2500),
@@ -68,6 +72,8 @@ def test_usual_names_are_recognised(column, cell, field, value):
         ("score_threshold", [0.5, 0.5]),
         ("difficulty_score", [1, 2]),
         ("relevance", ["high", "low"]),
+        ("confidence_score", [0.5, 0.75]),
+        ("scores", [[3.5, 2.5], [1.5]]),
         ("target", ["prod", "prod"]),
         ("chat_history", ["none so far", "a long talk"]),
     ],
@@ -322,3 +328,17 @@ def test_a_file_with_no_outputs_is_previewed_as_a_golden_set():
     preview = ragjury.preview([{"question": "When?", "truth": "Six"}])
     assert (preview["files"][0]["role"], preview["metrics"]) == ("golden", [])
     assert "read as a golden set" in preview["warnings"][0]["text"]
+
+
+@pytest.mark.parametrize(
+    "leftover",
+    [
+        {"Tags / Topics": "opening hours"},
+        {"verdict of the judge": "Clear and correct, as far as one can tell."},
+        {"total_correct": 4},
+        {"retrieved_titles": ["Opening hours", "Price list"], "context_ids": ["a", "b"]},
+    ],
+    ids=str,
+)
+def test_a_leftover_column_is_not_offered_as_a_field(leftover):
+    assert first([BASE | {"question": "When?"} | leftover])[1] == ""

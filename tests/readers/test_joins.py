@@ -139,7 +139,13 @@ def test_a_case_with_no_output_is_a_miss_on_a_plain_label(write):
 
 @pytest.mark.parametrize(
     ("expected", "predicted"),
-    [("intent", "predicted_intent"), ("expected_intent", "intent"), ("true_intent", "intent_pred")],
+    [
+        ("intent", "predicted_intent"),
+        ("expected_intent", "intent"),
+        ("true_intent", "intent_pred"),
+        ("expected_intent", "actual_intent"),
+        ("actual_intent", "Detected Intent"),
+    ],
 )
 def test_labels_pair_by_their_names_in_one_file_or_two(expected, predicted):
     golden = [{"id": 1, expected: "a"}, {"id": 2, expected: "b"}]
@@ -147,3 +153,10 @@ def test_labels_pair_by_their_names_in_one_file_or_two(expected, predicted):
     together = [case | output for case, output in zip(golden, outputs, strict=True)]
     for run in (ragjury.evaluate(outputs, golden), ragjury.evaluate(together)):
         assert value(run, "intent.accuracy") == 0.5
+
+
+def test_a_replys_object_predicts_the_labels_that_its_keys_are_named_after():
+    golden = [{"id": n, "expected_urgency": "low"} for n in range(2)]
+    replies = [{"urgency": urgency, "team": "a"} for urgency in ("low", "high")]
+    outputs = [{"id": n, "response": reply} for n, reply in enumerate(replies)]
+    assert value(ragjury.evaluate(outputs, golden), "urgency.accuracy") == 0.5

@@ -97,6 +97,24 @@ SITUATIONS = {
         "Nr,question,answer\n1,When?,Six\n2,When?,No\n",
         "id,question,reference\n1,When?,a\n2,When?,b\n",
     ),
+    "answer or reference": ("needs something", "x,y,z\nWhen is it?,It is at six.,It is at ten.\n"),
+    "several systems": ("needs something", "question,old_answer,new_answer\nWhen?,Six,Ten\n"),
+    "classes": ("needs something", "text,tipo_esperado,prediccion\nHow so?,a,a\nWhy so?,a,b\n"),
+    "only a prediction": (
+        "nothing to evaluate",
+        "question,expected_intent,guess\nWhen?,hours,hours\n",
+    ),
+    "no prediction": (
+        "as the predicted 'risk'",
+        lines({"id": 1, "answer": "a", "response": {"risk_flag": True, "cached": True}}),
+        "id,question,expected_risk\n1,A?,no\n",
+    ),
+    "no expected label": ("as the expected 'team'", "id,predicted_team\n1,a\n", "id,owner\n1,a\n"),
+    "two flags": (
+        "could be the answerable",
+        "question,answer,should_be_answerable,answerable\nWhen?,Six,true,false\n",
+    ),
+    "nan among ids": ("the placeholder nan", "id,context_ids,relevant_ids\n1,a,['nan']\n2,a,a\n"),
     "a copied label": (
         "counts as predicted",
         "id,answer,intent\n1,Six,a\n",
@@ -161,7 +179,8 @@ def test_the_remedies_of_evaluate_and_of_a_datasets_import_work(write, cli):
 def test_no_remedy_makes_the_answer_its_own_reference(write):
     rows = [{"x": "When does it open?", "Bot said": '{"response": "At six."}', "y": "At six."}]
     _, found = messages(["preview", write("a.jsonl", rows)])
-    (options,) = [options for remedies in found.values() for options in remedies]
+    options = [option for remedies in found.values() for remedy in remedies for option in remedy]
+    assert "Bot said=answer" in options
     assert "Bot said.response=reference" not in options
     _, found = messages(["preview", write("b.csv", "question,answer,y\nWhen?,At six.,At six.\n")])
     assert not any(found.values())

@@ -1,6 +1,7 @@
 """Whether what a column holds fits a field, judged by a sample of its cells."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from ragjury._readers import payloads
@@ -18,6 +19,10 @@ TEXT_KINDS = {
 ID_FIELD_OF = {"contexts": "context_ids", "reference_contexts": "relevant_ids"}
 
 _FILE_NAME = re.compile(r".{1,150}\.(pdf|docx?|txt|md|html?|pptx|xlsx|csv|json)\b.{0,20}", re.I)
+_TEXT_NAME = re.compile("context|content|passage|chunk|text|ctx", re.IGNORECASE)
+# More words than a title has, words that end in a full stop, or a run of Chinese or Japanese.
+_SENTENCE = re.compile(r"(?:\S+ +){7}|\w \w+[.!?]$|[\u3040-\u9fff]{15}|[。！？]")
+_MAX_CLASS_LENGTH = 40
 # A number above this in a column of times is a timestamp.
 _MAX_DURATION = 1e9
 
@@ -30,7 +35,7 @@ def fitting_field(survey: Survey, name: str, field: str) -> str | None:
     if field in PASSAGE_FIELDS:
         if all(isinstance(value, int | float) or str(value).isdecimal() for value in values):
             return None  # These are counts.
-        if holds_passages(survey, name):
+        if holds_passages(survey, name, is_named_so=bool(_TEXT_NAME.search(name))):
             return field
         return ID_FIELD_OF[field] if holds_ids(survey, name) else None
     if field == "id":
@@ -38,6 +43,8 @@ def fitting_field(survey: Survey, name: str, field: str) -> str | None:
     elif field in TIME_FIELDS:
         numbers = numbers_in(survey, name)
         fits = numbers is not None and max(numbers) < _MAX_DURATION
+    elif field == "scores":
+        fits = all(isinstance(structure_in(value), dict) for value in values)
     elif field in ("question", "answer"):
         fits = all(is_text(value, field) for value in values)
     else:
@@ -47,13 +54,15 @@ def fitting_field(survey: Survey, name: str, field: str) -> str | None:
 
 def is_text(value: Any, field: str) -> bool:
     """Whether a cell is a text or a number, or an object that wraps one."""
+    if field == "reference" and isinstance(value, dict) and "text" in value:
+        return True  # SQuAD lists several there.
     if isinstance(value, list | dict):
         return payloads.text_in(value, TEXT_KINDS[field]) is not None
     return not isinstance(value, bool)
 
 
-def holds_passages(survey: Survey, name: str) -> bool:
-    """Whether most of the items in a column's cells are sentences."""
+def holds_passages(survey: Survey, name: str, *, is_named_so: bool = False) -> bool:
+    """Whether most items in a column's cells are sentences. If it is named so, words will do."""
     try:
         items = [
             item
@@ -62,24 +71,42 @@ def holds_passages(survey: Survey, name: str) -> bool:
         ]
     except ValueError:
         return False
-    return 2 * sum(map(_is_prose, items)) > len(items)
+    return 2 * sum(map(_has_words if is_named_so else _is_sentence, items)) > len(items)
 
 
 def holds_ids(survey: Survey, name: str) -> bool:
-    """Whether each of a column's cells is a list of short ids or file names."""
+    """Whether each of a column's cells is a list of short ids, titles or file names."""
     cells = Cells(survey.table)
     try:
         ids = [doc_id for cell in survey.values(name) for doc_id in cells.ids(cell) or ()]
     except ValueError:
         return False
-    return bool(ids) and not any(map(_is_prose, ids))
+    return bool(ids) and not any(map(_is_sentence, ids))
 
 
-def _is_prose(item: object) -> bool:
-    if not isinstance(item, str):
-        return False
-    parts = (part.strip() for part in re.split(r"[,;|\n]", item[:1000]))
-    return any(has_words(part) and not _FILE_NAME.fullmatch(part) for part in parts)
+def _has_words(item: object) -> bool:
+    return any(map(has_words, _parts_of(item)))
+
+
+def _is_sentence(item: object) -> bool:
+    parts = _parts_of(item)
+    words = sum(len(part.split()) for part in parts)
+    # Commas divide a long sentence too, but into longer parts than a list of titles has.
+    return any(map(_SENTENCE.search, parts)) or words >= max(10, 3 * len(parts))
+
+
+def _parts_of(item: object) -> list[str]:
+    """The parts of a text that may list several things, without those that are file names."""
+    parts = re.split(r"[,;|\n]", item[:1000]) if isinstance(item, str) else []
+    return [part.strip() for part in parts if not _FILE_NAME.fullmatch(part.strip())]
+
+
+def shares_classes(classes: Sequence[Any], values: Sequence[Any]) -> bool:
+    """Whether both are short labels, and at least half of the values are among the classes."""
+    known = {str(label).strip().casefold() for label in classes}
+    labels = [str(value).strip().casefold() for value in values]
+    are_short = all(len(label) <= _MAX_CLASS_LENGTH for label in (*known, *labels))
+    return are_short and 0 < len(labels) <= 2 * sum(label in known for label in labels)
 
 
 def numbers_in(survey: Survey, name: str) -> list[float] | None:

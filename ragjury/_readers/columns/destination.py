@@ -52,7 +52,7 @@ def options_of(field: str) -> tuple[str, ...]:
     if field in PASSAGE_FIELDS:
         return (ONE, *SEPARATORS, AS_IS, NO_PLACEHOLDERS)
     if field in ID_LIST_FIELDS:
-        return tuple(SEPARATORS)
+        return (*SEPARATORS, AS_IS)
     if field == "reference":
         return (*SEPARATORS, AS_IS, NO_PLACEHOLDERS, SKIP_EMPTY)
     if field in TEXT_FIELDS:

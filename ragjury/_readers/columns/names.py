@@ -39,15 +39,17 @@ _USUAL_NAMES = {
     r"|user_(query|question|message|prompt)|질문|问题|質問",
     "history": r"(chat|conversation|message|dialog|dialogue)_history",
     "reference": rf"{_GOLD}_(answers?|responses?|outputs?|reply|text)|truths?|ground_?truths?|gt"
-    r"|gold|ideal|(right|best)_answer|generation_gt|(answer|response)_(gt|gold|ref|reference)|정답",
-    "relevant_ids": rf"{_GOLD_SOURCE}_({_PASSAGES}_)?ids?|retrieval_gt",
+    r"|gold|ideal|(right|best)_answer|generation_gt|(answer|response)_(gt|gold|ref|reference|orig|original)"
+    r"|정답",
+    "relevant_ids": rf"{_GOLD_SOURCE}_(({_PASSAGES}|articles?)_)?ids?|retrieval_gt",
     "reference_contexts": rf"{_GOLD_SOURCE}_{_PASSAGES}",
-    "answerable": r"is_answerable",
+    "answerable": rf"(is|should_be|{_GOLD})_answerable",
     "answer": rf"{_SYSTEM}_(answers?|responses?|outputs?|reply)|generated_texts?|generation"
-    r"|responses|completion|predictions?|reply|(answer|response|output)_text|답변|回答",
+    r"|responses|completion|predictions?|reply|(answer|response|output)_text|답변|回答"
+    rf"|(answer|response)_{_SYSTEM}",
     "contexts": rf"(retrieved|retrieval)_{_PASSAGES}|source_(documents|nodes)|passages|chunks|ctxs"
     r"|context_(texts?|list)",
-    "context_ids": rf"(retrieved|retrieval)_{_PASSAGES}_ids",
+    "context_ids": rf"(retrieved|retrieval|ranked|top_?(k|\d+))_({_PASSAGES}|articles?)_ids",
     "input_tokens": r"prompt_tokens",
     "output_tokens": r"completion_tokens",
     "cost": r"total_cost|cost_usd",
@@ -62,7 +64,7 @@ _WEAK_NAMES = {
 }
 _TIME_NAMES = {
     "latency_ms": r"((total|e2e|response)_)?latency|((total|response|execution|elapsed)_)?time"
-    r"|(execution_)?duration|elapsed|time_taken|took",
+    r"|(execution_)?duration|elapsed|time_taken|took|latencia|latenz|latence|dauer",
     "first_token_ms": r"ttft|(time_to_)?first_token(_latency)?",
     "routing_ms": r"routing(_time|_latency)?",
 }

@@ -14,13 +14,13 @@ from ragjury._readers.columns.column import Column, Columns
 from ragjury._readers.columns.content import TEXT_KINDS
 from ragjury._readers.columns.destination import (
     AS_IS,
-    ID_LIST_FIELDS,
     NO_PLACEHOLDERS,
     ONE,
     PASSAGE_FIELDS,
     SEPARATORS,
     TEXT_FIELDS,
 )
+from ragjury._readers.columns.names import words_of
 from ragjury._readers.literals import may_be_structure, structure_in
 from ragjury._readers.remedies import ReadWarning, Remedy
 from ragjury._readers.source_format import SourceFormat
@@ -123,6 +123,21 @@ class CellReader:
             return None
         self._placeholders[word] += 1
         return word
+
+
+class GoldIdReader(CellReader):
+    """Reads relevant ids. In a list, pandas leaves `nan` for a case that has none."""
+
+    def __call__(self, cell: Any) -> Any:
+        cell = super().__call__(cell)
+        if AS_IS in self._options or "nan" not in str(cell).casefold():
+            return cell
+        ids = structure_in(cell)
+        if not isinstance(ids, list):
+            return cell
+        kept = [item for item in ids if item is not None and str(item) not in _MISSING]
+        self.dropped += len(kept) < len(ids)
+        return kept if len(kept) < len(ids) else cell
 
 
 class TextReader(CellReader):
@@ -260,7 +275,7 @@ class PassageReader(CellReader):
 
 def add_cell_readers(columns: Columns) -> dict[str, CellReader]:
     """Give each column of texts, passages or ids its preprocessor, and return them by field."""
-    kinds: dict[str, type[CellReader]] = dict.fromkeys(ID_LIST_FIELDS, CellReader)
+    kinds: dict[str, type[CellReader]] = {"context_ids": CellReader, "relevant_ids": GoldIdReader}
     kinds |= dict.fromkeys(TEXT_FIELDS, TextReader) | dict.fromkeys(PASSAGE_FIELDS, PassageReader)
     readers = {}
     for column in columns:
@@ -282,7 +297,12 @@ def remedies_inside(columns: Columns, column: Column) -> list[Remedy]:
             cells if is_one_text else [item for cell in cells for item in payloads.ids_in([cell])]
         )
         is_whole = len(cells) == len(survey.sample(column.name)) or not is_one_text
-        if items and is_whole and all(isinstance(item, str) for item in items):
+        if (
+            items
+            and is_whole
+            and not words_of(path).endswith("_id")
+            and all(isinstance(item, str) for item in items)
+        ):
             lengths[path] = sum(map(len, items))
     longest = sorted(lengths, key=lengths.__getitem__, reverse=True)[:3]
     return [

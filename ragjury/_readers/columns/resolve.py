@@ -5,10 +5,19 @@ from collections.abc import Collection, Mapping
 
 from ragjury._readers.columns import known_sets
 from ragjury._readers.columns.column import Basis, Column, Columns, Role
-from ragjury._readers.columns.destination import IGNORE, TAG, TIME_FIELDS, Destination, is_field
+from ragjury._readers.columns.content import is_text
+from ragjury._readers.columns.destination import (
+    IGNORE,
+    TAG,
+    TEXT_FIELDS,
+    TIME_FIELDS,
+    Destination,
+    is_field,
+)
 from ragjury._readers.columns.inference import former_reading, infer_columns
 from ragjury._readers.columns.names import ALIASES, FIELD_OF_ALIAS, unit_in_name
 from ragjury._readers.columns.survey import Survey
+from ragjury._readers.literals import structure_in
 from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.table import plain_name
 
@@ -110,16 +119,33 @@ def _by_own_name(columns: Columns, known_set: SourceFormat | None) -> dict[str, 
             destinations[header] = Destination(special_names[name])
         elif name.startswith("scores.") and is_field(name):
             destinations[header] = Destination(f"scores.{header.partition('.')[2].strip()}")
+        elif name == "scores" and _holds_lists(survey, header):
+            continue  # These are a retriever's scores, one for each passage.
         elif is_field(name) and name not in FIELD_OF_ALIAS:
             destinations[header] = Destination(name)
     return destinations
+
+
+def _holds_lists(survey: Survey, header: str) -> bool:
+    cells = survey.sample(header)
+    return bool(cells) and all(isinstance(structure_in(cell), list) for cell in cells)
 
 
 def _take_aliases(columns: Columns) -> None:
     """Give each field that has no column yet the free column with its likeliest alias."""
     for field, aliases in ALIASES.items():
         for header in filter(None, map(columns.survey.header_named, aliases)):
+            if field in TEXT_FIELDS and _only_wraps(columns.survey, header, field):
+                continue
             _take_each(columns, {header: Destination(field)}, Basis.NAME)
+
+
+def _only_wraps(survey: Survey, header: str, field: str) -> bool:
+    """Whether a column such as `response` holds objects of several values, and no usual text."""
+    cells = survey.sample(header)
+    return bool(cells) and all(
+        isinstance(cell, dict) and len(cell) > 1 and not is_text(cell, field) for cell in cells
+    )
 
 
 def _take_outputs_as_expected(columns: Columns) -> None:

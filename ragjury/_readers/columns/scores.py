@@ -10,6 +10,7 @@ _METRIC_WORD = re.compile(
     r"scores?|ratings?|grade|faithful\w*|grounded\w*|relevanc[ey]|correct(ness)?|accura(cy|te)"
     r"|coherence|fluency|helpful\w*|complete(ness)|concise\w*|clarity|quality|similarity|precision"
     r"|recall|f1|em|bleu\d?|rouge\w*|meteor|bertscore|ndcg\d*|mrr\d*|matched|hallucination"
+    r"|hit|reciprocal"
     r"|toxicity|harmfulness|adherence|점수"
 )
 # A column with one of these words describes a case or a setting, whatever else its name says.
@@ -18,7 +19,7 @@ _OTHER_WORD = re.compile(
     r"|weight|min|max|temperature|temp|top|alpha|seed|difficulty|complexity|level|priority|severity"
     r"|turn|turns|hops?|page|line|row|rank|order|step|version|year|month|day|week|date|time|age"
     r"|timestamp|latency|duration|ms|seconds|cost|price|overlap|repeat|attempt|trial|epoch|fold"
-    r"|label|class|category|type|group|expected|gold|target"
+    r"|label|class|category|type|group|expected|gold|target|confi\w+|probability|logprobs?|total|retrieved"
 )
 _SCORE_WRAPPERS = WRAPPERS | {"metrics", "scores", "evaluation", "eval", "feedback", "results"}
 _LESS_IS_BETTER = re.compile(r"halluc|toxic|harm|bias|noise_sens", re.IGNORECASE)
@@ -30,6 +31,7 @@ def is_named_as_score(survey: Survey, name: str) -> bool:
     # The k of recall@k is a cut-off, not a setting.
     words = words[:-2] if words[-2:] == ["at", "k"] else words
     words = words[:-1] if name.endswith("@k") else words
+    words = [word for word in words if word != "rank" or "reciprocal" not in words]
     has_metric_word = any(map(_METRIC_WORD.fullmatch, words))
     if not has_metric_word or any(map(_OTHER_WORD.fullmatch, words)):
         return False
@@ -46,7 +48,8 @@ def may_be_score(survey: Survey, name: str) -> bool:
     if not numbers or min(numbers) < -1:
         return False
     has_fractions = any(re.search(r"\d[.,]\d|%", str(cell)) for cell in survey.values(name))
-    return max(numbers) <= (100 if has_fractions else 10)
+    is_constant = len(numbers) > 2 and len(set(numbers)) == 1
+    return max(numbers) <= (100 if has_fractions else 10) and (has_fractions or not is_constant)
 
 
 def score_name(column: str) -> str:

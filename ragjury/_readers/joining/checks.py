@@ -7,12 +7,13 @@ from ragjury._readers.columns.account import column_warnings, describe_columns
 from ragjury._readers.columns.column import Basis
 from ragjury._readers.columns.suggestions import likely_columns
 from ragjury._readers.joining.ids import count_repeats
+from ragjury._readers.joining.lone_labels import possible_labels
 from ragjury._readers.joining.result import Pairing
 from ragjury._readers.remedies import ReadWarning
 from ragjury._readers.sheet import Sheet
 from ragjury._records.case import GoldenRow
 
-MAIN_GOLDEN_FIELDS = ("question", "reference", "relevant_ids")
+MAIN_GOLDEN_FIELDS = ("question", "reference", "relevant_ids", "reference_contexts")
 MAIN_OUTPUT_FIELDS = ("answer", "contexts", "context_ids")
 _EXPECTATIONS = {"reference", "relevant_ids", "reference_contexts", "expected"}
 
@@ -50,15 +51,32 @@ def golden_warnings(
     fields = {name for case in cases for name in case}
     lacking = [] if "question" in fields or "relevant_ids" in fields else ["question"]
     lacking += [] if fields & _EXPECTATIONS else ["reference"]
+    if "reference" in lacking and "reference" not in offered_fields(warnings):
+        warnings += [warning for sheet in sheets for warning in _possible_labels(sheet)]
     return warnings + without_column(name, lacking, warnings)
+
+
+def _possible_labels(sheet: Sheet) -> Iterator[ReadWarning]:
+    if labels := possible_labels(sheet):
+        yield sheet.table.warning(
+            "It expects nothing, unless the outputs have a label column of the same name.",
+            *(
+                sheet.table.remedy(f"If the system is to predict {short_repr(name)}", {name: field})
+                for name, field in list(labels.items())[:3]
+            ),
+        )
+
+
+def offered_fields(warnings: Sequence[ReadWarning]) -> set[str]:
+    """The fields for which these warnings' remedies name a column."""
+    return {to for warning in warnings for remedy in warning.remedies for _, to in remedy.pairs}
 
 
 def without_column(
     name: str, fields: Sequence[str], given: Sequence[ReadWarning]
 ) -> list[ReadWarning]:
     """Warn of the fields that no column holds, unless a remedy is offered for them already."""
-    offered = {to for warning in given for remedy in warning.remedies for _, to in remedy.pairs}
-    lacking = [field for field in fields if field not in offered]
+    lacking = [field for field in fields if field not in offered_fields(given)]
     return (
         [ReadWarning(f"{name}: No column holds the {' or the '.join(lacking)}.")] if lacking else []
     )
@@ -71,14 +89,20 @@ def _unrecognised(sheet: Sheet, missing: Collection[str]) -> Iterator[ReadWarnin
         # A column that vies with another for a field has a warning of its own.
         if holder is None or holder.basis in (Basis.USER, Basis.FORMAT):
             likely[name] = field
-    if likely:
-        yield sheet.table.warning(
-            f"No column was recognised as the {' or the '.join(likely.values())}.",
-            *(
-                sheet.table.remedy(f"If {short_repr(name)} is the {field}", {name: field})
-                for name, field in likely.items()
-            ),
-        )
+    if not likely:
+        return
+    remedies = [
+        sheet.table.remedy(f"If {short_repr(name)} is the {field}", {name: field})
+        for name, field in likely.items()
+    ]
+    if "predicted_label" in likely.values():
+        remedies = [sheet.table.remedy("To read the likeliest columns", likely)]
+    texts = {name: field for name, field in likely.items() if field in ("answer", "reference")}
+    yield sheet.table.warning(
+        f"No column was recognised as the {' or the '.join(likely.values())}.",
+        *remedies,
+        *sheet.other_answers(texts),
+    )
 
 
 def checked(pairing: Pairing) -> Pairing:

@@ -7,8 +7,8 @@ from typing import Any
 
 from ragjury._formatting import short_repr
 from ragjury._readers.columns.column import Basis, Column
-from ragjury._readers.columns.destination import TAG, is_field
-from ragjury._readers.columns.names import words_of
+from ragjury._readers.columns.destination import TAG, Destination, is_field
+from ragjury._readers.columns.names import WRAPPERS, words_of
 from ragjury._readers.remedies import ReadWarning
 from ragjury._readers.rows import Row
 from ragjury._readers.sheet import Sheet
@@ -17,7 +17,9 @@ from ragjury._records.case import GoldenRow
 _EXPECTED = re.compile(
     r"(?:true|gold|golden|gt|ground_truth|correct)_(.+)|(.+)_(?:true|gold|gt|expected)"
 )
-_PREDICTED = re.compile(r"(?:pred|predict)_(.+)|(.+)_(?:pred|predicted|prediction)")
+_PREDICTED = re.compile(
+    r"(?:pred|predict|detected|classified|inferred|assigned)_(.+)|(.+)_(?:pred|predicted|prediction)"
+)
 # What systems are built to predict. Any other column may have been copied into the outputs.
 _TASK_WORD = re.compile(
     r"intents?|severity|risks?|labels?|class|sentiment|emergency|urgency|urgent|priority|route"
@@ -64,15 +66,28 @@ class LabelPairs:
 
 def label_name(column: str) -> str:
     """The label that a column is named after: `is_urgent`, `gold_intent`, `intent_pred`."""
-    words = words_of(column)
+    *wrappers, words = map(words_of, column.split("."))
+    if not set(wrappers) <= WRAPPERS:
+        words = words_of(column)
+    # Beside `expected_intent` this is the prediction, and beside `predicted_intent` the truth.
+    words = words.removeprefix("actual_")
     affixed = _EXPECTED.fullmatch(words) or _PREDICTED.fullmatch(words)
     return (affixed[1] or affixed[2] if affixed else words).removeprefix("is_")
+
+
+def is_task_name(column: str) -> bool:
+    """Whether a column is named after something that systems are often built to predict."""
+    words = words_of(column).split("_")
+    return any(_TASK_WORD.fullmatch(word) or _MAYBE_TASK_WORD.fullmatch(word) for word in words)
 
 
 def pair_within(sheet: Sheet) -> LabelPairs:
     """In one file, pair `intent` with `predicted_intent`, or `gold_intent` with `pred_intent`."""
     pairs = LabelPairs()
-    columns = _plain_columns(sheet)
+    has_expected_column = {
+        name.removeprefix("expected_") for name in sheet.columns if name.startswith("expected_")
+    }
+    columns = _plain_columns(sheet) + _nested_predictions(sheet, has_expected_column)
     for label in dict.fromkeys(label_name(column.name) for column in columns):
         named = [column for column in columns if label_name(column.name) == label]
         expected = [column for column in named if _EXPECTED.fullmatch(words_of(column.name))]
@@ -109,7 +124,7 @@ def pair_across(
     }
     golden_tags = _tags_by_label(cases, kept_as_tags)
 
-    for column in _plain_columns(sheet):
+    for column in _plain_columns(sheet) + _nested_predictions(sheet, has_expected):
         label = label_name(column.name)
         is_copy = _EXPECTED.fullmatch(words_of(column.name))
         if is_copy or label in pairs.predicted or f"predicted_{label}" in sheet.columns:
@@ -147,9 +162,21 @@ def _plain_columns(sheet: Sheet) -> list[Column]:
         column
         for column in sheet.mapping
         if column.is_free and column.field == TAG and not column.claim
+        if column.name in sheet.mapping.survey.headers
         if label_name(column.name) and not is_field(label_name(column.name))
         if not any(isinstance(cell, dict) for cell in sheet.mapping.survey.sample(column.name))
     ]
+
+
+def _nested_predictions(sheet: Sheet, labels: Collection[str]) -> list[Column]:
+    """The keys of a reply's object that are named after expected labels: `response.category`."""
+    columns = sheet.mapping
+    tags = {tag for row in sheet.rows[:100] for tag in row.tags}
+    for path in columns.survey.paths:
+        is_label = label_name(path) in labels and not is_field(label_name(path))
+        if is_label and path in tags and columns.get(path).is_free:
+            columns.assign(path, Destination(TAG), Basis.NONE)
+    return [column for column in columns.paths if column.is_free]
 
 
 def _tags_by_label(cases: Sequence[GoldenRow], excluded: Collection[str]) -> dict[str, str]:

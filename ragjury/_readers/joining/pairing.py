@@ -8,6 +8,7 @@ from ragjury._formatting import format_list, pluralize
 from ragjury._readers.columns.destination import is_field
 from ragjury._readers.joining import checks, labels, matching
 from ragjury._readers.joining.ids import golden_rows, plain_question_of
+from ragjury._readers.joining.lone_labels import likely_predictions, lone_label_warnings
 from ragjury._readers.joining.result import NO_OUTPUT, Pairing
 from ragjury._readers.remedies import ReadWarning
 from ragjury._readers.rows import Row
@@ -22,7 +23,7 @@ def split(sheet: Sheet) -> Pairing:
     """Pair the rows of a sheet that holds both the golden columns and the outputs."""
     label_pairs = labels.pair_within(sheet)
     if not label_pairs.predicted:
-        _require_outputs(sheet)
+        _require_outputs(sheet, [row.golden for row in sheet.rows])
     golden = [label_pairs.with_expected(case) for case in golden_rows(sheet)]
     outputs = {
         case["id"]: sheet.table.spooled(_output_row(row, sheet, label_pairs))
@@ -30,6 +31,7 @@ def split(sheet: Sheet) -> Pairing:
     }
     missing = checks.missing_fields(golden, [sheet])
     warnings = checks.sheet_warnings(sheet, missing)
+    warnings += lone_label_warnings(golden, outputs, sheet, [sheet])
     warnings += _without_texts(sheet, missing, label_pairs, warnings)
     return checks.checked(Pairing(golden, outputs, checks.sheet_notes(sheet), warnings=warnings))
 
@@ -49,7 +51,7 @@ def join(
     golden = matching.Golden(golden_name, golden_cases, golden_sheets)
     # The outputs may be plain labels, which only the golden set shows to be predictions.
     if not any(row.tags for row in sheet.rows) or not sheet.columns & {"id", "question"}:
-        _require_outputs(sheet)
+        _require_outputs(sheet, golden_cases)
     _refuse_ratings(sheet)
     matches = matching.match_outputs(sheet, golden)
     matching.require_enough(sheet, golden, matches, only_answered=only_answered)
@@ -57,7 +59,7 @@ def join(
     matched = [(row, case) for row, case in zip(sheet.rows, matches.cases, strict=True) if case]
     label_pairs = labels.pair_across(sheet, matched, golden_sheets)
     if not label_pairs.predicted:
-        _require_outputs(sheet)
+        _require_outputs(sheet, golden_cases)
 
     rows_by_id = {case["id"]: row for row, case in matched}
     cases = [
@@ -93,7 +95,10 @@ def join(
         notes.append(f"{treatment} {count} with no output: {names}.")
         if not only_answered:
             outputs |= {case["id"]: {"error": NO_OUTPUT} for case in unanswered}
-    pairing.warnings = _join_warnings(sheet, golden_sheets, cases, label_pairs)
+    pairing.warnings = [
+        *lone_label_warnings(cases, outputs, sheet, golden_sheets),
+        *_join_warnings(sheet, golden_sheets, cases, label_pairs),
+    ]
     return checks.checked(pairing)
 
 
@@ -102,13 +107,21 @@ def has_outputs(sheet: Sheet) -> bool:
     return not all(is_golden(name) or name == "model" for name in sheet.columns)
 
 
-def _require_outputs(sheet: Sheet) -> None:
-    if not has_outputs(sheet):
-        _refuse_ratings(sheet)
-        raise sheet.missing_column_error(
-            "something to evaluate, such as answer, context_ids or scores",
-            *checks.MAIN_OUTPUT_FIELDS,
+def _require_outputs(sheet: Sheet, cases: Sequence[GoldenRow]) -> None:
+    if has_outputs(sheet):
+        return
+    _refuse_ratings(sheet)
+    error = sheet.missing_column_error(
+        "something to evaluate, such as answer, context_ids or scores",
+        *checks.MAIN_OUTPUT_FIELDS,
+        "predicted_label",
+    )
+    if predictions := likely_predictions(cases, sheet):
+        error.remedies = (
+            sheet.table.remedy("To read the predictions", predictions),
+            *error.remedies,
         )
+    raise error
 
 
 def _refuse_ratings(sheet: Sheet) -> None:
@@ -176,7 +189,8 @@ def _join_warnings(
     warnings = [
         warning for each in golden_sheets for warning in checks.sheet_warnings(each, from_golden)
     ]
-    warnings += checks.sheet_warnings(sheet, from_outputs) + label_pairs.warnings
+    still_sought = from_outputs - checks.offered_fields(warnings)
+    warnings += checks.sheet_warnings(sheet, still_sought) + label_pairs.warnings
     return warnings + _without_texts(sheet, list(from_outputs), label_pairs, warnings)
 
 
