@@ -176,6 +176,11 @@ def test_the_remedies_of_evaluate_and_of_a_datasets_import_work(write, cli):
     assert cli("dataset", "export", "pool", "all.csv", "--json")["cases"] == 4
 
 
+def test_no_remedy_makes_a_second_question_the_answer(write):
+    _, found = messages(["evaluate", write("a.csv", "query,input\njacket,I need a jacket\n")])
+    assert not any(found.values())
+
+
 def test_no_remedy_makes_the_answer_its_own_reference(write):
     rows = [{"x": "When does it open?", "Bot said": '{"response": "At six."}', "y": "At six."}]
     _, found = messages(["preview", write("a.jsonl", rows)])

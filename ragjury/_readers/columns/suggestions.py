@@ -93,7 +93,11 @@ def free_columns(columns: Columns) -> list[str]:
 def _open_columns(columns: Columns, found: Collection[str]) -> list[str]:
     parent_of = columns.survey.parent_of
     return [
-        name for name in free_columns(columns) if name not in found and parent_of(name) not in found
+        name
+        for name in free_columns(columns)
+        if name not in found and parent_of(name) not in found
+        # A second column of questions is no answer and no reference.
+        if columns.get(name).claim != "question"
     ]
 
 
