@@ -20,6 +20,7 @@ from ragjury._readers.ratings import (
     answer_in,
     read_columns,
     read_ratings,
+    tidy,
 )
 from ragjury._readers.remedies import Remedy
 from ragjury._records.column_mapping import Pair
@@ -214,7 +215,7 @@ def _default_criterion(plan: RatingsPlan) -> str:
         return rated[0].name
     header = plan.sheet.holder_of("value") or "value"
     name = header if header in plan.sheet.survey.headers else header.rpartition(".")[2]
-    return "rating" if name.casefold() == "value" else name[:100]
+    return "rating" if name.casefold() == "value" else tidy(name) or "rating"
 
 
 def _ratings_of_run(plan: RatingsPlan, run: str, ratings: Sequence[Rating]) -> list[Rating]:

@@ -199,6 +199,7 @@ def _ratings_and_comments(sheet: RatingSheet) -> tuple[list[str], list[str]]:
     ratings, comments = [], []
     left_out = defaultdict(list)
     has_reviewers = sheet.holder_of("reviewer") is not None
+    is_export = bool(sheet.table.format_fields)
     for name in sheet.names:
         if name in sheet.uses or _is_task_data(sheet, name):
             continue
@@ -206,7 +207,13 @@ def _ratings_and_comments(sheet: RatingSheet) -> tuple[list[str], list[str]]:
         leaf = name.rpartition(".")[2] if name not in sheet.survey.headers else name
         if content == "empty":
             continue
+        differs, items = sheet.agreement_within_items(name) if has_reviewers else (False, 0)
         if names.tidy(name).casefold() in map(str.casefold, sheet.known.criteria):
+            ratings.append(name)
+        elif (
+            is_export and content in ("points", "labels") and differs and not names.is_comment(name)
+        ):
+            # A task's data is the same in all of its rows, so this is a control.
             ratings.append(name)
         elif names.is_by_model(name) and not names.split_off(name, sheet.known.runs):
             if names.says_rating(name) or content == "points":
@@ -216,9 +223,9 @@ def _ratings_and_comments(sheet: RatingSheet) -> tuple[list[str], list[str]]:
         elif names.split_rater(name) and content != "structures":
             ratings.append(name)
         elif names.is_about_the_case(leaf) and not names.is_value(leaf):
-            is_rated = has_reviewers and sheet.agreement_within_items(name)[0]
             # In Label Studio's CSV, a control may have any name.
-            may_be_rated = is_rated or bool(sheet.table.format_fields)
+            is_untold = is_export and items < _UNANIMOUS_ITEMS
+            may_be_rated = differs or is_untold or (content == "points" and names.says_rating(name))
             if may_be_rated and content in ("points", "labels") and not sheet.has_own_columns:
                 left_out["the name is that of a tag of the case"].append(name)
         elif names.is_computed(name) and content != "text":
@@ -229,7 +236,6 @@ def _ratings_and_comments(sheet: RatingSheet) -> tuple[list[str], list[str]]:
             if names.says_rating(name):
                 left_out["a scale takes whole numbers, and at most 20 of them"].append(name)
         else:
-            differs, items = sheet.agreement_within_items(name) if has_reviewers else (False, 0)
             is_prose = content == "text" or sheet.survey.is_free_text(name)
             if content == "structures" or (is_prose and not differs):
                 if names.says_rating(name):

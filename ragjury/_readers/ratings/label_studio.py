@@ -98,8 +98,9 @@ def _from_tasks(table: Table) -> tuple[Table, dict[str, set[str]]]:
             row |= {
                 "annotator": _name_of(annotation.get("completed_by")),
                 "lead_time": annotation.get("lead_time"),
-                "updated_at": _time_of(annotation),
             }
+            if time := _time_of(annotation):
+                row["updated_at"] = time
             results = annotation.get("result") or []
             if not _is_objects(results):
                 raise table.fault(number, "annotations", "expected a list of results in each.")

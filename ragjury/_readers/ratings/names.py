@@ -48,6 +48,7 @@ _CRITERION_WORD = re.compile(
     r"|accept|safe|clear|natural|helpful|truthful|grounded|factual)\w*"
     r"|(fluen|concis|useful|harm|toxic|hallucinat|readab|informativ|comprehensi|understand|polite"
     r"|grammar|grammatical|satisf|adequa|verbos|honest|empath|attribut|engag|bias|specificity)\w*"
+    r"|precision|recall|errors?|issues?|failure|mistakes?|severity"
     r"|clarity|quality|overall|tone|style|coverage|brevity|pass|good|thumbs|정확\w*|관련\w*"
 )
 # What a criterion may be about, as in `answer_relevance`. These are never a reviewer's name.
@@ -73,7 +74,7 @@ _ABOUT_THE_CASE = re.compile(
 )
 _RATER = re.compile(
     rf"(?<![^\W_])(?:{_NUMBERED_PERSON}[ _.#-]*(?:\d+|(?<=[ _.-])[a-z]|(?-i:[A-Z]))|[rah]\d\d?)"
-    r"(?![^\W_])",
+    r"(?:(?![^\W_])|(?<=\d)(?=(?-i:[A-Z][a-z])))",
     re.IGNORECASE,
 )
 _NAMED_RATER = re.compile(rf"{_PERSON}[\s_.:-]+(?P<name>[^\W\d_]+)", re.IGNORECASE)
@@ -136,7 +137,9 @@ def is_computed(name: str) -> bool:
 
 
 def is_by_model(name: str) -> bool:
-    return not _is_sentence(name) and bool(_BY_MODEL.fullmatch(_words(name)))
+    """Whether a name says that a model gave the values. "Model answer correct" does not."""
+    words = re.sub(r"[^_]+_(answer|response|output)_", "", _words(name))
+    return not _is_sentence(name) and bool(_BY_MODEL.fullmatch(words))
 
 
 def is_about_the_case(name: str) -> bool:

@@ -67,14 +67,14 @@ def _as_criteria(sheet: RatingSheet, headers: Mapping[str, str]) -> dict[str, Us
             for name in guessed[:_MAX_REMEDIES]
         )
         sheet.table.warn(
-            f"Only the values say that {format_list(guessed, 20)} is rated.", *remedies
+            f"Took {format_list(guessed, 20)} as rated, by the values alone.", *remedies
         )
     return uses
 
 
 def _use(sheet: RatingSheet, reviewer: str | None, rest: str, column: str = "") -> Use:
     """The use of a column whose header names a criterion, unless it only says "score"."""
-    bare = names.without_value_word(rest)
+    bare = "" if names.is_value(rest) else names.without_value_word(rest)
     known = {words_of(name): name for name in sheet.known.criteria}
     criterion = known.get(words_of(names.tidy(rest))) or known.get(words_of(bare))
     if criterion is None and reviewer is None and rest == column:
@@ -115,12 +115,28 @@ def _without_reviewer_column(sheet: RatingSheet, headers: Mapping[str, str]) -> 
         "@" in name or words_of(use.reviewer or "") in people for name, use in as_reviewers.items()
     ]
     criteria = [name for name in headers if _is_criterion(sheet, name)]
-    if reviewers or (any(is_person) and not criteria):
+    if reviewers or (any(is_person) and not criteria) or _are_peoples_scores(sheet, headers):
         return _like_the_reviewers(sheet, as_reviewers)
     is_mostly_criteria = 2 * len(criteria) >= len(headers) and not any(is_person)
     if len(headers) == 1 or (is_mostly_criteria and not _may_name_people(sheet, headers)):
         return _as_criteria(sheet, headers)
     raise _ambiguity(sheet, headers, as_reviewers)
+
+
+def _are_peoples_scores(sheet: RatingSheet, headers: Mapping[str, str]) -> bool:
+    """Whether the headers are like `label1` and `label2`, or like `Ann's score`."""
+    numbered = map(_NUMBERED.fullmatch, map(names.tidy, headers.values()))
+    if len(headers) > 1 and all(match and names.is_value(match["stem"]) for match in numbered):
+        return not _has_numbered_answers(sheet)
+    return len(headers) > 1 and all(re.search(r"\w['’]s ", header) for header in headers.values())
+
+
+def _has_numbered_answers(sheet: RatingSheet) -> bool:
+    """Beside `answer_1` and `answer_2`, a number in a header may mean an answer, not a rater."""
+    numbered = filter(None, map(_NUMBERED.fullmatch, sheet.names))
+    return any(
+        (names.field_claim(one["stem"]) or ("",))[0] in ("answer", "run") for one in numbered
+    )
 
 
 def _of_raters(sheet: RatingSheet, raters: Mapping[str, tuple[str, str]]) -> dict[str, Use]:
@@ -149,7 +165,7 @@ def _of_raters(sheet: RatingSheet, raters: Mapping[str, tuple[str, str]]) -> dic
 
 def _as_reviewers(sheet: RatingSheet, headers: Mapping[str, str]) -> dict[str, Use]:
     """Each column as one reviewer's. An end that all the headers share is the criterion."""
-    for splits in _splits(headers):
+    for splits in reversed(_splits(headers)):
         for pairs in (splits, {name: pair[::-1] for name, pair in splits.items()}):
             ends = {rest for _, rest in pairs.values()}
             if len(pairs) == len(headers) > 1 and len(ends) == 1 and names.says_rating(*ends):
@@ -222,6 +238,8 @@ def _grid(
         is_plain = any(_is_criterion(sheet, what) for what in whats) and not any(
             _is_criterion(sheet, who) or names.is_subject(who) for who in whos
         )
+        if any(who.isdecimal() for who in whos) and _has_numbered_answers(sheet):
+            continue
         if is_plain or any(words_of(who) in people for who in whos):
             return {name: _use(sheet, _person(who), what) for name, (who, what) in grid.items()}
     return None
@@ -250,10 +268,15 @@ def _ambiguity(
         uses = {name: _use(sheet, _person(who), what) for name, (who, what) in grid.items()}
         people = format_list(dict.fromkeys(use.reviewer for use in uses.values()), 3)
         remedies.append(sheet.remedy(f"If the reviewers are {people}", uses))
-    if not remedies:
+    # Reviewers of one criterion all give numbers, or all give words.
+    if not remedies and len(set(map(sheet.content_of, headers))) == 1:
         remedies.append(sheet.remedy("If each is a reviewer", as_reviewers))
     as_criteria = {name: Use("value", criterion=names.tidy(name)) for name in headers}
     remedies.append(sheet.remedy("If each is a criterion", as_criteria))
+    words = [name for name in headers if sheet.content_of(name) == "labels"]
+    if len(words) == 1:
+        condition = f"If {short_repr(words[0])} names the reviewer"
+        remedies.append(sheet.remedy(condition, {words[0]: Use("reviewer")}))
     return MappingError(
         f"{sheet.table.name} has ratings in {format_list(headers, 20)}, but nothing says whether "
         "those columns are reviewers or criteria.",

@@ -82,6 +82,11 @@ SHAPES = {
         "id,annotator1,label1,annotator2,label2\n1,ann,yes,bo,no\n2,bo,yes,,",
         ["1 ann rating True", "1 bo rating False", "2 bo rating True"],
     ),
+    "numbered scores": (
+        "id,Human Eval 1,Human Eval 2\n1,4,2",
+        ["1 rater 1 rating 4", "1 rater 2 rating 2"],
+    ),
+    "people's scores": ("id,Ann's score,Bo's score\n1,4,2", ["1 Ann rating 4", "1 Bo rating 2"]),
     "no id": (
         f"Question,Answer,Rater A,Rater B\n{KEY.upper()},the porter,4,5",
         ["2 Rater A rating 4", "2 Rater B rating 5"],
@@ -199,6 +204,8 @@ DOUBTFUL = {
     "which half": "id,ann_x,ann_y,bo_x,bo_y\n1,4,5,3,2",
     "one criterion twice": "id,ann_clarity,bo_clarity\n1,4,5",
     "a header with signs": 'id,"Ann (1=bad, 5=good)",Bo\n1,4,5',
+    "numbered answers": "id,answer_1,answer_2,score_1,score_2\n1,It is here.,It is there.,4,5",
+    "an unknown word for the reviewer": "id,Bewerter,Punkte\n1,Ann,4\n2,Bo,3",
     "no key": "Zeile,rater1,rater2\n1,4,5\n2,4,3",
     "no ratings": "id,rater,answer,llm_score\n1,A,4,3",
     "two ids": "id,case_id,score\n1,2,4",
@@ -264,7 +271,7 @@ def annotation(user, verdict, faults, stars):
 
 def flat(user, verdict, faults, stars):
     """The same annotation as JSON-MIN has it."""
-    return {"question": DEPOT, "turn": 3, "id": 1} | {
+    return {"question": DEPOT, "answer": "Near.", "turn": 3, "id": 1} | {
         "verdict": verdict,
         "faults": {"choices": faults} if faults[1:] else faults[0],
         "stars": [{"rating": stars}],
@@ -290,13 +297,13 @@ def as_csv(rows):
 
 
 @pytest.mark.parametrize("form", ["json", "min.json", "csv"])
-def test_label_studios_exports_give_the_same_labels(run, cli, write, form):
+def test_label_studios_exports_give_the_same_labels(cli, write, form):
     given = [(7, "good", ["long"], 4), ("bo@example.org", "bad", ["long", "vague"], 2)]
     user = {"id": 8, "email": given[1][0]}
     tasks = [
         {
             "id": 1,
-            "data": {"question": DEPOT, "turn": 3},
+            "data": {"question": DEPOT, "answer": "Near.", "turn": 3},
             "annotations": [annotation(*given[0]), annotation(user, *given[1][1:])],
             "predictions": [annotation(None, "bad", ["long"], 1)],
         },
@@ -304,7 +311,8 @@ def test_label_studios_exports_give_the_same_labels(run, cli, write, form):
     ]
     rows = [flat(*one) for one in given] + [{"question": KEY, "id": 2, "annotation_id": None}]
     content = {"json": json.dumps(tasks), "min.json": json.dumps(rows), "csv": as_csv(rows)}[form]
-    notes = cli("review", "import", write(f"r.{form}", content), "--queue=q", "--json")["notes"]
+    cli("evaluate", write(f"r.{form}", content))
+    notes = cli("review", "import", f"r.{form}", "--queue=q", "--json")["notes"]
 
     assert labels().keys() == {("1", "7"), ("1", "bo@example.org")}
     label = labels()["1", "7"]
