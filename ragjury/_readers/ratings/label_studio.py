@@ -115,7 +115,7 @@ def _from_tasks(table: Table) -> tuple[Table, dict[str, set[str]]]:
                     column = f"result.{name}" if is_taken else str(name)
                     by_control.setdefault(column, []).append(result.get("value"))
                 else:
-                    left_out["region relation"] += 1
+                    left_out["unnamed result"] += 1
             for column, values in by_control.items():
                 row[column], kind = _cell_of(values)
                 controls.setdefault(column, set()).add(kind)

@@ -159,7 +159,7 @@ def _column_picker(upload: Upload, sheet: RatingSheet, name: str, number: int) -
     def choose() -> None:
         upload.choices.map(name, st.session_state[key])
 
-    show("runs/column", column={"header": name, "example": example_of(sheet, name)})
+    show("runs/column", column={"name": name, "example": example_of(sheet, name)})
     st.session_state[key] = str(sheet.uses[name])
     st.selectbox(
         f"Column {number} of {upload.title}",
