@@ -132,7 +132,7 @@ class Cells:
         text = _normalise_number(cell)
         if text.casefold() in ("true", "false"):
             return float(_BOOLEANS[text.casefold()])
-        if text.endswith("%"):
+        if text.endswith("%") and text.count("%") == 1:
             return self._parse_number(text[:-1]) / 100
         if _AMBIGUOUS_NUMBER.fullmatch(text):
             mark = self._mark_of_ambiguous_number(text)
@@ -261,8 +261,9 @@ class Cells:
                 'expected a list of {role, content}, or lines that begin with "User:" and '
                 f'"Assistant:", found {short_repr(cell)}.'
             )
+        # A turn's text may have come out of JSON inside the cell, which has not been cleaned.
         return [
-            {"role": self.text(role) or "", "content": self.text(content) or ""}
+            {"role": self.text(role) or "", "content": self.text(self.table.clean(content)) or ""}
             for role, content in turns
         ] or None
 

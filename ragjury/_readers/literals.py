@@ -11,7 +11,9 @@ _NUMPY_ITEM = re.compile(rf"{_STRING}|-?\d[-+\d.e]*+", re.DOTALL)
 _NUMPY_ARRAY = re.compile(rf"\[\s*(?:(?:{_NUMPY_ITEM.pattern})\s*)++\]", re.DOTALL)
 # What Python prints but cannot parse: <ObjectType.TEXT: '1'>, and NumPy's missing commas.
 _UNPARSABLE = re.compile(
-    rf"{_STRING}|(?P<object><[\w.]+[: ][^<>]{{0,200}}>)|(?P<gap>(?<=[)\]}}])\s++(?=[\[{{]|\w+\())",
+    rf"{_STRING}|(?P<object><[\w.]+[: ][^<>]{{0,200}}>)|(?P<gap>(?<=[)\]}}])\s++(?=[\[{{]|\w+\())"
+    # A quote that is never closed ends the search, which would otherwise begin anew at each one.
+    r"""|['"].*""",
     re.DOTALL,
 )
 _WRAPPING_CALLS = ("array", "list", "tuple")

@@ -342,3 +342,9 @@ def test_a_file_with_no_outputs_is_previewed_as_a_golden_set():
 )
 def test_a_leftover_column_is_not_offered_as_a_field(leftover):
     assert first([BASE | {"question": "When?"} | leftover])[1] == ""
+
+
+def test_a_path_leads_into_a_column_whose_name_has_brackets():
+    rows = [{"id": 1, "choices[0]": {"text": "At six."}}]
+    assert first(rows, columns={"choices[0].text": "answer"})[0]["answer"] == "At six."
+    assert first([BASE | rows[0]])[0]["choices[0].text"] == "At six."

@@ -151,3 +151,32 @@ def test_past_a_limit_a_file_is_refused(write):
     ]:
         with pytest.raises(InputError, match=message):
             read(path)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["1" + "%" * 5_000, "['" + '\\"' * 400_000],
+    ids=["percent signs", "a quote that is never closed"],
+)
+def test_a_tag_that_only_begins_like_a_number_or_a_list_is_text(cell):
+    preview = ragjury.preview([{"id": 1, "answer": "At six.", "note": cell}])
+    assert preview["first_cases"][0]["note"] == cell
+
+
+def test_thousands_of_columns_are_accounted_for():
+    tags = {f"c{number}": {"a": 0.5} if number % 2 else "some words" for number in range(3_000)}
+    (file,) = ragjury.preview([{"id": 1, "answer": "At six."} | tags])["files"]
+    assert len(file["columns"]) == 3_002
+
+
+def test_what_no_database_can_store_is_dropped_from_json_inside_a_cell():
+    broken = json.dumps({"text": "At\0 six.\ud800"})
+    row = {
+        "id": 1,
+        "answer": {"output": broken},
+        "history": [{"from": "human", "value": broken}],
+        "metrics": json.dumps({"f1\0": 0.5, "\ud800": 0.5}),
+    }
+    text = json.dumps(dict(ragjury.preview([row])), ensure_ascii=False)
+    assert "\\u0000" not in text.replace("\\\\", "")
+    assert "\ud800" not in text

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers.columns import scores
 from ragjury._readers.columns.column import Basis, Column, Columns
-from ragjury._readers.columns.content import numbers_in
+from ragjury._readers.columns.content import holds_durations
 from ragjury._readers.columns.destination import IGNORE, LOWER, SKIP_EMPTY, TAG
 from ragjury._readers.columns.names import GOLDEN_COUNTERPARTS, time_field_of
 from ragjury._readers.columns.suggestions import likely_columns
@@ -14,8 +14,6 @@ from ragjury._readers.remedies import ReadWarning
 from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.table import plain_name
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS, is_golden
-
-_MAX_DURATION = 1e9
 
 
 def describe_columns(columns: Columns) -> str:
@@ -122,13 +120,15 @@ def _misspelt_fields(columns: Columns) -> Iterator[ReadWarning]:
 def _possible_scores(columns: Columns) -> Iterator[ReadWarning]:
     survey = columns.survey
     nested = [path for path in survey.paths if columns[survey.parent_of(path)].is_free]
+    taken = {column.field for column in columns}
     destinations: dict[str, str] = {}
     for name in [*survey.headers, *nested]:
         field = f"scores.{scores.score_name(name)}"
         column = columns.get(name)
-        is_open = column.is_free and not (column.label or column.flag or columns.holder_of(field))
-        if is_open and field not in destinations.values() and scores.may_be_score(survey, name):
+        is_open = column.is_free and not (column.label or column.flag or field in taken)
+        if is_open and scores.may_be_score(survey, name):
             destinations[name] = field
+            taken.add(field)
     if destinations:
         yield survey.table.warning(
             f"The numbers in {format_list(destinations)} look like scores, but are kept as tags.",
@@ -155,11 +155,11 @@ def _scores_of_faults(columns: Columns) -> Iterator[ReadWarning]:
 
 
 def _times_without_unit(columns: Columns) -> Iterator[ReadWarning]:
-    table = columns.survey.table
+    survey = columns.survey
+    table = survey.table
     for column in columns:
         time = time_field_of(column.name) if column.is_free else None
-        numbers = numbers_in(columns.survey, column.name) if time else None
-        if time and numbers and max(numbers) < _MAX_DURATION and not columns.holder_of(time.field):
+        if time and holds_durations(survey, column.name) and not columns.holder_of(time.field):
             yield table.warning(
                 f"{short_repr(column.name)} looks like {time.field}, but states no unit, so it is "
                 "kept as a tag.",

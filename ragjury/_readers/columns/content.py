@@ -41,8 +41,7 @@ def fitting_field(survey: Survey, name: str, field: str) -> str | None:
     if field == "id":
         fits = survey.is_unique(name)
     elif field in TIME_FIELDS:
-        numbers = numbers_in(survey, name)
-        fits = numbers is not None and max(numbers) < _MAX_DURATION
+        fits = holds_durations(survey, name)
     elif field == "scores":
         fits = all(isinstance(structure_in(value), dict) for value in values)
     elif field in ("question", "answer"):
@@ -72,6 +71,12 @@ def holds_passages(survey: Survey, name: str, *, is_named_so: bool = False) -> b
     except ValueError:
         return False
     return 2 * sum(map(_has_words if is_named_so else _is_sentence, items)) > len(items)
+
+
+def holds_durations(survey: Survey, name: str) -> bool:
+    """Whether a column's cells are numbers, and too small to be timestamps."""
+    numbers = numbers_in(survey, name)
+    return numbers is not None and max(numbers) < _MAX_DURATION
 
 
 def holds_ids(survey: Survey, name: str) -> bool:

@@ -119,8 +119,10 @@ def _infer_passage_ids(columns: Columns, rejected: Collection[str]) -> None:
 
 
 def _infer_scores(columns: Columns, names: list[str]) -> None:
+    taken = {column.field for column in columns}
     for name in names:
         field = f"scores.{scores.score_name(name)}"
-        is_open = columns.get(name).is_free and columns.holder_of(field) is None
+        is_open = columns.get(name).is_free and field not in taken
         if is_open and scores.is_named_as_score(columns.survey, name):
             columns.assign(name, Destination(field), Basis.INFERRED, TAG)
+            taken.add(field)

@@ -162,7 +162,7 @@ class TextReader(CellReader):
             if AS_IS in self._options and _has_objects(cell):
                 return json.dumps(cell, ensure_ascii=False)
             inside = self._inside(cell)
-            cell = cell if inside is None else inside
+            cell = cell if inside is None else self._table.clean(inside)
         if isinstance(cell, list) and self._column.field == "reference":
             return [self._cleaned(item) for item in cell]
         return super().__call__(self._cleaned(cell))

@@ -9,6 +9,7 @@ from typing import Any
 from ragjury._readers.cells import is_nothing
 from ragjury._readers.columns.paths import paths_in, steps_of, value_at
 from ragjury._readers.table import Table, is_blank, plain_name
+from ragjury._records.storable import storable
 
 _SAMPLE_CELLS = 100
 # A sample is held in memory, so a column of long texts gets a smaller one.
@@ -48,7 +49,8 @@ class Survey:
             cells = self._samples[header][:_CELLS_SEARCHED_FOR_PATHS]
             found = dict.fromkeys(path for cell in cells for path in paths_in(cell, header))
             paths += islice(found, _MAX_PATHS_PER_COLUMN)
-        return [path for path in paths if path not in self.headers]
+        # A key inside a text of JSON may hold a character that no name can be stored with.
+        return [path for path in paths if path not in self.headers and storable(path) == path]
 
     def header_named(self, name: str) -> str | None:
         """The header that a user means, whatever its letter case and spacing."""
@@ -70,9 +72,10 @@ class Survey:
     def _route(self, path: str) -> tuple[str, list[str]] | None:
         """The header that a path begins with, and the steps from there."""
         if path not in self._routes:
-            steps = steps_of(path)
             routes = (
-                (header, steps[length:])
+                (header, steps_of(".".join(steps[length:])))
+                # The header itself may have brackets, as in `choices[0]`.
+                for steps in (steps_of(path), path.split("."))
                 for length in range(len(steps) - 1, 0, -1)
                 if (header := self.header_named(".".join(steps[:length])))
             )

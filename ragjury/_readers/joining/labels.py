@@ -87,9 +87,10 @@ def pair_within(sheet: Sheet) -> LabelPairs:
     has_expected_column = {
         name.removeprefix("expected_") for name in sheet.columns if name.startswith("expected_")
     }
-    columns = _plain_columns(sheet) + _nested_predictions(sheet, has_expected_column)
-    for label in dict.fromkeys(label_name(column.name) for column in columns):
-        named = [column for column in columns if label_name(column.name) == label]
+    columns_by_label: dict[str, list[Column]] = {}
+    for column in _plain_columns(sheet) + _nested_predictions(sheet, has_expected_column):
+        columns_by_label.setdefault(label_name(column.name), []).append(column)
+    for label, named in columns_by_label.items():
         expected = [column for column in named if _EXPECTED.fullmatch(words_of(column.name))]
         predicted = [column for column in named if _PREDICTED.fullmatch(words_of(column.name))]
         plain = [
