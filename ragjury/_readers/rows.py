@@ -9,6 +9,7 @@ from ragjury._formatting import short_repr
 from ragjury._readers.cells import Cells, decimal_mark, is_nothing
 from ragjury._readers.columns.column import Column, Columns
 from ragjury._readers.columns.destination import SKIP_EMPTY, TAG, TEXT_FIELDS, TIME_FIELDS, is_field
+from ragjury._readers.own_export import EXPORTED_OBJECTS
 from ragjury._readers.table import Table
 from ragjury._records.case import (
     GOLDEN_FIELDS,
@@ -40,8 +41,6 @@ _PARSERS |= dict.fromkeys(_AMOUNT_FIELDS, Cells.amount)
 _PARSERS |= dict.fromkeys(TIME_FIELDS, Cells.milliseconds)
 _MAX_NAME_LENGTH = 200
 _TOTALS_LABEL = r"((grand )?totals?|sum|average|mean|합계|평균):?"
-# What RagJury's own export adds to a row.
-_EXPORTED_OBJECTS = ("evidence", "reasons", "verdicts")
 
 Tags = dict[str, str | list[str]]
 
@@ -146,7 +145,7 @@ class RowParser:
             _add_field(row, output, column.also, cell, cells)
 
     def _add_tags(self, row: Row, output: OutputRow, name: str, cell: Any, cells: Cells) -> None:
-        if name in _EXPORTED_OBJECTS and isinstance(cell, dict):
+        if name in EXPORTED_OBJECTS and isinstance(cell, dict):
             return
         for tag, value in _tags(name.strip(), cell, cells):
             if tag not in self._repeated:

@@ -26,6 +26,7 @@ from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.files import Source, read_table
 from ragjury._readers.formats import reshape
 from ragjury._readers.formats.nested_rows import unnested
+from ragjury._readers.own_export import is_own_export
 from ragjury._readers.remedies import MappingError, Remedy
 from ragjury._readers.rows import Row, RowParser
 from ragjury._readers.table import RowError, Table, plain_name
@@ -108,15 +109,16 @@ def read_sheet(
     table = read_table(
         source, lambda name: name in mapped_names or is_column_name(name), label, scope
     )
-    survey = Survey(unnested(reshape(table)))
+    infers = not is_own_export(table)
+    survey = Survey(unnested(reshape(table)) if infers else table)
     mapped = column_map.apply(survey, role, own_pairs)
 
     rejected: list[str] = []
     while True:
-        columns = resolve_columns(survey, role, mapped, rejected=rejected)
+        columns = resolve_columns(survey, role, mapped, infers=infers, rejected=rejected)
         column_map.resolved[survey.table.name] = columns
         try:
-            return _parsed(columns)
+            return _parsed(columns, infers=infers)
         except RowError as error:
             if error.column is None or columns.get(error.column).basis is not Basis.INFERRED:
                 raise _with_remedies(error, columns) from None
@@ -137,9 +139,9 @@ def read_single_row(fields: Mapping[str, Any], name: str) -> Sheet:
         raise RowError(error.table_name, None, error.column, error.cause) from None
 
 
-def _parsed(columns: Columns) -> Sheet:
+def _parsed(columns: Columns, *, infers: bool) -> Sheet:
     table = columns.survey.table
-    readers = add_cell_readers(columns)
+    readers = add_cell_readers(columns, only_mapped=not infers)
     parser = RowParser(columns)
     rows = parser.parse()
     if not rows:
@@ -157,7 +159,7 @@ def _parsed(columns: Columns) -> Sheet:
     empty_rows = {
         field: numbers
         for field, numbers in parser.empty_rows.items()
-        if len(numbers) > readers[field].dropped
+        if field not in readers or len(numbers) > readers[field].dropped
     }
     table.warnings += account.empty_cell_warnings(columns, empty_rows, len(rows))
     return _sheet_of(columns, rows)

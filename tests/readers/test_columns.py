@@ -75,6 +75,8 @@ def test_usual_names_are_recognised(column, cell, field, value):
         ("confidence_score", [0.5, 0.75]),
         ("scores", [[3.5, 2.5], [1.5]]),
         ("target", ["prod", "prod"]),
+        ("correct_answer", [True, False]),
+        ("gold", ["TRUE", "FALSE"]),
         ("chat_history", ["none so far", "a long talk"]),
     ],
 )
@@ -251,6 +253,8 @@ def test_one_cell_decides_a_separator_for_its_whole_column():
     assert (count, "are split into passages at ;" in warnings) == (2, True)
     count, warnings = passages(f"{ONE};{TWO}", "It is warm; bring a towel.")
     assert (count, "is read as one passage" in warnings) == (1, True)
+    assert passages("Ames et al.; Bell et al.; Cole wrote on pools.", ONE)[0] == 1
+    assert passages("It is sold in the U.S.; Canada has none.", ONE)[0] == 1
     assert passages("one|two", "three", column="retrieval_context")[0] == 2
     assert passages("one|two", "| Day | 5 |\n| --- | --- |", column="retrieval_context")[0] == 1
 
@@ -348,3 +352,19 @@ def test_a_path_leads_into_a_column_whose_name_has_brackets():
     rows = [{"id": 1, "choices[0]": {"text": "At six."}}]
     assert first(rows, columns={"choices[0].text": "answer"})[0]["answer"] == "At six."
     assert first([BASE | rows[0]])[0]["choices[0].text"] == "At six."
+
+
+def test_structured_output_is_compared_whole():
+    answer, reference = (json.dumps({"name": name, "message": "Hi"}) for name in ("Ada", "Bob"))
+    run = ragjury.evaluate([{"id": 1, "answer": answer, "reference": reference}])
+    assert run.metrics["exact_match"].value == 0
+    assert "--map answer.message=answer" in " ".join(run.notes)
+
+
+def test_a_masked_run_keeps_no_remedy_that_names_a_person(write, cli):
+    write("a.jsonl", [BASE | {"votes": {"ada@example.org": 0.5}, "reference": "TODO"}])
+    cli("evaluate", "a.jsonl", "--mask-pii", "--name", "masked")
+    notes = " ".join(ragjury.load_run("masked").notes)
+    assert "look like scores" in notes
+    assert "--map reference=reference:no_placeholders" in notes
+    assert "example.org" not in notes

@@ -185,3 +185,8 @@ def test_columns_with_the_same_name_or_none_are_kept_apart(write):
         "Notes (2)": "tag",
         "Unnamed: 4": "left_out",
     }
+
+
+def test_settings_with_known_names_above_the_header_are_skipped(write):
+    write("a.csv", "Model,small,Prompt,short\nid,question,answer,notes\n1,When?,At six.,fine")
+    assert cases("a.csv") == [{"question": "When?", "answer": "At six.", "reference": None}]

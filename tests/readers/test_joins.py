@@ -160,3 +160,22 @@ def test_a_replys_object_predicts_the_labels_that_its_keys_are_named_after():
     replies = [{"urgency": urgency, "team": "a"} for urgency in ("low", "high")]
     outputs = [{"id": n, "response": reply} for n, reply in enumerate(replies)]
     assert value(ragjury.evaluate(outputs, golden), "urgency.accuracy") == 0.5
+
+
+def test_a_prompt_beside_the_outputs_is_refused_only_if_it_shows_the_ids_to_be_wrong():
+    outputs = [{"id": n, "prompt": f"Be brief, in style {n}.", "answer": f"r{n}"} for n in range(3)]
+    assert value(ragjury.evaluate(outputs, GOLDEN), "exact_match") == 1
+    shuffled = [output | {"prompt": QUESTIONS[output["id"] - 1]} for output in outputs]
+    with pytest.raises(InputError, match="ask other questions"):
+        ragjury.evaluate(shuffled, GOLDEN)
+
+
+def test_golden_files_that_number_their_questions_otherwise_are_refused(write):
+    gold = [
+        {"sample_id": n, "question": QUESTIONS[n - 1], "relevant_ids": [QUESTIONS[n - 1]]}
+        for n in range(3)
+    ]
+    files = [write("a.jsonl", GOLDEN), write("b.jsonl", gold)]
+    assert "--map b.jsonl:sample_id=ignore" in ragjury.preview(golden=files)["error"]
+    cases = ragjury.preview(golden=files, columns={"b.jsonl:sample_id": "ignore"})["first_cases"]
+    assert [case["relevant_ids"] for case in cases] == [[text] for text in QUESTIONS]

@@ -12,6 +12,7 @@ from ragjury._readers import joining
 from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.files import Source, is_path
 from ragjury._readers.golden_files import GoldenSource, parts_of
+from ragjury._readers.remedies import ReadWarning
 from ragjury._readers.rows import Row
 from ragjury._readers.sheet import read_sheet
 from ragjury._readers.spool import Spool
@@ -149,7 +150,14 @@ def masked_draft(draft: RunDraft) -> RunDraft:
         masked_id(case_id): spool.store(masked_row(row)) for case_id, row in pairing.outputs.items()
     }
     notes = [*map(masked_note, pairing.notes), MASKED_NOTE]
-    warnings = [replace(warning, text=masked_note(warning.text)) for warning in pairing.warnings]
+    warnings = [
+        # A remedy may name a column or a sheet after a person, and would not work once masked.
+        ReadWarning(
+            masked_note(warning.text),
+            tuple(remedy for remedy in warning.remedies if masked(str(remedy)) == str(remedy)),
+        )
+        for warning in pairing.warnings
+    ]
     as_given = pairing.golden_as_given and [masked_row(row) for row in pairing.golden_as_given]
     has_changed = (as_given or golden) != (pairing.golden_as_given or pairing.golden)
     if draft.version_id is not None and has_changed:

@@ -44,6 +44,10 @@ def fitting_field(survey: Survey, name: str, field: str) -> str | None:
         fits = holds_durations(survey, name)
     elif field == "scores":
         fits = all(isinstance(structure_in(value), dict) for value in values)
+    elif field in TEXT_KINDS and all(map(is_boolean, values)):
+        fits = (
+            False  # `correct_answer` and `gold` are verdicts on a case as often as its reference.
+        )
     elif field in ("question", "answer"):
         fits = all(is_text(value, field) for value in values)
     else:
@@ -58,6 +62,11 @@ def is_text(value: Any, field: str) -> bool:
     if isinstance(value, list | dict):
         return payloads.text_in(value, TEXT_KINDS[field]) is not None
     return not isinstance(value, bool)
+
+
+def is_boolean(value: Any) -> bool:
+    """Whether a cell is true or false, or a text that says so."""
+    return str(value).strip().casefold() in ("true", "false")
 
 
 def holds_passages(survey: Survey, name: str, *, is_named_so: bool = False) -> bool:

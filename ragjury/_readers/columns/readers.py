@@ -10,7 +10,7 @@ from typing import Any
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers import payloads
 from ragjury._readers.cells import Cells
-from ragjury._readers.columns.column import Column, Columns
+from ragjury._readers.columns.column import Basis, Column, Columns
 from ragjury._readers.columns.content import TEXT_KINDS
 from ragjury._readers.columns.destination import (
     AS_IS,
@@ -40,6 +40,8 @@ _MAX_PLACEHOLDER_LENGTH = 60
 _ESCAPE = r"\\u(?!00[0-7])[0-9a-fA-F]{4}"
 _ESCAPE_IN_WORD = re.compile(rf"[A-Za-z0-9]{_ESCAPE}|{_ESCAPE}[A-Za-z\\]|^\"?{_ESCAPE}\"?$")
 _MARKDOWN_TABLE = re.compile(r"\|\s*:?-{3,}|^\s*\|.*\|\s*$", re.MULTILINE)
+# These end no sentence before a semicolon, where they stand in lists of citations, firms or places.
+_ABBREVIATION = re.compile(r"\b(?:et al|Inc|Ltd|Corp|Co|Jr|(?:[A-Za-z]\.){1,3}[A-Za-z])\.(?=;)")
 # For each separator: how a message names it, and what suggests that it divides passages.
 _SEPARATOR_SIGNS = {
     "pipe": ("|", re.compile(r"\|")),
@@ -152,7 +154,9 @@ class TextReader(CellReader):
         # A few answers may be JSON by right, so it is the column that is wrapped or not.
         self._holds_json = 2 * len(objects) > len(texts)
         wrapped = [value for value in objects if self._inside(value) is not None]
-        self._unwraps_texts = 2 * len(wrapped) > len(texts)
+        is_wrapped = 2 * len(wrapped) > len(texts)
+        is_compared = column.field != "question" and _compares_objects(columns)
+        self._unwraps_texts = is_wrapped and not is_compared
 
     def __call__(self, cell: Any) -> Any:
         if self._unwraps_texts and _has_objects(value := structure_in(cell)):
@@ -273,13 +277,16 @@ class PassageReader(CellReader):
         return [name for name in _SEPARATOR_SIGNS if self._texts_with[name] >= minimum]
 
 
-def add_cell_readers(columns: Columns) -> dict[str, CellReader]:
-    """Give each column of texts, passages or ids its preprocessor, and return them by field."""
+def add_cell_readers(columns: Columns, *, only_mapped: bool) -> dict[str, CellReader]:
+    """Give each column of texts, passages or ids its preprocessor, and return them by field.
+
+    With `only_mapped`, the columns that the user has not mapped are read as they are written.
+    """
     kinds: dict[str, type[CellReader]] = {"context_ids": CellReader, "relevant_ids": GoldIdReader}
     kinds |= dict.fromkeys(TEXT_FIELDS, TextReader) | dict.fromkeys(PASSAGE_FIELDS, PassageReader)
     readers = {}
     for column in columns:
-        if column.field in kinds:
+        if column.field in kinds and (column.basis is Basis.USER or not only_mapped):
             column.preprocessor = readers[column.field] = kinds[column.field](columns, column)
     return readers
 
@@ -318,6 +325,20 @@ def _has_objects(value: Any) -> bool:
     return is_list_of_objects or isinstance(value, dict)
 
 
+def _compares_objects(columns: Columns) -> bool:
+    """Whether the answers and references are JSON with the same keys, as in structured output.
+
+    To take one key of several would hide that the others are wrong.
+    """
+    key_sets = []
+    for field in ("answer", "reference"):
+        column = columns.holder_of(field)
+        cells = columns.survey.sample(column.name) if column else []
+        objects = [structure_in(cell) for cell in cells if isinstance(cell, str)]
+        key_sets.append({frozenset(value) for value in objects if isinstance(value, dict)})
+    return any(len(keys) > 1 for keys in key_sets[0] & key_sets[1])
+
+
 def _references_in(value: Any) -> list[Any] | None:
     """The texts in lists of lists, and in objects such as SQuAD's `{"text": [...]}`."""
     if isinstance(value, dict):
@@ -345,6 +366,7 @@ def _is_plain(cell: Any) -> bool:
 def _divides_passages(text: str, mark: str, is_conventional: bool) -> bool:
     if mark == "|" and _MARKDOWN_TABLE.search(text):
         return False
+    text = _ABBREVIATION.sub("", text)
     between_sentences = re.findall(rf"[.!?。]\s?{re.escape(mark)}(?!\s?[a-z])", text)
     return is_conventional or len(between_sentences) == text.count(mark)
 

@@ -5,7 +5,13 @@ from collections.abc import Collection, Iterator
 from statistics import fmean
 
 from ragjury._readers.columns.column import Columns
-from ragjury._readers.columns.content import holds_ids, holds_passages, numbers_in, shares_classes
+from ragjury._readers.columns.content import (
+    holds_ids,
+    holds_passages,
+    is_boolean,
+    numbers_in,
+    shares_classes,
+)
 from ragjury._readers.columns.destination import TAG, TEXT_FIELDS
 from ragjury._readers.columns.names import words_of
 from ragjury._readers.literals import structure_in
@@ -204,8 +210,7 @@ def _with_labels(columns: Columns, found: dict[str, str]) -> dict[str, str]:
 def _is_text(cell: object, field: str) -> bool:
     if field == "reference" and isinstance(cell, list):
         return all(isinstance(item, str | int) for item in cell)
-    is_boolean = str(cell).strip().casefold() in ("true", "false")
-    return isinstance(cell, str | int | float) and not is_boolean
+    return isinstance(cell, str | int | float) and not is_boolean(cell)
 
 
 def _hints_at(name: str, field: str) -> bool:

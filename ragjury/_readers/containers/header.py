@@ -35,6 +35,8 @@ def find_header(rows: Sequence[GridRow], recognises: Recognises) -> int:
             continue
         if position < by_shape and _is_group_heading(row, rows[position + 1]):
             continue
+        if _is_above_header(position, rows, recognises):
+            continue
         if position <= by_shape or _outranks(position, rows[by_shape], rows, recognises):
             return position
     return by_shape
@@ -63,6 +65,16 @@ def _is_group_heading(row: GridRow, below: GridRow) -> bool:
     """Whether a row has merged cells such as "Input" and "Output" above the real names."""
     has_gaps = len(_filled(row)) < _extent(row)
     return has_gaps and _is_all_names(below)
+
+
+def _is_above_header(position: int, rows: Sequence[GridRow], recognises: Recognises) -> bool:
+    """Whether a row such as "Model, small, Prompt, v2" has more known names in a row below it."""
+    known = count_known_columns(rows[position], recognises)
+    return 2 * known <= len(_filled(rows[position])) and any(
+        count_known_columns(rows[below], recognises) > known
+        and _outranks(below, rows[position], rows, recognises)
+        for below in range(position + 1, len(rows) - 1)
+    )
 
 
 def _outranks(

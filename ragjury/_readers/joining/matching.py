@@ -9,6 +9,7 @@ from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers.cells import Cells
 from ragjury._readers.columns.column import Basis
 from ragjury._readers.columns.destination import IGNORE, TAG
+from ragjury._readers.columns.names import claim_of
 from ragjury._readers.joining import ids
 from ragjury._readers.joining.questions import OtherQuestions, other_questions
 from ragjury._readers.remedies import MappingError, Remedy
@@ -123,17 +124,26 @@ def check_questions(sheet: Sheet, golden: Golden, matches: Matches) -> OtherQues
     """Find the ids under which the two sides ask different things. Refuse them if most do."""
     pairs = zip(matches.cases, (row.golden for row in sheet.rows), strict=True)
     others = other_questions(((case, row) for case, row in pairs if case), golden.cases)
-    if others.are_other_cases:
+    on_questions = list(_on_questions_instead(sheet, golden, matches)) if others.pairs else []
+    is_in_doubt = not on_questions and any(map(_may_be_no_question, [sheet, *golden.sheets]))
+    if others.are_other_cases and not is_in_doubt:
         condition = "If the ids are right, and the questions only worded otherwise"
         raise MappingError(
             f"{len(others.pairs):,} of the {others.compared:,} ids that {sheet.name} shares with "
             f"{golden.name} ask other questions: {others.example}.",
             [
-                *_on_questions_instead(sheet, golden, matches),
+                *on_questions,
                 sheet.table.remedy(condition, {sheet.header_of("question"): TAG}),
             ],
         )
     return others
+
+
+def _may_be_no_question(sheet: Sheet) -> bool:
+    """Whether a sheet's question is from a column such as `prompt`, which may hold anything."""
+    column = sheet.mapping.holder_of("question")
+    claim = claim_of(column.name) if column and column.basis is Basis.INFERRED else None
+    return claim is not None and claim.is_weak
 
 
 def _on_questions_instead(sheet: Sheet, golden: Golden, matches: Matches) -> Iterator[Remedy]:

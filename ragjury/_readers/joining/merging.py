@@ -1,16 +1,17 @@
 """Merging several golden files case by case: on their ids, or else on their questions."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any
 
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers.columns.destination import IGNORE
 from ragjury._readers.columns.suggestions import likely_columns
-from ragjury._readers.joining.ids import golden_rows
+from ragjury._readers.joining.ids import golden_rows, plain_question_of
 from ragjury._readers.joining.matching import MIN_MATCHED_SHARE
-from ragjury._readers.remedies import MappingError
+from ragjury._readers.joining.questions import other_questions
+from ragjury._readers.remedies import MappingError, Remedy
 from ragjury._readers.rows import Row
 from ragjury._readers.sheet import Sheet
 from ragjury._records.case import GoldenRow, is_golden, plain_question
@@ -58,6 +59,8 @@ class _Merger:
         elif self._sheets and not self._continues_earlier_files(sheet):
             key = "id" if "id" in sheet.columns else "question"
             self._require_enough(sheet, key, sum(new["id"] in self.cases for _, new in rows))
+        if "id" in sheet.columns:
+            self._refuse_shuffled_ids(sheet, [addition for _, addition in rows])
         for row, addition in rows:
             self._merge_row(self.cases.setdefault(addition["id"], {}), addition, sheet, row)
         self._sheets.append(sheet)
@@ -103,11 +106,8 @@ class _Merger:
             for name in likely_columns(sheet.mapping, ["id"])
             if self.cases.keys() & {str(row.tags.get(name)) for row in sheet.rows}
         ]
-        questions = {plain_question(case.get("question", "")) for case in self.cases.values()}
-        if key == "id" and _shares_questions(sheet, questions):
-            remedies.append(
-                sheet.table.remedy("To join it on its questions", {sheet.header_of("id"): IGNORE})
-            )
+        if key == "id" and self._shares_questions(sheet):
+            remedies.append(_on_questions(sheet))
         earlier = " and ".join(other.name for other in self._sheets)
         raise MappingError(
             f"{sheet.name} cannot be joined with {earlier}: it has {matched:,} of its "
@@ -115,6 +115,22 @@ class _Merger:
             f"have {format_list(others, 3) or 'none'}.",
             remedies,
         )
+
+    def _refuse_shuffled_ids(self, sheet: Sheet, additions: Sequence[GoldenRow]) -> None:
+        """Refuse a file that has the same questions under other ids. Other wordings are kept."""
+        pairs = ((self.cases[new["id"]], new) for new in additions if new["id"] in self.cases)
+        others = other_questions(pairs, list(self.cases.values()))
+        if others.are_other_cases and self._shares_questions(sheet):
+            raise MappingError(
+                f"{len(others.pairs):,} of the {others.compared:,} ids that {sheet.name} shares "
+                f"with another golden file ask other questions: {others.example}.",
+                [_on_questions(sheet)],
+            )
+
+    def _shares_questions(self, sheet: Sheet) -> bool:
+        known = {plain_question_of(case) for case in self.cases.values()}
+        own = [plain_question_of(row.golden) for row in sheet.rows]
+        return all(own) and 2 * sum(question in known for question in own) >= len(own)
 
     def _merge_row(self, case: GoldenRow, addition: GoldenRow, sheet: Sheet, row: Row) -> None:
         for name, value in addition.items():
@@ -159,9 +175,8 @@ def _golden_fields(sheets: Sequence[Sheet]) -> set[str]:
     return {name for sheet in sheets for name in sheet.columns if is_golden(name)}
 
 
-def _shares_questions(sheet: Sheet, questions: Collection[str]) -> bool:
-    own = [plain_question(row.golden.get("question", "")) for row in sheet.rows]
-    return all(own) and 2 * sum(question in questions for question in own) >= len(own)
+def _on_questions(sheet: Sheet) -> Remedy:
+    return sheet.table.remedy("To join it on its questions", {sheet.header_of("id"): IGNORE})
 
 
 def _clash(sheet: Sheet, row: Row, field: str, earlier: Any, value: Any) -> MappingError:

@@ -1,0 +1,15 @@
+"""Recognising a run that RagJury exported, which must be read back exactly as it was written."""
+
+from ragjury._readers.table import Table
+
+# What an export to JSON adds to each row, besides the scores.
+EXPORTED_OBJECTS = ("evidence", "reasons", "verdicts")
+# An export to a spreadsheet has no mark but its metrics, of which a run has this one by default.
+_EXPORTED_COLUMN = "scores.error_rate"
+
+
+def is_own_export(table: Table) -> bool:
+    """Whether a table is an exported run, whose tags may well be named as another tool's fields."""
+    _, record = table.rows[0]
+    has_objects = all(isinstance(record.get(name), dict) for name in ("scores", *EXPORTED_OBJECTS))
+    return "id" in record and (has_objects or _EXPORTED_COLUMN in record)
