@@ -4,11 +4,12 @@ import streamlit as st
 
 from ragjury._features.compare import build_leaderboard
 from ragjury._features.gate import check_gate
+from ragjury._render.datasets import withdrawn_notes
 from ragjury._render.gate import gate_summary, gate_title
 from ragjury._ui.frame import shell
 from ragjury._ui.results import overview
 from ragjury._ui.results.unfinished import warn_if_unfinished
-from ragjury._ui.widgets.markup import heading, show
+from ragjury._ui.widgets.markup import heading, notice, show
 
 with shell.open_page("") as workspace:
     run = shell.linked_run(workspace)
@@ -26,6 +27,8 @@ with shell.open_page("") as workspace:
         overview.report_button(workspace, run, baseline)
 
     warn_if_unfinished(workspace, run)
+    for note in withdrawn_notes(run):
+        notice(note, "warn")
     overview.verdict(workspace, outcome)
     show("results/primary", run=run, primary=leaderboard.primary, outcome=outcome)
     show("gate/criteria", run=run, primary=leaderboard.primary, outcome=outcome)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ragjury import text as text
     from ragjury._api.compare import compare
     from ragjury._api.databases import backup, diagnose, restore
+    from ragjury._api.datasets import withdraw
     from ragjury._api.drift import drift
     from ragjury._api.gate import assert_passes, gate
     from ragjury._api.generation import generate
@@ -82,6 +83,7 @@ __all__ = [
     "run",
     "set_primary",
     "tune",
+    "withdraw",
 ]
 
 _PUBLIC_MODULES = ("grounding", "guard", "local_models", "ranking", "safety", "text")
@@ -130,6 +132,7 @@ _HOMES = {
     "restore": "_api.databases",
     "run": "_api.runs",
     "set_primary": "_api.primary",
+    "withdraw": "_api.datasets",
 }
 
 if not TYPE_CHECKING:

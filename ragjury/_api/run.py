@@ -38,6 +38,7 @@ from ragjury._records.llm import Usage
 from ragjury._records.metric import Aggregate, Claim
 from ragjury._records.run import RunInfo
 from ragjury._render.console import Document, as_text, plain
+from ragjury._render.datasets import withdrawn_notes
 from ragjury._render.runs import overview_tables
 from ragjury._render.scoring import explain_errors, scoring_notes, unfinished_json, unfinished_note
 from ragjury._writers import keeps_nesting, write_rows
@@ -78,7 +79,12 @@ class Run:
         if own := unfinished_scoring(self._workspace, run):
             unfinished.insert(0, own)
         errors = judge_errors(self._workspace, run)
-        return [*map(unfinished_note, unfinished), *self._notes, *map(explain_errors, errors)]
+        return [
+            *map(unfinished_note, unfinished),
+            *withdrawn_notes(run),
+            *self._notes,
+            *map(explain_errors, errors),
+        ]
 
     @property
     def metrics(self) -> dict[str, Aggregate]:

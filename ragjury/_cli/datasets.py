@@ -117,6 +117,21 @@ def diff(old: str, new: str | None, as_json: bool) -> None:
         print_tables(plain(title, "bold"), difference_table(differences))
 
 
+@dataset.command()
+@click.argument("version", metavar="NAME@NUMBER")
+@click.option("--undo", is_flag=True, help="Bring the version back.")
+@json_option
+def withdraw(version: str, undo: bool, as_json: bool) -> None:
+    """Withdraw a version that was made by mistake.
+
+    NAME then means the newest version that is not withdrawn. Nothing is deleted: the version keeps
+    its number, and the runs that were scored on it keep their scores and labels.
+    """
+    import ragjury
+
+    print_document(ragjury.withdraw(version, undo=undo), as_json)
+
+
 @dataset.command("set")
 @click.argument("name")
 @click.option(
@@ -143,11 +158,12 @@ def list_versions(as_json: bool) -> None:
     from ragjury._features.datasets import list_datasets
     from ragjury._render.datasets import version_to_dict, versions_table
 
-    versions_by_dataset = list_datasets(open_workspace())
+    versions_by_dataset = list_datasets(open_workspace(), with_withdrawn=True)
     versions = [version for history in versions_by_dataset.values() for version in history]
     if as_json:
         rows = [
-            version_to_dict(version) | {"author": version.author, "note": version.note}
+            version_to_dict(version)
+            | {"author": version.author, "note": version.note, "withdrawn": version.is_withdrawn}
             for version in versions
         ]
         print_json({"versions": rows})

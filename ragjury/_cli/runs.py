@@ -167,6 +167,7 @@ def list_runs(as_json: bool) -> None:
     from ragjury._core.workspace import open_workspace
     from ragjury._features.scoring import unfinished_scoring
     from ragjury._render.console import table
+    from ragjury._render.datasets import marked
     from ragjury._render.scoring import UNFINISHED_CAUSES, unfinished_json
 
     workspace = open_workspace()
@@ -175,6 +176,7 @@ def list_runs(as_json: bool) -> None:
         {
             "run": run.name,
             "dataset": f"{run.dataset}@{run.dataset_version}",
+            "dataset_withdrawn": run.is_version_withdrawn,
             "created": run.created_at.isoformat(timespec="seconds"),
             "cases": run.cases,
             "unfinished": unfinished_json(unfinished),
@@ -186,8 +188,14 @@ def list_runs(as_json: bool) -> None:
     elif rows:
         states = [UNFINISHED_CAUSES[left.cause] if left else "Finished" for _, left in stored]
         cells = [
-            [row["run"], row["dataset"], row["created"], state, row["cases"]]
-            for row, state in zip(rows, states, strict=True)
+            [
+                run.name,
+                marked(str(row["dataset"]), run.is_version_withdrawn),
+                row["created"],
+                state,
+                run.cases,
+            ]
+            for (run, _), row, state in zip(stored, rows, states, strict=True)
         ]
         print_tables(table(["Run", "Dataset", "Created", "Scoring"], ["Cases"], cells))
     else:

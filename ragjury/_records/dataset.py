@@ -13,7 +13,7 @@ APPROVED = "approved"
 
 @dataclass(frozen=True)
 class Version:
-    """One published version of a dataset. It never changes."""
+    """One published version of a dataset. Its cases never change."""
 
     id: int
     dataset_id: int
@@ -25,6 +25,13 @@ class Version:
     created_at: datetime
     # Whether a tuning study split it off its golden set.
     is_study_split: bool
+    withdrawn_at: datetime | None = None
+    withdrawn_by: str | None = None
+
+    @property
+    def is_withdrawn(self) -> bool:
+        """Whether it was taken back, so that the dataset's name alone never means it."""
+        return self.withdrawn_at is not None
 
     @property
     def reference(self) -> str:

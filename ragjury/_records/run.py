@@ -31,13 +31,15 @@ class RunInfo:
     # A stream grows, so it has no stored aggregates. A window of one shares its id.
     is_stream: bool = False
     window: Window | None = None
+    is_version_withdrawn: bool = False
 
     @property
     def basis(self) -> str:
         """The dataset that its cases come from, with the version unless it is a stream."""
         if self.is_stream:
             return self.dataset
-        return f"{self.dataset} (version {self.dataset_version})"
+        state = ", withdrawn" if self.is_version_withdrawn else ""
+        return f"{self.dataset} (version {self.dataset_version}{state})"
 
     @property
     def lasting_name(self) -> str:

@@ -11,11 +11,13 @@ from ragjury._features.datasets import (
     CaseDifference,
     DifferenceCounts,
     Publication,
+    Withdrawal,
     count_differences,
 )
-from ragjury._formatting import short_repr
+from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._records.dataset import Version
-from ragjury._render.console import table
+from ragjury._records.run import RunInfo
+from ragjury._render.console import Document, plain, table
 
 _MAX_VALUE_WIDTH = 70
 
@@ -25,10 +27,20 @@ def version_to_dict(version: Version) -> dict[str, Any]:
     return {"dataset": version.dataset, "version": version.number, "cases": version.cases}
 
 
+def marked(reference: str, is_withdrawn: bool) -> str:
+    """A version's reference for a table, which says so if the version is withdrawn."""
+    return f"{reference} (withdrawn)" if is_withdrawn else reference
+
+
 def versions_table(versions: Sequence[Version]) -> RenderableType:
     """Each version with its author, note and size."""
     rows = [
-        [version.reference, version.author or "", version.note, version.cases]
+        [
+            marked(version.reference, version.is_withdrawn),
+            version.author or "",
+            version.note,
+            version.cases,
+        ]
         for version in versions
     ]
     return table(["Version", "By", "Note"], ["Cases"], rows)
@@ -41,7 +53,52 @@ def publication_notes(publication: Publication) -> list[str]:
         notes.append("The cases are those of the newest version; nothing changed.")
     elif previous := publication.previous:
         notes.append(f"Against version {previous.number}: {_describe_counts(publication.counts)}.")
+    if twin := publication.withdrawn_twin:
+        notes.append(f"These are the cases of version {twin}, which stays withdrawn.")
     return notes
+
+
+def describe_withdrawal(withdrawal: Withdrawal) -> str:
+    """What became of the version, what the dataset's name now means, and what is affected."""
+    version, newest = withdrawal.version, withdrawal.newest
+    if withdrawal.is_unchanged:
+        state = "withdrawn already" if version.is_withdrawn else "not withdrawn"
+        sentences = [f"{version.reference} is {state}."]
+    else:
+        sentences = [
+            f"{'Withdrew' if version.is_withdrawn else 'Brought back'} {version.reference}."
+        ]
+    if newest:
+        sentences.append(f"The name {version.dataset} means version {newest.number}.")
+    else:
+        sentences.append("The dataset has no other version, so it is no longer offered.")
+    if version.is_withdrawn and withdrawal.runs:
+        runs = pluralize(len(withdrawal.runs), "run")
+        sentences.append(f"Kept the {runs} scored on it: {format_list(withdrawal.runs)}.")
+    if version.is_withdrawn and withdrawal.drafted_cases:
+        sentences.append(
+            f"The draft keeps its changes to {format_list(withdrawal.drafted_cases)}. They were "
+            "made on the withdrawn version, so check them before you publish."
+        )
+    return " ".join(sentences)
+
+
+def withdrawal_document(withdrawal: Withdrawal) -> Document:
+    """The result of `ragjury dataset withdraw`."""
+    content = version_to_dict(withdrawal.version) | {
+        "withdrawn": withdrawal.version.is_withdrawn,
+        "newest": withdrawal.newest.number if withdrawal.newest else None,
+        "runs": withdrawal.runs,
+    }
+    return Document(content, [plain(describe_withdrawal(withdrawal))])
+
+
+def withdrawn_notes(run: RunInfo) -> list[str]:
+    """The note that a run's dataset version was withdrawn, if it was."""
+    if not run.is_version_withdrawn:
+        return []
+    reference = f"{run.dataset}@{run.dataset_version}"
+    return [f"The run {run.name} was scored on {reference}, a version that was withdrawn."]
 
 
 def summarise_differences(differences: Sequence[CaseDifference]) -> str:

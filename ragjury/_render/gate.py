@@ -22,6 +22,7 @@ from ragjury._render.compare import (
     verdict_document,
 )
 from ragjury._render.console import note_lines, plain, table
+from ragjury._render.datasets import withdrawn_notes
 from ragjury._render.scoring import explain_availability
 
 _MAX_NAMES = 4
@@ -274,8 +275,9 @@ def _baseline_verdict(outcome: GateOutcome, comparison: Comparison) -> str:
 
 
 def gate_warnings(outcome: GateOutcome) -> list[str]:
-    """List the reasons to doubt the comparison with the baseline."""
-    return comparison_warnings(outcome.comparison) if outcome.comparison else []
+    """List the reasons to doubt the run's golden set, or the comparison with the baseline."""
+    doubts = comparison_warnings(outcome.comparison) if outcome.comparison else []
+    return [*withdrawn_notes(outcome.run), *doubts]
 
 
 def gate_failure_message(outcome: GateOutcome) -> str:

@@ -11,7 +11,7 @@ from ragjury._records.dataset import Version
 from ragjury._records.names import numbered
 from ragjury._store.bulk import digest, insert_rows, store_once
 from ragjury._store.database import LockName, Transaction, advisory_lock
-from ragjury._store.schema import cases, dataset_members, dataset_versions, datasets, to_json
+from ragjury._store.schema import cases, dataset_members, dataset_versions, datasets, now, to_json
 
 _canonical_json = json.JSONEncoder(sort_keys=True).encode
 # No user can give a dataset this name, since it is written like a version.
@@ -61,11 +61,13 @@ def version_for(
     """The id of the version with exactly these cases, which is added if there is none.
 
     A new version joins a dataset that has had the same questions, whatever its name, unless it
-    would take a whole field, such as the references, out of that dataset.
+    would take a whole field, such as the references, out of that dataset. Withdrawn versions do
+    not count.
     """
     candidates = (
         select(dataset_versions.c.id, datasets.c.name)
         .join(datasets)
+        .where(dataset_versions.c.withdrawn_at.is_(None))
         .order_by((datasets.c.name == name).desc(), dataset_versions.c.id.desc())
     )
     has_same_cases = dataset_versions.c.fingerprint == _cases_fingerprint(case_ids)
@@ -151,7 +153,7 @@ def empty_version(tx: Transaction) -> int:
     return version_id or add_version(tx, _PLACEHOLDER_DATASET, [], [], "", None)
 
 
-def list_versions(tx: Transaction) -> list[Version]:
+def list_versions(tx: Transaction, *, with_withdrawn: bool = False) -> list[Version]:
     """The versions of every dataset, oldest first."""
     case_count = select(func.max(dataset_members.c.position) + 1).where(
         dataset_members.c.version_id == dataset_versions.c.id
@@ -167,13 +169,42 @@ def list_versions(tx: Transaction) -> list[Version]:
             dataset_versions.c.author,
             dataset_versions.c.created_at,
             dataset_versions.c.is_study_split,
+            dataset_versions.c.withdrawn_at,
+            dataset_versions.c.withdrawn_by,
         )
         .select_from(dataset_versions.join(datasets))
         .order_by(dataset_versions.c.id)
     )
     versions = [Version(*row) for row in rows]
     # An empty version belongs to a stream, or to an unfinished import.
-    return [version for version in versions if version.cases]
+    filled = [version for version in versions if version.cases]
+    return [version for version in filled if with_withdrawn or not version.is_withdrawn]
+
+
+def withdrawn_twin(tx: Transaction, version: Version) -> int | None:
+    """The number of the dataset's last withdrawn version that has exactly this one's cases."""
+    columns = dataset_versions.c
+    fingerprint = tx.scalar(select(columns.fingerprint).where(columns.id == version.id))
+    number: int | None = tx.scalar(
+        select(func.max(columns.number)).where(
+            columns.dataset_id == version.dataset_id,
+            columns.fingerprint == fingerprint,
+            columns.withdrawn_at.is_not(None),
+        )
+    )
+    return number
+
+
+def withdraw(tx: Transaction, version_id: int, author: str) -> None:
+    """Mark a version as withdrawn."""
+    version = update(dataset_versions).filter_by(id=version_id)
+    tx.execute(version.values(withdrawn_at=now(), withdrawn_by=author))
+
+
+def bring_back(tx: Transaction, version_id: int) -> None:
+    """Undo a version's withdrawal."""
+    version = update(dataset_versions).filter_by(id=version_id)
+    tx.execute(version.values(withdrawn_at=None, withdrawn_by=None))
 
 
 def primary_metrics(tx: Transaction, dataset: str) -> list[str]:

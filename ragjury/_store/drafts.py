@@ -122,7 +122,12 @@ def add_changes(
     """Add changes to the draft. By case id, they say what a case becomes; `None` removes it."""
     kept = {key: golden for key, golden in changes.items() if golden}
     case_ids = dict(zip(kept, store_cases(tx, list(kept.values())), strict=True))
-    common = {"dataset_id": newest.dataset_id, "action": action, "author": author}
+    common = {
+        "dataset_id": newest.dataset_id,
+        "base_number": newest.number,
+        "action": action,
+        "author": author,
+    }
     rows = [common | {"key": key, "case_id": case_ids.get(key)} for key in changes]
     if rows:
         tx.execute(insert(dataset_changes), rows)
@@ -145,6 +150,17 @@ def mark_published(tx: Transaction, newest: Version, version_id: int) -> None:
 def pending_changes(tx: Transaction, newest: Version) -> list[Change]:
     """The changes in the draft, oldest first."""
     return _changes(tx, _is_pending(newest))
+
+
+def base_numbers(tx: Transaction, version: Version) -> dict[str, int | None]:
+    """For each case in the draft, the number of the version that it was taken from."""
+    columns = dataset_changes.c
+    query = select(columns.key, columns.base_number).where(_is_pending(version))
+    numbers: dict[str, int | None] = {}
+    for key, number in tx.execute(query.order_by(columns.id)):
+        # Later changes to a case build on the draft's own copy of it.
+        numbers.setdefault(key, number)
+    return numbers
 
 
 def published_changes(tx: Transaction, version: Version) -> list[Change]:

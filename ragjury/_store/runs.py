@@ -45,6 +45,7 @@ _PUBLISHED_RUNS = (
         *(column for column in runs.c if column.name != "staged_at"),
         datasets.c.name.label("dataset"),
         dataset_versions.c.number.label("dataset_version"),
+        dataset_versions.c.withdrawn_at.is_not(None).label("is_version_withdrawn"),
         streams.c.run_id.is_not(None).label("is_stream"),
     )
     .select_from(runs.join(dataset_versions).join(datasets).outerjoin(streams))

@@ -123,6 +123,9 @@ dataset_versions = Table(
     _created_at(),
     Column("author", Text),
     _required("is_study_split", Boolean, server_default=false()),
+    # A withdrawn version keeps its number, its cases and its runs.
+    Column("withdrawn_at", UtcTime),
+    Column("withdrawn_by", Text),
     UniqueConstraint("dataset_id", "number"),
 )
 
@@ -161,6 +164,8 @@ dataset_changes = Table(
     _required("author", Text),
     _required("discarded", Boolean, default=False),
     _created_at(),
+    # The number of the version that the change was made on.
+    Column("base_number", Integer),
     Index(None, "dataset_id", "version_id"),
 )
 

@@ -19,6 +19,7 @@ from tests.support.streams import record, stream_of
 def fill_every_table():
     workspace = open_workspace("full.db")
     run = workspace.run(ragjury.evaluate(OUTPUTS, GOLDEN, database="full.db").name)
+    ragjury.preview(OUTPUTS, columns={"latency_ms": "tag"}, save_mapping="m", database="full.db")
     make_queue(workspace)
     rate_answer(workspace, run, "a", 4, "좋아요")
     DatasetDraft(workspace, run.dataset).remove("a")

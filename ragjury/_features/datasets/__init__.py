@@ -22,12 +22,14 @@ from ragjury._features.datasets.versions import (
     usable_name,
     version_named,
 )
+from ragjury._features.datasets.withdrawal import Withdrawal, withdraw_version
 
 __all__ = [
     "CaseDifference",
     "DatasetDraft",
     "DifferenceCounts",
     "Publication",
+    "Withdrawal",
     "checked_dataset_name",
     "count_differences",
     "default_dataset",
@@ -42,4 +44,5 @@ __all__ = [
     "publish_cases",
     "usable_name",
     "version_named",
+    "withdraw_version",
 ]

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
-from itertools import pairwise
 from typing import Any
 
 from ragjury._core.workspace import Workspace
@@ -57,6 +55,11 @@ class DatasetDraft:
         """How the draft differs from the newest version."""
         with self.workspace.read() as tx:
             return _differences(tx, version_named(tx, self.dataset))
+
+    def next_number(self) -> int:
+        """The number that publishing would give. That of a withdrawn version is not used again."""
+        with self.workspace.read() as tx:
+            return versions_of(tx, self.dataset, with_withdrawn=True)[-1].number + 1
 
     def add(self, row: Mapping[str, Any]) -> str:
         """Add a case, given as a row of a golden file, and return its id."""
@@ -143,16 +146,13 @@ def _conflicting_case_ids(tx: Transaction, newest: Version) -> list[str]:
 
     The draft holds whole cases, so publishing these would undo that import.
     """
-    first_changed_at: dict[str, datetime] = {}
-    for change in drafts.pending_changes(tx, newest):
-        first_changed_at.setdefault(change.key, change.created_at)
-
+    base_numbers = drafts.base_numbers(tx, newest)
     conflicts = []
-    for version, successor in pairwise(versions_of(tx, newest.dataset)):
+    for version in versions_of(tx, newest.dataset, with_withdrawn=True):
+        if version.number >= newest.number:
+            break
         edited_from_version = [
-            case_id
-            for case_id, time in first_changed_at.items()
-            if version.created_at <= time < successor.created_at
+            case_id for case_id, number in base_numbers.items() if number == version.number
         ]
         old = drafts.find_cases(tx, version, edited_from_version, with_changes=False)
         new = drafts.find_cases(tx, newest, edited_from_version, with_changes=False)

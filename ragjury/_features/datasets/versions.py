@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -43,6 +44,8 @@ class Publication:
     counts: DifferenceCounts
     # What the file's reader left out or mended.
     reader_notes: Sequence[str] = ()
+    # The number of a withdrawn version that has the same cases as the new one.
+    withdrawn_twin: int | None = None
 
     @property
     def is_unchanged(self) -> bool:
@@ -76,13 +79,20 @@ def checked_dataset_name(name: str) -> str:
 def version_named(tx: Transaction, reference: str, *, may_be_file: bool = False) -> Version:
     """The version that a reference names: `NAME` is a dataset's newest, and `NAME@2` its second.
 
-    `may_be_file` tells the user, if there is none, that no such file was found either.
+    A withdrawn version is found only by its number. `may_be_file` tells the user, if there is none,
+    that no such file was found either.
     """
-    versions = datasets.list_versions(tx)
+    name = tidy_name(reference)
+    versions = datasets.list_versions(tx, with_withdrawn=True)
     numbered_versions = {version.reference: version for version in versions}
-    newest_versions = {version.dataset: version for version in versions}
-    if version := (numbered_versions | newest_versions).get(tidy_name(reference)):
+    newest_versions = {version.dataset: version for version in versions if not version.is_withdrawn}
+    if version := (numbered_versions | newest_versions).get(name):
         return version
+    if withdrawn := [version for version in versions if version.dataset == name]:
+        raise InputError(
+            f"Every version of {short_repr(name)} is withdrawn. To bring the last one back: "
+            f"ragjury dataset withdraw {shlex.quote(withdrawn[-1].reference)} --undo"
+        )
 
     negation = "neither a file nor" if may_be_file else "not"
     message = f"{short_repr(reference, 200)} is {negation} a dataset's version."
@@ -92,18 +102,21 @@ def version_named(tx: Transaction, reference: str, *, may_be_file: bool = False)
     raise InputError(message)
 
 
-def list_datasets(workspace: Workspace) -> dict[str, list[Version]]:
+def list_datasets(
+    workspace: Workspace, *, with_withdrawn: bool = False
+) -> dict[str, list[Version]]:
     """Each dataset's versions by its name, from the first."""
     by_name = defaultdict(list)
     with workspace.read() as tx:
-        for version in datasets.list_versions(tx):
+        for version in datasets.list_versions(tx, with_withdrawn=with_withdrawn):
             by_name[version.dataset].append(version)
     return dict(by_name)
 
 
-def versions_of(tx: Transaction, dataset: str) -> list[Version]:
+def versions_of(tx: Transaction, dataset: str, *, with_withdrawn: bool = False) -> list[Version]:
     """One dataset's versions, from the first."""
-    return [version for version in datasets.list_versions(tx) if version.dataset == dataset]
+    versions = datasets.list_versions(tx, with_withdrawn=with_withdrawn)
+    return [version for version in versions if version.dataset == dataset]
 
 
 def default_dataset(versions_by_dataset: Mapping[str, Sequence[Version]]) -> str:
@@ -131,7 +144,9 @@ def publish_cases(
         if differences:
             case_ids = datasets.store_cases(tx, new_cases)
             datasets.add_version(tx, name, new_cases, case_ids, note, workspace.author)
-        return Publication(version_named(tx, name), previous, count_differences(differences))
+        version = version_named(tx, name)
+        twin = datasets.withdrawn_twin(tx, version) if differences else None
+        return Publication(version, previous, count_differences(differences), withdrawn_twin=twin)
 
 
 def _merge_cases(old_cases: Sequence[GoldenRow], new_cases: Sequence[GoldenRow]) -> list[GoldenRow]:
@@ -162,7 +177,7 @@ def diff_versions(
 ) -> tuple[Version, Version, list[CaseDifference]]:
     """Compare two versions, and return both with their differences.
 
-    A version that is named alone is compared with the one before it.
+    A version that is named alone is compared with the last before it that is not withdrawn.
     """
     with workspace.read() as tx:
         if new:
@@ -170,11 +185,7 @@ def diff_versions(
             first = version_named(tx, old)
         else:
             second = version_named(tx, old)
-            if second.number == 1:
-                raise InputError(
-                    f"{second.reference} is the first version; there is none before it."
-                )
-            first = version_named(tx, f"{second.dataset}@{second.number - 1}")
+            first = _version_before(tx, second)
         differences = compare_cases(
             datasets.members(tx, first.id),
             datasets.members(tx, second.id),
@@ -183,13 +194,26 @@ def diff_versions(
     return first, second, differences
 
 
+def _version_before(tx: Transaction, version: Version) -> Version:
+    if version.number == 1:
+        raise InputError(f"{version.reference} is the first version; there is none before it.")
+    earlier = [other for other in versions_of(tx, version.dataset) if other.number < version.number]
+    if not earlier:
+        raise InputError(
+            f"Every version before {version.reference} is withdrawn. Name the two to compare."
+        )
+    return earlier[-1]
+
+
 def _changes_between(tx: Transaction, first: Version, second: Version) -> list[Change]:
     """Who changed what from the earlier to the later of two versions of one dataset."""
     if first.dataset_id != second.dataset_id:
         return []
-    earlier, later = sorted((first.number, second.number))
+    earlier, later = sorted((first, second), key=lambda version: version.number)
+    history = versions_of(tx, first.dataset)
+    between = [version for version in history if earlier.number < version.number < later.number]
     changes = []
-    for previous, version in pairwise(versions_of(tx, first.dataset)[earlier - 1 : later]):
+    for previous, version in pairwise([earlier, *between, later]):
         changes += drafts.published_changes(tx, version) or _imported_changes(tx, previous, version)
     return changes
 

@@ -139,7 +139,8 @@ def _set_up(tx: Transaction, trials: Trials, golden: GoldenSet) -> Setup:
 def _studies_that_used(tx: Transaction, name: str, final_cases: list[GoldenRow]) -> list[str]:
     """Return the names of the other studies that have run on any of these questions."""
     questions = {case["question"] for case in final_cases}
-    version_ids = {version.reference: version.id for version in datasets.list_versions(tx)}
+    versions = datasets.list_versions(tx, with_withdrawn=True)
+    version_ids = {version.reference: version.id for version in versions}
     return [
         other.name
         for other in _other_studies(tx, name)
@@ -160,9 +161,8 @@ def _used_splits(study: Study) -> list[str]:
 def _store_split(tx: Transaction, name: str, cases: list[GoldenRow], author: str | None) -> str:
     """Store a split as a dataset version, and return its reference."""
     # A study that is begun anew reuses the names of its earlier splits, but never a user's dataset.
-    taken = {
-        version.dataset for version in datasets.list_versions(tx) if not version.is_study_split
-    }
+    stored = datasets.list_versions(tx, with_withdrawn=True)
+    taken = {version.dataset for version in stored if not version.is_study_split}
     free_name = next(candidate for candidate in numbered(name) if candidate not in taken)
     case_ids = datasets.store_cases(tx, cases)
     note = "Split off by a tuning study."

@@ -9,6 +9,7 @@ from ragjury._formatting import pluralize
 from ragjury._records.dataset import Version, is_silver
 from ragjury._records.run import RunInfo
 from ragjury._render.datasets import summarise_differences
+from ragjury._ui.datasets import withdrawal
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
@@ -90,19 +91,19 @@ def unpublished_tab(
         notice("Nothing has changed. Edit a case, or promote labels, and it shows here.")
         return
     if may_change:
-        _publish_form(draft, newest, differences)
+        _publish_form(draft, differences)
         _discard_form(draft, newest, differences)
     _difference_list(draft.dataset, differences, are_pending=True)
 
 
-def _publish_form(draft: DatasetDraft, newest: Version, differences: list[CaseDifference]) -> None:
+def _publish_form(draft: DatasetDraft, differences: list[CaseDifference]) -> None:
     default_note = summarise_differences(differences)
     with (
         st.form("publish", border=False),
         st.container(horizontal=True, vertical_alignment="bottom"),
     ):
         note = st.text_input("What changed, in a line", placeholder=default_note)
-        is_sent = st.form_submit_button(f"Publish version {newest.number + 1}", type="primary")
+        is_sent = st.form_submit_button(f"Publish version {draft.next_number()}", type="primary")
     if is_sent:
         with forms.attempt():
             version = draft.publish(note or default_note)
@@ -121,10 +122,15 @@ def _discard_form(draft: DatasetDraft, newest: Version, differences: list[CaseDi
             forms.succeed(f"{case_id} is as it was in version {newest.number}.")
 
 
-def versions_tab(draft: DatasetDraft, versions: list[Version], may_change: bool) -> None:
-    """List the versions, offer to download the newest or rescore on it, and compare any two."""
-    workspace, newest = draft.workspace, versions[-1]
-    show("datasets/versions", versions=versions[::-1])
+def versions_tab(
+    draft: DatasetDraft, newest: Version, history: list[Version], may_change: bool
+) -> None:
+    """List the versions, offer to download the newest or rescore on it, and compare any two.
+
+    `history` includes the withdrawn versions.
+    """
+    workspace = draft.workspace
+    show("datasets/versions", versions=history[::-1])
     with st.container(horizontal=True, vertical_alignment="bottom"):
         forms.download(
             f"Version {newest.number}",
@@ -134,12 +140,14 @@ def versions_tab(draft: DatasetDraft, versions: list[Version], may_change: bool)
         run_to_rescore = _rescore_fields(workspace, newest) if may_change else None
     if run_to_rescore:
         _rescore(workspace, run_to_rescore, newest)
-    if len(versions) > 1:
-        _version_comparison(draft, versions)
+    if may_change:
+        withdrawal.controls(workspace, history)
+    if len(history) > 1:
+        _version_comparison(draft, history)
 
 
 def _rescore_fields(workspace: Workspace, newest: Version) -> RunInfo | None:
-    """Offer the runs on earlier versions, and return the chosen one once the button is clicked."""
+    """Offer the runs on other versions, and return the chosen one once the button is clicked."""
     outdated = [
         run.name
         for run in reversed(workspace.runs())
@@ -161,11 +169,13 @@ def _rescore(workspace: Workspace, run: RunInfo, newest: Version) -> None:
 
 def _version_comparison(draft: DatasetDraft, versions: list[Version]) -> None:
     numbers = [str(version.number) for version in reversed(versions)]
+    standing = [str(version.number) for version in reversed(versions) if not version.is_withdrawn]
+    default_new, default_old, *_ = standing if len(standing) > 1 else numbers
     heading_column, old_column, new_column = st.columns([4, 0.8, 0.8], vertical_alignment="bottom")
     with old_column:
-        old = routes.choice("From version", "old", numbers, default=numbers[1])
+        old = routes.choice("From version", "old", numbers, default=default_old)
     with new_column:
-        new = routes.choice("To version", "new", numbers)
+        new = routes.choice("To version", "new", numbers, default=default_new)
     _, _, differences = diff_versions(
         draft.workspace, f"{draft.dataset}@{old}", f"{draft.dataset}@{new}"
     )

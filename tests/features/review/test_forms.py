@@ -118,3 +118,16 @@ def test_passage_grades_are_written_into_the_draft(workspace):
     click(app, "Write these grades into the draft")
     assert "Promoted 4 grades, which changed 2 cases." in text_of(app)
     assert len(DatasetDraft(workspace, workspace.run("run").dataset).differences()) == 2
+
+
+def test_a_version_is_withdrawn_and_brought_back(workspace):
+    name = workspace.run("run").dataset
+    app = open_page("datasets", dataset=name, view="versions")
+    widget(app.selectbox, "Withdraw a version made by mistake").select("Version 1").run()
+    click(app, "Withdraw")
+    assert f"Every version of {name} is withdrawn" in text_of(app)
+    assert f">{name}</a>" in text_of(open_page("datasets"))
+
+    widget(app.selectbox, "Undo a withdrawal").select("Version 1").run()
+    click(app, "Bring back")
+    assert "Version 1 has 2 cases" in text_of(app)
