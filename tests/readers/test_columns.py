@@ -75,7 +75,6 @@ def test_usual_names_are_recognised(column, cell, field, value):
         ("confidence_score", [0.5, 0.75]),
         ("scores", [[3.5, 2.5], [1.5]]),
         ("target", ["prod", "prod"]),
-        ("correct_answer", [True, False]),
         ("gold", ["TRUE", "FALSE"]),
         ("chat_history", ["none so far", "a long talk"]),
     ],
@@ -352,6 +351,12 @@ def test_a_path_leads_into_a_column_whose_name_has_brackets():
     rows = [{"id": 1, "choices[0]": {"text": "At six."}}]
     assert first(rows, columns={"choices[0].text": "answer"})[0]["answer"] == "At six."
     assert first([BASE | rows[0]])[0]["choices[0].text"] == "At six."
+
+
+@pytest.mark.parametrize(("answer", "reference"), [("It opens at six.", None), ("True", "true")])
+def test_true_and_false_are_references_only_for_answers_of_that_kind(answer, reference):
+    case, _ = first([{"id": 1, "answer": answer, "correct_answer": True}])
+    assert case.get("reference") == reference
 
 
 def test_structured_output_is_compared_whole():

@@ -44,10 +44,6 @@ def fitting_field(survey: Survey, name: str, field: str) -> str | None:
         fits = holds_durations(survey, name)
     elif field == "scores":
         fits = all(isinstance(structure_in(value), dict) for value in values)
-    elif field in TEXT_KINDS and all(map(is_boolean, values)):
-        fits = (
-            False  # `correct_answer` and `gold` are verdicts on a case as often as its reference.
-        )
     elif field in ("question", "answer"):
         fits = all(is_text(value, field) for value in values)
     else:

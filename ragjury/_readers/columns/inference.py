@@ -5,7 +5,7 @@ from collections.abc import Collection
 from ragjury._readers.cells import split_unit
 from ragjury._readers.columns import scores
 from ragjury._readers.columns.column import Basis, Columns
-from ragjury._readers.columns.content import TEXT_KINDS, fitting_field
+from ragjury._readers.columns.content import TEXT_KINDS, fitting_field, is_boolean
 from ragjury._readers.columns.destination import TAG, TEXT_FIELDS, Destination
 from ragjury._readers.columns.names import (
     GOLDEN_COUNTERPARTS,
@@ -88,11 +88,21 @@ def _take(columns: Columns, name: str, claim: Claim) -> None:
         return
     if claim.is_weak and field in TEXT_FIELDS and not _holds_sentences(columns, name, field):
         return
+    if field == "reference" and _holds_verdicts(columns, name):
+        return
     if columns.holder_of(field) is None:
         destination = Destination(field, claim.destination.options)
         columns.assign(name, destination, Basis.INFERRED, former_reading(name))
     elif not claim.is_weak and field != "id" and column.is_free:
         column.claim = field
+
+
+def _holds_verdicts(columns: Columns, name: str) -> bool:
+    """Whether a column such as `correct_answer` is true or false, beside answers in sentences."""
+    survey = columns.survey
+    answer = columns.holder_of("answer")
+    are_booleans = all(map(is_boolean, survey.values(name)))
+    return are_booleans and answer is not None and survey.is_free_text(answer.name)
 
 
 def _holds_sentences(columns: Columns, name: str, field: str) -> bool:
