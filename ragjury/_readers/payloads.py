@@ -39,7 +39,7 @@ _PASSAGE_KEYS = (
 _ID_KEYS = ("id", "doc_id", "document_id", "chunk_id", "passage_id", "doc_uri", "document.id")
 # What `str()` gives for one of LangChain's documents.
 _PRINTED_DOCUMENT = re.compile(
-    r"page_content=(['\"])(?P<text>.*?)\1(?: metadata=\{.*\})?", re.DOTALL
+    r"page_content=(['\"])(?P<text>.*?)\1(?: metadata=\{.*+(?<=\}))?", re.DOTALL
 )
 
 _ROLES = {

@@ -373,3 +373,20 @@ def test_a_masked_run_keeps_no_remedy_that_names_a_person(write, cli):
     assert "look like scores" in notes
     assert "--map reference=reference:no_placeholders" in notes
     assert "example.org" not in notes
+
+
+def test_an_object_under_an_empty_key_is_left_out():
+    assert first([BASE | {"": {"notes": "Fine."}}])[0] == BASE
+
+
+@pytest.mark.parametrize(
+    "extra", [{"response": {"status": 200}}, {"wait": "2.5 s"}, {".": 0.5}], ids=str
+)
+def test_no_remedy_is_offered_for_a_column_that_could_not_be_read_so(extra):
+    assert first([BASE | {"question": "When?", "reference": "Six"} | extra])[1] == ""
+
+
+def test_the_remedy_for_a_file_that_is_previewed_as_a_golden_set_works(write):
+    write("a.csv", "question,reference\nWhen?,Six\n,Ten")
+    assert "add --map question=question:skip_empty" in ragjury.preview("a.csv")["error"]
+    assert ragjury.preview("a.csv", columns={"question": "question:skip_empty"})["cases"] == 1

@@ -163,6 +163,12 @@ def test_a_tag_that_only_begins_like_a_number_or_a_list_is_text(cell):
     assert preview["first_cases"][0]["note"] == cell
 
 
+def test_a_passage_that_only_begins_like_a_printed_document_is_text():
+    passage = "page_content='" + "' metadata={" * 60_000
+    preview = ragjury.preview([{"id": 1, "contexts": passage}])
+    assert preview["first_cases"][0]["contexts"] == [passage]
+
+
 def test_thousands_of_columns_are_accounted_for():
     tags = {f"c{number}": {"a": 0.5} if number % 2 else "some words" for number in range(3_000)}
     (file,) = ragjury.preview([{"id": 1, "answer": "At six."} | tags])["files"]

@@ -14,7 +14,7 @@ from ragjury._readers.columns.column import Basis, Column, Columns, Role
 from ragjury._readers.columns.destination import IGNORE, TAG, is_field
 from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.files import Source
-from ragjury._readers.golden_files import GoldenSet, GoldenSource
+from ragjury._readers.golden_files import GoldenSet, GoldenSource, read_golden
 from ragjury._readers.remedies import MappingError, ReadWarning
 from ragjury._records.case import Case, is_golden
 
@@ -101,7 +101,7 @@ def preview_import(
     """Read files as an import would, and store nothing. Without outputs, it is a dataset's."""
     try:
         if outputs is None:
-            return _preview_golden(workspace, golden, column_map)
+            return _preview_golden(load_golden(workspace, golden, column_map)[0], column_map)
         drafts = read_drafts(
             workspace,
             outputs,
@@ -140,21 +140,16 @@ def preview_file(
         return as_outputs
 
     column_map.forget_files()
-    as_golden = preview_import(workspace, None, source, column_map)
+    try:
+        # It was not given as the golden set, so its remedies must not say `golden.`.
+        as_golden = _preview_golden(read_golden(source, column_map), column_map)
+    except InputError as golden_error:
+        as_golden = ImportPreview(_accounts(column_map), golden_error)
     text = f"{as_outputs.files[0].name} has nothing to evaluate, so it is read as a golden set."
-    warnings = [ReadWarning(text, error.remedies), *map(_for_only_file, as_golden.warnings)]
-    return replace(as_golden, warnings=warnings)
+    return replace(as_golden, warnings=[ReadWarning(text, error.remedies), *as_golden.warnings])
 
 
-def _for_only_file(warning: ReadWarning) -> ReadWarning:
-    """A file that was not given as the golden set takes `--sheet`, and not `--golden-sheet`."""
-    return replace(warning, remedies=tuple(replace(one, scope="") for one in warning.remedies))
-
-
-def _preview_golden(
-    workspace: Workspace, golden: GoldenSource, column_map: ColumnMap
-) -> ImportPreview:
-    golden_set, _ = load_golden(workspace, golden, column_map)
+def _preview_golden(golden_set: GoldenSet, column_map: ColumnMap) -> ImportPreview:
     column_map.require_all_used()
     return ImportPreview(
         _accounts(column_map),

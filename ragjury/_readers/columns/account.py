@@ -6,8 +6,15 @@ from difflib import get_close_matches
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers.columns import scores
 from ragjury._readers.columns.column import Basis, Column, Columns
-from ragjury._readers.columns.content import holds_durations
-from ragjury._readers.columns.destination import IGNORE, LOWER, SKIP_EMPTY, TAG
+from ragjury._readers.columns.content import holds_durations, is_text
+from ragjury._readers.columns.destination import (
+    IGNORE,
+    LOWER,
+    SKIP_EMPTY,
+    TAG,
+    TEXT_FIELDS,
+    is_field,
+)
 from ragjury._readers.columns.names import GOLDEN_COUNTERPARTS, time_field_of
 from ragjury._readers.columns.suggestions import likely_columns
 from ragjury._readers.remedies import ReadWarning
@@ -78,11 +85,10 @@ def _rival_claims(columns: Columns) -> Iterator[ReadWarning]:
             continue
         field = holder.field
         is_copy = survey.sample(rival.name) == survey.sample(holder.name)
-        if (
-            is_copy
-            or not survey.values(rival.name)
-            or (columns.role == "golden" and not is_golden(field))
-        ):
+        # An object that wraps no text, such as a raw reply's status, could not be read as one.
+        values = survey.values(rival.name)
+        fits = values and (field not in TEXT_FIELDS or not _has_bare_objects(values, field))
+        if is_copy or not fits or (columns.role == "golden" and not is_golden(field)):
             continue
         rival_name, holder_name = short_repr(rival.name), short_repr(holder.name)
         remedies = [survey.table.remedy(f"If it is {rival_name}", {rival.name: field})]
@@ -102,6 +108,10 @@ def _rival_claims(columns: Columns) -> Iterator[ReadWarning]:
             f"{holder_name}.",
             *remedies,
         )
+
+
+def _has_bare_objects(values: Sequence[object], field: str) -> bool:
+    return any(isinstance(value, dict) and not is_text(value, field) for value in values)
 
 
 def _misspelt_fields(columns: Columns) -> Iterator[ReadWarning]:
@@ -126,7 +136,7 @@ def _possible_scores(columns: Columns) -> Iterator[ReadWarning]:
         field = f"scores.{scores.score_name(name)}"
         column = columns.get(name)
         is_open = column.is_free and not (column.label or column.flag or field in taken)
-        if is_open and scores.may_be_score(survey, name):
+        if is_open and is_field(field) and scores.may_be_score(survey, name):
             destinations[name] = field
             taken.add(field)
     if destinations:

@@ -2,6 +2,7 @@
 
 import re
 
+from ragjury._readers.cells import split_unit
 from ragjury._readers.columns.content import is_boolean, numbers_in
 from ragjury._readers.columns.names import WRAPPERS, time_field_of, words_of
 from ragjury._readers.columns.survey import Survey
@@ -42,7 +43,7 @@ def may_be_score(survey: Survey, name: str) -> bool:
     """Whether a column's numbers are on a scale that scores use, and its name allows one."""
     if any(map(_OTHER_WORD.fullmatch, words_of(name).split("_"))) or time_field_of(name):
         return False
-    if any(map(is_boolean, survey.values(name))):
+    if any(is_boolean(cell) or split_unit(cell)[1] for cell in survey.values(name)):
         return False
     numbers = numbers_in(survey, name)
     if not numbers or min(numbers) < -1:

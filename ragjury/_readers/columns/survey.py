@@ -77,7 +77,7 @@ class Survey:
                 # The header itself may have brackets, as in `choices[0]`.
                 for steps in (steps_of(path), path.split("."))
                 for length in range(len(steps) - 1, 0, -1)
-                if (header := self.header_named(".".join(steps[:length])))
+                if (header := self.header_named(".".join(steps[:length]))) is not None
             )
             self._routes[path] = next(routes, None)
         return self._routes[path]
