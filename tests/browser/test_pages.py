@@ -57,8 +57,8 @@ def test_the_worst_answer_is_found_rated_and_still_rated_after_a_restart(databas
     ragjury.evaluate(OUTPUTS, GOLDEN, name="sys")
     server, page = serve(), new_page()
     page.goto(server.url)
-    expect(main_of(page)).to_contain_text("token_f1 is 0.500, and should be at least 0.6")
-    page.get_by_role("link", name="token_f1").click()
+    expect(main_of(page)).to_contain_text("It fails on: token_f1 or exact_match; recall@5.")
+    page.get_by_role("link", name="token_f1").first.click()
     page.locator("table a").first.click()
     for text in (
         "Largest planet?",

@@ -52,7 +52,7 @@ def test_two_label_a_third_adjudicates_and_a_new_version_is_published(
         ragjury.evaluate(numbered(20), name="system")
     workspace, server, lead = open_workspace(), serve("dashboard", "--sign-in"), new_page()
     lead.goto(f"{server.url}/#invitation={access.invite(workspace, 'Lead', 'admin')}")
-    expect(lead.locator("h1")).to_contain_text("system meets")
+    expect(lead.locator("h1")).to_contain_text("the gate")
     assert "invitation" not in lead.url
 
     visit(lead, "Queues")
@@ -134,7 +134,7 @@ def test_oidc(serve, new_page):
         click(page, "Sign in with your organisation")
         page.get_by_role("button", name="lead").click()
         expect(page.get_by_test_id("stSidebar")).to_contain_text("You are Lead, viewer")
-        expect(page.locator("h1")).to_contain_text("run meets")
+        expect(page.locator("h1")).to_contain_text("run passes the gate")
 
 
 def test_a_proxy_or_another_host_name_is_refused_without_sign_in(serve, new_page):
