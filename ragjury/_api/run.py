@@ -60,11 +60,13 @@ class Run:
         name: str,
         notes: Iterable[str] = (),
         other_runs: Iterable["Run"] = (),
+        warnings: Iterable[str] = (),
     ) -> None:
         self._workspace = workspace
         self._as_loaded = workspace.run(name)
         self._notes = [*self._as_loaded.notes, *notes]
         self._other_runs = list(other_runs)
+        self._warnings = set(warnings)
 
     @property
     def name(self) -> str:
@@ -336,6 +338,11 @@ def rescore_with_options(
         run._workspace, run._current(), golden, name=name, options=options, progress=progress
     )
     return Run(run._workspace, scored.run.name, scoring_notes(scored.scoring))
+
+
+def import_warnings(run: Run) -> set[str]:
+    """Those of a new run's notes which warn that its files may have been misread."""
+    return run._warnings
 
 
 def run_tables(

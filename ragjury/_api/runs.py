@@ -226,7 +226,8 @@ def evaluate_with_options(
         for notes in notes_by_run.values():
             notes.append(several_runs_note(list(notes_by_run)))
     other_runs = [Run(workspace, other, notes_by_run[other]) for other in other_names]
-    return Run(workspace, first_name, notes_by_run[first_name], other_runs)
+    warnings = (str(warning) for draft in drafts for warning in draft.pairing.warnings)
+    return Run(workspace, first_name, notes_by_run[first_name], other_runs, warnings)
 
 
 def run_with_options(

@@ -73,7 +73,7 @@ def import_dataset_command(
         print_json(version_to_dict(version) | {"notes": notes})
     else:
         click.echo(f"{version.reference} has {pluralize(version.cases, 'case')}.")
-    print_notes(notes)
+    print_notes(notes, publication.warnings)
 
 
 @dataset.command()

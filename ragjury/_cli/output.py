@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
@@ -45,10 +45,10 @@ def print_document(document: Any, as_json: bool) -> None:
         print_tables(document)
 
 
-def print_notes(notes: Iterable[str]) -> None:
-    """Print notes to standard error, where they stay out of the JSON."""
-    for note in notes:
-        click.echo(f"Note: {note}", err=True)
+def print_notes(notes: Iterable[str], warnings: Collection[str] = ()) -> None:
+    """Print notes to standard error, out of the JSON. Those that are `warnings` come last."""
+    for note in sorted(notes, key=lambda note: note in warnings):
+        click.echo(f"{'Warning' if note in warnings else 'Note'}: {note}", err=True)
 
 
 @contextmanager

@@ -32,14 +32,15 @@ mask_option = click.option(
 
 def print_run(run: "Run", by: Sequence[str], as_json: bool, metrics: Sequence[str] = ()) -> None:
     """Print a run and any that came from the same file, and then their notes on stderr."""
-    from ragjury._api.run import run_tables
+    from ragjury._api.run import import_warnings, run_tables
 
     all_runs = [run, *run.other_runs]
     if as_json:
         print_json(run.to_dict(by))
     else:
         print_tables(*(part for each in all_runs for part in run_tables(each, by, metrics)))
-    print_notes(dict.fromkeys(note for each in all_runs for note in each.notes))
+    notes = dict.fromkeys(note for each in all_runs for note in each.notes)
+    print_notes(notes, import_warnings(run))
 
 
 @click.command()

@@ -48,7 +48,7 @@ def versions_table(versions: Sequence[Version]) -> RenderableType:
 
 def publication_notes(publication: Publication) -> list[str]:
     """What reading a golden file turned up, and how its cases differ from the version before."""
-    notes = list(publication.reader_notes)
+    notes = [*publication.reader_notes, *publication.warnings]
     if publication.is_unchanged:
         notes.append("The cases are those of the newest version; nothing changed.")
     elif previous := publication.previous:

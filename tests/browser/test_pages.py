@@ -58,7 +58,7 @@ def test_the_worst_answer_is_found_rated_and_still_rated_after_a_restart(databas
     server, page = serve(), new_page()
     page.goto(server.url)
     expect(main_of(page)).to_contain_text("It fails on: token_f1 or exact_match; recall@5.")
-    page.get_by_role("link", name="token_f1").first.click()
+    page.locator(".card", has_text="token_f1").locator("a.big").click()
     page.locator("table a").first.click()
     for text in (
         "Largest planet?",

@@ -120,3 +120,12 @@ def test_every_options_help_begins_by_saying_what_it_is():
         if not option.help or option.help.startswith(footnotes)
     ]
     assert unexplained == []
+
+
+def test_a_doubtful_reading_is_a_warning_and_comes_last(write, cli):
+    write("a.csv", "question,answer,Soll\nWann?,Sechs,Sechs\n")
+    write("b.csv", "question,Soll\nWann?,Sechs\n")
+    for command in (["evaluate", "a.csv"], ["dataset", "import", "b.csv"]):
+        first, *_, warning, remedy = cli(*command).stderr.splitlines()
+        assert (first[:5], warning[:8]) == ("Note:", "Warning:")
+        assert remedy.endswith("--map Soll=reference")

@@ -44,8 +44,8 @@ def import_dataset(
 
     cases = list(golden.cases)
     # A file that is added may hold only the fields that the dataset lacks.
-    warnings = [warning for warning in golden.warnings if warning.remedies or not add]
-    reader_notes = [*golden.notes, *map(str, warnings)]
+    warnings = [str(warning) for warning in golden.warnings if warning.remedies or not add]
+    reader_notes = golden.notes
     if silver:
         cases = [with_status(case, SILVER) for case in cases]
     if mask_pii:
@@ -55,17 +55,18 @@ def import_dataset(
         cases = [masked_row(case) for case in cases]
         note = masked(note)
         reader_notes = [masked_note(text) for text in reader_notes]
-    reader_notes += _check_ids(workspace, name, cases, golden, add=add)
+        warnings = [masked_note(text) for text in warnings]
+    warnings += _check_ids(workspace, name, cases, golden, add=add)
 
     note = note or f"Imported from {Path(golden.sheets[0].name).name}."
     publication = publish_cases(workspace, name, cases, note, add=add)
-    return replace(publication, reader_notes=reader_notes)
+    return replace(publication, reader_notes=reader_notes, warnings=warnings)
 
 
 def _check_ids(
     workspace: Workspace, name: str, cases: Sequence[GoldenRow], golden: GoldenSet, *, add: bool
 ) -> list[str]:
-    """Note the ids that ask other questions than in the dataset. Refuse to add a file of those."""
+    """Warn of ids that ask other questions than in the dataset. Refuse to add a file of those."""
     with workspace.read() as tx:
         versions = versions_of(tx, name)
         stored = datasets.members(tx, versions[-1].id) if versions else []

@@ -44,6 +44,8 @@ class Publication:
     counts: DifferenceCounts
     # What the file's reader left out or mended.
     reader_notes: Sequence[str] = ()
+    # The signs that it misread the file.
+    warnings: Sequence[str] = ()
     # The number of a withdrawn version that has the same cases as the new one.
     withdrawn_twin: int | None = None
 
