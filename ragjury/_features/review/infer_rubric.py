@@ -7,10 +7,10 @@ from typing import Any
 
 from ragjury._core.workspace import tidy_name
 from ragjury._errors import InputError
-from ragjury._formatting import short_repr
+from ragjury._formatting import format_list, short_repr
 from ragjury._readers.cells import Cells, is_nothing
 from ragjury._readers.documents import validated
-from ragjury._readers.ratings import Rating, RatingSheet, Use, scale_in
+from ragjury._readers.ratings import HOW_TO_FIT_A_SCALE, Rating, RatingSheet, Use, scale_in
 from ragjury._readers.remedies import MappingError
 from ragjury._readers.table import is_blank
 from ragjury._records.rubric import MAX_CHOICES, Criterion, Rubric
@@ -45,27 +45,27 @@ def infer_rubric(
 ) -> tuple[Rubric, list[Criterion]]:
     """A rubric with a criterion for each that the ratings have values for, and the guessed ones.
 
-    `points` is the scale of every numeric criterion. Without it, a scale spans its values, and the
-    ends that its header states.
+    `points` is the scale of every numeric criterion. Without it, a scale has the ends that its
+    header states, or else spans its values.
     """
     columns = {(rating.criterion or "").casefold(): rating.column for rating in ratings}
     criteria = []
     guessed = set()
     for name, values in _values_by_criterion(ratings).items():
         column = columns[name.casefold()]
-        stated_type, ends = sheet.types.get(column), scale_in(column)
+        stated_type, stated_points = sheet.types.get(column), points or scale_in(column)
         definition: dict[str, Any] | None = {"type": "comment"}
         if stated_type != "comment":
-            definition = _infer_criterion(cells, values, points, ends)
+            definition = _infer_criterion(cells, values, stated_points)
         if definition is None:
             continue
         if definition["type"] == "scale" and len(definition["anchors"]) > MAX_CHOICES:
-            raise _too_wide_error(sheet, name, column, list(definition["anchors"]))
+            raise _too_wide_error(sheet, name, ratings, list(definition["anchors"]))
         is_one_choice = len(set(values)) == 1 and len(values[0]) < _MAX_NAME_LENGTH
         if stated_type == "category" and definition["type"] == "comment" and is_one_choice:
             definition = {"type": "category", "options": [values[0], f"not {values[0]}"]}
             guessed.add(name)
-        has_open_ends = definition["type"] == "scale" and not (points or ends)
+        has_open_ends = definition["type"] == "scale" and not stated_points
         if has_open_ends or (definition["type"] == "comment" and stated_type != "comment"):
             guessed.add(name)
         # Whoever made the file did not have to rate every criterion.
@@ -81,13 +81,19 @@ def infer_rubric(
     return rubric, [criterion for criterion in rubric.criteria if criterion.name in guessed]
 
 
-def _too_wide_error(sheet: RatingSheet, name: str, column: str, points: list[int]) -> MappingError:
+def _too_wide_error(
+    sheet: RatingSheet, name: str, ratings: Sequence[Rating], points: list[int]
+) -> MappingError:
+    of_criterion = (one for one in ratings if (one.criterion or "").casefold() == name.casefold())
+    columns = dict.fromkeys(rating.column for rating in of_criterion)
     remedies = []
-    if sheet.rating_columns[1:]:
-        remedies.append(sheet.remedy("To keep it as a comment", {column: Use("comment")}))
+    if len(columns) < len(sheet.rating_columns) and not sheet.holder_of("criterion"):
+        uses = {column: sheet.uses[column] for column in columns}
+        comments = {column: Use("comment", use.run, use.reviewer) for column, use in uses.items()}
+        remedies.append(sheet.remedy("To keep it as a comment", comments))
     return MappingError(
-        f"{sheet.table.name}, column {short_repr(column)}: {name} runs from {points[0]} to "
-        f"{points[-1]}, but a scale has at most {MAX_CHOICES} points. Regroup the values.",
+        f"{sheet.table.name}, column {format_list(columns)}: {name} would need a scale from "
+        f"{points[0]} to {points[-1]}. {HOW_TO_FIT_A_SCALE}",
         remedies,
     )
 
@@ -104,7 +110,7 @@ def _values_by_criterion(ratings: Sequence[Rating]) -> dict[str, list[str]]:
 
 
 def _infer_criterion(
-    cells: Cells, values: list[str], points: list[int] | None, ends: list[int]
+    cells: Cells, values: list[str], points: list[int] | None
 ) -> dict[str, Any] | None:
     """The type of a criterion with its anchors or options; None if no value is an answer."""
     # Both map a distinct value in lower case to its first spelling.
@@ -124,7 +130,7 @@ def _infer_criterion(
 
     numbers = [folded for folded in answers if _NUMBER.fullmatch(folded)]
     if len(numbers) >= len(answers) / 2:
-        points = points or _points_spanning(numbers, ends)
+        points = points or _points_spanning(numbers)
         return {"type": "scale", "anchors": dict.fromkeys(points, "")}
 
     if not 2 <= len(distinct) <= MAX_CHOICES or max(map(len, distinct)) > _MAX_OPTION_LENGTH:
@@ -137,10 +143,10 @@ def _infer_criterion(
     return {"type": "category", "options": sorted(options)}
 
 
-def _points_spanning(numbers: Collection[str], ends: list[int]) -> list[int]:
+def _points_spanning(numbers: Collection[str]) -> list[int]:
     """The smallest scale that holds the whole numbers, and at least 0 and 1, or else 1 and 2."""
     whole = [int(match[1]) for number in numbers if (match := _WHOLE_NUMBER.fullmatch(number))]
-    whole += ends or ([0, 1] if 0 in whole else [1, 2])
+    whole += [0, 1] if 0 in whole else [1, 2]
     return list(range(min(whole), max(whole) + 1))
 
 

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from ragjury._core.workspace import tidy_name
@@ -99,19 +100,22 @@ class _RunAnswers:
             output_id: case for case, output_id in runs.outputs_by_question(tx, run).items()
         }
 
-    def fit(self, subjects: Sequence[_Subject], key: str) -> _Fit:
-        outputs: dict[str, list[int]] = defaultdict(list)
-        for output_id, (case_id, question) in self.cases.items():
-            if key == "id":
-                outputs[case_id] = [output_id]
-            elif question:
+    @cached_property
+    def _by_question(self) -> dict[str, list[int]]:
+        outputs = defaultdict(list)
+        for output_id, (_, question) in self.cases.items():
+            if question:
                 outputs[_letters(question)].append(output_id)
-        candidates = {
-            subject: outputs.get(
-                (subject.id or "") if key == "id" else _letters(subject.question), []
-            )
-            for subject in subjects
-        }
+        return dict(outputs)
+
+    def fit(self, subjects: Sequence[_Subject], key: str) -> _Fit:
+        if key == "id":
+            by_id = {case_id: [output_id] for output_id, (case_id, _) in self.cases.items()}
+            candidates = {one: by_id.get(one.id or "", []) for one in subjects}
+        else:
+            candidates = {
+                one: self._by_question.get(_letters(one.question), []) for one in subjects
+            }
         compared = {id_ for subject, ids in candidates.items() if subject.answer for id_ in ids}
         rows = runs.load_case_rows(self.tx, list(compared))
         texts = {output_id: output.get("answer") for output_id, (_, output) in rows.items()}
@@ -141,7 +145,9 @@ class _RunAnswers:
         case_id, question = self.cases[output_ids[0]]
         if key == "id" and question and subject.question:
             pair = {"id": case_id, "question": question}, {"question": subject.question}
-            if other_questions([pair], []).pairs:
+            # A question that another case asks is no rewording of this one, however alike they are.
+            askers = self._by_question.get(_letters(subject.question), output_ids)
+            if output_ids[0] not in askers or other_questions([pair], []).pairs:
                 cause = (
                     f"in {name}, the case {short_repr(case_id)} asks {short_repr(question)}, "
                     f"and not {short_repr(subject.question)}."

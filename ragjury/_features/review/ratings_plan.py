@@ -14,6 +14,7 @@ from ragjury._readers.cells import Cells
 from ragjury._readers.files import Source, is_path
 from ragjury._readers.ratings import (
     IGNORED,
+    FractionError,
     KnownNames,
     Rating,
     RatingSheet,
@@ -267,7 +268,7 @@ def _read_answers(
             column = row.column
             answer = answer_in(cells, row.value, criterion)
         except ValueError as error:
-            others = list(remedies)
+            others = [] if isinstance(error, FractionError) else list(remedies)
             if column == row.column and sheet.rating_columns[1:]:
                 others.append(sheet.remedy("To go on without this column", {column: IGNORED}))
             raise sheet.table.fault(row.row, column, str(error), *others) from None

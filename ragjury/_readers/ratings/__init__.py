@@ -8,13 +8,15 @@
 
 from ragjury._readers.ratings.columns import read_columns
 from ragjury._readers.ratings.names import is_header_name, scale_in, tidy
-from ragjury._readers.ratings.rows import Rating, answer_in, read_ratings
-from ragjury._readers.ratings.sheet import KnownNames, RatingSheet
+from ragjury._readers.ratings.rows import FractionError, Rating, answer_in, read_ratings
+from ragjury._readers.ratings.sheet import HOW_TO_FIT_A_SCALE, KnownNames, RatingSheet
 from ragjury._readers.ratings.use import FIELDS, IGNORED, Use
 
 __all__ = [
     "FIELDS",
+    "HOW_TO_FIT_A_SCALE",
     "IGNORED",
+    "FractionError",
     "KnownNames",
     "Rating",
     "RatingSheet",

@@ -1,7 +1,7 @@
 """Deciding what each column of a file of ratings holds."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ragjury._errors import InputError, not_found_error
 from ragjury._formatting import format_list, short_repr
@@ -11,19 +11,21 @@ from ragjury._readers.columns.survey import Survey
 from ragjury._readers.files import Source, read_table
 from ragjury._readers.literals import structure_in
 from ragjury._readers.ratings import label_studio, names, shapes
-from ragjury._readers.ratings.sheet import KnownNames, RatingSheet
+from ragjury._readers.ratings.sheet import HOW_TO_FIT_A_SCALE, KnownNames, RatingSheet, first_values
 from ragjury._readers.ratings.spread import spread
 from ragjury._readers.ratings.use import FIELDS, IGNORED, Use
 from ragjury._readers.remedies import MappingError
 from ragjury._readers.table import plain_name
 from ragjury._readers.table_file import TableFile
 from ragjury._records.column_mapping import Pair
+from ragjury._records.storable import storable
 from ragjury._yes_no import yes_or_no
 
 CHOICES = {"kind": ("label", "ruling", "skip"), "labelled_by": ("person", "model")}
 # If all reviewers give the same value on this many answers, the column describes the case.
 _UNANIMOUS_ITEMS = 5
 _MAX_REMEDIES = 3
+_MAX_PATH_DEPTH = 4
 
 
 def read_columns(source: Source, pairs: Sequence[Pair], known: KnownNames) -> RatingSheet:
@@ -48,7 +50,10 @@ def read_columns(source: Source, pairs: Sequence[Pair], known: KnownNames) -> Ra
     _apply_format(sheet)
     _find_fields(sheet)
     try:
-        spread(sheet, *_ratings_and_comments(sheet))
+        if sheet.has_own_columns:
+            _account_for_extra_columns(sheet)
+        else:
+            spread(sheet, *_ratings_and_comments(sheet))
     except MappingError as error:
         sheet.error = error
     sheet.error = _missing_column_error(sheet) or sheet.error
@@ -60,24 +65,31 @@ def _column_names(survey: Survey) -> list[str]:
     """The headers. A column of objects, or of lists of ratings, gives way to its paths."""
     columns = []
     for header in survey.headers:
-        cells = [structure_in(cell) for cell in survey.values(header)]
+        cells = [structure_in(cell) for cell in first_values(survey, header)]
         paths = []
         if cells and all(isinstance(cell, dict) for cell in cells):
-            keys = (key for cell in survey.cells(header) for key in _keys_of(cell))
+            # The survey's paths are those of the first rows. A reviewer may appear only later.
+            leaves = (path for cell in survey.cells(header) for path in _leaves(cell, header))
             nested = [path for path in survey.paths if survey.parent_of(path) == header]
-            paths = list(dict.fromkeys([*nested, *(f"{header}.{key}" for key in keys)]))
+            paths = list(dict.fromkeys([*nested, *leaves]))
         elif cells and names.says_rating(header) and all(map(_is_list_of_numbers, cells)):
-            longest = max(len(structure_in(cell) or []) for cell in survey.sample(header))
+            lists = map(structure_in, survey.cells(header))
+            longest = max(len(items) for items in lists if isinstance(items, list))
             paths = [f"{header}.{position}" for position in range(longest)]
         is_field = plain_name(header) in FIELDS or header in survey.table.format_fields
         columns += paths if paths and not is_field else [header]
     return columns
 
 
-def _keys_of(cell: object) -> list[str]:
+def _leaves(cell: object, path: str, depth: int = 1) -> Iterator[str]:
+    """The path of each value in an object, and in the objects that it holds."""
     value = structure_in(cell)
-    items = value.items() if isinstance(value, dict) else ()
-    return [key for key, item in items if not isinstance(item, dict)]
+    for key, item in value.items() if isinstance(value, dict) else ():
+        inner = f"{path}.{key}"
+        if isinstance(item, dict) and depth < _MAX_PATH_DEPTH:
+            yield from _leaves(item, inner, depth + 1)
+        elif storable(inner) == inner:
+            yield inner
 
 
 def _is_list_of_numbers(cell: object) -> bool:
@@ -194,6 +206,23 @@ def _claim_of(sheet: RatingSheet, name: str) -> tuple[str, int] | None:
     return (field, rank) if fits else None
 
 
+def _account_for_extra_columns(sheet: RatingSheet) -> None:
+    """RagJury's own table is read by its own names alone. Warn of other columns that may matter."""
+    for name in sheet.names:
+        if name in sheet.uses:
+            continue
+        field = (names.field_claim(name) or ("",))[0]
+        if plain_name(name) == "comment":
+            sheet.uses[name] = Use("comment")
+        elif names.is_comment(name) and sheet.content_of(name) in ("labels", "text"):
+            remedy = sheet.remedy("To keep them", {name: Use("comment")})
+            sheet.table.warn(f"Left out {short_repr(name)}, which may hold comments.", remedy)
+        elif field == "run" and not sheet.holder_of("run") and len(sheet.distinct(name)) > 1:
+            remedy = sheet.remedy("If it does", {name: Use("run")})
+            text = f"Left out {short_repr(name)}, which may say whose answer each row rates."
+            sheet.table.warn(text, remedy)
+
+
 def _ratings_and_comments(sheet: RatingSheet) -> tuple[list[str], list[str]]:
     """Among the columns that have no use yet, those of ratings and those of comments."""
     ratings, comments = [], []
@@ -226,15 +255,15 @@ def _ratings_and_comments(sheet: RatingSheet) -> tuple[list[str], list[str]]:
             # In Label Studio's CSV, a control may have any name.
             is_untold = is_export and items < _UNANIMOUS_ITEMS
             may_be_rated = differs or is_untold or (content == "points" and names.says_rating(name))
-            if may_be_rated and content in ("points", "labels") and not sheet.has_own_columns:
+            if may_be_rated and content in ("points", "labels"):
                 left_out["the name is that of a tag of the case"].append(name)
         elif names.is_computed(name) and content != "text":
             left_out["the name says that they follow from other ratings"].append(name)
         elif content in ("points", "labels") and names.says_rating(name):
             ratings.append(name)
         elif content == "numbers":
-            if names.says_rating(name):
-                left_out["a scale takes whole numbers, and at most 20 of them"].append(name)
+            reason = f"they do not fit a scale. {HOW_TO_FIT_A_SCALE}"
+            left_out[reason.removesuffix(".")].append(name)
         else:
             is_prose = content == "text" or sheet.survey.is_free_text(name)
             if content == "structures" or (is_prose and not differs):

@@ -193,9 +193,10 @@ def tidy(name: str) -> str:
 
 
 def scale_in(name: str) -> list[int]:
-    """The ends of the scale that a header such as `Clarity (1-5)` states."""
+    """The points of the scale that a header such as `Clarity (1-5)` states."""
     match = _SCALE_IN_HEADER.search(name)
-    return [int(match[1]), int(match[2])] if match else []
+    ends = sorted({int(match[1]), int(match[2])}) if match else []
+    return list(range(ends[0], ends[1] + 1)) if len(ends) == 2 else []
 
 
 def _words(name: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from ragjury._formatting import format_list, short_repr
 from ragjury._readers.cells import Cells, decimal_mark, is_nothing
 from ragjury._readers.ratings.columns import CHOICES
-from ragjury._readers.ratings.sheet import RatingSheet
+from ragjury._readers.ratings.sheet import HOW_TO_FIT_A_SCALE, RatingSheet
 from ragjury._readers.ratings.use import IGNORED, Use
 from ragjury._readers.table import is_blank
 from ragjury._records.metric import Span
@@ -39,6 +39,10 @@ class Rating:
     flagged: bool | None
     spans: list[Span] | None
     seconds: float | None
+
+
+class FractionError(ValueError):
+    """A rating that lies between two whole numbers, which no scale takes."""
 
 
 def read_ratings(sheet: RatingSheet, reviewer: str, criterion: str) -> tuple[Cells, list[Rating]]:
@@ -198,7 +202,9 @@ def answer_in(cells: Cells, cell: Any, criterion: Criterion) -> Answer | None:
         return None
     elif criterion.type == "scale":
         number = cells.number(cell) or 0.0
-        answer = int(number) if number.is_integer() else number
+        if not number.is_integer():
+            raise FractionError(f"{criterion.name} cannot take {number:g}. {HOW_TO_FIT_A_SCALE}")
+        answer = int(number)
     elif criterion.type == "yes_no":
         answer = cells.boolean(cell)
     elif criterion.type == "category":

@@ -8,6 +8,7 @@ from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers.columns.survey import Survey
 from ragjury._readers.literals import structure_in
 from ragjury._readers.ratings import names
+from ragjury._readers.ratings.sheet import first_values, has_own_columns
 from ragjury._readers.table import Table
 
 _REPEATED_NAME = re.compile(r"(.+) \(\d+\)")
@@ -48,12 +49,13 @@ def under_headings(table: Table) -> Table:
 def one_row_each(table: Table) -> Table:
     """A table with a row for each object in a list of ratings, such as `annotations`."""
     survey = Survey(table)
-    key = next((name for name in survey.headers if _holds_ratings(survey.values(name))), None)
+    lists = (name for name in survey.headers if _holds_ratings(first_values(survey, name)))
+    key = None if has_own_columns(survey) else next(lists, None)
     if key is None:
         return table
     is_signed = any(
         (names.field_claim(name) or ("",))[0] in ("reviewer", "criterion")
-        for name in [*survey.headers, *structure_in(survey.values(key)[0])[0]]
+        for name in [*survey.headers, *structure_in(first_values(survey, key)[0])[0]]
     )
     flat = replace(table, rows=[])
     unrated = 0

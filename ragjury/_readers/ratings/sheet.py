@@ -4,7 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import cached_property
+from itertools import islice
+from typing import Any, Literal
 
 from ragjury._readers.cells import is_nothing
 from ragjury._readers.columns.survey import Survey
@@ -24,6 +26,23 @@ _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}.*|\d\d?:\d\d.*")
 _MAX_LABEL_LENGTH = 100
 # Among this many cells, a label is bound to come again.
 _CELLS_THAT_REPEAT = 8
+_SAMPLE_CELLS = 100
+
+HOW_TO_FIT_A_SCALE = (
+    f"A scale has at most {MAX_CHOICES} points, all whole numbers. Regroup the values in the file: "
+    "for example, double half points, or divide 0 to 100 by 10 and round."
+)
+
+
+def first_values(survey: Survey, name: str) -> list[Any]:
+    """A column's first values, however far down. A reviewer may have rated only the last rows."""
+    values = (cell for cell in survey.cells(name) if not is_nothing(cell) and cell != [])
+    return list(islice(values, _SAMPLE_CELLS))
+
+
+def has_own_columns(survey: Survey) -> bool:
+    """Whether a table is RagJury's own long one, whose columns mean what their names say."""
+    return {plain_name(header) for header in survey.headers} >= _OWN_COLUMNS
 
 
 @dataclass(frozen=True)
@@ -53,15 +72,15 @@ class RatingSheet:
     mapped: set[str] = field(default_factory=set)
     types: dict[str, str] = field(default_factory=dict)
     error: MappingError | None = None
+    _values: dict[str, list[Any]] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def table(self) -> Table:
         return self.survey.table
 
-    @property
+    @cached_property
     def has_own_columns(self) -> bool:
-        """Whether it is RagJury's own long table, whose columns mean what their names say."""
-        return {plain_name(header) for header in self.survey.headers} >= _OWN_COLUMNS
+        return has_own_columns(self.survey)
 
     @property
     def is_long(self) -> bool:
@@ -97,7 +116,9 @@ class RatingSheet:
 
     def content_of(self, name: str) -> Content:
         """What most of a column's cells are."""
-        cells = self.survey.values(name)
+        if name not in self._values:
+            self._values[name] = first_values(self.survey, name)
+        cells = self._values[name]
         if not cells:
             return "empty"
         if any(isinstance(cell, dict | list) for cell in cells):

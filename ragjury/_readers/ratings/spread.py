@@ -312,8 +312,6 @@ def _find_reviewers_names(sheet: RatingSheet) -> None:
 
 def _warn_of_stray(sheet: RatingSheet, columns: Sequence[str]) -> None:
     """Warn of columns that look like ratings, but do not follow the pattern of the others."""
-    if sheet.has_own_columns:
-        return
     has_raters = any(sheet.uses[name].reviewer for name in sheet.rating_columns)
     remedies = []
     for name in columns[:_MAX_REMEDIES]:

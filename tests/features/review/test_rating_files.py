@@ -221,6 +221,11 @@ DOUBTFUL = {
     "rated twice": "id,rater,score\n1,A,4\n1,A,3",
     "an unknown run": "id,system,rater,score\n1,x,A,4\n2,y,A,3",
     "too wide a scale": "id,rater,clarity,tone\n1,A,4,1\n2,A,3,2\n1,B,3,99",
+    "too wide for two raters": (
+        "id,rater1_tone,rater2_tone,rater1_clarity,rater2_clarity\n1,45,50,1,2\n2,90,80,3,4"
+    ),
+    "half points under an unknown name": "id,rater,clarity,zest\n1,A,4,4.5\n2,A,3,3.5",
+    "notes in the own table": "id,reviewer,criterion,value,notes\n1,A,tone,4,Too terse",
     "a bad value": "id,rater,clarity,tone\n1,A,4,1\n2,A,3,2\n1,B,3,2.5",
 }
 
@@ -251,6 +256,90 @@ def test_the_remedies_for_two_runs_and_for_another_rubric_work(run, cli, write):
     write("r.csv", "id,rater,score\n1,A,5")
     (options,) = suggested(cli(*command, "--run=base", status=2).stderr)
     assert ratings(cli(*command, "--run=base", *options, "--json")["queue"]) == ["1 A score 5"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,rater,score\n1,A,{}\n2,A,{}",
+        "id,reviewer,criterion,value\n1,A,score,{}\n2,A,score,{}",
+        "id,rater1,rater2\n1,{},\n2,,{}",
+    ],
+)
+@pytest.mark.parametrize(("given", "regrouped"), [((4.5, 3.5), (9, 7)), ((90, 72), (9, 7))])
+def test_ratings_that_fit_no_scale_say_how_to_regroup(run, write, content, given, regrouped):
+    with pytest.raises(ragjury.InputError, match="double half points, or divide 0 to 100 by 10"):
+        ragjury.import_ratings(write("r.csv", content.format(*given)), "q")
+    assert ragjury.import_ratings(write("r.csv", content.format(*regrouped)), "q")["new"] == 2
+
+
+def test_a_new_queue_is_no_remedy_for_a_fraction(run):
+    ragjury.import_ratings([{"id": 1, "rater": "A", "score": 4}], "q")
+    rows = [
+        {"id": 1, "rater": name, "score": n} for name, n in zip("ABC", (1, 2, 2.5), strict=True)
+    ]
+    error = ragjury.import_ratings(rows, "q", dry_run=True)["error"]
+    assert "score cannot take 2.5" in error
+    assert "--queue" not in error
+
+
+def test_a_value_beyond_the_scale_in_its_header_is_refused(run, write):
+    path = write("r.csv", "id,rater,Clarity (1-5)\n1,A,4\n2,A,9")
+    with pytest.raises(ragjury.InputError, match=r"row 3.*one of 1, 2, 3, 4, 5, not '9'"):
+        ragjury.import_ratings(path, "q")
+    assert ragjury.import_ratings(path, "q", scale="1-9")["new"] == 2
+
+
+LATE = {
+    "a longer list": ({"ratings": [1, 2]}, {"ratings": [1, 2, 3]}),
+    "after placeholders": (
+        {"rater1": 1, "rater2": 2, "rater3": "N/A"},
+        {"rater1": 1, "rater2": 2, "rater3": 3},
+    ),
+    "another key": (
+        {"by": {"rater1": 1, "rater2": 2}},
+        {"by": {"rater1": 1, "rater2": 2, "rater3": 3}},
+    ),
+    "another object": (
+        {"by": {"rater1": {"tone": 1}, "rater2": {"tone": 2}}},
+        {"by": {"rater1": {"tone": 1}, "rater2": {"tone": 2}, "rater3": {"tone": 3}}},
+    ),
+}
+
+
+@pytest.mark.parametrize(("early", "late"), LATE.values(), ids=LATE)
+def test_a_reviewer_who_rated_only_the_last_rows_is_read(run, early, late):
+    rows = [{"id": 1} | early] * 120 + [{"id": 2} | late]
+    ragjury.import_ratings(rows, "q")
+    assert [rating[-1] for rating in ratings()] == ["1", "2", "1", "2", "3"]
+
+
+def test_a_question_that_another_case_asks_is_no_rewording():
+    asked = [f"How much did the depot in {place} cost to build?" for place in ("Iran", "Iraq")]
+    cases = [{"id": str(n), "question": text, "answer": "A lot."} for n, text in enumerate(asked)]
+    ragjury.evaluate(cases, name="base", metrics="error_rate")
+    ragjury.import_ratings([{"id": 0, "question": asked[1], "rater": "A", "score": 4}], "q")
+    assert ratings() == ["1 A score 4"]
+
+
+def test_other_columns_do_not_change_what_the_own_table_stores(run):
+    row = {"run": "base", "reviewer": "A", "criterion": "tone", "value": 4, "comment": "None"}
+    rows = [
+        row | {"id": 1, "notes": "Second round", "history": [{"rater": "B", "score": 1}]},
+        row | {"id": 2, "notes": "First round", "history": []},
+    ]
+    ragjury.import_ratings(rows, "q")
+    assert ratings() == ["1 A tone 4", "2 A tone 4"]
+    assert [label.comment for label in labels().values()] == ["None", "None"]
+
+
+def test_systems_in_the_own_table_are_pointed_out(run, cli, write):
+    other = store("other")
+    path = write("r.csv", "id,reviewer,criterion,value,system\n1,A,tone,4,base\n2,A,tone,2,other")
+    command = ["review", "import", path, "--queue=q"]
+    (options,) = suggested(cli(*command, "--run=base", "--dry-run").stderr)
+    cli(*command, *options)
+    assert (run.metrics["human.tone"].value, other.metrics["human.tone"].value) == (4, 2)
 
 
 def result(name, kind, value):
