@@ -86,7 +86,7 @@ def test_the_worst_answer_is_found_rated_and_still_rated_after_a_restart(databas
         re.compile(r"human.rating\s*2.*Wrong planet", re.S)
     )
     stranger.goto(server.url)
-    expect(main_of(stranger)).to_contain_text("It misses “Satisfies people”")
+    expect(main_of(stranger)).to_contain_text("recall@5; human.overall or human.rating.")
     stranger.goto(f"{server.url}/runs")
     expect(stranger.locator("table").first).to_contain_text("human.rating")
 

@@ -72,6 +72,8 @@ def test_usual_names_are_recognised(column, cell, field, value):
         ("score_threshold", [0.5, 0.5]),
         ("difficulty_score", [1, 2]),
         ("relevance", ["high", "low"]),
+        ("chunks", ["small", "large"]),
+        ("gold_source", ["wiki"] * 3),
         ("confidence_score", [0.5, 0.75]),
         ("scores", [[3.5, 2.5], [1.5]]),
         ("target", ["prod", "prod"]),

@@ -77,6 +77,11 @@ def test_one_row_is_not_taken_for_a_wrapper(write):
     assert cases(write("a.json", json.dumps(row)))[0]["answer"] == "At six."
 
 
+def test_one_row_with_a_number_for_its_answer_is_still_one_row(write):
+    row = {"id": 1, "answer": 6, "steps": [{"id": 7, "model": "m", "cost": 1}]}
+    assert cases(write("a.json", json.dumps(row)))[0]["answer"] == "6"
+
+
 def test_answers_by_their_ids(write):
     golden = [row | {"id": f"q{n}"} for n, row in enumerate(ROWS)]
     write("a.json", json.dumps({"q0": "At six.", "q1": "Here."}))

@@ -179,3 +179,9 @@ def test_golden_files_that_number_their_questions_otherwise_are_refused(write):
     assert "--map b.jsonl:sample_id=ignore" in ragjury.preview(golden=files)["error"]
     cases = ragjury.preview(golden=files, columns={"b.jsonl:sample_id": "ignore"})["first_cases"]
     assert [case["relevant_ids"] for case in cases] == [[text] for text in QUESTIONS]
+
+
+def test_a_golden_prompt_gives_way_to_the_outputs_question():
+    golden = [{"id": 1, "prompt": "Be brief and kind.", "reference": "Six"}]
+    run = ragjury.evaluate([{"id": 1, "question": "When?", "answer": "Six"}], golden)
+    assert run.cases()["question"].item() == "When?"

@@ -7,6 +7,7 @@ from typing import Any
 from ragjury._readers import payloads
 from ragjury._readers.cells import Cells, split_unit
 from ragjury._readers.columns.destination import PASSAGE_FIELDS, TIME_FIELDS
+from ragjury._readers.columns.names import words_of
 from ragjury._readers.columns.survey import Survey, has_words
 from ragjury._readers.literals import structure_in
 
@@ -37,7 +38,7 @@ def fitting_field(survey: Survey, name: str, field: str) -> str | None:
             return None  # These are counts.
         if holds_passages(survey, name, is_named_so=bool(_TEXT_NAME.search(name))):
             return field
-        return ID_FIELD_OF[field] if holds_ids(survey, name) else None
+        return ID_FIELD_OF[field] if _lists_sources(survey, name) else None
     if field == "id":
         fits = survey.is_unique(name)
     elif field in TIME_FIELDS:
@@ -49,6 +50,17 @@ def fitting_field(survey: Survey, name: str, field: str) -> str | None:
     else:
         fits = True
     return field if fits else None
+
+
+def _lists_sources(survey: Survey, name: str) -> bool:
+    """Whether a column names documents, rather than a setting such as `chunks: small`."""
+    values = survey.values(name)
+    has_lists = any(
+        len(_parts_of(value)) > 1 or isinstance(structure_in(value), list) for value in values
+    )
+    is_constant = len(values) > 2 and len(set(map(str, values))) == 1
+    is_bare_name = "_" not in words_of(name)
+    return holds_ids(survey, name) and (has_lists or not (is_constant or is_bare_name))
 
 
 def is_text(value: Any, field: str) -> bool:

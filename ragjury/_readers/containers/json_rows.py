@@ -137,7 +137,7 @@ def _size_if_unknown(
 def _is_one_record(document: dict[str, Any]) -> bool:
     """Whether a document is one row, or another tool's export that has an adapter."""
     has_own_text = any(
-        plain_name(str(key)) in _ROW_KEYS and isinstance(value, str)
+        plain_name(str(key)) in _ROW_KEYS and isinstance(value, str | int | float)
         for key, value in document.items()
     )
     return has_own_text or formats.detect_format(document) is not None

@@ -125,7 +125,7 @@ def check_questions(sheet: Sheet, golden: Golden, matches: Matches) -> OtherQues
     pairs = zip(matches.cases, (row.golden for row in sheet.rows), strict=True)
     others = other_questions(((case, row) for case, row in pairs if case), golden.cases)
     on_questions = list(_on_questions_instead(sheet, golden, matches)) if others.pairs else []
-    is_in_doubt = not on_questions and any(map(_may_be_no_question, [sheet, *golden.sheets]))
+    is_in_doubt = not on_questions and any(map(may_be_no_question, [sheet, *golden.sheets]))
     if others.are_other_cases and not is_in_doubt:
         condition = "If the ids are right, and the questions only worded otherwise"
         raise MappingError(
@@ -139,7 +139,7 @@ def check_questions(sheet: Sheet, golden: Golden, matches: Matches) -> OtherQues
     return others
 
 
-def _may_be_no_question(sheet: Sheet) -> bool:
+def may_be_no_question(sheet: Sheet) -> bool:
     """Whether a sheet's question is from a column such as `prompt`, which may hold anything."""
     column = sheet.mapping.holder_of("question")
     claim = claim_of(column.name) if column and column.basis is Basis.INFERRED else None

@@ -114,6 +114,7 @@ class _Merger:
             f"{pluralize(len(own), key)} in common with them. It has {format_list(own, 3)}; they "
             f"have {format_list(others, 3) or 'none'}.",
             remedies,
+            "If it holds further cases, add them to a dataset with `ragjury dataset import --add`.",
         )
 
     def _refuse_shuffled_ids(self, sheet: Sheet, additions: Sequence[GoldenRow]) -> None:

@@ -62,8 +62,12 @@ def join(
         _require_outputs(sheet, golden_cases)
 
     rows_by_id = {case["id"]: row for row, case in matched}
+    # A golden column such as `prompt` gives way to outputs that have a question by its own name.
+    replaces = any(
+        map(matching.may_be_no_question, golden_sheets)
+    ) and not matching.may_be_no_question(sheet)
     cases = [
-        label_pairs.with_expected(_with_question(case, rows_by_id.get(case["id"])))
+        label_pairs.with_expected(_with_question(case, rows_by_id.get(case["id"]), replaces))
         for case in golden_cases
     ]
     outputs: dict[str, Mapping[str, Any]] = {
@@ -132,11 +136,12 @@ def _refuse_ratings(sheet: Sheet) -> None:
         )
 
 
-def _with_question(case: GoldenRow, row: Row | None) -> GoldenRow:
+def _with_question(case: GoldenRow, row: Row | None, replaces: bool) -> GoldenRow:
     """A golden case with its output's question and history, if it has no question of its own."""
-    if row is None or "question" in case:
+    if row is None or ("question" in case and not replaces):
         return case
-    return {name: row.golden[name] for name in ("question", "history") if name in row.golden} | case
+    asked = {name: row.golden[name] for name in ("question", "history") if name in row.golden}
+    return case | asked if replaces else asked | case
 
 
 def _output_row(row: Row, sheet: Sheet, label_pairs: labels.LabelPairs) -> OutputRow:
