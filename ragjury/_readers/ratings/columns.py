@@ -26,6 +26,8 @@ CHOICES = {"kind": ("label", "ruling", "skip"), "labelled_by": ("person", "model
 _UNANIMOUS_ITEMS = 5
 _MAX_REMEDIES = 3
 _MAX_PATH_DEPTH = 4
+# With more, the keys are data, such as documents' ids, and each would take a pass over the rows.
+_MAX_PATHS = 200
 
 
 def read_columns(source: Source, pairs: Sequence[Pair], known: KnownNames) -> RatingSheet:
@@ -76,8 +78,15 @@ def _column_names(survey: Survey) -> list[str]:
             lists = map(structure_in, survey.cells(header))
             longest = max(len(items) for items in lists if isinstance(items, list))
             paths = [f"{header}.{position}" for position in range(longest)]
-        is_field = plain_name(header) in FIELDS or header in survey.table.format_fields
-        columns += paths if paths and not is_field else [header]
+        if plain_name(header) in FIELDS or header in survey.table.format_fields:
+            paths = []
+        elif len(paths) > _MAX_PATHS and not names.says_rating(header):
+            survey.table.warn(
+                f"Did not look into {short_repr(header)}, which has {len(paths):,} different keys. "
+                "Map any path in it that is needed."
+            )
+            paths = []
+        columns += paths or [header]
     return columns
 
 

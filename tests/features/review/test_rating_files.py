@@ -314,6 +314,17 @@ def test_a_reviewer_who_rated_only_the_last_rows_is_read(run, early, late):
     assert [rating[-1] for rating in ratings()] == ["1", "2", "1", "2", "3"]
 
 
+def test_an_object_whose_keys_are_data_is_one_column(run):
+    rows = [
+        {"id": 1, "rater": f"r{n}", "score": 3, "meta": {"tone": 2, "hits": {f"d{n}": 0.5}}}
+        for n in range(250)
+    ]
+    result = ragjury.import_ratings(rows, "q", columns={"meta.tone": "criteria.tone"}, dry_run=True)
+    assert list(result["columns"]) == ["id", "rater", "score", "meta", "meta.tone"]
+    assert "251 different keys" in result["warnings"][0]
+    assert result["ratings"] == 500
+
+
 def test_a_question_that_another_case_asks_is_no_rewording():
     asked = [f"How much did the depot in {place} cost to build?" for place in ("Iran", "Iraq")]
     cases = [{"id": str(n), "question": text, "answer": "A lot."} for n, text in enumerate(asked)]
