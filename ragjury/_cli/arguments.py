@@ -48,6 +48,8 @@ def _checked(callback: Any, ctx: click.Context, parameter: click.Parameter, valu
             raise click.BadParameter("it is not valid text. Give it in UTF-8.")
         if isinstance(item, float) and not math.isfinite(item):
             raise click.BadParameter(f"{item} is not a finite number.")
-        if isinstance(item, int | float) and abs(item) > MAX_INTEGER:
+        # A seed is no column of the database, and one of 128 bits is usual.
+        is_bounded = isinstance(item, int | float) and parameter.name != "seed"
+        if is_bounded and abs(item) > MAX_INTEGER:
             raise click.BadParameter("the number is too large.")
     return callback(ctx, parameter, value) if callback else value

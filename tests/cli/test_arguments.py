@@ -27,7 +27,7 @@ def commands(command=main, path=()):
 
 def bad_values(parameter):
     if isinstance(parameter.type, click.types.IntParamType):
-        return [HUGE, f"-{HUGE}", STRAY]
+        return [STRAY] if parameter.name == "seed" else [HUGE, f"-{HUGE}", STRAY]
     if isinstance(parameter.type, click.types.FloatParamType):
         return [HUGE, "nan", "inf", "-inf", STRAY]
     return [] if parameter.name in PATH_PARAMETERS else [f"a{STRAY}"]
@@ -52,6 +52,12 @@ def test_every_parameter_refuses_what_cannot_be_stored(cli, path, command):
         for value in bad_values(parameter):
             result = cli(*path, *command_line(command, parameter, value), status=2)
             assert f"Invalid value for {name}" in result.stderr
+
+
+def test_a_seed_may_have_any_size(database, cli):
+    ragjury.evaluate(OUTPUTS, golden=GOLDEN, name="base", metrics="error_rate")
+    cli("review", "create", "q", "--run=base", f"--seed={2**127}")
+    assert cli("review", "list", "--json")["queues"][0]["items"] == len(OUTPUTS)
 
 
 def test_every_path_parameter_exists():
