@@ -176,7 +176,7 @@ def _verdict_reasons(comparison: Comparison) -> str:
     if not primary:
         return f"None has a value in both runs, on {cases}."
     if any(_leaves_cases_out(comparison, difference) for difference in primary):
-        cases = f"those of the {cases} that have a value in both runs"
+        cases = f"up to {cases}"
     sentences = [
         f"Verdict: {comparison.verdict}, from {pluralize(len(primary), 'primary metric')} "
         f"on {cases}."

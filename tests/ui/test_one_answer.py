@@ -98,7 +98,7 @@ def test_a_verdict_counts_the_pairs_of_a_metric_that_leaves_cases_out():
         ragjury.evaluate(rows, name=name, metrics=[agrees])
     for page in ("", "runs", "compare"):
         text = page_text(page)
-        assert "those of the 30 shared cases that have a value in both runs" in text
+        assert "on up to 30 shared cases" in text
         assert "agrees (from 0.000 to 1.000, on 22 pairs)" in text
     assert "▲ Better on agrees (22 pairs)" in page_text("runs")
 

@@ -50,6 +50,7 @@ def _store_runs():
     do("dataset import golden.jsonl --name towns --note 'The first towns'")
     for run in ("base", "candidate"):
         do(f"evaluate {run}.jsonl --golden towns --metrics {METRICS}")
+    do("preview base.jsonl --golden golden.jsonl --map region=tag --save-mapping towns")
     do("evaluate risky.jsonl --metrics pii,jailbreak_heuristic,refusals")
     do("evaluate every_field.jsonl --name judged --metrics faithfulness,token_f1 --yes")
     do("score judged --rubric rubric.toml --yes")

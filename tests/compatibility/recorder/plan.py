@@ -36,6 +36,7 @@ READING_COMMANDS = [
     "stream reports chat",
     "show spent",
     "people list",
+    "mappings",
     "tune study.toml --resume",
 ]
 
@@ -61,6 +62,10 @@ OTHER_COMMANDS = [
     "review create another --run again --rubric rubric.toml --sample 3",
     "review import ratings.jsonl --queue again",
     "dataset import golden.jsonl --name another",
+    "dataset set another --primary mrr",
+    "dataset withdraw another@1",
+    "dataset withdraw another@1 --undo",
+    "preview base.jsonl --golden towns@1",
     "dataset generate corpus.jsonl --name written --size 2 --estimate",
     "dataset generate corpus.jsonl --name written --size 2 --yes",
     "people invite reviewer-d",
