@@ -8,7 +8,7 @@ from rich.console import RenderableType
 
 from ragjury._features.review import RatingsImport, RatingsPlan
 from ragjury._formatting import format_list, pluralize, short_repr
-from ragjury._readers.ratings import IGNORED, RatingSheet, Use
+from ragjury._readers.ratings import IGNORED, RatingSheet, Use, point_in
 from ragjury._records.rubric import Criterion, in_words
 from ragjury._render.console import plain, table
 
@@ -148,6 +148,8 @@ def _guessed(criterion: Criterion) -> tuple[str, str]:
     if points := criterion.points:
         text = f"Assumed that {name} is a scale from {points[0]} to {points[-1]}."
         return text, "--scale sets its ends."
+    if criterion.options and all(map(point_in, criterion.options)):
+        return f"Assumed that the values of {name} are categories.", "--scale makes them a scale."
     if criterion.options:
         chosen, other = map(short_repr, criterion.options)
         text = f"Every rating of {name} is {chosen}, so its other option is called {other}."

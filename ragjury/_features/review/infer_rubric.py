@@ -10,7 +10,14 @@ from ragjury._errors import InputError
 from ragjury._formatting import format_list, short_repr
 from ragjury._readers.cells import Cells, is_nothing
 from ragjury._readers.documents import validated
-from ragjury._readers.ratings import HOW_TO_FIT_A_SCALE, Rating, RatingSheet, Use, scale_in
+from ragjury._readers.ratings import (
+    HOW_TO_FIT_A_SCALE,
+    Rating,
+    RatingSheet,
+    Use,
+    point_in,
+    scale_in,
+)
 from ragjury._readers.remedies import MappingError
 from ragjury._readers.table import is_blank
 from ragjury._records.rubric import MAX_CHOICES, Criterion, Rubric
@@ -64,6 +71,8 @@ def infer_rubric(
         is_one_choice = len(set(values)) == 1 and len(values[0]) < _MAX_NAME_LENGTH
         if stated_type == "category" and definition["type"] == "comment" and is_one_choice:
             definition = {"type": "category", "options": [values[0], f"not {values[0]}"]}
+            guessed.add(name)
+        if definition["type"] == "category" and all(map(point_in, values)):
             guessed.add(name)
         has_open_ends = definition["type"] == "scale" and not stated_points
         if has_open_ends or (definition["type"] == "comment" and stated_type != "comment"):
@@ -127,6 +136,10 @@ def _infer_criterion(
         if not 2 <= len(listed) <= MAX_CHOICES:
             return {"type": "comment"}
         return {"type": "categories", "options": sorted(listed)}
+
+    # "2 - login" may be a numbered category, so such values are points only on a stated scale.
+    if points and all(map(point_in, answers)):
+        return {"type": "scale", "anchors": dict.fromkeys(points, "")}
 
     numbers = [folded for folded in answers if _NUMBER.fullmatch(folded)]
     if len(numbers) >= len(answers) / 2:

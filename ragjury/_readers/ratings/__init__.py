@@ -8,7 +8,7 @@
 
 from ragjury._readers.ratings.columns import read_columns
 from ragjury._readers.ratings.names import is_header_name, scale_in, tidy
-from ragjury._readers.ratings.rows import FractionError, Rating, answer_in, read_ratings
+from ragjury._readers.ratings.rows import FractionError, Rating, answer_in, point_in, read_ratings
 from ragjury._readers.ratings.sheet import HOW_TO_FIT_A_SCALE, KnownNames, RatingSheet
 from ragjury._readers.ratings.use import FIELDS, IGNORED, Use
 
@@ -23,6 +23,7 @@ __all__ = [
     "Use",
     "answer_in",
     "is_header_name",
+    "point_in",
     "read_columns",
     "read_ratings",
     "scale_in",

@@ -1,6 +1,7 @@
 """Making a `Rating` of each cell that holds one: a reviewer's answer to one criterion."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -14,6 +15,8 @@ from ragjury._readers.ratings.use import IGNORED, Use
 from ragjury._readers.table import is_blank
 from ragjury._records.metric import Span
 from ragjury._records.rubric import Answer, Criterion
+
+_WORDED_POINT = re.compile(r"(\d{1,2})(?: ?/ ?\d{1,2}| ?[-–:=.)(] ?[^\W\d]\D*| stars?)")
 
 
 @dataclass(frozen=True)
@@ -192,6 +195,12 @@ def _read_spans(cells: Cells, cell: Any) -> list[Span] | None:
     return [Span("answer", start, end) for start, end in pairs]
 
 
+def point_in(cell: Any) -> str | None:
+    """The point of a scale that a form has written with its words: "4 - good", "4/5", "4 stars"."""
+    match = _WORDED_POINT.fullmatch(cell.strip()) if isinstance(cell, str) else None
+    return match[1] if match else None
+
+
 def answer_in(cells: Cells, cell: Any, criterion: Criterion) -> Answer | None:
     """Read a cell as an answer to the criterion. `None` means that it was not rated."""
     options = {option.casefold(): option for option in criterion.options}
@@ -201,7 +210,7 @@ def answer_in(cells: Cells, cell: Any, criterion: Criterion) -> Answer | None:
     elif is_nothing(cell) and str(cell).strip().casefold() not in options:
         return None
     elif criterion.type == "scale":
-        number = cells.number(cell) or 0.0
+        number = cells.number(point_in(cell) or cell) or 0.0
         if not number.is_integer():
             raise FractionError(f"{criterion.name} cannot take {number:g}. {HOW_TO_FIT_A_SCALE}")
         answer = int(number)

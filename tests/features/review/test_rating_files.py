@@ -273,6 +273,14 @@ def test_ratings_that_fit_no_scale_say_how_to_regroup(run, write, content, given
     assert ragjury.import_ratings(write("r.csv", content.format(*regrouped)), "q")["new"] == 2
 
 
+@pytest.mark.parametrize("form", ["{} - good", "{}/5", "{} stars"])
+def test_points_with_their_words_are_a_scale_once_it_is_stated(run, form):
+    rows = [{"id": n, "rater": "A", "score": form.format(n + 2)} for n in (1, 2)]
+    assert "--scale" in " ".join(ragjury.import_ratings(rows, "words")["notes"])
+    ragjury.import_ratings(rows, "q", scale="1-5")
+    assert ragjury.load_run("base").metrics["human.score"].value == 3.5
+
+
 def test_a_new_queue_is_no_remedy_for_a_fraction(run):
     ragjury.import_ratings([{"id": 1, "rater": "A", "score": 4}], "q")
     rows = [
