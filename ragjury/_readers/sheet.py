@@ -1,6 +1,7 @@
 """Reading a source of cases from end to end: its table, its columns and its parsed rows."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,11 +70,15 @@ class Sheet:
         """The error for a file that needs one of some fields, with the likely mapping."""
         missing = [name for name in _MAIN_FIELDS[self.mapping.role] if name not in self.columns]
         likely = likely_columns(self.mapping, missing)
-        remedies = []
-        if set(likely.values()) & set(fields):
-            remedies.append(self.table.remedy("To read the likeliest columns", likely))
-            remedies += self.other_answers(likely)
         table = self.table
+        is_data = bool(table.header_row) and _looks_like_data(self.mapping.survey.headers)
+        remedies = []
+        if set(likely.values()) & set(fields) and not is_data:
+            remedies.append(table.remedy("To read the likeliest columns", likely))
+            remedies += self.other_answers(likely)
+        remedies += [
+            remedy for warning in table.warnings for remedy in warning.remedies if remedy.sheet
+        ]
         places = [f"of {short_repr(table.sheet)}"] if table.sheets[1:] else []
         places += [f"in row {table.header_row}"] if table.header_row else []
         headers = format_list(self.mapping.survey.headers, 12)
@@ -84,7 +89,14 @@ class Sheet:
         if others := [name for name in table.sheets if name != table.sheet]:
             advice += f". {prefix}sheet reads one of {format_list(others)} instead"
         text = f"{self.name} needs {needed}. {' '.join(['The columns', *places])} are {headers}."
+        if is_data:
+            text += " That row looks like data, so the header may be another."
         return MappingError(text, remedies, f"{advice}.")
+
+
+def _looks_like_data(headers: Collection[str]) -> bool:
+    values = [name for name in headers if re.search(r"^[\d.,]+$|\w \w+\.$|^[\[{]", name)]
+    return 3 * len(values) >= len(headers)
 
 
 def read_sheet(
@@ -116,7 +128,7 @@ def read_sheet(
     rejected: list[str] = []
     while True:
         columns = resolve_columns(survey, role, mapped, infers=infers, rejected=rejected)
-        column_map.resolved[survey.table.name] = columns
+        column_map.resolved[survey.table.name, role] = columns
         try:
             return _parsed(columns, infers=infers)
         except RowError as error:

@@ -146,7 +146,12 @@ class Table:
             notes.append(
                 f"Removed NUL or broken characters from {self._repaired_values:,} of the values."
             )
-        return [f"{self.name}: {note}" for note in notes]
+        return [f"{self.title}: {note}" for note in notes]
+
+    @property
+    def title(self) -> str:
+        """The source's name in a note, with its sheet if it has several."""
+        return f"{self.name} ({self.sheet})" if self.sheet and self.sheets[1:] else self.name
 
 
 def is_blank(cell: object) -> bool:

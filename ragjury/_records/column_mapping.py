@@ -24,6 +24,15 @@ class FileMapping:
         other = {name.strip().casefold() for name in columns}
         return len(own & other) / max(len(own | other), 1)
 
+    def has_its_fields_in(self, columns: Collection[str]) -> bool:
+        """Whether another file has each column, or the start of each path, that gives a field."""
+        prefixes = tuple(f"{name.strip().casefold()}." for name in columns)
+        return all(
+            f"{name.strip().casefold()}.".startswith(prefixes)
+            for name, destination in self.pairs
+            if destination not in ("tag", "ignore")
+        )
+
 
 @dataclass(frozen=True)
 class SavedMapping:

@@ -1,6 +1,7 @@
 """Finding the rows of a file: the header, the sheet, and the list in a JSON document."""
 
 import json
+import re
 
 import openpyxl
 import pandas as pd
@@ -195,3 +196,27 @@ def test_columns_with_the_same_name_or_none_are_kept_apart(write):
 def test_settings_with_known_names_above_the_header_are_skipped(write):
     write("a.csv", "Model,small,Prompt,short\nid,question,answer,notes\n1,When?,At six.,fine")
     assert cases("a.csv") == [{"question": "When?", "answer": "At six.", "reference": None}]
+
+
+def test_a_workbook_with_both_halves_leads_to_each(cli):
+    gold = [["No.", "Question", "Correct answer", "Source docs"], [1, "When?", "At six.", "d1"]]
+    passages = json.dumps([{"id": "d1", "text": "The pool opens at six."}])
+    out = [["No.", "Asked on", "Reply", "Retrieved"], [1, "2026-03-01", "At six.", passages]]
+    workbook("a.xlsx", Cover=[["Project", "Pool"], ["By", "Us"]], Golden=gold, Outputs=out)
+    refused = cli("evaluate", "a.xlsx", status=2).stderr
+    assert re.findall(", add (.*)", refused) == ["--sheet Outputs"]
+    refused = cli("evaluate", "a.xlsx", "--sheet=Outputs", status=2).stderr
+    assert re.findall(", add (.*)", refused) == ["--map No.=id --map Retrieved=contexts"]
+
+    options = {"sheet": "Outputs", "columns": {"No.": "id", "Retrieved": "contexts"}}
+    assert "If another sheet" in " ".join(ragjury.preview("a.xlsx", **options)["notes"])
+    both = ragjury.preview("a.xlsx", "a.xlsx", golden_sheet="Golden", **options)
+    assert [file["sheet"] for file in both["files"]] == ["Outputs", "Golden"]
+    assert both["first_cases"][0]["context_ids"] == ["d1"]
+
+
+def test_a_row_of_data_that_is_named_as_the_header_gets_no_mapping(write, cli):
+    write("a.csv", "Nr,Bot said\n1,It is at six.\n2,It is at ten.\n")
+    refused = cli("evaluate", "a.csv", "--header-row=2", status=2).stderr
+    assert "That row looks like data" in refused
+    assert ", add --map" not in refused

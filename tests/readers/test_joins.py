@@ -185,3 +185,9 @@ def test_a_golden_prompt_gives_way_to_the_outputs_question():
     golden = [{"id": 1, "prompt": "Be brief and kind.", "reference": "Six"}]
     run = ragjury.evaluate([{"id": 1, "question": "When?", "answer": "Six"}], golden)
     assert run.cases()["question"].item() == "When?"
+
+
+def test_texts_under_one_name_in_both_halves_are_no_labels():
+    golden = [{"id": 1, "text": "Paris"}, {"id": 2, "text": "Rome"}]
+    with pytest.raises(InputError, match="needs something to evaluate"):
+        ragjury.evaluate([golden[0], {"id": 2, "text": "Paris"}], golden)

@@ -44,7 +44,9 @@ def offered_mappings(workspace: Workspace, files: Sequence[FileMapping]) -> list
 
     def would_add(mapping: SavedMapping, file: FileMapping) -> bool:
         saved = best_fit(mapping.files, file.columns)
-        return saved is not None and not dict(saved.pairs).keys() <= dict(file.pairs).keys()
+        if saved is None or not saved.has_its_fields_in(file.columns):
+            return False
+        return not dict(saved.pairs).keys() <= dict(file.pairs).keys()
 
     return [
         mapping

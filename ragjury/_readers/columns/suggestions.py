@@ -29,14 +29,15 @@ _HINTS = {
     "answer": r"answers?|a|ans|responses?|reply|said|says|outputs?|generated|completion|bot|result"
     r"|predic\w*|\w*antwort|respuesta|resposta|risposta|r[ée]ponse|jawaban|cevap|ответ"
     r"|\w*(답변|응답|回答|答案)\w*",
-    "context_ids": _SOURCES,
+    # Objects with a text and an id give both fields as passages, and only one as ids.
     "contexts": _SOURCES,
+    "context_ids": _SOURCES,
     "relevant_ids": rf"{_SOURCES}|doc|document",
     "reference_contexts": _SOURCES,
 }
 # A column whose name ends in one of these is about a text, and is not the text itself.
 _ABOUT = re.compile(
-    r"ids?|by|type|kind|category|scores?|ratings?|time|date|at|length|len|tokens|count|model|name"
+    r"ids?|by|type|kind|category|scores?|ratings?|time|date|at|on|length|len|tokens|count|model|name"
     r"|notes?|comments?|reasons?|reasoning|explanation|feedback|status|version|lang|language|url"
     r"|titles?|topics?|tags|subject|keywords|sources?|template|assertion|error|evaluation|critique"
 )
@@ -107,8 +108,15 @@ def _open_columns(columns: Columns, found: Collection[str]) -> list[str]:
     ]
 
 
-def _hinted(columns: Columns, field: str, found: Collection[str]) -> Iterator[str]:
-    names = [name for name in _open_columns(columns, found) if _is_hinted(columns, name, field)]
+def _hinted(columns: Columns, field: str, found: dict[str, str]) -> Iterator[str]:
+    names = _open_columns(columns, found)
+    if field in ("id", *TEXT_FIELDS):
+        names = [name for name in names if _is_hinted(columns, name, field)]
+    else:
+        fields = {*found.values(), *(column.field for column in columns)}
+        # References with no answers are a golden set, whatever the file was given as.
+        is_golden = columns.role == "golden" or ("reference" in fields and "answer" not in fields)
+        names = [name for name in names if _is_hinted_source(columns, name, field, is_golden)]
     if field.endswith("_ids"):
         names.sort(key=lambda name: not _hints_at(name, "id"))
     return iter(names)
@@ -120,8 +128,6 @@ def _is_hinted(columns: Columns, name: str, field: str) -> bool:
     # A column that has lost its field to another may well be what that one is compared with.
     if field == "reference" and "answer" in (column.claim, column.field):
         return True
-    if field not in ("id", *TEXT_FIELDS):
-        return _is_hinted_source(columns, name, field)
     if not _hints_at(name, field):
         return False
     if field == "id":
@@ -137,13 +143,13 @@ def _is_hinted(columns: Columns, name: str, field: str) -> bool:
     return all(_is_text(cell, field) for cell in survey.values(name))
 
 
-def _is_hinted_source(columns: Columns, name: str, field: str) -> bool:
+def _is_hinted_source(columns: Columns, name: str, field: str, is_golden: bool) -> bool:
     """Whether a column may hold passages or their ids, the retrieved or the gold ones."""
     words = _last_words(name)
     is_named_gold = _hints_at(name, "reference") or "relevant" in words
     if not (_hints_at(name, field) or (is_named_gold and "source" in words)):
         return False
-    is_gold = is_named_gold or (columns.role == "golden" and "retrieved" not in words)
+    is_gold = is_named_gold or (is_golden and not {"retrieved", "found"} & set(words))
     if is_gold != (field in ("relevant_ids", "reference_contexts")):
         return False
     if field.endswith("contexts"):

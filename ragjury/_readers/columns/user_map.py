@@ -1,8 +1,9 @@
 """The user's own column mapping, as `--map` gives it or as it was saved."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import PurePath
 
 from ragjury._errors import InputError, not_found_error
@@ -10,6 +11,7 @@ from ragjury._formatting import format_list, short_repr
 from ragjury._readers.columns.column import Columns, Role
 from ragjury._readers.columns.destination import IGNORE, TAG, Destination, is_field, options_of
 from ragjury._readers.columns.survey import Survey
+from ragjury._readers.remedies import MappingError
 from ragjury._readers.table import plain_name
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS
 from ragjury._records.column_mapping import FileMapping, Pair, best_fit
@@ -24,13 +26,13 @@ class ColumnMap:
             `outputs.COLUMN` or `FILE:COLUMN` is mapped only in those files. A later pair wins.
         saved: The files of a saved mapping. Each applies to the file that has its columns.
         files: For each file read so far, its columns and the pairs that applied to it.
-        resolved: By the name of each such file, how its columns were read, even if that failed.
+        resolved: By each such file's name and role, how its columns were read, even in vain.
     """
 
     pairs: list[Pair] = field(default_factory=list)
     saved: Sequence[FileMapping] = ()
     files: list[FileMapping] = field(default_factory=list)
-    resolved: dict[str, Columns] = field(default_factory=dict)
+    resolved: dict[tuple[str, Role], Columns] = field(default_factory=dict)
     _used_pairs: set[Pair] = field(default_factory=set)
     _used_saved: list[FileMapping] = field(default_factory=list)
     _seen_names: list[str] = field(default_factory=list)
@@ -51,7 +53,6 @@ class ColumnMap:
         if saved := best_fit(unused_saved, survey.headers):
             self._used_saved.append(saved)
             mapped = _resolved(saved.pairs, survey)
-            _require_columns(saved.pairs, survey)
 
         # A page keeps its pairs when another sheet is chosen, which may lack their columns.
         given = _resolved(own_pairs, survey)
@@ -67,6 +68,8 @@ class ColumnMap:
             self._seen_names += [*survey.headers, *survey.paths]
 
         given_fields = {destination.field for destination in given.values()} - {TAG, IGNORE}
+        if saved:
+            _require_columns(saved, given_fields, survey)
         mapped = {name: to for name, to in mapped.items() if to.field not in given_fields} | given
         pairs = tuple((name, str(destination)) for name, destination in mapped.items())
         self.files.append(FileMapping(tuple(survey.headers), pairs))
@@ -116,12 +119,21 @@ def _resolved(pairs: Sequence[Pair], survey: Survey) -> dict[str, Destination]:
     return mapped
 
 
-def _require_columns(pairs: Sequence[Pair], survey: Survey) -> None:
-    for column, destination in pairs:
-        if destination not in (TAG, IGNORE) and not _resolved([(column, destination)], survey):
-            raise InputError(
+def _require_columns(saved: FileMapping, given_fields: Collection[str], survey: Survey) -> None:
+    """Refuse a file that lacks a column of a saved mapping, unless another is given its field."""
+    for column, text in saved.pairs:
+        destination = Destination.parse(text)
+        if destination is None or destination.field in (TAG, IGNORE, *given_fields):
+            continue
+        if not _resolved([(column, text)], survey):
+            new_headers = [header for header in survey.headers if header not in saved.columns]
+            raise MappingError(
                 f"{survey.table.name} has no column {short_repr(column)}, which the saved mapping "
-                f"reads as {destination}. Its columns are {format_list(survey.headers, 12)}."
+                f"reads as {text}. Its columns are {format_list(survey.headers, 12)}.",
+                [
+                    survey.table.remedy(f"If it is now {short_repr(header)}", {header: text})
+                    for header in get_close_matches(column, new_headers, n=1, cutoff=0.5)
+                ],
             )
 
 

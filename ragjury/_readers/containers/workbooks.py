@@ -54,8 +54,17 @@ def read_workbook(content: bytes, file: TableFile, table: Table, recognises: Rec
         }
         ranks = {name: _rank(grid, name in visible, recognises) for name, grid in grids.items()}
         table.sheet = max(ranks, key=ranks.__getitem__)
-        tables = [name for name, rank in ranks.items() if rank.is_table and rank.is_visible]
-        note_choice(table, "sheet", tables)
+        best = ranks[table.sheet]
+        # A cover sheet is no rival of one that has known names, or of one that is wider.
+        rivals = [
+            name
+            for name in sorted(ranks, key=ranks.__getitem__, reverse=True)
+            if ranks[name].is_table and ranks[name].is_visible
+            if ranks[name].known_columns
+            or (not best.known_columns and ranks[name].columns > 2)
+            or ranks[name] == best
+        ]
+        note_choice(table, "sheet", rivals)
     else:
         table.sheet = sheet_named(file.sheet, table, "sheet")
     grid = ([to_json_types(cell) for cell in row] for row in grids[table.sheet])

@@ -22,7 +22,7 @@ def sheet_notes(sheet: Sheet, *, gives_ids: bool = True) -> list[str]:
     """How a sheet was read. `gives_ids` says whether its rows make the cases, with their ids."""
     notes = sheet.table.all_notes()
     if description := describe_columns(sheet.mapping):
-        notes.append(f"{sheet.name}: {description}")
+        notes.append(f"{sheet.table.title}: {description}")
     if gives_ids and (repeats := count_repeats(sheet)):
         notes.append(
             f"{sheet.name}: A question is repeated in {pluralize(repeats, 'row')}. Each is kept as "

@@ -28,7 +28,7 @@ _TASK_WORD = re.compile(
 _MAYBE_TASK_WORD = re.compile(r"category|topic|department|team")
 _NEVER_TASK_WORD = re.compile(
     r"notes?|comments?|date|time|timestamp|at|version|source|author|index|split|run|model|status"
-    r"|reviewer|annotator|id|ids|no|row|line|query|human|judge"
+    r"|reviewer|annotator|id|ids|no|row|line|query|human|judge|text|value|content"
 )
 _MAX_LABEL_LENGTH = 100
 
@@ -222,7 +222,7 @@ def _is_prediction(
             pairs.warnings.append(table.warning(f"{text}, so it is kept as a tag.", remedy))
         return is_task
     classes = set(expected)
-    has_few_classes = len(classes) <= max(len(expected) / 2, 3)
+    has_few_classes = len(classes) <= max(len(expected) / 2, min(len(expected) - 1, 3))
     has_same_classes = 2 * sum(value in classes for value in predicted) >= len(predicted)
     return is_task or (has_few_classes and has_same_classes)
 

@@ -33,7 +33,13 @@ def split(sheet: Sheet) -> Pairing:
     warnings = checks.sheet_warnings(sheet, missing)
     warnings += lone_label_warnings(golden, outputs, sheet, [sheet])
     warnings += _without_texts(sheet, missing, label_pairs, warnings)
-    return checks.checked(Pairing(golden, outputs, checks.sheet_notes(sheet), warnings=warnings))
+    notes = checks.sheet_notes(sheet)
+    if sheet.table.sheets[1:] and {"reference", "relevant_ids"} <= set(missing):
+        notes.append(
+            f"If another sheet of {sheet.name} has the references, give the same file as the "
+            "golden set too, and choose that sheet."
+        )
+    return checks.checked(Pairing(golden, outputs, notes, warnings=warnings))
 
 
 def join(

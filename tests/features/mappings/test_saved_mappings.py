@@ -75,3 +75,15 @@ def test_mappings_are_listed_replaced_and_deleted(write, cli):
     assert mapping["files"][0]["map"] == COLUMNS | {"Ziel": "tag"}
     assert "Did you mean 'desk'?" in cli("mappings", "--delete", "deks", status=2).stderr
     assert "No mapping has been saved" in cli("mappings", "--delete", "desk").stdout
+
+
+def test_a_renamed_column_is_mended_by_a_map_beside_the_saved_mapping(write, cli):
+    ragjury.preview(write("a.csv", MARCH), columns=COLUMNS, save_mapping="desk")
+    write("b.csv", MARCH.replace("Maschine", "Maschine 2"))
+    assert "--mapping" not in cli("evaluate", "b.csv", status=2).stderr
+    refused = cli("evaluate", "b.csv", "--mapping=desk", status=2).stderr
+    assert "add --map 'Maschine 2=answer'" in refused
+    assert (
+        cli("evaluate", "b.csv", "--mapping=desk", "--map=Maschine 2=answer", "--json")["cases"]
+        == 2
+    )
