@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from ragjury._formatting import short_repr
@@ -159,6 +160,8 @@ def is_blank(cell: object) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
+# A stream reads the same few names in every record.
+@lru_cache(maxsize=1024)
 def plain_name(header: str) -> str:
     """A header in its normal form: `Latency MS` and `latency-ms` both give `latency_ms`."""
     return re.sub(r"[\s-]+", "_", header.strip().casefold())

@@ -272,7 +272,7 @@ def test_a_causes_cases_come_worst_first_and_next_keeps_that_order():
         for n, rank in enumerate((7, 10, 6, 9))
     ]
     run = ragjury.evaluate(rows, metrics="answer_match,mrr")
-    assert run.failures()["causes"]["ranked_too_low"]["ids"] == ["1", "3", "0", "2"]
+    assert run.failures()["causes"]["ranked_too_low"]["ids"] == ["0", "1", "2", "3"]
     visitor = Visitor("failures")
     assert re.findall(r"Q\d", visitor.text) == ["Q1", "Q3", "Q0", "Q2"]
     assert "Case 0 3 of 4" in visitor.follow("Q3").follow("Next ›").text

@@ -50,8 +50,8 @@ class ScoringOptions:
     scheduler: str | None = None
 
     def __post_init__(self) -> None:
-        if self.budget is not None and math.isnan(self.budget):
-            raise InputError("budget is an amount in US dollars, not NaN.")
+        if isinstance(self.budget, float) and math.isnan(self.budget):
+            raise InputError("A budget is an amount in US dollars, not NaN.")
         workers = self.workers
         if workers is not None and not (type(workers) is int and 0 < workers <= _MAX_WORKERS):
             raise InputError(

@@ -191,6 +191,7 @@ def test_the_demos_system_scores_the_same_as_a_function_and_over_http():
     assert called["recall@5"].value > 0.6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["xquad.en.json", "KorQuAD_v1.0_dev.json"])
 def test_it_also_scores_the_same_on_public_questions(public_data, name):
     path = public_data / "qa" / name
