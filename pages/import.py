@@ -15,7 +15,11 @@ TABS = {"": "From files", "live": "From a live system", "ratings": "People's rat
 
 with shell.open_page("import") as workspace:
     view = st.query_params.get("view", "")
-    heading("Add a run", "From your own files, another tool's export, or a system that is running.")
+    if view == "ratings":
+        heading("Add ratings", "Those that people gave in a spreadsheet or in another tool.")
+    else:
+        lead = "From your own files, another tool's export, or a system that is running."
+        heading("Add a run", lead)
     show("widgets/tabs", page="import", tabs=TABS, current=view, params={})
 
     if view == "live":

@@ -38,6 +38,8 @@ with shell.open_page("scoring") as workspace:
     if open_job:
         parts.watch_job(workspace, run, open_job)
     else:
+        if any(result.aggregate.scored for result in results):
+            show("scoring/see_scores", run=run)
         if unfinished := unfinished_scoring(workspace, run):
             notice(explain_unfinished(unfinished), "warn")
         if latest_job and latest_job.state == "failed":

@@ -7,7 +7,13 @@ from typing import Any
 from ragjury._api.run import Run
 from ragjury._api.run_lookup import workspace_of
 from ragjury._core.workspace import Address
-from ragjury._features.review import RatingsOptions, find_rubric, plan_ratings, store_ratings
+from ragjury._features.review import (
+    RatingsOptions,
+    find_rubric,
+    plan_ratings,
+    preview_ratings,
+    store_ratings,
+)
 from ragjury._readers.files import Source
 from ragjury._readers.table_file import with_layout
 from ragjury._render.console import Document, plain
@@ -64,6 +70,7 @@ def import_ratings(
     )
     plan = plan_ratings(workspace, with_layout(ratings, sheet, header_row), queue, options)
     if dry_run:
-        return Document(plan_to_dict(plan), plan_tables(plan))
+        preview = preview_ratings(workspace, plan)
+        return Document(plan_to_dict(preview), plan_tables(preview))
     imported = store_ratings(workspace, plan)
     return Document(import_to_dict(imported), [plain(describe_import(imported))])

@@ -63,6 +63,7 @@ class Table:
             like a list or a boolean is still a text.
         source_format: The tool or dataset that the source was recognised as, if any.
         format_fields: What that format says its columns hold, written as for `--map`.
+        unpacked: The columns from inside which that format has taken a field.
         lower_is_better: The names of the scores in which the source counts less as better.
         corpus: The documents that came with the source, by their ids.
         spool: Where the rows of a large file are kept.
@@ -80,6 +81,7 @@ class Table:
     typed: bool = False
     source_format: SourceFormat | None = None
     format_fields: dict[str, str] = field(default_factory=dict)
+    unpacked: set[str] = field(default_factory=set)
     lower_is_better: set[str] = field(default_factory=set)
     corpus: dict[str, str] = field(default_factory=dict)
     spool: Spool | None = None

@@ -8,6 +8,7 @@ from ragjury._records.case import GoldenRow
 # A case's review status is a tag, so that runs can be sliced by it and exports keep it.
 STATUS_TAG = "review_status"
 SILVER = "silver"
+UNKNOWN_AUTHOR = "unknown"
 APPROVED = "approved"
 
 
@@ -50,6 +51,11 @@ class Change:
     action: str
     author: str
     created_at: datetime
+
+    def __str__(self) -> str:
+        if self.author == UNKNOWN_AUTHOR:
+            return f"{self.action} (no name was given)"
+        return f"{self.author} {self.action}"
 
 
 def is_silver(golden: GoldenRow) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import asdict
 from textwrap import shorten
 from typing import Any
 
@@ -9,8 +10,8 @@ from rich.console import RenderableType
 
 from ragjury._features.datasets import (
     CaseDifference,
-    DifferenceCounts,
     Publication,
+    VersionPlan,
     Withdrawal,
     count_differences,
 )
@@ -52,10 +53,31 @@ def publication_notes(publication: Publication) -> list[str]:
     if publication.is_unchanged:
         notes.append("The cases are those of the newest version; nothing changed.")
     elif previous := publication.previous:
-        notes.append(f"Against version {previous.number}: {_describe_counts(publication.counts)}.")
+        notes.append(f"Against version {previous.number}: {publication.counts}.")
     if twin := publication.withdrawn_twin:
         notes.append(f"These are the cases of version {twin}, which stays withdrawn.")
     return notes
+
+
+def describe_version_plan(plan: VersionPlan, *, comes_with_run: bool = False) -> str:
+    """What an import would do to a dataset."""
+    subject = "Its golden set" if comes_with_run else "This"
+    if plan.previous is None:
+        return f"{subject} becomes {plan.reference}, with {pluralize(plan.counts.added, 'case')}."
+    if plan.is_unchanged and not comes_with_run:
+        return f"These are the cases of {plan.previous.reference}, so nothing would change."
+    aside = ", a new version of that dataset" if comes_with_run else ""
+    return " ".join([f"{subject} becomes {plan.reference}{aside}: {plan.counts}.", *plan.warnings])
+
+
+def version_plan_to_dict(plan: VersionPlan) -> dict[str, Any]:
+    """The value of "version" in `ragjury preview --json`."""
+    return {
+        "dataset": plan.dataset,
+        "previous": plan.previous.number if plan.previous else None,
+        **asdict(plan.counts),
+        "other_questions": plan.other_question_ids,
+    }
 
 
 def describe_withdrawal(withdrawal: Withdrawal) -> str:
@@ -103,11 +125,7 @@ def withdrawn_notes(run: RunInfo) -> list[str]:
 
 def summarise_differences(differences: Sequence[CaseDifference]) -> str:
     """How many cases were added, changed and removed."""
-    return _describe_counts(count_differences(differences))
-
-
-def _describe_counts(counts: DifferenceCounts) -> str:
-    return f"{counts.added:,} added, {counts.changed:,} changed, {counts.removed:,} removed"
+    return str(count_differences(differences))
 
 
 def difference_table(differences: Sequence[CaseDifference]) -> RenderableType:
@@ -117,7 +135,7 @@ def difference_table(differences: Sequence[CaseDifference]) -> RenderableType:
             difference.id,
             difference.kind,
             _what_differs(difference),
-            "\n".join(f"{change.author} {change.action}" for change in difference.changes),
+            "\n".join(map(str, difference.changes)),
         ]
         for difference in differences
     ]

@@ -12,6 +12,7 @@ from ragjury._readers.remedies import ReadWarning
 from ragjury._records.case import Case, file_form
 from ragjury._records.column_mapping import SavedMapping
 from ragjury._render.console import plain, table
+from ragjury._render.datasets import describe_version_plan, version_plan_to_dict
 
 _SHOWN_CASES = 3
 _SHOWN_ITEMS = 3
@@ -81,10 +82,18 @@ def preview_to_dict(preview: ImportPreview, notes: Sequence[str]) -> dict[str, A
         "cases": preview.case_count,
         "first_cases": [file_form(case) for case in preview.first_cases],
         "metrics": preview.metrics,
-        "notes": [*preview.notes, *notes],
+        "version": version_plan_to_dict(preview.version) if preview.version else None,
+        "notes": [*_notes(preview), *notes],
         "warnings": [_warning_to_dict(warning) for warning in preview.warnings],
         "error": str(preview.error) if preview.error else None,
     }
+
+
+def _notes(preview: ImportPreview) -> list[str]:
+    if preview.version is None:
+        return preview.notes
+    change = describe_version_plan(preview.version, comes_with_run=bool(preview.drafts))
+    return [*preview.notes, change]
 
 
 def _file_to_dict(file: FileAccount) -> dict[str, Any]:
@@ -117,7 +126,7 @@ def _warning_to_dict(warning: ReadWarning) -> dict[str, Any]:
 
 def preview_messages(preview: ImportPreview, notes: Sequence[str]) -> list[str]:
     """The notes and the warnings. Their lines must not be wrapped, since options are copied."""
-    messages = [f"Note: {note}" for note in [*preview.notes, *notes]]
+    messages = [f"Note: {note}" for note in [*_notes(preview), *notes]]
     messages += [f"Warning: {warning}" for warning in preview.warnings]
     return [plain(message).plain for message in messages]
 
@@ -203,9 +212,12 @@ def mappings_to_dict(mappings: Sequence[SavedMapping]) -> dict[str, Any]:
 
 
 def describe_mapping(mapping: SavedMapping) -> str:
-    """A mapping's pairs, as `--map` takes them."""
-    pairs = (f"{column}={to}" for file in mapping.files for column, to in file.pairs)
-    return ", ".join(pairs)
+    """A mapping's pairs, as `--map` takes them. Of several files, each has a line."""
+    lines = []
+    for number, file in enumerate(mapping.files, 1):
+        if pairs := ", ".join(f"{column}={to}" for column, to in file.pairs):
+            lines.append(f"File {number}: {pairs}" if mapping.files[1:] else pairs)
+    return "\n".join(lines)
 
 
 def mappings_table(mappings: Sequence[SavedMapping]) -> RenderableType:

@@ -65,7 +65,18 @@ def describe_import(imported: RatingsImport) -> str:
     plan = imported.plan
     return (
         f"Read {pluralize(plan.ratings, 'rating')} by {pluralize(len(plan.reviewers), 'reviewer')} "
-        f"into {short_repr(plan.queue)}. As labels, one per reviewer and answer: "
+        f"into {short_repr(plan.queue)}. {_label_counts(imported)}"
+    )
+
+
+def describe_effect(preview: RatingsImport) -> str:
+    """What an import would do to its queue."""
+    return f"They go into the queue {short_repr(preview.plan.queue)}. {_label_counts(preview)}"
+
+
+def _label_counts(imported: RatingsImport) -> str:
+    return (
+        "As labels, one per reviewer and answer: "
         f"{imported.new:,} new, {imported.changed:,} changed, {imported.unchanged:,} unchanged."
     )
 
@@ -181,8 +192,9 @@ def first_labels(plan: RatingsPlan) -> list[dict[str, str]]:
     ]
 
 
-def plan_tables(plan: RatingsPlan) -> list[RenderableType]:
+def plan_tables(preview: RatingsImport) -> list[RenderableType]:
     """What `review import --dry-run` prints."""
+    plan = preview.plan
     sheet = plan.sheet
     rows = (
         (name, describe_use(str(use)), example_of(sheet, name)[:60])
@@ -196,7 +208,7 @@ def plan_tables(plan: RatingsPlan) -> list[RenderableType]:
         shown = ([text[:110] for text in label.values()] for label in first_labels(plan))
         labels = table(["Case", "Reviewer", "Ratings", "Comment"], [], shown)
         ready = f"It has {pluralize(plan.ratings, 'rating')}: {describe_plan(plan)}"
-        parts += [labels, plain(ready)]
+        parts += [labels, plain(ready), plain(describe_effect(preview))]
     return [*parts, plain("Nothing was stored.")]
 
 
@@ -213,9 +225,10 @@ def _account(plan: RatingsPlan) -> dict[str, Any]:
     }
 
 
-def plan_to_dict(plan: RatingsPlan) -> dict[str, Any]:
+def plan_to_dict(preview: RatingsImport) -> dict[str, Any]:
     """The JSON of `review import --dry-run`."""
-    return _account(plan) | {"error": str(plan.error) if plan.error else None}
+    error = preview.plan.error
+    return import_to_dict(preview) | {"error": str(error) if error else None}
 
 
 def import_to_dict(imported: RatingsImport) -> dict[str, Any]:

@@ -94,6 +94,15 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
+def ids_by_hash(tx: Transaction, table: Table, hashes: Iterable[str]) -> dict[str, int]:
+    """The ids of the table's rows that have these hashes."""
+    query = select(table.c.hash, table.c.id)
+    ids: dict[str, int] = {}
+    for batch in batches(sorted(hashes)):
+        ids.update(dict(tx.execute(query.where(table.c.hash.in_(batch))).all()))
+    return ids
+
+
 def store_once(
     tx: Transaction, table: Table, columns: Sequence[str], rows: Mapping[str, tuple[Any, ...]]
 ) -> dict[str, int]:
@@ -102,9 +111,7 @@ def store_once(
     `rows` holds the values of `columns` by hash. The caller must hold the lock `IMPORTS`.
     """
     query = select(table.c.hash, table.c.id)
-    ids: dict[str, int] = {}
-    for hashes in batches(sorted(rows)):
-        ids.update(dict(tx.execute(query.where(table.c.hash.in_(hashes))).all()))
+    ids = ids_by_hash(tx, table, rows)
     last_id = tx.scalar(select(func.max(table.c.id))) or 0
     new_rows = ((row_hash, *row) for row_hash, row in rows.items() if row_hash not in ids)
     insert_rows(tx, table, ("hash", *columns), new_rows)

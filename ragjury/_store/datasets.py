@@ -4,12 +4,12 @@ import json
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import Select, func, insert, select, update
 
 from ragjury._records.case import GoldenRow
 from ragjury._records.dataset import Version
 from ragjury._records.names import numbered
-from ragjury._store.bulk import digest, insert_rows, store_once
+from ragjury._store.bulk import digest, ids_by_hash, insert_rows, store_once
 from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.schema import cases, dataset_members, dataset_versions, datasets, now, to_json
 
@@ -21,10 +21,19 @@ _PLACEHOLDER_DATASET = "none@0"
 def store_cases(tx: Transaction, golden: Sequence[GoldenRow]) -> list[int]:
     """Store the cases that are new, and return every case's id. Equal cases are stored once."""
     advisory_lock(tx, LockName.IMPORTS)
-    hashes = [digest(_canonical_json(case)) for case in golden]
+    hashes = _hashes(golden)
     rows = dict(zip(hashes, map(_case_columns, golden), strict=True))
-    ids_by_hash = store_once(tx, cases, ("key", "question", "fields"), rows)
-    return [ids_by_hash[case_hash] for case_hash in hashes]
+    ids = store_once(tx, cases, ("key", "question", "fields"), rows)
+    return [ids[case_hash] for case_hash in hashes]
+
+
+def find_cases(tx: Transaction, golden: Sequence[GoldenRow]) -> list[int]:
+    """The ids of those of the cases that are stored."""
+    return list(ids_by_hash(tx, cases, _hashes(golden)).values())
+
+
+def _hashes(golden: Sequence[GoldenRow]) -> list[str]:
+    return [digest(_canonical_json(case)) for case in golden]
 
 
 def _case_columns(case: GoldenRow) -> tuple[str, str | None, str]:
@@ -50,35 +59,33 @@ def _questions_fingerprint(golden: Sequence[GoldenRow]) -> str:
     return digest(to_json(sorted((case["id"], case.get("question", "")) for case in golden)))
 
 
-def version_for(
-    tx: Transaction,
-    golden: Sequence[GoldenRow],
-    case_ids: Sequence[int],
-    name: str,
-    note: str,
-    author: str | None,
-) -> int:
-    """The id of the version with exactly these cases, which is added if there is none.
-
-    A new version joins a dataset that has had the same questions, whatever its name, unless it
-    would take a whole field, such as the references, out of that dataset. Withdrawn versions do
-    not count.
-    """
-    candidates = (
+def _versions_in_use(name: str) -> Select[int, str]:
+    """The ids and datasets of the versions that are not withdrawn: `name`'s first, newest first."""
+    return (
         select(dataset_versions.c.id, datasets.c.name)
         .join(datasets)
         .where(dataset_versions.c.withdrawn_at.is_(None))
         .order_by((datasets.c.name == name).desc(), dataset_versions.c.id.desc())
     )
-    has_same_cases = dataset_versions.c.fingerprint == _cases_fingerprint(case_ids)
-    if identical := tx.execute(candidates.where(has_same_cases)).first():
-        return int(identical.id)
 
+
+def version_with(tx: Transaction, case_ids: Sequence[int], name: str) -> int | None:
+    """The id of a version with exactly these cases, if possible one of the dataset `name`."""
+    has_same_cases = dataset_versions.c.fingerprint == _cases_fingerprint(case_ids)
+    return tx.scalar(_versions_in_use(name).where(has_same_cases))
+
+
+def dataset_for(tx: Transaction, golden: Sequence[GoldenRow], name: str) -> str:
+    """The dataset of which a run's cases become a version, if no version has exactly those.
+
+    They join a dataset that has had the same questions, whatever its name, unless that would take
+    a whole field, such as the references, out of it. Withdrawn versions do not count.
+    """
     has_same_questions = dataset_versions.c.questions_fingerprint == _questions_fingerprint(golden)
-    related = dict.fromkeys(row.name for row in tx.execute(candidates.where(has_same_questions)))
+    rows = tx.execute(_versions_in_use(name).where(has_same_questions))
+    related = dict.fromkeys(row.name for row in rows)
     dataset = name if name in related else _fullest_within(tx, related, golden)
-    dataset = dataset or _free_or_related_name(tx, name, golden)
-    return add_version(tx, dataset, golden, case_ids, note, author)
+    return dataset or _free_or_related_name(tx, name, golden)
 
 
 def _fullest_within(
@@ -111,6 +118,12 @@ def _free_or_related_name(tx: Transaction, name: str, golden: Sequence[GoldenRow
     return next(filter(is_usable, numbered(name)))
 
 
+def next_number(tx: Transaction, name: str) -> int:
+    """The number of a dataset's next version. That of a withdrawn version is not used again."""
+    query = select(func.max(dataset_versions.c.number)).join(datasets)
+    return int(tx.scalar(query.where(datasets.c.name == name)) or 0) + 1
+
+
 def add_version(
     tx: Transaction,
     name: str,
@@ -125,14 +138,11 @@ def add_version(
     dataset_id = tx.scalar(select(datasets.c.id).where(datasets.c.name == name))
     if dataset_id is None:
         dataset_id = tx.scalar(insert(datasets).values(name=name).returning(datasets.c.id))
-    last_number = tx.scalar(
-        select(func.max(dataset_versions.c.number)).filter_by(dataset_id=dataset_id)
-    )
     version_id: int = tx.execute(
         insert(dataset_versions)
         .values(
             dataset_id=dataset_id,
-            number=(last_number or 0) + 1,
+            number=next_number(tx, name),
             fingerprint=_cases_fingerprint(case_ids),
             questions_fingerprint=_questions_fingerprint(golden),
             note=note,

@@ -15,16 +15,16 @@ def open_page(page, **parameters):
     if page:
         app.switch_page(f"pages/{page}.py")
     app.query_params = parameters
-    return _run(app)
+    return rerun(app)
 
 
 def click(app, label):
     """Click a button, and run the page again."""
     next(button for button in app.button if button.label == label).click()
-    _run(app)
+    rerun(app)
 
 
-def _run(app):
+def rerun(app):
     # Without sign-in, the dashboard serves only the machine that it runs on.
     address = config.get_option("server.address")
     config.set_option("server.address", "localhost")

@@ -7,7 +7,8 @@ from ragjury._features.datasets.differences import (
     golden_as_row,
 )
 from ragjury._features.datasets.draft import DatasetDraft
-from ragjury._features.datasets.importing import import_dataset
+from ragjury._features.datasets.importing import import_dataset, plan_dataset
+from ragjury._features.datasets.planning import VersionPlan, plan_version
 from ragjury._features.datasets.versions import (
     Publication,
     checked_dataset_name,
@@ -29,6 +30,7 @@ __all__ = [
     "DatasetDraft",
     "DifferenceCounts",
     "Publication",
+    "VersionPlan",
     "Withdrawal",
     "checked_dataset_name",
     "count_differences",
@@ -41,6 +43,8 @@ __all__ = [
     "list_datasets",
     "load_golden",
     "name_from_source",
+    "plan_dataset",
+    "plan_version",
     "publish_cases",
     "usable_name",
     "version_named",

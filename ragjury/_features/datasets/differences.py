@@ -31,6 +31,9 @@ class DifferenceCounts:
     changed: int
     removed: int
 
+    def __str__(self) -> str:
+        return f"{self.added:,} added, {self.changed:,} changed, {self.removed:,} removed"
+
 
 def golden_as_row(golden: GoldenRow) -> dict[str, Any]:
     """A golden case as a row of a file, in which each tag is a column."""

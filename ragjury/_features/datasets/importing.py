@@ -5,22 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from ragjury._core.workspace import Workspace
+from ragjury._features.datasets.planning import VersionPlan, plan_version
 from ragjury._features.datasets.versions import (
     Publication,
     checked_dataset_name,
     name_from_source,
     publish_cases,
-    versions_of,
 )
-from ragjury._formatting import format_list, short_repr
+from ragjury._formatting import short_repr
 from ragjury._readers.columns.destination import IGNORE
 from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of, read_golden
-from ragjury._readers.joining import other_questions
 from ragjury._readers.remedies import MappingError
 from ragjury._records.case import GoldenRow
 from ragjury._records.dataset import SILVER, with_status
-from ragjury._store import datasets
 
 
 def import_dataset(
@@ -56,37 +54,45 @@ def import_dataset(
         note = masked(note)
         reader_notes = [masked_note(text) for text in reader_notes]
         warnings = [masked_note(text) for text in warnings]
-    warnings += _check_ids(workspace, name, cases, golden, add=add)
+    if add:
+        _require_same_questions(workspace, name, cases, golden)
 
     note = note or f"Imported from {Path(golden.sheets[0].name).name}."
     publication = publish_cases(workspace, name, cases, note, add=add)
+    warnings += publication.warnings
     return replace(publication, reader_notes=reader_notes, warnings=warnings)
 
 
-def _check_ids(
-    workspace: Workspace, name: str, cases: Sequence[GoldenRow], golden: GoldenSet, *, add: bool
-) -> list[str]:
-    """Warn of ids that ask other questions than in the dataset. Refuse to add a file of those."""
+def plan_dataset(
+    workspace: Workspace, golden: GoldenSet, name: str, *, mask_pii: bool = False
+) -> VersionPlan:
+    """What `import_dataset` would make of a golden set under this name. Nothing is stored."""
+    cases = golden.cases
+    if mask_pii:
+        from ragjury._safety.masking import masked_row
+
+        cases = [masked_row(case) for case in cases]
     with workspace.read() as tx:
-        versions = versions_of(tx, name)
-        stored = datasets.members(tx, versions[-1].id) if versions else []
-    by_id = {case["id"]: case for case in stored}
-    pairs = ((by_id[case["id"]], case) for case in cases if case["id"] in by_id)
-    others = other_questions(pairs, stored)
-    if not others.pairs:
-        return []
-    if add and others.are_other_cases:
-        remedies = [
-            sheet.table.remedy("To add them as new cases", {sheet.header_of("id"): IGNORE})
-            for sheet in golden.sheets
-            if len(golden.sheets) == 1
-        ]
-        raise MappingError(
-            f"{len(others.pairs):,} of the {others.compared:,} ids that {golden.name} shares with "
-            f"{short_repr(name)} ask other questions, so its cases would replace those: "
-            f"{others.example}.",
-            remedies,
-            "To publish the file in place of the dataset's cases, leave out --add.",
-        )
-    ids = format_list(case["id"] for case, _ in others.pairs)
-    return [f"These ids now ask other questions than in {versions[-1].reference}: {ids}."]
+        return plan_version(tx, checked_dataset_name(name), cases)
+
+
+def _require_same_questions(
+    workspace: Workspace, name: str, cases: Sequence[GoldenRow], golden: GoldenSet
+) -> None:
+    """Refuse to add a file whose ids mostly ask other questions than in the dataset."""
+    with workspace.read() as tx:
+        others = plan_version(tx, name, cases).other_questions
+    if not others.are_other_cases:
+        return
+    remedies = [
+        sheet.table.remedy("To add them as new cases", {sheet.header_of("id"): IGNORE})
+        for sheet in golden.sheets
+        if len(golden.sheets) == 1
+    ]
+    raise MappingError(
+        f"{len(others.pairs):,} of the {others.compared:,} ids that {golden.name} shares with "
+        f"{short_repr(name)} ask other questions, so its cases would replace those: "
+        f"{others.example}.",
+        remedies,
+        "To publish the file in place of the dataset's cases, leave out --add.",
+    )

@@ -15,15 +15,15 @@ from ragjury._features.datasets.differences import (
     CaseDifference,
     DifferenceCounts,
     compare_cases,
-    count_differences,
     golden_as_row,
 )
+from ragjury._features.datasets.planning import plan_version
 from ragjury._formatting import format_list, short_repr
 from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.files import is_file, is_path
 from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of, read_golden
 from ragjury._records.case import GoldenRow
-from ragjury._records.dataset import Change, Version
+from ragjury._records.dataset import UNKNOWN_AUTHOR, Change, Version
 from ragjury._store import datasets, drafts
 from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._writers import write_rows
@@ -138,17 +138,17 @@ def publish_cases(
     """
     with workspace.write() as tx:
         advisory_lock(tx, LockName.IMPORTS)
-        history = versions_of(tx, name)
-        previous = history[-1] if history else None
-        old_cases = datasets.members(tx, previous.id) if previous else []
-        new_cases = _merge_cases(old_cases if add else [], cases)
-        differences = compare_cases(old_cases, new_cases)
-        if differences:
-            case_ids = datasets.store_cases(tx, new_cases)
-            datasets.add_version(tx, name, new_cases, case_ids, note, workspace.author)
+        history = versions_of(tx, name) if add else []
+        cases = _merge_cases(datasets.members(tx, history[-1].id) if history else [], cases)
+        plan = plan_version(tx, name, cases)
+        if not plan.is_unchanged:
+            case_ids = datasets.store_cases(tx, cases)
+            datasets.add_version(tx, name, cases, case_ids, note, workspace.author)
         version = version_named(tx, name)
-        twin = datasets.withdrawn_twin(tx, version) if differences else None
-        return Publication(version, previous, count_differences(differences), withdrawn_twin=twin)
+        twin = None if plan.is_unchanged else datasets.withdrawn_twin(tx, version)
+    return Publication(
+        version, plan.previous, plan.counts, warnings=plan.warnings, withdrawn_twin=twin
+    )
 
 
 def _merge_cases(old_cases: Sequence[GoldenRow], new_cases: Sequence[GoldenRow]) -> list[GoldenRow]:
@@ -223,7 +223,7 @@ def _changes_between(tx: Transaction, first: Version, second: Version) -> list[C
 def _imported_changes(tx: Transaction, previous: Version, version: Version) -> list[Change]:
     """A version from a file has no edits of its own, so whoever imported it made every change."""
     differences = compare_cases(datasets.members(tx, previous.id), datasets.members(tx, version.id))
-    author = version.author or "unknown"
+    author = version.author or UNKNOWN_AUTHOR
     return [Change(case.id, "imported", author, version.created_at) for case in differences]
 
 

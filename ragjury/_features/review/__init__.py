@@ -51,6 +51,7 @@ from ragjury._features.review.ratings_io import (
     RatingsImport,
     export_ratings,
     import_ratings,
+    preview_ratings,
     store_ratings,
 )
 from ragjury._features.review.ratings_plan import RatingsOptions, RatingsPlan, plan_ratings
@@ -117,6 +118,7 @@ __all__ = [
     "measure_agreement",
     "open_queue",
     "plan_ratings",
+    "preview_ratings",
     "promote_answer",
     "promote_passages",
     "promotion_candidates",

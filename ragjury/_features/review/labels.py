@@ -43,15 +43,20 @@ def checked_label(queue: Queue, content: ItemContent, label: Label, *, whole: bo
 
     With `whole`, it must answer every criterion that is not optional.
     """
-    if label.state != "given":
-        label = replace(label, answers={}, spans=())
+    label = tidied_label(label)
     queue.rubric.check(label.answers, whole=whole and label.state == "given")
 
     markable_length = len(content.case.answer or "") if queue.mode == "answers" else 0
     for span in label.spans:
         if span.field != "answer" or not 0 <= span.start < span.end <= markable_length:
             raise ValueError("a marked span lies outside the answer.")
+    return label
 
+
+def tidied_label(label: Label) -> Label:
+    """The label with texts that can be stored, and with answers only if it was given."""
+    if label.state != "given":
+        label = replace(label, answers={}, spans=())
     answers = {
         name: storable(answer) if isinstance(answer, str) else answer
         for name, answer in label.answers.items()

@@ -9,13 +9,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.review.adjudication import QueueLabels
 from ragjury._features.review.items import ItemContent, load_item_contents
-from ragjury._features.review.labels import checked_label, store_label
+from ragjury._features.review.labels import checked_label, store_label, tidied_label
 from ragjury._features.review.queues import open_queue
 from ragjury._features.review.ratings_plan import (
     PlannedLabel,
@@ -26,7 +26,6 @@ from ragjury._features.review.ratings_plan import (
 from ragjury._features.review.sampling import answer_item
 from ragjury._formatting import short_repr
 from ragjury._readers.files import Source
-from ragjury._readers.table import Table
 from ragjury._records.people import Person
 from ragjury._records.review import Draw, Label, Queue, StoredLabel
 from ragjury._records.rubric import Rubric
@@ -40,12 +39,19 @@ _MAX_DURATION_MS = 2**31 - 1
 
 @dataclass(frozen=True)
 class RatingsImport:
-    """What importing a table of ratings did. It counts labels, not ratings."""
+    """What importing a table of ratings did, or would do. It counts labels, not ratings."""
 
     plan: RatingsPlan
     new: int
     changed: int
     unchanged: int
+
+
+class _Revision(NamedTuple):
+    """A label as an import leaves it, and how that compares with the stored one."""
+
+    effect: Literal["new", "changed", "unchanged", "empty"]
+    label: Label
 
 
 def import_ratings(
@@ -59,6 +65,14 @@ def import_ratings(
     """Plan and store, in one step, ratings that need no mapping."""
     options = RatingsOptions(scale=scale, rubric=rubric)
     return store_ratings(workspace, plan_ratings(workspace, source, name, options))
+
+
+def preview_ratings(workspace: Workspace, plan: RatingsPlan) -> RatingsImport:
+    """Count what `store_ratings` would do, and store nothing."""
+    with workspace.read() as tx:
+        revisions = [] if plan.error else _revisions(tx, queues.find_queue(tx, plan.queue), plan)
+    counts = Counter(revision.effect for revision in revisions)
+    return RatingsImport(plan, counts["new"], counts["changed"], counts["unchanged"])
 
 
 def store_ratings(workspace: Workspace, plan: RatingsPlan) -> RatingsImport:
@@ -89,27 +103,41 @@ def _store_labels(
     tx: Transaction, queue: Queue, plan: RatingsPlan, item_ids: list[int]
 ) -> Counter[str]:
     """Store the labels, and count the new, the changed and the unchanged ones."""
-    table = plan.sheet.table
     reviewers = _find_or_add_reviewers(tx, plan)
     contents = load_item_contents(tx, queue, set(item_ids))
+    revisions = _revisions(tx, queue, plan)
+    for item_id, planned, (effect, label) in zip(item_ids, plan.labels, revisions, strict=True):
+        try:
+            checked_label(queue, contents[item_id], label, whole=False)
+        except ValueError as error:
+            raise plan.sheet.table.fault(planned.rows[0].row, "spans", str(error)) from None
+        if effect in ("new", "changed"):
+            store_label(tx, queue, item_id, reviewers[planned.reviewer], replace(label, token=None))
+    return Counter(revision.effect for revision in revisions)
+
+
+def _revisions(tx: Transaction, queue: Queue | None, plan: RatingsPlan) -> list[_Revision]:
+    """What each planned label would become in the queue, which need not exist yet."""
+    keys = [answer_item(planned.answer.output_id).key for planned in plan.labels]
+    item_ids = queues.item_ids(tx, queue, set(keys)) if queue else {}
     current_labels = {
-        (stored.item_id, stored.reviewer, stored.label.kind): stored.label
-        for stored in judgments.of_queue(tx, queue)
+        (stored.item_id, stored.reviewer.casefold(), stored.label.kind): stored.label
+        for stored in (judgments.of_queue(tx, queue) if queue else ())
     }
-    counts: Counter[str] = Counter()
-    for item_id, planned in zip(item_ids, plan.labels, strict=True):
-        reviewer = reviewers[planned.reviewer]
-        old = current_labels.get((item_id, reviewer.name, planned.kind))
-        new = _merged(queue, contents[item_id], table, old or Label(kind=planned.kind), planned)
+    revisions = []
+    for key, planned in zip(keys, plan.labels, strict=True):
+        old = None
+        if key in item_ids:
+            old = current_labels.get((item_ids[key], planned.reviewer.casefold(), planned.kind))
+        new = _merged(old or Label(kind=planned.kind), planned)
         if not new.answers and new.state == "given":
             # The rows held nothing but empty cells.
-            continue
-        if old is not None and _say_the_same(old, new):
-            counts["unchanged"] += 1
-            continue
-        counts["new" if old is None else "changed"] += 1
-        store_label(tx, queue, item_id, reviewer, replace(new, token=None))
-    return counts
+            revisions.append(_Revision("empty", new))
+        elif old is None:
+            revisions.append(_Revision("new", new))
+        else:
+            revisions.append(_Revision("unchanged" if _say_the_same(old, new) else "changed", new))
+    return revisions
 
 
 def _say_the_same(old: Label, new: Label) -> bool:
@@ -135,9 +163,7 @@ def _find_or_add_reviewers(tx: Transaction, plan: RatingsPlan) -> dict[str, Pers
     return reviewers
 
 
-def _merged(
-    queue: Queue, content: ItemContent, table: Table, old: Label, planned: PlannedLabel
-) -> Label:
+def _merged(old: Label, planned: PlannedLabel) -> Label:
     """The label that results from laying rows over an old one. What they do not mention stays."""
     rows = planned.rows
     label = replace(old, answers={**old.answers, **planned.answers})
@@ -154,10 +180,7 @@ def _merged(
         label = replace(label, state="given")
     elif label.comment or label.flagged or planned.is_skip:
         label = replace(label, state="skipped")
-    try:
-        return checked_label(queue, content, label, whole=False)
-    except ValueError as error:
-        raise table.fault(rows[0].row, "spans", str(error)) from None
+    return tidied_label(label)
 
 
 def export_ratings(queue_labels: QueueLabels, path: str | os.PathLike[str]) -> int:

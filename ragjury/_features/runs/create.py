@@ -8,6 +8,7 @@ from ragjury._errors import InputError
 from ragjury._features.results import tag_named
 from ragjury._features.runs import staging
 from ragjury._features.runs.drafts import RunDraft
+from ragjury._features.runs.golden_version import store_golden
 from ragjury._features.scoring import (
     PlanRequest,
     ScoringOptions,
@@ -21,7 +22,7 @@ from ragjury._records.case import join_rows, slices_of
 from ragjury._records.job import ProgressCallback
 from ragjury._records.names import numbered
 from ragjury._records.run import RunInfo
-from ragjury._store import datasets, new_runs, pending, runs, streams
+from ragjury._store import new_runs, pending, runs, streams
 from ragjury._store.database import Transaction
 from ragjury._store.review import judgments, queues
 
@@ -52,15 +53,7 @@ def store_run(
     with staging.staged(workspace, golden, draft.pairing.outputs) as staged:
         tx = staged.tx
         name = free_run_name(tx, name, draft.default_name)
-        as_given = draft.pairing.golden_as_given
-        version_id = draft.version_id or datasets.version_for(
-            tx,
-            as_given or golden,
-            datasets.store_cases(tx, as_given) if as_given else staged.case_ids,
-            draft.dataset,
-            f"Came with the run {name}.",
-            workspace.actor.name,
-        )
+        version_id, notes = store_golden(tx, draft, staged.case_ids, name, workspace.actor.name)
         new_runs.publish(
             tx,
             staged.run_id,
@@ -68,7 +61,7 @@ def store_run(
             version_id=version_id,
             source=draft.source,
             columns=columns,
-            notes=draft.pairing.all_notes,
+            notes=[*draft.pairing.all_notes, *notes],
             provenance=draft.provenance or None,
         )
         if draft.pending_key:

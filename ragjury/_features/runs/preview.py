@@ -2,19 +2,21 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
-from ragjury._features.datasets import load_golden
+from ragjury._features.datasets import VersionPlan, load_golden, name_from_source, plan_dataset
 from ragjury._features.runs.drafts import RunDraft, read_drafts
+from ragjury._features.runs.golden_version import plan_golden
 from ragjury._features.scoring import PlanRequest, ScoringOptions, plan_scoring
 from ragjury._readers.columns.column import Basis, Column, Columns, Role
 from ragjury._readers.columns.destination import IGNORE, TAG, is_field
 from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.files import Source
-from ragjury._readers.golden_files import GoldenSet, GoldenSource, read_golden
+from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of, read_golden
 from ragjury._readers.remedies import MappingError, ReadWarning
 from ragjury._records.case import Case, is_golden
 
@@ -75,12 +77,15 @@ class ImportPreview:
     Attributes:
         drafts: The runs, of which the other attributes describe the first.
         golden_set: The golden set, if there are no outputs.
+        version: The dataset version that the golden set would become. Without outputs, the
+            dataset is named after the file.
     """
 
     files: list[FileAccount]
     error: InputError | None = None
     drafts: Sequence[RunDraft] = ()
     golden_set: GoldenSet | None = None
+    version: VersionPlan | None = None
     case_count: int = 0
     first_cases: list[Case] = field(default_factory=list)
     metrics: list[str] = field(default_factory=list)
@@ -101,7 +106,9 @@ def preview_import(
     """Read files as an import would, and store nothing. Without outputs, it is a dataset's."""
     try:
         if outputs is None:
-            return _preview_golden(load_golden(workspace, golden, column_map)[0], column_map)
+            golden_set, version_id = load_golden(workspace, golden, column_map)
+            version = None if version_id else _plan_file(workspace, golden, golden_set, mask_pii)
+            return _preview_golden(golden_set, column_map, version)
         drafts = read_drafts(
             workspace,
             outputs,
@@ -113,11 +120,17 @@ def preview_import(
         draft = drafts[0]
         plan = plan_scoring(workspace, PlanRequest(draft.columns, options or ScoringOptions()))
     except InputError as error:
+        roles = {columns.role for columns in column_map.resolved.values()}
+        if golden is not None and roles == {"outputs"}:
+            # The golden set's columns can be checked while those of the outputs are being mended.
+            with suppress(InputError):
+                load_golden(workspace, golden, column_map)
         return ImportPreview(_accounts(column_map), error)
     case_count = len(draft.answered)
     return ImportPreview(
         _accounts(column_map),
         drafts=drafts,
+        version=plan_golden(workspace, draft),
         case_count=case_count,
         first_cases=[draft.case_at(index) for index in range(min(case_count, PREVIEWED_CASES))],
         metrics=plan.names,
@@ -142,18 +155,30 @@ def preview_file(
     column_map.forget_files()
     try:
         # It was not given as the golden set, so its remedies must not say `golden.`.
-        as_golden = _preview_golden(read_golden(source, column_map), column_map)
+        golden_set = read_golden(source, column_map)
+        version = _plan_file(workspace, source, golden_set, mask_pii=False)
+        as_golden = _preview_golden(golden_set, column_map, version)
     except InputError as golden_error:
         as_golden = ImportPreview(_accounts(column_map), golden_error)
     text = f"{as_outputs.files[0].name} has nothing to evaluate, so it is read as a golden set."
     return replace(as_golden, warnings=[ReadWarning(text, error.remedies), *as_golden.warnings])
 
 
-def _preview_golden(golden_set: GoldenSet, column_map: ColumnMap) -> ImportPreview:
+def _plan_file(
+    workspace: Workspace, source: GoldenSource, golden_set: GoldenSet, mask_pii: bool
+) -> VersionPlan:
+    name = name_from_source(parts_of(source)[0], "golden")
+    return plan_dataset(workspace, golden_set, name, mask_pii=mask_pii)
+
+
+def _preview_golden(
+    golden_set: GoldenSet, column_map: ColumnMap, version: VersionPlan | None
+) -> ImportPreview:
     column_map.require_all_used()
     return ImportPreview(
         _accounts(column_map),
         golden_set=golden_set,
+        version=version,
         case_count=len(golden_set.cases),
         first_cases=[Case(**row) for row in golden_set.cases[:PREVIEWED_CASES]],
         notes=golden_set.notes,

@@ -47,6 +47,8 @@ def describe_columns(columns: Columns) -> str:
         elif column.field not in (IGNORE, plain_name(column.name), column.name):
             renamed.append(f"{column.name} as {column.destination}")
     ignored = [column.name for column in columns.shown if column.field == IGNORE]
+    unpacked = [name for name in ignored if name in columns.survey.table.unpacked]
+    ignored = [name for name in ignored if name not in unpacked]
 
     sentences = []
     if columns.source_format:
@@ -58,6 +60,8 @@ def describe_columns(columns: Columns) -> str:
     sentences += displaced
     if ignored:
         sentences.append(f"Left out {format_list(ignored, 12)}.")
+    if unpacked:
+        sentences.append(f"Kept nothing else from inside {format_list(unpacked, 12)}.")
     if unused:
         is_golden_file = columns.role == "golden"
         reason = (

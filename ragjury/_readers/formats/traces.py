@@ -66,6 +66,7 @@ def account_for_payloads(table: Table, columns: Mapping[str, str]) -> None:
     so that `--map` can reach into them.
     """
     adapter.declare_all(table, columns, "ignore")
+    table.unpacked.update(columns)
     sources = [
         f"the {field} in {short_repr(column)}"
         for column, field in columns.items()

@@ -5,11 +5,12 @@ from ragjury._readers.joining.ids import golden_rows
 from ragjury._readers.joining.labels import with_expected_labels
 from ragjury._readers.joining.merging import merge_sheets
 from ragjury._readers.joining.pairing import has_outputs, join, split
-from ragjury._readers.joining.questions import other_questions
+from ragjury._readers.joining.questions import OtherQuestions, other_questions
 from ragjury._readers.joining.result import NO_OUTPUT, Pairing
 
 __all__ = [
     "NO_OUTPUT",
+    "OtherQuestions",
     "Pairing",
     "checked",
     "golden_rows",

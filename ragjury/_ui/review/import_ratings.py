@@ -6,10 +6,12 @@ import streamlit as st
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
+from ragjury._features.datasets import name_from_source
 from ragjury._features.review import (
     RatingsOptions,
     RatingsPlan,
     plan_ratings,
+    preview_ratings,
     rubric_versions,
     store_ratings,
 )
@@ -17,6 +19,7 @@ from ragjury._formatting import pluralize
 from ragjury._readers.ratings import FIELDS, IGNORED, RatingSheet, Use, is_header_name, tidy
 from ragjury._readers.remedies import MappingError, Remedy
 from ragjury._render.ratings import (
+    describe_effect,
     describe_import,
     describe_plan,
     describe_sheet,
@@ -27,19 +30,24 @@ from ragjury._render.ratings import (
 )
 from ragjury._ui.widgets import file_controls, forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
-from ragjury._ui.widgets.uploads import Upload, on_disk, remembered
+from ragjury._ui.widgets.uploads import Upload, forget_uploads, on_disk, remembered, uploader
 
 _COLUMNS_PER_ROW = 4
 _MAX_COLUMNS = 100
-_DEFAULT_QUEUE = "Imported ratings"
+# The keys of the options, which are kept for as long as the file is.
+_OPTIONS = ("queue", "run", "scale", "rubric", "reviewer", "criterion", "keep_last", "only_matched")
 
 
 def page(workspace: Workspace) -> None:
     """Draw the upload, how its file will be read, and the button that stores the ratings."""
     file_column, options_column = st.columns([1, 1.3])
-    file = file_column.file_uploader("Ratings: CSV, XLSX, JSON, JSON Lines or Parquet")
+    with file_column:
+        label = "Ratings: CSV, XLSX, JSON, JSON Lines or Parquet"
+        file = next(iter(uploader(label, "ratings file")), None)
     with options_column:
-        queue_name, options = _options(workspace)
+        queue_name, options = _options(
+            workspace, name_from_source(file.name, "ratings") if file else ""
+        )
     if file is None:
         notice(
             "A row for each rating, a column for each reviewer or criterion, or an export of "
@@ -57,7 +65,7 @@ def page(workspace: Workspace) -> None:
                 return error
 
     # A run that is stored meanwhile, in another tab, may be the one that was missing.
-    state = upload.state, queue_name, options, len(workspace.runs())
+    state = upload.state, queue_name, options, len(workspace.runs()), routes.in_demo()
     reading = remembered("ratings", state, read)
     plan = reading if isinstance(reading, RatingsPlan) else None
     _outcome(upload, reading)
@@ -66,20 +74,30 @@ def page(workspace: Workspace) -> None:
     if plan is None or plan.error:
         return
     show("review/first_labels", labels=first_labels(plan), notes=plan_notes(plan, for_page=True))
+    preview = preview_ratings(workspace, plan)
+    notice(describe_effect(preview), "warn" if preview.changed else "plain")
     if st.button("Import the ratings", type="primary"):
         with forms.attempt(), st.spinner("Storing…"):
             # The queue may have changed since the file was read.
             if isinstance(fresh := read(), InputError):
                 raise fresh
             imported = store_ratings(workspace, fresh)
+            forget_uploads("ratings file")
+            for key in _OPTIONS:
+                st.session_state.pop(key, None)
             forms.succeed(describe_import(imported), routes.link("agreement", queue=fresh.queue))
 
 
-def _options(workspace: Workspace) -> tuple[str, RatingsOptions]:
+def _options(workspace: Workspace, default_queue: str) -> tuple[str, RatingsOptions]:
     """Draw the options. Each has the key by which a remedy sets it."""
     left, middle, right = st.columns([1.2, 1.2, 0.7])
-    st.session_state.setdefault("queue", _DEFAULT_QUEUE)
-    queue_name = left.text_input("The queue to put them in", max_chars=100, key="queue")
+    queue_name = left.text_input(
+        "The queue to put them in",
+        max_chars=100,
+        placeholder=default_queue or "The file's name",
+        key="queue",
+        persist_state="session",
+    )
     run_names = [run.name for run in reversed(workspace.runs())]
     run = middle.selectbox(
         "The run that was rated",
@@ -87,17 +105,38 @@ def _options(workspace: Workspace) -> tuple[str, RatingsOptions]:
         index=None,
         placeholder="Found from the file",
         key="run",
+        persist_state="session",
     )
-    scale = right.text_input("Their scale", placeholder="Such as 1-4")
+    scale = right.text_input(
+        "Their scale", placeholder="Such as 1-4", key="scale", persist_state="session"
+    )
     with st.expander("More options"):
         left, middle, right = st.columns(3)
         rubrics = rubric_versions(workspace)
-        rubric = left.selectbox("Rubric", list(rubrics), index=None, placeholder="From the file")
-        reviewer = middle.text_input("Reviewer, if the file has none", max_chars=100)
-        criterion = right.text_input("Criterion, if the file has none", max_chars=100)
-        keep_last = st.checkbox("Of a reviewer's two ratings, keep the later", key="keep_last")
-        only_matched = st.checkbox("Leave out ratings with no stored answer", key="only_matched")
-    return queue_name.strip() or _DEFAULT_QUEUE, RatingsOptions(
+        rubric = left.selectbox(
+            "Rubric",
+            list(rubrics),
+            index=None,
+            placeholder="From the file",
+            key="rubric",
+            persist_state="session",
+        )
+        reviewer = middle.text_input(
+            "Reviewer, if the file has none", max_chars=100, key="reviewer", persist_state="session"
+        )
+        criterion = right.text_input(
+            "Criterion, if the file has none",
+            max_chars=100,
+            key="criterion",
+            persist_state="session",
+        )
+        keep_last = st.checkbox(
+            "Of a reviewer's two ratings, keep the later", key="keep_last", persist_state="session"
+        )
+        only_matched = st.checkbox(
+            "Leave out ratings with no stored answer", key="only_matched", persist_state="session"
+        )
+    return queue_name.strip() or default_queue, RatingsOptions(
         scale=scale.strip() or None,
         rubric=rubrics[rubric][-1] if rubric else None,
         run=run,
@@ -118,11 +157,10 @@ def _outcome(upload: Upload, reading: RatingsPlan | InputError) -> None:
     error = reading.error if isinstance(reading, RatingsPlan) else reading
     # One container, so that the controls below keep their place when a warning comes or goes.
     with st.container():
+        if error:
+            file_controls.refusal(error)
         if isinstance(error, MappingError):
-            notice(f"{error.text} Nothing was stored.", "bad")
             offer(error.remedies, "error")
-        elif error:
-            notice(f"{error} Nothing was stored.", "bad")
         if not isinstance(reading, RatingsPlan):
             return
         if error is None:

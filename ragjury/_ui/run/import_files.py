@@ -8,7 +8,7 @@ from functools import partial
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.datasets import import_dataset, list_datasets, name_from_source
+from ragjury._features.datasets import import_dataset, list_datasets, name_from_source, plan_dataset
 from ragjury._features.mappings import delete_mapping, list_mappings, offered_mappings, save_mapping
 from ragjury._features.runs import ImportPreview, preview_import, store_and_queue
 from ragjury._formatting import pluralize, short_repr
@@ -16,11 +16,19 @@ from ragjury._paths import bundled
 from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.remedies import MappingError, Remedy
 from ragjury._records.column_mapping import FileMapping, SavedMapping, best_fit
+from ragjury._render.datasets import describe_version_plan
 from ragjury._render.preview import describe_destination, describe_mapping
 from ragjury._ui.run import file_columns
 from ragjury._ui.widgets import file_controls, forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
-from ragjury._ui.widgets.uploads import Upload, named_uploads, on_disk, remembered
+from ragjury._ui.widgets.uploads import (
+    Upload,
+    forget_uploads,
+    named_uploads,
+    on_disk,
+    remembered,
+    uploader,
+)
 
 
 @dataclass(frozen=True)
@@ -46,10 +54,12 @@ class Reading:
 def upload_form(workspace: Workspace) -> Form | None:
     """Draw the upload form. It returns nothing until it has a file."""
     left, middle, right = st.columns([1.2, 1.2, 0.9])
-    outputs = left.file_uploader("Answers: CSV, XLSX, JSON, JSON Lines, Parquet or TREC")
-    golden_files = middle.file_uploader(
-        "The golden set, if it is in a separate file", accept_multiple_files=True
-    )
+    with left:
+        label = "Answers: CSV, XLSX, JSON, JSON Lines, Parquet or TREC"
+        outputs = next(iter(uploader(label, "outputs file")), None)
+    with middle:
+        label = "The golden set, if it is in a separate file"
+        golden_files = uploader(label, "golden files", multiple=True)
     versions = list_datasets(workspace)
     with right:
         dataset = st.selectbox(
@@ -58,10 +68,17 @@ def upload_form(workspace: Workspace) -> Form | None:
             index=None,
             placeholder="None",
             disabled=bool(golden_files),
+            key="import dataset",
+            persist_state="session",
         )
         has_golden = bool(golden_files or dataset)
-        only_answered = st.checkbox("Leave out cases with no answer", disabled=not has_golden)
-        mask_pii = st.checkbox("Mask personal data")
+        only_answered = st.checkbox(
+            "Leave out cases with no answer",
+            disabled=not has_golden,
+            key="import only_answered",
+            persist_state="session",
+        )
+        mask_pii = st.checkbox("Mask personal data", key="import mask_pii", persist_state="session")
     if outputs is None and not golden_files:
         return None
     version = versions[dataset][-1].reference if dataset else None
@@ -87,7 +104,9 @@ def read(workspace: Workspace, form: Form) -> Reading:
         return Reading(preview, column_map.files)
 
     states = [upload.state for upload in form.uploads]
-    return remembered("reading", (states, form.dataset, form.only_answered, form.mask_pii), compute)
+    # What an import does to a dataset depends on the versions that are stored by now.
+    key = states, form.dataset, form.only_answered, form.mask_pii, list_datasets(workspace)
+    return remembered("reading", key, compute)
 
 
 def outcome(workspace: Workspace, form: Form, reading: Reading) -> None:
@@ -98,13 +117,12 @@ def outcome(workspace: Workspace, form: Form, reading: Reading) -> None:
         for mapping in offered_mappings(workspace, reading.files)[:3]:
             _offer(form, reading, mapping)
         error = preview.error
-        if isinstance(error, MappingError):
-            notice(f"{error.text} Nothing was stored.", "bad")
-            _remedies(form, error.remedies, "error")
-        elif error:
-            notice(f"{error} Nothing was stored.", "bad")
+        if error:
+            file_controls.refusal(error)
         else:
             show("runs/ready", preview=preview)
+        if isinstance(error, MappingError):
+            _remedies(form, error.remedies, "error")
         for number, warning in enumerate(preview.warnings):
             notice(warning.text, "warn")
             _remedies(form, warning.remedies, f"warning {number}")
@@ -144,12 +162,18 @@ def import_form(workspace: Workspace, form: Form, reading: Reading) -> None:
     default_name = (
         drafts[0].default_name if drafts else name_from_source(form.uploads[0].name, "golden")
     )
+    effect = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         label = "The run's name" if drafts else "The dataset's name"
-        name = st.text_input(label, placeholder=default_name, max_chars=100, width=320).strip()
+        # What a name does to a dataset must show while it is typed, and not only after the click.
+        name = st.text_input(
+            label, placeholder=default_name, max_chars=100, width=320, live=not drafts
+        ).strip()
         is_clicked = st.button(
             "Import and score" if drafts else "Import as a dataset", type="primary"
         )
+    with effect, forms.attempt():
+        _dataset_effect(workspace, form, reading.preview, name or default_name)
     if not is_clicked:
         return
     with forms.attempt(), st.spinner("Storing…"):
@@ -159,6 +183,22 @@ def import_form(workspace: Workspace, form: Form, reading: Reading) -> None:
             _publish_dataset(workspace, form, name or default_name)
 
 
+def _dataset_effect(workspace: Workspace, form: Form, preview: ImportPreview, name: str) -> None:
+    """Say what the import would do to a dataset. `name` counts only for a golden set alone."""
+    plan = preview.version
+    if preview.golden_set and not (plan and plan.dataset == name):
+        plan = plan_dataset(workspace, preview.golden_set, name, mask_pii=form.mask_pii)
+    if plan:
+        text = describe_version_plan(plan, comes_with_run=form.has_outputs)
+        notice(text, "warn" if plan.previous and not plan.is_unchanged else "plain")
+
+
+def _clear_form() -> None:
+    forget_uploads("outputs file", "golden files")
+    for key in ("import dataset", "import only_answered", "import mask_pii"):
+        st.session_state.pop(key, None)
+
+
 def _store_runs(workspace: Workspace, preview: ImportPreview, name: str | None) -> None:
     drafts = []
     for draft in preview.drafts:
@@ -166,12 +206,14 @@ def _store_runs(workspace: Workspace, preview: ImportPreview, name: str | None) 
         warnings = [replace(warning, remedies=()) for warning in draft.pairing.warnings]
         drafts.append(replace(draft, pairing=replace(draft.pairing, warnings=warnings)))
     run = store_and_queue(workspace, drafts, name)
+    _clear_form()
     forms.succeed(f"Stored the run {run.name}.", routes.link("scoring", run=run.name))
 
 
 def _publish_dataset(workspace: Workspace, form: Form, name: str) -> None:
     with on_disk(form.uploads) as files:
         version = import_dataset(workspace, files, name, mask_pii=form.mask_pii).version
+    _clear_form()
     forms.succeed(
         f"{version.reference} has {pluralize(version.cases, 'case')}.",
         routes.link("datasets", dataset=version.dataset),

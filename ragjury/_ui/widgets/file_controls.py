@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 
 import streamlit as st
 
+from ragjury._errors import InputError
 from ragjury._readers.containers.header import Recognises
 from ragjury._readers.files import Layout, read_layout
-from ragjury._readers.remedies import Remedy
-from ragjury._ui.widgets.markup import show
+from ragjury._readers.remedies import MappingError, Remedy
+from ragjury._ui.widgets.markup import notice, show
 from ragjury._ui.widgets.uploads import Upload, on_disk, remembered
 
 _MAX_HEADER_ROW = 1_000_000
@@ -22,6 +23,14 @@ def layout(upload: Upload, recognises: Recognises, paths: Sequence[str], first_u
         if upload.choices.columns:
             key = f"reset {upload.file.file_id}"
             st.button("Undo my changes to the columns", key, on_click=upload.choices.columns.clear)
+
+
+def refusal(error: InputError) -> None:
+    """Say why a file cannot be imported, without the options of a command that would mend it."""
+    text = error.text if isinstance(error, MappingError) else str(error)
+    # A message may end in a library's words, which have no full stop.
+    stop = "" if text.endswith((".", "?", "!")) else "."
+    notice(f"{text}{stop} Nothing was stored.", "bad")
 
 
 def remedy_button(upload: Upload, remedy: Remedy, key: str, describe: Callable[[str], str]) -> None:

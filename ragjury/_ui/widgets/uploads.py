@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from ragjury._readers.columns.destination import IGNORE, TAG, Destination
 from ragjury._readers.table_file import TableFile
 from ragjury._records.names import numbered
 from ragjury._ui.widgets import forms
+from ragjury._ui.widgets.markup import show
 
 T = TypeVar("T")
 
@@ -63,6 +65,38 @@ class Upload:
         """A value that changes whenever the file would be read otherwise."""
         choices = self.choices
         return self.file.file_id, choices.sheet, choices.header_row, *choices.columns.items()
+
+
+def uploader(label: str, key: str, *, multiple: bool = False) -> list[UploadedFile]:
+    """Draw a file uploader whose files outlast a visit to another tab or page.
+
+    Streamlit empties an uploader that was not drawn, and cannot fill it again. So the files from
+    before are listed under it, each with a button that removes it.
+    """
+    state = st.session_state
+    if key not in state:
+        state[f"earlier {key}"] = state.get(f"last {key}", [])
+    earlier: list[UploadedFile] = state.setdefault(f"earlier {key}", [])
+    if multiple:
+        files = st.file_uploader(label, key=key, accept_multiple_files=True)
+    elif file := st.file_uploader(label, key=key):
+        files = [file]
+        earlier.clear()
+    else:
+        files = []
+    for index, kept in enumerate(earlier):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.button("Remove", f"remove {kept.file_id}", on_click=partial(earlier.pop, index))
+            show("runs/remedy", text=kept.name, detail="uploaded earlier")
+    state[f"last {key}"] = [*earlier, *files]
+    return [*earlier, *files]
+
+
+def forget_uploads(*keys: str) -> None:
+    """Let go of these uploaders' files, once they are imported."""
+    for key in keys:
+        st.session_state[f"earlier {key}"] = []
+        st.session_state[f"last {key}"] = []
 
 
 def named_uploads(outputs: UploadedFile | None, golden: Sequence[UploadedFile]) -> list[Upload]:
