@@ -10,6 +10,7 @@ from typing import Any
 from ragjury._formatting import short_repr
 from ragjury._readers.literals import NOT_A_LITERAL, may_be_structure, parse_literal
 from ragjury._readers.payloads import ids_in, turns_in
+from ragjury._readers.shown import Shown, as_name
 from ragjury._readers.table import Table, is_blank
 from ragjury._yes_no import SPELLINGS
 
@@ -32,6 +33,9 @@ _TEXT_LIST_START = re.compile(r"""\s*\[\s*['"\]]""")
 _WITH_UNIT = re.compile(
     rf"(?P<number>[\d.,]{{1,40}}) ?(?P<unit>{'|'.join(TIME_UNITS)})", re.IGNORECASE | re.ASCII
 )
+# A duration as a spreadsheet, Python or pandas writes it. 1:30 could be hours or minutes.
+_CLOCK = re.compile(r"(?:(\d{1,5}) days?,? )?(\d{1,5}):([0-5]\d):([0-5]\d(?:[.,]\d{1,9})?)")
+_SECONDS_PER_HOUR = 3_600
 # 1,234 and 1.234 are each a thousand or a fraction, depending on who wrote them.
 _AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _POINT_NUMBER = re.compile(r"[-+]?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?")
@@ -42,14 +46,24 @@ def split_unit(cell: Any) -> tuple[Any, str | None]:
     """A duration such as "2.5 s" as its number and its unit. Other cells have no unit."""
     if isinstance(cell, str) and (match := _WITH_UNIT.fullmatch(cell.strip())):
         return match["number"], TIME_UNITS[match["unit"].lower()]
-    return cell, None
+    seconds = _clock_seconds(cell)
+    # From an hour on, it is more likely a time of day.
+    return (seconds, "s") if seconds is not None and seconds < _SECONDS_PER_HOUR else (cell, None)
+
+
+def _clock_seconds(cell: Any) -> float | None:
+    """The seconds in a duration such as "0:00:03", if the cell is one."""
+    if not (isinstance(cell, str) and (match := _CLOCK.fullmatch(cell.strip()))):
+        return None
+    days, hours, minutes, seconds = (float(part.replace(",", ".")) for part in match.groups("0"))
+    return (24 * days + hours) * _SECONDS_PER_HOUR + 60 * minutes + seconds
 
 
 def decimal_mark(cells: Iterable[object]) -> str | None:
     """The decimal mark ("." or ",") that these numbers agree on, if they show one."""
     marks = set()
     for cell in cells:
-        if not isinstance(cell, str):
+        if not isinstance(cell, str) or _clock_seconds(cell) is not None:
             continue
         text = _normalise_number(split_unit(cell)[0])
         if _AMBIGUOUS_NUMBER.fullmatch(text):
@@ -94,6 +108,8 @@ class Cells:
 
     def text(self, cell: Any) -> str | None:
         """Free text. A number or a boolean is written out; a list or a mapping is refused."""
+        if isinstance(cell, Shown):
+            return self.text(cell.text)
         if isinstance(cell, str):
             return cell.strip().replace("\r\n", "\n") or None
         if isinstance(cell, list | dict):
@@ -109,7 +125,7 @@ class Cells:
 
     def id(self, cell: Any) -> str | None:
         """The id of a case or a document."""
-        text = self.text(cell)
+        text = self.text(as_name(cell))
         if text and len(text) > MAX_ID_LENGTH:
             raise ValueError(f"an id has at most {MAX_ID_LENGTH} characters: {short_repr(text)}.")
         # A spreadsheet or a DataFrame turns 7 into 7.0.
@@ -171,11 +187,17 @@ class Cells:
 
     def milliseconds(self, cell: Any) -> float | None:
         """A duration, in the unit that the cell states or else in that of its column."""
-        number, unit = split_unit(cell)
+        seconds = _clock_seconds(cell)
+        number, unit = split_unit(cell) if seconds is None else (seconds, "s")
         amount = self.amount(number)
         factor = MILLISECONDS_PER_UNIT[unit or self.time_unit]
         # Rounding keeps 1.1 seconds from becoming 1100.0000000000002.
         return amount if amount is None or factor == 1 else round(amount * factor, 6)
+
+    def seconds(self, cell: Any) -> float | None:
+        """A number of seconds, which may be written as "0:00:03"."""
+        seconds = _clock_seconds(cell)
+        return self.amount(cell) if seconds is None else seconds
 
     def boolean(self, cell: Any) -> bool | None:
         """True or false, in any of the common spellings."""
@@ -288,7 +310,7 @@ class Cells:
             cell = self.structure(cell)
         if isinstance(cell, list):
             return [text for item in cell if (text := self._text_or_json(item))]
-        return cell if isinstance(cell, bool) else self._text_or_json(cell)
+        return cell if isinstance(cell, bool) else self._text_or_json(as_name(cell))
 
     def _text_or_json(self, cell: Any) -> str | None:
         if isinstance(cell, list | dict):

@@ -8,8 +8,18 @@ from typing import Any
 from ragjury._formatting import short_repr
 from ragjury._readers.cells import Cells, decimal_mark, is_nothing
 from ragjury._readers.columns.column import Column, Columns
-from ragjury._readers.columns.destination import SKIP_EMPTY, TAG, TEXT_FIELDS, TIME_FIELDS, is_field
+from ragjury._readers.columns.destination import (
+    AS_IS,
+    NO_TOTALS,
+    SKIP_EMPTY,
+    TAG,
+    TEXT_FIELDS,
+    TIME_FIELDS,
+    is_field,
+)
+from ragjury._readers.containers.extra_rows import TOTALS_LABEL
 from ragjury._readers.own_export import EXPORTED_OBJECTS
+from ragjury._readers.shown import as_tag
 from ragjury._readers.table import Table
 from ragjury._records.case import (
     GOLDEN_FIELDS,
@@ -40,7 +50,6 @@ _PARSERS: dict[str, Callable[[Cells, Any], Any]] = {
 _PARSERS |= dict.fromkeys(_AMOUNT_FIELDS, Cells.amount)
 _PARSERS |= dict.fromkeys(TIME_FIELDS, Cells.milliseconds)
 _MAX_NAME_LENGTH = 200
-_TOTALS_LABEL = r"((grand )?totals?|sum|average|mean|합계|평균):?"
 
 Tags = dict[str, str | list[str]]
 
@@ -90,9 +99,30 @@ class RowParser:
     def parse(self) -> list[Row]:
         """Parse every row. A `RowError` names the first cell that cannot be read."""
         rows = [row for number, record in self._table.rows if (row := self._row(number, record))]
-        if rows:
-            _refuse_totals(self._table, rows[-1])
+        while rows and self._is_totals(rows[-1]):
+            number = rows.pop().number
+            self._table.notes.append(f"Left out row {number} as a row of totals.")
+            for numbers in self.empty_rows.values():
+                numbers[:] = [other for other in numbers if other != number]
         return rows
+
+    def _is_totals(self, last: Row) -> bool:
+        """Whether a spreadsheet's last row is one of totals. If it may be, the user must say."""
+        field = "id" if "id" in last.golden else "question"
+        column = self._columns.holder_of(field)
+        is_labelled = TOTALS_LABEL.fullmatch(last.golden.get(field, ""))
+        has_words = re.search(r"[^\W\d]", last.output.get("answer", ""))
+        if self._table.typed or column is None or has_words or not is_labelled:
+            return False
+        if {NO_TOTALS, AS_IS} & set(column.destination.options):
+            return NO_TOTALS in column.destination.options
+        remedies = (
+            self._table.remedy(
+                condition, {column.name: str(column.destination.with_option(option))}
+            )
+            for condition, option in (("To leave it out", NO_TOTALS), ("If it is a case", AS_IS))
+        )
+        raise self._table.fault(last.number, None, "this looks like a row of totals.", *remedies)
 
     def _row(self, number: int, record: Mapping[str, Any]) -> Row | None:
         row = Row(number, golden={}, output={}, tags={})
@@ -193,14 +223,6 @@ def _refuse_mixed_percentages(table: Table, header: str, column: list[tuple[int,
         raise table.fault(max(first_rows.values()), header, cause)
 
 
-def _refuse_totals(table: Table, last: Row) -> None:
-    """Refuse a spreadsheet's closing row of totals, which would count as one more case."""
-    label = last.golden.get("id") or last.golden.get("question") or ""
-    has_words = re.search(r"[^\W\d]", last.output.get("answer", ""))
-    if not table.typed and not has_words and re.fullmatch(_TOTALS_LABEL, label, re.IGNORECASE):
-        raise table.fault(last.number, None, "this looks like a row of totals. Remove it.")
-
-
 def _add_field(row: Row, output: OutputRow, name: str, cell: Any, cells: Cells) -> None:
     if name in _PARSERS:
         if (value := _PARSERS[name](cells, cell)) is not None:
@@ -233,7 +255,7 @@ def _tags(name: str, cell: Any, cells: Cells) -> Iterator[tuple[str, str | list[
             yield from _tags(f"{name}.{key}", item, cells)
         return
     try:
-        value = cells.label(cell)
+        value = cells.label(as_tag(cell))
     except ValueError:  # A tag that only begins like a list is no reason to refuse a file.
         value = cells.text(cell)
     if value not in (None, []):

@@ -58,7 +58,6 @@ class Table:
         sheets: A workbook's sheets, or the lists of rows in a JSON document.
         sheet: The one of them that was read.
         header_row: The number of the row that names the columns, if one does.
-        headings: By column, the heading that stands above its name or spans it from the left.
         typed: Whether the source has types of its own, as JSON does. If so, a text that looks
             like a list or a boolean is still a text.
         source_format: The tool or dataset that the source was recognised as, if any.
@@ -77,7 +76,6 @@ class Table:
     sheets: list[str] = field(default_factory=list)
     sheet: str | None = None
     header_row: int | None = None
-    headings: dict[str, str] = field(default_factory=dict)
     typed: bool = False
     source_format: SourceFormat | None = None
     format_fields: dict[str, str] = field(default_factory=dict)

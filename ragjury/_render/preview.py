@@ -33,6 +33,7 @@ _OPTIONS = {
     "as_is": "exactly as written",
     "no_placeholders": "without placeholders",
     "skip_empty": "without rows that lack it",
+    "no_totals": "without the row of totals",
     "lower": "lower is better",
 }
 

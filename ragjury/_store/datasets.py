@@ -72,7 +72,8 @@ def _versions_in_use(name: str) -> Select[int, str]:
 def version_with(tx: Transaction, case_ids: Sequence[int], name: str) -> int | None:
     """The id of a version with exactly these cases, if possible one of the dataset `name`."""
     has_same_cases = dataset_versions.c.fingerprint == _cases_fingerprint(case_ids)
-    return tx.scalar(_versions_in_use(name).where(has_same_cases))
+    version_id: int | None = tx.scalar(_versions_in_use(name).where(has_same_cases))
+    return version_id
 
 
 def dataset_for(tx: Transaction, golden: Sequence[GoldenRow], name: str) -> str:

@@ -24,6 +24,8 @@ SITUATIONS = {
         "Ticket,Bot said,Passages\n7,Six,It opens at six.\n",
     ),
     "no answer": ("nothing to evaluate", "Prompt,Bot said,Correct reply\nWhen?,a,a\n"),
+    "a name twice": ("two columns have this name", "id,answer,answer\n1,Six,Seven\n"),
+    "totals": ("looks like a row of totals", "id,answer,cost\n1,Six,2\nTotal,,2\n"),
     "no hint in a name": ("needs something", "x,y\nWhen does it open?,It opens at six.\n"),
     "an answer inside": ("needs something", lines({"id": 1, "log": {"reply": "Six"}})),
     "no question": ("recognised as the question", "id,Kundenfrage,answer\n1,Wann?,Sechs\n"),

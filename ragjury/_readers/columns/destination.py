@@ -23,6 +23,8 @@ ONE = "one"
 NO_PLACEHOLDERS = "no_placeholders"
 # A row in which the cell is empty is left out.
 SKIP_EMPTY = "skip_empty"
+# A closing row that reads "Total" or the like is left out.
+NO_TOTALS = "no_totals"
 # Less of this score is better.
 LOWER = "lower"
 # The options that split a text into a list, each with its pattern.
@@ -55,10 +57,12 @@ def options_of(field: str) -> tuple[str, ...]:
         return (*SEPARATORS, AS_IS)
     if field == "reference":
         return (*SEPARATORS, AS_IS, NO_PLACEHOLDERS, SKIP_EMPTY)
+    if field == "question":
+        return (AS_IS, NO_PLACEHOLDERS, SKIP_EMPTY, NO_TOTALS)
     if field in TEXT_FIELDS:
         return (AS_IS, NO_PLACEHOLDERS, SKIP_EMPTY)
     if field == "id":
-        return (SKIP_EMPTY,)
+        return (AS_IS, SKIP_EMPTY, NO_TOTALS)
     return (LOWER,) if field.startswith("scores.") else ()
 
 

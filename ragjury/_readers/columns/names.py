@@ -68,6 +68,8 @@ _TIME_NAMES = {
     "first_token_ms": r"ttft|(time_to_)?first_token(_latency)?",
     "routing_ms": r"routing(_time|_latency)?",
 }
+# A column that has only a unit for its name holds the time that an answer took.
+_BARE_UNITS = ("seconds", "secs", "milliseconds")
 
 # The keys under which a row may keep its fields, as in `inputs.query`.
 _EXPECTED_WRAPPERS = frozenset(
@@ -161,6 +163,8 @@ def _claim_of_words(words: str) -> Claim | None:
 def time_field_of(column: str) -> Destination | None:
     """The time that a name such as `Latency (s)` suggests, with its unit if it states one."""
     words = words_of(column.rpartition(".")[2])
+    if words in _BARE_UNITS:
+        return Destination("latency_ms", (TIME_UNITS[words],))
     unit = unit_in_name(words)
     stem = words.rpartition("_")[0].removesuffix("_in") if unit else words
     for field, pattern in _TIME_NAMES.items():

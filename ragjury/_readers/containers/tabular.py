@@ -4,10 +4,12 @@ import csv
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice
 from typing import Any
 
-from ragjury._formatting import pluralize
+from ragjury._formatting import format_list, pluralize
+from ragjury._readers.containers.column_names import column_names
+from ragjury._readers.containers.extra_rows import leave_out_descriptions, leave_out_totals
 from ragjury._readers.containers.header import (
     HEADER_SEARCH_ROWS,
     GridRow,
@@ -15,7 +17,8 @@ from ragjury._readers.containers.header import (
     count_known_columns,
     find_header,
 )
-from ragjury._readers.table import Table, is_blank, plain_name
+from ragjury._readers.containers.merges import Merge, is_upper_header, section_titles
+from ragjury._readers.table import Table, is_blank
 
 # Spreadsheets, and our exports, put a quote before a cell to keep it from being a formula.
 _FORMULA_GUARD = re.compile(r"^'(?='*[=+\-@\t\r])")
@@ -80,7 +83,11 @@ def _has_bare_quotes(head: list[str]) -> bool:
 
 
 def read_grid(
-    grid: Iterable[GridRow], table: Table, recognises: Recognises, header_row: int | None = None
+    grid: Iterable[GridRow],
+    table: Table,
+    recognises: Recognises,
+    header_row: int | None = None,
+    merges: Sequence[Merge] = (),
 ) -> None:
     """Add the rows below the header of a grid of cells. It is found, unless its row is given."""
     numbered_rows = enumerate(grid, 1)
@@ -92,15 +99,24 @@ def read_grid(
     if not first_rows:
         return
     position = 0 if header_row else find_header([row for _, row in first_rows], recognises)
+    if is_upper_header(first_rows[position][0], merges) and first_rows[position + 1 :]:
+        position += 1
     table.header_row, header = first_rows[position]
-    if position:
+    if position and not header_row:
         table.notes.append(f"The header is row {table.header_row}; the rows above it were skipped.")
-    names = _column_names(header, table, recognises)
-    above = (skipped_rows | dict(first_rows)).get(table.header_row - 1, ())
-    table.headings = _headings(above, names)
+    row_above = table.header_row - 1
+    above = (skipped_rows | dict(first_rows)).get(row_above, ())
+    merges_above = [merge for merge in merges if merge.first_row <= row_above <= merge.last_row]
+    names = column_names(header, above, merges_above, table, recognises)
 
-    width = max(index for index, name in enumerate(names, 1) if name)
+    named = [index for index, name in enumerate(names) if name]
+    width = named[-1] + 1
+    title_columns = section_titles(range(named[0], width), merges)
+    titles = []
     for number, row in chain(first_rows[position + 1 :], filled_rows):
+        if number in title_columns:
+            titles.append(str(row[title_columns[number]]))
+            continue
         if list(row) == list(header):
             raise table.fault(number, None, "the header is repeated here. Remove this row.")
         if len(row) < width or not all(map(is_blank, row[len(names) :])):
@@ -113,33 +129,13 @@ def read_grid(
         cells = {name: cell for name, cell in zip(names, row, strict=False) if name}
         if not all(map(is_blank, cells.values())):
             table.add(number, cells | _unnamed_cells(names, row))
-
-
-def _column_names(header: GridRow, table: Table, recognises: Recognises) -> list[str]:
-    """The header's names. A repeated one is numbered, unless it is unclear which is the field."""
-    names = []
-    counts: Counter[str] = Counter()
-    for cell in header:
-        is_whole_number = isinstance(cell, float) and cell.is_integer()
-        name = "" if cell is None else str(int(cell) if is_whole_number else cell).strip()
-        counts[name] += 1
-        if name and counts[name] > 1:
-            if recognises(plain_name(name)):
-                raise table.fault(table.header_row or 1, name, "two columns have this name.")
-            name = f"{name} ({counts[name]})"
-        names.append(name)
-    return names
-
-
-def _headings(above: GridRow, names: Sequence[str]) -> dict[str, str]:
-    """Each column's heading. A merged cell has its text in its first column alone."""
-    headings = {}
-    heading = ""
-    for index, (name, cell) in enumerate(zip_longest(names, above[: len(names)])):
-        heading = heading if is_blank(cell) else str(cell).strip()
-        if heading and (name or not is_blank(cell)):
-            headings[name or f"Unnamed: {index}"] = heading
-    return headings
+    if titles:
+        table.warn(
+            f"Left out {pluralize(len(titles), 'row')} with one cell merged across the table: "
+            f"{format_list(titles)}."
+        )
+    leave_out_descriptions(table)
+    leave_out_totals(table)
 
 
 def _unnamed_cells(names: Sequence[str], row: GridRow) -> dict[str, Any]:

@@ -14,8 +14,10 @@ from ragjury._readers.containers.header import (
     count_known_columns,
     find_header,
 )
+from ragjury._readers.containers.merges import Merge, fill_down
 from ragjury._readers.containers.table_choice import note_choice, sheet_named
 from ragjury._readers.containers.tabular import read_grid
+from ragjury._readers.containers.xlsx_cells import restore_cells
 from ragjury._readers.table import Table, is_blank, to_json_types
 from ragjury._readers.table_file import TableFile
 
@@ -36,10 +38,8 @@ def read_workbook(content: bytes, file: TableFile, table: Table, recognises: Rec
     limits.check_workbook(content, table.name)
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        grids = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            for name in book.sheet_names
-        }
+        sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+        grids = {name: sheet.to_python(skip_empty_area=False) for name, sheet in sheets.items()}
     except CalamineError as error:
         raise InputError(f"{table.name} is not a workbook that can be read: {error}") from None
     if not grids:
@@ -67,8 +67,15 @@ def read_workbook(content: bytes, file: TableFile, table: Table, recognises: Rec
         note_choice(table, "sheet", rivals)
     else:
         table.sheet = sheet_named(file.sheet, table, "sheet")
-    grid = ([to_json_types(cell) for cell in row] for row in grids[table.sheet])
-    read_grid(grid, table, recognises, file.header_row)
+    grid = grids[table.sheet]
+    restore_cells(content, grid, table)
+    merges = [
+        Merge(top + 1, bottom + 1, left, right)
+        for (top, left), (bottom, right) in sheets[table.sheet].merged_cell_ranges or ()
+    ]
+    fill_down(grid, merges)
+    rows = ([to_json_types(cell) for cell in row] for row in grid)
+    read_grid(rows, table, recognises, file.header_row, merges)
 
 
 def _rank(grid: Sequence[GridRow], is_visible: bool, recognises: Recognises) -> _SheetRank:

@@ -37,7 +37,7 @@ def read_columns(source: Source, pairs: Sequence[Pair], known: KnownNames) -> Ra
     table = read_table(
         source, lambda name: name in mapped_names or names.is_header_name(name), "the ratings"
     )
-    table, types = label_studio.flattened(table) or (shapes.under_headings(table), {})
+    table, types = label_studio.flattened(table) or (table, {})
     if not table.format_fields:
         table = shapes.one_row_each(table)
     survey = Survey(table)

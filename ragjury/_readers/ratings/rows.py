@@ -159,7 +159,7 @@ class _RowReader:
             comment="\n".join(filter(None, texts.values())) or None,
             flagged=flagged,
             spans=read("spans", lambda cell: _read_spans(cells, cell)),
-            seconds=read("seconds", cells.amount),
+            seconds=read("seconds", cells.seconds),
         )
         ratings = [
             replace(

@@ -1,49 +1,14 @@
-"""Making a table of ratings flat, where it has two header rows or a list of ratings in each row."""
+"""Making a table of ratings flat, where it has a list of ratings in each row."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
-from ragjury._formatting import format_list, pluralize, short_repr
+from ragjury._formatting import pluralize, short_repr
 from ragjury._readers.columns.survey import Survey
 from ragjury._readers.literals import structure_in
 from ragjury._readers.ratings import names
 from ragjury._readers.ratings.sheet import first_values, has_own_columns
 from ragjury._readers.table import Table
-
-_REPEATED_NAME = re.compile(r"(.+) \(\d+\)")
-
-
-def under_headings(table: Table) -> Table:
-    """Where names come again under headings, such as raters, put each heading before its own."""
-    repeated = {
-        match[1]
-        for name in table.headings
-        if (match := _REPEATED_NAME.fullmatch(name)) and match[1] in table.headings
-    }
-    if not repeated:
-        return table
-    groups = {heading for name, heading in table.headings.items() if name in repeated}
-    groups |= {
-        heading for name, heading in table.headings.items() if _REPEATED_NAME.fullmatch(name)
-    }
-    renamed = {}
-    for name, heading in table.headings.items():
-        if name.startswith("Unnamed: "):
-            renamed[name] = heading
-        elif heading in groups:
-            match = _REPEATED_NAME.fullmatch(name)
-            renamed[name] = f"{heading} {match[1] if match else name}"
-    if len(set(renamed.values())) < len(renamed):
-        return table
-    rows: list[Any] = [
-        (number, {renamed.get(name, name): cell for name, cell in row.items()})
-        for number, row in table.rows
-    ]
-    table.notes.append(
-        f"Joined the headings {format_list(sorted(groups))} to the names below them."
-    )
-    return replace(table, rows=rows)
 
 
 def one_row_each(table: Table) -> Table:
