@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -84,9 +83,9 @@ def uploader(label: str, key: str, *, multiple: bool = False) -> list[UploadedFi
         earlier.clear()
     else:
         files = []
-    for index, kept in enumerate(earlier):
+    for kept in earlier:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.button("Remove", f"remove {kept.file_id}", on_click=partial(earlier.pop, index))
+            st.button("Remove", f"remove {kept.file_id}", on_click=earlier.remove, args=(kept,))
             show("runs/remedy", text=kept.name, detail="uploaded earlier")
     state[f"last {key}"] = [*earlier, *files]
     return [*earlier, *files]
