@@ -45,6 +45,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.diagnostics
 	$(BIN)/python -m benchmarks.large_file
 	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.many_runs
 	$(BIN)/python -m benchmarks.coverage
 	$(BIN)/python -m benchmarks.verdicts $(RAGJURY_PUBLIC_DATA)
 ifdef RAGJURY_PUBLIC_DATA

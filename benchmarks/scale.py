@@ -84,7 +84,7 @@ def write_golden(size: int) -> str:
     return file.name
 
 
-def write_outputs(size: int, run: int) -> str:
+def write_outputs(size: int, run: float) -> str:
     """Write a run's outputs, and return the file's name. Later runs are a little better."""
     rng = random.Random(run)
     with Path("out.jsonl").open("w") as file:
@@ -170,7 +170,7 @@ def pages(browser: Browser, server: Dashboard, database: str) -> None:
         href = f"./{path}{'&' if '?' in path else '?'}run={run}"
         page.goto(f"{server.url}/rubrics")
         page.wait_for_selector("[data-test-script-state=notRunning] .stHtml h1")
-        page.wait_for_function("window.ragjuryLinks")
+        page.wait_for_function("window.ragjuryFollowsLinks")
         return float(page.evaluate(FOLLOW, [href, PAGES[path]])) / 1000
 
     def row(path: str) -> list[str]:

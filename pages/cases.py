@@ -3,6 +3,7 @@
 import streamlit as st
 
 from ragjury._features.results import case_detail, load_results, primary_metrics
+from ragjury._ui.experiments import history
 from ragjury._ui.frame import shell
 from ragjury._ui.results import case_filters, cases, rate_case
 from ragjury._ui.results.unfinished import warn_if_unfinished
@@ -26,6 +27,7 @@ with shell.open_page("cases") as workspace:
         with scores_column:
             rate_case.form(workspace, run, detail)
             cases.score_list(detail, scores, explained)
+        history.section(workspace, run, detail.case, primary)
     else:
         matching = listing.count()
         cases.list_heading(listing, matching)

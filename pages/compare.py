@@ -39,6 +39,7 @@ with shell.open_page("compare") as workspace:
         st.stop()
 
     with heading_column:
+        show("compare/differences", comparison=comparison)
         heading(comparison_title(comparison), comparison_summary(comparison))
     with candidate_column:
         overview.report_button(workspace, candidate, base)

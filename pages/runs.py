@@ -1,9 +1,10 @@
-"""Runs: which run is best, and then one run by subgroup and in depth."""
+"""Runs: the experiment table, its plots, runs side by side, and one run in depth."""
 
 import streamlit as st
 
 from ragjury._features.compare import build_leaderboard
 from ragjury._render.compare import leaderboard_heading, leaderboard_warnings
+from ragjury._ui.experiments import actions, plots, selection, side_by_side, table
 from ragjury._ui.frame import shell
 from ragjury._ui.results import human_estimate, runs
 from ragjury._ui.results.unfinished import warn_if_unfinished
@@ -11,36 +12,65 @@ from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
 with shell.open_page("runs") as workspace:
-    run = shell.linked_run(workspace)
-    leaderboard = build_leaderboard(workspace, run)
+    run, stored = selection.selected_run(workspace)
+    view = selection.tabs(run)
+    with_archived = bool(routes.value_of("archived"))
+    leaderboard = build_leaderboard(workspace, run, with_archived=with_archived)
+
+    words, pickers = st.columns([4.2, 1.3])
+    with pickers:
+        if view == "run":
+            shell.pick_run(workspace, run, also_resets=selection.OF_DATASET)
+        else:
+            selection.pick_dataset(run, stored)
+
+    if view == "parameters":
+        plots.effect_tab(workspace, leaderboard, words)
+        st.stop()
+    if view == "pareto":
+        plots.pareto_tab(workspace, leaderboard, words)
+        st.stop()
+    if view == "cases":
+        side_by_side.tab(workspace, leaderboard, run, words)
+        st.stop()
+
     results = leaderboard.results[run.name]
     primary = leaderboard.primary
-
-    heading_column, run_column, metric_column = st.columns([3.4, 1, 1])
-    with run_column:
-        shell.pick_run(workspace, run)
-    if leaderboard.metrics:
-        with metric_column:
-            options = primary.lead(leaderboard.metrics)
-            default = runs.default_ranking(workspace, leaderboard)
-            metric = routes.choice("Rank by", "metric", options, default)
-        verdicts = runs.verdicts(workspace, leaderboard, metric)
-        with heading_column:
-            heading(*leaderboard_heading(leaderboard, metric, verdicts))
+    if view == "run":
+        with words:
+            heading(run.name, f"From {run.source}, on {run.basis}.")
+            show("experiments/details", run=run)
+        actions.buttons(workspace, run)
+        show("widgets/figures", run=run, results=primary.results)
+    else:
+        metric = None
+        if leaderboard.metrics:
+            with pickers:
+                options = primary.lead(leaderboard.metrics)
+                default = runs.default_ranking(workspace, leaderboard)
+                resets = ("page", "sort", "order")
+                metric = routes.choice("Rank by", "metric", options, default, resets=resets)
+            with words:
+                top_two = runs.top_two(workspace, leaderboard, metric)
+                heading(*leaderboard_heading(leaderboard, metric, top_two))
+        else:
+            with words:
+                heading("These runs have no scores yet", "The Scoring page adds them.")
         for warning in leaderboard_warnings(leaderboard):
             notice(warning, "warn")
-        runs.leaderboard_table(leaderboard, run, metric, verdicts)
-    else:
-        with heading_column:
-            heading("These runs have no scores yet", "The Scoring page adds them.")
+        table.section(workspace, leaderboard, run, metric)
+
+        name_column, run_column = st.columns([4.2, 1.3], vertical_alignment="bottom")
+        with name_column:
+            heading(f"A closer look at {run.name}", f"From {run.source}, on {run.basis}.", level=2)
+            show("experiments/details", run=run)
+        with run_column:
+            shell.pick_run(workspace, run, also_resets=selection.OF_DATASET)
 
     warn_if_unfinished(workspace, run)
     runs.subgroups(workspace, run, results, primary)
     runs.distributions(workspace, run, results, primary)
     human_estimate.section(workspace, run)
-
-    heading(f"How {run.name} was made", f"From {run.source}, on {run.basis}.", level=2)
+    runs.robustness(workspace, run, primary)
     show("results/import_notes", run=run)
-    if "parameters" in run.provenance:
-        runs.provenance(workspace, run, primary)
-    runs.links_to_metrics(run, results)
+    runs.links_onward(run, results, is_in_depth=view == "run")

@@ -1,8 +1,8 @@
 """Evaluate RAG systems and agents.
 
-The names in `__all__` and the modules `grounding`, `guard`, `local_models`, `ranking`, `safety` and
-`text` are the public interface. Anything whose name starts with an underscore may change in any
-release.
+The names in `__all__` and the modules `grounding`, `guard`, `local_models`, `ranking`, `safety`,
+`text` and `types` are the public interface. Anything whose name starts with an underscore may
+change in any release.
 """
 
 from importlib import import_module
@@ -17,20 +17,25 @@ if TYPE_CHECKING:
     from ragjury import ranking as ranking
     from ragjury import safety as safety
     from ragjury import text as text
+    from ragjury import types as types
+    from ragjury._api.catalogues import judges, mappings, metrics
     from ragjury._api.compare import compare
     from ragjury._api.databases import backup, diagnose, restore
-    from ragjury._api.datasets import withdraw
+    from ragjury._api.datasets import datasets
     from ragjury._api.drift import drift
+    from ragjury._api.experiments import list_runs, runs
     from ragjury._api.gate import assert_passes, gate
     from ragjury._api.generation import generate
     from ragjury._api.meta_eval import align, calibrate, estimate
-    from ragjury._api.preview import mappings, preview
-    from ragjury._api.primary import set_primary
-    from ragjury._api.ratings import import_ratings
+    from ragjury._api.people import people
+    from ragjury._api.preview import preview
+    from ragjury._api.project import Project
     from ragjury._api.report import report
+    from ragjury._api.review import agreement, import_ratings, review
     from ragjury._api.run import Run
     from ragjury._api.runs import evaluate, load_run, run
     from ragjury._api.stream import Stream
+    from ragjury._api.streams import streams
     from ragjury._api.tuning import tune
     from ragjury._errors import InputError, RagJuryError, ServiceError
     from ragjury._readers.corpus import read_corpus
@@ -54,6 +59,7 @@ __all__ = [
     "LLMEvaluator",
     "Metric",
     "Moderator",
+    "Project",
     "RagJuryError",
     "Run",
     "Score",
@@ -61,11 +67,13 @@ __all__ = [
     "Span",
     "Stream",
     "Usage",
+    "agreement",
     "align",
     "assert_passes",
     "backup",
     "calibrate",
     "compare",
+    "datasets",
     "diagnose",
     "drift",
     "estimate",
@@ -73,20 +81,25 @@ __all__ = [
     "gate",
     "generate",
     "import_ratings",
+    "judges",
+    "list_runs",
     "load_run",
     "mappings",
     "metric",
+    "metrics",
+    "people",
     "preview",
     "read_corpus",
     "report",
     "restore",
+    "review",
     "run",
-    "set_primary",
+    "runs",
+    "streams",
     "tune",
-    "withdraw",
 ]
 
-_PUBLIC_MODULES = ("grounding", "guard", "local_models", "ranking", "safety", "text")
+_PUBLIC_MODULES = ("grounding", "guard", "local_models", "ranking", "safety", "text", "types")
 
 # The module that defines each public name.
 # Loaded on first use, so that `ragjury --help` does not wait for SQLAlchemy and NumPy.
@@ -103,36 +116,44 @@ _HOMES = {
     "LLMEvaluator": "_records.llm",
     "Metric": "_records.metric",
     "Moderator": "_records.llm",
+    "Project": "_api.project",
     "RagJuryError": "_errors",
     "Run": "_api.run",
     "Score": "_records.metric",
     "ServiceError": "_errors",
     "Span": "_records.metric",
     "Stream": "_api.stream",
-    "drift": "_api.drift",
     "Usage": "_records.llm",
+    "agreement": "_api.review",
     "align": "_api.meta_eval",
     "assert_passes": "_api.gate",
     "backup": "_api.databases",
     "calibrate": "_api.meta_eval",
     "compare": "_api.compare",
-    "estimate": "_api.meta_eval",
-    "gate": "_api.gate",
-    "report": "_api.report",
+    "datasets": "_api.datasets",
     "diagnose": "_api.databases",
+    "drift": "_api.drift",
+    "estimate": "_api.meta_eval",
     "evaluate": "_api.runs",
+    "gate": "_api.gate",
     "generate": "_api.generation",
-    "tune": "_api.tuning",
-    "import_ratings": "_api.ratings",
+    "import_ratings": "_api.review",
+    "judges": "_api.catalogues",
+    "list_runs": "_api.experiments",
     "load_run": "_api.runs",
-    "mappings": "_api.preview",
-    "preview": "_api.preview",
+    "mappings": "_api.catalogues",
     "metric": "_records.function_metric",
+    "metrics": "_api.catalogues",
+    "people": "_api.people",
+    "preview": "_api.preview",
     "read_corpus": "_readers.corpus",
+    "report": "_api.report",
     "restore": "_api.databases",
+    "review": "_api.review",
     "run": "_api.runs",
-    "set_primary": "_api.primary",
-    "withdraw": "_api.datasets",
+    "runs": "_api.experiments",
+    "streams": "_api.streams",
+    "tune": "_api.tuning",
 }
 
 if not TYPE_CHECKING:

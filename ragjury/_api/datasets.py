@@ -1,18 +1,146 @@
-"""`ragjury.withdraw`: taking back a dataset version that was made by mistake."""
+"""`ragjury.datasets`: golden sets and their versions."""
 
-from typing import Any
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Literal
 
-from ragjury._core.workspace import Address, open_workspace
-from ragjury._features.datasets import withdraw_version
-from ragjury._render.datasets import withdrawal_document
+from ragjury._api.arguments import Golden, metric_names, read_options
+from ragjury._api.project import Group
+from ragjury._api.results.datasets import DatasetDiff, DatasetList, DatasetSettings, DatasetVersion
+from ragjury._api.results.runs import Export
+from ragjury._api.run import Run, look_up, workspace_of
+from ragjury._errors import InputError
+from ragjury._features.datasets import (
+    diff_versions,
+    export_dataset,
+    import_dataset,
+    list_datasets,
+    version_rows,
+    withdraw_version,
+)
+from ragjury._features.experiments import baseline_of, check_baseline, pin_baseline
+from ragjury._features.mappings import reading_with
+from ragjury._features.runs import named_primary_metrics, set_primary_metrics
+from ragjury._render import datasets as wording
+from ragjury._render.console import Document, line
+from ragjury._render.experiments import describe_baseline
+from ragjury._render.runs import primary_choice_summary
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
-def withdraw(version: str, *, undo: bool = False, database: Address = None) -> dict[str, Any]:
-    """Withdraw the dataset version `NAME@NUMBER`, so that `NAME` no longer means it.
+class Datasets(Group):
+    """The functions on golden sets. A version is `NAME@NUMBER`, and `NAME` alone is the newest."""
 
-    Nothing is deleted, and `undo` brings the version back.
+    def publish(
+        self,
+        golden: Golden,
+        name: str | None = None,
+        *,
+        add: bool = False,
+        silver: bool = False,
+        note: str = "",
+        mask_pii: bool = False,
+        columns: Mapping[str, str] | None = None,
+        mapping: str | None = None,
+        save_mapping: str | None = None,
+        sheet: str | int | None = None,
+        header_row: int | None = None,
+    ) -> DatasetVersion:
+        """Publish golden cases as a dataset's next version, as `ragjury dataset import` does.
 
-    Returns:
-        The JSON document of `ragjury dataset withdraw`.
-    """
-    return withdrawal_document(withdraw_version(open_workspace(database), version, undo=undo))
+        Args:
+            golden: A file, several files to join, a DataFrame or a list of dicts.
+            name: The dataset's name. The default is the first file's.
+            add: Keep the newest version's cases and fields that `golden` lacks.
+            silver: Mark the cases as unverified, to be approved.
+            note: What changed, for the dataset's history.
+            mask_pii: This and the arguments after it are as in `evaluate`.
+        """
+        workspace = self._workspace
+        options = read_options(
+            columns, mapping, save_mapping, golden_sheet=sheet, golden_header_row=header_row
+        )
+        with reading_with(workspace, options) as reading:
+            publication = import_dataset(
+                workspace,
+                options.located_golden(golden),
+                name,
+                add=add,
+                silver=silver,
+                note=note,
+                column_map=reading.column_map,
+                mask_pii=mask_pii,
+            )
+        return DatasetVersion(wording.publication_document(publication, reading.notes))
+
+    def load(self, version: str) -> "DataFrame":
+        """Tabulate a version's cases by id. `publish` and `evaluate` take the frame as it is."""
+        from pandas import DataFrame
+
+        return DataFrame(version_rows(self._workspace, version)).set_index("id")
+
+    def export(self, version: str, file: str | os.PathLike[str]) -> Export:
+        """Write a version to a .jsonl, .json, .csv, .xlsx or .parquet file."""
+        exported = export_dataset(self._workspace, version, file)
+        return Export(wording.export_document(exported, os.fspath(file)))
+
+    def diff(self, old: str, new: str | None = None) -> DatasetDiff:
+        """Find what changed between two versions. One alone is compared with the one before it."""
+        return DatasetDiff(wording.diff_document(*diff_versions(self._workspace, old, new)))
+
+    def withdraw(self, version: str, *, undo: bool = False) -> DatasetVersion:
+        """Withdraw the version `NAME@NUMBER`, so that `NAME` no longer means it.
+
+        Nothing is deleted, and `undo` brings the version back.
+        """
+        withdrawal = withdraw_version(self._workspace, version, undo=undo)
+        return DatasetVersion(wording.withdrawal_document(withdrawal))
+
+    def set(
+        self,
+        name: str,
+        *,
+        primary: str | Iterable[str] | None = None,
+        baseline: Run | str | Literal[False] | None = None,
+    ) -> DatasetSettings:
+        """Choose a dataset's primary metrics, or pin its baseline, for all of its versions.
+
+        Args:
+            primary: Up to five metrics that decide comparisons. With none, they go by role again.
+            baseline: The run that `compare`, `gate`, `report` and the pages hold the others
+                against, unless they are told otherwise. `False` unpins it.
+        """
+        if primary is None and baseline is None:
+            raise InputError("Give the primary metrics, a baseline, or both.")
+        workspace = workspace_of(self._database, baseline or None)
+        pinned = None if baseline is None or baseline is False else look_up(workspace, baseline)
+        if baseline is not None:
+            check_baseline(workspace, name, pinned)
+        parts = []
+        unscored = []
+        if primary is not None:
+            choice = set_primary_metrics(workspace, name, metric_names(primary))
+            name, unscored = choice.dataset, choice.unscored
+            parts.append(line(primary_choice_summary(choice)))
+        if baseline is not None:
+            name = pin_baseline(workspace, name, pinned)
+            parts.append(line(describe_baseline(name, pinned)))
+        current = baseline_of(workspace, name)
+        content = {
+            "dataset": name,
+            "primary": named_primary_metrics(workspace, name),
+            "unscored": unscored,
+            "baseline": current.name if current else None,
+        }
+        return DatasetSettings(Document(content, parts))
+
+    def list(self) -> DatasetList:
+        """List every version of every dataset."""
+        by_dataset = list_datasets(self._workspace, with_withdrawn=True)
+        versions = [version for history in by_dataset.values() for version in history]
+        return DatasetList(wording.versions_document(versions))
+
+
+datasets = Datasets()

@@ -2,11 +2,10 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
-from ragjury._api.run import Run
-from ragjury._api.run_lookup import look_up, workspace_of
-from ragjury._core.workspace import Address
+from ragjury._api.project import Database
+from ragjury._api.results.operations import Drift
+from ragjury._api.run import Run, look_up, workspace_of
 from ragjury._features.monitoring import detect_drift
 from ragjury._render.html import standalone
 from ragjury._render.monitoring import drift_document, drift_notes, drift_summary, drift_title
@@ -19,8 +18,8 @@ def drift(
     *,
     embeddings: str | None = None,
     plot: str | os.PathLike[str] | None = None,
-    database: Address = None,
-) -> dict[str, Any]:
+    database: Database = None,
+) -> Drift:
     """Test whether two runs' or windows' questions differ beyond chance, and name the new topics.
 
     Args:
@@ -28,10 +27,6 @@ def drift(
         current: The run or window to compare with it.
         embeddings: "endpoint", "local" or "words". The default is the first that is set up.
         plot: An HTML file to draw both sets of questions in.
-        database: As in `evaluate`.
-
-    Returns:
-        What `ragjury drift --json` prints.
     """
     workspace = workspace_of(database, base, current)
     result = detect_drift(
@@ -47,4 +42,4 @@ def drift(
             points=result.map_points(),
         )
         write_text(page, Path(plot).expanduser())
-    return drift_document(result)
+    return Drift(drift_document(result))

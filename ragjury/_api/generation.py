@@ -1,21 +1,24 @@
 """`ragjury.generate`: having a model write a silver test set from documents."""
 
 import os
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
+from functools import partial
 
-from ragjury._core.workspace import Address, open_workspace
+from ragjury._api.arguments import Confirm, Corpus, ask
+from ragjury._api.progress import shown_progress
+from ragjury._api.project import Database, with_judge, workspace_for
+from ragjury._api.results.datasets import Generation
+from ragjury._features.datasets import name_from_source
 from ragjury._features.generation import GenerationConfig, generate_cases
-from ragjury._readers.corpus import read_corpus
+from ragjury._formatting import format_list
+from ragjury._readers.corpus import read_corpus_with_notes, unread_files
 from ragjury._records.job import ProgressCallback
-from ragjury._records.llm import Usage
-from ragjury._render.console import Document
-from ragjury._render.generation import generation_document
+from ragjury._render.generation import ESTIMATE_WARNING, generation_document
 
 
 def generate(
-    corpus: str | os.PathLike[str] | Mapping[str, str],
-    dataset: str,
+    corpus: Corpus,
+    dataset: str | None = None,
     *,
     size: int = 50,
     emergency: str = "emergency",
@@ -24,16 +27,19 @@ def generate(
     personas: Mapping[str, list[str]] | None = None,
     seed: int = 0,
     budget: float | None = None,
-    database: Address = None,
+    judge: str | None = None,
+    confirm: Confirm | None = None,
+    database: Database = None,
     progress: ProgressCallback | None = None,
-) -> dict[str, Any]:
+) -> Generation:
     """Have the judge's model write silver cases from documents, and add them to a dataset.
 
     After an interruption, the same call resumes from the cache.
 
     Args:
         corpus: What `read_corpus` takes, or texts by their ids.
-        dataset: The dataset to add the cases to. It is created if it is new.
+        dataset: The dataset to add the cases to. It is created if it is new. The default is
+            the corpus's name.
         size: The number of cases to write.
         emergency: The name of the special category.
         emergency_share: The percentage of cases in the special category. 0 drops the category.
@@ -41,11 +47,8 @@ def generate(
         personas: Values by attribute, such as `{"age": ["teen", "senior"]}`. They become tags.
         seed: Another seed gives other questions.
         budget: US dollars at which the judge stops.
-        database: As in `evaluate`.
+        judge: This and `confirm` are as in `evaluate`.
         progress: Called with the number of cases written and their total.
-
-    Returns:
-        What was kept and dropped, as `ragjury dataset generate --json` prints it.
     """
     config = GenerationConfig(
         size=size,
@@ -55,30 +58,20 @@ def generate(
         personas=personas or {},
         seed=seed,
     )
-    return generate_with_config(
-        corpus, dataset, config, budget=budget, database=database, progress=progress
+    documents, notes = (
+        (corpus, []) if isinstance(corpus, Mapping) else read_corpus_with_notes(corpus)
     )
-
-
-def generate_with_config(
-    corpus: str | os.PathLike[str] | Mapping[str, str],
-    dataset: str,
-    config: GenerationConfig,
-    *,
-    budget: float | None,
-    database: Address = None,
-    progress: ProgressCallback | None = None,
-    confirm: Callable[[Usage], None] | None = None,
-) -> Document:
-    """Do the work of `generate` and of its command, which asks to `confirm` the estimate."""
-    documents = corpus if isinstance(corpus, Mapping) else read_corpus(corpus)
-    result = generate_cases(
-        open_workspace(database),
-        documents,
-        dataset,
-        config,
-        budget=budget,
-        confirm=confirm,
-        progress=progress,
-    )
-    return generation_document(result)
+    if isinstance(corpus, str | os.PathLike) and (unread := unread_files(corpus)):
+        notes.insert(0, f"Left out {format_list(unread)}: only text and Markdown files are read.")
+    with shown_progress(progress, "Writing cases") as report:
+        result = generate_cases(
+            with_judge(workspace_for(database), judge),
+            documents,
+            name_from_source(corpus, "generated") if dataset is None else dataset,
+            config,
+            budget=budget,
+            confirm=confirm and partial(ask, confirm, warnings=[*notes, ESTIMATE_WARNING]),
+            progress=report,
+        )
+    # Whoever confirms the cost has been given the notes, before paying.
+    return Generation(generation_document(result, [] if confirm else notes))

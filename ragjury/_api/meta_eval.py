@@ -1,14 +1,10 @@
-"""`ragjury.align`, `ragjury.estimate` and `ragjury.calibrate`: metrics beside people's labels.
-
-Each returns the JSON document of its command, which prints as that command's tables.
-"""
+"""`ragjury.align`, `ragjury.estimate` and `ragjury.calibrate`: metrics beside people's labels."""
 
 from collections.abc import Iterable
-from typing import Any
 
-from ragjury._api.run import Run
-from ragjury._api.run_lookup import look_up, workspace_of
-from ragjury._core.workspace import Address, open_workspace
+from ragjury._api.project import Database, workspace_for
+from ragjury._api.results.review import Alignment, Calibration, RatingEstimate
+from ragjury._api.run import Run, look_up, runs_in, workspace_of
 from ragjury._features.meta_eval import (
     Estimator,
     align_metrics,
@@ -33,8 +29,8 @@ def align(
     *,
     runs: Iterable[Run | str] | Run | str | None = None,
     criterion: str | None = None,
-    database: Address = None,
-) -> dict[str, Any]:
+    database: Database = None,
+) -> Alignment:
     """Measure how well each metric follows each criterion rated in a queue, and name the best.
 
     Args:
@@ -42,13 +38,13 @@ def align(
             except one whose answers are the references.
         criterion: The only criterion to measure. The default is all of them.
     """
-    chosen = [runs] if isinstance(runs, Run | str) else list(runs or ())
+    chosen = [] if runs is None else runs_in(runs)
     workspace = workspace_of(database, *chosen)
     stored_runs = [look_up(workspace, run) for run in chosen]
     alignment = align_metrics(load_queue_labels(workspace, queue), stored_runs)
     if criterion is not None:
         alignment = alignment.only(criterion)
-    return Document(alignment_document(alignment), alignment_tables(alignment))
+    return Alignment(Document(alignment_document(alignment), alignment_tables(alignment)))
 
 
 def estimate(
@@ -59,8 +55,8 @@ def estimate(
     *,
     precision: float | None = None,
     add_cases: bool = False,
-    database: Address = None,
-) -> dict[str, Any]:
+    database: Database = None,
+) -> RatingEstimate:
     """Estimate people's mean rating of a whole run, by prediction-powered inference.
 
     Args:
@@ -84,7 +80,7 @@ def estimate(
     result = estimator.estimate(criterion, metric, precision)
     queued = queue_more_cases(workspace, result) if add_cases else None
     content = estimate_document(result) | {"queued": queued or 0}
-    return Document(content, estimate_tables(result, queued))
+    return RatingEstimate(Document(content, estimate_tables(result, queued)))
 
 
 def calibrate(
@@ -92,8 +88,8 @@ def calibrate(
     criterion: str | None = None,
     *,
     reset: bool = False,
-    database: Address = None,
-) -> dict[str, Any]:
+    database: Database = None,
+) -> Calibration:
     """Refit the fast grounding detector on people's labels, and keep it if it is better.
 
     Args:
@@ -102,9 +98,10 @@ def calibrate(
             like "faithful", "supported" or "grounded".
         reset: Go back to the shipped weights instead.
     """
-    workspace = open_workspace(database)
+    workspace = workspace_for(database)
     if reset:
         reset_calibration(workspace)
-        return Document({"saved": False, "version": 1}, [plain("The shipped weights are in use.")])
+        text = plain("The shipped weights are in use.")
+        return Calibration(Document({"saved": False, "version": 1}, [text]))
     outcome = calibrate_grounding(workspace, queue, criterion)
-    return Document(calibration_document(outcome), calibration_tables(outcome))
+    return Calibration(Document(calibration_document(outcome), calibration_tables(outcome)))

@@ -4,10 +4,12 @@ import json
 import os
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
-from ragjury._api.run import Run
-from ragjury._api.run_lookup import look_up, workspace_of
-from ragjury._core.workspace import Address, Workspace
+from ragjury._api.project import Database
+from ragjury._api.results.verdicts import ReportFiles
+from ragjury._api.run import Run, baseline_for, look_up, run_of, workspace_of
+from ragjury._core.workspace import Workspace
 from ragjury._features.compare import CaseDiff, Comparison, changed_cases
 from ragjury._features.failures import FailureAnalysis, analyse_failures, failing_case_ids
 from ragjury._features.gate import CriteriaSource, check_gate
@@ -45,9 +47,9 @@ def report(
     out: str | os.PathLike[str],
     *,
     criteria: CriteriaSource = None,
-    baseline: Run | str | None = None,
-    database: Address = None,
-) -> tuple[Path, Path]:
+    baseline: Run | str | Literal[False] | None = None,
+    database: Database = None,
+) -> ReportFiles:
     """Write `report.html` and `results.json` into the folder `out`, and return their paths.
 
     The page quotes a few questions and answers.
@@ -56,9 +58,9 @@ def report(
         criteria: The acceptance criteria, as in `gate`.
         baseline: A run to compare this one with, as in `gate`.
     """
-    workspace = workspace_of(database, run, baseline)
+    workspace = workspace_of(database, run, baseline or None)
     stored_run = look_up(workspace, run)
-    stored_baseline = None if baseline is None else look_up(workspace, baseline)
+    stored_baseline = baseline_for(workspace, stored_run, baseline)
     return write_report(workspace, stored_run, Path(out).expanduser(), criteria, stored_baseline)
 
 
@@ -68,7 +70,7 @@ def write_report(
     folder: Path,
     criteria: CriteriaSource = None,
     baseline: RunInfo | None = None,
-) -> tuple[Path, Path]:
+) -> ReportFiles:
     """Write the two files of a run's report into a folder, and return their paths."""
     outcome = check_gate(workspace, run, criteria, baseline)
     results = load_results(workspace, run)
@@ -100,7 +102,7 @@ def write_report(
         ],
         all_results=list(results.values()),
     )
-    document = Run(workspace, run.name).to_dict(tags) | {
+    document = run_of(workspace, run).to_dict(tags) | {
         "gate": gate_document(outcome),
         "failures": failures_document(failures, failing_case_ids(workspace, failures)),
         "estimates": [estimate_document(estimate) for estimate in estimates],
@@ -109,7 +111,7 @@ def write_report(
     json_path = folder / JSON_FILE
     write_text(html, html_path)
     write_text(json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False), json_path)
-    return html_path, json_path
+    return ReportFiles(html_path, json_path)
 
 
 def _largest_losses(workspace: Workspace, comparison: Comparison | None) -> list[CaseDiff]:

@@ -1,30 +1,46 @@
 """`Run`: a stored run, as the Python API hands it out."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import asdict, fields
-from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from rich.console import RenderableType
 
-from ragjury._api.names import as_list
-from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError, not_found_error
+from ragjury._api.arguments import Confirm, as_list, confirm_scoring, metric_names
+from ragjury._api.progress import shown_progress
+from ragjury._api.project import Database, with_judge, workspace_for
+from ragjury._api.results.datasets import DatasetVersion
+from ragjury._api.results.runs import Export, RunChange, RunSummary
+from ragjury._api.results.verdicts import Failures, SafetyReport
+from ragjury._core.workspace import Workspace, tidy_name
+from ragjury._errors import InputError, RagJuryError, not_found_error
 from ragjury._features.compare import RobustnessDrop, robustness_drops
+from ragjury._features.experiments import case_history, pinned_baseline
 from ragjury._features.results import (
     confusion_matrix,
     flat_row,
     judge_errors,
     judge_usage,
+    load_cases,
     load_results,
     load_slices,
     nested_row,
     primary_metrics,
     scored_cases,
 )
-from ragjury._features.runs import load_overview, rescore_run
+from ragjury._features.runs import (
+    archive_runs,
+    delete_run,
+    describe_run,
+    load_overview,
+    rename_run,
+    rescore_run,
+)
+from ragjury._features.safety import REGRESSION_DATASET, confirm_attacks, safety_report
 from ragjury._features.scoring import (
     MetricSelector,
     ScoringOptions,
@@ -33,13 +49,23 @@ from ragjury._features.scoring import (
     unfinished_scoring,
     unfinished_variations,
 )
+from ragjury._formatting import pluralize, short_repr
 from ragjury._records.job import ProgressCallback
 from ragjury._records.llm import Usage
 from ragjury._records.metric import Aggregate, Claim
 from ragjury._records.run import RunInfo
-from ragjury._render.console import Document, as_text, plain
-from ragjury._render.datasets import withdrawn_notes
-from ragjury._render.runs import overview_tables
+from ragjury._render.console import Document, as_text, line
+from ragjury._render.datasets import version_to_dict, withdrawn_notes
+from ragjury._render.experiments import (
+    describe_archiving,
+    describe_details,
+    details_to_dict,
+    history_rows,
+    removal_notes,
+)
+from ragjury._render.notebook import as_html
+from ragjury._render.runs import overview_tables, overview_to_dict
+from ragjury._render.safety import safety_document, safety_tables
 from ragjury._render.scoring import explain_errors, scoring_notes, unfinished_json, unfinished_note
 from ragjury._writers import keeps_nesting, write_rows
 
@@ -50,28 +76,53 @@ if TYPE_CHECKING:
 class Run:
     """A stored run, a stream, or a window of a stream. Get one from `evaluate` or `load_run`.
 
-    It always reads the current numbers. On a stream it sees the records logged since it was
-    loaded, and a relative window such as `chat@7d` moves with the clock.
+    It always reads the current numbers, and follows a rename. On a stream it sees the records
+    logged since it was loaded, and a relative window such as `chat@7d` moves with the clock.
     """
 
-    def __init__(
-        self,
-        workspace: Workspace,
-        name: str,
-        notes: Iterable[str] = (),
-        other_runs: Iterable["Run"] = (),
-        warnings: Iterable[str] = (),
-    ) -> None:
+    def __init__(self, name: str, *, database: Database = None) -> None:
+        if not isinstance(name, str):
+            raise InputError(f"Expected the name of a run, not {short_repr(name)}.")
+        workspace = workspace_for(database)
+        self._open(workspace, workspace.run(name, may_be_empty=True))
+        self._is_by_former_name = tidy_name(name) != self._stored.name
+
+    def _open(self, workspace: Workspace, stored: RunInfo) -> None:
         self._workspace = workspace
-        self._as_loaded = workspace.run(name)
-        self._notes = [*self._as_loaded.notes, *notes]
-        self._other_runs = list(other_runs)
-        self._warnings = set(warnings)
+        self._stored = stored
+        self._is_by_former_name = False
+        # What the call that made or scored it had to say, and the tags that it asked for.
+        self._notes: list[str] = []
+        self._warnings: list[str] = []
+        self._by: list[str] = []
+        self._other_runs: list[Run] = []
 
     @property
     def name(self) -> str:
         """The name under which `load_run` and the commands find it."""
-        return self._as_loaded.name
+        with suppress(RagJuryError):  # A run that is gone keeps the name that it last had.
+            self._current()
+        return self._stored.name
+
+    @property
+    def dataset(self) -> str:
+        """The name of the dataset that its cases come from."""
+        return self._stored.dataset
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The settings that gave its outputs. `set` changes them."""
+        return deepcopy(self._current().provenance.get("parameters") or {})
+
+    @property
+    def note(self) -> str:
+        """Your note on it."""
+        return self._current().note
+
+    @property
+    def archived(self) -> bool:
+        """Whether it is archived."""
+        return self._current().is_archived
 
     @property
     def notes(self) -> list[str]:
@@ -84,6 +135,7 @@ class Run:
         return [
             *map(unfinished_note, unfinished),
             *withdrawn_notes(run),
+            *run.notes,
             *self._notes,
             *map(explain_errors, errors),
         ]
@@ -102,7 +154,7 @@ class Run:
 
     @property
     def provenance(self) -> dict[str, Any]:
-        """Its dataset version; and for a live system the target, parameters, commit and index."""
+        """Its dataset version, its parameters and commit; and for a live system the target."""
         run = self._current()
         return {"dataset": f"{run.dataset}@{run.dataset_version}", **run.provenance}
 
@@ -119,17 +171,60 @@ class Run:
     def __len__(self) -> int:
         return self._current().cases
 
-    def estimate(self, metrics: MetricSelector = None, *, rubric: str | None = None) -> Usage:
+    def set(
+        self,
+        parameters: Mapping[str, Any] | None = None,
+        *,
+        note: str | None = None,
+        unset: str | Iterable[str] = (),
+    ) -> RunChange:
+        """Add or change parameters, `unset` some by name, or replace the note. The rest stays."""
+        run = describe_run(
+            self._workspace, self._current(), parameters=parameters, unset=as_list(unset), note=note
+        )
+        details = describe_details(run) or ["It has no parameters and no note."]
+        return _change(run, f"Saved {run.name}.", *details)
+
+    def rename(self, name: str) -> RunChange:
+        """Give it a new name. Its labels, queues and studies follow, and so do old links."""
+        old = self._current()
+        self._stored = rename_run(self._workspace, old, name)
+        self._is_by_former_name = False
+        return _change(self._stored, f"Renamed {old.name} to {self._stored.name}.")
+
+    def archive(self, *, undo: bool = False) -> RunChange:
+        """Put it away, so that lists and pages leave it out. `undo` brings it back."""
+        archive_runs(self._workspace, [self._current()], undo=undo)
+        return _change(self._current(), describe_archiving([self._stored], undo=undo))
+
+    def delete(self) -> RunChange:
+        """Delete it for good, with its scores. A run that people have labelled is never deleted."""
+        run = self._current()
+        # A script that tidies up under the old name must not take the run that someone kept.
+        if self._is_by_former_name:
+            raise InputError(
+                f"That run was renamed to {short_repr(run.name, 100)}. "
+                "To delete it, use its present name."
+            )
+        removal = delete_run(self._workspace, run)
+        return _change(run, f"Deleted {run.name}.", *removal_notes(removal))
+
+    def estimate(
+        self, metrics: MetricSelector = None, *, rubric: str | None = None, judge: str | None = None
+    ) -> Usage:
         """Estimate what `score` would take from the judge.
 
         It makes one trial call, and stores no score.
         """
-        return estimate_scoring(self._workspace, self._current(), ScoringOptions(metrics, rubric))
+        workspace = with_judge(self._workspace, judge)
+        return estimate_scoring(workspace, self._current(), ScoringOptions(metrics, rubric))
 
     def score(
         self,
         metrics: MetricSelector = None,
         *,
+        judge: str | None = None,
+        confirm: Confirm | None = None,
         rubric: str | None = None,
         budget: float | None = None,
         grounding: str | None = None,
@@ -143,9 +238,19 @@ class Run:
         the default metrics.
         """
         options = ScoringOptions(
-            metrics, rubric, budget, grounding=grounding, workers=workers, scheduler=scheduler
+            metrics,
+            rubric,
+            budget,
+            confirm=confirm_scoring(confirm),
+            grounding=grounding,
+            workers=workers,
+            scheduler=scheduler,
         )
-        score_with_options(self, options, progress)
+        # It keeps the judge, so that a plain `score()` resumes with the same one.
+        self._workspace = with_judge(self._workspace, judge)
+        run = self._current()
+        with shown_progress(progress, f"Scoring {run.name}") as report:
+            self._notes += scoring_notes(score_run(self._workspace, run, options, report))
         return self
 
     def rescore(
@@ -154,12 +259,59 @@ class Run:
         *,
         name: str | None = None,
         metrics: MetricSelector = None,
+        judge: str | None = None,
+        confirm: Confirm | None = None,
+        rubric: str | None = None,
         budget: float | None = None,
+        grounding: str | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
         progress: ProgressCallback | None = None,
     ) -> "Run":
         """Score these outputs against a stored dataset (`NAME` or `NAME@VERSION`), as a new run."""
-        options = ScoringOptions(metrics, budget=budget)
-        return rescore_with_options(self, golden, options, progress, name=name)
+        options = ScoringOptions(
+            metrics,
+            rubric,
+            budget,
+            confirm=confirm_scoring(confirm),
+            grounding=grounding,
+            workers=workers,
+            scheduler=scheduler,
+        )
+        workspace = with_judge(self._workspace, judge)
+        run = self._current()
+        with shown_progress(progress, f"Scoring {run.name} against {golden}") as report:
+            scored = rescore_run(
+                workspace, run, golden, name=name, options=options, progress=report
+            )
+        return run_of(workspace, scored.run, scoring_notes(scored.scoring))
+
+    def show(self, by: str | Iterable[str] = (), metrics: str | Iterable[str] = ()) -> RunSummary:
+        """Gather its metrics, with a subgroup for each value of the tags in `by`.
+
+        If `metrics` names some, it prints only those. It still holds them all.
+        """
+        overview = load_overview(self._workspace, self._current(), as_list(by))
+        chosen = metric_names(metrics)
+        for name in chosen:
+            if name not in overview.results:
+                raise not_found_error("metric of this run", name, overview.results)
+        notes = self.notes
+        content = overview_to_dict(overview) | {
+            "judge": asdict(self.usage),
+            "provenance": self.provenance,
+            "unfinished": unfinished_json(unfinished_scoring(self._workspace, overview.run)),
+            "notes": notes,
+        }
+        parts = overview_tables(overview, chosen)
+        others = [other.show(by, metrics) for other in self._other_runs]
+        if others:
+            content["other_runs"] = list(map(dict, others))
+        for other in others:
+            parts += other._document.parts
+            notes = [*notes, *other.notes]
+        warnings = [note for note in notes if note in self._warnings]
+        return RunSummary(Document(content, parts, notes, warnings))
 
     def summary(self, by: str | None = None) -> "DataFrame":
         """Tabulate the metrics: a row per metric, or per metric and value of the tag `by`."""
@@ -222,8 +374,8 @@ class Run:
         )
         return DataFrame(rows, columns=["id", "metric", *Claim._fields])
 
-    def failures(self, top: int = 5) -> dict[str, Any]:
-        """Find the failing cases by cause, the weak slices and what to fix first, as in `--json`.
+    def failures(self, top: int = 5) -> Failures:
+        """Find the failing cases by cause, the weak slices and what to fix first.
 
         A gold passage below the first `top` counts as ranked too low.
         """
@@ -232,7 +384,7 @@ class Run:
 
         analysis = analyse_failures(self._workspace, self._current(), top)
         case_ids = failing_case_ids(self._workspace, analysis)
-        return Document(failures_document(analysis, case_ids), failures_tables(analysis))
+        return Failures(Document(failures_document(analysis, case_ids), failures_tables(analysis)))
 
     def classes(self, label: str) -> "DataFrame":
         """Tabulate the counts, precision, recall and F1 of `expected_LABEL`, weakest first."""
@@ -264,97 +416,111 @@ class Run:
         frame = DataFrame(rows, columns=[field.name for field in fields(RobustnessDrop)])
         return frame.set_index(["variation", "metric"])
 
+    def history(self, case: str) -> "DataFrame":
+        """Tabulate how one case, by its id, fared in each run on this dataset, oldest first."""
+        from pandas import DataFrame
+
+        primary = self.primary
+        history = case_history(self._workspace, self._current(), str(case), primary)
+        return DataFrame(history_rows(history, primary)).set_index("run")
+
+    def safety(self) -> SafetyReport:
+        """List its flagged cases, and the emergencies and out-of-scope cases that it missed."""
+        report = safety_report(self._workspace, self._current())
+        cases = load_cases(self._workspace, report.output_ids)
+        content = safety_document(report, cases)
+        return SafetyReport(Document(content, safety_tables(report, cases), content["notes"]))
+
+    def confirm_attacks(
+        self, cases: str | Iterable[str], dataset: str = REGRESSION_DATASET
+    ) -> DatasetVersion:
+        """Add the prompts of flagged cases, by id, to a dataset of attacks that must be refused."""
+        version, added = confirm_attacks(self._workspace, self._current(), as_list(cases), dataset)
+        text = f"Added {pluralize(added, 'prompt')}; {version.reference} has {version.cases:,}."
+        return DatasetVersion(Document(version_to_dict(version) | {"added": added}, [line(text)]))
+
     def to_dict(self, by: str | Iterable[str] = ()) -> dict[str, Any]:
         """Build the document that `--json` prints, with slices by the tags in `by`."""
-        tags = as_list(by)
-        overview = load_overview(self._workspace, self._current(), tags)
-        document = {
-            "run": self.name,
-            "cases": overview.run.cases,
-            "primary": overview.primary.names,
-            "metrics": {
-                name: asdict(result.aggregate) for name, result in overview.results.items()
-            },
-            "slices": {
-                tag: {value: asdict(tag_slice) for value, tag_slice in slices.items()}
-                for tag, slices in overview.slices.items()
-            },
-            "labels": {confusion.label: confusion.to_dict() for confusion in overview.confusions},
-            "judge": asdict(self.usage),
-            "provenance": self.provenance,
-            "robustness": [asdict(drop) for drop in overview.robustness],
-            "unfinished": unfinished_json(unfinished_scoring(self._workspace, overview.run)),
-            "notes": self.notes,
-        }
-        if self._other_runs:
-            document["other_runs"] = [other.to_dict(tags) for other in self._other_runs]
-        return document
+        return dict(self.show(by))
 
-    def export(self, path: str | os.PathLike[str]) -> None:
+    def to_frame(self) -> "DataFrame":
+        """Tabulate the cases, as `cases` does."""
+        return self.cases()
+
+    def export(self, path: str | os.PathLike[str]) -> Export:
         """Write a row per case to a .jsonl, .json, .csv, .xlsx or .parquet file."""
         file = Path(path).expanduser()
-        cases = scored_cases(self._workspace, self._current())
+        run = self._current()
+        cases = scored_cases(self._workspace, run)
         if keeps_nesting(file):
             rows = (nested_row(case, scores) for case, scores in cases)
         else:
             rows = (flat_row(case, scores, prefix="scores.") for case, scores in cases)
-        write_rows(rows, file)
+        count = write_rows(rows, file)
+        content = {"run": run.name, "cases": count, "file": os.fspath(path)}
+        return Export(Document(content, [line(f"Wrote {pluralize(count, 'case')} to {path}.")]))
 
     def __repr__(self) -> str:
-        notes = [plain(f"Note: {note}") for note in self.notes]
-        return as_text([*run_tables(self), *notes])
+        return as_text(self._shown())
 
     def _repr_html_(self) -> str:
-        return f"<pre>{escape(repr(self))}</pre>"
+        return as_html(self._shown())
+
+    def _shown(self) -> list[RenderableType]:
+        try:
+            self._current()
+        except InputError as gone:
+            return [line(gone)]
+        return self.show(self._by)._document.everything
 
     def _current(self) -> RunInfo:
-        """Describe the run as it is now. Only a stream's cases and columns ever change."""
-        if not self._as_loaded.is_stream:
-            return self._as_loaded
-        return self._workspace.run(self.name, may_be_empty=True)
+        """Describe the run as it is now. It is followed by its id, and so through a rename."""
+        self._stored = self._workspace.current(self._stored)
+        return self._stored
 
 
-# The functions below are what the commands share with the methods. A command has options that
-# Python does not: it confirms the judge's cost, and prints tables by slice.
+def _change(run: RunInfo, *lines: str) -> RunChange:
+    return RunChange(Document({"run": run.name, **details_to_dict(run)}, map(line, lines)))
 
 
-def score_with_options(
-    run: Run, options: ScoringOptions, progress: ProgressCallback | None = None
-) -> None:
-    """Carry out `Run.score`."""
-    run._notes += scoring_notes(score_run(run._workspace, run._current(), options, progress))
-
-
-def rescore_with_options(
-    run: Run,
-    golden: str,
-    options: ScoringOptions,
-    progress: ProgressCallback | None = None,
-    *,
-    name: str | None = None,
+def run_of(
+    workspace: Workspace, stored: RunInfo, notes: Iterable[str] = (), by: Iterable[str] = ()
 ) -> Run:
-    """Carry out `Run.rescore`."""
-    scored = rescore_run(
-        run._workspace, run._current(), golden, name=name, options=options, progress=progress
-    )
-    return Run(run._workspace, scored.run.name, scoring_notes(scored.scoring))
+    """Make the `Run` of a stored run, with the notes of the call that made it."""
+    run = Run.__new__(Run)
+    run._open(workspace, stored)
+    run._notes += notes
+    run._by += by
+    return run
 
 
-def import_warnings(run: Run) -> set[str]:
-    """Those of a new run's notes which warn that its files may have been misread."""
-    return run._warnings
+def runs_in(runs: Run | str | Iterable[Run | str]) -> list[Run | str]:
+    """List the runs of an argument that takes one or several. A frame of runs gives its index."""
+    if isinstance(runs, Run | str):
+        return [runs]
+    return list(runs.index if hasattr(runs, "columns") and hasattr(runs, "index") else runs)
 
 
-def run_tables(
-    run: Run, by: Sequence[str] = (), metrics: Sequence[str] = ()
-) -> list[RenderableType]:
-    """Draw a run's terminal tables, with subgroups by the tags in `by`, and only any `metrics`."""
-    return overview_tables(load_overview(run._workspace, run._current(), by), metrics)
+def workspace_of(database: Database, *runs: Run | str | None) -> Workspace:
+    """Open the workspace that holds these runs. A `Run` object brings its own."""
+    workspaces = [run._workspace for run in runs if isinstance(run, Run)]
+    workspace = workspaces[0] if workspaces and database is None else workspace_for(database)
+    if any(other.db is not workspace.db for other in workspaces):
+        raise InputError("The runs must be in one database.")
+    return workspace
 
 
-def require_metrics(run: Run, names: Sequence[str]) -> None:
-    """Raise an `InputError` unless the run has all of these metrics."""
-    known = run.metrics
-    for name in names:
-        if name not in known:
-            raise not_found_error("metric of this run", name, known)
+def look_up(workspace: Workspace, run: Run | str) -> RunInfo:
+    """Look a run up afresh."""
+    if not isinstance(run, Run | str):
+        raise InputError(f"Expected a Run or its name, not {short_repr(run)}.")
+    return workspace.run(run._current().name if isinstance(run, Run) else run)
+
+
+def baseline_for(
+    workspace: Workspace, run: RunInfo, baseline: Run | str | Literal[False] | None
+) -> RunInfo | None:
+    """Look up a `baseline` argument: the run that it names, none, or else the pinned one."""
+    if baseline is None:
+        return pinned_baseline(workspace, run)
+    return None if baseline is False else look_up(workspace, baseline)

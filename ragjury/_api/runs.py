@@ -1,17 +1,16 @@
-"""Making and loading runs: `evaluate`, `run` and `load_run`.
+"""Making and loading runs: `evaluate`, `run` and `load_run`."""
 
-The commands of the same names share the `*_with_options` functions. They pass what Python does not
-offer: a confirmation of the judge's cost, and the tags by which they will slice the result.
-"""
-
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ragjury._api.run import Run
-from ragjury._core.workspace import Address, open_workspace
-from ragjury._features.mappings import ReadOptions, reading_with
+from ragjury._api.arguments import Confirm, Corpus, Golden, as_list, confirm_scoring, read_options
+from ragjury._api.progress import shown_progress
+from ragjury._api.project import Database, with_judge, workspace_for
+from ragjury._api.run import Run, run_of
+from ragjury._errors import InputError
+from ragjury._features.mappings import reading_with
 from ragjury._features.runs import (
+    RunDetails,
     find_target,
     read_drafts,
     run_live,
@@ -19,19 +18,26 @@ from ragjury._features.runs import (
     with_run_names,
 )
 from ragjury._features.scoring import MetricSelector, ScoringOptions
+from ragjury._formatting import short_repr
 from ragjury._readers.files import Source
-from ragjury._readers.golden_files import GoldenSource
 from ragjury._records.job import ProgressCallback
+from ragjury._render.experiments import removal_notes
 from ragjury._render.runs import live_run_notes, several_runs_note
 from ragjury._render.scoring import scoring_notes
 
 
 def evaluate(
     outputs: Source,
-    golden: "Source | Sequence[str | os.PathLike[str]] | None" = None,
+    golden: Golden | None = None,
     *,
     name: str | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    note: str | None = None,
+    replace: bool = False,
     metrics: MetricSelector = None,
+    by: str | Iterable[str] = (),
+    judge: str | None = None,
+    confirm: Confirm | None = None,
     rubric: str | None = None,
     budget: float | None = None,
     grounding: str | None = None,
@@ -46,7 +52,7 @@ def evaluate(
     golden_header_row: int | None = None,
     only_answered: bool = False,
     mask_pii: bool = False,
-    database: Address = None,
+    database: Database = None,
     progress: ProgressCallback | None = None,
 ) -> Run:
     """Store a system's outputs as a run, and score it.
@@ -60,8 +66,16 @@ def evaluate(
             stored dataset as `NAME` or `NAME@VERSION`. Without it, `outputs` holds the golden
             columns too.
         name: The run's name. The default is the file's, numbered if that is taken.
+        parameters: The settings that gave these outputs, such as `{"top_k": 5}`, to record.
+        note: A note on the run, in your own words.
+        replace: Take the place of any run of this name, once the new one is scored. A run that
+            people have labelled is never replaced.
         metrics: Metric names, family names, "all" or evaluators. Without it, the run gets the
             default metrics that the data allows.
+        by: Tags whose subgroups the run prints with. An unknown one is refused before storing.
+        judge: The judge's model. The default is the project's, or else `RAGJURY_JUDGE_MODEL`.
+        confirm: Called with the judge's estimated `Usage` and any warnings, before anything is
+            stored. If it returns `False`, an `InputError` ends the call.
         rubric: The name or file of the rubric whose criteria the judge answers.
         budget: The cost in US dollars at which the judge stops, leaving the other cases pending.
         grounding: The tier of the grounding metrics, "fast" or "model".
@@ -76,50 +90,91 @@ def evaluate(
         golden_header_row: The same as `header_row`, for `golden`.
         only_answered: Leave out golden cases that have no output, instead of failing them.
         mask_pii: Replace personal data by placeholders before anything is stored or judged.
-        database: A URL or a SQLite file. The default is `RAGJURY_DATABASE_URL`.
-        progress: Called with the number of cases scored and their total.
+        database: A `Project`, a URL or a SQLite file. The default is `RAGJURY_DATABASE_URL`.
+        progress: Called with the number of cases scored and their total. Without it, a
+            notebook shows a bar.
 
     Raises:
         InputError: The input cannot be used. Nothing was stored.
         ServiceError: The database or the judge failed.
     """
+    workspace = with_judge(workspace_for(database), judge)
     options = ScoringOptions(
-        metrics, rubric, budget, grounding=grounding, workers=workers, scheduler=scheduler
+        metrics,
+        rubric,
+        budget,
+        confirm=confirm_scoring(confirm),
+        grounding=grounding,
+        workers=workers,
+        scheduler=scheduler,
     )
-    return evaluate_with_options(
-        outputs,
-        golden,
-        options,
-        name=name,
-        read_options=ReadOptions(
-            list((columns or {}).items()),
-            mapping,
-            save_mapping,
-            sheet,
-            header_row,
-            golden_sheet,
-            golden_header_row,
-        ),
-        only_answered=only_answered,
-        mask_pii=mask_pii,
-        database=database,
-        progress=progress,
+    details = RunDetails.checked(parameters, note)
+    details = details.masked() if mask_pii else details
+    layout = read_options(
+        columns,
+        mapping,
+        save_mapping,
+        sheet=sheet,
+        header_row=header_row,
+        golden_sheet=golden_sheet,
+        golden_header_row=golden_header_row,
     )
+    with reading_with(workspace, layout) as reading:
+        drafts = read_drafts(
+            workspace,
+            layout.located_outputs(outputs),
+            layout.located_golden(golden),
+            only_answered=only_answered,
+            column_map=reading.column_map,
+            mask_pii=mask_pii,
+        )
+    stored = []
+    for draft, run_name in with_run_names(drafts, name):
+        with shown_progress(progress, f"Scoring {run_name or draft.default_name}") as report:
+            scored = store_and_score(
+                workspace,
+                details.added_to(draft),
+                name=run_name,
+                replaces=replace,
+                options=options,
+                slice_tags=as_list(by),
+                progress=report,
+            )
+        stored.append(scored)
+
+    runs = []
+    for scored in stored:
+        notes = [*reading.notes, *scoring_notes(scored.scoring)]
+        notes += removal_notes(scored.replaced, scored.run) if scored.replaced else []
+        notes += [several_runs_note([each.run.name for each in stored])] if stored[1:] else []
+        runs.append(run_of(workspace, scored.run, notes, as_list(by)))
+    first, *others = runs
+    first._other_runs = others
+    first._warnings = [str(warning) for draft in drafts for warning in draft.pairing.warnings]
+    return first
 
 
 def run(
-    golden: "Source | Sequence[str | os.PathLike[str]]",
+    golden: Golden,
     target: object,
     *,
     name: str | None = None,
     parameters: Mapping[str, Any] | None = None,
-    corpus: str | os.PathLike[str] | Mapping[str, str] | None = None,
+    note: str | None = None,
+    replace: bool = False,
+    corpus: Corpus | None = None,
+    request: Mapping[str, Any] | None = None,
+    response: Mapping[str, str] | None = None,
+    headers: Mapping[str, str] | None = None,
     concurrency: int | None = None,
     timeout_s: float | None = None,
     robustness: bool = False,
     fresh: bool = False,
     mask_pii: bool = False,
     metrics: MetricSelector = None,
+    by: str | Iterable[str] = (),
+    judge: str | None = None,
+    confirm: Confirm | None = None,
     rubric: str | None = None,
     budget: float | None = None,
     grounding: str | None = None,
@@ -130,20 +185,23 @@ def run(
     save_mapping: str | None = None,
     golden_sheet: str | int | None = None,
     golden_header_row: int | None = None,
-    database: Address = None,
+    database: Database = None,
     progress: ProgressCallback | None = None,
 ) -> Run:
     """Put each golden question to a live system, store its answers as a run, and score it.
 
-    After a crash, the same call resumes with the questions that have no answer yet.
+    After a crash or an interrupt, the same call resumes with the questions that have no answer yet.
 
     Args:
-        golden: The golden set. This, `name` and the arguments from `metrics` on are as in
-            `evaluate`.
+        golden: The golden set. This, `name`, `note`, `replace` and the arguments from `metrics` on
+            are as in `evaluate`.
         target: A function, a class or a LangChain runnable; "module:function"; a URL; a name from
             `ragjury.toml`; or a dict with the keys of such a target.
         parameters: Passed to the target, and recorded with the run.
         corpus: Documents for a target that takes them. The default is the golden file's own.
+        request: The JSON body to post to an HTTP target, with "{question}" in it.
+        response: The JMESPath of each field in an HTTP target's reply.
+        headers: The headers to send to an HTTP target. `$VARIABLE` is read from the environment.
         concurrency: The number of questions to ask at once. The default is 1, or 4 over HTTP.
         timeout_s: The time limit per question, in seconds. The default is 120.
         robustness: Also run with perturbed questions and corpora; see `Run.robustness`.
@@ -154,113 +212,60 @@ def run(
         InputError: The input or the target cannot be used.
         ServiceError: The target cannot be reached, or the database or the judge failed.
     """
+    workspace = with_judge(workspace_for(database), judge)
     options = ScoringOptions(
-        metrics, rubric, budget, grounding=grounding, workers=workers, scheduler=scheduler
+        metrics,
+        rubric,
+        budget,
+        confirm=confirm_scoring(confirm),
+        grounding=grounding,
+        workers=workers,
+        scheduler=scheduler,
     )
-    overrides = {"parameters": parameters, "concurrency": concurrency, "timeout_s": timeout_s}
-    return run_with_options(
-        golden,
-        target,
-        options,
-        target_overrides=overrides,
-        name=name,
-        corpus=corpus,
-        robustness=robustness,
-        fresh=fresh,
-        mask_pii=mask_pii,
-        read_options=ReadOptions(
-            list((columns or {}).items()),
-            mapping,
-            save_mapping,
-            golden_sheet=golden_sheet,
-            golden_header_row=golden_header_row,
-        ),
-        database=database,
-        progress=progress,
+    overrides = {
+        "parameters": parameters,
+        "request": request,
+        "response": response,
+        "headers": headers,
+        "concurrency": concurrency,
+        "timeout_s": timeout_s,
+    }
+    layout = read_options(
+        columns,
+        mapping,
+        save_mapping,
+        golden_sheet=golden_sheet,
+        golden_header_row=golden_header_row,
     )
-
-
-def load_run(name: str, *, database: Address = None) -> Run:
-    """Open a stored run, a stream, or a window of a stream such as `chat@7d`."""
-    return Run(open_workspace(database), name)
-
-
-def evaluate_with_options(
-    outputs: Source,
-    golden: GoldenSource,
-    options: ScoringOptions,
-    *,
-    name: str | None,
-    read_options: ReadOptions,
-    only_answered: bool,
-    mask_pii: bool,
-    slice_tags: Sequence[str] = (),
-    database: Address = None,
-    progress: ProgressCallback | None = None,
-) -> Run:
-    """Carry out `evaluate`. An unknown tag in `slice_tags` is refused before anything is stored."""
-    workspace = open_workspace(database)
-    with reading_with(workspace, read_options) as reading:
-        drafts = read_drafts(
-            workspace,
-            read_options.located_outputs(outputs),
-            read_options.located_golden(golden),
-            only_answered=only_answered,
-            column_map=reading.column_map,
-            mask_pii=mask_pii,
-        )
-    notes_by_run = {}
-    for draft, run_name in with_run_names(drafts, name):
-        scored = store_and_score(
-            workspace,
-            draft,
-            name=run_name,
-            options=options,
-            slice_tags=slice_tags,
-            progress=progress,
-        )
-        notes_by_run[scored.run.name] = [*reading.notes, *scoring_notes(scored.scoring)]
-
-    first_name, *other_names = notes_by_run
-    if other_names:
-        for notes in notes_by_run.values():
-            notes.append(several_runs_note(list(notes_by_run)))
-    other_runs = [Run(workspace, other, notes_by_run[other]) for other in other_names]
-    warnings = (str(warning) for draft in drafts for warning in draft.pairing.warnings)
-    return Run(workspace, first_name, notes_by_run[first_name], other_runs, warnings)
-
-
-def run_with_options(
-    golden: GoldenSource,
-    target: object,
-    options: ScoringOptions,
-    *,
-    target_overrides: Mapping[str, Any],
-    name: str | None,
-    corpus: str | os.PathLike[str] | Mapping[str, str] | None,
-    robustness: bool,
-    fresh: bool,
-    mask_pii: bool,
-    read_options: ReadOptions,
-    slice_tags: Sequence[str] = (),
-    database: Address = None,
-    progress: ProgressCallback | None = None,
-) -> Run:
-    """Carry out `run`. `target_overrides` has the keys of a target in `ragjury.toml`."""
-    workspace = open_workspace(database)
-    with reading_with(workspace, read_options) as reading:
+    system = find_target(workspace, target, overrides)
+    with (
+        reading_with(workspace, layout) as reading,
+        shown_progress(progress, f"Running {name or system.name}") as report,
+    ):
         live_run = run_live(
             workspace,
-            read_options.located_golden(golden),
-            find_target(workspace, target, target_overrides),
+            layout.located_golden(golden),
+            system,
             name=name,
+            replaces=replace,
+            note=note,
             corpus=corpus,
             robustness=robustness,
             fresh=fresh,
             mask_pii=mask_pii,
             options=options,
             column_map=reading.column_map,
-            slice_tags=slice_tags,
-            progress=progress,
+            slice_tags=as_list(by),
+            progress=report,
         )
-    return Run(workspace, live_run.run.name, [*reading.notes, *live_run_notes(live_run)])
+    notes = [*reading.notes, *live_run_notes(live_run)]
+    notes += removal_notes(live_run.replaced, live_run.run) if live_run.replaced else []
+    return run_of(workspace, live_run.run, notes, as_list(by))
+
+
+def load_run(name: str, *, database: Database = None) -> Run:
+    """Open a stored run, a stream, or a window of a stream such as `chat@7d`."""
+    run = Run(name, database=database)
+    if not len(run):
+        raise InputError(f"Nothing was logged to {short_repr(run.name, 100)}.")
+    return run

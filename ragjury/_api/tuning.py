@@ -3,12 +3,13 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from ragjury._core.workspace import Address, open_workspace
+from ragjury._api.progress import shown_progress
+from ragjury._api.project import Database, with_judge, workspace_for
+from ragjury._api.results.verdicts import Study
 from ragjury._features.tuning import StudyStatus, read_study_config, roll_back_study, run_study
-from ragjury._render.console import Document
-from ragjury._render.tuning import study_document, study_json
+from ragjury._render.console import line
+from ragjury._render.tuning import last_decision_line, study_document, study_json
 
 
 def tune(
@@ -16,39 +17,35 @@ def tune(
     *,
     resume: bool = False,
     golden: str | os.PathLike[str] | None = None,
-    database: Address = None,
-) -> dict[str, Any]:
+    roll_back: bool = False,
+    judge: str | None = None,
+    on_decision: Callable[[str], object] | None = None,
+    database: Database = None,
+) -> Study:
     """Run a study: try other parameters for a system, and apply those that prove better.
 
     Args:
         study: The study's TOML file.
-        resume: Whether to continue the study after an interruption.
+        resume: Continue the study after an interruption.
         golden: A file or a dataset to use in place of the study's own golden set.
-        database: As in `evaluate`.
-
-    Returns:
-        Its rounds and its outcome, as `ragjury tune --json` prints them.
+        roll_back: Only restore the parameters that the study began with.
+        judge: As in `evaluate`.
+        on_decision: Called with a line on each round, as it is decided.
     """
-    return run_study_file(study, resume=resume, golden=golden, database=database)
+    workspace = with_judge(workspace_for(database), judge)
+    path = Path(study).expanduser()
+    if roll_back:
+        status = roll_back_study(workspace, read_study_config(path).name, study_json)
+        return Study(study_document(status))
 
+    config = read_study_config(path, os.fspath(golden or ""))
+    with shown_progress(None, f"Rounds of {config.name}") as progress:
 
-def run_study_file(
-    study: str | os.PathLike[str],
-    *,
-    resume: bool,
-    golden: str | os.PathLike[str] | None,
-    database: Address = None,
-    on_decision: Callable[[StudyStatus], None] | None = None,
-) -> Document:
-    """Do the work of `tune` and of its command, which reports each decision as it is made."""
-    workspace = open_workspace(database)
-    config = read_study_config(Path(study).expanduser(), os.fspath(golden or ""))
-    status = run_study(workspace, config, study_json, resume=resume, on_decision=on_decision)
-    return study_document(status)
+        def report(status: StudyStatus) -> None:
+            if progress:
+                progress(status.decided_rounds, status.study.setup.rounds)
+            if on_decision:
+                on_decision(line(last_decision_line(status)))
 
-
-def roll_back_study_file(study: str | os.PathLike[str]) -> Document:
-    """Do the work of `ragjury tune --roll-back`."""
-    workspace = open_workspace()
-    config = read_study_config(Path(study).expanduser())
-    return study_document(roll_back_study(workspace, config.name, study_json))
+        status = run_study(workspace, config, study_json, resume=resume, on_decision=report)
+    return Study(study_document(status))

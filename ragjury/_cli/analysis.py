@@ -1,9 +1,13 @@
 """Commands that say whether a run is better, whether it is good enough, and why not."""
 
+from typing import Any, Literal
+
 import click
 
-from ragjury._cli.output import json_option, print_document, print_json
+import ragjury
+from ragjury._cli.output import json_option, print_json, print_result
 from ragjury._cli.runs import by_option
+from ragjury._errors import InputError
 
 criteria_option = click.option(
     "--criteria",
@@ -15,13 +19,22 @@ baseline_option = click.option(
     "--baseline",
     metavar="RUN",
     help="A run against which no metric of quality may be significantly worse. By default, time, "
-    "tokens and cost may rise by 20%.",
+    "tokens and cost may rise by 20%. Default: the dataset's pinned baseline.",
+)
+no_baseline_option = click.option(
+    "--no-baseline", is_flag=True, help="Do without the dataset's pinned baseline."
 )
 
 
+def _baseline(name: str | None, is_unwanted: bool) -> str | Literal[False] | None:
+    if is_unwanted and name is not None:
+        raise InputError("Give --baseline or --no-baseline, not both.")
+    return False if is_unwanted else name
+
+
 @click.command()
-@click.argument("base")
-@click.argument("candidate")
+@click.argument("base", metavar="[BASE]")
+@click.argument("candidate", metavar="CANDIDATE", required=False)
 @by_option
 @click.option(
     "--metrics",
@@ -32,35 +45,28 @@ baseline_option = click.option(
 )
 @json_option
 def compare(
-    base: str, candidate: str, by: tuple[str, ...], metrics: tuple[str, ...], as_json: bool
+    base: str, candidate: str | None, by: tuple[str, ...], metrics: tuple[str, ...], as_json: bool
 ) -> None:
-    """Give one verdict on the run CANDIDATE against the run BASE, and one on each metric."""
-    import ragjury
+    """Give one verdict on the run CANDIDATE against the run BASE, and one on each metric.
 
-    print_document(ragjury.compare(base, candidate, by=by, metrics=metrics), as_json)
+    Without BASE, it is the pinned baseline of the dataset.
+    """
+    print_result(ragjury.compare(base, candidate, by=by, metrics=metrics), as_json)
 
 
 @click.command()
 @click.argument("run")
 @criteria_option
 @baseline_option
+@no_baseline_option
 @click.option("--junit", metavar="FILE", help="A file to write the outcome to, as JUnit XML.")
 @click.option("--markdown", metavar="FILE", help="A file to write the outcome to, as Markdown.")
 @json_option
-def gate(
-    run: str,
-    criteria: str | None,
-    baseline: str | None,
-    junit: str | None,
-    markdown: str | None,
-    as_json: bool,
-) -> None:
+def gate(baseline: str | None, no_baseline: bool, as_json: bool, **options: Any) -> None:
     """Check RUN against acceptance criteria. The exit status is 1 if it fails."""
-    import ragjury
-
-    result = ragjury.gate(run, criteria, baseline=baseline, junit=junit, markdown=markdown)
-    print_document(result, as_json)
-    raise click.exceptions.Exit(0 if result["passed"] else 1)
+    result = ragjury.gate(baseline=_baseline(baseline, no_baseline), **options)
+    print_result(result, as_json)
+    raise click.exceptions.Exit(0 if result.passed else 1)
 
 
 @click.command()
@@ -75,9 +81,7 @@ def gate(
 @json_option
 def failures(run: str, top: int, as_json: bool) -> None:
     """Sort RUN's failing cases by cause, and name what to fix first."""
-    import ragjury
-
-    print_document(ragjury.load_run(run).failures(top), as_json)
+    print_result(ragjury.load_run(run).failures(top), as_json)
 
 
 @click.command()
@@ -90,16 +94,17 @@ def failures(run: str, top: int, as_json: bool) -> None:
 )
 @criteria_option
 @baseline_option
+@no_baseline_option
 @json_option
-def report(run: str, out: str, criteria: str | None, baseline: str | None, as_json: bool) -> None:
+def report(
+    run: str, baseline: str | None, no_baseline: bool, as_json: bool, **options: Any
+) -> None:
     """Write a report on RUN: one self-contained HTML page, and the same numbers as JSON."""
-    import ragjury
-
-    html_file, json_file = ragjury.report(run, out, criteria=criteria, baseline=baseline)
+    files = ragjury.report(run, baseline=_baseline(baseline, no_baseline), **options)
     if as_json:
-        print_json({"run": run, "files": [str(html_file), str(json_file)]})
+        print_json({"run": run, "files": list(map(str, files))})
     else:
-        click.echo(f"Wrote {html_file} and {json_file}.")
+        click.echo(f"Wrote {files.html} and {files.json}.")
 
 
 @click.command()
@@ -113,6 +118,4 @@ def report(run: str, out: str, criteria: str | None, baseline: str | None, as_js
 @json_option
 def calibrate(queue: str | None, criterion: str | None, reset: bool, as_json: bool) -> None:
     """Refit the fast grounding detector on people's labels, and keep it if it is better."""
-    import ragjury
-
-    print_document(ragjury.calibrate(queue, criterion, reset=reset), as_json)
+    print_result(ragjury.calibrate(queue, criterion, reset=reset), as_json)

@@ -1,6 +1,7 @@
-"""The checks that every argument of every command passes before the command sees it."""
+"""The checks that every argument of every command passes, and the form of `--map`."""
 
 import math
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -23,7 +24,6 @@ PATH_PARAMETERS = frozenset(
         "outputs",
         "plot",
         "rubric",
-        "rubric_reference",
         "study",
         "target",
     }
@@ -53,3 +53,15 @@ def _checked(callback: Any, ctx: click.Context, parameter: click.Parameter, valu
         if is_bounded and abs(item) > MAX_INTEGER:
             raise click.BadParameter("the number is too large.")
     return callback(ctx, parameter, value) if callback else value
+
+
+def columns_from(texts: Iterable[str]) -> dict[str, str]:
+    """Parse `--map`."""
+    from ragjury._readers.columns.user_map import pairs_from
+
+    columns: dict[str, str] = {}
+    for column, use in pairs_from(texts):
+        # A later pair wins, so it must also come last.
+        columns.pop(column, None)
+        columns[column] = use
+    return columns

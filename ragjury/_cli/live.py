@@ -1,21 +1,18 @@
 """`ragjury run`, the command that puts a golden set to a live system."""
 
-import json
 import sys
 from contextlib import redirect_stdout
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from ragjury._cli.output import json_option, progress_bar
+import ragjury
+from ragjury._cli.output import json_option, print_result, progress_bar
 from ragjury._cli.reading import read_options
-from ragjury._cli.runs import by_option, mask_option, print_run
+from ragjury._cli.runs import by_option, mask_option, note_option, replace_option
 from ragjury._cli.scoring import scoring_options
 from ragjury._errors import InputError
-
-if TYPE_CHECKING:
-    from ragjury._features.mappings import ReadOptions
-    from ragjury._features.scoring import ScoringOptions
+from ragjury._records.named_values import json_or_text, named_values, parameters_from
 
 
 @click.command()
@@ -40,6 +37,8 @@ if TYPE_CHECKING:
     multiple=True,
     help="A parameter to pass to the target, and to record with the run. May repeat.",
 )
+@note_option
+@replace_option
 @click.option(
     "--corpus",
     metavar="PATH",
@@ -78,78 +77,34 @@ if TYPE_CHECKING:
 @by_option
 @json_option
 def run(
-    golden: tuple[str, ...],
-    target: str,
-    name: str | None,
     param: tuple[str, ...],
-    corpus: str | None,
     request: str | None,
     response: tuple[str, ...],
     header: tuple[str, ...],
-    concurrency: int | None,
     timeout: float | None,
-    robustness: bool,
-    fresh: bool,
-    mask_pii: bool,
-    reading: "ReadOptions",
-    options: "ScoringOptions",
-    by: tuple[str, ...],
     as_json: bool,
+    **options: Any,
 ) -> None:
     """Put each golden question to a live system, and score its answers.
 
     After a crash, the same command resumes with the questions that have no answer yet.
     """
-    from ragjury._api.runs import run_with_options
-
-    target_overrides = {
-        "request": _request_body(request),
-        "parameters": {key: _json_or_text(text) for key, text in _pairs(param, "--param").items()},
-        "response": _pairs(response, "--response"),
-        "headers": _pairs(header, "--header", ":"),
-        "concurrency": concurrency,
-        "timeout_s": timeout,
-    }
     # What the target prints must not get into --json.
     with redirect_stdout(sys.stderr), progress_bar("Asking") as progress:
-        new_run = run_with_options(
-            golden,
-            target,
-            options,
-            target_overrides=target_overrides,
-            name=name,
-            corpus=corpus,
-            robustness=robustness,
-            fresh=fresh,
-            mask_pii=mask_pii,
-            read_options=reading,
-            slice_tags=by,
+        new_run = ragjury.run(
+            parameters=parameters_from(param),
+            request=_request_body(request),
+            response=named_values(response, "--response"),
+            headers=named_values(header, "--header", ":"),
+            timeout_s=timeout,
             progress=progress,
+            **options,
         )
-    print_run(new_run, by, as_json)
+    print_result(new_run.show(options["by"]), as_json)
 
 
 def _request_body(text: str | None) -> dict[str, Any] | None:
-    body = None if text is None else _json_or_text(text)
+    body = None if text is None else json_or_text(text)
     if body is not None and not isinstance(body, dict):
         raise InputError('--request takes a JSON object, such as {"query": "{question}"}.')
     return body
-
-
-def _pairs(texts: tuple[str, ...], option: str, separator: str = "=") -> dict[str, str]:
-    """Parse the values of an option that takes NAME=VALUE."""
-    pairs = {}
-    for text in texts:
-        name, has_separator, value = text.partition(separator)
-        if not (name.strip() and has_separator):
-            # The message does not repeat the text, since its value may be a secret.
-            raise InputError(f"{option} takes NAME{separator}VALUE.")
-        pairs[name.strip()] = value.strip()
-    return pairs
-
-
-def _json_or_text(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except ValueError:
-        return text

@@ -2,12 +2,13 @@
 
 import json
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from typing import Any
 
 import click
+
+from ragjury._errors import InputError
 
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON document and nothing else."
@@ -26,29 +27,29 @@ map_option = click.option(
 
 def print_json(document: Any) -> None:
     """Print one JSON document to standard output."""
-    click.echo(json.dumps(document, indent=2, allow_nan=False, default=datetime.isoformat))
+    click.echo(json.dumps(document, indent=2, allow_nan=False))
 
 
-def print_tables(*parts: Any) -> None:
-    """Print tables and text, at the terminal's width."""
+def print_result(result: Any, as_json: bool) -> None:
+    """Print a result of the Python API, as JSON or as its tables, and then its notes.
+
+    The notes go to standard error, out of the JSON. If the result holds an error, that is raised.
+    """
     from rich.console import Console
 
-    # A pipe has no width to fit.
-    Console(width=None if sys.stdout.isatty() else 160).print(*parts, sep="\n")
-
-
-def print_document(document: Any, as_json: bool) -> None:
-    """Print a result of the Python API, as JSON or as its tables."""
+    document = result._document
     if as_json:
         print_json(document)
     else:
-        print_tables(document)
-
-
-def print_notes(notes: Iterable[str], warnings: Collection[str] = ()) -> None:
-    """Print notes to standard error, out of the JSON. Those that are `warnings` come last."""
-    for note in sorted(notes, key=lambda note: note in warnings):
-        click.echo(f"{'Warning' if note in warnings else 'Note'}: {note}", err=True)
+        # A pipe has no width to fit.
+        console = Console(width=None if sys.stdout.isatty() else 160)
+        for part in document.parts:
+            # A plain text is printed past the layout, which would break its lines.
+            (click.echo if isinstance(part, str) else console.print)(part)
+    for message in document.messages:
+        click.echo(message, err=True)
+    if document.error:
+        raise InputError(document.error)
 
 
 @contextmanager

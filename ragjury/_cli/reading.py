@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from ragjury._cli.output import json_option, map_option, print_document
-from ragjury._errors import InputError
-
-if TYPE_CHECKING:
-    from ragjury._features.mappings import ReadOptions
+import ragjury
+from ragjury._cli.arguments import columns_from
+from ragjury._cli.output import json_option, map_option, print_result
 
 Command = Callable[..., None]
 
@@ -26,7 +24,7 @@ _MAPPING_OPTIONS = (
 
 
 def read_options(*, has_outputs: bool) -> Callable[[Command], Command]:
-    """Add the options for reading files. The command gets them as one argument, `reading`.
+    """Add the options for reading files. The command gets them as the Python API's arguments.
 
     A command that reads only a golden set takes `--sheet` and `--header-row` for that.
     """
@@ -42,19 +40,8 @@ def read_options(*, has_outputs: bool) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @wraps(command)
         def with_reading(**arguments: Any) -> None:
-            from ragjury._features.mappings import ReadOptions
-            from ragjury._readers.columns.user_map import pairs_from
-
-            reading = ReadOptions(
-                columns=pairs_from(arguments.pop("mapping")),
-                mapping=arguments.pop("saved_mapping"),
-                save_mapping=arguments.pop("save_mapping"),
-                sheet=arguments.pop("sheet", None),
-                header_row=arguments.pop("header_row", None),
-                golden_sheet=arguments.pop("golden_sheet"),
-                golden_header_row=arguments.pop("golden_header_row"),
-            )
-            command(reading=reading, **arguments)
+            columns = columns_from(arguments.pop("mapping"))
+            command(columns=columns, mapping=arguments.pop("saved_mapping"), **arguments)
 
         decorated: Command = with_reading
         for option in reversed([*_MAPPING_OPTIONS, *layout_options]):
@@ -108,26 +95,18 @@ only_answered_option = click.option(
 def preview(
     file: str | None,
     golden: tuple[str, ...],
-    reading: "ReadOptions",
     metrics: tuple[str, ...],
-    only_answered: bool,
     as_json: bool,
+    **options: Any,
 ) -> None:
     """Show how a file would be read, without storing a run.
 
     It shows what becomes of each column of FILE, the first cases, and the metrics that they would
     get. With --golden alone, it shows how `dataset import` would read that.
     """
-    from ragjury._api.preview import preview_with_options
-
-    document = preview_with_options(
-        file, golden or None, reading, metrics=list(metrics) or None, only_answered=only_answered
+    print_result(
+        ragjury.preview(file, golden or None, metrics=list(metrics) or None, **options), as_json
     )
-    print_document(document, as_json)
-    for message in [] if as_json else document.messages:
-        click.echo(message)
-    if document["error"]:
-        raise InputError(document["error"])
 
 
 @click.command()
@@ -135,6 +114,6 @@ def preview(
 @json_option
 def mappings(delete: str | None, as_json: bool) -> None:
     """List the saved column mappings."""
-    import ragjury
-
-    print_document(ragjury.mappings(delete=delete), as_json)
+    print_result(
+        ragjury.mappings.list() if delete is None else ragjury.mappings.delete(delete), as_json
+    )

@@ -4,14 +4,14 @@ from typing import Any
 
 import click
 
-from ragjury._cli.output import json_option, print_document, print_json, print_notes, print_tables
+import ragjury
+from ragjury._cli.arguments import columns_from
+from ragjury._cli.output import json_option, print_result
 from ragjury._cli.reading import sheet_and_header_options
 from ragjury._errors import InputError
-from ragjury._formatting import pluralize
 
 rubric_option = click.option(
     "--rubric",
-    "rubric_reference",
     metavar="NAME|FILE",
     help="The queue's rubric: a template's name, a stored rubric's name, or a TOML or JSON file.",
 )
@@ -40,7 +40,6 @@ def review() -> None:
 @rubric_option
 @click.option(
     "--sample",
-    "size",
     type=int,
     metavar="N",
     help="The number of cases to draw at random. Default: all cases.",
@@ -73,68 +72,19 @@ def review() -> None:
 )
 @click.option("--show-scores", is_flag=True, help="Show reviewers the metrics and the run's name.")
 @json_option
-def create(
-    queue: str,
-    runs: tuple[str, ...],
-    mode: str | None,
-    rubric_reference: str | None,
-    size: int | None,
-    stratify: str | None,
-    lowest: str | None,
-    where: str | None,
-    seed: int,
-    depth: int,
-    overlap: int,
-    overlap_share: float,
-    show_scores: bool,
-    as_json: bool,
-) -> None:
+def create(where: str | None, as_json: bool, **options: Any) -> None:
     """Create the queue named QUEUE, or add cases to it. No case is added twice."""
-    from ragjury._core.workspace import open_workspace
-    from ragjury._features.review import Selection, add_to_queue, find_rubric
-    from ragjury._records.run import CaseFilter
-    from ragjury._render.review import addition_notes, addition_to_dict, describe_addition
-
-    case_filter = CaseFilter()
-    if where is not None:
-        tag, _, value = where.partition("=")
-        if not (tag and value):
-            raise InputError("--where is written TAG=VALUE.")
-        case_filter = CaseFilter(tag=tag, value=value)
-    workspace = open_workspace()
-    selection = Selection(
-        runs, size, stratify_by=stratify, lowest=lowest, filter=case_filter, seed=seed, depth=depth
-    )
-    addition = add_to_queue(
-        workspace,
-        queue,
-        selection,
-        mode=mode,
-        rubric=find_rubric(workspace, rubric_reference) if rubric_reference else None,
-        overlap=overlap,
-        overlap_share=overlap_share,
-        show_scores=show_scores,
-    )
-    if as_json:
-        print_json(addition_to_dict(addition))
-    else:
-        click.echo(describe_addition(addition))
-    print_notes(addition_notes(addition))
+    tag, _, value = (where or "").partition("=")
+    if where is not None and not (tag and value):
+        raise InputError("--where is written TAG=VALUE.")
+    print_result(ragjury.review.create(where={tag: value} if where else None, **options), as_json)
 
 
 @review.command("list")
 @json_option
 def list_queues_command(as_json: bool) -> None:
     """List the queues and their progress."""
-    from ragjury._core.workspace import open_workspace
-    from ragjury._features.review import list_queues
-    from ragjury._render.review import queues_table, queues_to_dict
-
-    queues = list_queues(open_workspace())
-    if as_json:
-        print_json(queues_to_dict(queues))
-    else:
-        print_tables(queues_table(queues))
+    print_result(ragjury.review.list(), as_json)
 
 
 @review.command("import")
@@ -176,28 +126,14 @@ def list_queues_command(as_json: bool) -> None:
 @click.option("--dry-run", is_flag=True, help="Show how the file is read, and store nothing.")
 @json_option
 def import_ratings_command(
-    file: str, rubric_reference: str | None, mapping: tuple[str, ...], as_json: bool, **options: Any
+    file: str, mapping: tuple[str, ...], as_json: bool, **options: Any
 ) -> None:
     """Store the ratings in FILE, which are about the answers of a stored run.
 
     It may have a row for each rating, a column for each reviewer or criterion, or be an export of
     Label Studio.
     """
-    import ragjury
-    from ragjury._readers.columns.user_map import pairs_from
-
-    columns: dict[str, str] = {}
-    for column, use in pairs_from(mapping):
-        # A later pair wins, so it must also come last.
-        columns.pop(column, None)
-        columns[column] = use
-    document = ragjury.import_ratings(file, columns=columns, rubric=rubric_reference, **options)
-    print_document(document, as_json)
-    print_notes(document["notes"])
-    for warning in document["warnings"]:
-        click.echo(f"Warning: {warning}", err=True)
-    if document.get("error"):
-        raise InputError(document["error"])
+    print_result(ragjury.import_ratings(file, columns=columns_from(mapping), **options), as_json)
 
 
 @review.command()
@@ -206,14 +142,7 @@ def import_ratings_command(
 @json_option
 def export(queue: str, file: str, as_json: bool) -> None:
     """Write the labels and adjudications of QUEUE to FILE, one row per rating."""
-    from ragjury._core.workspace import open_workspace
-    from ragjury._features.review import export_ratings, load_queue_labels
-
-    row_count = export_ratings(load_queue_labels(open_workspace(), queue), file)
-    if as_json:
-        print_json({"queue": queue, "ratings": row_count, "file": file})
-    else:
-        click.echo(f"Wrote {pluralize(row_count, 'rating')} to {file}.")
+    print_result(ragjury.review.export(queue, file), as_json)
 
 
 @review.command()
@@ -221,15 +150,7 @@ def export(queue: str, file: str, as_json: bool) -> None:
 @json_option
 def agreement(queue: str, as_json: bool) -> None:
     """Show how far the reviewers of QUEUE agree, and for pairs the win rate."""
-    from ragjury._core.workspace import open_workspace
-    from ragjury._features.review import load_queue_labels, measure_agreement
-    from ragjury._render.review import agreement_tables, agreement_to_dict
-
-    report = measure_agreement(load_queue_labels(open_workspace(), queue))
-    if as_json:
-        print_json(agreement_to_dict(report))
-    else:
-        print_tables(*agreement_tables(report))
+    print_result(ragjury.agreement(queue), as_json)
 
 
 @review.command()
@@ -246,9 +167,7 @@ def agreement(queue: str, as_json: bool) -> None:
 @json_option
 def align(queue: str, as_json: bool, **options: Any) -> None:
     """Show how well each metric follows the labels of QUEUE, and which metric to track."""
-    import ragjury
-
-    print_document(ragjury.align(queue, **options), as_json)
+    print_result(ragjury.align(queue, **options), as_json)
 
 
 @review.command()
@@ -278,6 +197,4 @@ def estimate(queue: str, run: str, as_json: bool, **options: Any) -> None:
 
     It combines the labels of a random sample in QUEUE with a metric's scores on every case.
     """
-    import ragjury
-
-    print_document(ragjury.estimate(queue, run, **options), as_json)
+    print_result(ragjury.estimate(queue, run, **options), as_json)

@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ragjury._cli.output import print_json, print_notes
+from ragjury._cli.output import print_json
 from ragjury._cli.stopping import stops_gently
 
 if TYPE_CHECKING:
-    from ragjury._features.scoring import ScoringWarning
     from ragjury._records.llm import Usage
 
+judge_option = click.option(
+    "--judge", metavar="MODEL", help="The judge's model. Default: RAGJURY_JUDGE_MODEL."
+)
 _OPTIONS = [
     click.option(
         "--metrics",
@@ -24,6 +26,7 @@ _OPTIONS = [
         help="Metrics or families to score, or 'all'. Default: the default metrics that the data "
         "allows. May repeat.",
     ),
+    judge_option,
     click.option(
         "--rubric", metavar="NAME|FILE", help="The rubric whose criteria the judge answers."
     ),
@@ -54,39 +57,14 @@ _OPTIONS = [
 
 
 def scoring_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the scoring options to a command, which gets them as one `ScoringOptions`, `options`."""
+    """Add the scoring options to a command, which gets them as the Python API's arguments."""
 
     @stops_gently
     @wraps(command)
-    def with_options(
-        metrics: tuple[str, ...],
-        rubric: str | None,
-        budget: float | None,
-        estimate: bool,
-        yes: bool,
-        grounding: str | None,
-        workers: int | None,
-        scheduler: str | None,
-        **arguments: Any,
-    ) -> None:
-        from ragjury._features.scoring import ScoringOptions
-        from ragjury._render.scoring import warning_text
-
-        confirm_cost = cost_confirmation(estimate, yes or budget is not None, arguments["as_json"])
-
-        def confirm(usage: "Usage", warnings: Sequence["ScoringWarning"]) -> None:
-            confirm_cost(usage, [warning_text(warning) for warning in warnings])
-
-        options = ScoringOptions(
-            ",".join(metrics),
-            rubric,
-            budget,
-            confirm=confirm,
-            grounding=grounding,
-            workers=workers,
-            scheduler=scheduler,
-        )
-        command(options=options, **arguments)
+    def with_options(metrics: tuple[str, ...], estimate: bool, yes: bool, **arguments: Any) -> None:
+        is_agreed = yes or arguments["budget"] is not None
+        confirm = cost_confirmation(estimate, is_agreed, arguments["as_json"])
+        command(metrics=",".join(metrics), confirm=confirm, **arguments)
 
     for option in reversed(_OPTIONS):
         with_options = option(with_options)
@@ -106,7 +84,8 @@ def cost_confirmation(
 
     def confirm(usage: "Usage", warnings: Sequence[str]) -> None:
         with redirect_stdout(stdout):
-            print_notes(warnings)
+            for warning in warnings:
+                click.echo(f"Note: {warning}", err=True)
             if estimate_only:
                 _print_estimate(usage, as_json)
                 raise click.exceptions.Exit

@@ -1,4 +1,4 @@
-"""Commands that start the dashboard and the worker."""
+"""Commands that start a server: the dashboard, the worker and the endpoint of the streams."""
 
 import os
 from contextlib import nullcontext, suppress
@@ -94,3 +94,49 @@ def worker(until_idle: bool, in_demo: bool) -> None:
     click.echo(f"Waiting for jobs in {open_current().db.display_name} (Ctrl+C stops).")
     with suppress(KeyboardInterrupt):
         work(open_current, click.echo, idle_s=_WORKER_IDLE_S if until_idle else None)
+
+
+@click.command("serve")
+@click.option(
+    "--port",
+    type=click.IntRange(1, 65535),
+    default=4318,
+    show_default=True,
+    help="The port to listen on.",
+)
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--rate",
+    type=click.FloatRange(0.01, 1e6),
+    default=100,
+    show_default=True,
+    help="The maximum number of requests per second, for each stream.",
+)
+@click.option(
+    "--max-size",
+    type=click.FloatRange(0.001, 1000),
+    default=5,
+    show_default=True,
+    metavar="MB",
+    help="The maximum size of a request, after decompression.",
+)
+@click.option("--no-worker", is_flag=True, help="Start no worker, because one is running already.")
+def serve_streams_command(
+    port: int, host: str, rate: float, max_size: float, no_worker: bool
+) -> None:
+    """Take records, feedback and OTLP traces over HTTP, for every stream."""
+    from ragjury._core.workspace import open_workspace
+    from ragjury._features.monitoring import serve_streams
+
+    def announce() -> None:
+        click.echo(f"Taking records at http://{host}:{port}/v1/records (Ctrl+C stops it).")
+
+    serve_streams(
+        open_workspace(),
+        host=host,
+        port=port,
+        rate=rate,
+        max_bytes=round(max_size * 1e6),
+        starts_worker=not no_worker,
+        on_ready=announce,
+    )

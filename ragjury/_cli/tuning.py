@@ -2,15 +2,15 @@
 
 import sys
 from contextlib import redirect_stdout
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import Any
 
 import click
 
-from ragjury._cli.output import json_option, print_document
+import ragjury
+from ragjury._cli.output import json_option, print_result
+from ragjury._cli.scoring import judge_option
 from ragjury._cli.stopping import stops_gently
-
-if TYPE_CHECKING:
-    from ragjury._features.tuning import StudyStatus
 
 
 @click.command()
@@ -24,29 +24,15 @@ if TYPE_CHECKING:
 @click.option(
     "--roll-back", is_flag=True, help="Restore the parameters that the study began with, and exit."
 )
+@judge_option
 @json_option
 @stops_gently
-def tune(study: str, resume: bool, golden: str | None, roll_back: bool, as_json: bool) -> None:
+def tune(as_json: bool, **options: Any) -> None:
     """Improve a system's parameters round by round, and apply only what proves better.
 
     STUDY.toml names the golden set, the target, the parameters, the objectives and the proposers.
     """
-    from ragjury._api.tuning import roll_back_study_file, run_study_file
-
     # What the target prints must not get into the JSON.
     with redirect_stdout(sys.stderr):
-        if roll_back:
-            document = roll_back_study_file(study)
-        else:
-            document = run_study_file(
-                study, resume=resume, golden=golden, on_decision=_print_decision
-            )
-    print_document(document, as_json)
-
-
-def _print_decision(status: "StudyStatus") -> None:
-    from ragjury._render.console import plain
-    from ragjury._render.tuning import last_decision_line
-
-    # The line may quote the target or a model, so its control characters are replaced.
-    click.echo(plain(last_decision_line(status)).plain, err=True)
+        result = ragjury.tune(on_decision=partial(click.echo, err=True), **options)
+    print_result(result, as_json)

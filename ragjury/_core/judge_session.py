@@ -72,7 +72,9 @@ class JudgeSession:
     ) -> None:
         self._workspace = workspace
         self._options = workspace.settings.judge
-        self._endpoint = judge_endpoint() if asks or moderates else embedding_endpoint()
+        self._endpoint = (
+            judge_endpoint(workspace.judge_model) if asks or moderates else embedding_endpoint()
+        )
         self._capabilities = Capabilities()
         self._stop = threading.Event()
 

@@ -1,6 +1,8 @@
 """The settings, from `ragjury.toml` in the working folder. Secrets belong in the environment."""
 
-from dataclasses import dataclass, field
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +58,34 @@ class Settings:
     def __post_init__(self) -> None:
         if len(self.primary) > MAX_PRIMARY_METRICS:
             raise ValueError(f"primary may name at most {MAX_PRIMARY_METRICS} metrics")
+
+
+def settings_from(source: str | os.PathLike[str] | Mapping[str, Any] | None) -> Settings:
+    """Read the settings from a file or a dict, or else from the working folder.
+
+    The folders and files that a file names are taken from where it lies.
+    """
+    if source is None:
+        return load_settings()
+    from ragjury._readers.documents import read_document, validated
+
+    if not isinstance(source, str | os.PathLike):
+        return validated(source, Settings, "The settings")
+    path = Path(source).expanduser().absolute()
+    settings = read_document(path, Settings)
+
+    def beside(name: Path) -> Path:
+        return path.parent / name.expanduser()
+
+    return replace(
+        settings,
+        evaluator_folders=tuple(map(beside, settings.evaluator_folders)),
+        criteria=settings.criteria and beside(settings.criteria),
+        databases={
+            name: replace(database, checks=database.checks and beside(database.checks))
+            for name, database in settings.databases.items()
+        },
+    )
 
 
 def load_settings() -> Settings:

@@ -12,6 +12,7 @@ from ragjury._errors import InputError, not_found_error
 from ragjury._formatting import short_repr
 from ragjury._records.people import RIGHTS, Actor, Right
 from ragjury._records.run import RunInfo
+from ragjury._records.storable import storable
 from ragjury._records.window import parse_window
 from ragjury._store import runs, windows
 from ragjury._store.database import Database, Transaction, open_database
@@ -34,6 +35,8 @@ class Workspace:
     db: Database
     settings: Settings
     actor: Actor
+    # The judge's model, in place of the one that the environment names.
+    judge_model: str | None = None
 
     def read(self, right: Right = "read") -> AbstractContextManager[Transaction]:
         """Open a transaction for reading, if the actor has this right."""
@@ -63,27 +66,38 @@ class Workspace:
             raise InputError("Give your name first, so that this can be signed with it.")
         return self.actor.name
 
-    def runs(self) -> list[RunInfo]:
+    def runs(self, *, with_archived: bool = False) -> list[RunInfo]:
         """List the runs, and the streams that have records, oldest first."""
         with self.read() as tx:
-            return [run for run in runs.list_runs(tx) if run.cases]
+            stored = runs.list_runs(tx)
+        return [run for run in stored if run.cases and (with_archived or not run.is_archived)]
 
     def run(self, name: str, *, may_be_empty: bool = False) -> RunInfo:
-        """Find a run, a stream, or a window of a stream such as `STREAM@7d`, by its name."""
-        name = tidy_name(name)
+        """Find a run, a stream, or a window of a stream such as `STREAM@7d`, by its name.
+
+        A run that was renamed is also found by its former names.
+        """
+        name = tidy_name(storable(name))
         stream_name, _, period = name.rpartition("@")
         with self.read() as tx:
-            by_name = {run.name: run for run in reversed(runs.list_runs(tx))}
-            run = by_name.get(name)
-            stream = by_name.get(stream_name)
-            if run is None and stream and stream.is_stream:
+            run = runs.named(tx, name)
+            if run is None and (stream := runs.named(tx, stream_name)) and stream.is_stream:
                 run = windows.narrowed(tx, stream, parse_window(period, now()), name)
-        if run is None:
-            hint = "" if by_name else f"{self.db.display_name} has no runs yet."
-            raise not_found_error("run", name, by_name, hint)
+            if run is None:
+                known = [other.name for other in reversed(runs.list_runs(tx))]
+                hint = "" if known else f"{self.db.display_name} has no runs yet."
+                raise not_found_error("run", name, known, hint)
         if not (run.cases or may_be_empty):
             raise InputError(f"Nothing was logged to {short_repr(name, 100)}.")
         return run
+
+    def current(self, run: RunInfo) -> RunInfo:
+        """Describe a run as it is now: renamed perhaps, or for a stream with more records."""
+        with self.read() as tx:
+            stored = runs.with_id(tx, run.id)
+        if stored is None:
+            raise InputError(f"The run {short_repr(run.name, 100)} was deleted or replaced.")
+        return self.run(run.name, may_be_empty=True) if run.window else stored
 
 
 def open_workspace(database: Address = None, settings: Settings | None = None) -> Workspace:

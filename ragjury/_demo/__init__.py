@@ -16,6 +16,7 @@ from ragjury._features.db_health import (
     diagnosis_history,
     find_database,
 )
+from ragjury._features.experiments import pin_baseline
 from ragjury._features.results import load_results
 from ragjury._features.review import (
     Selection,
@@ -24,7 +25,7 @@ from ragjury._features.review import (
     list_queues,
     rubric_templates,
 )
-from ragjury._features.runs import read_draft, store_and_score
+from ragjury._features.runs import former_names, read_draft, store_and_score
 from ragjury._features.scoring import (
     MetricSelector,
     PlanRequest,
@@ -40,11 +41,15 @@ DATASET = "paper questions (model-written)"
 LABELLED = "Model-labelled sample"
 # Set while the demo's own PostgreSQL runs, so that the worker finds it too.
 POSTGRES_VARIABLE = "RAGJURY_DEMO_POSTGRES"
-RUNS = {
-    "bm25": {"tools": False, "rerank": False},
-    "bm25-tools": {"tools": True, "rerank": False},
-    "bm25-tools-rerank": {"tools": True, "rerank": True},
+RUNS: dict[str, dict[str, Any]] = {
+    "bm25": {"tools": False, "rerank": False, "top_k": 5},
+    "rerank-top-1": {"tools": True, "rerank": True, "top_k": 1},
+    "rerank-top-3": {"tools": True, "rerank": True, "top_k": 3},
+    "bm25-tools": {"tools": True, "rerank": False, "top_k": 5},
+    "bm25-tools-rerank": {"tools": True, "rerank": True, "top_k": 5},
 }
+BASELINE = "bm25-tools"
+_NOTES = {"rerank-top-1": "One passage only, to save tokens.", BASELINE: "What is in production."}
 # The assistant calls no model. Its words count as tokens, to show what the cost views do.
 _MODEL = "words at a made-up price"
 # The assistant shows five passages, so deeper cut-offs would repeat the fifth.
@@ -76,7 +81,9 @@ def open_demo() -> Workspace:
     with _filling:
         screening.add(workspace)
         spreadsheet.add(workspace)
-        stored = {run.name: run for run in workspace.runs()}
+        stored = {run.name: run for run in workspace.runs(with_archived=True)}
+        # A visitor may have renamed one.
+        stored |= {old: stored[new] for old, new in former_names(workspace).items()}
         for name, options in RUNS.items():
             if name in stored:
                 # Named, so that a visitor's unfinished judging is not resumed at their cost.
@@ -89,9 +96,13 @@ def open_demo() -> Workspace:
                 draft,
                 dataset=DATASET,
                 source="the demo's assistant",
-                provenance={"parameters": options},
+                # The visitor's working folder has nothing to do with these runs.
+                provenance={"parameters": options, "commit": None},
+                note=_NOTES.get(name, ""),
             )
-            store_and_score(workspace, draft, name=name)
+            run = store_and_score(workspace, draft, name=name).run
+            if name == BASELINE:
+                pin_baseline(workspace, run.dataset, run)
         if LABELLED not in (queue.name for queue, _ in list_queues(workspace)):
             _add_labelling(workspace)
         _add_extra_metrics(workspace)
@@ -155,7 +166,7 @@ def _assistant(**options: Any) -> traffic.Assistant:
     return Assistant(corpus, glossary, **options)
 
 
-def _outputs(**options: bool) -> list[dict[str, Any]]:
+def _outputs(**options: Any) -> list[dict[str, Any]]:
     assistant = _assistant(**options)
     outputs = []
     for case in _rows("golden"):

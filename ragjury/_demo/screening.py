@@ -14,7 +14,7 @@ _SCORING = ScoringOptions(["pii", "jailbreak_heuristic", "refusals", "labels"])
 
 def add(workspace: Workspace) -> None:
     """Store and score the run, unless the store has it already."""
-    if any(run.name == RUN for run in workspace.runs()):
+    if any(run.name == RUN for run in workspace.runs(with_archived=True)):
         score_run(workspace, workspace.run(RUN), _SCORING)  # in case it was interrupted
         return
     draft = read_draft(workspace, bundled("data", "demo", "screening.jsonl"))

@@ -31,7 +31,7 @@ def add(
     new_topic: Sequence[dict[str, Any]],
 ) -> None:
     """Log and score the simulated stream, unless the store has it already."""
-    if STREAM in (run.name for run in workspace.runs()):
+    if STREAM in (run.name for run in workspace.runs(with_archived=True)):
         return
     with workspace.write() as tx:
         open_stream(tx, STREAM, workspace.actor.name)

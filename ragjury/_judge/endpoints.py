@@ -8,6 +8,7 @@ from ragjury._errors import InputError
 
 _OPENAI_URL = "https://api.openai.com/v1"
 _AZURE_API_VERSION = "2024-10-21"
+_JUDGE_ARGUMENT = "the argument judge (--judge)"
 HOW_TO_CONNECT = (
     "No judge is connected. Set OPENAI_API_KEY; or OPENAI_BASE_URL and RAGJURY_JUDGE_MODEL for a "
     "compatible server; or AZURE_OPENAI_ENDPOINT, AZURE_OPENAI_API_KEY and RAGJURY_JUDGE_MODEL."
@@ -47,9 +48,9 @@ class Endpoint:
         return text.replace(self.key, "[key]") if len(self.key) >= min_key_length else text
 
 
-def judge_endpoint() -> Endpoint:
-    """Return the endpoint of the judge's chat model."""
-    return _endpoint("JUDGE", "gpt-4o-mini")
+def judge_endpoint(model: str | None = None) -> Endpoint:
+    """Return the endpoint of the judge's chat model: `model`, or else the environment's."""
+    return _endpoint("JUDGE", "gpt-4o-mini", model)
 
 
 def embedding_endpoint() -> Endpoint:
@@ -75,35 +76,44 @@ def moderation_endpoint() -> Endpoint:
     return endpoint
 
 
-def _endpoint(role: str, openai_default: str) -> Endpoint:
+def _endpoint(role: str, openai_default: str, model: str | None = None) -> Endpoint:
     """Return the endpoint of a model on the judge's server. `role` is part of its variables."""
     model_variable = f"RAGJURY_{role}_MODEL"
     if url := _base_url():
         default_model = openai_default if url == _OPENAI_URL else ""
-        return _openai_endpoint(url, "OPENAI_API_KEY", model_variable, default_model)
+        return _openai_endpoint(url, "OPENAI_API_KEY", model_variable, default_model, model)
     if url := _read_url("AZURE_OPENAI_ENDPOINT"):
-        return _azure_endpoint(url, model_variable, f"RAGJURY_{role}_DEPLOYMENT")
+        return _azure_endpoint(url, model_variable, f"RAGJURY_{role}_DEPLOYMENT", model)
     if not _read_key("OPENAI_API_KEY"):
         raise JudgeNotConfigured(HOW_TO_CONNECT)
-    return _openai_endpoint(_OPENAI_URL, "OPENAI_API_KEY", model_variable, openai_default)
+    return _openai_endpoint(_OPENAI_URL, "OPENAI_API_KEY", model_variable, openai_default, model)
 
 
 def _openai_endpoint(
-    url: str, key_variable: str, model_variable: str, default_model: str = ""
+    url: str,
+    key_variable: str,
+    model_variable: str,
+    default_model: str = "",
+    chosen_model: str | None = None,
 ) -> Endpoint:
-    model = _read_model(model_variable, default_model)
-    return Endpoint(model, url, _read_key(key_variable), key_variable, model_variable)
+    model = chosen_model or _read_model(model_variable, default_model)
+    named_by = _JUDGE_ARGUMENT if chosen_model else model_variable
+    return Endpoint(model, url, _read_key(key_variable), key_variable, named_by)
 
 
-def _azure_endpoint(url: str, model_variable: str, deployment_variable: str) -> Endpoint:
-    model = _read_model(model_variable)
+def _azure_endpoint(
+    url: str, model_variable: str, deployment_variable: str, chosen_model: str | None
+) -> Endpoint:
+    model = chosen_model or _read_model(model_variable)
+    # The environment's deployment is one of the environment's model, and of no other.
+    is_the_environments = model == _read(model_variable)
     return Endpoint(
         model,
         url,
         key=_read_key("AZURE_OPENAI_API_KEY"),
         key_variable="AZURE_OPENAI_API_KEY",
-        model_variable=deployment_variable,
-        deployment=_read(deployment_variable) or model,
+        model_variable=deployment_variable if is_the_environments else _JUDGE_ARGUMENT,
+        deployment=(_read(deployment_variable) if is_the_environments else "") or model,
         api_version=_read("OPENAI_API_VERSION") or _AZURE_API_VERSION,
     )
 

@@ -40,7 +40,7 @@ class JudgeOptions:
 
     def __post_init__(self) -> None:
         if self.model is not None:
-            raise ValueError("the model is set in the environment, as RAGJURY_JUDGE_MODEL")
+            raise ValueError("the model is set as RAGJURY_JUDGE_MODEL, or by the argument judge")
         for name, (minimum, maximum) in _OPTION_RANGES.items():
             value = getattr(self, name)
             if value is not None and not minimum <= value <= maximum:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ragjury._errors import InputError
 from ragjury._formatting import format_list, short_repr
-from ragjury._readers.files import is_file, read_table, read_text
+from ragjury._readers.files import Source, is_file, read_table, read_text
 from ragjury._readers.formats import reshape
 from ragjury._readers.table import Table, is_blank, plain_name
 
@@ -17,12 +17,13 @@ _TEXT_COLUMNS = ("text", "content", "contents", "page_content", "body", "passage
 _ID_COLUMNS = ("id", "_id", "doc_id")
 
 
-def read_corpus(source: str | os.PathLike[str]) -> dict[str, str]:
+def read_corpus(source: Source) -> dict[str, str]:
     """The documents' texts by their ids.
 
     Args:
         source: A text or Markdown file, a folder of them, or a table with a column `text` and
-            perhaps `id` and `title`. Also a BEIR folder, or a SQuAD or HotpotQA file.
+            perhaps `id` and `title`. Also a BEIR folder, or a SQuAD or HotpotQA file. A table may
+            be a DataFrame or a list of dicts.
 
     Raises:
         InputError: It cannot be read, or holds no text.
@@ -30,8 +31,11 @@ def read_corpus(source: str | os.PathLike[str]) -> dict[str, str]:
     return read_corpus_with_notes(source)[0]
 
 
-def read_corpus_with_notes(source: str | os.PathLike[str]) -> tuple[dict[str, str], list[str]]:
+def read_corpus_with_notes(source: Source) -> tuple[dict[str, str], list[str]]:
     """What `read_corpus` gives, and what the user should know about how the files were read."""
+    if not isinstance(source, str | os.PathLike):
+        table = read_table(source, lambda _: True, "The corpus")
+        return _tidied(_from_table(table), table.name), table.notes
     notes_by_file: dict[str, list[str]] = defaultdict(list)
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path raises for an unknown ~user)
     if is_file(str(path / "corpus.jsonl")):  # BEIR
@@ -50,14 +54,18 @@ def read_corpus_with_notes(source: str | os.PathLike[str]) -> tuple[dict[str, st
         )
         texts = table.corpus or _from_table(table)
         notes_by_file[path.name] = table.notes
-    clean = Table(str(path)).clean
+    return _tidied(texts, str(path)), _grouped(notes_by_file)
+
+
+def _tidied(texts: Mapping[str, str], source_name: str) -> dict[str, str]:
+    clean = Table(source_name).clean
     # Line endings are normalised, so that the same documents saved on Windows are the same corpus.
     normalised = {
         clean(name): re.sub(r"[ \t]*(\r\n?|\n)", "\n", clean(text)) for name, text in texts.items()
     }
     if documents := {name: text.strip() for name, text in normalised.items() if text.strip()}:
-        return documents, _grouped(notes_by_file)
-    raise InputError(f"{path} holds no text.")
+        return documents
+    raise InputError(f"{source_name} holds no text.")
 
 
 def _grouped(notes_by_file: Mapping[str, list[str]]) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeAlias, Union
 
 from ragjury._errors import InputError
 from ragjury._formatting import short_repr
@@ -26,7 +26,7 @@ from ragjury._records.storable import storable
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Source: TypeAlias = "str | os.PathLike[str] | DataFrame | Iterable[Mapping[str, Any]]"
+Source: TypeAlias = Union[str, os.PathLike[str], "DataFrame", Iterable[Mapping[str, Any]]]
 
 
 class Layout(NamedTuple):

@@ -1,7 +1,9 @@
 """Runs and their results, as the store hands them out."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from ragjury._records.metric import Aggregate, Metric
@@ -26,12 +28,23 @@ class RunInfo:
     version_id: int
     dataset: str
     dataset_version: int
-    # For a run of a live system: the target that was asked, and its parameters.
+    # How it was made: its parameters and the git commit, and for a live system the target.
     provenance: dict[str, Any] = field(compare=False)
     # A stream grows, so it has no stored aggregates. A window of one shares its id.
     is_stream: bool = False
     window: Window | None = None
     is_version_withdrawn: bool = False
+    # The user's own words. `notes` are those of the import.
+    note: str = ""
+    is_archived: bool = False
+    is_baseline: bool = False
+    # The fields of its `DataShape`, if they are stored.
+    shape: dict[str, Any] | None = field(default=None, compare=False)
+
+    @cached_property
+    def parameters(self) -> dict[str, Any]:
+        """Its parameters. A nested one has a dotted name, such as `retriever.top_k`."""
+        return dict(flattened(self.provenance.get("parameters") or {}))
 
     @property
     def basis(self) -> str:
@@ -53,6 +66,15 @@ class RunInfo:
     def whole_name(self) -> str:
         """The name of the whole run: for a window, that of its stream."""
         return self.name.rpartition("@")[0] if self.window else self.name
+
+
+def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each of some nested settings under its dotted name."""
+    for name, value in settings.items():
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
 
 
 @dataclass(frozen=True)

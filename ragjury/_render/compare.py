@@ -15,12 +15,14 @@ from ragjury._features.compare import (
     LeaderboardWarning,
     LeaderboardWarningKind,
     MetricDifference,
+    SettingChange,
 )
 from ragjury._formatting import format_list, pluralize
 from ragjury._records.metric import digits_against, format_apart, format_value
 from ragjury._render.console import note_lines, plain, table
 from ragjury._statistics.paired import LEVEL
 
+NOTHING_DIFFERS = "No recorded setting differs between the runs."
 _MAX_NAMES = 5
 _MAX_DECIMALS = 12
 _DIFFERENCE_COLUMNS = (
@@ -143,6 +145,19 @@ def difference_document(difference: MetricDifference) -> dict[str, Any]:
 
 
 # A whole comparison
+
+
+def setting_name(change: SettingChange) -> str:
+    """Name a setting that differs. A parameter goes by its own name."""
+    return change.setting.removeprefix("parameters.")
+
+
+def setting_value(change: SettingChange, value: str | None) -> str:
+    """Write one side of a setting that differs. A commit is shortened as git shortens it."""
+    if value is None:
+        return "not set"
+    is_hash = change.setting in ("commit", "corpus_fingerprint")
+    return value[:8] if is_hash else value
 
 
 def comparison_title(comparison: Comparison) -> str:
@@ -399,6 +414,15 @@ def comparison_document(comparison: Comparison) -> dict[str, Any]:
 
 def comparison_tables(comparison: Comparison) -> Iterator[RenderableType]:
     """Build the terminal output of `ragjury compare`."""
+    if comparison.changes:
+        headers = ["What differs", comparison.base.name, comparison.candidate.name]
+        rows = (
+            [setting_name(change), *(setting_value(change, value) for value in change[1:])]
+            for change in comparison.changes
+        )
+        yield table(headers, [], rows)
+    else:
+        yield plain(NOTHING_DIFFERS)
     yield plain(comparison_title(comparison), "bold")
     yield plain(comparison_summary(comparison))
     yield from note_lines(comparison_warnings(comparison), "Warning")
@@ -420,18 +444,14 @@ def comparison_tables(comparison: Comparison) -> Iterator[RenderableType]:
 
     for tag, slices in comparison.slices.items():
         names = dict.fromkeys([*comparison.primary, *comparison.metrics])
-        rows = [
+        cells = [
             [name, value, *_difference_cells(in_slice[name])]
             for name in names
             for value, in_slice in slices.items()
             if name in comparison.primary or in_slice[name].verdict != "inconclusive"
         ]
         yield plain(f"\nBy {tag} (the primary metrics and every verdict; --json has all)", "bold")
-        yield table(["Metric", tag], _DIFFERENCE_COLUMNS, rows)
-
-    if comparison.changes:
-        headers = ["Setting that changed", comparison.base.name, comparison.candidate.name]
-        yield table(headers, [], ([cell or "–" for cell in row] for row in comparison.changes))
+        yield table(["Metric", tag], _DIFFERENCE_COLUMNS, cells)
 
 
 def _differences_table(header: str, differences: Sequence[MetricDifference]) -> RenderableType:
@@ -459,17 +479,16 @@ def _difference_cells(difference: MetricDifference) -> list[str]:
 
 
 def leaderboard_heading(
-    leaderboard: Leaderboard, metric: str, verdicts: Mapping[str, Comparison]
+    leaderboard: Leaderboard, metric: str, top_two: Comparison | None
 ) -> tuple[str, str]:
     """Say which run is best: a title, and the sentences below it.
 
-    `verdicts` has a run's comparison with the next one. The title is the verdict on the top two.
+    `top_two` compares the first run with the second, and its verdict is the title.
     """
     (leader, best), *others = leaderboard.ranked(metric)
     left_out = leaderboard.left_out(metric)
     count = len(leaderboard.runs) - len(left_out)
     runs = f"{pluralize(count, 'system' if left_out else 'run')} on {leader.dataset}"
-    top_two = verdicts.get(leader.name)
     if top_two is None or not top_two.primary_differences:
         value = format_value(best.aggregate.value, best.metric)
         if top_two:

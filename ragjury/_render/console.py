@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from html import escape
 from typing import Any
 
 from rich import box
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
@@ -49,28 +48,46 @@ def table(left: Sequence[str], right: Sequence[str], rows: Iterable[Sequence[obj
     return built
 
 
+def line(text: object) -> str:
+    """Make text safe to print as one unbroken line, so that it can be copied or searched for."""
+    return plain(text).plain
+
+
 def as_text(parts: Iterable[RenderableType]) -> str:
     """Render lines and tables to a string, without colour."""
     console = Console(width=120, color_system=None, force_jupyter=False)
     with console.capture() as captured:
-        console.print(*parts, sep="\n")
-    return "\n".join(line.rstrip() for line in captured.get().splitlines()).rstrip()
+        for part in parts:
+            console.print(part, markup=False, emoji=False, soft_wrap=isinstance(part, str))
+    return "\n".join(text.rstrip() for text in captured.get().splitlines()).rstrip()
 
 
 class Document(dict[str, Any]):
-    """A result of the Python API: the dict of its command's `--json`, which prints as tables."""
+    """A result as a command gives it: the dict of `--json`, and what is printed without that.
 
-    def __init__(self, content: Mapping[str, Any], parts: Iterable[RenderableType]) -> None:
+    Attributes:
+        parts: Tables and texts. One that is a plain `str` is printed with its lines unbroken.
+        messages: The notes and then the warnings, which a command prints to standard error.
+        error: Why the command fails, after it has printed the rest.
+    """
+
+    def __init__(
+        self,
+        content: Mapping[str, Any],
+        parts: Iterable[RenderableType],
+        notes: Iterable[str] = (),
+        warnings: Iterable[str] = (),
+        error: str | None = None,
+    ) -> None:
         super().__init__(content)
-        self._parts = list(parts)
+        self.parts = list(parts)
+        warned = dict.fromkeys(warnings)
+        self.messages = [f"Note: {note}" for note in dict.fromkeys(notes) if note not in warned]
+        self.messages += [f"Warning: {warning}" for warning in warned]
+        self.error = error
 
-    def __repr__(self) -> str:
-        return as_text(self._parts)
-
-    def __rich__(self) -> RenderableType:
-        """What a command prints."""
-        return Group(*self._parts)
-
-    def _repr_html_(self) -> str:
-        """What a Jupyter notebook shows."""
-        return f"<pre>{escape(repr(self))}</pre>"
+    @property
+    def everything(self) -> list[RenderableType]:
+        """The parts, the messages and the error, as a notebook or a prompt shows them."""
+        errors = [f"Error: {self.error}"] if self.error else []
+        return [*self.parts, *map(line, [*self.messages, *errors])]

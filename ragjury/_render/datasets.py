@@ -18,7 +18,7 @@ from ragjury._features.datasets import (
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._records.dataset import Version
 from ragjury._records.run import RunInfo
-from ragjury._render.console import Document, plain, table
+from ragjury._render.console import Document, line, plain, table
 
 _MAX_VALUE_WIDTH = 70
 
@@ -33,18 +33,43 @@ def marked(reference: str, is_withdrawn: bool) -> str:
     return f"{reference} (withdrawn)" if is_withdrawn else reference
 
 
-def versions_table(versions: Sequence[Version]) -> RenderableType:
-    """Each version with its author, note and size."""
-    rows = [
-        [
-            marked(version.reference, version.is_withdrawn),
-            version.author or "",
-            version.note,
-            version.cases,
-        ]
+def versions_document(versions: Sequence[Version]) -> Document:
+    """The result of `ragjury dataset list`."""
+    entries = [
+        version_to_dict(version)
+        | {"author": version.author, "note": version.note, "withdrawn": version.is_withdrawn}
         for version in versions
     ]
-    return table(["Version", "By", "Note"], ["Cases"], rows)
+    rows = [
+        [marked(v.reference, v.is_withdrawn), v.author or "", v.note, v.cases] for v in versions
+    ]
+    return Document({"versions": entries}, [table(["Version", "By", "Note"], ["Cases"], rows)])
+
+
+def publication_document(publication: Publication, reading_notes: Sequence[str]) -> Document:
+    """The result of `ragjury dataset import`."""
+    version = publication.version
+    notes = [*publication_notes(publication), *reading_notes]
+    text = line(f"{version.reference} has {pluralize(version.cases, 'case')}.")
+    return Document(
+        version_to_dict(version) | {"notes": notes}, [text], notes, publication.warnings
+    )
+
+
+def export_document(version: Version, file: str) -> Document:
+    """The result of `ragjury dataset export`."""
+    text = f"Wrote the {pluralize(version.cases, 'case')} of {version.reference} to {file}."
+    return Document(version_to_dict(version) | {"file": file}, [line(text)])
+
+
+def diff_document(old: Version, new: Version, differences: Sequence[CaseDifference]) -> Document:
+    """The result of `ragjury dataset diff`."""
+    cases = [asdict(difference) for difference in differences]
+    for change in (change for case in cases for change in case["changes"]):
+        change["created_at"] = change["created_at"].isoformat()
+    title = f"{old.reference} to {new.reference}: {summarise_differences(differences)}"
+    content = {"old": old.reference, "new": new.reference, "cases": cases}
+    return Document(content, [plain(title, "bold"), difference_table(differences)])
 
 
 def publication_notes(publication: Publication) -> list[str]:

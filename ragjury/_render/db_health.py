@@ -1,19 +1,42 @@
 """A database's diagnosis, for the terminal."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from textwrap import indent, shorten
 
 from rich.console import RenderableType
 
 from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check, Diagnosis, TableSize, amount
-from ragjury._render.console import number, plain, table
+from ragjury._render.console import Document, line, number, plain, table
 
 _MAX_FINDINGS_PER_CHECK = 5
 _MAX_EXAMPLES = 3
 _MAX_TABLES = 10
 _STYLES = {"fail": "bold red", "warn": "bold yellow", "unavailable": "bold"}
+
+
+def row_counts_document(deed: str, counts: Mapping[str, int]) -> Document:
+    """The result of a backup or a restore. `deed` begins its sentence."""
+    highlights = ", ".join(
+        f"{name}: {counts[name]:,}" for name in ("runs", "judgments", "diagnoses")
+    )
+    rows = pluralize(sum(counts.values()), "row")
+    text = f"{deed} ({highlights}). All {rows} were checked against their source."
+    return Document(counts, [line(text)])
+
+
+def diagnosis_document(diagnosis: Diagnosis) -> Document:
+    """The result of `ragjury diagnose`."""
+    content = {
+        "status": diagnosis.status,
+        "healthy": diagnosis.is_healthy,
+        "verdict": diagnosis.verdict,
+        **asdict(diagnosis),
+        "created_at": diagnosis.created_at.isoformat(),
+    }
+    return Document(content, diagnosis_tables(diagnosis))
 
 
 def diagnosis_tables(diagnosis: Diagnosis) -> Iterator[RenderableType]:

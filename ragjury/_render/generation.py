@@ -1,7 +1,7 @@
 """The sentences, terminal tables and JSON of a generated test set."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -35,9 +35,9 @@ _MAX_DROPPED_ROWS = 20
 _MAX_DETAIL_LENGTH = 200
 
 
-def generation_document(result: GenerationResult) -> Document:
+def generation_document(result: GenerationResult, notes: Sequence[str]) -> Document:
     """Build the result of `ragjury dataset generate`."""
-    return Document(generation_json(result), _tables(result))
+    return Document(generation_json(result), _tables(result), notes)
 
 
 def generation_json(result: GenerationResult) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """A run's terminal tables, and the notes on how a run was made."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
 
 from rich.console import RenderableType
 
@@ -24,6 +26,7 @@ from ragjury._records.metric import (
 )
 from ragjury._records.run import Result, RunInfo
 from ragjury._render.console import plain, table
+from ragjury._render.experiments import describe_details, details_to_dict
 from ragjury._render.scoring import explain_skips, scoring_notes
 
 _AGGREGATE_HEADERS = ("Value", "95% interval", "Scored", "Skipped", "Errors")
@@ -86,6 +89,23 @@ def primary_choice_summary(choice: PrimaryChoice) -> str:
     return text
 
 
+def overview_to_dict(overview: RunOverview) -> dict[str, Any]:
+    """The keys of `ragjury show --json` that the overview holds."""
+    return {
+        "run": overview.run.name,
+        "cases": overview.run.cases,
+        **details_to_dict(overview.run),
+        "primary": overview.primary.names,
+        "metrics": {name: asdict(result.aggregate) for name, result in overview.results.items()},
+        "slices": {
+            tag: {value: asdict(tag_slice) for value, tag_slice in slices.items()}
+            for tag, slices in overview.slices.items()
+        },
+        "labels": {confusion.label: confusion.to_dict() for confusion in overview.confusions},
+        "robustness": [asdict(drop) for drop in overview.robustness],
+    }
+
+
 def overview_tables(overview: RunOverview, chosen: Sequence[str] = ()) -> list[RenderableType]:
     """Draw a run's metrics, and then its classes, its subgroups and its robustness.
 
@@ -143,7 +163,11 @@ def _summary(
     title = f"Run {run.name}: {pluralize(run.cases, 'case')} of {run.basis}"
     if any(result.aggregate.pending for result in overview.results.values()):
         title += ", not fully scored"
-    parts: list[RenderableType] = [plain(title, "bold"), summary]
+    parts: list[RenderableType] = [
+        plain(title, "bold"),
+        *map(plain, describe_details(run)),
+        summary,
+    ]
     if overview.primary.missing and not is_chosen:
         parts.append(plain(primary_note(run, overview.primary)))
     shown = {result.metric.name for result in leading} if is_chosen else overview.results

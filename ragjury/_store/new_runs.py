@@ -18,6 +18,7 @@ from ragjury._store.database import Transaction
 from ragjury._store.runs import RETRIEVED
 from ragjury._store.schema import (
     chunks,
+    former_run_names,
     now,
     outputs,
     retrievals,
@@ -51,6 +52,8 @@ def keep_staged(tx: Transaction, run_id: int) -> bool:
 
 def publish(tx: Transaction, run_id: int, **columns: Any) -> None:
     """Make a staged run visible, and set these columns of its row."""
+    name = columns.get("name", select(runs.c.name).filter_by(id=run_id).scalar_subquery())
+    tx.execute(delete(former_run_names).filter_by(name=name))
     tx.execute(update(runs).filter_by(id=run_id).values(staged_at=None, **columns))
 
 

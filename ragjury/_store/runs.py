@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import Result, bindparam, delete, func, select, update
 
 from ragjury._records.case import Case, GoldenRow, OutputRow, join_rows
 from ragjury._records.run import RunInfo
@@ -23,10 +23,12 @@ from ragjury._store.bulk import (
 )
 from ragjury._store.database import Transaction
 from ragjury._store.schema import (
+    baselines,
     cases,
     chunks,
     dataset_versions,
     datasets,
+    former_run_names,
     outputs,
     retrievals,
     runs,
@@ -42,21 +44,55 @@ RETRIEVED = ("context_ids", "contexts")
 # Almost every operation runs this query, and building it takes longer than running it.
 _PUBLISHED_RUNS = (
     select(
-        *(column for column in runs.c if column.name != "staged_at"),
+        *(column for column in runs.c if column.name not in ("staged_at", "archived_at")),
+        runs.c.archived_at.is_not(None).label("is_archived"),
+        baselines.c.run_id.is_not(None).label("is_baseline"),
         datasets.c.name.label("dataset"),
         dataset_versions.c.number.label("dataset_version"),
         dataset_versions.c.withdrawn_at.is_not(None).label("is_version_withdrawn"),
         streams.c.run_id.is_not(None).label("is_stream"),
     )
     .select_from(runs.join(dataset_versions).join(datasets).outerjoin(streams))
+    .outerjoin(baselines, baselines.c.run_id == runs.c.id)
     .where(runs.c.staged_at.is_(None))
     .order_by(runs.c.id)
+)
+_RUN_WITH_ID = _PUBLISHED_RUNS.where(runs.c.id == bindparam("id"))
+_RUN_NAMED = _PUBLISHED_RUNS.where(
+    (runs.c.name == bindparam("name"))
+    | runs.c.id.in_(select(former_run_names.c.run_id).filter_by(name=bindparam("name")))
 )
 
 
 def list_runs(tx: Transaction) -> list[RunInfo]:
-    """List the published runs and the streams, oldest first."""
-    rows = tx.execute(_PUBLISHED_RUNS)
+    """List the published runs and the streams, oldest first. Archived runs are among them."""
+    return _runs_from(tx.execute(_PUBLISHED_RUNS))
+
+
+def with_id(tx: Transaction, run_id: int) -> RunInfo | None:
+    """Find a run by its id. It is `None` if the run was deleted."""
+    return next(iter(_runs_from(tx.execute(_RUN_WITH_ID, {"id": run_id}))), None)
+
+
+def named(tx: Transaction, name: str) -> RunInfo | None:
+    """Find the run that has this name, or that had it before it was renamed."""
+    return next(iter(_runs_from(tx.execute(_RUN_NAMED, {"name": name}))), None)
+
+
+def baseline_of(tx: Transaction, dataset: str) -> RunInfo | None:
+    """Find the run that is pinned as a dataset's baseline."""
+    query = _PUBLISHED_RUNS.where(datasets.c.name == dataset, baselines.c.run_id.is_not(None))
+    return next(iter(_runs_from(tx.execute(query))), None)
+
+
+def variants_of(tx: Transaction, clean: RunInfo) -> list[RunInfo]:
+    """List the runs that repeat a live run with perturbed input."""
+    if "target" not in clean.provenance:
+        return []
+    return [run for run in list_runs(tx) if run.provenance.get("clean_run") == clean.id]
+
+
+def _runs_from(rows: Result[Any]) -> list[RunInfo]:
     return [
         RunInfo(
             **{
@@ -64,6 +100,7 @@ def list_runs(tx: Transaction) -> list[RunInfo]:
                 "columns": tuple(row["columns"]),
                 "notes": tuple(row["notes"]),
                 "provenance": row["provenance"] or {},
+                "note": row["note"] or "",
             }
         )
         for row in rows.mappings()
@@ -104,6 +141,12 @@ def find_output(tx: Transaction, run: RunInfo, case_key: str) -> int | None:
     """Return the id of a run's output for the case that users know by `case_key`."""
     query = select(outputs.c.id).join(cases)
     return tx.scalars(query.where(outputs_of(run), cases.c.key == case_key)).first()
+
+
+def outputs_of_case(tx: Transaction, case_key: str) -> dict[int, int]:
+    """By a run's id, the id of its output for the case that users know by `case_key`."""
+    query = select(outputs.c.run_id, outputs.c.id).join(cases).where(cases.c.key == case_key)
+    return dict(tx.execute(query).all())
 
 
 def load_cases(tx: Transaction, ids: Sequence[int]) -> dict[int, Case]:

@@ -196,7 +196,28 @@ runs = Table(
     Column("provenance", Json),
     # When the run last grew, while it is being imported. It is NULL once the run is published.
     Column("staged_at", UtcTime),
+    # The user's own words. `notes` are those of the import.
+    Column("note", Text),
+    Column("archived_at", UtcTime),
+    # What its cases are like. It is worked out from them where it is NULL, as for a stream.
+    Column("shape", Json),
     sqlite_autoincrement=True,  # Otherwise a deleted run's id would pass to the next run.
+)
+
+# The names that runs had before they were renamed, so that old links still lead to them.
+former_run_names = Table(
+    "former_run_names",
+    metadata,
+    Column("name", Text, primary_key=True),
+    _foreign_key("run_id", "runs", cascade=True, index=True),
+)
+
+# The run that is pinned as a dataset's baseline.
+baselines = Table(
+    "baselines",
+    metadata,
+    _foreign_key("dataset_id", "datasets", primary_key=True, autoincrement=False),
+    _foreign_key("run_id", "runs", cascade=True, unique=True),
 )
 
 # A target's outputs until their run is stored, and the corpus of a queued generation job.

@@ -8,6 +8,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import (
@@ -51,27 +52,46 @@ _NOTE_OF_SCORE = and_(
     score_notes.c.run_metric_id == scores.c.run_metric_id,
     score_notes.c.output_id == scores.c.note_of,
 )
+_METRICS = (
+    select(*run_metrics.c["id", "run_id", "declaration", "fingerprint", "settings"], aggregates)
+    .outerjoin(aggregates)
+    .order_by(run_metrics.c.id)
+)
 
 
 def list_metrics(tx: Transaction, run_id: int) -> list[RunMetric]:
     """List a run's computed metrics, in the order in which they were added."""
-    rows = tx.execute(
-        select(*run_metrics.c["id", "declaration", "fingerprint", "settings"], aggregates)
-        .outerjoin(aggregates)
-        .where(run_metrics.c.run_id == run_id)
-        .order_by(run_metrics.c.id)
-    )
-    # The first column of `aggregates` is its key, which is NULL for an unfinished metric.
-    return [
-        RunMetric(
-            metric_id,
-            with_implied_role(metric_from(declaration)),
-            fingerprint,
-            Aggregate(*numbers) if aggregate_key else None,
-            judge=settings.get("judge_model"),
-        )
-        for metric_id, declaration, fingerprint, settings, aggregate_key, *numbers in rows
-    ]
+    return metrics_by_run(tx, [run_id])[run_id]
+
+
+def metrics_by_run(tx: Transaction, run_ids: Sequence[int]) -> dict[int, list[RunMetric]]:
+    """List the computed metrics of several runs at once, by the run's id."""
+    by_run: dict[int, list[RunMetric]] = {run_id: [] for run_id in run_ids}
+    for batch in batches(run_ids):
+        for row in plain_rows(tx, _METRICS.where(run_metrics.c.run_id.in_(batch))):
+            metric_id, run_id, declaration, fingerprint, settings, aggregate_key, *numbers = row
+            metric = RunMetric(
+                metric_id,
+                _declared_metric(declaration),
+                fingerprint,
+                # The key of `aggregates` is NULL for an unfinished metric.
+                Aggregate(*numbers) if aggregate_key else None,
+                judge=_judge_model(settings),
+            )
+            by_run[run_id].append(metric)
+    return by_run
+
+
+# Hundreds of runs share a few dozen declarations and settings, so each text is parsed once.
+@lru_cache(maxsize=2_000)
+def _declared_metric(declaration: str) -> Metric:
+    return with_implied_role(metric_from(json.loads(declaration)))
+
+
+@lru_cache(maxsize=2_000)
+def _judge_model(settings: str) -> str | None:
+    model: str | None = json.loads(settings).get("judge_model")
+    return model
 
 
 def planned_ids(tx: Transaction, run_id: int) -> set[int]:

@@ -73,6 +73,19 @@ def save_round(tx: Transaction, study_id: int, round_: Round) -> None:
     tx.execute(insert(study_rounds).values(**key, record=asdict(round_)))
 
 
+def rename_run(tx: Transaction, old: str, new: str) -> None:
+    """Let the rounds and the outcomes that name a run follow its new name."""
+    for study_id, number, record in tx.execute(select(study_rounds)).all():
+        if old in record.get("runs", {}).values():
+            runs = {split: new if name == old else name for split, name in record["runs"].items()}
+            round_row = update(study_rounds).filter_by(study_id=study_id, number=number)
+            tx.execute(round_row.values(record=record | {"runs": runs}))
+    for study_id, outcome in tx.execute(select(studies.c.id, studies.c.outcome)).all():
+        if outcome and old in outcome.get("runs", ()):
+            renamed = outcome | {"runs": [new if name == old else name for name in outcome["runs"]]}
+            tx.execute(update(studies).filter_by(id=study_id).values(outcome=renamed))
+
+
 def remove(tx: Transaction, study: Study) -> None:
     """Delete a study and its rounds. Its runs and its splits stay."""
     tx.execute(delete(study_rounds).filter_by(study_id=study.id))

@@ -3,6 +3,9 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
+from decimal import Decimal
+from enum import Enum
 from typing import Any
 
 from ragjury._records.storable import storable
@@ -41,9 +44,14 @@ def redacted(text: str, secrets: Iterable[str]) -> str:
 
 def recordable(value: Any) -> Any:
     """Turn a value into JSON, without secret-named values or a URL's password and query."""
+    if isinstance(value, Enum):
+        return recordable(value.value)
+    # A sweep's values are often NumPy's numbers, which have no dimension.
+    if getattr(value, "ndim", None) == 0:
+        return recordable(value.item())
     if isinstance(value, Mapping):
         return {
-            str(name): _REDACTED if _is_secret_name(name) else recordable(item)
+            storable(str(name)): _REDACTED if _is_secret_name(name) else recordable(item)
             for name, item in value.items()
         }
     if isinstance(value, list | tuple):
@@ -55,8 +63,8 @@ def recordable(value: Any) -> Any:
     if isinstance(value, float):
         # JSON has neither infinity nor NaN.
         return value if abs(value) < 1e300 else str(value)
-    if isinstance(value, os.PathLike):
-        return str(value)
+    if isinstance(value, os.PathLike | date | Decimal):
+        return storable(str(value))
     # An object's own text may hold a key, or an address that differs every time.
     return type(value).__name__
 

@@ -7,6 +7,7 @@ from importlib import import_module
 import click
 
 import ragjury
+from ragjury._api.project import Group
 from ragjury._cli import main
 
 PUBLIC_MODULES = (
@@ -17,10 +18,11 @@ PUBLIC_MODULES = (
     "ragjury.ranking",
     "ragjury.safety",
     "ragjury.text",
+    "ragjury.types",
 )
 _SPECIAL_METHODS = ("__add__", "__call__", "__enter__", "__iter__", "__len__", "_repr_html_")
 # Programs are given these, and never construct them.
-_NOT_CONSTRUCTED = ("Judge", "Run")
+_NOT_CONSTRUCTED = ("Judge", *ragjury.types.__all__)
 
 
 def describe_python():
@@ -29,10 +31,18 @@ def describe_python():
         f"{module.__name__}.{name}": _describe_object(name, getattr(module, name))
         for module in modules
         for name in module.__all__
+        if not _is_alias(module, name)
     }
 
 
+def _is_alias(module, name):
+    """An alias of types is no value, and what it allows shows in no call."""
+    return module.__name__ == "ragjury.types" and not inspect.isclass(getattr(module, name))
+
+
 def _describe_object(name, value):
+    if isinstance(value, Group):
+        return describe_class(type(value))
     if not callable(value):
         return {"value": value}
     if not inspect.isclass(value):

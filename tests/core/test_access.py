@@ -4,7 +4,8 @@ import pytest
 from sqlalchemy import select
 
 import ragjury
-from ragjury import InputError, Run
+from ragjury import InputError
+from ragjury._api.run import run_of
 from ragjury._core import access
 from ragjury._core.settings import Settings
 from ragjury._core.workspace import open_workspace
@@ -15,7 +16,7 @@ from ragjury._features.review.adjudication import load_queue_labels
 from ragjury._features.review.annotation import sync_annotations
 from ragjury._features.review.labels import adjudicate_item, rate_answer
 from ragjury._features.review.rubrics import rubric_templates, save_rubric
-from ragjury._features.runs.create import delete_run
+from ragjury._features.runs import delete_run
 from ragjury._store.schema import accounts
 from tests.support.reviewing import Reviewer, labels, make_queue
 from tests.support.samples import GOLDEN, OUTPUTS
@@ -64,7 +65,7 @@ def test_roles_hold_in_the_use_cases():
     make_queue(admin)
     readers, admins = {"viewer", "admin"}, {"admin"}
     for action, allowed in [
-        (lambda visitor: Run(visitor, "run").metrics, readers),
+        (lambda visitor: run_of(visitor, visitor.run("run")).metrics, readers),
         (lambda visitor: case_detail(visitor, run, "a"), readers),
         (lambda visitor: load_queue_labels(visitor, "q"), readers),
         (list_datasets, readers),
@@ -77,7 +78,12 @@ def test_roles_hold_in_the_use_cases():
         (lambda visitor: access.invite(visitor, "Friend", "admin"), admins),
         (lambda visitor: access.revoke(visitor, "Friend"), admins),
         (access.list_people, admins),
-        (lambda visitor: delete_run(visitor, ragjury.evaluate(OUTPUTS, GOLDEN).name), admins),
+        (
+            lambda visitor: delete_run(
+                visitor, visitor.run(ragjury.evaluate(OUTPUTS, GOLDEN).name)
+            ),
+            admins,
+        ),
     ]:
         for role in (None, "viewer", "reviewer", "admin"):
             if role in allowed:

@@ -9,7 +9,7 @@ from sqlalchemy import select
 import ragjury
 from ragjury._core.workspace import open_workspace
 from ragjury._features.review.labels import rate_answer
-from ragjury._features.runs.create import delete_run
+from ragjury._features.runs import delete_run
 from ragjury._store import copying, migrate, schema
 from ragjury._store.database import Database, _parse
 from tests.support.filling import fill_every_table
@@ -35,7 +35,7 @@ def test_a_workspace_goes_from_sqlite_to_postgres_and_back_whole(postgres, judge
     ragjury.evaluate([odd], name="odd", metrics="all", database=source)
     rate_answer(full, full.run("odd"), "paris", 2, HOSTILE)
     deleted = full.run(ragjury.evaluate([CASE], database=source).name)
-    delete_run(full, deleted.name)
+    delete_run(full, full.run(deleted.name))
     before = contents(source)
     assert all(before.values()), [name for name, rows in before.items() if not rows]
 

@@ -9,6 +9,8 @@ from ragjury._features.review.labels import rate_answer
 from ragjury._features.tuning import study_status
 from ragjury._paths import bundled
 
+DEMO = ".ragjury/demo.db"
+
 
 def rows(name):
     lines = bundled("data", "demo", f"{name}.jsonl").read_text(encoding="utf-8").splitlines()
@@ -29,21 +31,23 @@ def test_the_golden_set_is_varied_and_consistent():
 def test_the_demo_has_its_own_database_and_keeps_visitors_ratings():
     demo = open_demo()
     rate_answer(demo, demo.run("bm25"), "q01", 4)
-    assert open_demo().runs()[1:4] == [demo.run(name) for name in RUNS]
-    assert Run(demo, "bm25").metrics["human.rating"].value == 4
+    assert open_demo().runs()[1:6] == [demo.run(name) for name in RUNS]
+    assert Run("bm25", database=DEMO).metrics["human.rating"].value == 4
     assert open_workspace().runs() == []
-    plain, reranked = (Run(demo, name).cases() for name in ("bm25-tools", "bm25-tools-rerank"))
+    plain, reranked = (
+        Run(name, database=DEMO).cases() for name in ("bm25-tools", "bm25-tools-rerank")
+    )
     assert (plain["context_ids"] != reranked["context_ids"]).any()
 
 
 @pytest.mark.slow
 def test_the_demos_ratings_are_marked_and_are_of_the_answers_it_gives(filled_demo):
-    run = Run(open_demo(), "bm25-tools-rerank")
+    run = Run("bm25-tools-rerank", database=DEMO)
     answers = run.cases()["answer"]
     assert all(answers[row["id"]] == row["answer"] for row in rows("ratings"))
     assert run.metrics["model_labelled.correctness"].scored == 20
     assert run.metrics["topic_coverage"].scored == len(rows("topics"))
     assert not any(name.startswith("human.") for name in run.metrics)
-    assert "model_labelled.thumbs_up" in Run(open_demo(), "simulated traffic").metrics
+    assert "model_labelled.thumbs_up" in Run("simulated traffic", database=DEMO).metrics
     add_study()
     assert study_status(open_demo(), "assistant").study.outcome.verdict == "gain"

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 import pytest
-from sqlalchemy import insert
+from sqlalchemy import insert, update
 
 from ragjury._core.workspace import open_workspace
 from ragjury._features.monitoring import list_streams
@@ -34,7 +34,7 @@ def test_a_spent_budget_becomes_a_number(database):
         version_id = datasets.add_version(tx, "streams", [], [], "", None)
         for number, (budget, problem, _) in enumerate(OLD_STREAMS):
             run_id = new_runs.stage(tx, f"stream {number}", version_id)
-            new_runs.publish(tx, run_id, source="a log")
+            tx.execute(update(schema.runs).filter_by(id=run_id).values(staged_at=None))
             settings = asdict(StreamSettings(budget=budget))
             row = {"run_id": run_id, "settings": settings, "problem": problem}
             tx.execute(insert(schema.streams).values(row))

@@ -18,6 +18,7 @@ from sqlalchemy.exc import IntegrityError
 
 import ragjury
 from ragjury import InputError, ServiceError
+from ragjury._api.run import run_of
 from ragjury._core.workspace import open_workspace
 from ragjury._features.review.labels import rate_answer
 from ragjury._features.runs import staging
@@ -194,7 +195,7 @@ def full_store(tmp_path_factory):
 @pytest.mark.unmigrated
 def test_what_an_earlier_revision_stored_opens_whole(database, full_store, revision):
     def shown(workspace):
-        run = ragjury.Run(workspace, "run")
+        run = run_of(workspace, workspace.run("run"))
         return run.summary().to_json(), run.summary("level").to_json(), run.cases().to_json()
 
     today = open_workspace(full_store)

@@ -49,7 +49,7 @@ def test_a_verdict_has_the_same_caveats_everywhere(rated_systems, cli):
     for page in ("", "runs", "compare"):
         assert CAVEATS in page_text(page, run="wordy")
     assert CAVEATS in ragjury.compare("plain", "wordy")["summary"]
-    assert "▲ Better on token_f1 Compare with plain" in page_text("runs")
+    assert "▲ Better on token_f1, by shared words alone" in page_text("runs")
 
     both_hold = "It is better and still fails the gate"
     overview = page_text("", run="wordy", base="plain")
@@ -61,9 +61,9 @@ def test_a_verdict_has_the_same_caveats_everywhere(rated_systems, cli):
 
 def test_a_copy_of_long_references_takes_no_rank(rated_systems):
     text = page_text("runs", run="copy")
-    assert text.startswith("wordy is better than plain 2 systems on")
+    assert "wordy is better than plain 2 systems on" in text
     assert "Not ranked: its answers are the references" in text
-    assert "Compare with copy" not in text
+    assert "Against plain" in text
 
 
 def test_a_metric_that_the_run_has_is_not_said_to_be_missing(rated_systems):

@@ -1,8 +1,12 @@
 """Comparing runs: paired and unpaired tests, the leaderboard and robustness."""
 
 from ragjury._features.compare.case_diff import CaseDiff, changed_cases
-from ragjury._features.compare.comparability import ComparisonWarning, ComparisonWarningKind
-from ragjury._features.compare.comparison import compare_runs
+from ragjury._features.compare.comparability import (
+    ComparisonWarning,
+    ComparisonWarningKind,
+    SettingChange,
+)
+from ragjury._features.compare.comparison import compare_runs, paired_cases
 from ragjury._features.compare.leaderboard import (
     Leaderboard,
     LeaderboardWarning,
@@ -23,8 +27,10 @@ __all__ = [
     "LeaderboardWarningKind",
     "MetricDifference",
     "RobustnessDrop",
+    "SettingChange",
     "build_leaderboard",
     "changed_cases",
     "compare_runs",
+    "paired_cases",
     "robustness_drops",
 ]

@@ -69,6 +69,11 @@ class SettingChange(NamedTuple):
     base: str | None
     candidate: str | None
 
+    @property
+    def is_parameter(self) -> bool:
+        """Whether it is one of the run's parameters, whose name follows `parameters.`."""
+        return self.setting.startswith("parameters.")
+
 
 class ComparisonWarningKind(Enum):
     """A reason why a difference between two runs may not be the system's doing."""
@@ -106,17 +111,18 @@ class ComparisonWarning:
 def setting_changes(
     tx: Transaction, run_pair: RunPair, shared: SharedMetrics
 ) -> list[SettingChange]:
-    """List what differs in the runs' datasets, models, parameters and metric settings."""
+    """List what differs in the runs' parameters, and then in how else they were made and scored."""
     changed = _with_different_settings(shared)
     before = _settings_of(tx, run_pair.base, [run_pair.base_metrics[name] for name in changed])
     after = _settings_of(
         tx, run_pair.candidate, [run_pair.candidate_metrics[name] for name in changed]
     )
-    return [
+    changes = [
         SettingChange(setting, before.get(setting), after.get(setting))
         for setting in before | after
         if before.get(setting) != after.get(setting)
     ]
+    return sorted(changes, key=lambda change: not change.is_parameter)
 
 
 def _with_different_settings(shared: SharedMetrics) -> list[str]:

@@ -70,7 +70,7 @@ def compare_runs(
     """
     with workspace.read() as tx:
         if not pairing and not _are_separate_samples(tx, base, candidate):
-            pairing = _required_pairing(tx, base, candidate)
+            pairing = paired_cases(tx, base, candidate)
         run_pair = load_run_pair(tx, base, candidate)
         shared = _metrics_to_compare(run_pair, metrics)
         if metrics:
@@ -108,7 +108,8 @@ def _are_separate_samples(tx: Transaction, base: RunInfo, candidate: RunInfo) ->
     return same_questions < min(base.cases, candidate.cases) / 2
 
 
-def _required_pairing(tx: Transaction, base: RunInfo, candidate: RunInfo) -> Pairing:
+def paired_cases(tx: Transaction, base: RunInfo, candidate: RunInfo) -> Pairing:
+    """Match two runs' cases by their ids, or else by their questions. Raises if none match."""
     if base.id == candidate.id:
         raise InputError(f"Name two different runs, not {short_repr(base.name)} twice.")
     pairing = pair_cases(tx, base, candidate)

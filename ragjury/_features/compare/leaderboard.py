@@ -3,9 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.results import PrimaryMetrics, choose_primary, load_data_shape, load_results
+from ragjury._features.results import (
+    PrimaryMetrics,
+    choose_primary,
+    load_data_shape,
+    results_by_run,
+)
 from ragjury._records.metric import MAX_PRIMARY_METRICS, STAGES, WORD_SIGNALS, Metric
 from ragjury._records.run import Result, RunInfo
 
@@ -46,7 +52,7 @@ class Leaderboard:
     # Those of them whose references are long. A perfect system may well give short ones verbatim.
     copied_runs: Sequence[str]
 
-    @property
+    @cached_property
     def metrics(self) -> dict[str, Metric]:
         """The metrics that have a value in some run, by name and in the order of their stages."""
         measured = {
@@ -127,14 +133,18 @@ class Leaderboard:
         return any(result.aggregate.pending for result in self.results[run.name].values())
 
 
-def build_leaderboard(workspace: Workspace, run: RunInfo) -> Leaderboard:
-    """Build the leaderboard of the runs on this run's dataset. A stream is alone on its own."""
-    if run.is_stream:
-        peers = [run]
-    else:
-        peers = [other for other in workspace.runs() if other.dataset == run.dataset]
-    results = {peer.name: load_results(workspace, peer) for peer in peers}
+def build_leaderboard(
+    workspace: Workspace, run: RunInfo, *, with_archived: bool = False
+) -> Leaderboard:
+    """Build the leaderboard of the runs on this run's dataset. A stream is alone on its own.
+
+    The run itself is on it even if it is archived.
+    """
+    others = [] if run.is_stream else workspace.runs(with_archived=with_archived)
+    peers = [other for other in others if other.dataset == run.dataset and other.id != run.id]
+    peers = sorted([*peers, run], key=lambda peer: peer.id)
     with workspace.read() as tx:
+        results = results_by_run(tx, peers)
         primary = choose_primary(tx, workspace.settings, run, results[run.name])
         shapes = {
             peer.name: load_data_shape(tx, peer)

@@ -1,9 +1,11 @@
 """The result of comparing two runs: one verdict, and the difference on each metric."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import Literal
+from typing import Literal, Self
+
+import numpy as np
 
 from ragjury._features.compare.comparability import (
     ComparisonWarning,
@@ -132,6 +134,16 @@ class Comparison:
     def pairs(self) -> int:
         """The number of cases that both runs have; 0 in an unpaired comparison."""
         return self.pairing.size if self.pairing else 0
+
+    def without_cases(self) -> Self:
+        """The same verdict, small enough to keep hundreds of. Its pairs are only counted."""
+        if self.pairing is None:
+            return self
+        # Such an array has a length, and takes no memory.
+        counted = np.broadcast_to(np.int64(0), self.pairing.size)
+        return replace(
+            self, pairing=replace(self.pairing, base_outputs=counted, candidate_outputs=counted)
+        )
 
     @property
     def tested(self) -> list[MetricDifference]:

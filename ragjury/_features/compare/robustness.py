@@ -35,14 +35,8 @@ class RobustnessDrop:
 
 def robustness_drops(workspace: Workspace, clean: RunInfo) -> list[RobustnessDrop]:
     """List each computed metric's drop in each perturbed variant of a run, if it has any."""
-    if not clean.provenance:
-        return []
-    drops = []
     with workspace.read() as tx:
-        for run in runs.list_runs(tx):
-            if run.provenance.get("clean_run") == clean.id:
-                drops += _drops_of(tx, clean, run)
-    return drops
+        return [drop for run in runs.variants_of(tx, clean) for drop in _drops_of(tx, clean, run)]
 
 
 def _drops_of(tx: Transaction, clean: RunInfo, perturbed: RunInfo) -> list[RobustnessDrop]:

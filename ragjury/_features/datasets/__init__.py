@@ -22,6 +22,7 @@ from ragjury._features.datasets.versions import (
     publish_cases,
     usable_name,
     version_named,
+    version_rows,
 )
 from ragjury._features.datasets.withdrawal import Withdrawal, withdraw_version
 
@@ -48,5 +49,6 @@ __all__ = [
     "publish_cases",
     "usable_name",
     "version_named",
+    "version_rows",
     "withdraw_version",
 ]

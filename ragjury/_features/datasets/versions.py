@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from ragjury._core.workspace import Workspace, checked_name, tidy_name
 from ragjury._errors import InputError
@@ -163,6 +164,12 @@ def _merge_cases(old_cases: Sequence[GoldenRow], new_cases: Sequence[GoldenRow])
                 case[group] = old[group] | new[group]
         merged[new["id"]] = case
     return list(merged.values())
+
+
+def version_rows(workspace: Workspace, reference: str) -> list[dict[str, Any]]:
+    """A version's cases as the rows of a table."""
+    with workspace.read() as tx:
+        return list(map(golden_as_row, datasets.members(tx, version_named(tx, reference).id)))
 
 
 def export_dataset(workspace: Workspace, reference: str, path: str | os.PathLike[str]) -> Version:

@@ -108,7 +108,7 @@ def generate_cases(
     new_cases = [case for case in kept_cases if case["id"] not in questions_by_id]
     version_number = None
     if new_cases:
-        note = f"Model-written by {judge_endpoint().model}, for approval."
+        note = f"Model-written by {judge_endpoint(workspace.judge_model).model}, for approval."
         published = publish_cases(workspace, dataset, new_cases, note, add=True).version
         version_number = published.number
     covered_documents = {

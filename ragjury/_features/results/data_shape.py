@@ -24,6 +24,8 @@ _MIN_SHARE_OF_REFERENCES = 0.98
 class DataShape:
     """The shape of a run's cases. None of it depends on a score.
 
+    It is stored with a run, so a migration must clear `runs.shape` if its meaning changes.
+
     Attributes:
         has_long_references: Whether the references are typically paragraphs, not phrases.
         has_several_gold_passages: Whether a case typically has more than one gold passage.
@@ -39,6 +41,8 @@ class DataShape:
 
 def load_data_shape(tx: Transaction, run: RunInfo) -> DataShape:
     """Find the shape of a run's cases, from a sample taken all through the run."""
+    if run.shape:
+        return DataShape(**run.shape)
     output_ids = runs.output_array(tx, run)
     step = len(output_ids) // _CASES_TO_SAMPLE + 1
     cases = list(runs.load_cases(tx, output_ids[::step].tolist()).values())

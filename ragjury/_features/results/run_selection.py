@@ -21,9 +21,9 @@ def default_run(runs: Sequence[RunInfo]) -> RunInfo:
 def selectable_run_names(runs: Sequence[RunInfo], current: RunInfo) -> list[str]:
     """The names to offer beside the current run, newest first. `runs` are oldest first.
 
-    A study's trials are offered only beside another trial of that study. A window is not a stored
-    run, so it is offered only while it is the current one.
+    A study's trials are offered only beside another trial of that study. A window or an archived
+    run is offered only while it is the current one.
     """
     studies = (None, current.provenance.get("study"))
     names = [run.name for run in reversed(runs) if run.provenance.get("study") in studies]
-    return [current.name, *names] if current.window else names
+    return [current.name, *names] if current.name not in names else names

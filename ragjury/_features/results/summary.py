@@ -44,7 +44,10 @@ class JudgeErrors:
 
 def run_metrics(tx: Transaction, run: RunInfo) -> list[RunMetric]:
     """The run's metrics by stage: those of people's labels and the computed ones."""
-    metrics = labels.list_metrics(tx, run.id) + scores.list_metrics(tx, run.id)
+    return _by_stage(labels.list_metrics(tx, run.id) + scores.list_metrics(tx, run.id))
+
+
+def _by_stage(metrics: Iterable[RunMetric]) -> list[RunMetric]:
     return sorted(metrics, key=lambda metric: STAGES.index(metric.metric.stage))
 
 
@@ -52,6 +55,17 @@ def load_results(workspace: Workspace, run: RunInfo) -> dict[str, Result]:
     """Every metric of the run with its aggregate, by name."""
     with workspace.read() as tx:
         return results_of(tx, run, run_metrics(tx, run))
+
+
+def results_by_run(tx: Transaction, many: Sequence[RunInfo]) -> dict[str, dict[str, Result]]:
+    """What `load_results` gives for each of many runs, by the run's name, in a few queries."""
+    computed = scores.metrics_by_run(tx, [run.id for run in many])
+    labelled = labels.labelled_runs(tx)
+    results = {}
+    for run in many:
+        rated = labels.list_metrics(tx, run.id) if run.id in labelled else []
+        results[run.name] = results_of(tx, run, _by_stage(rated + computed[run.id]))
+    return results
 
 
 def results_of(tx: Transaction, run: RunInfo, metrics: Iterable[RunMetric]) -> dict[str, Result]:
@@ -169,8 +183,13 @@ def against_whole_run(in_slice: Aggregate, whole_run: Result) -> Literal["better
 
 
 def results_revision(workspace: Workspace, run: RunInfo) -> str:
-    """A key for caches, which changes whenever any of the run's numbers may have."""
+    """A key for caches, which changes whenever any of the run's numbers or settings may have."""
+    return results_revisions(workspace, [run])[run.name]
+
+
+def results_revisions(workspace: Workspace, many: Sequence[RunInfo]) -> dict[str, str]:
+    """The `results_revision` of each of many runs, by the run's name."""
     with workspace.read() as tx:
-        identity = f"{workspace.db.display_name} {run.id} {run.created_at} {run.name} {run.window}"
-        primary = f"{datasets.primary_metrics(tx, run.dataset)} {workspace.settings.primary}"
-        return f"{identity} {run.revision} {labels.revision(tx)} {primary}"
+        shared = f"{workspace.db.display_name} {labels.revision(tx)} {workspace.settings.primary}"
+        primary = {name: datasets.primary_metrics(tx, name) for name in {r.dataset for r in many}}
+    return {run.name: f"{shared} {primary[run.dataset]} {run!r}" for run in many}

@@ -51,7 +51,9 @@ from ragjury._features.review.ratings_io import (
     RatingsImport,
     export_ratings,
     import_ratings,
+    item_rows,
     preview_ratings,
+    rating_rows,
     store_ratings,
 )
 from ragjury._features.review.ratings_plan import RatingsOptions, RatingsPlan, plan_ratings
@@ -109,6 +111,7 @@ __all__ = [
     "has_non_random_items",
     "import_ratings",
     "is_model_labelled",
+    "item_rows",
     "label_quality",
     "leave_queue",
     "list_assignments",
@@ -125,6 +128,7 @@ __all__ = [
     "queue_named",
     "quick_rating_criterion",
     "rate_answer",
+    "rating_rows",
     "rubric_fits",
     "rubric_templates",
     "rubric_versions",

@@ -173,6 +173,7 @@ def match_answers(
 ) -> Matching:
     """Find each rating's answer. Raises for one that has none, unless `only_matched`."""
     stored = {run.name: run for run in runs.list_runs(tx)}
+    in_use = [run for run in stored.values() if not run.is_archived]
     by_run = defaultdict(list)
     for subject in dict.fromkeys(map(_Subject.of, ratings)):
         by_run[subject.run].append(subject)
@@ -185,7 +186,7 @@ def match_answers(
             missed |= dict.fromkeys(subjects, _Miss("run", "it is empty."))
             continue
         if name is None:
-            fits = _fits_of_unnamed(tx, sheet, subjects, stored.values())
+            fits = _fits_of_unnamed(tx, sheet, subjects, in_use or stored.values())
             matching.found_runs = [fit.run for fit in fits]
         elif name in stored:
             fits = [_best_fit(sheet, _RunAnswers(tx, stored[name]), subjects)]

@@ -16,7 +16,7 @@ from ragjury._errors import InputError
 from ragjury._features.review.adjudication import QueueLabels
 from ragjury._features.review.items import ItemContent, load_item_contents
 from ragjury._features.review.labels import checked_label, store_label, tidied_label
-from ragjury._features.review.queues import open_queue
+from ragjury._features.review.queues import open_queue, queue_named
 from ragjury._features.review.ratings_plan import (
     PlannedLabel,
     RatingsOptions,
@@ -183,26 +183,54 @@ def _merged(old: Label, planned: PlannedLabel) -> Label:
     return tidied_label(label)
 
 
-def export_ratings(queue_labels: QueueLabels, path: str | os.PathLike[str]) -> int:
-    """Write a queue's current labels, skips and adjudications, and return the number of rows."""
+def rating_rows(queue_labels: QueueLabels) -> list[dict[str, Any]]:
+    """A queue's current labels, skips and adjudications, with a row for each rating."""
     contents = queue_labels.contents(queue_labels.by_item)
     rows: list[dict[str, Any]] = []
     for item_id, item in queue_labels.by_item.items():
         for stored in item.labels + item.skips + item.adjudications + item.set_aside:
             rows += _export_rows(contents[item_id], stored)
+    return rows
+
+
+def item_rows(workspace: Workspace, name: str) -> list[dict[str, Any]]:
+    """A row for each item of a queue, with the texts that a reviewer needs to rate it."""
+    with workspace.read() as tx:
+        queue = queue_named(tx, name)
+        item_ids = [answer.item_id for answer in queues.queued_answers(tx, queue)]
+        contents = load_item_contents(tx, queue, item_ids)
+    rows = []
+    for content in map(contents.__getitem__, item_ids):
+        case = content.case
+        row: dict[str, Any] = {"run": content.runs[0], "id": case.id, "question": case.question}
+        if content.passage:
+            row |= _mode_columns(content) | {"passage_text": content.passage.text}
+        else:
+            row |= {"answer": case.answer, "reference": list(case.reference or ())}
+        if len(content.runs) > 1:
+            row |= _mode_columns(content) | {"rival_answer": content.cases[1].answer}
+        rows.append(row)
+    return rows
+
+
+def export_ratings(queue_labels: QueueLabels, path: str | os.PathLike[str]) -> int:
+    """Write a queue's `rating_rows` to a file, and return their number."""
+    rows = rating_rows(queue_labels)
     if not rows:
         raise InputError(f"The queue {short_repr(queue_labels.queue.name)} has no labels yet.")
     return write_rows(rows, Path(path).expanduser())
 
 
+def _mode_columns(content: ItemContent) -> dict[str, str]:
+    """The column that says which passage an item is, or which run is B of a pair."""
+    if content.passage:
+        return {"passage": content.passage.id or content.passage.text or ""}
+    return {"rival": content.runs[1]} if len(content.runs) > 1 else {}
+
+
 def _export_rows(content: ItemContent, stored: StoredLabel) -> Iterator[dict[str, Any]]:
     """A row for each answer of a label. A skip has no answer, and gets one row without it."""
     label = stored.label
-    mode_columns = {}
-    if content.passage:
-        mode_columns["passage"] = content.passage.id or content.passage.text or ""
-    elif len(content.runs) > 1:
-        mode_columns["rival"] = content.runs[1]
     for criterion, value in label.answers.items() or [(None, None)]:
         yield {
             "run": content.runs[0],
@@ -210,7 +238,7 @@ def _export_rows(content: ItemContent, stored: StoredLabel) -> Iterator[dict[str
             "reviewer": stored.reviewer,
             "criterion": criterion,
             "value": value,
-            **mode_columns,
+            **_mode_columns(content),
             "kind": "skip" if label.state == "skipped" else label.kind,
             "labelled_by": "model" if stored.by_model else "person",
             "comment": label.comment,

@@ -28,7 +28,7 @@ from ragjury._records.column_mapping import Pair
 from ragjury._records.names import numbered
 from ragjury._records.review import ADJUDICATION, LabelKind
 from ragjury._records.rubric import Answer, Criterion, Rubric
-from ragjury._store import runs
+from ragjury._store import run_edits, runs
 from ragjury._store.review import people, queues
 
 
@@ -124,7 +124,7 @@ def plan_ratings(
         existing = queues.find_queue(tx, checked_name("queue", queue_name))
         rubric = existing.rubric if existing else options.rubric
         known = KnownNames(
-            runs=[run.name for run in runs.list_runs(tx)],
+            runs=[*(run.name for run in runs.list_runs(tx)), *run_edits.former_names(tx)],
             reviewers=[person.name for person in people.list_people(tx)],
             criteria=[criterion.name for criterion in rubric.criteria] if rubric else (),
         )
@@ -153,6 +153,15 @@ def _fill(workspace: Workspace, plan: RatingsPlan, reviewer: str, new_queue: str
     sheet, options = plan.sheet, plan.options
     points = parse_scale(options.scale) if options.scale else None
     cells, ratings = _read(plan, reviewer)
+    with workspace.read() as tx:
+        renamed = run_edits.former_names(tx)
+    # The file may have been written before its run was renamed.
+    ratings = [
+        replace(rating, run=renamed[name])
+        if (name := tidy_name(rating.run or "")) in renamed
+        else rating
+        for rating in ratings
+    ]
     if options.run is not None:
         ratings = _ratings_of_run(plan, workspace.run(options.run).whole_name, ratings)
     with workspace.read() as tx:

@@ -1,7 +1,6 @@
 """Collecting a target's outputs: one round of questions, with each answer stored as it comes."""
 
 import json
-import subprocess
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -10,6 +9,7 @@ from typing import Any
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, ServiceError
+from ragjury._features.runs.details import git_commit
 from ragjury._features.runs.targets import Target
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers import joining
@@ -91,7 +91,7 @@ class OutputCollector:
         )
         provenance["concurrency"] = self.target.concurrency
         provenance["timeout_s"] = settings.timeout_s
-        provenance |= _git_commit()
+        provenance |= git_commit() or {"commit": None}
         self._account_for_variation(variation, outputs)
 
         # These are stored with the run, and only ever shown.
@@ -301,19 +301,3 @@ def _failure_notes(outputs: Mapping[str, OutputRow]) -> list[str]:
             f"most often with {short_repr(commonest, 300)}."
         )
     return notes
-
-
-def _git_commit() -> dict[str, Any]:
-    """Describe the commit of the working folder, if that is in a git repository."""
-    try:
-        return {
-            "commit": _git("rev-parse", "HEAD"),
-            "uncommitted_changes": bool(_git("status", "--porcelain", "-uno")),
-        }
-    except (OSError, subprocess.SubprocessError):
-        return {"commit": None}
-
-
-def _git(*arguments: str) -> str:
-    process = subprocess.run(["git", *arguments], capture_output=True, check=True, timeout=20)
-    return process.stdout.decode(errors="replace").strip()

@@ -1,14 +1,16 @@
-"""Storing a draft as a run, scoring it, and deleting a run."""
+"""Storing a draft as a run, and scoring it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from ragjury._core.workspace import Workspace, checked_name
-from ragjury._errors import InputError
-from ragjury._features.results import tag_named
+from ragjury._features.results import load_data_shape, tag_named
 from ragjury._features.runs import staging
+from ragjury._features.runs.details import git_commit
 from ragjury._features.runs.drafts import RunDraft
 from ragjury._features.runs.golden_version import store_golden
+from ragjury._features.runs.lifecycle import Removal, require_unused
+from ragjury._features.runs.redo import Naming, naming_of
 from ragjury._features.scoring import (
     PlanRequest,
     ScoringOptions,
@@ -17,14 +19,13 @@ from ragjury._features.scoring import (
     ScoringRunner,
     plan_scoring,
 )
-from ragjury._formatting import pluralize, short_repr
 from ragjury._records.case import join_rows, slices_of
 from ragjury._records.job import ProgressCallback
 from ragjury._records.names import numbered
 from ragjury._records.run import RunInfo
-from ragjury._store import new_runs, pending, runs, streams
+from ragjury._store import new_runs, pending, run_edits, runs
 from ragjury._store.database import Transaction
-from ragjury._store.review import judgments, queues
+from ragjury._store.schema import now
 
 
 @dataclass(frozen=True)
@@ -33,27 +34,35 @@ class ScoredRun:
 
     run: RunInfo
     scoring: ScoringOutcome
+    # The run whose place it took, if any.
+    replaced: Removal | None = None
 
 
 def store_run(
     workspace: Workspace,
     draft: RunDraft,
+    naming: Naming | None = None,
     *,
-    name: str | None = None,
     on_publish: Callable[[Transaction, int], None] | None = None,
 ) -> RunInfo:
-    """Store a draft as a run with no scores.
+    """Store a draft as a run with no scores. Without a `naming`, it gets its default name.
 
     `on_publish` gets the run's id in the transaction that makes the run visible.
     """
-    require_free_name(workspace, name)
+    naming = naming or Naming(None)
     golden = draft.pairing.golden
     # The columns take a pass over all cases, which must not happen while the lock is held.
     columns = draft.columns
+    draft = naming.prepared(draft)
+    provenance = draft.provenance
+    if "commit" not in provenance:
+        provenance = provenance | git_commit()
     with staging.staged(workspace, golden, draft.pairing.outputs) as staged:
         tx = staged.tx
-        name = free_run_name(tx, name, draft.default_name)
-        version_id, notes = store_golden(tx, draft, staged.case_ids, name, workspace.actor.name)
+        name = free_run_name(tx, naming.name, draft.default_name)
+        version_id, notes = store_golden(
+            tx, draft, staged.case_ids, draft.final_name or name, workspace.actor.name
+        )
         new_runs.publish(
             tx,
             staged.run_id,
@@ -62,13 +71,19 @@ def store_run(
             source=draft.source,
             columns=columns,
             notes=[*draft.pairing.all_notes, *notes],
-            provenance=draft.provenance or None,
+            provenance=provenance or None,
+            note=draft.note or None,
+            archived_at=now() if draft.final_name else None,
         )
+        run = runs.with_id(tx, staged.run_id)
+        assert run
+        run_edits.set_shape(tx, run.id, asdict(load_data_shape(tx, run)))
         if draft.pending_key:
             pending.forget(tx, draft.pending_key)
         if on_publish:
-            on_publish(tx, staged.run_id)
-    return workspace.run(name)
+            on_publish(tx, run.id)
+        naming.record(run)
+    return workspace.current(run)
 
 
 def store_and_score(
@@ -76,6 +91,7 @@ def store_and_score(
     draft: RunDraft,
     *,
     name: str | None = None,
+    replaces: bool = False,
     options: ScoringOptions | None = None,
     plan: ScoringPlan | None = None,
     slice_tags: Sequence[str] = (),
@@ -84,59 +100,55 @@ def store_and_score(
     """Store a draft as a run, and score it on the options' metrics, or on those of `plan`.
 
     Everything is checked before anything is stored, including the judge and the `slice_tags` by
-    which the caller will show the result. The run is published together with its planned metrics,
-    so an interrupted scoring can always be resumed.
+    which the caller will show the result. With `replaces`, it takes the place of any run that has
+    its name.
+    """
+    _require_tags(draft, slice_tags)
+    with naming_of(workspace, name, draft.default_name, replaces=replaces) as naming:
+        scored = store_and_score_as(workspace, draft, naming, options, plan, progress)
+    return ScoredRun(workspace.current(scored.run), scored.scoring, naming.removal)
+
+
+def store_and_score_as(
+    workspace: Workspace,
+    draft: RunDraft,
+    naming: Naming,
+    options: ScoringOptions | None = None,
+    plan: ScoringPlan | None = None,
+    progress: ProgressCallback | None = None,
+) -> ScoredRun:
+    """Store and score a draft whose name has been checked.
+
+    The run is published together with its planned metrics, so an interrupted scoring can always be
+    resumed.
     """
     options = options or ScoringOptions()
-    _require_tags(draft, slice_tags)
-    require_free_name(workspace, name)
     lower_is_better = draft.provenance.get("lower_is_better", ())
     request = PlanRequest(draft.columns, options, lower_is_better=lower_is_better)
     plan = plan or plan_scoring(workspace, request)
     runner = ScoringRunner(workspace, options, plan)
     runner.estimate_cases(draft.case_at, len(draft.answered), draft.columns)
 
-    run = store_run(workspace, draft, name=name, on_publish=runner.record_plan)
-    outcome = runner.finish(run, progress)
-    return ScoredRun(workspace.run(run.name), outcome)
-
-
-def require_free_name(workspace: Workspace, name: str | None) -> None:
-    """Check early that the actor may add a run, and that its name, if it has one, is free."""
-    with workspace.read("manage") as tx:
-        if name is not None:
-            free_run_name(tx, name, name)
+    run = store_run(workspace, draft, naming, on_publish=runner.record_plan)
+    try:
+        return ScoredRun(run, runner.finish(run, progress))
+    except KeyboardInterrupt as interrupt:
+        # A notebook shows the note, and has no other sign that the run exists.
+        if not naming.redone:
+            interrupt.add_note(f"The run is stored. load_run({run.name!r}).score() finishes it.")
+        raise
 
 
 def free_run_name(tx: Transaction, name: str | None, default: str) -> str:
-    """Return `name`, which must be free; or else `default`, numbered if that is taken."""
-    taken = {run.name for run in runs.list_runs(tx)}
+    """Return `name`, which must be free; or else `default`, numbered if that is taken.
+
+    A default does not take a run's former name, so that links to that run keep working.
+    """
     if name is None:
-        return next(candidate for candidate in numbered(default) if candidate not in taken)
+        return next(candidate for candidate in numbered(default) if not runs.named(tx, candidate))
     name = checked_name("run", name)
-    if name in taken:
-        raise InputError(f"A run named {short_repr(name)} exists already. Choose another name.")
+    require_unused(tx, name)
     return name
-
-
-def delete_run(workspace: Workspace, name: str) -> None:
-    """Delete a run or a whole stream, unless people have labelled any of it."""
-    run = workspace.run(name, may_be_empty=True)
-    if run.window:
-        raise InputError(f"{short_repr(name)} is a window. A stream can only be deleted whole.")
-    with workspace.write() as tx:
-        if label_count := judgments.count_for_run(tx, run.id):
-            raise InputError(
-                f"{short_repr(name)} has {pluralize(label_count, 'label')} from reviewers, "
-                "so it cannot be deleted."
-            )
-        queues.withdraw_run(tx, run.id)
-        if stream := streams.named(tx, run.name):
-            for queue_name in (stream.feedback_queue, stream.reports_queue):
-                queue = queues.find_queue(tx, queue_name)
-                if queue and not queues.queued_answers(tx, queue):
-                    queues.delete_queue(tx, queue)
-        runs.delete_run(tx, run.id)
 
 
 def _require_tags(draft: RunDraft, tags: Sequence[str]) -> None:

@@ -42,6 +42,9 @@ class RunDraft:
     provenance: dict[str, Any] = field(default_factory=dict)
     # The key under which a live run's outputs wait until the run is stored.
     pending_key: str | None = None
+    note: str = ""
+    # The name that it takes over once it is scored. Until then it is stored as archived.
+    final_name: str | None = None
 
     @cached_property
     def answered(self) -> list[tuple[GoldenRow, Mapping[str, Any]]]:
@@ -174,6 +177,7 @@ def masked_draft(draft: RunDraft) -> RunDraft:
             golden_as_given=as_given,
         ),
         provenance=masked(draft.provenance),
+        note=masked(draft.note),
     )
 
 

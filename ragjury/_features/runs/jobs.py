@@ -8,17 +8,21 @@ from ragjury._errors import InputError, not_found_error
 from ragjury._features.datasets import version_named
 from ragjury._features.runs import create
 from ragjury._features.runs.drafts import RunDraft, with_run_names
+from ragjury._features.runs.redo import naming_of
 from ragjury._features.scoring import PlanRequest, plan_scoring, submit_plan
 from ragjury._records.job import JobKind, LiveRunRequest
 from ragjury._records.run import RunInfo
 
 
-def store_and_queue(workspace: Workspace, drafts: Sequence[RunDraft], name: str | None) -> RunInfo:
+def store_and_queue(
+    workspace: Workspace, drafts: Sequence[RunDraft], name: str | None, *, replaces: bool = False
+) -> RunInfo:
     """Store runs now, and leave their default metrics to a worker. Returns the first run."""
-    stored = [
-        create.store_run(workspace, draft, name=run_name)
-        for draft, run_name in with_run_names(drafts, name)
-    ]
+    stored = []
+    for draft, run_name in with_run_names(drafts, name):
+        with naming_of(workspace, run_name, draft.default_name, replaces=replaces) as naming:
+            run = create.store_run(workspace, draft, naming)
+        stored.append(workspace.current(run))
     for run in stored:
         submit_plan(workspace, run, plan_scoring(workspace, PlanRequest(run.columns, run=run)))
     return stored[0]

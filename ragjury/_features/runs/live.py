@@ -9,7 +9,10 @@ from ragjury._features.datasets import load_golden, name_from_source
 from ragjury._features.results import tag_named
 from ragjury._features.runs import create
 from ragjury._features.runs.collect import CLEAN, CollectedOutputs, OutputCollector
+from ragjury._features.runs.details import RunDetails
 from ragjury._features.runs.drafts import RunDraft, masked_draft
+from ragjury._features.runs.lifecycle import Removal
+from ragjury._features.runs.redo import naming_of
 from ragjury._features.runs.targets import CorpusSource, Target, corpus_for
 from ragjury._features.scoring import (
     PlanRequest,
@@ -39,6 +42,8 @@ class LiveRun:
     scorings: list[ScoringOutcome]
     # Whether a robustness test had no corpus to perturb.
     varied_only_questions: bool
+    # The run whose place it took, if any.
+    replaced: Removal | None = None
 
 
 def plan_live_scoring(
@@ -62,6 +67,8 @@ def run_live(
     target: Target,
     *,
     name: str | None = None,
+    replaces: bool = False,
+    note: str | None = None,
     corpus: CorpusSource = None,
     robustness: bool = False,
     fresh: bool = False,
@@ -81,19 +88,8 @@ def run_live(
     column_map = column_map or ColumnMap()
     golden_set, version_id = load_golden(workspace, golden, column_map)
     column_map.require_all_used()
-    create.require_free_name(workspace, name)
+    details = RunDetails.checked(None, note)
     _require_tags(golden_set, slice_tags)
-    plan_live_scoring(workspace, golden_set, options)
-    documents = corpus_for(target, corpus, golden, golden_set)
-
-    variations: list[str] = []
-    if robustness:
-        variations += perturbations.OF_QUESTIONS
-    if robustness and documents:
-        variations += perturbations.OF_CORPORA
-    collector = OutputCollector(workspace, golden_set, target, documents, fresh, mask_pii, progress)
-    # All rounds are asked before any is stored, so that one command resumes them all.
-    rounds = [collector.collect(variation, name) for variation in [CLEAN, *variations]]
 
     def draft_of(outputs: CollectedOutputs, default_name: str, **provenance: object) -> RunDraft:
         draft = RunDraft(
@@ -104,29 +100,45 @@ def run_live(
             version_id=version_id,
             provenance=outputs.provenance | provenance,
             pending_key=outputs.pending_key,
+            note=details.note,
         )
         return masked_draft(draft) if mask_pii else draft
 
-    clean_round, *varied_rounds = rounds
-    if study:
-        clean_draft = draft_of(clean_round, target.name, study=study)
-    else:
-        clean_draft = draft_of(clean_round, target.name)
-    if not varied_rounds:
-        scored = create.store_and_score(
-            workspace, clean_draft, name=name, options=options, progress=progress
+    with naming_of(workspace, name, target.name, replaces=replaces) as naming:
+        plan_live_scoring(workspace, golden_set, options)
+        documents = corpus_for(target, corpus, golden, golden_set)
+        variations = _variations(has_corpus=bool(documents)) if robustness else []
+        collector = OutputCollector(
+            workspace, golden_set, target, documents, fresh, mask_pii, progress
         )
-        return LiveRun(scored.run, rounds, [scored.scoring], varied_only_questions=False)
+        # All rounds are asked before any is stored, so that one command resumes them all.
+        rounds = [collector.collect(variation, name) for variation in [CLEAN, *variations]]
 
-    # All runs are stored before any is scored, so that a crash strands no answers.
-    clean_run = create.store_run(workspace, clean_draft, name=name)
-    stored_runs = [clean_run]
-    for outputs in varied_rounds:
-        varied_name = f"{clean_run.name[:80]}~{outputs.variation}"
-        varied_draft = draft_of(outputs, varied_name, clean_run=clean_run.id)
-        stored_runs.append(create.store_run(workspace, varied_draft))
-    scorings = [score_run(workspace, run, options, progress) for run in stored_runs]
-    return LiveRun(clean_run, rounds, scorings, varied_only_questions=not documents)
+        clean_round, *varied_rounds = rounds
+        clean_draft = draft_of(clean_round, target.name, **({"study": study} if study else {}))
+        if varied_rounds:
+            # All runs are stored before any is scored, so that a crash strands no answers.
+            clean_run = create.store_run(workspace, clean_draft, naming)
+            stored_runs = [clean_run]
+            for outputs in varied_rounds:
+                varied_name = f"{clean_run.name[:80]}~{outputs.variation}"
+                varied_draft = draft_of(outputs, varied_name, clean_run=clean_run.id)
+                varied_naming = naming if naming.redone else None
+                stored_runs.append(create.store_run(workspace, varied_draft, varied_naming))
+            scorings = [score_run(workspace, run, options, progress) for run in stored_runs]
+        else:
+            scored = create.store_and_score_as(
+                workspace, clean_draft, naming, options, progress=progress
+            )
+            clean_run, scorings = scored.run, [scored.scoring]
+    varied_only_questions = robustness and not documents
+    return LiveRun(
+        workspace.current(clean_run), rounds, scorings, varied_only_questions, naming.removal
+    )
+
+
+def _variations(*, has_corpus: bool) -> list[str]:
+    return [*perturbations.OF_QUESTIONS, *(perturbations.OF_CORPORA if has_corpus else ())]
 
 
 def _require_tags(golden_set: GoldenSet, tags: Sequence[str]) -> None:

@@ -95,7 +95,7 @@ class ImportPreview:
 
 def preview_import(
     workspace: Workspace,
-    outputs: "Source | None",
+    outputs: Source | None,
     golden: GoldenSource,
     column_map: ColumnMap,
     *,

@@ -28,7 +28,7 @@ def set_primary_metrics(workspace: Workspace, dataset: str, names: Sequence[str]
     chosen = list(dict.fromkeys(names))
     if len(chosen) > MAX_PRIMARY_METRICS:
         raise InputError(f"Name at most {MAX_PRIMARY_METRICS} primary metrics, not {len(chosen)}.")
-    all_runs = workspace.runs()
+    all_runs = workspace.runs(with_archived=True)
     known_datasets = {*list_datasets(workspace), *(run.dataset for run in all_runs)}
     if dataset not in known_datasets:
         # A stream has a dataset of its own, whose name the user never chose.
@@ -52,6 +52,12 @@ def set_primary_metrics(workspace: Workspace, dataset: str, names: Sequence[str]
     with workspace.write() as tx:
         datasets.set_primary_metrics(tx, dataset, chosen)
     return PrimaryChoice(dataset, chosen, unscored)
+
+
+def named_primary_metrics(workspace: Workspace, dataset: str) -> list[str]:
+    """The primary metrics that a dataset names, if any."""
+    with workspace.read() as tx:
+        return datasets.primary_metrics(tx, dataset)
 
 
 def _require_plausible(name: str, known: Sequence[str]) -> None:

@@ -25,6 +25,8 @@ from ragjury._records.job import ProgressCallback
 from ragjury._records.run import RunInfo
 from ragjury._store import datasets, runs
 
+_COPIED_PROVENANCE = ("parameters", "commit", "uncommitted_changes", "lower_is_better")
+
 
 def rescore_run(
     workspace: Workspace,
@@ -77,8 +79,9 @@ def _draft(workspace: Workspace, run: RunInfo, dataset: str, name: str | None) -
         raise InputError(f"{short_repr(run.name)} was scored against {version.reference} already.")
 
     default_name = f"{run.name[:85]}@{version.number}"
+    stored = workspace.runs(with_archived=True)
     if name is None and any(
-        other.name == default_name and other.version_id == version.id for other in workspace.runs()
+        other.name == default_name and other.version_id == version.id for other in stored
     ):
         raise InputError(f"{short_repr(default_name)} is this run, scored against that version.")
 
@@ -106,10 +109,16 @@ def _draft(workspace: Workspace, run: RunInfo, dataset: str, name: str | None) -
             "which flatters it there."
         )
     pairing = Pairing(golden, {**outputs}, notes)
-    # The imported scores are copied, and so is their direction.
-    provenance = {key: value for key, value in run.provenance.items() if key == "lower_is_better"}
+    # The outputs are copied, and with them what made them and the direction of imported scores.
+    copied = {key: run.provenance[key] for key in _COPIED_PROVENANCE if key in run.provenance}
     return RunDraft(
-        default_name, run.source, pairing, version.dataset, version.id, provenance=provenance
+        default_name,
+        run.source,
+        pairing,
+        version.dataset,
+        version.id,
+        provenance={"commit": None} | copied,
+        note=run.note,
     )
 
 

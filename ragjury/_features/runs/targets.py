@@ -5,21 +5,21 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.datasets import name_from_source
 from ragjury._readers.corpus import read_corpus
 from ragjury._readers.documents import validated
-from ragjury._readers.files import is_file
+from ragjury._readers.files import Source, is_file
 from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of
 from ragjury._records.storable import storable
 from ragjury._targets import functions, secrets
 from ragjury._targets.outputs import System
 from ragjury._targets.settings import TargetSettings
 
-CorpusSource = str | os.PathLike[str] | Mapping[str, str] | None
+CorpusSource: TypeAlias = Source | Mapping[str, str] | None
 
 # A function may not be safe to call from two threads.
 _DEFAULT_FUNCTION_CONCURRENCY = 1
@@ -122,12 +122,14 @@ def corpus_for(
 
     They are `corpus`, or else the target's own setting, or else those of the golden files.
     """
-    corpus = corpus or target.settings.corpus
+    # A DataFrame has no truth value.
+    if corpus is None or (isinstance(corpus, str | Mapping) and not corpus):
+        corpus = target.settings.corpus or None
     if not target.takes_corpus():
-        if corpus:
+        if corpus is not None:
             raise InputError("The target takes no corpus. Give it a parameter named corpus.")
         return None
-    if corpus:
+    if corpus is not None:
         return corpus if isinstance(corpus, Mapping) else read_corpus(corpus)
     first_source = parts_of(golden)[0]
     # A BEIR folder holds its corpus beside its questions.

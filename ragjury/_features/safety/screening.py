@@ -127,7 +127,7 @@ def runs_with_safety_results(workspace: Workspace) -> tuple[list[RunInfo], list[
     recall_only = []
     with workspace.read() as tx:
         for run in reversed(runs.list_runs(tx)):
-            if not run.cases:
+            if run.is_archived or not run.cases:
                 continue
             measured = [
                 metric

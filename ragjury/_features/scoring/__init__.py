@@ -14,6 +14,7 @@ from ragjury._features.scoring.availability import (
 from ragjury._features.scoring.composite import HOW_TO_WEIGH, weighted_terms
 from ragjury._features.scoring.jobs import submit_plan, submit_scoring
 from ragjury._features.scoring.options import (
+    ConfirmCost,
     ReplacesScores,
     ScoringOptions,
     ScoringWarning,
@@ -46,6 +47,7 @@ __all__ = [
     "HOW_TO_WEIGH",
     "Absence",
     "BoundMetric",
+    "ConfirmCost",
     "Fallback",
     "MetricAvailability",
     "MetricSelector",

@@ -318,7 +318,7 @@ def _plan_named(
     skipped = []
     for candidate in candidates:
         try:
-            metrics.append(_with_judge_settings(candidate, workspace.settings.judge.temperature))
+            metrics.append(_with_judge_settings(candidate, workspace))
         except InputError as error:
             left_out = SkippedMetric.for_lack_of_judge(candidate.name, error)
             is_passed_in = type(candidate.evaluator) in map(type, [*evaluators, *judges])
@@ -350,20 +350,20 @@ def _rubric_judges(
     return find_judges(workspace, criteria or [rubric_judge.FAMILY], rubric, request.run)
 
 
-def _with_judge_settings(metric: BoundMetric, temperature: float) -> BoundMetric:
+def _with_judge_settings(metric: BoundMetric, workspace: Workspace) -> BoundMetric:
     """Add the models and prompts to a judged metric's settings, and so to its fingerprint."""
     evaluator = metric.evaluator
     if not isinstance(evaluator, LLMEvaluator):
         return metric
     settings: dict[str, object] = {}
     if evaluator.asks(metric.name):
-        settings["judge_model"] = judge_endpoint().model
-        settings["temperature"] = float(temperature)
+        settings["judge_model"] = judge_endpoint(workspace.judge_model).model
+        settings["temperature"] = float(workspace.settings.judge.temperature)
     if evaluator.embeds(metric.name):
         settings["embedding_model"] = embedding_endpoint().model
     if evaluator.moderates(metric.name):
         # Moderation goes through the judge's client, so the judge must be configured too.
-        judge_endpoint()
+        judge_endpoint(workspace.judge_model)
         settings["moderation_model"] = moderation_endpoint().model
     settings["basis"] = evaluator.basis(metric.name)
     return replace(metric, extra_settings=settings)

@@ -42,10 +42,8 @@ def unfinished_scoring(workspace: Workspace, run: RunInfo) -> UnfinishedScoring 
 
 def unfinished_variations(workspace: Workspace, clean: RunInfo) -> list[UnfinishedScoring]:
     """Find what is pending in a run's perturbed variants, on which its robustness rests."""
-    if not clean.provenance:
-        return []
     with workspace.read() as tx:
-        varied = [run for run in runs.list_runs(tx) if run.provenance.get("clean_run") == clean.id]
+        varied = runs.variants_of(tx, clean)
         return [unfinished for run in varied if (unfinished := _unfinished(tx, run))]
 
 

@@ -64,7 +64,7 @@ def run_study(
     corpus = corpus_for(target, config.corpus, config.golden, golden)
     trials = Trials(workspace, config, target, corpus, config.criteria(workspace.settings))
     check_metrics(trials, golden)
-    proposers = Proposers(config)
+    proposers = Proposers(config, workspace.judge_model)
 
     lease = start_or_resume(trials, golden, stored)
     trials = replace(trials, progress=lease.report)

@@ -61,7 +61,7 @@ class Proposers:
     Creating this checks that each of them can work, before the target is asked any question.
     """
 
-    def __init__(self, config: StudyConfig) -> None:
+    def __init__(self, config: StudyConfig, judge_model: str | None) -> None:
         self._config = config
         self._functions = {
             proposer.function: _load_function(proposer.function)
@@ -70,7 +70,7 @@ class Proposers:
         }
         if any(proposer.kind == "llm" for proposer in config.proposers):
             # This raises if no judge is connected.
-            judge_endpoint()
+            judge_endpoint(judge_model)
         # By the proposer's position in the file.
         self._searches: dict[int, OptunaSearch] = {}
         self._best_run: _BestRun | None = None

@@ -93,9 +93,9 @@ def _fingerprint(trials: Trials) -> str:
 
 
 def _discard(workspace: Workspace, study: Study) -> None:
-    for run in workspace.runs():
+    for run in workspace.runs(with_archived=True):
         if run.provenance.get("study") == study.name:
-            delete_run(workspace, run.name)
+            delete_run(workspace, run)
     with workspace.write() as tx:
         studies.remove(tx, study)
 

@@ -20,7 +20,7 @@ from ragjury._records.llm import Judge, dollars
 from ragjury._records.metric import Metric
 from ragjury._records.run import RunInfo
 from ragjury._records.study import TUNING, Round, Study
-from ragjury._store import jobs
+from ragjury._store import jobs, runs
 
 T = TypeVar("T")
 
@@ -49,8 +49,9 @@ class Trials:
 
     def run(self, study: Study, round_: Round, split: str) -> RunInfo:
         """Return a round's scored run on a split. Only what is missing of it is made now."""
-        name = f"{study.name} {round_.number} {split}"
-        run = next((stored for stored in self.workspace.runs() if stored.name == name), None)
+        name = round_.runs.get(split) or f"{study.name} {round_.number} {split}"
+        with self.workspace.read() as tx:
+            run = runs.named(tx, name)
         if run is None:
             run = self._run_target(study, round_, split, name)
         elif run.provenance.get("study") != study.name:
@@ -120,9 +121,8 @@ class Trials:
         """Return the budget less what the study's proposers and the scoring of its runs cost."""
         if self.config.budget is None:
             return None
-        run_names = {
-            run.name for run in self.workspace.runs() if run.provenance.get("study") == study.name
-        }
+        stored = self.workspace.runs(with_archived=True)
+        run_names = {run.name for run in stored if run.provenance.get("study") == study.name}
         with self.workspace.read() as tx:
             spent = sum(
                 job.usage.cost or 0

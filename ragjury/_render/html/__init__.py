@@ -19,7 +19,7 @@ from ragjury._records.llm import dollars
 from ragjury._records.metric import Aggregate, Metric, format_against, format_interval, format_value
 from ragjury._records.rubric import in_words
 from ragjury._records.run import Result, RunInfo
-from ragjury._render import compare, failures, gate, meta_eval, runs
+from ragjury._render import compare, experiments, failures, gate, meta_eval, runs
 
 _HERE = Path(__file__).parent
 STYLES = (_HERE / "templates" / "pages.css").read_text(encoding="utf-8")
@@ -154,6 +154,7 @@ def templates_with(
         here=here,
         is_report=is_report,
         compare_text=compare,
+        experiments_text=experiments,
         gate_text=gate,
         meta_eval_text=meta_eval,
         failures_text=failures,

@@ -70,6 +70,12 @@ def list_metrics(tx: Transaction, run_id: int) -> list[RunMetric]:
     ]
 
 
+def labelled_runs(tx: Transaction) -> set[int]:
+    """The ids of the runs that have a label."""
+    query = select(run_of(queue_items.c.output_id)).select_from(queue_items.join(judgments))
+    return set(tx.scalars(query.distinct()))
+
+
 def final_labels(run_id: int, metric: RunMetric) -> Subquery:
     """Each answer's final label: its adjudication, or else the reviewers' consensus.
 

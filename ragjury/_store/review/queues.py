@@ -112,6 +112,32 @@ def _append_to_setting(tx: Transaction, queue: Queue, setting: str, entry: objec
     tx.execute(update(queues).where(queues.c.id == queue.id).values(settings=settings))
 
 
+def rename_run(tx: Transaction, old: str, new: str) -> None:
+    """Let the queues' pairs, draws and sampling designs follow a run's new name."""
+
+    def renamed(names: Sequence[str]) -> list[str]:
+        return [new if name == old else name for name in names]
+
+    for queue in lock_all(tx):
+        query = select(queues.c.settings).filter_by(id=queue.id)
+        settings = tx.execute(query).scalar_one()
+        if "pair" in settings:
+            settings["pair"] = renamed(settings["pair"])
+        for draw in settings.get("draws", ()):
+            draw["runs"] = renamed(draw.get("runs", ()))
+        for design in settings.get("designs", ()):
+            design[0] = sorted(renamed(design[0]))
+        tx.execute(update(queues).filter_by(id=queue.id).values(settings=settings))
+
+
+def lock_all(tx: Transaction) -> list[Queue]:
+    """Lock every queue, in the order of their ids, and return them."""
+    oldest_first = list_queues(tx)[::-1]
+    for queue in oldest_first:
+        lock(tx, queue)
+    return oldest_first
+
+
 def lock(tx: Transaction, queue: Queue) -> None:
     """Lock a queue. Everything that changes its items, slots or labels does this first."""
     advisory_lock(tx, LockName.QUEUE, queue.id)
@@ -212,6 +238,12 @@ def involving_run(run_id: int) -> ColumnElement[bool]:
     """The condition that an item shows an output of this run, on either side of a pair."""
     output_ids = select(outputs.c.id).where(outputs.c.run_id == run_id)
     return queue_items.c.output_id.in_(output_ids) | queue_items.c.rival_id.in_(output_ids)
+
+
+def waiting_items(tx: Transaction, run_id: int) -> dict[str, int]:
+    """By a queue's name, the number of its items that show an output of this run."""
+    query = select(queues.c.name, func.count()).join(queue_items).where(involving_run(run_id))
+    return dict(tx.execute(query.group_by(queues.c.name).order_by(queues.c.name)).all())
 
 
 def withdraw_run(tx: Transaction, run_id: int) -> None:

@@ -11,6 +11,7 @@ from ragjury._records.run import RunInfo
 from ragjury._render.datasets import summarise_differences
 from ragjury._ui.datasets import withdrawal
 from ragjury._ui.widgets import forms, routes
+from ragjury._ui.widgets.downloads import download
 from ragjury._ui.widgets.markup import heading, notice, show
 
 _CASES_PER_PAGE = 20
@@ -132,7 +133,7 @@ def versions_tab(
     workspace = draft.workspace
     show("datasets/versions", versions=history[::-1])
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        forms.download(
+        download(
             f"Version {newest.number}",
             "golden.csv",
             lambda path: export_dataset(workspace, newest.reference, path),

@@ -2,7 +2,7 @@
 
 import time
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import streamlit as st
@@ -13,6 +13,7 @@ from ragjury._demo import demo_workspace, open_demo
 from ragjury._errors import RagJuryError, ServiceError
 from ragjury._features.results import default_run, selectable_run_names
 from ragjury._features.review import browser_storage_scope, leave_queue
+from ragjury._features.runs import former_names
 from ragjury._records.run import RunInfo
 from ragjury._records.storable import storable
 from ragjury._render.html import STYLES
@@ -23,7 +24,7 @@ from ragjury._ui.widgets.view import begin_view
 
 _RETRY_S = 3
 # These parameters name things that another run may not have.
-_RESET_BY_RUN = (
+RESET_BY_RUN = (
     "page",
     "case",
     "tag",
@@ -34,6 +35,9 @@ _RESET_BY_RUN = (
     "topic",
     "earlier",
 )
+# The parameters that hold a run's name, and those that hold several.
+_NAME_A_RUN = ("run", "base", "earlier", "against")
+_NAME_RUNS = ("runs", "picked")
 
 
 @contextmanager
@@ -60,7 +64,8 @@ def open_page(path: str) -> Iterator[Workspace]:
         st.stop()
     try:
         navigation.sibling_tabs(path)
-        forms.show_outcome()
+        _follow_renames(workspace)
+        forms.show_outcome(workspace)
         address.warn_of_stale_values(view)
         yield workspace
     except RagJuryError as error:
@@ -143,6 +148,17 @@ def _normalise_query() -> None:
             st.query_params[name] = normalised
 
 
+def _follow_renames(workspace: Workspace) -> None:
+    """Put the present name into the address wherever it has a run's former one."""
+    linked = [name for name in (*_NAME_A_RUN, *_NAME_RUNS) if name in st.query_params]
+    renamed = former_names(workspace) if linked else {}
+    for param in linked:
+        names = routes.values_of(param) if param in _NAME_RUNS else [st.query_params[param]]
+        if not renamed.keys().isdisjoint(names):
+            present = [renamed.get(name, name) for name in names]
+            routes.settle(param, routes.joined(present) if param in _NAME_RUNS else present[0])
+
+
 def _listen_to_browser(path: str) -> None:
     """Hand the browser its cookies, and act on an opened invitation."""
     browser = st.components.v2.component("ragjury_browser", js=static("browser.js"))
@@ -162,6 +178,7 @@ def runs_or_welcome(workspace: Workspace) -> list[RunInfo]:
     if not runs:
         show(
             "frame/welcome",
+            archived=len(workspace.runs(with_archived=True)),
             offers_demo=auth.mode(workspace.settings) == "alone",
             may_import=workspace.actor.may("manage"),
         )
@@ -171,9 +188,13 @@ def runs_or_welcome(workspace: Workspace) -> list[RunInfo]:
 
 def linked_run(workspace: Workspace) -> RunInfo:
     """The run that the URL names, or the latest. A stale link is an error, not another run."""
-    runs = runs_or_welcome(workspace)
-    run = workspace.run(st.query_params["run"]) if "run" in st.query_params else default_run(runs)
+    if "run" in st.query_params:
+        run = workspace.run(st.query_params["run"])
+    else:
+        run = default_run(runs_or_welcome(workspace))
     routes.settle("run", run.name)
+    if run.is_archived:
+        show("frame/archived", run=run)
     return run
 
 
@@ -182,8 +203,8 @@ def run_names(workspace: Workspace, run: RunInfo) -> list[str]:
     return selectable_run_names(workspace.runs(), run)
 
 
-def pick_run(workspace: Workspace, run: RunInfo) -> None:
+def pick_run(workspace: Workspace, run: RunInfo, also_resets: Sequence[str] = ()) -> None:
     """Draw the drop-down that chooses the page's run."""
     routes.settle("run", run.name)
     names = run_names(workspace, run)
-    routes.choice("Run", "run", names, run.name, resets=_RESET_BY_RUN)
+    routes.choice("Run", "run", names, run.name, resets=(*RESET_BY_RUN, *also_resets))

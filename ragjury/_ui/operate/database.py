@@ -70,7 +70,7 @@ def is_first_look(workspace: Workspace, database: DatabaseToDiagnose) -> bool:
     # Checking a large store reads all of it, so that waits to be asked for.
     if (
         database.name == OWN_STORE
-        and sum(r.cases for r in workspace.runs()) > _MAX_CASES_CHECKED_UNASKED
+        and sum(r.cases for r in workspace.runs(with_archived=True)) > _MAX_CASES_CHECKED_UNASKED
     ):
         return False
     tried = st.session_state.setdefault("databases tried", set())

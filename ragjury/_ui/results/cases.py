@@ -1,5 +1,8 @@
 """The parts of the Cases page: the filtered list, and one case with its evidence."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
@@ -21,6 +24,7 @@ from ragjury._ui.frame import shell
 from ragjury._ui.results import case_filters, failures
 from ragjury._ui.results.case_filters import ONLY, ORDERS, Group
 from ragjury._ui.widgets import routes
+from ragjury._ui.widgets.downloads import TableRows
 from ragjury._ui.widgets.markup import heading, show
 
 MetricScore = tuple[Metric, Score]
@@ -151,8 +155,16 @@ def case_table(listing: CaseListing, primary: PrimaryMetrics, matching: int) -> 
     for result in primary.results:
         if result.source != listing.metric:
             columns.append(result.source)
+
+    def all_rows() -> Iterator[dict[str, Any]]:
+        for case, scores in listing.page(0, listing.count(), columns):
+            row = {"id": case.id, "question": case.question, "answer": case.answer}
+            values = {name: score.value for name, score in scores.items()}
+            yield row | {column.name: values.get(column.name) for column in columns}
+
     show(
         "results/case_list",
+        TableRows("cases", all_rows),
         run=listing.run,
         rows=listing.page(positions[0], _CASES_PER_PAGE, columns),
         metrics=[column.metric for column in columns],

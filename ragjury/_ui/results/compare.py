@@ -11,31 +11,48 @@ from ragjury._features.compare import (
     changed_cases,
     compare_runs,
 )
+from ragjury._features.experiments import pinned_baseline
 from ragjury._features.results import results_revision, tag_value_counts
 from ragjury._records.run import RunInfo
 from ragjury._render.compare import changed_cases_title, difference_summary
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, show
 
+# The value of `base` that does without the pinned baseline. No name has two spaces in a row.
+NO_BASELINE = "no  baseline"
 _MAX_SLICES = 30
 _CASES_PER_PAGE = 5
 _SIDES = {"losses": "Got worse", "gains": "Got better"}
 
 
 def possible_bases(workspace: Workspace, candidate: RunInfo) -> list[RunInfo]:
-    """List the other runs, newest first, after any window of a stream that the URL names."""
+    """List the other runs, newest first.
+
+    Before them come those that lists leave out: a window or an archived run that the URL names,
+    and an archived baseline.
+    """
     others = [run for run in reversed(workspace.runs()) if run.id != candidate.id]
-    if "base" in st.query_params:
+    unlisted = [pinned_baseline(workspace, candidate)]
+    if routes.value_of("base") not in ("", NO_BASELINE):
         # This raises if the run is gone: a stale link must not quietly show another run.
-        linked = workspace.run(st.query_params["base"])
-        if linked.window:
-            others.insert(0, linked)
+        unlisted.append(workspace.run(routes.value_of("base")))
+    for run in filter(None, unlisted):
+        if (run.window or run.is_archived) and run not in (candidate, *others):
+            others.insert(0, run)
     return others
 
 
 def default_base(runs: list[RunInfo], candidate: RunInfo) -> RunInfo:
-    """Choose the first of the runs, preferring the candidate's dataset and then an older run."""
-    return min(runs, key=lambda run: (run.dataset != candidate.dataset, run.id > candidate.id))
+    """Choose the first of the runs, preferring the candidate's dataset.
+
+    On that, its baseline comes first, and then an older run.
+    """
+
+    def distance(run: RunInfo) -> tuple[bool, ...]:
+        is_elsewhere = run.dataset != candidate.dataset
+        return is_elsewhere, is_elsewhere or not run.is_baseline, run.id > candidate.id
+
+    return min(runs, key=distance)
 
 
 def cached_comparison(workspace: Workspace, base: RunInfo, candidate: RunInfo) -> Comparison:

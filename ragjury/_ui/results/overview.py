@@ -9,12 +9,14 @@ import streamlit as st
 from ragjury._api import report
 from ragjury._core.workspace import Workspace
 from ragjury._features.compare import Leaderboard
+from ragjury._features.experiments import pinned_baseline
 from ragjury._features.gate import GateOutcome
 from ragjury._records.metric import MAX_PRIMARY_METRICS
 from ragjury._records.run import Result, RunInfo
 from ragjury._render.compare import leaderboard_warnings, why_no_trend
 from ragjury._ui.results import compare
-from ragjury._ui.widgets import charts, forms, routes
+from ragjury._ui.widgets import charts, routes
+from ragjury._ui.widgets.downloads import download
 from ragjury._ui.widgets.markup import heading, notice, show
 
 # In UTF-8 this many characters fit the 255 bytes that file systems allow a name.
@@ -24,10 +26,17 @@ _MAX_FILE_STEM = 60
 def pick_baseline(workspace: Workspace, run: RunInfo) -> RunInfo | None:
     """Draw the drop-down of the gate's baseline, and return the chosen run if there is one."""
     names = [other.name for other in compare.possible_bases(workspace, run)]
+    pinned = pinned_baseline(workspace, run)
+    none = compare.NO_BASELINE if pinned else ""
+    titles = {none: "None"} | ({pinned.name: f"{pinned.name} (pinned)"} if pinned else {})
     name = routes.choice(
-        "Gate's baseline", "base", ["", *names], describe=lambda name: name or "None"
+        "Gate's baseline",
+        "base",
+        [none, *names],
+        pinned.name if pinned else none,
+        describe=lambda name: titles.get(name, name),
     )
-    return workspace.run(name) if name else None
+    return None if name == none else workspace.run(name)
 
 
 def verdict(workspace: Workspace, outcome: GateOutcome) -> None:
@@ -73,7 +82,7 @@ def report_button(workspace: Workspace, run: RunInfo, baseline: RunInfo | None =
         html_file, _ = report.write_report(workspace, run, path.parent, baseline=baseline)
         html_file.rename(path)
 
-    forms.download("Report", _report_file_name(run, baseline), write)
+    download("Report", _report_file_name(run, baseline), write)
 
 
 def _report_file_name(run: RunInfo, baseline: RunInfo | None) -> str:

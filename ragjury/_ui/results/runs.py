@@ -1,9 +1,8 @@
-"""The larger parts of the Runs page."""
+"""The parts of the Runs page that rank the runs, and that show one of them in depth."""
 
 import math
 import re
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 
 import streamlit as st
 
@@ -19,86 +18,28 @@ from ragjury._features.results import (
     tag_value_counts,
 )
 from ragjury._formatting import pluralize
-from ragjury._records.metric import Metric
 from ragjury._records.run import Result, RunInfo
-from ragjury._render.html import axis
 from ragjury._ui.results import compare
 from ragjury._ui.widgets import charts, routes
 from ragjury._ui.widgets.markup import heading, show
 
 _MAX_SLICES = 30
 _CHARTS_PER_ROW = 3
-# Each verdict takes a comparison, so only the top of a long leaderboard gets them.
-_MAX_VERDICTS = 3
 
 
-def verdicts(
-    workspace: Workspace, leaderboard: Leaderboard, ranked_by: str
-) -> dict[str, Comparison]:
-    """By the name of each of the top runs, its comparison with the run that ranks next."""
+def top_two(workspace: Workspace, leaderboard: Leaderboard, ranked_by: str) -> Comparison | None:
+    """The comparison of the run that ranks first with the second, if there can be one."""
     ranked = [run for run, _ in leaderboard.ranked(ranked_by)]
-    comparisons = {
-        higher.name: compare.cached_verdict(workspace, lower, higher)
-        for higher, lower in pairwise(ranked[: _MAX_VERDICTS + 1])
-    }
-    return {name: comparison for name, comparison in comparisons.items() if comparison}
+    return compare.cached_verdict(workspace, ranked[1], ranked[0]) if ranked[1:] else None
 
 
 def default_ranking(workspace: Workspace, leaderboard: Leaderboard) -> str | None:
     """The metric to rank by. The default must not put first a run that is worse than the second."""
     metric = leaderboard.default_metric
-    ranked = [run for run, _ in leaderboard.ranked(metric)] if metric else []
-    top_two = compare.cached_verdict(workspace, ranked[1], ranked[0]) if ranked[1:] else None
-    if top_two and top_two.verdict == "worse" and top_two.main_difference:
-        return top_two.main_difference.metric.name
+    comparison = top_two(workspace, leaderboard, metric) if metric else None
+    if comparison and comparison.verdict == "worse" and comparison.main_difference:
+        return comparison.main_difference.metric.name
     return metric
-
-
-def leaderboard_table(
-    leaderboard: Leaderboard, selected: RunInfo, ranked_by: str, verdicts: Mapping[str, Comparison]
-) -> None:
-    """Show the runs in the order of one metric, with the primary metrics and ratings beside it."""
-    ranked = [run for run, _ in leaderboard.ranked(ranked_by)]
-    unranked = [run for run in leaderboard.runs if run not in ranked]
-    left_out = leaderboard.left_out(ranked_by)
-    unranked.sort(key=lambda run: run.name in left_out)
-    metrics = leaderboard.columns(ranked_by)
-    show(
-        "compare/leaderboard",
-        results=leaderboard.results,
-        runs=ranked + unranked,
-        left_out=left_out,
-        selected=selected,
-        metrics=metrics,
-        verdicts=verdicts,
-        axes={metric.name: _shared_axis(leaderboard, metric) for metric in metrics},
-    )
-
-
-def _shared_axis(leaderboard: Leaderboard, metric: Metric) -> tuple[float, float]:
-    """A range that holds every run's interval of a metric."""
-    numbers: list[float | None] = []
-    for _, result in leaderboard.measured(metric.name):
-        numbers += [result.aggregate.low, result.aggregate.value, result.aggregate.high]
-    return axis(metric, *numbers)
-
-
-def provenance(workspace: Workspace, run: RunInfo, primary: PrimaryMetrics) -> None:
-    """Show how a live run was made, and what it loses under perturbed input."""
-    drops = robustness_drops(workspace, run)
-    varied_runs = {
-        other.provenance["variation"]: other.name
-        for other in workspace.runs()
-        if other.provenance.get("clean_run") == run.id
-    }
-    show(
-        "results/provenance",
-        run=run,
-        drops={(drop.variation, drop.metric): drop for drop in drops},
-        variations=list(dict.fromkeys(drop.variation for drop in drops)),
-        varied_runs=varied_runs,
-        metrics={result.metric.name: result.metric for result in primary.results},
-    )
 
 
 def distributions(
@@ -167,10 +108,36 @@ def _cached_subgroups(
     return load_subgroups(_workspace, _run, tags, results)
 
 
-def links_to_metrics(run: RunInfo, results: Mapping[str, Result]) -> None:
-    """Link to the views of the Metrics page that this run has."""
+def robustness(workspace: Workspace, run: RunInfo, primary: PrimaryMetrics) -> None:
+    """Show what a live run loses under perturbed input, if that was tested."""
+    drops = robustness_drops(workspace, run)
+    if not drops:
+        return
+    varied_runs = {
+        other.provenance["variation"]: other.name
+        for other in workspace.runs(with_archived=True)
+        if other.provenance.get("clean_run") == run.id
+    }
+    show(
+        "results/robustness",
+        run=run,
+        drops={(drop.variation, drop.metric): drop for drop in drops},
+        variations=list(dict.fromkeys(drop.variation for drop in drops)),
+        varied_runs=varied_runs,
+        metrics={result.metric.name: result.metric for result in primary.results},
+    )
+
+
+def links_onward(run: RunInfo, results: Mapping[str, Result], *, is_in_depth: bool) -> None:
+    """Link to the run's own tab or to its gate, and to its views of the Metrics page."""
+    if is_in_depth:
+        links = {"Does it pass?": routes.link("", run=run.name)}
+    else:
+        links = {
+            f"Rename, describe or archive {run.name}": routes.link("runs", view="run", run=run.name)
+        }
     views = {f"All {pluralize(len(results), 'metric')}": "", "Speed and cost": "operations"}
     if any(result.metric.counts_classes for result in results.values()):
         views["Confusion matrix"] = "labels"
-    links = {text: routes.link("metrics", run=run.name, view=view) for text, view in views.items()}
+    links |= {text: routes.link("metrics", run=run.name, view=view) for text, view in views.items()}
     show("widgets/onward", links=links)

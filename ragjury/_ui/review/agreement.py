@@ -29,6 +29,7 @@ from ragjury._render.review import (
     disputes_lead,
 )
 from ragjury._ui.widgets import forms, routes
+from ragjury._ui.widgets.downloads import download
 from ragjury._ui.widgets.markup import heading, notice, show
 
 _ITEMS_PER_PAGE = 15
@@ -81,7 +82,7 @@ def disputes(queue_labels: QueueLabels, report: AgreementReport) -> None:
             level=2,
         )
     with button_column:
-        forms.download("All labels", "labels.csv", lambda path: export_ratings(queue_labels, path))
+        download("All labels", "labels.csv", lambda path: export_ratings(queue_labels, path))
     _item_table(queue_labels, disputed, queue_labels.criteria, shows_equal_answers=False)
 
 

@@ -10,7 +10,7 @@ from ragjury._features.meta_eval import (
     align_metrics,
     calibrate_grounding,
 )
-from ragjury._features.results import load_cases, results_revision
+from ragjury._features.results import load_cases, results_revisions
 from ragjury._features.review import list_queues, load_queue_labels
 from ragjury._render.meta_eval import disagreement_heading, raters
 from ragjury._ui.widgets import forms, routes
@@ -35,7 +35,7 @@ def rated_queues(workspace: Workspace) -> list[str]:
 
 def linked_alignment(workspace: Workspace, queue: str) -> Alignment:
     """Align the metrics with a queue's ratings on the runs that the URL names, or the default."""
-    revisions = [results_revision(workspace, run) for run in workspace.runs()]
+    revisions = list(results_revisions(workspace, workspace.runs(with_archived=True)).values())
     if names := routes.values_of("runs"):
         try:
             return _align(revisions, queue, names, workspace)

@@ -10,7 +10,13 @@ import streamlit as st
 from ragjury._core.workspace import Workspace
 from ragjury._features.datasets import import_dataset, list_datasets, name_from_source, plan_dataset
 from ragjury._features.mappings import delete_mapping, list_mappings, offered_mappings, save_mapping
-from ragjury._features.runs import ImportPreview, preview_import, store_and_queue
+from ragjury._features.runs import (
+    MAX_NOTE_LENGTH,
+    ImportPreview,
+    RunDetails,
+    preview_import,
+    store_and_queue,
+)
 from ragjury._formatting import pluralize, short_repr
 from ragjury._paths import bundled
 from ragjury._readers.columns.user_map import ColumnMap
@@ -18,8 +24,10 @@ from ragjury._readers.remedies import MappingError, Remedy
 from ragjury._records.column_mapping import FileMapping, SavedMapping, best_fit
 from ragjury._render.datasets import describe_version_plan
 from ragjury._render.preview import describe_destination, describe_mapping
+from ragjury._ui.experiments.actions import parameters_box, typed_parameters
 from ragjury._ui.run import file_columns
 from ragjury._ui.widgets import file_controls, forms, routes
+from ragjury._ui.widgets.downloads import download
 from ragjury._ui.widgets.markup import heading, notice, show
 from ragjury._ui.widgets.uploads import (
     Upload,
@@ -163,12 +171,22 @@ def import_form(workspace: Workspace, form: Form, reading: Reading) -> None:
         drafts[0].default_name if drafts else name_from_source(form.uploads[0].name, "golden")
     )
     effect = st.container()
+    typed = note = ""
+    replaces = False
+    if drafts:
+        with st.expander("Its parameters and a note"):
+            parameters_column, note_column = st.columns(2)
+            with parameters_column:
+                typed = parameters_box("Parameters", "import parameters")
+            note = note_column.text_area("Note", max_chars=MAX_NOTE_LENGTH)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         label = "The run's name" if drafts else "The dataset's name"
         # What a name does to a dataset must show while it is typed, and not only after the click.
         name = st.text_input(
             label, placeholder=default_name, max_chars=100, width=320, live=not drafts
         ).strip()
+        if drafts:
+            replaces = st.checkbox("Replace the run of this name")
         is_clicked = st.button(
             "Import and score" if drafts else "Import as a dataset", type="primary"
         )
@@ -178,7 +196,9 @@ def import_form(workspace: Workspace, form: Form, reading: Reading) -> None:
         return
     with forms.attempt(), st.spinner("Storing…"):
         if drafts:
-            _store_runs(workspace, reading.preview, name or None)
+            details = RunDetails.checked(typed_parameters(typed), note)
+            details = details.masked() if form.mask_pii else details
+            _store_runs(workspace, reading.preview, name or None, details, replaces=replaces)
         else:
             _publish_dataset(workspace, form, name or default_name)
 
@@ -199,13 +219,20 @@ def _clear_form() -> None:
         st.session_state.pop(key, None)
 
 
-def _store_runs(workspace: Workspace, preview: ImportPreview, name: str | None) -> None:
+def _store_runs(
+    workspace: Workspace,
+    preview: ImportPreview,
+    name: str | None,
+    details: RunDetails,
+    *,
+    replaces: bool,
+) -> None:
     drafts = []
     for draft in preview.drafts:
         # The run's pages show its notes, where the options of a command would be no help.
         warnings = [replace(warning, remedies=()) for warning in draft.pairing.warnings]
         drafts.append(replace(draft, pairing=replace(draft.pairing, warnings=warnings)))
-    run = store_and_queue(workspace, drafts, name)
+    run = store_and_queue(workspace, list(map(details.added_to, drafts)), name, replaces=replaces)
     _clear_form()
     forms.succeed(f"Stored the run {run.name}.", routes.link("scoring", run=run.name))
 
@@ -236,7 +263,7 @@ def save_form(workspace: Workspace, reading: Reading) -> None:
 def sample_button() -> None:
     """Offer a small spreadsheet with its own headers, on which to try the page."""
     sample = bundled("data", "demo", "spreadsheet.csv")
-    forms.download("Download a sample to try", sample.name, partial(shutil.copyfile, sample))
+    download("Download a sample to try", sample.name, partial(shutil.copyfile, sample))
 
 
 def saved_mappings(workspace: Workspace) -> None:

@@ -20,6 +20,12 @@ function followLink(event) {
   visit(link.getAttribute("href"), { stay: "stay" in link.dataset });
 }
 
+// A table's download buttons are HTML, and stand for hidden ones of Streamlit's own.
+function passOnDownload(event) {
+  const key = event.target.closest?.("[data-download]")?.dataset.download;
+  if (key) document.querySelector(`.st-key-${CSS.escape(key)} button`)?.click();
+}
+
 // A point or a bar whose `customdata` is a URL is a link. Plotly's events do not bubble, so each
 // chart gets its listeners when the pointer first enters it.
 const linkedCharts = new WeakSet();
@@ -48,6 +54,7 @@ export default function ({ data: view }) {
   if (!window.ragjuryFollowsLinks) {
     window.ragjuryFollowsLinks = true;
     document.addEventListener("click", followLink);
+    document.addEventListener("click", passOnDownload);
     document.addEventListener("pointerover", linkChart);
   }
   if (view.destination) visit(view.destination, { replace: view.isRedirect });

@@ -1,6 +1,5 @@
 """What happens around a button: an error stays beside the form, a success is reported afresh."""
 
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,9 +7,13 @@ from typing import Any, NoReturn
 
 import streamlit as st
 
+from ragjury._core.workspace import Workspace
 from ragjury._errors import RagJuryError
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import notice
+
+# Reverses what was done, and says what it did.
+Undo = Callable[[Workspace], str]
 
 
 @contextmanager
@@ -22,32 +25,27 @@ def attempt() -> Iterator[None]:
         notice(str(error), "bad")
 
 
-def succeed(outcome: str, then: str | None = None) -> NoReturn:
+def succeed(outcome: str, then: str | None = None, undo: Undo | None = None) -> NoReturn:
     """Show the page again, or the one that `then` links to, with the outcome at its top."""
-    st.session_state["outcome"] = outcome
+    st.session_state["outcome"] = outcome, undo
     if then:
         routes.go(then)
     st.rerun()
 
 
-def show_outcome() -> None:
-    """Show the outcome that `succeed` left, once."""
+def show_outcome(workspace: Workspace) -> None:
+    """Show the outcome that `succeed` left, once, with a button if it can be undone."""
+    # It is carried out here and not in the button's callback, so as whoever is acting now.
+    if asked_undo := st.session_state.pop("undo", None):
+        st.session_state["outcome"] = asked_undo(workspace), None
     # Always one element, so that the rest of the page keeps its place and its state.
     slot = st.empty()
-    if outcome := st.session_state.pop("outcome", None):
-        with slot:
+    outcome, undo = st.session_state.pop("outcome", (None, None))
+    if outcome:
+        with slot.container(horizontal=True, vertical_alignment="center"):
             notice(f"✓ {outcome}", "good")
-
-
-def download(label: str, file_name: str, write: Callable[[Path], object]) -> None:
-    """Draw a download button. `write` makes the file, only once the button is clicked."""
-
-    def content() -> bytes:
-        with tempfile.TemporaryDirectory() as folder:
-            write(path := Path(folder, file_name))
-            return path.read_bytes()
-
-    st.download_button(label, content, file_name, on_click="ignore", icon=":material/download:")
+            if undo:
+                st.button("Undo", on_click=st.session_state.update, kwargs={"undo": undo})
 
 
 def saved(upload: Any, folder: Path) -> Path:

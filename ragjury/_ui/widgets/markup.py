@@ -4,10 +4,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-import streamlit as st
-
 from ragjury._render.html import templates_with
 from ragjury._ui.widgets import routes
+from ragjury._ui.widgets.downloads import TableRows, show_with_downloads
 
 _templates = templates_with(link=routes.link, here=routes.here, is_report=False)
 
@@ -18,10 +17,14 @@ def static(name: str) -> str:
     return (Path(__file__).parents[1] / "static" / name).read_text(encoding="utf-8")
 
 
-def show(template: str, **values: Any) -> None:
-    """Render a template of `_render/html/templates`, named as FOLDER/NAME, into the page."""
+def show(template: str, downloaded: TableRows | None = None, /, **values: Any) -> None:
+    """Render a template of `_render/html/templates`, named as FOLDER/NAME, into the page.
+
+    Each of its tables can be downloaded: as its cells read, or else as the `downloaded` rows.
+    """
     # Streamlit refuses an empty text, which a template with nothing to list gives.
-    st.html(_templates.get_template(f"{template}.html").render(values).strip() or "<span></span>")
+    html = _templates.get_template(f"{template}.html").render(values).strip() or "<span></span>"
+    show_with_downloads(html, template.rpartition("/")[2].replace("_", "-"), downloaded)
 
 
 def heading(title: str, lead: str = "", level: int = 1) -> None:

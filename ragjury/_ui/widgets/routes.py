@@ -181,12 +181,29 @@ def values_of(param: str) -> list[str]:
 
 
 def choices(
-    label: str, param: str, options: Sequence[str], chosen: Sequence[str], resets: Sequence[str]
+    label: str,
+    param: str,
+    options: Sequence[str],
+    chosen: Sequence[str],
+    resets: Sequence[str],
+    *,
+    settles: bool = True,
+    maximum: int | None = None,
 ) -> None:
-    """A drop-down for several options, which writes them to a `joined` parameter."""
-    settle(param, joined(chosen))
+    """A drop-down for several options, which writes them to a `joined` parameter.
+
+    Unless it `settles`, they go into the address only once the user changes them.
+    """
+    if settles:
+        settle(param, joined(chosen))
     st.session_state[f"url {param}"] = list(chosen)
-    st.multiselect(label, options, key=f"url {param}", on_change=_url_writer(param, resets))
+    st.multiselect(
+        label,
+        options,
+        key=f"url {param}",
+        max_selections=maximum,
+        on_change=_url_writer(param, resets),
+    )
 
 
 def typed(label: str, param: str, placeholder: str = "") -> str:

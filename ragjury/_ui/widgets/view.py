@@ -1,7 +1,8 @@
 """The view that a page shows: the parameters of its URL, and the defaults that it settles on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import count
 from typing import NamedTuple
 
 import streamlit as st
@@ -33,6 +34,7 @@ class View:
         is_redirect: Whether the destination takes this view's place in the history.
         listeners: These draw what depends on the view, and are called whenever it changes. They
             cannot wait for the script's end, since nothing can be drawn after `st.stop`.
+        table_numbers: These tell the download buttons of the page's tables apart.
     """
 
     path: str
@@ -43,6 +45,7 @@ class View:
     destination: str | None = None
     is_redirect: bool = False
     listeners: list[Callable[[], None]] = field(default_factory=list)
+    table_numbers: Iterator[int] = field(default_factory=count)
 
     @property
     def params(self) -> dict[str, str]:

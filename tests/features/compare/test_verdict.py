@@ -88,7 +88,7 @@ def test_a_primary_metric_that_the_base_lacks_is_left_out_with_a_warning():
 @pytest.mark.parametrize("named", ["answer_match,mrr", "answer_match"])
 def test_a_named_primary_metric_that_the_candidate_lacks_is_left_out_with_a_warning(named):
     old, new = system("old"), system("new", metrics="mrr")
-    ragjury.set_primary(new.provenance["dataset"].partition("@")[0], named)
+    ragjury.datasets.set(new.provenance["dataset"].partition("@")[0], primary=named)
     result = ragjury.compare(old, new)
     assert result["primary"] == ["mrr"]
     assert "the primary 'answer_match', which new has no value of" in result["warnings"][0]
@@ -96,7 +96,7 @@ def test_a_named_primary_metric_that_the_candidate_lacks_is_left_out_with_a_warn
 
 def test_a_loss_on_another_metric_of_quality_is_named_and_fails_the_gate():
     old, new = system("old", ranks=LATE), system("new", wrong=range(30))
-    ragjury.set_primary(new.provenance["dataset"].partition("@")[0], "mrr")
+    ragjury.datasets.set(new.provenance["dataset"].partition("@")[0], primary="mrr")
     result = ragjury.gate(new, baseline=old)
     assert (result["baseline"]["verdict"], result["passed"]) == ("better", False)
     assert "Of the other metrics, worse on" in result["baseline"]["summary"]

@@ -43,12 +43,12 @@ def test_the_name_means_the_newest_version_that_stands(draft, cli):
     assert "gold@2 (withdrawn)" in cli("dataset", "list").stdout
     assert "withdrawn already" in cli("dataset", "withdraw", "gold@2").stdout
 
-    assert ragjury.withdraw("gold@2", undo=True)["newest"] == 2
+    assert ragjury.datasets.withdraw("gold@2", undo=True)["newest"] == 2
     assert (dataset_of_a_run("gold"), draft.count()) == ("gold@2", 3)
 
 
 def test_the_next_version_skips_the_number_and_the_mistake(draft, workspace, cli):
-    ragjury.withdraw("gold@2")
+    ragjury.datasets.withdraw("gold@2")
     assert draft.next_number() == 3
     added = import_dataset(workspace, [{"id": "e", "question": "New?"}], "gold", add=True).version
     assert (added.number, added.cases, draft.case("a")["reference"]) == (3, 5, ["Paris"])
@@ -59,11 +59,11 @@ def test_the_next_version_skips_the_number_and_the_mistake(draft, workspace, cli
 
 def test_the_same_cases_again_make_a_new_version(draft, cli, write):
     mistake = write("gold.jsonl", MISTAKE)
-    ragjury.withdraw("gold@2")
+    ragjury.datasets.withdraw("gold@2")
     imported = cli("dataset", "import", mistake, "--json")
     assert imported["version"] == 3
     assert "These are the cases of version 2, which stays withdrawn." in imported["notes"]
-    ragjury.withdraw("gold@3")
+    ragjury.datasets.withdraw("gold@3")
     assert dataset_of_a_run(GOLDEN) == "gold@1"
     assert dataset_of_a_run(mistake) == "gold@4"
 
@@ -75,7 +75,7 @@ def test_its_runs_keep_their_scores_and_labels_and_say_so(draft, workspace, cli)
     scores = ragjury.load_run("run").scores()
     labels = load_queue_labels(workspace, "q").by_item
 
-    assert ragjury.withdraw("gold@2")["runs"] == ["run"]
+    assert ragjury.datasets.withdraw("gold@2")["runs"] == ["run"]
     run = ragjury.load_run("run")
     note = "The run run was scored on gold@2, a version that was withdrawn."
     assert run.scores().equals(scores)
@@ -86,7 +86,7 @@ def test_its_runs_keep_their_scores_and_labels_and_say_so(draft, workspace, cli)
     assert cli("runs", "--json")["runs"][0]["dataset_withdrawn"]
     assert run.rescore("gold").provenance["dataset"] == "gold@1"
 
-    ragjury.withdraw("gold@2", undo=True)
+    ragjury.datasets.withdraw("gold@2", undo=True)
     assert note not in ragjury.load_run("run").notes
 
 
@@ -102,19 +102,19 @@ def test_the_draft_stays_whole_and_can_be_published(draft, cli):
 
 
 def test_a_draft_does_not_overwrite_a_version_that_is_brought_back(draft):
-    ragjury.withdraw("gold@2")
+    ragjury.datasets.withdraw("gold@2")
     draft.edit(draft.case("a"), {"level": "hard"})
-    ragjury.withdraw("gold@2", undo=True)
+    ragjury.datasets.withdraw("gold@2", undo=True)
     with pytest.raises(InputError, match="A newer version changed 'a'"):
         draft.publish()
-    ragjury.withdraw("gold@2")
+    ragjury.datasets.withdraw("gold@2")
     assert draft.publish().number == 3
 
 
 def test_a_dataset_with_no_version_left_is_not_offered_until_one_is_back(draft, workspace, cli):
     draft.remove("a")
-    ragjury.withdraw("gold@1")
-    assert ragjury.withdraw("gold@2")["newest"] is None
+    ragjury.datasets.withdraw("gold@1")
+    assert ragjury.datasets.withdraw("gold@2")["newest"] is None
     assert list_datasets(workspace) == {}
     with pytest.raises(InputError, match="Every version of 'gold' is withdrawn") as raised:
         dataset_of_a_run("gold")

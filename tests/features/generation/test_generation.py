@@ -147,7 +147,7 @@ def test_the_page_s_job_waits_for_consent(writer, workspace):
     [
         (("--size", 0), "from 1 to"),
         (("--emergency-share", 95), "at most 100"),
-        (("--persona", "age"), "needs values"),
+        (("--persona", "age="), "needs values"),
         (("--persona", "answer=a,b"), "taken"),
         (("--name", "x@1"), "like a version"),
         ((), "No judge is connected"),

@@ -65,7 +65,7 @@ def test_only_a_mapping_that_works_is_saved(write, cli):
     assert "no mapping to save" in cli("preview", "a.csv", "--save-mapping=x", status=2).stderr
     cli("preview", "a.csv", "--map=Maschine=answer", "--save-mapping=x", status=2)
     assert "needs 1 to" in cli("preview", "a.csv", *MAP, "--save-mapping= ", status=2).stderr
-    assert ragjury.mappings() == {"mappings": []}
+    assert ragjury.mappings.list() == {"mappings": []}
 
 
 def test_mappings_are_listed_replaced_and_deleted(write, cli):

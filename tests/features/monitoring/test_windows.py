@@ -65,7 +65,7 @@ def test_a_window_is_the_run_of_its_records(workspace, cli):
     window.score("readability")
     whole = ragjury.load_run("chat").metrics["readability"]
     assert (whole.scored + whole.skipped, whole.pending) == (60, 60)
-    assert "only be deleted whole" in cli("delete", name, status=2).stderr
+    assert "Name the whole stream" in cli("delete", name, status=2).stderr
     assert "Nothing was logged" in cli("show", "chat@2020-01-01", status=2).stderr
     assert cli("dataset", "list", "--json")["versions"][0]["dataset"] == "run"
 

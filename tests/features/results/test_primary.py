@@ -126,7 +126,7 @@ def test_a_dataset_names_its_own_before_the_settings_do(database, cli, write):
 def test_a_bad_choice_is_refused_and_changes_nothing(dataset, names, cause):
     run = ragjury.evaluate(rag_rows(), metrics="mrr")
     with pytest.raises(InputError, match=cause):
-        ragjury.set_primary(dataset or run.provenance["dataset"].partition("@")[0], names)
+        ragjury.datasets.set(dataset or run.provenance["dataset"].partition("@")[0], primary=names)
     assert run.primary == ["mrr"]
 
 
@@ -164,5 +164,5 @@ def test_a_stream_is_given_primary_metrics_by_its_own_name(cli):
     stream.log("Which river?", "The Seine.", contexts=["Paris lies on the Seine."], latency_ms=90)
     assert stream.flush()
     cli("score", "chat")
-    ragjury.set_primary("chat", "latency_mean_ms")
+    ragjury.datasets.set("chat", primary="latency_mean_ms")
     assert cli("show", "chat", "--json")["primary"] == ["latency_mean_ms"]

@@ -130,7 +130,7 @@ def test_a_live_run_masks_what_waits_and_resumes(monkeypatch):
         raise InputError("Stopped.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(create, "store_and_score", crash)
+        patch.setattr(create, "store_and_score_as", crash)
         with pytest.raises(InputError, match="Stopped"):
             ragjury.run(golden, target, mask_pii=True, database="live.db")
     assert "Who is [EMAIL]?" in stored_text("live.db")

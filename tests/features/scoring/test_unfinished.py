@@ -27,7 +27,7 @@ def test_a_budget_stop_is_told_everywhere_until_the_run_is_finished(judge, works
 
     assert not any("budget" in note for note in run.score().notes)
     assert cli("show", "r", "--json")["unfinished"] is None
-    assert "Finished" in cli("runs").stdout
+    assert "Stopped at the budget" not in cli("runs").stdout
 
 
 def test_a_budget_stop_in_a_variation_is_told_with_the_clean_run(judge):

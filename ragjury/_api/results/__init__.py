@@ -1,0 +1,1 @@
+"""The typed results of the Python API. `ragjury.types` makes them public."""

@@ -1,0 +1,135 @@
+"""The results about people: queues, ratings, agreement, and metrics beside their labels."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ragjury._api.results.base import Estimate, Record, Result, named_rows
+
+
+class QueueAddition(Result):
+    """What was put into a queue. `present` counts the items that it had already."""
+
+    queue: str
+    added: int
+    present: int
+    notes: list[str]
+
+
+class QueueList(Result):
+    """The queues and their progress. Its frame has a row for each."""
+
+    queues: list[dict[str, Any]]
+
+    _index = "queue"
+
+    def _rows(self) -> Iterable[Mapping[str, Any]]:
+        return self.queues
+
+
+class RatingsImport(Result):
+    """How a table of ratings was read. `new`, `changed` and `unchanged` count labels."""
+
+    queue: str
+    ratings: int
+    new: int
+    changed: int
+    unchanged: int
+    runs: list[str]
+    reviewers: list[str]
+    criteria: list[str]
+    columns: dict[str, str]
+    notes: list[str]
+    warnings: list[str]
+    error: str | None
+
+
+class CriterionAgreement(Record):
+    """Krippendorff's alpha on one criterion, with its 95% interval and the share of equal pairs."""
+
+    alpha: float | None
+    low: float | None
+    high: float | None
+    level: str
+    raw: float | None
+    reviewers: int
+    pairs: list[dict[str, Any]]
+    summary: str
+
+
+class Agreement(Result):
+    """How far the reviewers of a queue agree. Its frame has a row per criterion."""
+
+    queue: str
+    summary: str
+    criteria: dict[str, CriterionAgreement]
+    reviewers: dict[str, dict[str, Any]]
+    win_rates: dict[str, dict[str, Any]]
+    open_disputes: int
+
+    _index = "criterion"
+
+    def _rows(self) -> Iterable[Mapping[str, Any]]:
+        for row in named_rows("criterion", self["criteria"]):
+            yield {name: cell for name, cell in row.items() if name not in ("pairs", "leniency")}
+
+
+class Alignment(Result):
+    """How well metrics follow people's labels. Its frame has a row per criterion and metric."""
+
+    queue: str
+    summary: str
+    criteria: dict[str, dict[str, dict[str, Any]]]
+    recommended: list[dict[str, Any]]
+    runs: list[str]
+    notes: list[str]
+
+    _index = ("criterion", "metric")
+
+    def _rows(self) -> Iterable[Mapping[str, Any]]:
+        for criterion, fits in self.criteria.items():
+            yield from ({"criterion": criterion} | row for row in named_rows("metric", fits))
+
+
+class RatingEstimate(Result):
+    """People's mean rating of a whole run, with its 95% interval."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    queue: str
+    run: str
+    criterion: str
+    metric: str | None
+    labelled: int
+    human_only: Estimate
+    more_labels: int | None
+    summary: str
+    notes: list[str]
+
+
+class Calibration(Result):
+    """The grounding detector's agreement with people, before and after it was refitted."""
+
+    saved: bool
+    version: int
+    before: dict[str, Any] | None
+    after: dict[str, Any] | None
+
+
+class Invitation(Result):
+    """A person's access. `invitation` is a secret, so printing the result does not show it."""
+
+    name: str
+    role: str | None
+    invitation: str | None
+
+
+class PeopleList(Result):
+    """Everyone who has labelled or may sign in. Its frame has a row for each."""
+
+    people: list[dict[str, Any]]
+
+    _index = "name"
+
+    def _rows(self) -> Iterable[Mapping[str, Any]]:
+        return self.people

@@ -1,0 +1,212 @@
+"""`ragjury.import_ratings`, `ragjury.agreement` and `ragjury.review`: queues and their labels."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Literal
+
+from ragjury._api.arguments import whole_number
+from ragjury._api.project import Database, Group, workspace_for
+from ragjury._api.results.review import Agreement, QueueAddition, QueueList, RatingsImport
+from ragjury._api.results.runs import Export
+from ragjury._api.run import Run, look_up, runs_in, workspace_of
+from ragjury._errors import InputError, not_found_error
+from ragjury._features.review import (
+    DEFAULT_POOL_DEPTH,
+    DEFAULT_RUBRICS,
+    RatingsOptions,
+    Selection,
+    add_to_queue,
+    export_ratings,
+    find_rubric,
+    item_rows,
+    list_queues,
+    load_queue_labels,
+    measure_agreement,
+    plan_ratings,
+    preview_ratings,
+    rating_rows,
+    store_ratings,
+)
+from ragjury._formatting import pluralize
+from ragjury._readers.files import Source
+from ragjury._readers.table_file import with_layout
+from ragjury._records.run import CaseFilter
+from ragjury._render import review as wording
+from ragjury._render.console import Document, line, plain
+from ragjury._render.ratings import describe_import, import_to_dict, plan_tables, plan_to_dict
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def import_ratings(
+    ratings: Source,
+    queue: str,
+    *,
+    run: Run | str | None = None,
+    columns: Mapping[str, str] | None = None,
+    sheet: str | int | None = None,
+    header_row: int | None = None,
+    scale: str | None = None,
+    rubric: str | os.PathLike[str] | None = None,
+    reviewer: str | None = None,
+    criterion: str | None = None,
+    keep_last: bool = False,
+    only_matched: bool = False,
+    dry_run: bool = False,
+    database: Database = None,
+) -> RatingsImport:
+    """Store people's ratings of a run's answers in a queue: all of them, or none.
+
+    Args:
+        ratings: A file's path, a DataFrame or a list of dicts.
+        queue: The queue's name. It is created if it is new.
+        run: The only run to import ratings of. The default is the one that the table names, or
+            else the one that has its cases.
+        columns: What each column holds, as in `{"Ann": "reviewers.Ann", "item": "id"}`.
+        scale: The ends of the numeric criteria, as in "1-5". The default is from the values.
+        rubric: A template's name, a stored rubric's name, or a rubric's file.
+        reviewer: Whose ratings they are, if the table does not say.
+        criterion: What they rate, if the table does not say.
+        keep_last: Where a reviewer rated an answer twice, keep the later rating.
+        only_matched: Leave out the ratings of answers that are not stored.
+        dry_run: Store nothing. If the import would be refused, the result's `error` says why.
+
+    Returns:
+        A result whose `columns`, `notes` and `warnings` say how the table was read.
+    """
+    workspace = workspace_of(database, run)
+    options = RatingsOptions(
+        columns=[(str(column), use) for column, use in (columns or {}).items()],
+        scale=scale,
+        rubric=find_rubric(workspace, os.fspath(rubric)) if rubric else None,
+        run=look_up(workspace, run).name if isinstance(run, Run) else run,
+        reviewer=reviewer,
+        criterion=criterion,
+        keep_last=keep_last,
+        only_matched=only_matched,
+    )
+    plan = plan_ratings(workspace, with_layout(ratings, sheet, header_row), queue, options)
+    if dry_run:
+        preview = preview_ratings(workspace, plan)
+        content, parts = plan_to_dict(preview), plan_tables(preview)
+    else:
+        imported = store_ratings(workspace, plan)
+        content, parts = import_to_dict(imported), [plain(describe_import(imported))]
+    notes, warnings = content["notes"], content["warnings"]
+    return RatingsImport(Document(content, parts, notes, warnings, content.get("error")))
+
+
+def agreement(queue: str, *, database: Database = None) -> Agreement:
+    """Measure how far the reviewers of a queue agree, and for a queue of pairs the win rate."""
+    report = measure_agreement(load_queue_labels(workspace_for(database), queue))
+    return Agreement(Document(wording.agreement_to_dict(report), wording.agreement_tables(report)))
+
+
+class Review(Group):
+    """The functions on queues of answers for people to annotate, and on their labels."""
+
+    def create(
+        self,
+        queue: str,
+        runs: Run | str | Iterable[Run | str],
+        *,
+        mode: Literal["answers", "pairs", "passages"] | None = None,
+        rubric: str | os.PathLike[str] | None = None,
+        sample: int | None = None,
+        stratify: str | None = None,
+        lowest: str | None = None,
+        where: Mapping[str, object] | None = None,
+        seed: int = 0,
+        depth: int = DEFAULT_POOL_DEPTH,
+        overlap: int = 1,
+        overlap_share: float = 1,
+        show_scores: bool = False,
+    ) -> QueueAddition:
+        """Create a queue, or add cases to it. No case is added twice.
+
+        Args:
+            runs: The runs whose cases go into it. A queue of pairs needs exactly two.
+            mode: The task: label "answers", compare "pairs" blind, or grade "passages".
+            rubric: A template's name, a stored rubric's name, or a rubric's file.
+            sample: The number of cases to draw at random. The default is all of them.
+            stratify: The tag whose values stratify the sample.
+            lowest: The metric whose worst cases are taken, instead of a random sample.
+            where: The slice to take the cases from, as one tag with its value.
+            seed: The seed of the sample and its order.
+            depth: The number of top passages to pool per run and case, in a queue of passages.
+            overlap: The number of reviewers per item.
+            overlap_share: The share of the items, from 0 to 1, that `overlap` applies to.
+            show_scores: Show reviewers the metrics and the run's name.
+        """
+        if mode is not None and mode not in DEFAULT_RUBRICS:
+            raise not_found_error("mode", mode, DEFAULT_RUBRICS)
+        chosen = runs_in(runs)
+        if not chosen:
+            raise InputError("Name at least one run whose cases go into the queue.")
+        workspace = workspace_of(self._database, *chosen)
+        found_rubric = find_rubric(workspace, os.fspath(rubric)) if rubric else None
+        selection = Selection(
+            [look_up(workspace, run).name for run in chosen],
+            None if sample is None else whole_number("sample", sample),
+            stratify_by=stratify,
+            lowest=lowest,
+            filter=_slice_filter(where),
+            seed=whole_number("seed", seed),
+            depth=whole_number("depth", depth),
+        )
+        addition = add_to_queue(
+            workspace,
+            queue,
+            selection,
+            mode=mode,
+            rubric=found_rubric,
+            overlap=whole_number("overlap", overlap),
+            overlap_share=overlap_share,
+            show_scores=show_scores,
+        )
+        content = wording.addition_to_dict(addition)
+        text = line(wording.describe_addition(addition))
+        return QueueAddition(Document(content, [text], content["notes"]))
+
+    def items(self, queue: str) -> "DataFrame":
+        """Tabulate what a queue asks people to label: `run, id, question, answer, reference`.
+
+        In a queue of pairs, `rival` and `rival_answer` are B. In one of passages, `passage` and
+        `passage_text` say which is meant. With ratings added, `import_ratings` takes the frame.
+        """
+        from pandas import DataFrame
+
+        return DataFrame(item_rows(self._workspace, queue))
+
+    def ratings(self, queue: str) -> "DataFrame":
+        """Tabulate a queue's labels and adjudications, a row per rating."""
+        from pandas import DataFrame
+
+        rows = rating_rows(load_queue_labels(self._workspace, queue))
+        return DataFrame(
+            rows, columns=None if rows else ["run", "id", "reviewer", "criterion", "value"]
+        )
+
+    def export(self, queue: str, file: str | os.PathLike[str]) -> Export:
+        """Write a queue's labels and adjudications to a file, a row per rating."""
+        count = export_ratings(load_queue_labels(self._workspace, queue), file)
+        content = {"queue": queue, "ratings": count, "file": os.fspath(file)}
+        return Export(Document(content, [line(f"Wrote {pluralize(count, 'rating')} to {file}.")]))
+
+    def list(self) -> QueueList:
+        """List the queues and their progress."""
+        queues = list_queues(self._workspace)
+        return QueueList(Document(wording.queues_to_dict(queues), [wording.queues_table(queues)]))
+
+
+def _slice_filter(where: Mapping[str, object] | None) -> CaseFilter:
+    if where is None:
+        return CaseFilter()
+    if not isinstance(where, Mapping) or len(where) != 1:
+        raise InputError('where is one tag with its value, such as {"difficulty": "hard"}.')
+    ((tag, value),) = where.items()
+    return CaseFilter(tag=tag, value=str(value).lower() if isinstance(value, bool) else str(value))
+
+
+review = Review()

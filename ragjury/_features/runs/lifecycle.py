@@ -1,0 +1,156 @@
+"""What a user does to a stored run: describe, rename, archive and delete it."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ragjury._core.workspace import Workspace, checked_name
+from ragjury._errors import InputError, not_found_error
+from ragjury._features.runs.details import checked_note, checked_parameters
+from ragjury._formatting import pluralize, short_repr
+from ragjury._records.run import RunInfo, flattened
+from ragjury._store import run_edits, runs, streams, studies
+from ragjury._store.database import LockName, Transaction, advisory_lock
+from ragjury._store.review import judgments, queues
+
+
+@dataclass(frozen=True)
+class Removal:
+    """A run that was deleted or replaced, and how many of its items each queue has lost."""
+
+    run: RunInfo
+    unlabelled_items: Mapping[str, int]
+
+
+def describe_run(
+    workspace: Workspace,
+    run: RunInfo,
+    *,
+    parameters: Mapping[str, Any] | None = None,
+    unset: Collection[str] = (),
+    note: str | None = None,
+) -> RunInfo:
+    """Add, change or remove some of a run's parameters, or replace its note. The rest stays."""
+    changes = checked_parameters({} if parameters is None else parameters)
+    with workspace.write() as tx:
+        run = _locked(tx, run)
+        for name in unset:
+            if name not in run.parameters:
+                raise not_found_error("parameter of this run", name, run.parameters)
+        if changes or unset:
+            stored = run.provenance.get("parameters") or {}
+            kept = _without(stored, {*unset, *dict(flattened(changes))})
+            merged = checked_parameters(_merged(kept, changes))
+            run_edits.set_provenance(tx, run.id, run.provenance | {"parameters": merged})
+        if note is not None:
+            run_edits.set_note(tx, run.id, checked_note(note))
+    return workspace.current(run)
+
+
+def _without(parameters: Mapping[str, Any], names: set[str], prefix: str = "") -> dict[str, Any]:
+    """Nested parameters, less those of these dotted names."""
+    return {
+        name: _without(value, names, f"{prefix}{name}.") if isinstance(value, dict) else value
+        for name, value in parameters.items()
+        if prefix + name not in names
+    }
+
+
+def _merged(parameters: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(parameters)
+    for name, value in changes.items():
+        are_nested = isinstance(value, dict) and isinstance(merged.get(name), dict)
+        merged[name] = _merged(merged[name], value) if are_nested else value
+    return merged
+
+
+def rename_run(workspace: Workspace, run: RunInfo, name: str) -> RunInfo:
+    """Give a run a new name. Its former name still leads to it, until another run takes that."""
+    name = checked_name("run", name)
+    if run.is_stream:
+        raise InputError("A stream cannot be renamed, since an application logs to it by its name.")
+    with workspace.write() as tx:
+        run = _locked(tx, run)
+        if name != run.name:
+            require_unused(tx, name)
+            run_edits.set_name(tx, run.id, name)
+            run_edits.add_former_name(tx, run.id, run.name)
+            queues.rename_run(tx, run.name, name)
+            studies.rename_run(tx, run.name, name)
+    return workspace.current(run)
+
+
+def former_names(workspace: Workspace) -> dict[str, str]:
+    """By each name that a run has given up, the one that it has now."""
+    with workspace.read() as tx:
+        return run_edits.former_names(tx)
+
+
+def holder_of(tx: Transaction, name: str) -> RunInfo | None:
+    """The run that has this name now. One that had it formerly does not count."""
+    run = runs.named(tx, name)
+    return run if run and run.name == name else None
+
+
+def require_unused(tx: Transaction, name: str, advice: str = "Choose another name.") -> None:
+    """Raise an `InputError` if a run has this name."""
+    if holder := holder_of(tx, name):
+        run = "An archived run" if holder.is_archived else "A run"
+        raise InputError(f"{run} named {short_repr(name, 100)} exists already. {advice}")
+
+
+def archive_runs(workspace: Workspace, chosen: Sequence[RunInfo], *, undo: bool = False) -> None:
+    """Put runs away, with their perturbed variants, or bring them back. Nothing is deleted."""
+    if any(run.is_stream for run in chosen):
+        raise InputError("A stream cannot be archived, since an application may still log to it.")
+    with workspace.write() as tx:
+        variants = [variant for run in chosen for variant in runs.variants_of(tx, run)]
+        ids = [_locked(tx, run).id for run in [*chosen, *variants]]
+        run_edits.set_archived(tx, ids, is_archived=not undo)
+
+
+def delete_run(workspace: Workspace, run: RunInfo) -> Removal:
+    """Delete a run or a whole stream, unless people have labelled any of it."""
+    with workspace.write() as tx:
+        run = _locked(tx, run)
+        stream = streams.named(tx, run.name)
+        removal = remove_run(tx, run, "deleted")
+        for queue_name in (stream.feedback_queue, stream.reports_queue) if stream else ():
+            queue = queues.find_queue(tx, queue_name)
+            if queue and not queues.queued_answers(tx, queue):
+                queues.delete_queue(tx, queue)
+    return removal
+
+
+def remove_run(tx: Transaction, run: RunInfo, fate: str) -> Removal:
+    """Delete a run that has no label. `fate` is "deleted" or "replaced", for the refusal."""
+    # A label that is being stored at this moment is then either counted, or refused.
+    queues.lock_all(tx)
+    require_unlabelled(tx, run, fate)
+    removal = Removal(run, queues.waiting_items(tx, run.id))
+    queues.withdraw_run(tx, run.id)
+    runs.delete_run(tx, run.id)
+    return removal
+
+
+def require_unlabelled(tx: Transaction, run: RunInfo, fate: str) -> None:
+    """Raise an `InputError` if a label would be lost with this run."""
+    if label_count := judgments.count_for_run(tx, run.id):
+        advice = {
+            "deleted": "" if run.is_stream else " Archive it to put it away.",
+            "replaced": " Rename it, or give the new run another name.",
+        }[fate]
+        raise InputError(
+            f"{short_repr(run.name, 100)} has {pluralize(label_count, 'label')} from reviewers, "
+            f"so it cannot be {fate}.{advice}"
+        )
+
+
+def _locked(tx: Transaction, run: RunInfo) -> RunInfo:
+    """Lock the runs' names, and describe the run as it then is."""
+    if run.window:
+        raise InputError(f"{short_repr(run.name)} is a window. Name the whole stream instead.")
+    advisory_lock(tx, LockName.IMPORTS)
+    if current := runs.with_id(tx, run.id):
+        return current
+    raise InputError(f"The run {short_repr(run.name, 100)} was deleted or replaced.")

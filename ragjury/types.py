@@ -1,0 +1,141 @@
+"""The types that public signatures name: the results, the groups of functions, and the aliases.
+
+A program needs them only for its own annotations.
+"""
+
+from ragjury._api.arguments import Confirm, Corpus, Golden
+from ragjury._api.catalogues import Judges, Mappings, Metrics
+from ragjury._api.datasets import Datasets
+from ragjury._api.experiments import Runs
+from ragjury._api.people import People
+from ragjury._api.project import Database
+from ragjury._api.results.base import Estimate, Measurement, Record, Result
+from ragjury._api.results.datasets import (
+    DatasetDiff,
+    DatasetList,
+    DatasetSettings,
+    DatasetVersion,
+    Generation,
+)
+from ragjury._api.results.operations import (
+    DiagnosisResult,
+    Drift,
+    ProblemReports,
+    RowCounts,
+    StreamList,
+    StreamSummary,
+    StreamToken,
+)
+from ragjury._api.results.review import (
+    Agreement,
+    Alignment,
+    Calibration,
+    CriterionAgreement,
+    Invitation,
+    PeopleList,
+    QueueAddition,
+    QueueList,
+    RatingEstimate,
+    RatingsImport,
+)
+from ragjury._api.results.runs import (
+    Archiving,
+    Export,
+    ListedRun,
+    MappingList,
+    MetricList,
+    ParetoFront,
+    ParetoRun,
+    Preview,
+    RunChange,
+    RunList,
+    RunSummary,
+    SideBySide,
+)
+from ragjury._api.results.verdicts import (
+    Comparison,
+    Difference,
+    FailureCause,
+    Failures,
+    GateCheck,
+    GateResult,
+    ReportFiles,
+    SafetyReport,
+    SettingChange,
+    Study,
+)
+from ragjury._api.review import Review
+from ragjury._api.streams import Streams
+from ragjury._features.gate import CriteriaSource
+from ragjury._features.scoring import MetricSelector
+from ragjury._readers.files import Source
+from ragjury._records.diagnosis import TableSize
+from ragjury._records.job import ProgressCallback
+
+__all__ = [
+    "Agreement",
+    "Alignment",
+    "Archiving",
+    "Calibration",
+    "Comparison",
+    "Confirm",
+    "Corpus",
+    "CriteriaSource",
+    "CriterionAgreement",
+    "Database",
+    "DatasetDiff",
+    "DatasetList",
+    "DatasetSettings",
+    "DatasetVersion",
+    "Datasets",
+    "DiagnosisResult",
+    "Difference",
+    "Drift",
+    "Estimate",
+    "Export",
+    "FailureCause",
+    "Failures",
+    "GateCheck",
+    "GateResult",
+    "Generation",
+    "Golden",
+    "Invitation",
+    "Judges",
+    "ListedRun",
+    "MappingList",
+    "Mappings",
+    "Measurement",
+    "MetricList",
+    "MetricSelector",
+    "Metrics",
+    "ParetoFront",
+    "ParetoRun",
+    "People",
+    "PeopleList",
+    "Preview",
+    "ProblemReports",
+    "ProgressCallback",
+    "QueueAddition",
+    "QueueList",
+    "RatingEstimate",
+    "RatingsImport",
+    "Record",
+    "ReportFiles",
+    "Result",
+    "Review",
+    "RowCounts",
+    "RunChange",
+    "RunList",
+    "RunSummary",
+    "Runs",
+    "SafetyReport",
+    "SettingChange",
+    "SideBySide",
+    "Source",
+    "StreamList",
+    "StreamSummary",
+    "StreamToken",
+    "Streams",
+    "Study",
+    "TableSize",
+]
