@@ -30,8 +30,8 @@ _COPY_STATEMENTS = (
     ),
 )
 _COPY_RUN = """INSERT INTO runs
-(name, version_id, source, cases, columns, notes, revision, created_at)
-SELECT :name, version_id, source, cases, columns, notes, revision, created_at
+(name, version_id, source, cases, columns, notes, revision, created_at, shape)
+SELECT :name, version_id, source, cases, columns, notes, revision, created_at, shape
 FROM runs WHERE id = :old RETURNING id"""
 _ID_SHIFT = "SELECT (SELECT max(id) FROM outputs) + 1 - min(id) FROM outputs WHERE run_id = :old"
 

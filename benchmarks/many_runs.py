@@ -2,7 +2,7 @@
 
 python -m benchmarks.many_runs [FOLDER]
 
-It takes about five minutes. A FOLDER keeps the databases for another time. MLflow is timed if the
+It takes about ten minutes. A FOLDER keeps the databases for another time. MLflow is timed if the
 variable MLFLOW names its command.
 """
 
@@ -85,6 +85,7 @@ def time_views(browser: Browser) -> None:
         loads = [time_load(page, f"{server.url}/runs", "Page 1 of 25") for _ in range(LOOKS)]
         print(f"Loading the address anew: {statistics.median(loads):.2f} s")
     finally:
+        page.close()
         server.kill()
     began = time.perf_counter()
     ragjury.list_runs()

@@ -241,7 +241,10 @@ def table_rows(
                     row[f"{column.key}_{part}"] = result and getattr(result.aggregate, part)
             elif column.kind is ColumnKind.VERDICT:
                 row["against"] = experiments.baseline and experiments.baseline.name
-        yield row
+        # The page shows these under the run's name.
+        yield row | {
+            key: experiments.value(run, experiments.columns[key]) for key in ("cases", "created")
+        }
 
 
 # A parameter's effect

@@ -2,7 +2,17 @@
 
 from functools import lru_cache
 
-from sqlalchemy import ColumnElement, Select, Subquery, case, exists, func, select
+from sqlalchemy import (
+    BindParameter,
+    ColumnElement,
+    Select,
+    Subquery,
+    bindparam,
+    case,
+    exists,
+    func,
+    select,
+)
 
 from ragjury._formatting import pluralize
 from ragjury._records.declarations import metric_from, with_implied_role
@@ -43,21 +53,24 @@ def run_of(output_id: ColumnElement[int]) -> ColumnElement[int]:
 
 
 @lru_cache(maxsize=64)  # Building this query takes longer than running it.
-def _latest_values(run_id: int) -> Select[()]:
+def _latest_values(run_id: int | BindParameter[int]) -> Select[()]:
     """A query, still without columns, of the numbers that a run's latest labels give."""
     tables = judgment_values.join(judgments).join(reviewers).join(queue_items).join(measures)
     is_of_run = run_of(queue_items.c.output_id) == run_id
     return select().select_from(tables).where(is_of_run, is_latest())
 
 
+_MEASURES_OF_RUN = (
+    _latest_values(bindparam("run_id"))
+    .add_columns(measures.c.id, measures.c.key, measures.c.declaration, reviewers.c.is_model)
+    .distinct()
+    .order_by(reviewers.c.is_model, measures.c.id)
+)
+
+
 def list_metrics(tx: Transaction, run_id: int) -> list[RunMetric]:
     """The measures on which the run has labels, with people's apart from models'."""
-    rows = tx.execute(
-        _latest_values(run_id)
-        .add_columns(measures.c.id, measures.c.key, measures.c.declaration, reviewers.c.is_model)
-        .distinct()
-        .order_by(reviewers.c.is_model, measures.c.id)
-    )
+    rows = tx.execute(_MEASURES_OF_RUN, {"run_id": run_id})
     return [
         RunMetric(
             measure_id,

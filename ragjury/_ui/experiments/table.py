@@ -59,9 +59,11 @@ def section(
 
     by_state = [peer for peer in leaderboard.runs if archived != "only" or peer.is_archived]
     with forms.attempt():
-        listed = table.filtered(table.searched(by_state, search), filters)
         sorted_by, descending = _order(table, ranked_by)
-        listed = table.sorted(listed, sorted_by, descending=descending)
+        # Filtering or sorting by the verdict takes a comparison of every run.
+        with st.spinner("Comparing the runs…"):
+            listed = table.filtered(table.searched(by_state, search), filters)
+            listed = table.sorted(listed, sorted_by, descending=descending)
         picked = [peer for peer in leaderboard.runs if peer.name in routes.values_of("picked")]
         _picked_bar(workspace, picked)
         if not listed:
