@@ -3,7 +3,6 @@
 import streamlit as st
 
 from ragjury._features.compare import build_leaderboard
-from ragjury._features.gate import check_gate
 from ragjury._render.datasets import withdrawn_notes
 from ragjury._render.gate import gate_summary, gate_title
 from ragjury._ui.frame import shell
@@ -20,7 +19,7 @@ with shell.open_page("") as workspace:
         shell.pick_run(workspace, run)
     with baseline_column:
         baseline = overview.pick_baseline(workspace, run)
-    outcome = check_gate(workspace, run, baseline=baseline)
+    outcome, baseline = overview.checked_gate(workspace, run, baseline)
     with heading_column:
         heading(gate_title(outcome), gate_summary(outcome))
     with run_column:

@@ -23,7 +23,7 @@ from benchmarks.scale import FOLLOW, METRICS, write_golden, write_outputs
 from tests.support.dashboard import Dashboard, launch_chromium, settle
 
 CASES = 200
-GRID = {
+GRID: dict[str, list[object]] = {
     "chunk_size": [64, 128, 256, 512, 1024],
     "top_k": [1, 2, 3, 5, 10],
     "model": ["tiny", "small", "medium", "large"],
@@ -101,7 +101,7 @@ def time_load(page: Any, url: str, text: str) -> float:
     return time.perf_counter() - began
 
 
-class MlflowServer(Dashboard):
+class MlflowServer(Dashboard):  # type: ignore[misc]  # mypy does not follow the tests.
     def _is_healthy(self) -> bool:
         try:
             return httpx.get(f"http://127.0.0.1:{self.port}/health").is_success

@@ -37,3 +37,8 @@ def not_found_error(kind: str, name: str, known: Iterable[str], otherwise: str =
 def describe_error(error: BaseException) -> str:
     """An unexpected error's type and message, for a reader who gets no traceback."""
     return f"{type(error).__name__}: {error}"
+
+
+def run_is_gone_error(name: str) -> InputError:
+    """The error for a run that was looked up, and has been removed since."""
+    return InputError(f"The run {short_repr(name, 100)} was deleted or replaced.")

@@ -20,9 +20,9 @@ Corpus: TypeAlias = Source | Mapping[str, str]
 Confirm: TypeAlias = Callable[[Usage, Sequence[str]], bool | None]
 
 
-def as_list(names: str | Iterable[str]) -> list[str]:
-    """Make a list of one name, or of several."""
-    return [names] if isinstance(names, str) else list(names)
+def as_list(names: str | Iterable[str] | None) -> list[str]:
+    """Make a list of no name, of one, or of several."""
+    return [names] if isinstance(names, str) else list(() if names is None else names)
 
 
 def metric_names(names: str | Iterable[str]) -> list[str]:

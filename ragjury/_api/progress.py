@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from ragjury._errors import InputError
 from ragjury._records.job import ProgressCallback
 from ragjury._render.notebook import progress_bar
 
@@ -17,6 +18,10 @@ def shown_progress(
     progress: ProgressCallback | None, label: str
 ) -> Iterator[ProgressCallback | None]:
     """Give the caller's callback; or without one, a bar if this is a Jupyter kernel."""
+    if not (progress is None or callable(progress)):
+        raise InputError(
+            "progress is a function of two numbers. A notebook shows a bar without it."
+        )
     # A kernel has imported IPython, and nothing else needs it.
     ipython: Any = sys.modules.get("IPython")
     if progress or not (ipython and hasattr(ipython.get_ipython(), "kernel")):

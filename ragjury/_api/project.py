@@ -71,6 +71,8 @@ class Project:
         settings: str | os.PathLike[str] | Mapping[str, Any] | None = None,
         judge: str | None = None,
     ) -> None:
+        if not isinstance(database, str | os.PathLike | None):
+            raise InputError(f"database is a URL or a file, not a {type(database).__name__}.")
         self._workspace = with_judge(open_workspace(database, settings_from(settings)), judge)
 
     def __repr__(self) -> str:

@@ -173,7 +173,8 @@ class Review(Group):
         """Tabulate what a queue asks people to label: `run, id, question, answer, reference`.
 
         In a queue of pairs, `rival` and `rival_answer` are B. In one of passages, `passage` and
-        `passage_text` say which is meant. With ratings added, `import_ratings` takes the frame.
+        `passage_text` say which is meant. For a queue of answers, `import_ratings` takes the frame
+        with ratings added.
         """
         from pandas import DataFrame
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from rich.console import RenderableType
 
-from ragjury._api.arguments import Confirm, as_list, confirm_scoring, metric_names
+from ragjury._api.arguments import Confirm, as_list, confirm_scoring, metric_names, whole_number
 from ragjury._api.progress import shown_progress
 from ragjury._api.project import Database, with_judge, workspace_for
 from ragjury._api.results.datasets import DatasetVersion
@@ -50,6 +50,7 @@ from ragjury._features.scoring import (
     unfinished_variations,
 )
 from ragjury._formatting import pluralize, short_repr
+from ragjury._readers.own_export import SCORE_COLUMNS
 from ragjury._records.job import ProgressCallback
 from ragjury._records.llm import Usage
 from ragjury._records.metric import Aggregate, Claim
@@ -246,11 +247,10 @@ class Run:
             workers=workers,
             scheduler=scheduler,
         )
-        # It keeps the judge, so that a plain `score()` resumes with the same one.
-        self._workspace = with_judge(self._workspace, judge)
+        workspace = with_judge(self._workspace, judge)
         run = self._current()
         with shown_progress(progress, f"Scoring {run.name}") as report:
-            self._notes += scoring_notes(score_run(self._workspace, run, options, report))
+            self._notes += scoring_notes(score_run(workspace, run, options, report))
         return self
 
     def rescore(
@@ -338,12 +338,14 @@ class Run:
         """Tabulate the cases by id, with their fields, their tags and a column per metric."""
         from pandas import DataFrame
 
-        rows = [
-            flat_row(case, scores, prefix="")
-            for case, scores in scored_cases(self._workspace, self._current())
-        ]
+        rows = []
+        metric_names: set[str] = set()
+        for case, scores in scored_cases(self._workspace, self._current()):
+            rows.append(flat_row(case, scores, prefix=""))
+            metric_names.update(scores)
         # A window may have moved past its last record.
         frame = DataFrame(rows) if rows else DataFrame(columns=["id"])
+        frame.attrs[SCORE_COLUMNS] = sorted(metric_names)
         return frame.set_index("id")
 
     def scores(self) -> "DataFrame":
@@ -382,7 +384,7 @@ class Run:
         from ragjury._features.failures import analyse_failures, failing_case_ids
         from ragjury._render.failures import failures_document, failures_tables
 
-        analysis = analyse_failures(self._workspace, self._current(), top)
+        analysis = analyse_failures(self._workspace, self._current(), whole_number("top", top))
         case_ids = failing_case_ids(self._workspace, analysis)
         return Failures(Document(failures_document(analysis, case_ids), failures_tables(analysis)))
 
@@ -495,10 +497,18 @@ def run_of(
 
 
 def runs_in(runs: Run | str | Iterable[Run | str]) -> list[Run | str]:
-    """List the runs of an argument that takes one or several. A frame of runs gives its index."""
+    """List the runs of an argument that takes one or several. A frame gives its runs' names."""
     if isinstance(runs, Run | str):
         return [runs]
-    return list(runs.index if hasattr(runs, "columns") and hasattr(runs, "index") else runs)
+    if isinstance(runs, Mapping) and "runs" in runs:  # What `runs.list` returns.
+        return [row["run"] for row in runs["runs"]]
+    if not isinstance(runs, Iterable):
+        raise InputError(f"Expected runs or their names, not {short_repr(runs)}.")
+    frame: Any = runs
+    if hasattr(frame, "columns") and hasattr(frame, "index"):
+        is_named_by_column = "run" in frame.columns and frame.index.name != "run"
+        return list(frame["run"] if is_named_by_column else frame.index)
+    return list(runs)
 
 
 def workspace_of(database: Database, *runs: Run | str | None) -> Workspace:

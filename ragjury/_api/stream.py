@@ -16,9 +16,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ragjury._errors import InputError, ServiceError
+
+if TYPE_CHECKING:
+    from ragjury._api.project import Database
 
 TOKEN_VARIABLE = "RAGJURY_STREAM_TOKEN"
 _MAX_WAITING_EVENTS = 10_000
@@ -63,7 +66,7 @@ class Stream:
         *,
         url: str | None = None,
         token: str | None = None,
-        database: str | os.PathLike[str] | None = None,
+        database: "Database" = None,
     ) -> None:
         self._connect: Callable[[], _Sender]
         if url:
@@ -241,11 +244,11 @@ def _json_value(value: Any) -> Any:
     return getattr(value, "page_content", None) or str(value)
 
 
-def _database_sender(name: str, database: str | os.PathLike[str] | None) -> _Sender:
-    from ragjury._core.workspace import open_workspace
+def _database_sender(name: str, database: "Database") -> _Sender:
+    from ragjury._api.project import workspace_for
     from ragjury._features.monitoring import add_feedback, add_records, open_stream
 
-    workspace = open_workspace(database)
+    workspace = workspace_for(database)
 
     def send(route: str, body: str) -> list[str]:
         with workspace.write() as tx:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
 
 from ragjury._core.settings import Settings, load_settings
-from ragjury._errors import InputError, not_found_error
+from ragjury._errors import InputError, not_found_error, run_is_gone_error
 from ragjury._formatting import short_repr
 from ragjury._records.people import RIGHTS, Actor, Right
 from ragjury._records.run import RunInfo
@@ -96,7 +96,7 @@ class Workspace:
         with self.read() as tx:
             stored = runs.with_id(tx, run.id)
         if stored is None:
-            raise InputError(f"The run {short_repr(run.name, 100)} was deleted or replaced.")
+            raise run_is_gone_error(run.name)
         return self.run(run.name, may_be_empty=True) if run.window else stored
 
 
@@ -118,6 +118,8 @@ def _login_name() -> str:
 
 def tidy_name(name: str) -> str:
     """Normalise a name's Unicode form and its white space."""
+    if not isinstance(name, str):
+        raise InputError(f"A name is a text, not {short_repr(name)}.")
     return " ".join(unicodedata.normalize("NFC", name).split())
 
 

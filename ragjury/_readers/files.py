@@ -18,6 +18,7 @@ from ragjury._readers.containers.json_rows import read_json, rows_in
 from ragjury._readers.containers.tabular import first_duplicate, read_delimited
 from ragjury._readers.containers.workbooks import read_workbook
 from ragjury._readers.file_io import decode, opened, text_lines
+from ragjury._readers.own_export import SCORE_COLUMNS
 from ragjury._readers.spool import Spool
 from ragjury._readers.table import Table, to_json_types
 from ragjury._readers.table_file import WORKBOOK_SUFFIXES, TableFile, as_table_file
@@ -178,6 +179,8 @@ def _read_objects(source: Any, table: Table, recognises: Recognises) -> None:
     # A DataFrame may have come from a CSV, with its lists still written as text.
     table.typed = not is_frame
     if is_frame:
+        if earlier_scores := getattr(source, "attrs", {}).get(SCORE_COLUMNS):
+            source = source.drop(columns=earlier_scores, errors="ignore")
         if any(source.index.names) and not set(source.index.names) & set(source.columns):
             source = source.reset_index()
         if duplicate := first_duplicate([str(name) for name in source.columns]):

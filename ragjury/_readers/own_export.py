@@ -4,6 +4,9 @@ from ragjury._readers.table import Table
 
 # What an export to JSON adds to each row, besides the scores.
 EXPORTED_OBJECTS = ("evidence", "reasons", "verdicts")
+# The key of a DataFrame's `attrs` under which `Run.cases` lists its columns of scores. They are
+# left out when the frame is read, or they would become tags of the golden cases.
+SCORE_COLUMNS = "ragjury_scores"
 # An export to a spreadsheet has no mark but its metrics, of which a run has this one by default.
 _EXPORTED_COLUMN = "scores.error_rate"
 

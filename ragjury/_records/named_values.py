@@ -1,6 +1,7 @@
 """Values that a user types as NAME=VALUE, after an option or in a form."""
 
 import json
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -27,6 +28,8 @@ def parameters_from(texts: Iterable[str], option: str = "--param") -> dict[str, 
 def json_or_text(text: str) -> Any:
     """Parse a text as JSON, if it is that."""
     try:
-        return json.loads(text)
+        value = json.loads(text)
     except (ValueError, RecursionError):
         return text
+    # A short git hash such as 123e456 is too large to be meant as a number.
+    return text if isinstance(value, float) and math.isinf(value) and "e" in text else value

@@ -205,14 +205,13 @@ def _verdict_reasons(comparison: Comparison) -> str:
 
 
 def deciding_metrics(comparison: Comparison) -> str:
-    """Name the metrics that decided the verdict, in words that follow its badge."""
-    if comparison.verdict == "mixed":
-        return "; ".join(
-            f"{verdict} on {_first_names(_primary_names_with(comparison, verdict))}"
-            for verdict in ("better", "worse")
-        )
-    names = _primary_names_with(comparison, comparison.verdict)
-    return f"on {_first_names(names)}" if names else "with no primary metric in common"
+    """Name the metrics that decided the verdict, each with its difference."""
+    changes = [
+        f"{difference.metric.name} {signed(difference, difference.delta.difference)}"
+        for difference in comparison.primary_differences
+        if difference.delta and difference.verdict != "inconclusive"
+    ]
+    return ", ".join(changes)
 
 
 def verdict_caveats(comparison: Comparison) -> list[str]:

@@ -1,11 +1,12 @@
 """Runs as experiments, in words: their list, a parameter's effect, and the Pareto front."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from rich.console import RenderableType
 
+from ragjury._features.compare import Leaderboard
 from ragjury._features.experiments import (
     CaseHistory,
     CaseRow,
@@ -17,8 +18,10 @@ from ragjury._features.experiments import (
     Pareto,
     Point,
     SideBySide,
+    distinct_labels,
     leading_prices,
     parameter_text,
+    small_runs,
     varying_parameters,
 )
 from ragjury._features.runs import Removal
@@ -43,14 +46,27 @@ def clipped(text: str, width: int = _MAX_VALUE_WIDTH) -> str:
     return flat if len(flat) <= width else f"{flat[: width - 1]}…"
 
 
-def setting(run: RunInfo, name: str) -> str:
+def told_apart(text: str, others: Iterable[str]) -> str:
+    """A text that is `clipped` so that it still differs from the others."""
+    if len(text) <= _MAX_VALUE_WIDTH:
+        return clipped(text)
+    return distinct_labels([*others, text], _MAX_VALUE_WIDTH)[text]
+
+
+def value_label(run: RunInfo, name: str, among: Iterable[RunInfo] = ()) -> str:
+    """A run's value of a parameter, short, but unlike the other values `among` some runs."""
+    return told_apart(parameter_text(run, name), (parameter_text(other, name) for other in among))
+
+
+def setting(run: RunInfo, name: str, among: Sequence[RunInfo] = ()) -> str:
     """One of a run's parameters, as in "top_k = 5"."""
-    return f"{name} = {clipped(parameter_text(run, name)) or 'not set'}"
+    return f"{name} = {value_label(run, name, among) or 'not set'}"
 
 
-def settings(run: RunInfo, names: Sequence[str]) -> str:
-    """Several of a run's parameters."""
-    return ", ".join(setting(run, name) for name in names[:_MAX_LISTED_PARAMETERS])
+def settings(run: RunInfo, names: Sequence[str], among: Sequence[RunInfo] = ()) -> str:
+    """Those of several parameters that a run has."""
+    given = [name for name in names if name in run.parameters] or names
+    return ", ".join(setting(run, name, among) for name in given[:_MAX_LISTED_PARAMETERS])
 
 
 def long_parameters(run: RunInfo) -> dict[str, str]:
@@ -121,6 +137,8 @@ def removal_notes(removal: Removal, successor: RunInfo | None = None) -> list[st
         f"Took its {pluralize(count, 'unlabelled item')} out of the queue {queue!r}."
         for queue, count in removal.unlabelled_items.items()
     ]
+    if removal.kept_variants:
+        notes.append(f"Its perturbed variants stay: {format_list(removal.kept_variants)}.")
     if removal.run.is_baseline and not (successor and successor.is_baseline):
         notes.append(f"It was the baseline of {removal.run.dataset}, which now has none.")
     return notes
@@ -197,9 +215,14 @@ def _experiments_table(experiments: Sequence[Experiment]) -> RenderableType:
         ("Cases", [f"{run.cases:,}" for run in runs]),
     ]
     for name in varying_parameters(runs)[:_MAX_LISTED_PARAMETERS]:
-        columns.append((name, [clipped(parameter_text(run, name)) for run in runs]))
+        columns.append((name, [value_label(run, name, runs) for run in runs]))
     for name in _leading_metrics(experiments)[:_MAX_LISTED_METRICS]:
         columns.append((name, [estimate_text(e.results.get(name)) for e in experiments]))
+    declared = {r.metric.name: r.metric for e in experiments for r in e.results.values()}
+    for price in leading_prices(declared.values()):
+        results = (experiment.results.get(price.name) for experiment in experiments)
+        values = [format_value(r.aggregate.value, price) if r else "" for r in results]
+        columns.append((price.name, values))
     columns += [
         ("Against the baseline", list(map(_verdict_cell, experiments))),
         (
@@ -213,9 +236,22 @@ def _experiments_table(experiments: Sequence[Experiment]) -> RenderableType:
 
 
 def _verdict_cell(experiment: Experiment) -> str:
+    verdict = "is the baseline" if experiment.run.is_baseline else ""
     if experiment.against_baseline:
-        return experiment.against_baseline.verdict
-    return "is the baseline" if experiment.run.is_baseline else ""
+        verdict = experiment.against_baseline.verdict
+    return ", ".join(filter(None, [verdict, failed_share(experiment.results)]))
+
+
+def failed_share(results: Mapping[str, Result]) -> str:
+    """Say on how many cases the target itself failed, which a verdict on its answers hides."""
+    rate = results["error_rate"].aggregate.value if "error_rate" in results else None
+    return f"{max(rate, 0.01):.0%} of cases failed" if rate else ""
+
+
+def small_runs_warnings(leaderboard: Leaderboard) -> list[str]:
+    """Name the runs that a plot leaves out for their size."""
+    names = format_list(run.name for run in small_runs(leaderboard))
+    return [f"Left out {names}, with under half the cases of most runs."] if names else []
 
 
 def column_title(experiments: ExperimentTable, column: Column) -> str:
@@ -259,26 +295,30 @@ def effect_heading(effect: Effect) -> tuple[str, str]:
         chosen = [
             n.run for n in effect.neighbours if n.difference and n.difference.verdict in verdicts
         ]
-        return ", ".join(dict.fromkeys(clipped(parameter_text(run, parameter)) for run in chosen))
+        return ", ".join(dict.fromkeys(value_label(run, parameter, effect.runs) for run in chosen))
 
+    best_setting = setting(best_run, parameter, effect.runs)
     worse, unclear = values(["worse"]), values(["inconclusive", "better"])
     lead = f"{best_run.name} scores best on {metric}: {estimate_text(best)}."
     if not (worse or unclear):
         return (
-            f"{metric} is best at {setting(best_run, parameter)}, but the cause is open",
-            f"{lead} No run differs from it in {parameter} alone, so it may be another setting.",
+            f"{metric} is best at {best_setting}, but the cause is open",
+            f"{lead} No run that is scored in the same way, on the same version of the dataset, "
+            f"differs from it in {parameter} alone.",
         )
-    others = f"With {settings(best_run, effect.others)}, it" if effect.others else "It"
+    others = f"With {settings(best_run, effect.others, effect.runs)}, it" if effect.others else "It"
     findings = [f"clearly better than at {worse}"] if worse else []
     findings += [f"not clearly different from {unclear}"] if unclear else []
     lead += f" {others} is {', and '.join(findings)}."
+    if effect.untested_neighbours:
+        lead += f" {pluralize(effect.untested_neighbours, 'run')} in between went untested."
     if len(effect.points) > 2:
         lead += (
             f" The best of {len(effect.points)} runs is partly luck, so confirm it on new cases."
         )
     if not worse:
         return f"{parameter} has no clear effect on {metric}", lead
-    title = f"{setting(best_run, parameter)} gives the best {metric}"
+    title = f"{best_setting} gives the best {metric}"
     return f"{title}, but not clearly over {unclear}" if unclear else title, lead
 
 
@@ -296,7 +336,12 @@ def pareto_heading(pareto: Pareto) -> tuple[str, str]:
     if loss is None:
         is_cheapest = best.price == pareto.front[0].price
         title = f"{best.run.name} has the best {quality}"
-        title += f" and the lowest {cost}" if is_cheapest else ", and no cheaper run keeps up"
+        if is_cheapest:
+            title += f" and the lowest {cost}"
+        elif pareto.next_is_untested:
+            title += ", and there are too few shared cases to tell if a cheaper run keeps up"
+        else:
+            title += ", and no cheaper run keeps up"
         return title, f"{_figures(best)} {front}"
     saving = f"{1 - choice.price / best.price:.0%}"
     return (
@@ -318,9 +363,11 @@ def _figures(point: Point) -> str:
 def pareto_warnings(pareto: Pareto) -> list[str]:
     """Word the reasons to doubt a Pareto front, and name the runs that are not on the chart."""
     warnings = leaderboard_warnings(pareto.leaderboard)
-    if pareto.left_out:
+    warnings += small_runs_warnings(pareto.leaderboard)
+    small = small_runs(pareto.leaderboard)
+    if unfit := [run.name for run in pareto.left_out if run not in small]:
         warnings.append(
-            f"Left out {format_list(run.name for run in pareto.left_out)}. A run needs finished "
+            f"Left out {format_list(unfit)}. A run needs finished "
             "scores on both metrics, and must not be perturbed or a copy of the references."
         )
     return warnings
@@ -356,7 +403,7 @@ def pareto_document(pareto: Pareto) -> Document:
     rows = (
         [
             point.run.name,
-            *(clipped(parameter_text(point.run, name)) for name in varying),
+            *(value_label(point.run, name, pareto.leaderboard.runs) for name in varying),
             estimate_text(point.quality),
             estimate_text(point.cost),
         ]

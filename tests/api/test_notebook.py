@@ -39,7 +39,7 @@ def test_the_example_runs_and_runs_again():
     NotebookClient(notebook, timeout=120, resources={"metadata": {"path": "examples"}}).execute()
 
     html = " ".join(map(shown, code))
-    assert html.count("<progress") == 9
+    assert html.count("<progress") == 12
     assert "On the Pareto front" in html
     assert not [
         output for cell in code[1:] for output in cell.outputs if output.output_type == "stream"
@@ -47,7 +47,7 @@ def test_the_example_runs_and_runs_again():
     project = ragjury.Project("examples/sweep.db")
     runs = project.list_runs(archived=True)
     ((name, kept),) = runs.query("not archived").iterrows()
-    assert (len(runs), kept["note"]) == (9, "The best setting for its cost.")
+    assert (len(runs), kept["note"]) == (12, "The best setting for its cost.")
     assert kept["tokens_mean"] < runs["tokens_mean"].max()
     assert set(project.review.ratings("Spot check")["run"]) == {name}
     assert project.agreement("Spot check").criteria["rating"].alpha > 0.5

@@ -1,6 +1,7 @@
 """A researcher's week on the Runs page, in Chromium."""
 
 import io
+import re
 
 import pandas as pd
 import pytest
@@ -72,7 +73,7 @@ def test_from_the_pareto_front_to_a_run_and_tidying_up(serve, new_page):
     page.get_by_role("textbox", name="New name").fill("chosen")
     page.get_by_role("button", name="Rename the run").click()
     expect(page.get_by_role("heading", name="chosen", exact=True)).to_be_visible()
-    assert "run=chosen" in page.url
+    expect(page).to_have_url(re.compile("run=chosen"))
     page.keyboard.press("Escape")
     click(page, "button", "Pin as the baseline")
     expect(main_of(page)).to_contain_text("The baseline of golden is chosen.")

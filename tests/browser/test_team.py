@@ -165,7 +165,9 @@ def test_a_read_only_demo_offers_no_way_to_change_anything(filled_demo, serve, n
         page.goto(f"{server.url}/{path}")
         expect(page.get_by_test_id("stSidebar")).to_contain_text("Read-only")
         settle(page)
-        expect(main_of(page).locator("[data-testid^=stBaseButton]:enabled")).to_have_count(0)
+        # The hidden ones download tables.
+        buttons = main_of(page).locator("[data-testid^=stBaseButton]:enabled:visible")
+        expect(buttons).to_have_count(0)
 
 
 def test_alone_one_edits_cases_and_rubrics(serve, new_page):

@@ -6,7 +6,7 @@ from ragjury._features.compare.comparability import (
     ComparisonWarningKind,
     SettingChange,
 )
-from ragjury._features.compare.comparison import compare_runs, paired_cases
+from ragjury._features.compare.comparison import NothingToPair, compare_runs, paired_cases
 from ragjury._features.compare.leaderboard import (
     Leaderboard,
     LeaderboardWarning,
@@ -26,6 +26,7 @@ __all__ = [
     "LeaderboardWarning",
     "LeaderboardWarningKind",
     "MetricDifference",
+    "NothingToPair",
     "RobustnessDrop",
     "SettingChange",
     "build_leaderboard",

@@ -50,6 +50,10 @@ _Cells = dict[tuple[str, str], MetricDifference]
 _MAX_SLICES = 200
 
 
+class NothingToPair(InputError):
+    """Two runs have no case in common."""
+
+
 def compare_runs(
     workspace: Workspace,
     base: RunInfo,
@@ -118,9 +122,10 @@ def paired_cases(tx: Transaction, base: RunInfo, candidate: RunInfo) -> Pairing:
         pairing = pair_by_question(tx, base, candidate)
     # A window without records is not an error, and its comparison is simply empty.
     if not pairing.size and base.cases and candidate.cases:
-        raise InputError(
+        way_out = " The first is the pinned baseline: pin another, or do without (--no-baseline)."
+        raise NothingToPair(
             f"{short_repr(base.name)} and {short_repr(candidate.name)} have no case id in common, "
-            "and no question, so there is nothing to pair."
+            f"and no question, so there is nothing to pair.{way_out if base.is_baseline else ''}"
         )
     return pairing
 

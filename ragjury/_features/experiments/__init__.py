@@ -11,6 +11,7 @@ from ragjury._features.experiments.case_history import CaseHistory, case_history
 from ragjury._features.experiments.effect import Effect, parameter_effect
 from ragjury._features.experiments.listing import Experiment, list_experiments, verdict_against
 from ragjury._features.experiments.parameters import (
+    distinct_labels,
     is_number,
     parameter_names,
     parameter_text,
@@ -23,6 +24,7 @@ from ragjury._features.experiments.pareto import (
     leading_prices,
     pareto_front,
     quality_metrics,
+    small_runs,
 )
 from ragjury._features.experiments.side_by_side import (
     MAX_SIDE_BY_SIDE,
@@ -51,6 +53,7 @@ __all__ = [
     "case_history",
     "check_baseline",
     "cost_metrics",
+    "distinct_labels",
     "is_number",
     "leading_prices",
     "list_experiments",
@@ -64,6 +67,7 @@ __all__ = [
     "required_baseline",
     "shared_metrics",
     "side_by_side",
+    "small_runs",
     "varying_parameters",
     "verdict_against",
 ]

@@ -3,7 +3,7 @@
 import shlex
 
 from ragjury._core.workspace import Workspace, tidy_name
-from ragjury._errors import InputError, not_found_error
+from ragjury._errors import InputError, not_found_error, run_is_gone_error
 from ragjury._features.datasets import list_datasets
 from ragjury._formatting import short_repr
 from ragjury._records.run import RunInfo
@@ -36,7 +36,7 @@ def pin_baseline(workspace: Workspace, dataset: str, run: RunInfo | None) -> str
     with workspace.write() as tx:
         advisory_lock(tx, LockName.IMPORTS)
         if run and not runs.with_id(tx, run.id):
-            raise InputError(f"The run {short_repr(run.name, 100)} was deleted or replaced.")
+            raise run_is_gone_error(run.name)
         run_edits.pin_baseline(tx, dataset, run.id if run else None)
     return dataset
 

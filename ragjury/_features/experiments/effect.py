@@ -1,9 +1,10 @@
 """What one parameter does to one metric, across the runs on a dataset."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.compare import Leaderboard, MetricDifference
+from ragjury._features.compare import ComparisonWarningKind, Leaderboard, MetricDifference
 from ragjury._features.experiments import parameters
 from ragjury._features.experiments.listing import verdict_against
 from ragjury._features.experiments.pareto import systems
@@ -12,6 +13,11 @@ from ragjury._records.run import Result, RunInfo
 
 # Each takes a comparison.
 _MAX_NEIGHBOURS = 12
+# With one of these, a difference need not be the parameter's doing.
+_OTHER_CAUSES = (
+    ComparisonWarningKind.DIFFERENT_DATASET_VERSIONS,
+    ComparisonWarningKind.DIFFERENT_METRIC_SETTINGS,
+)
 
 Measured = tuple[RunInfo, Result]
 
@@ -42,6 +48,11 @@ class Effect:
     series: dict[tuple[str, ...], list[Measured]]
     best: Measured
     neighbours: list[Neighbour]
+    untested_neighbours: int
+
+    @property
+    def runs(self) -> list[RunInfo]:
+        return [run for run, _ in self.points]
 
     @property
     def is_numeric(self) -> bool:
@@ -81,10 +92,28 @@ def parameter_effect(
         for run, result in sorted(series[other_values(best_run)], key=rank)
         if parameters.parameter_text(run, parameter) != best_value
     ]
-    neighbours = []
-    for run, result in rivals[:_MAX_NEIGHBOURS]:
-        comparison = verdict_against(workspace, best_run, run, [metric])
-        neighbours.append(
-            Neighbour(run, result, comparison.metrics[metric] if comparison else None)
-        )
-    return Effect(declared, parameter, points, others, series, best, neighbours)
+    # The closest show how sure the best is, and the worst whether the parameter matters at all.
+    tested = (
+        rivals if len(rivals) <= _MAX_NEIGHBOURS else [*rivals[: _MAX_NEIGHBOURS - 1], rivals[-1]]
+    )
+    pairs = math.comb(len(rivals) + 1, 2)
+    neighbours = [
+        Neighbour(run, result, _difference(workspace, best_run, run, metric, pairs))
+        for run, result in tested
+    ]
+    untested = len(rivals) - len(tested)
+    return Effect(declared, parameter, points, others, series, best, neighbours, untested)
+
+
+def _difference(
+    workspace: Workspace, best: RunInfo, rival: RunInfo, metric: str, pairs: int
+) -> MetricDifference | None:
+    """Test a rival against the best, with Bonferroni's correction for all pairs of the runs.
+
+    The best was picked by its score, so any two of the runs could have come to be tested.
+    """
+    comparison = verdict_against(workspace, best, rival, [metric])
+    if comparison is None or any(warning.kind in _OTHER_CAUSES for warning in comparison.warnings):
+        return None
+    difference = comparison.metrics[metric]
+    return replace(difference, adjusted_p=min(difference.adjusted_p * pairs, 1), tests=pairs)

@@ -26,14 +26,15 @@ class Experiment:
 def list_experiments(
     workspace: Workspace, dataset: str | None = None, *, with_archived: bool = False
 ) -> list[Experiment]:
-    """List the runs, or those on one dataset, oldest first."""
+    """List the runs, or those on one dataset or version, oldest first."""
     stored = workspace.runs(with_archived=True)
     baselines = {run.dataset: run for run in stored if run.is_baseline}
     if dataset is not None:
         datasets = dict.fromkeys(run.dataset for run in stored)
-        if tidy_name(dataset) not in datasets:
+        name = tidy_name(dataset)
+        stored = [r for r in stored if name in (r.dataset, f"{r.dataset}@{r.dataset_version}")]
+        if not stored:
             raise not_found_error("dataset with runs", dataset, datasets)
-        stored = [run for run in stored if run.dataset == tidy_name(dataset)]
     listed = [run for run in stored if with_archived or not run.is_archived]
     with workspace.read() as tx:
         results = results_by_run(tx, listed)

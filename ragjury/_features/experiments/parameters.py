@@ -1,9 +1,11 @@
 """Runs' parameters as values to show, sort and tell apart."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import Any, TypeGuard
 
+from ragjury._records.names import numbered
 from ragjury._records.run import RunInfo
 
 
@@ -23,6 +25,38 @@ def parameter_text(run: RunInfo, name: str) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         return str(int(value))
     return json.dumps(value, ensure_ascii=False)
+
+
+def distinct_labels(texts: Iterable[str], width: int) -> dict[str, str]:
+    """By text, a label of about this width that no other of the texts has.
+
+    Prompts often differ only near their ends, so the beginning that they share is left out.
+    """
+    by_beginning: dict[str, list[str]] = {}
+    for text in dict.fromkeys(texts):
+        by_beginning.setdefault(_on_one_line(text)[: width - 1], []).append(text)
+    labels: dict[str, str] = {}
+    taken: set[str] = set()
+    for alike in by_beginning.values():
+        lines = list(map(_on_one_line, alike))
+        is_cut = len(alike) > 1 and any(len(line) > width for line in lines)
+        start = max(_shared_length(lines) - width // 3, 0) if is_cut else 0
+        for text, line in zip(alike, lines, strict=True):
+            shown = f"…{line[start:]}" if start else line
+            shown = shown if len(shown) <= width else f"{shown[: width - 1]}…"
+            labels[text] = next(label for label in numbered(shown) if label not in taken)
+            taken.add(labels[text])
+    return labels
+
+
+def _shared_length(lines: Sequence[str]) -> int:
+    """The length of the beginning that all the lines share."""
+    columns = zip(*lines, strict=False)
+    return len(list(takewhile(lambda characters: len(set(characters)) == 1, columns)))
+
+
+def _on_one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def sort_key(run: RunInfo, name: str) -> tuple[bool, float, str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from statistics import median_high
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, not_found_error
@@ -10,6 +11,9 @@ from ragjury._features.experiments.listing import verdict_against
 from ragjury._formatting import short_repr
 from ragjury._records.metric import Metric
 from ragjury._records.run import Result, RunInfo
+
+# On fewer cases even a large loss could be chance, so that speaks for no run.
+_MIN_PAIRS = 20
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Pareto:
         choice: The cheapest of the front that is not clearly worse than the best.
         loss: The paired difference of the choice from the best, unless it is the best.
         left_out: The other runs.
+        next_is_untested: Whether the next cheaper run shares too few cases with the best to tell.
     """
 
     leaderboard: Leaderboard
@@ -51,6 +56,7 @@ class Pareto:
     choice: Point
     loss: MetricDifference | None
     left_out: list[RunInfo]
+    next_is_untested: bool
 
     @property
     def best(self) -> Point:
@@ -83,14 +89,20 @@ def _prices(metrics: Iterable[Metric]) -> list[Metric]:
     return sorted(prices, key=lambda metric: (metric.unit == "ms", not metric.headline))
 
 
+def small_runs(leaderboard: Leaderboard) -> list[RunInfo]:
+    """The runs with under half the usual number of cases. A smoke test tops any list by luck."""
+    usual = median_high([run.cases for run in leaderboard.runs] or [0])
+    return [run for run in leaderboard.runs if run.cases < usual / 2]
+
+
 def systems(leaderboard: Leaderboard, metric: str) -> Iterator[tuple[RunInfo, Result]]:
     """The runs whose value of a metric speaks for a setting, each with that result.
 
-    A perturbed run, a copy of the references and a half-scored run do not.
+    A perturbed run, a copy of the references, a small run and a half-scored run do not.
     """
-    copies = leaderboard.left_out(metric)
+    unfit = {*leaderboard.left_out(metric), *(run.name for run in small_runs(leaderboard))}
     for run, result in leaderboard.measured(metric):
-        if not ("variation" in run.provenance or run.name in copies or result.aggregate.pending):
+        if not ("variation" in run.provenance or run.name in unfit or result.aggregate.pending):
             yield run, result
 
 
@@ -112,12 +124,20 @@ def pareto_front(
         )
     points.sort(key=lambda point: point.price)
     front = undominated(points)
-    choice, loss = _cheapest_without_clear_loss(workspace, front)
+    choice, loss, is_untested = _cheapest_without_clear_loss(workspace, front)
     plotted = {point.run.id for point in points}
     left_out = [run for run in leaderboard.runs if run.id not in plotted]
     metrics = leaderboard.metrics
     return Pareto(
-        leaderboard, metrics[quality], metrics[cost], points, front, choice, loss, left_out
+        leaderboard,
+        metrics[quality],
+        metrics[cost],
+        points,
+        front,
+        choice,
+        loss,
+        left_out,
+        is_untested,
     )
 
 
@@ -142,17 +162,22 @@ def _chosen(kind: str, name: str | None, options: list[str]) -> str:
 
 def _cheapest_without_clear_loss(
     workspace: Workspace, front: list[Point]
-) -> tuple[Point, MetricDifference | None]:
-    """Walk down the front from the best run, for as long as the loss could be chance."""
+) -> tuple[Point, MetricDifference | None, bool]:
+    """Walk down the front from the best run, for as long as the loss could be chance.
+
+    Also returns whether the walk ended at a run that could not be tested.
+    """
     best = max(front, key=lambda point: point.merit)
     name = best.quality.metric.name
     choice, loss = best, None
     for point in reversed([point for point in front if point.price < best.price]):
         comparison = verdict_against(workspace, best.run, point.run, [name])
         difference = comparison.metrics[name] if comparison else None
-        # With too few cases to test, nothing speaks for the cheaper run.
-        is_tested = difference and difference.delta and difference.delta.low is not None
-        if not (difference and is_tested) or difference.verdict == "worse":
+        delta = difference.delta if difference and difference.pairs >= _MIN_PAIRS else None
+        if difference is None or delta is None or delta.low is None or delta.high is None:
+            return choice, loss, True
+        is_surely_lower = delta.high < 0 if difference.metric.higher_is_better else delta.low > 0
+        if is_surely_lower or difference.verdict == "worse":
             break
         choice, loss = point, difference
-    return choice, loss
+    return choice, loss, False

@@ -19,7 +19,7 @@ _VERDICTS_WORST_FIRST = ("worse", "mixed", "inconclusive", "better")
 _MAX_FILTER_VALUES = 30
 _MAX_DEFAULT_PARAMETERS = 6
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_CONDITION = re.compile(r'([^\s<>=!]+)\s*(<=|>=|!=|<|>|=)\s*("[^"]*"|[^\s<>=!]+)')
+_CONDITION = re.compile(r'([^\s<>=!,]+)\s*(<=|>=|!=|==|<|>|=)\s*("[^"]*"|[^\s<>=!,]+)')
 
 
 class ColumnKind(Enum):
@@ -137,8 +137,8 @@ class ExperimentTable:
             ordered = self.sorted(self.leaderboard.runs, column, descending=False)
             texts = dict.fromkeys(filter(None, (self._text(run, column) for run in ordered)))
             if len(texts) <= _MAX_FILTER_VALUES:
-                for text in texts:
-                    filters[f"{column.key} = {' '.join(text.split())[:80]}"] = column, text
+                for text, label in parameters.distinct_labels(texts, 80).items():
+                    filters[f"{column.key} = {label}"] = column, text
         for verdict in _VERDICTS_WORST_FIRST[::-1] if self.baseline else ():
             filters[f"verdict = {verdict}"] = self.columns["verdict"], verdict
         return filters
@@ -154,7 +154,7 @@ class ExperimentTable:
 
     def searched(self, runs: Iterable[RunInfo], search: str) -> list[RunInfo]:
         """The runs that meet each condition, such as `top_k>=5`, and that mention each word."""
-        words = _CONDITION.sub(" ", search).casefold().split()
+        words = [word for word in _CONDITION.sub(" ", search).casefold().split() if word != ","]
         found = [run for run in runs if all(word in _mentions(run) for word in words)]
         for key, sign, wanted in _CONDITION.findall(search):
             if key not in self.columns:
@@ -172,7 +172,10 @@ class ExperimentTable:
                 raise InputError(f"{sign} needs a number after it, not {short_repr(wanted)}.")
             return parameters.is_number(value) and bool(_ORDERINGS[sign](value, number))
         is_equal = self._text(run, column).casefold() == wanted.casefold()
-        return (is_equal or (number is not None and value == number)) == (sign == "=")
+        if column.kind is ColumnKind.METRIC and value is not None and number is not None:
+            # A metric is typed as it is shown, which is rounded.
+            value = round(value, len(wanted.partition(".")[2])) if "." in wanted else value
+        return (is_equal or (number is not None and value == number)) == (sign != "!=")
 
     def _text(self, run: RunInfo, column: Column) -> str:
         if column.kind is ColumnKind.PARAMETER:

@@ -11,6 +11,7 @@ from ragjury._features.review.sampling import Selection, draw_items, record_prob
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._records.review import DEFAULT_MODE, Draw, Queue, QueueProgress
 from ragjury._records.rubric import Rubric
+from ragjury._store import runs
 from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.review import judgments, queues, slots
 from ragjury._store.schema import now
@@ -63,6 +64,10 @@ def add_to_queue(
         queue = open_queue(
             tx, name, mode, rubric, default_rubric, show_scores=show_scores, pair=run_names
         )
+        for run in chosen_runs:
+            current = runs.with_id(tx, run.id)
+            if current is None or current.name != run.whole_name:
+                raise InputError(f"{short_repr(run.name, 100)} has just been renamed or removed.")
         if queue.mode == "pairs" and (len(run_names) != 2 or set(run_names) != set(queue.pair)):
             raise InputError(
                 f"A queue of pairs compares the same two runs, not {format_list(run_names)}."

@@ -29,6 +29,7 @@ from ragjury._readers.files import Source
 from ragjury._records.people import Person
 from ragjury._records.review import Draw, Label, Queue, StoredLabel
 from ragjury._records.rubric import Rubric
+from ragjury._store import runs
 from ragjury._store.database import Transaction
 from ragjury._store.review import judgments, people, queues
 from ragjury._writers import write_rows
@@ -84,6 +85,9 @@ def store_ratings(workspace: Workspace, plan: RatingsPlan) -> RatingsImport:
         raise plan.error or InputError("The ratings have no rubric.")
     with workspace.write() as tx:
         queue = open_queue(tx, plan.queue, "answers", plan.options.rubric, plan.rubric)
+        rated = {label.answer.output_id for label in plan.labels}
+        if len(runs.run_names(tx, list(rated))) < len(rated):
+            raise InputError("A rated run has just been deleted or replaced. Nothing was stored.")
         counts = _store_labels(tx, queue, plan, _add_items(tx, queue, plan))
     return RatingsImport(plan, counts["new"], counts["changed"], counts["unchanged"])
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, ServiceError
-from ragjury._features.runs.details import git_commit
+from ragjury._features.runs.details import git_commit, unrecorded_notes
 from ragjury._features.runs.targets import Target
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers import joining
@@ -97,6 +97,7 @@ class OutputCollector:
         # These are stored with the run, and only ever shown.
         notes = [
             *self.golden_set.notes,
+            *unrecorded_notes(settings.parameters),
             *map(str, self.golden_set.warnings),
             *_failure_notes(outputs),
         ]
@@ -130,6 +131,9 @@ class OutputCollector:
         ]
         if self.mask_pii:
             identity.append("masked")
+        # Two attempts may differ in just what the provenance leaves out.
+        if unrecorded := secrets.unrecorded(settings.parameters):
+            identity.append(unrecorded)
         return digest(json.dumps([provenance, identity, run_name, questions], default=str))
 
     def _resumed_outputs(self, key: str, questions: list[Question]) -> dict[str, OutputRow]:

@@ -135,7 +135,10 @@ def store_and_score_as(
     except KeyboardInterrupt as interrupt:
         # A notebook shows the note, and has no other sign that the run exists.
         if not naming.redone:
-            interrupt.add_note(f"The run is stored. load_run({run.name!r}).score() finishes it.")
+            interrupt.add_note(
+                f"The run is stored. load_run({run.name!r}).score() finishes it. "
+                "Pass it again any metric that you passed as a function or an object."
+            )
         raise
 
 

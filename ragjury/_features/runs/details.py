@@ -2,13 +2,13 @@
 
 import json
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ragjury._errors import InputError
 from ragjury._features.runs.drafts import RunDraft
-from ragjury._formatting import short_repr
+from ragjury._formatting import format_list, short_repr
 from ragjury._records.run import flattened
 from ragjury._records.storable import storable
 from ragjury._targets import secrets
@@ -26,33 +26,58 @@ class RunDetails:
 
     parameters: Mapping[str, Any] = field(default_factory=dict)
     note: str = ""
+    # What the user should know about how the parameters were recorded.
+    remarks: Sequence[str] = ()
 
     @classmethod
     def checked(cls, parameters: Mapping[str, Any] | None, note: str | None) -> "RunDetails":
         """The details as they can be stored. Raises an `InputError` if they cannot be."""
-        recorded = checked_parameters({} if parameters is None else parameters)
-        return cls(recorded, checked_note("" if note is None else note))
+        given = {} if parameters is None else as_mapping(parameters)
+        return cls(
+            checked_parameters(given),
+            checked_note("" if note is None else note),
+            unrecorded_notes(given),
+        )
 
     def masked(self) -> "RunDetails":
         """The details without personal data."""
         from ragjury._safety.masking import masked
 
-        return RunDetails(masked(dict(self.parameters)), masked(self.note))
+        return replace(self, parameters=masked(dict(self.parameters)), note=masked(self.note))
 
     def added_to(self, draft: RunDraft) -> RunDraft:
         """A draft with these details."""
         recorded = {"parameters": dict(self.parameters)} if self.parameters else {}
-        return replace(draft, provenance=draft.provenance | recorded, note=self.note)
+        return replace(
+            draft,
+            provenance=draft.provenance | recorded,
+            note=self.note,
+            pairing=replace(draft.pairing, notes=[*draft.pairing.notes, *self.remarks]),
+        )
 
 
-def checked_parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """Parameters as they are stored: plain JSON, without secrets."""
+def as_mapping(parameters: Any) -> Mapping[str, Any]:
+    """Parameters as a mapping. They may also be a row of a DataFrame."""
+    if getattr(parameters, "ndim", None) == 1 and hasattr(parameters, "to_dict"):
+        parameters = parameters.to_dict()
     if not isinstance(parameters, Mapping):
         raise InputError(
             f'parameters is a dict such as {{"top_k": 5}}, not a {type(parameters).__name__}.'
         )
+    return parameters
+
+
+def unrecorded_notes(parameters: Mapping[str, Any]) -> list[str]:
+    """Say which parameters are stored only in part, so that two runs may seem to agree in them."""
+    names = secrets.unrecorded(parameters)
+    reason = "A URL's password and query, and an object's contents, may hold a secret."
+    return [f"Only part of {format_list(names)} is recorded. {reason}"] if names else []
+
+
+def checked_parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Parameters as they are stored: plain JSON, without secrets."""
     try:
-        recorded: dict[str, Any] = secrets.recordable(parameters)
+        recorded: dict[str, Any] = secrets.recordable(as_mapping(parameters))
     except RecursionError:
         raise InputError("The parameters are nested too deeply, or hold themselves.") from None
     for name in recorded:

@@ -1,17 +1,27 @@
 """What a user does to a stored run: describe, rename, archive and delete it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import StrEnum
 from typing import Any
 
 from ragjury._core.workspace import Workspace, checked_name
-from ragjury._errors import InputError, not_found_error
+from ragjury._errors import InputError, not_found_error, run_is_gone_error
 from ragjury._features.runs.details import checked_note, checked_parameters
-from ragjury._formatting import pluralize, short_repr
+from ragjury._formatting import format_list, pluralize, short_repr
+from ragjury._records.names import numbered
 from ragjury._records.run import RunInfo, flattened
 from ragjury._store import run_edits, runs, streams, studies
 from ragjury._store.database import LockName, Transaction, advisory_lock
-from ragjury._store.review import judgments, queues
+from ragjury._store.review import judgments, queues, slots
+from ragjury._store.schema import now
+
+
+class Fate(StrEnum):
+    """Why a run is removed."""
+
+    DELETED = "deleted"
+    REPLACED = "replaced"
 
 
 @dataclass(frozen=True)
@@ -20,6 +30,8 @@ class Removal:
 
     run: RunInfo
     unlabelled_items: Mapping[str, int]
+    # The names of its perturbed variants, which are runs of their own and stay.
+    kept_variants: Sequence[str] = ()
 
 
 def describe_run(
@@ -73,11 +85,24 @@ def rename_run(workspace: Workspace, run: RunInfo, name: str) -> RunInfo:
         run = _locked(tx, run)
         if name != run.name:
             require_unused(tx, name)
-            run_edits.set_name(tx, run.id, name)
-            run_edits.add_former_name(tx, run.id, run.name)
-            queues.rename_run(tx, run.name, name)
-            studies.rename_run(tx, run.name, name)
+            _rename(tx, run, name)
+            for variant in runs.variants_of(tx, run):
+                if variant.name.startswith(f"{run.name[:80]}~"):
+                    _rename(tx, variant, free_variant_name(tx, variant, name))
     return workspace.current(run)
+
+
+def _rename(tx: Transaction, run: RunInfo, name: str) -> None:
+    run_edits.set_name(tx, run.id, name)
+    run_edits.add_former_name(tx, run.id, run.name)
+    queues.rename_run(tx, run.name, name)
+    studies.rename_run(tx, run.name, name)
+
+
+def free_variant_name(tx: Transaction, variant: RunInfo, clean_name: str) -> str:
+    """The name that a perturbed variant takes after its clean run."""
+    names = numbered(f"{clean_name[:80]}~{variant.provenance['variation']}")
+    return next(name for name in names if not holder_of(tx, name))
 
 
 def former_names(workspace: Workspace) -> dict[str, str]:
@@ -114,16 +139,20 @@ def delete_run(workspace: Workspace, run: RunInfo) -> Removal:
     with workspace.write() as tx:
         run = _locked(tx, run)
         stream = streams.named(tx, run.name)
-        removal = remove_run(tx, run, "deleted")
-        for queue_name in (stream.feedback_queue, stream.reports_queue) if stream else ():
+        variants = [variant.name for variant in runs.variants_of(tx, run)]
+        removal = remove_run(tx, run, Fate.DELETED)
+        # These queues are for this run alone, so they are empty now, and would stay so.
+        own_queues = [queue.name for queue in queues.list_queues(tx) if run.name in queue.pair]
+        own_queues += [stream.feedback_queue, stream.reports_queue] if stream else []
+        for queue_name in own_queues:
             queue = queues.find_queue(tx, queue_name)
             if queue and not queues.queued_answers(tx, queue):
                 queues.delete_queue(tx, queue)
-    return removal
+    return replace(removal, kept_variants=variants)
 
 
-def remove_run(tx: Transaction, run: RunInfo, fate: str) -> Removal:
-    """Delete a run that has no label. `fate` is "deleted" or "replaced", for the refusal."""
+def remove_run(tx: Transaction, run: RunInfo, fate: Fate) -> Removal:
+    """Delete a run that has no label, and is about to get none."""
     # A label that is being stored at this moment is then either counted, or refused.
     queues.lock_all(tx)
     require_unlabelled(tx, run, fate)
@@ -133,16 +162,21 @@ def remove_run(tx: Transaction, run: RunInfo, fate: str) -> Removal:
     return removal
 
 
-def require_unlabelled(tx: Transaction, run: RunInfo, fate: str) -> None:
+def require_unlabelled(tx: Transaction, run: RunInfo, fate: Fate) -> None:
     """Raise an `InputError` if a label would be lost with this run."""
     if label_count := judgments.count_for_run(tx, run.id):
         advice = {
-            "deleted": "" if run.is_stream else " Archive it to put it away.",
-            "replaced": " Rename it, or give the new run another name.",
+            Fate.DELETED: "" if run.is_stream else " Archive it to put it away.",
+            Fate.REPLACED: " Rename it, or give the new run another name.",
         }[fate]
         raise InputError(
             f"{short_repr(run.name, 100)} has {pluralize(label_count, 'label')} from reviewers, "
             f"so it cannot be {fate}.{advice}"
+        )
+    if reviewers := slots.reviewers_at_work(tx, run.id, now()):
+        raise InputError(
+            f"{short_repr(run.name, 100)} is open for labelling by {format_list(reviewers)}, so it "
+            f"cannot be {fate}. Their items are free five minutes after they close the page."
         )
 
 
@@ -153,4 +187,4 @@ def _locked(tx: Transaction, run: RunInfo) -> RunInfo:
     advisory_lock(tx, LockName.IMPORTS)
     if current := runs.with_id(tx, run.id):
         return current
-    raise InputError(f"The run {short_repr(run.name, 100)} was deleted or replaced.")
+    raise run_is_gone_error(run.name)

@@ -7,24 +7,20 @@ and delete the old run, so the name always means a whole run.
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
 
 from ragjury._core.workspace import Workspace, checked_name
-from ragjury._errors import InputError, RagJuryError
+from ragjury._errors import InputError, RagJuryError, ServiceError
 from ragjury._features.runs import lifecycle
 from ragjury._features.runs.drafts import RunDraft
-from ragjury._features.runs.lifecycle import Removal
+from ragjury._features.runs.lifecycle import Fate, Removal
+from ragjury._features.scoring import ScoringFailed
 from ragjury._formatting import short_repr
-from ragjury._records.names import numbered
 from ragjury._records.run import RunInfo
-from ragjury._store import pending, run_edits, runs
+from ragjury._store import pending, run_edits, runs, scores
 from ragjury._store.database import LockName, Transaction, advisory_lock
-from ragjury._store.schema import now
 
 # The key of a stand-in's provenance that holds the name that it is to take.
 _REDOES = "redoes"
-# A stand-in that is older than this was left by a process that was killed.
-_ABANDONED_AFTER = timedelta(days=7)
 
 
 @dataclass
@@ -67,19 +63,23 @@ class Naming:
         advisory_lock(tx, LockName.IMPORTS)
         new, *variants = (_still_stored(tx, run) for run in self._stored)
         if old := _replaceable(tx, name):
+            stored_metrics = (m for run in self._stored for m in scores.list_metrics(tx, run.id))
+            if any(metric.aggregate is None for metric in stored_metrics):
+                raise InputError(
+                    f"The budget ran out, so {short_repr(name, 100)} stays as it was. Repeat this "
+                    "with a larger budget; the replies that were paid for are not paid for again."
+                )
             run_edits.hand_over_former_names(tx, old.id, new.id)
             for variant in runs.variants_of(tx, old):
-                lifecycle.remove_run(tx, variant, "replaced")
-            self.removal = lifecycle.remove_run(tx, old, "replaced")
+                lifecycle.remove_run(tx, variant, Fate.REPLACED)
+            self.removal = lifecycle.remove_run(tx, old, Fate.REPLACED)
             if old.is_baseline and old.dataset == new.dataset:
                 run_edits.pin_baseline(tx, new.dataset, new.id)
         _reveal(tx, new, name)
         for variant in variants:
-            names = numbered(f"{name[:80]}~{variant.provenance['variation']}")
-            _reveal(tx, variant, next(free for free in names if not runs.named(tx, free)))
+            _reveal(tx, variant, lifecycle.free_variant_name(tx, variant, name))
         for key in self._pending_keys:
             pending.forget(tx, key)
-        _remove_abandoned(tx)
 
     def discard(self, tx: Transaction) -> None:
         """Delete the stand-ins."""
@@ -87,7 +87,7 @@ class Naming:
             current = runs.with_id(tx, run.id)
             # The swap may have been committed after all, with only its reply lost.
             if current and _REDOES in current.provenance:
-                lifecycle.remove_run(tx, current, "deleted")
+                lifecycle.remove_run(tx, current, Fate.DELETED)
 
 
 @contextmanager
@@ -98,6 +98,8 @@ def naming_of(
 
     If anything fails or is interrupted, the old run stays as it was.
     """
+    if isinstance(replaces, str):  # Any text would count as yes, "no" too.
+        raise InputError(f"replace is True or False, not {short_repr(replaces)}.")
     if name is not None or replaces:
         name = checked_name("run", default_name if name is None else name)
     with workspace.read("manage") as tx:
@@ -113,9 +115,13 @@ def naming_of(
         yield naming
         with workspace.write() as tx:
             naming.swap(tx, old.name)
-    except BaseException:
+    except BaseException as error:
         with suppress(RagJuryError), workspace.write() as tx:
             naming.discard(tx)
+        if isinstance(error, ScoringFailed):
+            raise ServiceError(
+                f"{error.cause} {short_repr(old.name, 100)} stays as it was."
+            ) from None
         raise
 
 
@@ -132,7 +138,7 @@ def _replaceable(tx: Transaction, name: str) -> RunInfo | None:
             "so it cannot be replaced."
         )
     for doomed in [run, *runs.variants_of(tx, run)]:
-        lifecycle.require_unlabelled(tx, doomed, "replaced")
+        lifecycle.require_unlabelled(tx, doomed, Fate.REPLACED)
     return run
 
 
@@ -147,11 +153,3 @@ def _reveal(tx: Transaction, run: RunInfo, name: str) -> None:
     run_edits.set_provenance(tx, run.id, provenance)
     run_edits.set_name(tx, run.id, name)
     run_edits.set_archived(tx, [run.id], is_archived=False)
-
-
-def _remove_abandoned(tx: Transaction) -> None:
-    for run in runs.list_runs(tx):
-        is_stand_in = run.is_archived and _REDOES in run.provenance
-        if is_stand_in and run.created_at < now() - _ABANDONED_AFTER:
-            with suppress(InputError):  # Someone has labelled it, so it stays.
-                lifecycle.remove_run(tx, run, "deleted")

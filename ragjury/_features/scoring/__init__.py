@@ -28,6 +28,7 @@ from ragjury._features.scoring.plan import (
 )
 from ragjury._features.scoring.registry import BoundMetric, MetricSelector, list_all_metrics
 from ragjury._features.scoring.runner import (
+    ScoringFailed,
     ScoringOutcome,
     ScoringRunner,
     carry_out_plan,
@@ -53,6 +54,7 @@ __all__ = [
     "MetricSelector",
     "PlanRequest",
     "ReplacesScores",
+    "ScoringFailed",
     "ScoringOptions",
     "ScoringOutcome",
     "ScoringPlan",

@@ -36,6 +36,13 @@ if TYPE_CHECKING:
     from ragjury._features.scoring.judge_runner import JudgeRunner, Load, Todo
 
 
+class ScoringFailed(ServiceError):
+    """A service failed during a scoring, which can be resumed."""
+
+    # The failure alone, without the advice to resume.
+    cause = ""
+
+
 @dataclass
 class ScoringOutcome:
     """What happened while a plan was carried out."""
@@ -204,7 +211,9 @@ class ScoringRunner:
                 self._compute(run, self._progress_reporter(progress))
         except ServiceError as error:
             command = f"ragjury score {short_repr(run.name, 100)}"
-            raise ServiceError(f"{error} What was scored is kept: `{command}` resumes.") from None
+            failure = ScoringFailed(f"{error} What was scored is kept: `{command}` resumes.")
+            failure.cause = str(error)
+            raise failure from None
         return self._outcome
 
     def _estimate(

@@ -68,7 +68,7 @@ def explain_skipped(skipped: Iterable[SkippedMetric]) -> list[str]:
         if metric.reason is SkipReason.JUDGE_CHANGED:
             not_resumable.append(
                 f"{metric.name} was judged by {metric.earlier_judge}, "
-                f"and the model or settings differ now. {advice}"
+                f"and the model (--judge) or settings differ now. {advice}"
             )
         elif metric.reason is SkipReason.COMPOSITE_CHANGED:
             not_resumable.append(

@@ -131,7 +131,11 @@ def rename_run(tx: Transaction, old: str, new: str) -> None:
 
 
 def lock_all(tx: Transaction) -> list[Queue]:
-    """Lock every queue, in the order of their ids, and return them."""
+    """Lock every queue, in the order of their ids, and return them.
+
+    No queue can be created meanwhile, and one that is being created is waited for.
+    """
+    advisory_lock(tx, LockName.QUEUES)
     oldest_first = list_queues(tx)[::-1]
     for queue in oldest_first:
         lock(tx, queue)

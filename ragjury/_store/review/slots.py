@@ -15,7 +15,8 @@ from ragjury._records.review import Queue, QueueProgress
 from ragjury._store.bulk import insert_rows
 from ragjury._store.database import Transaction
 from ragjury._store.review.labels import is_latest
-from ragjury._store.schema import judgments, queue_items, slots
+from ragjury._store.review.queues import involving_run
+from ragjury._store.schema import judgments, queue_items, reviewers, slots
 
 
 def _is_free(now: datetime) -> ColumnElement[bool]:
@@ -174,3 +175,13 @@ def count_done_by(tx: Transaction, queue: Queue, reviewer_id: int) -> int:
         slots.c.queue_id == queue.id, slots.c.reviewer_id == reviewer_id, slots.c.done
     )
     return tx.execute(query).scalar_one()
+
+
+def reviewers_at_work(tx: Transaction, run_id: int, now: datetime) -> list[str]:
+    """The names of those who have a lease on an item that shows an output of this run."""
+    query = (
+        select(reviewers.c.name)
+        .select_from(slots.join(reviewers).join(queue_items))
+        .where(~slots.c.done, slots.c.leased_until >= now, involving_run(run_id))
+    )
+    return list(tx.scalars(query.distinct().order_by(reviewers.c.name)))

@@ -56,9 +56,11 @@ def buttons(workspace: Workspace, run: RunInfo) -> None:
     with forms.attempt():
         if pins:
             baseline = None if run.is_baseline else run
-            forms.succeed(
-                describe_baseline(pin_baseline(workspace, run.dataset, baseline), baseline)
-            )
+            dataset = pin_baseline(workspace, run.dataset, baseline)
+            # A base that came along from another page would otherwise outrank the new pin.
+            if "base" in st.query_params:
+                del st.query_params["base"]
+            forms.succeed(describe_baseline(dataset, baseline))
         if archives:
             archive(workspace, [run], undo=run.is_archived)
 

@@ -16,7 +16,6 @@ from ragjury._features.experiments import (
     cost_metrics,
     parameter_effect,
     parameter_names,
-    parameter_text,
     pareto_front,
     quality_metrics,
     varying_parameters,
@@ -59,16 +58,16 @@ def effect_tab(workspace: Workspace, leaderboard: Leaderboard, words: DeltaGener
             return
         heading(*wording.effect_heading(effect))
     _draw_effect(effect)
-    for warning in leaderboard_warnings(leaderboard):
+    for warning in [*leaderboard_warnings(leaderboard), *wording.small_runs_warnings(leaderboard)]:
         notice(warning, "warn")
-    show("experiments/effect", effect=effect, parameter_text=parameter_text)
+    show("experiments/effect", effect=effect)
 
 
 def _draw_effect(effect: Effect) -> None:
     def place(run: RunInfo) -> Any:
         if effect.is_numeric:
             return run.parameters[effect.parameter]
-        return escaped(wording.clipped(parameter_text(run, effect.parameter)))
+        return escaped(wording.value_label(run, effect.parameter, effect.runs))
 
     # With more lines than colours, the points are drawn as one cloud.
     is_cloud = len(effect.series) > len(COLOURS)
@@ -82,7 +81,7 @@ def _draw_effect(effect: Effect) -> None:
             error_y=_error_bars(results, COLOURS[number]),
             mode="lines+markers" if effect.is_numeric and not is_cloud else "markers",
             marker={"color": COLOURS[number], "symbol": number, "size": 7 if is_cloud else 11},
-            name=escaped(wording.settings(runs[0], effect.others)),
+            name=escaped(wording.settings(runs[0], effect.others, effect.runs)),
             offsetgroup=str(number),
             **_linked(runs, [[result] for result in results], [effect.parameter, *effect.others]),
         )
@@ -95,6 +94,8 @@ def _draw_effect(effect: Effect) -> None:
     figure.update_xaxes(x_axis, title=escaped(effect.parameter))
     figure.update_yaxes(title=_axis_title(effect.metric))
     figure.update_layout(showlegend=1 < len(effect.series) <= len(COLOURS))
+    # Below the plot, since long names beside it would leave it no room.
+    figure.update_layout(legend={"orientation": "h", "x": 0, "y": -0.2, "yanchor": "top"})
     if not effect.is_numeric:
         # Side by side, so that the intervals at one value do not hide each other.
         figure.update_layout(scattermode="group", scattergap=0.7)
@@ -123,7 +124,7 @@ def pareto_tab(workspace: Workspace, leaderboard: Leaderboard, words: DeltaGener
     _draw_pareto(pareto, varying)
     for warning in wording.pareto_warnings(pareto):
         notice(warning, "warn")
-    show("experiments/pareto", pareto=pareto, varying=varying[:6], parameter_text=parameter_text)
+    show("experiments/pareto", pareto=pareto, varying=varying[:6])
 
 
 def _draw_pareto(pareto: Pareto, varying: Sequence[str]) -> None:
@@ -192,7 +193,12 @@ def _linked(
 
 def _number_axis(values: Sequence[float]) -> dict[str, Any]:
     is_wide = min(values) > 0 and max(values) >= _LOG_RATIO * min(values)
-    return {"type": "log" if is_wide else "linear", "exponentformat": "none"}
+    return {
+        "type": "log" if is_wide else "linear",
+        "exponentformat": "none",
+        "dtick": "D2" if is_wide else None,
+        "tickformat": "~g" if is_wide else None,
+    }
 
 
 def _axis_title(metric: Metric) -> str:

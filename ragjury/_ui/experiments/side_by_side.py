@@ -11,6 +11,7 @@ from ragjury._features.experiments import (
     Differing,
     shared_metrics,
     side_by_side,
+    small_runs,
     varying_parameters,
 )
 from ragjury._records.run import RunInfo
@@ -72,4 +73,6 @@ def _default_runs(leaderboard: Leaderboard, run: RunInfo) -> list[RunInfo]:
     metric = leaderboard.default_metric
     ranked = [peer for peer, _ in leaderboard.ranked(metric)] if metric else []
     baselines = [peer for peer in leaderboard.runs if peer.is_baseline]
-    return list({peer.id: peer for peer in [*baselines, run, *ranked]}.values())[:3]
+    small = small_runs(leaderboard)
+    candidates = [peer for peer in [*baselines, run, *ranked] if peer not in small] or [run]
+    return list({peer.id: peer for peer in candidates}.values())[:3]

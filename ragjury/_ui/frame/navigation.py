@@ -51,8 +51,9 @@ def _carried_to(path: str) -> dict[str, str]:
     """The parameters of the current view that go along to another page."""
     view = current_view()
     keeps = routes.PAGES[path].keeps
-    if "base" not in routes.PAGES[view.path].keeps:
-        # Elsewhere it is no baseline: on Monitoring, it is what drift is measured against.
+    # Elsewhere it is no baseline: on Monitoring, it is what drift is measured against.
+    is_baseline = "base" in routes.PAGES[view.path].keeps
+    if not is_baseline or (view.params.get("base") == routes.NO_BASELINE and path != view.path):
         keeps = tuple(name for name in keeps if name != "base")
     if path == view.path and set(view.given) <= {*keeps, "demo"}:
         # The link leads to this very view. With the same address, it adds nothing to the history.

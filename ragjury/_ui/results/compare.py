@@ -18,8 +18,6 @@ from ragjury._render.compare import changed_cases_title, difference_summary
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, show
 
-# The value of `base` that does without the pinned baseline. No name has two spaces in a row.
-NO_BASELINE = "no  baseline"
 _MAX_SLICES = 30
 _CASES_PER_PAGE = 5
 _SIDES = {"losses": "Got worse", "gains": "Got better"}
@@ -33,7 +31,7 @@ def possible_bases(workspace: Workspace, candidate: RunInfo) -> list[RunInfo]:
     """
     others = [run for run in reversed(workspace.runs()) if run.id != candidate.id]
     unlisted = [pinned_baseline(workspace, candidate)]
-    if routes.value_of("base") not in ("", NO_BASELINE):
+    if routes.value_of("base") not in ("", routes.NO_BASELINE):
         # This raises if the run is gone: a stale link must not quietly show another run.
         unlisted.append(workspace.run(routes.value_of("base")))
     for run in filter(None, unlisted):

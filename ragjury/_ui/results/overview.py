@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import streamlit as st
 
 from ragjury._api import report
 from ragjury._core.workspace import Workspace
-from ragjury._features.compare import Leaderboard
+from ragjury._features.compare import Leaderboard, NothingToPair
 from ragjury._features.experiments import pinned_baseline
-from ragjury._features.gate import GateOutcome
+from ragjury._features.gate import GateOutcome, check_gate
 from ragjury._records.metric import MAX_PRIMARY_METRICS
 from ragjury._records.run import Result, RunInfo
 from ragjury._render.compare import leaderboard_warnings, why_no_trend
@@ -27,7 +28,7 @@ def pick_baseline(workspace: Workspace, run: RunInfo) -> RunInfo | None:
     """Draw the drop-down of the gate's baseline, and return the chosen run if there is one."""
     names = [other.name for other in compare.possible_bases(workspace, run)]
     pinned = pinned_baseline(workspace, run)
-    none = compare.NO_BASELINE if pinned else ""
+    none = routes.NO_BASELINE if pinned else ""
     titles = {none: "None"} | ({pinned.name: f"{pinned.name} (pinned)"} if pinned else {})
     name = routes.choice(
         "Gate's baseline",
@@ -35,8 +36,26 @@ def pick_baseline(workspace: Workspace, run: RunInfo) -> RunInfo | None:
         [none, *names],
         pinned.name if pinned else none,
         describe=lambda name: titles.get(name, name),
+        # Otherwise the sidebar would carry this pin along, even after another run is pinned.
+        settles_default=False,
     )
     return None if name == none else workspace.run(name)
+
+
+def checked_gate(
+    workspace: Workspace, run: RunInfo, baseline: RunInfo | None
+) -> tuple[GateOutcome, RunInfo | None]:
+    """Check the gate, and return the baseline that it used: none, if that shares no case."""
+    try:
+        return check_gate(workspace, run, baseline=baseline), baseline
+    except NothingToPair:
+        assert baseline
+        notice(
+            f"The baseline {baseline.name} has no case in common with this run, so only the "
+            "thresholds were checked. Choose another baseline, or pin one on the Runs page.",
+            "warn",
+        )
+        return check_gate(workspace, run, baseline=None), None
 
 
 def verdict(workspace: Workspace, outcome: GateOutcome) -> None:
@@ -45,7 +64,8 @@ def verdict(workspace: Workspace, outcome: GateOutcome) -> None:
     if comparison:
         routes.settle("earlier", "")
     elif earlier := _earlier_run(workspace, outcome.run):
-        comparison = compare.cached_verdict(workspace, earlier, outcome.run)
+        with suppress(NothingToPair):
+            comparison = compare.cached_verdict(workspace, earlier, outcome.run)
     if comparison:
         show("compare/verdict", comparison=comparison, outcome=outcome)
 

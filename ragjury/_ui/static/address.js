@@ -23,7 +23,14 @@ function followLink(event) {
 // A table's download buttons are HTML, and stand for hidden ones of Streamlit's own.
 function passOnDownload(event) {
   const key = event.target.closest?.("[data-download]")?.dataset.download;
-  if (key) document.querySelector(`.st-key-${CSS.escape(key)} button`)?.click();
+  if (key) clickWhenLoaded(`.st-key-${CSS.escape(key)} button`, 100);
+}
+
+// Streamlit fetches a widget's code when it first needs it, so the button may come late.
+function clickWhenLoaded(selector, triesLeft) {
+  const button = document.querySelector(selector);
+  if (button) button.click();
+  else if (triesLeft) setTimeout(clickWhenLoaded, 100, selector, triesLeft - 1);
 }
 
 // A point or a bar whose `customdata` is a URL is a link. Plotly's events do not bubble, so each

@@ -37,7 +37,8 @@ def show_outcome(workspace: Workspace) -> None:
     """Show the outcome that `succeed` left, once, with a button if it can be undone."""
     # It is carried out here and not in the button's callback, so as whoever is acting now.
     if asked_undo := st.session_state.pop("undo", None):
-        st.session_state["outcome"] = asked_undo(workspace), None
+        with attempt():
+            st.session_state["outcome"] = asked_undo(workspace), None
     # Always one element, so that the rest of the page keeps its place and its state.
     slot = st.empty()
     outcome, undo = st.session_state.pop("outcome", (None, None))

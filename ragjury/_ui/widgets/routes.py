@@ -29,6 +29,9 @@ class Page(NamedTuple):
     under: str | None = None
 
 
+# The value of `base` that does without the pinned baseline. No name has two spaces in a row.
+NO_BASELINE = "no  baseline"
+
 # The groups of the sidebar.
 _DECIDE = "Decide"
 _LABEL = "Label"
@@ -118,6 +121,7 @@ def one_of(
     default: str | None = None,
     *,
     describe: Callable[[str], str] = str,
+    settles_default: bool = True,
 ) -> str:
     """The option that the URL names, or else the default, which then goes into the address.
 
@@ -130,7 +134,7 @@ def one_of(
     chosen = preferences[0] if preferences else options[0]
     if linked and linked not in (chosen, view.inherited.get(param)):
         view.stale.append(StaleValue(label, linked, describe(chosen)))
-    view.settle(param, chosen)
+    view.settle(param, chosen if settles_default or chosen == linked else "")
     return chosen
 
 
@@ -156,9 +160,12 @@ def choice(
     *,
     describe: Callable[[str], str] = str,
     resets: Sequence[str] = ("page",),
+    settles_default: bool = True,
 ) -> str:
     """A drop-down of `one_of` the options. They, unlike a radio's, are never Markdown."""
-    st.session_state[f"url {param}"] = one_of(label, param, options, default, describe=describe)
+    st.session_state[f"url {param}"] = one_of(
+        label, param, options, default, describe=describe, settles_default=settles_default
+    )
     return st.selectbox(
         label,
         options,

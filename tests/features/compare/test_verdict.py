@@ -154,7 +154,8 @@ def test_pages_commands_and_the_report_agree(cli, candidate):
     system("new", **candidate)
     pair = {"run": "new", "base": "old"}
 
-    verdict = cli("compare", "old", "new").output.splitlines()[0]
+    what_differs, verdict, *_ = filter(None, cli("compare", "old", "new").output.splitlines())
+    assert what_differs == "No recorded setting differs between the runs."
     assert headings(open_page("compare", **pair))[0] == verdict
     assert headings(open_page("runs", metric="mrr"))[0] == verdict
     assert verdict in markup_of(open_page("", run="new"))

@@ -71,7 +71,7 @@ def test_history_gives_growth_per_week(user_db, workspace):
         user_db.sql(f"CREATE TABLE t{rows} AS SELECT generate_series(1, {rows})")
         diagnosis = user_db.diagnose("[[queries]]\nname = 'q'\nsql = 'SELECT 1'")
     first, last = diagnosis_history(workspace, diagnosis.database)
-    assert stored_diagnosis(workspace, last) == diagnosis
+    assert vars(stored_diagnosis(workspace, last)) == vars(diagnosis)
     assert last.bytes > first.bytes
     assert last.latencies == {"q": only_check(diagnosis, "query_latency").value}
     assert weekly_growth_bytes([first, last]) is None

@@ -59,3 +59,13 @@ def test_it_is_set_apart_from_the_primary_metrics(pinned, cli):
     with pytest.raises(InputError, match="cannot be the baseline of 'golden'"):
         ragjury.datasets.set("golden", primary="", baseline=other)
     assert ragjury.datasets.set("golden", baseline="new").primary == ["exact_match"]
+
+
+def test_a_pin_with_no_case_in_common_is_named_and_leaves_the_overview_working(pinned):
+    ragjury.datasets.publish([{"id": "x", "question": "New?", "reference": "Yes"}], "golden")
+    ragjury.evaluate([{"id": "x", "answer": "Yes"}], "golden", name="other")
+    with pytest.raises(InputError, match=r"pinned baseline.*--no-baseline"):
+        ragjury.gate("other")
+    text = page_text("", run="other")
+    assert "best has no case in common with this run" in text
+    assert "the gate" in text

@@ -1,13 +1,23 @@
 """Renaming, archiving, redoing and deleting a run. None of them loses a label."""
 
+from dataclasses import dataclass
+
+import numpy as np
 import pytest
 
 import ragjury
 from ragjury import InputError
 from ragjury._features.tuning import study_status
+from tests.support.judge_server import failure
+from tests.support.judged import towns
 from tests.support.page_text import page_text
 from tests.support.reviewing import Reviewer, labels
 from tests.support.sweeps import GOLDEN, evaluate, outputs
+
+
+@dataclass
+class Chunks:
+    size: int
 
 
 def rate(run, queue="q"):
@@ -195,3 +205,93 @@ def test_perturbed_variants_go_with_their_run():
     assert set(run.robustness()["varied"]) == {1}
     run.archive()
     assert names() == []
+
+
+def test_a_redo_that_is_not_scored_to_its_end_leaves_the_old_run(judge):
+    old = ragjury.evaluate(towns(8), name="a", metrics="judge.correctness").metrics
+    redo = {"name": "a", "metrics": "judge.correctness", "replace": True, "judge": "gpt-4o"}
+    with pytest.raises(InputError, match="budget ran out, so 'a' stays as it was"):
+        ragjury.evaluate(towns(8), budget=0.002, **redo)
+
+    judge.calls.clear()
+    judge.script = lambda call: failure(401) if len(judge.calls) > 1 else None
+    with pytest.raises(ragjury.ServiceError, match=r"OPENAI_API_KEY\. 'a' stays as it was\.$"):
+        ragjury.evaluate(towns(8), **redo)
+    assert names(archived=True) == ["a"]
+    assert ragjury.load_run("a").metrics == old
+
+
+def test_a_run_that_a_reviewer_has_open_is_not_removed(workspace):
+    run = evaluate("a")
+    ragjury.review.create("q", "a", rubric="quick_rating", sample=5)
+    Reviewer(workspace, "One", "q")
+    for remove in (run.delete, lambda: evaluate("a", replace=True)):
+        with pytest.raises(InputError, match="open for labelling by 'One'"):
+            remove()
+
+
+def test_an_unlabelled_queue_of_pairs_goes_with_either_of_its_runs():
+    evaluate("a")
+    rival = evaluate("b")
+    ragjury.review.create("pairs", ["a", "b"], mode="pairs", sample=5)
+    rival.delete()
+    assert ragjury.review.list()["queues"] == []
+
+
+def test_secrets_are_left_out_of_the_parameters_and_plain_values_are_kept():
+    secret = dict.fromkeys(["db.password", "llm.token", "llm.key", "openai_key", "API key"], "x")
+    plain = {"pad_token": "<pad>", "answer_key": "text", "sizes": np.array([1, 2]), "on": {2, 1}}
+    run = evaluate("a", parameters=secret | plain | {"chunks": Chunks(256)})
+    assert run.parameters == dict.fromkeys(secret, "[secret]") | {
+        "pad_token": "<pad>",
+        "answer_key": "text",
+        "sizes": [1, 2],
+        "on": [1, 2],
+        "chunks": {"size": 256},
+    }
+
+
+def test_a_parameter_that_is_recorded_in_part_is_named_and_tells_attempts_apart():
+    asked = []
+
+    def system(question, index):
+        asked.append(index)
+        return "Up"
+
+    def interrupt(done, total):
+        if done >= 5:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        ragjury.run(
+            GOLDEN, system, name="a", parameters={"index": "http://db/?v=1"}, progress=interrupt
+        )
+    run = ragjury.run(GOLDEN, system, name="a", parameters={"index": "http://db/?v=2"})
+    assert asked.count("http://db/?v=2") == len(GOLDEN)
+    assert any("Only part of 'index' is recorded" in note for note in run.notes)
+
+
+def test_a_runs_cases_go_back_into_evaluate_without_their_scores():
+    copy = ragjury.evaluate(evaluate("a").cases(), name="copy")
+    assert ragjury.list_runs()["dataset"].tolist() == ["golden@1", "golden@1"]
+    assert not any(name.startswith("imported") for name in copy.metrics)
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda run: run.rename(5),
+        lambda run: evaluate(np.int64(5)),
+        lambda run: evaluate("a", replace="no"),
+        lambda run: evaluate("b", progress=True),
+        lambda run: ragjury.runs.archive(None),
+        lambda run: ragjury.list_runs(True),
+        lambda run: ragjury.Project(5),
+        lambda run: run.failures(top="3"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_refused_and_nothing_is_stored(mistake):
+    run = evaluate("a")
+    with pytest.raises(InputError):
+        mistake(run)
+    assert (names(), len(run)) == (["a"], 40)
