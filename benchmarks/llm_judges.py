@@ -85,7 +85,7 @@ def prepare_ragas(metrics: list[str], database: str) -> Callable[[], float]:
         result: Any = ragas.evaluate(
             dataset,
             [getattr(ragas.metrics, name) for name in metrics],
-            llm=ChatOpenAI(model="gpt-4o-mini"),
+            llm=ChatOpenAI(model=os.environ["RAGJURY_JUDGE_MODEL"]),
             embeddings=OpenAIEmbeddings(check_embedding_ctx_length=False),
             run_config=ragas.RunConfig(max_workers=SLOTS),
             raise_exceptions=True,

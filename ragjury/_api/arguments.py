@@ -63,6 +63,11 @@ def ask(confirm: Confirm, usage: Usage, warnings: Sequence[str]) -> None:
         raise InputError(f"The judge would take about {usage}, which was not confirmed.")
 
 
+def confirm_usage(confirm: Confirm | None) -> Callable[[Usage], None] | None:
+    """Adapt a user's callback to work that has no warnings."""
+    return confirm and (lambda usage: ask(confirm, usage, []))
+
+
 def confirm_scoring(confirm: Confirm | None) -> ConfirmCost | None:
     """Adapt a user's callback to a scoring, whose warnings are not yet in words."""
     if confirm is None:

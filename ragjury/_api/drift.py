@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from ragjury._api.arguments import Confirm, confirm_usage
 from ragjury._api.project import Database
 from ragjury._api.results.operations import Drift
 from ragjury._api.run import Run, look_up, workspace_of
@@ -18,6 +19,7 @@ def drift(
     *,
     embeddings: str | None = None,
     plot: str | os.PathLike[str] | None = None,
+    confirm: Confirm | None = None,
     database: Database = None,
 ) -> Drift:
     """Test whether two runs' or windows' questions differ beyond chance, and name the new topics.
@@ -27,10 +29,15 @@ def drift(
         current: The run or window to compare with it.
         embeddings: "endpoint", "local" or "words". The default is the first that is set up.
         plot: An HTML file to draw both sets of questions in.
+        confirm: As in `evaluate`. It is asked before an endpoint is called.
     """
     workspace = workspace_of(database, base, current)
     result = detect_drift(
-        workspace, look_up(workspace, base), look_up(workspace, current), embeddings
+        workspace,
+        look_up(workspace, base),
+        look_up(workspace, current),
+        embeddings,
+        confirm_usage(confirm),
     )
     if plot is not None:
         page = standalone(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from ragjury._api.arguments import as_list, metric_names
+from ragjury._api.arguments import Confirm, as_list, confirm_usage, metric_names
 from ragjury._api.project import Group
 from ragjury._api.results.datasets import DatasetVersion
 from ragjury._api.results.operations import ProblemReports, StreamList, StreamSummary, StreamToken
@@ -85,15 +85,17 @@ class Streams(Group):
         *,
         size: int = 50,
         embeddings: Literal["endpoint", "local", "words"] | None = None,
+        confirm: Confirm | None = None,
     ) -> DatasetVersion:
         """Add a sample of a stream or a window to a dataset, as silver cases to approve.
 
         Args:
             embeddings: As in `drift`. They spread the sample over the topics.
+            confirm: As in `drift`.
         """
         workspace = self._workspace
         drawn = monitoring.sample_to_dataset(
-            workspace, workspace.run(name), dataset, size, embeddings
+            workspace, workspace.run(name), dataset, size, embeddings, confirm_usage(confirm)
         )
         summary = line(wording.sample_summary(drawn))
         return DatasetVersion(Document(wording.sample_json(drawn), [summary]))

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 judge_option = click.option(
     "--judge", metavar="MODEL", help="The judge's model. Default: RAGJURY_JUDGE_MODEL."
 )
+yes_option = click.option("--yes", is_flag=True, help="Start without asking to confirm the cost.")
 _OPTIONS = [
     click.option(
         "--metrics",
@@ -52,7 +53,7 @@ _OPTIONS = [
     click.option(
         "--scheduler", metavar="ADDRESS", help="A Dask scheduler whose workers do the scoring."
     ),
-    click.option("--yes", is_flag=True, help="Start judging without asking to confirm the cost."),
+    yes_option,
 ]
 
 

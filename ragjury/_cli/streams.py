@@ -7,6 +7,7 @@ import click
 
 import ragjury
 from ragjury._cli.output import json_option, print_json, print_result
+from ragjury._cli.scoring import cost_confirmation, yes_option
 from ragjury._cli.serving import serve_streams_command
 
 _embeddings_option = click.option(
@@ -136,27 +137,37 @@ def resolve(**options: Any) -> None:
     "--size", type=int, default=50, show_default=True, help="The number of cases to sample."
 )
 @_embeddings_option
+@yes_option
 @json_option
-def sample(as_json: bool, **options: Any) -> None:
+def sample(yes: bool, as_json: bool, **options: Any) -> None:
     """Add a sample of a stream or a window to a dataset, as silver cases for people to approve."""
-    print_result(ragjury.streams.sample(**options), as_json)
+    confirm = cost_confirmation(False, yes, as_json)
+    print_result(ragjury.streams.sample(confirm=confirm, **options), as_json)
 
 
 @click.command()
 @click.argument("base")
 @click.argument("current")
 @_embeddings_option
+@yes_option
 @click.option("--plot", metavar="FILE.html", help="A file to draw both sets of questions in.")
 @click.option("--check", is_flag=True, help="Exit with status 1 if the questions have drifted.")
 @json_option
 def drift(
-    base: str, current: str, embeddings: str | None, plot: str | None, check: bool, as_json: bool
+    base: str,
+    current: str,
+    embeddings: str | None,
+    plot: str | None,
+    check: bool,
+    yes: bool,
+    as_json: bool,
 ) -> None:
     """Test whether the questions have drifted, and name the new topics.
 
     BASE is the earlier run or window, and CURRENT is the one to compare with it.
     """
-    result = ragjury.drift(base, current, embeddings=embeddings, plot=plot)
+    confirm = cost_confirmation(False, yes, as_json)
+    result = ragjury.drift(base, current, embeddings=embeddings, plot=plot, confirm=confirm)
     print_result(result, as_json)
     if check and result["drifted"]:
         raise click.exceptions.Exit(1)

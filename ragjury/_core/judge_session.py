@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import math
 import threading
 from collections.abc import (
     AsyncIterator,
@@ -30,7 +29,8 @@ from ragjury._judge.endpoints import (
     judge_endpoint,
     moderation_endpoint,
 )
-from ragjury._judge.options import Price, price_of
+from ragjury._judge.options import Price, check_budget
+from ragjury._judge.prices import price_of
 from ragjury._judge.requests import CaseError, Request, Response
 from ragjury._judge.task_pool import GRACE_PERIOD_S, TICK_S, OrderedTaskPool
 from ragjury._judge.usage_tracker import OverBudget, Stopped, UsageTracker
@@ -80,11 +80,15 @@ class JudgeSession:
 
         endpoints = [self._endpoint, embedding_endpoint()] if embeds else [self._endpoint]
         configured_prices = workspace.settings.prices
-        prices = {endpoint: price_of(endpoint.model, configured_prices) for endpoint in endpoints}
+        prices = {
+            endpoint: price_of(endpoint.model, configured_prices, endpoint.url)
+            for endpoint in endpoints
+        }
         if budget is None:
             budget = self._options.budget
         if budget is not None:
-            _check_budget(budget, prices)
+            check_budget(budget)
+            _require_prices(prices)
         if moderates:
             moderation = moderation_endpoint()
             # OpenAI's moderation is free.
@@ -308,9 +312,7 @@ class JudgeSession:
             await caller.close()
 
 
-def _check_budget(budget: float, prices: Mapping[Endpoint, Price | None]) -> None:
-    if not (isinstance(budget, int | float) and 0 <= budget < math.inf):
-        raise InputError(f"A budget is 0 or more US dollars, not {short_repr(budget)}.")
+def _require_prices(prices: Mapping[Endpoint, Price | None]) -> None:
     unpriced = [endpoint.model for endpoint, price in prices.items() if price is None]
     if unpriced:
         raise InputError(

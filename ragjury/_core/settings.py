@@ -44,7 +44,7 @@ class Settings:
     # Whether to accept an OIDC provider's e-mail addresses if it does not say it verified them.
     trust_oidc_email: bool = False
     judge: JudgeOptions = field(default_factory=JudgeOptions)
-    # Prices by model. They add to and override those in `data/prices.toml`.
+    # Prices by model. They add to and override those of the library `genai-prices`.
     prices: dict[str, Price] = field(default_factory=dict)
     # PostgreSQL databases to diagnose, by name.
     databases: dict[str, DatabaseSettings] = field(default_factory=dict)

@@ -52,6 +52,12 @@ class Capabilities:
                 body["response_format"]["json_schema"] = schema
         return body
 
+    def after_overlong_reply(self) -> Self:
+        """Return what to use once a reply has passed its limit. Ollama heeds only `max_tokens`."""
+        if self.token_limit_name == "max_completion_tokens":
+            return replace(self, token_limit_name="max_tokens")
+        return self
+
     def fallback(self, rejection: str, *, guess: bool) -> Self | None:
         """Return what to try after a rejection with this message, or `None` if nothing is left.
 

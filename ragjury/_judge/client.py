@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Protocol
 
-from ragjury._judge import reply_parsing
+from ragjury._judge import cut_prompts, reply_parsing
 from ragjury._judge.endpoints import Endpoint, embedding_endpoint, moderation_endpoint
 from ragjury._judge.options import JudgeOptions
 from ragjury._judge.requests import (
@@ -115,6 +115,9 @@ class CaseJudge:
             for is_first_try in (True, False):
                 keys.append(request.key)
                 response = await self.fetch(request)
+                # The cache may hold such a reply from a release that did not notice it.
+                if cut_prompts.is_clearly_cut(request, response):
+                    raise cut_prompts.cut_prompt_error(request, response)
                 try:
                     return self._parse(response, reply, check)
                 except ValueError as error:

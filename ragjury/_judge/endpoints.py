@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 
 from ragjury._errors import InputError
 
+# The judge at OpenAI, unless the user names another.
+DEFAULT_JUDGE_MODEL = "gpt-6-luna"
 _OPENAI_URL = "https://api.openai.com/v1"
 _AZURE_API_VERSION = "2024-10-21"
 _JUDGE_ARGUMENT = "the argument judge (--judge)"
@@ -50,7 +52,7 @@ class Endpoint:
 
 def judge_endpoint(model: str | None = None) -> Endpoint:
     """Return the endpoint of the judge's chat model: `model`, or else the environment's."""
-    return _endpoint("JUDGE", "gpt-4o-mini", model)
+    return _endpoint("JUDGE", DEFAULT_JUDGE_MODEL, model)
 
 
 def embedding_endpoint() -> Endpoint:

@@ -1,12 +1,11 @@
-"""The `[judge]` and `[prices]` tables of `ragjury.toml`, and the built-in prices of models."""
+"""The `[judge]` and `[prices]` tables of `ragjury.toml`, and what a budget may be."""
 
 import math
-import re
-import tomllib
-from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 
-from ragjury._paths import bundled
+from ragjury._errors import InputError
+from ragjury._formatting import short_repr
 
 # The minimum and maximum of each numeric option.
 _OPTION_RANGES = {
@@ -65,29 +64,13 @@ class Price:
         return (self.input * input_tokens + self.output * output_tokens) / 1e6
 
 
-class PriceList(dict[str, tuple[float, float]]):
-    """The input and output price of each model.
-
-    A dated name, such as gpt-4o-2024-08-06, has its family's price unless it is listed itself.
-    """
-
-    def __missing__(self, model: str) -> tuple[float, float]:
-        family = re.sub(r"-\d{4}-\d\d-\d\d$", "", model)
-        if family == model:
-            raise KeyError(model)
-        return self[family]
-
-
-def price_list(configured: Mapping[str, Price]) -> PriceList:
-    """Return the built-in prices, overridden by those that are configured."""
-    built_in = tomllib.loads(bundled("data", "prices.toml").read_text(encoding="utf-8"))
-    prices = {name: Price(**price) for name, price in built_in.items()} | dict(configured)
-    return PriceList({name: (price.input, price.output) for name, price in prices.items()})
-
-
-def price_of(model: str, configured: Mapping[str, Price]) -> Price | None:
-    """Return a model's price, or `None` if it is neither built in nor configured."""
-    try:
-        return Price(*price_list(configured)[model])
-    except KeyError:
-        return None
+def check_budget(budget: object) -> None:
+    """Raise an `InputError` unless this is no budget, or an amount that can stop the judge."""
+    if budget is None:
+        return
+    is_number = isinstance(budget, Real) and not isinstance(budget, bool)
+    # NaN fails every comparison, so nothing would ever exceed it.
+    if not (is_number and 0 <= budget < math.inf):  # type: ignore[operator]
+        raise InputError(
+            f"A budget is 0 or more US dollars, not {short_repr(budget)}. For no limit, give none."
+        )

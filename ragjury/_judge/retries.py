@@ -11,6 +11,7 @@ from dataclasses import replace
 from pydantic import BaseModel
 
 from ragjury._errors import ServiceError
+from ragjury._judge import cut_prompts
 from ragjury._judge.capabilities import CONTEXT_TOO_LONG, Capabilities
 from ragjury._judge.endpoints import Endpoint
 from ragjury._judge.options import JudgeOptions
@@ -60,6 +61,9 @@ class RetryingCaller:
         self._successes: Counter[Endpoint] = Counter()
         self._paused_until = 0.0
         self._health_check_lock = asyncio.Lock()
+        # By a suspicious number of prompt tokens, whether the server cuts prompts to that.
+        self._cuts_at: dict[int | None, bool] = {}
+        self._probe_lock = asyncio.Lock()
 
     async def close(self) -> None:
         """Close the connections."""
@@ -76,7 +80,10 @@ class RetryingCaller:
             attempts += 1
             successes_before = self._successes[endpoint]
             try:
-                return await self._send_with_fallbacks(request)
+                response = await self._send_with_fallbacks(request)
+                if isinstance(request, Chat) and await self._was_cut(request, response):
+                    raise cut_prompts.cut_prompt_error(request, response)
+                return response
             except CallFailed as error:
                 failure = error
             failures += 1
@@ -97,8 +104,22 @@ class RetryingCaller:
         tries = f", after {attempts} tries" if attempts > 1 else ""
         raise CaseError(f"{endpoint} failed on this case{tries}: {failure.cause}.")
 
+    async def _was_cut(self, request: Chat, response: Response) -> bool:
+        """Find out whether the server cut the prompt, if need be by sending it a longer one."""
+        if cut_prompts.is_clearly_cut(request, response):
+            return True
+        if not cut_prompts.fills_a_window(response):
+            return False
+        async with self._probe_lock:
+            if response.input_tokens not in self._cuts_at:
+                to_probe = await self._send_with_fallbacks(cut_prompts.longer_probe(request))
+                self._cuts_at[response.input_tokens] = cut_prompts.probe_shows_cut(
+                    response, to_probe
+                )
+            return self._cuts_at[response.input_tokens]
+
     def _pause_all_calls(self, endpoint: Endpoint, pause_s: float, cause: str) -> None:
-        """Obey a Retry-After header, which holds for every call and not only for one."""
+        """Obey a server's request to wait, which holds for every call and not only for one."""
         if pause_s > _MAX_PAUSE_S:
             raise ServiceError(
                 f"{endpoint} asks for a wait of {pause_s / 60:,.0f} minutes: {cause}."
@@ -150,6 +171,8 @@ class RetryingCaller:
                 self._successes[request.endpoint] += 1
                 if holds_for_all_requests:
                     self.capabilities = capabilities
+                if 0 < request.max_tokens < (response.output_tokens or 0):
+                    self.capabilities = self.capabilities.after_overlong_reply()
                 return response
 
     async def _check_health(self, failed: Request) -> None:

@@ -39,6 +39,9 @@ _UNKNOWN_MODEL = re.compile(
     r"|model\b.{0,100}(does not exist|not found)",
     re.IGNORECASE,
 )
+_INVALID_GENERATION = re.compile(
+    r"Failed to (generate|validate) JSON|Generated JSON does not match"
+)
 # A shorter key, such as "anything", is not redacted from replies, since it may be a real word.
 _MIN_REAL_KEY_LENGTH = 16
 # This matches what is left of a key in OpenAI's "Incorrect API key provided: sk-ab***yz".
@@ -130,6 +133,10 @@ class Transport:
         except (OSError, aiohttp.ClientError, openai.APIConnectionError) as error:
             raise self._classify_connection_error(error, endpoint) from None
         except openai.APIStatusError as error:
+            if error.status_code == 400 and (
+                bad_reply := _reply_that_failed_its_schema(error, endpoint)
+            ):
+                return bad_reply
             if error.status_code == 400 and _CONTENT_FILTER.search(str(error.body)):
                 return Response("", "content_filter", input_tokens=0, output_tokens=0)
             raise _classify_status_error(error, endpoint) from None
@@ -203,8 +210,42 @@ async def _chat(model: ChatOpenAI, request: Chat, capabilities: Capabilities) ->
         storable(text),
         str(finish),
         input_tokens=_plausible_tokens(usage.get("prompt_tokens")),
-        output_tokens=_plausible_tokens(usage.get("completion_tokens")),
+        output_tokens=_output_tokens(usage),
     )
+
+
+def _output_tokens(usage: Mapping[str, Any]) -> int | None:
+    """Count a reply's tokens with the model's thinking, which Gemini shows only in the total."""
+    prompt, completion, total = (
+        _plausible_tokens(usage.get(f"{part}_tokens")) for part in ("prompt", "completion", "total")
+    )
+    beyond_prompt = total - prompt if total and prompt else 0
+    return max(completion or 0, beyond_prompt) or None
+
+
+def _reply_that_failed_its_schema(
+    error: openai.APIStatusError, endpoint: Endpoint
+) -> Response | None:
+    """Find the reply for which Groq answers 400, so that it is repaired like any invalid one.
+
+    Such a server does take schemas, and has billed for the reply.
+    """
+    details = _error_details(error)
+    is_about_reply = "failed_generation" in details or details.get("code") == "json_validate_failed"
+    if not (is_about_reply or _INVALID_GENERATION.search(str(details.get("message")))):
+        return None
+    text = endpoint.redact(str(details.get("failed_generation") or ""), _MIN_REAL_KEY_LENGTH)
+    if text.startswith("max completion tokens reached"):
+        return Response("", "length")
+    return Response(storable(text))
+
+
+def _error_details(error: openai.APIStatusError) -> Mapping[str, Any]:
+    """Return the object that describes an error. Gemini wraps it in a list."""
+    match error.body:
+        case [{"error": dict(details)}, *_] | dict(details):
+            return details
+    return {}
 
 
 async def _embed(model: OpenAIEmbeddings, request: Embedding) -> Response:
@@ -251,7 +292,7 @@ def _classify_status_error(error: openai.APIStatusError, endpoint: Endpoint) -> 
     """Turn an HTTP error into a `CallFailed`, or a `ServiceError` if no request will succeed."""
     status = error.status_code
     body = str(error.body)
-    message = error.body.get("message") if isinstance(error.body, dict) else None
+    message = _error_details(error).get("message")
     cause = f"{status} {_quote_safely(endpoint, str(message or error.body or ''))}"
     if status == 402 or "insufficient_quota" in body:
         return ServiceError(f"{endpoint} has no credit left for this key: {cause}.")
@@ -263,7 +304,8 @@ def _classify_status_error(error: openai.APIStatusError, endpoint: Endpoint) -> 
             return ServiceError(misconfiguration)
     if status in (408, 409, 429) or status >= 500:
         kind = FailureKind.RATE_LIMITED if status == 429 else FailureKind.UNAVAILABLE
-        return CallFailed(kind, cause, _retry_after_s(error.response.headers))
+        wait_s = _retry_after_s(error.response.headers)
+        return CallFailed(kind, cause, _retry_delay_s(error) if wait_s is None else wait_s)
     details = [_quote_safely(endpoint, str(part)) for part in (error.code, error.param) if part]
     return CallFailed(FailureKind.REJECTED, f"{cause} ({', '.join(details)})" if details else cause)
 
@@ -280,6 +322,16 @@ def _describe_misconfiguration(
             f"{endpoint} is an unknown model, or the wrong address: {cause}. "
             f"Check {endpoint.model_variable} and {endpoint.url}."
         )
+    return None
+
+
+def _retry_delay_s(error: openai.APIStatusError) -> float | None:
+    """Read the `retryDelay`, such as "12.5s", that Gemini gives in the body and in no header."""
+    details = _error_details(error).get("details")
+    for detail in details if isinstance(details, list) else ():
+        delay = detail.get("retryDelay") if isinstance(detail, dict) else None
+        if isinstance(delay, str) and re.fullmatch(r"\d+(\.\d+)?s", delay):
+            return float(delay.removesuffix("s"))
     return None
 
 

@@ -15,7 +15,7 @@ class EvaluatorContext:
 
     Attributes:
         prices: By model, US dollars per million input tokens and per million output tokens. Look
-            a model up with `[]`, which gives a dated name the price of its undated one.
+            a model up with `[]` or `get`, since only a few of the known models are listed.
         calibration: The grounding weights that `ragjury calibrate` last saved, if any.
         run_settings: By metric name, the settings with which this run was scored before.
         lower_is_better: The names of the imported scores in which the run's file counts less as

@@ -11,7 +11,7 @@ from ragjury._features.compare import MetricDifference
 from ragjury._features.failures import FailureCause
 from ragjury._features.gate import Threshold, checks
 from ragjury._features.scoring import MetricAvailability, Skips
-from ragjury._features.tuning import Loss, StudyStatus, round_loss
+from ragjury._features.tuning import ASSUMED_PASSAGES, Loss, StudyEstimate, StudyStatus, round_loss
 from ragjury._formatting import format_list, pluralize
 from ragjury._records.metric import Metric, digits_against, format_apart, format_value
 from ragjury._records.study import (
@@ -409,3 +409,13 @@ def _tables(status: StudyStatus) -> Iterator[RenderableType]:
     yield table(["Round", "Proposer", "Decision", "Changed"], score_headers, rows)
     if study.best.number:
         yield plain(f"{study.setup.apply_to} has the parameters of round {study.in_force.number}.")
+
+
+def estimate_notes(estimate: StudyEstimate) -> list[str]:
+    """Say what the estimate of a study assumes."""
+    if not estimate.has_judged_metrics:
+        return []
+    return [
+        "The estimate assumes that every round reaches the validation split, and that the system "
+        f"gives answers as long as the references, with {ASSUMED_PASSAGES} passages."
+    ]

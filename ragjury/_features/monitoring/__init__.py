@@ -3,8 +3,8 @@
 from ragjury._features.monitoring.drift import (
     Drift,
     DriftPoint,
-    allowed_embeddings,
     detect_drift,
+    estimate_drift,
 )
 from ragjury._features.monitoring.feedback import (
     ProblemReport,
@@ -49,10 +49,10 @@ __all__ = [
     "TrafficSample",
     "add_feedback",
     "add_records",
-    "allowed_embeddings",
     "configure_stream",
     "create_stream",
     "detect_drift",
+    "estimate_drift",
     "list_problem_reports",
     "list_streams",
     "new_stream_token",

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ragjury._core.embeddings import embed
+from ragjury._core.embeddings import ConfirmEmbedding, default_source, embed, estimate_embedding
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._formatting import pluralize, short_repr
 from ragjury._records.case import plain_question
+from ragjury._records.llm import Usage
 from ragjury._records.run import RunInfo
 from ragjury._statistics import topics
 from ragjury._statistics.intervals import share_of
@@ -122,15 +123,12 @@ class Drift:
         ]
 
 
-def allowed_embeddings(workspace: Workspace, *, is_demo: bool) -> str | None:
-    """Return the source of embeddings that a visitor of the dashboard may use.
-
-    `None` is the default source, which may be a paid endpoint whose vectors are then stored. Only
-    people who manage get that, and never in the demo. Everyone else gets TF-IDF, which is free.
-    """
-    if workspace.actor.may("manage") and not is_demo:
+def estimate_drift(workspace: Workspace, base: RunInfo, current: RunInfo) -> Usage | None:
+    """Estimate what a test by the embeddings endpoint would take, or `None` if none is set up."""
+    if default_source() != "endpoint":
         return None
-    return "words"
+    questions = _questions_to_test(workspace, base) + _questions_to_test(workspace, current)
+    return estimate_embedding(workspace, [question.text for question in questions])
 
 
 def sample_questions(workspace: Workspace, run: RunInfo, limit: int) -> list[Question]:
@@ -148,13 +146,17 @@ def sample_questions(workspace: Workspace, run: RunInfo, limit: int) -> list[Que
 
 
 def detect_drift(
-    workspace: Workspace, base: RunInfo, current: RunInfo, embeddings: str | None = None
+    workspace: Workspace,
+    base: RunInfo,
+    current: RunInfo,
+    embeddings: str | None = None,
+    confirm: ConfirmEmbedding | None = None,
 ) -> Drift:
     """Test two runs' questions for drift, by a permutation test, and find the topics that moved."""
     base_questions = _questions_to_test(workspace, base)
     current_questions = _questions_to_test(workspace, current)
     texts = [question.text for question in base_questions + current_questions]
-    vectors, model = embed(workspace, texts, embeddings)
+    vectors, model = embed(workspace, texts, embeddings, confirm)
     shift = topics.shift(vectors, len(base_questions))
 
     spots = shift.spots if shift.p <= LEVEL else []

@@ -12,6 +12,7 @@ from ragjury._errors import InputError, not_found_error
 from ragjury._features.runs import free_run_name
 from ragjury._features.scoring import PlanRequest, ScoringOptions, checked_budget, plan_scoring
 from ragjury._formatting import short_repr
+from ragjury._judge.options import check_budget
 from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS
 from ragjury._records.metric import Metric
 from ragjury._records.stream import QUICK, StreamInfo
@@ -105,6 +106,11 @@ def configure_stream(workspace: Workspace, name: str, **settings: Any) -> None:
         stream = stream_named(tx, name)
     columns = workspace.run(stream.name, may_be_empty=True).columns
     changes = _checked_settings(workspace, columns, **settings)
+    if changes.keys() & {"budget", "metrics"}:
+        # A budget that was set earlier must also be able to limit new metrics, and the reverse.
+        changed = replace(stream.settings, **changes)
+        if changed.budget is not None:
+            _check_metrics(workspace, _possible_columns(columns), changed.metrics, changed.budget)
     with workspace.write() as tx:
         current_settings = stream_named(tx, name).settings
         streams.save_settings(tx, stream, replace(current_settings, **changes))
@@ -122,11 +128,11 @@ def _checked_settings(
     mask_pii: bool | None = None,
 ) -> dict[str, Any]:
     """Validate the settings that were given, and return them as fields of `StreamSettings`."""
-    # Records that are logged later may have any of a case's fields.
-    possible_columns = {*GOLDEN_FIELDS, *OUTPUT_FIELDS, *columns}
+    possible_columns = _possible_columns(columns)
     changes: dict[str, Any] = {}
+    check_budget(budget)
     if budget is not None:
-        changes["budget"] = budget
+        changes["budget"] = float(budget)
     if mask_pii is not None:
         changes["mask_pii"] = mask_pii
     if metrics:
@@ -139,6 +145,11 @@ def _checked_settings(
             _parse_tracked(workspace, possible_columns, text) for text in track
         )
     return changes
+
+
+def _possible_columns(columns: Sequence[str]) -> set[str]:
+    """Records that are logged later may have any of a case's fields."""
+    return {*GOLDEN_FIELDS, *OUTPUT_FIELDS, *columns}
 
 
 def _check_metrics(

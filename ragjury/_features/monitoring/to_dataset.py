@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ragjury._core.embeddings import embed
+from ragjury._core.embeddings import ConfirmEmbedding, embed
 from ragjury._core.workspace import Workspace, tidy_name
 from ragjury._errors import InputError
 from ragjury._features.datasets import import_dataset
@@ -33,7 +33,12 @@ class TrafficSample:
 
 
 def sample_to_dataset(
-    workspace: Workspace, run: RunInfo, dataset: str, size: int, embeddings: str | None = None
+    workspace: Workspace,
+    run: RunInfo,
+    dataset: str,
+    size: int,
+    embeddings: str | None = None,
+    confirm: ConfirmEmbedding | None = None,
 ) -> TrafficSample:
     """Add a sample of a run's questions to a dataset, stratified by topic.
 
@@ -54,7 +59,7 @@ def sample_to_dataset(
 
     # The topics and their shares are those of all the traffic, not only of the candidates.
     texts = [question.text for question in questions]
-    vectors, _ = embed(workspace, texts, embeddings)
+    vectors, _ = embed(workspace, texts, embeddings, confirm)
     groups = topics.clusters(topics.compact(vectors), size)
     topic_names = topics.names(texts, groups)
     topic_of = {

@@ -33,6 +33,7 @@ from ragjury._features.scoring.runner import (
     ScoringRunner,
     carry_out_plan,
     checked_budget,
+    estimate_on_stand_ins,
     estimate_scoring,
     score_run,
 )
@@ -67,6 +68,7 @@ __all__ = [
     "checked_budget",
     "commonest_skip",
     "connected_judge",
+    "estimate_on_stand_ins",
     "estimate_scoring",
     "explain_skipped",
     "list_all_metrics",

@@ -10,7 +10,7 @@ from ragjury._core.workspace import Workspace
 from ragjury._features.scoring.apply import apply_judged
 from ragjury._features.scoring.registry import BoundMetric
 from ragjury._judge.usage_tracker import OverBudget
-from ragjury._records.case import Case
+from ragjury._records.case import Case, columns_of
 from ragjury._records.llm import Judge, Usage
 from ragjury._records.metric import Score
 from ragjury._store.bulk import batches
@@ -86,6 +86,23 @@ class JudgeRunner:
             max_uncached_items=_MAX_DRY_RUN_CASES,
             trial_call=True,
             tick=tick,
+        )
+
+    def estimate_like(
+        self, cases: Sequence[Case], metrics: Sequence[BoundMetric], total: int
+    ) -> Usage:
+        """Estimate the usage on `total` cases like these, without any call."""
+
+        async def score_case(case: Case, judge: Judge) -> None:
+            for bound_metric in metrics:
+                await apply_judged(bound_metric, case, columns_of(case), judge)
+
+        return self._session.estimate(
+            cases,
+            total,
+            score_case,
+            expected_claims=_expected_claims,
+            max_uncached_items=_MAX_DRY_RUN_CASES,
         )
 
     def run(

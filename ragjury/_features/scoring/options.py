@@ -1,6 +1,5 @@
 """What a user can ask of a scoring: the metrics, the budget, and where the work is done."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -8,6 +7,7 @@ from importlib.util import find_spec
 from ragjury._errors import InputError
 from ragjury._features.scoring.registry import MetricSelector
 from ragjury._formatting import short_repr
+from ragjury._judge.options import check_budget
 from ragjury._records.llm import Usage
 
 _MAX_WORKERS = 512
@@ -50,8 +50,7 @@ class ScoringOptions:
     scheduler: str | None = None
 
     def __post_init__(self) -> None:
-        if isinstance(self.budget, float) and math.isnan(self.budget):
-            raise InputError("A budget is an amount in US dollars, not NaN.")
+        check_budget(self.budget)
         workers = self.workers
         if workers is not None and not (type(workers) is int and 0 < workers <= _MAX_WORKERS):
             raise InputError(

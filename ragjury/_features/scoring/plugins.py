@@ -15,7 +15,7 @@ from ragjury._core.settings import Settings
 from ragjury._errors import InputError, RagJuryError, describe_error, not_found_error
 from ragjury._features.scoring.composite import Composite
 from ragjury._formatting import short_repr
-from ragjury._judge.options import price_list
+from ragjury._judge.prices import PriceList
 from ragjury._paths import bundled
 from ragjury._records.evaluator import Evaluator, EvaluatorContext
 from ragjury._records.function_metric import FunctionMetric
@@ -52,7 +52,7 @@ def load_evaluators(settings: Settings, context: EvaluatorContext | None = None)
 
 def default_context(settings: Settings) -> EvaluatorContext:
     """The context where there is no database: the prices, and no stored state."""
-    return EvaluatorContext(prices=price_list(settings.prices))
+    return EvaluatorContext(prices=PriceList(settings.prices))
 
 
 def give_context(evaluator: Evaluator, context: EvaluatorContext) -> Evaluator:

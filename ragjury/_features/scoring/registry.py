@@ -22,6 +22,7 @@ from ragjury._features.scoring.plugins import (
 from ragjury._features.scoring.rubric_judge import CriterionJudge
 from ragjury._features.scoring.skipped import MetricUnavailable, SkippedMetric, SkipReason
 from ragjury._formatting import short_repr
+from ragjury._judge.prices import PriceList
 from ragjury._records.evaluator import Evaluator, EvaluatorContext
 from ragjury._records.function_metric import FunctionMetric
 from ragjury._records.llm import LLMEvaluator
@@ -100,6 +101,8 @@ def _stable_json(value: Any) -> Any:
     """
     if isinstance(value, set | frozenset):
         return sorted(map(str, value))
+    if isinstance(value, PriceList):
+        return dict(value)
     if hasattr(value, "model_dump") and not isinstance(value, type):
         return value.model_dump(mode="json")
     return getattr(value, "__qualname__", None) or str(value)

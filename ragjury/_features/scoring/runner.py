@@ -78,6 +78,15 @@ def estimate_scoring(workspace: Workspace, run: RunInfo, options: ScoringOptions
     return runner.estimate
 
 
+def estimate_on_stand_ins(
+    workspace: Workspace, plan: ScoringPlan, cases: Sequence[Case], total: int, budget: float | None
+) -> Usage:
+    """Estimate a plan's usage on `total` cases that do not exist yet, from some like them."""
+    if not plan.judged:
+        return Usage()
+    return _judge_runner(workspace, plan, budget, Usage()).estimate_like(cases, plan.judged, total)
+
+
 def carry_out_plan(
     workspace: Workspace,
     run: RunInfo,

@@ -5,12 +5,15 @@
 """
 
 from ragjury._features.tuning.config import read_study_config
+from ragjury._features.tuning.estimate import ASSUMED_PASSAGES, StudyEstimate
 from ragjury._features.tuning.loop import roll_back_study, run_study
 from ragjury._features.tuning.losses import Loss, round_loss
 from ragjury._features.tuning.status import StudyStatus, study_names, study_status
 
 __all__ = [
+    "ASSUMED_PASSAGES",
     "Loss",
+    "StudyEstimate",
     "StudyStatus",
     "read_study_config",
     "roll_back_study",

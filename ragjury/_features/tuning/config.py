@@ -135,7 +135,7 @@ class StudyConfig(StrictModel):
     # A tag whose cases stay together in one split.
     group_by: str | None = None
     seed: int = Field(default=0, ge=0, lt=2**31)
-    budget: float | None = Field(default=None, ge=0)
+    budget: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     parameters: dict[str, Parameter] = Field(min_length=1)
     proposers: tuple[Proposer, ...] = Field(min_length=1)
 

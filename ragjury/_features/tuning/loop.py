@@ -17,11 +17,13 @@ from ragjury._features.datasets import load_golden
 from ragjury._features.runs import corpus_for, find_target
 from ragjury._features.tuning import decisions, params_file
 from ragjury._features.tuning.config import StudyConfig
+from ragjury._features.tuning.estimate import StudyEstimate, estimate_study
 from ragjury._features.tuning.proposers import Proposers
 from ragjury._features.tuning.start import check_metrics, start_or_resume, wait_until_idle
 from ragjury._features.tuning.status import StudyStatus, study_status
 from ragjury._features.tuning.trials import Trials
 from ragjury._formatting import short_repr
+from ragjury._records.llm import Usage
 from ragjury._records.study import Outcome, Round, Study
 from ragjury._store import jobs, studies
 from ragjury._store.database import Transaction
@@ -38,12 +40,14 @@ def run_study(
     build_log: LogBuilder,
     *,
     resume: bool = False,
+    confirm: Callable[[StudyEstimate], None] | None = None,
     on_decision: Callable[[StudyStatus], None] | None = None,
 ) -> StudyStatus:
     """Run a study to its end. Whatever can be checked is checked before anything is stored.
 
     Args:
         resume: Whether to continue the study of that name, if there is one.
+        confirm: Is shown what the judge would take. It may raise, to stop before anything is done.
         on_decision: Called each time that the study's last round has been decided.
     """
     with workspace.read("manage") as tx:
@@ -54,6 +58,8 @@ def run_study(
             f"The study {short_repr(config.name)} {state}. A new study needs a new name."
         )
     if stored and stored.outcome:
+        if confirm:
+            confirm(StudyEstimate(Usage(), has_judged_metrics=False))
         return _load_and_log(workspace, config.name, build_log)
 
     # Left to each run, the settings' budget would begin afresh with every one of them.
@@ -65,6 +71,10 @@ def run_study(
     trials = Trials(workspace, config, target, corpus, config.criteria(workspace.settings))
     check_metrics(trials, golden)
     proposers = Proposers(config, workspace.judge_model)
+    # Estimating also refuses a budget for a model without a price.
+    estimate = estimate_study(trials, golden, stored)
+    if confirm:
+        confirm(estimate)
 
     lease = start_or_resume(trials, golden, stored)
     trials = replace(trials, progress=lease.report)

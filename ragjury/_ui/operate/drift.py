@@ -5,14 +5,14 @@ import streamlit as st
 from ragjury._core.workspace import Workspace
 from ragjury._features.monitoring import (
     TimeSeries,
-    allowed_embeddings,
+    detect_drift,
     sample_to_dataset,
     split_window,
 )
 from ragjury._records.run import RunInfo
 from ragjury._render.monitoring import drift_notes, drift_summary, drift_title, sample_summary
 from ragjury._ui.frame import auth
-from ragjury._ui.results.drift_report import cached_drift
+from ragjury._ui.results.drift_report import cached_drift, endpoint_cost, unpaid_embeddings
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
@@ -45,6 +45,19 @@ def drift_test(workspace: Workspace, series: TimeSeries) -> None:
         with title_column:
             heading(drift_title(drift), drift_summary(drift), 2)
         show("monitoring/drift", drift=drift, points=points, notes=drift_notes(drift))
+        _offer_endpoint(workspace, base, current)
+
+
+def _offer_endpoint(workspace: Workspace, base: RunInfo, current: RunInfo) -> None:
+    """Offer the test by the embeddings endpoint, with its cost."""
+    cost = endpoint_cost(workspace, base, current)
+    if not (cost and cost.calls):
+        return
+    notice(f"Your embeddings endpoint was not called. It would take about {cost}.")
+    if st.button("Test with the endpoint's embeddings"):
+        with st.spinner("Embedding the questions…"):
+            detect_drift(workspace, base, current, "endpoint")
+        st.rerun()
 
 
 def sampling_form(workspace: Workspace, run: RunInfo) -> None:
@@ -62,7 +75,7 @@ def sampling_form(workspace: Workspace, run: RunInfo) -> None:
         is_submitted = st.form_submit_button("Sample into silver cases", type="primary")
     if is_submitted:
         with forms.attempt():
-            embeddings = allowed_embeddings(workspace, is_demo=routes.in_demo())
+            embeddings = unpaid_embeddings(workspace)
             sample = sample_to_dataset(workspace, run, dataset, size, embeddings)
             dataset_link = routes.link("datasets", dataset=sample.version.dataset)
             forms.succeed(sample_summary(sample), dataset_link)

@@ -9,11 +9,11 @@ import pytest
 
 import ragjury
 from ragjury._core.workspace import open_workspace
-from ragjury._features.monitoring import allowed_embeddings
 from ragjury._features.monitoring.ingest import add_feedback, add_records
 from ragjury._features.monitoring.streams import create_stream
 from ragjury._statistics import topics
 from ragjury._store import datasets
+from tests.support.page_text import click, markup_of, open_page
 from tests.support.streams import stream_of
 
 TOPICS = {
@@ -103,10 +103,23 @@ def test_overlapping_sides_are_pointed_out():
     assert "share 8 records" in ragjury.drift("base", "base", embeddings="words")["notes"][0]
 
 
-@pytest.mark.parametrize(
-    ("role", "is_demo", "source"),
-    [("admin", False, None), ("admin", True, "words"), ("reviewer", False, "words")],
-)
-def test_only_a_manager_outside_the_demo_may_spend_on_embeddings(role, is_demo, source):
-    workspace = open_workspace().acting_as(role, "Kim")
-    assert allowed_embeddings(workspace, is_demo=is_demo) == source
+def test_the_page_spends_on_embeddings_only_when_asked(judge):
+    ragjury.evaluate(questions(["bank"], 30, 1), name="base")
+    stream = ragjury.Stream("live")
+    for row in questions(["bank"], 30, 2):
+        stream.log(question=row["question"], answer="So it is.")
+    stream.flush()
+    page = open_page("monitoring", view="drift", base="base")
+    assert "It would take about 1 call" in markup_of(page)
+    assert not judge.calls
+
+    click(page, "Test with the endpoint's embeddings")
+    assert "text-embedding-3-small" in markup_of(open_page("monitoring", view="drift", base="base"))
+    assert len(judge.calls) == 1
+
+
+def test_the_cost_of_embeddings_can_be_declined(judge):
+    ragjury.evaluate(questions(["bank"], 8, 1), name="base")
+    with pytest.raises(ragjury.InputError, match="was not confirmed"):
+        ragjury.drift("base", "base", confirm=lambda usage, notes: False)
+    assert not judge.calls

@@ -439,6 +439,20 @@ def test_a_bad_study_is_refused_before_anything_is_stored(study, cli, old, new, 
 
 
 @pytest.mark.slow
+def test_the_judges_cost_is_shown_before_anything_is_asked_or_stored(study, judge, cli):
+    path = study(ONE_STEP.replace("recall@1", "judge.correctness"))
+    estimate = cli("tune", path, "--estimate", "--json")["estimate"]
+    with pytest.raises(ragjury.InputError, match="was not confirmed"):
+        ragjury.tune(path, confirm=lambda usage, notes: False)
+    assert not judge.calls
+    assert cli("dataset", "list", "--json")["versions"] == []
+
+    assert "The judge will take about" in cli("tune", path).stderr
+    assert estimate["calls"] / 3 < len(judge.calls) <= estimate["calls"]
+    assert estimate["cost"] > 0
+
+
+@pytest.mark.slow
 def test_the_router_example_runs(write):
     shutil.copytree(bundled("examples", "intent_router"), "router")
     words = {"alarm": "wake ring clock snooze", "weather": "rain sunny wind snow", "oos": "a b c d"}
