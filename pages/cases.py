@@ -26,7 +26,7 @@ with shell.open_page("cases") as workspace:
             cases.marked_texts(detail, explained)
         with scores_column:
             rate_case.form(workspace, run, detail)
-            cases.score_list(detail, scores, explained)
+            cases.score_list(run, detail, scores, explained)
         history.section(workspace, run, detail.case, primary)
     else:
         matching = listing.count()

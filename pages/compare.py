@@ -55,5 +55,6 @@ with shell.open_page("compare") as workspace:
     else:
         show("compare/forest", comparison=comparison)
         compare.slices_section(workspace, comparison)
+        compare.pairwise_link(workspace, comparison)
     if main_difference and has_moved_cases:
         compare.changed_cases_section(workspace, comparison, main_difference.metric.name)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ragjury import safety as safety
     from ragjury import text as text
     from ragjury import types as types
-    from ragjury._api.catalogues import judges, mappings, metrics
+    from ragjury._api.catalogues import mappings, metrics
     from ragjury._api.compare import compare
     from ragjury._api.databases import backup, diagnose, restore
     from ragjury._api.datasets import datasets
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ragjury._api.experiments import list_runs, runs
     from ragjury._api.gate import assert_passes, gate
     from ragjury._api.generation import generate
+    from ragjury._api.judges import judges
     from ragjury._api.meta_eval import align, calibrate, estimate
     from ragjury._api.people import people
     from ragjury._api.preview import preview
@@ -138,7 +139,7 @@ _HOMES = {
     "gate": "_api.gate",
     "generate": "_api.generation",
     "import_ratings": "_api.review",
-    "judges": "_api.catalogues",
+    "judges": "_api.judges",
     "list_runs": "_api.experiments",
     "load_run": "_api.runs",
     "mappings": "_api.catalogues",

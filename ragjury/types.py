@@ -4,9 +4,10 @@ A program needs them only for its own annotations.
 """
 
 from ragjury._api.arguments import Confirm, Corpus, Golden
-from ragjury._api.catalogues import Judges, Mappings, Metrics
+from ragjury._api.catalogues import Mappings, Metrics
 from ragjury._api.datasets import Datasets
 from ragjury._api.experiments import Runs
+from ragjury._api.judges import Judges
 from ragjury._api.people import People
 from ragjury._api.project import Database
 from ragjury._api.results.base import Estimate, Measurement, Record, Result
@@ -16,6 +17,17 @@ from ragjury._api.results.datasets import (
     DatasetSettings,
     DatasetVersion,
     Generation,
+)
+from ragjury._api.results.judges import (
+    Disagreements,
+    JudgeBias,
+    JudgeDiff,
+    JudgeList,
+    JudgeReport,
+    Lesson,
+    PartAgreement,
+    Preference,
+    VersionComparison,
 )
 from ragjury._api.results.operations import (
     DiagnosisResult,
@@ -90,6 +102,7 @@ __all__ = [
     "Datasets",
     "DiagnosisResult",
     "Difference",
+    "Disagreements",
     "Drift",
     "Estimate",
     "Export",
@@ -100,7 +113,12 @@ __all__ = [
     "Generation",
     "Golden",
     "Invitation",
+    "JudgeBias",
+    "JudgeDiff",
+    "JudgeList",
+    "JudgeReport",
     "Judges",
+    "Lesson",
     "ListedRun",
     "MappingList",
     "Mappings",
@@ -110,8 +128,10 @@ __all__ = [
     "Metrics",
     "ParetoFront",
     "ParetoRun",
+    "PartAgreement",
     "People",
     "PeopleList",
+    "Preference",
     "Preview",
     "ProblemReports",
     "ProgressCallback",
@@ -138,4 +158,5 @@ __all__ = [
     "Streams",
     "Study",
     "TableSize",
+    "VersionComparison",
 ]

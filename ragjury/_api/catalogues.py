@@ -1,15 +1,12 @@
-"""`ragjury.metrics`, `ragjury.mappings` and `ragjury.judges`: what can be asked for by name."""
+"""`ragjury.metrics` and `ragjury.mappings`: what can be asked for by name."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from typing import Any
 
 from ragjury._api.project import Group, Project
 from ragjury._api.results.runs import MappingList, MetricList
 from ragjury._core.settings import load_settings
 from ragjury._features.mappings import delete_mapping, list_mappings
 from ragjury._features.scoring import list_all_metrics
-from ragjury._records.llm import Usage
 from ragjury._render.console import Document, table
 from ragjury._render.preview import mappings_table, mappings_to_dict
 
@@ -45,35 +42,5 @@ class Mappings(Group):
         return self.list()
 
 
-class _Estimated(BaseException):
-    """Carries an estimate out of the work, which it ends. No handler of errors may catch it."""
-
-
-class Judges(Group):
-    """The functions on the judge."""
-
-    def estimate(self, function: Callable[..., object], *arguments: Any, **options: Any) -> Usage:
-        """Estimate what a call would take from the judge, in place of making it.
-
-        It makes one trial call to the judge, and stores no score.
-
-        Args:
-            function: `evaluate`, `run`, `generate`, or a run's `score` or `rescore`. `run` must
-                ask its target first, and keeps the answers for the real call.
-            arguments: The arguments to call it with, and likewise `options`.
-        """
-
-        def stop(usage: Usage, _warnings: Sequence[str]) -> None:
-            raise _Estimated(usage)
-
-        try:
-            function(*arguments, **options, confirm=stop)
-        except _Estimated as estimated:
-            usage: Usage = estimated.args[0]
-            return usage
-        return Usage()
-
-
 metrics = Metrics()
 mappings = Mappings()
-judges = Judges()

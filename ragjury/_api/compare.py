@@ -8,8 +8,10 @@ from ragjury._api.results.verdicts import Comparison
 from ragjury._api.run import Run, look_up, workspace_of
 from ragjury._features.compare import compare_runs
 from ragjury._features.experiments import required_baseline
+from ragjury._features.judges import judge_checks
 from ragjury._render.compare import comparison_document, comparison_tables
 from ragjury._render.console import Document
+from ragjury._render.judge_documents import with_checks
 
 
 def compare(
@@ -35,4 +37,5 @@ def compare(
     else:
         pair = first, look_up(workspace, candidate)
     comparison = compare_runs(workspace, *pair, by=as_list(by), metrics=metric_names(metrics))
-    return Comparison(Document(comparison_document(comparison), comparison_tables(comparison)))
+    document = Document(comparison_document(comparison), comparison_tables(comparison))
+    return Comparison(with_checks(document, judge_checks(workspace, comparison.candidate)))

@@ -10,10 +10,12 @@ from ragjury._core.workspace import tidy_name
 from ragjury._errors import InputError, not_found_error
 from ragjury._features import experiments
 from ragjury._features.compare import build_leaderboard
+from ragjury._features.judges import JudgeChecks
 from ragjury._features.results import default_run
 from ragjury._features.runs import archive_runs
 from ragjury._render import experiments as wording
 from ragjury._render.console import Document, line
+from ragjury._render.judge_documents import judged_runs_notes
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -46,7 +48,11 @@ class Runs(Group):
         listed = experiments.list_experiments(workspace, dataset, with_archived=archived)
         stored = workspace.runs(with_archived=True)
         on_dataset = [run for run in stored if dataset is None or run.dataset == tidy_name(dataset)]
-        return RunList(wording.experiments_document(listed, len(on_dataset) - len(listed)))
+        document = wording.experiments_document(listed, max(len(on_dataset) - len(listed), 0))
+        checks = JudgeChecks(workspace)
+        judged = [each for each in listed if any(r.source.judge for r in each.results.values())]
+        document.parts += judged_runs_notes(checks.of(each.run) for each in judged)
+        return RunList(document)
 
     def archive(self, runs: Run | str | Iterable[Run | str], *, undo: bool = False) -> Archiving:
         """Put runs away, all or none of them. Lists and pages then leave them out.

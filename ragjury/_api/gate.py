@@ -8,6 +8,7 @@ from ragjury._api.project import Database
 from ragjury._api.results.verdicts import GateResult
 from ragjury._api.run import Run, baseline_for, look_up, workspace_of
 from ragjury._features.gate import CriteriaSource, GateOutcome, check_gate
+from ragjury._features.judges import judge_checks
 from ragjury._render.console import Document
 from ragjury._render.gate import (
     gate_document,
@@ -16,6 +17,7 @@ from ragjury._render.gate import (
     gate_markdown,
     gate_tables,
 )
+from ragjury._render.judge_documents import with_checks
 from ragjury._writers import write_text
 
 
@@ -47,7 +49,8 @@ def gate(
         write_text(gate_junit(outcome), Path(junit).expanduser())
     if markdown is not None:
         write_text(gate_markdown(outcome), Path(markdown).expanduser())
-    return GateResult(Document(gate_document(outcome), gate_tables(outcome)))
+    checks = judge_checks(workspace_of(database, run), outcome.run)
+    return GateResult(with_checks(Document(gate_document(outcome), gate_tables(outcome)), checks))
 
 
 def assert_passes(

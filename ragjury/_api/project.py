@@ -14,9 +14,10 @@ from ragjury._errors import InputError
 from ragjury._formatting import short_repr
 
 if TYPE_CHECKING:
-    from ragjury._api.catalogues import Judges, Mappings, Metrics
+    from ragjury._api.catalogues import Mappings, Metrics
     from ragjury._api.datasets import Datasets
     from ragjury._api.experiments import Runs
+    from ragjury._api.judges import Judges
     from ragjury._api.people import People
     from ragjury._api.review import Review
     from ragjury._api.streams import Streams
@@ -139,7 +140,7 @@ class Project:
 
     @property
     def judges(self) -> "Judges":
-        """The functions on the judge."""
+        """The functions on judges."""
         return type(ragjury.judges)(self)
 
 

@@ -13,6 +13,7 @@ from ragjury._core.workspace import Workspace
 from ragjury._features.compare import CaseDiff, Comparison, changed_cases
 from ragjury._features.failures import FailureAnalysis, analyse_failures, failing_case_ids
 from ragjury._features.gate import CriteriaSource, check_gate
+from ragjury._features.judges import judge_checks
 from ragjury._features.meta_eval import default_estimates
 from ragjury._features.results import (
     confusion_matrix,
@@ -84,6 +85,7 @@ def write_report(
     notes = (note for estimate in estimates for note in estimate_notes(estimate))
     html = standalone(
         "results/report",
+        judge_checks(workspace, run),
         run=run,
         date=f"{datetime.now(UTC):%d %B %Y}",
         version=__version__,

@@ -20,6 +20,7 @@ from ragjury._core.workspace import Workspace, tidy_name
 from ragjury._errors import InputError, RagJuryError, not_found_error
 from ragjury._features.compare import RobustnessDrop, robustness_drops
 from ragjury._features.experiments import case_history, pinned_baseline
+from ragjury._features.judges import judge_checks
 from ragjury._features.results import (
     confusion_matrix,
     flat_row,
@@ -64,6 +65,7 @@ from ragjury._render.experiments import (
     history_rows,
     removal_notes,
 )
+from ragjury._render.judge_documents import with_checks
 from ragjury._render.notebook import as_html
 from ragjury._render.runs import overview_tables, overview_to_dict
 from ragjury._render.safety import safety_document, safety_tables
@@ -232,16 +234,24 @@ class Run:
         workers: int | None = None,
         scheduler: str | None = None,
         progress: ProgressCallback | None = None,
+        queue: str | None = None,
+        sample: int | None = None,
     ) -> Self:
-        """Add metrics, and retry their errors. The arguments are those of `evaluate`.
+        """Add metrics, and retry their errors. The other arguments are those of `evaluate`.
 
         With no metric named, resume an interrupted scoring; or else retry all errors; or else add
         the default metrics.
+
+        Args:
+            queue: Score only the cases that are labelled in this queue. The rest stay pending.
+            sample: Likewise, score only so many random cases.
         """
         options = ScoringOptions(
             metrics,
             rubric,
             budget,
+            queue=queue,
+            sample=None if sample is None else whole_number("sample", sample),
             confirm=confirm_scoring(confirm),
             grounding=grounding,
             workers=workers,
@@ -303,7 +313,9 @@ class Run:
             "unfinished": unfinished_json(unfinished_scoring(self._workspace, overview.run)),
             "notes": notes,
         }
-        parts = overview_tables(overview, chosen)
+        checks = judge_checks(self._workspace, overview.run)
+        content = with_checks(Document(content, overview_tables(overview, chosen)), checks)
+        parts = content.parts
         others = [other.show(by, metrics) for other in self._other_runs]
         if others:
             content["other_runs"] = list(map(dict, others))

@@ -13,6 +13,7 @@ from ragjury._cli import (
     databases,
     datasets,
     experiments,
+    judges,
     live,
     people,
     reading,
@@ -32,6 +33,7 @@ _HOW_TO_RESUME = {
     "evaluate": "`ragjury score RUN` finishes a run that was stored.",
     "score": "`ragjury score RUN` finishes a run that was stored.",
     "run": "Run the same command again to resume.",
+    "judge": "Run the same command again. No reply is paid for twice.",
     "tune": "Run the same command with --resume to resume.",
 }
 
@@ -96,6 +98,7 @@ class _Commands(click.Group):
         experiments.delete,
         runs.metrics,
         review.review,
+        judges.judge,
         analysis.calibrate,
         datasets.dataset,
         reading.mappings,

@@ -67,17 +67,31 @@ def evaluate(
     metavar="DATASET",
     help="A dataset, as NAME or NAME@VERSION, to score the same outputs against, as a new run.",
 )
+@click.option("--queue", help="Score only the cases that are labelled in this queue.")
+@click.option("--sample", type=int, metavar="N", help="Score only so many random cases.")
 @by_option
 @json_option
-def score(run: str, golden: str | None, by: tuple[str, ...], as_json: bool, **options: Any) -> None:
+def score(
+    run: str,
+    golden: str | None,
+    queue: str | None,
+    sample: int | None,
+    by: tuple[str, ...],
+    as_json: bool,
+    **options: Any,
+) -> None:
     """Add metrics to a run, resume an interrupted scoring, or retry its errors.
 
     RUN is the name of a run, a stream, or a window such as chat@7d.
     """
+    if golden is not None and (queue is not None or sample is not None):
+        raise click.UsageError(
+            "--golden makes a whole new run, so it takes no --queue or --sample."
+        )
     loaded = ragjury.load_run(run)
     with progress_bar("Scoring") as progress:
         if golden is None:
-            scored = loaded.score(progress=progress, **options)
+            scored = loaded.score(queue=queue, sample=sample, progress=progress, **options)
         else:
             scored = loaded.rescore(golden, progress=progress, **options)
     print_result(scored.show(by), as_json)

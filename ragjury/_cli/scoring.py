@@ -19,6 +19,12 @@ judge_option = click.option(
     "--judge", metavar="MODEL", help="The judge's model. Default: RAGJURY_JUDGE_MODEL."
 )
 yes_option = click.option("--yes", is_flag=True, help="Start without asking to confirm the cost.")
+budget_option = click.option(
+    "--budget",
+    type=click.FloatRange(min=0),
+    metavar="USD",
+    help="The maximum cost of the judge, in US dollars. Judging stops there.",
+)
 _OPTIONS = [
     click.option(
         "--metrics",
@@ -31,12 +37,7 @@ _OPTIONS = [
     click.option(
         "--rubric", metavar="NAME|FILE", help="The rubric whose criteria the judge answers."
     ),
-    click.option(
-        "--budget",
-        type=click.FloatRange(min=0),
-        metavar="USD",
-        help="The maximum cost of the judge, in US dollars. Judging stops there.",
-    ),
+    budget_option,
     click.option(
         "--estimate",
         is_flag=True,

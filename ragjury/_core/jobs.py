@@ -10,7 +10,14 @@ from dataclasses import dataclass, replace
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._paths import bundled
-from ragjury._records.job import GenerateRequest, Job, JobKind, JobRequest, ScoreRequest
+from ragjury._records.job import (
+    GenerateRequest,
+    Job,
+    JobKind,
+    JobRequest,
+    JudgeRequest,
+    ScoreRequest,
+)
 from ragjury._records.run import RunInfo
 from ragjury._store import jobs, streams
 from ragjury._store.database import Transaction
@@ -62,7 +69,7 @@ def make_room(tx: Transaction, kind: JobKind, if_open: InputError) -> None:
 def accept(workspace: Workspace, job: Job) -> None:
     """Accept the estimate of a job that is "ready", which queues it again."""
     request = job.request
-    if not isinstance(request, ScoreRequest | GenerateRequest):
+    if not isinstance(request, ScoreRequest | GenerateRequest | JudgeRequest):
         raise TypeError(f"A {job.kind} job has no estimate to accept.")
     with workspace.write() as tx:
         if not jobs.requeue(tx, job.id, replace(request, accepted=True)):

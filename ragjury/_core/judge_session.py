@@ -58,6 +58,7 @@ class JudgeSession:
         asks: Whether the work needs the judge's chat model.
         embeds: Whether it needs the embedding model.
         moderates: Whether it needs the moderation model.
+        other_models: The chat models that it asks `with_model`, beside the judge's own.
     """
 
     def __init__(
@@ -69,6 +70,7 @@ class JudgeSession:
         asks: bool = True,
         embeds: bool = False,
         moderates: bool = False,
+        other_models: Iterable[str] = (),
     ) -> None:
         self._workspace = workspace
         self._options = workspace.settings.judge
@@ -79,6 +81,9 @@ class JudgeSession:
         self._stop = threading.Event()
 
         endpoints = [self._endpoint, embedding_endpoint()] if embeds else [self._endpoint]
+        endpoints += [
+            judge_endpoint(model) for model in other_models if model != self._endpoint.model
+        ]
         configured_prices = workspace.settings.prices
         prices = {
             endpoint: price_of(endpoint.model, configured_prices, endpoint.url)

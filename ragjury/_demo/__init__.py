@@ -8,7 +8,7 @@ from typing import Any
 
 from ragjury._core.settings import DatabaseSettings, Settings
 from ragjury._core.workspace import Workspace, open_workspace
-from ragjury._demo import recorded, screening, spreadsheet, traffic
+from ragjury._demo import judge, recorded, screening, spreadsheet, traffic
 from ragjury._features.datasets import import_dataset
 from ragjury._features.db_health import (
     OWN_STORE,
@@ -122,6 +122,14 @@ def add_study() -> None:
     workspace = demo_workspace().acting_as("admin", "the demo")
     with _filling:
         run_study(workspace, config, study_json, resume=True)
+
+
+def add_judge() -> None:
+    """Add the demo's judge with its labels, which only a visit to the Judges page needs."""
+    workspace = demo_workspace().acting_as("admin", "the demo")
+    first, *_ = RUNS
+    with _filling:
+        judge.add(workspace, workspace.run(first), _rows("judge"))
 
 
 def _add_extra_metrics(workspace: Workspace) -> None:

@@ -7,7 +7,12 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Protocol
 
 from ragjury._judge import cut_prompts, reply_parsing
-from ragjury._judge.endpoints import Endpoint, embedding_endpoint, moderation_endpoint
+from ragjury._judge.endpoints import (
+    Endpoint,
+    embedding_endpoint,
+    judge_endpoint,
+    moderation_endpoint,
+)
 from ragjury._judge.options import JudgeOptions
 from ragjury._judge.requests import (
     CaseError,
@@ -19,7 +24,7 @@ from ragjury._judge.requests import (
     prompt,
 )
 from ragjury._judge.usage_tracker import UsageTracker
-from ragjury._records.llm import Reply
+from ragjury._records.llm import Judge, Reply
 
 if TYPE_CHECKING:
     from ragjury._judge.retries import RetryingCaller
@@ -92,6 +97,7 @@ class CaseJudge:
     endpoint: Endpoint
     options: JudgeOptions
     invalid_cache_keys: list[str] = field(default_factory=list)
+    seed: int | None = None
 
     async def ask(
         self,
@@ -105,7 +111,12 @@ class CaseJudge:
         """Put a task to the model, and once more if its reply is invalid. See `Judge.ask`."""
         messages = (("user", prompt(task, reply, data)),)
         request = Chat(
-            self.endpoint, messages, reply, self.options.max_tokens, self.options.temperature
+            self.endpoint,
+            messages,
+            reply,
+            self.options.max_tokens,
+            self.options.temperature,
+            self.seed,
         )
         if sample:
             temperature = max(request.temperature, _SAMPLING_TEMPERATURE)
@@ -158,6 +169,19 @@ class CaseJudge:
             self.invalid_cache_keys.append(request.key)
             raise CaseError(response.text or f"The server's content filter withheld {expected}.")
         return response.text
+
+
+def asking_anew(judge: Judge) -> Judge:
+    """The same judge, with a seed that keeps its requests from finding the first replies."""
+    assert isinstance(judge, CaseJudge)
+    return replace(judge, seed=1)
+
+
+def with_model(judge: Judge, model: str) -> Judge:
+    """The same judge, asking another model on its server."""
+    assert isinstance(judge, CaseJudge)
+    is_same = model == judge.endpoint.model
+    return judge if is_same else replace(judge, endpoint=judge_endpoint(model))
 
 
 def _repair_request(request: Chat, response: Response, fault: str) -> Chat:

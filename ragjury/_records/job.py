@@ -31,6 +31,7 @@ class JobKind(StrEnum):
     GENERATE = "generate"
     DRILL = "drill"
     TUNE = "tune"
+    JUDGE = "judge"
 
 
 @dataclass(frozen=True)
@@ -49,13 +50,14 @@ class JobRequest:
 class ScoreRequest(JobRequest):
     """A request to score a stored run.
 
-    A job that scores in the process that asked for it records only `metrics` and `budget`.
+    A job that scores in the process that asked for it leaves most of these empty.
 
     Attributes:
         fingerprints: Each metric's fingerprint when the job was queued. The worker's must match.
         run: The name of the run or window. A window's bounds are fixed in it.
         resumes: Whether to score only the pending cases, and leave the errors as they are.
         accepted: Whether the job may call the judge without showing an estimate first.
+        queue: Score only the cases that are labelled in this queue, or else a random `sample`.
     """
 
     kind = JobKind.SCORE
@@ -67,6 +69,8 @@ class ScoreRequest(JobRequest):
     rubric: str | None = None
     resumes: bool = False
     accepted: bool = False
+    queue: str | None = None
+    sample: int | None = None
 
 
 @dataclass(frozen=True)
@@ -137,12 +141,38 @@ class TuneRequest(JobRequest):
     study: str
 
 
+JudgeWork = Literal["development", "test", "learn", "bias", "pairwise"]
+
+
+@dataclass(frozen=True)
+class JudgeRequest(JobRequest):
+    """A request for work with a version of a named judge.
+
+    Attributes:
+        work: To measure it on the "development" or the "test" part, to "learn" from the labels, to
+            check it for "bias", or to let it compare two runs "pairwise".
+        runs: The base and the candidate of a pairwise comparison, and `sample` its size.
+        accepted: Whether a person has accepted the estimate.
+    """
+
+    kind = JobKind.JUDGE
+
+    judge: str
+    version: int
+    work: JudgeWork
+    budget: float | None = None
+    runs: list[str] = field(default_factory=list)
+    sample: int | None = None
+    accepted: bool = False
+
+
 REQUEST_TYPES: Mapping[JobKind, type[JobRequest]] = {
     JobKind.SCORE: ScoreRequest,
     JobKind.RUN: LiveRunRequest,
     JobKind.GENERATE: GenerateRequest,
     JobKind.DRILL: DrillRequest,
     JobKind.TUNE: TuneRequest,
+    JobKind.JUDGE: JudgeRequest,
 }
 RequestT = TypeVar("RequestT", bound=JobRequest)
 

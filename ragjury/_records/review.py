@@ -150,6 +150,16 @@ class StoredLabel:
         return f"{self.reviewer} (model)" if self.by_model else self.reviewer
 
 
+@dataclass(frozen=True)
+class AdjudicationRequest:
+    """Someone's wish that an item's label be looked at again. `reason` is only ever shown."""
+
+    item_id: int
+    reason: str
+    author: str | None
+    created_at: datetime
+
+
 def labelled_metric(measure: Metric, *, by_models: bool) -> Metric:
     """The metric that labels on a measure give. A model's labels never pass for people's."""
     if by_models:

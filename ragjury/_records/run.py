@@ -89,6 +89,8 @@ class RunMetric:
     by_models: bool = False
     # The model that judged it, if one did.
     judge: str | None = None
+    # The name and the version of the named judge that did.
+    judge_version: tuple[str, int] | None = None
 
     @property
     def name(self) -> str:

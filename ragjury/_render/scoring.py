@@ -45,6 +45,8 @@ UNFINISHED_CAUSES = {
     UnfinishedCause.CANCELLED: "Scoring was cancelled",
     UnfinishedCause.INTERRUPTED: "Scoring was interrupted",
     UnfinishedCause.FAILED: "Scoring failed",
+    UnfinishedCause.SAMPLE: "Scored on a random sample only",
+    UnfinishedCause.QUEUE: "Scored on a queue's labelled cases only",
     UnfinishedCause.NOT_SCORED: "Only partly scored",
 }
 _MAX_PENDING_METRICS = 3

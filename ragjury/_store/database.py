@@ -145,6 +145,8 @@ class LockName(StrEnum):
 
     # Cases and outputs, and the names of what holds them: runs, datasets, streams and studies.
     IMPORTS = "imports"
+    # Named judges, their versions and their verdicts.
+    JUDGES = "judges"
     MEASURES = "measures"
     MIGRATIONS = "migrations"
     PEOPLE = "people"

@@ -620,3 +620,67 @@ judgment_values = Table(
     _foreign_key("measure_id", "measures", primary_key=True, index=True),
     _required("value", Double),
 )
+
+# Someone doubts an item's label. This is no label itself, so it replaces none.
+adjudication_requests = Table(
+    "adjudication_requests",
+    metadata,
+    _id(),
+    _foreign_key("item_id", "queue_items", index=True),
+    _required("reason", Text),
+    Column("author", Text),
+    _created_at(),
+)
+
+# --- Named judges. ---
+
+# `in_force` is the number of the version that scores runs. The queue's labels measure the judge.
+judges = Table(
+    "judges",
+    metadata,
+    _id(),
+    _required("name", Text, unique=True),
+    _required("mode", Text),
+    _required("criterion", Json),
+    Column("queue_id", _Id, ForeignKey("queues.id", ondelete="SET NULL"), index=True),
+    _required("in_force", Integer),
+)
+
+# A version never changes. `parent` is the number of the one that it was made from.
+judge_versions = Table(
+    "judge_versions",
+    metadata,
+    _id(),
+    _foreign_key("judge_id", "judges", cascade=True),
+    _required("number", Integer),
+    _required("definition", Json),
+    _required("origin", Text),
+    Column("parent", Integer),
+    Column("author", Text),
+    _created_at(),
+    UniqueConstraint("judge_id", "number"),
+    sqlite_autoincrement=True,
+)
+
+# What a version said of a labelled item, or of two runs' answers. A run's scores are in `scores`.
+judge_verdicts = Table(
+    "judge_verdicts",
+    metadata,
+    _foreign_key("version_id", "judge_versions", cascade=True, primary_key=True),
+    Column("asking", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    _foreign_key("output_id", "outputs", cascade=True, index=True),
+    _foreign_key("rival_id", "outputs", cascade=True, nullable=True, index=True),
+    _required("verdict", Json),
+)
+
+# Each time that any judge was measured on the test part of a queue's labels on a criterion.
+test_looks = Table(
+    "test_looks",
+    metadata,
+    _id(),
+    _foreign_key("queue_id", "queues", cascade=True, index=True),
+    _required("criterion", Text),
+    Column("author", Text),
+    _created_at(),
+)

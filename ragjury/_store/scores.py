@@ -77,6 +77,7 @@ def metrics_by_run(tx: Transaction, run_ids: Sequence[int]) -> dict[int, list[Ru
                 # The key of `aggregates` is NULL for an unfinished metric.
                 Aggregate(*numbers) if aggregate_key else None,
                 judge=_judge_model(settings),
+                judge_version=_judge_version(settings),
             )
             by_run[run_id].append(metric)
     return by_run
@@ -92,6 +93,13 @@ def _declared_metric(declaration: str) -> Metric:
 def _judge_model(settings: str) -> str | None:
     model: str | None = json.loads(settings).get("judge_model")
     return model
+
+
+@lru_cache(maxsize=2_000)
+def _judge_version(settings: str) -> tuple[str, int] | None:
+    values = json.loads(settings)
+    is_named = {"judge_name", "judge_version", "of_pairs"} <= values.keys()
+    return (values["judge_name"], values["judge_version"]) if is_named else None
 
 
 def planned_ids(tx: Transaction, run_id: int) -> set[int]:

@@ -3,13 +3,16 @@
 A handler that returns leaves its job "done", unless it sets another ending on the lease.
 """
 
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from ragjury._core.job_lease import Cancelled, JobLease
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.db_health import diagnose_database, find_database
 from ragjury._features.generation import GenerationConfig, generate_cases
+from ragjury._features.judges import Spending
 from ragjury._features.runs import find_target, run_live
 from ragjury._features.scoring import PlanRequest, ScoringOptions, ScoringRunner, plan_scoring
 from ragjury._formatting import format_list, short_repr
@@ -19,6 +22,7 @@ from ragjury._records.job import (
     GenerateResult,
     Job,
     JobEnding,
+    JudgeRequest,
     LiveRunRequest,
     LiveRunResult,
     ScoreRequest,
@@ -26,6 +30,7 @@ from ragjury._records.job import (
 from ragjury._records.llm import Usage
 from ragjury._render.generation import generation_json
 from ragjury._store import jobs, pending
+from ragjury._worker.judges import work_with_judge
 
 
 def carry_out(workspace: Workspace, job: Job, lease: JobLease) -> None:
@@ -37,6 +42,8 @@ def carry_out(workspace: Workspace, job: Job, lease: JobLease) -> None:
             _run_live(workspace, job, request, lease)
         case GenerateRequest() as request:
             _generate(workspace, job, request, lease)
+        case JudgeRequest() as request:
+            _judge(workspace, job, request, lease)
         case DrillRequest() as request:
             _drill(workspace, request)
         case _:
@@ -46,7 +53,12 @@ def carry_out(workspace: Workspace, job: Job, lease: JobLease) -> None:
 def _score(workspace: Workspace, job: Job, request: ScoreRequest, lease: JobLease) -> None:
     run = workspace.run(request.run or job.run or "")
     options = ScoringOptions(
-        request.metrics, request.rubric, request.budget, resume=request.resumes
+        request.metrics,
+        request.rubric,
+        request.budget,
+        resume=request.resumes,
+        queue=request.queue,
+        sample=request.sample,
     )
     scoring_plan = plan_scoring(workspace, PlanRequest.for_run(run, options))
     # With other fingerprints, it would replace scores and spend money as nobody agreed to.
@@ -89,17 +101,28 @@ def _run_live(workspace: Workspace, job: Job, request: LiveRunRequest, lease: Jo
 
 
 class _EstimateNotAccepted(Exception):
-    """Stops a generation after its estimate, which a person has yet to accept."""
+    """Stops a job after its estimate, which a person has yet to accept."""
+
+
+def _stop_unless_accepted(
+    request: GenerateRequest | JudgeRequest, lease: JobLease, estimate: Usage
+) -> None:
+    if estimate.calls and not request.accepted:
+        lease.ending = JobEnding("ready", estimate=estimate)
+        raise _EstimateNotAccepted
+
+
+def _judge(workspace: Workspace, job: Job, request: JudgeRequest, lease: JobLease) -> None:
+    confirm = partial(_stop_unless_accepted, request, lease)
+    spending = Spending(request.budget, confirm, lease.report, job.id, job.usage)
+    with suppress(_EstimateNotAccepted):
+        message = work_with_judge(workspace.acting_as("admin", job.author), request, spending)
+        lease.ending = JobEnding("done", message)
 
 
 def _generate(workspace: Workspace, job: Job, request: GenerateRequest, lease: JobLease) -> None:
     with workspace.read() as tx:
         corpus = pending.load_corpus(tx, request.corpus)
-
-    def confirm(estimate: Usage) -> None:
-        if estimate.calls and not request.accepted:
-            lease.ending = JobEnding("ready", estimate=estimate)
-            raise _EstimateNotAccepted
 
     try:
         result = generate_cases(
@@ -108,7 +131,7 @@ def _generate(workspace: Workspace, job: Job, request: GenerateRequest, lease: J
             request.dataset,
             GenerationConfig(**request.recipe),
             budget=request.budget,
-            confirm=confirm,
+            confirm=partial(_stop_unless_accepted, request, lease),
             progress=lease.report,
             job_id=job.id,
             spent=job.usage,

@@ -14,7 +14,7 @@ from tests.compatibility.surface import describe_commands
 from tests.support.sweeps import evaluate
 
 SERVERS = {"demo", "dashboard", "worker", "stream serve"}
-GROUPS = {"", "dataset", "people", "review", "stream"}
+GROUPS = {"", "dataset", "judge", "people", "review", "stream"}
 # Each command, with the arguments that it needs, and the function that it is a call of.
 CALLS = {
     "preview": ("f", "preview"),
@@ -50,6 +50,20 @@ CALLS = {
     "review agreement": ("q", "agreement"),
     "review align": ("q", "align"),
     "review estimate": ("q --run a", "estimate"),
+    "judge create": ("j", "judges.create"),
+    "judge list": ("", "judges.list"),
+    "judge show": ("j", "judges.show"),
+    "judge edit": ("j", "judges.edit"),
+    "judge restore": ("j 1", "judges.restore"),
+    "judge diff": ("j 1 2", "judges.diff"),
+    "judge delete": ("j", "judges.delete"),
+    "judge measure": ("j", "judges.measure"),
+    "judge disagreements": ("j", "judges.disagreements"),
+    "judge add-example": ("j 1", "judges.add_example"),
+    "judge dispute": ("j 1", "judges.dispute"),
+    "judge learn": ("j", "judges.learn"),
+    "judge bias": ("j", "judges.bias"),
+    "judge pairwise": ("a b", "judges.pairwise"),
     "dataset import": ("f", "datasets.publish"),
     "dataset export": ("d f", "datasets.export"),
     "dataset diff": ("d", "datasets.diff"),

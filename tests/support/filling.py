@@ -3,12 +3,15 @@
 import ragjury
 from ragjury._core import access
 from ragjury._core.workspace import open_workspace
+from ragjury._features import judges
 from ragjury._features.datasets.draft import DatasetDraft
 from ragjury._features.db_health.diagnose import OWN_STORE, diagnose_database, find_database
 from ragjury._features.monitoring.ingest import add_feedback, add_records
 from ragjury._features.monitoring.streams import create_stream
+from ragjury._features.review import request_adjudication
 from ragjury._features.review.labels import rate_answer
 from ragjury._records.job import JobEnding, TuneRequest
+from ragjury._records.judge import JudgeVerdict
 from ragjury._records.study import Round, Setup
 from ragjury._store import calibrations, jobs, judge_cache, pending, streams, studies
 from tests.support.reviewing import make_queue
@@ -28,6 +31,7 @@ def fill_every_table():
     add_records(workspace, stream := stream_of(workspace), [record(1)])
     add_feedback(workspace, stream, [{"id": "r1", "thumbs_up": True, "report": "No"}])
     diagnose_database(workspace, find_database(workspace, OWN_STORE))
+    _add_judge(workspace)
     with workspace.write() as tx:
         pending.keep(tx, "interrupted", {"a": {"answer": "Eight."}})
         calibrations.add(tx, {}, {}, "One")
@@ -38,3 +42,12 @@ def fill_every_table():
         setup = Setup("f", "app:answer", "p.json", 1, ["mrr"], {}, {})
         studies.add(tx, "s", setup, job, Round(0, "start", {"k": 5}))
     return workspace
+
+
+def _add_judge(workspace):
+    judge = judges.create_judge(workspace, "j", queue="Quick ratings", model="m")
+    labels = judges.load_labels(workspace, judge)
+    (labelled,) = (each for part in labels.parts.values() for each in part)
+    judges.keep_verdicts(workspace, judge.in_force, {labelled.item: JudgeVerdict(2, "So.")})
+    judges.record_look(workspace, judge, labels)
+    request_adjudication(workspace, labels.queue_labels.queue, labelled.content.id, "Why?")

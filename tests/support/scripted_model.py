@@ -80,7 +80,7 @@ def reply(kind, schema, data):
             else:
                 holds = supported(data["reference"], data["passage"])
             return {"reasoning": "By its words.", "holds": holds}
-        case "PromptEdit" | "RuleEdits":
+        case "PromptEdit" | "RuleEdits" | "Rewrite":
             return None  # a test scripts these itself
         case "Items":
             return {"items": statements(data["text"])}
@@ -139,7 +139,7 @@ def _holds(item, data):
 
 def _rubric_verdict(schema, data):
     verdict = schema["properties"]["verdict"]
-    text = data.get("answer", data.get("passage"))
+    text = data.get("answer", data.get("passage", ""))
     is_good = any(supported(r, text) for r in data.get("reference_answers", ()))
     if verdict["type"] == "array":
         return verdict["items"]["enum"] if is_good else []

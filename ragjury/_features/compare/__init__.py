@@ -6,7 +6,11 @@ from ragjury._features.compare.comparability import (
     ComparisonWarningKind,
     SettingChange,
 )
-from ragjury._features.compare.comparison import NothingToPair, compare_runs, paired_cases
+from ragjury._features.compare.comparison import (
+    NothingToPair,
+    compare_runs,
+    paired_cases,
+)
 from ragjury._features.compare.leaderboard import (
     Leaderboard,
     LeaderboardWarning,

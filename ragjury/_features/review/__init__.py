@@ -1,6 +1,12 @@
 """Human review: rubrics, queues, labels, adjudication and agreement."""
 
-from ragjury._features.review.adjudication import ItemLabels, QueueLabels, load_queue_labels
+from ragjury._features.review.adjudication import (
+    ItemLabels,
+    QueueLabels,
+    labelled_outputs,
+    load_queue_labels,
+    request_adjudication,
+)
 from ragjury._features.review.agreement import (
     RELIABLE_ALPHA,
     TENTATIVE_ALPHA,
@@ -21,6 +27,7 @@ from ragjury._features.review.final_labels import (
     is_model_labelled,
 )
 from ragjury._features.review.item_lists import ItemFilter, ItemKind, matching_items
+from ragjury._features.review.items import ItemContent
 from ragjury._features.review.labels import (
     acting_reviewer,
     adjudicate_item,
@@ -84,6 +91,7 @@ __all__ = [
     "AgreementReport",
     "CriterionAgreement",
     "FinalLabels",
+    "ItemContent",
     "ItemFilter",
     "ItemKind",
     "ItemLabels",
@@ -113,6 +121,7 @@ __all__ = [
     "is_model_labelled",
     "item_rows",
     "label_quality",
+    "labelled_outputs",
     "leave_queue",
     "list_assignments",
     "list_queues",
@@ -129,6 +138,7 @@ __all__ = [
     "quick_rating_criterion",
     "rate_answer",
     "rating_rows",
+    "request_adjudication",
     "rubric_fits",
     "rubric_templates",
     "rubric_versions",

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from ragjury._core.workspace import Workspace
 from ragjury._features.review.items import ItemContent, load_item_contents
 from ragjury._features.review.queues import queue_named
-from ragjury._records.review import Queue, StoredLabel
+from ragjury._records.review import AdjudicationRequest, Queue, StoredLabel
 from ragjury._records.rubric import Answer, Criterion
-from ragjury._store.review import judgments, slots
+from ragjury._store.review import judgments, queues, slots
 
 
 def comparable(answer: Answer) -> Hashable:
@@ -28,6 +28,7 @@ class ItemLabels:
     adjudications: list[StoredLabel] = field(default_factory=list)
     # Whatever models said in a queue that people have labelled. It counts for nothing.
     set_aside: list[StoredLabel] = field(default_factory=list)
+    requests: list[AdjudicationRequest] = field(default_factory=list)
 
     def answers(self, criterion: Criterion) -> dict[str, Answer]:
         """The answers to a criterion, by reviewer."""
@@ -72,8 +73,8 @@ class ItemLabels:
 
     @property
     def is_flagged(self) -> bool:
-        """Whether any reviewer flagged the item."""
-        return bool(self.flags)
+        """Whether any reviewer flagged the item, or someone asked for its adjudication."""
+        return bool(self.flags or self.requests)
 
     @property
     def has_new_flag(self) -> bool:
@@ -81,7 +82,9 @@ class ItemLabels:
         if not self.adjudications:
             return self.is_flagged
         adjudicated_at = max(adjudication.created_at for adjudication in self.adjudications)
-        return any(flag.created_at > adjudicated_at for flag in self.flags)
+        flagged_at = [flag.created_at for flag in self.flags]
+        flagged_at += [request.created_at for request in self.requests]
+        return any(time > adjudicated_at for time in flagged_at)
 
 
 @dataclass(frozen=True)
@@ -140,6 +143,7 @@ def load_queue_labels(workspace: Workspace, name: str) -> QueueLabels:
     with workspace.read() as tx:
         queue = queue_named(tx, name)
         stored_labels = judgments.of_queue(tx, queue)
+        requests = judgments.adjudication_requests_of(tx, queue)
         unfinished_ids = slots.unfinished_items(tx, queue)
 
     people_have_labelled = any(
@@ -159,4 +163,24 @@ def load_queue_labels(workspace: Workspace, name: str) -> QueueLabels:
             item.labels.append(stored)
         else:
             item.skips.append(stored)
+    for request in requests:
+        if request.item_id in by_item:
+            by_item[request.item_id].requests.append(request)
     return QueueLabels(workspace, queue, by_item)
+
+
+def labelled_outputs(workspace: Workspace, name: str) -> set[int]:
+    """The ids of the outputs that a queue's labelled items show."""
+    queue_labels = load_queue_labels(workspace, name)
+    labelled = [
+        key for key, item in queue_labels.by_item.items() if item.labels or item.adjudications
+    ]
+    with workspace.read() as tx:
+        items = queues.load_items(tx, queue_labels.queue, labelled)
+    return {output_id for item in items.values() for output_id in item.output_ids}
+
+
+def request_adjudication(workspace: Workspace, queue: Queue, item_id: int, reason: str) -> None:
+    """Put a labelled item among those that wait for an adjudication. Its labels stay."""
+    with workspace.write() as tx:
+        judgments.add_adjudication_request(tx, item_id, reason, workspace.actor.name)

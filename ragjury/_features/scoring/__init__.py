@@ -13,6 +13,7 @@ from ragjury._features.scoring.availability import (
 )
 from ragjury._features.scoring.composite import HOW_TO_WEIGH, weighted_terms
 from ragjury._features.scoring.jobs import submit_plan, submit_scoring
+from ragjury._features.scoring.named_judge import VersionedJudge
 from ragjury._features.scoring.options import (
     ConfirmCost,
     ReplacesScores,
@@ -27,6 +28,7 @@ from ragjury._features.scoring.plan import (
     plan_scoring,
 )
 from ragjury._features.scoring.registry import BoundMetric, MetricSelector, list_all_metrics
+from ragjury._features.scoring.rubric_judge import shown_answer, shown_question
 from ragjury._features.scoring.runner import (
     ScoringFailed,
     ScoringOutcome,
@@ -64,6 +66,7 @@ __all__ = [
     "Skips",
     "UnfinishedCause",
     "UnfinishedScoring",
+    "VersionedJudge",
     "carry_out_plan",
     "checked_budget",
     "commonest_skip",
@@ -75,6 +78,8 @@ __all__ = [
     "metric_availability",
     "plan_scoring",
     "score_run",
+    "shown_answer",
+    "shown_question",
     "submit_plan",
     "submit_scoring",
     "unfinished_scoring",

@@ -8,6 +8,7 @@ from ragjury._errors import InputError
 from ragjury._features.scoring.options import ScoringOptions
 from ragjury._features.scoring.plan import PlanRequest, ScoringPlan, plan_scoring
 from ragjury._features.scoring.runner import checked_budget
+from ragjury._features.scoring.subset import chosen_outputs
 from ragjury._records.job import ScoreRequest
 from ragjury._records.run import RunInfo
 from ragjury._store import scores
@@ -20,14 +21,19 @@ def submit_scoring(
     *,
     rubric: str | None = None,
     budget: float | None = None,
+    queue: str | None = None,
+    sample: int | None = None,
 ) -> int:
     """Queue the scoring of a run, and return the job's id.
 
     A job that needs the judge stops after its estimate, until a person accepts that. With no
     metrics named, the job scores what is pending, or else tries the errors again.
     """
-    options = ScoringOptions(metrics, rubric, budget)
+    options = ScoringOptions(metrics, rubric, budget, queue=queue, sample=sample)
     scoring_plan = plan_scoring(workspace, PlanRequest.for_run(run, options))
+    # This refuses a queue that has no label on the run.
+    if queue is not None:
+        chosen_outputs(workspace, run, options)
     notes = " ".join(scoring_plan.explain())
     if not scoring_plan.metrics:
         raise InputError(notes or "There is nothing to score.")
@@ -40,6 +46,8 @@ def submit_scoring(
         run=run.lasting_name,
         rubric=rubric,
         resumes=not scoring_plan.retry_errors,
+        queue=queue,
+        sample=sample,
     )
     with workspace.write() as tx:
         job_lease.require_free(tx, run, queued_too=True)

@@ -3,12 +3,15 @@
 import math
 import random
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from ragjury._core.judge_session import JudgeSession
 from ragjury._core.workspace import Workspace
 from ragjury._features.scoring.apply import apply_judged
+from ragjury._features.scoring.named_judge import VersionedJudge
 from ragjury._features.scoring.registry import BoundMetric
+from ragjury._judge.client import with_model
 from ragjury._judge.usage_tracker import OverBudget
 from ragjury._records.case import Case, columns_of
 from ragjury._records.llm import Judge, Usage
@@ -54,6 +57,11 @@ class JudgeRunner:
         def any_needs(model: str) -> bool:
             return any(model in bound_metric.extra_settings for bound_metric in metrics)
 
+        asking = [metric for metric in metrics if "judge_model" in metric.extra_settings]
+        own_models = [model for metric in asking if (model := _own_model(metric))]
+        # Judges that all name their models need none from the environment.
+        if own_models and len(own_models) == len(asking):
+            workspace = replace(workspace, judge_model=own_models[0])
         self._session = JudgeSession(
             workspace,
             budget,
@@ -61,6 +69,7 @@ class JudgeRunner:
             asks=any_needs("judge_model"),
             embeds=any_needs("embedding_model"),
             moderates=any_needs("moderation_model"),
+            other_models=own_models,
         )
         self.usage_tracker = self._session.usage_tracker
 
@@ -76,7 +85,7 @@ class JudgeRunner:
         async def score_case(keyed_case: tuple[int, Case], judge: Judge) -> None:
             key, case = keyed_case
             for bound_metric in todo[key]:
-                await apply_judged(bound_metric, case, columns, judge)
+                await _score(bound_metric, case, columns, judge)
 
         return self._session.estimate(
             sample(),
@@ -95,7 +104,7 @@ class JudgeRunner:
 
         async def score_case(case: Case, judge: Judge) -> None:
             for bound_metric in metrics:
-                await apply_judged(bound_metric, case, columns_of(case), judge)
+                await _score(bound_metric, case, columns_of(case), judge)
 
         return self._session.estimate(
             cases,
@@ -121,7 +130,7 @@ class JudgeRunner:
         metrics_left = {key: len(metrics) for key, metrics in todo.items()}
 
         async def score(task: _Task, judge: Judge) -> tuple[_Task, Score]:
-            case_score = await apply_judged(task.bound_metric, task.case, columns, judge)
+            case_score = await _score(task.bound_metric, task.case, columns, judge)
             metrics_left[task.key] -= 1
             if not metrics_left[task.key]:
                 del metrics_left[task.key]
@@ -147,6 +156,19 @@ class JudgeRunner:
         except OverBudget:
             return False
         return True
+
+
+def _own_model(bound_metric: BoundMetric) -> str | None:
+    evaluator = bound_metric.evaluator
+    return evaluator.model if isinstance(evaluator, VersionedJudge) else None
+
+
+async def _score(
+    bound_metric: BoundMetric, case: Case, columns: Collection[str], judge: Judge
+) -> Score:
+    if model := _own_model(bound_metric):
+        judge = with_model(judge, model)
+    return await apply_judged(bound_metric, case, columns, judge)
 
 
 def _task_batches(todo: Todo, load: Load) -> Iterator[list[_Task]]:

@@ -48,10 +48,12 @@ def compute(
     progress: ProgressCallback,
     case_at: Callable[[int], Case] | None = None,
     cluster: "Cluster | None" = None,
+    only: list[int] | None = None,
 ) -> None:
     """Compute and store the missing scores of local metrics, here or on a cluster.
 
-    `case_at` gives a case by its position in the run, which saves reading it back.
+    `case_at` gives a case by its position in the run, which saves reading it back. `only` has
+    the ids of the outputs to score, if those are not all.
     """
     run_metrics = unfinished_metrics(workspace, run, metrics)
     if not run_metrics:
@@ -59,7 +61,7 @@ def compute(
     scorer = _batch_scorer(run, metrics, run_metrics)
     metric_ids = [metric.id for metric in run_metrics]
     with workspace.read() as tx:
-        output_ids = runs.output_ids(tx, run)
+        output_ids = runs.output_ids(tx, run) if only is None else only
     total = len(output_ids)
     done = 0
 

@@ -48,9 +48,21 @@ class ScoringOptions:
     # For Dask: a number of processes on this machine, or a scheduler's address.
     workers: int | None = None
     scheduler: str | None = None
+    # Score only the cases that are labelled in this queue, or only so many random ones.
+    queue: str | None = None
+    sample: int | None = None
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether only some of the cases are to be scored."""
+        return self.queue is not None or self.sample is not None
 
     def __post_init__(self) -> None:
         check_budget(self.budget)
+        if self.sample is not None and self.sample < 1:
+            raise InputError(f"A sample has 1 or more cases, not {self.sample}.")
+        if self.queue is not None and self.sample is not None:
+            raise InputError("Give a queue or a sample, not both.")
         workers = self.workers
         if workers is not None and not (type(workers) is int and 0 < workers <= _MAX_WORKERS):
             raise InputError(

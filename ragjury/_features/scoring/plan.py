@@ -12,6 +12,7 @@ from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.scoring import composite, registry, rubric_judge
 from ragjury._features.scoring.composite import Composite
+from ragjury._features.scoring.named_judge import VersionedJudge
 from ragjury._features.scoring.options import ScoringOptions
 from ragjury._features.scoring.plugins import default_context
 from ragjury._features.scoring.registry import BoundMetric
@@ -62,6 +63,8 @@ class PlanRequest:
     skip_unavailable: bool = False
     # The imported scores in which less is better, for outputs that belong to no stored run yet.
     lower_is_better: Sequence[str] = ()
+    # The names are those of the run's metrics, so a named judge keeps the version that it has.
+    as_stored: bool = False
 
     @classmethod
     def for_run(cls, run: RunInfo, options: ScoringOptions) -> "PlanRequest":
@@ -157,13 +160,13 @@ def _evaluator_context(workspace: Workspace, request: PlanRequest) -> EvaluatorC
         )
 
 
-def connected_judge() -> str | None:
+def connected_judge(model: str | None = None) -> str | None:
     """Name the judge's model and server, or return `None` if no judge is configured.
 
     An unusable setting raises an `InputError`.
     """
     try:
-        return str(judge_endpoint())
+        return str(judge_endpoint(model))
     except JudgeNotConfigured:
         return None
 
@@ -237,7 +240,7 @@ def _plan_unfinished(
 def _plan_stored(workspace: Workspace, request: PlanRequest, names: Sequence[str]) -> ScoringPlan:
     """Plan metrics by the exact names that a run has for them, and skip the unavailable ones."""
     # A stored rubric metric carries its own criterion, so no rubric is looked up by name.
-    request = replace(request, options=ScoringOptions())
+    request = replace(request, options=ScoringOptions(), as_stored=True)
     context = _evaluator_context(workspace, request)
     declared = registry.declared_names(workspace.settings, request.columns, names, context)
     known_names = []
@@ -347,7 +350,13 @@ def _rubric_judges(
     # The import is here because it loads all of the review feature, which few scorings need.
     from ragjury._features.scoring.rubric_lookup import find_judges
 
-    return find_judges(workspace, criteria or [rubric_judge.FAMILY], rubric, request.run)
+    return find_judges(
+        workspace,
+        criteria or [rubric_judge.FAMILY],
+        rubric,
+        request.run,
+        as_stored=request.as_stored,
+    )
 
 
 def _with_judge_settings(metric: BoundMetric, workspace: Workspace) -> BoundMetric:
@@ -357,7 +366,8 @@ def _with_judge_settings(metric: BoundMetric, workspace: Workspace) -> BoundMetr
         return metric
     settings: dict[str, object] = {}
     if evaluator.asks(metric.name):
-        settings["judge_model"] = judge_endpoint(workspace.judge_model).model
+        own_model = evaluator.model if isinstance(evaluator, VersionedJudge) else None
+        settings["judge_model"] = judge_endpoint(own_model or workspace.judge_model).model
         settings["temperature"] = float(workspace.settings.judge.temperature)
     if evaluator.embeds(metric.name):
         settings["embedding_model"] = embedding_endpoint().model

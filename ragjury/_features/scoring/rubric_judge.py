@@ -41,6 +41,15 @@ class CriterionJudge(LLMEvaluator):
     # Whether each passage is graded instead of the answer.
     of_passages: bool = False
 
+    @property
+    def _subject(self) -> str:
+        return "a passage that was retrieved" if self.of_passages else "a system's answer"
+
+    @property
+    def _measured(self) -> Criterion:
+        """The criterion that the metrics are named after."""
+        return self.criterion
+
     def metrics(self, columns: Collection[str]) -> list[Metric]:
         """Declare a counterpart of each metric that people's labels on the criterion give."""
         return [
@@ -67,8 +76,7 @@ class CriterionJudge(LLMEvaluator):
             "category": "one of the options in the schema.",
             "categories": "a list of every option in the schema that applies; it may be empty.",
         }[criterion.type]
-        subject = "a passage that was retrieved" if self.of_passages else "a system's answer"
-        paragraphs = [f"Judge {subject} on one criterion of a rubric."]
+        paragraphs = [f"Judge {self._subject} on one criterion of a rubric."]
         if self.guidelines:
             paragraphs.append(f"The rubric's guidelines: {self.guidelines}")
         paragraphs += [
@@ -79,16 +87,10 @@ class CriterionJudge(LLMEvaluator):
 
     async def judge(self, metric: str, case: Case, judge: Judge) -> Score:
         """Have the judge grade the case's answer, or each of its passages."""
-        golden_fields = {
-            "earlier_turns": case.history,
-            "question": case.question,
-            "reference_answers": case.reference,
-        }
-        data = {name: value for name, value in golden_fields.items() if value}
+        data = shown_question(case)
         if self.of_passages:
             return await self._judge_passages(metric, case, judge, data)
-        data |= {"passages": case.contexts or [], "answer": case.answer or ""}
-        grade = await self._ask(metric, judge, data)
+        grade = await self._ask(metric, judge, data | shown_answer(case))
         question = self.criterion.question or self.criterion.name
         claim = Claim(question, grade.verdict, None, grade.reasoning)
         return Score(grade.value, f"Verdict: {grade.verdict}.", claims=[claim])
@@ -114,24 +116,44 @@ class CriterionJudge(LLMEvaluator):
             ],
         )
 
-    async def _ask(self, metric: str, judge: Judge, data: dict[str, Any]) -> _Grade:
+    async def decide(self, judge: Judge, shown: dict[str, Any]) -> tuple[Answer, str]:
+        """Ask for the answer to the criterion on these texts, and for the reasoning."""
         criterion = self.criterion
         reply_model = _reply_model(criterion.type, (*criterion.points, *criterion.options))
-        reply: Any = await judge.ask(self.basis(metric), reply_model, data)
-        verdict = in_words(reply.verdict)
-        if criterion.type == "scale" and (anchor := criterion.anchors.get(reply.verdict)):
+        reply: Any = await judge.ask(self.basis(FAMILY), reply_model, shown)
+        return reply.verdict, reply.reasoning
+
+    async def _ask(self, metric: str, judge: Judge, data: dict[str, Any]) -> _Grade:
+        answer, reasoning = await self.decide(judge, data)
+        verdict = in_words(answer)
+        if isinstance(answer, int) and (anchor := self.criterion.anchors.get(answer)):
             verdict += f" ({anchor})"
-        return _Grade(self._values_of(reply.verdict)[metric], verdict, reply.reasoning)
+        return _Grade(self._values_of(answer)[metric], verdict, reasoning)
 
     def _measures(self) -> dict[str, Measure]:
         """Map each of this judge's metric names to the measure that people's labels give."""
-        measured = self.criterion.measured(any_answer(self.criterion))
+        measured = self._measured.measured(any_answer(self.criterion))
         return {f"{FAMILY}.{measure.metric.name}": measure for measure, _ in measured}
 
     def _values_of(self, answer: Answer) -> dict[str, float]:
         """Turn an answer to the criterion into the value of each metric."""
-        measured = self.criterion.measured(answer)
+        measured = self._measured.measured(answer)
         return {f"{FAMILY}.{measure.metric.name}": value for measure, value in measured}
+
+
+def shown_question(case: Case) -> dict[str, Any]:
+    """What the judge gets of a case's golden fields."""
+    golden_fields = {
+        "earlier_turns": case.history,
+        "question": case.question,
+        "reference_answers": case.reference,
+    }
+    return {name: value for name, value in golden_fields.items() if value}
+
+
+def shown_answer(case: Case) -> dict[str, Any]:
+    """What the judge gets of a system's output."""
+    return {"passages": case.contexts or [], "answer": case.answer or ""}
 
 
 def any_answer(criterion: Criterion) -> Answer:

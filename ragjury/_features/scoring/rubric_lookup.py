@@ -1,9 +1,9 @@
-"""Finding the rubric criteria that the names `judge` and `judge.CRITERION` stand for."""
+"""Finding the named judges and the rubric criteria that the names `judge.…` stand for."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ragjury._core.workspace import Workspace
+from ragjury._core.workspace import Workspace, tidy_name
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.review import (
     DEFAULT_RUBRICS,
@@ -12,6 +12,7 @@ from ragjury._features.review import (
     rubric_templates,
     rubric_versions,
 )
+from ragjury._features.scoring.named_judge import VersionedJudge
 from ragjury._features.scoring.rubric_judge import (
     FAMILY,
     CriterionJudge,
@@ -21,7 +22,7 @@ from ragjury._features.scoring.rubric_judge import (
 from ragjury._formatting import format_list, short_repr
 from ragjury._records.rubric import Criterion, Rubric
 from ragjury._records.run import RunInfo
-from ragjury._store import scores
+from ragjury._store import judges, scores
 from ragjury._store.review import labels, queues
 
 
@@ -34,12 +35,62 @@ class _Candidate(NamedTuple):
 
 
 def find_judges(
+    workspace: Workspace,
+    names: Sequence[str],
+    rubric: str | None,
+    run: RunInfo | None,
+    *,
+    as_stored: bool,
+) -> tuple[list[CriterionJudge], list[str]]:
+    """Find the judges that `judge`, `judge.NAME` and `judge.CRITERION` stand for.
+
+    Also returns the names of the rubrics that were picked, if `rubric` names none. `as_stored`
+    means that the names are those of the run's metrics, which keep the judges that they have.
+    """
+    named = {} if rubric else _named_judges(workspace, names, run if as_stored else None)
+    by_name = {judge.judge_name: judge for judge in named.values()}
+    if len({(judge.judge_name, judge.judge_version) for judge in named.values()}) > len(by_name):
+        raise InputError("A run has the scores of one version of a judge. Name only one.")
+    of_criteria: list[CriterionJudge] = []
+    picked_rubrics: list[str] = []
+    if others := [name for name in names if name not in named]:
+        of_criteria, picked_rubrics = _criterion_judges(workspace, others, rubric, run)
+    taken = {name.casefold() for name in by_name}
+    of_criteria = [judge for judge in of_criteria if judge.criterion.name.casefold() not in taken]
+    return [*by_name.values(), *of_criteria], picked_rubrics
+
+
+def _named_judges(
+    workspace: Workspace, names: Sequence[str], stored_in: RunInfo | None
+) -> dict[str, VersionedJudge]:
+    """By each of the names that is `judge.NAME` or `judge.NAME@VERSION`, its judge."""
+    with workspace.read() as tx:
+        known = {judge.name.casefold(): judge for judge in judges.list_judges(tx)}
+        stored = scores.list_metrics(tx, stored_in.id) if stored_in else []
+    stored_versions = {metric.name: metric.judge_version for metric in stored}
+    found = {}
+    for name in names:
+        # A categorical judge's metrics are named judge.NAME.OPTION.
+        judge_name, _, version = name.partition(".")[2].partition(".")[0].partition("@")
+        judge = known.get(tidy_name(judge_name).casefold())
+        as_stored = stored_versions.get(name)
+        if judge is None or (name in stored_versions and as_stored is None):
+            continue
+        if judge.mode == "pairs":
+            raise InputError(
+                f"{short_repr(judge.name)} compares two runs, so it gives one run no score. "
+                "`ragjury judge pairwise` uses it."
+            )
+        if version and not (version.isdecimal() and len(version) < 10):
+            raise InputError(f"A judge's version is a number, as in judge.{judge.name}@1.")
+        number = as_stored[1] if as_stored else int(version) if version else None
+        found[name] = VersionedJudge.of(judge, judge.version(number))
+    return found
+
+
+def _criterion_judges(
     workspace: Workspace, names: Sequence[str], rubric: str | None, run: RunInfo | None
 ) -> tuple[list[CriterionJudge], list[str]]:
-    """Find the judges that `judge` and `judge.CRITERION` stand for.
-
-    Also returns the names of the rubrics that were picked, if `rubric` names none.
-    """
     if rubric:
         whole_family = _Candidates(workspace).of_rubrics([find_rubric(workspace, rubric)])
         if not whole_family:
@@ -55,11 +106,11 @@ def find_judges(
         matches = whole_family if name.lower() == FAMILY else _best_matches(name, tiers)
         for candidate in _one_per_criterion(matches):
             by_criterion[candidate.judge.criterion.name] = candidate
-    judges = [candidate.judge for candidate in by_criterion.values()]
+    found = [candidate.judge for candidate in by_criterion.values()]
     if rubric:
-        return judges, []
+        return found, []
     picked_rubrics = (candidate.rubric for candidate in by_criterion.values() if candidate.rubric)
-    return judges, list(dict.fromkeys(picked_rubrics))
+    return found, list(dict.fromkeys(picked_rubrics))
 
 
 class _Candidates:
@@ -111,7 +162,7 @@ class _Candidates:
             settings_by_metric = scores.settings_of(tx, run.id)
         candidates = []
         for name, settings in settings_by_metric.items():
-            if is_rubric_metric(name) and "criterion" in settings:
+            if is_rubric_metric(name) and "criterion" in settings and "judge_name" not in settings:
                 criterion = Criterion(**settings["criterion"])
                 judge = CriterionJudge(criterion, settings["guidelines"], settings["of_passages"])
                 candidates.append(_Candidate(judge, ""))

@@ -22,6 +22,7 @@ from ragjury._features.scoring.options import (
 )
 from ragjury._features.scoring.plan import PlanRequest, ScoringPlan, plan_scoring
 from ragjury._features.scoring.registry import BoundMetric
+from ragjury._features.scoring.subset import chosen_outputs
 from ragjury._formatting import format_list, short_repr
 from ragjury._records.case import Case
 from ragjury._records.job import JobEnding, ProgressCallback, ScoreRequest
@@ -96,11 +97,12 @@ def carry_out_plan(
 ) -> ScoringOutcome:
     """Score a stored run on a plan's metrics, in this process."""
     runner = ScoringRunner(workspace, options, plan)
-    if plan.judged:
+    needs_job = plan.judged or options.is_partial
+    if needs_job:
         job_lease.wait_until_free(workspace, run)
     runner.estimate_run(run)
     with workspace.write() as tx:
-        if plan.judged:
+        if needs_job:
             job_lease.require_free(tx, run)
         runner.record_plan(tx, run.id)
     return runner.finish(run, progress)
@@ -151,6 +153,8 @@ class ScoringRunner:
         self._outcome = ScoringOutcome(plan)
         # Gives a case by its position, while a new run's cases are still in memory.
         self._case_at: Callable[[int], Case] | None = None
+        # The ids of the outputs to score, if those are not all.
+        self._only: list[int] | None = None
 
     @cached_property
     def _judge(self) -> "JudgeRunner":
@@ -174,6 +178,7 @@ class ScoringRunner:
 
     def estimate_run(self, run: RunInfo) -> None:
         """Estimate the judge's usage on a stored run, and have it confirmed."""
+        self._choose_outputs(run)
         with self._workspace.read() as tx:
             stored = {metric.name: metric.fingerprint for metric in scores.list_metrics(tx, run.id)}
         changed = [
@@ -208,11 +213,13 @@ class ScoringRunner:
             if self._plan.retry_errors and (not earlier.aggregate or earlier.aggregate.errors):
                 scores.forget_errors(tx, earlier.id)
         self._remove_outdated_composite(tx, run_id)
-        if self._owns_job and self._plan.judged:
+        # The job of a partial scoring is the record of why the other cases are pending.
+        if self._owns_job and (self._plan.judged or self._options.is_partial):
             self._start_job(tx, run_id)
 
     def finish(self, run: RunInfo, progress: ProgressCallback | None = None) -> ScoringOutcome:
         """Compute every score of the recorded plan that is still missing."""
+        self._choose_outputs(run)
         # A worker keeps its own lease alive.
         heartbeat = self._lease.working() if self._lease and self._owns_job else nullcontext()
         try:
@@ -224,6 +231,10 @@ class ScoringRunner:
             failure.cause = str(error)
             raise failure from None
         return self._outcome
+
+    def _choose_outputs(self, run: RunInfo) -> None:
+        if self._options.is_partial and self._only is None:
+            self._only = chosen_outputs(self._workspace, run, self._options)
 
     def _estimate(
         self, todo: "Todo", load: "Load", columns: Collection[str], replaced: Sequence[str] = ()
@@ -254,7 +265,7 @@ class ScoringRunner:
         with self._workspace.read() as tx:
             stored = {(m.name, m.fingerprint): m for m in scores.list_metrics(tx, run.id)}
             needed: dict[int, list[BoundMetric]] = {
-                output_id: [] for output_id in runs.output_ids(tx, run)
+                output_id: [] for output_id in self._only or runs.output_ids(tx, run)
             }
             for metric in self._plan.judged:
                 run_metric = stored.get((metric.name, metric.fingerprint))
@@ -280,14 +291,20 @@ class ScoringRunner:
             self._outcome.removed_composite = True
 
     def _start_job(self, tx: Transaction, run_id: int) -> None:
-        usage_tracker = self._judge.usage_tracker
+        options, judged = self._options, self._plan.judged
         request = ScoreRequest(
-            metrics=[metric.name for metric in self._plan.judged], budget=usage_tracker.budget
+            metrics=[
+                metric.name for metric in (self._plan.metrics if options.is_partial else judged)
+            ],
+            budget=self._judge.usage_tracker.budget if judged else None,
+            queue=options.queue,
+            sample=options.sample,
         )
         self._lease = job_lease.start_job(
             self._workspace, tx, request, run_id=run_id, estimate=self.estimate
         )
-        jobs.add_usage(tx, self._lease.job_id, usage_tracker.take_unsaved())
+        if judged:
+            jobs.add_usage(tx, self._lease.job_id, self._judge.usage_tracker.take_unsaved())
 
     def _progress_reporter(self, progress: ProgressCallback | None) -> ProgressCallback:
         """Make a callback that tells the job of every step, and the user only of changes."""
@@ -307,7 +324,13 @@ class ScoringRunner:
         if local_metrics := self._plan.local:
             with self._cluster(run) as cluster:
                 local_runner.compute(
-                    self._workspace, run, local_metrics, progress, self._case_at, cluster
+                    self._workspace,
+                    run,
+                    local_metrics,
+                    progress,
+                    self._case_at,
+                    cluster,
+                    self._only,
                 )
         if self._plan.judged:
             self._ask_the_judge(run, progress)
@@ -349,7 +372,8 @@ class ScoringRunner:
                 judge_cache.forget(tx, invalid_keys)
 
         def report(judged_cases: int) -> None:
-            progress(run.cases - len(todo) + judged_cases, run.cases)
+            total = len(self._only) if self._only else run.cases
+            progress(total - len(todo) + judged_cases, total)
 
         is_within_budget = True
         try:

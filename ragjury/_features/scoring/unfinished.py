@@ -18,6 +18,9 @@ class UnfinishedCause(StrEnum):
     CANCELLED = "cancelled"
     INTERRUPTED = "interrupted"
     FAILED = "failed"
+    # The scoring was limited to a random sample, or to a queue's labelled cases.
+    SAMPLE = "sample"
+    QUEUE = "queue"
     # A stream's records that are new, or older than a judged metric.
     NOT_SCORED = "not_scored"
 
@@ -68,6 +71,10 @@ def _unfinished(tx: Transaction, run: RunInfo) -> UnfinishedScoring | None:
         return UnfinishedScoring(run, pending, UnfinishedCause.OVER_BUDGET, budget)
     if job and job.state != "done":
         return UnfinishedScoring(run, pending, UnfinishedCause(job.state))
+    request = job.request_as(ScoreRequest) if job else None
+    if request and (request.sample or request.queue):
+        cause = UnfinishedCause.SAMPLE if request.sample else UnfinishedCause.QUEUE
+        return UnfinishedScoring(run, pending, cause)
     # A command that needs no judge makes no job, so its interruption leaves no other trace.
     cause = UnfinishedCause.NOT_SCORED if stream else UnfinishedCause.INTERRUPTED
     return UnfinishedScoring(run, pending, cause)

@@ -4,7 +4,7 @@ The templates escape every value. They get a feature's sentences from its module
 which they know as `FEATURE_text`.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import jinja2
 from markupsafe import Markup
 
 from ragjury._features.compare import MetricDifference
+from ragjury._features.judges import Check
 from ragjury._features.results import against_whole_run
 from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import amount
@@ -19,7 +20,9 @@ from ragjury._records.llm import dollars
 from ragjury._records.metric import Aggregate, Metric, format_against, format_interval, format_value
 from ragjury._records.rubric import in_words
 from ragjury._records.run import Result, RunInfo
-from ragjury._render import compare, experiments, failures, gate, meta_eval, runs
+from ragjury._render import compare, experiments, failures, gate, judges, meta_eval, runs
+
+JudgeCheck = Callable[[RunInfo, str], Check | None]
 
 _HERE = Path(__file__).parent
 STYLES = (_HERE / "templates" / "pages.css").read_text(encoding="utf-8")
@@ -133,13 +136,18 @@ def _breakable(name: str) -> Markup:
 
 
 def templates_with(
-    *, link: Callable[..., str], here: Callable[..., dict[str, object]], is_report: bool
+    *,
+    link: Callable[..., str],
+    here: Callable[..., dict[str, object]],
+    is_report: bool,
+    judge_check: JudgeCheck,
 ) -> jinja2.Environment:
     """Build the Jinja environment for the dashboard, or for a file.
 
     Args:
         link: Makes the URL of a page with some parameters.
         here: Gives the current view's parameters, with some of them changed.
+        judge_check: Finds how well a run's metric agrees with people, if it is a judged one.
         is_report: Whether the HTML goes into a file, where nothing is interactive.
     """
     templates = jinja2.Environment(
@@ -156,6 +164,8 @@ def templates_with(
         compare_text=compare,
         experiments_text=experiments,
         gate_text=gate,
+        judges_text=judges,
+        judge_check=judge_check,
         meta_eval_text=meta_eval,
         failures_text=failures,
         shade_of=shade,
@@ -179,8 +189,16 @@ def templates_with(
     return templates
 
 
-def standalone(template: str, **values: Any) -> str:
-    """Render a page for a file, without links into a dashboard that its reader may not have."""
-    templates = templates_with(link=lambda *_, **__: "", here=lambda **_: {}, is_report=True)
+def standalone(template: str, checks: Mapping[str, Check] | None = None, **values: Any) -> str:
+    """Render a page for a file, without links into a dashboard that its reader may not have.
+
+    `checks` are those of the judged metrics that it shows.
+    """
+    templates = templates_with(
+        link=lambda *_, **__: "",
+        here=lambda **_: {},
+        is_report=True,
+        judge_check=lambda _, name: (checks or {}).get(name),
+    )
     page = templates.get_template(f"{template}.html").render(styles=STYLES, **values)
     return page.replace(' href=""', "")

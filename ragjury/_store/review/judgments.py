@@ -12,12 +12,13 @@ from sqlalchemy import ColumnElement, Row, Select, func, insert, select
 
 from ragjury._records.metric import Span
 from ragjury._records.names import numbered
-from ragjury._records.review import Label, Queue, StoredLabel
+from ragjury._records.review import AdjudicationRequest, Label, Queue, StoredLabel
 from ragjury._records.rubric import Measure
 from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.review.labels import is_latest
 from ragjury._store.review.queues import involving_run
 from ragjury._store.schema import (
+    adjudication_requests,
     judgment_values,
     judgments,
     measures,
@@ -130,6 +131,22 @@ def of_reviewer(
     )
     page = query.order_by(judgments.c.id.desc()).offset(offset).limit(limit)
     return [_stored_label(row) for row in tx.execute(page)]
+
+
+def add_adjudication_request(
+    tx: Transaction, item_id: int, reason: str, author: str | None
+) -> None:
+    """Record that someone asks for an item's adjudication."""
+    tx.execute(insert(adjudication_requests).values(item_id=item_id, reason=reason, author=author))
+
+
+def adjudication_requests_of(tx: Transaction, queue: Queue) -> list[AdjudicationRequest]:
+    """The requests for an adjudication in a queue, oldest first."""
+    columns = adjudication_requests.c["item_id", "reason", "author", "created_at"]
+    query = select(*columns).join(queue_items).where(queue_items.c.queue_id == queue.id)
+    return [
+        AdjudicationRequest(*row) for row in tx.execute(query.order_by(adjudication_requests.c.id))
+    ]
 
 
 def count_for_run(tx: Transaction, run_id: int) -> int:

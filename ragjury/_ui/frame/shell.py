@@ -4,6 +4,7 @@ import time
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 
 import streamlit as st
 
@@ -11,6 +12,7 @@ from ragjury._core.settings import load_settings
 from ragjury._core.workspace import Workspace, open_workspace
 from ragjury._demo import demo_workspace, open_demo
 from ragjury._errors import RagJuryError, ServiceError
+from ragjury._features.judges import JudgeChecks
 from ragjury._features.results import default_run, selectable_run_names
 from ragjury._features.review import browser_storage_scope, leave_queue
 from ragjury._features.runs import former_names
@@ -62,6 +64,7 @@ def open_page(path: str) -> Iterator[Workspace]:
         st.session_state.pop("annotation error", None)  # it would repeat this error
         _show_error(error, path)
         st.stop()
+    view.judge_checks = cache(JudgeChecks(workspace).of)
     try:
         navigation.sibling_tabs(path)
         _follow_renames(workspace)

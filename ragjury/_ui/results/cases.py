@@ -264,11 +264,12 @@ def texts(
 
 
 def score_list(
-    detail: CaseDetail, scores: list[MetricScore], explained: MetricScore | None
+    run: RunInfo, detail: CaseDetail, scores: list[MetricScore], explained: MetricScore | None
 ) -> None:
     """Show every score of a case with its reason, and the reviewers' labels."""
     show(
         "results/case_scores",
+        run=run,
         case=detail.case,
         scores=scores,
         labels=detail.labels,

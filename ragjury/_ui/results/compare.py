@@ -12,6 +12,7 @@ from ragjury._features.compare import (
     compare_runs,
 )
 from ragjury._features.experiments import pinned_baseline
+from ragjury._features.judges import list_judges
 from ragjury._features.results import results_revision, tag_value_counts
 from ragjury._records.run import RunInfo
 from ragjury._render.compare import changed_cases_title, difference_summary
@@ -155,3 +156,12 @@ def changed_cases_section(
         page=page,
         pages=pages,
     )
+
+
+def pairwise_link(workspace: Workspace, comparison: Comparison) -> None:
+    """Lead to a judge of pairs, with these two runs chosen, if there is such a judge."""
+    judge = next((judge for judge in list_judges(workspace) if judge.mode == "pairs"), None)
+    if judge and comparison.pairs:
+        runs = {"base": comparison.base.name, "run": comparison.candidate.name}
+        href = routes.link("judges", judge=judge.name, view="runs", **runs)
+        show("widgets/onward", links={f"Which answers does {judge.name} prefer?": href})

@@ -5,8 +5,9 @@ import streamlit as st
 from ragjury._core import jobs
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
+from ragjury._features.judges import list_judges
 from ragjury._features.results import load_results
-from ragjury._features.review import rubric_fits, rubric_versions
+from ragjury._features.review import list_queues, rubric_fits, rubric_versions
 from ragjury._features.scoring import (
     BoundMetric,
     PlanRequest,
@@ -22,6 +23,8 @@ from ragjury._records.run import Result, RunInfo
 from ragjury._render.scoring import JOB_STATE_BADGES, time_left
 from ragjury._ui.widgets import forms, job_progress, routes
 from ragjury._ui.widgets.markup import show
+
+_SAMPLE_SIZES = (10, 50, 200, 1_000)
 
 
 def latest_job(workspace: Workspace, run: RunInfo) -> Job | None:
@@ -54,22 +57,18 @@ def watch_job(workspace: Workspace, run: RunInfo, job: Job) -> None:
         if current is None:
             return False
         remaining = time_left(current.seconds_left)
-        show("scoring/job", job=current, badges=JOB_STATE_BADGES, time_left=remaining)
+        show(
+            "scoring/job",
+            job=current,
+            title=", ".join(current.request_as(ScoreRequest).metrics),
+            badges=JOB_STATE_BADGES,
+            time_left=remaining,
+        )
         return current.id == job.id and current.state == job.state
 
     job_progress.follow(draw)
-    if not may_manage:
-        return
-    with st.container(horizontal=True):
-        is_started = job.state == "ready" and st.button("Start", type="primary")
-        is_cancelled = st.button("Cancel", disabled=job.cancelling)
-    if is_started or is_cancelled:
-        with forms.attempt():
-            if is_started:
-                jobs.accept(workspace, job)
-            else:
-                jobs.cancel(workspace, job)
-            st.rerun()
+    if may_manage:
+        job_progress.start_or_cancel(workspace, job)
 
 
 def scoring_form(
@@ -81,11 +80,12 @@ def scoring_form(
     has_judge: bool,
 ) -> None:
     """Draw the form that adds metrics to a run, resumes its scoring or retries its errors."""
-    request = PlanRequest(run.columns, ScoringOptions("all"), run, skip_unavailable=True)
+    named = [f"judge.{judge.name}" for judge in list_judges(workspace) if judge.mode != "pairs"]
+    request = PlanRequest(run.columns, ScoringOptions(["all", *named]), run, skip_unavailable=True)
     plan = plan_scoring(workspace, request)
     addable = _addable_metrics(plan, results)
     with st.container(border=True):
-        metrics_column, rubric_column, budget_column = st.columns([2.6, 1.2, 1])
+        metrics_column, rubric_column, cases_column, budget_column = st.columns([2.2, 1.3, 1.2, 1])
         names = metrics_column.multiselect(
             "Metrics to add",
             list(addable),
@@ -98,6 +98,8 @@ def scoring_form(
             placeholder="None",
             disabled=not has_judge,
         )
+        subsets = _subsets(workspace, run)
+        queue, sample = subsets[cases_column.selectbox("Cases", list(subsets))]
         budget = budget_column.number_input(
             "Budget, in US dollars",
             0.0,
@@ -125,10 +127,30 @@ def scoring_form(
         if is_added or is_resumed:
             with forms.attempt():
                 if is_added:
-                    submit_scoring(workspace, run, names, rubric=rubric, budget=budget)
+                    submit_scoring(
+                        workspace,
+                        run,
+                        names,
+                        rubric=rubric,
+                        budget=budget,
+                        queue=queue,
+                        sample=sample,
+                    )
                 else:
-                    submit_scoring(workspace, run, [], budget=budget)
+                    submit_scoring(workspace, run, [], budget=budget, queue=queue, sample=sample)
                 st.rerun()
+
+
+def _subsets(workspace: Workspace, run: RunInfo) -> dict[str, tuple[str | None, int | None]]:
+    """The cases that a scoring can be limited to: by their title, a queue or a sample's size."""
+    subsets: dict[str, tuple[str | None, int | None]] = {"All": (None, None)}
+    for size in _SAMPLE_SIZES:
+        if size < run.cases:
+            subsets[f"A random {size:,}"] = None, size
+    for queue, progress in list_queues(workspace):
+        if progress.done:
+            subsets[f"Labelled in {queue.name}"] = queue.name, None
+    return subsets
 
 
 def _addable_metrics(plan: ScoringPlan, results: list[Result]) -> dict[str, BoundMetric]:

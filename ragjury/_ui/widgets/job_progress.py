@@ -9,7 +9,7 @@ from ragjury._core import jobs
 from ragjury._core.workspace import Workspace
 from ragjury._errors import RagJuryError
 from ragjury._records.job import Job
-from ragjury._ui.widgets import routes
+from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import show
 
 
@@ -35,3 +35,17 @@ def job(workspace: Workspace, watched: Job, template: str) -> None:
     if st.button("Cancel"):
         jobs.cancel(workspace, watched)
         st.rerun()
+
+
+def start_or_cancel(workspace: Workspace, open_job: Job) -> None:
+    """Draw the buttons that accept a job's estimate, and that cancel it."""
+    with st.container(horizontal=True):
+        is_started = open_job.state == "ready" and st.button("Start", type="primary")
+        is_cancelled = st.button("Cancel", disabled=open_job.cancelling)
+    if is_started or is_cancelled:
+        with forms.attempt():
+            if is_started:
+                jobs.accept(workspace, open_job)
+            else:
+                jobs.cancel(workspace, open_job)
+            st.rerun()

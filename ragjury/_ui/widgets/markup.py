@@ -7,8 +7,14 @@ from typing import Any, Literal
 from ragjury._render.html import templates_with
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.downloads import TableRows, show_with_downloads
+from ragjury._ui.widgets.view import current_view
 
-_templates = templates_with(link=routes.link, here=routes.here, is_report=False)
+_templates = templates_with(
+    link=routes.link,
+    here=routes.here,
+    is_report=False,
+    judge_check=lambda run, name: current_view().judge_checks(run).get(name),
+)
 
 
 @cache

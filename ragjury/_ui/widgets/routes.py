@@ -54,6 +54,7 @@ PAGES = {
     "datasets": Page("Datasets", "verified", _LABEL),
     "import": Page("Import", "upload", _IMPROVE, "manage"),
     "scoring": Page("Scoring", "gavel", _IMPROVE, keeps=("run",)),
+    "judges": Page("Judges", "gavel", _IMPROVE, under="scoring"),
     "tuning": Page("Tuning", "tune", _IMPROVE),
     "monitoring": Page("Monitoring", "monitor_heart", _OPERATE),
     "safety": Page("Safety", "shield", _OPERATE, keeps=("run",)),
@@ -61,7 +62,11 @@ PAGES = {
     "people": Page("People", "group", _OPERATE, "manage"),
 }
 # What the tabs of pages that share a place are called, where that is not their title.
-TABS = {"agreement": "Between reviewers", "alignment": "Between metrics and people"}
+TABS = {
+    "agreement": "Between reviewers",
+    "alignment": "Between metrics and people",
+    "scoring": "Score a run",
+}
 
 
 def script(path: str) -> str:

@@ -1,11 +1,14 @@
 """The view that a page shows: the parameters of its URL, and the defaults that it settles on."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
 import streamlit as st
+
+from ragjury._features.judges import Check
+from ragjury._records.run import RunInfo
 
 _SESSION_KEY = "view"
 
@@ -35,6 +38,7 @@ class View:
         listeners: These draw what depends on the view, and are called whenever it changes. They
             cannot wait for the script's end, since nothing can be drawn after `st.stop`.
         table_numbers: These tell the download buttons of the page's tables apart.
+        judge_checks: Finds how well a run's judged metrics agree with people. The frame sets it.
     """
 
     path: str
@@ -46,6 +50,7 @@ class View:
     is_redirect: bool = False
     listeners: list[Callable[[], None]] = field(default_factory=list)
     table_numbers: Iterator[int] = field(default_factory=count)
+    judge_checks: Callable[[RunInfo], Mapping[str, Check]] = lambda run: {}
 
     @property
     def params(self) -> dict[str, str]:

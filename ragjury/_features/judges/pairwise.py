@@ -1,0 +1,124 @@
+"""A pairwise judge's preference between two runs' answers to the same cases."""
+
+import random
+from dataclasses import dataclass
+
+from ragjury._core.workspace import Workspace
+from ragjury._errors import InputError
+from ragjury._features.compare import paired_cases
+from ragjury._features.judges.asking import (
+    Asker,
+    Spending,
+    Spent,
+    keep_verdicts,
+    stored_verdicts,
+)
+from ragjury._features.judges.labels import shown_to_judge
+from ragjury._features.judges.versions import create_judge, find_judge, list_judges
+from ragjury._features.review import DEFAULT_RUBRICS, WinRate
+from ragjury._features.scoring import VersionedJudge
+from ragjury._formatting import format_list, short_repr
+from ragjury._records.judge import JudgeVerdict, JudgeVersion, NamedJudge
+from ragjury._records.metric import Aggregate
+from ragjury._records.review import Item
+from ragjury._records.run import RunInfo
+from ragjury._statistics.intervals import confidence_interval
+from ragjury._store import runs
+
+_FIRST_JUDGES_NAME = "preference"
+# All the pairs' texts are held in memory. So many give a win rate to about one point.
+_MAX_PAIRS = 10_000
+_POINTS_FOR_A = {"A": 1, "B": 0, "Tie": 0.5}
+
+
+@dataclass(frozen=True)
+class Preference:
+    """How often a judge prefers the candidate's answer, which is A in each of its `verdicts`.
+
+    Attributes:
+        flips: The number of ties that came of a verdict which changed with the order.
+    """
+
+    judge: NamedJudge
+    version: JudgeVersion
+    win_rate: WinRate
+    flips: int
+    verdicts: dict[Item, JudgeVerdict]
+
+
+def pairwise_judge(workspace: Workspace, name: str | None) -> NamedJudge:
+    """Find a judge of pairs. With no name, it is the only one, which is made if there is none."""
+    if name is not None:
+        judge = find_judge(workspace, name)
+        if judge.mode != "pairs":
+            raise InputError(f"{short_repr(judge.name)} is a judge of {judge.mode}, not of pairs.")
+        return judge
+    of_pairs = [judge for judge in list_judges(workspace) if judge.mode == "pairs"]
+    if len(of_pairs) > 1:
+        raise InputError(f"Name one of the judges {format_list(judge.name for judge in of_pairs)}.")
+    if of_pairs:
+        return of_pairs[0]
+    return create_judge(workspace, _FIRST_JUDGES_NAME, rubric=DEFAULT_RUBRICS["pairs"])
+
+
+def _pairs(workspace: Workspace, base: RunInfo, candidate: RunInfo) -> list[Item]:
+    """The runs' shared cases in one random order, so that any first few are a random sample."""
+    with workspace.read() as tx:
+        pairing = paired_cases(tx, base, candidate)
+    outputs = zip(pairing.candidate_outputs.tolist(), pairing.base_outputs.tolist(), strict=True)
+    items = [Item("", as_a, as_b) for as_a, as_b in sorted(outputs)]
+    random.Random(0).shuffle(items)
+    return items
+
+
+def judge_two_runs(
+    workspace: Workspace,
+    judge: NamedJudge,
+    number: int | None,
+    pair: tuple[RunInfo, RunInfo],
+    sample: int | None,
+    spending: Spending,
+) -> Spent:
+    """Have a version compare the base's and the candidate's answer to each case, in both orders."""
+    if sample is not None and sample < 1:
+        raise InputError(f"A sample has 1 or more cases, not {sample}.")
+    version = judge.version(number)
+    evaluator = VersionedJudge.of(judge, version)
+    items = _pairs(workspace, *pair)[:sample]
+    if len(items) > _MAX_PAIRS:
+        raise InputError(
+            f"The runs share {len(items):,} cases. Choose a sample of at most {_MAX_PAIRS:,}."
+        )
+    stored = stored_verdicts(workspace, version, items)
+    todo = [item for item in items if item not in stored or stored[item].answer is None]
+    with workspace.read("manage") as tx:
+        cases = runs.load_cases(tx, [output for item in todo for output in item.output_ids])
+    shown = {item: shown_to_judge([cases[output] for output in item.output_ids]) for item in todo}
+    asker = Asker(workspace, version.definition.model, spending)
+    asker.confirm(asker.estimate(evaluator, shown))
+    keep_verdicts(workspace, version, asker.verdicts(evaluator, shown))
+    return asker.spent
+
+
+def stored_preference(
+    workspace: Workspace,
+    judge: NamedJudge,
+    version: JudgeVersion,
+    base: RunInfo,
+    candidate: RunInfo,
+) -> Preference:
+    """Work out the candidate's win rate from the stored verdicts. A tie is half a win."""
+    items = _pairs(workspace, base, candidate)
+    verdicts = stored_verdicts(workspace, version, items)
+    points = [_POINTS_FOR_A[str(v.answer)] for v in verdicts.values() if v.answer is not None]
+    rate = Aggregate(
+        *confidence_interval(points, "mean", (0, 1)),
+        scored=len(points),
+        skipped=len(items) - len(verdicts),
+        errors=len(verdicts) - len(points),
+    )
+    counts = (points.count(1), points.count(0.5), points.count(0))
+    flips = sum(verdict.has_flipped for verdict in verdicts.values())
+    return Preference(
+        judge, version, WinRate(candidate.name, base.name, rate, *counts), flips, verdicts
+    )

@@ -1,0 +1,110 @@
+"""Starting and watching the Judges page's work, which a worker does once its cost is accepted."""
+
+from collections.abc import Mapping
+
+import streamlit as st
+
+from ragjury._core import jobs
+from ragjury._core.workspace import Workspace
+from ragjury._errors import InputError
+from ragjury._features.judges import JudgeReport, submit_judge_work
+from ragjury._features.scoring import connected_judge
+from ragjury._records.job import Job, JobKind, JudgeRequest, JudgeWork
+from ragjury._records.judge import NamedJudge, Origin
+from ragjury._render.judges import WORK
+from ragjury._render.scoring import JOB_STATE_BADGES, time_left
+from ragjury._ui.widgets import forms, job_progress, routes
+from ragjury._ui.widgets.markup import notice, show
+
+
+def buttons(
+    workspace: Workspace,
+    report: JudgeReport,
+    offers: Mapping[JudgeWork, str],
+    runs: list[str] | None = None,
+    sample: int | None = None,
+) -> None:
+    """Offer work with the version, by its buttons' labels. A click leads to its cost first."""
+    if not (offers and workspace.actor.may("manage")):
+        return
+    if report.version.origin is Origin.RECORDED:
+        notice("A recorded version cannot be asked. Under Versions, save one with your own model.")
+        return
+    if not _is_connected(report):
+        return
+    latest = jobs.latest(workspace, JobKind.JUDGE)
+    if latest and latest.is_open:
+        return
+    earlier_budget = latest.request_as(JudgeRequest).budget if latest else None
+    default_budget = workspace.settings.judge.budget if earlier_budget is None else earlier_budget
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        chosen = [
+            work
+            for number, (work, label) in enumerate(offers.items())
+            if st.button(label, type="secondary" if number else "primary")
+        ]
+        budget = st.number_input(
+            "Budget, in US dollars",
+            0.0,
+            value=None if default_budget is None else float(default_budget),
+            step=1.0,
+            format="%g",
+            placeholder="No limit",
+            width=170,
+        )
+    if chosen:
+        judge, version = report.judge.name, report.version.number
+        with forms.attempt():
+            submit_judge_work(
+                workspace, JudgeRequest(judge, version, chosen[0], budget, runs or [], sample)
+            )
+            st.rerun()
+
+
+def _is_connected(report: JudgeReport) -> bool:
+    """Whether the version's model can be asked. If not, say how to connect a server."""
+    problem = ""
+    try:
+        if connected_judge(report.version.definition.model):
+            return True
+    except InputError as error:
+        problem = str(error)
+    show("scoring/connect_judge", problem=problem)
+    return False
+
+
+def latest_job(workspace: Workspace, judge: NamedJudge) -> None:
+    """Show the open job, or else how this judge's latest one ended."""
+    # One container, so that the rest of the page keeps its place.
+    with st.container():
+        job = jobs.latest(workspace, JobKind.JUDGE) if workspace.actor.may("manage") else None
+        if job is None:
+            return
+        request = job.request_as(JudgeRequest)
+        if job.is_open:
+            _watch(workspace, job)
+        elif request.judge == judge.name and job.message:
+            notice(f"{_title(request)}. {job.message}", "bad" if job.state == "failed" else "plain")
+
+
+def _title(request: JudgeRequest) -> str:
+    return f"{WORK[request.work]}, with version {request.version} of {request.judge}"
+
+
+def _watch(workspace: Workspace, job: Job) -> None:
+    def draw() -> bool:
+        jobs.ensure_worker(workspace, demo=routes.in_demo())
+        current = jobs.latest(workspace, JobKind.JUDGE)
+        if current is None:
+            return False
+        show(
+            "scoring/job",
+            job=current,
+            title=_title(current.request_as(JudgeRequest)),
+            badges=JOB_STATE_BADGES,
+            time_left=time_left(current.seconds_left),
+        )
+        return current.id == job.id and current.state == job.state
+
+    job_progress.follow(draw)
+    job_progress.start_or_cancel(workspace, job)
