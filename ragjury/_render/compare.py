@@ -208,6 +208,7 @@ def deciding_metrics(comparison: Comparison) -> str:
     """Name the metrics that decided the verdict, each with its difference."""
     changes = [
         f"{difference.metric.name} {signed(difference, difference.delta.difference)}"
+        + (f" ({sample_size(difference)})" if _leaves_cases_out(comparison, difference) else "")
         for difference in comparison.primary_differences
         if difference.delta and difference.verdict != "inconclusive"
     ]

@@ -88,6 +88,8 @@ def report_heading(report: JudgeReport) -> tuple[str, str]:
     )
     question = version.definition.question or judge.criterion.name
     lead = f"It asks {version.definition.model}: “{question}” {state}."
+    if version.origin is Origin.RECORDED:
+        lead += " Its replies are recorded: a model wrote them in advance, for the demo."
     for part in (Part.TEST, Part.DEVELOPMENT):
         agreement = report.parts.get(part)
         if agreement and agreement.kappa[0] is not None:
@@ -132,8 +134,6 @@ def reviewers_text(report: JudgeReport) -> str:
 
 def report_warnings(report: JudgeReport) -> Iterator[str]:
     """Word the reasons to doubt a report's figures."""
-    if report.version.origin is Origin.RECORDED:
-        yield "These replies are recorded: a model wrote them in advance, for the demo."
     labels = report.labels
     if labels is None:
         yield "This judge has no queue, so no labels can measure it."
@@ -249,7 +249,7 @@ class Finding(NamedTuple):
 def bias_findings(bias: Bias) -> list[Finding]:
     """Word each probe, also those that could not be made."""
     order = "the two answers" if bias.judge.mode == "pairs" else "the passages"
-    position = "Not measured. It needs a pair, or cases with several passages."
+    position = "Not measured. It applies to pairs, and to cases with several passages."
     findings = [
         _length_finding(bias.length),
         _share_finding(
@@ -275,9 +275,7 @@ def bias_findings(bias: Bias) -> list[Finding]:
 
 def _length_finding(probe: Probe | None) -> Finding:
     if probe is None:
-        return Finding(
-            "Length", "–", "Not measured. It needs verdicts on a scale, a yes/no or a pair."
-        )
+        return Finding("Length", "–", "Not measured. It applies to a scale, a yes/no and pairs.")
     _, low, high = probe.estimate
     if low is None or high is None:
         return Finding(

@@ -49,7 +49,7 @@ def test_a_verdict_has_the_same_caveats_everywhere(rated_systems, cli):
     for page in ("", "runs", "compare"):
         assert CAVEATS in page_text(page, run="wordy")
     assert CAVEATS in ragjury.compare("plain", "wordy")["summary"]
-    assert "▲ Better on token_f1, by shared words alone" in page_text("runs")
+    assert re.search(r"▲ Better token_f1 \+0\.\d+, by shared words alone", page_text("runs"))
 
     both_hold = "It is better and still fails the gate"
     overview = page_text("", run="wordy", base="plain")
@@ -100,7 +100,7 @@ def test_a_verdict_counts_the_pairs_of_a_metric_that_leaves_cases_out():
         text = page_text(page)
         assert "on up to 30 shared cases" in text
         assert "agrees (from 0.000 to 1.000, on 22 pairs)" in text
-    assert "▲ Better on agrees (22 pairs)" in page_text("runs")
+    assert "▲ Better agrees +1.000 (22 pairs)" in page_text("runs")
 
 
 def test_overview_says_why_there_is_no_trend():

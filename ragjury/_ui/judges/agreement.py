@@ -15,7 +15,8 @@ from ragjury._ui.widgets.markup import heading, notice, show
 
 def recommendation(workspace: Workspace, report: JudgeReport) -> None:
     """Say how the version fares against another on the test part, and offer a winner."""
-    with st.container(horizontal=True, vertical_alignment="center"):
+    # One container, so that the rest of the page keeps its place.
+    with st.container():
         if report.comparison is None:
             return
         text = wording.comparison_text(report.comparison)
@@ -23,8 +24,11 @@ def recommendation(workspace: Workspace, report: JudgeReport) -> None:
         if number is None:
             notice(text, "good" if report.comparison.verdict == "better" else "plain")
             return
-        notice(f"Version {number} is recommended. {text}", "good")
-        if workspace.actor.may("manage") and st.button(f"Use version {number}", type="primary"):
+        text_column, button_column = st.columns([6, 1], vertical_alignment="center")
+        with text_column:
+            notice(f"Version {number} is recommended. {text}", "good")
+        label = f"Use version {number}"
+        if workspace.actor.may("manage") and button_column.button(label, type="primary"):
             versions.put_in_force(workspace, report.judge, number)
 
 
@@ -41,8 +45,8 @@ def tab(workspace: Workspace, report: JudgeReport) -> None:
     if unjudged[Part.TEST]:
         offers["test"] = "Measure on the test part"
     work.buttons(workspace, report, offers)
-    for warning in wording.report_warnings(report):
-        notice(warning, "warn")
+    if warnings := list(wording.report_warnings(report)):
+        notice(" ".join(warnings), "warn")
     listed = partial(routes.link, "judges", **routes.kept("judge", "version"), view="disagreements")
     show("judges/agreement", report=report, disagreements_link=listed)
 

@@ -28,7 +28,9 @@ def buttons(
     if not (offers and workspace.actor.may("manage")):
         return
     if report.version.origin is Origin.RECORDED:
-        notice("A recorded version cannot be asked. Under Versions, save one with your own model.")
+        st.caption(
+            "A recorded version cannot be asked. Under Versions, save one with a real model."
+        )
         return
     if not _is_connected(report):
         return
