@@ -155,10 +155,10 @@ class Judges(Group):
         found, judged = workbench.disagreements(workspace, judge, chosen, labels)
         return Disagreements(documents.disagreements_document(judge, chosen, found, judged))
 
-    def add_example(self, name: str, item: int) -> JudgeReport:
-        """Put a new version in force, which has an item of the development part as an example."""
+    def add_example(self, name: str, item: int, version: int | None = None) -> JudgeReport:
+        """Put a copy of a version in force, with an item of the development part as an example."""
         return self._report(
-            workbench.add_example(self._workspace, name, whole_number("item", item))
+            workbench.add_example(self._workspace, name, whole_number("item", item), version)
         )
 
     def dispute(self, name: str, item: int) -> JudgeReport:
@@ -230,8 +230,10 @@ class Judges(Group):
         workspace = workspace_of(self._database, base, candidate)
         pair = look_up(workspace, base), look_up(workspace, candidate)
         size = None if sample is None else whole_number("sample", sample)
-        judge = workbench.pairwise_judge(workspace, name)
-        with _spending(judge, budget, confirm, progress) as spending:
+        with (
+            workbench.pairwise_judge(workspace, name) as judge,
+            _spending(judge, budget, confirm, progress) as spending,
+        ):
             spent = workbench.judge_two_runs(workspace, judge, version, pair, size, spending)
         chosen = judge.version(version)
         preference = workbench.stored_preference(workspace, judge, chosen, *pair)

@@ -145,9 +145,10 @@ def disagreements(as_json: bool, **options: Any) -> None:
 @judge.command("add-example")
 @click.argument("name")
 @click.argument("item", type=int)
+@_version_option
 @json_option
 def add_example(as_json: bool, **options: Any) -> None:
-    """Put a new version in force, with an item of the development part as an example."""
+    """Put a copy of a version in force, with an item of the development part as an example."""
     print_result(ragjury.judges.add_example(**options), as_json)
 
 

@@ -40,15 +40,16 @@ class Workspace:
 
     def read(self, right: Right = "read") -> AbstractContextManager[Transaction]:
         """Open a transaction for reading, if the actor has this right."""
-        self._require(right)
+        self.require(right)
         return self.db.read()
 
     def write(self, right: Right = "manage") -> AbstractContextManager[Transaction]:
         """Open a transaction for writing, if the actor has this right."""
-        self._require(right)
+        self.require(right)
         return self.db.write()
 
-    def _require(self, right: Right) -> None:
+    def require(self, right: Right) -> None:
+        """Raise an `InputError` unless the actor has this right."""
         if self.actor.may(right):
             return
         roles = " or ".join(role for role, rights in RIGHTS.items() if right in rights)

@@ -177,11 +177,13 @@ def asking_anew(judge: Judge) -> Judge:
     return replace(judge, seed=1)
 
 
-def with_model(judge: Judge, model: str) -> Judge:
+def with_model(judge: Judge, model: str, temperature: float) -> Judge:
     """The same judge, asking another model on its server."""
     assert isinstance(judge, CaseJudge)
-    is_same = model == judge.endpoint.model
-    return judge if is_same else replace(judge, endpoint=judge_endpoint(model))
+    endpoint = judge.endpoint if model == judge.endpoint.model else judge_endpoint(model)
+    return replace(
+        judge, endpoint=endpoint, options=replace(judge.options, temperature=temperature)
+    )
 
 
 def _repair_request(request: Chat, response: Response, fault: str) -> Chat:

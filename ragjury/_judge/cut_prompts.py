@@ -18,8 +18,9 @@ _USUAL_WINDOW = 4096
 # A lower count is no model's context window. It comes from a server that does not really count.
 _SMALLEST_WINDOW = 256
 # A cut prompt fills the window, or half of it, give or take the special tokens around it.
-_WINDOW_SIZES = [2**exponent for exponent in range(10, 21)]
 _SPECIAL_TOKENS = 5
+_SMALLEST_PROBED_WINDOW = 2_000
+_MAX_USUAL_BYTES_PER_TOKEN = 4.6
 _PROBE_WORDS = 100
 
 
@@ -34,10 +35,19 @@ def is_clearly_cut(request: Chat, response: Response) -> bool:
     return counted < minimum and (counted >= _SMALLEST_WINDOW or minimum > _USUAL_WINDOW)
 
 
-def fills_a_window(response: Response) -> bool:
-    """Whether the prompt's tokens are as many as a context window usually has."""
+def fills_a_window(request: Chat, response: Response) -> bool:
+    """Whether the prompt's tokens are as many as a context window may have.
+
+    Any round number may be one, but is suspect only if the prompt looks too long for it.
+    """
     counted = response.input_tokens or 0
-    return any(abs(counted - size) <= _SPECIAL_TOKENS for size in _WINDOW_SIZES)
+    if counted < _SMALLEST_PROBED_WINDOW - _SPECIAL_TOKENS:
+        return False
+    nearby = range(counted - _SPECIAL_TOKENS, counted + _SPECIAL_TOKENS + 1)
+    if any(size.bit_count() == 1 for size in nearby):
+        return True
+    is_round = any(size % 500 == 0 or size % 512 == 0 for size in nearby)
+    return is_round and request.size / counted > _MAX_USUAL_BYTES_PER_TOKEN
 
 
 def longer_probe(request: Chat) -> Chat:

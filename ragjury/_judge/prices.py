@@ -5,12 +5,14 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import lru_cache
+from urllib.parse import urlsplit
 
 from ragjury._judge.options import Price
 
 _DATE_SUFFIX = re.compile(r"-\d{4}-\d\d-\d\d$")
 # Ollama names a model NAME:TAG. It runs on the user's machine, whatever its maker charges for it.
 _OLLAMA_NAME = re.compile(r"[^:]+:[^:]+")
+_OLLAMA_PORT = 11434
 # The fingerprint of the cost metrics holds these models' prices. A change to the list would keep
 # every stored run's cost from being compared with a new run's.
 _FINGERPRINTED_MODELS = (
@@ -40,7 +42,8 @@ def price_of(model: str, configured: Mapping[str, Price], url: str | None = None
     for name in (model, _DATE_SUFFIX.sub("", model)):
         if name in configured:
             return configured[name]
-    return _list_price(model, url)
+    # Google's API lists its models as models/NAME.
+    return _list_price(model.removeprefix("models/"), url)
 
 
 class PriceList(Mapping[str, tuple[float, float]]):
@@ -83,7 +86,7 @@ def _list_price(model: str, url: str | None) -> Price | None:
         provider = snapshot.find_provider(None, None, url)
     except LookupError:
         # A proxy passes a model on to its maker, whom its name reveals.
-        if _OLLAMA_NAME.fullmatch(model):
+        if _OLLAMA_NAME.fullmatch(model) or urlsplit(url or "").port == _OLLAMA_PORT:
             return None
         provider = None
     # OpenAI's embedding models are the only ones whose maker the library cannot tell by name.

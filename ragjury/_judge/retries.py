@@ -108,7 +108,7 @@ class RetryingCaller:
         """Find out whether the server cut the prompt, if need be by sending it a longer one."""
         if cut_prompts.is_clearly_cut(request, response):
             return True
-        if not cut_prompts.fills_a_window(response):
+        if not cut_prompts.fills_a_window(request, response):
             return False
         async with self._probe_lock:
             if response.input_tokens not in self._cuts_at:

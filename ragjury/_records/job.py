@@ -58,6 +58,7 @@ class ScoreRequest(JobRequest):
         resumes: Whether to score only the pending cases, and leave the errors as they are.
         accepted: Whether the job may call the judge without showing an estimate first.
         queue: Score only the cases that are labelled in this queue, or else a random `sample`.
+        as_stored: Whether a named judge keeps the version that the run has.
     """
 
     kind = JobKind.SCORE
@@ -71,6 +72,7 @@ class ScoreRequest(JobRequest):
     accepted: bool = False
     queue: str | None = None
     sample: int | None = None
+    as_stored: bool = False
 
 
 @dataclass(frozen=True)

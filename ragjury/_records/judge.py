@@ -37,6 +37,7 @@ class Definition:
     instructions: str
     model: str
     examples: tuple[Example, ...] = ()
+    temperature: float = 0.0
 
 
 class Origin(StrEnum):
@@ -111,11 +112,13 @@ class JudgeVerdict:
     Attributes:
         by_order: For a pair, its choice when A was shown first, and when B was. In both, "A"
             means the pair's own A.
+        question: For a pair, the key of its question or conversation, if it has one.
     """
 
     answer: Answer | None
     reasoning: str
     by_order: Sequence[str] = ()
+    question: str = ""
 
     @property
     def has_flipped(self) -> bool:

@@ -41,6 +41,7 @@ def _version(version: JudgeVersion) -> dict[str, Any]:
         "question": definition.question,
         "instructions": definition.instructions,
         "model": definition.model,
+        "temperature": definition.temperature,
         "examples": [
             {"item": each.item, "case": each.shown, "label": each.label, "reason": each.reason}
             for each in definition.examples
@@ -75,6 +76,8 @@ def _comparison(comparison: VersionComparison | None) -> dict[str, Any] | None:
         "candidate_kappa": kappas.candidate,
         "difference": _estimate((kappas.candidate - kappas.base, kappas.low, kappas.high)),
         "p": kappas.p,
+        "base_failures": comparison.base_failures,
+        "candidate_failures": comparison.candidate_failures,
     }
 
 
@@ -310,6 +313,7 @@ def _check(check: Check) -> dict[str, Any]:
         "statistic": "kappa" if check.judge else "spearman",
         **_estimate(check.estimate),
         "labels": check.labels,
+        "failures": check.failures,
         "judge": check.judge,
         "version": check.version,
     }

@@ -87,7 +87,7 @@ def report_heading(report: JudgeReport) -> tuple[str, str]:
         else f"Version {judge.number_in_force} is in force"
     )
     question = version.definition.question or judge.criterion.name
-    lead = f"It asks {version.definition.model}: “{question}” {state}."
+    lead = f"{state}. It asks {version.definition.model} “{question}”."
     if version.origin is Origin.RECORDED:
         lead += " Its replies are recorded: a model wrote them in advance, for the demo."
     for part in (Part.TEST, Part.DEVELOPMENT):
@@ -95,6 +95,7 @@ def report_heading(report: JudgeReport) -> tuple[str, str]:
         if agreement and agreement.kappa[0] is not None:
             figure = f"{kappa_name(judge.criterion)} of {with_interval(agreement.kappa)}"
             where = f"on {pluralize(agreement.judged, 'label')} of the {part} part"
+            where += f"; it failed on {agreement.errors:,} more" if agreement.errors else ""
             return f"{subject} has a {figure} with {raters(report)}", f"That is {where}. {lead}"
     return f"{subject} is {NOT_CHECKED}", lead
 
@@ -108,11 +109,18 @@ def comparison_text(comparison: VersionComparison) -> str:
         "inconclusive": "is not shown to be better or worse than",
     }[comparison.verdict]
     p = "p < 0.001" if kappas.p < 0.001 else f"p = {kappas.p:.3f}"
+    failures = ""
+    if comparison.base_failures:
+        cases = pluralize(comparison.base_failures, "case")
+        failures += f" Left out {cases} on which version {comparison.base} failed."
+    if comparison.candidate_failures:
+        cases = pluralize(comparison.candidate_failures, "failed case")
+        failures += f" Version {comparison.candidate}'s {cases} count as the worst verdict."
     return (
         f"Version {comparison.candidate} {outcome} version {comparison.base} on the test part: "
         f"kappa {kappas.candidate:.2f} against {kappas.base:.2f} on the same "
         f"{pluralize(comparison.labels, 'label')} (difference {kappas.low:+.2f} to "
-        f"{kappas.high:+.2f}, {p} by a paired permutation test)."
+        f"{kappas.high:+.2f}, {p} by a paired permutation test).{failures}"
     )
 
 
@@ -182,11 +190,15 @@ def check_text(check: Check) -> str:
         return f"{version}{NOT_CHECKED}"
     figure = with_interval(check.estimate)
     if check.against:
-        cases = f"{check.labels:,} cases of {check.run}"
-        return f"rank correlation {figure} with {check.against}, on {cases}"
-    if check.is_model_labelled:
-        return f"{version}{NOT_CHECKED}; kappa {figure} with {check.labels:,} labels by a model"
-    return f"{version}kappa {figure} with people, on {check.labels:,} held-out labels"
+        text = f"rank correlation {figure} with {check.against}"
+        text += f", on {check.labels:,} cases of {check.run}"
+    elif check.is_model_labelled:
+        text = f"{version}{NOT_CHECKED}; kappa {figure} with {check.labels:,} labels by a model"
+    else:
+        text = f"{version}kappa {figure} with people, on {check.labels:,} held-out labels"
+    if check.has_too_few_labels:
+        text += ", which are too few"
+    return f"{text}; it failed on {check.failures:,} more" if check.failures else text
 
 
 def check_notes(checks: Mapping[str, Check]) -> list[str]:
@@ -209,6 +221,8 @@ def lesson_text(lesson: Lesson) -> str:
     tried = pluralize(lesson.candidates, "candidate")
     base, proposed = f"version {lesson.base}", f"version {lesson.proposed}"
     match lesson.outcome:
+        case Outcome.IMPROVED if not lesson.is_base_in_force:
+            return f"Improved on {base}, which is not the one in force. {compared}"
         case Outcome.IMPROVED:
             return f"Improved: {proposed} is recommended. {compared}"
         case Outcome.NOT_CONFIRMED:
@@ -347,7 +361,7 @@ def as_lines(judge: NamedJudge, version: JudgeVersion) -> list[str]:
         for each in definition.examples
     ]
     return [
-        f"Model: {definition.model}",
+        f"Model: {definition.model}, at a temperature of {definition.temperature:g}",
         f"Question: {definition.question or judge.criterion.name}",
         *definition.instructions.splitlines(),
         *examples,

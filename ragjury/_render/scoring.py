@@ -90,6 +90,10 @@ def unfinished_note(unfinished: UnfinishedScoring) -> str:
     """Explain an unfinished scoring at the terminal, with the command that resumes it."""
     text = explain_unfinished(unfinished)
     command = f"ragjury score {short_repr(unfinished.run.name, 100)}"
+    if unfinished.queue:
+        command += f" --queue {short_repr(unfinished.queue, 100)}"
+    if unfinished.sample:
+        command += f" --sample {unfinished.sample}"
     if unfinished.cause is UnfinishedCause.UNDER_WAY:
         return text
     if unfinished.cause is UnfinishedCause.OVER_BUDGET:

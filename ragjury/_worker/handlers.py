@@ -60,7 +60,8 @@ def _score(workspace: Workspace, job: Job, request: ScoreRequest, lease: JobLeas
         queue=request.queue,
         sample=request.sample,
     )
-    scoring_plan = plan_scoring(workspace, PlanRequest.for_run(run, options))
+    plan_request = replace(PlanRequest.for_run(run, options), as_stored=request.as_stored)
+    scoring_plan = plan_scoring(workspace, plan_request)
     # With other fingerprints, it would replace scores and spend money as nobody agreed to.
     changed = [
         bound_metric.name

@@ -48,6 +48,7 @@ def test_the_default_judge_is_current_and_has_a_price():
         ("text-embedding-3-small", "http://proxy.internal/v1", True),
         ("llama-3.3-70b-versatile", "http://localhost:8000/v1", False),
         ("deepseek-r1:8b", "http://localhost:11434/v1", False),
+        ("deepseek-r1", "http://localhost:11434/v1", False),
         ("whisper-1", "https://api.openai.com/v1", False),
         ("no-such-model", "https://api.openai.com/v1", False),
     ],
@@ -74,7 +75,7 @@ def test_thinking_counts_as_output_and_against_the_budget(judge, write):
 
 
 def long_case(words):
-    return [" ".join(f"w{n % 89}" for n in range(words))]
+    return [" ".join(f"word{n % 89}" for n in range(words))]
 
 
 @pytest.mark.parametrize(
@@ -84,6 +85,7 @@ def long_case(words):
         # Only a second, longer prompt shows that a little was cut.
         (4000, 4096),
         (9000, 6000),
+        (6400, 6000),
         (9000, 100),
     ],
 )

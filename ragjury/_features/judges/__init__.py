@@ -45,6 +45,7 @@ from ragjury._features.judges.versions import (
     fits,
     list_judges,
     restore_version,
+    with_added_examples,
 )
 
 __all__ = [
@@ -94,4 +95,5 @@ __all__ = [
     "stored_preference",
     "submit_judge_work",
     "version_check",
+    "with_added_examples",
 ]

@@ -77,6 +77,10 @@ class VersionComparison:
     candidate: int
     labels: int
     kappas: KappaDifference
+    # The cases that are left out because the base failed on them.
+    base_failures: int
+    # Those of `labels` on which the candidate failed, which count against it.
+    candidate_failures: int
 
     @property
     def verdict(self) -> Literal["better", "worse", "inconclusive"]:
@@ -200,12 +204,20 @@ def part_agreement(
     )
 
 
+def comparable(members: Sequence[Labelled], base: Verdicts, candidate: Verdicts) -> list[Labelled]:
+    """The items that both have judged, without the base's failures: an outage is no loss."""
+    both = [
+        labelled for labelled in members if labelled.item in base and labelled.item in candidate
+    ]
+    return [labelled for labelled in both if base[labelled.item].answer is not None]
+
+
 def kappa_difference(
     criterion: Criterion, members: Sequence[Labelled], base: Verdicts, candidate: Verdicts
 ) -> KappaDifference:
-    """Compare two sets of verdicts on items that both have.
+    """Compare two sets of verdicts on the items that are `comparable`.
 
-    A failure counts as the worst verdict, or a version could win by failing on the hard cases.
+    The candidate's failure counts as the worst verdict, or it could win by failing on hard cases.
     """
     classes = classes_of(criterion)
     ratings = _ratings(criterion, members)
@@ -228,13 +240,18 @@ def compare_versions(
     members = labels.parts[Part.TEST]
     items = [labelled.item for labelled in members]
     first, second = (stored_verdicts(workspace, judge.version(n), items) for n in (base, candidate))
-    shared = [
-        labelled for labelled in members if labelled.item in first and labelled.item in second
-    ]
+    shared = comparable(members, first, second)
     if not shared:
         return None
     kappas = kappa_difference(judge.criterion, shared, first, second)
-    return VersionComparison(base, candidate, len(shared), kappas)
+    return VersionComparison(
+        base,
+        candidate,
+        len(shared),
+        kappas,
+        base_failures=len(first.keys() & second.keys()) - len(shared),
+        candidate_failures=sum(second[labelled.item].answer is None for labelled in shared),
+    )
 
 
 def judge_report(workspace: Workspace, judge: NamedJudge, number: int | None = None) -> JudgeReport:
@@ -243,17 +260,25 @@ def judge_report(workspace: Workspace, judge: NamedJudge, number: int | None = N
     if judge.queue is None:
         return JudgeReport(judge, version, None, {})
     labels = load_labels(workspace, judge)
-    with workspace.read() as tx:
-        looks = judges.count_looks(tx, labels.queue_labels.queue.id, judge.criterion.name)
     return JudgeReport(
         judge,
         version,
         labels,
         {part: part_agreement(workspace, judge, version, labels.parts[part]) for part in Part},
         *_between_reviewers(labels, judge.criterion),
-        looks=looks,
+        looks=_count_looks(workspace, judge, labels),
         comparison=_leading_comparison(workspace, judge, labels, version),
     )
+
+
+def _count_looks(workspace: Workspace, judge: NamedJudge, labels: LabelSet) -> int:
+    with workspace.read() as tx:
+        recorded = judges.count_looks(tx, labels.queue_labels.queue.id, judge.criterion.name)
+    # A version can also have come by its verdicts in another queue, or by comparing two runs. The
+    # first two versions may have shared one look.
+    items = [labelled.item for labelled in labels.parts[Part.TEST]]
+    measured = sum(bool(stored_verdicts(workspace, version, items)) for version in judge.versions)
+    return max(recorded, measured - 1, min(measured, 1))
 
 
 def _leading_comparison(
@@ -344,7 +369,7 @@ def measure_version(
             f"{short_repr(judge.criterion.name)} to measure with. Label more cases."
         )
     todo = still_to_ask(workspace, version, texts_of(members))
-    asker = Asker(workspace, version.definition.model, spending)
+    asker = Asker(workspace, version.definition, spending)
     asker.confirm(asker.estimate(evaluator, todo) if todo else Usage())
     verdicts = asker.verdicts(evaluator, todo)
     if verdicts and part is Part.TEST:

@@ -3,22 +3,21 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
+from ragjury._features.judges.labels import question_key
 from ragjury._features.scoring import VersionedJudge
 from ragjury._judge.requests import CaseError
+from ragjury._records.case import Case
 from ragjury._records.job import ProgressCallback
-from ragjury._records.judge import Asking, JudgeVerdict, JudgeVersion
+from ragjury._records.judge import Asking, Definition, JudgeVerdict, JudgeVersion
 from ragjury._records.llm import Judge, Usage
 from ragjury._records.review import Item
 from ragjury._records.storable import storable
 from ragjury._store import judges, runs
 from ragjury._store.database import LockName, advisory_lock
-
-if TYPE_CHECKING:
-    pass
 
 # The texts of items, as the judge gets them.
 Shown = Mapping[Item, dict[str, Any]]
@@ -52,12 +51,16 @@ class Spent(NamedTuple):
 class Asker:
     """Calls one model for the workbench. All its calls share one budget."""
 
-    def __init__(self, workspace: Workspace, model: str, spending: Spending) -> None:
+    def __init__(self, workspace: Workspace, definition: Definition, spending: Spending) -> None:
         # The import is here because it loads the judge's client, which a page does not need.
         from ragjury._core.judge_session import JudgeSession
 
         self._spending = spending
-        workspace = replace(workspace, judge_model=model)
+        # Whoever could not store the verdicts must not pay for them either.
+        workspace.require("manage")
+        options = replace(workspace.settings.judge, temperature=definition.temperature)
+        settings = replace(workspace.settings, judge=options)
+        workspace = replace(workspace, judge_model=definition.model, settings=settings)
         self.session: JudgeSession = JudgeSession(workspace, spending.budget, spending.spent)
         self.is_over_budget = False
 
@@ -124,7 +127,9 @@ async def _decide(
     by_order = [str(answer), _OTHER_SIDE[str(swapped)]]
     both_reasonings = f"{reasoning}\n\nWith A and B exchanged: {second_reasoning}"
     agreed = by_order[0] if by_order[0] == by_order[1] else "Tie"
-    return JudgeVerdict(agreed, storable(both_reasonings), by_order)
+    asked = Case(id="", question=shown.get("question"), history=shown.get("earlier_turns"))
+    question = question_key(asked) if asked.question else ""
+    return JudgeVerdict(agreed, storable(both_reasonings), by_order, question)
 
 
 def stored_verdicts(

@@ -83,7 +83,7 @@ def check_bias(
         asking: still_to_ask(workspace, version, texts, asking)
         for asking, texts in zip(Asking, (shown, shown, reversible), strict=True)
     }
-    asker = Asker(workspace, version.definition.model, spending)
+    asker = Asker(workspace, version.definition, spending)
     estimates = (asker.estimate(evaluator, texts, asking) for asking, texts in todo.items())
     asker.confirm(sum(estimates, Usage()))
     for asking, texts in todo.items():

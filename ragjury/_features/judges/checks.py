@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.judges.agreement import part_agreement
+from ragjury._features.judges.agreement import ENOUGH_LABELS, part_agreement
 from ragjury._features.judges.labels import Part, load_labels
 from ragjury._features.results import load_score_vector
 from ragjury._records.run import RunInfo, RunMetric
@@ -32,6 +32,9 @@ class Check:
     against: str | None = None
     run: str | None = None
     is_model_labelled: bool = False
+    # The labelled cases on which the judge failed, which the figure leaves out.
+    failures: int = 0
+    has_too_few_labels: bool = False
 
 
 class JudgeChecks:
@@ -70,7 +73,15 @@ def version_check(workspace: Workspace, name: str, number: int) -> Check:
     label_set = load_labels(workspace, judge)
     test = part_agreement(workspace, judge, judge.version(number), label_set.parts[Part.TEST])
     count = 0 if test.kappa[0] is None else test.judged
-    return Check(count, test.kappa, name, number, is_model_labelled=label_set.is_model_labelled)
+    return Check(
+        count,
+        test.kappa,
+        name,
+        number,
+        is_model_labelled=label_set.is_model_labelled,
+        failures=test.errors,
+        has_too_few_labels=test.has_too_few_labels,
+    )
 
 
 def _rank_checks(tx: Transaction, judged: list[RunMetric]) -> dict[str, Check]:
@@ -103,6 +114,7 @@ def _counterpart(judged: RunMetric, by_people: list[RunMetric]) -> RunMetric | N
 
 def _rank_check(tx: Transaction, run: RunInfo, judged: RunMetric, by_people: RunMetric) -> Check:
     scored, rated = (load_score_vector(tx, run, metric).values for metric in (judged, by_people))
+    statuses = scores.values(tx, run, judged)
     shared = sorted(scored.keys() & rated.keys())
     if len(shared) < MIN_ITEMS_FOR_INTERVAL:
         return Check()
@@ -112,4 +124,11 @@ def _rank_check(tx: Transaction, run: RunInfo, judged: RunMetric, by_people: Run
         np.array([rated[output] for output in shared]),
         np.arange(len(shared)),
     )
-    return Check(len(shared), estimate, against=by_people.name, run=run.name)
+    return Check(
+        len(shared),
+        estimate,
+        against=by_people.name,
+        run=run.name,
+        failures=sum(statuses.get(output) == "error" for output in rated),
+        has_too_few_labels=len(shared) < ENOUGH_LABELS,
+    )

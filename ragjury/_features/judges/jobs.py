@@ -15,8 +15,9 @@ def submit_judge_work(workspace: Workspace, request: JudgeRequest) -> None:
     """Queue work with a judge. The job stops after its estimate, until a person accepts that."""
     judge = find_judge(workspace, request.judge)
     # These refuse a recorded version, and a missing server or price, now and not in the worker.
-    evaluator = VersionedJudge.of(judge, judge.version(request.version))
-    asker = Asker(workspace, evaluator.model, Spending(request.budget))
+    version = judge.version(request.version)
+    VersionedJudge.of(judge, version)
+    asker = Asker(workspace, version.definition, Spending(request.budget))
     busy = InputError("A judge is at work already. Wait for that job, or cancel it.")
     with workspace.write() as tx:
         jobs.make_room(tx, JobKind.JUDGE, if_open=busy)

@@ -65,6 +65,8 @@ class Lesson:
     candidates: int = 0
     failed_rewrites: tuple[str, ...] = ()
     was_cut_short: bool = False
+    # Only a version that beats the one in force is recommended.
+    is_base_in_force: bool = True
 
 
 def learn(
@@ -82,12 +84,12 @@ def learn(
     labels = load_labels(workspace, judge)
     _require_enough(judge, labels)
     development = without_examples(labels.parts[Part.DEVELOPMENT], base.definition)
-    asker = Asker(workspace, base.definition.model, spending)
-    optimiser = Optimiser(judge, development, asker)
+    asker = Asker(workspace, base.definition, spending)
+    optimiser = Optimiser(judge, development, asker, base.definition)
     test = _Test(workspace, judge, labels, asker)
 
     unjudged = still_to_ask(workspace, base, texts_of(development))
-    for_search, largest = optimiser.estimate(base.definition, rounds)
+    for_search, largest = optimiser.estimate(rounds)
     asker.confirm(asker.estimate(evaluator, unjudged) + for_search + test.estimate(base, largest))
 
     def ended(outcome: Outcome) -> Lesson:
@@ -99,6 +101,7 @@ def learn(
             candidates=optimiser.tried,
             failed_rewrites=optimiser.failed_rewrites,
             was_cut_short=optimiser.was_cut_short,
+            is_base_in_force=base.number == judge.number_in_force,
         )
 
     def can_afford(definition: Definition) -> bool:
@@ -112,17 +115,18 @@ def learn(
     verdicts = stored_verdicts(workspace, base, [labelled.item for labelled in development])
     if not differing(judge.criterion, development, verdicts):
         return ended(Outcome.NO_DISAGREEMENT)
-    start = Candidate(base.definition, verdicts)
-    best = optimiser.search(start, rounds, can_afford)
-    if best is start:
+    best = optimiser.search(verdicts, rounds, can_afford)
+    if best.definition == base.definition:
         has_tried = optimiser.tried or not optimiser.was_cut_short
         return ended(Outcome.NO_CANDIDATE if has_tried else Outcome.OVER_BUDGET)
 
     proposed = _stored(workspace, judge, best, base)
     comparison = test.run(base, proposed)
-    outcome = Outcome.OVER_BUDGET
-    if comparison:
-        outcome = Outcome.IMPROVED if comparison.verdict == "better" else Outcome.NOT_CONFIRMED
+    outcome = (
+        Outcome.OVER_BUDGET if asker.is_over_budget and not comparison else Outcome.NOT_CONFIRMED
+    )
+    if comparison and comparison.verdict == "better":
+        outcome = Outcome.IMPROVED
     return replace(ended(outcome), proposed=proposed.number, comparison=comparison)
 
 
@@ -134,6 +138,12 @@ def _require_enough(judge: NamedJudge, labels: LabelSet) -> None:
             f"{test} in the test part. Learning needs {_MIN_LABELS_PER_PART} in each, and about "
             "100 in all to show a gain."
         )
+    for part, members in labels.parts.items():
+        if len({labelled.label for labelled in members}) < 2:
+            raise InputError(
+                f"Every label of the {part} part is the same, so agreement cannot be told from "
+                "chance. Label some cases that deserve another answer."
+            )
 
 
 def _covers(asker: Asker, needed: Usage) -> bool:

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from ragjury._features.judges.agreement import (
     Disagreement,
     Verdicts,
+    comparable,
     differing,
     kappa_difference,
     texts_of,
@@ -35,8 +36,8 @@ _MAX_EXAMPLES_LENGTH = 10_000
 _MAX_EVIDENCE_LENGTH = 16_000
 _MAX_EVIDENCE_TEXT_LENGTH = 600
 _AGREEMENTS_SHOWN = 3
-# What a rewrite is assumed to add to the instructions, for the estimate.
-_ASSUMED_ADDITION = " A rule that was learnt from the labels." * 20
+# A search adds at most so many characters to the instructions, which every later call repeats.
+_MAX_ADDED_LENGTH = 2_500
 
 _TASK = (
     "A model judges cases on a criterion, following `instructions`. People have labelled the same "
@@ -44,7 +45,7 @@ _TASK = (
     "comments, and `agreements` where it does not. Work out which standard the people apply that "
     "the instructions miss. Then rewrite the instructions so that the model would apply it to new "
     "cases too. Keep what works. Write general rules, and never the verdict on a particular case. "
-    "Try something other than `already_tried`."
+    "Use at most `max_characters`. Try something other than `already_tried`."
 )
 
 
@@ -74,16 +75,17 @@ class Optimiser:
     judge: NamedJudge
     development: Sequence[Labelled]
     asker: Asker
+    start: Definition
     tried: int = 0
     failed_rewrites: tuple[str, ...] = ()
     was_cut_short: bool = False
 
     def search(
-        self, start: Candidate, rounds: int, can_afford: Callable[[Definition], bool]
+        self, verdicts: Verdicts, rounds: int, can_afford: Callable[[Definition], bool]
     ) -> Candidate:
-        """Return the best candidate, which is the start unless another has a higher kappa."""
-        best = start
-        seen = [start.definition]
+        """Return the best candidate: the start, with its `verdicts`, unless another beats it."""
+        best = Candidate(self.start, verdicts)
+        seen = [self.start]
         for round_number in range(rounds):
             members = without_examples(self.development, best.definition)
             found = differing(self.judge.criterion, members, best.verdicts)
@@ -104,11 +106,16 @@ class Optimiser:
                     best = candidate
         return best
 
-    def estimate(self, start: Definition, rounds: int) -> tuple[Usage, Definition]:
+    @property
+    def _max_length(self) -> int:
+        return min(len(self.start.instructions) + _MAX_ADDED_LENGTH, MAX_INSTRUCTIONS_LENGTH)
+
+    def estimate(self, rounds: int) -> tuple[Usage, Definition]:
         """Estimate a whole search. Also returns a definition as large as the one it may find."""
-        failure = JudgeVerdict(None, _ASSUMED_ADDITION[:200])
+        start = self.start
+        failure = JudgeVerdict(None, "~" * _MAX_EVIDENCE_TEXT_LENGTH)
         found = [Disagreement(labelled, failure) for labelled in self.development]
-        rewritten = replace(start, instructions=start.instructions + _ASSUMED_ADDITION)
+        rewritten = replace(start, instructions=start.instructions.ljust(self._max_length, "~"))
         largest = self._with_examples(rewritten, found, 0)
         evidence = self._evidence(Candidate(start, {}), found, [], 0)
         per_round = self.asker.session.estimate_each([evidence], _rewrite)
@@ -140,6 +147,7 @@ class Optimiser:
 
     def _beats(self, candidate: Candidate, best: Candidate) -> bool:
         members = without_examples(self.development, candidate.definition, best.definition)
+        members = comparable(members, best.verdicts, candidate.verdicts)
         if not members:
             return False
         kappas = kappa_difference(self.judge.criterion, members, best.verdicts, candidate.verdicts)
@@ -187,6 +195,7 @@ class Optimiser:
                 {"verdict": v, "meaning": words} for v, words in criterion.choices
             ],
             "instructions": best.definition.instructions,
+            "max_characters": self._max_length,
             "already_tried": [text for text in earlier if text != best.definition.instructions][
                 -2:
             ],
@@ -197,8 +206,8 @@ class Optimiser:
 
 async def _rewrite(evidence: dict[str, Any], judge: Judge) -> Rewrite:
     def check(reply: Rewrite) -> None:
-        if not 0 < len(reply.instructions.strip()) <= MAX_INSTRUCTIONS_LENGTH:
-            raise ValueError(f"the instructions need 1 to {MAX_INSTRUCTIONS_LENGTH} characters")
+        if not 0 < len(reply.instructions.strip()) <= evidence["max_characters"]:
+            raise ValueError(f"the instructions need 1 to {evidence['max_characters']} characters")
 
     return await judge.ask(_TASK, Rewrite, evidence, check=check)
 

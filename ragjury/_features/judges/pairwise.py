@@ -1,10 +1,13 @@
 """A pairwise judge's preference between two runs' answers to the same cases."""
 
 import random
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from statistics import fmean
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError
+from ragjury._errors import InputError, RagJuryError
 from ragjury._features.compare import paired_cases
 from ragjury._features.judges.asking import (
     Asker,
@@ -14,7 +17,7 @@ from ragjury._features.judges.asking import (
     stored_verdicts,
 )
 from ragjury._features.judges.labels import shown_to_judge
-from ragjury._features.judges.versions import create_judge, find_judge, list_judges
+from ragjury._features.judges.versions import create_judge, delete_judge, find_judge, list_judges
 from ragjury._features.review import DEFAULT_RUBRICS, WinRate
 from ragjury._features.scoring import VersionedJudge
 from ragjury._formatting import format_list, short_repr
@@ -46,19 +49,31 @@ class Preference:
     verdicts: dict[Item, JudgeVerdict]
 
 
-def pairwise_judge(workspace: Workspace, name: str | None) -> NamedJudge:
-    """Find a judge of pairs. With no name, it is the only one, which is made if there is none."""
+@contextmanager
+def pairwise_judge(workspace: Workspace, name: str | None) -> Iterator[NamedJudge]:
+    """Give a judge of pairs. With no name, it is the only one, which is made if there is none.
+
+    One that is made here is removed again if the work is declined or fails.
+    """
     if name is not None:
         judge = find_judge(workspace, name)
         if judge.mode != "pairs":
             raise InputError(f"{short_repr(judge.name)} is a judge of {judge.mode}, not of pairs.")
-        return judge
+        yield judge
+        return
     of_pairs = [judge for judge in list_judges(workspace) if judge.mode == "pairs"]
     if len(of_pairs) > 1:
         raise InputError(f"Name one of the judges {format_list(judge.name for judge in of_pairs)}.")
     if of_pairs:
-        return of_pairs[0]
-    return create_judge(workspace, _FIRST_JUDGES_NAME, rubric=DEFAULT_RUBRICS["pairs"])
+        yield of_pairs[0]
+        return
+    judge = create_judge(workspace, _FIRST_JUDGES_NAME, rubric=DEFAULT_RUBRICS["pairs"])
+    try:
+        yield judge
+    except BaseException:
+        with suppress(RagJuryError):
+            delete_judge(workspace, judge.name)
+        raise
 
 
 def _pairs(workspace: Workspace, base: RunInfo, candidate: RunInfo) -> list[Item]:
@@ -94,7 +109,7 @@ def judge_two_runs(
     with workspace.read("manage") as tx:
         cases = runs.load_cases(tx, [output for item in todo for output in item.output_ids])
     shown = {item: shown_to_judge([cases[output] for output in item.output_ids]) for item in todo}
-    asker = Asker(workspace, version.definition.model, spending)
+    asker = Asker(workspace, version.definition, spending)
     asker.confirm(asker.estimate(evaluator, shown))
     keep_verdicts(workspace, version, asker.verdicts(evaluator, shown))
     return asker.spent
@@ -107,12 +122,20 @@ def stored_preference(
     base: RunInfo,
     candidate: RunInfo,
 ) -> Preference:
-    """Work out the candidate's win rate from the stored verdicts. A tie is half a win."""
+    """Work out the candidate's win rate from the stored verdicts. A tie is half a win.
+
+    The turns of a conversation, like the repeats of a question, count as one case.
+    """
     items = _pairs(workspace, base, candidate)
     verdicts = stored_verdicts(workspace, version, items)
-    points = [_POINTS_FOR_A[str(v.answer)] for v in verdicts.values() if v.answer is not None]
+    by_question: dict[object, list[float]] = {}
+    for item, verdict in verdicts.items():
+        if verdict.answer is not None:
+            of_question = by_question.setdefault(verdict.question or item, [])
+            of_question.append(_POINTS_FOR_A[str(verdict.answer)])
+    points = [point for of_question in by_question.values() for point in of_question]
     rate = Aggregate(
-        *confidence_interval(points, "mean", (0, 1)),
+        *confidence_interval(list(map(fmean, by_question.values())), "mean", (0, 1)),
         scored=len(points),
         skipped=len(items) - len(verdicts),
         errors=len(verdicts) - len(points),

@@ -89,6 +89,7 @@ def create_judge(
         question=chosen.question,
         instructions=its_rubric.guidelines if instructions is None else instructions,
         model=default_model(workspace) if model is None else model,
+        temperature=float(workspace.settings.judge.temperature),
     )
     definition = _checked(definition)
     with workspace.write() as tx:
@@ -145,7 +146,12 @@ def _checked(definition: Definition) -> Definition:
             f"A judge has at most {_MAX_EXAMPLES} examples, with {_MAX_EXAMPLES_LENGTH:,} "
             "characters in all. Remove one first."
         )
-    return Definition(**texts, examples=definition.examples)
+    return replace(
+        definition,
+        question=texts["question"],
+        instructions=texts["instructions"],
+        model=texts["model"],
+    )
 
 
 def edit_judge(
@@ -177,6 +183,7 @@ def edit_judge(
             instructions=earlier.instructions if instructions is None else instructions,
             model=earlier.model if model is None else model,
             examples=tuple(each for each in earlier.examples if each.item not in without_examples),
+            temperature=float(workspace.settings.judge.temperature),
         )
         if _checked(definition) != earlier:
             _add_in_force(tx, workspace, judge, definition, Origin.WRITTEN, base)
@@ -199,20 +206,33 @@ def _fitting(judge: NamedJudge, queue: Queue) -> Queue:
     return queue
 
 
-def add_example(workspace: Workspace, name: str, item_id: int) -> NamedJudge:
-    """Put a copy of the version in force in its place, with a labelled item as an example."""
+def add_example(
+    workspace: Workspace, name: str, item_id: int, parent: int | None = None
+) -> NamedJudge:
+    """Put a copy of a version in force, with a labelled item as an example."""
     judge = find_judge(workspace, name)
     example = load_labels(workspace, judge).development_item(item_id).as_example(judge.criterion)
     with workspace.write() as tx:
         advisory_lock(tx, LockName.JUDGES)
         judge = _named(tx, name)
-        base = judge.in_force
+        base = with_added_examples(judge, judge.version(parent))
         if example in base.definition.examples:
             raise InputError(f"Item {item_id} is an example of version {base.number} already.")
         others = [other for other in base.definition.examples if other.item != item_id]
         definition = replace(base.definition, examples=(*others, example))
         _add_in_force(tx, workspace, judge, definition, Origin.EXAMPLE, base)
         return _named(tx, name)
+
+
+def with_added_examples(judge: NamedJudge, version: JudgeVersion) -> JudgeVersion:
+    """The version in force, if that is this one with examples added; otherwise this one.
+
+    Several of one version's disagreements can then become examples, one after the other.
+    """
+    ancestor = judge.in_force
+    while ancestor.number != version.number and ancestor.origin is Origin.EXAMPLE:
+        ancestor = judge.version(ancestor.parent)
+    return judge.in_force if ancestor.number == version.number else version
 
 
 def _add_in_force(

@@ -105,6 +105,8 @@ def _plan(workspace: Workspace, stream: StreamInfo, run: RunInfo) -> ScoringPlan
         run,
         with_defaults=QUICK in stream.settings.metrics or not configured,
         skip_unavailable=True,
+        # An edit of a named judge must not stop the stream, nor change what its scores mean.
+        as_stored=True,
     )
     return plan_scoring(workspace, request)
 

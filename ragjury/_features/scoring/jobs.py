@@ -48,6 +48,7 @@ def submit_scoring(
         resumes=not scoring_plan.retry_errors,
         queue=queue,
         sample=sample,
+        as_stored=not (metrics or rubric),
     )
     with workspace.write() as tx:
         job_lease.require_free(tx, run, queued_too=True)

@@ -166,8 +166,8 @@ def _own_model(bound_metric: BoundMetric) -> str | None:
 async def _score(
     bound_metric: BoundMetric, case: Case, columns: Collection[str], judge: Judge
 ) -> Score:
-    if model := _own_model(bound_metric):
-        judge = with_model(judge, model)
+    if isinstance(evaluator := bound_metric.evaluator, VersionedJudge):
+        judge = with_model(judge, evaluator.model, evaluator.temperature)
     return await apply_judged(bound_metric, case, columns, judge)
 
 

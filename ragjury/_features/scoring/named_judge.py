@@ -25,6 +25,7 @@ class VersionedJudge(CriterionJudge):
     judge_name: str = ""
     judge_version: int = 0
     model: str = ""
+    temperature: float = 0.0
     examples: tuple[dict[str, Any], ...] = ()
     of_pairs: bool = False
 
@@ -52,6 +53,7 @@ class VersionedJudge(CriterionJudge):
             judge_name=judge.name,
             judge_version=number,
             model=definition.model,
+            temperature=definition.temperature,
             examples=examples,
             of_pairs=judge.mode == "pairs",
         )

@@ -365,9 +365,10 @@ def _with_judge_settings(metric: BoundMetric, workspace: Workspace) -> BoundMetr
     if not isinstance(evaluator, LLMEvaluator):
         return metric
     settings: dict[str, object] = {}
-    if evaluator.asks(metric.name):
-        own_model = evaluator.model if isinstance(evaluator, VersionedJudge) else None
-        settings["judge_model"] = judge_endpoint(own_model or workspace.judge_model).model
+    if isinstance(evaluator, VersionedJudge):
+        settings["judge_model"] = judge_endpoint(evaluator.model).model
+    elif evaluator.asks(metric.name):
+        settings["judge_model"] = judge_endpoint(workspace.judge_model).model
         settings["temperature"] = float(workspace.settings.judge.temperature)
     if evaluator.embeds(metric.name):
         settings["embedding_model"] = embedding_endpoint().model

@@ -55,6 +55,11 @@ def find_judges(
     picked_rubrics: list[str] = []
     if others := [name for name in names if name not in named]:
         of_criteria, picked_rubrics = _criterion_judges(workspace, others, rubric, run)
+    if not (rubric or as_stored):
+        # A criterion that came with its family means the named judge too, if it has one.
+        namesakes = [f"{FAMILY}.{judge.criterion.name}" for judge in of_criteria]
+        of_family = _named_judges(workspace, namesakes, None).values()
+        by_name = {judge.judge_name: judge for judge in of_family} | by_name
     taken = {name.casefold() for name in by_name}
     of_criteria = [judge for judge in of_criteria if judge.criterion.name.casefold() not in taken]
     return [*by_name.values(), *of_criteria], picked_rubrics
@@ -71,7 +76,8 @@ def _named_judges(
     found = {}
     for name in names:
         # A categorical judge's metrics are named judge.NAME.OPTION.
-        judge_name, _, version = name.partition(".")[2].partition(".")[0].partition("@")
+        metric_name, _, version = name.partition("@")
+        judge_name = metric_name.partition(".")[2].partition(".")[0]
         judge = known.get(tidy_name(judge_name).casefold())
         as_stored = stored_versions.get(name)
         if judge is None or (name in stored_versions and as_stored is None):

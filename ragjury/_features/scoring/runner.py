@@ -14,6 +14,7 @@ from ragjury._core.job_lease import JobLease
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, ServiceError
 from ragjury._features.scoring import composite, local_runner
+from ragjury._features.scoring.named_judge import VersionedJudge
 from ragjury._features.scoring.options import (
     BudgetTooSmall,
     ReplacesScores,
@@ -29,7 +30,7 @@ from ragjury._records.job import JobEnding, ProgressCallback, ScoreRequest
 from ragjury._records.llm import Usage, dollars
 from ragjury._records.metric import Score
 from ragjury._records.run import RunInfo
-from ragjury._store import jobs, judge_cache, runs, scores
+from ragjury._store import jobs, judge_cache, judges, runs, scores
 from ragjury._store.database import Transaction
 
 if TYPE_CHECKING:
@@ -180,11 +181,11 @@ class ScoringRunner:
         """Estimate the judge's usage on a stored run, and have it confirmed."""
         self._choose_outputs(run)
         with self._workspace.read() as tx:
-            stored = {metric.name: metric.fingerprint for metric in scores.list_metrics(tx, run.id)}
+            stored = {metric.name: metric for metric in scores.list_metrics(tx, run.id)}
         changed = [
             metric
             for metric in self._plan.metrics
-            if metric.name in stored and stored[metric.name] != metric.fingerprint
+            if metric.name in stored and stored[metric.name].fingerprint != metric.fingerprint
         ]
         if changed and run.window:
             raise InputError(
@@ -193,6 +194,13 @@ class ScoringRunner:
                 f"Score all of {short_repr(run.whole_name)} to change them."
             )
         replaced = [metric.name for metric in changed if metric.is_judged]
+        finished = [metric.name for metric in changed if stored[metric.name].aggregate]
+        if finished and self._only and len(self._only) < run.cases:
+            raise InputError(
+                f"{short_repr(run.name, 100)} has finished scores of {format_list(finished)} with "
+                "another version or other settings, and a few new ones would replace them all. "
+                "Score all its cases, or try a named judge with `ragjury judge measure`."
+            )
         todo = self._cases_to_judge(run, retry_errors=self._plan.retry_errors)
         self._estimate(todo, self._load_cases, run.columns, replaced)
 
@@ -201,6 +209,9 @@ class ScoringRunner:
         runs.touch(tx, run_id)
         stored = {metric.name: metric for metric in scores.list_metrics(tx, run_id)}
         for metric in self._plan.metrics:
+            evaluator = metric.evaluator
+            if isinstance(evaluator, VersionedJudge) and not judges.named(tx, evaluator.judge_name):
+                raise InputError(f"The judge {short_repr(evaluator.judge_name)} was deleted.")
             earlier = stored.get(metric.name)
             if earlier is None or earlier.fingerprint != metric.fingerprint:
                 scores.add_metric(tx, run_id, metric.metric, metric.fingerprint, metric.settings)

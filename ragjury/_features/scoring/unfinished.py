@@ -35,6 +35,9 @@ class UnfinishedScoring:
     cause: UnfinishedCause
     # The budget in US dollars, if that is the cause.
     budget: float | None = None
+    # What the stopped scoring was limited to, if it was.
+    queue: str | None = None
+    sample: int | None = None
 
 
 def unfinished_scoring(workspace: Workspace, run: RunInfo) -> UnfinishedScoring | None:
@@ -66,12 +69,11 @@ def _unfinished(tx: Transaction, run: RunInfo) -> UnfinishedScoring | None:
     # The job of a stream gets only what is left of the stream's budget.
     if stream and stream.spent_budget is not None:
         return UnfinishedScoring(run, pending, UnfinishedCause.OVER_BUDGET, stream.spent_budget)
-    if job and job.state == "over_budget":
-        budget = job.request_as(ScoreRequest).budget
-        return UnfinishedScoring(run, pending, UnfinishedCause.OVER_BUDGET, budget)
-    if job and job.state != "done":
-        return UnfinishedScoring(run, pending, UnfinishedCause(job.state))
     request = job.request_as(ScoreRequest) if job else None
+    if job and request and job.state != "done":
+        budget = request.budget if job.state == "over_budget" else None
+        cause = UnfinishedCause(job.state)
+        return UnfinishedScoring(run, pending, cause, budget, request.queue, request.sample)
     if request and (request.sample or request.queue):
         cause = UnfinishedCause.SAMPLE if request.sample else UnfinishedCause.QUEUE
         return UnfinishedScoring(run, pending, cause)

@@ -11,6 +11,7 @@ from ragjury._features.judges import (
     add_example,
     disagreements,
     send_for_adjudication,
+    with_added_examples,
 )
 from ragjury._records.rubric import in_words
 from ragjury._ui.judges import versions, work
@@ -60,18 +61,17 @@ def _cell_of(disagreement: Disagreement) -> tuple[str, str]:
 def _actions(workspace: Workspace, report: JudgeReport, disagreement: Disagreement) -> None:
     judge, labelled = report.judge, disagreement.labelled
     item = labelled.content.id
-    is_example = any(example.item == item for example in judge.in_force.definition.examples)
+    latest = with_added_examples(judge, report.version)
+    is_example = any(example.item == item for example in latest.definition.examples)
     is_sent = labelled.reviews.has_new_flag
     with st.container(horizontal=True):
-        label = (
-            f"An example of version {judge.number_in_force}" if is_example else "Make it an example"
-        )
+        label = f"An example of version {latest.number}" if is_example else "Make it an example"
         teaches = st.button(label, key=f"example {item}", disabled=is_example)
         label = "Waits for adjudication" if is_sent else "Send the label for adjudication"
         disputes = st.button(label, key=f"dispute {item}", disabled=is_sent)
     with forms.attempt():
         if teaches:
-            number = add_example(workspace, judge.name, item).number_in_force
+            number = add_example(workspace, judge.name, item, report.version.number).number_in_force
             undo = partial(versions.restored, judge.name, judge.number_in_force)
             forms.succeed(f"Version {number} has this example, and is in force.", undo=undo)
         if disputes:

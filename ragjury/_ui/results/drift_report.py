@@ -1,9 +1,12 @@
 """A test of drift, cached for the Monitoring page and for the lists of cases that it links to."""
 
+from contextlib import suppress
+
 import streamlit as st
 
 from ragjury._core.embeddings import free_source
 from ragjury._core.workspace import Workspace
+from ragjury._errors import InputError
 from ragjury._features.monitoring import Drift, DriftPoint, detect_drift, estimate_drift
 from ragjury._records.llm import Usage
 from ragjury._records.run import RunInfo
@@ -25,7 +28,10 @@ def cached_drift(
 
 def endpoint_cost(workspace: Workspace, base: RunInfo, current: RunInfo) -> Usage | None:
     """Estimate a test by the embeddings endpoint, if one is set up and this visitor may use it."""
-    return estimate_drift(workspace, base, current) if _may_use_models(workspace) else None
+    # An endpoint that is set up wrongly must not keep the free test from being shown.
+    with suppress(InputError):
+        return estimate_drift(workspace, base, current) if _may_use_models(workspace) else None
+    return None
 
 
 def unpaid_embeddings(workspace: Workspace) -> str:

@@ -38,6 +38,7 @@ def do(line, status=0):
 def fill_store():
     _store_runs()
     _label()
+    _improve_a_judge()
     _edit_dataset()
     _log_traffic()
     _invite()
@@ -50,6 +51,10 @@ def _store_runs():
     do("dataset import golden.jsonl --name towns --note 'The first towns'")
     for run in ("base", "candidate"):
         do(f"evaluate {run}.jsonl --golden towns --metrics {METRICS}")
+    do("evaluate base.jsonl --golden towns --name first-try --metrics mrr --param k=1 --note Try")
+    do("rename first-try tried")
+    do("dataset set towns --baseline base")
+    do("archive tried")
     do("preview base.jsonl --golden golden.jsonl --map region=tag --save-mapping towns")
     do("evaluate risky.jsonl --metrics pii,jailbreak_heuristic,refusals")
     do("evaluate every_field.jsonl --name judged --metrics faithfulness,token_f1 --yes")
@@ -115,6 +120,17 @@ def _label():
     do("review import ratings.jsonl --queue imported --scale 1-5")
     private_calls.rate_case("base", "t1", 4, "Picked by hand")
     do("calibrate --queue imported")
+
+
+def _improve_a_judge():
+    do("judge create rater --queue all")
+    do("judge measure rater --yes")
+    do("judge measure rater --test --yes")
+    first, second, *_ = ragjury.judges.disagreements("rater").to_frame().index
+    do(f"judge add-example rater {first}")
+    do(f"judge dispute rater {second}")
+    do("score candidate --metrics judge.rater --sample 4 --yes")
+    do("judge pairwise base candidate --sample 4 --yes")
 
 
 def _edit_dataset():

@@ -7,10 +7,16 @@ from sklearn.metrics import cohen_kappa_score
 
 import ragjury
 from ragjury import InputError
+from ragjury._core import jobs
+from ragjury._core.workspace import open_workspace
 from ragjury._features.judges import Part, find_judge, load_labels
+from ragjury._features.monitoring import add_records
 from ragjury._features.review import adjudicate_item, import_ratings
+from ragjury._features.scoring import submit_scoring
+from ragjury._worker import loop
 from tests.support.page_text import page_text
 from tests.support.reviewing import Reviewer
+from tests.support.streams import stream_of
 from tests.support.workbench import RUBRIC, attentive, labelled_run, rating, rows
 
 judges = ragjury.judges
@@ -50,6 +56,59 @@ def test_a_stopped_scoring_resumes_with_the_version_that_began_it(run, judge, mo
     monkeypatch.delenv("RAGJURY_JUDGE_MODEL")
     assert run.score().metrics["judge.sendable"].value == 0.8
     assert len(judge.calls) == 40
+
+
+def test_a_trial_never_replaces_finished_scores(run):
+    judges.create("good", queue="q", instructions="Reject a hedge.")
+    assert run.score("judge").metrics["judge.good"].value == 0.4
+    judges.edit("good", instructions="Be kind.")
+    with pytest.raises(InputError, match="a few new ones would replace them all"):
+        run.score("judge.good", sample=5)
+    assert run.metrics["judge.good"].scored == 40
+
+
+def test_the_worker_keeps_the_version_that_a_run_or_a_stream_has(workspace, run, judge):
+    def log(number):
+        add_records(workspace, stream_of(workspace), [rows(3)[number]])
+        loop.work(open_workspace, print, idle_s=0.1)
+
+    judge.script = lambda call: "No." if call.mentions("town3 ") else attentive(call)
+    run.score("judge.sendable")
+    ragjury.streams.create("chat", metrics="judge.sendable")
+    log(0)
+    judges.edit("sendable", instructions="Reject a hedge.")
+    judge.script = attentive
+    submit_scoring(workspace, workspace.run("run"), [])
+    log(1)
+    jobs.accept(workspace, jobs.list_jobs(workspace, workspace.run("run"))[0])
+    log(2)
+    assert run.metrics["judge.sendable"].scored == 40
+    streamed = ragjury.load_run("chat").metrics["judge.sendable"]
+    assert (streamed.scored, streamed.value) == (3, pytest.approx(2 / 3))
+
+
+def test_examples_are_added_to_the_version_that_is_read(run):
+    judges.measure("sendable")
+    first, second, *_ = judges.disagreements("sendable").to_frame().index
+    judges.edit("sendable", instructions="Be kind.")
+    judges.add_example("sendable", first, version=1)
+    report = judges.add_example("sendable", second, version=1)
+    assert (report.instructions, len(report.examples)) == ("Go by the reference.", 2)
+
+
+def test_the_turns_of_a_conversation_are_one_pair(judge):
+    for name, winning in (("old", range(3, 5)), ("new", range(3))):
+        turns = [
+            {"id": n, "question": f"And {n}?", "answer": "river" if n % 5 in winning else "No."}
+            | {"history": [{"role": "user", "content": f"Talk {n % 5}"}]}
+            for n in range(100)
+        ]
+        ragjury.evaluate(turns, name=name, metrics="error_rate")
+    judge.script = prefers_right_or_first
+    assert judges.estimate(judges.pairwise, "old", "new").calls == 200
+    assert not judges.list().judges
+    result = judges.pairwise("old", "new")
+    assert (result.wins, result.win_rate.value, result.preferred) == (60, 0.6, None)
 
 
 def test_a_queue_or_a_sample_is_scored_alone(workspace, run, judge, cli):

@@ -126,3 +126,38 @@ def test_too_few_labels_are_named(judge):
     assert "Too few labels" in ragjury.judges.create("good", queue="q").warnings[0]
     with pytest.raises(InputError, match="Learning needs 10 in each"):
         ragjury.judges.learn("good")
+
+
+def test_an_outage_during_the_first_version_is_no_gain_for_the_second(team, judge):
+    def is_down_for_the_first(call):
+        is_first = call.kind == "Judgment" and "Be fair" not in str(call.body)
+        if (
+            is_first
+            and "labelled_examples" not in call.given
+            and "It is river" in call.given["answer"]
+        ):
+            return "Down." if call.given["question"][-5] in "01234" else stubborn(call)
+        return stubborn(call)
+
+    judge.script = is_down_for_the_first
+    assert ragjury.judges.learn("good", rounds=1).outcome == "no_candidate"
+    ragjury.judges.measure("good", test=True)
+    ragjury.judges.edit("good", instructions="Be fair.")
+    comparison = ragjury.judges.measure("good", test=True).comparison
+    assert (comparison.verdict, comparison["base_failures"] > 5) == ("inconclusive", True)
+    summary = ragjury.load_run("run").score("judge.good@1").to_dict()["agreement_with_people"]
+    assert f"it failed on {comparison['base_failures']} more" in summary["judge.good"]["summary"]
+
+
+def test_the_longest_rewrite_stays_within_the_estimate(team, judge):
+    def wordy(call):
+        if call.kind != "Rewrite":
+            return stubborn(call)
+        return {
+            "reasoning": "",
+            "instructions": str(len(judge.calls)).ljust(call.given["max_characters"], "x"),
+        }
+
+    judge.script = wordy
+    estimate = ragjury.judges.estimate(ragjury.judges.learn, "good")
+    assert ragjury.judges.learn("good")["usage"]["cost"] <= estimate.cost
