@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from ragjury._render.judges import in_sample_notes
 from ragjury._render.meta_eval import (
     alignment_notes,
     alignment_title,
@@ -46,7 +47,10 @@ with shell.open_page("alignment") as workspace:
         heading(alignment_title(alignment, criterion), recommendation(criterion))
 
     show("meta_eval/runs_that_count", alignment=alignment, lists_all_answers=lists_all_answers())
-    for note in alignment_notes(alignment):
+    for note in [
+        *alignment_notes(alignment),
+        *in_sample_notes(shell.judge_checks(workspace.run(name)) for name in runs),
+    ]:
         notice(note, "warn")
     if lists_all_answers():
         answers_section(workspace, alignment, criterion)

@@ -21,6 +21,7 @@ with shell.open_page("failures") as workspace:
     with title_column:
         lead = wording.advice(analysis) if analysis.checked else HOW_TO_CHECK
         heading(wording.title(analysis), lead or "")
+    shell.show_judge_checks(run)
     show("failures/causes", failures=analysis, run=run)
     if analysis.outputs:
         failures.cases_of_cause(workspace, analysis)

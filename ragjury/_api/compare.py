@@ -8,10 +8,11 @@ from ragjury._api.results.verdicts import Comparison
 from ragjury._api.run import Run, look_up, workspace_of
 from ragjury._features.compare import compare_runs
 from ragjury._features.experiments import required_baseline
-from ragjury._features.judges import judge_checks
+from ragjury._features.judges import JudgeChecks
 from ragjury._render.compare import comparison_document, comparison_tables
-from ragjury._render.console import Document
+from ragjury._render.console import Document, line
 from ragjury._render.judge_documents import with_checks
+from ragjury._render.judges import both_runs_check_notes
 
 
 def compare(
@@ -38,4 +39,7 @@ def compare(
         pair = first, look_up(workspace, candidate)
     comparison = compare_runs(workspace, *pair, by=as_list(by), metrics=metric_names(metrics))
     document = Document(comparison_document(comparison), comparison_tables(comparison))
-    return Comparison(with_checks(document, judge_checks(workspace, comparison.candidate)))
+    of_base, of_candidate = map(JudgeChecks(workspace).of, pair)
+    document = with_checks(document, of_candidate)
+    document.parts += map(line, both_runs_check_notes(of_base, of_candidate))
+    return Comparison(document)

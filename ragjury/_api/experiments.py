@@ -15,7 +15,7 @@ from ragjury._features.results import default_run
 from ragjury._features.runs import archive_runs
 from ragjury._render import experiments as wording
 from ragjury._render.console import Document, line
-from ragjury._render.judge_documents import judged_runs_notes
+from ragjury._render.judge_documents import with_checks, with_runs_checks
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -51,8 +51,8 @@ class Runs(Group):
         document = wording.experiments_document(listed, max(len(on_dataset) - len(listed), 0))
         checks = JudgeChecks(workspace)
         judged = [each for each in listed if any(r.source.judge for r in each.results.values())]
-        document.parts += judged_runs_notes(checks.of(each.run) for each in judged)
-        return RunList(document)
+        by_run = {each.run.name: checks.of(each.run) for each in judged}
+        return RunList(with_runs_checks(document, by_run))
 
     def archive(self, runs: Run | str | Iterable[Run | str], *, undo: bool = False) -> Archiving:
         """Put runs away, all or none of them. Lists and pages then leave them out.
@@ -86,7 +86,9 @@ class Runs(Group):
             raise not_found_error("dataset with runs", str(dataset), {r.dataset for r in stored})
         leaderboard = build_leaderboard(workspace, default_run(on_dataset))
         front = experiments.pareto_front(workspace, leaderboard, quality, cost)
-        return ParetoFront(wording.pareto_document(front))
+        return ParetoFront(
+            with_checks(wording.pareto_document(front), JudgeChecks(workspace).of(front.best.run))
+        )
 
     def side_by_side(
         self,
@@ -105,7 +107,9 @@ class Runs(Group):
         workspace = workspace_of(self._database, *chosen)
         stored = [look_up(workspace, run) for run in chosen]
         view = experiments.side_by_side(workspace, stored, metric, differing)
-        return SideBySide(wording.side_by_side_document(view))
+        checks = JudgeChecks(workspace)
+        by_run = {run.name: checks.of(run) for run in stored}
+        return SideBySide(with_runs_checks(wording.side_by_side_document(view), by_run))
 
 
 runs = Runs()

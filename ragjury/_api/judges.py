@@ -161,11 +161,14 @@ class Judges(Group):
             workbench.add_example(self._workspace, name, whole_number("item", item), version)
         )
 
-    def dispute(self, name: str, item: int) -> JudgeReport:
-        """Send the label of an item of the development part for adjudication."""
+    def dispute(self, name: str, item: int, *, undo: bool = False) -> JudgeReport:
+        """Send the label of an item of the development part for adjudication, or undo that."""
         judge = workbench.find_judge(self._workspace, name)
-        workbench.send_for_adjudication(self._workspace, judge, whole_number("item", item))
-        return self._report(judge, None, f"Item {item} now waits on the Agreement page.")
+        workbench.send_for_adjudication(
+            self._workspace, judge, whole_number("item", item), undo=undo
+        )
+        state = "no longer waits" if undo else "waits"
+        return self._report(judge, None, f"Item {item} {state} for adjudication.")
 
     def learn(
         self,

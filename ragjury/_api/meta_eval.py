@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from ragjury._api.project import Database, workspace_for
 from ragjury._api.results.review import Alignment, Calibration, RatingEstimate
 from ragjury._api.run import Run, look_up, runs_in, workspace_of
+from ragjury._features.judges import JudgeChecks
 from ragjury._features.meta_eval import (
     Estimator,
     align_metrics,
@@ -14,6 +15,7 @@ from ragjury._features.meta_eval import (
 )
 from ragjury._features.review import load_queue_labels
 from ragjury._render.console import Document, plain
+from ragjury._render.judges import in_sample_notes
 from ragjury._render.meta_eval import (
     alignment_document,
     alignment_tables,
@@ -44,7 +46,9 @@ def align(
     alignment = align_metrics(load_queue_labels(workspace, queue), stored_runs)
     if criterion is not None:
         alignment = alignment.only(criterion)
-    return Alignment(Document(alignment_document(alignment), alignment_tables(alignment)))
+    checks = JudgeChecks(workspace)
+    notes = in_sample_notes(checks.of(workspace.run(run.name)) for run in alignment.runs)
+    return Alignment(Document(alignment_document(alignment), alignment_tables(alignment), notes))
 
 
 def estimate(

@@ -398,7 +398,8 @@ class Run:
 
         analysis = analyse_failures(self._workspace, self._current(), whole_number("top", top))
         case_ids = failing_case_ids(self._workspace, analysis)
-        return Failures(Document(failures_document(analysis, case_ids), failures_tables(analysis)))
+        document = Document(failures_document(analysis, case_ids), failures_tables(analysis))
+        return Failures(with_checks(document, judge_checks(self._workspace, self._stored)))
 
     def classes(self, label: str) -> "DataFrame":
         """Tabulate the counts, precision, recall and F1 of `expected_LABEL`, weakest first."""

@@ -9,8 +9,10 @@ from ragjury._api.results.datasets import DatasetVersion
 from ragjury._api.results.operations import ProblemReports, StreamList, StreamSummary, StreamToken
 from ragjury._core.workspace import Workspace, tidy_name
 from ragjury._features import monitoring
+from ragjury._features.judges import judge_checks
 from ragjury._render import monitoring as wording
 from ragjury._render.console import Document, line
+from ragjury._render.judge_documents import with_checks
 
 
 class Streams(Group):
@@ -59,7 +61,9 @@ class Streams(Group):
         """Read the tracked metrics, traffic and feedback of a stream or a window over time."""
         workspace = self._workspace
         series = monitoring.stream_timeseries(workspace, workspace.run(name))
-        return StreamSummary(wording.timeseries_document(series))
+        return StreamSummary(
+            with_checks(wording.timeseries_document(series), judge_checks(workspace, series.run))
+        )
 
     def reports(self, name: str) -> ProblemReports:
         """List users' problem reports on a stream or a window, both open and resolved."""

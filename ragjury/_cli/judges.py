@@ -155,6 +155,7 @@ def add_example(as_json: bool, **options: Any) -> None:
 @judge.command()
 @click.argument("name")
 @click.argument("item", type=int)
+@click.option("--undo", is_flag=True, help="Take the request back.")
 @json_option
 def dispute(as_json: bool, **options: Any) -> None:
     """Send the label of an item of the development part for adjudication."""

@@ -103,6 +103,8 @@ class Asking(StrEnum):
     PLAIN = "plain"
     AGAIN = "again"
     PASSAGES_REVERSED = "passages reversed"
+    # To compare two runs. These verdicts measure nothing, even where a pair has a label.
+    TWO_RUNS = "two runs"
 
 
 @dataclass(frozen=True)

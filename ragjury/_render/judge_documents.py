@@ -1,6 +1,6 @@
 """The judge workbench's results as the commands give them: JSON, and tables."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -84,6 +84,7 @@ def _comparison(comparison: VersionComparison | None) -> dict[str, Any] | None:
 def _part(agreement: PartAgreement) -> dict[str, Any]:
     return {
         "labels": agreement.labels,
+        "questions": agreement.questions,
         "judged": agreement.judged,
         "errors": agreement.errors,
         "too_few_labels": agreement.has_too_few_labels,
@@ -232,12 +233,19 @@ def disagreements_document(
     return Document(content, parts, notes)
 
 
+def _both_answers(row: Mapping[str, Any]) -> str:
+    first, second = (
+        clipped(row[key] or "", _MAX_TEXT_WIDTH // 2 - 4) for key in ("answer", "rival_answer")
+    )
+    return f"A: {first} B: {second}"
+
+
 def _disagreement_cells(row: Mapping[str, Any]) -> list[str]:
     verdict = "failed" if row["verdict"] is None else in_words(row["verdict"])
     texts = [
         str(row["item"]),
         row["question"] or "",
-        row["answer"] or "",
+        (row["answer"] or "") if row["rival_answer"] is None else _both_answers(row),
         f"{in_words(row['label'])}. {' '.join(row['comments'])}",
         f"{verdict}. {row['reasoning']}",
     ]
@@ -284,7 +292,11 @@ def lesson_document(lesson: Lesson) -> Document:
         "notes": notes,
     }
     advice = [f"`ragjury judge restore {lesson.judge!r} {lesson.proposed}` puts it in force."]
-    return Document(content, map(line, [summary, *(advice if is_improved else [])]), notes)
+    return Document(
+        content,
+        map(line, [summary, *(advice if is_improved and lesson.is_base_in_force else [])]),
+        notes,
+    )
 
 
 def bias_document(bias: Bias, usage: Usage, note: str) -> Document:
@@ -319,10 +331,16 @@ def _check(check: Check) -> dict[str, Any]:
     }
 
 
-def judged_runs_notes(checks_by_run: Iterable[Mapping[str, Check]]) -> list[str]:
-    """Say how well the judged metrics of several runs agree with people, each wording once."""
-    notes = (note for checks in checks_by_run for note in wording.check_notes(checks))
-    return list(map(line, dict.fromkeys(notes)))
+def with_runs_checks(document: Document, by_run: Mapping[str, Mapping[str, Check]]) -> Document:
+    """Add to a result about several runs how well their judged metrics agree with people."""
+    document["agreement_with_people"] = {
+        run: {name: _check(check) for name, check in checks.items()}
+        for run, checks in by_run.items()
+        if checks
+    }
+    notes = (note for checks in by_run.values() for note in wording.check_notes(checks))
+    document.parts += map(line, dict.fromkeys(notes))
+    return document
 
 
 def with_checks(document: Document, checks: Mapping[str, Check]) -> Document:

@@ -1,7 +1,7 @@
 """The judge workbench in words: a judge's agreement, its versions, its bias and its lessons."""
 
 import difflib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ragjury._features.judges import (
@@ -23,6 +23,7 @@ from ragjury._formatting import format_list, pluralize
 from ragjury._records.judge import JudgeVersion, NamedJudge, Origin
 from ragjury._records.rubric import Criterion, in_words
 from ragjury._render.console import with_interval
+from ragjury._statistics.agreement import MIN_ITEMS_FOR_INTERVAL
 from ragjury._statistics.intervals import Estimate
 
 NOT_CHECKED = "not checked against people"
@@ -34,11 +35,11 @@ ORIGINS = {
     Origin.RECORDED: "recorded",
 }
 WORK = {
-    "development": "Measuring on the development part",
-    "test": "Measuring on the test part",
+    "development": "A measurement on the development part",
+    "test": "A measurement on the test part",
     "learn": "Learning from the labels",
-    "bias": "Checking for bias",
-    "pairwise": "Comparing two runs",
+    "bias": "A check for bias",
+    "pairwise": "A comparison of two runs",
 }
 # From so many looks on, one of the versions may well have won by chance.
 _MANY_LOOKS = 5
@@ -109,6 +110,12 @@ def comparison_text(comparison: VersionComparison) -> str:
         "inconclusive": "is not shown to be better or worse than",
     }[comparison.verdict]
     p = "p < 0.001" if kappas.p < 0.001 else f"p = {kappas.p:.3f}"
+    labels = pluralize(comparison.labels, "label")
+    if comparison.questions < comparison.labels:
+        labels += f" of {comparison.questions:,} questions or conversations"
+    # Resampling a few questions would feign certainty.
+    has_interval = comparison.questions >= MIN_ITEMS_FOR_INTERVAL
+    interval = f"difference {kappas.low:+.2f} to {kappas.high:+.2f}, " if has_interval else ""
     failures = ""
     if comparison.base_failures:
         cases = pluralize(comparison.base_failures, "case")
@@ -119,8 +126,7 @@ def comparison_text(comparison: VersionComparison) -> str:
     return (
         f"Version {comparison.candidate} {outcome} version {comparison.base} on the test part: "
         f"kappa {kappas.candidate:.2f} against {kappas.base:.2f} on the same "
-        f"{pluralize(comparison.labels, 'label')} (difference {kappas.low:+.2f} to "
-        f"{kappas.high:+.2f}, {p} by a paired permutation test).{failures}"
+        f"{labels} ({interval}{p} by a paired permutation test).{failures}"
     )
 
 
@@ -163,11 +169,10 @@ def report_warnings(report: JudgeReport) -> Iterator[str]:
 
 
 def _part_warnings(part: Part, agreement: PartAgreement) -> Iterator[str]:
-    counted = agreement.judged or agreement.labels
-    if counted < ENOUGH_LABELS:
+    if agreement.questions < ENOUGH_LABELS:
         yield (
-            f"Too few labels: the {part} part has {counted}, and needs about {ENOUGH_LABELS} "
-            "for a useful interval."
+            f"Too few labels: those of the {part} part cover {agreement.questions} questions or "
+            f"conversations, and a useful interval needs about {ENOUGH_LABELS}."
         )
     elif agreement.judged and agreement.rarest < ENOUGH_PER_CLASS:
         yield (
@@ -209,6 +214,19 @@ def check_notes(checks: Mapping[str, Check]) -> list[str]:
     return [f"{', '.join(names)}: {text}." for text, names in by_text.items()]
 
 
+def both_runs_check_notes(base: Mapping[str, Check], candidate: Mapping[str, Check]) -> list[str]:
+    """Add to `check_notes` what a comparison's base was judged by, where that is another judge."""
+    other = {name: check for name, check in base.items() if candidate.get(name, check) != check}
+    return [f"In the base, {note}" for note in check_notes(other)]
+
+
+def in_sample_notes(checks: Iterable[Mapping[str, Check]]) -> list[str]:
+    """Warn that a figure over all of a queue's labels flatters a judge that was fitted to some."""
+    named = {name: check for of_run in checks for name, check in of_run.items() if check.judge}
+    warning = "A named judge may have learnt from these labels, so go by its test part."
+    return [" ".join([warning, *check_notes(named)])] if named else []
+
+
 def work_note(spent: Spent) -> str:
     """Say what some work took, and whether its budget stopped it."""
     stopped = " It stopped at the budget; repeat it to resume." if spent.is_over_budget else ""
@@ -237,6 +255,7 @@ def lesson_text(lesson: Lesson) -> str:
             cause = (
                 f"the budget was too small {purpose}. With a larger one, no reply is paid twice."
             )
+            return f"Not finished: {cause}"
     return f"Not improved: {cause}"
 
 
@@ -292,11 +311,9 @@ def _length_finding(probe: Probe | None) -> Finding:
         return Finding("Length", "–", "Not measured. It applies to a scale, a yes/no and pairs.")
     _, low, high = probe.estimate
     if low is None or high is None:
-        return Finding(
-            "Length",
-            "–",
-            f"It differs from the labels too rarely on {probe.cases:,} cases to tell.",
-        )
+        if probe.estimate[0] is None:
+            return Finding("Length", "–", "Its errors, or the lengths, vary too little to tell.")
+        return Finding("Length", "–", "There are too few questions or conversations to tell.")
     leaning = "No clear leaning"
     if low > 0 or high < 0:
         leaning = f"It favours {'long' if low > 0 else 'short'} texts more than the labels do"
@@ -337,7 +354,8 @@ def preference_heading(preference: Preference) -> tuple[str, str]:
     """Say which of two runs a pairwise judge prefers: a title, and the sentences below it."""
     win_rate = preference.win_rate
     rate, runs = win_rate.rate, format_list([win_rate.first, win_rate.second])
-    failed = f" It failed on {pluralize(rate.errors, 'pair')}." if rate.errors else ""
+    causes = [v.reasoning for v in preference.verdicts.values() if v.answer is None]
+    failed = f" It failed on {pluralize(rate.errors, 'pair')}. {causes[0]}" if causes else ""
     if not rate.scored:
         return f"The judge has no verdict on {runs}", failed.strip()
     preferred = win_rate.preferred_run

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ragjury._statistics.agreement import MIN_ITEMS_FOR_INTERVAL
 from ragjury._statistics.intervals import TAIL, Estimate, Values
 
 _RESAMPLES = 2_000
@@ -46,12 +47,14 @@ class Ratings:
     def kappa(self, rated: Sequence[int]) -> Estimate:
         """Compute a rater's kappa, with a 95% interval from the Bayesian bootstrap.
 
-        It is undefined if the reference has one class only.
+        It is undefined if the reference has one class only, and has no interval on few groups.
         """
         if len(set(self.reference)) < 2:
             return None, None, None
         tables = self._tables(rated)
         value = float(self._kappas(tables.sum(axis=0)))
+        if len(tables) < MIN_ITEMS_FOR_INTERVAL:
+            return value, None, None
         generator = np.random.default_rng(0)
         cells = self.classes**2
         prior = generator.gamma(_PRIOR_RATINGS / cells, size=(_RESAMPLES, cells))
@@ -61,6 +64,10 @@ class Ratings:
 
     def difference(self, base: Sequence[int], candidate: Sequence[int]) -> KappaDifference:
         """Test two raters' kappas, two-sided, by swapping their ratings within random groups."""
+        # The random draws must not depend on which of the two is called the base.
+        if list(base) > list(candidate):
+            other = self.difference(candidate, base)
+            return KappaDifference(other.candidate, other.base, -other.high, -other.low, other.p)
         of_base, of_candidate = self._tables(base), self._tables(candidate)
         base_total, candidate_total = of_base.sum(axis=0), of_candidate.sum(axis=0)
         base_kappa, candidate_kappa = self._kappas(base_total), self._kappas(candidate_total)

@@ -18,8 +18,7 @@ def test_kappa_equals_scikit_learns(pairs, is_ordinal):
         return
     weights = "quadratic" if is_ordinal else None
     assert value == pytest.approx(cohen_kappa_score(said, rated, labels=range(4), weights=weights))
-    assert low <= value <= high
-    assert low < 1
+    assert low is None if len(said) < 10 else low <= value <= high and low < 1
 
 
 def noisy(generator, said, error_rate):

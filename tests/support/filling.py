@@ -50,4 +50,4 @@ def _add_judge(workspace):
     (labelled,) = (each for part in labels.parts.values() for each in part)
     judges.keep_verdicts(workspace, judge.in_force, {labelled.item: JudgeVerdict(2, "So.")})
     judges.record_look(workspace, judge, labels)
-    request_adjudication(workspace, labels.queue_labels.queue, labelled.content.id, "Why?")
+    request_adjudication(workspace, labelled.content.id, "Why?")

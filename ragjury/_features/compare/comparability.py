@@ -146,6 +146,9 @@ def _settings_of(tx: Transaction, run: RunInfo, metrics: Sequence[RunMetric]) ->
     metric_settings = scores.settings_of(tx, run.id)
     for metric in metrics:
         stored = metric_settings.get(metric.name, {})
+        if metric.judge_version:
+            # The version stands for its prompt, its examples and its model.
+            stored = {key: stored[key] for key in ("judge_name", "judge_version")}
         better = "higher" if metric.metric.higher_is_better else "lower"
         settings[metric.name] = {"version": metric.metric.version, "better": better, **stored}
     return dict(_flattened(settings))

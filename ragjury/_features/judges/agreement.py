@@ -14,6 +14,7 @@ from ragjury._features.judges.asking import (
     Spending,
     Spent,
     keep_verdicts,
+    require_a_verdict,
     still_to_ask,
     stored_verdicts,
 )
@@ -41,6 +42,8 @@ class PartAgreement:
     """A version's agreement with the labels of one part. Its own examples are left out.
 
     Attributes:
+        questions: The distinct questions or conversations among the judged labels, or if there
+            are none, among all. They are what counts as evidence.
         judged: The labels that have a verdict, on which all figures rest.
         confusion: A row for each label, and a column for each verdict, as in `Criterion.choices`.
         recalls: For each row, the share that the judge got right.
@@ -49,6 +52,7 @@ class PartAgreement:
     """
 
     labels: int
+    questions: int
     judged: int
     errors: int
     kappa: Estimate
@@ -66,7 +70,7 @@ class PartAgreement:
 
     @property
     def has_too_few_labels(self) -> bool:
-        return self.judged < ENOUGH_LABELS or self.rarest < ENOUGH_PER_CLASS
+        return self.questions < ENOUGH_LABELS or self.rarest < ENOUGH_PER_CLASS
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,7 @@ class VersionComparison:
     base: int
     candidate: int
     labels: int
+    questions: int
     kappas: KappaDifference
     # The cases that are left out because the base failed on them.
     base_failures: int
@@ -155,6 +160,11 @@ def share_by_question(outcomes: Sequence[tuple[str, bool]]) -> Estimate:
     return share, min(max(low, 0), share), max(min(high, 1), share)
 
 
+def count_questions(members: Sequence[Labelled]) -> int:
+    """The number of distinct questions or conversations."""
+    return len({labelled.question for labelled in members})
+
+
 def without_examples(members: Sequence[Labelled], *definitions: Definition) -> list[Labelled]:
     """The items whose question no example has. A judge that is told the label proves nothing."""
     told = {example.question for definition in definitions for example in definition.examples}
@@ -191,6 +201,7 @@ def part_agreement(
     sizes = list(map(len, by_side)) if any(by_side) else list(map(len, by_class))
     return PartAgreement(
         labels=len(members),
+        questions=count_questions(judged or members),
         judged=len(judged),
         errors=len(verdicts) - len(judged),
         kappa=ratings.kappa(rated),
@@ -248,6 +259,7 @@ def compare_versions(
         base,
         candidate,
         len(shared),
+        count_questions(shared),
         kappas,
         base_failures=len(first.keys() & second.keys()) - len(shared),
         candidate_failures=sum(second[labelled.item].answer is None for labelled in shared),
@@ -274,8 +286,8 @@ def judge_report(workspace: Workspace, judge: NamedJudge, number: int | None = N
 def _count_looks(workspace: Workspace, judge: NamedJudge, labels: LabelSet) -> int:
     with workspace.read() as tx:
         recorded = judges.count_looks(tx, labels.queue_labels.queue.id, judge.criterion.name)
-    # A version can also have come by its verdicts in another queue, or by comparing two runs. The
-    # first two versions may have shared one look.
+    # A version can also have come by its verdicts in another queue with the same items. The first
+    # two versions may have shared one look.
     items = [labelled.item for labelled in labels.parts[Part.TEST]]
     measured = sum(bool(stored_verdicts(workspace, version, items)) for version in judge.versions)
     return max(recorded, measured - 1, min(measured, 1))
@@ -372,6 +384,11 @@ def measure_version(
     asker = Asker(workspace, version.definition, spending)
     asker.confirm(asker.estimate(evaluator, todo) if todo else Usage())
     verdicts = asker.verdicts(evaluator, todo)
+    if len(todo) == len(members):
+        require_a_verdict(verdicts)
+    if part is Part.TEST and len(verdicts) < len(todo):
+        # Half a test would be a look that decides nothing. Its replies are in the cache.
+        return asker.spent
     if verdicts and part is Part.TEST:
         record_look(workspace, judge, labels)
     keep_verdicts(workspace, version, verdicts)

@@ -3,10 +3,11 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from statistics import mode
 from typing import Any, NamedTuple
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError
+from ragjury._errors import InputError, ServiceError
 from ragjury._features.judges.labels import question_key
 from ragjury._features.scoring import VersionedJudge
 from ragjury._judge.requests import CaseError
@@ -130,6 +131,13 @@ async def _decide(
     asked = Case(id="", question=shown.get("question"), history=shown.get("earlier_turns"))
     question = question_key(asked) if asked.question else ""
     return JudgeVerdict(agreed, storable(both_reasonings), by_order, question)
+
+
+def require_a_verdict(verdicts: Mapping[Item, JudgeVerdict]) -> None:
+    """Raise a `ServiceError` if the judge failed on every one of these items."""
+    if verdicts and all(verdict.answer is None for verdict in verdicts.values()):
+        cause = mode(verdict.reasoning for verdict in verdicts.values())
+        raise ServiceError(f"The judge failed on every case. {cause}")
 
 
 def stored_verdicts(

@@ -34,6 +34,7 @@ from ragjury._records.rubric import Answer
 from ragjury._statistics import ranks
 from ragjury._statistics.intervals import Estimate
 
+_ASKINGS = (Asking.PLAIN, Asking.AGAIN, Asking.PASSAGES_REVERSED)
 _FAVOUR_FOR_A = {"A": 1, "Tie": 0, "B": -1}
 
 
@@ -81,7 +82,7 @@ def check_bias(
     }
     todo: dict[Asking, Shown] = {
         asking: still_to_ask(workspace, version, texts, asking)
-        for asking, texts in zip(Asking, (shown, shown, reversible), strict=True)
+        for asking, texts in zip(_ASKINGS, (shown, shown, reversible), strict=True)
     }
     asker = Asker(workspace, version.definition, spending)
     estimates = (asker.estimate(evaluator, texts, asking) for asking, texts in todo.items())
@@ -103,7 +104,7 @@ def stored_bias(
             for item, verdict in stored_verdicts(workspace, version, items, asking).items()
             if verdict.answer is not None
         }
-        for asking in Asking
+        for asking in _ASKINGS
     )
     judged = [labelled for labelled in members if labelled.item in plain]
 

@@ -16,6 +16,7 @@ from ragjury._features.review import (
     is_model_labelled,
     load_queue_labels,
     request_adjudication,
+    withdraw_adjudication_request,
 )
 from ragjury._features.scoring import shown_answer, shown_question
 from ragjury._formatting import short_repr
@@ -173,10 +174,17 @@ def _final_label(reviews: ItemLabels, criterion: Criterion) -> Answer | None:
     return commonest[0] if len(commonest) == 1 else None
 
 
-def send_for_adjudication(workspace: Workspace, judge: NamedJudge, item_id: int) -> None:
-    """Ask for a label that the judge disagrees with to be looked at again."""
-    labels = load_labels(workspace, judge)
-    if labels.development_item(item_id).reviews.has_new_flag:
+def send_for_adjudication(
+    workspace: Workspace, judge: NamedJudge, item_id: int, *, undo: bool = False
+) -> None:
+    """Ask for a label that the judge disagrees with to be looked at again, or take that back."""
+    reviews = load_labels(workspace, judge).development_item(item_id).reviews
+    if undo and not reviews.requests:
+        raise InputError(f"Item {item_id} was not sent for adjudication.")
+    if undo:
+        withdraw_adjudication_request(workspace, item_id)
+        return
+    if reviews.has_new_flag:
         raise InputError(f"Item {item_id} waits for adjudication already.")
     reason = f"The judge {judge.name} disagrees on {judge.criterion.name}."
-    request_adjudication(workspace, labels.queue_labels.queue, item_id, reason)
+    request_adjudication(workspace, item_id, reason)

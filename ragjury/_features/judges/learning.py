@@ -8,6 +8,7 @@ from ragjury._errors import InputError
 from ragjury._features.judges.agreement import (
     VersionComparison,
     compare_versions,
+    count_questions,
     differing,
     record_look,
     texts_of,
@@ -17,6 +18,7 @@ from ragjury._features.judges.asking import (
     Asker,
     Spending,
     keep_verdicts,
+    require_a_verdict,
     still_to_ask,
     stored_verdicts,
 )
@@ -30,7 +32,7 @@ from ragjury._records.llm import Usage
 
 _DEFAULT_ROUNDS = 3
 _MAX_ROUNDS = 10
-_MIN_LABELS_PER_PART = 10
+_MIN_QUESTIONS_PER_PART = 10
 # An estimate guesses the length of the replies, and the test must not be left half done.
 _BUDGET_MARGIN = 1.25
 
@@ -109,7 +111,10 @@ def learn(
         needed = asker.estimate(candidate, texts_of(development)) + test.estimate(base, definition)
         return _covers(asker, needed)
 
-    keep_verdicts(workspace, base, asker.verdicts(evaluator, unjudged))
+    new_verdicts = asker.verdicts(evaluator, unjudged)
+    if len(unjudged) == len(development):
+        require_a_verdict(new_verdicts)
+    keep_verdicts(workspace, base, new_verdicts)
     if asker.is_over_budget:
         return ended(Outcome.OVER_BUDGET)
     verdicts = stored_verdicts(workspace, base, [labelled.item for labelled in development])
@@ -131,12 +136,12 @@ def learn(
 
 
 def _require_enough(judge: NamedJudge, labels: LabelSet) -> None:
-    development, test = (len(labels.parts[part]) for part in Part)
-    if min(development, test) < _MIN_LABELS_PER_PART:
+    development, test = (count_questions(labels.parts[part]) for part in Part)
+    if min(development, test) < _MIN_QUESTIONS_PER_PART:
         raise InputError(
-            f"{short_repr(judge.queue)} has {development} labels in the development part and "
-            f"{test} in the test part. Learning needs {_MIN_LABELS_PER_PART} in each, and about "
-            "100 in all to show a gain."
+            f"The labels of {short_repr(judge.queue)} cover {development} questions in the "
+            f"development part and {test} in the test part, where a conversation counts as one. "
+            f"Learning needs {_MIN_QUESTIONS_PER_PART} in each, and about 100 in all is better."
         )
     for part, members in labels.parts.items():
         if len({labelled.label for labelled in members}) < 2:

@@ -14,6 +14,7 @@ from ragjury._features.judges.asking import (
     Spending,
     Spent,
     keep_verdicts,
+    require_a_verdict,
     stored_verdicts,
 )
 from ragjury._features.judges.labels import shown_to_judge
@@ -21,7 +22,7 @@ from ragjury._features.judges.versions import create_judge, delete_judge, find_j
 from ragjury._features.review import DEFAULT_RUBRICS, WinRate
 from ragjury._features.scoring import VersionedJudge
 from ragjury._formatting import format_list, short_repr
-from ragjury._records.judge import JudgeVerdict, JudgeVersion, NamedJudge
+from ragjury._records.judge import Asking, JudgeVerdict, JudgeVersion, NamedJudge
 from ragjury._records.metric import Aggregate
 from ragjury._records.review import Item
 from ragjury._records.run import RunInfo
@@ -104,14 +105,17 @@ def judge_two_runs(
         raise InputError(
             f"The runs share {len(items):,} cases. Choose a sample of at most {_MAX_PAIRS:,}."
         )
-    stored = stored_verdicts(workspace, version, items)
+    stored = stored_verdicts(workspace, version, items, Asking.TWO_RUNS)
     todo = [item for item in items if item not in stored or stored[item].answer is None]
     with workspace.read("manage") as tx:
         cases = runs.load_cases(tx, [output for item in todo for output in item.output_ids])
     shown = {item: shown_to_judge([cases[output] for output in item.output_ids]) for item in todo}
     asker = Asker(workspace, version.definition, spending)
     asker.confirm(asker.estimate(evaluator, shown))
-    keep_verdicts(workspace, version, asker.verdicts(evaluator, shown))
+    verdicts = asker.verdicts(evaluator, shown)
+    if len(todo) == len(items):
+        require_a_verdict(verdicts)
+    keep_verdicts(workspace, version, verdicts, Asking.TWO_RUNS)
     return asker.spent
 
 
@@ -127,7 +131,7 @@ def stored_preference(
     The turns of a conversation, like the repeats of a question, count as one case.
     """
     items = _pairs(workspace, base, candidate)
-    verdicts = stored_verdicts(workspace, version, items)
+    verdicts = stored_verdicts(workspace, version, items, Asking.TWO_RUNS)
     by_question: dict[object, list[float]] = {}
     for item, verdict in verdicts.items():
         if verdict.answer is not None:

@@ -278,6 +278,6 @@ def delete_judge(workspace: Workspace, name: str) -> None:
         judge = _named(tx, name)
         if scored := judges.scored_runs(tx, judge.name):
             raise InputError(
-                f"{format_list(scored)} has scores from {short_repr(judge.name)}, so it stays."
+                f"{short_repr(judge.name)} has scored {format_list(scored)}, so it stays."
             )
         judges.remove(tx, judge.id)

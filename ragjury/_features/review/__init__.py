@@ -6,6 +6,7 @@ from ragjury._features.review.adjudication import (
     labelled_outputs,
     load_queue_labels,
     request_adjudication,
+    withdraw_adjudication_request,
 )
 from ragjury._features.review.agreement import (
     RELIABLE_ALPHA,
@@ -146,4 +147,5 @@ __all__ = [
     "store_label",
     "store_ratings",
     "sync_annotations",
+    "withdraw_adjudication_request",
 ]

@@ -180,7 +180,13 @@ def labelled_outputs(workspace: Workspace, name: str) -> set[int]:
     return {output_id for item in items.values() for output_id in item.output_ids}
 
 
-def request_adjudication(workspace: Workspace, queue: Queue, item_id: int, reason: str) -> None:
+def request_adjudication(workspace: Workspace, item_id: int, reason: str) -> None:
     """Put a labelled item among those that wait for an adjudication. Its labels stay."""
     with workspace.write() as tx:
         judgments.add_adjudication_request(tx, item_id, reason, workspace.actor.name)
+
+
+def withdraw_adjudication_request(workspace: Workspace, item_id: int) -> None:
+    """Undo `request_adjudication`. A reviewer's own flag stays."""
+    with workspace.write() as tx:
+        judgments.withdraw_adjudication_requests(tx, item_id)

@@ -64,7 +64,8 @@ class VersionedJudge(CriterionJudge):
 
     @property
     def _measured(self) -> Criterion:
-        return self.criterion.model_copy(update={"name": self.judge_name})
+        question = self.criterion.question or self.criterion.name
+        return self.criterion.model_copy(update={"name": self.judge_name, "question": question})
 
     def basis(self, metric: str) -> str:
         """Write the judge's instructions. Its examples are users' text, so they go as data."""

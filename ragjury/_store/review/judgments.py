@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, Select, func, insert, select
+from sqlalchemy import ColumnElement, Row, Select, delete, func, insert, select
 
 from ragjury._records.metric import Span
 from ragjury._records.names import numbered
@@ -138,6 +138,11 @@ def add_adjudication_request(
 ) -> None:
     """Record that someone asks for an item's adjudication."""
     tx.execute(insert(adjudication_requests).values(item_id=item_id, reason=reason, author=author))
+
+
+def withdraw_adjudication_requests(tx: Transaction, item_id: int) -> None:
+    """Remove the requests for an item's adjudication."""
+    tx.execute(delete(adjudication_requests).filter_by(item_id=item_id))
 
 
 def adjudication_requests_of(tx: Transaction, queue: Queue) -> list[AdjudicationRequest]:

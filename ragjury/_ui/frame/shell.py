@@ -2,7 +2,7 @@
 
 import time
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 
@@ -12,17 +12,18 @@ from ragjury._core.settings import load_settings
 from ragjury._core.workspace import Workspace, open_workspace
 from ragjury._demo import demo_workspace, open_demo
 from ragjury._errors import RagJuryError, ServiceError
-from ragjury._features.judges import JudgeChecks
+from ragjury._features.judges import Check, JudgeChecks
 from ragjury._features.results import default_run, selectable_run_names
 from ragjury._features.review import browser_storage_scope, leave_queue
 from ragjury._features.runs import former_names
 from ragjury._records.run import RunInfo
 from ragjury._records.storable import storable
 from ragjury._render.html import STYLES
+from ragjury._render.judges import check_notes
 from ragjury._ui.frame import address, auth, navigation
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import notice, show, static
-from ragjury._ui.widgets.view import begin_view
+from ragjury._ui.widgets.view import begin_view, current_view
 
 _RETRY_S = 3
 # These parameters name things that another run may not have.
@@ -211,3 +212,14 @@ def pick_run(workspace: Workspace, run: RunInfo, also_resets: Sequence[str] = ()
     routes.settle("run", run.name)
     names = run_names(workspace, run)
     routes.choice("Run", "run", names, run.name, resets=(*RESET_BY_RUN, *also_resets))
+
+
+def judge_checks(run: RunInfo) -> Mapping[str, Check]:
+    """How well each of a run's judged metrics agrees with people."""
+    return current_view().judge_checks(run)
+
+
+def show_judge_checks(run: RunInfo) -> None:
+    """Say that in a notice, on a page that has no place for it beside each metric."""
+    if notes := check_notes(judge_checks(run)):
+        notice(" ".join(notes))

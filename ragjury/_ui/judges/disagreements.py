@@ -13,6 +13,7 @@ from ragjury._features.judges import (
     send_for_adjudication,
     with_added_examples,
 )
+from ragjury._records.judge import NamedJudge
 from ragjury._records.rubric import in_words
 from ragjury._ui.judges import versions, work
 from ragjury._ui.widgets import forms, routes
@@ -76,4 +77,12 @@ def _actions(workspace: Workspace, report: JudgeReport, disagreement: Disagreeme
             forms.succeed(f"Version {number} has this example, and is in force.", undo=undo)
         if disputes:
             send_for_adjudication(workspace, judge, item)
-            forms.succeed("The label waits for adjudication on the Agreement page.")
+            forms.succeed(
+                "The label waits for adjudication on the Agreement page.",
+                undo=partial(_taken_back, judge, item),
+            )
+
+
+def _taken_back(judge: NamedJudge, item: int, workspace: Workspace) -> str:
+    send_for_adjudication(workspace, judge, item, undo=True)
+    return "The label no longer waits for adjudication."

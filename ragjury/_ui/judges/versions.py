@@ -129,7 +129,13 @@ def _edit_form(workspace: Workspace, judge: NamedJudge, version: JudgeVersion) -
             ).number_in_force
             shown = routes.link("judges", judge=judge.name, version=number)
             undo = partial(restored, judge.name, judge.number_in_force)
-            forms.succeed(f"Version {number} is saved, and in force.", shown, undo)
+            outcome = f"Version {number} is saved, and in force."
+            if version is not judge.in_force:
+                outcome += (
+                    f" It was made from version {version.number}, so it has no change that only "
+                    f"version {judge.number_in_force} had."
+                )
+            forms.succeed(outcome, shown, undo)
 
 
 def _settings(workspace: Workspace, judge: NamedJudge) -> None:

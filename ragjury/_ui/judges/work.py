@@ -55,7 +55,9 @@ def buttons(
             width=170,
         )
     if chosen:
-        judge, version = report.judge.name, report.version.number
+        judge = report.judge.name
+        # Only a version that beats the one in force can be recommended, so learning starts there.
+        version = report.judge.number_in_force if chosen[0] == "learn" else report.version.number
         with forms.attempt():
             submit_judge_work(
                 workspace, JudgeRequest(judge, version, chosen[0], budget, runs or [], sample)
@@ -85,6 +87,8 @@ def latest_job(workspace: Workspace, judge: NamedJudge) -> None:
         request = job.request_as(JudgeRequest)
         if job.is_open:
             _watch(workspace, job)
+        elif request.judge == judge.name and job.state == "cancelled" and job.usage.calls:
+            notice(f"{_title(request)}, was cancelled after {job.usage}. The replies are kept.")
         elif request.judge == judge.name and job.message:
             notice(f"{_title(request)}. {job.message}", "bad" if job.state == "failed" else "plain")
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
+from ragjury._features.judges import list_judges
 from ragjury._features.review import (
     RELIABLE_ALPHA,
     AgreementReport,
@@ -17,7 +18,7 @@ from ragjury._features.review import (
     is_model_labelled,
     matching_items,
 )
-from ragjury._formatting import pluralize
+from ragjury._formatting import format_list, pluralize
 from ragjury._records.review import Queue, QueueProgress
 from ragjury._records.rubric import Criterion
 from ragjury._render.review import (
@@ -131,5 +132,7 @@ def delete_button(workspace: Workspace, queue: Queue) -> None:
     """Offer to delete a queue that has no labels."""
     if st.button("Delete this queue"):
         with forms.attempt():
+            measured = [each.name for each in list_judges(workspace) if each.queue == queue.name]
             delete_queue(workspace, queue.name)
-            forms.succeed(f"Deleted {queue.name}.", routes.link("queues"))
+            left = f" Give {format_list(measured)} another queue." if measured else ""
+            forms.succeed(f"Deleted {queue.name}.{left}", routes.link("queues"))

@@ -123,7 +123,17 @@ def _label():
 
 
 def _improve_a_judge():
-    do("judge create rater --queue all")
+    # A few more questions, so that each part of the labels has enough to learn from.
+    more = [
+        sample_data.golden_case(n) | sample_data.output(n % 24, n % 2) | {"id": f"t{n}"}
+        for n in range(40)
+    ]
+    ragjury.evaluate(more, name="more", metrics="mrr")
+    do("review create teaching --run more --rubric quick_rating")
+    _label_items(
+        "teaching", "reviewer-a", 40, lambda shown: {"answers": {"rating": _rating(shown)}}
+    )
+    do("judge create rater --queue teaching")
     do("judge measure rater --yes")
     do("judge measure rater --test --yes")
     first, second, *_ = ragjury.judges.disagreements("rater").to_frame().index

@@ -46,7 +46,7 @@ def test_each_score_names_its_version_and_a_restored_one_costs_nothing(database,
     # With the rubric's own guidelines, it is asked just as the criterion's judge is.
     assert run.score("judge.sendable,judge.good").metrics["judge.good"].value == first
     assert not judge.calls
-    with pytest.raises(InputError, match="has scores from 'sendable'"):
+    with pytest.raises(InputError, match="'sendable' has scored 'run'"):
         judges.delete("sendable")
 
 
@@ -178,6 +178,9 @@ def test_a_disagreement_becomes_an_example_or_goes_to_adjudication(database, wor
 
     labels_before = ragjury.review.ratings("q")
     judges.dispute("sendable", second["item"])
+    judges.dispute("sendable", second["item"], undo=True)
+    assert ragjury.agreement("q")["open_disputes"] == 0
+    judges.dispute("sendable", second["item"])
     assert ragjury.review.ratings("q").equals(labels_before)
     assert ragjury.agreement("q")["open_disputes"] == 1
     adjudicate_item(workspace, "q", second["item"], {"good": True})
@@ -199,12 +202,19 @@ def test_agreement_is_shown_wherever_a_judged_metric_is(run, judge, cli, write):
     def everywhere():
         ragjury.report("other", "report")
         yield Path("report/report.html").read_text()
-        for command in (["show", "other"], ["compare", "run", "other"], ["runs"]):
+        for command in (
+            ["show", "other"],
+            ["compare", "run", "other"],
+            ["runs"],
+            ["failures", "other"],
+            ["side-by-side", "run", "other"],
+        ):
             yield cli(*command).output
         yield str(ragjury.gate("other", [{"metric": "judge.sendable", "at_least": 0.1}]))
-        for page in ("", "runs", "compare", "metrics", "cases", "scoring"):
+        for page in ("", "runs", "compare", "metrics", "cases", "scoring", "failures"):
             yield page_text(page, run="other")
         yield page_text("cases", run="other", case="t1")
+        yield page_text("runs", view="cases", differing="all")
 
     assert all("version 1, not checked against people" in text for text in everywhere())
     kappa = judges.measure("sendable", test=True).test.kappa.value
@@ -239,6 +249,30 @@ def test_a_bias_is_found_and_its_absence_is_not(workspace, judge):
     assert found.summary == "There is a problem with length, position, consistency"
     assert found.length.low > 0
     assert judges.show("good").looks == 0
+
+
+def test_a_judge_that_fails_on_every_case_is_an_error(run, judge):
+    judge.script = lambda call: "Bananas."
+    for work in (judges.measure, judges.learn):
+        with pytest.raises(ragjury.ServiceError, match=r"failed on every case.*not JSON"):
+            work("sendable")
+    assert not any(call.kind == "Rewrite" for call in judge.calls)
+
+
+def test_many_labels_of_few_conversations_are_too_few(workspace, judge):
+    talks = [
+        row | {"history": [{"role": "user", "content": f"Talk {n % 8}"}]}
+        for n, row in enumerate(rows(100))
+    ]
+    ragjury.evaluate(talks, name="run", metrics="exact_match")
+    import_ratings(workspace, [rating(n) for n in range(100)], "q", rubric=RUBRIC)
+    judges.create("good", queue="q")
+    judge.script = attentive
+    report = judges.measure("good", test=True)
+    assert (report.test.too_few_labels, report.test.kappa.low) == (True, None)
+    assert "questions or conversations" in report.warnings[-1]
+    with pytest.raises(InputError, match="a conversation counts as one"):
+        judges.learn("good")
 
 
 def two_runs():
