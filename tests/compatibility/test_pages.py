@@ -4,10 +4,13 @@ import json
 import time
 
 import httpx
+import pytest
 import streamlit as st
 
 from tests.compatibility import databases, using
 from tests.compatibility.comparing import surface_losses
+
+pytestmark = pytest.mark.slow
 
 
 def test_links_lead_to_the_same_views(release, old_store, judge):

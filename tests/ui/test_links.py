@@ -19,6 +19,8 @@ from ragjury._ui.widgets.routes import script
 from tests.support.samples import numbered
 from tests.support.streams import fill, record, stream_of
 
+pytestmark = pytest.mark.slow
+
 GOOD = {"answer": "Paris", "reference": "Paris", "relevant_ids": ["g"], "context_ids": ["g"]}
 WRONG = GOOD | {"answer": "Lyon"}
 STALE = "the link asks for"

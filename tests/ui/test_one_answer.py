@@ -12,6 +12,8 @@ from ragjury._render.runs import SUBGROUP_MARKS
 from tests.support.page_text import click, open_page, page_text
 from tests.support.samples import numbered
 
+pytestmark = pytest.mark.slow
+
 WORDS = [f"word{n}" for n in range(30)]
 CASES = 30
 CAVEATS = (

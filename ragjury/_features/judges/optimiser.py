@@ -1,7 +1,10 @@
 """Searching for a judge's definition that agrees better with the development part.
 
-Each round, a model reflects on the disagreements and rewrites the instructions, as in GEPA (Agrawal
-et al., 2025), and some disagreements are tried as examples. Nothing here is given the test part.
+Each round, a model reflects on the disagreements and rewrites the instructions, as in the library
+gepa, and some disagreements are tried as examples. That library evolves texts alone, and counts its
+budget in calls, so it would neither choose examples nor keep money back for the test.
+
+Nothing here is given the test part.
 """
 
 import json

@@ -1,6 +1,6 @@
 """Trials: running a round's parameters on one split, and scoring that within the study's budget."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -20,7 +20,7 @@ from ragjury._records.llm import Judge, dollars
 from ragjury._records.metric import Metric
 from ragjury._records.run import RunInfo
 from ragjury._records.study import TUNING, Round, Study
-from ragjury._store import jobs, runs
+from ragjury._store import jobs, runs, scores
 
 T = TypeVar("T")
 
@@ -71,10 +71,23 @@ class Trials:
             target,
             name=name,
             corpus=self.corpus,
-            options=ScoringOptions(self.config.metrics, budget=self._remaining_budget(study)),
+            options=self._options(study, self.config.metrics),
             progress=self.progress,
             study=study.name,
         ).run
+
+    def _options(self, study: Study, names: Sequence[str]) -> ScoringOptions:
+        """Score with the versions of named judges that scored the start, whichever are in force."""
+        with self.workspace.read() as tx:
+            first = runs.named(tx, study.start.runs.get(TUNING) or f"{study.name} 0 {TUNING}")
+            stored = scores.list_metrics(tx, first.id) if first else []
+        pinned = {}
+        for metric in stored:
+            if metric.judge_version:
+                judge, version = metric.judge_version
+                pinned |= dict.fromkeys([metric.name, f"judge.{judge}"], f"judge.{judge}@{version}")
+        pinned_names = [pinned.get(name, name) for name in names]
+        return ScoringOptions(pinned_names, budget=self._remaining_budget(study))
 
     def _finish_scoring(self, study: Study, run: RunInfo) -> None:
         results = load_results(self.workspace, run)
@@ -82,7 +95,7 @@ class Trials:
         missing = [name for name in self.required_metrics if name not in results]
         if not pending and not missing:
             return
-        options = ScoringOptions(pending + missing, budget=self._remaining_budget(study))
+        options = self._options(study, pending + missing)
         score_run(self.workspace, run, options)
         if any(result.aggregate.pending for result in load_results(self.workspace, run).values()):
             raise self._budget_error()
@@ -91,15 +104,19 @@ class Trials:
         """Run a round on a split, and return the round with that run and its objectives' scores."""
         run = self.run(study, round_, split)
         results = load_results(self.workspace, run)
-        scores = {}
+        measured = {}
         for name in self.config.objectives:
             if name not in results:
                 error = not_found_error("metric of this target", name, results)
                 raise InputError(f"objectives: {error}")
             aggregate = results[name].aggregate
-            scores[name] = {"value": aggregate.value, "low": aggregate.low, "high": aggregate.high}
+            measured[name] = {
+                "value": aggregate.value,
+                "low": aggregate.low,
+                "high": aggregate.high,
+            }
         return replace(
-            round_, runs=round_.runs | {split: run.name}, scores=round_.scores | {split: scores}
+            round_, runs=round_.runs | {split: run.name}, scores=round_.scores | {split: measured}
         )
 
     def objectives(self, study: Study) -> list[Metric]:

@@ -1,5 +1,7 @@
 """The larger parts of the Scoring page: the form that queues a job, and the job's progress."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from ragjury._core import jobs
@@ -80,10 +82,12 @@ def scoring_form(
     has_judge: bool,
 ) -> None:
     """Draw the form that adds metrics to a run, resumes its scoring or retries its errors."""
-    named = [f"judge.{judge.name}" for judge in list_judges(workspace) if judge.mode != "pairs"]
-    request = PlanRequest(run.columns, ScoringOptions(["all", *named]), run, skip_unavailable=True)
+    request = PlanRequest(run.columns, ScoringOptions("all"), run, skip_unavailable=True)
     plan = plan_scoring(workspace, request)
     addable = _addable_metrics(plan, results)
+    if named := [f"judge.{judge.name}" for judge in list_judges(workspace)]:
+        of_judges = plan_scoring(workspace, replace(request, options=ScoringOptions(named)))
+        addable = _addable_metrics(of_judges, results) | addable
     with st.container(border=True):
         metrics_column, rubric_column, cases_column, budget_column = st.columns([2.2, 1.3, 1.2, 1])
         names = metrics_column.multiselect(

@@ -56,6 +56,12 @@ def _store_runs():
     do("dataset set towns --baseline base")
     do("archive tried")
     do("preview base.jsonl --golden golden.jsonl --map region=tag --save-mapping towns")
+    # A few more questions, so that a judge has enough labels to learn from.
+    more = [
+        sample_data.golden_case(n) | sample_data.output(n % 24, n % 2) | {"id": f"t{n}"}
+        for n in range(40)
+    ]
+    ragjury.evaluate(more, name="more", metrics="mrr")
     do("evaluate risky.jsonl --metrics pii,jailbreak_heuristic,refusals")
     do("evaluate every_field.jsonl --name judged --metrics faithfulness,token_f1 --yes")
     do("score judged --rubric rubric.toml --yes")
@@ -123,12 +129,6 @@ def _label():
 
 
 def _improve_a_judge():
-    # A few more questions, so that each part of the labels has enough to learn from.
-    more = [
-        sample_data.golden_case(n) | sample_data.output(n % 24, n % 2) | {"id": f"t{n}"}
-        for n in range(40)
-    ]
-    ragjury.evaluate(more, name="more", metrics="mrr")
     do("review create teaching --run more --rubric quick_rating")
     _label_items(
         "teaching", "reviewer-a", 40, lambda shown: {"answers": {"rating": _rating(shown)}}

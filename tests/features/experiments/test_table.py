@@ -8,6 +8,8 @@ import ragjury
 from tests.support.page_text import markup_of, open_page, page_text
 from tests.support.sweeps import evaluate, sweep
 
+pytestmark = pytest.mark.slow
+
 
 def listed(**parameters):
     return re.findall(

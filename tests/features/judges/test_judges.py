@@ -19,6 +19,8 @@ from tests.support.reviewing import Reviewer
 from tests.support.streams import stream_of
 from tests.support.workbench import RUBRIC, attentive, labelled_run, rating, rows
 
+pytestmark = pytest.mark.slow
+
 judges = ragjury.judges
 
 
@@ -193,7 +195,6 @@ def test_a_disagreement_becomes_an_example_or_goes_to_adjudication(database, wor
     assert not judges.edit("sendable", without_examples=[first["item"]]).examples
 
 
-@pytest.mark.slow
 def test_agreement_is_shown_wherever_a_judged_metric_is(run, judge, cli, write):
     write("ragjury.toml", 'primary = ["judge.sendable"]')
     other = ragjury.evaluate(rows(40), name="other", metrics="judge.sendable")
@@ -350,7 +351,6 @@ def test_a_mistake_is_named_and_changes_nothing(judge, mistake, cause):
     assert (judges.show("sendable"), len(judges.list().judges), judge.calls) == (before, 1, [])
 
 
-@pytest.mark.slow
 def test_the_demo_has_two_recorded_versions(filled_demo):
     for view in ("", "disagreements", "versions", "bias"):
         text = page_text("judges", demo="1", view=view)

@@ -12,6 +12,8 @@ from ragjury._features.review import ratings_io
 from tests.support.page_text import page_text
 from tests.support.reviewing import Reviewer, make_queue
 
+pytestmark = pytest.mark.slow
+
 SIZE = 200
 RNG = np.random.default_rng(7)
 QUALITY, STYLE = RNG.normal(size=(2, SIZE))

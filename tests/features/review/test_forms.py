@@ -16,6 +16,8 @@ from ragjury._paths import bundled
 from tests.support.reviewing import MIXED, Reviewer, make_queue
 from tests.support.samples import numbered
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def workspace(monkeypatch):

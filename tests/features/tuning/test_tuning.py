@@ -453,6 +453,18 @@ def test_the_judges_cost_is_shown_before_anything_is_asked_or_stored(study, judg
 
 
 @pytest.mark.slow
+def test_a_study_keeps_the_version_of_a_judge_that_it_began_with(study, judge):
+    def edit_the_judge(line):
+        ragjury.judges.edit("rater", instructions=line)
+
+    ragjury.judges.create("rater", rubric="quick_rating")
+    ragjury.tune(study(ONE_STEP.replace("recall@1", "judge.rater")), on_decision=edit_the_judge)
+    by_run = ragjury.runs.list()["agreement_with_people"]
+    assert len(by_run) > 2
+    assert {checks["judge.rater"]["version"] for checks in by_run.values()} == {1}
+
+
+@pytest.mark.slow
 def test_the_router_example_runs(write):
     shutil.copytree(bundled("examples", "intent_router"), "router")
     words = {"alarm": "wake ring clock snooze", "weather": "rain sunny wind snow", "oos": "a b c d"}
