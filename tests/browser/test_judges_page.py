@@ -51,10 +51,14 @@ def test_from_labels_to_a_version_that_wins_on_the_test_part(judge, serve, new_p
     expect(main).to_contain_text("Version 3 is saved")
     click(page, "button", "Undo")
     expect(main).to_contain_text("Version 2 of good is in force")
+    click(page, "link", "Versions")
+    click(page, "button", "Put version 3 in force")
+    expect(main).to_contain_text("Version 3 of good is in force")
+    click(page, "link", "Agreement")
     judge.script = stubborn
     click(page, "button", "Learn from the labels")
     click(page, "button", "Start")
-    expect(main).to_contain_text("Not improved")
+    expect(main).to_contain_text("Not improved: of")
     expect(main).to_contain_text("The test part has been looked at once")
 
     click(page, "link", "Disagreements")
