@@ -332,22 +332,24 @@ def _check(check: Check) -> dict[str, Any]:
 
 
 def with_runs_checks(document: Document, by_run: Mapping[str, Mapping[str, Check]]) -> Document:
-    """Add to a result about several runs how well their judged metrics agree with people."""
-    document["agreement_with_people"] = {
-        run: {name: _check(check) for name, check in checks.items()}
-        for run, checks in by_run.items()
-        if checks
-    }
+    """Add to a result about several runs how well any judged metrics agree with people."""
+    if judged := {run: _checks(checks) for run, checks in by_run.items() if checks}:
+        document["agreement_with_people"] = judged
     notes = (note for checks in by_run.values() for note in wording.check_notes(checks))
     document.parts += map(line, dict.fromkeys(notes))
     return document
 
 
 def with_checks(document: Document, checks: Mapping[str, Check]) -> Document:
-    """Add to a result how well each of its judged metrics agrees with people."""
-    document["agreement_with_people"] = {name: _check(check) for name, check in checks.items()}
+    """Add to a result how well each of its judged metrics agrees with people, if it has any."""
+    if checks:
+        document["agreement_with_people"] = _checks(checks)
     document.parts += map(line, wording.check_notes(checks))
     return document
+
+
+def _checks(checks: Mapping[str, Check]) -> dict[str, Any]:
+    return {name: _check(check) for name, check in checks.items()}
 
 
 def preference_document(

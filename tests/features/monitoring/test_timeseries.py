@@ -68,6 +68,8 @@ def test_a_miss_is_clear_only_if_the_whole_interval_misses(interval, status):
 FRAGILE = """
 from ragjury import metric
 
+pytestmark = pytest.mark.slow
+
 @metric
 def fragile(answer):
     "Whether the answer is sound."

@@ -29,6 +29,8 @@ from ragjury._store import jobs
 from tests.support.page_text import page_text
 from tests.support.processes import ragjury_command, run_forked
 
+pytestmark = pytest.mark.slow
+
 APP = """
 import os, random, zlib
 
@@ -147,7 +149,6 @@ def test_only_what_gains_and_passes_the_gate_is_applied(study, cli, write, datab
     assert applied() == {"level": 2, "api_key": "sk-secret", "careless": False}
 
 
-@pytest.mark.slow
 def test_reasons_are_stored_as_values(study):
     result = ragjury.tune(study(STEPS))
     stored = study_status(open_workspace(), "s").study
@@ -278,7 +279,6 @@ def test_a_study_begun_with_the_old_keys_resumes_with_the_new(study, monkeypatch
     assert decided(result) == ["start", "accepted"]
 
 
-@pytest.mark.slow
 def test_a_later_study_is_warned_and_is_not_overwritten(study, cli, write):
     ragjury.tune(study(STEPS.replace("rounds = 5", "rounds = 2")))
     again = Path(study(STEPS, "again")).read_text().replace("again.json", "s.json")
@@ -328,7 +328,6 @@ def test_learning_the_tuning_split_by_heart_is_no_gain(study):
     )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("is_fooled", [False, True])
 def test_a_parameter_that_does_nothing_is_no_gain(study, monkeypatch, is_fooled):
     """Every trial of this system is a new toss. Fooled, validation accepts each lucky one."""
@@ -358,7 +357,6 @@ def test_a_parameter_that_does_nothing_is_no_gain(study, monkeypatch, is_fooled)
     assert bool(accepted) == is_fooled
 
 
-@pytest.mark.slow
 def test_a_loss_on_the_final_split_is_rolled_back(study, monkeypatch):
     run = Trials.run
 
@@ -373,7 +371,6 @@ def test_a_loss_on_the_final_split_is_rolled_back(study, monkeypatch):
     assert "fails the gate: recall@1" in result["final"]["summary"]
 
 
-@pytest.mark.slow
 def test_a_killed_study_resumes_as_if_it_had_not_been(study, cli, monkeypatch):
     whole = ragjury.tune(study(SEARCH), database="whole.db")
     tried = [round_["parameters"]["level"] for round_ in whole["rounds"] if round_["runs"]]
@@ -393,7 +390,6 @@ def test_a_killed_study_resumes_as_if_it_had_not_been(study, cli, monkeypatch):
     assert ragjury.tune(study(SEARCH), resume=True)["rounds"] == whole["rounds"]
 
 
-@pytest.mark.slow
 def test_a_model_edits_the_prompt_and_the_rules_as_data(study, judge):
     def script(call):
         if call.kind == "PromptEdit":
@@ -438,7 +434,6 @@ def test_a_bad_study_is_refused_before_anything_is_stored(study, cli, old, new, 
     assert cli("dataset", "list", "--json")["versions"] == []
 
 
-@pytest.mark.slow
 def test_the_judges_cost_is_shown_before_anything_is_asked_or_stored(study, judge, cli):
     path = study(ONE_STEP.replace("recall@1", "judge.correctness"))
     estimate = cli("tune", path, "--estimate", "--json")["estimate"]
@@ -452,7 +447,6 @@ def test_the_judges_cost_is_shown_before_anything_is_asked_or_stored(study, judg
     assert estimate["cost"] > 0
 
 
-@pytest.mark.slow
 def test_a_study_keeps_the_version_of_a_judge_that_it_began_with(study, judge):
     def edit_the_judge(line):
         ragjury.judges.edit("rater", instructions=line)
@@ -464,7 +458,6 @@ def test_a_study_keeps_the_version_of_a_judge_that_it_began_with(study, judge):
     assert {checks["judge.rater"]["version"] for checks in by_run.values()} == {1}
 
 
-@pytest.mark.slow
 def test_the_router_example_runs(write):
     shutil.copytree(bundled("examples", "intent_router"), "router")
     words = {"alarm": "wake ring clock snooze", "weather": "rain sunny wind snow", "oos": "a b c d"}
