@@ -1,13 +1,12 @@
 """Tuning: a study's rounds, what was accepted or rolled back, and what the untouched cases say."""
 
-from contextlib import suppress
-
 import streamlit as st
 
 from ragjury._demo import add_study
-from ragjury._errors import InputError
+from ragjury._features.judges import study_checks
 from ragjury._features.tuning import study_names, study_status
 from ragjury._records.study import TUNING, VALIDATION
+from ragjury._render.judges import check_notes
 from ragjury._render.tuning import short_value, study_notes, study_summary, study_title
 from ragjury._ui.frame import shell
 from ragjury._ui.run import tuning, tuning_charts
@@ -32,9 +31,8 @@ with shell.open_page("tuning") as workspace:
         heading(study_title(status), study_summary(status))
     for note in study_notes(status.study):
         notice(note, "warn")
-    if first_run := status.study.start.runs.get(TUNING):
-        with suppress(InputError):  # The run may have been deleted.
-            shell.show_judge_checks(workspace.run(first_run))
+    for note in check_notes(study_checks(workspace, status.study)):
+        notice(note)
     if status.state == "running":
         tuning.live_progress(workspace, status)
     show("tuning/study", status=status, short_value=short_value)

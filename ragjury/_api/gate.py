@@ -18,6 +18,7 @@ from ragjury._render.gate import (
     gate_tables,
 )
 from ragjury._render.judge_documents import with_checks
+from ragjury._render.judges import check_notes
 from ragjury._writers import write_text
 
 
@@ -45,11 +46,11 @@ def gate(
         A result that is true exactly when the run passed, so `assert ragjury.gate(run)` works.
     """
     outcome = _check(run, criteria, baseline, database)
+    checks = judge_checks(workspace_of(database, run, baseline or None), outcome.run)
     if junit is not None:
         write_text(gate_junit(outcome), Path(junit).expanduser())
     if markdown is not None:
-        write_text(gate_markdown(outcome), Path(markdown).expanduser())
-    checks = judge_checks(workspace_of(database, run), outcome.run)
+        write_text(gate_markdown(outcome, check_notes(checks)), Path(markdown).expanduser())
     return GateResult(with_checks(Document(gate_document(outcome), gate_tables(outcome)), checks))
 
 

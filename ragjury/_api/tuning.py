@@ -8,6 +8,7 @@ from ragjury._api.arguments import Confirm, ask
 from ragjury._api.progress import shown_progress
 from ragjury._api.project import Database, with_judge, workspace_for
 from ragjury._api.results.verdicts import Study
+from ragjury._features.judges import study_checks
 from ragjury._features.tuning import (
     StudyEstimate,
     StudyStatus,
@@ -16,6 +17,7 @@ from ragjury._features.tuning import (
     run_study,
 )
 from ragjury._render.console import line
+from ragjury._render.judge_documents import with_checks
 from ragjury._render.tuning import estimate_notes, last_decision_line, study_document, study_json
 
 
@@ -64,4 +66,4 @@ def tune(
         status = run_study(
             workspace, config, study_json, resume=resume, confirm=confirm_cost, on_decision=report
         )
-    return Study(study_document(status))
+    return Study(with_checks(study_document(status), study_checks(workspace, status.study)))

@@ -1,7 +1,7 @@
 """The gate's outcome in words: its sentences, JSON, terminal table, JUnit XML and Markdown."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 from xml.etree import ElementTree
 
@@ -384,7 +384,7 @@ def _is_skipped(check: checks.GateCheck) -> bool:
     return check.status != "met" and not check.fails
 
 
-def gate_markdown(outcome: GateOutcome) -> str:
+def gate_markdown(outcome: GateOutcome, notes: Iterable[str] = ()) -> str:
     """Write the outcome as Markdown, for a pull request or a job's summary."""
     rows = ["| Outcome | Check | Detail |", "|---|---|---|"]
     for check in outcome.checks:
@@ -399,7 +399,7 @@ def gate_markdown(outcome: GateOutcome) -> str:
         _as_markdown_text(lead),
         "\n".join(rows),
     ]
-    blocks += [f"> {_as_markdown_text(warning)}" for warning in gate_warnings(outcome)]
+    blocks += [f"> {_as_markdown_text(warning)}" for warning in [*gate_warnings(outcome), *notes]]
     return "\n\n".join(blocks) + "\n"
 
 

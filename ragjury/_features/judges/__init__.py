@@ -22,7 +22,13 @@ from ragjury._features.judges.agreement import (
 )
 from ragjury._features.judges.asking import Spending, Spent, keep_verdicts
 from ragjury._features.judges.bias import Bias, Probe, check_bias, stored_bias
-from ragjury._features.judges.checks import Check, JudgeChecks, judge_checks, version_check
+from ragjury._features.judges.checks import (
+    Check,
+    JudgeChecks,
+    judge_checks,
+    study_checks,
+    version_check,
+)
 from ragjury._features.judges.jobs import submit_judge_work
 from ragjury._features.judges.labels import Part, load_labels, send_for_adjudication
 from ragjury._features.judges.learning import Lesson, Outcome, learn
@@ -93,6 +99,7 @@ __all__ = [
     "send_for_adjudication",
     "stored_bias",
     "stored_preference",
+    "study_checks",
     "submit_judge_work",
     "version_check",
     "with_added_examples",

@@ -9,6 +9,7 @@ from ragjury._features.judges.agreement import ENOUGH_LABELS, part_agreement
 from ragjury._features.judges.labels import Part, load_labels
 from ragjury._features.results import load_score_vector
 from ragjury._records.run import RunInfo, RunMetric
+from ragjury._records.study import TUNING, Study
 from ragjury._statistics import ranks
 from ragjury._statistics.agreement import MIN_ITEMS_FOR_INTERVAL
 from ragjury._statistics.intervals import Estimate
@@ -62,6 +63,13 @@ class JudgeChecks:
 def judge_checks(workspace: Workspace, run: RunInfo) -> dict[str, Check]:
     """Find the check of each of one run's judged metrics, by the metric's name."""
     return JudgeChecks(workspace).of(run)
+
+
+def study_checks(workspace: Workspace, study: Study) -> dict[str, Check]:
+    """Find the checks of the metrics that judged a study's start, if that run is still there."""
+    with workspace.read() as tx:
+        run = runs.named(tx, study.start.runs.get(TUNING, ""))
+    return judge_checks(workspace, run) if run else {}
 
 
 def version_check(workspace: Workspace, name: str, number: int) -> Check:

@@ -211,7 +211,9 @@ def test_agreement_is_shown_wherever_a_judged_metric_is(run, judge, cli, write):
             ["side-by-side", "run", "other"],
         ):
             yield cli(*command).output
-        yield str(ragjury.gate("other", [{"metric": "judge.sendable", "at_least": 0.1}]))
+        criteria = [{"metric": "judge.sendable", "at_least": 0.1}]
+        yield str(ragjury.gate("other", criteria, markdown="gate.md"))
+        yield Path("gate.md").read_text().replace("\\", "")
         for page in ("", "runs", "compare", "metrics", "cases", "scoring", "failures"):
             yield page_text(page, run="other")
         yield page_text("cases", run="other", case="t1")

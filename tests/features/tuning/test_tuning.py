@@ -452,7 +452,11 @@ def test_a_study_keeps_the_version_of_a_judge_that_it_began_with(study, judge):
         ragjury.judges.edit("rater", instructions=line)
 
     ragjury.judges.create("rater", rubric="quick_rating")
-    ragjury.tune(study(ONE_STEP.replace("recall@1", "judge.rater")), on_decision=edit_the_judge)
+    result = ragjury.tune(
+        study(ONE_STEP.replace("recall@1", "judge.rater")), on_decision=edit_the_judge
+    )
+    for text in (str(result), page_text("tuning")):
+        assert "judge.rater: version 1, not checked against people" in text
     by_run = ragjury.runs.list()["agreement_with_people"]
     assert len(by_run) > 2
     assert {checks["judge.rater"]["version"] for checks in by_run.values()} == {1}
