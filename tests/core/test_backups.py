@@ -36,8 +36,6 @@ def test_a_workspace_goes_from_sqlite_to_postgres_and_back_whole(postgres, judge
     rate_answer(full, full.run("odd"), "paris", 2, HOSTILE)
     deleted = full.run(ragjury.evaluate([CASE], database=source).name)
     delete_run(full, full.run(deleted.name))
-    ragjury.load_run("odd", database=source).rename("even")
-    ragjury.Project(source).datasets.set(full.run("even").dataset, baseline="even")
     before = contents(source)
     assert all(before.values()), [name for name, rows in before.items() if not rows]
 

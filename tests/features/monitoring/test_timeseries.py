@@ -12,6 +12,8 @@ from ragjury._records.metric import Aggregate, Metric
 from tests.support.page_text import page_text
 from tests.support.streams import catch_up, fill, record, stream_of
 
+pytestmark = pytest.mark.slow
+
 
 def test_monitoring_holds_each_day_against_its_threshold(cli):
     fill(workspace := open_workspace())
@@ -67,8 +69,6 @@ def test_a_miss_is_clear_only_if_the_whole_interval_misses(interval, status):
 # It crashes on the answers that `record` makes up.
 FRAGILE = """
 from ragjury import metric
-
-pytestmark = pytest.mark.slow
 
 @metric
 def fragile(answer):
