@@ -81,7 +81,7 @@ class Trials:
         with self.workspace.read() as tx:
             first = runs.named(tx, study.start.runs.get(TUNING) or f"{study.name} 0 {TUNING}")
             stored = scores.list_metrics(tx, first.id) if first else []
-        pinned = {}
+        pinned: dict[str, str] = {}
         for metric in stored:
             if metric.judge_version:
                 judge, version = metric.judge_version
