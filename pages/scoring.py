@@ -15,6 +15,7 @@ from ragjury._render.scoring import (
 from ragjury._ui.frame import shell
 from ragjury._ui.run import scoring as parts
 from ragjury._ui.widgets import routes
+from ragjury._ui.widgets.judge_controls import judge_or_problem
 from ragjury._ui.widgets.markup import heading, notice, show
 
 MAX_LISTED_JOBS = 20
@@ -27,7 +28,7 @@ with shell.open_page("scoring") as workspace:
     latest_job = parts.latest_job(workspace, run)
     open_job = latest_job if latest_job and latest_job.is_open else None
     results = parts.computed_results(workspace, run)
-    judge, judge_problem = parts.judge_or_problem()
+    judge, judge_problem = judge_or_problem()
 
     headline, picker = st.columns([4, 1])
     with headline:

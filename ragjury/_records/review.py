@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 # A queue's mode says what its items are: "answers", "pairs" of two runs' answers, or "passages".
 DEFAULT_MODE = "answers"
 PAIR_OPTIONS = ("A", "B", "Tie")
+# What each of them is worth to the answer that is shown as A.
+POINTS_FOR_A = {"A": 1, "B": 0, "Tie": 0.5}
 
 # How an item came into its queue. "chosen" means that a person picked that one answer.
 SamplingMethod = Literal["all", "random", "stratified", "lowest", "filter", "chosen", "imported"]

@@ -87,12 +87,15 @@ def wilson(share: float, trials: float, z: float = Z) -> tuple[float, float]:
     return (centre - margin) / scale, (centre + margin) / scale
 
 
-def share_of(part: int, whole: int) -> Estimate:
-    """Compute the share `part / whole`, with Wilson's interval."""
+def share_of(part: int, whole: int, *, trials: int | None = None) -> Estimate:
+    """Compute the share `part / whole`, with Wilson's interval.
+
+    `trials` is the number of independent ones, where that is less than the whole.
+    """
     if not whole:
         return None, None, None
     share = part / whole
-    low, high = wilson(share, whole)
+    low, high = wilson(share, whole if trials is None else trials)
     return share, min(max(low, 0), share), max(min(high, 1), share)
 
 

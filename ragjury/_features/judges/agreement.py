@@ -22,10 +22,9 @@ from ragjury._features.judges.labels import Labelled, LabelSet, Part, load_label
 from ragjury._features.scoring import VersionedJudge
 from ragjury._formatting import short_repr
 from ragjury._records.judge import Definition, JudgeVerdict, JudgeVersion, NamedJudge
-from ragjury._records.llm import Usage
 from ragjury._records.review import Item
 from ragjury._records.rubric import Answer, Criterion
-from ragjury._statistics.intervals import Estimate, wilson
+from ragjury._statistics.intervals import Estimate, share_of
 from ragjury._statistics.kappa import KappaDifference, Ratings
 from ragjury._statistics.paired import LEVEL
 from ragjury._store import judges
@@ -153,11 +152,8 @@ def _ratings(criterion: Criterion, members: Sequence[Labelled]) -> Ratings:
 
 def share_by_question(outcomes: Sequence[tuple[str, bool]]) -> Estimate:
     """The share that is true, with Wilson's interval for as many trials as there are questions."""
-    if not outcomes:
-        return None, None, None
-    share = sum(holds for _, holds in outcomes) / len(outcomes)
-    low, high = wilson(share, len({question for question, _ in outcomes}))
-    return share, min(max(low, 0), share), max(min(high, 1), share)
+    questions = {question for question, _ in outcomes}
+    return share_of(sum(holds for _, holds in outcomes), len(outcomes), trials=len(questions))
 
 
 def count_questions(members: Sequence[Labelled]) -> int:
@@ -382,7 +378,7 @@ def measure_version(
         )
     todo = still_to_ask(workspace, version, texts_of(members))
     asker = Asker(workspace, version.definition, spending)
-    asker.confirm(asker.estimate(evaluator, todo) if todo else Usage())
+    asker.confirm(asker.estimate(evaluator, todo))
     verdicts = asker.verdicts(evaluator, todo)
     if len(todo) == len(members):
         require_a_verdict(verdicts)

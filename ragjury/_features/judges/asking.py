@@ -153,13 +153,19 @@ def stored_verdicts(
     return {item: by_key[key] for item, key in keys.items() if key in by_key}
 
 
+def undecided(
+    workspace: Workspace, version: JudgeVersion, items: Sequence[Item], asking: Asking
+) -> list[Item]:
+    """Those of the items that a version has not judged, or has failed on."""
+    stored = stored_verdicts(workspace, version, items, asking)
+    return [item for item in items if item not in stored or stored[item].answer is None]
+
+
 def still_to_ask(
     workspace: Workspace, version: JudgeVersion, shown: Shown, asking: Asking = Asking.PLAIN
 ) -> Shown:
-    """Those of the items that a version has not judged, or has failed on."""
-    stored = stored_verdicts(workspace, version, list(shown), asking)
-    decided = {item for item, verdict in stored.items() if verdict.answer is not None}
-    return {item: texts for item, texts in shown.items() if item not in decided}
+    """The texts of the items that are `undecided`."""
+    return {item: shown[item] for item in undecided(workspace, version, list(shown), asking)}
 
 
 def keep_verdicts(

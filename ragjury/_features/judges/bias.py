@@ -30,12 +30,12 @@ from ragjury._features.scoring import VersionedJudge
 from ragjury._formatting import short_repr
 from ragjury._records.judge import Asking, JudgeVersion, NamedJudge
 from ragjury._records.llm import Usage
+from ragjury._records.review import POINTS_FOR_A
 from ragjury._records.rubric import Answer
 from ragjury._statistics import ranks
 from ragjury._statistics.intervals import Estimate
 
 _ASKINGS = (Asking.PLAIN, Asking.AGAIN, Asking.PASSAGES_REVERSED)
-_FAVOUR_FOR_A = {"A": 1, "Tie": 0, "B": -1}
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ def stored_bias(
     if judge.mode == "pairs":
         changed = [(each.question, plain[each.item].has_flipped) for each in judged]
         for labelled in judged:
-            when_first, when_second = map(_FAVOUR_FOR_A.__getitem__, plain[labelled.item].by_order)
+            when_first, when_second = map(POINTS_FOR_A.__getitem__, plain[labelled.item].by_order)
             if when_first != when_second:
                 leans_to_first.append((labelled.question, when_first > when_second))
     return Bias(
@@ -148,10 +148,10 @@ def _length_probe(
     if not judged or (judge.criterion.type == "category" and judge.mode != "pairs"):
         return None
 
-    def favour(answer: Answer | None) -> int:
+    def favour(answer: Answer | None) -> float:
         if isinstance(answer, int):
             return answer if judge.criterion.higher_is_better else -answer
-        return _FAVOUR_FOR_A[str(answer)]
+        return POINTS_FOR_A[str(answer)]
 
     lengths = np.array([_length(labelled) for labelled in judged], dtype=float)
     excess = np.array(

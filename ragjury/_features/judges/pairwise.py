@@ -16,6 +16,7 @@ from ragjury._features.judges.asking import (
     keep_verdicts,
     require_a_verdict,
     stored_verdicts,
+    undecided,
 )
 from ragjury._features.judges.labels import shown_to_judge
 from ragjury._features.judges.versions import create_judge, delete_judge, find_judge, list_judges
@@ -24,7 +25,7 @@ from ragjury._features.scoring import VersionedJudge
 from ragjury._formatting import format_list, short_repr
 from ragjury._records.judge import Asking, JudgeVerdict, JudgeVersion, NamedJudge
 from ragjury._records.metric import Aggregate
-from ragjury._records.review import Item
+from ragjury._records.review import POINTS_FOR_A, Item
 from ragjury._records.run import RunInfo
 from ragjury._statistics.intervals import confidence_interval
 from ragjury._store import runs
@@ -32,7 +33,6 @@ from ragjury._store import runs
 _FIRST_JUDGES_NAME = "preference"
 # All the pairs' texts are held in memory. So many give a win rate to about one point.
 _MAX_PAIRS = 10_000
-_POINTS_FOR_A = {"A": 1, "B": 0, "Tie": 0.5}
 
 
 @dataclass(frozen=True)
@@ -105,8 +105,7 @@ def judge_two_runs(
         raise InputError(
             f"The runs share {len(items):,} cases. Choose a sample of at most {_MAX_PAIRS:,}."
         )
-    stored = stored_verdicts(workspace, version, items, Asking.TWO_RUNS)
-    todo = [item for item in items if item not in stored or stored[item].answer is None]
+    todo = undecided(workspace, version, items, Asking.TWO_RUNS)
     with workspace.read("manage") as tx:
         cases = runs.load_cases(tx, [output for item in todo for output in item.output_ids])
     shown = {item: shown_to_judge([cases[output] for output in item.output_ids]) for item in todo}
@@ -136,7 +135,7 @@ def stored_preference(
     for item, verdict in verdicts.items():
         if verdict.answer is not None:
             of_question = by_question.setdefault(verdict.question or item, [])
-            of_question.append(_POINTS_FOR_A[str(verdict.answer)])
+            of_question.append(POINTS_FOR_A[str(verdict.answer)])
     points = [point for of_question in by_question.values() for point in of_question]
     rate = Aggregate(
         *confidence_interval(list(map(fmean, by_question.values())), "mean", (0, 1)),

@@ -5,13 +5,12 @@ from statistics import fmean
 
 from ragjury._features.review.adjudication import ItemLabels, QueueLabels
 from ragjury._records.metric import Aggregate
+from ragjury._records.review import POINTS_FOR_A
 from ragjury._records.rubric import Criterion
 from ragjury._statistics.intervals import confidence_interval
 from ragjury._store import runs
 from ragjury._store.review import queues, slots
 from ragjury._store.schema import now
-
-_POINTS_FOR_A = {"A": 1, "B": 0, "Tie": 0.5}
 
 
 @dataclass(frozen=True)
@@ -77,4 +76,4 @@ def _share_for_a(item_labels: ItemLabels, criterion: Criterion) -> float | None:
     """How much of an item's vote goes to the answer shown as A. An adjudication decides alone."""
     adjudicated = item_labels.adjudicated_answer(criterion)
     votes = [adjudicated] if adjudicated else list(item_labels.answers(criterion).values())
-    return fmean(_POINTS_FOR_A[str(vote)] for vote in votes) if votes else None
+    return fmean(POINTS_FOR_A[str(vote)] for vote in votes) if votes else None

@@ -49,7 +49,7 @@ class Trials:
 
     def run(self, study: Study, round_: Round, split: str) -> RunInfo:
         """Return a round's scored run on a split. Only what is missing of it is made now."""
-        name = round_.runs.get(split) or f"{study.name} {round_.number} {split}"
+        name = _run_name(study, round_, split)
         with self.workspace.read() as tx:
             run = runs.named(tx, name)
         if run is None:
@@ -79,7 +79,7 @@ class Trials:
     def _options(self, study: Study, names: Sequence[str]) -> ScoringOptions:
         """Score with the versions of named judges that scored the start, whichever are in force."""
         with self.workspace.read() as tx:
-            first = runs.named(tx, study.start.runs.get(TUNING) or f"{study.name} 0 {TUNING}")
+            first = runs.named(tx, _run_name(study, study.start, TUNING))
             stored = scores.list_metrics(tx, first.id) if first else []
         pinned: dict[str, str] = {}
         for metric in stored:
@@ -150,3 +150,8 @@ class Trials:
 
     def _budget_error(self) -> InputError:
         return InputError(f"The judge's budget of {dollars(self.config.budget or 0)} is used up.")
+
+
+def _run_name(study: Study, round_: Round, split: str) -> str:
+    """The name that a round's run on a split has, or will be given."""
+    return round_.runs.get(split) or f"{study.name} {round_.number} {split}"

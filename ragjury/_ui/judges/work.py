@@ -6,14 +6,13 @@ import streamlit as st
 
 from ragjury._core import jobs
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError
 from ragjury._features.judges import JudgeReport, submit_judge_work
-from ragjury._features.scoring import connected_judge
 from ragjury._records.job import Job, JobKind, JudgeRequest, JudgeWork
 from ragjury._records.judge import NamedJudge, Origin
 from ragjury._render.judges import WORK
 from ragjury._render.scoring import JOB_STATE_BADGES, time_left
 from ragjury._ui.widgets import forms, job_progress, routes
+from ragjury._ui.widgets.judge_controls import budget_input, judge_or_problem
 from ragjury._ui.widgets.markup import notice, show
 
 
@@ -32,28 +31,21 @@ def buttons(
             "A recorded version cannot be asked. Under Versions, save one with a real model."
         )
         return
-    if not _is_connected(report):
+    connected, problem = judge_or_problem(report.version.definition.model)
+    if not connected:
+        show("scoring/connect_judge", problem=problem)
         return
     latest = jobs.latest(workspace, JobKind.JUDGE)
     if latest and latest.is_open:
         return
-    earlier_budget = latest.request_as(JudgeRequest).budget if latest else None
-    default_budget = workspace.settings.judge.budget if earlier_budget is None else earlier_budget
+    last_budget = latest.request_as(JudgeRequest).budget if latest else None
     with st.container(horizontal=True, vertical_alignment="bottom"):
         chosen = [
             work
             for number, (work, label) in enumerate(offers.items())
             if st.button(label, type="secondary" if number else "primary")
         ]
-        budget = st.number_input(
-            "Budget, in US dollars",
-            0.0,
-            value=None if default_budget is None else float(default_budget),
-            step=1.0,
-            format="%g",
-            placeholder="No limit",
-            width=170,
-        )
+        budget = budget_input(workspace, last_budget, width=170)
     if chosen:
         judge = report.judge.name
         # Only a version that beats the one in force can be recommended, so learning starts there.
@@ -63,18 +55,6 @@ def buttons(
                 workspace, JudgeRequest(judge, version, chosen[0], budget, runs or [], sample)
             )
             st.rerun()
-
-
-def _is_connected(report: JudgeReport) -> bool:
-    """Whether the version's model can be asked. If not, say how to connect a server."""
-    problem = ""
-    try:
-        if connected_judge(report.version.definition.model):
-            return True
-    except InputError as error:
-        problem = str(error)
-    show("scoring/connect_judge", problem=problem)
-    return False
 
 
 def latest_job(workspace: Workspace, judge: NamedJudge) -> None:

@@ -6,7 +6,6 @@ import streamlit as st
 
 from ragjury._core import jobs
 from ragjury._core.workspace import Workspace
-from ragjury._errors import InputError
 from ragjury._features.judges import list_judges
 from ragjury._features.results import load_results
 from ragjury._features.review import list_queues, rubric_fits, rubric_versions
@@ -15,7 +14,6 @@ from ragjury._features.scoring import (
     PlanRequest,
     ScoringOptions,
     ScoringPlan,
-    connected_judge,
     plan_scoring,
     submit_scoring,
 )
@@ -24,6 +22,7 @@ from ragjury._records.job import Job, ScoreRequest
 from ragjury._records.run import Result, RunInfo
 from ragjury._render.scoring import JOB_STATE_BADGES, time_left
 from ragjury._ui.widgets import forms, job_progress, routes
+from ragjury._ui.widgets.judge_controls import budget_input
 from ragjury._ui.widgets.markup import show
 
 _SAMPLE_SIZES = (10, 50, 200, 1_000)
@@ -38,14 +37,6 @@ def computed_results(workspace: Workspace, run: RunInfo) -> list[Result]:
     """Load the run's results, without those that come from people's labels."""
     results = load_results(workspace, run).values()
     return [result for result in results if not result.source.from_labels]
-
-
-def judge_or_problem() -> tuple[str | None, str]:
-    """Name the connected judge, if there is one, or say what is wrong with its settings."""
-    try:
-        return connected_judge(), ""
-    except InputError as error:
-        return None, str(error)
 
 
 def watch_job(workspace: Workspace, run: RunInfo, job: Job) -> None:
@@ -104,15 +95,9 @@ def scoring_form(
         )
         subsets = _subsets(workspace, run)
         queue, sample = subsets[cases_column.selectbox("Cases", list(subsets))]
-        budget = budget_column.number_input(
-            "Budget, in US dollars",
-            0.0,
-            value=_default_budget(workspace, last_job),
-            step=1.0,
-            format="%g",
-            placeholder="No limit",
-            disabled=not has_judge,
-        )
+        with budget_column:
+            last_budget = last_job.request_as(ScoreRequest).budget if last_job else None
+            budget = budget_input(workspace, last_budget, disabled=not has_judge)
         selected = [addable[name] for name in names]
         show(
             "scoring/chosen_metrics",
@@ -173,13 +158,6 @@ def _rubrics_for_answers(workspace: Workspace) -> list[str]:
         for name, versions in rubric_versions(workspace).items()
         if rubric_fits(versions[-1], "answers")
     ]
-
-
-def _default_budget(workspace: Workspace, last_job: Job | None) -> float | None:
-    budget = last_job.request_as(ScoreRequest).budget if last_job else None
-    if budget is None:
-        budget = workspace.settings.judge.budget
-    return None if budget is None else float(budget)
 
 
 def _resume_button(results: list[Result]) -> bool:
