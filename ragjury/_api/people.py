@@ -15,14 +15,15 @@ class People(Group):
     def invite(
         self,
         name: str,
-        role: Literal["viewer", "reviewer", "admin"] = "reviewer",
+        role: Literal["viewer", "reviewer", "editor", "admin"] = "reviewer",
         *,
         email: str | None = None,
     ) -> Invitation:
         """Let a person sign in. Their earlier invitation or address stops working.
 
         Args:
-            role: A viewer reads results, a reviewer annotates, and an admin does everything.
+            role: A viewer reads results, a reviewer annotates, an editor does both and edits
+                golden cases, and an admin does everything.
             email: The address that signs them in through OIDC, in place of an invitation.
         """
         invitation = access.invite(self._workspace, name, role, email)

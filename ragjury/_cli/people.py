@@ -20,7 +20,8 @@ def people() -> None:
     type=click.Choice(["viewer", "reviewer", "admin"]),
     default="reviewer",
     show_default=True,
-    help="Their role: a viewer reads results, a reviewer annotates, and an admin does everything.",
+    help="Their role: a viewer reads results, a reviewer annotates, an editor does both and "
+    "edits golden cases, and an admin does everything.",
 )
 @click.option("--email", help="The address that signs them in through OIDC, with no invitation.")
 @json_option

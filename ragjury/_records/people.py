@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-Right = Literal["read", "annotate", "manage"]
+Right = Literal["read", "annotate", "edit", "manage"]
 
-# The rights of each role. A reviewer may not read results, which keeps their annotation blind.
+# The rights of each role. "edit" covers corpora and golden cases.
+# A reviewer may not read results, which keeps their annotation blind.
 RIGHTS: dict[str, tuple[Right, ...]] = {
     "viewer": ("read",),
     "reviewer": ("annotate",),
-    "admin": ("read", "annotate", "manage"),
+    "editor": ("read", "annotate", "edit"),
+    "admin": ("read", "annotate", "edit", "manage"),
 }
 
 
