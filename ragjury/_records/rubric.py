@@ -1,6 +1,7 @@
 """Rubrics: what reviewers are asked, and how their answers become numbers."""
 
 import hashlib
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
@@ -131,6 +132,14 @@ class Criterion(BaseModel):
         return Measure(key, metric, phrase, by_majority)
 
 
+def _is_blank(answer: Answer) -> bool:
+    """Whether an answer is a text of nothing but white space and invisible characters."""
+    return isinstance(answer, str) and all(
+        character.isspace() or unicodedata.category(character) in ("Cc", "Cf")
+        for character in answer
+    )
+
+
 def in_words(answer: Answer) -> str:
     """An answer to a criterion as text."""
     if isinstance(answer, bool):
@@ -167,15 +176,18 @@ class Rubric(BaseModel):
     def check(self, answers: Mapping[str, Any], *, whole: bool) -> None:
         """Raise a `ValueError` unless these are answers to the rubric.
 
-        With `whole`, every criterion that is not optional must have an answer.
+        With `whole`, every criterion that is not optional must have an answer that is not blank.
         """
         names = [criterion.name for criterion in self.criteria]
         if unknown := [name for name in answers if name not in names]:
             raise ValueError(f"the rubric has no criterion {format_list(unknown)}.")
         for criterion in self.criteria:
+            is_required = whole and not criterion.optional
             if criterion.name in answers:
                 criterion.check(answers[criterion.name])
-            elif whole and not criterion.optional:
+                if is_required and _is_blank(answers[criterion.name]):
+                    raise ValueError(f"{criterion.name} needs an answer that is not blank.")
+            elif is_required:
                 raise ValueError(f"{criterion.name} has no answer.")
 
     def measured(self, answers: Mapping[str, Answer]) -> list[tuple[Measure, float]]:

@@ -6,19 +6,9 @@ from playwright.sync_api import expect
 import ragjury
 from ragjury._core.workspace import open_workspace
 from ragjury._records.rubric import Rubric
-from tests.support.dashboard import open_queue, status
-from tests.support.reviewing import MIXED, Reviewer, labels, make_queue
+from tests.support.dashboard import case_on_screen, open_queue, status
+from tests.support.reviewing import MIXED, Reviewer, labels, make_queue, queue_of
 from tests.support.samples import HOSTILE, numbered
-
-
-def queue_of(size, answer="answer {n}", **options):
-    ragjury.evaluate(numbered(size, answer), metrics="token_f1")
-    make_queue(open_workspace(), **options)
-    return open_workspace()
-
-
-def case_on_screen(page):
-    return f"n{int(page.locator('.annotation .question').inner_text()[9:-1]):03}"
 
 
 def test_each_of_200_quick_keys_lands_on_the_item_that_was_on_screen(serve, new_page):

@@ -102,3 +102,8 @@ def open_queue(page, url, queue, reviewer="One"):
     page.goto(f"{url}/review?queue={queue}")
     status(page).wait_for()
     return page
+
+
+def case_on_screen(page):
+    """The id of the `numbered` case that the annotation page shows."""
+    return f"n{int(page.locator('.annotation .question').inner_text()[9:-1]):03}"

@@ -4,6 +4,8 @@ from uuid import uuid4
 
 from sqlalchemy import func, select
 
+import ragjury
+from ragjury._core.workspace import open_workspace
 from ragjury._features.review.adjudication import load_queue_labels
 from ragjury._features.review.annotation import sync_annotations
 from ragjury._features.review.queues import add_to_queue
@@ -11,6 +13,7 @@ from ragjury._features.review.rubrics import find_rubric
 from ragjury._features.review.sampling import Selection
 from ragjury._records.rubric import Rubric
 from ragjury._store import schema
+from tests.support.samples import numbered
 
 # A rubric with one criterion of each type.
 MIXED = Rubric(
@@ -34,6 +37,13 @@ def make_queue(
     return add_to_queue(
         workspace, name, Selection(runs, **selection or {}), rubric=rubric, **options
     )
+
+
+def queue_of(size, answer="answer {n}", **options):
+    """Make the queue "q" from a run of `numbered` cases, and return the workspace."""
+    ragjury.evaluate(numbered(size, answer), metrics="token_f1")
+    make_queue(open_workspace(), **options)
+    return open_workspace()
 
 
 class Reviewer:

@@ -11,7 +11,7 @@ from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, static
 
 # These are joined into one module, in this order, so that there is nothing to build.
-_SCRIPTS = ("storage", "outbox", "controller", "texts", "panel", "view", "mount")
+_SCRIPTS = ("storage", "outbox", "keys", "controller", "texts", "panel", "view", "mount")
 
 
 def annotation_component(workspace: Workspace, queue_name: str) -> None:

@@ -25,6 +25,11 @@ function blankDraft() {
   };
 }
 
+// Whether an answer is a text with nothing to read. `_records/rubric.py` has the same rule.
+function isBlank(answer) {
+  return typeof answer === "string" && /^[\s\p{Cc}\p{Cf}]*$/u.test(answer);
+}
+
 function sayTheSame(first, second) {
   const content = (label) => JSON.stringify([label.answers, label.comment, label.flagged, label.spans]);
   return content(first) === content(second);
@@ -46,6 +51,8 @@ class Controller {
     // The id of the item on screen, or null if there is none; and its draft.
     this.currentId = null;
     this.draft = null;
+    // The index of the criterion for want of whose answer the label could not be saved, or -1.
+    this.missedIndex = -1;
     // Since when the item has been visible, or null while it is not.
     this.shownAt = null;
     // Whether the window has regained the focus, and the reviewer has not acted since.
@@ -191,6 +198,7 @@ class Controller {
   open(itemId, initialDraft = {}) {
     this.currentId = itemId;
     this.draft = structuredClone({ ...blankDraft(), ...initialDraft, item: itemId, queue: this.queue.id });
+    this.missedIndex = -1;
     this.shownAt = performance.now();
   }
 
@@ -212,7 +220,7 @@ class Controller {
 
   isAnswered(criterion) {
     const { answers } = this.draft;
-    return Object.hasOwn(answers, criterion.name) && answers[criterion.name] !== "";
+    return Object.hasOwn(answers, criterion.name) && !isBlank(answers[criterion.name]);
   }
 
   // The index of the first required criterion that has no answer, or -1.
@@ -256,6 +264,21 @@ class Controller {
     else if (maySave) this.save();
   }
 
+  // What Enter does in the text box of a criterion.
+  leaveTextBox(index) {
+    if (!this.hasItem) return;
+    const criterion = this.criteria[index];
+    this.draft.cursor = index;
+    if (criterion.optional || this.isAnswered(criterion)) this.nextCriterion(this.autoAdvance);
+    else this.askFor(index);
+  }
+
+  // Moves the cursor to a criterion that lacks its answer, and says so there.
+  askFor(index) {
+    this.missedIndex = index;
+    this.editDraft((draft) => (draft.cursor = index));
+  }
+
   // What Enter does: it ends a choice of several categories, and otherwise saves.
   confirm() {
     if (!this.hasItem) return;
@@ -293,8 +316,9 @@ class Controller {
   save() {
     if (!this.hasItem) return;
     const missing = this.firstMissingIndex();
-    if (missing >= 0) this.editDraft((draft) => (draft.cursor = missing));
+    if (missing >= 0) this.askFor(missing);
     else if (this.criteria.some((criterion) => this.isAnswered(criterion))) this.finish("given");
+    else this.askFor(this.draft.cursor);
   }
 
   skip() {
@@ -313,7 +337,7 @@ class Controller {
     this.submit({
       item,
       state,
-      answers,
+      answers: Object.fromEntries(Object.entries(answers).filter(([, answer]) => !isBlank(answer))),
       comment,
       flagged,
       spans,
@@ -336,8 +360,14 @@ class Controller {
     }
   }
 
+  // What was written stays, even if it was written after the choice.
   undoChoice() {
-    this.editDraft((draft) => Object.assign(draft, draft.steps.pop()));
+    const isWritten = ([name]) => this.criteria.some((other) => other.name === name && other.type === "comment");
+    this.editDraft((draft) => {
+      const written = Object.entries(draft.answers).filter(isWritten);
+      Object.assign(draft, draft.steps.pop());
+      Object.assign(draft.answers, Object.fromEntries(written));
+    });
   }
 
   undoLabel() {

@@ -12,7 +12,9 @@ function startSession(identity, firstReply) {
   };
   const listeners = new AbortController();
   const { signal } = listeners;
-  document.addEventListener("keydown", whenShown((event) => view.onKey(event)), { capture: true, signal });
+  listenForShortcuts(view.root, (key, event) => view.onKey(key, event), signal);
+  // A request that goes unanswered makes the view say that the server is gone.
+  view.root.addEventListener("outage", () => controller.outbox.requestSync());
   document.addEventListener("visibilitychange", whenShown(() => controller.updateClock()), { capture: true, signal });
   window.addEventListener("focus", whenShown(() => controller.onWindowFocus()), { signal });
 

@@ -5,6 +5,10 @@
 // Every letter that is not a shortcut of the view.
 const FREE_LETTERS = "qwertyiopadghjkzxvbn";
 const CATEGORY_KEYS = `1234567890${FREE_LETTERS}`;
+const MISSING_ANSWER = {
+  choice: "Not saved: choose an answer here.",
+  text: "Not saved: write an answer here. Spaces alone do not count.",
+};
 
 // The key of each of a criterion's choices.
 function choiceKeys({ type, choices }) {
@@ -79,8 +83,9 @@ class Panel {
     const buttons = this.choiceButtons(criterion, index);
     const textBox = type === "comment" ? this.answerBox(name, index) : null;
     const selector = this.controller.criteria.length > 2 ? "div.criterion.dense" : "div.criterion";
-    const root = element(selector, {}, title, textBox ?? element("div.choices", {}, buttons));
-    return { criterion, buttons, textBox, root };
+    const problem = element("div.problem", { role: "alert", hidden: true }, MISSING_ANSWER[textBox ? "text" : "choice"]);
+    const root = element(selector, {}, title, textBox ?? element("div.choices", {}, buttons), problem);
+    return { criterion, buttons, textBox, problem, root };
   }
 
   choiceButtons(criterion, index) {
@@ -100,14 +105,14 @@ class Panel {
       draft.cursor = index;
       draft.answers[name] = text;
     };
-    return this.textArea(name, write, () => controller.nextCriterion(controller.autoAdvance));
+    return this.textArea(name, write, () => controller.leaveTextBox(index));
   }
 
   // A text box that puts its text into the draft with `write`. Enter and Escape leave it.
   textArea(placeholder, write, onEnter = null) {
     const onkeydown = (event) => {
       const isEnter = event.key === "Enter" && !event.shiftKey;
-      if (event.isComposing || !(isEnter || event.key === "Escape")) return;
+      if (isComposing(event) || !(isEnter || event.key === "Escape")) return;
       event.preventDefault();
       event.target.blur();
       if (isEnter && onEnter) this.view.act(onEnter);
@@ -115,7 +120,7 @@ class Panel {
     const oninput = (event) => {
       this.controller.outbox.noteActivity();
       this.controller.editDraft((draft) => write(draft, event.target.value.toWellFormed()));
-      this.view.drawStatus();
+      this.view.draw();
     };
     return element("textarea", { placeholder, ariaLabel: placeholder, rows: 2, oninput, onkeydown });
   }
@@ -132,9 +137,10 @@ class Panel {
   // Shows the draft's choices and flag, and frames the criterion that the keys answer.
   update() {
     const { answers, cursor, flagged } = this.controller.draft;
-    this.blocks.forEach(({ criterion, buttons, root }, index) => {
+    this.blocks.forEach(({ criterion, buttons, problem, root }, index) => {
       const chosen = [answers[criterion.name]].flat();
       criterion.choices.forEach(([value], position) => setPressed(buttons[position], chosen.includes(value)));
+      problem.hidden = index !== this.controller.missedIndex || this.controller.isAnswered(criterion);
       const isActive = index === cursor;
       if (isActive && !root.classList.contains("active")) root.scrollIntoView({ block: "nearest" });
       root.classList.toggle("active", isActive);

@@ -3,14 +3,6 @@
 // The part of a box's height that PageUp and PageDown scroll it by.
 const SCROLL_SHARE = 0.8;
 
-// The pressed key, in lower case. Where a layout gives no plain digit or letter, as a French or a
-// Korean one may, the key's place on the keyboard decides.
-function keyOf(event) {
-  if (/^[a-z0-9]$/i.test(event.key)) return event.key.toLowerCase();
-  const place = /^(?:Digit|Key)(\w)$/.exec(event.code);
-  return place ? place[1].toLowerCase() : event.key;
-}
-
 function pluralize(number, noun) {
   return `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 }
@@ -81,15 +73,12 @@ class View {
     this.panel.focusActiveTextBox();
   }
 
-  onKey(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-    if (event.target.closest?.("input:not([type=checkbox]), textarea, [role=listbox]")) return;
-    if (event.key === "Enter" && event.target.closest?.("a, button, summary")) return;
-    if (event.key.startsWith("Page") && this.showsItem) {
+  onKey(key, event) {
+    if (key.startsWith("Page") && this.showsItem) {
       this.scrollTexts(event);
       return;
     }
-    const action = this.actionFor(keyOf(event));
+    const action = this.actionFor(key);
     if (!action) return;
     event.preventDefault();
     // Streamlit has shortcuts of its own, which must not see the key.
@@ -157,13 +146,16 @@ class View {
     const source = this.showsItem
       ? controller.draft
       : JSON.stringify([controller.historyPage, controller.reply.history, this.endMessage()]);
-    if (source !== this.drawn.content) {
+    const isNewContent = source !== this.drawn.content;
+    if (isNewContent) {
       this.drawn.content = source;
       this.drawContent();
     }
     if (this.showsItem) {
       this.drawSpans();
       this.panel.update();
+      // An item may begin with a criterion that is answered in words.
+      if (isNewContent) this.panel.focusActiveTextBox();
     }
     this.drawStatus();
   }
