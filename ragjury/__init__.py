@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ragjury import types as types
     from ragjury._api.catalogues import mappings, metrics
     from ragjury._api.compare import compare
+    from ragjury._api.corpus import corpus
     from ragjury._api.databases import backup, diagnose, restore
     from ragjury._api.datasets import datasets
     from ragjury._api.drift import drift
@@ -74,6 +75,7 @@ __all__ = [
     "backup",
     "calibrate",
     "compare",
+    "corpus",
     "datasets",
     "diagnose",
     "drift",
@@ -131,6 +133,7 @@ _HOMES = {
     "backup": "_api.databases",
     "calibrate": "_api.meta_eval",
     "compare": "_api.compare",
+    "corpus": "_api.corpus",
     "datasets": "_api.datasets",
     "diagnose": "_api.databases",
     "drift": "_api.drift",

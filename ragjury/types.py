@@ -5,12 +5,14 @@ A program needs them only for its own annotations.
 
 from ragjury._api.arguments import Confirm, Corpus, Golden
 from ragjury._api.catalogues import Mappings, Metrics
+from ragjury._api.corpus import Corpora
 from ragjury._api.datasets import Datasets
 from ragjury._api.experiments import Runs
 from ragjury._api.judges import Judges
 from ragjury._api.people import People
 from ragjury._api.project import Database
 from ragjury._api.results.base import Estimate, Measurement, Record, Result
+from ragjury._api.results.corpus import CorpusHit, CorpusList, CorpusSearch, CorpusUpdate
 from ragjury._api.results.datasets import (
     DatasetDiff,
     DatasetList,
@@ -91,7 +93,12 @@ __all__ = [
     "Calibration",
     "Comparison",
     "Confirm",
+    "Corpora",
     "Corpus",
+    "CorpusHit",
+    "CorpusList",
+    "CorpusSearch",
+    "CorpusUpdate",
     "CriteriaSource",
     "CriterionAgreement",
     "Database",

@@ -1,6 +1,5 @@
 """`ragjury.generate`: having a model write a silver test set from documents."""
 
-import os
 from collections.abc import Mapping
 from functools import partial
 
@@ -10,8 +9,7 @@ from ragjury._api.project import Database, with_judge, workspace_for
 from ragjury._api.results.datasets import Generation
 from ragjury._features.datasets import name_from_source
 from ragjury._features.generation import GenerationConfig, generate_cases
-from ragjury._formatting import format_list
-from ragjury._readers.corpus import read_corpus_with_notes, unread_files
+from ragjury._readers.corpus import read_corpus_with_notes
 from ragjury._records.job import ProgressCallback
 from ragjury._render.generation import ESTIMATE_WARNING, generation_document
 
@@ -61,8 +59,6 @@ def generate(
     documents, notes = (
         (corpus, []) if isinstance(corpus, Mapping) else read_corpus_with_notes(corpus)
     )
-    if isinstance(corpus, str | os.PathLike) and (unread := unread_files(corpus)):
-        notes.insert(0, f"Left out {format_list(unread)}: only text and Markdown files are read.")
     with shown_progress(progress, "Writing cases") as report:
         result = generate_cases(
             with_judge(workspace_for(database), judge),

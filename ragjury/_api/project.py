@@ -15,6 +15,7 @@ from ragjury._formatting import short_repr
 
 if TYPE_CHECKING:
     from ragjury._api.catalogues import Mappings, Metrics
+    from ragjury._api.corpus import Corpora
     from ragjury._api.datasets import Datasets
     from ragjury._api.experiments import Runs
     from ragjury._api.judges import Judges
@@ -107,6 +108,11 @@ class Project:
     def runs(self) -> "Runs":
         """The functions on several runs."""
         return type(ragjury.runs)(self)
+
+    @property
+    def corpus(self) -> "Corpora":
+        """The functions on corpora."""
+        return type(ragjury.corpus)(self)
 
     @property
     def datasets(self) -> "Datasets":

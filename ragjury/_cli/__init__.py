@@ -10,6 +10,7 @@ import click
 
 from ragjury._cli import (
     analysis,
+    corpus,
     databases,
     datasets,
     experiments,
@@ -100,6 +101,7 @@ class _Commands(click.Group):
         review.review,
         judges.judge,
         analysis.calibrate,
+        corpus.corpus,
         datasets.dataset,
         reading.mappings,
         people.people,

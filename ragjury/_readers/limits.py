@@ -14,6 +14,13 @@ WHOLE_BYTES = 2**29
 CELL_CHARACTERS = 16 * 2**20
 WORKBOOK_CELLS = 50_000_000
 NESTING = 50
+# The limits of a corpus. Markup is HTML, Markdown, text, or the XML inside a Word document.
+DOCUMENT_BYTES = 200 * 2**20
+MARKUP_BYTES = 50 * 2**20
+PDF_PAGES = 10_000
+CORPUS_PASSAGES = 500_000
+# PostgreSQL's indexes hold 2,700 bytes a row, and one of them has a file's and a document's name.
+NAME_CHARACTERS = 300
 # Real text compresses about tenfold. A ratio of several hundred is a decompression bomb.
 _MAX_COMPRESSION_RATIO = 300
 # Up to this unpacked size, any ratio is accepted.
@@ -38,6 +45,15 @@ def read_whole(stream: IO[bytes], name: str) -> bytes:
             name, "this kind of file is read into memory, and this one is", WHOLE_BYTES, "Use CSV."
         )
     return content
+
+
+def check_corpus(passage_count: int) -> None:
+    """Refuse a corpus that would have too many passages."""
+    if passage_count > CORPUS_PASSAGES:
+        raise InputError(
+            f"The corpus would be over the limit of {CORPUS_PASSAGES:,} passages. Nothing was "
+            "imported. Split the documents between two corpora."
+        )
 
 
 def check_workbook(content: bytes, name: str) -> None:

@@ -48,7 +48,7 @@ corpus_passages = Table(
     Index(None, "corpus_id", "document", "number"),
 )
 
-# The search index: for each term, the passages that have it. See the module `postings`.
+# The search index: for each term, the passages that have it. See `_store/corpus/postings.py`.
 corpus_terms = Table(
     "corpus_terms",
     metadata,

@@ -1,4 +1,4 @@
-"""Reading a corpus: a folder of text files, or a table with one row per document."""
+"""Reading a corpus as whole texts by their ids, for a target, a metric or a generation."""
 
 import os
 import re
@@ -8,7 +8,8 @@ from pathlib import Path
 
 from ragjury._errors import InputError
 from ragjury._formatting import format_list, short_repr
-from ragjury._readers.files import Source, is_file, read_table, read_text
+from ragjury._readers.corpus import formats
+from ragjury._readers.files import Source, read_table, read_text
 from ragjury._readers.formats import reshape
 from ragjury._readers.table import Table, is_blank, plain_name
 
@@ -21,9 +22,10 @@ def read_corpus(source: Source) -> dict[str, str]:
     """The documents' texts by their ids.
 
     Args:
-        source: A text or Markdown file, a folder of them, or a table with a column `text` and
-            perhaps `id` and `title`. Also a BEIR folder, or a SQuAD or HotpotQA file. A table may
-            be a DataFrame or a list of dicts.
+        source: A PDF, DOCX, HTML, Markdown or text file, a folder of them, or a table with a
+            column `text` and perhaps `id` and `title`. Also a BEIR folder, or a SQuAD or HotpotQA
+            file. A table may be a DataFrame or a list of dicts. A folder's file that cannot
+            be read is left out.
 
     Raises:
         InputError: It cannot be read, or holds no text.
@@ -37,24 +39,46 @@ def read_corpus_with_notes(source: Source) -> tuple[dict[str, str], list[str]]:
         table = read_table(source, lambda _: True, "The corpus")
         return _tidied(_from_table(table), table.name), table.notes
     notes_by_file: dict[str, list[str]] = defaultdict(list)
-    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path raises for an unknown ~user)
-    if is_file(str(path / "corpus.jsonl")):  # BEIR
-        path /= "corpus.jsonl"
-    if os.path.isdir(path):  # noqa: PTH112 (Path raises for a name that is too long)
-        files = sorted(
-            file for file in path.rglob("[!.]*") if file.suffix.lower() in _TEXT_SUFFIXES
-        )
-        named = {file.relative_to(path).as_posix(): file for file in files if file.is_file()}
-        texts = {name: read_text(file, notes_by_file[name]) for name, file in named.items()}
-    elif path.suffix.lower() in _TEXT_SUFFIXES:
-        texts = {path.name: read_text(path, notes_by_file[path.name])}
+    path = formats.located(source)
+    left_out: list[str] = []
+    if formats.is_folder(path):
+        texts, left_out = _from_folder(path, notes_by_file)
+    elif formats.is_document(path):
+        texts = {path.name: _text_of(path, path.name, notes_by_file[path.name])}
     else:
         table = reshape(
             read_table(path, lambda name: plain_name(name) in _TEXT_COLUMNS + _ID_COLUMNS)
         )
         texts = table.corpus or _from_table(table)
         notes_by_file[path.name] = table.notes
-    return _tidied(texts, str(path)), _grouped(notes_by_file)
+    if left_out and not texts:
+        raise InputError(" ".join([f"{path} holds no text.", *left_out]))
+    return _tidied(texts, str(path)), left_out + _grouped(notes_by_file)
+
+
+def _from_folder(
+    folder: Path, notes_by_file: Mapping[str, list[str]]
+) -> tuple[dict[str, str], list[str]]:
+    """The texts of a folder's documents, and notes on the files that were left out."""
+    files = formats.files_in(folder)
+    texts = {}
+    left_out = []
+    if others := [name for name, file in files.items() if not formats.is_document(file)]:
+        left_out.append(f"Left out {format_list(others)}: only {formats.DOCUMENT_FORMATS} is read.")
+    for name, file in files.items():
+        if not formats.is_document(file):
+            continue
+        try:
+            texts[name] = _text_of(file, name, notes_by_file[name])
+        except InputError as error:
+            left_out.append(f"Left out: {error}")
+    return texts, left_out
+
+
+def _text_of(file: Path, name: str, notes: list[str]) -> str:
+    if file.suffix.lower() in _TEXT_SUFFIXES:
+        return read_text(file, notes)
+    return "\n\n".join(paragraph.text for paragraph in formats.read_paragraphs(file, name, notes))
 
 
 def _tidied(texts: Mapping[str, str], source_name: str) -> dict[str, str]:
@@ -75,19 +99,6 @@ def _grouped(notes_by_file: Mapping[str, list[str]]) -> list[str]:
         for note in notes:
             files_by_note[note].append(file)
     return [f"{format_list(files)}: {note}" for note, files in files_by_note.items()]
-
-
-def unread_files(source: str | os.PathLike[str]) -> list[str]:
-    """The files in a corpus folder that are skipped, being neither text nor Markdown."""
-    path = Path(os.path.expanduser(source))  # noqa: PTH111
-    if not os.path.isdir(path) or is_file(str(path / "corpus.jsonl")):  # noqa: PTH112
-        return []
-    skipped = (
-        file
-        for file in path.rglob("[!.]*")
-        if file.suffix.lower() not in _TEXT_SUFFIXES and file.is_file()
-    )
-    return sorted(file.relative_to(path).as_posix() for file in skipped)
 
 
 def _from_table(table: Table) -> dict[str, str]:

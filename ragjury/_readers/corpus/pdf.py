@@ -1,0 +1,109 @@
+"""Reading the lines of a PDF with PDFium, and saying why one cannot be read."""
+
+import math
+import re
+import threading
+from contextlib import closing
+from ctypes import c_double
+
+import pypdfium2
+from pypdfium2 import raw
+
+from ragjury._errors import InputError
+from ragjury._readers import limits
+from ragjury._readers.corpus.passages import Paragraph
+from ragjury._readers.corpus.pdf_layout import Line, paragraphs_of
+
+# PDFium must not be called from two threads at once, and each browser has a thread.
+_PDFIUM = threading.Lock()
+_LINE = re.compile(r"\S[^\r\n]*")
+# What comes out of a font that does not say which letters it draws.
+_UNMAPPED = re.compile(r"[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
+_MAX_UNMAPPED_SHARE = 0.3
+# A scanner may stamp a few words on a page, such as its number.
+_MAX_STAMP_LENGTH = 40
+_MIN_SCAN_SHARE_OF_PAGE = 0.5
+_MAX_PAGES_NAMED = 10
+
+
+def pdf_paragraphs(content: bytes, name: str, notes: list[str]) -> list[Paragraph]:
+    """The paragraphs of a PDF. Pages that are scans are named in `notes`."""
+    try:
+        with _PDFIUM, closing(pypdfium2.PdfDocument(content)) as document:
+            pages, scanned = _read_pages(document, name)
+    except pypdfium2.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise InputError(f"{name} is encrypted. Save a copy without its password.") from None
+        raise InputError(f"{name} is damaged, or is not a PDF.") from None
+
+    text = "".join(line.text for lines in pages for line in lines)
+    if scanned and (len(scanned) == len(pages) or not text):
+        raise InputError(f"{name} is a scan, with no text in it. Run it through OCR first.")
+    if len(_UNMAPPED.findall(text)) > _MAX_UNMAPPED_SHARE * len(text):
+        raise InputError(
+            f"{name} has fonts whose letters cannot be read. Run it through OCR first."
+        )
+    if scanned:
+        numbers = ", ".join(map(str, scanned[:_MAX_PAGES_NAMED]))
+        rest = " and more" if scanned[_MAX_PAGES_NAMED:] else ""
+        notes.append(f"Pages that are pictures, as scans are, gave no text: {numbers}{rest}.")
+    return paragraphs_of(pages)
+
+
+def _read_pages(document: pypdfium2.PdfDocument, name: str) -> tuple[list[list[Line]], list[int]]:
+    """Each page's lines, and the numbers of the pages that are scans."""
+    if len(document) > limits.PDF_PAGES:
+        raise InputError(
+            f"{name} has {len(document):,} pages, over the limit of {limits.PDF_PAGES:,}. Split it."
+        )
+    pages = []
+    scanned = []
+    for index in range(len(document)):
+        with closing(document[index]) as page, closing(page.get_textpage()) as text_page:
+            lines = _lines(text_page, index + 1)
+            pages.append(lines)
+            if _is_scan(page, lines):
+                scanned.append(index + 1)
+    return pages, scanned
+
+
+def _is_scan(page: pypdfium2.PdfPage, lines: list[Line]) -> bool:
+    if sum(len(line.text) for line in lines) > _MAX_STAMP_LENGTH:
+        return False
+    boxes = [image.get_bounds() for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])]
+    area = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
+    fills_page = area > _MIN_SCAN_SHARE_OF_PAGE * math.prod(page.get_size())
+    return bool(boxes) and (fills_page or not lines)
+
+
+def _lines(text_page: pypdfium2.PdfTextPage, page_number: int) -> list[Line]:
+    text = text_page.get_text_range()
+    lines = []
+    # PDFium counts in UTF-16, in which some characters take two places.
+    position = counted_to = 0
+    for match in _LINE.finditer(text):
+        position += _utf16_length(text[counted_to : match.start()])
+        counted_to = match.start()
+        ends = (position, position + _utf16_length(match[0].rstrip()) - 1)
+        first, last = (max(raw.FPDFText_GetCharIndexFromTextIndex(text_page, i), 0) for i in ends)
+        # A footnote's mark at either end is smaller than its line, and raised.
+        size, top = max(_size_and_baseline(text_page, i) for i in (first, min(first + 2, last)))
+        _, bottom = max(_size_and_baseline(text_page, i) for i in (last, max(last - 4, first)))
+        width = text_page.get_charbox(last)[2] - text_page.get_charbox(first)[0]
+        lines.append(
+            Line(_UNMAPPED.sub("\ufffd", match[0]), page_number, size, top, bottom, abs(width))
+        )
+    return lines
+
+
+def _utf16_length(text: str) -> int:
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def _size_and_baseline(text_page: pypdfium2.PdfTextPage, index: int) -> tuple[float, float]:
+    matrix = raw.FS_MATRIX()
+    raw.FPDFText_GetMatrix(text_page, index, matrix)
+    size = raw.FPDFText_GetFontSize(text_page, index) * math.hypot(matrix.c, matrix.d)
+    x, y = c_double(), c_double()
+    raw.FPDFText_GetCharOrigin(text_page, index, x, y)
+    return round(size, 1), y.value

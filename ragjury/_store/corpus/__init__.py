@@ -1,0 +1,1 @@
+"""Corpora: their passages, and the postings that a search reads."""

@@ -1,0 +1,149 @@
+"""Corpora and their passages. Whoever changes one holds the lock `CORPORA`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from sqlalchemy import ColumnElement, delete, func, insert, select, update
+
+from ragjury._records.corpus import CorpusDocument, CorpusPassage, StoredCorpus
+from ragjury._store.bulk import batches, insert_rows, plain_rows
+from ragjury._store.database import Transaction
+from ragjury._store.schema import corpora, corpus_passages, datasets
+
+_columns = corpus_passages.c
+_PASSAGE = (_columns.key, _columns.document, _columns.page, _columns.text)
+
+
+def list_corpora(tx: Transaction, *conditions: ColumnElement[bool]) -> list[StoredCorpus]:
+    """The corpora that meet the conditions, oldest first."""
+    query = select(*corpora.c["id", "name", "passages", "terms", "next_number"]).where(*conditions)
+    return [StoredCorpus(*row) for row in tx.execute(query.order_by(corpora.c.id))]
+
+
+def find_corpus(tx: Transaction, name: str) -> StoredCorpus | None:
+    """The corpus with exactly this name, if there is one."""
+    return next(iter(list_corpora(tx, corpora.c.name == name)), None)
+
+
+def add_corpus(tx: Transaction, name: str) -> StoredCorpus:
+    """Store a corpus that has no passages yet."""
+    tx.execute(insert(corpora).values(name=name))
+    return list_corpora(tx, corpora.c.name == name)[0]
+
+
+def save_counts(tx: Transaction, corpus: StoredCorpus) -> None:
+    """Store a corpus's counts, after its passages have changed."""
+    counts = {"passages": corpus.passages, "terms": corpus.terms, "next_number": corpus.next_number}
+    tx.execute(update(corpora).filter_by(id=corpus.id).values(counts))
+
+
+def delete_corpus(tx: Transaction, corpus: StoredCorpus) -> None:
+    """Delete a corpus. The datasets that were written from it stay."""
+    tx.execute(update(datasets).filter_by(corpus_id=corpus.id).values(corpus_id=None))
+    tx.execute(delete(corpora).filter_by(id=corpus.id))
+
+
+def corpus_of_dataset(tx: Transaction, dataset: str) -> StoredCorpus | None:
+    """The corpus that a dataset's cases are written from, if it has one."""
+    corpus_id = select(datasets.c.corpus_id).filter_by(name=dataset).scalar_subquery()
+    return next(iter(list_corpora(tx, corpora.c.id == corpus_id)), None)
+
+
+def set_corpus_of_dataset(tx: Transaction, dataset: str, corpus: StoredCorpus | None) -> None:
+    """Choose the corpus that a dataset's cases are written from."""
+    corpus_id = corpus.id if corpus else None
+    tx.execute(update(datasets).filter_by(name=dataset).values(corpus_id=corpus_id))
+
+
+def list_documents(tx: Transaction, corpus: StoredCorpus) -> list[CorpusDocument]:
+    """A corpus's documents, in the order of their names."""
+    query = (
+        select(_columns.document, _columns.file, func.count(), func.max(_columns.page))
+        .where(_columns.corpus_id == corpus.id)
+        .group_by(_columns.file, _columns.document)
+    )
+    return sorted(CorpusDocument(*row) for row in plain_rows(tx, query))
+
+
+def _numbered(
+    tx: Transaction, corpus: StoredCorpus, *conditions: ColumnElement[bool]
+) -> dict[int, CorpusPassage]:
+    query = select(_columns.number, *_PASSAGE).where(_columns.corpus_id == corpus.id, *conditions)
+    rows = sorted(plain_rows(tx, query))
+    return {number: CorpusPassage(*values) for number, *values in rows}
+
+
+def all_passages(tx: Transaction, corpus: StoredCorpus) -> list[CorpusPassage]:
+    """Every passage of a corpus."""
+    return list(_numbered(tx, corpus).values())
+
+
+def of_file(tx: Transaction, corpus: StoredCorpus, file: str) -> dict[int, CorpusPassage]:
+    """The passages that came from a file, by their numbers and in order."""
+    return _numbered(tx, corpus, _columns.file == file)
+
+
+def with_numbers(
+    tx: Transaction, corpus: StoredCorpus, numbers: Iterable[int]
+) -> dict[int, CorpusPassage]:
+    """The passages that have these numbers, by number."""
+    return {
+        number: passage
+        for batch in batches(numbers)
+        for number, passage in _numbered(tx, corpus, _columns.number.in_(batch)).items()
+    }
+
+
+def with_ids(tx: Transaction, corpus: StoredCorpus, ids: Iterable[str]) -> dict[str, CorpusPassage]:
+    """The passages that have these ids, by id."""
+    return {
+        passage.id: passage
+        for batch in batches(ids)
+        for passage in _numbered(tx, corpus, _columns.key.in_(batch)).values()
+    }
+
+
+def files_by_id(tx: Transaction, corpus: StoredCorpus, ids: Iterable[str]) -> dict[str, str]:
+    """For each of these ids that a passage has, the file that it came from."""
+    query = select(_columns.key, _columns.file).where(_columns.corpus_id == corpus.id)
+    return {
+        key: file
+        for batch in batches(ids)
+        for key, file in plain_rows(tx, query.where(_columns.key.in_(batch)))
+    }
+
+
+def of_document(
+    tx: Transaction, corpus: StoredCorpus, document: str, offset: int, limit: int
+) -> list[CorpusPassage]:
+    """Some of a document's passages, in reading order."""
+    query = select(*_PASSAGE).filter_by(corpus_id=corpus.id, document=document)
+    rows = tx.execute(query.order_by(_columns.number).offset(offset).limit(limit))
+    return [CorpusPassage(*row) for row in rows]
+
+
+def position_in_document(tx: Transaction, corpus: StoredCorpus, passage: CorpusPassage) -> int:
+    """The number of passages that come before this one in its document."""
+    own_number = tx.scalar(select(_columns.number).filter_by(corpus_id=corpus.id, key=passage.id))
+    earlier = select(func.count()).where(
+        _columns.corpus_id == corpus.id,
+        _columns.document == passage.document,
+        _columns.number < own_number,
+    )
+    return tx.execute(earlier).scalar_one()
+
+
+def add_passages(
+    tx: Transaction, corpus: StoredCorpus, by_file: Mapping[str, Sequence[CorpusPassage]]
+) -> None:
+    """Store passages, numbered in order from the corpus's next number."""
+    rows = ((file, *passage) for file, passages in by_file.items() for passage in passages)
+    numbered = ((corpus.id, number, *row) for number, row in enumerate(rows, corpus.next_number))
+    columns = ("corpus_id", "number", "file", "key", "document", "page", "text")
+    insert_rows(tx, corpus_passages, columns, numbered)
+
+
+def remove_files(tx: Transaction, corpus: StoredCorpus, files: Iterable[str]) -> None:
+    """Delete the passages that came from these files."""
+    for batch in batches(files):
+        of_files = (_columns.corpus_id == corpus.id) & _columns.file.in_(batch)
+        tx.execute(delete(corpus_passages).where(of_files))
