@@ -8,20 +8,26 @@ from ragjury._render.review import agreement_headline
 from ragjury._ui.frame import shell
 from ragjury._ui.review import adjudicate, agreement
 from ragjury._ui.widgets import routes
-from ragjury._ui.widgets.markup import heading
+from ragjury._ui.widgets.markup import heading, show
+from ragjury._ui.widgets.queue_links import link_to_queues
 
 with shell.open_page("agreement") as workspace:
     queues = list_queues(workspace)
-    if not queues:
+    if not queues and "queue" not in st.query_params:
         heading(
             "No labels to compare yet",
             "On the Queues page, give the same items to two or more reviewers.",
         )
+        link_to_queues(workspace)
         st.stop()
-    queue_name = st.query_params.get("queue", agreement.default_queue(queues).name)
+    queue_name = st.query_params.get("queue")
+    if queue_name is None:
+        queue_name = agreement.default_queue(queues).name
     queue_labels = load_queue_labels(workspace, queue_name)
     queue = queue_labels.queue
     routes.settle("queue", queue.name)
+    if queue.state == "archived":
+        show("review/archived", queue=queue)
 
     if "item" in st.query_params:
         adjudicate.item_view(queue_labels, st.query_params["item"])
@@ -39,12 +45,14 @@ with shell.open_page("agreement") as workspace:
                 f"with version {queue.rubric_version} of {queue.rubric.name}.",
             )
         with queue_column:
-            names = [listed.name for listed, _ in queues]
+            names = list(dict.fromkeys([*(listed.name for listed, _ in queues), queue.name]))
             routes.choice("Queue", "queue", names, queue.name, resets=("page", "item"))
 
         if has_labels:
             agreement.model_label_notices(queue_labels)
             agreement.figures(report)
             agreement.disputes(queue_labels, report)
-        elif workspace.actor.may("manage"):
-            agreement.delete_button(workspace, queue)
+        else:
+            show("widgets/onward", links={"Open Queues": routes.link("queues")})
+            if workspace.actor.may("manage"):
+                agreement.delete_button(workspace, queue)

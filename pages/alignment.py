@@ -19,6 +19,7 @@ from ragjury._ui.review.alignment import (
 )
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, notice, show
+from ragjury._ui.widgets.queue_links import link_to_queues
 
 with shell.open_page("alignment") as workspace:
     queues = rated_queues(workspace)
@@ -27,6 +28,7 @@ with shell.open_page("alignment") as workspace:
             "No ratings to hold the metrics against yet",
             "On the Queues page, send a random sample of 50 or more answers to reviewers.",
         )
+        link_to_queues(workspace)
         st.stop()
 
     heading_area = st.container()

@@ -1,12 +1,12 @@
-"""Queues: how far along each is, and the form that adds cases to one."""
+"""Queues: how far along each is, what holds it up, and the form that adds cases to one."""
 
 import streamlit as st
 
-from ragjury._features.review import list_queues
+from ragjury._features.review import count_stuck_items, list_queues
 from ragjury._formatting import pluralize
 from ragjury._render.review import describe_draw
 from ragjury._ui.frame import shell
-from ragjury._ui.review import queue_form
+from ragjury._ui.review import queue_form, queue_view
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, show
 
@@ -19,10 +19,19 @@ with shell.open_page("queues") as workspace:
             "Name a new queue, or an existing one to add to it. No case goes in twice.",
         )
         queue_form.form(workspace, linked_run)
+    elif "queue" in st.query_params:
+        queue_view.view(workspace, st.query_params["queue"])
     else:
-        queues = list_queues(workspace)
-        labels_needed = sum(progress.slots - progress.done for _, progress in queues)
+        stored = list_queues(workspace, with_archived=True)
+        queues = [(queue, progress) for queue, progress in stored if queue.state != "archived"]
+        archived = [(queue, progress) for queue, progress in stored if queue.state == "archived"]
+        stuck_counts = count_stuck_items(workspace, [queue for queue, _ in stored])
+        labels_needed = sum(
+            progress.slots - progress.done for queue, progress in queues if not queue.is_closed
+        )
         lead = "Choose a queue to see how its reviewers agree, and adjudicate where they differ."
+        if stuck_count := sum(stuck_counts.values()):
+            lead = f"Skipping has left {pluralize(stuck_count, 'item')} stuck. {lead}"
         heading_column, button_column = st.columns([5, 1], vertical_alignment="center")
         with heading_column:
             if labels_needed:
@@ -32,9 +41,20 @@ with shell.open_page("queues") as workspace:
                 heading(f"No queue needs more labels, with {given} given", lead)
             else:
                 heading(
-                    "No queues yet",
+                    "Every queue is archived" if archived else "No queues yet",
                     "A queue hands answers from your runs to reviewers, with a rubric to label by.",
                 )
         if is_admin and button_column.button("New queue", type="primary", width="stretch"):
             routes.go(routes.link("queues", new=1))
-        show("review/queue_list", queues=queues, describe_draw=describe_draw)
+        if archived:
+            tabs = {"": "In use", "archived": f"Archived ({len(archived):,})"}
+            view = routes.one_of("View", "view", list(tabs))
+            show("widgets/tabs", page="queues", tabs=tabs, current=view, params=routes.kept())
+            queues = archived if view == "archived" else queues
+        show(
+            "review/queue_list",
+            queues=queues,
+            stuck_counts=stuck_counts,
+            may_manage=is_admin,
+            describe_draw=describe_draw,
+        )

@@ -7,6 +7,7 @@ from ragjury._formatting import pluralize
 from ragjury._ui.frame import auth, shell
 from ragjury._ui.review import annotate
 from ragjury._ui.widgets.markup import heading, show
+from ragjury._ui.widgets.queue_links import link_to_queues
 
 with shell.open_page("review") as workspace:
     if workspace.actor.name is None:
@@ -39,6 +40,8 @@ with shell.open_page("review") as workspace:
                 "Nothing is waiting for you",
                 "Your admin puts answers into queues for you to annotate.",
             )
+        if not items_left:
+            link_to_queues(workspace)
         show("review/assignments", assignments=assignments)
         if is_admin:
             annotate.quick_start_form(workspace)

@@ -48,9 +48,11 @@ from ragjury._api.results.review import (
     Invitation,
     PeopleList,
     QueueAddition,
+    QueueChange,
     QueueList,
     RatingEstimate,
     RatingsImport,
+    StuckItems,
 )
 from ragjury._api.results.runs import (
     Archiving,
@@ -143,6 +145,7 @@ __all__ = [
     "ProblemReports",
     "ProgressCallback",
     "QueueAddition",
+    "QueueChange",
     "QueueList",
     "RatingEstimate",
     "RatingsImport",
@@ -163,6 +166,7 @@ __all__ = [
     "StreamSummary",
     "StreamToken",
     "Streams",
+    "StuckItems",
     "Study",
     "TableSize",
     "VersionComparison",

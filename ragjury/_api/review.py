@@ -1,12 +1,19 @@
 """`ragjury.import_ratings`, `ragjury.agreement` and `ragjury.review`: queues and their labels."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from ragjury._api.arguments import whole_number
 from ragjury._api.project import Database, Group, workspace_for
-from ragjury._api.results.review import Agreement, QueueAddition, QueueList, RatingsImport
+from ragjury._api.results.review import (
+    Agreement,
+    QueueAddition,
+    QueueChange,
+    QueueList,
+    RatingsImport,
+    StuckItems,
+)
 from ragjury._api.results.runs import Export
 from ragjury._api.run import Run, look_up, runs_in, workspace_of
 from ragjury._errors import InputError, not_found_error
@@ -16,21 +23,31 @@ from ragjury._features.review import (
     RatingsOptions,
     Selection,
     add_to_queue,
+    archive_queue,
+    close_items,
+    close_queue,
+    count_stuck_items,
     export_ratings,
     find_rubric,
+    held_up_items,
+    item_contents,
     item_rows,
     list_queues,
     load_queue_labels,
     measure_agreement,
     plan_ratings,
     preview_ratings,
+    queue_with_progress,
     rating_rows,
+    reassign_items,
     store_ratings,
 )
 from ragjury._formatting import pluralize
 from ragjury._readers.files import Source
 from ragjury._readers.table_file import with_layout
+from ragjury._records.review import Queue
 from ragjury._records.run import CaseFilter
+from ragjury._render import queues as queue_wording
 from ragjury._render import review as wording
 from ragjury._render.console import Document, line, plain
 from ragjury._render.ratings import describe_import, import_to_dict, plan_tables, plan_to_dict
@@ -195,10 +212,91 @@ class Review(Group):
         content = {"queue": queue, "ratings": count, "file": os.fspath(file)}
         return Export(Document(content, [line(f"Wrote {pluralize(count, 'rating')} to {file}.")]))
 
-    def list(self) -> QueueList:
-        """List the queues and their progress."""
-        queues = list_queues(self._workspace)
-        return QueueList(Document(wording.queues_to_dict(queues), [wording.queues_table(queues)]))
+    def close(
+        self, queue: str, *, items: int | Iterable[int] | None = None, undo: bool = False
+    ) -> QueueChange:
+        """Close a queue, so that it hands out no items. A label that arrives late is still stored.
+
+        Args:
+            items: Close only these items, which `stuck` lists. The queue stops waiting for them.
+            undo: Reopen the queue, or the items.
+        """
+        workspace = self._workspace
+        if items is None:
+            changed = close_queue(workspace, queue, undo=undo)
+            return _queue_change(changed, queue_wording.describe_state(changed))
+        item_ids = close_items(workspace, queue, _item_ids(items), undo=undo)
+        changed, _ = queue_with_progress(workspace, queue)
+        text = queue_wording.describe_item_closing(len(item_ids), undo=undo)
+        notes = [] if undo else queue_wording.closing_caveats(changed)
+        return _queue_change(changed, text, item_ids, notes)
+
+    def archive(self, queue: str, *, undo: bool = False) -> QueueChange:
+        """Put a queue away: it hands out no items, and lists and pickers leave it out.
+
+        Its labels and their metrics stay, and `undo` brings it back as it was.
+        """
+        changed = archive_queue(self._workspace, queue, undo=undo)
+        return _queue_change(changed, queue_wording.describe_state(changed))
+
+    def stuck(self, queue: str) -> StuckItems:
+        """List the items that hold a queue up, with who skipped each and their comments.
+
+        An item's `state` is "stuck" if it was skipped and none of the queue's reviewers is left to
+        take it, "waiting" if one is, "unfilled" if its overlap needs a new reviewer, or "closed".
+        """
+        workspace = self._workspace
+        found, _ = queue_with_progress(workspace, queue)
+        items = held_up_items(workspace, queue)
+        contents = item_contents(workspace, found, [item.item_id for item in items])
+        content = queue_wording.held_up_to_dict(found.name, items, contents)
+        tables = queue_wording.held_up_tables(found.name, items, contents)
+        return StuckItems(Document(content, tables))
+
+    def reassign(
+        self, queue: str, *, items: int | Iterable[int] | None = None, to: str | None = None
+    ) -> QueueChange:
+        """Offer skipped items again, also to those who skipped them. The skips stay on record.
+
+        Args:
+            items: The items, as `stuck` lists them. The default is all that are stuck.
+            to: The one reviewer who is offered them, until they label or skip them.
+        """
+        workspace = self._workspace
+        item_ids = reassign_items(workspace, queue, None if items is None else _item_ids(items), to)
+        changed, _ = queue_with_progress(workspace, queue)
+        text = queue_wording.describe_reassignment(len(item_ids), to)
+        return _queue_change(changed, text, item_ids)
+
+    def list(self, *, archived: bool = False) -> QueueList:
+        """List the queues and their progress.
+
+        Args:
+            archived: List the archived queues too.
+        """
+        workspace = self._workspace
+        queues = list_queues(workspace, with_archived=archived)
+        stuck_counts = count_stuck_items(workspace, [queue for queue, _ in queues])
+        content = wording.queues_to_dict(queues, stuck_counts)
+        return QueueList(Document(content, [wording.queues_table(queues, stuck_counts)]))
+
+
+def _item_ids(items: int | Iterable[int]) -> list[int]:
+    if isinstance(items, Iterable) and not isinstance(items, str):
+        return [whole_number("An item", item) for item in items]
+    return [whole_number("An item", items)]
+
+
+def _queue_change(
+    queue: Queue, text: str, item_ids: Sequence[int] = (), notes: Sequence[str] = ()
+) -> QueueChange:
+    content = {
+        "queue": queue.name,
+        "state": queue.state,
+        "item_ids": list(item_ids),
+        "notes": list(notes),
+    }
+    return QueueChange(Document(content, [line(text)], list(notes)))
 
 
 def _slice_filter(where: Mapping[str, object] | None) -> CaseFilter:

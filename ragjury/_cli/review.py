@@ -81,10 +81,62 @@ def create(where: str | None, as_json: bool, **options: Any) -> None:
 
 
 @review.command("list")
+@click.option("--archived", is_flag=True, help="List the archived queues too.")
 @json_option
-def list_queues_command(as_json: bool) -> None:
+def list_queues_command(archived: bool, as_json: bool) -> None:
     """List the queues and their progress."""
-    print_result(ragjury.review.list(), as_json)
+    print_result(ragjury.review.list(archived=archived), as_json)
+
+
+@review.command()
+@click.argument("queue")
+@click.option(
+    "--item",
+    "items",
+    type=int,
+    metavar="N",
+    multiple=True,
+    help="Close only this item, so that the queue stops waiting for it. May repeat.",
+)
+@click.option("--undo", is_flag=True, help="Reopen the queue, or the items.")
+@json_option
+def close(queue: str, items: tuple[int, ...], undo: bool, as_json: bool) -> None:
+    """Close QUEUE, so that it hands out no items. A label that arrives late is still stored."""
+    print_result(ragjury.review.close(queue, items=items or None, undo=undo), as_json)
+
+
+@review.command()
+@click.argument("queue")
+@click.option("--undo", is_flag=True, help="Bring the queue back.")
+@json_option
+def archive(queue: str, undo: bool, as_json: bool) -> None:
+    """Put QUEUE away: it hands out no items, and lists leave it out. Nothing is deleted."""
+    print_result(ragjury.review.archive(queue, undo=undo), as_json)
+
+
+@review.command()
+@click.argument("queue")
+@json_option
+def stuck(queue: str, as_json: bool) -> None:
+    """List the items that hold QUEUE up, with who skipped each and their comments."""
+    print_result(ragjury.review.stuck(queue), as_json)
+
+
+@review.command()
+@click.argument("queue")
+@click.option(
+    "--item",
+    "items",
+    type=int,
+    metavar="N",
+    multiple=True,
+    help="An item that `review stuck` lists. May repeat. Default: all that are stuck.",
+)
+@click.option("--to", metavar="REVIEWER", help="The one reviewer who is offered the items.")
+@json_option
+def reassign(queue: str, items: tuple[int, ...], to: str | None, as_json: bool) -> None:
+    """Offer skipped items of QUEUE again, also to those who skipped them."""
+    print_result(ragjury.review.reassign(queue, items=items or None, to=to), as_json)
 
 
 @review.command("import")

@@ -103,7 +103,7 @@ def open_demo() -> Workspace:
             run = store_and_score(workspace, draft, name=name).run
             if name == BASELINE:
                 pin_baseline(workspace, run.dataset, run)
-        if LABELLED not in (queue.name for queue, _ in list_queues(workspace)):
+        if LABELLED not in (queue.name for queue, _ in list_queues(workspace, with_archived=True)):
             _add_labelling(workspace)
         _add_extra_metrics(workspace)
         traffic.add(workspace, _assistant, _rows("golden"), _rows("new_topic"))

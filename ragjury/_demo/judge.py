@@ -28,7 +28,7 @@ _LEARNT = (
 
 def add(workspace: Workspace, run: RunInfo, rows: Sequence[Mapping[str, Any]]) -> None:
     """Add a model's labels of a run, and both versions' verdicts on them, unless they are there."""
-    if _QUEUE in (queue.name for queue, _ in list_queues(workspace)):
+    if _QUEUE in (queue.name for queue, _ in list_queues(workspace, with_archived=True)):
         return
     ratings = [
         {"run": run.name, "id": row["id"], "criterion": NAME, "value": row["label"]}

@@ -26,6 +26,9 @@ LabelKind = Literal["label", "ruling"]
 ADJUDICATION: LabelKind = "ruling"
 LabelState = Literal["given", "skipped", "withdrawn"]
 
+# A closed queue hands out no items. Nor does an archived one, which lists also leave out.
+QueueState = Literal["open", "closed", "archived"]
+
 
 @dataclass(frozen=True)
 class Draw:
@@ -62,6 +65,12 @@ class Queue:
     draws: Sequence[Draw] = ()
     # For each random sample in the queue: its runs, and the tag that it was stratified by.
     designs: Sequence[Any] = ()
+    state: QueueState = "open"
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether it hands out no items, because it was closed or archived."""
+        return self.state != "open"
 
 
 @dataclass(frozen=True)
@@ -102,7 +111,7 @@ class QueuedAnswer(NamedTuple):
 
 @dataclass(frozen=True)
 class QueueProgress:
-    """How far a queue is. A slot is one label that an item has or still needs."""
+    """How far a queue is. A slot is one label that an item has or still needs, unless closed."""
 
     items: int
     slots: int

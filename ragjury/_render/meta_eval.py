@@ -358,6 +358,11 @@ def estimate_notes(estimate: PpiEstimate) -> list[str]:
         )
     if estimate.has_non_random_items:
         notes.append("As the queue has picked cases too, any that are added must all be labelled.")
+    if estimate.skipped:
+        notes.append(
+            f"Reviewers skipped {pluralize(estimate.skipped, 'sampled case')}, which the estimate "
+            "takes to be missing at random. If they skipped hard or bad answers, it is biased."
+        )
     if estimate.unused_labels:
         unused = pluralize(estimate.unused_labels, "label")
         notes.append(f"Left out {unused} that a random sample did not draw.")

@@ -1,6 +1,6 @@
 """Queues, agreement and promotions, in words and as terminal tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -82,24 +82,31 @@ def addition_to_dict(addition: QueueAddition) -> dict[str, Any]:
     }
 
 
-def queues_to_dict(queues: Sequence[tuple[Queue, QueueProgress]]) -> dict[str, Any]:
+def queues_to_dict(
+    queues: Sequence[tuple[Queue, QueueProgress]], stuck_counts: Mapping[str, int]
+) -> dict[str, Any]:
     """The JSON of `review list`."""
     rows = [
         {
             "queue": queue.name,
             "mode": queue.mode,
             "rubric": f"{queue.rubric.name}@{queue.rubric_version}",
+            "state": queue.state,
             **asdict(progress),
+            "stuck": stuck_counts[queue.name],
         }
         for queue, progress in queues
     ]
     return {"queues": rows}
 
 
-def queues_table(queues: Sequence[tuple[Queue, QueueProgress]]) -> RenderableType:
+def queues_table(
+    queues: Sequence[tuple[Queue, QueueProgress]], stuck_counts: Mapping[str, int]
+) -> RenderableType:
     """The queues and their progress."""
-    rows = [list(row.values()) for row in queues_to_dict(queues)["queues"]]
-    return table(["Queue", "Mode", "Rubric"], ["Items", "Labels needed", "Given", "Leased"], rows)
+    rows = [list(row.values()) for row in queues_to_dict(queues, stuck_counts)["queues"]]
+    number_headers = ["Items", "Labels needed", "Given", "Leased", "Stuck"]
+    return table(["Queue", "Mode", "Rubric", "State"], number_headers, rows)
 
 
 def describe_promotion(promotion: Promotion) -> str:

@@ -8,13 +8,13 @@ from ragjury._features.datasets.draft import DatasetDraft
 from ragjury._features.db_health.diagnose import OWN_STORE, diagnose_database, find_database
 from ragjury._features.monitoring.ingest import add_feedback, add_records
 from ragjury._features.monitoring.streams import create_stream
-from ragjury._features.review import request_adjudication
+from ragjury._features.review import reassign_items, request_adjudication
 from ragjury._features.review.labels import rate_answer
 from ragjury._records.job import JobEnding, TuneRequest
 from ragjury._records.judge import JudgeVerdict
 from ragjury._records.study import Round, Setup
 from ragjury._store import calibrations, jobs, judge_cache, pending, streams, studies
-from tests.support.reviewing import make_queue
+from tests.support.reviewing import Reviewer, make_queue
 from tests.support.samples import GOLDEN, OUTPUTS
 from tests.support.streams import record, stream_of
 
@@ -28,6 +28,9 @@ def fill_every_table():
     project.load_run("former").rename("run")
     project.datasets.set(run.dataset, baseline="run")
     make_queue(workspace)
+    reviewer = Reviewer(workspace, "Two")
+    reviewer.send({"item": reviewer.leased[0], "state": "skipped"})
+    reassign_items(workspace, "q", None)
     rate_answer(workspace, run, "a", 4, "좋아요")
     DatasetDraft(workspace, run.dataset).remove("a")
     access.invite(workspace, "One", "reviewer")

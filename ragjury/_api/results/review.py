@@ -26,6 +26,27 @@ class QueueList(Result):
         return self.queues
 
 
+class QueueChange(Result):
+    """A queue's state, "open", "closed" or "archived", and the items that were changed in it."""
+
+    queue: str
+    state: str
+    item_ids: list[int]
+    notes: list[str]
+
+
+class StuckItems(Result):
+    """The items that hold a queue up. Its frame has a row for each."""
+
+    queue: str
+    held_up: list[dict[str, Any]]
+
+    _index = "item"
+
+    def _rows(self) -> Iterable[Mapping[str, Any]]:
+        return self.held_up
+
+
 class RatingsImport(Result):
     """How a table of ratings was read. `new`, `changed` and `unchanged` count labels."""
 

@@ -140,7 +140,7 @@ def _load_examples(workspace: Workspace, queue: str | None, criterion: str | Non
     else:
         queue_names = [
             listed.name
-            for listed, progress in list_queues(workspace)
+            for listed, progress in list_queues(workspace, with_archived=True)
             if listed.mode == "answers" and progress.done
         ]
     by_output: dict[int, Example] = {}

@@ -27,10 +27,11 @@ from ragjury._features.review import (
     queue_named,
 )
 from ragjury._formatting import short_repr
+from ragjury._records.review import Queue
 from ragjury._records.run import RunInfo
 from ragjury._statistics.intervals import Values
 from ragjury._statistics.ppi import Correction, correct, is_atypical
-from ragjury._store.review import queues
+from ragjury._store.review import queues, slots
 
 # The default precision as a share of the criterion's scale, and the one for a run too small for it.
 _FINE_PRECISION = 0.05
@@ -65,6 +66,7 @@ class Estimator:
         self._vectors: dict[str, ScoreVector] = {}
         with self._workspace.read() as tx:
             self._queued = queued_answers_of(tx, self.queue, run)
+            self._closed_ids = slots.closed_items(tx, self.queue)
 
     @property
     def metrics(self) -> list[str]:
@@ -104,7 +106,7 @@ class Estimator:
         labels = criterion_named(self.criteria, criterion)
         if precision is not None and not 0 < precision < math.inf:
             raise InputError("The precision is half the interval's width, and must be above 0.")
-        sample = random_sample(self.queue, self.run, self._queued, labels)
+        sample = random_sample(self.queue, self.run, self._queued, labels, self._closed_ids)
         names = self.metrics if metric is None else [metric]
         considered = {name: self._scores(name, sample) for name in names}
         usable = {name: scores for name, scores in considered.items() if _may_help(scores)}
@@ -127,6 +129,8 @@ class Estimator:
 
         drawn = [answer for answer in self._queued if answer.probability is not None]
         labelled = sum(answer.item_id in labels.final for answer in self._queued)
+        by_item = self._queue_labels.by_item
+        unlabelled = [answer.item_id for answer in drawn if answer.item_id not in labels.final]
         is_exact = correction.labels == self.run.cases
         return PpiEstimate(
             queue=self.queue,
@@ -136,7 +140,13 @@ class Estimator:
             choice=choice,
             correction=correction,
             precision=_default_precision(correction, labels) if precision is None else precision,
-            waiting=sum(answer.item_id not in self._queue_labels.by_item for answer in drawn),
+            waiting=sum(
+                item_id not in by_item and item_id not in self._closed_ids for item_id in unlabelled
+            ),
+            skipped=sum(
+                item_id in self._closed_ids or (item_id in by_item and bool(by_item[item_id].skips))
+                for item_id in unlabelled
+            ),
             unused_labels=labelled - correction.labels,
             unscored_cases=used.unscored_cases,
             metric_favours_sample=chosen.favours_sample,
@@ -240,11 +250,11 @@ def _default_precision(correction: Correction, labels: FinalLabels) -> float:
     return fine if correction.labels_for(fine) else coarse
 
 
-def queues_with_ratings(workspace: Workspace, run: RunInfo) -> list[str]:
+def queues_with_ratings(workspace: Workspace, run: RunInfo) -> list[Queue]:
     """List the queues that have rated a run's answers, those that sampled it at random first."""
     with workspace.read() as tx:
-        names = queues.names_with_labels_on(tx, run.id)
-        return [name for name in names if queue_named(tx, name).mode == "answers"]
+        labelled = [queue_named(tx, name) for name in queues.names_with_labels_on(tx, run.id)]
+    return [queue for queue in labelled if queue.mode == "answers"]
 
 
 def default_estimator(workspace: Workspace, run: RunInfo) -> Estimator | None:
@@ -255,7 +265,7 @@ def default_estimator(workspace: Workspace, run: RunInfo) -> Estimator | None:
     first = None
     for queue in queues_with_ratings(workspace, run):
         try:
-            estimator = Estimator(load_queue_labels(workspace, queue), run)
+            estimator = Estimator(load_queue_labels(workspace, queue.name), run)
         except InputError:  # none of the queue's labels counts any more
             continue
         if estimator.default_estimates:

@@ -65,6 +65,8 @@ class PpiEstimate:
     precision: float
     # The run's sampled items that have no label yet.
     waiting: int
+    # Those that have none because reviewers skipped them. They are taken to be missing at random.
+    skipped: int
     # The labels that were left out because no random sample drew them.
     unused_labels: int
     # The cases without a value of the metric, for which its mean stands in.

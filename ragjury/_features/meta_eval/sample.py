@@ -1,6 +1,7 @@
 """The labels of a run that are a random sample of it, and what each of them stands for."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,14 +43,20 @@ def queued_answers_of(tx: Transaction, queue: Queue, run: RunInfo) -> list[Queue
 
 
 def random_sample(
-    queue: Queue, run: RunInfo, queued: list[QueuedAnswer], labels: FinalLabels
+    queue: Queue,
+    run: RunInfo,
+    queued: list[QueuedAnswer],
+    labels: FinalLabels,
+    closed_ids: Collection[int],
 ) -> Sample:
     """Find the labels on a run's `queued` answers that can be generalised to the whole run.
+
+    No label is awaited on the items that have `closed_ids`.
 
     Raises:
         InputError: There are none.
     """
-    weights = _sampling_weights(queue, run, queued, labels)
+    weights = _sampling_weights(queue, run, queued, labels, closed_ids)
     # A stream grows and a window moves on, so an old sample may no longer stand for it.
     represented = sum(weights.values())
     if run.is_stream and represented < _MIN_STREAM_COVERAGE * run.cases:
@@ -66,7 +73,11 @@ def random_sample(
 
 
 def _sampling_weights(
-    queue: Queue, run: RunInfo, queued: list[QueuedAnswer], labels: FinalLabels
+    queue: Queue,
+    run: RunInfo,
+    queued: list[QueuedAnswer],
+    labels: FinalLabels,
+    closed_ids: Collection[int],
 ) -> _Weights:
     """Choose the labels that are a random sample of the run, and weigh them."""
     labelled = [answer for answer in queued if answer.item_id in labels.final]
@@ -82,7 +93,10 @@ def _sampling_weights(
     usable = [answer for answer in sampled if answer.item_id in labels.final]
     # Picked cases that a later sample took in were labelled first. They are over-represented until
     # the whole sample has its labels.
-    if len(usable) < len(sampled) and has_non_random_items(queue):
+    is_complete = all(
+        answer.item_id in labels.final or answer.item_id in closed_ids for answer in sampled
+    )
+    if not is_complete and has_non_random_items(queue):
         usable = []
 
     has_equal_probabilities = len({answer.probability for answer in sampled}) < 2

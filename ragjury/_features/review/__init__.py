@@ -28,7 +28,7 @@ from ragjury._features.review.final_labels import (
     is_model_labelled,
 )
 from ragjury._features.review.item_lists import ItemFilter, ItemKind, matching_items
-from ragjury._features.review.items import ItemContent
+from ragjury._features.review.items import ItemContent, item_contents
 from ragjury._features.review.labels import (
     acting_reviewer,
     adjudicate_item,
@@ -50,10 +50,13 @@ from ragjury._features.review.queues import (
     QUICK_RATINGS_QUEUE,
     QueueAddition,
     add_to_queue,
+    archive_queue,
+    close_queue,
     delete_queue,
     list_queues,
     open_queue,
     queue_named,
+    queue_with_progress,
 )
 from ragjury._features.review.ratings_io import (
     RatingsImport,
@@ -80,6 +83,15 @@ from ragjury._features.review.sampling import (
     answer_item,
     has_non_random_items,
 )
+from ragjury._features.review.stuck_items import (
+    HeldUpItem,
+    HoldUp,
+    close_items,
+    count_stuck_items,
+    held_up_items,
+    possible_assignees,
+    reassign_items,
+)
 from ragjury._features.review.win_rate import WinRate
 
 __all__ = [
@@ -92,6 +104,8 @@ __all__ = [
     "AgreementReport",
     "CriterionAgreement",
     "FinalLabels",
+    "HeldUpItem",
+    "HoldUp",
     "ItemContent",
     "ItemFilter",
     "ItemKind",
@@ -109,17 +123,23 @@ __all__ = [
     "adjudicate_item",
     "allocate_sample",
     "answer_item",
+    "archive_queue",
     "browser_storage_scope",
     "cases_to_promote_into",
     "check_and_store_label",
+    "close_items",
+    "close_queue",
+    "count_stuck_items",
     "criterion_named",
     "delete_queue",
     "export_ratings",
     "final_labels_of",
     "find_rubric",
     "has_non_random_items",
+    "held_up_items",
     "import_ratings",
     "is_model_labelled",
+    "item_contents",
     "item_rows",
     "label_quality",
     "labelled_outputs",
@@ -131,14 +151,17 @@ __all__ = [
     "measure_agreement",
     "open_queue",
     "plan_ratings",
+    "possible_assignees",
     "preview_ratings",
     "promote_answer",
     "promote_passages",
     "promotion_candidates",
     "queue_named",
+    "queue_with_progress",
     "quick_rating_criterion",
     "rate_answer",
     "rating_rows",
+    "reassign_items",
     "request_adjudication",
     "rubric_fits",
     "rubric_templates",

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.review.items import ItemContent, load_item_contents
+from ragjury._features.review.items import ItemContent, item_contents
 from ragjury._features.review.queues import queue_named
 from ragjury._records.review import AdjudicationRequest, Queue, StoredLabel
 from ragjury._records.rubric import Answer, Criterion
@@ -105,8 +105,7 @@ class QueueLabels:
 
     def contents(self, item_ids: Iterable[int]) -> dict[int, ItemContent]:
         """Load the texts of these items, by id."""
-        with self.workspace.read() as tx:
-            return load_item_contents(tx, self.queue, item_ids)
+        return item_contents(self.workspace, self.queue, item_ids)
 
     def is_open(self, item: ItemLabels) -> bool:
         """Whether an item has a difference or a flag that is not yet adjudicated."""
@@ -120,6 +119,13 @@ class QueueLabels:
         """Whether an item is adjudicated, or has all its labels and they agree."""
         is_fully_labelled = bool(item.labels) and not item.awaits_labels
         return (bool(item.adjudications) or is_fully_labelled) and not self.is_open(item)
+
+    def count_unsettled(self) -> int:
+        """How many items wait for more labels, or for an adjudication."""
+        return sum(
+            not self.is_final(item) and (item.awaits_labels or self.is_open(item))
+            for item in self.by_item.values()
+        )
 
     def disputes(self) -> list[ItemLabels]:
         """The items with a difference, a flag or an adjudication: open ones first, widest first."""

@@ -99,22 +99,29 @@ class Assignment:
     # The items that are leased to others, and may come free.
     blocked: int
 
+    @property
+    def needs_labels(self) -> bool:
+        """Whether the queue is open, and waits for anyone's label."""
+        return not self.queue.is_closed and self.progress.done < self.progress.slots
+
 
 def list_assignments(workspace: Workspace) -> list[Assignment]:
-    """The queues that the acting reviewer has labelled in, or that still need labels."""
+    """The queues that the acting reviewer has labelled in, or that still hand out items."""
     with workspace.read("annotate") as tx:
         person = people.named(tx, workspace.author)
         reviewer_id = person.id if person else _NEW_REVIEWER_ID
-        assignments = [_assignment(tx, queue, reviewer_id) for queue in queues.list_queues(tx)]
-    return [
-        assignment
-        for assignment in assignments
-        if assignment.done or assignment.progress.done < assignment.progress.slots
-    ]
+        assignments = [
+            _assignment(tx, queue, reviewer_id)
+            for queue in queues.list_queues(tx)
+            if queue.state != "archived"
+        ]
+    return [assignment for assignment in assignments if assignment.done or assignment.needs_labels]
 
 
 def _assignment(tx: Transaction, queue: Queue, reviewer_id: int) -> Assignment:
-    free, blocked = slots.count_open_items(tx, queue, reviewer_id, now())
+    free, blocked = 0, 0
+    if not queue.is_closed:
+        free, blocked = slots.count_open_items(tx, queue, reviewer_id, now())
     return Assignment(
         queue=queue,
         progress=slots.progress(tx, queue, now()),
@@ -239,6 +246,10 @@ def _renew_leases(
     moment = now()
     expiry = moment + LEASE_DURATION
     leased = slots.leased_items(tx, queue, reviewer.id)
+    if queue.is_closed:
+        # Undoing a label turns its slot back into a lease, even in a closed queue.
+        slots.release(tx, reviewer.id, leased)
+        return []
     free, _ = slots.count_open_items(tx, queue, reviewer.id, moment)
     fair_share = min((free + len(leased)) // 4, _DEFAULT_MAX_LEASES)
     quota = max(_MIN_LEASES, fair_share, min(request.prefetch, _MAX_LEASES))
@@ -284,6 +295,7 @@ def _queue_to_dict(queue: Queue) -> dict[str, Any]:
         "id": queue.id,
         "name": queue.name,
         "mode": queue.mode,
+        "is_closed": queue.is_closed,
         "guidelines": queue.rubric.guidelines,
         "criteria": criteria,
     }

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ragjury._core.workspace import Workspace
 from ragjury._features.results import UNSUPPORTED, mark_kind, marking_score
 from ragjury._records.case import Case, Passage, passages_of
 from ragjury._records.metric import Metric, Score, format_value
@@ -56,6 +57,14 @@ def load_item_contents(
         )
         for item_id, item in items.items()
     }
+
+
+def item_contents(
+    workspace: Workspace, queue: Queue, item_ids: Iterable[int]
+) -> dict[int, ItemContent]:
+    """Load the contents of a queue's items, by id, in a transaction of its own."""
+    with workspace.read() as tx:
+        return load_item_contents(tx, queue, item_ids)
 
 
 def shown_to_reviewers(tx: Transaction, queue: Queue, item_ids: Iterable[int]) -> dict[int, Any]:

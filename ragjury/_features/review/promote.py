@@ -114,7 +114,7 @@ def promote_passages(draft: DatasetDraft, queue_labels: QueueLabels) -> Promotio
     return Promotion(
         changed_cases=len(changes),
         promoted_grades=promoted_grades,
-        unsettled=len(queue_labels.by_item) - len(settled),
+        unsettled=queue_labels.count_unsettled(),
         unmatched=len(settled) - promoted_grades,
     )
 

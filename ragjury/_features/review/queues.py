@@ -1,4 +1,4 @@
-"""Creating, growing, listing and deleting review queues."""
+"""Creating, growing, listing, closing, archiving and deleting review queues."""
 
 import random
 from collections.abc import Collection, Sequence
@@ -64,6 +64,7 @@ def add_to_queue(
         queue = open_queue(
             tx, name, mode, rubric, default_rubric, show_scores=show_scores, pair=run_names
         )
+        require_open(queue, "add to it")
         for run in chosen_runs:
             current = runs.with_id(tx, run.id)
             if current is None or current.name != run.whole_name:
@@ -175,10 +176,56 @@ def queue_named(tx: Transaction, name: str) -> Queue:
     raise not_found_error("queue", name, (queue.name for queue in queues.list_queues(tx)))
 
 
-def list_queues(workspace: Workspace) -> list[tuple[Queue, QueueProgress]]:
-    """Every queue with its progress, newest first."""
+def require_open(queue: Queue, purpose: str) -> None:
+    """Raise an `InputError` if a queue is closed. `purpose` is what reopening it would allow."""
+    if queue.is_closed:
+        remedy = "Bring it back" if queue.state == "archived" else "Reopen it"
+        raise InputError(
+            f"The queue {short_repr(queue.name, 100)} is {queue.state}. {remedy} to {purpose}."
+        )
+
+
+def list_queues(
+    workspace: Workspace, *, with_archived: bool = False
+) -> list[tuple[Queue, QueueProgress]]:
+    """The queues with their progress, newest first."""
     with workspace.read() as tx:
-        return [(queue, slots.progress(tx, queue, now())) for queue in queues.list_queues(tx)]
+        return [
+            (queue, slots.progress(tx, queue, now()))
+            for queue in queues.list_queues(tx)
+            if with_archived or queue.state != "archived"
+        ]
+
+
+def queue_with_progress(workspace: Workspace, name: str) -> tuple[Queue, QueueProgress]:
+    """The queue of this name, archived or not, and how far it is."""
+    with workspace.read() as tx:
+        queue = queue_named(tx, name)
+        return queue, slots.progress(tx, queue, now())
+
+
+def close_queue(workspace: Workspace, name: str, *, undo: bool = False) -> Queue:
+    """Stop handing out a queue's items, or with `undo` resume. It goes on storing labels."""
+    with workspace.write() as tx:
+        queue = queue_named(tx, name)
+        queues.lock(tx, queue)
+        if undo and queue.state == "archived":
+            require_open(queue, "reopen it")
+        queues.set_time(tx, queue, "closed_at", None if undo else now())
+        if not undo:
+            slots.release_all(tx, queue)
+        return queue_named(tx, name)
+
+
+def archive_queue(workspace: Workspace, name: str, *, undo: bool = False) -> Queue:
+    """Take a queue out of lists and stop handing out its items. `undo` leaves it as it was."""
+    with workspace.write() as tx:
+        queue = queue_named(tx, name)
+        queues.lock(tx, queue)
+        queues.set_time(tx, queue, "archived_at", None if undo else now())
+        if not undo:
+            slots.release_all(tx, queue)
+        return queue_named(tx, name)
 
 
 def delete_queue(workspace: Workspace, name: str) -> None:

@@ -16,7 +16,7 @@ from ragjury._errors import InputError
 from ragjury._features.review.adjudication import QueueLabels
 from ragjury._features.review.items import ItemContent, load_item_contents
 from ragjury._features.review.labels import checked_label, store_label, tidied_label
-from ragjury._features.review.queues import open_queue, queue_named
+from ragjury._features.review.queues import open_queue, queue_named, require_open
 from ragjury._features.review.ratings_plan import (
     PlannedLabel,
     RatingsOptions,
@@ -85,6 +85,7 @@ def store_ratings(workspace: Workspace, plan: RatingsPlan) -> RatingsImport:
         raise plan.error or InputError("The ratings have no rubric.")
     with workspace.write() as tx:
         queue = open_queue(tx, plan.queue, "answers", plan.options.rubric, plan.rubric)
+        require_open(queue, "import into it")
         rated = {label.answer.output_id for label in plan.labels}
         if len(runs.run_names(tx, list(rated))) < len(rated):
             raise InputError("A rated run has just been deleted or replaced. Nothing was stored.")

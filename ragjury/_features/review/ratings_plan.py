@@ -8,6 +8,7 @@ from pathlib import PurePath
 from ragjury._core.workspace import Workspace, checked_name, tidy_name
 from ragjury._errors import InputError
 from ragjury._features.review.infer_rubric import infer_rubric, parse_scale
+from ragjury._features.review.queues import require_open
 from ragjury._features.review.rated_answers import Matching, RatedAnswer, match_answers
 from ragjury._formatting import format_list, short_repr
 from ragjury._readers.cells import Cells
@@ -135,6 +136,8 @@ def plan_ratings(
     if existing and options.rubric is None:
         new_queue = next(other for other in numbered(name[:90]) if other not in all_queues)
     try:
+        if existing:
+            require_open(existing, "import into it")
         if plan.error is None:
             _fill(workspace, plan, _default_reviewer(source, sheet), new_queue)
     except InputError as error:

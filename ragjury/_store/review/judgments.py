@@ -4,7 +4,7 @@ Rows are only ever added: a change of mind is a new revision. A label is *curren
 reviewer's latest of its kind on the item, and was not withdrawn.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, fields, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from ragjury._records.metric import Span
 from ragjury._records.names import numbered
 from ragjury._records.review import AdjudicationRequest, Label, Queue, StoredLabel
 from ragjury._records.rubric import Measure
+from ragjury._store.bulk import batches
 from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.review.labels import is_latest
 from ragjury._store.review.queues import involving_run
@@ -120,6 +121,16 @@ def of_queue(tx: Transaction, queue: Queue) -> list[StoredLabel]:
     """The current labels, skips and adjudications of a queue, oldest first."""
     query = _current_labels(queues.c.id == queue.id).order_by(judgments.c.id)
     return [_stored_label(row) for row in tx.execute(query)]
+
+
+def of_items(tx: Transaction, item_ids: Iterable[int]) -> list[StoredLabel]:
+    """The current labels, skips and adjudications of these items, each item's oldest first."""
+    query = _current_labels().order_by(judgments.c.id)
+    return [
+        _stored_label(row)
+        for batch in batches(item_ids)
+        for row in tx.execute(query.where(judgments.c.item_id.in_(batch)))
+    ]
 
 
 def of_reviewer(

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, astuple, fields
-from typing import Any
+from datetime import datetime
+from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Row, delete, func, insert, select, update
 
@@ -12,6 +13,7 @@ from ragjury._records.review import (
     Item,
     Queue,
     QueuedAnswer,
+    QueueState,
     SamplingMethod,
 )
 from ragjury._records.rubric import Rubric
@@ -25,6 +27,7 @@ from ragjury._store.schema import (
     outputs,
     queue_items,
     queues,
+    reassignments,
     rubrics,
     runs,
     slots,
@@ -62,7 +65,12 @@ def _queue_from(row: Row[Any]) -> Queue:
     draws = [Draw(**stored) for stored in row.settings.get("draws", [])]
     settings = row.settings | {"draws": draws}
     rubric = Rubric.model_validate(row.definition)
-    return Queue(row.id, row.name, row.mode, rubric, row.version, **settings)
+    state: QueueState = "open"
+    if row.archived_at:
+        state = "archived"
+    elif row.closed_at:
+        state = "closed"
+    return Queue(row.id, row.name, row.mode, rubric, row.version, state=state, **settings)
 
 
 def find_queue(tx: Transaction, name: str) -> Queue | None:
@@ -94,6 +102,16 @@ def add_queue(
         settings["pair"] = list(pair)
     tx.execute(insert(queues).values(name=name, mode=mode, rubric_id=rubric_id, settings=settings))
     return list_queues(tx, queues.c.name == name)[0]
+
+
+def set_time(
+    tx: Transaction,
+    queue: Queue,
+    column: Literal["closed_at", "archived_at"],
+    moment: datetime | None,
+) -> None:
+    """Record when a queue was closed or archived, or with `None` that it no longer is."""
+    tx.execute(update(queues).where(queues.c.id == queue.id).values({column: moment}))
 
 
 def add_draw(tx: Transaction, queue: Queue, draw: Draw) -> None:
@@ -264,4 +282,5 @@ def delete_queue(tx: Transaction, queue: Queue) -> None:
 def _delete_items(tx: Transaction, condition: ColumnElement[bool]) -> None:
     doomed_ids = select(queue_items.c.id).where(condition)
     tx.execute(delete(slots).where(slots.c.item_id.in_(doomed_ids)))
+    tx.execute(delete(reassignments).where(reassignments.c.item_id.in_(doomed_ids)))
     tx.execute(delete(queue_items).where(condition))

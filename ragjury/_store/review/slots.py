@@ -1,10 +1,11 @@
 """Slots, which say who labels what. An item with an overlap of N has N slots.
 
-A slot is free, leased to one reviewer, or done. Callers hold the queue's lock. Whatever happens,
-the unique key on item and reviewer guarantees that an item's reviewers are distinct.
+A slot is free, leased to one reviewer, done, or closed: the queue no longer waits for it. Callers
+hold the queue's lock. Whatever happens, the unique key on item and reviewer guarantees that an
+item's reviewers are distinct.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -12,11 +13,16 @@ from sqlalchemy import ColumnElement, Select, and_, case, exists, func, insert, 
 
 from ragjury._records.people import Person
 from ragjury._records.review import Queue, QueueProgress
-from ragjury._store.bulk import insert_rows
+from ragjury._store.bulk import batches, insert_rows
 from ragjury._store.database import Transaction
+from ragjury._store.review import reassignments
 from ragjury._store.review.labels import is_latest
 from ragjury._store.review.queues import involving_run
 from ragjury._store.schema import judgments, queue_items, reviewers, slots
+
+
+def _is_awaited() -> ColumnElement[bool]:
+    return and_(~slots.c.done, slots.c.closed_at.is_(None))
 
 
 def _is_free(now: datetime) -> ColumnElement[bool]:
@@ -24,11 +30,14 @@ def _is_free(now: datetime) -> ColumnElement[bool]:
 
 
 def _is_leased_to(queue: Queue, reviewer_id: int) -> ColumnElement[bool]:
-    return and_(slots.c.queue_id == queue.id, slots.c.reviewer_id == reviewer_id, ~slots.c.done)
+    return and_(slots.c.queue_id == queue.id, slots.c.reviewer_id == reviewer_id, _is_awaited())
 
 
 def _open_to(queue: Queue, reviewer_id: int) -> Select[Any]:
-    """The unfinished slots of items that the reviewer has not leased, labelled or skipped."""
+    """The awaited slots of items that the reviewer has not leased, labelled or skipped.
+
+    A reassignment offers a skipped item again, and may keep it for one reviewer.
+    """
     sibling = slots.alias("sibling")
     has_slot = exists().where(
         sibling.c.item_id == slots.c.item_id, sibling.c.reviewer_id == reviewer_id
@@ -39,10 +48,22 @@ def _open_to(queue: Queue, reviewer_id: int) -> Select[Any]:
         judgments.c.kind == "label",
         judgments.c.state != "withdrawn",
         is_latest(),
+        ~reassignments.is_offered_again(),
     )
+    reserved = reassignments.reservations(queue).subquery()
+    kept_for_others = select(reserved.c.item_id).where(reserved.c.assignee_id != reviewer_id)
     return select(slots.c.item_id).where(
-        slots.c.queue_id == queue.id, ~slots.c.done, ~has_slot, ~has_label
+        slots.c.queue_id == queue.id,
+        _is_awaited(),
+        ~has_slot,
+        ~has_label,
+        slots.c.item_id.not_in(kept_for_others),
     )
+
+
+def items_open_to(tx: Transaction, queue: Queue, reviewer_id: int) -> set[int]:
+    """The ids of the items that a reviewer has leased, or could lease now or later."""
+    return {*tx.scalars(_open_to(queue, reviewer_id)), *leased_items(tx, queue, reviewer_id)}
 
 
 def provide(tx: Transaction, queue: Queue, overlaps: Mapping[int, int]) -> int:
@@ -113,6 +134,25 @@ def release(tx: Transaction, reviewer_id: int, item_ids: Sequence[int]) -> None:
     )
 
 
+def release_all(tx: Transaction, queue: Queue) -> None:
+    """End every lease in a queue."""
+    tx.execute(
+        update(slots)
+        .where(slots.c.queue_id == queue.id, ~slots.c.done, slots.c.reviewer_id.is_not(None))
+        .values(reviewer_id=None, leased_until=None)
+    )
+
+
+def set_closed_at(tx: Transaction, item_ids: Iterable[int], moment: datetime | None) -> None:
+    """Close the slots of these items that are not done, or with `None` free them."""
+    for batch in batches(item_ids):
+        tx.execute(
+            update(slots)
+            .where(slots.c.item_id.in_(batch), ~slots.c.done)
+            .values(closed_at=moment, reviewer_id=None, leased_until=None)
+        )
+
+
 def reopen(tx: Transaction, item_id: int, reviewer_id: int, until: datetime) -> None:
     """Turn a reviewer's slot of an item back into a lease, after they withdrew their label."""
     tx.execute(
@@ -131,7 +171,7 @@ def fill(tx: Transaction, queue: Queue, item_id: int, reviewer: Person, now: dat
     item_slots = tx.execute(
         select(slots.c.id, slots.c.reviewer_id, _is_free(now).label("is_free"))
         .where(slots.c.item_id == item_id)
-        .order_by(slots.c.id)
+        .order_by(slots.c.closed_at.is_not(None), slots.c.id)
     ).all()
     usable = [slot for slot in item_slots if slot.reviewer_id == reviewer.id]
     if not usable and not reviewer.is_model:
@@ -147,12 +187,42 @@ def fill(tx: Transaction, queue: Queue, item_id: int, reviewer: Person, now: dat
 
 def unfinished_items(tx: Transaction, queue: Queue) -> set[int]:
     """The ids of the items that still need a label."""
-    query = select(slots.c.item_id).where(slots.c.queue_id == queue.id, ~slots.c.done)
+    query = select(slots.c.item_id).where(slots.c.queue_id == queue.id, _is_awaited())
     return set(tx.scalars(query))
 
 
+def closed_items(tx: Transaction, queue: Queue) -> set[int]:
+    """The ids of the items that lack a label, and for which the queue no longer waits."""
+    query = select(slots.c.item_id).where(slots.c.queue_id == queue.id, ~slots.c.done)
+    # Raising the overlap gives a closed item new slots, which are awaited.
+    all_are_closed = func.count(slots.c.closed_at) == func.count()
+    return set(tx.scalars(query.group_by(slots.c.item_id).having(all_are_closed)))
+
+
+def has_unfinished_skips(tx: Transaction, queue: Queue) -> bool:
+    """Whether any item that still needs a label was ever skipped."""
+    is_skipped = exists().where(
+        judgments.c.item_id == slots.c.item_id, judgments.c.state == "skipped"
+    )
+    query = select(slots.c.id).where(slots.c.queue_id == queue.id, _is_awaited(), is_skipped)
+    return tx.scalar(query.limit(1)) is not None
+
+
+def reviewers_of(tx: Transaction, queue: Queue) -> set[int]:
+    """The ids of everyone who has leased, labelled or skipped an item of a queue."""
+    with_slots = select(slots.c.reviewer_id).where(
+        slots.c.queue_id == queue.id, slots.c.reviewer_id.is_not(None)
+    )
+    with_labels = (
+        select(judgments.c.reviewer_id)
+        .join(queue_items)
+        .where(queue_items.c.queue_id == queue.id, judgments.c.kind == "label")
+    )
+    return set(tx.scalars(with_slots.union(with_labels)))
+
+
 def progress(tx: Transaction, queue: Queue, now: datetime) -> QueueProgress:
-    """Count a queue's items, and its slots in all, done and leased."""
+    """Count a queue's items, and its slots in all, done and leased. Closed ones do not count."""
     item_count = select(func.count()).where(queue_items.c.queue_id == queue.id).scalar_subquery()
     is_leased = ~slots.c.done & (slots.c.leased_until >= now)
     counts = select(
@@ -161,7 +231,8 @@ def progress(tx: Transaction, queue: Queue, now: datetime) -> QueueProgress:
         func.count(case((slots.c.done, 1))),
         func.count(case((is_leased, 1))),
     )
-    return QueueProgress(*tx.execute(counts.where(slots.c.queue_id == queue.id)).one())
+    counts = counts.where(slots.c.queue_id == queue.id, slots.c.done | _is_awaited())
+    return QueueProgress(*tx.execute(counts).one())
 
 
 def is_done_by(tx: Transaction, item_id: int, reviewer_id: int) -> bool:

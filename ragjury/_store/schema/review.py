@@ -1,6 +1,7 @@
 """Human review. No deletion cascades to a label."""
 
 from sqlalchemy import (
+    BigInteger,
     Boolean,
     Column,
     Double,
@@ -75,6 +76,8 @@ queues = Table(
     required("mode", Text),
     required("settings", Json),
     created_at(),
+    Column("closed_at", UtcTime),
+    Column("archived_at", UtcTime),
     one_of("mode", "answers", "pairs", "passages", "cases"),
     sqlite_autoincrement=True,
 )
@@ -117,6 +120,8 @@ slots = Table(
     foreign_key("reviewer_id", "reviewers", nullable=True, index=True),
     Column("leased_until", UtcTime),
     required("done", Boolean, default=False),
+    # Since when the queue no longer waits for this label.
+    Column("closed_at", UtcTime),
     UniqueConstraint("item_id", "number"),
     UniqueConstraint("item_id", "reviewer_id"),
     Index(None, "queue_id", "done", "id"),
@@ -164,4 +169,15 @@ adjudication_requests = Table(
     required("reason", Text),
     Column("author", Text),
     created_at(),
+)
+
+# An item is offered again, to one assignee or else to everyone, in spite of their skips so far.
+reassignments = Table(
+    "reassignments",
+    metadata,
+    id_column(),
+    foreign_key("item_id", "queue_items", index=True),
+    foreign_key("assignee_id", "reviewers", nullable=True, index=True),
+    # The newest row of `judgments` at the time. Unlike clocks, ids put the two tables in order.
+    required("last_judgment_id", BigInteger),
 )

@@ -17,6 +17,7 @@ from ragjury._formatting import pluralize
 from ragjury._render.review import describe_promotion
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import notice, show
+from ragjury._ui.widgets.queue_links import link_to_queues
 
 _ANSWERS_PER_PAGE = 10
 # Each button, and whether it keeps the case's other references.
@@ -34,11 +35,12 @@ def promotion_tab(draft: DatasetDraft, may_change: bool) -> None:
         notice(
             "Label answers or passages first. Then they can become references and gold ids here."
         )
+        link_to_queues(draft.workspace)
         return
     with st.container(width=420):
         queue_name = routes.choice("Queue", "queue", queue_names)
     queue_labels = load_queue_labels(draft.workspace, queue_name)
-    if unsettled := sum(not queue_labels.is_final(item) for item in queue_labels.by_item.values()):
+    if unsettled := queue_labels.count_unsettled():
         notice(
             "Held back for more labels, or for an adjudication on the Agreement page: "
             f"{pluralize(unsettled, 'item')}.",

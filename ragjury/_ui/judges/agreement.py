@@ -11,6 +11,7 @@ from ragjury._render import judges as wording
 from ragjury._ui.judges import versions, work
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, notice, show
+from ragjury._ui.widgets.queue_links import link_to_queues
 
 
 def recommendation(workspace: Workspace, report: JudgeReport) -> None:
@@ -36,6 +37,7 @@ def tab(workspace: Workspace, report: JudgeReport) -> None:
     """Show the agreement on each part, beside the reviewers' own."""
     if report.labels is None:
         notice("This judge has no queue, so no labels can measure it. Under Versions, choose one.")
+        link_to_queues(workspace)
         return
     unjudged = {part: each.unjudged + each.errors for part, each in report.parts.items()}
     offers: dict[JudgeWork, str] = {}
@@ -55,6 +57,7 @@ def bias_tab(workspace: Workspace, report: JudgeReport) -> None:
     """Show the probes for bias, and offer to make them."""
     if report.labels is None:
         notice("The checks for bias need a queue of labels. Under Versions, choose one.")
+        link_to_queues(workspace)
         return
     findings = wording.bias_findings(
         stored_bias(workspace, report.judge, report.version, report.labels)

@@ -18,6 +18,7 @@ from ragjury._records.rubric import in_words
 from ragjury._ui.judges import versions, work
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
+from ragjury._ui.widgets.queue_links import link_to_queues
 
 _PER_PAGE = 10
 
@@ -26,6 +27,7 @@ def tab(workspace: Workspace, report: JudgeReport) -> None:
     """List the development part's disagreements, or those of one cell of the confusion matrix."""
     if report.labels is None:
         notice("This judge has no queue, so it has no labels to differ from.")
+        link_to_queues(workspace)
         return
     found, judged = disagreements(workspace, report.judge, report.version, report.labels)
     if not judged:

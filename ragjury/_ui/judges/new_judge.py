@@ -8,6 +8,7 @@ from ragjury._features.review import list_queues, rubric_versions
 from ragjury._formatting import pluralize
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice
+from ragjury._ui.widgets.queue_links import link_to_queues
 
 _QUEUE, _RUBRIC = "queue:", "rubric:"
 
@@ -21,9 +22,14 @@ def form(workspace: Workspace, *, has_judges: bool) -> None:
     )
     if not workspace.actor.may("manage"):
         notice("An admin can make one here.")
+        link_to_queues(workspace)
         return
+    queues = list_queues(workspace)
+    if not any(progress.done for _, progress in queues):
+        notice("No queue has labels yet. You can make a judge now, and measure it once one has.")
+        link_to_queues(workspace)
     rubrics, titles = {}, {}
-    for queue, progress in sorted(list_queues(workspace), key=lambda listed: not listed[1].done):
+    for queue, progress in sorted(queues, key=lambda listed: not listed[1].done):
         rubrics[_QUEUE + queue.name] = queue.rubric
         titles[_QUEUE + queue.name] = f"{queue.name} ({pluralize(progress.done, 'label')})"
     for name, versions in rubric_versions(workspace).items():

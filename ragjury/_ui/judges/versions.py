@@ -13,6 +13,7 @@ from ragjury._render import judges as wording
 from ragjury._render.experiments import clipped
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
+from ragjury._ui.widgets.queue_links import link_to_queues
 
 
 def _titles(judge: NamedJudge) -> dict[str, str]:
@@ -148,6 +149,8 @@ def _settings(workspace: Workspace, judge: NamedJudge) -> None:
     with st.container(horizontal=True):
         with st.popover("Measure it on another queue" if judge.queue else "Choose its queue"):
             queue = st.selectbox("Queue", others, placeholder="No other has its criterion")
+            if not others:
+                link_to_queues(workspace)
             if st.button("Use this queue", disabled=queue is None):
                 with forms.attempt():
                     judges.edit_judge(workspace, judge.name, queue=queue)

@@ -42,7 +42,7 @@ def report_list(workspace: Workspace, stream: StreamInfo, period: RunInfo) -> No
         if all_reports:
             lead = (
                 f"These are the reports on the answers of {_SPANS[span].lower()}. "
-                f"Reviewers also find them in the queue “{stream.reports_queue}”."
+                f"The queue “{stream.reports_queue}” also hands them to reviewers while it is open."
             )
         heading(title, lead, 2)
 

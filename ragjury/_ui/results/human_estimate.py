@@ -35,7 +35,12 @@ def section(workspace: Workspace, run: RunInfo) -> None:
 
     queue_column, criterion_column, metric_column, precision_column = st.columns(4)
     with queue_column:
-        queues = queues_with_ratings(workspace, run)
+        in_use = (estimator.queue.name, routes.value_of("queue"))
+        queues = [
+            rated.name
+            for rated in queues_with_ratings(workspace, run)
+            if rated.state != "archived" or rated.name in in_use
+        ]
         resets = ("criterion", "helper", "precision")
         queue = routes.choice("Labels from", "queue", queues, estimator.queue.name, resets=resets)
     estimate = None

@@ -23,11 +23,14 @@ def rated_queues(workspace: Workspace) -> list[str]:
     """List the queues that have rated answers, those with the most labels first.
 
     Queues that were drawn or imported come before the others, in which people chose what to rate.
+    An archived queue is listed only if the link names it.
     """
     rated = [
         (queue, progress)
-        for queue, progress in list_queues(workspace)
-        if queue.mode == "answers" and progress.done
+        for queue, progress in list_queues(workspace, with_archived=True)
+        if queue.mode == "answers"
+        and progress.done
+        and (queue.state != "archived" or queue.name == routes.value_of("queue"))
     ]
     rated.sort(key=lambda entry: (not entry[0].draws, -entry[1].done))
     return [queue.name for queue, _ in rated]

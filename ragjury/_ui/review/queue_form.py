@@ -74,8 +74,12 @@ def form(workspace: Workspace, linked_run: RunInfo) -> None:
 
     with task_column:
         name = st.text_input("Queue", placeholder="Reviewers see this name", max_chars=100)
-        queues_by_name = {queue.name: queue for queue, _ in list_queues(workspace)}
+        queues_by_name = {
+            queue.name: queue for queue, _ in list_queues(workspace, with_archived=True)
+        }
         existing = queues_by_name.get(tidy_name(name))
+        if existing and existing.is_closed:
+            notice(f"This queue is {existing.state}, so it takes no more cases.", "warn")
         mode, rubric = _task_fields(workspace, existing)
     with sample_column:
         sample = _sample_fields(workspace, linked_run, mode)

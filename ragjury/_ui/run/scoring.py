@@ -95,6 +95,9 @@ def scoring_form(
         )
         subsets = _subsets(workspace, run)
         queue, sample = subsets[cases_column.selectbox("Cases", list(subsets))]
+        if not any(queue for queue, _ in subsets.values()):
+            with cases_column:
+                show("scoring/no_queue")
         with budget_column:
             last_budget = last_job.request_as(ScoreRequest).budget if last_job else None
             budget = budget_input(workspace, last_budget, disabled=not has_judge)

@@ -11,6 +11,7 @@ from streamlit.testing.v1 import AppTest
 import ragjury
 from ragjury._core.workspace import open_workspace
 from ragjury._features.datasets import DatasetDraft
+from ragjury._features.judges import create_judge
 from ragjury._features.review import list_queues, load_queue_labels
 from ragjury._paths import bundled
 from tests.support.reviewing import MIXED, Reviewer, make_queue
@@ -111,6 +112,30 @@ def test_the_form_creates_a_queue(workspace, method):
     ((queue, progress),) = list_queues(workspace)
     assert [draw.method for draw in queue.draws] == [method]
     assert progress.items == 2
+
+
+def test_pages_that_need_a_queue_link_to_queues(workspace):
+    create_judge(workspace, "j", rubric="quick_rating", model="m")
+    views = [(page, {}) for page in ("review", "agreement", "alignment", "scoring")]
+    views += [("judges", {"view": view}) for view in ("", "disagreements", "versions", "bias")]
+    views += [("judges", {"new": "1"}), ("datasets", {"view": "promote"})]
+    for page, parameters in views:
+        assert 'href="./queues"' in text_of(open_page(page, **parameters)), (page, parameters)
+
+
+def test_an_archived_queue_leaves_the_pickers_but_its_links_work(workspace):
+    for name in ("q", "old"):
+        make_queue(workspace, name)
+        Reviewer(workspace, "One", name).finish(
+            lambda item: {"rating": len(item["question"]) % 5 + 1}
+        )
+    app = open_page("queues", queue="old")
+    click(app, "Archive it")
+    assert "queue=old" not in text_of(open_page("queues"))
+    assert "queue=old" in text_of(open_page("queues", view="archived"))
+    for page in ("agreement", "alignment"):
+        assert widget(open_page(page).selectbox, "Queue").options == ["q"]
+        assert widget(open_page(page, queue="old").selectbox, "Queue").value == "old"
 
 
 def test_passage_grades_are_written_into_the_draft(workspace):

@@ -223,6 +223,9 @@ class View {
         : "Your work is kept in this browser, and is sent when the server is back.";
       alerts.push({ tone: "warn", text: `The server is not answering. ${kept}` });
     }
+    if (this.controller.reply.queue.is_closed && this.showsItem) {
+      alerts.push({ tone: "warn", text: "This queue is closed. You can still save this item, and no more follow." });
+    }
     if (isAmending) {
       const text = "You are amending an earlier label. It stands until you save this one; Esc leaves it as it was.";
       alerts.push({ tone: "plain", text });
@@ -294,6 +297,9 @@ class View {
     if (controller.outbox.unsent.length > 0) {
       return { title: "Saving…", detail: "Your last labels are on their way to the server." };
     }
+    if (controller.reply.queue.is_closed) {
+      return { title: "This queue is closed", detail: "It hands out no more items. The labels that you gave are kept." };
+    }
     if (counts.blocked) {
       const detail = `${pluralize(counts.blocked, "item")} may come free if they stop. This page keeps looking.`;
       return { title: "The rest is held by others", detail };
@@ -303,7 +309,7 @@ class View {
       const detail = `The queue still needs ${pluralize(openSlots, "label")} from other reviewers.`;
       return { title: "You have finished your part", detail };
     }
-    return { title: "This queue is finished", detail: "Every item has all its labels." };
+    return { title: "This queue is finished", detail: "It waits for no more labels." };
   }
 
   endScreen() {
