@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from ragjury import Case, Evaluator, Metric, Score
 from ragjury.ranking import score_rankings
-from ragjury.text import sentences
+from ragjury.text import overlaps, sentences
 
 from . import _passages
 
@@ -29,9 +29,15 @@ BY_TEXT = {
     "sentence_recall": "Share of the gold sentences that were retrieved, {how}.",
     "sentence_precision": "Share of the retrieved sentences that are gold ones, {how}.",
 }
+BY_OVERLAP = {
+    "overlap_recall": "Share of the gold passages that a retrieved passage overlaps.",
+    "overlap_mrr": "One over the rank of the first passage that overlaps a gold one.",
+}
 HEADLINES = ("recall@5", "mrr")
 # Failure analysis and the choice of a primary metric tell these metrics apart by their signal.
 SIGNALS: dict[str, dict[str, Any]] = {
+    "overlap_mrr": {"signal": "reciprocal_rank", "priority": -5},
+    "overlap_recall": {"signal": "recall", "priority": -35},
     "fuzzy_mrr": {"signal": "reciprocal_rank", "priority": -10},
     "mrr": {"signal": "reciprocal_rank", "priority": -20},
     "hit": {"signal": "recall", "priority": -30},
@@ -163,6 +169,31 @@ class ByText(Evaluator):
         near_matches = _passages.similar(retrieved, gold, self.fuzzy_above)
         fuzzy = _score_matches(unit, near_matches, len(gold))
         return exact | {f"fuzzy_{name}": score for name, score in fuzzy.items()}
+
+
+@dataclass(frozen=True)
+class ByOverlap(Evaluator):
+    """For a system that cuts the documents into other chunks than the golden set's. A retrieved
+    passage matches a gold one if 40% of the shorter of the two is in the other."""
+
+    def metrics(self, columns: Collection[str]) -> Iterator[Metric]:
+        # Gold passages that have ids are chunks of a corpus, and not quotations.
+        requires = ("relevant_ids", *TEXTS)
+        for name, description in BY_OVERLAP.items():
+            yield _metric(name, description, requires, headline=_has_only_texts(columns))
+
+    def score_failure(self, name: str, case: Case) -> Score | None:
+        return None if _passages.distinct(case.reference_contexts or ()) else _NO_GOLD
+
+    def score(self, case: Case) -> dict[str, Score]:
+        if not (gold := _passages.distinct(case.reference_contexts or ())):
+            return dict.fromkeys(BY_OVERLAP, _NO_GOLD)
+        matches = [
+            {index for index, gold_text in enumerate(gold) if overlaps(gold_text, text)}
+            for text in _passages.distinct(case.contexts or ())
+        ]
+        scores = _score_matches("chunk", matches, len(gold))
+        return {"overlap_recall": scores["chunk_recall"], "overlap_mrr": scores["mrr"]}
 
 
 def _sentences(passages: Sequence[str]) -> list[str]:

@@ -17,6 +17,7 @@ __all__ = [
     "is_refusal",
     "meteor_tokens",
     "overlap_tokens",
+    "overlaps",
     "sentence_spans",
     "sentences",
     "yes_or_no",
@@ -76,6 +77,11 @@ _NOT_ENGLISH = re.compile(
     r"le|la|les|des|du|est|et|une?|el|los|las|es|que|del|der|das|und|ist|ein|nicht|het|een|van|en"
     r"|il|di|che|è|é|não|uma|och|är|og|er|jest|nie|się|yang|dan|bir|ve|de"
 )
+_NOT_A_LETTER = re.compile(r"[\W_]+")
+# Two passages are compared in runs of this many letters, which seldom recur by chance.
+_RUN_LENGTH = 16
+# Under a half, so that a passage which a cut divides in the middle still matches one of its parts.
+_MIN_SHARED = 0.4
 _ARTICLES = frozenset({"a", "an", "the"})
 
 # Korean particles, copulas, and the verbs that follow a noun (하다, 되다), longest first.
@@ -176,6 +182,25 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
             spans.append((start, start + len(sentence.rstrip())))
         previous_end = end
     return spans
+
+
+def overlaps(first: str, second: str) -> bool:
+    """Whether two passages are cuts of the same text: 40% of the shorter one is in the longer.
+
+    Only letters and digits count, so passages match whichever parser read their document.
+    """
+    shorter, longer = sorted((_letters(first), _letters(second)), key=len)
+    # A heading or a page number, cut off by itself, is found in passages that it is no part of.
+    if len(shorter) < 2 * _RUN_LENGTH:
+        return bool(shorter) and shorter in longer and len(shorter) >= _MIN_SHARED * len(longer)
+    starts = range(0, len(shorter) - _RUN_LENGTH + 1, _RUN_LENGTH)
+    shared = sum(shorter[start : start + _RUN_LENGTH] in longer for start in starts)
+    return shared >= _MIN_SHARED * len(starts)
+
+
+@lru_cache(maxsize=1_024)
+def _letters(text: str) -> str:
+    return _NOT_A_LETTER.sub("", _fold(text))
 
 
 def is_english(text: str, *, if_unsure: bool = False) -> bool:

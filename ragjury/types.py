@@ -14,6 +14,7 @@ from ragjury._api.project import Database
 from ragjury._api.results.base import Estimate, Measurement, Record, Result
 from ragjury._api.results.corpus import CorpusHit, CorpusList, CorpusSearch, CorpusUpdate
 from ragjury._api.results.datasets import (
+    DatasetAttention,
     DatasetDiff,
     DatasetList,
     DatasetSettings,
@@ -104,6 +105,7 @@ __all__ = [
     "CriteriaSource",
     "CriterionAgreement",
     "Database",
+    "DatasetAttention",
     "DatasetDiff",
     "DatasetList",
     "DatasetSettings",

@@ -6,15 +6,27 @@ from typing import TYPE_CHECKING, Literal
 
 from ragjury._api.arguments import Golden, metric_names, read_options
 from ragjury._api.project import Group
-from ragjury._api.results.datasets import DatasetDiff, DatasetList, DatasetSettings, DatasetVersion
+from ragjury._api.results.datasets import (
+    DatasetAttention,
+    DatasetDiff,
+    DatasetList,
+    DatasetSettings,
+    DatasetVersion,
+)
 from ragjury._api.results.runs import Export
 from ragjury._api.run import Run, look_up, workspace_of
 from ragjury._errors import InputError
 from ragjury._features.datasets import (
+    DatasetDraft,
+    corpus_of,
     diff_versions,
     export_dataset,
+    find_attention,
     import_dataset,
     list_datasets,
+    set_corpus,
+    start_dataset,
+    unpublished_datasets,
     version_rows,
     withdraw_version,
 )
@@ -22,6 +34,7 @@ from ragjury._features.experiments import baseline_of, check_baseline, pin_basel
 from ragjury._features.mappings import reading_with
 from ragjury._features.runs import named_primary_metrics, set_primary_metrics
 from ragjury._render import datasets as wording
+from ragjury._render.attention import attention_document
 from ragjury._render.console import Document, line
 from ragjury._render.experiments import describe_baseline
 from ragjury._render.runs import primary_choice_summary
@@ -75,6 +88,21 @@ class Datasets(Group):
             )
         return DatasetVersion(wording.publication_document(publication, reading.notes))
 
+    def create(self, name: str, *, corpus: str | None = None) -> DatasetSettings:
+        """Start a dataset with no cases, to be written in the dashboard from a stored `corpus`."""
+        name = start_dataset(self._workspace, name, corpus)
+        return DatasetSettings(wording.start_document(name, corpus_of(self._workspace, name)))
+
+    def attention(self, name: str) -> DatasetAttention:
+        """List what needs attention in a dataset, with the changes that are not yet published."""
+        return DatasetAttention(attention_document(find_attention(self._workspace, name)))
+
+    def publish_draft(self, name: str, *, note: str = "") -> DatasetVersion:
+        """Publish the changes that were made in the dashboard as a dataset's next version."""
+        draft = DatasetDraft(self._workspace, name)
+        version = draft.publish(note or wording.summarise_differences(draft.differences()))
+        return DatasetVersion(wording.draft_publication_document(version))
+
     def load(self, version: str) -> "DataFrame":
         """Tabulate a version's cases by id. `publish` and `evaluate` take the frame as it is."""
         from pandas import DataFrame
@@ -104,22 +132,27 @@ class Datasets(Group):
         *,
         primary: str | Iterable[str] | None = None,
         baseline: Run | str | Literal[False] | None = None,
+        corpus: str | Literal[False] | None = None,
     ) -> DatasetSettings:
-        """Choose a dataset's primary metrics, or pin its baseline, for all of its versions.
+        """Choose a dataset's primary metrics, baseline or corpus, for all of its versions.
 
         Args:
             primary: Up to five metrics that decide comparisons. With none, they go by role again.
             baseline: The run that `compare`, `gate`, `report` and the pages hold the others
                 against, unless they are told otherwise. `False` unpins it.
+            corpus: The stored corpus that its cases are written from. `False` means none.
         """
-        if primary is None and baseline is None:
-            raise InputError("Give the primary metrics, a baseline, or both.")
+        if primary is None and baseline is None and corpus is None:
+            raise InputError("Give the primary metrics, a baseline or a corpus.")
         workspace = workspace_of(self._database, baseline or None)
         pinned = None if baseline is None or baseline is False else look_up(workspace, baseline)
         if baseline is not None:
             check_baseline(workspace, name, pinned)
         parts = []
         unscored = []
+        if corpus is not None:
+            name = set_corpus(workspace, name, corpus or None)
+            parts.append(line(wording.describe_corpus(name, corpus_of(workspace, name))))
         if primary is not None:
             choice = set_primary_metrics(workspace, name, metric_names(primary))
             name, unscored = choice.dataset, choice.unscored
@@ -127,12 +160,14 @@ class Datasets(Group):
         if baseline is not None:
             name = pin_baseline(workspace, name, pinned)
             parts.append(line(describe_baseline(name, pinned)))
-        current = baseline_of(workspace, name)
+        is_published = name not in unpublished_datasets(workspace)
+        current = baseline_of(workspace, name) if is_published else None
         content = {
             "dataset": name,
             "primary": named_primary_metrics(workspace, name),
             "unscored": unscored,
             "baseline": current.name if current else None,
+            "corpus": corpus_of(workspace, name),
         }
         return DatasetSettings(Document(content, parts))
 
@@ -140,7 +175,8 @@ class Datasets(Group):
         """List every version of every dataset."""
         by_dataset = list_datasets(self._workspace, with_withdrawn=True)
         versions = [version for history in by_dataset.values() for version in history]
-        return DatasetList(wording.versions_document(versions))
+        unpublished = [*unpublished_datasets(self._workspace)]
+        return DatasetList(wording.versions_document(versions, unpublished))
 
 
 datasets = Datasets()

@@ -44,6 +44,36 @@ def import_dataset_command(
 
 
 @dataset.command()
+@click.argument("name")
+@click.option("--corpus", help="The stored corpus that its cases will be written from.")
+@json_option
+def create(name: str, corpus: str | None, as_json: bool) -> None:
+    """Start the dataset NAME with no cases, to be written in the dashboard."""
+    print_result(ragjury.datasets.create(name, corpus=corpus), as_json)
+
+
+@dataset.command()
+@click.argument("name")
+@json_option
+def attention(name: str, as_json: bool) -> None:
+    """List what needs attention in the dataset NAME, with its unpublished changes.
+
+    That is duplicates, cases with no reference, passages that are gone, references that their
+    passages do not support, and documents that no case covers.
+    """
+    print_result(ragjury.datasets.attention(name), as_json)
+
+
+@dataset.command()
+@click.argument("name")
+@click.option("--note", default="", help="A note on what changed, for the dataset's history.")
+@json_option
+def publish(name: str, note: str, as_json: bool) -> None:
+    """Publish the changes made in the dashboard as the next version of the dataset NAME."""
+    print_result(ragjury.datasets.publish_draft(name, note=note), as_json)
+
+
+@dataset.command()
 @click.argument("version")
 @click.argument("file")
 @json_option
@@ -92,11 +122,18 @@ def withdraw(version: str, undo: bool, as_json: bool) -> None:
     help="The run that compare, gate, report and the pages hold the others against. "
     'With "", there is none.',
 )
+@click.option(
+    "--corpus", help='The stored corpus that its cases are written from. With "", there is none.'
+)
 @json_option
-def set_dataset(name: str, primary: tuple[str, ...], baseline: str | None, as_json: bool) -> None:
-    """Choose the primary metrics or the baseline of the dataset NAME, for all of its versions."""
+def set_dataset(
+    name: str, primary: tuple[str, ...], baseline: str | None, corpus: str | None, as_json: bool
+) -> None:
+    """Choose the primary metrics, the baseline or the corpus of the dataset NAME."""
     pinned: str | Literal[False] | None = False if baseline == "" else baseline
-    print_result(ragjury.datasets.set(name, primary=primary or None, baseline=pinned), as_json)
+    print_result(
+        ragjury.datasets.set(name, primary=primary or None, baseline=pinned, corpus=corpus), as_json
+    )
 
 
 @dataset.command("list")
@@ -168,8 +205,8 @@ def generate(
 ) -> None:
     """Have the judge's model write silver cases from documents.
 
-    CORPUS is a folder of text or Markdown files, or a table with the column `text`. After an
-    interruption, the same command resumes, and pays only for the rest.
+    CORPUS is the name of a stored corpus, a folder of documents, or a table with the column `text`.
+    After an interruption, the same command resumes, and pays only for the rest.
     """
     personas = {
         attribute: [value.strip() for value in values.split(",") if value.strip()]

@@ -14,7 +14,10 @@ APPROVED = "approved"
 
 @dataclass(frozen=True)
 class Version:
-    """One published version of a dataset. Its cases never change."""
+    """One published version of a dataset. Its cases never change.
+
+    The draft of a dataset that was started empty builds on a version 0, which is not stored.
+    """
 
     id: int
     dataset_id: int
@@ -61,6 +64,18 @@ class Change:
 def is_silver(golden: GoldenRow) -> bool:
     """Whether nobody has verified this case yet."""
     return bool(golden.get("tags", {}).get(STATUS_TAG) == SILVER)
+
+
+def is_approved(golden: GoldenRow) -> bool:
+    """Whether someone has checked this case as it stands."""
+    return bool(golden.get("tags", {}).get(STATUS_TAG) == APPROVED)
+
+
+def without_status(golden: GoldenRow) -> GoldenRow:
+    """A copy of the case with no review status."""
+    tags = {name: value for name, value in golden.get("tags", {}).items() if name != STATUS_TAG}
+    untagged = {name: value for name, value in golden.items() if name != "tags"}
+    return untagged | {"tags": tags} if tags else untagged
 
 
 def with_status(golden: GoldenRow, status: str) -> GoldenRow:

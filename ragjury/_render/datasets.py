@@ -33,8 +33,8 @@ def marked(reference: str, is_withdrawn: bool) -> str:
     return f"{reference} (withdrawn)" if is_withdrawn else reference
 
 
-def versions_document(versions: Sequence[Version]) -> Document:
-    """The result of `ragjury dataset list`."""
+def versions_document(versions: Sequence[Version], unpublished: Sequence[str]) -> Document:
+    """The result of `ragjury dataset list`. The `unpublished` datasets have only a draft."""
     entries = [
         version_to_dict(version)
         | {"author": version.author, "note": version.note, "withdrawn": version.is_withdrawn}
@@ -43,7 +43,28 @@ def versions_document(versions: Sequence[Version]) -> Document:
     rows = [
         [marked(v.reference, v.is_withdrawn), v.author or "", v.note, v.cases] for v in versions
     ]
-    return Document({"versions": entries}, [table(["Version", "By", "Note"], ["Cases"], rows)])
+    rows += [[name, "", "It has no version yet.", ""] for name in unpublished]
+    content = {"versions": entries, "unpublished": list(unpublished)}
+    return Document(content, [table(["Version", "By", "Note"], ["Cases"], rows)])
+
+
+def start_document(dataset: str, corpus: str | None) -> Document:
+    """The result of `ragjury dataset create`."""
+    text = f"Started the dataset {dataset}. Write its cases on the dashboard's Datasets page."
+    return Document({"dataset": dataset, "corpus": corpus}, [line(text)])
+
+
+def draft_publication_document(version: Version) -> Document:
+    """The result of `ragjury dataset publish`."""
+    text = f"{version.reference} has {pluralize(version.cases, 'case')}."
+    return Document(version_to_dict(version), [line(text)])
+
+
+def describe_corpus(dataset: str, corpus: str | None) -> str:
+    """Which corpus a dataset is written from."""
+    return (
+        f"{dataset} is written from the corpus {corpus}." if corpus else f"{dataset} has no corpus."
+    )
 
 
 def publication_document(publication: Publication, reading_notes: Sequence[str]) -> Document:

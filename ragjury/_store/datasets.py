@@ -109,14 +109,34 @@ def _free_or_related_name(tx: Transaction, name: str, golden: Sequence[GoldenRow
     """The name, numbered if it belongs to a dataset that shares no question with these cases."""
     newest_ids = {version.dataset: version.id for version in list_versions(tx)}
     questions = {case.get("question", case["id"]) for case in golden}
+    being_written = {version.dataset for version in empty_beginnings(tx)}
 
     def is_usable(candidate: str) -> bool:
         if candidate not in newest_ids:
-            return True
+            return candidate not in being_written
         stored = members(tx, newest_ids[candidate])
         return any(case.get("question", case["id"]) in questions for case in stored)
 
     return next(filter(is_usable, numbered(name)))
+
+
+def exists(tx: Transaction, name: str) -> bool:
+    """Whether a dataset has this name, even one with no version in use."""
+    return tx.scalar(select(datasets.c.id).filter_by(name=name)) is not None
+
+
+def add_empty(tx: Transaction, name: str) -> None:
+    """Store a dataset that has no version yet."""
+    tx.execute(insert(datasets).values(name=name))
+
+
+def empty_beginnings(tx: Transaction) -> list[Version]:
+    """A version 0, with no cases, for each dataset that was started empty and is not published."""
+    query = select(datasets).where(datasets.c.id.not_in(select(dataset_versions.c.dataset_id)))
+    return [
+        Version(0, row.id, row.name, 0, 0, "", None, row.created_at, is_study_split=False)
+        for row in tx.execute(query.order_by(datasets.c.id))
+    ]
 
 
 def next_number(tx: Transaction, name: str) -> int:

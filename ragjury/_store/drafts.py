@@ -1,6 +1,6 @@
 """A dataset's draft: its newest version with the unpublished changes laid over it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from sqlalchemy import (
@@ -17,7 +17,7 @@ from sqlalchemy import (
 
 from ragjury._records.case import GoldenRow
 from ragjury._records.dataset import SILVER, STATUS_TAG, Change, Version
-from ragjury._store.bulk import batches
+from ragjury._store.bulk import batches, plain_rows
 from ragjury._store.database import Transaction
 from ragjury._store.datasets import golden_of, store_cases
 from ragjury._store.listing import containing
@@ -118,8 +118,12 @@ def add_changes(
     changes: Mapping[str, GoldenRow | None],
     action: str,
     author: str,
+    token: str | None = None,
 ) -> None:
-    """Add changes to the draft. By case id, they say what a case becomes; `None` removes it."""
+    """Add changes to the draft. By case id, they say what a case becomes; `None` removes it.
+
+    Only a single change can have a `token`.
+    """
     kept = {key: golden for key, golden in changes.items() if golden}
     case_ids = dict(zip(kept, store_cases(tx, list(kept.values())), strict=True))
     common = {
@@ -127,19 +131,67 @@ def add_changes(
         "base_number": newest.number,
         "action": action,
         "author": author,
+        "token": token,
     }
     rows = [common | {"key": key, "case_id": case_ids.get(key)} for key in changes]
     if rows:
         tx.execute(insert(dataset_changes), rows)
 
 
-def discard(tx: Transaction, newest: Version, key: str) -> None:
-    """Take the pending changes to one case out of the draft. They stay on record."""
-    tx.execute(
-        update(dataset_changes)
-        .where(_is_pending(newest), dataset_changes.c.key == key)
-        .values(discarded=True)
+def has_token(tx: Transaction, token: str) -> bool:
+    """Whether the change that a browser sent with this token is stored."""
+    return tx.scalar(select(dataset_changes.c.id).filter_by(token=token)) is not None
+
+
+def change_ids(tx: Transaction, newest: Version, key: str) -> list[int]:
+    """The ids of the pending changes to one case, oldest first."""
+    query = select(dataset_changes.c.id).where(_is_pending(newest), dataset_changes.c.key == key)
+    return list(tx.scalars(query.order_by(dataset_changes.c.id)))
+
+
+def last_change(tx: Transaction, newest: Version, key: str) -> tuple[int, str | None] | None:
+    """The id and the token of the last pending change to one case, if it has any."""
+    query = select(dataset_changes.c.id, dataset_changes.c.token).where(
+        _is_pending(newest), dataset_changes.c.key == key
     )
+    row = tx.execute(query.order_by(dataset_changes.c.id.desc()).limit(1)).first()
+    return (row.id, row.token) if row else None
+
+
+def set_discarded(tx: Transaction, ids: Collection[int], is_discarded: bool) -> None:
+    """Take changes out of the draft, or put them back. They stay on record."""
+    chosen = update(dataset_changes).where(dataset_changes.c.id.in_(ids))
+    tx.execute(chosen.values(discarded=is_discarded))
+
+
+def questions(tx: Transaction, newest: Version) -> list[tuple[str, str]]:
+    """The id and the question of each of the draft's cases that has a question."""
+    query = _cases(newest, with_changes=True).with_only_columns(cases.c.key, cases.c.question)
+    return list(plain_rows(tx, query.where(cases.c.question.is_not(None)).order_by(None)))
+
+
+def pending_states(tx: Transaction, newest: Version) -> list[tuple[Change, GoldenRow | None]]:
+    """The changes in the draft, oldest first, each with what its case became."""
+    columns = dataset_changes.c
+    query = (
+        select(columns.key, columns.action, columns.author, columns.created_at)
+        .add_columns(cases.c.question, cases.c.fields)
+        .select_from(dataset_changes.outerjoin(cases))
+        .where(_is_pending(newest))
+    )
+    return [
+        (Change(*row[:4]), None if row.fields is None else golden_of(row.key, *row[4:]))
+        for row in tx.execute(query.order_by(columns.id))
+    ]
+
+
+def last_authors(tx: Transaction, newest: Version) -> dict[str, str]:
+    """For each case that was ever changed in a draft, who changed it last."""
+    columns = dataset_changes.c
+    query = select(columns.key, columns.author).filter_by(
+        dataset_id=newest.dataset_id, discarded=False
+    )
+    return dict(tx.execute(query.order_by(columns.id)).all())
 
 
 def mark_published(tx: Transaction, newest: Version, version_id: int) -> None:

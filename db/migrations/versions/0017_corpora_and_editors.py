@@ -23,6 +23,8 @@ def upgrade() -> None:
         _loosen_on_postgres()
     _give_datasets_a_corpus()
     _create_queued_cases()
+    op.add_column("dataset_changes", sa.Column("token", sa.Text()))
+    op.create_index(op.f("ix_dataset_changes_token"), "dataset_changes", ["token"], unique=True)
 
 
 def _create_corpora() -> None:

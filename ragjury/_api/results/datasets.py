@@ -39,11 +39,26 @@ class DatasetDiff(Result):
 
 
 class DatasetSettings(Result):
-    """The primary metrics that a dataset names, and its pinned baseline."""
+    """The primary metrics that a dataset names, its pinned baseline and its corpus."""
 
     dataset: str
     primary: list[str]
     baseline: str | None
+    corpus: str | None
+
+
+class DatasetAttention(Result):
+    """What needs attention in a dataset. Its frame has a row per finding.
+
+    `checked` says how many cases or documents each check could look at.
+    """
+
+    dataset: str
+    checked: dict[str, int]
+    findings: list[dict[str, Any]]
+
+    def _rows(self) -> Iterable[Mapping[str, Any]]:
+        return self.findings
 
 
 class Generation(Result):

@@ -1,12 +1,27 @@
 """Golden sets: their versions, and the draft in which people edit them."""
 
+from ragjury._features.datasets.attention import Attention, Check, Concern, Finding, find_attention
+from ragjury._features.datasets.case_edits import (
+    CHANGED_MEANWHILE,
+    edited_case,
+    existing_case,
+    new_case,
+)
+from ragjury._features.datasets.citations import (
+    Citation,
+    citation_columns,
+    citations_of,
+    cited_in_corpus,
+)
+from ragjury._features.datasets.corpus_link import corpus_of, set_corpus, start_dataset
 from ragjury._features.datasets.differences import (
     CaseDifference,
     DifferenceCounts,
     count_differences,
     golden_as_row,
 )
-from ragjury._features.datasets.draft import DatasetDraft
+from ragjury._features.datasets.draft import DatasetDraft, RemovedCase
+from ragjury._features.datasets.gold_id_lines import write_gold_ids
 from ragjury._features.datasets.importing import import_dataset, plan_dataset
 from ragjury._features.datasets.planning import VersionPlan, plan_version
 from ragjury._features.datasets.versions import (
@@ -14,12 +29,14 @@ from ragjury._features.datasets.versions import (
     checked_dataset_name,
     default_dataset,
     diff_versions,
+    draft_base,
     export_dataset,
     is_golden_file,
     list_datasets,
     load_golden,
     name_from_source,
     publish_cases,
+    unpublished_datasets,
     usable_name,
     version_named,
     version_rows,
@@ -27,28 +44,48 @@ from ragjury._features.datasets.versions import (
 from ragjury._features.datasets.withdrawal import Withdrawal, withdraw_version
 
 __all__ = [
+    "CHANGED_MEANWHILE",
+    "Attention",
     "CaseDifference",
+    "Check",
+    "Citation",
+    "Concern",
     "DatasetDraft",
     "DifferenceCounts",
+    "Finding",
     "Publication",
+    "RemovedCase",
     "VersionPlan",
     "Withdrawal",
     "checked_dataset_name",
+    "citation_columns",
+    "citations_of",
+    "cited_in_corpus",
+    "corpus_of",
     "count_differences",
     "default_dataset",
     "diff_versions",
+    "draft_base",
+    "edited_case",
+    "existing_case",
     "export_dataset",
+    "find_attention",
     "golden_as_row",
     "import_dataset",
     "is_golden_file",
     "list_datasets",
     "load_golden",
     "name_from_source",
+    "new_case",
     "plan_dataset",
     "plan_version",
     "publish_cases",
+    "set_corpus",
+    "start_dataset",
+    "unpublished_datasets",
     "usable_name",
     "version_named",
     "version_rows",
     "withdraw_version",
+    "write_gold_ids",
 ]

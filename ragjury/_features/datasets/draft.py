@@ -1,22 +1,45 @@
 """Editing a golden set. Signed changes gather in a draft until they are published as a version."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
-from ragjury._features.datasets.differences import CaseDifference, compare_cases, golden_as_row
-from ragjury._features.datasets.versions import version_named, versions_of
-from ragjury._formatting import format_list, short_repr
-from ragjury._readers import joining
-from ragjury._readers.sheet import read_single_row
-from ragjury._records.case import GoldenRow, is_golden
-from ragjury._records.dataset import APPROVED, Version, is_silver, with_status
+from ragjury._features.datasets.case_edits import (
+    CHANGED_MEANWHILE,
+    edited_case,
+    existing_case,
+    new_case,
+    parse_case,
+)
+from ragjury._features.datasets.citations import citations_of, cited_in_corpus, gold_ids
+from ragjury._features.datasets.differences import CaseDifference, compare_cases
+from ragjury._features.datasets.gold_id_lines import read_gold_ids
+from ragjury._features.datasets.versions import draft_base, versions_of
+from ragjury._formatting import format_list, pluralize, short_repr
+from ragjury._records.case import GoldenRow
+from ragjury._records.dataset import APPROVED, Change, Version, is_silver, with_status
 from ragjury._records.storable import storable
 from ragjury._store import datasets, drafts
+from ragjury._store.corpus import passages
 from ragjury._store.database import LockName, Transaction, advisory_lock
+
+
+class RemovedCase(NamedTuple):
+    """A case as it last was, and the change that took it out of the draft."""
+
+    case: GoldenRow
+    removal: Change
+
+
+class Discarded(NamedTuple):
+    """The changes to a case that were discarded, and the version that they had been made on."""
+
+    case_id: str
+    version_id: int
+    change_ids: list[int]
 
 
 @dataclass(frozen=True)
@@ -29,51 +52,78 @@ class DatasetDraft:
     @contextmanager
     def changing(self) -> Iterator[tuple[Transaction, Version]]:
         """Open a transaction in which nobody else changes the dataset, with its newest version."""
-        with self.workspace.write() as tx:
+        with self.workspace.write("edit") as tx:
             advisory_lock(tx, LockName.IMPORTS)
-            yield tx, version_named(tx, self.dataset)
+            yield tx, draft_base(tx, self.dataset)
 
     def count(self, search: str = "", *, only_silver: bool = False) -> int:
         """The number of cases that contain the search text."""
         with self.workspace.read() as tx:
-            return drafts.count_cases(tx, version_named(tx, self.dataset), search, only_silver)
+            return drafts.count_cases(tx, draft_base(tx, self.dataset), search, only_silver)
 
     def page(
         self, offset: int, limit: int, search: str = "", *, only_silver: bool = False
     ) -> list[GoldenRow]:
         """A page of the cases that contain the search text."""
         with self.workspace.read() as tx:
-            newest = version_named(tx, self.dataset)
+            newest = draft_base(tx, self.dataset)
             return drafts.list_cases(tx, newest, search, only_silver, offset, limit)
 
     def case(self, case_id: str) -> GoldenRow:
         """The case with this id. Raises an `InputError` if there is none."""
         with self.workspace.read() as tx:
-            return _existing_case(tx, version_named(tx, self.dataset), case_id)
+            return existing_case(tx, draft_base(tx, self.dataset), case_id)
 
     def differences(self) -> list[CaseDifference]:
         """How the draft differs from the newest version."""
         with self.workspace.read() as tx:
-            return _differences(tx, version_named(tx, self.dataset))
+            return _differences(tx, draft_base(tx, self.dataset))
 
     def next_number(self) -> int:
         """The number that publishing would give. That of a withdrawn version is not used again."""
         with self.workspace.read() as tx:
-            return versions_of(tx, self.dataset, with_withdrawn=True)[-1].number + 1
+            return datasets.next_number(tx, self.dataset)
+
+    def gold_id_columns(self, seen: GoldenRow, typed_ids: str) -> dict[str, Any]:
+        """The columns for gold passages that were typed as ids. Their texts follow the ids."""
+        with self.workspace.read() as tx:
+            corpus = passages.corpus_of_dataset(tx, self.dataset)
+
+            def is_known(key: str) -> bool:
+                is_in_corpus = corpus and passages.with_ids(tx, corpus, [key])
+                return key in seen.get("relevant_ids", {}) or bool(is_in_corpus)
+
+            grades = read_gold_ids(storable(typed_ids), is_known)
+            typed = parse_case({"id": "typed", "relevant_ids": grades})
+            in_corpus = cited_in_corpus(tx, corpus, [seen, typed])
+        columns = {"relevant_ids": typed.get("relevant_ids")}
+        # A dataset that has never had texts is not given them for some cases only.
+        if "reference_contexts" not in seen and "relevant_ids" in seen:
+            return columns
+        old = citations_of(seen, in_corpus)
+        texts_by_id = {key: passage.text for key, passage in in_corpus.items()} | dict(old)
+        texts = [texts_by_id.get(key) for key in gold_ids(typed)]
+        texts += [text for key, text in old if key is None]
+        return columns | {"reference_contexts": [text for text in texts if text]}
+
+    def removed_cases(self) -> list[RemovedCase]:
+        """The cases that were taken out of the draft, newest first, published or not."""
+        with self.workspace.read() as tx:
+            newest = draft_base(tx, self.dataset)
+            states = drafts.pending_states(tx, newest)
+            last_states = {change.key: (change, case) for change, case in states}
+            removals = {key: change for key, (change, case) in last_states.items() if not case}
+            former = drafts.find_cases(tx, newest, removals, with_changes=False)
+        former |= {change.key: case for change, case in states if case}
+        removed = [RemovedCase(former[key], removals[key]) for key in removals if key in former]
+        return sorted(removed, key=lambda entry: entry.removal.created_at, reverse=True)
 
     def add(self, row: Mapping[str, Any]) -> str:
         """Add a case, given as a row of a golden file, and return its id."""
-        case = _parse_case(row)
-        if "question" not in case:
-            raise InputError("A new case needs a question.")
-        case_id: str = case["id"]
         with self.changing() as (tx, newest):
-            if drafts.find_cases(tx, newest, [case_id]):
-                raise InputError(
-                    f"{short_repr(self.dataset)} has a case {short_repr(case_id)} already."
-                )
-            drafts.add_changes(tx, newest, {case_id: case}, "added", self.workspace.author)
-        return case_id
+            case = new_case(tx, newest, row)
+            drafts.add_changes(tx, newest, {case["id"]: case}, "added", self.workspace.author)
+        return str(case["id"])
 
     def edit(self, seen: GoldenRow, columns: Mapping[str, Any], *, approve: bool = False) -> None:
         """Set some columns of a case. An empty value removes its column.
@@ -82,12 +132,10 @@ class DatasetDraft:
         """
         case_id = seen["id"]
         author = self.workspace.author
-        edited = _parse_case({**golden_as_row(seen), **columns, "id": case_id})
         with self.changing() as (tx, newest):
-            if _existing_case(tx, newest, case_id) != seen:
-                raise InputError(
-                    "Someone changed this case while you were editing it. Open it again."
-                )
+            if existing_case(tx, newest, case_id) != seen:
+                raise InputError(CHANGED_MEANWHILE)
+            edited = edited_case(tx, newest, seen, columns)
             if edited != seen:
                 drafts.add_changes(tx, newest, {case_id: edited}, "edited", author)
             if approve:
@@ -97,19 +145,52 @@ class DatasetDraft:
     def remove(self, case_id: str) -> None:
         """Remove a case, which for a silver case is rejecting it. Earlier versions keep it."""
         with self.changing() as (tx, newest):
-            action = "rejected" if is_silver(_existing_case(tx, newest, case_id)) else "removed"
+            action = "rejected" if is_silver(existing_case(tx, newest, case_id)) else "removed"
             drafts.add_changes(tx, newest, {case_id: None}, action, self.workspace.author)
 
-    def discard(self, case_id: str) -> None:
+    def bring_back(self, case_id: str) -> None:
+        """Undo a case's removal. It returns as it was, with any edits that are not published."""
+        with self.changing() as (tx, newest):
+            removal = drafts.last_change(tx, newest, case_id)
+            if drafts.find_cases(tx, newest, [case_id]):
+                raise InputError(f"The draft has the case {short_repr(case_id)} already.")
+            if removal is None:
+                raise InputError(
+                    f"Version {newest.number} has been published without {short_repr(case_id)}. "
+                    "An earlier version may have it."
+                )
+            drafts.set_discarded(tx, [removal[0]], True)
+
+    def discard(self, case_id: str) -> Discarded:
         """Discard the unpublished changes to one case."""
         with self.changing() as (tx, newest):
-            drafts.discard(tx, newest, case_id)
+            change_ids = drafts.change_ids(tx, newest, case_id)
+            drafts.set_discarded(tx, change_ids, True)
+        return Discarded(case_id, newest.id, change_ids)
 
-    def publish(self, note: str = "") -> Version:
-        """Publish the draft as the dataset's next version, and return that version."""
+    def undo_discard(self, discarded: Discarded) -> None:
+        """Put discarded changes back into the draft, unless the case has moved on since."""
         with self.changing() as (tx, newest):
-            if not _differences(tx, newest):
+            if newest.id != discarded.version_id or drafts.change_ids(
+                tx, newest, discarded.case_id
+            ):
+                raise InputError("The dataset has changed since, so this cannot be undone.")
+            drafts.set_discarded(tx, discarded.change_ids, False)
+
+    def publish(self, note: str = "", seen: Sequence[CaseDifference] | None = None) -> Version:
+        """Publish the draft as the dataset's next version, and return that version.
+
+        `seen` are the differences that the publisher was shown. Any other stops the publication.
+        """
+        with self.changing() as (tx, newest):
+            differences = _differences(tx, newest)
+            if not differences and newest.number:
                 raise InputError(f"Nothing has changed since version {newest.number}.")
+            if seen is not None and (unseen := _unseen_case_ids(seen, differences)):
+                raise InputError(
+                    f"Not published, because {pluralize(len(unseen), 'case')} changed after the "
+                    f"page was drawn: {format_list(unseen)}. Look at the list, and publish again."
+                )
             if conflicts := _conflicting_case_ids(tx, newest):
                 raise InputError(
                     f"A newer version changed {format_list(conflicts)} after this draft did. "
@@ -123,14 +204,7 @@ class DatasetDraft:
                 tx, newest.dataset, cases, case_ids, storable(note).strip(), self.workspace.author
             )
             drafts.mark_published(tx, newest, version_id)
-            return version_named(tx, self.dataset)
-
-
-def _existing_case(tx: Transaction, newest: Version, case_id: str) -> GoldenRow:
-    cases = drafts.find_cases(tx, newest, [case_id])
-    if not cases:
-        raise InputError(f"{short_repr(newest.dataset)} has no case {short_repr(case_id)}.")
-    return next(iter(cases.values()))
+            return draft_base(tx, self.dataset)
 
 
 def _differences(tx: Transaction, newest: Version) -> list[CaseDifference]:
@@ -139,6 +213,12 @@ def _differences(tx: Transaction, newest: Version) -> list[CaseDifference]:
     published = drafts.find_cases(tx, newest, case_ids, with_changes=False)
     drafted = drafts.find_cases(tx, newest, case_ids)
     return compare_cases(list(published.values()), list(drafted.values()), changes)
+
+
+def _unseen_case_ids(seen: Sequence[CaseDifference], now: Sequence[CaseDifference]) -> list[str]:
+    seen_fields = {difference.id: difference.fields for difference in seen}
+    now_fields = {difference.id: difference.fields for difference in now}
+    return [key for key in now_fields | seen_fields if seen_fields.get(key) != now_fields.get(key)]
 
 
 def _conflicting_case_ids(tx: Transaction, newest: Version) -> list[str]:
@@ -158,16 +238,3 @@ def _conflicting_case_ids(tx: Transaction, newest: Version) -> list[str]:
         new = drafts.find_cases(tx, newest, edited_from_version, with_changes=False)
         conflicts += [key for key in edited_from_version if old.get(key) != new.get(key)]
     return conflicts
-
-
-def _parse_case(row: Mapping[str, Any]) -> GoldenRow:
-    """Read a row as a file's would be read, so that a form cannot store what a file could not."""
-    filled = {name: value for name, value in row.items() if value not in (None, "", [])}
-    if "id" not in filled and "question" not in filled:
-        raise InputError("A new case needs a question.")
-    sheet = read_single_row(filled, "The case")
-    if output_columns := sorted(name for name in sheet.columns if not is_golden(name)):
-        raise InputError(
-            f"A golden case cannot hold {format_list(output_columns)}; that is a system's output."
-        )
-    return joining.golden_rows(sheet)[0]

@@ -97,12 +97,27 @@ def version_named(tx: Transaction, reference: str, *, may_be_file: bool = False)
             f"ragjury dataset withdraw {shlex.quote(withdrawn[-1].reference)} --undo"
         )
 
+    if name in (beginning.dataset for beginning in datasets.empty_beginnings(tx)):
+        raise InputError(f"The dataset {short_repr(name)} has no version yet. Publish its draft.")
+
     negation = "neither a file nor" if may_be_file else "not"
     message = f"{short_repr(reference, 200)} is {negation} a dataset's version."
     if newest_versions:
         references = format_list(version.reference for version in newest_versions.values())
         message += f" The newest versions are {references}."
     raise InputError(message)
+
+
+def draft_base(tx: Transaction, dataset: str) -> Version:
+    """The version that a dataset's draft builds on: its newest, or else its empty beginning."""
+    beginnings = {version.dataset: version for version in datasets.empty_beginnings(tx)}
+    return beginnings.get(tidy_name(dataset)) or version_named(tx, dataset)
+
+
+def unpublished_datasets(workspace: Workspace) -> dict[str, Version]:
+    """The empty beginning of each dataset that has only a draft, by the dataset's name."""
+    with workspace.read() as tx:
+        return {version.dataset: version for version in datasets.empty_beginnings(tx)}
 
 
 def list_datasets(
@@ -246,7 +261,7 @@ def load_golden(
         with workspace.read() as tx:
             # A dataset may be named after the folder that it was generated from. Unlike
             # `Path.is_dir`, `os.path.isdir` never raises for a name that is too long.
-            if versions_of(tx, first) or not os.path.isdir(first):  # noqa: PTH112
+            if datasets.exists(tx, first) or not os.path.isdir(first):  # noqa: PTH112
                 version_id = version_named(tx, first, may_be_file=True).id
                 return GoldenSet(first, datasets.members(tx, version_id)), version_id
     return read_golden(golden, column_map, scope="golden."), None

@@ -67,6 +67,9 @@ class RunDraft:
             if shape not in seen_shapes:
                 seen_shapes.add(shape)
                 columns |= columns_of(join_rows(*rows))
+        # By id, such a run would seem to find nothing. Its passages are scored by their text.
+        if self.pairing.has_other_chunk_ids:
+            del columns["context_ids"]
         if "answerable" in columns:
             return list(columns)
         return [*columns, *implied_columns(golden for golden, _ in self.answered)]

@@ -12,6 +12,7 @@ from ragjury._readers.joining.result import Pairing
 from ragjury._readers.remedies import ReadWarning
 from ragjury._readers.sheet import Sheet
 from ragjury._records.case import GoldenRow
+from ragjury.text import overlaps
 
 MAIN_GOLDEN_FIELDS = ("question", "reference", "relevant_ids", "reference_contexts")
 MAIN_OUTPUT_FIELDS = ("answer", "contexts", "context_ids")
@@ -111,9 +112,12 @@ def checked(pairing: Pairing) -> Pairing:
     gold = {doc_id for case in pairing.golden for doc_id in case.get("relevant_ids", ())}
     retrieved = {doc_id for output in outputs.values() for doc_id in output.get("context_ids", ())}
     if gold and retrieved and not gold & retrieved:
+        pairing.has_other_chunk_ids = _retrieves_gold_text(pairing)
+        by_text = " So retrieval is scored by the passages' texts."
         pairing.notes.append(
             f"No retrieved id is a gold id, which suggests two id schemes: gold has "
             f"{format_list(sorted(gold), 2)}; retrieved has {format_list(sorted(retrieved), 2)}."
+            f"{by_text if pairing.has_other_chunk_ids else ''}"
         )
 
     golden_fields = {name for case in pairing.golden for name in case}
@@ -145,3 +149,13 @@ def checked(pairing: Pairing) -> Pairing:
             f"contexts and context_ids differ in length for {format_list(uneven_ids)}."
         )
     return pairing
+
+
+def _retrieves_gold_text(pairing: Pairing) -> bool:
+    """Whether any gold passage was found, which a system that merely misses them all never does."""
+    return any(
+        overlaps(gold_text, text)
+        for case in pairing.golden
+        for gold_text in case.get("reference_contexts", ())
+        for text in pairing.outputs.get(case["id"], {}).get("contexts") or ()
+    )

@@ -24,6 +24,7 @@ class Pairing:
         warnings: The signs that a file was misread.
         golden_as_given: The golden set itself, if the outputs have added to its rows, as they do
             with a question that it lacks. One run must not change a dataset.
+        has_other_chunk_ids: Whether the system finds gold passages under ids of its own.
     """
 
     golden: list[GoldenRow]
@@ -33,6 +34,7 @@ class Pairing:
     unanswered: int = 0
     warnings: list[ReadWarning] = field(default_factory=list)
     golden_as_given: list[GoldenRow] | None = None
+    has_other_chunk_ids: bool = False
 
     @property
     def all_notes(self) -> list[str]:

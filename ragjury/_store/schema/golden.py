@@ -90,6 +90,8 @@ dataset_changes = Table(
     created_at(),
     # The number of the version that the change was made on.
     Column("base_number", Integer),
+    # The browser chooses it, so that sending a change again stores it once.
+    Column("token", Text, unique=True, index=True),
     Index(None, "dataset_id", "version_id"),
 )
 
