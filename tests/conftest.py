@@ -244,12 +244,14 @@ def new_page(chromium):
     faults = []
 
     def check_request(request):
-        if not request.url.startswith(("http://localhost:", "data:", "blob:")):
+        if not request.url.startswith(
+            ("http://localhost:", "https://localhost:", "data:", "blob:")
+        ):
             faults.append(request.url)
 
     def open_page(outside_requests=None, **options):
         """`outside_requests` gives the reason why this page may make some."""
-        context = chromium.new_context(viewport={"width": 1440, "height": 900}, **options)
+        context = chromium.new_context(**{"viewport": {"width": 1440, "height": 900}} | options)
         context.on("weberror", lambda error: faults.append(error.error))
         if not outside_requests:
             context.on("request", check_request)

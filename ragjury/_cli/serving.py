@@ -35,18 +35,26 @@ browser_option = click.option("--no-browser", is_flag=True, help="Do not open a 
 )
 @read_only_option
 @browser_option
+@click.option(
+    "--base-path",
+    default="",
+    metavar="PATH",
+    help="The path under which a proxy serves the dashboard, such as /ragjury.",
+)
 def dashboard(
-    port: int | None, host: str, sign_in: bool, read_only: bool, no_browser: bool
+    port: int | None, host: str, sign_in: bool, read_only: bool, no_browser: bool, base_path: str
 ) -> None:
     """Open the dashboard."""
     from ragjury._core import access
     from ragjury._core.workspace import open_workspace
+    from ragjury._ui.frame.auth import Mode
     from ragjury._ui.frame.server import serve
 
     # Opening it here reports an unusable database in the terminal, rather than in the browser.
     workspace = open_workspace()
     if not (sign_in or workspace.settings.sign_in):
-        serve(host, port, "read-only" if read_only else "alone", browser=not no_browser)
+        mode: Mode = "read-only" if read_only else "alone"
+        serve(host, port, mode, browser=not no_browser, base_path=base_path)
         return
     if read_only:
         raise InputError(
@@ -54,7 +62,7 @@ def dashboard(
         )
     if not any(person.role for person in access.list_people(workspace)):
         click.echo("Nobody can sign in yet. Run: ragjury people invite NAME --role admin", err=True)
-    serve(host, port, "team", browser=not no_browser)
+    serve(host, port, "team", browser=not no_browser, base_path=base_path)
 
 
 @click.command()

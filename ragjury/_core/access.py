@@ -5,13 +5,14 @@ import ipaddress
 import re
 import secrets
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ragjury._core.workspace import Workspace, checked_name, tidy_name
 from ragjury._errors import InputError, not_found_error
 from ragjury._formatting import short_repr
-from ragjury._records.people import RIGHTS, Person
-from ragjury._store.database import LockName, advisory_lock
+from ragjury._records.people import RIGHTS, Actor, Person
+from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.review import people
 
 NEEDS_SIGN_IN = (
@@ -58,6 +59,7 @@ def invite(workspace: Workspace, name: str, role: str, email: str | None = None)
             raise InputError(
                 "That would take away your own admin role. Ask another admin to change it."
             )
+        _keep_acting_admin(tx, workspace.actor, person)
         email_owner = people.with_email(tx, email) if email else None
         if email_owner and email_owner.id != person.id:
             raise InputError(f"{email} already signs in as {short_repr(email_owner.name)}.")
@@ -69,11 +71,32 @@ def invite(workspace: Workspace, name: str, role: str, email: str | None = None)
 def revoke(workspace: Workspace, name: str) -> None:
     """Close a person's account. Their next click is refused, and their labels stay."""
     with workspace.write() as tx:
+        advisory_lock(tx, LockName.PEOPLE)
         person = people.named(tx, tidy_name(name))
         if person is None:
             names = [known.name for known in people.list_people(tx)]
             raise not_found_error("person", name, names)
+        _keep_acting_admin(tx, workspace.actor, person)
         people.close_account(tx, person.id)
+
+
+def _keep_acting_admin(tx: Transaction, actor: Actor, changed: Person) -> None:
+    """Refuse to change an account unless the admin who asks can still sign in afterwards.
+
+    Counting the admins would not do, since another may have lost their link. The lock on people
+    must be held, or two admins could remove each other. Whoever did not sign in, as on the command
+    line, cannot be locked out and may change any account.
+    """
+    if actor.credential is None:
+        return
+    admin = people.with_invitation(tx, actor.credential) or people.with_email(tx, actor.credential)
+    if admin is None or admin.role != actor.role:
+        raise InputError("Another admin has just changed your account, so nothing was changed.")
+    if admin.id == changed.id:
+        raise InputError(
+            "That would end your own sign-in, and could lock you out. "
+            "Ask another admin to change your account, or whoever runs the server."
+        )
 
 
 def list_people(workspace: Workspace) -> list[Person]:
@@ -90,9 +113,11 @@ def signed_in(workspace: Workspace, invitation: str, claims: Mapping[str, Any]) 
     email_verified = claims.get("email_verified", workspace.settings.trust_oidc_email)
     # The visitor has no role yet, so this reads the database without the workspace's check.
     with workspace.db.read() as tx:
-        person = people.with_invitation(tx, hash_secret(invitation)) if invitation else None
+        credential = hash_secret(invitation)
+        person = people.with_invitation(tx, credential) if invitation else None
         if person is None and email_verified in (True, "true"):
-            person = people.with_email(tx, str(claims.get("email", "")).lower())
+            credential = str(claims.get("email", "")).lower()
+            person = people.with_email(tx, credential)
     if person is None:
         return workspace.acting_as(None)
-    return workspace.acting_as(person.role, person.name)
+    return replace(workspace, actor=Actor(person.role, person.name, credential))

@@ -1,6 +1,6 @@
 """People, their roles, and what each role lets them do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
@@ -25,6 +25,8 @@ class Actor:
 
     role: str | None
     name: str | None = None
+    # What they signed in to the dashboard with: their invitation's hash, or their OIDC address.
+    credential: str | None = field(default=None, repr=False, compare=False)
 
     def may(self, right: Right) -> bool:
         """Whether the actor's role has this right."""

@@ -1,9 +1,7 @@
 """Sign-in, and a team's whole job: label, adjudicate, publish."""
 
 import sys
-from pathlib import Path
 
-import oidc_provider_mock
 import pytest
 from playwright.sync_api import expect
 
@@ -13,19 +11,8 @@ from ragjury._core.workspace import open_workspace
 from ragjury._features.datasets import diff_versions, import_dataset
 from ragjury._paths import bundled
 from ragjury._ui.widgets.routes import PAGES
-from tests.support.dashboard import choose, main_of, settle, status
-from tests.support.postgres import free_port
+from tests.support.dashboard import choose, click, main_of, settle, status, visit
 from tests.support.samples import numbered
-
-
-def visit(page, title):
-    settle(page)
-    page.get_by_test_id("stSidebar").get_by_role("link", name=title).click()
-
-
-def click(page, name):
-    settle(page)
-    main_of(page).get_by_role("button", name=name).first.click()
 
 
 def test_a_direct_link_to_any_page_shows_only_sign_in(serve, new_page):
@@ -113,28 +100,6 @@ def test_two_label_a_third_adjudicates_and_a_new_version_is_published(
     rescored = ragjury.load_run("system@2")
     assert rescored.metrics["exact_match"].value == 1 / len(rescored)
     assert ragjury.load_run("system").metrics["human.correctness"].value == pytest.approx(22 / 6)
-
-
-def test_oidc(serve, new_page):
-    ragjury.evaluate(numbered(2))
-    access.invite(open_workspace(), "Lead", "viewer", "lead@example.org")
-    user = oidc_provider_mock.User(
-        sub="lead", claims={"email": "lead@example.org", "email_verified": True}
-    )
-    with oidc_provider_mock.run_server_in_thread(user_claims=[user]) as provider:
-        port = free_port()
-        Path(".streamlit").mkdir()
-        Path(".streamlit/secrets.toml").write_text(
-            f'[auth]\nredirect_uri = "http://localhost:{port}/oauth2callback"\n'
-            f'cookie_secret = "{"x" * 40}"\nclient_id = "id"\nclient_secret = "secret"\n'
-            f'server_metadata_url = "http://localhost:{provider.server_port}/.well-known/openid-configuration"\n'
-        )
-        page = new_page(outside_requests="the provider's own page links a style sheet")
-        page.goto(serve("dashboard", "--sign-in", port=port).url)
-        click(page, "Sign in with your organisation")
-        page.get_by_role("button", name="lead").click()
-        expect(page.get_by_test_id("stSidebar")).to_contain_text("You are Lead, viewer")
-        expect(page.locator("h1")).to_contain_text("run passes the gate")
 
 
 def test_a_proxy_or_another_host_name_is_refused_without_sign_in(serve, new_page):

@@ -1,5 +1,7 @@
 """Invitations, OIDC addresses and roles."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from sqlalchemy import select
 
@@ -40,10 +42,50 @@ def test_an_invitation_is_personal_revocable_and_stored_hashed(workspace, cli):
     assert role_of(second) is None
 
 
-def test_an_admin_cannot_lock_themselves_out():
-    lead = access.signed_in(open_workspace(), access.invite(open_workspace(), "Lead", "admin"), {})
-    with pytest.raises(InputError, match="your own admin role"):
-        access.invite(lead, "lead", "reviewer")
+def signed_in_admin(workspace, name):
+    return access.signed_in(workspace, access.invite(workspace, name, "admin"), {})
+
+
+def test_an_admin_cannot_lock_themselves_out_but_the_command_line_may_do_anything(cli):
+    workspace = open_workspace()
+    invitation = access.invite(workspace, "Lead", "admin")
+    lead = access.signed_in(workspace, invitation, {})
+    # This admin's link may never have arrived, so they are no way back in.
+    access.invite(lead, "Deputy", "admin")
+    for change in (
+        lambda: access.invite(lead, "lead", "reviewer"),
+        lambda: access.invite(lead, " LEAD ", "admin"),
+        lambda: access.invite(lead, "Lead", "admin", "lead@example.org"),
+        lambda: access.revoke(lead, "lead"),
+    ):
+        with pytest.raises(InputError, match="your own"):
+            change()
+        assert access.signed_in(workspace, invitation, {}).actor.role == "admin"
+
+    for name in ("Deputy", "Lead"):
+        cli("people", "revoke", name)
+    cli("people", "invite", "Lead", "--role", "admin", "--email", "lead@example.org")
+    lead = access.signed_in(workspace, "", {"email": "lead@example.org", "email_verified": True})
+    access.invite(lead, "Deputy", "admin")
+    with pytest.raises(InputError, match="your own"):
+        access.invite(lead, "Lead", "admin")
+
+
+@pytest.mark.parametrize(
+    "remove",
+    [
+        access.revoke,
+        lambda admin, name: access.invite(admin, name, "viewer"),
+        lambda admin, name: access.invite(admin, name, "admin"),
+    ],
+    ids=["revoke", "demote", "invite again"],
+)
+def test_of_two_admins_who_remove_each_other_at_once_one_stays(workspace, remove):
+    one, two = (signed_in_admin(workspace, name) for name in ("One", "Two"))
+    with ThreadPoolExecutor() as pool:
+        attempts = [pool.submit(remove, one, "Two"), pool.submit(remove, two, "One")]
+    (refusal,) = (attempt.exception() for attempt in attempts if attempt.exception())
+    assert "Another admin has just changed your account" in str(refusal)
 
 
 def test_oidc_needs_a_known_and_verified_address():
@@ -108,3 +150,9 @@ def test_a_revoked_reviewer_cannot_annotate_but_their_labels_stay(workspace):
 @pytest.mark.parametrize("command", ["dashboard", "demo"])
 def test_serving_beyond_loopback_without_sign_in_is_refused(cli, command):
     assert "without sign-in" in cli(command, "--host", "0.0.0.0", status=2).stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", ["https://example.org/ragjury", "/a b", "/a/../b", "/a;b"])
+def test_a_base_path_must_be_a_plain_path(cli, path):
+    assert "such as /ragjury" in cli("dashboard", "--base-path", path, status=2).stderr

@@ -38,9 +38,12 @@ def launch_chromium(playwright):
 class Dashboard:
     """A running server: `ragjury ARGUMENTS`, or `command`, in which `{port}` is filled in."""
 
-    def __init__(self, *arguments, command=None, port=None, popen=subprocess.Popen):
+    def __init__(self, *arguments, command=None, port=None, base_path="", popen=subprocess.Popen):
         self.port = port or free_port()
-        self.url = f"http://localhost:{self.port}"
+        self.url = f"http://localhost:{self.port}{base_path}"
+        self._base_path = base_path
+        if base_path:
+            arguments = (*arguments, "--base-path", base_path)
         command = command or ragjury_command(*arguments, "--no-browser", "--port={port}")
         self._command = [part.format(port=self.port) for part in command]
         self._popen = popen
@@ -58,7 +61,7 @@ class Dashboard:
     def _is_healthy(self):
         connection = HTTPConnection("127.0.0.1", self.port, timeout=5)
         try:
-            connection.request("GET", "/_stcore/health")
+            connection.request("GET", f"{self._base_path}/_stcore/health")
             return connection.getresponse().status == 200
         except OSError:
             return False
@@ -107,3 +110,15 @@ def open_queue(page, url, queue, reviewer="One"):
 def case_on_screen(page):
     """The id of the `numbered` case that the annotation page shows."""
     return f"n{int(page.locator('.annotation .question').inner_text()[9:-1]):03}"
+
+
+def visit(page, title):
+    """Follow a link of the sidebar."""
+    settle(page)
+    page.get_by_test_id("stSidebar").get_by_role("link", name=title).click()
+
+
+def click(page, name):
+    """Click a button of the page."""
+    settle(page)
+    main_of(page).get_by_role("button", name=name).first.click()

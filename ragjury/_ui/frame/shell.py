@@ -20,7 +20,7 @@ from ragjury._records.run import RunInfo
 from ragjury._records.storable import storable
 from ragjury._render.html import STYLES
 from ragjury._render.judges import check_notes
-from ragjury._ui.frame import address, auth, navigation
+from ragjury._ui.frame import address, auth, cookies, navigation
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import notice, show, static
 from ragjury._ui.widgets.view import begin_view, current_view
@@ -116,7 +116,9 @@ def _leave_queue(workspace: Workspace) -> None:
 
 
 def _warn_of_unsent_labels(workspace: Workspace) -> None:
-    """Let the browser say in the sidebar if it holds labels that were not stored yet."""
+    """Let the browser say if it holds labels that were not stored yet."""
+    # Always one element, so that the rest of the page keeps its place and its state.
+    slot = st.empty()
     if (
         workspace.actor.may("annotate")
         and workspace.actor.name
@@ -125,7 +127,8 @@ def _warn_of_unsent_labels(workspace: Workspace) -> None:
         unsent = st.components.v2.component(
             "ragjury_unsent", js=static("unsent.js"), isolate_styles=False
         )
-        with st.sidebar:
+        # Not in the sidebar, which is closed on a phone.
+        with slot:
             unsent(key="unsent", data={"scope": scope, "params": routes.kept()})
 
 
@@ -164,14 +167,17 @@ def _follow_renames(workspace: Workspace) -> None:
 
 
 def _listen_to_browser(path: str) -> None:
-    """Hand the browser its cookies, and act on an opened invitation."""
+    """Hand the browser its cookies, and act on its id and on an opened invitation."""
     browser = st.components.v2.component("ragjury_browser", js=static("browser.js"))
     events = browser(
         key=f"browser {path}",
-        data=auth.cookies(),
+        data={"cookies": cookies.for_browser(), "asksForId": auth.lacks_browser_id()},
         on_rerun_change=lambda: None,
         on_invitation_change=lambda: None,
+        on_id_change=lambda: None,
     )
+    if browser_id := events.get("id"):
+        auth.accept_browser_id(str(browser_id))
     if invitation := events.get("invitation"):
         auth.accept_invitation(str(invitation))
 

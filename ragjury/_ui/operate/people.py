@@ -15,7 +15,8 @@ def invite_form(workspace: Workspace) -> None:
     """Draw the form that invites someone, and after it is sent, their personal link."""
     heading(
         "Invite someone",
-        "Inviting a name again replaces its role and its earlier invitation.",
+        "Inviting a name again replaces its role and its earlier invitation. "
+        "Only another admin can change your own.",
         level=2,
     )
     roles = list(RIGHTS)
@@ -51,5 +52,6 @@ def revoke_form(workspace: Workspace, people: list[Person]) -> None:
         name = st.selectbox("End someone's access", revocable, index=None)
         is_revoked = st.button("Revoke", disabled=name is None)
     if is_revoked and name:
-        access.revoke(workspace, name)
-        forms.succeed(f"{name} can no longer sign in. Their labels stay.")
+        with forms.attempt():
+            access.revoke(workspace, name)
+            forms.succeed(f"{name} can no longer sign in. Their labels stay.")

@@ -1,15 +1,36 @@
 // The invisible component that every page has. It sets cookies for the server, reads an invitation
-// from the address, copies the address, and points from a sentence to its passage.
+// from the address, tells other tabs of a sign-out, copies the address, and points from a sentence
+// to its passage.
 const COOKIE_SECONDS = 365 * 24 * 3600;
 const CONFIRMATION_MS = 2000;
+// These are named in `frame/cookies.py` too.
+const INVITATION_COOKIE = "ragjury_invitation";
+const BROWSER_COOKIE = "ragjury_browser";
 
 // An empty value deletes its cookie.
-function setCookies(cookies) {
+function setCookie(name, value, path) {
+  // A cookie from before the dashboard moved to a sub-path would hide the new one.
+  if (path !== "/") setCookie(name, "", "/");
   const secure = location.protocol === "https:" ? "; secure" : "";
-  for (const [name, value] of Object.entries(cookies)) {
-    const maxAge = value ? COOKIE_SECONDS : 0;
-    document.cookie = `${name}=${encodeURIComponent(value)}; path=/; max-age=${maxAge}; samesite=lax${secure}`;
-  }
+  const maxAge = value ? COOKIE_SECONDS : 0;
+  document.cookie = `${name}=${encodeURIComponent(value)}; path=${path}; max-age=${maxAge}; samesite=lax${secure}`;
+}
+
+// Each version is set only once. Setting it again would undo what another tab has done since.
+function setCookies({ values, version, path }, otherTabs) {
+  if (version === window.ragjuryCookiesVersion) return;
+  window.ragjuryCookiesVersion = version;
+  for (const [name, value] of Object.entries(values)) setCookie(name, value, path);
+  if (values[INVITATION_COOKIE] === "") otherTabs.postMessage("signed out");
+}
+
+// The id that all of this browser's tabs share. The first to need it makes it up.
+function browserId(path) {
+  const known = document.cookie.split("; ").find((cookie) => cookie.startsWith(`${BROWSER_COOKIE}=`));
+  if (known) return known.split("=")[1];
+  const id = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  setCookie(BROWSER_COOKIE, id, path);
+  return id;
 }
 
 // A click on a supported sentence's number shows its passage, without a change of address.
@@ -39,7 +60,7 @@ async function copyAddress(event) {
   setTimeout(() => (button.textContent = button.dataset.label), CONFIRMATION_MS);
 }
 
-export default function ({ data: cookies, setTriggerValue }) {
+export default function ({ data: { cookies, asksForId }, setTriggerValue }) {
   // An invitation stands after the #, where it reaches no proxy's log. It leaves the address at once.
   function takeInvitation() {
     const invitation = /^#invitation=([\w-]+)$/.exec(location.hash)?.[1];
@@ -48,7 +69,9 @@ export default function ({ data: cookies, setTriggerValue }) {
     setTriggerValue("invitation", invitation);
   }
 
-  setCookies(cookies);
+  window.ragjuryOtherTabs ??= new BroadcastChannel(`ragjury ${cookies.path}`);
+  setCookies(cookies, window.ragjuryOtherTabs);
+  if (asksForId) setTriggerValue("id", browserId(cookies.path));
   takeInvitation();
 
   // Streamlit runs this again whenever the cookies change, so the earlier listeners have to go.
@@ -59,7 +82,10 @@ export default function ({ data: cookies, setTriggerValue }) {
   document.addEventListener("click", pointAtPassage, options);
   document.addEventListener("click", copyAddress, options);
   window.addEventListener("hashchange", takeInvitation, options);
+  const rerun = () => setTriggerValue("rerun", true);
   // The annotation page's outbox asks for this when the server has not answered.
-  window.addEventListener("ragjury-rerun", () => setTriggerValue("rerun", true), options);
+  window.addEventListener("ragjury-rerun", rerun, options);
+  // The server would refuse this tab's next click anyway, but its page should not stay in view.
+  window.ragjuryOtherTabs.addEventListener("message", rerun, options);
   return () => listeners.abort();
 }
