@@ -25,6 +25,8 @@ with shell.open_page("agreement") as workspace:
         queue_name = agreement.default_queue(queues).name
     queue_labels = load_queue_labels(workspace, queue_name)
     queue = queue_labels.queue
+    if queue.dataset:
+        routes.go(routes.link("datasets", dataset=queue.dataset, view="checking"), is_redirect=True)
     routes.settle("queue", queue.name)
     if queue.state == "archived":
         show("review/archived", queue=queue)

@@ -22,7 +22,7 @@ with shell.open_page("queues") as workspace:
     elif "queue" in st.query_params:
         queue_view.view(workspace, st.query_params["queue"])
     else:
-        stored = list_queues(workspace, with_archived=True)
+        stored = list_queues(workspace, with_archived=True, with_golden=True)
         queues = [(queue, progress) for queue, progress in stored if queue.state != "archived"]
         archived = [(queue, progress) for queue, progress in stored if queue.state == "archived"]
         stuck_counts = count_stuck_items(workspace, [queue for queue, _ in stored])
@@ -42,7 +42,8 @@ with shell.open_page("queues") as workspace:
             else:
                 heading(
                     "Every queue is archived" if archived else "No queues yet",
-                    "A queue hands answers from your runs to reviewers, with a rubric to label by.",
+                    "A queue hands your runs' answers to reviewers. A dataset's Checking tab "
+                    "makes one of golden cases.",
                 )
         if is_admin and button_column.button("New queue", type="primary", width="stretch"):
             routes.go(routes.link("queues", new=1))

@@ -13,9 +13,11 @@ from ragjury._api.results.datasets import (
     DatasetSettings,
     DatasetVersion,
 )
+from ragjury._api.results.review import QueueAddition
 from ragjury._api.results.runs import Export
 from ragjury._api.run import Run, look_up, workspace_of
 from ragjury._errors import InputError
+from ragjury._features.authoring import queue_cases
 from ragjury._features.datasets import (
     DatasetDraft,
     corpus_of,
@@ -35,8 +37,10 @@ from ragjury._features.mappings import reading_with
 from ragjury._features.runs import named_primary_metrics, set_primary_metrics
 from ragjury._render import datasets as wording
 from ragjury._render.attention import attention_document
+from ragjury._render.authoring import describe_queued
 from ragjury._render.console import Document, line
 from ragjury._render.experiments import describe_baseline
+from ragjury._render.review import addition_to_dict
 from ragjury._render.runs import primary_choice_summary
 
 if TYPE_CHECKING:
@@ -96,6 +100,16 @@ class Datasets(Group):
     def attention(self, name: str) -> DatasetAttention:
         """List what needs attention in a dataset, with the changes that are not yet published."""
         return DatasetAttention(attention_document(find_attention(self._workspace, name)))
+
+    def check(self, name: str, *, queue: str | None = None) -> QueueAddition:
+        """Queue a dataset's unapproved cases, for a second person to approve, correct or reject.
+
+        The `queue` is created if it is new. The default is "Check NAME".
+        """
+        addition = queue_cases(self._workspace, name, queue)
+        return QueueAddition(
+            Document(addition_to_dict(addition), [line(describe_queued(addition))])
+        )
 
     def publish_draft(self, name: str, *, note: str = "") -> DatasetVersion:
         """Publish the changes that were made in the dashboard as a dataset's next version."""

@@ -275,7 +275,7 @@ class Review(Group):
             archived: List the archived queues too.
         """
         workspace = self._workspace
-        queues = list_queues(workspace, with_archived=archived)
+        queues = list_queues(workspace, with_archived=archived, with_golden=True)
         stuck_counts = count_stuck_items(workspace, [queue for queue, _ in queues])
         content = wording.queues_to_dict(queues, stuck_counts)
         return QueueList(Document(content, [wording.queues_table(queues, stuck_counts)]))

@@ -66,6 +66,15 @@ def attention(name: str, as_json: bool) -> None:
 
 @dataset.command()
 @click.argument("name")
+@click.option("--queue", help='The queue. It is created if it is new. Default: "Check NAME".')
+@json_option
+def check(name: str, queue: str | None, as_json: bool) -> None:
+    """Queue the unapproved cases of the dataset NAME, for a second person to check."""
+    print_result(ragjury.datasets.check(name, queue=queue), as_json)
+
+
+@dataset.command()
+@click.argument("name")
 @click.option("--note", default="", help="A note on what changed, for the dataset's history.")
 @json_option
 def publish(name: str, note: str, as_json: bool) -> None:

@@ -10,8 +10,10 @@ from ragjury._records.metric import Metric, Span
 if TYPE_CHECKING:
     from ragjury._records.rubric import Rubric
 
-# A queue's mode says what its items are: "answers", "pairs" of two runs' answers, or "passages".
+# A queue's mode says what its items are: "answers", "pairs" of two runs' answers, "passages", or
+# golden "cases" for a second person to check.
 DEFAULT_MODE = "answers"
+CASES_MODE = "cases"
 PAIR_OPTIONS = ("A", "B", "Tie")
 # What each of them is worth to the answer that is shown as A.
 POINTS_FOR_A = {"A": 1, "B": 0, "Tie": 0.5}
@@ -65,6 +67,8 @@ class Queue:
     draws: Sequence[Draw] = ()
     # For each random sample in the queue: its runs, and the tag that it was stratified by.
     designs: Sequence[Any] = ()
+    # The dataset whose cases a queue of golden cases holds.
+    dataset: str | None = None
     state: QueueState = "open"
 
     @property
@@ -75,23 +79,21 @@ class Queue:
 
 @dataclass(frozen=True)
 class Item:
-    """One thing to label: an answer, a pair of answers or a passage.
+    """One thing to label: an answer, a pair of answers, a passage or a golden case.
 
-    In a pair, `output_id` is shown as A and `rival_id` as B.
+    In a pair, `output_id` is shown as A and `rival_id` as B. A golden case has neither.
     """
 
     key: str
-    output_id: int
+    output_id: int | None
     rival_id: int | None = None
     passage_rank: int | None = None
     sampling: SamplingMethod = "chosen"
 
     @property
     def output_ids(self) -> list[int]:
-        """The outputs that the item shows: A and then B for a pair, otherwise one."""
-        if self.rival_id is None:
-            return [self.output_id]
-        return [self.output_id, self.rival_id]
+        """The outputs that the item shows: A and then B for a pair."""
+        return [each for each in (self.output_id, self.rival_id) if each is not None]
 
 
 class QueuedAnswer(NamedTuple):

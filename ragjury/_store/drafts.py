@@ -185,6 +185,17 @@ def pending_states(tx: Transaction, newest: Version) -> list[tuple[Change, Golde
     ]
 
 
+def last_changed_by(tx: Transaction, newest: Version, author: str, limit: int) -> list[str]:
+    """The ids of the cases that someone has changed last in the draft, newest first."""
+    query = (
+        select(dataset_changes.c.key)
+        .where(_is_pending(newest), dataset_changes.c.author == author)
+        .group_by(dataset_changes.c.key)
+        .order_by(func.max(dataset_changes.c.id).desc())
+    )
+    return list(tx.scalars(query.limit(limit)))
+
+
 def last_authors(tx: Transaction, newest: Version) -> dict[str, str]:
     """For each case that was ever changed in a draft, who changed it last."""
     columns = dataset_changes.c

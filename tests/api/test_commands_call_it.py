@@ -77,6 +77,7 @@ CALLS = {
     "dataset create": ("d", "datasets.create"),
     "dataset attention": ("d", "datasets.attention"),
     "dataset publish": ("d", "datasets.publish_draft"),
+    "dataset check": ("d", "datasets.check"),
     "dataset export": ("d f", "datasets.export"),
     "dataset diff": ("d", "datasets.diff"),
     "dataset withdraw": ("d", "datasets.withdraw"),

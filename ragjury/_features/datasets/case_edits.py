@@ -14,7 +14,7 @@ from ragjury._records.names import numbered
 from ragjury._store import drafts
 from ragjury._store.database import Transaction
 
-CHANGED_MEANWHILE = "Someone changed this case while you had it open. Open it again."
+CHANGED_MEANWHILE = "Someone changed this case while you had it open."
 
 
 def existing_case(tx: Transaction, newest: Version, case_id: str) -> GoldenRow:

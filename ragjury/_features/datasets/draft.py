@@ -134,7 +134,7 @@ class DatasetDraft:
         author = self.workspace.author
         with self.changing() as (tx, newest):
             if existing_case(tx, newest, case_id) != seen:
-                raise InputError(CHANGED_MEANWHILE)
+                raise InputError(f"{CHANGED_MEANWHILE} Open it again.")
             edited = edited_case(tx, newest, seen, columns)
             if edited != seen:
                 drafts.add_changes(tx, newest, {case_id: edited}, "edited", author)

@@ -83,6 +83,8 @@ def create_judge(
     else:
         with workspace.read() as tx:
             stored_queue = queue_named(tx, queue)
+        if stored_queue.dataset:
+            raise InputError(f"{short_repr(queue)} is a queue of golden cases, with no answers.")
         its_rubric, mode = stored_queue.rubric, stored_queue.mode
     chosen = _criterion_of(its_rubric, criterion or name, is_named=criterion is not None)
     definition = Definition(

@@ -30,6 +30,7 @@ from ragjury._features.review.final_labels import (
 from ragjury._features.review.item_lists import ItemFilter, ItemKind, matching_items
 from ragjury._features.review.items import ItemContent, item_contents
 from ragjury._features.review.labels import (
+    LEASE_DURATION,
     acting_reviewer,
     adjudicate_item,
     check_and_store_label,
@@ -57,6 +58,7 @@ from ragjury._features.review.queues import (
     open_queue,
     queue_named,
     queue_with_progress,
+    require_open,
 )
 from ragjury._features.review.ratings_io import (
     RatingsImport,
@@ -69,6 +71,7 @@ from ragjury._features.review.ratings_io import (
 )
 from ragjury._features.review.ratings_plan import RatingsOptions, RatingsPlan, plan_ratings
 from ragjury._features.review.rubrics import (
+    CASE_CHECK,
     DEFAULT_RUBRICS,
     find_rubric,
     rubric_fits,
@@ -95,8 +98,10 @@ from ragjury._features.review.stuck_items import (
 from ragjury._features.review.win_rate import WinRate
 
 __all__ = [
+    "CASE_CHECK",
     "DEFAULT_POOL_DEPTH",
     "DEFAULT_RUBRICS",
+    "LEASE_DURATION",
     "MAX_OVERLAP",
     "QUICK_RATINGS_QUEUE",
     "RELIABLE_ALPHA",
@@ -163,6 +168,7 @@ __all__ = [
     "rating_rows",
     "reassign_items",
     "request_adjudication",
+    "require_open",
     "rubric_fits",
     "rubric_templates",
     "rubric_versions",

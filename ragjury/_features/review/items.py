@@ -8,11 +8,11 @@ from ragjury._core.workspace import Workspace
 from ragjury._features.results import UNSUPPORTED, mark_kind, marking_score
 from ragjury._records.case import Case, Passage, passages_of
 from ragjury._records.metric import Metric, Score, format_value
-from ragjury._records.review import Item, Queue
+from ragjury._records.review import CASES_MODE, Item, Queue
 from ragjury._records.stream import REPORT_KEY
 from ragjury._store import feedback, runs, scores
 from ragjury._store.database import Transaction
-from ragjury._store.review import queues
+from ragjury._store.review import queued_cases, queues
 
 _MAX_SCORES_SHOWN = 5
 
@@ -45,6 +45,11 @@ def load_item_contents(
 ) -> dict[int, ItemContent]:
     """The contents of a queue's items, by id. An id of another queue is left out."""
     items = queues.load_items(tx, queue, item_ids)
+    if queue.mode == CASES_MODE:
+        return {
+            item_id: ItemContent(item_id, items[item_id], [Case(**golden)], runs=[""])
+            for item_id, golden in queued_cases.load(tx, items).items()
+        }
     output_ids = list({output_id for item in items.values() for output_id in item.output_ids})
     cases = runs.load_cases(tx, output_ids)
     run_names = runs.run_names(tx, output_ids)

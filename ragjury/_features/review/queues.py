@@ -9,7 +9,7 @@ from ragjury._errors import InputError, not_found_error
 from ragjury._features.review import rubrics
 from ragjury._features.review.sampling import Selection, draw_items, record_probabilities
 from ragjury._formatting import format_list, pluralize, short_repr
-from ragjury._records.review import DEFAULT_MODE, Draw, Queue, QueueProgress
+from ragjury._records.review import CASES_MODE, DEFAULT_MODE, Draw, Queue, QueueProgress
 from ragjury._records.rubric import Rubric
 from ragjury._store import runs
 from ragjury._store.database import LockName, Transaction, advisory_lock
@@ -129,11 +129,12 @@ def open_queue(
     *,
     show_scores: bool = False,
     pair: Sequence[str] = (),
+    dataset: str | None = None,
 ) -> Queue:
     """Find or create a queue, and lock it.
 
     A `mode` or `rubric` that is given must be the queue's. The other arguments apply only to a
-    new queue, and `pair` only to a queue of pairs.
+    new queue: `pair` to one of pairs, and `dataset` to one of golden cases.
     """
     name = checked_name("queue", name)
     queue = queues.find_queue(tx, name)
@@ -143,9 +144,13 @@ def open_queue(
         queue = queues.find_queue(tx, name)
     if queue is None:
         queue = _create_queue(
-            tx, name, mode or DEFAULT_MODE, rubric or default_rubric, show_scores, pair
+            tx, name, mode or DEFAULT_MODE, rubric or default_rubric, show_scores, pair, dataset
         )
 
+    if queue.mode == CASES_MODE and mode != CASES_MODE:
+        raise InputError(
+            f"{short_repr(name)} is a queue of golden cases, and takes no run's answers."
+        )
     if mode is not None and mode != queue.mode:
         raise InputError(f"{short_repr(name)} is a queue of {queue.mode}, not of {mode}.")
     if rubric is not None and rubric != queue.rubric:
@@ -158,14 +163,20 @@ def open_queue(
 
 
 def _create_queue(
-    tx: Transaction, name: str, mode: str, rubric: Rubric, show_scores: bool, pair: Sequence[str]
+    tx: Transaction,
+    name: str,
+    mode: str,
+    rubric: Rubric,
+    show_scores: bool,
+    pair: Sequence[str],
+    dataset: str | None,
 ) -> Queue:
     rubrics.require_fit(rubric, mode)
     version = rubrics.store_rubric(tx, rubric)
     if mode != "pairs":
         pair = ()
     return queues.add_queue(
-        tx, name, mode, rubric.name, version, show_scores=show_scores, pair=pair
+        tx, name, mode, rubric.name, version, show_scores=show_scores, pair=pair, dataset=dataset
     )
 
 
@@ -186,14 +197,18 @@ def require_open(queue: Queue, purpose: str) -> None:
 
 
 def list_queues(
-    workspace: Workspace, *, with_archived: bool = False
+    workspace: Workspace, *, with_archived: bool = False, with_golden: bool = False
 ) -> list[tuple[Queue, QueueProgress]]:
-    """The queues with their progress, newest first."""
+    """The queues with their progress, newest first.
+
+    Those of golden cases have no label on any run, and are listed only `with_golden`.
+    """
     with workspace.read() as tx:
         return [
             (queue, slots.progress(tx, queue, now()))
             for queue in queues.list_queues(tx)
             if with_archived or queue.state != "archived"
+            if with_golden or queue.mode != CASES_MODE
         ]
 
 

@@ -31,7 +31,7 @@ from ragjury._records.review import Draw, Label, Queue, StoredLabel
 from ragjury._records.rubric import Rubric
 from ragjury._store import runs
 from ragjury._store.database import Transaction
-from ragjury._store.review import judgments, people, queues
+from ragjury._store.review import judgments, people, queued_cases, queues
 from ragjury._writers import write_rows
 
 # The largest number that the column holds.
@@ -203,6 +203,7 @@ def item_rows(workspace: Workspace, name: str) -> list[dict[str, Any]]:
     with workspace.read() as tx:
         queue = queue_named(tx, name)
         item_ids = [answer.item_id for answer in queues.queued_answers(tx, queue)]
+        item_ids += queued_cases.case_keys(tx, queue)
         contents = load_item_contents(tx, queue, item_ids)
     rows = []
     for content in map(contents.__getitem__, item_ids):

@@ -20,6 +20,20 @@ DEFAULT_RUBRICS = {
     "pairs": "preference",
     "passages": "passage_relevance",
 }
+# The rubric of every queue of golden cases. Its answers change a dataset, so it cannot be edited.
+CASE_CHECK = Rubric.model_validate(
+    {
+        "name": "Check of golden cases",
+        "criteria": [
+            {
+                "name": "decision",
+                "type": "category",
+                "question": "Is this case right?",
+                "options": ["approved", "corrected", "rejected"],
+            }
+        ],
+    }
+)
 
 
 @cache
@@ -33,6 +47,7 @@ def rubric_versions(workspace: Workspace) -> dict[str, list[Rubric]]:
     """Each rubric's versions by its name, from the first. An unused template has one."""
     with workspace.read() as tx:
         stored = queues.rubric_versions(tx)
+    stored.pop(CASE_CHECK.name, None)
     return {template.name: [template] for template in rubric_templates().values()} | stored
 
 

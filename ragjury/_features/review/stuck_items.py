@@ -16,7 +16,7 @@ from ragjury._formatting import short_repr
 from ragjury._records.people import Actor, Person
 from ragjury._records.review import Queue, StoredLabel
 from ragjury._store.database import Transaction
-from ragjury._store.review import judgments, people, queues, reassignments, slots
+from ragjury._store.review import judgments, people, queued_cases, queues, reassignments, slots
 from ragjury._store.schema import now
 
 
@@ -126,6 +126,12 @@ def reassign_items(
         items = _chosen_items(tx, queue, item_ids)
         assignee = None if to is None else _assignee_named(tx, to)
         if assignee and items:
+            if not queued_cases.written_by(tx, assignee.id).isdisjoint(
+                item.item_id for item in items
+            ):
+                raise InputError(
+                    f"{short_repr(assignee.name)} wrote that case. Choose someone else."
+                )
             items = [item for item in items if not slots.is_done_by(tx, item.item_id, assignee.id)]
             if not items:
                 raise InputError(

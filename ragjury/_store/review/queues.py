@@ -94,12 +94,15 @@ def add_queue(
     *,
     show_scores: bool,
     pair: Sequence[str],
+    dataset: str | None,
 ) -> Queue:
     """Store an empty queue that uses a stored version of a rubric."""
     rubric_id = tx.scalar(select(rubrics.c.id).filter_by(name=rubric_name, version=rubric_version))
     settings: dict[str, Any] = {"show_scores": show_scores}
     if pair:
         settings["pair"] = list(pair)
+    if dataset:
+        settings["dataset"] = dataset
     tx.execute(insert(queues).values(name=name, mode=mode, rubric_id=rubric_id, settings=settings))
     return list_queues(tx, queues.c.name == name)[0]
 

@@ -18,7 +18,7 @@ from ragjury._store.database import Transaction
 from ragjury._store.review import reassignments
 from ragjury._store.review.labels import is_latest
 from ragjury._store.review.queues import involving_run
-from ragjury._store.schema import judgments, queue_items, reviewers, slots
+from ragjury._store.schema import judgments, queue_items, queued_cases, reviewers, slots
 
 
 def _is_awaited() -> ColumnElement[bool]:
@@ -34,7 +34,7 @@ def _is_leased_to(queue: Queue, reviewer_id: int) -> ColumnElement[bool]:
 
 
 def _open_to(queue: Queue, reviewer_id: int) -> Select[Any]:
-    """The awaited slots of items that the reviewer has not leased, labelled or skipped.
+    """The awaited slots of items that a reviewer has not written, leased, labelled or skipped.
 
     A reassignment offers a skipped item again, and may keep it for one reviewer.
     """
@@ -52,9 +52,11 @@ def _open_to(queue: Queue, reviewer_id: int) -> Select[Any]:
     )
     reserved = reassignments.reservations(queue).subquery()
     kept_for_others = select(reserved.c.item_id).where(reserved.c.assignee_id != reviewer_id)
+    own_cases = select(queued_cases.c.item_id).where(queued_cases.c.writer_id == reviewer_id)
     return select(slots.c.item_id).where(
         slots.c.queue_id == queue.id,
         _is_awaited(),
+        slots.c.item_id.not_in(own_cases),
         ~has_slot,
         ~has_label,
         slots.c.item_id.not_in(kept_for_others),
