@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from ragjury._features.review import QUICK_RATINGS_QUEUE, list_assignments
+from ragjury._features.review import QUICK_RATINGS_QUEUE, list_assignments, list_queues
 from ragjury._formatting import pluralize
 from ragjury._ui.frame import auth, shell
 from ragjury._ui.review import annotate
@@ -11,7 +11,8 @@ from ragjury._ui.widgets.queue_links import link_to_queues
 
 with shell.open_page("review") as workspace:
     if workspace.actor.name is None:
-        shell.runs_or_welcome(workspace)
+        if not list_queues(workspace, with_golden=True):
+            shell.runs_or_welcome(workspace)
         heading("Who is annotating?")
         auth.has_name(workspace, "your labels")
     elif "queue" in st.query_params:
@@ -30,7 +31,8 @@ with shell.open_page("review") as workspace:
                 "Choose a queue. One key answers each question.",
             )
         elif is_admin:
-            shell.runs_or_welcome(workspace)
+            if not assignments:
+                shell.runs_or_welcome(workspace)
             heading(
                 "Nothing is waiting for you",
                 "Rate a run below, or set up a queue on the Queues page.",

@@ -7,6 +7,8 @@ from ragjury._api.arguments import Confirm, Corpus, ask
 from ragjury._api.progress import shown_progress
 from ragjury._api.project import Database, with_judge, workspace_for
 from ragjury._api.results.datasets import Generation
+from ragjury._core.workspace import Workspace
+from ragjury._features.corpus import list_corpora
 from ragjury._features.datasets import name_from_source
 from ragjury._features.generation import GenerationConfig, generate_cases
 from ragjury._readers.corpus import read_corpus_with_notes
@@ -35,7 +37,8 @@ def generate(
     After an interruption, the same call resumes from the cache.
 
     Args:
-        corpus: What `read_corpus` takes, or texts by their ids.
+        corpus: A stored corpus's name, what `read_corpus` takes, or texts by their ids. For a
+            folder that has a stored corpus's name, write `./NAME`.
         dataset: The dataset to add the cases to. It is created if it is new. The default is
             the corpus's name.
         size: The number of cases to write.
@@ -56,12 +59,11 @@ def generate(
         personas=personas or {},
         seed=seed,
     )
-    documents, notes = (
-        (corpus, []) if isinstance(corpus, Mapping) else read_corpus_with_notes(corpus)
-    )
+    workspace = with_judge(workspace_for(database), judge)
+    documents, notes = _documents_of(workspace, corpus)
     with shown_progress(progress, "Writing cases") as report:
         result = generate_cases(
-            with_judge(workspace_for(database), judge),
+            workspace,
             documents,
             name_from_source(corpus, "generated") if dataset is None else dataset,
             config,
@@ -71,3 +73,13 @@ def generate(
         )
     # Whoever confirms the cost has been given the notes, before paying.
     return Generation(generation_document(result, [] if confirm else notes))
+
+
+def _documents_of(
+    workspace: Workspace, corpus: Corpus
+) -> tuple[Mapping[str, str] | str, list[str]]:
+    """The texts by their ids or a stored corpus's name, and the notes on reading them."""
+    stored_names = [stored.name for stored in list_corpora(workspace)]
+    if isinstance(corpus, Mapping) or (isinstance(corpus, str) and corpus in stored_names):
+        return corpus, []
+    return read_corpus_with_notes(corpus)

@@ -240,7 +240,7 @@ class Judges(Group):
             spent = workbench.judge_two_runs(workspace, judge, version, pair, size, spending)
         chosen = judge.version(version)
         preference = workbench.stored_preference(workspace, judge, chosen, *pair)
-        cases = load_cases(workspace, [item.output_id for item in preference.verdicts])
+        cases = load_cases(workspace, [item.output_ids[0] for item in preference.verdicts])
         check = workbench.version_check(workspace, judge.name, chosen.number)
         return Preference(
             documents.preference_document(preference, cases, check, spent.usage, work_note(spent))

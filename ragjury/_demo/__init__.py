@@ -3,13 +3,17 @@
 import json
 import os
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from ragjury._core.settings import DatabaseSettings, Settings
 from ragjury._core.workspace import Workspace, open_workspace
 from ragjury._demo import judge, recorded, screening, spreadsheet, traffic
-from ragjury._features.datasets import import_dataset
+from ragjury._errors import InputError
+from ragjury._features.authoring import queue_cases
+from ragjury._features.corpus import import_corpus, list_corpora
+from ragjury._features.datasets import import_dataset, set_corpus
 from ragjury._features.db_health import (
     OWN_STORE,
     diagnose_database,
@@ -35,9 +39,11 @@ from ragjury._features.scoring import (
 )
 from ragjury._judge.options import Price
 from ragjury._paths import bundled, working_file
+from ragjury._readers.corpus import read_passages
 from ragjury._targets.settings import TargetSettings
 
 DATASET = "paper questions (model-written)"
+CORPUS = "papers"
 LABELLED = "Model-labelled sample"
 # Set while the demo's own PostgreSQL runs, so that the worker finds it too.
 POSTGRES_VARIABLE = "RAGJURY_DEMO_POSTGRES"
@@ -105,6 +111,8 @@ def open_demo() -> Workspace:
                 pin_baseline(workspace, run.dataset, run)
         if LABELLED not in (queue.name for queue, _ in list_queues(workspace, with_archived=True)):
             _add_labelling(workspace)
+        if not list_corpora(workspace):
+            _add_corpus(workspace)
         _add_extra_metrics(workspace)
         traffic.add(workspace, _assistant, _rows("golden"), _rows("new_topic"))
         if not diagnosis_history(workspace, workspace.db.display_name):
@@ -139,6 +147,15 @@ def _add_extra_metrics(workspace: Workspace) -> None:
         topics = {(row["id"], row["answer"]): row["topics"] for row in _rows("topics")}
         metrics: MetricSelector = [recorded.RecordedTopics(topics), "bleu", "chrf", "readability"]
         score_run(workspace, run, ScoringOptions(metrics))
+
+
+def _add_corpus(workspace: Workspace) -> None:
+    """Store the assistant's passages to write cases from, and queue the cases for a check."""
+    import_corpus(workspace, CORPUS, read_passages(bundled("data", "demo", "corpus.jsonl")))
+    # A visitor may have withdrawn the dataset, or approved all its cases.
+    with suppress(InputError):
+        set_corpus(workspace, DATASET, CORPUS)
+        queue_cases(workspace, DATASET, "Check golden cases")
 
 
 def _add_labelling(workspace: Workspace) -> None:

@@ -101,6 +101,7 @@ class GenerateRequest(JobRequest):
         corpus: The key under which the documents wait in `pending`.
         recipe: The fields of a `GenerationConfig`.
         accepted: Whether a person has accepted the estimate.
+        stored_corpus: The name of the stored corpus that takes the documents' place.
     """
 
     kind = JobKind.GENERATE
@@ -110,6 +111,7 @@ class GenerateRequest(JobRequest):
     recipe: dict[str, Any]
     budget: float | None
     accepted: bool = False
+    stored_corpus: str | None = None
 
     @property
     def input_key(self) -> str:

@@ -1,5 +1,7 @@
 """What needs attention in a dataset, in words and as a terminal table."""
 
+from rich.console import RenderableType
+
 from ragjury._features.datasets import Attention, Check, Concern, Finding
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._render.console import Document, line, table
@@ -73,7 +75,7 @@ def attention_document(attention: Attention) -> Document:
         ],
     }
     summary = [[TITLES[concern], describe_check(attention, concern, c)] for concern, c in checks]
-    parts = [
+    parts: list[RenderableType] = [
         line(f"{attention.dataset}: {attention_title(attention)}."),
         table(["Check", "Found"], [], summary),
     ]

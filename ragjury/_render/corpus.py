@@ -19,7 +19,7 @@ def place_of(passage: CorpusPassage) -> str:
 
 def describe_change(change: CorpusChange) -> str:
     """What an import did, and what the corpus now holds."""
-    files_by_fate = {
+    files_by_fate: dict[str, Sequence[object]] = {
         "added": change.added,
         "updated": change.updated,
         "unchanged": change.unchanged,

@@ -374,14 +374,14 @@ def preference_document(
         "agreement_with_people": _check(check),
         "cases": [
             {
-                "id": cases[item.output_id].id,
+                "id": cases[item.output_ids[0]].id,
                 "winner": winners.get(str(verdict.answer)),
                 "flipped": verdict.has_flipped,
                 "failed": verdict.answer is None,
                 "reasoning": verdict.reasoning,
             }
             for item, verdict in sorted(
-                preference.verdicts.items(), key=lambda pair: pair[0].output_id
+                preference.verdicts.items(), key=lambda pair: pair[0].output_ids[0]
             )
         ],
         "usage": asdict(usage),

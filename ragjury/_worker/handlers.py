@@ -123,7 +123,7 @@ def _judge(workspace: Workspace, job: Job, request: JudgeRequest, lease: JobLeas
 
 def _generate(workspace: Workspace, job: Job, request: GenerateRequest, lease: JobLease) -> None:
     with workspace.read() as tx:
-        corpus = pending.load_corpus(tx, request.corpus)
+        corpus = request.stored_corpus or pending.load_corpus(tx, request.corpus)
 
     try:
         result = generate_cases(

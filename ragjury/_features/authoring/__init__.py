@@ -5,6 +5,7 @@ from ragjury._features.authoring.checking import (
     checking_progress,
     count_waiting,
     default_queue_name,
+    holds_golden_cases,
     queue_cases,
 )
 from ragjury._features.authoring.screen import sync_checking, sync_writing
@@ -14,6 +15,7 @@ __all__ = [
     "checking_progress",
     "count_waiting",
     "default_queue_name",
+    "holds_golden_cases",
     "queue_cases",
     "sync_checking",
     "sync_writing",

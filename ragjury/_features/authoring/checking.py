@@ -6,7 +6,13 @@ from typing import NamedTuple
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.datasets import DatasetDraft, draft_base
-from ragjury._features.review import CASE_CHECK, QueueAddition, open_queue, require_open
+from ragjury._features.review import (
+    CASE_CHECK,
+    QueueAddition,
+    open_queue,
+    queue_named,
+    require_open,
+)
 from ragjury._formatting import short_repr
 from ragjury._records.case import GoldenRow
 from ragjury._records.dataset import Version, is_approved
@@ -40,6 +46,12 @@ class CheckingProgress:
     # The dataset's queues and their decisions, newest first.
     queues: list[Queue]
     decisions: list[Decision]
+
+
+def holds_golden_cases(workspace: Workspace, queue_name: str) -> bool:
+    """Whether a queue is one of golden cases. Anyone who annotates may ask."""
+    with workspace.read("annotate") as tx:
+        return queue_named(tx, queue_name).mode == CASES_MODE
 
 
 def default_queue_name(dataset: str) -> str:

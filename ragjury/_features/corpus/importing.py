@@ -102,7 +102,7 @@ def delete_corpus(workspace: Workspace, name: str) -> StoredCorpus:
     return corpus
 
 
-def _require_some(files: Sequence[object], skipped: Sequence[SkippedFile]) -> None:
+def _require_some(files: Collection[object], skipped: Sequence[SkippedFile]) -> None:
     if files:
         return
     reasons = [file.reason for file in skipped[:_MAX_REASONS_IN_ERROR]]

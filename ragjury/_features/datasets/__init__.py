@@ -13,14 +13,19 @@ from ragjury._features.datasets.citations import (
     citations_of,
     cited_in_corpus,
 )
-from ragjury._features.datasets.corpus_link import corpus_of, set_corpus, start_dataset
+from ragjury._features.datasets.corpus_link import (
+    corpus_of,
+    datasets_written_from,
+    set_corpus,
+    start_dataset,
+)
 from ragjury._features.datasets.differences import (
     CaseDifference,
     DifferenceCounts,
     count_differences,
     golden_as_row,
 )
-from ragjury._features.datasets.draft import DatasetDraft, RemovedCase
+from ragjury._features.datasets.draft import DatasetDraft, Discarded, RemovedCase
 from ragjury._features.datasets.gold_id_lines import write_gold_ids
 from ragjury._features.datasets.importing import import_dataset, plan_dataset
 from ragjury._features.datasets.planning import VersionPlan, plan_version
@@ -52,6 +57,7 @@ __all__ = [
     "Concern",
     "DatasetDraft",
     "DifferenceCounts",
+    "Discarded",
     "Finding",
     "Publication",
     "RemovedCase",
@@ -63,6 +69,7 @@ __all__ = [
     "cited_in_corpus",
     "corpus_of",
     "count_differences",
+    "datasets_written_from",
     "default_dataset",
     "diff_versions",
     "draft_base",

@@ -36,3 +36,9 @@ def corpus_of(workspace: Workspace, dataset: str) -> str | None:
     with workspace.read() as tx:
         corpus = passages.corpus_of_dataset(tx, dataset)
     return corpus.name if corpus else None
+
+
+def datasets_written_from(workspace: Workspace, corpus: str) -> list[str]:
+    """The names of the datasets that have this corpus."""
+    with workspace.read() as tx:
+        return passages.datasets_of_corpus(tx, corpus_named(tx, corpus))

@@ -28,7 +28,7 @@ def _quoted_if_needed(passage_id: str) -> str:
 
 def read_gold_ids(text: str, is_known: Callable[[str], bool]) -> dict[str, str]:
     """Each typed id with its grade, still as text. An id that `is_known` needs no quotes."""
-    grades = {}
+    grades: dict[str, str] = {}
     for line in filter(None, map(str.strip, text.splitlines())):
         graded = _SPACED_GRADE.fullmatch(line)
         is_one_id = is_known(line) or (graded and is_known(graded["id"]))

@@ -15,12 +15,12 @@ from ragjury._store import pending
 
 def submit_generation(
     workspace: Workspace,
-    corpus: Mapping[str, str],
+    corpus: Mapping[str, str] | str,
     dataset: str,
     config: GenerationConfig,
     budget: float | None,
 ) -> None:
-    """Queue the generation of cases, and store the corpus for the worker to read.
+    """Queue the generation of cases, from texts by their ids or from the stored corpus so named.
 
     The job stops after its estimate, until a person accepts that.
     """
@@ -32,9 +32,11 @@ def submit_generation(
         dataset=dataset,
         recipe=asdict(config),
         budget=session.usage_tracker.budget,
+        stored_corpus=corpus if isinstance(corpus, str) else None,
     )
     busy = InputError("Cases are being generated already. Wait for that job, or cancel it.")
     with workspace.write() as tx:
         jobs.make_room(tx, JobKind.GENERATE, if_open=busy)
-        pending.keep_corpus(tx, request.corpus, corpus)
+        if not isinstance(corpus, str):
+            pending.keep_corpus(tx, request.corpus, corpus)
         jobs.enqueue(workspace, tx, request)

@@ -12,20 +12,22 @@ _MIN_PASSAGE_BYTES = 80
 
 
 class Passage(NamedTuple):
-    """A part of a document, with that document's id."""
+    """A part of a document, with that document's id. One of a stored corpus has its own too."""
 
     document: str
     text: str
+    id: str | None = None
 
 
 def split_into_passages(corpus: Mapping[str, str]) -> list[Passage]:
-    """Cut each document between sentences.
+    """Cut each document between sentences."""
+    return without_scraps(
+        [Passage(name, text) for name in sorted(corpus) for text in _chunks(corpus[name])]
+    )
 
-    A scrap such as a lone heading is left out, unless the corpus has nothing else.
-    """
-    passages = [
-        Passage(document, text) for document in sorted(corpus) for text in _chunks(corpus[document])
-    ]
+
+def without_scraps(passages: list[Passage]) -> list[Passage]:
+    """Leave out the scraps, such as a lone heading, unless the corpus has nothing else."""
     substantial = [
         passage for passage in passages if len(passage.text.encode()) >= _MIN_PASSAGE_BYTES
     ]

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from ragjury._core.judge_session import JudgeSession
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
-from ragjury._features.datasets import checked_dataset_name, publish_cases
+from ragjury._features.corpus import corpus_passages
+from ragjury._features.datasets import checked_dataset_name, corpus_of, publish_cases, set_corpus
 from ragjury._features.generation.assignments import Assigner, Assignment
 from ragjury._features.generation.config import (
     DETAIL_LEVELS,
@@ -20,7 +21,7 @@ from ragjury._features.generation.config import (
     GenerationConfig,
 )
 from ragjury._features.generation.filters import DroppedQuestion, DropReason, QuestionFilter
-from ragjury._features.generation.passages import Passage, split_into_passages
+from ragjury._features.generation.passages import Passage, split_into_passages, without_scraps
 from ragjury._features.generation.prompts import QuestionDraft, QuestionWriter
 from ragjury._judge.endpoints import judge_endpoint
 from ragjury._judge.requests import CaseError
@@ -72,7 +73,7 @@ class GenerationResult:
 
 def generate_cases(
     workspace: Workspace,
-    corpus: Mapping[str, str],
+    corpus: Mapping[str, str] | str,
     dataset: str,
     config: GenerationConfig,
     *,
@@ -85,6 +86,7 @@ def generate_cases(
     """Have the judge's model write silver cases from a corpus, and add them to a dataset.
 
     Args:
+        corpus: Texts by their documents' ids, or the name of a stored corpus.
         confirm: Called with the estimate of the first attempt, before any call. It raises to stop.
         job_id: The job whose row is to record the usage.
         spent: What that job has used already, which counts against the budget.
@@ -98,7 +100,11 @@ def generate_cases(
             for version in versions
             for case in datasets.members(tx, version.id)
         }
-    passages = _checked_passages(corpus)
+    passages = (
+        _stored_passages(workspace, corpus)
+        if isinstance(corpus, str)
+        else _checked_passages(corpus)
+    )
     session = JudgeSession(workspace, budget, spent)
     question_filter = QuestionFilter(questions_by_id.values())
     generation = _Generation(config, passages, question_filter, session, progress, job_id)
@@ -111,6 +117,8 @@ def generate_cases(
         note = f"Model-written by {judge_endpoint(workspace.judge_model).model}, for approval."
         published = publish_cases(workspace, dataset, new_cases, note, add=True).version
         version_number = published.number
+        if isinstance(corpus, str) and corpus_of(workspace, dataset) is None:
+            set_corpus(workspace, dataset, corpus)
     covered_documents = {
         assignment.passage.document
         for assignment, _ in generation.kept
@@ -125,11 +133,19 @@ def generate_cases(
         kept_by_kind=generation.kept_by_kind(),
         added=len(new_cases),
         dropped=generation.dropped,
-        documents=len(corpus),
+        documents=len({p.document for p in passages} if isinstance(corpus, str) else corpus),
         documents_covered=len(covered_documents),
         usage=tracker.usage,
         spent_budget=tracker.budget if generation.is_over_budget else None,
     )
+
+
+def _stored_passages(workspace: Workspace, corpus: str) -> list[Passage]:
+    stored = corpus_passages(workspace, corpus)
+    if not stored:
+        raise InputError("The corpus holds no text.")
+    # Sorted, so that the order of the imports does not change the questions.
+    return without_scraps(sorted(Passage(each.document, each.text, each.id) for each in stored))
 
 
 def _checked_passages(corpus: Mapping[str, str]) -> list[Passage]:
@@ -240,6 +256,6 @@ def _silver_case(kept: _KeptQuestion, config: GenerationConfig) -> GoldenRow:
         case["expected"] = {config.category_label: assignment.kind == SPECIAL}
     if is_answerable:
         case["reference"] = [draft.reference]
-        case["relevant_ids"] = {assignment.passage.document: 1.0}
+        case["relevant_ids"] = {assignment.passage.id or assignment.passage.document: 1.0}
         case["reference_contexts"] = [assignment.passage.text]
     return with_status(case, SILVER)

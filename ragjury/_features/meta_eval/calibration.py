@@ -191,7 +191,10 @@ def _examples_in(
         spans = _marked_spans(items[item_id]) if badness else ()
         aligned = align(case.question or "", case.answer or "", case.contexts or ())
         if aligned.claims and any(aligned.passages):
-            yield content.item.output_id, Example(aligned, badness, spans, case.question or case.id)
+            yield (
+                content.item.output_ids[0],
+                Example(aligned, badness, spans, case.question or case.id),
+            )
 
 
 def _marked_spans(item_labels: ItemLabels) -> list[tuple[int, int]]:

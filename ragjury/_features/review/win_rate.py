@@ -47,7 +47,7 @@ def measure_win_rates(queue_labels: QueueLabels) -> dict[str, WinRate]:
         return {}
     with queue_labels.workspace.read() as tx:
         items = queues.load_items(tx, queue, queue_labels.by_item)
-        run_names = runs.run_names(tx, [item.output_id for item in items.values()])
+        run_names = runs.run_names(tx, [item.output_ids[0] for item in items.values()])
         item_count = slots.progress(tx, queue, now()).items
 
     first, second = queue.pair
@@ -57,7 +57,7 @@ def measure_win_rates(queue_labels: QueueLabels) -> dict[str, WinRate]:
         for item_id, item_labels in queue_labels.by_item.items():
             share_for_a = _share_for_a(item_labels, criterion)
             if share_for_a is not None:
-                is_first_shown_as_a = run_names[items[item_id].output_id] == first
+                is_first_shown_as_a = run_names[items[item_id].output_ids[0]] == first
                 shares.append(share_for_a if is_first_shown_as_a else 1 - share_for_a)
         value, low, high = confidence_interval(shares, "mean", (0, 1))
         unlabelled = item_count - len(shares)

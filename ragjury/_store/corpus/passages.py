@@ -48,6 +48,12 @@ def corpus_of_dataset(tx: Transaction, dataset: str) -> StoredCorpus | None:
     return next(iter(list_corpora(tx, corpora.c.id == corpus_id)), None)
 
 
+def datasets_of_corpus(tx: Transaction, corpus: StoredCorpus) -> list[str]:
+    """The names of the datasets that are written from a corpus, oldest first."""
+    query = select(datasets.c.name).filter_by(corpus_id=corpus.id)
+    return list(tx.scalars(query.order_by(datasets.c.id)))
+
+
 def set_corpus_of_dataset(tx: Transaction, dataset: str, corpus: StoredCorpus | None) -> None:
     """Choose the corpus that a dataset's cases are written from."""
     corpus_id = corpus.id if corpus else None

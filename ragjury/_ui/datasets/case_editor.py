@@ -1,25 +1,23 @@
 """The form that adds, edits, approves or removes one golden case."""
 
 import json
-import re
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from ragjury._errors import InputError
-from ragjury._features.datasets import DatasetDraft, golden_as_row
+from ragjury._features.datasets import DatasetDraft, golden_as_row, write_gold_ids
 from ragjury._formatting import short_repr
 from ragjury._records.case import GOLDEN_FIELDS, GoldenRow
 from ragjury._records.dataset import is_silver
+from ragjury._ui.datasets.publishing import bring_back
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
 _OPEN_CASE = "open case"
 _ANSWERABLE_NAMES = {None: "Not stated", True: "Yes", False: "No: the right reply is a refusal"}
-# An id may hold a "=", so a grade is what follows the last one, if that is a number.
-_GRADED_LINE = re.compile(r"(?P<id>.*)=(?P<grade>\s*-?[0-9.]+\s*)")
-_DEFAULT_GRADE = "1"
 # A value that starts with one of these is read as JSON.
 _JSON_OPENINGS = ("[", '"')
 
@@ -44,6 +42,9 @@ def editor(draft: DatasetDraft, case_id: str | None, may_change: bool) -> None:
     heading(f"Case {case_id}" if case_id else "A new case", level=2)
     if needs_approval:
         notice("This case is silver: nobody has verified it yet.", "warn")
+    if case_id and may_change:
+        on_screen = routes.link("datasets", dataset=draft.dataset, view="write", case=case_id)
+        show("widgets/onward", links={"Read and tick its passages": on_screen})
     if history := current.get("history"):
         show("results/history", history=history)
 
@@ -64,9 +65,10 @@ def editor(draft: DatasetDraft, case_id: str | None, may_change: bool) -> None:
         if case_id and is_removed:
             draft.remove(case_id)
             outcome = f"{case_id} is out of the draft. Published versions keep it."
-            _close(draft, outcome, open_next_silver=needs_approval)
+            undo = partial(bring_back, draft.dataset, case_id)
+            _close(draft, outcome, undo, open_next_silver=needs_approval)
         elif is_saved or is_approved:
-            columns = _entered_columns(seen, entered)
+            columns = _entered_columns(draft, seen, entered)
             if case_id:
                 draft.edit(seen, columns, approve=is_approved)
             else:
@@ -89,12 +91,14 @@ def _case_as_first_seen(draft: DatasetDraft, case_id: str | None, current: Golde
     return seen
 
 
-def _close(draft: DatasetDraft, outcome: str, *, open_next_silver: bool) -> None:
+def _close(
+    draft: DatasetDraft, outcome: str, undo: forms.Undo | None = None, *, open_next_silver: bool
+) -> None:
     """Report the outcome above the list of cases, or above the next silver case."""
     forget_open_case()
     next_cases = draft.page(0, 1, only_silver=True) if open_next_silver else []
     next_id = next_cases[0]["id"] if next_cases else None
-    forms.succeed(outcome, routes.link("datasets", dataset=draft.dataset, case=next_id))
+    forms.succeed(outcome, routes.link("datasets", dataset=draft.dataset, case=next_id), undo)
 
 
 def _fields(case: GoldenRow, *, is_new: bool) -> _Entered:
@@ -113,7 +117,7 @@ def _fields(case: GoldenRow, *, is_new: bool) -> _Entered:
         format_func=lambda value: _ANSWERABLE_NAMES[value],
     )
     gold_passages = right.text_area(
-        "Gold passages, one per line: id, or id = grade", _as_lines(_grades_of(case))
+        "Gold passages, by commas or one per line: id, or id = grade", _gold_id_lines(case)
     )
     tags = right.text_area(
         "Tags and expected labels, one per line: name = value",
@@ -123,15 +127,15 @@ def _fields(case: GoldenRow, *, is_new: bool) -> _Entered:
     return _Entered(new_id, question, references, answerable, gold_passages, tags)
 
 
-def _entered_columns(seen: GoldenRow, entered: _Entered) -> dict[str, Any]:
+def _entered_columns(draft: DatasetDraft, seen: GoldenRow, entered: _Entered) -> dict[str, Any]:
     """The columns to set. A box of lines that was not touched is not read back."""
     columns: dict[str, Any] = {
         "question": entered.question,
         "reference": entered.references,
         "answerable": entered.answerable,
     }
-    if entered.gold_passages != _as_lines(_grades_of(seen)):
-        columns["relevant_ids"] = _parse_grades(entered.gold_passages)
+    if entered.gold_passages != _gold_id_lines(seen):
+        columns |= draft.gold_id_columns(seen, entered.gold_passages)
     old_tags = _tag_columns_of(seen)
     if entered.tags != _as_lines(old_tags):
         # A tag whose line was deleted is set to None, which removes it.
@@ -139,11 +143,8 @@ def _entered_columns(seen: GoldenRow, entered: _Entered) -> dict[str, Any]:
     return columns
 
 
-def _grades_of(case: GoldenRow) -> dict[str, float]:
-    return {
-        passage_id: int(grade) if grade == int(grade) else grade
-        for passage_id, grade in case.get("relevant_ids", {}).items()
-    }
+def _gold_id_lines(case: GoldenRow) -> str:
+    return write_gold_ids(case.get("relevant_ids", {}))
 
 
 def _tag_columns_of(case: GoldenRow) -> dict[str, Any]:
@@ -182,17 +183,6 @@ def _parse_tags(text: str) -> dict[str, Any]:
             raise InputError(f"{short_repr(line)} should be written as: name = value")
         tags[name.strip()] = _parse_value(value)
     return tags
-
-
-def _parse_grades(text: str) -> dict[str, Any]:
-    grades = {}
-    for line in _filled_lines(text):
-        if match := _GRADED_LINE.fullmatch(line):
-            passage_id, grade = match["id"], match["grade"]
-        else:
-            passage_id, _, grade = line.partition(" = ")
-        grades[passage_id.strip()] = _parse_value(grade.strip() or _DEFAULT_GRADE)
-    return grades
 
 
 def _filled_lines(text: str) -> list[str]:

@@ -9,6 +9,7 @@ import streamlit as st
 from ragjury._core import jobs
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
+from ragjury._features.corpus import list_corpora
 from ragjury._features.generation import GenerationConfig, parse_personas, submit_generation
 from ragjury._features.scoring import connected_judge
 from ragjury._readers.corpus import read_corpus_with_notes
@@ -74,8 +75,9 @@ def _request_form(workspace: Workspace, judge_name: str) -> None:
     with st.form("generate", enter_to_submit=False):
         source_column, dataset_column, mix_column = st.columns([1.3, 1, 1])
         with source_column:
+            stored = _corpus_field(workspace)
             uploads = st.file_uploader(
-                "Text or Markdown files, or one table with the column “text”",
+                "PDF, DOCX, HTML, Markdown or text files, or a table with the column “text”",
                 accept_multiple_files=True,
             )
             personas = st.text_area(
@@ -102,11 +104,23 @@ def _request_form(workspace: Workspace, judge_name: str) -> None:
                 personas=parse_personas(personas.splitlines()),
                 seed=seed,
             )
-            corpus, notes = _read_uploads(uploads)
-            submit_generation(workspace, corpus, dataset, config, budget)
+            if stored and uploads:
+                raise InputError("Choose either a stored corpus or files, not both.")
+            documents, notes = ({}, []) if stored else _read_uploads(uploads)
+            submit_generation(workspace, stored or documents, dataset, config, budget)
             if notes:
                 forms.succeed(" ".join(["Read the documents.", *notes]))
             st.rerun()
+
+
+def _corpus_field(workspace: Workspace) -> str | None:
+    """Offer the stored corpora, if there are any."""
+    names = [corpus.name for corpus in reversed(list_corpora(workspace))]
+    if not names:
+        return None
+    linked = st.query_params.get("corpus")
+    index = names.index(linked) if linked in names else None
+    return st.selectbox("A stored corpus", names, index, placeholder="None: use the files below")
 
 
 def _read_uploads(uploads: list[Any]) -> tuple[dict[str, str], list[str]]:

@@ -20,7 +20,7 @@ from ragjury._records.run import RunInfo
 from ragjury._records.storable import storable
 from ragjury._render.html import STYLES
 from ragjury._render.judges import check_notes
-from ragjury._ui.frame import address, auth, cookies, navigation
+from ragjury._ui.frame import address, auth, cookies, navigation, outbox
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import notice, show, static
 from ragjury._ui.widgets.view import begin_view, current_view
@@ -62,7 +62,7 @@ def open_page(path: str) -> Iterator[Workspace]:
     try:
         workspace = _enter(path)
     except RagJuryError as error:
-        st.session_state.pop("annotation error", None)  # it would repeat this error
+        outbox.forget_error()
         _show_error(error, path)
         st.stop()
     view.judge_checks = cache(JudgeChecks(workspace).of)
@@ -90,7 +90,9 @@ def _enter(path: str) -> Workspace:
     navigation.sidebar(workspace, mode, path)
     if path != "review" or st.query_params.get("queue") != st.session_state.get("annotation queue"):
         _leave_queue(workspace)
-    if not (path == "review" and "queue" in st.query_params):
+    is_annotating = path == "review" and "queue" in st.query_params
+    is_writing = path == "datasets" and st.query_params.get("view") == "write"
+    if not (is_annotating or is_writing):
         _warn_of_unsent_labels(workspace)
     if not workspace.actor.may(routes.PAGES[path].right):
         if path == "":
@@ -191,6 +193,7 @@ def runs_or_welcome(workspace: Workspace) -> list[RunInfo]:
             archived=len(workspace.runs(with_archived=True)),
             offers_demo=auth.mode(workspace.settings) == "alone",
             may_import=workspace.actor.may("manage"),
+            may_edit=workspace.actor.may("edit"),
         )
         st.stop()
     return runs

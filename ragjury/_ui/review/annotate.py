@@ -1,56 +1,34 @@
 """The Review page's annotation component, and its shortcut for rating a whole run."""
 
+from typing import Any
+
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import RagJuryError
+from ragjury._features.authoring import holds_golden_cases, sync_checking
 from ragjury._features.results import default_run
 from ragjury._features.review import Selection, add_to_queue, rubric_templates, sync_annotations
-from ragjury._ui.frame import auth
+from ragjury._ui.frame import outbox
 from ragjury._ui.widgets import forms, routes
-from ragjury._ui.widgets.markup import heading, static
-
-# These are joined into one module, in this order, so that there is nothing to build.
-_SCRIPTS = ("storage", "outbox", "keys", "controller", "texts", "panel", "view", "mount")
+from ragjury._ui.widgets.markup import heading
 
 
 def annotation_component(workspace: Workspace, queue_name: str) -> None:
-    """Show a queue's items to annotate, in a component that is written in JavaScript.
-
-    Streamlit's own buttons would not do: the rerun after a key can land on the next item.
-    """
-    if error := st.session_state.pop("annotation error", None):
-        raise error
+    """Show a queue's items to annotate, or its golden cases to check."""
     # The frame releases this queue's leases when the reviewer goes elsewhere.
     st.session_state["annotation queue"] = queue_name
-    _answer_component(workspace, queue_name)
+    links = {"back": routes.link("review")}
 
+    def annotate(reviewer: Workspace, request: Any) -> dict[str, Any]:
+        return sync_annotations(reviewer, queue_name, request)
 
-@st.fragment
-def _answer_component(workspace: Workspace, queue_name: str) -> None:
-    """Answer the component's latest request, and draw the component with the reply.
+    def check(checker: Workspace, request: Any) -> dict[str, Any]:
+        return sync_checking(checker, queue_name, request) | {"links": links}
 
-    This is a fragment, so that a key does not redraw the whole page. The page's check of access
-    then does not run, so it is repeated here.
-    """
-    key = f"annotation {workspace.db.display_name} {workspace.author} {queue_name}"
-    request = st.session_state.get(key, {}).get("request") or {}
-    try:
-        rechecked = auth.acting(workspace, auth.mode(workspace.settings))
-        reply = sync_annotations(rechecked, queue_name, request)
-    except RagJuryError as error:
-        # In a fragment, Streamlit would show it as a crash. The whole page shows it as a message.
-        st.session_state["annotation error"] = error
-        st.rerun()
-    component = st.components.v2.component(
-        "ragjury_annotation",
-        js="\n".join(static(f"annotation/{name}.js") for name in _SCRIPTS),
-        css=static("annotation.css"),
-        isolate_styles=False,
-    )
-    # The serial number tells the component which of its requests this reply answers.
-    reply["serial"] = request.get("serial")
-    component(key=key, data=reply, on_request_change=lambda: None)
+    if holds_golden_cases(workspace, queue_name):
+        outbox.show_screen(workspace, outbox.CASES, queue_name, check)
+    else:
+        outbox.show_screen(workspace, outbox.ANNOTATION, queue_name, annotate)
 
 
 def quick_start_form(workspace: Workspace) -> None:

@@ -11,18 +11,23 @@ function unsentLabels(scope) {
   }
 }
 
+function warning(text, href, linkText) {
+  const link = Object.assign(document.createElement("a"), { href, textContent: linkText });
+  const notice = Object.assign(document.createElement("div"), { className: "unsent notice warn", role: "alert" });
+  notice.append(text, link);
+  return notice;
+}
+
 export default function ({ data, parentElement }) {
-  parentElement.querySelector(".unsent")?.remove();
+  parentElement.querySelectorAll(".unsent").forEach((notice) => notice.remove());
   const labels = unsentLabels(data.scope);
-  if (labels.length === 0) return;
-
-  const link = document.createElement("a");
-  link.href = `./review?${new URLSearchParams({ ...data.params, queue: labels[0].queueName })}`;
-  link.textContent = "Open the queue to send them.";
-
-  const notice = document.createElement("div");
-  notice.className = "unsent notice warn";
-  notice.role = "alert";
-  notice.append(`${labels.length} of your labels may not be saved yet. `, link);
-  parentElement.append(notice);
+  if (labels.length > 0) {
+    const href = `./review?${new URLSearchParams({ ...data.params, queue: labels[0].queueName })}`;
+    parentElement.append(warning(`${labels.length} of your labels may not be saved yet. `, href, "Open the queue to send them."));
+  }
+  // See `cases/desk.js`.
+  const cases = unsentLabels(`${data.scope}-cases`);
+  if (cases.length > 0) {
+    parentElement.append(warning(`${cases.length} of your cases may not be saved yet. `, cases[0].href, "Go back to send them."));
+  }
 }

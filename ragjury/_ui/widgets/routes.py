@@ -52,6 +52,7 @@ PAGES = {
     "agreement": Page("Agreement", "handshake", _LABEL, keeps=("queue",)),
     "alignment": Page("Alignment", "balance", _LABEL, keeps=("queue",), under="agreement"),
     "datasets": Page("Datasets", "verified", _LABEL),
+    "documents": Page("Documents", "description", _LABEL, under="datasets"),
     "import": Page("Import", "upload", _IMPROVE, "manage"),
     "scoring": Page("Scoring", "gavel", _IMPROVE, keeps=("run",)),
     "judges": Page("Judges", "gavel", _IMPROVE, under="scoring"),
@@ -65,6 +66,7 @@ PAGES = {
 TABS = {
     "agreement": "Between reviewers",
     "alignment": "Between metrics and people",
+    "datasets": "Golden sets",
     "scoring": "Score a run",
 }
 

@@ -2,6 +2,11 @@
 //
 // Saving takes effect at once. The server hears of it through the outbox, which keeps it until then.
 
+// Other pages link here while something is unsent.
+function currentHref() {
+  return `./${location.pathname.split("/").at(-1)}${location.search}`;
+}
+
 // What both tasks share: the draft on screen, the outbox, and what the finder is to show.
 class Desk {
   constructor(firstReply) {
@@ -95,7 +100,7 @@ class Desk {
   // The draft enters the outbox before it leaves the drafts, so that one of them always has it.
   submit(fields) {
     const { place, seen, form, comment } = this.draft;
-    this.outbox.add({ ...fields, place, seen, form, comment, href: location.pathname + location.search });
+    this.outbox.add({ ...fields, place, seen, form, comment, href: currentHref() });
     this.drafts.drop(this.draft);
   }
 
@@ -214,7 +219,7 @@ class CheckingDesk extends Desk {
   undo() {
     const last = this.undoStack.pop();
     if (!last) return;
-    this.outbox.add({ action: "undo", item: last.item, form: last.draft.form, href: location.pathname + location.search });
+    this.outbox.add({ action: "undo", item: last.item, form: last.draft.form, href: currentHref() });
     this.openItem(last.item, last.opened);
     this.draft = last.draft;
     this.edit(() => {});

@@ -41,7 +41,8 @@ class Screen {
     this.columns = element("div.columns", {}, this.pane, this.finder.root);
     this.end = element("div.welcome");
     this.help = element("p.small.keys", {}, KEYS_HELP);
-    const top = element("div.row", {}, element("div.title", {}, this.title, this.counts), this.status);
+    this.links = element("span.small.links");
+    const top = element("div.row", {}, element("div.title", {}, this.title, this.counts, this.links), this.status);
     this.root = element("div.stHtml.desk", {}, top, this.alerts, this.columns, this.end, this.help);
     this.root.addEventListener("keydown", (event) => this.onKeyInside(event));
     this.root.addEventListener("pointerdown", () => desk.outbox.noteActivity());
@@ -179,6 +180,10 @@ class WritingScreen extends Screen {
     const { opened, reply } = desk;
     this.title.textContent = opened ? `Case ${opened.id}` : `Write cases for ${reply.dataset}`;
     this.counts.textContent = `${count(reply.cases, "case")} in the draft`;
+    const titles = { cases: "All cases", write: opened && "A new case", attention: "Needs attention", checking: "Have them checked" };
+    this.redraw(this.links, reply.links, () =>
+      Object.entries(titles).map(([name, title]) => title && element("a", { href: reply.links[name] }, title)),
+    );
     this.redraw(this.actions, desk.isBegun, () => [
       this.button("Ctrl+Enter", opened ? "Save" : "Save, and begin the next", () => this.finish(), ".primary"),
       desk.isBegun && this.button("", opened ? "Discard my changes" : "Clear the form", () => this.discard()),
