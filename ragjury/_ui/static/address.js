@@ -11,6 +11,12 @@ function visit(href, { replace = false, stay = false } = {}) {
   window.dispatchEvent(new PopStateEvent("popstate"));
 }
 
+// On a phone the sidebar lies over the page. Streamlit leaves it open after one of its links is
+// followed, and on the next visit too.
+function uncoverPage() {
+  if (innerWidth < 768) document.querySelector("[data-testid=stSidebarCollapseButton] button")?.click();
+}
+
 function followLink(event) {
   const link = event.composedPath().find((node) => node.matches?.("a[href^='./']"));
   const opensElsewhere = event.button !== 0 || event.ctrlKey || event.metaKey || event.shiftKey;
@@ -63,6 +69,8 @@ export default function ({ data: view }) {
     document.addEventListener("click", followLink);
     document.addEventListener("click", passOnDownload);
     document.addEventListener("pointerover", linkChart);
+    document.addEventListener("click", (event) => event.target.closest?.("[data-testid=stSidebar] a") && uncoverPage());
+    uncoverPage();
   }
   if (view.destination) visit(view.destination, { replace: view.isRedirect });
   else completeAddress(view);

@@ -282,13 +282,18 @@ class Controller {
   // What Enter does: it ends a choice of several categories, and otherwise saves.
   confirm() {
     if (!this.hasItem) return;
-    const { name, type } = this.criteria[this.draft.cursor];
-    if (type === "categories") {
-      this.editDraft((draft) => (draft.answers[name] ??= []));
-      this.nextCriterion(true);
-    } else {
-      this.save();
-    }
+    const { cursor } = this.draft;
+    if (this.criteria[cursor].type === "categories") this.endChoosing(cursor);
+    else this.save();
+  }
+
+  // Ends a choice of several categories, which may be none of them.
+  endChoosing(index) {
+    this.editDraft((draft) => {
+      draft.cursor = index;
+      draft.answers[this.criteria[index].name] ??= [];
+    });
+    this.nextCriterion(true);
   }
 
   toggleFlag() {

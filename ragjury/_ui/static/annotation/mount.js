@@ -1,5 +1,11 @@
 // The component's entry point. `_ui/review/annotate.py` joins this folder's files into one module.
 const TICK_MS = 500;
+// In a narrower window, the item needs the sidebar's room.
+const MIN_WIDTH_WITH_SIDEBAR = 1100;
+
+function closeSidebar() {
+  document.querySelector("[data-testid=stSidebarCollapseButton] button")?.click();
+}
 
 // Starts a controller and its view. They live until another reviewer or queue needs the page.
 function startSession(identity, firstReply) {
@@ -47,6 +53,7 @@ export default function ({ data: reply, parentElement, setStateValue }) {
   const isNewVisit = view.root.parentNode !== parentElement;
   if (isNewVisit) {
     parentElement.append(view.root);
+    if (innerWidth < MIN_WIDTH_WITH_SIDEBAR) closeSidebar();
     // Undo is for the key that was just pressed, not for an earlier visit.
     controller.undoStack = [];
   }

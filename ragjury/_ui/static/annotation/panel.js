@@ -37,21 +37,34 @@ class Panel {
       this.shortcutButton("s", "Skip"),
       this.flagButton,
     ];
-    if (controller.queue.mode === "answers") actions.push(this.shortcutButton("m", "Mark selection unsupported"));
+    if (controller.queue.mode === "answers") actions.push(this.markButton());
 
-    this.root = element(
-      "div.panel",
+    const fields = element(
+      "div.fields",
       {},
       this.blocks.map((block) => block.root),
       this.commentBox,
-      element("div.actions", {}, actions),
       this.autoAdvanceToggle(),
       this.guidelines(),
     );
+    this.root = element("div.panel", {}, fields, element("div.actions", {}, actions));
   }
 
   shortcutButton(key, text) {
     return this.view.button("action", key, text, this.view.shortcuts[key]);
+  }
+
+  markButton() {
+    const { view } = this;
+    // A tap may clear the selection before its click arrives.
+    let pressedSpan = null;
+    const button = view.button("action", "m", "Mark unsupported", () => {
+      view.mark(view.selectedSpan() ?? pressedSpan);
+      pressedSpan = null;
+    });
+    button.title = "Select text in the answer first.";
+    button.onpointerdown = () => (pressedSpan = view.selectedSpan());
+    return button;
   }
 
   autoAdvanceToggle() {
@@ -71,7 +84,7 @@ class Panel {
     const { name, question, type, optional } = criterion;
     const hints = [];
     if (question) hints.push(name);
-    if (type === "categories") hints.push("any number, then Enter");
+    if (type === "categories") hints.push("any number");
     if (optional) hints.push("optional");
     const title = element(
       "div.row",
@@ -84,7 +97,9 @@ class Panel {
     const textBox = type === "comment" ? this.answerBox(name, index) : null;
     const selector = this.controller.criteria.length > 2 ? "div.criterion.dense" : "div.criterion";
     const problem = element("div.problem", { role: "alert", hidden: true }, MISSING_ANSWER[textBox ? "text" : "choice"]);
-    const root = element(selector, {}, title, textBox ?? element("div.choices", {}, buttons), problem);
+    const endChoosing = () => this.controller.endChoosing(index);
+    const doneButton = type === "categories" && this.view.button("action", "↵", "Done", endChoosing);
+    const root = element(selector, {}, title, textBox ?? element("div.choices", {}, buttons, doneButton), problem);
     return { criterion, buttons, textBox, problem, root };
   }
 
@@ -132,6 +147,11 @@ class Panel {
     for (const { criterion, textBox } of this.blocks) {
       if (textBox) textBox.value = answers[criterion.name] ?? "";
     }
+  }
+
+  // Makes the next update scroll to the framed criterion, even if it is the same as on the last item.
+  forgetFrame() {
+    for (const { root } of this.blocks) root.classList.remove("active");
   }
 
   // Shows the draft's choices and flag, and frames the criterion that the keys answer.

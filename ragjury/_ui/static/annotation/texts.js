@@ -19,6 +19,11 @@ function muted(content) {
   return element("span.muted", {}, content);
 }
 
+// Words about the keyboard, which a touch screen leaves out.
+function keyHint(content) {
+  return element("span.key-hint", {}, content);
+}
+
 function card(title, boxClasses, content, cardClasses = "") {
   const box = element(`div${boxClasses}`, { tabIndex: 0 }, content);
   return element(`div.card${cardClasses}`, {}, element("h3", {}, title), box);
@@ -62,11 +67,11 @@ function passageCards(item) {
 
 function answerCards(item) {
   const [side] = item.sides;
-  const scrollHint = side.passages.length > 0 ? " · PgDn scrolls" : "";
+  const passagesTitle = [`Passages: ${side.passages.length}`, side.passages.length > 0 && keyHint(" · PgDn scrolls")];
   return [
     card("Answer", ".answer", answerOf(side)),
     referenceCard(item, ".answer"),
-    card(`Passages: ${side.passages.length}${scrollHint}`, ".passages", passageList(side.passages), ".wide.pane"),
+    card(passagesTitle, ".passages", passageList(side.passages), ".wide.pane"),
   ];
 }
 

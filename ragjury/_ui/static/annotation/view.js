@@ -30,7 +30,7 @@ class View {
       s: () => controller.skip(),
       f: () => controller.toggleFlag(),
       c: () => this.panel.commentBox.focus(),
-      m: () => this.markSelection(),
+      m: () => this.mark(this.selectedSpan()),
       d: () => this.suggestedSpans().forEach(([start, end]) => controller.mark(start, end)),
       l: () => controller.showHistory(controller.historyPage ? 0 : 1),
       Enter: () => controller.confirm(),
@@ -93,6 +93,9 @@ class View {
     const share = event.key === "PageUp" ? -SCROLL_SHARE : SCROLL_SHARE;
     const selector = event.shiftKey ? ".answer, .history" : ".passages, .brief";
     for (const box of this.content.querySelectorAll(selector)) box.scrollBy(0, share * box.clientHeight);
+    // In a small window the boxes are as long as their texts, and the page scrolls behind the panel.
+    const isPanelPinned = getComputedStyle(this.panel.root).position === "sticky";
+    if (isPanelPinned) this.root.closest("[data-testid=stMain]")?.scrollBy(0, (share * innerHeight) / 2);
   }
 
   // What a key does now: a choice of the framed criterion comes before a shortcut.
@@ -111,9 +114,12 @@ class View {
     return this.shortcuts[key];
   }
 
-  markSelection() {
-    if (this.controller.queue.mode !== "answers") return;
-    const span = selectedSpan(this.root.querySelector(".markable"));
+  // The selected part of the answer, where that can be marked; or null.
+  selectedSpan() {
+    return this.controller.queue.mode === "answers" ? selectedSpan(this.root.querySelector(".markable")) : null;
+  }
+
+  mark(span) {
     if (span) this.controller.mark(...span);
   }
 
@@ -169,7 +175,9 @@ class View {
     this.root.dataset.item = showsItem ? controller.currentId : "";
     this.root.closest("[data-testid=stMain]")?.scrollTo(0, 0);
     this.root.classList.toggle("idle", !showsItem);
-    if (showsItem) this.panel.fillTextBoxes();
+    if (!showsItem) return;
+    this.panel.fillTextBoxes();
+    this.panel.forgetFrame();
   }
 
   drawSpans() {
@@ -227,8 +235,8 @@ class View {
       alerts.push({ tone: "warn", text: "This queue is closed. You can still save this item, and no more follow." });
     }
     if (isAmending) {
-      const text = "You are amending an earlier label. It stands until you save this one; Esc leaves it as it was.";
-      alerts.push({ tone: "plain", text });
+      const text = "You are amending an earlier label. It stands until you save this one.";
+      alerts.push({ tone: "plain", text, canCancel: true });
     }
     for (const label of outbox.refused) {
       const text = `Not saved, because ${label.cause} You gave ${describeLabel(label)}`;
@@ -242,9 +250,15 @@ class View {
     const source = JSON.stringify(alerts);
     if (source === this.drawn.alerts) return;
     this.drawn.alerts = source;
-    const nodes = alerts.map(({ tone, text, token }) => {
+    const nodes = alerts.map(({ tone, text, token, canCancel }) => {
       const dismiss = () => this.controller.outbox.dismissRefused(token);
-      return element(`div.notice.row.${tone}`, {}, text, token && this.button("action", "", "Dismiss", dismiss));
+      return element(
+        `div.notice.row.${tone}`,
+        {},
+        element("span", {}, text),
+        token && this.button("action", "", "Dismiss", dismiss),
+        canCancel && this.button("action", "Esc", "Cancel", this.shortcuts.Escape),
+      );
     });
     this.alerts.replaceChildren(...nodes);
   }
