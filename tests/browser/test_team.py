@@ -147,7 +147,7 @@ def test_alone_one_edits_cases_and_rubrics(serve, new_page):
     expect(page.get_by_test_id("stSidebar")).to_contain_text("You are Editor")
     settle(page)
     page.get_by_role("textbox", name="Reference").fill("Uno")
-    page.get_by_role("textbox", name="Gold passages").fill("d1\nd2=3")
+    page.get_by_role("textbox", name="Gold passages").fill("d1\nd2 = 3")
     click(page, "Save and approve")
     click(page, "Add a case")
     page.get_by_role("textbox", name="Question").fill("Two?")

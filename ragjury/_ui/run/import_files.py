@@ -69,6 +69,11 @@ def upload_form(workspace: Workspace) -> Form | None:
         label = "The golden set, if it is in a separate file"
         golden_files = uploader(label, "golden files", multiple=True)
     versions = list_datasets(workspace)
+    # Only once, so that the user can still choose another.
+    if (linked := st.query_params.get("dataset")) != st.session_state.get("import link"):
+        st.session_state["import link"] = linked
+        if linked in versions:
+            st.session_state["import dataset"] = linked
     with right:
         dataset = st.selectbox(
             "Or a stored dataset",

@@ -9,6 +9,7 @@ function startSession(identity, firstReply) {
 
   const listeners = new AbortController();
   listenForShortcuts(screen.root, (key, event) => screen.onShortcut(key, event), listeners.signal);
+  document.addEventListener("keydown", (event) => screen.onAnyKey(event), { capture: true, signal: listeners.signal });
   screen.root.addEventListener("outage", () => desk.outbox.requestSync());
   const timer = setInterval(() => {
     if (!screen.root.isConnected) return;

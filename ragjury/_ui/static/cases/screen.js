@@ -44,12 +44,14 @@ class Screen {
     this.links = element("span.small.links");
     const top = element("div.row", {}, element("div.title", {}, this.title, this.counts, this.links), this.status);
     this.root = element("div.stHtml.desk", {}, top, this.alerts, this.columns, this.end, this.help);
-    this.root.addEventListener("keydown", (event) => this.onKeyInside(event));
     this.root.addEventListener("pointerdown", () => desk.outbox.noteActivity());
   }
 
   // The keys that work in a text box too.
-  onKeyInside(event) {
+  onAnyKey(event) {
+    // The focus falls to the body when a button that was clicked is drawn no more.
+    const isOurs = this.root.contains(event.target) || (event.target === document.body && this.root.isConnected);
+    if (!isOurs) return;
     this.desk.outbox.noteActivity();
     if (isComposing(event) || !this.desk.draft) return;
     const isInBox = event.target.matches(TEXT_BOXES);
