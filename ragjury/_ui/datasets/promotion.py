@@ -14,12 +14,14 @@ from ragjury._features.review import (
     promotion_candidates,
 )
 from ragjury._formatting import pluralize
+from ragjury._records.case import quoted
 from ragjury._render.review import describe_promotion
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import notice, show
 from ragjury._ui.widgets.queue_links import link_to_queues
 
 _ANSWERS_PER_PAGE = 10
+_PASSAGES_PER_PAGE = 20
 # Each button, and whether it keeps the case's other references.
 _PROMOTE_BUTTONS = {"Make it the reference": False, "Accept it as well": True}
 
@@ -61,6 +63,19 @@ def _passages_form(draft: DatasetDraft, queue_labels: QueueLabels, may_change: b
         with forms.attempt():
             forms.succeed(describe_promotion(promote_passages(draft, queue_labels)))
 
+    graded = [item for item in queue_labels.by_item.values() if item.labels or item.adjudications]
+    items, page, pages = routes.paged(graded, _PASSAGES_PER_PAGE)
+    contents = queue_labels.contents(item.item_id for item in items)
+    show(
+        "datasets/passage_grades",
+        queue_labels=queue_labels,
+        items=items,
+        contents=contents,
+        golden_cases=cases_to_promote_into(draft, contents.values()),
+        quoted=quoted,
+    )
+    show("widgets/pager", path="datasets", page=page, pages=pages)
+
 
 def _answer_cards(draft: DatasetDraft, queue_labels: QueueLabels, may_change: bool) -> None:
     items, page, pages = routes.paged(promotion_candidates(queue_labels), _ANSWERS_PER_PAGE)
@@ -76,6 +91,8 @@ def _answer_cards(draft: DatasetDraft, queue_labels: QueueLabels, may_change: bo
                 show(
                     "datasets/candidate",
                     criteria=queue_labels.criteria,
+                    rubric=queue_labels.queue.rubric,
+                    quoted=quoted,
                     item=item,
                     content=content,
                     golden=golden,

@@ -60,7 +60,8 @@ def _form(queue_labels: QueueLabels, item: ItemLabels, next_id: int | None) -> N
             answer = _answer_field(criterion, item, number)
             if answer is not None:
                 answers[criterion.name] = answer
-        comment = st.text_area("Reason", height=68, key=f"reason {item.item_id}")
+        reason = item.adjudications[-1].label.comment if item.adjudications else ""
+        comment = st.text_area("Reason", reason, height=68, key=f"reason {item.item_id}")
         if not st.form_submit_button("Adjudicate, and go to the next", type="primary"):
             return
         with forms.attempt():
