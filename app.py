@@ -9,6 +9,7 @@ from ragjury._ui.frame import shell
 from ragjury._ui.results import overview
 from ragjury._ui.results.unfinished import warn_if_unfinished
 from ragjury._ui.widgets.markup import heading, notice, show
+from ragjury._ui.widgets.wordings import explain_wordings_of_runs
 
 with shell.open_page("") as workspace:
     run = shell.linked_run(workspace)
@@ -33,4 +34,5 @@ with shell.open_page("") as workspace:
     show("gate/criteria", run=run, primary=leaderboard.primary, outcome=outcome)
     show("results/import_notes", run=run)
     overview.human_ratings(run, leaderboard.results[run.name])
+    explain_wordings_of_runs(workspace, *leaderboard.runs)
     overview.trend(leaderboard, outcome)

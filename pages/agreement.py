@@ -2,7 +2,12 @@
 
 import streamlit as st
 
-from ragjury._features.review import list_queues, load_queue_labels, measure_agreement
+from ragjury._features.review import (
+    is_model_labelled,
+    list_queues,
+    load_queue_labels,
+    measure_agreement,
+)
 from ragjury._formatting import pluralize
 from ragjury._render.review import agreement_headline
 from ragjury._ui.frame import shell
@@ -10,6 +15,7 @@ from ragjury._ui.review import adjudicate, agreement
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, show
 from ragjury._ui.widgets.queue_links import link_to_queues
+from ragjury._ui.widgets.wordings import explain_wordings_of_queue
 
 with shell.open_page("agreement") as workspace:
     queues = list_queues(workspace)
@@ -52,6 +58,9 @@ with shell.open_page("agreement") as workspace:
 
         if has_labels:
             agreement.model_label_notices(queue_labels)
+            explain_wordings_of_queue(
+                workspace, queue.name, by_models=is_model_labelled(queue_labels)
+            )
             agreement.figures(report)
             agreement.disputes(queue_labels, report)
         else:

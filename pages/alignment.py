@@ -20,6 +20,7 @@ from ragjury._ui.review.alignment import (
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, notice, show
 from ragjury._ui.widgets.queue_links import link_to_queues
+from ragjury._ui.widgets.wordings import explain_wordings_of_queue
 
 with shell.open_page("alignment") as workspace:
     queues = rated_queues(workspace)
@@ -54,6 +55,7 @@ with shell.open_page("alignment") as workspace:
         *in_sample_notes(shell.judge_checks(workspace.run(name)) for name in runs),
     ]:
         notice(note, "warn")
+    explain_wordings_of_queue(workspace, queue, by_models=alignment.is_model_labelled)
     if lists_all_answers():
         answers_section(workspace, alignment, criterion)
     else:

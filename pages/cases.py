@@ -8,6 +8,7 @@ from ragjury._ui.frame import shell
 from ragjury._ui.results import case_filters, cases, rate_case
 from ragjury._ui.results.unfinished import warn_if_unfinished
 from ragjury._ui.widgets.markup import notice
+from ragjury._ui.widgets.wordings import explain_wordings_of_runs
 
 with shell.open_page("cases") as workspace:
     run = shell.linked_run(workspace)
@@ -27,11 +28,13 @@ with shell.open_page("cases") as workspace:
         with scores_column:
             rate_case.form(workspace, run, detail)
             cases.score_list(run, detail, scores, explained)
+        explain_wordings_of_runs(workspace, run)
         history.section(workspace, run, detail.case, primary)
     else:
         matching = listing.count()
         cases.list_heading(listing, matching)
         warn_if_unfinished(workspace, run)
+        explain_wordings_of_runs(workspace, run)
         cases.filters(listing, results, primary, group)
         if matching:
             cases.case_table(listing, primary, matching)

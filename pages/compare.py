@@ -8,6 +8,7 @@ from ragjury._ui.frame import shell
 from ragjury._ui.results import compare, overview
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, notice, show
+from ragjury._ui.widgets.wordings import explain_wordings_of_runs
 
 # The parameters of the view that choosing another run clears.
 DEPENDENT_PARAMETERS = ("page", "tag", "metric", "side")
@@ -45,6 +46,7 @@ with shell.open_page("compare") as workspace:
         overview.report_button(workspace, candidate, base)
     for warning in banners(comparison):
         notice(warning, "warn")
+    explain_wordings_of_runs(workspace, base, candidate)
 
     main_difference = comparison.main_difference
     has_moved_cases = main_difference and comparison.pairs

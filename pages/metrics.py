@@ -8,6 +8,7 @@ from ragjury._ui.results import metrics
 from ragjury._ui.results.unfinished import warn_if_unfinished
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, show
+from ragjury._ui.widgets.wordings import explain_wordings_of_runs
 
 TABS = {"": "All metrics", "labels": "Predicted labels", "operations": "Speed and cost"}
 
@@ -26,6 +27,7 @@ with shell.open_page("metrics") as workspace:
     elif tab == "operations":
         summary = metrics.speed_and_cost_tab(workspace, run, results)
     else:
+        explain_wordings_of_runs(workspace, run)
         summary = metrics.all_metrics_tab(workspace, run, results)
 
     # The title states what the tab found, so it is filled in last.

@@ -6,6 +6,7 @@ from ragjury._errors import not_found_error
 from ragjury._features.review import rubric_versions
 from ragjury._ui.frame import shell
 from ragjury._ui.review import rubrics
+from ragjury._ui.review.criterion_fields import TYPE_NAMES
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, show
 
@@ -33,7 +34,7 @@ with shell.open_page("rubrics") as workspace:
     if "edit" in st.query_params and is_admin:
         rubrics.editor(workspace, rubric, version)
     else:
-        show("review/rubric", rubric=rubric, type_names=rubrics.TYPE_NAMES)
+        show("review/rubric", rubric=rubric, type_names=TYPE_NAMES)
         if is_admin:
             if st.button("Edit, or start a new rubric from this one", type="primary"):
                 routes.go(routes.link("rubrics", **routes.here(edit=1)))

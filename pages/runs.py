@@ -10,6 +10,7 @@ from ragjury._ui.results import human_estimate, runs
 from ragjury._ui.results.unfinished import warn_if_unfinished
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, notice, show
+from ragjury._ui.widgets.wordings import explain_wordings_of_runs
 
 with shell.open_page("runs") as workspace:
     run, stored = selection.selected_run(workspace)
@@ -42,6 +43,7 @@ with shell.open_page("runs") as workspace:
             show("experiments/details", run=run)
         actions.buttons(workspace, run)
         show("widgets/figures", run=run, results=primary.results)
+        explain_wordings_of_runs(workspace, run)
     else:
         metric = None
         if leaderboard.metrics:
@@ -59,6 +61,7 @@ with shell.open_page("runs") as workspace:
         for warning in leaderboard_warnings(leaderboard):
             notice(warning, "warn")
         table.section(workspace, leaderboard, run, metric)
+        explain_wordings_of_runs(workspace, *leaderboard.runs)
 
         name_column, run_column = st.columns([4.2, 1.3], vertical_alignment="bottom")
         with name_column:

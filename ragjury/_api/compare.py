@@ -9,10 +9,12 @@ from ragjury._api.run import Run, look_up, workspace_of
 from ragjury._features.compare import compare_runs
 from ragjury._features.experiments import required_baseline
 from ragjury._features.judges import JudgeChecks
+from ragjury._features.review import reworded_in_runs
 from ragjury._render.compare import comparison_document, comparison_tables
 from ragjury._render.console import Document, line
 from ragjury._render.judge_documents import with_checks
 from ragjury._render.judges import both_runs_check_notes
+from ragjury._render.wordings import rewording_notes
 
 
 def compare(
@@ -42,4 +44,5 @@ def compare(
     of_base, of_candidate = map(JudgeChecks(workspace).of, pair)
     document = with_checks(document, of_candidate)
     document.parts += map(line, both_runs_check_notes(of_base, of_candidate))
+    document.parts += map(line, rewording_notes(reworded_in_runs(workspace, pair)))
     return Comparison(document)

@@ -33,6 +33,7 @@ from ragjury._features.results import (
     primary_metrics,
     scored_cases,
 )
+from ragjury._features.review import reworded_in_runs
 from ragjury._features.runs import (
     archive_runs,
     delete_run,
@@ -70,6 +71,7 @@ from ragjury._render.notebook import as_html
 from ragjury._render.runs import overview_tables, overview_to_dict
 from ragjury._render.safety import safety_document, safety_tables
 from ragjury._render.scoring import explain_errors, scoring_notes, unfinished_json, unfinished_note
+from ragjury._render.wordings import rewording_notes
 from ragjury._writers import keeps_nesting, write_rows
 
 if TYPE_CHECKING:
@@ -316,6 +318,7 @@ class Run:
         checks = judge_checks(self._workspace, overview.run)
         content = with_checks(Document(content, overview_tables(overview, chosen)), checks)
         parts = content.parts
+        parts += map(line, rewording_notes(reworded_in_runs(self._workspace, [overview.run])))
         others = [other.show(by, metrics) for other in self._other_runs]
         if others:
             content["other_runs"] = list(map(dict, others))

@@ -13,9 +13,10 @@ from ragjury._records.metric import Metric
 
 # The annotation page has a key for each choice.
 MAX_CHOICES = 20
+MAX_NAME_LENGTH = 100
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00]*$")]
-Name = Annotated[Words, StringConstraints(min_length=1, max_length=100)]
+Name = Annotated[Words, StringConstraints(min_length=1, max_length=MAX_NAME_LENGTH)]
 # A point of a scale, yes or no, one category, several categories, or a comment.
 Answer = int | bool | str | list[str]
 
@@ -75,6 +76,11 @@ class Criterion(BaseModel):
         if self.type == "scale":
             return [(point, self.anchors[point]) for point in self.points]
         return [(option, option) for option in self.options]
+
+    @property
+    def measures(self) -> list[Measure]:
+        """The numbers that it yields, which are the same for every answer. A comment has none."""
+        return [measure for answer, _ in self.choices[:1] for measure, _ in self.measured(answer)]
 
     def check(self, answer: Any) -> None:
         """Raise a `ValueError` unless this is an answer to the criterion."""
@@ -161,8 +167,10 @@ class Rubric(BaseModel):
     @model_validator(mode="after")
     def _has_distinct_criteria(self) -> Self:
         names = [criterion.name.casefold() for criterion in self.criteria]
-        if not names or len(set(names)) < len(names):
-            raise ValueError("a rubric needs one or more criteria, each with its own name")
+        if not names:
+            raise ValueError("a rubric needs one or more criteria")
+        if shared := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"two criteria are named {short_repr(shared[0])}")
         return self
 
     def criterion(self, name: str) -> Criterion:

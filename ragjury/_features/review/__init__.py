@@ -73,7 +73,9 @@ from ragjury._features.review.ratings_plan import RatingsOptions, RatingsPlan, p
 from ragjury._features.review.rubrics import (
     CASE_CHECK,
     DEFAULT_RUBRICS,
+    check_new_rubric_name,
     find_rubric,
+    parse_rubric,
     rubric_fits,
     rubric_templates,
     rubric_versions,
@@ -96,6 +98,14 @@ from ragjury._features.review.stuck_items import (
     reassign_items,
 )
 from ragjury._features.review.win_rate import WinRate
+from ragjury._features.review.wordings import (
+    Renaming,
+    RewordedCriterion,
+    Wording,
+    foresee_renamings,
+    reworded_in_queue,
+    reworded_in_runs,
+)
 
 __all__ = [
     "CASE_CHECK",
@@ -121,8 +131,11 @@ __all__ = [
     "RatingsImport",
     "RatingsOptions",
     "RatingsPlan",
+    "Renaming",
+    "RewordedCriterion",
     "Selection",
     "WinRate",
+    "Wording",
     "acting_reviewer",
     "add_to_queue",
     "adjudicate_item",
@@ -132,6 +145,7 @@ __all__ = [
     "browser_storage_scope",
     "cases_to_promote_into",
     "check_and_store_label",
+    "check_new_rubric_name",
     "close_items",
     "close_queue",
     "count_stuck_items",
@@ -140,6 +154,7 @@ __all__ = [
     "export_ratings",
     "final_labels_of",
     "find_rubric",
+    "foresee_renamings",
     "has_non_random_items",
     "held_up_items",
     "import_ratings",
@@ -155,6 +170,7 @@ __all__ = [
     "matching_items",
     "measure_agreement",
     "open_queue",
+    "parse_rubric",
     "plan_ratings",
     "possible_assignees",
     "preview_ratings",
@@ -169,6 +185,8 @@ __all__ = [
     "reassign_items",
     "request_adjudication",
     "require_open",
+    "reworded_in_queue",
+    "reworded_in_runs",
     "rubric_fits",
     "rubric_templates",
     "rubric_versions",

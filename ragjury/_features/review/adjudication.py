@@ -95,6 +95,8 @@ class QueueLabels:
     queue: Queue
     # By item id. An item that nobody has labelled or skipped is absent.
     by_item: dict[int, ItemLabels]
+    # The stored names of measures by their keys. That of a reworded criterion ends in a number.
+    measure_names: dict[str, str]
 
     @property
     def criteria(self) -> list[Criterion]:
@@ -151,6 +153,7 @@ def load_queue_labels(workspace: Workspace, name: str) -> QueueLabels:
         stored_labels = judgments.of_queue(tx, queue)
         requests = judgments.adjudication_requests_of(tx, queue)
         unfinished_ids = slots.unfinished_items(tx, queue)
+        measure_names = judgments.measure_names(tx)
 
     people_have_labelled = any(
         not stored.by_model and not stored.label.is_adjudication for stored in stored_labels
@@ -172,7 +175,7 @@ def load_queue_labels(workspace: Workspace, name: str) -> QueueLabels:
     for request in requests:
         if request.item_id in by_item:
             by_item[request.item_id].requests.append(request)
-    return QueueLabels(workspace, queue, by_item)
+    return QueueLabels(workspace, queue, by_item, measure_names)
 
 
 def labelled_outputs(workspace: Workspace, name: str) -> set[int]:

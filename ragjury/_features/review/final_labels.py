@@ -1,6 +1,6 @@
 """A queue's final labels as numbers, to compare metrics with."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from ragjury._errors import InputError, not_found_error
@@ -73,7 +73,10 @@ def _final_labels_on(
         for index, (measure, adjudicated_value) in enumerate(measures):
             name = measure.metric.name
             if name not in by_name:
-                metric = labelled_metric(measure.metric, by_models=by_models)
+                stored = replace(
+                    measure.metric, name=queue_labels.measure_names.get(measure.key, name)
+                )
+                metric = labelled_metric(stored, by_models=by_models)
                 by_name[name] = FinalLabels(name, metric)
             values = [reviewer_values[index][1] for reviewer_values in reviewers_values]
             by_name[name].by_reviewer[item_id] = values
@@ -94,6 +97,9 @@ def _consensus(measure: Measure, values: list[float]) -> float:
 def criterion_named(criteria: dict[str, FinalLabels], name: str) -> FinalLabels:
     """The final labels that a name means: a criterion's, or its metric's such as `human.NAME`."""
     for labels in criteria.values():
-        if name.casefold() in (labels.name.casefold(), labels.metric.name.casefold()):
+        family = labels.metric.name.partition(".")[0]
+        # Within one queue, `human.NAME` also means a reworded criterion's `human.NAME_2`.
+        names = (labels.name, labels.metric.name, f"{family}.{labels.name}")
+        if name.casefold() in map(str.casefold, names):
             return labels
     raise not_found_error("labelled criterion", name, criteria)

@@ -7,9 +7,9 @@ from typing import Any
 
 from ragjury._core.workspace import tidy_name
 from ragjury._errors import InputError
+from ragjury._features.review.rubrics import validated_rubric
 from ragjury._formatting import format_list, short_repr
 from ragjury._readers.cells import Cells, is_nothing
-from ragjury._readers.documents import validated
 from ragjury._readers.ratings import (
     HOW_TO_FIT_A_SCALE,
     Rating,
@@ -84,7 +84,7 @@ def infer_rubric(
         "criteria": criteria,
     }
     try:
-        rubric = validated(content, Rubric, f"{cells.table.name} does not fit a rubric")
+        rubric = validated_rubric(content, f"{cells.table.name} does not fit a rubric")
     except InputError as error:
         raise MappingError(str(error), advice="--rubric gives one.") from None
     return rubric, [criterion for criterion in rubric.criteria if criterion.name in guessed]

@@ -2,15 +2,16 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
-from ragjury._core.workspace import Workspace, tidy_name
+from ragjury._core.workspace import Workspace, checked_name, tidy_name
 from ragjury._errors import InputError, not_found_error
 from ragjury._formatting import short_repr
 from ragjury._paths import bundled
-from ragjury._readers.documents import read_document
-from ragjury._readers.files import is_file
+from ragjury._readers.documents import parse_document, read_document, validated
+from ragjury._readers.files import is_file, read_text
 from ragjury._records.review import PAIR_OPTIONS
-from ragjury._records.rubric import Rubric
+from ragjury._records.rubric import Criterion, Rubric
 from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.review import queues
 
@@ -54,7 +55,8 @@ def rubric_versions(workspace: Workspace) -> dict[str, list[Rubric]]:
 def find_rubric(workspace: Workspace, reference: str) -> Rubric:
     """The rubric in a file, or the newest version of a named rubric or template."""
     if is_file(reference):
-        return read_document(Path(reference).expanduser(), Rubric)
+        path = Path(reference).expanduser()
+        return parse_rubric(read_text(path), path)
     template = rubric_templates().get(reference)
     name = template.name if template else tidy_name(reference)
     versions_by_name = rubric_versions(workspace)
@@ -64,9 +66,56 @@ def find_rubric(workspace: Workspace, reference: str) -> Rubric:
     raise not_found_error("rubric or file", reference, versions_by_name)
 
 
-def save_rubric(workspace: Workspace, rubric: Rubric) -> int:
-    """Make this the rubric's newest version, and return its number."""
+def parse_rubric(text: str, path: Path) -> Rubric:
+    """Read the text of a rubric's TOML or JSON file."""
+    return validated_rubric(parse_document(text, path, object), str(path))
+
+
+def validated_rubric(content: Any, where: str) -> Rubric:
+    """Validate plain values as a rubric. The error for a fault in a criterion names it."""
+    criteria = content.get("criteria") if isinstance(content, dict) else None
+    for number, criterion in enumerate(criteria if isinstance(criteria, list) else (), 1):
+        if not isinstance(criterion, dict):
+            validated(criterion, Criterion, f"{where}, criterion {number}")
+        elif name := str(criterion.get("name") or "").strip():
+            validated(criterion, Criterion, f"{where}, criterion {short_repr(name)}")
+        else:
+            question = criterion.get("question")
+            hint = f", which asks {short_repr(question)}," if question else ""
+            raise InputError(f"{where}: criterion {number}{hint} has no name.")
+    return validated(content, Rubric, where)
+
+
+def check_new_rubric_name(workspace: Workspace, name: str) -> None:
+    """Raise an `InputError` unless a new rubric can have this name."""
+    with workspace.read() as tx:
+        _check_new_name(tx, name)
+
+
+def _check_new_name(tx: Transaction, name: str) -> None:
+    if not name.strip():
+        raise InputError("Give the rubric a name.")
+    # `find_rubric` ignores case, and also knows a template by the name of its file.
+    owners = {stem: template.name for stem, template in rubric_templates().items()}
+    owners |= {taken: taken for taken in [*owners.values(), *queues.rubric_versions(tx)]}
+    wanted = checked_name("rubric", name).casefold()
+    for taken, owner in owners.items():
+        if tidy_name(taken).casefold() == wanted:
+            raise InputError(
+                f"This name belongs to the rubric {short_repr(owner, 100)}. Choose another name, "
+                "or edit that rubric."
+            )
+
+
+def save_rubric(workspace: Workspace, rubric: Rubric, *, is_new: bool = False) -> int:
+    """Make this the rubric's newest version, and return its number.
+
+    With `is_new`, it must not become a version of a rubric that exists.
+    """
     with workspace.write() as tx:
+        if is_new:
+            advisory_lock(tx, LockName.RUBRICS)
+            _check_new_name(tx, rubric.name)
         return store_rubric(tx, rubric, as_newest=True)
 
 

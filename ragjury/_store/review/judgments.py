@@ -79,6 +79,11 @@ def _add_measure_if_new(tx: Transaction, measure: Measure) -> None:
     )
 
 
+def measure_names(tx: Transaction) -> dict[str, str]:
+    """The stored name of every labelled measure by its key, the first labelled first."""
+    return dict(tx.execute(select(measures.c.key, measures.c.name).order_by(measures.c.id)).all())
+
+
 def stored_tokens(tx: Transaction, tokens: Sequence[str]) -> set[str]:
     """Those of the tokens whose labels are stored already."""
     return set(tx.scalars(select(judgments.c.token).where(judgments.c.token.in_(tokens))))

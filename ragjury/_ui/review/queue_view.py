@@ -119,12 +119,12 @@ def _item_buttons(
     key = f"{workspace.db.display_name} {hold_up} {item_ids}"
     is_closed = hold_up is HoldUp.CLOSED
     # An item that nobody skipped is open to everyone already.
-    options: list[str | None] = [*assignees] if hold_up is HoldUp.UNFILLED else [None, *assignees]
+    options = assignees if hold_up is HoldUp.UNFILLED else ["", *assignees]
 
     with st.container(horizontal=True, vertical_alignment="center"):
         assignee, reassigns = None, False
         if options and not (is_closed or queue.is_closed):
-            assignee = st.selectbox(
+            chosen = st.selectbox(
                 f"Offer {which} to",
                 options,
                 format_func=lambda name: f"To {name or 'everyone'}",
@@ -132,6 +132,7 @@ def _item_buttons(
                 label_visibility="collapsed",
                 width=240,
             )
+            assignee = chosen or None
             reassigns = st.button(f"Reassign {which}", key=f"reassign {key}")
         closes = st.button(f"{'Reopen' if is_closed else 'Close'} {which}", key=f"close {key}")
     with forms.attempt():

@@ -12,7 +12,7 @@ import ragjury
 from ragjury._core.workspace import open_workspace
 from ragjury._features.datasets import DatasetDraft
 from ragjury._features.judges import create_judge
-from ragjury._features.review import list_queues, load_queue_labels
+from ragjury._features.review import list_queues, load_queue_labels, rubric_versions
 from ragjury._paths import bundled
 from tests.support.reviewing import MIXED, Reviewer, make_queue
 from tests.support.samples import numbered
@@ -35,7 +35,8 @@ def workspace(monkeypatch):
 
 def open_page(page, **parameters):
     app = AppTest.from_file(str(bundled("app.py")), default_timeout=60)
-    app.switch_page(f"pages/{page}.py")
+    if page:
+        app.switch_page(f"pages/{page}.py")
     app.query_params = parameters
     app.run()
     assert not app.exception
@@ -58,7 +59,9 @@ def click(app, label):
 def test_every_type_of_criterion_is_adjudicated(workspace):
     make_queue(workspace, rubric=MIXED, overlap=2, selection={"size": 1})
     agreed = {"score": 2, "safe": False, "tone": "warm"}
-    Reviewer(workspace, "One").finish(lambda _: agreed | {"faults": ["long"]})
+    Reviewer(workspace, "One").finish(
+        lambda _: agreed | {"faults": ["long"], "why": "Reads <well>"}
+    )
     Reviewer(workspace, "Two").finish(lambda _: agreed | {"faults": []})
     (item_id,) = load_queue_labels(workspace, "q").by_item
 
@@ -66,10 +69,20 @@ def test_every_type_of_criterion_is_adjudicated(workspace):
     click(app, "Adjudicate, and go to the next")
     assert "the reviewers differ on faults" in text_of(app)
     widget(app.multiselect, "Criterion 4").select("")
+    widget(app.text_area, "Reason").set_value("Short enough")
     click(app, "Adjudicate, and go to the next")
     (adjudication,) = load_queue_labels(workspace, "q").by_item[item_id].adjudications
     assert adjudication.label.answers == agreed | {"faults": []}
     assert "✓ adjudicated" in text_of(open_page("agreement", queue="q"))
+
+    app = open_page("agreement", queue="q", item=str(item_id))
+    widget(app.selectbox, "Criterion 1").select(3)
+    click(app, "Adjudicate, and go to the next")
+    (adjudication,) = load_queue_labels(workspace, "q").by_item[item_id].adjudications
+    assert (adjudication.label.answers["score"], adjudication.label.comment) == (3, "Short enough")
+    promoting = text_of(open_page("datasets", view="promote"))
+    assert "Short enough" in promoting
+    assert "Reads &lt;well&gt;" in promoting
 
 
 def test_the_figures_of_a_queue_lead_to_their_items(workspace):
@@ -140,11 +153,62 @@ def test_an_archived_queue_leaves_the_pickers_but_its_links_work(workspace):
 
 def test_passage_grades_are_written_into_the_draft(workspace):
     make_queue(workspace, rubric=None, mode="passages")
-    Reviewer(workspace, "One").finish(lambda _: {"passage_relevance": 2})
+    one = Reviewer(workspace, "One")
+    one.send({"item": one.leased[0], "answers": {"passage_relevance": 2}, "comment": "Spot on"})
+    one.finish(lambda _: {"passage_relevance": 2})
     app = open_page("datasets", view="promote")
+    assert "Spot on" in text_of(app)
+    assert text_of(app).count("to be written") == 4
     click(app, "Write these grades into the draft")
     assert "Promoted 4 grades, which changed 2 cases." in text_of(app)
     assert len(DatasetDraft(workspace, workspace.run("run").dataset).differences()) == 2
+
+
+def test_the_rubric_editor_names_each_fault_and_keeps_what_was_typed(workspace):
+    stored = rubric_versions(workspace)
+    app = open_page("rubrics", rubric="Quick rating", edit="1")
+    click(app, "Add a criterion")
+    name, _, _, _, added_question = app.main.text_input
+    added_question.set_value("Is it polite?")
+    for taken in ("answer  QUALITY", "thumbs"):
+        name.set_value(taken).run()
+        click(app, "Save as a separate rubric")
+        assert "This name belongs to the rubric" in text_of(app)
+        name = app.main.text_input[0]
+    assert "Give this criterion a name" in text_of(app)
+
+    app.main.text_input[0].set_value("Mine")
+    app.main.text_input[3].set_value("Rating")
+    app.main.text_area[1].set_value("1: No\n3: Yes")
+    click(app, "Save as a separate rubric")
+    assert "Another criterion has this name" in text_of(app)
+    assert "A scale needs an anchor" in text_of(app)
+    assert rubric_versions(workspace) == stored
+
+    app.main.text_input[3].set_value("polite")
+    widget(app.checkbox, "Remove this criterion").check()
+    click(app, "Save as a separate rubric")
+    ((criterion,),) = (rubric.criteria for rubric in rubric_versions(workspace)["Mine"])
+    assert (criterion.name, criterion.question) == ("polite", "Is it polite?")
+
+
+def test_a_rewording_is_confirmed_first_and_pages_tell_the_wordings_apart(workspace):
+    make_queue(workspace, runs=["run", "rival"])
+    Reviewer(workspace, "One").finish(lambda _: {"rating": 5})
+    app = open_page("rubrics", rubric="Quick rating", edit="1")
+    assert "human.rating_2" not in text_of(app)
+    widget(app.text_input, "Question").set_value("Would you send it?")
+    click(app, "Save as a new version")
+    assert "they become human.rating_2" in text_of(app)
+    assert len(rubric_versions(workspace)["Quick rating"]) == 1
+    widget(app.checkbox, "Keep the labels of the new wording apart").check()
+    click(app, "Save as a new version")
+
+    make_queue(workspace, "new")
+    Reviewer(workspace, "One", "new").finish(lambda _: {"rating": 1})
+    for page in ("", "metrics", "runs", "compare", "cases", "agreement", "alignment"):
+        shown = text_of(open_page(page, run="run", queue="new"))
+        assert "<b>human.rating_2</b>: <bdi>“Would you send it?”" in shown, page
 
 
 def test_a_version_is_withdrawn_and_brought_back(workspace):

@@ -1,6 +1,7 @@
 """Rubrics, and what goes into a queue."""
 
 import json
+import re
 from collections import Counter
 
 import pytest
@@ -187,14 +188,23 @@ def test_editing_a_rubric_never_changes_what_old_labels_meant(workspace):
     Reviewer(workspace, "One", "new").finish(lambda _: {"rating": 1})
     metrics = ragjury.load_run("run").metrics
     assert (metrics["human.rating"].value, metrics["human.rating_2"].value) == (5, 1)
+    shown = str(ragjury.load_run("run").show())
+    assert re.search(r"human.rating_2: .*\(1: Best; 2; 3; 4; 5: Worst\), from version 2", shown)
+    for criterion in ("rating", "human.rating", "human.rating_2"):
+        assert ragjury.estimate("new", "run", criterion=criterion).criterion == "human.rating_2"
 
 
 @pytest.mark.parametrize(
     ("criterion", "message"),
     [
-        ('type = "scale"\nanchors = { 1 = "a", 3 = "b" }', "criteria.1: a scale needs an anchor"),
+        ('type = "scale"\nanchors = { 1 = "a", 3 = "b" }', "criterion 'c': a scale needs"),
         ('type = "category"\noptions = ["a", "A"]', "all different"),
-        ('type = "stars"', "criteria.1.type"),
+        ('type = "stars"', "criterion 'c', type"),
+        ('type = "yes_no"\n[[criteria]]\nname = " "\ntype = "yes_no"', "criterion 2 has no name"),
+        (
+            'type = "yes_no"\n[[criteria]]\nname = "C"\ntype = "yes_no"',
+            "two criteria are named 'c'",
+        ),
         ('type = "yes_no"\nweight = 2', "weight: there is no such key"),
     ],
 )
