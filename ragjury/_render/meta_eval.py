@@ -398,6 +398,7 @@ def estimate_document(estimate: PpiEstimate) -> dict[str, Any]:
     def figures(aggregate: Aggregate) -> dict[str, float | None]:
         return {"value": aggregate.value, "low": aggregate.low, "high": aggregate.high}
 
+    family = estimate.rating.name.partition(".")[0]
     sentences = (estimate_summary(estimate), why_this_metric(estimate), estimate_advice(estimate))
     return {
         **figures(estimate.corrected),
@@ -406,7 +407,9 @@ def estimate_document(estimate: PpiEstimate) -> dict[str, Any]:
         "queue": estimate.queue.name,
         "run": estimate.run.name,
         "cases": estimate.run.cases,
-        "criterion": estimate.rating.name,
+        # The two differ for a reworded criterion, whose metric's name ends in a number.
+        "criterion": f"{family}.{estimate.criterion}",
+        "rating": estimate.rating.name,
         "metric": estimate.metric,
         "weight": estimate.correction.weight,
         "precision": estimate.precision,

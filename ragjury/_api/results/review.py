@@ -112,7 +112,10 @@ class Alignment(Result):
 
 
 class RatingEstimate(Result):
-    """People's mean rating of a whole run, with its 95% interval."""
+    """People's mean rating of a whole run, with its 95% interval.
+
+    `rating` is the metric that the labels give: `criterion`, with a number if that was reworded.
+    """
 
     value: float | None
     low: float | None
@@ -120,6 +123,7 @@ class RatingEstimate(Result):
     queue: str
     run: str
     criterion: str
+    rating: str
     metric: str | None
     labelled: int
     human_only: Estimate

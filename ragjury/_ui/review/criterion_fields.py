@@ -83,16 +83,17 @@ def criterion_fields(original: Criterion | None, key: str) -> CriterionFields:
         fields.faults["name"] = "Give this criterion a name, or remove it."
     elif len(name) > MAX_NAME_LENGTH:
         fields.faults["name"] = f"A name has at most {MAX_NAME_LENGTH} characters."
+    definition = {
+        # With a stand-in for a faulty name, the choices are checked all the same.
+        "name": initial.name if fields.faults else name,
+        "type": criterion_type,
+        "question": storable(question),
+        "optional": optional,
+        "higher_is_better": higher_is_better,
+    }
     try:
-        fields.criterion = Criterion(
-            # With a stand-in for a faulty name, the choices are checked all the same.
-            name=initial.name if fields.faults else name,
-            type=criterion_type,
-            question=storable(question),
-            optional=optional,
-            higher_is_better=higher_is_better,
-            **_parse_choices(criterion_type, storable(choices_text)),
-        )
+        choices = _parse_choices(criterion_type, storable(choices_text))
+        fields.criterion = Criterion.model_validate(definition | choices)
     except InputError as error:
         fields.faults["choices"] = str(error)
     except ValidationError as error:

@@ -191,7 +191,7 @@ def test_editing_a_rubric_never_changes_what_old_labels_meant(workspace):
     shown = str(ragjury.load_run("run").show())
     assert re.search(r"human.rating_2: .*\(1: Best; 2; 3; 4; 5: Worst\), from version 2", shown)
     for criterion in ("rating", "human.rating", "human.rating_2"):
-        assert ragjury.estimate("new", "run", criterion=criterion).criterion == "human.rating_2"
+        assert ragjury.estimate("new", "run", criterion=criterion).rating == "human.rating_2"
 
 
 @pytest.mark.parametrize(
