@@ -33,7 +33,7 @@ def is_offered_again() -> ColumnElement[bool]:
     )
 
 
-def reservations(queue: Queue) -> Select[Any]:
+def reservations(queue_id: int) -> Select[Any]:
     """The `item_id` and `assignee_id` of a queue's items that are kept for one reviewer.
 
     An item is kept until its assignee labels it, skips it or loses their access.
@@ -51,15 +51,15 @@ def reservations(queue: Queue) -> Select[Any]:
         is_latest(),
     )
     # As a join, SQLite would begin with all of the queue's items instead of the few reassignments.
-    queue_id = select(queue_items.c.queue_id).where(queue_items.c.id == reassignments.c.item_id)
+    queue_of = select(queue_items.c.queue_id).where(queue_items.c.id == reassignments.c.item_id)
     return (
         select(reassignments.c.item_id, reassignments.c.assignee_id)
         .select_from(reassignments.join(reviewers))
-        .where(queue_id.scalar_subquery() == queue.id, reviewers.c.disabled_at.is_(None))
+        .where(queue_of.scalar_subquery() == queue_id, reviewers.c.disabled_at.is_(None))
         .where(~is_superseded, ~is_answered)
     )
 
 
 def assignees(tx: Transaction, queue: Queue) -> dict[int, int]:
     """By item id, the id of the reviewer for whom the item is kept."""
-    return {row.item_id: row.assignee_id for row in tx.execute(reservations(queue))}
+    return {row.item_id: row.assignee_id for row in tx.execute(reservations(queue.id))}

@@ -7,6 +7,7 @@ item's reviewers are distinct.
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, and_, case, exists, func, insert, select, update
@@ -33,7 +34,8 @@ def _is_leased_to(queue: Queue, reviewer_id: int) -> ColumnElement[bool]:
     return and_(slots.c.queue_id == queue.id, slots.c.reviewer_id == reviewer_id, _is_awaited())
 
 
-def _open_to(queue: Queue, reviewer_id: int) -> Select[Any]:
+@lru_cache(maxsize=256)  # Building this query takes longer than running it.
+def _open_to(queue_id: int, reviewer_id: int) -> Select[Any]:
     """The awaited slots of items that a reviewer has not written, leased, labelled or skipped.
 
     A reassignment offers a skipped item again, and may keep it for one reviewer.
@@ -50,11 +52,11 @@ def _open_to(queue: Queue, reviewer_id: int) -> Select[Any]:
         is_latest(),
         ~reassignments.is_offered_again(),
     )
-    reserved = reassignments.reservations(queue).subquery()
+    reserved = reassignments.reservations(queue_id).subquery()
     kept_for_others = select(reserved.c.item_id).where(reserved.c.assignee_id != reviewer_id)
     own_cases = select(queued_cases.c.item_id).where(queued_cases.c.writer_id == reviewer_id)
     return select(slots.c.item_id).where(
-        slots.c.queue_id == queue.id,
+        slots.c.queue_id == queue_id,
         _is_awaited(),
         slots.c.item_id.not_in(own_cases),
         ~has_slot,
@@ -65,7 +67,7 @@ def _open_to(queue: Queue, reviewer_id: int) -> Select[Any]:
 
 def items_open_to(tx: Transaction, queue: Queue, reviewer_id: int) -> set[int]:
     """The ids of the items that a reviewer has leased, or could lease now or later."""
-    return {*tx.scalars(_open_to(queue, reviewer_id)), *leased_items(tx, queue, reviewer_id)}
+    return {*tx.scalars(_open_to(queue.id, reviewer_id)), *leased_items(tx, queue, reviewer_id)}
 
 
 def provide(tx: Transaction, queue: Queue, overlaps: Mapping[int, int]) -> int:
@@ -94,7 +96,7 @@ def count_open_items(
     tx: Transaction, queue: Queue, reviewer_id: int, now: datetime
 ) -> tuple[int, int]:
     """How many items a reviewer could lease now, and how many only if others release them."""
-    counts = _open_to(queue, reviewer_id).with_only_columns(
+    counts = _open_to(queue.id, reviewer_id).with_only_columns(
         func.count(case((_is_free(now), slots.c.item_id)).distinct()),
         func.count(slots.c.item_id.distinct()),
     )
@@ -107,7 +109,7 @@ def lease(
 ) -> None:
     """Lease up to `limit` more items to a reviewer, from the front of the queue."""
     first_free_slots = (
-        _open_to(queue, reviewer_id)
+        _open_to(queue.id, reviewer_id)
         .where(_is_free(now))
         .with_only_columns(func.min(slots.c.id))
         .group_by(slots.c.item_id)
