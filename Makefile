@@ -52,6 +52,7 @@ ifdef RAGJURY_PUBLIC_DATA
 	$(BIN)/python -m benchmarks.evouna $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.safety $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.drift $(RAGJURY_PUBLIC_DATA)
+	$(BIN)/python -m benchmarks.corpus $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.korean $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.grounding $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.grounding_threshold $(RAGJURY_PUBLIC_DATA)

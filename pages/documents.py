@@ -31,7 +31,7 @@ with shell.open_page("documents") as workspace:
     with heading_column:
         heading(
             f"{pluralize(len(listed), 'document')}, cut into {passages}",
-            "Golden cases cite these passages. A passage keeps its id for as long as its text.",
+            "Golden cases cite these passages. A passage keeps its id until its text changes.",
         )
     with corpus_column:
         routes.choice(
@@ -40,6 +40,8 @@ with shell.open_page("documents") as workspace:
     documents.last_import(name)
     if may_edit:
         documents.onward_links(workspace, name)
+        with st.expander("Add or replace documents"):
+            documents.upload_form(workspace, name, list(corpora))
 
     if search := routes.typed("Search the passages", "search", "A question, or a few words"):
         documents.hits(workspace, name, search)
@@ -47,5 +49,3 @@ with shell.open_page("documents") as workspace:
         documents.reader(workspace, name, listed, st.query_params["document"])
     else:
         documents.table(name, listed)
-        if may_edit:
-            documents.upload_form(workspace, name, list(corpora))

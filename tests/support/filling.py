@@ -33,6 +33,7 @@ def fill_every_table():
     reassign_items(workspace, "q", None)
     rate_answer(workspace, run, "a", 4, "좋아요")
     DatasetDraft(workspace, run.dataset).remove("a")
+    project.corpus.add({"p1": "A passage."}, "corpus")
     access.invite(workspace, "One", "reviewer")
     create_stream(workspace, "chat")
     add_records(workspace, stream := stream_of(workspace), [record(1)])

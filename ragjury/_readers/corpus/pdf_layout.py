@@ -89,7 +89,7 @@ def _without_running_heads(pages: Sequence[Sequence[Line]], style: _Style) -> li
     outermost = {
         pick(lines, key=lambda line: line.first_baseline)
         for lines in pages
-        if len(lines) > 2
+        if len(lines) > 1
         for pick in (min, max)
     }
     candidates = [line for line in outermost if line.size < _HEADING_SIZE * style.size]

@@ -36,7 +36,7 @@ def upload_form(workspace: Workspace, corpus: str | None, taken_names: list[str]
     """Offer to add files to a corpus, or with no `corpus` to start one."""
     with st.form(f"upload {corpus}", clear_on_submit=bool(corpus), border=False, width=760):
         if corpus:
-            heading("Add documents", "A file replaces the one of its name.", level=2)
+            notice("A file replaces the one of its name.")
             name = corpus
         else:
             free_name = next(name for name in numbered("documents") if name not in taken_names)

@@ -164,3 +164,23 @@ def test_passages_hold_the_text_in_order(pieces):
     parts = [passage.text for passage in split_into_passages({"a": text})]
     assert all(part in text and len(part) <= 3_000 for part in parts)
     assert sum(map(len, parts)) >= len("".join(text.split())) - 80 * len(pieces)
+
+
+@pytest.mark.parametrize("by_worker", [False, True])
+def test_cases_from_a_stored_corpus_cite_its_passages(writer, write, by_worker):
+    for name, text in list(CORPUS.items())[:4]:
+        write(f"docs/{name}", text)
+    ragjury.corpus.add("docs", "towns")
+    if by_worker:
+        workspace = open_workspace()
+        submit_generation(workspace, "towns", "towns", GenerationConfig(size=4), None)
+        jobs.accept(workspace, loop.work_once(workspace))
+        loop.work_once(workspace)
+    else:
+        ragjury.generate("towns", size=4)
+    texts = ragjury.corpus.load("towns").text
+    cited = [case for case in cases_of("towns") if case["answerable"]]
+    assert [[texts[key] for key in case["relevant_ids"]] for case in cited] == [
+        case["reference_contexts"] for case in cited
+    ]
+    assert ragjury.datasets.attention("towns").checked["passage_gone"] == len(cited) > 0

@@ -1,6 +1,7 @@
 // The corpus's side of the screen: a search, the list of documents, or one document to read.
 
 const MIN_MARKED_LETTERS = 4;
+const QUESTION_WORDS = /^(what|when|where|which|does|have|many|much|with|from|that|this|were)$/i;
 
 function placeOf({ id, document, page }) {
   if (!document) return id ?? "A passage with no id";
@@ -16,7 +17,7 @@ function withQueryMarked(text, query) {
   const words = query.match(/[\p{L}\p{N}]+/gu) ?? [];
   const stems = words.flatMap((word) => {
     if (/^\p{Script=Hangul}{2}/u.test(word)) return [word.slice(0, 2)];
-    return word.length >= MIN_MARKED_LETTERS ? [word] : [];
+    return word.length >= MIN_MARKED_LETTERS && !QUESTION_WORDS.test(word) ? [`(?<!\\p{L})${word}`] : [];
   });
   if (stems.length === 0) return [text];
   const parts = text.split(new RegExp(`(${stems.join("|")})`, "iu"));
