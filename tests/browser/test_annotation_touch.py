@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 import ragjury
 from ragjury._core.workspace import open_workspace
-from tests.support.dashboard import main_of, open_queue, settle, status
+from tests.support.dashboard import expect_title, main_of, open_queue, settle, status
 from tests.support.reviewing import MIXED, labels, make_queue
 
 FINGER_PX = 44
@@ -66,7 +66,7 @@ def test_every_kind_of_queue_works_by_touch(serve, new_page, width, height):
     for queue, choice, answer in (("pairs", "Tie", "Tie"), ("passages", "Not at all", 0)):
         page.get_by_test_id("stExpandSidebarButton").tap()
         page.get_by_test_id("stSidebar").get_by_role("link", name="Review").tap()
-        expect(page.locator("h1")).to_contain_text("waiting for you")
+        expect_title(page, "waiting for you")
         settle(page)
         page.locator(f"a[href$='queue={queue}']").tap()
         expect(page.locator(".annotation h1")).to_have_text(queue)

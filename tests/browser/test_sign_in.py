@@ -7,7 +7,7 @@ import oidc_provider_mock
 from playwright.sync_api import expect
 
 from ragjury._core import access
-from tests.support.dashboard import choose, click, main_of, settle, status, visit
+from tests.support.dashboard import choose, click, expect_title, main_of, settle, status, visit
 from tests.support.postgres import free_port
 from tests.support.proxy import BASE_PATH, https_proxy
 from tests.support.reviewing import labels, queue_of
@@ -55,7 +55,7 @@ def expect_signed_in(page, name):
 
 
 def expect_signed_out(page):
-    expect(page.locator("h1")).to_have_text("Sign in")
+    expect_title(page, "Sign in")
 
 
 def second_tab(page, url, *, is_asleep=False):
@@ -137,7 +137,7 @@ def test_a_team_works_behind_an_https_proxy_under_a_sub_path(serve, new_page):
     with https_proxy(server.port) as url:
         lead = new_page(ignore_https_errors=True)
         lead.goto(f"{url}#invitation={access.invite(workspace, 'Lead', 'admin')}")
-        expect(lead.locator("h1")).to_contain_text("the gate")
+        expect_title(lead, "the gate")
         visit(lead, "People")
         lead.get_by_role("textbox", name="Name").fill("lead")
         choose(lead, "Role", "admin")
@@ -164,7 +164,7 @@ def test_a_team_works_behind_an_https_proxy_under_a_sub_path(serve, new_page):
         expect(page.locator(".annotation")).to_contain_text("This queue is finished")
         assert ratings(workspace) == [("One", 1), ("One", 2), ("One", 3)]
         page.get_by_role("link", name="Other queues").click()
-        expect(page.locator("h1")).to_have_text("Nothing is waiting for you")
+        expect_title(page, "Nothing is waiting for you")
         ours = [cookie for cookie in page.context.cookies() if "ragjury" in cookie["name"]]
         assert {(cookie["path"], cookie["secure"]) for cookie in ours} == {(BASE_PATH, True)}
 
@@ -173,15 +173,15 @@ def test_a_team_works_behind_an_https_proxy_under_a_sub_path(serve, new_page):
             lead.get_by_role("button", name="CSV").click()
         assert "One" in download.value.path().read_text()
         visit(lead, "Overview")
-        expect(lead.locator("h1")).to_contain_text("the gate")
+        expect_title(lead, "the gate")
         settle(lead)
         main_of(lead).locator("a[href^='./cases']").first.click()
         expect(main_of(lead)).to_contain_text("Question 0")
         assert lead.url.startswith(f"{url}/cases?")
         lead.go_back()
-        expect(lead.locator("h1")).to_contain_text("the gate")
+        expect_title(lead, "the gate")
         lead.reload()
-        expect(lead.locator("h1")).to_contain_text("the gate")
+        expect_title(lead, "the gate")
 
 
 def test_oidc_behind_the_proxy_admits_only_known_and_verified_addresses(serve, new_page):

@@ -122,3 +122,9 @@ def click(page, name):
     """Click a button of the page."""
     settle(page)
     main_of(page).get_by_role("button", name=name).first.click()
+
+
+def expect_title(page, text):
+    """Wait until the page's title has this text, and the last page's title is gone."""
+    page.locator("h1", has_text=text).wait_for()
+    page.locator("h1", has_not_text=text).first.wait_for(state="detached")
