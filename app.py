@@ -3,8 +3,8 @@
 import streamlit as st
 
 from ragjury._features.compare import build_leaderboard
-from ragjury._render.datasets import withdrawn_notes
 from ragjury._render.gate import gate_summary, gate_title
+from ragjury._render.golden.datasets import withdrawn_notes
 from ragjury._ui.frame import shell
 from ragjury._ui.results import overview
 from ragjury._ui.results.unfinished import warn_if_unfinished

@@ -13,7 +13,7 @@ from ragjury._features.datasets import name_from_source
 from ragjury._readers.corpus import read_passages
 from ragjury._records.corpus import CorpusPassage
 from ragjury._records.job import ProgressCallback
-from ragjury._render import corpus as wording
+from ragjury._render.golden import corpus as wording
 
 if TYPE_CHECKING:
     from pandas import DataFrame

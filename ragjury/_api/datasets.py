@@ -35,11 +35,11 @@ from ragjury._features.datasets import (
 from ragjury._features.experiments import baseline_of, check_baseline, pin_baseline
 from ragjury._features.mappings import reading_with
 from ragjury._features.runs import named_primary_metrics, set_primary_metrics
-from ragjury._render import datasets as wording
-from ragjury._render.attention import attention_document
-from ragjury._render.authoring import describe_queued
 from ragjury._render.console import Document, line
 from ragjury._render.experiments import describe_baseline
+from ragjury._render.golden import datasets as wording
+from ragjury._render.golden.attention import attention_document
+from ragjury._render.golden.authoring import describe_queued
 from ragjury._render.review import addition_to_dict
 from ragjury._render.runs import primary_choice_summary
 

@@ -13,7 +13,7 @@ from ragjury._features.datasets import name_from_source
 from ragjury._features.generation import GenerationConfig, generate_cases
 from ragjury._readers.corpus import read_corpus_with_notes
 from ragjury._records.job import ProgressCallback
-from ragjury._render.generation import ESTIMATE_WARNING, generation_document
+from ragjury._render.golden.generation import ESTIMATE_WARNING, generation_document
 
 
 def generate(

@@ -58,7 +58,6 @@ from ragjury._records.llm import Usage
 from ragjury._records.metric import Aggregate, Claim
 from ragjury._records.run import RunInfo
 from ragjury._render.console import Document, as_text, line
-from ragjury._render.datasets import version_to_dict, withdrawn_notes
 from ragjury._render.experiments import (
     describe_archiving,
     describe_details,
@@ -66,6 +65,7 @@ from ragjury._render.experiments import (
     history_rows,
     removal_notes,
 )
+from ragjury._render.golden.datasets import version_to_dict, withdrawn_notes
 from ragjury._render.judge_documents import with_checks
 from ragjury._render.notebook import as_html
 from ragjury._render.runs import overview_tables, overview_to_dict

@@ -30,7 +30,7 @@ from ragjury._records.metric import format_interval, format_value
 from ragjury._records.run import Result, RunInfo
 from ragjury._render.compare import difference_document, difference_interval, leaderboard_warnings
 from ragjury._render.console import Document, line, plain, table
-from ragjury._render.datasets import marked
+from ragjury._render.golden.datasets import marked
 from ragjury._render.scoring import UNFINISHED_CAUSES, unfinished_json
 
 _MAX_VALUE_WIDTH = 40

@@ -22,7 +22,7 @@ from ragjury._render.compare import (
     verdict_document,
 )
 from ragjury._render.console import note_lines, plain, table
-from ragjury._render.datasets import withdrawn_notes
+from ragjury._render.golden.datasets import withdrawn_notes
 from ragjury._render.scoring import explain_availability
 
 _MAX_NAMES = 4

@@ -12,7 +12,7 @@ from ragjury._readers.remedies import ReadWarning
 from ragjury._records.case import Case, file_form
 from ragjury._records.column_mapping import SavedMapping
 from ragjury._render.console import plain, table
-from ragjury._render.datasets import describe_version_plan, version_plan_to_dict
+from ragjury._render.golden.datasets import describe_version_plan, version_plan_to_dict
 
 _SHOWN_CASES = 3
 _SHOWN_ITEMS = 3

@@ -28,7 +28,7 @@ from ragjury._records.job import (
     ScoreRequest,
 )
 from ragjury._records.llm import Usage
-from ragjury._render.generation import generation_json
+from ragjury._render.golden.generation import generation_json
 from ragjury._store import jobs, pending
 from ragjury._worker.judges import work_with_judge
 

@@ -14,7 +14,7 @@ from tests.compatibility.surface import describe_commands
 from tests.support.sweeps import evaluate
 
 SERVERS = {"demo", "dashboard", "worker", "stream serve"}
-GROUPS = {"", "dataset", "judge", "people", "review", "stream"}
+GROUPS = {"", "corpus", "dataset", "judge", "people", "review", "stream"}
 # Each command, with the arguments that it needs, and the function that it is a call of.
 CALLS = {
     "preview": ("f", "preview"),

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from ragjury._features.datasets import Concern, DatasetDraft, find_attention
-from ragjury._render import attention as wording
+from ragjury._render.golden import attention as wording
 from ragjury._ui.datasets.writing import corpus_form
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.downloads import TableRows

@@ -5,7 +5,7 @@ import streamlit as st
 from ragjury._features.authoring import checking_progress, default_queue_name, queue_cases
 from ragjury._features.datasets import DatasetDraft
 from ragjury._formatting import pluralize
-from ragjury._render.authoring import checking_lead, checking_title, describe_queued
+from ragjury._render.golden.authoring import checking_lead, checking_title, describe_queued
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, show
 

@@ -21,7 +21,7 @@ from ragjury._formatting import short_repr
 from ragjury._readers.corpus import CorpusFile, CorpusReading, read_passages
 from ragjury._records.corpus import CorpusDocument
 from ragjury._records.names import numbered
-from ragjury._render.corpus import change_notes, describe_change, place_of
+from ragjury._render.golden.corpus import change_notes, describe_change, place_of
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.downloads import TableRows
 from ragjury._ui.widgets.markup import heading, notice, show

@@ -14,7 +14,7 @@ from ragjury._features.generation import GenerationConfig, parse_personas, submi
 from ragjury._features.scoring import connected_judge
 from ragjury._readers.corpus import read_corpus_with_notes
 from ragjury._records.job import GenerateResult, Job, JobKind
-from ragjury._render.generation import DROP_REASONS
+from ragjury._render.golden.generation import DROP_REASONS
 from ragjury._ui.frame import auth
 from ragjury._ui.widgets import forms, job_progress, routes
 from ragjury._ui.widgets.markup import heading, notice, show

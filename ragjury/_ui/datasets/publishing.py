@@ -13,7 +13,7 @@ from ragjury._features.datasets import (
     RemovedCase,
 )
 from ragjury._formatting import pluralize
-from ragjury._render.datasets import summarise_differences
+from ragjury._render.golden.datasets import summarise_differences
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import notice, show
 

@@ -10,7 +10,7 @@ from ragjury._features.datasets import DatasetDraft, diff_versions, export_datas
 from ragjury._features.runs import queue_rescoring
 from ragjury._records.dataset import Version
 from ragjury._records.run import RunInfo
-from ragjury._render.datasets import summarise_differences
+from ragjury._render.golden.datasets import summarise_differences
 from ragjury._ui.datasets import withdrawal
 from ragjury._ui.datasets.publishing import difference_list
 from ragjury._ui.widgets import forms, routes

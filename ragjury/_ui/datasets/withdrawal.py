@@ -5,7 +5,7 @@ import streamlit as st
 from ragjury._core.workspace import Workspace
 from ragjury._features.datasets import withdraw_version
 from ragjury._records.dataset import Version
-from ragjury._render.datasets import describe_withdrawal
+from ragjury._render.golden.datasets import describe_withdrawal
 from ragjury._ui.widgets import forms
 from ragjury._ui.widgets.markup import heading, show
 

@@ -8,7 +8,7 @@ from ragjury._core.workspace import Workspace
 from ragjury._features.authoring import sync_writing
 from ragjury._features.corpus import list_corpora
 from ragjury._features.datasets import corpus_of, set_corpus, start_dataset
-from ragjury._render.datasets import describe_corpus
+from ragjury._render.golden.datasets import describe_corpus
 from ragjury._ui.frame import auth, outbox
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, show

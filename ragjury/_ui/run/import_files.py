@@ -22,7 +22,7 @@ from ragjury._paths import bundled
 from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.remedies import MappingError, Remedy
 from ragjury._records.column_mapping import FileMapping, SavedMapping, best_fit
-from ragjury._render.datasets import describe_version_plan
+from ragjury._render.golden.datasets import describe_version_plan
 from ragjury._render.preview import describe_destination, describe_mapping
 from ragjury._ui.experiments.actions import parameters_box, typed_parameters
 from ragjury._ui.run import file_columns

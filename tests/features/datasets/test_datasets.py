@@ -9,7 +9,7 @@ from ragjury._features.datasets.draft import DatasetDraft
 from ragjury._features.review.adjudication import load_queue_labels
 from ragjury._features.review.labels import adjudicate_item
 from ragjury._features.review.promote import promote_answer, promote_passages, promotion_candidates
-from ragjury._render.datasets import summarise_differences
+from ragjury._render.golden.datasets import summarise_differences
 from ragjury._store import datasets
 from tests.support.reviewing import Reviewer, make_queue
 from tests.support.samples import GOLDEN, OUTPUTS
