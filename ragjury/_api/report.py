@@ -24,6 +24,7 @@ from ragjury._features.results import (
     primary_metrics,
     subgroup_tags,
 )
+from ragjury._features.review import reworded_in_runs
 from ragjury._features.scoring import unfinished_scoring
 from ragjury._records.case import Case
 from ragjury._records.run import RunInfo
@@ -32,6 +33,7 @@ from ragjury._render.gate import gate_document
 from ragjury._render.html import standalone
 from ragjury._render.meta_eval import estimate_document, estimate_notes
 from ragjury._render.scoring import explain_unfinished
+from ragjury._render.wordings import rewording_notes
 from ragjury._version import __version__
 from ragjury._writers import write_text
 
@@ -97,6 +99,7 @@ def write_report(
         estimates=estimates,
         estimate_notes=list(dict.fromkeys(notes)),
         primary=primary,
+        wording_notes=rewording_notes(reworded_in_runs(workspace, filter(None, (run, baseline)))),
         unfinished=explain_unfinished(unfinished) if unfinished else None,
         slices_by_tag=load_subgroups(workspace, run, tags, primary.results),
         confusion_matrices=[

@@ -29,6 +29,7 @@ from ragjury._features.review import (
     count_stuck_items,
     export_ratings,
     find_rubric,
+    foresee_renamings,
     held_up_items,
     item_contents,
     item_rows,
@@ -51,6 +52,7 @@ from ragjury._render import queues as queue_wording
 from ragjury._render import review as wording
 from ragjury._render.console import Document, line, plain
 from ragjury._render.ratings import describe_import, import_to_dict, plan_tables, plan_to_dict
+from ragjury._render.wordings import renaming_warning
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -183,6 +185,9 @@ class Review(Group):
             show_scores=show_scores,
         )
         content = wording.addition_to_dict(addition)
+        if addition.queue.mode == "answers":
+            renamings = foresee_renamings(workspace, addition.queue.rubric)
+            content["notes"] += map(renaming_warning, renamings)
         text = line(wording.describe_addition(addition))
         return QueueAddition(Document(content, [text], content["notes"]))
 

@@ -15,11 +15,14 @@ def _role(role: Role, priority: int, **attributes: Any) -> dict[str, Any]:
 _NOT_A_RATING = r"(?!imported\.|human\.|judge\.|model_labelled\.)"
 
 # A rubric's criterion and an imported score have nowhere to declare a role, so the name gives it.
+# A number after the name stands for a later wording of the criterion.
 _RATINGS_AND_IMPORTS = {
     r"human\.correct(ness)?": _role("correctness", 100),
+    r"human\.correct(ness)?_\d+": _role("correctness", 90),
     r"judge\.correct(ness)?": _role("correctness", -10),
     r"imported\..*correctness": _role("correctness", -40),
     r"human\.faithful(ness)?": _role("faithfulness", 100),
+    r"human\.faithful(ness)?_\d+": _role("faithfulness", 90),
     r"judge\.faithful(ness)?": _role("faithfulness", -20),
     r"imported\..*faithfulness": _role("faithfulness", -70, pass_mark=0.9),
     r"imported\..*groundedness": _role("faithfulness", -70),

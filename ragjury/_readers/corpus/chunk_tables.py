@@ -1,6 +1,7 @@
 """Reading the user's own table of chunks, which keep their ids and are not cut again."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -13,9 +14,15 @@ from ragjury._readers.table import Table, is_blank, plain_name
 from ragjury._records.corpus import CorpusPassage
 
 # The names of each column, the likeliest first. `metadata` may hold any but the text.
-TEXT_COLUMNS = (
-    *("text", "content", "contents", "page_content", "body", "passage"),
-    *("chunk_text", "chunk", "document"),
+_TEXT_COLUMNS = (
+    "text",
+    "content",
+    "contents",
+    "page_content",
+    "body",
+    "passage",
+    "chunk_text",
+    "chunk",
 )
 _ID_COLUMNS = ("chunk_id", "passage_id", "node_id", "id", "_id", "id_", "uuid")
 # These are the chunks' own ids if no two rows share one, and otherwise name their documents.
@@ -25,8 +32,9 @@ _DOCUMENT_COLUMNS = (
     *("doc", *_DOCUMENT_ID_COLUMNS),
 )
 _PAGE_COLUMNS = ("page", "page_number", "page_no", "page_label")
-_KNOWN_COLUMNS = {*TEXT_COLUMNS, *_ID_COLUMNS, *_DOCUMENT_COLUMNS, *_PAGE_COLUMNS}
-_MAX_PAGE = 1_000_000
+_KNOWN_COLUMNS = {*_TEXT_COLUMNS, *_ID_COLUMNS, *_DOCUMENT_COLUMNS, *_PAGE_COLUMNS}
+# A spreadsheet may group the thousands, or add decimals of zero.
+_PAGE_NUMBER = re.compile(r"(\d{1,3}[,.'\s]\d{3}|\d{1,6})(?:[.,]0{1,2})?")
 
 
 def is_chunk_column(header: str) -> bool:
@@ -44,7 +52,7 @@ def passages_of_table(table: Table, file: str) -> list[CorpusPassage]:
 
     rows = {number: _filled_cells(row) for number, row in table.rows}
     columns = {name for cells in rows.values() for name in cells}
-    text_column = _first_of(TEXT_COLUMNS, columns)
+    text_column = _first_of(_TEXT_COLUMNS, columns)
     if text_column is None:
         headers = dict.fromkeys(header for _, row in table.rows for header in row)
         raise InputError(f"{table.name} has no column 'text'; it has {format_list(headers)}.")
@@ -73,6 +81,9 @@ def passages_of_table(table: Table, file: str) -> list[CorpusPassage]:
         document = _name_in(table, number, cells, document_column) or file
         text = "\n".join(str(cells[text_column]).strip().splitlines())
         passages.append(CorpusPassage(chunk_id, document, _page(cells.get(page_column)), text))
+    page_cells = [cells[page_column] for cells in rows.values() if page_column in cells]
+    if unread := [cell for cell in page_cells if _page(cell) is None]:
+        table.notes.append(f"Pages that are not numbers were left out: {format_list(unread, 3)}.")
     return with_derived_ids(passages)
 
 
@@ -122,5 +133,5 @@ def _name_in(table: Table, number: int, cells: Mapping[str | None, Any], column:
 
 def _page(cell: object) -> int | None:
     """A page's number. A label such as "iv" gives none."""
-    digits = str(cell).strip().removesuffix(".0")
-    return int(digits) if digits.isdecimal() and len(digits) < len(str(_MAX_PAGE)) else None
+    number = _PAGE_NUMBER.fullmatch(str(cell).strip())
+    return int(re.sub(r"\D", "", number[1])) if number else None

@@ -35,7 +35,8 @@ def markdown_paragraphs(text: str) -> list[Paragraph]:
     """The paragraphs of Markdown. Tags stay text, since `<name>` is often a placeholder."""
     from markdown_it import MarkdownIt
 
-    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
+    # The parser drops what is nested deeper than its limit, which a list of ten levels reaches.
+    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 200}).enable("table")
     return html_paragraphs(parser.render(text))
 
 

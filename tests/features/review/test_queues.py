@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -190,6 +191,7 @@ def test_editing_a_rubric_never_changes_what_old_labels_meant(workspace):
     assert (metrics["human.rating"].value, metrics["human.rating_2"].value) == (5, 1)
     shown = str(ragjury.load_run("run").show())
     assert re.search(r"human.rating_2: .*\(1: Best; 2; 3; 4; 5: Worst\), from version 2", shown)
+    assert "has 2 wordings" in Path(ragjury.report("run", "out")[0]).read_text()
     for criterion in ("rating", "human.rating", "human.rating_2"):
         assert ragjury.estimate("new", "run", criterion=criterion).rating == "human.rating_2"
 

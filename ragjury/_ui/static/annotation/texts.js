@@ -15,6 +15,10 @@ function textBlock(content, classes = "") {
   return element(`div.text${classes}`, { dir: "auto" }, content);
 }
 
+function pluralize(number, noun) {
+  return `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
+}
+
 function muted(content) {
   return element("span.muted", {}, content);
 }

@@ -3,10 +3,6 @@
 // The part of a box's height that PageUp and PageDown scroll it by.
 const SCROLL_SHARE = 0.8;
 
-function pluralize(number, noun) {
-  return `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
-}
-
 function describeAnswer(answer) {
   if (typeof answer === "boolean") return answer ? "yes" : "no";
   return String(answer);

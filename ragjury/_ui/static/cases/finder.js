@@ -148,7 +148,7 @@ class Finder {
   documentRow({ name, passages }) {
     const open = element("button.document", { type: "button", onclick: () => this.turnTo("read", name) }, name);
     open.dataset.row = "";
-    return element("div.entry.row", {}, open, element("span.small", {}, `${passages.toLocaleString()} passage${passages === 1 ? "" : "s"}`));
+    return element("div.entry.row", {}, open, element("span.small", {}, pluralize(passages, "passage")));
   }
 
   passageRow(passage, index) {

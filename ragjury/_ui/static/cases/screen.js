@@ -4,10 +4,6 @@ const KEYS_HELP =
   "Enter goes on to the next field, and Esc leaves one. Outside a field: / searches, ↑ ↓ move, " +
   "Space or 1–9 ticks, O reads on, P returns to the passages.";
 
-function count(number, noun) {
-  return `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
-}
-
 // What both tasks share. A subclass gives the title, the buttons and what finishing a case does.
 class Screen {
   constructor(desk) {
@@ -181,7 +177,7 @@ class WritingScreen extends Screen {
     const { desk } = this;
     const { opened, reply } = desk;
     this.title.textContent = opened ? `Case ${opened.id}` : `Write cases for ${reply.dataset}`;
-    this.counts.textContent = `${count(reply.cases, "case")} in the draft`;
+    this.counts.textContent = `${pluralize(reply.cases, "case")} in the draft`;
     const titles = { cases: "All cases", write: opened && "A new case", attention: "Needs attention", checking: "Have them checked" };
     this.redraw(this.links, reply.links, () =>
       Object.entries(titles).map(([name, title]) => title && element("a", { href: reply.links[name] }, title)),
@@ -286,8 +282,8 @@ class CheckingScreen extends Screen {
     const { unfinished, own } = reply.counts;
     if (outbox.unsent.length > 0) return ["Saving…", "Your last decisions are on their way to the server."];
     if (reply.queue.is_closed) return ["This queue is closed", "It hands out no more cases. Your decisions are kept."];
-    if (own > 0) return ["The rest needs someone else", `You wrote ${own.toLocaleString()} of the ${count(unfinished, "case")} left, and nobody checks their own.`];
-    if (unfinished > 0) return ["You have finished your part", `The queue still has ${count(unfinished, "case")} that you skipped or that others hold.`];
+    if (own > 0) return ["The rest needs someone else", `You wrote ${own.toLocaleString()} of the ${pluralize(unfinished, "case")} left, and nobody checks their own.`];
+    if (unfinished > 0) return ["You have finished your part", `The queue still has ${pluralize(unfinished, "case")} that you skipped or that others hold.`];
     return ["Every case is checked", "The decisions are in the dataset's draft, which an editor can now publish."];
   }
 }
