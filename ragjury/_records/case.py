@@ -1,11 +1,13 @@
 """A case: one question, what was expected of the system, and what the system did."""
 
+import operator
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ragjury._records.metric import Span
 from ragjury._refusals import is_refusal
+from ragjury.text import overlaps
 
 GOLDEN_FIELDS = (
     "id",
@@ -192,8 +194,11 @@ class Passage:
     is_gold: bool
 
 
-def passages_of(case: Case) -> list[Passage]:
-    """The case's retrieved passages in their order, each with its gold relevance."""
+def passages_of(case: Case, *, by_overlap: bool = False) -> list[Passage]:
+    """The case's retrieved passages in their order, each with its gold relevance.
+
+    `by_overlap` is for a system with chunks of its own, which are gold if they overlap gold text.
+    """
     ids, texts = case.context_ids or [], case.contexts or []
     passages = []
     for index in range(max(len(ids), len(texts))):
@@ -201,6 +206,8 @@ def passages_of(case: Case) -> list[Passage]:
         text = texts[index] if index < len(texts) else None
         grade = (case.relevant_ids or {}).get(passage_id or "")
         is_gold = (grade or 0) > 0 or text in (case.reference_contexts or [])
+        if by_overlap and text:
+            is_gold = any(overlaps(text, gold) for gold in case.reference_contexts or ())
         passages.append(Passage(index + 1, passage_id, text, grade, is_gold))
     return passages
 
@@ -211,6 +218,16 @@ def missed_gold_ids(case: Case) -> list[str]:
         return []
     gold = (case.relevant_ids or {}).items()
     return [doc for doc, grade in gold if grade > 0 and doc not in case.context_ids]
+
+
+def missed_gold_texts(case: Case, *, by_overlap: bool = False) -> list[str]:
+    """The gold passages that no retrieved one equals, or with `by_overlap` overlaps."""
+    matches = overlaps if by_overlap else operator.eq
+    return [
+        gold
+        for gold in case.reference_contexts or ()
+        if not any(matches(text, gold) for text in case.contexts or ())
+    ]
 
 
 def quoted(case: Case, span: Span) -> str:

@@ -25,6 +25,14 @@ def shared_primary(tx: Transaction, settings: Settings, run_pair: RunPair) -> Sh
     candidate = run_pair.candidate
     results = results_of(tx, candidate, run_pair.candidate_metrics.values())
     primary = choose_primary(tx, settings, candidate, results)
+    if primary.source is PrimarySource.ROLES and _base_is_scored_by_text(run_pair, results):
+        # The base's `mrr`, if it has one, then matches equal texts, and is another measure.
+        results = {
+            name: result
+            for name, result in results.items()
+            if "context_ids" not in result.metric.requires
+        }
+        primary = choose_primary(tx, settings, candidate, results)
     has_rating = any(result.source.from_labels for result in primary.results)
     if has_rating and primary.source is PrimarySource.ROLES:
         # Rating only the newer run must not push out a metric that both runs have.
@@ -38,6 +46,15 @@ def shared_primary(tx: Transaction, settings: Settings, run_pair: RunPair) -> Sh
         shared_results = {name: result for name, result in results.items() if name in shared}
         in_both = choose_primary(tx, settings, candidate, shared_results).names
     return SharedPrimary(in_both, base_lacks, primary.missing, primary.shape.has_long_references)
+
+
+def _base_is_scored_by_text(run_pair: RunPair, results: Mapping[str, Result]) -> bool:
+    """Whether only the passages' texts let the two runs' retrieval be compared."""
+    return "context_ids" not in run_pair.base.columns and any(
+        "reference_contexts" in results[name].metric.requires
+        for name in run_pair.shared_metrics()
+        if name in results
+    )
 
 
 def _without_one_sided_ratings(

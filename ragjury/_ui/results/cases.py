@@ -17,7 +17,14 @@ from ragjury._features.results import (
     tag_value_counts,
 )
 from ragjury._formatting import pluralize
-from ragjury._records.case import Case, distinct_slices, missed_gold_ids, passages_of, quoted
+from ragjury._records.case import (
+    Case,
+    distinct_slices,
+    missed_gold_ids,
+    missed_gold_texts,
+    passages_of,
+    quoted,
+)
 from ragjury._records.metric import Metric, Score
 from ragjury._records.run import UNTAGGED, Result, RunInfo
 from ragjury._ui.frame import shell
@@ -240,7 +247,10 @@ def score_to_explain(scores: list[MetricScore]) -> MetricScore | None:
 def marked_texts(detail: CaseDetail, explained: MetricScore | None) -> None:
     """Show a case's texts with their highlights, and the verdicts behind one score."""
     judge = detail.judges.get(explained[0].name) if explained else None
-    texts(detail.case, explained, judge, highlights_of(detail.case, detail.scores))
+    by_gold_ids = [metric for metric, _ in detail.scores if "relevant_ids" in metric.requires]
+    by_overlap = bool(by_gold_ids) and all("contexts" in metric.requires for metric in by_gold_ids)
+    highlights = highlights_of(detail.case, detail.scores)
+    texts(detail.case, explained, judge, highlights, by_overlap=by_overlap)
 
 
 def texts(
@@ -248,14 +258,18 @@ def texts(
     explained: MetricScore | None = None,
     judge: str | None = None,
     highlights: Highlights | None = None,
+    *,
+    by_overlap: bool = False,
 ) -> None:
-    """Show a case's question, answer, references and passages."""
+    """Show a case's question, answer, references and passages, marked as they were scored."""
     predicted = [(f"predicted_{name}", value) for name, value in case.predicted.items()]
     show(
         "results/case",
         case=case,
-        passages=passages_of(case),
-        missed=missed_gold_ids(case),
+        passages=passages_of(case, by_overlap=by_overlap),
+        missed=[] if by_overlap else missed_gold_ids(case),
+        missed_texts=missed_gold_texts(case, by_overlap=by_overlap),
+        by_overlap=by_overlap,
         tags=distinct_slices(case) + predicted,
         explained=explained,
         judge=judge,

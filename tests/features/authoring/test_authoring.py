@@ -189,3 +189,10 @@ def test_a_system_with_other_chunks_is_scored_by_their_text(size):
     assert (run.primary, "recall@5" in run.metrics) == (["overlap_mrr"], False)
     assert run.metrics["overlap_recall"].value == 3 / 4
     assert run.metrics["overlap_mrr"].value == 3 / 8
+    shown = page_text("cases", run=run.name, case="0")
+    assert ("Overlaps gold" in shown, "not retrieved" in shown) == (True, False)
+    # A system with the corpus's own chunks, which finds the same places, is no better.
+    for n, output in enumerate(outputs[:3]):
+        output |= {"contexts": [text[-size:], paragraphs[n]], "context_ids": ["x", f"p{n}"]}
+    comparison = ragjury.compare(run, ragjury.evaluate(outputs, golden))
+    assert comparison["primary"] == ["overlap_mrr"]
