@@ -9,7 +9,8 @@ from ragjury._ui.widgets.markup import heading, show
 with shell.open_page("people") as workspace:
     heading(
         "Who may sign in",
-        "A viewer reads results, a reviewer only annotates, and an admin does both and manages.",
+        "A viewer reads results, and a reviewer only annotates. An editor does both and writes "
+        "golden cases, and an admin also manages.",
     )
     people.invite_form(workspace)
     everyone = access.list_people(workspace)

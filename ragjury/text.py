@@ -82,6 +82,8 @@ _NOT_A_LETTER = re.compile(r"[\W_]+")
 _RUN_LENGTH = 16
 # Under a half, so that a passage which a cut divides in the middle still matches one of its parts.
 _MIN_SHARED = 0.4
+# A parser may have put a title or a page's header at a chunk's edge.
+_MIN_SHARED_INSIDE = 0.75
 _ARTICLES = frozenset({"a", "an", "the"})
 
 # Korean particles, copulas, and the verbs that follow a noun (하다, 되다), longest first.
@@ -187,15 +189,19 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
 def overlaps(first: str, second: str) -> bool:
     """Whether two passages are cuts of the same text: 40% of the shorter one is in the longer.
 
-    Only letters and digits count, so passages match whichever parser read their document.
+    Only letters and digits count, so passages match whichever parser read their document. Two texts
+    that merely share a phrase do not match.
     """
     shorter, longer = sorted((_letters(first), _letters(second)), key=len)
     # A heading or a page number, cut off by itself, is found in passages that it is no part of.
     if len(shorter) < 2 * _RUN_LENGTH:
         return bool(shorter) and shorter in longer and len(shorter) >= _MIN_SHARED * len(longer)
     starts = range(0, len(shorter) - _RUN_LENGTH + 1, _RUN_LENGTH)
-    shared = sum(shorter[start : start + _RUN_LENGTH] in longer for start in starts)
-    return shared >= _MIN_SHARED * len(starts)
+    share = sum(shorter[start : start + _RUN_LENGTH] in longer for start in starts) / len(starts)
+    # What two cuts have in common begins where one of them begins, and ends where one ends.
+    begins = shorter[:_RUN_LENGTH] in longer or longer[:_RUN_LENGTH] in shorter
+    ends = shorter[-_RUN_LENGTH:] in longer or longer[-_RUN_LENGTH:] in shorter
+    return share >= (_MIN_SHARED if begins and ends else _MIN_SHARED_INSIDE)
 
 
 @lru_cache(maxsize=1_024)

@@ -36,7 +36,8 @@ class Corpora(Group):
 
         Args:
             source: A PDF, DOCX, HTML, Markdown or text file, a table of chunks, or a folder of
-                these. Chunks may also be a DataFrame, a list of dicts, or texts by their ids.
+                these. Chunks may also be a DataFrame, a list of dicts, or texts by their ids,
+                and then replace only the chunks that have the same ids.
             name: The corpus, which is created if it is new. The default is the source's name.
             replace: Also remove the files that the corpus has and `source` lacks.
             progress: Called with the number of files read and their total.

@@ -196,12 +196,14 @@ def last_changed_by(tx: Transaction, newest: Version, author: str, limit: int) -
     return list(tx.scalars(query.limit(limit)))
 
 
-def last_authors(tx: Transaction, newest: Version) -> dict[str, str]:
-    """For each case that was ever changed in a draft, who changed it last."""
+def last_authors(tx: Transaction, newest: Version, key: str | None = None) -> dict[str, str]:
+    """For each case that was ever changed in a draft, or for one, who changed it last."""
     columns = dataset_changes.c
     query = select(columns.key, columns.author).filter_by(
         dataset_id=newest.dataset_id, discarded=False
     )
+    if key is not None:
+        query = query.filter_by(key=key)
     return dict(tx.execute(query.order_by(columns.id)).all())
 
 

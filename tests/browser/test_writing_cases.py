@@ -245,3 +245,22 @@ def test_publishing_says_what_is_new_keeps_its_note_and_any_version_downloads(
         click(page, "As CSV")
     assert download.value.suggested_filename == "gold-1.csv"
     assert "Unseen?" in download.value.path().read_text()
+
+
+def test_a_checker_neither_reverts_an_edit_nor_decides_by_typing(serve, new_page, write):
+    draft, page, url = start_from_notes(write), new_page(), serve().url
+    draft.add({"id": "a", "question": "Leave?", "reference": "20 days"})
+    ragjury.datasets.check("gold", queue="q")
+    page.context.add_cookies([{"name": "ragjury_reviewer", "value": "Two", "url": url}])
+    page.goto(f"{url}/review?queue=q")
+    expect(field(page, "Reference")).to_have_value("20 days")
+    draft.edit(draft.case("a"), {"reference": "25 days"})
+    field(page, "Question").fill("")
+    page.keyboard.type("How much leave?\nalso, say so")
+    page.keyboard.press("Control+Enter")
+    page.get_by_role("button", name="Open it again").click()
+    expect(field(page, "Reference")).to_have_value("25 days")
+    page.keyboard.press("a")
+    expect(page.locator(".desk")).to_contain_text("Every case is checked")
+    case = draft.case("a")
+    assert (case["question"], case["reference"]) == ("How much leave?\nalso, say so", ["25 days"])

@@ -47,7 +47,7 @@ def test_each_format_gives_the_text_that_a_reader_sees(write, name):
 
 
 def test_a_pdf_keeps_its_pages_and_loses_its_footer_and_its_line_breaks(write):
-    gap = [""] * 5
+    gap = [""] * 59
     first = [
         "The committee meets on Mondays in the well-",
         "known hall, and all the members of the com-",
@@ -66,7 +66,7 @@ def test_a_pdf_keeps_its_pages_and_loses_its_footer_and_its_line_breaks(write):
         (4, "The end."),
     ]
     assert read_passages("a.pdf").files[0].notes == [
-        "Pages that are pictures, as scans are, gave no text: 3."
+        "These pages are pictures or scans, whose words are not read: 3."
     ]
 
 
@@ -156,3 +156,20 @@ def test_a_chunk_needs_an_id_of_its_own(write, rows, cause):
     (skipped,) = read_passages(write("a.csv", f"id,text\n{rows}")).skipped
     assert "a.csv, row 3" in skipped.reason
     assert cause in skipped.reason
+
+
+def test_marks_that_change_a_meaning_are_kept(write):
+    page = "<meta charset=windows-1251><p>Цена 10<sup>6</sup> <del>$50</del><ins>$40</ins>"
+    page += "<p hidden>No<ol start=4><li>a<li>b"
+    (passage,) = passages_of(write("a.html", page.encode("cp1251")))
+    assert passage.text == "Цена 10^6 $40\n4. a\n5. b"
+
+
+def test_a_line_that_pages_repeat_in_their_text_is_no_footer(write):
+    pages = [[f"Price: {n} euro a month.", "", "Some terms.", "", "No refunds."] for n in (1, 2)]
+    texts = [passage.text for passage in passages_of(write("a.pdf", pdf(*pages)))]
+    assert texts == [f"Price: {n} euro a month.\nSome terms.\nNo refunds." for n in (1, 2)]
+    stamps = [["From the library", *[""] * 60, f"Page {n}"] for n in (1, 2)]
+    assert read_passages(write("b.pdf", pdf(*stamps))).skipped == [
+        ("b.pdf", "b.pdf holds no text.")
+    ]

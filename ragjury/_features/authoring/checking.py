@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ragjury._core.workspace import Workspace
+from ragjury._core.workspace import Workspace, tidy_name
 from ragjury._errors import InputError
 from ragjury._features.datasets import DatasetDraft, draft_base
 from ragjury._features.review import (
     CASE_CHECK,
+    QUICK_RATINGS_QUEUE,
     QueueAddition,
     open_queue,
     queue_named,
@@ -16,8 +17,9 @@ from ragjury._features.review import (
 from ragjury._formatting import short_repr
 from ragjury._records.case import GoldenRow
 from ragjury._records.dataset import Version, is_approved
+from ragjury._records.people import Person
 from ragjury._records.review import CASES_MODE, Item, Queue, StoredLabel
-from ragjury._store import datasets, drafts
+from ragjury._store import datasets, drafts, streams
 from ragjury._store.database import Transaction
 from ragjury._store.review import judgments, people, queued_cases, queues, slots
 
@@ -63,6 +65,7 @@ def queue_cases(workspace: Workspace, dataset: str, queue_name: str | None = Non
     """Queue the draft's cases that are not approved, and that wait in no queue yet."""
     with DatasetDraft(workspace, dataset).changing() as (tx, newest):
         name = default_queue_name(newest.dataset) if queue_name is None else queue_name
+        _require_unreserved(tx, name)
         queue = open_queue(tx, name, CASES_MODE, None, CASE_CHECK, dataset=newest.dataset)
         if queue.dataset != newest.dataset:
             raise InputError(f"{short_repr(name)} holds the cases of {short_repr(queue.dataset)}.")
@@ -74,6 +77,15 @@ def queue_cases(workspace: Workspace, dataset: str, queue_name: str | None = Non
         cases = [case for case in unapproved if case["id"] not in waiting_ids]
         _add_items(tx, queue, newest, cases)
     return QueueAddition(queue, len(cases), len(unapproved) - len(cases), len(cases), 0, 0)
+
+
+def _require_unreserved(tx: Transaction, name: str) -> None:
+    """Refuse the name of a queue that RagJury makes by itself when it first needs it."""
+    reserved = {QUICK_RATINGS_QUEUE}
+    for stream in streams.list_streams(tx):
+        reserved |= {stream.feedback_queue, stream.reports_queue}
+    if tidy_name(name) in reserved:
+        raise InputError(f"The name {short_repr(name)} is kept for a queue of answers.")
 
 
 def _add_items(tx: Transaction, queue: Queue, newest: Version, cases: list[GoldenRow]) -> None:
@@ -88,6 +100,12 @@ def _add_items(tx: Transaction, queue: Queue, newest: Version, cases: list[Golde
     writer_ids = [ids_by_name.get(authors.get(case["id"], "")) for case in cases]
     case_ids = datasets.store_cases(tx, cases)
     queued_cases.add(tx, zip(map(item_ids.__getitem__, keys), case_ids, writer_ids, strict=True))
+
+
+def is_own_case(tx: Transaction, newest: Version, case_id: str, person: Person) -> bool:
+    """Whether a person was the last to change a case."""
+    author = drafts.last_authors(tx, newest, case_id).get(case_id, "")
+    return author.casefold() == person.name.casefold()
 
 
 def _queues_of(tx: Transaction, newest: Version) -> list[Queue]:

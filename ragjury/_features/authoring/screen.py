@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from ragjury._core.workspace import Workspace
 from ragjury._features.authoring.case_form import opened_case
+from ragjury._features.authoring.checking import is_own_case
 from ragjury._features.authoring.finder import FinderRequest, find
 from ragjury._features.authoring.submissions import store_submissions
 from ragjury._features.datasets import cited_in_corpus, draft_base, existing_case
@@ -21,6 +22,7 @@ from ragjury._features.review import (
 )
 from ragjury._readers.documents import validated
 from ragjury._records.case import GoldenRow
+from ragjury._records.dataset import Version
 from ragjury._records.people import Person
 from ragjury._records.review import Queue
 from ragjury._store import drafts
@@ -130,8 +132,19 @@ def _lease_cases(tx: Transaction, queue: Queue, checker: Person) -> dict[int, Go
         item_ids = slots.leased_items(tx, queue, checker.id)
         case_ids = {key: case["id"] for key, case in queued_cases.load(tx, item_ids).items()}
         cases = drafts.find_cases(tx, newest, case_ids.values())
-        removed_ids = [item_id for item_id in item_ids if case_ids[item_id] not in cases]
-        if not removed_ids:
+        if len(cases) < len(set(case_ids.values())):
+            _close_removed_cases(tx, queue, newest)
+        elif own_ids := [i for i in item_ids if is_own_case(tx, newest, case_ids[i], checker)]:
+            # They have edited these since they were queued.
+            queued_cases.set_writer(tx, own_ids, checker.id)
+            slots.release(tx, checker.id, own_ids)
+        else:
             return {item_id: cases[case_ids[item_id]] for item_id in item_ids}
-        # A case that has been taken out of the dataset needs no check.
-        slots.set_closed_at(tx, removed_ids, moment)
+
+
+def _close_removed_cases(tx: Transaction, queue: Queue, newest: Version) -> None:
+    """Stop waiting for the check of the cases that have been taken out of the dataset."""
+    case_ids = queued_cases.case_keys(tx, queue)
+    present = drafts.find_cases(tx, newest, case_ids.values())
+    removed_ids = [item_id for item_id, case_id in case_ids.items() if case_id not in present]
+    slots.set_closed_at(tx, removed_ids, now())

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.authoring.case_form import CaseForm, changed_columns, fingerprint
+from ragjury._features.authoring.checking import is_own_case
 from ragjury._features.datasets import (
     CHANGED_MEANWHILE,
     DatasetDraft,
@@ -39,6 +40,7 @@ class Submission(BaseModel):
         dataset: With "save", the dataset; and `case` is the id of the case, unless it is new.
         item: With any other action, the item of a queue of golden cases.
         seen: The fingerprint of the case as it was shown.
+        undoes: With "undo", the token of the decision to take back.
     """
 
     token: str = Field(pattern=r"^[\w-]{8,64}$")
@@ -47,6 +49,7 @@ class Submission(BaseModel):
     case: str | None = None
     item: int = Field(default=0, ge=0, lt=2**63)
     seen: str | None = None
+    undoes: str | None = None
     form: CaseForm = Field(default_factory=CaseForm)
     comment: str = ""
 
@@ -133,9 +136,9 @@ class _Check:
 
     def decide(self) -> None:
         tx, sent = self._tx, self._sent
-        if sent.item in queued_cases.written_by(tx, self._checker.id):
-            raise InputError("You wrote this case, so someone else has to check it.")
         self._require_undecided()
+        if is_own_case(tx, self._newest, self._case_id, self._checker):
+            raise InputError("You wrote this case, so someone else has to check it.")
         before = _as_seen(tx, self._newest, self._case_id, sent)
         if sent.action == "reject":
             outcome, after = "rejected", None
@@ -154,16 +157,15 @@ class _Check:
 
     def undo(self) -> None:
         tx = self._tx
-        own = [
-            stored.label
-            for stored in judgments.of_items(tx, [self._sent.item])
-            if stored.reviewer == self._checker.name
-        ]
-        if not own:
+        labels = judgments.of_items(tx, [self._sent.item])
+        own = [stored.label for stored in labels if stored.reviewer == self._checker.name]
+        undone = next((label for label in own if label.token == self._sent.undoes), None)
+        # That decision may have been refused.
+        if undone is None:
             return
-        if own[-1].state == "given":
+        if undone.state == "given":
             change_id, token = drafts.last_change(tx, self._newest, self._case_id) or (0, None)
-            if token != own[-1].token:
+            if token != undone.token:
                 raise InputError(
                     "The case has been published or changed since, so your decision stands."
                 )

@@ -140,6 +140,12 @@ def _plan(
         for file in stored_files & {*files, *dropped}
         if corpus
     }
+    if reading.adds_rows and not replace_all:
+        new_ids = {passage.id for passage in chain(*files.values())}
+        old = {
+            file: {number: passage for number, passage in found.items() if passage.id in new_ids}
+            for file, found in old.items()
+        }
     unchanged = [file for file in files if list(old.get(file, {}).values()) == files[file]]
     for file in unchanged:
         del files[file], old[file]
@@ -182,7 +188,7 @@ def _carry_out(
         next_number=corpus.next_number + added_count,
     )
     limits.check_corpus(changed.passages)
-    passages.remove_files(tx, corpus, plan.outgoing_files)
+    passages.remove_passages(tx, corpus, plan.outgoing)
     passages.add_passages(tx, corpus, plan.incoming)
     update_index(tx, corpus, added, removed, plan.outgoing.keys())
     passages.save_counts(tx, changed)

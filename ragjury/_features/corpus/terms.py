@@ -12,6 +12,7 @@ _RUN = regex.compile(
     rf"(?P<syllables>[{_SYLLABIC}]+)|[\p{{L}}\p{{N}}\p{{M}}--[{_SYLLABIC}]]+", regex.V1
 )
 _MAX_TERM_LENGTH = 40
+_MAX_REMEMBERED = 16
 _STEMMER = Stemmer.Stemmer("english")
 # A stemmer keeps state, so two threads must not use it at once.
 _STEMMER_LOCK = threading.Lock()
@@ -23,10 +24,13 @@ def search_terms(text: str) -> list[str]:
     Pairs of syllables match a word whatever its ending, and inside a compound, with no dictionary.
     """
     words = unicodedata.normalize("NFKC", text).casefold().split()
-    return [term for word in words for term in _terms_of_word(word)]
+    terms: list[str] = []
+    for word in words:
+        # In Chinese, a whole passage is one word, and not worth remembering.
+        terms += _remembered_terms(word) if len(word) <= _MAX_REMEMBERED else _terms_of_word(word)
+    return terms
 
 
-@lru_cache(maxsize=200_000)
 def _terms_of_word(word: str) -> tuple[str, ...]:
     terms = []
     for run in _RUN.finditer(word):
@@ -38,6 +42,9 @@ def _terms_of_word(word: str) -> tuple[str, ...]:
             with _STEMMER_LOCK:
                 terms.append(_STEMMER.stemWord(_without_accents(letters[:_MAX_TERM_LENGTH])))
     return tuple(terms)
+
+
+_remembered_terms = lru_cache(maxsize=200_000)(_terms_of_word)
 
 
 def _without_accents(word: str) -> str:

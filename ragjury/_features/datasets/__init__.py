@@ -6,12 +6,14 @@ from ragjury._features.datasets.case_edits import (
     edited_case,
     existing_case,
     new_case,
+    with_lapsed_approval,
 )
 from ragjury._features.datasets.citations import (
     Citation,
     citation_columns,
     citations_of,
     cited_in_corpus,
+    regraded,
 )
 from ragjury._features.datasets.corpus_link import (
     corpus_of,
@@ -87,12 +89,14 @@ __all__ = [
     "plan_dataset",
     "plan_version",
     "publish_cases",
+    "regraded",
     "set_corpus",
     "start_dataset",
     "unpublished_datasets",
     "usable_name",
     "version_named",
     "version_rows",
+    "with_lapsed_approval",
     "withdraw_version",
     "write_gold_ids",
 ]

@@ -43,15 +43,17 @@ def new_case(tx: Transaction, newest: Version, row: Mapping[str, Any]) -> Golden
 def edited_case(
     tx: Transaction, newest: Version, case: GoldenRow, columns: Mapping[str, Any]
 ) -> GoldenRow:
-    """A case with some columns set. An empty value removes its column.
-
-    An approval was given to the case as it stood, so it lapses unless only tags have changed.
-    """
+    """A case with some columns set. An empty value removes its column."""
     edited = parse_case({**golden_as_row(case), **columns, "id": case["id"]})
     if "question" in case and "question" not in edited:
         raise InputError("A case needs its question. To take the case out, remove it.")
     if plain_question(edited.get("question", "")) != plain_question(case.get("question", "")):
         _require_new_question(tx, newest, edited)
+    return with_lapsed_approval(case, edited)
+
+
+def with_lapsed_approval(case: GoldenRow, edited: GoldenRow) -> GoldenRow:
+    """An approval was given to a case as it stood, so it lapses unless only tags have changed."""
     is_reworked = any(edited.get(name) != case.get(name) for name in (*GOLDEN_FIELDS, "expected"))
     return without_status(edited) if is_reworked and is_approved(case) else edited
 

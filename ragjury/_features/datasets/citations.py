@@ -52,3 +52,22 @@ def citation_columns(case: GoldenRow, citations: Sequence[Citation]) -> dict[str
         "relevant_ids": cited | irrelevant,
         "reference_contexts": [text for _, text in citations if text],
     }
+
+
+def regraded(
+    case: GoldenRow,
+    grades: Mapping[str, float],
+    in_corpus: Mapping[str, CorpusPassage],
+    new_texts: Mapping[str, str | None],
+) -> GoldenRow:
+    """A case with other gold ids. If it has gold texts, those follow the ids."""
+    changed = case | {"relevant_ids": dict(grades)}
+    # A dataset that has never had texts is not given them for some cases only.
+    if "reference_contexts" not in case and "relevant_ids" in case:
+        return changed
+    old = citations_of(case, in_corpus)
+    texts_by_id = {**new_texts, **{key: text for key, text in old if key and text}}
+    texts = [texts_by_id.get(key) for key in gold_ids(changed)]
+    texts += [text for key, text in old if key is None]
+    changed["reference_contexts"] = list(dict.fromkeys(filter(None, texts)))
+    return {name: value for name, value in changed.items() if value != []}

@@ -19,6 +19,7 @@ def start_dataset(workspace: Workspace, name: str, corpus: str | None = None) ->
             raise InputError(f"There is a dataset {short_repr(name)} already.")
         datasets.add_empty(tx, name)
         if corpus:
+            advisory_lock(tx, LockName.CORPORA)
             passages.set_corpus_of_dataset(tx, name, corpus_named(tx, corpus))
     return name
 
@@ -26,6 +27,7 @@ def start_dataset(workspace: Workspace, name: str, corpus: str | None = None) ->
 def set_corpus(workspace: Workspace, dataset: str, corpus: str | None) -> str:
     """Choose the corpus of a dataset, or with `None` no corpus. Returns the dataset's name."""
     with workspace.write("edit") as tx:
+        advisory_lock(tx, LockName.CORPORA)
         name = draft_base(tx, dataset).dataset
         passages.set_corpus_of_dataset(tx, name, corpus_named(tx, corpus) if corpus else None)
     return name

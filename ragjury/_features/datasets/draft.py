@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from ragjury._core.workspace import Workspace
@@ -14,7 +14,7 @@ from ragjury._features.datasets.case_edits import (
     new_case,
     parse_case,
 )
-from ragjury._features.datasets.citations import citations_of, cited_in_corpus, gold_ids
+from ragjury._features.datasets.citations import cited_in_corpus, regraded
 from ragjury._features.datasets.differences import CaseDifference, compare_cases
 from ragjury._features.datasets.gold_id_lines import read_gold_ids
 from ragjury._features.datasets.versions import draft_base, versions_of
@@ -96,15 +96,9 @@ class DatasetDraft:
             grades = read_gold_ids(storable(typed_ids), is_known)
             typed = parse_case({"id": "typed", "relevant_ids": grades})
             in_corpus = cited_in_corpus(tx, corpus, [seen, typed])
-        columns = {"relevant_ids": typed.get("relevant_ids")}
-        # A dataset that has never had texts is not given them for some cases only.
-        if "reference_contexts" not in seen and "relevant_ids" in seen:
-            return columns
-        old = citations_of(seen, in_corpus)
-        texts_by_id = {key: passage.text for key, passage in in_corpus.items()} | dict(old)
-        texts = [texts_by_id.get(key) for key in gold_ids(typed)]
-        texts += [text for key, text in old if key is None]
-        return columns | {"reference_contexts": [text for text in texts if text]}
+        texts = {key: passage.text for key, passage in in_corpus.items()}
+        changed = regraded(seen, typed.get("relevant_ids", {}), in_corpus, texts)
+        return {name: changed.get(name) for name in ("relevant_ids", "reference_contexts")}
 
     def removed_cases(self) -> list[RemovedCase]:
         """The cases that were taken out of the draft, newest first, published or not."""
@@ -228,7 +222,8 @@ def _conflicting_case_ids(tx: Transaction, newest: Version) -> list[str]:
     """
     base_numbers = drafts.base_numbers(tx, newest)
     conflicts = []
-    for version in versions_of(tx, newest.dataset, with_withdrawn=True):
+    beginning = replace(newest, id=0, number=0)
+    for version in [beginning, *versions_of(tx, newest.dataset, with_withdrawn=True)]:
         if version.number >= newest.number:
             break
         edited_from_version = [

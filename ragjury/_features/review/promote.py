@@ -6,12 +6,19 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from ragjury._errors import InputError
-from ragjury._features.datasets import DatasetDraft, version_named
+from ragjury._features.datasets import (
+    DatasetDraft,
+    cited_in_corpus,
+    draft_base,
+    regraded,
+    with_lapsed_approval,
+)
 from ragjury._features.review.adjudication import ItemLabels, QueueLabels
 from ragjury._features.review.items import ItemContent
 from ragjury._formatting import short_repr
 from ragjury._records.case import GoldenRow
 from ragjury._store import drafts
+from ragjury._store.corpus import passages
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ def cases_to_promote_into(
 ) -> dict[int, GoldenRow]:
     """By item id, the draft's case that promoting the item would change."""
     with draft.workspace.read() as tx:
-        newest = version_named(tx, draft.dataset)
+        newest = draft_base(tx, draft.dataset)
         cases = drafts.find_cases(tx, newest, {content.case.id for content in contents})
     return {content.id: case for content in contents if (case := _matching_case(cases, content))}
 
@@ -79,7 +86,7 @@ def promote_answer(
         if references != case.get("reference"):
             source = _source_for_history(queue_labels, [item])
             action = f"promoted the answer of {content.runs[0]} from {source}"
-            changes = {case_id: case | {"reference": references}}
+            changes = {case_id: with_lapsed_approval(case, case | {"reference": references})}
             drafts.add_changes(tx, newest, changes, action, draft.workspace.author)
 
 
@@ -101,12 +108,17 @@ def promote_passages(draft: DatasetDraft, queue_labels: QueueLabels) -> Promotio
             if passage_id and isinstance(grade, int) and _matching_case(cases, content):
                 grades_by_case[content.case.id][passage_id] = float(grade)
 
+        corpus = passages.corpus_of_dataset(tx, newest.dataset)
+        in_corpus = cited_in_corpus(tx, corpus, list(cases.values()))
+        graded_passages = (content.passage for content in contents.values() if content.passage)
+        texts = {passage.id: passage.text for passage in graded_passages if passage.id}
         changes = {}
         for case_id, grades in grades_by_case.items():
             case = cases[case_id]
-            graded = case | {"relevant_ids": case.get("relevant_ids", {}) | grades}
-            if graded != case:
-                changes[case_id] = graded
+            all_grades = case.get("relevant_ids", {}) | grades
+            if all_grades != case.get("relevant_ids"):
+                graded = regraded(case, all_grades, in_corpus, texts)
+                changes[case_id] = with_lapsed_approval(case, graded)
         action = f"promoted passage grades from {_source_for_history(queue_labels, settled)}"
         drafts.add_changes(tx, newest, changes, action, draft.workspace.author)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ragjury._core.workspace import Workspace, tidy_name
 from ragjury._errors import InputError, not_found_error
-from ragjury._features.datasets import list_datasets
+from ragjury._features.datasets import list_datasets, unpublished_datasets
 from ragjury._features.results import run_metrics
 from ragjury._features.scoring import list_all_metrics
 from ragjury._records.metric import MAX_PRIMARY_METRICS
@@ -29,7 +29,11 @@ def set_primary_metrics(workspace: Workspace, dataset: str, names: Sequence[str]
     if len(chosen) > MAX_PRIMARY_METRICS:
         raise InputError(f"Name at most {MAX_PRIMARY_METRICS} primary metrics, not {len(chosen)}.")
     all_runs = workspace.runs(with_archived=True)
-    known_datasets = {*list_datasets(workspace), *(run.dataset for run in all_runs)}
+    known_datasets = {
+        *list_datasets(workspace),
+        *unpublished_datasets(workspace),
+        *(run.dataset for run in all_runs),
+    }
     if dataset not in known_datasets:
         # A stream has a dataset of its own, whose name the user never chose.
         of_streams = {run.name: run.dataset for run in all_runs if run.is_stream}

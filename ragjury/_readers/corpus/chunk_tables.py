@@ -24,7 +24,7 @@ _TEXT_COLUMNS = (
     "chunk_text",
     "chunk",
 )
-_ID_COLUMNS = ("chunk_id", "passage_id", "node_id", "id", "_id", "id_", "uuid")
+_ID_COLUMNS = ("id", "chunk_id", "passage_id", "node_id", "_id", "id_", "uuid")
 # These are the chunks' own ids if no two rows share one, and otherwise name their documents.
 _DOCUMENT_ID_COLUMNS = ("doc_id", "document_id")
 _DOCUMENT_COLUMNS = (
@@ -64,6 +64,8 @@ def passages_of_table(table: Table, file: str) -> list[CorpusPassage]:
     id_column = _id_column(columns, list(rows.values()))
     if id_column is None:
         table.notes.append("No column is named 'id', so the ids come from the texts.")
+    elif len(columns.intersection(_ID_COLUMNS)) > 1:
+        table.notes.append(f"Several columns could be the ids; {short_repr(id_column)} is used.")
     document_column = _first_of(_DOCUMENT_COLUMNS, columns - {text_column, id_column})
     page_column = _first_of(_PAGE_COLUMNS, columns)
 

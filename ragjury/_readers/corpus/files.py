@@ -38,10 +38,16 @@ class SkippedFile(NamedTuple):
 
 @dataclass
 class CorpusReading:
-    """What came of reading some files."""
+    """What came of reading some files.
+
+    Attributes:
+        adds_rows: Whether these are chunks from memory. Having no file's name that would say which
+            earlier ones they replace, they replace only those with the same ids.
+    """
 
     files: list[CorpusFile] = field(default_factory=list)
     skipped: list[SkippedFile] = field(default_factory=list)
+    adds_rows: bool = False
 
 
 def read_passages(
@@ -49,13 +55,13 @@ def read_passages(
 ) -> CorpusReading:
     """Read a folder, a file, files by their names, or a table of chunks that is in memory."""
     if isinstance(source, str | os.PathLike):
-        paths = _paths_by_name(formats.located(source))
+        paths = _paths_by_name(Path(os.path.expanduser(source)))  # noqa: PTH111
     elif isinstance(source, Mapping):
         paths = {formats.clean_text(name): path for name, path in source.items()}
     else:
         table = read_table(source, is_chunk_column, "The table")
         passages = passages_of_table(table, _TABLE_IN_MEMORY)
-        return CorpusReading([CorpusFile(_TABLE_IN_MEMORY, passages, table.notes)])
+        return CorpusReading([CorpusFile(_TABLE_IN_MEMORY, passages, table.notes)], adds_rows=True)
 
     reading = CorpusReading()
     passage_count = 0
@@ -74,7 +80,11 @@ def read_passages(
 def _paths_by_name(path: Path) -> dict[str, Path]:
     if not formats.is_folder(path):
         return {formats.clean_text(path.name): path}
-    if files := formats.files_in(path):
+    files = formats.files_in(path)
+    # The other files of a BEIR folder are its questions and their answers.
+    if {"corpus.jsonl", "queries.jsonl"} <= files.keys():
+        return {"corpus.jsonl": files["corpus.jsonl"]}
+    if files:
         return files
     raise InputError(f"The folder {path} has no files.")
 

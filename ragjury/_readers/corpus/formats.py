@@ -1,7 +1,9 @@
 """Finding a corpus's files, and reading one document by the format that its name ends in."""
 
 import os
+import re
 import unicodedata
+from collections.abc import Callable
 from pathlib import Path
 
 from ragjury._errors import InputError
@@ -13,10 +15,10 @@ from ragjury._readers.files import is_file
 from ragjury._readers.table import Table
 from ragjury._records.storable import storable
 
-_PARAGRAPHS_OF_TEXT = {
-    ".htm": markup.html_paragraphs,
-    ".html": markup.html_paragraphs,
-    ".xhtml": markup.html_paragraphs,
+_HTML_SUFFIXES = (".htm", ".html", ".xhtml")
+_DECLARES_OTHER_ENCODING = re.compile(rb"""charset=["']?(?!utf)\w""", re.IGNORECASE)
+_PARAGRAPHS_OF_TEXT: dict[str, Callable[[str], list[Paragraph]]] = {
+    **dict.fromkeys(_HTML_SUFFIXES, markup.html_paragraphs),
     ".markdown": markup.markdown_paragraphs,
     ".md": markup.markdown_paragraphs,
     ".txt": markup.text_paragraphs,
@@ -75,6 +77,8 @@ def read_paragraphs(path: Path, name: str, notes: list[str]) -> list[Paragraph]:
         paragraphs = pdf_paragraphs(content, name, notes)
     elif suffix == ".docx":
         paragraphs = markup.docx_paragraphs(content, name)
+    elif suffix in _HTML_SUFFIXES and _DECLARES_OTHER_ENCODING.search(content[:1024]):
+        paragraphs = markup.html_paragraphs(content)
     else:
         paragraphs = _PARAGRAPHS_OF_TEXT[suffix](decode(content, Table(name, notes=notes)))
     for paragraph in paragraphs:

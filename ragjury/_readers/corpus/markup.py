@@ -20,7 +20,11 @@ _BLOCKS = _HEADINGS | {
 }
 _LINES = frozenset({"br", "caption", "dd", "dt", "figcaption", "li", "tr"})
 _CELLS = frozenset({"td", "th"})
-_UNSEEN = frozenset({"iframe", "nav", "noscript", "script", "select", "style", "svg", "template"})
+# Without these marks, a power or a struck-out price would run into the number beside it.
+_MARKS = {"sup": ("^", ""), "s": (" ~~", "~~ "), "strike": (" ~~", "~~ ")}
+_UNSEEN = frozenset(
+    {"del", "iframe", "nav", "noscript", "script", "select", "style", "svg", "template"}
+)
 # Word wraps an encrypted document in the container of its old format.
 _OLD_OFFICE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
@@ -63,20 +67,26 @@ def docx_paragraphs(content: bytes, name: str) -> list[Paragraph]:
     return html_paragraphs(converted.value)
 
 
-def html_paragraphs(html: str) -> list[Paragraph]:
-    """The paragraphs that a browser shows, less the menus. A list or a table is one paragraph."""
+def html_paragraphs(html: str | bytes) -> list[Paragraph]:
+    """The paragraphs that a browser shows, less the menus. A list or a table is one paragraph.
+
+    Bytes are read in the encoding that they declare.
+    """
     from selectolax.lexbor import LexborHTMLParser
 
     paragraphs = []
     pieces: list[str] = []
     open_rows = open_pres = 0
-    for node, is_start in _walk(LexborHTMLParser(html).body):
+    numbers: dict[int, int] = {}
+    for node, is_start in _walk(LexborHTMLParser(html, encoding=True).body):
         tag = node.tag
         if tag == "-text" and is_start:
             text = node.text_content or ""
             pieces.append(text if open_pres else re.sub(r"\s+", " ", text))
         elif tag in _LINES:
-            pieces.append("\n")
+            pieces.append(f"\n{_item_number(node, numbers)}" if is_start else "\n")
+        elif tag in _MARKS:
+            pieces.append(_MARKS[tag][0 if is_start else 1])
         elif tag in _CELLS and is_start:
             pieces.append(" | ")
         elif tag in _BLOCKS and open_rows and tag not in _HEADINGS:
@@ -92,12 +102,23 @@ def html_paragraphs(html: str) -> list[Paragraph]:
     return [paragraph for paragraph in paragraphs if paragraph.text]
 
 
+def _item_number(node: "LexborNode", numbers: dict[int, int]) -> str:
+    """The number before an item of an ordered list. `numbers` has each list's last one."""
+    ordered = node.parent
+    if node.tag != "li" or ordered is None or ordered.tag != "ol":
+        return ""
+    start = ordered.attributes.get("start") or ""
+    first = int(start) if start.isdecimal() and len(start) < 10 else 1
+    number = numbers[ordered.mem_id] = numbers.get(ordered.mem_id, first - 1) + 1
+    return f"{number}. "
+
+
 def _walk(root: "LexborNode | None") -> Iterator[tuple["LexborNode", bool]]:
     """Each node that is shown, at its start and at its end. A page may nest too deep to recurse."""
     waiting = [] if root is None else [(root, True)]
     while waiting:
         node, is_start = waiting.pop()
-        if node.tag in _UNSEEN:
+        if node.tag in _UNSEEN or (node.is_element_node and "hidden" in node.attrs):
             continue
         yield node, is_start
         if is_start:

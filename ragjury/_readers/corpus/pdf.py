@@ -19,9 +19,12 @@ _PDFIUM = threading.Lock()
 _LINE = re.compile(r"\S[^\r\n]*")
 # What comes out of a font that does not say which letters it draws.
 _UNMAPPED = re.compile(r"[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
+_DIGITS = re.compile(r"\d+")
 _MAX_UNMAPPED_SHARE = 0.3
-# A scanner may stamp a few words on a page, such as its number.
-_MAX_STAMP_LENGTH = 40
+# A scanner or a library may stamp a line or two on each page.
+_MAX_STAMP_LENGTH = 200
+_MAX_STAMP_LINES = 2
+_MARGIN_SHARE = 0.1
 _MIN_SCAN_SHARE_OF_PAGE = 0.5
 _MAX_PAGES_NAMED = 10
 
@@ -37,7 +40,11 @@ def pdf_paragraphs(content: bytes, name: str, notes: list[str]) -> list[Paragrap
         raise InputError(f"{name} is damaged, or is not a PDF.") from None
 
     text = "".join(line.text for lines in pages for line in lines)
-    if scanned and (len(scanned) == len(pages) or not text):
+    paragraphs = paragraphs_of(pages)
+    # Slides that are pictures with captions differ from page to page, and stamps do not.
+    own_lines = {_DIGITS.sub("", line.text) for lines in pages for line in lines}
+    is_only_stamped = len(scanned) == len(pages) and len(own_lines) <= _MAX_STAMP_LINES
+    if scanned and (is_only_stamped or not paragraphs):
         raise InputError(f"{name} is a scan, with no text in it. Run it through OCR first.")
     if len(_UNMAPPED.findall(text)) > _MAX_UNMAPPED_SHARE * len(text):
         raise InputError(
@@ -46,8 +53,10 @@ def pdf_paragraphs(content: bytes, name: str, notes: list[str]) -> list[Paragrap
     if scanned:
         numbers = ", ".join(map(str, scanned[:_MAX_PAGES_NAMED]))
         rest = " and more" if scanned[_MAX_PAGES_NAMED:] else ""
-        notes.append(f"Pages that are pictures, as scans are, gave no text: {numbers}{rest}.")
-    return paragraphs_of(pages)
+        notes.append(
+            f"These pages are pictures or scans, whose words are not read: {numbers}{rest}."
+        )
+    return paragraphs
 
 
 def _read_pages(document: pypdfium2.PdfDocument, name: str) -> tuple[list[list[Line]], list[int]]:
@@ -60,7 +69,7 @@ def _read_pages(document: pypdfium2.PdfDocument, name: str) -> tuple[list[list[L
     scanned = []
     for index in range(len(document)):
         with closing(document[index]) as page, closing(page.get_textpage()) as text_page:
-            lines = _lines(text_page, index + 1)
+            lines = _lines(page, text_page, index + 1)
             pages.append(lines)
             if _is_scan(page, lines):
                 scanned.append(index + 1)
@@ -76,7 +85,9 @@ def _is_scan(page: pypdfium2.PdfPage, lines: list[Line]) -> bool:
     return bool(boxes) and (fills_page or not lines)
 
 
-def _lines(text_page: pypdfium2.PdfTextPage, page_number: int) -> list[Line]:
+def _lines(page: pypdfium2.PdfPage, text_page: pypdfium2.PdfTextPage, number: int) -> list[Line]:
+    _, foot, _, head = page.get_bbox()
+    margin = _MARGIN_SHARE * (head - foot)
     text = text_page.get_text_range()
     lines = []
     # PDFium counts in UTF-16, in which some characters take two places.
@@ -90,9 +101,9 @@ def _lines(text_page: pypdfium2.PdfTextPage, page_number: int) -> list[Line]:
         size, top = max(_size_and_baseline(text_page, i) for i in (first, min(first + 2, last)))
         _, bottom = max(_size_and_baseline(text_page, i) for i in (last, max(last - 4, first)))
         width = text_page.get_charbox(last)[2] - text_page.get_charbox(first)[0]
-        lines.append(
-            Line(_UNMAPPED.sub("\ufffd", match[0]), page_number, size, top, bottom, abs(width))
-        )
+        is_in_margin = not foot + margin < top < head - margin
+        readable = _UNMAPPED.sub("\ufffd", match[0])
+        lines.append(Line(readable, number, size, top, bottom, abs(width), is_in_margin))
     return lines
 
 

@@ -18,9 +18,12 @@ _NUMBER = re.compile(r"\d{1,5}")
 # A header may be on every second page only.
 _MIN_SHARE_OF_PAGES = 0.4
 _MAX_HEADING_LENGTH = 200
+# Per point of size. Double spacing is just under this.
+_MAX_LINE_SPACING = 2.6
 # These are ratios to what is usual in the document.
 _HEADING_SIZE = 1.1
 _PARAGRAPH_SPACING = 1.2
+_RUNNING_HEAD_SPACING = 2.2
 _FULL_LINE_WIDTH = 0.75
 
 
@@ -36,6 +39,8 @@ class Line(NamedTuple):
     first_baseline: float
     last_baseline: float
     width: float
+    # Whether it stands in the top or the bottom tenth of its page.
+    is_in_margin: bool
 
 
 class _Style(NamedTuple):
@@ -52,6 +57,8 @@ def paragraphs_of(pages: Sequence[Sequence[Line]]) -> list[Paragraph]:
         return []
     style = _usual_style([line for lines in pages for line in lines])
     lines = _without_running_heads(pages, style)
+    if not lines:
+        return []
     unwrapper = Unwrapper(line.text for line in lines)
     blocks = [[lines[0]]]
     for line, following in pairwise(lines):
@@ -73,7 +80,7 @@ def _usual_style(lines: Sequence[Line]) -> _Style:
         spacing
         for line, following in pairwise(lines)
         if line.size == size and not _SENTENCE_END.search(line.text)
-        if (spacing := _spacing(line, following))
+        if (spacing := _spacing(line, following)) and spacing < _MAX_LINE_SPACING
     ]
     return _Style(size, median_low(spacings or [1.2]), full_width)
 
@@ -86,17 +93,25 @@ def _spacing(line: Line, following: Line) -> float | None:
 
 def _without_running_heads(pages: Sequence[Sequence[Line]], style: _Style) -> list[Line]:
     """Leave out each first or last line of a page that other pages repeat in the same place."""
-    outermost = {
-        pick(lines, key=lambda line: line.first_baseline)
-        for lines in pages
-        if len(lines) > 1
-        for pick in (min, max)
-    }
-    candidates = [line for line in outermost if line.size < _HEADING_SIZE * style.size]
+    candidates = [line for lines in pages for line in _set_apart(lines, style)]
     counts = Counter(form for line in candidates for form in _forms(line))
     minimum = max(2, _MIN_SHARE_OF_PAGES * len(pages))
     running = {line for line in candidates if any(counts[form] >= minimum for form in _forms(line))}
     return [line for lines in pages for line in lines if line not in running]
+
+
+def _set_apart(lines: Sequence[Line], style: _Style) -> Iterator[Line]:
+    """A page's highest and lowest line, if they do not look like a part of its text."""
+    ordered = sorted(lines, key=lambda line: line.first_baseline)
+    if len(lines) < 2:
+        return
+    for line, neighbour in ((ordered[0], ordered[1]), (ordered[-1], ordered[-2])):
+        distance = abs(line.first_baseline - neighbour.first_baseline)
+        is_far = distance > _RUNNING_HEAD_SPACING * style.spacing * style.size
+        is_small = line.size * _HEADING_SIZE < style.size
+        # TeX puts a page's number well inside the page.
+        if line.text.strip().isdecimal() or (line.is_in_margin and (is_far or is_small)):
+            yield line
 
 
 def _forms(line: Line) -> Iterator[tuple[object, ...]]:

@@ -1,6 +1,7 @@
 """What to tell the user about a join: how each file was read, and what it seems to lack."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import product
 
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers.columns.account import column_warnings, describe_columns
@@ -16,6 +17,8 @@ from ragjury.text import overlaps
 
 MAIN_GOLDEN_FIELDS = ("question", "reference", "relevant_ids", "reference_contexts")
 MAIN_OUTPUT_FIELDS = ("answer", "contexts", "context_ids")
+_CASES_TO_SAMPLE = 500
+_MIN_TEXT_HITS_PER_ID_HIT = 4
 _EXPECTATIONS = {"reference", "relevant_ids", "reference_contexts", "expected"}
 
 
@@ -111,11 +114,13 @@ def checked(pairing: Pairing) -> Pairing:
     outputs = pairing.outputs
     gold = {doc_id for case in pairing.golden for doc_id in case.get("relevant_ids", ())}
     retrieved = {doc_id for output in outputs.values() for doc_id in output.get("context_ids", ())}
-    if gold and retrieved and not gold & retrieved:
-        pairing.has_other_chunk_ids = _retrieves_gold_text(pairing)
+    pairing.has_other_chunk_ids = bool(gold and retrieved) and _has_other_chunk_ids(pairing)
+    is_disjoint = gold.isdisjoint(retrieved)
+    if pairing.has_other_chunk_ids or (gold and retrieved and is_disjoint):
+        sign = "No retrieved id is a gold id" if is_disjoint else "Gold text comes under other ids"
         by_text = " So retrieval is scored by the passages' texts."
         pairing.notes.append(
-            f"No retrieved id is a gold id, which suggests two id schemes: gold has "
+            f"{sign}, which suggests two id schemes: gold has "
             f"{format_list(sorted(gold), 2)}; retrieved has {format_list(sorted(retrieved), 2)}."
             f"{by_text if pairing.has_other_chunk_ids else ''}"
         )
@@ -151,11 +156,18 @@ def checked(pairing: Pairing) -> Pairing:
     return pairing
 
 
-def _retrieves_gold_text(pairing: Pairing) -> bool:
-    """Whether any gold passage was found, which a system that merely misses them all never does."""
-    return any(
-        overlaps(gold_text, text)
-        for case in pairing.golden
-        for gold_text in case.get("reference_contexts", ())
-        for text in pairing.outputs.get(case["id"], {}).get("contexts") or ()
-    )
+def _has_other_chunk_ids(pairing: Pairing) -> bool:
+    """Whether gold passages are found by their text far more often than by their ids.
+
+    A system that merely misses them finds neither. Two numberings share a few ids by chance.
+    """
+    with_both = [
+        case for case in pairing.golden if case.get("relevant_ids") and "reference_contexts" in case
+    ]
+    found_by_id = found_by_text = 0
+    for case in with_both[:: len(with_both) // _CASES_TO_SAMPLE + 1]:
+        output = pairing.outputs.get(case["id"], {})
+        found_by_id += not case["relevant_ids"].keys().isdisjoint(output.get("context_ids", ()))
+        pairs = product(case["reference_contexts"], output.get("contexts", ()))
+        found_by_text += any(overlaps(gold_text, text or "") for gold_text, text in pairs)
+    return found_by_text > _MIN_TEXT_HITS_PER_ID_HIT * found_by_id

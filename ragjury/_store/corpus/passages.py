@@ -148,8 +148,8 @@ def add_passages(
     insert_rows(tx, corpus_passages, columns, numbered)
 
 
-def remove_files(tx: Transaction, corpus: StoredCorpus, files: Iterable[str]) -> None:
-    """Delete the passages that came from these files."""
-    for batch in batches(files):
-        of_files = (_columns.corpus_id == corpus.id) & _columns.file.in_(batch)
-        tx.execute(delete(corpus_passages).where(of_files))
+def remove_passages(tx: Transaction, corpus: StoredCorpus, numbers: Iterable[int]) -> None:
+    """Delete the passages that have these numbers."""
+    for batch in batches(numbers):
+        chosen = (_columns.corpus_id == corpus.id) & _columns.number.in_(batch)
+        tx.execute(delete(corpus_passages).where(chosen))

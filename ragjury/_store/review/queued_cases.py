@@ -1,8 +1,8 @@
 """The golden cases that a queue holds, each as it was when it was queued."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from ragjury._records.case import GoldenRow
 from ragjury._records.review import Queue
@@ -42,3 +42,9 @@ def case_keys(tx: Transaction, queue: Queue) -> dict[int, str]:
 def written_by(tx: Transaction, reviewer_id: int) -> set[int]:
     """The ids of the items whose cases a person wrote."""
     return set(tx.scalars(select(queued_cases.c.item_id).filter_by(writer_id=reviewer_id)))
+
+
+def set_writer(tx: Transaction, item_ids: Sequence[int], reviewer_id: int) -> None:
+    """Record that a person has rewritten the cases of a few items."""
+    rewritten = update(queued_cases).where(queued_cases.c.item_id.in_(item_ids))
+    tx.execute(rewritten.values(writer_id=reviewer_id))

@@ -9,7 +9,13 @@ from ragjury import InputError
 from ragjury._features.authoring import checking_progress, queue_cases, sync_checking, sync_writing
 from ragjury._features.corpus import delete_corpus
 from ragjury._features.datasets import DatasetDraft, withdraw_version
-from ragjury._features.review import held_up_items, reassign_items
+from ragjury._features.review import (
+    held_up_items,
+    load_queue_labels,
+    promote_passages,
+    reassign_items,
+    sync_annotations,
+)
 from tests.support.page_text import page_text
 from tests.support.samples import numbered
 
@@ -40,9 +46,9 @@ def save(writer, opened=None, **form):
     return [sync_writing(writer, "gold", None, {"labels": [sent]}) for _ in range(2)][-1]
 
 
-def decide(checker, reply, index, action, comment="", **form):
+def decide(checker, reply, index, action, comment="", undoes=None, **form):
     opened = reply["open"][index]
-    sent = {"token": uuid4().hex, "action": action, "item": reply["items"][index]}
+    sent = {"token": uuid4().hex, "action": action, "item": reply["items"][index], "undoes": undoes}
     sent |= {"seen": opened["seen"], "form": opened["form"] | form, "comment": comment}
     return [sync_checking(checker, QUEUE, {"labels": [sent]}) for _ in range(2)][-1]
 
@@ -111,7 +117,7 @@ def test_a_second_person_approves_corrects_and_rejects(writer, checker):
     reply = sync_checking(checker, QUEUE, {})
     assert "You wrote this case" in refusal(decide(writer, reply, 0, "approve"))
     decide(checker, reply, 0, "approve")
-    decide(checker, reply, 1, "approve", reference="Twenty-five days")
+    corrected = decide(checker, reply, 1, "approve", reference="Twenty-five days")
     last = decide(checker, reply, 2, "reject", "Too vague")
     assert (last["refused"], last["counts"]["unfinished"]) == ({}, 0)
     assert "another tab" in refusal(decide(checker, reply, 0, "reject"))
@@ -124,10 +130,16 @@ def test_a_second_person_approves_corrects_and_rejects(writer, checker):
     assert [decision.outcome for decision in decisions] == ["rejected", "corrected", "approved"]
     assert "Three? rejected Checker Too vague" in page_text("datasets", view="checking")
 
-    assert decide(checker, reply, 2, "undo")["items"] == reply["items"][2:]
+    # An undo takes back only the decision that it names.
+    assert decide(checker, reply, 2, "undo", undoes="a refused one")["items"] == []
+    assert (
+        decide(checker, reply, 2, "undo", undoes=last["stored"][0])["items"] == reply["items"][2:]
+    )
     assert len(cases_of(writer)) == 3
     DatasetDraft(writer, "gold").publish()
-    assert "your decision stands" in refusal(decide(checker, reply, 1, "undo"))
+    assert "your decision stands" in refusal(
+        decide(checker, reply, 1, "undo", undoes=corrected["stored"][0])
+    )
 
 
 def test_a_case_that_changes_is_checked_as_it_then_is(writer, checker):
@@ -143,6 +155,42 @@ def test_a_case_that_changes_is_checked_as_it_then_is(writer, checker):
     assert [opened["form"]["reference"] for opened in late["open"]] == ["Edited during its check"]
     addition = queue_cases(writer, "gold")
     assert (addition.new_items, addition.present_items) == (1, 1)
+
+
+def test_whoever_rewrites_a_waiting_case_does_not_check_it(writer, checker):
+    other = writer.acting_as("editor", "Other")
+    first, *_ = cases_of(writer)
+    DatasetDraft(other, "gold").edit(first, {"reference": "Mine now"})
+    assert first["id"] not in [opened["id"] for opened in sync_checking(other, QUEUE, {})["open"]]
+    assert [opened["id"] for opened in sync_checking(writer, QUEUE, {})["open"]] == [first["id"]]
+
+
+def test_promoted_grades_change_the_gold_texts_and_end_an_approval(workspace, writer, checker):
+    decide(checker, sync_checking(checker, QUEUE, {}), 0, "approve")
+    draft = DatasetDraft(writer, "gold")
+    draft.publish()
+    case_id = cases_of(writer)[0]["id"]
+    output = {"id": case_id, "context_ids": ["p1", "n3"], "contexts": [LEAVE["text"], "Note 3."]}
+    ragjury.review.create(
+        "grades", ragjury.evaluate([output], "gold", only_answered=True), mode="passages"
+    )
+    items = sync_annotations(checker, "grades", {})["items"]
+    grades = {LEAVE["text"]: 0, "Note 3.": 2}
+    labels = [
+        {"token": uuid4().hex, "item": key, "answers": {"relevance": grades[item["passage"]]}}
+        for key, item in items.items()
+    ]
+    sync_annotations(checker, "grades", {"labels": labels})
+    promote_passages(draft, load_queue_labels(workspace, "grades"))
+    case = draft.case(case_id)
+    assert (case["reference_contexts"], "tags" in case) == (["Note 3."], False)
+
+
+def test_a_shared_phrase_is_no_overlap():
+    other = "Contractors get no days of paid leave each year."
+    golden = [{"id": "a", "relevant_ids": ["p1"], "reference_contexts": [LEAVE["text"]]}]
+    run = ragjury.evaluate([{"id": "a", "context_ids": ["p2"], "contexts": [other]}], golden)
+    assert (run.primary, run.metrics["overlap_mrr"].value) == (["mrr"], 0)
 
 
 def test_a_queue_of_cases_is_handled_like_any_other(workspace, checker):

@@ -101,3 +101,10 @@ def test_deleting_a_corpus_leaves_its_dataset(workspace):
     assert ragjury.datasets.attention("gold")["corpus"] is None
     with pytest.raises(InputError, match="None has been imported yet"):
         found("One")
+
+
+def test_chunks_from_python_add_up(workspace):
+    ragjury.corpus.add({"a": "One", "b": "Two"}, "c")
+    ragjury.corpus.add({"b": "Deux", "c": "Three"}, "c")
+    assert dict(ragjury.corpus.load("c").text) == {"a": "One", "b": "Deux", "c": "Three"}
+    assert (found("two"), found("deux")) == ([], ["b"])

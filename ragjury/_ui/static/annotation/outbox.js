@@ -57,11 +57,13 @@ class Outbox {
     this.activeAt = Date.now();
   }
 
+  // Returns the token that the label is sent with.
   add(label) {
     this.lastOrder = Math.max(Date.now(), this.lastOrder + 1);
     const entry = { ...label, token: randomToken(), order: this.lastOrder };
     this.storage.put(UNSENT_LABEL, entry.token, entry);
     this.requestSync();
+    return entry.token;
   }
 
   dismissRefused(token) {

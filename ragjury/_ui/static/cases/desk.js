@@ -29,7 +29,7 @@ class Desk {
   }
 
   get isChanged() {
-    return Boolean(this.draft) && !isSameForm(this.draft.form, this.opened?.form ?? blankForm());
+    return Boolean(this.draft) && !isSameForm(this.draft.form, this.draft.base);
   }
 
   get isBegun() {
@@ -52,7 +52,7 @@ class Desk {
   // Shows a case: its stored draft if there is one, or else the case as it is.
   open(place, opened) {
     this.opened = opened;
-    this.draft = this.drafts.at(place)[0] ?? this.drafts.begin(place, opened?.form ?? blankForm(), opened?.seen);
+    this.draft = this.drafts.at(place)[0] ?? this.drafts.begin(place, opened);
     this.problem = "";
   }
 
@@ -79,7 +79,7 @@ class Desk {
 
   discard() {
     this.drafts.drop(this.draft);
-    this.draft = this.drafts.begin(this.draft.place, this.opened?.form ?? blankForm(), this.opened?.seen);
+    this.draft = this.drafts.begin(this.draft.place, this.opened);
     this.problem = "";
   }
 
@@ -99,19 +99,24 @@ class Desk {
 
   // The draft enters the outbox before it leaves the drafts, so that one of them always has it.
   submit(fields) {
-    const { place, seen, form, comment } = this.draft;
-    this.outbox.add({ ...fields, place, seen, form, comment, href: currentHref() });
+    const { place, seen, base, form, comment } = this.draft;
+    const token = this.outbox.add({ ...fields, place, seen, base, form, comment, href: currentHref() });
     this.drafts.drop(this.draft);
+    return token;
   }
 
   // Turns what the server refused back into the draft on screen.
   reopen(refused) {
-    const { place, form, comment, cause } = refused;
-    // Saving it again is a choice to replace whatever has changed meanwhile.
-    this.draft = { ...this.drafts.begin(place, form, this.opened?.seen), comment };
-    this.drafts.keep(this.draft);
+    const fresh = this.drafts.begin(refused.place, this.opened);
+    const { form, clashes } = rebased(refused.form, refused.base, fresh.base);
+    this.draft = { ...fresh, form, comment: refused.comment };
+    this.edit(() => {});
     this.outbox.dismissRefused(refused.token);
-    this.problem = `Not saved. ${cause}`;
+    const theirs = clashes.map((name) =>
+      typeof fresh.base[name] === "string" ? `Yours would replace their ${name}: “${fresh.base[name]}”` : `You both changed “${name}”.`,
+    );
+    const merged = refused.seen !== fresh.seen && "The form now has their changes too.";
+    this.problem = ["Not saved.", refused.cause, merged, ...theirs].filter(Boolean).join(" ");
   }
 
   canReopen(refused) {
@@ -139,6 +144,8 @@ class WritingDesk extends Desk {
     const isOutdated = opened && !isSending && opened.seen !== this.opened?.seen && !this.isChanged;
     if (!this.draft || isOutdated) this.open(this.place, opened);
     this.opened = isSending ? this.opened : opened;
+    // One's own save gives the case a new fingerprint, while the next change is being typed.
+    if (opened && isSameForm(opened.form, this.draft.base)) this.draft.seen = opened.seen;
 
     const refused = this.outbox.refused.find((sent) => this.canReopen(sent));
     if (refused && (opened || !this.isBegun)) this.reopen(refused);
@@ -150,7 +157,7 @@ class WritingDesk extends Desk {
     if (this.problem || !this.isChanged) return false;
     this.submit({ action: "save", dataset: this.reply.dataset, case: this.opened?.id ?? null });
     if (this.opened) this.opened = { ...this.opened, form: structuredClone(this.draft.form) };
-    this.draft = this.drafts.begin(this.place, this.opened?.form ?? blankForm(), this.opened?.seen);
+    this.draft = this.drafts.begin(this.place, this.opened);
     return true;
   }
 }
@@ -159,7 +166,7 @@ class CheckingDesk extends Desk {
   constructor(firstReply) {
     super(firstReply);
     this.item = null;
-    // The latest decisions, oldest first, each as { item, opened, draft }.
+    // The latest decisions, oldest first, each as { token, item, opened, draft }.
     this.undoStack = [];
   }
 
@@ -210,8 +217,8 @@ class CheckingDesk extends Desk {
     if (this.item === null) return false;
     this.problem = action === "approve" ? this.findProblem() : "";
     if (this.problem) return false;
-    this.undoStack.push({ item: this.item, opened: this.opened, draft: this.draft });
-    this.submit({ action, item: this.item });
+    const token = this.submit({ action, item: this.item });
+    this.undoStack.push({ token, item: this.item, opened: this.opened, draft: this.draft });
     this.advance();
     return true;
   }
@@ -219,7 +226,7 @@ class CheckingDesk extends Desk {
   undo() {
     const last = this.undoStack.pop();
     if (!last) return;
-    this.outbox.add({ action: "undo", item: last.item, form: last.draft.form, href: currentHref() });
+    this.outbox.add({ action: "undo", item: last.item, undoes: last.token, form: last.draft.form, href: currentHref() });
     this.openItem(last.item, last.opened);
     this.draft = last.draft;
     this.edit(() => {});

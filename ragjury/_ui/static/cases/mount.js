@@ -1,4 +1,4 @@
-// The component's entry point. `_ui/widgets/case_screen.py` joins this folder's files into one module.
+// The component's entry point. `_ui/frame/outbox.py` joins this folder's files into one module.
 const TICK_MS = 500;
 
 // Starts a desk and its screen. They live until another person, dataset or queue needs the page.

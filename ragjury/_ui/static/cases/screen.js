@@ -1,8 +1,6 @@
 // The screen that writes and checks golden cases. It draws the desk, and turns keys into actions.
 
-const KEYS_HELP =
-  "Enter goes on to the next field, and Esc leaves one. Outside a field: / searches, ↑ ↓ move, " +
-  "Space or 1–9 ticks, O reads on, P returns to the passages.";
+const KEYS_OUTSIDE_FIELDS = "Outside a field: / searches, ↑ ↓ move, Space or 1–9 ticks, O reads on, P returns to the passages.";
 
 // What both tasks share. A subclass gives the title, the buttons and what finishing a case does.
 class Screen {
@@ -36,7 +34,7 @@ class Screen {
     this.pane = element("div.pane", { tabIndex: -1 }, this.form.root, this.actions, this.below);
     this.columns = element("div.columns", {}, this.pane, this.finder.root);
     this.end = element("div.welcome");
-    this.help = element("p.small.keys", {}, KEYS_HELP);
+    this.help = element("p.small.keys", {}, `${this.fieldKeysHelp} ${KEYS_OUTSIDE_FIELDS}`);
     this.links = element("span.small.links");
     const top = element("div.row", {}, element("div.title", {}, this.title, this.counts, this.links), this.status);
     this.root = element("div.stHtml.desk", {}, top, this.alerts, this.columns, this.end, this.help);
@@ -54,7 +52,7 @@ class Screen {
     const isEnter = event.key === "Enter" && !event.shiftKey;
     let action = null;
     if (isEnter && (event.ctrlKey || event.metaKey)) action = () => this.finish();
-    else if (isEnter && isInBox) action = () => this.leave(event.target);
+    else if (isEnter && isInBox) action = this.enterAction(event.target);
     else if (event.key === "Escape" && isInBox) action = () => this.pane.focus({ preventScroll: true });
     if (action) this.act(action, event);
   }
@@ -74,22 +72,6 @@ class Screen {
     if (event.repeat && !event.key.startsWith("Arrow")) return;
     action();
     this.draw();
-  }
-
-  // Enter leads from the question to the reference, the passages and the tags, and then saves.
-  leave(box) {
-    const { form, finder, desk } = this;
-    if (box === form.question) {
-      const hasOwnPlace = finder.isReading || desk.draft.form.passages.length > 0;
-      if (desk.reply.corpus && !hasOwnPlace) finder.search(box.value);
-      form.reference.focus();
-    } else if (box === form.tags || box === form.comment) {
-      this.leaveLastBox(box);
-    } else if (desk.reply.corpus) {
-      finder.focusRow(0);
-    } else {
-      form.tags.focus();
-    }
   }
 
   redraw(node, source, children) {
@@ -163,8 +145,28 @@ class WritingScreen extends Screen {
     this.form.question.focus({ preventScroll: true });
   }
 
-  leaveLastBox() {
-    this.finish();
+  get fieldKeysHelp() {
+    return "Enter goes on to the next field, Shift+Enter makes a new line, and Esc leaves a field.";
+  }
+
+  enterAction(box) {
+    return () => this.leave(box);
+  }
+
+  // Enter leads from the question to the reference, the passages and the tags, and then saves.
+  leave(box) {
+    const { form, finder, desk } = this;
+    if (box === form.question) {
+      const hasOwnPlace = finder.isReading || desk.draft.form.passages.length > 0;
+      if (desk.reply.corpus && !hasOwnPlace) finder.search(box.value);
+      form.reference.focus();
+    } else if (box === form.tags) {
+      this.finish();
+    } else if (desk.reply.corpus) {
+      finder.focusRow(0);
+    } else {
+      form.tags.focus();
+    }
   }
 
   finish() {
@@ -232,9 +234,14 @@ class CheckingScreen extends Screen {
     this.form.comment.focus();
   }
 
-  leaveLastBox(box) {
-    if (this.isRejecting && box === this.form.comment) this.decide("reject");
-    else this.focusFirst();
+  get fieldKeysHelp() {
+    return "Esc leaves a field, and Ctrl+Enter approves from inside one.";
+  }
+
+  // Here a letter decides a case, so Enter does not lead out of a text that may go on.
+  enterAction(box) {
+    if (box === this.finder.searchBox) return () => this.finder.focusRow(0);
+    return this.isRejecting && box === this.form.comment ? () => this.decide("reject") : null;
   }
 
   finish() {
@@ -244,7 +251,6 @@ class CheckingScreen extends Screen {
   decide(action) {
     this.rejecting = null;
     if (!this.desk.decide(action)) return;
-    // A click on a button leaves no box behind for the next keys to be led back to.
     this.focusFirst();
     this.pane.scrollTop = 0;
   }
