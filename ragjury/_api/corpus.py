@@ -9,7 +9,7 @@ from ragjury._api.project import Group
 from ragjury._api.results.corpus import CorpusList, CorpusSearch, CorpusUpdate
 from ragjury._core.workspace import checked_name
 from ragjury._features import corpus as corpora
-from ragjury._features.datasets import name_from_source
+from ragjury._features.datasets import datasets_written_from, name_from_source
 from ragjury._readers.corpus import read_passages
 from ragjury._records.corpus import CorpusPassage
 from ragjury._records.job import ProgressCallback
@@ -71,7 +71,9 @@ class Corpora(Group):
 
     def delete(self, name: str) -> CorpusUpdate:
         """Delete a corpus. Golden cases keep the ids and the texts of their passages."""
-        return CorpusUpdate(wording.deletion_document(corpora.delete_corpus(self._workspace, name)))
+        datasets = datasets_written_from(self._workspace, name)
+        deleted = corpora.delete_corpus(self._workspace, name)
+        return CorpusUpdate(wording.deletion_document(deleted, datasets))
 
     def list(self) -> CorpusList:
         """List every corpus."""

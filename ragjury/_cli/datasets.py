@@ -58,8 +58,8 @@ def create(name: str, corpus: str | None, as_json: bool) -> None:
 def attention(name: str, as_json: bool) -> None:
     """List what needs attention in the dataset NAME, with its unpublished changes.
 
-    That is duplicates, cases with no reference, passages that are gone, references that their
-    passages do not support, and documents that no case covers.
+    That is duplicates, cases with no reference or no passage, passages that are gone, references
+    that their passages do not support, and documents that no case covers.
     """
     print_result(ragjury.datasets.attention(name), as_json)
 

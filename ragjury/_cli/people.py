@@ -6,6 +6,7 @@ import click
 
 import ragjury
 from ragjury._cli.output import json_option, print_result
+from ragjury._records.people import RIGHTS
 
 
 @click.group()
@@ -17,7 +18,7 @@ def people() -> None:
 @click.argument("name")
 @click.option(
     "--role",
-    type=click.Choice(["viewer", "reviewer", "admin"]),
+    type=click.Choice(list(RIGHTS)),
     default="reviewer",
     show_default=True,
     help="Their role: a viewer reads results, a reviewer annotates, an editor does both and "

@@ -46,7 +46,8 @@ def test_each_format_gives_the_text_that_a_reader_sees(write, name):
     assert texts == ["Leave\nAsk for cafés <now>.\nGrade | Days\nA | 25", "휴가\n연 25일"]
 
 
-def test_a_pdf_keeps_its_pages_and_loses_its_footer_and_its_line_breaks(write):
+@pytest.mark.parametrize("rotation", [0, 90, 180])
+def test_a_pdf_keeps_its_pages_and_loses_its_footer_and_its_line_breaks(write, rotation):
     gap = [""] * 59
     first = [
         "The committee meets on Mondays in the well-",
@@ -55,7 +56,7 @@ def test_a_pdf_keeps_its_pages_and_loses_its_footer_and_its_line_breaks(write):
     ]
     second = ["the week before.", "", "Claims are paid monthly."]
     pages = [[*lines, *gap, f"Handbook, page {n}"] for n, lines in ((7, first), (8, second))]
-    passages = passages_of(write("a.pdf", pdf(*pages, None, ["The end."])))
+    passages = passages_of(write("a.pdf", pdf(*pages, None, ["The end."], rotation=rotation)))
     assert [(passage.page, passage.text) for passage in passages] == [
         (
             1,
@@ -173,3 +174,12 @@ def test_a_line_that_pages_repeat_in_their_text_is_no_footer(write):
     assert read_passages(write("b.pdf", pdf(*stamps))).skipped == [
         ("b.pdf", "b.pdf holds no text.")
     ]
+
+
+def test_a_printed_power_and_a_printed_table_keep_their_shape(new_page):
+    page = new_page()
+    rows = "".join(f"<tr><td>Item {n}<td>{n}0 kg<td align=right>{n}" for n in (1, 2, 3))
+    page.set_content(f"<p>It holds 10<sup>6</sup> items.</p><table width=100%>{rows}</table>")
+    page.pdf(path="a.pdf")
+    (passage,) = passages_of("a.pdf")
+    assert passage.text == "It holds 10^6 items.\nItem 1 10 kg 1\nItem 2 20 kg 2\nItem 3 30 kg 3"

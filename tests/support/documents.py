@@ -9,7 +9,7 @@ _PICTURE = "q 595 0 0 842 0 0 cm /Scan Do Q"
 _WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 
 
-def pdf(*pages, encrypted=False):
+def pdf(*pages, encrypted=False, rotation=0):
     """A PDF. A page is a list of lines, in which "" is a gap; or None for a scanned page."""
     objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
@@ -24,7 +24,7 @@ def pdf(*pages, encrypted=False):
         shown = "".join(f"({line}) ' " if line else "T* " for line in lines or ())
         objects.append(
             "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 595 842] "
-            f"/Contents {len(objects) + 2} 0 R "
+            f"/Rotate {rotation} /Contents {len(objects) + 2} 0 R "
             "/Resources << /Font << /F 3 0 R >> /XObject << /Scan 4 0 R >> >> >>"
         )
         objects.append(

@@ -28,7 +28,7 @@ from ragjury._records.review import Queue
 from ragjury._store import drafts
 from ragjury._store.corpus import passages
 from ragjury._store.database import Transaction
-from ragjury._store.review import queued_cases, queues, slots
+from ragjury._store.review import judgments, queued_cases, queues, slots
 from ragjury._store.schema import now
 
 _RECENT_CASES = 5
@@ -88,6 +88,11 @@ def sync_checking(workspace: Workspace, queue_name: str, raw_request: Any) -> di
                 "task": "check",
                 "queue": {"id": queue.id, "name": queue.name, "is_closed": queue.is_closed},
                 "items": list(leased),
+                "skipped": [
+                    {"item": stored.item_id, "token": stored.label.token}
+                    for stored in judgments.skips_by(tx, queue, checker.id)
+                    if stored.item_id in unfinished_ids
+                ],
                 "counts": {
                     "done": slots.count_done_by(tx, queue, checker.id),
                     "left": 0 if queue.is_closed else free + len(leased),

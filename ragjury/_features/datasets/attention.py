@@ -25,6 +25,7 @@ class Concern(StrEnum):
 
     DUPLICATE = "duplicate"
     NO_REFERENCE = "no_reference"
+    NO_PASSAGE = "no_passage"
     PASSAGE_GONE = "passage_gone"
     UNSUPPORTED = "unsupported_reference"
     UNCOVERED = "uncovered_document"
@@ -66,7 +67,7 @@ class Attention:
 
 
 def find_attention(workspace: Workspace, dataset: str) -> Attention:
-    """Check a dataset as its draft has it. Two of the checks need its corpus."""
+    """Check a dataset as its draft has it. Three of the checks need its corpus."""
     with workspace.read() as tx:
         newest = draft_base(tx, dataset)
         cases = drafts.list_cases(tx, newest)
@@ -76,6 +77,7 @@ def find_attention(workspace: Workspace, dataset: str) -> Attention:
     checks = {
         Concern.DUPLICATE: _duplicates(cases),
         Concern.NO_REFERENCE: _without_reference(cases),
+        Concern.NO_PASSAGE: _without_passage(cases if corpus else []),
         Concern.PASSAGE_GONE: _gone(cases if corpus else [], in_corpus, documents),
         Concern.UNSUPPORTED: _unsupported(cases, in_corpus),
         Concern.UNCOVERED: _uncovered(cases, in_corpus, documents),
@@ -98,6 +100,16 @@ def _duplicates(cases: Sequence[GoldenRow]) -> Check:
 def _without_reference(cases: Sequence[GoldenRow]) -> Check:
     answerable = [case for case in cases if case.get("answerable") is not False]
     findings = [Finding(c["id"], c.get("question")) for c in answerable if not c.get("reference")]
+    return Check(len(answerable), findings)
+
+
+def _without_passage(cases: Sequence[GoldenRow]) -> Check:
+    answerable = [case for case in cases if case.get("answerable") is not False]
+    findings = [
+        Finding(case["id"], case.get("question"))
+        for case in answerable
+        if not (gold_ids(case) or case.get("reference_contexts"))
+    ]
     return Check(len(answerable), findings)
 
 

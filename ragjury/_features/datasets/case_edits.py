@@ -9,7 +9,7 @@ from ragjury._formatting import format_list, short_repr
 from ragjury._readers import joining
 from ragjury._readers.sheet import read_single_row
 from ragjury._records.case import GOLDEN_FIELDS, GoldenRow, is_golden, plain_question
-from ragjury._records.dataset import Version, is_approved, without_status
+from ragjury._records.dataset import STATUS_TAG, Version, is_approved, without_status
 from ragjury._records.names import numbered
 from ragjury._store import drafts
 from ragjury._store.database import Transaction
@@ -30,6 +30,7 @@ def new_case(tx: Transaction, newest: Version, row: Mapping[str, Any]) -> Golden
     case = parse_case(row)
     if "question" not in case:
         raise InputError("A new case needs a question.")
+    _require_same_status({}, case)
     _require_new_question(tx, newest, case)
     if row.get("id") and drafts.find_cases(tx, newest, [case["id"]]):
         raise InputError(
@@ -45,6 +46,7 @@ def edited_case(
 ) -> GoldenRow:
     """A case with some columns set. An empty value removes its column."""
     edited = parse_case({**golden_as_row(case), **columns, "id": case["id"]})
+    _require_same_status(case, edited)
     if "question" in case and "question" not in edited:
         raise InputError("A case needs its question. To take the case out, remove it.")
     if plain_question(edited.get("question", "")) != plain_question(case.get("question", "")):
@@ -56,6 +58,11 @@ def with_lapsed_approval(case: GoldenRow, edited: GoldenRow) -> GoldenRow:
     """An approval was given to a case as it stood, so it lapses unless only tags have changed."""
     is_reworked = any(edited.get(name) != case.get(name) for name in (*GOLDEN_FIELDS, "expected"))
     return without_status(edited) if is_reworked and is_approved(case) else edited
+
+
+def _require_same_status(case: GoldenRow, edited: GoldenRow) -> None:
+    if case.get("tags", {}).get(STATUS_TAG) != edited.get("tags", {}).get(STATUS_TAG):
+        raise InputError(f"The tag {STATUS_TAG} cannot be typed. Checking a case sets it.")
 
 
 def _require_new_question(tx: Transaction, newest: Version, case: GoldenRow) -> None:

@@ -60,10 +60,10 @@ def regraded(
     in_corpus: Mapping[str, CorpusPassage],
     new_texts: Mapping[str, str | None],
 ) -> GoldenRow:
-    """A case with other gold ids. If it has gold texts, those follow the ids."""
+    """A case with other gold ids. Its gold texts follow the ids."""
     changed = case | {"relevant_ids": dict(grades)}
-    # A dataset that has never had texts is not given them for some cases only.
-    if "reference_contexts" not in case and "relevant_ids" in case:
+    # A dataset with neither texts nor a corpus is not given texts for some cases only.
+    if "reference_contexts" not in case and in_corpus.keys().isdisjoint(grades):
         return changed
     old = citations_of(case, in_corpus)
     texts_by_id = {**new_texts, **{key: text for key, text in old if key and text}}

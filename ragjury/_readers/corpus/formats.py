@@ -76,7 +76,7 @@ def read_paragraphs(path: Path, name: str, notes: list[str]) -> list[Paragraph]:
 
         paragraphs = pdf_paragraphs(content, name, notes)
     elif suffix == ".docx":
-        paragraphs = markup.docx_paragraphs(content, name)
+        paragraphs = markup.docx_paragraphs(content, name, notes)
     elif suffix in _HTML_SUFFIXES and _DECLARES_OTHER_ENCODING.search(content[:1024]):
         paragraphs = markup.html_paragraphs(content)
     else:

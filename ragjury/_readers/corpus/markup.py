@@ -44,7 +44,7 @@ def markdown_paragraphs(text: str) -> list[Paragraph]:
     return html_paragraphs(parser.render(text))
 
 
-def docx_paragraphs(content: bytes, name: str) -> list[Paragraph]:
+def docx_paragraphs(content: bytes, name: str, notes: list[str]) -> list[Paragraph]:
     """The paragraphs of a Word document, with its tables and footnotes."""
     import mammoth
 
@@ -64,6 +64,8 @@ def docx_paragraphs(content: bytes, name: str) -> list[Paragraph]:
         raise
     except Exception:  # The archive's and the XML's parsers raise many kinds of error.
         raise InputError(f"{name} is damaged, or is not a Word document.") from None
+    if any("oMath" in message.message for message in converted.messages):
+        notes.append("Its equations are not read.")
     return html_paragraphs(converted.value)
 
 

@@ -1,10 +1,9 @@
-"""Reading the lines of a PDF with PDFium, and saying why one cannot be read."""
+"""Reading a PDF with PDFium, and saying why one cannot be read."""
 
 import math
 import re
 import threading
 from contextlib import closing
-from ctypes import c_double
 
 import pypdfium2
 from pypdfium2 import raw
@@ -13,18 +12,15 @@ from ragjury._errors import InputError
 from ragjury._readers import limits
 from ragjury._readers.corpus.passages import Paragraph
 from ragjury._readers.corpus.pdf_layout import Line, paragraphs_of
+from ragjury._readers.corpus.pdf_lines import UNMAPPED, lines_of
 
 # PDFium must not be called from two threads at once, and each browser has a thread.
 _PDFIUM = threading.Lock()
-_LINE = re.compile(r"\S[^\r\n]*")
-# What comes out of a font that does not say which letters it draws.
-_UNMAPPED = re.compile(r"[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 _DIGITS = re.compile(r"\d+")
 _MAX_UNMAPPED_SHARE = 0.3
 # A scanner or a library may stamp a line or two on each page.
 _MAX_STAMP_LENGTH = 200
 _MAX_STAMP_LINES = 2
-_MARGIN_SHARE = 0.1
 _MIN_SCAN_SHARE_OF_PAGE = 0.5
 _MAX_PAGES_NAMED = 10
 
@@ -46,7 +42,7 @@ def pdf_paragraphs(content: bytes, name: str, notes: list[str]) -> list[Paragrap
     is_only_stamped = len(scanned) == len(pages) and len(own_lines) <= _MAX_STAMP_LINES
     if scanned and (is_only_stamped or not paragraphs):
         raise InputError(f"{name} is a scan, with no text in it. Run it through OCR first.")
-    if len(_UNMAPPED.findall(text)) > _MAX_UNMAPPED_SHARE * len(text):
+    if text.count(UNMAPPED) > _MAX_UNMAPPED_SHARE * len(text):
         raise InputError(
             f"{name} has fonts whose letters cannot be read. Run it through OCR first."
         )
@@ -65,11 +61,16 @@ def _read_pages(document: pypdfium2.PdfDocument, name: str) -> tuple[list[list[L
         raise InputError(
             f"{name} has {len(document):,} pages, over the limit of {limits.PDF_PAGES:,}. Split it."
         )
+    document.init_forms()
     pages = []
     scanned = []
     for index in range(len(document)):
-        with closing(document[index]) as page, closing(page.get_textpage()) as text_page:
-            lines = _lines(page, text_page, index + 1)
+        if document.formenv:
+            # This prints the values of a form's fields onto the page, in memory.
+            with closing(document[index]) as page:
+                page.flatten()
+        with closing(document[index]) as page:
+            lines = lines_of(page, index + 1)
             pages.append(lines)
             if _is_scan(page, lines):
                 scanned.append(index + 1)
@@ -83,38 +84,3 @@ def _is_scan(page: pypdfium2.PdfPage, lines: list[Line]) -> bool:
     area = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
     fills_page = area > _MIN_SCAN_SHARE_OF_PAGE * math.prod(page.get_size())
     return bool(boxes) and (fills_page or not lines)
-
-
-def _lines(page: pypdfium2.PdfPage, text_page: pypdfium2.PdfTextPage, number: int) -> list[Line]:
-    _, foot, _, head = page.get_bbox()
-    margin = _MARGIN_SHARE * (head - foot)
-    text = text_page.get_text_range()
-    lines = []
-    # PDFium counts in UTF-16, in which some characters take two places.
-    position = counted_to = 0
-    for match in _LINE.finditer(text):
-        position += _utf16_length(text[counted_to : match.start()])
-        counted_to = match.start()
-        ends = (position, position + _utf16_length(match[0].rstrip()) - 1)
-        first, last = (max(raw.FPDFText_GetCharIndexFromTextIndex(text_page, i), 0) for i in ends)
-        # A footnote's mark at either end is smaller than its line, and raised.
-        size, top = max(_size_and_baseline(text_page, i) for i in (first, min(first + 2, last)))
-        _, bottom = max(_size_and_baseline(text_page, i) for i in (last, max(last - 4, first)))
-        width = text_page.get_charbox(last)[2] - text_page.get_charbox(first)[0]
-        is_in_margin = not foot + margin < top < head - margin
-        readable = _UNMAPPED.sub("\ufffd", match[0])
-        lines.append(Line(readable, number, size, top, bottom, abs(width), is_in_margin))
-    return lines
-
-
-def _utf16_length(text: str) -> int:
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
-
-
-def _size_and_baseline(text_page: pypdfium2.PdfTextPage, index: int) -> tuple[float, float]:
-    matrix = raw.FS_MATRIX()
-    raw.FPDFText_GetMatrix(text_page, index, matrix)
-    size = raw.FPDFText_GetFontSize(text_page, index) * math.hypot(matrix.c, matrix.d)
-    x, y = c_double(), c_double()
-    raw.FPDFText_GetCharOrigin(text_page, index, x, y)
-    return round(size, 1), y.value

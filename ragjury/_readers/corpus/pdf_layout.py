@@ -18,6 +18,9 @@ _NUMBER = re.compile(r"\d{1,5}")
 # A header may be on every second page only.
 _MIN_SHARE_OF_PAGES = 0.4
 _MAX_HEADING_LENGTH = 200
+_MIN_INKED_SHARE = 0.6
+# No column of prose is narrower, but a small table may be all that a document has.
+_MIN_WRAPPED_EMS = 12
 # Per point of size. Double spacing is just under this.
 _MAX_LINE_SPACING = 2.6
 # These are ratios to what is usual in the document.
@@ -38,6 +41,7 @@ class Line(NamedTuple):
     size: float
     first_baseline: float
     last_baseline: float
+    left: float
     width: float
     # Whether it stands in the top or the bottom tenth of its page.
     is_in_margin: bool
@@ -128,7 +132,10 @@ def _forms(line: Line) -> Iterator[tuple[object, ...]]:
 
 
 def _is_full(line: Line, style: _Style) -> bool:
-    return line.width >= _FULL_LINE_WIDTH * style.width
+    """Whether a line was wrapped. A table's row may be as wide, but is mostly gaps."""
+    ems = sum(1 if unicodedata.east_asian_width(letter) == "W" else 0.5 for letter in line.text)
+    is_dense = ems * line.size >= _MIN_INKED_SHARE * line.width
+    return is_dense and ems >= _MIN_WRAPPED_EMS and line.width >= _FULL_LINE_WIDTH * style.width
 
 
 def _ends_paragraph(line: Line, following: Line, style: _Style) -> bool:

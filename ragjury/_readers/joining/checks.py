@@ -118,11 +118,10 @@ def checked(pairing: Pairing) -> Pairing:
     is_disjoint = gold.isdisjoint(retrieved)
     if pairing.has_other_chunk_ids or (gold and retrieved and is_disjoint):
         sign = "No retrieved id is a gold id" if is_disjoint else "Gold text comes under other ids"
-        by_text = " So retrieval is scored by the passages' texts."
         pairing.notes.append(
             f"{sign}, which suggests two id schemes: gold has "
             f"{format_list(sorted(gold), 2)}; retrieved has {format_list(sorted(retrieved), 2)}."
-            f"{by_text if pairing.has_other_chunk_ids else ''}"
+            f"{_way_round_other_ids(pairing)}"
         )
 
     golden_fields = {name for case in pairing.golden for name in case}
@@ -154,6 +153,15 @@ def checked(pairing: Pairing) -> Pairing:
             f"contexts and context_ids differ in length for {format_list(uneven_ids)}."
         )
     return pairing
+
+
+def _way_round_other_ids(pairing: Pairing) -> str:
+    if pairing.has_other_chunk_ids:
+        return " So retrieval is scored by the passages' texts."
+    has_gold_texts = any("reference_contexts" in case for case in pairing.golden)
+    if has_gold_texts and not any("contexts" in output for output in pairing.outputs.values()):
+        return " If so, the retrieval scores mean nothing: add the passages' texts as contexts."
+    return ""
 
 
 def _has_other_chunk_ids(pairing: Pairing) -> bool:

@@ -9,6 +9,7 @@ from ragjury._render.console import Document, line, table
 TITLES = {
     Concern.DUPLICATE: "Duplicate questions",
     Concern.NO_REFERENCE: "Cases with no reference",
+    Concern.NO_PASSAGE: "Cases with no passage",
     Concern.PASSAGE_GONE: "Passages that are gone",
     Concern.UNSUPPORTED: "References that their passages may not support",
     Concern.UNCOVERED: "Documents that no case covers",
@@ -17,6 +18,7 @@ TITLES = {
 _CHECKED = {
     Concern.DUPLICATE: "question",
     Concern.NO_REFERENCE: "answerable case",
+    Concern.NO_PASSAGE: "answerable case",
     Concern.PASSAGE_GONE: "citing case",
     Concern.UNSUPPORTED: "case",
     Concern.UNCOVERED: "document",
@@ -42,7 +44,8 @@ def describe_check(attention: Attention, concern: Concern, check: Check) -> str:
     """How many a check found, among how many; or why it could not be made."""
     if check.checked:
         return f"{len(check.findings) or 'None'} of {pluralize(check.checked, _CHECKED[concern])}"
-    if concern in (Concern.PASSAGE_GONE, Concern.UNCOVERED) and not attention.corpus:
+    needs_corpus = concern in (Concern.NO_PASSAGE, Concern.PASSAGE_GONE, Concern.UNCOVERED)
+    if needs_corpus and not attention.corpus:
         return "Not checked: the dataset has no corpus"
     if concern is Concern.UNSUPPORTED:
         return "Not checked: no case has both a reference and a passage's text"

@@ -95,7 +95,9 @@ def removal_document(corpus: str, files: Sequence[CorpusFile]) -> Document:
     return Document({"corpus": corpus, "removed": names, "passages": count}, [line(text)])
 
 
-def deletion_document(corpus: StoredCorpus) -> Document:
-    """The result of `ragjury corpus delete`."""
+def deletion_document(corpus: StoredCorpus, datasets: Sequence[str]) -> Document:
+    """The result of `ragjury corpus delete`. The `datasets` were written from it."""
     text = f"Deleted the corpus {corpus.name}. Golden cases keep the texts of their passages."
-    return Document({"corpus": corpus.name, "passages": corpus.passages}, [line(text)])
+    notes = [f"{name} now has no corpus. `dataset set --corpus` gives it one." for name in datasets]
+    content = {"corpus": corpus.name, "passages": corpus.passages, "notes": notes}
+    return Document(content, [line(text)], notes)

@@ -138,6 +138,16 @@ def of_items(tx: Transaction, item_ids: Iterable[int]) -> list[StoredLabel]:
     ]
 
 
+def skips_by(tx: Transaction, queue: Queue, reviewer_id: int) -> list[StoredLabel]:
+    """One reviewer's current skips in a queue, oldest first."""
+    query = _current_labels(
+        queues.c.id == queue.id,
+        judgments.c.reviewer_id == reviewer_id,
+        judgments.c.state == "skipped",
+    )
+    return [_stored_label(row) for row in tx.execute(query.order_by(judgments.c.id))]
+
+
 def of_reviewer(
     tx: Transaction, queue: Queue, reviewer_id: int, offset: int, limit: int
 ) -> list[StoredLabel]:

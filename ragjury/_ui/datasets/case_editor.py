@@ -11,7 +11,7 @@ from ragjury._errors import InputError
 from ragjury._features.datasets import DatasetDraft, golden_as_row, write_gold_ids
 from ragjury._formatting import short_repr
 from ragjury._records.case import GOLDEN_FIELDS, GoldenRow
-from ragjury._records.dataset import is_silver
+from ragjury._records.dataset import STATUS_TAG, is_silver
 from ragjury._ui.datasets.publishing import bring_back
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
@@ -150,7 +150,11 @@ def _gold_id_lines(case: GoldenRow) -> str:
 def _tag_columns_of(case: GoldenRow) -> dict[str, Any]:
     if not case:
         return {}
-    return {name: value for name, value in golden_as_row(case).items() if name not in GOLDEN_FIELDS}
+    return {
+        name: value
+        for name, value in golden_as_row(case).items()
+        if name not in (*GOLDEN_FIELDS, STATUS_TAG)
+    }
 
 
 def _as_lines(values: dict[str, Any]) -> str:

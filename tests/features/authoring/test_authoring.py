@@ -177,7 +177,11 @@ def test_promoted_grades_change_the_gold_texts_and_end_an_approval(workspace, wr
     items = sync_annotations(checker, "grades", {})["items"]
     grades = {LEAVE["text"]: 0, "Note 3.": 2}
     labels = [
-        {"token": uuid4().hex, "item": key, "answers": {"relevance": grades[item["passage"]]}}
+        {
+            "token": uuid4().hex,
+            "item": key,
+            "answers": {"passage_relevance": grades[item["passage"]]},
+        }
         for key, item in items.items()
     ]
     sync_annotations(checker, "grades", {"labels": labels})
@@ -207,7 +211,8 @@ def test_a_queue_of_cases_is_handled_like_any_other(workspace, checker):
     assert checking_progress(workspace, "gold").unsent == 3
 
 
-def test_an_editor_has_no_other_right_of_an_admin(writer, checker):
+def test_an_editor_has_no_other_right_of_an_admin(writer, checker, cli):
+    cli("people", "invite", "Writer", "--role", "editor")
     DatasetDraft(writer, "gold").publish()
     for forbidden in (
         lambda: withdraw_version(writer, "gold@1"),

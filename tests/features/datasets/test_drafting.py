@@ -41,6 +41,8 @@ def test_a_question_is_neither_erased_nor_repeated(draft):
         draft.edit(draft.case("a"), {"question": "two? "})
     with pytest.raises(InputError, match="'b' asks this question already"):
         draft.add({"id": "c", "question": "TWO?"})
+    with pytest.raises(InputError, match="review_status cannot be typed"):
+        draft.edit(draft.case("a"), {"review_status": "approved"})
     draft.add({"question": "Two?", "history": [{"role": "user", "content": "Count."}]})
     first_id = draft.add({"question": "Three?"})
     draft.edit(draft.case(first_id), {"question": "Four?"})
@@ -106,9 +108,13 @@ def test_gold_ids_read_back_as_they_were_shown(grades):
 def test_the_texts_of_gold_passages_follow_their_typed_ids(draft):
     ragjury.corpus.add({"p1": LEAVE, "p2": "Pay comes monthly."}, "c")
     ragjury.datasets.set("gold", corpus="c")
-    for typed, texts in (("p1, p2", [LEAVE, "Pay comes monthly."]), ("p1 = 2\np2 = 0", [LEAVE])):
+    for typed, texts in (
+        ("p1, p2", [LEAVE, "Pay comes monthly."]),
+        ("typo", None),
+        ("p1 = 2\np2 = 0", [LEAVE]),
+    ):
         draft.edit(draft.case("a"), draft.gold_id_columns(draft.case("a"), typed))
-        assert draft.case("a")["reference_contexts"] == texts
+        assert draft.case("a").get("reference_contexts") == texts
 
 
 def test_each_concern_is_found_and_no_check_claims_more_than_it_saw():
@@ -135,11 +141,12 @@ def test_each_concern_is_found_and_no_check_claims_more_than_it_saw():
     assert [(found["concern"], found["subject"]) for found in attention.findings] == [
         ("duplicate", "twin"),
         ("no_reference", "bare"),
+        ("no_passage", "bare"),
         ("passage_gone", "gone"),
         ("passage_gone", "moved"),
         ("unsupported_reference", "wrong"),
         ("uncovered_document", "cars"),
     ]
-    assert list(attention.checked.values()) == [7, 6, 5, 2, 3]
+    assert list(attention.checked.values()) == [7, 6, 6, 5, 2, 3]
     DatasetDraft(open_workspace(), "gold").remove("twin")
-    assert len(ragjury.datasets.attention("gold").findings) == 5
+    assert len(ragjury.datasets.attention("gold").findings) == 6

@@ -32,6 +32,11 @@ class Desk {
     return Boolean(this.draft) && !isSameForm(this.draft.form, this.draft.base);
   }
 
+  // The drafts of this place that another tab has, or that were left for later.
+  get otherDrafts() {
+    return this.draft ? this.drafts.at(this.draft.place).filter((draft) => draft.id !== this.draft.id) : [];
+  }
+
   get isBegun() {
     return this.isChanged || Boolean(this.draft?.comment);
   }
@@ -52,7 +57,7 @@ class Desk {
   // Shows a case: its stored draft if there is one, or else the case as it is.
   open(place, opened) {
     this.opened = opened;
-    this.draft = this.drafts.at(place)[0] ?? this.drafts.begin(place, opened);
+    this.draft = this.drafts.latest(place) ?? this.drafts.begin(place, opened);
     this.problem = "";
   }
 
@@ -131,11 +136,6 @@ function isSamePassage(first, second) {
 class WritingDesk extends Desk {
   get place() {
     return JSON.stringify(["write", this.reply.dataset, this.reply.open[0]?.id ?? null]);
-  }
-
-  // The drafts that another tab has, or that were left for later.
-  get otherDrafts() {
-    return this.drafts.at(this.place).filter((draft) => draft.id !== this.draft.id);
   }
 
   update() {
@@ -230,6 +230,14 @@ class CheckingDesk extends Desk {
     this.openItem(last.item, last.opened);
     this.draft = last.draft;
     this.edit(() => {});
+  }
+
+  // Takes back every skip, so that those cases are handed out again.
+  revisitSkipped() {
+    for (const { item, token } of this.reply.skipped) {
+      this.outbox.add({ action: "undo", item, undoes: token, form: blankForm(), href: currentHref() });
+    }
+    this.undoStack = [];
   }
 
   canReopen(refused) {

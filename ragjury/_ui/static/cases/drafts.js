@@ -31,6 +31,15 @@ function rebased(form, base, current) {
   return { form: merged, clashes };
 }
 
+// Merely reading `sessionStorage` throws in a browser that forbids it.
+function tabStorage() {
+  try {
+    return sessionStorage;
+  } catch {
+    return {};
+  }
+}
+
 class Drafts {
   constructor(storage) {
     this.storage = storage;
@@ -42,6 +51,12 @@ class Drafts {
       .all(DRAFT)
       .filter((draft) => draft.place === place)
       .sort((a, b) => b.at - a.at);
+  }
+
+  // The draft to go on with: the one that this tab had before a reload, or else the newest.
+  latest(place) {
+    const stored = this.at(place);
+    return stored.find((draft) => draft.id === tabStorage().ragjuryDraft) ?? stored[0];
   }
 
   // `opened` is the stored case to begin from, or null for a new one.
@@ -60,6 +75,7 @@ class Drafts {
     // Then both go on as drafts of their own, so that neither overwrites the other.
     if (this.isTaken(draft)) draft.id = randomToken();
     Object.assign(draft, { revision: randomToken(), at: Date.now() });
+    tabStorage().ragjuryDraft = draft.id;
     this.storage.put(DRAFT, draft.id, draft);
   }
 

@@ -133,7 +133,7 @@ class Finder {
     const { find, found } = this.drawn;
     const entries = found.documents?.map((entry) => this.documentRow(entry)) ?? this.passages.map((passage, index) => this.passageRow(passage, index));
     const captions = {
-      documents: `The documents of ${this.desk.reply.corpus}. Open one to read it.`,
+      documents: "Open a document to read it.",
       search: entries.length > 0 ? "The best matches come first." : "No passage has any of these words.",
       read: `Reading ${find.text}`,
     };

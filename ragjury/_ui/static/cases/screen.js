@@ -102,12 +102,12 @@ class Screen {
   }
 
   drawStatus() {
-    const { outbox, isBegun } = this.desk;
+    const { outbox, isBegun, otherDrafts } = this.desk;
     const unsentCount = outbox.unsent.length;
     let [tone, text] = ["good", "✓ All saved"];
     if (unsentCount > 0) [tone, text] = [outbox.isOffline ? "bad" : "warn", `${unsentCount} not saved yet`];
     else if (outbox.refused.length > 0) [tone, text] = ["bad", `${outbox.refused.length} not saved`];
-    else if (isBegun) [tone, text] = ["warn", "Draft, not saved yet"];
+    else if (isBegun || otherDrafts.length > 0) [tone, text] = ["warn", "Draft, not saved yet"];
     this.status.className = `badge ${tone}`;
     // A screen reader announces every write to a status, even one of the same text.
     if (this.status.textContent !== text) this.status.textContent = text;
@@ -118,12 +118,19 @@ class Screen {
     const { desk } = this;
     const { refused, isOffline } = desk.outbox;
     const kept = desk.storage.isVolatile ? "This browser stores nothing, so keep this tab open" : "Your work is kept in this browser";
-    const source = [desk.problem, isOffline, refused, refused.map((sent) => desk.canReopen(sent))];
+    const { otherDrafts } = desk;
+    const source = [desk.problem, isOffline, otherDrafts, refused, refused.map((sent) => desk.canReopen(sent))];
     this.redraw(this.alerts, source, () => [
       isOffline && element("div.notice.warn", {}, `The server is not answering. ${kept}, and is sent when the server is back.`),
       desk.problem && element("div.notice.bad", {}, desk.problem),
       ...refused.map((sent) => this.refusal(sent)),
+      ...otherDrafts.map((draft) => this.unfinished(draft)),
     ]);
+  }
+
+  unfinished(draft) {
+    const text = `This browser has another unfinished case: “${draft.form.question}”`;
+    return element("div.notice.row.plain", {}, element("span", {}, text), this.button("", "Open it", () => (this.desk.draft = draft)));
   }
 
   refusal(sent) {
@@ -189,12 +196,9 @@ class WritingScreen extends Screen {
       desk.isBegun && this.button("", opened ? "Discard my changes" : "Clear the form", () => this.discard()),
     ]);
 
-    const { otherDrafts } = desk;
     const recent = reply.recent.filter(({ id }) => id !== opened?.id);
     const links = recent.map(({ id, question }) => [question, `${reply.links.write}&${new URLSearchParams({ case: id })}`]);
-    this.redraw(this.below, [otherDrafts, links], () => [
-      otherDrafts.length > 0 && element("span.label", {}, "Unfinished"),
-      ...otherDrafts.map((draft) => this.button("", draft.form.question || "A case with no question yet", () => (desk.draft = draft), ".quiet.one-line")),
+    this.redraw(this.below, links, () => [
       links.length > 0 && element("span.label", {}, "Saved last"),
       ...links.map(([question, href]) => element("a.one-line", { href, dir: "auto" }, question)),
     ]);
@@ -276,10 +280,12 @@ class CheckingScreen extends Screen {
     );
     this.below.textContent = "To correct the case, change its fields or its passages, and then approve it.";
     const [title, detail] = this.endMessage();
-    this.redraw(this.end, [title, detail, canUndo], () => [
+    const hasSkipped = desk.reply.skipped.length > 0 && !desk.reply.queue.is_closed;
+    const revisit = () => hasSkipped && this.button("", "Look at the skipped cases again", () => desk.revisitSkipped());
+    this.redraw(this.end, [title, detail, canUndo, hasSkipped], () => [
       element("h1", {}, title),
       element("p", {}, detail),
-      element("p.actions", {}, element("a.button", { href: desk.reply.links.back }, "Back to your queues"), undo()),
+      element("p.actions", {}, element("a.button", { href: desk.reply.links.back }, "Back to your queues"), undo(), revisit()),
     ]);
   }
 
