@@ -189,3 +189,22 @@ def test_long_passages_scroll_inside_their_box(serve, new_page):
     assert page.locator(".annotation .passages").evaluate("pane => pane.scrollTop") > 100
     box = page.locator(".annotation .passages").bounding_box()
     assert box["y"] + box["height"] < 900
+
+
+def test_an_amendment_goes_on_after_a_reload_and_an_undone_label_is_not_forgotten(serve, new_page):
+    queue_of(9)
+    server = serve()
+    page = open_queue(new_page(), server.url, "q")
+    first = case_on_screen(page)
+    page.keyboard.type("1cA note\nl")
+    page.get_by_role("button", name="Amend").click()
+    page.keyboard.press("f")
+    page.reload()
+    expect(page.locator(".annotation")).to_contain_text("You are amending")
+    assert case_on_screen(page) == first
+    page.keyboard.press("Escape")
+    expect(page.get_by_placeholder("Comment")).to_have_value("A note")
+    page.keyboard.type("2u")
+    expect(status(page)).to_have_text("Draft, not saved yet")
+    page.goto(server.url)
+    expect(page.get_by_role("alert")).to_contain_text("You took back 1 of your labels")

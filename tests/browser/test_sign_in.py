@@ -216,3 +216,12 @@ def test_oidc_behind_the_proxy_admits_only_known_and_verified_addresses(serve, n
         expect(tab.locator(".annotation")).to_contain_text("2 done")
         expect(status(tab)).to_have_text("✓ All saved")
         assert ratings(workspace) == [("One", 5), ("One", 4)]
+
+
+def test_another_persons_link_signs_the_browser_in_as_them(serve, new_page):
+    workspace = queue_of(2)
+    server, page = serve("dashboard", "--sign-in"), new_page()
+    for name in ("One", "Two", "Three"):
+        page.goto("about:blank")
+        page.goto(f"{server.url}/#invitation={access.invite(workspace, name, 'reviewer')}")
+        expect_signed_in(page, name)

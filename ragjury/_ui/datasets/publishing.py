@@ -18,7 +18,6 @@ from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import notice, show
 
 _CASES_PER_PAGE = 20
-_SHOWN = "shown differences"
 
 
 def unpublished_tab(
@@ -38,10 +37,7 @@ def unpublished_tab(
 
 
 def _publish_form(draft: DatasetDraft, differences: list[CaseDifference]) -> None:
-    # A click runs the page again, with the newest changes. What was on screen is the run before's.
-    shown_by_dataset = st.session_state.setdefault(_SHOWN, {})
-    seen = shown_by_dataset.get(draft.dataset, [])
-    shown_by_dataset[draft.dataset] = differences
+    seen = forms.as_last_drawn(f"differences {draft.dataset}", differences)
     default_note = summarise_differences(differences)
     with (
         st.form("publish", border=False),

@@ -113,7 +113,11 @@ def sign_in_form() -> None:
                 "and are sent when you sign in again and open a queue."
             )
         if _invitation():
-            notice("That invitation is not valid. It may have been revoked or replaced.", "bad")
+            notice(
+                "That invitation is not valid. It may have been revoked or replaced. Labels that "
+                "were not saved yet stay in this browser, until you sign in again.",
+                "bad",
+            )
         with st.form("sign in"):
             invitation = st.text_input("Invitation", type="password")
             if st.form_submit_button("Sign in", type="primary") and invitation:

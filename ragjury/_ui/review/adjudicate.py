@@ -54,7 +54,9 @@ def item_view(queue_labels: QueueLabels, linked_id: str) -> None:
 
 def _form(queue_labels: QueueLabels, item: ItemLabels, next_id: int | None) -> None:
     queue, workspace = queue_labels.queue, queue_labels.workspace
-    with st.form(f"adjudication {workspace.db.display_name} {item.item_id}"):
+    key = f"adjudication {workspace.db.display_name} {item.item_id}"
+    seen_adjudications = forms.as_last_drawn(key, item.adjudications)
+    with st.form(key):
         answers = {}
         for number, criterion in enumerate(queue_labels.criteria, 1):
             answer = _answer_field(criterion, item, number)
@@ -65,6 +67,11 @@ def _form(queue_labels: QueueLabels, item: ItemLabels, next_id: int | None) -> N
         if not st.form_submit_button("Adjudicate, and go to the next", type="primary"):
             return
         with forms.attempt():
+            if item.adjudications != seen_adjudications:
+                raise InputError(
+                    f"Not saved: {item.adjudications[-1].reviewer} has adjudicated this item "
+                    "meanwhile. Read their adjudication, and send yours again to replace it."
+                )
             undecided = [
                 criterion.name
                 for criterion in queue_labels.criteria

@@ -75,7 +75,7 @@ def editor(workspace: Workspace, rubric: Rubric, version: int) -> None:
     fault_count = sum(len(fields.faults) for fields in kept) + bool(name_fault)
 
     edited = None
-    is_confirmed = True
+    is_confirmed = is_meant_over_newer = True
     # Always one element, so that the buttons keep their place.
     with st.container(), forms.attempt():
         if not kept:
@@ -85,6 +85,7 @@ def editor(workspace: Workspace, rubric: Rubric, version: int) -> None:
             definition = {"name": name, "guidelines": guidelines, "criteria": criteria}
             edited = validated(definition, Rubric, "The rubric")
             is_confirmed = _confirm_renamings(workspace, edited)
+            is_meant_over_newer = is_new or _confirm_old_base(workspace, rubric, version)
     with st.container(horizontal=True):
         label = "Save as a separate rubric" if is_new else "Save as a new version"
         is_saved = st.button(label, type="primary", key=f"save {key}")
@@ -102,6 +103,8 @@ def editor(workspace: Workspace, rubric: Rubric, version: int) -> None:
                 raise InputError(f"Not saved: see {pluralize(fault_count or 1, 'message')} above.")
             if not is_confirmed:
                 raise InputError(_UNCONFIRMED)
+            if not is_meant_over_newer:
+                raise InputError("Not saved: tick the box above, or edit the newest version.")
             _save(workspace, edited, is_new=is_new)
 
 
@@ -118,6 +121,15 @@ def _mark_shared_names(kept: list[CriterionFields]) -> None:
     for fields in kept:
         if fields.name and counts[fields.name.casefold()] > 1:
             fields.faults["name"] = "Another criterion has this name."
+
+
+def _confirm_old_base(workspace: Workspace, rubric: Rubric, version: int) -> bool:
+    """Warn if the rubric has a version after the one being edited. Returns whether to go on."""
+    newest = len(rubric_versions(workspace)[rubric.name])
+    if newest == version:
+        return True
+    notice(f"You are editing version {version}, and there is a version {newest}.", "warn")
+    return st.checkbox("Save without the newer changes", key=f"over {rubric.name} {newest}")
 
 
 def _confirm_renamings(workspace: Workspace, rubric: Rubric) -> bool:

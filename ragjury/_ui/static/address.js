@@ -72,6 +72,7 @@ export default function ({ data: view }) {
     document.addEventListener("click", (event) => event.target.closest?.("[data-testid=stSidebar] a") && uncoverPage());
     uncoverPage();
   }
-  if (view.destination) visit(view.destination, { replace: view.isRedirect });
+  // A redirect must not lose an invitation that `browser.js` has yet to take from the address.
+  if (view.destination) visit(view.destination + (view.isRedirect ? location.hash : ""), { replace: view.isRedirect });
   else completeAddress(view);
 }

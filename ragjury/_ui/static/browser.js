@@ -63,10 +63,13 @@ async function copyAddress(event) {
 export default function ({ data: { cookies, asksForId }, setTriggerValue }) {
   // An invitation stands after the #, where it reaches no proxy's log. It leaves the address at once.
   function takeInvitation() {
-    const invitation = /^#invitation=([\w-]+)$/.exec(location.hash)?.[1];
-    if (!invitation) return;
-    history.replaceState(null, "", location.pathname + location.search);
-    setTriggerValue("invitation", invitation);
+    const linked = /^#invitation=([\w-]+)$/.exec(location.hash)?.[1];
+    if (linked) history.replaceState(null, "", location.pathname + location.search);
+    // It is sent until the server has it, since a redirect to another page would drop the event.
+    const invitation = linked ?? window.ragjuryInvitation;
+    const isAccepted = !linked && cookies.values[INVITATION_COOKIE] === invitation;
+    window.ragjuryInvitation = isAccepted ? undefined : invitation;
+    if (window.ragjuryInvitation) setTriggerValue("invitation", invitation);
   }
 
   window.ragjuryOtherTabs ??= new BroadcastChannel(`ragjury ${cookies.path}`);

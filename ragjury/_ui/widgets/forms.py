@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import streamlit as st
 
@@ -11,6 +11,8 @@ from ragjury._core.workspace import Workspace
 from ragjury._errors import RagJuryError
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import notice
+
+T = TypeVar("T")
 
 # Reverses what was done, and says what it did.
 Undo = Callable[[Workspace], str]
@@ -23,6 +25,16 @@ def attempt() -> Iterator[None]:
         yield
     except RagJuryError as error:
         notice(str(error), "bad")
+
+
+def as_last_drawn(key: str, value: T) -> T:
+    """The value that the page was last drawn with, which is what someone who clicks has seen.
+
+    A click runs the page again, and so finds whatever others have changed since.
+    """
+    seen: T = st.session_state.get(f"drawn {key}", value)
+    st.session_state[f"drawn {key}"] = value
+    return seen
 
 
 def succeed(outcome: str, then: str | None = None, undo: Undo | None = None) -> NoReturn:

@@ -76,8 +76,11 @@ def test_every_type_of_criterion_is_adjudicated(workspace):
     assert "✓ adjudicated" in text_of(open_page("agreement", queue="q"))
 
     app = open_page("agreement", queue="q", item=str(item_id))
+    stale = open_page("agreement", queue="q", item=str(item_id))
     widget(app.selectbox, "Criterion 1").select(3)
     click(app, "Adjudicate, and go to the next")
+    click(stale, "Adjudicate, and go to the next")
+    assert "has adjudicated this item meanwhile" in text_of(stale)
     (adjudication,) = load_queue_labels(workspace, "q").by_item[item_id].adjudications
     assert (adjudication.label.answers["score"], adjudication.label.comment) == (3, "Short enough")
     promoting = text_of(open_page("datasets", view="promote"))
@@ -203,6 +206,11 @@ def test_a_rewording_is_confirmed_first_and_pages_tell_the_wordings_apart(worksp
     assert len(rubric_versions(workspace)["Quick rating"]) == 1
     widget(app.checkbox, "Keep the labels of the new wording apart").check()
     click(app, "Save as a new version")
+
+    stale = open_page("rubrics", rubric="Quick rating", version="1", edit="1")
+    click(stale, "Save as a new version")
+    assert "there is a version 2" in text_of(stale)
+    assert len(rubric_versions(workspace)["Quick rating"]) == 2
 
     make_queue(workspace, "new")
     Reviewer(workspace, "One", "new").finish(lambda _: {"rating": 1})

@@ -186,7 +186,11 @@ class Controller {
 
   // Shows the next item: one that has a draft, or else the first that is leased and unfinished.
   advance() {
-    const draft = this.storedDrafts.find((draft) => this.items.has(draft.item));
+    const drafts = this.storedDrafts.filter((draft) => this.items.has(draft.item));
+    // An amendment goes on after a reload. It never comes up as the next item, where a quick key
+    // would overwrite the old label.
+    const amendment = this.draft === null && drafts.find((draft) => draft.amends);
+    const draft = amendment || drafts.find((draft) => !draft.amends);
     if (draft) {
       this.open(draft.item, draft);
       return;

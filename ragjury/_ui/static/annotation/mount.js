@@ -1,4 +1,4 @@
-// The component's entry point. `_ui/review/annotate.py` joins this folder's files into one module.
+// The component's entry point. `_ui/frame/outbox.py` joins this folder's files into one module.
 const TICK_MS = 500;
 // In a narrower window, the item needs the sidebar's room.
 const MIN_WIDTH_WITH_SIDEBAR = 1100;
