@@ -16,6 +16,8 @@ from ragjury._store.corpus import passages
 from ragjury._store.database import LockName, Transaction, advisory_lock
 
 _MAX_REASONS_IN_ERROR = 10
+# In passages.
+_LARGE_IMPORT = 1_000
 
 _PassagesByFile = Mapping[str, Sequence[CorpusPassage]]
 
@@ -192,4 +194,6 @@ def _carry_out(
     passages.add_passages(tx, corpus, plan.incoming)
     update_index(tx, corpus, added, removed, plan.outgoing.keys())
     passages.save_counts(tx, changed)
+    if added_count > _LARGE_IMPORT:
+        passages.refresh_statistics(tx)
     return changed

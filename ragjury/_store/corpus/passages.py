@@ -36,6 +36,12 @@ def save_counts(tx: Transaction, corpus: StoredCorpus) -> None:
     tx.execute(update(corpora).filter_by(id=corpus.id).values(counts))
 
 
+def refresh_statistics(tx: Transaction) -> None:
+    """Tell PostgreSQL of a large import, or it reads all of a new corpus to find a few rows."""
+    if tx.dialect.name == "postgresql":
+        tx.exec_driver_sql("ANALYZE corpus_passages (corpus_id, number), corpus_terms (corpus_id)")
+
+
 def delete_corpus(tx: Transaction, corpus: StoredCorpus) -> None:
     """Delete a corpus. The datasets that were written from it stay."""
     tx.execute(update(datasets).filter_by(corpus_id=corpus.id).values(corpus_id=None))
