@@ -31,7 +31,6 @@ def contents(address):
 def test_a_workspace_goes_from_sqlite_to_postgres_and_back_whole(postgres, judge, cli, monkeypatch):
     full = fill_every_table()
     source = full.db.display_name
-    # No earlier revision could hold this queue, so the shared filling lacks it.
     ragjury.Project(source).datasets.check(full.run("run").dataset)
     odd = CASE | {"answer": f"{HOSTILE}\t\r\n😀", "latency_ms": 0.1 + 0.2}
     ragjury.evaluate([odd], name="odd", metrics="all", database=source)

@@ -159,7 +159,7 @@ def test_advisory_locks_keep_the_keys_of_earlier_releases(postgres):
         )
         keys = set(tx.scalars(held))
     subjects = ["imports", "measures", "migrations", "people", "queue 7", "queues", "rubrics"]
-    subjects.append("judges")
+    subjects += ["judges", "corpora"]
     assert keys == {zlib.crc32(f"ragjury {subject}".encode()) for subject in subjects}
 
 
@@ -206,7 +206,8 @@ def test_what_an_earlier_revision_stored_opens_whole(database, full_store, revis
         migrate.upgrade(tx, "the test's database", revision)
         inspector = inspect(tx)
         for table in schema.metadata.sorted_tables:
-            if inspector.has_table(table.name):
+            # The filling has no queue of golden cases, which most earlier revisions would refuse.
+            if inspector.has_table(table.name) and table is not schema.queued_cases:
                 old_columns = [
                     table.c[column["name"]] for column in inspector.get_columns(table.name)
                 ]
