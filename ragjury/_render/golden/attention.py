@@ -1,9 +1,11 @@
 """What needs attention in a dataset, in words and as a terminal table."""
 
+from textwrap import shorten
+
 from rich.console import RenderableType
 
 from ragjury._features.datasets import Attention, Check, Concern, Finding
-from ragjury._formatting import format_list, pluralize, short_repr
+from ragjury._formatting import format_list, pluralize
 from ragjury._render.console import Document, line, table
 
 TITLES = {
@@ -59,7 +61,7 @@ def describe_finding(concern: Concern, finding: Finding) -> str:
     if concern is Concern.PASSAGE_GONE:
         return f"The corpus has lost or changed {format_list(finding.evidence, 3)}."
     if concern is Concern.UNSUPPORTED:
-        return f"The reference is {short_repr(finding.evidence[0], 300)}."
+        return f"The reference: {shorten(finding.evidence[0], 300, placeholder=' …')}"
     return ""
 
 
