@@ -46,6 +46,7 @@ def test_two_projects_keep_their_own_runs_and_settings(monkeypatch):
         ragjury.Project(settings={"primry": []})
 
 
+@pytest.mark.slow
 def test_the_judge_is_an_argument(judge, monkeypatch, cli):
     def asked_models():
         models = {call.body["model"] for call in judge.calls}

@@ -145,6 +145,7 @@ ROUGE = RougeScorer(["rouge1", "rouge2", "rougeL"])
 
 
 @given(ASCII_TEXT, ASCII_TEXT)
+@pytest.mark.slow
 def test_rouge_equals_rouge_score(answer, reference):
     expected = ROUGE.score(reference, answer)
     for ours, theirs in (("rouge_1", "rouge1"), ("rouge_2", "rouge2"), ("rouge_l", "rougeL")):

@@ -169,6 +169,7 @@ def test_a_passage_that_only_begins_like_a_printed_document_is_text():
     assert preview["first_cases"][0]["contexts"] == [passage]
 
 
+@pytest.mark.slow
 def test_thousands_of_columns_are_accounted_for():
     tags = {f"c{number}": {"a": 0.5} if number % 2 else "some words" for number in range(3_000)}
     (file,) = ragjury.preview([{"id": 1, "answer": "At six."} | tags])["files"]

@@ -111,6 +111,7 @@ def test_a_document_opens_at_the_page_of_a_passage(writer):
     assert (found["passages"][0]["id"], found["previous"], found["next"]) == ("n29", 0, None)
 
 
+@pytest.mark.slow
 def test_a_second_person_approves_corrects_and_rejects(writer, checker):
     own = sync_checking(writer, QUEUE, {})
     assert (own["items"], own["counts"]["own"]) == ([], 3)

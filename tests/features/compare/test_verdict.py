@@ -198,6 +198,7 @@ def headings(page):
     return re.findall(r"<h1>(.*?)</h1>", markup_of(page))
 
 
+@pytest.mark.slow
 def test_a_run_that_its_budget_stopped_says_so_wherever_it_is_shown(judge, cli):
     ragjury.evaluate(numbered(3), name="run", metrics="token_f1,faithfulness", budget=0)
     assert "not fully scored" in cli("show", "run").stdout

@@ -21,6 +21,7 @@ def pinned(cli):
     assert cli("dataset", "set", "golden", "--baseline", "best", "--json")["baseline"] == "best"
 
 
+@pytest.mark.slow
 def test_everything_goes_by_it_unless_told_otherwise(database, pinned, cli):
     assert cli("compare", "new", "--json") == cli("compare", "best", "new", "--json")
     assert ragjury.list_runs()["verdict"].dropna().to_dict() == {"poor": "worse", "new": "worse"}

@@ -55,6 +55,7 @@ def test_runs_with_no_cost_have_no_front():
     assert "no parameters" in page_text("runs", view="parameters")
 
 
+@pytest.mark.slow
 def test_a_parameter_is_credited_only_by_runs_that_differ_in_it_alone():
     sweep()
     top_k = page_text("runs", view="parameters", parameter="top_k")
@@ -66,6 +67,7 @@ def test_a_parameter_is_credited_only_by_runs_that_differ_in_it_alone():
     assert "but the cause is open" in page_text("runs", view="parameters", parameter="top_k")
 
 
+@pytest.mark.slow
 def test_an_effect_is_found_beyond_many_equal_values():
     for top_k in range(1, 17):
         evaluate(f"k{top_k}", right=2 if top_k < 3 else 35, parameters={"top_k": top_k})

@@ -103,6 +103,7 @@ def test_overlapping_sides_are_pointed_out():
     assert "share 8 records" in ragjury.drift("base", "base", embeddings="words")["notes"][0]
 
 
+@pytest.mark.slow
 def test_the_page_spends_on_embeddings_only_when_asked(judge):
     ragjury.evaluate(questions(["bank"], 30, 1), name="base")
     stream = ragjury.Stream("live")

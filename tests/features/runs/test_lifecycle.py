@@ -94,6 +94,7 @@ def test_a_study_follows_the_rename_of_its_run(workspace, write):
         evaluate("kept 0", replace=True)
 
 
+@pytest.mark.slow
 def test_an_archived_run_is_left_out_until_it_is_asked_for(database, cli):
     evaluate("kept")
     evaluate("shelved", right=30)
