@@ -21,6 +21,8 @@ from tests.support.judge_server import KEY, JudgeServer, completion, embeddings,
 from tests.support.judged import CASE, judged, set_judge, towns
 from tests.support.postgres import free_port
 
+pytestmark = pytest.mark.slow
+
 NLI = "NLIStatementOutput"
 
 
@@ -223,7 +225,6 @@ def test_a_placeholder_key_is_left_in_replies(judge, monkeypatch):
     assert judged("faithfulness").claims[1].text == "Dragons built its walls."
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("status", [400, 401, 503])
 def test_an_outage_leaves_cases_pending_not_in_error(judge, cli, write, status):
     judge.script = lambda call: failure(status) if len(judge.calls) > 80 else None
@@ -243,7 +244,6 @@ def test_a_server_that_is_not_there(judge, cli, write, monkeypatch):
     assert "no connection" in failed.stderr
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("status", "headers"),
     [
@@ -261,7 +261,6 @@ def test_retry_after_holds_back_every_call(judge, status, headers):
     assert judge.calls[3].began - judge.calls[2].ended >= 0.95
 
 
-@pytest.mark.slow
 def test_a_server_with_a_lower_limit_still_gets_everything_scored(judge):
     async def script(call):
         if judge.at_once > 2:
@@ -273,7 +272,6 @@ def test_a_server_with_a_lower_limit_still_gets_everything_scored(judge):
     assert ragjury.evaluate(towns(30), metrics="faithfulness").metrics["faithfulness"].scored == 30
 
 
-@pytest.mark.slow
 def test_every_call_has_a_time_out(judge):
     set_judge(timeout_s=2)
     judge.script = lambda call: None if call.kind == "Ping" else asyncio.sleep(60)
@@ -376,7 +374,6 @@ def test_with_no_key_everything_else_works(cli, write):
     assert "No judge is connected" in document["notes"][0]
 
 
-@pytest.mark.slow
 def test_nothing_loads_early_and_nothing_is_reported_to_anyone(judge, write):
     program = """
 import sys, ragjury

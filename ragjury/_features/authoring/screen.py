@@ -54,19 +54,17 @@ def sync_writing(
         edited = [] if case_id is None else [existing_case(tx, newest, case_id)]
         recent_ids = drafts.last_changed_by(tx, newest, workspace.author, _RECENT_CASES)
         recent = drafts.find_cases(tx, newest, recent_ids)
-        return (
-            reply
-            | _corpus_side(tx, newest.dataset, edited, request)
-            | {
-                "task": "write",
-                "cases": drafts.count_cases(tx, newest, "", only_silver=False),
-                "recent": [
-                    {"id": key, "question": recent[key].get("question", key)}
-                    for key in recent_ids
-                    if key in recent
-                ],
-            }
-        )
+        return {
+            **reply,
+            **_corpus_side(tx, newest.dataset, edited, request),
+            "task": "write",
+            "cases": drafts.count_cases(tx, newest, "", only_silver=False),
+            "recent": [
+                {"id": key, "question": recent[key].get("question", key)}
+                for key in recent_ids
+                if key in recent
+            ],
+        }
 
 
 def sync_checking(workspace: Workspace, queue_name: str, raw_request: Any) -> dict[str, Any]:
@@ -81,26 +79,24 @@ def sync_checking(workspace: Workspace, queue_name: str, raw_request: Any) -> di
     with workspace.read("annotate") as tx:
         free, _ = slots.count_open_items(tx, queue, checker.id, now())
         unfinished_ids = slots.unfinished_items(tx, queue)
-        return (
-            reply
-            | _corpus_side(tx, queue.dataset or "", list(leased.values()), request)
-            | {
-                "task": "check",
-                "queue": {"id": queue.id, "name": queue.name, "is_closed": queue.is_closed},
-                "items": list(leased),
-                "skipped": [
-                    {"item": stored.item_id, "token": stored.label.token}
-                    for stored in judgments.skips_by(tx, queue, checker.id)
-                    if stored.item_id in unfinished_ids
-                ],
-                "counts": {
-                    "done": slots.count_done_by(tx, queue, checker.id),
-                    "left": 0 if queue.is_closed else free + len(leased),
-                    "unfinished": len(unfinished_ids),
-                    "own": len(unfinished_ids & queued_cases.written_by(tx, checker.id)),
-                },
-            }
-        )
+        return {
+            **reply,
+            **_corpus_side(tx, queue.dataset or "", list(leased.values()), request),
+            "task": "check",
+            "queue": {"id": queue.id, "name": queue.name, "is_closed": queue.is_closed},
+            "items": list(leased),
+            "skipped": [
+                {"item": stored.item_id, "token": stored.label.token}
+                for stored in judgments.skips_by(tx, queue, checker.id)
+                if stored.item_id in unfinished_ids
+            ],
+            "counts": {
+                "done": slots.count_done_by(tx, queue, checker.id),
+                "left": 0 if queue.is_closed else free + len(leased),
+                "unfinished": len(unfinished_ids),
+                "own": len(unfinished_ids & queued_cases.written_by(tx, checker.id)),
+            },
+        }
 
 
 def _stored(workspace: Workspace, request: _Request) -> dict[str, Any]:

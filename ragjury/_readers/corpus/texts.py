@@ -24,8 +24,8 @@ def read_corpus(source: Source) -> dict[str, str]:
     Args:
         source: A PDF, DOCX, HTML, Markdown or text file, a folder of them, or a table with a
             column `text` and perhaps `id` and `title`. Also a BEIR folder, or a SQuAD or HotpotQA
-            file. A table may be a DataFrame or a list of dicts. A folder's file that cannot
-            be read is left out.
+            file. A table may be a DataFrame or a list of dicts. A folder's PDF, DOCX or HTML file
+            that cannot be read is left out.
 
     Raises:
         InputError: It cannot be read, or holds no text.
@@ -71,6 +71,9 @@ def _from_folder(
         try:
             texts[name] = _text_of(file, name, notes_by_file[name])
         except InputError as error:
+            # `read_corpus` gives no notes, so a text that is lost must stop it.
+            if file.suffix.lower() in _TEXT_SUFFIXES:
+                raise
             left_out.append(f"Left out: {error}")
     return texts, left_out
 
