@@ -22,7 +22,7 @@ test: $(READY)
 
 # The quick loop: every package, on SQLite, without the browser and the slow tests.
 test-fast: $(READY)
-	$(PYTEST) -n 3 -m "not (browser or postgres or slow)"
+	$(PYTEST) -n 2 -m "not (browser or postgres or slow)"
 
 # With the local extra, which gets an environment of its own: beside it, LangChain loads slowly.
 test-local: $(LOCAL)/.ready
