@@ -100,11 +100,13 @@ def sync_checking(workspace: Workspace, queue_name: str, raw_request: Any) -> di
 
 
 def _stored(workspace: Workspace, request: _Request) -> dict[str, Any]:
-    if browser_storage_scope(workspace) is None:
+    scope = browser_storage_scope(workspace)
+    if scope is None:
         with workspace.write("annotate") as tx:
             acting_reviewer(tx, workspace)
+        scope = browser_storage_scope(workspace)
     stored, refused = store_submissions(workspace, request.labels)
-    return {"scope": browser_storage_scope(workspace), "stored": stored, "refused": refused}
+    return {"scope": scope, "stored": stored, "refused": refused}
 
 
 def _corpus_side(

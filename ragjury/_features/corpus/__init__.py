@@ -7,7 +7,6 @@ from ragjury._features.corpus.importing import (
     remove_files,
 )
 from ragjury._features.corpus.lookup import (
-    DEFAULT_TOP,
     MAX_QUERY_LENGTH,
     Hit,
     corpus_named,
@@ -20,7 +19,6 @@ from ragjury._features.corpus.lookup import (
 )
 
 __all__ = [
-    "DEFAULT_TOP",
     "MAX_QUERY_LENGTH",
     "CorpusChange",
     "Hit",

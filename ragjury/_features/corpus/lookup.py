@@ -10,7 +10,6 @@ from ragjury._records.storable import storable
 from ragjury._store.corpus import passages
 from ragjury._store.database import Transaction
 
-DEFAULT_TOP = 5
 MAX_TOP = 1_000
 MAX_QUERY_LENGTH = 5_000
 
@@ -56,7 +55,7 @@ def corpus_passages(workspace: Workspace, name: str) -> list[CorpusPassage]:
         return passages.all_passages(tx, corpus_named(tx, name))
 
 
-def search_corpus(workspace: Workspace, name: str, query: str, top: int = DEFAULT_TOP) -> list[Hit]:
+def search_corpus(workspace: Workspace, name: str, query: str, top: int) -> list[Hit]:
     """The passages that match a query best, from the best."""
     if not isinstance(query, str) or not query.strip():
         raise InputError("Give the words to search for.")

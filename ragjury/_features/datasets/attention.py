@@ -1,6 +1,6 @@
 """What in a dataset's draft needs attention, and how much of it could be checked."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -76,8 +76,8 @@ def find_attention(workspace: Workspace, dataset: str) -> Attention:
         in_corpus = cited_in_corpus(tx, corpus, cases)
     checks = {
         Concern.DUPLICATE: _duplicates(cases),
-        Concern.NO_REFERENCE: _without_reference(cases),
-        Concern.NO_PASSAGE: _without_passage(cases if corpus else []),
+        Concern.NO_REFERENCE: _lacking(cases, _has_reference),
+        Concern.NO_PASSAGE: _lacking(cases if corpus else [], _has_passage),
         Concern.PASSAGE_GONE: _gone(cases if corpus else [], in_corpus, documents),
         Concern.UNSUPPORTED: _unsupported(cases, in_corpus),
         Concern.UNCOVERED: _uncovered(cases, in_corpus, documents),
@@ -97,20 +97,21 @@ def _duplicates(cases: Sequence[GoldenRow]) -> Check:
     return Check(len(asking), findings)
 
 
-def _without_reference(cases: Sequence[GoldenRow]) -> Check:
-    answerable = [case for case in cases if case.get("answerable") is not False]
-    findings = [Finding(c["id"], c.get("question")) for c in answerable if not c.get("reference")]
-    return Check(len(answerable), findings)
-
-
-def _without_passage(cases: Sequence[GoldenRow]) -> Check:
+def _lacking(cases: Sequence[GoldenRow], has_it: Callable[[GoldenRow], bool]) -> Check:
+    """The answerable cases that lack something which an unanswerable one does not need."""
     answerable = [case for case in cases if case.get("answerable") is not False]
     findings = [
-        Finding(case["id"], case.get("question"))
-        for case in answerable
-        if not (gold_ids(case) or case.get("reference_contexts"))
+        Finding(case["id"], case.get("question")) for case in answerable if not has_it(case)
     ]
     return Check(len(answerable), findings)
+
+
+def _has_reference(case: GoldenRow) -> bool:
+    return bool(case.get("reference"))
+
+
+def _has_passage(case: GoldenRow) -> bool:
+    return bool(gold_ids(case) or case.get("reference_contexts"))
 
 
 def _gone(

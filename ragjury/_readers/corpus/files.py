@@ -15,6 +15,7 @@ from ragjury._readers.files import Source, read_table
 from ragjury._readers.formats import reshape
 from ragjury._readers.table_file import WORKBOOK_SUFFIXES, TableFile
 from ragjury._records.corpus import CorpusPassage
+from ragjury._records.storable import normalised
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", *WORKBOOK_SUFFIXES)
 # What stands for the file's name when the chunks come as a DataFrame or a list.
@@ -57,7 +58,7 @@ def read_passages(
     if isinstance(source, str | os.PathLike):
         paths = _paths_by_name(Path(os.path.expanduser(source)))  # noqa: PTH111
     elif isinstance(source, Mapping):
-        paths = {formats.clean_text(name): path for name, path in source.items()}
+        paths = {normalised(name): path for name, path in source.items()}
     else:
         table = read_table(source, is_chunk_column, "The table")
         passages = passages_of_table(table, _TABLE_IN_MEMORY)
@@ -79,7 +80,7 @@ def read_passages(
 
 def _paths_by_name(path: Path) -> dict[str, Path]:
     if not formats.is_folder(path):
-        return {formats.clean_text(path.name): path}
+        return {normalised(path.name): path}
     files = formats.files_in(path)
     # The other files of a BEIR folder are its questions and their answers.
     if {"corpus.jsonl", "queries.jsonl"} <= files.keys():

@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,9 +10,8 @@ from ragjury._readers import limits
 from ragjury._readers.corpus import markup
 from ragjury._readers.corpus.passages import Paragraph
 from ragjury._readers.file_io import decode, opened
-from ragjury._readers.files import is_file
 from ragjury._readers.table import Table
-from ragjury._records.storable import storable
+from ragjury._records.storable import normalised
 
 _HTML_SUFFIXES = (".htm", ".html", ".xhtml")
 _DECLARES_OTHER_ENCODING = re.compile(rb"""charset=["']?(?!utf)\w""", re.IGNORECASE)
@@ -23,19 +21,13 @@ _PARAGRAPHS_OF_TEXT: dict[str, Callable[[str], list[Paragraph]]] = {
     ".md": markup.markdown_paragraphs,
     ".txt": markup.text_paragraphs,
 }
-DOCUMENT_SUFFIXES = (".pdf", ".docx", *_PARAGRAPHS_OF_TEXT)
+_DOCUMENT_SUFFIXES = (".pdf", ".docx", *_PARAGRAPHS_OF_TEXT)
 DOCUMENT_FORMATS = "PDF, DOCX, HTML, Markdown or text"
 
 
 def is_document(path: Path) -> bool:
     """Whether a file's name says that it is a document that can be read."""
-    return path.suffix.lower() in DOCUMENT_SUFFIXES
-
-
-def located(source: str | os.PathLike[str]) -> Path:
-    """The folder or the file that a user's path means. A BEIR folder means its corpus."""
-    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path raises for an unknown ~user)
-    return path / "corpus.jsonl" if is_file(str(path / "corpus.jsonl")) else path
+    return path.suffix.lower() in _DOCUMENT_SUFFIXES
 
 
 def is_folder(path: Path) -> bool:
@@ -48,15 +40,10 @@ def files_in(folder: Path) -> dict[str, Path]:
     paths = (path for path in sorted(folder.rglob("*")) if path.is_file())
     inside = {path.relative_to(folder): path for path in paths}
     return {
-        clean_text(relative.as_posix()): path
+        normalised(relative.as_posix()): path
         for relative, path in inside.items()
         if not any(part.startswith((".", "~$", "__MACOSX")) for part in relative.parts)
     }
-
-
-def clean_text(text: str) -> str:
-    """A text as it is stored. macOS spells a Korean or accented name in another Unicode form."""
-    return unicodedata.normalize("NFC", storable(text))
 
 
 def read_paragraphs(path: Path, name: str, notes: list[str]) -> list[Paragraph]:
@@ -82,7 +69,7 @@ def read_paragraphs(path: Path, name: str, notes: list[str]) -> list[Paragraph]:
     else:
         paragraphs = _PARAGRAPHS_OF_TEXT[suffix](decode(content, Table(name, notes=notes)))
     for paragraph in paragraphs:
-        paragraph.text = clean_text(paragraph.text)
+        paragraph.text = normalised(paragraph.text)
     if filled := [paragraph for paragraph in paragraphs if paragraph.text.strip()]:
         return filled
     raise InputError(f"{name} holds no text.")

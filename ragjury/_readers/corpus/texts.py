@@ -9,7 +9,7 @@ from pathlib import Path
 from ragjury._errors import InputError
 from ragjury._formatting import format_list, short_repr
 from ragjury._readers.corpus import formats
-from ragjury._readers.files import Source, read_table, read_text
+from ragjury._readers.files import Source, is_file, read_table, read_text
 from ragjury._readers.formats import reshape
 from ragjury._readers.table import Table, is_blank, plain_name
 
@@ -39,7 +39,9 @@ def read_corpus_with_notes(source: Source) -> tuple[dict[str, str], list[str]]:
         table = read_table(source, lambda _: True, "The corpus")
         return _tidied(_from_table(table), table.name), table.notes
     notes_by_file: dict[str, list[str]] = defaultdict(list)
-    path = formats.located(source)
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path raises for an unknown ~user)
+    if is_file(str(path / "corpus.jsonl")):  # BEIR
+        path /= "corpus.jsonl"
     left_out: list[str] = []
     if formats.is_folder(path):
         texts, left_out = _from_folder(path, notes_by_file)

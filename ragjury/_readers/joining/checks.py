@@ -172,10 +172,17 @@ def _has_other_chunk_ids(pairing: Pairing) -> bool:
     with_both = [
         case for case in pairing.golden if case.get("relevant_ids") and "reference_contexts" in case
     ]
-    found_by_id = found_by_text = 0
-    for case in with_both[:: len(with_both) // _CASES_TO_SAMPLE + 1]:
-        output = pairing.outputs.get(case["id"], {})
-        found_by_id += not case["relevant_ids"].keys().isdisjoint(output.get("context_ids", ()))
+    sample = with_both[:: len(with_both) // _CASES_TO_SAMPLE + 1]
+    paired = [(case, pairing.outputs.get(case["id"], {})) for case in sample]
+    found_by_id = sum(
+        not case["relevant_ids"].keys().isdisjoint(output.get("context_ids", ()))
+        for case, output in paired
+    )
+    # Most runs end here, and no text of theirs is compared.
+    if _MIN_TEXT_HITS_PER_ID_HIT * found_by_id >= len(paired):
+        return False
+    found_by_text = 0
+    for case, output in paired:
         pairs = product(case["reference_contexts"], output.get("contexts", ()))
         found_by_text += any(overlaps(gold_text, text or "") for gold_text, text in pairs)
     return found_by_text > _MIN_TEXT_HITS_PER_ID_HIT * found_by_id

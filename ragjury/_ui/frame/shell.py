@@ -1,7 +1,6 @@
 """The set-up and access check. Every page calls it, since a direct link runs that script alone."""
 
 import time
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -17,7 +16,7 @@ from ragjury._features.results import default_run, selectable_run_names
 from ragjury._features.review import browser_storage_scope, leave_queue
 from ragjury._features.runs import former_names
 from ragjury._records.run import RunInfo
-from ragjury._records.storable import storable
+from ragjury._records.storable import normalised
 from ragjury._render.html import STYLES
 from ragjury._render.judges import check_notes
 from ragjury._ui.frame import address, auth, cookies, navigation, outbox
@@ -153,8 +152,8 @@ def _show_error(error: RagJuryError, path: str) -> None:
 def _normalise_query() -> None:
     """Normalise the URL's parameters as stored text is: composed, and with no NUL."""
     for name, value in st.query_params.to_dict().items():
-        if (normalised := unicodedata.normalize("NFC", storable(value))) != value:
-            st.query_params[name] = normalised
+        if (as_stored := normalised(value)) != value:
+            st.query_params[name] = as_stored
 
 
 def _follow_renames(workspace: Workspace) -> None:
