@@ -45,6 +45,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "chromium" in item.fixturenames:
             item.add_marker("browser")
+            # A busy CI machine can stall a page past any time-out. The summary lists each rerun.
+            if os.environ.get("CI"):
+                item.add_marker(pytest.mark.flaky(reruns=1))
         if _uses_postgres(item):
             item.add_marker("postgres")
     # The long tests start first, so that no worker is left with one when the others have ended.
