@@ -88,6 +88,7 @@ from ragjury._features.scoring import MetricSelector
 from ragjury._readers.files import Source
 from ragjury._records.diagnosis import TableSize
 from ragjury._records.job import ProgressCallback
+from ragjury._records.steps import Step, ToolCall
 
 __all__ = [
     "Agreement",
@@ -164,6 +165,7 @@ __all__ = [
     "SettingChange",
     "SideBySide",
     "Source",
+    "Step",
     "StreamList",
     "StreamSummary",
     "StreamToken",
@@ -171,5 +173,6 @@ __all__ = [
     "StuckItems",
     "Study",
     "TableSize",
+    "ToolCall",
     "VersionComparison",
 ]

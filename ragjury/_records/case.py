@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ragjury._records.metric import Span
+from ragjury._records.steps import Step, ToolCall
 from ragjury._refusals import is_refusal
 from ragjury.text import overlaps
 
@@ -17,6 +18,7 @@ GOLDEN_FIELDS = (
     "relevant_ids",
     "reference_contexts",
     "answerable",
+    "reference_tool_calls",
 )
 OUTPUT_FIELDS = (
     "answer",
@@ -33,7 +35,12 @@ OUTPUT_FIELDS = (
     "logprobs",
     "samples",
     "test_results",
+    "tool_calls",
+    "steps",
+    "repeat",
 )
+# The tag that the turns of one conversation share.
+CONVERSATION = "conversation_id"
 _FIELDS = frozenset(GOLDEN_FIELDS + OUTPUT_FIELDS)
 # Fields of `Case` that gather several columns, and the prefix of those columns.
 GROUPS = {"expected": "expected_", "predicted": "predicted_", "scores": "scores."}
@@ -57,6 +64,8 @@ class Case:
     relevant_ids: Mapping[str, float] | None = None
     reference_contexts: Sequence[str] | None = None
     answerable: bool | None = None
+    # `expected_tools` with their arguments, where any has some. `expected` has only their names.
+    reference_tool_calls: Sequence[ToolCall] | None = None
     expected: Mapping[str, Any] = field(default_factory=dict)
 
     answer: str | None = None
@@ -73,10 +82,32 @@ class Case:
     logprobs: Sequence[Any] | None = None
     samples: Sequence[str] | None = None
     test_results: Sequence[Any] | None = None
+    tool_calls: Sequence[ToolCall] | None = None
+    steps: Sequence[Step] | None = None
+    # Which attempt at the case this is, as the file or the live run numbered it.
+    repeat: int | None = None
     predicted: Mapping[str, Any] = field(default_factory=dict)
     scores: Mapping[str, float] = field(default_factory=dict)
 
     tags: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+
+    @property
+    def conversation_id(self) -> str | None:
+        """The conversation that the case is a turn of."""
+        value = self.tags.get(CONVERSATION)
+        return value if isinstance(value, str) else None
+
+    @property
+    def expected_calls(self) -> Sequence[ToolCall] | None:
+        """The tool calls that were expected. One without `arguments` is expected by name alone."""
+        if self.reference_tool_calls is not None:
+            return self.reference_tool_calls
+        names = self.expected.get("tools")
+        if names is None:
+            return None
+        return [
+            ToolCall(name=str(name)) for name in (names if isinstance(names, list) else [names])
+        ]
 
     def get(self, name: str) -> Any:
         """A value by its column's name: `answer`, `expected_tool`, `scores.judge` or a tag."""
@@ -139,12 +170,16 @@ _MIN_REPEATED_LENGTH = 4
 
 
 # What a row must have for its case to be in any slice.
-SLICED_BY = frozenset({"tags", "answerable", "model", "expected"})
+SLICED_BY = frozenset({"tags", "answerable", "model", "expected", "repeat", "tool_calls"})
 
 
 def slices_of(case: Case) -> list[tuple[str, str]]:
     """The (tag, value) pairs that a case can be sliced by. A list puts it in several slices."""
     tags: dict[str, Any] = {**case.tags, "answerable": case.answerable, "model": case.model}
+    if case.repeat is not None:
+        tags["repeat"] = case.repeat
+    if case.tool_calls:
+        tags["tool_calls"] = [call["name"] for call in case.tool_calls]
     tags |= {f"expected_{name}": value for name, value in case.expected.items()}
     pairs = (
         (tag, str(value).lower() if isinstance(value, bool) else str(value))

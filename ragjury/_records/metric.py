@@ -296,7 +296,14 @@ class Calibration(NamedTuple):
 
 @dataclass(frozen=True)
 class Aggregate:
-    """A metric over many cases, with its 95% interval. `None` means undefined, never zero."""
+    """A metric over many cases, with its 95% interval. `None` means undefined, never zero.
+
+    Attributes:
+        scored: The rows that have a value. Like the next three counts, it counts every repeat.
+        distinct_cases: The cases among the scored rows.
+        units: The independent units that the interval rests on: those cases, with the turns of a
+            conversation counted as one.
+    """
 
     value: float | None
     low: float | None
@@ -305,6 +312,12 @@ class Aggregate:
     skipped: int
     errors: int
     pending: int = 0
+    distinct_cases: int = 0
+    units: int = 0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "distinct_cases", self.distinct_cases or self.scored)
+        object.__setattr__(self, "units", self.units or self.distinct_cases)
 
 
 def format_value(value: float | None, metric: Metric, *, unit: bool = True) -> str:

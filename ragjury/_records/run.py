@@ -91,6 +91,8 @@ class RunMetric:
     judge: str | None = None
     # The name and the version of the named judge that did.
     judge_version: tuple[str, int] | None = None
+    # Whether its stored aggregate took repeats or turns for independent cases.
+    is_aggregate_outdated: bool = False
 
     @property
     def name(self) -> str:

@@ -20,8 +20,22 @@ _PLACEHOLDER_DATASET = "none@0"
 
 def store_cases(tx: Transaction, golden: Sequence[GoldenRow]) -> list[int]:
     """Store the cases that are new, and return every case's id. Equal cases are stored once."""
+    return _store_under(tx, _hashes(golden), golden)
+
+
+def store_repeated_cases(tx: Transaction, repeated: Sequence[tuple[GoldenRow, int]]) -> list[int]:
+    """Store a copy of a case for each of its later repeats, and return the copies' ids.
+
+    A run has one output for a stored case. Only the hash tells a copy from the case itself.
+    """
+    hashes = _hashes([golden | {"repeat": number} for golden, number in repeated])
+    return _store_under(tx, hashes, [golden for golden, _ in repeated])
+
+
+def _store_under(tx: Transaction, hashes: Sequence[str], golden: Sequence[GoldenRow]) -> list[int]:
+    if not golden:
+        return []
     advisory_lock(tx, LockName.IMPORTS)
-    hashes = _hashes(golden)
     rows = dict(zip(hashes, map(_case_columns, golden), strict=True))
     ids = store_once(tx, cases, ("key", "question", "fields"), rows)
     return [ids[case_hash] for case_hash in hashes]

@@ -137,16 +137,22 @@ def output_ids(tx: Transaction, run: RunInfo) -> list[int]:
     return ids
 
 
-def find_output(tx: Transaction, run: RunInfo, case_key: str) -> int | None:
-    """Return the id of a run's output for the case that users know by `case_key`."""
-    query = select(outputs.c.id).join(cases)
-    return tx.scalars(query.where(outputs_of(run), cases.c.key == case_key)).first()
+def find_output(
+    tx: Transaction, run: RunInfo, case_key: str, repeat: int | None = None
+) -> int | None:
+    """Return the id of a run's output for the case that users know by `case_key`.
+
+    Without a `repeat`, it is the first of the outputs that have that id.
+    """
+    query = select(*outputs.c["id", "fields"]).join(cases).order_by(outputs.c.id)
+    rows = tx.execute(query.where(outputs_of(run), cases.c.key == case_key)).all()
+    return next((row.id for row in rows if repeat in (None, row.fields.get("repeat"))), None)
 
 
 def outputs_of_case(tx: Transaction, case_key: str) -> dict[int, int]:
-    """By a run's id, the id of its output for the case that users know by `case_key`."""
-    query = select(outputs.c.run_id, outputs.c.id).join(cases).where(cases.c.key == case_key)
-    return dict(tx.execute(query).all())
+    """By a run's id, the id of its first output for the case that users know by `case_key`."""
+    query = select(outputs.c.run_id, func.min(outputs.c.id)).join(cases)
+    return dict(tx.execute(query.where(cases.c.key == case_key).group_by(outputs.c.run_id)).all())
 
 
 def load_cases(tx: Transaction, ids: Sequence[int]) -> dict[int, Case]:

@@ -69,15 +69,29 @@ def metrics_by_run(tx: Transaction, run_ids: Sequence[int]) -> dict[int, list[Ru
     by_run: dict[int, list[RunMetric]] = {run_id: [] for run_id in run_ids}
     for batch in batches(run_ids):
         for row in plain_rows(tx, _METRICS.where(run_metrics.c.run_id.in_(batch))):
-            metric_id, run_id, declaration, fingerprint, settings, aggregate_key, *numbers = row
+            metric_id, run_id, declaration, fingerprint, settings, aggregate_key, *stored = row
+            value, low, high, scored, skipped, errors, cases, units, is_outdated = stored
+            aggregate = None
+            # The key of `aggregates` is NULL for an unfinished metric.
+            if aggregate_key:
+                aggregate = Aggregate(
+                    value,
+                    low,
+                    high,
+                    scored,
+                    skipped,
+                    errors,
+                    distinct_cases=cases or 0,
+                    units=units or 0,
+                )
             metric = RunMetric(
                 metric_id,
                 _declared_metric(declaration),
                 fingerprint,
-                # The key of `aggregates` is NULL for an unfinished metric.
-                Aggregate(*numbers) if aggregate_key else None,
+                aggregate,
                 judge=_judge_model(settings),
                 judge_version=_judge_version(settings),
+                is_aggregate_outdated=bool(is_outdated),
             )
             by_run[run_id].append(metric)
     return by_run

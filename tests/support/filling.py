@@ -28,6 +28,7 @@ def fill_every_table():
     project.load_run("former").rename("run")
     project.datasets.set(run.dataset, baseline="run")
     make_queue(workspace)
+    project.evaluate([{"question": "Twice?", "answer": answer} for answer in "AB"], name="twice")
     reviewer = Reviewer(workspace, "Two")
     reviewer.send({"item": reviewer.leased[0], "state": "skipped"})
     reassign_items(workspace, "q", None)

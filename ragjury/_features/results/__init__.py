@@ -17,6 +17,7 @@ from ragjury._features.results.confusion import (
 from ragjury._features.results.cost import cost_by_model
 from ragjury._features.results.data_shape import load_data_shape
 from ragjury._features.results.export import ScoredCases, flat_row, nested_row, scored_cases
+from ragjury._features.results.grouping import Grouping, load_grouping
 from ragjury._features.results.highlights import (
     UNSUPPORTED,
     Highlights,
@@ -62,6 +63,7 @@ __all__ = [
     "CaseDetail",
     "CaseListing",
     "Confusion",
+    "Grouping",
     "Highlights",
     "JudgeErrors",
     "PrimaryMetrics",
@@ -84,6 +86,7 @@ __all__ = [
     "judge_usage",
     "load_cases",
     "load_data_shape",
+    "load_grouping",
     "load_results",
     "load_score_vector",
     "load_slices",

@@ -84,17 +84,22 @@ class CaseDetail:
     judges: dict[str, str]
 
 
-def find_output(tx: Transaction, run: RunInfo, case_id: str) -> int:
-    """The output id of the run's case with this id. Raise an `InputError` if it has none."""
-    if (output_id := runs.find_output(tx, run, case_id)) is None:
-        raise InputError(f"The run {short_repr(run.name)} has no case {short_repr(case_id)}.")
+def find_output(tx: Transaction, run: RunInfo, case_id: str, repeat: int | None = None) -> int:
+    """The output id of a case of the run, or of one repeat. Raise an `InputError` for neither."""
+    if (output_id := runs.find_output(tx, run, case_id, repeat)) is None:
+        case = f"case {short_repr(case_id)}"
+        if repeat is not None and runs.find_output(tx, run, case_id):
+            case = f"repeat {repeat} of the {case}"
+        raise InputError(f"The run {short_repr(run.name)} has no {case}.")
     return output_id
 
 
-def case_detail(workspace: Workspace, run: RunInfo, case_id: str) -> CaseDetail:
+def case_detail(
+    workspace: Workspace, run: RunInfo, case_id: str, repeat: int | None = None
+) -> CaseDetail:
     """Load everything that the case page shows."""
     with workspace.read() as tx:
-        output_id = find_output(tx, run, case_id)
+        output_id = find_output(tx, run, case_id, repeat)
         metrics = run_metrics(tx, run)
         by_name = scores.load_scores(tx, run.id, metrics, [output_id])[output_id]
         return CaseDetail(

@@ -70,12 +70,13 @@ def results_by_run(tx: Transaction, many: Sequence[RunInfo]) -> dict[str, dict[s
 
 def results_of(tx: Transaction, run: RunInfo, metrics: Iterable[RunMetric]) -> dict[str, Result]:
     """Some of the run's metrics with their aggregates, by name."""
-    return {
-        metric.name: Result(
-            metric, metric.aggregate or load_score_vector(tx, run, metric).aggregate()
-        )
-        for metric in metrics
-    }
+    results = {}
+    for metric in metrics:
+        aggregate = metric.aggregate
+        if aggregate is None or metric.is_aggregate_outdated:
+            aggregate = load_score_vector(tx, run, metric).aggregate()
+        results[metric.name] = Result(metric, aggregate)
+    return results
 
 
 def judge_errors(workspace: Workspace, run: RunInfo) -> list[JudgeErrors]:

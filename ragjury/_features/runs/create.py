@@ -22,6 +22,7 @@ from ragjury._features.scoring import (
 from ragjury._records.case import join_rows, slices_of
 from ragjury._records.job import ProgressCallback
 from ragjury._records.names import numbered
+from ragjury._records.repeats import first_repeats
 from ragjury._records.run import RunInfo
 from ragjury._store import new_runs, pending, run_edits, runs
 from ragjury._store.database import Transaction
@@ -50,14 +51,13 @@ def store_run(
     `on_publish` gets the run's id in the transaction that makes the run visible.
     """
     naming = naming or Naming(None)
-    golden = draft.pairing.golden
     # The columns take a pass over all cases, which must not happen while the lock is held.
     columns = draft.columns
     draft = naming.prepared(draft)
     provenance = draft.provenance
     if "commit" not in provenance:
         provenance = provenance | git_commit()
-    with staging.staged(workspace, golden, draft.pairing.outputs) as staged:
+    with staging.staged(workspace, draft.pairing, first_repeats(draft.answered)) as staged:
         tx = staged.tx
         name = free_run_name(tx, naming.name, draft.default_name)
         version_id, notes = store_golden(

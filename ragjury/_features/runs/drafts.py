@@ -48,9 +48,8 @@ class RunDraft:
 
     @cached_property
     def answered(self) -> list[tuple[GoldenRow, Mapping[str, Any]]]:
-        """The golden row and the output row of each case that has both."""
-        outputs = self.pairing.outputs
-        return [(row, outputs[row["id"]]) for row in self.pairing.golden if row["id"] in outputs]
+        """The golden row and the output row of each case that has both, and of each repeat."""
+        return [rows for golden in self.pairing.golden for rows in self.pairing.rows_of(golden)]
 
     @cached_property
     def columns(self) -> list[str]:
@@ -155,6 +154,10 @@ def masked_draft(draft: RunDraft) -> RunDraft:
     outputs = {
         masked_id(case_id): spool.store(masked_row(row)) for case_id, row in pairing.outputs.items()
     }
+    repeats = {
+        masked_id(case_id): [(masked_row(case), spool.store(masked_row(row))) for case, row in rows]
+        for case_id, rows in pairing.repeats.items()
+    }
     notes = [*map(masked_note, pairing.notes), MASKED_NOTE]
     warnings = [
         # A remedy may name a column or a sheet after a person, and would not work once masked.
@@ -175,6 +178,7 @@ def masked_draft(draft: RunDraft) -> RunDraft:
             pairing,
             golden=golden,
             outputs=outputs,
+            repeats=repeats,
             notes=notes,
             warnings=warnings,
             golden_as_given=as_given,

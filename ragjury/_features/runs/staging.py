@@ -7,12 +7,13 @@ import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import RagJuryError, ServiceError
+from ragjury._readers.joining import Pairing
 from ragjury._records.case import GoldenRow
-from ragjury._store import datasets, new_runs
+from ragjury._store import datasets, new_runs, repeats
 from ragjury._store.bulk import batches
 from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.schema import now
@@ -32,12 +33,16 @@ class StagedRun(NamedTuple):
 
 @contextmanager
 def staged(
-    workspace: Workspace, golden: Sequence[GoldenRow], outputs: Mapping[str, Mapping[str, Any]]
+    workspace: Workspace, pairing: Pairing, first_repeats: Mapping[int, int]
 ) -> Iterator[StagedRun]:
-    """Store a run's cases and outputs in batches. On any failure, the run is removed again."""
+    """Store a run's cases and outputs in batches. On any failure, the run is removed again.
+
+    `first_repeats` has, by the position of a row that is a repeat, that of its case's first row.
+    """
     # It is set only once a transaction has committed, and so has left something to remove.
     committed_run_id: int | None = None
     case_ids: list[int] = []
+    output_ids: list[int] = []
 
     def add_batch(tx: Transaction, batch: list[GoldenRow]) -> int:
         advisory_lock(tx, LockName.IMPORTS)
@@ -46,15 +51,19 @@ def staged(
             raise ServiceError("The import stood still for so long that it was removed; try again.")
         batch_ids = datasets.store_cases(tx, batch)
         case_ids.extend(batch_ids)
-        answered = [
-            (case_id, golden_row, outputs[golden_row["id"]])
-            for case_id, golden_row in zip(batch_ids, batch, strict=True)
-            if golden_row["id"] in outputs
-        ]
-        new_runs.add_outputs(tx, run_id, answered)
+        start = len(output_ids)
+        output_ids.extend(new_runs.add_outputs(tx, run_id, _rows(tx, pairing, batch, batch_ids)))
+        firsts = {
+            output_ids[position]: output_ids[first_repeats[position]]
+            for position in range(start, len(output_ids))
+            if position in first_repeats
+        }
+        repeats.add(tx, run_id, firsts)
         return run_id
 
-    *earlier_batches, last_batch = batches(golden, BATCH_SIZE)
+    max_repeats = 1 + max(map(len, pairing.repeats.values()), default=0)
+    cases_per_batch = max(1, BATCH_SIZE // max_repeats)
+    *earlier_batches, last_batch = batches(pairing.golden, cases_per_batch)
     try:
         for batch in earlier_batches:
             with workspace.write() as tx:
@@ -68,6 +77,20 @@ def staged(
             with suppress(RagJuryError), workspace.write() as tx:
                 new_runs.unstage(tx, committed_run_id)
         raise
+
+
+def _rows(
+    tx: Transaction, pairing: Pairing, golden: Sequence[GoldenRow], case_ids: Sequence[int]
+) -> list[new_runs.NewOutput]:
+    """The outputs of some stored cases, each case's repeats after its first."""
+    attempts = [pairing.rows_of(row) for row in golden]
+    later = [(row, output["repeat"]) for rows in attempts for row, output in rows[1:]]
+    later_ids = iter(datasets.store_repeated_cases(tx, later))
+    return [
+        (next(later_ids) if place else case_id, row, output)
+        for case_id, rows in zip(case_ids, attempts, strict=True)
+        for place, (row, output) in enumerate(rows)
+    ]
 
 
 def _begin(tx: Transaction) -> int:

@@ -24,6 +24,9 @@ class Pairing:
         warnings: The signs that a file was misread.
         golden_as_given: The golden set itself, if the outputs have added to its rows, as they do
             with a question that it lacks. One run must not change a dataset.
+        repeats: The further rows of the cases that have several under one id, by that id. Each
+            has its own golden row, since a simulated user may word the question anew. All the
+            output rows of such a case have a `repeat`, and no two the same.
         has_other_chunk_ids: Whether the system finds gold passages under ids of its own.
     """
 
@@ -35,6 +38,13 @@ class Pairing:
     warnings: list[ReadWarning] = field(default_factory=list)
     golden_as_given: list[GoldenRow] | None = None
     has_other_chunk_ids: bool = False
+    repeats: dict[str, list[tuple[GoldenRow, Mapping[str, Any]]]] = field(default_factory=dict)
+
+    def rows_of(self, golden: GoldenRow) -> list[tuple[GoldenRow, Mapping[str, Any]]]:
+        """The golden row and the output row of each attempt at a case. It may have none."""
+        if golden["id"] not in self.outputs:
+            return []
+        return [(golden, self.outputs[golden["id"]]), *self.repeats.get(golden["id"], ())]
 
     @property
     def all_notes(self) -> list[str]:

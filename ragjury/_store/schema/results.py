@@ -1,6 +1,7 @@
 """Runs: what a target did, and its scores."""
 
 from sqlalchemy import (
+    Boolean,
     CheckConstraint,
     Column,
     Double,
@@ -10,6 +11,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
 from ragjury._store.schema.parts import (
@@ -85,6 +87,16 @@ outputs = Table(
     required("fields", Json),
     UniqueConstraint("case_id", "run_id"),
     Index(None, "run_id", "id"),
+)
+
+# The outputs that are a further attempt at a case, each with the run's first output for that case.
+repeats = Table(
+    "repeats",
+    metadata,
+    foreign_key("run_id", "runs", cascade=True, primary_key=True),
+    Column("output_id", Id, primary_key=True),
+    required("first_output_id", Id),
+    sqlite_with_rowid=False,
 )
 
 # The text of a retrieved passage, stored once.
@@ -179,6 +191,11 @@ aggregates = Table(
     required("scored", Integer),
     required("skipped", Integer),
     required("errors", Integer),
+    # The distinct cases, and the independent units, among the scored rows. NULL means `scored`.
+    Column("distinct_cases", Integer),
+    Column("units", Integer),
+    # Whether it took repeats or turns for independent cases, and must be worked out again.
+    required("is_outdated", Boolean, server_default=false()),
 )
 
 # A copy of a finished metric's scores, for reading them all at once: see the module `columns`.

@@ -1,0 +1,37 @@
+"""The outputs of a run that belong together: a case's repeats, and a conversation's turns."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import select
+
+from ragjury._records.case import CONVERSATION
+from ragjury._records.run import RunInfo
+from ragjury._store.bulk import Ids, insert_rows, integer_columns
+from ragjury._store.database import Transaction
+from ragjury._store.schema import repeats, slice_members, slices
+from ragjury._store.windows import within
+
+
+def add(tx: Transaction, run_id: int, firsts: Mapping[int, int]) -> None:
+    """Record, by the id of each output that is a repeat, the id of its case's first output."""
+    rows = ((run_id, output_id, first_id) for output_id, first_id in firsts.items())
+    insert_rows(tx, repeats, repeats.c.keys(), rows)
+
+
+def later_and_first(tx: Transaction, run: RunInfo) -> tuple[Ids, Ids]:
+    """The outputs that repeat a case, and that case's first output, as parallel arrays."""
+    query = select(*repeats.c["output_id", "first_output_id"]).filter_by(run_id=run.id)
+    later, first = integer_columns(tx, query)
+    return later, first
+
+
+def turns(tx: Transaction, run: RunInfo) -> tuple[Ids, Ids]:
+    """The outputs that are in a conversation, and a number for that one, as parallel arrays."""
+    query = (
+        select(*slice_members.c["output_id", "slice_id"])
+        .join(slices)
+        .where(slices.c.run_id == run.id, slices.c.tag == CONVERSATION)
+        .where(within(run, slice_members.c.output_id))
+    )
+    output_ids, conversations = integer_columns(tx, query)
+    return output_ids, conversations
