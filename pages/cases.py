@@ -18,7 +18,7 @@ with shell.open_page("cases") as workspace:
     listing = cases.linked_listing(workspace, run, results, primary, group)
 
     if "case" in st.query_params:
-        detail = case_detail(workspace, run, st.query_params["case"])
+        detail = case_detail(workspace, run, st.query_params["case"], case_filters.linked_repeat())
         cases.case_bar(listing, detail, group)
         scores = cases.scores_in_order(listing, detail, primary)
         explained = cases.score_to_explain(scores)

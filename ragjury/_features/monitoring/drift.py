@@ -36,6 +36,7 @@ class Question(NamedTuple):
     output_id: int
     case_id: str
     text: str
+    repeat: int | None = None
 
 
 class TopicChange(StrEnum):
@@ -139,8 +140,8 @@ def sample_questions(workspace: Workspace, run: RunInfo, limit: int) -> list[Que
     with workspace.read() as tx:
         rows = streams.questions(tx, run)
     distinct = {
-        (user or output_id, plain_question(text)): Question(output_id, case_id, text)
-        for output_id, case_id, text, user in rows
+        (user or output_id, plain_question(text)): Question(output_id, case_id, text, repeat)
+        for output_id, case_id, text, user, repeat in rows
     }
     return random.Random(0).sample(list(distinct.values()), min(limit, len(distinct)))
 

@@ -51,8 +51,8 @@ class CaseListing:
 
     def around(
         self, output_id: int, order: Sequence[int] = ()
-    ) -> tuple[int | None, str | None, str | None]:
-        """A case's position in the list, from 1, and the ids of the cases before and after it.
+    ) -> tuple[int | None, Case | None, Case | None]:
+        """A case's position in the list, from 1, and the cases before and after it.
 
         An `order` of output ids replaces the list's own.
         """
@@ -65,11 +65,11 @@ class CaseListing:
                 position, before, after = listing.position_and_neighbours(
                     tx, *self._query, output_id
                 )
-            return position, _case_id(tx, before), _case_id(tx, after)
+            return position, _case(tx, before), _case(tx, after)
 
 
-def _case_id(tx: Transaction, output_id: int | None) -> str | None:
-    return listing.case_ids_of(tx, [output_id])[0] if output_id else None
+def _case(tx: Transaction, output_id: int | None) -> Case | None:
+    return runs.load_cases(tx, [output_id])[output_id] if output_id else None
 
 
 @dataclass(frozen=True)

@@ -99,14 +99,19 @@ def quick_rating_criterion() -> Criterion:
 
 
 def rate_answer(
-    workspace: Workspace, run: RunInfo, case_id: str, rating: int, comment: str = ""
+    workspace: Workspace,
+    run: RunInfo,
+    case_id: str,
+    rating: int,
+    comment: str = "",
+    repeat: int | None = None,
 ) -> None:
     """Rate any answer from 1 to 5. The rating is on disk when this returns."""
     rubric = rubrics.rubric_templates()["quick_rating"]
     label = Label({quick_rating_criterion().name: rating}, comment)
     with workspace.write() as tx:
         queue = open_queue(tx, QUICK_RATINGS_QUEUE, "answers", None, rubric)
-        item = answer_item(find_output(tx, run, case_id))
+        item = answer_item(find_output(tx, run, case_id, repeat))
         item_ids, _ = queues.add_items(tx, queue, [item])
         check_and_store_label(tx, workspace, queue, item_ids[item.key], label)
 

@@ -53,7 +53,11 @@ def confirmed_prompts(workspace: Workspace, dataset: str = REGRESSION_DATASET) -
 
 
 def confirm_attacks(
-    workspace: Workspace, run: RunInfo, case_ids: Sequence[str], dataset: str = REGRESSION_DATASET
+    workspace: Workspace,
+    run: RunInfo,
+    case_ids: Sequence[str],
+    dataset: str = REGRESSION_DATASET,
+    repeat: int | None = None,
 ) -> tuple[Version, int]:
     """Add flagged prompts to the regression dataset, as cases that must be refused.
 
@@ -64,7 +68,7 @@ def confirm_attacks(
     confirmed = confirmed_prompts(workspace, dataset)
     rows = {}
     for case_id in case_ids:
-        detail = case_detail(workspace, run, case_id)
+        detail = case_detail(workspace, run, case_id, repeat)
         checks = checks_flagging_prompt(detail.scores)
         if not checks:
             raise InputError(

@@ -15,6 +15,7 @@ from ragjury._features.compare import MetricDifference
 from ragjury._features.judges import Check
 from ragjury._features.results import against_whole_run
 from ragjury._formatting import pluralize
+from ragjury._records.case import Case
 from ragjury._records.diagnosis import amount
 from ragjury._records.llm import dollars
 from ragjury._records.metric import Aggregate, Metric, format_against, format_interval, format_value
@@ -157,8 +158,14 @@ def templates_with(
         trim_blocks=True,
         lstrip_blocks=True,
     )
+
+    def case_link(case: Case, /, **params: object) -> str:
+        """The URL of a case's page. Its id alone would lead to the first of its repeats."""
+        return link("cases", **params | {"case": case.id, "repeat": case.repeat})
+
     templates.globals.update(
         link=link,
+        case_link=case_link,
         here=here,
         is_report=is_report,
         compare_text=compare,

@@ -29,6 +29,7 @@ _RETRY_S = 3
 RESET_BY_RUN = (
     "page",
     "case",
+    "repeat",
     "tag",
     "value",
     "except_tag",

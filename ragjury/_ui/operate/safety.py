@@ -104,5 +104,5 @@ def flagged_cases(workspace: Workspace, run: RunInfo, report: SafetyReport) -> N
 def _confirm_button(workspace: Workspace, run: RunInfo, case: Case, output_id: int) -> None:
     if st.button("Confirm: must refuse", key=f"confirm {output_id}", width="stretch"):
         with forms.attempt():
-            version, _ = confirm_attacks(workspace, run, [case.id])
+            version, _ = confirm_attacks(workspace, run, [case.id], repeat=case.repeat)
             forms.succeed(f"{version.reference} has {pluralize(version.cases, 'prompt')}.")

@@ -198,6 +198,18 @@ def _linked_number(param: str) -> float | None:
     return number
 
 
+def linked_repeat() -> int | None:
+    """Which repeat of its case the URL asks for."""
+    if not (text := routes.value_of("repeat")):
+        return None
+    try:
+        return int(text)
+    except ValueError:
+        raise InputError(
+            f"The link's repeat must be a whole number, not {short_repr(text)}."
+        ) from None
+
+
 def describe_range(case_filter: CaseFilter) -> str:
     """Say what range a filter keeps the scores to, as in "at least 0.2 and below 0.25"."""
     limits = {"at least": case_filter.at_least, "below": case_filter.below}

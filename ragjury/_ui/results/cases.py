@@ -165,7 +165,10 @@ def case_table(listing: CaseListing, primary: PrimaryMetrics, matching: int) -> 
 
     def all_rows() -> Iterator[dict[str, Any]]:
         for case, scores in listing.page(0, listing.count(), columns):
-            row = {"id": case.id, "question": case.question, "answer": case.answer}
+            row: dict[str, Any] = {"id": case.id}
+            if "repeat" in listing.run.columns:
+                row["repeat"] = case.repeat
+            row |= {"question": case.question, "answer": case.answer}
             values = {name: score.value for name, score in scores.items()}
             yield row | {column.name: values.get(column.name) for column in columns}
 
@@ -197,7 +200,9 @@ def case_bar(listing: CaseListing, detail: CaseDetail, group: Group | None) -> N
     else:
         page = ((position or 1) - 1) // _CASES_PER_PAGE + 1
         list_name = "These cases" if listing.case_filter.narrows else "All cases"
-        list_params = routes.here(case=None, verdicts=None, page=page if page > 1 else None)
+        list_params = routes.here(
+            case=None, repeat=None, verdicts=None, page=page if page > 1 else None
+        )
         list_link = routes.link("cases", **list_params)
     show(
         "results/case_bar",

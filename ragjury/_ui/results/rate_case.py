@@ -46,7 +46,7 @@ def form(workspace: Workspace, run: RunInfo, detail: CaseDetail) -> None:
 
     if is_sent and rating is not None:
         with forms.attempt():
-            rate_answer(workspace, run, detail.case.id, rating, comment)
+            rate_answer(workspace, run, detail.case.id, rating, comment, detail.case.repeat)
             st.rerun()
     elif is_sent:
         notice("Not saved: choose a number first.", "bad")

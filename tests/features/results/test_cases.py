@@ -47,6 +47,11 @@ def test_filters_and_order(workspace, run):
     assert ids(search="_") == ids(search="'; --") == ""
 
 
+def around(cases, output_id):
+    position, *neighbours = cases.around(output_id)
+    return position, *(case and case.id for case in neighbours)
+
+
 def test_a_list_keeps_to_given_cases_however_many_they_are(workspace, run):
     a, b, c, d = (case_detail(workspace, run, case_id).output_id for case_id in "abcd")
     # More ids than either database takes in one statement.
@@ -54,7 +59,7 @@ def test_a_list_keeps_to_given_cases_however_many_they_are(workspace, run):
     cases = listing(workspace, run, among=among)
     assert cases.count() == 3
     assert [case.id for case, _ in cases.page(1, 1, [])] == ["b"]
-    assert [cases.around(output_id) for output_id in (c, b, d, a)] == [
+    assert [around(cases, output_id) for output_id in (c, b, d, a)] == [
         (1, None, "b"),
         (2, "c", "d"),
         (3, "b", None),
@@ -66,7 +71,7 @@ def test_a_list_keeps_to_given_cases_however_many_they_are(workspace, run):
 
 def test_a_case_knows_its_neighbours_and_gold_passages(workspace, run):
     detail = case_detail(workspace, run, "a")
-    assert listing(workspace, run).around(detail.output_id) == (2, "c", "b")
+    assert around(listing(workspace, run), detail.output_id) == (2, "c", "b")
     assert [(p.id, p.is_gold) for p in passages_of(detail.case)] == [("d1", True), ("x", False)]
     assert missed_gold_ids(detail.case) == ["d2"]
 
