@@ -1,0 +1,142 @@
+"""Reading a tool call, and what the tool returned."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+from ragjury._formatting import short_repr
+from ragjury._readers.messages.values import (
+    amount_at,
+    as_json,
+    as_text,
+    first_of,
+    mapping_at,
+    text_of_part,
+)
+from ragjury._records.steps import Step
+
+_WRAPPERS = (
+    *("function", "custom", "function_call", "functionCall", "tool_call", "toolUse"),
+    "tool_use",
+)
+_NAME_KEYS = ("name", "tool_name", "toolName", "tool", "function")
+_ARGUMENT_KEYS = (
+    *("arguments", "args", "input", "input_parameters", "inputParameters", "parameters"),
+    *("tool_input", "tool_kwargs", "tool_args", "kwargs", "params"),
+)
+_RESULT_KEYS = ("result", "output", "tool_output", "observation", "response")
+_ID_KEYS = ("call_id", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "id")
+_FAILED = ("error", "failed", "failure")
+# "Error: no seats", or an exception as Python prints it. "Error 404 means…" may be a found text.
+_ERROR_TEXT = re.compile(
+    r"\s*(?:(?:\w*(?:Error|Exception)|ERROR|error)(?::\s|\(['\"])"
+    r"|Error (?:executing|invoking|calling) tool|Traceback \(most recent call last\))"
+)
+_NO_REASON = "The tool failed."
+
+
+class Outcome(TypedDict, total=False):
+    """The keys of a call's `Step` that say how it ended."""
+
+    result: str
+    error: str
+
+
+def steps_of_calls(value: Any) -> list[Step]:
+    """The steps of a list of tool calls, or of one. A call may be a tool's name alone."""
+    return [step_of_call(call) for call in (value if isinstance(value, list | tuple) else [value])]
+
+
+def step_of_call(call: Any) -> Step:
+    """The step of one call, with its result and its times if it has them."""
+    fields = _unwrapped(call) if isinstance(call, Mapping) else {"name": call}
+    name = first_of(fields, _NAME_KEYS)
+    if not isinstance(name, str) or not name.strip():
+        raise ValueError(f"the tool call {short_repr(call)} has no name.")
+    step = Step(type="tool_call", name=as_text(name).strip())
+    if (arguments := first_of(fields, _ARGUMENT_KEYS)) is not None:
+        step["arguments"] = arguments_of(arguments)
+    step.update(outcome_in(fields, first_of(fields, _RESULT_KEYS)))
+    add_times(step, fields)
+    return step
+
+
+def call_id_of(call: Any) -> str | None:
+    """The id by which a call and its result know each other."""
+    call_id = first_of(_unwrapped(call), _ID_KEYS) if isinstance(call, Mapping) else None
+    return None if call_id in (None, "") else str(call_id)
+
+
+def _unwrapped(call: Mapping[str, Any]) -> dict[str, Any]:
+    fields = {key: value for key, value in call.items() if value is not None}
+    inner = mapping_at(fields, *_WRAPPERS)
+    if not inner:
+        return fields
+    return {key: value for key, value in fields.items() if value is not inner} | _unwrapped(inner)
+
+
+def arguments_of(value: Any) -> Any:
+    """A call's arguments as a mapping, or as text if they are not a JSON object."""
+    if isinstance(value, str):
+        # Some servers send no text at all for a tool without parameters.
+        parsed = _object_in(value) if value.strip() else {}
+        return as_text(value) if parsed is None else as_json(parsed)
+    return as_json(value) if isinstance(value, Mapping) else as_text(value)
+
+
+def outcome_of(result: Any, *, failed: bool = False) -> Outcome:
+    """What a tool returned, as text, and its error if it `failed` or plainly says that it did.
+
+    It says so by beginning as an exception's message does, or as an object with an `error`.
+    """
+    outcome = Outcome() if result is None else Outcome(result=_result_text(result))
+    text = outcome.get("result", "")
+    stated = (_object_in(text) or {}).get("error") if '"error"' in text else None
+    if stated:
+        outcome["error"] = text if stated is True else _reason(stated)
+    elif failed or _ERROR_TEXT.match(text):
+        outcome["error"] = text.strip() or _NO_REASON
+    return outcome
+
+
+def outcome_in(record: Mapping[str, Any], result: Any) -> Outcome:
+    """The `outcome_of` a result, with what the record around it says about a failure."""
+    error = record.get("error")
+    is_marked = first_of(record, ("is_error", "isError")) is True
+    has_failed = bool(error) or is_marked or str(record.get("status")).casefold() in _FAILED
+    outcome = outcome_of(result, failed=has_failed)
+    if error and error is not True:
+        outcome["error"] = _reason(error)
+    return outcome
+
+
+def add_times(step: Step, record: Mapping[str, Any]) -> None:
+    """Give a step the times that its record states."""
+    if (start := amount_at(record, "start_ms")) is not None:
+        step["start_ms"] = start
+    if (duration := amount_at(record, "duration_ms", "latency_ms")) is not None:
+        step["duration_ms"] = duration
+
+
+def _reason(error: Any) -> str:
+    message = error.get("message") if isinstance(error, Mapping) else None
+    return as_text(message or error)
+
+
+def _result_text(result: Any) -> str:
+    if isinstance(result, list) and result and not any(isinstance(part, str) for part in result):
+        texts = [text for part in result if (text := text_of_part(part)) is not None]
+        if len(texts) == len(result):
+            return as_text("\n".join(texts))
+    return as_text(result)
+
+
+def _object_in(text: str) -> dict[str, Any] | None:
+    if not text.lstrip().startswith("{"):
+        return None
+    try:
+        parsed: dict[str, Any] = json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        return None
+    return parsed
