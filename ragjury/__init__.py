@@ -1,8 +1,8 @@
 """Evaluate RAG systems and agents.
 
 The names in `__all__` and the modules `grounding`, `guard`, `local_models`, `ranking`, `safety`,
-`text` and `types` are the public interface. Anything whose name starts with an underscore may
-change in any release.
+`text`, `tool_calls` and `types` are the public interface. Anything whose name starts with an
+underscore may change in any release.
 """
 
 from importlib import import_module
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ragjury import ranking as ranking
     from ragjury import safety as safety
     from ragjury import text as text
+    from ragjury import tool_calls as tool_calls
     from ragjury import types as types
     from ragjury._api.catalogues import mappings, metrics
     from ragjury._api.compare import compare
@@ -102,7 +103,16 @@ __all__ = [
     "tune",
 ]
 
-_PUBLIC_MODULES = ("grounding", "guard", "local_models", "ranking", "safety", "text", "types")
+_PUBLIC_MODULES = (
+    "grounding",
+    "guard",
+    "local_models",
+    "ranking",
+    "safety",
+    "text",
+    "tool_calls",
+    "types",
+)
 
 # The module that defines each public name.
 # Loaded on first use, so that `ragjury --help` does not wait for SQLAlchemy and NumPy.

@@ -18,6 +18,7 @@ PUBLIC_MODULES = (
     "ragjury.ranking",
     "ragjury.safety",
     "ragjury.text",
+    "ragjury.tool_calls",
     "ragjury.types",
 )
 _SPECIAL_METHODS = ("__add__", "__call__", "__enter__", "__iter__", "__len__", "_repr_html_")
