@@ -5,7 +5,7 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, func, insert, null, select, update
+from sqlalchemy import ColumnElement, delete, func, insert, select, update
 
 from ragjury._records.run import RunInfo
 from ragjury._records.stream import Record, StreamInfo, StreamSettings
@@ -123,14 +123,12 @@ def timeline(tx: Transaction, run: RunInfo) -> Sequence[Any]:
 
 
 def questions(tx: Transaction, run: RunInfo) -> Sequence[Sequence[Any]]:
-    """Return each output's id, its case's id, its question, its user's hash and its repeat.
+    """Return each output's id, its case's id, its question and its user's hash.
 
     The run need not be a stream. Then every user is `None`.
     """
-    # Reading every output's JSON is slow, so it is left out where it would find nothing.
-    repeat = outputs.c.fields["repeat"].as_integer() if "repeat" in run.columns else null()
     return tx.execute(
-        select(outputs.c.id, cases.c.key, cases.c.question, stream_records.c.user_hash, repeat)
+        select(outputs.c.id, cases.c.key, cases.c.question, stream_records.c.user_hash)
         .select_from(outputs.join(cases).outerjoin(stream_records))
         .where(outputs_of(run), cases.c.question != "")
         .order_by(outputs.c.id)

@@ -140,10 +140,14 @@ def sample_questions(workspace: Workspace, run: RunInfo, limit: int) -> list[Que
     with workspace.read() as tx:
         rows = streams.questions(tx, run)
     distinct = {
-        (user or output_id, plain_question(text)): Question(output_id, case_id, text, repeat)
-        for output_id, case_id, text, user, repeat in rows
+        (user or output_id, plain_question(text)): Question(output_id, case_id, text)
+        for output_id, case_id, text, user in rows
     }
-    return random.Random(0).sample(list(distinct.values()), min(limit, len(distinct)))
+    sample = random.Random(0).sample(list(distinct.values()), min(limit, len(distinct)))
+    if "repeat" not in run.columns:
+        return sample
+    cases = load_cases(workspace, (question.output_id for question in sample))
+    return [question._replace(repeat=cases[question.output_id].repeat) for question in sample]
 
 
 def detect_drift(
