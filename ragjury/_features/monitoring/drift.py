@@ -10,6 +10,7 @@ import numpy as np
 from ragjury._core.embeddings import ConfirmEmbedding, default_source, embed, estimate_embedding
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
+from ragjury._features.results import load_cases
 from ragjury._formatting import pluralize, short_repr
 from ragjury._records.case import plain_question
 from ragjury._records.llm import Usage
