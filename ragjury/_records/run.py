@@ -40,6 +40,13 @@ class RunInfo:
     is_baseline: bool = False
     # The fields of its `DataShape`, if they are stored.
     shape: dict[str, Any] | None = field(default=None, compare=False)
+    # How many of its `cases`, which count rows, repeat the case of an earlier row.
+    later_repeats: int = 0
+
+    @property
+    def distinct_cases(self) -> int:
+        """The number of its cases, each counted once however often it was repeated."""
+        return self.cases - self.later_repeats
 
     @cached_property
     def parameters(self) -> dict[str, Any]:

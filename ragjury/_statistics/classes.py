@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ragjury._records.metric import FAILED, FALSE_ALARM, FOUND, MISSED
-from ragjury._statistics.intervals import Estimate, Values, wilson
+from ragjury._statistics.clusters import Clusters
+from ragjury._statistics.intervals import Estimate, Values, Z, student, wilson
 from ragjury._yes_no import SPELLINGS
 
 # What happened in one case, as (class, verdict) pairs. Many cases share one pattern.
@@ -136,13 +137,33 @@ class Tally:
         reduced = self.reduce(weights, reducer)
         if reduced is None:
             return None, None, None
-        value = reduced.value
-        variance = float(weights @ reduced.influence**2) + reduced.unseen_variance
-        is_degenerate = variance < 1e-18 or not 1e-12 < value < 1 - 1e-12
-        trials = reduced.trials if is_degenerate else value * (1 - value) / variance
-        low, high = wilson(min(value, 1), min(trials, 4 * reduced.trials))
-        high += reduced.understatement
-        return value, min(max(low, 0), value), max(min(high, 1), value)
+        return _with_interval(reduced, float(weights @ reduced.influence**2))
+
+    def clustered_weights(self, patterns: NDArray[np.intp], clusters: Clusters) -> Values:
+        """The `weights` of cases with these patterns, scaled to the independent ones among them."""
+        shares = np.bincount(patterns, clusters.shares, len(self.patterns)).astype(np.float64)
+        return shares * clusters.effective_count
+
+    def clustered_estimate(
+        self, patterns: NDArray[np.intp], clusters: Clusters, reducer: str
+    ) -> Estimate:
+        """Compute a score from each case's pattern, with the cluster-robust variance."""
+        reduced = self.reduce(self.clustered_weights(patterns, clusters), reducer)
+        if reduced is None:
+            return None, None, None
+        influences = reduced.influence[patterns] * clusters.effective_count
+        widening = (student(clusters.effective_count) / Z) ** 2
+        return _with_interval(reduced, clusters.variance_of_mean(influences) * widening)
+
+
+def _with_interval(reduced: Reduced, seen_variance: float) -> Estimate:
+    value = reduced.value
+    variance = seen_variance + reduced.unseen_variance
+    is_degenerate = variance < 1e-18 or not 1e-12 < value < 1 - 1e-12
+    trials = reduced.trials if is_degenerate else value * (1 - value) / variance
+    low, high = wilson(min(value, 1), min(trials, 4 * reduced.trials))
+    high += reduced.understatement
+    return value, min(max(low, 0), value), max(min(high, 1), value)
 
 
 def _is_yes_or_no(patterns: Sequence[Pattern]) -> bool:

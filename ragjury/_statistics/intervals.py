@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ragjury._records.metric import Aggregate
+from ragjury._statistics.clusters import Clusters
 
 Values = NDArray[np.floating[Any]]
 # The lowest and the highest value that is possible, or None where there is no limit.
@@ -26,25 +27,33 @@ Z = NormalDist().inv_cdf(1 - TAIL)
 _MAX_SUMMED_EXACTLY = 5_000
 
 
-def confidence_interval(values: Values | Sequence[float], reducer: str, bounds: Bounds) -> Estimate:
-    """Reduce values to their "mean" or to a percentile such as "p95", with its interval."""
+def confidence_interval(
+    values: Values | Sequence[float], reducer: str, bounds: Bounds, clusters: Clusters | None = None
+) -> Estimate:
+    """Reduce values to their "mean" or to a percentile such as "p95", with its interval.
+
+    With `clusters`, a mean weighs the values by their shares, and only clusters are independent.
+    """
     sample = np.asarray(values, dtype=np.float64)
     if not len(sample):
         return None, None, None
+    if clusters and clusters.are_alike_in_weight and reducer == "mean":
+        return confidence_interval(clusters.means(sample), reducer, bounds)
     lowest, highest = bounds
 
     interval: tuple[float, float] | None
     if reducer != "mean":
         quantile = quantile_of(reducer)
         value = float(np.quantile(sample, quantile))
-        interval = _percentile_interval(np.sort(sample), quantile)
+        ordered = _thinned(sample, clusters) if clusters else np.sort(sample)
+        interval = _percentile_interval(ordered, quantile)
     elif lowest is None or highest is None:
-        value = mean_of(sample)
-        interval = _skewed_mean_interval(sample)
+        value = mean_of(sample, clusters)
+        interval = _skewed_mean_interval(stand_ins(sample, clusters) if clusters else sample)
     else:
-        value = mean_of(sample)
+        value = mean_of(sample, clusters)
         width = highest - lowest
-        low, high = _bounded_mean_interval((sample - lowest) / width)
+        low, high = _bounded_mean_interval((sample - lowest) / width, clusters)
         interval = lowest + low * width, lowest + high * width
 
     if interval is None:
@@ -62,13 +71,41 @@ def quantile_of(reducer: str) -> float:
     return int(reducer.removeprefix("p")) / 100
 
 
-def mean_of(values: Values) -> float:
+def mean_of(values: Values, clusters: Clusters | None = None) -> float:
     """Compute a mean without a plain sum's rounding, so that ten scores of 0.6 average to 0.6."""
+    if clusters:
+        plain = mean_of(values)
+        is_weighted = np.ptp(clusters.shares) > 0 and np.ptp(values) > 0
+        return plain + float(clusters.shares @ (values - plain)) if is_weighted else plain
     if len(values) <= _MAX_SUMMED_EXACTLY:
         return math.fsum(values.tolist()) / len(values)
     # A second pass removes the rounding error of the first, and is much faster than `fsum`.
     rough = values.mean()
     return float(rough + (values - rough).mean())
+
+
+def stand_ins(values: Values, clusters: Clusters) -> Values:
+    """Give each cluster one value, such that methods for independent values suit them.
+
+    They are the clusters' means. Where clusters differ in weight, they are spread around the
+    overall mean until Student's interval on them is the cluster-robust one.
+    """
+    means = clusters.means(values)
+    if clusters.are_alike_in_weight or not np.ptp(means):
+        return means
+    mean = mean_of(values, clusters)
+    residuals = clusters.weights * (means - mean)
+    margin = student(clusters.effective_count) * math.sqrt(clusters.variance_of_mean(values))
+    plain_margin = student(clusters.count) * residuals.std(ddof=1) / math.sqrt(clusters.count)
+    spread: Values = mean + residuals * (margin / plain_margin)
+    return spread
+
+
+def _thinned(sample: Values, clusters: Clusters) -> Values:
+    """As many of the ordered values as there are independent ones, evenly spaced."""
+    ranks = np.unique(sample, return_inverse=True)[1].astype(np.float64)
+    size = max(1, round(len(sample) / clusters.design_effect(clusters.correlation(ranks))))
+    return np.sort(sample)[((np.arange(size) + 0.5) * len(sample) / size).astype(np.intp)]
 
 
 def likely_bounds(values: Values | Sequence[float], declared: Bounds) -> Bounds:
@@ -105,17 +142,23 @@ def share_aggregate(part: int, checked: int, *, skipped: int = 0) -> Aggregate:
     return Aggregate(value, low, high, scored=checked, skipped=skipped, errors=0)
 
 
-def _bounded_mean_interval(shares: Values) -> tuple[float, float]:
+def _bounded_mean_interval(shares: Values, clusters: Clusters | None) -> tuple[float, float]:
     """Wilson's interval, on the number of yes/no trials that would have the same variance."""
-    n = len(shares)
+    n: float = len(shares)
     mean = float(shares.mean())
+    sum_of_squares = float(shares.var()) * n
+    if clusters:
+        n = clusters.effective_count
+        mean = min(max(mean_of(shares, clusters), 0), 1)
+        sum_of_squares = clusters.variance_of_mean(shares) * n * (n - 1)
+        shares = clusters.means(shares)
     are_all_equal = np.ptp(shares) == 0 or mean in (0, 1)
     are_yes_or_no = ((shares == 0) | (shares == 1)).all()
     if are_all_equal or are_yes_or_no:
         return wilson(mean, n)
     # A fraction of a yes/no trial is mixed in: a few similar scores do not rule out a rare zero.
     prior = 0.25
-    dispersion = (float(shares.var()) * n / (mean * (1 - mean)) + prior) / (n - 1 + prior)
+    dispersion = (sum_of_squares / (mean * (1 - mean)) + prior) / (n - 1 + prior)
     return wilson(mean, n / min(dispersion, 1), student(n))
 
 
@@ -167,9 +210,9 @@ def _upper_end(ordered: Values, quantile: float) -> float:
     return float(ordered[-1]) + scale * math.log(chances_above[-1] / TAIL)
 
 
-def student(n: int) -> float:
+def student(n: float) -> float:
     """Give Student's t: the standard errors on each side of a 95% interval from n values."""
-    degrees = n - 1
+    degrees = max(n - 1, 1)
     if n <= 30:
         from scipy import special
 

@@ -1,6 +1,7 @@
 """The difference between two runs' aggregates, with its interval and p-value; Holm's correction."""
 
 import math
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ragjury._statistics.classes import Tally
+from ragjury._statistics.clusters import Clusters
 from ragjury._statistics.intervals import (
     TAIL,
     Bounds,
@@ -18,6 +20,7 @@ from ragjury._statistics.intervals import (
     confidence_interval,
     mean_of,
     quantile_of,
+    stand_ins,
     student,
 )
 
@@ -26,6 +29,8 @@ LEVEL = 0.05
 _POWER = 0.8
 # A run's tally of classes, and the index of each case's pattern in it.
 Classified = tuple[Tally, NDArray[np.intp]]
+# A run's values, and their clusters.
+Clustered = tuple[Values, Clusters]
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,7 @@ class Delta:
     low: float | None
     high: float | None
     p: float
-    # The number of pairs that differ. With none, nothing was tested.
+    # The number of pairs, or of clusters of them, that differ. With none, nothing was tested.
     changed: int
 
     @property
@@ -64,13 +69,18 @@ class Delta:
         return standard_errors * (self.high - self.low) / (2 * Z)
 
 
-def of_means(base: Values, candidate: Values, bounds: Bounds) -> Delta:
-    """Compare two means of the same cases, by the paired t-test."""
+def of_means(
+    base: Values, candidate: Values, bounds: Bounds, clusters: Clusters | None = None
+) -> Delta:
+    """Compare two means of the same cases, by the paired t-test on them or on their clusters."""
     from scipy import special
 
     deltas = deltas_of(base, candidate)
-    n = len(deltas)
     changed = int(np.count_nonzero(deltas))
+    if clusters:
+        changed = int(np.count_nonzero(deltas_of(clusters.means(base), clusters.means(candidate))))
+        deltas = stand_ins(deltas, clusters)
+    n = len(deltas)
     base_mean = mean_of(base)
     candidate_mean = mean_of(candidate)
     lowest, highest = bounds
@@ -143,6 +153,47 @@ def of_classes(base: Classified, candidate: Classified, reducer: str) -> Delta |
     base_estimate, candidate_estimate = estimates
     changed = _count_changed_patterns(base, candidate)
     return _mover(base_estimate, candidate_estimate, _correlation(*influences), changed)
+
+
+def of_clustered_percentiles(
+    base: Clustered, candidate: Clustered, reducer: str, bounds: Bounds
+) -> Delta | None:
+    """Compare a percentile of two runs that have the same clusters, of any sizes."""
+    quantile = quantile_of(reducer)
+    estimates = []
+    shares_above = []
+    for values, clusters in (base, candidate):
+        estimates.append(confidence_interval(values, reducer, bounds, clusters))
+        shares_above.append(
+            clusters.means((values > np.quantile(values, quantile)).astype(np.float64))
+        )
+    means = (clusters.means(values) for values, clusters in (base, candidate))
+    changed = int(np.count_nonzero(deltas_of(*means)))
+    if base[1].count * min(quantile, 1 - quantile) < 1:
+        estimates = [(value, None, None) for value, _, _ in estimates]
+    return _mover(estimates[0], estimates[1], _correlation(*shares_above), changed)
+
+
+def of_clustered_classes(
+    base: tuple[Classified, Clusters], candidate: tuple[Classified, Clusters], reducer: str
+) -> Delta | None:
+    """Compare precision, recall or F1 of two runs that have the same clusters."""
+    estimates = []
+    influences = []
+    marks = []
+    for (tally, patterns), clusters in (base, candidate):
+        reduced = tally.reduce(tally.clustered_weights(patterns, clusters), reducer)
+        if reduced is None:
+            return None
+        estimates.append(tally.clustered_estimate(patterns, clusters, reducer))
+        influences.append(clusters.sums(reduced.influence[patterns]))
+        # A number for each pattern, the same in both runs, shows which clusters' mix has changed.
+        numbers = np.array(
+            [zlib.crc32(repr(pattern).encode()) for pattern in tally.patterns], float
+        )
+        marks.append(clusters.means(numbers[patterns]))
+    changed = int(np.count_nonzero(deltas_of(*marks)))
+    return _mover(estimates[0], estimates[1], _correlation(*influences), changed)
 
 
 def _count_changed_patterns(base: Classified, candidate: Classified) -> int:

@@ -1,21 +1,33 @@
 """The outputs of a run that belong together: a case's repeats, and a conversation's turns."""
 
 from collections.abc import Mapping
+from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select, true, update
 
 from ragjury._records.case import CONVERSATION
 from ragjury._records.run import RunInfo
 from ragjury._store.bulk import Ids, insert_rows, integer_columns
 from ragjury._store.database import Transaction
-from ragjury._store.schema import repeats, slice_members, slices
+from ragjury._store.schema import repeats, runs, slice_members, slices
 from ragjury._store.windows import within
 
 
 def add(tx: Transaction, run_id: int, firsts: Mapping[int, int]) -> None:
     """Record, by the id of each output that is a repeat, the id of its case's first output."""
+    if not firsts:
+        return
     rows = ((run_id, output_id, first_id) for output_id, first_id in firsts.items())
     insert_rows(tx, repeats, repeats.c.keys(), rows)
+    counted = runs.c.later_repeats + len(firsts)
+    tx.execute(update(runs).filter_by(id=run_id).values(later_repeats=counted))
+
+
+def is_first(run: RunInfo, output_id: ColumnElement[Any]) -> ColumnElement[bool]:
+    """Return the condition that an output of the run is the first attempt at its case."""
+    if not run.later_repeats:
+        return true()
+    return ~select(repeats).filter_by(run_id=run.id, output_id=output_id).exists()
 
 
 def later_and_first(tx: Transaction, run: RunInfo) -> tuple[Ids, Ids]:

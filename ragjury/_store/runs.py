@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Result, bindparam, delete, func, select, update
+from sqlalchemy import ColumnElement, Result, Text, bindparam, delete, func, select, update
 
 from ragjury._records.case import Case, GoldenRow, OutputRow, join_rows
 from ragjury._records.run import RunInfo
@@ -22,6 +22,7 @@ from ragjury._store.bulk import (
     split_integers,
 )
 from ragjury._store.database import Transaction
+from ragjury._store.repeats import is_first
 from ragjury._store.schema import (
     baselines,
     cases,
@@ -244,6 +245,16 @@ def slice_sizes(tx: Transaction, run: RunInfo, tag: str) -> dict[str, int]:
     return dict(rows.all())
 
 
+def runs_and_cases(tx: Transaction, ids: Sequence[int]) -> dict[int, tuple[int, str]]:
+    """Return the id of each output's run and the id that users know its case by, by output id."""
+    query = select(*outputs.c["id", "run_id"], cases.c.key).join(cases)
+    return {
+        row.id: (row.run_id, row.key)
+        for batch in batches(ids)
+        for row in tx.execute(query.where(outputs.c.id.in_(batch)))
+    }
+
+
 def run_names(tx: Transaction, ids: Sequence[int]) -> dict[int, str]:
     """Return the name of each output's run, by output id."""
     query = select(outputs.c.id, runs.c.name).join(runs)
@@ -261,14 +272,24 @@ def outputs_by_question(tx: Transaction, run: RunInfo) -> dict[tuple[str, str | 
     return {(row.key, row.question): row.id for row in rows}
 
 
+def output_cases(tx: Transaction, run: RunInfo) -> Sequence[Sequence[Any]]:
+    """The id of each output of a run, with its case's id and question, in the run's order."""
+    query = select(outputs.c.id, *cases.c["key", "question"]).join(cases)
+    return plain_rows(tx, query.where(outputs_of(run)).order_by(outputs.c.id))
+
+
+def _first_outputs_of(run: RunInfo) -> ColumnElement[bool]:
+    return outputs_of(run) & is_first(run, outputs.c.id)
+
+
 def same_cases(tx: Transaction, first: RunInfo, second: RunInfo) -> tuple[Ids, Ids]:
-    """Pair two runs' outputs where their golden cases are identical.
+    """Pair two runs' first outputs for each case, where their golden cases are identical.
 
     Returns the output ids of each run, as parallel arrays in the order of the first run.
     """
     query = select(outputs.c.id, outputs.c.case_id)
-    first_ids, first_cases = integer_columns(tx, query.where(outputs_of(first)))
-    second_ids, second_cases = integer_columns(tx, query.where(outputs_of(second)))
+    first_ids, first_cases = integer_columns(tx, query.where(_first_outputs_of(first)))
+    second_ids, second_cases = integer_columns(tx, query.where(_first_outputs_of(second)))
     _, in_first, in_second = np.intersect1d(
         first_cases, second_cases, assume_unique=True, return_indices=True
     )
@@ -277,7 +298,7 @@ def same_cases(tx: Transaction, first: RunInfo, second: RunInfo) -> tuple[Ids, I
 
 
 def shared_outputs(tx: Transaction, first: RunInfo, second: RunInfo) -> Sequence[Sequence[Any]]:
-    """Pair two runs' outputs by the ids of their cases, in the order of the first run.
+    """Pair two runs' first outputs by the ids of their cases, in the order of the first run.
 
     A row holds the case's id, its output id in each run, and whether the two questions differ.
     """
@@ -293,21 +314,25 @@ def shared_outputs(tx: Transaction, first: RunInfo, second: RunInfo) -> Sequence
         )
     )
     is_reworded = cases.c.question != second_cases.c.question
+    if "steps" in first.columns and "steps" in second.columns:
+        # A simulated user words one task anew each time, so the wording alone tells nothing.
+        is_reworded &= cases.c.fields.cast(Text) != second_cases.c.fields.cast(Text)
     query = (
         select(cases.c.key, outputs.c.id, second_outputs.c.id, is_reworded)
         .select_from(tables)
-        .where(outputs_of(first), within(second, second_outputs.c.id))
+        .where(_first_outputs_of(first), within(second, second_outputs.c.id))
+        .where(is_first(second, second_outputs.c.id))
         .order_by(outputs.c.id)
     )
     return plain_rows(tx, query)
 
 
 def output_questions(tx: Transaction, run: RunInfo) -> Sequence[Sequence[Any]]:
-    """The id and the question of each output of a run that has one, in the run's order."""
+    """The id and the question of each case's first output, if it has one, in the run's order."""
     query = (
         select(outputs.c.id, cases.c.question)
         .join(cases)
-        .where(outputs_of(run), cases.c.question.is_not(None))
+        .where(_first_outputs_of(run), cases.c.question.is_not(None))
         .order_by(outputs.c.id)
     )
     return plain_rows(tx, query)

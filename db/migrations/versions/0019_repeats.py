@@ -26,6 +26,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("run_id", "output_id", name=op.f("pk_repeats")),
         sqlite_with_rowid=False,
     )
+    op.add_column(
+        "runs", sa.Column("later_repeats", sa.Integer(), nullable=False, server_default="0")
+    )
     op.add_column("aggregates", sa.Column("distinct_cases", sa.Integer()))
     op.add_column("aggregates", sa.Column("units", sa.Integer()))
     op.add_column(
@@ -34,6 +37,9 @@ def upgrade() -> None:
     )
     for run_id in _runs_that_ask_twice():
         op.bulk_insert(repeats, _repeats_of(run_id))
+    op.execute(
+        "UPDATE runs SET later_repeats = (SELECT count(*) FROM repeats WHERE run_id = runs.id)"
+    )
     op.execute(
         "UPDATE aggregates SET is_outdated = true WHERE run_metric_id IN ("
         "SELECT id FROM run_metrics WHERE run_id IN ("

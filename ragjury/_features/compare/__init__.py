@@ -17,6 +17,7 @@ from ragjury._features.compare.leaderboard import (
     LeaderboardWarningKind,
     build_leaderboard,
 )
+from ragjury._features.compare.pairing import with_repeats
 from ragjury._features.compare.result import Comparison, Family, MetricDifference
 from ragjury._features.compare.robustness import RobustnessDrop, robustness_drops
 
@@ -38,4 +39,5 @@ __all__ = [
     "compare_runs",
     "paired_cases",
     "robustness_drops",
+    "with_repeats",
 ]

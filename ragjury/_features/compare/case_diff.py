@@ -8,7 +8,8 @@ import numpy as np
 
 from ragjury._core.workspace import Workspace
 from ragjury._features.compare.comparability import load_run_pair
-from ragjury._features.compare.pairing import load_paired_scores, pair_cases
+from ragjury._features.compare.paired_scores import load_paired_scores
+from ragjury._features.compare.pairing import pair_cases
 from ragjury._features.compare.result import Comparison
 from ragjury._records.case import Case
 from ragjury._records.metric import Score
@@ -27,11 +28,16 @@ _MAX_WORDS = 1_500
 
 @dataclass(frozen=True)
 class CaseDiff:
-    """One case in two runs. Each field holds the base's value, then the candidate's."""
+    """One case in two runs. Each field holds the base's value, then the candidate's.
+
+    Of a case that was repeated, it has the attempts that show the change most clearly.
+    """
 
     cases: tuple[Case, Case]
     scores: tuple[Score, Score]
     answers: tuple[MarkedWords, MarkedWords]
+    # The case's mean over its repeats, where either run has repeats.
+    means: tuple[float, float] | None = None
 
 
 def changed_cases(
@@ -48,23 +54,26 @@ def changed_cases(
     with workspace.read() as tx:
         metric = load_run_pair(tx, base, candidate).shared_metrics()[metric_name]
         pairing = comparison.pairing or pair_cases(tx, base, candidate)
-        changes = np.nan_to_num(load_paired_scores(tx, base, candidate, metric, pairing).gains())
+        paired = load_paired_scores(tx, base, candidate, metric, pairing)
+        changes = np.nan_to_num(paired.gains())
         if not gains:
             changes = -changes
         largest = np.argsort(-changes, kind="stable")[start : start + limit]
-        largest = largest[changes[largest] > 0]
+        pairs = largest[changes[largest] > 0].tolist()
+        rows = [paired.telling_rows(pair) for pair in pairs]
         base_metric, candidate_metric = metric
-        before = _scored_cases(tx, base, base_metric, pairing.base_outputs[largest].tolist())
-        after = _scored_cases(
-            tx, candidate, candidate_metric, pairing.candidate_outputs[largest].tolist()
-        )
+        before = _scored_cases(tx, base, base_metric, [row for row, _ in rows])
+        after = _scored_cases(tx, candidate, candidate_metric, [row for _, row in rows])
     return [
         CaseDiff(
             cases=(old_case, new_case),
             scores=(old_score, new_score),
             answers=diff_words(old_case.answer or "", new_case.answer or ""),
+            means=paired.means(pair) if base.later_repeats or candidate.later_repeats else None,
         )
-        for (old_case, old_score), (new_case, new_score) in zip(before, after, strict=True)
+        for pair, (old_case, old_score), (new_case, new_score) in zip(
+            pairs, before, after, strict=True
+        )
     ]
 
 

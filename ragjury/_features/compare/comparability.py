@@ -169,7 +169,7 @@ def case_warnings(run_pair: RunPair, pairs: int) -> list[ComparisonWarning]:
     """Warn where two paired runs were not scored on just the same cases."""
     base, candidate = run_pair.base, run_pair.candidate
     warnings = []
-    if pairs < max(base.cases, candidate.cases):
+    if pairs < max(base.distinct_cases, candidate.distinct_cases):
         warnings.append(ComparisonWarning(ComparisonWarningKind.DIFFERENT_CASES))
     if base.version_id != candidate.version_id:
         warnings.append(ComparisonWarning(ComparisonWarningKind.DIFFERENT_DATASET_VERSIONS))

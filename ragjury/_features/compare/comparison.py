@@ -22,9 +22,8 @@ from ragjury._features.compare.comparability import (
     setting_changes,
 )
 from ragjury._features.compare.correction import corrected
+from ragjury._features.compare.paired_scores import PairSlice, load_paired_scores
 from ragjury._features.compare.pairing import (
-    PairIndices,
-    load_paired_scores,
     pair_by_question,
     pair_cases,
 )
@@ -35,7 +34,7 @@ from ragjury._features.compare.result import (
     SliceDifferences,
 )
 from ragjury._features.compare.shared_primary import SharedPrimary, shared_primary
-from ragjury._features.results import load_score_vector, slice_members
+from ragjury._features.results import load_grouping, load_score_vector, slice_members
 from ragjury._formatting import pluralize, short_repr
 from ragjury._records.metric import Aggregate, Metric
 from ragjury._records.run import RunInfo
@@ -109,7 +108,7 @@ def _are_separate_samples(tx: Transaction, base: RunInfo, candidate: RunInfo) ->
         )
     # Two streams that number their records have the same ids for different questions.
     same_questions = sum(not is_reworded for *_, is_reworded in shared)
-    return same_questions < min(base.cases, candidate.cases) / 2
+    return same_questions < min(base.distinct_cases, candidate.distinct_cases) / 2
 
 
 def paired_cases(tx: Transaction, base: RunInfo, candidate: RunInfo) -> Pairing:
@@ -161,8 +160,8 @@ def _compare_paired(
         if scores.has_unmatched_values and not scores.base.source.from_labels:
             with_unmatched_values.append(name)
         for tag, pairs_by_value in slices.items():
-            for value, pairs in pairs_by_value.items():
-                cells[tag][value, name] = scores.difference(pairs)
+            for value, pair_slice in pairs_by_value.items():
+                cells[tag][value, name] = scores.difference_within(pair_slice)
 
     warnings = case_warnings(run_pair, pairing.size) + metric_warnings(tx, run_pair, shared)
     if pairing.reworded:
@@ -186,18 +185,40 @@ def _compare_paired(
 
 def _paired_slices(
     tx: Transaction, base: RunInfo, candidate: RunInfo, pairing: Pairing, tag: str
-) -> dict[str, PairIndices]:
+) -> dict[str, PairSlice]:
     """The pairs in each slice of a tag. The candidate's tags decide, unless it lacks this one."""
     if tag not in runs.tags(tx, candidate.id) and tag in runs.tags(tx, base.id):
         tagged_run, outputs = base, pairing.base_outputs
     else:
         tagged_run, outputs = candidate, pairing.candidate_outputs
+    grouping = load_grouping(tx, tagged_run)
+    # Where the repeats of a case differ in the tag, each run is narrowed to its own tagged rows.
+    rows_by_run = [
+        _slices_of(tx, run, tag) if _varies_within_cases(tx, run, tag) else None
+        for run in (base, candidate)
+    ]
     slices = {}
     for value, members in _slices_of(tx, tagged_run, tag).items():
-        pairs = np.flatnonzero(np.isin(outputs, members))
+        pairs = np.flatnonzero(
+            np.isin(outputs, grouping.cases_of(members) if grouping else members)
+        )
         if len(pairs):
-            slices[value] = pairs
+            base_rows, candidate_rows = (
+                rows if rows is None else rows.get(value, members[:0]) for rows in rows_by_run
+            )
+            slices[value] = PairSlice(pairs, base_rows, candidate_rows)
     return slices
+
+
+def _varies_within_cases(tx: Transaction, run: RunInfo, tag: str) -> bool:
+    """Whether some slice of the tag has only a part of a case's repeats."""
+    grouping = load_grouping(tx, run)
+    if not (grouping and run.later_repeats and tag in runs.tags(tx, run.id)):
+        return False
+    return any(
+        np.isin(grouping.cases, grouping.cases_of(members)).sum() > len(members)
+        for members in _slices_of(tx, run, tag).values()
+    )
 
 
 def _compare_unpaired(
@@ -240,13 +261,14 @@ def _unpaired_difference(metric: Metric, base: Aggregate, candidate: Aggregate) 
     delta = paired.of_samples(
         (base.value, base.low, base.high),
         (candidate.value, candidate.low, candidate.high),
-        min(base.scored, candidate.scored),
+        min(base.units, candidate.units),
     )
     return MetricDifference(
         metric,
         delta,
         signature=hash((base, candidate)),
         unpaired_sizes=(base.scored, candidate.scored),
+        units=min(base.units, candidate.units),
     )
 
 

@@ -48,7 +48,7 @@ def family_of(metric: Metric, primary: Collection[str]) -> Family:
 class MetricDifference:
     """How one metric differs between two runs, on the cases that have a value in both.
 
-    Wins and losses are the candidate's.
+    Wins and losses are the candidate's. A case that was repeated counts once, with its mean.
     """
 
     metric: Metric
@@ -64,6 +64,8 @@ class MetricDifference:
     signature: int = 0
     # The number of values in the base and in the candidate, if the comparison is unpaired.
     unpaired_sizes: tuple[int, int] | None = None
+    # The independent units that were tested: the cases, with a conversation's turns as one.
+    units: int = 0
 
     @property
     def pairs(self) -> int:
@@ -98,7 +100,7 @@ class MetricDifference:
 class Pairing:
     """The cases that two runs share, matched by their ids, or failing that by their questions."""
 
-    # The ids of the cases' outputs in each run, in the same order.
+    # The id of each case's first output in each run, in the same order.
     base_outputs: Ids
     candidate_outputs: Ids
     # The case ids under which the two runs were asked different questions.

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from ragjury._core.workspace import Workspace
 from ragjury._features.compare.comparability import load_run_pair
-from ragjury._features.compare.pairing import load_paired_scores, pair_cases
+from ragjury._features.compare.paired_scores import load_paired_scores
+from ragjury._features.compare.pairing import pair_cases
 from ragjury._features.compare.result import MetricDifference
 from ragjury._records.run import RunInfo
 from ragjury._store import runs

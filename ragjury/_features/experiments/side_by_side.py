@@ -8,7 +8,7 @@ import numpy as np
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, not_found_error
-from ragjury._features.compare import paired_cases
+from ragjury._features.compare import paired_cases, with_repeats
 from ragjury._features.results import choose_primary, load_score_vector, results_by_run
 from ragjury._records.case import Case
 from ragjury._records.metric import Metric, Score
@@ -126,7 +126,7 @@ def _shared_outputs(tx: Transaction, chosen: Sequence[RunInfo]) -> Ids:
     first, *others = chosen
     outputs = runs.output_array(tx, first)[:, np.newaxis]
     for other in others:
-        pairing = paired_cases(tx, first, other)
+        pairing = with_repeats(tx, first, other, paired_cases(tx, first, other))
         _, kept, partners = np.intersect1d(outputs[:, 0], pairing.base_outputs, return_indices=True)
         outputs = np.column_stack([outputs[kept], pairing.candidate_outputs[partners]])
     if not len(outputs):

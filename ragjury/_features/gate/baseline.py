@@ -73,7 +73,7 @@ def _unusable_baseline(
             if criteria.is_incomplete(result.aggregate):
                 unfinished.append(name)
             covered = _baseline_cases_covered(comparison, difference)
-            if covered < criteria.min_coverage * result.aggregate.scored:
+            if covered < criteria.min_coverage * result.aggregate.distinct_cases:
                 lost.append(name)
         elif result.aggregate.scored and not name.startswith("imported."):
             has_the_inputs = set(result.metric.requires) <= set(comparison.candidate.columns)
@@ -90,4 +90,4 @@ def _baseline_cases_covered(comparison: Comparison, difference: MetricDifference
         return difference.pairs
     # Samples of traffic share no case, so the run's count is scaled to the baseline's size.
     _, scored_in_run = difference.unpaired_sizes
-    return scored_in_run * (comparison.base.cases / comparison.candidate.cases)
+    return scored_in_run * (comparison.base.distinct_cases / comparison.candidate.cases)

@@ -13,7 +13,8 @@ Status = Literal["met", "missed", "incomplete", "not measured"]
 # A part of a run: the cases that have all of these values of these tags. Empty for the whole run.
 TagValues = tuple[tuple[str, str], ...]
 
-# A human rating that some cases lack meets a threshold only with at least this many labels.
+# A human rating that some cases lack meets a threshold only with at least this many labels, on
+# different cases and conversations.
 MIN_LABELS = 20
 # With fewer cases than this, no difference can be significant, however large it is.
 _MIN_CASES_TO_DETECT = 6
@@ -234,4 +235,4 @@ class NoRegression(GateCheck):
     @property
     def has_too_few_cases(self) -> bool:
         """Whether not even a large regression could have been detected."""
-        return self.sample_sizes[-1] < _MIN_CASES_TO_DETECT
+        return max(difference.units for difference in self.compared) < _MIN_CASES_TO_DETECT

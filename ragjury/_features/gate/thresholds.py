@@ -192,8 +192,8 @@ class ThresholdChecker:
             scored = result.aggregate.scored
             cases = scored + result.aggregate.skipped
             if result.source.from_labels and scored < cases:
-                if scored < checks.MIN_LABELS:
-                    return checks.TooFewLabels(name, scored)
+                if result.aggregate.units < checks.MIN_LABELS:
+                    return checks.TooFewLabels(name, result.aggregate.units)
                 with self.workspace.read() as tx:
                     if labels.has_non_random_labels(tx, self.run.id, result.source):
                         return checks.NonRandomLabels(name)

@@ -47,7 +47,7 @@ def weighted_mean(
     column = ScoreColumn(complete_ids, numbers, np.zeros(len(numbers), dtype=np.int64), [])
     # As labels do, this column lacks the cases that have no value, so they count as skipped.
     source = RunMetric(id=0, metric=metric, fingerprint="", from_labels=True)
-    composite = ScoreVector(source, parts[0].cases, column).aggregate(output_ids)
+    composite = ScoreVector(source, parts[0].cases, column, parts[0].grouping).aggregate(output_ids)
     errors = max(aggregate.errors for aggregate in aggregates.values())
     pending = max(aggregate.pending for aggregate in aggregates.values())
     skipped = max(composite.skipped - errors - pending, 0)
@@ -79,4 +79,6 @@ def _of_aggregates(
         skipped=max(aggregate.skipped for aggregate in aggregates.values()),
         errors=max(aggregate.errors for aggregate in aggregates.values()),
         pending=max(aggregate.pending for aggregate in aggregates.values()),
+        distinct_cases=min(aggregate.distinct_cases for aggregate in aggregates.values()),
+        units=min(aggregate.units for aggregate in aggregates.values()),
     )

@@ -17,7 +17,13 @@ from ragjury._features.results.confusion import (
 from ragjury._features.results.cost import cost_by_model
 from ragjury._features.results.data_shape import load_data_shape
 from ragjury._features.results.export import ScoredCases, flat_row, nested_row, scored_cases
-from ragjury._features.results.grouping import Grouping, load_grouping
+from ragjury._features.results.grouping import (
+    Grouping,
+    first_rows,
+    load_grouping,
+    share_of_rows,
+    units_across_runs,
+)
 from ragjury._features.results.highlights import (
     UNSUPPORTED,
     Highlights,
@@ -79,6 +85,7 @@ __all__ = [
     "default_run",
     "excerpt",
     "find_output",
+    "first_rows",
     "flat_row",
     "highlights_of",
     "is_flagged",
@@ -105,11 +112,13 @@ __all__ = [
     "run_metrics",
     "scored_cases",
     "selectable_run_names",
+    "share_of_rows",
     "slice_members",
     "slice_sizes",
     "speaks_for_the_run",
     "subgroup_tags",
     "tag_named",
     "tag_value_counts",
+    "units_across_runs",
     "value_passes",
 ]

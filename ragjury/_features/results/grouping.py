@@ -1,15 +1,23 @@
 """Which of a run's rows are not independent: a case's repeats, and a conversation's turns."""
 
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ragjury._records.case import CONVERSATION
+from ragjury._records.metric import Aggregate
 from ragjury._records.run import RunInfo
+from ragjury._statistics.clusters import Clusters, first_places, linked
+from ragjury._statistics.intervals import Values, confidence_interval, share_aggregate
 from ragjury._store import repeats, runs
 from ragjury._store.bulk import Ids
 from ragjury._store.database import Transaction
+
+_MAX_KEPT = 12
+_recent: "dict[object, Grouping]" = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +37,7 @@ class Grouping:
     @cached_property
     def units(self) -> Ids:
         """The independent unit of each row: all that shares a case or a conversation with it."""
-        return linked(self.output_ids, self.cases, self.conversations)
+        return self.output_ids[linked(self.cases, self.conversations)]
 
     @cached_property
     def attempts(self) -> Ids:
@@ -47,6 +55,27 @@ class Grouping:
     def places(self, output_ids: Ids) -> Ids:
         """The positions of some rows in the arrays."""
         return np.searchsorted(self.output_ids, output_ids)
+
+    def cases_of(self, output_ids: Ids) -> Ids:
+        return self.cases[self.places(output_ids)]
+
+    def units_of(self, output_ids: Ids) -> Ids:
+        return self.units[self.places(output_ids)]
+
+    def count_cases(self, output_ids: Ids) -> int:
+        """The number of distinct cases among some rows."""
+        return len(np.unique(self.cases_of(output_ids)))
+
+    def case_weights(self, output_ids: Ids) -> Values:
+        """Weights under which each case counts once, however many of the rows repeat it."""
+        _, numbers, counts = np.unique(
+            self.cases_of(output_ids), return_inverse=True, return_counts=True
+        )
+        return 1 / counts[numbers]
+
+    def clusters(self, output_ids: Ids) -> Clusters:
+        """Cluster some rows by their units, with each case counting once."""
+        return Clusters.of(self.units_of(output_ids), self.case_weights(output_ids))
 
     def repeats_of(self, output_id: int) -> list[int]:
         """All the attempts at a row's case, in order. The row is among them."""
@@ -69,9 +98,24 @@ class Grouping:
 
 def load_grouping(tx: Transaction, run: RunInfo) -> Grouping | None:
     """Load a run's grouping. It is `None` if each row is a case by itself, as in most runs."""
+    if not run.later_repeats and CONVERSATION not in run.columns:
+        return None
+    # Every metric of a run needs it, and a stored run's rows never change.
+    key = (str(tx.engine.url), run.id, run.created_at)
+    if run.is_stream:
+        return _read_grouping(tx, run)
+    if grouping := _recent.get(key):
+        return grouping
+    if grouping := _read_grouping(tx, run):
+        if len(_recent) >= _MAX_KEPT:
+            _recent.clear()
+        _recent[key] = grouping
+    return grouping
+
+
+def _read_grouping(tx: Transaction, run: RunInfo) -> Grouping | None:
     later, first = repeats.later_and_first(tx, run)
-    has_conversations = run.is_stream or CONVERSATION in run.columns
-    turns, numbers = repeats.turns(tx, run) if has_conversations else (later[:0], later[:0])
+    turns, numbers = repeats.turns(tx, run)
     if not len(later) and len(np.unique(numbers)) == len(turns):
         return None
 
@@ -81,21 +125,48 @@ def load_grouping(tx: Transaction, run: RunInfo) -> Grouping | None:
     # Output ids are positive, so a negated number is no row's own.
     conversations = output_ids.copy()
     conversations[np.searchsorted(output_ids, turns)] = -numbers
-    return Grouping(output_ids, cases, _smallest_of_group(output_ids, conversations))
+    return Grouping(output_ids, cases, output_ids[first_places(conversations)])
 
 
-def linked(ids: Ids, first_groups: Ids, second_groups: Ids) -> Ids:
-    """For each row, the smallest id that it reaches through groups of either kind."""
-    smallest = ids
-    while True:
-        reached = _smallest_of_group(_smallest_of_group(smallest, first_groups), second_groups)
-        if np.array_equal(reached, smallest):
-            return smallest
-        smallest = reached
+def first_rows(tx: Transaction, output_ids: Sequence[int]) -> dict[int, int]:
+    """For outputs of any runs, the first row of each one's unit, which may be the output itself."""
+    by_run = defaultdict(list)
+    for output_id, (run_id, _) in runs.runs_and_cases(tx, output_ids).items():
+        by_run[run_id].append(output_id)
+    firsts = {output_id: output_id for output_id in output_ids}
+    for run_id, of_run in by_run.items():
+        run = runs.with_id(tx, run_id)
+        if run and (grouping := load_grouping(tx, run)):
+            firsts.update(zip(of_run, grouping.units_of(np.array(of_run)).tolist(), strict=True))
+    return firsts
 
 
-def _smallest_of_group(values: Ids, groups: Ids) -> Ids:
-    distinct, numbers = np.unique(groups, return_inverse=True)
-    smallest = np.full(len(distinct), np.iinfo(np.int64).max)
-    np.minimum.at(smallest, numbers, values)
-    return smallest[numbers]
+def units_across_runs(tx: Transaction, output_ids: Sequence[int]) -> Ids:
+    """Number the independent units of outputs of any runs, from 0, in order of appearance.
+
+    Several runs' answers to one case are in one unit too.
+    """
+    firsts = first_rows(tx, output_ids)
+    owners = runs.runs_and_cases(tx, output_ids)
+    _, cases = np.unique([owners[output_id][1] for output_id in output_ids], return_inverse=True)
+    places = linked(cases, np.array([firsts[output_id] for output_id in output_ids]))
+    return np.unique(places, return_inverse=True)[1]
+
+
+def share_of_rows(
+    grouping: Grouping | None, part: Collection[int], checked: Collection[int], *, skipped: int = 0
+) -> Aggregate:
+    """Aggregate the share of the `checked` outputs that are in `part`, like a metric."""
+    if grouping is None or not len(checked):
+        return share_aggregate(len(part), len(checked), skipped=skipped)
+    output_ids = np.fromiter(checked, np.int64)
+    is_in_part = np.isin(output_ids, np.fromiter(part, np.int64)).astype(np.float64)
+    clusters = Clusters.of(grouping.units_of(output_ids))
+    return Aggregate(
+        *confidence_interval(is_in_part, "mean", (0, 1), clusters),
+        scored=len(checked),
+        skipped=skipped,
+        errors=0,
+        distinct_cases=grouping.count_cases(output_ids),
+        units=clusters.count,
+    )

@@ -6,10 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
+from ragjury._features.results.grouping import Grouping, load_grouping
 from ragjury._records.metric import Aggregate, Metric
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._statistics.classes import Tally
-from ragjury._statistics.intervals import Bounds, Values, confidence_interval, likely_bounds
+from ragjury._statistics.clusters import Clusters
+from ragjury._statistics.intervals import (
+    Bounds,
+    Estimate,
+    Values,
+    confidence_interval,
+    likely_bounds,
+)
 from ragjury._store import columns
 from ragjury._store.bulk import Ids
 from ragjury._store.columns import ERROR, ScoreColumn
@@ -26,6 +34,7 @@ class ScoreVector:
     source: RunMetric
     cases: int
     column: ScoreColumn
+    grouping: Grouping | None = None
 
     @property
     def metric(self) -> Metric:
@@ -85,33 +94,45 @@ class ScoreVector:
     def aggregate(self, output_ids: Ids | Collection[int] | None = None) -> Aggregate:
         """The metric's value and 95% interval over these outputs, or over the whole run."""
         if output_ids is None:
-            numbers, kinds = self.column.numbers, self.column.kinds
+            ids, numbers, kinds, _ = self.column
             cases = self.cases
         else:
-            ids = output_ids if isinstance(output_ids, np.ndarray) else list(output_ids)
-            numbers, kinds = self.at(np.asarray(ids, dtype=np.int64))
+            listed = output_ids if isinstance(output_ids, np.ndarray) else list(output_ids)
+            ids = np.asarray(listed, dtype=np.int64)
+            numbers, kinds = self.at(ids)
             cases = len(ids)
         values = numbers[kinds >= 0]
         errors = int(np.sum(kinds == ERROR))
         # A case that nobody has labelled counts as skipped, since no job will label it.
         pending = 0 if self.source.from_labels else cases - int(np.sum(kinds != _ABSENT))
-        if self.metric.counts_classes:
-            value, low, high = self.tally.estimate(self.weights(kinds), self.metric.reducer)
-        else:
-            value, low, high = confidence_interval(values, self.metric.reducer, self.bounds)
+        clusters = None
+        distinct_cases = len(values)
+        if self.grouping and len(values):
+            clusters = self.grouping.clusters(ids[kinds >= 0])
+            distinct_cases = self.grouping.count_cases(ids[kinds >= 0])
         return Aggregate(
-            value,
-            low,
-            high,
+            *self._estimate(values, kinds[kinds >= 0], clusters),
             scored=len(values),
             skipped=cases - len(values) - errors - pending,
             errors=errors,
             pending=pending,
+            distinct_cases=distinct_cases,
+            units=clusters.count if clusters else distinct_cases,
         )
+
+    def _estimate(self, values: Values, patterns: Ids, clusters: Clusters | None) -> Estimate:
+        reducer = self.metric.reducer
+        if clusters and clusters.count == len(values):
+            clusters = None
+        if not self.metric.counts_classes:
+            return confidence_interval(values, reducer, self.bounds, clusters)
+        if clusters:
+            return self.tally.clustered_estimate(patterns, clusters, reducer)
+        return self.tally.estimate(self.weights(patterns), reducer)
 
 
 def load_score_vector(tx: Transaction, run: RunInfo, metric: RunMetric) -> ScoreVector:
     """Load one metric's scores on a run."""
     column = columns.load(tx, run, metric)
     # A stream may have gained scored records since `run` was read.
-    return ScoreVector(metric, max(run.cases, len(column.ids)), column)
+    return ScoreVector(metric, max(run.cases, len(column.ids)), column, load_grouping(tx, run))

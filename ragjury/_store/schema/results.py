@@ -46,6 +46,8 @@ runs = Table(
     Column("archived_at", UtcTime),
     # What its cases are like. It is worked out from them where it is NULL, as for a stream.
     Column("shape", Json),
+    # How many of its `cases`, which count rows, are in `repeats`.
+    required("later_repeats", Integer, server_default="0"),
     sqlite_autoincrement=True,  # Otherwise a deleted run's id would pass to the next run.
 )
 
