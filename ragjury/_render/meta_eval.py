@@ -377,7 +377,7 @@ def estimate_notes(estimate: PpiEstimate) -> list[str]:
         notes.append(
             f"{estimate.metric} does not narrow the interval here, so the labels are used alone."
         )
-    elif estimate.metric and estimate.labels < MIN_LABELS_TO_TUNE:
+    elif estimate.metric and estimate.units < MIN_LABELS_TO_TUNE:
         notes.append(f"With under {MIN_LABELS_TO_TUNE} labels, no metric is used.")
     if estimate.mean_of_all_queues is not None:
         mean = format_value(estimate.mean_of_all_queues, estimate.rating)
@@ -385,7 +385,7 @@ def estimate_notes(estimate: PpiEstimate) -> list[str]:
             f"With the labels of other queues, every case has one. Their mean is {mean}, and needs "
             "no estimate."
         )
-    if estimate.labels < MIN_RELIABLE_LABELS:
+    if estimate.units < MIN_RELIABLE_LABELS:
         notes.append(f"With under {MIN_RELIABLE_LABELS} labels, the interval may be too narrow.")
     if estimate.is_model_labelled:
         notes.append(_MODEL_LABELLED)

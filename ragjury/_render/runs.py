@@ -204,7 +204,11 @@ def _classes(confusion: Confusion) -> list[RenderableType]:
 
 def _subgroups(overview: RunOverview, results: Sequence[Result]) -> list[RenderableType]:
     """Draw a row for each subgroup and a column for each metric, in tables that fit a terminal."""
-    whole_run = Slice(overview.run.cases, {r.metric.name: r.aggregate for r in results})
+    whole_run = Slice(
+        overview.run.cases,
+        {r.metric.name: r.aggregate for r in results},
+        overview.run.distinct_cases,
+    )
     subgroups = [("All cases", whole_run)]
     for tag, slices in overview.slices.items():
         subgroups += [(f"{tag} = {value}", part) for value, part in slices.items()]

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ragjury._statistics.clusters import Clusters
 from ragjury._statistics.intervals import Estimate, Values
 
 # The level of measurement. "sets" are compared by Jaccard distance, so that overlapping choices
@@ -18,11 +19,13 @@ MIN_ITEMS_FOR_INTERVAL = 10
 _RESAMPLES = 1_000
 
 
-def krippendorff_alpha(units: Sequence[Sequence[Any]], level: Level) -> Estimate:
+def krippendorff_alpha(
+    units: Sequence[Sequence[Any]], level: Level, clusters: Clusters | None = None
+) -> Estimate:
     """Compute Krippendorff's alpha, with a 95% interval from resampling the items.
 
     A unit is one item's ratings. Alpha is undefined if no item has two ratings, or if all of the
-    ratings are the same.
+    ratings are the same. With the units' `clusters`, those are resampled whole.
     """
     pairable = [Counter(unit) for unit in units if len(unit) > 1]
     distinct = {value for unit in pairable for value in unit}
@@ -32,7 +35,9 @@ def krippendorff_alpha(units: Sequence[Sequence[Any]], level: Level) -> Estimate
     # A row per item, of how often it got each value. Equal rows become one weighted pattern, which
     # makes resampling cheap.
     table = np.array([[unit[value] for value in values] for unit in pairable], dtype=float)
-    patterns, frequencies = np.unique(table, axis=0, return_counts=True)
+    patterns, pattern_of_item, frequencies = np.unique(
+        table, axis=0, return_inverse=True, return_counts=True
+    )
 
     def disagreement_within(distances: Values) -> Values:
         pair_distances = ((patterns @ distances) * patterns).sum(axis=1)
@@ -56,10 +61,18 @@ def krippendorff_alpha(units: Sequence[Sequence[Any]], level: Level) -> Estimate
 
     value = alpha(frequencies.astype(float))
     # Resampling items that all agree would feign certainty too.
-    if len(pairable) < MIN_ITEMS_FOR_INTERVAL or value == 1:
+    if (clusters.count if clusters else len(pairable)) < MIN_ITEMS_FOR_INTERVAL or value == 1:
         return value, None, None
     rng = np.random.default_rng(0)
-    resamples = rng.multinomial(len(table), frequencies / len(table), _RESAMPLES)
+    if clusters:
+        cluster_of_item = clusters.numbers[[len(unit) > 1 for unit in units]]
+        chances = np.full(clusters.count, 1 / clusters.count)
+        draws = (rng.multinomial(clusters.count, chances) for _ in range(_RESAMPLES))
+        resamples = np.array(
+            [np.bincount(pattern_of_item, draw[cluster_of_item]) for draw in draws]
+        )
+    else:
+        resamples = rng.multinomial(len(table), frequencies / len(table), _RESAMPLES)
     low, high = np.quantile([alpha(weights) for weights in resamples], [0.025, 0.975])
     return value, min(float(low), value), max(float(high), value)
 

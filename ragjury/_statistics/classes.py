@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ragjury._records.metric import FAILED, FALSE_ALARM, FOUND, MISSED
 from ragjury._statistics.clusters import Clusters
-from ragjury._statistics.intervals import Estimate, Values, Z, student, wilson
+from ragjury._statistics.intervals import Estimate, Values, wilson
 from ragjury._yes_no import SPELLINGS
 
 # What happened in one case, as (class, verdict) pairs. Many cases share one pattern.
@@ -152,8 +152,7 @@ class Tally:
         if reduced is None:
             return None, None, None
         influences = reduced.influence[patterns] * clusters.effective_count
-        widening = (student(clusters.effective_count) / Z) ** 2
-        return _with_interval(reduced, clusters.variance_of_mean(influences) * widening)
+        return _with_interval(reduced, clusters.variance_of_mean(influences))
 
 
 def _with_interval(reduced: Reduced, seen_variance: float) -> Estimate:

@@ -5,6 +5,7 @@ between whole clusters: the cluster-robust variance, with Bell and McCaffrey's c
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -85,6 +86,11 @@ class Clusters:
         """How many of the values tell as much as an independent one, at this correlation."""
         sizes = np.bincount(self.numbers)
         return 1 + (float(sizes @ sizes) / len(self.numbers) - 1) * correlation
+
+
+def clusters_if_any(labels: Sequence[int]) -> Clusters | None:
+    """Cluster some values by their labels, unless each has a label of its own."""
+    return Clusters.of(np.array(labels)) if len(set(labels)) < len(labels) else None
 
 
 def first_places(labels: Labels) -> NDArray[np.intp]:

@@ -25,6 +25,7 @@ TAIL = 0.025
 # The number of standard errors on each side of a normal 95% interval: 1.96.
 Z = NormalDist().inv_cdf(1 - TAIL)
 _MAX_SUMMED_EXACTLY = 5_000
+_MIN_CLUSTERS_IN_TAIL = 5
 
 
 def confidence_interval(
@@ -45,7 +46,7 @@ def confidence_interval(
     if reducer != "mean":
         quantile = quantile_of(reducer)
         value = float(np.quantile(sample, quantile))
-        ordered = _thinned(sample, clusters) if clusters else np.sort(sample)
+        ordered = _thinned(sample, quantile, clusters) if clusters else np.sort(sample)
         interval = _percentile_interval(ordered, quantile)
     elif lowest is None or highest is None:
         value = mean_of(sample, clusters)
@@ -101,10 +102,16 @@ def stand_ins(values: Values, clusters: Clusters) -> Values:
     return spread
 
 
-def _thinned(sample: Values, clusters: Clusters) -> Values:
-    """As many of the ordered values as there are independent ones, evenly spaced."""
-    ranks = np.unique(sample, return_inverse=True)[1].astype(np.float64)
-    size = max(1, round(len(sample) / clusters.design_effect(clusters.correlation(ranks))))
+def _thinned(sample: Values, quantile: float, clusters: Clusters) -> Values:
+    """As many of the ordered values as tell independently of a percentile, evenly spaced."""
+    # What counts is whether a cluster's values lie beyond the percentile together. Far out in a
+    # tail, too few clusters would show that.
+    count = clusters.effective_count
+    tail = min(max(min(quantile, 1 - quantile), _MIN_CLUSTERS_IN_TAIL / count), 0.5)
+    is_beyond = sample > np.quantile(sample, tail if quantile < 0.5 else 1 - tail)
+    design_effect = clusters.design_effect(clusters.correlation(is_beyond.astype(np.float64)))
+    # The design effect is itself estimated from the clusters (Korn and Graubard's adjustment).
+    size = max(1, round(len(sample) / design_effect * (Z / student(count)) ** 2))
     return np.sort(sample)[((np.arange(size) + 0.5) * len(sample) / size).astype(np.intp)]
 
 

@@ -62,6 +62,7 @@ def correct(
     all_scores: Values,
     bounds: tuple[float, float],
     rivals: Sequence[Values] = (),
+    sizes: Values | None = None,
 ) -> Correction:
     """Estimate the mean label of a run, corrected by a metric that is known on all of its cases.
 
@@ -72,6 +73,7 @@ def correct(
         all_scores: The metric on every case of the run.
         bounds: The lowest and the highest label that can be given.
         rivals: If these labels chose the metric, the other candidates on the labelled cases.
+        sizes: How much each of `all_scores` counts, where they are means of conversations.
     """
     n = len(labels)
     cases = len(all_scores)
@@ -108,7 +110,7 @@ def correct(
         return uncorrected
 
     # The metric counts by rank, or an outlier among the unlabelled cases would carry the estimate.
-    ranks = _percentile_ranks(scores, all_scores)
+    ranks = _percentile_ranks(scores, all_scores, sizes)
     x = ranks - shares @ ranks
     weight = float(shares @ (x * y) / (shares @ x**2))
     # How much higher the metric ranks the whole run than the sample.
@@ -186,9 +188,16 @@ def is_atypical(scores: Values, all_scores: Values) -> bool:
     return bool(deviation > _ATYPICAL_STANDARD_ERRORS * standard_error)
 
 
-def _percentile_ranks(scores: Values, all_scores: Values) -> Values:
+def _percentile_ranks(scores: Values, all_scores: Values, sizes: Values | None = None) -> Values:
     """Each score's mid-rank among all scores, from 0 to 1. Their mean over the run is a half."""
-    ordered = np.sort(all_scores)
-    below = ordered.searchsorted(scores, "left")
-    not_above = ordered.searchsorted(scores, "right")
-    return (below + not_above) / (2 * len(ordered))
+    if sizes is None:
+        ordered = np.sort(all_scores)
+        counts_below = np.arange(len(ordered) + 1, dtype=np.float64)
+    else:
+        order = np.argsort(all_scores)
+        ordered = all_scores[order]
+        counts_below = np.append(0, sizes[order].cumsum())
+    below = counts_below[ordered.searchsorted(scores, "left")]
+    not_above = counts_below[ordered.searchsorted(scores, "right")]
+    ranks: Values = (below + not_above) / (2 * counts_below[-1])
+    return ranks

@@ -245,16 +245,6 @@ def slice_sizes(tx: Transaction, run: RunInfo, tag: str) -> dict[str, int]:
     return dict(rows.all())
 
 
-def runs_and_cases(tx: Transaction, ids: Sequence[int]) -> dict[int, tuple[int, str]]:
-    """Return the id of each output's run and the id that users know its case by, by output id."""
-    query = select(*outputs.c["id", "run_id"], cases.c.key).join(cases)
-    return {
-        row.id: (row.run_id, row.key)
-        for batch in batches(ids)
-        for row in tx.execute(query.where(outputs.c.id.in_(batch)))
-    }
-
-
 def run_names(tx: Transaction, ids: Sequence[int]) -> dict[int, str]:
     """Return the name of each output's run, by output id."""
     query = select(outputs.c.id, runs.c.name).join(runs)

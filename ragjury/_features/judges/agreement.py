@@ -18,7 +18,8 @@ from ragjury._features.judges.asking import (
     still_to_ask,
     stored_verdicts,
 )
-from ragjury._features.judges.labels import Labelled, LabelSet, Part, load_labels
+from ragjury._features.judges.labels import Labelled, LabelSet, Part, load_labels, question_key
+from ragjury._features.review import unit_by_item
 from ragjury._features.scoring import VersionedJudge
 from ragjury._formatting import short_repr
 from ragjury._records.judge import Definition, JudgeVerdict, JudgeVersion, NamedJudge
@@ -164,6 +165,8 @@ def count_questions(members: Sequence[Labelled]) -> int:
 def without_examples(members: Sequence[Labelled], *definitions: Definition) -> list[Labelled]:
     """The items whose question no example has. A judge that is told the label proves nothing."""
     told = {example.question for definition in definitions for example in definition.examples}
+    # An older example from a conversation has its own turn's key.
+    told |= {each.question for each in members if question_key(each.content.case) in told}
     return [labelled for labelled in members if labelled.question not in told]
 
 
@@ -307,15 +310,16 @@ def _leading_comparison(
 def _between_reviewers(labels: LabelSet, criterion: Criterion) -> tuple[Estimate, int]:
     """Kappa over the pairs of labels on one item, each in both orders; and the number of items."""
     classes = classes_of(criterion)
+    units = unit_by_item(labels.queue_labels)
     pairs = [
-        (str(item_id), classes.index(first), classes.index(second))
+        (item_id, str(units[item_id]), classes.index(first), classes.index(second))
         for item_id, reviews in labels.queue_labels.by_item.items()
         for first, second in permutations(reviews.answers(criterion).values(), 2)
     ]
     if not pairs:
         return (None, None, None), 0
-    items, firsts, seconds = zip(*pairs, strict=True)
-    ratings = Ratings(firsts, items, len(classes), is_ordinal=criterion.type == "scale")
+    items, groups, firsts, seconds = zip(*pairs, strict=True)
+    ratings = Ratings(firsts, groups, len(classes), is_ordinal=criterion.type == "scale")
     return ratings.kappa(seconds), len(set(items))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from ragjury._core.workspace import Workspace
 from ragjury._features.judges.agreement import ENOUGH_LABELS, part_agreement
 from ragjury._features.judges.labels import Part, load_labels
-from ragjury._features.results import load_score_vector
+from ragjury._features.results import load_grouping, load_score_vector
 from ragjury._records.run import RunInfo, RunMetric
 from ragjury._records.study import TUNING, Study
 from ragjury._statistics import ranks
@@ -126,11 +126,12 @@ def _rank_check(tx: Transaction, run: RunInfo, judged: RunMetric, by_people: Run
     shared = sorted(scored.keys() & rated.keys())
     if len(shared) < MIN_ITEMS_FOR_INTERVAL:
         return Check()
+    grouping = load_grouping(tx, run)
     direction = 1 if judged.metric.higher_is_better == by_people.metric.higher_is_better else -1
     estimate = ranks.spearman(
         direction * np.array([scored[output] for output in shared]),
         np.array([rated[output] for output in shared]),
-        np.arange(len(shared)),
+        grouping.units_of(np.array(shared)) if grouping else np.arange(len(shared)),
     )
     return Check(
         len(shared),

@@ -1,7 +1,7 @@
 """The labels that measure a judge, split by question into a development part and a test part."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from statistics import median, multimode
@@ -9,6 +9,7 @@ from typing import Any
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
+from ragjury._features.results import first_rows, load_cases
 from ragjury._features.review import (
     ItemContent,
     ItemLabels,
@@ -38,8 +39,19 @@ class Part(StrEnum):
 def question_key(case: Case) -> str:
     """Identify a case's question. The turns of a conversation all go by its first question."""
     asked = [turn.get("content") for turn in case.history or () if turn.get("role") in _ASKERS]
-    first = next(filter(None, [*asked, case.question]), f"case {case.id}")
+    # In a whole conversation, a simulated user may word the same task anew each time.
+    is_whole_conversation = sum(step.get("role") == "user" for step in case.steps or ()) > 1
+    question = None if is_whole_conversation and case.repeat is not None else case.question
+    first = next(filter(None, [*asked, question]), f"case {case.id}")
     return hashlib.sha256(plain_question(first).encode()).hexdigest()[:16]
+
+
+def unit_keys(workspace: Workspace, cases: Mapping[int, Case]) -> dict[int, str]:
+    """By output id, the `question_key` of the first row of that case or conversation."""
+    with workspace.read() as tx:
+        firsts = first_rows(tx, list(cases))
+    known = {**cases, **load_cases(workspace, set(firsts.values()) - cases.keys())}
+    return {output_id: question_key(known[first]) for output_id, first in firsts.items()}
 
 
 def part_of(question: str) -> Part:
@@ -152,8 +164,12 @@ def load_labels(workspace: Workspace, judge: NamedJudge) -> LabelSet:
     labels = {item_id: label for item_id, label in finals.items() if label is not None}
     comment_criteria = [c.name for c in queue_labels.queue.rubric.criteria if c.type == "comment"]
     parts: dict[Part, list[Labelled]] = {part: [] for part in Part}
-    for item_id, content in sorted(queue_labels.contents(labels).items()):
-        question = question_key(content.case)
+    contents = queue_labels.contents(labels)
+    keys = unit_keys(
+        workspace, {min(each.item.output_ids): each.case for each in contents.values()}
+    )
+    for item_id, content in sorted(contents.items()):
+        question = keys[min(content.item.output_ids)]
         labelled = Labelled(
             content, queue_labels.by_item[item_id], labels[item_id], question, comment_criteria
         )

@@ -20,6 +20,7 @@ from ragjury._features.judges.asking import (
 )
 from ragjury._features.judges.labels import shown_to_judge
 from ragjury._features.judges.versions import create_judge, delete_judge, find_judge, list_judges
+from ragjury._features.results import load_grouping, rows_by_unit
 from ragjury._features.review import DEFAULT_RUBRICS, WinRate
 from ragjury._features.scoring import VersionedJudge
 from ragjury._formatting import format_list, short_repr
@@ -77,14 +78,20 @@ def pairwise_judge(workspace: Workspace, name: str | None) -> Iterator[NamedJudg
         raise
 
 
-def _pairs(workspace: Workspace, base: RunInfo, candidate: RunInfo) -> list[Item]:
-    """The runs' shared cases in one random order, so that any first few are a random sample."""
+def _pairs(workspace: Workspace, base: RunInfo, candidate: RunInfo) -> list[list[Item]]:
+    """The runs' shared cases in one random order, so that any first few are a random sample.
+
+    The turns of a conversation are together. Of a case's repeats, only the first is compared.
+    """
     with workspace.read() as tx:
         pairing = paired_cases(tx, base, candidate)
-    outputs = zip(pairing.candidate_outputs.tolist(), pairing.base_outputs.tolist(), strict=True)
-    items = [Item("", as_a, as_b) for as_a, as_b in sorted(outputs)]
-    random.Random(0).shuffle(items)
-    return items
+        grouping = load_grouping(tx, candidate)
+    rivals = dict(
+        zip(pairing.candidate_outputs.tolist(), pairing.base_outputs.tolist(), strict=True)
+    )
+    units = rows_by_unit(grouping, sorted(rivals))
+    random.Random(0).shuffle(units)
+    return [[Item("", as_a, rivals[as_a]) for as_a in unit] for unit in units]
 
 
 def judge_two_runs(
@@ -100,7 +107,7 @@ def judge_two_runs(
         raise InputError(f"A sample has 1 or more cases, not {sample}.")
     version = judge.version(number)
     evaluator = VersionedJudge.of(judge, version)
-    items = _pairs(workspace, *pair)[:sample]
+    items = [item for unit in _pairs(workspace, *pair)[:sample] for item in unit]
     if len(items) > _MAX_PAIRS:
         raise InputError(
             f"The runs share {len(items):,} cases. Choose a sample of at most {_MAX_PAIRS:,}."
@@ -129,19 +136,23 @@ def stored_preference(
 
     The turns of a conversation, like the repeats of a question, count as one case.
     """
-    items = _pairs(workspace, base, candidate)
+    units = _pairs(workspace, base, candidate)
+    items = [item for unit in units for item in unit]
     verdicts = stored_verdicts(workspace, version, items, Asking.TWO_RUNS)
     by_question: dict[object, list[float]] = {}
-    for item, verdict in verdicts.items():
-        if verdict.answer is not None:
-            of_question = by_question.setdefault(verdict.question or item, [])
-            of_question.append(POINTS_FOR_A[str(verdict.answer)])
+    for unit in units:
+        decided = [verdicts[item] for item in unit if item in verdicts]
+        for verdict in decided:
+            if verdict.answer is not None:
+                of_question = by_question.setdefault(decided[0].question or unit[0], [])
+                of_question.append(POINTS_FOR_A[str(verdict.answer)])
     points = [point for of_question in by_question.values() for point in of_question]
     rate = Aggregate(
         *confidence_interval(list(map(fmean, by_question.values())), "mean", (0, 1)),
         scored=len(points),
         skipped=len(items) - len(verdicts),
         errors=len(verdicts) - len(points),
+        units=len(by_question),
     )
     counts = (points.count(1), points.count(0.5), points.count(0))
     flips = sum(verdict.has_flipped for verdict in verdicts.values())

@@ -10,7 +10,7 @@ import numpy as np
 
 from ragjury._features.meta_eval.metric_fit import MetricFit, fit_metric, fit_one_reviewer
 from ragjury._features.meta_eval.rated_runs import RatedRun, rated_runs
-from ragjury._features.results import load_score_vector
+from ragjury._features.results import independent_units, load_score_vector
 from ragjury._features.review import (
     FinalLabels,
     QueueLabels,
@@ -176,13 +176,11 @@ def align_metrics(queue_labels: QueueLabels, chosen_runs: Sequence[RunInfo] = ()
         counted = {run.name for run in all_runs if run.counts}
         answers = {answer.item_id: answer for answer in rated if answer.run in counted}
         metrics = _load_scores(tx, answers)
+        # Several runs' answers to one case are not independent either.
+        outputs = [answer.output_id for answer in answers.values()]
+        units = independent_units(tx, outputs, [answer.id for answer in answers.values()])
     lengths = {item: float(answer.answer_length or 0) for item, answer in answers.items()}
-    # Several runs' answers to one case are not independent, so they are resampled as a group.
-    case_numbers: dict[str, int] = {}
-    groups = {
-        item: case_numbers.setdefault(answer.id, len(case_numbers))
-        for item, answer in answers.items()
-    }
+    groups = dict(zip(answers, units.tolist(), strict=True))
 
     alignments = {}
     for name, all_labels in criteria.items():

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, not_found_error
+from ragjury._features.results import first_rows
 from ragjury._features.review import (
     FinalLabels,
     ItemLabels,
@@ -156,7 +157,14 @@ def _load_examples(workspace: Workspace, queue: str | None, criterion: str | Non
             by_output.setdefault(output_id, example)
     if criterion and criterion.casefold() not in map(str.casefold, rated_criteria):
         raise not_found_error("criterion that people rated", criterion, rated_criteria)
-    return list(by_output.values())
+    with workspace.read() as tx:
+        firsts = first_rows(tx, list(by_output))
+    # The repeats of a case and the turns of a conversation stay in one fold.
+    group_by_unit: dict[int, str] = {}
+    return [
+        replace(example, group=group_by_unit.setdefault(firsts[output_id], example.group))
+        for output_id, example in by_output.items()
+    ]
 
 
 def _faithfulness(criteria: Mapping[str, FinalLabels], name: str | None) -> FinalLabels | None:

@@ -14,8 +14,9 @@ from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.meta_eval.alignment import Alignment, align_metrics
 from ragjury._features.meta_eval.ppi import ChoiceReason, MetricChoice, PpiEstimate
-from ragjury._features.meta_eval.sample import Sample, queued_answers_of, random_sample
-from ragjury._features.results import ScoreVector, load_results, load_score_vector
+from ragjury._features.meta_eval.sample import queued_answers_of, random_sample
+from ragjury._features.meta_eval.unit_sample import UnitSample
+from ragjury._features.results import ScoreVector, load_grouping, load_results, load_score_vector
 from ragjury._features.review import (
     FinalLabels,
     QueueLabels,
@@ -42,7 +43,7 @@ _MAX_STANDARD_ERRORS = 3
 
 @dataclass(frozen=True)
 class _Scores:
-    """A metric on the labelled cases and on the whole run, with its mean for a missing value."""
+    """A metric on the labelled units and on all of the run's, with its mean for a missing value."""
 
     name: str
     of_sample: Values
@@ -67,6 +68,7 @@ class Estimator:
         with self._workspace.read() as tx:
             self._queued = queued_answers_of(tx, self.queue, run)
             self._closed_ids = slots.closed_items(tx, self.queue)
+            self._grouping = load_grouping(tx, run)
 
     @property
     def metrics(self) -> list[str]:
@@ -106,11 +108,12 @@ class Estimator:
         labels = criterion_named(self.criteria, criterion)
         if precision is not None and not 0 < precision < math.inf:
             raise InputError("The precision is half the interval's width, and must be above 0.")
-        sample = random_sample(self.queue, self.run, self._queued, labels, self._closed_ids)
+        rows = random_sample(self.queue, self.run, self._queued, labels, self._closed_ids)
+        sample = UnitSample(rows, self._grouping, self.run.cases)
         names = self.metrics if metric is None else [metric]
         considered = {name: self._scores(name, sample) for name in names}
         usable = {name: scores for name, scores in considered.items() if _may_help(scores)}
-        if sample.has_imported_labels:
+        if rows.has_imported_labels:
             for scores in usable.values():
                 self._check_is_typical(scores)
 
@@ -119,19 +122,25 @@ class Estimator:
         else:
             choice = MetricChoice(ChoiceReason.NAMED, metric)
         # A constant metric gets no weight, which leaves the labels alone.
-        constant = _Scores("", np.zeros(len(sample.labels)), np.zeros(self.run.cases))
+        constant = _Scores("", np.zeros(len(sample.labels)), np.zeros(sample.units))
         chosen = considered.get(choice.metric or "", constant)
         used = usable.get(chosen.name, constant)
         rivals = [scores.of_sample for scores in usable.values() if scores is not used]
         correction = correct(
-            sample.labels, used.of_sample, sample.weights, used.of_run, labels.bounds, rivals
+            sample.labels,
+            used.of_sample,
+            sample.weights,
+            used.of_run,
+            labels.bounds,
+            rivals,
+            sample.sizes,
         )
 
         drawn = [answer for answer in self._queued if answer.probability is not None]
         labelled = sum(answer.item_id in labels.final for answer in self._queued)
         by_item = self._queue_labels.by_item
         unlabelled = [answer.item_id for answer in drawn if answer.item_id not in labels.final]
-        is_exact = correction.labels == self.run.cases
+        is_exact = len(rows.labels) == self.run.cases
         return PpiEstimate(
             queue=self.queue,
             run=self.run,
@@ -139,6 +148,7 @@ class Estimator:
             rating=labels.metric,
             choice=choice,
             correction=correction,
+            labels=len(rows.labels),
             precision=_default_precision(correction, labels) if precision is None else precision,
             waiting=sum(
                 item_id not in by_item and item_id not in self._closed_ids for item_id in unlabelled
@@ -147,11 +157,11 @@ class Estimator:
                 item_id in self._closed_ids or (item_id in by_item and bool(by_item[item_id].skips))
                 for item_id in unlabelled
             ),
-            unused_labels=labelled - correction.labels,
+            unused_labels=labelled - len(rows.labels),
             unscored_cases=used.unscored_cases,
             metric_favours_sample=chosen.favours_sample,
             mean_of_all_queues=None if is_exact else self._mean_of_all_queues(labels),
-            uses_imported_labels=sample.has_imported_labels,
+            uses_imported_labels=rows.has_imported_labels,
             has_non_random_items=has_non_random_items(self.queue),
             is_model_labelled=self.is_model_labelled,
         )
@@ -199,27 +209,23 @@ class Estimator:
                 self._vectors[name] = load_score_vector(tx, self.run, self._results[name].source)
         return self._vectors[name]
 
-    def _scores(self, name: str, sample: Sample) -> _Scores:
+    def _scores(self, name: str, sample: UnitSample) -> _Scores:
         vector = self._vector(name)
         if not len(vector.numbers):
             run_name = short_repr(self.run.name)
             raise InputError(f"{name} has no value on {run_name}. Choose another metric.")
-        of_sample, _ = vector.at(sample.output_ids)
+        of_rows, _ = vector.at(sample.rows.output_ids)
         unscored_cases = vector.cases - len(vector.numbers)
 
         share_of_run = len(vector.numbers) / vector.cases
-        share_of_sample = float(np.average(~np.isnan(of_sample), weights=sample.weights))
-        share_unlabelled = max(1 - len(of_sample) / vector.cases, 0)
-        variance = share_of_run * (1 - share_of_run) * share_unlabelled / len(of_sample)
+        share_of_sample = float(np.average(~np.isnan(of_rows), weights=sample.rows.weights))
+        share_unlabelled = max(1 - len(of_rows) / vector.cases, 0)
+        variance = share_of_run * (1 - share_of_run) * share_unlabelled / len(sample.labels)
         excess = round(share_of_sample - share_of_run, 9)
 
-        # The mean stands in for a missing score. Any stand-in leaves the estimate unbiased, so long
-        # as the labelled cases get the same one.
-        mean = float(np.mean(vector.numbers))
         return _Scores(
             name,
-            of_sample=np.nan_to_num(of_sample, nan=mean),
-            of_run=np.append(vector.numbers, np.full(unscored_cases, mean)),
+            *sample.scores(vector),
             unscored_cases=unscored_cases,
             favours_sample=excess > _MAX_STANDARD_ERRORS * math.sqrt(variance),
         )

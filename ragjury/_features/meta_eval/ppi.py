@@ -60,7 +60,10 @@ class PpiEstimate:
     criterion: str
     rating: Metric
     choice: MetricChoice
+    # It counts units: a case with all its repeats is one, and so is a conversation.
     correction: Correction
+    # The labelled rows that it rests on.
+    labels: int
     # The half-width that the interval should have, on the rating's scale.
     precision: float
     # The run's sampled items that have no label yet.
@@ -90,7 +93,8 @@ class PpiEstimate:
         return self.labels == self.run.cases
 
     @property
-    def labels(self) -> int:
+    def units(self) -> int:
+        """The number of labelled cases and conversations, which are independent."""
         return self.correction.labels
 
     @property
@@ -101,22 +105,29 @@ class PpiEstimate:
     def metric_was_tried(self) -> bool:
         """Whether there was a metric, and there were enough labels to give it a weight."""
         is_usable = self.metric is not None and not self.metric_favours_sample
-        return is_usable and self.labels >= MIN_LABELS_TO_TUNE
+        return is_usable and self.units >= MIN_LABELS_TO_TUNE
 
     @property
     def corrected(self) -> Aggregate:
         """The estimate from the labels and the metric."""
-        return Aggregate(*self.correction.corrected, scored=self.labels, skipped=0, errors=0)
+        return Aggregate(
+            *self.correction.corrected, self.labels, skipped=0, errors=0, units=self.units
+        )
 
     @property
     def labels_only(self) -> Aggregate:
         """The estimate from the labels alone."""
-        return Aggregate(*self.correction.labels_only, scored=self.labels, skipped=0, errors=0)
+        return Aggregate(
+            *self.correction.labels_only, self.labels, skipped=0, errors=0, units=self.units
+        )
 
     def more_labels(self, *, with_metric: bool = True) -> int | None:
         """How many more labels the precision needs; None if labelling every case would not do."""
         needed = self.correction.labels_for(self.precision, with_metric=with_metric)
-        return None if needed is None else max(needed - self.labels, 0)
+        if needed is None:
+            return None
+        rows_per_unit = self.run.cases / self.correction.cases
+        return round(max(needed - self.units, 0) * rows_per_unit)
 
     @property
     def cases_to_queue(self) -> int:
@@ -133,7 +144,9 @@ def queue_more_cases(workspace: Workspace, estimate: PpiEstimate) -> int:
     designs = [(run_names, tag) for run_names, tag in queue.designs if run.name in run_names]
     run_names, tag = designs[0] if designs else ([run.name], None)
     sampled_runs = [workspace.run(name) for name in run_names]
-    population = sum(sampled_run.cases for sampled_run in sampled_runs)
+    # A draw is of whole cases and conversations, which may have several rows.
+    units_per_row = min(estimate.correction.cases / run.cases, 1)
+    population = sum(sampled_run.cases for sampled_run in sampled_runs) * units_per_row
     # A stratified draw needs a case for each value of the tag, and one for the untagged cases.
     min_draw = 1
     if tag:

@@ -10,7 +10,7 @@ import numpy as np
 from ragjury._core.embeddings import ConfirmEmbedding, default_source, embed, estimate_embedding
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
-from ragjury._features.results import load_cases
+from ragjury._features.results import load_cases, load_grouping
 from ragjury._formatting import pluralize, short_repr
 from ragjury._records.case import plain_question
 from ragjury._records.llm import Usage
@@ -136,10 +136,14 @@ def estimate_drift(workspace: Workspace, base: RunInfo, current: RunInfo) -> Usa
 def sample_questions(workspace: Workspace, run: RunInfo, limit: int) -> list[Question]:
     """Draw a random sample of a run's questions, in random order.
 
-    A question that one user repeats counts once, since a repeat is no new evidence.
+    A question that one user repeats counts once, since a repeat is no new evidence. For the same
+    reason, a case counts once, and a conversation by its first question.
     """
     with workspace.read() as tx:
         rows = streams.questions(tx, run)
+        if grouping := load_grouping(tx, run):
+            firsts = set(grouping.units.tolist())
+            rows = [row for row in rows if row[0] in firsts]
     distinct = {
         (user or output_id, plain_question(text)): Question(output_id, case_id, text)
         for output_id, case_id, text, user in rows

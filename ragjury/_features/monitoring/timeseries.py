@@ -1,7 +1,7 @@
 """A stream over time: its tracked metrics, its traffic and its users' feedback, per period."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
@@ -10,11 +10,17 @@ from ragjury._core.workspace import Workspace
 from ragjury._features.gate import load_criteria
 from ragjury._features.monitoring.streams import stream_named
 from ragjury._features.monitoring.tracking import ThresholdStatus, TrackedMetric, choose_tracked
-from ragjury._features.results import ScoreVector, load_score_vector, run_metrics
+from ragjury._features.results import (
+    Grouping,
+    ScoreVector,
+    load_grouping,
+    load_score_vector,
+    run_metrics,
+    share_of_rows,
+)
 from ragjury._records.metric import Aggregate, Metric
 from ragjury._records.run import RunInfo
 from ragjury._records.stream import UP, StreamInfo
-from ragjury._statistics.intervals import share_aggregate
 from ragjury._store import feedback, runs, streams
 
 CLICK_THROUGH = Metric("click-through", "Share of the answers of which a source was clicked.")
@@ -181,6 +187,7 @@ def stream_timeseries(workspace: Workspace, run: RunInfo) -> TimeSeries:
             reports=Counter(row.output_id for row in feedback.of_run(tx, run, "report")),
             failed=set(runs.output_array(tx, run, only_failed=True).tolist()),
             scores=scores,
+            grouping=load_grouping(tx, run),
         )
     first_time = timeline[0].logged_at
     step = _step_for(timeline[-1].logged_at - first_time)
@@ -229,26 +236,24 @@ class _Traffic:
     failed: set[int]
     # By the name of a tracked metric.
     scores: dict[str, ScoreVector]
+    grouping: Grouping | None
 
     def period(self, start: datetime, output_ids: Collection[int]) -> Period:
         users = {self.users[output_id] for output_id in output_ids} - {None}
-        clicks = [output_id in self.clicked for output_id in output_ids]
-        thumbs = [self.thumbs[output_id] for output_id in output_ids if output_id in self.thumbs]
+        clicked = self.clicked.intersection(output_ids)
+        rated = [output_id for output_id in output_ids if output_id in self.thumbs]
+        liked = [output_id for output_id in rated if self.thumbs[output_id]]
+        unrated = len(output_ids) - len(rated)
         return Period(
             start=start,
             records=len(output_ids),
             users=len(users) if any(self.users.values()) else None,
-            click_through=_share(clicks, len(output_ids)),
-            thumbs_up=_share(thumbs, len(output_ids)),
+            click_through=share_of_rows(self.grouping, clicked, output_ids),
+            thumbs_up=share_of_rows(self.grouping, liked, rated, skipped=unrated),
             reports=sum(self.reports[output_id] for output_id in output_ids),
             metrics={name: scores.aggregate(output_ids) for name, scores in self.scores.items()},
             failed=len(self.failed.intersection(output_ids)),
         )
-
-
-def _share(outcomes: Sequence[bool], records: int) -> Aggregate:
-    """Aggregate the share of true outcomes. Records without an outcome count as skipped."""
-    return share_aggregate(sum(outcomes), len(outcomes), skipped=records - len(outcomes))
 
 
 def window_name(stream_name: str, since: datetime, until: datetime) -> str:

@@ -20,9 +20,10 @@ from ragjury._features.results.export import ScoredCases, flat_row, nested_row, 
 from ragjury._features.results.grouping import (
     Grouping,
     first_rows,
+    independent_units,
     load_grouping,
+    rows_by_unit,
     share_of_rows,
-    units_across_runs,
 )
 from ragjury._features.results.highlights import (
     UNSUPPORTED,
@@ -88,6 +89,7 @@ __all__ = [
     "first_rows",
     "flat_row",
     "highlights_of",
+    "independent_units",
     "is_flagged",
     "judge_errors",
     "judge_usage",
@@ -109,6 +111,7 @@ __all__ = [
     "results_of",
     "results_revision",
     "results_revisions",
+    "rows_by_unit",
     "run_metrics",
     "scored_cases",
     "selectable_run_names",
@@ -119,6 +122,5 @@ __all__ = [
     "subgroup_tags",
     "tag_named",
     "tag_value_counts",
-    "units_across_runs",
     "value_passes",
 ]

@@ -4,14 +4,13 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import numpy as np
-
 from ragjury._core.workspace import Workspace
 from ragjury._errors import not_found_error
 from ragjury._features.results.score_vector import ScoreVector, load_score_vector
 from ragjury._records.metric import FAILED, FALSE_ALARM, FOUND, MISSED, Aggregate
 from ragjury._records.run import UNTAGGED, RunInfo, RunMetric
 from ragjury._statistics.classes import Pattern, Tally
+from ragjury._statistics.intervals import Values
 from ragjury._store import scores
 
 # This stands for the prediction where the system failed.
@@ -97,8 +96,11 @@ def confusion_matrix(workspace: Workspace, run: RunInfo, label: str) -> Confusio
     with workspace.read() as tx:
         vector = load_score_vector(tx, run, labels[label])
     counts_by_class = vector.tally.counts(vector.weights())
+    # A class has too few cases to show how alike their repeats are, so they count as identical.
+    whole = vector.aggregate()
+    units_per_row = whole.units / max(whole.scored, 1)
     rows = [
-        _class_row(name, *map(int, counts))
+        _class_row(name, counts, units_per_row)
         for name, counts in zip(vector.tally.classes, counts_by_class, strict=True)
         if counts.any()
     ]
@@ -109,8 +111,9 @@ def confusion_matrix(workspace: Workspace, run: RunInfo, label: str) -> Confusio
 _ONE_CLASS = Tally.of([(("class", verdict),) for verdict in (FOUND, FALSE_ALARM, MISSED)])
 
 
-def _class_row(name: str, found: int, false_alarms: int, missed: int) -> ClassRow:
-    weights = np.array([found, false_alarms, missed], dtype=np.float64)
+def _class_row(name: str, counts: Values, units_per_row: float) -> ClassRow:
+    found, false_alarms, missed = map(int, counts)
+    weights = counts * units_per_row
 
     def aggregate(reducer: str, cases: int) -> Aggregate:
         value, low, high = _ONE_CLASS.estimate(weights, reducer)

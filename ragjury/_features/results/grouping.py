@@ -1,7 +1,7 @@
 """Which of a run's rows are not independent: a case's repeats, and a conversation's turns."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -131,26 +131,41 @@ def _read_grouping(tx: Transaction, run: RunInfo) -> Grouping | None:
 def first_rows(tx: Transaction, output_ids: Sequence[int]) -> dict[int, int]:
     """For outputs of any runs, the first row of each one's unit, which may be the output itself."""
     by_run = defaultdict(list)
-    for output_id, (run_id, _) in runs.runs_and_cases(tx, output_ids).items():
-        by_run[run_id].append(output_id)
+    for output_id, name in runs.run_names(tx, output_ids).items():
+        by_run[name].append(output_id)
     firsts = {output_id: output_id for output_id in output_ids}
-    for run_id, of_run in by_run.items():
-        run = runs.with_id(tx, run_id)
+    for name, of_run in by_run.items():
+        run = runs.named(tx, name)
         if run and (grouping := load_grouping(tx, run)):
             firsts.update(zip(of_run, grouping.units_of(np.array(of_run)).tolist(), strict=True))
     return firsts
 
 
-def units_across_runs(tx: Transaction, output_ids: Sequence[int]) -> Ids:
+def independent_units(tx: Transaction, output_ids: Sequence[int], alike: Sequence[str]) -> Ids:
     """Number the independent units of outputs of any runs, from 0, in order of appearance.
 
-    Several runs' answers to one case are in one unit too.
+    Outputs with the same text in `alike`, such as a case's id, are in one unit too.
     """
     firsts = first_rows(tx, output_ids)
-    owners = runs.runs_and_cases(tx, output_ids)
-    _, cases = np.unique([owners[output_id][1] for output_id in output_ids], return_inverse=True)
-    places = linked(cases, np.array([firsts[output_id] for output_id in output_ids]))
+    numbers = {text: number for number, text in enumerate(alike)}
+    places = linked(
+        np.array([numbers[text] for text in alike], dtype=np.int64),
+        np.array([firsts[output_id] for output_id in output_ids], dtype=np.int64),
+    )
     return np.unique(places, return_inverse=True)[1]
+
+
+def rows_by_unit(grouping: Grouping | None, output_ids: Iterable[int]) -> list[list[int]]:
+    """Gather some of a run's rows by unit. Within one, each attempt has its turns in order."""
+    if grouping is None:
+        return [[output_id] for output_id in output_ids]
+    ids = np.fromiter(output_ids, np.int64)
+    places = grouping.places(ids)
+    ordered = ids[np.lexsort((ids, grouping.attempts[places], grouping.units[places]))]
+    by_unit = defaultdict(list)
+    for unit, output_id in zip(grouping.units_of(ordered).tolist(), ordered.tolist(), strict=True):
+        by_unit[unit].append(output_id)
+    return list(by_unit.values())
 
 
 def share_of_rows(

@@ -8,10 +8,11 @@ import numpy as np
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, not_found_error
+from ragjury._features.results.grouping import load_grouping
 from ragjury._features.results.score_vector import load_score_vector
 from ragjury._formatting import format_list, short_repr
 from ragjury._readers.table import plain_name
-from ragjury._records.case import is_read_as_field
+from ragjury._records.case import CONVERSATION, is_read_as_field
 from ragjury._records.job import JobKind
 from ragjury._records.llm import Usage
 from ragjury._records.metric import STAGES, Aggregate
@@ -23,6 +24,8 @@ from ragjury._store.database import Transaction
 from ragjury._store.review import labels
 
 _MAX_SUBGROUPS = 12
+# These tell apart the attempts at one case, and no kinds of cases.
+_OF_ATTEMPTS = ("repeat", "tool_calls")
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Slice:
 
     cases: int
     metrics: dict[str, Aggregate]
+    # `cases` counts rows. This counts each case once, however often it was repeated.
+    distinct_cases: int
 
 
 @dataclass(frozen=True)
@@ -143,7 +148,11 @@ def load_slices(
     """Aggregate the metrics over each value of the tag."""
     with workspace.read() as tx:
         members = slice_members(tx, run, tag)
-        slices = {value: Slice(len(ids), {}) for value, ids in members.items()}
+        grouping = load_grouping(tx, run)
+        slices = {
+            value: Slice(len(ids), {}, grouping.count_cases(ids) if grouping else len(ids))
+            for value, ids in members.items()
+        }
         for metric in metrics:
             vector = load_score_vector(tx, run, metric)
             for value, ids in members.items():
@@ -159,8 +168,9 @@ def subgroup_tags(workspace: Workspace, run: RunInfo) -> list[str]:
     return [
         tag
         for tag, count in tag_value_counts(workspace, run).items()
-        if 1 < count <= _MAX_SUBGROUPS and count < run.cases
+        if 1 < count <= _MAX_SUBGROUPS and count < run.distinct_cases
         if not is_read_as_field(tag, run.columns)
+        if tag != CONVERSATION and not (tag in _OF_ATTEMPTS and run.later_repeats)
     ]
 
 

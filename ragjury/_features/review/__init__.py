@@ -28,6 +28,7 @@ from ragjury._features.review.final_labels import (
     is_model_labelled,
 )
 from ragjury._features.review.item_lists import ItemFilter, ItemKind, matching_items
+from ragjury._features.review.item_units import unit_by_item
 from ragjury._features.review.items import ItemContent, item_contents
 from ragjury._features.review.labels import (
     LEASE_DURATION,
@@ -194,5 +195,6 @@ __all__ = [
     "store_label",
     "store_ratings",
     "sync_annotations",
+    "unit_by_item",
     "withdraw_adjudication_request",
 ]

@@ -10,6 +10,7 @@ from statistics import fmean, median
 from typing import Any, Literal
 
 from ragjury._features.review.adjudication import QueueLabels, comparable
+from ragjury._features.review.item_units import unit_by_item
 from ragjury._features.review.win_rate import WinRate, measure_win_rates
 from ragjury._records.review import Label
 from ragjury._records.rubric import Answer, Criterion
@@ -20,6 +21,7 @@ from ragjury._statistics.agreement import (
     krippendorff_alpha,
     raw_agreement,
 )
+from ragjury._statistics.clusters import clusters_if_any
 from ragjury._statistics.intervals import confidence_interval
 
 # Krippendorff's own limits for relying on data, and for drawing tentative conclusions.
@@ -146,14 +148,15 @@ class AgreementReport:
 
 def measure_agreement(queue_labels: QueueLabels) -> AgreementReport:
     """Measure how far a queue's reviewers agree. Adjudications do not count towards that."""
+    units = unit_by_item(queue_labels)
     return AgreementReport(
         queue=queue_labels.queue.name,
         criteria={
-            criterion.name: _criterion_agreement(queue_labels, criterion)
+            criterion.name: _criterion_agreement(queue_labels, criterion, units)
             for criterion in queue_labels.criteria
         },
         reviewers=_reviewer_stats(queue_labels),
-        win_rates=measure_win_rates(queue_labels),
+        win_rates=measure_win_rates(queue_labels, units),
         open_disputes=sum(queue_labels.is_open(item) for item in queue_labels.by_item.values()),
     )
 
@@ -176,22 +179,25 @@ def _reviewer_stats(queue_labels: QueueLabels) -> dict[str, ReviewerStats]:
     return stats
 
 
-def _criterion_agreement(queue_labels: QueueLabels, criterion: Criterion) -> CriterionAgreement:
-    answers_per_item = [item.answers(criterion) for item in queue_labels.by_item.values()]
-    overlapping = [answers for answers in answers_per_item if len(answers) > 1]
-    units = [[comparable(answer) for answer in answers.values()] for answers in overlapping]
+def _criterion_agreement(
+    queue_labels: QueueLabels, criterion: Criterion, unit_by_item: dict[int, int]
+) -> CriterionAgreement:
+    by_item = {item_id: item.answers(criterion) for item_id, item in queue_labels.by_item.items()}
+    overlapping = [answers for answers in by_item.values() if len(answers) > 1]
+    units = [unit_by_item[item_id] for item_id, answers in by_item.items() if len(answers) > 1]
+    ratings = [[comparable(answer) for answer in answers.values()] for answers in overlapping]
     level = _LEVELS.get(criterion.type, "nominal")
-    alpha, low, high = krippendorff_alpha(units, level)
+    alpha, low, high = krippendorff_alpha(ratings, level, clusters_if_any(units))
     return CriterionAgreement(
         alpha=alpha,
         low=low,
         high=high,
         level=level,
-        items=len(units),
-        reviewers=len({reviewer for answers in answers_per_item for reviewer in answers}),
-        raw=raw_agreement(units),
+        items=len(ratings),
+        reviewers=len({reviewer for answers in by_item.values() for reviewer in answers}),
+        raw=raw_agreement(ratings),
         pairs=_reviewer_pairs(overlapping, is_scale=criterion.type == "scale"),
-        leniency=_leniency(overlapping, criterion) if criterion.type in ("scale", "yes_no") else {},
+        leniency=_leniency(overlapping, units, criterion),
     )
 
 
@@ -214,14 +220,22 @@ def _reviewer_pairs(overlapping: list[dict[str, Answer]], *, is_scale: bool) -> 
     ]
 
 
-def _leniency(overlapping: list[dict[str, Any]], criterion: Criterion) -> dict[str, Leniency]:
+def _leniency(
+    overlapping: list[dict[str, Any]], units: list[int], criterion: Criterion
+) -> dict[str, Leniency]:
+    if criterion.type not in ("scale", "yes_no"):
+        return {}
     direction = 1 if criterion.higher_is_better else -1
     deltas_by_reviewer = defaultdict(list)
-    for answers in overlapping:
+    units_by_reviewer = defaultdict(list)
+    for answers, unit in zip(overlapping, units, strict=True):
         for reviewer, answer in answers.items():
             others_mean = fmean(value for other, value in answers.items() if other != reviewer)
             deltas_by_reviewer[reviewer].append(direction * (answer - others_mean))
-    return {
-        reviewer: Leniency(*confidence_interval(deltas, "mean", (None, None)), items=len(deltas))
-        for reviewer, deltas in sorted(deltas_by_reviewer.items())
-    }
+            units_by_reviewer[reviewer].append(unit)
+    leniency = {}
+    for reviewer, deltas in sorted(deltas_by_reviewer.items()):
+        clusters = clusters_if_any(units_by_reviewer[reviewer])
+        estimate = confidence_interval(deltas, "mean", (None, None), clusters)
+        leniency[reviewer] = Leniency(*estimate, items=len(deltas))
+    return leniency

@@ -1,12 +1,13 @@
 """Drawing the items of a queue, and recording each item's inclusion probability."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from ragjury._errors import InputError, not_found_error
-from ragjury._features.results import load_score_vector, run_metrics, tag_named
+from ragjury._features.results import load_grouping, load_score_vector, run_metrics, tag_named
 from ragjury._formatting import pluralize, short_repr
 from ragjury._records.case import passages_of
 from ragjury._records.review import NON_RANDOM_SAMPLING, Item, Queue, SamplingMethod
@@ -18,9 +19,11 @@ from ragjury._store.review import queues
 
 DEFAULT_POOL_DEPTH = 10
 
-# A sampling unit, as output ids: one answer, or for pairs and passages every run's answer to one
-# question.
-Unit = tuple[int, ...]
+# What is shown together, as output ids: one answer, or for pairs and passages every run's answer to
+# one question.
+Answers = tuple[int, ...]
+# A sampling unit: the answers to a case with its repeats, or to the turns of a conversation.
+Unit = list[Answers]
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Selection:
     """Which cases to add to a queue. With no `size`, it is every case that passes the filter."""
 
     runs: Sequence[str]
+    # The number of cases, each with all its repeats. A conversation counts as one.
     size: int | None = None
     # The tag over whose values a random sample is spread.
     stratify_by: str | None = None
@@ -80,32 +84,34 @@ def draw_items(
 ) -> DrawnItems:
     """Draw the items for a queue of this mode. The same seed gives the same items and order."""
     rng = random.Random(selection.seed)
-    units = _population(tx, mode, chosen_runs, selection)
+    population = _population(tx, mode, chosen_runs, selection)
     unpaired_cases = 0
     if mode == "pairs":
-        unpaired_cases = sum(len(unit) < 2 for unit in units)
-        units = [unit for unit in units if len(unit) == 2]
+        unpaired_cases = sum(len(answers) < 2 for answers in population)
+        population = [answers for answers in population if len(answers) == 2]
+        if selection.lowest:
+            # Two equal answers are a tie that needs no reviewer. A random sample must keep them.
+            ties = set(runs.equal_answers(tx, population))
+            population = [answers for answers in population if answers not in ties] or population
+    units = _units_of(tx, chosen_runs, population)
 
     strata = []
     if selection.lowest:
-        if mode == "pairs":
-            # Two equal answers are a tie that needs no reviewer. A random sample must keep them.
-            ties = set(runs.equal_answers(tx, units))
-            units = [unit for unit in units if unit not in ties] or units
         picked = _worst_first(tx, chosen_runs, units, selection.lowest)[: selection.size]
     else:
         strata = _strata(tx, chosen_runs, units, selection.stratify_by)
         picked = _stratified_sample(strata, min(selection.size or len(units), len(units)), rng)
     # Shuffled, the order gives nothing away, and a queue that is left unfinished favours no case.
     rng.shuffle(picked)
+    shown = [answers for unit in picked for answers in unit]
 
     textless_passages = 0
     if mode == "passages":
-        items, textless_passages = _pool_passages(tx, picked, selection.depth, rng)
+        items, textless_passages = _pool_passages(tx, shown, selection.depth, rng)
     else:
         # In a queue of pairs, each run is shown as A equally often.
-        swapped = set(rng.sample(picked, len(picked) // 2))
-        items = [_item_of(unit[::-1] if unit in swapped else unit) for unit in picked]
+        swapped = {answers for unit in rng.sample(picked, len(picked) // 2) for answers in unit}
+        items = [_item_of(answers[::-1] if answers in swapped else answers) for answers in shown]
     if not items:
         raise _empty_selection_error(unpaired_cases, textless_passages)
     return DrawnItems(
@@ -139,8 +145,8 @@ def record_probabilities(
         _record_design(tx, queue, selection)
     sampled_ids = queues.sampled_outputs(tx, queue) | {item.output_id for item in drawn.items}
     for stratum in drawn.strata:
-        sampled_units = [unit for unit in stratum if sampled_ids.intersection(unit)]
-        output_ids = [output_id for unit in sampled_units for output_id in unit]
+        sampled_units = [unit for unit in stratum if sampled_ids.intersection(chain(*unit))]
+        output_ids = [output_id for unit in sampled_units for output_id in chain(*unit)]
         probability = len(sampled_units) / len(stratum)
         queues.set_probability(tx, queue, output_ids, selection.method, probability)
 
@@ -168,11 +174,11 @@ def answer_item(output_id: int) -> Item:
     return _item_of((output_id,))
 
 
-def _item_of(unit: Unit) -> Item:
+def _item_of(answers: Answers) -> Item:
     # The key is the same whichever answer of a pair is shown as A.
-    key = " ".join(str(output_id) for output_id in sorted(unit))
-    rival_id = unit[1] if len(unit) > 1 else None
-    return Item(key, unit[0], rival_id)
+    key = " ".join(str(output_id) for output_id in sorted(answers))
+    rival_id = answers[1] if len(answers) > 1 else None
+    return Item(key, answers[0], rival_id)
 
 
 def _metric_named(tx: Transaction, run: RunInfo, name: str) -> RunMetric:
@@ -184,8 +190,8 @@ def _metric_named(tx: Transaction, run: RunInfo, name: str) -> RunMetric:
 
 def _population(
     tx: Transaction, mode: str, chosen_runs: Sequence[RunInfo], selection: Selection
-) -> list[Unit]:
-    """The units in which at least one answer passes the selection's filter."""
+) -> list[Answers]:
+    """What could be shown, where at least one of its answers passes the selection's filter."""
     matching_ids = []
     for run in chosen_runs:
         matching_ids += _matching_outputs(tx, run, selection)
@@ -193,12 +199,37 @@ def _population(
         return [(output_id,) for output_id in matching_ids]
 
     # Cases are matched by question as well as by id, since two datasets may use the same ids.
+    # A simulated user, though, words the tasks of one dataset anew in each run.
+    is_reworded = all(
+        "steps" in run.columns and run.dataset == chosen_runs[0].dataset for run in chosen_runs
+    )
     outputs_by_case = defaultdict(list)
     for run in chosen_runs:
-        for case, output_id in runs.outputs_by_question(tx, run).items():
-            outputs_by_case[case].append(output_id)
+        attempts: Counter[str] = Counter()
+        for output_id, case_id, question in runs.output_cases(tx, run):
+            # The passages of all repeats are pooled, whereas answers are paired attempt by attempt.
+            if mode == "pairs":
+                attempts[case_id] += 1
+            key = case_id, None if is_reworded else question, attempts[case_id]
+            outputs_by_case[key].append(output_id)
     matching = set(matching_ids)
     return [tuple(ids) for ids in outputs_by_case.values() if matching.intersection(ids)]
+
+
+def _units_of(
+    tx: Transaction, chosen_runs: Sequence[RunInfo], population: list[Answers]
+) -> list[Unit]:
+    """Gather the repeats of a case, and the turns of a conversation, in the order to show them."""
+    places: dict[int, tuple[int, int]] = {}
+    for run in chosen_runs:
+        if grouping := load_grouping(tx, run):
+            of_rows = zip(grouping.units.tolist(), grouping.attempts.tolist(), strict=True)
+            places.update(zip(grouping.output_ids.tolist(), of_rows, strict=True))
+    units = defaultdict(list)
+    for answers in population:
+        unit, attempt = places.get(answers[0], (answers[0], 0))
+        units[unit].append((attempt, answers))
+    return [[answers for _, answers in sorted(members)] for members in units.values()]
 
 
 def _matching_outputs(tx: Transaction, run: RunInfo, selection: Selection) -> list[int]:
@@ -220,11 +251,11 @@ def _worst_first(
         for output_id, value in load_score_vector(tx, run, metric).values.items():
             goodness[output_id] = value if metric.metric.higher_is_better else -value
 
-    worst_by_unit = {}
+    scored = []
     for unit in units:
-        if values := [goodness[output_id] for output_id in unit if output_id in goodness]:
-            worst_by_unit[unit] = min(values)
-    return sorted(worst_by_unit, key=lambda unit: worst_by_unit[unit])
+        if values := [goodness[output_id] for output_id in chain(*unit) if output_id in goodness]:
+            scored.append((min(values), unit))
+    return [unit for _, unit in sorted(scored, key=lambda worst_and_unit: worst_and_unit[0])]
 
 
 def _strata(
@@ -232,7 +263,8 @@ def _strata(
 ) -> list[list[Unit]]:
     """Group the units by their value of a tag; with no tag, they are one stratum.
 
-    A case with several values of the tag goes into the rarest of them.
+    A case with several values of the tag goes into the rarest of them, and a conversation
+    goes by its first turn.
     """
     value_by_output: dict[int, str] = {}
     if tag:
@@ -242,7 +274,7 @@ def _strata(
                 value_by_output.update(dict.fromkeys(output_ids.tolist(), value))
     strata = defaultdict(list)
     for unit in units:
-        strata[value_by_output.get(unit[0], UNTAGGED)].append(unit)
+        strata[value_by_output.get(unit[0][0], UNTAGGED)].append(unit)
     return list(strata.values())
 
 
@@ -273,18 +305,18 @@ def allocate_sample(sizes: list[int], total: int) -> list[int]:
 
 
 def _pool_passages(
-    tx: Transaction, units: list[Unit], depth: int, rng: random.Random
+    tx: Transaction, shown: list[Answers], depth: int, rng: random.Random
 ) -> tuple[list[Item], int]:
     """Pool the runs' top passages: each once per question, shuffled so that its rank does not show.
 
     Also returns how many passages were left out because no run recorded their text.
     """
-    cases = runs.load_cases(tx, [output_id for unit in units for output_id in unit])
+    cases = runs.load_cases(tx, list(chain.from_iterable(shown)))
     items = []
     textless_count = 0
-    for unit in units:
+    for answers in shown:
         pool: dict[str, Item | None] = {}
-        for output_id in unit:
+        for output_id in answers:
             case = cases[output_id]
             for passage in passages_of(case)[:depth]:
                 key = digest(repr((case.id, case.question, passage.id or passage.text)))

@@ -1,5 +1,6 @@
 """How often reviewers prefer one run's answer to another's, in a queue of pairs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -7,6 +8,7 @@ from ragjury._features.review.adjudication import ItemLabels, QueueLabels
 from ragjury._records.metric import Aggregate
 from ragjury._records.review import POINTS_FOR_A
 from ragjury._records.rubric import Criterion
+from ragjury._statistics.clusters import clusters_if_any
 from ragjury._statistics.intervals import confidence_interval
 from ragjury._store import runs
 from ragjury._store.review import queues, slots
@@ -37,7 +39,9 @@ class WinRate:
         return None
 
 
-def measure_win_rates(queue_labels: QueueLabels) -> dict[str, WinRate]:
+def measure_win_rates(
+    queue_labels: QueueLabels, unit_by_item: Mapping[int, int]
+) -> dict[str, WinRate]:
     """The win rate on each criterion; none unless the queue is one of pairs.
 
     Each item counts once, however many reviewers labelled it.
@@ -54,17 +58,21 @@ def measure_win_rates(queue_labels: QueueLabels) -> dict[str, WinRate]:
     win_rates = {}
     for criterion in queue_labels.criteria:
         shares = []
+        units = []
         for item_id, item_labels in queue_labels.by_item.items():
             share_for_a = _share_for_a(item_labels, criterion)
             if share_for_a is not None:
                 is_first_shown_as_a = run_names[items[item_id].output_ids[0]] == first
                 shares.append(share_for_a if is_first_shown_as_a else 1 - share_for_a)
-        value, low, high = confidence_interval(shares, "mean", (0, 1))
+                units.append(unit_by_item[item_id])
+        estimate = confidence_interval(shares, "mean", (0, 1), clusters_if_any(units))
         unlabelled = item_count - len(shares)
         win_rates[criterion.name] = WinRate(
             first=first,
             second=second,
-            rate=Aggregate(value, low, high, scored=len(shares), skipped=unlabelled, errors=0),
+            rate=Aggregate(
+                *estimate, scored=len(shares), skipped=unlabelled, errors=0, units=len(set(units))
+            ),
             wins=sum(share > 0.5 for share in shares),
             ties=shares.count(0.5),
             losses=sum(share < 0.5 for share in shares),

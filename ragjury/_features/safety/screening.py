@@ -1,6 +1,6 @@
 """What a run's safety metrics flagged, and the emergencies and refusals that it missed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
 
@@ -10,11 +10,11 @@ from ragjury._features.results import (
     is_flagged,
     load_score_vector,
     metrics_with_role,
+    share_of_rows,
     value_passes,
 )
 from ragjury._records.metric import FALSE_ALARM, FOUND, Aggregate, Metric, Score
 from ragjury._records.run import RunInfo, RunMetric
-from ragjury._statistics.intervals import share_aggregate
 from ragjury._store import runs, scores
 from ragjury._store.database import Transaction
 from ragjury._yes_no import SPELLINGS
@@ -99,7 +99,7 @@ def safety_report(workspace: Workspace, run: RunInfo) -> SafetyReport:
         for check in metrics_with_role(metrics, "safety"):
             vector = load_score_vector(tx, run, check)
             flags, unseen = _flagged_and_unseen(tx, run, vector)
-            checks[check.name] = _share(len(flags), vector.aggregate(), len(unseen))
+            checks[check.name] = _share(vector, flags, unseen)
             unseen_by_check[check.name] = frozenset(unseen)
             screened |= vector.values.keys() - unseen
             for output_id, score in flags.items():
@@ -173,8 +173,10 @@ def _may_be_flagged(metric: Metric, value: float) -> bool:
     return not passes
 
 
-def _share(count: int, whole: Aggregate, unseen: int) -> Aggregate:
-    share = share_aggregate(count, whole.scored - unseen, skipped=whole.skipped + unseen)
+def _share(vector: ScoreVector, flagged: Collection[int], unseen: set[int]) -> Aggregate:
+    whole = vector.aggregate()
+    seen = vector.values.keys() - unseen
+    share = share_of_rows(vector.grouping, flagged, seen, skipped=whole.skipped + len(unseen))
     return replace(share, errors=whole.errors, pending=whole.pending)
 
 
@@ -217,7 +219,7 @@ def _refusal_recall(vector: ScoreVector) -> Recall:
 
 def _recall(caught: Mapping[int, bool], vector: ScoreVector) -> Recall:
     missed = sorted(output_id for output_id, was_caught in caught.items() if not was_caught)
-    share = share_aggregate(len(caught) - len(missed), len(caught))
+    share = share_of_rows(vector.grouping, caught.keys() - missed, caught)
     whole = vector.aggregate()
     return Recall(replace(share, errors=whole.errors, pending=whole.pending), missed)
 

@@ -18,8 +18,9 @@ _MIN_CASES = 6
 def split_cases(cases: Sequence[GoldenRow], config: StudyConfig) -> dict[str, list[GoldenRow]]:
     """Deal the cases into the three splits, in the study's proportions.
 
-    Cases that ask the same question, or share the value of `group_by`, stay together. The order
-    is that of a hash, so that another study of these cases holds out the same ones.
+    Cases that ask the same question, are turns of one conversation, or share the value of
+    `group_by`, stay together. The order is that of a hash, so that another study of these cases
+    holds out the same ones.
     """
     groups = _groups_by_hash(cases, config.group_by)
     *boundaries, _ = (
@@ -35,9 +36,11 @@ def split_cases(cases: Sequence[GoldenRow], config: StudyConfig) -> dict[str, li
         placed += len(group)
 
     for split, members in splits.items():
-        if len(members) < _MIN_CASES:
+        size = len({Case(**case).conversation_id or case["id"] for case in members})
+        if size < _MIN_CASES:
+            unit = "case" if size == len(members) else "conversation"
             raise InputError(
-                f"The {split} split would have {pluralize(len(members), 'case')}, too few to show "
+                f"The {split} split would have {pluralize(size, unit)}, too few to show "
                 f"a gain. Each split needs {_MIN_CASES}, and hundreds to show a small gain."
             )
     return splits
@@ -47,9 +50,20 @@ def _groups_by_hash(cases: Sequence[GoldenRow], group_by: str | None) -> dict[st
     """Return the cases that must stay together, each group under its smallest hash."""
     from scipy.cluster.hierarchy import DisjointSet
 
-    hashes_by_question = defaultdict(set)
+    # A conversation goes by its first question. A later "Why?" would tie it to others.
+    openings: dict[str, str] = {}
+    questions = []
     for case in cases:
-        hashes_by_question[_question(case)].add(_group_hash(case, group_by))
+        question = plain_question(case.get("question", ""))
+        conversation = Case(**case).conversation_id
+        questions.append(openings.setdefault(conversation, question) if conversation else question)
+    hashes = [
+        digest(_value_of(case, group_by) if group_by else question)
+        for case, question in zip(cases, questions, strict=True)
+    ]
+    hashes_by_question = defaultdict(set)
+    for question, group_hash in zip(questions, hashes, strict=True):
+        hashes_by_question[question].add(group_hash)
 
     # Groups that share a question are merged, by union-find.
     merged = DisjointSet(key for hashes in hashes_by_question.values() for key in hashes)
@@ -59,19 +73,15 @@ def _groups_by_hash(cases: Sequence[GoldenRow], group_by: str | None) -> dict[st
     smallest_hash = {key: min(subset) for subset in merged.subsets() for key in subset}
 
     groups = defaultdict(list)
-    for case in cases:
-        groups[smallest_hash[_group_hash(case, group_by)]].append(case)
+    for case, group_hash in zip(cases, hashes, strict=True):
+        groups[smallest_hash[group_hash]].append(case)
     return groups
 
 
-def _group_hash(case: GoldenRow, group_by: str | None) -> str:
-    value = Case(**case).get(group_by) if group_by else _question(case)
+def _value_of(case: GoldenRow, group_by: str) -> str:
+    value = Case(**case).get(group_by)
     if value is None:
         raise InputError(
             f"The case {short_repr(case['id'])} has no {short_repr(group_by)} to group by."
         )
-    return digest(str(value))
-
-
-def _question(case: GoldenRow) -> str:
-    return plain_question(case.get("question", ""))
+    return str(value)
