@@ -6,7 +6,7 @@ from ragjury._features.compare import build_leaderboard
 from ragjury._render.gate import gate_summary, gate_title
 from ragjury._render.golden.datasets import withdrawn_notes
 from ragjury._ui.frame import shell
-from ragjury._ui.results import overview
+from ragjury._ui.results import overview, repeats
 from ragjury._ui.results.unfinished import warn_if_unfinished
 from ragjury._ui.widgets.markup import heading, notice, show
 from ragjury._ui.widgets.wordings import explain_wordings_of_runs
@@ -31,6 +31,7 @@ with shell.open_page("") as workspace:
         notice(note, "warn")
     overview.verdict(workspace, outcome)
     show("results/primary", run=run, primary=leaderboard.primary, outcome=outcome)
+    repeats.of_run(workspace, run, leaderboard.results[run.name], leaderboard.primary)
     show("gate/criteria", run=run, primary=leaderboard.primary, outcome=outcome)
     show("results/import_notes", run=run)
     overview.human_ratings(run, leaderboard.results[run.name])

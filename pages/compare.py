@@ -5,7 +5,7 @@ import streamlit as st
 from ragjury._errors import InputError
 from ragjury._render.compare import banners, comparison_summary, comparison_title
 from ragjury._ui.frame import shell
-from ragjury._ui.results import compare, overview
+from ragjury._ui.results import compare, overview, repeats
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, notice, show
 from ragjury._ui.widgets.wordings import explain_wordings_of_runs
@@ -56,6 +56,7 @@ with shell.open_page("compare") as workspace:
         show("widgets/onward", links={"← The whole comparison": whole})
     else:
         show("compare/forest", comparison=comparison)
+        repeats.of_two_runs(workspace, base, candidate)
         compare.slices_section(workspace, comparison)
         compare.pairwise_link(workspace, comparison)
     if main_difference and has_moved_cases:

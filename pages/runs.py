@@ -6,7 +6,7 @@ from ragjury._features.compare import build_leaderboard
 from ragjury._render.compare import leaderboard_heading, leaderboard_warnings
 from ragjury._ui.experiments import actions, plots, selection, side_by_side, table
 from ragjury._ui.frame import shell
-from ragjury._ui.results import human_estimate, runs
+from ragjury._ui.results import human_estimate, repeats, runs
 from ragjury._ui.results.unfinished import warn_if_unfinished
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, notice, show
@@ -20,7 +20,7 @@ with shell.open_page("runs") as workspace:
 
     words, pickers = st.columns([4.2, 1.3])
     with pickers:
-        if view == "run":
+        if view in ("run", "repeats"):
             shell.pick_run(workspace, run, also_resets=selection.OF_DATASET)
         else:
             selection.pick_dataset(run, stored)
@@ -37,6 +37,9 @@ with shell.open_page("runs") as workspace:
 
     results = leaderboard.results[run.name]
     primary = leaderboard.primary
+    if view == "repeats":
+        repeats.tab(workspace, run, results, primary, (words, pickers))
+        st.stop()
     if view == "run":
         with words:
             heading(run.name, f"From {run.source}, on {run.basis}.")
@@ -71,6 +74,7 @@ with shell.open_page("runs") as workspace:
             shell.pick_run(workspace, run, also_resets=selection.OF_DATASET)
 
     warn_if_unfinished(workspace, run)
+    repeats.of_run(workspace, run, results, primary)
     runs.subgroups(workspace, run, results, primary)
     runs.distributions(workspace, run, results, primary)
     human_estimate.section(workspace, run)

@@ -18,6 +18,7 @@ from ragjury._features.meta_eval import default_estimates
 from ragjury._features.results import (
     confusion_matrix,
     load_cases,
+    load_reliability,
     load_results,
     load_subgroups,
     predicted_labels,
@@ -99,6 +100,7 @@ def write_report(
         estimates=estimates,
         estimate_notes=list(dict.fromkeys(notes)),
         primary=primary,
+        reliability=next(iter(load_reliability(workspace, run, results, primary).values()), None),
         wording_notes=rewording_notes(reworded_in_runs(workspace, filter(None, (run, baseline)))),
         unfinished=explain_unfinished(unfinished) if unfinished else None,
         slices_by_tag=load_subgroups(workspace, run, tags, primary.results),

@@ -134,6 +134,7 @@ def difference_document(difference: MetricDifference) -> dict[str, Any]:
         "p": delta.p if delta else None,
         "adjusted_p": difference.adjusted_p if delta else None,
         "pairs": difference.pairs,
+        "units": difference.units,
         "wins": difference.wins,
         "ties": difference.ties,
         "losses": difference.losses,
@@ -196,6 +197,11 @@ def _verdict_reasons(comparison: Comparison) -> str:
         f"Verdict: {comparison.verdict}, from {pluralize(len(primary), 'primary metric')} "
         f"on {cases}."
     ]
+    if comparison.pairs and (comparison.base.later_repeats or comparison.candidate.later_repeats):
+        sentences.append("Each case counts once, with the mean of its repeats.")
+    if any(difference.units < difference.pairs for difference in primary):
+        conversations = pluralize(max(difference.units for difference in primary), "conversation")
+        sentences.append(f"The tests go by the {conversations} that they are turns of.")
     for verdict, opening in (("better", "Better on"), ("worse", "Worse on")):
         if moves := [_move(comparison, d) for d in primary if d.verdict == verdict]:
             sentences.append(f"{opening} {_first_names(moves)}.")
@@ -324,6 +330,7 @@ def footnotes(comparison: Comparison) -> list[str]:
 
 def _comparison_warning(comparison: Comparison, warning: ComparisonWarning) -> str:
     base, candidate, pairs = comparison.base, comparison.candidate, comparison.pairs
+    only_in_base, only_in_candidate = base.distinct_cases - pairs, candidate.distinct_cases - pairs
     match warning.kind:
         case ComparisonWarningKind.UNPAIRED:
             return (
@@ -332,8 +339,8 @@ def _comparison_warning(comparison: Comparison, warning: ComparisonWarning) -> s
             )
         case ComparisonWarningKind.DIFFERENT_CASES:
             return (
-                f"The runs cover different cases: {pairs:,} are in both, {base.cases - pairs:,} "
-                f"only in {base.name} and {candidate.cases - pairs:,} only in {candidate.name}."
+                f"The runs cover different cases: {pairs:,} are in both, {only_in_base:,} "
+                f"only in {base.name} and {only_in_candidate:,} only in {candidate.name}."
             )
         case ComparisonWarningKind.DIFFERENT_DATASET_VERSIONS:
             return (

@@ -188,6 +188,7 @@ def _experiment_to_dict(experiment: Experiment, metrics: Sequence[str]) -> dict[
         "dataset_withdrawn": run.is_version_withdrawn,
         "created": run.created_at.isoformat(timespec="seconds"),
         "cases": run.cases,
+        "distinct_cases": run.distinct_cases,
         "unfinished": unfinished_json(experiment.unfinished),
         **details_to_dict(run),
         "commit": run.provenance.get("commit"),
@@ -212,7 +213,14 @@ def _experiments_table(experiments: Sequence[Experiment]) -> RenderableType:
             [marked(f"{r.dataset}@{r.dataset_version}", r.is_version_withdrawn) for r in runs],
         ),
         ("Created (UTC)", [f"{run.created_at:%Y-%m-%d %H:%M}" for run in runs]),
-        ("Cases", [f"{run.cases:,}" for run in runs]),
+        (
+            "Cases",
+            [
+                f"{run.cases:,}"
+                + (f" ({run.distinct_cases:,} distinct)" if run.later_repeats else "")
+                for run in runs
+            ],
+        ),
     ]
     for name in varying_parameters(runs)[:_MAX_LISTED_PARAMETERS]:
         columns.append((name, [value_label(run, name, runs) for run in runs]))

@@ -23,6 +23,7 @@ from ragjury._render.compare import (
 )
 from ragjury._render.console import note_lines, plain, table
 from ragjury._render.golden.datasets import withdrawn_notes
+from ragjury._render.repeats import run_size
 from ragjury._render.scoring import explain_availability
 
 _MAX_NAMES = 4
@@ -212,7 +213,7 @@ def gate_scope(outcome: GateOutcome) -> str:
     whose = "default" if outcome.uses_default_criteria else "chosen"
     measured = len(outcome.measured)
     total = pluralize(measured + len(outcome.unmeasured), f"{whose} threshold")
-    cases = f"{pluralize(run.cases, 'case')} of {run.dataset}"
+    cases = f"{run_size(run)} of {run.dataset}"
     if not outcome.unmeasured and not measured:
         against = "only against the baseline" if outcome.comparison else "against nothing"
         return f"No threshold is set, so the run, of {cases}, was checked {against}."

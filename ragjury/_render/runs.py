@@ -25,6 +25,7 @@ from ragjury._records.metric import (
     format_value,
 )
 from ragjury._records.run import Result, RunInfo
+from ragjury._render import repeats
 from ragjury._render.console import plain, table
 from ragjury._render.experiments import describe_details, details_to_dict
 from ragjury._render.scoring import explain_skips, scoring_notes
@@ -94,6 +95,7 @@ def overview_to_dict(overview: RunOverview) -> dict[str, Any]:
     return {
         "run": overview.run.name,
         "cases": overview.run.cases,
+        "distinct_cases": overview.run.distinct_cases,
         **details_to_dict(overview.run),
         "primary": overview.primary.names,
         "metrics": {name: asdict(result.aggregate) for name, result in overview.results.items()},
@@ -103,16 +105,23 @@ def overview_to_dict(overview: RunOverview) -> dict[str, Any]:
         },
         "labels": {confusion.label: confusion.to_dict() for confusion in overview.confusions},
         "robustness": [asdict(drop) for drop in overview.robustness],
+        "repeats": {
+            name: repeats.reliability_document(reliability, overview.flaky[name])
+            for name, reliability in overview.reliability.items()
+        },
     }
 
 
 def overview_tables(overview: RunOverview, chosen: Sequence[str] = ()) -> list[RenderableType]:
-    """Draw a run's metrics, and then its classes, its subgroups and its robustness.
+    """Draw a run's metrics, and then its repeats, its classes, its subgroups and its robustness.
 
     `chosen` metrics are drawn alone, in place of the primary ones.
     """
     leading = [overview.results[name] for name in chosen] or overview.primary.results
     parts = _summary(overview, leading, is_chosen=bool(chosen))
+    repeated = [name for name in chosen if name in overview.reliability]
+    for name in repeated if chosen else list(overview.reliability)[:1]:
+        parts += repeats.reliability_tables(overview.reliability[name], overview.flaky[name])
     for confusion in overview.confusions:
         if not chosen or any(name.rpartition(".")[0] == confusion.label for name in chosen):
             parts += _classes(confusion)
@@ -123,7 +132,7 @@ def overview_tables(overview: RunOverview, chosen: Sequence[str] = ()) -> list[R
 
 
 def _aggregate_cells(aggregate: Aggregate, metric: Metric) -> list[str]:
-    scored = f"{aggregate.scored:,}"
+    scored = f"{aggregate.scored:,}{repeats.basis(aggregate)}"
     if aggregate.pending:
         scored += f" (+{aggregate.pending:,} pending)"
     return [
@@ -160,7 +169,7 @@ def _summary(
         add_rows(results)
 
     run = overview.run
-    title = f"Run {run.name}: {pluralize(run.cases, 'case')} of {run.basis}"
+    title = f"Run {run.name}: {repeats.run_size(run)} of {run.basis}"
     if any(result.aggregate.pending for result in overview.results.values()):
         title += ", not fully scored"
     parts: list[RenderableType] = [
@@ -218,12 +227,19 @@ def _subgroups(overview: RunOverview, results: Sequence[Result]) -> list[Rendera
     for start in range(0, len(results), MAX_PRIMARY_METRICS):
         columns = results[start : start + MAX_PRIMARY_METRICS]
         rows = [
-            [name, f"{part.cases:,}", *(_subgroup_cell(part, result) for result in columns)]
+            [name, subgroup_size(part), *(_subgroup_cell(part, result) for result in columns)]
             for name, part in subgroups
         ]
         # As text columns, these wrap in a narrow terminal instead of losing digits.
         parts.append(table(["Subgroup", "Cases", *(r.metric.name for r in columns)], [], rows))
     return [*parts, plain(SUBGROUP_MARKS, "dim")]
+
+
+def subgroup_size(part: Slice | RunInfo) -> str:
+    """Count a subgroup's cases, with their attempts if any was repeated."""
+    if part.distinct_cases == part.cases:
+        return f"{part.cases:,}"
+    return f"{part.distinct_cases:,} ({part.cases:,} attempts)"
 
 
 def _subgroup_cell(part: Slice, whole_run: Result) -> str:

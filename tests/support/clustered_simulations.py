@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from ragjury._records.metric import FALSE_ALARM, FOUND, MISSED
-from ragjury._statistics import paired
+from ragjury._statistics import paired, ppi
 from ragjury._statistics.classes import Tally
 from ragjury._statistics.clusters import Clusters
 from ragjury._statistics.intervals import confidence_interval
@@ -90,6 +90,23 @@ def differences(score, shape, units, trials, gain):
             paired.of_means(function(base), function(candidate), bounds, Clusters.of(rows))
         )
     return truth, deltas
+
+
+def estimate_coverage(shape, units, trials):
+    """How often people's rating of a run is covered, from the labels of some of its 1,000 units."""
+    function, _, bounds = SCORES["yes/no"]
+    rng = np.random.default_rng(0)
+    intervals = []
+    for _ in range(trials):
+        rows = draw_units(rng, shape, 1_000)
+        quality = draw_quality(rng, rows)
+        clusters = Clusters.of(rows)
+        labels = clusters.means(function(quality))[:units]
+        scores = clusters.means(0.7 * quality + 0.7 * draw_quality(rng, rows))
+        sizes = clusters.weights
+        correction = ppi.correct(labels, scores[:units], sizes[:units], scores, bounds, (), sizes)
+        intervals.append(correction.corrected[1:])
+    return _share_holding(function(_POPULATION).mean(), intervals)
 
 
 def difference_coverage(score, shape, units, trials):

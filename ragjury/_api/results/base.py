@@ -98,3 +98,5 @@ class Measurement(Estimate):
     skipped: int
     errors: int
     pending: int
+    distinct_cases: int
+    units: int

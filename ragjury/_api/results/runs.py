@@ -16,6 +16,7 @@ class RunSummary(Result):
 
     run: str
     cases: int
+    distinct_cases: int
     parameters: dict[str, Any]
     note: str
     archived: bool
@@ -23,6 +24,7 @@ class RunSummary(Result):
     primary: list[str]
     metrics: dict[str, Measurement]
     slices: dict[str, Any]
+    repeats: dict[str, Any]
     provenance: dict[str, Any]
     notes: list[str]
 
@@ -61,6 +63,7 @@ class ListedRun(Record):
     dataset: str
     created: str
     cases: int
+    distinct_cases: int
     parameters: dict[str, Any]
     note: str
     archived: bool

@@ -40,6 +40,13 @@ from ragjury._features.results.primary import (
     primary_metrics,
     speaks_for_the_run,
 )
+from ragjury._features.results.reliability import (
+    FlakyCase,
+    Reliability,
+    flaky_cases,
+    flaky_counts,
+    load_reliability,
+)
 from ragjury._features.results.roles import is_flagged, metrics_with_role, value_passes
 from ragjury._features.results.run_selection import default_run, selectable_run_names
 from ragjury._features.results.score_vector import ScoreVector, load_score_vector
@@ -70,11 +77,13 @@ __all__ = [
     "CaseDetail",
     "CaseListing",
     "Confusion",
+    "FlakyCase",
     "Grouping",
     "Highlights",
     "JudgeErrors",
     "PrimaryMetrics",
     "PrimarySource",
+    "Reliability",
     "ScoreVector",
     "ScoredCases",
     "Slice",
@@ -87,6 +96,8 @@ __all__ = [
     "excerpt",
     "find_output",
     "first_rows",
+    "flaky_cases",
+    "flaky_counts",
     "flat_row",
     "highlights_of",
     "independent_units",
@@ -96,6 +107,7 @@ __all__ = [
     "load_cases",
     "load_data_shape",
     "load_grouping",
+    "load_reliability",
     "load_results",
     "load_score_vector",
     "load_slices",

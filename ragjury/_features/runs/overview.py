@@ -8,8 +8,11 @@ from ragjury._features.compare import RobustnessDrop, robustness_drops
 from ragjury._features.results import (
     Confusion,
     PrimaryMetrics,
+    Reliability,
     Slice,
     confusion_matrix,
+    flaky_counts,
+    load_reliability,
     load_results,
     load_subgroups,
     predicted_labels,
@@ -21,7 +24,7 @@ from ragjury._records.run import Result, RunInfo
 
 @dataclass(frozen=True)
 class RunOverview:
-    """A run's results: overall, by slice, by class and under perturbation."""
+    """A run's results: overall, by slice, by class, over repeats and under perturbation."""
 
     run: RunInfo
     results: dict[str, Result]
@@ -32,16 +35,21 @@ class RunOverview:
     robustness: list[RobustnessDrop]
     # The skips of each metric that was skipped on every case.
     skips: dict[str, Skips | None]
+    # By yes/no metric, where cases were repeated; and its flaky cases' successes and attempts.
+    reliability: dict[str, Reliability]
+    flaky: dict[str, dict[str, tuple[int, int]]]
 
 
 def load_overview(workspace: Workspace, run: RunInfo, tags: Iterable[str] = ()) -> RunOverview:
     """Read a run's overview, with a slice for each value of each of the tags."""
     results = load_results(workspace, run)
     labels = predicted_labels(workspace, run)
+    primary = primary_metrics(workspace, run, results)
+    reliability = load_reliability(workspace, run, results, primary)
     return RunOverview(
         run,
         results,
-        primary_metrics(workspace, run, results),
+        primary,
         slices=load_subgroups(workspace, run, tags, list(results.values())),
         confusions=[confusion_matrix(workspace, run, label) for label in labels],
         robustness=robustness_drops(workspace, run),
@@ -50,4 +58,6 @@ def load_overview(workspace: Workspace, run: RunInfo, tags: Iterable[str] = ()) 
             for name, result in results.items()
             if run.cases and result.aggregate.skipped == run.cases
         },
+        reliability=reliability,
+        flaky=flaky_counts(workspace, run, reliability.values()) if reliability else {},
     )

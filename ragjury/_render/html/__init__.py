@@ -21,7 +21,7 @@ from ragjury._records.llm import dollars
 from ragjury._records.metric import Aggregate, Metric, format_against, format_interval, format_value
 from ragjury._records.rubric import in_words
 from ragjury._records.run import Result, RunInfo
-from ragjury._render import compare, experiments, failures, gate, judges, meta_eval, runs
+from ragjury._render import compare, experiments, failures, gate, judges, meta_eval, repeats, runs
 
 JudgeCheck = Callable[[RunInfo, str], Check | None]
 
@@ -52,7 +52,7 @@ def run_colour(run: RunInfo) -> str:
 def counts(aggregate: Aggregate) -> str:
     """Say how many cases a metric scored, skipped and failed on."""
     parts = [
-        f"{aggregate.scored:,} scored",
+        f"{aggregate.scored:,} scored{repeats.basis(aggregate)}",
         f"{aggregate.skipped:,} skipped",
         pluralize(aggregate.errors, "error"),
     ]
@@ -178,6 +178,7 @@ def templates_with(
         shade_of=shade,
         against_whole_run=against_whole_run,
         forest_axis=forest_axis,
+        repeats_text=repeats,
         runs_text=runs,
         number=format_value,
         number_against=format_against,

@@ -15,9 +15,20 @@ TABS = {
     "pareto": "Quality against cost",
     "cases": "Side by side",
     "run": "One run",
+    "repeats": "Repeats",
 }
 # These parameters name things that another dataset may not have.
-OF_DATASET = ("columns", "filter", "sort", "order", "against", "picked", "runs", "parameter")
+OF_DATASET = (
+    "columns",
+    "filter",
+    "sort",
+    "order",
+    "against",
+    "picked",
+    "runs",
+    "parameter",
+    "outcome",
+)
 
 
 def selected_run(workspace: Workspace) -> tuple[RunInfo, list[RunInfo]]:
@@ -35,7 +46,9 @@ def tabs(run: RunInfo) -> str:
     """Draw the tabs, and return the current one."""
     view = routes.one_of("Tab", "view", list(TABS), describe=TABS.__getitem__)
     params = {"run": run.name, **routes.kept("archived", "base")}
-    show("widgets/tabs", page="runs", tabs=TABS, current=view, params=params)
+    has_repeats = run.later_repeats or view == "repeats"
+    shown = {key: title for key, title in TABS.items() if key != "repeats" or has_repeats}
+    show("widgets/tabs", page="runs", tabs=shown, current=view, params=params)
     return view
 
 
