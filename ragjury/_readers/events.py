@@ -47,7 +47,7 @@ def read_record(payload: Any) -> Record:
     output |= {name: [] for name in ("contexts", "context_ids") if fields.get(name) == []}
     output.update(row.output)
     if row.tags:
-        output["tags"] = row.tags
+        output["tags"] = row.tags | output.get("tags", {})
     if output.keys().isdisjoint({"answer", "contexts", "context_ids", "predicted", "error"}):
         output["error"] = NO_OUTPUT
     return Record(row.golden, output, time, user)

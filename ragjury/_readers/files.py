@@ -160,6 +160,7 @@ def _read_parquet(file: IO[bytes], table: Table) -> None:
     import pyarrow
     import pyarrow.parquet
 
+    table.is_columnar = True
     try:
         parquet = pyarrow.parquet.ParquetFile(file)
         groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))

@@ -19,6 +19,7 @@ from ragjury._records.case import GoldenRow, is_golden
 
 # A `Source`, or a list of paths.
 GoldenSource = Any
+_FROM_MESSAGES = ("question", "reference")
 
 
 @dataclass
@@ -77,8 +78,12 @@ def _read_golden_sheet(source: Source, column_map: ColumnMap | None, scope: str)
     if isinstance(source, str | os.PathLike) and os.path.isdir(os.path.expanduser(source)):  # noqa: PTH111, PTH112
         source = _qrels_in(Path(source).expanduser())
     sheet = read_sheet(source, "the golden set", "golden", column_map, scope)
+    sheet.complete()
+    used = {"repeat", *(sheet.mapping.get(sheet.header_of(name)).field for name in _FROM_MESSAGES)}
     for column in sheet.mapping:
-        column.is_unused = is_field(column.field) and not is_golden(column.field)
+        is_output = is_field(column.field) and not is_golden(column.field)
+        column.is_unused = is_output and column.field not in used
+    sheet = joining.with_each_case_once(sheet)
     if sheet.table.source_format is SourceFormat.BEIR_QRELS:
         _add_questions(sheet, Path(str(source)).expanduser())
     return sheet

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ragjury._formatting import short_repr
+from ragjury._readers import agent_cells
 from ragjury._readers.cells import Cells, decimal_mark, is_nothing
 from ragjury._readers.columns.column import Column, Columns
 from ragjury._readers.columns.destination import (
@@ -22,6 +23,7 @@ from ragjury._readers.own_export import EXPORTED_OBJECTS
 from ragjury._readers.shown import as_tag
 from ragjury._readers.table import Table
 from ragjury._records.case import (
+    CONVERSATION,
     GOLDEN_FIELDS,
     MAX_SLICE_NAME_LENGTH,
     GoldenRow,
@@ -46,6 +48,7 @@ _PARSERS: dict[str, Callable[[Cells, Any], Any]] = {
     "logprobs": Cells.sequence,
     "samples": Cells.texts,
     "test_results": Cells.sequence,
+    "repeat": lambda _, cell: agent_cells.repeat_in(cell),
 }
 _PARSERS |= dict.fromkeys(_AMOUNT_FIELDS, Cells.amount)
 _PARSERS |= dict.fromkeys(TIME_FIELDS, Cells.milliseconds)
@@ -86,7 +89,8 @@ class RowParser:
         self._repeated = {
             column.name: is_golden(column.field)
             for column in columns
-            if column.field != TAG and (column.also == TAG or column in self._paths)
+            if column.field not in (TAG, CONVERSATION)
+            and (column.also == TAG or column in self._paths)
         }
         for column in (path for path in self._paths if path.field in self._fields):
             parent = self._survey.parent_of(column.name)
@@ -169,6 +173,8 @@ class RowParser:
         if column.field in self._fields:
             prepared = column.preprocessor(cell) if column.preprocessor else cell
             _add_field(row, output, column.field, prepared, cells)
+        if column.field == CONVERSATION and (conversation := cells.id(cell)):
+            row.tags[CONVERSATION] = conversation
         if TAG in (column.field, column.also):
             self._add_tags(row, output, column.name, cell, cells)
         elif column.also:
@@ -228,6 +234,10 @@ def _add_field(row: Row, output: OutputRow, name: str, cell: Any, cells: Cells) 
         if (value := _PARSERS[name](cells, cell)) is not None:
             destination = row.golden if name in GOLDEN_FIELDS else output
             destination[name] = value
+    elif name in agent_cells.STEP_READERS:
+        agent_cells.add_cell(row.golden, output, name, cell, cells)
+    elif name in agent_cells.TOOL_LABELS:
+        agent_cells.add_tools(row.golden, output, name, cell, cells)
     elif name == "scores":
         scores = {} if is_nothing(cell) else cells.structure(cell)
         if not isinstance(scores, dict):

@@ -7,13 +7,17 @@ from typing import Any
 
 from ragjury._errors import InputError
 from ragjury._formatting import format_list, pluralize, short_repr
+from ragjury._readers import agent_rows
 from ragjury._readers.columns import account
 from ragjury._readers.columns.column import Basis, Columns, Role
 from ragjury._readers.columns.destination import (
+    AGENT_FIELDS,
     AS_IS,
     IGNORE,
     LOWER,
+    MESSAGES,
     PASSAGE_FIELDS,
+    TAG,
     TEXT_FIELDS,
     Destination,
     is_field,
@@ -32,7 +36,7 @@ from ragjury._readers.remedies import MappingError, Remedy
 from ragjury._readers.rows import Row, RowParser
 from ragjury._readers.table import RowError, Table, plain_name
 from ragjury._readers.table_file import TableFile
-from ragjury._records.case import is_golden
+from ragjury._records.case import GoldenRow, is_golden
 
 _MAIN_FIELDS = {
     "outputs": ("id", "question", "answer", "reference", "contexts", "context_ids", "relevant_ids"),
@@ -56,7 +60,20 @@ class Sheet:
     def header_of(self, field: str) -> str:
         """The name that the file has for a field."""
         holder = self.mapping.holder_of(field)
+        if holder is None and field in self.columns:
+            source = "reference_tool_calls" if field == "expected_tools" else MESSAGES
+            holder = self.mapping.holder_of(source)
         return holder.name if holder else field
+
+    @property
+    def asks_in_messages(self) -> bool:
+        """Whether its questions are what users said, which a simulated one words anew each time."""
+        return bool(self.mapping.holder_of(MESSAGES)) and not self.mapping.holder_of("question")
+
+    def complete(self, golden: Sequence[GoldenRow] = ()) -> None:
+        """Fill in what an agent's messages and calls give. `golden` is what it is joined to."""
+        self.columns |= agent_rows.complete(self.rows, self.mapping, golden)
+        self.columns.discard(MESSAGES)
 
     def other_answers(self, likely: dict[str, str]) -> list[Remedy]:
         """Remedies like the likely mapping, each with another column that could be the answer."""
@@ -94,6 +111,11 @@ class Sheet:
         return MappingError(text, remedies, f"{advice}.")
 
 
+def is_result(field: str) -> bool:
+    """Whether a field is something that a system did, and so can be evaluated."""
+    return not is_golden(field) and field not in ("model", "repeat")
+
+
 def _looks_like_data(headers: Collection[str]) -> bool:
     values = [name for name in headers if re.search(r"^[\d.,]+$|\w \w+\.$|^[\[{]", name)]
     return 3 * len(values) >= len(headers)
@@ -107,6 +129,8 @@ def read_sheet(
     scope: str = "",
 ) -> Sheet:
     """Read a source of cases, map its columns to fields, and parse every cell.
+
+    The caller then has the sheet `complete` its rows.
 
     Args:
         source: A file's path, a DataFrame or a list of dicts.
@@ -132,7 +156,7 @@ def read_sheet(
         try:
             return _parsed(columns, infers=infers)
         except RowError as error:
-            if error.column is None or columns.get(error.column).basis is not Basis.INFERRED:
+            if error.column is None or not _may_stay_tag(columns, error.column):
                 raise _with_remedies(error, columns) from None
             rejected.append(error.column)
             survey.table.warn(
@@ -141,14 +165,36 @@ def read_sheet(
             )
 
 
-def read_single_row(fields: Mapping[str, Any], name: str) -> Sheet:
-    """Read one record by its field names alone. An error names the record, and no row number."""
+def _may_stay_tag(columns: Columns, name: str) -> bool:
+    """Whether a column was only guessed to be its field, and the file is of use without that."""
+    column = columns.get(name)
+    if column.basis is Basis.NAME and column.field in AGENT_FIELDS:
+        return _can_do_without(columns, column.field)
+    return column.basis is Basis.INFERRED
+
+
+def read_single_row(fields: Mapping[str, Any], name: str, tags: Collection[str] = ()) -> Sheet:
+    """Read one record by its field names alone. An error names the record, and no row number.
+
+    `tags` are keys that stay tags, whatever they are named.
+    """
     try:
-        table = reshape(read_table([dict(fields)], is_column_name, name))
-        columns = resolve_columns(Survey(table), "outputs", {}, infers=False)
-        return _sheet_of(columns, RowParser(columns).parse())
+        survey = Survey(reshape(read_table([dict(fields)], is_column_name, name)))
+        return _single_row(survey, {tag: Destination(TAG) for tag in tags if tag in fields})
     except RowError as error:
         raise RowError(error.table_name, None, error.column, error.cause) from None
+
+
+def _single_row(survey: Survey, mapped: Mapping[str, Destination]) -> Sheet:
+    columns = resolve_columns(survey, "outputs", mapped, infers=False)
+    try:
+        sheet = _sheet_of(columns, RowParser(columns).parse())
+    except RowError as error:
+        if error.column is None or not _may_stay_tag(columns, error.column):
+            raise
+        return _single_row(survey, {**mapped, error.column: Destination(TAG)})
+    sheet.complete()
+    return sheet
 
 
 def _parsed(columns: Columns, *, infers: bool) -> Sheet:
@@ -216,6 +262,6 @@ def _can_do_without(columns: Columns, field: str) -> bool:
     others: Sequence[str] = [
         column.field for column in columns if is_field(column.field) and column.field != field
     ]
-    has_key = "id" in others or "question" in others
-    has_output = any(not is_golden(name) and name != "model" for name in others)
+    has_key = not {"id", "question", MESSAGES}.isdisjoint(others)
+    has_output = any(map(is_result, others))
     return has_key and (has_output or columns.role == "golden")

@@ -60,6 +60,7 @@ class Table:
         header_row: The number of the row that names the columns, if one does.
         typed: Whether the source has types of its own, as JSON does. If so, a text that looks
             like a list or a boolean is still a text.
+        is_columnar: Whether objects in one column all have the same keys, as in Parquet.
         source_format: The tool or dataset that the source was recognised as, if any.
         format_fields: What that format says its columns hold, written as for `--map`.
         unpacked: The columns from inside which that format has taken a field.
@@ -77,6 +78,7 @@ class Table:
     sheet: str | None = None
     header_row: int | None = None
     typed: bool = False
+    is_columnar: bool = False
     source_format: SourceFormat | None = None
     format_fields: dict[str, str] = field(default_factory=dict)
     unpacked: set[str] = field(default_factory=set)

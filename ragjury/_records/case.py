@@ -155,13 +155,18 @@ def implied_columns(golden: Iterable[GoldenRow]) -> list[str]:
 
 
 def file_form(case: Case) -> dict[str, Any]:
-    """`columns_of` as people write them: one reference as text, ungraded ids as a list."""
+    """`columns_of` as people write them: one reference as text, ungraded ids as a list.
+
+    Expected calls are written once, as `expected_tools`.
+    """
     columns = columns_of(case)
     # A text that looks like a list stays inside one, or a spreadsheet could not tell them apart.
     if case.reference and len(case.reference) == 1 and not case.reference[0].startswith("["):
         columns["reference"] = case.reference[0]
     if case.relevant_ids and set(case.relevant_ids.values()) == {1}:
         columns["relevant_ids"] = list(case.relevant_ids)
+    if case.reference_tool_calls is not None:
+        columns["expected_tools"] = columns.pop("reference_tool_calls")
     return columns
 
 

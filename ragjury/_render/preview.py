@@ -34,6 +34,8 @@ _OPTIONS = {
     "no_placeholders": "without placeholders",
     "skip_empty": "without rows that lack it",
     "no_totals": "without the row of totals",
+    "whole": "each conversation whole",
+    "last_turn": "the last turn of each",
     "lower": "lower is better",
 }
 

@@ -14,7 +14,7 @@ def read(outputs, golden=None, **columns):
     (draft,) = read_drafts(
         open_workspace(), outputs, golden, column_map=ColumnMap(list(columns.items()))
     )
-    pairs = [(case, draft.pairing.outputs[case["id"]]) for case in draft.pairing.golden]
+    pairs = draft.answered
     return [columns_of(join_rows(*pair)) for pair in pairs], " ".join(draft.pairing.all_notes)
 
 

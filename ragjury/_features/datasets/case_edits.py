@@ -15,6 +15,8 @@ from ragjury._store import drafts
 from ragjury._store.database import Transaction
 
 CHANGED_MEANWHILE = "Someone changed this case while you had it open."
+# In a run's file, these would be an agent's outputs.
+_TAGS_OF_A_GOLDEN_CASE = ("messages", "steps", "tool_calls", "repeat")
 
 
 def existing_case(tx: Transaction, newest: Version, case_id: str) -> GoldenRow:
@@ -81,7 +83,7 @@ def parse_case(row: Mapping[str, Any]) -> GoldenRow:
     filled = {name: value for name, value in row.items() if value not in (None, "", [], {})}
     if "id" not in filled and not str(filled.get("question", "")).strip():
         raise InputError("A new case needs a question.")
-    sheet = read_single_row(filled, "The case")
+    sheet = read_single_row(filled, "The case", _TAGS_OF_A_GOLDEN_CASE)
     if output_columns := sorted(name for name in sheet.columns if not is_golden(name)):
         raise InputError(
             f"A golden case cannot hold {format_list(output_columns)}; that is a system's output."

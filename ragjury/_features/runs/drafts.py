@@ -49,7 +49,7 @@ class RunDraft:
     @cached_property
     def answered(self) -> list[tuple[GoldenRow, Mapping[str, Any]]]:
         """The golden row and the output row of each case that has both, and of each repeat."""
-        return [rows for golden in self.pairing.golden for rows in self.pairing.rows_of(golden)]
+        return self.pairing.rows
 
     @cached_property
     def columns(self) -> list[str]:

@@ -6,10 +6,12 @@ from difflib import get_close_matches
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers.columns import scores
 from ragjury._readers.columns.column import Basis, Column, Columns
-from ragjury._readers.columns.content import holds_durations, is_text
+from ragjury._readers.columns.content import fitting_field, holds_durations, is_text
 from ragjury._readers.columns.destination import (
+    AGENT_FIELDS,
     IGNORE,
     LOWER,
+    MESSAGES,
     SKIP_EMPTY,
     TAG,
     TEXT_FIELDS,
@@ -120,11 +122,17 @@ def _has_bare_objects(values: Sequence[object], field: str) -> bool:
 
 def _misspelt_fields(columns: Columns) -> Iterator[ReadWarning]:
     table = columns.survey.table
-    absent = [name for name in GOLDEN_FIELDS + OUTPUT_FIELDS if not columns.holder_of(name)]
+    fields = (*GOLDEN_FIELDS, *OUTPUT_FIELDS, MESSAGES)
+    absent = [name for name in fields if not columns.holder_of(name)]
     for column in columns:
         if not column.is_free or column.claim or column.label or time_field_of(column.name):
             continue
-        if close := get_close_matches(plain_name(column.name), absent, n=1, cutoff=0.85):
+        name = plain_name(column.name)
+        close = [] if name in absent else get_close_matches(name, absent, n=1, cutoff=0.85)
+        # `step` and `message` are common names for other things.
+        if close and (
+            close[0] not in AGENT_FIELDS or fitting_field(columns.survey, column.name, close[0])
+        ):
             yield table.warning(
                 f"{short_repr(column.name)} is kept as a tag. Was {close[0]} meant?",
                 table.remedy("If so", {column.name: close[0]}),

@@ -6,7 +6,8 @@ from typing import Any
 
 from ragjury._readers import payloads
 from ragjury._readers.cells import Cells, split_unit
-from ragjury._readers.columns.destination import PASSAGE_FIELDS, TIME_FIELDS
+from ragjury._readers.columns.agents import holds_steps
+from ragjury._readers.columns.destination import AGENT_FIELDS, MESSAGES, PASSAGE_FIELDS, TIME_FIELDS
 from ragjury._readers.columns.names import words_of
 from ragjury._readers.columns.survey import Survey, has_words
 from ragjury._readers.literals import structure_in
@@ -39,7 +40,9 @@ def fitting_field(survey: Survey, name: str, field: str) -> str | None:
         if holds_passages(survey, name, is_named_so=bool(_TEXT_NAME.search(name))):
             return field
         return ID_FIELD_OF[field] if _lists_sources(survey, name) else None
-    if field == "id":
+    if field in AGENT_FIELDS:
+        fits = field != "repeat" and _holds_agents_work(survey, name, field)
+    elif field == "id":
         fits = survey.is_unique(name)
     elif field in TIME_FIELDS:
         fits = holds_durations(survey, name)
@@ -50,6 +53,12 @@ def fitting_field(survey: Survey, name: str, field: str) -> str | None:
     else:
         fits = True
     return field if fits else None
+
+
+def _holds_agents_work(survey: Survey, name: str, field: str) -> bool:
+    """Whether a column has messages or calls, and not those of a request, as `input.messages`."""
+    is_request = field == MESSAGES and words_of(name).startswith(("input", "request", "vars"))
+    return not is_request and holds_steps(survey, name, field)
 
 
 def _lists_sources(survey: Survey, name: str) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ragjury._readers.cells import MILLISECONDS_PER_UNIT, TIME_UNITS
 from ragjury._readers.table import plain_name
-from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS
+from ragjury._records.case import CONVERSATION, GOLDEN_FIELDS, OUTPUT_FIELDS
 
 TAG = "tag"
 IGNORE = "ignore"
@@ -14,6 +14,10 @@ TIME_FIELDS = ("latency_ms", "routing_ms", "first_token_ms")
 TEXT_FIELDS = ("question", "answer", "reference")
 PASSAGE_FIELDS = ("contexts", "reference_contexts")
 ID_LIST_FIELDS = ("context_ids", "relevant_ids")
+# A whole conversation. It is not stored as such, but gives the steps and other fields.
+MESSAGES = "messages"
+# A column with one of these names may well hold something else, so its content decides.
+AGENT_FIELDS = (MESSAGES, "steps", "tool_calls", "reference_tool_calls", "repeat")
 
 # The text is taken as it is written, even if it looks like JSON or holds escapes.
 AS_IS = "as_is"
@@ -25,6 +29,9 @@ NO_PLACEHOLDERS = "no_placeholders"
 SKIP_EMPTY = "skip_empty"
 # A closing row that reads "Total" or the like is left out.
 NO_TOTALS = "no_totals"
+# A conversation's question is its first request, or else its last, with the rest as the history.
+WHOLE = "whole"
+LAST_TURN = "last_turn"
 # Less of this score is better.
 LOWER = "lower"
 # The options that split a text into a list, each with its pattern.
@@ -43,6 +50,7 @@ def is_field(name: str) -> bool:
     return (
         name in GOLDEN_FIELDS
         or name in OUTPUT_FIELDS
+        or name == MESSAGES
         or bool(re.fullmatch(r"scores|(scores\.|expected_|predicted_).+", name))
     )
 
@@ -61,6 +69,8 @@ def options_of(field: str) -> tuple[str, ...]:
         return (AS_IS, NO_PLACEHOLDERS, SKIP_EMPTY, NO_TOTALS)
     if field in TEXT_FIELDS:
         return (AS_IS, NO_PLACEHOLDERS, SKIP_EMPTY)
+    if field == MESSAGES:
+        return (WHOLE, LAST_TURN, SKIP_EMPTY)
     if field == "id":
         return (AS_IS, SKIP_EMPTY, NO_TOTALS)
     return (LOWER,) if field.startswith("scores.") else ()
@@ -90,7 +100,7 @@ class Destination:
             field, options = f"{stem}_ms", [unit, *options]
         if field in TIME_FIELDS:
             options = [TIME_UNITS.get(option, option) for option in options]
-        if not (is_field(field) or field in (TAG, IGNORE)):
+        if not (is_field(field) or field in (TAG, IGNORE, CONVERSATION)):
             return None
         if field.startswith(("expected_", "predicted_")):
             return cls(plain_name(text))
@@ -98,9 +108,7 @@ class Destination:
 
     def with_option(self, option: str) -> "Destination":
         """The same field with one more option, in place of any that it contradicts."""
-        rivals = next(
-            (group for group in (MILLISECONDS_PER_UNIT, (ONE, *SEPARATORS)) if option in group),
-            (option,),
-        )
+        groups = (MILLISECONDS_PER_UNIT, (ONE, *SEPARATORS), (WHOLE, LAST_TURN))
+        rivals = next((group for group in groups if option in group), (option,))
         kept = (other for other in self.options if other not in rivals)
         return Destination(self.field, (*kept, option))

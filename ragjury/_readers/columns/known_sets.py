@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from ragjury._readers.agent_cells import TOOL_LABELS
 from ragjury._readers.cells import Cells, is_nothing
 from ragjury._readers.columns.column import Basis, Columns, FlagColumn, Preprocessor, Role
 from ragjury._readers.columns.destination import LOWER, TAG, Destination
@@ -134,10 +135,7 @@ def _list_splitter(table: Table, separator_pattern: str) -> Preprocessor:
     def split(cell: Any) -> Any:
         if isinstance(cell, str) and not re.match(r"""\s*\[\s*(['"{\]]|ToolCall\()""", cell):
             return [part.strip() for part in re.split(separator_pattern, cell) if part.strip()]
-        items = Cells(table).structure(cell)
-        if not isinstance(items, list):
-            return items
-        return [item.get("name") if isinstance(item, dict) else item for item in items]
+        return Cells(table).structure(cell)
 
     return split
 
@@ -158,12 +156,19 @@ def _ticket_label_normaliser(table: Table, cells: list[Any], field: str) -> Prep
         if is_set:
             if is_nothing(cell):
                 return []
-            return [str(item).casefold() for item in _as_list(split(cell))]
+            return [_ticket_label(item, field) for item in _as_list(split(cell))]
         if is_yes_no and not is_blank(cell):
             return _YES_NO[str(cell).strip().casefold()]
         return cell.casefold() if isinstance(cell, str) else cell
 
     return normalise
+
+
+def _ticket_label(item: Any, field: str) -> Any:
+    """An item of a set, in lower case. A tool's call stays whole."""
+    if not isinstance(item, dict):
+        return str(item).casefold()
+    return item if field in TOOL_LABELS else str(item.get("name")).casefold()
 
 
 def _as_list(value: Any) -> list[Any]:

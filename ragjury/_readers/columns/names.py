@@ -43,6 +43,7 @@ _USUAL_NAMES = {
     r"|정답",
     "relevant_ids": rf"{_GOLD_SOURCE}_(({_PASSAGES}|articles?)_)?ids?|retrieval_gt",
     "reference_contexts": rf"{_GOLD_SOURCE}_{_PASSAGES}",
+    "reference_tool_calls": rf"{_GOLD}_tool_calls",
     "answerable": rf"(is|should_be|{_GOLD})_answerable",
     "answer": rf"{_SYSTEM}_(answers?|responses?|outputs?|reply)|generated_texts?|generation"
     r"|responses|completion|predictions?|reply|(answer|response|output)_text|답변|回答"
@@ -88,6 +89,7 @@ GOLDEN_COUNTERPARTS = {
     "answer": "reference",
     "contexts": "reference_contexts",
     "context_ids": "relevant_ids",
+    "tool_calls": "reference_tool_calls",
 }
 _MAIN_FIELDS = ("question", "answer", "reference", "contexts")
 

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Collection, Mapping
 
-from ragjury._readers.columns import known_sets
+from ragjury._readers.columns import agents, known_sets
 from ragjury._readers.columns.column import Basis, Column, Columns, Role
 from ragjury._readers.columns.content import is_text
 from ragjury._readers.columns.destination import (
+    AGENT_FIELDS,
     IGNORE,
     TAG,
     TEXT_FIELDS,
@@ -55,6 +56,7 @@ def resolve_columns(
     columns.source_format = columns.source_format or known_set
     _take_each(columns, _by_own_name(columns, known_set), Basis.NAME)
     _take_aliases(columns)
+    agents.take_agent_columns(columns, rejected)
     if role == "golden":
         _take_outputs_as_expected(columns)
     if known_set is SourceFormat.RAGAS:
@@ -63,6 +65,7 @@ def resolve_columns(
         infer_columns(columns, rejected)
     known_sets.add_label_readers(columns)
     known_sets.add_flags(columns)
+    agents.drop_filled_nulls(columns)
     return columns
 
 
@@ -121,7 +124,7 @@ def _by_own_name(columns: Columns, known_set: SourceFormat | None) -> dict[str, 
             destinations[header] = Destination(f"scores.{header.partition('.')[2].strip()}")
         elif name == "scores" and _holds_lists(survey, header):
             continue  # These are a retriever's scores, one for each passage.
-        elif is_field(name) and name not in FIELD_OF_ALIAS:
+        elif is_field(name) and name not in FIELD_OF_ALIAS and name not in AGENT_FIELDS:
             destinations[header] = Destination(name)
     return destinations
 
@@ -149,7 +152,12 @@ def _only_wraps(survey: Survey, header: str, field: str) -> bool:
 
 
 def _take_outputs_as_expected(columns: Columns) -> None:
-    """In a golden file that has no results, `answer` and `contexts` are the expected ones."""
+    """In a golden file that has no results, answers, passages and calls are the expected ones."""
+    calls = columns.holder_of("tool_calls")
+    expects_calls = columns.holder_of("expected_tools") or columns.holder_of("reference_tool_calls")
+    if calls and _is_named(calls, "tool_calls") and not expects_calls:
+        columns.assign(calls.name, Destination("reference_tool_calls"), Basis.NAME, calls.also)
+
     answer = columns.holder_of("answer")
     if answer and _is_named(answer, "answer", "output") and not columns.holder_of("reference"):
         columns.assign(answer.name, Destination("reference"), Basis.NAME)

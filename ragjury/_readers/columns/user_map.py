@@ -9,11 +9,18 @@ from pathlib import PurePath
 from ragjury._errors import InputError, not_found_error
 from ragjury._formatting import format_list, short_repr
 from ragjury._readers.columns.column import Columns, Role
-from ragjury._readers.columns.destination import IGNORE, TAG, Destination, is_field, options_of
+from ragjury._readers.columns.destination import (
+    IGNORE,
+    MESSAGES,
+    TAG,
+    Destination,
+    is_field,
+    options_of,
+)
 from ragjury._readers.columns.survey import Survey
 from ragjury._readers.remedies import MappingError
 from ragjury._readers.table import plain_name
-from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS
+from ragjury._records.case import CONVERSATION, GOLDEN_FIELDS, OUTPUT_FIELDS
 from ragjury._records.column_mapping import FileMapping, Pair, best_fit
 
 
@@ -106,7 +113,8 @@ class ColumnMap:
             raise InputError(f"{field_name} has no option {short_repr(option)}. It has {options}.")
         if is_field(plain_name(column)) and column not in self._seen_names:
             raise not_found_error("column", destination, self._seen_names)
-        raise not_found_error("field", destination, [*GOLDEN_FIELDS, *OUTPUT_FIELDS, TAG, IGNORE])
+        fields = [*GOLDEN_FIELDS, *OUTPUT_FIELDS, MESSAGES, CONVERSATION, TAG, IGNORE]
+        raise not_found_error("field", destination, fields)
 
 
 def _resolved(pairs: Sequence[Pair], survey: Survey) -> dict[str, Destination]:

@@ -9,6 +9,8 @@ from typing import Any
 from ragjury._errors import InputError
 from ragjury._formatting import format_list, short_repr
 from ragjury._readers import formats, limits
+from ragjury._readers.columns.agents import begins_as
+from ragjury._readers.columns.destination import MESSAGES
 from ragjury._readers.containers.header import Recognises
 from ragjury._readers.containers.table_choice import note_choice, sheet_named
 from ragjury._readers.containers.tabular import first_duplicate
@@ -140,7 +142,8 @@ def _is_one_record(document: dict[str, Any]) -> bool:
         plain_name(str(key)) in _ROW_KEYS and isinstance(value, str | int | float)
         for key, value in document.items()
     )
-    return has_own_text or formats.detect_format(document) is not None
+    has_messages = begins_as(MESSAGES, document.get(MESSAGES) or None, Table(MESSAGES))
+    return has_own_text or has_messages or formats.detect_format(document) is not None
 
 
 def _lists_under(

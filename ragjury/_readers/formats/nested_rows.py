@@ -1,10 +1,11 @@
 """Flattening records that each hold a list of cases, such as a document with its questions."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from ragjury._formatting import short_repr
+from ragjury._readers.agent_cells import STEP_READERS, TOOL_LABELS
+from ragjury._readers.columns.agents import begins_as
 from ragjury._readers.columns.names import claim_of
 from ragjury._readers.table import Table
 
@@ -14,7 +15,7 @@ _OWN_FIELDS = {"question", "answer", "reference", "relevant_ids", "context_ids",
 
 def unnested(table: Table) -> Table:
     """A table with a row for each inner case. Any other table is returned as it is."""
-    key = None if table.source_format else _key_of_cases(table.rows[0][1])
+    key = None if table.source_format else _key_of_cases(table)
     if key is None:
         return table
     cases = replace(table, rows=[])
@@ -33,15 +34,23 @@ def unnested(table: Table) -> Table:
     return cases
 
 
-def _key_of_cases(record: Mapping[str, Any]) -> str | None:
+def _key_of_cases(table: Table) -> str | None:
+    _, record = table.rows[0]
     keys = [
         key
         for key, cell in record.items()
         if isinstance(cell, list) and cell and isinstance(cell[0], dict)
         if any(_field_of(name) == "question" for name in cell[0]) and _field_of(key) != "history"
+        if not _lists_steps(key, cell, table)
     ]
     has_own_fields = any(_field_of(name) in _OWN_FIELDS for name in record if name not in keys)
     return keys[0] if len(keys) == 1 and not has_own_fields else None
+
+
+def _lists_steps(key: str, cell: Any, table: Table) -> bool:
+    """Whether a list is an agent's steps or calls, whose `input` or `query` is no question."""
+    field = "tool_calls" if _field_of(key) in TOOL_LABELS else _field_of(key)
+    return field in STEP_READERS and begins_as(field, cell, table)
 
 
 def _field_of(name: str) -> str | None:

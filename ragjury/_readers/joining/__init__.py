@@ -1,7 +1,7 @@
 """Giving every case an id, and pairing outputs with golden cases. Row order is never used."""
 
 from ragjury._readers.joining.checks import checked, golden_warnings, sheet_notes
-from ragjury._readers.joining.ids import golden_rows
+from ragjury._readers.joining.ids import golden_rows, with_each_case_once
 from ragjury._readers.joining.labels import with_expected_labels
 from ragjury._readers.joining.merging import merge_sheets
 from ragjury._readers.joining.pairing import has_outputs, join, split
@@ -21,5 +21,6 @@ __all__ = [
     "other_questions",
     "sheet_notes",
     "split",
+    "with_each_case_once",
     "with_expected_labels",
 ]

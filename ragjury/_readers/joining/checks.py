@@ -9,6 +9,7 @@ from ragjury._readers.columns.column import Basis
 from ragjury._readers.columns.suggestions import likely_columns
 from ragjury._readers.joining.ids import count_repeats
 from ragjury._readers.joining.lone_labels import possible_labels
+from ragjury._readers.joining.repeats import repeat_notes
 from ragjury._readers.joining.result import Pairing
 from ragjury._readers.remedies import ReadWarning
 from ragjury._readers.sheet import Sheet
@@ -111,9 +112,11 @@ def _unrecognised(sheet: Sheet, missing: Collection[str]) -> Iterator[ReadWarnin
 
 def checked(pairing: Pairing) -> Pairing:
     """Add a note to the pairing for each likely mistake in its data, and return it."""
-    outputs = pairing.outputs
+    rows = pairing.rows
+    outputs = [output for _, output in rows]
+    pairing.notes += repeat_notes(pairing)
     gold = {doc_id for case in pairing.golden for doc_id in case.get("relevant_ids", ())}
-    retrieved = {doc_id for output in outputs.values() for doc_id in output.get("context_ids", ())}
+    retrieved = {doc_id for output in outputs for doc_id in output.get("context_ids", ())}
     pairing.has_other_chunk_ids = bool(gold and retrieved) and _has_other_chunk_ids(pairing)
     is_disjoint = gold.isdisjoint(retrieved)
     if pairing.has_other_chunk_ids or (gold and retrieved and is_disjoint):
@@ -131,10 +134,9 @@ def checked(pairing: Pairing) -> Pairing:
             "Add those columns, or give a golden set."
         )
 
-    score_names = {name for output in outputs.values() for name in output.get("scores", ())}
+    score_names = {name for output in outputs for name in output.get("scores", ())}
     unscored_failures = sum(
-        "error" in output and not score_names <= set(output.get("scores", ()))
-        for output in outputs.values()
+        "error" in output and not score_names <= set(output.get("scores", ())) for output in outputs
     )
     if unscored_failures:
         pairing.notes.append(
@@ -143,14 +145,14 @@ def checked(pairing: Pairing) -> Pairing:
         )
 
     uneven_ids = [
-        case_id
-        for case_id, output in outputs.items()
+        case["id"]
+        for case, output in rows
         if output.get("contexts") and output.get("context_ids")
         if len(output["contexts"]) != len(output["context_ids"])
     ]
     if uneven_ids:
         pairing.notes.append(
-            f"contexts and context_ids differ in length for {format_list(uneven_ids)}."
+            f"contexts and context_ids differ in length for {format_list(dict.fromkeys(uneven_ids))}."
         )
     return pairing
 
@@ -159,7 +161,7 @@ def _way_round_other_ids(pairing: Pairing) -> str:
     if pairing.has_other_chunk_ids:
         return " So retrieval is scored by the passages' texts."
     has_gold_texts = any("reference_contexts" in case for case in pairing.golden)
-    if has_gold_texts and not any("contexts" in output for output in pairing.outputs.values()):
+    if has_gold_texts and not any("contexts" in output for _, output in pairing.rows):
         return " If so, the retrieval scores mean nothing: add the passages' texts as contexts."
     return ""
 

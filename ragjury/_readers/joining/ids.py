@@ -3,20 +3,24 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from ragjury._formatting import short_repr
+from ragjury._formatting import pluralize, short_repr
 from ragjury._readers.columns.destination import IGNORE, SKIP_EMPTY
 from ragjury._readers.columns.suggestions import likely_columns
+from ragjury._readers.joining.repeats import require_numbered, share_expectations
 from ragjury._readers.remedies import Remedy
+from ragjury._readers.rows import Row
 from ragjury._readers.sheet import Sheet
 from ragjury._records.case import GoldenRow, plain_question
+from ragjury._records.repeats import first_repeats
 
 
-def golden_rows(sheet: Sheet) -> list[GoldenRow]:
-    """The golden row of each row of a sheet, with its id and its tags."""
+def golden_rows(sheet: Sheet, ids: Sequence[str] = ()) -> list[GoldenRow]:
+    """The golden row of each row of a sheet, with its tags and its id, if need be a derived one."""
     rows = []
-    for row, case_id in zip(sheet.rows, case_ids(sheet), strict=True):
+    for row, case_id in zip(sheet.rows, ids or case_ids(sheet), strict=True):
         golden_row = row.golden | {"id": case_id}
         if row.tags:
             golden_row["tags"] = row.tags
@@ -24,11 +28,26 @@ def golden_rows(sheet: Sheet) -> list[GoldenRow]:
     return rows
 
 
+def with_each_case_once(sheet: Sheet) -> Sheet:
+    """A golden sheet with only the first repeat of each case, as when it is a run's file."""
+    if not {"id", "repeat"} <= sheet.columns:
+        return sheet
+    first_rows: dict[str, Row] = {}
+    for row, case_id in zip(sheet.rows, case_ids(sheet), strict=True):
+        first = first_rows.setdefault(case_id, row)
+        if row.output.get("repeat", 0) < first.output.get("repeat", 0):
+            first_rows[case_id] = row
+    share_expectations(sheet)
+    if later := len(sheet.rows) - len(first_rows):
+        sheet.table.notes.append(f"Left out {pluralize(later, 'later repeat')} of its cases.")
+    return replace(sheet, rows=list(first_rows.values()))
+
+
 def case_ids(sheet: Sheet) -> list[str]:
-    """Each row's id. A question that is repeated gets a number after its derived id."""
+    """Each row's id, which repeats share. Without ids, a question is numbered from its second time."""
     if "id" in sheet.columns:
         ids = required_values(sheet, "id")
-        require_unique(sheet, "id", ids, remedies=_without_ids(sheet))
+        require_numbered(sheet, "id", ids, _without_ids(sheet))
         return ids
     required_values(sheet, "question")
     seen: Counter[str] = Counter()
@@ -41,10 +60,13 @@ def case_ids(sheet: Sheet) -> list[str]:
 
 
 def count_repeats(sheet: Sheet) -> int:
-    """In a sheet without ids, how many rows ask the question of an earlier one."""
+    """In a sheet without ids, how many rows ask an earlier one's question, and are another case."""
     if "id" in sheet.columns:
         return 0
-    return len(sheet.rows) - len({derived_id(row.golden) for row in sheet.rows})
+    asked_again = len(sheet.rows) - len({derived_id(row.golden) for row in sheet.rows})
+    if not asked_again or sheet.mapping.role == "golden":
+        return asked_again
+    return asked_again - len(first_repeats([(golden, {}) for golden in golden_rows(sheet)]))
 
 
 def derived_id(golden: GoldenRow) -> str:
@@ -74,20 +96,10 @@ def required_values(sheet: Sheet, field: str) -> list[str]:
                 sheet.table.remedy("To leave such rows out", {column.name: destination})
             )
         cause = "it is empty, and every row needs one."
+        if column.field != field:
+            cause = "no user asks anything in it, and a row without an id needs a question."
         raise sheet.table.fault(row.number, column.name, cause, *remedies)
     return [row.golden[field] for row in sheet.rows]
-
-
-def require_unique(
-    sheet: Sheet, field: str, keys: Iterable[str], advice: str = "", remedies: Iterable[Remedy] = ()
-) -> None:
-    """Raise an error for the first row whose key an earlier row has."""
-    first_rows: dict[str, int] = {}
-    for row, key in zip(sheet.rows, keys, strict=True):
-        if key in first_rows:
-            cause = f"{short_repr(row.golden[field])} is also in row {first_rows[key]}.{advice}"
-            raise sheet.table.fault(row.number, sheet.header_of(field), cause, *remedies)
-        first_rows[key] = row.number
 
 
 def _without_ids(sheet: Sheet) -> Iterable[Remedy]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ragjury._formatting import short_repr
 from ragjury._readers.columns.column import Basis, Column
-from ragjury._readers.columns.destination import TAG, Destination, is_field
+from ragjury._readers.columns.destination import AGENT_FIELDS, TAG, Destination, is_field
 from ragjury._readers.columns.names import WRAPPERS, words_of
 from ragjury._readers.remedies import ReadWarning
 from ragjury._readers.rows import Row
@@ -158,13 +158,18 @@ def with_expected_labels(cases: list[GoldenRow], labels: Iterable[str]) -> list[
     return [pairs.with_expected(case) for case in cases]
 
 
+def _may_be_label(tag: str) -> bool:
+    """Whether a tag is not named after a field. `steps` is a tag only if it holds something else."""
+    return not is_field(label_name(tag)) or label_name(tag) in AGENT_FIELDS
+
+
 def _plain_columns(sheet: Sheet) -> list[Column]:
     return [
         column
         for column in sheet.mapping
         if column.is_free and column.field == TAG and not column.claim
         if column.name in sheet.mapping.survey.headers
-        if label_name(column.name) and not is_field(label_name(column.name))
+        if label_name(column.name) and _may_be_label(column.name)
         if not any(isinstance(cell, dict) for cell in sheet.mapping.survey.sample(column.name))
     ]
 
@@ -174,7 +179,7 @@ def _nested_predictions(sheet: Sheet, labels: Collection[str]) -> list[Column]:
     columns = sheet.mapping
     tags = {tag for row in sheet.rows[:100] for tag in row.tags}
     for path in columns.survey.paths:
-        is_label = label_name(path) in labels and not is_field(label_name(path))
+        is_label = label_name(path) in labels and _may_be_label(path)
         if is_label and path in tags and columns.get(path).is_free:
             columns.assign(path, Destination(TAG), Basis.NONE)
     return [column for column in columns.paths if column.is_free]
@@ -186,7 +191,7 @@ def _tags_by_label(cases: Sequence[GoldenRow], excluded: Collection[str]) -> dic
         label_name(tag): tag
         for tag in tags
         if tag not in excluded and not _PREDICTED.fullmatch(words_of(tag))
-        if not is_field(label_name(tag))
+        if _may_be_label(tag)
     }
 
 

@@ -1,8 +1,9 @@
 """Finding each output's golden case, and refusing a match that cannot be right."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Literal
 
 from ragjury._formatting import format_list, pluralize, short_repr
@@ -10,12 +11,13 @@ from ragjury._readers.cells import Cells
 from ragjury._readers.columns.column import Basis
 from ragjury._readers.columns.destination import IGNORE, TAG
 from ragjury._readers.columns.names import claim_of
-from ragjury._readers.joining import ids
+from ragjury._readers.joining import ids, repeats
 from ragjury._readers.joining.questions import OtherQuestions, other_questions
 from ragjury._readers.remedies import MappingError, Remedy
 from ragjury._readers.sheet import Sheet
 from ragjury._readers.table import RowError
 from ragjury._records.case import GoldenRow, plain_question
+from ragjury._records.repeats import first_repeats
 
 Key = Literal["id", "question"]
 
@@ -41,7 +43,8 @@ class Matches:
 
     @property
     def count(self) -> int:
-        return sum(case is not None for case in self.cases)
+        """How many golden cases have an output."""
+        return len({case["id"] for case in self.cases if case})
 
 
 def match_outputs(sheet: Sheet, golden: Golden) -> Matches:
@@ -82,21 +85,31 @@ def _by_question(sheet: Sheet, golden: Golden) -> Matches:
     has_histories = "history" in sheet.columns and any("history" in case for case in golden.cases)
     key = ids.derived_id if has_histories else ids.plain_question_of
     questions = [key(row.golden) for row in sheet.rows]
-    ids.require_unique(sheet, "question", questions, advice, _other_keys(sheet, golden, ["id"]))
     by_question = defaultdict(list)
     for case in golden.cases:
         by_question[key(case)].append(case)
+    asked = Counter(questions)
     for row, question in zip(sheet.rows, questions, strict=True):
-        if len(by_question[question]) > 1:
-            cause = f"{len(by_question[question])} golden cases ask this question.{advice}"
+        cases = by_question[question]
+        if len(cases) > 1 and not (len(cases) == asked[question] and _are_repeats(cases)):
+            cause = f"{len(cases)} golden cases ask this question.{advice}"
             remedies = list(_other_keys(sheet, golden, ["id"]))
             raise sheet.table.fault(row.number, sheet.header_of("question"), cause, *remedies)
-    return Matches("question", [next(iter(by_question[question]), None) for question in questions])
+    if "repeat" in sheet.columns:
+        repeats.require_numbered(sheet, "question", questions)
+    turns = {question: cycle(by_question[question] or [None]) for question in asked}
+    return Matches("question", [next(turns[question]) for question in questions])
+
+
+def _are_repeats(cases: Sequence[GoldenRow]) -> bool:
+    """Whether golden cases are one that a file without ids had several times."""
+    return len(first_repeats([(case, {}) for case in cases])) == len(cases) - 1
 
 
 def require_enough(sheet: Sheet, golden: Golden, matches: Matches, *, only_answered: bool) -> None:
     """Refuse a join that matches nothing, or almost nothing without the user's consent."""
-    possible = min(len(sheet.rows), len(golden.cases))
+    asked = {row.golden[matches.key] for row in sheet.rows}
+    possible = min(len(asked), len(golden.cases))
     if matches.count and (only_answered or matches.count >= MIN_MATCHED_SHARE * possible):
         return
     key = matches.key
@@ -107,13 +120,13 @@ def require_enough(sheet: Sheet, golden: Golden, matches: Matches, *, only_answe
     others = [case[key] for case in golden.cases if key in case and case["id"] not in matched_ids]
     if matches.count:
         verb = "is" if matches.count == 1 else "are"
-        total = pluralize(len(sheet.rows), key)
+        total = pluralize(len(asked), key)
         text = f"Only {matches.count:,} of the {total} in {sheet.name} {verb}"
         advice = "If the two really share so little, --only-answered scores just those cases."
     else:
         text, advice = f"No {key} in {sheet.name} is", ""
     raise MappingError(
-        f"{text} in {golden.name}. The first has {format_list(strays, 3)}; the second has "
+        f"{text} in {golden.name}. The first has {format_list(dict.fromkeys(strays), 3)}; the second has "
         f"{format_list(others, 3) or 'none'}.",
         [*_on_questions_instead(sheet, golden, matches), *_other_keys(sheet, golden)],
         advice,
@@ -122,19 +135,22 @@ def require_enough(sheet: Sheet, golden: Golden, matches: Matches, *, only_answe
 
 def check_questions(sheet: Sheet, golden: Golden, matches: Matches) -> OtherQuestions:
     """Find the ids under which the two sides ask different things. Refuse them if most do."""
-    pairs = zip(matches.cases, (row.golden for row in sheet.rows), strict=True)
-    others = other_questions(((case, row) for case, row in pairs if case), golden.cases)
+    # A case counts once, however many repeats it has.
+    pairs = {
+        case["id"]: (case, row.golden)
+        for case, row in zip(matches.cases, sheet.rows, strict=True)
+        if case
+    }
+    others = other_questions(pairs.values(), golden.cases, is_freely_worded=sheet.asks_in_messages)
     on_questions = list(_on_questions_instead(sheet, golden, matches)) if others.pairs else []
     is_in_doubt = not on_questions and any(map(may_be_no_question, [sheet, *golden.sheets]))
     if others.are_other_cases and not is_in_doubt:
         condition = "If the ids are right, and the questions only worded otherwise"
+        as_tag = sheet.table.remedy(condition, {sheet.header_of("question"): TAG})
         raise MappingError(
             f"{len(others.pairs):,} of the {others.compared:,} ids that {sheet.name} shares with "
             f"{golden.name} ask other questions: {others.example}.",
-            [
-                *on_questions,
-                sheet.table.remedy(condition, {sheet.header_of("question"): TAG}),
-            ],
+            on_questions if sheet.asks_in_messages else [*on_questions, as_tag],
         )
     return others
 

@@ -1,18 +1,18 @@
 """Pairing a file's outputs with the golden columns beside them, or with a golden set."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
 from ragjury._errors import InputError
 from ragjury._formatting import format_list, pluralize
 from ragjury._readers.columns.destination import is_field
-from ragjury._readers.joining import checks, labels, matching
-from ragjury._readers.joining.ids import golden_rows, plain_question_of
+from ragjury._readers.joining import checks, labels, matching, repeats
+from ragjury._readers.joining.ids import case_ids, golden_rows, plain_question_of
 from ragjury._readers.joining.lone_labels import likely_predictions, lone_label_warnings
 from ragjury._readers.joining.result import NO_OUTPUT, Pairing
 from ragjury._readers.remedies import ReadWarning
 from ragjury._readers.rows import Row
-from ragjury._readers.sheet import Sheet
+from ragjury._readers.sheet import Sheet, is_result
 from ragjury._records.case import GoldenRow, OutputRow, is_golden
 
 # The tag that keeps an output's own question, where the golden set words it otherwise.
@@ -21,25 +21,36 @@ _ASKED_TAG = "output_question"
 
 def split(sheet: Sheet) -> Pairing:
     """Pair the rows of a sheet that holds both the golden columns and the outputs."""
+    sheet.complete()
     label_pairs = labels.pair_within(sheet)
     if not label_pairs.predicted:
         _require_outputs(sheet, [row.golden for row in sheet.rows])
-    golden = [label_pairs.with_expected(case) for case in golden_rows(sheet)]
-    outputs = {
-        case["id"]: sheet.table.spooled(_output_row(row, sheet, label_pairs))
-        for case, row in zip(golden, sheet.rows, strict=True)
-    }
+    ids = case_ids(sheet)
+    for row in sheet.rows:
+        if expected := label_pairs.with_expected(row.golden | {"tags": row.tags}).get("expected"):
+            row.golden["expected"] = expected
+        row.output = sheet.table.spooled(_output_row(row, sheet, label_pairs))
+    repeats.share_expectations(sheet)
+    outputs = (row.output for row in sheet.rows)
+    pairing = repeats.gather(zip(golden_rows(sheet, ids), outputs, strict=True))
+    golden = pairing.golden
     missing = checks.missing_fields(golden, [sheet])
     warnings = checks.sheet_warnings(sheet, missing)
-    warnings += lone_label_warnings(golden, outputs, sheet, [sheet])
+    warnings += lone_label_warnings(golden, pairing.outputs, sheet, [sheet])
     warnings += _without_texts(sheet, missing, label_pairs, warnings)
     notes = checks.sheet_notes(sheet)
+    notes += [] if sheet.asks_in_messages else repeats.rewording_notes(pairing)
     if sheet.table.sheets[1:] and {"reference", "relevant_ids"} <= set(missing):
         notes.append(
             f"If another sheet of {sheet.name} has the references, give the same file as the "
             "golden set too, and choose that sheet."
         )
-    return checks.checked(Pairing(golden, outputs, notes, warnings=warnings))
+    is_freely_worded = "id" in sheet.columns and (
+        sheet.asks_in_messages or bool(repeats.reworded_ids(pairing))
+    )
+    return checks.checked(
+        replace(pairing, notes=notes, warnings=warnings, is_freely_worded=is_freely_worded)
+    )
 
 
 def join(
@@ -54,6 +65,7 @@ def join(
 
     A golden case with no output counts as failed, or with `only_answered` is left out.
     """
+    sheet.complete(golden_cases)
     golden = matching.Golden(golden_name, golden_cases, golden_sheets)
     # The outputs may be plain labels, which only the golden set shows to be predictions.
     if not any(row.tags for row in sheet.rows) or not sheet.columns & {"id", "question"}:
@@ -67,32 +79,37 @@ def join(
     if not label_pairs.predicted:
         _require_outputs(sheet, golden_cases)
 
-    rows_by_id = {case["id"]: row for row, case in matched}
+    if "repeat" not in sheet.columns:
+        matched_rows = replace(sheet, rows=[row for row, _ in matched])
+        repeats.number_in_order(matched_rows, [case["id"] for _, case in matched])
     # A golden column such as `prompt` gives way to outputs that have a question by its own name.
     replaces = any(
         map(matching.may_be_no_question, golden_sheets)
     ) and not matching.may_be_no_question(sheet)
-    cases = [
-        label_pairs.with_expected(_with_question(case, rows_by_id.get(case["id"]), replaces))
-        for case in golden_cases
-    ]
-    outputs: dict[str, Mapping[str, Any]] = {
-        case["id"]: sheet.table.spooled(_joined_output(row, case, sheet, label_pairs))
+    answered = repeats.gather(
+        (
+            label_pairs.with_expected(_with_question(case, row, replaces)),
+            sheet.table.spooled(_joined_output(row, case, sheet, label_pairs)),
+        )
         for row, case in matched
-    }
+    )
+    outputs = answered.outputs
+    answered_by_id = {case["id"]: case for case in answered.golden}
+    cases = [
+        answered_by_id.get(case["id"]) or label_pairs.with_expected(case) for case in golden_cases
+    ]
     _mark_overridden(sheet, golden_cases)
     notes = [note for each in golden_sheets for note in checks.sheet_notes(each)]
     notes += checks.sheet_notes(sheet, gives_ids=False)
-    pairing = Pairing(
-        cases, outputs, notes, golden_as_given=None if cases == golden_cases else golden_cases
-    )
+    as_given = None if cases == golden_cases else golden_cases
+    pairing = replace(answered, golden=cases, notes=notes, golden_as_given=as_given)
 
     key = matches.key
     if strays := [row for row, case in zip(sheet.rows, matches.cases, strict=True) if not case]:
         pairing.strays = len(strays)
         notes.append(
             f"Left out {pluralize(len(strays), 'output')} with no golden case: "
-            f"{format_list(row.golden[key] for row in strays)}."
+            f"{format_list(dict.fromkeys(row.golden[key] for row in strays))}."
         )
     if other_questions.pairs:
         changed_ids = format_list(case["id"] for case, _ in other_questions.pairs)
@@ -114,7 +131,7 @@ def join(
 
 def has_outputs(sheet: Sheet) -> bool:
     """Whether a sheet has a column that can be evaluated."""
-    return not all(is_golden(name) or name == "model" for name in sheet.columns)
+    return any(map(is_result, sheet.columns))
 
 
 def _require_outputs(sheet: Sheet, cases: Sequence[GoldenRow]) -> None:
@@ -142,9 +159,9 @@ def _refuse_ratings(sheet: Sheet) -> None:
         )
 
 
-def _with_question(case: GoldenRow, row: Row | None, replaces: bool) -> GoldenRow:
+def _with_question(case: GoldenRow, row: Row, replaces: bool) -> GoldenRow:
     """A golden case with its output's question and history, if it has no question of its own."""
-    if row is None or ("question" in case and not replaces):
+    if "question" in case and not replaces:
         return case
     asked = {name: row.golden[name] for name in ("question", "history") if name in row.golden}
     return case | asked if replaces else asked | case
@@ -167,7 +184,8 @@ def _joined_output(
     """A row's outputs with its tags, and with its gold passages if the golden case has none."""
     output = _output_row(row, sheet, label_pairs)
     tags = row.tags | output.get("tags", {})
-    both_ask = "question" in case and "question" in row.golden
+    # The steps show what was asked in a conversation.
+    both_ask = "question" in case and "question" in row.golden and not sheet.asks_in_messages
     if both_ask and plain_question_of(case) != plain_question_of(row.golden):
         tags[_ASKED_TAG] = row.golden["question"]
     if tags:
@@ -212,7 +230,7 @@ def _without_texts(
     given: Sequence[ReadWarning],
 ) -> list[ReadWarning]:
     """Warn of answers that have no question, and of a run that has no result to score."""
-    results = {"contexts", "context_ids", "samples", "test_results"}
+    results = {"contexts", "context_ids", "samples", "test_results", "steps"}
     has_other_results = label_pairs.predicted or any(
         name in results or name.startswith("predicted_") for name in sheet.columns
     )

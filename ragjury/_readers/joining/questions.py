@@ -40,9 +40,15 @@ class OtherQuestions:
 
 
 def other_questions(
-    pairs: Iterable[tuple[GoldenRow, GoldenRow]], known_cases: Sequence[GoldenRow]
+    pairs: Iterable[tuple[GoldenRow, GoldenRow]],
+    known_cases: Sequence[GoldenRow],
+    *,
+    is_freely_worded: bool = False,
 ) -> OtherQuestions:
-    """Find the pairs, each of a known case and a new one, that ask different things."""
+    """Find the pairs, each of a known case and a new one, that ask different things.
+
+    A question that `is_freely_worded`, as by a simulated user, differs only if it is another case's.
+    """
     compared = [(known, new) for known, new in pairs if "question" in known and "question" in new]
     differing = [(known, new) for known, new in compared if known["question"] != new["question"]]
     known_questions = (
@@ -55,7 +61,7 @@ def other_questions(
         wordings = [_words(known["question"]), _words(str(known.get("tags", {}).get("query", "")))]
         if asked in wordings:
             continue
-        if asked in known_questions or not _is_reworded(wordings[0], asked):
+        if asked in known_questions or not (is_freely_worded or _is_reworded(wordings[0], asked)):
             others.append((known, new))
     return OtherQuestions(others, len(compared))
 

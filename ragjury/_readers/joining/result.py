@@ -28,6 +28,7 @@ class Pairing:
             has its own golden row, since a simulated user may word the question anew. All the
             output rows of such a case have a `repeat`, and no two the same.
         has_other_chunk_ids: Whether the system finds gold passages under ids of its own.
+        is_freely_worded: Whether another run of the same cases may word their questions otherwise.
     """
 
     golden: list[GoldenRow]
@@ -38,7 +39,13 @@ class Pairing:
     warnings: list[ReadWarning] = field(default_factory=list)
     golden_as_given: list[GoldenRow] | None = None
     has_other_chunk_ids: bool = False
+    is_freely_worded: bool = False
     repeats: dict[str, list[tuple[GoldenRow, Mapping[str, Any]]]] = field(default_factory=dict)
+
+    @property
+    def rows(self) -> list[tuple[GoldenRow, Mapping[str, Any]]]:
+        """The golden row and the output row of each case that has both, and of each repeat."""
+        return [pair for golden in self.golden for pair in self.rows_of(golden)]
 
     def rows_of(self, golden: GoldenRow) -> list[tuple[GoldenRow, Mapping[str, Any]]]:
         """The golden row and the output row of each attempt at a case. It may have none."""

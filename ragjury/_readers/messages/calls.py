@@ -62,6 +62,13 @@ def step_of_call(call: Any) -> Step:
     return step
 
 
+def is_call(value: Any) -> bool:
+    """Whether a value is an object that is meant as a call, even one that lacks its name."""
+    if not isinstance(value, Mapping):
+        return False
+    return first_of(_unwrapped(value), (*_NAME_KEYS, *_ARGUMENT_KEYS)) is not None
+
+
 def call_id_of(call: Any) -> str | None:
     """The id by which a call and its result know each other."""
     call_id = first_of(_unwrapped(call), _ID_KEYS) if isinstance(call, Mapping) else None
