@@ -39,6 +39,8 @@ OUTPUT_FIELDS = (
     "steps",
     "repeat",
 )
+# How a case is asked. A simulated user words these anew in each repeat.
+WORDING_FIELDS = ("question", "history")
 # The tag that the turns of one conversation share.
 CONVERSATION = "conversation_id"
 _FIELDS = frozenset(GOLDEN_FIELDS + OUTPUT_FIELDS)

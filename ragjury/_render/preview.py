@@ -1,5 +1,6 @@
 """The preview of an import, and the list of saved mappings."""
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -83,6 +84,7 @@ def preview_to_dict(preview: ImportPreview, notes: Sequence[str]) -> dict[str, A
         "files": [_file_to_dict(file) for file in preview.files],
         "runs": [draft.part or draft.default_name for draft in preview.drafts],
         "cases": preview.case_count,
+        "distinct_cases": preview.distinct_cases,
         "first_cases": [file_form(case) for case in preview.first_cases],
         "metrics": preview.metrics,
         "version": version_plan_to_dict(preview.version) if preview.version else None,
@@ -150,7 +152,10 @@ def preview_tables(preview: ImportPreview) -> Iterator[RenderableType]:
         return
 
     runs = f" in the first of {len(preview.drafts)} runs" if preview.drafts[1:] else ""
-    yield plain(f"{pluralize(preview.case_count, 'case')}{runs}. The first as read:", "bold")
+    count = pluralize(preview.distinct_cases, "case")
+    if preview.distinct_cases < preview.case_count:
+        count += f" in {pluralize(preview.case_count, 'row')}"
+    yield plain(f"{count}{runs}. The first as read:", "bold")
     rows = [row for case in preview.first_cases[:_SHOWN_CASES] for row in _case_rows(case)]
     yield table(["Case", "Field", "Value"], [], rows)
     if preview.metrics:
@@ -166,7 +171,8 @@ def _case_rows(case: Case) -> Iterator[tuple[str, str, str]]:
         # A column such as `expected_answer` is the reference, and a label besides.
         is_repeat = name not in TEXT_FIELDS and isinstance(value, str) and value in texts
         is_label = name.startswith(("expected_", "predicted_"))
-        if (name not in case.tags or name in TEXT_FIELDS) and not (is_label and is_repeat):
+        is_tag = name in case.tags and name not in (*TEXT_FIELDS, "repeat")
+        if not is_tag and not (is_label and is_repeat):
             yield case_id, name, _value_text(value)
             case_id = ""
 
@@ -184,8 +190,14 @@ def _value_text(value: Any) -> str:
 
 
 def _item_text(item: Any) -> Any:
-    is_turn = isinstance(item, dict) and item.keys() == {"role", "content"}
-    return f"{item['role']}: {item['content']}" if is_turn else item
+    match item:
+        case {"role": role, "content": content}:
+            return f"{role}: {content}"
+        case {"name": name, "arguments": arguments}:
+            return f"{name} {json.dumps(arguments, ensure_ascii=False)}"
+        case {"name": name}:
+            return name
+    return item
 
 
 def _one_line(value: object, limit: int) -> str:

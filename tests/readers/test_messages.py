@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ragjury._readers.messages import outcome_of, steps_of_calls, steps_of_messages
+from ragjury._readers.messages import steps_of_calls, steps_of_messages
 
 ASKED = {"type": "message", "role": "user", "content": "Weather?"}
 SEOUL = {"type": "tool_call", "name": "weather", "arguments": {"city": "Seoul"}, "result": "Sun"}
@@ -174,7 +174,8 @@ def test_a_result_whose_call_was_not_logged_is_kept():
     ],
 )
 def test_a_result_is_an_error_only_where_it_plainly_says_so(returned, error):
-    assert outcome_of(returned).get("error") == error
+    (step,) = steps_of_calls({"name": "weather", "result": returned})
+    assert step.get("error") == error
 
 
 def test_arguments_are_an_object_or_else_the_text_as_it_was():

@@ -94,8 +94,16 @@ SITUATIONS = {
         "id,question,answer\n2,When does it open?,Six\n1,Is there a sauna?,No\n",
         QA,
     ),
+    "repeats under another name": (
+        "number them in a column named repeat",
+        "id,trial,question,answer,reference\n1,0,When?,Six,a\n1,1,When?,No,a\n2,0,Who?,I,b\n",
+    ),
+    "repeats that contradict": (
+        "is a repeat of the same case",
+        "id,repeat,question,answer,reference\n1,0,When?,Six,a\n1,1,Who?,I,b\n",
+    ),
     "a question twice": (
-        "is also in row 2",
+        "golden cases ask this question",
         "Nr,question,answer\n1,When?,Six\n2,When?,No\n",
         "id,question,reference\n1,When?,a\n2,When?,b\n",
     ),

@@ -196,6 +196,7 @@ class Preview(Result):
 
     files: list[dict[str, Any]]
     cases: int
+    distinct_cases: int
     first_cases: list[dict[str, Any]]
     metrics: list[str]
     notes: list[str]

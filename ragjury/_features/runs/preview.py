@@ -13,12 +13,13 @@ from ragjury._features.runs.drafts import RunDraft, read_drafts
 from ragjury._features.runs.golden_version import plan_golden
 from ragjury._features.scoring import PlanRequest, ScoringOptions, plan_scoring
 from ragjury._readers.columns.column import Basis, Column, Columns, Role
-from ragjury._readers.columns.destination import IGNORE, TAG, is_field
+from ragjury._readers.columns.destination import IGNORE, MESSAGES, TAG, is_field
 from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.files import Source
 from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of, read_golden
 from ragjury._readers.remedies import MappingError, ReadWarning
 from ragjury._records.case import Case, is_golden
+from ragjury._records.repeats import first_repeats
 
 PREVIEWED_CASES = 5
 _EXAMPLE_LENGTH = 200
@@ -76,6 +77,7 @@ class ImportPreview:
 
     Attributes:
         drafts: The runs, of which the other attributes describe the first.
+        case_count: The rows, of which `distinct_cases` are not repeats of another.
         golden_set: The golden set, if there are no outputs.
         version: The dataset version that the golden set would become. Without outputs, the
             dataset is named after the file.
@@ -87,6 +89,7 @@ class ImportPreview:
     golden_set: GoldenSet | None = None
     version: VersionPlan | None = None
     case_count: int = 0
+    distinct_cases: int = 0
     first_cases: list[Case] = field(default_factory=list)
     metrics: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -132,6 +135,7 @@ def preview_import(
         drafts=drafts,
         version=plan_golden(workspace, draft),
         case_count=case_count,
+        distinct_cases=case_count - len(first_repeats(draft.answered)),
         first_cases=[draft.case_at(index) for index in range(min(case_count, PREVIEWED_CASES))],
         metrics=plan.names,
         notes=draft.pairing.notes,
@@ -146,6 +150,8 @@ def preview_file(
     as_outputs = preview_import(workspace, source, None, column_map, options=options)
     error = as_outputs.error
     fields = {column.field for columns in column_map.resolved.values() for column in columns}
+    # Messages that left nothing to evaluate are questions with their histories.
+    fields = {"question" if name == MESSAGES else name for name in fields}
     if not isinstance(error, MappingError) or not all(map(is_golden, filter(is_field, fields))):
         return as_outputs
     has_expectations = bool(set(filter(is_field, fields)) - {"id", "question"})
@@ -180,6 +186,7 @@ def _preview_golden(
         golden_set=golden_set,
         version=version,
         case_count=len(golden_set.cases),
+        distinct_cases=len(golden_set.cases),
         first_cases=[Case(**row) for row in golden_set.cases[:PREVIEWED_CASES]],
         notes=golden_set.notes,
         warnings=golden_set.warnings,

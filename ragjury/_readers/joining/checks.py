@@ -144,15 +144,15 @@ def checked(pairing: Pairing) -> Pairing:
             "Unless the settings give their bounds, those are skipped, which flatters the run."
         )
 
-    uneven_ids = [
+    uneven_ids = dict.fromkeys(
         case["id"]
         for case, output in rows
         if output.get("contexts") and output.get("context_ids")
         if len(output["contexts"]) != len(output["context_ids"])
-    ]
+    )
     if uneven_ids:
         pairing.notes.append(
-            f"contexts and context_ids differ in length for {format_list(dict.fromkeys(uneven_ids))}."
+            f"contexts and context_ids differ in length for {format_list(uneven_ids)}."
         )
     return pairing
 

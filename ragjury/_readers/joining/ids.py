@@ -44,7 +44,7 @@ def with_each_case_once(sheet: Sheet) -> Sheet:
 
 
 def case_ids(sheet: Sheet) -> list[str]:
-    """Each row's id, which repeats share. Without ids, a question is numbered from its second time."""
+    """Each row's id, which its repeats share. A derived id is numbered from its second time on."""
     if "id" in sheet.columns:
         ids = required_values(sheet, "id")
         require_numbered(sheet, "id", ids, _without_ids(sheet))

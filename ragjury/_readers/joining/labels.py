@@ -159,7 +159,7 @@ def with_expected_labels(cases: list[GoldenRow], labels: Iterable[str]) -> list[
 
 
 def _may_be_label(tag: str) -> bool:
-    """Whether a tag is not named after a field. `steps` is a tag only if it holds something else."""
+    """Whether a tag is not named after a field. A tag such as `steps` holds something else."""
     return not is_field(label_name(tag)) or label_name(tag) in AGENT_FIELDS
 
 

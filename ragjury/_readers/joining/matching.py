@@ -114,9 +114,9 @@ def require_enough(sheet: Sheet, golden: Golden, matches: Matches, *, only_answe
         return
     key = matches.key
     matched_ids = {case["id"] for case in matches.cases if case}
-    strays = [
+    strays = dict.fromkeys(
         row.golden[key] for row, case in zip(sheet.rows, matches.cases, strict=True) if not case
-    ]
+    )
     others = [case[key] for case in golden.cases if key in case and case["id"] not in matched_ids]
     if matches.count:
         verb = "is" if matches.count == 1 else "are"
@@ -126,7 +126,7 @@ def require_enough(sheet: Sheet, golden: Golden, matches: Matches, *, only_answe
     else:
         text, advice = f"No {key} in {sheet.name} is", ""
     raise MappingError(
-        f"{text} in {golden.name}. The first has {format_list(dict.fromkeys(strays), 3)}; the second has "
+        f"{text} in {golden.name}. The first has {format_list(strays, 3)}; the second has "
         f"{format_list(others, 3) or 'none'}.",
         [*_on_questions_instead(sheet, golden, matches), *_other_keys(sheet, golden)],
         advice,

@@ -47,7 +47,7 @@ def other_questions(
 ) -> OtherQuestions:
     """Find the pairs, each of a known case and a new one, that ask different things.
 
-    A question that `is_freely_worded`, as by a simulated user, differs only if it is another case's.
+    One that `is_freely_worded`, as by a simulated user, differs only if it is another case's.
     """
     compared = [(known, new) for known, new in pairs if "question" in known and "question" in new]
     differing = [(known, new) for known, new in compared if known["question"] != new["question"]]

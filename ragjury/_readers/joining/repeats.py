@@ -12,11 +12,8 @@ from ragjury._readers.joining.result import Pairing
 from ragjury._readers.remedies import Remedy
 from ragjury._readers.rows import Row
 from ragjury._readers.sheet import Sheet
-from ragjury._records.case import GoldenRow
+from ragjury._records.case import WORDING_FIELDS, GoldenRow
 from ragjury._records.repeats import first_repeats
-
-# A simulated user words these anew in each repeat. All else is expected of the case as such.
-_WORDING = ("question", "history")
 
 
 def require_numbered(
@@ -96,8 +93,8 @@ def share_expectations(sheet: Sheet) -> None:
         shared = _shared_fields(sheet, [first, *later])
         for row in (first, *later):
             is_worded = "question" in row.golden
-            wording = {name: row.golden[name] for name in _WORDING if name in row.golden}
-            others = {name: shared[name] for name in shared if name not in _WORDING}
+            wording = {name: row.golden[name] for name in WORDING_FIELDS if name in row.golden}
+            others = {name: shared[name] for name in shared if name not in WORDING_FIELDS}
             row.golden = others | wording if is_worded else dict(shared)
             names = first.tags.keys() | row.tags.keys()
             varying_tags |= {name for name in names if first.tags.get(name) != row.tags.get(name)}
@@ -137,7 +134,7 @@ def _expectations(golden: GoldenRow) -> Iterator[tuple[str, Any]]:
         calls = golden.get("reference_tool_calls") if label == "tools" else None
         yield f"expected_{label}", calls or value
     for name, value in golden.items():
-        if name not in (*_WORDING, "expected", "reference_tool_calls"):
+        if name not in (*WORDING_FIELDS, "expected", "reference_tool_calls"):
             yield name, value
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from typing import Any, TypedDict
+from typing import Any
 
 from ragjury._formatting import short_repr
 from ragjury._readers.messages.values import (
@@ -36,13 +36,6 @@ _ERROR_TEXT = re.compile(
 _NO_REASON = "The tool failed."
 
 
-class Outcome(TypedDict, total=False):
-    """The keys of a call's `Step` that say how it ended."""
-
-    result: str
-    error: str
-
-
 def steps_of_calls(value: Any) -> list[Step]:
     """The steps of a list of tool calls, or of one. A call may be a tool's name alone."""
     return [step_of_call(call) for call in (value if isinstance(value, list | tuple) else [value])]
@@ -57,7 +50,7 @@ def step_of_call(call: Any) -> Step:
     step = Step(type="tool_call", name=as_text(name).strip())
     if (arguments := first_of(fields, _ARGUMENT_KEYS)) is not None:
         step["arguments"] = arguments_of(arguments)
-    step.update(outcome_in(fields, first_of(fields, _RESULT_KEYS)))
+    add_result(step, first_of(fields, _RESULT_KEYS), fields)
     add_times(step, fields)
     return step
 
@@ -92,30 +85,23 @@ def arguments_of(value: Any) -> Any:
     return as_json(value) if isinstance(value, Mapping) else as_text(value)
 
 
-def outcome_of(result: Any, *, failed: bool = False) -> Outcome:
-    """What a tool returned, as text, and its error if it `failed` or plainly says that it did.
+def add_result(step: Step, result: Any, record: Mapping[str, Any]) -> None:
+    """Give a call's step what the tool returned, as text, and its error if it failed.
 
-    It says so by beginning as an exception's message does, or as an object with an `error`.
+    It failed if the `record` around the result says so, if the result begins as an exception's
+    message does, or if the result is an object with an `error`.
     """
-    outcome = Outcome() if result is None else Outcome(result=_result_text(result))
-    text = outcome.get("result", "")
-    stated = (_object_in(text) or {}).get("error") if '"error"' in text else None
-    if stated:
-        outcome["error"] = text if stated is True else _reason(stated)
-    elif failed or _ERROR_TEXT.match(text):
-        outcome["error"] = text.strip() or _NO_REASON
-    return outcome
-
-
-def outcome_in(record: Mapping[str, Any], result: Any) -> Outcome:
-    """The `outcome_of` a result, with what the record around it says about a failure."""
-    error = record.get("error")
+    if result is not None:
+        step["result"] = _result_text(result)
+    text = step.get("result", "")
+    inside = (_object_in(text) or {}).get("error") if '"error"' in text else None
+    stated = record.get("error") or inside
     is_marked = first_of(record, ("is_error", "isError")) is True
-    has_failed = bool(error) or is_marked or str(record.get("status")).casefold() in _FAILED
-    outcome = outcome_of(result, failed=has_failed)
-    if error and error is not True:
-        outcome["error"] = _reason(error)
-    return outcome
+    has_failed = is_marked or str(record.get("status")).casefold() in _FAILED
+    if stated and stated is not True:
+        step["error"] = _reason(stated)
+    elif stated or has_failed or _ERROR_TEXT.match(text):
+        step["error"] = text.strip() or _NO_REASON
 
 
 def add_times(step: Step, record: Mapping[str, Any]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ragjury._formatting import short_repr
 from ragjury._readers import payloads
-from ragjury._readers.messages.calls import add_times, call_id_of, outcome_in, step_of_call
+from ragjury._readers.messages.calls import add_result, add_times, call_id_of, step_of_call
 from ragjury._readers.messages.values import amount_at, as_text, first_of, mapping_at, text_of_part
 from ragjury._readers.messages.waiting import WaitingCalls
 from ragjury._records.steps import Step
@@ -115,7 +115,7 @@ class _Conversation:
         if step is None:
             step = step_of_call(name or _UNNAMED_TOOL)
             self.steps.append(step)
-        step.update(outcome_in(record, "" if content is None else content))
+        add_result(step, "" if content is None else content, record)
         add_times(step, record)
 
 
@@ -154,7 +154,7 @@ def _listed_calls(message: Message) -> Iterator[Any]:
     keys = ("tool_calls", "toolCalls", "tools_called", "toolsCalled", "function_call")
     # LangChain keeps the provider's own form of the same calls in `additional_kwargs`.
     for record in (message, mapping_at(message, "additional_kwargs")):
-        calls = next((record[key] for key in keys if record.get(key)), [])
+        calls: Any = next((record[key] for key in keys if record.get(key)), [])
         invalid = record.get("invalid_tool_calls") or []
         if calls or invalid:
             yield from calls if isinstance(calls, list) else [calls]

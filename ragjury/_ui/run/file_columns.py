@@ -5,13 +5,14 @@ import streamlit as st
 from ragjury._features.runs import ColumnAccount, FileAccount
 from ragjury._readers.columns.destination import (
     IGNORE,
+    MESSAGES,
     TAG,
     TIME_FIELDS,
     Destination,
     options_of,
 )
 from ragjury._readers.columns.names import is_column_name, words_of
-from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS
+from ragjury._records.case import CONVERSATION, GOLDEN_FIELDS, OUTPUT_FIELDS
 from ragjury._render.preview import describe_destination, describe_file, describe_use
 from ragjury._ui.widgets import file_controls
 from ragjury._ui.widgets.markup import heading, show
@@ -69,7 +70,7 @@ def _destinations(column: ColumnAccount, account: FileAccount) -> list[str]:
     present = Destination.parse(column.read_as) or Destination(TAG)
     choices = [column.read_as, *_FIRST_CHOICES]
     choices += [str(present.with_option(option)) for option in options_of(present.field)]
-    choices += [*GOLDEN_FIELDS, f"expected_{name}"]
+    choices += [*GOLDEN_FIELDS, MESSAGES, CONVERSATION, "expected_tools", f"expected_{name}"]
     if account.role == "golden":
         return [
             choice
