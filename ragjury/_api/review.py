@@ -148,7 +148,8 @@ class Review(Group):
             runs: The runs whose cases go into it. A queue of pairs needs exactly two.
             mode: The task: label "answers", compare "pairs" blind, or grade "passages".
             rubric: A template's name, a stored rubric's name, or a rubric's file.
-            sample: The number of cases to draw at random. The default is all of them.
+            sample: The number of cases to draw at random, each with all its repeats. A conversation
+                counts as one. The default is all of them.
             stratify: The tag whose values stratify the sample.
             lowest: The metric whose worst cases are taken, instead of a random sample.
             where: The slice to take the cases from, as one tag with its value.

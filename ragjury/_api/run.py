@@ -246,7 +246,7 @@ class Run:
 
         Args:
             queue: Score only the cases that are labelled in this queue. The rest stay pending.
-            sample: Likewise, score only so many random cases.
+            sample: Likewise, score only so many random cases, with their repeats, or conversations.
         """
         options = ScoringOptions(
             metrics,

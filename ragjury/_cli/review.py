@@ -42,7 +42,8 @@ def review() -> None:
     "--sample",
     type=int,
     metavar="N",
-    help="The number of cases to draw at random. Default: all cases.",
+    help="The number of cases to draw at random, each with all its repeats. A conversation counts "
+    "as one. Default: all cases.",
 )
 @click.option("--stratify", metavar="TAG", help="The tag whose values stratify the sample.")
 @click.option(

@@ -68,7 +68,12 @@ def evaluate(
     help="A dataset, as NAME or NAME@VERSION, to score the same outputs against, as a new run.",
 )
 @click.option("--queue", help="Score only the cases that are labelled in this queue.")
-@click.option("--sample", type=int, metavar="N", help="Score only so many random cases.")
+@click.option(
+    "--sample",
+    type=int,
+    metavar="N",
+    help="Score only so many random cases, with all their repeats, or whole conversations.",
+)
 @by_option
 @json_option
 def score(

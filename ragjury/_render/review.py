@@ -61,8 +61,13 @@ def describe_addition(addition: QueueAddition) -> str:
 
 
 def addition_notes(addition: QueueAddition) -> list[str]:
-    """What could not be added to a queue."""
+    """What could not be added to a queue, and why it got more items than were asked for."""
     notes = []
+    if addition.whole_units:
+        notes.append(
+            f"The sample of {addition.whole_units:,} has each case with all its repeats, and each "
+            "conversation with all its turns."
+        )
     if addition.unpaired_cases:
         cases = pluralize(addition.unpaired_cases, "case")
         notes.append(f"Left out {cases} that only one of the runs has.")

@@ -34,6 +34,8 @@ class QueueAddition:
     # What was left out: cases that only one run of a pair has, and passages with no text.
     unpaired_cases: int
     textless_passages: int
+    # The number of cases or conversations that a sample drew, if they came to more answers.
+    whole_units: int | None = None
 
 
 def add_to_queue(
@@ -93,6 +95,7 @@ def add_to_queue(
         new_slots=new_slots,
         unpaired_cases=drawn.unpaired_cases,
         textless_passages=drawn.textless_passages,
+        whole_units=drawn.whole_units,
     )
 
 

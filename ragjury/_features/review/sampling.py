@@ -77,6 +77,8 @@ class DrawnItems:
     unpaired_cases: int
     # Passages that have an id but no text.
     textless_passages: int
+    # The number of cases or conversations that a sample drew, if they came to more answers.
+    whole_units: int | None = None
 
 
 def draw_items(
@@ -119,6 +121,7 @@ def draw_items(
         strata=[] if selection.filter.narrows else strata,
         unpaired_cases=unpaired_cases,
         textless_passages=textless_passages,
+        whole_units=len(picked) if selection.size and len(shown) > len(picked) else None,
     )
 
 

@@ -137,7 +137,7 @@ def _subsets(workspace: Workspace, run: RunInfo) -> dict[str, tuple[str | None, 
     """The cases that a scoring can be limited to: by their title, a queue or a sample's size."""
     subsets: dict[str, tuple[str | None, int | None]] = {"All": (None, None)}
     for size in _SAMPLE_SIZES:
-        if size < run.cases:
+        if size < run.distinct_cases:
             subsets[f"A random {size:,}"] = None, size
     for queue, progress in list_queues(workspace):
         if progress.done:

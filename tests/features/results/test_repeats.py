@@ -1,0 +1,175 @@
+"""Repeats of a case and turns of a conversation are not independent, anywhere."""
+
+import random
+
+import pytest
+
+import ragjury
+from ragjury._core.workspace import open_workspace
+from ragjury._features.judges.labels import unit_keys
+from ragjury._features.results import load_cases
+from ragjury._features.tuning.config import StudyConfig
+from ragjury._features.tuning.splits import split_cases
+from tests.support.page_text import markup_of, open_page, page_text
+from tests.support.reviewing import Reviewer, make_queue
+
+MATCH = "exact_match"
+
+
+def asked(name, outcomes, metrics=MATCH, **fields):
+    """Store a run with no ids. `outcomes` has a text for each case, with a 1 or 0 per attempt."""
+    rows = [
+        {"question": f"Q{n}?", "reference": "yes", "answer": "yes" if outcome == "1" else "no"}
+        | {field: value(n, attempt) for field, value in fields.items()}
+        for n, attempts in enumerate(outcomes)
+        for attempt, outcome in enumerate(attempts)
+    ]
+    return ragjury.evaluate(rows, name=name, metrics=metrics)
+
+
+def talked(name, outcomes, **options):
+    """Store a run of conversations, with a 1 or 0 for each turn."""
+    rows = [
+        {"id": f"{n}.{turn}", "conversation_id": f"c{n}", "question": f"Turn {turn} of {n}?"}
+        | {"reference": "yes", "answer": "yes" if outcome == "1" else "no"}
+        for n, turns in enumerate(outcomes)
+        for turn, outcome in enumerate(turns)
+    ]
+    return ragjury.evaluate(rows, name=name, metrics=MATCH, **options)
+
+
+def right(cases, of=20, times=1):
+    return ["1" * times] * cases + ["0" * times] * (of - cases)
+
+
+def numbers(measurement):
+    return measurement["value"], measurement["low"], measurement["high"]
+
+
+@pytest.mark.parametrize("store", [asked, talked])
+def test_twenty_cases_five_times_each_are_twenty_cases(database, store):
+    for cases in (10, 12):
+        store(f"five {cases}", right(cases, times=5))
+        asked(f"once {cases}", right(cases))
+    five, once = (ragjury.load_run(name).to_dict() for name in ("five 10", "once 10"))
+    assert numbers(five["metrics"][MATCH]) == numbers(once["metrics"][MATCH])
+    assert (five["cases"], five["metrics"][MATCH]["scored"]) == (100, 100)
+    assert five["metrics"][MATCH]["units"] == 20
+
+    repeated = ragjury.compare("five 10", "five 12")
+    plain = ragjury.compare("once 10", "once 12")["metrics"][MATCH]
+    assert repeated["verdict"] == "inconclusive"
+    assert repeated["metrics"][MATCH]["p"] == plain["p"] == 0.5
+    assert repeated["metrics"][MATCH]["low"] == pytest.approx(plain["low"])
+
+
+def test_a_case_counts_once_however_often_it_was_asked():
+    run = asked("uneven", ["1111111110", "0", "00"])
+    assert run.metrics[MATCH].value == pytest.approx(0.3)
+    assert (len(run), run.to_dict()["distinct_cases"]) == (13, 3)
+
+
+def test_runs_with_different_numbers_of_repeats_pair_by_case():
+    asked("once", ["1", "0", "0"])
+    asked("thrice", ["110", "111", "000"])
+    difference = ragjury.compare("once", "thrice")["metrics"][MATCH]
+    assert [difference[key] for key in ("pairs", "wins", "ties", "losses")] == [3, 1, 1, 1]
+    assert difference["candidate"] == pytest.approx(5 / 9)
+
+
+def test_percentiles_and_classes_gain_no_certainty_from_copies():
+    def store(name, times, shift):
+        rng = random.Random(0)
+        delays = [rng.lognormvariate(5, 1) + shift * rng.random() for _ in range(60)]
+        return asked(
+            name,
+            right(60, of=60, times=times),
+            ["latency_p50_ms", "intent.macro_f1"],
+            latency_ms=lambda n, _: delays[n],
+            expected_intent=lambda n, _: "abc"[n % 3],
+            predicted_intent=lambda n, _: "abc"[(n + (n < 20 - shift / 10)) % 3],
+        )
+
+    widths = []
+    for times in (1, 5):
+        base, candidate = store(f"a{times}", times, 0), store(f"b{times}", times, 60)
+        results = [*base.to_dict()["metrics"].values()]
+        results += ragjury.compare(base, candidate)["metrics"].values()
+        widths.append([result["high"] - result["low"] for result in results])
+    assert widths[1] == pytest.approx(widths[0], rel=0.15)
+
+
+def test_a_tag_that_differs_between_repeats_slices_them():
+    for name, outcomes in (("a", ["10"] * 8), ("b", ["11"] * 8)):
+        asked(name, outcomes, seed=lambda _, attempt: f"s{attempt}")
+    slices = ragjury.compare("a", "b", by="seed")["slices"]["seed"]
+    assert [slices[seed]["metrics"][MATCH]["wins"] for seed in ("s0", "s1")] == [0, 8]
+
+
+def test_the_pass_rates_and_the_flaky_cases(cli):
+    asked("run", ["1111", "1100", "0001", "0000"], [MATCH, "error_rate"])
+    repeats = cli("show", "run", "--json")["repeats"]
+    assert repeats[MATCH]["pass_all"] == pytest.approx([7 / 16, 7 / 24, 1 / 4, 1 / 4])
+    assert repeats[MATCH]["pass_at"] == pytest.approx([7 / 16, 7 / 12, 11 / 16, 3 / 4])
+    assert repeats[MATCH]["standard_error"] == pytest.approx(0.2135, abs=1e-4)
+    assert [case["passed"] for case in repeats[MATCH]["flaky"]] == [2, 1]
+    assert repeats["error_rate"]["pass_all"] == [1, 1, 1, 1]
+    assert "2 of 4 cases pass only sometimes" in cli("show", "run").stdout
+
+
+def test_one_doubled_question_gives_no_pass_rates():
+    assert asked("run", ["11", "0", "1"]).to_dict()["repeats"] == {}
+
+
+@pytest.mark.slow
+def test_the_pages_lead_to_a_failing_attempt():
+    asked("old", ["11", "00", "00"])
+    run = asked("run", ["11", "10", "00"])
+    assert "1 of 3 cases passes only sometimes" in page_text("", run="run")
+    assert "6 scored (3 cases)" in page_text("", run="run")
+    failing = run.cases().reset_index()["id"][3]
+    assert f"case={failing}" in markup_of(open_page("runs", run="run", view="repeats"))
+    assert "How reliable each run is" in page_text("compare", run="run", base="old")
+    asked("plain", ["1", "0"])
+    assert "plain has no repeats" in page_text("runs", run="plain", view="repeats")
+
+
+@pytest.mark.parametrize("store", [asked, talked])
+def test_a_sample_has_whole_units(store):
+    run = store("run", right(10, times=3))
+    run.score("token_f1", sample=4)
+    scored = run.metrics["token_f1"]
+    assert (scored.scored, scored.units) == (12, 4)
+
+    addition = ragjury.review.create("q", run, rubric="quick_rating", sample=5)
+    assert addition["added"] == 15
+    units = [case_id.partition(".")[0][:14] for case_id in ragjury.review.items("q")["id"]]
+    assert [len(set(units[start : start + 3])) for start in range(0, 15, 3)] == [1] * 5
+
+
+@pytest.mark.parametrize("store", [asked, talked])
+def test_an_estimate_rests_on_the_labelled_units(store):
+    widths = []
+    for times in (1, 3):
+        run = store(f"run {times}", right(20, of=40, times=times))
+        make_queue(open_workspace(), f"q{times}", [run.name], selection={"size": 16})
+        reviewer = Reviewer(open_workspace(), "One", f"q{times}")
+        reviewer.finish(lambda shown: {"rating": 5 if shown["sides"][0]["answer"] == "yes" else 1})
+        estimate = ragjury.estimate(f"q{times}", run, metric=MATCH)
+        assert estimate["labelled"] == 16 * times
+        widths.append([estimate[key] for key in ("corrected", "labels_only")])
+    assert numbers(widths[1][0]) == pytest.approx(numbers(widths[0][0]))
+    assert numbers(widths[1][1]) == pytest.approx(numbers(widths[0][1]))
+
+
+def test_a_conversation_stays_in_one_split():
+    talked("run", right(30, of=30, times=3))
+    cases = load_cases(open_workspace(), range(1, 91))
+    assert len(set(unit_keys(open_workspace(), cases).values())) == 30
+
+    golden = [
+        {"id": case.id, "question": case.question, "tags": case.tags} for case in cases.values()
+    ]
+    config = StudyConfig.model_construct(split=(1, 1, 1), group_by=None)
+    splits = split_cases(golden, config).values()
+    assert [len({row["tags"]["conversation_id"] for row in rows}) for rows in splits] == [10] * 3
