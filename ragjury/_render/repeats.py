@@ -6,7 +6,7 @@ from typing import Any
 from rich.console import RenderableType
 
 from ragjury._features.results import Reliability
-from ragjury._formatting import format_list, pluralize
+from ragjury._formatting import pluralize
 from ragjury._records.metric import Aggregate
 from ragjury._records.run import RunInfo
 from ragjury._render.console import number, plain, table
@@ -108,7 +108,10 @@ def reliability_tables(
     ]
     if flaky:
         cases = [f"{case_id} ({passed} of {tried})" for case_id, (passed, tried) in flaky.items()]
-        parts.append(plain(f"Passed only sometimes: {format_list(cases, _MAX_LISTED_CASES)}."))
+        listed = ", ".join(cases[:_MAX_LISTED_CASES])
+        if unlisted := len(cases[_MAX_LISTED_CASES:]):
+            listed += f" and {unlisted:,} more, which --json lists"
+        parts.append(plain(f"Passed only sometimes: {listed}."))
     return parts
 
 

@@ -191,15 +191,8 @@ def full_store(tmp_path_factory):
         return fill_every_table().db.display_name
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("revision", migrate.revisions()[:-1])
-@pytest.mark.unmigrated
-def test_what_an_earlier_revision_stored_opens_whole(database, full_store, revision):
-    def shown(workspace):
-        run = run_of(workspace, workspace.run("run"))
-        return run.summary().to_json(), run.summary("level").to_json(), run.cases().to_json()
-
-    today = open_workspace(full_store)
+def copy_to_revision(today, database, revision):
+    """Fill a database of an earlier revision from a workspace. Returns the rows, by query."""
     earlier = Database(_parse(database))
     kept = {}
     with earlier.write() as tx, today.read() as source:
@@ -216,8 +209,22 @@ def test_what_an_earlier_revision_stored_opens_whole(database, full_store, revis
                 old_table = Table(
                     table.name, MetaData(), *(Column(c.name, c.type) for c in old_columns)
                 )
-                tx.execute(old_table.insert(), [row._asdict() for row in kept[query]])
+                if kept[query]:
+                    tx.execute(old_table.insert(), [row._asdict() for row in kept[query]])
     earlier.engine.dispose()
+    return kept
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("revision", migrate.revisions()[:-1])
+@pytest.mark.unmigrated
+def test_what_an_earlier_revision_stored_opens_whole(database, full_store, revision):
+    def shown(workspace):
+        run = run_of(workspace, workspace.run("run"))
+        return run.summary().to_json(), run.summary("level").to_json(), run.cases().to_json()
+
+    today = open_workspace(full_store)
+    kept = copy_to_revision(today, database, revision)
     with (upgraded := open_workspace()).read() as tx:
         for query, rows in kept.items():
             assert sorted(map(repr, tx.execute(query))) == sorted(map(repr, rows)) != []
@@ -225,3 +232,26 @@ def test_what_an_earlier_revision_stored_opens_whole(database, full_store, revis
     pack_older_metrics(upgraded, upgraded.run("run"))
     assert row_counts(upgraded)["packed_scores"] > 0
     assert shown(upgraded) == shown(today)
+
+
+@pytest.mark.slow
+@pytest.mark.unmigrated
+def test_repeats_and_turns_that_were_stored_as_cases_get_honest_intervals(database):
+    rows = [
+        {"question": f"Q{n % 6}?", "reference": "yes", "answer": "yes" if n % 2 else "no"}
+        for n in range(30)
+    ]
+    rows.append({"question": "Q0?", "reference": "another", "answer": "no"})
+    turns = [row | {"id": f"t{n}", "conversation_id": f"c{n % 6}"} for n, row in enumerate(rows)]
+    today = ragjury.Project("today.db")
+    right = {
+        name: today.evaluate(source, name=name, metrics="exact_match").to_dict()
+        for name, source in (("asked", rows), ("talked", turns))
+    }
+    with open_workspace("today.db").write() as tx:
+        tx.execute(schema.aggregates.update().values(value=0.48, low=0.3, high=0.6))
+    copy_to_revision(open_workspace("today.db"), database, "0018")
+
+    assert [shown["metrics"]["exact_match"]["units"] for shown in right.values()] == [7, 6]
+    for name, shown in right.items():
+        assert ragjury.load_run(name).to_dict() == shown

@@ -8,7 +8,7 @@ import numpy as np
 
 from ragjury._core.workspace import Workspace
 from ragjury._features.results.grouping import Grouping
-from ragjury._features.results.primary import PrimaryMetrics
+from ragjury._features.results.primary import PrimaryMetrics, PrimarySource
 from ragjury._features.results.score_vector import ScoreVector, load_score_vector
 from ragjury._records.case import Case
 from ragjury._records.metric import Aggregate, Metric
@@ -146,12 +146,14 @@ def _reliability(vector: ScoreVector, grouping: Grouping) -> Reliability:
 
 
 def _in_reading_order(found: Iterable[Reliability], primary: PrimaryMetrics) -> list[Reliability]:
-    """Primary metrics lead, then the user's own scores. Errors are no measure of success."""
+    """Metrics that the user named as primary lead, then their own scores, such as a reward."""
+    named = [] if primary.source is PrimarySource.ROLES else primary.names
     return sorted(
         found,
         key=lambda each: (
-            each.metric.name not in primary.names,
+            each.metric.name not in named,
             each.metric.stage not in ("imported", "people"),
+            each.metric.name not in primary.names,
             each.metric.role in ("resource", "safety"),
         ),
     )

@@ -157,7 +157,7 @@ def test_an_estimate_rests_on_the_labelled_units(store):
         reviewer.finish(lambda shown: {"rating": 5 if shown["sides"][0]["answer"] == "yes" else 1})
         estimate = ragjury.estimate(f"q{times}", run, metric=MATCH)
         assert estimate["labelled"] == 16 * times
-        widths.append([estimate[key] for key in ("corrected", "labels_only")])
+        widths.append([estimate, estimate["human_only"]])
     assert numbers(widths[1][0]) == pytest.approx(numbers(widths[0][0]))
     assert numbers(widths[1][1]) == pytest.approx(numbers(widths[0][1]))
 
@@ -173,3 +173,12 @@ def test_a_conversation_stays_in_one_split():
     config = StudyConfig.model_construct(split=(1, 1, 1), group_by=None)
     splits = split_cases(golden, config).values()
     assert [len({row["tags"]["conversation_id"] for row in rows}) for rows in splits] == [10] * 3
+
+
+def test_the_published_figures_of_the_airline_tasks(public_data, cli):
+    shown = cli("evaluate", public_data / "agents" / "airline-gpt-4o.jsonl", "--json")
+    assert (shown["cases"], shown["distinct_cases"]) == (200, 50)
+    name, reward = next(iter(shown["repeats"].items()))
+    assert name == "imported.reward"
+    assert reward["pass_all"] == pytest.approx([0.420, 0.273, 0.220, 0.200], abs=5e-4)
+    assert reward["standard_error"] == pytest.approx(0.052, abs=5e-4)
