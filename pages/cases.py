@@ -22,9 +22,11 @@ with shell.open_page("cases") as workspace:
         cases.case_bar(listing, detail, group)
         scores = cases.scores_in_order(listing, detail, primary)
         explained = cases.score_to_explain(scores)
+        own_marks = rate_case.step_marks(workspace, run, detail)
         texts_column, scores_column = st.columns([2.6, 1])
         with texts_column:
-            cases.marked_texts(detail, explained)
+            turns = cases.related(listing, detail, results, primary)
+            cases.marked_texts(detail, explained, turns, own_marks)
         with scores_column:
             rate_case.form(workspace, run, detail)
             cases.score_list(run, detail, scores, explained)

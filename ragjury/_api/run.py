@@ -22,6 +22,7 @@ from ragjury._features.compare import RobustnessDrop, robustness_drops
 from ragjury._features.experiments import case_history, pinned_baseline
 from ragjury._features.judges import judge_checks
 from ragjury._features.results import (
+    case_detail,
     confusion_matrix,
     flat_row,
     judge_errors,
@@ -53,6 +54,7 @@ from ragjury._features.scoring import (
 )
 from ragjury._formatting import pluralize, short_repr
 from ragjury._readers.own_export import SCORE_COLUMNS
+from ragjury._records.case import Case
 from ragjury._records.job import ProgressCallback
 from ragjury._records.llm import Usage
 from ragjury._records.metric import Aggregate, Claim
@@ -363,6 +365,10 @@ class Run:
         frame.attrs[SCORE_COLUMNS] = sorted(metric_names)
         return frame.set_index("id")
 
+    def case(self, id: str, repeat: int | None = None) -> Case:
+        """Load one case, with its `steps`. Without a `repeat`, it is the first with this id."""
+        return case_detail(self._workspace, self._current(), str(id), repeat).case
+
     def scores(self) -> "DataFrame":
         """Tabulate the scores, a row per case and metric: `id, metric, status, value, reason`."""
         from pandas import DataFrame
@@ -435,7 +441,10 @@ class Run:
         return frame.set_index(["variation", "metric"])
 
     def history(self, case: str) -> "DataFrame":
-        """Tabulate how one case, by its id, fared in each run on this dataset, oldest first."""
+        """Tabulate how one case, by its id, fared in each run on this dataset, oldest first.
+
+        Each repeat has a row of its own.
+        """
         from pandas import DataFrame
 
         primary = self.primary

@@ -126,7 +126,7 @@ class QueueProgress:
 class Label:
     """What a reviewer says of one item. Undoing adds a label in the state "withdrawn".
 
-    The fields are named as the columns of the table `judgments`.
+    The fields are named as the columns of the table `judgments`, but for `wrong_steps`.
     """
 
     answers: Mapping[str, Any] = field(default_factory=dict)
@@ -138,6 +138,8 @@ class Label:
     duration_ms: int | None = None
     # Chosen by the sender, so that a label that is sent twice is stored once.
     token: str | None = None
+    # The numbers, from 1, of the steps where the agent went wrong.
+    wrong_steps: Sequence[int] = ()
 
     @property
     def is_adjudication(self) -> bool:

@@ -426,11 +426,17 @@ def pareto_document(pareto: Pareto) -> Document:
 
 
 def history_rows(history: CaseHistory, metrics: Sequence[str]) -> Iterator[dict[str, Any]]:
-    """A case's attempts as flat rows, oldest first."""
-    for attempt in history.attempts:
-        values = {name: score.value for name, score in attempt.scores.items()}
-        row = {"run": attempt.run.name, "answer": attempt.case.answer}
-        yield row | {name: values.get(name) for name in metrics}
+    """A case's attempts as flat rows, oldest first. They have a `repeat` if any run has several."""
+    has_repeats = any(of_run.attempts[1:] for of_run in history.runs)
+    for of_run in history.runs:
+        for place, attempt in enumerate(of_run.attempts):
+            row: dict[str, Any] = {"run": of_run.run.name}
+            if has_repeats:
+                row["repeat"] = place if attempt.case.repeat is None else attempt.case.repeat
+            values = {name: score.value for name, score in attempt.scores.items()}
+            yield (
+                row | {"answer": attempt.case.answer} | {name: values.get(name) for name in metrics}
+            )
 
 
 def side_by_side_heading(view: SideBySide) -> tuple[str, str]:

@@ -23,6 +23,7 @@ _FIELDS = {
     "labelled_by": "person or model",
     "flagged": "the flag",
     "spans": "the marked spans",
+    "wrong_steps": "the steps that went wrong",
     "seconds": "the seconds taken",
     "ignore": "left out",
 }

@@ -37,6 +37,14 @@ def later_and_first(tx: Transaction, run: RunInfo) -> tuple[Ids, Ids]:
     return later, first
 
 
+def of_case(tx: Transaction, run_id: int, output_id: int) -> list[int]:
+    """The outputs of all the attempts at an output's case, in order. It is among them."""
+    its_first = select(repeats.c.first_output_id).filter_by(run_id=run_id, output_id=output_id)
+    first_id: int = tx.scalar(its_first) or output_id
+    later = select(repeats.c.output_id).filter_by(run_id=run_id, first_output_id=first_id)
+    return [first_id, *tx.scalars(later.order_by(repeats.c.output_id))]
+
+
 def turns(tx: Transaction, run: RunInfo) -> tuple[Ids, Ids]:
     """The outputs that are in a conversation, and a number for that one, as parallel arrays."""
     query = (

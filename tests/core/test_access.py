@@ -14,9 +14,9 @@ from ragjury._core.workspace import open_workspace
 from ragjury._features.datasets.draft import DatasetDraft
 from ragjury._features.datasets.versions import list_datasets
 from ragjury._features.results.cases import case_detail
+from ragjury._features.review import adjudicate_item, rate_answer
 from ragjury._features.review.adjudication import load_queue_labels
 from ragjury._features.review.annotation import sync_annotations
-from ragjury._features.review.labels import adjudicate_item, rate_answer
 from ragjury._features.review.rubrics import rubric_templates, save_rubric
 from ragjury._features.runs import delete_run
 from ragjury._store.schema import accounts

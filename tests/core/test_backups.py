@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 import ragjury
 from ragjury._core.workspace import open_workspace
-from ragjury._features.review.labels import rate_answer
+from ragjury._features.review import rate_answer
 from ragjury._features.runs import delete_run
 from ragjury._store import copying, migrate, schema
 from ragjury._store.database import Database, _parse

@@ -5,7 +5,7 @@ import pytest
 from ragjury import Run
 from ragjury._core.workspace import open_workspace
 from ragjury._demo import RUNS, add_study, open_demo
-from ragjury._features.review.labels import rate_answer
+from ragjury._features.review import rate_answer
 from ragjury._features.tuning import study_status
 from ragjury._paths import bundled
 

@@ -201,5 +201,5 @@ def test_only_a_queue_that_shows_scores_suggests_marks(workspace):
         make_queue(workspace, name, show_scores=name == "open")
         with workspace.read() as tx:
             queue = queue_named(tx, name)
-            (shown,) = items.shown_to_reviewers(tx, queue, range(9)).values()
+            (shown,) = items.shown_to_reviewers(tx, queue, range(9)).items.values()
         assert shown["sides"][0].get("suggested") == expected

@@ -20,7 +20,7 @@ import ragjury
 from ragjury import InputError, ServiceError
 from ragjury._api.run import run_of
 from ragjury._core.workspace import open_workspace
-from ragjury._features.review.labels import rate_answer
+from ragjury._features.review import rate_answer
 from ragjury._features.runs import staging
 from ragjury._features.scoring.local_runner import pack_older_metrics
 from ragjury._features.scoring.runner import ScoringRunner

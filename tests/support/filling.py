@@ -8,8 +8,7 @@ from ragjury._features.datasets.draft import DatasetDraft
 from ragjury._features.db_health.diagnose import OWN_STORE, diagnose_database, find_database
 from ragjury._features.monitoring.ingest import add_feedback, add_records
 from ragjury._features.monitoring.streams import create_stream
-from ragjury._features.review import reassign_items, request_adjudication
-from ragjury._features.review.labels import rate_answer
+from ragjury._features.review import rate_answer, reassign_items, request_adjudication
 from ragjury._records.job import JobEnding, TuneRequest
 from ragjury._records.judge import JudgeVerdict
 from ragjury._records.study import Round, Setup

@@ -28,6 +28,7 @@ from ragjury._features.results.grouping import (
 from ragjury._features.results.highlights import (
     UNSUPPORTED,
     Highlights,
+    Piece,
     excerpt,
     highlights_of,
     mark_kind,
@@ -40,6 +41,7 @@ from ragjury._features.results.primary import (
     primary_metrics,
     speaks_for_the_run,
 )
+from ragjury._features.results.related import Series, related_rows, untold_history
 from ragjury._features.results.reliability import (
     FlakyCase,
     Reliability,
@@ -70,6 +72,7 @@ from ragjury._features.results.summary import (
     tag_named,
     tag_value_counts,
 )
+from ragjury._features.results.timeline import Entry, Timeline, steps_of, timeline_of
 
 __all__ = [
     "FAILED_CLASS",
@@ -77,16 +80,20 @@ __all__ = [
     "CaseDetail",
     "CaseListing",
     "Confusion",
+    "Entry",
     "FlakyCase",
     "Grouping",
     "Highlights",
     "JudgeErrors",
+    "Piece",
     "PrimaryMetrics",
     "PrimarySource",
     "Reliability",
     "ScoreVector",
     "ScoredCases",
+    "Series",
     "Slice",
+    "Timeline",
     "against_whole_run",
     "case_detail",
     "choose_primary",
@@ -119,6 +126,7 @@ __all__ = [
     "nested_row",
     "predicted_labels",
     "primary_metrics",
+    "related_rows",
     "results_by_run",
     "results_of",
     "results_revision",
@@ -131,8 +139,11 @@ __all__ = [
     "slice_members",
     "slice_sizes",
     "speaks_for_the_run",
+    "steps_of",
     "subgroup_tags",
     "tag_named",
     "tag_value_counts",
+    "timeline_of",
+    "untold_history",
     "value_passes",
 ]

@@ -37,6 +37,8 @@ class Highlights:
     question: list[Piece]
     answer: list[Piece]
     passages: list[list[Piece]]
+    # The results of the tool calls that have a mark, by the step's number from 1.
+    results: dict[int, list[Piece]]
 
 
 def mark_kind(metric: Metric) -> str | None:
@@ -82,6 +84,7 @@ def highlights_of(case: Case, scores: Scores) -> Highlights | None:
         spans_by_kind[FLAGGED] = flags
     if not spans_by_kind:
         return None
+    fields = {span.field for spans in spans_by_kind.values() for span in spans}
     return Highlights(
         kinds=list(spans_by_kind),
         question=_cut("question", case.question or "", spans_by_kind, {}),
@@ -90,6 +93,11 @@ def highlights_of(case: Case, scores: Scores) -> Highlights | None:
             _cut(f"contexts.{index}", text, spans_by_kind, {})
             for index, text in enumerate(case.contexts or ())
         ],
+        results={
+            index + 1: _cut(f"steps.{index}", step.get("result", ""), spans_by_kind, {})
+            for index, step in enumerate(case.steps or ())
+            if f"steps.{index}" in fields
+        },
     )
 
 

@@ -120,13 +120,14 @@ def load_reliability(
             result = results[name]
             if result.metric.reducer == "mean" and result.aggregate.scored:
                 vector = load_score_vector(tx, run, result.source)
-                if vector.grouping and _is_yes_or_no(vector):
+                if vector.grouping and is_yes_or_no(vector):
                     found.append(_reliability(vector, vector.grouping))
     repeated = (each for each in found if each.max_k > 1)
     return {each.metric.name: each for each in _in_reading_order(repeated, primary)}
 
 
-def _is_yes_or_no(vector: ScoreVector) -> bool:
+def is_yes_or_no(vector: ScoreVector) -> bool:
+    """Whether each value of a metric is 0 or 1."""
     return vector.bounds == (0, 1) and bool(np.isin(vector.numbers, (0, 1)).all())
 
 

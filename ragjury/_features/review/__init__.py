@@ -35,8 +35,6 @@ from ragjury._features.review.labels import (
     acting_reviewer,
     adjudicate_item,
     check_and_store_label,
-    quick_rating_criterion,
-    rate_answer,
     store_label,
 )
 from ragjury._features.review.promote import (
@@ -61,6 +59,7 @@ from ragjury._features.review.queues import (
     queue_with_progress,
     require_open,
 )
+from ragjury._features.review.quick_ratings import mark_step, quick_rating_criterion, rate_answer
 from ragjury._features.review.ratings_io import (
     RatingsImport,
     export_ratings,
@@ -168,6 +167,7 @@ __all__ = [
     "list_assignments",
     "list_queues",
     "load_queue_labels",
+    "mark_step",
     "matching_items",
     "measure_agreement",
     "open_queue",

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
+from ragjury._features.review.conversations import by_conversation, conversations_of
 from ragjury._features.review.items import ItemContent, load_item_contents, shown_to_reviewers
 from ragjury._features.review.labels import (
     LEASE_DURATION,
@@ -58,6 +59,7 @@ class Submission(BaseModel):
     comment: Any = ""
     flagged: bool = False
     spans: list[tuple[int, int]] = Field(default_factory=list)
+    wrong_steps: list[int] = Field(default_factory=list)
     duration_ms: int | None = Field(default=None, ge=0, lt=2**31)
 
     def to_label(self) -> Label:
@@ -70,6 +72,7 @@ class Submission(BaseModel):
             state=self.state,
             duration_ms=self.duration_ms,
             token=self.token,
+            wrong_steps=self.wrong_steps,
         )
 
 
@@ -161,13 +164,15 @@ def sync_annotations(workspace: Workspace, queue_name: str, raw_request: Any) ->
         history = _history_page(tx, queue, reviewer, request.history)
         needed_ids = {*leased, *request.in_use, *(entry.item_id for entry in history)}
         assignment = _assignment(tx, queue, reviewer.id)
+        shown = shown_to_reviewers(tx, queue, needed_ids - request.loaded)
         return {
             "scope": _storage_scope(reviewer),
             "queue": _queue_to_dict(queue),
             "stored": sorted(stored),
             "refused": malformed | refused,
             "leased": leased,
-            "items": shown_to_reviewers(tx, queue, needed_ids - request.loaded),
+            "items": shown.items,
+            "conversations": shown.conversations,
             "history": [_label_to_dict(entry) for entry in history[:HISTORY_PAGE_SIZE]],
             "has_older": len(history) > HISTORY_PAGE_SIZE,
             "counts": {
@@ -242,7 +247,7 @@ def _checked_submission(
 def _renew_leases(
     tx: Transaction, queue: Queue, reviewer: Person, request: SyncRequest
 ) -> list[int]:
-    """Renew a reviewer's leases, top them up or release some, and return the leased items' ids."""
+    """Renew a reviewer's leases, top them up or release some, and return the items in order."""
     moment = now()
     expiry = moment + LEASE_DURATION
     leased = slots.leased_items(tx, queue, reviewer.id)
@@ -254,12 +259,22 @@ def _renew_leases(
     fair_share = min((free + len(leased)) // 4, _DEFAULT_MAX_LEASES)
     quota = max(_MIN_LEASES, fair_share, min(request.prefetch, _MAX_LEASES))
 
-    surplus = [item_id for item_id in leased[quota:] if item_id not in request.in_use]
-    slots.release(tx, reviewer.id, surplus)
     slots.renew(tx, queue, reviewer.id, expiry)
     if len(leased) < quota:
         slots.lease(tx, queue, reviewer.id, quota - len(leased), moment, expiry)
-    return slots.leased_items(tx, queue, reviewer.id)
+        leased = slots.leased_items(tx, queue, reviewer.id)
+    # Whoever has one turn of a conversation gets all that is free of it.
+    conversations = conversations_of(tx, queue, leased).values()
+    if other_turns := {turn for each in conversations for turn in each.item_ids} - set(leased):
+        slots.lease_items(tx, queue, reviewer.id, other_turns, moment, expiry)
+        leased = slots.leased_items(tx, queue, reviewer.id)
+
+    kept: list[int] = []
+    for group in by_conversation(tx, queue, leased) if conversations else zip(leased):
+        if len(kept) < quota or not request.in_use.isdisjoint(group):
+            kept += group
+    slots.release(tx, reviewer.id, list(set(leased).difference(kept)))
+    return kept
 
 
 def leave_queue(workspace: Workspace, queue_name: str) -> None:

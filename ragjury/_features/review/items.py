@@ -1,20 +1,31 @@
 """What an item of a queue consists of, and how much of that a reviewer is shown."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, cast
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.results import UNSUPPORTED, mark_kind, marking_score
+from ragjury._features.results import (
+    UNSUPPORTED,
+    Timeline,
+    mark_kind,
+    marking_score,
+    timeline_of,
+    untold_history,
+)
+from ragjury._features.review.conversations import conversations_of
 from ragjury._records.case import Case, Passage, passages_of
 from ragjury._records.metric import Metric, Score, format_value
 from ragjury._records.review import CASES_MODE, Item, Queue
+from ragjury._records.steps import Step
 from ragjury._records.stream import REPORT_KEY
 from ragjury._store import feedback, runs, scores
 from ragjury._store.database import Transaction
 from ragjury._store.review import queued_cases, queues
 
 _MAX_SCORES_SHOWN = 5
+# What a step has that could tell which system took it.
+_TELLING_KEYS = ("model", "start_ms", "duration_ms", "input_tokens", "output_tokens")
 
 _MetricScores = list[tuple[Metric, Score]]
 
@@ -38,6 +49,32 @@ class ItemContent:
         """The passage to grade, in a queue of passages."""
         rank = self.item.passage_rank
         return passages_of(self.case)[rank - 1] if rank else None
+
+    def timelines(self, *, is_blind: bool) -> list[Timeline | None]:
+        """The steps of each of its answers."""
+        timelines = [timeline_of(_blinded(case) if is_blind else case) for case in self.cases]
+        if len(timelines) == 1:
+            return timelines
+        # A pair's answers stand side by side above their steps, under A's question.
+        return [each and replace(each, tells_all=False, question_at=None) for each in timelines]
+
+
+def _blinded(case: Case) -> Case:
+    steps = []
+    for step in case.steps or ():
+        kept = {key: value for key, value in step.items() if key not in _TELLING_KEYS}
+        # A tool's error is part of what the agent saw. A model's error could name the model.
+        if "error" in kept and step["type"] == "message":
+            kept["error"] = ""
+        steps.append(cast(Step, kept))
+    return replace(case, steps=steps)
+
+
+class Shown(NamedTuple):
+    """What the annotation page gets: items by id, and their conversations by the items' keys."""
+
+    items: dict[int, Any]
+    conversations: dict[int, Any]
 
 
 def load_item_contents(
@@ -72,14 +109,14 @@ def item_contents(
         return load_item_contents(tx, queue, item_ids)
 
 
-def shown_to_reviewers(tx: Transaction, queue: Queue, item_ids: Iterable[int]) -> dict[int, Any]:
-    """Items as the annotation page gets them, by id.
+def shown_to_reviewers(tx: Transaction, queue: Queue, item_ids: Iterable[int]) -> Shown:
+    """Items as the annotation page gets them.
 
     Only what may be seen leaves the server: no labels or tags, and in a blind queue no run's name
     or score.
     """
     contents = load_item_contents(tx, queue, item_ids)
-    shown = {item_id: _blind_view(content) for item_id, content in contents.items()}
+    shown = {item_id: _view(content, queue) for item_id, content in contents.items()}
 
     if queue.show_scores and queue.mode != "passages":
         scores_by_output = _load_shown_scores(tx, contents.values())
@@ -92,10 +129,33 @@ def shown_to_reviewers(tx: Transaction, queue: Queue, item_ids: Iterable[int]) -
 
     for item_id, text in _problem_reports(tx, contents).items():
         shown[item_id]["report"] = text
-    return shown
+    return Shown(shown, _add_conversations(tx, queue, shown))
 
 
-def _blind_view(content: ItemContent) -> dict[str, Any]:
+def _add_conversations(tx: Transaction, queue: Queue, shown: dict[int, Any]) -> dict[int, Any]:
+    """Tell each item that is a turn of its conversation's key. Returns those, by key."""
+    conversations = {each.key: each for each in conversations_of(tx, queue, shown).values()}
+    output_ids = [turn.output_id for each in conversations.values() for turn in each.turns]
+    cases = runs.load_cases(tx, output_ids)
+    views = {}
+    for key, conversation in conversations.items():
+        turns = [(item_id, cases[output_id]) for output_id, item_id in conversation.turns]
+        for place, (item_id, case) in enumerate(turns):
+            if item_id in shown:
+                history = untold_history(case, (earlier for _, earlier in turns[:place]))
+                shown[item_id] |= {"conversation": key, "history": history}
+        views[key] = {
+            "skipped": conversation.skipped,
+            "total": conversation.total,
+            "turns": [
+                {"item": item_id, "question": case.question, "answer": case.answer}
+                for item_id, case in turns
+            ],
+        }
+    return views
+
+
+def _view(content: ItemContent, queue: Queue) -> dict[str, Any]:
     view: dict[str, Any] = {
         "question": content.case.question,
         "history": content.case.history or [],
@@ -113,6 +173,11 @@ def _blind_view(content: ItemContent) -> dict[str, Any]:
             }
             for case in content.cases
         ]
+        timelines = content.timelines(is_blind=not queue.show_scores)
+        for side, timeline in zip(view["sides"], timelines, strict=True):
+            if timeline:
+                side["timeline"] = timeline
+                view["history"] = untold_history(content.case, ())
     return view
 
 

@@ -5,16 +5,12 @@ from datetime import timedelta
 
 from ragjury._core.workspace import Workspace, checked_name
 from ragjury._errors import InputError
-from ragjury._features.results import find_output
-from ragjury._features.review import rubrics
+from ragjury._features.results import steps_of
 from ragjury._features.review.items import ItemContent, load_item_contents
-from ragjury._features.review.queues import QUICK_RATINGS_QUEUE, open_queue, queue_named
-from ragjury._features.review.sampling import answer_item
+from ragjury._features.review.queues import queue_named
 from ragjury._formatting import short_repr
 from ragjury._records.people import Person
 from ragjury._records.review import ADJUDICATION, Label, Queue
-from ragjury._records.rubric import Criterion
-from ragjury._records.run import RunInfo
 from ragjury._records.storable import storable
 from ragjury._store.database import Transaction
 from ragjury._store.review import judgments, people, queues, slots
@@ -22,6 +18,10 @@ from ragjury._store.schema import now
 
 # An open annotation page renews its leases every minute.
 LEASE_DURATION = timedelta(minutes=5)
+
+
+class UnknownStepError(ValueError):
+    """A label marks a step that its case does not have."""
 
 
 def acting_reviewer(tx: Transaction, workspace: Workspace) -> Person:
@@ -50,18 +50,27 @@ def checked_label(queue: Queue, content: ItemContent, label: Label, *, whole: bo
     for span in label.spans:
         if span.field != "answer" or not 0 <= span.start < span.end <= markable_length:
             raise ValueError("a marked span lies outside the answer.")
+    step_count = len(steps_of(content.case)) if queue.mode == "answers" else 0
+    for number in label.wrong_steps:
+        if not 1 <= number <= step_count:
+            raise UnknownStepError(f"the case has no step {number} to mark.")
     return label
 
 
 def tidied_label(label: Label) -> Label:
     """The label with texts that can be stored, and with answers only if it was given."""
     if label.state != "given":
-        label = replace(label, answers={}, spans=())
+        label = replace(label, answers={}, spans=(), wrong_steps=())
     answers = {
         name: storable(answer) if isinstance(answer, str) else answer
         for name, answer in label.answers.items()
     }
-    return replace(label, answers=answers, comment=storable(label.comment).strip())
+    return replace(
+        label,
+        answers=answers,
+        comment=storable(label.comment).strip(),
+        wrong_steps=tuple(sorted(set(label.wrong_steps))),
+    )
 
 
 def store_label(
@@ -91,29 +100,6 @@ def check_and_store_label(
     except ValueError as error:
         raise InputError(f"Not saved: {error}") from None
     store_label(tx, queue, item_id, acting_reviewer(tx, workspace), label)
-
-
-def quick_rating_criterion() -> Criterion:
-    """The scale from 1 to 5 on which the Cases page rates an answer."""
-    return rubrics.rubric_templates()["quick_rating"].criteria[0]
-
-
-def rate_answer(
-    workspace: Workspace,
-    run: RunInfo,
-    case_id: str,
-    rating: int,
-    comment: str = "",
-    repeat: int | None = None,
-) -> None:
-    """Rate any answer from 1 to 5. The rating is on disk when this returns."""
-    rubric = rubrics.rubric_templates()["quick_rating"]
-    label = Label({quick_rating_criterion().name: rating}, comment)
-    with workspace.write() as tx:
-        queue = open_queue(tx, QUICK_RATINGS_QUEUE, "answers", None, rubric)
-        item = answer_item(find_output(tx, run, case_id, repeat))
-        item_ids, _ = queues.add_items(tx, queue, [item])
-        check_and_store_label(tx, workspace, queue, item_ids[item.key], label)
 
 
 def adjudicate_item(

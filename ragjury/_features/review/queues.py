@@ -1,12 +1,13 @@
 """Creating, growing, listing, closing, archiving and deleting review queues."""
 
 import random
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ragjury._core.workspace import Workspace, checked_name, tidy_name
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.review import rubrics
+from ragjury._features.review.conversations import by_conversation
 from ragjury._features.review.sampling import Selection, draw_items, record_probabilities
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._records.review import CASES_MODE, DEFAULT_MODE, Draw, Queue, QueueProgress
@@ -83,7 +84,10 @@ def add_to_queue(
         drawn = draw_items(tx, queue.mode, chosen_runs, selection)
         item_ids, new_items = queues.add_items(tx, queue, drawn.items)
         record_probabilities(tx, queue, selection, drawn)
-        overlaps = _overlap_by_item(item_ids.values(), overlap, overlap_share, selection.seed)
+        overlaps = dict.fromkeys(sorted(item_ids.values()), overlap)
+        if overlap_share < 1:
+            groups = by_conversation(tx, queue, list(overlaps))
+            overlaps |= dict.fromkeys(_labelled_once(groups, overlap_share, selection.seed), 1)
         new_slots = slots.provide(tx, queue, overlaps)
         if new_slots:
             queues.add_draw(tx, queue, _draw_of(selection, overlap, overlap_share))
@@ -99,14 +103,13 @@ def add_to_queue(
     )
 
 
-def _overlap_by_item(
-    item_ids: Collection[int], overlap: int, share: float, seed: int
-) -> dict[int, int]:
-    """How many labels each item needs: `overlap` for a random share of them, otherwise one."""
-    ordered_ids = sorted(item_ids)
+def _labelled_once(groups: list[list[int]], share: float, seed: int) -> list[int]:
+    """The items outside the random share of groups that overlaps."""
     rng = random.Random(f"overlap {seed}")
-    overlapping_ids = set(rng.sample(ordered_ids, round(len(ordered_ids) * share)))
-    return {item_id: overlap if item_id in overlapping_ids else 1 for item_id in ordered_ids}
+    overlapping = set(rng.sample(range(len(groups)), round(len(groups) * share)))
+    return [
+        item for place, group in enumerate(groups) if place not in overlapping for item in group
+    ]
 
 
 def _draw_of(selection: Selection, overlap: int, overlap_share: float) -> Draw:

@@ -13,9 +13,15 @@ from typing import Any, Literal, NamedTuple
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
+from ragjury._features.results import steps_of
 from ragjury._features.review.adjudication import QueueLabels
 from ragjury._features.review.items import ItemContent, load_item_contents
-from ragjury._features.review.labels import checked_label, store_label, tidied_label
+from ragjury._features.review.labels import (
+    UnknownStepError,
+    checked_label,
+    store_label,
+    tidied_label,
+)
 from ragjury._features.review.queues import open_queue, queue_named, require_open
 from ragjury._features.review.ratings_plan import (
     PlannedLabel,
@@ -115,7 +121,8 @@ def _store_labels(
         try:
             checked_label(queue, contents[item_id], label, whole=False)
         except ValueError as error:
-            raise plan.sheet.table.fault(planned.rows[0].row, "spans", str(error)) from None
+            column = "wrong_steps" if isinstance(error, UnknownStepError) else "spans"
+            raise plan.sheet.table.fault(planned.rows[0].row, column, str(error)) from None
         if effect in ("new", "changed"):
             store_label(tx, queue, item_id, reviewers[planned.reviewer], replace(label, token=None))
     return Counter(revision.effect for revision in revisions)
@@ -135,7 +142,7 @@ def _revisions(tx: Transaction, queue: Queue | None, plan: RatingsPlan) -> list[
         if key in item_ids:
             old = current_labels.get((item_ids[key], planned.reviewer.casefold(), planned.kind))
         new = _merged(old or Label(kind=planned.kind), planned)
-        if not new.answers and new.state == "given":
+        if not (new.answers or new.wrong_steps) and new.state == "given":
             # The rows held nothing but empty cells.
             revisions.append(_Revision("empty", new))
         elif old is None:
@@ -178,10 +185,12 @@ def _merged(old: Label, planned: PlannedLabel) -> Label:
         label = replace(label, flagged=any(flags))
     if span_lists := [row.spans for row in rows if row.spans is not None]:
         label = replace(label, spans=sorted({span for spans in span_lists for span in spans}))
+    if step_lists := [row.wrong_steps for row in rows if row.wrong_steps is not None]:
+        label = replace(label, wrong_steps=[number for steps in step_lists for number in steps])
     if seconds := [row.seconds for row in rows if row.seconds is not None]:
         label = replace(label, duration_ms=min(round(max(seconds) * 1000), _MAX_DURATION_MS))
 
-    if label.answers:
+    if label.answers or (label.wrong_steps and not any(row.kind == "skip" for row in rows)):
         label = replace(label, state="given")
     elif label.comment or label.flagged or planned.is_skip:
         label = replace(label, state="skipped")
@@ -191,10 +200,11 @@ def _merged(old: Label, planned: PlannedLabel) -> Label:
 def rating_rows(queue_labels: QueueLabels) -> list[dict[str, Any]]:
     """A queue's current labels, skips and adjudications, with a row for each rating."""
     contents = queue_labels.contents(queue_labels.by_item)
+    has_steps = any(steps_of(content.case) for content in contents.values())
     rows: list[dict[str, Any]] = []
     for item_id, item in queue_labels.by_item.items():
         for stored in item.labels + item.skips + item.adjudications + item.set_aside:
-            rows += _export_rows(contents[item_id], stored)
+            rows += _export_rows(contents[item_id], stored, has_steps=has_steps)
     return rows
 
 
@@ -234,7 +244,9 @@ def _mode_columns(content: ItemContent) -> dict[str, str]:
     return {"rival": content.runs[1]} if len(content.runs) > 1 else {}
 
 
-def _export_rows(content: ItemContent, stored: StoredLabel) -> Iterator[dict[str, Any]]:
+def _export_rows(
+    content: ItemContent, stored: StoredLabel, *, has_steps: bool
+) -> Iterator[dict[str, Any]]:
     """A row for each answer of a label. A skip has no answer, and gets one row without it."""
     label = stored.label
     for criterion, value in label.answers.items() or [(None, None)]:
@@ -250,6 +262,7 @@ def _export_rows(content: ItemContent, stored: StoredLabel) -> Iterator[dict[str
             "comment": label.comment,
             "flagged": label.flagged,
             "spans": [[span.start, span.end] for span in label.spans],
+            **({"wrong_steps": list(label.wrong_steps)} if has_steps else {}),
             "seconds": None if label.duration_ms is None else label.duration_ms / 1000,
             "time": stored.created_at.isoformat(timespec="seconds"),
         }

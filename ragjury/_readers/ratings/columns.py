@@ -186,7 +186,7 @@ def _claim_of(sheet: RatingSheet, name: str) -> tuple[str, int] | None:
     content = sheet.content_of(name)
     if field in ("", "comment", "value") or content == "empty":
         return None
-    if content == "structures" and field != "spans":
+    if content == "structures" and field not in ("spans", "wrong_steps"):
         return None
     values = sheet.distinct(name)
     is_criteria = content == "labels" and all(

@@ -41,6 +41,7 @@ class Rating:
     comment: str | None
     flagged: bool | None
     spans: list[Span] | None
+    wrong_steps: list[int] | None
     seconds: float | None
 
 
@@ -159,6 +160,7 @@ class _RowReader:
             comment="\n".join(filter(None, texts.values())) or None,
             flagged=flagged,
             spans=read("spans", lambda cell: _read_spans(cells, cell)),
+            wrong_steps=read("wrong_steps", lambda cell: _read_step_numbers(cells, cell)),
             seconds=read("seconds", cells.seconds),
         )
         ratings = [
@@ -193,6 +195,15 @@ def _read_spans(cells: Cells, cell: Any) -> list[Span] | None:
         if not isinstance(pair, list) or [type(offset) for offset in pair] != [int, int]:
             raise ValueError(f"expected a list of [start, end], found {short_repr(cell)}.")
     return [Span("answer", start, end) for start, end in pairs]
+
+
+def _read_step_numbers(cells: Cells, cell: Any) -> list[int] | None:
+    numbers = cells.sequence(cell)
+    if numbers is None:
+        return None
+    if any(type(number) is not int for number in numbers):
+        raise ValueError(f"expected a list of steps' numbers, found {short_repr(cell)}.")
+    return numbers
 
 
 def point_in(cell: Any) -> str | None:

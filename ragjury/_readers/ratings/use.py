@@ -9,7 +9,7 @@ from ragjury._readers.table import plain_name
 
 FIELDS = (
     *("id", "question", "answer", "run", "reviewer", "criterion", "value", "comment"),
-    *("kind", "labelled_by", "flagged", "spans", "seconds"),
+    *("kind", "labelled_by", "flagged", "spans", "wrong_steps", "seconds"),
 )
 _FILL_DOWN = ":fill_down"
 _QUALIFIED = re.compile(

@@ -22,6 +22,7 @@ from ragjury._records.metric import Aggregate, Metric, format_against, format_in
 from ragjury._records.rubric import in_words
 from ragjury._records.run import Result, RunInfo
 from ragjury._render import compare, experiments, failures, gate, judges, meta_eval, repeats, runs
+from ragjury._render.html import outline, timeline
 
 JudgeCheck = Callable[[RunInfo, str], Check | None]
 
@@ -180,6 +181,8 @@ def templates_with(
         forest_axis=forest_axis,
         repeats_text=repeats,
         runs_text=runs,
+        timeline_text=timeline,
+        outline=outline,
         number=format_value,
         number_against=format_against,
         unfinished=unfinished,

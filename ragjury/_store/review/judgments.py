@@ -28,6 +28,9 @@ from ragjury._store.schema import (
     reviewers,
 )
 
+# The column `spans` also holds a label's wrong steps, each as an empty span of the field `steps.N`.
+_STEP_FIELD = "steps."
+
 
 def add(tx: Transaction, queue: Queue, item_id: int, reviewer_id: int, label: Label) -> None:
     """Store a label as the reviewer's next revision on the item, with the numbers that it gives.
@@ -37,6 +40,9 @@ def add(tx: Transaction, queue: Queue, item_id: int, reviewer_id: int, label: La
     key = {"item_id": item_id, "reviewer_id": reviewer_id}
     last_revision = tx.scalar(select(func.max(judgments.c.revision)).filter_by(**key)) or 0
     row = asdict(label) | key | {"revision": last_revision + 1}
+    marks = [Span(f"{_STEP_FIELD}{number - 1}", 0, 0) for number in label.wrong_steps]
+    row["spans"] = [*label.spans, *marks]
+    del row["wrong_steps"]
     judgment_id = tx.scalar(insert(judgments).returning(judgments.c.id), row)
 
     # A preference or a passage's grade is not a score of the answer.
@@ -99,8 +105,12 @@ def _current_labels(*conditions: ColumnElement[bool]) -> Select[Any]:
 
 
 def _stored_label(row: Row[Any]) -> StoredLabel:
-    values = {field.name: getattr(row, field.name) for field in fields(Label)}
-    values["spans"] = [Span(*span) for span in row.spans]
+    columns = row._mapping
+    values = {field.name: columns[field.name] for field in fields(Label) if field.name in columns}
+    spans = [Span(*span) for span in row.spans]
+    marks = [span for span in spans if span.field.startswith(_STEP_FIELD)]
+    values["spans"] = [span for span in spans if span not in marks]
+    values["wrong_steps"] = tuple(int(span.field.removeprefix(_STEP_FIELD)) + 1 for span in marks)
     return StoredLabel(
         item_id=row.item_id,
         queue=row.queue,

@@ -108,15 +108,36 @@ def lease(
     tx: Transaction, queue: Queue, reviewer_id: int, limit: int, now: datetime, until: datetime
 ) -> None:
     """Lease up to `limit` more items to a reviewer, from the front of the queue."""
-    first_free_slots = (
+    front = _first_free_slots(queue, reviewer_id, now).order_by(slots.c.item_id).limit(limit)
+    _take(tx, list(tx.scalars(front)), reviewer_id, now, until)
+
+
+def lease_items(
+    tx: Transaction,
+    queue: Queue,
+    reviewer_id: int,
+    item_ids: Iterable[int],
+    now: datetime,
+    until: datetime,
+) -> None:
+    """Lease to a reviewer those of these items that are free, and open to them."""
+    for batch in batches(item_ids):
+        free = _first_free_slots(queue, reviewer_id, now).where(slots.c.item_id.in_(batch))
+        _take(tx, list(tx.scalars(free)), reviewer_id, now, until)
+
+
+def _first_free_slots(queue: Queue, reviewer_id: int, now: datetime) -> Select[Any]:
+    return (
         _open_to(queue.id, reviewer_id)
         .where(_is_free(now))
         .with_only_columns(func.min(slots.c.id))
         .group_by(slots.c.item_id)
-        .order_by(slots.c.item_id)
-        .limit(limit)
     )
-    slot_ids = list(tx.scalars(first_free_slots))
+
+
+def _take(
+    tx: Transaction, slot_ids: list[int], reviewer_id: int, now: datetime, until: datetime
+) -> None:
     tx.execute(
         update(slots)
         .where(slots.c.id.in_(slot_ids), _is_free(now))

@@ -23,7 +23,7 @@ def section(workspace: Workspace, run: RunInfo, case: Case, primary: PrimaryMetr
         whole = case_history(workspace, run, case.id, primary.names)
         return list(history_rows(whole, primary.names))[::-1]
 
-    if history.attempts[1:]:
+    if history.runs[1:]:
         show(
             "experiments/case_history",
             TableRows("case-history", all_rows),
@@ -31,5 +31,5 @@ def section(workspace: Workspace, run: RunInfo, case: Case, primary: PrimaryMetr
             run=run,
             case=case,
             metrics=[result.metric for result in primary.results],
-            varying=varying_parameters([attempt.run for attempt in history.attempts]),
+            varying=varying_parameters([of_run.run for of_run in history.runs]),
         )

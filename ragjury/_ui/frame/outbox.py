@@ -30,7 +30,10 @@ class Screen(NamedTuple):
 _SHARED = [f"annotation/{name}" for name in ("storage", "outbox", "keys", "texts")]
 ANNOTATION = Screen(
     "annotation",
-    [*_SHARED, *(f"annotation/{name}" for name in ("controller", "panel", "view", "mount"))],
+    [
+        *_SHARED,
+        *(f"annotation/{name}" for name in ("controller", "panel", "steps", "view", "mount")),
+    ],
 )
 CASES = Screen(
     "cases",

@@ -1,6 +1,7 @@
 """The parts of the Cases page: the filtered list, and one case with its evidence."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import streamlit as st
@@ -11,13 +12,19 @@ from ragjury._features.results import (
     CaseListing,
     Highlights,
     PrimaryMetrics,
+    Series,
+    Timeline,
     highlights_of,
     mark_kind,
+    related_rows,
     slice_sizes,
     tag_value_counts,
+    timeline_of,
+    untold_history,
 )
 from ragjury._formatting import pluralize
 from ragjury._records.case import (
+    CONVERSATION,
     Case,
     distinct_slices,
     missed_gold_ids,
@@ -26,18 +33,21 @@ from ragjury._records.case import (
     quoted,
 )
 from ragjury._records.metric import Metric, Score
-from ragjury._records.run import UNTAGGED, Result, RunInfo
+from ragjury._records.review import StoredLabel
+from ragjury._records.run import UNTAGGED, Result, RunInfo, RunMetric
+from ragjury._render.html.timeline import is_cut
 from ragjury._ui.frame import shell
 from ragjury._ui.results import case_filters, failures
 from ragjury._ui.results.case_filters import ONLY, ORDERS, Group
 from ragjury._ui.widgets import routes
-from ragjury._ui.widgets.downloads import TableRows
+from ragjury._ui.widgets.downloads import TableRows, download
 from ragjury._ui.widgets.markup import heading, show
 
 MetricScore = tuple[Metric, Score]
 
 _CASES_PER_PAGE = 25
 _MAX_TAG_VALUES = 500
+_MAX_RELATED_SCORES = 3
 
 
 def linked_listing(
@@ -155,13 +165,16 @@ def _tag_value_picker(listing: CaseListing) -> None:
     routes.choice("Value", "value", list(options), describe=options.__getitem__)
 
 
+def _leading_metrics(listing: CaseListing, primary: PrimaryMetrics) -> list[RunMetric]:
+    """The metric that the list is sorted by, and then the primary ones."""
+    others = [result.source for result in primary.results if result.source != listing.metric]
+    return [listing.metric, *others] if listing.metric else others
+
+
 def case_table(listing: CaseListing, primary: PrimaryMetrics, matching: int) -> None:
     """Show one page of the list, with the sorting metric and the primary ones as columns."""
     positions, page, pages = routes.paged(range(matching), _CASES_PER_PAGE)
-    columns = [listing.metric] if listing.metric else []
-    for result in primary.results:
-        if result.source != listing.metric:
-            columns.append(result.source)
+    columns = _leading_metrics(listing, primary)
 
     def all_rows() -> Iterator[dict[str, Any]]:
         for case, scores in listing.page(0, listing.count(), columns):
@@ -249,37 +262,101 @@ def score_to_explain(scores: list[MetricScore]) -> MetricScore | None:
     return next(((metric, score) for metric, score in with_verdicts if not metric.marks), None)
 
 
-def marked_texts(detail: CaseDetail, explained: MetricScore | None) -> None:
+def related(
+    listing: CaseListing, detail: CaseDetail, results: dict[str, Result], primary: PrimaryMetrics
+) -> Series | None:
+    """Show the attempts at a case and the turns of its conversation. Return those turns."""
+    # A score that the user brought, such as a reward, is often their measure of success.
+    imported = [result.source for result in results.values() if result.metric.stage == "imported"]
+    leading = _leading_metrics(listing, primary)
+    by_name = {source.name: source for source in [*leading[:2], *imported[:1], *leading]}
+    metrics = list(by_name.values())[:_MAX_RELATED_SCORES]
+    repeats, turns = related_rows(listing.workspace, listing.run, detail.output_id, metrics)
+    if repeats or turns:
+        shown = [source.metric for source in metrics]
+        show("results/related", repeats=repeats, turns=turns, metrics=shown)
+    return turns
+
+
+def marked_texts(
+    detail: CaseDetail,
+    explained: MetricScore | None,
+    turns: Series | None,
+    own_marks: Sequence[int] | None,
+) -> None:
     """Show a case's texts with their highlights, and the verdicts behind one score."""
     judge = detail.judges.get(explained[0].name) if explained else None
     by_gold_ids = [metric for metric, _ in detail.scores if "relevant_ids" in metric.requires]
     by_overlap = bool(by_gold_ids) and all("contexts" in metric.requires for metric in by_gold_ids)
-    highlights = highlights_of(detail.case, detail.scores)
-    texts(detail.case, explained, judge, highlights, by_overlap=by_overlap)
+    texts(
+        detail.case,
+        detail.labels,
+        explained,
+        judge,
+        highlights_of(detail.case, detail.scores),
+        by_overlap=by_overlap,
+        turns=turns,
+        own_marks=own_marks,
+    )
 
 
 def texts(
     case: Case,
+    labels: Sequence[StoredLabel],
     explained: MetricScore | None = None,
     judge: str | None = None,
     highlights: Highlights | None = None,
     *,
     by_overlap: bool = False,
+    turns: Series | None = None,
+    own_marks: Sequence[int] | None = None,
 ) -> None:
-    """Show a case's question, answer, references and passages, marked as they were scored."""
-    predicted = [(f"predicted_{name}", value) for name, value in case.predicted.items()]
+    """Show a case's question, answer, references, steps and passages, marked as they were scored.
+
+    `turns` are on the page already. `own_marks` are the viewer's, if they may mark steps.
+    """
+    timeline = timeline_of(case)
+    earlier_turns = [row.case for row in turns.earlier] if turns else []
+    marks: dict[int, dict[str, None]] = {}
+    for stored in labels:
+        for number in stored.label.wrong_steps:
+            marks.setdefault(number, {})[stored.signature] = None
     show(
         "results/case",
         case=case,
+        history=untold_history(case, earlier_turns),
+        timeline=timeline,
+        marks=marks,
+        own_marks=own_marks,
         passages=passages_of(case, by_overlap=by_overlap),
         missed=[] if by_overlap else missed_gold_ids(case),
         missed_texts=missed_gold_texts(case, by_overlap=by_overlap),
         by_overlap=by_overlap,
-        tags=distinct_slices(case) + predicted,
+        tags=_tags(case, timeline, has_turns=bool(turns)),
         explained=explained,
         judge=judge,
         highlights=highlights,
     )
+    if timeline and is_cut(timeline):
+        steps = json.dumps(timeline.steps, ensure_ascii=False, indent=1)
+        download(
+            "Download the steps in full", "steps.json", lambda path: path.write_text(steps, "utf-8")
+        )
+
+
+def _tags(case: Case, timeline: Timeline | None, *, has_turns: bool) -> list[tuple[str, Any]]:
+    """A case's tags and predictions, without those that the page shows in another place."""
+    shown = set()
+    if case.repeat is not None:
+        shown.add("repeat")
+    if has_turns:
+        shown.add(CONVERSATION)
+    if timeline and timeline.has_calls:
+        shown |= {"tool_calls", "predicted_tools"}
+    if timeline and timeline.is_compared:
+        shown |= {"expected_tools", "predicted_tools"}
+    predicted = [(f"predicted_{name}", value) for name, value in case.predicted.items()]
+    return [(tag, value) for tag, value in distinct_slices(case) + predicted if tag not in shown]
 
 
 def score_list(

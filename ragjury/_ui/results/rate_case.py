@@ -1,15 +1,22 @@
-"""The Cases page's form that rates one answer from 1 to 5."""
+"""The Cases page's controls that rate one answer from 1 to 5, and mark its wrong steps."""
+
+from collections.abc import Sequence
 
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.results import CaseDetail
-from ragjury._features.review import QUICK_RATINGS_QUEUE, quick_rating_criterion, rate_answer
+from ragjury._features.results import CaseDetail, steps_of
+from ragjury._features.review import (
+    QUICK_RATINGS_QUEUE,
+    mark_step,
+    quick_rating_criterion,
+    rate_answer,
+)
 from ragjury._records.review import Label
 from ragjury._records.run import RunInfo
 from ragjury._ui.frame import auth
 from ragjury._ui.widgets import forms
-from ragjury._ui.widgets.markup import notice
+from ragjury._ui.widgets.markup import notice, static
 
 
 def form(workspace: Workspace, run: RunInfo, detail: CaseDetail) -> None:
@@ -50,11 +57,35 @@ def form(workspace: Workspace, run: RunInfo, detail: CaseDetail) -> None:
             st.rerun()
     elif is_sent:
         notice("Not saved: choose a number first.", "bad")
-    elif stored and rating == stored_rating and comment.strip() == stored.comment:
+    elif stored and stored_rating and rating == stored_rating and comment.strip() == stored.comment:
         # This is read back from the database, so the page cannot claim more than is stored.
         notice(f"✓ Saved: you gave {stored_rating} of 5.", "good")
     elif rating is not None:
         notice("Not saved yet.", "warn")
+
+
+def step_marks(workspace: Workspace, run: RunInfo, detail: CaseDetail) -> Sequence[int] | None:
+    """Store a click on a step's button. Return an admin's marks, and `None` to anyone else."""
+    case = detail.case
+    if not (workspace.actor.may("manage") and steps_of(case)):
+        return None
+    component = st.components.v2.component("ragjury_step_marks", js=static("step_marks.js"))
+    # The key names the answer, so that a late click cannot land on the next one.
+    with st.container(key="step-marks"):
+        clicked = component(
+            key=f"step marks {workspace.db.display_name} {detail.output_id}",
+            on_mark_change=lambda: None,
+        ).mark
+    if clicked and workspace.actor.name is None:
+        notice("Not marked: pick a name to sign with first.", "bad")
+    elif clicked:
+        with forms.attempt():
+            mark_step(
+                workspace, run, case.id, int(clicked["step"]), case.repeat, undo=clicked["undo"]
+            )
+            st.rerun()
+    stored = _stored_quick_rating(detail, workspace.author) if workspace.actor.name else None
+    return stored.wrong_steps if stored else ()
 
 
 def _stored_quick_rating(detail: CaseDetail, reviewer: str) -> Label | None:

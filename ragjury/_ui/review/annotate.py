@@ -10,7 +10,7 @@ from ragjury._features.results import default_run
 from ragjury._features.review import Selection, add_to_queue, rubric_templates, sync_annotations
 from ragjury._ui.frame import outbox
 from ragjury._ui.widgets import forms, routes
-from ragjury._ui.widgets.markup import heading
+from ragjury._ui.widgets.markup import heading, render
 
 
 def annotation_component(workspace: Workspace, queue_name: str) -> None:
@@ -20,7 +20,10 @@ def annotation_component(workspace: Workspace, queue_name: str) -> None:
     links = {"back": routes.link("review")}
 
     def annotate(reviewer: Workspace, request: Any) -> dict[str, Any]:
-        return sync_annotations(reviewer, queue_name, request)
+        reply = sync_annotations(reviewer, queue_name, request)
+        for item in reply["items"].values():
+            _render_timelines(item.get("sides", []))
+        return reply
 
     def check(checker: Workspace, request: Any) -> dict[str, Any]:
         return sync_checking(checker, queue_name, request) | {"links": links}
@@ -29,6 +32,15 @@ def annotation_component(workspace: Workspace, queue_name: str) -> None:
         outbox.show_screen(workspace, outbox.CASES, queue_name, check)
     else:
         outbox.show_screen(workspace, outbox.ANNOTATION, queue_name, annotate)
+
+
+def _render_timelines(sides: list[dict[str, Any]]) -> None:
+    """Replace each side's timeline with its HTML, which is that of the case page."""
+    is_pair = len(sides) > 1
+    for letter, side in zip("AB", sides, strict=False):
+        if timeline := side.get("timeline"):
+            html = render("steps/card", timeline=timeline, side=letter if is_pair else None)
+            side["timeline"] = {"html": html, "tells_all": timeline.tells_all}
 
 
 def quick_start_form(workspace: Workspace) -> None:

@@ -1,6 +1,6 @@
 // The invisible component that every page has. It sets cookies for the server, reads an invitation
 // from the address, tells other tabs of a sign-out, copies the address, and points from a sentence
-// to its passage.
+// to its passage and from a timeline's summary to a step.
 const COOKIE_SECONDS = 365 * 24 * 3600;
 const CONFIRMATION_MS = 2000;
 // These are named in `frame/cookies.py` too.
@@ -44,6 +44,19 @@ function pointAtPassage(event) {
   passage?.scrollIntoView({ block: "nearest", behavior: "smooth" });
 }
 
+// A line of a timeline's summary shows its step, and in that the first argument that differs.
+function pointAtStep(event) {
+  const jump = event.target.closest?.("[data-jump]");
+  if (!jump) return;
+  const timeline = jump.closest(".timeline");
+  const step = timeline.querySelector(`[data-entry="${jump.dataset.jump}"]`);
+  timeline.querySelector(".pointed")?.classList.remove("pointed");
+  step.classList.add("pointed");
+  step.parentElement.scrollTop = step.offsetTop;
+  step.querySelector(".head").scrollIntoView({ block: "nearest" });
+  step.querySelector(".unequal")?.scrollIntoView({ block: "nearest" });
+}
+
 // A button of the class `copy-address` copies the address, which holds the whole view.
 async function copyAddress(event) {
   const button = event.target.closest?.(".copy-address");
@@ -83,6 +96,7 @@ export default function ({ data: { cookies, asksForId }, setTriggerValue }) {
   window.ragjuryLinks = listeners;
   const options = { signal: listeners.signal };
   document.addEventListener("click", pointAtPassage, options);
+  document.addEventListener("click", pointAtStep, options);
   document.addEventListener("click", copyAddress, options);
   window.addEventListener("hashchange", takeInvitation, options);
   const rerun = () => setTriggerValue("rerun", true);

@@ -23,13 +23,18 @@ def static(name: str) -> str:
     return (Path(__file__).parents[1] / "static" / name).read_text(encoding="utf-8")
 
 
+def render(template: str, /, **values: Any) -> str:
+    """The HTML of a template of `_render/html/templates`, named as FOLDER/NAME."""
+    return _templates.get_template(f"{template}.html").render(values).strip()
+
+
 def show(template: str, downloaded: TableRows | None = None, /, **values: Any) -> None:
-    """Render a template of `_render/html/templates`, named as FOLDER/NAME, into the page.
+    """Render a template into the page.
 
     Each of its tables can be downloaded: as its cells read, or else as the `downloaded` rows.
     """
     # Streamlit refuses an empty text, which a template with nothing to list gives.
-    html = _templates.get_template(f"{template}.html").render(values).strip() or "<span></span>"
+    html = render(template, **values) or "<span></span>"
     show_with_downloads(html, template.rpartition("/")[2].replace("_", "-"), downloaded)
 
 

@@ -11,7 +11,7 @@ import ragjury
 from ragjury import InputError, Score
 from ragjury._core.workspace import open_workspace
 from ragjury._features.gate import check_gate, checks
-from ragjury._features.review.labels import rate_answer
+from ragjury._features.review import rate_answer
 from tests.support.samples import HOSTILE, numbered
 
 

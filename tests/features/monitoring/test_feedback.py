@@ -48,7 +48,7 @@ def test_a_report_is_open_until_it_is_labelled(workspace, cli):
         shown = items.shown_to_reviewers(
             tx, queue, [p.item_id for p in queues.queued_answers(tx, queue)]
         )
-    assert {item["report"] for item in shown.values()} == set(states())
+    assert {item["report"] for item in shown.items.values()} == set(states())
     number = next(r.number for r in list_problem_reports(workspace, workspace.run("chat")))
     cli("stream", "resolve", "chat", number, "--comment", "Changed the prompt.")
     assert states() == {"Wrong <b>river</b>": "open", "Rude": "resolved"}

@@ -8,7 +8,7 @@ import ragjury
 from ragjury import InputError
 from ragjury._features.results.cases import CaseListing, case_detail
 from ragjury._features.results.summary import load_results
-from ragjury._features.review.labels import rate_answer
+from ragjury._features.review import rate_answer
 from ragjury._records.case import missed_gold_ids, passages_of
 from ragjury._records.run import CaseFilter
 from tests.support.samples import GOLDEN, OUTPUTS

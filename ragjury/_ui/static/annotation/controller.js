@@ -16,7 +16,11 @@ function blankDraft() {
     comment: "",
     flagged: false,
     spans: [],
-    // The cursor and the answers before each choice, for undoing it.
+    // The numbers, from 1, of the agent's steps that are marked as wrong.
+    wrong_steps: [],
+    // Whether the label also goes to the conversation's other turns that wait for one.
+    isForAllTurns: false,
+    // What the draft had before each choice, for undoing it.
     steps: [],
     // The index of the criterion that the keys answer.
     cursor: 0,
@@ -31,7 +35,8 @@ function isBlank(answer) {
 }
 
 function sayTheSame(first, second) {
-  const content = (label) => JSON.stringify([label.answers, label.comment, label.flagged, label.spans]);
+  const content = ({ answers, comment, flagged, spans, wrong_steps = [] }) =>
+    JSON.stringify([answers, comment, flagged, spans, wrong_steps]);
   return content(first) === content(second);
 }
 
@@ -46,6 +51,8 @@ class Controller {
     this.items = new Map();
     // The ids of the items that are labelled or skipped, though the last reply may list them as leased.
     this.finishedIds = new Set();
+    // The ids of the items whose labels are undone, though the last reply may not list them as leased.
+    this.withdrawnIds = new Set();
     // The drafts of the latest labels, oldest first.
     this.undoStack = [];
     // The id of the item on screen, or null if there is none; and its draft.
@@ -77,6 +84,18 @@ class Controller {
 
   get isAmending() {
     return this.hasItem && Boolean(this.draft.amends);
+  }
+
+  // The other turns of the item's conversation that this reviewer has yet to label, in order.
+  get waitingTurns() {
+    const turns = this.currentItem?.conversation?.turns ?? [];
+    return turns.map((turn) => turn.item).filter((id) => id !== this.currentId && this.isWaiting(id));
+  }
+
+  // An item whose label is undone is leased again, though the server may not have heard of it yet.
+  isWaiting(itemId) {
+    const isLeased = this.reply.leased.includes(itemId) || this.withdrawnIds.has(itemId);
+    return isLeased && this.items.has(itemId) && !this.finishedIds.has(itemId);
   }
 
   get storedDrafts() {
@@ -116,14 +135,16 @@ class Controller {
     // Undoing a refused label would withdraw the label that stands in its place.
     const refusedIds = new Set(this.outbox.refused.map((label) => label.item));
     this.undoStack = this.undoStack.filter((draft) => !refusedIds.has(draft.item));
+    for (const entry of this.undoStack) entry.others = entry.others.filter((draft) => !refusedIds.has(draft.item));
 
     // The reply's leases already allow for every confirmed label, so only the others are tracked.
     const unsent = this.outbox.unsent;
     this.finishedIds = refusedIds;
+    this.withdrawnIds.clear();
     for (const label of unsent) this.trackFinished(label);
 
     const listedIds = [...reply.leased, ...reply.history.map((label) => label.item)];
-    this.updateItems(reply.items, listedIds);
+    this.updateItems(reply, listedIds);
     if (this.wasAway && this.outbox.isSettled) this.dropItemIfTaken();
 
     // After a reload, a draft comes before any new item, so its texts are fetched first.
@@ -135,10 +156,12 @@ class Controller {
   }
 
   // Adds the texts that have arrived, and forgets those that nothing refers to any more.
-  updateItems(arrived, listedIds) {
-    for (const [id, item] of Object.entries(arrived)) this.items.set(Number(id), item);
-    const undoableIds = this.undoStack.map((draft) => draft.item);
-    const neededIds = new Set([...listedIds, ...this.idsInUse(), ...undoableIds]);
+  updateItems({ items, conversations }, listedIds) {
+    for (const [id, item] of Object.entries(items)) {
+      this.items.set(Number(id), { ...item, conversation: conversations[item.conversation] });
+    }
+    const undoableIds = this.undoStack.flatMap((entry) => [entry, ...entry.others]).map((draft) => draft.item);
+    const neededIds = new Set([...listedIds, ...this.idsInUse(), ...undoableIds, ...this.withdrawnIds]);
     for (const id of this.items.keys()) {
       if (!neededIds.has(id)) this.items.delete(id);
     }
@@ -166,6 +189,7 @@ class Controller {
   trackFinished(label) {
     if (label.state === "withdrawn") this.finishedIds.delete(label.item);
     else this.finishedIds.add(label.item);
+    if (label.state === "withdrawn") this.withdrawnIds.add(label.item);
   }
 
   submit(label) {
@@ -184,19 +208,16 @@ class Controller {
 
   // Moving between items
 
-  // Shows the next item: one that has a draft, or else the first that is leased and unfinished.
+  // Shows the next item: the conversation's next turn, or one that has a draft, or else the first
+  // that is leased and unfinished.
   advance() {
     const drafts = this.storedDrafts.filter((draft) => this.items.has(draft.item));
     // An amendment goes on after a reload. It never comes up as the next item, where a quick key
     // would overwrite the old label.
     const amendment = this.draft === null && drafts.find((draft) => draft.amends);
-    const draft = amendment || drafts.find((draft) => !draft.amends);
-    if (draft) {
-      this.open(draft.item, draft);
-      return;
-    }
-    const nextId = this.reply.leased.find((id) => this.items.has(id) && !this.finishedIds.has(id));
-    this.open(nextId ?? null);
+    const begun = amendment ? [amendment] : drafts.filter((draft) => !draft.amends);
+    const nextId = this.waitingTurns[0] ?? begun[0]?.item ?? this.reply.leased.find((id) => this.isWaiting(id));
+    this.open(nextId ?? null, begun.find((draft) => draft.item === nextId));
   }
 
   open(itemId, initialDraft = {}) {
@@ -319,6 +340,28 @@ class Controller {
     this.editDraft((draft) => draft.spans.splice(index, 1));
   }
 
+  // Marks one of the agent's steps as where it went wrong, or removes that mark.
+  toggleStep(number) {
+    this.editDraft((draft) => {
+      const marked = draft.wrong_steps;
+      draft.steps.push({ wrong_steps: marked });
+      const toggled = marked.includes(number) ? marked.filter((other) => other !== number) : [...marked, number];
+      draft.wrong_steps = toggled.sort((a, b) => a - b);
+    });
+  }
+
+  get mayLabelAllTurns() {
+    return this.hasItem && !this.isAmending && this.waitingTurns.length > 0;
+  }
+
+  toggleAllTurns() {
+    if (!this.mayLabelAllTurns) return;
+    this.editDraft((draft) => {
+      draft.steps.push({ isForAllTurns: draft.isForAllTurns });
+      draft.isForAllTurns = !draft.isForAllTurns;
+    });
+  }
+
   // Finishing an item
 
   // Gives the label, unless a required criterion has no answer: then the cursor goes there.
@@ -339,9 +382,24 @@ class Controller {
 
   finish(state) {
     this.updateClock();
-    const { item, answers, comment, flagged, spans, amends, elapsed } = this.draft;
-    const undoEntry = { ...this.draft, wasSkipped: state === "skipped", at: Date.now() };
+    const { answers, comment, flagged, elapsed, isForAllTurns } = this.draft;
+    const otherIds = isForAllTurns && this.mayLabelAllTurns ? this.waitingTurns : [];
+    const drafts = this.storedDrafts;
+    const others = otherIds.map((item) => drafts.find((draft) => draft.item === item) ?? { item });
+    const undoEntry = { ...this.draft, others, wasSkipped: state === "skipped", at: Date.now() };
     this.undoStack = [...this.undoStack.slice(-UNDO_DEPTH), undoEntry];
+
+    const shared = { answers, elapsed: elapsed / (others.length + 1) };
+    this.submitDraft({ ...this.draft, ...shared }, state);
+    // Marks belong to their own turn, and so does what was already written on another.
+    for (const other of others) {
+      const remarks = { comment: other.comment || comment, flagged: other.flagged || flagged };
+      this.submitDraft({ ...blankDraft(), ...other, ...shared, ...remarks }, state);
+    }
+    this.advance();
+  }
+
+  submitDraft({ item, answers, comment, flagged, spans, wrong_steps, amends, elapsed }, state) {
     // The label enters the storage before its draft leaves, so that one of them is always there.
     this.submit({
       item,
@@ -350,11 +408,11 @@ class Controller {
       comment,
       flagged,
       spans,
+      wrong_steps,
       duration_ms: Math.min(Math.round(elapsed), MAX_DURATION_MS),
       amends: Boolean(amends),
     });
     this.storage.remove(DRAFT, item);
-    this.advance();
   }
 
   // Undoing and amending
@@ -363,7 +421,8 @@ class Controller {
   undo() {
     if (this.hasItem && this.draft.steps.length > 0) {
       this.undoChoice();
-      if (sayTheSame(this.draft, this.draft.amends ?? blankDraft())) this.storage.remove(DRAFT, this.currentId);
+      const isUntouched = !this.draft.isForAllTurns && sayTheSame(this.draft, this.draft.amends ?? blankDraft());
+      if (isUntouched) this.storage.remove(DRAFT, this.currentId);
     } else if (this.undoStack.length > 0 && !this.isAmending) {
       this.undoLabel();
     }
@@ -380,10 +439,15 @@ class Controller {
   }
 
   undoLabel() {
-    const last = this.undoStack.pop();
+    const { others, ...last } = this.undoStack.pop();
     // Undoing an amendment puts the label that it replaced back.
     if (last.amends) this.submit({ ...last.amends, amends: true });
     else this.submit({ item: last.item, state: "withdrawn" });
+    for (const other of others) {
+      this.submit({ item: other.item, state: "withdrawn" });
+      // Only a turn that had been begun has a whole draft.
+      if (other.queue) this.storage.put(DRAFT, other.item, other);
+    }
     this.open(last.item, last);
     // If the last key was a skip, there is no choice to take back with it.
     if (last.wasSkipped) this.draft.steps.push({});
@@ -394,8 +458,8 @@ class Controller {
   // Opens an earlier label for changing. It stands until the amended one is saved.
   amend(label) {
     if (this.isAmending) this.storage.remove(DRAFT, this.currentId);
-    const { item, answers, comment, flagged, spans, duration_ms } = structuredClone(label);
-    this.open(item, { answers, comment, flagged, spans, elapsed: duration_ms ?? 0, amends: label });
+    const { item, answers, comment, flagged, spans, wrong_steps, duration_ms } = structuredClone(label);
+    this.open(item, { answers, comment, flagged, spans, wrong_steps, elapsed: duration_ms ?? 0, amends: label });
     this.showHistory(0);
   }
 

@@ -30,6 +30,8 @@ class Panel {
     this.blocks = controller.criteria.map((criterion, index) => this.criterionBlock(criterion, index));
     this.commentBox = this.textArea("Comment (c)", (draft, text) => (draft.comment = text));
     this.flagButton = this.shortcutButton("f", "Flag");
+    this.allTurnsText = element("span");
+    this.allTurnsButton = view.button("action.all-turns", "a", this.allTurnsText, view.shortcuts.a);
 
     const actions = [
       view.button("action", "↵", "Save", () => controller.save()),
@@ -42,6 +44,7 @@ class Panel {
     const fields = element(
       "div.fields",
       {},
+      this.allTurnsButton,
       this.blocks.map((block) => block.root),
       this.commentBox,
       this.autoAdvanceToggle(),
@@ -166,6 +169,17 @@ class Panel {
       root.classList.toggle("active", isActive);
     });
     setPressed(this.flagButton, flagged);
+    this.updateAllTurns();
+  }
+
+  updateAllTurns() {
+    const { mayLabelAllTurns, waitingTurns, currentItem, draft } = this.controller;
+    this.allTurnsButton.hidden = !mayLabelAllTurns;
+    if (!mayLabelAllTurns) return;
+    const count = waitingTurns.length + 1;
+    const turns = count === currentItem.conversation.total ? `all ${count} turns` : `the ${count} turns left`;
+    this.allTurnsText.textContent = `${draft.isForAllTurns ? "✓ " : ""}One label for ${turns}`;
+    setPressed(this.allTurnsButton, draft.isForAllTurns);
   }
 
   // A criterion that is answered in words takes the keyboard when its turn comes.

@@ -1,4 +1,5 @@
-// Draws an item's texts, and the marks in its answer. Users' text only ever becomes text nodes.
+// Draws an item's texts, and the marks in its answer. Users' text only ever becomes text nodes,
+// or comes in a timeline's HTML, in which the server's template has escaped it.
 
 // Makes an element from a selector such as "div.card.wide". Children that are false, null or empty
 // are left out, so that a child can be written `condition && element(...)`.
@@ -33,7 +34,7 @@ function card(title, boxClasses, content, cardClasses = "") {
   return element(`div.card${cardClasses}`, {}, element("h3", {}, title), box);
 }
 
-function conversation(history) {
+function earlierMessages(history) {
   if (history.length === 0) return [];
   const turns = history.map(({ role, content }) =>
     element("div.entry.small", {}, element("span.label", {}, role), textBlock(content)),
@@ -41,6 +42,35 @@ function conversation(history) {
   // The turns are reversed here and again by CSS, so that the box opens scrolled to the latest.
   const box = element("div.history", { tabIndex: 0 }, turns.reverse());
   return [element("h3", {}, `Earlier messages: ${history.length}`), box];
+}
+
+// All the turns of a conversation, with the item's own marked. It is drawn as on the case page.
+function conversationCard({ turns, skipped, total }, itemId) {
+  const place = turns.findIndex((turn) => turn.item === itemId);
+  const rows = turns.map(({ question, answer }, index) => {
+    const title = `Turn ${skipped + index + 1}`;
+    if (index === place) {
+      return element("div.turn.current", {}, element("b", {}, `▸ ${title}`), muted("This turn, in full below"));
+    }
+    const texts = [textBlock(element("b", {}, question)), answer ? textBlock(answer) : muted("No answer.")];
+    return element("div.turn", {}, muted(title), element("div", {}, texts));
+  });
+  return element(
+    "div.card.conversation",
+    {},
+    element("h3", {}, `Conversation: turn ${skipped + place + 1} of ${total}`),
+    element("div.turns.earlier", { tabIndex: 0 }, rows.slice(0, place).reverse()),
+    rows[place],
+    element("div.turns", { tabIndex: 0 }, rows.slice(place + 1)),
+  );
+}
+
+function timelineCard(side) {
+  if (!side.timeline) return null;
+  const timeline = element("template", { innerHTML: side.timeline.html }).content.firstElementChild;
+  // HTML has no carriage returns, and marks are counted in the answer as it was given.
+  timeline.querySelector(".markable")?.replaceChildren(side.answer);
+  return timeline;
 }
 
 function passageList(passages) {
@@ -51,10 +81,13 @@ function passageList(passages) {
 }
 
 // A side is one run's answer with its passages.
+function notesOn(side) {
+  const caption = side.caption && element("div.small", {}, side.caption);
+  return [caption, side.failed && element("div.notice.bad", {}, "The system failed on this case.")];
+}
+
 function answerOf(side) {
-  const nodes = [];
-  if (side.caption) nodes.push(element("div.small", {}, side.caption));
-  if (side.failed) nodes.push(element("div.notice.bad", {}, "The system failed on this case."));
+  const nodes = notesOn(side);
   if (side.answer) nodes.push(textBlock(side.answer, ".markable"));
   else if (!side.failed) nodes.push(muted("The answer is empty."));
   return nodes;
@@ -69,34 +102,50 @@ function passageCards(item) {
   return [card("Passage", ".passages", textBlock(item.passage), ".wide"), referenceCard(item, ".brief", ".wide")];
 }
 
+// Beside a timeline, a card with nothing in it would only take its room.
 function answerCards(item) {
   const [side] = item.sides;
+  const hasReference = item.references.length > 0 || !side.timeline;
+  const hasPassages = side.passages.length > 0 || !side.timeline;
   const passagesTitle = [`Passages: ${side.passages.length}`, side.passages.length > 0 && keyHint(" · PgDn scrolls")];
   return [
-    card("Answer", ".answer", answerOf(side)),
-    referenceCard(item, ".answer"),
-    card(passagesTitle, ".passages", passageList(side.passages), ".wide.pane"),
+    card("Answer", ".answer", answerOf(side), hasReference ? "" : ".wide"),
+    hasReference && referenceCard(item, ".answer"),
+    timelineCard(side),
+    hasPassages && card(passagesTitle, ".passages", passageList(side.passages), ".wide.pane"),
   ];
 }
 
 function pairCards(item) {
   const [a, b] = item.sides;
+  const hasSteps = Boolean(a.timeline || b.timeline);
+  const hasPassages = a.passages.length + b.passages.length > 0 || !hasSteps;
   return [
     card("Answer A", ".answer", answerOf(a)),
     card("Answer B", ".answer", answerOf(b)),
-    referenceCard(item, ".brief", ".wide"),
-    card("Passages of A", ".brief", passageList(a.passages)),
-    card("Passages of B", ".brief", passageList(b.passages)),
+    (item.references.length > 0 || !hasSteps) && referenceCard(item, ".brief", ".wide"),
+    timelineCard(a),
+    timelineCard(b),
+    hasPassages && card("Passages of A", ".brief", passageList(a.passages)),
+    hasPassages && card("Passages of B", ".brief", passageList(b.passages)),
   ];
 }
 
-function drawItem(item) {
-  const question = textBlock(item.question ?? "The question was not recorded.", ".question");
-  const report = item.report && element("div.notice.warn.brief", {}, `A user reports: ${item.report}`);
-  const top = element("div.wide", {}, conversation(item.history), question, report);
-  if (!item.sides) return element("div.case", {}, top, passageCards(item));
-  if (item.sides.length === 1) return element("div.case.fitted", {}, top, answerCards(item));
-  return element("div.case", {}, top, pairCards(item));
+function drawItem(item, itemId) {
+  const [side, otherSide] = item.sides ?? [];
+  const isAllInSteps = side?.timeline?.tells_all;
+  const top = element(
+    "div.wide",
+    {},
+    item.conversation && conversationCard(item.conversation, itemId),
+    earlierMessages(item.history),
+    isAllInSteps ? notesOn(side) : textBlock(item.question ?? "The question was not recorded.", ".question"),
+    item.report && element("div.notice.warn.brief", {}, `A user reports: ${item.report}`),
+  );
+  if (!side) return element("div.case", {}, top, passageCards(item));
+  if (otherSide) return element("div.case", {}, top, pairCards(item));
+  if (isAllInSteps) return element("div.case", {}, top.hasChildNodes() && top, timelineCard(side));
+  return element(side.timeline || item.conversation ? "div.case" : "div.case.fitted", {}, top, answerCards(item));
 }
 
 // Fills the node with the answer, in which the sorted spans are marked. A click on one unmarks it.

@@ -8,11 +8,12 @@ function describeAnswer(answer) {
   return String(answer);
 }
 
-function describeLabel({ state, answers = {}, flagged, comment }) {
+function describeLabel({ state, answers = {}, flagged, comment, wrong_steps = [] }) {
   const parts =
     state === "skipped"
       ? ["skipped"]
       : Object.entries(answers).map(([name, answer]) => `${name} ${describeAnswer(answer)}`);
+  if (wrong_steps.length > 0) parts.push(describeSteps(wrong_steps));
   if (flagged) parts.push("flagged");
   if (comment) parts.push(`“${comment}”`);
   return parts.join(" · ");
@@ -29,6 +30,11 @@ class View {
       m: () => this.mark(this.selectedSpan()),
       d: () => this.suggestedSpans().forEach(([start, end]) => controller.mark(start, end)),
       l: () => controller.showHistory(controller.historyPage ? 0 : 1),
+      a: () => controller.toggleAllTurns(),
+      j: () => this.stepMarker?.move(1),
+      k: () => this.stepMarker?.move(-1),
+      g: () => this.stepMarker?.goToFault(),
+      x: () => this.stepMarker?.toggle(),
       Enter: () => controller.confirm(),
       Escape: () => controller.cancel(),
       ArrowUp: () => controller.moveCursor(-1),
@@ -36,6 +42,8 @@ class View {
     };
     // What each part was last drawn from, so that only a part that has changed is drawn again.
     this.drawn = { content: null, spans: null, alerts: null };
+    // It is null unless the item on screen has steps that can be marked.
+    this.stepMarker = null;
 
     this.progress = element("progress");
     this.counts = element("span.small");
@@ -80,14 +88,15 @@ class View {
     // Streamlit has shortcuts of its own, which must not see the key.
     event.stopPropagation();
     // A key that is held down must not label the items that fly past.
-    if (!event.repeat) this.act(action);
+    const onlyMoves = action === this.shortcuts.j || action === this.shortcuts.k;
+    if (!event.repeat || onlyMoves) this.act(action);
   }
 
   // Scrolls the texts inside their boxes, so that the question and the choices stay in place.
   scrollTexts(event) {
     event.preventDefault();
     const share = event.key === "PageUp" ? -SCROLL_SHARE : SCROLL_SHARE;
-    const selector = event.shiftKey ? ".answer, .history" : ".passages, .brief";
+    const selector = event.shiftKey ? ".answer, .history, .turns" : ".passages, .brief, .steps";
     for (const box of this.content.querySelectorAll(selector)) box.scrollBy(0, share * box.clientHeight);
     // In a small window the boxes are as long as their texts, and the page scrolls behind the panel.
     const isPanelPinned = getComputedStyle(this.panel.root).position === "sticky";
@@ -155,6 +164,7 @@ class View {
     }
     if (this.showsItem) {
       this.drawSpans();
+      this.stepMarker?.update(controller.draft.wrong_steps);
       this.panel.update();
       // An item may begin with a criterion that is answered in words.
       if (isNewContent) this.panel.focusActiveTextBox();
@@ -164,6 +174,7 @@ class View {
 
   drawContent() {
     const { controller, showsItem } = this;
+    this.stepMarker = null;
     if (showsItem) this.content.replaceChildren(this.itemScreen());
     else if (controller.historyPage) this.content.replaceChildren(this.historyScreen());
     else this.content.replaceChildren(this.endScreen());
@@ -262,7 +273,10 @@ class View {
   // The three screens
 
   itemScreen() {
-    const screen = drawItem(this.controller.currentItem);
+    const { controller } = this;
+    const screen = drawItem(controller.currentItem, controller.currentId);
+    const timeline = screen.querySelector(".timeline:has(.mark-step)");
+    if (timeline) this.stepMarker = new StepMarker(timeline, (number) => this.act(() => controller.toggleStep(number)));
     const suggestedCount = this.suggestedSpans().length;
     if (suggestedCount > 0) {
       const text = `Start from the detector's ${pluralize(suggestedCount, "mark")}`;

@@ -56,7 +56,7 @@ class CaseFormView {
       this.drawnDraft = draft;
       for (const field of ["question", "reference", "tags"]) this[field].value = draft.form[field];
       this.comment.value = draft.comment;
-      this.context.replaceChildren(...[conversation(opened?.history ?? [])].flat());
+      this.context.replaceChildren(...[earlierMessages(opened?.history ?? [])].flat());
       const others = opened?.other_references ?? [];
       this.otherReferences.textContent = others.length > 0 ? `Also accepted: ${others.join(" | ")}` : "";
     }
