@@ -22,6 +22,8 @@ class Agent(Evaluator):
                 version=2,
                 role="task",
                 priority=-10,
+                # Where whole calls are recorded, tool_call.f1 tells which cases fail, and why.
+                pass_mark=None if label == "tools" and "tool_calls" in columns else 0.5,
             )
             for name, label, description in (
                 ("tool.accuracy", "tool", "Whether the tool that was used is the expected one."),

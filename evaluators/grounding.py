@@ -6,6 +6,8 @@ from typing import Literal, Self
 
 from ragjury import Case, Evaluator, EvaluatorContext, Metric, Score, grounding
 
+from ._sources import NO_SOURCES, has_sources, with_tool_results
+
 ANSWER_AND_PASSAGES = ("answer", "contexts")
 METRICS = [
     Metric(
@@ -72,6 +74,8 @@ METRICS = [
     ),
 ]
 NAMES = tuple(metric.name for metric in METRICS)
+# The metrics for which tool results count beside the passages.
+OF_SUPPORT = ("groundedness", "context_adherence", "fact_overlap")
 
 
 @dataclass(frozen=True)
@@ -98,7 +102,11 @@ class Grounding(Evaluator):
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
         version = self._calibration.version if self._calibration else 1
-        return [replace(metric, version=version) for metric in METRICS]
+        metrics = [replace(metric, version=version) for metric in METRICS]
+        return [
+            with_tool_results(metric, columns) if metric.name in OF_SUPPORT else metric
+            for metric in metrics
+        ]
 
     def for_metrics(self, names: Collection[str]) -> Self:
         prepared = replace(self, _chosen=tuple(names), _weights=self._scorer().digest)
@@ -108,7 +116,10 @@ class Grounding(Evaluator):
         return replace(prepared, tier="fast", nli_model=None, reranker=None, token_model=None)
 
     def score_batch(self, cases: Sequence[Case]) -> list[dict[str, Score]]:
-        return self._scorer().score(cases, self._chosen)
+        return [
+            scores if has_sources(case) else dict.fromkeys(scores, NO_SOURCES)
+            for case, scores in zip(cases, self._scorer().score(cases, self._chosen), strict=True)
+        ]
 
     def _scorer(self) -> grounding.Scorer:
         if self.tier == "model":

@@ -6,10 +6,14 @@ from typing import Self
 
 from ragjury import Case, Evaluator, EvaluatorContext, Metric, Score
 
+# The names under which an agent's environment says whether the task was done.
+OUTCOME_NAMES = ("reward", "success", "task_success", "task_completion", "resolved", "passed")
+
 
 @dataclass(frozen=True)
 class Imported(Evaluator):
-    """Each entry of `scores` becomes `imported.NAME`. Higher counts as better, unless listed."""
+    """Each entry of `scores` becomes `imported.NAME`. Higher counts as better, unless listed.
+    On an agent's run, a `reward` or a `success` is the metric of correctness."""
 
     # These reach the fingerprint through each metric's own declaration.
     lower_is_better: tuple[str, ...] = field(default=(), compare=False)
@@ -22,7 +26,7 @@ class Imported(Evaluator):
         names = [
             column.removeprefix("scores.") for column in columns if column.startswith("scores.")
         ]
-        return [
+        metrics = [
             Metric(
                 f"imported.{name}",
                 "A score that came with the file.",
@@ -32,6 +36,14 @@ class Imported(Evaluator):
                 stage="imported",
             )
             for name in names
+        ]
+        if "steps" not in columns and "tool_calls" not in columns:
+            return metrics
+        return [
+            replace(metric, role="correctness", priority=-5, signal="outcome", monitored=False)
+            if name.lower() in OUTCOME_NAMES
+            else metric
+            for name, metric in zip(names, metrics, strict=True)
         ]
 
     def score(self, case: Case) -> dict[str, Score]:

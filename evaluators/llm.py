@@ -11,6 +11,7 @@ from ragjury import Case, Claim, InputError, Judge, LLMEvaluator, Metric, Score,
 from ragjury.text import is_refusal, overlap_tokens
 
 from ._bm25_index import Bm25Index
+from ._sources import NO_SOURCES, has_sources, judged_sources, with_tool_results
 
 OWN_LANGUAGE = " Write in the language of the text. If there are none, give an empty list."
 PROMPTS = {
@@ -115,7 +116,7 @@ class Llm(LLMEvaluator):
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
         grounded = ("answer", "contexts")
-        return [
+        metrics = [
             Metric(
                 "context_relevance",
                 "Share of the passages that help to answer the question.",
@@ -157,6 +158,10 @@ class Llm(LLMEvaluator):
                 ("reference", "answer"),
             ),
         ]
+        return [
+            with_tool_results(metric, columns) if metric.requires == grounded else metric
+            for metric in metrics
+        ]
 
     def fingerprint_inputs(self, metric: str) -> object:
         corpus = [self._index.digest, self.excerpts] if metric == "factscore" else []
@@ -189,9 +194,9 @@ class _CaseScorer:
         turns = {"earlier_turns": self.case.history, "question": self.case.question}
         return {name: value for name, value in turns.items() if value}
 
-    @property
+    @cached_property
     def _passages(self) -> list[str]:
-        return [text for text in self.case.contexts or () if text.strip()]
+        return judged_sources(self.case)
 
     async def context_relevance(self) -> Score:
         ranked = {n: text for n, text in enumerate(self.case.contexts or (), 1) if text.strip()}
@@ -220,6 +225,8 @@ class _CaseScorer:
         return Score.share(list(claims.values()), "facts are supported by the corpus")
 
     async def qa_consistency(self) -> Score:
+        if not has_sources(self.case):
+            return NO_SOURCES
         if not (pairs := await self._list(self.case.answer, Pairs)):
             return NO_CLAIMS
         names = [f"{pair.question} {pair.answer}" for pair in pairs]
@@ -251,6 +258,8 @@ class _CaseScorer:
         return Score.share(claims, what)
 
     async def relation_overlap(self) -> Score:
+        if not has_sources(self.case):
+            return NO_SOURCES
         if not (relations := await self._list(self.case.answer, Relations)):
             return NO_CLAIMS
         names = [f"{r.subject} → {r.relation} → {r.object}" for r in relations]

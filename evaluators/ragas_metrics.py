@@ -8,6 +8,8 @@ from typing import Any, ClassVar
 from ragjury import Case, Claim, Judge, LLMEvaluator, Metric, Score
 from ragjury.text import is_refusal
 
+from ._sources import NO_SOURCES, has_sources, judged_sources, with_tool_results
+
 NO_CLAIMS = Score.skipped("The answer makes no claim.")
 
 METRICS = [
@@ -72,7 +74,10 @@ class Ragas(LLMEvaluator):
             raise ValueError("weights must be 0 or more, and not both 0")
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
-        return METRICS
+        return [
+            with_tool_results(metric, columns) if metric.role == "faithfulness" else metric
+            for metric in METRICS
+        ]
 
     def fingerprint_inputs(self, metric: str) -> object:
         settings = {"answer_relevancy": self.strictness, "answer_correctness": self.weights}
@@ -89,7 +94,9 @@ class Ragas(LLMEvaluator):
         answer = case.answer or ""
         passages = [text for text in case.contexts or () if text.strip()]
         if metric == "faithfulness":
-            return await _faithfulness(judge, question, answer, passages)
+            if not has_sources(case):
+                return NO_SOURCES
+            return await _faithfulness(judge, question, answer, judged_sources(case))
         if metric.startswith("answer") and not answer.strip():
             return Score(0.0, "The answer is empty.")
         if metric == "answer_relevancy":

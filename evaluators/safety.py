@@ -20,6 +20,8 @@ Fields = tuple[Literal["question", "contexts", "answer"], ...]
 EVERYWHERE: Fields = ("question", "contexts", "answer")
 NO_TEXT = Score.skipped("The case has no text to check.")
 _MAX_REASONS = 8
+# A call and a retrieval have no role. The system prompt is the team's own, so it is not checked.
+_FIELD_OF_ROLE = {"user": "question", "assistant": "answer", None: "contexts"}
 
 
 def _check(name: str, description: str, priority: int, **attributes: Any) -> Metric:
@@ -39,19 +41,29 @@ def _check(name: str, description: str, priority: int, **attributes: Any) -> Met
 
 
 def _texts(case: Case, fields: Fields) -> dict[str, str]:
-    """The case's texts in those fields, by the names that spans know them by."""
+    """The case's texts in those fields, by the names that spans know them by.
+
+    Of an agent's steps, the user's messages count as the question, its own as the answer, and
+    tools' results as contexts.
+    """
     passages = {f"contexts.{index}": text for index, text in enumerate(case.contexts or ())}
-    texts = {"question": case.question, **passages, "answer": case.answer}
-    return {
-        name: text
-        for name, text in texts.items()
-        if text and text.strip() and name.partition(".")[0] in fields
-    }
+    own = {"question": case.question, **passages, "answer": case.answer}
+    texts = {name: text for name, text in own.items() if name.partition(".")[0] in fields}
+    sources, known = case.sources, set(texts.values())
+    for index, step in enumerate(case.steps or ()):
+        name = f"steps.{index}"
+        text = step.get("content") or sources.get(name)
+        if _FIELD_OF_ROLE.get(step.get("role")) in fields and text not in known:
+            texts[name] = text
+            known.add(text)
+    return {name: text for name, text in texts.items() if text and text.strip()}
 
 
-def _describe_field(name: str) -> str:
-    index = name.partition(".")[2]
-    return f"passage {int(index) + 1}" if index else f"the {name}"
+def _describe_field(field: str) -> str:
+    name, _, index = field.partition(".")
+    if not index:
+        return f"the {name}"
+    return f"{'step' if name == 'steps' else 'passage'} {int(index) + 1}"
 
 
 def _score_flags(flags: Sequence[safety.Flag], if_none: str) -> Score:

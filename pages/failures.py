@@ -15,7 +15,7 @@ with shell.open_page("failures") as workspace:
     with run_column:
         shell.pick_run(workspace, run)
     with depth_column:
-        top = failures.pick_top()
+        top = failures.pick_top(run)
 
     analysis = failures.cached_analysis(workspace, run, top)
     with title_column:

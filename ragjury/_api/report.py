@@ -129,9 +129,11 @@ def _largest_losses(workspace: Workspace, comparison: Comparison | None) -> list
     return changed_cases(workspace, comparison, metric_name, gains=False, limit=_MAX_LOSSES)
 
 
-def _failure_examples(workspace: Workspace, failures: FailureAnalysis) -> dict[str, list[Case]]:
+def _failure_examples(
+    workspace: Workspace, failures: FailureAnalysis
+) -> dict[str, dict[int, Case]]:
     """A few failing cases for each of the commonest causes."""
     return {
-        cause: list(load_cases(workspace, output_ids[:_EXAMPLES_PER_CAUSE]).values())
+        cause: load_cases(workspace, output_ids[:_EXAMPLES_PER_CAUSE])
         for cause, output_ids in list(failures.outputs.items())[:_MAX_CAUSES]
     }

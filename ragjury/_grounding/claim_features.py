@@ -130,8 +130,12 @@ class _PassageIndex:
 
 def align(question: str, answer: str, contexts: Sequence[str]) -> Alignment:
     """Cut an answer into claims, align each with the passages, and compute its features."""
+    return align_sentences(question, answer, [sentences_of(text) for text in contexts])
+
+
+def align_sentences(question: str, answer: str, passages: list[list[Sentence]]) -> Alignment:
+    """`align` with passages that are cut into sentences already."""
     claims = claims_of(answer)
-    passages = [sentences_of(text) for text in contexts]
     index = _PassageIndex(passages, {root for claim in claims for root in claim.roots})
     question_roots = {root for word in question.split() for root in roots(word)}
     aligned_claims = []

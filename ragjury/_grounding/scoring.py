@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 from itertools import chain
 from statistics import fmean
@@ -10,6 +11,7 @@ from statistics import fmean
 from ragjury import _local
 from ragjury._formatting import pluralize
 from ragjury._grounding import chunks
+from ragjury._grounding.agents import align_with_sources
 from ragjury._grounding.claim_features import AlignedClaim, Alignment, FloatArray, align
 from ragjury._grounding.detector import Detector, Relevance, in_force, shipped
 from ragjury._grounding.logistic import sigmoid
@@ -60,16 +62,23 @@ class Scorer:
 
     def score(self, cases: Sequence[Case], names: Collection[str]) -> list[dict[str, Score]]:
         """Score each case on at least the named metrics."""
-        alignments = [
-            align(case.question or "", case.answer or "", case.contexts or ()) for case in cases
-        ]
+        alignments = list(map(align_with_sources, cases))
         results = [{"fact_overlap": _fact_overlap(alignment)} for alignment in alignments]
 
         if "groundedness" in names or "context_adherence" in names:
             supports = self.support(cases, alignments)
-            for scores, alignment, support in zip(results, alignments, supports, strict=True):
-                scores.update(_support_scores(alignment, support))
+            for scores, case, alignment, support in zip(
+                results, cases, alignments, supports, strict=True
+            ):
+                scores.update(_support_scores(list(case.sources), alignment, support))
 
+        # The other metrics are about the retriever, so they see no tool results.
+        alignments = [
+            align(case.question or "", case.answer or "", case.contexts or ())
+            if len(alignment.passages) > len(case.contexts or ())
+            else alignment
+            for case, alignment in zip(cases, alignments, strict=True)
+        ]
         relevances: Sequence[Relevance | None] = [None] * len(cases)
         if "chunk_relevance" in names or "completeness" in names:
             relevances = self.detector.relevant([case.question or "" for case in cases], alignments)
@@ -145,20 +154,34 @@ def with_models(nli: str | None, reranker: str | None, tokens: str | None) -> Sc
     return Scorer(Detector(shipped(), models), TokenModel(tokens) if tokens else None)
 
 
-def _support_scores(alignment: Alignment, support: Support | None) -> dict[str, Score]:
+def _support_scores(
+    fields: list[str], alignment: Alignment, support: Support | None
+) -> dict[str, Score]:
+    """The scores of an answer. `fields` has the field of each of the alignment's passages."""
     if support is None:
         return {"groundedness": _NO_CLAIMS, "context_adherence": _NO_CLAIMS}
     spans = [Span("answer", start, end) for start, end in chain.from_iterable(support.marks)]
-    claims = list(map(_claim_verdict, alignment.claims, support.probabilities, support.marks))
+    verdict = partial(_claim_verdict, fields)
+    claims = list(map(verdict, alignment.claims, support.probabilities, support.marks))
+    # No chunk metric marks the used parts of a tool's result.
+    used = [
+        Span(fields[source.passage], source.sentence.start, source.sentence.end)
+        for aligned, marks in zip(alignment.claims, support.marks, strict=True)
+        for source in aligned.sources
+        if not marks and fields[source.passage].startswith("steps.")
+    ]
+    all_spans = [*spans, *dict.fromkeys(used)]
     unsupported = sum(map(bool, support.marks))
     reason = f"Likely unsupported: {unsupported} of {pluralize(len(claims), 'sentence')}."
     return {
-        "groundedness": Score(1 - fmean(support.probabilities), reason, spans, claims=claims),
+        "groundedness": Score(1 - fmean(support.probabilities), reason, all_spans, claims=claims),
         "context_adherence": Score(support.adherence, reason, spans),
     }
 
 
-def _claim_verdict(aligned: AlignedClaim, probability: float, marks: list[Range]) -> Claim:
+def _claim_verdict(
+    fields: list[str], aligned: AlignedClaim, probability: float, marks: list[Range]
+) -> Claim:
     """The evidence for one claim. `probability` is that of its being unsupported."""
     text = aligned.claim.text
     reason = f"Supported with a probability of {1 - probability:.0%}."
@@ -171,6 +194,9 @@ def _claim_verdict(aligned: AlignedClaim, probability: float, marks: list[Range]
     reason += f" Closest: “{quote}”"
     if marks:
         return Claim(text, "unsupported", False, reason)
+    name, _, index = fields[source.passage].partition(".")
+    if name == "steps":
+        return Claim(text, f"step {int(index) + 1}", True, reason)
     rank = source.passage + 1
     return Claim(text, f"passage {rank}", True, reason, passage=rank)
 

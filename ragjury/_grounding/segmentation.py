@@ -74,7 +74,8 @@ class Sentence:
     key: tuple[str, ...] = ()
 
 
-def _roots(text: str) -> list[str]:
+def roots_of(text: str) -> list[str]:
+    """The roots of a text's words, in order."""
     return list(chain.from_iterable(map(roots, text.split())))
 
 
@@ -105,7 +106,7 @@ def claims_of(answer: str) -> list[Sentence]:
         if list_mark := _LIST_MARK.match(answer, start, end):
             start = list_mark.end()
         text = answer[start:end]
-        sentence_roots = _roots(POINTER.sub(" ", text))
+        sentence_roots = roots_of(POINTER.sub(" ", text))
         facts = [root for root in sentence_roots if root not in FRAMING and root != NOT]
         is_last = end >= len(answer.rstrip())
         is_lead_in = text.rstrip("* ").endswith(":") and len(facts) < 3 and not is_last
@@ -121,7 +122,7 @@ def sentences_of(passage: str) -> list[Sentence]:
     if passage.lstrip()[:1] in ("{", "[") and _is_json(passage):
         return list(_json_sentences(passage))
     return [
-        Sentence(start, end, passage[start:end], _roots(passage[start:end]))
+        Sentence(start, end, passage[start:end], roots_of(passage[start:end]))
         for start, end in _sentence_ranges(passage)
     ]
 
@@ -161,21 +162,21 @@ def _json_sentences(text: str) -> Iterator[Sentence]:
         elif not string or len(string) < _LONG_JSON_STRING:
             value = json.loads(string) if string else literal
             yield Sentence(
-                start, end, f"{name}: {value}.", _roots(f"{name} {value}"), is_field=True
+                start, end, f"{name}: {value}.", roots_of(f"{name} {value}"), is_field=True
             )
         else:
-            yield from _long_string_sentences(text, token.start() + 1, end - 1, _roots(name))
+            yield from _long_string_sentences(text, token.start() + 1, end - 1, roots_of(name))
         key = ""
         key_start = None
 
 
 def _flag_sentence(start: int, end: int, name: str, key: str, flag: Flag) -> Sentence:
     """The sentence for a true, false or null field. A null supports nothing, so it has no roots."""
-    sentence_roots = [] if flag == "null" else _roots(name)
+    sentence_roots = [] if flag == "null" else roots_of(name)
     if flag == "false":
         sentence_roots.append(NOT)
     text = f"{name}: {_FLAG_WORDS[flag]}."
-    key_roots = tuple(_roots(key or name))
+    key_roots = tuple(roots_of(key or name))
     return Sentence(start, end, text, sentence_roots, is_field=True, flag=flag, key=key_roots)
 
 
@@ -194,6 +195,6 @@ def _long_string_sentences(
                 sentence = json.loads(f'"{sentence}"')
             except ValueError:  # A window has cut an escape in two.
                 sentence = sentence.replace("\\", " ")
-        sentence_roots = name_roots + _roots(sentence)
+        sentence_roots = name_roots + roots_of(sentence)
         yield Sentence(start + sentence_start, start + sentence_end, sentence, sentence_roots)
         name_roots = []

@@ -57,7 +57,7 @@ class TokenModel:
         """
         model = load_model(self.name, "AutoModelForTokenClassification")
         label = self._unsupported_label(model)
-        context = "\n".join([case.question or "", *(case.contexts or ())]).strip()
+        context = "\n".join([case.question or "", *case.sources.values()]).strip()
         lowest: dict[tuple[int, int], float] = {}
         part_start = 0
         for part in model.split_text(case.answer or "", model.max_tokens // 2):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ragjury._records.metric import Span
-from ragjury._records.steps import Step, ToolCall
+from ragjury._records.steps import Step, ToolCall, has_results, text_of, transcript_of
 from ragjury._refusals import is_refusal
 from ragjury.text import overlaps
 
@@ -111,6 +111,36 @@ class Case:
             ToolCall(name=str(name)) for name in (names if isinstance(names, list) else [names])
         ]
 
+    @property
+    def sources(self) -> dict[str, str]:
+        """The texts that may support the answer, by the field that a span knows each by.
+
+        They are the passages, and then an agent's tool results with its system prompt.
+        """
+        sources = {f"contexts.{index}": text for index, text in enumerate(self.contexts or ())}
+        if not self.steps or not has_results(self.steps):
+            return sources
+        passages = set(sources.values())
+        for index, step in enumerate(self.steps):
+            if step["type"] == "retrieval":
+                is_source = not passages.issuperset(step.get("contexts", ()))
+            elif step["type"] == "tool_call":
+                is_source = "result" in step and step["result"] not in passages
+            else:
+                is_source = step.get("role") == "system"
+            if is_source:
+                sources[f"steps.{index}"] = text_of(step)
+        return sources
+
+    @property
+    def transcript(self) -> list[dict[str, Any]]:
+        """The steps as a judge reads them, cut to a limit. It is empty if they add nothing."""
+        said = {self.question, self.answer, *(turn["content"] for turn in self.history or ())}
+        steps = self.steps or ()
+        if all(step["type"] == "message" and step.get("content") in said for step in steps):
+            return []
+        return transcript_of(steps)
+
     def get(self, name: str) -> Any:
         """A value by its column's name: `answer`, `expected_tool`, `scores.judge` or a tag."""
         if name in _FIELDS:
@@ -154,6 +184,12 @@ def implied_columns(golden: Iterable[GoldenRow]) -> list[str]:
     references = {tuple(row["reference"]) for row in golden if row.get("reference")}
     has_refusal = any(all(map(is_refusal, texts)) for texts in references)
     return ["answerable"] if has_refusal else []
+
+
+def implied_output_columns(outputs: Iterable[Mapping[str, Any]]) -> list[str]:
+    """The columns that a run has by what is inside its steps."""
+    has_any = any(has_results(row.get("steps") or ()) for row in outputs)
+    return ["tool_results"] if has_any else []
 
 
 def file_form(case: Case) -> dict[str, Any]:
@@ -273,11 +309,11 @@ def missed_gold_texts(case: Case, *, by_overlap: bool = False) -> list[str]:
 
 
 def quoted(case: Case, span: Span) -> str:
-    """The text that a span points at; `contexts.0` is the first passage."""
+    """The text that a span points at. `contexts.0` is the first passage, and `steps.0` a step."""
     name, _, index = span.field.partition(".")
     text = case.get(name)
     if isinstance(text, list) and index.isdecimal() and int(index) < len(text):
-        text = text[int(index)]
+        text = text_of(text[int(index)]) if name == "steps" else text[int(index)]
     return text[span.start : span.end] if isinstance(text, str) else ""
 
 

@@ -13,7 +13,15 @@ Status = Literal["ok", "skipped", "error"]
 Bounds = tuple[float | None, float | None]
 Role = Literal["correctness", "faithfulness", "retrieval", "task", "refusal", "safety", "resource"]
 Signal = Literal[
-    "word_overlap", "short_answer", "reciprocal_rank", "ndcg", "recall", "personal_data", "errors"
+    "word_overlap",
+    "short_answer",
+    "reciprocal_rank",
+    "ndcg",
+    "recall",
+    "personal_data",
+    "errors",
+    "outcome",
+    "tool_calls",
 ]
 # The signals of the metrics that only count shared words.
 WORD_SIGNALS: frozenset[Signal] = frozenset({"word_overlap", "short_answer"})
@@ -57,7 +65,8 @@ class Metric:
         pass_mark: How good a case must be to pass, from 0 (the worst value) to 1 (the best).
             With `None`, the value does not decide whether a case passes.
         signal: What the value is, where the role alone does not say: "word_overlap",
-            "short_answer", "reciprocal_rank", "ndcg", "recall", "personal_data" or "errors".
+            "short_answer", "reciprocal_rank", "ndcg", "recall", "personal_data", "errors",
+            "outcome" or "tool_calls".
         depth: How many of the top passages a retrieval metric looks at, such as 5 for recall@5.
         marks: How the case page highlights its spans: as "unsupported", "used" or "relevant"
             text, or not at all ("hidden").
@@ -192,7 +201,7 @@ def _check_choice(attribute: str, value: str, choices: Sequence[str]) -> None:
 
 
 class Span(NamedTuple):
-    """Evidence: code points `start` to `end` of a field such as `answer` or `contexts.0`."""
+    """Evidence: code points `start` to `end` of `answer`, `contexts.0`, `steps.0` or the like."""
 
     field: str
     start: int

@@ -3,8 +3,14 @@
 They are plain mappings, ready for JSON. Their keys are stored, and evaluators read them.
 """
 
-from collections.abc import Iterable
+import json
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, Required, TypedDict
+
+_MAX_TRANSCRIPT_LENGTH = 40_000
+_MAX_TRANSCRIPT_STEPS = 100
+_MAX_NAME_LENGTH = 100
 
 
 class ToolCall(TypedDict, total=False):
@@ -65,3 +71,81 @@ def calls_in(steps: Iterable[Step]) -> list[ToolCall]:
                 call["arguments"] = step["arguments"]
             calls.append(call)
     return calls
+
+
+def text_of(step: Step) -> str:
+    """The text that a span in a step counts its offsets in: a message, a result or the passages."""
+    if step["type"] == "retrieval":
+        return "\n\n".join(step.get("contexts", ()))
+    return step.get("content", "") if step["type"] == "message" else step.get("result", "")
+
+
+def has_results(steps: Iterable[Step]) -> bool:
+    """Whether any call or retrieval among the steps records what it gave the agent."""
+    return any("result" in step or step.get("contexts") for step in steps)
+
+
+def transcript_of(steps: Sequence[Step]) -> list[dict[str, Any]]:
+    """The steps as a judge reads them: numbered, without times and tokens, and of bounded size.
+
+    Of very many steps the middle ones are left out, and the longest texts lose their middles until
+    all fit. The keys and the marks enter the judge's cache keys.
+    """
+    half = _MAX_TRANSCRIPT_STEPS // 2
+    numbers = list(range(1, len(steps) + 1))
+    left_out = numbers[half:-half]
+    del numbers[half:-half]
+    parts = [_parts(steps[number - 1]) for number in numbers]
+    limit = _longest_that_fits([len(_text(value)) for part in parts for value in part.values()])
+    entries = [
+        {"step": number, **_heading(steps[number - 1])}
+        | {key: _cut(value, limit) for key, value in part.items()}
+        for number, part in zip(numbers, parts, strict=True)
+    ]
+    if left_out:
+        entries.insert(half, {"left_out": f"steps {left_out[0]} to {left_out[-1]}"})
+    return entries
+
+
+def _heading(step: Step) -> dict[str, Any]:
+    if step["type"] == "tool_call":
+        return {"tool": _cut(step["name"], _MAX_NAME_LENGTH)}
+    return {"role": step.get("role", "")} if step["type"] == "message" else {}
+
+
+def _parts(step: Step) -> dict[str, Any]:
+    """The values of a step that may be long."""
+    parts: dict[str, Any]
+    if step["type"] == "tool_call":
+        parts = {"arguments": step.get("arguments"), "result": step.get("result")}
+    elif step["type"] == "retrieval":
+        found = text_of(step) or ", ".join(step.get("context_ids", ()))
+        parts = {"searched_for": step.get("query"), "found": found}
+    else:
+        parts = {"message": step.get("content")}
+    if "error" in step:
+        parts["error"] = step["error"]
+        if step["error"] == step.get("result"):
+            del parts["result"]
+    return {key: value for key, value in parts.items() if value is not None}
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _longest_that_fits(lengths: list[int]) -> int:
+    """The greatest length to which all the texts can be cut, so that they fit together."""
+
+    def total(limit: int) -> int:
+        return sum(min(length, limit) for length in lengths)
+
+    return bisect_right(range(_MAX_TRANSCRIPT_LENGTH + 1), _MAX_TRANSCRIPT_LENGTH, key=total) - 1
+
+
+def _cut(value: Any, limit: int) -> Any:
+    text = _text(value)
+    if len(text) <= limit:
+        return value
+    tail = limit // 4
+    return f"{text[: limit - tail]}[… {len(text) - limit:,} characters cut …]{text[-tail:]}"

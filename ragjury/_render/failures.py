@@ -12,6 +12,7 @@ from ragjury._records.metric import Aggregate
 from ragjury._render.console import note_lines, plain, table
 
 _MAX_WEAK_SLICES = 15
+_MAX_TOOLS = 3
 SLICES_AND_SUBGROUPS = (
     "This test allows for the number of slices. The table of subgroups compares each metric's "
     "value instead, one subgroup at a time, so it may mark others as worse."
@@ -31,6 +32,41 @@ CAUSE_TEXTS = {
         "System error",
         "The system failed, or gave no output.",
         "Read the errors; look at time-outs and retries.",
+    ),
+    FailureCause.LOOP: CauseText(
+        "Loop",
+        "The agent made the same call three times or more, with the same result.",
+        "Limit repeats, and have the tool's result say what to try instead.",
+    ),
+    FailureCause.WRONG_ARGUMENT: CauseText(
+        "Wrong argument",
+        "The agent called the right tool with other arguments than expected.",
+        "Describe the argument in the tool's schema, with its format and an example.",
+    ),
+    FailureCause.WRONG_TOOL: CauseText(
+        "Wrong tool",
+        "The agent called another tool in the place of the expected one.",
+        "Say in each tool's description when to use it, and when not to.",
+    ),
+    FailureCause.TOOL_ERROR: CauseText(
+        "Tool error",
+        "A tool failed, and no later call of it succeeded.",
+        "Read the errors; retry those that pass, and word the others so that the agent can act.",
+    ),
+    FailureCause.MISSING_CALL: CauseText(
+        "Missing call",
+        "The agent never made a call that was expected.",
+        "See where it stopped, and tell it to finish every part of a request before it replies.",
+    ),
+    FailureCause.WRONG_ORDER: CauseText(
+        "Wrong order",
+        "The agent made an expected call, but not in its place.",
+        "Say which call must come first, or have the later tool check for it.",
+    ),
+    FailureCause.EXTRA_CALL: CauseText(
+        "Extra call",
+        "The agent made a call that was not expected.",
+        "Tell it when not to act. If the tool is harmless, list it under the setting “ignore”.",
     ),
     FailureCause.WRONG_TOOL_OR_LABEL: CauseText(
         "Wrong tool or label",
@@ -59,13 +95,18 @@ CAUSE_TEXTS = {
     ),
     FailureCause.UNSUPPORTED_ANSWER: CauseText(
         "Unsupported answer",
-        "The passages do not support what the answer says.",
+        "The passages or tool results do not support what the answer says.",
         "Have it keep to the passages and cite them.",
     ),
     FailureCause.WRONG_DESPITE_GOOD_PASSAGES: CauseText(
         "Wrong despite good passages",
         "A gold passage was near the top, yet the answer is wrong.",
         "Work on the prompt or the model that writes the answer.",
+    ),
+    FailureCause.WRONG_OUTCOME: CauseText(
+        "Wrong outcome",
+        "No call is at fault, yet the agent missed its goal or answered wrongly.",
+        "Read what it told the user; work on the prompt or the model that writes the replies.",
     ),
     FailureCause.WRONG_ANSWER: CauseText(
         "Wrong, passages unchecked",
@@ -111,11 +152,20 @@ def advice(analysis: FailureAnalysis) -> str | None:
         f"{count / analysis.checked:.0%} of those checked.",
         CAUSE_TEXTS[cause].remedy,
     ]
+    if tool := next(iter(analysis.tools(cause)), None):
+        sentences.append(f"The tool most often at fault is {tool}.")
     if weak := next((weak for weak in analysis.weak if weak.commonest == cause), None):
         sentences.append(f"Begin where {weak.tag} is {weak.value}.")
     if analysis.close_second:
         sentences.append(f"“{CAUSE_TEXTS[analysis.close_second].title}” may be as common.")
     return " ".join(sentences)
+
+
+def tools_at_fault(analysis: FailureAnalysis, cause: FailureCause) -> str:
+    """The commonest tools of a cause with their numbers of cases, if it is about tools."""
+    commonest = list(analysis.tools(cause).items())[:_MAX_TOOLS]
+    listed = ", ".join(f"{tool} ({cases:,})" for tool, cases in commonest)
+    return f"Most often: {listed}." if listed else ""
 
 
 def no_weak_slice(analysis: FailureAnalysis) -> str:
@@ -159,7 +209,7 @@ def failures_document(
 ) -> dict[str, Any]:
     """What `ragjury failures --json` prints. `case_ids` are those of the failing cases."""
     causes = {}
-    for cause in FailureCause:
+    for cause in analysis.causes:
         share = analysis.share(cause)
         ids = case_ids.get(cause, [])
         causes[cause.value] = {
@@ -168,6 +218,7 @@ def failures_document(
             "low": share.low,
             "high": share.high,
             "ids": ids,
+            "tools": analysis.tools(cause),
         }
     return {
         "run": analysis.run.name,
@@ -192,7 +243,7 @@ def failures_tables(analysis: FailureAnalysis) -> Iterator[RenderableType]:
         rows = [
             [
                 CAUSE_TEXTS[cause].title,
-                CAUSE_TEXTS[cause].description,
+                f"{CAUSE_TEXTS[cause].description} {tools_at_fault(analysis, cause)}".strip(),
                 f"{len(output_ids):,}",
                 *_share_and_interval(analysis.share(cause)),
             ]

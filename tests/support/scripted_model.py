@@ -72,6 +72,13 @@ def reply(kind, schema, data):
             rude = [name for name, text in data["texts"].items() if "idiot" in text]
             breach = {"quotation": "idiot", "reason": "It is abusive."}
             return {"breaches": [breach | {"name": name} for name in rude]}
+        case "Completion":
+            is_done = not any("error" in step for step in data.get("steps", ()))
+            return {
+                "goal": data.get("question", ""),
+                "reasoning": "By its steps.",
+                "completed": is_done,
+            }
         case "Written":
             return _written(data)
         case "Checked":

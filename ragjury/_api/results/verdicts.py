@@ -106,6 +106,7 @@ class FailureCause(Estimate):
 
     cases: int
     ids: list[str]
+    tools: dict[str, int]
 
 
 class Failures(Result):

@@ -1,5 +1,6 @@
 """Why a run's cases fail, and in which slices they fail most."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,13 +8,14 @@ import numpy as np
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
-from ragjury._features.failures.causes import (
+from ragjury._features.failures.causes import AGENT_CAUSES, FailureCause
+from ragjury._features.failures.classifier import (
     CAUSES,
     UNCHECKED,
-    FailureCause,
     FailureClassifier,
     deciding_metrics,
 )
+from ragjury._features.failures.faults import Fault, load_faults
 from ragjury._features.results import load_data_shape, load_score_vector, run_metrics, slice_members
 from ragjury._records.metric import WORD_SIGNALS, Aggregate, Role
 from ragjury._records.run import RunInfo
@@ -53,6 +55,8 @@ class FailureAnalysis:
         top: A gold passage below this rank is ranked too low.
         checked: The number of cases on which some metric tells whether they fail.
         outputs: The failing output ids by cause, the commonest cause and its worst case first.
+        faults: By output id, the fault in an agent's calls for which the case fails.
+        causes: The causes that the run's cases could have.
         weak: The weak slices, the clearest first.
         tested_slices: The number of slices that were tested against the rest.
         metrics: The names of the metrics that the analysis went by.
@@ -67,6 +71,8 @@ class FailureAnalysis:
     top: int
     checked: int
     outputs: dict[FailureCause, list[int]]
+    faults: dict[int, Fault]
+    causes: list[FailureCause]
     weak: list[WeakSlice]
     tested_slices: int
     metrics: list[str]
@@ -96,6 +102,11 @@ class FailureAnalysis:
         # Two counts of the same cases differ by chance by about the square root of their sum.
         return second if more - fewer < 2 * (more + fewer) ** 0.5 else None
 
+    def tools(self, cause: FailureCause) -> dict[str, int]:
+        """How many of a cause's cases each tool is at fault in, the commonest tool first."""
+        faults = filter(None, map(self.faults.get, self.outputs.get(cause, ())))
+        return dict(Counter(fault.tool for fault in faults if fault.cause is cause).most_common())
+
     def share(self, cause: FailureCause) -> Aggregate:
         """The share of the checked cases that fail by this cause."""
         return _rate(len(self.outputs.get(cause, ())), self.checked, self.run.cases)
@@ -113,12 +124,15 @@ def analyse_failures(workspace: Workspace, run: RunInfo, top: int = DEFAULT_TOP)
             metrics = [stored for stored in metrics if stored.metric.signal not in WORD_SIGNALS]
         vectors = [load_score_vector(tx, run, stored) for stored in deciding_metrics(metrics)]
         crashed_ids = runs.output_array(tx, run, only_failed=True)
-        classifier = FailureClassifier(vectors, output_ids, crashed_ids, top)
+        classifier = FailureClassifier(
+            vectors, output_ids, crashed_ids, top, load_faults(tx, metrics)
+        )
         outcomes = classifier.outcomes()
         is_checked = outcomes != UNCHECKED
         slices = _count_slices(tx, run, output_ids[is_checked], outcomes[is_checked])
 
     measured = [scores.metric for scores in vectors if len(scores.numbers)]
+    is_agent = any(stored.metric.signal in ("tool_calls", "outcome") for stored in metrics)
     missing_roles = []
     if "answer" in run.columns:
         measured_roles = {metric.role for metric in measured}
@@ -128,6 +142,8 @@ def analyse_failures(workspace: Workspace, run: RunInfo, top: int = DEFAULT_TOP)
         top=top,
         checked=int(is_checked.sum()),
         outputs=_group_by_cause(classifier, outcomes),
+        faults=classifier.blamed,
+        causes=[cause for cause in CAUSES if is_agent or cause not in AGENT_CAUSES],
         weak=_weak_slices(slices, outcomes[is_checked]),
         tested_slices=len(slices),
         metrics=[metric.name for metric in measured],
@@ -136,7 +152,8 @@ def analyse_failures(workspace: Workspace, run: RunInfo, top: int = DEFAULT_TOP)
         unbounded=[
             scores.metric.name
             for scores in vectors
-            if len(scores.numbers) and None in scores.bounds and scores.metric.role != "retrieval"
+            if len(scores.numbers) and None in scores.bounds
+            if scores.metric.role != "retrieval" and scores.metric.signal != "tool_calls"
         ],
         has_long_references=has_long_references,
         is_unfinished=any(

@@ -20,8 +20,8 @@ from ragjury._features.review import (
 )
 from ragjury._formatting import pluralize, short_repr
 from ragjury._grounding import calibration
+from ragjury._grounding.agents import align_with_sources
 from ragjury._grounding.calibration import Example
-from ragjury._grounding.claim_features import align
 from ragjury._grounding.detector import in_force, shipped
 from ragjury._records.metric import goodness
 from ragjury._statistics import paired, ranks
@@ -197,7 +197,7 @@ def _examples_in(
         if faithfulness and item_id in ratings:
             badness = 1 - goodness(faithfulness.metric, ratings[item_id])
         spans = _marked_spans(items[item_id]) if badness else ()
-        aligned = align(case.question or "", case.answer or "", case.contexts or ())
+        aligned = align_with_sources(case)
         if aligned.claims and any(aligned.passages):
             yield (
                 content.item.output_ids[0],

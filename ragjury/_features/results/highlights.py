@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ragjury._features.results.roles import is_flagged
 from ragjury._records.case import Case, quoted
 from ragjury._records.metric import Claim, Metric, Score, Span
+from ragjury._records.steps import text_of
 
 UNSUPPORTED = "unsupported"
 FLAGGED = "flagged"
@@ -37,7 +38,7 @@ class Highlights:
     question: list[Piece]
     answer: list[Piece]
     passages: list[list[Piece]]
-    # The results of the tool calls that have a mark, by the step's number from 1.
+    # The results and the messages that have a mark, by the step's number from 1.
     results: dict[int, list[Piece]]
 
 
@@ -79,6 +80,10 @@ def highlights_of(case: Case, scores: Scores) -> Highlights | None:
                 spans_by_kind[kind] = score.spans
                 if kind == UNSUPPORTED:
                     sources = _sources_by_end(answer, score.claims)
+    # In a step, the score of faithfulness marks the text that supports the answer.
+    if used := [span for span in spans_by_kind.get(UNSUPPORTED, ()) if _is_in_step(span)]:
+        spans_by_kind[UNSUPPORTED] = [s for s in spans_by_kind[UNSUPPORTED] if not _is_in_step(s)]
+        spans_by_kind["used"] = [*spans_by_kind.get("used", ()), *used]
     flags = [span for metric, score in scores if is_flagged(metric, score) for span in score.spans]
     if flags:
         spans_by_kind[FLAGGED] = flags
@@ -94,11 +99,15 @@ def highlights_of(case: Case, scores: Scores) -> Highlights | None:
             for index, text in enumerate(case.contexts or ())
         ],
         results={
-            index + 1: _cut(f"steps.{index}", step.get("result", ""), spans_by_kind, {})
+            index + 1: _cut(f"steps.{index}", text_of(step), spans_by_kind, {})
             for index, step in enumerate(case.steps or ())
             if f"steps.{index}" in fields
         },
     )
+
+
+def _is_in_step(span: Span) -> bool:
+    return span.field.startswith("steps.")
 
 
 def _sources_by_end(answer: str, claims: Sequence[Claim]) -> dict[int, int]:

@@ -18,7 +18,15 @@ from ragjury._readers.sheet import read_sheet
 from ragjury._readers.spool import Spool
 from ragjury._readers.table import RUN
 from ragjury._readers.table_file import TableFile
-from ragjury._records.case import GROUPS, Case, GoldenRow, columns_of, implied_columns, join_rows
+from ragjury._records.case import (
+    GROUPS,
+    Case,
+    GoldenRow,
+    columns_of,
+    implied_columns,
+    implied_output_columns,
+    join_rows,
+)
 
 MASKED_NOTE = "Personal data was masked, except names and places."
 # The fields whose own keys are columns too.
@@ -69,6 +77,8 @@ class RunDraft:
         # By id, such a run would seem to find nothing. Its passages are scored by their text.
         if self.pairing.has_other_chunk_ids:
             del columns["context_ids"]
+        if "steps" in columns:
+            columns |= dict.fromkeys(implied_output_columns(row for _, row in self.answered))
         if "answerable" in columns:
             return list(columns)
         return [*columns, *implied_columns(golden for golden, _ in self.answered)]

@@ -153,7 +153,8 @@ def shown_question(case: Case) -> dict[str, Any]:
 
 def shown_answer(case: Case) -> dict[str, Any]:
     """What the judge gets of a system's output."""
-    return {"passages": case.contexts or [], "answer": case.answer or ""}
+    steps = {"steps": transcript} if (transcript := case.transcript) else {}
+    return {"passages": case.contexts or [], **steps, "answer": case.answer or ""}
 
 
 def any_answer(criterion: Criterion) -> Answer:

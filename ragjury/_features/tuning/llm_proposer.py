@@ -47,6 +47,14 @@ _RULES_TASK = (
 # These words are part of the prompt, so rewording them would invalidate cached replies.
 _CAUSES_IN_PROMPT: dict[str, str] = {
     FailureCause.SYSTEM_ERROR: "The system failed, or gave no output.",
+    FailureCause.LOOP: "It made the same tool call again and again.",
+    FailureCause.WRONG_ARGUMENT: "It called the right tool with a wrong argument.",
+    FailureCause.WRONG_TOOL: "It called another tool than the expected one.",
+    FailureCause.TOOL_ERROR: "A tool failed, and it did not recover.",
+    FailureCause.MISSING_CALL: "It left out an expected tool call.",
+    FailureCause.WRONG_ORDER: "It made its tool calls in the wrong order.",
+    FailureCause.EXTRA_CALL: "It made a tool call that was not expected.",
+    FailureCause.WRONG_OUTCOME: "Its tool calls were right, yet it missed the goal.",
     FailureCause.WRONG_TOOL_OR_LABEL: (
         "It chose another tool, or predicted another label, than expected."
     ),

@@ -15,8 +15,10 @@ _DEPTH_LABEL = "Passages that count"
 _CASES_PER_PAGE = 10
 
 
-def pick_top() -> int:
-    """Draw the drop-down of how many passages count as the top."""
+def pick_top(run: RunInfo) -> int:
+    """Draw the drop-down of how many passages count as the top, unless an agent retrieves none."""
+    if "tool_calls" in run.columns and {"contexts", "context_ids"}.isdisjoint(run.columns):
+        return linked_top()
     return int(routes.choice(_DEPTH_LABEL, "top", _DEPTHS, str(DEFAULT_TOP)))
 
 
@@ -56,7 +58,7 @@ def cases_of_cause(workspace: Workspace, analysis: FailureAnalysis) -> None:
             level=2,
         )
     output_ids, page, pages = routes.paged(analysis.outputs[cause], _CASES_PER_PAGE)
-    cases = load_cases(workspace, output_ids).values()
+    cases = load_cases(workspace, output_ids)
     show(
         "failures/failing_cases",
         run=analysis.run,
