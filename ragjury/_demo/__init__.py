@@ -1,4 +1,4 @@
-"""The demo: a paper-review assistant, run and scored when the demo is first opened."""
+"""The demo: a paper-review assistant and an agent, run and scored when it is first opened."""
 
 import json
 import os
@@ -9,7 +9,8 @@ from typing import Any
 
 from ragjury._core.settings import DatabaseSettings, Settings
 from ragjury._core.workspace import Workspace, open_workspace
-from ragjury._demo import judge, recorded, screening, spreadsheet, traffic
+from ragjury._demo import judge, library, recorded, screening, spreadsheet, traffic
+from ragjury._demo.desk_agent import MODEL
 from ragjury._errors import InputError
 from ragjury._features.authoring import queue_cases
 from ragjury._features.corpus import import_corpus, list_corpora
@@ -56,15 +57,13 @@ RUNS: dict[str, dict[str, Any]] = {
 }
 BASELINE = "bm25-tools"
 _NOTES = {"rerank-top-1": "One passage only, to save tokens.", BASELINE: "What is in production."}
-# The assistant calls no model. Its words count as tokens, to show what the cost views do.
-_MODEL = "words at a made-up price"
 # The assistant shows five passages, so deeper cut-offs would repeat the fifth.
 _SETTINGS = Settings(
     evaluators={
         "retrieval": {"k": [1, 2, 3, 5]},
         "composite": {"weights": {"answer_match": 2, "tool.accuracy": 1}},
     },
-    prices={_MODEL: Price(input=0.5, output=2)},
+    prices={MODEL: Price(input=0.5, output=2)},
     targets={
         "assistant": TargetSettings(function="demo", corpus=bundled("data", "demo", "corpus.jsonl"))
     },
@@ -109,6 +108,7 @@ def open_demo() -> Workspace:
             run = store_and_score(workspace, draft, name=name).run
             if name == BASELINE:
                 pin_baseline(workspace, run.dataset, run)
+        library.add(workspace, stored, _rows("desk_tasks"))
         if LABELLED not in (queue.name for queue, _ in list_queues(workspace, with_archived=True)):
             _add_labelling(workspace)
         if not list_corpora(workspace):
@@ -201,7 +201,7 @@ def _outputs(**options: Any) -> list[dict[str, Any]]:
             "input_tokens": len(prompt.split()),
             "output_tokens": len(output["answer"].split()),
         }
-        outputs.append({"id": case["id"], "model": _MODEL, **output, **tokens})
+        outputs.append({"id": case["id"], "model": MODEL, **output, **tokens})
     return outputs
 
 

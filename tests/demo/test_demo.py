@@ -2,9 +2,11 @@ import json
 
 import pytest
 
+import ragjury
 from ragjury import Run
 from ragjury._core.workspace import open_workspace
-from ragjury._demo import RUNS, add_study, open_demo
+from ragjury._demo import RUNS, add_study, library, open_demo
+from ragjury._features.results import default_run
 from ragjury._features.review import rate_answer
 from ragjury._features.tuning import study_status
 from ragjury._paths import bundled
@@ -51,3 +53,24 @@ def test_the_demos_ratings_are_marked_and_are_of_the_answers_it_gives(filled_dem
     assert "model_labelled.thumbs_up" in Run("simulated traffic", database=DEMO).metrics
     add_study()
     assert study_status(open_demo(), "assistant").study.outcome.verdict == "gain"
+
+
+@pytest.mark.slow
+def test_the_demos_agent_has_two_versions_that_differ(filled_demo):
+    old, new = (Run(name, database=DEMO) for name in library.RUNS)
+    assert ragjury.compare(old, new, database=DEMO).verdict == "better"
+    causes = {name for name, cause in old.failures().causes.items() if cause.cases}
+    assert causes >= {"loop", "wrong_argument", "wrong_tool", "tool_error", "missing_call"}
+    assert set(new.cases().groupby("id")["imported.success"].mean()) > {1, 0.75}
+
+
+@pytest.mark.slow
+def test_an_older_demo_gains_the_agent_and_keeps_its_first_page(filled_demo):
+    demo = open_demo()
+    rate_answer(demo, demo.run("bm25"), "q01", 4)
+    for name in library.RUNS:
+        Run(name, database=DEMO).delete()
+    runs = open_demo().runs()
+    assert [run.name for run in runs[-2:]] == list(library.RUNS)
+    assert default_run(runs).name == list(RUNS)[-1]
+    assert Run("bm25", database=DEMO).metrics["human.rating"].value == 4

@@ -8,12 +8,13 @@ from ragjury._records.run import RunInfo
 def default_run(runs: Sequence[RunInfo]) -> RunInfo:
     """The latest run that says where the system stands. `runs` are oldest first.
 
-    A stream, a perturbed run or a study's trial is chosen only when there is nothing else.
+    A stream, a perturbed run, a study's trial or a sideline of the demo is chosen only when there
+    is nothing else.
     """
     ordinary = [
         run
         for run in runs
-        if not (run.is_stream or "variation" in run.provenance or "study" in run.provenance)
+        if not run.is_stream and {"variation", "study", "sideline"}.isdisjoint(run.provenance)
     ]
     return (ordinary or runs)[-1]
 
