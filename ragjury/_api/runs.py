@@ -168,6 +168,9 @@ def run(
     headers: Mapping[str, str] | None = None,
     concurrency: int | None = None,
     timeout_s: float | None = None,
+    repeats: int | None = None,
+    send_tags: str | Iterable[str] = (),
+    own_history: bool | None = None,
     robustness: bool = False,
     fresh: bool = False,
     mask_pii: bool = False,
@@ -195,8 +198,9 @@ def run(
     Args:
         golden: The golden set. This, `name`, `note`, `replace` and the arguments from `metrics` on
             are as in `evaluate`.
-        target: A function, a class or a LangChain runnable; "module:function"; a URL; a name from
-            `ragjury.toml`; or a dict with the keys of such a target.
+        target: A function, a class, a LangChain runnable, a LangGraph graph or a LlamaIndex query
+            engine; "module:name"; a URL; a name from `ragjury.toml`; or a dict with the keys of
+            such a target.
         parameters: Passed to the target, and recorded with the run.
         corpus: Documents for a target that takes them. The default is the golden file's own.
         request: The JSON body to post to an HTTP target, with "{question}" in it.
@@ -204,6 +208,10 @@ def run(
         headers: The headers to send to an HTTP target. `$VARIABLE` is read from the environment.
         concurrency: The number of questions to ask at once. The default is 1, or 4 over HTTP.
         timeout_s: The time limit per question, in seconds. The default is 120.
+        repeats: How often to ask each case, from 1 to 1,000. The default is once.
+        send_tags: The tags of a case that the target gets with its question, such as a tenant.
+        own_history: Play each conversation with the system's own answers, even where its later
+            turns have a golden `history`.
         robustness: Also run with perturbed questions and corpora; see `Run.robustness`.
         fresh: Forget the answers of an interrupted attempt.
         mask_pii: As in `evaluate`. The target itself is asked the real questions.
@@ -229,6 +237,9 @@ def run(
         "headers": headers,
         "concurrency": concurrency,
         "timeout_s": timeout_s,
+        "repeats": repeats,
+        "send_tags": as_list(send_tags) or None,
+        "own_history": own_history,
     }
     layout = read_options(
         columns,

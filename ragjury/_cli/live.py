@@ -67,6 +67,22 @@ from ragjury._records.named_values import json_or_text, named_values, parameters
 @click.option(
     "--timeout", type=float, metavar="SECONDS", help="The time limit per question. Default: 120."
 )
+@click.option(
+    "--repeats", type=int, metavar="N", help="How often to ask each case, up to 1,000. Default: 1."
+)
+@click.option(
+    "--send-tag",
+    "send_tags",
+    metavar="TAG",
+    multiple=True,
+    help="A tag of each case to pass to the target, such as a tenant. May repeat.",
+)
+@click.option(
+    "--own-history",
+    is_flag=True,
+    default=None,
+    help="Play conversations with the system's own answers, even where turns have a history.",
+)
 @click.option("--robustness", is_flag=True, help="Also run with perturbed questions and corpora.")
 @click.option(
     "--fresh", is_flag=True, help="Forget the answers of an interrupted attempt, and start over."

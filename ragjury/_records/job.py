@@ -83,6 +83,7 @@ class LiveRunRequest(JobRequest):
         target: The name of a target in the settings.
         golden: A reference to one version of a dataset.
         name: The name of the new run, or `None` for a default one.
+        repeats: How often to ask each case, or `None` for the target's own setting.
     """
 
     kind = JobKind.RUN
@@ -91,6 +92,7 @@ class LiveRunRequest(JobRequest):
     golden: str
     name: str | None
     robustness: bool
+    repeats: int | None = None
 
 
 @dataclass(frozen=True)

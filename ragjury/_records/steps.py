@@ -5,7 +5,7 @@ They are plain mappings, ready for JSON. Their keys are stored, and evaluators r
 
 import json
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, Required, TypedDict
 
 _MAX_TRANSCRIPT_LENGTH = 40_000
@@ -149,3 +149,17 @@ def _cut(value: Any, limit: int) -> Any:
         return value
     tail = limit // 4
     return f"{text[: limit - tail]}[… {len(text) - limit:,} characters cut …]{text[-tail:]}"
+
+
+def passages_found(retrievals: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    """The `contexts` and `context_ids` of some retrievals, without what an earlier one found."""
+    found = [step for step in retrievals if step.get("contexts") or step.get("context_ids")]
+    if not found:
+        return {"contexts": []} if retrievals else {}
+    names = [name for name in ("contexts", "context_ids") if all(name in step for step in found)]
+    passages: list[tuple[Any, ...]] = []
+    for step in found:
+        earlier = set(map(str, passages))
+        ranked = zip(*(step[name] for name in names), strict=True)
+        passages += [passage for passage in ranked if str(passage) not in earlier]
+    return {name: [passage[place] for passage in passages] for place, name in enumerate(names)}

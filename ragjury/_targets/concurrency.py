@@ -5,11 +5,11 @@ import queue
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 from ragjury._errors import describe_error
-from ragjury._targets.outputs import Failed, Question, Row, System, Unreachable
+from ragjury._targets.system import Call, Failed, Question, Row, System, Unreachable
 
 # The key in a reply that marks a failure that may mean that the system is not there.
 UNREACHABLE = "unreachable"
@@ -19,15 +19,15 @@ _INTERRUPT_GRACE_S = 10
 
 
 def ask_all(
-    system: System, questions: Iterable[Question], concurrency: int, timeout_s: float
-) -> Iterator[dict[str, Row]]:
-    """Ask every question, and yield the replies since the last yield, by case id. Often none.
+    system: System, waiting: deque[Question], concurrency: int, timeout_s: float
+) -> Iterator[dict[Call, Row]]:
+    """Ask every question, and yield the replies since the last yield. Often there are none.
 
     No more is asked until the caller is back, so a crash loses at most `concurrency` answers.
+    For each reply, the caller may add the next turn of its conversation to `waiting`.
     """
-    waiting = deque(questions)
-    # The questions that are under way, by case id.
-    deadlines: dict[str, float] = {}
+    # The questions that are under way.
+    deadlines: dict[Call, float] = {}
     give_up_at = math.inf
     pool = _ThreadPool(system, timeout_s)
     try:
@@ -37,28 +37,29 @@ def ask_all(
             while waiting and len(deadlines) < concurrency:
                 question = waiting.popleft()
                 pool.submit(question)
-                deadlines[question["id"]] = time.monotonic() + timeout_s
+                deadlines[question.call] = time.monotonic() + timeout_s
             now = time.monotonic()
             if now > give_up_at:
                 break
-            replies: dict[str, Row] = {}
+            replies: dict[Call, Row] = {}
             try:
                 wait_s = max(0, min(_POLL_INTERVAL_S, min(deadlines.values()) - now))
                 pool.collect(replies, wait_s)
             except KeyboardInterrupt:
                 # What has been asked gets a moment to come in, unless Ctrl+C is pressed again.
                 give_up_at = now + _INTERRUPT_GRACE_S if give_up_at == math.inf else now
-                waiting.clear()
-            for case_id, deadline in deadlines.items():
-                if deadline <= now and case_id not in replies:
-                    replies[case_id] = _timed_out(timeout_s)
+            for call, deadline in deadlines.items():
+                if deadline <= now and call not in replies:
+                    replies[call] = _timed_out(timeout_s)
                     # The thread that has this question is stuck, so another takes its place.
                     pool.add_thread()
             # A reply that comes after its question has timed out is dropped.
-            in_time = {case_id: row for case_id, row in replies.items() if case_id in deadlines}
-            for case_id in in_time:
-                del deadlines[case_id]
+            in_time = {call: row for call, row in replies.items() if call in deadlines}
+            for call in in_time:
+                del deadlines[call]
             yield in_time
+            if give_up_at < math.inf:
+                waiting.clear()
         if give_up_at < math.inf:
             raise KeyboardInterrupt
     finally:
@@ -74,7 +75,7 @@ class _ThreadPool:
         self._thread_count = 0
         # None tells a thread to end.
         self._questions: queue.SimpleQueue[Question | None] = queue.SimpleQueue()
-        self._replies: queue.SimpleQueue[tuple[str, Row]] = queue.SimpleQueue()
+        self._replies: queue.SimpleQueue[tuple[Call, Row]] = queue.SimpleQueue()
 
     def add_thread(self) -> None:
         self._thread_count += 1
@@ -84,13 +85,13 @@ class _ThreadPool:
     def submit(self, question: Question) -> None:
         self._questions.put(question)
 
-    def collect(self, replies: dict[str, Row], wait_s: float) -> None:
+    def collect(self, replies: dict[Call, Row], wait_s: float) -> None:
         """Wait for a reply, and add all that have come to `replies`, which survives Ctrl+C."""
         with suppress(queue.Empty):
-            case_id, row = self._replies.get(timeout=wait_s)
+            call, row = self._replies.get(timeout=wait_s)
             while True:
-                replies[case_id] = row
-                case_id, row = self._replies.get_nowait()
+                replies[call] = row
+                call, row = self._replies.get_nowait()
 
     def stop(self) -> None:
         for _ in range(self._thread_count):
@@ -98,7 +99,7 @@ class _ThreadPool:
 
     def _serve(self) -> None:
         while question := self._questions.get():
-            self._replies.put((question["id"], _ask(self._system, question, self._timeout_s)))
+            self._replies.put((question.call, _ask(self._system, question, self._timeout_s)))
 
 
 def _ask(system: System, question: Question, timeout_s: float) -> Row:

@@ -1,27 +1,27 @@
-"""A Python function, class or LangChain runnable as the system under test."""
+"""Loading a Python target, and a function or a class as the system under test."""
 
-import asyncio
 import importlib
 import inspect
 import re
 import runpy
 import sys
-import threading
-import time
-from collections.abc import AsyncIterator, Awaitable, Mapping
+from collections.abc import Collection, Mapping
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from ragjury._errors import InputError, describe_error
 from ragjury._formatting import format_list, short_repr
-from ragjury._targets.outputs import Question, Row, StreamedReply, as_row
+from ragjury._targets.event_loop import EventLoop
+from ragjury._targets.outputs import as_row
+from ragjury._targets.query_engines import QueryEngineSystem, is_query_engine
+from ragjury._targets.runnables import RunnableSystem, is_runnable
+from ragjury._targets.streams import StreamedReply
+from ragjury._targets.system import Question, Row, System
 
 # The name of the target that comes with RagJury.
 DEMO = "demo"
 _DEMO_REFERENCE = "ragjury._demo.assistant:System"
-# The keys under which a runnable may want the question, the likeliest first.
-_INPUT_KEYS = ("question", "query", "input")
 
 
 class CannotStart(InputError):
@@ -73,117 +73,122 @@ def takes_corpus(target: Any) -> bool:
     return "corpus" in _parameters_of(target)
 
 
-class FunctionSystem:
-    """A Python callable, set up to be asked.
+def start(
+    target: Any,
+    parameters: Mapping[str, Any],
+    corpus: Mapping[str, str] | None,
+    tags: Collection[str],
+    timeout_s: float,
+) -> System:
+    """Set a Python target up to be asked. `tags` are the names of those that it will be sent.
 
     A class is made once, with the parameters and the corpus. A function gets them with each
     question.
     """
+    arguments = dict(parameters)
+    if corpus is not None:
+        arguments["corpus"] = corpus
+    try:
+        if inspect.isclass(target):
+            target = target(**arguments)
+            arguments = {}
+        index_fingerprint = _index_fingerprint(target)
+    except Exception as error:
+        raise CannotStart(f"The target cannot be set up: {describe_error(error)}") from None
+    system: System
+    if is_runnable(target):
+        system = RunnableSystem(target, arguments, tags, timeout_s)
+    elif is_query_engine(target):
+        if unwanted := [*arguments, *tags]:
+            raise InputError(
+                f"A query engine takes only the question, so it cannot be given "
+                f"{format_list(unwanted)}. Call it from a function that has such parameters."
+            )
+        system = QueryEngineSystem(target)
+    else:
+        system = FunctionSystem(target, arguments, tags, timeout_s)
+    system.index_fingerprint = index_fingerprint
+    return system
+
+
+class FunctionSystem:
+    """A Python callable, set up to be asked."""
 
     def __init__(
-        self,
-        target: Any,
-        parameters: Mapping[str, Any],
-        corpus: Mapping[str, str] | None,
-        timeout_s: float,
+        self, function: Any, arguments: Mapping[str, Any], tags: Collection[str], timeout_s: float
     ) -> None:
-        arguments = dict(parameters)
-        if corpus is not None:
-            arguments["corpus"] = corpus
-        try:
-            if inspect.isclass(target):
-                target = target(**arguments)
-                arguments = {}
-            self.index_fingerprint = _index_fingerprint(target)
-        except Exception as error:
-            raise CannotStart(f"The target cannot be set up: {describe_error(error)}") from None
-        self._callable = target
+        self.index_fingerprint: str | None = None
+        self._callable = function
         self._arguments = arguments
-        self._timeout_s = timeout_s
+        declared = _parameters_of(function)
         # A function gets these beside the question only if it asks for them.
-        self._case_arguments = [
-            name for name in ("history", "case_id") if name in _parameters_of(target)
-        ]
-        self._input_key = None
-        if _is_runnable(target):
-            self._input_key = _input_key(target)
-        else:
-            self._check_signature()
-        # There is one loop for the whole round, since an async client fails on any but its first.
-        self._loop = asyncio.new_event_loop()
-        threading.Thread(target=self._run_loop, daemon=True).start()
+        self._case_arguments = [name for name in ("history", "case_id") if name in declared]
+        # With a default, it may stand for a thread that the function has to create itself.
+        thread = None if "thread_id" in arguments else declared.get("thread_id")
+        self.has_memory = thread is not None and thread.default is inspect.Parameter.empty
+        if self.has_memory:
+            self._case_arguments.append("thread_id")
+        self.takes_history = "history" in declared
+        self._check_signature(tags)
+        self._loop = EventLoop(timeout_s)
 
     def ask(self, question: Question) -> Row:
         """Call the target, and read its reply, which may be awaitable or come in parts."""
-        streamed = StreamedReply(time.perf_counter())
+        streamed = StreamedReply()
+
+        async def gather(parts: Any) -> None:
+            async for part in parts:
+                streamed.add(part, as_row(part, question))
+
         reply = self._call(question)
         if inspect.isawaitable(reply):
-            reply = self._wait_for(reply)
-        if inspect.isasyncgen(reply):
-            self._wait_for(_gather(reply, streamed))
-        elif inspect.isgenerator(reply):
+            reply = self._loop.wait_for(reply)
+        if hasattr(reply, "__anext__"):
+            self._loop.wait_for(gather(reply))
+        elif hasattr(reply, "__next__"):
             for part in reply:
-                streamed.add(as_row(part))
+                streamed.add(part, as_row(part, question))
         else:
-            return as_row(reply)
+            return as_row(reply, question)
         return {"answer": ""} | streamed.row
 
     def close(self) -> None:
         """End the thread of the event loop."""
-        self._loop.call_soon_threadsafe(self._loop.stop)
-
-    def _run_loop(self) -> None:
-        self._loop.run_forever()
         self._loop.close()
 
-    def _check_signature(self) -> None:
+    def _check_signature(self, tags: Collection[str]) -> None:
         if not callable(self._callable):
             type_name = type(self._callable).__name__
-            raise InputError(f"The target is a {type_name}, which cannot be called.")
+            hint = (
+                " Give the graph that its compile() returns." if type_name == "StateGraph" else ""
+            )
+            raise InputError(f"The target is a {type_name}, which cannot be called.{hint}")
         if not _parameters_of(self._callable):
             return
+        given = [*self._arguments, *tags]
         try:
             signature = inspect.signature(self._callable)
-            signature.bind("", **dict.fromkeys(self._case_arguments), **self._arguments)
+            signature.bind("", **dict.fromkeys(self._case_arguments), **dict.fromkeys(given))
         except TypeError as error:
-            others = f" and {format_list(self._arguments)}" if self._arguments else ""
+            others = f" and {format_list(given)}" if given else ""
             raise InputError(
                 f"The target cannot be called with a question{others}: {error}."
             ) from None
 
     def _call(self, question: Question) -> Any:
-        text = question["question"]
-        if _is_runnable(self._callable):
-            runnable_input = {self._input_key: text} if self._input_key else text
-            return self._callable.ainvoke(runnable_input, {"configurable": self._arguments})
-        case_values = {"history": question["history"], "case_id": question["id"]}
+        case_values = {
+            "history": question.history,
+            "case_id": question.call.case_id,
+            "thread_id": question.thread_id,
+        }
         case_arguments = {name: case_values[name] for name in self._case_arguments}
-        return self._callable(text, **case_arguments, **self._arguments)
-
-    def _wait_for(self, awaitable: Awaitable[Any]) -> Any:
-        async def within_time() -> Any:
-            try:
-                return await asyncio.wait_for(awaitable, self._timeout_s + 0.1)
-            except SystemExit as error:
-                # It would end the loop for every question.
-                raise RuntimeError(f"it called sys.exit({error})") from None
-
-        return asyncio.run_coroutine_threadsafe(within_time(), self._loop).result()
-
-
-async def _gather(parts: AsyncIterator[Any], streamed: StreamedReply) -> None:
-    async for part in parts:
-        streamed.add(as_row(part))
-
-
-def _is_runnable(target: Any) -> bool:
-    return hasattr(target, "ainvoke") and not inspect.isclass(target)
+        return self._callable(question.text, **case_arguments, **self._arguments, **question.tags)
 
 
 def _parameters_of(target: Any) -> Mapping[str, inspect.Parameter]:
     """List a callable's parameters. A runnable and some built-in functions tell none."""
     try:
-        return {} if _is_runnable(target) else inspect.signature(target).parameters
+        return {} if is_runnable(target) else inspect.signature(target).parameters
     except (TypeError, ValueError):
         return {}
 
@@ -194,17 +199,3 @@ def _index_fingerprint(target: Any) -> str | None:
     if callable(fingerprint):
         fingerprint = fingerprint()
     return None if fingerprint is None else str(fingerprint)
-
-
-def _input_key(runnable: Any) -> str | None:
-    """Find the key under which a runnable wants the question, or None if it takes plain text."""
-    try:
-        schema = runnable.get_input_jsonschema()
-    except Exception:
-        return None
-    names = list(schema.get("properties", ()))
-    if "root" in names:
-        return None
-    if not names:
-        return "input" if schema.get("type") == "object" else None
-    return next((key for key in _INPUT_KEYS if key in names), names[0])

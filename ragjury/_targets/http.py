@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -15,27 +14,21 @@ from ragjury._errors import InputError, describe_error, not_found_error
 from ragjury._formatting import short_repr
 from ragjury._records.case import OUTPUT_FIELDS
 from ragjury._targets import secrets
-from ragjury._targets.outputs import Failed, Question, Row, StreamedReply, Unreachable, as_row
+from ragjury._targets.outputs import LIST_FIELDS, as_row
 from ragjury._targets.settings import TargetSettings
+from ragjury._targets.streams import StreamedReply
+from ragjury._targets.system import Failed, Question, Row, Unreachable
 
 KEY_VARIABLE = "RAGJURY_TARGET_API_KEY"
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)\}?")
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 # The event with which an OpenAI-compatible stream ends.
 _DONE = object()
-# Where an OpenAI-compatible chat endpoint has each field, in a whole reply or in a streamed part.
-_CHAT_PATHS = {
-    "answer": "choices[0].message.content || choices[0].delta.content",
-    "predicted_tool": "(choices[0].message || choices[0].delta).tool_calls[0].function.name",
-    "input_tokens": "usage.prompt_tokens",
-    "output_tokens": "usage.completion_tokens",
-    "model": "model",
-    "error": "error.message || error",
-}
 # These, like a redirect, are about the address or the key, and not about one question.
 _UNREACHABLE_STATUSES = (401, 403, 404, 405)
 # The only objects in a reply that are read without a path.
-_KNOWN_OBJECTS = ("usage", "scores", "error")
+_KNOWN_OBJECTS = ("usage", "scores", "error", "tags")
+_FIRST_KEY = re.compile(r"\w*")
 
 
 class HttpSystem:
@@ -65,10 +58,14 @@ class HttpSystem:
         if corpus is not None:
             documents = [{"id": document_id, "text": text} for document_id, text in corpus.items()]
             self._placeholder_values["corpus"] = documents
-        default_paths = _CHAT_PATHS if self._is_chat else {}
-        self._paths = _compile_paths(default_paths | settings.response)
+        self._paths = _compile_paths(settings.response)
+        self.takes_history = True
+        self.has_memory = False
         if settings.request is not None:
-            self._check_placeholders(str(settings.request))
+            request = str(settings.request)
+            self._check_placeholders(request)
+            self.takes_history = "{history}" in request or "{messages}" in request
+            self.has_memory = "{thread_id}" in request and "thread_id" not in settings.parameters
         self._client = httpx.Client(
             headers=headers,
             timeout=settings.timeout_s + 0.1,
@@ -77,16 +74,18 @@ class HttpSystem:
 
     def ask(self, question: Question) -> Row:
         """Post one question, and read the reply, which may be streamed."""
-        started_at = time.perf_counter()
+        streamed = StreamedReply()
         try:
             with self._client.stream("POST", self._url, json=self._body(question)) as response:
-                row = self._read_response(response, started_at)
+                row = self._read_response(response, question, streamed)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise Unreachable(self._redacted(f"No connection: {error}")) from None
         except httpx.HTTPError as error:
             raise Failed(self._redacted(describe_error(error))) from None
         if row.get("error"):
             row["error"] = self._redacted(str(row["error"]))
+        for name in row.keys() & {"tags", *LIST_FIELDS}:
+            row[name] = secrets.redacted_within(row[name], self._secrets)
         return row
 
     def close(self) -> None:
@@ -121,56 +120,66 @@ class HttpSystem:
     def _check_placeholders(self, request: str) -> None:
         if "{question}" not in request and "{messages}" not in request:
             raise InputError('The request needs the placeholder "{question}" or "{messages}".')
-        known = {*self._placeholder_values, "id", "question", "history", "messages"}
+        of_case = {"id", "question", "history", "messages", "thread_id"}
+        known = {*self._placeholder_values, *self._settings.tag_arguments, *of_case}
         if unknown := [name for name in _PLACEHOLDER.findall(request) if name not in known]:
             raise not_found_error("placeholder", unknown[0], sorted(known))
-        for name in self._settings.parameters:
+        for name in (*self._settings.parameters, *self._settings.tag_arguments):
             placeholder = f"{{{name}}}"
             if placeholder not in request:
-                raise InputError(
-                    f'The request has no "{placeholder}", so that parameter is not sent.'
-                )
+                kind = "parameter" if name in self._settings.parameters else "tag"
+                raise InputError(f'The request has no "{placeholder}", so that {kind} is not sent.')
 
     def _redacted(self, text: str) -> str:
         return secrets.redacted(text, self._secrets)
 
     def _body(self, question: Question) -> Any:
-        messages = [*question["history"], {"role": "user", "content": question["question"]}]
         if self._settings.request is not None:
-            values = {**self._placeholder_values, **question, "messages": messages}
+            values = {
+                "thread_id": question.thread_id,
+                **self._placeholder_values,
+                **question.tags,
+                "id": question.call.case_id,
+                "question": question.text,
+                "history": question.history,
+                "messages": question.messages,
+            }
             return _fill_placeholders(self._settings.request, values)
         parameters = self._settings.parameters
         body: dict[str, Any]
         if self._is_chat:
-            body = {"messages": messages}
+            body = {"messages": question.messages}
             # Streaming lets the time to the first token be measured.
             if parameters.get("stream", True):
                 body |= {"stream": True, "stream_options": {"include_usage": True}}
         else:
-            body = {"question": question["question"]}
-            if question["history"]:
-                body["history"] = question["history"]
-        return body | parameters
+            body = {"question": question.text}
+            if question.history:
+                body["history"] = question.history
+        return body | parameters | question.tags
 
-    def _read_response(self, response: httpx.Response, started_at: float) -> Row:
+    def _read_response(
+        self, response: httpx.Response, question: Question, streamed: StreamedReply
+    ) -> Row:
         if response.status_code >= 300:
             raise self._http_failure(response)
         content_type = response.headers.get("content-type", "")
         if "event-stream" in content_type:
-            return self._read_stream(_server_sent_events(response), started_at)
+            return self._read_stream(_server_sent_events(response), question, streamed)
         if "ndjson" in content_type:
             events = (_decode_event(line) for line in _lines(response) if line)
-            return self._read_stream(events, started_at)
+            return self._read_stream(events, question, streamed)
         response.read()
-        if "text/plain" in content_type and not self._paths and not response.text.startswith("{"):
+        expects_json = self._paths or self._is_chat
+        if "text/plain" in content_type and not expects_json and not response.text.startswith("{"):
             return {"answer": response.text}
         try:
             document = response.json()
         except ValueError:
             text = short_repr(self._redacted(response.text))
             raise Failed(f"The reply is not JSON: {text}") from None
-        row = self._read_document(document)
-        if not row and isinstance(document, dict):
+        row = self._read_document(document, question)
+        if row.keys() <= {"tags"} and isinstance(document, dict):
             raise Failed(f"No answer was found in the reply, whose keys are {list(document)[:12]}.")
         return row
 
@@ -182,34 +191,44 @@ class HttpSystem:
             return Unreachable(message)
         return Failed(message)
 
-    def _read_stream(self, events: Iterator[Any], started_at: float) -> Row:
-        reply = StreamedReply(started_at)
+    def _read_stream(self, events: Iterator[Any], question: Question, reply: StreamedReply) -> Row:
         has_ended = False
         for event in events:
             if event is _DONE or jmespath.search("choices[0].finish_reason", event):
                 has_ended = True
             if event is not _DONE:
-                reply.add(self._read_document(event))
-            if time.perf_counter() - started_at > self._settings.timeout_s:
+                reply.add(event, self._read_document(event, question))
+            if reply.elapsed_s > self._settings.timeout_s:
                 raise Failed("The stream did not end in time.")
         if self._is_chat and not (has_ended or reply.row.get("error")):
             raise Failed("The stream was cut off.")
         return reply.row
 
-    def _read_document(self, document: Any) -> Row:
+    def _read_document(self, document: Any, question: Question) -> Row:
         """Read a JSON reply. A field with no path is looked for under its common names."""
         if isinstance(document, str) or (isinstance(document, list) and not self._paths):
-            return as_row(document)
-        top_level = {}
-        if isinstance(document, dict):
-            top_level = {
-                name: value
-                for name, value in document.items()
-                if not isinstance(value, dict) or name in _KNOWN_OBJECTS
-            }
-        row = {name: value for name, value in as_row(top_level).items() if name not in self._paths}
+            return as_row(document, question)
+        top_level = dict(document) if isinstance(document, dict) else {}
+        objects = {
+            name: top_level.pop(name)
+            for name, value in list(top_level.items())
+            if isinstance(value, dict) and name not in _KNOWN_OBJECTS
+        }
+        if self._is_chat and isinstance(error := top_level.get("error"), dict):
+            top_level["error"] = error.get("message") or error
+        row = as_row(top_level, question)
+        # What a path reaches into is read already.
+        reached = {_FIRST_KEY.findall(path.expression)[0] for path in self._paths.values()}
+        extras = objects | row.pop("tags", {})
+        tags = {name: value for name, value in extras.items() if name not in reached}
+
+        row = {name: value for name, value in row.items() if name not in self._paths}
         by_path = {name: path.search(document) for name, path in self._paths.items()}
-        return row | as_row({name: value for name, value in by_path.items() if value is not None})
+        found = {name: value for name, value in by_path.items() if value is not None}
+        of_paths = as_row(found, question)
+        if row.get("answer") is not None and "answer" not in found:
+            of_paths.pop("answer", None)
+        return row | of_paths | ({"tags": tags} if tags else {})
 
 
 def _parse_url(url: str) -> httpx.URL:
@@ -221,7 +240,8 @@ def _parse_url(url: str) -> httpx.URL:
 
 
 def _compile_paths(paths: Mapping[str, str]) -> dict[str, Any]:
-    known = [*OUTPUT_FIELDS, "scores", "index_fingerprint", "tool"]
+    known = [*OUTPUT_FIELDS, "messages", "scores", "index_fingerprint", "tool"]
+    known.remove("repeat")
     compiled = {}
     for name, path in paths.items():
         if name not in known and not name.startswith("predicted_"):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from datetime import date
 from decimal import Decimal
@@ -13,7 +13,7 @@ from typing import Any
 from ragjury._records.storable import storable
 
 _SECRET_NAME = re.compile(
-    r"(^|_)(token|secret|password|passwd|authorization|credentials?|apikey)$"
+    r"(^|_)(token|secret|password|passwd|authorization|credentials?|apikey|cookies?|jwt)$"
     r"|(^|(api|access|secret|private|subscription|auth|client|license)_)key$"
     r"|(openai|anthropic|azure|gemini|google|groq|cohere|mistral|aws|hf|llm)_key$"
 )
@@ -32,7 +32,7 @@ def values_in(settings: Any) -> Iterator[str]:
     if not isinstance(settings, Mapping):
         return
     for name, value in settings.items():
-        if _is_secret(name, value):
+        if is_secret(name, value):
             yield str(value)
         else:
             yield from values_in(value)
@@ -44,6 +44,17 @@ def redacted(text: str, secrets: Iterable[str]) -> str:
         if len(secret) >= _MIN_SECRET_LENGTH:
             text = text.replace(secret, _REDACTED)
     return text
+
+
+def redacted_within(value: Any, secrets: Collection[str]) -> Any:
+    """Replace each of the secrets in the texts of a JSON value."""
+    if not secrets:
+        return value
+    if isinstance(value, Mapping):
+        return {key: redacted_within(item, secrets) for key, item in value.items()}
+    if isinstance(value, list):
+        return [redacted_within(item, secrets) for item in value]
+    return redacted(value, secrets) if isinstance(value, str) else value
 
 
 def recordable(value: Any) -> Any:
@@ -62,7 +73,7 @@ def recordable(value: Any) -> Any:
         return recordable({f.name: getattr(value, f.name) for f in fields(value) if f.repr})
     if isinstance(value, Mapping):
         return {
-            storable(str(name)): _REDACTED if _is_secret(name, item) else recordable(item)
+            storable(str(name)): _REDACTED if is_secret(name, item) else recordable(item)
             for name, item in value.items()
         }
     if isinstance(value, list | tuple | range):
@@ -89,7 +100,7 @@ def unrecorded(parameters: Mapping[str, Any], prefix: str = "") -> dict[str, str
     for name, value in parameters.items():
         if isinstance(value, Mapping):
             texts |= unrecorded(value, f"{prefix}{name}.")
-        elif not _is_secret(name, value) and _loses_detail(value):
+        elif not is_secret(name, value) and _loses_detail(value):
             texts[f"{prefix}{name}"] = repr(value)
     return texts
 
@@ -102,7 +113,8 @@ def _loses_detail(value: Any) -> bool:
     return bool(recordable(value) == type(value).__name__)
 
 
-def _is_secret(name: object, value: object) -> bool:
+def is_secret(name: object, value: object) -> bool:
+    """Tell whether a value is named like a key or a password."""
     # A dotted name stands for a nested one.
     snake_case = _WORD_BOUNDARY.sub("_", str(name).rpartition(".")[2]).lower()
     counts_tokens = snake_case.endswith("token") and isinstance(value, Real)

@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+MAX_REPEATS = 1_000
 _MAX_CONCURRENCY = 512
+# What a target is given under these names is not a tag.
+_RESERVED_NAMES = ("id", "case_id", "question", "history", "messages", "corpus", "thread_id")
 _MAX_TIMEOUT_S = 24 * 60 * 60
 
 
@@ -28,6 +31,12 @@ class TargetSettings:
     corpus: Path | None = None
     concurrency: int | None = None
     timeout_s: float = 120
+    # The tags of a case that the target gets with its question.
+    send_tags: tuple[str, ...] = ()
+    # How often each case is asked.
+    repeats: int = 1
+    # Whether a conversation's later turns get the system's own answers, and not the golden history.
+    own_history: bool = False
 
     def __post_init__(self) -> None:
         if (self.function is None) == (self.url is None):
@@ -38,6 +47,26 @@ class TargetSettings:
             raise ValueError(f"concurrency must be from 1 to {_MAX_CONCURRENCY}")
         if not 0 < self.timeout_s <= _MAX_TIMEOUT_S:
             raise ValueError("the time-out must be above 0, and at most a day")
+        if not 1 <= self.repeats <= MAX_REPEATS:
+            raise ValueError(f"repeats must be from 1 to {MAX_REPEATS:,}")
+        for name in self.tag_arguments:
+            if name in _RESERVED_NAMES or name in self.parameters:
+                raise ValueError(f"the tag {name!r} cannot be sent, since that name is taken")
+
+    @property
+    def tag_arguments(self) -> list[str]:
+        """The names under which the tags arrive. `profile.age` is a key of `profile`."""
+        return list(dict.fromkeys(tag.partition(".")[0] for tag in self.send_tags))
+
+    @property
+    def way_of_asking(self) -> dict[str, Any]:
+        """Those of `send_tags`, `repeats` and `own_history` that are not at their defaults."""
+        settings = {
+            "send_tags": list(self.send_tags),
+            "repeats": self.repeats if self.repeats > 1 else None,
+            "own_history": self.own_history,
+        }
+        return {name: value for name, value in settings.items() if value}
 
     @property
     def request_has_corpus(self) -> bool:

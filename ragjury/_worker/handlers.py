@@ -93,7 +93,7 @@ def _run_live(workspace: Workspace, job: Job, request: LiveRunRequest, lease: Jo
     live_run = run_live(
         workspace.acting_as("admin", job.author),
         request.golden,
-        find_target(workspace, request.target, {}),
+        find_target(workspace, request.target, {"repeats": request.repeats}),
         name=request.name,
         robustness=request.robustness,
         progress=lease.report,

@@ -9,6 +9,7 @@ from ragjury._features.datasets import version_named
 from ragjury._features.runs import create
 from ragjury._features.runs.drafts import RunDraft, with_run_names
 from ragjury._features.runs.redo import naming_of
+from ragjury._features.runs.targets import find_target
 from ragjury._features.scoring import PlanRequest, plan_scoring, submit_plan
 from ragjury._records.job import JobKind, LiveRunRequest
 from ragjury._records.run import RunInfo
@@ -29,7 +30,13 @@ def store_and_queue(
 
 
 def submit_live_run(
-    workspace: Workspace, target: str, dataset: str, name: str | None, *, robustness: bool
+    workspace: Workspace,
+    target: str,
+    dataset: str,
+    name: str | None,
+    *,
+    robustness: bool,
+    repeats: int | None = None,
 ) -> None:
     """Queue a live run of a target on a dataset.
 
@@ -37,6 +44,7 @@ def submit_live_run(
     """
     if target not in workspace.settings.targets:
         raise not_found_error("target", target, workspace.settings.targets)
+    find_target(workspace, target, {"repeats": repeats})
     busy = InputError("A live run is under way already. Wait for it, or cancel it.")
     with workspace.write() as tx:
         jobs.make_room(tx, JobKind.RUN, if_open=busy)
@@ -45,5 +53,6 @@ def submit_live_run(
             golden=version_named(tx, dataset).reference,
             name=name and create.free_run_name(tx, name, ""),
             robustness=robustness,
+            repeats=repeats,
         )
         jobs.enqueue(workspace, tx, request)

@@ -89,7 +89,7 @@ def run_live(
     golden_set, version_id = load_golden(workspace, golden, column_map)
     column_map.require_all_used()
     details = RunDetails.checked(None, note)
-    _require_tags(golden_set, slice_tags)
+    _require_tags(golden_set, slice_tags, target.settings.repeats)
 
     def draft_of(outputs: CollectedOutputs, default_name: str, **provenance: object) -> RunDraft:
         draft = RunDraft(
@@ -141,10 +141,12 @@ def _variations(*, has_corpus: bool) -> list[str]:
     return [*perturbations.OF_QUESTIONS, *(perturbations.OF_CORPORA if has_corpus else ())]
 
 
-def _require_tags(golden_set: GoldenSet, tags: Sequence[str]) -> None:
+def _require_tags(golden_set: GoldenSet, tags: Sequence[str], repeats: int) -> None:
     if not tags:
         return
     golden_tags = {tag for row in golden_set.cases for tag, _ in slices_of(Case(**row))}
+    if repeats > 1:
+        golden_tags.add("repeat")
     for tag in tags:
         # The target's reply may name its model.
         tag_named(tag, ["model", *golden_tags])

@@ -16,8 +16,8 @@ from ragjury._readers.files import Source, is_file
 from ragjury._readers.golden_files import GoldenSet, GoldenSource, parts_of
 from ragjury._records.storable import storable
 from ragjury._targets import functions, secrets
-from ragjury._targets.outputs import System
 from ragjury._targets.settings import TargetSettings
+from ragjury._targets.system import System
 
 CorpusSource: TypeAlias = Source | Mapping[str, str] | None
 
@@ -67,8 +67,8 @@ class Target:
             from ragjury._targets.http import HttpSystem
 
             return HttpSystem(settings, corpus)
-        return functions.FunctionSystem(
-            self._callable, settings.parameters, corpus, settings.timeout_s
+        return functions.start(
+            self._callable, settings.parameters, corpus, settings.tag_arguments, settings.timeout_s
         )
 
 

@@ -39,7 +39,8 @@ def estimate_study(trials: Trials, golden: GoldenSet, begun: Study | None) -> St
     splits = split_cases(golden.cases, config)
     cases_per_round = len(splits[TUNING]) + len(splits[VALIDATION])
     # The final split is run with the start's parameters and with the best.
-    total = rounds_left * cases_per_round + 2 * len(splits[FINAL])
+    cases = rounds_left * cases_per_round + 2 * len(splits[FINAL])
+    total = cases * trials.target.settings.repeats
 
     names = [*trials.required_metrics, *config.metrics]
     options = ScoringOptions([name for name in names if not name.startswith("imported")])

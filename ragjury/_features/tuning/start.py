@@ -89,6 +89,8 @@ def _fingerprint(trials: Trials) -> str:
         trials.target.display_name,
         secrets.recordable([settings.parameters, settings.request, settings.response]),
     ]
+    if settings.way_of_asking:
+        target.append(settings.way_of_asking)
     return digest(json.dumps([trials.config.fingerprint, target, dict(trials.corpus or {})]))
 
 
