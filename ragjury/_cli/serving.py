@@ -9,6 +9,8 @@ from ragjury._cli.stopping import stops_gently
 from ragjury._errors import InputError
 
 _WORKER_IDLE_S = 20
+# OpenTelemetry sends 512 spans at once, each maybe with all the passages, and does not retry.
+_MAX_TRACE_MB = 100
 
 port_option = click.option(
     "--port",
@@ -126,11 +128,22 @@ def worker(until_idle: bool, in_demo: bool) -> None:
     default=5,
     show_default=True,
     metavar="MB",
-    help="The maximum size of a request, after decompression.",
+    help="The maximum size of a request, after decompression. Traces have their own.",
+)
+@click.option(
+    "--max-trace-size",
+    type=click.FloatRange(0.001, 1000),
+    metavar="MB",
+    help=f"The maximum size of a batch of spans. Default: {_MAX_TRACE_MB}, or --max-size if larger.",
 )
 @click.option("--no-worker", is_flag=True, help="Start no worker, because one is running already.")
 def serve_streams_command(
-    port: int, host: str, rate: float, max_size: float, no_worker: bool
+    port: int,
+    host: str,
+    rate: float,
+    max_size: float,
+    max_trace_size: float | None,
+    no_worker: bool,
 ) -> None:
     """Take records, feedback and OTLP traces over HTTP, for every stream."""
     from ragjury._core.workspace import open_workspace
@@ -145,6 +158,7 @@ def serve_streams_command(
         port=port,
         rate=rate,
         max_bytes=round(max_size * 1e6),
+        max_trace_bytes=round((max_trace_size or max(max_size, _MAX_TRACE_MB)) * 1e6),
         starts_worker=not no_worker,
         on_ready=announce,
     )

@@ -3,7 +3,7 @@
 import base64
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
@@ -12,19 +12,20 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as service
 from opentelemetry.proto.trace.v1.trace_pb2 import SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK
 
 from ragjury._errors import InputError
-from ragjury._readers.formats import openinference
+from ragjury._readers.formats.tracing import case_of_trace, gen_ai, openinference, read_span
+from ragjury._readers.formats.tracing.spans import Kind, attributes_of
 from ragjury._records.storable import storable
 
 Span = dict[str, Any]
 
 # Other attributes, such as a request's headers, may hold secrets.
-_KEPT_ATTRIBUTES = re.compile(
-    r"openinference\.span\.kind|(in|out)put\.value|user\.id|tool\.name|llm\.model_name"
-    r"|llm\.token_count\.(prompt|completion)"
-    r"|(retrieval\.|reranker\.output_)documents\.\d{1,4}\.document\.(id|content)"
-)
+_KEPT_ATTRIBUTES = re.compile(rf"user\.id|{openinference.ATTRIBUTES}|{gen_ai.ATTRIBUTES}")
 _ID_FIELDS = ("traceId", "spanId", "parentSpanId")
 _KEPT_FIELDS = ("startTimeUnixNano", "endTimeUnixNano", "status", "flags")
+_NO_QUESTION = (
+    "No span of the trace has OpenInference's input.value, or gen_ai.input.messages. For the "
+    "latter, set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only."
+)
 
 
 def read_spans(body: bytes, *, is_json: bool) -> list[Span]:
@@ -61,16 +62,11 @@ def _trimmed(span: Span, *, is_json: bool) -> Span:
         for attribute in span.get("attributes", ())
         if _KEPT_ATTRIBUTES.fullmatch(attribute.get("key", ""))
     ]
+    events = span.get("events", ())
+    if kept := [event for event in events if event.get("name", "").startswith(gen_ai.EVENT_PREFIX)]:
+        trimmed["events"] = kept
     trimmed |= {name: span[name] for name in _KEPT_FIELDS if name in span}
     return dict(json.loads(storable(json.dumps(trimmed))))
-
-
-def _attribute(span: Span, name: str) -> Any:
-    """The value of a span's attribute, which OTLP wraps in an object such as {"intValue": 1}."""
-    attribute: dict[str, Any] = next(
-        (item for item in span["attributes"] if item["key"] == name), {}
-    )
-    return next(iter(attribute.get("value", {}).values()), None)
 
 
 def ends_its_trace(span: Span) -> bool:
@@ -78,23 +74,31 @@ def ends_its_trace(span: Span) -> bool:
 
     A parent ends after its children, but a parent in another service may never be sent here.
     """
-    is_remote = span.get("flags", 0) & SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK
-    is_chain_or_agent = _attribute(span, "openinference.span.kind") in ("CHAIN", "AGENT")
-    return not span["parentSpanId"] or bool(is_remote and is_chain_or_agent)
+    if not span["parentSpanId"]:
+        return True
+    if not span.get("flags", 0) & SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK:
+        return False
+    names = (openinference.KIND, gen_ai.OPERATION)
+    kinds = {name: value for name, value in attributes_of(span).items() if name in names}
+    return read_span({}, kinds).kind is Kind.CHAIN
 
 
-def record_of(spans: Iterable[Span]) -> Mapping[str, Any]:
-    """Turn one trace's spans into the fields of a logged record."""
-    spans = list(spans)
+def record_of(spans: Sequence[Span]) -> Mapping[str, Any] | None:
+    """Turn one trace's spans into the fields of a logged record. Indexing makes none."""
     try:
-        (row,) = openinference.cases_of([{"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}])
-    except (ValueError, TypeError):
-        raise InputError("A token count in the trace is not a number.") from None
-    if row["question"] is None:
-        raise InputError("No span of the trace has OpenInference's input.value.")
+        case = case_of_trace(map(read_span, spans))
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+        raise InputError(
+            "An attribute of the trace, such as a token count, is malformed."
+        ) from None
+    if case is None:
+        return None
+    if case.fields["question"] is None:
+        raise InputError(_NO_QUESTION)
     start_nanoseconds = min(int(span.get("startTimeUnixNano", 0)) for span in spans)
-    user = next(filter(None, (_attribute(span, "user.id") for span in spans)), None)
-    return row | {"time": start_nanoseconds / 1e9 or None, "user": user}
+    user = next(filter(None, (attributes_of(span).get("user.id") for span in spans)), None)
+    time = start_nanoseconds / 1e9 or None
+    return {"id": spans[0]["traceId"], **case.fields, "time": time, "user": user}
 
 
 def reply(rejected: int, cause: str, *, is_json: bool) -> bytes:

@@ -5,6 +5,7 @@ The libraries are slow to load, so each function imports what it needs.
 
 import json
 from contextlib import contextmanager
+from itertools import takewhile
 
 from tests.support.live_server import serving
 
@@ -17,8 +18,8 @@ def _message(messages, tools):
     """Call the first tool for each city in the question, and then repeat the tools' results."""
     last = messages[-1]
     if last["role"] == "tool":
-        results = [message["content"] for message in messages if message["role"] == "tool"]
-        return {"content": " ".join(results[-len(messages[-2].get("tool_calls", "12")) :])}
+        results = takewhile(lambda message: message["role"] == "tool", reversed(messages))
+        return {"content": " ".join(message["content"] for message in reversed(list(results)))}
     text = last["content"]
     cities = [city for city in (*CITIES, "Atlantis") if city in text]
     if not (tools and cities):
@@ -32,6 +33,23 @@ def _message(messages, tools):
     return {"content": None, "tool_calls": calls}
 
 
+def _parts(choice):
+    """A choice as a stream, in which the pieces of parallel calls take turns."""
+    message = choice["message"]
+    calls = list(enumerate(message.get("tool_calls", ())))
+    deltas = [{"role": "assistant"}, *({"content": letter} for letter in message["content"] or "")]
+    for index, call in calls:
+        function = {"name": call["function"]["name"], "arguments": ""}
+        deltas.append({"tool_calls": [call | {"index": index, "function": function}]})
+    for half in (slice(5), slice(5, None)):
+        for index, call in calls:
+            function = {"arguments": call["function"]["arguments"][half]}
+            deltas.append({"tool_calls": [{"index": index, "function": function}]})
+    parts = [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
+    ending = {"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}
+    return [*parts, {"choices": [ending]}, {"choices": [], "usage": TOKENS}]
+
+
 @contextmanager
 def scripted_chat():
     """Yield the base URL of an OpenAI-compatible model, and the list of the requests it got."""
@@ -43,6 +61,8 @@ def scripted_chat():
         finish = "tool_calls" if "tool_calls" in message else "stop"
         choice = {"index": 0, "message": message, "finish_reason": finish}
         head = {"id": f"reply-{len(requests)}", "created": 0, "model": "scripted"}
+        if body.get("stream"):
+            return [head | {"object": "chat.completion.chunk"} | part for part in _parts(choice)]
         return head | {"object": "chat.completion", "choices": [choice], "usage": TOKENS}
 
     with serving(reply) as url:

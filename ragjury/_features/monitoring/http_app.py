@@ -14,7 +14,7 @@ from aiohttp.http import HttpProcessingError
 from ragjury._core import jobs
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, RagJuryError, ServiceError
-from ragjury._features.monitoring import ingest
+from ragjury._features.monitoring import ingest, trace_intake
 from ragjury._features.monitoring.streams import stream_for_token
 from ragjury._formatting import pluralize
 from ragjury._readers import otlp
@@ -30,10 +30,10 @@ _BODY_TIMEOUT_S = 60
 
 
 def build_application(
-    workspace: Workspace, *, rate: float, max_bytes: int, starts_worker: bool
+    workspace: Workspace, *, rate: float, max_bytes: int, max_trace_bytes: int, starts_worker: bool
 ) -> web.Application:
     """Build the application. The arguments are those of `serve_streams`."""
-    routes = _Routes(workspace, rate, max_bytes)
+    routes = _Routes(workspace, rate, max_trace_bytes)
 
     async def maintain_in_background(_: web.Application) -> AsyncIterator[None]:
         task = asyncio.create_task(_maintain(workspace, starts_worker))
@@ -53,7 +53,7 @@ async def _maintain(workspace: Workspace, starts_worker: bool) -> None:
     while True:
         # The database may come back, so its failure does not end the loop.
         with suppress(RagJuryError):
-            await asyncio.to_thread(ingest.finish_silent_traces, workspace)
+            await asyncio.to_thread(trace_intake.finish_silent_traces, workspace)
             if starts_worker:
                 await asyncio.to_thread(jobs.ensure_worker, workspace)
         await asyncio.sleep(_MAINTENANCE_INTERVAL_S)
@@ -116,10 +116,10 @@ class _RateLimit:
 class _Routes:
     """The request handlers. They parse and store in threads, to keep the event loop free."""
 
-    def __init__(self, workspace: Workspace, rate: float, max_bytes: int) -> None:
+    def __init__(self, workspace: Workspace, rate: float, max_trace_bytes: int) -> None:
         self._workspace = workspace
         self._rate = rate
-        self._max_bytes = max_bytes
+        self._max_trace_bytes = max_trace_bytes
         self._rate_limits: dict[int, _RateLimit] = {}
 
     async def records(self, request: web.Request) -> web.Response:
@@ -129,11 +129,12 @@ class _Routes:
         return await self._store_events(request, ingest.add_feedback)
 
     async def traces(self, request: web.Request) -> web.Response:
-        stream, body = await self._admit(request)
+        stream, body = await self._admit(request.clone(client_max_size=self._max_trace_bytes))
         is_json = request.content_type == "application/json"
 
-        def store() -> ingest.SpanReceipt:
-            return ingest.add_spans(self._workspace, stream, otlp.read_spans(body, is_json=is_json))
+        def store() -> trace_intake.SpanReceipt:
+            spans = otlp.read_spans(body, is_json=is_json)
+            return trace_intake.add_spans(self._workspace, stream, spans)
 
         receipt = await asyncio.to_thread(store)
         messages = receipt.errors[:_MAX_TRACE_ERRORS]
@@ -166,7 +167,7 @@ class _Routes:
         try:
             return stream, await asyncio.wait_for(request.read(), _BODY_TIMEOUT_S)
         except web.HTTPRequestEntityTooLarge:
-            message = f"The body is over {self._max_bytes:,} bytes after decompression."
+            message = f"The body is over {request.client_max_size:,} bytes after decompression."
             raise _Refused(413, message) from None
         except (web.RequestPayloadError, HttpProcessingError, OSError):
             raise InputError("The body is truncated, or cannot be decompressed.") from None

@@ -13,6 +13,7 @@ def serve_streams(
     port: int,
     rate: float,
     max_bytes: int,
+    max_trace_bytes: int,
     starts_worker: bool,
     on_ready: Callable[[], None],
 ) -> None:
@@ -21,6 +22,7 @@ def serve_streams(
     Args:
         rate: The maximum number of requests per second, for each stream.
         max_bytes: The maximum size of a request's body, after decompression.
+        max_trace_bytes: The same for a batch of spans.
         starts_worker: Whether to start a worker whenever records wait to be scored.
         on_ready: Called once the server is listening.
     """
@@ -29,7 +31,13 @@ def serve_streams(
 
     from ragjury._features.monitoring.http_app import build_application
 
-    app = build_application(workspace, rate=rate, max_bytes=max_bytes, starts_worker=starts_worker)
+    app = build_application(
+        workspace,
+        rate=rate,
+        max_bytes=max_bytes,
+        max_trace_bytes=max_trace_bytes,
+        starts_worker=starts_worker,
+    )
     try:
         web.run_app(app, host=host, port=port, print=lambda _: on_ready(), access_log=None)
     except OSError as error:

@@ -139,7 +139,7 @@ class OutputCollector:
     ) -> str:
         """Identify an attempt, so that one with another address or lambda does not resume it."""
         settings = self.target.settings
-        identity = [
+        identity: list[Any] = [
             settings.url,
             settings.headers,
             settings.request,

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ragjury._formatting import pluralize
-from ragjury._readers import payloads
 from ragjury._readers.cells import is_nothing
-from ragjury._readers.formats import adapter, openinference, traces
+from ragjury._readers.formats import adapter, traces
 from ragjury._readers.formats.adapter import Adapter, Record
+from ragjury._readers.formats.tracing import Span, case_of_trace, read_span
 from ragjury._readers.literals import structure_in
 from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.table import Table, is_blank
@@ -23,6 +23,8 @@ _STRUCTURES = (
     "attributes.retrieval.documents",
     "attributes.reranker.output_documents",
 )
+# A case can do without these, so one that is cut short is no reason to refuse the file.
+_MESSAGE_LISTS = ("attributes.llm.input_messages", "attributes.llm.output_messages")
 _PAYLOAD_ATTRIBUTES = ("attributes.input.value", "attributes.output.value")
 
 
@@ -39,7 +41,7 @@ def _read_spans(table: Table) -> Table:
     for number, record in table.rows:
         with adapter.explaining_faults(table, number):
             cells = dict(_flattened(record))
-            spans_by_trace[cells["context.trace_id"]].append(_as_otlp(cells))
+            spans_by_trace[cells["context.trace_id"]].append(_span_of(cells))
     rows = (_case_of(trace_id, spans) for trace_id, spans in spans_by_trace.items())
     cases = adapter.with_rows(table, filter(None, rows))
     cases.notes.append(
@@ -47,7 +49,7 @@ def _read_spans(table: Table) -> Table:
     )
     if left_out := len(spans_by_trace) - len(cases.rows):
         cases.notes.append(
-            f"Left out {pluralize(left_out, 'trace')} with no input, or with embeddings alone."
+            f"Left out {pluralize(left_out, 'trace')} with no input, or of indexing."
         )
     traces.warn_of_missing_outputs(cases)
     traces.account_for_payloads(cases, {"input": "question", "output": "answer"})
@@ -60,6 +62,8 @@ def _flattened(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
         value = structure_in(value)
         if isinstance(value, str):
             raise ValueError(f"its {name} is not a whole list or object")
+    elif name in _MESSAGE_LISTS:
+        value = structure_in(value)
     if name in _PAYLOAD_ATTRIBUTES or not isinstance(value, Mapping | list):
         if not is_blank(value):
             yield name, value
@@ -68,7 +72,7 @@ def _flattened(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
         yield from _flattened(item, f"{name}.{key}" if name else str(key))
 
 
-def _as_otlp(cells: Record) -> dict[str, Any]:
+def _span_of(cells: Record) -> Span:
     attributes = {
         name.removeprefix("attributes."): cell
         for name, cell in cells.items()
@@ -79,40 +83,28 @@ def _as_otlp(cells: Record) -> dict[str, Any]:
         # A column with gaps has its counts as floats.
         count = attributes.get(name)
         attributes[name] = None if count is None or is_nothing(count) else float(count)
-    began = adapter.milliseconds_at(cells.get("start_time")) or 0
-    return {
+    began = round((adapter.milliseconds_at(cells.get("start_time")) or 0) * 1e6)
+    latency_ms = adapter.milliseconds_between(cells.get("start_time"), cells.get("end_time"))
+    record = {
         "spanId": cells.get("context.span_id"),
         "parentSpanId": cells.get("parent_id", ""),
-        "startTimeUnixNano": round(began * 1e6),
-        "latency_ms": adapter.milliseconds_between(cells.get("start_time"), cells.get("end_time")),
+        "startTimeUnixNano": began,
+        "endTimeUnixNano": 0 if latency_ms is None else began + round(latency_ms * 1e6),
         "status": {
             "code": f"STATUS_CODE_{cells.get('status_code')}",
             "message": cells.get("status_message"),
         },
-        "attributes": attributes,
     }
+    return read_span(record, attributes)
 
 
-def _case_of(trace_id: str, spans: Sequence[Record]) -> dict[str, Any] | None:
+def _case_of(trace_id: str, spans: Sequence[Span]) -> dict[str, Any] | None:
     """The case of a trace, unless it asks nothing, as those that indexing leaves."""
-    root = openinference.root_of(spans)
-    attributes = root["attributes"]
-    if "input.value" not in attributes or attributes["openinference.span.kind"] == "EMBEDDING":
+    case = case_of_trace(spans)
+    if case is None or (case.root.input is None and case.fields["question"] is None):
         return None
-    given, output = (structure_in(attributes.get(f"{side}.value")) for side in ("input", "output"))
-    row = {"id": trace_id, **openinference.fields_of_trace(spans)}
-    if "contexts" not in row and (passages := traces.passages_beside(output)):
-        row["contexts"] = passages
-    row["answer"] = traces.text_of(output, payloads.ANSWER)
-    if attributes["openinference.span.kind"] == "RETRIEVER":
-        # Its output is the passages, and no answer.
-        del row["answer"]
-    return row | {
-        "question": traces.text_of(attributes["input.value"], traces.QUESTION),
-        "latency_ms": root["latency_ms"],
-        "input": given,
-        "output": output,
-    }
+    given, output = structure_in(case.root.input), structure_in(case.root.output)
+    return {"id": trace_id, **case.fields, "input": given, "output": output}
 
 
 def _is_question_table(record: Record) -> bool:

@@ -14,9 +14,9 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 
 import ragjury
 from ragjury._core.workspace import open_workspace
-from ragjury._features.monitoring import ingest
-from ragjury._features.monitoring.ingest import finish_silent_traces
+from ragjury._features.monitoring import trace_intake
 from ragjury._features.monitoring.streams import configure_stream
+from ragjury._features.monitoring.trace_intake import finish_silent_traces
 from tests.support.streams import record
 
 KIND = "openinference.span.kind"
@@ -132,6 +132,6 @@ def test_a_trace_in_json_whose_root_never_comes_is_stored_in_the_end(endpoint, m
     assert export(traceId="a" * 32, spanId="b" * 16)["partialSuccess"]["rejectedSpans"] == "1"
     finish_silent_traces(workspace := open_workspace())
     assert workspace.runs() == []
-    monkeypatch.setattr(ingest, "_TRACE_TIMEOUT", timedelta(0))
+    monkeypatch.setattr(trace_intake, "_TRACE_TIMEOUT", timedelta(0))
     finish_silent_traces(workspace)
     assert list(ragjury.load_run("chat").cases().index) == [ids["traceId"].lower()]
