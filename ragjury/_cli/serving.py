@@ -134,7 +134,7 @@ def worker(until_idle: bool, in_demo: bool) -> None:
     "--max-trace-size",
     type=click.FloatRange(0.001, 1000),
     metavar="MB",
-    help=f"The maximum size of a batch of spans. Default: {_MAX_TRACE_MB}, or --max-size if larger.",
+    help=f"The same for a batch of spans. Default: {_MAX_TRACE_MB}, or --max-size if that is more.",
 )
 @click.option("--no-worker", is_flag=True, help="Start no worker, because one is running already.")
 def serve_streams_command(

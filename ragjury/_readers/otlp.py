@@ -21,7 +21,7 @@ Span = dict[str, Any]
 # Other attributes, such as a request's headers, may hold secrets.
 _KEPT_ATTRIBUTES = re.compile(rf"user\.id|{openinference.ATTRIBUTES}|{gen_ai.ATTRIBUTES}")
 _ID_FIELDS = ("traceId", "spanId", "parentSpanId")
-_KEPT_FIELDS = ("startTimeUnixNano", "endTimeUnixNano", "status", "flags")
+_KEPT_FIELDS = ("startTimeUnixNano", "endTimeUnixNano", "status", "flags", "droppedAttributesCount")
 _NO_QUESTION = (
     "No span of the trace has OpenInference's input.value, or gen_ai.input.messages. For the "
     "latter, set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only."

@@ -5,7 +5,7 @@ from typing import Any
 
 from ragjury._targets.documents import documents_row, langchain_documents
 from ragjury._targets.objects import attributes, first_present, plain
-from ragjury._targets.system import Row
+from ragjury._targets.system import Question, Row
 
 # The keys of every completion, which say nothing about the system that sent it.
 COMPLETION_KEYS = frozenset(
@@ -123,17 +123,21 @@ def _begins_a_call(piece: Mapping[str, Any], so_far: Row) -> bool:
     return piece.get("index") is None
 
 
-def turn_row(messages: Sequence[Any], question: str) -> Row:
+def turn_row(messages: Sequence[Any], question: Question) -> Row:
     """Read the messages that a system returned, which may begin with the history it was given."""
     rows = [_as_openai_message(message) for message in messages]
-    asked_at = [
-        position
+    said = {
+        position: _text_of(message.get("content"))
         for position, message in enumerate(rows)
         if isinstance(message, Mapping) and message.get("role") == "user"
-        if _text_of(message.get("content")) == question
-    ]
-    start = asked_at[-1] if asked_at else 0
+    }
+    asked_at = [position for position, text in said.items() if text == question.text]
+    # The system may have put the question into a template.
+    start = max(asked_at or (said if question.history else ()), default=0)
     row: Row = {"messages": rows[start:]}
+    if rows and isinstance(rows[-1], Mapping) and rows[-1].get("role") in ("assistant", "tool"):
+        # An agent's state ends with its answer.
+        row["answer"] = _text_row(rows[-1].get("content"), rows[-1].get("refusal"))["answer"]
     documents = []
     for message in messages[start:]:
         # A tool hands its documents to the application as an artifact.

@@ -124,8 +124,9 @@ class StepRecorder(BaseCallbackHandler):
 
 
 def _outcome(output: Any) -> Row:
-    """What a tool returned, as a step's result or its error."""
+    """What a tool returned, as a step's result and its error."""
     if hasattr(output, "tool_call_id"):
-        return {"error" if output.status == "error" else "result": str(output.text)}
+        text = str(output.text)
+        return {"result": text, "error": text if output.status == "error" else None}
     value = plain(output)
     return {"result": value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}

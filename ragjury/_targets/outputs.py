@@ -38,20 +38,20 @@ def as_row(reply: Any, question: Question) -> Row:
     fields = dict(_reply_fields(reply))
     row = _take_known_fields(fields)
     if chat.is_completion(fields):
-        row |= {name: v for name, v in chat.completion_row(fields).items() if v is not None}
+        row |= _filled(chat.completion_row(fields))
         fields = {name: fields[name] for name in fields if name not in chat.COMPLETION_KEYS}
 
     answer = row.get("answer")
-    if "messages" in row:
-        messages = row.pop("messages")
-        # An agent's state ends with its answer.
-        answer = messages[-1] if messages and answer is None else answer
-        row = chat.turn_row(messages, question.text) | row
-    if chat.is_langchain_reply(answer) or _is_assistants(answer):
+    if chat.is_langchain_reply(answer) or _has_role(answer):
         of_answer = as_row(answer, question)
-        row["answer"] = of_answer.get("answer")
-        names = ("model",) if "messages" in row else ("model", "tool_calls", *chat.TOKEN_FIELDS)
-        row = {name: of_answer[name] for name in names if name in of_answer} | row
+        of_answer.pop("tags", None)
+        # The last message's calls and tokens are not those of the whole turn.
+        is_alone = not row.keys() & {"messages", "steps"}
+        row = (_filled(of_answer) if is_alone else {}) | _filled(row)
+        row["answer"] = of_answer.get("answer") or ""
+    if "messages" in row:
+        of_turn = chat.turn_row(row.pop("messages"), question)
+        row = _filled(of_turn) | _filled(row)
 
     # A chain hands back what it was given, beside what it made.
     given = (question.text, question.history)
@@ -65,9 +65,13 @@ def as_row(reply: Any, question: Question) -> Row:
     return row
 
 
-def _is_assistants(message: Any) -> bool:
-    fields = attributes(message)
-    return isinstance(fields, Mapping) and fields.get("role") not in (None, "user")
+def _has_role(value: Any) -> bool:
+    fields = attributes(value)
+    return isinstance(fields, Mapping) and "role" in fields
+
+
+def _filled(row: Row) -> Row:
+    return {name: value for name, value in row.items() if value is not None}
 
 
 def _reply_fields(reply: Any) -> Mapping[Any, Any]:

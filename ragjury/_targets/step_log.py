@@ -8,6 +8,9 @@ from ragjury._targets.chat import TOKEN_FIELDS
 from ragjury._targets.documents import documents_row
 from ragjury._targets.system import Row
 
+# The key of a row under which the steps are that RagJury saw, and that the system did not report.
+RECORDED_STEPS = "recorded_steps"
+
 
 class StepLog:
     """The steps on one question, in the order in which they began."""
@@ -61,7 +64,7 @@ class StepLog:
     @property
     def row(self) -> Row:
         """The steps, with the passages, the tokens and the model that they amount to."""
-        row: Row = {"steps": self._steps} if len(self._steps) > 1 else {}
+        row: Row = {RECORDED_STEPS: self._steps} if len(self._steps) > 1 else {}
         for step in self._steps:
             if "model" in step:
                 row["model"] = step["model"]
@@ -80,7 +83,7 @@ class StepLog:
             if not reply.get("tool_calls"):
                 reply.pop("tool_calls", None)
         elif "messages" in reply:
-            recorded.pop("steps", None)
+            recorded.pop(RECORDED_STEPS, None)
         if reply.keys() & {"contexts", "context_ids"}:
             recorded.pop("contexts", None)
             recorded.pop("context_ids", None)

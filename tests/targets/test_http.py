@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import ragjury
-from tests.support.live import ONE_QUESTION, SECRET, echo_cases, only_case
+from tests.support.live import ONE_QUESTION, SECRET, echo_cases, only_case, stored_cases
 from tests.support.live_server import serving
 from tests.support.samples import HOSTILE
 
@@ -71,3 +71,40 @@ def test_an_openai_compatible_chat_needs_no_mapping(streams, monkeypatch):
         )
     assert (case["answer"], case["input_tokens"], case["model"]) == ("Paris\u2028is", 9, "m")
     assert ("first_token_ms" in case) == streams
+
+
+def streamed_case(deltas):
+    parts = [{"id": "c", "created": 1, "choices": [{"delta": delta}]} for delta in deltas]
+    with serving(lambda *_: parts) as url:
+        return stored_cases(ragjury.run(ONE_QUESTION, f"{url}/v1"))[0]
+
+
+def piece(arguments, name=None, **call):
+    return {"tool_calls": [call | {"function": {"name": name, "arguments": arguments}}]}
+
+
+@pytest.mark.parametrize(
+    "deltas",
+    [
+        [
+            piece("", "a", index=0, id="1"),
+            piece('{"y"', "b", index=1, id="2"),
+            piece('{"x": 1}', index=0),
+            piece(": 2}", index=1),
+        ],
+        [piece('{"x": 1}', "a", index=0, id="1"), piece('{"y": 2}', "b", index=0, id="2")],
+        [piece('{"x": 1}', "a"), piece({"y": 2}, "b")],
+    ],
+)
+def test_a_stream_keeps_its_parallel_calls(deltas):
+    case = streamed_case(deltas)
+    calls = [{"name": "a", "arguments": {"x": 1}}, {"name": "b", "arguments": {"y": 2}}]
+    assert (case.tool_calls, case.predicted["tool"], case.error) == (calls, "a", None)
+
+
+def test_a_stream_keeps_its_refusal_and_its_repeated_text():
+    refused = streamed_case([{"refusal": "I cannot "}, {"content": None, "refusal": "help."}])
+    assert (refused.answer, refused.tags) == ("I cannot help.", {"refusal": "true"})
+    case = streamed_case([{"content": text} for text in ("very ", "very ", "very very ")])
+    assert (case.answer, case.tags, case.tool_calls) == ("very very very very ", {}, None)
+    assert "no answer" in streamed_case([{"role": "assistant"}]).error

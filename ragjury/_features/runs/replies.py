@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from ragjury._errors import InputError
 from ragjury._formatting import format_list, pluralize, short_repr
+from ragjury._readers.messages import steps_of_calls
 from ragjury._readers.sheet import read_single_row
 from ragjury._records.case import OutputRow
 from ragjury._records.storable import storable
@@ -12,12 +13,13 @@ from ragjury._targets import secrets
 from ragjury._targets.chat import CALL_PIECES
 from ragjury._targets.concurrency import UNREACHABLE
 from ragjury._targets.extras import as_tags
+from ragjury._targets.step_log import RECORDED_STEPS
 from ragjury._targets.system import Row
 
 _MAX_ERROR_LENGTH = 2_000
 _MAX_FINGERPRINT_LENGTH = 200
-# An output that has none of these is a failure.
-_RESULT_FIELDS = {"answer", "contexts", "context_ids", "predicted", "error"}
+# An output that has none of these, and no prediction, is a failure.
+_RESULT_FIELDS = {"answer", "contexts", "context_ids", "error"}
 # A secret may get into these by accident.
 _REDACTED_FIELDS = ("error", "tags", "steps", "tool_calls")
 
@@ -30,6 +32,8 @@ def output_row(reply: Row, secret_values: Collection[str]) -> OutputRow:
         if value is not None and name not in (UNREACHABLE, CALL_PIECES)
     }
     index_fingerprint = fields.pop("index_fingerprint", None)
+    if RECORDED_STEPS in fields:
+        fields.setdefault("steps", list(map(_with_stated_error, fields.pop(RECORDED_STEPS))))
     tags = as_tags(secrets.redacted_within(fields.pop("tags", {}), secret_values))
     problem = "The reply holds no answer, passages or prediction."
     try:
@@ -41,7 +45,8 @@ def output_row(reply: Row, secret_values: Collection[str]) -> OutputRow:
         row = _read_readable_fields(fields)
     if calls := row.get("tool_calls"):
         row.setdefault("predicted", {}).setdefault("tool", calls[0]["name"])
-    if not row.keys() & _RESULT_FIELDS:
+    has_prediction = row.get("predicted", {}) not in ({}, {"tools": []})
+    if not (row.keys() & _RESULT_FIELDS or has_prediction):
         row["error"] = problem
         if tags:
             row["error"] += f" It has {format_list(tags)}."
@@ -54,6 +59,14 @@ def output_row(reply: Row, secret_values: Collection[str]) -> OutputRow:
     if index_fingerprint:
         row["index_fingerprint"] = storable(str(index_fingerprint))[:_MAX_FINGERPRINT_LENGTH]
     return row
+
+
+def _with_stated_error(step: Row) -> Row:
+    """Give a call the error that its result states, as in a file's messages."""
+    if step["type"] != "tool_call" or "result" not in step:
+        return step
+    (call,) = steps_of_calls({"name": step["name"], "result": step["result"]})
+    return step | {"error": step.get("error") or call.get("error")}
 
 
 def _read_fields(fields: Row) -> OutputRow:
@@ -93,7 +106,10 @@ def drop_idle_steps(outputs: Sequence[OutputRow]) -> None:
             return
     for row in outputs:
         row.pop("steps", None)
-        row.pop("tool_calls", None)
+        if row.pop("tool_calls", None) is not None and row["predicted"].get("tools") == []:
+            del row["predicted"]["tools"]
+            if not row["predicted"]:
+                del row["predicted"]
 
 
 def fill_empty_results(outputs: Sequence[OutputRow]) -> None:
@@ -105,8 +121,10 @@ def fill_empty_results(outputs: Sequence[OutputRow]) -> None:
     for row in outputs:
         if "answer" in fields:
             row.setdefault("answer", "")
-        if "tool_calls" in fields:
-            row.setdefault("tool_calls", [])
+        if "tool_calls" in fields and not row.keys() & {"tool_calls", "error"}:
+            row["tool_calls"] = []
+            row.setdefault("steps", [])
+            row.setdefault("predicted", {}).setdefault("tools", [])
         if not (row.get("contexts") or row.get("context_ids")):
             row |= {name: [] for name in ("contexts", "context_ids") if name in fields}
 

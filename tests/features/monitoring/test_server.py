@@ -27,7 +27,7 @@ def stored_bytes():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("endpoint", [("--max-size", "0.05")], indirect=True)
+@pytest.mark.parametrize("endpoint", [("--max-size=0.05", "--max-trace-size=0.5")], indirect=True)
 def test_only_what_is_stored_is_acknowledged(endpoint, cli):
     assert endpoint.post("records", json=record(1)).json()["stored"] == ["r1"]
     mixed = endpoint.post("records", json=[record(1), {"answer": "No question"}, record(2), 7])
@@ -43,6 +43,8 @@ def test_only_what_is_stored_is_acknowledged(endpoint, cli):
         (400, "traces", {"content": b"\xff\xff"}),
         (413, "records", {"json": record(3) | {"answer": "long " * 20_000}}),
         (413, "records", {"content": gzip.compress(b" " * 10**7), "headers": packed}),
+        (400, "traces", {"content": b"\xff" * 100_000}),
+        (413, "traces", {"content": gzip.compress(b" " * 10**7), "headers": packed}),
         (413, "feedback", {"json": [{}] * 1_001}),
         (404, "metrics", {}),
     ]:

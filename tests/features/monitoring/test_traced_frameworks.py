@@ -122,8 +122,7 @@ def test_the_answer_is_found_wherever_a_chain_has_it(url):
     from langchain_core.prompts import ChatPromptTemplate
     from langchain_core.runnables import RunnablePassthrough
 
-    many = {f"doc-{n}": f"Passage {n}" for n in range(60)}
-    retriever = frameworks.langchain_retriever(many, k=60)
+    retriever = frameworks.langchain_retriever()
     model = frameworks.chat_model(url)
     chain = ChatPromptTemplate.from_template("Answer this: {question}") | model
     with traced_to_file(langchain_tracer()) as provider:
@@ -134,10 +133,16 @@ def test_the_answer_is_found_wherever_a_chain_has_it(url):
         with provider.get_tracer("app").start_as_current_span("POST /ask"):
             ranked = [document.metadata["id"] for document in retriever.invoke("Q?")]
             chain.invoke({"question": "Q?"})
+        # The model's span has more attributes than the SDK keeps.
+        (RunnablePassthrough() | model).invoke(
+            [("user", "Hm"), ("ai", "Well")] * 40 + [("user", "Q?")]
+        )
 
-    cases = stored_cases(ragjury.evaluate("spans.json"))
+    *cases, long = stored_cases(ragjury.evaluate("spans.json"))
     assert [(case.question, case.answer) for case in cases] == [("Q?", "Answer 1")] * 5
     assert cases[-1].context_ids == ranked
+    assert (long.question, long.answer, len(long.history)) == ("Q?", "Answer 41", 80)
+    assert long.tags == {"attributes_dropped": "true"}
 
 
 def test_llamaindex_makes_cases_of_its_questions_and_none_of_its_indexing(url):

@@ -28,6 +28,7 @@ def read_span(record: Mapping[str, Any], attributes: Mapping[str, Any] | None = 
         start=int(record.get("startTimeUnixNano", 0)),
         end=int(record.get("endTimeUnixNano", 0)),
         error=_reason(str(status.get("message") or "It failed.")) if has_failed else None,
+        is_cut_short=bool(record.get("droppedAttributesCount")),
     )
     openinference.describe(span, attributes)
     # An instrumentation that writes both conventions says the same in each.
@@ -73,6 +74,8 @@ def case_of_trace(spans: Iterable[Span]) -> TraceCase | None:
     if history := exchange.history_of(first, timeline, question):
         fields["history"] = history
 
+    if any(span.is_cut_short for span in ordered):
+        fields["attributes_dropped"] = True
     fields |= timeline.passages
     if "contexts" not in fields and (passages := traces.passages_beside(last.output)):
         fields["contexts"] = passages

@@ -15,6 +15,7 @@ _PRINTED_OBJECT = re.compile(r"[A-Z]\w+\(\w+=|<[\w.]+ object")
 # Under these keys a text splitter, an extractor or an index is given its documents.
 _DOCUMENT_KEYS = frozenset({"nodes", "documents", "docs", "chunks", "texts", "text"})
 _HISTORY_KEYS = ("chat_history", "history")
+_REPLYING = (Kind.CHAIN, Kind.MODEL, Kind.OTHER)
 
 
 def outermost(spans: Sequence[Span]) -> list[Span]:
@@ -53,6 +54,17 @@ def is_indexing(spans: Sequence[Span]) -> bool:
 def question_of(roots: Sequence[Span], timeline: Timeline) -> Any:
     """What the user asked."""
     root = next((span for span in roots if span.kind is not Kind.EMBEDDING), roots[0])
+    question = _asked_of(root, timeline)
+    replying = next((span for span in roots if span.kind in _REPLYING), root)
+    if replying is root:
+        return question
+    # A search came first. Its query may be rewritten, and a prompt may have the passages in it.
+    asked = _asked_of(replying, timeline)
+    has_passage = any(text and text in str(asked) for text in timeline.passages.get("contexts", ()))
+    return question if question and (has_passage or not isinstance(asked, str)) else asked
+
+
+def _asked_of(root: Span, timeline: Timeline) -> Any:
     given = root.input
     if question := _last_said("user", readable_steps(root.prompt)):
         return question
@@ -91,7 +103,7 @@ def history_of(root: Span, timeline: Timeline, question: Any) -> list[dict[str, 
 
 def answer_of(roots: Sequence[Span], timeline: Timeline) -> Any:
     """What the application replied, as text wherever the trace has that."""
-    replying = [span for span in roots if span.kind in (Kind.CHAIN, Kind.MODEL, Kind.OTHER)]
+    replying = [span for span in roots if span.kind in _REPLYING]
     written = [
         step["content"]
         for step in timeline.steps

@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ragjury._readers.formats.tracing.spans import Kind, Span, items_under, payload_of
-from ragjury._readers.messages import outcome_of
 from ragjury._records.corpus import users_own_id
 
 OPERATION = "gen_ai.operation.name"
@@ -63,7 +62,7 @@ def describe(span: Span, attributes: Mapping[str, Any], events: Sequence[Event])
         span.tool = _first(attributes, "tool.name")
         span.call_id = _first(attributes, "tool.call.id")
         span.input = payload_of(_first(attributes, "tool.call.arguments"))
-        span.outcome = outcome_of(_first(attributes, "tool.call.result"))
+        span.take_result(_first(attributes, "tool.call.result"), {})
         span.prompt, span.reply = [], []
     elif span.kind is Kind.RETRIEVAL:
         span.input = _first(attributes, "retrieval.query.text")

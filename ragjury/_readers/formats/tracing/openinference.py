@@ -5,8 +5,6 @@ from typing import Any
 
 from ragjury._readers.formats.tracing.spans import Kind, Span, items_under, payload_of
 from ragjury._readers.literals import structure_in
-from ragjury._readers.messages import outcome_of
-from ragjury._readers.messages.calls import Outcome, outcome_in
 from ragjury._records.corpus import users_own_id
 
 KIND = "openinference.span.kind"
@@ -45,12 +43,11 @@ def describe(span: Span, attributes: Mapping[str, Any]) -> None:
         )
     elif span.kind is Kind.TOOL:
         span.tool = attributes.get("tool.name")
-        span.outcome, call_id = _outcome_and_call_id(span.output)
-        span.call_id = attributes.get("tool.id") or call_id
+        result, record = _result_and_record(span.output)
+        span.take_result(result, record)
+        span.call_id = attributes.get("tool.id") or record.get("tool_call_id")
     else:
-        span.documents = _documents(attributes, span.output)
-        if span.documents and span.kind is Kind.OTHER:
-            span.kind = Kind.RETRIEVAL
+        span.documents = _documents(attributes)
 
 
 def _message(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -77,7 +74,8 @@ def _message(fields: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _outcome_and_call_id(output: Any) -> tuple[Outcome, Any]:
+def _result_and_record(output: Any) -> tuple[Any, Mapping[str, Any]]:
+    """What a tool returned, and the framework's record that it is wrapped in."""
     match output:
         # LangChain's `ToolMessage`, in each of the forms in which it has been written.
         case (
@@ -85,14 +83,14 @@ def _outcome_and_call_id(output: Any) -> tuple[Outcome, Any]:
             | {"lc": _, "kwargs": {**message}}
             | {"type": "tool", **message}
         ):
-            return outcome_in(message, message.get("content")), message.get("tool_call_id")
+            return message.get("content"), message
         # LlamaIndex's `ToolOutput`.
         case {"tool_name": _, "raw_output": result}:
-            return outcome_in(output, result), None
-    return outcome_of(output), None
+            return result, output
+    return output, {}
 
 
-def _documents(attributes: Mapping[str, Any], output: Any) -> list[dict[str, Any]]:
+def _documents(attributes: Mapping[str, Any]) -> list[dict[str, Any]]:
     recorded = items_under(attributes, "reranker.output_documents")
     recorded = recorded or items_under(attributes, "retrieval.documents")
     documents = []
@@ -102,14 +100,4 @@ def _documents(attributes: Mapping[str, Any], output: Any) -> list[dict[str, Any
             metadata = {key.removeprefix("document.metadata."): fields[key] for key in fields}
         own_id = users_own_id(fields.get("document.id"), metadata)
         documents.append({"id": own_id, "content": fields.get("document.content")})
-
-    # The SDK keeps a span's last 128 attributes, but LangChain's output still has all documents.
-    listed = output.get("documents") if isinstance(output, Mapping) and recorded else None
-    if isinstance(listed, list) and all(
-        isinstance(d, dict) and "page_content" in d for d in listed
-    ):
-        documents = [
-            {"id": users_own_id(d.get("id"), d.get("metadata") or {}), "content": d["page_content"]}
-            for d in listed
-        ]
     return documents

@@ -7,7 +7,7 @@ from typing import Any
 
 from ragjury._readers.formats.adapter import decoded_json
 from ragjury._readers.messages import steps_of_messages
-from ragjury._readers.messages.calls import Outcome
+from ragjury._readers.messages.calls import add_result
 from ragjury._records.steps import Step
 
 
@@ -31,6 +31,7 @@ class Span:
     Attributes:
         input: What it was given, and `output` what it returned. JSON has been decoded.
         prompt: The chat messages that it was given, and `reply` those that it wrote.
+        outcome: A tool's `result` and `error`, as a step has them.
         documents: The `id` and the `content` of each that it found, as far as they are recorded.
     """
 
@@ -39,6 +40,8 @@ class Span:
     start: int
     end: int
     error: str | None
+    # Whether the SDK dropped some of its attributes, as it does past the first 128.
+    is_cut_short: bool
     kind: Kind = Kind.OTHER
     input: Any = None
     output: Any = None
@@ -48,9 +51,15 @@ class Span:
     tokens: dict[str, int] = field(default_factory=dict)
     tool: str | None = None
     call_id: Any = None
-    outcome: Outcome = field(default_factory=Outcome)
+    outcome: dict[str, Any] = field(default_factory=dict)
     documents: list[dict[str, Any]] = field(default_factory=list)
     conversation_id: Any = None
+
+    def take_result(self, result: Any, record: Mapping[str, Any]) -> None:
+        """Take what a tool returned. The `record` around that may say that it failed."""
+        step = Step(type="tool_call")
+        add_result(step, result, record)
+        self.outcome = dict(step)
 
     def count_tokens(self, input_tokens: Any, output_tokens: Any) -> None:
         """Take the token counts that are recorded."""
