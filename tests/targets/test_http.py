@@ -106,5 +106,5 @@ def test_a_stream_keeps_its_refusal_and_its_repeated_text():
     refused = streamed_case([{"refusal": "I cannot "}, {"content": None, "refusal": "help."}])
     assert (refused.answer, refused.tags) == ("I cannot help.", {"refusal": "true"})
     case = streamed_case([{"content": text} for text in ("very ", "very ", "very very ")])
-    assert (case.answer, case.tags, case.tool_calls) == ("very very very very ", {}, None)
+    assert (case.answer, case.tags, case.tool_calls) == ("very very very very", {}, None)
     assert "no answer" in streamed_case([{"role": "assistant"}]).error

@@ -57,7 +57,8 @@ def plan_live_scoring(
         raise InputError(f"{golden_set.name} has no question to put for {format_list(unasked)}.")
     golden_columns = {column for row in golden_set.cases for column in columns_of(Case(**row))}
     predictions = {column.replace("expected_", "predicted_", 1) for column in golden_columns}
-    columns = {*GOLDEN_FIELDS, *OUTPUT_FIELDS, "predicted_tool", *golden_columns, *predictions}
+    columns = {*GOLDEN_FIELDS, *OUTPUT_FIELDS, *golden_columns, *predictions}
+    columns |= {"predicted_tool", "tool_results"}
     return plan_scoring(workspace, PlanRequest(columns, options))
 
 

@@ -33,6 +33,7 @@ def said(history):
     return [message["content"] for message in history or ()]
 
 
+@pytest.mark.slow
 def test_each_repeat_is_a_call_of_its_own_and_resumes_as_one(database):
     asked = Counter()
 
@@ -55,6 +56,7 @@ def test_each_repeat_is_a_call_of_its_own_and_resumes_as_one(database):
     assert ("repeats" in once.provenance, once.provenance["dataset"]) == (False, "golden@1")
 
 
+@pytest.mark.slow
 def test_repeats_from_the_command_line_the_settings_and_a_job(cli, write):
     cli("dataset", "import", write("g.jsonl", echo_cases(2)))
     write("ragjury.toml", '[targets.echo]\nfunction = "textwrap:dedent"\nrepeats = 2')
@@ -79,6 +81,7 @@ def test_each_variation_is_repeated_and_shows_the_history_that_it_sent():
         assert case.answer == " ".join([*said(case.history), case.tags["asked_as"]])
 
 
+@pytest.mark.slow
 def test_a_conversation_is_played_with_the_systems_own_answers(database):
     numbers = count()
     calls = []

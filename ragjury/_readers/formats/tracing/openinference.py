@@ -76,6 +76,7 @@ def _message(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 def _result_and_record(output: Any) -> tuple[Any, Mapping[str, Any]]:
     """What a tool returned, and the framework's record that it is wrapped in."""
+    message: Any
     match output:
         # LangChain's `ToolMessage`, in each of the forms in which it has been written.
         case (
