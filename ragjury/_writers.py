@@ -6,17 +6,21 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 from ragjury._errors import InputError
 from ragjury._formatting import short_repr
+from ragjury._records.steps import STEP_COLUMNS, part_name
 
 Rows = list[dict[str, Any]]
 
 _LOOKS_LIKE_A_FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _MAX_XLSX_CELL_LENGTH = 32_767
+# Excel counts an emoji as two characters.
+_XLSX_PART_LENGTH = _MAX_XLSX_CELL_LENGTH // 2
 _MAX_XLSX_ROWS = 1_048_575
 
 
@@ -105,6 +109,7 @@ def _write_xlsx(rows: Rows, path: Path) -> None:
     advice = "Export to .csv, .jsonl or .parquet instead."
     if len(rows) > _MAX_XLSX_ROWS:
         raise InputError(f"A workbook holds at most {_MAX_XLSX_ROWS:,} rows. {advice}")
+    rows = [_with_steps_in_parts(row) for row in rows]
     columns = _columns(rows)
     with path.open("wb") as file, xlsxwriter.Workbook(file) as book:
         sheet = book.add_worksheet()
@@ -126,6 +131,18 @@ def _write_xlsx(rows: Rows, path: Path) -> None:
                     )
 
 
+def _with_steps_in_parts(row: dict[str, Any]) -> dict[str, Any]:
+    """The row with steps that are too long for one cell in several, which the reader joins."""
+    parts = {}
+    for column in STEP_COLUMNS:
+        text = _cell(row[column]) if isinstance(row.get(column), list) else ""
+        if len(text.encode("utf-16-le")) > 2 * _MAX_XLSX_CELL_LENGTH:
+            for number, start in enumerate(range(0, len(text), _XLSX_PART_LENGTH), 1):
+                name = part_name(column, number) if start else column
+                parts[name] = text[start : start + _XLSX_PART_LENGTH]
+    return row | parts
+
+
 def _write_parquet(rows: Rows, path: Path) -> None:
     import pyarrow
     import pyarrow.parquet
@@ -133,7 +150,8 @@ def _write_parquet(rows: Rows, path: Path) -> None:
     def column(name: str) -> Any:
         values = [row.get(name) for row in rows]
         # Arrow would make a struct with a field for every key of every mapping.
-        if not any(isinstance(value, dict) for value in values):
+        lists = [value for value in values if name in STEP_COLUMNS and isinstance(value, list)]
+        if not any(isinstance(value, dict) for value in chain(values, *lists)):
             try:
                 return pyarrow.array(values) if _one_type(values) else _as_text(values)
             except pyarrow.ArrowException:

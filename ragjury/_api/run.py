@@ -352,7 +352,10 @@ class Run:
         return frame.astype({"value": float, "low": float, "high": float})
 
     def cases(self) -> "DataFrame":
-        """Tabulate the cases by id, with their fields, their tags and a column per metric."""
+        """Tabulate the cases by id, with their fields, their tags and a column per metric.
+
+        Each repeat of a case is a row, under the same id.
+        """
         from pandas import DataFrame
 
         rows = []
@@ -370,15 +373,19 @@ class Run:
         return case_detail(self._workspace, self._current(), str(id), repeat).case
 
     def scores(self) -> "DataFrame":
-        """Tabulate the scores, a row per case and metric: `id, metric, status, value, reason`."""
+        """Tabulate the scores, a row per case and metric: `id, metric, status, value, reason`.
+
+        A run with numbered repeats also has the column `repeat`.
+        """
         from pandas import DataFrame
 
         rows = (
-            (case.id, name, score.status, score.value, score.reason)
+            (case.id, name, score.status, score.value, score.reason, case.repeat)
             for case, scores in scored_cases(self._workspace, self._current())
             for name, score in scores.items()
         )
-        return DataFrame(rows, columns=["id", "metric", "status", "value", "reason"])
+        frame = DataFrame(rows, columns=["id", "metric", "status", "value", "reason", "repeat"])
+        return _without_empty_repeat(frame)
 
     def claims(self) -> "DataFrame":
         """Tabulate the judge's verdicts, a row each: `id, metric, text, verdict, holds, reason`."""
@@ -389,13 +396,14 @@ class Run:
         # These metrics use claims to record classes, which `classes` shows.
         class_metrics = {name for name, result in results.items() if result.metric.counts_classes}
         rows = (
-            (case.id, name, *claim)
+            (case.id, name, *claim, case.repeat)
             for case, scores in scored_cases(self._workspace, run)
             for name, score in scores.items()
             for claim in score.claims
             if name not in class_metrics
         )
-        return DataFrame(rows, columns=["id", "metric", *Claim._fields])
+        frame = DataFrame(rows, columns=["id", "metric", *Claim._fields, "repeat"])
+        return _without_empty_repeat(frame)
 
     def failures(self, top: int = 5) -> Failures:
         """Find the failing cases by cause, the weak slices and what to fix first.
@@ -475,7 +483,7 @@ class Run:
         return self.cases()
 
     def export(self, path: str | os.PathLike[str]) -> Export:
-        """Write a row per case to a .jsonl, .json, .csv, .xlsx or .parquet file."""
+        """Write a row per case, or per repeat, to a .jsonl, .json, .csv, .xlsx or .parquet file."""
         file = Path(path).expanduser()
         run = self._current()
         cases = scored_cases(self._workspace, run)
@@ -485,7 +493,8 @@ class Run:
             rows = (flat_row(case, scores, prefix="scores.") for case, scores in cases)
         count = write_rows(rows, file)
         content = {"run": run.name, "cases": count, "file": os.fspath(path)}
-        return Export(Document(content, [line(f"Wrote {pluralize(count, 'case')} to {path}.")]))
+        written = pluralize(count, "row" if run.later_repeats else "case")
+        return Export(Document(content, [line(f"Wrote {written} to {path}.")]))
 
     def __repr__(self) -> str:
         return as_text(self._shown())
@@ -559,3 +568,7 @@ def baseline_for(
     if baseline is None:
         return pinned_baseline(workspace, run)
     return None if baseline is False else look_up(workspace, baseline)
+
+
+def _without_empty_repeat(frame: "DataFrame") -> "DataFrame":
+    return frame if frame["repeat"].notna().any() else frame.drop(columns="repeat")

@@ -1,6 +1,7 @@
 """Recognising a run that RagJury exported, which must be read back exactly as it was written."""
 
 from ragjury._readers.table import Table
+from ragjury._records.steps import STEP_COLUMNS, part_name
 
 # What an export to JSON adds to each row, besides the scores.
 EXPORTED_OBJECTS = ("evidence", "reasons", "verdicts")
@@ -16,3 +17,17 @@ def is_own_export(table: Table) -> bool:
     _, record = table.rows[0]
     has_objects = all(isinstance(record.get(name), dict) for name in ("scores", *EXPORTED_OBJECTS))
     return "id" in record and (has_objects or _EXPORTED_COLUMN in record)
+
+
+def join_parts(table: Table) -> None:
+    """Join the cells over which a workbook's export spreads steps that are too long for one."""
+    _, first = table.rows[0]
+    columns = [column for column in STEP_COLUMNS if part_name(column, 2) in first]
+    for place, (number, record) in enumerate(table.rows if columns else ()):
+        row = dict(record)
+        for column in columns:
+            parts = [row.get(column)]
+            while (name := part_name(column, len(parts) + 1)) in row:
+                parts.append(row.pop(name))
+            row[column] = "".join(str(part) for part in parts if part is not None)
+        table.rows[place] = number, table.spooled(row)

@@ -31,7 +31,7 @@ from ragjury._readers.columns.user_map import ColumnMap
 from ragjury._readers.files import Source, read_table
 from ragjury._readers.formats import reshape
 from ragjury._readers.formats.nested_rows import unnested
-from ragjury._readers.own_export import is_own_export
+from ragjury._readers.own_export import is_own_export, join_parts
 from ragjury._readers.remedies import MappingError, Remedy
 from ragjury._readers.rows import Row, RowParser
 from ragjury._readers.table import RowError, Table, plain_name
@@ -145,6 +145,7 @@ def read_sheet(
     table = read_table(
         source, lambda name: name in mapped_names or is_column_name(name), label, scope
     )
+    join_parts(table)
     infers = not is_own_export(table)
     survey = Survey(unnested(reshape(table)) if infers else table)
     mapped = column_map.apply(survey, role, own_pairs)

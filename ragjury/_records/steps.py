@@ -11,6 +11,13 @@ from typing import Any, Literal, Required, TypedDict
 _MAX_TRANSCRIPT_LENGTH = 40_000
 _MAX_TRANSCRIPT_STEPS = 100
 _MAX_NAME_LENGTH = 100
+# The columns of a file that hold steps or calls, whose arguments differ from call to call.
+STEP_COLUMNS = ("steps", "tool_calls", "expected_tools")
+
+
+def part_name(column: str, number: int) -> str:
+    """The column of a workbook in which one of the `STEP_COLUMNS` goes on, from part 2."""
+    return f"{column} (part {number})"
 
 
 class ToolCall(TypedDict, total=False):

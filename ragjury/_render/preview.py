@@ -1,17 +1,18 @@
 """The preview of an import, and the list of saved mappings."""
 
-import json
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 from rich.console import RenderableType
 
+from ragjury._features.datasets import write_call
 from ragjury._features.runs import ColumnAccount, ColumnUse, FileAccount, ImportPreview
 from ragjury._formatting import pluralize, short_repr
 from ragjury._readers.columns.destination import TEXT_FIELDS, Destination
 from ragjury._readers.remedies import ReadWarning
 from ragjury._records.case import Case, file_form
 from ragjury._records.column_mapping import SavedMapping
+from ragjury._records.steps import ToolCall
 from ragjury._render.console import plain, table
 from ragjury._render.golden.datasets import describe_version_plan, version_plan_to_dict
 
@@ -193,10 +194,8 @@ def _item_text(item: Any) -> Any:
     match item:
         case {"role": role, "content": content}:
             return f"{role}: {content}"
-        case {"name": name, "arguments": arguments}:
-            return f"{name} {json.dumps(arguments, ensure_ascii=False)}"
-        case {"name": name}:
-            return name
+        case {"name": _}:
+            return write_call(cast(ToolCall, item))
     return item
 
 

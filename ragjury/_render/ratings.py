@@ -17,6 +17,7 @@ _SHOWN_ROWS = 10
 _MAX_LISTED = 100
 _FIELDS = {
     "id": "the case's id",
+    "repeat": "the case's repeat",
     "value": "the rating",
     "comment": "a comment",
     "kind": "label, skip or ruling",
@@ -181,7 +182,8 @@ def first_labels(plan: RatingsPlan) -> list[dict[str, str]]:
     """The first labels as they would be stored, in words."""
     return [
         {
-            "case": label.answer.case_id,
+            "case": label.answer.case_id
+            + ("" if label.answer.repeat is None else f", repeat {label.answer.repeat}"),
             "reviewer": label.reviewer,
             "ratings": "; ".join(
                 f"{name}: {in_words(value)}" for name, value in label.answers.items()

@@ -5,12 +5,15 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from ragjury._records.case import CONVERSATION
 from ragjury._safety import pii
 from ragjury._safety.findings import Finding
 
 _PLACEHOLDER = re.compile(rf"\[({'|'.join(pii.KINDS)})\]")
 # A shorter whole number is a count or a time, whatever its digits.
 _MIN_PERSONAL_NUMBER = 10**11
+_STEP_FIELDS = ("steps", "tool_calls", "reference_tool_calls")
+_KEY = re.compile(r"""(?<![\w.@+-])[A-Za-z_]{1,60}+(?=["']?:)""")
 _LOGPROB_KEYS = ("logprob", "top_logprobs")
 
 
@@ -33,12 +36,15 @@ def masked(value: Any) -> Any:
 
 def masked_id(text: str) -> str:
     """Mask an id, with a hash in each placeholder so that only equal ids become equal."""
+    return _with_hashes(text, pii.find(text))
 
+
+def _with_hashes(text: str, findings: Iterable[Finding]) -> str:
     def placeholder(finding: Finding) -> str:
         digest = hashlib.sha256(text[finding.start : finding.end].encode()).hexdigest()[:11]
         return f"[{finding.kind}:h{digest}]"
 
-    return replaced(text, pii.find(text), placeholder)
+    return replaced(text, findings, placeholder)
 
 
 def placeholders(text: str) -> list[Finding]:
@@ -62,7 +68,11 @@ def replaced(
 
 def masked_row(row: Mapping[str, Any]) -> dict[str, Any]:
     """Mask a golden row or an output row, so that it still pairs and scores as it did."""
-    safe: dict[str, Any] = masked(row)
+    lists_of_steps = {name: row[name] for name in _STEP_FIELDS if isinstance(row.get(name), list)}
+    safe: dict[str, Any] = masked({**row, **dict.fromkeys(lists_of_steps)})
+    safe |= {name: list(map(_masked_step, steps)) for name, steps in lists_of_steps.items()}
+    if isinstance(conversation := row.get("tags", {}).get(CONVERSATION), str):
+        safe["tags"][CONVERSATION] = masked_id(conversation)
     if "id" in row:
         safe["id"] = masked_id(row["id"])
     if row.get("context_ids"):
@@ -70,6 +80,46 @@ def masked_row(row: Mapping[str, Any]) -> dict[str, Any]:
     if row.get("logprobs"):
         safe["logprobs"] = _without_tokens(row["logprobs"])
     return safe
+
+
+def _masked_step(step: Mapping[str, Any]) -> dict[str, Any]:
+    """Mask a step, or a call, which has some of the same keys."""
+    safe = {}
+    for key, value in step.items():
+        if key == "arguments":
+            safe[key] = _masked_argument(value, "")
+        elif key in ("result", "error"):
+            safe[key] = replaced(value, _found_in_data(value))
+        else:
+            safe[key] = list(map(masked_id, value)) if key == "context_ids" else masked(value)
+    return safe
+
+
+def _masked_argument(value: Any, name: str) -> Any:
+    """Mask a value as an id, so that a call with the wrong address still does not match.
+
+    Its `name`, such as `phone_number`, says what a bare number is.
+    """
+    if isinstance(value, Mapping):
+        return {masked_id(key): _masked_argument(item, key) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_masked_argument(item, name) for item in value]
+    is_whole_number = type(value) in (int, float) and value == int(value)
+    if not (is_whole_number or isinstance(value, str)):
+        return value
+    text = str(int(value)) if is_whole_number else value
+    cue = f"{name}: "
+    findings = [
+        Finding(found.kind, found.start - len(cue), found.end - len(cue))
+        for found in _found_in_data(cue + text)
+        if found.start >= len(cue)
+    ]
+    return _with_hashes(text, findings) if findings else value
+
+
+def _found_in_data(text: str) -> list[Finding]:
+    """The personal data in a text with keys, where `phone_number` counts as two words."""
+    return pii.find(_KEY.sub(lambda key: key[0].replace("_", " "), text))
 
 
 def _without_tokens(value: Any) -> Any:

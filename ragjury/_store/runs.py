@@ -255,13 +255,6 @@ def run_names(tx: Transaction, ids: Sequence[int]) -> dict[int, str]:
     }
 
 
-def outputs_by_question(tx: Transaction, run: RunInfo) -> dict[tuple[str, str | None], int]:
-    """Return the ids of a run's outputs, by their cases' ids and questions."""
-    query = select(*cases.c["key", "question"], outputs.c.id).join(cases)
-    rows = tx.execute(query.where(outputs_of(run)).order_by(outputs.c.id))
-    return {(row.key, row.question): row.id for row in rows}
-
-
 def output_cases(tx: Transaction, run: RunInfo) -> Sequence[Sequence[Any]]:
     """The id of each output of a run, with its case's id and question, in the run's order."""
     query = select(outputs.c.id, *cases.c["key", "question"]).join(cases)

@@ -9,7 +9,13 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from ragjury._errors import InputError
-from ragjury._features.datasets import Citation, citation_columns, citations_of
+from ragjury._features.datasets import (
+    TAGS_OF_A_GOLDEN_CASE,
+    Citation,
+    citation_columns,
+    citations_of,
+    expected_call_lines,
+)
 from ragjury._formatting import short_repr
 from ragjury._readers.columns.names import is_known
 from ragjury._readers.table import plain_name
@@ -56,6 +62,7 @@ def opened_case(case: GoldenRow, in_corpus: Mapping[str, CorpusPassage]) -> dict
         "seen": fingerprint(case),
         "form": _form_of(case, in_corpus).model_dump(),
         "history": case.get("history", []),
+        "expected_calls": expected_call_lines(case),
         "other_references": case.get("reference", [])[1:],
     }
 
@@ -143,7 +150,7 @@ def _checked(tags: _Tags) -> _Tags:
     for name, value in tags.items():
         if not name or "" in (value if isinstance(value, list) else [value]):
             raise InputError("A tag is a word, or else is written as: name = value")
-        is_expectation = name.startswith("expected_")
-        if name == STATUS_TAG or (is_known(plain_name(name)) and not is_expectation):
+        is_allowed = name.startswith("expected_") or name in TAGS_OF_A_GOLDEN_CASE
+        if name == STATUS_TAG or (is_known(plain_name(name)) and not is_allowed):
             raise InputError(f"{short_repr(name)} is the name of a field. Give the tag another.")
     return tags

@@ -1,8 +1,10 @@
 """Golden sets: their versions, and the draft in which people edit them."""
 
 from ragjury._features.datasets.attention import Attention, Check, Concern, Finding, find_attention
+from ragjury._features.datasets.call_lines import expected_call_lines, read_calls, write_call
 from ragjury._features.datasets.case_edits import (
     CHANGED_MEANWHILE,
+    TAGS_OF_A_GOLDEN_CASE,
     edited_case,
     existing_case,
     new_case,
@@ -52,6 +54,7 @@ from ragjury._features.datasets.withdrawal import Withdrawal, withdraw_version
 
 __all__ = [
     "CHANGED_MEANWHILE",
+    "TAGS_OF_A_GOLDEN_CASE",
     "Attention",
     "CaseDifference",
     "Check",
@@ -77,6 +80,7 @@ __all__ = [
     "draft_base",
     "edited_case",
     "existing_case",
+    "expected_call_lines",
     "export_dataset",
     "find_attention",
     "golden_as_row",
@@ -89,6 +93,7 @@ __all__ = [
     "plan_dataset",
     "plan_version",
     "publish_cases",
+    "read_calls",
     "regraded",
     "set_corpus",
     "start_dataset",
@@ -98,5 +103,6 @@ __all__ = [
     "version_rows",
     "with_lapsed_approval",
     "withdraw_version",
+    "write_call",
     "write_gold_ids",
 ]

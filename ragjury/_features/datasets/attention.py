@@ -107,7 +107,8 @@ def _lacking(cases: Sequence[GoldenRow], has_it: Callable[[GoldenRow], bool]) ->
 
 
 def _has_reference(case: GoldenRow) -> bool:
-    return bool(case.get("reference"))
+    """Whether a case says what is right. An agent's task may say it by its expected calls."""
+    return bool(case.get("reference")) or "tools" in case.get("expected", ())
 
 
 def _has_passage(case: GoldenRow) -> bool:

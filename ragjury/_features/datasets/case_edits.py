@@ -16,7 +16,7 @@ from ragjury._store.database import Transaction
 
 CHANGED_MEANWHILE = "Someone changed this case while you had it open."
 # In a run's file, these would be an agent's outputs.
-_TAGS_OF_A_GOLDEN_CASE = ("messages", "steps", "tool_calls", "repeat")
+TAGS_OF_A_GOLDEN_CASE = ("messages", "steps", "tool_calls", "repeat")
 
 
 def existing_case(tx: Transaction, newest: Version, case_id: str) -> GoldenRow:
@@ -81,9 +81,11 @@ def _require_new_question(tx: Transaction, newest: Version, case: GoldenRow) -> 
 def parse_case(row: Mapping[str, Any]) -> GoldenRow:
     """Read a row as a file's would be read, so that a form cannot store what a file could not."""
     filled = {name: value for name, value in row.items() if value not in (None, "", [], {})}
+    # That no tool is called, or no flag raised, is an expectation too.
+    filled |= {name: [] for name in row if name.startswith("expected_") and row[name] == []}
     if "id" not in filled and not str(filled.get("question", "")).strip():
         raise InputError("A new case needs a question.")
-    sheet = read_single_row(filled, "The case", _TAGS_OF_A_GOLDEN_CASE)
+    sheet = read_single_row(filled, "The case", TAGS_OF_A_GOLDEN_CASE)
     if output_columns := sorted(name for name in sheet.columns if not is_golden(name)):
         raise InputError(
             f"A golden case cannot hold {format_list(output_columns)}; that is a system's output."

@@ -177,6 +177,11 @@ def _merge_cases(old_cases: Sequence[GoldenRow], new_cases: Sequence[GoldenRow])
         for group in ("tags", "expected"):
             if group in old and group in new:
                 case[group] = old[group] | new[group]
+        has_other_tools = case.get("expected", {}).get("tools") != old.get("expected", {}).get(
+            "tools"
+        )
+        if has_other_tools and "reference_tool_calls" not in new:
+            case.pop("reference_tool_calls", None)
         merged[new["id"]] = case
     return list(merged.values())
 

@@ -15,9 +15,11 @@ from ragjury._readers.ratings import IGNORED, Rating, RatingSheet, Use
 from ragjury._readers.remedies import MappingError, Remedy
 from ragjury._records.run import RunInfo
 from ragjury._store import runs
+from ragjury._store.bulk import batches
 from ragjury._store.database import Transaction
 
 _MAX_REMEDIES = 5
+_MAX_LISTED_REPEATS = 8
 # A spreadsheet may hold only the beginning of a long answer.
 _MIN_BEGINNING = 40
 
@@ -27,12 +29,14 @@ class _Subject(NamedTuple):
 
     run: str | None
     id: str | None
+    repeat: int | None
     question: str | None
     answer: str | None
 
     @classmethod
     def of(cls, rating: Rating) -> "_Subject":
-        return cls(tidy_name(rating.run or "") or None, rating.id, rating.question, rating.answer)
+        run = tidy_name(rating.run or "") or None
+        return cls(run, rating.id, rating.repeat, rating.question, rating.answer)
 
 
 class _Miss(NamedTuple):
@@ -47,6 +51,7 @@ class RatedAnswer(NamedTuple):
     output_id: int
     run: str
     case_id: str
+    repeat: int | None
 
 
 @dataclass
@@ -75,8 +80,9 @@ class _Fit:
 
     @property
     def size(self) -> tuple[int, int]:
-        """How many were found, and then how many have their case but another answer."""
-        return len(self.found), sum(miss.field == "answer" for miss in self.missed.values())
+        """How many were found, and then how many have their case but not their answer."""
+        near = sum(miss.field in ("answer", "repeat") for miss in self.missed.values())
+        return len(self.found), near
 
 
 def _letters(text: str | None) -> str:
@@ -97,8 +103,12 @@ class _RunAnswers:
         self.tx = tx
         self.name = run.name
         self.cases = {
-            output_id: case for case, output_id in runs.outputs_by_question(tx, run).items()
+            output_id: (case_id, question)
+            for output_id, case_id, question in runs.output_cases(tx, run)
         }
+        self._has_repeats = "repeat" in run.columns
+        # Those of the outputs that some rating may be about.
+        self._repeats: dict[int, int | None] = {}
 
     @cached_property
     def _by_question(self) -> dict[str, list[int]]:
@@ -110,15 +120,25 @@ class _RunAnswers:
 
     def fit(self, subjects: Sequence[_Subject], key: str) -> _Fit:
         if key == "id":
-            by_id = {case_id: [output_id] for output_id, (case_id, _) in self.cases.items()}
+            by_id = defaultdict(list)
+            for output_id, (case_id, _) in self.cases.items():
+                by_id[case_id].append(output_id)
             candidates = {one: by_id.get(one.id or "", []) for one in subjects}
         else:
             candidates = {
                 one: self._by_question.get(_letters(one.question), []) for one in subjects
             }
-        compared = {id_ for subject, ids in candidates.items() if subject.answer for id_ in ids}
-        rows = runs.load_case_rows(self.tx, list(compared))
-        texts = {output_id: output.get("answer") for output_id, (_, output) in rows.items()}
+        compared = {
+            output_id
+            for subject, output_ids in candidates.items()
+            if subject.answer or self._has_repeats
+            for output_id in output_ids
+        }
+        texts = {}
+        for batch in batches(sorted(compared)):
+            for output_id, (_, output) in runs.load_case_rows(self.tx, batch).items():
+                texts[output_id] = output.get("answer")
+                self._repeats[output_id] = output.get("repeat")
 
         fit = _Fit(self.name, key)
         for subject, output_ids in candidates.items():
@@ -130,7 +150,8 @@ class _RunAnswers:
         return fit
 
     def answer(self, output_id: int) -> RatedAnswer:
-        return RatedAnswer(output_id, self.name, self.cases[output_id][0])
+        case_id, _ = self.cases[output_id]
+        return RatedAnswer(output_id, self.name, case_id, self._repeats.get(output_id))
 
     def _choose(
         self, subject: _Subject, key: str, output_ids: list[int], texts: Mapping[int, str | None]
@@ -142,6 +163,16 @@ class _RunAnswers:
         if not output_ids:
             asks = "" if key == "id" else " that asks"
             return _Miss(key, f"{name} has no case{asks} {short_repr(given)}.")
+        if subject.repeat is not None:
+            numbered = [
+                id_ for id_ in output_ids if self._repeats.get(id_) in (subject.repeat, None)
+            ]
+            if not numbered:
+                cause = f"{name} has no repeat {subject.repeat} of {short_repr(given)}"
+                return _Miss("repeat", f"{cause}, only {self._repeats_among(output_ids)}.")
+            output_ids = numbered
+        if key == "id" and output_ids[1:]:
+            return self._choose_repeat(subject, output_ids, texts)
         case_id, question = self.cases[output_ids[0]]
         if key == "id" and question and subject.question:
             pair = {"id": case_id, "question": question}, {"question": subject.question}
@@ -160,12 +191,34 @@ class _RunAnswers:
                 f"{short_repr(texts[output_ids[0]] or '')}, and not {short_repr(subject.answer)}."
             )
             return _Miss("answer", cause, output_ids[0])
+        if same[1:] and len({self.cases[output_id][0] for output_id in same}) == 1:
+            return self._choose_repeat(subject, same, texts)
         if same[1:]:
             ids = format_list(self.cases[output_id][0] for output_id in same)
             return _Miss(
                 key, f"{name} asks this in the cases {ids}. Only an id can tell them apart."
             )
         return same[0]
+
+    def _choose_repeat(
+        self, subject: _Subject, output_ids: list[int], texts: Mapping[int, str | None]
+    ) -> int | _Miss:
+        """Without its number, only the text of its answer can tell a repeat from the others."""
+        same = [id_ for id_ in output_ids if _is_same_answer(subject.answer, texts.get(id_))]
+        if len(same) == 1:
+            return same[0]
+        case_id, _ = self.cases[output_ids[0]]
+        return _Miss(
+            "repeat",
+            f"in {short_repr(self.name)}, the case {short_repr(case_id)} has the repeats "
+            f"{self._repeats_among(output_ids)}. Say which one is rated, in a column named repeat.",
+        )
+
+    def _repeats_among(self, output_ids: Iterable[int]) -> str:
+        numbers = [str(self._repeats.get(output_id)) for output_id in output_ids]
+        return ", ".join(numbers[:_MAX_LISTED_REPEATS]) + (
+            ", …" if numbers[_MAX_LISTED_REPEATS:] else ""
+        )
 
 
 def match_answers(
@@ -303,4 +356,6 @@ def _miss_error(
     if has_others:
         rows = pluralize(len({rating.row for rating in lost}), "row")
         remedies.append(sheet.setting(f"To leave out the {rows} with no match", only_matched=True))
+    if miss.field == "repeat":
+        column = column or sheet.holder_of("id")
     return sheet.table.fault(lost[0].row, column or lost[0].column, miss.cause, *remedies)

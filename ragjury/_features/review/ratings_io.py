@@ -218,7 +218,7 @@ def item_rows(workspace: Workspace, name: str) -> list[dict[str, Any]]:
     rows = []
     for content in map(contents.__getitem__, item_ids):
         case = content.case
-        row: dict[str, Any] = {"run": content.runs[0], "id": case.id, "question": case.question}
+        row = _address_of(content) | {"question": case.question}
         if content.passage:
             row |= _mode_columns(content) | {"passage_text": content.passage.text}
         else:
@@ -237,6 +237,14 @@ def export_ratings(queue_labels: QueueLabels, path: str | os.PathLike[str]) -> i
     return write_rows(rows, Path(path).expanduser())
 
 
+def _address_of(content: ItemContent) -> dict[str, Any]:
+    """The columns that say which answer an item is."""
+    address: dict[str, Any] = {"run": content.runs[0], "id": content.case.id}
+    if content.case.repeat is not None:
+        address["repeat"] = content.case.repeat
+    return address
+
+
 def _mode_columns(content: ItemContent) -> dict[str, str]:
     """The column that says which passage an item is, or which run is B of a pair."""
     if content.passage:
@@ -251,8 +259,7 @@ def _export_rows(
     label = stored.label
     for criterion, value in label.answers.items() or [(None, None)]:
         yield {
-            "run": content.runs[0],
-            "id": content.case.id,
+            **_address_of(content),
             "reviewer": stored.reviewer,
             "criterion": criterion,
             "value": value,

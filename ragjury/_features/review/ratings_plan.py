@@ -124,10 +124,12 @@ def plan_ratings(
         all_queues = {queue.name: queue for queue in queues.list_queues(tx)}
         existing = queues.find_queue(tx, checked_name("queue", queue_name))
         rubric = existing.rubric if existing else options.rubric
+        stored = runs.list_runs(tx)
         known = KnownNames(
-            runs=[*(run.name for run in runs.list_runs(tx)), *run_edits.former_names(tx)],
+            runs=[*(run.name for run in stored), *run_edits.former_names(tx)],
             reviewers=[person.name for person in people.list_people(tx)],
             criteria=[criterion.name for criterion in rubric.criteria] if rubric else (),
+            has_repeats=any("repeat" in run.columns for run in stored),
         )
     sheet = read_columns(source, options.columns, known)
     name = existing.name if existing else tidy_name(queue_name)

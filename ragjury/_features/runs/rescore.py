@@ -4,6 +4,8 @@ The result is a new run, since the old one's labels were given beside the old re
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
@@ -19,8 +21,8 @@ from ragjury._features.scoring import (
     submit_plan,
 )
 from ragjury._formatting import format_list, pluralize, short_repr
-from ragjury._readers.joining import Pairing, with_expected_labels
-from ragjury._records.case import GoldenRow, OutputRow
+from ragjury._readers.joining import gather, with_expected_labels
+from ragjury._records.case import WORDING_FIELDS, GoldenRow
 from ragjury._records.job import ProgressCallback
 from ragjury._records.run import RunInfo
 from ragjury._store import datasets, runs
@@ -73,8 +75,9 @@ def _draft(workspace: Workspace, run: RunInfo, dataset: str, name: str | None) -
         version = version_named(tx, dataset)
         golden = datasets.members(tx, version.id)
         stored_rows = runs.load_case_rows(tx, runs.output_ids(tx, run)).values()
-    old_golden = {golden_row["id"]: golden_row for golden_row, _ in stored_rows}
-    old_outputs = {golden_row["id"]: output_row for golden_row, output_row in stored_rows}
+        as_published = {case["id"]: case for case in datasets.members(tx, run.version_id)}
+    old = gather(stored_rows)
+    old_golden = {case["id"]: case for case in old.golden}
     if version.id == run.version_id:
         raise InputError(f"{short_repr(run.name)} was scored against {version.reference} already.")
 
@@ -86,11 +89,15 @@ def _draft(workspace: Workspace, run: RunInfo, dataset: str, name: str | None) -
         raise InputError(f"{short_repr(default_name)} is this run, scored against that version.")
 
     golden = _completed(golden, old_golden, run)
-    outputs = {
-        case["id"]: old_outputs[case["id"]]
+    # A simulated user may have asked in other words than the dataset has.
+    reused = gather(
+        (_worded_as(case, asked), output)
         for case in golden
-        if case["id"] in old_golden and _asks_the_same(case, old_golden[case["id"]])
-    }
+        if (own := old_golden.get(case["id"]))
+        if _asks_the_same(case, own) or _asks_the_same(case, as_published.get(case["id"], own))
+        for asked, output in old.rows_of(own)
+    )
+    outputs = reused.outputs
     if not outputs:
         raise InputError(
             f"{short_repr(run.name)} answered none of the questions of {version.reference}."
@@ -108,7 +115,9 @@ def _draft(workspace: Workspace, run: RunInfo, dataset: str, name: str | None) -
             f"This run's own answer is now a reference for {format_list(promoted)}, "
             "which flatters it there."
         )
-    pairing = Pairing(golden, {**outputs}, notes)
+    as_asked = {case["id"]: case for case in reused.golden}
+    cases = [as_asked.get(case["id"], case) for case in golden]
+    pairing = replace(reused, golden=cases, notes=notes)
     # The outputs are copied, and with them what made them and the direction of imported scores.
     copied = {key: run.provenance[key] for key in _COPIED_PROVENANCE if key in run.provenance}
     return RunDraft(
@@ -129,19 +138,24 @@ def _completed(
     cases = []
     for case in golden:
         old = {} if "question" in case else old_golden.get(case["id"], {})
-        cases.append({name: old[name] for name in ("question", "history") if name in old} | case)
+        cases.append({name: old[name] for name in WORDING_FIELDS if name in old} | case)
     predicted = [name for name in run.columns if name.startswith("predicted_")]
     return with_expected_labels(cases, [name.removeprefix("predicted_") for name in predicted])
 
 
 def _asks_the_same(case: GoldenRow, other: GoldenRow) -> bool:
-    return all(case.get(field) == other.get(field) for field in ("question", "history"))
+    return all(case.get(field) == other.get(field) for field in WORDING_FIELDS)
+
+
+def _worded_as(case: GoldenRow, asked: GoldenRow) -> GoldenRow:
+    expected = {name: value for name, value in case.items() if name not in WORDING_FIELDS}
+    return expected | {name: asked[name] for name in WORDING_FIELDS if name in asked}
 
 
 def _promoted_answers(
     golden: Sequence[GoldenRow],
     old_golden: Mapping[str, GoldenRow],
-    outputs: Mapping[str, OutputRow],
+    outputs: Mapping[str, Mapping[str, Any]],
 ) -> list[str]:
     """Find the ids of the cases where the run's own answer has since become a reference."""
     case_ids = []

@@ -19,6 +19,10 @@ from ragjury._records.case import CONVERSATION
 
 # By these keys, a list that was cut short still shows what it was.
 _TELLING_KEYS = {MESSAGES: "role", "steps": "type"}
+_OTHER_NAMES = (
+    *("turns", "conversation", "conversations", "dialog", "dialogue", "chat"),
+    *("trajectory", "traj", "transcript"),
+)
 _ARGUMENT_KEYS = ("arguments", "args", "input", "input_parameters")
 
 
@@ -40,6 +44,17 @@ def take_agent_columns(columns: Columns, rejected: Collection[str]) -> None:
         elif field in AGENT_FIELDS and holds_steps(survey, column.name, field):
             also = TAG if _holds_only_names(survey, column.name) else None
             columns.assign(column.name, Destination(field), Basis.NAME, also)
+
+
+def take_conversations(columns: Columns, rejected: Collection[str]) -> None:
+    """In a file that has no question otherwise, read a column such as `turns` as the messages."""
+    if columns.holder_of("question") or columns.holder_of(MESSAGES):
+        return
+    for column in columns:
+        is_named_so = words_of(column.name) in _OTHER_NAMES and column.name not in rejected
+        if is_named_so and column.is_free and holds_steps(columns.survey, column.name, MESSAGES):
+            columns.assign(column.name, Destination(MESSAGES), Basis.INFERRED)
+            return
 
 
 def holds_repeats(survey: Survey, name: str) -> bool:

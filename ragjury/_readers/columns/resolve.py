@@ -63,6 +63,7 @@ def resolve_columns(
         known_sets.take_ragas_scores(columns)
     if infers:
         infer_columns(columns, rejected)
+        agents.take_conversations(columns, rejected)
     known_sets.add_label_readers(columns)
     known_sets.add_flags(columns)
     agents.drop_filled_nulls(columns)

@@ -10,8 +10,10 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from ragjury._readers.columns.agents import begins_as
 from ragjury._readers.formats import adapter, conversations
 from ragjury._readers.formats.adapter import Adapter, Record, Rows
+from ragjury._readers.formats.logged_calls import calls_in_reply
 from ragjury._readers.literals import structure_in
 from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.table import Table
@@ -23,6 +25,7 @@ _FIELDS = {
     "contexts": ("outputs.context", "inputs.context"),
     "reference": ("inputs.ground_truth", "inputs.truth", "outputs.ground_truth"),
 }
+_CALL_COLUMNS = ("outputs.tool_calls", "inputs.tool_calls")
 _EVALUATOR_COLUMN = re.compile(r"outputs\.(?P<evaluator>[^.]+)\.(?P<key>.+)")
 # What an evaluator records of its own call. These are not the system's tokens or model.
 _BOOKKEEPING = re.compile(
@@ -48,6 +51,7 @@ def _is_result(record: Record) -> bool:
 def _read_results(table: Table) -> Table:
     _add_conversations(table, "inputs.conversation", "inputs.")
     adapter.declare_first(table, _FIELDS)
+    _add_calls(table)
     adapter.declare_all(table, ["line_number", "inputs.line_number"], "ignore")
 
     keys = {}
@@ -61,6 +65,22 @@ def _read_results(table: Table) -> Table:
     numeric = {header: key for header, key in keys.items() if adapter.holds_numbers(table, header)}
     _declare_scores(table, numeric)
     return table
+
+
+def _add_calls(table: Table) -> None:
+    """Declare an agent's calls, which have a column or else are in its response's messages."""
+    lists = [name for name in _CALL_COLUMNS if _lists_calls(table, name)]
+    adapter.declare_first(table, {"tool_calls": lists})
+    declared = {field: column for column, field in table.format_fields.items()}
+    if "tool_calls" in declared or "answer" not in declared:
+        return
+    for place, (number, row) in enumerate(table.rows):
+        if calls := calls_in_reply(row.get(declared["answer"])):
+            table.rows[place] = number, table.spooled({**row, **calls})
+
+
+def _lists_calls(table: Table, column: str) -> bool:
+    return any(begins_as("tool_calls", cell, table) for cell in adapter.filled_cells(table, column))
 
 
 def _declare_scores(table: Table, columns: Mapping[str, tuple[str, str]]) -> None:
@@ -114,7 +134,7 @@ def _add_conversations(table: Table, column: str, prefix: str) -> None:
         for name, cell in _last_turn(record.get(column)).items():
             if cell and not row.get(prefix + name):
                 row[prefix + name] = cell
-        yield row
+        yield calls_in_reply(record.get(column)) | row
 
     table.rows = adapter.rewritten(table, with_last_turn).rows
     table.format_fields[column] = "ignore"

@@ -19,6 +19,7 @@ from ragjury._readers.table import Table
 
 _OPTIONAL_FIELDS = {
     "history": "history",
+    "messages": "messages",
     "expected_output": "reference",
     "retrieval_context": "contexts",
     "context": "reference_contexts",
@@ -97,7 +98,11 @@ def _last_turn_of(case: Record) -> dict[str, Any]:
         return turns[-1] | {"history": history}
     turn = conversations.last_turn(turns)
     texts = {"input": turn.fields["question"], "actual_output": turn.fields["answer"]}
-    return {**turn.reply, **texts, "history": turn.history}
+    fields = {**turn.reply, **texts, "history": turn.history}
+    if any(each.get("tools_called") for each in turns):
+        # Like its scores, the calls are those of the whole conversation.
+        fields |= {"messages": turns, "tools_called": None}
+    return fields
 
 
 def _refuse_link(table: Table) -> Table:
@@ -122,7 +127,7 @@ def _case_of(case: Record) -> dict[str, Any]:
     row = {"question": case["input"], "answer": case.get("actual_output")}
     for key, name in _OPTIONAL_FIELDS.items():
         if case.get(key) is not None:
-            row[name] = _tool_names(case[key]) if "tools" in key else case[key]
+            row[name] = case[key]
     # `run_duration` is the time that the metrics took, and not the system.
     if case.get("completion_time") is not None:
         row["latency_ms"] = case["completion_time"] * 1000
@@ -132,12 +137,6 @@ def _case_of(case: Record) -> dict[str, Any]:
         name: metric.get("reason") or metric.get("error") for name, metric in metrics.items()
     }
     return row | {"test_name": case.get("name")}
-
-
-def _tool_names(tools: Any) -> Any:
-    if not isinstance(tools, list):
-        return tools
-    return [tool.get("name") if isinstance(tool, dict) else tool for tool in tools]
 
 
 def _declare_directions(table: Table, metrics: Iterable[Record]) -> None:

@@ -16,6 +16,7 @@ from ragjury._readers.cells import is_nothing
 from ragjury._readers.columns.names import words_of
 from ragjury._readers.formats import adapter, traces
 from ragjury._readers.formats.adapter import Adapter, Record, Rows
+from ragjury._readers.formats.logged_calls import call_of_span, calls_in_reply
 from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.table import Table, is_blank
 
@@ -94,7 +95,7 @@ def _exchange(given: Any, output: Any) -> dict[str, Any]:
         row["contexts"] = passages
     if isinstance(output, Mapping):
         row |= {name: output[name] for name in ("contexts", "context_ids") if name in output}
-    return row
+    return row | calls_in_reply(output)
 
 
 def _finished(cases: Table, trace_count: int) -> Table:
@@ -133,7 +134,7 @@ def _case_of_trace(record: Record, *, typed: bool) -> Rows:
     row = {"id": cells.pop("id"), **_exchange(cells.pop("input", None), cells.pop("output", None))}
     if adapter.first_item_has(cells.get("observations"), "type", "startTime"):
         steps = [_decoded(step, typed=True) for step in cells.pop("observations")]
-        row = _fields_of_steps(_in_order(steps)) | row
+        row = _fields_of_steps(_in_order(steps)) | row | _calls_among(_in_order(steps))
     if adapter.first_item_has(cells.get("scores"), "name", "value"):
         cells |= _scores_by_name(cells.pop("scores"))
     # The API gives -1 for the amounts that were not asked for.
@@ -214,6 +215,7 @@ def _case_of_steps(steps: Sequence[Record]) -> dict[str, Any] | None:
         return None
 
     row = {"id": steps[0]["traceId"], **_fields_of_steps(steps), **_exchange(given, output)}
+    row |= _calls_among(steps)
     # The unit of the column for latency depends on the export, so the times are used.
     ends = [step["endTime"] for step in steps if not is_nothing(step.get("endTime"))]
     last_end = max(ends, key=lambda end: adapter.milliseconds_at(end) or 0, default=None)
@@ -254,6 +256,26 @@ def _fields_of_steps(steps: Sequence[Record]) -> dict[str, Any]:
         }
         row |= {name: row.get(name, 0) + float(value) for name, value in amounts.items() if value}
     return row
+
+
+def _calls_among(steps: Sequence[Record]) -> dict[str, Any]:
+    """A trace's calls: its tools' observations, or else those that its models asked for."""
+    calls = [
+        call_of_span(
+            step.get("name"),
+            step.get("input"),
+            step.get("output"),
+            step.get("level") == "ERROR" and (step.get("statusMessage") or True),
+            start_ms=adapter.milliseconds_between(steps[0]["startTime"], step["startTime"]),
+            duration_ms=adapter.milliseconds_between(step["startTime"], step.get("endTime")),
+        )
+        for step in steps
+        if step["type"] == "TOOL"
+    ]
+    for step in [] if calls else steps:
+        if step["type"] == "GENERATION":
+            calls += calls_in_reply(step.get("output")).get("tool_calls", ())
+    return {"tool_calls": calls} if calls else {}
 
 
 def _token_count(usage: Any, side: str) -> float:

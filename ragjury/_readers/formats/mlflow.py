@@ -14,6 +14,7 @@ from ragjury._readers.cells import is_nothing
 from ragjury._readers.columns.paths import value_at
 from ragjury._readers.formats import adapter, traces
 from ragjury._readers.formats.adapter import Adapter, Record, Rows
+from ragjury._readers.formats.logged_calls import call_of_span, calls_in_reply
 from ragjury._readers.literals import structure_in
 from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.table import Table
@@ -168,7 +169,33 @@ def _case_of_trace(record: Record) -> Rows:
         # The last retrieval is what the answer was made from.
         if _attribute(span, "spanType") == "RETRIEVER":
             row |= _fields_of_documents(_attribute(span, "spanOutputs"), "contexts", "context_ids")
+    row |= _calls_among(_objects_in(cells.get("spans"))) or calls_in_reply(cells["response"])
     yield row | _tokens_of(cells) | {"error": has_failed or None}
+
+
+def _calls_among(spans: list[Record]) -> dict[str, Any]:
+    tools = [span for span in spans if _attribute(span, "spanType") == "TOOL"]
+    if not tools:
+        return {}
+    began = min(_milliseconds_of(span, "start") for span in spans)
+    calls = []
+    for span in sorted(tools, key=lambda span: _milliseconds_of(span, "start")):
+        start, end = _milliseconds_of(span, "start"), _milliseconds_of(span, "end")
+        times = {"start_ms": round(start - began, 3), "duration_ms": round(end - start, 3)}
+        # Before MLflow 3, a span's status was not an object.
+        status = span.get("status") or {"code": span.get("status_code")}
+        reason = status.get("message") or span.get("status_message") or True
+        given, output = _attribute(span, "spanInputs"), _attribute(span, "spanOutputs")
+        error = "ERROR" in str(status.get("code")) and reason
+        calls.append(
+            call_of_span(span.get("name"), given, output, error, **(times if start else {}))
+        )
+    return {"tool_calls": calls}
+
+
+def _milliseconds_of(span: Record, end: str) -> float:
+    """When a span has its "start" or its "end", or 0 if that is not recorded."""
+    return int(span.get(f"{end}_time_unix_nano") or span.get(f"{end}_time") or 0) / 1e6
 
 
 def _tokens_of(trace: Record) -> dict[str, Any]:

@@ -11,8 +11,10 @@ from typing import Any
 from ragjury._formatting import pluralize
 from ragjury._readers.formats import adapter, traces
 from ragjury._readers.formats.adapter import Adapter, Record
+from ragjury._readers.formats.logged_calls import calls_in_reply
 from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.table import RUN, Table
+from ragjury._records.case import CONVERSATION
 
 # The `failureReason` of an error, as opposed to a failed assertion.
 _ERROR = 2
@@ -144,6 +146,9 @@ def _case_of(result: Record) -> dict[str, Any]:
         response.get("metadata")
     ):
         row["contexts"] = passages
+    row |= calls_in_reply(output) or calls_in_reply(response.get("metadata"))
+    if conversation := (test.get("metadata") or {}).get("conversationId"):
+        row[CONVERSATION] = conversation
     labels = {"test_name": test.get("description"), "metadata": test.get("metadata")}
     row |= {name: label for name, label in labels.items() if label}
     return row | passed_on | {"vars": variables}

@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+from ragjury._readers.cells import is_nothing
 from ragjury._readers.formats import adapter, conversations
 from ragjury._readers.formats.adapter import Adapter, Record, Rows
+from ragjury._readers.formats.logged_calls import steps_with_calls
 from ragjury._readers.literals import structure_in
 from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.table import Table
@@ -17,7 +19,11 @@ def _is_multi_turn(record: Record) -> bool:
 def _read(table: Table) -> Table:
     def case_of(record: Record) -> Rows:
         messages = structure_in(record["user_input"])
-        yield {**record, **conversations.last_turn(messages).fields}
+        row = {**record, **conversations.last_turn(messages).fields}
+        # The calls of all the turns count, as they do for Ragas.
+        if steps_with_calls(messages) or not is_nothing(record.get("reference_tool_calls")):
+            row["messages"] = messages
+        yield row
 
     # The other cells are as the file has them, so in CSV a number is still a text.
     cases = replace(adapter.rewritten(table, case_of), typed=table.typed)

@@ -6,6 +6,7 @@ from ragjury._readers.joining.labels import with_expected_labels
 from ragjury._readers.joining.merging import merge_sheets
 from ragjury._readers.joining.pairing import has_outputs, join, split
 from ragjury._readers.joining.questions import OtherQuestions, other_questions
+from ragjury._readers.joining.repeats import gather
 from ragjury._readers.joining.result import NO_OUTPUT, Pairing
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "OtherQuestions",
     "Pairing",
     "checked",
+    "gather",
     "golden_rows",
     "golden_warnings",
     "has_outputs",

@@ -70,6 +70,9 @@ class _Conversation:
 
     def _read_said(self, message: Message, role: str) -> None:
         self._waiting.end_turn()
+        # DeepEval lists the calls that led to a turn's text, where others list those that follow.
+        for call in _as_list(first_of(message, ("tools_called", "toolsCalled"))):
+            self._add_call(call)
         listed = list(_listed_calls(message))
         texts: list[str] = []
         for part in _parts_of(message):
@@ -151,15 +154,21 @@ def _parts_of(message: Message) -> list[Any]:
 
 def _listed_calls(message: Message) -> Iterator[Any]:
     """The calls that a message has beside its content."""
-    keys = ("tool_calls", "toolCalls", "tools_called", "toolsCalled", "function_call")
+    keys = ("tool_calls", "toolCalls", "function_call")
     # LangChain keeps the provider's own form of the same calls in `additional_kwargs`.
     for record in (message, mapping_at(message, "additional_kwargs")):
         calls: Any = next((record[key] for key in keys if record.get(key)), [])
         invalid = record.get("invalid_tool_calls") or []
         if calls or invalid:
-            yield from calls if isinstance(calls, list) else [calls]
-            yield from map(_named, invalid if isinstance(invalid, list) else [invalid])
+            yield from _as_list(calls)
+            yield from map(_named, _as_list(invalid))
             return
+
+
+def _as_list(value: Any) -> list[Any]:
+    if not value:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def _named(invalid_call: Any) -> Any:

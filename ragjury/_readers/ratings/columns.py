@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ragjury._errors import InputError, not_found_error
 from ragjury._formatting import format_list, short_repr
+from ragjury._readers.columns.agents import holds_repeats
 from ragjury._readers.columns.destination import IGNORE
 from ragjury._readers.columns.names import words_of
 from ragjury._readers.columns.survey import Survey
@@ -181,6 +182,8 @@ def _find_fields(sheet: RatingSheet) -> None:
 def _claim_of(sheet: RatingSheet, name: str) -> tuple[str, int] | None:
     """The field that a column's name suggests, if its content does not speak against that."""
     field, rank = names.field_claim(name) or ("", 0)
+    if field == "repeat" and not _may_number_repeats(sheet, name):
+        return None
     if sheet.has_own_columns and field not in ("question", "answer", "comment"):
         return (field, 0) if field and rank == 0 else None
     content = sheet.content_of(name)
@@ -213,6 +216,14 @@ def _claim_of(sheet: RatingSheet, name: str) -> tuple[str, int] | None:
     else:
         fits = field not in CHOICES or values <= set(CHOICES[field])
     return (field, rank) if fits else None
+
+
+def _may_number_repeats(sheet: RatingSheet, name: str) -> bool:
+    """Whether a column named `repeat` is no criterion, as of answers that repeat themselves."""
+    if not sheet.known.has_repeats or sheet.has_own_columns:
+        return sheet.known.has_repeats
+    is_criterion = "repeat" in map(str.casefold, sheet.known.criteria)
+    return not is_criterion and holds_repeats(sheet.survey, name)
 
 
 def _account_for_extra_columns(sheet: RatingSheet) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from ragjury._readers.columns.destination import AGENT_FIELDS
 from ragjury._readers.columns.names import claim_of, words_of
 from ragjury._readers.ratings.use import FIELDS
 
@@ -147,7 +148,10 @@ def is_about_the_case(name: str) -> bool:
     if _is_sentence(name):
         return False
     is_tag = bool(_ABOUT_THE_CASE.fullmatch(_words(name)))
-    return claim_of(name) is not None or (is_tag and not says_rating(name))
+    # "Steps" and "Tool calls" may well be criteria.
+    claim = claim_of(name)
+    is_field = claim is not None and claim.destination.field not in AGENT_FIELDS
+    return is_field or (is_tag and not says_rating(name))
 
 
 def _is_sentence(name: str) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ragjury._formatting import format_list, short_repr
+from ragjury._readers.agent_cells import repeat_in
 from ragjury._readers.cells import Cells, decimal_mark, is_nothing
 from ragjury._readers.ratings.columns import CHOICES
 from ragjury._readers.ratings.sheet import HOW_TO_FIT_A_SCALE, RatingSheet
@@ -31,6 +32,7 @@ class Rating:
     column: str
     run: str | None
     id: str | None
+    repeat: int | None
     question: str | None
     answer: str | None
     reviewer: str
@@ -148,6 +150,7 @@ class _RowReader:
             column=columns[0],
             run=run or read("run", cells.text),
             id=read("id", cells.id),
+            repeat=read("repeat", repeat_in),
             question=read("question", lambda cell: _as_text(cells, cell)),
             answer=None if run else read("answer", lambda cell: _as_text(cells, cell)),
             reviewer=signature,

@@ -47,11 +47,15 @@ def has_own_columns(survey: Survey) -> bool:
 
 @dataclass(frozen=True)
 class KnownNames:
-    """The names that the store has. They show what a header means."""
+    """The names that the store has. They show what a header means.
+
+    Unless a run `has_repeats`, a column named `repeat` means something else.
+    """
 
     runs: Sequence[str] = ()
     reviewers: Sequence[str] = ()
     criteria: Sequence[str] = ()
+    has_repeats: bool = False
 
 
 @dataclass
@@ -141,7 +145,8 @@ class RatingSheet:
 
     def agreement_within_items(self, name: str) -> tuple[bool, int]:
         """Whether a column differs between rows about one answer, and how many answers show it."""
-        keys = [key for key in map(self.holder_of, ("run", "id", "question", "answer")) if key]
+        fields = ("run", "id", "repeat", "question", "answer")
+        keys = [key for key in map(self.holder_of, fields) if key]
         cells = defaultdict(list)
         for _, row in self.table.rows:
             if not is_nothing(cell := self.survey.cell(row, name)):

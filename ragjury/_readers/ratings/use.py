@@ -8,7 +8,7 @@ from ragjury._readers.columns.destination import IGNORE
 from ragjury._readers.table import plain_name
 
 FIELDS = (
-    *("id", "question", "answer", "run", "reviewer", "criterion", "value", "comment"),
+    *("id", "repeat", "question", "answer", "run", "reviewer", "criterion", "value", "comment"),
     *("kind", "labelled_by", "flagged", "spans", "wrong_steps", "seconds"),
 )
 _FILL_DOWN = ":fill_down"

@@ -19,6 +19,7 @@ from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._records.dataset import Version
 from ragjury._records.run import RunInfo
 from ragjury._render.console import Document, line, plain, table
+from ragjury.tool_calls import match_calls
 
 _MAX_VALUE_WIDTH = 70
 
@@ -192,9 +193,26 @@ def _what_differs(difference: CaseDifference) -> str:
     if difference.kind != "changed":
         return short_repr(difference.question or "")
     return "\n".join(
-        f"{column}: {_short_value(before)} -> {_short_value(after)}"
-        for column, (before, after) in difference.fields.items()
+        f"{place}: {_short_value(before)} -> {_short_value(after)}"
+        for column, values in difference.fields.items()
+        for place, before, after in _changed_values(column, *values)
     )
+
+
+def _changed_values(column: str, before: Any, after: Any) -> list[tuple[str, Any, Any]]:
+    """A column's change. Calls are long, so of those only the changed arguments are named."""
+    are_calls = column == "expected_tools" and all(
+        isinstance(calls, list) and all(isinstance(call, dict) for call in calls)
+        for calls in (before, after)
+    )
+    pairs = match_calls(before, after, "exact") if are_calls else []
+    arguments = [
+        (f"{after[pair.actual or 0]['name']}.{each.path}", each.expected, each.actual)
+        for pair in pairs
+        for each in pair.differences
+    ]
+    has_same_calls = all(pair.outcome in ("matched", "wrong_arguments") for pair in pairs)
+    return arguments if arguments and has_same_calls else [(column, before, after)]
 
 
 def _short_value(value: object) -> str:

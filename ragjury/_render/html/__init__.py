@@ -12,6 +12,7 @@ import jinja2
 from markupsafe import Markup
 
 from ragjury._features.compare import MetricDifference
+from ragjury._features.datasets import expected_call_lines, write_call
 from ragjury._features.judges import Check
 from ragjury._features.results import against_whole_run
 from ragjury._formatting import pluralize
@@ -193,10 +194,12 @@ def templates_with(
         axis=axis,
         place=place,
         in_words=in_words,
+        write_call=write_call,
         dollars=dollars,
         amount=amount,
     )
     templates.filters["breakable"] = _breakable
+    templates.filters["expected_call_lines"] = expected_call_lines
     return templates
 
 

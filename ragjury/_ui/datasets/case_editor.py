@@ -8,7 +8,13 @@ from typing import Any
 import streamlit as st
 
 from ragjury._errors import InputError
-from ragjury._features.datasets import DatasetDraft, golden_as_row, write_gold_ids
+from ragjury._features.datasets import (
+    DatasetDraft,
+    expected_call_lines,
+    golden_as_row,
+    read_calls,
+    write_gold_ids,
+)
 from ragjury._formatting import short_repr
 from ragjury._records.case import GOLDEN_FIELDS, GoldenRow
 from ragjury._records.dataset import STATUS_TAG, is_silver
@@ -24,13 +30,14 @@ _JSON_OPENINGS = ("[", '"')
 
 @dataclass(frozen=True)
 class _Entered:
-    """What the form's fields hold. The last two are still text, with a line per entry."""
+    """What the form's fields hold. The last three are still text, with a line per entry."""
 
     new_id: str | None
     question: str
     references: list[str]
     answerable: bool | None
     gold_passages: str
+    calls: str | None
     tags: str
 
 
@@ -110,6 +117,10 @@ def _fields(case: GoldenRow, *, is_new: bool) -> _Entered:
     for number, reference in enumerate([*case.get("reference", []), ""], 1):
         label = "Reference" if number == 1 else f"Another acceptable answer ({number})"
         references.append(left.text_area(label, reference, height=120 if reference else 68))
+    calls = None
+    if (lines := expected_call_lines(case) if case else None) is not None:
+        label = 'Expected tool calls, one per line: name, or name {"argument": value}'
+        calls = left.text_area(label, "\n".join(lines), height=150, placeholder="No call")
     answerable = right.selectbox(
         "Answerable",
         list(_ANSWERABLE_NAMES),
@@ -124,7 +135,7 @@ def _fields(case: GoldenRow, *, is_new: bool) -> _Entered:
         _as_lines(_tag_columns_of(case)),
         height=150,
     )
-    return _Entered(new_id, question, references, answerable, gold_passages, tags)
+    return _Entered(new_id, question, references, answerable, gold_passages, calls, tags)
 
 
 def _entered_columns(draft: DatasetDraft, seen: GoldenRow, entered: _Entered) -> dict[str, Any]:
@@ -136,6 +147,8 @@ def _entered_columns(draft: DatasetDraft, seen: GoldenRow, entered: _Entered) ->
     }
     if entered.gold_passages != _gold_id_lines(seen):
         columns |= draft.gold_id_columns(seen, entered.gold_passages)
+    if entered.calls is not None and entered.calls.split("\n") != expected_call_lines(seen):
+        columns["expected_tools"] = read_calls(entered.calls.split("\n"))
     old_tags = _tag_columns_of(seen)
     if entered.tags != _as_lines(old_tags):
         # A tag whose line was deleted is set to None, which removes it.
@@ -153,7 +166,7 @@ def _tag_columns_of(case: GoldenRow) -> dict[str, Any]:
     return {
         name: value
         for name, value in golden_as_row(case).items()
-        if name not in (*GOLDEN_FIELDS, STATUS_TAG)
+        if name not in (*GOLDEN_FIELDS, STATUS_TAG, "expected_tools")
     }
 
 

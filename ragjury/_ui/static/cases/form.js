@@ -14,6 +14,7 @@ class CaseFormView {
     this.unanswerable = element("input", { type: "checkbox", onchange: () => this.toggleUnanswerable() });
     this.context = element("div");
     this.otherReferences = element("div.small");
+    this.expectedCalls = element("div.small");
     this.passagesTitle = element("span.label");
     this.passages = element("div.ticked");
     this.root = element(
@@ -23,6 +24,7 @@ class CaseFormView {
       this.labelled("Q", "Question", this.question),
       this.labelled("R", "Reference", this.reference),
       this.otherReferences,
+      this.expectedCalls,
       element("div", {}, this.passagesTitle, this.passages),
       element("label.choice", {}, this.unanswerable, element("kbd", { ariaHidden: "true" }, "N"), "Unanswerable: the right reply is a refusal"),
       this.labelled("T", "Tags", this.tags),
@@ -59,6 +61,9 @@ class CaseFormView {
       this.context.replaceChildren(...[earlierMessages(opened?.history ?? [])].flat());
       const others = opened?.other_references ?? [];
       this.otherReferences.textContent = others.length > 0 ? `Also accepted: ${others.join(" | ")}` : "";
+      const calls = opened?.expected_calls;
+      const lines = calls ? [`Expected tool calls: ${calls.length || "none"}`, ...calls] : [];
+      this.expectedCalls.replaceChildren(...lines.map((line) => element("div.text", {}, line)));
     }
     this.unanswerable.checked = draft.form.unanswerable;
     this.drawPassages(draft.form.passages);
