@@ -240,6 +240,8 @@ def _json_value(value: Any) -> Any:
         return value.tolist()
     if isinstance(value, set | frozenset):
         return sorted(value)
+    if is_message_object(value):
+        return value.model_dump()
     # LangChain's documents have this attribute.
     return getattr(value, "page_content", None) or str(value)
 

@@ -169,10 +169,19 @@ def plain_name(header: str) -> str:
     return re.sub(r"[\s-]+", "_", header.strip().casefold())
 
 
+def is_message_object(value: Any) -> bool:
+    """Whether a value is a library's own message or tool call, such as OpenAI's or LangChain's."""
+    if not hasattr(value, "model_dump") or hasattr(value, "page_content"):
+        return False
+    return any(hasattr(value, name) for name in ("role", "type", "args", "input_parameters"))
+
+
 def to_json_types(value: Any) -> Any:
     """Convert NumPy's, pandas' and Python's many types to the few that JSON has."""
     if hasattr(value, "tolist"):
         value = value.tolist()
+    elif is_message_object(value):
+        value = value.model_dump()
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
     if isinstance(value, float) and math.isnan(value):

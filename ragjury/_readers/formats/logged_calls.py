@@ -1,11 +1,13 @@
 """The tool calls in other tools' files: in a logged payload, or as the spans of a trace."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
+from ragjury._readers.formats.adapter import first_item_has
 from ragjury._readers.literals import structure_in
-from ragjury._readers.messages import steps_of_calls, steps_of_messages
-from ragjury._records.steps import Step
+from ragjury._readers.messages import steps_of_messages
+from ragjury._records.steps import Step, calls_in
 
 
 def steps_with_calls(payload: Any) -> list[Step]:
@@ -14,18 +16,13 @@ def steps_with_calls(payload: Any) -> list[Step]:
     if isinstance(value, Mapping):
         lists = (value[key] for key in ("messages", "output") if isinstance(value.get(key), list))
         value = next(lists, [value])
-    try:
-        steps = steps_of_messages(value)
-    except ValueError:
-        # A model's reply may be given as its calls alone.
-        are_calls = isinstance(value, list) and all(_is_function_call(item) for item in value)
-        steps = steps_of_calls(value) if are_calls else []
-    return steps if any(step["type"] == "tool_call" for step in steps) else []
-
-
-def _is_function_call(item: Any) -> bool:
-    function = item.get("function") if isinstance(item, Mapping) else None
-    return isinstance(function, Mapping) and bool(function.get("name"))
+    # A model's reply may also be given as its calls alone, or as the parts of its content.
+    key = "tool_calls" if first_item_has(value, "function") else "content"
+    for messages in (value, [{"role": "assistant", key: value}]):
+        with suppress(ValueError):
+            steps = steps_of_messages(messages)
+            return steps if calls_in(steps) else []
+    return []
 
 
 def calls_in_reply(payload: Any) -> dict[str, Any]:

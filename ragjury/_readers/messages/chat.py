@@ -54,6 +54,8 @@ class _Conversation:
         """Add the steps of one message, or of one item of OpenAI's Responses."""
         role, kind = _role_of(message), str(message.get("type"))
         first_new = len(self.steps)
+        if mapping_at(message, "function"):
+            raise ValueError(f"{short_repr(message)} is a tool call, and not a message.")
         if role == "tool":
             self._read_results(message)
         elif role is not None:
