@@ -19,6 +19,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ragjury._errors import InputError, ServiceError
+from ragjury._records.steps import is_message_object
 
 if TYPE_CHECKING:
     from ragjury._api.project import Database

@@ -13,6 +13,7 @@ from ragjury._readers import limits
 from ragjury._readers.remedies import MappingError, ReadWarning, Remedy
 from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.spool import Spool
+from ragjury._records.steps import is_message_object
 from ragjury._records.storable import storable
 
 # The column that says which run a row belongs to, where a file holds several.
@@ -167,13 +168,6 @@ def is_blank(cell: object) -> bool:
 def plain_name(header: str) -> str:
     """A header in its normal form: `Latency MS` and `latency-ms` both give `latency_ms`."""
     return re.sub(r"[\s-]+", "_", header.strip().casefold())
-
-
-def is_message_object(value: Any) -> bool:
-    """Whether a value is a library's own message or tool call, such as OpenAI's or LangChain's."""
-    if not hasattr(value, "model_dump") or hasattr(value, "page_content"):
-        return False
-    return any(hasattr(value, name) for name in ("role", "type", "args", "input_parameters"))
 
 
 def to_json_types(value: Any) -> Any:

@@ -44,6 +44,8 @@ WORDING_FIELDS = ("question", "history")
 # The tag that the turns of one conversation share.
 CONVERSATION = "conversation_id"
 _FIELDS = frozenset(GOLDEN_FIELDS + OUTPUT_FIELDS)
+# A column with one of these names is a tag if it holds something else.
+_MAY_BE_TAGS = ("steps", "tool_calls", "reference_tool_calls", "repeat")
 # Fields of `Case` that gather several columns, and the prefix of those columns.
 GROUPS = {"expected": "expected_", "predicted": "predicted_", "scores": "scores."}
 
@@ -144,7 +146,8 @@ class Case:
     def get(self, name: str) -> Any:
         """A value by its column's name: `answer`, `expected_tool`, `scores.judge` or a tag."""
         if name in _FIELDS:
-            return getattr(self, name)
+            value = getattr(self, name)
+            return self.tags.get(name) if value is None and name in _MAY_BE_TAGS else value
         for group, prefix in GROUPS.items():
             if name.startswith(prefix):
                 return getattr(self, group).get(name.removeprefix(prefix))

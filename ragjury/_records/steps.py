@@ -68,6 +68,13 @@ class Step(TypedDict, total=False):
     output_tokens: float
 
 
+def is_message_object(value: Any) -> bool:
+    """Whether a value is a library's own message or tool call, such as OpenAI's or LangChain's."""
+    if not hasattr(value, "model_dump") or hasattr(value, "page_content"):
+        return False
+    return any(hasattr(value, name) for name in ("role", "type", "args", "input_parameters"))
+
+
 def calls_in(steps: Iterable[Step]) -> list[ToolCall]:
     """The tool calls among some steps, without their results."""
     calls = []

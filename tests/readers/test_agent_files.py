@@ -119,7 +119,8 @@ def test_a_column_that_holds_something_else_stays_a_tag(column, value):
     rows = [{"id": 1, "question": "Q?", "answer": "A", "reference": "A", column: value}]
     run = ragjury.evaluate(rows)
 
-    assert run.cases()[column].tolist() == [value]
+    assert run.cases()[column].tolist() == [value] == [run.case("1").get(column)]
+    assert not any(name.startswith(("tool", "step", "agent")) for name in run.metrics)
     assert set(run.summary(by=column).index.get_level_values("slice")) == (
         set(value) if isinstance(value, list) else {value}
     )
@@ -219,7 +220,7 @@ def test_the_libraries_own_objects_are_messages():
     ]
     (case,), _ = read([{"messages": messages}])
     ragjury.streams.create("chat")
-    stream = ragjury.stream("chat")
+    stream = ragjury.Stream("chat")
     stream.log(messages=messages)
     stream.flush()
 
