@@ -1,90 +1,23 @@
 """Where the pages' links lead, and what a link that is out of date shows, without a browser."""
 
-import json
 import re
-from html import unescape
-from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-import streamlit as st
-from streamlit.testing.v1 import AppTest
 
 import ragjury
 from ragjury._core.workspace import open_workspace
 from ragjury._features.monitoring.ingest import add_feedback, add_records
 from ragjury._features.monitoring.streams import create_stream
 from ragjury._features.review import list_queues
-from ragjury._paths import bundled
-from ragjury._ui.widgets.routes import script
 from tests.support.samples import numbered
 from tests.support.streams import fill, record, stream_of
+from tests.support.visitor import Visitor
 
 pytestmark = pytest.mark.slow
 
 GOOD = {"answer": "Paris", "reference": "Paris", "relevant_ids": ["g"], "context_ids": ["g"]}
 WRONG = GOOD | {"answer": "Lyon"}
 STALE = "the link asks for"
-
-
-class Visitor:
-    """One session of the dashboard. It follows links as the browser does."""
-
-    def __init__(self, url):
-        self.app = AppTest.from_file(str(bundled("app.py")), default_timeout=60)
-        self.open(url)
-
-    def open(self, url):
-        address = urlsplit(url)
-        self.app.switch_page(script(address.path.removeprefix("./")))
-        self.app.query_params = dict(parse_qsl(address.query))
-        assert not self.app.run().exception
-        return self
-
-    @property
-    def markup(self):
-        return " ".join(element.proto.body for element in self.app.main.get("html"))
-
-    @property
-    def text(self):
-        return plain(self.markup)
-
-    @property
-    def title(self):
-        return plain(re.search("<h1>(.*?)</h1>", self.markup)[1])
-
-    @property
-    def links(self):
-        found = re.findall(r'<a [^>]*?href="(\./[^"]*)"[^>]*>(.*?)</a>', self.markup, re.S)
-        return [(plain(text), unescape(href)) for href, text in found]
-
-    def follow(self, text):
-        return self.open(next(href for shown, href in self.links if shown == text))
-
-    def choose(self, label, option):
-        next(box for box in self.app.selectbox if box.label == label).select(option).run()
-        assert not self.app.exception
-
-    def sidebar_query(self, title):
-        entries = [entry.proto for entry in self.app.sidebar.get("page_link")]
-        return next(entry.query_string for entry in entries if entry.label == title)
-
-    def chart(self, title):
-        """The last trace of the chart that has this title."""
-        figures = [json.loads(chart.proto.spec) for chart in self.app.get("plotly_chart")]
-        return next(f["data"][-1] for f in figures if f["layout"]["title"]["text"] == title)
-
-
-def plain(markup):
-    return " ".join(unescape(re.sub(r"<[^>]*>", " ", markup)).split())
-
-
-@pytest.fixture(autouse=True)
-def on_this_machine():
-    """Without sign-in, the dashboard serves only the machine that it runs on."""
-    address = st.config.get_option("server.address")
-    st.config.set_option("server.address", "localhost")
-    yield
-    st.config.set_option("server.address", address)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ class StepMarker {
     this.timeline = timeline;
     this.box = timeline.querySelector(".steps");
     this.onToggle = onToggle;
-    this.marks = element("b", { role: "status" });
+    this.marks = element("b", { ariaLive: "polite" });
     const hint = keyHint("J and K move · G goes to a fault · X marks the step");
     timeline.append(element("div.row.small.step-keys", {}, this.marks, hint));
     timeline.addEventListener("click", (event) => this.onClick(event));
