@@ -21,7 +21,7 @@ with shell.open_page("cases") as workspace:
         detail = case_detail(workspace, run, st.query_params["case"], case_filters.linked_repeat())
         cases.case_bar(listing, detail, group)
         scores = cases.scores_in_order(listing, detail, primary)
-        explained = cases.score_to_explain(scores)
+        explained = cases.score_to_explain(scores, detail.timeline)
         own_marks = rate_case.step_marks(workspace, run, detail)
         texts_column, scores_column = st.columns([2.6, 1])
         with texts_column:

@@ -1,6 +1,7 @@
 """A case: one question, what was expected of the system, and what the system did."""
 
 import operator
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -109,9 +110,10 @@ class Case:
         names = self.expected.get("tools")
         if names is None:
             return None
-        return [
-            ToolCall(name=str(name)) for name in (names if isinstance(names, list) else [names])
-        ]
+        # As in the metrics, one cell may hold several names, or say that there is none.
+        listed = names if isinstance(names, list) else re.split("[;|]", str(names))
+        stripped = (str(name).strip() for name in listed)
+        return [ToolCall(name=name) for name in stripped if name.casefold() not in ("", "(none)")]
 
     @property
     def sources(self) -> dict[str, str]:

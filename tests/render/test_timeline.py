@@ -6,7 +6,7 @@ import random
 import pytest
 
 from ragjury import Case
-from ragjury._features.results import Piece, timeline_of
+from ragjury._features.results import Matching, Piece, timeline_of
 from ragjury._render.html import standalone
 from ragjury._render.html.outline import result_outline
 from tests.support.samples import HOSTILE
@@ -19,7 +19,7 @@ def call(name, **fields):
 
 def html_of(steps, expected=None):
     case = Case("a", steps=steps, tool_calls=[], reference_tool_calls=expected)
-    return standalone("steps/card", timeline=timeline_of(case), side=None)
+    return standalone("steps/card", timeline=timeline_of(case, Matching()), side=None)
 
 
 def test_each_fault_is_named_in_words_in_the_summary_and_at_its_step():

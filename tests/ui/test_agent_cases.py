@@ -31,7 +31,7 @@ def test_every_page_links_to_the_repeat_that_it_shows():
     for page in (
         "failures?run=run",
         "compare?run=run&base=base&metric=imported.reward",
-        "runs?view=side&runs=base,run&metric=imported.reward&differing=score",
+        "runs?view=cases&runs=base,run&metric=imported.reward&differing=score",
     ):
         assert linked_rows(visitor.open(page)) == {("oslo", "2")}, page
 
@@ -54,8 +54,8 @@ def test_a_history_has_each_repeat_whether_or_not_the_file_has_ids():
     def rows(*answers):
         return [{"question": "Q?", "reference": "yes", "answer": answer} for answer in answers]
 
-    first = ragjury.evaluate(rows("yes"), name="once", golden_name="d", metrics="exact_match")
-    run = ragjury.evaluate(rows("yes", "no"), name="twice", golden_name="d", metrics="exact_match")
+    first = ragjury.evaluate(rows("yes"), name="once", metrics="exact_match")
+    run = ragjury.evaluate(rows("yes", "no"), name="twice", metrics="exact_match")
     second_id = run.cases().index[1]
     history = run.history(second_id)
     assert list(zip(history.index, history["repeat"], history["answer"], strict=True)) == [
@@ -97,3 +97,16 @@ def test_adjudication_and_the_case_page_show_who_marked_which_step():
             "Step 3 find ⚑ marked by Two Step 4 pay ≠ wrong arguments ⚑ marked by One, Two" in text
         )
         assert "Went wrong at steps 3, 4" in text
+
+
+def test_the_timeline_matches_calls_as_the_run_was_scored(write):
+    write("ragjury.toml", '[evaluators.tool_calls]\norder = "exact"\nignore = ["Think"]\n')
+    row = booking("oslo", 0, expected_tools="pay; find")
+    row["steps"].insert(2, {"type": "tool_call", "name": "think"})
+    ragjury.evaluate([row], name="run")
+    make_queue(open_workspace())
+    [item] = Reviewer(open_workspace(), "One").reply["items"].values()
+    assert item["sides"][0]["timeline"].count("out_of_order") == 2
+    text = Visitor("cases?run=run&case=oslo").text
+    assert "0 of 2 expected calls right Step 4 find ⇅ out of order Step 5 pay ⇅" in text
+    assert "3 Tool think 4 Tool find" in text

@@ -72,7 +72,14 @@ from ragjury._features.results.summary import (
     tag_named,
     tag_value_counts,
 )
-from ragjury._features.results.timeline import Entry, Timeline, steps_of, timeline_of
+from ragjury._features.results.timeline import (
+    Entry,
+    Matching,
+    Timeline,
+    matching_of,
+    steps_of,
+    timeline_of,
+)
 
 __all__ = [
     "FAILED_CLASS",
@@ -85,6 +92,7 @@ __all__ = [
     "Grouping",
     "Highlights",
     "JudgeErrors",
+    "Matching",
     "Piece",
     "PrimaryMetrics",
     "PrimarySource",
@@ -121,6 +129,7 @@ __all__ = [
     "load_subgroups",
     "mark_kind",
     "marking_score",
+    "matching_of",
     "metric_values",
     "metrics_with_role",
     "nested_row",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.results.summary import run_metrics
+from ragjury._features.results.timeline import Timeline, matching_of, timeline_of
 from ragjury._formatting import short_repr
 from ragjury._records.case import Case
 from ragjury._records.metric import Metric, Score
@@ -82,6 +83,7 @@ class CaseDetail:
     labels: list[StoredLabel]
     # The models that judged, by metric name.
     judges: dict[str, str]
+    timeline: Timeline | None
 
 
 def find_output(tx: Transaction, run: RunInfo, case_id: str, repeat: int | None = None) -> int:
@@ -102,12 +104,14 @@ def case_detail(
         output_id = find_output(tx, run, case_id, repeat)
         metrics = run_metrics(tx, run)
         by_name = scores.load_scores(tx, run.id, metrics, [output_id])[output_id]
+        case = runs.load_cases(tx, [output_id])[output_id]
         return CaseDetail(
             output_id,
-            runs.load_cases(tx, [output_id])[output_id],
+            case,
             [(metric.metric, by_name[metric.name]) for metric in metrics if metric.name in by_name],
             judgments.of_answer(tx, output_id),
             {metric.name: metric.judge for metric in metrics if metric.judge},
+            timeline_of(case, matching_of(tx, run.id)),
         )
 
 

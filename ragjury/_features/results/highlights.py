@@ -39,7 +39,7 @@ class Highlights:
     answer: list[Piece]
     passages: list[list[Piece]]
     # The results and the messages that have a mark, by the step's number from 1.
-    results: dict[int, list[Piece]]
+    steps: dict[int, list[Piece]]
 
 
 def mark_kind(metric: Metric) -> str | None:
@@ -98,7 +98,7 @@ def highlights_of(case: Case, scores: Scores) -> Highlights | None:
             _cut(f"contexts.{index}", text, spans_by_kind, {})
             for index, text in enumerate(case.contexts or ())
         ],
-        results={
+        steps={
             index + 1: _cut(f"steps.{index}", text_of(step), spans_by_kind, {})
             for index, step in enumerate(case.steps or ())
             if f"steps.{index}" in fields

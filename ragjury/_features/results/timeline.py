@@ -1,12 +1,29 @@
 """A case's steps in order, with what was expected of each tool call."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import NamedTuple, cast
 
 from ragjury._records.case import Case
 from ragjury._records.steps import Step, ToolCall, calls_in
+from ragjury._store import scores
+from ragjury._store.database import Transaction
 from ragjury.tool_calls import Difference, Order, Outcome, match_calls
+
+
+class Matching(NamedTuple):
+    """How calls are compared with the expected ones. The ignored tools are in lower case."""
+
+    order: Order = "free"
+    ignored: frozenset[str] = frozenset()
+
+
+def matching_of(tx: Transaction, run_id: int) -> Matching:
+    """The way that a run's calls were scored, so that a timeline never contradicts a score."""
+    settings = scores.settings_of(tx, run_id).get("tool_call.f1", {})
+    ignored = frozenset(name.strip().casefold() for name in settings.get("ignore", ()))
+    return Matching(settings.get("order", "free"), ignored)
 
 
 @dataclass(frozen=True)
@@ -17,7 +34,7 @@ class Entry:
         number: The step's number, from 1. A missing call has none.
         outcome: How a call compares with the expected ones, if the case has those.
         expected: The expected call that it is paired with.
-        same_as: The number of an earlier call with the same tool and arguments.
+        same_as: The number of an earlier call with the same tool, arguments and result.
     """
 
     number: int | None
@@ -75,7 +92,7 @@ def _step_of(call: ToolCall) -> Step:
     return cast(Step, {"type": "tool_call", **call})
 
 
-def timeline_of(case: Case, order: Order = "free") -> Timeline | None:
+def timeline_of(case: Case, matching: Matching) -> Timeline | None:
     """Lay out a case's steps. Return `None` if it has none, and no call is known to be missing."""
     steps = steps_of(case)
     entries = _numbered(steps)
@@ -83,7 +100,7 @@ def timeline_of(case: Case, order: Order = "free") -> Timeline | None:
     if case.tool_calls is None and not calls_in(steps):
         expected = None
     if expected is not None:
-        entries = _with_expected(entries, list(expected), order)
+        entries = _with_expected(entries, expected, matching)
     if not entries:
         return None
     question_at = min(_numbers_of(steps, "user", case.question), default=None)
@@ -101,15 +118,23 @@ def _numbered(steps: list[Step]) -> list[Entry]:
     for number, step in enumerate(steps, 1):
         first = number
         if step["type"] == "tool_call" and "arguments" in step:
-            call = json.dumps([step["name"], step["arguments"]], sort_keys=True)
+            call = json.dumps([step["name"], step["arguments"], step.get("result")], sort_keys=True)
             first = first_by_call.setdefault(call, number)
         entries.append(Entry(number, step, same_as=first if first < number else None))
     return entries
 
 
-def _with_expected(entries: list[Entry], expected: list[ToolCall], order: Order) -> list[Entry]:
+def _with_expected(
+    entries: list[Entry], expected: Sequence[ToolCall], matching: Matching
+) -> list[Entry]:
     """Pair the calls with the expected ones. A missing one goes before the call that follows it."""
-    places = [place for place, entry in enumerate(entries) if entry.step["type"] == "tool_call"]
+    order, ignored = matching
+    expected = [call for call in expected if call["name"].casefold() not in ignored]
+    places = [
+        place
+        for place, entry in enumerate(entries)
+        if entry.step["type"] == "tool_call" and entry.step["name"].casefold() not in ignored
+    ]
     replacements: dict[int, list[Entry]] = {}
     missing: list[Entry] = []
     for pair in match_calls(expected, [entries[place].step for place in places], order):

@@ -1,15 +1,17 @@
 """What an item of a queue consists of, and how much of that a reviewer is shown."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, cast
 
 from ragjury._core.workspace import Workspace
 from ragjury._features.results import (
     UNSUPPORTED,
+    Matching,
     Timeline,
     mark_kind,
     marking_score,
+    matching_of,
     timeline_of,
     untold_history,
 )
@@ -38,6 +40,8 @@ class ItemContent:
     item: Item
     cases: list[Case]
     runs: list[str]
+    # Both sides of a pair are matched as the older run was scored.
+    matching: Matching = field(default_factory=Matching)
 
     @property
     def case(self) -> Case:
@@ -52,7 +56,9 @@ class ItemContent:
 
     def timelines(self, *, is_blind: bool) -> list[Timeline | None]:
         """The steps of each of its answers."""
-        timelines = [timeline_of(_blinded(case) if is_blind else case) for case in self.cases]
+        timelines = [
+            timeline_of(_blinded(case) if is_blind else case, self.matching) for case in self.cases
+        ]
         if len(timelines) == 1:
             return timelines
         # A pair's answers stand side by side above their steps, under A's question.
@@ -90,12 +96,15 @@ def load_item_contents(
     output_ids = list({output_id for item in items.values() for output_id in item.output_ids})
     cases = runs.load_cases(tx, output_ids)
     run_names = runs.run_names(tx, output_ids)
+    agents = {run_names[each] for each in output_ids if cases[each].expected_calls is not None}
+    matchings = {name: matching_of(tx, run.id) for name in agents if (run := runs.named(tx, name))}
     return {
         item_id: ItemContent(
             id=item_id,
             item=item,
             cases=[cases[output_id] for output_id in item.output_ids],
             runs=[run_names[output_id] for output_id in item.output_ids],
+            matching=matchings.get(run_names[min(item.output_ids)], Matching()),
         )
         for item_id, item in items.items()
     }

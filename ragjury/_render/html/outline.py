@@ -56,9 +56,10 @@ class Outline(NamedTuple):
         return len(self.lines) or 1 + sum(piece.text.count("\n") for piece in self.pieces)
 
     @property
-    def has_marks(self) -> bool:
-        fields = (field for line in self.lines for field in line.fields)
-        return any(piece.kinds for piece in self.pieces) or any(field.kinds for field in fields)
+    def kinds(self) -> set[str]:
+        """The kinds of mark that are anywhere in it."""
+        kinds = {kind for piece in self.pieces for kind in piece.kinds}
+        return kinds.union(*(field.kinds for line in self.lines for field in line.fields))
 
     @property
     def preview(self) -> str:

@@ -19,7 +19,6 @@ from ragjury._features.results import (
     related_rows,
     slice_sizes,
     tag_value_counts,
-    timeline_of,
     untold_history,
 )
 from ragjury._formatting import pluralize
@@ -252,14 +251,17 @@ def _has_verdicts(metric: Metric, score: Score) -> bool:
     return bool(score.claims) and not metric.counts_classes
 
 
-def score_to_explain(scores: list[MetricScore]) -> MetricScore | None:
+def score_to_explain(scores: list[MetricScore], timeline: Timeline | None) -> MetricScore | None:
     """The one score whose verdicts stand beside the passages. The others are a click away."""
     with_verdicts = [(metric, score) for metric, score in scores if _has_verdicts(metric, score)]
     for metric, score in with_verdicts:
         if metric.name == st.query_params.get("verdicts"):
             return metric, score
-    # What the texts show by their marks needs no pane of its own, unless it is asked for.
-    return next(((metric, score) for metric, score in with_verdicts if not metric.marks), None)
+    # What the marks or the timeline show needs no pane of its own, unless it is asked for.
+    for metric, score in with_verdicts:
+        if not (metric.marks or (timeline and metric.signal == "tool_calls")):
+            return metric, score
+    return None
 
 
 def related(
@@ -290,6 +292,7 @@ def marked_texts(
     by_overlap = bool(by_gold_ids) and all("contexts" in metric.requires for metric in by_gold_ids)
     texts(
         detail.case,
+        detail.timeline,
         detail.labels,
         explained,
         judge,
@@ -302,6 +305,7 @@ def marked_texts(
 
 def texts(
     case: Case,
+    timeline: Timeline | None,
     labels: Sequence[StoredLabel],
     explained: MetricScore | None = None,
     judge: str | None = None,
@@ -315,7 +319,6 @@ def texts(
 
     `turns` are on the page already. `own_marks` are the viewer's, if they may mark steps.
     """
-    timeline = timeline_of(case)
     earlier_turns = [row.case for row in turns.earlier] if turns else []
     marks: dict[int, dict[str, None]] = {}
     for stored in labels:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.results import CaseDetail, steps_of
+from ragjury._features.results import CaseDetail
 from ragjury._features.review import (
     QUICK_RATINGS_QUEUE,
     mark_step,
@@ -67,7 +67,7 @@ def form(workspace: Workspace, run: RunInfo, detail: CaseDetail) -> None:
 def step_marks(workspace: Workspace, run: RunInfo, detail: CaseDetail) -> Sequence[int] | None:
     """Store a click on a step's button. Return an admin's marks, and `None` to anyone else."""
     case = detail.case
-    if not (workspace.actor.may("manage") and steps_of(case)):
+    if not (workspace.actor.may("manage") and detail.timeline):
         return None
     component = st.components.v2.component("ragjury_step_marks", js=static("step_marks.js"))
     # The key names the answer, so that a late click cannot land on the next one.

@@ -44,7 +44,8 @@ def item_view(queue_labels: QueueLabels, linked_id: str) -> None:
     with content_column:
         show("review/item_labels", rubric=queue.rubric, item=item, case=content.case, quoted=quoted)
         if queue.mode == "answers":
-            cases.texts(content.case, item.labels + item.adjudications)
+            [timeline] = content.timelines(is_blind=False)
+            cases.texts(content.case, timeline, item.labels + item.adjudications)
         else:
             show("review/item_content", content=content, case=content.case)
     with form_column:
