@@ -154,7 +154,7 @@ def advice(analysis: FailureAnalysis) -> str | None:
     ]
     if tool := next(iter(analysis.tools(cause)), None):
         sentences.append(f"The tool most often at fault is {tool}.")
-    if weak := next((weak for weak in analysis.weak if weak.commonest == cause), None):
+    elif weak := next((weak for weak in analysis.weak if weak.commonest == cause), None):
         sentences.append(f"Begin where {weak.tag} is {weak.value}.")
     if analysis.close_second:
         sentences.append(f"“{CAUSE_TEXTS[analysis.close_second].title}” may be as common.")
