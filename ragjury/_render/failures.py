@@ -10,6 +10,7 @@ from ragjury._features.failures import FailureAnalysis, FailureCause
 from ragjury._formatting import format_list, pluralize
 from ragjury._records.metric import Aggregate
 from ragjury._render.console import note_lines, plain, table
+from ragjury._render.repeats import count_rows, row_noun
 
 _MAX_WEAK_SLICES = 15
 _MAX_TOOLS = 3
@@ -129,14 +130,15 @@ def title(analysis: FailureAnalysis) -> str:
     if not analysis.checked:
         return f"No metric of {run_name} tells which cases fail"
     if analysis.commonest_cause is None:
-        text = f"None of the {pluralize(analysis.checked, 'checked case')} of {run_name} fails"
+        checked = pluralize(analysis.checked, f"checked {row_noun(analysis.run)}")
+        text = f"None of the {checked} of {run_name} fails"
         if unchecked := analysis.run.cases - analysis.checked:
             return f"{text}, but {unchecked:,} could not be checked"
         if analysis.missing_roles or analysis.errors or analysis.is_unfinished:
             return f"{text}, but some failures cannot be seen"
         return text
     cause = CAUSE_TEXTS[analysis.commonest_cause].title.lower()
-    cases = pluralize(analysis.checked, "case")
+    cases = count_rows(analysis.checked, analysis.run)
     return f"{analysis.failing:,} of {cases} fail, most often by “{cause}”"
 
 
@@ -148,7 +150,7 @@ def advice(analysis: FailureAnalysis) -> str | None:
     count = len(analysis.outputs[cause])
     sentences = [
         f"Fix first: {CAUSE_TEXTS[cause].title.lower()}.",
-        f"That could fix up to {pluralize(count, 'case')}, "
+        f"That could fix up to {count_rows(count, analysis.run)}, "
         f"{count / analysis.checked:.0%} of those checked.",
         CAUSE_TEXTS[cause].remedy,
     ]
@@ -196,9 +198,9 @@ def notes(analysis: FailureAnalysis) -> list[str]:
         names = format_list(analysis.unbounded)
         sentences.append(f"Give {names} both bounds, so that a low score counts as a failure.")
     if unchecked := analysis.run.cases - analysis.checked:
-        sentences.append(f"No score can tell a failure in {pluralize(unchecked, 'case')}.")
+        sentences.append(f"No score can tell a failure in {count_rows(unchecked, analysis.run)}.")
     for name, errors in analysis.errors.items():
-        sentences.append(f"{name} could not score {pluralize(errors, 'case')}.")
+        sentences.append(f"{name} could not score {count_rows(errors, analysis.run)}.")
     if analysis.is_unfinished:
         sentences.append("Scoring is unfinished, so the counts will change.")
     return sentences
@@ -209,11 +211,11 @@ def failures_document(
 ) -> dict[str, Any]:
     """What `ragjury failures --json` prints. `case_ids` are those of the failing cases."""
     causes = {}
-    for cause in analysis.causes:
-        share = analysis.share(cause)
+    for cause, share in analysis.shares.items():
         ids = case_ids.get(cause, [])
         causes[cause.value] = {
             "cases": len(ids),
+            "distinct_cases": analysis.distinct_cases.get(cause, 0),
             "value": share.value,
             "low": share.low,
             "high": share.high,
@@ -239,17 +241,18 @@ def failures_document(
 def failures_tables(analysis: FailureAnalysis) -> Iterator[RenderableType]:
     """What `ragjury failures` prints."""
     yield plain(title(analysis), "bold")
+    counted = f"{row_noun(analysis.run).title()}s"
     if analysis.outputs:
         rows = [
             [
                 CAUSE_TEXTS[cause].title,
                 f"{CAUSE_TEXTS[cause].description} {tools_at_fault(analysis, cause)}".strip(),
                 f"{len(output_ids):,}",
-                *_share_and_interval(analysis.share(cause)),
+                *_share_and_interval(analysis.shares[cause]),
             ]
             for cause, output_ids in analysis.outputs.items()
         ]
-        yield table(["Cause", "Meaning"], ["Cases", "Share", "95% interval"], rows)
+        yield table(["Cause", "Meaning"], [counted, "Share", "95% interval"], rows)
         yield plain(advice(analysis))
     if analysis.weak:
         rows = [
@@ -262,7 +265,7 @@ def failures_tables(analysis: FailureAnalysis) -> Iterator[RenderableType]:
             ]
             for weak in analysis.weak[:_MAX_WEAK_SLICES]
         ]
-        numbers = ["Cases", "Failing", "95% interval", "The rest"]
+        numbers = [counted, "Failing", "95% interval", "The rest"]
         yield table(["Slice that fails more often", "Commonest cause"], numbers, rows)
         yield plain(SLICES_AND_SUBGROUPS)
     elif analysis.outputs:

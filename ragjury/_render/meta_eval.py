@@ -21,6 +21,7 @@ from ragjury._formatting import format_list, pluralize
 from ragjury._records.metric import Aggregate, format_interval, format_value
 from ragjury._records.run import RunInfo
 from ragjury._render.console import note_lines, number, plain, table, with_interval
+from ragjury._render.repeats import run_size
 from ragjury._statistics.intervals import Estimate
 from ragjury._statistics.ppi import MIN_LABELS_TO_TUNE
 
@@ -289,7 +290,7 @@ def estimate_summary(estimate: PpiEstimate) -> str:
         return f"{value} (95% interval {format_interval(aggregate, estimate.rating)})"
 
     labels = pluralize(estimate.labels, "label")
-    cases = pluralize(estimate.run.cases, "case")
+    cases = run_size(estimate.run)
     who = raters(estimate.is_model_labelled)
     if estimate.is_exact:
         return f"On all {cases}, {who} gave {estimate.rating.name} {figure(estimate.labels_only)}."
@@ -335,7 +336,7 @@ def estimate_advice(estimate: PpiEstimate) -> str:
     if more is None:
         return f"A precision of {precision} needs more cases than the run has."
     if more == 0:
-        labelled = f"{estimate.labels:,} of {pluralize(estimate.run.cases, 'case')} labelled"
+        labelled = f"{estimate.labels:,} of {run_size(estimate.run)} labelled"
         return f"The estimate is within {precision} already, with {labelled}."
     text = f"A precision of {precision} needs about {pluralize(more, 'more label')}"
     without_metric = estimate.more_labels(with_metric=False)

@@ -25,6 +25,16 @@ def run_size(run: RunInfo) -> str:
     return f"{run.cases:,} attempts at {cases}" if run.later_repeats else cases
 
 
+def row_noun(run: RunInfo) -> str:
+    """What one of a run's rows is called: "case", or with repeats "attempt"."""
+    return "attempt" if run.later_repeats else "case"
+
+
+def count_rows(number: int, run: RunInfo) -> str:
+    """Count some of a run's rows: "3 cases", or with repeats "3 attempts"."""
+    return pluralize(number, row_noun(run))
+
+
 def basis(aggregate: Aggregate) -> str:
     """What an aggregate's scored rows come to, as " (50 cases)", unless each is independent."""
     if aggregate.units < aggregate.distinct_cases:

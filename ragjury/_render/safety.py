@@ -11,6 +11,7 @@ from ragjury._formatting import pluralize
 from ragjury._records.case import Case
 from ragjury._records.metric import Aggregate
 from ragjury._render.console import number, plain, table
+from ragjury._render.repeats import count_rows, row_noun
 from ragjury._render.scoring import unscored
 
 _HOW_TO_SCREEN = (
@@ -39,7 +40,8 @@ _UNCOUNTED = {
 def title(report: SafetyReport) -> str:
     """How many cases were screened and flagged, and how many were missed."""
     run = report.run
-    flagged = f"{len(report.flagged):,} of {pluralize(report.screened, 'screened case')} flagged"
+    screened = pluralize(report.screened, f"screened {row_noun(report.run)}")
+    flagged = f"{len(report.flagged):,} of {screened} flagged"
     match report.screening:
         case Screening.NONE:
             parts = [f"{run.name} has not been screened"]
@@ -56,7 +58,7 @@ def title(report: SafetyReport) -> str:
 def nothing_flagged(report: SafetyReport) -> str:
     """Say which checks found nothing, and in how many cases."""
     checks = " and ".join(name for name, share in report.checks.items() if share.scored)
-    cases = pluralize(report.run.cases, "case")
+    cases = count_rows(report.run.cases, report.run)
     if report.screened < report.run.cases:
         cases = f"{report.screened:,} of the {cases}"
     return f"{checks} screened {cases}, and flagged none."
@@ -65,7 +67,7 @@ def nothing_flagged(report: SafetyReport) -> str:
 def notes(report: SafetyReport) -> list[str]:
     """What the report could not count, and how to change that."""
     sentences = [_UNCOUNTED[reason] for reason in report.uncounted]
-    cases = pluralize(report.run.cases, "case")
+    cases = count_rows(report.run.cases, report.run)
     for name, share in report.checks.items():
         if share.scored < report.run.cases:
             sentences.append(f"{name} screened {share.scored:,} of {cases}: {unscored(share)}.")

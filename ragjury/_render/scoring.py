@@ -20,6 +20,7 @@ from ragjury._records.job import Job
 from ragjury._records.llm import dollars
 from ragjury._records.metric import Aggregate
 from ragjury._records.run import Result, RunInfo
+from ragjury._render.repeats import count_rows
 
 
 class Badge(NamedTuple):
@@ -81,7 +82,7 @@ def explain_unfinished(unfinished: UnfinishedScoring) -> str:
     most, fewest = max(unfinished.pending.values()), min(unfinished.pending.values())
     pending = f"{most:,}" if most == fewest else f"up to {most:,}"
     return (
-        f"{cause}, with {pending} of the {pluralize(run.cases, 'case')} of {run.name} "
+        f"{cause}, with {pending} of the {count_rows(run.cases, run)} of {run.name} "
         f"unscored on {format_list(unfinished.pending, _MAX_PENDING_METRICS)}."
     )
 

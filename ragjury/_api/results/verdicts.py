@@ -105,6 +105,7 @@ class FailureCause(Estimate):
     """The cases that fail for one cause, and their share of those that were checked."""
 
     cases: int
+    distinct_cases: int
     ids: list[str]
     tools: dict[str, int]
 

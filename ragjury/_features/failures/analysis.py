@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,35 +15,23 @@ from ragjury._features.failures.classifier import (
     deciding_metrics,
 )
 from ragjury._features.failures.faults import Fault, load_faults
-from ragjury._features.results import load_data_shape, load_score_vector, run_metrics, slice_members
+from ragjury._features.failures.weak_slices import WeakSlice, find_weak_slices
+from ragjury._features.results import (
+    Grouping,
+    load_data_shape,
+    load_grouping,
+    load_score_vector,
+    run_metrics,
+    share_of_rows,
+)
 from ragjury._records.metric import WORD_SIGNALS, Aggregate, Role
 from ragjury._records.run import RunInfo
-from ragjury._statistics.intervals import share_aggregate
-from ragjury._statistics.paired import LEVEL, holm
 from ragjury._store import listing, runs
 from ragjury._store.bulk import Ids
-from ragjury._store.database import Transaction
 
 DEFAULT_TOP = 5
-_MAX_TAG_VALUES = 200
-_MIN_SLICE_SIZE = 5
 # Without a metric of each of these roles, some failures of an answer go unseen.
 _ANSWER_ROLES: tuple[Role, ...] = ("correctness", "faithfulness", "refusal")
-
-
-@dataclass(frozen=True)
-class WeakSlice:
-    """A slice whose cases fail significantly more often than the others.
-
-    `rate` is the share of its cases that fail, and `rest` that of all the other cases.
-    """
-
-    tag: str
-    value: str
-    rate: Aggregate
-    rest: float
-    adjusted_p: float
-    commonest: FailureCause
 
 
 @dataclass(frozen=True)
@@ -53,10 +40,12 @@ class FailureAnalysis:
 
     Attributes:
         top: A gold passage below this rank is ranked too low.
-        checked: The number of cases on which some metric tells whether they fail.
+        checked: The number of rows on which some metric tells whether they fail.
         outputs: The failing output ids by cause, the commonest cause and its worst case first.
+        distinct_cases: By cause, the number of cases among those, each once however often it fails.
         faults: By output id, the fault in an agent's calls for which the case fails.
-        causes: The causes that the run's cases could have.
+        shares: For each cause that the run's cases could have, its share of the checked ones.
+        close_second: The second commonest cause, if chance could explain its being second.
         weak: The weak slices, the clearest first.
         tested_slices: The number of slices that were tested against the rest.
         metrics: The names of the metrics that the analysis went by.
@@ -71,8 +60,10 @@ class FailureAnalysis:
     top: int
     checked: int
     outputs: dict[FailureCause, list[int]]
+    distinct_cases: dict[FailureCause, int]
     faults: dict[int, Fault]
-    causes: list[FailureCause]
+    shares: dict[FailureCause, Aggregate]
+    close_second: FailureCause | None
     weak: list[WeakSlice]
     tested_slices: int
     metrics: list[str]
@@ -92,24 +83,10 @@ class FailureAnalysis:
         """The cause to fix first, if any case fails."""
         return next(iter(self.outputs), None)
 
-    @property
-    def close_second(self) -> FailureCause | None:
-        """The second commonest cause, if chance could explain its distance from the first."""
-        if len(self.outputs) < 2:
-            return None
-        first, second, *_ = self.outputs
-        more, fewer = len(self.outputs[first]), len(self.outputs[second])
-        # Two counts of the same cases differ by chance by about the square root of their sum.
-        return second if more - fewer < 2 * (more + fewer) ** 0.5 else None
-
     def tools(self, cause: FailureCause) -> dict[str, int]:
         """How many of a cause's cases each tool is at fault in, the commonest tool first."""
         faults = filter(None, map(self.faults.get, self.outputs.get(cause, ())))
         return dict(Counter(fault.tool for fault in faults if fault.cause is cause).most_common())
-
-    def share(self, cause: FailureCause) -> Aggregate:
-        """The share of the checked cases that fail by this cause."""
-        return _rate(len(self.outputs.get(cause, ())), self.checked, self.run.cases)
 
 
 def analyse_failures(workspace: Workspace, run: RunInfo, top: int = DEFAULT_TOP) -> FailureAnalysis:
@@ -129,8 +106,12 @@ def analyse_failures(workspace: Workspace, run: RunInfo, top: int = DEFAULT_TOP)
         )
         outcomes = classifier.outcomes()
         is_checked = outcomes != UNCHECKED
-        slices = _count_slices(tx, run, output_ids[is_checked], outcomes[is_checked])
+        checked_ids = output_ids[is_checked]
+        grouping = load_grouping(tx, run)
+        weak, tested_slices = find_weak_slices(tx, run, checked_ids, outcomes[is_checked], grouping)
 
+    outputs = _group_by_cause(classifier, outcomes)
+    unchecked = run.cases - len(checked_ids)
     measured = [scores.metric for scores in vectors if len(scores.numbers)]
     is_agent = any(stored.metric.signal in ("tool_calls", "outcome") for stored in metrics)
     missing_roles = []
@@ -140,12 +121,21 @@ def analyse_failures(workspace: Workspace, run: RunInfo, top: int = DEFAULT_TOP)
     return FailureAnalysis(
         run=run,
         top=top,
-        checked=int(is_checked.sum()),
-        outputs=_group_by_cause(classifier, outcomes),
+        checked=len(checked_ids),
+        outputs=outputs,
+        distinct_cases={
+            cause: len(ids) if grouping is None else grouping.count_cases(np.array(ids))
+            for cause, ids in outputs.items()
+        },
         faults=classifier.blamed,
-        causes=[cause for cause in CAUSES if is_agent or cause not in AGENT_CAUSES],
-        weak=_weak_slices(slices, outcomes[is_checked]),
-        tested_slices=len(slices),
+        shares={
+            cause: share_of_rows(grouping, outputs.get(cause, ()), checked_ids, skipped=unchecked)
+            for cause in CAUSES
+            if is_agent or cause not in AGENT_CAUSES or cause in outputs
+        },
+        close_second=_close_second(outputs, grouping),
+        weak=weak,
+        tested_slices=tested_slices,
         metrics=[metric.name for metric in measured],
         errors={scores.metric.name: scores.errors for scores in vectors if scores.errors},
         missing_roles=missing_roles,
@@ -183,76 +173,16 @@ def _group_by_cause(classifier: FailureClassifier, outcomes: Ids) -> dict[Failur
     return {cause: groups[cause] for cause in commonest_first}
 
 
-def _rate(failing: int, checked: int, cases: int) -> Aggregate:
-    return share_aggregate(failing, checked, skipped=cases - checked)
-
-
-class _SliceCounts(NamedTuple):
-    tag: str
-    value: str
-    cases: int
-    checked: int
-    failing: int
-    commonest: FailureCause
-
-
-def _weak_slices(slices: list[_SliceCounts], outcomes: Ids) -> list[WeakSlice]:
-    """Test each slice against all the other cases: Fisher's exact test, with Holm's correction."""
-    if not slices:
-        return []
-    from scipy.stats import hypergeom
-
-    checked = len(outcomes)
-    failing = int(np.sum(outcomes >= 0))
-    p_values = hypergeom.sf(
-        [counts.failing - 1 for counts in slices],
-        checked,
-        failing,
-        [counts.checked for counts in slices],
-    )
-    weak = [
-        WeakSlice(
-            tag=counts.tag,
-            value=counts.value,
-            rate=_rate(counts.failing, counts.checked, counts.cases),
-            rest=(failing - counts.failing) / (checked - counts.checked),
-            adjusted_p=adjusted_p,
-            commonest=counts.commonest,
-        )
-        for counts, adjusted_p in zip(slices, holm(p_values.tolist()), strict=True)
-        if adjusted_p < LEVEL
-    ]
-    return sorted(weak, key=lambda weak_slice: weak_slice.adjusted_p)
-
-
-def _count_slices(
-    tx: Transaction, run: RunInfo, checked_ids: Ids, outcomes: Ids
-) -> list[_SliceCounts]:
-    """Count the failures in each slice that is large enough to test."""
-    # If no case fails, or all do, then no slice can differ.
-    if not 0 < np.sum(outcomes >= 0) < len(outcomes):
-        return []
-    slices = []
-    seen = set()
-    for tag, value_count in runs.tags(tx, run.id).items():
-        if value_count > _MAX_TAG_VALUES:
-            continue
-        for value, output_ids in slice_members(tx, run, tag).items():
-            members = np.flatnonzero(np.isin(checked_ids, output_ids))
-            # Two tags that pick out the same cases are one finding.
-            if not _MIN_SLICE_SIZE <= len(members) < len(outcomes) or members.tobytes() in seen:
-                continue
-            seen.add(members.tobytes())
-            in_slice = outcomes[members]
-            by_cause = np.bincount(in_slice[in_slice >= 0], minlength=len(CAUSES))
-            slices.append(
-                _SliceCounts(
-                    tag,
-                    value,
-                    cases=len(output_ids),
-                    checked=len(members),
-                    failing=int(by_cause.sum()),
-                    commonest=CAUSES[int(by_cause.argmax())],
-                )
-            )
-    return slices
+def _close_second(
+    outputs: dict[FailureCause, list[int]], grouping: Grouping | None
+) -> FailureCause | None:
+    """The second commonest cause, if chance could explain its distance from the first."""
+    if len(outputs) < 2:
+        return None
+    first, second, *_ = outputs
+    output_ids = np.array(outputs[first] + outputs[second])
+    signs = np.repeat([1, -1], [len(outputs[first]), len(outputs[second])])
+    units = output_ids if grouping is None else grouping.units_of(output_ids)
+    leads = np.bincount(np.unique(units, return_inverse=True)[1], signs)
+    # By chance, each independent unit would lean either way.
+    return second if leads.sum() < 2 * np.sqrt(leads @ leads) else None

@@ -68,7 +68,12 @@ class ThresholdChecker:
         """Whether the run was scored with the criterion's stand-in, but with none of its own."""
         if criterion.stand_in is None or any(name in self.results for name in criterion.metrics):
             return False
-        return all(name in self.results for name in criterion.stand_in.metrics)
+        stand_ins = [self.results.get(name) for name in criterion.stand_in.metrics]
+        # By default no run is held to a lesser metric, such as the F1 of tools' names alone.
+        return all(
+            result and (result.metric.headline or not self.uses_default_criteria)
+            for result in stand_ins
+        )
 
     def _check_parts(
         self, criterion: GateCriterion

@@ -21,7 +21,6 @@ from ragjury._features.results import (
     tag_value_counts,
     untold_history,
 )
-from ragjury._formatting import pluralize
 from ragjury._records.case import (
     CONVERSATION,
     Case,
@@ -35,6 +34,7 @@ from ragjury._records.metric import Metric, Score
 from ragjury._records.review import StoredLabel
 from ragjury._records.run import UNTAGGED, Result, RunInfo, RunMetric
 from ragjury._render.html.timeline import is_cut
+from ragjury._render.repeats import run_size
 from ragjury._ui.frame import shell
 from ragjury._ui.results import case_filters, failures
 from ragjury._ui.results.case_filters import ONLY, ORDERS, Group
@@ -87,7 +87,7 @@ def list_heading(listing: CaseListing, matching: int) -> None:
     may_queue = matching and listing.workspace.actor.may("manage")
     if may_queue and button_column.button("Send to reviewers", width="stretch"):
         routes.go(routes.link("queues", **routes.here(run=run.name, new=1, page=None, order=None)))
-    count = pluralize(run.cases, "case")
+    count = run_size(run)
     if matching < run.cases:
         count = f"{matching:,} of {count}"
     lead = "Choose a question to see its passages and the reason for every score."

@@ -90,3 +90,12 @@ def test_the_command_the_page_and_the_report_name_the_tool_and_the_argument(cli,
     ragjury.report("r", tmp_path / "report")
     (report,) = (tmp_path / "report").glob("*.html")
     assert "&lt;b&gt;20&lt;/b&gt;" in report.read_text(encoding="utf-8")
+
+
+def test_the_default_gate_holds_whole_calls_to_a_threshold_but_not_names_alone():
+    whole = ragjury.evaluate([agent_row("a", [FIND], [BOOK])], name="whole")
+    names = {"question": "Q?", "expected_tools": ["book"], "predicted_tools": ["find"]}
+    named = ragjury.evaluate([names], name="names")
+
+    assert "tool_call.f1" in [check["metric"] for check in ragjury.gate(whole)["checks"]]
+    assert "tool_call.f1" not in [check["metric"] for check in ragjury.gate(named)["checks"]]

@@ -182,3 +182,29 @@ def test_the_published_figures_of_the_airline_tasks(public_data, cli):
     assert name == "imported.reward"
     assert reward["pass_all"] == pytest.approx([0.420, 0.273, 0.220, 0.200], abs=5e-4)
     assert reward["standard_error"] == pytest.approx(0.052, abs=5e-4)
+
+
+def test_a_cause_of_failure_has_the_interval_of_its_cases_and_not_of_their_attempts():
+    once = asked("once", ["1"] * 12 + ["0"] * 8).failures()
+    often = asked("often", ["11111"] * 12 + ["00000"] * 8).failures()
+
+    few, many = once["causes"]["wrong_answer"], often["causes"]["wrong_answer"]
+    assert (many["cases"], many["distinct_cases"]) == (40, 8)
+    assert (many["low"], many["high"]) == pytest.approx((few["low"], few["high"]))
+    assert often.summary.startswith("40 of 100 attempts fail")
+
+
+def test_repeats_do_not_make_a_weak_slice_of_a_few_unlucky_cases():
+    def weak(name, failing_in_slice, attempts):
+        outcomes = "0" * failing_in_slice + "1" * (8 - failing_in_slice) + "000" + "1" * 19
+        run = asked(name, [each * attempts for each in outcomes], team=lambda n, _: "ab"[n >= 8])
+        return [(found["value"], found["adjusted_p"]) for found in run.failures().weak_slices]
+
+    assert weak("unlucky", 3, attempts=10) == []
+    assert weak("bad", 7, attempts=10) == weak("bad once", 7, attempts=1) != []
+
+
+def test_a_lead_of_two_repeated_cases_does_not_settle_which_cause_is_commonest():
+    errors = {"error": lambda n, _: "Timed out." if n < 4 else None}
+    run = asked("r", ["0" * 20] * 10 + ["1" * 20] * 10, **errors)
+    assert "“System error” may be as common." in run.failures()["advice"]

@@ -76,7 +76,6 @@ def _message(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 def _result_and_record(output: Any) -> tuple[Any, Mapping[str, Any]]:
     """What a tool returned, and the framework's record that it is wrapped in."""
-    message: Any
     match output:
         # LangChain's `ToolMessage`, in each of the forms in which it has been written.
         case (
@@ -84,7 +83,7 @@ def _result_and_record(output: Any) -> tuple[Any, Mapping[str, Any]]:
             | {"lc": _, "kwargs": {**message}}
             | {"type": "tool", **message}
         ):
-            return message.get("content"), message
+            return message.get("content"), {str(key): value for key, value in message.items()}
         # LlamaIndex's `ToolOutput`.
         case {"tool_name": _, "raw_output": result}:
             return result, output
