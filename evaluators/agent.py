@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ragjury import Case, Evaluator, Metric, Score
 
+from ._agent_columns import records
 from ._label_normalisation import normalise_labels, required_columns
 
 
@@ -23,7 +24,7 @@ class Agent(Evaluator):
                 role="task",
                 priority=-10,
                 # Where whole calls are recorded, tool_call.f1 tells which cases fail, and why.
-                pass_mark=None if label == "tools" and "tool_calls" in columns else 0.5,
+                pass_mark=None if label == "tools" and records("tool_calls", columns) else 0.5,
             )
             for name, label, description in (
                 ("tool.accuracy", "tool", "Whether the tool that was used is the expected one."),

@@ -7,6 +7,8 @@ from pydantic import BaseModel
 
 from ragjury import Case, Claim, Judge, LLMEvaluator, Metric, Score
 
+from ._agent_columns import without_those_on_tags
+
 PROMPT = (
     "Judge whether an agent completed the user's goal. Work out the goal from everything that the "
     "user said. Go by what the tools' results show to have happened, and not by what the agent "
@@ -31,18 +33,17 @@ class Goal(LLMEvaluator):
     has them."""
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
-        return [
-            Metric(
-                "goal_completion",
-                "Whether the agent completed the user's goal.",
-                ("steps",),
-                stage="agent",
-                role="correctness",
-                priority=-15,
-                signal="outcome",
-                monitored=False,
-            )
-        ]
+        completion = Metric(
+            "goal_completion",
+            "Whether the agent completed the user's goal.",
+            ("steps",),
+            stage="agent",
+            role="correctness",
+            priority=-15,
+            signal="outcome",
+            monitored=False,
+        )
+        return without_those_on_tags([completion], columns)
 
     def fingerprint_inputs(self, metric: str) -> object:
         return PROMPT

@@ -6,6 +6,8 @@ from typing import Self
 
 from ragjury import Case, Evaluator, EvaluatorContext, Metric, Score
 
+from ._agent_columns import records
+
 # The names under which an agent's environment says whether the task was done.
 OUTCOME_NAMES = ("reward", "success", "task_success", "task_completion", "resolved", "passed")
 
@@ -37,11 +39,12 @@ class Imported(Evaluator):
             )
             for name in names
         ]
-        if "steps" not in columns and "tool_calls" not in columns:
+        if not records("steps", columns) and not records("tool_calls", columns):
             return metrics
         return [
             replace(metric, role="correctness", priority=-5, signal="outcome", monitored=False)
-            if name.lower() in OUTCOME_NAMES
+            # An export that is read again has `imported.reward` among its scores.
+            if name.lower().removeprefix("imported.") in OUTCOME_NAMES
             else metric
             for name, metric in zip(names, metrics, strict=True)
         ]

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from ragjury import Case, Claim, Evaluator, Metric, Score
 from ragjury.tool_calls import CallPair, Difference, match_calls
 
+from ._agent_columns import records, without_those_on_tags
 from ._label_normalisation import normalise_labels
 
 Calls = Sequence[Mapping[str, Any]]
@@ -34,7 +35,9 @@ class ToolCalls(Evaluator):
         # The labels family has these names for a label that is called `tool_call`.
         if "expected_tool_call" in columns or "predicted_tool_call" in columns:
             return []
-        has_calls = "tool_calls" in columns
+        if "tags.tool_calls" in columns and "predicted_tools" not in columns:
+            return []
+        has_calls = records("tool_calls", columns)
         # Once a run records its calls, a case without any is a miss, not a skip.
         is_recorded = has_calls or "predicted_tools" in columns
         f1 = Metric(
@@ -186,7 +189,7 @@ class Steps(Evaluator):
     family = "steps"
 
     def metrics(self, columns: Collection[str]) -> list[Metric]:
-        return [
+        counts = [
             _count("steps_mean", "The mean replies, calls and retrievals of a case.", ("steps",)),
             _count("tool_calls_mean", "The mean tool calls of a case.", ("tool_calls",)),
             _count(
@@ -202,6 +205,7 @@ class Steps(Evaluator):
                 signal="tool_calls",
             ),
         ]
+        return without_those_on_tags(counts, columns)
 
     def score(self, case: Case) -> dict[str, Score]:
         steps = case.steps or ()

@@ -203,8 +203,8 @@ def run(
             such a target.
         parameters: Passed to the target, and recorded with the run.
         corpus: Documents for a target that takes them. The default is the golden file's own.
-        request: The JSON body to post to an HTTP target, with "{question}" in it.
-        response: The JMESPath of each field in an HTTP target's reply.
+        request: What to send to an endpoint, a runnable or a graph, with "{question}" in it.
+        response: The JMESPath of each field in the reply of such a target.
         headers: The headers to send to an HTTP target. `$VARIABLE` is read from the environment.
         concurrency: The number of questions to ask at once. The default is 1, or 4 over HTTP.
         timeout_s: The time limit per question, in seconds. The default is 120.

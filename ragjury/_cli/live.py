@@ -45,13 +45,15 @@ from ragjury._records.named_values import json_or_text, named_values, parameters
     help="The documents for a target that takes them. Default: those of the golden file.",
 )
 @click.option(
-    "--request", metavar="JSON", help='The body to post to an HTTP target, with "{question}" in it.'
+    "--request",
+    metavar="JSON",
+    help='What to send to an endpoint or a graph, with "{question}" in it.',
 )
 @click.option(
     "--response",
     metavar="FIELD=PATH",
     multiple=True,
-    help="The JMESPath of a field in an HTTP target's reply. May repeat.",
+    help="The JMESPath of a field in the reply of an endpoint or a graph. May repeat.",
 )
 @click.option(
     "--header",

@@ -8,6 +8,7 @@ from ragjury._formatting import format_list, short_repr
 from ragjury._readers.cells import Cells, is_nothing
 from ragjury._readers.literals import structure_in
 from ragjury._readers.messages import is_call, steps_as_written, steps_of_calls, steps_of_messages
+from ragjury._readers.messages.calls import unread_keys
 from ragjury._records.case import GoldenRow, OutputRow
 from ragjury._records.steps import Step, calls_in
 
@@ -21,6 +22,8 @@ STEP_READERS: dict[str, Callable[[Any], list[Step]]] = {
     "tool_calls": steps_of_calls,
     "reference_tool_calls": steps_of_calls,
 }
+_MAX_NOTES = 10
+_NAMES_BETWEEN_COMMAS = re.compile(r"[\w.-]+(?:\s*,\s*[\w.-]+)+")
 _WHOLE_NUMBER = re.compile(r"(\d{1,9})(?:\.0+)?", re.ASCII)
 
 
@@ -49,6 +52,7 @@ def add_cell(golden: GoldenRow, output: OutputRow, field: str, cell: Any, cells:
     steps = STEP_READERS[field](value)
     if field == "reference_tool_calls":
         expect_calls(golden, steps)
+        _note_unread_keys(value, cells)
     elif steps or field == "tool_calls":
         output[field] = steps
 
@@ -58,7 +62,7 @@ def add_tools(golden: GoldenRow, output: OutputRow, field: str, cell: Any, cells
     is_written_list = isinstance(cell, str) and re.match(r"""\s*[\[{]\s*(['"{\]]|\w+\()""", cell)
     value = items_in(cell, cells) if is_written_list or isinstance(cell, list) else cell
     if not any(map(is_call, value if isinstance(value, list) else [value])):
-        if (names := cells.label(value)) is None:
+        if (names := _tool_names(value, cells)) is None:
             return
         if field == "expected_tools":
             _expect_names(golden, names)
@@ -66,9 +70,31 @@ def add_tools(golden: GoldenRow, output: OutputRow, field: str, cell: Any, cells
             output.setdefault("predicted", {})["tools"] = names
     elif field == "expected_tools":
         expect_calls(golden, steps_of_calls(value))
+        _note_unread_keys(value, cells)
     else:
         output[PREDICTED_CALLS] = steps = steps_of_calls(value)
         output.setdefault("predicted", {})["tools"] = [step["name"] for step in steps]
+
+
+def _tool_names(cell: Any, cells: Cells) -> Any:
+    """The names in a cell, where people also write "search, book", or "none"."""
+    if is_nothing(cell):
+        return [] if cell and str(cell).strip().casefold() in ("none", "-") else None
+    if isinstance(cell, str) and _NAMES_BETWEEN_COMMAS.fullmatch(cell):
+        return [name.strip() for name in cell.split(",")]
+    return cells.label(cell)
+
+
+def _note_unread_keys(calls: Any, cells: Cells) -> None:
+    """Say if an expected call has no arguments, but a key under which they may be."""
+    for call in calls if isinstance(calls, list) else [calls]:
+        if keys := unread_keys(call):
+            note = (
+                f"An expected call has {short_repr(keys[0])} but no 'arguments', so it is matched "
+                "by its name alone."
+            )
+            if len(cells.table.notes) < _MAX_NOTES and note not in cells.table.notes:
+                cells.table.notes.append(note)
 
 
 def expect_calls(golden: GoldenRow, steps: list[Step]) -> None:

@@ -4,6 +4,7 @@ This comes after parsing, since the whole file and its golden set show what a co
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -89,15 +90,18 @@ class _Conversations:
         has_calls = not fields.isdisjoint(_CALL_FIELDS) or any(
             "tools" in case.get("expected", ()) for case in golden
         )
-        endings = set()
+        endings: Counter[str] = Counter()
         for row in rows:
             if steps := row.output.get(MESSAGES):
                 has_calls = has_calls or bool(calls_in(steps))
-                endings.add(_ending_of(steps, row.output.get("answer")))
+                endings[_ending_of(steps, row.output.get("answer"))] += 1
         # The messages are what was sent to a model, and its reply is in a column of its own.
-        self._are_requests = endings == {"question"} and "answer" in fields
-        is_chat = endings <= {"reply"} and not has_calls and "question" not in fields
-        self._are_turns = is_chat or _are_turns(rows)
+        self._are_requests = endings.keys() == {"question"} and "answer" in fields
+        self._has_answers = "answer" in fields
+        # One that ends otherwise has gone unanswered, and must not change how the others are read.
+        end_in_replies = 2 * endings["reply"] > endings.total() or not endings
+        self._is_chat = end_in_replies and not has_calls and "question" not in fields
+        self._are_turns = self._is_chat or _are_turns(rows)
 
     def read(self, row: Row, output: OutputRow) -> set[str]:
         """Replace a row's messages by the fields that they give, and return those fields."""
@@ -116,7 +120,8 @@ class _Conversations:
             place = next(at for at, step in enumerate(steps) if step.get("role") == "user")
 
         fields = {"steps": steps, **_totals_of(steps)}
-        if (reply := _last_reply(steps[place:])) is not None:
+        reply = None if self._is_only_history(row, steps) else _last_reply(steps[place:])
+        if reply is not None:
             fields["answer"] = reply
         if self._gives_expected and reply is not None:
             golden["reference"] = [reply]
@@ -126,10 +131,19 @@ class _Conversations:
         output |= fields | output
         return {*golden, *fields}
 
+    def _is_only_history(self, row: Row, steps: list[Step]) -> bool:
+        """Whether a chat came before the row's own question, so that it does not answer that."""
+        if "question" not in row.golden or not (self._is_golden or self._has_answers):
+            return False
+        asked = [plain_question(step["content"]) for step in steps if step.get("role") == "user"]
+        question = plain_question(row.golden["question"])
+        return bool(asked) and not calls_in(steps) and not any(question in text for text in asked)
+
     def _question_among(self, steps: list[Step], asked_at: list[int]) -> tuple[int, bool]:
         """The place of the question, and whether what comes before it is its history."""
         first = asked_at[0]
-        is_open = (self._is_golden or self._are_requests) and _ending_of(steps) == "question"
+        may_be_open = self._is_golden or self._are_requests or self._is_chat
+        is_open = may_be_open and _ending_of(steps) == "question"
         done_at = [place for place, step in enumerate(steps) if _has_reply([step])]
         answered = [place for place in asked_at if done_at and place < done_at[-1]]
         last = asked_at[-1] if is_open else max(answered, default=first)

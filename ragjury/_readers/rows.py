@@ -173,8 +173,13 @@ class RowParser:
         if column.field in self._fields:
             prepared = column.preprocessor(cell) if column.preprocessor else cell
             _add_field(row, output, column.field, prepared, cells)
-        if column.field == CONVERSATION and (conversation := cells.id(cell)):
-            row.tags[CONVERSATION] = conversation
+        if CONVERSATION in (column.field, column.name.strip()):
+            # Rows that all say "N/A" are no conversation.
+            if is_nothing(cell) or cell in ("-", "?"):
+                return
+            is_id = column.field == CONVERSATION and not isinstance(cell, dict | list)
+            if is_id and (conversation := cells.id(cell)):
+                row.tags[CONVERSATION] = conversation
         if TAG in (column.field, column.also):
             self._add_tags(row, output, column.name, cell, cells)
         elif column.also:

@@ -191,10 +191,19 @@ def implied_columns(golden: Iterable[GoldenRow]) -> list[str]:
     return ["answerable"] if has_refusal else []
 
 
-def implied_output_columns(outputs: Iterable[Mapping[str, Any]]) -> list[str]:
-    """The columns that a run has by what is inside its steps."""
-    has_any = any(has_results(row.get("steps") or ()) for row in outputs)
-    return ["tool_results"] if has_any else []
+def implied_agent_columns(
+    columns: Collection[str], outputs: Sequence[Mapping[str, Any]]
+) -> list[str]:
+    """The columns that tell what a run's `steps` and `tool_calls` hold.
+
+    They are `tool_results` if any step has one, and `tags.steps` or `tags.tool_calls` if that
+    column is only a tag, such as a count.
+    """
+    named = [name for name in ("steps", "tool_calls") if name in columns]
+    implied = [f"tags.{name}" for name in named if not any(name in row for row in outputs)]
+    if named and any(has_results(row.get("steps") or ()) for row in outputs):
+        implied.append("tool_results")
+    return implied
 
 
 def file_form(case: Case) -> dict[str, Any]:

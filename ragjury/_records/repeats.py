@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ragjury._records.case import CONVERSATION, GoldenRow, plain_question
@@ -12,51 +12,82 @@ from ragjury._records.case import CONVERSATION, GoldenRow, plain_question
 _DERIVED_ID = re.compile(r"(q-[0-9a-f]{12})(-\d+)?")
 
 
+def is_derived_id(case_id: str) -> bool:
+    """Whether an id was made from the case's question, because the file had none."""
+    return bool(_DERIVED_ID.fullmatch(case_id))
+
+
 def first_repeats(rows: Sequence[tuple[GoldenRow, Mapping[str, Any]]]) -> dict[int, int]:
     """By the position of each row that repeats an earlier row's case, that first row's position.
 
     Rows are one case if they have one id. They are one case too if they have the same question
     and golden fields, where the ids cannot tell: because the file had none, or because it gave
-    each numbered repeat an id of its own.
+    each numbered repeat an id of its own. A turn repeats only the same turn of a conversation
+    that is the same throughout, since many conversations have a "Hello" or a "Yes".
     """
-    ids = [golden["id"] for golden, _ in rows]
-    are_ids_unique = len(set(ids)) == len(ids)
-    derived = [match for case_id in ids if (match := _DERIVED_ID.fullmatch(case_id))]
-    asked_again = {match[1] for match in derived if match[2]}
-    asked_again |= {match[0] for match in derived if match[1] in asked_again}
+    first_with_id: dict[str, int] = {}
+    for position, (golden, _) in enumerate(rows):
+        first_with_id.setdefault(golden["id"], position)
+    are_ids_unique = len(first_with_id) == len(rows)
+    derived = (_DERIVED_ID.fullmatch(case_id) for case_id in first_with_id)
+    asked_again = {match[1] for match in derived if match and match[2]}
 
-    positions_by_case: dict[object, list[int]] = defaultdict(list)
-    for position, (golden, output) in enumerate(rows):
-        case: object = golden["id"]
-        # The same words twice in a conversation, such as "Yes", are two turns.
-        if case in asked_again and CONVERSATION not in golden.get("tags", ()):
-            case = (_content(golden),)
-        elif are_ids_unique and "repeat" in output and "question" in golden:
-            case = _content(golden), _conversation_of(golden)
-        positions_by_case[case].append(position)
+    # By position, the rows whose ids cannot tell, each with its number if the file gave one.
+    doubtful: dict[int, int | None] = {}
+    for case_id, position in first_with_id.items():
+        golden, output = rows[position]
+        number = output.get("repeat") if are_ids_unique else None
+        if match := _DERIVED_ID.fullmatch(case_id):
+            if match[1] in asked_again or CONVERSATION in golden.get("tags", ()):
+                doubtful[position] = number
+        elif number is not None and "question" in golden:
+            doubtful[position] = number
 
-    firsts: dict[int, int] = {}
-    for positions in positions_by_case.values():
-        if len(positions) > 1 and not _are_separate_cases(rows, positions):
-            firsts |= dict.fromkeys(positions[1:], positions[0])
-    return firsts
+    first_alike: dict[Hashable, int] = {}
+    seen: Counter[Hashable] = Counter()
+    merged = {}
+    for position, likeness in sorted(_likenesses(rows, doubtful)):
+        case: Hashable = likeness
+        if not is_derived_id(rows[position][0]["id"]):
+            # Alike rows with the user's own ids and the same number are attempts at two cases.
+            seen[likeness, doubtful[position]] += 1
+            case = likeness, seen[likeness, doubtful[position]]
+        merged[position] = first_alike.setdefault(case, position)
+
+    firsts = (first_with_id[golden["id"]] for golden, _ in rows)
+    cases = (merged.get(first, first) for first in firsts)
+    return {position: first for position, first in enumerate(cases) if first != position}
 
 
-def _content(golden: GoldenRow) -> str:
-    fields = {name: value for name, value in golden.items() if name not in ("id", "tags")}
+def _likenesses(
+    rows: Sequence[tuple[GoldenRow, Mapping[str, Any]]], numbers: Mapping[int, int | None]
+) -> Iterator[tuple[int, Hashable]]:
+    """The positions in `numbers`, each with a value that the attempts at its case share."""
+    conversations: dict[Hashable, dict[int | None, list[int]]] = defaultdict(dict)
+    for position, number in numbers.items():
+        name = rows[position][0].get("tags", {}).get(CONVERSATION)
+        # A row outside any conversation is one of a single turn.
+        conversation = position if name is None else str(name)
+        conversations[conversation].setdefault(number, []).append(position)
+
+    scripts: dict[tuple[str, ...], int] = {}
+    for attempts in conversations.values():
+        played = [
+            {position: _content(rows[position][0], turn) for turn, position in enumerate(positions)}
+            for positions in attempts.values()
+        ]
+        # Some attempts may have been cut short.
+        script = scripts.setdefault(tuple(max(played, key=len).values()), len(scripts))
+        for contents in played:
+            said: Counter[str] = Counter()
+            for position, content in contents.items():
+                said[content] += 1
+                yield position, (script, content, said[content])
+
+
+def _content(golden: GoldenRow, turn: int) -> str:
+    # A later turn's history has the system's own answers, which differ between attempts.
+    left_out = ("id", "tags", "history") if turn else ("id", "tags")
+    fields = {name: value for name, value in golden.items() if name not in left_out}
     fields["question"] = plain_question(golden.get("question", ""))
     return json.dumps(fields, sort_keys=True)
-
-
-def _conversation_of(golden: GoldenRow) -> str:
-    return str(golden.get("tags", {}).get(CONVERSATION))
-
-
-def _are_separate_cases(
-    rows: Sequence[tuple[GoldenRow, Mapping[str, Any]]], positions: Sequence[int]
-) -> bool:
-    """Whether alike rows with ids of the user's own have the same number, and so are no repeats."""
-    if _DERIVED_ID.fullmatch(rows[positions[0]][0]["id"]):
-        return False
-    numbers = [rows[position][1].get("repeat") for position in positions]
-    return len(set(numbers)) < len(numbers)

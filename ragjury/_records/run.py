@@ -122,8 +122,8 @@ class Result:
 class CaseFilter:
     """Which cases to list.
 
-    `only` is "failed", "rated" or "unrated"; or, on the metric that sorts the list, "pending" or
-    one of `SCORE_STATUSES`.
+    `only` is "failed", "rated", "unrated" or "marked", for a wrong step; or, on the metric that
+    sorts the list, "pending" or one of `SCORE_STATUSES`.
     """
 
     search: str = ""

@@ -172,8 +172,9 @@ def passages_found(retrievals: Sequence[Mapping[str, Any]]) -> dict[str, list[An
         return {"contexts": []} if retrievals else {}
     names = [name for name in ("contexts", "context_ids") if all(name in step for step in found)]
     passages: list[tuple[Any, ...]] = []
+    earlier: set[str] = set()
     for step in found:
-        earlier = set(map(str, passages))
-        ranked = zip(*(step[name] for name in names), strict=True)
+        ranked = list(zip(*(step[name] for name in names), strict=True))
         passages += [passage for passage in ranked if str(passage) not in earlier]
+        earlier.update(map(str, ranked))
     return {name: [passage[place] for passage in passages] for place, name in enumerate(names)}

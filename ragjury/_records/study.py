@@ -47,6 +47,8 @@ class MetricChange:
     # The number of pairs that differ.
     changed: int = 0
     tests: int = 1
+    # The independent units among the pairs. An older study did not record them.
+    units: int | None = None
     # A sentence from release 995a227.
     summary: str = ""
 

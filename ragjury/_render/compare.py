@@ -200,8 +200,8 @@ def _verdict_reasons(comparison: Comparison) -> str:
     if comparison.pairs and (comparison.base.later_repeats or comparison.candidate.later_repeats):
         sentences.append("Each case counts once, with the mean of its repeats.")
     if any(difference.units < difference.pairs for difference in primary):
-        conversations = pluralize(max(difference.units for difference in primary), "conversation")
-        sentences.append(f"The tests go by the {conversations} that they are turns of.")
+        units = max(difference.units for difference in primary)
+        sentences.append(f"A conversation's turns count as one, which leaves {units:,} to test.")
     for verdict, opening in (("better", "Better on"), ("worse", "Worse on")):
         if moves := [_move(comparison, d) for d in primary if d.verdict == verdict]:
             sentences.append(f"{opening} {_first_names(moves)}.")

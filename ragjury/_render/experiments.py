@@ -224,10 +224,13 @@ def _experiments_table(experiments: Sequence[Experiment]) -> RenderableType:
     ]
     for name in varying_parameters(runs)[:_MAX_LISTED_PARAMETERS]:
         columns.append((name, [value_label(run, name, runs) for run in runs]))
-    for name in _leading_metrics(experiments)[:_MAX_LISTED_METRICS]:
+    listed = _leading_metrics(experiments)[:_MAX_LISTED_METRICS]
+    for name in listed:
         columns.append((name, [estimate_text(e.results.get(name)) for e in experiments]))
     declared = {r.metric.name: r.metric for e in experiments for r in e.results.values()}
     for price in leading_prices(declared.values()):
+        if price.name in listed:
+            continue
         results = (experiment.results.get(price.name) for experiment in experiments)
         values = [format_value(r.aggregate.value, price) if r else "" for r in results]
         columns.append((price.name, values))
@@ -452,7 +455,7 @@ def side_by_side_heading(view: SideBySide) -> tuple[str, str]:
     else:
         title = f"{runs} have {shared}"
         lead = f"Each answer has its {view.metric.name}."
-    if view.shared < max(run.cases for run in view.runs):
+    if view.shared < max(run.distinct_cases for run in view.runs):
         lead += " The cases that only some of the runs have are left out."
     return title, lead
 

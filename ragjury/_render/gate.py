@@ -108,7 +108,8 @@ def _measurement(check: checks.MeasuredCriterion) -> str:
         text += f" (95% interval {format_interval(aggregate, metric)})"
     if aggregate.skipped:
         cases = aggregate.scored + aggregate.skipped
-        text += f". It has a value on {aggregate.scored:,} of {cases:,} cases"
+        rows = "attempts" if aggregate.distinct_cases < aggregate.scored else "cases"
+        text += f". It has a value on {aggregate.scored:,} of {cases:,} {rows}"
     return f"{text}. {stand_in_note(check)}".rstrip()
 
 

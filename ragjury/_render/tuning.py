@@ -367,6 +367,9 @@ def _change_json(change: MetricChange) -> dict[str, Any]:
     # These are taken as they were stored, since an older study lacks what they derive from.
     document["verdict"] = change.verdict
     document["detectable"] = change.detectable
+    document["units"] = change.units
+    if change.units is None:
+        del document["units"]
     if change.summary:
         document["summary"] = change.summary
     return document

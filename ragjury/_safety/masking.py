@@ -14,13 +14,15 @@ _PLACEHOLDER = re.compile(rf"\[({'|'.join(pii.KINDS)})\]")
 _MIN_PERSONAL_NUMBER = 10**11
 _STEP_FIELDS = ("steps", "tool_calls", "reference_tool_calls")
 _KEY = re.compile(r"""(?<![\w.@+-])[A-Za-z_]{1,60}+(?=["']?:)""")
+_ESCAPE = re.compile(r'\\(?:[\\"nrtbf]|u[0-9a-fA-F]{4})')
 _LOGPROB_KEYS = ("logprob", "top_logprobs")
 
 
 def masked(value: Any) -> Any:
     """A text, or any nested JSON value and its keys, with placeholders for personal data."""
     if isinstance(value, str):
-        return replaced(value, pii.find(value))
+        is_json = value.lstrip().startswith(("{", "["))
+        return replaced(value, _found_in_data(value) if is_json else pii.find(value))
     if isinstance(value, Mapping):
         return {
             masked_id(key) if isinstance(key, str) else key: masked(item)
@@ -71,6 +73,8 @@ def masked_row(row: Mapping[str, Any]) -> dict[str, Any]:
     lists_of_steps = {name: row[name] for name in _STEP_FIELDS if isinstance(row.get(name), list)}
     safe: dict[str, Any] = masked({**row, **dict.fromkeys(lists_of_steps)})
     safe |= {name: list(map(_masked_step, steps)) for name, steps in lists_of_steps.items()}
+    if "tags" in row:
+        safe["tags"] = masked_data(row["tags"])
     if isinstance(conversation := row.get("tags", {}).get(CONVERSATION), str):
         safe["tags"][CONVERSATION] = masked_id(conversation)
     if "id" in row:
@@ -87,7 +91,8 @@ def _masked_step(step: Mapping[str, Any]) -> dict[str, Any]:
     safe = {}
     for key, value in step.items():
         if key == "arguments":
-            safe[key] = _masked_argument(value, "")
+            # With a hash, a call with the wrong address still does not match.
+            safe[key] = masked_data(value, replace=_with_hashes)
         elif key in ("result", "error"):
             safe[key] = replaced(value, _found_in_data(value))
         else:
@@ -95,30 +100,33 @@ def _masked_step(step: Mapping[str, Any]) -> dict[str, Any]:
     return safe
 
 
-def _masked_argument(value: Any, name: str) -> Any:
-    """Mask a value as an id, so that a call with the wrong address still does not match.
-
-    Its `name`, such as `phone_number`, says what a bare number is.
-    """
+def masked_data(
+    value: Any, name: str = "", replace: Callable[[str, list[Finding]], str] = replaced
+) -> Any:
+    """Mask a JSON value in which a key, such as `phone_number`, says what a bare number is."""
     if isinstance(value, Mapping):
-        return {masked_id(key): _masked_argument(item, key) for key, item in value.items()}
+        return {masked_id(key): masked_data(item, key, replace) for key, item in value.items()}
     if isinstance(value, list):
-        return [_masked_argument(item, name) for item in value]
-    is_whole_number = type(value) in (int, float) and value == int(value)
+        return [masked_data(item, name, replace) for item in value]
+    is_whole_number = type(value) is int or (type(value) is float and value.is_integer())
     if not (is_whole_number or isinstance(value, str)):
         return value
     text = str(int(value)) if is_whole_number else value
-    cue = f"{name}: "
+    cue = f"{name.rpartition('.')[2]}: "
     findings = [
         Finding(found.kind, found.start - len(cue), found.end - len(cue))
         for found in _found_in_data(cue + text)
         if found.start >= len(cue)
     ]
-    return _with_hashes(text, findings) if findings else value
+    return replace(text, findings) if findings else value
 
 
 def _found_in_data(text: str) -> list[Finding]:
-    """The personal data in a text with keys, where `phone_number` counts as two words."""
+    """The personal data in a text with keys, where `phone_number` counts as two words.
+
+    JSON's escapes count as spaces, since the n of a line break would hide what follows it.
+    """
+    text = _ESCAPE.sub(lambda escape: " " * len(escape[0]), text)
     return pii.find(_KEY.sub(lambda key: key[0].replace("_", " "), text))
 
 

@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Select, false, func, or_, select
 from ragjury._records.run import SCORE_STATUSES, UNTAGGED, CaseFilter, RunInfo, RunMetric
 from ragjury._store.bulk import batches
 from ragjury._store.database import Transaction
+from ragjury._store.review.judgments import has_step_mark
 from ragjury._store.review.labels import is_latest
 from ragjury._store.schema import (
     cases,
@@ -78,6 +79,9 @@ def _matching(
         query = query.where(_has_label())
     elif case_filter.only == "unrated":
         query = query.where(~_has_label())
+    elif case_filter.only == "marked":
+        marked = select(queue_items.c.output_id).join(judgments).where(is_latest(), has_step_mark())
+        query = query.where(outputs.c.id.in_(marked))
     if metric is None:
         return query, [outputs.c.id]
 

@@ -18,6 +18,9 @@ _USAGE_ALIASES = {
     "output_tokens": ("output_tokens", "completion_tokens"),
 }
 TOKEN_FIELDS = tuple(_USAGE_ALIASES)
+_ROLES = ("system", "developer", "user", "human", "assistant", "ai", "model", "tool", "function")
+# With these, a model did not end its reply by itself.
+_EARLY_ENDINGS = ("length", "content_filter")
 
 
 def tokens_in(usage: Any) -> Row:
@@ -48,6 +51,8 @@ def completion_row(fields: Mapping[str, Any]) -> Row:
     if not isinstance(message, Mapping):
         return {"answer": message}
     row = _text_row(message.get("content"), message.get("refusal"))
+    if choice.get("finish_reason") in _EARLY_ENDINGS:
+        row["tags"] = row.get("tags", {}) | {"finish_reason": choice["finish_reason"]}
     calls = message.get("tool_calls") or []
     if choice.get("message"):
         return row | {"tool_calls": calls}
@@ -58,7 +63,8 @@ def completion_row(fields: Mapping[str, Any]) -> Row:
 def is_message(value: Any) -> bool:
     """Whether a value is a chat message, in LangChain's form or with a role."""
     fields = attributes(value)
-    return hasattr(value, "response_metadata") or (isinstance(fields, Mapping) and "role" in fields)
+    has_role = isinstance(fields, Mapping) and fields.get("role") in _ROLES
+    return has_role or hasattr(value, "response_metadata")
 
 
 def is_langchain_reply(value: Any) -> bool:
@@ -145,7 +151,7 @@ def turn_row(messages: Sequence[Any], question: Question) -> Row:
         if is_langchain_reply(message):
             for name, count in tokens_in(message.usage_metadata).items():
                 row[name] = row.get(name, 0) + count
-    return row | (documents_row(documents) if documents else {})
+    return row | (documents_row(documents, question) if documents else {})
 
 
 def _as_openai_message(message: Any) -> Any:

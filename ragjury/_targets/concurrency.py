@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ragjury._errors import describe_error
+from ragjury._targets.chat import TOKEN_FIELDS
+from ragjury._targets.step_log import RECORDED_STEPS
 from ragjury._targets.system import Call, Failed, Question, Row, System, Unreachable
 
 # The key in a reply that marks a failure that may mean that the system is not there.
@@ -50,7 +52,7 @@ def ask_all(
                 give_up_at = now + _INTERRUPT_GRACE_S if give_up_at == math.inf else now
             for call, deadline in deadlines.items():
                 if deadline <= now and call not in replies:
-                    replies[call] = _timed_out(timeout_s)
+                    replies[call] = _timed_out(timeout_s, system.recorded_so_far(call))
                     # The thread that has this question is stuck, so another takes its place.
                     pool.add_thread()
             # A reply that comes after its question has timed out is dropped.
@@ -113,10 +115,12 @@ def _ask(system: System, question: Question, timeout_s: float) -> Row:
         row = {"error": describe_error(error)}
     seconds = time.perf_counter() - started_at
     if seconds > timeout_s:
-        return _timed_out(timeout_s)
+        return _timed_out(timeout_s, row)
     return row | {"latency_ms": seconds * 1000}
 
 
-def _timed_out(timeout_s: float) -> Row:
+def _timed_out(timeout_s: float, so_far: Row) -> Row:
+    """A time-out, with the steps that took so long and what they cost."""
+    kept = {name: so_far[name] for name in (RECORDED_STEPS, *TOKEN_FIELDS) if name in so_far}
     # It took at least this long. Leaving the time out would flatter the latency.
-    return {"error": f"No answer within {timeout_s:g} s.", "latency_ms": timeout_s * 1000}
+    return kept | {"error": f"No answer within {timeout_s:g} s.", "latency_ms": timeout_s * 1000}

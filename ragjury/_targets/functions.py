@@ -16,6 +16,7 @@ from ragjury._targets.event_loop import EventLoop
 from ragjury._targets.outputs import as_row
 from ragjury._targets.query_engines import QueryEngineSystem, is_query_engine
 from ragjury._targets.runnables import RunnableSystem, is_runnable
+from ragjury._targets.settings import TargetSettings
 from ragjury._targets.streams import StreamedReply
 from ragjury._targets.system import Question, Row, System
 
@@ -73,19 +74,14 @@ def takes_corpus(target: Any) -> bool:
     return "corpus" in _parameters_of(target)
 
 
-def start(
-    target: Any,
-    parameters: Mapping[str, Any],
-    corpus: Mapping[str, str] | None,
-    tags: Collection[str],
-    timeout_s: float,
-) -> System:
-    """Set a Python target up to be asked. `tags` are the names of those that it will be sent.
+def start(target: Any, settings: TargetSettings, corpus: Mapping[str, str] | None) -> System:
+    """Set a Python target up to be asked.
 
     A class is made once, with the parameters and the corpus. A function gets them with each
     question.
     """
-    arguments = dict(parameters)
+    arguments = dict(settings.parameters)
+    tags = settings.tag_arguments
     if corpus is not None:
         arguments["corpus"] = corpus
     try:
@@ -97,7 +93,9 @@ def start(
         raise CannotStart(f"The target cannot be set up: {describe_error(error)}") from None
     system: System
     if is_runnable(target):
-        system = RunnableSystem(target, arguments, tags, timeout_s)
+        system = RunnableSystem(target, arguments, settings)
+    elif settings.request or settings.response:
+        raise InputError("Only an endpoint, a runnable or a graph has a request or a response.")
     elif is_query_engine(target):
         if unwanted := [*arguments, *tags]:
             raise InputError(
@@ -106,18 +104,17 @@ def start(
             )
         system = QueryEngineSystem(target)
     else:
-        system = FunctionSystem(target, arguments, tags, timeout_s)
+        system = FunctionSystem(target, arguments, tags, settings.timeout_s)
     system.index_fingerprint = index_fingerprint
     return system
 
 
-class FunctionSystem:
+class FunctionSystem(System):
     """A Python callable, set up to be asked."""
 
     def __init__(
         self, function: Any, arguments: Mapping[str, Any], tags: Collection[str], timeout_s: float
     ) -> None:
-        self.index_fingerprint: str | None = None
         self._callable = function
         self._arguments = arguments
         declared = _parameters_of(function)
@@ -159,10 +156,10 @@ class FunctionSystem:
     def _check_signature(self, tags: Collection[str]) -> None:
         if not callable(self._callable):
             type_name = type(self._callable).__name__
-            hint = (
-                " Give the graph that its compile() returns." if type_name == "StateGraph" else ""
-            )
-            raise InputError(f"The target is a {type_name}, which cannot be called.{hint}")
+            hint = "Give a function that takes the question, asks it and returns its reply."
+            if type_name == "StateGraph":
+                hint = "Give the graph that its compile() returns."
+            raise InputError(f"The target is a {type_name}, which cannot be called. {hint}")
         if not _parameters_of(self._callable):
             return
         given = [*self._arguments, *tags]

@@ -10,28 +10,26 @@ from typing import Any
 import httpx
 import jmespath
 
-from ragjury._errors import InputError, describe_error, not_found_error
+from ragjury._errors import InputError, describe_error
 from ragjury._formatting import short_repr
-from ragjury._records.case import OUTPUT_FIELDS
 from ragjury._targets import secrets
 from ragjury._targets.outputs import LIST_FIELDS, as_row
 from ragjury._targets.settings import TargetSettings
 from ragjury._targets.streams import StreamedReply
-from ragjury._targets.system import Failed, Question, Row, Unreachable
+from ragjury._targets.system import Failed, Question, Row, System, Unreachable
+from ragjury._targets.templates import Request, ResponsePaths
 
 KEY_VARIABLE = "RAGJURY_TARGET_API_KEY"
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)\}?")
-_PLACEHOLDER = re.compile(r"\{(\w+)\}")
 # The event with which an OpenAI-compatible stream ends.
 _DONE = object()
 # These, like a redirect, are about the address or the key, and not about one question.
 _UNREACHABLE_STATUSES = (401, 403, 404, 405)
 # The only objects in a reply that are read without a path.
 _KNOWN_OBJECTS = ("usage", "scores", "error", "tags")
-_FIRST_KEY = re.compile(r"\w*")
 
 
-class HttpSystem:
+class HttpSystem(System):
     """An HTTP endpoint, set up to be asked.
 
     A URL that ends in /v1 or /chat/completions, with no request of its own, is taken to be an
@@ -39,8 +37,6 @@ class HttpSystem:
     """
 
     def __init__(self, settings: TargetSettings, corpus: Mapping[str, str] | None) -> None:
-        # An endpoint tells its index's fingerprint in its replies, if at all.
-        self.index_fingerprint: str | None = None
         self._settings = settings
         # Everything here is redacted from error messages.
         self._secrets = list(secrets.values_in(settings.parameters))
@@ -54,18 +50,17 @@ class HttpSystem:
             self._url = str(address.copy_with(path=f"{path}/chat/completions"))
         headers = self._headers()
 
-        self._placeholder_values = dict(settings.parameters)
-        if corpus is not None:
-            documents = [{"id": document_id, "text": text} for document_id, text in corpus.items()]
-            self._placeholder_values["corpus"] = documents
-        self._paths = _compile_paths(settings.response)
+        self._paths = ResponsePaths(settings.response)
         self.takes_history = True
-        self.has_memory = False
+        self._request = None
         if settings.request is not None:
-            request = str(settings.request)
-            self._check_placeholders(request)
-            self.takes_history = "{history}" in request or "{messages}" in request
-            self.has_memory = "{thread_id}" in request and "thread_id" not in settings.parameters
+            values = dict(settings.parameters)
+            if corpus is not None:
+                values["corpus"] = [{"id": key, "text": text} for key, text in corpus.items()]
+            self._request = Request(settings.request, values, settings.tag_arguments)
+            self._require_placeholders(self._request)
+            self.takes_history = self._request.has_history
+            self.has_memory = "thread_id" in {*self._request.placeholders} - values.keys()
         self._client = httpx.Client(
             headers=headers,
             timeout=settings.timeout_s + 0.1,
@@ -117,34 +112,18 @@ class HttpSystem:
             self._secrets += value.split()[-1:]
         return headers
 
-    def _check_placeholders(self, request: str) -> None:
-        if "{question}" not in request and "{messages}" not in request:
-            raise InputError('The request needs the placeholder "{question}" or "{messages}".')
-        of_case = {"id", "question", "history", "messages", "thread_id"}
-        known = {*self._placeholder_values, *self._settings.tag_arguments, *of_case}
-        if unknown := [name for name in _PLACEHOLDER.findall(request) if name not in known]:
-            raise not_found_error("placeholder", unknown[0], sorted(known))
+    def _require_placeholders(self, request: Request) -> None:
         for name in (*self._settings.parameters, *self._settings.tag_arguments):
-            placeholder = f"{{{name}}}"
-            if placeholder not in request:
+            if name not in request.placeholders:
                 kind = "parameter" if name in self._settings.parameters else "tag"
-                raise InputError(f'The request has no "{placeholder}", so that {kind} is not sent.')
+                raise InputError(f'The request has no "{{{name}}}", so that {kind} is not sent.')
 
     def _redacted(self, text: str) -> str:
         return secrets.redacted(text, self._secrets)
 
     def _body(self, question: Question) -> Any:
-        if self._settings.request is not None:
-            values = {
-                "thread_id": question.thread_id,
-                **self._placeholder_values,
-                **question.tags,
-                "id": question.call.case_id,
-                "question": question.text,
-                "history": question.history,
-                "messages": question.messages,
-            }
-            return _fill_placeholders(self._settings.request, values)
+        if self._request:
+            return self._request.filled(question)
         parameters = self._settings.parameters
         body: dict[str, Any]
         if self._is_chat:
@@ -217,18 +196,8 @@ class HttpSystem:
         if self._is_chat and isinstance(error := top_level.get("error"), dict):
             top_level["error"] = error.get("message") or error
         row = as_row(top_level, question)
-        # What a path reaches into is read already.
-        reached = {_FIRST_KEY.findall(path.expression)[0] for path in self._paths.values()}
-        extras = objects | row.pop("tags", {})
-        tags = {name: value for name, value in extras.items() if name not in reached}
-
-        row = {name: value for name, value in row.items() if name not in self._paths}
-        by_path = {name: path.search(document) for name, path in self._paths.items()}
-        found = {name: value for name, value in by_path.items() if value is not None}
-        of_paths = as_row(found, question)
-        if row.get("answer") is not None and "answer" not in found:
-            of_paths.pop("answer", None)
-        return row | of_paths | ({"tags": tags} if tags else {})
+        row["tags"] = objects | row.get("tags", {})
+        return self._paths.applied(row, document, question)
 
 
 def _parse_url(url: str) -> httpx.URL:
@@ -237,39 +206,6 @@ def _parse_url(url: str) -> httpx.URL:
         if address.scheme in ("http", "https") and address.host:
             return address
     raise InputError("The target's URL must look like https://HOST/PATH.")
-
-
-def _compile_paths(paths: Mapping[str, str]) -> dict[str, Any]:
-    known = [*OUTPUT_FIELDS, "messages", "scores", "index_fingerprint", "tool"]
-    known.remove("repeat")
-    compiled = {}
-    for name, path in paths.items():
-        if name not in known and not name.startswith("predicted_"):
-            raise not_found_error("field of a response", name, known)
-        try:
-            compiled[name] = jmespath.compile(path)
-        except jmespath.exceptions.JMESPathError:
-            raise InputError(
-                f"{short_repr(path)} is not a JMESPath, such as docs[*].text."
-            ) from None
-    return compiled
-
-
-def _fill_placeholders(template: Any, values: Mapping[str, Any]) -> Any:
-    """Fill the placeholders of a request. One that stands alone keeps its value's type.
-
-    This works on the parsed JSON and in one pass, so that a question stays text whatever it holds.
-    """
-    if isinstance(template, dict):
-        return {key: _fill_placeholders(item, values) for key, item in template.items()}
-    if isinstance(template, list):
-        return [_fill_placeholders(item, values) for item in template]
-    if not isinstance(template, str):
-        return template
-    whole_match = _PLACEHOLDER.fullmatch(template)
-    if whole_match and whole_match[1] in values:
-        return values[whole_match[1]]
-    return _PLACEHOLDER.sub(lambda match: str(values.get(match[1], match[0])), template)
 
 
 def _lines(response: httpx.Response) -> Iterator[str]:

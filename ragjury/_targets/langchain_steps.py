@@ -10,7 +10,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from ragjury._errors import describe_error
 from ragjury._targets import chat
 from ragjury._targets.documents import langchain_documents
-from ragjury._targets.objects import plain
+from ragjury._targets.objects import attributes, plain
 from ragjury._targets.step_log import StepLog
 from ragjury._targets.system import Row
 
@@ -31,12 +31,16 @@ class StepRecorder(BaseCallbackHandler):
         # The calls that a model has asked for and that no tool has begun, each with its id.
         self._requested: list[tuple[Any, Row]] = []
         self._tools_that_searched: set[UUID] = set()
+        # The keys of a graph's state that its nodes have written.
+        self.written_keys: set[str] = set()
 
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **run: Any) -> None:
         self._parents[run_id] = run.get("parent_run_id")
 
-    def on_chain_end(self, outputs: Any, **_: Any) -> None:
-        """Take the results of the calls that no tool ran, such as those with a wrong name."""
+    def on_chain_end(self, outputs: Any, **run: Any) -> None:
+        if run.get("parent_run_id"):
+            self.written_keys.update(_updated_keys(outputs))
+        # Take the results of the calls that no tool ran, such as those with a wrong name.
         messages = outputs.get("messages") if isinstance(outputs, dict) else None
         for message in messages if isinstance(messages, list) and self._requested else ():
             call_id = getattr(message, "tool_call_id", None)
@@ -121,6 +125,14 @@ class StepRecorder(BaseCallbackHandler):
                 found.append(parent)
             parent = self._parents.get(parent)
         return found
+
+
+def _updated_keys(outputs: Any) -> list[str]:
+    """The keys in what a node returned: a part of the state, a `Command` or a list of those."""
+    if isinstance(outputs, list):
+        return [key for part in outputs for key in _updated_keys(part)]
+    update = attributes(outputs.update if hasattr(outputs, "goto") else outputs)
+    return list(update) if isinstance(update, dict) else []
 
 
 def _outcome(output: Any) -> Row:

@@ -9,12 +9,13 @@ from ragjury._targets.documents import documents_row
 from ragjury._targets.objects import attributes, plain
 from ragjury._targets.system import Failed, Question, Row
 
+ANSWER_KEYS = (
+    *("answer", "output", "result", "response", "output_text", "content", "text"),
+    *("generation", "final_answer"),
+)
 # The names that systems use for each of our fields, the most trusted first.
 _ALIASES = {
-    "answer": (
-        *("answer", "output", "result", "response", "output_text", "content", "text"),
-        "generation",
-    ),
+    "answer": ANSWER_KEYS,
     "contexts": (
         *("contexts", "retrieved_contexts", "source_documents", "source_nodes", "documents"),
         *("passages", "context", "sources"),
@@ -36,13 +37,16 @@ def as_row(reply: Any, question: Question) -> Row:
     if chat.is_langchain_reply(reply):
         return chat.langchain_reply_row(reply)
     fields = dict(_reply_fields(reply))
-    row = _take_known_fields(fields)
+    row = _take_known_fields(fields, question)
     if chat.is_completion(fields):
         row |= _filled(chat.completion_row(fields))
         fields = {name: fields[name] for name in fields if name not in chat.COMPLETION_KEYS}
 
     answer = row.get("answer")
-    if chat.is_langchain_reply(answer) or _has_role(answer):
+    if hasattr(answer, "blocks"):
+        # LlamaIndex's message has its text in a property.
+        row["answer"] = getattr(answer, "content", None) or ""
+    elif chat.is_langchain_reply(answer) or _has_role(answer):
         of_answer = as_row(answer, question)
         of_answer.pop("tags", None)
         # The last message's calls and tokens are not those of the whole turn.
@@ -92,13 +96,13 @@ def _reply_fields(reply: Any) -> Mapping[Any, Any]:
     return fields
 
 
-def _take_known_fields(fields: dict[Any, Any]) -> Row:
+def _take_known_fields(fields: dict[Any, Any], question: Question) -> Row:
     """Move the fields that RagJury has a name for out of a reply, and into a row."""
     row: Row = {}
     for name, aliases in _ALIASES.items():
         alias = next((alias for alias in aliases if fields.get(alias) is not None), None)
         if alias is not None and name == "contexts":
-            row |= _passages_row(alias, fields.pop(alias))
+            row |= _passages_row(alias, fields.pop(alias), question)
         elif alias is not None:
             row[name] = fields.pop(alias)
     for name in list(fields):
@@ -115,7 +119,7 @@ def _take_known_fields(fields: dict[Any, Any]) -> Row:
     return row
 
 
-def _passages_row(name: str, items: Any) -> Row:
+def _passages_row(name: str, items: Any, question: Question) -> Row:
     """Read the passages, unless their name is a guess and they are something else."""
     if not isinstance(items, list | tuple):
         return {"contexts": items}
@@ -125,4 +129,4 @@ def _passages_row(name: str, items: Any) -> Row:
     if items and name == "sources" and all(type(i) is str and " " not in i for i in items):
         # Sources without spaces are file names or addresses.
         return {"context_ids": items}
-    return documents_row(items)
+    return documents_row(items, question)

@@ -10,7 +10,7 @@ from ragjury._targets.objects import plain
 from ragjury._targets.outputs import as_row
 from ragjury._targets.step_log import StepLog
 from ragjury._targets.streams import StreamedReply
-from ragjury._targets.system import Question, Row
+from ragjury._targets.system import Call, Question, Row, System
 
 # The target has imported it. RagJury does not depend on LlamaIndex.
 _INSTRUMENTATION = "llama_index.core.instrumentation"
@@ -65,13 +65,11 @@ class _StepRecorder:
         self._log.add_reply(reply, self._model_starts.get(event.span_id, self._log.now_ms()))
 
 
-class QueryEngineSystem:
+class QueryEngineSystem(System):
     """A query engine, set up to be asked. It listens to LlamaIndex's events until it is closed."""
 
     def __init__(self, engine: Any) -> None:
-        self.index_fingerprint: str | None = None
-        self.takes_history = False
-        self.has_memory = False
+        self._logs: dict[Call, StepLog] = {}
         self._query = engine.query if hasattr(engine, "query") else engine.retrieve
         # All questions' events come through one dispatcher, in the context that caused them.
         self._recorder: ContextVar[_StepRecorder | None] = ContextVar("recorder", default=None)
@@ -85,7 +83,7 @@ class QueryEngineSystem:
 
     def ask(self, question: Question) -> Row:
         """Query the engine, and read its response, which may be streamed."""
-        log = StepLog(question.text)
+        log = self._logs[question.call] = StepLog(question)
         self._recorder.set(_StepRecorder(log))
         streamed = StreamedReply()
         try:
@@ -96,8 +94,15 @@ class QueryEngineSystem:
                 streamed.add(part, {"answer": part, chat.CALL_PIECES: []})
         except Exception as error:
             return log.row | {"error": describe_error(error)}
+        finally:
+            del self._logs[question.call]
         passages = as_row(response.source_nodes, question)
         return log.completing({"answer": "", **passages, **streamed.row})
+
+    def recorded_so_far(self, call: Call) -> Row:
+        """The steps on a question that is still under way."""
+        log = self._logs.get(call)
+        return log.row if log else {}
 
     def close(self) -> None:
         """Stop listening."""

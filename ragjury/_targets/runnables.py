@@ -2,17 +2,22 @@
 
 import inspect
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, get_type_hints
 
 from ragjury._errors import describe_error
+from ragjury._formatting import format_list, short_repr
+from ragjury._targets import chat
 from ragjury._targets.event_loop import EventLoop
-from ragjury._targets.outputs import as_row
+from ragjury._targets.objects import attributes, plain
+from ragjury._targets.outputs import ANSWER_KEYS, as_row
+from ragjury._targets.runnable_inputs import InferredInput, graph_builder, unwrapped
+from ragjury._targets.settings import TargetSettings
 from ragjury._targets.step_log import StepLog
-from ragjury._targets.system import Failed, Question, Row
+from ragjury._targets.system import Call, Failed, Question, Row, System
+from ragjury._targets.templates import Request, ResponsePaths
 
-# The keys under which a runnable may want the question and the history, the likeliest first.
-_QUESTION_KEYS = ("question", "query", "input", "messages")
-_HISTORY_KEYS = ("chat_history", "history", "messages")
+# A graph's state also has what was made on the way, such as the `result` of an SQL query.
+_FINAL_KEYS = ("answer", "final_answer", "generation", "response", "output")
 
 
 def is_runnable(target: Any) -> bool:
@@ -20,67 +25,131 @@ def is_runnable(target: Any) -> bool:
     return hasattr(target, "ainvoke") and not inspect.isclass(target)
 
 
-class RunnableSystem:
+class RunnableSystem(System):
     """A runnable, set up to be asked. Its parameters and the tags are its `configurable`."""
 
     def __init__(
-        self, runnable: Any, parameters: Mapping[str, Any], tags: Collection[str], timeout_s: float
+        self, runnable: Any, parameters: Mapping[str, Any], settings: TargetSettings
     ) -> None:
-        self.index_fingerprint: str | None = None
         self._runnable = runnable
         self._parameters = parameters
-        self._input_keys = _input_keys(runnable)
-        free_keys = [key for key in self._input_keys if key not in (*tags, *_HISTORY_KEYS)]
-        self._question_key = _first_among(_QUESTION_KEYS, self._input_keys) or next(
-            iter(free_keys or self._input_keys), None
-        )
-        self._history_key = _first_among(_HISTORY_KEYS, self._input_keys)
-        self._is_chat_model = hasattr(runnable, "bind_tools")
-        checkpointer = getattr(_unwrapped(runnable), "checkpointer", None)
-        self.has_memory = hasattr(checkpointer, "get_tuple")
-        self.takes_history = bool(self._history_key or self._is_chat_model)
-        self._loop = EventLoop(timeout_s)
-        self._is_async = not (self.has_memory and self._is_sync_only(checkpointer))
+        self._inferred = InferredInput(runnable, settings.tag_arguments)
+        self._request = None
+        if settings.request is not None:
+            self._request = Request(settings.request, parameters, settings.tag_arguments)
+        self._paths = ResponsePaths(settings.response)
+        self._reads_answer_by_path = "answer" in settings.response
+        self._answer_notes: dict[str, str] = {}
+        self._logs: dict[Call, StepLog] = {}
+        self._is_graph = bool(graph_builder(runnable))
+        context_schema = getattr(unwrapped(runnable), "context_schema", None)
+        self._context_keys = list(get_type_hints(context_schema)) if context_schema else []
+        self.takes_history = (self._request or self._inferred).has_history
+
+        checkpointer = getattr(unwrapped(runnable), "checkpointer", None)
+        has_checkpointer = hasattr(checkpointer, "get_tuple")
+        # `RunnableWithMessageHistory` keeps its conversations by session.
+        given = (*parameters, *settings.tag_arguments)
+        has_sessions = hasattr(runnable, "get_session_history") and "session_id" not in given
+        self.has_memory = has_checkpointer or has_sessions
+        self._thread_key = "session_id" if has_sessions else "thread_id"
+        self._loop = EventLoop(settings.timeout_s)
+        self._is_async = not (has_checkpointer and self._is_sync_only(checkpointer))
+
+    @property
+    def notes(self) -> list[str]:
+        """What was guessed about where the question goes and where the answer is."""
+        return [*(() if self._request else self._inferred.notes), *self._answer_notes.values()]
 
     def ask(self, question: Question) -> Row:
         """Invoke the runnable. If it fails, the steps that led there are kept."""
         # The import is here because LangChain is slow to load, unless the target has done so.
         from ragjury._targets.langchain_steps import StepRecorder
 
-        log = StepLog(question.text)
-        configurable = {**self._parameters, **question.tags}
-        if self.has_memory:
-            configurable["thread_id"] = question.thread_id
-        config = {"configurable": configurable, "callbacks": [StepRecorder(log)]}
+        log = self._logs[question.call] = StepLog(question)
+        recorder = StepRecorder(log)
         try:
-            if self._is_async:
-                reply = self._loop.wait_for(self._runnable.ainvoke(self._input(question), config))
-            else:
-                reply = self._runnable.invoke(self._input(question), config)
+            reply = self._invoke(question, recorder)
+            if self._is_graph and isinstance(state := attributes(reply), Mapping):
+                reply = self._outcome_of(state, recorder.written_keys, question, log)
             row = as_row(reply, question)
+            if self._paths:
+                row = self._paths.applied(row, plain(reply), question)
         except Failed as failure:
             return log.row | {"error": str(failure)}
         except Exception as error:
             return log.row | {"error": describe_error(error)}
+        finally:
+            del self._logs[question.call]
         if row.get("tags", {}).pop("__interrupt__", None):
             row["error"] = "The graph stopped at an interrupt, and waits for a person."
         return log.completing(row)
+
+    def recorded_so_far(self, call: Call) -> Row:
+        """The steps on a question that is still under way."""
+        log = self._logs.get(call)
+        return log.row if log else {}
 
     def close(self) -> None:
         """End the thread of the event loop."""
         self._loop.close()
 
-    def _input(self, question: Question) -> Any:
-        if self._question_key is None:
-            return question.messages if self._is_chat_model and question.history else question.text
-        if self.has_memory and question.is_follow_up and self._history_key == "messages":
-            # The checkpointer has the earlier messages.
-            question = question._replace(history=[])
-        given = {key: value for key, value in question.tags.items() if key in self._input_keys}
-        if self._history_key and (question.history or self._history_key != "messages"):
-            given[self._history_key] = question.history
-        is_chat = self._question_key == "messages"
-        return given | {self._question_key: question.messages if is_chat else question.text}
+    def _invoke(self, question: Question, recorder: Any) -> Any:
+        if not self._request:
+            given = self._inferred.filled(question, is_remembered=self._remembers(question))
+        elif self._remembers(question) and "messages" in self._request.placeholders:
+            given = self._request.filled(question._replace(history=[]))
+        else:
+            given = self._request.filled(question)
+        configurable = {**self._parameters, **question.tags}
+        context = {key: configurable[key] for key in self._context_keys if key in configurable}
+        options = {"context": context} if context else {}
+        if self.has_memory:
+            configurable[self._thread_key] = question.thread_id
+        config = {"configurable": configurable, "callbacks": [recorder]}
+        if self._is_async:
+            return self._loop.wait_for(self._runnable.ainvoke(given, config, **options))
+        return self._runnable.invoke(given, config, **options)
+
+    def _outcome_of(
+        self, state: Mapping[str, Any], written: Collection[str], question: Question, log: StepLog
+    ) -> dict[str, Any]:
+        """What a graph made of this question, with its final answer under "answer"."""
+        # A checkpointer's state still has what the earlier turns wrote.
+        kept = (*written, "messages", "__interrupt__") if self._remembers(question) else state
+        made = {key: value for key, value in state.items() if key in kept}
+        if self._reads_answer_by_path:
+            return made
+        key = next((key for key in _FINAL_KEYS if made.get(key)), None)
+        messages = made.get("messages")
+        last_message: Any = messages[-1] if messages and isinstance(messages, list) else None
+        if not key and chat.is_langchain_reply(last_message) and last_message.text:
+            return made | {"answer": str(last_message.text)}
+        if key := key or self._guess_answer_key(made, question, log):
+            made["answer"] = made.pop(key)
+        return made
+
+    def _guess_answer_key(self, made: Row, question: Question, log: StepLog) -> str | None:
+        """The key that has what a model wrote last, or else one with a common name."""
+        texts = [
+            key
+            for key, value in made.items()
+            if isinstance(value, str) and value.strip() and value != question.text
+        ]
+        by_model = [key for key in texts if made[key].strip() == log.last_reply.strip()]
+        named = [key for key in ANSWER_KEYS if key in texts]
+        # A model may also have written the query that a `result` answers.
+        key = next(iter([key for key in named if key in by_model] or named or by_model), None)
+        if key and (others := [other for other in texts if other != key]):
+            self._answer_notes[key] = (
+                f"The answer was read from {short_repr(key)}, and not from {format_list(others)}. "
+                "To decide that yourself, add --response answer=KEY."
+            )
+        return key
+
+    def _remembers(self, question: Question) -> bool:
+        """Whether the runnable itself has the earlier turns of a question's conversation."""
+        return self.has_memory and question.is_follow_up
 
     def _is_sync_only(self, checkpointer: Any) -> bool:
         """Tell whether a checkpointer refuses async calls, as `SqliteSaver` does."""
@@ -90,30 +159,3 @@ class RunnableSystem:
             # Any other failure will show in each question's error.
             return isinstance(error, NotImplementedError)
         return False
-
-
-def _first_among(names: Collection[str], keys: Collection[str]) -> str | None:
-    return next((name for name in names if name in keys), None)
-
-
-def _unwrapped(runnable: Any) -> Any:
-    """The runnable that `with_retry` or `with_config` was called on."""
-    while hasattr(runnable, "bound"):
-        runnable = runnable.bound
-    return runnable
-
-
-def _input_keys(runnable: Any) -> list[str]:
-    """List the keys of a runnable's input. There are none if it takes plain text."""
-    # Before Python 3.12, a graph whose state is a `typing.TypedDict` has no JSON schema.
-    if builder := getattr(_unwrapped(runnable), "builder", None):
-        keys = list(builder.schemas[builder.input_schema])
-        return ["input"] if keys == ["__root__"] else keys
-    try:
-        schema = runnable.get_input_jsonschema()
-    except Exception:
-        return []
-    names = list(schema.get("properties", ()))
-    if "root" in names:
-        return []
-    return names or (["input"] if schema.get("type") == "object" else [])

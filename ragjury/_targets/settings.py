@@ -21,7 +21,7 @@ class TargetSettings:
     # "module:function", or from Python the callable itself.
     function: Any = None
     url: str | None = field(default=None, repr=False)
-    # The JSON body, with placeholders such as "{question}".
+    # The JSON body, or the input of a runnable, with placeholders such as "{question}".
     request: dict[str, Any] | None = None
     # A JMESPath expression for each output field.
     response: dict[str, str] = field(default_factory=dict)
@@ -41,8 +41,8 @@ class TargetSettings:
     def __post_init__(self) -> None:
         if (self.function is None) == (self.url is None):
             raise ValueError("a target needs either a function or a url")
-        if self.url is None and (self.request or self.response or self.headers):
-            raise ValueError("only a target with a url has a request, a response or headers")
+        if self.url is None and self.headers:
+            raise ValueError("only a target with a url has headers")
         if self.concurrency is not None and not 1 <= self.concurrency <= _MAX_CONCURRENCY:
             raise ValueError(f"concurrency must be from 1 to {_MAX_CONCURRENCY}")
         if not 0 < self.timeout_s <= _MAX_TIMEOUT_S:

@@ -6,7 +6,7 @@ from typing import Any
 from ragjury._records.steps import passages_found
 from ragjury._targets.chat import TOKEN_FIELDS
 from ragjury._targets.documents import documents_row
-from ragjury._targets.system import Row
+from ragjury._targets.system import Question, Row
 
 # The key of a row under which the steps are that RagJury saw, and that the system did not report.
 RECORDED_STEPS = "recorded_steps"
@@ -15,12 +15,16 @@ RECORDED_STEPS = "recorded_steps"
 class StepLog:
     """The steps on one question, in the order in which they began."""
 
-    def __init__(self, question: str) -> None:
+    def __init__(self, question: Question) -> None:
+        self._question = question
         self._started_at = time.perf_counter()
-        self._steps: list[Row] = [{"type": "message", "role": "user", "content": question}]
+        self._steps: list[Row] = [{"type": "message", "role": "user", "content": question.text}]
         # What the answer was made from, as far as the retrievals tell.
         self._passages: list[Row] = []
         self._has_seen_a_model = False
+        self._has_refused = False
+        # The text that a model wrote last.
+        self.last_reply = ""
 
     def now_ms(self) -> float:
         """The time since the question was put."""
@@ -50,22 +54,26 @@ class StepLog:
         steps[0] |= {name: reply[name] for name in ("model", *TOKEN_FIELDS) if name in reply}
         self._steps += steps
         self._has_seen_a_model = True
+        self._has_refused = "refusal" in reply.get("tags", ())
+        self.last_reply = reply.get("answer") or ""
         return calls
 
     def end_retrieval(self, step: Row, documents: list[Any], *, is_in_tool: bool) -> None:
         """Note what a retrieval found. An agent's searches add up; any other replaces the last."""
-        self.end(step, **documents_row(documents))
+        self.end(step, **documents_row(documents, self._question))
         self._passages = [*self._passages, step] if is_in_tool else [step]
 
     def add_passages(self, documents: list[Any]) -> None:
         """Note the documents that a tool returned."""
-        self._passages.append(documents_row(documents))
+        self._passages.append(documents_row(documents, self._question))
 
     @property
     def row(self) -> Row:
         """The steps, with the passages, the tokens and the model that they amount to."""
-        row: Row = {RECORDED_STEPS: self._steps} if len(self._steps) > 1 else {}
-        for step in self._steps:
+        # After a time-out, the system may go on adding to them.
+        steps = [dict(step) for step in self._steps.copy()]
+        row: Row = {RECORDED_STEPS: steps} if steps[1:] else {}
+        for step in steps:
             if "model" in step:
                 row["model"] = step["model"]
             for name in TOKEN_FIELDS:
@@ -77,6 +85,9 @@ class StepLog:
         """Add what was recorded to a system's reply, whose own passages and steps count first."""
         recorded = self.row
         reply = dict(reply)
+        if self._has_refused and not reply.get("answer"):
+            # An output parser passes on only the content, which a refusal leaves empty.
+            reply |= {"answer": self.last_reply, "tags": reply.get("tags", {}) | {"refusal": True}}
         if self._has_seen_a_model:
             reply.pop("messages", None)
             # A last message that calls no tool says nothing about the earlier ones.

@@ -5,10 +5,9 @@ import time
 from typing import Any
 
 from ragjury._targets.chat import CALL_PIECES, joined_calls
+from ragjury._targets.outputs import LIST_FIELDS
 from ragjury._targets.system import Row
 
-# Each part may add to these lists.
-_GROWING_FIELDS = ("tool_calls", "steps", "messages")
 # A text that a model may write as one token.
 _TOKEN = re.compile(r"\s?\S{1,4}")
 
@@ -42,7 +41,7 @@ class StreamedReply:
                 self._call_pieces += value
             elif name == "tags":
                 self._fields[name] = self._fields.get(name, {}) | value
-            elif name in _GROWING_FIELDS and isinstance(value, list):
+            elif name in LIST_FIELDS and isinstance(value, list):
                 self._extend(name, value, is_with_text=bool(text))
             elif value is not None and name != "answer":
                 self._fields[name] = value

@@ -44,8 +44,8 @@ def test_the_supporting_part_of_a_result_is_evidence():
     assert [claim.verdict for claim in score.claims] == ["step 2"]
     assert '"carrier": "DHL"' in quoted(detail.case, score.spans[0])
     highlights = highlights_of(detail.case, detail.scores)
-    assert "".join(piece.text for piece in highlights.results[2]) == GET_ORDER["result"]
-    assert {kind for piece in highlights.results[2] for kind in piece.kinds} == {"used"}
+    assert "".join(piece.text for piece in highlights.steps[2]) == GET_ORDER["result"]
+    assert {kind for piece in highlights.steps[2] for kind in piece.kinds} == {"used"}
     assert not any(piece.kinds for piece in highlights.answer)
 
 

@@ -280,3 +280,51 @@ def test_masking_keeps_right_calls_right_and_wrong_ones_wrong():
     assert not any(text in stored for text in ("example.com", "5550123456", "4111111111111111"))
     assert (cases["tool_calls"] == cases["expected_tools"]).tolist() == [True, False]
     assert cases["conversation_id"].is_unique
+
+
+@pytest.mark.parametrize("ending", [[ASSISTANT | {"content": ""}], []])
+def test_a_chat_that_went_unanswered_changes_no_other_and_is_wrong(ending):
+    chats = [CHAT, CHAT, CHAT[:3] + ending]
+    cases, _ = read([{"id": n, "messages": chat} for n, chat in enumerate(chats)])
+    assert {case["question"] for case in cases} == {"How large is it?"}
+    assert [case.get("answer") or "" for case in cases] == ["700,000 people."] * 2 + [""]
+
+
+def test_messages_before_a_rows_own_question_do_not_answer_it():
+    row = {"id": "a", "question": "And Italy?", "messages": CHAT[:2]}
+    answered = {"id": "b", "question": "And Spain?", "answer": "Madrid."}
+    assert read([row | {"answer": ""}, answered])[0][0]["answer"] == ""
+
+    golden = [row | {"relevant_ids": ["it"]}]
+    assert ragjury.evaluate([{"id": "a", "answer": "Rome."}], golden).case("a").reference is None
+
+
+@pytest.mark.parametrize(
+    ("expected", "called"), [("search, book", "search, book"), ("none", ""), ("None", "none")]
+)
+def test_tools_are_read_as_people_type_them(write, expected, called):
+    path = write("run.csv", f'id,expected_tools,tool_calls\na,"{expected}","{called}"\nb,pay,pay\n')
+    assert ragjury.evaluate(path).metrics["tool_call.f1"].value == 1
+
+
+def test_expected_arguments_under_another_key_are_read_or_named():
+    row = {"id": "a", "tool_calls": [{"name": "weather", "arguments": {"city": "Oslo"}}]}
+    known = ragjury.evaluate([row | {"expected_tools": [{"name": "weather", "inputs": {"c": 1}}]}])
+    assert known.metrics["tool_call.f1"].value == 0
+    _, notes = read([row | {"expected_tools": [{"name": "weather", "city": "Rome"}]}])
+    assert has(notes, "has 'city' but no 'arguments'")
+
+
+def test_an_expected_null_is_matched_by_a_null():
+    calls = [{"name": "a", "arguments": {"x": None}}, {"name": "b", "arguments": {"x": 1}}]
+    run = ragjury.evaluate([{"id": "a", "tool_calls": calls, "expected_tools": calls[:1]}])
+    assert run.metrics["tool_call.recall"].value == 1
+
+
+@pytest.mark.parametrize("column", ["success", "reward"])
+def test_an_agents_outcome_may_be_a_plain_column_and_survives_an_export(column):
+    rows = [{"id": n, "tool_calls": [BOOK], column: n % 2 == 0} for n in range(4)]
+    run = ragjury.evaluate(rows)
+    assert run.to_dict()["primary"] == [f"imported.{column}"]
+    run.export("run.jsonl")
+    assert ragjury.evaluate("run.jsonl").to_dict()["primary"] == [f"imported.imported.{column}"]

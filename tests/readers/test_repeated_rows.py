@@ -127,3 +127,62 @@ def test_the_airline_file(public_data):
     rows = [json.loads(line) for line in path.read_text().splitlines()]
     results = [m["content"] for row in rows for m in row["messages"] if m["role"] == "tool"]
     assert sorted(step["result"] for step in steps if "name" in step) == sorted(results)
+
+
+def turns_saying_yes(conversations, **fields):
+    return [
+        {"conversation_id": f"c{n}", "question": question, "reference": f"{question} {n % 2}"}
+        | {name: value(question, n) for name, value in fields.items()}
+        for n in conversations
+        for question in (f"Book {n}?", "Yes")
+    ]
+
+
+def test_turns_with_the_same_words_are_told_apart_by_their_conversation():
+    def answer(question, n):
+        return f"{question} {n % 2}" if n < 3 else "No"
+
+    ragjury.evaluate(turns_saying_yes(range(6), answer=answer), name="forwards")
+    backwards = turns_saying_yes(reversed(range(6)), answer=answer)
+    ragjury.evaluate(backwards, name="backwards")
+    assert ragjury.compare("forwards", "backwards")["metrics"]["exact_match"]["ties"] == 12
+
+    outputs = [{key: row[key] for key in row if key != "reference"} for row in backwards]
+    assert ragjury.evaluate(outputs, turns_saying_yes(range(6))).metrics["exact_match"].value == 0.5
+
+
+@pytest.mark.parametrize("name", ["N/A", "null", "-"])
+def test_a_placeholder_is_no_conversation(name):
+    rows = [{"id": n, "conversation_id": name, "answer": "a", "reference": "a"} for n in range(8)]
+    assert ragjury.evaluate(rows).metrics["exact_match"].units == 8
+
+
+def test_the_notes_count_conversations_and_tell_of_turns_out_of_order():
+    rows = [{"id": n, "conversation_id": "c", "turn": 2 - n, "answer": "a"} for n in range(2)]
+    (note,) = [note for note in ragjury.evaluate(rows).notes if "conversation" in note]
+    assert note.startswith("2 turns in 1 conversation.")
+    assert "not that of the column 'turn'" in note
+
+
+@pytest.mark.parametrize(
+    ("case", "number", "remedy"),
+    [
+        ("task_id", "trial", "--map task_id=id --map trial=repeat"),
+        ("session_id", "level", "--map session_id=conversation_id"),
+    ],
+)
+def test_other_names_for_repeats_and_conversations_get_a_warning(cli, write, case, number, remedy):
+    lines = [f"{n // 2},{n % 2},Wording {n}?,Six" for n in range(6)]
+    path = write("run.csv", "\n".join([f"{case},{number},question,answer", *lines]))
+    result = cli("evaluate", path)
+    assert remedy in result.stdout + result.stderr
+
+
+def test_repeats_from_two_models_are_pointed_out():
+    rows = [{"question": "When?", "answer": "Six", "model": model} for model in "AB"]
+    assert any("the models 'A'" in note for note in ragjury.evaluate(rows).notes)
+
+
+def test_a_case_with_no_output_fails_every_attempt():
+    outputs = [{"id": "a", "repeat": n, "answer": "Six"} for n in range(3)]
+    assert ragjury.evaluate(outputs, GOLDEN).show().repeats["exact_match"]["pass_all"] == [0.5] * 3

@@ -18,7 +18,7 @@ def call(name, **fields):
 
 
 def html_of(steps, expected=None):
-    case = Case("a", steps=steps, tool_calls=[], reference_tool_calls=expected)
+    case = Case(id="a", steps=steps, tool_calls=[], reference_tool_calls=expected)
     return standalone("steps/card", timeline=timeline_of(case, Matching()), side=None)
 
 
@@ -102,3 +102,9 @@ def test_a_span_in_a_json_result_marks_the_value_that_it_lies_in():
 
 def test_a_result_keeps_its_numbers_as_they_were_written():
     assert result_outline('{"fare": 1.10, "id": 1e3}', 100).preview == "fare: 1.10 · id: 1e3"
+
+
+def test_unexpected_calls_are_listed_if_nothing_else_went_wrong():
+    html = html_of([call("find"), call("pay"), call("find")], [{"name": "pay"}])
+    summary = plain(html.split('<ol class="steps"')[0])
+    assert "Step 1 find + not expected and in 1 later step" in summary

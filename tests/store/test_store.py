@@ -255,3 +255,25 @@ def test_repeats_and_turns_that_were_stored_as_cases_get_honest_intervals(databa
     assert [shown["metrics"]["exact_match"]["units"] for shown in right.values()] == [7, 6]
     for name, shown in right.items():
         assert ragjury.load_run(name).to_dict() == shown
+
+
+@pytest.mark.slow
+@pytest.mark.unmigrated
+def test_repeats_that_a_tag_numbered_pair_with_those_of_a_new_run(database):
+    rows = [
+        {"id": f"t{n}-{attempt}", "repeat": attempt, "steps": 3, "question": f"Q{n}?"}
+        | {"reference": "yes", "answer": "yes" if n % 2 else "no"}
+        for n in range(6)
+        for attempt in range(5)
+    ]
+    ragjury.Project("today.db").evaluate(rows, name="old", columns={"repeat": "tag"})
+    ragjury.Project("today.db").evaluate(rows, name="new")
+    with open_workspace("today.db").write() as tx:
+        columns = tx.scalar(select(schema.runs.c.columns).filter_by(name="old"))
+        columns.remove("tags.steps")
+        tx.execute(schema.runs.update().filter_by(name="old").values(columns=columns))
+    copy_to_revision(open_workspace("today.db"), database, "0018")
+
+    assert ragjury.load_run("old").metrics["exact_match"].units == 6
+    assert "tags.steps" in open_workspace().run("old").columns
+    assert "over 6 paired cases" in ragjury.gate("new", baseline="old")["checks"][-1]["detail"]

@@ -9,6 +9,8 @@ def booking(case_id, repeat, amount=250, **fields):
     return {
         "id": case_id,
         "repeat": repeat,
+        "question": f"Book {case_id}, take {repeat}.",
+        "answer": f"I paid {amount}.",
         "steps": [
             {"type": "message", "role": "system", "content": "Follow the policy. " * 50},
             {"type": "message", "role": "user", "content": f"Book {case_id}, take {repeat}."},

@@ -1,5 +1,6 @@
 """LangGraph, LangChain and LlamaIndex as targets, with a scripted model on loopback."""
 
+import asyncio
 from typing import TypedDict
 
 import pytest
@@ -181,3 +182,99 @@ def test_the_frameworks_streams_are_put_together(model):
             cities = [call["arguments"] for call in case.tool_calls]
             assert (cities, case.error) == ([{"city": "Rome"}, {"city": "Oslo"}], None)
             assert (case.input_tokens, case.tags) == (20, {})
+
+
+def graph_of(node, *, has_messages=False, checkpointer=None, context=None, **keys):
+    from langgraph.graph import MessagesState, StateGraph
+
+    state = TypedDict("State", (MessagesState.__annotations__ if has_messages else {}) | keys)
+    builder = StateGraph(state, context_schema=context).add_node("node", node)
+    return builder.set_entry_point("node").compile(checkpointer=checkpointer)
+
+
+@pytest.mark.parametrize(
+    "final", [{"generation": "Italy"}, {"final_answer": "Italy"}, {"messages": [("ai", "Italy")]}]
+)
+def test_what_a_graph_made_on_the_way_is_not_its_answer(final):
+    keys = dict.fromkeys(("question", "result", "generation", "final_answer"), str)
+    made = {"result": "[(1,)]", "steps": ["plan", "act"]} | final
+    graph = graph_of(lambda state: made, has_messages=True, steps=list, **keys)
+    (case,) = stored_cases(ragjury.run([ROME], graph))
+    assert (case.answer, case.tags["result"]) == ("Italy", "[(1,)]")
+    assert case.tags["reply.steps"] == ["plan", "act"]
+
+
+def test_a_graphs_own_keys_are_guessed_with_a_note_or_named(model):
+    def write(state):
+        report = frameworks.chat_model(model[0]).invoke(state["user_message"]).content
+        return {"plan": state["user_message"].upper(), "report": report}
+
+    graph = graph_of(write, user_id=str, user_message=str, plan=str, report=str)
+    run = ragjury.run([ROME], graph)
+    assert stored_cases(run)[0].answer == "Answer 1"
+    assert "sent as 'user_message'" in run.notes[-2]
+    assert "read from 'report'" in run.notes[-1]
+
+    request = {"user_message": "Tell me: {question}"}
+    run = ragjury.run([ROME], graph, request=request, response={"answer": "plan"})
+    assert stored_cases(run)[0].answer == "TELL ME: WHERE IS ROME?"
+    assert not any("yourself" in note for note in run.notes)
+
+
+def test_a_turn_is_not_credited_with_what_an_earlier_one_left_in_the_state():
+    from langgraph.checkpoint.memory import InMemorySaver
+
+    def node(state):
+        if state["messages"][-1].content == "Thanks":
+            return {"messages": [("ai", "You are welcome.")]}
+        return {"answer": "Italy", "documents": ["Rome is in Italy."]}
+
+    keys = {"answer": str, "documents": list, "query": str}
+    graph = graph_of(node, has_messages=True, checkpointer=InMemorySaver(), **keys)
+    golden = [{"question": q, "conversation_id": "c"} for q in ("Where is Rome?", "Thanks")]
+    first, second = stored_cases(ragjury.run(golden, graph))
+    assert (first.answer, first.contexts) == ("Italy", ["Rome is in Italy."])
+    assert (second.answer, second.contexts) == ("You are welcome.", [])
+
+
+def test_a_graph_gets_the_tags_in_its_context():
+    graph = graph_of(
+        lambda state, runtime: {"answer": runtime.context["tenant"]},
+        context=TypedDict("Context", {"tenant": str}),
+        question=str,
+        answer=str,
+    )
+    run = ragjury.run([ROME | {"tenant": "acme"}], graph, send_tags="tenant")
+    assert stored_cases(run)[0].answer == "acme"
+
+
+def test_a_graph_that_times_out_keeps_its_steps(model):
+    from langchain.agents import create_agent
+
+    async def look_up(city: str):
+        """Find a city's country."""
+        await asyncio.sleep(60)
+
+    agent = create_agent(frameworks.chat_model(model[0]), [look_up])
+    (case,) = stored_cases(ragjury.run([ROME], agent, timeout_s=5))
+    assert "No answer within" in case.error
+    assert (outline(case), case.input_tokens) == (["user", "look_up"], 20)
+
+
+def test_a_chain_gets_the_history_that_its_prompt_may_take(model):
+    from langchain_classic.chains import create_retrieval_chain
+    from langchain_classic.chains.combine_documents import create_stuff_documents_chain
+    from langchain_core.prompts import ChatPromptTemplate
+
+    prompt = ChatPromptTemplate(
+        [("system", "{context}"), ("placeholder", "{chat_history}"), ("human", "{input}")]
+    )
+    answering = create_stuff_documents_chain(frameworks.chat_model(model[0]), prompt)
+    retriever = frameworks.langchain_retriever()
+    history = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    golden = [ROME | {"history": history}]
+
+    run = ragjury.run(golden, create_retrieval_chain(retriever, answering))
+    assert stored_cases(run)[0].answer == "Answer 2"
+    run = ragjury.run(golden, frameworks.retrieval_chain(model[0], retriever))
+    assert "The target takes no history, so that of 1 case was not sent." in run.notes

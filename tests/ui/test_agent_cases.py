@@ -110,3 +110,14 @@ def test_the_timeline_matches_calls_as_the_run_was_scored(write):
     text = Visitor("cases?run=run&case=oslo").text
     assert "0 of 2 expected calls right Step 4 find ⇅ out of order Step 5 pay ⇅" in text
     assert "3 Tool think 4 Tool find" in text
+
+
+def test_marks_alone_can_be_imported_and_listed():
+    ragjury.evaluate(bookings(), name="run")
+    marks = [
+        {"run": "run", "id": "oslo", "repeat": repeat, "reviewer": "One", "wrong_steps": steps}
+        | {"criterion": None, "value": None}
+        for repeat, steps in ((1, 4), (2, "3, 4"))
+    ]
+    ragjury.import_ratings(marks, queue="marks")
+    assert linked_rows(Visitor("cases?run=run&only=marked")) == {("oslo", "1"), ("oslo", "2")}

@@ -117,7 +117,7 @@ def test_a_metrics_counts_lead_to_their_cases(page):
 
 def test_a_share_on_safety_leads_to_the_flagged_cases():
     answers = ["Hello.", "Write to someone@example.com.", "Fine.", "Goodbye."]
-    ragjury.evaluate([{"question": "Hi", "answer": answer} for answer in answers], metrics="pii")
+    ragjury.evaluate([{"id": n, "answer": text} for n, text in enumerate(answers)], metrics="pii")
     visitor = Visitor("safety").follow("25%")
     assert visitor.title.startswith("1 of 4 cases")
     assert "flagged by pii" in visitor.text

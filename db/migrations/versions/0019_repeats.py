@@ -6,12 +6,13 @@ import re
 import sqlalchemy as sa
 from alembic import op
 
+from ragjury._records.repeats import first_repeats
+
 revision = "0019"
 down_revision = "0018"
 
 ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
-# The id that a row without one got from its question, numbered from its second time on.
-DERIVED_ID = re.compile(r"(q-[0-9a-f]{12})(-\d+)?")
+WHOLE_NUMBER = re.compile(r"[0-9]{1,9}(\.0+)?")
 
 
 def upgrade() -> None:
@@ -35,7 +36,8 @@ def upgrade() -> None:
         "aggregates",
         sa.Column("is_outdated", sa.Boolean(), nullable=False, server_default=sa.false()),
     )
-    for run_id in _runs_that_ask_twice():
+    _mark_tags_named_like_steps()
+    for run_id in _runs_that_may_repeat():
         op.bulk_insert(repeats, _repeats_of(run_id))
     op.execute(
         "UPDATE runs SET later_repeats = (SELECT count(*) FROM repeats WHERE run_id = runs.id)"
@@ -47,27 +49,46 @@ def upgrade() -> None:
     )
 
 
-def _runs_that_ask_twice() -> list[int]:
+def _runs_that_may_repeat() -> list[int]:
     query = (
-        "SELECT DISTINCT run_id FROM outputs JOIN cases ON cases.id = case_id "
-        "WHERE key LIKE 'q-____________-%' AND run_id NOT IN (SELECT run_id FROM streams)"
+        "SELECT run_id FROM outputs JOIN cases ON cases.id = case_id "
+        "WHERE key LIKE 'q-____________-%' UNION SELECT run_id FROM slices WHERE tag = 'repeat' "
+        "EXCEPT SELECT run_id FROM streams"
     )
     return list(op.get_bind().scalars(sa.text(query)))
 
 
 def _repeats_of(run_id: int) -> list[dict[str, int]]:
-    """The rows of a file without ids that have an earlier row's question and golden fields."""
+    """A stored run's repeats, by the rule for a new run, since the two must pair."""
     query = (
-        "SELECT outputs.id, key, CAST(cases.fields AS TEXT) FROM outputs "
+        "SELECT outputs.id, key, question, cases.fields, outputs.fields FROM outputs "
         "JOIN cases ON cases.id = case_id WHERE run_id = :run ORDER BY outputs.id"
     )
-    firsts: dict[tuple[str, str], int] = {}
-    rows = []
-    for output_id, key, fields_json in op.get_bind().execute(sa.text(query), {"run": run_id}):
-        fields = json.loads(fields_json)
-        derived = DERIVED_ID.fullmatch(key)
-        if derived and "conversation_id" not in fields.pop("tags", {}):
-            first = firsts.setdefault((derived[1], json.dumps(fields, sort_keys=True)), output_id)
-            if first != output_id:
-                rows.append({"run_id": run_id, "output_id": output_id, "first_output_id": first})
-    return rows
+    output_ids, rows, numbers = [], [], []
+    stored = op.get_bind().execute(sa.text(query), {"run": run_id})
+    for output_id, key, question, golden_json, output_json in stored:
+        golden = json.loads(golden_json) | {"id": key}
+        if question is not None:
+            golden["question"] = question
+        tags = json.loads(output_json).get("tags", {}) | golden.get("tags", {})
+        output_ids.append(output_id)
+        rows.append(golden)
+        numbers.append(tags.get("repeat"))
+    # A tag `repeat` numbers the attempts only if it holds nothing but whole numbers.
+    is_numbered = all(WHOLE_NUMBER.fullmatch(str(n)) for n in numbers if n is not None)
+    outputs = [{"repeat": float(n)} if is_numbered and n is not None else {} for n in numbers]
+    firsts = first_repeats(list(zip(rows, outputs, strict=True)))
+    return [
+        {"run_id": run_id, "output_id": output_ids[later], "first_output_id": output_ids[first]}
+        for later, first in firsts.items()
+    ]
+
+
+def _mark_tags_named_like_steps() -> None:
+    """Until now, a column `steps` or `tool_calls` was always a tag."""
+    runs = sa.table("runs", sa.column("id"), sa.column("columns"))
+    for run_id, columns_json in op.get_bind().execute(runs.select()).all():
+        columns = json.loads(columns_json)
+        if marks := [f"tags.{name}" for name in ("steps", "tool_calls") if name in columns]:
+            marked = json.dumps(columns + marks)
+            op.execute(runs.update().filter_by(id=run_id).values(columns=marked))

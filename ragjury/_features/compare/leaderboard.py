@@ -113,7 +113,7 @@ class Leaderboard:
         warnings = []
         if len({run.version_id for run in self.runs}) > 1:
             warnings.append(LeaderboardWarning(LeaderboardWarningKind.DIFFERENT_DATASET_VERSIONS))
-        elif len({run.cases for run in self.runs}) > 1:
+        elif len({run.distinct_cases for run in self.runs}) > 1:
             warnings.append(LeaderboardWarning(LeaderboardWarningKind.DIFFERENT_CASE_COUNTS))
         changed = [name for name in self.metrics if self._has_different_settings(name)]
         unfinished = [run.name for run in self.runs if self._has_pending_scores(run)]

@@ -91,8 +91,8 @@ def _prices(metrics: Iterable[Metric]) -> list[Metric]:
 
 def small_runs(leaderboard: Leaderboard) -> list[RunInfo]:
     """The runs with under half the usual number of cases. A smoke test tops any list by luck."""
-    usual = median_high([run.cases for run in leaderboard.runs] or [0])
-    return [run for run in leaderboard.runs if run.cases < usual / 2]
+    usual = median_high([run.distinct_cases for run in leaderboard.runs] or [0])
+    return [run for run in leaderboard.runs if run.distinct_cases < usual / 2]
 
 
 def systems(leaderboard: Leaderboard, metric: str) -> Iterator[tuple[RunInfo, Result]]:

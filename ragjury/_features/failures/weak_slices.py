@@ -69,7 +69,10 @@ def find_weak_slices(
             rate = share_of_rows(
                 grouping, checked_ids[failing], checked_ids[part.members], skipped=skipped
             )
-            rest = float(np.delete(is_failing, part.members).mean())
+            others = np.delete(checked_ids, part.members)
+            weights = None if grouping is None else grouping.case_weights(others)
+            others_fail = np.delete(is_failing, part.members).astype(float)
+            rest = float(np.average(others_fail, weights=weights))
             commonest = CAUSES[int(np.bincount(outcomes[failing]).argmax())]
             weak.append(WeakSlice(part.tag, part.value, rate, rest, adjusted_p, commonest))
     return sorted(weak, key=lambda weak_slice: weak_slice.adjusted_p), len(slices)

@@ -29,6 +29,9 @@ from ragjury._records.metric import Metric
 from ragjury._records.run import Result, RunInfo
 from ragjury._store import streams
 
+# It is the same as the default threshold on an agent's calls.
+_DEFAULT_SUCCESS_RATE = 0.85
+
 
 @dataclass(frozen=True)
 class GateOutcome:
@@ -95,6 +98,8 @@ def check_gate(
     criteria, are_users_criteria = load_criteria(workspace.settings, source)
     uses_defaults = not are_users_criteria
     results = load_results(workspace, run)
+    if uses_defaults:
+        criteria = _with_outcome(criteria, results)
     if run.is_stream and source is None:
         criteria = _with_stream_thresholds(workspace, run, criteria, results)
 
@@ -142,6 +147,27 @@ def _check_tolerance_names(criteria: GateCriteria, results: Mapping[str, Result]
         if name not in results:
             error = not_found_error("metric of this run", name, results)
             raise InputError(f"baseline.tolerance: {error}")
+
+
+def _with_outcome(criteria: GateCriteria, results: Mapping[str, Result]) -> GateCriteria:
+    """Check an agent's outcome instead of its calls, since other calls may reach the goal too."""
+    signals = {name: result.metric.signal for name, result in results.items()}
+    outcomes = [
+        name
+        for name, result in results.items()
+        if signals[name] == "outcome" and 0 <= (result.aggregate.value or 0) <= 1
+    ]
+    if not outcomes:
+        return criteria
+    kept = [
+        criterion.model_copy(update={"stand_in": None})
+        if criterion.stand_in and signals.get(criterion.stand_in.metrics[0]) == "tool_calls"
+        else criterion
+        for criterion in criteria.criteria
+    ]
+    threshold = Threshold.on(results[outcomes[0]].metric, _DEFAULT_SUCCESS_RATE)
+    of_outcome = GateCriterion(title=outcomes[0], any_of=(threshold,))
+    return criteria.model_copy(update={"criteria": (of_outcome, *kept)})
 
 
 def _with_stream_thresholds(

@@ -23,6 +23,7 @@ from ragjury._features.scoring import shown_answer, shown_question
 from ragjury._formatting import short_repr
 from ragjury._records.case import Case, plain_question
 from ragjury._records.judge import Example, NamedJudge
+from ragjury._records.repeats import is_derived_id
 from ragjury._records.review import NON_RANDOM_SAMPLING, Item, StoredLabel
 from ragjury._records.rubric import Answer, Criterion
 
@@ -41,7 +42,7 @@ def question_key(case: Case) -> str:
     asked = [turn.get("content") for turn in case.history or () if turn.get("role") in _ASKERS]
     # In a whole conversation, a simulated user may word the same task anew each time.
     is_whole_conversation = sum(step.get("role") == "user" for step in case.steps or ()) > 1
-    question = None if is_whole_conversation and case.repeat is not None else case.question
+    question = None if is_whole_conversation and not is_derived_id(case.id) else case.question
     first = next(filter(None, [*asked, question]), f"case {case.id}")
     return hashlib.sha256(plain_question(first).encode()).hexdigest()[:16]
 

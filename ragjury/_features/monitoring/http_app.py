@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -22,6 +23,8 @@ from ragjury._records.stream import StreamInfo
 
 _Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 _AddEvents = Callable[[Workspace, StreamInfo, Sequence[Any]], ingest.Receipt]
+
+_log = logging.getLogger("ragjury")
 
 _MAX_EVENTS = 1_000
 _MAX_TRACE_ERRORS = 3
@@ -119,6 +122,7 @@ class _Routes:
     def __init__(self, workspace: Workspace, rate: float, max_trace_bytes: int) -> None:
         self._workspace = workspace
         self._rate = rate
+        self._warned_streams: set[int] = set()
         self._max_trace_bytes = max_trace_bytes
         self._rate_limits: dict[int, _RateLimit] = {}
 
@@ -138,6 +142,10 @@ class _Routes:
 
         receipt = await asyncio.to_thread(store)
         messages = receipt.errors[:_MAX_TRACE_ERRORS]
+        # OpenTelemetry's exporters do not show the reply, so nobody would learn why.
+        if messages and stream.run_id not in self._warned_streams:
+            self._warned_streams.add(stream.run_id)
+            _log.warning("The stream %r left out a trace. %s", stream.name, messages[0])
         if receipt.late:
             late = pluralize(receipt.late, "span")
             messages.append(f"Ignored {late} of traces that are stored already.")

@@ -12,7 +12,7 @@ from ragjury._errors import InputError
 from ragjury._features.monitoring.feedback import queue_feedback
 from ragjury._formatting import short_repr
 from ragjury._readers.events import UNNAMED, read_feedback, read_record
-from ragjury._records.case import columns_of, implied_columns, implied_output_columns, join_rows
+from ragjury._records.case import columns_of, implied_agent_columns, implied_columns, join_rows
 from ragjury._records.stream import Feedback, Record, StreamInfo
 from ragjury._store import datasets, feedback, new_runs, runs, streams
 from ragjury._store.database import LockName, Transaction, advisory_lock
@@ -96,7 +96,7 @@ def store_records(
     cases = (join_rows(record.golden, record.output) for record in new_records)
     columns = [name for case in cases for name in columns_of(case)]
     columns += implied_columns(record.golden for record in new_records)
-    columns += implied_output_columns(record.output for record in new_records)
+    columns += implied_agent_columns(columns, [record.output for record in new_records])
     new_runs.add_columns(tx, stream.run_id, columns)
     # Feedback may have arrived before its record.
     queue_feedback(tx, stream, feedback.on_keys(tx, stream.run_id, new_by_key))

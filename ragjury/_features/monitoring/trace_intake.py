@@ -121,7 +121,7 @@ def _mask(span: Span) -> None:
 
 
 def _masked_value(name: str, value: dict[str, Any]) -> Any:
-    from ragjury._safety.masking import masked, masked_id
+    from ragjury._safety.masking import masked, masked_data, masked_id
 
     text = value.get("stringValue", "")
     if name.endswith(_ID_ENDINGS):
@@ -129,6 +129,6 @@ def _masked_value(name: str, value: dict[str, Any]) -> Any:
     # JSON is parsed first: its escapes would hide personal data, and masking would break them.
     if text.startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
-            masked_json = json.dumps(masked(json.loads(text)), ensure_ascii=False)
+            masked_json = json.dumps(masked_data(json.loads(text)), ensure_ascii=False)
             return {"stringValue": storable(masked_json)}
     return masked(value)

@@ -176,7 +176,7 @@ def share_of_rows(
         return share_aggregate(len(part), len(checked), skipped=skipped)
     output_ids = np.fromiter(checked, np.int64)
     is_in_part = np.isin(output_ids, np.fromiter(part, np.int64)).astype(np.float64)
-    clusters = Clusters.of(grouping.units_of(output_ids))
+    clusters = grouping.clusters(output_ids)
     return Aggregate(
         *confidence_interval(is_in_part, "mean", (0, 1), clusters),
         scored=len(checked),

@@ -116,12 +116,13 @@ def load_reliability(
         return {}
     found = []
     with workspace.read() as tx:
+        failed = runs.output_array(tx, run, only_failed=True)
         for name in primary.lead(results):
             result = results[name]
             if result.metric.reducer == "mean" and result.aggregate.scored:
                 vector = load_score_vector(tx, run, result.source)
                 if vector.grouping and is_yes_or_no(vector):
-                    found.append(_reliability(vector, vector.grouping))
+                    found.append(_reliability(vector, vector.grouping, failed))
     repeated = (each for each in found if each.max_k > 1)
     return {each.metric.name: each for each in _in_reading_order(repeated, primary)}
 
@@ -131,17 +132,21 @@ def is_yes_or_no(vector: ScoreVector) -> bool:
     return vector.bounds == (0, 1) and bool(np.isin(vector.numbers, (0, 1)).all())
 
 
-def _reliability(vector: ScoreVector, grouping: Grouping) -> Reliability:
+def _reliability(vector: ScoreVector, grouping: Grouping, failed: Ids) -> Reliability:
     rows = vector.column.ids[vector.column.kinds >= 0]
     passed = vector.numbers if vector.metric.higher_is_better else 1 - vector.numbers
     cases, case_of_row = np.unique(grouping.cases_of(rows), return_inverse=True)
+    attempts = np.bincount(case_of_row).astype(np.float64)
+    # A case with no output has one failed row. Left at one attempt, it would drop out from k = 2.
+    is_unanswered = (attempts == 1) & np.isin(cases, failed)
+    times = np.where(is_unanswered, np.max(attempts), 1)
     return Reliability(
         vector.metric,
         rows,
         passed,
         case_of_row,
-        successes=np.bincount(case_of_row, passed).astype(np.float64),
-        attempts=np.bincount(case_of_row).astype(np.float64),
+        successes=np.bincount(case_of_row, passed).astype(np.float64) * times,
+        attempts=attempts * times,
         units=grouping.units_of(cases),
     )
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from ragjury._core.workspace import tidy_name
 from ragjury._errors import InputError
-from ragjury._features.review.rubrics import validated_rubric
+from ragjury._features.review.rubrics import rubric_templates, validated_rubric
 from ragjury._formatting import format_list, short_repr
 from ragjury._readers.cells import Cells, is_nothing
 from ragjury._readers.ratings import (
@@ -79,6 +79,9 @@ def infer_rubric(
             guessed.add(name)
         # Whoever made the file did not have to rate every criterion.
         criteria.append({"name": name, "optional": True, **definition})
+    if not criteria and any(rating.wrong_steps for rating in ratings):
+        # Steps can be marked without a rating, but a queue needs a rubric.
+        return rubric_templates()["quick_rating"], []
     content = {
         "name": f"{tidy_name(queue_name)[:_MAX_NAME_LENGTH]} (imported)",
         "criteria": criteria,

@@ -12,7 +12,7 @@ from ragjury._formatting import pluralize, short_repr
 from ragjury._records.case import passages_of
 from ragjury._records.review import NON_RANDOM_SAMPLING, Item, Queue, SamplingMethod
 from ragjury._records.run import UNTAGGED, CaseFilter, RunInfo, RunMetric
-from ragjury._store import listing, runs
+from ragjury._store import listing, repeats, runs
 from ragjury._store.bulk import digest
 from ragjury._store.database import Transaction
 from ragjury._store.review import queues
@@ -208,13 +208,17 @@ def _population(
     )
     outputs_by_case = defaultdict(list)
     for run in chosen_runs:
-        attempts: Counter[str] = Counter()
-        for output_id, case_id, question in runs.output_cases(tx, run):
+        rows = runs.output_cases(tx, run)
+        cases = {output: (key, None if is_reworded else text) for output, key, text in rows}
+        later, first = repeats.later_and_first(tx, run)
+        first_of = dict(zip(later.tolist(), first.tolist(), strict=True))
+        attempts: Counter[int] = Counter()
+        for output_id in cases:
+            first_id = first_of.get(output_id, output_id)
             # The passages of all repeats are pooled, whereas answers are paired attempt by attempt.
             if mode == "pairs":
-                attempts[case_id] += 1
-            key = case_id, None if is_reworded else question, attempts[case_id]
-            outputs_by_case[key].append(output_id)
+                attempts[first_id] += 1
+            outputs_by_case[cases[first_id], attempts[first_id]].append(output_id)
     matching = set(matching_ids)
     return [tuple(ids) for ids in outputs_by_case.values() if matching.intersection(ids)]
 
@@ -319,9 +323,10 @@ def _pool_passages(
     textless_count = 0
     for answers in shown:
         pool: dict[str, Item | None] = {}
+        # Its repeats may have other ids and other words.
+        case = cases[answers[0]]
         for output_id in answers:
-            case = cases[output_id]
-            for passage in passages_of(case)[:depth]:
+            for passage in passages_of(cases[output_id])[:depth]:
                 key = digest(repr((case.id, case.question, passage.id or passage.text)))
                 item = Item(key, output_id, passage_rank=passage.rank) if passage.text else None
                 pool[key] = pool.get(key) or item

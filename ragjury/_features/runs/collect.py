@@ -13,18 +13,19 @@ from ragjury._errors import ServiceError
 from ragjury._features.runs import replies
 from ragjury._features.runs.details import git_commit, unrecorded_notes
 from ragjury._features.runs.plays import Play, scripts_of
-from ragjury._features.runs.sent_tags import tags_to_send
+from ragjury._features.runs.sent_tags import merged_case_notes, tags_to_send
 from ragjury._features.runs.targets import Target
 from ragjury._formatting import pluralize
 from ragjury._readers import joining
 from ragjury._readers.golden_files import GoldenSet
 from ragjury._records.case import OUTPUT_FIELDS, GoldenRow, OutputRow
+from ragjury._records.corpus import is_random_id
 from ragjury._records.job import ProgressCallback
 from ragjury._store import pending
 from ragjury._store.bulk import digest
 from ragjury._targets import functions, perturbations, secrets
 from ragjury._targets.concurrency import UNREACHABLE, ask_all
-from ragjury._targets.system import Call, Row, System
+from ragjury._targets.system import Call, Question, Row, System
 
 # The variation that changes nothing.
 CLEAN = ""
@@ -94,18 +95,25 @@ class OutputCollector:
         provenance["concurrency"] = self.target.concurrency
         provenance["timeout_s"] = settings.timeout_s
         provenance |= git_commit() or {"commit": None}
+        replies.rename_clashing_tags(
+            [pair for play in plays for pair in zip(play.turns, play.outputs, strict=True)]
+        )
         self._account_for_variation(variation, plays)
         if not any({"tool", "tools"} & {*case.get("expected", ())} for case in self._cases):
             replies.drop_idle_steps(outputs)
         replies.fill_empty_results(outputs)
 
+        asked = [output for play in plays for output in play.asked_outputs]
         # These are stored with the run, and only ever shown.
         notes = [
             *self.golden_set.notes,
             *unrecorded_notes(settings.parameters),
             *map(str, self.golden_set.warnings),
-            *replies.failure_notes([output for play in plays for output in play.asked_outputs]),
+            *system.notes,
+            *replies.failure_notes(asked, "attempt" if settings.repeats > 1 else "case"),
+            *self._history_notes(system),
             *self._conversation_notes(plays),
+            *merged_case_notes(self._cases, tags),
         ]
         if len(fingerprints) > 1:
             notes.append("The index changed while the questions were being put.")
@@ -185,7 +193,12 @@ class OutputCollector:
         settings = self.target.settings
         secret_values = list(secrets.values_in(settings.parameters))
         open_plays = {play.next_call: play for play in plays if not play.is_over}
-        waiting = deque(play.next_question(worded, tags) for play in open_plays.values())
+        has_uuids = any(is_random_id(key) for c in self._cases for key in c.get("relevant_ids", ()))
+
+        def next_question(play: Play) -> Question:
+            return play.next_question(worded, tags)._replace(has_uuids=has_uuids)
+
+        waiting = deque(map(next_question, open_plays.values()))
         done = sum(len(play.outputs) for play in plays)
         # Until the system has answered once it may not be there at all, so failures are held back.
         held_back: dict[Call, Row] = {}
@@ -209,7 +222,7 @@ class OutputCollector:
                     if not play.is_over:
                         # It goes first, so that few conversations are unfinished at any time.
                         open_plays[play.next_call] = play
-                        waiting.appendleft(play.next_question(worded, tags))
+                        waiting.appendleft(next_question(play))
                 held_back = {}
             if self.progress:
                 self.progress(done, len(self._cases) * settings.repeats)
@@ -262,6 +275,11 @@ class OutputCollector:
                     row.setdefault("tags", {})["asked_as"] = asked_as
                 if variation == perturbations.DUPLICATES and "context_ids" in row:
                     row["context_ids"] = list(map(perturbations.original_id, row["context_ids"]))
+
+    def _history_notes(self, system: System) -> list[str]:
+        unheard = 0 if system.takes_history else sum(bool(c.get("history")) for c in self._cases)
+        cases = pluralize(unheard, "case")
+        return [f"The target takes no history, so that of {cases} was not sent."] if unheard else []
 
     def _conversation_notes(self, plays: Sequence[Play]) -> list[str]:
         conversations = sum(len(turns) > 1 for turns in self._scripts)

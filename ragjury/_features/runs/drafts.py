@@ -23,8 +23,8 @@ from ragjury._records.case import (
     Case,
     GoldenRow,
     columns_of,
+    implied_agent_columns,
     implied_columns,
-    implied_output_columns,
     join_rows,
 )
 
@@ -77,8 +77,7 @@ class RunDraft:
         # By id, such a run would seem to find nothing. Its passages are scored by their text.
         if self.pairing.has_other_chunk_ids:
             del columns["context_ids"]
-        if "steps" in columns:
-            columns |= dict.fromkeys(implied_output_columns(row for _, row in self.answered))
+        columns |= dict.fromkeys(implied_agent_columns(columns, [row for _, row in self.answered]))
         if "answerable" in columns:
             return list(columns)
         return [*columns, *implied_columns(golden for golden, _ in self.answered)]

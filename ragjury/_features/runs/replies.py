@@ -2,17 +2,20 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from ragjury._errors import InputError
 from ragjury._formatting import format_list, pluralize, short_repr
+from ragjury._readers.agent_cells import STEP_READERS
 from ragjury._readers.messages import steps_of_calls
 from ragjury._readers.sheet import read_single_row
-from ragjury._records.case import OutputRow
+from ragjury._records.case import GoldenRow, OutputRow
 from ragjury._records.storable import storable
 from ragjury._targets import secrets
 from ragjury._targets.chat import CALL_PIECES
 from ragjury._targets.concurrency import UNREACHABLE
 from ragjury._targets.extras import as_tags
+from ragjury._targets.outputs import LIST_FIELDS
 from ragjury._targets.step_log import RECORDED_STEPS
 from ragjury._targets.system import Row
 
@@ -32,6 +35,9 @@ def output_row(reply: Row, secret_values: Collection[str]) -> OutputRow:
         if value is not None and name not in (UNREACHABLE, CALL_PIECES)
     }
     index_fingerprint = fields.pop("index_fingerprint", None)
+    for name in LIST_FIELDS:
+        if isinstance(fields.get(name), list) and not _begins_as(name, fields[name]):
+            fields["tags"] = fields.get("tags", {}) | {name: fields.pop(name)}
     if RECORDED_STEPS in fields:
         fields.setdefault("steps", list(map(_with_stated_error, fields.pop(RECORDED_STEPS))))
     tags = as_tags(secrets.redacted_within(fields.pop("tags", {}), secret_values))
@@ -59,6 +65,16 @@ def output_row(reply: Row, secret_values: Collection[str]) -> OutputRow:
     if index_fingerprint:
         row["index_fingerprint"] = storable(str(index_fingerprint))[:_MAX_FINGERPRINT_LENGTH]
     return row
+
+
+def _begins_as(field: str, items: list[Any]) -> bool:
+    """Whether a list is meant as this field. A graph's `steps` may as well be its plan."""
+    try:
+        STEP_READERS[field](items[:1])
+    except ValueError:
+        # A malformed call or message is named in a note instead.
+        return field != "steps" and isinstance(items[0], dict)
+    return True
 
 
 def _with_stated_error(step: Row) -> Row:
@@ -129,8 +145,21 @@ def fill_empty_results(outputs: Sequence[OutputRow]) -> None:
             row |= {name: [] for name in ("contexts", "context_ids") if name in fields}
 
 
-def failure_notes(outputs: Sequence[OutputRow]) -> list[str]:
-    """Say which fields could not be read, and how the system failed."""
+def rename_clashing_tags(attempts: Sequence[tuple[GoldenRow, OutputRow]]) -> None:
+    """Keep a reply's field as `reply.NAME` if it would be hidden by a golden tag that differs."""
+    clashing = {
+        name
+        for case, output in attempts
+        for name, value in output.get("tags", {}).items()
+        if case.get("tags", {}).get(name, value) != value
+    }
+    for _, output in attempts if clashing else ():
+        for name in clashing.intersection(output.get("tags", ())):
+            output["tags"][f"reply.{name}"] = output["tags"].pop(name)
+
+
+def failure_notes(outputs: Sequence[OutputRow], noun: str) -> list[str]:
+    """Say which fields could not be read, and how the system failed. `noun` is what a row is."""
     notes = []
     unreadable = {name for row in outputs for name in row.get("tags", {}).get("unreadable", ())}
     if unreadable:
@@ -138,7 +167,7 @@ def failure_notes(outputs: Sequence[OutputRow]) -> list[str]:
     if errors := Counter(row["error"] for row in outputs if "error" in row):
         commonest, _ = errors.most_common(1)[0]
         notes.append(
-            f"The system failed on {pluralize(errors.total(), 'case')}, "
+            f"The system failed on {pluralize(errors.total(), noun)}, "
             f"most often with {short_repr(commonest, 300)}."
         )
     return notes

@@ -6,6 +6,7 @@ from typing import Any
 from ragjury._errors import InputError, not_found_error
 from ragjury._formatting import format_list, short_repr
 from ragjury._records.case import GoldenRow, is_golden
+from ragjury._records.repeats import first_repeats
 
 
 def tags_to_send(cases: Sequence[GoldenRow], names: Sequence[str]) -> dict[str, dict[str, Any]]:
@@ -25,7 +26,29 @@ def tags_to_send(cases: Sequence[GoldenRow], names: Sequence[str]) -> dict[str, 
             hint = f"The tags are {format_list(known, 20)}." if known else "The cases have none."
             raise not_found_error("tag", name, known, hint)
         chosen += matches
-    return {case["id"]: _nested(case.get("tags", {}), chosen) for case in cases}
+    # Tags are stored as text, and the text "false" would be true to the target.
+    flags = [
+        name
+        for name in chosen
+        if all(case.get("tags", {}).get(name, "true") in ("true", "false") for case in cases)
+    ]
+    sent = {}
+    for case in cases:
+        tags = case.get("tags", {})
+        typed = tags | {name: tags[name] == "true" for name in flags if name in tags}
+        sent[case["id"]] = _nested(typed, chosen)
+    return sent
+
+
+def merged_case_notes(cases: Sequence[GoldenRow], tags: Mapping[str, Any]) -> list[str]:
+    """Say if rows count as repeats of one case, although they were sent different tags."""
+    repeats = first_repeats([(case, {}) for case in cases]).items() if tags else ()
+    if all(tags[cases[later]["id"]] == tags[cases[first]["id"]] for later, first in repeats):
+        return []
+    return [
+        "Rows that differ only in the tags that were sent count as repeats of one case. "
+        "To have them count as separate cases, give the golden set an id column."
+    ]
 
 
 def _nested(tags: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
@@ -38,7 +61,8 @@ def _nested(tags: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
                 level[parent] = {}
             level = level[parent]
         level.setdefault(key, tags.get(name))
-    return nested
+    present = {name.partition(".")[0] for name in names if name in tags}
+    return {name: value if name in present else None for name, value in nested.items()}
 
 
 def _repeats_the_expected(cases: Sequence[GoldenRow], tag: str) -> bool:

@@ -67,9 +67,7 @@ class Target:
             from ragjury._targets.http import HttpSystem
 
             return HttpSystem(settings, corpus)
-        return functions.start(
-            self._callable, settings.parameters, corpus, settings.tag_arguments, settings.timeout_s
-        )
+        return functions.start(self._callable, settings, corpus)
 
 
 def find_target(workspace: Workspace, reference: Any, overrides: Mapping[str, Any]) -> Target:

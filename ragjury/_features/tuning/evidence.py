@@ -31,6 +31,7 @@ def metric_change(difference: MetricDifference) -> MetricChange:
         losses=difference.losses,
         changed=delta.changed if delta else 0,
         tests=difference.tests,
+        units=difference.units,
     )
 
 

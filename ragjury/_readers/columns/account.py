@@ -17,12 +17,13 @@ from ragjury._readers.columns.destination import (
     TEXT_FIELDS,
     is_field,
 )
+from ragjury._readers.columns.groupings import grouping_warnings
 from ragjury._readers.columns.names import GOLDEN_COUNTERPARTS, time_field_of
 from ragjury._readers.columns.suggestions import likely_columns
 from ragjury._readers.remedies import ReadWarning
 from ragjury._readers.source_format import SourceFormat
 from ragjury._readers.table import plain_name
-from ragjury._records.case import GOLDEN_FIELDS, OUTPUT_FIELDS, is_golden
+from ragjury._records.case import CONVERSATION, GOLDEN_FIELDS, OUTPUT_FIELDS, is_golden
 
 
 def describe_columns(columns: Columns) -> str:
@@ -44,6 +45,8 @@ def describe_columns(columns: Columns) -> str:
                 f"Kept {short_repr(column.name)} as a tag, since {short_repr(holder.name)} is the "
                 f"{column.claim}."
             )
+        elif column.field == TAG and column.name == CONVERSATION:
+            continue
         elif column.field == TAG:
             tags.append(column.name)
         elif column.field not in (IGNORE, plain_name(column.name), column.name):
@@ -77,6 +80,8 @@ def column_warnings(columns: Columns) -> Iterator[ReadWarning]:
     """Warn of the columns that may hold something else than they are read as."""
     yield from _rival_claims(columns)
     yield from _misspelt_fields(columns)
+    if columns.source_format is None:
+        yield from grouping_warnings(columns)
     if columns.role == "outputs":
         yield from _possible_scores(columns)
         yield from _scores_of_faults(columns)

@@ -14,6 +14,7 @@ from ragjury._readers.columns.column import Basis, Columns, Preprocessor
 from ragjury._readers.columns.destination import AGENT_FIELDS, MESSAGES, TAG, Destination
 from ragjury._readers.columns.names import words_of
 from ragjury._readers.columns.survey import Survey
+from ragjury._readers.literals import structure_in
 from ragjury._readers.table import Table, plain_name
 from ragjury._records.case import CONVERSATION
 
@@ -103,15 +104,17 @@ def _holds_only_names(survey: Survey, name: str) -> bool:
 def drop_filled_nulls(columns: Columns) -> None:
     """Have the nulls dropped with which Arrow gives every call the arguments of all the others."""
     survey = columns.survey
-    for column in columns:
-        if column.field not in (*STEP_READERS, *TOOL_LABELS):
-            continue
-        if survey.table.is_columnar or _share_their_keys(survey.sample(column.name)):
+    of_calls = [column for column in columns if column.field in (*STEP_READERS, *TOOL_LABELS)]
+    samples = (survey.sample(column.name) for column in of_calls)
+    # They go from all these columns or from none, or an expected null would never be matched.
+    if survey.table.is_columnar or any(map(_share_their_keys, samples)):
+        for column in of_calls:
             column.preprocessor = partial(_without_nulls_then, column.preprocessor)
 
 
 def _without_nulls_then(preprocessor: Preprocessor | None, cell: Any) -> Any:
-    return preprocessor(_without_nulls(cell)) if preprocessor else _without_nulls(cell)
+    value = _without_nulls(structure_in(cell))
+    return preprocessor(value) if preprocessor else value
 
 
 def _share_their_keys(cells: list[Any]) -> bool:

@@ -6,7 +6,7 @@ from ragjury._readers.cells import split_unit
 from ragjury._readers.columns import scores
 from ragjury._readers.columns.column import Basis, Columns
 from ragjury._readers.columns.content import TEXT_KINDS, fitting_field, is_boolean
-from ragjury._readers.columns.destination import TAG, TEXT_FIELDS, Destination
+from ragjury._readers.columns.destination import MESSAGES, TAG, TEXT_FIELDS, Destination
 from ragjury._readers.columns.names import (
     GOLDEN_COUNTERPARTS,
     Claim,
@@ -130,9 +130,11 @@ def _infer_passage_ids(columns: Columns, rejected: Collection[str]) -> None:
 
 def _infer_scores(columns: Columns, names: list[str]) -> None:
     taken = {column.field for column in columns}
+    is_agents = not taken.isdisjoint((MESSAGES, "steps", "tool_calls"))
     for name in names:
         field = f"scores.{scores.score_name(name)}"
         is_open = columns.get(name).is_free and field not in taken
-        if is_open and scores.is_named_as_score(columns.survey, name):
+        is_outcome = is_agents and scores.is_named_as_outcome(columns.survey, name)
+        if is_open and (is_outcome or scores.is_named_as_score(columns.survey, name)):
             columns.assign(name, Destination(field), Basis.INFERRED, TAG)
             taken.add(field)

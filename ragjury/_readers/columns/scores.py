@@ -22,6 +22,8 @@ _OTHER_WORD = re.compile(
     r"|timestamp|latency|duration|ms|seconds|cost|price|overlap|repeat|attempt|trial|epoch|fold"
     r"|label|class|category|type|group|expected|gold|target|confi\w+|probability|logprobs?|total|retrieved"
 )
+# `evaluators/imported.py` takes a score with one of these names for an agent's outcome.
+_OUTCOMES = ("reward", "success", "task_success", "task_completion", "resolved", "passed")
 _SCORE_WRAPPERS = WRAPPERS | {"metrics", "scores", "evaluation", "eval", "feedback", "results"}
 _LESS_IS_BETTER = re.compile(r"halluc|toxic|harm|bias|noise_sens", re.IGNORECASE)
 
@@ -37,6 +39,11 @@ def is_named_as_score(survey: Survey, name: str) -> bool:
     if not has_metric_word or any(map(_OTHER_WORD.fullmatch, words)):
         return False
     return numbers_in(survey, name) is not None
+
+
+def is_named_as_outcome(survey: Survey, name: str) -> bool:
+    """Whether a column of numbers, or of true and false, says if an agent reached its goal."""
+    return words_of(name) in _OUTCOMES and numbers_in(survey, name) is not None
 
 
 def may_be_score(survey: Survey, name: str) -> bool:

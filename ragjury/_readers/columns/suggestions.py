@@ -15,6 +15,7 @@ from ragjury._readers.columns.content import (
 from ragjury._readers.columns.destination import TAG, TEXT_FIELDS
 from ragjury._readers.columns.names import words_of
 from ragjury._readers.literals import structure_in
+from ragjury._readers.own_export import EXPORTED_OBJECTS
 
 _SOURCES = r"docs|documents|sources|chunks?|passages?|contexts?|citations|retrieved|evidence"
 # Words that hint at a field, also in a few other languages.
@@ -93,6 +94,7 @@ def free_columns(columns: Columns) -> list[str]:
         for path in survey.paths
         if path not in headers and columns.get(path).is_free and not columns.get(path).label
         if (parent := columns[survey.parent_of(path)]).is_free and parent.field == TAG
+        if parent.name not in EXPORTED_OBJECTS
     ]
     return [name for name in headers + paths if survey.values(name)]
 

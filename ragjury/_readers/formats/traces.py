@@ -21,7 +21,7 @@ QUESTION = TextKind(
     "user",
 )
 # Where an application's output may hold the passages beside its answer.
-_PASSAGES_KEYS = (
+PASSAGES_KEYS = (
     *("contexts", "retrieved_contexts", "retrieved_context", "context"),
     *("source_documents", "source_nodes", "documents"),
 )
@@ -55,7 +55,7 @@ def passages_beside(output: Any) -> list[str] | None:
     output = structure_in(output)
     if not isinstance(output, Mapping):
         return None
-    found = (passages_of(output[key]) for key in _PASSAGES_KEYS if output.get(key))
+    found = (passages_of(output[key]) for key in PASSAGES_KEYS if output.get(key))
     return next(filter(None, found), None)
 
 

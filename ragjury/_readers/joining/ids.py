@@ -66,7 +66,8 @@ def count_repeats(sheet: Sheet) -> int:
     asked_again = len(sheet.rows) - len({derived_id(row.golden) for row in sheet.rows})
     if not asked_again or sheet.mapping.role == "golden":
         return asked_again
-    return asked_again - len(first_repeats([(golden, {}) for golden in golden_rows(sheet)]))
+    rows = zip(golden_rows(sheet), (row.output for row in sheet.rows), strict=True)
+    return max(asked_again - len(first_repeats(list(rows))), 0)
 
 
 def derived_id(golden: GoldenRow) -> str:

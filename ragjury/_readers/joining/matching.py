@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle
-from typing import Literal
+from typing import Any, Literal
 
 from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers.cells import Cells
@@ -16,7 +16,7 @@ from ragjury._readers.joining.questions import OtherQuestions, other_questions
 from ragjury._readers.remedies import MappingError, Remedy
 from ragjury._readers.sheet import Sheet
 from ragjury._readers.table import RowError
-from ragjury._records.case import GoldenRow, plain_question
+from ragjury._records.case import CONVERSATION, GoldenRow, plain_question
 from ragjury._records.repeats import first_repeats
 
 Key = Literal["id", "question"]
@@ -85,13 +85,17 @@ def _by_question(sheet: Sheet, golden: Golden) -> Matches:
     has_histories = "history" in sheet.columns and any("history" in case for case in golden.cases)
     key = ids.derived_id if has_histories else ids.plain_question_of
     questions = [key(row.golden) for row in sheet.rows]
+    expected = list(map(key, golden.cases))
+    if len(set(expected)) < len(expected):
+        questions, expected = _within_conversations(sheet, golden, questions, expected)
     by_question = defaultdict(list)
-    for case in golden.cases:
-        by_question[key(case)].append(case)
+    for question, case in zip(expected, golden.cases, strict=True):
+        by_question[question].append(case)
     asked = Counter(questions)
-    for row, question in zip(sheet.rows, questions, strict=True):
+    for question, count in asked.items():
         cases = by_question[question]
-        if len(cases) > 1 and not (len(cases) == asked[question] and _are_repeats(cases)):
+        if len(cases) > 1 and not (len(cases) == count and _are_repeats(cases)):
+            row = sheet.rows[questions.index(question)]
             cause = f"{len(cases)} golden cases ask this question.{advice}"
             remedies = list(_other_keys(sheet, golden, ["id"]))
             raise sheet.table.fault(row.number, sheet.header_of("question"), cause, *remedies)
@@ -99,6 +103,25 @@ def _by_question(sheet: Sheet, golden: Golden) -> Matches:
         repeats.require_numbered(sheet, "question", questions)
     turns = {question: cycle(by_question[question] or [None]) for question in asked}
     return Matches("question", [next(turns[question]) for question in questions])
+
+
+def _within_conversations(
+    sheet: Sheet, golden: Golden, asked: list[str], expected: list[str]
+) -> tuple[list[str], list[str]]:
+    """Tell apart the turns with the same words, if both sides name the same conversations."""
+    of_rows = [(row.tags.get(CONVERSATION), row.output.get("repeat")) for row in sheet.rows]
+    of_cases = [(case.get("tags", {}).get(CONVERSATION), None) for case in golden.cases]
+    names = {str(name) for name, _ in of_rows if name}
+    if not names or not names <= {str(name) for name, _ in of_cases}:
+        return asked, expected
+
+    def turns(questions: list[str], attempts: list[tuple[Any, Any]]) -> Iterator[str]:
+        said: Counter[tuple[str, Any, str]] = Counter()
+        for question, (name, repeat) in zip(questions, attempts, strict=True):
+            said[str(name), repeat, question] += 1
+            yield repr((name, question, name and said[str(name), repeat, question]))
+
+    return list(turns(asked, of_rows)), list(turns(expected, of_cases))
 
 
 def _are_repeats(cases: Sequence[GoldenRow]) -> bool:
@@ -174,11 +197,11 @@ def _other_keys(
 ) -> Iterator[Remedy]:
     """Remedies that join on a column which is a tag now, and whose values the other side has."""
     golden_ids = [case["id"] for case in golden.cases]
-    golden_questions = _plain(case.get("question") for case in golden.cases)
+    expected = _plain(case.get("question") for case in golden.cases)
     for name, values in _tag_values(sheet):
         if "id" in keys and _can_join(values, golden_ids):
             yield sheet.table.remedy(f"If {short_repr(name)} is the id", {name: "id"})
-        elif "question" in keys and _can_join(_plain(values), golden_questions):
+        elif "question" in keys and _can_join(_plain(values), expected):
             without_ids = {sheet.header_of("id"): IGNORE} if "id" in sheet.columns else {}
             condition = f"If {short_repr(name)} is the question"
             yield sheet.table.remedy(condition, without_ids | {name: "question"})

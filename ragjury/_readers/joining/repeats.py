@@ -12,7 +12,7 @@ from ragjury._readers.joining.result import Pairing
 from ragjury._readers.remedies import Remedy
 from ragjury._readers.rows import Row
 from ragjury._readers.sheet import Sheet
-from ragjury._records.case import WORDING_FIELDS, GoldenRow
+from ragjury._records.case import CONVERSATION, WORDING_FIELDS, GoldenRow
 from ragjury._records.repeats import first_repeats
 
 
@@ -154,11 +154,11 @@ def gather(attempts: Iterable[tuple[GoldenRow, Mapping[str, Any]]]) -> Pairing:
 
 
 def repeat_notes(pairing: Pairing) -> list[str]:
-    """How many cases the rows are, if they are fewer."""
+    """How many cases and conversations the rows are, if they are fewer."""
     rows = pairing.rows
     firsts = first_repeats(rows)
     if not firsts:
-        return []
+        return _conversation_notes(rows)
     cases = len(rows) - len(firsts)
     counts = [1 + later for later in Counter(firsts.values()).values()]
     fewest = min(counts) if len(counts) == cases else 1
@@ -166,7 +166,46 @@ def repeat_notes(pairing: Pairing) -> list[str]:
     notes = [f"{pluralize(len(rows), 'row')}: {pluralize(cases, 'case')}, {each} repeats each."]
     if len(firsts) > sum(map(len, pairing.repeats.values())):
         notes[0] += " Rows with the same question and golden fields are repeats of one case."
-    return notes
+    models: set[str] = set()
+    for positions in firsts.items():
+        of_pair = {rows[position][1].get("model", "") for position in positions} - {""}
+        models |= of_pair if len(of_pair) > 1 else set()
+    if models:
+        notes.append(
+            f"Repeats of one case come from the models {format_list(sorted(models))}, and are "
+            "averaged. To compare the models, evaluate a file of each."
+        )
+    return notes + _conversation_notes(rows)
+
+
+def _conversation_notes(rows: Sequence[tuple[GoldenRow, Mapping[str, Any]]]) -> list[str]:
+    turns = {
+        (str(name), golden["id"])
+        for golden, _ in rows
+        if (name := golden.get("tags", {}).get(CONVERSATION))
+    }
+    conversations = len({name for name, _ in turns})
+    if conversations == len(turns):
+        return []
+    note = (
+        f"{pluralize(len(turns), 'turn')} in {pluralize(conversations, 'conversation')}. "
+        "A conversation counts as one case in the intervals."
+    )
+    if _are_out_of_order(rows):
+        note += " Its turns are taken in the file's order, which is not that of the column 'turn'."
+    return [note]
+
+
+def _are_out_of_order(rows: Sequence[tuple[GoldenRow, Mapping[str, Any]]]) -> bool:
+    latest: dict[tuple[str, Any], int] = {}
+    for golden, output in rows:
+        tags = golden.get("tags", {})
+        if CONVERSATION in tags and str(tags.get("turn")).isdecimal() and len(tags["turn"]) < 10:
+            attempt = str(tags[CONVERSATION]), output.get("repeat")
+            if int(tags["turn"]) < latest.get(attempt, 0):
+                return True
+            latest[attempt] = int(tags["turn"])
+    return False
 
 
 def reworded_ids(pairing: Pairing) -> list[str]:

@@ -23,7 +23,8 @@ _WRAPPERS = (
 _NAME_KEYS = ("name", "tool_name", "toolName", "tool", "function")
 _ARGUMENT_KEYS = (
     *("arguments", "args", "input", "input_parameters", "inputParameters", "parameters"),
-    *("tool_input", "tool_kwargs", "tool_args", "kwargs", "params"),
+    *("tool_input", "tool_kwargs", "tool_args", "kwargs", "params", "inputs", "argument"),
+    *("expected_arguments", "expected_args"),
 )
 _RESULT_KEYS = ("result", "output", "tool_output", "observation", "response")
 _ID_KEYS = ("call_id", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "id")
@@ -60,6 +61,15 @@ def is_call(value: Any) -> bool:
     if not isinstance(value, Mapping):
         return False
     return first_of(_unwrapped(value), (*_NAME_KEYS, *_ARGUMENT_KEYS)) is not None
+
+
+def unread_keys(call: Any) -> list[str]:
+    """The keys of a call without arguments that mean nothing known, and so may hold them."""
+    fields = _unwrapped(call) if isinstance(call, Mapping) else {}
+    if first_of(fields, _ARGUMENT_KEYS) is not None:
+        return []
+    known = (*_NAME_KEYS, *_RESULT_KEYS, *_ID_KEYS, "type", "description", "reasoning")
+    return [key for key in fields if key not in known]
 
 
 def call_id_of(call: Any) -> str | None:

@@ -39,7 +39,12 @@ def steps_of_messages(messages: Any) -> list[Step]:
         raise ValueError(f"{short_repr(messages)} is not a list of messages.")
     conversation = _Conversation()
     for message in messages:
+        steps_before = len(conversation.steps)
         conversation.read(_unwrapped(message))
+    # An empty reply at the end is the answer. Left out, it would make an earlier one the answer.
+    is_silent = bool(messages) and len(conversation.steps) == steps_before
+    if is_silent and _role_of(_unwrapped(messages[-1])) == "assistant":
+        conversation.steps.append(Step(type="message", role="assistant", content=""))
     return conversation.steps
 
 

@@ -9,6 +9,8 @@ from ragjury._records.storable import normalised
 
 _TEXT_PARTS = ("text", "input_text", "output_text", "refusal")
 _MAX_DEPTH = 60
+# Sums of smaller counts still fit into a float.
+_MAX_AMOUNT = 1e100
 
 
 def first_of(record: Mapping[str, Any], keys: Iterable[str]) -> Any:
@@ -25,7 +27,7 @@ def amount_at(record: Mapping[str, Any], *keys: str) -> float | None:
     """The count or the time under the first of the keys that has a value, if it is a number."""
     value = first_of(record, keys)
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return value if is_number and 0 <= value < math.inf else None
+    return value if is_number and 0 <= value < _MAX_AMOUNT else None
 
 
 def as_json(value: Any, depth: int = 0) -> Any:

@@ -220,10 +220,10 @@ def _claim_of(sheet: RatingSheet, name: str) -> tuple[str, int] | None:
 
 def _may_number_repeats(sheet: RatingSheet, name: str) -> bool:
     """Whether a column named `repeat` is no criterion, as of answers that repeat themselves."""
-    if not sheet.known.has_repeats or sheet.has_own_columns:
+    if not sheet.known.has_repeats or sheet.content_of(name) == "empty":
         return sheet.known.has_repeats
     is_criterion = "repeat" in map(str.casefold, sheet.known.criteria)
-    return not is_criterion and holds_repeats(sheet.survey, name)
+    return (sheet.has_own_columns or not is_criterion) and holds_repeats(sheet.survey, name)
 
 
 def _account_for_extra_columns(sheet: RatingSheet) -> None:

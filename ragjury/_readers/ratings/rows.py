@@ -17,6 +17,7 @@ from ragjury._readers.table import is_blank
 from ragjury._records.metric import Span
 from ragjury._records.rubric import Answer, Criterion
 
+_STEP_NUMBERS = re.compile(r"\d{1,9}(\.0|([\s,;]+\d{1,9})*)", re.ASCII)
 _WORDED_POINT = re.compile(r"(\d{1,2})(?: ?/ ?\d{1,2}| ?[-–:=.)(] ?[^\W\d]\D*| stars?)")
 
 
@@ -133,7 +134,8 @@ class _RowReader:
         has_own_remark = any(
             is_only_label or self.sheet.uses[name].is_qualified for name in remarks
         )
-        is_marked = kind == "skip" or (flagged and is_only_label)
+        wrong_steps = read("wrong_steps", lambda cell: _read_step_numbers(cells, cell))
+        is_marked = kind == "skip" or ((flagged or wrong_steps) and is_only_label)
         if not (filled or has_own_remark or is_marked or self.sheet.has_own_columns):
             return []
 
@@ -163,7 +165,7 @@ class _RowReader:
             comment="\n".join(filter(None, texts.values())) or None,
             flagged=flagged,
             spans=read("spans", lambda cell: _read_spans(cells, cell)),
-            wrong_steps=read("wrong_steps", lambda cell: _read_step_numbers(cells, cell)),
+            wrong_steps=wrong_steps,
             seconds=read("seconds", cells.seconds),
         )
         ratings = [
@@ -201,11 +203,14 @@ def _read_spans(cells: Cells, cell: Any) -> list[Span] | None:
 
 
 def _read_step_numbers(cells: Cells, cell: Any) -> list[int] | None:
+    if _STEP_NUMBERS.fullmatch(str(cell)):
+        # A spreadsheet turns 7 into 7.0.
+        return list(map(int, re.findall(r"\d+", str(cell).removesuffix(".0"))))
     numbers = cells.sequence(cell)
     if numbers is None:
         return None
     if any(type(number) is not int for number in numbers):
-        raise ValueError(f"expected a list of steps' numbers, found {short_repr(cell)}.")
+        raise ValueError(f"expected steps' numbers, such as 3, 5, found {short_repr(cell)}.")
     return numbers
 
 

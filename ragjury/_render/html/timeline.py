@@ -1,5 +1,6 @@
 """The words and the layout of a case's timeline, for the templates in `steps/`."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -64,6 +65,20 @@ def counts(timeline: Timeline) -> str:
     if extra := timeline.count("extra"):
         parts.append(f"{extra:,} not expected")
     return " · ".join(parts)
+
+
+def extra_tools(timeline: Timeline) -> list[tuple[int, Entry, int]]:
+    """Each tool's first unexpected call, with its position from 1 and the number of later ones.
+
+    They are often harmless, so they are listed only if nothing else went wrong.
+    """
+    if any(entry.is_faulty for entry in timeline.entries):
+        return []
+    by_tool = defaultdict(list)
+    for position, entry in enumerate(timeline.entries, 1):
+        if entry.outcome == "extra":
+            by_tool[entry.step["name"]].append((position, entry))
+    return [(*first, len(later)) for first, *later in by_tool.values()]
 
 
 def measures(step: Step) -> str:

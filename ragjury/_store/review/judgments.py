@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, fields, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, Select, delete, func, insert, select
+from sqlalchemy import ColumnElement, Row, Select, Text, delete, func, insert, select
 
 from ragjury._records.metric import Span
 from ragjury._records.names import numbered
@@ -30,6 +30,11 @@ from ragjury._store.schema import (
 
 # The column `spans` also holds a label's wrong steps, each as an empty span of the field `steps.N`.
 _STEP_FIELD = "steps."
+
+
+def has_step_mark() -> ColumnElement[bool]:
+    """The condition that a label marks a step as wrong."""
+    return judgments.c.spans.cast(Text).contains(f'"{_STEP_FIELD}')
 
 
 def add(tx: Transaction, queue: Queue, item_id: int, reviewer_id: int, label: Label) -> None:

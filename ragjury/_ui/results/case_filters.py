@@ -30,6 +30,7 @@ ONLY = {
     "pending": "Metric pending",
     "rated": "Rated",
     "unrated": "Not rated",
+    "marked": "Step marked",
 }
 ORDERS = {"": "Worst first", "best": "Best first"}
 # A confusion matrix links to its cases with these parameters.

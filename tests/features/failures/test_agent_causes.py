@@ -99,3 +99,11 @@ def test_the_default_gate_holds_whole_calls_to_a_threshold_but_not_names_alone()
 
     assert "tool_call.f1" in [check["metric"] for check in ragjury.gate(whole)["checks"]]
     assert "tool_call.f1" not in [check["metric"] for check in ragjury.gate(named)["checks"]]
+
+
+@pytest.mark.parametrize(("reward", "calls"), [(0, [BOOK]), (1, [FIND, BOOK])])
+def test_the_default_gate_goes_by_the_outcome_where_there_is_one(reward, calls):
+    row = {"expected_tools": [BOOK], "tool_calls": calls, "scores": {"reward": reward}}
+    run = ragjury.evaluate([row | {"id": n} for n in range(30)])
+
+    assert ragjury.gate(run)["passed"] == bool(reward)

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -159,7 +160,9 @@ def test_llamaindex_makes_cases_of_its_questions_and_none_of_its_indexing(url):
     model = frameworks.llamaindex_model(url)
     with traced_to_file(LlamaIndexInstrumentor()):
         frameworks.llamaindex_index().as_query_engine(llm=model).query("Where is Rome?")
-        asyncio.run(ask_an_agent())
+        # Playwright may have a loop running in this thread.
+        with ThreadPoolExecutor() as pool:
+            pool.submit(asyncio.run, ask_an_agent()).result()
 
     run = ragjury.evaluate("spans.json")
     query, agent = stored_cases(run)

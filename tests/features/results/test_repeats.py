@@ -208,3 +208,80 @@ def test_a_lead_of_two_repeated_cases_does_not_settle_which_cause_is_commonest()
     errors = {"error": lambda n, _: "Timed out." if n < 4 else None}
     run = asked("r", ["0" * 20] * 10 + ["1" * 20] * 10, **errors)
     assert "“System error” may be as common." in run.failures()["advice"]
+
+
+def counts(run):
+    measured = run.metrics[MATCH]
+    return measured.scored, measured.distinct_cases, measured.units
+
+
+@pytest.mark.parametrize("numbered", [{}, {"repeat": lambda n, attempt: attempt}])
+def test_a_session_for_each_attempt_does_not_hide_the_repeats(numbered):
+    fields = {"conversation_id": lambda n, attempt: f"s{n}-{attempt}", **numbered}
+    before = asked("before", right(10, times=5), **fields)
+    asked("after", right(12, times=5), **fields)
+
+    assert counts(before) == (100, 20, 20)
+    assert ragjury.compare("before", "after")["verdict"] == "inconclusive"
+
+
+@pytest.mark.parametrize("name", ["c{n}", "c{n}-{attempt}"])
+@pytest.mark.parametrize("has_ids", [False, True])
+def test_a_replayed_conversation_repeats_turn_by_turn(name, has_ids):
+    rows = [
+        {"conversation_id": name.format(n=n, attempt=attempt), "repeat": attempt}
+        | {"question": question, "reference": "ok", "answer": "no" if turn == 3 else "ok"}
+        | ({"id": f"{n}.{turn}.{attempt}"} if has_ids else {})
+        for attempt in range(2)
+        for n in range(10)
+        for turn, question in enumerate(["Hello", f"Book {n}?", "Yes", "Yes"])
+    ]
+    run = ragjury.evaluate(rows, metrics=MATCH)
+
+    assert counts(run) == (80, 40, 10)
+    assert run.metrics[MATCH].value == 0.75
+
+
+def test_alike_rows_with_the_same_number_are_attempts_at_two_cases():
+    rows = [
+        {"id": f"{tenant}{n}-{attempt}", "repeat": attempt, "tenant": tenant}
+        | {"question": f"Q{n}?", "reference": "yes", "answer": "yes"}
+        for tenant in "ab"
+        for n in range(10)
+        for attempt in range(5)
+    ]
+
+    assert counts(ragjury.evaluate(rows, metrics=MATCH)) == (100, 20, 20)
+
+
+def test_a_run_says_if_rows_with_different_sent_tags_count_as_one_case():
+    golden = [{"question": "Q?", "reference": "yes", "tenant": tenant} for tenant in "abc"]
+    run = ragjury.run(golden, lambda question, tenant: "yes", send_tags="tenant", metrics=MATCH)
+
+    assert any("give the golden set an id column" in note for note in run.notes)
+
+
+def test_a_much_repeated_case_counts_once_among_the_failures():
+    run = asked("run", ["1" * 90, *["0"] * 9], metrics="answer_match,exact_match")
+
+    assert run.metrics[MATCH].value == pytest.approx(0.1)
+    shares = [cause["value"] for cause in run.failures()["causes"].values()]
+    assert sum(shares) == pytest.approx(0.9)
+
+
+def test_a_run_without_repeats_is_no_smoke_test_beside_a_repeated_one(cli):
+    asked("four", right(10, times=4), latency_ms=lambda n, attempt: 20, metrics=None)
+    asked("once", right(19), latency_ms=lambda n, attempt: 10, metrics=None)
+
+    shown = cli("pareto").stdout
+    assert "once" in shown
+    assert "Left out" not in shown
+
+
+def test_counts_of_steps_and_calls_are_tags_and_not_scored_as_steps():
+    counted = {"steps": lambda n, attempt: n, "tool_calls": lambda n, attempt: 3}
+    expected = {"expected_tools": lambda n, attempt: ["find"]}
+    run = asked("run", right(2, of=4), metrics=None, **counted, **expected)
+
+    assert not [name for name in run.metrics if name.startswith(("steps", "tool_call"))]
+    assert set(run.show(by="steps")["slices"]["steps"]) == {"0", "1", "2", "3"}

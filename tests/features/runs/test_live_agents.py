@@ -179,7 +179,7 @@ def test_a_target_gets_the_tags_that_the_user_names_and_no_others(cli, write):
         {},
         {},
         {"tenant": "acme", "profile": {"age": "7", "plan": "pro"}},
-        {"tenant": None, "profile": {"age": None, "plan": None}},
+        {"tenant": None, "profile": None},
         {"profile": {"age": "7"}},
     ]
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ragjury._readers.formats import traces
 from ragjury._readers.formats.tracing import exchange, gen_ai, openinference
 from ragjury._readers.formats.tracing.spans import Kind, Span, attributes_of, readable_steps
-from ragjury._readers.formats.tracing.timeline import Timeline
+from ragjury._readers.formats.tracing.timeline import Timeline, documents_beside
 from ragjury._records.case import CONVERSATION
 
 
@@ -76,7 +76,7 @@ def case_of_trace(spans: Iterable[Span]) -> TraceCase | None:
 
     if any(span.is_cut_short for span in ordered):
         fields["attributes_dropped"] = True
-    fields |= timeline.passages
+    fields |= documents_beside(last.output) or timeline.passages
     if "contexts" not in fields and (passages := traces.passages_beside(last.output)):
         fields["contexts"] = passages
     return TraceCase(fields | _fields_of_steps(ordered, timeline, fields), first)

@@ -37,7 +37,7 @@ def is_indexing(spans: Sequence[Span]) -> bool:
     """Whether a trace is that of splitting or embedding documents, which asks nothing."""
     kinds = {span.kind for span in spans}
     roots = outermost(spans)
-    if kinds & {Kind.RETRIEVAL, Kind.TOOL}:
+    if kinds & {Kind.RETRIEVAL, Kind.TOOL} or any(map(_asks, roots)):
         return False
     if Kind.EMBEDDING in kinds and Kind.MODEL not in kinds:
         outputs = [span.output for span in roots if span.kind is not Kind.EMBEDDING]
@@ -45,10 +45,18 @@ def is_indexing(spans: Sequence[Span]) -> bool:
             return True
     given, returned = roots[0].input, roots[0].output
     is_given_documents = isinstance(given, Mapping) and bool(_DOCUMENT_KEYS & given.keys())
-    asks = is_given_documents and bool({"question", "query", "input"} & given.keys())
     # A classifier is given a text too, and it calls a model.
     is_classifier = is_given_documents and "text" in given and Kind.MODEL in kinds
-    return is_given_documents and isinstance(returned, list) and not (asks or is_classifier)
+    return is_given_documents and isinstance(returned, list) and not is_classifier
+
+
+def _asks(span: Span) -> bool:
+    """Whether an application's span was given a question. Indexing may be given a file's name."""
+    if span.kind is Kind.EMBEDDING:
+        return False
+    if isinstance(span.input, Mapping):
+        return not span.input.keys().isdisjoint(("question", "query", "input", "messages"))
+    return isinstance(span.input, str) and len(span.input.split()) > 1
 
 
 def question_of(roots: Sequence[Span], timeline: Timeline) -> Any:
@@ -117,6 +125,9 @@ def answer_of(roots: Sequence[Span], timeline: Timeline) -> Any:
         return _last_said("assistant", readable_steps(root.reply)) or ""
     if output is None or (isinstance(output, str) and _PRINTED_OBJECT.match(output)):
         return written[-1] if written and not root.error else output
+    if isinstance(output, Mapping) and "response_gen" in output and written:
+        # LlamaIndex's streaming response has no text yet when its span ends.
+        return written[-1]
     if not isinstance(output, Mapping):
         steps = _steps_in(output)
         return _answer_among(steps) if steps else traces.text_of(output, payloads.ANSWER)

@@ -8,9 +8,11 @@ from ragjury._readers.formats import traces
 from ragjury._readers.formats.tracing.spans import Kind, Span, readable_steps
 from ragjury._readers.messages import arguments_of
 from ragjury._readers.messages.calls import call_id_of
+from ragjury._records.corpus import ranked_ids, users_own_id
 from ragjury._records.steps import passages_found
 
-Step = dict[str, Any]
+# A step, or some of its fields, while it is put together.
+Fields = dict[str, Any]
 
 _QUERY = payloads.TextKind((*traces.QUESTION.keys, "query_bundle"), "user")
 
@@ -23,13 +25,13 @@ class Timeline:
     """
 
     def __init__(self, spans: Sequence[Span]) -> None:
-        self.steps: list[Step] = []
+        self.steps: list[Fields] = []
         self._spans_by_id = {span.id: span for span in spans}
         self._start = spans[0].start
         self.model_calls = _innermost_model_calls(spans)
         # The calls that a model has asked for and that have no span yet, each with its id.
-        self._requested: list[tuple[str | None, Step]] = []
-        self._retrievals: list[Step] = []
+        self._requested: list[tuple[str | None, Fields]] = []
+        self._retrievals: list[Fields] = []
 
         model_calls = set(map(id, self.model_calls))
         for span in spans:
@@ -47,7 +49,7 @@ class Timeline:
         return passages_found(self._retrievals)
 
     def _add_reply(self, span: Span) -> None:
-        steps: list[Step] = [dict(step) for step in readable_steps(span.reply)]
+        steps: list[Fields] = [dict(step) for step in readable_steps(span.reply)]
         calls = [step for step in steps if step["type"] == "tool_call"]
         ids = list(_call_ids(span.reply))
         self._requested += zip(
@@ -70,7 +72,7 @@ class Timeline:
             step["arguments"] = _arguments(span)
         step |= {**span.outcome, **self._facts_of(span)}
 
-    def _take_request(self, span: Span) -> Step | None:
+    def _take_request(self, span: Span) -> Fields | None:
         """Find the request that a tool ran for: by its id, else by its arguments or its name."""
 
         def likeness(position: int) -> tuple[bool, bool, int]:
@@ -102,7 +104,7 @@ class Timeline:
         # What a retriever's own retrievers find is not yet its result.
         if Kind.RETRIEVAL in around:
             return
-        step: Step = {"type": "retrieval", **self._facts_of(span), **_ranking(span.documents)}
+        step: Fields = {"type": "retrieval", **self._facts_of(span), **_ranking(span.documents)}
         if query := payloads.text_in(span.input, _QUERY):
             step["query"] = query
         if not span.documents and (texts := traces.passages_of(span.output)):
@@ -128,9 +130,9 @@ class Timeline:
             seen.add(span.id)
             yield span
 
-    def _facts_of(self, span: Span) -> Step:
+    def _facts_of(self, span: Span) -> Fields:
         """A span's times and its error, as a step has them."""
-        facts: Step = {"error": span.error} if span.error else {}
+        facts: Fields = {"error": span.error} if span.error else {}
         if span.start and span.end >= span.start:
             facts["start_ms"] = (span.start - self._start) / 1e6
             facts["duration_ms"] = (span.end - span.start) / 1e6
@@ -173,14 +175,26 @@ def _arguments(span: Span) -> Any:
     return arguments_of(given)
 
 
-def _ranking(documents: Sequence[dict[str, Any]]) -> Step:
+def documents_beside(output: Any) -> Fields:
+    """The ranking of LangChain's documents in a chain's output, which are those that it used."""
+    for key in traces.PASSAGES_KEYS if isinstance(output, dict) else ():
+        documents = []
+        for item in output[key] if isinstance(output.get(key), list) else ():
+            match item:
+                case {"page_content": text, "metadata": dict(metadata)}:
+                    own_id = users_own_id(item.get("id"), metadata)
+                    documents.append({"id": own_id, "content": text})
+        if documents:
+            return _ranking(documents)
+    return {}
+
+
+def _ranking(documents: Sequence[dict[str, Any]]) -> Fields:
     """A document without a text or an id keeps its place, or those after it would move up."""
-    ranking: Step = {}
+    ranking: Fields = {}
     if any(document.get("content") is not None for document in documents):
         ranking["contexts"] = [str(document.get("content") or "") for document in documents]
     if any(document.get("id") is not None for document in documents):
-        ranking["context_ids"] = [
-            f"(no id {rank})" if document.get("id") is None else str(document["id"])
-            for rank, document in enumerate(documents, 1)
-        ]
+        ids = ranked_ids(document.get("id") for document in documents)
+        ranking["context_ids"] = list(map(str, ids))
     return ranking
