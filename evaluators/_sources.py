@@ -1,7 +1,7 @@
-"""What an answer is checked against: the retrieved passages, and an agent's tool results."""
+"""What an answer is checked against: the retrieved passages, and an agent's steps."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from ragjury import Case, Metric, Score
@@ -33,3 +33,17 @@ def judged_sources(case: Case) -> list[str]:
         elif text.strip():
             texts.append(text)
     return texts
+
+
+def records(field: str, columns: Collection[str]) -> bool:
+    """Whether a run has `steps` or `tool_calls`, and not just a tag of that name."""
+    return field in columns and f"tags.{field}" not in columns
+
+
+def without_those_on_tags(metrics: Iterable[Metric], columns: Collection[str]) -> list[Metric]:
+    """Leave out the metrics for which a tag would pass as a field that they need."""
+    return [
+        metric
+        for metric in metrics
+        if not any(f"tags.{field}" in columns for field in metric.requires)
+    ]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from ragjury import Case, Evaluator, Metric, Score
 
-from ._agent_columns import records
 from ._label_normalisation import normalise_labels, required_columns
+from ._sources import records
 
 
 @dataclass(frozen=True)

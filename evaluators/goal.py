@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from ragjury import Case, Claim, Judge, LLMEvaluator, Metric, Score
 
-from ._agent_columns import without_those_on_tags
+from ._sources import without_those_on_tags
 
 PROMPT = (
     "Judge whether an agent completed the user's goal. Work out the goal from everything that the "

@@ -6,7 +6,7 @@ from typing import Self
 
 from ragjury import Case, Evaluator, EvaluatorContext, Metric, Score
 
-from ._agent_columns import records
+from ._sources import records
 
 # The names under which an agent's environment says whether the task was done.
 OUTCOME_NAMES = ("reward", "success", "task_success", "task_completion", "resolved", "passed")

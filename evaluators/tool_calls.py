@@ -9,8 +9,8 @@ from typing import Any, Literal
 from ragjury import Case, Claim, Evaluator, Metric, Score
 from ragjury.tool_calls import CallPair, Difference, match_calls
 
-from ._agent_columns import records, without_those_on_tags
 from ._label_normalisation import normalise_labels
+from ._sources import records, without_those_on_tags
 
 Calls = Sequence[Mapping[str, Any]]
 

@@ -300,10 +300,12 @@ def test_messages_before_a_rows_own_question_do_not_answer_it():
 
 
 @pytest.mark.parametrize(
-    ("expected", "called"), [("search, book", "search, book"), ("none", ""), ("None", "none")]
+    ("expected", "called"), [("search, book", "search;book"), ("none", ""), ("None", "none")]
 )
 def test_tools_are_read_as_people_type_them(write, expected, called):
-    path = write("run.csv", f'id,expected_tools,tool_calls\na,"{expected}","{called}"\nb,pay,pay\n')
+    path = write(
+        "run.csv", f'id,expected_tools,predicted_tools\na,"{expected}","{called}"\nb,pay,pay\n'
+    )
     assert ragjury.evaluate(path).metrics["tool_call.f1"].value == 1
 
 
@@ -312,7 +314,7 @@ def test_expected_arguments_under_another_key_are_read_or_named():
     known = ragjury.evaluate([row | {"expected_tools": [{"name": "weather", "inputs": {"c": 1}}]}])
     assert known.metrics["tool_call.f1"].value == 0
     _, notes = read([row | {"expected_tools": [{"name": "weather", "city": "Rome"}]}])
-    assert has(notes, "has 'city' but no 'arguments'")
+    assert "has 'city' but no 'arguments'" in str(notes)
 
 
 def test_an_expected_null_is_matched_by_a_null():

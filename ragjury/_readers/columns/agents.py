@@ -14,7 +14,6 @@ from ragjury._readers.columns.column import Basis, Columns, Preprocessor
 from ragjury._readers.columns.destination import AGENT_FIELDS, MESSAGES, TAG, Destination
 from ragjury._readers.columns.names import words_of
 from ragjury._readers.columns.survey import Survey
-from ragjury._readers.literals import structure_in
 from ragjury._readers.table import Table, plain_name
 from ragjury._records.case import CONVERSATION
 
@@ -113,8 +112,7 @@ def drop_filled_nulls(columns: Columns) -> None:
 
 
 def _without_nulls_then(preprocessor: Preprocessor | None, cell: Any) -> Any:
-    value = _without_nulls(structure_in(cell))
-    return preprocessor(value) if preprocessor else value
+    return preprocessor(_without_nulls(cell)) if preprocessor else _without_nulls(cell)
 
 
 def _share_their_keys(cells: list[Any]) -> bool:

@@ -18,7 +18,7 @@ _METRIC_WORD = re.compile(
 _OTHER_WORD = re.compile(
     r"ids?|idx|index|unnamed|no|num|number|n|k|count|len|length|size|tokens?|words|chars|threshold"
     r"|weight|min|max|temperature|temp|top|alpha|seed|difficulty|complexity|level|priority|severity"
-    r"|turn|turns|hops?|page|line|row|rank|order|step|version|year|month|day|week|date|time|age"
+    r"|turn|turns|hops?|page|line|row|rank|order|steps?|calls|version|year|month|day|week|date|time|age"
     r"|timestamp|latency|duration|ms|seconds|cost|price|overlap|repeat|attempt|trial|epoch|fold"
     r"|label|class|category|type|group|expected|gold|target|confi\w+|probability|logprobs?|total|retrieved"
 )
