@@ -69,6 +69,12 @@ def as_row(reply: Any, question: Question) -> Row:
     return row
 
 
+def is_known_key(key: str) -> bool:
+    """Whether a key of a reply is read as one of RagJury's fields."""
+    is_alias = any(key in aliases for aliases in _ALIASES.values())
+    return is_alias or key in _SINGLE_FIELDS or key.startswith("predicted_")
+
+
 def _has_role(value: Any) -> bool:
     fields = attributes(value)
     return isinstance(fields, Mapping) and "role" in fields

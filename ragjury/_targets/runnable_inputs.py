@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from ragjury._formatting import format_list, short_repr
+from ragjury._targets.outputs import ANSWER_KEYS
 from ragjury._targets.system import Question
 
 # The keys under which a runnable may want the question and the history, the likeliest first.
@@ -57,7 +58,7 @@ class InferredInput:
     @property
     def notes(self) -> list[str]:
         """Say where the question goes, if that was a guess."""
-        others = [key for key in self._free_keys if key != self._question_key]
+        others = [key for key in self._free_keys if key not in (self._question_key, *ANSWER_KEYS)]
         if self._question_key in _QUESTION_KEYS or not others:
             return []
         return [

@@ -9,7 +9,7 @@ from ragjury._formatting import format_list, short_repr
 from ragjury._targets import chat
 from ragjury._targets.event_loop import EventLoop
 from ragjury._targets.objects import attributes, plain
-from ragjury._targets.outputs import ANSWER_KEYS, as_row
+from ragjury._targets.outputs import ANSWER_KEYS, as_row, is_known_key
 from ragjury._targets.runnable_inputs import InferredInput, graph_builder, unwrapped
 from ragjury._targets.settings import TargetSettings
 from ragjury._targets.step_log import StepLog
@@ -130,16 +130,20 @@ class RunnableSystem(System):
         return made
 
     def _guess_answer_key(self, made: Row, question: Question, log: StepLog) -> str | None:
-        """The key that has what a model wrote last, or else one with a common name."""
+        """The key with a common name, with what a model wrote last, or with the only text."""
         texts = [
             key
             for key, value in made.items()
             if isinstance(value, str) and value.strip() and value != question.text
+            if key not in question.tags
         ]
         by_model = [key for key in texts if made[key].strip() == log.last_reply.strip()]
         named = [key for key in ANSWER_KEYS if key in texts]
         # A model may also have written the query that a `result` answers.
-        key = next(iter([key for key in named if key in by_model] or named or by_model), None)
+        likely = [key for key in named if key in by_model] or named or by_model
+        if not likely and len(texts) == 1 and not is_known_key(texts[0]):
+            likely = texts
+        key = next(iter(likely), None)
         if key and (others := [other for other in texts if other != key]):
             self._answer_notes[key] = (
                 f"The answer was read from {short_repr(key)}, and not from {format_list(others)}. "

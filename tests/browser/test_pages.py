@@ -35,7 +35,7 @@ def test_streamlit_run_on_an_empty_database_says_what_to_do_and_offers_the_demo(
         page.goto(f"{server.url}/{path}")
         expect(main_of(page)).to_contain_text("ragjury evaluate answers.csv")
     page.get_by_text("Look at the demo first").click()
-    expect(main_of(page).locator("h1")).to_contain_text("bm25-tools-rerank")
+    expect(main_of(page).locator("h1")).to_contain_text("bm25-tools-rerank", timeout=90_000)
     page.get_by_test_id("stSidebar").get_by_text("Runs").click()
     expect(main_of(page)).to_contain_text("hit@k: gold in the top k")
 

@@ -278,3 +278,8 @@ def test_a_chain_gets_the_history_that_its_prompt_may_take(model):
     assert stored_cases(run)[0].answer == "Answer 2"
     run = ragjury.run(golden, frameworks.retrieval_chain(model[0], retriever))
     assert "The target takes no history, so that of 1 case was not sent." in run.notes
+
+
+def test_the_only_text_that_a_graph_writes_is_its_answer():
+    graph = graph_of(lambda state: {"joke": f"{state['topic']} Ha."}, topic=str, joke=str)
+    assert stored_cases(ragjury.run([ROME], graph))[0].answer == "Where is Rome? Ha."
