@@ -30,10 +30,12 @@ def test_every_page_links_to_the_repeat_that_it_shows():
     assert "repeat=" not in dict(visitor.links)["← All cases"]
     for page in (
         "failures?run=run",
-        "compare?run=run&base=base&metric=imported.reward",
         "runs?view=cases&runs=base,run&metric=imported.reward&differing=score",
     ):
         assert linked_rows(visitor.open(page)) == {("oslo", "2")}, page
+    # Compare sets the attempt that failed beside one of the base's that passed.
+    visitor.open("compare?run=run&base=base&metric=imported.reward")
+    assert linked_rows(visitor) == {("oslo", "0"), ("oslo", "2")}
 
     visitor.open("cases?run=run&case=oslo&repeat=7")
     assert "has no repeat 7 of the case 'oslo'" in visitor.text
