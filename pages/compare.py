@@ -5,13 +5,13 @@ import streamlit as st
 from ragjury._errors import InputError
 from ragjury._render.compare import banners, comparison_summary, comparison_title
 from ragjury._ui.frame import shell
-from ragjury._ui.results import compare, overview, repeats
+from ragjury._ui.results import ask_people, compare, overview, repeats
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, notice, show
 from ragjury._ui.widgets.wordings import explain_wordings_of_runs
 
 # The parameters of the view that choosing another run clears.
-DEPENDENT_PARAMETERS = ("page", "tag", "metric", "side")
+DEPENDENT_PARAMETERS = ("page", "tag", "metric", "side", "queue", "criterion")
 
 with shell.open_page("compare") as workspace:
     candidate = shell.linked_run(workspace)
@@ -48,6 +48,10 @@ with shell.open_page("compare") as workspace:
         notice(warning, "warn")
     explain_wordings_of_runs(workspace, base, candidate)
 
+    if st.query_params.get("view") == "ask" and workspace.actor.may("manage"):
+        ask_people.form(workspace, comparison)
+        st.stop()
+
     main_difference = comparison.main_difference
     has_moved_cases = main_difference and comparison.pairs
     # A number in the tables links to this view, which puts its cases at the top.
@@ -56,6 +60,7 @@ with shell.open_page("compare") as workspace:
         show("widgets/onward", links={"← The whole comparison": whole})
     else:
         show("compare/forest", comparison=comparison)
+        ask_people.section(workspace, comparison)
         repeats.of_two_runs(workspace, base, candidate)
         compare.slices_section(workspace, comparison)
         compare.pairwise_link(workspace, comparison)

@@ -7,15 +7,18 @@ from ragjury._api.results.review import Alignment, Calibration, RatingEstimate
 from ragjury._api.run import Run, look_up, runs_in, workspace_of
 from ragjury._features.judges import JudgeChecks
 from ragjury._features.meta_eval import (
+    DifferenceEstimator,
     Estimator,
     align_metrics,
     calibrate_grounding,
     queue_more_cases,
+    queue_more_pairs,
     reset_calibration,
 )
 from ragjury._features.review import load_queue_labels
 from ragjury._render.console import Document, plain
 from ragjury._render.judges import in_sample_notes
+from ragjury._render.labels.verdict import verdict_document, verdict_tables
 from ragjury._render.meta_eval import (
     alignment_document,
     alignment_tables,
@@ -57,6 +60,7 @@ def estimate(
     criterion: str | None = None,
     metric: str | None = None,
     *,
+    baseline: Run | str | None = None,
     precision: float | None = None,
     add_cases: bool = False,
     database: Database = None,
@@ -69,6 +73,8 @@ def estimate(
             a metric follows best.
         metric: A computed metric that follows the criterion, and so narrows the interval. The
             default is the one that `align` recommends, or else the best aligned that the run has.
+        baseline: A run with labels on the same cases. The result is then the run's rating less the
+            baseline's, with a `verdict`, and `labelled` counts pairs.
         precision: The half-width that the interval should have. The default is 5% of the scale, or
             10% if the run is too small for that.
         add_cases: Add as many random cases to the queue as that precision needs.
@@ -76,8 +82,19 @@ def estimate(
     Raises:
         InputError: The labels are not a random sample, so nothing can be generalised from them.
     """
-    workspace = workspace_of(database, run)
+    workspace = workspace_of(database, run, baseline)
     stored_run = look_up(workspace, run)
+    if baseline is not None:
+        base = look_up(workspace, baseline)
+        paired = DifferenceEstimator(load_queue_labels(workspace, queue), base, stored_run)
+        verdict = paired.estimate(criterion or paired.default_criterion, metric, precision)
+        added = None
+        if add_cases:
+            lacking = (verdict.more_pairs() or 0) - verdict.waiting
+            added = queue_more_pairs(workspace, queue, base, stored_run, lacking)
+        document = verdict_document(verdict) | {"queued": added or 0}
+        return RatingEstimate(Document(document, verdict_tables(verdict, added)))
+
     estimator = Estimator(load_queue_labels(workspace, queue), stored_run)
     if criterion is None:
         criterion = estimator.default_criterion

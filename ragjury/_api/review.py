@@ -8,6 +8,8 @@ from ragjury._api.arguments import whole_number
 from ragjury._api.project import Database, Group, workspace_for
 from ragjury._api.results.review import (
     Agreement,
+    LabelReuse,
+    QuestionToPeople,
     QueueAddition,
     QueueChange,
     QueueList,
@@ -17,6 +19,9 @@ from ragjury._api.results.review import (
 from ragjury._api.results.runs import Export
 from ragjury._api.run import Run, look_up, runs_in, workspace_of
 from ragjury._errors import InputError, not_found_error
+from ragjury._features.compare import compare_runs
+from ragjury._features.meta_eval import ask_people, plan_question
+from ragjury._features.reuse import parts_named, plan_reuse, reuse_labels, undo_reuse
 from ragjury._features.review import (
     DEFAULT_POOL_DEPTH,
     DEFAULT_RUBRICS,
@@ -51,6 +56,8 @@ from ragjury._records.run import CaseFilter
 from ragjury._render import queues as queue_wording
 from ragjury._render import review as wording
 from ragjury._render.console import Document, line, plain
+from ragjury._render.labels.reuse import reuse_document, undo_summary
+from ragjury._render.labels.verdict import question_document
 from ragjury._render.ratings import describe_import, import_to_dict, plan_tables, plan_to_dict
 from ragjury._render.wordings import renaming_warning
 
@@ -191,6 +198,77 @@ class Review(Group):
             content["notes"] += map(renaming_warning, renamings)
         text = line(wording.describe_addition(addition))
         return QueueAddition(Document(content, [text], content["notes"]))
+
+    def ask(
+        self,
+        queue: str,
+        run: Run | str,
+        baseline: Run | str,
+        *,
+        rubric: str | os.PathLike[str] | None = None,
+        criterion: str | None = None,
+        sample: int | None = None,
+        seed: int = 0,
+        dry_run: bool = False,
+    ) -> QuestionToPeople:
+        """Ask people whether a run is better than a baseline, in a new blind queue.
+
+        `ragjury.estimate(queue, run, baseline=baseline)` gives their verdict as labels come in.
+
+        Args:
+            rubric: A template's name, a stored rubric's name, or a rubric's file.
+            criterion: The criterion that decides. The default is "overall", or else the first.
+            sample: The number of cases to draw. The default is as many as a verdict likely needs.
+            seed: The seed of the sample and its order.
+            dry_run: Only say how many labels the question is likely to need.
+        """
+        workspace = workspace_of(self._database, run, baseline)
+        comparison = compare_runs(workspace, look_up(workspace, baseline), look_up(workspace, run))
+        size = None if sample is None else whole_number("sample", sample)
+        question = plan_question(workspace, comparison, size, whole_number("seed", seed))
+        if not dry_run:
+            found = find_rubric(workspace, os.fspath(rubric or DEFAULT_RUBRICS["answers"]))
+            question = ask_people(workspace, question, queue, found, criterion, seed)
+        content = question_document(question)
+        return QuestionToPeople(Document(content, [line(content["summary"])]))
+
+    def reuse(
+        self,
+        queue: str,
+        run: Run | str,
+        *,
+        ignore: str | Iterable[str] = (),
+        dry_run: bool = False,
+        undo: bool = False,
+    ) -> LabelReuse:
+        """Carry a queue's labels over to a run's unchanged answers, and queue the changed ones.
+
+        Args:
+            ignore: What no criterion depends on, and so may differ: "passages", "reference" or
+                "steps". By default, all that a reviewer sees must be the same.
+            dry_run: Only count what would carry over.
+            undo: Take the run out of the queue again, unless its own answers have labels by now.
+        """
+        workspace = workspace_of(self._database, run)
+        stored_run = look_up(workspace, run)
+        if undo and dry_run:
+            raise InputError("Undoing has no dry run.")
+        if undo:
+            text = undo_summary(stored_run.name, queue, undo_reuse(workspace, queue, stored_run))
+            counts = dict.fromkeys(("reused", "awaited", "changed", "queued"), 0)
+            undone = {
+                "queue": queue,
+                "run": stored_run.name,
+                **counts,
+                "summary": text,
+                "notes": [],
+            }
+            return LabelReuse(Document(undone, [line(text)]))
+        names = [ignore] if isinstance(ignore, str) else ignore
+        parts = parts_named(part.strip() for name in names for part in name.split(","))
+        reuse = (plan_reuse if dry_run else reuse_labels)(workspace, queue, stored_run, parts)
+        content = reuse_document(reuse)
+        return LabelReuse(Document(content, [line(content["summary"])], content["notes"]))
 
     def items(self, queue: str) -> "DataFrame":
         """Tabulate what a queue asks people to label: `run, id, question, answer, reference`.

@@ -227,6 +227,11 @@ def align(queue: str, as_json: bool, **options: Any) -> None:
 @click.argument("queue")
 @click.option("--run", required=True, help="The run to estimate.")
 @click.option(
+    "--baseline",
+    metavar="RUN",
+    help="A run with labels on the same cases. Estimates the difference, and gives a verdict.",
+)
+@click.option(
     "--criterion",
     help="The criterion of the queue's rubric to estimate; for a category, CRITERION.OPTION. "
     "Default: the one that a metric follows best.",
@@ -251,3 +256,45 @@ def estimate(queue: str, run: str, as_json: bool, **options: Any) -> None:
     It combines the labels of a random sample in QUEUE with a metric's scores on every case.
     """
     print_result(ragjury.estimate(queue, run, **options), as_json)
+
+
+@review.command()
+@click.argument("queue")
+@click.option("--run", required=True, help="The run with the change.")
+@click.option("--baseline", metavar="RUN", required=True, help="The run to compare it with.")
+@rubric_option
+@click.option("--criterion", help="The criterion that decides. Default: overall, or the first.")
+@click.option(
+    "--sample",
+    type=int,
+    metavar="N",
+    help="The number of cases to draw. Default: as many as a verdict is likely to need.",
+)
+@click.option(
+    "--seed", type=int, default=0, show_default=True, help="The seed of the sample and its order."
+)
+@click.option("--dry-run", is_flag=True, help="Only say how many labels are likely to be needed.")
+@json_option
+def ask(queue: str, as_json: bool, **options: Any) -> None:
+    """Ask people whether a change helped, in a new blind QUEUE of the same cases from two runs.
+
+    `review estimate --baseline` gives their verdict as the labels come in.
+    """
+    print_result(ragjury.review.ask(queue, **options), as_json)
+
+
+@review.command()
+@click.argument("queue")
+@click.option("--run", required=True, help="The run that gets the labels.")
+@click.option(
+    "--ignore",
+    metavar="A,B",
+    multiple=True,
+    help="What no criterion depends on, and so may differ: passages, reference or steps.",
+)
+@click.option("--dry-run", is_flag=True, help="Only count what would carry over.")
+@click.option("--undo", is_flag=True, help="Take the run out of the queue again.")
+@json_option
+def reuse(queue: str, as_json: bool, **options: Any) -> None:
+    """Carry the labels of QUEUE over to a run's unchanged answers, and queue the changed ones."""
+    print_result(ragjury.review.reuse(queue, **options), as_json)

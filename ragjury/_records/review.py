@@ -50,6 +50,8 @@ class Draw:
     file: str | None = None
     # A draw that was stored before migration 0010 has only its method and this sentence.
     description: str | None = None
+    # Whether the run got the queue's earlier cases, with the labels of its unchanged answers.
+    is_reuse: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,9 @@ class Queue:
     # The dataset whose cases a queue of golden cases holds.
     dataset: str | None = None
     state: QueueState = "open"
+    # If it asks whether a change helped: the criterion that decides, and after how many cases.
+    planned_criterion: str | None = None
+    planned_looks: Sequence[int] = ()
 
     @property
     def is_closed(self) -> bool:
@@ -109,6 +114,13 @@ class QueuedAnswer(NamedTuple):
     # The item's inclusion probability; None if it was not drawn at random.
     probability: float | None
     answer_length: int | None
+    # The item whose labels it takes, because their answers look the same.
+    source_id: int | None = None
+
+    @property
+    def labelled_on(self) -> int:
+        """The id of the item that holds this answer's labels."""
+        return self.source_id or self.item_id
 
 
 @dataclass(frozen=True)
@@ -158,6 +170,8 @@ class StoredLabel:
     revision: int
     created_at: datetime
     label: Label
+    # Where the label was given, if it is shown on another answer that it carried over to.
+    reused_from: QueuedAnswer | None = None
 
     @property
     def signature(self) -> str:

@@ -13,6 +13,8 @@ _MAX_TRANSCRIPT_STEPS = 100
 _MAX_NAME_LENGTH = 100
 # The columns of a file that hold steps or calls, whose arguments differ from call to call.
 STEP_COLUMNS = ("steps", "tool_calls", "expected_tools")
+# These say how a step was taken, and nothing of what was done. They can tell which system took it.
+INCIDENTAL_KEYS = ("model", "start_ms", "duration_ms", "input_tokens", "output_tokens")
 
 
 def part_name(column: str, number: int) -> str:

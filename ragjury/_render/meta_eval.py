@@ -364,6 +364,11 @@ def estimate_notes(estimate: PpiEstimate) -> list[str]:
             f"Reviewers skipped {pluralize(estimate.skipped, 'sampled case')}, which the estimate "
             "takes to be missing at random. If they skipped hard or bad answers, it is biased."
         )
+    if estimate.reused_labels:
+        notes.append(
+            f"Of the labels, {estimate.reused_labels:,} carried over. They stand only for the "
+            "unchanged answers, and the others for the changed ones."
+        )
     if estimate.unused_labels:
         unused = pluralize(estimate.unused_labels, "label")
         notes.append(f"Left out {unused} that a random sample did not draw.")

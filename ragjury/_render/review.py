@@ -34,6 +34,8 @@ def describe_draw(draw: Draw) -> str:
     """How one batch of items came into a queue."""
     if draw.description:
         return draw.description
+    if draw.is_reuse:
+        return f"The same cases of {draw.runs[0]}, with the labels of its unchanged answers reused."
     if draw.method == "imported":
         return f"Imported from {draw.file}."
 

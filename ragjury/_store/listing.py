@@ -13,7 +13,7 @@ from ragjury._records.run import SCORE_STATUSES, UNTAGGED, CaseFilter, RunInfo, 
 from ragjury._store.bulk import batches
 from ragjury._store.database import Transaction
 from ragjury._store.review.judgments import has_step_mark
-from ragjury._store.review.labels import is_latest
+from ragjury._store.review.labels import is_latest, with_labels
 from ragjury._store.schema import (
     cases,
     judgment_values,
@@ -59,7 +59,7 @@ def _in_slice(run: RunInfo, tag: str, value: str) -> ColumnElement[bool]:
 
 
 def _has_label() -> ColumnElement[bool]:
-    labels = queue_items.join(judgments).join(judgment_values)
+    labels = with_labels().join(judgment_values)
     return outputs.c.id.in_(select(queue_items.c.output_id).select_from(labels).where(is_latest()))
 
 

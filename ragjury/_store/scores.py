@@ -311,7 +311,7 @@ def _scores_from_labels(
 ) -> Iterator[tuple[int, Score]]:
     final = labels.final_labels(run_id, metric)
     for row in tx.execute(select(final).where(final.c.output_id.in_(output_ids))):
-        reason = labels.explain(row.is_adjudicated, row.labels, metric)
+        reason = labels.explain(row.is_adjudicated, row.labels, metric, row.is_reused)
         yield row.output_id, Score(row.value, reason)
 
 

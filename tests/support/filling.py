@@ -28,6 +28,8 @@ def fill_every_table():
     project.datasets.set(run.dataset, baseline="run")
     make_queue(workspace)
     project.evaluate([{"question": "Twice?", "answer": answer} for answer in "AB"], name="twice")
+    project.evaluate(OUTPUTS, GOLDEN, name="again")
+    project.review.reuse("q", "again")
     reviewer = Reviewer(workspace, "Two")
     reviewer.send({"item": reviewer.leased[0], "state": "skipped"})
     reassign_items(workspace, "q", None)

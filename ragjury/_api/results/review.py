@@ -115,8 +115,12 @@ class RatingEstimate(Result):
     """People's mean rating of a whole run, with its 95% interval.
 
     `rating` is the metric that the labels give: `criterion`, with a number if that was reworded.
+    With a `baseline`, the values are of the difference, and `verdict` is "better", "worse" or
+    "inconclusive".
     """
 
+    baseline: str | None
+    verdict: str | None
     value: float | None
     low: float | None
     high: float | None
@@ -128,6 +132,36 @@ class RatingEstimate(Result):
     labelled: int
     human_only: Estimate
     more_labels: int | None
+    summary: str
+    notes: list[str]
+
+
+class QuestionToPeople(Result):
+    """A sample of `cases` from two runs, and the `labels` that it asks for.
+
+    `labels_needed` would give a verdict four times in five. It is `None` if no number would.
+    """
+
+    queue: str | None
+    run: str
+    baseline: str
+    criterion: str | None
+    cases: int
+    labels: int
+    labels_needed: int | None
+    looks: list[int]
+    summary: str
+
+
+class LabelReuse(Result):
+    """How many of a run's answers `reused` a label or `changed`, and the labels `queued`."""
+
+    queue: str
+    run: str
+    reused: int
+    awaited: int
+    changed: int
+    queued: int
     summary: str
     notes: list[str]
 

@@ -17,8 +17,9 @@ from ragjury._features.compare.leaderboard import (
     LeaderboardWarningKind,
     build_leaderboard,
 )
+from ragjury._features.compare.paired_scores import PairedScores
 from ragjury._features.compare.pairing import with_repeats
-from ragjury._features.compare.result import Comparison, Family, MetricDifference
+from ragjury._features.compare.result import Comparison, Family, MetricDifference, Pairing
 from ragjury._features.compare.robustness import RobustnessDrop, robustness_drops
 
 __all__ = [
@@ -32,6 +33,8 @@ __all__ = [
     "LeaderboardWarningKind",
     "MetricDifference",
     "NothingToPair",
+    "PairedScores",
+    "Pairing",
     "RobustnessDrop",
     "SettingChange",
     "build_leaderboard",

@@ -7,12 +7,22 @@ from ragjury._features.meta_eval.alignment import (
     NoRecommendation,
     align_metrics,
 )
+from ragjury._features.meta_eval.asking import (
+    Question,
+    ask_people,
+    default_criterion,
+    plan_question,
+    queue_more_pairs,
+    queues_comparing,
+    queues_to_reuse,
+)
 from ragjury._features.meta_eval.calibration import (
     CalibrationOutcome,
     DetectorAgreement,
     calibrate_grounding,
     reset_calibration,
 )
+from ragjury._features.meta_eval.difference import DifferenceEstimator, Look, PeoplesVerdict
 from ragjury._features.meta_eval.estimator import (
     Estimator,
     default_estimates,
@@ -35,15 +45,25 @@ __all__ = [
     "ChoiceReason",
     "CriterionAlignment",
     "DetectorAgreement",
+    "DifferenceEstimator",
     "Estimator",
+    "Look",
     "MetricFit",
     "NoRecommendation",
+    "PeoplesVerdict",
     "PpiEstimate",
+    "Question",
     "align_metrics",
+    "ask_people",
     "calibrate_grounding",
+    "default_criterion",
     "default_estimates",
     "default_estimator",
+    "plan_question",
     "queue_more_cases",
+    "queue_more_pairs",
+    "queues_comparing",
+    "queues_to_reuse",
     "queues_with_ratings",
     "reset_calibration",
 ]

@@ -4,8 +4,9 @@ The Runs page, `review estimate` and the report all take their defaults from her
 """
 
 import math
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +15,12 @@ from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.meta_eval.alignment import Alignment, align_metrics
 from ragjury._features.meta_eval.ppi import ChoiceReason, MetricChoice, PpiEstimate
-from ragjury._features.meta_eval.sample import queued_answers_of, random_sample
+from ragjury._features.meta_eval.sample import (
+    favours_sample,
+    queued_answers_of,
+    random_sample,
+    require_all_asked,
+)
 from ragjury._features.meta_eval.unit_sample import UnitSample
 from ragjury._features.results import ScoreVector, load_grouping, load_results, load_score_vector
 from ragjury._features.review import (
@@ -32,13 +38,11 @@ from ragjury._records.review import Queue
 from ragjury._records.run import RunInfo
 from ragjury._statistics.intervals import Values
 from ragjury._statistics.ppi import Correction, correct, is_atypical
-from ragjury._store.review import queues, slots
+from ragjury._store.review import queues, reused, slots
 
 # The default precision as a share of the criterion's scale, and the one for a run too small for it.
 _FINE_PRECISION = 0.05
 _COARSE_PRECISION = 0.1
-# A metric has a value on a random sample about as often as on the run: within this many errors.
-_MAX_STANDARD_ERRORS = 3
 
 
 @dataclass(frozen=True)
@@ -59,16 +63,21 @@ class Estimator:
     def __init__(self, queue_labels: QueueLabels, run: RunInfo) -> None:
         self.queue = queue_labels.queue
         self.run = run
-        self.criteria = final_labels_of(queue_labels)
         self.is_model_labelled = is_model_labelled(queue_labels)
         self._queue_labels = queue_labels
         self._workspace = queue_labels.workspace
         self._results = load_results(self._workspace, run)
         self._vectors: dict[str, ScoreVector] = {}
         with self._workspace.read() as tx:
-            self._queued = queued_answers_of(tx, self.queue, run)
+            self.queued = queued_answers_of(tx, self.queue, run)
             self._closed_ids = slots.closed_items(tx, self.queue)
-            self._grouping = load_grouping(tx, run)
+            self.grouping = load_grouping(tx, run)
+            sources = reused.sources(tx, self.queue)
+            self._unasked_ids = set(sources.values()) - reused.asked_items(tx, self.queue)
+        self.criteria = {
+            name: _with_reused(labels, sources)
+            for name, labels in final_labels_of(queue_labels).items()
+        }
 
     @property
     def metrics(self) -> list[str]:
@@ -108,14 +117,14 @@ class Estimator:
         labels = criterion_named(self.criteria, criterion)
         if precision is not None and not 0 < precision < math.inf:
             raise InputError("The precision is half the interval's width, and must be above 0.")
-        rows = random_sample(self.queue, self.run, self._queued, labels, self._closed_ids)
-        sample = UnitSample(rows, self._grouping, self.run.cases)
+        sample = self._sample(labels)
+        rows = sample.rows
         names = self.metrics if metric is None else [metric]
         considered = {name: self._scores(name, sample) for name in names}
         usable = {name: scores for name, scores in considered.items() if _may_help(scores)}
         if rows.has_imported_labels:
             for scores in usable.values():
-                self._check_is_typical(scores)
+                self._check_is_typical(scores, sample)
 
         if metric is None:
             choice = self._choose_metric(labels, set(usable))
@@ -136,10 +145,10 @@ class Estimator:
             sample.sizes,
         )
 
-        drawn = [answer for answer in self._queued if answer.probability is not None]
-        labelled = sum(answer.item_id in labels.final for answer in self._queued)
+        drawn = [answer for answer in self.queued if answer.probability is not None]
+        labelled = sum(answer.item_id in labels.final for answer in self.queued)
         by_item = self._queue_labels.by_item
-        unlabelled = [answer.item_id for answer in drawn if answer.item_id not in labels.final]
+        unlabelled = [answer.labelled_on for answer in drawn if answer.item_id not in labels.final]
         is_exact = len(rows.labels) == self.run.cases
         return PpiEstimate(
             queue=self.queue,
@@ -149,13 +158,17 @@ class Estimator:
             choice=choice,
             correction=correction,
             labels=len(rows.labels),
-            precision=_default_precision(correction, labels) if precision is None else precision,
+            precision=default_precision(correction, labels) if precision is None else precision,
             waiting=sum(
                 item_id not in by_item and item_id not in self._closed_ids for item_id in unlabelled
             ),
             skipped=sum(
                 item_id in self._closed_ids or (item_id in by_item and bool(by_item[item_id].skips))
                 for item_id in unlabelled
+            ),
+            reused_labels=sum(
+                answer.source_id is not None and answer.item_id in labels.final
+                for answer in self.queued
             ),
             unused_labels=labelled - len(rows.labels),
             unscored_cases=used.unscored_cases,
@@ -165,6 +178,18 @@ class Estimator:
             has_non_random_items=has_non_random_items(self.queue),
             is_model_labelled=self.is_model_labelled,
         )
+
+    def require_typical(self, labels: FinalLabels, metrics: Sequence[str]) -> None:
+        """Raise an `InputError` if these metrics show that imported labels are no random sample."""
+        sample = self._sample(labels)
+        for scores in (self._scores(name, sample) for name in metrics):
+            if _may_help(scores):
+                self._check_is_typical(scores, sample)
+
+    def _sample(self, labels: FinalLabels) -> UnitSample:
+        require_all_asked(self.queue, self.queued, self._unasked_ids)
+        rows = random_sample(self.queue, self.run, self.queued, labels, self._closed_ids)
+        return UnitSample(rows, self.grouping, self.run.cases)
 
     @cached_property
     def _alignment(self) -> Alignment:
@@ -197,7 +222,8 @@ class Estimator:
             )
         return MetricChoice(ChoiceReason.NO_METRIC, recommended=recommended)
 
-    def _vector(self, name: str) -> ScoreVector:
+    def vector(self, name: str) -> ScoreVector:
+        """The run's scores on a computed metric, as an estimate may use them."""
         if name not in self._vectors:
             computed = [
                 key for key, result in self._results.items() if not result.source.from_labels
@@ -210,7 +236,7 @@ class Estimator:
         return self._vectors[name]
 
     def _scores(self, name: str, sample: UnitSample) -> _Scores:
-        vector = self._vector(name)
+        vector = self.vector(name)
         if not len(vector.numbers):
             run_name = short_repr(self.run.name)
             raise InputError(f"{name} has no value on {run_name}. Choose another metric.")
@@ -218,20 +244,19 @@ class Estimator:
         unscored_cases = vector.cases - len(vector.numbers)
 
         share_of_run = len(vector.numbers) / vector.cases
-        share_of_sample = float(np.average(~np.isnan(of_rows), weights=sample.rows.weights))
-        share_unlabelled = max(1 - len(of_rows) / vector.cases, 0)
-        variance = share_of_run * (1 - share_of_run) * share_unlabelled / len(sample.labels)
-        excess = round(share_of_sample - share_of_run, 9)
-
+        is_scored = (~np.isnan(of_rows)).astype(np.float64)
         return _Scores(
             name,
             *sample.scores(vector),
             unscored_cases=unscored_cases,
-            favours_sample=excess > _MAX_STANDARD_ERRORS * math.sqrt(variance),
+            favours_sample=favours_sample(
+                is_scored, sample.rows.weights, share_of_run, vector.cases, len(sample.labels)
+            ),
         )
 
-    def _check_is_typical(self, scores: _Scores) -> None:
-        if is_atypical(scores.of_sample, scores.of_run):
+    def _check_is_typical(self, scores: _Scores, sample: UnitSample) -> None:
+        # While changed answers wait for labels, the reused ones are too many, and weigh less.
+        if not np.ptp(sample.rows.weights) and is_atypical(scores.of_sample, scores.of_run):
             raise InputError(
                 f"The imported ratings of {short_repr(self.queue.name)} are not a random sample: "
                 f"{scores.name} averages {scores.of_sample.mean():.3g} on their cases, and "
@@ -249,11 +274,18 @@ def _may_help(scores: _Scores) -> bool:
     return bool(np.ptp(scores.of_run)) and not scores.favours_sample
 
 
-def _default_precision(correction: Correction, labels: FinalLabels) -> float:
+def _with_reused(labels: FinalLabels, sources: Mapping[int, int]) -> FinalLabels:
+    """The final labels, with those that carry over to an item that has none of its own."""
+    carried = {item: labels.final[at] for item, at in sources.items() if at in labels.final}
+    return replace(labels, final=carried | labels.final)
+
+
+def default_precision(correction: Correction | None, labels: FinalLabels) -> float:
+    """The half-width to aim for: a fine one, unless the run is too small for it."""
     lowest, highest = labels.bounds
     fine = round(_FINE_PRECISION * (highest - lowest), 6)
     coarse = round(_COARSE_PRECISION * (highest - lowest), 6)
-    return fine if correction.labels_for(fine) else coarse
+    return fine if correction and correction.labels_for(fine) else coarse
 
 
 def queues_with_ratings(workspace: Workspace, run: RunInfo) -> list[Queue]:

@@ -70,6 +70,8 @@ class PpiEstimate:
     waiting: int
     # Those that have none because reviewers skipped them. They are taken to be missing at random.
     skipped: int
+    # The labels that carried over from another run's answers.
+    reused_labels: int
     # The labels that were left out because no random sample drew them.
     unused_labels: int
     # The cases without a value of the metric, for which its mean stands in.

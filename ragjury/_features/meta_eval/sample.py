@@ -1,5 +1,6 @@
 """The labels of a run that are a random sample of it, and what each of them stands for."""
 
+import math
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from ragjury._store.review import queues
 
 # The share of a stream's records that the sample must stand for.
 _MIN_STREAM_COVERAGE = 0.7
+# A metric has a value on a random sample about as often as on the run: within this many errors.
+_MAX_STANDARD_ERRORS = 3
 
 # For each labelled answer of a random sample, the number of the run's cases that it stands for.
 _Weights = dict[QueuedAnswer, float]
@@ -40,6 +43,54 @@ def queued_answers_of(tx: Transaction, queue: Queue, run: RunInfo) -> list[Queue
     """List a run's answers that are in a queue."""
     outputs = set(runs.output_ids(tx, run))
     return [answer for answer in queues.queued_answers(tx, queue) if answer.output_id in outputs]
+
+
+def favours_sample(
+    is_scored: Values, weights: Values, share_of_run: float, cases: int, units: int
+) -> bool:
+    """Whether a metric was computed mainly for the labelled cases, and so says little of the rest.
+
+    Args:
+        is_scored: For each labelled case, whether the metric has a value.
+        units: How many of those cases are independent.
+    """
+    share_unlabelled = max(1 - len(is_scored) / cases, 0)
+    variance = share_of_run * (1 - share_of_run) * share_unlabelled / units
+    excess = round(float(np.average(is_scored, weights=weights)) - share_of_run, 9)
+    return excess > _MAX_STANDARD_ERRORS * math.sqrt(max(variance, 0))
+
+
+def require_all_asked(
+    queue: Queue, queued: list[QueuedAnswer], unasked_ids: Collection[int]
+) -> None:
+    """Refuse to speak for a whole run if only the answers that differ from another's were asked."""
+    if any(answer.labelled_on in unasked_ids for answer in queued):
+        raise InputError(
+            f"{short_repr(queue.name)} asks only about the answers that differ between its runs. "
+            "Its labels tell the difference between them, but not the rating of either."
+        )
+
+
+def sampled_answers(
+    queue: Queue, run: RunInfo, queued: list[QueuedAnswer], labels: FinalLabels
+) -> list[QueuedAnswer]:
+    """Those of a run's queued answers that are a random sample of it, with a label or not.
+
+    Raises:
+        InputError: There are none.
+    """
+    if not queued:
+        raise InputError(f"{short_repr(queue.name)} has no answer of {short_repr(run.name)}.")
+    if sum(answer.item_id in labels.final for answer in queued) == run.cases:
+        return [answer._replace(probability=None) for answer in queued]
+    if has_non_random_items(queue):
+        # This says why picked cases, or a sample that they are mixed into, cannot be used.
+        usable = _sampling_weights(queue, run, queued, labels, closed_ids=())
+        return [answer for answer in queued if answer in usable]
+    has_equal_probabilities = len({answer.probability for answer in queued} - {None}) < 2
+    if has_equal_probabilities and any(answer.sampling == "imported" for answer in queued):
+        return [answer._replace(probability=None) for answer in queued]
+    return [answer for answer in queued if answer.probability is not None]
 
 
 def random_sample(
@@ -101,7 +152,11 @@ def _sampling_weights(
 
     has_equal_probabilities = len({answer.probability for answer in sampled}) < 2
     if imported and (has_equal_probabilities or not usable):
-        return dict.fromkeys(imported + usable, 1.0)
+        if not any(answer.source_id for answer in imported):
+            return dict.fromkeys(imported + usable, 1.0)
+        # The changed answers to the imported cases were queued, and may have no label yet.
+        drawn = [answer for answer in queued if answer.sampling == "imported"]
+        return _inverse_probability_weights(queue, drawn, imported)
     if usable:
         return _inverse_probability_weights(queue, sampled, usable)
     if sampled:
@@ -123,14 +178,19 @@ def _inverse_probability_weights(
 ) -> _Weights:
     """Weigh each label by the inverse of its probability of being drawn and labelled.
 
-    The answers that were drawn with the same probability are one stratum.
+    The answers that were drawn with the same probability are one stratum. Unchanged answers, whose
+    labels carried over, are not like the changed ones, so they are a stratum of their own.
     """
-    sampled_counts = Counter(answer.probability or 1 for answer in sampled)
-    labelled_counts = Counter(answer.probability or 1 for answer in labelled)
+
+    def stratum_of(answer: QueuedAnswer) -> tuple[float, bool]:
+        return answer.probability or 1, answer.source_id is not None
+
+    sampled_counts = Counter(map(stratum_of, sampled))
+    labelled_counts = Counter(map(stratum_of, labelled))
     unrepresented = sum(
-        count / probability
-        for probability, count in sampled_counts.items()
-        if probability not in labelled_counts
+        count / stratum[0]
+        for stratum, count in sampled_counts.items()
+        if stratum not in labelled_counts
     )
     if unrepresented:
         raise InputError(
@@ -140,6 +200,6 @@ def _inverse_probability_weights(
         )
     weights = {}
     for answer in labelled:
-        probability = answer.probability or 1
-        weights[answer] = sampled_counts[probability] / labelled_counts[probability] / probability
+        stratum = stratum_of(answer)
+        weights[answer] = sampled_counts[stratum] / labelled_counts[stratum] / stratum[0]
     return weights

@@ -87,6 +87,7 @@ from ragjury._features.review.sampling import (
     allocate_sample,
     answer_item,
     has_non_random_items,
+    record_sample_of_run,
 )
 from ragjury._features.review.stuck_items import (
     HeldUpItem,
@@ -184,6 +185,7 @@ __all__ = [
     "rate_answer",
     "rating_rows",
     "reassign_items",
+    "record_sample_of_run",
     "request_adjudication",
     "require_open",
     "reworded_in_queue",

@@ -19,15 +19,13 @@ from ragjury._features.review.conversations import conversations_of
 from ragjury._records.case import Case, Passage, passages_of
 from ragjury._records.metric import Metric, Score, format_value
 from ragjury._records.review import CASES_MODE, Item, Queue
-from ragjury._records.steps import Step
+from ragjury._records.steps import INCIDENTAL_KEYS, Step
 from ragjury._records.stream import REPORT_KEY
 from ragjury._store import feedback, runs, scores
 from ragjury._store.database import Transaction
 from ragjury._store.review import queued_cases, queues
 
 _MAX_SCORES_SHOWN = 5
-# What a step has that could tell which system took it.
-_TELLING_KEYS = ("model", "start_ms", "duration_ms", "input_tokens", "output_tokens")
 
 _MetricScores = list[tuple[Metric, Score]]
 
@@ -68,7 +66,7 @@ class ItemContent:
 def _blinded(case: Case) -> Case:
     steps = []
     for step in case.steps or ():
-        kept = {key: value for key, value in step.items() if key not in _TELLING_KEYS}
+        kept = {key: value for key, value in step.items() if key not in INCIDENTAL_KEYS}
         # A tool's error is part of what the agent saw. A model's error could name the model.
         if "error" in kept and step["type"] == "message":
             kept["error"] = ""

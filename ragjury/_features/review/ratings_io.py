@@ -212,7 +212,7 @@ def item_rows(workspace: Workspace, name: str) -> list[dict[str, Any]]:
     """A row for each item of a queue, with the texts that a reviewer needs to rate it."""
     with workspace.read() as tx:
         queue = queue_named(tx, name)
-        item_ids = [answer.item_id for answer in queues.queued_answers(tx, queue)]
+        item_ids = [a.item_id for a in queues.queued_answers(tx, queue) if a.source_id is None]
         item_ids += queued_cases.case_keys(tx, queue)
         contents = load_item_contents(tx, queue, item_ids)
     rows = []

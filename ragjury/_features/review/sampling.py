@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence, Set
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
@@ -147,11 +147,40 @@ def record_probabilities(
     if selection.size:
         _record_design(tx, queue, selection)
     sampled_ids = queues.sampled_outputs(tx, queue) | {item.output_id for item in drawn.items}
-    for stratum in drawn.strata:
-        sampled_units = [unit for unit in stratum if sampled_ids.intersection(chain(*unit))]
+    _set_probabilities(tx, queue, drawn.strata, sampled_ids, selection.method)
+
+
+def record_sample_of_run(
+    tx: Transaction, queue: Queue, run: RunInfo, output_ids: Collection[int]
+) -> None:
+    """Record that these queued answers, with any drawn earlier, are a random sample of a run.
+
+    It is stratified like the queue's other samples, if the run has that tag.
+    """
+    if not output_ids:
+        return
+    tags = [tag for _, tag in queue.designs if tag in runs.tags(tx, run.id)]
+    tag = tags[0] if tags else None
+    units = _units_of(tx, [run], [(output_id,) for output_id in runs.output_ids(tx, run)])
+    sampled_ids = queues.sampled_outputs(tx, queue) | set(output_ids)
+    method: SamplingMethod = "stratified" if tag else "random"
+    _set_probabilities(tx, queue, _strata(tx, [run], units, tag), sampled_ids, method)
+    if not any(run.name in run_names for run_names, _ in queue.designs):
+        queues.add_design(tx, queue, [[run.name], tag])
+
+
+def _set_probabilities(
+    tx: Transaction,
+    queue: Queue,
+    strata: list[list[Unit]],
+    sampled_ids: Set[int | None],
+    method: SamplingMethod,
+) -> None:
+    for stratum in strata:
+        sampled_units = [unit for unit in stratum if not sampled_ids.isdisjoint(chain(*unit))]
         output_ids = [output_id for unit in sampled_units for output_id in chain(*unit)]
         probability = len(sampled_units) / len(stratum)
-        queues.set_probability(tx, queue, output_ids, selection.method, probability)
+        queues.set_probability(tx, queue, output_ids, method, probability)
 
 
 def _record_design(tx: Transaction, queue: Queue, selection: Selection) -> None:

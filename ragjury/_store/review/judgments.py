@@ -17,7 +17,7 @@ from ragjury._records.rubric import Measure
 from ragjury._store.bulk import batches
 from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.review.labels import is_latest
-from ragjury._store.review.queues import involving_run
+from ragjury._store.review.queues import answers_of_items, involving_run
 from ragjury._store.schema import (
     adjudication_requests,
     judgment_values,
@@ -128,13 +128,32 @@ def _stored_label(row: Row[Any]) -> StoredLabel:
 
 
 def of_answer(tx: Transaction, output_id: int) -> list[StoredLabel]:
-    """The current labels and adjudications of one answer, from every queue, oldest first."""
+    """The current labels and adjudications of one answer, from every queue, oldest first.
+
+    Those that carried over to it come without their comments, which stay where they were written.
+    """
+    own = answers_of_items(tx, queue_items.c.output_id == output_id)
+    source_ids = [answer.source_id for answer in own if answer.source_id]
+    sources = {
+        each.item_id: each for each in answers_of_items(tx, queue_items.c.id.in_(source_ids))
+    }
     query = _current_labels(
-        queue_items.c.output_id == output_id,
+        queue_items.c.id.in_([*sources, *(answer.item_id for answer in own)]),
         queues.c.mode == "answers",
         judgments.c.state == "given",
     )
-    return [_stored_label(row) for row in tx.execute(query.order_by(judgments.c.id))]
+    labels = []
+    for stored in map(_stored_label, tx.execute(query.order_by(judgments.c.id))):
+        if source := sources.get(stored.item_id):
+            stored = replace(stored, label=replace(stored.label, comment=""), reused_from=source)
+        labels.append(stored)
+    return labels
+
+
+def labelled_items(tx: Transaction, queue: Queue) -> set[int]:
+    """The ids of a queue's items that anyone has ever labelled or skipped."""
+    query = select(judgments.c.item_id).join(queue_items).where(queue_items.c.queue_id == queue.id)
+    return set(tx.scalars(query))
 
 
 def of_queue(tx: Transaction, queue: Queue) -> list[StoredLabel]:

@@ -5,6 +5,7 @@ from functools import lru_cache
 from sqlalchemy import (
     BindParameter,
     ColumnElement,
+    Join,
     Select,
     Subquery,
     bindparam,
@@ -25,7 +26,9 @@ from ragjury._store.schema import (
     measures,
     outputs,
     queue_items,
+    reused_labels,
     reviewers,
+    slots,
 )
 
 
@@ -52,10 +55,22 @@ def run_of(output_id: ColumnElement[int]) -> ColumnElement[int]:
     return select(output.c.run_id).where(output.c.id == output_id).scalar_subquery()
 
 
+def with_labels() -> Join:
+    """Each item joined to the rows of `judgments` that count for it: its own, and its source's."""
+    own = select(judgments.c.id.label("judgment_id"), judgments.c.item_id)
+    carried_over = select(judgments.c.id, reused_labels.c.item_id).join(
+        reused_labels, reused_labels.c.source_id == judgments.c.item_id
+    )
+    counted = own.union_all(carried_over).subquery()
+    return counted.join(judgments, judgments.c.id == counted.c.judgment_id).join(
+        queue_items, queue_items.c.id == counted.c.item_id
+    )
+
+
 @lru_cache(maxsize=64)  # Building this query takes longer than running it.
 def _latest_values(run_id: int | BindParameter[int]) -> Select[()]:
     """A query, still without columns, of the numbers that a run's latest labels give."""
-    tables = judgment_values.join(judgments).join(reviewers).join(queue_items).join(measures)
+    tables = with_labels().join(judgment_values).join(reviewers).join(measures)
     is_of_run = run_of(queue_items.c.output_id) == run_id
     return select().select_from(tables).where(is_of_run, is_latest())
 
@@ -85,14 +100,14 @@ def list_metrics(tx: Transaction, run_id: int) -> list[RunMetric]:
 
 def labelled_runs(tx: Transaction) -> set[int]:
     """The ids of the runs that have a label."""
-    query = select(run_of(queue_items.c.output_id)).select_from(queue_items.join(judgments))
+    query = select(run_of(queue_items.c.output_id)).select_from(with_labels())
     return set(tx.scalars(query.distinct()))
 
 
 def final_labels(run_id: int, metric: RunMetric) -> Subquery:
     """Each answer's final label: its adjudication, or else the reviewers' consensus.
 
-    The columns are `output_id`, `value`, `is_adjudicated` and the number of `labels`.
+    The columns are `output_id`, `value`, `is_adjudicated`, `is_reused` and the number of `labels`.
     """
     is_adjudication = judgments.c.kind == ADJUDICATION
     # A reviewer who met the answer in two queues has one vote: their newest. All adjudications
@@ -107,6 +122,7 @@ def final_labels(run_id: int, metric: RunMetric) -> Subquery:
             queue_items.c.output_id,
             measures.c.by_majority,
             recency.label("recency"),
+            case((judgments.c.item_id != queue_items.c.id, 1), else_=0).label("is_reused"),
             case((is_adjudication, judgment_values.c.value)).label("adjudication"),
             case((~is_adjudication, judgment_values.c.value)).label("label"),
         )
@@ -121,6 +137,7 @@ def final_labels(run_id: int, metric: RunMetric) -> Subquery:
             votes.c.output_id,
             func.coalesce(adjudication, consensus).label("value"),
             adjudication.is_not(None).label("is_adjudicated"),
+            func.max(votes.c.is_reused).label("is_reused"),
             func.count(votes.c.label).label("labels"),
         )
         .where(votes.c.recency == 1)
@@ -130,17 +147,29 @@ def final_labels(run_id: int, metric: RunMetric) -> Subquery:
 
 
 def has_non_random_labels(tx: Transaction, run_id: int, metric: RunMetric) -> bool:
-    """Whether any of this metric's labels is on a case that was not drawn at random."""
+    """Whether any of this metric's labels is on a case that was not drawn at random.
+
+    Labels that carried over count as such while the run's changed answers wait for theirs.
+    """
+    waiting = queue_items.alias("waiting")
+    changed_answers_wait = exists().where(
+        waiting.c.id == slots.c.item_id,
+        waiting.c.queue_id == queue_items.c.queue_id,
+        run_of(waiting.c.output_id) == run_id,
+        ~slots.c.done & slots.c.closed_at.is_(None),
+    )
+    is_ahead = (judgments.c.item_id != queue_items.c.id) & changed_answers_wait
     non_random = _latest_values(run_id).where(
-        queue_items.c.sampling.in_(NON_RANDOM_SAMPLING), measures.c.id == metric.id
+        queue_items.c.sampling.in_(NON_RANDOM_SAMPLING) | is_ahead, measures.c.id == metric.id
     )
     return tx.scalar(non_random.add_columns(queue_items.c.id).limit(1)) is not None
 
 
-def explain(is_adjudicated: bool, label_count: int, metric: RunMetric) -> str:
+def explain(is_adjudicated: bool, label_count: int, metric: RunMetric, is_reused: bool) -> str:
     """The reason that goes with a final label when it is read as a score."""
     sources = pluralize(label_count, "model label" if metric.by_models else "reviewer")
-    return f"Adjudicated, after {sources}." if is_adjudicated else f"From {sources}."
+    reason = f"Adjudicated, after {sources}." if is_adjudicated else f"From {sources}."
+    return f"{reason} Carried over from the same answer elsewhere." if is_reused else reason
 
 
 def revision(tx: Transaction) -> int:

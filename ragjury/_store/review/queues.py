@@ -5,7 +5,7 @@ from dataclasses import asdict, astuple, fields
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Row, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Row, delete, false, func, insert, literal, select, update
 
 from ragjury._records.review import (
     NON_RANDOM_SAMPLING,
@@ -19,15 +19,15 @@ from ragjury._records.review import (
 from ragjury._records.rubric import Rubric
 from ragjury._store.bulk import batches, insert_rows
 from ragjury._store.database import LockName, Transaction, advisory_lock
-from ragjury._store.review.labels import run_of
+from ragjury._store.review.labels import run_of, with_labels
 from ragjury._store.schema import (
     cases,
     judgment_values,
-    judgments,
     outputs,
     queue_items,
     queues,
     reassignments,
+    reused_labels,
     rubrics,
     runs,
     slots,
@@ -127,6 +127,13 @@ def add_design(tx: Transaction, queue: Queue, design: Sequence[object]) -> None:
     _append_to_setting(tx, queue, "designs", design)
 
 
+def set_plan(tx: Transaction, queue: Queue, criterion: str, looks: Sequence[int]) -> None:
+    """Record the criterion that decides a queue's question, and the cases at each planned look."""
+    settings = tx.execute(select(queues.c.settings).filter_by(id=queue.id)).scalar_one()
+    settings |= {"planned_criterion": criterion, "planned_looks": list(looks)}
+    tx.execute(update(queues).filter_by(id=queue.id).values(settings=settings))
+
+
 def _append_to_setting(tx: Transaction, queue: Queue, setting: str, entry: object) -> None:
     settings = tx.execute(select(queues.c.settings).where(queues.c.id == queue.id)).scalar_one()
     settings.setdefault(setting, []).append(entry)
@@ -224,6 +231,11 @@ def load_items(tx: Transaction, queue: Queue, ids: Iterable[int]) -> dict[int, I
 
 def queued_answers(tx: Transaction, queue: Queue) -> list[QueuedAnswer]:
     """For each item of the queue, in order: its answer's run and case, and how it was sampled."""
+    return answers_of_items(tx, queue_items.c.queue_id == queue.id)
+
+
+def answers_of_items(tx: Transaction, condition: ColumnElement[bool]) -> list[QueuedAnswer]:
+    """The same, for the items that meet a condition."""
     with_outputs = queue_items.join(outputs, outputs.c.id == queue_items.c.output_id)
     rows = tx.execute(
         select(
@@ -235,9 +247,11 @@ def queued_answers(tx: Transaction, queue: Queue) -> list[QueuedAnswer]:
             queue_items.c.sampling,
             queue_items.c.probability,
             func.length(outputs.c.answer),
+            reused_labels.c.source_id,
         )
         .select_from(with_outputs.join(runs).join(cases))
-        .where(queue_items.c.queue_id == queue.id)
+        .outerjoin(reused_labels, reused_labels.c.item_id == queue_items.c.id)
+        .where(condition)
         .order_by(queue_items.c.id)
     )
     return [QueuedAnswer(*row) for row in rows]
@@ -251,12 +265,18 @@ def names_with_labels_on(tx: Transaction, run_id: int) -> list[str]:
     representative_labels = func.count().filter(queue_items.c.sampling.not_in(NON_RANDOM_SAMPLING))
     query = (
         select(queues.c.name)
-        .select_from(queue_items.join(judgments).join(judgment_values).join(queues))
+        .select_from(with_labels().join(judgment_values).join(queues))
         .where(run_of(queue_items.c.output_id) == run_id)
         .group_by(queues.c.name)
         .order_by(representative_labels.desc(), queues.c.name)
     )
     return list(tx.scalars(query))
+
+
+def with_answers_of(tx: Transaction, run_id: int) -> list[Queue]:
+    """The queues of answers that hold any of a run's, newest first."""
+    holding = select(queue_items.c.queue_id).where(run_of(queue_items.c.output_id) == run_id)
+    return list_queues(tx, queues.c.mode == "answers", queues.c.id.in_(holding))
 
 
 def involving_run(run_id: int) -> ColumnElement[bool]:
@@ -276,6 +296,15 @@ def withdraw_run(tx: Transaction, run_id: int) -> None:
     _delete_items(tx, involving_run(run_id))
 
 
+def remove_run(tx: Transaction, queue: Queue, run_id: int, run_name: str) -> None:
+    """Take a run's items out of one queue, with the record of their draw. They have no labels."""
+    _delete_items(tx, involving_run(run_id) & (queue_items.c.queue_id == queue.id))
+    settings = tx.execute(select(queues.c.settings).filter_by(id=queue.id)).scalar_one()
+    settings["draws"] = [draw for draw in settings["draws"] if draw.get("runs") != [run_name]]
+    settings["designs"] = [each for each in settings.get("designs", ()) if each[0] != [run_name]]
+    tx.execute(update(queues).filter_by(id=queue.id).values(settings=settings))
+
+
 def delete_queue(tx: Transaction, queue: Queue) -> None:
     """Delete a queue with its items. They must have no labels."""
     _delete_items(tx, queue_items.c.queue_id == queue.id)
@@ -284,6 +313,12 @@ def delete_queue(tx: Transaction, queue: Queue) -> None:
 
 def _delete_items(tx: Transaction, condition: ColumnElement[bool]) -> None:
     doomed_ids = select(queue_items.c.id).where(condition)
+    # The items that were to take these items' labels now need their own.
+    orphaned = select(reused_labels.c.item_id).where(reused_labels.c.source_id.in_(doomed_ids))
+    orphans = select(*queue_items.c["queue_id", "id"], literal(0), false()).where(
+        queue_items.c.id.in_(orphaned), queue_items.c.id.not_in(select(slots.c.item_id))
+    )
+    tx.execute(insert(slots).from_select(["queue_id", "item_id", "number", "done"], orphans))
     tx.execute(delete(slots).where(slots.c.item_id.in_(doomed_ids)))
     tx.execute(delete(reassignments).where(reassignments.c.item_id.in_(doomed_ids)))
     tx.execute(delete(queue_items).where(condition))

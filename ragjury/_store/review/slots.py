@@ -16,10 +16,17 @@ from ragjury._records.people import Person
 from ragjury._records.review import Queue, QueueProgress
 from ragjury._store.bulk import batches, insert_rows
 from ragjury._store.database import Transaction
-from ragjury._store.review import reassignments
+from ragjury._store.review import reassignments, reused
 from ragjury._store.review.labels import is_latest
 from ragjury._store.review.queues import involving_run
-from ragjury._store.schema import judgments, queue_items, queued_cases, reviewers, slots
+from ragjury._store.schema import (
+    judgments,
+    queue_items,
+    queued_cases,
+    reused_labels,
+    reviewers,
+    slots,
+)
 
 
 def _is_awaited() -> ColumnElement[bool]:
@@ -71,12 +78,20 @@ def items_open_to(tx: Transaction, queue: Queue, reviewer_id: int) -> set[int]:
 
 
 def provide(tx: Transaction, queue: Queue, overlaps: Mapping[int, int]) -> int:
-    """Give each item, by id, at least as many slots as its overlap. Returns how many were added."""
+    """Give each item, by id, at least as many slots as its overlap. Returns how many were added.
+
+    Where an item takes its labels from another, that one gets the slots.
+    """
+    sources = reused.sources(tx, queue)
+    wanted: dict[int, int] = {}
+    for item_id, overlap in overlaps.items():
+        labelled_on = sources.get(item_id, item_id)
+        wanted[labelled_on] = max(overlap, wanted.get(labelled_on, 0))
     counting = select(slots.c.item_id, func.count()).where(slots.c.queue_id == queue.id)
     slot_counts = dict(tx.execute(counting.group_by(slots.c.item_id)).all())
     rows = [
         (queue.id, item_id, number, False)
-        for item_id, overlap in overlaps.items()
+        for item_id, overlap in wanted.items()
         for number in range(slot_counts.get(item_id, 0), overlap)
     ]
     insert_rows(tx, slots, ("queue_id", "item_id", "number", "done"), rows)
@@ -248,7 +263,9 @@ def reviewers_of(tx: Transaction, queue: Queue) -> set[int]:
 
 def progress(tx: Transaction, queue: Queue, now: datetime) -> QueueProgress:
     """Count a queue's items, and its slots in all, done and leased. Closed ones do not count."""
-    item_count = select(func.count()).where(queue_items.c.queue_id == queue.id).scalar_subquery()
+    is_own = queue_items.c.id.not_in(select(reused_labels.c.item_id))
+    own_items = select(func.count()).where(queue_items.c.queue_id == queue.id, is_own)
+    item_count = own_items.scalar_subquery()
     is_leased = ~slots.c.done & (slots.c.leased_until >= now)
     counts = select(
         item_count,

@@ -109,6 +109,14 @@ queued_cases = Table(
     foreign_key("writer_id", "reviewers", nullable=True, index=True),
 )
 
+# An item takes the labels of another item of its queue, whose answer looks the same.
+reused_labels = Table(
+    "reused_labels",
+    metadata,
+    foreign_key("item_id", "queue_items", cascade=True, primary_key=True, autoincrement=False),
+    foreign_key("source_id", "queue_items", cascade=True, index=True),
+)
+
 # One label that an item needs, and the reviewer who has leased it or given it.
 slots = Table(
     "slots",

@@ -91,6 +91,7 @@ def step_marks(workspace: Workspace, run: RunInfo, detail: CaseDetail) -> Sequen
 def _stored_quick_rating(detail: CaseDetail, reviewer: str) -> Label | None:
     for stored in detail.labels:
         is_quick_rating = stored.queue == QUICK_RATINGS_QUEUE and not stored.label.is_adjudication
-        if is_quick_rating and stored.reviewer.casefold() == reviewer.casefold():
+        is_own = stored.reviewer.casefold() == reviewer.casefold() and not stored.reused_from
+        if is_quick_rating and is_own:
             return stored.label
     return None

@@ -21,6 +21,7 @@ from ragjury._features.review import (
 from ragjury._formatting import pluralize
 from ragjury._records.review import Queue
 from ragjury._render import queues as wording
+from ragjury._ui.review import reuse
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
@@ -38,6 +39,7 @@ def view(workspace: Workspace, name: str) -> None:
     heading(queue.name, wording.queue_headline(queue, progress))
     if workspace.actor.may("manage"):
         _state_buttons(workspace, queue)
+    reuse.section(workspace, queue)
 
     items = held_up_items(workspace, queue.name)
     if items:

@@ -1,0 +1,17 @@
+"""Labels that carry over: an answer that reviewers have seen before is not shown again."""
+
+from ragjury._features.reuse.carry_over import Reuse, plan_reuse, reuse_labels, undo_reuse
+from ragjury._features.reuse.sameness import Part, appearances, parts_named
+from ragjury._features.reuse.shared_items import add_answers, ask_where_runs_differ
+
+__all__ = [
+    "Part",
+    "Reuse",
+    "add_answers",
+    "appearances",
+    "ask_where_runs_differ",
+    "parts_named",
+    "plan_reuse",
+    "reuse_labels",
+    "undo_reuse",
+]

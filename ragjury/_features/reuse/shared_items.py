@@ -1,0 +1,73 @@
+"""Adding answers to a queue, so that those that look the same share one item's labels."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+
+from ragjury._features.reuse.sameness import Part, appearances
+from ragjury._features.review import answer_item
+from ragjury._records.review import Queue, QueuedAnswer, SamplingMethod
+from ragjury._store.database import Transaction
+from ragjury._store.review import judgments, queues, reused, slots
+
+
+def possible_sources(tx: Transaction, queue: Queue) -> list[QueuedAnswer]:
+    """A queue's items that have labels of their own, or may get some. The best labelled lead."""
+    strength: dict[int, tuple[bool, int]] = defaultdict(lambda: (False, 0))
+    for stored in judgments.of_queue(tx, queue):
+        if stored.label.state == "given":
+            is_adjudicated, count = strength[stored.item_id]
+            strength[stored.item_id] = is_adjudicated or stored.label.is_adjudication, count + 1
+    own = [answer for answer in queues.queued_answers(tx, queue) if answer.source_id is None]
+    return sorted(own, key=lambda answer: strength[answer.item_id], reverse=True)
+
+
+def add_answers(
+    tx: Transaction,
+    queue: Queue,
+    methods: Mapping[int, SamplingMethod],
+    ignored: Collection[Part] = (),
+) -> dict[int, int]:
+    """Add outputs in their order, and link each to an item that looks the same, if there is one.
+
+    No label is asked for yet. Returns, by output id, the item whose labels the output gets.
+    """
+    items = [replace(answer_item(output), sampling=method) for output, method in methods.items()]
+    ids_by_key, _ = queues.add_items(tx, queue, items)
+    linked = reused.sources(tx, queue)
+    # Somebody may be labelling an item, or others may take its labels.
+    settled = {
+        *reused.held_items(tx, queue),
+        *judgments.labelled_items(tx, queue),
+        *linked.values(),
+    }
+    sources = possible_sources(tx, queue)
+    looks = appearances(tx, {answer.output_id for answer in sources}, ignored)
+
+    first_alike: dict[tuple[str, ...], int] = {}
+    for answer in sources:
+        if answer.output_id not in methods or answer.item_id in settled:
+            first_alike.setdefault(looks[answer.output_id], answer.item_id)
+    labelled_on, new_links = {}, {}
+    for output_id, item in zip(methods, items, strict=True):
+        item_id = ids_by_key[item.key]
+        if item_id in linked or item_id in settled:
+            labelled_on[output_id] = linked.get(item_id, item_id)
+            continue
+        labelled_on[output_id] = first_alike.setdefault(looks[output_id], item_id)
+        if labelled_on[output_id] != item_id:
+            new_links[item_id] = labelled_on[output_id]
+    reused.link(tx, new_links)
+    return labelled_on
+
+
+def ask_where_runs_differ(
+    tx: Transaction, queue: Queue, cases: Iterable[set[int]], overlap: int = 1
+) -> int:
+    """Ask for the labels of the cases whose answers differ, and count the new ones.
+
+    A case is given as the items that hold its labels. With one, people would find no difference.
+    """
+    wanted = (item for items in cases if len(items) > 1 for item in items)
+    asked = reused.asked_items(tx, queue)
+    return slots.provide(tx, queue, dict.fromkeys(sorted(set(wanted) - asked), overlap))

@@ -1,0 +1,38 @@
+"""The links by which an item takes its labels from another item of its queue, its source.
+
+A source is never linked itself, and a linked item waits for no label of its own.
+"""
+
+from collections.abc import Mapping
+
+from sqlalchemy import delete, select
+
+from ragjury._records.review import Queue
+from ragjury._store.bulk import batches, insert_rows
+from ragjury._store.database import Transaction
+from ragjury._store.schema import queue_items, reused_labels, slots
+
+
+def link(tx: Transaction, source_by_item: Mapping[int, int]) -> None:
+    """Let these items take their sources' labels, and stop asking for their own."""
+    insert_rows(tx, reused_labels, ("item_id", "source_id"), source_by_item.items())
+    for batch in batches(source_by_item):
+        tx.execute(delete(slots).where(slots.c.item_id.in_(batch)))
+
+
+def sources(tx: Transaction, queue: Queue) -> dict[int, int]:
+    """By the id of each linked item of a queue, that of its source."""
+    linked = reused_labels.join(queue_items, queue_items.c.id == reused_labels.c.item_id)
+    query = select(reused_labels).select_from(linked).where(queue_items.c.queue_id == queue.id)
+    return dict(tx.execute(query).all())
+
+
+def held_items(tx: Transaction, queue: Queue) -> set[int]:
+    """The ids of the items that a reviewer has open, or has labelled."""
+    query = select(slots.c.item_id).filter_by(queue_id=queue.id)
+    return set(tx.scalars(query.where(slots.c.reviewer_id.is_not(None))))
+
+
+def asked_items(tx: Transaction, queue: Queue) -> set[int]:
+    """The ids of the items that have a label, or for which one was asked."""
+    return set(tx.scalars(select(slots.c.item_id).filter_by(queue_id=queue.id)))
