@@ -50,6 +50,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.verdicts $(RAGJURY_PUBLIC_DATA)
 ifdef RAGJURY_PUBLIC_DATA
 	$(BIN)/python -m benchmarks.evouna $(RAGJURY_PUBLIC_DATA)
+	$(BIN)/python -m benchmarks.peoples_verdict $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.safety $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.drift $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.corpus $(RAGJURY_PUBLIC_DATA)

@@ -9,7 +9,7 @@ from typing import Any
 
 from ragjury._core.settings import DatabaseSettings, Settings
 from ragjury._core.workspace import Workspace, open_workspace
-from ragjury._demo import judge, library, recorded, screening, spreadsheet, traffic
+from ragjury._demo import judge, library, recorded, screening, spreadsheet, traffic, verdicts
 from ragjury._demo.desk_agent import MODEL
 from ragjury._errors import InputError
 from ragjury._features.authoring import queue_cases
@@ -111,6 +111,7 @@ def open_demo() -> Workspace:
         library.add(workspace, stored, _rows("desk_tasks"))
         if LABELLED not in (queue.name for queue, _ in list_queues(workspace, with_archived=True)):
             _add_labelling(workspace)
+        verdicts.add(workspace, _rows("changes"))
         if not list_corpora(workspace):
             _add_corpus(workspace)
         _add_extra_metrics(workspace)

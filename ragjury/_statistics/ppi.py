@@ -5,10 +5,11 @@ cases that are among the scored ones.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ragjury._statistics.intervals import Estimate, Values, confidence_interval, student, wilson
 
@@ -139,6 +140,35 @@ def correct(
         mean + weight * shift, trials / min(variance_ratio, 1), student(n), bounds
     )
     return Correction(corrected, labels_only, unexplained, weight * width, n, cases)
+
+
+def correct_by_best(
+    labels: Values,
+    places: NDArray[np.intp],
+    weights: Values,
+    candidates: Mapping[str, Values],
+    bounds: tuple[float, float],
+    sizes: Values,
+) -> tuple[Correction, str | None]:
+    """`correct` by the metric that follows the labels best. Its name is `None` if none helps.
+
+    Args:
+        places: The positions of the labelled cases among all.
+        candidates: Each metric's values on all the cases.
+        sizes: How much each of all the cases counts.
+    """
+    of_sample = {name: scores[places] for name, scores in candidates.items()}
+    varying = {name: scores for name, scores in of_sample.items() if np.ptp(scores)}
+
+    def fit(name: str) -> float:
+        ranks = _percentile_ranks(varying[name], varying[name])
+        return abs(float(np.corrcoef(ranks, labels)[0, 1]))
+
+    best = max(varying, key=fit) if varying and np.ptp(labels) else None
+    scores = candidates[best] if best else np.zeros(len(sizes))
+    rivals = [varying[name] for name in varying if name != best]
+    correction = correct(labels, scores[places], weights, scores, bounds, rivals, sizes)
+    return correction, best if correction.weight else None
 
 
 def _optimism_of_choice(y: Values, shares: Values, candidates: Sequence[Values]) -> float:

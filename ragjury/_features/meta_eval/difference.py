@@ -26,7 +26,7 @@ from ragjury._records.review import Queue
 from ragjury._records.run import RunInfo
 from ragjury._statistics import sequential
 from ragjury._statistics.intervals import Values, Z
-from ragjury._statistics.ppi import Correction, correct
+from ragjury._statistics.ppi import Correction, correct_by_best
 from ragjury._store.review import slots
 
 Verdict = Literal["better", "worse", "inconclusive"]
@@ -202,21 +202,15 @@ class DifferenceEstimator:
         usable = {
             name: of_units
             for name, (of_units, coverage) in candidates.items()
-            if np.ptp(of_units[numbers])
             if not favours_sample(
                 coverage[numbers], weights, coverage.mean(), len(coverage), len(known)
             )
         }
-        chosen = None
-        if usable and np.ptp(differences):
-            chosen = max(usable, key=lambda name: _fit(usable[name][numbers], differences))
-        scores = usable[chosen] if chosen else np.zeros(self._clusters.count)
-        rivals = [usable[name][numbers] for name in usable if name != chosen]
         lowest, highest = labels.bounds
         bounds = lowest - highest, highest - lowest
-        sizes = None if self._clusters.are_alike_in_weight else self._clusters.weights
-        correction = correct(differences, scores[numbers], weights, scores, bounds, rivals, sizes)
-        return correction, chosen if correction.weight else None
+        return correct_by_best(
+            differences, numbers, weights, usable, bounds, self._clusters.weights
+        )
 
     def _metric_differences(self, name: str) -> tuple[Values, Values]:
         """For each shared unit: a metric's difference, and the share of its cases that have one.
@@ -256,13 +250,6 @@ class DifferenceEstimator:
             for side in self._sides
             for answer in side.queued
         )
-
-
-def _fit(scores: Values, differences: Values) -> float:
-    """How closely a metric's differences follow people's, by rank as the correction takes them."""
-    from scipy.stats import rankdata
-
-    return abs(float(np.corrcoef(rankdata(scores), differences)[0, 1]))
 
 
 def _verdict(
