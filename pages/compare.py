@@ -59,8 +59,9 @@ with shell.open_page("compare") as workspace:
         whole = routes.link("compare", base=base.name, run=candidate.name)
         show("widgets/onward", links={"← The whole comparison": whole})
     else:
+        above_the_metrics = st.container()
         show("compare/forest", comparison=comparison)
-        ask_people.section(workspace, comparison)
+        ask_people.section(workspace, comparison, above_the_metrics, st.container())
         repeats.of_two_runs(workspace, base, candidate)
         compare.slices_section(workspace, comparison)
         compare.pairwise_link(workspace, comparison)

@@ -165,7 +165,7 @@ def correct_by_best(
         return abs(float(np.corrcoef(ranks, labels)[0, 1]))
 
     best = max(varying, key=fit) if varying and np.ptp(labels) else None
-    scores = candidates[best] if best else np.zeros(len(sizes))
+    scores = np.zeros(len(sizes)) if best is None else candidates[best]
     rivals = [varying[name] for name in varying if name != best]
     correction = correct(labels, scores[places], weights, scores, bounds, rivals, sizes)
     return correction, best if correction.weight else None

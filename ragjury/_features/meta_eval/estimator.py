@@ -74,6 +74,14 @@ class Estimator:
             self.grouping = load_grouping(tx, run)
             sources = reused.sources(tx, self.queue)
             self._unasked_ids = set(sources.values()) - reused.asked_items(tx, self.queue)
+        # Where both answers were given labels all the same, as by an import, each keeps its own.
+        labelled = {key for key, item in queue_labels.by_item.items() if item.labels}
+        self.queued = [
+            answer._replace(source_id=None)
+            if {answer.item_id, answer.source_id} <= labelled
+            else answer
+            for answer in self.queued
+        ]
         self.criteria = {
             name: _with_reused(labels, sources)
             for name, labels in final_labels_of(queue_labels).items()

@@ -76,7 +76,8 @@ def paired_units(
     for number, pairs in pairs_by_unit.items():
         changed = [pair for pair in pairs if _labelled_on(pair[0]) != _labelled_on(pair[1])]
         # Unchanged turns and repeats have their labels first, so a unit counts only as a whole.
-        needed = {answer.labelled_on for pair in changed for side in pair for answer in side}
+        answers = [answer for pair in changed for side in pair for answer in side]
+        needed = {answer.labelled_on for answer in answers if answer.item_id not in final}
         awaited_labels = sum(item_id in awaited for item_id in needed)
         differences = [0.0] * (len(pairs) - len(changed))
         for pair in changed:

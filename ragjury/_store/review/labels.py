@@ -1,6 +1,7 @@
 """The final label of an answer. It is always a query over `judgments`, never a stored copy."""
 
 from functools import lru_cache
+from typing import Any
 
 from sqlalchemy import (
     BindParameter,
@@ -149,20 +150,33 @@ def final_labels(run_id: int, metric: RunMetric) -> Subquery:
 def has_non_random_labels(tx: Transaction, run_id: int, metric: RunMetric) -> bool:
     """Whether any of this metric's labels is on a case that was not drawn at random.
 
-    Labels that carried over count as such while the run's changed answers wait for theirs.
+    Nor is it chance if a queue has labels only of the run's unchanged answers, or only of its
+    changed ones.
     """
-    waiting = queue_items.alias("waiting")
-    changed_answers_wait = exists().where(
-        waiting.c.id == slots.c.item_id,
-        waiting.c.queue_id == queue_items.c.queue_id,
-        run_of(waiting.c.output_id) == run_id,
-        ~slots.c.done & slots.c.closed_at.is_(None),
+    of_metric = _latest_values(run_id).where(measures.c.id == metric.id)
+    is_reused = judgments.c.item_id != queue_items.c.id
+    is_picked = (
+        queue_items.c.sampling.in_(NON_RANDOM_SAMPLING)
+        | (is_reused & queue_items.c.queue_id.in_(_queues_awaiting(run_id)))
+        | queue_items.c.queue_id.in_(_queues_asking_only_changes(run_id))
     )
-    is_ahead = (judgments.c.item_id != queue_items.c.id) & changed_answers_wait
-    non_random = _latest_values(run_id).where(
-        queue_items.c.sampling.in_(NON_RANDOM_SAMPLING) | is_ahead, measures.c.id == metric.id
-    )
-    return tx.scalar(non_random.add_columns(queue_items.c.id).limit(1)) is not None
+    return tx.scalar(of_metric.where(is_picked).add_columns(queue_items.c.id).limit(1)) is not None
+
+
+def _queues_awaiting(run_id: int) -> Select[Any]:
+    item = queue_items.alias()
+    is_awaited = ~slots.c.done & slots.c.closed_at.is_(None)
+    awaited = select(slots.c.queue_id).join(item, item.c.id == slots.c.item_id).where(is_awaited)
+    return awaited.where(run_of(item.c.output_id) == run_id)
+
+
+def _queues_asking_only_changes(run_id: int) -> Select[Any]:
+    """The queues in which an answer of the run and its twin both wait for no label."""
+    item = queue_items.alias()
+    links = reused_labels.alias()
+    unasked = links.c.source_id.not_in(select(slots.c.item_id))
+    twins = select(links.c.item_id).where(unasked).union(select(links.c.source_id).where(unasked))
+    return select(item.c.queue_id).where(item.c.id.in_(twins), run_of(item.c.output_id) == run_id)
 
 
 def explain(is_adjudicated: bool, label_count: int, metric: RunMetric, is_reused: bool) -> str:

@@ -1,6 +1,7 @@
 """The part of the Compare page that asks people about a change, and shows their verdict."""
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
@@ -33,16 +34,30 @@ from ragjury._ui.widgets.markup import heading, notice, show
 _REFRESH_S = 10
 
 
-def section(workspace: Workspace, comparison: Comparison) -> None:
-    """Show people's verdict if a queue has both runs, and the ways to get one."""
-    base, run = comparison.base, comparison.candidate
+def section(
+    workspace: Workspace, comparison: Comparison, above: DeltaGenerator, below: DeltaGenerator
+) -> None:
+    """Show people's verdict if a queue has both runs, and the ways to get one.
+
+    It goes `above` the metrics while a question to people is open, and otherwise `below` them.
+    """
     if not comparison.pairs:
         return
+    base, run = comparison.base, comparison.candidate
     queues = {
         queue.name: queue
         for queue in queues_comparing(workspace, base, run)
         if queue.state != "archived" or queue.name == routes.value_of("queue")
     }
+    is_open = any(queue.planned_looks and not queue.is_closed for queue in queues.values())
+    with above if is_open else below:
+        _verdict_and_links(workspace, comparison, queues)
+
+
+def _verdict_and_links(
+    workspace: Workspace, comparison: Comparison, queues: dict[str, Queue]
+) -> None:
+    base, run = comparison.base, comparison.candidate
     may_ask = workspace.actor.may("manage")
     links = {}
     if queues:
@@ -84,6 +99,8 @@ def _verdict(workspace: Workspace, comparison: Comparison, queue: Queue, names: 
         with heading_column:
             heading(words.title(verdict), words.summary(verdict), level=2)
         show("labels/verdict", verdict=verdict, words=words)
+        # The labels that are left may all be on a third run.
+        left = left if verdict.waiting else 0
     if left and workspace.actor.may("annotate"):
         labelling = routes.link("review", queue=queue.name)
         show("widgets/onward", links={f"Give the {pluralize(left, 'label')} left": labelling})

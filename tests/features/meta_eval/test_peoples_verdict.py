@@ -80,6 +80,7 @@ def test_asking_makes_a_blind_queue_whose_verdict_falls_only_at_a_planned_look(w
     assert (found.labelled, 4 * len(verdicts) - asked.labels in range(4)) == (80, True)
     with pytest.raises(InputError, match="only about the answers that differ"):
         ragjury.estimate("q", "new")
+    assert not ragjury.gate("new", [{"metric": "human.thumbs_up", "at_least": 0.5}])["passed"]
     with pytest.raises(InputError, match="needs a new queue"):
         ragjury.review.ask("q", "new", "old")
 
