@@ -6,7 +6,7 @@ Run: python -m benchmarks.peoples_verdict DATA_FOLDER
 import random
 import sys
 from collections.abc import Callable, Iterator
-from itertools import combinations
+from itertools import combinations, islice
 from pathlib import Path
 from typing import Any
 
@@ -172,18 +172,21 @@ def _covers(estimate: Estimate, truth: float) -> bool:
     return (estimate[1] or 0) <= truth <= (estimate[2] or 0)
 
 
-def main(folder: Path, trials: int = 1_000) -> None:
-    """Print the four tables."""
+def main(folder: Path, trials: int = 400) -> None:
+    """Print the tables."""
     rows = list(answers(folder))
     pairs = pairs_of_systems(rows)
     header = ["Metric", "Width, against the labels alone", "Coverage", "The labels alone"]
     print_table(header, width_rows(pairs, 100, trials))
+    # answer_match was developed on the other half of the questions, which could flatter the width.
+    held_out = pairs_of_systems([row for row in rows if row["split"] == "held out"])
+    print_table(header, islice(width_rows(held_out, 100, trials), 1))
     header = ["Cases", "False verdicts at the planned looks", "With a look after every ten"]
-    print_table(header, false_verdict_rows(pairs, 2 * trials))
+    print_table(header, false_verdict_rows(pairs, 5 * trials // 2))
     header = ["Systems", "People", "Metric", "Cases said to be needed", "Right verdicts", "Used"]
-    print_table(header, power_rows(pairs, trials // 5))
+    print_table(header, power_rows(pairs, trials // 4))
     header = ["True mean", "Mean estimate", "Coverage", "Plain mean of the labels"]
-    print_table(header, [reuse_row(rows, trials // 5)])
+    print_table(header, [reuse_row(rows, trials // 2)])
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ def test_a_team_gets_a_verdict_and_reuses_its_labels_on_a_third_run(serve, new_p
     page.context.add_cookies([{"name": "ragjury_reviewer", "value": "One", "url": url}])
     page.goto(f"{url}/compare?base=old&run=new")
     main_of(page).get_by_role("link", name="Ask people").click()
-    expect(main_of(page)).to_contain_text("give a verdict four times in five")
+    expect(main_of(page)).to_contain_text("give a verdict at least four times in five")
     page.goto(f"{url}/compare?base=old&run=new&view=ask&rubric=Thumbs+up+or+down")
     click(page, "Make the queue")
     expect(main_of(page)).to_contain_text("No verdict from people yet")
