@@ -26,7 +26,8 @@ def question_summary(question: Question) -> str:
     else:
         need = (
             f"If people see the change as {question.guide} does, about "
-            f"{pluralize(question.labels_needed, 'label')} give a verdict at least four times in five."
+            f"{pluralize(question.labels_needed, 'label')} give a verdict at least "
+            "four times in five."
         )
     cases = f"{question.size:,} random cases of the {question.shared:,}"
     if question.size == question.shared:
