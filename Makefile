@@ -47,6 +47,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.many_runs
 	$(BIN)/python -m benchmarks.coverage
+	$(BIN)/python -m benchmarks.blends $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.verdicts $(RAGJURY_PUBLIC_DATA)
 ifdef RAGJURY_PUBLIC_DATA
 	$(BIN)/python -m benchmarks.evouna $(RAGJURY_PUBLIC_DATA)

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from ragjury._demo import BLEND_QUEUE, add_blend_labels
 from ragjury._render.judges import in_sample_notes
 from ragjury._render.meta_eval import (
     alignment_notes,
@@ -17,12 +18,15 @@ from ragjury._ui.review.alignment import (
     lists_all_answers,
     rated_queues,
 )
+from ragjury._ui.review.blends import blend_section
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, notice, show
 from ragjury._ui.widgets.queue_links import link_to_queues
 from ragjury._ui.widgets.wordings import explain_wordings_of_queue
 
 with shell.open_page("alignment") as workspace:
+    if routes.in_demo() and st.query_params.get("queue") == BLEND_QUEUE:
+        add_blend_labels()
     queues = rated_queues(workspace)
     if not queues:
         heading(
@@ -35,7 +39,7 @@ with shell.open_page("alignment") as workspace:
     heading_area = st.container()
     queue_column, criterion_column, runs_column = st.columns([1, 1, 2])
     with queue_column:
-        resets = ("page", "criterion", "metric", "runs")
+        resets = ("page", "criterion", "metric", "runs", "inputs")
         queue = routes.choice("Queue", "queue", queues, resets=resets)
     alignment = linked_alignment(workspace, queue)
     criteria = alignment.best_followed_first
@@ -63,6 +67,12 @@ with shell.open_page("alignment") as workspace:
             show("meta_eval/recommended", criteria=criteria)
         who = raters(alignment.is_model_labelled)
         show("meta_eval/alignment", queue=queue, criterion=criterion, raters=who)
+        blend_section(workspace, alignment, criterion)
+        if routes.in_demo() and queue != BLEND_QUEUE:
+            onward = {
+                "See a blend that the demo offers": routes.link("alignment", queue=BLEND_QUEUE)
+            }
+            show("widgets/onward", links=onward)
         if workspace.actor.may("manage"):
             calibration_section(workspace)
         answers_section(workspace, alignment, criterion)

@@ -4,10 +4,13 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
+from ragjury._api import blends
 from ragjury._api.arguments import whole_number
 from ragjury._api.project import Database, Group, workspace_for
 from ragjury._api.results.review import (
     Agreement,
+    BlendFit,
+    BlendList,
     LabelReuse,
     QuestionToPeople,
     QueueAddition,
@@ -314,6 +317,37 @@ class Review(Group):
         text = queue_wording.describe_item_closing(len(item_ids), undo=undo)
         notes = [] if undo else queue_wording.closing_caveats(changed)
         return _queue_change(changed, text, item_ids, notes)
+
+    def blend(
+        self,
+        queue: str,
+        criterion: str | None = None,
+        *,
+        name: str | None = None,
+        runs: Iterable[Run | str] | Run | str | None = None,
+        metrics: Iterable[str] | str | None = None,
+        dry_run: bool = False,
+    ) -> BlendFit:
+        """Fit a blend of metrics to a criterion's labels, and save it if it beats any one of them.
+
+        A saved blend is the metric `blend.NAME`. It scores the runs of the rated datasets at once.
+
+        Args:
+            criterion: The criterion to fit. The default is the one that a metric follows best.
+            name: The blend's name. The default is the criterion's. One in use gets a new version.
+            runs: The runs whose answers count. The default is that of `align`.
+            metrics: The only metrics to choose from. The default is all that those runs share.
+            dry_run: Save nothing.
+        """
+        return blends.fit(self._workspace, queue, criterion, name, runs, metrics, dry_run=dry_run)
+
+    def blends(self, name: str | None = None, *, delete: bool = False) -> BlendList:
+        """List every version of the saved blends, or of one, with its weights and its agreement.
+
+        Args:
+            delete: Delete the named blend and its scores, and list the others.
+        """
+        return blends.listing(self._workspace, name, delete=delete)
 
     def archive(self, queue: str, *, undo: bool = False) -> QueueChange:
         """Put a queue away: it hands out no items, and lists and pickers leave it out.

@@ -225,6 +225,40 @@ def align(queue: str, as_json: bool, **options: Any) -> None:
 
 @review.command()
 @click.argument("queue")
+@click.option(
+    "--criterion", help="The criterion to fit. Default: the one that a metric follows best."
+)
+@click.option("--name", help="The metric is called blend.NAME. Default: the criterion's name.")
+@click.option(
+    "--run",
+    "runs",
+    metavar="RUN",
+    multiple=True,
+    help="A run whose answers count. May repeat. Default: as for `review align`.",
+)
+@click.option(
+    "--metrics",
+    metavar="a,b",
+    help="The only metrics to choose from. Default: all that the runs share.",
+)
+@click.option("--dry-run", is_flag=True, help="Show the blend, and save nothing.")
+@json_option
+def blend(queue: str, as_json: bool, **options: Any) -> None:
+    """Fit a blend of metrics to the labels of QUEUE, and save it if it beats any one of them."""
+    print_result(ragjury.review.blend(queue, **options), as_json)
+
+
+@review.command()
+@click.argument("name", required=False)
+@click.option("--delete", is_flag=True, help="Delete the blend NAME and its scores.")
+@json_option
+def blends(name: str | None, delete: bool, as_json: bool) -> None:
+    """List every version of the saved blends, or of one, with its weights and its agreement."""
+    print_result(ragjury.review.blends(name, delete=delete), as_json)
+
+
+@review.command()
+@click.argument("queue")
 @click.option("--run", required=True, help="The run to estimate.")
 @click.option(
     "--baseline",

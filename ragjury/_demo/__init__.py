@@ -9,7 +9,16 @@ from typing import Any
 
 from ragjury._core.settings import DatabaseSettings, Settings
 from ragjury._core.workspace import Workspace, open_workspace
-from ragjury._demo import judge, library, recorded, screening, spreadsheet, traffic, verdicts
+from ragjury._demo import (
+    judge,
+    library,
+    recorded,
+    satisfaction,
+    screening,
+    spreadsheet,
+    traffic,
+    verdicts,
+)
 from ragjury._demo.desk_agent import MODEL
 from ragjury._errors import InputError
 from ragjury._features.authoring import queue_cases
@@ -46,6 +55,7 @@ from ragjury._targets.settings import TargetSettings
 DATASET = "paper questions (model-written)"
 CORPUS = "papers"
 LABELLED = "Model-labelled sample"
+BLEND_QUEUE = satisfaction.QUEUE
 # Set while the demo's own PostgreSQL runs, so that the worker finds it too.
 POSTGRES_VARIABLE = "RAGJURY_DEMO_POSTGRES"
 RUNS: dict[str, dict[str, Any]] = {
@@ -139,6 +149,13 @@ def add_judge() -> None:
     first, *_ = RUNS
     with _filling:
         judge.add(workspace, workspace.run(first), _rows("judge"))
+
+
+def add_blend_labels() -> None:
+    """Add the ratings that the demo offers a blend for, once a visitor asks to see that."""
+    workspace = demo_workspace().acting_as("admin", "the demo")
+    with _filling:
+        satisfaction.add(workspace)
 
 
 def _add_extra_metrics(workspace: Workspace) -> None:

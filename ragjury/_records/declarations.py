@@ -12,7 +12,7 @@ def _role(role: Role, priority: int, **attributes: Any) -> dict[str, Any]:
     return {"role": role, "priority": priority, "monitored": False} | attributes
 
 
-_NOT_A_RATING = r"(?!imported\.|human\.|judge\.|model_labelled\.)"
+_NOT_A_RATING = r"(?!imported\.|human\.|judge\.|model_labelled\.|blend\.)"
 
 # A rubric's criterion and an imported score have nowhere to declare a role, so the name gives it.
 # A number after the name stands for a later wording of the criterion.

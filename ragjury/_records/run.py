@@ -100,6 +100,8 @@ class RunMetric:
     judge_version: tuple[str, int] | None = None
     # Whether its stored aggregate took repeats or turns for independent cases.
     is_aggregate_outdated: bool = False
+    # Whether it is a blend that was fitted to labels. Its `version` is then the blend's.
+    is_blend: bool = False
 
     @property
     def name(self) -> str:

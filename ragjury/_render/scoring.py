@@ -66,8 +66,8 @@ def scoring_notes(outcome: ScoringOutcome) -> list[str]:
     if outcome.replaced_metrics:
         names = format_list(outcome.replaced_metrics)
         notes.append(f"Scored again, with a changed version or settings: {names}.")
-    if outcome.removed_composite:
-        notes.append("Removed composite, since a part of it changed. Score it again.")
+    for name in outcome.removed_metrics:
+        notes.append(f"Removed {name}, since a part of it changed. Score it again.")
     if outcome.judge_usage is not None:
         notes.append(f"The judge: {outcome.judge_usage}.")
     return notes

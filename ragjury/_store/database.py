@@ -143,6 +143,7 @@ class LockName(StrEnum):
     share a database would no longer exclude each other.
     """
 
+    BLENDS = "blends"
     CORPORA = "corpora"
     # Cases and outputs, and the names of what holds them: runs, datasets, streams and studies.
     IMPORTS = "imports"

@@ -92,6 +92,7 @@ def metrics_by_run(tx: Transaction, run_ids: Sequence[int]) -> dict[int, list[Ru
                 judge=_judge_model(settings),
                 judge_version=_judge_version(settings),
                 is_aggregate_outdated=bool(is_outdated),
+                is_blend=_is_blend(settings),
             )
             by_run[run_id].append(metric)
     return by_run
@@ -114,6 +115,11 @@ def _judge_version(settings: str) -> tuple[str, int] | None:
     values = json.loads(settings)
     is_named = {"judge_name", "judge_version", "of_pairs"} <= values.keys()
     return (values["judge_name"], values["judge_version"]) if is_named else None
+
+
+@lru_cache(maxsize=2_000)
+def _is_blend(settings: str) -> bool:
+    return "blend_digest" in json.loads(settings)
 
 
 def planned_ids(tx: Transaction, run_id: int) -> set[int]:

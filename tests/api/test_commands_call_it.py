@@ -52,6 +52,8 @@ CALLS = {
     "review import": ("f --queue q", "import_ratings"),
     "review export": ("q f", "review.export"),
     "review agreement": ("q", "agreement"),
+    "review blend": ("q", "review.blend"),
+    "review blends": ("", "review.blends"),
     "review align": ("q", "align"),
     "review estimate": ("q --run a", "estimate"),
     "judge create": ("j", "judges.create"),

@@ -41,6 +41,7 @@ def results():
         ragjury.align("q"),
     )
     yield from (ragjury.estimate("q", new), ragjury.review.list(), ragjury.calibrate(reset=True))
+    yield from (ragjury.review.blend("q"), ragjury.review.blends())
     yield ragjury.datasets.publish(GOLDEN[1:], "golden")
     yield from (ragjury.datasets.diff("golden"), ragjury.datasets.list())
     yield from (ragjury.datasets.set("golden", baseline=old), ragjury.runs.archive([old]))

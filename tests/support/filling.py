@@ -13,6 +13,7 @@ from ragjury._records.job import JobEnding, TuneRequest
 from ragjury._records.judge import JudgeVerdict
 from ragjury._records.study import Round, Setup
 from ragjury._store import calibrations, jobs, judge_cache, pending, streams, studies
+from ragjury._store.review import blends
 from tests.support.reviewing import Reviewer, make_queue
 from tests.support.samples import GOLDEN, OUTPUTS
 from tests.support.streams import record, stream_of
@@ -44,6 +45,7 @@ def fill_every_table():
     _add_judge(workspace)
     with workspace.write() as tx:
         pending.keep(tx, "interrupted", {"a": {"answer": "Eight."}})
+        blends.add(tx, "b", 1, {}, "One")
         calibrations.add(tx, {}, {}, "One")
         judge_cache.keep(tx, [{"key": "k", "model": "m", "text": "{}", "finish": "stop"}])
         streams.keep_spans(tx, stream.run_id, [{"traceId": "a", "spanId": "b"}])

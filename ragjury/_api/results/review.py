@@ -166,6 +166,54 @@ class LabelReuse(Result):
     notes: list[str]
 
 
+class BlendWeight(Record):
+    """One input of a blend: its share of the weights, and the label's change for a unit of it."""
+
+    metric: str
+    share: float
+    slope: float
+
+
+class BlendFit(Result):
+    """A blend of metrics for a criterion, offered or declined. Its frame has a row per input.
+
+    `spearman` and `single_spearman` are cross-validated: the blend's, and that of choosing the best
+    single metric. `metric` and `version` are `None` unless it was saved.
+    """
+
+    queue: str
+    criterion: str
+    offered: bool
+    declined: str | None
+    metric: str | None
+    version: int | None
+    answers: int
+    questions: int
+    weights: list[BlendWeight]
+    spearman: Estimate | None
+    single_spearman: Estimate | None
+    best_single: str | None
+    scored_runs: list[str]
+    summary: str
+    notes: list[str]
+
+    _index = "metric"
+
+    def _rows(self) -> Iterable[Mapping[str, Any]]:
+        return self.weights
+
+
+class BlendList(Result):
+    """The saved blends, each with its weights and agreement. Its frame has a row per version."""
+
+    blends: list[dict[str, Any]]
+
+    _index = ("metric", "version")
+
+    def _rows(self) -> Iterable[Mapping[str, Any]]:
+        return self.blends
+
+
 class Calibration(Result):
     """The grounding detector's agreement with people, before and after it was refitted."""
 

@@ -1,6 +1,7 @@
 """Meta-evaluation: checking metrics against people's labels, and extending labels with metrics."""
 
 from ragjury._features.meta_eval.alignment import (
+    FAIR_CORRELATION,
     MIN_ITEMS_TO_RECOMMEND,
     Alignment,
     CriterionAlignment,
@@ -15,6 +16,15 @@ from ragjury._features.meta_eval.asking import (
     queue_more_pairs,
     queues_comparing,
     queues_to_reuse,
+)
+from ragjury._features.meta_eval.blending import (
+    MIN_ANSWERS_TO_BLEND,
+    MIN_QUESTIONS_TO_BLEND,
+    BlendOffer,
+    NoBlend,
+    SavedBlend,
+    offer_blend,
+    save_blend,
 )
 from ragjury._features.meta_eval.calibration import (
     CalibrationOutcome,
@@ -38,9 +48,13 @@ from ragjury._features.meta_eval.ppi import (
 )
 
 __all__ = [
+    "FAIR_CORRELATION",
+    "MIN_ANSWERS_TO_BLEND",
     "MIN_ITEMS_TO_RECOMMEND",
+    "MIN_QUESTIONS_TO_BLEND",
     "MIN_RELIABLE_LABELS",
     "Alignment",
+    "BlendOffer",
     "CalibrationOutcome",
     "ChoiceReason",
     "CriterionAlignment",
@@ -49,16 +63,19 @@ __all__ = [
     "Estimator",
     "Look",
     "MetricFit",
+    "NoBlend",
     "NoRecommendation",
     "PeoplesVerdict",
     "PpiEstimate",
     "Question",
+    "SavedBlend",
     "align_metrics",
     "ask_people",
     "calibrate_grounding",
     "default_criterion",
     "default_estimates",
     "default_estimator",
+    "offer_blend",
     "plan_question",
     "queue_more_cases",
     "queue_more_pairs",
@@ -66,4 +83,5 @@ __all__ = [
     "queues_to_reuse",
     "queues_with_ratings",
     "reset_calibration",
+    "save_blend",
 ]

@@ -8,9 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
+from ragjury._features.blends import load_cross_fitted
 from ragjury._features.meta_eval.metric_fit import MetricFit, fit_metric, fit_one_reviewer
 from ragjury._features.meta_eval.rated_runs import RatedRun, rated_runs
-from ragjury._features.results import independent_units, load_score_vector
+from ragjury._features.results import independent_units
 from ragjury._features.review import (
     FinalLabels,
     QueueLabels,
@@ -34,7 +35,7 @@ MIN_ITEMS_TO_RECOMMEND = 20
 # A metric with a weaker correlation than this is of no use.
 _MIN_CORRELATION = 0.2
 # One with a weaker correlation than this cannot replace the ratings.
-_FAIR_CORRELATION = 0.4
+FAIR_CORRELATION = 0.4
 
 
 class NoRecommendation(Enum):
@@ -99,7 +100,7 @@ class CriterionAlignment:
     @property
     def is_weak(self) -> bool:
         """Whether even the best metric follows the ratings only loosely."""
-        return self.best is not None and (self.best.correlation or 0) < _FAIR_CORRELATION
+        return self.best is not None and (self.best.correlation or 0) < FAIR_CORRELATION
 
     @property
     def why_no_best(self) -> NoRecommendation:
@@ -228,7 +229,7 @@ def _load_scores(tx: Transaction, answers: Mapping[int, QueuedAnswer]) -> dict[s
             scored = metrics.setdefault(run_metric.name, _ScoredMetric(run_metric.metric))
             scored.metric = run_metric.metric  # the newest run's definition counts
             scored.fingerprints.add(run_metric.fingerprint)
-            values, _ = load_score_vector(tx, run, run_metric).at(np.array(list(items)))
+            values, _ = load_cross_fitted(tx, run, run_metric).at(np.array(list(items)))
             for item, value in zip(items.values(), values.tolist(), strict=True):
                 if not math.isnan(value):
                     scored.by_item[item] = value

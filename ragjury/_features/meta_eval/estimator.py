@@ -13,6 +13,7 @@ import numpy as np
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, not_found_error
+from ragjury._features.blends import load_cross_fitted
 from ragjury._features.meta_eval.alignment import Alignment, align_metrics
 from ragjury._features.meta_eval.ppi import ChoiceReason, MetricChoice, PpiEstimate
 from ragjury._features.meta_eval.sample import (
@@ -22,7 +23,7 @@ from ragjury._features.meta_eval.sample import (
     require_all_asked,
 )
 from ragjury._features.meta_eval.unit_sample import UnitSample
-from ragjury._features.results import ScoreVector, load_grouping, load_results, load_score_vector
+from ragjury._features.results import ScoreVector, load_grouping, load_results
 from ragjury._features.review import (
     FinalLabels,
     QueueLabels,
@@ -240,7 +241,7 @@ class Estimator:
                 what = f"computed metric of {short_repr(self.run.name)}"
                 raise not_found_error(what, name, computed)
             with self._workspace.read() as tx:
-                self._vectors[name] = load_score_vector(tx, self.run, self._results[name].source)
+                self._vectors[name] = load_cross_fitted(tx, self.run, self._results[name].source)
         return self._vectors[name]
 
     def _scores(self, name: str, sample: UnitSample) -> _Scores:

@@ -23,7 +23,16 @@ HOW_TO_WEIGH = (
 
 
 @dataclass(frozen=True)
-class Composite(Evaluator):
+class Combination(Evaluator):
+    """An evaluator that reads a case's other scores, which its settings list under `PARTS`."""
+
+    def combine(self, parts: Mapping[Metric, float | str]) -> Score:
+        """Score one case from each part's value, or from its status where it has no value."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Composite(Combination):
     """The weighted mean of the metrics that `weights` names, which must be means with both bounds.
 
     Each part is scaled from 0, its worst, to 1. A case has no composite where it lacks a part.

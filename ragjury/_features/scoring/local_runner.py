@@ -7,7 +7,7 @@ from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.results import load_score_vector
 from ragjury._features.scoring.apply import Batch, BatchScorer
-from ragjury._features.scoring.composite import PARTS, Composite
+from ragjury._features.scoring.composite import PARTS, Combination
 from ragjury._features.scoring.registry import BoundMetric
 from ragjury._formatting import short_repr
 from ragjury._records.case import Case
@@ -89,10 +89,10 @@ def compute(
     save_aggregates(workspace, run, run_metrics)
 
 
-def compute_composite(workspace: Workspace, run: RunInfo, bound_metric: BoundMetric) -> None:
-    """Compute and store the composite, on the cases that have all its parts by now."""
+def compute_combination(workspace: Workspace, run: RunInfo, bound_metric: BoundMetric) -> None:
+    """Compute and store the composite or a blend, on the cases that have all its parts by now."""
     evaluator = bound_metric.evaluator
-    assert isinstance(evaluator, Composite)
+    assert isinstance(evaluator, Combination)
     run_metrics = unfinished_metrics(workspace, run, [bound_metric])
     if not run_metrics:
         return
@@ -104,7 +104,7 @@ def compute_composite(workspace: Workspace, run: RunInfo, bound_metric: BoundMet
             for part in scores.list_metrics(tx, run.id)
             if part_fingerprints.get(part.name) == part.fingerprint
         }
-        if len(values_by_part) < len(evaluator.weights):
+        if len(values_by_part) < len(part_fingerprints):
             raise InputError(f"A part of {run_metric.name} was rescored meanwhile. Try again.")
         for output_ids in batches(runs.output_ids(tx, run), BATCH_SIZE):
             combined = {}

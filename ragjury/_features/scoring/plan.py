@@ -10,7 +10,7 @@ from enum import Enum, auto
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
-from ragjury._features.scoring import composite, registry, rubric_judge
+from ragjury._features.scoring import blended, composite, registry, rubric_judge
 from ragjury._features.scoring.composite import Composite
 from ragjury._features.scoring.named_judge import VersionedJudge
 from ragjury._features.scoring.options import ScoringOptions
@@ -246,7 +246,7 @@ def _plan_stored(workspace: Workspace, request: PlanRequest, names: Sequence[str
     known_names = []
     skipped = []
     for name in names:
-        if name in declared or rubric_judge.is_rubric_metric(name):
+        if name in declared or rubric_judge.is_rubric_metric(name) or blended.is_blend_name(name):
             known_names.append(name)
         else:
             skipped.append(SkippedMetric(name, SkipReason.NO_EVALUATOR))
@@ -259,8 +259,7 @@ def _plan_stored(workspace: Workspace, request: PlanRequest, names: Sequence[str
     # A name may also be a family's, whose other judged metrics nobody has agreed to pay for.
     exact_names = list(known_names)
     for metric in plan.metrics:
-        if isinstance(metric.evaluator, Composite):
-            exact_names += metric.evaluator.weights
+        exact_names += metric.parts
     others = [m for m in plan.metrics if not m.is_local and m.name in exact_names]
     others.sort(key=lambda metric: exact_names.index(metric.name))
     return ScoringPlan(plan.local + others, skipped + unavailable)
@@ -304,7 +303,52 @@ def _plan_named(
     names: Sequence[str],
     evaluators: Sequence[Evaluator] = (),
 ) -> ScoringPlan:
-    """Plan the named metrics, families and evaluators, or else the defaults."""
+    """Plan the named metrics, families, blends and evaluators, or else the defaults.
+
+    The defaults and "all" include each blend whose inputs the run has or will have.
+    """
+    stored = _stored_metrics(workspace, request.run)
+    blend_names = _blend_names(workspace, request, names)
+    blends = blended.named_blends(workspace, blend_names, stored if request.as_stored else {})
+    other_names = [name for name in names if name not in blend_names]
+    names_others = bool(other_names or evaluators or request.options.rubric)
+    plan = ScoringPlan([])
+    if names_others or not blends:
+        plan = _plan_evaluated(workspace, request, other_names, evaluators)
+
+    def plan_inputs(inputs: list[str]) -> list[BoundMetric]:
+        return _plan_evaluated(
+            workspace, replace(request, options=ScoringOptions()), inputs
+        ).metrics
+
+    # Outputs that are scored anew have none of the run's scores.
+    is_anew = request.fallback is Fallback.SAME_AS_RUN
+    finished = {} if is_anew else {name: m for name, m in stored.items() if m.aggregate}
+    metrics = plan.metrics
+    for blend in blends:
+        metrics = blended.with_blend(metrics, blend, request.columns, finished, plan_inputs)
+    if not (names_others or blends) or "all" in map(str.lower, names):
+        metrics = metrics + blended.blends_at_hand(workspace, metrics, request.columns, finished)
+    return replace(plan, metrics=metrics)
+
+
+def _blend_names(workspace: Workspace, request: PlanRequest, names: Sequence[str]) -> list[str]:
+    """The names that mean blends. A user's own metric may start with `blend.` too."""
+    candidates = [name for name in names if blended.is_blend_name(name)]
+    if not candidates:
+        return []
+    context = _evaluator_context(workspace, request)
+    declared = registry.declared_names(workspace.settings, request.columns, candidates, context)
+    return [name for name in candidates if name not in declared]
+
+
+def _plan_evaluated(
+    workspace: Workspace,
+    request: PlanRequest,
+    names: Sequence[str],
+    evaluators: Sequence[Evaluator] = (),
+) -> ScoringPlan:
+    """Plan the named metrics, families and evaluators, or else the defaults, without blends."""
     judges, picked_rubrics = _rubric_judges(workspace, request, names)
     other_names = [name for name in names if not rubric_judge.is_rubric_metric(name)]
     candidates = []

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from ragjury._core.settings import Settings
 from ragjury._errors import InputError, describe_error, not_found_error
 from ragjury._features.scoring import composite
-from ragjury._features.scoring.composite import Composite
+from ragjury._features.scoring.composite import Combination, Composite
 from ragjury._features.scoring.plugins import (
     default_context,
     family_of,
@@ -67,9 +67,19 @@ class BoundMetric:
         return isinstance(self.evaluator, Composite)
 
     @property
+    def is_combination(self) -> bool:
+        """Whether it is computed from other metrics' scores, as the composite and blends are."""
+        return isinstance(self.evaluator, Combination)
+
+    @property
+    def parts(self) -> list[str]:
+        """The names of the metrics that it is computed from, once it is planned."""
+        return list(self.extra_settings.get(composite.PARTS, ()))
+
+    @property
     def is_local(self) -> bool:
         """Whether it is computed from a case alone, with no judge and no other scores."""
-        return not (self.is_judged or self.is_composite)
+        return not (self.is_judged or self.is_combination)
 
     @property
     def settings(self) -> dict[str, Any]:

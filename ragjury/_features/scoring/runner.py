@@ -52,8 +52,8 @@ class ScoringOutcome:
     plan: ScoringPlan
     # The metrics that were scored anew, because their version or settings had changed.
     replaced_metrics: list[str] = field(default_factory=list)
-    # Whether the stored composite was removed, because one of its parts had changed.
-    removed_composite: bool = False
+    # The composite and the blends that were removed, because one of their parts had changed.
+    removed_metrics: list[str] = field(default_factory=list)
     is_over_budget: bool = False
     # It is None if no case needed the judge.
     judge_usage: Usage | None = None
@@ -223,7 +223,7 @@ class ScoringRunner:
                 scores.update_declaration(tx, earlier.id, metric.metric)
             if self._plan.retry_errors and (not earlier.aggregate or earlier.aggregate.errors):
                 scores.forget_errors(tx, earlier.id)
-        self._remove_outdated_composite(tx, run_id)
+        self._remove_outdated_combinations(tx, run_id)
         # The job of a partial scoring is the record of why the other cases are pending.
         if self._owns_job and (self._plan.judged or self._options.is_partial):
             self._start_job(tx, run_id)
@@ -290,16 +290,13 @@ class ScoringRunner:
         with self._workspace.read() as tx:
             return runs.load_cases(tx, output_ids)
 
-    def _remove_outdated_composite(self, tx: Transaction, run_id: int) -> None:
-        settings = scores.settings_of(tx, run_id).get(composite.NAME, {})
-        part_fingerprints = settings.get(composite.PARTS, {})
-        if any(
-            metric.name in part_fingerprints
-            and part_fingerprints[metric.name] != metric.fingerprint
-            for metric in self._plan.metrics
-        ):
-            scores.remove_metric(tx, run_id, composite.NAME)
-            self._outcome.removed_composite = True
+    def _remove_outdated_combinations(self, tx: Transaction, run_id: int) -> None:
+        planned = {metric.name: metric.fingerprint for metric in self._plan.metrics}
+        for name, settings in scores.settings_of(tx, run_id).items():
+            parts = settings.get(composite.PARTS, {})
+            if any(planned.get(part, stored) != stored for part, stored in parts.items()):
+                scores.remove_metric(tx, run_id, name)
+                self._outcome.removed_metrics.append(name)
 
     def _start_job(self, tx: Transaction, run_id: int) -> None:
         options, judged = self._options, self._plan.judged
@@ -345,10 +342,10 @@ class ScoringRunner:
                 )
         if self._plan.judged:
             self._ask_the_judge(run, progress)
-        # The composite comes last, because it reads the other metrics' scores.
+        # The composite and the blends come last, because they read the other metrics' scores.
         for metric in self._plan.metrics:
-            if metric.is_composite:
-                local_runner.compute_composite(self._workspace, run, metric)
+            if metric.is_combination:
+                local_runner.compute_combination(self._workspace, run, metric)
 
     @contextmanager
     def _cluster(self, run: RunInfo) -> Iterator["Cluster | None"]:

@@ -77,7 +77,7 @@ class Trials:
         ).run
 
     def _options(self, study: Study, names: Sequence[str]) -> ScoringOptions:
-        """Score with the versions of named judges that scored the start, whichever are in force."""
+        """Score with the versions of judges and blends that scored the start, not the newest."""
         with self.workspace.read() as tx:
             first = runs.named(tx, _run_name(study, study.start, TUNING))
             stored = scores.list_metrics(tx, first.id) if first else []
@@ -86,6 +86,8 @@ class Trials:
             if metric.judge_version:
                 judge, version = metric.judge_version
                 pinned |= dict.fromkeys([metric.name, f"judge.{judge}"], f"judge.{judge}@{version}")
+            elif metric.is_blend:
+                pinned[metric.name] = f"{metric.name}@{metric.metric.version}"
         pinned_names = [pinned.get(name, name) for name in names]
         return ScoringOptions(pinned_names, budget=self._remaining_budget(study))
 

@@ -24,6 +24,7 @@ from ragjury._records.rubric import in_words
 from ragjury._records.run import Result, RunInfo
 from ragjury._render import compare, experiments, failures, gate, judges, meta_eval, repeats, runs
 from ragjury._render.html import outline, timeline
+from ragjury._render.labels import blends
 
 JudgeCheck = Callable[[RunInfo, str], Check | None]
 
@@ -170,6 +171,7 @@ def templates_with(
         case_link=case_link,
         here=here,
         is_report=is_report,
+        blends_text=blends,
         compare_text=compare,
         experiments_text=experiments,
         gate_text=gate,

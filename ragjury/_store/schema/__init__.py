@@ -1,5 +1,6 @@
 """The tables of the store. `db/migrations` creates them, and a test checks that the two agree."""
 
+from ragjury._store.schema.blended import blends
 from ragjury._store.schema.corpus import corpora, corpus_passages, corpus_terms
 from ragjury._store.schema.golden import (
     cases,
@@ -52,6 +53,7 @@ __all__ = [
     "adjudication_requests",
     "aggregates",
     "baselines",
+    "blends",
     "calibrations",
     "cases",
     "chunks",

@@ -6,6 +6,7 @@ import streamlit as st
 
 from ragjury._core import jobs
 from ragjury._core.workspace import Workspace
+from ragjury._features.blends import list_versions
 from ragjury._features.judges import list_judges
 from ragjury._features.results import load_results
 from ragjury._features.review import list_queues, rubric_fits, rubric_versions
@@ -79,6 +80,11 @@ def scoring_form(
     if named := [f"judge.{judge.name}" for judge in list_judges(workspace)]:
         of_judges = plan_scoring(workspace, replace(request, options=ScoringOptions(named)))
         addable = _addable_metrics(of_judges, results) | addable
+    notes = plan.explain() if has_judge else []
+    if blends := sorted({blend.metric_name for blend in list_versions(workspace)}):
+        of_blends = plan_scoring(workspace, replace(request, options=ScoringOptions(blends)))
+        addable |= _addable_metrics(of_blends, results)
+        notes += of_blends.explain()
     with st.container(border=True):
         metrics_column, rubric_column, cases_column, budget_column = st.columns([2.2, 1.3, 1.2, 1])
         names = metrics_column.multiselect(
@@ -106,9 +112,12 @@ def scoring_form(
             "scoring/chosen_metrics",
             selected=selected,
             stored_names={result.metric.name for result in results},
-            notes=plan.explain() if has_judge and not names else [],
+            notes=[] if names else notes,
         )
-        needs_judge = rubric or any(metric.is_judged for metric in selected)
+        judged_inputs = {name for name, metric in addable.items() if metric.is_judged}
+        needs_judge = rubric or any(
+            metric.is_judged or judged_inputs.intersection(metric.parts) for metric in selected
+        )
         with st.container(horizontal=True):
             is_added = st.button(
                 "Estimate the cost" if needs_judge else "Score",
