@@ -11,7 +11,7 @@ from ragjury._features.review import (
 from ragjury._formatting import pluralize
 from ragjury._render.review import agreement_headline
 from ragjury._ui.frame import shell
-from ragjury._ui.review import adjudicate, agreement
+from ragjury._ui.review import adjudicate, agreement, controls
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import heading, show
 from ragjury._ui.widgets.queue_links import link_to_queues
@@ -41,13 +41,18 @@ with shell.open_page("agreement") as workspace:
         adjudicate.item_view(queue_labels, st.query_params["item"])
     elif "items" in st.query_params:
         agreement.linked_items(queue_labels)
+    elif "controls" in st.query_params:
+        controls.reviewer_view(workspace, queue, st.query_params["controls"])
     else:
         report = measure_agreement(queue_labels)
         has_labels = bool(queue_labels.by_item)
+        no_labels = "Nobody has labelled this queue yet"
+        if report.controls.reviewers:
+            no_labels = "Only this queue's controls have labels so far"
         heading_column, queue_column = st.columns([3.6, 1.4])
         with heading_column:
             heading(
-                agreement_headline(report) if has_labels else "Nobody has labelled this queue yet",
+                agreement_headline(report) if has_labels else no_labels,
                 f"{pluralize(len(queue_labels.by_item), 'item')} labelled by "
                 f"{pluralize(len(report.reviewers), 'reviewer')}, "
                 f"with version {queue.rubric_version} of {queue.rubric.name}.",
@@ -62,8 +67,10 @@ with shell.open_page("agreement") as workspace:
                 workspace, queue.name, by_models=is_model_labelled(queue_labels)
             )
             agreement.figures(report)
+            controls.accuracy_section(queue, report.controls)
             agreement.disputes(queue_labels, report)
         else:
             show("widgets/onward", links={"Open Queues": routes.link("queues")})
-            if workspace.actor.may("manage"):
+            controls.accuracy_section(queue, report.controls)
+            if workspace.actor.may("manage") and not report.controls.reviewers:
                 agreement.delete_button(workspace, queue)

@@ -86,7 +86,7 @@ def test_others_use_only_what_a_feature_lists(feature, imports):
     reaching_inside = [
         f"{path.relative_to(ROOT)}: {module} {name}"
         for path, module, name in imports
-        if path.parent != folder
+        if folder not in path.parents
         if module.startswith(f"{package}.") or (module == package and name not in listed)
     ]
     assert reaching_inside == []

@@ -28,6 +28,7 @@ from ragjury._features.reuse import parts_named, plan_reuse, reuse_labels, undo_
 from ragjury._features.review import (
     DEFAULT_POOL_DEPTH,
     DEFAULT_RUBRICS,
+    ControlRequest,
     RatingsOptions,
     Selection,
     add_to_queue,
@@ -49,6 +50,7 @@ from ragjury._features.review import (
     queue_with_progress,
     rating_rows,
     reassign_items,
+    set_controls,
     store_ratings,
 )
 from ragjury._formatting import pluralize
@@ -59,6 +61,7 @@ from ragjury._records.run import CaseFilter
 from ragjury._render import queues as queue_wording
 from ragjury._render import review as wording
 from ragjury._render.console import Document, line, plain
+from ragjury._render.labels.controls import change_notes, describe_change
 from ragjury._render.labels.reuse import reuse_document, undo_summary
 from ragjury._render.labels.verdict import question_document
 from ragjury._render.ratings import describe_import, import_to_dict, plan_tables, plan_to_dict
@@ -127,7 +130,10 @@ def import_ratings(
 
 
 def agreement(queue: str, *, database: Database = None) -> Agreement:
-    """Measure how far the reviewers of a queue agree, and for a queue of pairs the win rate."""
+    """Measure how far the reviewers of a queue agree, and for a queue of pairs the win rate.
+
+    If the queue mixes in controls, `controls` has each reviewer's accuracy on them.
+    """
     report = measure_agreement(load_queue_labels(workspace_for(database), queue))
     return Agreement(Document(wording.agreement_to_dict(report), wording.agreement_tables(report)))
 
@@ -138,7 +144,7 @@ class Review(Group):
     def create(
         self,
         queue: str,
-        runs: Run | str | Iterable[Run | str],
+        runs: Run | str | Iterable[Run | str] = (),
         *,
         mode: Literal["answers", "pairs", "passages"] | None = None,
         rubric: str | os.PathLike[str] | None = None,
@@ -151,6 +157,8 @@ class Review(Group):
         overlap: int = 1,
         overlap_share: float = 1,
         show_scores: bool = False,
+        controls: int | None = None,
+        controls_from: str | None = None,
     ) -> QueueAddition:
         """Create a queue, or add cases to it. No case is added twice.
 
@@ -168,10 +176,16 @@ class Review(Group):
             overlap: The number of reviewers per item.
             overlap_share: The share of the items, from 0 to 1, that `overlap` applies to.
             show_scores: Show reviewers the metrics and the run's name.
+            controls: How many adjudicated items to mix in, unmarked, to measure each reviewer's
+                accuracy. With no `runs`, it changes that number in an existing queue.
+            controls_from: The queue to take them from. The default is any with the same criteria.
         """
         if mode is not None and mode not in DEFAULT_RUBRICS:
             raise not_found_error("mode", mode, DEFAULT_RUBRICS)
         chosen = runs_in(runs)
+        request = _control_request(controls, controls_from)
+        if request and not chosen:
+            return self._set_controls(queue, request)
         if not chosen:
             raise InputError("Name at least one run whose cases go into the queue.")
         workspace = workspace_of(self._database, *chosen)
@@ -194,6 +208,7 @@ class Review(Group):
             overlap=whole_number("overlap", overlap),
             overlap_share=overlap_share,
             show_scores=show_scores,
+            control_request=request,
         )
         content = wording.addition_to_dict(addition)
         if addition.queue.mode == "answers":
@@ -272,6 +287,19 @@ class Review(Group):
         reuse = (plan_reuse if dry_run else reuse_labels)(workspace, queue, stored_run, parts)
         content = reuse_document(reuse)
         return LabelReuse(Document(content, [line(content["summary"])], content["notes"]))
+
+    def _set_controls(self, queue: str, request: ControlRequest) -> QueueAddition:
+        change = set_controls(self._workspace, queue, request)
+        name = queue_with_progress(self._workspace, queue)[0].name
+        notes = change_notes(change)
+        content = {
+            "queue": name,
+            "added": 0,
+            "present": 0,
+            "controls": change.count,
+            "notes": notes,
+        }
+        return QueueAddition(Document(content, [line(describe_change(name, change))], notes))
 
     def items(self, queue: str) -> "DataFrame":
         """Tabulate what a queue asks people to label: `run, id, question, answer, reference`.
@@ -397,6 +425,12 @@ class Review(Group):
         stuck_counts = count_stuck_items(workspace, [queue for queue, _ in queues])
         content = wording.queues_to_dict(queues, stuck_counts)
         return QueueList(Document(content, [wording.queues_table(queues, stuck_counts)]))
+
+
+def _control_request(count: int | None, source: str | None) -> ControlRequest | None:
+    if count is None and source is not None:
+        raise InputError("Give the number of controls to take from that queue.")
+    return None if count is None else ControlRequest(whole_number("controls", count), source)
 
 
 def _item_ids(items: int | Iterable[int]) -> list[int]:

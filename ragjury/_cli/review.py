@@ -29,8 +29,8 @@ def review() -> None:
     "runs",
     metavar="RUN",
     multiple=True,
-    required=True,
-    help="A run whose cases go into the queue. May repeat; pairs need exactly two.",
+    help="A run whose cases go into the queue. May repeat; pairs need exactly two. "
+    "Required, except to change only the --controls of a queue.",
 )
 @click.option(
     "--mode",
@@ -72,6 +72,17 @@ def review() -> None:
     help="The share of the items, from 0 to 1, that --overlap applies to. Default: all.",
 )
 @click.option("--show-scores", is_flag=True, help="Show reviewers the metrics and the run's name.")
+@click.option(
+    "--controls",
+    type=int,
+    metavar="N",
+    help="How many adjudicated items to mix in, unmarked, to measure each reviewer's accuracy.",
+)
+@click.option(
+    "--controls-from",
+    metavar="QUEUE",
+    help="The queue to take the controls from. Default: any with the same criteria.",
+)
 @json_option
 def create(where: str | None, as_json: bool, **options: Any) -> None:
     """Create the queue named QUEUE, or add cases to it. No case is added twice."""
@@ -202,7 +213,7 @@ def export(queue: str, file: str, as_json: bool) -> None:
 @click.argument("queue")
 @json_option
 def agreement(queue: str, as_json: bool) -> None:
-    """Show how far the reviewers of QUEUE agree, and for pairs the win rate."""
+    """Show how far the reviewers of QUEUE agree, their accuracy on controls, and any win rate."""
     print_result(ragjury.agreement(queue), as_json)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from ragjury._core.settings import DatabaseSettings, Settings
 from ragjury._core.workspace import Workspace, open_workspace
 from ragjury._demo import (
+    controls,
     judge,
     library,
     recorded,
@@ -122,6 +123,7 @@ def open_demo() -> Workspace:
         if LABELLED not in (queue.name for queue, _ in list_queues(workspace, with_archived=True)):
             _add_labelling(workspace)
         verdicts.add(workspace, _rows("changes"))
+        controls.add(workspace, "Answer quality", LABELLED, list(RUNS)[-1], _rows("controls"))
         if not list_corpora(workspace):
             _add_corpus(workspace)
         _add_extra_metrics(workspace)

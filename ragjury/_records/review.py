@@ -22,6 +22,8 @@ POINTS_FOR_A = {"A": 1, "B": 0, "Tie": 0.5}
 SamplingMethod = Literal["all", "random", "stratified", "lowest", "filter", "chosen", "imported"]
 # The methods that leave nothing to chance, so that their labels do not represent the run.
 NON_RANDOM_SAMPLING: tuple[SamplingMethod, ...] = ("lowest", "filter", "chosen")
+# The methods that give each item an inclusion probability.
+RANDOM_SAMPLING: tuple[SamplingMethod, ...] = ("all", "random", "stratified")
 
 # An adjudication is stored, and exported, under the kind "ruling".
 LabelKind = Literal["label", "ruling"]
@@ -48,6 +50,10 @@ class Draw:
     overlap_share: float = 1
     # The name of the file that ratings were imported from.
     file: str | None = None
+    # Of an imported sample: each inclusion probability, with the number of its answers that no file
+    # had; and how many of those the export did have, or None if the file does not tell.
+    absent: Sequence[Sequence[float]] = ()
+    deleted: int | None = 0
     # A draw that was stored before migration 0010 has only its method and this sentence.
     description: str | None = None
     # Whether the run got the queue's earlier cases, with the labels of its unchanged answers.

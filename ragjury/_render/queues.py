@@ -8,7 +8,7 @@ from rich.console import RenderableType
 
 from ragjury._features.review import HeldUpItem, HoldUp, ItemContent
 from ragjury._formatting import pluralize, short_repr
-from ragjury._records.review import Queue, QueueProgress, StoredLabel
+from ragjury._records.review import RANDOM_SAMPLING, Queue, QueueProgress, StoredLabel
 from ragjury._render.console import plain, table
 
 HOLD_UP_TITLES = {
@@ -33,7 +33,7 @@ HOLD_UP_MEANINGS = {
 
 def closing_caveats(queue: Queue) -> list[str]:
     """What closing an item means for the figures that generalise from a queue's labels."""
-    is_sample = any(draw.method in ("all", "random", "stratified") for draw in queue.draws)
+    is_sample = any(draw.method in RANDOM_SAMPLING for draw in queue.draws)
     if not (is_sample and queue.mode in ("answers", "pairs")):
         return []
     figure = "win rate" if queue.mode == "pairs" else "estimate"

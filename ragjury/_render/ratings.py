@@ -11,6 +11,7 @@ from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers.ratings import IGNORED, RatingSheet, Use, point_in
 from ragjury._records.rubric import Criterion, in_words
 from ragjury._render.console import plain, table
+from ragjury._render.review import describe_imported_sampling
 
 _SHOWN_LABELS = 5
 _SHOWN_ROWS = 10
@@ -26,6 +27,9 @@ _FIELDS = {
     "spans": "the marked spans",
     "wrong_steps": "the steps that went wrong",
     "seconds": "the seconds taken",
+    "sampling": "how the answer was sampled",
+    "inclusion_probability": "its chance of being drawn",
+    "sample_design": "the design of the sample",
     "ignore": "left out",
 }
 
@@ -105,6 +109,12 @@ def plan_notes(plan: RatingsPlan, *, for_page: bool = False) -> list[str]:
         notes.append(f"Left out {ratings} that the same reviewer gave again later.")
     if skips := sum(label.is_skip for label in plan.labels):
         notes.append(f"Read {pluralize(skips, 'label')} with no rating as skipped.")
+    source = f"the queue {short_repr(plan.origin)}" if plan.origin else "the file"
+    notes += [
+        f"Kept the sampling from {source}: {describe_imported_sampling(draw)}."
+        for draw in plan.restoration.draws
+        if draw.method != "imported"
+    ]
     return notes
 
 

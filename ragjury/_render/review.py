@@ -21,6 +21,7 @@ from ragjury._formatting import pluralize, short_repr
 from ragjury._records.metric import digits_against
 from ragjury._records.review import Draw, Queue, QueueProgress
 from ragjury._render.console import number, plain, table
+from ragjury._render.labels import controls as control_wording
 from ragjury._statistics.agreement import MIN_ITEMS_FOR_INTERVAL
 
 _MEANING_OF_GRADE = {
@@ -38,6 +39,8 @@ def describe_draw(draw: Draw) -> str:
         return f"The same cases of {draw.runs[0]}, with the labels of its unchanged answers reused."
     if draw.method == "imported":
         return f"Imported from {draw.file}."
+    if draw.file is not None:
+        return f"Imported from {draw.file}: {describe_imported_sampling(draw)}."
 
     if draw.lowest:
         amount = f"The worst {draw.size} by {draw.lowest}"
@@ -54,12 +57,28 @@ def describe_draw(draw: Draw) -> str:
     return f"{amount} of {cases} of {', '.join(draw.runs)}, for {reviewers}."
 
 
+def describe_imported_sampling(draw: Draw) -> str:
+    """How the answers of an imported file had been sampled, as words that can follow a colon."""
+    picking = {"lowest": "worst first", "filter": "by a filter"}
+    if draw.method in picking:
+        return f"answers that were picked {picking[draw.method]}, not at random"
+    size = draw.size or 0
+    sample = f"all {pluralize(size, 'answer')}" if draw.method == "all" else f"a random {size:,}"
+    if absent := sum(count for _, count in draw.absent):
+        sample = f"{size - absent:,.0f} of {sample}"
+    strata = f", stratified by {draw.stratify_by}" if draw.stratify_by else ""
+    return f"{sample} of {', '.join(draw.runs)}{strata}"
+
+
 def describe_addition(addition: QueueAddition) -> str:
     """What was added to a queue."""
     text = f"Added {pluralize(addition.new_items, 'item')} to {short_repr(addition.queue.name)}"
     if addition.present_items:
         text += f"; {addition.present_items:,} were in it already"
-    return f"{text}. The queue asks for {pluralize(addition.new_slots, 'more label')}."
+    text += f". The queue asks for {pluralize(addition.new_slots, 'more label')}."
+    if addition.controls:
+        text += f" {control_wording.describe_change(addition.queue.name, addition.controls)}"
+    return text
 
 
 def addition_notes(addition: QueueAddition) -> list[str]:
@@ -76,6 +95,8 @@ def addition_notes(addition: QueueAddition) -> list[str]:
     if addition.textless_passages:
         passages = pluralize(addition.textless_passages, "passage")
         notes.append(f"Left out {passages} with an id but no text to read.")
+    if addition.controls:
+        notes += control_wording.change_notes(addition.controls)
     return notes
 
 
@@ -85,6 +106,7 @@ def addition_to_dict(addition: QueueAddition) -> dict[str, Any]:
         "queue": addition.queue.name,
         "added": addition.new_items,
         "present": addition.present_items,
+        "controls": addition.controls.count if addition.controls else None,
         "notes": addition_notes(addition),
     }
 
@@ -242,6 +264,7 @@ def agreement_to_dict(report: AgreementReport) -> dict[str, Any]:
         },
         "win_rates": {name: asdict(win_rate) for name, win_rate in report.win_rates.items()},
         "open_disputes": report.open_disputes,
+        "controls": control_wording.accuracy_to_dict(report.controls),
     }
 
 
@@ -257,6 +280,7 @@ def agreement_tables(report: AgreementReport) -> Iterator[RenderableType]:
         yield _kappa_table(report)
     for reviewer in report.reviewers:
         yield plain(f"{reviewer}: {describe_reviewer(report, reviewer)}")
+    yield from control_wording.accuracy_tables(report.controls)
 
 
 def _alpha_table(report: AgreementReport) -> RenderableType:

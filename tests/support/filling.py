@@ -8,7 +8,12 @@ from ragjury._features.datasets.draft import DatasetDraft
 from ragjury._features.db_health.diagnose import OWN_STORE, diagnose_database, find_database
 from ragjury._features.monitoring.ingest import add_feedback, add_records
 from ragjury._features.monitoring.streams import create_stream
-from ragjury._features.review import rate_answer, reassign_items, request_adjudication
+from ragjury._features.review import (
+    ControlRequest,
+    rate_answer,
+    reassign_items,
+    request_adjudication,
+)
 from ragjury._records.job import JobEnding, TuneRequest
 from ragjury._records.judge import JudgeVerdict
 from ragjury._records.study import Round, Setup
@@ -43,6 +48,7 @@ def fill_every_table():
     add_feedback(workspace, stream, [{"id": "r1", "thumbs_up": True, "report": "No"}])
     diagnose_database(workspace, find_database(workspace, OWN_STORE))
     _add_judge(workspace)
+    _add_control(workspace)
     with workspace.write() as tx:
         pending.keep(tx, "interrupted", {"a": {"answer": "Eight."}})
         blends.add(tx, "b", 1, {}, "One")
@@ -63,3 +69,15 @@ def _add_judge(workspace):
     judges.keep_verdicts(workspace, judge.in_force, {labelled.item: JudgeVerdict(2, "So.")})
     judges.record_look(workspace, judge, labels)
     request_adjudication(workspace, labelled.content.id, "Why?")
+
+
+def _add_control(workspace):
+    rating = {"run": "once", "question": "Once?", "reviewer": "Two", "kind": "ruling"}
+    rating |= {"criterion": "rating", "value": 3}
+    ragjury.evaluate([{"question": "Once?", "answer": "C"}], name="once", database="full.db")
+    ragjury.import_ratings([rating], "settled", rubric="quick_rating", database="full.db")
+    make_queue(workspace, "checked", control_request=ControlRequest(1))
+    reviewer = Reviewer(workspace, "Three", "checked")
+    reviewer.send(
+        *({"item": item, "state": "skipped"} for item in reviewer.send(prefetch=9)["leased"])
+    )

@@ -7,11 +7,15 @@ from ragjury._api.results.base import Estimate, Record, Result, named_rows
 
 
 class QueueAddition(Result):
-    """What was put into a queue. `present` counts the items that it had already."""
+    """What was put into a queue. `present` counts the items that it had already.
+
+    `controls` is how many controls it now has, if any number was asked for.
+    """
 
     queue: str
     added: int
     present: int
+    controls: int | None
     notes: list[str]
 
 
@@ -86,6 +90,7 @@ class Agreement(Result):
     reviewers: dict[str, dict[str, Any]]
     win_rates: dict[str, dict[str, Any]]
     open_disputes: int
+    controls: dict[str, Any]
 
     _index = "criterion"
 

@@ -19,7 +19,14 @@ from ragjury._features.meta_eval.paired_sample import (
     weights_of,
 )
 from ragjury._features.meta_eval.sample import favours_sample, sampled_answers
-from ragjury._features.review import FinalLabels, QueueLabels, criterion_named
+from ragjury._features.review import (
+    FinalLabels,
+    QueueLabels,
+    absent_counts,
+    criterion_named,
+    imported_sample,
+    may_lack_rows,
+)
 from ragjury._formatting import short_repr
 from ragjury._records.metric import Metric
 from ragjury._records.review import Queue
@@ -150,6 +157,7 @@ class DifferenceEstimator:
         names = self.metrics if metric is None else [metric]
         correction, chosen = self._corrected(units, run, labels, names)
         has_imported = any(a.sampling == "imported" for a in (*base.sampled, *run.sampled))
+        has_imported |= any(may_lack_rows(self.queue, side.run.whole_name) for side in self._sides)
         if has_imported and correction:
             for side in self._sides:
                 side.require_typical(labels, names)
@@ -193,7 +201,8 @@ class DifferenceEstimator:
     ) -> tuple[Correction | None, str | None]:
         """The estimate from some units, and the metric that it was corrected by."""
         candidates = {name: self._metric_differences(name) for name in names}
-        weights = weights_of(units, run.sampled)
+        imported = imported_sample(self.queue, self._sides[1].run.whole_name)
+        weights = weights_of(units, run.sampled, absent_counts(imported))
         if weights is None:
             return None, None
         known = [unit for unit in units if unit.difference is not None]

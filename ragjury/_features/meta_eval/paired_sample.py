@@ -120,14 +120,17 @@ def _labelled_on(answers: Sequence[QueuedAnswer]) -> list[int]:
 
 
 def weights_of(
-    units: Sequence[PairedUnit], sampled_of_run: Sequence[QueuedAnswer]
+    units: Sequence[PairedUnit], sampled_of_run: Sequence[QueuedAnswer], absent: Mapping[float, int]
 ) -> Values | None:
     """How many cases each unit with a difference stands for. `None` if a stratum has no such unit.
 
     The unchanged units are known at once, and are no random part of the sample. So they are a
-    stratum of their own, within each stratum that the sample was drawn from.
+    stratum of their own, within each stratum that the sample was drawn from. An imported sample
+    has no items for the answers that were `absent` from its file, which are counted by probability.
     """
     population: dict[float, float] = defaultdict(float)
+    if any(answer.probability for answer in sampled_of_run):
+        population |= {probability: count / probability for probability, count in absent.items()}
     for answer in sampled_of_run:
         population[answer.probability or 1] += 1 / (answer.probability or 1)
     drawn = Counter(unit.probability for unit in units)

@@ -2,13 +2,19 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from ragjury._errors import InputError
-from ragjury._features.review import FinalLabels, has_non_random_items
+from ragjury._features.review import (
+    FinalLabels,
+    absent_counts,
+    has_non_random_items,
+    imported_sample,
+    may_lack_rows,
+)
 from ragjury._formatting import pluralize, short_repr
 from ragjury._records.review import Queue, QueuedAnswer
 from ragjury._records.run import RunInfo
@@ -115,11 +121,12 @@ def random_sample(
             f"The sample stands for about {represented:,.0f} of the {run.cases:,} records of "
             f"{short_repr(run.name, 100)}. Name the window that it was drawn from, by its dates."
         )
+    has_imported = any(answer.sampling == "imported" for answer in weights)
     return Sample(
         output_ids=np.array([answer.output_id for answer in weights]),
         labels=np.array([labels.final[answer.item_id] for answer in weights]),
         weights=np.array(list(weights.values())),
-        has_imported_labels=any(answer.sampling == "imported" for answer in weights),
+        has_imported_labels=has_imported or may_lack_rows(queue, run.whole_name),
     )
 
 
@@ -150,15 +157,16 @@ def _sampling_weights(
     if not is_complete and has_non_random_items(queue):
         usable = []
 
-    has_equal_probabilities = len({answer.probability for answer in sampled}) < 2
+    absent = absent_counts(imported_sample(queue, run.whole_name))
+    has_equal_probabilities = len({*absent, *(answer.probability for answer in sampled)}) < 2
     if imported and (has_equal_probabilities or not usable):
         if not any(answer.source_id for answer in imported):
             return dict.fromkeys(imported + usable, 1.0)
         # The changed answers to the imported cases were queued, and may have no label yet.
         drawn = [answer for answer in queued if answer.sampling == "imported"]
-        return _inverse_probability_weights(queue, drawn, imported)
+        return _inverse_probability_weights(queue, drawn, imported, absent={})
     if usable:
-        return _inverse_probability_weights(queue, sampled, usable)
+        return _inverse_probability_weights(queue, sampled, usable, absent)
     if sampled:
         raise InputError(
             f"{short_repr(queue.name)} also holds picked cases, which were labelled first. Its "
@@ -174,18 +182,23 @@ def _sampling_weights(
 
 
 def _inverse_probability_weights(
-    queue: Queue, sampled: list[QueuedAnswer], labelled: list[QueuedAnswer]
+    queue: Queue,
+    sampled: list[QueuedAnswer],
+    labelled: list[QueuedAnswer],
+    absent: Mapping[float, int],
 ) -> _Weights:
     """Weigh each label by the inverse of its probability of being drawn and labelled.
 
     The answers that were drawn with the same probability are one stratum. Unchanged answers, whose
-    labels carried over, are not like the changed ones, so they are a stratum of their own.
+    labels carried over, are not like the changed ones, so they are a stratum of their own. An
+    imported sample has no items for the answers that were `absent` from its file.
     """
 
     def stratum_of(answer: QueuedAnswer) -> tuple[float, bool]:
         return answer.probability or 1, answer.source_id is not None
 
     sampled_counts = Counter(map(stratum_of, sampled))
+    sampled_counts.update({(probability, False): count for probability, count in absent.items()})
     labelled_counts = Counter(map(stratum_of, labelled))
     unrepresented = sum(
         count / stratum[0]

@@ -21,6 +21,14 @@ from ragjury._features.review.annotation import (
     list_assignments,
     sync_annotations,
 )
+from ragjury._features.review.controls.accuracy import (
+    Accuracy,
+    ControlLabel,
+    ControlReport,
+    ReviewerAccuracy,
+    measure_accuracy,
+)
+from ragjury._features.review.controls.choosing import MAX_CONTROLS, ControlChange, ControlRequest
 from ragjury._features.review.final_labels import (
     FinalLabels,
     criterion_named,
@@ -30,6 +38,7 @@ from ragjury._features.review.final_labels import (
 from ragjury._features.review.item_lists import ItemFilter, ItemKind, matching_items
 from ragjury._features.review.item_units import unit_by_item
 from ragjury._features.review.items import ItemContent, item_contents
+from ragjury._features.review.kept_sampling import absent_counts, imported_sample, may_lack_rows
 from ragjury._features.review.labels import (
     LEASE_DURATION,
     acting_reviewer,
@@ -52,12 +61,14 @@ from ragjury._features.review.queues import (
     add_to_queue,
     archive_queue,
     close_queue,
+    control_sources,
     delete_queue,
     list_queues,
     open_queue,
     queue_named,
     queue_with_progress,
     require_open,
+    set_controls,
 )
 from ragjury._features.review.quick_ratings import mark_step, quick_rating_criterion, rate_answer
 from ragjury._features.review.ratings_io import (
@@ -113,11 +124,17 @@ __all__ = [
     "DEFAULT_POOL_DEPTH",
     "DEFAULT_RUBRICS",
     "LEASE_DURATION",
+    "MAX_CONTROLS",
     "MAX_OVERLAP",
     "QUICK_RATINGS_QUEUE",
     "RELIABLE_ALPHA",
     "TENTATIVE_ALPHA",
+    "Accuracy",
     "AgreementReport",
+    "ControlChange",
+    "ControlLabel",
+    "ControlReport",
+    "ControlRequest",
     "CriterionAgreement",
     "FinalLabels",
     "HeldUpItem",
@@ -133,10 +150,12 @@ __all__ = [
     "RatingsOptions",
     "RatingsPlan",
     "Renaming",
+    "ReviewerAccuracy",
     "RewordedCriterion",
     "Selection",
     "WinRate",
     "Wording",
+    "absent_counts",
     "acting_reviewer",
     "add_to_queue",
     "adjudicate_item",
@@ -149,6 +168,7 @@ __all__ = [
     "check_new_rubric_name",
     "close_items",
     "close_queue",
+    "control_sources",
     "count_stuck_items",
     "criterion_named",
     "delete_queue",
@@ -159,6 +179,7 @@ __all__ = [
     "has_non_random_items",
     "held_up_items",
     "import_ratings",
+    "imported_sample",
     "is_model_labelled",
     "item_contents",
     "item_rows",
@@ -170,6 +191,8 @@ __all__ = [
     "load_queue_labels",
     "mark_step",
     "matching_items",
+    "may_lack_rows",
+    "measure_accuracy",
     "measure_agreement",
     "open_queue",
     "parse_rubric",
@@ -194,6 +217,7 @@ __all__ = [
     "rubric_templates",
     "rubric_versions",
     "save_rubric",
+    "set_controls",
     "store_label",
     "store_ratings",
     "sync_annotations",

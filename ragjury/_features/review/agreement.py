@@ -10,6 +10,7 @@ from statistics import fmean, median
 from typing import Any, Literal
 
 from ragjury._features.review.adjudication import QueueLabels, comparable
+from ragjury._features.review.controls.accuracy import ControlReport, measure_accuracy
 from ragjury._features.review.item_units import unit_by_item
 from ragjury._features.review.win_rate import WinRate, measure_win_rates
 from ragjury._records.review import Label
@@ -118,6 +119,7 @@ class AgreementReport:
     reviewers: dict[str, ReviewerStats]
     win_rates: dict[str, WinRate]
     open_disputes: int
+    controls: ControlReport
 
     @property
     def grades(self) -> dict[str, Grade]:
@@ -158,6 +160,7 @@ def measure_agreement(queue_labels: QueueLabels) -> AgreementReport:
         reviewers=_reviewer_stats(queue_labels),
         win_rates=measure_win_rates(queue_labels, units),
         open_disputes=sum(queue_labels.is_open(item) for item in queue_labels.by_item.values()),
+        controls=measure_accuracy(queue_labels.workspace, queue_labels.queue),
     )
 
 

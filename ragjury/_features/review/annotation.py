@@ -5,13 +5,14 @@ items are leased to the reviewer. Every step may be repeated safely, so the page
 whenever no reply comes.
 """
 
-from dataclasses import asdict, dataclass
-from typing import Annotated, Any
+from dataclasses import asdict, dataclass, replace
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
+from ragjury._features.review.controls.dealing import Dealer, dealer_for
 from ragjury._features.review.conversations import by_conversation, conversations_of
 from ragjury._features.review.items import ItemContent, load_item_contents, shown_to_reviewers
 from ragjury._features.review.labels import (
@@ -27,7 +28,8 @@ from ragjury._records.people import Person
 from ragjury._records.review import Label, LabelState, Queue, QueueProgress, StoredLabel
 from ragjury._store.bulk import digest
 from ragjury._store.database import Transaction
-from ragjury._store.review import judgments, people, queues, slots
+from ragjury._store.review import controls, judgments, people, queues, slots
+from ragjury._store.review.controls import Handout
 from ragjury._store.schema import now
 
 HISTORY_PAGE_SIZE = 20
@@ -40,8 +42,19 @@ _MAX_LEASES = 150
 _NEW_REVIEWER_ID = 0
 
 _ItemId = Annotated[int, Field(ge=0, lt=2**63)]
-# By item id, the item's queue and its content.
-_LocatedItems = dict[int, tuple[Queue, ItemContent]]
+
+
+class _Located(NamedTuple):
+    """An item that a page has labelled, with the queue in which the label is given."""
+
+    queue: Queue
+    content: ItemContent
+    # In a queue with controls, the page knows the item by this handout's id.
+    handout: Handout | None
+
+
+# By the id that the page knows.
+_LocatedItems = dict[int, _Located]
 
 
 class Submission(BaseModel):
@@ -114,23 +127,34 @@ def list_assignments(workspace: Workspace) -> list[Assignment]:
         person = people.named(tx, workspace.author)
         reviewer_id = person.id if person else _NEW_REVIEWER_ID
         assignments = [
-            _assignment(tx, queue, reviewer_id)
+            _assignment(tx, queue, reviewer_id, dealer_for(tx, queue, reviewer_id))
             for queue in queues.list_queues(tx)
             if queue.state != "archived"
         ]
     return [assignment for assignment in assignments if assignment.done or assignment.needs_labels]
 
 
-def _assignment(tx: Transaction, queue: Queue, reviewer_id: int) -> Assignment:
+def _assignment(
+    tx: Transaction, queue: Queue, reviewer_id: int, dealer: Dealer | None
+) -> Assignment:
     free, blocked = 0, 0
     if not queue.is_closed:
         free, blocked = slots.count_open_items(tx, queue, reviewer_id, now())
-    return Assignment(
+    assignment = Assignment(
         queue=queue,
         progress=slots.progress(tx, queue, now()),
         done=slots.count_done_by(tx, queue, reviewer_id),
         left=free + len(slots.leased_items(tx, queue, reviewer_id)),
         blocked=blocked,
+    )
+    if dealer is None:
+        return assignment
+    left = 0 if queue.is_closed else dealer.count_left(has_items_left=assignment.left > 0)
+    return replace(
+        assignment,
+        progress=dealer.as_if_items(assignment.progress, left),
+        done=assignment.done + dealer.done,
+        left=assignment.left + left,
     )
 
 
@@ -158,13 +182,20 @@ def sync_annotations(workspace: Workspace, queue_name: str, raw_request: Any) ->
         items = _lock_and_locate(tx, queue, [submission.item for submission in submissions])
         reviewer = acting_reviewer(tx, workspace)
         stored, refused = _store_submissions(tx, reviewer, submissions, items)
-        leased = _renew_leases(tx, queue, reviewer, request)
+        leased = _hand_out(tx, queue, reviewer, request)
 
     with workspace.read("annotate") as tx:
-        history = _history_page(tx, queue, reviewer, request.history)
+        dealer = dealer_for(tx, queue, reviewer.id)
+        history = _history_page(tx, queue, reviewer, request.history, dealer)
         needed_ids = {*leased, *request.in_use, *(entry.item_id for entry in history)}
-        assignment = _assignment(tx, queue, reviewer.id)
-        shown = shown_to_reviewers(tx, queue, needed_ids - request.loaded)
+        assignment = _assignment(tx, queue, reviewer.id, dealer)
+        progress = assignment.progress
+        if dealer:
+            shown = dealer.shown(needed_ids - request.loaded)
+            # The number of leases would tell how many of the page's items are not controls.
+            progress = replace(progress, held=len(leased))
+        else:
+            shown = shown_to_reviewers(tx, queue, needed_ids - request.loaded)
         return {
             "scope": _storage_scope(reviewer),
             "queue": _queue_to_dict(queue),
@@ -180,7 +211,7 @@ def sync_annotations(workspace: Workspace, queue_name: str, raw_request: Any) ->
                 "left": assignment.left,
                 "blocked": assignment.blocked,
             },
-            "progress": asdict(assignment.progress),
+            "progress": asdict(progress),
         }
 
 
@@ -196,19 +227,28 @@ def _read_submissions(raw_labels: list[dict[str, Any]]) -> tuple[list[Submission
     return submissions, malformed
 
 
-def _lock_and_locate(tx: Transaction, current: Queue, item_ids: list[int]) -> _LocatedItems:
+def _lock_and_locate(tx: Transaction, current: Queue, page_ids: list[int]) -> _LocatedItems:
     """Lock the current queue and those of these items, and load the items.
 
     A browser may still hold labels from another queue, and those are stored too.
     """
-    involved = {queue.id: queue for queue in [current, *queues.queues_of_items(tx, item_ids)]}
-    items: _LocatedItems = {}
+    handouts = controls.handouts_with_ids(tx, page_ids)
+    item_ids = {each: handouts[each].item_id if each in handouts else each for each in page_ids}
+    homes = queues.queues_of_items(tx, list(item_ids.values()))
+    dealing = controls.queues_of(tx, handouts.values())
+    involved = {queue.id: queue for queue in [current, *homes, *dealing]}
     # Everyone locks queues in the order of their ids, which rules out a deadlock.
     for queue_id in sorted(involved):
-        queue = involved[queue_id]
-        queues.lock(tx, queue)
-        for item_id, content in load_item_contents(tx, queue, item_ids).items():
-            items[item_id] = (queue, content)
+        queues.lock(tx, involved[queue_id])
+
+    items: _LocatedItems = {}
+    for home in homes:
+        contents = load_item_contents(tx, home, item_ids.values())
+        for page_id, item_id in item_ids.items():
+            if item_id in contents:
+                handout = handouts.get(page_id)
+                queue = involved[handout.queue_id] if handout else home
+                items[page_id] = _Located(queue, contents[item_id], handout)
     return items
 
 
@@ -216,37 +256,65 @@ def _store_submissions(
     tx: Transaction, reviewer: Person, submissions: list[Submission], items: _LocatedItems
 ) -> tuple[set[str], dict[str, str]]:
     """Store labels in order. Returns the stored tokens, and by token why others are refused."""
-    stored = judgments.stored_tokens(tx, [submission.token for submission in submissions])
+    tokens = [submission.token for submission in submissions]
+    stored = judgments.stored_tokens(tx, tokens) | controls.stored_tokens(tx, tokens)
     refused = {}
     for submission in submissions:
         if submission.token in stored:
             continue
         try:
-            queue, label = _checked_submission(tx, reviewer, submission, items)
+            label = _checked_submission(tx, reviewer, submission, items)
         except ValueError as error:
             refused[submission.token] = str(error)
+            continue
+        queue, content, handout = items[submission.item]
+        if handout and handout.is_control:
+            controls.add_label(tx, handout, label)
         else:
-            store_label(tx, queue, submission.item, reviewer, label)
-            stored.add(submission.token)
+            store_label(tx, queue, content.id, reviewer, label)
+        stored.add(submission.token)
     return stored, refused
 
 
 def _checked_submission(
     tx: Transaction, reviewer: Person, submission: Submission, items: _LocatedItems
-) -> tuple[Queue, Label]:
-    """A submission's queue and its label to store. Raises a `ValueError` if it is refused."""
+) -> Label:
+    """A submission's label to store. Raises a `ValueError` if it is refused."""
     if submission.item not in items:
         raise ValueError("its item was removed from the queue.")
-    is_meant_as_first = submission.state != "withdrawn" and not submission.amends
-    if is_meant_as_first and slots.is_done_by(tx, submission.item, reviewer.id):
+    queue, content, handout = items[submission.item]
+    if handout and handout.reviewer_id != reviewer.id:
+        raise ValueError("its item was handed to someone else.")
+    if handout and handout.is_control:
+        is_done = controls.is_done(tx, handout)
+    else:
+        is_done = slots.is_done_by(tx, content.id, reviewer.id)
+    if is_done and submission.state != "withdrawn" and not submission.amends:
         raise ValueError("you labelled this item in another tab. That label stands.")
-    queue, content = items[submission.item]
-    return queue, checked_label(queue, content, submission.to_label(), whole=True)
+    return checked_label(queue, content, submission.to_label(), whole=True)
+
+
+def _hand_out(tx: Transaction, queue: Queue, reviewer: Person, request: SyncRequest) -> list[int]:
+    """The ids of what the page is to work on, in order: the leased items, and any controls."""
+    dealer = None if queue.is_closed else dealer_for(tx, queue, reviewer.id)
+    if dealer is None:
+        return _renew_leases(tx, queue, reviewer, request).item_ids
+    held = set(slots.leased_items(tx, queue, reviewer.id))
+    own_request = request.model_copy(update={"in_use": dealer.item_ids_of(request.in_use)})
+    controls_left = dealer.count_left(has_items_left=True)
+    leased, quota = _renew_leases(tx, queue, reviewer, own_request, controls_left)
+    return dealer.deal(held, leased, request.in_use, quota)
+
+
+class _Leases(NamedTuple):
+    item_ids: list[int]
+    # How many items the page is meant to have.
+    quota: int
 
 
 def _renew_leases(
-    tx: Transaction, queue: Queue, reviewer: Person, request: SyncRequest
-) -> list[int]:
+    tx: Transaction, queue: Queue, reviewer: Person, request: SyncRequest, controls_left: int = 0
+) -> _Leases:
     """Renew a reviewer's leases, top them up or release some, and return the items in order."""
     moment = now()
     expiry = moment + LEASE_DURATION
@@ -254,9 +322,9 @@ def _renew_leases(
     if queue.is_closed:
         # Undoing a label turns its slot back into a lease, even in a closed queue.
         slots.release(tx, reviewer.id, leased)
-        return []
+        return _Leases([], 0)
     free, _ = slots.count_open_items(tx, queue, reviewer.id, moment)
-    fair_share = min((free + len(leased)) // 4, _DEFAULT_MAX_LEASES)
+    fair_share = min((free + len(leased) + controls_left) // 4, _DEFAULT_MAX_LEASES)
     quota = max(_MIN_LEASES, fair_share, min(request.prefetch, _MAX_LEASES))
 
     slots.renew(tx, queue, reviewer.id, expiry)
@@ -274,7 +342,7 @@ def _renew_leases(
         if len(kept) < quota or not request.in_use.isdisjoint(group):
             kept += group
     slots.release(tx, reviewer.id, list(set(leased).difference(kept)))
-    return kept
+    return _Leases(kept, quota)
 
 
 def leave_queue(workspace: Workspace, queue_name: str) -> None:
@@ -287,12 +355,17 @@ def leave_queue(workspace: Workspace, queue_name: str) -> None:
             slots.release(tx, person.id, slots.leased_items(tx, queue, person.id))
 
 
-def _history_page(tx: Transaction, queue: Queue, reviewer: Person, page: int) -> list[StoredLabel]:
+def _history_page(
+    tx: Transaction, queue: Queue, reviewer: Person, page: int, dealer: Dealer | None
+) -> list[StoredLabel]:
     """A page of the reviewer's labels, with one more if there are older ones."""
     if not page:
         return []
     offset = (page - 1) * HISTORY_PAGE_SIZE
-    return judgments.of_reviewer(tx, queue, reviewer.id, offset, HISTORY_PAGE_SIZE + 1)
+    if dealer is None:
+        return judgments.of_reviewer(tx, queue, reviewer.id, offset, HISTORY_PAGE_SIZE + 1)
+    end = offset + HISTORY_PAGE_SIZE + 1
+    return dealer.history(judgments.of_reviewer(tx, queue, reviewer.id, 0, end))[offset:end]
 
 
 def _queue_to_dict(queue: Queue) -> dict[str, Any]:

@@ -7,6 +7,12 @@ from dataclasses import dataclass, replace
 from ragjury._core.workspace import Workspace, checked_name, tidy_name
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.review import rubrics
+from ragjury._features.review.controls.choosing import (
+    ControlChange,
+    ControlRequest,
+    change_controls,
+    source_queues,
+)
 from ragjury._features.review.conversations import by_conversation
 from ragjury._features.review.sampling import Selection, draw_items, record_probabilities
 from ragjury._formatting import format_list, pluralize, short_repr
@@ -14,7 +20,7 @@ from ragjury._records.review import CASES_MODE, DEFAULT_MODE, Draw, Queue, Queue
 from ragjury._records.rubric import Rubric
 from ragjury._store import runs
 from ragjury._store.database import LockName, Transaction, advisory_lock
-from ragjury._store.review import judgments, queues, slots
+from ragjury._store.review import controls, judgments, queues, slots
 from ragjury._store.schema import now
 
 # The queue that takes the ratings from the Cases page.
@@ -37,6 +43,7 @@ class QueueAddition:
     textless_passages: int
     # The number of cases or conversations that a sample drew, if they came to more answers.
     whole_units: int | None = None
+    controls: ControlChange | None = None
 
 
 def add_to_queue(
@@ -49,6 +56,7 @@ def add_to_queue(
     overlap: int = 1,
     overlap_share: float = 1,
     show_scores: bool = False,
+    control_request: ControlRequest | None = None,
 ) -> QueueAddition:
     """Add a selection of cases to a queue, which is created if it is new.
 
@@ -91,6 +99,7 @@ def add_to_queue(
         new_slots = slots.provide(tx, queue, overlaps)
         if new_slots:
             queues.add_draw(tx, queue, _draw_of(selection, overlap, overlap_share))
+        control_change = _set_controls(tx, queue, control_request) if control_request else None
 
     return QueueAddition(
         queue=queue,
@@ -100,7 +109,32 @@ def add_to_queue(
         unpaired_cases=drawn.unpaired_cases,
         textless_passages=drawn.textless_passages,
         whole_units=drawn.whole_units,
+        controls=control_change,
     )
+
+
+def set_controls(workspace: Workspace, name: str, request: ControlRequest) -> ControlChange:
+    """Change how many controls a queue mixes in. The labels on those that it loses still count."""
+    with workspace.write() as tx:
+        queue = queue_named(tx, name)
+        queues.lock(tx, queue)
+        require_open(queue, "change its controls")
+        return _set_controls(tx, queue, request)
+
+
+def _set_controls(tx: Transaction, queue: Queue, request: ControlRequest) -> ControlChange:
+    if queue.mode == CASES_MODE:
+        raise InputError(
+            f"{short_repr(queue.name)} is a queue of golden cases, which takes no controls."
+        )
+    source = None if request.source is None else queue_named(tx, request.source)
+    return change_controls(tx, queue, request.count, source)
+
+
+def control_sources(workspace: Workspace, mode: str, rubric: Rubric) -> list[str]:
+    """The names of the queues whose adjudications a queue of this kind can use as controls."""
+    with workspace.read() as tx:
+        return [queue.name for queue in source_queues(tx, mode, rubric)]
 
 
 def _labelled_once(groups: list[list[int]], share: float, seed: int) -> list[int]:
@@ -254,7 +288,9 @@ def delete_queue(workspace: Workspace, name: str) -> None:
     with workspace.write() as tx:
         queue = queue_named(tx, name)
         queues.lock(tx, queue)
-        if label_count := judgments.count_for_queue(tx, queue):
+        if label_count := judgments.count_for_queue(tx, queue) + controls.count_for_queue(
+            tx, queue
+        ):
             raise InputError(
                 f"{short_repr(name)} has {pluralize(label_count, 'label')}, "
                 "so it cannot be deleted."

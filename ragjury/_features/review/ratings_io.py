@@ -16,6 +16,11 @@ from ragjury._errors import InputError
 from ragjury._features.results import steps_of
 from ragjury._features.review.adjudication import QueueLabels
 from ragjury._features.review.items import ItemContent, load_item_contents
+from ragjury._features.review.kept_sampling import (
+    plan_restoration,
+    record_restoration,
+    sampling_by_item,
+)
 from ragjury._features.review.labels import (
     UnknownStepError,
     checked_label,
@@ -33,7 +38,7 @@ from ragjury._features.review.sampling import answer_item
 from ragjury._formatting import short_repr
 from ragjury._readers.files import Source
 from ragjury._records.people import Person
-from ragjury._records.review import Draw, Label, Queue, StoredLabel
+from ragjury._records.review import Label, Queue, StoredLabel
 from ragjury._records.rubric import Rubric
 from ragjury._store import runs
 from ragjury._store.database import Transaction
@@ -101,12 +106,12 @@ def store_ratings(workspace: Workspace, plan: RatingsPlan) -> RatingsImport:
 
 def _add_items(tx: Transaction, queue: Queue, plan: RatingsPlan) -> list[int]:
     """Add the rated answers to the queue, and return the id of each label's item."""
-    items = [
-        replace(answer_item(label.answer.output_id), sampling="imported") for label in plan.labels
-    ]
-    ids_by_key, new_items = queues.add_items(tx, queue, items)
-    if new_items:
-        queues.add_draw(tx, queue, Draw("imported", file=Path(plan.sheet.table.name).name))
+    # The queue may have changed between the plan and the lock.
+    queue = queue_named(tx, queue.name)
+    restoration = plan_restoration(tx, queue, plan.sampling, plan.file_name)
+    items = [answer_item(label.answer.output_id) for label in plan.labels]
+    ids_by_key, _ = queues.add_items(tx, queue, items)
+    record_restoration(tx, queue, restoration)
     return [ids_by_key[item.key] for item in items]
 
 
@@ -202,9 +207,13 @@ def rating_rows(queue_labels: QueueLabels) -> list[dict[str, Any]]:
     contents = queue_labels.contents(queue_labels.by_item)
     has_steps = any(steps_of(content.case) for content in contents.values())
     rows: list[dict[str, Any]] = []
+    sampling = sampling_by_item(queue_labels)
     for item_id, item in queue_labels.by_item.items():
+        # Golden cases are not sampled.
+        how_drawn = sampling[item_id].to_columns() if item_id in sampling else {}
         for stored in item.labels + item.skips + item.adjudications + item.set_aside:
-            rows += _export_rows(contents[item_id], stored, has_steps=has_steps)
+            ratings = _export_rows(contents[item_id], stored, has_steps=has_steps)
+            rows += (rating | how_drawn for rating in ratings)
     return rows
 
 

@@ -8,9 +8,15 @@ from pathlib import PurePath
 from ragjury._core.workspace import Workspace, checked_name, tidy_name
 from ragjury._errors import InputError
 from ragjury._features.review.infer_rubric import infer_rubric, parse_scale
+from ragjury._features.review.kept_sampling import (
+    Restoration,
+    Statements,
+    plan_restoration,
+    recall_sampling,
+)
 from ragjury._features.review.queues import require_open
 from ragjury._features.review.rated_answers import Matching, RatedAnswer, match_answers
-from ragjury._formatting import format_list, short_repr
+from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._readers.cells import Cells
 from ragjury._readers.files import Source, is_path
 from ragjury._readers.ratings import (
@@ -27,7 +33,7 @@ from ragjury._readers.ratings import (
 from ragjury._readers.remedies import Remedy
 from ragjury._records.column_mapping import Pair
 from ragjury._records.names import numbered
-from ragjury._records.review import ADJUDICATION, LabelKind
+from ragjury._records.review import ADJUDICATION, LabelKind, Queue
 from ragjury._records.rubric import Answer, Criterion, Rubric
 from ragjury._store import run_edits, runs
 from ragjury._store.review import people, queues
@@ -84,6 +90,8 @@ class RatingsPlan:
         unrated_rows: The numbers of the rows that hold no rating.
         empty_values: How many ratings have no value, or one such as "N/A".
         superseded: How many ratings gave way to a later one.
+        sampling: What is known of how each answer was sampled.
+        origin: The stored queue that this is known from, where the file does not say.
     """
 
     sheet: RatingSheet
@@ -102,6 +110,13 @@ class RatingsPlan:
     unmatched_rows: list[int] = field(default_factory=list)
     empty_values: int = 0
     superseded: int = 0
+    sampling: Statements = ()
+    origin: str | None = None
+    restoration: Restoration = field(default_factory=Restoration)
+
+    @property
+    def file_name(self) -> str:
+        return PurePath(self.sheet.table.name).name
 
     @property
     def reviewers(self) -> list[str]:
@@ -142,9 +157,39 @@ def plan_ratings(
             require_open(existing, "import into it")
         if plan.error is None:
             _fill(workspace, plan, _default_reviewer(source, sheet), new_queue)
+            _plan_sampling(workspace, plan, existing)
     except InputError as error:
         plan.error = error
     return plan
+
+
+def _plan_sampling(workspace: Workspace, plan: RatingsPlan, queue: Queue | None) -> None:
+    stated = dict.fromkeys((each.answer, row.sampling) for each in plan.labels for row in each.rows)
+    told = {answer for answer, sampling in stated if sampling}
+    plan.sampling = [(answer, each) for answer, each in stated if each or answer not in told]
+    if plan.sheet.is_export_without_sampling:
+        rated = [(label.answer, label.reviewer) for label in plan.labels]
+        plan.origin, plan.sampling = recall_sampling(workspace, rated) or (None, plan.sampling)
+    with workspace.read() as tx:
+        plan.restoration = plan_restoration(tx, queue, plan.sampling, plan.file_name)
+
+    table, restoration = plan.sheet.table, plan.restoration
+    if plan.sheet.is_export_without_sampling and plan.origin is None and restoration.changes:
+        table.warn(
+            "This export does not say how its answers were sampled. Export the queue again, or add "
+            "a column 'sampling' that says random, lowest or filter. Until then, an estimate "
+            "takes them for a random sample unless their scores are untypical of the run."
+        )
+    if restoration.deleted:
+        table.warn(
+            f"It lacks {pluralize(restoration.deleted, 'sampled answer')} that the export had. "
+            "An estimate is biased if rows were left out for what they say."
+        )
+    if restoration.unplaced:
+        table.warn(
+            f"Estimates leave out {pluralize(restoration.unplaced, 'answer')} of a sample that "
+            "does not add up with the rest. Import each whole export into a queue of its own."
+        )
 
 
 def _default_reviewer(source: Source, sheet: RatingSheet) -> str:

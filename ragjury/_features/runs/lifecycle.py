@@ -13,7 +13,7 @@ from ragjury._records.names import numbered
 from ragjury._records.run import RunInfo, flattened
 from ragjury._store import run_edits, runs, streams, studies
 from ragjury._store.database import LockName, Transaction, advisory_lock
-from ragjury._store.review import judgments, queues, slots
+from ragjury._store.review import controls, judgments, queues, slots
 from ragjury._store.schema import now
 
 
@@ -164,7 +164,7 @@ def remove_run(tx: Transaction, run: RunInfo, fate: Fate) -> Removal:
 
 def require_unlabelled(tx: Transaction, run: RunInfo, fate: Fate) -> None:
     """Raise an `InputError` if a label would be lost with this run."""
-    if label_count := judgments.count_for_run(tx, run.id):
+    if label_count := judgments.count_for_run(tx, run.id) + controls.count_for_run(tx, run.id):
         advice = {
             Fate.DELETED: "" if run.is_stream else " Archive it to put it away.",
             Fate.REPLACED: " Rename it, or give the new run another name.",

@@ -12,6 +12,7 @@ from ragjury._readers.columns.survey import Survey
 from ragjury._readers.files import Source, read_table
 from ragjury._readers.literals import structure_in
 from ragjury._readers.ratings import label_studio, names, shapes
+from ragjury._readers.ratings.sampling import METHODS
 from ragjury._readers.ratings.sheet import HOW_TO_FIT_A_SCALE, KnownNames, RatingSheet, first_values
 from ragjury._readers.ratings.spread import spread
 from ragjury._readers.ratings.use import FIELDS, IGNORED, Use
@@ -22,7 +23,11 @@ from ragjury._records.column_mapping import Pair
 from ragjury._records.storable import storable
 from ragjury._yes_no import yes_or_no
 
-CHOICES = {"kind": ("label", "ruling", "skip"), "labelled_by": ("person", "model")}
+CHOICES = {
+    "kind": ("label", "ruling", "skip"),
+    "labelled_by": ("person", "model"),
+    "sampling": METHODS,
+}
 # If all reviewers give the same value on this many answers, the column describes the case.
 _UNANIMOUS_ITEMS = 5
 _MAX_REMEDIES = 3
@@ -184,12 +189,14 @@ def _claim_of(sheet: RatingSheet, name: str) -> tuple[str, int] | None:
     field, rank = names.field_claim(name) or ("", 0)
     if field == "repeat" and not _may_number_repeats(sheet, name):
         return None
+    if field == "sampling" and not _may_tell_sampling(sheet, name):
+        return None
     if sheet.has_own_columns and field not in ("question", "answer", "comment"):
         return (field, 0) if field and rank == 0 else None
     content = sheet.content_of(name)
     if field in ("", "comment", "value") or content == "empty":
         return None
-    if content == "structures" and field not in ("spans", "wrong_steps"):
+    if content == "structures" and field not in ("spans", "wrong_steps", "sample_design"):
         return None
     values = sheet.distinct(name)
     is_criteria = content == "labels" and all(
@@ -216,6 +223,12 @@ def _claim_of(sheet: RatingSheet, name: str) -> tuple[str, int] | None:
     else:
         fits = field not in CHOICES or values <= set(CHOICES[field])
     return (field, rank) if fits else None
+
+
+def _may_tell_sampling(sheet: RatingSheet, name: str) -> bool:
+    """Whether a column named `sampling` is about the sample, and not about a model's decoding."""
+    is_export = "inclusion_probability" in map(plain_name, sheet.names)
+    return is_export or sheet.distinct(name) <= set(METHODS)
 
 
 def _may_number_repeats(sheet: RatingSheet, name: str) -> bool:

@@ -11,6 +11,7 @@ from ragjury._formatting import format_list, short_repr
 from ragjury._readers.agent_cells import repeat_in
 from ragjury._readers.cells import Cells, decimal_mark, is_nothing
 from ragjury._readers.ratings.columns import CHOICES
+from ragjury._readers.ratings.sampling import Sampling, read_design, read_probability, sampling_of
 from ragjury._readers.ratings.sheet import HOW_TO_FIT_A_SCALE, RatingSheet
 from ragjury._readers.ratings.use import IGNORED, Use
 from ragjury._readers.table import is_blank
@@ -46,6 +47,7 @@ class Rating:
     spans: list[Span] | None
     wrong_steps: list[int] | None
     seconds: float | None
+    sampling: Sampling | None
 
 
 class FractionError(ValueError):
@@ -167,6 +169,11 @@ class _RowReader:
             spans=read("spans", lambda cell: _read_spans(cells, cell)),
             wrong_steps=wrong_steps,
             seconds=read("seconds", cells.seconds),
+            sampling=sampling_of(
+                read("sampling", lambda cell: _read_choice(cells, cell, CHOICES["sampling"])),
+                read("inclusion_probability", lambda cell: read_probability(cells, cell)),
+                read("sample_design", read_design),
+            ),
         )
         ratings = [
             replace(

@@ -87,6 +87,13 @@ class RatingSheet:
         return has_own_columns(self.survey)
 
     @property
+    def is_export_without_sampling(self) -> bool:
+        """Whether RagJury wrote the table before exports said how their answers were sampled."""
+        headers = set(map(plain_name, self.survey.headers))
+        is_export = self.has_own_columns and headers >= {"kind", "labelled_by", "time"}
+        return is_export and self.holder_of("sampling") is None
+
+    @property
     def is_long(self) -> bool:
         """Whether each row is one rating."""
         return self.holder_of("value") is not None and len(self.rating_columns) == 1

@@ -10,6 +10,7 @@ from ragjury._readers.table import plain_name
 FIELDS = (
     *("id", "repeat", "question", "answer", "run", "reviewer", "criterion", "value", "comment"),
     *("kind", "labelled_by", "flagged", "spans", "wrong_steps", "seconds"),
+    *("sampling", "inclusion_probability", "sample_design"),
 )
 _FILL_DOWN = ":fill_down"
 _QUALIFIED = re.compile(

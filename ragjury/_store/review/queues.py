@@ -207,7 +207,7 @@ def set_probability(
     queue: Queue,
     output_ids: Iterable[int],
     sampling: SamplingMethod,
-    probability: float,
+    probability: float | None,
 ) -> None:
     """Record the sampling method and the inclusion probability of these outputs' items."""
     for batch in batches(output_ids):

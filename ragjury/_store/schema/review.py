@@ -13,6 +13,7 @@ from sqlalchemy import (
 )
 
 from ragjury._store.schema.parts import (
+    Id,
     Json,
     UtcTime,
     created_at,
@@ -188,4 +189,41 @@ reassignments = Table(
     foreign_key("assignee_id", "reviewers", nullable=True, index=True),
     # The newest row of `judgments` at the time. Unlike clocks, ids put the two tables in order.
     required("last_judgment_id", BigInteger),
+)
+
+# An adjudicated item of any queue that this queue hands to every reviewer, unmarked. The items of
+# one case or conversation share a number.
+controls = Table(
+    "controls",
+    metadata,
+    id_column(),
+    foreign_key("queue_id", "queues", cascade=True),
+    required("number", Integer),
+    foreign_key("item_id", "queue_items", cascade=True, index=True),
+    UniqueConstraint("queue_id", "item_id"),
+)
+
+# An item or a control as one reviewer gets it, in a queue that has controls. The id is random.
+handouts = Table(
+    "handouts",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    foreign_key("queue_id", "queues", cascade=True),
+    foreign_key("reviewer_id", "reviewers", cascade=True, index=True),
+    foreign_key("item_id", "queue_items", cascade=True, index=True),
+    required("is_control", Boolean),
+    Column("place", Integer),
+    UniqueConstraint("queue_id", "reviewer_id", "is_control", "item_id"),
+)
+
+# The labels on controls. They are not in `judgments`, so that they count for nothing else. Rows
+# are only added, and a handout's newest is its current label.
+control_labels = Table(
+    "control_labels",
+    metadata,
+    id_column(),
+    foreign_key("handout_id", "handouts", index=True),
+    required("label", Json),
+    Column("token", Text, unique=True),
+    created_at(),
 )

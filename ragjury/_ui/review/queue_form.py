@@ -20,6 +20,7 @@ from ragjury._records.rubric import Rubric
 from ragjury._records.run import CaseFilter, RunInfo
 from ragjury._render.review import addition_notes, describe_addition
 from ragjury._ui.results import case_filters
+from ragjury._ui.review import controls
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import notice
 
@@ -101,6 +102,8 @@ def form(workspace: Workspace, linked_run: RunInfo) -> None:
         show_scores = st.checkbox(
             "Show reviewers the scores and the run's name", disabled=bool(existing)
         )
+        # An existing queue's controls are changed on its own page.
+        request = None if existing else controls.fields(workspace, mode, rubric)
 
     if st.button("Add to this queue" if existing else "Create the queue", type="primary"):
         with forms.attempt():
@@ -113,6 +116,7 @@ def form(workspace: Workspace, linked_run: RunInfo) -> None:
                 overlap=overlap,
                 overlap_share=overlap_percent / 100 if overlap > 1 else 1,
                 show_scores=show_scores and not existing,
+                control_request=request if request and request.count else None,
             )
             outcome = " ".join([describe_addition(addition), *addition_notes(addition)])
             forms.succeed(outcome, routes.link("queues"))

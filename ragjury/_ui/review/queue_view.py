@@ -21,7 +21,7 @@ from ragjury._features.review import (
 from ragjury._formatting import pluralize
 from ragjury._records.review import Queue
 from ragjury._render import queues as wording
-from ragjury._ui.review import reuse
+from ragjury._ui.review import controls, reuse
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
@@ -46,6 +46,7 @@ def view(workspace: Workspace, name: str) -> None:
         _held_up_section(workspace, queue, items)
     else:
         heading("No item holds this queue up", "An item that reviewers skip is listed here.", 2)
+    controls.queue_section(workspace, queue)
 
 
 def _state_buttons(workspace: Workspace, queue: Queue) -> None:
