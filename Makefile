@@ -56,6 +56,7 @@ ifdef RAGJURY_PUBLIC_DATA
 	$(BIN)/python -m benchmarks.drift $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.corpus $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.korean $(RAGJURY_PUBLIC_DATA)
+	$(BIN)/python -m benchmarks.themes $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.grounding $(RAGJURY_PUBLIC_DATA)
 	$(BIN)/python -m benchmarks.grounding_threshold $(RAGJURY_PUBLIC_DATA)
 endif

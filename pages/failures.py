@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from ragjury._features.comments import complaints_about
 from ragjury._render import failures as wording
 from ragjury._ui.frame import shell
 from ragjury._ui.results import failures
@@ -22,6 +23,14 @@ with shell.open_page("failures") as workspace:
         lead = wording.advice(analysis) if analysis.checked else HOW_TO_CHECK
         heading(wording.title(analysis), lead or "")
     shell.show_judge_checks(run)
-    show("failures/causes", failures=analysis, run=run)
+    complaints = complaints_about(workspace, run)
+    if complaints.comments:
+        causes_column, complaints_column = st.columns([3, 2], gap="medium")
+        with causes_column:
+            show("failures/causes", failures=analysis, run=run)
+        with complaints_column, st.container(border=True):
+            failures.show_complaints(workspace, complaints)
+    else:
+        show("failures/causes", failures=analysis, run=run)
     if analysis.outputs:
         failures.cases_of_cause(workspace, analysis)

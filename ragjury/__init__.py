@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from ragjury._api.runs import evaluate, load_run, run
     from ragjury._api.stream import Stream
     from ragjury._api.streams import streams
+    from ragjury._api.themes import themes
     from ragjury._api.tuning import tune
     from ragjury._errors import InputError, RagJuryError, ServiceError
     from ragjury._readers.corpus import read_corpus
@@ -100,6 +101,7 @@ __all__ = [
     "run",
     "runs",
     "streams",
+    "themes",
     "tune",
 ]
 
@@ -167,6 +169,7 @@ _HOMES = {
     "run": "_api.runs",
     "runs": "_api.experiments",
     "streams": "_api.streams",
+    "themes": "_api.themes",
     "tune": "_api.tuning",
 }
 

@@ -12,6 +12,15 @@ from ragjury._api.judges import Judges
 from ragjury._api.people import People
 from ragjury._api.project import Database
 from ragjury._api.results.base import Estimate, Measurement, Record, Result
+from ragjury._api.results.comments import (
+    Comment,
+    Comments,
+    RunComments,
+    RunTheme,
+    ThemeChange,
+    ThemeCriterion,
+    ThemeList,
+)
 from ragjury._api.results.corpus import CorpusHit, CorpusList, CorpusSearch, CorpusUpdate
 from ragjury._api.results.datasets import (
     DatasetAttention,
@@ -88,6 +97,7 @@ from ragjury._api.results.verdicts import (
 )
 from ragjury._api.review import Review
 from ragjury._api.streams import Streams
+from ragjury._api.themes import Themes
 from ragjury._features.gate import CriteriaSource
 from ragjury._features.scoring import MetricSelector
 from ragjury._readers.files import Source
@@ -103,6 +113,8 @@ __all__ = [
     "BlendList",
     "BlendWeight",
     "Calibration",
+    "Comment",
+    "Comments",
     "Comparison",
     "Confirm",
     "Corpora",
@@ -168,8 +180,10 @@ __all__ = [
     "Review",
     "RowCounts",
     "RunChange",
+    "RunComments",
     "RunList",
     "RunSummary",
+    "RunTheme",
     "Runs",
     "SafetyReport",
     "SettingChange",
@@ -183,6 +197,10 @@ __all__ = [
     "StuckItems",
     "Study",
     "TableSize",
+    "ThemeChange",
+    "ThemeCriterion",
+    "ThemeList",
+    "Themes",
     "ToolCall",
     "VersionComparison",
 ]

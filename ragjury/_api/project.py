@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ragjury._api.people import People
     from ragjury._api.review import Review
     from ragjury._api.streams import Streams
+    from ragjury._api.themes import Themes
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
@@ -148,6 +149,11 @@ class Project:
     def judges(self) -> "Judges":
         """The functions on judges."""
         return type(ragjury.judges)(self)
+
+    @property
+    def themes(self) -> "Themes":
+        """The functions on the themes of comments."""
+        return type(ragjury.themes)(self)
 
 
 # A project, a database's URL, the path of a SQLite file, or `None` for the default database.

@@ -10,6 +10,7 @@ from ragjury._api.project import Database
 from ragjury._api.results.verdicts import ReportFiles
 from ragjury._api.run import Run, baseline_for, look_up, run_of, workspace_of
 from ragjury._core.workspace import Workspace
+from ragjury._features.comments import complaints_about
 from ragjury._features.compare import CaseDiff, Comparison, changed_cases
 from ragjury._features.failures import FailureAnalysis, analyse_failures, failing_case_ids
 from ragjury._features.gate import CriteriaSource, check_gate
@@ -56,7 +57,7 @@ def report(
 ) -> ReportFiles:
     """Write `report.html` and `results.json` into the folder `out`, and return their paths.
 
-    The page quotes a few questions and answers.
+    The page quotes a few questions, answers and comments.
 
     Args:
         criteria: The acceptance criteria, as in `gate`.
@@ -79,6 +80,7 @@ def write_report(
     outcome = check_gate(workspace, run, criteria, baseline)
     results = load_results(workspace, run)
     failures = analyse_failures(workspace, run)
+    complaints = complaints_about(workspace, run)
     estimates = default_estimates(workspace, run)
     tags = subgroup_tags(workspace, run)
     primary = primary_metrics(workspace, run, results)
@@ -96,6 +98,7 @@ def write_report(
         comparison=comparison,
         losses=_largest_losses(workspace, comparison),
         failures=failures,
+        complaints=complaints,
         examples=_failure_examples(workspace, failures),
         estimates=estimates,
         estimate_notes=list(dict.fromkeys(notes)),
@@ -111,7 +114,7 @@ def write_report(
     )
     document = run_of(workspace, run).to_dict(tags) | {
         "gate": gate_document(outcome),
-        "failures": failures_document(failures, failing_case_ids(workspace, failures)),
+        "failures": failures_document(failures, failing_case_ids(workspace, failures), complaints),
         "estimates": [estimate_document(estimate) for estimate in estimates],
     }
     html_path = folder / HTML_FILE

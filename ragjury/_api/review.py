@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from ragjury._api import blends
 from ragjury._api.arguments import whole_number
 from ragjury._api.project import Database, Group, workspace_for
+from ragjury._api.results.comments import Comments
 from ragjury._api.results.review import (
     Agreement,
     BlendFit,
@@ -21,6 +22,7 @@ from ragjury._api.results.review import (
 )
 from ragjury._api.results.runs import Export
 from ragjury._api.run import Run, look_up, runs_in, workspace_of
+from ragjury._api.themes import list_comments
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.compare import compare_runs
 from ragjury._features.meta_eval import ask_people, plan_question
@@ -384,6 +386,23 @@ class Review(Group):
         """
         changed = archive_queue(self._workspace, queue, undo=undo)
         return _queue_change(changed, queue_wording.describe_state(changed))
+
+    def comments(
+        self,
+        queue: str | None = None,
+        *,
+        search: str | None = None,
+        theme: str | None = None,
+        run: Run | str | None = None,
+    ) -> Comments:
+        """List the current comments of a queue, or of all queues, with their cases and themes.
+
+        Args:
+            search: Only the comments that contain all of these words.
+            theme: Only those of this theme.
+            run: Only those on this run's answers.
+        """
+        return list_comments(self._database, queue, run, search, theme)
 
     def stuck(self, queue: str) -> StuckItems:
         """List the items that hold a queue up, with who skipped each and their comments.

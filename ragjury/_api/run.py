@@ -406,16 +406,19 @@ class Run:
         return _without_empty_repeat(frame)
 
     def failures(self, top: int = 5) -> Failures:
-        """Find the failing cases by cause, the weak slices and what to fix first.
+        """Find the failing cases by cause, the weak slices, what to fix first, and complaints.
 
         A gold passage below the first `top` counts as ranked too low.
         """
+        from ragjury._features.comments import complaints_about
         from ragjury._features.failures import analyse_failures, failing_case_ids
         from ragjury._render.failures import failures_document, failures_tables
 
         analysis = analyse_failures(self._workspace, self._current(), whole_number("top", top))
         case_ids = failing_case_ids(self._workspace, analysis)
-        document = Document(failures_document(analysis, case_ids), failures_tables(analysis))
+        complaints = complaints_about(self._workspace, analysis.run)
+        content = failures_document(analysis, case_ids, complaints)
+        document = Document(content, failures_tables(analysis, complaints))
         return Failures(with_checks(document, judge_checks(self._workspace, self._stored)))
 
     def classes(self, label: str) -> "DataFrame":

@@ -23,6 +23,7 @@ from ragjury._cli import (
     safety,
     serving,
     streams,
+    themes,
     tuning,
 )
 from ragjury._cli.arguments import check_arguments_of
@@ -99,6 +100,7 @@ class _Commands(click.Group):
         experiments.delete,
         runs.metrics,
         review.review,
+        themes.theme,
         judges.judge,
         analysis.calibrate,
         corpus.corpus,

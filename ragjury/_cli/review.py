@@ -8,6 +8,7 @@ import ragjury
 from ragjury._cli.arguments import columns_from
 from ragjury._cli.output import json_option, print_result
 from ragjury._cli.reading import sheet_and_header_options
+from ragjury._cli.themes import comments
 from ragjury._errors import InputError
 
 rubric_option = click.option(
@@ -20,6 +21,9 @@ rubric_option = click.option(
 @click.group()
 def review() -> None:
     """Manage queues of answers for people to annotate, and their labels."""
+
+
+review.add_command(comments)
 
 
 @review.command()

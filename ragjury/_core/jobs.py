@@ -17,6 +17,7 @@ from ragjury._records.job import (
     JobRequest,
     JudgeRequest,
     ScoreRequest,
+    ThemesRequest,
 )
 from ragjury._records.run import RunInfo
 from ragjury._store import jobs, streams
@@ -69,7 +70,7 @@ def make_room(tx: Transaction, kind: JobKind, if_open: InputError) -> None:
 def accept(workspace: Workspace, job: Job) -> None:
     """Accept the estimate of a job that is "ready", which queues it again."""
     request = job.request
-    if not isinstance(request, ScoreRequest | GenerateRequest | JudgeRequest):
+    if not isinstance(request, ScoreRequest | GenerateRequest | JudgeRequest | ThemesRequest):
         raise TypeError(f"A {job.kind} job has no estimate to accept.")
     with workspace.write() as tx:
         if not jobs.requeue(tx, job.id, replace(request, accepted=True)):

@@ -17,6 +17,7 @@ from ragjury._demo import (
     satisfaction,
     screening,
     spreadsheet,
+    themes,
     traffic,
     verdicts,
 )
@@ -124,6 +125,7 @@ def open_demo() -> Workspace:
             _add_labelling(workspace)
         verdicts.add(workspace, _rows("changes"))
         controls.add(workspace, "Answer quality", LABELLED, list(RUNS)[-1], _rows("controls"))
+        themes.add(workspace, LABELLED, _rows("ratings"))
         if not list_corpora(workspace):
             _add_corpus(workspace)
         _add_extra_metrics(workspace)

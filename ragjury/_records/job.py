@@ -32,6 +32,7 @@ class JobKind(StrEnum):
     DRILL = "drill"
     TUNE = "tune"
     JUDGE = "judge"
+    THEMES = "themes"
 
 
 @dataclass(frozen=True)
@@ -172,6 +173,24 @@ class JudgeRequest(JobRequest):
     accepted: bool = False
 
 
+@dataclass(frozen=True)
+class ThemesRequest(JobRequest):
+    """A request to have the judge group the comments of a queue, of a run, or else all.
+
+    Attributes:
+        anew: Whether to regroup the comments that the judge has grouped before.
+        accepted: Whether a person has accepted the estimate.
+    """
+
+    kind = JobKind.THEMES
+
+    queue: str | None = None
+    run: str | None = None
+    anew: bool = False
+    budget: float | None = None
+    accepted: bool = False
+
+
 REQUEST_TYPES: Mapping[JobKind, type[JobRequest]] = {
     JobKind.SCORE: ScoreRequest,
     JobKind.RUN: LiveRunRequest,
@@ -179,6 +198,7 @@ REQUEST_TYPES: Mapping[JobKind, type[JobRequest]] = {
     JobKind.DRILL: DrillRequest,
     JobKind.TUNE: TuneRequest,
     JobKind.JUDGE: JudgeRequest,
+    JobKind.THEMES: ThemesRequest,
 }
 RequestT = TypeVar("RequestT", bound=JobRequest)
 

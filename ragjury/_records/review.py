@@ -1,8 +1,9 @@
-"""Review queues, their items, and the labels that people give to them."""
+"""Review queues, their items, the labels that people give to them, and the themes of comments."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from ragjury._records.metric import Metric, Span
@@ -205,3 +206,73 @@ def labelled_metric(measure: Metric, *, by_models: bool) -> Metric:
             headline=False,
         )
     return replace(measure, name=f"human.{measure.name}", meaning=f"People's {measure.meaning}")
+
+
+CommentKind = Literal["label", "skip", "adjudication"]
+
+
+class Placer(StrEnum):
+    """Who put a comment into its theme. The values are stored."""
+
+    WORDING = "wording"
+    JUDGE = "judge"
+    PERSON = "person"
+
+
+@dataclass(frozen=True)
+class Theme:
+    """A named group of comments, from any queues.
+
+    Attributes:
+        is_kept: Whether a person has worked on it. The comments that it had then count as theirs.
+    """
+
+    id: int
+    name: str
+    is_complaint: bool
+    is_kept: bool
+
+
+class Placement(NamedTuple):
+    """The theme that a comment was put into, or that it was found to have none."""
+
+    theme: Theme | None
+    by: Placer
+
+
+@dataclass(frozen=True)
+class Comment:
+    """One text of a current label, skip or adjudication.
+
+    Attributes:
+        number: What commands call it: its label's id, and for the answer to a criterion, a dot and
+            that criterion's position. It changes when the label is revised.
+        key: What its theme is stored under. It changes only with the text.
+        criterion: The criterion that it answers, or `None` for the label's own comment.
+        has_full_marks: Whether its label gives the best answer to every scale and yes/no.
+        placement: It is `None` until the comment has been through a grouping.
+    """
+
+    number: str
+    key: str
+    queue: str
+    item_id: int
+    reviewer: str
+    by_model: bool
+    kind: CommentKind
+    criterion: str | None
+    text: str
+    has_full_marks: bool
+    placement: Placement | None
+
+    @property
+    def theme(self) -> Theme | None:
+        return self.placement.theme if self.placement else None
+
+
+@dataclass(frozen=True)
+class CommentScope:
+    """Which comments are meant: those in a queue, those about a run's answers, or else all."""
+
+    queue: str | None = None
+    run: str | None = None

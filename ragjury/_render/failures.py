@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 from rich.console import RenderableType
 
+from ragjury._features.comments import Complaints
 from ragjury._features.failures import FailureAnalysis, FailureCause
 from ragjury._formatting import format_list, pluralize
 from ragjury._records.metric import Aggregate
 from ragjury._render.console import note_lines, plain, table
+from ragjury._render.labels.comments import complaints_content, complaints_tables
 from ragjury._render.repeats import count_rows, row_noun
 
 _MAX_WEAK_SLICES = 15
@@ -207,7 +209,7 @@ def notes(analysis: FailureAnalysis) -> list[str]:
 
 
 def failures_document(
-    analysis: FailureAnalysis, case_ids: Mapping[FailureCause, list[str]]
+    analysis: FailureAnalysis, case_ids: Mapping[FailureCause, list[str]], complaints: Complaints
 ) -> dict[str, Any]:
     """What `ragjury failures --json` prints. `case_ids` are those of the failing cases."""
     causes = {}
@@ -228,6 +230,7 @@ def failures_document(
         "checked": analysis.checked,
         "failing": analysis.failing,
         "causes": causes,
+        "comments": complaints_content(complaints),
         "weak_slices": [
             asdict(weak) | {"commonest": weak.commonest.value} for weak in analysis.weak
         ],
@@ -238,7 +241,7 @@ def failures_document(
     }
 
 
-def failures_tables(analysis: FailureAnalysis) -> Iterator[RenderableType]:
+def failures_tables(analysis: FailureAnalysis, complaints: Complaints) -> Iterator[RenderableType]:
     """What `ragjury failures` prints."""
     yield plain(title(analysis), "bold")
     counted = f"{row_noun(analysis.run).title()}s"
@@ -273,6 +276,7 @@ def failures_tables(analysis: FailureAnalysis) -> Iterator[RenderableType]:
     elif analysis.checked:
         yield plain(f"They were checked by {', '.join(analysis.metrics)}.")
     yield from note_lines(notes(analysis))
+    yield from complaints_tables(complaints)
 
 
 def _share_and_interval(share: Aggregate) -> list[str]:

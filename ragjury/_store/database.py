@@ -157,6 +157,8 @@ class LockName(StrEnum):
     # The list of queues.
     QUEUES = "queues"
     RUBRICS = "rubrics"
+    # The themes of comments, and which comment is in which.
+    THEMES = "themes"
 
 
 def advisory_lock(tx: Transaction, name: LockName, row_id: int | None = None) -> None:

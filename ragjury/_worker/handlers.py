@@ -10,6 +10,7 @@ from functools import partial
 from ragjury._core.job_lease import Cancelled, JobLease
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
+from ragjury._features.comments import group_by_judge
 from ragjury._features.db_health import diagnose_database, find_database
 from ragjury._features.generation import GenerationConfig, generate_cases
 from ragjury._features.judges import Spending
@@ -26,9 +27,12 @@ from ragjury._records.job import (
     LiveRunRequest,
     LiveRunResult,
     ScoreRequest,
+    ThemesRequest,
 )
 from ragjury._records.llm import Usage
+from ragjury._records.review import CommentScope
 from ragjury._render.golden.generation import generation_json
+from ragjury._render.labels.comments import describe_grouping
 from ragjury._store import jobs, pending
 from ragjury._worker.judges import work_with_judge
 
@@ -44,6 +48,8 @@ def carry_out(workspace: Workspace, job: Job, lease: JobLease) -> None:
             _generate(workspace, job, request, lease)
         case JudgeRequest() as request:
             _judge(workspace, job, request, lease)
+        case ThemesRequest() as request:
+            _group_comments(workspace, job, request, lease)
         case DrillRequest() as request:
             _drill(workspace, request)
         case _:
@@ -106,7 +112,7 @@ class _EstimateNotAccepted(Exception):
 
 
 def _stop_unless_accepted(
-    request: GenerateRequest | JudgeRequest, lease: JobLease, estimate: Usage
+    request: GenerateRequest | JudgeRequest | ThemesRequest, lease: JobLease, estimate: Usage
 ) -> None:
     if estimate.calls and not request.accepted:
         lease.ending = JobEnding("ready", estimate=estimate)
@@ -119,6 +125,18 @@ def _judge(workspace: Workspace, job: Job, request: JudgeRequest, lease: JobLeas
     with suppress(_EstimateNotAccepted):
         message = work_with_judge(workspace.acting_as("admin", job.author), request, spending)
         lease.ending = JobEnding("done", message)
+
+
+def _group_comments(
+    workspace: Workspace, job: Job, request: ThemesRequest, lease: JobLease
+) -> None:
+    confirm = partial(_stop_unless_accepted, request, lease)
+    spending = Spending(request.budget, confirm, lease.report, job.id, job.usage)
+    scope = CommentScope(request.queue, request.run)
+    with suppress(_EstimateNotAccepted):
+        acting = workspace.acting_as("admin", job.author)
+        grouped = group_by_judge(acting, scope, spending, anew=request.anew)
+        lease.ending = JobEnding("done", describe_grouping(grouped))
 
 
 def _generate(workspace: Workspace, job: Job, request: GenerateRequest, lease: JobLease) -> None:

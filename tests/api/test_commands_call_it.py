@@ -14,7 +14,7 @@ from tests.compatibility.surface import describe_commands
 from tests.support.sweeps import evaluate
 
 SERVERS = {"demo", "dashboard", "worker", "stream serve"}
-GROUPS = {"", "corpus", "dataset", "judge", "people", "review", "stream"}
+GROUPS = {"", "corpus", "dataset", "judge", "people", "review", "stream", "theme"}
 # Each command, with the arguments that it needs, and the function that it is a call of.
 CALLS = {
     "preview": ("f", "preview"),
@@ -56,6 +56,15 @@ CALLS = {
     "review blends": ("", "review.blends"),
     "review align": ("q", "align"),
     "review estimate": ("q --run a", "estimate"),
+    "review comments": ("q", "review.comments"),
+    "theme list": ("", "themes.list"),
+    "theme group": ("", "themes.group"),
+    "theme rename": ("t u", "themes.rename"),
+    "theme merge": ("t u", "themes.merge"),
+    "theme move": ("1 --to t", "themes.move"),
+    "theme set": ("t --complaint", "themes.set"),
+    "theme criterion": ("t", "themes.criterion"),
+    "theme judge": ("t", "themes.judge"),
     "judge create": ("j", "judges.create"),
     "judge list": ("", "judges.list"),
     "judge show": ("j", "judges.show"),

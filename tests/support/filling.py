@@ -40,6 +40,7 @@ def fill_every_table():
     reviewer.send({"item": reviewer.leased[0], "state": "skipped"})
     reassign_items(workspace, "q", None)
     rate_answer(workspace, run, "a", 4, "좋아요")
+    project.themes.move(project.review.comments().comments[0].number, "칭찬")
     DatasetDraft(workspace, run.dataset).remove("a")
     project.corpus.add({"p1": "A passage."}, "corpus")
     access.invite(workspace, "One", "reviewer")

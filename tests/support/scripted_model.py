@@ -87,7 +87,7 @@ def reply(kind, schema, data):
             else:
                 holds = supported(data["reference"], data["passage"])
             return {"reasoning": "By its words.", "holds": holds}
-        case "PromptEdit" | "RuleEdits" | "Rewrite":
+        case "PromptEdit" | "RuleEdits" | "Rewrite" | "ProposedThemes" | "SortedComments":
             return None  # a test scripts these itself
         case "Items":
             return {"items": statements(data["text"])}

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from ragjury._api.results.base import Estimate, Measurement, Record, Result, named_rows
+from ragjury._api.results.comments import RunComments
 from ragjury._render.notebook import as_html
 
 if TYPE_CHECKING:
@@ -118,6 +119,7 @@ class Failures(Result):
     checked: int
     failing: int
     causes: dict[str, FailureCause]
+    comments: RunComments
     weak_slices: list[dict[str, Any]]
     advice: list[str]
     notes: list[str]

@@ -67,19 +67,19 @@ def create_judge(
     instructions: str | None = None,
     model: str | None = None,
     origin: Origin = Origin.WRITTEN,
+    mode: str | None = None,
 ) -> NamedJudge:
     """Make a judge of a criterion of a queue's rubric, or of a rubric that has no labels yet.
 
     Its first version has the reviewers' guidelines as its instructions, unless others are given.
+    `mode` says what a rubric is used on, where the caller knows that.
     """
-    name = checked_name("judge", name)
-    if _RESERVED_CHARACTERS.search(name):
-        raise InputError(f"A judge's name has no comma, dot or @, unlike {short_repr(name)}.")
+    name = _checked_judge_name(name)
     if (queue is None) == (rubric is None):
         raise InputError("A judge needs either a queue of labels or a rubric.")
     if queue is None:
         stored_queue, its_rubric = None, find_rubric(workspace, rubric or "")
-        mode = _mode_of(workspace, its_rubric)
+        mode = mode or _mode_of(workspace, its_rubric)
     else:
         with workspace.read() as tx:
             stored_queue = queue_named(tx, queue)
@@ -96,11 +96,32 @@ def create_judge(
     definition = _checked(definition)
     with workspace.write() as tx:
         advisory_lock(tx, LockName.JUDGES)
-        if name.casefold() in map(str.casefold, judges.names(tx)):
-            raise InputError(f"A judge named {short_repr(name)} exists already. Edit that one.")
+        _require_free(tx, name)
         judge_id = judges.add(tx, name, mode, chosen, stored_queue.id if stored_queue else None)
         judges.add_version(tx, judge_id, definition, origin, None, workspace.actor.name)
         return _named(tx, name)
+
+
+def check_new_judge(
+    workspace: Workspace, name: str, question: str, instructions: str, model: str | None
+) -> None:
+    """Raise an `InputError` if `create_judge` would refuse this name, these texts or this model."""
+    with workspace.read() as tx:
+        _require_free(tx, _checked_judge_name(name))
+    model = default_model(workspace) if model is None else model
+    _checked(Definition(question=question, instructions=instructions, model=model))
+
+
+def _checked_judge_name(name: str) -> str:
+    name = checked_name("judge", name)
+    if _RESERVED_CHARACTERS.search(name):
+        raise InputError(f"A judge's name has no comma, dot or @, unlike {short_repr(name)}.")
+    return name
+
+
+def _require_free(tx: Transaction, name: str) -> None:
+    if name.casefold() in map(str.casefold, judges.names(tx)):
+        raise InputError(f"A judge named {short_repr(name)} exists already. Edit that one.")
 
 
 def _mode_of(workspace: Workspace, rubric: Rubric) -> str:

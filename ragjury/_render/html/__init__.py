@@ -24,7 +24,7 @@ from ragjury._records.rubric import in_words
 from ragjury._records.run import Result, RunInfo
 from ragjury._render import compare, experiments, failures, gate, judges, meta_eval, repeats, runs
 from ragjury._render.html import outline, timeline
-from ragjury._render.labels import blends
+from ragjury._render.labels import blends, comments
 
 JudgeCheck = Callable[[RunInfo, str], Check | None]
 
@@ -172,6 +172,7 @@ def templates_with(
         here=here,
         is_report=is_report,
         blends_text=blends,
+        comments_text=comments,
         compare_text=compare,
         experiments_text=experiments,
         gate_text=gate,

@@ -154,13 +154,20 @@ def has_non_random_labels(tx: Transaction, run_id: int, metric: RunMetric) -> bo
     changed ones.
     """
     of_metric = _latest_values(run_id).where(measures.c.id == metric.id)
+    return (
+        tx.scalar(of_metric.where(is_picked(run_id)).add_columns(queue_items.c.id).limit(1))
+        is not None
+    )
+
+
+def is_picked(run_id: int) -> ColumnElement[bool]:
+    """The condition on `with_labels` that chance did not choose this answer of the run."""
     is_reused = judgments.c.item_id != queue_items.c.id
-    is_picked = (
+    return (
         queue_items.c.sampling.in_(NON_RANDOM_SAMPLING)
         | (is_reused & queue_items.c.queue_id.in_(_queues_awaiting(run_id)))
         | queue_items.c.queue_id.in_(_queues_asking_only_changes(run_id))
     )
-    return tx.scalar(of_metric.where(is_picked).add_columns(queue_items.c.id).limit(1)) is not None
 
 
 def _queues_awaiting(run_id: int) -> Select[Any]:

@@ -48,6 +48,7 @@ from ragjury._store.schema.review import (
     rubrics,
     slots,
 )
+from ragjury._store.schema.themes import comment_themes, themes
 from ragjury._store.schema.work import calibrations, diagnoses, jobs, replies, studies, study_rounds
 
 __all__ = [
@@ -61,6 +62,7 @@ __all__ = [
     "cases",
     "chunks",
     "column_mappings",
+    "comment_themes",
     "control_labels",
     "controls",
     "corpora",
@@ -109,5 +111,6 @@ __all__ = [
     "studies",
     "study_rounds",
     "test_looks",
+    "themes",
     "to_json",
 ]

@@ -3,11 +3,14 @@
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
+from ragjury._features.comments import Complaints, group_by_wording
 from ragjury._features.failures import DEFAULT_TOP, FailureAnalysis, FailureCause, analyse_failures
 from ragjury._features.results import load_cases, results_revision
+from ragjury._records.review import CommentScope
 from ragjury._records.run import RunInfo
 from ragjury._render.failures import CAUSE_TEXTS
-from ragjury._ui.widgets import routes
+from ragjury._render.labels.comments import describe_grouping
+from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, show
 
 _DEPTHS = ["1", "3", "5", "10", "20"]
@@ -42,6 +45,17 @@ def cached_analysis(workspace: Workspace, run: RunInfo, top: int) -> FailureAnal
 @st.cache_data(max_entries=20, show_spinner=False)
 def _analyse(revision: str, top: int, _workspace: Workspace, _run: RunInfo) -> FailureAnalysis:
     return analyse_failures(_workspace, _run, top)
+
+
+def show_complaints(workspace: Workspace, complaints: Complaints) -> None:
+    """Show the themes of the comments on the run's answers, and offer to group the new ones."""
+    run = complaints.run
+    show("failures/complaints", complaints=complaints, run=run)
+    if complaints.ungrouped and workspace.actor.may("edit") and st.button("Group the new comments"):
+        with forms.attempt():
+            forms.succeed(
+                describe_grouping(group_by_wording(workspace, CommentScope(run=run.name)))
+            )
 
 
 def cases_of_cause(workspace: Workspace, analysis: FailureAnalysis) -> None:

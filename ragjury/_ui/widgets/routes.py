@@ -51,6 +51,7 @@ PAGES = {
     "rubrics": Page("Rubrics", "rule", _LABEL, under="queues"),
     "agreement": Page("Agreement", "handshake", _LABEL, keeps=("queue",)),
     "alignment": Page("Alignment", "balance", _LABEL, keeps=("queue",), under="agreement"),
+    "comments": Page("Comments", "comment", _LABEL, keeps=("queue",), under="agreement"),
     "datasets": Page("Datasets", "verified", _LABEL),
     "documents": Page("Documents", "description", _LABEL, under="datasets"),
     "import": Page("Import", "upload", _IMPROVE, "manage"),
