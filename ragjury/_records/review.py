@@ -82,6 +82,8 @@ class Queue:
     # If it asks whether a change helped: the criterion that decides, and after how many cases.
     planned_criterion: str | None = None
     planned_looks: Sequence[int] = ()
+    # The metrics that may narrow the interval at those looks.
+    planned_metrics: Sequence[str] = ()
 
     @property
     def is_closed(self) -> bool:

@@ -365,6 +365,11 @@ def _comparison_warning(comparison: Comparison, warning: ComparisonWarning) -> s
             return f"{warning.run} is not fully scored on {format_list(warning.names, _MAX_NAMES)}."
         case ComparisonWarningKind.NON_RANDOM_LABELS:
             return "Some rated cases were picked, not drawn at random, so ratings may mislead."
+        case ComparisonWarningKind.ONE_SIDED_LABELS:
+            return (
+                f"{format_list(warning.names, _MAX_NAMES)} is not tested here, as the changed and "
+                "the unchanged answers are not labelled alike. People's verdict allows for that."
+            )
         case ComparisonWarningKind.DOUBTFUL_DIRECTION:
             return (
                 f"A higher {format_list(warning.names)} counts as better. If it is not, list it in "

@@ -65,6 +65,8 @@ CALLS = {
     "theme set": ("t --complaint", "themes.set"),
     "theme criterion": ("t", "themes.criterion"),
     "theme judge": ("t", "themes.judge"),
+    "review ask": ("q --run a --baseline b", "review.ask"),
+    "review reuse": ("q --run a", "review.reuse"),
     "judge create": ("j", "judges.create"),
     "judge list": ("", "judges.list"),
     "judge show": ("j", "judges.show"),

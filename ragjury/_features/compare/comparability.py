@@ -87,6 +87,8 @@ class ComparisonWarningKind(Enum):
     PRIMARY_LEFT_OUT = auto()
     PENDING_SCORES = auto()
     NON_RANDOM_LABELS = auto()
+    # People labelled only the changed answers, or so far mainly the unchanged ones.
+    ONE_SIDED_LABELS = auto()
     DOUBTFUL_DIRECTION = auto()
     # Lower is better in one run, and higher in the other.
     OPPOSITE_DIRECTIONS = auto()
@@ -206,7 +208,10 @@ def metric_warnings(
         pending = [name for name in shared if _has_pending_scores(tx, run, metrics[name])]
         warn_of(ComparisonWarningKind.PENDING_SCORES, pending, run.name)
         non_random += [name for name in shared if _has_non_random_labels(tx, run, metrics[name])]
-    warn_of(ComparisonWarningKind.NON_RANDOM_LABELS, list(dict.fromkeys(non_random)))
+    one_sided = one_sided_ratings(tx, run_pair, shared)
+    warn_of(ComparisonWarningKind.ONE_SIDED_LABELS, one_sided)
+    picked = [name for name in dict.fromkeys(non_random) if name not in one_sided]
+    warn_of(ComparisonWarningKind.NON_RANDOM_LABELS, picked)
     doubtful = [
         name
         for name, (_, in_candidate) in shared.items()
@@ -214,6 +219,19 @@ def metric_warnings(
     ]
     warn_of(ComparisonWarningKind.DOUBTFUL_DIRECTION, doubtful)
     return warnings
+
+
+def one_sided_ratings(tx: Transaction, run_pair: RunPair, shared: SharedMetrics) -> list[str]:
+    """The shared ratings that are of only the changed answers, or mainly of the unchanged ones."""
+    both = run_pair.base, run_pair.candidate
+    return [
+        name
+        for name, metrics in shared.items()
+        if any(
+            metric.from_labels and labels.has_one_sided_labels(tx, run.id, metric)
+            for run, metric in zip(both, metrics, strict=True)
+        )
+    ]
 
 
 def _has_pending_scores(tx: Transaction, run: RunInfo, metric: RunMetric) -> bool:

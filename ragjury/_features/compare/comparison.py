@@ -19,6 +19,7 @@ from ragjury._features.compare.comparability import (
     case_warnings,
     load_run_pair,
     metric_warnings,
+    one_sided_ratings,
     setting_changes,
 )
 from ragjury._features.compare.correction import corrected
@@ -154,6 +155,7 @@ def _compare_paired(
     differences = {}
     cells: dict[str, _Cells] = {tag: {} for tag in slices}
     with_unmatched_values = []
+    one_sided = one_sided_ratings(tx, run_pair, shared)
     for name, metric in shared.items():
         scores = load_paired_scores(tx, base, candidate, metric, pairing)
         differences[name] = scores.difference()
@@ -162,6 +164,10 @@ def _compare_paired(
         for tag, pairs_by_value in slices.items():
             for value, pair_slice in pairs_by_value.items():
                 cells[tag][value, name] = scores.difference_within(pair_slice)
+        if name in one_sided:
+            differences[name] = _untested(differences[name])
+            for tag_cells in cells.values():
+                tag_cells |= {key: _untested(d) for key, d in tag_cells.items() if key[1] == name}
 
     warnings = case_warnings(run_pair, pairing.size) + metric_warnings(tx, run_pair, shared)
     if pairing.reworded:
@@ -181,6 +187,12 @@ def _compare_paired(
         slices={tag: _slice_differences(tag_cells, primary) for tag, tag_cells in cells.items()},
         pairing=pairing,
     )
+
+
+def _untested(difference: MetricDifference) -> MetricDifference:
+    """A difference whose cases say nothing of the others, and so has no interval and no verdict."""
+    delta = difference.delta and replace(difference.delta, low=None, high=None, p=1.0)
+    return replace(difference, delta=delta)
 
 
 def _paired_slices(

@@ -25,7 +25,7 @@ _MAX_LEADING_DEPTH = 10
 _ABOUT_COVERAGE_OF_METRICS = (
     ComparisonWarningKind.METRICS_OF_ONE_RUN,
     ComparisonWarningKind.UNMATCHED_VALUES,
-    ComparisonWarningKind.NON_RANDOM_LABELS,
+    ComparisonWarningKind.ONE_SIDED_LABELS,
 )
 
 

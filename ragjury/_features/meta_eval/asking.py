@@ -13,7 +13,7 @@ from ragjury._errors import InputError, not_found_error
 from ragjury._features.compare import Comparison, PairedScores, paired_cases
 from ragjury._features.meta_eval.paired_sample import units_of_pairs
 from ragjury._features.results import load_grouping, load_score_vector, run_metrics
-from ragjury._features.reuse import add_answers, appearances, ask_where_runs_differ
+from ragjury._features.reuse import add_answers, appearances, ask_for_labels
 from ragjury._features.review import open_queue, queue_named, record_sample_of_run, require_open
 from ragjury._formatting import short_repr
 from ragjury._records.review import Draw, Queue, SamplingMethod
@@ -111,8 +111,12 @@ def ask_people(
                 "looks are planned before any label is seen, so a question needs a new queue."
             )
         units = _shuffled_units(tx, question.base, question.run, seed)[: question.size]
+        # A metric that is chosen later could be chosen for the verdict that it gives.
+        of_base, of_run = (run_metrics(tx, side) for side in (question.base, question.run))
+        metrics = sorted({each.name for each in of_base} & {each.name for each in of_run})
+        queues.set_plan(tx, queue, criterion, sequential.planned_looks(len(units)), metrics)
+        queue = queue_named(tx, queue.name)
         labels = _add_units(tx, queue, question.base, question.run, units, seed)
-        queues.set_plan(tx, queue, criterion, sequential.planned_looks(len(units)))
         return replace(question, labels=labels, queue=queue_named(tx, queue.name))
 
 
@@ -130,6 +134,11 @@ def queue_more_pairs(
         queues.lock(tx, queue_named(tx, queue_name))
         queue = queue_named(tx, queue_name)
         require_open(queue, "add to it")
+        if queue.planned_looks:
+            raise InputError(
+                f"The looks of {short_repr(queue.name)} were planned for its cases, so more could "
+                "not change its verdict. Ask again, with a larger sample."
+            )
         if any(tag for _, tag in queue.designs):
             raise InputError("Pairs cannot be added to a stratified sample. Make a new queue.")
         queued = {answer.output_id for answer in queues.queued_answers(tx, queue)}
@@ -230,4 +239,4 @@ def _add_units(
         record_sample_of_run(tx, queue, side, {row for case in cases for row in case[position]})
     queues.add_draw(tx, queue, Draw("random", [base.name, run.name], len(units), seed))
     items = ({labelled_on[row] for side in case for row in side} for case in cases)
-    return ask_where_runs_differ(tx, queue, items)
+    return ask_for_labels(tx, queue, items)

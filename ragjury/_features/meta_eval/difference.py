@@ -31,7 +31,7 @@ from ragjury._formatting import short_repr
 from ragjury._records.metric import Metric
 from ragjury._records.review import Queue
 from ragjury._records.run import RunInfo
-from ragjury._statistics import sequential
+from ragjury._statistics import paired, sequential
 from ragjury._statistics.intervals import Values, Z
 from ragjury._statistics.ppi import Correction, correct_by_best
 from ragjury._store.review import slots
@@ -88,6 +88,12 @@ class PeoplesVerdict:
     is_model_labelled: bool
 
     @property
+    def excludes_zero(self) -> bool:
+        """Whether the 95% interval does, which is not always enough for a verdict."""
+        _, low, high = self.correction.corrected if self.correction else (None, None, None)
+        return (low or 0) > 0 or (high or 0) < 0
+
+    @property
     def next_look(self) -> Look | None:
         """The planned test that may still give a verdict."""
         pending = (look for look in self.looks if look.verdict is None)
@@ -114,7 +120,11 @@ class DifferenceEstimator:
         self._sides = Estimator(queue_labels, base), Estimator(queue_labels, run)
         self.criteria = self._sides[1].criteria
         # A skipped item may never be labelled, and must not hold up a look.
-        self._awaited = unfinished - queue_labels.by_item.keys()
+        self._awaited = unfinished - {
+            item_id
+            for item_id, item in queue_labels.by_item.items()
+            if item.labels or item.skips or item.adjudications
+        }
         self._clusters = units_of_pairs(self._pairing, *(side.grouping for side in self._sides))
         self._differences: dict[str, tuple[Values, Values]] = {}
 
@@ -162,7 +172,7 @@ class DifferenceEstimator:
             for side in self._sides:
                 side.require_typical(labels, names)
 
-        looks = self._looks(units, run, labels, names)
+        looks = self._looks(units, run, labels)
         verdict = _verdict(correction, units, labels.metric)
         if looks:
             decided = (look.verdict for look in looks if look.verdict in ("better", "worse"))
@@ -217,6 +227,11 @@ class DifferenceEstimator:
         }
         lowest, highest = labels.bounds
         bounds = lowest - highest, highest - lowest
+        if not differences.any():
+            # As between metrics, only the scale tells how much an unseen case may differ.
+            alike = paired.of_means(differences, differences, labels.bounds)
+            estimate = 0.0, alike.low, alike.high
+            return Correction(estimate, estimate, 1.0, 0.0, len(known), self._clusters.count), None
         return correct_by_best(
             differences, numbers, weights, usable, bounds, self._clusters.weights
         )
@@ -235,11 +250,10 @@ class DifferenceEstimator:
             self._differences[name] = means(filled), means(is_known.astype(np.float64))
         return self._differences[name]
 
-    def _looks(
-        self, units: Sequence[PairedUnit], run: Side, labels: FinalLabels, names: Sequence[str]
-    ) -> list[Look]:
+    def _looks(self, units: Sequence[PairedUnit], run: Side, labels: FinalLabels) -> list[Look]:
         """Make each planned test whose cases are all in. Later labels do not change it."""
         sizes = self.queue.planned_looks
+        names = [name for name in self.metrics if name in self.queue.planned_metrics]
         looks = []
         for size in sizes:
             first = units[:size]
@@ -253,9 +267,9 @@ class DifferenceEstimator:
         return looks
 
     def _count_unpaired(self, labels: FinalLabels, units: Sequence[PairedUnit]) -> int:
-        paired = {item_id for unit in units for item_id in unit.item_ids}
+        used = {item_id for unit in units for item_id in unit.item_ids}
         return sum(
-            answer.item_id in labels.final and answer.item_id not in paired
+            answer.item_id in labels.final and answer.item_id not in used
             for side in self._sides
             for answer in side.queued
         )

@@ -17,6 +17,7 @@ from ragjury._features.blends import load_cross_fitted
 from ragjury._features.meta_eval.alignment import Alignment, align_metrics
 from ragjury._features.meta_eval.ppi import ChoiceReason, MetricChoice, PpiEstimate
 from ragjury._features.meta_eval.sample import (
+    Sample,
     favours_sample,
     queued_answers_of,
     random_sample,
@@ -126,14 +127,14 @@ class Estimator:
         labels = criterion_named(self.criteria, criterion)
         if precision is not None and not 0 < precision < math.inf:
             raise InputError("The precision is half the interval's width, and must be above 0.")
-        sample = self._sample(labels)
-        rows = sample.rows
+        require_all_asked(self.queue, self.queued, self._unasked_ids)
+        rows = random_sample(self.queue, self.run, self.queued, labels, self._closed_ids)
+        sample = UnitSample(rows, self.grouping, self.run.cases)
         names = self.metrics if metric is None else [metric]
         considered = {name: self._scores(name, sample) for name in names}
         usable = {name: scores for name, scores in considered.items() if _may_help(scores)}
         if rows.has_imported_labels:
-            for scores in usable.values():
-                self._check_is_typical(scores, sample)
+            self.require_typical(labels, names)
 
         if metric is None:
             choice = self._choose_metric(labels, set(usable))
@@ -190,15 +191,22 @@ class Estimator:
 
     def require_typical(self, labels: FinalLabels, metrics: Sequence[str]) -> None:
         """Raise an `InputError` if these metrics show that imported labels are no random sample."""
-        sample = self._sample(labels)
+        # Reused labels come first, so there the answers that still wait for theirs count too.
+        has_reused = any(answer.source_id for answer in self.queued)
+        output_ids = [
+            answer.output_id
+            for answer in self.queued
+            if answer.sampling == "imported" or answer.probability is not None
+            if has_reused or answer.item_id in labels.final
+        ]
+        if not output_ids:
+            return
+        ones = np.ones(len(output_ids))
+        rows = Sample(np.array(output_ids), ones, ones, has_imported_labels=True)
+        sample = UnitSample(rows, self.grouping, self.run.cases)
         for scores in (self._scores(name, sample) for name in metrics):
             if _may_help(scores):
-                self._check_is_typical(scores, sample)
-
-    def _sample(self, labels: FinalLabels) -> UnitSample:
-        require_all_asked(self.queue, self.queued, self._unasked_ids)
-        rows = random_sample(self.queue, self.run, self.queued, labels, self._closed_ids)
-        return UnitSample(rows, self.grouping, self.run.cases)
+                self._check_is_typical(scores)
 
     @cached_property
     def _alignment(self) -> Alignment:
@@ -263,9 +271,8 @@ class Estimator:
             ),
         )
 
-    def _check_is_typical(self, scores: _Scores, sample: UnitSample) -> None:
-        # While changed answers wait for labels, the reused ones are too many, and weigh less.
-        if not np.ptp(sample.rows.weights) and is_atypical(scores.of_sample, scores.of_run):
+    def _check_is_typical(self, scores: _Scores) -> None:
+        if is_atypical(scores.of_sample, scores.of_run):
             raise InputError(
                 f"The imported ratings of {short_repr(self.queue.name)} are not a random sample: "
                 f"{scores.name} averages {scores.of_sample.mean():.3g} on their cases, and "

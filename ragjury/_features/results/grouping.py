@@ -1,7 +1,7 @@
 """Which of a run's rows are not independent: a case's repeats, and a conversation's turns."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -94,6 +94,18 @@ class Grouping:
             is_turn &= self.attempts == self.attempts[place]
         ids: list[int] = self.output_ids[is_turn].tolist()
         return ids
+
+    def all_turns(self) -> Iterator[list[int]]:
+        """The `turns_of` every conversation, each attempt at one by itself."""
+        places_by_conversation = defaultdict(list)
+        for place, conversation in enumerate(self.conversations.tolist()):
+            places_by_conversation[conversation].append(place)
+        for places in places_by_conversation.values():
+            is_repeated = len(set(self.cases[places].tolist())) < len(places)
+            by_attempt = defaultdict(list)
+            for place in places:
+                by_attempt[is_repeated and self.attempts[place]].append(int(self.output_ids[place]))
+            yield from by_attempt.values()
 
 
 def load_grouping(tx: Transaction, run: RunInfo) -> Grouping | None:

@@ -2,14 +2,14 @@
 
 from ragjury._features.reuse.carry_over import Reuse, plan_reuse, reuse_labels, undo_reuse
 from ragjury._features.reuse.sameness import Part, appearances, parts_named
-from ragjury._features.reuse.shared_items import add_answers, ask_where_runs_differ
+from ragjury._features.reuse.shared_items import add_answers, ask_for_labels
 
 __all__ = [
     "Part",
     "Reuse",
     "add_answers",
     "appearances",
-    "ask_where_runs_differ",
+    "ask_for_labels",
     "parts_named",
     "plan_reuse",
     "reuse_labels",

@@ -15,17 +15,21 @@ from ragjury._features.results import load_grouping, rows_by_unit
 from ragjury._features.reuse.sameness import Part, appearances
 from ragjury._features.reuse.shared_items import (
     add_answers,
-    ask_where_runs_differ,
+    ask_for_labels,
     possible_sources,
 )
 from ragjury._features.review import queue_named, record_sample_of_run, require_open
-from ragjury._formatting import pluralize, short_repr
+from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._records.case import plain_question
 from ragjury._records.review import Draw, Queue, QueuedAnswer, SamplingMethod
 from ragjury._records.run import RunInfo
 from ragjury._store import runs
 from ragjury._store.database import Transaction
 from ragjury._store.review import judgments, queues, slots
+from ragjury._store.schema import now
+
+# What a case is known by: the kind of name, and its two parts.
+_Name = tuple[str, str, str]
 
 
 @dataclass(frozen=True)
@@ -60,12 +64,12 @@ class _Cases:
     Attributes:
         methods: By output id, how its case came into the queue.
         earlier: By output id, the other runs' items on its case.
-        sampled: The outputs whose cases were drawn at random.
+        chances: By output id, the chance with which its case was drawn, if it was at random.
     """
 
     methods: dict[int, SamplingMethod]
     earlier: dict[int, list[QueuedAnswer]]
-    sampled: set[int]
+    chances: dict[int, float]
 
 
 def plan_reuse(
@@ -96,7 +100,7 @@ def reuse_labels(
         overlap = next((d.overlap for d in queue.draws[::-1] if d.overlap_share == 1), 1)
         new_labels = _ask_for_changed(tx, queue, cases, labelled_on, overlap)
         if queues.queued_answers(tx, queue) != before:
-            record_sample_of_run(tx, queue, run, cases.sampled)
+            _record_sample(tx, queue, run, cases)
             method = next(iter(cases.methods.values()))
             queues.add_draw(tx, queue, Draw(method, [run.name], overlap=overlap, is_reuse=True))
         runs.touch(tx, run.id)
@@ -110,6 +114,16 @@ def undo_reuse(workspace: Workspace, queue_name: str, run: RunInfo) -> int:
         if not any(draw.is_reuse and run.name in draw.runs for draw in queue.draws):
             raise InputError(
                 f"The labels of {short_repr(queue.name)} were not reused on {short_repr(run.name)}."
+            )
+        if any(run.name in draw.runs and not draw.is_reuse for draw in queue.draws):
+            raise InputError(
+                f"{short_repr(run.name)} was in {short_repr(queue.name)} before its labels were "
+                "reused, so it cannot be taken out."
+            )
+        if names := slots.reviewers_at_work(tx, run.id, now()):
+            raise InputError(
+                f"Answers of {short_repr(run.name)} are open with {format_list(names)}, whose "
+                "labels could be lost. Try again when they have left the queue."
             )
         item_ids = {a.item_id for a in queues.queued_answers(tx, queue) if a.run_id == run.id}
         if labelled := len(item_ids & judgments.labelled_items(tx, queue)):
@@ -148,57 +162,62 @@ def _same_cases(tx: Transaction, queue: Queue, run: RunInfo) -> _Cases:
     if not chosen:
         raise InputError(f"{short_repr(run.name)} has none of the cases of {name}.")
     methods: dict[int, SamplingMethod] = {}
-    sampled: set[int] = set()
+    chances: dict[int, float] = {}
     for unit in chosen:
         earlier = [answer for output in unit for answer in in_queue.get(output, ())]
         drawn = next((answer for answer in earlier if answer.probability is not None), None)
         methods |= dict.fromkeys(unit, (drawn or earlier[0]).sampling)
-        sampled.update(unit if drawn else ())
+        chances |= dict.fromkeys(unit, drawn.probability or 1) if drawn else {}
 
     # The cases that no earlier run had could not be drawn then, so they get the same chance now.
     novel = [unit for unit in units if of_their_runs.isdisjoint(unit)]
-    if novel and (sampled or "imported" in methods.values()):
+    if novel and (chances or "imported" in methods.values()):
         usual = Counter(methods.values()).most_common(1)[0][0]
         share = len(chosen) / (len(units) - len(novel))
         for unit in rng.sample(novel, min(math.ceil(share * len(novel)), len(novel))):
             chosen.append(unit)
             methods |= dict.fromkeys(unit, usual)
-            sampled.update(unit if sampled else ())
+            chances |= dict.fromkeys(unit, share) if chances else {}
     # Shuffled, a queue that is left unfinished favours no case.
     rng.shuffle(chosen)
-    return _Cases({row: methods[row] for unit in chosen for row in unit}, in_queue, sampled)
+    return _Cases({row: methods[row] for unit in chosen for row in unit}, in_queue, chances)
 
 
 def _items_on_each_case(
     tx: Transaction, queued: list[QueuedAnswer], run: RunInfo
 ) -> tuple[dict[int, list[QueuedAnswer]], set[int]]:
-    """By output id, the items on its case; and the outputs whose cases those items' runs have.
-
-    A case is known by its question, since two datasets may use the same ids. Within one dataset
-    its id will do too, as a simulated user words a task anew each time.
-    """
+    """By output id, the items on its case; and the outputs whose cases those items' runs have."""
     item_of = {answer.output_id: answer for answer in queued}
-    items_by_name: dict[tuple[str, ...], list[QueuedAnswer]] = defaultdict(list)
+    items_by_name: dict[_Name, list[QueuedAnswer]] = defaultdict(list)
     for run_id in {answer.run_id for answer in queued}:
         earlier = runs.with_id(tx, run_id)
         assert earlier
-        for output_id, case_id, question in runs.output_cases(tx, earlier):
-            for name in _names_of(earlier, case_id, question):
+        for output_id, names in _case_names(tx, earlier).items():
+            for name in names:
                 items_by_name[name] += [item_of[output_id]] if output_id in item_of else []
     in_queue, known = {}, set()
-    for output_id, case_id, question in runs.output_cases(tx, run):
-        if names := [name for name in _names_of(run, case_id, question) if name in items_by_name]:
+    for output_id, names in _case_names(tx, run).items():
+        if shared := [name for name in names if name in items_by_name]:
             known.add(output_id)
-            if items := items_by_name[names[0]]:
+            if items := items_by_name[shared[0]]:
                 in_queue[output_id] = items
     return in_queue, known
 
 
-def _names_of(run: RunInfo, case_id: str, question: str | None) -> list[tuple[str, ...]]:
-    """What a case may be known by in another run, the surest first."""
-    asked = plain_question(question or "")
-    names: list[tuple[str, ...]] = [("both", case_id, asked), ("id", run.dataset, case_id)]
-    return [*names, ("question", asked)] if asked else names
+def _case_names(tx: Transaction, run: RunInfo) -> dict[int, list[_Name]]:
+    """By output id, what its case may be known by in another run, the surest first.
+
+    Two datasets may use the same ids, so an id alone will do only within one. A question alone will
+    do if no other case asks it.
+    """
+    rows = [(row, key, plain_question(text or "")) for row, key, text in runs.output_cases(tx, run)]
+    askers = Counter(plain_question(text) for _, text in runs.output_questions(tx, run))
+    names = {}
+    for output_id, case_id, asked in rows:
+        names[output_id] = [("both", case_id, asked), ("id", run.dataset, case_id)]
+        if askers[asked] == 1:
+            names[output_id].append(("question", asked, ""))
+    return names
 
 
 def _ask_for_changed(
@@ -211,7 +230,22 @@ def _ask_for_changed(
             compared.append({item_id, *(answer.labelled_on for answer in earlier)})
         else:
             novel[item_id] = overlap
-    return ask_where_runs_differ(tx, queue, compared, overlap) + slots.provide(tx, queue, novel)
+    return ask_for_labels(tx, queue, compared, overlap) + slots.provide(tx, queue, novel)
+
+
+def _record_sample(tx: Transaction, queue: Queue, run: RunInfo, cases: _Cases) -> None:
+    """Record each sampled answer's chance. In a stratified sample, it is the chance of its case."""
+    tag = next((tag for _, tag in queue.designs if tag), None)
+    if "stratified" not in cases.methods.values():
+        record_sample_of_run(tx, queue, run, cases.chances.keys())
+        return
+    by_chance = defaultdict(list)
+    for output_id, chance in cases.chances.items():
+        by_chance[chance].append(output_id)
+    for chance, output_ids in by_chance.items():
+        queues.set_probability(tx, queue, output_ids, "stratified", chance)
+    if not any(run.name in run_names for run_names, _ in queue.designs):
+        queues.add_design(tx, queue, [[run.name], tag])
 
 
 def _counted(

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from ragjury._errors import not_found_error
+from ragjury._features.results import load_grouping
 from ragjury._records.case import Case, plain_question
 from ragjury._records.steps import INCIDENTAL_KEYS
 from ragjury._store import runs
@@ -37,17 +38,35 @@ def appearances(
 
     The first is of the question and the answer. The others are of each `Part`, in its order.
     """
+    output_ids = list(output_ids)
+    said_before = _earlier_turns(tx, output_ids)
     return {
-        output_id: _appearance(case, ignored)
+        output_id: _appearance(case, said_before.get(output_id, ""), ignored)
         for batch in batches(output_ids)
         for output_id, case in runs.load_cases(tx, batch).items()
     }
 
 
-def _appearance(case: Case, ignored: Collection[Part]) -> tuple[str, ...]:
+def _earlier_turns(tx: Transaction, output_ids: list[int]) -> dict[int, str]:
+    """By the id of each later turn of these outputs' conversations, a digest of those before it."""
+    wanted = set(output_ids)
+    digests = {}
+    for name in set(runs.run_names(tx, output_ids).values()):
+        run = runs.named(tx, name)
+        grouping = load_grouping(tx, run) if run else None
+        for turns in grouping.all_turns() if grouping else ():
+            if turns[1:] and not wanted.isdisjoint(turns):
+                so_far = ""
+                for output_id, case in runs.load_cases(tx, turns).items():
+                    digests[output_id] = so_far
+                    so_far = digest(json.dumps([so_far, case.question, case.answer or ""]))
+    return digests
+
+
+def _appearance(case: Case, said_before: str, ignored: Collection[Part]) -> tuple[str, ...]:
     # Without its question, only the id tells what an answer answers.
     asked = plain_question(case.question) if case.question else {"id": case.id}
-    exchange = [asked, case.history or [], case.answer or "", bool(case.error)]
+    exchange = [asked, case.history or said_before, case.answer or "", bool(case.error)]
     parts: dict[Part, Any] = {
         Part.PASSAGES: case.contexts or [],
         Part.REFERENCE: [case.reference or [], case.expected_calls],

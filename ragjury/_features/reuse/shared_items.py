@@ -61,13 +61,14 @@ def add_answers(
     return labelled_on
 
 
-def ask_where_runs_differ(
+def ask_for_labels(
     tx: Transaction, queue: Queue, cases: Iterable[set[int]], overlap: int = 1
 ) -> int:
-    """Ask for the labels of the cases whose answers differ, and count the new ones.
+    """Ask for the labels that some cases lack, and count them. A case is the items that hold them.
 
-    A case is given as the items that hold its labels. With one, people would find no difference.
+    A queue with planned looks asks only about a difference. Where one item serves all the runs,
+    there is none, so nobody is asked.
     """
-    wanted = (item for items in cases if len(items) > 1 for item in items)
-    asked = reused.asked_items(tx, queue)
-    return slots.provide(tx, queue, dict.fromkeys(sorted(set(wanted) - asked), overlap))
+    needed = (items for items in cases if len(items) > 1 or not queue.planned_looks)
+    lacking = set().union(*needed) - reused.asked_items(tx, queue)
+    return slots.provide(tx, queue, dict.fromkeys(sorted(lacking), overlap))

@@ -42,7 +42,7 @@ from ragjury._records.review import Label, Queue, StoredLabel
 from ragjury._records.rubric import Rubric
 from ragjury._store import runs
 from ragjury._store.database import Transaction
-from ragjury._store.review import judgments, people, queued_cases, queues
+from ragjury._store.review import judgments, people, queued_cases, queues, reused
 from ragjury._writers import write_rows
 
 # The largest number that the column holds.
@@ -221,7 +221,8 @@ def item_rows(workspace: Workspace, name: str) -> list[dict[str, Any]]:
     """A row for each item of a queue, with the texts that a reviewer needs to rate it."""
     with workspace.read() as tx:
         queue = queue_named(tx, name)
-        item_ids = [a.item_id for a in queues.queued_answers(tx, queue) if a.source_id is None]
+        unshown = reused.items_needing_no_label(tx, queue)
+        item_ids = [a.item_id for a in queues.queued_answers(tx, queue) if a.item_id not in unshown]
         item_ids += queued_cases.case_keys(tx, queue)
         contents = load_item_contents(tx, queue, item_ids)
     rows = []

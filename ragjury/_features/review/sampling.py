@@ -153,20 +153,14 @@ def record_probabilities(
 def record_sample_of_run(
     tx: Transaction, queue: Queue, run: RunInfo, output_ids: Collection[int]
 ) -> None:
-    """Record that these queued answers, with any drawn earlier, are a random sample of a run.
-
-    It is stratified like the queue's other samples, if the run has that tag.
-    """
+    """Record that these queued answers, with any drawn earlier, are a random sample of a run."""
     if not output_ids:
         return
-    tags = [tag for _, tag in queue.designs if tag in runs.tags(tx, run.id)]
-    tag = tags[0] if tags else None
     units = _units_of(tx, [run], [(output_id,) for output_id in runs.output_ids(tx, run)])
     sampled_ids = queues.sampled_outputs(tx, queue) | set(output_ids)
-    method: SamplingMethod = "stratified" if tag else "random"
-    _set_probabilities(tx, queue, _strata(tx, [run], units, tag), sampled_ids, method)
+    _set_probabilities(tx, queue, [units], sampled_ids, "random")
     if not any(run.name in run_names for run_names, _ in queue.designs):
-        queues.add_design(tx, queue, [[run.name], tag])
+        queues.add_design(tx, queue, [[run.name], None])
 
 
 def _set_probabilities(

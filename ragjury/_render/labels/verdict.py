@@ -104,11 +104,16 @@ def advice(verdict: PeoplesVerdict) -> str:
             "look, so that watching the interval cannot cause a false one."
         )
     if verdict.looks and verdict.verdict == "inconclusive":
-        return "All the planned looks are made. Any difference is within the interval."
+        text = "All the planned looks are made."
+        if verdict.excludes_zero:
+            return f"{text} The interval just excludes 0, but four looks ask for a little more."
+        return text
     if verdict.looks:
         number = [look.verdict for look in verdict.looks].index(verdict.verdict) + 1
         text = f"The verdict fell at look {number} of {len(verdict.looks)}."
         return f"{text} More labels only narrow the interval." if verdict.waiting else text
+    if verdict.verdict == "inconclusive" and verdict.excludes_zero:
+        return "So few pairs differ that all could point the same way by chance."
     more = verdict.more_pairs()
     if verdict.correction is None or verdict.pairs == verdict.cases:
         return ""

@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import (
     BindParameter,
     ColumnElement,
+    FromClause,
     Join,
     Select,
     Subquery,
@@ -33,17 +34,17 @@ from ragjury._store.schema import (
 )
 
 
-def is_latest() -> ColumnElement[bool]:
+def is_latest(rows: FromClause = judgments) -> ColumnElement[bool]:
     """The condition that a row of `judgments` has no later revision.
 
     Revisions go by kind, so a person's adjudication does not replace their own label.
     """
     later = judgments.alias("later")
     return ~exists().where(
-        later.c.item_id == judgments.c.item_id,
-        later.c.reviewer_id == judgments.c.reviewer_id,
-        later.c.kind == judgments.c.kind,
-        later.c.revision > judgments.c.revision,
+        later.c.item_id == rows.c.item_id,
+        later.c.reviewer_id == rows.c.reviewer_id,
+        later.c.kind == rows.c.kind,
+        later.c.revision > rows.c.revision,
     )
 
 
@@ -57,12 +58,23 @@ def run_of(output_id: ColumnElement[int]) -> ColumnElement[int]:
 
 
 def with_labels() -> Join:
-    """Each item joined to the rows of `judgments` that count for it: its own, and its source's."""
+    """Each item joined to the rows of `judgments` that count for it.
+
+    They are its own, and those of its source until a person labels the item itself.
+    """
+    its_own, giver = judgments.alias(), reviewers.alias()
+    has_own_label = exists().where(
+        its_own.c.item_id == reused_labels.c.item_id,
+        its_own.c.state == "given",
+        giver.c.id == its_own.c.reviewer_id,
+        ~giver.c.is_model,
+        is_latest(its_own),
+    )
     own = select(judgments.c.id.label("judgment_id"), judgments.c.item_id)
     carried_over = select(judgments.c.id, reused_labels.c.item_id).join(
         reused_labels, reused_labels.c.source_id == judgments.c.item_id
     )
-    counted = own.union_all(carried_over).subquery()
+    counted = own.union_all(carried_over.where(~has_own_label)).subquery()
     return counted.join(judgments, judgments.c.id == counted.c.judgment_id).join(
         queue_items, queue_items.c.id == counted.c.item_id
     )
@@ -148,26 +160,31 @@ def final_labels(run_id: int, metric: RunMetric) -> Subquery:
 
 
 def has_non_random_labels(tx: Transaction, run_id: int, metric: RunMetric) -> bool:
-    """Whether any of this metric's labels is on a case that was not drawn at random.
+    """Whether any of this metric's labels is on a case that was not drawn at random."""
+    return _has_label(tx, run_id, metric, is_picked(run_id))
 
-    Nor is it chance if a queue has labels only of the run's unchanged answers, or only of its
-    changed ones.
-    """
-    of_metric = _latest_values(run_id).where(measures.c.id == metric.id)
-    return (
-        tx.scalar(of_metric.where(is_picked(run_id)).add_columns(queue_items.c.id).limit(1))
-        is not None
-    )
+
+def has_one_sided_labels(tx: Transaction, run_id: int, metric: RunMetric) -> bool:
+    """Whether a queue has labels only of the run's changed answers, or not yet of all of those."""
+    return _has_label(tx, run_id, metric, _is_one_sided(run_id))
+
+
+def _has_label(
+    tx: Transaction, run_id: int, metric: RunMetric, condition: ColumnElement[bool]
+) -> bool:
+    query = _latest_values(run_id).where(measures.c.id == metric.id, condition)
+    return tx.scalar(query.add_columns(queue_items.c.id).limit(1)) is not None
 
 
 def is_picked(run_id: int) -> ColumnElement[bool]:
     """The condition on `with_labels` that chance did not choose this answer of the run."""
+    return queue_items.c.sampling.in_(NON_RANDOM_SAMPLING) | _is_one_sided(run_id)
+
+
+def _is_one_sided(run_id: int) -> ColumnElement[bool]:
     is_reused = judgments.c.item_id != queue_items.c.id
-    return (
-        queue_items.c.sampling.in_(NON_RANDOM_SAMPLING)
-        | (is_reused & queue_items.c.queue_id.in_(_queues_awaiting(run_id)))
-        | queue_items.c.queue_id.in_(_queues_asking_only_changes(run_id))
-    )
+    is_ahead = is_reused & queue_items.c.queue_id.in_(_queues_awaiting(run_id))
+    return is_ahead | queue_items.c.queue_id.in_(_queues_asking_only_changes(run_id))
 
 
 def _queues_awaiting(run_id: int) -> Select[Any]:
@@ -181,7 +198,7 @@ def _queues_asking_only_changes(run_id: int) -> Select[Any]:
     """The queues in which an answer of the run and its twin both wait for no label."""
     item = queue_items.alias()
     links = reused_labels.alias()
-    unasked = links.c.source_id.not_in(select(slots.c.item_id))
+    unasked = ~exists().where(slots.c.item_id == links.c.source_id)
     twins = select(links.c.item_id).where(unasked).union(select(links.c.source_id).where(unasked))
     return select(item.c.queue_id).where(item.c.id.in_(twins), run_of(item.c.output_id) == run_id)
 

@@ -5,7 +5,18 @@ from dataclasses import asdict, astuple, fields
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Row, delete, false, func, insert, literal, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Row,
+    delete,
+    exists,
+    false,
+    func,
+    insert,
+    literal,
+    select,
+    update,
+)
 
 from ragjury._records.review import (
     NON_RANDOM_SAMPLING,
@@ -127,10 +138,16 @@ def add_design(tx: Transaction, queue: Queue, design: Sequence[object]) -> None:
     _append_to_setting(tx, queue, "designs", design)
 
 
-def set_plan(tx: Transaction, queue: Queue, criterion: str, looks: Sequence[int]) -> None:
-    """Record the criterion that decides a queue's question, and the cases at each planned look."""
+def set_plan(
+    tx: Transaction, queue: Queue, criterion: str, looks: Sequence[int], metrics: Sequence[str]
+) -> None:
+    """Record how a queue's question is decided: by what, when, and with which metrics' help."""
     settings = tx.execute(select(queues.c.settings).filter_by(id=queue.id)).scalar_one()
-    settings |= {"planned_criterion": criterion, "planned_looks": list(looks)}
+    settings |= {
+        "planned_criterion": criterion,
+        "planned_looks": list(looks),
+        "planned_metrics": list(metrics),
+    }
     tx.execute(update(queues).filter_by(id=queue.id).values(settings=settings))
 
 
@@ -316,7 +333,7 @@ def _delete_items(tx: Transaction, condition: ColumnElement[bool]) -> None:
     # The items that were to take these items' labels now need their own.
     orphaned = select(reused_labels.c.item_id).where(reused_labels.c.source_id.in_(doomed_ids))
     orphans = select(*queue_items.c["queue_id", "id"], literal(0), false()).where(
-        queue_items.c.id.in_(orphaned), queue_items.c.id.not_in(select(slots.c.item_id))
+        queue_items.c.id.in_(orphaned), ~exists().where(slots.c.item_id == queue_items.c.id)
     )
     tx.execute(insert(slots).from_select(["queue_id", "item_id", "number", "done"], orphans))
     tx.execute(delete(slots).where(slots.c.item_id.in_(doomed_ids)))

@@ -5,7 +5,7 @@ A source is never linked itself, and a linked item waits for no label of its own
 
 from collections.abc import Mapping
 
-from sqlalchemy import delete, select
+from sqlalchemy import ColumnElement, delete, exists, select
 
 from ragjury._records.review import Queue
 from ragjury._store.bulk import batches, insert_rows
@@ -25,6 +25,19 @@ def sources(tx: Transaction, queue: Queue) -> dict[int, int]:
     linked = reused_labels.join(queue_items, queue_items.c.id == reused_labels.c.item_id)
     query = select(reused_labels).select_from(linked).where(queue_items.c.queue_id == queue.id)
     return dict(tx.execute(query).all())
+
+
+def needs_no_label() -> ColumnElement[bool]:
+    """The condition that an item takes another's labels, or shares them and is not asked about."""
+    is_linked = exists().where(reused_labels.c.item_id == queue_items.c.id)
+    is_source = exists().where(reused_labels.c.source_id == queue_items.c.id)
+    return is_linked | (is_source & ~exists().where(slots.c.item_id == queue_items.c.id))
+
+
+def items_needing_no_label(tx: Transaction, queue: Queue) -> set[int]:
+    """The ids of a queue's items that no reviewer is shown."""
+    query = select(queue_items.c.id).where(queue_items.c.queue_id == queue.id, needs_no_label())
+    return set(tx.scalars(query))
 
 
 def held_items(tx: Transaction, queue: Queue) -> set[int]:

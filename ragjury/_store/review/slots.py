@@ -23,7 +23,6 @@ from ragjury._store.schema import (
     judgments,
     queue_items,
     queued_cases,
-    reused_labels,
     reviewers,
     slots,
 )
@@ -263,9 +262,8 @@ def reviewers_of(tx: Transaction, queue: Queue) -> set[int]:
 
 def progress(tx: Transaction, queue: Queue, now: datetime) -> QueueProgress:
     """Count a queue's items, and its slots in all, done and leased. Closed ones do not count."""
-    is_own = queue_items.c.id.not_in(select(reused_labels.c.item_id))
-    own_items = select(func.count()).where(queue_items.c.queue_id == queue.id, is_own)
-    item_count = own_items.scalar_subquery()
+    shown = select(func.count()).select_from(queue_items).where(~reused.needs_no_label())
+    item_count = shown.where(queue_items.c.queue_id == queue.id).scalar_subquery()
     is_leased = ~slots.c.done & (slots.c.leased_until >= now)
     counts = select(
         item_count,

@@ -116,8 +116,10 @@ def form(workspace: Workspace, comparison: Comparison) -> None:
         "Reviewers get the same random cases from both runs, and are not told which is which.",
         level=2,
     )
+    # A second question gets other cases than the first.
+    seed = len(queues_comparing(workspace, base, run))
     try:
-        proposed = plan_question(workspace, comparison)
+        proposed = plan_question(workspace, comparison, seed=seed)
     except InputError as error:
         notice(str(error))
         return
@@ -143,10 +145,12 @@ def form(workspace: Workspace, comparison: Comparison) -> None:
         criterion = routes.choice("Decide by", "criterion", criteria, default_criterion(rubric))
     size = size_column.number_input("Cases", 1, proposed.shared, proposed.size)
     with forms.attempt():
-        question = proposed if size == proposed.size else plan_question(workspace, comparison, size)
+        question = (
+            proposed if size == proposed.size else plan_question(workspace, comparison, size, seed)
+        )
         notice(words.question_summary(question))
         if st.button("Make the queue", type="primary"):
-            asked = ask_people(workspace, question, name, rubric, criterion)
+            asked = ask_people(workspace, question, name, rubric, criterion, seed)
             assert asked.queue
             then = routes.link("compare", base=base.name, run=run.name, queue=asked.queue.name)
             forms.succeed(f"{asked.queue.name} asks for {pluralize(asked.labels, 'label')}.", then)

@@ -54,6 +54,7 @@ def test_a_useless_metric_leaves_the_labels_alone_and_more_pairs_can_be_added():
     assert found.high - found.low <= found.human_only.high - found.human_only.low
     more = verdict(metric="imported.noise", precision=0.11, add_cases=True)
     assert 2 * more["queued"] == more.more_labels > 0
+    assert verdict().verdict == "worse"
 
 
 def test_asking_makes_a_blind_queue_whose_verdict_falls_only_at_a_planned_look(workspace):
@@ -81,6 +82,10 @@ def test_asking_makes_a_blind_queue_whose_verdict_falls_only_at_a_planned_look(w
     with pytest.raises(InputError, match="only about the answers that differ"):
         ragjury.estimate("q", "new")
     assert not ragjury.gate("new", [{"metric": "human.thumbs_up", "at_least": 0.5}])["passed"]
+    assert ragjury.compare("old", "new")["metrics"]["human.thumbs_up"]["low"] is None
+    assert len(items) == asked.labels
+    with pytest.raises(InputError, match="could not change its verdict"):
+        verdict(add_cases=True)
     with pytest.raises(InputError, match="needs a new queue"):
         ragjury.review.ask("q", "new", "old")
 
@@ -129,3 +134,21 @@ def test_the_boundaries_of_the_looks_leave_a_level_of_five_percent():
         boundaries, lower_limit=-boundaries
     )
     assert 1 - never_crossed == pytest.approx(0.05, abs=0.001)
+
+
+def test_a_models_labels_bring_no_look_forward():
+    answered("old", lambda n: n < 10)
+    answered("new", lambda n: n < 30)
+    ragjury.review.ask("q", "new", "old", rubric="thumbs", sample=40)
+    by_model = ragjury.review.items("q")[["run", "id"]].assign(thumbs_up=True, labelled_by="model")
+    ragjury.import_ratings(by_model, "q", reviewer="A model")
+    label(open_workspace(), count=4)
+    assert [look["verdict"] for look in verdict()["looks"]][1:] == [None] * 3
+
+
+def test_pairs_that_people_all_rate_alike_give_a_narrow_interval():
+    answered("old", bool, 100)
+    answered("new", lambda n: n > 5, 100)
+    rows = [{"run": run, "id": f"n{n}", "good": True} for run in ("old", "new") for n in range(60)]
+    ragjury.import_ratings(rows, "q", reviewer="One")
+    assert (verdict().verdict, verdict().high) == ("inconclusive", pytest.approx(0.06, abs=0.001))

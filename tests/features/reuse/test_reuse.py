@@ -134,8 +134,8 @@ def test_reuse_can_be_undone_until_the_run_has_labels_of_its_own(workspace):
     assert (thumbs("new"), ragjury.review.list()["queues"]) == (None, before)
 
     ragjury.review.reuse("q", "new")
-    label(workspace, count=1)
-    with pytest.raises(InputError, match="labelled 1 answer"):
+    Reviewer(workspace, "One")
+    with pytest.raises(InputError, match="are open with 'One'"):
         ragjury.review.reuse("q", "new", undo=True)
 
 
@@ -162,3 +162,52 @@ def test_what_cannot_be_reused_is_refused(cli):
         (("q", "--run", "new", "--undo"), "were not reused"),
     ):
         assert cause in cli("review", "reuse", *arguments, status=2).stderr
+
+
+def test_a_turn_has_changed_if_an_earlier_turn_has():
+    for name, price in (("old", 5), ("new", 500)):
+        said = [("Hello?", "Hello."), ("Price?", f"It costs {price}."), ("Really?", "Yes.")]
+        rows = [{"conversation_id": "c", "question": q, "answer": a} for q, a in said]
+        ragjury.evaluate(rows, name=name, metrics="error_rate")
+    ragjury.review.create("q", "old", rubric="thumbs")
+    label(open_workspace())
+    reuse = ragjury.review.reuse("q", "new")
+    assert (reuse.reused, reuse.changed) == (1, 2)
+
+
+def test_a_question_that_many_cases_ask_does_not_draw_them_all_in():
+    for name in ("old", "new"):
+        fields = {"question": lambda n: "Summarise." if n < 40 else f"Question {n}?"}
+        answered(name, bool, 80, id=lambda n, name=name: f"{name}{n}", **fields)
+    ragjury.review.create("q", "old", rubric="thumbs", sample=20)
+    reuse = ragjury.review.reuse("q", "new", dry_run=True)
+    assert reuse.awaited + reuse.changed < 30
+
+
+def test_a_stratified_sample_keeps_its_weights_in_a_run_that_lacks_the_tag():
+    answered("old", lambda n: n >= 4, kind=lambda n: f"rare {n}" if n < 4 else "usual")
+    answered("new", lambda n: n >= 4)
+    ragjury.review.create("q", "old", rubric="thumbs", sample=10, stratify="kind")
+    label(open_workspace())
+    ragjury.review.reuse("q", "new")
+    assert ragjury.estimate("q", "new").human_only.value == pytest.approx(0.9)
+
+
+def test_imported_ratings_of_the_worst_cases_stay_refused_after_reuse():
+    answered("old", lambda n: n >= 40, 200)
+    answered("new", lambda n: n >= 36, 200)
+    ratings = [{"id": f"n{n}", "thumbs_up": False} for n in range(40)]
+    ragjury.import_ratings(ratings, "q", run="old", rubric="thumbs")
+    ragjury.review.reuse("q", "new")
+    label(open_workspace(), count=1)
+    with pytest.raises(InputError, match="not a random sample"):
+        ragjury.estimate("q", "new")
+
+
+def test_an_answers_own_label_replaces_the_reused_one(workspace):
+    labelled_then_changed(workspace)
+    ragjury.review.reuse("q", "new")
+    label(workspace)
+    ragjury.import_ratings([{"id": "n0", "thumbs_up": False}], "q", run="new", reviewer="Two")
+    assert thumbs("new") == (40, 0.725) == (40, round(ragjury.estimate("q", "new").value, 3))
+    assert thumbs("old") == (40, 0.5)
