@@ -30,7 +30,7 @@ def test_a_team_gets_a_verdict_and_reuses_its_labels_on_a_third_run(serve, new_p
 
     page.goto(f"{url}/compare?base=new&run=third")
     main_of(page).get_by_role("link", name="Reuse the labels of new or old").click()
-    expect(main_of(page)).to_contain_text("8 would keep a label, and 1 changed")
+    expect(main_of(page)).to_contain_text("8 would keep a label, and 1 changed or are new")
     settle(page)
     click(page, "Reuse the labels")
     expect(main_of(page)).to_contain_text("asks for 2 more labels")

@@ -94,6 +94,22 @@ class PeoplesVerdict:
         return (low or 0) > 0 or (high or 0) < 0
 
     @property
+    def rises(self) -> bool:
+        """Whether the verdict is that the rating is higher in the run."""
+        return (self.verdict == "better") == self.rating.higher_is_better
+
+    @property
+    def is_contradicted(self) -> bool:
+        """Whether the labels that came after an early verdict point the other way."""
+        value = self.correction.corrected[0] if self.correction else None
+        return self.verdict != "inconclusive" and bool(value) and ((value or 0) > 0) != self.rises
+
+    @property
+    def is_of_an_option(self) -> bool:
+        """Whether the rating is how often one option of a category was chosen."""
+        return all(self.criterion != criterion.name for criterion in self.queue.rubric.criteria)
+
+    @property
     def next_look(self) -> Look | None:
         """The planned test that may still give a verdict."""
         pending = (look for look in self.looks if look.verdict is None)

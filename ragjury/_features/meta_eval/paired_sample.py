@@ -34,6 +34,7 @@ class PairedUnit:
         is_unchanged: Whether both runs' answers look the same, so that the difference is 0.
         awaited_labels: How many of its labels are still to come.
         probability: Its chance of being drawn.
+        from_third_run: For each side, whether its labels carried over from yet another run.
     """
 
     number: int
@@ -42,7 +43,13 @@ class PairedUnit:
     is_unchanged: bool
     awaited_labels: int
     probability: float
+    from_third_run: tuple[bool, ...]
     item_ids: list[int]
+
+    @property
+    def stratum(self) -> tuple[object, ...]:
+        """What it shares with the units that were as likely as it to have their labels by now."""
+        return self.probability, self.is_unchanged or self.from_third_run
 
 
 def units_of_pairs(pairing: Pairing, base: Grouping | None, run: Grouping | None) -> Clusters:
@@ -72,6 +79,7 @@ def paired_units(
     for place in sorted(of_base.keys() & of_run.keys(), key=lambda p: of_base[p][0].item_id):
         pairs_by_unit[int(clusters.numbers[place])].append((of_base[place], of_run[place]))
 
+    of_both = {None, *(answer.item_id for side in sides for answer in side.sampled)}
     units = []
     for number, pairs in pairs_by_unit.items():
         changed = [pair for pair in pairs if _labelled_on(pair[0]) != _labelled_on(pair[1])]
@@ -95,6 +103,10 @@ def paired_units(
                 is_unchanged=not changed,
                 awaited_labels=awaited_labels,
                 probability=pairs[0][1][0].probability or 1,
+                from_third_run=tuple(
+                    all(answer.source_id not in of_both for pair in pairs for answer in pair[side])
+                    for side in (0, 1)
+                ),
                 item_ids=[answer.item_id for pair in pairs for side in pair for answer in side],
             )
         )
@@ -125,8 +137,8 @@ def weights_of(
     """How many cases each unit with a difference stands for. `None` if a stratum has no such unit.
 
     The unchanged units are known at once, and are no random part of the sample. So they are a
-    stratum of their own, within each stratum that the sample was drawn from. An imported sample
-    has no items for the answers that were `absent` from its file, which are counted by probability.
+    stratum of their own, as are those whose labels carried over from a third run. An imported
+    sample has no items for the answers that were `absent` from its file, counted by probability.
     """
     population: dict[float, float] = defaultdict(float)
     if any(answer.probability for answer in sampled_of_run):
@@ -134,14 +146,13 @@ def weights_of(
     for answer in sampled_of_run:
         population[answer.probability or 1] += 1 / (answer.probability or 1)
     drawn = Counter(unit.probability for unit in units)
-    in_stratum = Counter((unit.probability, unit.is_unchanged) for unit in units)
+    in_stratum = Counter(unit.stratum for unit in units)
     known = [unit for unit in units if unit.difference is not None]
-    known_in_stratum = Counter((unit.probability, unit.is_unchanged) for unit in known)
+    known_in_stratum = Counter(unit.stratum for unit in known)
     if not known or len(known_in_stratum) < len(in_stratum) or len(drawn) < len(population):
         return None
     weights = []
     for unit in known:
-        stratum = unit.probability, unit.is_unchanged
-        share = in_stratum[stratum] / drawn[unit.probability] / known_in_stratum[stratum]
+        share = in_stratum[unit.stratum] / drawn[unit.probability] / known_in_stratum[unit.stratum]
         weights.append(population[unit.probability] * share * unit.cases)
     return np.array(weights)

@@ -41,6 +41,7 @@ class Reuse:
         awaited: The unchanged answers whose earlier twin has no label yet.
         changed: The answers that need a label of their own.
         only_differ_in: Of those, how many have the same text as before, by the parts that differ.
+        was_done_before: Whether the run has reused the queue's labels already. That stays as it is.
         new_labels: How many more labels the queue asks for. It is `None` in a plan.
     """
 
@@ -50,6 +51,7 @@ class Reuse:
     awaited: int
     changed: int
     only_differ_in: dict[tuple[Part, ...], int]
+    was_done_before: bool
     new_labels: int | None = None
 
     @property
@@ -111,7 +113,7 @@ def undo_reuse(workspace: Workspace, queue_name: str, run: RunInfo) -> int:
     """Take a run out of a queue again, with the labels that carried over. Returns its items."""
     with workspace.write() as tx:
         queue = _locked(tx, queue_name, run)
-        if not any(draw.is_reuse and run.name in draw.runs for draw in queue.draws):
+        if not _was_reused_on(queue, run):
             raise InputError(
                 f"The labels of {short_repr(queue.name)} were not reused on {short_repr(run.name)}."
             )
@@ -134,6 +136,10 @@ def undo_reuse(workspace: Workspace, queue_name: str, run: RunInfo) -> int:
         queues.remove_run(tx, queue, run.id, run.name)
         runs.touch(tx, run.id)
     return len(item_ids)
+
+
+def _was_reused_on(queue: Queue, run: RunInfo) -> bool:
+    return any(draw.is_reuse and run.name in draw.runs for draw in queue.draws)
 
 
 def _locked(tx: Transaction, queue_name: str, run: RunInfo) -> Queue:
@@ -261,12 +267,25 @@ def _counted(
         has_label.setdefault(look, answer.item_id in labelled)
         with_same_text.setdefault(look[0], look)
 
+    queued = queues.queued_answers(tx, queue)
+    linked = {answer.output_id: answer.source_id for answer in queued if answer.source_id}
     counts: Counter[bool | None] = Counter()
     only_differ_in: Counter[tuple[Part, ...]] = Counter()
     for output_id in cases.methods:
+        if output_id in linked:
+            counts[linked[output_id] in labelled] += 1
+            continue
         look = looks[output_id]
         counts[has_label.get(look)] += 1
         if look not in has_label and (before := with_same_text.get(look[0])):
             compared = zip(Part, look[1:], before[1:], strict=True)
             only_differ_in[tuple(part for part, now, then in compared if now != then)] += 1
-    return Reuse(queue, run, counts[True], counts[False], counts[None], dict(only_differ_in))
+    return Reuse(
+        queue,
+        run,
+        counts[True],
+        counts[False],
+        counts[None],
+        dict(only_differ_in),
+        _was_reused_on(queue, run),
+    )

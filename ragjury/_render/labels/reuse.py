@@ -8,10 +8,10 @@ from ragjury._formatting import pluralize, short_repr
 
 def reuse_summary(reuse: Reuse) -> str:
     """Say how many labels carry over, and how many are still needed."""
-    is_done = reuse.new_labels is not None
+    is_done = reuse.new_labels is not None or reuse.was_done_before
     answers = f"Of {pluralize(reuse.answers, 'answer')} of {reuse.run.name}"
     verb = "kept" if is_done else "would keep"
-    text = f"{answers}, {reuse.reused:,} {verb} a label, and {reuse.changed:,} changed."
+    text = f"{answers}, {reuse.reused:,} {verb} a label, and {reuse.changed:,} changed or are new."
     if reuse.awaited:
         text += f" Another {reuse.awaited:,} are the same as an answer that has no label yet."
     if reuse.new_labels is None:
@@ -22,6 +22,8 @@ def reuse_summary(reuse: Reuse) -> str:
 def reuse_notes(reuse: Reuse, *, for_page: bool = False) -> list[str]:
     """Point out the answers that count as changed only because of what stands beside them."""
     notes = []
+    if reuse.was_done_before:
+        notes.append("Its labels were reused on this run before. To ignore less, undo that first.")
     for parts, count in reuse.only_differ_in.items():
         note = f"The text is the same in {count:,} of the changed, which differ in their "
         note += f"{' and '.join(parts)}."

@@ -34,8 +34,14 @@ def question_summary(question: Question) -> str:
         cases = f"all {pluralize(question.shared, 'case')}"
     labels = pluralize(question.labels, "label")
     if question.queue:
-        return f"{need} The queue {question.queue.name} asks for {labels}, on {cases}."
-    return f"{need} Asking about {cases} takes {labels}, as unchanged answers need none."
+        text = f"{need} The queue {question.queue.name} asks for {labels}, on {cases}."
+    else:
+        text = f"{need} Asking about {cases} takes {labels}."
+    if question.labels < 2 * question.size:
+        text += " A case needs none if both runs answer it alike."
+    if question.labels < (question.labels_needed or 0):
+        text += " With so few, a verdict is less likely."
+    return text
 
 
 def question_document(question: Question) -> dict[str, Any]:
@@ -56,7 +62,7 @@ def question_document(question: Question) -> dict[str, Any]:
 
 def signed(value: float | None) -> str:
     """A difference with its sign, as in "+0.12"."""
-    return "–" if value is None else f"{value:+.3f}".replace("-", "−")
+    return "–" if value is None else f"{value:+z.3f}".replace("-", "−")
 
 
 def interval(estimate: Estimate) -> str:
@@ -68,6 +74,9 @@ def interval(estimate: Estimate) -> str:
 def title(verdict: PeoplesVerdict) -> str:
     """Give the verdict, or say that there is none yet."""
     who, run, base = raters(verdict.is_model_labelled), verdict.run.name, verdict.base.name
+    if verdict.verdict != "inconclusive" and verdict.is_of_an_option:
+        often = "more often" if verdict.rises else "less often"
+        return f"To {who}, {verdict.criterion} holds {often} for {run} than for {base}"
     if verdict.verdict != "inconclusive":
         return f"To {who}, {run} is {verdict.verdict} than {base}"
     if verdict.next_look or (verdict.waiting and not verdict.looks):
@@ -79,12 +88,17 @@ def summary(verdict: PeoplesVerdict) -> str:
     """Give the difference that the raters would find, with the metric's help and without it."""
     correction = verdict.correction
     if correction is None:
-        return "No case that changed has a label in both runs yet."
+        return "There is no estimate until a case that changed has a label in both runs."
 
     def figure(estimate: Estimate) -> str:
         return f"{signed(estimate[0])} (95% interval {interval(estimate)})"
 
-    start = f"Over all {pluralize(verdict.cases, 'case')}, {verdict.rating.name} changes by"
+    if verdict.unchanged == verdict.cases:
+        return "Both runs give the same answer to every case."
+    name = verdict.rating.name + (
+        "" if verdict.rating.higher_is_better else ", where lower is better,"
+    )
+    start = f"Over all {pluralize(verdict.cases, 'case')}, {name} changes by"
     pairs = pluralize(verdict.pairs, "pair")
     if not correction.weight:
         return f"{start} {figure(correction.labels_only)}, going by the labels of {pairs} alone."
@@ -111,6 +125,8 @@ def advice(verdict: PeoplesVerdict) -> str:
     if verdict.looks:
         number = [look.verdict for look in verdict.looks].index(verdict.verdict) + 1
         text = f"The verdict fell at look {number} of {len(verdict.looks)}."
+        if verdict.is_contradicted:
+            return f"{text} The later labels point the other way, so do not rely on it."
         return f"{text} More labels only narrow the interval." if verdict.waiting else text
     if verdict.verdict == "inconclusive" and verdict.excludes_zero:
         return "So few pairs differ that all could point the same way by chance."
@@ -152,7 +168,10 @@ def notes(verdict: PeoplesVerdict) -> list[str]:
         )
     if verdict.unpaired_labels:
         labels = pluralize(verdict.unpaired_labels, "label")
-        found.append(f"Left out {labels} that a random sample did not draw from both runs.")
+        found.append(
+            f"Left out {labels} that a random sample did not draw from both runs. Reusing the "
+            "queue's labels on each run adds the answers that are missing."
+        )
     if correction := verdict.correction:
         if verdict.metric and not correction.weight:
             found.append(f"{verdict.metric} does not narrow the interval here, so it is not used.")

@@ -34,6 +34,8 @@ def section(workspace: Workspace, queue: Queue) -> None:
         run, parts = workspace.run(name), list(map(Part, ignored))
         plan = plan_reuse(workspace, queue.name, run, parts)
         notice(" ".join([words.reuse_summary(plan), *words.reuse_notes(plan, for_page=True)]))
+        if plan.was_done_before and st.button("Take the run out of the queue"):
+            forms.succeed(_undo(queue.name, name, workspace))
         if st.button("Reuse the labels", type="primary"):
             reuse = reuse_labels(workspace, queue.name, run, parts)
             then = routes.link("queues", queue=queue.name)

@@ -211,3 +211,18 @@ def test_an_answers_own_label_replaces_the_reused_one(workspace):
     ragjury.import_ratings([{"id": "n0", "thumbs_up": False}], "q", run="new", reviewer="Two")
     assert thumbs("new") == (40, 0.725) == (40, round(ragjury.estimate("q", "new").value, 3))
     assert thumbs("old") == (40, 0.5)
+
+
+def test_labels_from_a_third_run_are_a_stratum_of_the_difference():
+    workspace = open_workspace()
+    answered("old", lambda n: n < 10)
+    answered("new", lambda n: n < 40)
+    answered("broken", lambda n: n % 2 == 0, answer=lambda n: "Wrong." if n % 2 else "yes")
+    ragjury.review.create("q", "old", rubric="thumbs")
+    ragjury.review.reuse("q", "new")
+    label(workspace)
+    ragjury.review.reuse("q", "broken")
+
+    assert ragjury.estimate("q", "broken", baseline="old").value is None
+    label(workspace, count=8)
+    assert ragjury.estimate("q", "broken", baseline="old").human_only.value < 0.35
