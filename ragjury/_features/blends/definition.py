@@ -48,6 +48,8 @@ class Definition:
     spearman: Estimate
     single_spearman: Estimate
     best_single: str
+    # Whether some of the labelled cases were picked, as the worst are, and not drawn at random.
+    has_picked_cases: bool = False
 
     @property
     def inputs(self) -> list[BlendInput]:

@@ -6,8 +6,8 @@ from dataclasses import asdict
 from ragjury._core.workspace import Workspace, tidy_name
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.blends.definition import PREFIX, Blend, Definition
-from ragjury._formatting import short_repr
-from ragjury._store import runs, scores
+from ragjury._formatting import format_list, short_repr
+from ragjury._store import datasets, runs, scores
 from ragjury._store.database import LockName, Transaction, advisory_lock
 from ragjury._store.review import blends
 
@@ -65,14 +65,33 @@ def add_version(workspace: Workspace, name: str, definition: Definition) -> tupl
         newest = next(iter(_loaded(blends.versions(tx, bare, limit=1))), None)
         if newest and newest.definition.digest == definition.digest:
             return newest, False
-        if newest and newest.definition.criterion != definition.criterion:
-            raise InputError(
-                f"{newest.metric_name} stands for the criterion "
-                f"{short_repr(newest.definition.criterion)}. Choose another name."
-            )
+        if newest:
+            _require_same_meaning(newest, definition)
         version = newest.version + 1 if newest else 1
         blends.add(tx, bare, version, asdict(definition), workspace.actor.name)
         return find_blend(tx, bare), True
+
+
+def _require_same_meaning(newest: Blend, definition: Definition) -> None:
+    """Refuse a version whose scores would mean something else than those of the versions before."""
+    saved = newest.definition
+    stands_for = f"{newest.metric_name} stands for the criterion {short_repr(saved.criterion)}"
+    if saved.criterion != definition.criterion:
+        raise InputError(f"{stands_for}. Choose another name.")
+    if (
+        saved.model.bounds != definition.model.bounds
+        or saved.higher_is_better != definition.higher_is_better
+    ):
+        raise InputError(
+            f"{stands_for} on a scale {_scale(saved)}. These labels are on one "
+            f"{_scale(definition)}. Choose another name."
+        )
+
+
+def _scale(definition: Definition) -> str:
+    low, high = definition.model.bounds
+    better = "higher" if definition.higher_is_better else "lower"
+    return f"from {low:g} to {high:g}, where {better} is better"
 
 
 def delete_blend(workspace: Workspace, name: str) -> tuple[Blend, int]:
@@ -80,9 +99,31 @@ def delete_blend(workspace: Workspace, name: str) -> tuple[Blend, int]:
     with workspace.write() as tx:
         advisory_lock(tx, LockName.BLENDS)
         blend = find_blend(tx, name)
+        _require_not_primary(workspace, tx, blend.metric_name)
         run_ids = blends.runs_with(tx, blend.metric_name)
         for run_id in run_ids:
             runs.touch(tx, run_id)
             scores.remove_metric(tx, run_id, blend.metric_name)
         blends.remove(tx, blend.name)
     return blend, len(run_ids)
+
+
+def _require_not_primary(workspace: Workspace, tx: Transaction, metric: str) -> None:
+    """Refuse to take a primary metric away, which would leave the verdicts to other metrics."""
+    # The choice of a dataset that is no longer in use decides nothing, and cannot be changed.
+    in_use = {
+        *(version.dataset for version in datasets.list_versions(tx)),
+        *(version.dataset for version in datasets.empty_beginnings(tx)),
+        *(run.dataset for run in runs.list_runs(tx)),
+    }
+    if naming := [name for name in sorted(in_use) if metric in datasets.primary_metrics(tx, name)]:
+        raise InputError(
+            f"{metric} is a primary metric of {format_list(naming)}, so it was not deleted. First "
+            "choose the primary metrics without it, on the Metrics page or with "
+            "`ragjury dataset set DATASET --primary a,b`."
+        )
+    if metric in workspace.settings.primary:
+        raise InputError(
+            f"{metric} is a primary metric by the setting `primary`, so it was not deleted. First "
+            "take it out of that setting in ragjury.toml, which the dashboard cannot change."
+        )

@@ -141,6 +141,7 @@ def offer_blend(
         spearman=ranks.spearman(fitted.blend_held_out, ratings, units),
         single_spearman=ranks.spearman(fitted.single_held_out, ratings, units),
         best_single=candidates[fitted.best_column].name,
+        has_picked_cases=alignment.has_non_random_items,
     )
     declined = why_declined(fitted.blend, definition.spearman, definition.single_spearman)
     return replace(offer, definition=definition, declined=declined)

@@ -20,7 +20,9 @@ from ragjury._render.meta_eval import raters
 from ragjury._statistics.intervals import Estimate
 
 METHOD = (
-    "The blend is a non-negative ridge regression. Each answer is scored by a blend that was "
+    "The blend is a non-negative ridge regression: a better score never makes it worse, so a "
+    "metric that runs the other way than the ratings, as a lower-is-better one usually does, "
+    "counts against and has a negative slope. Each answer is scored by a blend that was "
     "fitted, and by a single metric that was chosen, without its question."
 )
 
@@ -66,12 +68,34 @@ def _size(answers: int, questions: int, units: int) -> str:
 
 
 def offer_notes(offer: BlendOffer) -> list[str]:
-    """Name the metrics that could not take part."""
-    if not offer.uneven_metrics:
+    """Name the metrics that could not take part, and the inputs that a run must bring along."""
+    notes = []
+    if offer.uneven_metrics:
+        notes.append(
+            f"The blend leaves out {format_list(offer.uneven_metrics)}: not every run that counts "
+            "has finished scores with the same settings."
+        )
+    if offer.definition and not offer.declined:
+        notes += _imported_notes(offer.definition)
+    return notes
+
+
+def version_notes(definition: Definition) -> list[str]:
+    """List what to keep in mind about a saved version."""
+    picked = (
+        "Some of the cases that it was fitted on were picked, not drawn at random, which can skew "
+        "its weights and its agreement."
+    )
+    return [*([picked] if definition.has_picked_cases else []), *_imported_notes(definition)]
+
+
+def _imported_notes(definition: Definition) -> list[str]:
+    imported = [each.name for each in definition.inputs if each.name.startswith("imported.")]
+    if not imported:
         return []
     return [
-        f"The blend leaves out {format_list(offer.uneven_metrics)}: not every run that counts has "
-        "finished scores with the same settings."
+        f"The blend needs {format_list(imported)}, which RagJury cannot compute, so it scores only "
+        "runs that bring those scores. To score others, fit a blend of other metrics."
     ]
 
 
@@ -168,6 +192,7 @@ def blend_document(blend: Blend) -> dict[str, Any]:
         "answers": definition.answers,
         "questions": definition.questions,
         **_fit_document(definition),
+        "notes": version_notes(definition),
         "author": blend.author,
         "created_at": blend.created_at.isoformat(),
     }
@@ -204,3 +229,5 @@ def blend_tables(versions: Sequence[Blend]) -> Iterator[RenderableType]:
             f"{with_interval(definition.single_spearman)}."
         )
         yield _weights_table(definition)
+        for note in version_notes(definition):
+            yield plain(f"Note: {note}")

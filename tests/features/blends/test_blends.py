@@ -1,5 +1,7 @@
 """A blend of metrics: when it is offered, which runs it scores, and that it is cross-fitted."""
 
+from dataclasses import asdict, replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -8,6 +10,7 @@ import ragjury
 from ragjury import InputError
 from ragjury._core.workspace import open_workspace
 from ragjury._demo import BLEND_QUEUE, add_blend_labels
+from ragjury._features.blends import Definition, add_version, list_versions
 from ragjury._features.meta_eval import Estimator
 from ragjury._features.review import load_queue_labels
 from tests.support.blending import LABELLED, RATINGS, SCORES, SIZE, rate, rated_run, rows
@@ -26,7 +29,7 @@ def as_estimated(run):
     return Estimator(load_queue_labels(workspace, "q"), workspace.run(run)).vector(NAME).numbers
 
 
-def test_a_blend_is_saved_scores_old_and_new_runs_and_can_be_primary(workspace, cli):
+def test_a_blend_is_saved_scores_old_and_new_runs_and_can_be_primary(workspace, cli, write):
     ragjury.evaluate(rows(), name="old", metrics="error_rate")
     run = rated_run()
     tried = cli("review", "blend", "q", "--dry-run", "--json")
@@ -39,6 +42,9 @@ def test_a_blend_is_saved_scores_old_and_new_runs_and_can_be_primary(workspace, 
 
     saved = ragjury.review.blend("q")
     assert (saved.metric, saved.version, sorted(saved.scored_runs)) == (NAME, 1, ["old", "run"])
+    for notes in (tried["notes"], saved.notes, ragjury.review.blends().blends[0]["notes"]):
+        assert any("only runs that bring those scores" in note for note in notes)
+    assert "picked" not in cli("review", "blends").stdout
     assert "already saved" in cli("review", "blend", "q").stdout
     unseen = stats.spearmanr(blend_of("run")[LABELLED:], RATINGS[LABELLED:])[0]
     assert unseen > 0.8 > stats.spearmanr(SCORES["facts"], RATINGS)[0]
@@ -48,6 +54,13 @@ def test_a_blend_is_saved_scores_old_and_new_runs_and_can_be_primary(workspace, 
     assert np.array_equal(blend_of("new"), blend_of("run"))
     assert ragjury.compare("old", "new")["primary"] == [NAME]
 
+    with pytest.raises(InputError, match=f"primary metric of '{run.dataset}'.*dataset set"):
+        ragjury.review.blends("overall", delete=True)
+    ragjury.datasets.set(run.dataset, primary=[])
+    write("ragjury.toml", f"primary = ['{NAME}']")
+    with pytest.raises(InputError, match="the setting `primary`"):
+        ragjury.review.blends("overall", delete=True)
+    write("ragjury.toml", "")
     assert "on 3 runs" in cli("review", "blends", "overall", "--delete").stdout
     assert NAME not in ragjury.load_run("new").metrics
     with pytest.raises(InputError, match="No blend"):
@@ -89,6 +102,50 @@ def test_versions_are_kept_and_never_compared_silently(cli):
     for name, message in ((f"{NAME}@3", "newest is 2"), (f"{NAME}@x", "is a number")):
         with pytest.raises(InputError, match=message):
             run.score(name)
+
+
+def test_a_version_on_another_scale_or_in_another_direction_needs_another_name():
+    rated_run()
+    ragjury.review.blend("q")
+    labels = [
+        {"run": "run", "id": n, "reviewer": "One", "criterion": "overall", "value": 2 * RATINGS[n]}
+        for n in range(LABELLED)
+    ]
+    ragjury.import_ratings(labels, queue="tens", scale="1-10")
+    with pytest.raises(InputError, match=r"from 1 to 5.*from 1 to 10.*Choose another name"):
+        ragjury.review.blend("tens")
+    workspace = open_workspace()
+    saved = list_versions(workspace)[0].definition
+    turned = replace(saved, higher_is_better=False, fold_by_id={})
+    with pytest.raises(InputError, match=r"lower is better\. Choose another name"):
+        add_version(workspace, "overall", turned)
+    assert ragjury.review.blend("tens", name="tens").version == 1
+
+
+def test_a_saved_blend_keeps_its_notes_and_a_negative_slope_is_explained(cli, write):
+    write("ragjury.toml", "evaluators.imported.lower_is_better = ['style']")
+    ragjury.evaluate(rows(), name="run", metrics="imported")
+    worst_first = ("--sample", 60, "--lowest", "imported.noise")
+    cli("review", "create", "q", "--run", "run", "--rubric", "quick_rating", *worst_first)
+    ratings = (3 + 2 * SCORES["facts"] - 2 * SCORES["style"]).round().astype(int)
+    labels = [
+        {"run": "run", "id": n, "reviewer": "One", "criterion": "rating", "value": ratings[n]}
+        for n in np.argsort(SCORES["noise"])[:60]
+    ]
+    ragjury.import_ratings(labels, queue="q")
+    saved = ragjury.review.blend("q")
+    assert {each.metric: each.slope for each in saved.weights}["imported.style"] < 0
+
+    page = page_text("alignment", queue="q")
+    assert "counts against and has a negative slope" in page
+    (listed,) = cli("review", "blends", "--json")["blends"]
+    for text in (page, " ".join(listed["notes"]), " ".join(cli("review", "blends").stdout.split())):
+        assert "fitted on were picked, not drawn at random" in text
+        assert "only runs that bring those scores" in text
+
+    stored = asdict(list_versions(open_workspace())[0].definition)
+    del stored["has_picked_cases"]
+    assert not Definition.from_json(stored).has_picked_cases
 
 
 def test_a_run_that_cannot_have_the_inputs_is_told_why(write):
