@@ -68,9 +68,11 @@ with shell.open_page("agreement") as workspace:
             )
             agreement.figures(report)
             controls.accuracy_section(queue, report.controls)
+            controls.link_to_controls(workspace, report.controls, names)
             agreement.disputes(queue_labels, report)
         else:
             show("widgets/onward", links={"Open Queues": routes.link("queues")})
             controls.accuracy_section(queue, report.controls)
+            controls.link_to_controls(workspace, report.controls, names)
             if workspace.actor.may("manage") and not report.controls.reviewers:
                 agreement.delete_button(workspace, queue)

@@ -131,6 +131,12 @@ def _set_controls(tx: Transaction, queue: Queue, request: ControlRequest) -> Con
     return change_controls(tx, queue, request.count, source)
 
 
+def control_counts(workspace: Workspace) -> dict[str, int]:
+    """By the name of each queue that mixes in controls, how many."""
+    with workspace.read() as tx:
+        return controls.counts_by_queue(tx)
+
+
 def control_sources(workspace: Workspace, mode: str, rubric: Rubric) -> list[str]:
     """The names of the queues whose adjudications a queue of this kind can use as controls."""
     with workspace.read() as tx:
@@ -288,9 +294,8 @@ def delete_queue(workspace: Workspace, name: str) -> None:
     with workspace.write() as tx:
         queue = queue_named(tx, name)
         queues.lock(tx, queue)
-        if label_count := judgments.count_for_queue(tx, queue) + controls.count_for_queue(
-            tx, queue
-        ):
+        label_count = judgments.count_for_queue(tx, queue) + controls.count_for_queue(tx, queue)
+        if label_count:
             raise InputError(
                 f"{short_repr(name)} has {pluralize(label_count, 'label')}, "
                 "so it cannot be deleted."

@@ -49,10 +49,13 @@ def accuracy_lead(report: ControlReport) -> str:
             "yet, so no accuracy is known."
         )
     adjudication = "a model's adjudication" if report.is_model_adjudicated else "the adjudication"
-    return (
+    lead = (
         f"How often a reviewer's label on an unmarked control is the same as {adjudication}, with "
         "Wilson's 95% interval. Adjudicated items tend to be the hard ones."
     )
+    if report.unscored:
+        lead += f" Not scored, for lack of an adjudication: {format_list(report.unscored)}."
+    return lead
 
 
 def interval_text(accuracy: Accuracy) -> str:

@@ -56,6 +56,13 @@ def units_of(tx: Transaction, queue: Queue) -> list[list[int]]:
     return list(units.values())
 
 
+def counts_by_queue(tx: Transaction) -> dict[str, int]:
+    """By the name of each queue that has controls, how many."""
+    units = func.count(controls.c.number.distinct()).label("units")
+    query = select(queues.c.name, units).join_from(controls, queues)
+    return {row.name: row.units for row in tx.execute(query.group_by(queues.c.name))}
+
+
 def set_units(tx: Transaction, queue: Queue, units: Sequence[Sequence[int]]) -> None:
     """Replace a queue's controls. The labels on earlier ones stay."""
     tx.execute(delete(controls).filter_by(queue_id=queue.id))

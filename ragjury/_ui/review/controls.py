@@ -1,5 +1,7 @@
 """Controls on the pages: the fields that mix them into a queue, and each reviewer's accuracy."""
 
+from collections.abc import Iterable
+
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
@@ -8,6 +10,7 @@ from ragjury._features.review import (
     MAX_CONTROLS,
     ControlReport,
     ControlRequest,
+    control_counts,
     control_sources,
     measure_accuracy,
     set_controls,
@@ -20,7 +23,7 @@ from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import heading, notice, show
 
 _LABELS_PER_PAGE = 15
-_NO_SOURCE = "Controls need adjudicated items, and no queue with these criteria has one yet."
+_NO_SOURCE = "Controls need adjudicated items, and no queue with any of these criteria has one yet."
 
 
 def fields(
@@ -49,7 +52,7 @@ def queue_section(workspace: Workspace, queue: Queue) -> None:
     """Say how many controls a queue has, and let an admin change that."""
     if queue.mode == CASES_MODE:
         return
-    count = measure_accuracy(workspace, queue).controls
+    count = control_counts(workspace).get(queue.name, 0)
     may_change = workspace.actor.may("manage") and not queue.is_closed
     if not (count or may_change):
         return
@@ -80,6 +83,16 @@ def accuracy_section(queue: Queue, report: ControlReport) -> None:
             accuracy_text=wording.accuracy_text,
             interval_text=wording.interval_text,
         )
+
+
+def link_to_controls(workspace: Workspace, report: ControlReport, names: Iterable[str]) -> None:
+    """From a queue without controls, lead to the first of the named queues that has some."""
+    if report.controls or report.reviewers:
+        return
+    counts = control_counts(workspace)
+    if name := next((name for name in names if name in counts), None):
+        onward = {f"See accuracy on controls in “{name}”": routes.link("agreement", queue=name)}
+        show("widgets/onward", links=onward)
 
 
 def reviewer_view(workspace: Workspace, queue: Queue, reviewer: str) -> None:

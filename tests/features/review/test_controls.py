@@ -13,7 +13,11 @@ from ragjury._features.review import (
     leave_queue,
     list_assignments,
     load_queue_labels,
+    quick_rating_criterion,
+    save_rubric,
 )
+from ragjury._records.rubric import Criterion, Rubric
+from tests.support.page_text import page_text
 from tests.support.reviewing import Reviewer, revisions
 
 pytestmark = pytest.mark.slow
@@ -177,6 +181,60 @@ def test_accuracy_follows_a_new_adjudication_unless_it_is_the_reviewers_own():
     assert accuracy("Cy")["value"] == 1
     adjudicate_item(open_workspace().acting_as("admin", "Cy"), "settled", item_id, WRONG)
     assert accuracy("Cy") is None
+
+
+def save(*criteria):
+    save_rubric(open_workspace(), Rubric(name="F", criteria=criteria))
+
+
+def adjudicate(run, count, **answers):
+    ragjury.evaluate(rows(run, count), metrics="token_f1", name=run)
+    ratings = [
+        {"run": run, "id": f"{run}{n}", "reviewer": "Bo", "kind": "ruling"}
+        | {"criterion": name, "value": value}
+        for n in range(count)
+        for name, value in answers.items()
+    ]
+    ragjury.import_ratings(ratings, run, rubric="F")
+
+
+def test_controls_are_scored_on_the_criteria_that_are_shared_in_the_same_words():
+    ragjury.evaluate(rows("new", 2), metrics="token_f1", name="new")
+    note = Criterion(name="note", type="comment", optional=True)
+    reworded = Criterion(name="tone", type="yes_no", question="Is it rude?")
+    save(quick_rating_criterion(), Criterion(name="tone", type="yes_no"), note)
+    adjudicate("old", 2, rating=4, tone="yes", note="Fine.")
+
+    save(reworded, note)
+    with pytest.raises(ragjury.InputError, match="adjudicated on any criterion of 'q'"):
+        ragjury.review.create("q", "new", rubric="F", controls=2)
+
+    save(quick_rating_criterion(), reworded, Criterion(name="added", type="yes_no"))
+    assert ragjury.review.create("q", "new", rubric="F", controls=2).controls == 2
+    work(Reviewer(open_workspace(), "Cy"), RIGHT | {"tone": False, "added": True})
+    found = accuracy("Cy")
+    assert (found["right"], found["items"], found["labels"][0]["adjudicated"]) == (2, 2, RIGHT)
+    counts = {name: each["items"] for name, each in found["criteria"].items()}
+    assert counts == {"rating": 2, "tone": 0, "added": 0}
+    assert "lack of an adjudication: 'tone', 'added'." in page_text("agreement", queue="q")
+
+
+def test_controls_come_first_from_the_queue_that_shares_the_most_criteria():
+    set_up(size=1, settled=12)
+    save(quick_rating_criterion(), Criterion(name="added", type="yes_no"))
+    adjudicate("full", 2, rating=4, added="yes")
+    ragjury.review.create("q", "new", rubric="F", controls=3)
+    work(Reviewer(open_workspace(), "Cy"), RIGHT | {"added": True})
+    assert sorted(label["run"] for label in accuracy("Cy")["labels"]) == ["full", "full", "old"]
+
+
+def test_agreement_leads_from_a_queue_without_controls_to_one_with_them():
+    set_up(size=2)
+    link = "See accuracy on controls"
+    assert link not in page_text("agreement", queue="settled")
+    create(controls=2)
+    assert f"{link} in “q”" in page_text("agreement", queue="settled")
+    assert link not in page_text("agreement", queue="q")
 
 
 def test_nobody_is_tested_on_what_they_met_in_another_run_or_as_a_control():

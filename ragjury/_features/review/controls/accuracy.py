@@ -10,6 +10,7 @@ from ragjury._features.review.controls.sources import (
     adjudications_of,
     by_source,
     expected_answers,
+    shared_criteria,
     unit_keys,
 )
 from ragjury._features.review.items import ItemContent, load_item_contents
@@ -77,6 +78,14 @@ class ControlReport:
     # Whether any adjudication that they are compared with is a model's.
     is_model_adjudicated: bool
 
+    @property
+    def unscored(self) -> list[str]:
+        """The queue's criteria on which none of the labelled controls was adjudicated."""
+        reviewers = self.reviewers.values()
+        scored = {name for each in reviewers for label in each.labels for name in label.expected}
+        names = dict.fromkeys(name for each in reviewers for name in each.criteria)
+        return [name for name in names if name not in scored]
+
 
 def measure_accuracy(workspace: Workspace, queue: Queue) -> ControlReport:
     """Compare the labels on a queue's controls with the current adjudications of those items."""
@@ -88,14 +97,16 @@ def measure_accuracy(workspace: Workspace, queue: Queue) -> ControlReport:
             tx, queue, controls.twins_of(tx, queue.mode, adjudications)
         )
         contents: dict[int, ItemContent] = {}
+        shared: dict[int, list[str]] = {}
         for source, item_ids in by_source(tx, adjudications):
+            shared |= dict.fromkeys(item_ids, shared_criteria(queue.rubric, source.rubric))
             contents |= load_item_contents(tx, source, item_ids)
         units = unit_keys(tx, queue.mode, contents.values())
 
     by_reviewer = defaultdict(list)
     for stored in stored_labels:
         of_item = adjudications.get(stored.item_id, [])
-        expected = expected_answers(queue, of_item)
+        expected = expected_answers(shared.get(stored.item_id, ()), of_item)
         # They may have met it elsewhere while it was on their page, or have adjudicated it since.
         met_at = meetings.get((stored.item_id, stored.reviewer), stored.created_at)
         is_own = any(each.reviewer == stored.reviewer for each in of_item)

@@ -7,7 +7,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ragjury._errors import InputError
-from ragjury._features.review.controls.sources import adjudications_of, expected_answers, load_units
+from ragjury._features.review.controls.sources import (
+    adjudications_of,
+    expected_answers,
+    load_units,
+    shared_criteria,
+)
 from ragjury._features.review.conversations import by_conversation, conversations_of
 from ragjury._features.review.items import ItemContent
 from ragjury._formatting import short_repr
@@ -53,18 +58,14 @@ class _Look(NamedTuple):
 
 
 def source_queues(tx: Transaction, mode: str, rubric: Rubric) -> list[Queue]:
-    """The queues that have adjudications, and all of a rubric's criteria in the same words."""
+    """The queues that have adjudications, and any of a rubric's criteria in the same words."""
     adjudicated = controls.adjudicated_items(tx)
     return [
         queue
         for queue in queues.list_queues(tx)
         if queue.id in adjudicated and queue.mode == mode != CASES_MODE
-        if _measure_keys(rubric) <= _measure_keys(queue.rubric)
+        if shared_criteria(rubric, queue.rubric)
     ]
-
-
-def _measure_keys(rubric: Rubric) -> set[str]:
-    return {measure.key for criterion in rubric.criteria for measure in criterion.measures}
 
 
 def change_controls(
@@ -74,7 +75,6 @@ def change_controls(
     units = controls.units_of(tx, queue)[:count]
     if len(units) < count:
         candidates = _candidates(tx, queue, source)
-        random.Random(f"controls {queue.name}").shuffle(candidates)
         units = _without_twins(tx, queue, [*units, *candidates])[:count]
         if not units:
             raise InputError(
@@ -92,7 +92,10 @@ def change_controls(
 
 
 def _candidates(tx: Transaction, queue: Queue, named: Queue | None) -> list[list[int]]:
-    """The units that have an adjudication, and that nothing sets apart from the queue's own."""
+    """The units that have an adjudication, and that nothing sets apart from the queue's own.
+
+    They come in random order, but first those of the queues that share the most criteria with it.
+    """
     waiting_ids = sorted(slots.unfinished_items(tx, queue))
     if not waiting_ids:
         raise InputError(
@@ -105,8 +108,10 @@ def _candidates(tx: Transaction, queue: Queue, named: Queue | None) -> list[list
     captions = {run for unit in own_units for content in unit for run in content.runs}
 
     candidates = []
+    shared_counts: dict[int, int] = {}
     for source, adjudicated_ids in _adjudicated_items(tx, queue, named):
         item_ids = [answer.item_id for answer in queues.queued_answers(tx, source)]
+        shared_counts |= dict.fromkeys(item_ids, len(shared_criteria(queue.rubric, source.rubric)))
         units = [
             unit
             for unit in load_units(tx, source, item_ids)
@@ -121,7 +126,9 @@ def _candidates(tx: Transaction, queue: Queue, named: Queue | None) -> list[list
         ]
     twins = controls.twins_of(tx, queue.mode, (each for unit in candidates for each in unit))
     awaited_ids = controls.awaited_in(tx, queue, twins)
-    return [unit for unit in candidates if awaited_ids.isdisjoint(unit)]
+    candidates = [unit for unit in candidates if awaited_ids.isdisjoint(unit)]
+    random.Random(f"controls {queue.name}").shuffle(candidates)
+    return sorted(candidates, key=lambda unit: -shared_counts[unit[0]])
 
 
 def _adjudicated_items(
@@ -134,10 +141,11 @@ def _adjudicated_items(
     ids_by_queue = controls.adjudicated_items(tx)
     found: list[tuple[Queue, Collection[int]]] = []
     for source in source_queues(tx, queue.mode, queue.rubric):
+        shared = shared_criteria(queue.rubric, source.rubric)
         usable = {
             item_id: adjudications[0].by_model
             for item_id, adjudications in adjudications_of(tx, ids_by_queue[source.id]).items()
-            if expected_answers(queue, adjudications)
+            if expected_answers(shared, adjudications)
         }
         by_people = {item_id for item_id, by_model in usable.items() if not by_model}
         if named is None and by_people:
@@ -147,7 +155,7 @@ def _adjudicated_items(
     if not found:
         where = f"{short_repr(named.name)} has no item" if named else "No queue has an item"
         raise InputError(
-            f"{where} that was adjudicated on the criteria of {short_repr(queue.name)}, in the "
+            f"{where} that was adjudicated on any criterion of {short_repr(queue.name)}, in the "
             "same words. Adjudicate some items first, on the Agreement page."
         )
     return found

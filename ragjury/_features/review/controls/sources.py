@@ -6,7 +6,7 @@ from collections.abc import Collection, Hashable, Iterable
 from ragjury._features.results import first_rows
 from ragjury._features.review.items import ItemContent, load_item_contents
 from ragjury._records.review import Queue, StoredLabel
-from ragjury._records.rubric import Answer
+from ragjury._records.rubric import Answer, Rubric
 from ragjury._store.database import Transaction
 from ragjury._store.review import judgments, queues
 
@@ -31,16 +31,24 @@ def adjudications_of(tx: Transaction, item_ids: Iterable[int]) -> dict[int, list
     }
 
 
-def expected_answers(queue: Queue, adjudications: Iterable[StoredLabel]) -> dict[str, Answer]:
-    """The newest adjudicated answer to each of a queue's criteria that has one. Text has none."""
+def shared_criteria(rubric: Rubric, other: Rubric) -> list[str]:
+    """The names of the criteria that both rubrics have in the same words, comments left out."""
+    keys = {measure.key for criterion in other.criteria for measure in criterion.measures}
+    return [
+        criterion.name
+        for criterion in rubric.criteria
+        if any(measure.key in keys for measure in criterion.measures)
+    ]
+
+
+def expected_answers(
+    criteria: Iterable[str], adjudications: Iterable[StoredLabel]
+) -> dict[str, Answer]:
+    """The newest adjudicated answer to each of these criteria that has one."""
     answers = {
         name: answer for each in adjudications for name, answer in each.label.answers.items()
     }
-    return {
-        criterion.name: answers[criterion.name]
-        for criterion in queue.rubric.criteria
-        if criterion.type != "comment" and criterion.name in answers
-    }
+    return {name: answers[name] for name in criteria if name in answers}
 
 
 def unit_keys(tx: Transaction, mode: str, contents: Collection[ItemContent]) -> dict[int, Hashable]:
