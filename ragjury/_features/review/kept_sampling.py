@@ -209,10 +209,13 @@ class _RunMerger:
             else:
                 others[output_id] = Sampling(_without_probability(sampling.method))
 
-        # Where all that an earlier file left unknown is now told, it is the same export, renewed.
+        # What a file says of an answer replaces what an earlier one left unknown. A blank cell
+        # means `chosen` only if the file has all those answers, and so is the same export, renewed.
         unknown = {key for key, each in self.items.items() if each.method == "imported"}
-        if unknown <= {output_id for output_id, _ in stated}:
-            self.items |= {key: others[key] for key in unknown.intersection(others)}
+        is_renewed = unknown <= {output_id for output_id, _ in stated}
+        for key in unknown.intersection(others):
+            if is_renewed or others[key].method != "chosen":
+                self.items[key] = others[key]
         for design, rows in samples.items():
             self._add_sample(design, rows)
         self.items = others | self.items

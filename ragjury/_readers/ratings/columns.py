@@ -191,6 +191,8 @@ def _claim_of(sheet: RatingSheet, name: str) -> tuple[str, int] | None:
         return None
     if field == "sampling" and not _may_tell_sampling(sheet, name):
         return None
+    if field == "sample_design" and not _has_column(sheet, "inclusion_probability"):
+        return None
     if sheet.has_own_columns and field not in ("question", "answer", "comment"):
         return (field, 0) if field and rank == 0 else None
     content = sheet.content_of(name)
@@ -227,8 +229,11 @@ def _claim_of(sheet: RatingSheet, name: str) -> tuple[str, int] | None:
 
 def _may_tell_sampling(sheet: RatingSheet, name: str) -> bool:
     """Whether a column named `sampling` is about the sample, and not about a model's decoding."""
-    is_export = "inclusion_probability" in map(plain_name, sheet.names)
-    return is_export or sheet.distinct(name) <= set(METHODS)
+    return _has_column(sheet, "inclusion_probability") or sheet.distinct(name) <= set(METHODS)
+
+
+def _has_column(sheet: RatingSheet, name: str) -> bool:
+    return name in map(plain_name, sheet.names)
 
 
 def _may_number_repeats(sheet: RatingSheet, name: str) -> bool:

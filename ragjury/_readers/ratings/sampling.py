@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ragjury._formatting import short_repr
 from ragjury._readers.cells import Cells, is_nothing
+from ragjury._readers.literals import structure_in
 from ragjury._records.review import RANDOM_SAMPLING, SamplingMethod
 from ragjury._records.rubric import Words
 
@@ -90,4 +91,5 @@ def read_design(cell: Any) -> SampleDesign | None:
 
 @lru_cache(maxsize=64)  # Every row of a run has the same text.
 def _parsed_design(text: str) -> SampleDesign:
-    return SampleDesign.model_validate_json(text)
+    # pandas saves the cell as Python prints it, which is not JSON.
+    return SampleDesign.model_validate(structure_in(text))

@@ -229,3 +229,27 @@ def test_a_partly_labelled_paired_sample_gives_the_same_difference():
         for database in (None, "other.db")
     )
     assert (there.value, there.low, there.high) == pytest.approx((here.value, here.low, here.high))
+
+
+def test_a_part_of_a_file_can_say_later_that_its_answers_were_picked():
+    create(sample=40)
+    label()
+    old = ragjury.review.ratings("q").drop(columns=SAMPLING_COLUMNS)
+    move(old)
+    move(old.head(10).assign(sampling="lowest"))
+    stored = ragjury.Project("other.db").review.ratings("q")
+    assert (stored["sampling"] == "lowest").sum() == 10
+
+
+def test_an_export_that_pandas_saved_gives_the_same_estimate():
+    create(sample=30, stratify="kind")
+    label()
+    ragjury.review.ratings("q").to_csv("saved.csv", index=False)
+    move("saved.csv")
+    assert moved_estimate() == estimate()
+
+
+def test_a_studys_own_column_about_its_design_is_not_the_sampling():
+    rows = {"id": ["c1", "c2"], "reviewer": "Ann", "criterion": "rating", "value": [1, 5]}
+    imported = move(pd.DataFrame(rows | {"sample_design": "by region"}))
+    assert imported.columns["sample_design"] == "ignore"
