@@ -25,7 +25,7 @@ def test_a_team_finds_its_commonest_complaint_corrects_it_and_asks_about_it(serv
     page.get_by_label("New name").fill("Uncited *claims*")
     page.get_by_role("button", name="Save the name").click()
     expect(main).to_contain_text("now named “Uncited *claims*”")
-    page.keyboard.press("Escape")
+    expect(page.get_by_label("New name")).to_be_hidden()
 
     settle(page)
     main.get_by_role("combobox", name="Theme").first.click()
@@ -33,7 +33,7 @@ def test_a_team_finds_its_commonest_complaint_corrects_it_and_asks_about_it(serv
     expect(main).to_contain_text("Moved 1 comment")
     assert theme_of(SOURCES[0]) == theme_of(LENGTH[0])
     click(page, "Undo")
-    expect(main).to_contain_text("Moved 1 comment to “Uncited")
+    expect(main).to_contain_text("The themes are as they were.")
 
     main.get_by_role("link", name=theme_of(KOREAN[0]), exact=True).click()
     expect(main).to_contain_text("2 comments")

@@ -18,7 +18,7 @@ from ragjury._records.job import JobEnding, TuneRequest
 from ragjury._records.judge import JudgeVerdict
 from ragjury._records.study import Round, Setup
 from ragjury._store import calibrations, jobs, judge_cache, pending, streams, studies
-from ragjury._store.review import blends
+from tests.support import blending
 from tests.support.reviewing import Reviewer, make_queue
 from tests.support.samples import GOLDEN, OUTPUTS
 from tests.support.streams import record, stream_of
@@ -50,9 +50,9 @@ def fill_every_table():
     diagnose_database(workspace, find_database(workspace, OWN_STORE))
     _add_judge(workspace)
     _add_control(workspace)
+    _add_blend(project)
     with workspace.write() as tx:
         pending.keep(tx, "interrupted", {"a": {"answer": "Eight."}})
-        blends.add(tx, "b", 1, {}, "One")
         calibrations.add(tx, {}, {}, "One")
         judge_cache.keep(tx, [{"key": "k", "model": "m", "text": "{}", "finish": "stop"}])
         streams.keep_spans(tx, stream.run_id, [{"traceId": "a", "spanId": "b"}])
@@ -82,3 +82,13 @@ def _add_control(workspace):
     reviewer.send(
         *({"item": item, "state": "skipped"} for item in reviewer.send(prefetch=9)["leased"])
     )
+
+
+def _add_blend(project):
+    project.evaluate(blending.rows(), name="scored", metrics="imported")
+    labels = [
+        {"id": n, "reviewer": "One", "criterion": "overall", "value": blending.RATINGS[n]}
+        for n in range(blending.LABELLED)
+    ]
+    project.import_ratings(labels, queue="overall", run="scored", scale="1-5")
+    project.review.blend("overall")

@@ -1,8 +1,8 @@
 """What reviewers' comments say: listing and searching them, and sorting them into themes.
 
 `listing` finds the comments. `grouping` sorts them, by their wording or through `judged`, and
-`corrections` has what people then change. `complaints` counts a run's themes for Failures, and
-`criteria` turns a theme into a criterion or a judge.
+`corrections` has what people then change, and `undoing` takes it back. `complaints` counts a run's
+themes for Failures, and `criteria` turns a theme into a criterion or a judge.
 """
 
 from ragjury._features.comments.complaints import Complaint, Complaints, complaints_about
@@ -28,8 +28,10 @@ from ragjury._features.comments.listing import (
     list_themes,
     search_comments,
 )
+from ragjury._features.comments.undoing import Arrangement, current_arrangement, undo_correction
 
 __all__ = [
+    "Arrangement",
     "Complaint",
     "Complaints",
     "Grouped",
@@ -40,6 +42,7 @@ __all__ = [
     "complaints_about",
     "count_themes",
     "criterion_from_theme",
+    "current_arrangement",
     "find_theme",
     "group_by_judge",
     "group_by_wording",
@@ -53,4 +56,5 @@ __all__ = [
     "search_comments",
     "store_grouping",
     "submit_grouping",
+    "undo_correction",
 ]

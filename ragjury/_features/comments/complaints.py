@@ -43,7 +43,7 @@ class Complaints:
     """What reviewers wrote about a run's answers.
 
     Attributes:
-        reviewed: The number of answers that have a label or a comment.
+        reviewed: The number of answers that have a label or a comment, in queues with comments.
         themes: The themes that are complaints, the one at the most cases first.
         other_themes: The themes that are no complaints, such as praise.
         close_second: The second commonest complaint, if chance could explain its being second.
@@ -79,6 +79,8 @@ def complaints_about(workspace: Workspace, run: RunInfo) -> Complaints:
     with workspace.read() as tx:
         reviewed = comments.reviewed_answers(tx, run)
         found = comments.of_items(tx, (each.item_id for each in reviewed))
+        if found:
+            reviewed = _in_queues_with_comments(reviewed, found)
         outputs_by_item = defaultdict(list)
         for each in reviewed:
             outputs_by_item[each.item_id].append(each.output_id)
@@ -110,6 +112,15 @@ def complaints_about(workspace: Workspace, run: RunInfo) -> Complaints:
         close_second=_close_second(themes, grouping),
         has_chosen_answers=any(each.is_picked for each in reviewed),
     )
+
+
+def _in_queues_with_comments(
+    reviewed: list[comments.ReviewedAnswer], found: list[Comment]
+) -> list[comments.ReviewedAnswer]:
+    """Ratings that were collected without comments would only dilute the shares."""
+    commented_items = {comment.item_id for comment in found}
+    queue_ids = {each.queue_id for each in reviewed if each.item_id in commented_items}
+    return [each for each in reviewed if each.queue_id in queue_ids]
 
 
 def _count_cases(grouping: Grouping | None, output_ids: list[int]) -> int:

@@ -30,7 +30,12 @@ from ragjury._features.judges.checks import (
     version_check,
 )
 from ragjury._features.judges.jobs import submit_judge_work
-from ragjury._features.judges.labels import Part, load_labels, send_for_adjudication
+from ragjury._features.judges.labels import (
+    Part,
+    development_items,
+    load_labels,
+    send_for_adjudication,
+)
 from ragjury._features.judges.learning import Lesson, Outcome, learn
 from ragjury._features.judges.pairwise import (
     Preference,
@@ -82,6 +87,7 @@ __all__ = [
     "create_judge",
     "default_model",
     "delete_judge",
+    "development_items",
     "disagreements",
     "edit_judge",
     "find_judge",

@@ -64,6 +64,20 @@ def part_of(question: str) -> Part:
     return Part.TEST if int(question[:2], 16) % 2 else Part.DEVELOPMENT
 
 
+def _questions_of(workspace: Workspace, contents: Mapping[int, ItemContent]) -> dict[int, str]:
+    """By item id, the key that decides an item's part."""
+    keys = unit_keys(
+        workspace, {min(each.item.output_ids): each.case for each in contents.values()}
+    )
+    return {item_id: keys[min(each.item.output_ids)] for item_id, each in contents.items()}
+
+
+def development_items(workspace: Workspace, contents: Mapping[int, ItemContent]) -> set[int]:
+    """The ids of those items that are in the development part."""
+    questions = _questions_of(workspace, contents)
+    return {item_id for item_id, key in questions.items() if part_of(key) is Part.DEVELOPMENT}
+
+
 def shown_to_judge(cases: list[Case], passage: str | None = None) -> dict[str, Any]:
     """The texts of an answer, a pair of answers or a passage, as the judge gets them."""
     shown = shown_question(cases[0])
@@ -166,11 +180,9 @@ def load_labels(workspace: Workspace, judge: NamedJudge) -> LabelSet:
     comment_criteria = [c.name for c in queue_labels.queue.rubric.criteria if c.type == "comment"]
     parts: dict[Part, list[Labelled]] = {part: [] for part in Part}
     contents = queue_labels.contents(labels)
-    keys = unit_keys(
-        workspace, {min(each.item.output_ids): each.case for each in contents.values()}
-    )
+    questions = _questions_of(workspace, contents)
     for item_id, content in sorted(contents.items()):
-        question = keys[min(content.item.output_ids)]
+        question = questions[item_id]
         labelled = Labelled(
             content, queue_labels.by_item[item_id], labels[item_id], question, comment_criteria
         )

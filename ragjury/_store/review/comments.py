@@ -24,6 +24,7 @@ class ReviewedAnswer(NamedTuple):
     item_id: int
     output_id: int
     is_picked: bool
+    queue_id: int
 
 
 def reviewed_answers(tx: Transaction, run: RunInfo) -> list[ReviewedAnswer]:
@@ -33,7 +34,7 @@ def reviewed_answers(tx: Transaction, run: RunInfo) -> list[ReviewedAnswer]:
     """
     says_something = (judgments.c.state == "given") | (judgments.c.comment != "")
     query = (
-        select(judgments.c.item_id, queue_items.c.output_id, is_picked(run.id))
+        select(judgments.c.item_id, queue_items.c.output_id, is_picked(run.id), queues.c.id)
         .select_from(with_labels().join(queues, queues.c.id == queue_items.c.queue_id))
         .where(queues.c.mode == "answers", run_of(queue_items.c.output_id) == run.id)
         .where(within(run, queue_items.c.output_id))

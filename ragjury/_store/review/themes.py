@@ -1,6 +1,7 @@
 """Stored themes, and which comment is in which. Whoever changes them holds the lock `THEMES`."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from sqlalchemy import delete, exists, insert, select, update
 
@@ -25,6 +26,14 @@ def add(tx: Transaction, name: str, *, is_complaint: bool) -> Theme:
 
 def keep(tx: Transaction, theme: Theme) -> None:
     """Store a theme's name and kind as a person wants them, and its comments as their choice."""
+    save(tx, replace(theme, is_kept=True))
+    tx.execute(
+        update(comment_themes).filter_by(theme_id=theme.id).values(placed_by=Placer.PERSON.value)
+    )
+
+
+def save(tx: Transaction, theme: Theme) -> None:
+    """Overwrite the stored theme that has this one's id."""
     tx.execute(
         update(themes)
         .filter_by(id=theme.id)
@@ -32,12 +41,14 @@ def keep(tx: Transaction, theme: Theme) -> None:
             name=theme.name,
             folded_name=theme.name.casefold(),
             is_complaint=theme.is_complaint,
-            is_kept=True,
+            is_kept=theme.is_kept,
         )
     )
-    tx.execute(
-        update(comment_themes).filter_by(theme_id=theme.id).values(placed_by=Placer.PERSON.value)
-    )
+
+
+def placed_keys(tx: Transaction) -> list[str]:
+    """The keys of all comments that have been through a grouping, withdrawn ones too."""
+    return list(tx.execute(select(comment_themes.c.key)).scalars())
 
 
 def placements(tx: Transaction, keys: Iterable[str]) -> dict[str, Placement]:

@@ -1,12 +1,19 @@
 """The Comments page's pickers, and its list of comments."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._features.comments import ThemeCount, comment_cases, list_themes, move_comments
+from ragjury._features.comments import (
+    Arrangement,
+    ThemeCount,
+    comment_cases,
+    current_arrangement,
+    list_themes,
+    move_comments,
+    undo_correction,
+)
 from ragjury._features.review import list_queues
 from ragjury._formatting import pluralize
 from ragjury._records.review import Comment, Theme
@@ -129,14 +136,18 @@ def make_asked_move(workspace: Workspace) -> None:
     if _ASKED_MOVE not in st.session_state:
         return
     comment, destination = st.session_state.pop(_ASKED_MOVE)
-    former = comment.theme
-    back = (former.name, former.is_complaint) if former else (None, True)
     with forms.attempt():
-        outcome = move([comment.number], destination, True, workspace)
-        forms.succeed(outcome, undo=partial(move, [comment.number], *back))
+        before = current_arrangement(workspace)
+        theme = move_comments(workspace, [comment.number], destination)
+        forms.succeed(wording.describe_move(1, theme), undo=way_back(workspace, before))
 
 
-def move(numbers: list[str], to: str | None, is_complaint: bool, workspace: Workspace) -> str:
-    """Move comments, and say so. The workspace comes last, as an undo gets it."""
-    theme = move_comments(workspace, numbers, to, is_complaint=is_complaint)
-    return wording.describe_move(len(numbers), theme)
+def way_back(workspace: Workspace, before: Arrangement) -> Callable[[Workspace], str]:
+    """The undo of the correction that has just been made."""
+    after = current_arrangement(workspace)
+
+    def undo(acting: Workspace) -> str:
+        undo_correction(acting, before, after)
+        return "The themes are as they were."
+
+    return undo

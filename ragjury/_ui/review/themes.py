@@ -1,7 +1,6 @@
 """The Comments page's controls: grouping the comments, and working on one theme."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import streamlit as st
 
@@ -12,7 +11,7 @@ from ragjury._records.job import Job, JobKind, ThemesRequest
 from ragjury._records.review import Comment, CommentScope, Theme
 from ragjury._render.labels import comments as wording
 from ragjury._render.scoring import JOB_STATE_BADGES, time_left
-from ragjury._ui.review.comments import move
+from ragjury._ui.review.comments import way_back
 from ragjury._ui.widgets import forms, job_progress, routes
 from ragjury._ui.widgets.judge_controls import budget_input, judge_or_problem
 from ragjury._ui.widgets.markup import heading, notice, show
@@ -94,7 +93,7 @@ def theme_controls(workspace: Workspace, theme: Theme) -> None:
     # The keys name the theme, so that what was typed for one is never applied to the next.
     key = f"{workspace.db.display_name} {theme.id} {theme.name}"
     with st.container(horizontal=True):
-        with st.popover("Rename"):
+        with st.popover("Rename", key=f"renaming {key}"):
             _rename_form(workspace, theme, key)
         with st.popover("Merge"):
             _merge_form(workspace, theme, key)
@@ -106,8 +105,11 @@ def theme_controls(workspace: Workspace, theme: Theme) -> None:
         makes_judge = is_admin and st.button("Make a judge", key=f"judge {key}")
     with forms.attempt():
         if marks:
-            outcome = _mark(theme.name, not theme.is_complaint, workspace)
-            forms.succeed(outcome, undo=partial(_mark, theme.name, theme.is_complaint))
+            before = feature.current_arrangement(workspace)
+            marked = feature.mark_complaint(
+                workspace, theme.name, is_complaint=not theme.is_complaint
+            )
+            forms.succeed(wording.describe_marking(marked), undo=way_back(workspace, before))
         if makes_criterion:
             made = feature.criterion_from_theme(workspace, theme.name)
             rubric_page = routes.link("rubrics", rubric=made.rubric)
@@ -124,8 +126,9 @@ def _rename_form(workspace: Workspace, theme: Theme, key: str) -> None:
         is_sent = st.form_submit_button("Save the name", type="primary")
     if is_sent:
         with forms.attempt():
-            outcome = _rename(theme.name, name, workspace)
-            forms.succeed(outcome, undo=partial(_rename, name, theme.name))
+            before = feature.current_arrangement(workspace)
+            renamed = feature.rename_theme(workspace, theme.name, name)
+            forms.succeed(wording.describe_renaming(renamed), undo=way_back(workspace, before))
 
 
 def _merge_form(workspace: Workspace, theme: Theme, key: str) -> None:
@@ -133,17 +136,7 @@ def _merge_form(workspace: Workspace, theme: Theme, key: str) -> None:
     into = st.selectbox("Merge it into", sorted(others, key=str.casefold), None, key=f"into {key}")
     if st.button("Merge them", type="primary", disabled=into is None, key=f"merge {key}") and into:
         with forms.attempt():
-            everywhere = feature.list_comments(workspace, CommentScope())
-            numbers = [comment.number for comment in everywhere if comment.theme == theme]
+            before = feature.current_arrangement(workspace)
             merged = feature.merge_themes(workspace, theme.name, into)
-            undo = partial(move, numbers, theme.name, theme.is_complaint)
+            undo = way_back(workspace, before)
             forms.succeed(wording.describe_merge(theme.name, merged), _view_of(merged), undo)
-
-
-def _rename(name: str, new_name: str, workspace: Workspace) -> str:
-    return wording.describe_renaming(feature.rename_theme(workspace, name, new_name))
-
-
-def _mark(name: str, is_complaint: bool, workspace: Workspace) -> str:
-    theme = feature.mark_complaint(workspace, name, is_complaint=is_complaint)
-    return wording.describe_marking(theme)

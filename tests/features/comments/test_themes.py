@@ -5,7 +5,10 @@ import pytest
 import ragjury
 from ragjury._core.workspace import open_workspace
 from ragjury._features import comments
-from ragjury._records.review import CommentScope
+from ragjury._features.comments import current_arrangement, undo_correction
+from ragjury._features.judges.labels import Part, part_of, question_key
+from ragjury._records.case import Case
+from ragjury._records.review import CommentScope, Placer
 from tests.support.commenting import (
     KOREAN,
     LENGTH,
@@ -18,6 +21,7 @@ from tests.support.commenting import (
     theme_of,
 )
 from tests.support.reviewing import Reviewer
+from tests.support.samples import numbered
 
 pytestmark = pytest.mark.slow
 
@@ -88,7 +92,7 @@ def test_bad_corrections_are_refused_and_change_nothing(cli):
     with pytest.raises(ragjury.InputError, match="role"):
         comments.list_comments(viewer.acting_as("reviewer", "One"), CommentScope())
     assert groups() == before
-    assert ragjury.themes.criterion(first).version == 2
+    assert ragjury.themes.criterion(first).version == 1
 
 
 def sort_by_meaning(call):
@@ -140,12 +144,53 @@ def test_a_theme_becomes_a_criterion_and_a_judge_that_scores(judge):
     ragjury.themes.group()
     ragjury.themes.rename(theme_of(SOURCES[0]), "Cites no source")
     made = ragjury.themes.criterion("Cites no source")
-    assert (made.rubric, made.version, made.criterion) == ("Quick rating", 2, "cites_no_source")
-    assert ragjury.themes.judge("Cites no source").version == 2
+    assert (made.rubric, made.version, made.criterion) == (
+        "Quick rating, extended",
+        1,
+        "cites_no_source",
+    )
+    assert ragjury.themes.judge("Cites no source").version == 1
 
     run.score("judge.cites_no_source")
-    assert all(text in str(judge.calls[0].body) for text in SOURCES)
+    cases = [Case(id=row["id"], question=row["question"]) for row in numbered(len(SOURCES))]
+    parts = [part_of(question_key(case)) for case in cases]
+    assert set(parts) == set(Part)
+    for text, part in zip(SOURCES, parts, strict=True):
+        assert (f'"{text}' in str(judge.calls[0].body)) == (part is Part.DEVELOPMENT)
     assert open_workspace().run("run").cases == len(judge.calls)
     rows = [{"id": "n000", "rating": 2, "cites_no_source": "yes"}]
     ragjury.import_ratings(rows, "next", run="run", rubric=made.rubric, reviewer="One")
     ragjury.judges.edit("cites_no_source", queue="next")
+
+
+@pytest.mark.parametrize(
+    "correct",
+    [
+        lambda: ragjury.themes.rename(theme_of(LENGTH[0]), "Wordy"),
+        lambda: ragjury.themes.merge(theme_of(LENGTH[0]), theme_of(SOURCES[0])),
+        lambda: ragjury.themes.move([number_of(ONE_OFF)], "Penguins"),
+        lambda: ragjury.themes.move([number_of(LENGTH[0])], theme_of(SOURCES[0])),
+    ],
+)
+def test_an_undo_leaves_nothing_marked_as_a_persons_choice(correct):
+    commented_run()
+    ragjury.themes.group()
+    workspace = open_workspace()
+    names = [theme_of(text) for text in TEXTS]
+    before = current_arrangement(workspace)
+    correct()
+    after = current_arrangement(workspace)
+
+    undo_correction(workspace, before, after)
+    restored = current_arrangement(workspace)
+    assert [theme_of(text) for text in TEXTS] == names
+    assert not any(theme.is_kept for theme in restored.themes.values())
+    assert {placement.by for placement in restored.placements.values()} == {Placer.WORDING}
+    with pytest.raises(ragjury.InputError, match="changed since"):
+        undo_correction(workspace, before, after)
+
+
+def test_a_queue_without_comments_does_not_dilute_the_complaints():
+    run = commented_run()
+    comment([""] * 20, queue="silent")
+    assert run.failures().comments.reviewed == len(TEXTS)

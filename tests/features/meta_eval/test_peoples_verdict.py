@@ -13,6 +13,8 @@ from ragjury._statistics import sequential
 from tests.support.changes import answered, label
 from tests.support.reviewing import Reviewer
 
+pytestmark = pytest.mark.slow
+
 
 def verdict(run="new", **options):
     return ragjury.estimate("q", run, baseline="old", **options)

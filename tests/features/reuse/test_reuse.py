@@ -9,6 +9,8 @@ from tests.support.changes import answered, label
 from tests.support.page_text import page_text
 from tests.support.reviewing import Reviewer
 
+pytestmark = pytest.mark.slow
+
 THUMBS = "human.thumbs_up"
 
 
