@@ -70,7 +70,7 @@ from ragjury._render.experiments import (
 from ragjury._render.golden.datasets import version_to_dict, withdrawn_notes
 from ragjury._render.judge_documents import with_checks
 from ragjury._render.notebook import as_html
-from ragjury._render.runs import overview_tables, overview_to_dict
+from ragjury._render.runs import overview_tables, overview_to_dict, picked_result_notes
 from ragjury._render.safety import safety_document, safety_tables
 from ragjury._render.scoring import explain_errors, scoring_notes, unfinished_json, unfinished_note
 from ragjury._render.wordings import rewording_notes
@@ -310,7 +310,7 @@ class Run:
         for name in chosen:
             if name not in overview.results:
                 raise not_found_error("metric of this run", name, overview.results)
-        notes = self.notes
+        notes = [*self.notes, *picked_result_notes(overview.results.values())]
         content = overview_to_dict(overview) | {
             "judge": asdict(self.usage),
             "provenance": self.provenance,

@@ -114,6 +114,8 @@ class Result:
 
     source: RunMetric
     aggregate: Aggregate
+    # Whether only some cases have a label, and not all of those were drawn at random.
+    rests_on_picked_cases: bool = False
 
     @property
     def metric(self) -> Metric:

@@ -24,6 +24,7 @@ from ragjury._render.compare import (
 from ragjury._render.console import note_lines, plain, table
 from ragjury._render.golden.datasets import withdrawn_notes
 from ragjury._render.repeats import run_size
+from ragjury._render.runs import picked_notes
 from ragjury._render.scoring import explain_availability
 
 _MAX_NAMES = 4
@@ -110,6 +111,8 @@ def _measurement(check: checks.MeasuredCriterion) -> str:
         cases = aggregate.scored + aggregate.skipped
         rows = "attempts" if aggregate.distinct_cases < aggregate.scored else "cases"
         text += f". It has a value on {aggregate.scored:,} of {cases:,} {rows}"
+    if check.picked_ratings:
+        text += ". Cases were picked for rating, so this figure is not the run's"
     return f"{text}. {stand_in_note(check)}".rstrip()
 
 
@@ -277,9 +280,10 @@ def _baseline_verdict(outcome: GateOutcome, comparison: Comparison) -> str:
 
 
 def gate_warnings(outcome: GateOutcome) -> list[str]:
-    """List the reasons to doubt the run's golden set, or the comparison with the baseline."""
+    """List the reasons to doubt the golden set, the ratings or the comparison with the baseline."""
     doubts = comparison_warnings(outcome.comparison) if outcome.comparison else []
-    return [*withdrawn_notes(outcome.run), *doubts]
+    picked = picked_notes(name for check in outcome.measured for name in check.picked_ratings)
+    return [*withdrawn_notes(outcome.run), *picked, *doubts]
 
 
 def gate_failure_message(outcome: GateOutcome) -> str:

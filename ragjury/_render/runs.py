@@ -1,6 +1,6 @@
 """A run's terminal tables, and the notes on how a run was made."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -78,6 +78,23 @@ def primary_note(run: RunInfo, primary: PrimaryMetrics) -> str:
     if primary.missing:
         text += f" The run has no value of {format_list(primary.missing)}, named as primary."
     return text
+
+
+def picked_notes(metrics: Iterable[str]) -> list[str]:
+    """Say that these ratings, if there are any, rest on cases that were picked."""
+    names = list(dict.fromkeys(metrics))
+    if not names:
+        return []
+    figures = "its figure is" if len(names) == 1 else "their figures are"
+    return [
+        f"Some or all of the cases with {format_list(names)} were picked, not drawn at random, "
+        f"so {figures} not the run's."
+    ]
+
+
+def picked_result_notes(results: Iterable[Result]) -> list[str]:
+    """The `picked_notes` on those of the results that need one."""
+    return picked_notes(result.metric.name for result in results if result.rests_on_picked_cases)
 
 
 def primary_choice_summary(choice: PrimaryChoice) -> str:

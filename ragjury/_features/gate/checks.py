@@ -47,6 +47,8 @@ class MeasuredCriterion(GateCheck):
     stands_in_for: str | None = None
     # People's rating of that metric's name, if the run has one. The criterion does not go by it.
     unused_rating: str | None = None
+    # The ratings behind the value that cover only some cases, not all of them drawn at random.
+    picked_ratings: tuple[str, ...] = ()
 
     @property
     def is_close(self) -> bool:

@@ -184,6 +184,12 @@ class ThresholdChecker:
                     threshold=threshold,
                     metric=metric,
                     aggregate=aggregate,
+                    picked_ratings=tuple(
+                        name
+                        for name in threshold.metrics
+                        if self.results[name].rests_on_picked_cases
+                        and results[name].aggregate.skipped
+                    ),
                 )
             )
         return min(outcomes, key=lambda outcome: _PREFERENCE.index(outcome.status), default=None)

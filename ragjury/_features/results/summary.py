@@ -80,7 +80,9 @@ def results_of(tx: Transaction, run: RunInfo, metrics: Iterable[RunMetric]) -> d
         aggregate = metric.aggregate
         if aggregate is None or metric.is_aggregate_outdated:
             aggregate = load_score_vector(tx, run, metric).aggregate()
-        results[metric.name] = Result(metric, aggregate)
+        is_partly_labelled = metric.from_labels and aggregate.skipped > 0
+        is_picked = is_partly_labelled and labels.has_non_random_labels(tx, run.id, metric)
+        results[metric.name] = Result(metric, aggregate, rests_on_picked_cases=is_picked)
     return results
 
 

@@ -189,6 +189,27 @@ def test_a_few_picked_ratings_meet_no_criterion():
         assert cause in result["checks"][0]["detail"]
 
 
+def test_a_figure_from_picked_ratings_is_said_not_to_be_the_runs(cli):
+    run = run_with("r", a=[1] * 6)
+    workspace = open_workspace()
+    criterion = {"metric": "human.rating", "at_least": 4}
+    caveat = "not the run's"
+    for n in (1, 3, 5):
+        rate_answer(workspace, workspace.run("r"), str(n), 1)
+    result = ragjury.gate(run, [criterion])
+    assert result["checks"][0]["status"] == "missed"
+    assert caveat in result["checks"][0]["detail"]
+    assert "'human.rating' were picked" in result["warnings"][0]
+    assert result["warnings"][0] in cli("show", "r", "--json")["notes"]
+    assert caveat in " ".join(cli("show", "r").output.split())
+    # Nothing is left out of a slice, or of a run, whose every case is rated.
+    assert caveat not in str(dict(ragjury.gate(run, [criterion | {"slice": {"level": "hard"}}])))
+    for n in (0, 2, 4):
+        rate_answer(workspace, workspace.run("r"), str(n), 1)
+    assert caveat not in str(dict(ragjury.gate(run, [criterion])))
+    assert caveat not in " ".join(run.show()["notes"])
+
+
 def test_the_result_is_a_dict_that_is_true_exactly_when_the_run_passes():
     run = run_with(a=[1, 0])
     passed = ragjury.gate(run, [{"metric": "a", "at_least": 0.5}])
