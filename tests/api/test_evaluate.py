@@ -159,6 +159,7 @@ def test_evaluate_loads_no_library_that_only_some_runs_need():
     assert not loaded & {"httpx", "phonenumbers", "pandas", "langchain_core", "distributed"}
 
 
+@pytest.mark.slow
 def test_mtrag(database, public_data):
     folder = public_data / "mtrag"
     report = ragjury.evaluate(folder / "reference.jsonl", folder / "golden.jsonl").to_dict(

@@ -30,6 +30,7 @@ def test_the_golden_set_is_varied_and_consistent():
     assert gold_ids <= {passage["id"] for passage in rows("corpus")}
 
 
+@pytest.mark.slow
 def test_the_demo_has_its_own_database_and_keeps_visitors_ratings():
     demo = open_demo()
     rate_answer(demo, demo.run("bm25"), "q01", 4)

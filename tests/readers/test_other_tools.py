@@ -277,6 +277,7 @@ def test_the_users_mapping_overrides_what_was_recognised(write, cli):
 
 
 @pytest.mark.parametrize("size", ["small", "large"])
+@pytest.mark.slow
 def test_real_ragas_results_open_with_no_flags(public_data, size):
     import pandas as pd
 

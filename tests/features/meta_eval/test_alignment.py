@@ -141,6 +141,7 @@ def test_a_constant_metric_or_unanimous_labels_give_the_labels_own_interval():
     assert (low, high) == (pytest.approx(0.886, abs=1e-3), 1)
 
 
+@pytest.mark.slow
 def test_known_values_on_public_mtrag(cli, public_data):
     folder = public_data / "mtrag"
     for name in ("reference", "gpt-4o", "llama-3.1-405b"):

@@ -175,6 +175,7 @@ def test_a_conversation_stays_in_one_split():
     assert [len({row["tags"]["conversation_id"] for row in rows}) for rows in splits] == [10] * 3
 
 
+@pytest.mark.slow
 def test_the_published_figures_of_the_airline_tasks(public_data, cli):
     shown = cli("evaluate", public_data / "agents" / "airline-gpt-4o.jsonl", "--json")
     assert (shown["cases"], shown["distinct_cases"]) == (200, 50)

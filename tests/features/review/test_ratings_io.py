@@ -159,6 +159,7 @@ def test_an_import_says_what_it_left_out_and_guessed(workspace, run, cli, write)
     ]
 
 
+@pytest.mark.slow
 def test_mtrag_alphas(workspace, cli, public_data):
     folder = public_data / "mtrag"
     for name in ("reference", "gpt-4o", "llama-3.1-405b"):
