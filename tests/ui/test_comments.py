@@ -20,7 +20,7 @@ def test_a_complaints_link_outlives_a_renaming_and_explains_a_merge():
     assert "Case n005" in visitor.follow("Question 5?").text
 
     ragjury.themes.merge("Wordy", theme_of(SOURCES[0]))
-    assert "the link asks for" in visitor.open(link).text
+    assert "may have been merged" in visitor.open(link).text
     assert ONE_OFF in visitor.text
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import textwrap
 from collections import Counter
 from dataclasses import dataclass, replace
 
@@ -24,7 +25,6 @@ from ragjury._records.storable import storable
 from ragjury._store.database import LockName, advisory_lock
 from ragjury._store.review import comments, themes
 
-_WORDS_PER_NAME = 4
 _MAX_NAME_LENGTH = 40
 _MAX_EXAMPLES = 6
 _MAX_EXAMPLE_LENGTH = 300
@@ -66,7 +66,8 @@ class _Draft:
 def _default_name(theme: Theme) -> str:
     """The first words of a theme's name, as a name that a metric can have."""
     words = re.findall(r"\w+", re.sub("['’]", "", theme.name.casefold()))
-    return "_".join(words[:_WORDS_PER_NAME])[:_MAX_NAME_LENGTH] or f"theme_{theme.id}"
+    fitting = textwrap.shorten(" ".join(words), _MAX_NAME_LENGTH, placeholder="")
+    return fitting.replace(" ", "_") or f"theme_{theme.id}"
 
 
 def criterion_from_theme(

@@ -71,10 +71,13 @@ def pick_theme(
     """List the themes as links. Returns the one that the URL names, and the comments to list."""
     by_id = {str(count.theme.id): count for count in counts}
     without_theme = [comment for comment in comments if comment.theme is None]
-    options = ["", _NO_THEME, *by_id]
-    chosen = routes.one_of(
-        "Theme", "theme", options, describe=lambda value: value or "all comments"
-    )
+    chosen = routes.value_of("theme") or ""
+    if chosen not in ("", _NO_THEME, *by_id):
+        notice(
+            "The theme that was chosen has no comments here now, so all comments are shown and "
+            "nothing was done to it. It may have been merged into another, or regrouped."
+        )
+        chosen = ""
     show(
         "comments/themes",
         counts=counts,

@@ -194,3 +194,16 @@ def test_a_queue_without_comments_does_not_dilute_the_complaints():
     run = commented_run()
     comment([""] * 20, queue="silent")
     assert run.failures().comments.reviewed == len(TEXTS)
+
+
+@pytest.mark.parametrize(
+    ("theme", "name"),
+    [
+        ("Cites no sources at all", "cites_no_sources_at_all"),
+        ("Gives the price of last year's subscription", "gives_the_price_of_last_years"),
+    ],
+)
+def test_a_criterion_is_named_by_whole_words_of_its_theme(theme, name):
+    commented_run()
+    ragjury.themes.move([number_of(ONE_OFF)], theme)
+    assert ragjury.themes.criterion(theme).criterion == name
