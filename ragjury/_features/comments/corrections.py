@@ -55,12 +55,10 @@ def merge_themes(workspace: Workspace, name: str, into: str) -> Theme:
         return _keep(tx, destination)
 
 
-def move_comments(
-    workspace: Workspace, numbers: Collection[str], to: str | None, *, is_complaint: bool = True
-) -> Theme | None:
+def move_comments(workspace: Workspace, numbers: Collection[str], to: str | None) -> Theme | None:
     """Put comments into the theme of this name, or into none.
 
-    If the name is new, the theme is made, and `is_complaint` applies to it.
+    If the name is new, the theme is made, as a complaint.
     """
     if not numbers:
         raise InputError("Name at least one comment to move.")
@@ -75,6 +73,6 @@ def move_comments(
         theme = None
         if name is not None:
             theme = themes_by_folded_name(tx).get(name.casefold())
-            theme = _keep(tx, theme or themes.add(tx, name, is_complaint=is_complaint))
+            theme = _keep(tx, theme or themes.add(tx, name, is_complaint=True))
         themes.place(tx, {key_by_number[number]: theme for number in numbers}, Placer.PERSON)
         return theme

@@ -7,11 +7,10 @@ import streamlit as st
 from ragjury._core import jobs
 from ragjury._core.workspace import Workspace
 from ragjury._features.judges import JudgeReport, submit_judge_work
-from ragjury._records.job import Job, JobKind, JudgeRequest, JudgeWork
+from ragjury._records.job import JobKind, JudgeRequest, JudgeWork
 from ragjury._records.judge import NamedJudge, Origin
 from ragjury._render.judges import WORK
-from ragjury._render.scoring import JOB_STATE_BADGES, time_left
-from ragjury._ui.widgets import forms, job_progress, routes
+from ragjury._ui.widgets import forms, job_progress
 from ragjury._ui.widgets.judge_controls import budget_input, judge_or_problem
 from ragjury._ui.widgets.markup import notice, show
 
@@ -66,7 +65,9 @@ def latest_job(workspace: Workspace, judge: NamedJudge) -> None:
             return
         request = job.request_as(JudgeRequest)
         if job.is_open:
-            _watch(workspace, job)
+            job_progress.watch(
+                workspace, job, lambda current: _title(current.request_as(JudgeRequest))
+            )
         elif request.judge == judge.name and job.state == "cancelled" and job.usage.calls:
             notice(f"{_title(request)}, was cancelled after {job.usage}. The replies are kept.")
         elif request.judge == judge.name and job.message:
@@ -75,22 +76,3 @@ def latest_job(workspace: Workspace, judge: NamedJudge) -> None:
 
 def _title(request: JudgeRequest) -> str:
     return f"{WORK[request.work]}, with version {request.version} of {request.judge}"
-
-
-def _watch(workspace: Workspace, job: Job) -> None:
-    def draw() -> bool:
-        jobs.ensure_worker(workspace, demo=routes.in_demo())
-        current = jobs.latest(workspace, JobKind.JUDGE)
-        if current is None:
-            return False
-        show(
-            "scoring/job",
-            job=current,
-            title=_title(current.request_as(JudgeRequest)),
-            badges=JOB_STATE_BADGES,
-            time_left=time_left(current.seconds_left),
-        )
-        return current.id == job.id and current.state == job.state
-
-    job_progress.follow(draw)
-    job_progress.start_or_cancel(workspace, job)

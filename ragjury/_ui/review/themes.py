@@ -10,7 +10,6 @@ from ragjury._features import comments as feature
 from ragjury._records.job import Job, JobKind, ThemesRequest
 from ragjury._records.review import Comment, CommentScope, Theme
 from ragjury._render.labels import comments as wording
-from ragjury._render.scoring import JOB_STATE_BADGES, time_left
 from ragjury._ui.review.comments import way_back
 from ragjury._ui.widgets import forms, job_progress, routes
 from ragjury._ui.widgets.judge_controls import budget_input, judge_or_problem
@@ -28,7 +27,7 @@ def grouping_controls(
     # One container, so that the rest of the page keeps its place.
     with st.container():
         if job and job.is_open:
-            _watch(workspace, job)
+            job_progress.watch(workspace, job, lambda _: "Grouping comments with the judge")
             return
         has_new = any(comment.placement is None for comment in comments)
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -60,25 +59,6 @@ def _judge_form(workspace: Workspace, scope: CommentScope, last: Job | None, *, 
         with forms.attempt():
             feature.submit_grouping(workspace, ThemesRequest(scope.queue, scope.run, anew, budget))
             st.rerun()
-
-
-def _watch(workspace: Workspace, job: Job) -> None:
-    def draw() -> bool:
-        jobs.ensure_worker(workspace, demo=routes.in_demo())
-        current = jobs.latest(workspace, JobKind.THEMES)
-        if current is None:
-            return False
-        show(
-            "scoring/job",
-            job=current,
-            title="Grouping comments with the judge",
-            badges=JOB_STATE_BADGES,
-            time_left=time_left(current.seconds_left),
-        )
-        return current.id == job.id and current.state == job.state
-
-    job_progress.follow(draw)
-    job_progress.start_or_cancel(workspace, job)
 
 
 def _view_of(theme: Theme | None) -> str:

@@ -9,6 +9,7 @@ from ragjury._core import jobs
 from ragjury._core.workspace import Workspace
 from ragjury._errors import RagJuryError
 from ragjury._records.job import Job
+from ragjury._render.scoring import JOB_STATE_BADGES, time_left
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import show
 
@@ -35,6 +36,27 @@ def job(workspace: Workspace, watched: Job, template: str) -> None:
     if st.button("Cancel"):
         jobs.cancel(workspace, watched)
         st.rerun()
+
+
+def watch(workspace: Workspace, open_job: Job, title: Callable[[Job], str]) -> None:
+    """Show a job that waits for its estimate to be accepted, or runs, with its buttons."""
+
+    def draw() -> bool:
+        jobs.ensure_worker(workspace, demo=routes.in_demo())
+        current = jobs.latest(workspace, open_job.kind)
+        if current is None:
+            return False
+        show(
+            "scoring/job",
+            job=current,
+            title=title(current),
+            badges=JOB_STATE_BADGES,
+            time_left=time_left(current.seconds_left),
+        )
+        return current.id == open_job.id and current.state == open_job.state
+
+    follow(draw)
+    start_or_cancel(workspace, open_job)
 
 
 def start_or_cancel(workspace: Workspace, open_job: Job) -> None:
