@@ -7,7 +7,9 @@ SELECT quote_ident(conname) AS sql,
        connoinherit AS is_own,
        conkey AS keys,
        confrelid AS parent_oid,
-       confdeltype = 'c' AS cascades,
+       confdeltype AS on_delete,
+       confupdtype AS on_update,
+       condeferred AS is_deferred,
        confkey AS parent_keys,
        -- The key's own equality: a bare = may be another, as for citext off the search path.
        ARRAY(SELECT format('OPERATOR(%%s.%%s)', oprnamespace::regnamespace, oprname)
@@ -16,7 +18,8 @@ SELECT quote_ident(conname) AS sql,
               ORDER BY place) AS operators,
        (to_jsonb(pg_constraint) ->> 'conperiod')::boolean IS TRUE AS is_temporal,
        CASE WHEN contype = 'c' AND conrelid <> ALL (%(locked)s::oid[])
-            THEN pg_get_expr(conbin, conrelid) END AS expression
+            THEN pg_get_expr(conbin, conrelid) END AS expression,
+       CASE WHEN contype = 'f' THEN pg_get_constraintdef(oid) END AS definition
   FROM pg_constraint
  WHERE conrelid = ANY (%(tables)s::oid[])
    AND conparentid = 0

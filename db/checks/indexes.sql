@@ -2,6 +2,7 @@
 -- in the source text, because printing one would wait for a lock on its table.
 SELECT c.oid,
        i.indrelid AS table_oid,
+       c.relname AS name,
        format('%%I.%%I', n.nspname, c.relname) AS sql,
        m.amname AS method,
        c.relkind = 'I' AS is_partitioned,
@@ -25,6 +26,9 @@ SELECT c.oid,
            AS expressions,
        regexp_replace(i.indpred::text, ':(location|list_start|list_end) -?\d+', '', 'g')
            AS condition,
+       CASE WHEN i.indrelid <> ALL (%(locked)s::oid[]) THEN pg_get_indexdef(c.oid) END AS definition,
+       CASE WHEN i.indrelid <> ALL (%(locked)s::oid[]) THEN pg_get_expr(i.indpred, i.indrelid) END
+           AS predicate,
        pg_stat_get_numscans(c.oid) AS scans,
        coalesce(CASE WHEN i.indrelid = ANY (%(locked)s::oid[])
                      THEN c.relpages * current_setting('block_size')::bigint

@@ -18,8 +18,8 @@ SELECT current_setting('server_version_num')::int / 10000 AS major,
            (SELECT min(least(last_vacuum, last_autovacuum, last_analyze, last_autoanalyze))
               FROM pg_stat_all_tables),
            now()))::float8 AS statistics_age_s,
-       (SELECT extnamespace::regnamespace::text FROM pg_extension
-         WHERE extname = 'pg_stat_statements') AS statements_schema
+       (SELECT coalesce(json_object_agg(extname, extnamespace::regnamespace::text), '{}')
+          FROM pg_extension) AS extensions
   FROM pg_stat_database s
   JOIN pg_database d ON d.oid = s.datid
  WHERE d.datname = current_database()

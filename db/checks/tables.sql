@@ -9,10 +9,12 @@ WITH locked AS (
 )
 SELECT c.oid,
        n.nspname AS schema,
+       quote_ident(n.nspname) AS schema_sql,
        c.relname AS name,
        format('%I.%I', n.nspname, c.relname) AS sql,
        c.relkind AS kind,
        (SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition) AS parent,
+       c.relkind = 'r' AND c.relhassubclass AS has_heirs,
        x.is_locked,
        has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT') AS is_granted,
        c.relrowsecurity AND row_security_active(c.oid) AS hides_rows,
@@ -31,7 +33,8 @@ SELECT c.oid,
        (SELECT json_agg(json_build_object(
                    'number', a.attnum, 'name', a.attname, 'sql', quote_ident(a.attname),
                    'type', t.typname, 'category', t.typcategory, 'modifier', a.atttypmod,
-                   'is_required', a.attnotnull, 'is_generated', a.attgenerated <> '')
+                   'is_required', a.attnotnull, 'is_generated', a.attgenerated <> '',
+                   'has_default', a.atthasdef, 'type_sql', format_type(a.atttypid, a.atttypmod))
                    ORDER BY a.attnum)
           FROM pg_attribute a
           JOIN pg_type t ON t.oid = a.atttypid

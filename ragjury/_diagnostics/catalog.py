@@ -22,6 +22,9 @@ class Column(NamedTuple):
     modifier: int
     is_required: bool
     is_generated: bool
+    has_default: bool
+    # The type in full, with its length and any schema.
+    type_sql: str
 
 
 @dataclass
@@ -30,6 +33,7 @@ class Index:
 
     oid: int
     table_oid: int
+    name: str
     sql: str
     method: str
     is_partitioned: bool
@@ -45,6 +49,9 @@ class Index:
     orderings: list[str]
     expressions: str | None
     condition: str | None
+    # Its CREATE INDEX and its WHERE as SQL, unless the table is locked.
+    definition: str | None
+    predicate: str | None
     scans: int
     bytes: int
 
@@ -55,10 +62,12 @@ class Table:
 
     oid: int
     schema: str
+    schema_sql: str
     name: str
     sql: str
     kind: str
     parent: int | None
+    has_heirs: bool
     is_locked: bool
     is_granted: bool
     hides_rows: bool
@@ -206,6 +215,23 @@ class Catalog:
         rows = self.session.catalog("constraints", **self._scope(self.relations))
         return [row for row in rows if row.kind != "f" or row.parent_oid in self.relations]
 
+    def references_to(self, table: Table) -> list[Any]:
+        """The foreign keys that refer to a table."""
+        return self._references.get(table.oid, [])
+
+    @cached_property
+    def _references(self) -> dict[int, list[Any]]:
+        by_parent: dict[int, list[Any]] = {}
+        for constraint in self.constraints:
+            if constraint.kind == "f":
+                by_parent.setdefault(constraint.parent_oid, []).append(constraint)
+        return by_parent
+
+    def extension_schema(self, name: str) -> str | None:
+        """The schema of an extension, as SQL spells it, or `None` if that is not installed."""
+        schemas: dict[str, str] = self.server.extensions
+        return schemas.get(name)
+
     @cached_property
     def _search_path(self) -> list[str]:
         return list(self.session.read("SELECT current_schemas(false)::text[] AS names")[0].names)
@@ -234,7 +260,9 @@ class Catalog:
 
     def before_deleting(self, table: Table, advice: str) -> str:
         """The comment above a fix that deletes rows."""
-        keys = (key for key in self.constraints if key.parent_oid == table.oid and key.cascades)
+        keys = (
+            key for key in self.constraints if key.parent_oid == table.oid and key.on_delete == "c"
+        )
         others = ", ".join(dict.fromkeys(self.relations[key.table_oid].sql for key in keys))
         # A name may hold a line break, which would end the comment.
         comment = f"-- {advice}\n"

@@ -5,21 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from ragjury._diagnostics import (
-    activity,
-    backup_drill,
-    constraints,
-    indexes,
-    migration_drill,
-    quality,
-    queries,
-    storage,
-    vectors,
-    write_drill,
-)
 from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.catalog import Catalog, Table
+from ragjury._diagnostics.checks import activity, constraints, indexes, quality, queries, storage
 from ragjury._diagnostics.checks_file import ChecksFile, TableRules
+from ragjury._diagnostics.drills import backup, migration, writes
+from ragjury._diagnostics.rag import vectors
 from ragjury._diagnostics.session import Session, Unavailable
 from ragjury._errors import InputError
 from ragjury._formatting import short_repr
@@ -60,29 +51,47 @@ class Drills:
     ddl: str = ""
 
 
+@dataclass(frozen=True)
+class Expectations:
+    """What the user expects of a database.
+
+    Attributes:
+        file: The queries, rules and thresholds.
+        unique: Further unique keys, each as TABLE.COLUMN.
+    """
+
+    file: ChecksFile
+    unique: Sequence[str] = ()
+
+
 def diagnose(
-    address: Address, file: ChecksFile, unique: Sequence[str], drills: Drills
+    address: Address, expected: Expectations, drills: Drills | None = None, *, is_copy: bool = False
 ) -> tuple[list[Check], list[TableSize]]:
-    """Run every check and the requested drills. Returns the checks and the tables' sizes."""
+    """Run every check and the requested drills. Returns the checks and the tables' sizes.
+
+    On a copy, the checks on the server are left out, since no fix that is tried there reaches it.
+    """
+    file = expected.file
     with Session(address) as session:
         catalog = Catalog(session, file.thresholds)
         sizes: list[TableSize] = []
         rules = list(file.tables)
 
         def count_rows() -> list[Check]:
-            rules.extend(_unique_rule(catalog, text) for text in unique)
+            rules.extend(_unique_rule(catalog, text) for text in expected.unique)
             sizes[:], counted = storage.table_sizes(catalog)
             return counted
 
         # First, since other checks go by the counts.
         checks = session.attempt("row_counts", "database", count_rows)
         named = [check for query in file.queries for check in queries.check_query(catalog, query)]
-        for check in (*_SERVER_CHECKS, *_TABLE_CHECKS, *_VECTOR_CHECKS):
+        for check in (*(() if is_copy else _SERVER_CHECKS), *_TABLE_CHECKS, *_VECTOR_CHECKS):
             checks += session.attempt(check.__name__, "database", partial(_run, check, catalog))
         checks += named
         for table in rules:
             checks += quality.check_table(catalog, table)
-        checks += _drill(catalog, file, rules, drills)
+        if drills:
+            checks += _drill(catalog, file, rules, drills)
     return checks, sizes
 
 
@@ -120,23 +129,21 @@ def _drill(
     attempt = catalog.session.attempt
     checks = []
 
-    def writes() -> list[Check]:
+    def time_writes() -> list[Check]:
         return [
             check
             for table in _tables_to_drill(catalog, rules)
-            for check in attempt(
-                "insert_latency", table.sql, partial(write_drill.drill, catalog, table)
-            )
+            for check in attempt("insert_latency", table.sql, partial(writes.drill, catalog, table))
         ]
 
     if "writes" in drills.names:
-        checks += attempt("insert_latency", "database", writes)
+        checks += attempt("insert_latency", "database", time_writes)
     if "backup" in drills.names:
         checks += attempt(
-            "backup_restore", "database", partial(backup_drill.drill, catalog, drills.server)
+            "backup_restore", "database", partial(backup.drill, catalog, drills.server)
         )
     if "migration" in drills.names:
-        rehearse = partial(migration_drill.drill, catalog, drills.server, drills.ddl, file.queries)
+        rehearse = partial(migration.drill, catalog, drills.server, drills.ddl, file.queries)
         checks += attempt("migration", "named queries", rehearse)
     return checks
 

@@ -194,6 +194,11 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def spelt(name: str) -> str:
+    """A name of our own making, quoted only if it must be. Its underscore rules out a keyword."""
+    return name if re.fullmatch(r"[a-z][a-z0-9]*_[a-z0-9_]+", name) else identifier(name)
+
+
 def first_line(error: Exception) -> str:
     """The main line of an error, without its full stop."""
     primary = error.diag.message_primary if isinstance(error, psycopg2.Error) else None

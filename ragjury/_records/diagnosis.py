@@ -26,13 +26,16 @@ class Check:
         subject: The table, index or query that it is about.
         value: In `unit`: "share" (0 to 1), "bytes", "ms", "s", or what is counted.
         detail: One sentence.
-        fix: SQL that would mend it. Nothing ever runs this for you.
+        fix: SQL that would mend it. RagJury only ever runs this on a copy.
         target: The threshold that it is held to, in words. `threshold` is the same.
         examples: Some of the rows or sessions behind it.
         plan: For a query, the steps of its plan: `depth, step, condition, examined, kept, ms`.
         p50: For a latency, whose `value` is its p95.
         rows_a_second: For the inserts and upserts of a drill.
         limit: The threshold as a number in `unit`, for a share or a time.
+        steps: The parts of a `fix` that a client must send one by one. Empty if it can go as one.
+        deleted_rows: How many rows the `fix` deletes of each table; `None` if not counted.
+        trial_tables: The tables that trying the `fix` on a copy needs. Empty if it cannot be tried.
     """
 
     name: str
@@ -48,6 +51,9 @@ class Check:
     p50: float | None = None
     rows_a_second: float | None = None
     limit: float | None = None
+    steps: list[str] = field(default_factory=list)
+    deleted_rows: dict[str, int | None] = field(default_factory=dict)
+    trial_tables: list[str] = field(default_factory=list)
 
     @property
     def threshold(self) -> str:

@@ -8,10 +8,10 @@ import psycopg2
 import pytest
 
 import ragjury
-from ragjury._diagnostics import activity
 from ragjury._diagnostics import findings as check_helpers
 from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.catalog import Catalog
+from ragjury._diagnostics.checks import activity
 from ragjury._diagnostics.checks_file import Thresholds
 from ragjury._diagnostics.session import Session
 from ragjury._records.diagnosis import amount

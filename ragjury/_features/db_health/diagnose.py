@@ -129,7 +129,8 @@ def diagnose_database(
                 database.scratch_url, f"ragjury.toml, databases.{database.name}.scratch_url,"
             )
         requested = postgres.Drills(drill_names, server, ddl or "")
-        results, tables = postgres.diagnose(database.address, file, unique, requested)
+        expected = postgres.Expectations(file, unique)
+        results, tables = postgres.diagnose(database.address, expected, requested)
     diagnosis = Diagnosis(database.location, datetime.now(UTC), results, tables, tuple(drill_names))
     # Before the file accepts any finding: a failed drill stays one in the history.
     summary = diagnosis.summary()

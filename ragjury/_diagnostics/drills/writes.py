@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import psycopg2
 
 from ragjury._diagnostics.catalog import Catalog, Column, Table
+from ragjury._diagnostics.drills.scratch import scratch
 from ragjury._diagnostics.findings import latency
-from ragjury._diagnostics.scratch import scratch
 from ragjury._diagnostics.session import Session, Unavailable, first_line
 from ragjury._records.diagnosis import Check
 

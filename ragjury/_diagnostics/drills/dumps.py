@@ -9,8 +9,8 @@ from pathlib import Path
 from ragjury._diagnostics import programs
 from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.catalog import Catalog
+from ragjury._diagnostics.drills.scratch import scratch
 from ragjury._diagnostics.programs import ProgramFailed
-from ragjury._diagnostics.scratch import scratch
 from ragjury._diagnostics.session import Unavailable
 
 

@@ -8,7 +8,7 @@ import sqlparse
 from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.catalog import Catalog
 from ragjury._diagnostics.checks_file import Query
-from ragjury._diagnostics.dumps import fresh_copy
+from ragjury._diagnostics.drills.dumps import fresh_copy
 from ragjury._diagnostics.programs import ProgramFailed
 from ragjury._diagnostics.session import Session, Unavailable, first_line, without_values
 from ragjury._records.diagnosis import Check, Status

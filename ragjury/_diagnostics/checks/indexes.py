@@ -66,7 +66,7 @@ def _filtered_column(catalog: Catalog, table: Table) -> str:
     """The column without an index that the recorded statements compare most often."""
     uses: Counter[str] = Counter()
     leading = {index.keys[0] for index in table.indexes}
-    if schema := catalog.server.statements_schema:
+    if schema := catalog.extension_schema("pg_stat_statements"):
         with suppress(*catalog.session.errors):
             for statement in catalog.session.catalog("statements", schema):
                 source, _, conditions = statement.query.lower().partition("where")

@@ -3,8 +3,8 @@
 from typing import Any
 
 from ragjury._diagnostics.catalog import Catalog, Table
+from ragjury._diagnostics.checks.quality import example_rows, sample_share
 from ragjury._diagnostics.findings import or_passed, page_limit, read_each, unavailable
-from ragjury._diagnostics.quality import example_rows, sample_share
 from ragjury._diagnostics.session import Unavailable
 from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check, amount

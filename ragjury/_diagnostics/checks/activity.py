@@ -176,10 +176,10 @@ def slow_statements(catalog: Catalog) -> list[Check]:
         "This needs the extension pg_stat_statements.",
         f"-- shared_preload_libraries must name it; adding it there needs a restart.\n{setup}",
     )
-    if not catalog.server.statements_schema:
+    if not (schema := catalog.extension_schema("pg_stat_statements")):
         raise absent
     try:
-        statements = catalog.session.catalog("statements", catalog.server.statements_schema)
+        statements = catalog.session.catalog("statements", schema)
     except catalog.session.errors as error:
         raise absent if "shared_preload_libraries" in str(error) else error from None
     findings = [

@@ -5,7 +5,7 @@ from typing import Any
 
 from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.catalog import Catalog, Table
-from ragjury._diagnostics.dumps import fresh_copy
+from ragjury._diagnostics.drills.dumps import fresh_copy
 from ragjury._diagnostics.programs import ProgramFailed
 from ragjury._diagnostics.session import Session
 from ragjury._formatting import pluralize

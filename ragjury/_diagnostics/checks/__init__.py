@@ -1,0 +1,1 @@
+"""The checks on any PostgreSQL database, one module per subject."""

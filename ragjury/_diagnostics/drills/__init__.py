@@ -1,0 +1,1 @@
+"""Drills, which write only to scratch schemas and databases."""

@@ -1,0 +1,1 @@
+"""The SQL that mends a finding. It runs as given, and leaves nothing behind if it fails."""

@@ -1,0 +1,143 @@
+"""Fixes that add an index, without leaving a duplicate or an invalid one behind."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+
+from ragjury._diagnostics.catalog import Catalog, Index, Table
+from ragjury._diagnostics.fixes.script import LOCK_TIMEOUT, Fix, do_block
+from ragjury._diagnostics.session import spelt
+
+# Up to these sizes a build takes seconds. That is worth the safety of one transaction.
+_QUICK_BYTES = 64 * 2**20
+_QUICK_HNSW_ROWS = 20_000
+_MAX_NAME_BYTES = 63
+# What the server adds when it prints a definition: casts of text, schemas and brackets.
+_PRINTED_ONLY = re.compile(r"::(text|regconfig|character varying)\b|\w+\.(?=\w)|[\s()]")
+
+
+def is_quick_to_index(table: Table, method: str = "btree") -> bool:
+    """Whether a build is over so soon that writes may as well wait for it."""
+    return table.bytes <= _QUICK_BYTES and (method != "hnsw" or table.rows <= _QUICK_HNSW_ROWS)
+
+
+def add_index(
+    catalog: Catalog,
+    table: Table,
+    keys: Sequence[str],
+    *,
+    method: str = "btree",
+    unique: bool = False,
+    where: str = "",
+    replaces: Sequence[Index] = (),
+) -> Fix | None:
+    """The fix that gives a table this index, or `None` if it has that already.
+
+    `keys` are SQL, each with any operator class. The fix drops the indexes that the new one makes
+    redundant, and those in `replaces`.
+    """
+    shape = f"USING {method} ({', '.join(keys)})" + (f" WHERE {where}" if where else "")
+    alike = [index for index in table.indexes if _has_shape(index, shape)]
+    if any(index.is_valid and index.is_unique >= unique for index in alike):
+        return None
+    if method == "btree" and not where:
+        alike += [index for index in table.indexes if _is_prefix(index, keys)]
+    redundant = [i for i in alike if not (i.is_needed or i.is_being_built or i.parent)]
+    dropped = dict.fromkeys(index.sql for index in [*redundant, *replaces])
+    afterwards = [f"DROP INDEX IF EXISTS {index}" for index in dropped]
+    # The planner knows nothing of an expression's values until then.
+    if any("(" in key for key in keys):
+        afterwards.append(f"ANALYZE {table.sql}")
+    notes = [f"It takes the place of {', '.join(dropped)}."] if dropped else []
+
+    name = _free_name(catalog, table, keys, shape, "key" if unique else "idx")
+    create = "CREATE UNIQUE INDEX" if unique else "CREATE INDEX"
+    # IF NOT EXISTS, since several findings may ask for the same index.
+    index = f"IF NOT EXISTS {name} ON {table.sql} {shape.removeprefix('USING btree ')}"
+    is_quick = is_quick_to_index(table, method)
+    # A partitioned table cannot be indexed concurrently.
+    if is_quick or table.kind == "p":
+        how_long = "seconds at this size" if is_quick else "long at this size"
+        notes.append(f"Writes to the table wait while the index is built, which takes {how_long}.")
+        return Fix(tuple(notes), (f"{create} {index}", *afterwards), tables=(table.sql,))
+    notes.append(
+        "Writes go on while the index is built. Run the last step even if the build fails: it "
+        "removes the invalid index that a failure leaves."
+    )
+    finish = _finish(catalog, f"{table.schema_sql}.{name}", afterwards)
+    steps = (f"{create} CONCURRENTLY {index}", finish)
+    return Fix(tuple(notes), standalone=steps, tables=(table.sql,))
+
+
+def _finish(catalog: Catalog, index: str, afterwards: Sequence[str]) -> str:
+    """The statement that follows a concurrent build, whether that succeeded or not."""
+    found = f"to_regclass({catalog.session.literal(index)})"
+    lines = [
+        f"  SET LOCAL lock_timeout = '{LOCK_TIMEOUT}';",
+        f"  IF NOT EXISTS (SELECT FROM pg_index WHERE indexrelid = {found} AND indisvalid) THEN",
+        f"    DROP INDEX IF EXISTS {index};",
+    ]
+    if afterwards:
+        lines += ["  ELSE", *(f"    {statement};" for statement in afterwards)]
+    return do_block("\n".join([*lines, "  END IF;"]))
+
+
+def _has_shape(index: Index, shape: str) -> bool:
+    printed = f"USING {(index.definition or '').rpartition(' USING ')[2]}"
+    without_options = re.sub(r" WITH \([^()]*\)", "", printed)
+    return _PRINTED_ONLY.sub("", without_options) == _PRINTED_ONLY.sub("", shape)
+
+
+def _is_prefix(index: Index, keys: Sequence[str]) -> bool:
+    """Whether a B-tree on these keys serves every query that this plain index does."""
+    return not index.is_unique and any(
+        _has_shape(index, f"USING btree ({', '.join(keys[:length])})")
+        for length in range(1, len(keys))
+    )
+
+
+def _free_name(catalog: Catalog, table: Table, keys: Sequence[str], shape: str, end: str) -> str:
+    """A name that says what the index is on, and that no other index has."""
+    words = re.findall(r"\w+", " ".join([table.name, *keys]).lower())
+    stem = "_".join(word.removesuffix("_ops") for word in words)
+    taken = {
+        name
+        for other in catalog.relations.values()
+        if other.schema == table.schema
+        for name in (other.name, *(index.name for index in other.indexes))
+    }
+    name = f"{stem}_{end}"
+    digest = table.sql + shape
+    while name in taken or len(name.encode()) > _MAX_NAME_BYTES:
+        digest = hashlib.sha256(digest.encode()).hexdigest()[:6]
+        name = f"{stem.encode()[:50].decode(errors='ignore')}_{digest}_{end}"
+    return spelt(name)
+
+
+def drop_index(table: Table, index: Index, *notes: str) -> Fix:
+    """The fix that drops an index."""
+    if index.is_partitioned:  # it cannot be dropped concurrently
+        return Fix(notes, (f"DROP INDEX IF EXISTS {index.sql}",), tables=(table.sql,))
+    drop = f"DROP INDEX CONCURRENTLY IF EXISTS {index.sql}"
+    return Fix(notes, standalone=(drop,), tables=(table.sql,))
+
+
+def rebuild_index(catalog: Catalog, table: Table, index: Index, *notes: str) -> Fix:
+    """The fix that builds an index anew, in its place."""
+    if is_quick_to_index(table, index.method):
+        notes += ("Queries on the table wait while it is built, which takes seconds at this size.",)
+        return Fix(notes, (f"REINDEX INDEX {index.sql}",), tables=(table.sql,))
+    notes += (
+        "Writes go on while the index is built. Run the last step even if the build fails: it "
+        "removes the invalid copy that a failure leaves.",
+    )
+    leftovers = (
+        f"  SET LOCAL lock_timeout = '{LOCK_TIMEOUT}';\n"
+        "  EXECUTE coalesce((\n"
+        "    SELECT 'DROP INDEX ' || string_agg(indexrelid::regclass::text, ', ')\n"
+        "      FROM pg_index JOIN pg_class ON oid = indexrelid\n"
+        f"     WHERE indrelid = {catalog.session.literal(table.sql)}::regclass\n"
+        "       AND NOT indisvalid AND relname ~ '_cc(new|old)[0-9]*$'), '');"
+    )
+    steps = (f"REINDEX INDEX CONCURRENTLY {index.sql}", do_block(leftovers))
+    return Fix(notes, standalone=steps, tables=(table.sql,))

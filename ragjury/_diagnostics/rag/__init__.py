@@ -1,0 +1,1 @@
+"""The checks on a store of chunks and their embeddings, in pgvector."""
