@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, model_validator
 
@@ -13,6 +13,7 @@ from ragjury._records.rubric import Name, Words
 Amount = Annotated[float, Field(ge=0, le=1e12)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Sql = Annotated[Words, Field(min_length=1)]
+Distance = Literal["cosine", "l2", "inner_product", "l1"]
 
 
 class _Strict(BaseModel):
@@ -64,6 +65,29 @@ class TableRules(_Strict):
     forbid: dict[Name, Sql] = Field(default_factory=dict)
 
 
+class VectorStore(_Strict):
+    """A table of chunks and their embeddings. What is left out here is worked out from the table.
+
+    Attributes:
+        embedding: The vector column, where the table has several.
+        text: The column that holds a chunk's text.
+        metadata: The JSON column that holds its metadata.
+        id: The column, or the key of the metadata, that holds the ids that a golden set names.
+        distance: The distance that searches order by.
+        filters: The columns, or keys of the metadata, that searches filter on.
+        k: How many rows a search asks for.
+    """
+
+    table: Name
+    embedding: Name | None = None
+    text: Name | None = None
+    metadata: Name | None = None
+    id: Name | None = None
+    distance: Distance | None = None
+    filters: tuple[Name, ...] = ()
+    k: Annotated[int, Field(ge=1, le=500)] = 10
+
+
 class Ignored(_Strict):
     """Findings that the user accepts: a check's name, and a pattern for its subject."""
 
@@ -80,6 +104,9 @@ class ChecksFile(_Strict):
     )
     queries: tuple[Query, ...] = ()
     tables: tuple[TableRules, ...] = ()
+    vector_stores: tuple[VectorStore, ...] = ()
+    # The stored golden set whose relevant ids the vector stores must hold.
+    golden_set: Name | None = None
     ignore: tuple[Ignored, ...] = ()
 
     @model_validator(mode="before")
