@@ -10,6 +10,8 @@ from ragjury._records.metric import digits_against
 
 Status = Literal["fail", "warn", "unavailable", "pass"]
 WORST_FIRST: tuple[Status, ...] = ("fail", "warn", "unavailable", "pass")
+# The parts of a database's set-up that a check may be waiting for.
+SetupPart = Literal["unique", "required", "queries", "golden_set", "distance", "filters"]
 DRILL_CHECKS = {
     "writes": ("insert_latency", "upsert_latency"),
     "backup": ("backup_restore",),
@@ -36,6 +38,7 @@ class Check:
         steps: The parts of a `fix` that a client must send one by one. Empty if it can go as one.
         deleted_rows: How many rows the `fix` deletes of each table; `None` if not counted.
         trial_tables: The tables that trying the `fix` on a copy needs. Empty if it cannot be tried.
+        setup: For a check that is unavailable, the part of the set-up that would let it run.
     """
 
     name: str
@@ -54,6 +57,7 @@ class Check:
     steps: list[str] = field(default_factory=list)
     deleted_rows: dict[str, int | None] = field(default_factory=dict)
     trial_tables: list[str] = field(default_factory=list)
+    setup: SetupPart | None = None
 
     @property
     def threshold(self) -> str:

@@ -1,10 +1,9 @@
-"""The parts of the Database page: its picker, headline, history and drills."""
+"""The top of the Database page: its picker, its headline and its history."""
 
 from collections.abc import Mapping, Sequence
 
 import streamlit as st
 
-from ragjury._core import jobs
 from ragjury._core.workspace import Workspace
 from ragjury._errors import RagJuryError, not_found_error
 from ragjury._features.db_health import (
@@ -14,20 +13,13 @@ from ragjury._features.db_health import (
     diagnosed_locations,
     diagnosis_history,
     find_database,
-    latest_drill,
-    stored_diagnosis,
-    submit_drill,
     weekly_growth_bytes,
 )
 from ragjury._formatting import pluralize
-from ragjury._records.diagnosis import DRILL_CHECKS, Diagnosis, Reading, amount
-from ragjury._ui.widgets import charts, forms, job_progress, routes
-from ragjury._ui.widgets.markup import heading, notice, show
+from ragjury._records.diagnosis import Diagnosis, Reading, amount
+from ragjury._ui.widgets import charts, routes
+from ragjury._ui.widgets.markup import heading
 
-_DRILLS = {
-    "writes": "Time inserts and upserts, on an empty copy of each table",
-    "backup": "Dump the database, restore it into a fresh one, and compare",
-}
 _MAX_CASES_CHECKED_UNASKED = 20_000
 
 
@@ -55,7 +47,7 @@ def pick_database(workspace: Workspace, databases: Mapping[str, DatabaseToDiagno
     requested = st.query_params.get("database", options[0])
     if requested not in options:
         raise not_found_error("database", requested, options)
-    return routes.choice("Database", "database", options, describe=_title)
+    return routes.choice("Database", "database", options, describe=_title, resets=("check", "page"))
 
 
 def _title(name: str) -> str:
@@ -117,52 +109,3 @@ def history(readings: Sequence[Reading]) -> None:
     if series:
         with latency:
             charts.over_time("p95 latency", dict(list(series.items())[:8]), "ms")
-
-
-def drills(workspace: Workspace, database: DatabaseToDiagnose, readings: Sequence[Reading]) -> None:
-    """Show the latest result of each drill and, to an admin, the form that runs them."""
-    lead = "They write only to scratch objects, which are then removed, but do load the server."
-    heading("Drills", lead, 2)
-    latest = {drill: reading for reading in readings for drill in reading.drills}
-    results = [
-        (reading.at, check)
-        for drill, reading in latest.items()
-        for check in stored_diagnosis(workspace, reading).checks
-        if check.name in DRILL_CHECKS[drill]
-    ]
-    if results:
-        show("db_health/drills", results=results)
-    if not workspace.actor.may("manage"):
-        return
-    job = latest_drill(workspace, database)
-    if job and job.is_open:
-        _wait_for(workspace, database)
-        return
-    if job and job.state == "failed":
-        notice(f"The last drill could not run. {job.message}", "bad")
-    with st.container(border=True):
-        chosen = [name for name, words in _DRILLS.items() if st.checkbox(words)]
-        has_queries = bool(database.checks) or database.name == OWN_STORE
-        ddl = st.text_area(
-            "Rehearse a migration on a scratch copy, against the named queries",
-            placeholder="ALTER TABLE papers RENAME COLUMN title TO heading;"
-            if has_queries
-            else "This needs a checks file with named queries, in ragjury.toml.",
-            disabled=not has_queries,
-        )
-        if st.button("Run the drills", disabled=not (chosen or ddl.strip())):
-            with forms.attempt():
-                submit_drill(workspace, database, chosen, ddl.strip() or None)
-                st.rerun()
-
-
-def _wait_for(workspace: Workspace, database: DatabaseToDiagnose) -> None:
-    def draw() -> bool:
-        jobs.ensure_worker(workspace, demo=routes.in_demo())
-        if not ((job := latest_drill(workspace, database)) and job.is_open):
-            return False
-        state = "running" if job.state == "running" else "waiting for a worker"
-        notice(f"The drills are {state}. You can close this tab.")
-        return True
-
-    job_progress.follow(draw)
