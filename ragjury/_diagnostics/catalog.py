@@ -113,7 +113,7 @@ class Table:
         return [by_number[number] for number in numbers]
 
     def column(self, name: str) -> Column:
-        bare = _unquoted(name)
+        bare = unquoted(name)
         for fold in (str, str.casefold):
             if matches := [column for column in self.columns if fold(column.name) == fold(bare)]:
                 return matches[0]
@@ -142,7 +142,8 @@ class Table:
         return name + sample if self.is_stored else name
 
 
-def _unquoted(name: str) -> str:
+def unquoted(name: str) -> str:
+    """A name without the quotes that SQL may have put around it."""
     is_quoted = len(name) > 1 and name[0] == name[-1] == '"'
     return name[1:-1].replace('""', '"') if is_quoted else name
 
@@ -154,8 +155,11 @@ class Catalog:
         self.session = session
         self.thresholds = thresholds
         session.qualify = self._qualify
-        # The tables that timing the named queries reads whole, again and again.
-        self.scanned_by_us: set[int] = set()
+        # The tables that the named queries search. Their counts of full scans include our timing
+        # of those queries, also from before they had their index.
+        self.judged_by_plan: set[int] = set()
+        # The columns that the user's rules require, each as its table's oid and its name.
+        self.required: set[tuple[int, str]] = set()
 
     @cached_property
     def server(self) -> Any:
@@ -258,17 +262,12 @@ class Catalog:
             table = self.relations[table.parent or 0]
         return table
 
-    def before_deleting(self, table: Table, advice: str) -> str:
-        """The comment above a fix that deletes rows."""
-        keys = (
-            key for key in self.constraints if key.parent_oid == table.oid and key.on_delete == "c"
+    def may_be_null(self, table: Table, columns: Iterable[Column]) -> bool:
+        """Whether a fix may set these columns to NULL: neither the table nor a rule forbids it."""
+        return not any(
+            column.is_required or column.is_generated or (table.oid, column.name) in self.required
+            for column in columns
         )
-        others = ", ".join(dict.fromkeys(self.relations[key.table_oid].sql for key in keys))
-        # A name may hold a line break, which would end the comment.
-        comment = f"-- {advice}\n"
-        if others:
-            comment += f"-- Their rows in {' '.join(others.split())} are deleted with them!\n"
-        return comment
 
     def _qualify(self, name: str) -> str:
         known = self.__dict__.get("_relations")

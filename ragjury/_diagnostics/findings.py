@@ -6,12 +6,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ragjury._diagnostics.catalog import Catalog, Table
 from ragjury._diagnostics.session import Session, Unavailable
 from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check, amount
 
 T = TypeVar("T")
 
+# Space, and the invisible characters that text from PDFs and web pages carries.
+BLANK = r"E'^[\\s\\u00a0\\u200b\\u3000\\ufeff]*$'"
 _QUERIES_PER_BATCH = 100
 # Pages that one catalog check may read in all: about 120 MB.
 _PAGE_BUDGET = 15_000
@@ -40,6 +43,11 @@ def unavailable(name: str, noun: str, causes: Iterable[tuple[str, Unavailable]])
         )
         for (detail, fix), subjects in by_cause.items()
     ]
+
+
+def sample_share(catalog: Catalog, table: Table) -> float:
+    """The share of a table's rows that a data check reads."""
+    return min(1, catalog.thresholds.sample_rows / max(table.rows, 1))
 
 
 def page_limit(pages: Sequence[int]) -> float:

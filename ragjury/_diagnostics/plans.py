@@ -1,6 +1,5 @@
-"""Reading a query's plan: its steps, the rows that each looked at, and the index that it lacks."""
+"""Reading a query's plan: its steps, and the rows and the time that each took."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -11,7 +10,6 @@ Node = dict[str, Any]
 
 _CONDITIONS = ("Index Cond", "Recheck Cond", "Hash Cond", "Merge Cond", "Join Filter", "Filter")
 _MAX_INDEXED_DIMENSIONS = 2_000
-_VECTOR_CLASSES = {"<=>": "cosine", "<->": "l2", "<#>": "ip"}
 
 
 def walk(node: Node, above: tuple[Node, ...] = ()) -> Iterator[tuple[Node, tuple[Node, ...]]]:
@@ -60,58 +58,6 @@ def steps(root: Node) -> list[dict[str, Any]]:
 def _repeats(above: tuple[Node, ...]) -> bool:
     """Whether a step's loops ran one after another. Under a Gather, they ran side by side."""
     return not any(node["Node Type"].startswith("Gather") for node in above)
-
-
-def index_for(catalog: Catalog, node: Node, above: tuple[Node, ...]) -> str | None:
-    """An index that would spare a scan its work, where its filter or the order shows which."""
-    if (table := catalog.root_table(node.get("Schema"), node["Relation Name"])) is None:
-        return None
-    order = next((step["Sort Key"][0] for step in reversed(above) if "Sort Key" in step), "")
-    return _for_filter(table, node.get("Filter", "")) or _for_order(catalog, table, order)
-
-
-def _mention(sql: str) -> str:
-    """A column as a verbose plan prints it: after its table's alias, and perhaps cast."""
-    return rf"(?:\w+|\"[^\"]+\")\.{re.escape(sql)}(?:\)::[\w ]+?)?"
-
-
-def _for_filter(table: Table, condition: str) -> str | None:
-    equal = []
-    ranged = []
-    for column in table.columns:
-        name = _mention(column.sql)
-        # A full-text index does not serve LIKE '%x%'; a trigram index does.
-        if like := re.search(rf"(lower\(\(?)?{name}\)? (~~?\*?) ", condition):
-            indexed = f"lower({column.sql})" if like[1] else column.sql
-            return (
-                "CREATE EXTENSION IF NOT EXISTS pg_trgm;\n"
-                f"{table.create_index} USING gin ({indexed} gin_trgm_ops);"
-            )
-        if text := re.search(rf"to_tsvector\(('\w+')::regconfig, \(?{name}\) @@", condition):
-            return f"{table.create_index} USING gin (to_tsvector({text[1]}, {column.sql}));"
-        if re.search(rf"{name} (@@|@>|&&|\?[|&]?) ", condition):
-            return f"{table.create_index} USING gin ({column.sql});"
-        if field := re.search(rf"{name} ->> ('[^']*')::text\) = ", condition):
-            equal.append(f"({column.sql} ->> {field[1]})")
-        elif folded := re.search(rf"\b(lower|upper)\(\(?{name}\) = ", condition):
-            equal.append(f"{folded[1]}({column.sql})")
-        elif re.search(rf"{name} (= |IS NULL)", condition):
-            equal.append(column.sql)
-        elif re.search(rf"{name} [<>]=? ", condition):
-            ranged.append(column.sql)
-    if " OR " in condition:
-        return "\n".join(f"{table.create_index} ({key});" for key in equal + ranged) or None
-    return f"{table.create_index} ({', '.join(equal + ranged[:1])});" if equal or ranged else None
-
-
-def _for_order(catalog: Catalog, table: Table, order: str) -> str | None:
-    for column in table.columns:
-        name = _mention(column.sql)
-        if near := re.search(rf"{name} (<=>|<->|<#>) ", order):
-            return vector_index(catalog, table, column, _VECTOR_CLASSES[near[1]])
-        if plain := re.fullmatch(rf"{name}((?: DESC)?(?: NULLS \w+)?)", order):
-            return f"{table.create_index} ({column.sql}{plain[1]});"
-    return None
 
 
 def vector_index(catalog: Catalog, table: Table, column: Column, distance: str) -> str:

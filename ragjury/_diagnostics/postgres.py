@@ -7,7 +7,15 @@ from functools import partial
 
 from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.catalog import Catalog, Table
-from ragjury._diagnostics.checks import activity, constraints, indexes, quality, queries, storage
+from ragjury._diagnostics.checks import (
+    activity,
+    constraints,
+    full_scans,
+    indexes,
+    quality,
+    queries,
+    storage,
+)
 from ragjury._diagnostics.checks_file import ChecksFile, TableRules
 from ragjury._diagnostics.drills import backup, migration, writes
 from ragjury._diagnostics.rag import vectors
@@ -30,7 +38,7 @@ _TABLE_CHECKS: tuple[Callable[[Catalog], list[Check]], ...] = (
     storage.sequences,
     storage.dead_rows,
     indexes.invalid_indexes,
-    indexes.missing_indexes,
+    full_scans.missing_indexes,
     indexes.unindexed_foreign_keys,
     indexes.duplicate_indexes,
     indexes.unused_indexes,
@@ -79,6 +87,7 @@ def diagnose(
 
         def count_rows() -> list[Check]:
             rules.extend(_unique_rule(catalog, text) for text in expected.unique)
+            catalog.required = quality.required_columns(catalog, rules)
             sizes[:], counted = storage.table_sizes(catalog)
             return counted
 

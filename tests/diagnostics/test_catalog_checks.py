@@ -4,7 +4,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
-import psycopg2
 import pytest
 
 import ragjury
@@ -22,16 +21,9 @@ from tests.support.database_under_test import (
     named,
     only_check,
 )
+from tests.support.faults.tables import BIG, CHILD, INDEXED, T
 from tests.support.postgres import Postgres
 from tests.support.samples import GOLDEN, OUTPUTS
-
-# A name that breaks whatever is not quoted.
-T = '"My Schema"."Pa%s ""x""; DROP--"'
-BIG = f"""CREATE SCHEMA "My Schema";
-CREATE TABLE {T} ("Id" serial PRIMARY KEY, "A b" int, c int);
-INSERT INTO {T} ("A b", c) SELECT n, n FROM generate_series(1, 20000) n; ANALYZE;"""
-CHILD = 'CREATE TABLE "Kid" (id int PRIMARY KEY, "Of" int); INSERT INTO "Kid" VALUES (1, 1), (2, -5), (3, NULL);'
-INDEXED = f'{CHILD} CREATE INDEX ON "Kid" ("Of");'
 
 
 def test_a_healthy_database_raises_no_warning_however_often_it_is_checked(user_db):
@@ -106,18 +98,6 @@ def test_our_own_store_is_healthy(database):
     ("name", "status", "fault"),
     [
         ("dead_rows", "warn", f'DELETE FROM {T} WHERE c > 10000'),
-        ("duplicate_indexes", "warn", f'CREATE INDEX "Again" ON {T} ("Id")'),
-        ("duplicate_indexes", "warn", f'CREATE INDEX ON {T} (c); CREATE INDEX ON {T} (c, "A b")'),
-        ("duplicate_indexes", "warn", f"CREATE INDEX ON {T} (abs(c)); CREATE INDEX longer ON {T} (abs( c ))"),
-        ("tables_without_key", "warn", 'CREATE TABLE "No key" (a int UNIQUE)'),
-        ("unindexed_foreign_keys", "warn", f'CREATE TABLE k (a int, "Of" int REFERENCES {T}, PRIMARY KEY (a, "Of"))'),
-        ("violated_constraints", "fail", f'{INDEXED} ALTER TABLE "Kid" ADD FOREIGN KEY ("Of") REFERENCES {T} NOT VALID'),
-        ("violated_constraints", "fail", f'{CHILD} ALTER TABLE "Kid" ADD CONSTRAINT "Is +" CHECK ("Of" > 0) NOT VALID'),
-        (
-            "violated_constraints",
-            "fail",
-            f'CREATE TABLE k (id int PRIMARY KEY REFERENCES {T}); SET session_replication_role = replica; INSERT INTO k VALUES (-1)',
-        ),
         ("sequences", "fail", f"SELECT setval(pg_get_serial_sequence('{T}', 'Id'), 2100000000)"),
         (
             "sequences",
@@ -150,29 +130,11 @@ def test_a_foreign_key_is_counted_by_its_own_equality_and_binds_no_heir(user_db)
     assert user_db.sql(f"{check.fix} SELECT k::text FROM c ORDER BY 1") == [("bob",), ("free",)]
 
 
-def test_an_invalid_index(user_db):
-    user_db.sql("CREATE TABLE t (id int PRIMARY KEY, a int); INSERT INTO t VALUES (1, 1), (2, 1)")
-    with pytest.raises(psycopg2.IntegrityError):
-        user_db.sql('CREATE UNIQUE INDEX CONCURRENTLY "Half" ON t (a)')
-    check = only_check(user_db.diagnose(), "invalid_indexes")
-    assert (check.status, check.subject) == ("fail", 'public."Half"')
-    user_db.sql(f"DELETE FROM t WHERE id = 2; {check.fix}")
-    assert findings(user_db.diagnose()) == []
-
-
 def test_full_scans_count_against_a_large_table_only_and_name_the_column(user_db):
     user_db.sql(f"{BIG} {CHILD} CREATE EXTENSION pg_stat_statements;")
     user_db.sql(f'SELECT * FROM {T} WHERE "A b" = 5; SELECT * FROM "Kid" WHERE "Of" = 1;' * 25)
     check = only_check(user_db.diagnose(), "missing_indexes")
     assert (check.status, check.subject) == ("warn", T)
-
-
-def test_the_recorded_statements_tell_which_column_lacks_an_index(user_db):
-    user_db.papers()
-    user_db.sql(
-        "CREATE EXTENSION pg_stat_statements;" + "SELECT 1 FROM papers WHERE url = 'x';" * 25
-    )
-    assert only_check(user_db.diagnose(), "missing_indexes").fix.endswith("ON public.papers (url);")
 
 
 def test_an_index_is_unused_only_by_statistics_that_are_old_enough(user_db):

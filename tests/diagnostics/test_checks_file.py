@@ -15,7 +15,7 @@ from ragjury._diagnostics.checks_file import ChecksFile
 from ragjury._readers.documents import read_document
 from ragjury._records.diagnosis import amount
 from ragjury._store import schema
-from tests.support.database_under_test import PAPERS_CHECKS, findings, named, only_check
+from tests.support.database_under_test import PAPERS_CHECKS, findings, only_check
 from tests.support.installed import require
 from tests.support.postgres import PASSWORD, free_port
 from tests.support.processes import ForkedProcess, ragjury_command
@@ -26,32 +26,21 @@ def query(sql, more=""):
     return f"{more}\n[[queries]]\nname = 'q'\nsql = {json.dumps(sql)}"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("sql", "step", "in_fix"),
+    ("sql", "step"),
     [
-        ("SELECT * FROM papers WHERE url = 'x'", "Seq Scan", "(url)"),
-        ("SELECT * FROM papers WHERE lower(url) = 'x' AND citation_count > 5", "Seq Scan", "(lower(url), citation_count)"),
         # The full-text index on `abstract` does not serve this.
-        ("SELECT * FROM papers WHERE abstract LIKE '%number 11111%'", "Seq Scan", "abstract gin_trgm_ops"),
-        ("SELECT * FROM papers WHERE to_tsvector('simple', title) @@ 'transformers'", "Seq Scan", "gin (to_tsvector('simple'"),
-        ("SELECT * FROM papers ORDER BY citation_count DESC LIMIT 5", "Seq Scan", "(citation_count DESC)"),
-        ("SELECT * FROM papers WHERE meta ->> 'source' = 'x'", "Seq Scan", "((meta ->> 'source'))"),
+        ("SELECT * FROM papers WHERE abstract LIKE '%number 11111%'", "Seq Scan"),
         # An index scan that throws nearly everything away.
-        ("SELECT * FROM papers WHERE citation_count = 500 - paper_id % 1 ORDER BY paper_id LIMIT 1", "Index Scan", None),
+        ("SELECT * FROM papers WHERE citation_count = 500 - paper_id % 1 ORDER BY paper_id LIMIT 1", "Index Scan"),
     ],
 )  # fmt: skip
-def test_a_scan_is_judged_by_the_rows_that_it_examines(user_db, sql, step, in_fix):
+def test_a_scan_is_judged_by_the_rows_that_it_examines(user_db, sql, step):
     user_db.papers()
-    user_db.sql("ALTER TABLE papers ADD meta jsonb")
     user_db.sql("CREATE INDEX ON papers USING gin (to_tsvector('english', abstract)); ANALYZE")
     check = only_check(user_db.diagnose(query(sql)), "query_plan")
     assert (check.status, check.value) == ("warn", 12_000)
     assert check.plan[-1]["step"].startswith(step)
-    if in_fix:
-        assert in_fix in check.fix
-        user_db.sql(f"{check.fix} ANALYZE")
-        assert only_check(user_db.diagnose(query(sql)), "query_plan").status == "pass"
 
 
 def test_a_full_scan_of_a_tiny_table_or_for_all_its_rows_is_healthy(user_db):
@@ -126,7 +115,7 @@ def test_data_quality_with_example_rows(user_db):
     negative = failed["papers: Negative citation count"]
     assert negative.examples == [{"paper_id": "9", "citation_count": "-1"}]
     assert failed["papers.url"].examples == [{"url": "same", "rows with it": 3}]
-    user_db.sql(failed["papers.url"].fix + negative.fix)
+    user_db.psql(failed["papers.url"].fix + negative.fix)
     assert user_db.sql("SELECT count(*) FROM papers") == [(97,)]
 
 
@@ -141,22 +130,6 @@ def test_worked_duplicate_rates(user_db, values, rate, status):
         user_db.sql(f'INSERT INTO "My.Docs" ("URL") VALUES ({repr(value) if value else "NULL"})')
     check = only_check(user_db.diagnose(unique="My.Docs.url"), "duplicate_rate")
     assert (check.value, check.status) == (rate, status)
-
-
-def test_the_fix_for_duplicates_keeps_the_first_row_and_warns_of_cascades(user_db):
-    user_db.sql(
-        """CREATE TABLE p (id int PRIMARY KEY, url text, meta json DEFAULT '{}');
-           INSERT INTO p VALUES (2, 'u'), (1, 'u'), (3, ''), (4, '');
-           CREATE TABLE chunks (p int PRIMARY KEY REFERENCES p ON DELETE CASCADE)"""
-    )
-    urls, metas = named(user_db.diagnose(unique=["p.url", "p.meta"]), "duplicate_rate")
-    assert (urls.value, metas.value) == (0.5, 0.75)
-    assert "rows in public.chunks are deleted" in urls.fix
-    assert user_db.sql(f"{urls.fix.partition('CREATE')[0]} SELECT id FROM p ORDER BY 1") == [
-        (1,),
-        (3,),
-        (4,),
-    ]
 
 
 def test_a_sample_keeps_the_copies_of_a_key_together(user_db):

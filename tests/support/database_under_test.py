@@ -1,5 +1,6 @@
 """A database to plant faults in."""
 
+import subprocess
 import time
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -44,6 +45,19 @@ class DatabaseUnderTest(ExitStack):
             else:
                 time.sleep(1)
         return rows
+
+    def psql(self, script, *, check=True):
+        """Run a script as a person does who pastes it into psql. Returns what psql printed."""
+        stop = ["--set=ON_ERROR_STOP=1"] if check else []
+        process = subprocess.run(
+            [self.server.programs / "psql", "--no-psqlrc", *stop, "--file=-", self.url],
+            input=script,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert not (check and process.returncode), f"{process.stderr}\n{script}"
+        return process.stdout + process.stderr
 
     def papers(self, rows=12_000):
         """Load the demo's tables, with no fault in them."""

@@ -3,8 +3,17 @@
 from typing import Any
 
 from ragjury._diagnostics.catalog import Catalog, Table
-from ragjury._diagnostics.checks.quality import example_rows, sample_share
-from ragjury._diagnostics.findings import or_passed, page_limit, read_each, unavailable
+from ragjury._diagnostics.checks.quality import example_rows
+from ragjury._diagnostics.findings import (
+    or_passed,
+    page_limit,
+    read_each,
+    sample_share,
+    unavailable,
+)
+from ragjury._diagnostics.fixes.deleting import CASCADE, delete_rows, operator
+from ragjury._diagnostics.fixes.keys import add_key
+from ragjury._diagnostics.fixes.script import Fix, with_fix
 from ragjury._diagnostics.session import Unavailable
 from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check, amount
@@ -18,15 +27,17 @@ def tables_without_key(catalog: Catalog) -> list[Check]:
         return bool(table.key) or (bool(parts) and all(map(has_key, parts)))
 
     findings = [
-        Check(
-            "tables_without_key",
-            table.sql,
-            "warn",
-            table.rows,
-            "Nothing tells its rows apart, so a repeated load doubles them.",
-            _new_key(table),
-            "row",
-            "a primary key",
+        with_fix(
+            Check(
+                "tables_without_key",
+                table.sql,
+                "warn",
+                table.rows,
+                "Nothing tells its rows apart, so a repeated load doubles them.",
+                unit="row",
+                target="a primary key",
+            ),
+            add_key(catalog, table),
         )
         for table in catalog.tables
         if table.kind != "m" and not table.key and not has_key(table)
@@ -34,15 +45,6 @@ def tables_without_key(catalog: Catalog) -> list[Check]:
     tables = sum(table.kind != "m" for table in catalog.tables)
     detail = f"Every table has a key, of {tables:,} in all."
     return or_passed(findings, "tables_without_key", detail, "table")
-
-
-def _new_key(table: Table) -> str:
-    change = f"ALTER TABLE {table.sql} ADD"
-    if table.kind == "p":
-        return f"{change} PRIMARY KEY (/* your columns, with those of the partition key */);"
-    if any(column.name == "id" for column in table.columns):
-        return f"-- Mend any repeated or missing ids first.\n{change} PRIMARY KEY (id);"
-    return f"{change} COLUMN id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY;"
 
 
 def _breaks(catalog: Catalog, constraint: Any) -> str:
@@ -57,8 +59,7 @@ def _breaks(catalog: Catalog, constraint: Any) -> str:
     parent = catalog.relations[constraint.parent_oid]
     pairs = zip(parent.named(constraint.parent_keys), constraint.operators, columns, strict=True)
     joined = " AND ".join(
-        f"p.{theirs.sql} {equals.replace('OPERATOR(pg_catalog.=)', '=')} t.{ours.sql}"
-        for theirs, equals, ours in pairs
+        f"p.{theirs.sql} {operator(equals)} t.{ours.sql}" for theirs, equals, ours in pairs
     )
     refers = " AND ".join(f"t.{column.sql} IS NOT NULL" for column in columns)
     return f"{refers} AND NOT EXISTS (SELECT FROM {parent.without_children} AS p WHERE {joined})"
@@ -123,22 +124,34 @@ def _violation(
     if share < 1:
         how_many = f"About {rows / share:,.0f} rows, going by a {amount(share, 'share')} sample,"
     why = "" if constraint.is_validated else "; it is NOT VALID, so older rows were never checked"
-    fix = (
-        catalog.before_deleting(table, "Mend these rows if you can. This removes them.")
-        + f"DELETE FROM {table.without_children if constraint.is_own else table.sql} AS t "
-        f"WHERE {_breaks(catalog, constraint)};"
-    )
-    if not constraint.is_validated:
-        fix += f"\nALTER TABLE {table.sql} VALIDATE CONSTRAINT {constraint.sql};"
     columns = table.named(number for number in constraint.keys or () if number > 0)
-    return Check(
+    check = Check(
         "violated_constraints",
         subject,
         "fail",
         round(rows / share),
         f"{how_many} {what}{why}.",
-        fix,
+        None,
         "row",
         "none",
         example_rows(catalog, table, columns, source),
     )
+    return with_fix(check, _mend(catalog, constraint, round(rows / share)))
+
+
+def _mend(catalog: Catalog, constraint: Any, rows: int) -> Fix:
+    """The fix that clears a dangling reference where it may, and else deletes the rows."""
+    table = catalog.relations[constraint.table_oid]
+    breaks = _breaks(catalog, constraint)
+    advice = "Mend these rows instead if you can."
+    columns = table.named(constraint.keys) if constraint.kind == "f" else []
+    if columns and constraint.on_delete != CASCADE and catalog.may_be_null(table, columns):
+        nulls = ", ".join(f"{column.sql} = NULL" for column in columns)
+        clear = f"UPDATE {table.without_children} AS t SET {nulls}\n  WHERE {breaks}"
+        effect = f"This clears the reference in {pluralize(rows, 'row')}."
+        fix = Fix((advice, effect), (clear, "SET CONSTRAINTS ALL IMMEDIATE"), tables=(table.sql,))
+    else:
+        fix = delete_rows(catalog, table, breaks, advice, only=constraint.is_own)
+    if fix.statements and not constraint.is_validated:
+        fix += Fix(statements=(f"ALTER TABLE {table.sql} VALIDATE CONSTRAINT {constraint.sql}",))
+    return fix

@@ -1,16 +1,17 @@
-"""Indexes that are missing, unused, doubled or broken."""
+"""Indexes that a foreign key lacks, or that are unused, doubled or broken."""
 
 import re
-from collections import Counter
-from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from ragjury._diagnostics.catalog import Catalog, Index, Table
 from ragjury._diagnostics.findings import or_passed
+from ragjury._diagnostics.fixes.indexing import add_index, drop_index, fits_in_btree, rebuild_index
+from ragjury._diagnostics.fixes.script import Fix, with_fix
+from ragjury._diagnostics.session import is_a_timeout
 from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check, Status, amount
 
-_MIN_FULL_SCANS = 20
 # A table that nobody reads says nothing about its indexes.
 _MIN_READS = 100
 _WORTH_DROPPING = 2**20
@@ -22,60 +23,6 @@ def _top_level_indexes(table: Table) -> list[Index]:
 
 def _index_count(catalog: Catalog) -> int:
     return sum(len(table.indexes) for table in catalog.relations.values())
-
-
-def _drop(index: Index) -> str:
-    if index.is_partitioned:  # it cannot be dropped concurrently
-        return f"DROP INDEX {index.sql};"
-    return f"DROP INDEX CONCURRENTLY {index.sql};"
-
-
-def _rebuild(index: Index) -> str:
-    if index.is_partitioned:
-        return f"{_drop(index)}\n-- Then create it again."
-    caution = "-- Remove any duplicate rows first.\n" if index.is_unique else ""
-    return f"{caution}REINDEX INDEX CONCURRENTLY {index.sql};"
-
-
-def missing_indexes(catalog: Catalog) -> list[Check]:
-    """Find large tables that are mostly read by full scans."""
-    large_table_rows = catalog.thresholds.rows_examined
-    findings = [
-        Check(
-            "missing_indexes",
-            table.sql,
-            "warn",
-            table.full_scans,
-            f"Its {table.rows:,} rows were read whole {table.full_scans:,} times, and through an "
-            f"index {pluralize(table.index_scans, 'time')}.",
-            f"{table.create_index} ({_filtered_column(catalog, table)});",
-            "full scan",
-            "fewer than index scans",
-        )
-        for table in catalog.tables
-        if table.oid not in catalog.scanned_by_us  # its query's plan is judged instead
-        # Reading a small table whole is the quickest way.
-        if table.full_scans >= max(_MIN_FULL_SCANS, table.index_scans + 1)
-        if min(table.rows, table.scanned_rows / table.full_scans) >= large_table_rows
-    ]
-    detail = f"No large table is mostly read by full scans, of {len(catalog.tables):,} in all."
-    return or_passed(findings, "missing_indexes", detail, "table")
-
-
-def _filtered_column(catalog: Catalog, table: Table) -> str:
-    """The column without an index that the recorded statements compare most often."""
-    uses: Counter[str] = Counter()
-    leading = {index.keys[0] for index in table.indexes}
-    if schema := catalog.extension_schema("pg_stat_statements"):
-        with suppress(*catalog.session.errors):
-            for statement in catalog.session.catalog("statements", schema):
-                source, _, conditions = statement.query.lower().partition("where")
-                for column in table.columns:
-                    compared = rf'(?<!\w){re.escape(column.name.lower())}"?\s*([=<>]|in\b|between)'
-                    is_candidate = table.name.lower() in source and column.number not in leading
-                    if is_candidate and re.search(compared, conditions):
-                        uses[column.sql] += statement.calls
-    return uses.most_common(1)[0][0] if uses else "/* the columns that your queries filter by */"
 
 
 def _serves(index: Index, foreign_key: Any) -> bool:
@@ -99,18 +46,20 @@ def unindexed_foreign_keys(catalog: Catalog) -> list[Check]:
         table = catalog.relations[key.table_oid]
         parent = catalog.relations[key.parent_oid]
         if not any(_serves(index, key) for index in table.indexes):
-            columns = ", ".join(column.sql for column in table.named(key.keys))
+            columns = [column.sql for column in table.named(key.keys)]
             findings.append(
-                Check(
-                    "unindexed_foreign_keys",
-                    f"{table.sql} ({columns})",
-                    "warn",
-                    table.rows,
-                    f"Deleting a row of {parent.sql}, or finding what refers to one, reads this "
-                    "whole table.",
-                    f"{table.create_index} ({columns});",
-                    "row",
-                    "an index on the key",
+                with_fix(
+                    Check(
+                        "unindexed_foreign_keys",
+                        f"{table.sql} ({', '.join(columns)})",
+                        "warn",
+                        table.rows,
+                        f"Deleting a row of {parent.sql}, or finding what refers to one, reads "
+                        "this whole table.",
+                        unit="row",
+                        target="an index on the key",
+                    ),
+                    add_index(catalog, table, columns),
                 )
             )
     detail = f"No foreign key lacks an index, of {len(foreign_keys):,} in all."
@@ -132,15 +81,17 @@ def unused_indexes(catalog: Catalog) -> list[Check]:
     # After a restore or a reset, every index looks unused.
     is_telling = age_s >= catalog.thresholds.unused_after_days * 86_400
     findings = [
-        Check(
-            "unused_indexes",
-            index.sql,
-            "warn",
-            index.bytes,
-            f"No query on this server has used it in the {age}, and it slows every write.",
-            f"-- Replicas keep counts of their own: look there first.\n{_drop(index)}",
-            "bytes",
-            "used",
+        with_fix(
+            Check(
+                "unused_indexes",
+                index.sql,
+                "warn",
+                index.bytes,
+                f"No query on this server has used it in the {age}, and it slows every write.",
+                unit="bytes",
+                target="used",
+            ),
+            drop_index(table, index, "Replicas keep counts of their own, so look there first."),
         )
         for table, index in unused
         if is_telling and index.bytes >= _WORTH_DROPPING
@@ -187,15 +138,17 @@ def duplicate_indexes(catalog: Catalog) -> list[Check]:
             if kept and index.is_valid and not index.is_needed:
                 left.remove(index)
                 findings.append(
-                    Check(
-                        "duplicate_indexes",
-                        index.sql,
-                        "warn",
-                        index.bytes,
-                        f"{kept.sql} serves every query that it does.",
-                        _drop(index),
-                        "bytes",
-                        "no duplicate",
+                    with_fix(
+                        Check(
+                            "duplicate_indexes",
+                            index.sql,
+                            "warn",
+                            index.bytes,
+                            f"{kept.sql} serves every query that it does.",
+                            unit="bytes",
+                            target="no duplicate",
+                        ),
+                        drop_index(table, index),
                     )
                 )
     detail = f"No index repeats another, of {_index_count(catalog):,} in all."
@@ -205,16 +158,18 @@ def duplicate_indexes(catalog: Catalog) -> list[Check]:
 def invalid_indexes(catalog: Catalog) -> list[Check]:
     """Find indexes whose build did not finish."""
     findings = [
-        Check(
-            "invalid_indexes",
-            index.sql,
-            "fail",
-            index.bytes,
-            "Its build did not finish, so no query uses it"
-            + (", and it may not keep rows unique." if index.is_unique else "."),
-            _rebuild(index),
-            "bytes",
-            "valid",
+        with_fix(
+            Check(
+                "invalid_indexes",
+                index.sql,
+                "fail",
+                index.bytes,
+                "Its build did not finish, so no query uses it"
+                + (", and it may not keep rows unique." if index.is_unique else "."),
+                unit="bytes",
+                target="valid",
+            ),
+            _mend_invalid(catalog, table, index),
         )
         for table in catalog.relations.values()
         for index in table.indexes
@@ -222,3 +177,50 @@ def invalid_indexes(catalog: Catalog) -> list[Check]:
     ]
     detail = f"No index is invalid, of {_index_count(catalog):,} in all."
     return or_passed(findings, "invalid_indexes", detail)
+
+
+def _mend_invalid(catalog: Catalog, table: Table, index: Index) -> Fix:
+    """Build the index again where that will work and is of use, and otherwise drop it."""
+    if index.parent:  # a partition's cannot be dropped
+        return rebuild_index(catalog, table, index)
+    if kept := next((other for other in table.indexes if _covers(other, index)), None):
+        return drop_index(table, index, f"{kept.sql} serves every query that it would.")
+    if cause := _why_unbuildable(catalog, table, index):
+        again = f"Once that is mended, this builds it: {index.definition}."
+        return drop_index(table, index, cause, *([again] if index.definition else []))
+    built = replace(index, is_valid=True)
+    redundant = [
+        other
+        for other in _top_level_indexes(table)
+        if other.is_valid and not other.is_needed and _covers(built, other)
+    ]
+    if not index.is_partitioned:
+        return rebuild_index(catalog, table, index, replaces=redundant)
+    drops = [f"DROP INDEX {each.sql}" for each in (index, *redundant)]
+    create = (index.definition or "").replace(f" ON ONLY {table.sql}", f" ON {table.sql}")
+    note = "Queries on the table wait while the index is built on each partition."
+    return Fix((note,), (*drops, create), tables=(table.sql,))
+
+
+def _why_unbuildable(catalog: Catalog, table: Table, index: Index) -> str | None:
+    """Why building the index would fail again, or why that is not known."""
+    session = catalog.session
+    if cause := catalog.obstacle(table):
+        return f"It is not known whether a build would succeed. {cause}"
+    try:
+        places = f"generate_series(1, {len(index.keys)}) AS n"
+        rows = session.read(f"SELECT pg_get_indexdef({index.oid}, n, false) AS key FROM {places}")
+        keys = [f"({row.key})" for row in rows]
+        filled = " AND ".join([index.predicate or "true", *(f"{k} IS NOT NULL" for k in keys)])
+        repeats = f"count(*) - count(DISTINCT ROW({', '.join(keys)}))"
+        sql = f"SELECT {repeats if index.is_unique else '0 * count(*)'} AS n FROM {table.source()}"
+        surplus = session.read(f"{sql} WHERE {filled}", catalog.thresholds.timeout_s)[0].n
+    except session.errors as error:
+        if is_a_timeout(error):
+            return None  # a build that fails leaves nothing behind
+        return f"A build would fail again. {session.explain(error)}"
+    if surplus:
+        return f"A build would fail again, as its key repeats in {pluralize(surplus, 'row')}."
+    if index.method == "btree" and not all(fits_in_btree(catalog, table, key) for key in keys):
+        return "A build may fail again, since some values are too long for a B-tree."
+    return None

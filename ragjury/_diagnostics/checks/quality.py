@@ -1,23 +1,26 @@
 """The rules of a checks file on a table's rows."""
 
-import math
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from ragjury._diagnostics.catalog import Catalog, Column, Table
+from ragjury._diagnostics.checks.duplicates import duplicate_rate
 from ragjury._diagnostics.checks_file import TableRules
+from ragjury._diagnostics.findings import BLANK, sample_share
+from ragjury._diagnostics.fixes.deleting import delete_rows
+from ragjury._diagnostics.fixes.indexing import is_quick_to_index
+from ragjury._diagnostics.fixes.script import Fix, with_fix
 from ragjury._diagnostics.session import Unavailable, first_line, is_a_mistake
 from ragjury._errors import InputError
 from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check, amount
 
 _EXAMPLES = 5
-# The rows that are looked at for keys with very many copies.
-_ROWS_SEARCHED_FOR_COMMON_KEYS = 100_000
-# Space, and the invisible characters that text from PDFs and web pages carries.
-_BLANK = r"E'^[\\s\\u00a0\\u200b\\u3000\\ufeff]*$'"
+# Where more of a table's rows break a rule, the rule is the likelier fault.
+_MAX_SHARE_DELETED = 0.5
 
 
 def check_table(catalog: Catalog, rules: TableRules) -> list[Check]:
@@ -26,7 +29,7 @@ def check_table(catalog: Catalog, rules: TableRules) -> list[Check]:
     work: list[tuple[str, str, Callable[[str, Table], Check]]] = [
         *(("required_values", f".{c}", partial(_required, catalog, c)) for c in rules.required),
         *(("future_dates", f".{c}", partial(_future, catalog, c)) for c in rules.not_future),
-        *(("duplicate_rate", f".{'+'.join(k)}", partial(_duplicates, catalog, k)) for k in keys),
+        *(("duplicate_rate", f".{'+'.join(k)}", partial(duplicate_rate, catalog, k)) for k in keys),
         *(
             ("forbidden_rows", f": {n}", partial(_forbidden, catalog, s))
             for n, s in rules.forbid.items()
@@ -50,9 +53,15 @@ def check_table(catalog: Catalog, rules: TableRules) -> list[Check]:
     return checks
 
 
-def sample_share(catalog: Catalog, table: Table) -> float:
-    """The share of a table's rows that a data check reads."""
-    return min(1, catalog.thresholds.sample_rows / max(table.rows, 1))
+def required_columns(catalog: Catalog, rules: Sequence[TableRules]) -> set[tuple[int, str]]:
+    """The columns that the rules require, each as its table's oid and its name."""
+    required = set()
+    for rule in rules:
+        for name in rule.required:
+            with suppress(InputError):  # its own check says so
+                table = catalog.table(rule.name)
+                required.add((table.oid, table.column(name).name))
+    return required
 
 
 def example_rows(
@@ -78,9 +87,9 @@ def _offenders(
     *,
     condition: str,
     what: str,
-    fix: str,
+    fix: Callable[[int], Fix],
 ) -> Check:
-    """A check that no row meets the condition."""
+    """A check that no row meets the condition. `fix` is given the number of those that do."""
     share = sample_share(catalog, table)
     session = catalog.session
     # On lines of its own, in case it ends in a comment.
@@ -97,28 +106,42 @@ def _offenders(
     # A view's rows are not counted.
     none = f"None of its {pluralize(table.rows, 'row')} is" if table.rows else "No row is"
     offenders = f"{how_many} {verb}" if rows else none
-    return Check(
+    check = Check(
         name,
         subject,
         "fail" if rows else "pass",
         round(rows / share),
         f"{offenders} {what}{sampled}.",
-        fix if rows else None,
+        None,
         "row",
         "none",
         example_rows(catalog, table, columns, source) if rows else [],
     )
+    return with_fix(check, fix(round(rows / share))) if rows else check
+
+
+def _removal(catalog: Catalog, table: Table, condition: str, advice: str, rows: int) -> Fix:
+    """The fix that deletes the rows that break a rule, unless they are most of the table."""
+    if table.is_stored and rows > _MAX_SHARE_DELETED * table.rows:
+        return Fix(("That is most of the table, so no fix deletes them: is the rule right?",))
+    return delete_rows(catalog, table, condition, advice, alias=table.bare_name)
 
 
 def _required(catalog: Catalog, name: str, subject: str, table: Table) -> Check:
     column = table.column(name)
     condition = f"{column.sql} IS NULL"
     if column.category == "S":
-        condition += f" OR {column.sql} ~ {_BLANK}"
-    fix = (
-        f"UPDATE {table.sql} SET {column.sql} = /* the right value */ WHERE {condition};\n"
-        f"ALTER TABLE {table.sql} ALTER COLUMN {column.sql} SET NOT NULL;"
-    )
+        condition += f" OR {column.sql} ~ {BLANK}"
+
+    def fix(rows: int) -> Fix:
+        advice = "Only you know the right values, so fill them in instead if you can."
+        removal = _removal(catalog, table, f"({condition})", advice, rows)
+        # The new constraint reads the whole table, and every query waits for it.
+        if not removal.statements or column.is_required or not is_quick_to_index(table):
+            return removal
+        required = f"ALTER TABLE {table.sql} ALTER COLUMN {column.sql} SET NOT NULL"
+        return removal + Fix(("From then on, the column refuses NULL.",), (required,))
+
     what = "NULL or blank here"
     return _offenders(
         catalog,
@@ -138,7 +161,15 @@ def _future(catalog: Catalog, name: str, subject: str, table: Table) -> Check:
     slack = "" if column.type == "timestamptz" else " + interval '1 day'"
     cast = "::timestamptz" if column.category == "S" else ""
     condition = f"{column.sql}{cast} > now(){slack}"
-    fix = f"UPDATE {table.sql} SET {column.sql} = /* the right date */ WHERE {condition};"
+
+    def fix(rows: int) -> Fix:
+        advice = "Only you know the right dates, so correct them instead if you can."
+        if table.kind not in "rp" or not catalog.may_be_null(table, [column]):
+            return _removal(catalog, table, condition, advice, rows)
+        clear = f"UPDATE {table.sql} SET {column.sql} = NULL WHERE {condition}"
+        effect = f"This clears the date of {pluralize(rows, 'row')}."
+        return Fix((advice, effect), (clear,), tables=(table.sql,))
+
     what = "dated in the future"
     return _offenders(
         catalog, "future_dates", subject, table, [column], condition=condition, what=what, fix=fix
@@ -151,80 +182,10 @@ def _forbidden(catalog: Catalog, condition: str, subject: str, table: Table) -> 
         for column in table.columns
         if re.search(rf"(?<!\w){re.escape(column.name)}(?!\w)", condition, re.IGNORECASE)
     ]
-    fix = (
-        catalog.before_deleting(table, "Mend these rows if you can. This removes them.")
-        + f"DELETE FROM {table.sql} WHERE (\n{condition}\n);"
-    )
+    # On lines of its own, in case it ends in a comment.
+    enclosed = f"(\n{condition}\n)"
+    fix = partial(_removal, catalog, table, enclosed, "Mend these rows instead if you can.")
     what = "caught by the rule"
     return _offenders(
         catalog, "forbidden_rows", subject, table, columns, condition=condition, what=what, fix=fix
-    )
-
-
-def _duplicates(catalog: Catalog, names: Sequence[str], subject: str, table: Table) -> Check:
-    """The share of the rows with a key that repeat an earlier row's. NULL equals nothing."""
-    columns = [table.column(name) for name in names]
-    threshold = catalog.thresholds.duplicate_rate
-    # These types have no equality of their own.
-    parts = [f"({c.sql}::text)" if c.type in ("json", "xml") else c.sql for c in columns]
-    key = ", ".join(parts)
-    has_key = " AND ".join(f"{column.sql} IS NOT NULL" for column in columns)
-    one_in = math.ceil(1 / sample_share(catalog, table))
-    weight = "1"
-    sample = ""
-    if one_in > 1:
-        # A sample of rows would part the copies, so it is a sample of keys. That could miss one key
-        # that a third of the rows share, so keys that are common in a few rows are all counted.
-        hashed = f"hashtext(ROW({key})::text)"
-        searched = table.source(min(1, _ROWS_SEARCHED_FOR_COMMON_KEYS / table.rows))
-        common = catalog.session.read(
-            f"SELECT {hashed} AS hash FROM {searched} "
-            "GROUP BY 1 HAVING count(*) > 2 ORDER BY count(*) DESC LIMIT 100",
-            catalog.thresholds.timeout_s,
-        )
-        is_common = f"{hashed} = ANY ({catalog.session.literal([row.hash for row in common])})"
-        weight = f"CASE WHEN bool_or({is_common}) THEN 1 ELSE {one_in} END"
-        sample = f" AND ({hashed} % {one_in} = 0 OR {is_common})"
-    cells = ", ".join(f"left({column.sql}::text, 80)" for column in columns)
-    rows = catalog.session.read(
-        f"""SELECT cells, copies, sum(copies * weight) OVER () AS total,
-                   sum(weight) OVER () AS different
-              FROM (SELECT ARRAY[{cells}] AS cells, count(*) AS copies, {weight} AS weight
-                      FROM {table.source()} WHERE {has_key}{sample} GROUP BY {key}) keys
-             ORDER BY copies DESC, cells LIMIT {_EXAMPLES}""",
-        catalog.thresholds.timeout_s,
-    )
-    if not rows:
-        raise Unavailable("No row has this key, so the rate is undefined.")
-    total = int(rows[0].total)
-    repeats = total - rows[0].different
-    first = ", ".join(column.sql for column in table.key) or "ctid"
-    # Rows with a blank key are seldom copies of each other.
-    not_blank = "".join(f" AND trim({c.sql}) <> ''" for c in columns if c.category == "S")
-    fix = catalog.before_deleting(
-        table, "This keeps the first row of each key that is not blank."
-    ) + (
-        f"DELETE FROM {table.sql} WHERE (tableoid, ctid) IN (SELECT tableoid, ctid FROM (\n"
-        f"  SELECT tableoid, ctid, row_number() OVER (PARTITION BY {key} ORDER BY {first}) AS n\n"
-        f"  FROM {table.sql} WHERE {has_key}{not_blank}) copies WHERE n > 1);"
-    )
-    if table.kind == "r":  # on a partitioned one, a unique index must hold the partition key
-        fix += f"\nCREATE UNIQUE INDEX CONCURRENTLY ON {table.sql} ({key});"
-    sampled = f", going by a sample of one key in {one_in:,}" if one_in > 1 else ""
-    return Check(
-        "duplicate_rate",
-        subject,
-        "pass" if repeats <= threshold * total + 1e-9 else "fail",
-        repeats / total,
-        f"{repeats:,} of {pluralize(total, 'row')} repeat an earlier row's key{sampled}.",
-        fix if repeats and table.kind in "rp" else None,
-        "share",
-        f"at most {threshold * 100:g}%",
-        [
-            dict(zip((c.name for c in columns), row.cells, strict=True))
-            | {"rows with it": row.copies}
-            for row in rows
-            if row.copies > 1
-        ],
-        limit=threshold,
     )

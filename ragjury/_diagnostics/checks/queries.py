@@ -4,6 +4,8 @@ from ragjury._diagnostics import plans
 from ragjury._diagnostics.catalog import Catalog
 from ragjury._diagnostics.checks_file import Query
 from ragjury._diagnostics.findings import latency, timed
+from ragjury._diagnostics.fixes.query_indexes import index_for
+from ragjury._diagnostics.fixes.script import with_fix
 from ragjury._diagnostics.session import (
     Session,
     Unavailable,
@@ -43,6 +45,17 @@ def _plan(session: Session, sql: str, options: str = "") -> plans.Node:
     return plan
 
 
+def _tables_searched(catalog: Catalog, root: plans.Node) -> set[int]:
+    """The tables that a plan reads other than through their primary key."""
+    searched = set()
+    for node, _ in plans.walk(root):
+        if table := catalog.root_table(node.get("Schema"), node.get("Relation Name", "")):
+            primary = [index.name for index in table.indexes if index.is_primary]
+            if node.get("Index Name") not in primary:
+                searched.add(table.oid)
+    return searched
+
+
 def _measure(catalog: Catalog, query: Query) -> list[Check]:
     session = catalog.session
     thresholds = catalog.thresholds
@@ -56,11 +69,7 @@ def _measure(catalog: Catalog, query: Query) -> list[Check]:
         # As a subquery it can only be a query: not CREATE TABLE AS, which EXPLAIN would also run.
         _plan(session, f"SELECT FROM (\n{sql}\n) AS query")
         root = _plan(session, sql, ", ANALYZE")
-    for node, _ in plans.walk(root):
-        if node["Node Type"] == "Seq Scan" and (
-            table := catalog.root_table(node.get("Schema"), node["Relation Name"])
-        ):
-            catalog.scanned_by_us.add(table.oid)
+    catalog.judged_by_plan |= _tables_searched(catalog, root)
     results = plans.kept(root)
     is_large = results > _MAX_FETCHED
     timed_sql = f"EXPLAIN (ANALYZE, TIMING false) {sql}" if is_large else sql
@@ -75,20 +84,18 @@ def _measure(catalog: Catalog, query: Query) -> list[Check]:
     if is_wasteful:
         worst, above = max(plans.walk(root), key=lambda pair: plans.examined(pair[0]))
         detail += f", most of them in the {worst['Node Type']} of {worst['Relation Name']}"
-        fix = plans.index_for(catalog, worst, above)
+        fix = index_for(catalog, worst, above)
     threshold_ms = thresholds.read_p95_ms if query.p95_ms is None else query.p95_ms
     more = ", without sending its many rows" if is_large else ""
-    return [
-        latency("query_latency", query.name, times, threshold_ms, more, fix=fix),
-        Check(
-            "query_plan",
-            query.name,
-            "warn" if is_wasteful else "pass",
-            examined,
-            f"{detail}.",
-            fix,
-            "row",
-            f"at most {max(max_examined, _ROWS_PER_RESULT * results):,.0f} examined",
-            plan=plans.steps(root),
-        ),
-    ]
+    speed = latency("query_latency", query.name, times, threshold_ms, more)
+    work = Check(
+        "query_plan",
+        query.name,
+        "warn" if is_wasteful else "pass",
+        examined,
+        f"{detail}.",
+        unit="row",
+        target=f"at most {max(max_examined, _ROWS_PER_RESULT * results):,.0f} examined",
+        plan=plans.steps(root),
+    )
+    return [speed if speed.status == "pass" else with_fix(speed, fix), with_fix(work, fix)]

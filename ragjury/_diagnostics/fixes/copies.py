@@ -7,6 +7,7 @@ from ragjury._diagnostics.catalog import Catalog, Column, Index, Table
 from ragjury._diagnostics.fixes.deleting import (
     CASCADE,
     Deletion,
+    Rows,
     RowSet,
     Unfixable,
     identity,
@@ -80,10 +81,11 @@ def remove_copies(
     deletion.delete_unreferred(table, "copies")
 
     notes = [advice]
-    referring = {
-        oid: [f"EXISTS (SELECT FROM copies AS p WHERE {each.joined('p')})" for each in references]
-        for oid, references in by_table.items()
-    }
+    referring = [
+        Rows(each.table, f"EXISTS (SELECT FROM copies AS p WHERE {each.joined('p')})", only=True)
+        for references in by_table.values()
+        for each in references
+    ]
     if repointed := deletion.counts(referring):
         notes.append(f"First it repoints {rows_of(repointed)} from a copy to the row that stays.")
         if any(collided):

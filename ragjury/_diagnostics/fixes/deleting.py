@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from ragjury._diagnostics.catalog import Catalog, Table
+from ragjury._diagnostics.catalog import Catalog, Table, unquoted
 from ragjury._diagnostics.fixes.script import Fix
 from ragjury._diagnostics.session import spelt
-from ragjury._formatting import format_list, pluralize
+from ragjury._formatting import pluralize
 
 # The values of pg_constraint.confdeltype and confupdtype.
 CASCADE = "c"
@@ -15,6 +15,15 @@ _SETS_A_VALUE = ("n", "d")
 
 class Unfixable(Exception):
     """No SQL can be trusted to mend it. The message says why, in a sentence."""
+
+
+class Rows(NamedTuple):
+    """The rows of a table that meet a condition. `only` leaves out tables that inherit from it."""
+
+    table: Table
+    condition: str
+    alias: str = "t"
+    only: bool = False
 
 
 class RowSet(NamedTuple):
@@ -37,7 +46,7 @@ class RowSet(NamedTuple):
 
 def prefixed(prefix: str, column: str) -> str:
     """The name under which a row set holds a column, given as SQL spells it."""
-    return spelt(f"{prefix}_{column.strip(chr(34))}")
+    return spelt(f"{prefix}_{unquoted(column)}")
 
 
 def identity(table: Table) -> list[str]:
@@ -59,9 +68,8 @@ class Deletion:
         self._catalog = catalog
         self._sets: list[RowSet] = []
         self.statements: list[str] = []
-        # By table's oid, the conditions that an affected row `t` meets.
-        self._deleted: dict[int, list[str]] = {}
-        self._cleared: dict[int, list[str]] = {}
+        self._deleted: list[Rows] = []
+        self._cleared: list[Rows] = []
         self.touched: dict[int, Table] = {}
 
     def set_aside(self, rows: RowSet) -> str:
@@ -96,13 +104,12 @@ class Deletion:
         theirs = ", ".join(prefixed("old", column) for column in columns)
         self.delete_where(table, f"{ours} IN (SELECT {theirs} FROM {rows})")
 
-    def delete_where(self, table: Table, condition: str, *, only: bool = False) -> None:
+    def delete_where(
+        self, table: Table, condition: str, *, alias: str = "t", only: bool = False
+    ) -> None:
         name = table.without_children if only else table.sql
-        self.statements.append(f"DELETE FROM {name} AS t\n  WHERE {condition}")
-        self._note(self._deleted, table, condition)
-
-    def _note(self, effect: dict[int, list[str]], table: Table, condition: str) -> None:
-        effect.setdefault(table.oid, []).append(condition)
+        self.statements.append(f"DELETE FROM {name} AS {alias}\n  WHERE {condition}")
+        self._deleted.append(Rows(table, condition, alias, only))
         self.touched[table.oid] = table
 
     def _release(self, key: Any, parent: Table, rows: str, path: Sequence[int]) -> None:
@@ -115,16 +122,18 @@ class Deletion:
             for theirs, equals, ours in pairs
         )
         refers = f"EXISTS (SELECT FROM {rows} AS p WHERE {joined})"
-        is_optional = not any(column.is_required for column in columns)
+        referring = Rows(child, refers, only=True)
+        self.touched[child.oid] = child
+        is_optional = self._catalog.may_be_null(child, columns)
         if key.on_delete in _SETS_A_VALUE:
-            self._note(self._cleared, child, refers)
+            self._cleared.append(referring)
         elif is_optional and key.on_delete != CASCADE:
             nulls = ", ".join(f"{column.sql} = NULL" for column in columns)
             self.statements.append(
                 f"UPDATE {child.without_children} AS t SET {nulls}\n  WHERE {refers}"
             )
-            self._note(self._cleared, child, refers)
-        elif not self._catalog.references_to(child) or self.count(child, [refers]) == 0:
+            self._cleared.append(referring)
+        elif not self._catalog.references_to(child) or self._count([referring]) == 0:
             self.delete_where(child, refers, only=True)
         elif child.oid in path:
             raise Unfixable(
@@ -136,27 +145,30 @@ class Deletion:
             doomed = RowSet("to_delete", self.selecting(child), child, tail, only=True)
             self.delete(child, self.set_aside(doomed), path)
 
-    def count(self, table: Table, conditions: Sequence[str]) -> int | None:
-        """How many of the table's rows meet any condition now, or `None` if that cannot be read."""
+    def _count(self, affected: Sequence[Rows]) -> int | None:
+        """How many different rows these are now, or `None` if that cannot be read."""
         sets = ", ".join(f"{s.name} AS ({s.query(for_counting=True)}\n)" for s in self._sets)
         each = (
-            f"SELECT t.tableoid, t.ctid FROM {table.source()} WHERE {condition}"
-            for condition in conditions
+            f"SELECT {rows.alias}.tableoid, {rows.alias}.ctid "
+            f"FROM {rows.table.source(alias=rows.alias, only=rows.only)} WHERE {rows.condition}"
+            for rows in affected
         )
-        sql = (
-            f"{'WITH ' if sets else ''}{sets} SELECT count(*) AS n FROM ({' UNION '.join(each)}) r"
-        )
+        sql = f"SELECT count(*) AS n FROM ({' UNION '.join(each)}) AS affected"
+        if sets:
+            sql = f"WITH {sets} {sql}"
         session = self._catalog.session
         try:
             return int(session.read(sql, self._catalog.thresholds.timeout_s)[0].n)
         except session.errors:
             return None
 
-    def counts(self, effect: dict[int, list[str]]) -> dict[str, int | None]:
-        """How many rows of each table meet its conditions, for the tables that have any."""
-        tables = self._catalog.relations
-        counted = {tables[oid].sql: self.count(tables[oid], each) for oid, each in effect.items()}
-        return {table: rows for table, rows in reversed(counted.items()) if rows != 0}
+    def counts(self, affected: Iterable[Rows]) -> dict[str, int | None]:
+        """How many rows these are in each table that has any. The last to be affected is first."""
+        by_table: dict[str, list[Rows]] = {}
+        for rows in affected:
+            by_table.setdefault(rows.table.sql, []).append(rows)
+        counted = {table: self._count(rows) for table, rows in reversed(by_table.items())}
+        return {table: number for table, number in counted.items() if number != 0}
 
     def as_fix(self, table: Table, *notes: str) -> Fix:
         """The whole fix, with its counts."""
@@ -186,7 +198,7 @@ def _row(cells: Iterable[str]) -> str:
 
 def rows_of(counts: dict[str, int | None]) -> str:
     """Counts by table, as in "2 rows of papers and 5 rows of chunks"."""
-    return format_list(
+    return " and ".join(
         f"{'rows that could not be counted' if rows is None else pluralize(rows, 'row')} of {table}"
         for table, rows in counts.items()
     )
@@ -210,8 +222,8 @@ def delete_rows(
         return Fix((f"Mend them in the tables that {table.sql} is made from.",))
     deletion = Deletion(catalog)
     try:
-        if alias == "t" and not catalog.references_to(table) and not (only and table.has_heirs):
-            deletion.delete_where(table, condition)
+        if not catalog.references_to(table):
+            deletion.delete_where(table, condition, alias=alias, only=only)
         else:
             head = deletion.selecting(table, alias)
             doomed = RowSet("to_delete", head, table, f"\n   WHERE {condition}", alias, only)

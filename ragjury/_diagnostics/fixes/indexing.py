@@ -12,6 +12,8 @@ from ragjury._diagnostics.session import spelt
 _QUICK_BYTES = 64 * 2**20
 _QUICK_HNSW_ROWS = 20_000
 _MAX_NAME_BYTES = 63
+# A B-tree refuses an entry of over 2,704 bytes.
+_MAX_KEY_BYTES = 2_000
 # What the server adds when it prints a definition: casts of text, schemas and brackets.
 _PRINTED_ONLY = re.compile(r"::(text|regconfig|character varying)\b|\w+\.(?=\w)|[\s()]")
 
@@ -19,6 +21,18 @@ _PRINTED_ONLY = re.compile(r"::(text|regconfig|character varying)\b|\w+\.(?=\w)|
 def is_quick_to_index(table: Table, method: str = "btree") -> bool:
     """Whether a build is over so soon that writes may as well wait for it."""
     return table.bytes <= _QUICK_BYTES and (method != "hnsw" or table.rows <= _QUICK_HNSW_ROWS)
+
+
+def fits_in_btree(catalog: Catalog, table: Table, value: str) -> bool:
+    """Whether every value of this expression is short enough for a B-tree, as far as is known."""
+    sql = (
+        f"SELECT FROM {table.source()} "
+        f"WHERE octet_length(({value})::text) > {_MAX_KEY_BYTES} LIMIT 1"
+    )
+    try:
+        return not catalog.session.read(sql, catalog.thresholds.timeout_s)
+    except catalog.session.errors:
+        return True
 
 
 def add_index(
@@ -41,6 +55,8 @@ def add_index(
     if any(index.is_valid and index.is_unique >= unique for index in alike):
         return None
     if method == "btree" and not where:
+        if not unique and any(i.is_valid and _begins_with(i, keys) for i in table.indexes):
+            return None
         alike += [index for index in table.indexes if _is_prefix(index, keys)]
     redundant = [i for i in alike if not (i.is_needed or i.is_being_built or i.parent)]
     dropped = dict.fromkeys(index.sql for index in [*redundant, *replaces])
@@ -69,12 +85,16 @@ def add_index(
     return Fix(tuple(notes), standalone=steps, tables=(table.sql,))
 
 
+def _is_valid(catalog: Catalog, index: str) -> str:
+    found = f"to_regclass({catalog.session.literal(index)})"
+    return f"EXISTS (SELECT FROM pg_index WHERE indexrelid = {found} AND indisvalid)"
+
+
 def _finish(catalog: Catalog, index: str, afterwards: Sequence[str]) -> str:
     """The statement that follows a concurrent build, whether that succeeded or not."""
-    found = f"to_regclass({catalog.session.literal(index)})"
     lines = [
         f"  SET LOCAL lock_timeout = '{LOCK_TIMEOUT}';",
-        f"  IF NOT EXISTS (SELECT FROM pg_index WHERE indexrelid = {found} AND indisvalid) THEN",
+        f"  IF NOT {_is_valid(catalog, index)} THEN",
         f"    DROP INDEX IF EXISTS {index};",
     ]
     if afterwards:
@@ -82,10 +102,20 @@ def _finish(catalog: Catalog, index: str, afterwards: Sequence[str]) -> str:
     return do_block("\n".join([*lines, "  END IF;"]))
 
 
-def _has_shape(index: Index, shape: str) -> bool:
+def _shape(index: Index) -> str:
+    """An index's method, keys and condition, in a form that can be compared."""
     printed = f"USING {(index.definition or '').rpartition(' USING ')[2]}"
-    without_options = re.sub(r" WITH \([^()]*\)", "", printed)
-    return _PRINTED_ONLY.sub("", without_options) == _PRINTED_ONLY.sub("", shape)
+    return _PRINTED_ONLY.sub("", re.sub(r" WITH \([^()]*\)", "", printed))
+
+
+def _has_shape(index: Index, shape: str) -> bool:
+    return _shape(index) == _PRINTED_ONLY.sub("", shape)
+
+
+def _begins_with(index: Index, keys: Sequence[str]) -> bool:
+    """Whether this index serves every query that a B-tree on these keys would."""
+    start = _PRINTED_ONLY.sub("", f"USING btree {', '.join(keys)},")
+    return not index.condition and _shape(index).startswith(start)
 
 
 def _is_prefix(index: Index, keys: Sequence[str]) -> bool:
@@ -122,22 +152,30 @@ def drop_index(table: Table, index: Index, *notes: str) -> Fix:
     return Fix(notes, standalone=(drop,), tables=(table.sql,))
 
 
-def rebuild_index(catalog: Catalog, table: Table, index: Index, *notes: str) -> Fix:
-    """The fix that builds an index anew, in its place."""
+def rebuild_index(
+    catalog: Catalog, table: Table, index: Index, *notes: str, replaces: Sequence[Index] = ()
+) -> Fix:
+    """The fix that builds an index anew, and then drops those that it `replaces`."""
+    drops = [f"DROP INDEX IF EXISTS {other.sql}" for other in replaces]
+    if replaces:
+        notes += (f"It takes the place of {', '.join(other.sql for other in replaces)}.",)
     if is_quick_to_index(table, index.method):
         notes += ("Queries on the table wait while it is built, which takes seconds at this size.",)
-        return Fix(notes, (f"REINDEX INDEX {index.sql}",), tables=(table.sql,))
+        return Fix(notes, (f"REINDEX INDEX {index.sql}", *drops), tables=(table.sql,))
     notes += (
         "Writes go on while the index is built. Run the last step even if the build fails: it "
         "removes the invalid copy that a failure leaves.",
     )
-    leftovers = (
-        f"  SET LOCAL lock_timeout = '{LOCK_TIMEOUT}';\n"
-        "  EXECUTE coalesce((\n"
-        "    SELECT 'DROP INDEX ' || string_agg(indexrelid::regclass::text, ', ')\n"
-        "      FROM pg_index JOIN pg_class ON oid = indexrelid\n"
-        f"     WHERE indrelid = {catalog.session.literal(table.sql)}::regclass\n"
-        "       AND NOT indisvalid AND relname ~ '_cc(new|old)[0-9]*$'), '');"
-    )
-    steps = (f"REINDEX INDEX CONCURRENTLY {index.sql}", do_block(leftovers))
+    lines = [
+        f"  SET LOCAL lock_timeout = '{LOCK_TIMEOUT}';",
+        "  EXECUTE coalesce((",
+        "    SELECT 'DROP INDEX ' || string_agg(indexrelid::regclass::text, ', ')",
+        "      FROM pg_index JOIN pg_class ON oid = indexrelid",
+        f"     WHERE indrelid = {catalog.session.literal(table.sql)}::regclass",
+        "       AND NOT indisvalid AND relname ~ '_cc(new|old)[0-9]*$'), '');",
+    ]
+    if drops:
+        lines += [f"  IF {_is_valid(catalog, index.sql)} THEN"]
+        lines += [*(f"    {drop};" for drop in drops), "  END IF;"]
+    steps = (f"REINDEX INDEX CONCURRENTLY {index.sql}", do_block("\n".join(lines)))
     return Fix(notes, standalone=steps, tables=(table.sql,))

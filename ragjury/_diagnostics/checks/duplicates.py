@@ -1,0 +1,116 @@
+"""Rows that repeat a key which should be unique."""
+
+import math
+from collections.abc import Sequence
+
+from ragjury._diagnostics.catalog import Catalog, Column, Table
+from ragjury._diagnostics.findings import BLANK, sample_share
+from ragjury._diagnostics.fixes.copies import remove_copies
+from ragjury._diagnostics.fixes.indexing import add_index, fits_in_btree
+from ragjury._diagnostics.fixes.script import Fix, with_fix
+from ragjury._diagnostics.session import Unavailable
+from ragjury._formatting import pluralize
+from ragjury._records.diagnosis import Check
+
+_EXAMPLES = 5
+# The rows that are looked at for keys with very many copies.
+_ROWS_SEARCHED_FOR_COMMON_KEYS = 100_000
+_WITHOUT_EQUALITY = ("json", "xml")
+
+
+def duplicate_rate(catalog: Catalog, names: Sequence[str], subject: str, table: Table) -> Check:
+    """The share of the rows with a key that repeat an earlier row's.
+
+    A key with a NULL or a blank text in it is no key: such rows are seldom copies of each other.
+    """
+    columns = [table.column(name) for name in names]
+    threshold = catalog.thresholds.duplicate_rate
+    parts = [_comparable(column) for column in columns]
+    key = ", ".join(parts)
+    has_key = " AND ".join(
+        f"{column.sql} !~ {BLANK}" if column.category == "S" else f"{column.sql} IS NOT NULL"
+        for column in columns
+    )
+    one_in = math.ceil(1 / sample_share(catalog, table))
+    weight = "1"
+    sample = ""
+    if one_in > 1:
+        # A sample of rows would part the copies, so it is a sample of keys. That could miss one key
+        # that a third of the rows share, so keys that are common in a few rows are all counted.
+        hashed = f"hashtext(ROW({key})::text)"
+        searched = table.source(min(1, _ROWS_SEARCHED_FOR_COMMON_KEYS / table.rows))
+        common = catalog.session.read(
+            f"SELECT {hashed} AS hash FROM {searched} "
+            "GROUP BY 1 HAVING count(*) > 2 ORDER BY count(*) DESC LIMIT 100",
+            catalog.thresholds.timeout_s,
+        )
+        is_common = f"{hashed} = ANY ({catalog.session.literal([row.hash for row in common])})"
+        weight = f"CASE WHEN bool_or({is_common}) THEN 1 ELSE {one_in} END"
+        sample = f" AND ({hashed} % {one_in} = 0 OR {is_common})"
+    cells = ", ".join(f"left({column.sql}::text, 80)" for column in columns)
+    rows = catalog.session.read(
+        f"""SELECT cells, copies, sum(copies * weight) OVER () AS total,
+                   sum(weight) OVER () AS different
+              FROM (SELECT ARRAY[{cells}] AS cells, count(*) AS copies, {weight} AS weight
+                      FROM {table.source()} WHERE {has_key}{sample} GROUP BY {key}) keys
+             ORDER BY copies DESC, cells LIMIT {_EXAMPLES}""",
+        catalog.thresholds.timeout_s,
+    )
+    if not rows:
+        raise Unavailable("No row has this key, so the rate is undefined.")
+    total = int(rows[0].total)
+    repeats = total - rows[0].different
+    sampled = f", going by a sample of one key in {one_in:,}" if one_in > 1 else ""
+    check = Check(
+        "duplicate_rate",
+        subject,
+        "pass" if repeats <= threshold * total + 1e-9 else "fail",
+        repeats / total,
+        f"{repeats:,} of {pluralize(total, 'row')} repeat an earlier row's key{sampled}.",
+        None,
+        "share",
+        f"at most {threshold * 100:g}%",
+        [
+            dict(zip((c.name for c in columns), row.cells, strict=True))
+            | {"rows with it": row.copies}
+            for row in rows
+            if row.copies > 1
+        ],
+        limit=threshold,
+    )
+    if check.status == "pass":
+        return check
+    advice = "Of the rows that share a key, the first stays. Blank keys are left alone."
+    fix = remove_copies(catalog, table, parts, has_key, advice)
+    # On a partitioned table, a unique index must hold the partition key.
+    if fix.statements and table.kind == "r":
+        fix += _unique_index(catalog, table, columns)
+    return with_fix(check, fix)
+
+
+def _unique_index(catalog: Catalog, table: Table, columns: Sequence[Column]) -> Fix:
+    """The index that keeps the duplicates from coming back."""
+    keys = []
+    for column in columns:
+        may_be_long = column.category == "S" or column.type in (*_WITHOUT_EQUALITY, "jsonb")
+        if may_be_long and not fits_in_btree(catalog, table, column.sql):
+            keys.append(f"md5({column.sql}::text)")
+        else:
+            keys.append(_comparable(column))
+    # An index of all rows also serves lookups and ON CONFLICT, so it is partial only if it must be.
+    with_blanks = [c for c in columns if c.category == "S" and _has_blanks(catalog, table, c)]
+    where = " AND ".join(f"{column.sql} !~ {BLANK}" for column in with_blanks)
+    index = add_index(catalog, table, keys, unique=True, where=where)
+    return Fix(("From then on, a unique index refuses a second copy.",)) + index if index else Fix()
+
+
+def _has_blanks(catalog: Catalog, table: Table, column: Column) -> bool:
+    sql = f"SELECT FROM {table.source()} WHERE {column.sql} ~ {BLANK} LIMIT 1"
+    try:
+        return bool(catalog.session.read(sql, catalog.thresholds.timeout_s))
+    except catalog.session.errors:
+        return True
+
+
+def _comparable(column: Column) -> str:
+    return f"({column.sql}::text)" if column.type in _WITHOUT_EQUALITY else column.sql
