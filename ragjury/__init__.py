@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from ragjury._api.catalogues import mappings, metrics
     from ragjury._api.compare import compare
     from ragjury._api.corpus import corpus
-    from ragjury._api.databases import backup, diagnose, restore
+    from ragjury._api.databases import backup, diagnose, restore, setup_checks
     from ragjury._api.datasets import datasets
     from ragjury._api.drift import drift
     from ragjury._api.experiments import list_runs, runs
@@ -100,6 +100,7 @@ __all__ = [
     "review",
     "run",
     "runs",
+    "setup_checks",
     "streams",
     "themes",
     "tune",
@@ -168,6 +169,7 @@ _HOMES = {
     "review": "_api.review",
     "run": "_api.runs",
     "runs": "_api.experiments",
+    "setup_checks": "_api.databases",
     "streams": "_api.streams",
     "themes": "_api.themes",
     "tune": "_api.tuning",

@@ -42,6 +42,7 @@ from ragjury._api.results.judges import (
     VersionComparison,
 )
 from ragjury._api.results.operations import (
+    ChecksSetup,
     DiagnosisResult,
     Drift,
     ProblemReports,
@@ -101,7 +102,7 @@ from ragjury._api.themes import Themes
 from ragjury._features.gate import CriteriaSource
 from ragjury._features.scoring import MetricSelector
 from ragjury._readers.files import Source
-from ragjury._records.diagnosis import TableSize
+from ragjury._records.diagnosis import Change, TableSize
 from ragjury._records.job import ProgressCallback
 from ragjury._records.steps import Step, ToolCall
 
@@ -113,6 +114,8 @@ __all__ = [
     "BlendList",
     "BlendWeight",
     "Calibration",
+    "Change",
+    "ChecksSetup",
     "Comment",
     "Comments",
     "Comparison",

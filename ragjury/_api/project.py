@@ -103,6 +103,7 @@ class Project:
     report = _OnProject(lambda: ragjury.report)
     restore = _OnProject(lambda: ragjury.restore)
     run = _OnProject(lambda: ragjury.run)
+    setup_checks = _OnProject(lambda: ragjury.setup_checks)
     tune = _OnProject(lambda: ragjury.tune)
 
     @property

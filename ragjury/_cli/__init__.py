@@ -108,6 +108,7 @@ class _Commands(click.Group):
         reading.mappings,
         people.people,
         databases.diagnose,
+        databases.setup_checks,
         databases.backup,
         databases.restore,
     ],

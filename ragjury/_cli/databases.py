@@ -15,7 +15,8 @@ from ragjury._cli.stopping import stops_gently
 @click.option(
     "--checks",
     metavar="FILE",
-    help="A checks file, with named queries, rules on the data and thresholds.",
+    help="A checks file, with named queries, rules on the data and thresholds. The database's "
+    "saved set-up is used too.",
 )
 @click.option(
     "--unique",
@@ -45,6 +46,22 @@ def diagnose(database: str | None, migration: str | None, as_json: bool, **optio
     print_result(diagnosis, as_json)
     if diagnosis.status == "fail" or diagnosis.has_undone_drill:
         raise click.exceptions.Exit(1)
+
+
+@click.command("setup-checks")
+@click.argument("database", metavar="[URL|NAME]", required=False)
+@click.option("--replace", metavar="FILE", help="A checks file to save as the new set-up.")
+@click.option("--clear", is_flag=True, help="Remove the saved set-up.")
+@json_option
+def setup_checks(database: str | None, replace: str | None, clear: bool, as_json: bool) -> None:
+    """Show or replace what is saved to be checked on a PostgreSQL database.
+
+    This is the set-up of the Database page: unique keys, required columns, queries to time and
+    vector stores. `ragjury diagnose` uses it together with any checks file.
+    """
+    if clear and replace is not None:
+        raise click.UsageError("Give --replace or --clear, not both.")
+    print_result(ragjury.setup_checks(database, replace={} if clear else replace), as_json)
 
 
 def _print_counts(file: str, counts: dict[str, Any], as_json: bool) -> None:

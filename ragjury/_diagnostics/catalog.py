@@ -242,6 +242,9 @@ class Catalog:
 
     def table(self, name: str) -> Table:
         """The table of this name, spelt as in SQL or plainly, in any letter case."""
+        # Otherwise a table named "other.t" would be taken for the table t of the schema other.
+        if exact := [table for table in self.relations.values() if table.sql == name]:
+            return exact[0]
         for fold in (str, str.casefold):
             matches = [t for t in self.relations.values() if fold(name) in map(fold, _spellings(t))]
             visible = [t for schema in self._search_path for t in matches if t.schema == schema]

@@ -1,5 +1,7 @@
 """The checks file: what the user expects of a database."""
 
+import hashlib
+import json
 import re
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -64,6 +66,19 @@ class TableRules(_Strict):
     # Conditions that no row may meet, by name.
     forbid: dict[Name, Sql] = Field(default_factory=dict)
 
+    @property
+    def unique_keys(self) -> list[tuple[str, ...]]:
+        """The columns of each unique key."""
+        return [(key,) if isinstance(key, str) else key for key in self.unique]
+
+    def merged_with(self, other: Self) -> Self:
+        """The rules of both, each once."""
+        both = {
+            part: tuple(dict.fromkeys(getattr(self, part) + getattr(other, part)))
+            for part in ("required", "not_future", "unique")
+        }
+        return self.model_copy(update=both | {"forbid": self.forbid | other.forbid})
+
 
 class VectorStore(_Strict):
     """A table of chunks and their embeddings. What is left out here is worked out from the table.
@@ -122,12 +137,39 @@ class ChecksFile(_Strict):
             raise ValueError("each query needs a name of its own")
         return self
 
+    @property
+    def content(self) -> dict[str, Any]:
+        """What a file would say, as plain values. It is empty if nothing is set."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+    @property
+    def digest(self) -> str:
+        """A short text that changes whenever the content does."""
+        return hashlib.sha256(json.dumps(self.content, sort_keys=True).encode()).hexdigest()[:16]
+
+    def merged_with(self, other: Self) -> Self:
+        """The checks of both. Where both set the same thing, `other` decides."""
+        tables: dict[str, TableRules] = {}
+        for rules in (*self.tables, *other.tables):
+            tables[rules.name] = tables.get(rules.name, rules).merged_with(rules)
+        stores = {(s.table, s.embedding): s for s in (*self.vector_stores, *other.vector_stores)}
+        thresholds = other.thresholds.model_dump(exclude_unset=True)
+        return self.model_copy(
+            update={
+                "thresholds": self.thresholds.model_copy(update=thresholds),
+                "queries": tuple({q.name: q for q in (*self.queries, *other.queries)}.values()),
+                "tables": tuple(tables.values()),
+                "vector_stores": tuple(stores.values()),
+                "golden_set": other.golden_set or self.golden_set,
+                "ignore": self.ignore + other.ignore,
+            }
+        )
+
     def applied_to(self, check: Check) -> Check:
         """The check as it is reported: a finding that the user has accepted passes."""
         if check.status in ("warn", "fail") and self._ignores(check):
-            return replace(
-                check, status="pass", detail=f"Accepted as it is. {check.detail}", fix=None
-            )
+            detail = f"Accepted as it is. {check.detail}"
+            return replace(check, status="pass", detail=detail, fix=None, is_accepted=True)
         return check
 
     def _ignores(self, check: Check) -> bool:

@@ -65,6 +65,15 @@ class Session:
         self._thread.shutdown()
         self._connection.close()
 
+    def ping(self) -> str:
+        """Have the server itself answer, as a pool's login does not, and return its version."""
+        try:
+            with self._connection.cursor() as cursor:
+                cursor.execute("SHOW server_version" + _MARK)
+                return str(cursor.fetchall()[0][0]).split()[0]
+        except psycopg2.Error as error:
+            raise ServiceError(f"Cannot connect to {self.address}: {first_line(error)}.") from None
+
     def run(self, sql: str, values: Mapping[str, Any] | None = None) -> list[Any]:
         return self._execute(sql, values)[0]
 
@@ -216,6 +225,11 @@ def is_a_mistake(error: Exception) -> bool:
 def is_a_timeout(error: Exception) -> bool:
     """Whether the server cancelled the statement."""
     return isinstance(error, psycopg2.errors.QueryCanceled)
+
+
+def quoted_values(sql: str) -> list[str]:
+    """The strings and the comments of a statement, with their quotes."""
+    return [part[0] for part in _QUOTED.finditer(sql) if not part["name"]]
 
 
 def without_values(sql: str) -> str:

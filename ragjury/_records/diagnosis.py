@@ -1,8 +1,8 @@
 """What a diagnosis of a database found."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 from ragjury._formatting import pluralize
@@ -12,6 +12,7 @@ Status = Literal["fail", "warn", "unavailable", "pass"]
 WORST_FIRST: tuple[Status, ...] = ("fail", "warn", "unavailable", "pass")
 # The parts of a database's set-up that a check may be waiting for.
 SetupPart = Literal["unique", "required", "queries", "golden_set", "distance", "filters"]
+ChangeKind = Literal["new", "worse", "better", "resolved", "accepted", "unchecked"]
 DRILL_CHECKS = {
     "writes": ("insert_latency", "upsert_latency"),
     "backup": ("backup_restore",),
@@ -39,6 +40,7 @@ class Check:
         deleted_rows: How many rows the `fix` deletes of each table; `None` if not counted.
         trial_tables: The tables that trying the `fix` on a copy needs. Empty if it cannot be tried.
         setup: For a check that is unavailable, the part of the set-up that would let it run.
+        is_accepted: Whether it passes only because the checks file accepts the finding.
     """
 
     name: str
@@ -58,6 +60,7 @@ class Check:
     deleted_rows: dict[str, int | None] = field(default_factory=dict)
     trial_tables: list[str] = field(default_factory=list)
     setup: SetupPart | None = None
+    is_accepted: bool = False
 
     @property
     def threshold(self) -> str:
@@ -87,10 +90,35 @@ class TableSize:
 
 
 @dataclass(frozen=True)
+class Change:
+    """How a finding differs from the diagnosis before.
+
+    Attributes:
+        kind: "new", "worse", "better" or "resolved"; "accepted" if the checks file now accepts
+            it; or "unchecked" if it was not looked for, so that it may well still be there.
+        status: `None` if the check no longer reports on this subject.
+        previous_status: `None` if it did not report on this subject then.
+    """
+
+    kind: ChangeKind
+    name: str
+    subject: str
+    status: Status | None
+    value: float | None
+    previous_status: Status | None
+    previous_value: float | None
+    unit: str
+
+
+@dataclass(frozen=True)
 class Diagnosis:
     """The checks on one database at one time, worst first.
 
-    `database` is its address without any password.
+    Attributes:
+        database: Its address, without any password.
+        server: Such as "PostgreSQL 17.2". It is empty for a SQLite file.
+        previous_at: When the diagnosis was made that `changes` go back to; `None` for the first.
+        setup_digest: It differs between diagnoses that were made with different set-ups.
     """
 
     database: str
@@ -98,6 +126,10 @@ class Diagnosis:
     checks: list[Check]
     tables: list[TableSize]
     drills: tuple[str, ...] = ()
+    server: str = ""
+    previous_at: datetime | None = None
+    changes: list[Change] = field(default_factory=list)
+    setup_digest: str = ""
 
     @property
     def status(self) -> Status:
@@ -154,16 +186,17 @@ class Diagnosis:
         }
 
     @property
+    def problems(self) -> str:
+        """The numbers of failures and warnings in words, or nothing if there are none."""
+        counts = {"failure": len(self.having("fail")), "warning": len(self.having("warn"))}
+        return " and ".join(pluralize(number, noun) for noun, number in counts.items() if number)
+
+    @property
     def verdict(self) -> str:
         """The status in one line, with the numbers of failures and warnings."""
         failures = len(self.having("fail"))
-        warnings = len(self.having("warn"))
         unavailable = len(self.having("unavailable"))
-        problems = " and ".join(
-            pluralize(number, noun)
-            for number, noun in ((failures, "failure"), (warnings, "warning"))
-            if number
-        )
+        problems = self.problems
         if self.has_undone_drill:
             return (
                 f"A drill could not run; also {problems}" if problems else "A drill could not run"
@@ -178,6 +211,32 @@ class Diagnosis:
         return f"Healthy: all {passed:,} checks pass, on {pluralize(len(self.tables), 'table')}"
 
 
+def as_plain(diagnosis: Diagnosis) -> dict[str, Any]:
+    """A diagnosis's fields, as values that JSON can hold."""
+    return asdict(diagnosis) | {
+        "created_at": diagnosis.created_at.isoformat(),
+        "previous_at": diagnosis.previous_at and diagnosis.previous_at.isoformat(),
+    }
+
+
+def from_plain(content: dict[str, Any]) -> Diagnosis:
+    """The diagnosis that `as_plain` gave these values for, in this or an earlier release."""
+    checks = [Check(**check) for check in content["checks"]]
+    majors = [check.value for check in checks if check.name == "version" and check.value]
+    previous_at = content.get("previous_at")
+    return Diagnosis(
+        content["database"],
+        datetime.fromisoformat(content["created_at"]),
+        checks,
+        [TableSize(**table) for table in content["tables"]],
+        tuple(content["drills"]),
+        content.get("server", f"PostgreSQL {majors[0]:g}" if majors else ""),
+        datetime.fromisoformat(previous_at) if previous_at else None,
+        [Change(**change) for change in content.get("changes", ())],
+        content.get("setup_digest", ""),
+    )
+
+
 @dataclass(frozen=True)
 class Reading:
     """A stored diagnosis, as one point of a history. `restored` is a backup drill's outcome."""
@@ -188,6 +247,15 @@ class Reading:
     latencies: dict[str, float]
     restored: bool | None
     drills: Sequence[str]
+
+
+def age(moment: datetime) -> str:
+    """How long ago something was, such as "3 hours"."""
+    minutes = (datetime.now(UTC) - moment).total_seconds() // 60
+    for name, size in (("week", 7 * 24 * 60), ("day", 24 * 60), ("hour", 60)):
+        if minutes >= 2 * size:
+            return pluralize(int(minutes // size), name)
+    return pluralize(int(minutes), "minute") if minutes >= 1 else "less than a minute"
 
 
 def amount(value: float | None, unit: str, limit: float | None = None) -> str:

@@ -1,20 +1,56 @@
-"""A database's diagnosis, for the terminal."""
+"""A database's diagnosis and its set-up, in words and for the terminal."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+from datetime import datetime
 from textwrap import indent, shorten
 
 from rich.console import RenderableType
 
+from ragjury._features.db_health import (
+    ChecksFile,
+    ColumnRule,
+    DatabaseToDiagnose,
+    GoldenSet,
+    Query,
+    SetupItem,
+    VectorStore,
+    setup_items,
+)
 from ragjury._formatting import pluralize
-from ragjury._records.diagnosis import Check, Diagnosis, TableSize, amount
+from ragjury._records.diagnosis import (
+    Change,
+    ChangeKind,
+    Check,
+    Diagnosis,
+    TableSize,
+    age,
+    amount,
+    as_plain,
+)
 from ragjury._render.console import Document, line, number, plain, table
 
 _MAX_FINDINGS_PER_CHECK = 5
 _MAX_EXAMPLES = 3
 _MAX_TABLES = 10
 _STYLES = {"fail": "bold red", "warn": "bold yellow", "unavailable": "bold"}
+_MAX_CHANGES = 20
+_STATUS_WORDS = {"fail": "FAIL", "warn": "WARN", "unavailable": "NOT CHECKED"}
+CHANGE_WORDS: dict[ChangeKind, str] = {
+    "new": "new",
+    "worse": "worse",
+    "better": "better",
+    "resolved": "resolved",
+    "accepted": "accepted",
+    "unchecked": "no longer checked",
+}
+DISTANCE_WORDS = {
+    "cosine": "cosine distance (<=>)",
+    "l2": "L2 distance (<->)",
+    "inner_product": "inner product (<#>)",
+    "l1": "L1 distance (<+>)",
+}
 
 
 def row_counts_document(deed: str, counts: Mapping[str, int]) -> Document:
@@ -33,8 +69,7 @@ def diagnosis_document(diagnosis: Diagnosis) -> Document:
         "status": diagnosis.status,
         "healthy": diagnosis.is_healthy,
         "verdict": diagnosis.verdict,
-        **asdict(diagnosis),
-        "created_at": diagnosis.created_at.isoformat(),
+        **as_plain(diagnosis),
     }
     return Document(content, diagnosis_tables(diagnosis))
 
@@ -44,11 +79,19 @@ def diagnosis_tables(diagnosis: Diagnosis) -> Iterator[RenderableType]:
 
     A fix comes as a plain string, to be printed past the layout, which would break its lines.
     """
-    yield plain(f"{diagnosis.verdict} ({diagnosis.database})", "bold")
+    where = ", ".join(filter(None, [diagnosis.database, diagnosis.server]))
+    yield plain(f"{diagnosis.verdict} ({where})", "bold")
+    if diagnosis.previous_at:
+        yield plain(changes_sentence(diagnosis, since=moment(diagnosis.previous_at)))
+    for change in diagnosis.changes[:_MAX_CHANGES]:
+        what = f"{CHANGE_WORDS[change.kind]}: {change.name}: {change.subject}"
+        yield plain(f"  {what} ({values})" if (values := change_values(change)) else f"  {what}")
+    if more := len(diagnosis.changes[_MAX_CHANGES:]):
+        yield plain(f"  … and {more:,} more; --json has them all.")
     for (status, name), checks in diagnosis.grouped("fail", "warn", "unavailable").items():
         for check in checks[:_MAX_FINDINGS_PER_CHECK]:
             yield ""
-            yield plain(f"{status.upper()} {name}: {check.subject}", _STYLES[status])
+            yield plain(f"{_STATUS_WORDS[status]} {name}: {check.subject}", _STYLES[status])
             yield from _finding(check)
         if more := len(checks[_MAX_FINDINGS_PER_CHECK:]):
             yield plain(f"\n… and {more:,} more of {name}; --json has them all.")
@@ -89,6 +132,10 @@ def _finding(check: Check) -> Iterator[RenderableType]:
         value = amount(check.value, check.unit, check.limit)
         headline = f"{value} (threshold: {check.threshold}). {headline}"
     lines = [headline]
+    if check.setup:
+        lines.append("Set this up on the Database page, or with `ragjury setup-checks --replace`.")
+    elif check.name == "backup_drill_age":
+        lines.append("`ragjury diagnose --drill backup` runs a drill.")
     for example in check.examples[:_MAX_EXAMPLES]:
         cells = (f"{column}: {_cell(value)}" for column, value in example.items())
         lines.append(f"- {', '.join(cells)}")
@@ -104,3 +151,94 @@ def _cell(value: object) -> str:
     if value is None:
         return "NULL"
     return shorten(json.dumps(value, ensure_ascii=False), 70, placeholder=" …")
+
+
+def moment(at: datetime) -> str:
+    """A time in UTC, to the minute."""
+    return f"{at:%Y-%m-%d %H:%M} UTC"
+
+
+def result_age(at: datetime) -> str:
+    """Say how old the last diagnosis is."""
+    return f"The last result is {age(at)} old ({moment(at)})."
+
+
+def changes_sentence(diagnosis: Diagnosis, since: str) -> str:
+    """Count the changes of each kind since the diagnosis before, which `since` dates."""
+    counts = Counter(change.kind for change in diagnosis.changes)
+    listed = ", ".join(f"{number:,} {CHANGE_WORDS[kind]}" for kind, number in counts.items())
+    return f"Since the diagnosis of {since}: {listed or 'no finding has changed'}."
+
+
+def change_values(change: Change) -> str:
+    """A finding's value before and now, as far as there are any: "2.9% → 0%"."""
+    values = [value for value in (change.previous_value, change.value) if value is not None]
+    words = " → ".join(amount(value, change.unit) for value in values)
+    return f"was {words}" if words and change.value is None else words
+
+
+def describe_item(item: SetupItem) -> tuple[str, str, str]:
+    """An item of a set-up: its kind, what it is about, and any details."""
+    match item:
+        case ColumnRule(kind="unique"):
+            return "Unique key", f"{item.table} ({', '.join(item.columns)})", ""
+        case ColumnRule():
+            return "Required column", f"{item.table}.{item.columns[0]}", ""
+        case Query():
+            limit = "" if item.p95_ms is None else f"p95 at most {item.p95_ms:g} ms"
+            return "Query", item.name, limit
+        case VectorStore():
+            details = [
+                DISTANCE_WORDS[item.distance] if item.distance else "",
+                f"filters on {', '.join(item.filters)}" if item.filters else "",
+                f"ids in {item.id}" if item.id else "",
+                f"k = {item.k}",
+            ]
+            name = f"{item.table}.{item.embedding}" if item.embedding else item.table
+            return "Vector store", name, "; ".join(filter(None, details))
+        case GoldenSet():
+            return "Golden set", item.name, ""
+
+
+def other_rules(file: ChecksFile) -> Iterator[tuple[str, str, str]]:
+    """The parts of a set-up that are no items, described as those are."""
+    for rules in file.tables:
+        yield from (("Not in the future", f"{rules.name}.{name}", "") for name in rules.not_future)
+        yield from (("Forbidden rows", f"{rules.name}: {name}", "") for name in rules.forbid)
+    for name, value in file.content.get("thresholds", {}).items():
+        yield "Threshold", name, f"{value:,g}"
+    yield from (("Accepted", rule.check, rule.subject) for rule in file.ignore)
+
+
+def setup_document(
+    database: DatabaseToDiagnose, setup: ChecksFile, replaced: ChecksFile | None
+) -> Document:
+    """The result of `ragjury setup-checks`."""
+    content = {
+        "database": database.location,
+        "setup": setup.content,
+        "replaced": None if replaced is None else replaced.content,
+    }
+    parts: list[RenderableType] = []
+    for title, file in ((f"Saved for {database.location}", setup), ("It replaces", replaced)):
+        rows = _setup_rows(file) if file else []
+        if rows:
+            parts += [plain(f"{title}:", "bold"), table(["Kind", "On", "Details"], [], rows)]
+        elif file is setup:
+            parts.append(line(f"No set-up is saved for {database.location}."))
+    notes = [f"The checks file {database.checks} is used too."] if database.checks else []
+    return Document(content, parts, notes)
+
+
+def _setup_rows(file: ChecksFile) -> list[tuple[str, str, str]]:
+    rows = []
+    for item in setup_items(file):
+        kind, subject, details = describe_item(item)
+        rows.append(
+            (
+                kind,
+                subject,
+                f"{item.sql}\n{details}".strip() if isinstance(item, Query) else details,
+            )
+        )
+    return [*rows, *other_rules(file)]

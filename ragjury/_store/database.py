@@ -145,6 +145,7 @@ class LockName(StrEnum):
 
     BLENDS = "blends"
     CORPORA = "corpora"
+    DATABASE_SETUPS = "database setups"
     # Cases and outputs, and the names of what holds them: runs, datasets, streams and studies.
     IMPORTS = "imports"
     # Named judges, their versions and their verdicts.

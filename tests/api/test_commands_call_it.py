@@ -41,6 +41,7 @@ CALLS = {
     "mappings": ("", "mappings.list"),
     "calibrate": ("", "calibrate"),
     "diagnose": ("", "diagnose"),
+    "setup-checks": ("", "setup_checks"),
     "backup": ("f", "backup"),
     "restore": ("f", "restore"),
     "review create": ("q --run a", "review.create"),

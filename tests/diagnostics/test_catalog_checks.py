@@ -268,7 +268,8 @@ def test_a_missing_grant_is_named_and_the_rest_goes_on(user_db):
     # information_schema would still hide this constraint from it.
     again = user_db.diagnose(url=url)
     assert only_check(again, "violated_constraints").examples == [{"id": "2", "Of": "-5"}]
-    assert {c.name for c in again.having("unavailable")} == {"slow_statements", "backup_drill_age"}
+    unchecked = {c.name for c in again.having("unavailable") if not c.setup}
+    assert unchecked == {"slow_statements", "backup_drill_age"}
 
 
 def test_rows_hidden_by_row_security_are_not_taken_for_missing(user_db):

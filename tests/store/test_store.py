@@ -159,7 +159,7 @@ def test_advisory_locks_keep_the_keys_of_earlier_releases(postgres):
         )
         keys = set(tx.scalars(held))
     subjects = ["imports", "measures", "migrations", "people", "queue 7", "queues", "rubrics"]
-    subjects += ["judges", "corpora", "themes", "blends"]
+    subjects += ["judges", "corpora", "themes", "blends", "database setups"]
     assert keys == {zlib.crc32(f"ragjury {subject}".encode()) for subject in subjects}
 
 

@@ -17,7 +17,7 @@ from ragjury._features.review import (
 from ragjury._records.job import JobEnding, TuneRequest
 from ragjury._records.judge import JudgeVerdict
 from ragjury._records.study import Round, Setup
-from ragjury._store import calibrations, jobs, judge_cache, pending, streams, studies
+from ragjury._store import calibrations, diagnoses, jobs, judge_cache, pending, streams, studies
 from tests.support import blending
 from tests.support.reviewing import Reviewer, make_queue
 from tests.support.samples import GOLDEN, OUTPUTS
@@ -52,6 +52,7 @@ def fill_every_table():
     _add_control(workspace)
     _add_blend(project)
     with workspace.write() as tx:
+        diagnoses.save_setup(tx, "db:5432/papers", {"golden_set": "golden"})
         pending.keep(tx, "interrupted", {"a": {"answer": "Eight."}})
         calibrations.add(tx, {}, {}, "One")
         judge_cache.keep(tx, [{"key": "k", "model": "m", "text": "{}", "finish": "stop"}])

@@ -89,6 +89,17 @@ class RowCounts(Result):
         return ({"table": table, "rows": rows} for table, rows in self.items())
 
 
+class ChecksSetup(Result):
+    """What is saved to be checked on a database, in the shape of a checks file.
+
+    `replaced` is the set-up that it has just taken the place of, so that a mistake can be undone.
+    """
+
+    database: str
+    setup: dict[str, Any]
+    replaced: dict[str, Any] | None
+
+
 class DiagnosisResult(Diagnosis):
     """A `Diagnosis` that can be shown, and turned into JSON or a frame."""
 

@@ -25,7 +25,7 @@ _MAX_SHARE_DELETED = 0.5
 
 def check_table(catalog: Catalog, rules: TableRules) -> list[Check]:
     """Check each of a table's rules. A rule that cannot run does not stop the others."""
-    keys = [(key,) if isinstance(key, str) else key for key in rules.unique]
+    keys = rules.unique_keys
     work: list[tuple[str, str, Callable[[str, Table], Check]]] = [
         *(("required_values", f".{c}", partial(_required, catalog, c)) for c in rules.required),
         *(("future_dates", f".{c}", partial(_future, catalog, c)) for c in rules.not_future),

@@ -56,19 +56,24 @@ def _tables_searched(catalog: Catalog, root: plans.Node) -> set[int]:
     return searched
 
 
+def run_once(session: Session, sql: str) -> plans.Node:
+    """Run a query in the open transaction, unless it writes, and return its plan."""
+    session.require_one_statement(sql)
+    # EXPLAIN ANALYZE carries a statement out, so the plan is looked at without it first.
+    kinds = {node["Node Type"] for node, _ in plans.walk(_plan(session, sql))}
+    if kinds & {"ModifyTable", "LockRows"}:
+        raise Unavailable("It writes or locks rows, so it was not run.")
+    # As a subquery it can only be a query: not CREATE TABLE AS, which EXPLAIN would also run.
+    _plan(session, f"SELECT FROM (\n{sql}\n) AS query")
+    return _plan(session, sql, ", ANALYZE")
+
+
 def _measure(catalog: Catalog, query: Query) -> list[Check]:
     session = catalog.session
     thresholds = catalog.thresholds
     sql = query.statement
     with session.transaction(thresholds.timeout_s):
-        session.require_one_statement(sql)
-        # EXPLAIN ANALYZE carries a statement out, so the plan is looked at without it first.
-        kinds = {node["Node Type"] for node, _ in plans.walk(_plan(session, sql))}
-        if kinds & {"ModifyTable", "LockRows"}:
-            raise Unavailable("It writes or locks rows, so it was not run.")
-        # As a subquery it can only be a query: not CREATE TABLE AS, which EXPLAIN would also run.
-        _plan(session, f"SELECT FROM (\n{sql}\n) AS query")
-        root = _plan(session, sql, ", ANALYZE")
+        root = run_once(session, sql)
     catalog.judged_by_plan |= _tables_searched(catalog, root)
     results = plans.kept(root)
     is_large = results > _MAX_FETCHED

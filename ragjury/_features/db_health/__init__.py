@@ -1,5 +1,7 @@
 """Diagnosing a database, and keeping the history of its health."""
 
+from ragjury._diagnostics.checks_file import ChecksFile, Distance, Query, VectorStore
+from ragjury._diagnostics.vetting import TableColumns
 from ragjury._features.db_health.diagnose import (
     OWN_STORE,
     DatabaseToDiagnose,
@@ -8,21 +10,65 @@ from ragjury._features.db_health.diagnose import (
     diagnosed_locations,
     diagnosis_history,
     find_database,
+    last_location,
+    read_checks,
+    read_checks_file,
     stored_diagnosis,
     weekly_growth_bytes,
 )
 from ragjury._features.db_health.jobs import latest_drill, submit_drill
+from ragjury._features.db_health.setup import (
+    ColumnRule,
+    GoldenSet,
+    Setup,
+    SetupItem,
+    change_setup,
+    golden_set_names,
+    load_setup,
+    new_query,
+    new_vector_store,
+    replace_setup,
+    saved_setup,
+    setup_items,
+    tables_to_choose_from,
+)
+from ragjury._features.db_health.standing import Doubt, Standing, is_being_probed, standing_of
 
 __all__ = [
     "OWN_STORE",
+    "ChecksFile",
+    "ColumnRule",
     "DatabaseToDiagnose",
+    "Distance",
+    "Doubt",
+    "GoldenSet",
+    "Query",
+    "Setup",
+    "SetupItem",
+    "Standing",
+    "TableColumns",
+    "VectorStore",
+    "change_setup",
     "database_names",
     "diagnose_database",
     "diagnosed_locations",
     "diagnosis_history",
     "find_database",
+    "golden_set_names",
+    "is_being_probed",
+    "last_location",
     "latest_drill",
+    "load_setup",
+    "new_query",
+    "new_vector_store",
+    "read_checks",
+    "read_checks_file",
+    "replace_setup",
+    "saved_setup",
+    "setup_items",
+    "standing_of",
     "stored_diagnosis",
     "submit_drill",
+    "tables_to_choose_from",
     "weekly_growth_bytes",
 ]

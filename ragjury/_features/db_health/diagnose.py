@@ -8,13 +8,14 @@ from pathlib import Path
 
 from ragjury._core.settings import DatabaseSettings
 from ragjury._core.workspace import Workspace
-from ragjury._diagnostics import own_store, postgres
+from ragjury._diagnostics import own_store, postgres, probe
 from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.checks_file import ChecksFile
 from ragjury._errors import InputError, not_found_error
+from ragjury._features.db_health.changes import changes_between
 from ragjury._formatting import pluralize
 from ragjury._readers.documents import read_document
-from ragjury._records.diagnosis import DRILLS, WORST_FIRST, Check, Diagnosis, Reading
+from ragjury._records.diagnosis import DRILLS, WORST_FIRST, Check, Diagnosis, Reading, SetupPart
 from ragjury._store import diagnoses
 
 OWN_STORE = "store"
@@ -75,15 +76,36 @@ def find_database(workspace: Workspace, reference: str | None = None) -> Databas
 
 
 def read_checks(
+    workspace: Workspace, database: DatabaseToDiagnose, path: str | os.PathLike[str] | None = None
+) -> ChecksFile:
+    """All that is checked on a database: its saved set-up, merged with its checks file.
+
+    The file at `path` takes the place of the one that the settings name.
+    """
+    return saved_checks(workspace, database).merged_with(configured_checks(database, path))
+
+
+def saved_checks(workspace: Workspace, database: DatabaseToDiagnose) -> ChecksFile:
+    """The set-up that is saved for the database's location."""
+    with workspace.read() as tx:
+        return ChecksFile.model_validate(diagnoses.setup(tx, database.location))
+
+
+def configured_checks(
     database: DatabaseToDiagnose, path: str | os.PathLike[str] | None = None
 ) -> ChecksFile:
-    """Read the checks file at `path`, or else the one that the database is set up with."""
+    """The checks file at `path`, or else the one that the settings name for the database."""
     if path := path or database.checks:
-        file = read_document(Path(os.path.expanduser(path)), ChecksFile)  # noqa: PTH111
-        if not file.model_fields_set:
-            raise InputError(f"{path} has no queries, tables or thresholds in it.")
-        return file
+        return read_checks_file(path)
     return own_store.CHECKS if database.name == OWN_STORE else ChecksFile()
+
+
+def read_checks_file(path: str | os.PathLike[str]) -> ChecksFile:
+    """Read a checks file. An empty one is taken for a mistake."""
+    file = read_document(Path(os.path.expanduser(path)), ChecksFile)  # noqa: PTH111
+    if not file.model_fields_set:
+        raise InputError(f"{path} has no queries, tables or thresholds in it.")
+    return file
 
 
 def checked_drills(
@@ -98,7 +120,7 @@ def checked_drills(
     if "migration" in drill_names and not (ddl or "").strip():
         raise InputError("A migration rehearsal needs the SQL of the migration, and this is empty.")
     if "migration" in drill_names and not file.queries:
-        raise InputError("A migration rehearsal needs a checks file with named queries.")
+        raise InputError("A migration rehearsal needs named queries, saved or in a checks file.")
     if drill_names and database.address is None:
         raise InputError("Drills are for PostgreSQL. `ragjury backup` saves and checks this store.")
     return drill_names
@@ -116,7 +138,8 @@ def diagnose_database(
     """Run the checks and the requested drills, and add the diagnosis to the history."""
     with workspace.read("manage") as tx:
         earlier = diagnoses.history(tx, database.location)
-    file = read_checks(database, checks)
+    file = read_checks(workspace, database, checks)
+    version = ""
     drill_names = checked_drills(database, file, drills, ddl)
     if database.address is None:
         if checks or unique:
@@ -129,9 +152,24 @@ def diagnose_database(
                 database.scratch_url, f"ragjury.toml, databases.{database.name}.scratch_url,"
             )
         requested = postgres.Drills(drill_names, server, ddl or "")
+        version = f"PostgreSQL {probe.server_version(database.address)}"
+        named = {
+            f"{t.name}.{key[0]}" for t in file.tables for key in t.unique_keys if len(key) == 1
+        }
+        unique = [text for text in unique if text not in named]
         expected = postgres.Expectations(file, unique)
         results, tables = postgres.diagnose(database.address, expected, requested)
-    diagnosis = Diagnosis(database.location, datetime.now(UTC), results, tables, tuple(drill_names))
+        if database.name != OWN_STORE:
+            results += _waiting_for_setup(file, unique)
+    diagnosis = Diagnosis(
+        database.location,
+        datetime.now(UTC),
+        results,
+        tables,
+        tuple(drill_names),
+        version,
+        setup_digest=file.digest,
+    )
     # Before the file accepts any finding: a failed drill stays one in the history.
     summary = diagnosis.summary()
     if database.address:
@@ -142,14 +180,36 @@ def diagnose_database(
     )
     diagnosis = replace(diagnosis, checks=ordered)
     with workspace.write() as tx:
-        diagnoses.add(tx, diagnosis, summary)
+        if previous := diagnoses.latest(tx, database.location):
+            changes = changes_between(previous, diagnosis)
+            diagnosis = replace(diagnosis, previous_at=previous.created_at, changes=changes)
+        diagnoses.add(tx, diagnosis, summary, database.name)
     return diagnosis
+
+
+def _waiting_for_setup(file: ChecksFile, unique: Sequence[str]) -> list[Check]:
+    """The checks that had nothing to look at, so that their silence is not taken for a pass."""
+
+    def waiting(name: str, part: SetupPart, detail: str) -> Check:
+        return Check(name, "database", "unavailable", None, detail, setup=part)
+
+    checks = []
+    if not (unique or any(table.unique for table in file.tables)):
+        detail = "No unique key is named, so duplicates were not checked."
+        checks.append(waiting("duplicate_rate", "unique", detail))
+    if not any(table.required for table in file.tables):
+        detail = "No required column is named, so NULLs and blanks were not checked."
+        checks.append(waiting("required_values", "required", detail))
+    if not file.queries:
+        detail = "No query is named, so query times and plans were not checked."
+        checks.append(waiting("query_latency", "queries", detail))
+    return checks
 
 
 def _backup_record(readings: Sequence[Reading]) -> list[Check]:
     drilled = [reading for reading in readings if reading.restored is not None]
     if not drilled:
-        detail = "No backup drill has been run; `ragjury diagnose --drill backup` runs one."
+        detail = "No backup drill has been run, so nothing shows that a backup would restore."
         return [Check("backup_drill_age", "database", "unavailable", None, detail)]
     last = drilled[-1]
     good = sum(bool(reading.restored) for reading in drilled)
@@ -170,8 +230,7 @@ def _backup_record(readings: Sequence[Reading]) -> list[Check]:
             "database",
             "warn" if age > _WEEK else "pass",
             age.total_seconds(),
-            f"The last backup drill was on {last.at:%Y-%m-%d}"
-            + ("; `ragjury diagnose --drill backup` runs another." if age > _WEEK else "."),
+            f"The last backup drill was on {last.at:%Y-%m-%d}.",
             unit="s",
             target="at most 7 days",
             limit=_WEEK.total_seconds(),
@@ -185,6 +244,12 @@ def diagnosis_history(workspace: Workspace, location: str) -> list[Reading]:
         return diagnoses.history(tx, location)
 
 
+def last_location(workspace: Workspace, name: str) -> str | None:
+    """Where the database of this name was last diagnosed, for when its URL cannot be had."""
+    with workspace.read() as tx:
+        return diagnoses.last_location(tx, name)
+
+
 def diagnosed_locations(workspace: Workspace) -> list[str]:
     """Every database that has been diagnosed."""
     with workspace.read() as tx:
@@ -192,12 +257,16 @@ def diagnosed_locations(workspace: Workspace) -> list[str]:
 
 
 def stored_diagnosis(workspace: Workspace, reading: Reading) -> Diagnosis:
-    """Load a diagnosis. Only admins get its example rows, which are another database's data."""
+    """Load a diagnosis. Only admins get its example rows and plans' conditions, which hold data."""
     with workspace.read() as tx:
         diagnosis = diagnoses.load(tx, reading.id)
     if workspace.actor.may("manage"):
         return diagnosis
-    return replace(diagnosis, checks=[replace(check, examples=[]) for check in diagnosis.checks])
+    return replace(diagnosis, checks=[_without_data(check) for check in diagnosis.checks])
+
+
+def _without_data(check: Check) -> Check:
+    return replace(check, examples=[], plan=[step | {"condition": ""} for step in check.plan])
 
 
 def weekly_growth_bytes(readings: Sequence[Reading]) -> float | None:

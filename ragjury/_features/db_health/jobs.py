@@ -16,7 +16,8 @@ def submit_drill(
     workspace: Workspace, database: DatabaseToDiagnose, drills: Sequence[str], ddl: str | None
 ) -> None:
     """Queue drills on a database. The job holds the database's name, and never its URL."""
-    drill_names = diagnose.checked_drills(database, diagnose.read_checks(database), drills, ddl)
+    file = diagnose.read_checks(workspace, database)
+    drill_names = diagnose.checked_drills(database, file, drills, ddl)
     request = DrillRequest(database.name, database.location, list(drill_names), ddl)
     with workspace.write() as tx:
         enqueue(workspace, tx, request)

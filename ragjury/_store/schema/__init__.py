@@ -49,7 +49,15 @@ from ragjury._store.schema.review import (
     slots,
 )
 from ragjury._store.schema.themes import comment_themes, themes
-from ragjury._store.schema.work import calibrations, diagnoses, jobs, replies, studies, study_rounds
+from ragjury._store.schema.work import (
+    calibrations,
+    database_setups,
+    diagnoses,
+    jobs,
+    replies,
+    studies,
+    study_rounds,
+)
 
 __all__ = [
     "Json",
@@ -68,6 +76,7 @@ __all__ = [
     "corpora",
     "corpus_passages",
     "corpus_terms",
+    "database_setups",
     "dataset_changes",
     "dataset_members",
     "dataset_versions",

@@ -97,6 +97,16 @@ diagnoses = Table(
     required("summary", Json),
     created_at(),
     required("report", Json),
+    # What the settings called the database. It finds the history when they no longer give a URL.
+    Column("name", Text),
+)
+
+# What is checked on a database, in the shape of a checks file. `database` is as in `diagnoses`.
+database_setups = Table(
+    "database_setups",
+    metadata,
+    Column("database", Text, primary_key=True),
+    required("content", Json),
 )
 
 # The grounding detector's refitted weights. A row without parameters restores the shipped ones.

@@ -27,7 +27,9 @@ def test_the_command(user_db, cli):
     user_db.sql("UPDATE papers SET url = '[red]\x1b[2J'")
     lines = cli("diagnose", user_db.url, "--unique=papers.url", status=1).stdout.splitlines()
     assert lines[0].startswith("Not healthy: 1 failure")
-    assert lines[2] == "FAIL duplicate_rate: papers.url"
+    assert f"PostgreSQL {user_db.sql('SHOW server_version')[0][0].split()[0]})" in lines[0]
+    assert lines[1].startswith("Since the diagnosis of ")
+    assert "FAIL duplicate_rate: papers.url" in lines
     assert "\x1b" not in "".join(lines)
     for option, said in [
         ("--unique=papers", "TABLE.COLUMN"),
@@ -63,6 +65,13 @@ def test_the_settings_name_databases(user_db, write, monkeypatch):
         ragjury.diagnose()
     monkeypatch.setenv("PAPERS", user_db.url.replace("postgresql", "postgres"))
     assert len(named(ragjury.diagnose(), "query_plan")) == 4
+    age = "The last result is less than a minute old"
+    monkeypatch.setenv("PAPERS", user_db.url.replace(PASSWORD, "wrong"))
+    with pytest.raises(ragjury.ServiceError, match=f"authentication failed.* {age}"):
+        ragjury.diagnose()
+    monkeypatch.delenv("PAPERS")
+    with pytest.raises(InputError, match=f"is not set. {age}"):
+        ragjury.diagnose()
     assert only_check(ragjury.diagnose("store"), "integrity").status == "pass"
 
 
