@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 LOCAL := .venv/local
+STORES := .venv/stores
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 # Without compiled files, every process that a test starts would compile its libraries anew.
@@ -17,7 +18,7 @@ demo: $(READY)
 	$(BIN)/ragjury demo
 
 # Three workers keep two cores busy, since many tests wait for a server or a browser.
-test: $(READY)
+test: $(READY) $(STORES)/.ready
 	$(PYTEST) -n 3
 
 # The quick loop: every package, on SQLite, without the browser and the slow tests.
@@ -80,9 +81,19 @@ $(READY): pyproject.toml requirements.txt requirements-dev.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -r requirements.txt -r requirements-dev.txt -e .
 	touch $@
 
+# Makes an environment that sees the main one's packages, behind its own.
+define extend_main_environment
+$(PYTHON) -m venv --without-pip $(@D)
+$(BIN)/python -c 'import site; print(f"import site; site.addsitedir({site.getsitepackages()[0]!r})")' \
+	> "$$($(@D)/bin/python -c 'import site; print(site.getsitepackages()[0])')/main.pth"
+endef
+
+$(STORES)/.ready: requirements-stores.txt | $(READY)
+	$(extend_main_environment)
+	$(BIN)/uv pip install --quiet --python $(STORES)/bin/python --no-deps -r requirements-stores.txt
+	touch $@
+
 $(LOCAL)/.ready: requirements-local.txt | $(READY)
-	$(PYTHON) -m venv --without-pip $(LOCAL)
-	$(BIN)/python -c 'import site; print(f"import site; site.addsitedir({site.getsitepackages()[0]!r})")' \
-		> "$$($(LOCAL)/bin/python -c 'import site; print(site.getsitepackages()[0])')/main.pth"
+	$(extend_main_environment)
 	$(LOCAL)/bin/python -m pip install --quiet --no-compile --disable-pip-version-check -r requirements-local.txt
 	touch $@

@@ -10,7 +10,7 @@ from ragjury._features.db_health import (
     stored_diagnosis,
 )
 from ragjury._ui.frame import shell
-from ragjury._ui.operate.database import drills, findings, overview
+from ragjury._ui.operate.database import drills, findings, overview, recall_curve
 from ragjury._ui.widgets import forms, routes
 from ragjury._ui.widgets.markup import notice, show
 
@@ -42,6 +42,7 @@ with shell.open_page("database") as workspace:
         st.stop()
     if diagnosis is not None:
         findings.draw_all(workspace, database, diagnosis)
+        recall_curve.draw_passing(diagnosis)
         overview.history(readings)
         show("db_health/diagnosis", diagnosis=diagnosis, tables=diagnosis.tables[:MAX_TABLES])
     if database and database.address:

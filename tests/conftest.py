@@ -127,7 +127,8 @@ def postgres():
 @pytest.fixture(scope="session")
 def pgvector():
     """A server that has the pgvector extension. PGVECTOR_BIN names the folder of its programs."""
-    server = Postgres(Path(require(os.environ.get("PGVECTOR_BIN"), "A server with pgvector")))
+    programs = Path(require(os.environ.get("PGVECTOR_BIN"), "A server with pgvector"))
+    server = Postgres(programs, autovacuum="off", shared_preload_libraries="pg_stat_statements")
     yield server
     server.remove()
 

@@ -34,6 +34,7 @@ def diagnose(
     unique: str | Sequence[str] = (),
     drills: str | Sequence[str] = (),
     migration: str | os.PathLike[str] | None = None,
+    golden_set: str | os.PathLike[str] | None = None,
     database: Database = None,
 ) -> DiagnosisResult:
     """Check a database's health, read-only, and add the result to its history.
@@ -46,6 +47,7 @@ def diagnose(
         unique: `TABLE.COLUMN`s whose duplicate rate to measure.
         drills: "writes" and "backup". They write, but only to scratch objects.
         migration: SQL to rehearse on a scratch copy, as a text or as the `Path` of its file.
+        golden_set: A dataset or a file whose `relevant_ids` the vector stores must hold.
         database: RagJury's own, as in `evaluate`.
 
     Raises:
@@ -69,6 +71,7 @@ def diagnose(
             unique=[unique] if isinstance(unique, str) else unique,
             drills=[drills] if isinstance(drills, str) else drills,
             ddl=ddl,
+            golden_set=golden_set,
         )
     except ServiceError as error:
         raise ServiceError(f"{error}{_last_result(workspace, found.location)}") from None

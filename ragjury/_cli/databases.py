@@ -33,6 +33,11 @@ from ragjury._cli.stopping import stops_gently
     "dump. May repeat.",
 )
 @click.option("--migration", metavar="FILE", help="A file of SQL to rehearse on a scratch copy.")
+@click.option(
+    "--golden-set",
+    metavar="NAME|FILE",
+    help="A golden set whose relevant_ids the vector stores must hold.",
+)
 @json_option
 @stops_gently
 def diagnose(database: str | None, migration: str | None, as_json: bool, **options: Any) -> None:

@@ -237,7 +237,7 @@ class Catalog:
         return schemas.get(name)
 
     @cached_property
-    def _search_path(self) -> list[str]:
+    def search_path(self) -> list[str]:
         return list(self.session.read("SELECT current_schemas(false)::text[] AS names")[0].names)
 
     def table(self, name: str) -> Table:
@@ -247,7 +247,7 @@ class Catalog:
             return exact[0]
         for fold in (str, str.casefold):
             matches = [t for t in self.relations.values() if fold(name) in map(fold, _spellings(t))]
-            visible = [t for schema in self._search_path for t in matches if t.schema == schema]
+            visible = [t for schema in self.search_path for t in matches if t.schema == schema]
             if visible or len(matches) == 1:
                 return (visible or matches)[0]
             if matches:

@@ -87,6 +87,7 @@ class VectorStore(_Strict):
         embedding: The vector column, where the table has several.
         text: The column that holds a chunk's text.
         metadata: The JSON column that holds its metadata.
+        collection: The column that divides the rows into sets which may come from different models.
         id: The column, or the key of the metadata, that holds the ids that a golden set names.
         distance: The distance that searches order by.
         filters: The columns, or keys of the metadata, that searches filter on.
@@ -97,6 +98,7 @@ class VectorStore(_Strict):
     embedding: Name | None = None
     text: Name | None = None
     metadata: Name | None = None
+    collection: Name | None = None
     id: Name | None = None
     distance: Distance | None = None
     filters: tuple[Name, ...] = ()

@@ -18,7 +18,8 @@ from ragjury._diagnostics.checks import (
 )
 from ragjury._diagnostics.checks_file import ChecksFile, TableRules
 from ragjury._diagnostics.drills import backup, migration, writes
-from ragjury._diagnostics.rag import vectors
+from ragjury._diagnostics.rag.checks import check_stores
+from ragjury._diagnostics.rag.golden import GoldenIds
 from ragjury._diagnostics.session import Session, Unavailable
 from ragjury._errors import InputError
 from ragjury._formatting import short_repr
@@ -45,8 +46,6 @@ _TABLE_CHECKS: tuple[Callable[[Catalog], list[Check]], ...] = (
     constraints.violated_constraints,
     constraints.tables_without_key,
 )
-# These report nothing at all on a database without vectors.
-_VECTOR_CHECKS = (vectors.vector_indexes, vectors.vector_recall)
 _DRILLED_BY_DEFAULT = 3
 
 
@@ -66,10 +65,12 @@ class Expectations:
     Attributes:
         file: The queries, rules and thresholds.
         unique: Further unique keys, each as TABLE.COLUMN.
+        golden: The ids that its vector stores must hold.
     """
 
     file: ChecksFile
     unique: Sequence[str] = ()
+    golden: GoldenIds | None = None
 
 
 def diagnose(
@@ -94,8 +95,10 @@ def diagnose(
         # First, since other checks go by the counts.
         checks = session.attempt("row_counts", "database", count_rows)
         named = [check for query in file.queries for check in queries.check_query(catalog, query)]
-        for check in (*(() if is_copy else _SERVER_CHECKS), *_TABLE_CHECKS, *_VECTOR_CHECKS):
+        for check in (*(() if is_copy else _SERVER_CHECKS), *_TABLE_CHECKS):
             checks += session.attempt(check.__name__, "database", partial(_run, check, catalog))
+        stores = partial(check_stores, catalog, file, expected.golden)
+        checks += session.attempt("vector_stores", "database", stores)
         checks += named
         for table in rules:
             checks += quality.check_table(catalog, table)

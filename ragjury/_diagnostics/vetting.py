@@ -12,6 +12,7 @@ from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.catalog import Catalog, Column, Table
 from ragjury._diagnostics.checks import queries
 from ragjury._diagnostics.checks_file import ChecksFile, Query, Thresholds
+from ragjury._diagnostics.rag.stores import find_stores
 from ragjury._diagnostics.session import Session, identifier, is_a_timeout, quoted_values
 from ragjury._errors import InputError, ServiceError
 from ragjury._formatting import short_repr
@@ -124,10 +125,9 @@ def _find_names(catalog: Catalog, setup: ChecksFile) -> None:
         table = catalog.table(rules.name)
         for name in (*rules.required, *rules.not_future, *chain.from_iterable(rules.unique_keys)):
             table.column(name)
-    for store in setup.vector_stores:
-        table = catalog.table(store.table)
-        for name in filter(None, (store.embedding, store.text, store.metadata)):
-            table.column(name)
+    _, misfits = find_stores(catalog, setup.vector_stores)
+    if misfits:
+        raise misfits[0][1]
 
 
 def _try_query(session: Session, query: Query) -> None:

@@ -39,6 +39,9 @@ class Check:
         steps: The parts of a `fix` that a client must send one by one. Empty if it can go as one.
         deleted_rows: How many rows the `fix` deletes of each table; `None` if not counted.
         trial_tables: The tables that trying the `fix` on a copy needs. Empty if it cannot be tried.
+        curve: For a vector index, a point for each value of its search setting: `setting, value,
+            recall, low, high, p50, p95, queries, is_current, is_recommended, held_out`. The last
+            has the recommended value's figures on other queries than those that chose it.
         setup: For a check that is unavailable, the part of the set-up that would let it run.
         is_accepted: Whether it passes only because the checks file accepts the finding.
     """
@@ -59,6 +62,7 @@ class Check:
     steps: list[str] = field(default_factory=list)
     deleted_rows: dict[str, int | None] = field(default_factory=dict)
     trial_tables: list[str] = field(default_factory=list)
+    curve: list[dict[str, Any]] = field(default_factory=list)
     setup: SetupPart | None = None
     is_accepted: bool = False
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from textwrap import indent, shorten
+from typing import Any
 
 from rich.console import RenderableType
 
@@ -97,6 +98,9 @@ def diagnosis_tables(diagnosis: Diagnosis) -> Iterator[RenderableType]:
             yield plain(f"\n… and {more:,} more of {name}; --json has them all.")
 
     passed = diagnosis.having("pass")
+    for check in (check for check in passed if check.curve):
+        yield plain(f"\nPASS {check.name}: {check.subject}", "bold")
+        yield _curve_table(check)
     rows = (
         [
             check.name,
@@ -113,6 +117,31 @@ def diagnosis_tables(diagnosis: Diagnosis) -> Iterator[RenderableType]:
     if diagnosis.tables:
         sizes = map(_size_row, diagnosis.tables[:_MAX_TABLES])
         yield table(["Largest tables"], ["Rows", "Last 7 days", "Size", "Indexes"], sizes)
+
+
+def curve_marks(point: Mapping[str, Any]) -> str:
+    """What is special about a point of a recall curve, if anything."""
+    return ", ".join(mark for mark in ("current", "recommended") if point[f"is_{mark}"])
+
+
+def curve_interval(point: Mapping[str, Any]) -> str:
+    """The 95% interval of a point's recall."""
+    return f"{amount(point['low'], 'share')} to {amount(point['high'], 'share')}"
+
+
+def _curve_table(check: Check) -> RenderableType:
+    rows = (
+        [
+            str(point["value"]),
+            curve_marks(point),
+            amount(point["recall"], "share", check.limit),
+            curve_interval(point),
+            amount(point["p50"], "ms"),
+            amount(point["p95"], "ms"),
+        ]
+        for point in check.curve
+    )
+    return table([check.curve[0]["setting"], ""], ["Recall", "95% interval", "p50", "p95"], rows)
 
 
 def _size_row(size: TableSize) -> list[str]:
@@ -143,6 +172,8 @@ def _finding(check: Check) -> Iterator[RenderableType]:
         examined = "" if step["examined"] is None else f"looks at {step['examined']:,}, "
         lines.append(f"{'  ' * step['depth']}-> {step['step']}: {examined}keeps {step['kept']:,}")
     yield plain(indent("\n".join(lines), "  "))
+    if check.curve:
+        yield _curve_table(check)
     if check.fix:
         yield plain(indent(check.fix, "    ")).plain
 

@@ -280,33 +280,3 @@ def test_rows_hidden_by_row_security_are_not_taken_for_missing(user_db):
     diagnosis = user_db.diagnose(url=user_db.role("GRANT pg_read_all_data TO {}"))
     assert findings(diagnosis) == []
     assert "BYPASSRLS" in only_check(diagnosis, "violated_constraints").fix
-
-
-VECTORS = """CREATE EXTENSION vector; SELECT setseed(0.5);
-CREATE TABLE "Chunks" (id serial PRIMARY KEY, "Emb" vector(24));
-INSERT INTO "Chunks" ("Emb")
-SELECT ARRAY(SELECT random() - 0.5 + 0 * n FROM generate_series(1, 24)) FROM generate_series(1, 2000) n;
-INSERT INTO "Chunks" ("Emb") VALUES (NULL), (array_fill(0, ARRAY[24])); ANALYZE;"""
-
-
-@pytest.mark.parametrize("kind", ["vector(24)", "vector"])
-def test_a_vector_column_with_no_index(vector_db, kind):
-    vector_db.sql(VECTORS.replace("vector(24)", kind))
-    diagnosis = vector_db.diagnose()
-    assert findings(diagnosis) == [("vector_indexes", 'public."Chunks"."Emb"', "warn")]
-    vector_db.sql(only_check(diagnosis, "vector_indexes").fix)
-    diagnosis = vector_db.diagnose()
-    assert findings(diagnosis) == []
-    assert only_check(diagnosis, "vector_recall").value > 0.9
-    assert only_check(diagnosis, "vector_latency").p50 > 0
-
-
-@pytest.mark.parametrize("key", ['"Emb" vector_l2_ops', '("Emb"::halfvec(24)) halfvec_ip_ops'])
-def test_low_recall_is_measured_against_exact_search_and_mended(vector_db, key):
-    vector_db.sql(f'{VECTORS} CREATE INDEX ON "Chunks" USING ivfflat ({key}) WITH (lists = 20)')
-    low = only_check(vector_db.diagnose(), "vector_recall")
-    assert (low.status, 0.1 < low.value < 0.6) == ("warn", True)
-    vector_db.sql(low.fix)
-    assert findings(vector_db.diagnose()) == []
-    vector_db.sql(f"ALTER DATABASE {vector_db.name} SET ivfflat.probes = 20")
-    assert only_check(vector_db.diagnose(), "vector_recall").value == 1

@@ -1,8 +1,6 @@
 """The checks file, and the promises about safety."""
 
 import json
-import shutil
-import subprocess
 from pathlib import Path
 
 import psycopg2
@@ -16,8 +14,7 @@ from ragjury._readers.documents import read_document
 from ragjury._records.diagnosis import amount
 from ragjury._store import schema
 from tests.support.database_under_test import PAPERS_CHECKS, findings, only_check
-from tests.support.installed import require
-from tests.support.postgres import PASSWORD, free_port
+from tests.support.pgbouncer import behind_pgbouncer
 from tests.support.processes import ForkedProcess, ragjury_command
 from tests.support.samples import GOLDEN, OUTPUTS
 
@@ -162,30 +159,15 @@ def test_what_a_file_names_and_the_database_lacks_fails_and_can_be_accepted(user
     assert findings(user_db.diagnose(f"{accepted}\n{rules}")) == []
 
 
-def test_the_time_outs_hold_behind_pgbouncer(user_db, tmp_path):
-    program = require(shutil.which("pgbouncer", path="/usr/sbin:/usr/bin"), "PgBouncer")
-    server, port = user_db.server, free_port()
-    (server.folder / "users.txt").write_text(f'"tester" "{PASSWORD}"')
-    (settings := server.folder / "pgbouncer.ini").write_text(
-        f"[databases]\n* = host=127.0.0.1 port={server.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
-        f"listen_port = {port}\nunix_socket_dir =\npool_mode = transaction\ndefault_pool_size = 1\n"
-        f"auth_type = scram-sha-256\nauth_file = {server.folder / 'users.txt'}\n"
-    )
-    with subprocess.Popen([program, settings], user=server.owner, stderr=subprocess.PIPE) as pool:
-        try:
-            next(line for line in pool.stderr if b"process up" in line)
-            url = user_db.url.replace(str(server.port), str(port))
-            diagnosis = user_db.diagnose(
-                query("SELECT pg_sleep(60)", "targets.timeout_s = 0.2"), url
+def test_the_time_outs_hold_behind_pgbouncer(user_db):
+    with behind_pgbouncer(user_db) as url:
+        diagnosis = user_db.diagnose(query("SELECT pg_sleep(60)", "targets.timeout_s = 0.2"), url)
+        # The application gets the same server connection next, with nothing of ours left on it.
+        with psycopg2.connect(url) as connection, connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT current_setting('statement_timeout'), current_setting('transaction_read_only')"
             )
-            # The application gets the same server connection next, with nothing of ours left on it.
-            with psycopg2.connect(url) as connection, connection.cursor() as cursor:
-                cursor.execute(
-                    "SELECT current_setting('statement_timeout'), current_setting('transaction_read_only')"
-                )
-                assert cursor.fetchall() == [("0", "off")]
-        finally:
-            pool.kill()
+            assert cursor.fetchall() == [("0", "off")]
     assert "stopped" in only_check(diagnosis, "query_latency").detail
 
 

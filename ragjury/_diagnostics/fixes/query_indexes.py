@@ -7,8 +7,8 @@ from ragjury._diagnostics import plans
 from ragjury._diagnostics.catalog import Catalog, Column, Table
 from ragjury._diagnostics.fixes.indexing import add_index, fits_in_btree
 from ragjury._diagnostics.fixes.script import Fix
+from ragjury._diagnostics.rag.indexes import index_for_order
 
-_VECTOR_CLASSES = {"<=>": "cosine", "<->": "l2", "<#>": "ip"}
 # The planner reads the whole table anyway for a filter that keeps more of it than this.
 _SELECTIVE = 0.1
 
@@ -33,10 +33,8 @@ def index_for(catalog: Catalog, scan: plans.Node, above: tuple[plans.Node, ...])
         wanted = _for_filter(catalog, table, condition)
     # An index in the query's order saves work only if the query stops early.
     if not wanted and order and any(step["Node Type"] == "Limit" for step in above):
-        for column in table.columns:
-            if near := re.search(rf"{_mention(column)} (<=>|<->|<#>) ", order[0]):
-                sql = plans.vector_index(catalog, table, column, _VECTOR_CLASSES[near[1]])
-                return Fix(standalone=(sql.rstrip(";"),))
+        if nearest := index_for_order(catalog, table, order[0], is_filtered=bool(condition)):
+            return nearest
         wanted = _for_order(table, order)
     if not wanted:
         return None

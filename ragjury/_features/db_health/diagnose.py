@@ -13,6 +13,7 @@ from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.checks_file import ChecksFile
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.db_health.changes import changes_between
+from ragjury._features.db_health.golden_ids import golden_ids
 from ragjury._formatting import pluralize
 from ragjury._readers.documents import read_document
 from ragjury._records.diagnosis import DRILLS, WORST_FIRST, Check, Diagnosis, Reading, SetupPart
@@ -126,6 +127,16 @@ def checked_drills(
     return drill_names
 
 
+def expectations(
+    workspace: Workspace,
+    file: ChecksFile,
+    unique: Sequence[str] = (),
+    golden_set: str | os.PathLike[str] | None = None,
+) -> postgres.Expectations:
+    """What the checks hold a database to. `golden_set` takes the place of the file's."""
+    return postgres.Expectations(file, unique, golden_ids(workspace, file, golden_set))
+
+
 def diagnose_database(
     workspace: Workspace,
     database: DatabaseToDiagnose,
@@ -134,6 +145,7 @@ def diagnose_database(
     unique: Sequence[str] = (),
     drills: Sequence[str] = (),
     ddl: str | None = None,
+    golden_set: str | os.PathLike[str] | None = None,
 ) -> Diagnosis:
     """Run the checks and the requested drills, and add the diagnosis to the history."""
     with workspace.read("manage") as tx:
@@ -144,6 +156,8 @@ def diagnose_database(
     if database.address is None:
         if checks or unique:
             raise InputError("A checks file and --unique are for PostgreSQL. Give its URL.")
+        if golden_set is not None:
+            raise InputError("--golden-set is for a vector store in PostgreSQL. Give its URL.")
         results, tables = own_store.diagnose_sqlite(workspace.db)
     else:
         server = database.address
@@ -157,7 +171,7 @@ def diagnose_database(
             f"{t.name}.{key[0]}" for t in file.tables for key in t.unique_keys if len(key) == 1
         }
         unique = [text for text in unique if text not in named]
-        expected = postgres.Expectations(file, unique)
+        expected = expectations(workspace, file, unique, golden_set)
         results, tables = postgres.diagnose(database.address, expected, requested)
         if database.name != OWN_STORE:
             results += _waiting_for_setup(file, unique)

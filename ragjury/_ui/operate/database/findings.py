@@ -10,6 +10,7 @@ import streamlit as st
 from ragjury._core.workspace import Workspace
 from ragjury._features.db_health import DatabaseToDiagnose
 from ragjury._records.diagnosis import Check, Diagnosis
+from ragjury._ui.operate.database import recall_curve
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import show
 
@@ -83,6 +84,8 @@ def _draw(finding: Finding) -> None:
 
 def _chart(finding: Finding) -> None:
     """Draw the finding's measurements, if it has some to plot."""
+    if finding.check.curve:
+        recall_curve.draw(finding.check, finding.key)
 
 
 def _fix(finding: Finding) -> None:
