@@ -4,10 +4,16 @@ SELECT pid,
        query,
        query = '<insufficient privilege>' AS is_hidden,
        extract(epoch FROM clock_timestamp() - xact_start)::float8 AS seconds,
-       extract(epoch FROM clock_timestamp() - query_start)::float8 AS statement_seconds,
-       CASE WHEN pid IN (SELECT pid FROM pg_locks WHERE NOT granted)
-            THEN pg_blocking_pids(pid) ELSE '{}' END AS blockers
+       backend_start,
+       xact_start,
+       state = 'active' AND xact_start = query_start AS is_one_statement,
+       -- PostgreSQL 13 does not record when a wait began.
+       extract(epoch FROM clock_timestamp() - coalesce(waits.since, query_start))::float8
+           AS waiting_seconds,
+       CASE WHEN waits.pid IS NOT NULL THEN pg_blocking_pids(pid) ELSE '{}' END AS blockers
   FROM pg_stat_activity
+  LEFT JOIN (SELECT pid, min((to_jsonb(l) ->> 'waitstart')::timestamptz) AS since
+               FROM pg_locks l WHERE NOT granted GROUP BY pid) waits USING (pid)
  WHERE datname = current_database()
    AND pid <> pg_backend_pid()
    AND usename IS NOT NULL

@@ -19,6 +19,7 @@ SELECT c.oid,
        has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT') AS is_granted,
        c.relrowsecurity AND row_security_active(c.oid) AS hides_rows,
        c.relispopulated AS is_populated,
+       c.relpersistence = 'u' AS is_unlogged,
        coalesce(CASE WHEN x.is_locked THEN c.relpages * x.page ELSE pg_table_size(c.oid) END, 0)
            AS bytes,
        coalesce(CASE WHEN x.is_locked THEN c.relpages ELSE pg_relation_size(c.oid) / x.page END, 0)

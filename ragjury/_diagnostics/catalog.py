@@ -1,6 +1,7 @@
 """The database's tables, indexes and constraints, read once for all the checks."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -72,6 +73,7 @@ class Table:
     is_granted: bool
     hides_rows: bool
     is_populated: bool
+    is_unlogged: bool
     bytes: int
     pages: int
     rows_per_page: float | None
@@ -281,18 +283,11 @@ class Catalog:
 
     def obstacle(self, *tables: Table) -> Unavailable | None:
         """Why the rows of these tables cannot be read, if so."""
-        role = self.server.role
+        if grants := self.lacking_grants(tables):
+            return grants
         for table in tables:
-            if not table.is_granted:
-                schema = identifier(table.schema)
-                return Unavailable(
-                    f"The role {role} needs SELECT on the tables of the schema {schema}.",
-                    f"GRANT USAGE ON SCHEMA {schema} TO {role};\n"
-                    f"GRANT SELECT ON ALL TABLES IN SCHEMA {schema} TO {role};",
-                )
-            if table.hides_rows:
-                detail = f"Row security hides rows from the role {role}, which needs BYPASSRLS."
-                return Unavailable(detail, f"ALTER ROLE {role} BYPASSRLS;")
+            if table.is_unlogged and self.server.is_standby:
+                return Unavailable("A standby has none of the rows of an unlogged table.")
             if table.is_locked:
                 return Unavailable("Another session locks the table, and the check does not wait.")
             if not table.is_populated:
@@ -300,6 +295,49 @@ class Catalog:
                     "It has never been refreshed.", f"REFRESH MATERIALIZED VIEW {table.sql};"
                 )
         return None
+
+    def lacking_grants(self, tables: Sequence[Table]) -> Unavailable | None:
+        """All the grants that reading these tables takes, so that one round of them is enough."""
+        role = self.server.role
+        causes = []
+        grants = []
+        for schema in dict.fromkeys(identifier(t.schema) for t in tables if not t.is_granted):
+            causes.append(f"The role {role} needs SELECT on the tables of the schema {schema}.")
+            grants.append(f"GRANT USAGE ON SCHEMA {schema} TO {role};")
+            grants.append(f"GRANT SELECT ON ALL TABLES IN SCHEMA {schema} TO {role};")
+        if any(table.hides_rows for table in tables):
+            causes.append(f"Row security hides rows from the role {role}, which needs BYPASSRLS.")
+            grants.append(f"ALTER ROLE {role} BYPASSRLS;")
+        return Unavailable(" ".join(causes), "\n".join(grants)) if grants else None
+
+    def grants_for_query(self, sql: str, *, hidden_only: bool = False) -> Unavailable | None:
+        """The grants that the role lacks on the tables that a query names.
+
+        The server's error names only the first. `hidden_only` asks about row security alone.
+        """
+        if isinstance(self._relations, Unavailable):
+            return None
+        words = {
+            unquoted(word) if word[0] == '"' else word.lower()
+            for word in re.findall(r'(?:"[^"]*")+|[\w$]+', sql)
+        }
+        named = [table for table in self.relations.values() if table.name in words]
+        # Another schema may have a table of the same name, which the query cannot mean.
+        path = self.session.read("SHOW search_path")[0].search_path
+        schemas = words | {unquoted(name.strip()) for name in path.split(",")}
+        meant = [table for table in named if table.schema in schemas]
+        return self.lacking_grants([t for t in meant if t.hides_rows or not hidden_only])
+
+    def needs_statistics(self, what: str) -> Unavailable:
+        """Why a check cannot see `what`, a plural, which only pg_read_all_stats may."""
+        role = self.server.role
+        grant = f"GRANT pg_read_all_stats TO {role}"
+        # A role that is NOINHERIT would be a member, and still see nothing.
+        if not self.server.role_inherits:
+            is_per_grant = self.server.major >= 16
+            grant += " WITH INHERIT TRUE" if is_per_grant else f";\nALTER ROLE {role} INHERIT"
+        detail = f"{what} are hidden from the role {role}, which needs pg_read_all_stats."
+        return Unavailable(detail, f"{grant};")
 
 
 def _spellings(table: Table) -> list[str]:

@@ -36,6 +36,13 @@ class Thresholds(_Strict):
     blocked_query_s: Amount = 1
     # How old the statistics must be before an index counts as unused.
     unused_after_days: Amount = 7
+    # The age of the oldest unfrozen transaction id or multixact id.
+    wraparound_age: Annotated[int, Field(ge=1, le=2**31)] = 500_000_000
+    replication_lag_s: Amount = 10
+    replication_lag_mb: Amount = 64
+    # A table or an index is bloated if it wastes both this share of its space and this much.
+    bloat_share: Share = 0.5
+    bloat_mb: Amount = 10
     # Data checks read a sample of a table that has more rows than this.
     sample_rows: Annotated[int, Field(ge=100)] = 1_000_000
     timeout_s: Annotated[float, Field(ge=0.01, le=86_400)] = 30

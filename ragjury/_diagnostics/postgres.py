@@ -2,22 +2,28 @@
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.catalog import Catalog, Table
 from ragjury._diagnostics.checks import (
+    access,
     activity,
+    bloat,
     constraints,
     full_scans,
     indexes,
+    overflow,
     quality,
     queries,
+    replication,
     storage,
+    vacuum,
 )
 from ragjury._diagnostics.checks_file import ChecksFile, TableRules
 from ragjury._diagnostics.drills import backup, migration, writes
+from ragjury._diagnostics.fixes.script import comment
 from ragjury._diagnostics.rag.checks import check_stores
 from ragjury._diagnostics.rag.golden import GoldenIds
 from ragjury._diagnostics.session import Session, Unavailable
@@ -34,10 +40,16 @@ _SERVER_CHECKS: tuple[Callable[[Catalog], list[Check]], ...] = (
     activity.long_queries,
     activity.slow_statements,
     storage.database_size,
+    vacuum.wraparound,
+    replication.replication_lag,
+    replication.replication_slots,
 )
 _TABLE_CHECKS: tuple[Callable[[Catalog], list[Check]], ...] = (
-    storage.sequences,
-    storage.dead_rows,
+    overflow.sequences,
+    overflow.narrow_foreign_keys,
+    vacuum.dead_rows,
+    bloat.bloat,
+    access.open_tables,
     indexes.invalid_indexes,
     full_scans.missing_indexes,
     indexes.unindexed_foreign_keys,
@@ -46,6 +58,8 @@ _TABLE_CHECKS: tuple[Callable[[Catalog], list[Check]], ...] = (
     constraints.violated_constraints,
     constraints.tables_without_key,
 )
+# Their fixes are for the very server that was diagnosed, even if that is a standby.
+_MENDED_IN_PLACE = ("blocked_queries", "long_queries", "replication_lag", "replication_slots")
 _DRILLED_BY_DEFAULT = 3
 
 
@@ -104,7 +118,19 @@ def diagnose(
             checks += quality.check_table(catalog, table)
         if drills:
             checks += _drill(catalog, file, rules, drills)
+        with suppress(*session.errors):
+            if catalog.server.is_standby:
+                checks = [_on_a_standby(check) for check in checks]
     return checks, sizes
+
+
+def _on_a_standby(check: Check) -> Check:
+    """A standby takes no writes, so a fix says where to run it."""
+    if not check.fix or (check.name in _MENDED_IN_PLACE and check.status != "unavailable"):
+        return check
+    note = comment("This server is a standby. Run this on its primary.")
+    steps = [note + step for step in check.steps[:1]] + check.steps[1:]
+    return replace(check, fix=note + check.fix, steps=steps)
 
 
 def _run(check: Callable[[Catalog], list[Check]], catalog: Catalog) -> list[Check]:

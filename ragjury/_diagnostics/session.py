@@ -222,6 +222,11 @@ def is_a_mistake(error: Exception) -> bool:
     )
 
 
+def is_a_denial(error: Exception) -> bool:
+    """Whether a grant may be what is lacking. A schema without USAGE drops off the search path."""
+    return isinstance(error, psycopg2.errors.InsufficientPrivilege | psycopg2.errors.UndefinedTable)
+
+
 def is_a_timeout(error: Exception) -> bool:
     """Whether the server cancelled the statement."""
     return isinstance(error, psycopg2.errors.QueryCanceled)

@@ -20,6 +20,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from ragjury._errors import InputError, ServiceError
 from ragjury._paths import working_file
 from ragjury._store import migrate
+from ragjury._store.schema import privileges
 
 Transaction: TypeAlias = Connection
 
@@ -193,10 +194,13 @@ def open_database(address: str | os.PathLike[str] | None = None) -> Database:
             _make_folder(Path(database.display_name).parent)
         with database.read() as tx:
             is_current = migrate.is_current(tx, database.display_name)
-        if not is_current:
+            # Not only after a migration: pg_restore, or a GRANT ON ALL TABLES, opens it again.
+            is_ready = is_current and not privileges.closing_statements(tx)
+        if not is_ready:
             with database.write() as tx:
                 advisory_lock(tx, LockName.MIGRATIONS)
                 migrate.upgrade(tx, database.display_name)
+                privileges.close_to_api_roles(tx)
         return _open.setdefault(url, database)
 
 

@@ -94,29 +94,6 @@ def test_our_own_store_is_healthy(database):
     assert next(t for t in diagnosis.tables if t.name.endswith("outputs")).rows == 4
 
 
-@pytest.mark.parametrize(
-    ("name", "status", "fault"),
-    [
-        ("dead_rows", "warn", f'DELETE FROM {T} WHERE c > 10000'),
-        ("sequences", "fail", f"SELECT setval(pg_get_serial_sequence('{T}', 'Id'), 2100000000)"),
-        (
-            "sequences",
-            "warn",
-            "CREATE SEQUENCE s START 25000; CREATE TABLE k (id smallint PRIMARY KEY DEFAULT nextval('s')); INSERT INTO k DEFAULT VALUES",
-        ),
-        ("sequences", "warn", f"INSERT INTO {T} VALUES (20001)"),
-        ("sequences", "warn", "CREATE TABLE k (id serial PRIMARY KEY); INSERT INTO k VALUES (1)"),
-        ("sequences", "fail", "CREATE SEQUENCE s INCREMENT -1 MINVALUE -100; SELECT setval('s', -99)"),
-    ],
-)  # fmt: skip
-def test_a_fault_is_found_and_its_fix_mends_it(user_db, name, status, fault):
-    user_db.sql(BIG + fault)
-    diagnosis = user_db.diagnose()
-    assert [(n, s) for n, _, s in findings(diagnosis)] == [(name, status)]
-    user_db.sql(only_check(diagnosis, name).fix)
-    assert findings(user_db.diagnose()) == []
-
-
 def test_a_foreign_key_is_counted_by_its_own_equality_and_binds_no_heir(user_db):
     user_db.sql(
         """CREATE SCHEMA ext; CREATE EXTENSION citext SCHEMA ext;
@@ -242,6 +219,10 @@ def test_too_many_connections_and_too_small_a_cache(postgres):
         0.8,
     )
     assert only_check(diagnosis, "cache_hit_rate").status == "warn"
+    # No SQL mends these without a restart.
+    for name in ("connections", "cache_hit_rate", "slow_statements"):
+        check = only_check(diagnosis, name)
+        assert (check.fix, "takes a restart" in check.detail) == (None, True)
 
 
 def test_a_version_past_its_end_of_life(user_db):
@@ -262,14 +243,20 @@ def test_a_missing_grant_is_named_and_the_rest_goes_on(user_db):
     lacking = {
         check.name for check in diagnosis.having("unavailable") if "GRANT" in (check.fix or "")
     }
-    assert lacking == {"row_counts", "violated_constraints", "sequences", "long_queries"}
+    assert lacking == {
+        "row_counts",
+        "violated_constraints",
+        "sequences",
+        "long_queries",
+        "slow_statements",
+    }
     assert only_check(diagnosis, "duplicate_indexes").status == "pass"
     user_db.sql("".join(check.fix for check in diagnosis.checks if "GRANT" in (check.fix or "")))
     # information_schema would still hide this constraint from it.
     again = user_db.diagnose(url=url)
     assert only_check(again, "violated_constraints").examples == [{"id": "2", "Of": "-5"}]
     unchecked = {c.name for c in again.having("unavailable") if not c.setup}
-    assert unchecked == {"slow_statements", "backup_drill_age"}
+    assert unchecked == {"backup_drill_age"}
 
 
 def test_rows_hidden_by_row_security_are_not_taken_for_missing(user_db):

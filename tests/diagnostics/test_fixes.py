@@ -7,7 +7,7 @@ import pytest
 
 from ragjury._diagnostics.fixes import indexing
 from tests.support.database_under_test import findings, named, only_check
-from tests.support.faults import rag, tables
+from tests.support.faults import operations, rag, tables
 from tests.support.faults.tables import (
     DOCUMENTS,
     PAPERS,
@@ -20,7 +20,7 @@ from tests.support.faults.tables import (
 
 PLANTED = [
     pytest.param(server, *fault, id=f"{fault[0]}-{number}")
-    for server, module in (("postgres", tables), ("pgvector", rag))
+    for server, module in (("postgres", tables), ("postgres", operations), ("pgvector", rag))
     for number, fault in enumerate(module.FAULTS)
 ]
 

@@ -19,12 +19,12 @@ UNSTEADY = ("version", "slow_statements", "query_latency", "vector_latency")
 
 
 class DatabaseUnderTest(ExitStack):
-    """A new database on a server. Leaving the context closes the sessions that it opened."""
+    """A database on a server, by default a new one. Leaving the context closes its sessions."""
 
-    def __init__(self, server):
+    def __init__(self, server, name=None):
         super().__init__()
         self.server = server
-        self.url = server.new_database()
+        self.url = server.url(name) if name else server.new_database()
         self.name = self.url.rpartition("/")[2]
 
     def connect(self):

@@ -1,5 +1,6 @@
 """A throwaway PostgreSQL server on loopback."""
 
+import shutil
 import socket
 from contextlib import closing
 from functools import cached_property
@@ -42,3 +43,19 @@ class Postgres(Throwaway):
         url = self.new_database()
         close_database(open_database(url))
         return url.rpartition("/")[2]
+
+
+class Standby(Postgres):
+    """A hot standby that streams from another server, made with pg_basebackup."""
+
+    def __init__(self, primary, *options, **settings):
+        self._source = (f"--dbname={primary.url('postgres')}", *options)
+        super().__init__(primary.programs, **settings)
+
+    def _create(self, settings):
+        if self.owner:
+            shutil.chown(self.folder, self.owner)
+        self._run("pg_basebackup", "-D", "data", "-R", "-c", "fast", "--no-sync", *self._source)
+        with (self.folder / "data" / "postgresql.conf").open("a") as file:
+            for name, value in (settings | {"port": self.port}).items():
+                file.write(f"{name} = '{value}'\n")

@@ -10,6 +10,7 @@ from ragjury._diagnostics.session import (
     Session,
     Unavailable,
     first_line,
+    is_a_denial,
     is_a_mistake,
     is_a_timeout,
 )
@@ -31,6 +32,8 @@ def check_query(catalog: Catalog, query: Query) -> list[Check]:
     except catalog.session.errors as error:
         if is_a_timeout(error):
             detail = f"It was stopped after {catalog.thresholds.timeout_s:g} s."
+        elif is_a_denial(error) and (grants := catalog.grants_for_query(query.sql)):
+            return [catalog.session.unavailable("query_latency", query.name, grants)]
         elif is_a_mistake(error):
             detail = f"It cannot run: {first_line(error)}."
         else:
@@ -76,6 +79,9 @@ def _measure(catalog: Catalog, query: Query) -> list[Check]:
         root = run_once(session, sql)
     catalog.judged_by_plan |= _tables_searched(catalog, root)
     results = plans.kept(root)
+    # A query whose every row is hidden by row security is quick for that reason alone.
+    if not results and (grants := catalog.grants_for_query(sql, hidden_only=True)):
+        raise grants
     is_large = results > _MAX_FETCHED
     timed_sql = f"EXPLAIN (ANALYZE, TIMING false) {sql}" if is_large else sql
     with session.transaction(thresholds.timeout_s):
