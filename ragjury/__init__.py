@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from ragjury._api.catalogues import mappings, metrics
     from ragjury._api.compare import compare
     from ragjury._api.corpus import corpus
-    from ragjury._api.databases import backup, diagnose, restore, setup_checks
+    from ragjury._api.databases import backup, diagnose, restore, setup_checks, try_fix
     from ragjury._api.datasets import datasets
     from ragjury._api.drift import drift
     from ragjury._api.experiments import list_runs, runs
@@ -103,6 +103,7 @@ __all__ = [
     "setup_checks",
     "streams",
     "themes",
+    "try_fix",
     "tune",
 ]
 
@@ -149,6 +150,7 @@ _HOMES = {
     "corpus": "_api.corpus",
     "datasets": "_api.datasets",
     "diagnose": "_api.databases",
+    "try_fix": "_api.databases",
     "drift": "_api.drift",
     "estimate": "_api.meta_eval",
     "evaluate": "_api.runs",

@@ -43,8 +43,10 @@ from ragjury._api.results.judges import (
 )
 from ragjury._api.results.operations import (
     ChecksSetup,
+    CopyEstimate,
     DiagnosisResult,
     Drift,
+    FixTrial,
     ProblemReports,
     RowCounts,
     StreamList,
@@ -120,6 +122,7 @@ __all__ = [
     "Comments",
     "Comparison",
     "Confirm",
+    "CopyEstimate",
     "Corpora",
     "Corpus",
     "CorpusHit",
@@ -143,6 +146,7 @@ __all__ = [
     "Export",
     "FailureCause",
     "Failures",
+    "FixTrial",
     "GateCheck",
     "GateResult",
     "Generation",

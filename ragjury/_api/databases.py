@@ -1,29 +1,41 @@
 """The Python API on whole databases: diagnosing one, and backing up RagJury's own."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from ragjury._api.project import Database, workspace_for
-from ragjury._api.results.operations import ChecksSetup, DiagnosisResult, RowCounts
+from ragjury._api.results.operations import (
+    ChecksSetup,
+    CopyEstimate,
+    DiagnosisResult,
+    FixTrial,
+    RowCounts,
+)
 from ragjury._core import backups
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError, ServiceError
 from ragjury._features.db_health import (
     ChecksFile,
+    choose_finding,
+    copy_size,
     database_names,
     diagnose_database,
     diagnosis_history,
+    expectations,
     find_database,
     last_location,
+    read_checks,
     read_checks_file,
     replace_setup,
+    run_trial,
     saved_setup,
 )
 from ragjury._readers.documents import validated
 from ragjury._readers.files import read_text
+from ragjury._render.database.trials import size_document, trial_document
 from ragjury._render.db_health import result_age, row_counts_document, setup_document
 
 
@@ -114,6 +126,44 @@ def setup_checks(
     else:
         file = validated(replace, ChecksFile, "replace")
     return ChecksSetup(setup_document(found, file, replace_setup(workspace, found, file)))
+
+
+def try_fix(
+    check: str,
+    url: str | None = None,
+    *,
+    subject: str | None = None,
+    checks: str | os.PathLike[str] | None = None,
+    unique: str | Sequence[str] = (),
+    golden_set: str | os.PathLike[str] | None = None,
+    confirm: Callable[[CopyEstimate], object] | None = None,
+    database: Database = None,
+) -> FixTrial:
+    """Diagnose a database, and try one finding's fix on a copy. The database is only read.
+
+    Args:
+        check: The name of the check that has the finding, such as "query_plan".
+        url: The database, as in `diagnose`. So are `checks`, `unique`, `golden_set` and `database`.
+        subject: The finding's table, index or query, if the check has several.
+        confirm: Is told how much will be copied, before anything is. It may raise to stop.
+
+    Raises:
+        InputError: There is no such finding, its fix cannot be tried, or the copy is too large.
+        ServiceError: The server cannot be reached, or no copy can be made.
+    """
+    workspace = workspace_for(database)
+    source = find_database(workspace, url)
+    keys = [unique] if isinstance(unique, str) else unique
+    diagnosis = diagnose_database(
+        workspace, source, checks=checks, unique=keys, golden_set=golden_set
+    )
+    finding = choose_finding(diagnosis, check, subject)
+    file = read_checks(workspace, source, checks)
+    size = copy_size(workspace, source, file, finding)
+    if confirm:
+        confirm(CopyEstimate(size_document(size)))
+    expected = expectations(workspace, file, keys, golden_set)
+    return FixTrial(trial_document(run_trial(workspace, source, expected, finding)))
 
 
 def backup(file: str | os.PathLike[str], *, database: Database = None) -> RowCounts:

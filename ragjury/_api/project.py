@@ -91,6 +91,7 @@ class Project:
     calibrate = _OnProject(lambda: ragjury.calibrate)
     compare = _OnProject(lambda: ragjury.compare)
     diagnose = _OnProject(lambda: ragjury.diagnose)
+    try_fix = _OnProject(lambda: ragjury.try_fix)
     drift = _OnProject(lambda: ragjury.drift)
     estimate = _OnProject(lambda: ragjury.estimate)
     evaluate = _OnProject(lambda: ragjury.evaluate)

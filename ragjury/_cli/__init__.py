@@ -109,6 +109,7 @@ class _Commands(click.Group):
         people.people,
         databases.diagnose,
         databases.setup_checks,
+        databases.try_fix,
         databases.backup,
         databases.restore,
     ],

@@ -6,24 +6,32 @@ from typing import Any
 import click
 
 import ragjury
-from ragjury._cli.output import json_option, print_json, print_result
+from ragjury._cli.output import ask_to_continue, json_option, print_json, print_result
 from ragjury._cli.stopping import stops_gently
 
-
-@click.command()
-@click.argument("database", metavar="[URL|NAME]", required=False)
-@click.option(
+checks_option = click.option(
     "--checks",
     metavar="FILE",
     help="A checks file, with named queries, rules on the data and thresholds. The database's "
     "saved set-up is used too.",
 )
-@click.option(
+unique_option = click.option(
     "--unique",
     metavar="TABLE.COLUMN",
     multiple=True,
     help="A column whose duplicate rate to measure. May repeat.",
 )
+golden_set_option = click.option(
+    "--golden-set",
+    metavar="NAME|FILE",
+    help="A golden set whose relevant_ids the vector stores must hold.",
+)
+
+
+@click.command()
+@click.argument("database", metavar="[URL|NAME]", required=False)
+@checks_option
+@unique_option
 @click.option(
     "--drill",
     "drills",
@@ -33,11 +41,7 @@ from ragjury._cli.stopping import stops_gently
     "dump. May repeat.",
 )
 @click.option("--migration", metavar="FILE", help="A file of SQL to rehearse on a scratch copy.")
-@click.option(
-    "--golden-set",
-    metavar="NAME|FILE",
-    help="A golden set whose relevant_ids the vector stores must hold.",
-)
+@golden_set_option
 @json_option
 @stops_gently
 def diagnose(database: str | None, migration: str | None, as_json: bool, **options: Any) -> None:
@@ -67,6 +71,40 @@ def setup_checks(database: str | None, replace: str | None, clear: bool, as_json
     if clear and replace is not None:
         raise click.UsageError("Give --replace or --clear, not both.")
     print_result(ragjury.setup_checks(database, replace={} if clear else replace), as_json)
+
+
+@click.command("try-fix")
+@click.argument("check")
+@click.argument("database", metavar="[URL|NAME]", required=False)
+@click.option("--subject", help="The finding's table, index or query, if the check has several.")
+@checks_option
+@unique_option
+@golden_set_option
+@click.option("--estimate", is_flag=True, help="Say how much would be copied, and stop.")
+@click.option("--yes", is_flag=True, help="Copy without asking.")
+@json_option
+@stops_gently
+def try_fix(
+    check: str, database: str | None, estimate: bool, yes: bool, as_json: bool, **options: Any
+) -> None:
+    """Try the fix of a finding on a copy of the database, and show before and after.
+
+    CHECK is the name that `ragjury diagnose` gives the finding, such as query_plan. The database
+    itself is only read. Exits with 1 unless the fix is proven.
+    """
+
+    def confirm(size: object) -> None:
+        if estimate:
+            print_result(size, as_json)
+            raise click.exceptions.Exit
+        click.echo(size, err=True)
+        if not yes:
+            ask_to_continue()
+
+    trial = ragjury.try_fix(check, database, confirm=confirm, **options)
+    print_result(trial, as_json)
+    if not trial.proven:
+        raise click.exceptions.Exit(1)
 
 
 def _print_counts(file: str, counts: dict[str, Any], as_json: bool) -> None:

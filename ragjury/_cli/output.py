@@ -52,6 +52,14 @@ def print_result(result: Any, as_json: bool) -> None:
         raise InputError(document.error)
 
 
+def ask_to_continue() -> None:
+    """At a terminal, ask whether to go on, and end the command if the answer is no."""
+    is_interactive = sys.stdin.isatty() and sys.stderr.isatty()
+    if is_interactive and not click.confirm("Continue?", default=False, err=True):
+        click.echo("Nothing was done.", err=True)
+        raise click.exceptions.Exit
+
+
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     """Give a progress callback that draws a bar, if standard error is a terminal."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ragjury._cli.output import print_json
+from ragjury._cli.output import ask_to_continue, print_json
 from ragjury._cli.stopping import stops_gently
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ def cost_confirmation(
                 _print_estimate(usage, as_json)
                 raise click.exceptions.Exit
             if usage.calls:
-                _ask_to_continue(usage, is_agreed)
+                _announce_cost(usage, is_agreed)
 
     return confirm
 
@@ -106,11 +106,7 @@ def _print_estimate(usage: "Usage", as_json: bool) -> None:
         click.echo(f"The judge would take {usage}.")
 
 
-def _ask_to_continue(usage: "Usage", is_agreed: bool) -> None:
+def _announce_cost(usage: "Usage", is_agreed: bool) -> None:
     click.echo(f"The judge will take about {usage}.", err=True)
-    is_interactive = sys.stdin.isatty() and sys.stderr.isatty()
-    if is_agreed or not is_interactive:
-        return
-    if not click.confirm("Continue?", default=False, err=True):
-        click.echo("Nothing was done.", err=True)
-        raise click.exceptions.Exit
+    if not is_agreed:
+        ask_to_continue()

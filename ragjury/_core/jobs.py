@@ -98,6 +98,12 @@ def latest(workspace: Workspace, kind: JobKind) -> Job | None:
         return jobs.latest(tx, kind=kind)
 
 
+def find(workspace: Workspace, job_id: int) -> Job | None:
+    """Return a job as it stands now."""
+    with workspace.read("manage") as tx:
+        return jobs.find(tx, job_id)
+
+
 def ensure_worker(workspace: Workspace, *, demo: bool = False) -> None:
     """Start a worker if work is waiting, unless this process has one running.
 

@@ -45,6 +45,8 @@ class Thresholds(_Strict):
     bloat_mb: Amount = 10
     # Data checks read a sample of a table that has more rows than this.
     sample_rows: Annotated[int, Field(ge=100)] = 1_000_000
+    # A fix is not tried if its copy would be larger than this.
+    max_copy_gb: Amount = 10
     timeout_s: Annotated[float, Field(ge=0.01, le=86_400)] = 30
 
 

@@ -38,17 +38,26 @@ def steps(root: Node) -> list[dict[str, Any]]:
         if "Index Name" in node:
             words.append(f"using {node['Index Name']}")
         conditions = [node[name] for name in _CONDITIONS if name in node] + node.get("Sort Key", [])
+        below = sum(_milliseconds(child, (*above, node)) for child in node.get("Plans", ()))
         listed.append(
             {
                 "depth": len(above),
                 "step": " ".join(words),
+                "kind": node["Node Type"],
                 "condition": ", ".join(conditions)[:200],
                 "examined": examined(node) if "Relation Name" in node else None,
                 "kept": kept(node),
-                "ms": node["Actual Total Time"] * (node["Actual Loops"] if _repeats(above) else 1),
+                "ms": _milliseconds(node, above),
+                "own_ms": max(_milliseconds(node, above) - below, 0),
             }
         )
-    return listed
+    costliest = max(listed, key=lambda step: step["own_ms"])
+    return [step | {"is_costliest": step is costliest} for step in listed]
+
+
+def _milliseconds(node: Node, above: tuple[Node, ...]) -> float:
+    """The time of a step, with that of the steps below it."""
+    return float(node["Actual Total Time"] * (node["Actual Loops"] if _repeats(above) else 1))
 
 
 def _repeats(above: tuple[Node, ...]) -> bool:

@@ -22,7 +22,7 @@ from ragjury._diagnostics.checks import (
     vacuum,
 )
 from ragjury._diagnostics.checks_file import ChecksFile, TableRules
-from ragjury._diagnostics.drills import backup, migration, writes
+from ragjury._diagnostics.drills import backup, migration, scratch, writes
 from ragjury._diagnostics.fixes.script import comment
 from ragjury._diagnostics.rag.checks import check_stores
 from ragjury._diagnostics.rag.golden import GoldenIds
@@ -43,6 +43,7 @@ _SERVER_CHECKS: tuple[Callable[[Catalog], list[Check]], ...] = (
     vacuum.wraparound,
     replication.replication_lag,
     replication.replication_slots,
+    scratch.scratch_leftovers,
 )
 _TABLE_CHECKS: tuple[Callable[[Catalog], list[Check]], ...] = (
     overflow.sequences,
@@ -60,6 +61,15 @@ _TABLE_CHECKS: tuple[Callable[[Catalog], list[Check]], ...] = (
 )
 # Their fixes are for the very server that was diagnosed, even if that is a standby.
 _MENDED_IN_PLACE = ("blocked_queries", "long_queries", "replication_lag", "replication_slots")
+# These look only at what the user names, and report on each such subject.
+SET_UP_CHECKS = (
+    "query_latency",
+    "query_plan",
+    "required_values",
+    "future_dates",
+    "duplicate_rate",
+    "forbidden_rows",
+)
 _DRILLED_BY_DEFAULT = 3
 
 

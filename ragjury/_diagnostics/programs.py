@@ -4,7 +4,9 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
+from typing import IO
 
 from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.session import Unavailable
@@ -15,7 +17,11 @@ _DEFAULT_FOLDERS = ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin")
 
 
 class ProgramFailed(Exception):
-    """One of PostgreSQL's programs ended with an error."""
+    """One of PostgreSQL's programs ended with an error. `causes` has each that it printed."""
+
+    def __init__(self, ending: str, causes: list[str]) -> None:
+        super().__init__(f"{ending}: {causes[0]}")
+        self.causes = causes
 
 
 def installed(program: str) -> dict[int, Path]:
@@ -49,22 +55,42 @@ def for_server(program: str, major: int) -> Path:
     )
 
 
-def run(program: Path, address: Address, *arguments: str | Path) -> None:
-    """Run a program against a database, and raise `ProgramFailed` with its first error."""
+def run(
+    program: Path,
+    address: Address,
+    *arguments: str,
+    stdin: IO[bytes] | int = subprocess.DEVNULL,
+    stdout: IO[bytes] | int = subprocess.DEVNULL,
+    while_waiting: Callable[[], None] = lambda: None,
+) -> None:
+    """Run a program against a database, and raise `ProgramFailed` if it ends with an error.
+
+    `while_waiting` is called every second. What it raises ends the program.
+    """
     dbname, environment = address.for_program("ragjury")
-    process = subprocess.run(
+    with subprocess.Popen(
         [program, "--no-password", f"--dbname={dbname}", *arguments],
         env=environment,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
+        stdin=stdin,
+        stdout=stdout,
+        stderr=subprocess.PIPE,
         text=True,
         errors="replace",
-        check=False,
-    )
+    ) as process:
+        try:
+            while (messages := _messages_within_a_second(process)) is None:
+                while_waiting()
+        finally:
+            process.kill()
     if process.returncode:
-        lines = process.stderr.strip().splitlines()
-        message = next(
-            (line for line in lines if "error" in line.lower()), lines[0] if lines else ""
-        )
-        cause = re.sub(r"^.*(error|ERROR):\s+", "", message)[:300].rstrip(".")
-        raise ProgramFailed(f"{program.stem} ended with status {process.returncode}: {cause}")
+        lines = messages.strip().splitlines()
+        errors = [line for line in lines if "error" in line.lower()] or lines[:1] or [""]
+        causes = [re.sub(r"^.*(error|ERROR):\s+", "", line)[:300].rstrip(".") for line in errors]
+        raise ProgramFailed(f"{program.stem} ended with status {process.returncode}", causes)
+
+
+def _messages_within_a_second(process: "subprocess.Popen[str]") -> str | None:
+    try:
+        return process.communicate(timeout=1)[1]
+    except subprocess.TimeoutExpired:
+        return None

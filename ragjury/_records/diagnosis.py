@@ -32,7 +32,8 @@ class Check:
         fix: SQL that would mend it. RagJury only ever runs this on a copy.
         target: The threshold that it is held to, in words. `threshold` is the same.
         examples: Some of the rows or sessions behind it.
-        plan: For a query, the steps of its plan: `depth, step, condition, examined, kept, ms`.
+        plan: For a query, the steps of its plan: `depth, step, kind, condition, examined, kept`,
+            `ms` with the steps below and `own_ms` without, and `is_costliest`.
         p50: For a latency, whose `value` is its p95.
         rows_a_second: For the inserts and upserts of a drill.
         limit: The threshold as a number in `unit`, for a share or a time.
@@ -42,6 +43,8 @@ class Check:
         curve: For a vector index, a point for each value of its search setting: `setting, value,
             recall, low, high, p50, p95, queries, is_current, is_recommended, held_out`. The last
             has the recommended value's figures on other queries than those that chose it.
+        trial_query: A query that the finding slows, for a trial to time.
+        is_proven: Whether the latest trial of this very `fix` on a copy proved it.
         setup: For a check that is unavailable, the part of the set-up that would let it run.
         is_accepted: Whether it passes only because the checks file accepts the finding.
     """
@@ -63,6 +66,8 @@ class Check:
     deleted_rows: dict[str, int | None] = field(default_factory=dict)
     trial_tables: list[str] = field(default_factory=list)
     curve: list[dict[str, Any]] = field(default_factory=list)
+    trial_query: str | None = None
+    is_proven: bool = False
     setup: SetupPart | None = None
     is_accepted: bool = False
 

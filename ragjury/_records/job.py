@@ -33,6 +33,7 @@ class JobKind(StrEnum):
     TUNE = "tune"
     JUDGE = "judge"
     THEMES = "themes"
+    TRIAL = "trial"
 
 
 @dataclass(frozen=True)
@@ -140,6 +141,20 @@ class DrillRequest(JobRequest):
 
 
 @dataclass(frozen=True)
+class TrialRequest(JobRequest):
+    """A request to try a fix of a database's latest diagnosis on a copy.
+
+    `database` and `location` are as in `DrillRequest`, and `fix_key` is the digest of the fix.
+    """
+
+    kind = JobKind.TRIAL
+
+    database: str
+    location: str
+    fix_key: str
+
+
+@dataclass(frozen=True)
 class TuneRequest(JobRequest):
     """A request to work on a study. It is carried out by the command that made it."""
 
@@ -199,6 +214,7 @@ REQUEST_TYPES: Mapping[JobKind, type[JobRequest]] = {
     JobKind.TUNE: TuneRequest,
     JobKind.JUDGE: JudgeRequest,
     JobKind.THEMES: ThemesRequest,
+    JobKind.TRIAL: TrialRequest,
 }
 RequestT = TypeVar("RequestT", bound=JobRequest)
 

@@ -31,6 +31,7 @@ from ragjury._records.diagnosis import (
     as_plain,
 )
 from ragjury._render.console import Document, line, number, plain, table
+from ragjury._render.database.plans import plan_lines
 
 _MAX_FINDINGS_PER_CHECK = 5
 _MAX_EXAMPLES = 3
@@ -96,6 +97,9 @@ def diagnosis_tables(diagnosis: Diagnosis) -> Iterator[RenderableType]:
             yield from _finding(check)
         if more := len(checks[_MAX_FINDINGS_PER_CHECK:]):
             yield plain(f"\n… and {more:,} more of {name}; --json has them all.")
+
+    if any(check.trial_tables for check in diagnosis.checks):
+        yield plain("\n`ragjury try-fix CHECK` tries a fix on a copy, before you apply it.")
 
     passed = diagnosis.having("pass")
     for check in (check for check in passed if check.curve):
@@ -168,14 +172,14 @@ def _finding(check: Check) -> Iterator[RenderableType]:
     for example in check.examples[:_MAX_EXAMPLES]:
         cells = (f"{column}: {_cell(value)}" for column, value in example.items())
         lines.append(f"- {', '.join(cells)}")
-    for step in check.plan:
-        examined = "" if step["examined"] is None else f"looks at {step['examined']:,}, "
-        lines.append(f"{'  ' * step['depth']}-> {step['step']}: {examined}keeps {step['kept']:,}")
-    yield plain(indent("\n".join(lines), "  "))
+    yield plain(indent("\n".join([*lines, *plan_lines(check.plan)]), "  "))
     if check.curve:
         yield _curve_table(check)
+    if check.is_proven:
+        yield plain("  This fix has been proven on a copy.", "green")
     if check.fix:
-        yield plain(indent(check.fix, "    ")).plain
+        # Not indented, since a line of it may be inside a quoted text.
+        yield line(check.fix)
 
 
 def _cell(value: object) -> str:

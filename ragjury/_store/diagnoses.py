@@ -3,13 +3,15 @@
 Each diagnosis has a small summary, so that a history need not read every report.
 """
 
+from collections.abc import Collection
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, func, insert, select
 
 from ragjury._records.diagnosis import Diagnosis, Reading, as_plain, from_plain
 from ragjury._store.database import LockName, Transaction, advisory_lock
-from ragjury._store.schema import database_setups, diagnoses
+from ragjury._store.schema import database_setups, diagnoses, fix_trials
 
 
 def add(tx: Transaction, diagnosis: Diagnosis, summary: dict[str, Any], name: str) -> None:
@@ -84,3 +86,28 @@ def save_setup(tx: Transaction, database: str, content: dict[str, Any]) -> None:
     tx.execute(delete(database_setups).where(database_setups.c.database == database))
     if content:
         tx.execute(insert(database_setups).values(database=database, content=content))
+
+
+def add_trial(
+    tx: Transaction, database: str, fix_key: str, created_at: datetime, report: dict[str, Any]
+) -> None:
+    """Store the trial of a fix."""
+    tx.execute(
+        insert(fix_trials).values(
+            database=database, fix_key=fix_key, created_at=created_at, report=report
+        )
+    )
+
+
+def latest_trials(
+    tx: Transaction, database: str, fix_keys: Collection[str]
+) -> list[tuple[str, datetime, dict[str, Any]]]:
+    """Return the key, time and report of the latest trial of each of these fixes."""
+    newest = tx.execute(
+        select(fix_trials.c.fix_key, func.max(fix_trials.c.id))
+        .where(fix_trials.c.database == database)
+        .group_by(fix_trials.c.fix_key)
+    )
+    ids = [trial_id for key, trial_id in newest if key in fix_keys]
+    rows = tx.execute(select(fix_trials).where(fix_trials.c.id.in_(ids)))
+    return [(row.fix_key, row.created_at, row.report) for row in rows]

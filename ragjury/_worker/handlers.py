@@ -11,7 +11,15 @@ from ragjury._core.job_lease import Cancelled, JobLease
 from ragjury._core.workspace import Workspace
 from ragjury._errors import InputError
 from ragjury._features.comments import group_by_judge
-from ragjury._features.db_health import diagnose_database, find_database
+from ragjury._features.db_health import (
+    DatabaseToDiagnose,
+    diagnose_database,
+    expectations,
+    find_database,
+    latest_finding,
+    read_checks,
+    run_trial,
+)
 from ragjury._features.generation import GenerationConfig, generate_cases
 from ragjury._features.judges import Spending
 from ragjury._features.runs import find_target, run_live
@@ -28,6 +36,7 @@ from ragjury._records.job import (
     LiveRunResult,
     ScoreRequest,
     ThemesRequest,
+    TrialRequest,
 )
 from ragjury._records.llm import Usage
 from ragjury._records.review import CommentScope
@@ -52,6 +61,8 @@ def carry_out(workspace: Workspace, job: Job, lease: JobLease) -> None:
             _group_comments(workspace, job, request, lease)
         case DrillRequest() as request:
             _drill(workspace, request)
+        case TrialRequest() as request:
+            _try_fix(workspace, request, lease)
         case _:
             raise TypeError(f"A worker cannot carry out a {job.kind} job.")
 
@@ -162,10 +173,24 @@ def _generate(workspace: Workspace, job: Job, request: GenerateRequest, lease: J
         jobs.discard_input(tx, request)
 
 
-def _drill(workspace: Workspace, request: DrillRequest) -> None:
+def _requested_database(
+    workspace: Workspace, request: DrillRequest | TrialRequest
+) -> DatabaseToDiagnose:
     database = find_database(workspace, request.database)
     if database.location != request.location:
         raise InputError(
             f"For the worker, {database.name} is another database: {database.location}."
         )
+    return database
+
+
+def _drill(workspace: Workspace, request: DrillRequest) -> None:
+    database = _requested_database(workspace, request)
     diagnose_database(workspace, database, drills=request.drills, ddl=request.ddl)
+
+
+def _try_fix(workspace: Workspace, request: TrialRequest, lease: JobLease) -> None:
+    database = _requested_database(workspace, request)
+    check = latest_finding(workspace, database, request.fix_key)
+    expected = expectations(workspace, read_checks(workspace, database))
+    run_trial(workspace, database, expected, check, lease.report)

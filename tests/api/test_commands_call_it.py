@@ -42,6 +42,7 @@ CALLS = {
     "calibrate": ("", "calibrate"),
     "diagnose": ("", "diagnose"),
     "setup-checks": ("", "setup_checks"),
+    "try-fix": ("query_plan", "try_fix"),
     "backup": ("f", "backup"),
     "restore": ("f", "restore"),
     "review create": ("q --run a", "review.create"),

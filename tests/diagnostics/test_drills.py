@@ -26,25 +26,6 @@ def nothing_is_left_behind(user_db):
     assert user_db.scratch_objects() == []
 
 
-@pytest.fixture
-def wrap(user_db, monkeypatch, tmp_path):
-    """Put a shell script in front of one of PostgreSQL's programs, which it knows as $REAL."""
-
-    def wrapped(program, script):
-        folder = tmp_path / "bin"
-        folder.mkdir(exist_ok=True)
-        for name in ("pg_dump", "pg_restore"):
-            body = script if name == program else '$REAL "$@"'
-            (folder / name).write_text(
-                f"#!/bin/bash\nREAL={user_db.server.programs / name}\n"
-                f'[ "$1" = --version ] && [ -z "$SAYS" ] && exec $REAL --version\n{body}\n'
-            )
-            (folder / name).chmod(0o755)
-        monkeypatch.setenv("RAGJURY_POSTGRES_BIN", str(folder))
-
-    return wrapped
-
-
 def test_inserts_and_upserts_write_every_row_and_touch_nothing_real(user_db):
     user_db.papers(30)
     user_db.sql(
@@ -110,7 +91,7 @@ def test_a_backup_is_compared_at_one_snapshot_while_the_source_takes_writes(user
     ("program", "script", "said"),
     [
         # `pg_restore -l` would accept this half of a dump.
-        ("pg_dump", '$REAL "$@"; f=${4#--file=}; truncate -s $(($(stat -c %s $f) / 2)) $f', "pg_restore ended"),
+        ("pg_dump", '$REAL "$@"; f=/dev/fd/3; exec 3>&1; truncate -s $(($(stat -L -c %s $f) / 2)) $f', "pg_restore ended"),
         ("pg_restore", '$REAL "$@"; exit 1', "status 1"),
         # The row counts still match after this.
         ("pg_restore", '$REAL "$@"; ${REAL%/*}/psql "$2" -c "UPDATE papers SET url = 1 WHERE paper_id = 7"', "1 table differ"),

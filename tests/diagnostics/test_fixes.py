@@ -166,3 +166,11 @@ def test_a_large_table_is_indexed_concurrently_and_a_failure_leaves_no_index(
 
     user_db.sql("INSERT INTO p (id, url) VALUES (9, 'u')" if name == "duplicate_rate" else "SELECT")
     assert_mends(user_db, name, checks)
+
+
+@pytest.mark.parametrize("where", ["title LIKE '%zz%'", "body = '7' OR id + kind = 0", "kind = 1"])
+def test_no_index_is_suggested_that_would_not_be_used(user_db, where):
+    user_db.sql(DOCUMENTS)
+    diagnosis = user_db.diagnose(timing(f"SELECT max(meta::text) FROM d WHERE {where}"))
+    check = only_check(diagnosis, "query_plan")
+    assert (check.status, check.fix) == ("warn", None)

@@ -17,7 +17,16 @@ from ragjury._features.review import (
 from ragjury._records.job import JobEnding, TuneRequest
 from ragjury._records.judge import JudgeVerdict
 from ragjury._records.study import Round, Setup
-from ragjury._store import calibrations, diagnoses, jobs, judge_cache, pending, streams, studies
+from ragjury._store import (
+    calibrations,
+    diagnoses,
+    jobs,
+    judge_cache,
+    pending,
+    schema,
+    streams,
+    studies,
+)
 from tests.support import blending
 from tests.support.reviewing import Reviewer, make_queue
 from tests.support.samples import GOLDEN, OUTPUTS
@@ -54,6 +63,7 @@ def fill_every_table():
     with workspace.write() as tx:
         diagnoses.save_setup(tx, "db:5432/papers", {"golden_set": "golden"})
         pending.keep(tx, "interrupted", {"a": {"answer": "Eight."}})
+        diagnoses.add_trial(tx, "host:5432/papers", "key", schema.now(), {})
         calibrations.add(tx, {}, {}, "One")
         judge_cache.keep(tx, [{"key": "k", "model": "m", "text": "{}", "finish": "stop"}])
         streams.keep_spans(tx, stream.run_id, [{"traceId": "a", "spanId": "b"}])

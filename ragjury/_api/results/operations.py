@@ -100,6 +100,46 @@ class ChecksSetup(Result):
     replaced: dict[str, Any] | None
 
 
+class CopyEstimate(Result):
+    """What trying a fix would copy, and to which server. Its frame has a row for each table."""
+
+    server: str
+    rows: int
+    bytes: int
+    tables: list[dict[str, Any]]
+
+    _index = "name"
+
+    def _rows(self) -> Iterable[Mapping[str, Any]]:
+        return self.tables
+
+
+class FixTrial(Result):
+    """A fix that was tried on a copy. Its frame has a row per query, before and after."""
+
+    check: str
+    subject: str
+    fix: str
+    proven: bool
+    outcome: str
+    summary: str
+    before: dict[str, Any] | None
+    after: dict[str, Any] | None
+    queries: list[dict[str, Any]]
+    side_effects: list[dict[str, Any]]
+
+    _index = ("query", "when")
+
+    def _rows(self) -> Iterable[Mapping[str, Any]]:
+        return (
+            {"query": query["name"], "when": when}
+            | {key: query[when][key] for key in ("p50", "p95", "examined")}
+            for query in self.queries
+            for when in ("before", "after")
+            if query[when]
+        )
+
+
 class DiagnosisResult(Diagnosis):
     """A `Diagnosis` that can be shown, and turned into JSON or a frame."""
 

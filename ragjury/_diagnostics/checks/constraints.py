@@ -11,7 +11,7 @@ from ragjury._diagnostics.findings import (
     sample_share,
     unavailable,
 )
-from ragjury._diagnostics.fixes.deleting import CASCADE, delete_rows, operator
+from ragjury._diagnostics.fixes.deleting import CASCADE, delete_rows, operator, vacuum_after
 from ragjury._diagnostics.fixes.keys import add_key
 from ragjury._diagnostics.fixes.script import Fix, with_fix
 from ragjury._diagnostics.session import Unavailable
@@ -149,7 +149,9 @@ def _mend(catalog: Catalog, constraint: Any, rows: int) -> Fix:
         nulls = ", ".join(f"{column.sql} = NULL" for column in columns)
         clear = f"UPDATE {table.without_children} AS t SET {nulls}\n  WHERE {breaks}"
         effect = f"This clears the reference in {pluralize(rows, 'row')}."
-        fix = Fix((advice, effect), (clear, "SET CONSTRAINTS ALL IMMEDIATE"), tables=(table.sql,))
+        # A table cannot be altered while checks on it are pending.
+        statements = (clear, "SET CONSTRAINTS ALL IMMEDIATE")
+        fix = Fix((advice, effect), statements, vacuum_after(table, rows), (table.sql,))
     else:
         fix = delete_rows(catalog, table, breaks, advice, only=constraint.is_own)
     if fix.statements and not constraint.is_validated:

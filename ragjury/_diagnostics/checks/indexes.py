@@ -38,6 +38,14 @@ def _serves(index: Index, foreign_key: Any) -> bool:
     return bool(index.is_valid and is_whole and (leads or narrows))
 
 
+def _lookup(table: Table, parent: Table, foreign_key: Any) -> str:
+    """The search that the server makes before it deletes a row of the parent."""
+    ours = ", ".join(column.sql for column in table.named(foreign_key.keys))
+    theirs = ", ".join(column.sql for column in parent.named(foreign_key.parent_keys))
+    one = f"SELECT {theirs} FROM {parent.sql} LIMIT 1"
+    return f"SELECT count(*) FROM {table.sql} WHERE ({ours}) = ({one})"
+
+
 def unindexed_foreign_keys(catalog: Catalog) -> list[Check]:
     """Find foreign keys that no index serves."""
     findings = []
@@ -58,6 +66,7 @@ def unindexed_foreign_keys(catalog: Catalog) -> list[Check]:
                         "this whole table.",
                         unit="row",
                         target="an index on the key",
+                        trial_query=_lookup(table, parent, key),
                     ),
                     add_index(catalog, table, columns),
                 )

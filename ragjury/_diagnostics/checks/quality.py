@@ -10,7 +10,7 @@ from ragjury._diagnostics.catalog import Catalog, Column, Table
 from ragjury._diagnostics.checks.duplicates import duplicate_rate
 from ragjury._diagnostics.checks_file import TableRules
 from ragjury._diagnostics.findings import BLANK, sample_share
-from ragjury._diagnostics.fixes.deleting import delete_rows
+from ragjury._diagnostics.fixes.deleting import delete_rows, vacuum_after
 from ragjury._diagnostics.fixes.indexing import is_quick_to_index
 from ragjury._diagnostics.fixes.script import Fix, with_fix
 from ragjury._diagnostics.session import Unavailable, first_line, is_a_mistake
@@ -168,7 +168,7 @@ def _future(catalog: Catalog, name: str, subject: str, table: Table) -> Check:
             return _removal(catalog, table, condition, advice, rows)
         clear = f"UPDATE {table.sql} SET {column.sql} = NULL WHERE {condition}"
         effect = f"This clears the date of {pluralize(rows, 'row')}."
-        return Fix((advice, effect), (clear,), tables=(table.sql,))
+        return Fix((advice, effect), (clear,), vacuum_after(table, rows), (table.sql,))
 
     what = "dated in the future"
     return _offenders(

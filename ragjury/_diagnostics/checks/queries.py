@@ -1,11 +1,13 @@
 """The named queries of a checks file: how long they take, and how many rows they look at."""
 
+from collections.abc import Iterator
+
 from ragjury._diagnostics import plans
-from ragjury._diagnostics.catalog import Catalog
+from ragjury._diagnostics.catalog import Catalog, Table
 from ragjury._diagnostics.checks_file import Query
 from ragjury._diagnostics.findings import latency, timed
 from ragjury._diagnostics.fixes.query_indexes import index_for
-from ragjury._diagnostics.fixes.script import with_fix
+from ragjury._diagnostics.fixes.script import Fix, with_fix
 from ragjury._diagnostics.session import (
     Session,
     Unavailable,
@@ -48,15 +50,34 @@ def _plan(session: Session, sql: str, options: str = "") -> plans.Node:
     return plan
 
 
+def tables_read(catalog: Catalog, query: Query) -> list[Table]:
+    """The tables in a query's plan, without running it. A query that cannot be planned has none."""
+    session = catalog.session
+    try:
+        with session.transaction(catalog.thresholds.timeout_s):
+            session.require_one_statement(query.statement)
+            root = _plan(session, query.statement)
+    except session.errors:
+        return []
+    return [table for table, _ in _scans(catalog, root)]
+
+
+def _scans(catalog: Catalog, root: plans.Node) -> Iterator[tuple[Table, plans.Node]]:
+    """Each step that reads a table, with that table."""
+    for node, _ in plans.walk(root):
+        if "Relation Name" in node and (
+            table := catalog.root_table(node.get("Schema"), node["Relation Name"])
+        ):
+            yield table, node
+
+
 def _tables_searched(catalog: Catalog, root: plans.Node) -> set[int]:
     """The tables that a plan reads other than through their primary key."""
-    searched = set()
-    for node, _ in plans.walk(root):
-        if table := catalog.root_table(node.get("Schema"), node.get("Relation Name", "")):
-            primary = [index.name for index in table.indexes if index.is_primary]
-            if node.get("Index Name") not in primary:
-                searched.add(table.oid)
-    return searched
+    return {
+        table.oid
+        for table, node in _scans(catalog, root)
+        if not any(i.is_primary and i.name == node.get("Index Name") for i in table.indexes)
+    }
 
 
 def run_once(session: Session, sql: str) -> plans.Node:
@@ -91,11 +112,14 @@ def _measure(catalog: Catalog, query: Query) -> list[Check]:
     max_examined = thresholds.rows_examined if query.rows_examined is None else query.rows_examined
     is_wasteful = examined > max(max_examined, _ROWS_PER_RESULT * results)
     detail = f"It looks at {pluralize(examined, 'row')} to return {results:,}"
-    fix = None
+    fix = Fix()
     if is_wasteful:
-        worst, above = max(plans.walk(root), key=lambda pair: plans.examined(pair[0]))
+        scans = sorted(plans.walk(root), key=lambda pair: -plans.examined(pair[0]))
+        worst, _ = scans[0]
         detail += f", most of them in the {worst['Node Type']} of {worst['Relation Name']}"
-        fix = index_for(catalog, worst, above)
+        large = [scans[0], *(s for s in scans[1:] if plans.examined(s[0]) > max_examined)]
+        for scan, above in large:
+            fix += index_for(catalog, scan, above) or Fix()
     threshold_ms = thresholds.read_p95_ms if query.p95_ms is None else query.p95_ms
     more = ", without sending its many rows" if is_large else ""
     speed = latency("query_latency", query.name, times, threshold_ms, more)

@@ -63,8 +63,8 @@ def drill(catalog: Catalog, server: Address) -> list[Check]:
             with session.transaction(_TIMEOUT_S, _ONE_MOMENT, **_SAME_TEXT):
                 snapshot = session.run("SELECT pg_export_snapshot() AS id")[0].id
                 expected = _checksums(session, tables)
-                copy.dump(f"--snapshot={snapshot}")
-            copy.restore()
+                dump = copy.dump(f"--snapshot={snapshot}")
+            copy.restore(dump)
             with Session(copy.address) as restored:
                 present = {t.sql for t in Catalog(restored, catalog.thresholds).relations.values()}
                 with restored.transaction(_TIMEOUT_S, **_SAME_TEXT):

@@ -1,59 +1,86 @@
 """Copying a database into a fresh one, through pg_dump and pg_restore."""
 
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from typing import IO, Any
 
 from ragjury._diagnostics import programs
 from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.catalog import Catalog
 from ragjury._diagnostics.drills.scratch import scratch
 from ragjury._diagnostics.programs import ProgramFailed
-from ragjury._diagnostics.session import Unavailable
+from ragjury._diagnostics.session import Session, Unavailable
+from ragjury._errors import ServiceError
+
+_LEFT_OUT = ("--no-owner", "--no-tablespaces", "--no-comments", "--no-security-labels")
 
 
 @dataclass(frozen=True)
 class Copy:
-    """A fresh database at `address`, and the dump that is restored into it.
+    """A fresh database at `address`, for dumps of the catalog's database to be restored into.
 
     A `ProgramFailed` from either step speaks against the dump itself.
     """
 
     catalog: Catalog
     address: Address
-    file: Path
+    _files: ExitStack
 
-    def dump(self, *options: str) -> None:
+    def dump(self, *options: str, **how: Any) -> IO[bytes]:
+        # The file has no name, so not even kill -9 leaves the user's data on this disk.
+        file = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._run(
             "pg_dump",
             self.catalog.session.address,
             "--format=custom",
-            f"--file={self.file}",
             "--lock-wait-timeout=5000",
             # A restored subscription would start to take the publisher's changes.
             "--no-subscriptions",
             "--no-publications",
             "--exclude-schema=ragjury_scratch_*",
             *options,
+            stdout=file,
+            **how,
         )
+        return file
 
-    def restore(self) -> None:
-        leaves_out = ("--no-owner", "--no-privileges", "--no-tablespaces", "--no-comments")
-        self._run("pg_restore", self.address, "--exit-on-error", *leaves_out, str(self.file))
+    def restore(self, dump: IO[bytes], **how: Any) -> None:
+        """Restore a dump without its grants, and stop at the first error."""
+        dump.seek(0)
+        options = ("--exit-on-error", "--no-privileges", *_LEFT_OUT)
+        self._run("pg_restore", self.address, *options, stdin=dump, **how)
 
-    def _run(self, program: str, address: Address, *arguments: str) -> None:
+    def restore_what_fits(
+        self, dump: IO[bytes], section: str, while_waiting: Callable[[], None]
+    ) -> list[str]:
+        """Restore a section of a dump with its grants, and return the errors that it went past."""
+        dump.seek(0)
+        program = programs.for_server("pg_restore", self.catalog.server.major)
+        options = (f"--section={section}", *_LEFT_OUT)
         try:
-            programs.run(
-                programs.for_server(program, self.catalog.server.major), address, *arguments
-            )
+            programs.run(program, self.address, *options, stdin=dump, while_waiting=while_waiting)
+        except ProgramFailed as error:
+            return error.causes
+        return []
+
+    def _run(self, program: str, address: Address, *arguments: str, **how: Any) -> None:
+        try:
+            path = programs.for_server(program, self.catalog.server.major)
+            programs.run(path, address, *arguments, **how)
         except ProgramFailed as error:
             if any(sign in str(error) for sign in ("permission denied", "row-level", "must be ")):
                 raise self.catalog.session.grant(str(error)) from None
             if "statement timeout" in str(error):
                 raise Unavailable("A table is locked, and the drill does not wait.") from None
             raise
+
+
+def require_programs(catalog: Catalog) -> None:
+    """Stop unless the programs that copy this database are installed."""
+    for program in ("pg_dump", "pg_restore"):
+        programs.for_server(program, catalog.server.major)
 
 
 @contextmanager
@@ -65,8 +92,21 @@ def fresh_copy(catalog: Catalog, server: Address) -> Iterator[Copy]:
         f"TEMPLATE template0 ENCODING {literal(original.encoding)} "
         f"LC_COLLATE {literal(original.collation)} LC_CTYPE {literal(original.ctype)}"
     )
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        scratch(server, "DATABASE", settings) as (_, name),
-    ):
-        yield Copy(catalog, server.on(name), Path(folder, "dump"))
+    with ExitStack() as files, scratch(server, "DATABASE", settings) as (session, name):
+        # Those whom the source keeps out must not get in here.
+        session.run(f"REVOKE CONNECT ON DATABASE {name} FROM PUBLIC")
+        address = server.on(name)
+        _require_direct_route(address, name)
+        yield Copy(catalog, address, files)
+
+
+def _require_direct_route(address: Address, name: str) -> None:
+    """Stop if a pooler leads the scratch database's name nowhere, or to another database."""
+    advice = "Set scratch_url to the server's own address, past any connection pooler."
+    try:
+        with Session(address) as session:
+            reached = session.run("SELECT current_database() AS name")[0].name
+    except ServiceError as error:
+        raise Unavailable(f"{error} {advice}") from None
+    if reached != name:
+        raise Unavailable(f"A connection to the scratch database ended in {reached}. {advice}")

@@ -32,11 +32,7 @@ def drill(catalog: Catalog, server: Address, ddl: str, queries: Sequence[Query])
     search_path = catalog.session.read("SELECT current_setting('search_path') AS path")[0].path
     with fresh_copy(catalog, server) as copy:
         try:
-            if has_data:
-                copy.dump()
-            else:
-                copy.dump("--schema-only")
-            copy.restore()
+            copy.restore(copy.dump() if has_data else copy.dump("--schema-only"))
         except ProgramFailed as error:
             raise Unavailable(f"No copy could be made: {error}.") from None
         # Never committed, so that a change to a role or to another database does not last.

@@ -3,11 +3,13 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Literal
+from typing import Literal, get_args
 
 from ragjury._diagnostics.address import Address
+from ragjury._diagnostics.catalog import Catalog
 from ragjury._diagnostics.session import Session, identifier
 from ragjury._errors import ServiceError
+from ragjury._records.diagnosis import Check
 
 Kind = Literal["SCHEMA", "DATABASE"]
 
@@ -25,7 +27,8 @@ def scratch(address: Address, kind: Kind, options: str = "") -> Iterator[tuple[S
     name = f"ragjury_scratch_{secrets.token_hex(8)}"
     try:
         with Session(address, application=name) as session:
-            _sweep(session, kind)
+            for leftover in _abandoned(session, kind):
+                _drop(session, kind, leftover)
             session.run(f"CREATE {kind} {name} {options}")
             yield session, name
     finally:
@@ -34,17 +37,38 @@ def scratch(address: Address, kind: Kind, options: str = "") -> Iterator[tuple[S
             _drop(cleaner, kind, name)
 
 
-def _sweep(session: Session, kind: Kind) -> None:
-    """Remove what a drill left that was killed before it could."""
-    for row in session.read(
+def _abandoned(session: Session, kind: Kind) -> list[str]:
+    """What drills left that were killed before they could remove it."""
+    rows = session.read(
         f"SELECT name FROM ({_ABANDONED[kind]}) own WHERE name ~ '{_NAME}' "
         "AND NOT EXISTS (SELECT FROM pg_stat_activity WHERE application_name = name)"
-    ):
-        _drop(session, kind, row.name)
+    )
+    return [row.name for row in rows]
+
+
+def scratch_leftovers(catalog: Catalog) -> list[Check]:
+    """Find what a killed drill has left on the server. Where there is nothing, this is silent."""
+    return [
+        Check(
+            "scratch_leftovers",
+            name,
+            "warn",
+            None,
+            f"A drill was killed before it could drop this {kind.lower()}, which may hold copied "
+            "rows. The next drill that makes one drops it too.",
+            f"{_drop_statement(kind, name)};",
+        )
+        for kind in get_args(Kind)
+        for name in _abandoned(catalog.session, kind)
+    ]
+
+
+def _drop_statement(kind: Kind, name: str) -> str:
+    how = "CASCADE" if kind == "SCHEMA" else "WITH (FORCE)"
+    return f"DROP {kind} IF EXISTS {identifier(name)} {how}"
 
 
 def _drop(session: Session, kind: Kind, name: str) -> None:
-    how = "CASCADE" if kind == "SCHEMA" else "WITH (FORCE)"
     # What cannot be dropped now, the next drill sweeps up.
     with suppress(*session.errors):
-        session.run(f"DROP {kind} IF EXISTS {identifier(name)} {how}")
+        session.run(_drop_statement(kind, name))

@@ -90,7 +90,7 @@ def remove_copies(
         notes.append(f"First it repoints {rows_of(repointed)} from a copy to the row that stays.")
         if any(collided):
             notes.append("Any of those that would then break a unique key goes instead.")
-    return deletion.as_fix(table, *notes)
+    return deletion.as_fix(table, *notes, repointed=repointed)
 
 
 def _copies(

@@ -1,5 +1,6 @@
 """Fixes that delete rows. They see to the rows that refer to those, and count all that goes."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +12,9 @@ from ragjury._formatting import pluralize
 # The values of pg_constraint.confdeltype and confupdtype.
 CASCADE = "c"
 _SETS_A_VALUE = ("n", "d")
+# From these on, the check `dead_rows` would warn after the fix.
+_MANY_ROWS = 1_000
+_LARGE_SHARE = 0.2
 
 
 class Unfixable(Exception):
@@ -170,12 +174,17 @@ class Deletion:
         counted = {table: self._count(rows) for table, rows in reversed(by_table.items())}
         return {table: number for table, number in counted.items() if number != 0}
 
-    def as_fix(self, table: Table, *notes: str) -> Fix:
-        """The whole fix, with its counts."""
+    def as_fix(
+        self, table: Table, *notes: str, repointed: dict[str, int | None] | None = None
+    ) -> Fix:
+        """The whole fix, with its counts. `repointed` counts any further rows that it updates."""
         deleted = self.counts(self._deleted)
         notes += (f"This deletes {rows_of(deleted)}.",) if deleted else ()
         if cleared := self.counts(self._cleared):
             notes += (f"It clears the reference in {rows_of(cleared)}.",)
+        changed = Counter[str]()
+        for counts in (deleted, cleared, repointed or {}):
+            changed.update({name: rows or 0 for name, rows in counts.items()})
         statements = list(self.statements)
         if self._sets:
             # Readers go on, but no new row can come to refer to one that is about to go.
@@ -188,7 +197,20 @@ class Deletion:
         ):
             statements.append("SET CONSTRAINTS ALL IMMEDIATE")
         tables = tuple(touched.sql for touched in self.touched.values())
-        return Fix(notes, tuple(statements), tables=tables, deleted_rows=deleted)
+        vacuums = tuple(
+            step for each in self.touched.values() for step in vacuum_after(each, changed[each.sql])
+        )
+        return Fix(notes, tuple(statements), vacuums, tables, deleted)
+
+
+def vacuum_after(table: Table, changed: int) -> tuple[str, ...]:
+    """The step that follows a change to this many rows, if it leaves many dead ones.
+
+    Autovacuum may be off, and until it comes, every scan reads the dead rows too.
+    """
+    if changed >= _MANY_ROWS and changed >= _LARGE_SHARE * table.rows:
+        return (f"VACUUM (ANALYZE) {table.sql}",)
+    return ()
 
 
 def _row(cells: Iterable[str]) -> str:

@@ -11,6 +11,8 @@ from ragjury._diagnostics.rag.indexes import index_for_order
 
 # The planner reads the whole table anyway for a filter that keeps more of it than this.
 _SELECTIVE = 0.1
+# A pattern with no trigram in it, for which the whole index would be read.
+_TOO_SHORT = re.compile(r"'%[^%]{0,2}%'")
 
 
 class _Wanted(NamedTuple):
@@ -30,7 +32,9 @@ def index_for(catalog: Catalog, scan: plans.Node, above: tuple[plans.Node, ...])
     order = sorts[-1] if sorts else []
     wanted = []
     if plans.kept(scan) <= _SELECTIVE * plans.examined(scan):
-        wanted = _for_filter(catalog, table, condition)
+        # One alternative without an index is enough to have the whole table read.
+        alternatives = [_for_filter(catalog, table, part) for part in condition.split(" OR ")]
+        wanted = [index for (index,) in alternatives] if all(alternatives) else []
     # An index in the query's order saves work only if the query stops early.
     if not wanted and order and any(step["Node Type"] == "Limit" for step in above):
         if nearest := index_for_order(catalog, table, order[0], is_filtered=bool(condition)):
@@ -38,7 +42,8 @@ def index_for(catalog: Catalog, scan: plans.Node, above: tuple[plans.Node, ...])
         wanted = _for_order(table, order)
     if not wanted:
         return None
-    fixes = [fix for index in wanted if (fix := _build(catalog, table, index))]
+    distinct = {(*index.keys, index.method): index for index in wanted}.values()
+    fixes = [fix for index in distinct if (fix := _build(catalog, table, index))]
     if not fixes:
         return Fix(("The table has the index for this, but the planner does not choose it.",))
     return sum(fixes, Fix())
@@ -80,8 +85,6 @@ def _for_filter(catalog: Catalog, table: Table, condition: str) -> list[_Wanted]
     too_long = [key for key in equal if not fits_in_btree(catalog, table, key)]
     special += [_Wanted([key], "hash") for key in too_long]
     equal = [key for key in equal if key not in too_long]
-    if " OR " in condition:
-        return special + [_Wanted([key]) for key in equal + ranged]
     return special[:1] or ([_Wanted(equal + ranged[:1])] if equal or ranged else [])
 
 
@@ -89,8 +92,8 @@ def _inverted_index(column: Column, condition: str) -> _Wanted | None:
     """The GIN index for a search inside the column's values, if the condition is one."""
     name = _mention(column)
     # A full-text index does not serve LIKE '%x%'; a trigram index does.
-    like = re.search(rf"(lower\(\(?)?{name}\)? (~~?\*?) ", condition)
-    if like and column.type in ("text", "varchar"):
+    like = re.search(rf"(lower\(\(?)?{name}\)? (?:~~?\*?) (\S*)", condition)
+    if like and column.type in ("text", "varchar") and not _TOO_SHORT.match(like[2]):
         key = f"lower({column.sql})" if like[1] else column.sql
         return _Wanted([key], "gin", needs_trigrams=True)
     if text := re.search(rf"to_tsvector\(('\w+')::regconfig, \(?{name}\) @@", condition):

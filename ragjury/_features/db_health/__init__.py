@@ -1,6 +1,7 @@
 """Diagnosing a database, and keeping the history of its health."""
 
 from ragjury._diagnostics.checks_file import ChecksFile, Distance, Query, VectorStore
+from ragjury._diagnostics.drills.trial_results import CopySize, Outcome, Timing, Trial, fix_key
 from ragjury._diagnostics.vetting import TableColumns
 from ragjury._features.db_health.diagnose import (
     OWN_STORE,
@@ -9,6 +10,7 @@ from ragjury._features.db_health.diagnose import (
     diagnose_database,
     diagnosed_locations,
     diagnosis_history,
+    expectations,
     find_database,
     last_location,
     read_checks,
@@ -16,7 +18,8 @@ from ragjury._features.db_health.diagnose import (
     stored_diagnosis,
     weekly_growth_bytes,
 )
-from ragjury._features.db_health.jobs import latest_drill, submit_drill
+from ragjury._features.db_health.jobs import latest_drill, submit_drill, submit_trial, trial_jobs
+from ragjury._features.db_health.proofs import StoredTrial, latest_trials
 from ragjury._features.db_health.setup import (
     ColumnRule,
     GoldenSet,
@@ -33,42 +36,57 @@ from ragjury._features.db_health.setup import (
     tables_to_choose_from,
 )
 from ragjury._features.db_health.standing import Doubt, Standing, is_being_probed, standing_of
+from ragjury._features.db_health.trials import choose_finding, copy_size, latest_finding, run_trial
 
 __all__ = [
     "OWN_STORE",
     "ChecksFile",
     "ColumnRule",
+    "CopySize",
     "DatabaseToDiagnose",
     "Distance",
     "Doubt",
     "GoldenSet",
+    "Outcome",
     "Query",
     "Setup",
     "SetupItem",
     "Standing",
+    "StoredTrial",
     "TableColumns",
+    "Timing",
+    "Trial",
     "VectorStore",
     "change_setup",
+    "choose_finding",
+    "copy_size",
     "database_names",
     "diagnose_database",
     "diagnosed_locations",
     "diagnosis_history",
+    "expectations",
     "find_database",
+    "fix_key",
     "golden_set_names",
     "is_being_probed",
     "last_location",
     "latest_drill",
+    "latest_finding",
+    "latest_trials",
     "load_setup",
     "new_query",
     "new_vector_store",
     "read_checks",
     "read_checks_file",
     "replace_setup",
+    "run_trial",
     "saved_setup",
     "setup_items",
     "standing_of",
     "stored_diagnosis",
     "submit_drill",
+    "submit_trial",
     "tables_to_choose_from",
+    "trial_jobs",
     "weekly_growth_bytes",
 ]

@@ -14,6 +14,7 @@ from ragjury._diagnostics.checks_file import ChecksFile
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.db_health.changes import changes_between
 from ragjury._features.db_health.golden_ids import golden_ids
+from ragjury._features.db_health.proofs import marked_proven
 from ragjury._formatting import pluralize
 from ragjury._readers.documents import read_document
 from ragjury._records.diagnosis import DRILLS, WORST_FIRST, Check, Diagnosis, Reading, SetupPart
@@ -53,6 +54,15 @@ def _address(url: str, what: str) -> Address:
         if not (url := os.environ.get(what, "")):
             raise InputError(f"The variable {what}, which ragjury.toml names, is not set.")
     return Address.parse(url, what)
+
+
+def scratch_server(database: DatabaseToDiagnose) -> Address:
+    """The server on which a PostgreSQL database's scratch copies are made."""
+    if database.scratch_url:
+        setting = f"ragjury.toml, databases.{database.name}.scratch_url,"
+        return _address(database.scratch_url, setting)
+    assert database.address
+    return database.address
 
 
 def find_database(workspace: Workspace, reference: str | None = None) -> DatabaseToDiagnose:
@@ -160,11 +170,7 @@ def diagnose_database(
             raise InputError("--golden-set is for a vector store in PostgreSQL. Give its URL.")
         results, tables = own_store.diagnose_sqlite(workspace.db)
     else:
-        server = database.address
-        if database.scratch_url and drill_names:
-            server = _address(
-                database.scratch_url, f"ragjury.toml, databases.{database.name}.scratch_url,"
-            )
+        server = scratch_server(database) if drill_names else database.address
         requested = postgres.Drills(drill_names, server, ddl or "")
         version = f"PostgreSQL {probe.server_version(database.address)}"
         named = {
@@ -192,7 +198,7 @@ def diagnose_database(
     ordered = sorted(
         map(file.applied_to, results), key=lambda check: WORST_FIRST.index(check.status)
     )
-    diagnosis = replace(diagnosis, checks=ordered)
+    diagnosis = replace(diagnosis, checks=marked_proven(workspace, database.location, ordered))
     with workspace.write() as tx:
         if previous := diagnoses.latest(tx, database.location):
             changes = changes_between(previous, diagnosis)

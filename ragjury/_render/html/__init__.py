@@ -23,6 +23,7 @@ from ragjury._records.metric import Aggregate, Metric, format_against, format_in
 from ragjury._records.rubric import in_words
 from ragjury._records.run import Result, RunInfo
 from ragjury._render import compare, experiments, failures, gate, judges, meta_eval, repeats, runs
+from ragjury._render.database import plans, trials
 from ragjury._render.html import outline, timeline
 from ragjury._render.labels import blends, comments
 
@@ -183,6 +184,8 @@ def templates_with(
         shade_of=shade,
         against_whole_run=against_whole_run,
         forest_axis=forest_axis,
+        plans_text=plans,
+        trials_text=trials,
         repeats_text=repeats,
         runs_text=runs,
         timeline_text=timeline,

@@ -109,6 +109,17 @@ database_setups = Table(
     required("content", Json),
 )
 
+# Fixes that were tried on a copy. `fix_key` is a digest of the finding and its SQL.
+fix_trials = Table(
+    "fix_trials",
+    metadata,
+    id_column(),
+    required("database", Text, index=True),
+    required("fix_key", Text),
+    created_at(),
+    required("report", Json),
+)
+
 # The grounding detector's refitted weights. A row without parameters restores the shipped ones.
 calibrations = Table(
     "calibrations",

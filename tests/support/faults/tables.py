@@ -79,6 +79,7 @@ FAULTS = [
     ("query_plan", DOCUMENTS, timing("SELECT * FROM d WHERE to_tsvector('simple', title) @@ 'abcde'")),
     ("query_plan", DOCUMENTS, timing("SELECT * FROM d WHERE lower(title) = 'x' AND kind > 0")),
     ("query_plan", DOCUMENTS, timing("SELECT * FROM d WHERE meta ->> 'it''s' = '7' OR tags @> '{9}'")),
+    ("query_plan", f"{DOCUMENTS} CREATE TABLE e (LIKE d INCLUDING ALL); INSERT INTO e TABLE d; ANALYZE", timing("SELECT * FROM d, e WHERE d.body = '7' AND e.title = d.title AND e.body = '7'")),
     ("query_plan", DOCUMENTS, timing("SELECT * FROM d WHERE kind = 1 ORDER BY title DESC, id LIMIT 5")),
     ("query_plan", f"{DOCUMENTS} UPDATE d SET body = {LONG_TEXT} WHERE id = 1", timing("SELECT * FROM d WHERE body = '7'")),
 ]  # fmt: skip

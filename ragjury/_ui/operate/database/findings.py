@@ -10,7 +10,7 @@ import streamlit as st
 from ragjury._core.workspace import Workspace
 from ragjury._features.db_health import DatabaseToDiagnose
 from ragjury._records.diagnosis import Check, Diagnosis
-from ragjury._ui.operate.database import recall_curve
+from ragjury._ui.operate.database import recall_curve, trials
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import show
 
@@ -41,9 +41,10 @@ def draw_all(
     workspace: Workspace, database: DatabaseToDiagnose | None, diagnosis: Diagnosis
 ) -> None:
     """Draw the first few failures and warnings of each check, worst first."""
+    tried = trials.load(workspace, database, diagnosis.database, diagnosis.checks)
     for (_, name), checks in diagnosis.grouped("fail", "warn").items():
         for check, key in _with_keys(checks[:_SHOWN_AT_FIRST]):
-            _draw(Finding(workspace, database, diagnosis, check, key))
+            _draw(Finding(workspace, database, diagnosis, check, key), tried)
         if more := len(checks[_SHOWN_AT_FIRST:]):
             show("db_health/more_findings", name=name, title=checks[0].title, more=more)
 
@@ -55,8 +56,9 @@ def draw_check(
     checks = [check for check in diagnosis.checks if check.name == name]
     shown, page, pages = routes.paged(list(_with_keys(checks)), _PER_PAGE)
     show("db_health/one_check", checks=checks)
+    tried = trials.load(workspace, database, diagnosis.database, diagnosis.checks)
     for check, key in shown:
-        _draw(Finding(workspace, database, diagnosis, check, key))
+        _draw(Finding(workspace, database, diagnosis, check, key), tried)
     if pages > 1:
         show("widgets/pager", path="database", page=page, pages=pages)
 
@@ -69,7 +71,7 @@ def _with_keys(checks: Sequence[Check]) -> Iterator[tuple[Check, str]]:
         yield check, hashlib.sha256(f"{identity} {seen[identity]}".encode()).hexdigest()[:16]
 
 
-def _draw(finding: Finding) -> None:
+def _draw(finding: Finding, tried: trials.Trials) -> None:
     check = finding.check
     with st.container(border=True, key=f"finding-{check.status}-{finding.key}"):
         found, fix = st.columns(2, gap="medium") if check.fix else (st.container(), None)
@@ -79,7 +81,7 @@ def _draw(finding: Finding) -> None:
         if fix:
             with fix:
                 _fix(finding)
-            _trial(finding)
+            trials.draw(tried, check, finding.key)
 
 
 def _chart(finding: Finding) -> None:
@@ -99,7 +101,3 @@ def _fix(finding: Finding) -> None:
         with st.container(key=f"sql-{'long' if is_long else 'short'}-{finding.key}", gap="xsmall"):
             for step in steps:
                 st.code(step, language="sql", wrap_lines=True)
-
-
-def _trial(finding: Finding) -> None:
-    """Offer to try the fix on a copy, and show the result, across the finding's whole width."""
