@@ -43,13 +43,12 @@ def _unusable(store: Store, name: str, rows: int, condition: str, what: str, har
     detail = f"{counted(rows, census.rows, census.share)} {verb} {what}."
     if not rows:
         return Check(name, store.subject, "pass", 0, detail, unit="row", target="none")
-    query = f"SELECT * FROM {store.table.sql} AS t WHERE {condition}"
     return Check(
         name,
         store.subject,
         "warn",
         round(rows / census.share),
-        f"{detail} {harm} Embed these again: {query}",
+        f"{detail} {harm} Embed their texts again.",
         unit="row",
         target="none",
         examples=store.examples(condition, census.share),

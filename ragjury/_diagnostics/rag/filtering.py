@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ragjury._diagnostics.fixes.indexing import add_index, fits_in_btree
 from ragjury._diagnostics.fixes.script import Fix, with_fix
 from ragjury._diagnostics.rag import filters
+from ragjury._diagnostics.rag.exact_search import stored_vectors
 from ragjury._diagnostics.rag.filters import Filter
 from ragjury._diagnostics.rag.indexing import ITERATIVE_SCANS, with_iterative_scans
 from ragjury._diagnostics.rag.pgvector import DISTANCES, VectorIndex
@@ -98,7 +99,8 @@ def _sampled(store: Store, searches: Searches, subject: str, each: Filter) -> li
         key=lambda i: (DISTANCES.get(i.operator) not in used, i.entry.predicate is not None),
     )
     k = store.described.k
-    vectors = _vectors(store, index)
+    if not (vectors := [row.vector for row in stored_vectors(store, index, _SEARCHES)]):
+        raise Unavailable("The table has no vectors to search with.")
     trials = [
         _Search(
             condition,
@@ -118,18 +120,6 @@ def _count(store: Store, index: VectorIndex, condition: str) -> int:
     where = f"{index.condition} AND {condition} AND {store.is_searchable}"
     source = store.table.source()
     return len(store.read(f"SELECT FROM {source} WHERE {where} LIMIT {store.described.k}"))
-
-
-def _vectors(store: Store, index: VectorIndex) -> list[str]:
-    share = min(1, _ROWS_SAMPLED / max(store.table.rows, 1))
-    rows = store.read(
-        f"SELECT ({index.expression})::text AS vector FROM {store.table.source(share)} "
-        f"WHERE {index.condition} AND {store.is_searchable} "
-        f"ORDER BY md5(t.ctid::text) LIMIT {_SEARCHES}"
-    )
-    if not rows:
-        raise Unavailable("The table has no vectors to search with.")
-    return [row.vector for row in rows]
 
 
 def _named(store: Store, search: NamedSearch) -> list[Check]:

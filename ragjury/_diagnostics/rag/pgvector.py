@@ -32,6 +32,7 @@ class VectorIndex(NamedTuple):
     table: Table
     entry: Index
     expression: str
+    type_sql: str
     operator_class: str
     operator: str
     operator_sql: str

@@ -1,16 +1,16 @@
 """How many of the true neighbours an index finds, and what each search setting would find."""
 
-import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ragjury._diagnostics.findings import latency
 from ragjury._diagnostics.fixes.script import Fix, with_fix
+from ragjury._diagnostics.rag.exact_search import Query, exact_queries
 from ragjury._diagnostics.rag.pgvector import SEARCH_SETTINGS, VectorIndex
 from ragjury._diagnostics.rag.searches import plan_steps
 from ragjury._diagnostics.rag.stores import Library, Store
@@ -19,23 +19,14 @@ from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check, amount
 from ragjury._statistics.intervals import confidence_interval
 
-_QUERIES = 100
-_HELD_OUT_QUERIES = 50
-_MIN_QUERIES = 5
+# A third of them is held out.
+_QUERIES = 150
 _MAX_INDEXES = 10
-# For each of the exact searches, the sweep and the held-out queries: of one index, and of all.
+# For the exact searches, and again for the sweep: of one index, and of all together.
 _BUDGET_S = 8
 _WHOLE_BUDGET_S = 20
 _EF_SEARCH = (10, 20, 40, 60, 100, 150, 200, 300, 400, 600, 1000)
 _PROBES = (1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 200, 300, 500, 800, 1200, 2000)
-
-
-class _Query(NamedTuple):
-    """A stored vector, its own row, and the distances of its true neighbours."""
-
-    vector: str
-    row: str
-    distances: list[float]
 
 
 @dataclass(frozen=True)
@@ -89,13 +80,11 @@ class _Sweep:
         self._budget_s = budget_s
         self._k = store.described.k
 
-        candidates = self._stored_vectors()
-        # In a small table, too, a third of the vectors is held out.
-        cut = len(candidates) - len(candidates) * _HELD_OUT_QUERIES // (
-            _QUERIES + _HELD_OUT_QUERIES
-        )
-        if not (queries := self._exact(candidates[:cut], budget_s)):
+        drawn = exact_queries(store, index, _QUERIES, budget_s)
+        if not drawn:
             raise Unavailable("The table has too few vectors to search.")
+        cut = len(drawn) - len(drawn) // 3
+        queries, others = drawn[:cut], drawn[cut:]
         value = int(store.pgvector.settings[self.setting].setting)
         # Once untimed, or the first point alone would pay for reading the index from disk.
         self._measure(queries, value)
@@ -103,52 +92,19 @@ class _Sweep:
         self.points = self._sweep(queries)
         self.recommended = self._choose()
         self.held_out = None
-        if self.recommended and self.recommended is not self.current:
-            with suppress(*self._session.errors):
-                if others := self._exact(candidates[cut:], budget_s / 2):
-                    self.held_out = self._measure(others, self.recommended.value)
+        if others and self.recommended and self.recommended is not self.current:
+            self.held_out = self._measure(others, self.recommended.value)
 
-    def _stored_vectors(self) -> list[Any]:
-        index = self.index
-        share = min(1, 20_000 / max(index.table.rows, 1))
-        if index.entry.predicate:  # its rows may be few, and all in one place
-            share = self.store.share
-        return self.store.read(
-            f"SELECT ({index.expression})::text AS vector, t.ctid::text AS row "
-            f"FROM {index.table.source(share, only=True)} WHERE {index.condition} "
-            f"AND NOT {self.store.pgvector.is_zero(self.store.column)} "
-            f"ORDER BY md5(t.ctid::text) LIMIT {_QUERIES + _HELD_OUT_QUERIES}"
-        )
-
-    def _nearest(self, vector: str, source: str) -> str:
+    def _nearest(self, vector: str) -> str:
         index = self.index
         return (
             f"SELECT ({index.expression}) {index.operator_sql} {self._session.literal(vector)} "
-            f"AS distance, t.ctid::text AS row FROM {source} WHERE {index.condition} "
-            f"ORDER BY 1 LIMIT {self._k + 1}"
+            f"AS distance, t.ctid::text AS row FROM {index.table.without_children} AS t "
+            f"WHERE {index.condition} ORDER BY 1 LIMIT {self._k + 1}"
         )
 
-    def _neighbours(self, rows: Sequence[Any], own_row: str) -> list[float]:
-        distances = (row.distance for row in rows if row.row != own_row)
-        # A vector of zeros has no cosine, and no index holds it.
-        return [each for each in distances if each is not None and not math.isnan(each)][: self._k]
-
-    def _exact(self, candidates: Sequence[Any], budget_s: float) -> list[_Query]:
-        queries: list[_Query] = []
-        deadline = time.monotonic() + budget_s
-        # A sampled scan can use no index.
-        source = self.index.table.source(only=True)
-        with self._session.transaction(self._thresholds.timeout_s, row_security="off", jit="off"):
-            for vector, row in candidates:
-                if len(queries) >= _MIN_QUERIES and time.monotonic() > deadline:
-                    break
-                if exact := self._neighbours(self._session.run(self._nearest(vector, source)), row):
-                    queries.append(_Query(vector, row, exact))
-        return queries
-
-    def _measure(self, queries: Sequence[_Query], value: int) -> _Point:
+    def _measure(self, queries: Sequence[Query], value: int) -> _Point:
         session = self._session
-        source = f"{self.index.table.without_children} AS t"
         settings: dict[str, Any] = dict.fromkeys(
             ("enable_seqscan", "enable_sort", "row_security", "jit"), "off"
         )
@@ -156,16 +112,17 @@ class _Sweep:
         recalls = []
         times = []
         with session.transaction(self._thresholds.timeout_s, **settings):
-            steps = plan_steps(self.store.catalog, self._nearest(queries[0].vector, source))
+            steps = plan_steps(self.store.catalog, self._nearest(queries[0].vector))
             if self.index.entry.name not in {step.get("Index Name") for step in steps}:
                 raise Unavailable("The planner picks another index for its searches.")
             for query in queries:
-                sql = self._nearest(query.vector, source)
+                sql = self._nearest(query.vector)
                 began = time.perf_counter()
                 rows = session.run(sql)
                 times.append((time.perf_counter() - began) * 1000)
+                found = [row.distance for row in rows if row.row != query.row][: self._k]
                 # By distance, so that a row which ties with a true neighbour counts as one.
-                hits = sum(d <= query.distances[-1] for d in self._neighbours(rows, query.row))
+                hits = sum(distance <= query.distances[-1] for distance in found)
                 recalls.append(min(1, hits / len(query.distances)))
         recall, low, high = confidence_interval(recalls, "mean", (0, 1))
         return _Point(value, recall or 0, low or 0, 1 if high is None else high, times)
@@ -175,7 +132,7 @@ class _Sweep:
             return [value for value in _EF_SEARCH if value > self._k]
         return [*(value for value in _PROBES if value < self.index.lists), self.index.lists]
 
-    def _sweep(self, queries: Sequence[_Query]) -> list[_Point]:
+    def _sweep(self, queries: Sequence[Query]) -> list[_Point]:
         """Go up from the current value, then down, until time runs out or nothing can be gained."""
         deadline = time.monotonic() + self._budget_s
         points = [self.current]
