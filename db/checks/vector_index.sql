@@ -1,7 +1,7 @@
 -- A table's valid indexes that can order rows by a distance, and what a search must order by.
 SELECT c.oid,
        pg_get_indexdef(c.oid, 1, false) AS expression,
-       k.opcintype::regtype::text AS type_sql,
+       format_type(k.opcintype, -1) AS type_sql,
        k.opcname AS operator_class,
        o.oprname AS operator,
        format('OPERATOR(%%s.%%s)', o.oprnamespace::regnamespace, o.oprname) AS operator_sql,

@@ -91,6 +91,17 @@ def test_the_curve_is_printed_also_for_an_index_that_passes(vector_db, cli):
     assert ["current" in row for row in rows if row[:1] in (["20"], ["40"])] == [False, True]
 
 
+def test_the_databases_owner_can_apply_the_setting(vector_db):
+    vector_db.sql(store(rows=200) + index(method="ivfflat", rest="WITH (lists = 8)"))
+    url = vector_db.role(
+        f"GRANT pg_read_all_data TO {{}}; ALTER DATABASE {vector_db.name} OWNER TO {{}}"
+    )
+    with closing(psycopg2.connect(url)) as connection:
+        connection.autocommit = True
+        connection.cursor().execute(only_check(vector_db.diagnose(url=url), "vector_recall").fix)
+    assert only_check(vector_db.diagnose(url=url), "vector_recall").status == "pass"
+
+
 def test_one_setting_must_serve_every_index_and_reach_the_role(vector_db):
     vector_db.sql(
         store(rows=600)

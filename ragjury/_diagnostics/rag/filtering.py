@@ -167,7 +167,7 @@ def _shortfall(store: Store, subject: str, trials: Sequence[_Search], asked: str
         detail = f"Each of {len(results)} searches{asked} returned as many as an exact search."
     if not short:
         return replace(check, detail=detail)
-    detail += " The index gives its nearest rows first, and the filter then throws some away."
+    detail += " A vector index gives only so many rows, and any filter is applied to those."
     examples = [
         {"search": trial.label[:200], "returned": rows, "exact": trial.expected}
         for trial, rows in short[:MAX_EXAMPLES]
@@ -219,6 +219,8 @@ def _indexed(store: Store, subject: str, conditions: Sequence[Filter]) -> list[C
     """Ask the planner whether an index can serve any of a search's conditions."""
     check = Check(_UNINDEXED, subject, "pass", store.table.rows, "", None, "row", "an index")
     caveat = f" {_PATH_MATCH}" if store.library is Library.LANGCHAIN_SHARED else ""
+    if caveat and conditions[0].method == "gin":
+        caveat = " LangChain's PGVector has no filter on a list that an index can serve."
     if store.table.rows < MIN_INDEXED_ROWS:
         return [replace(check, detail="The table is small enough to filter without an index.")]
     if any(_has_index(store, form) for each in conditions for form in each.forms):
@@ -242,7 +244,7 @@ def _is_selective(store: Store, each: Filter) -> bool:
 def _has_index(store: Store, condition: str) -> bool:
     catalog = store.catalog
     with catalog.session.transaction(catalog.thresholds.timeout_s, enable_seqscan="off"):
-        steps = plan_steps(catalog, f"SELECT FROM {store.table.sql} WHERE {condition}")
+        steps = plan_steps(catalog, f"SELECT FROM {store.table.without_children} WHERE {condition}")
     scans = [step for step in steps if "Relation Name" in step]
     is_pruned = len(scans) < len(store.parts)
     return is_pruned or not any("Filter" in scan for scan in scans)
