@@ -181,7 +181,7 @@ def _longer_scans(store: Store, short: Sequence[_Search]) -> Fix:
     pgvector = store.pgvector
     methods = {index.entry.method for index in store.indexes} & ITERATIVE_SCANS.keys()
     otherwise = "An index on the filter lets the planner search its few rows exactly."
-    if "hnsw.iterative_scan" not in pgvector.settings:
+    if not pgvector.has_iterative_scans:
         return Fix((f"pgvector 0.8 has iterative scans, which would go on searching. {otherwise}",))
     strict: dict[str, object] = {f"{m}.iterative_scan": ITERATIVE_SCANS[m] for m in sorted(methods)}
     attempts = [strict]
@@ -267,5 +267,10 @@ def _filter_index(store: Store, each: Filter) -> Fix | None:
         notes = ["LangChain uses it only for a filter that is written with $in."]
     if store.library is Library.LLAMAINDEX and each.method == "gin":
         notes.append("With hnsw_kwargs, LlamaIndex turns off the bitmap scans that GIN needs.")
+    if store.indexes and not store.pgvector.has_iterative_scans:
+        notes.append(
+            "Once it knows the filter's values, the planner may prefer the vector index for common "
+            "ones. Before pgvector 0.8, such a search can come up short."
+        )
     methods = {index.entry.method for index in store.indexes}
     return Fix(tuple(notes)) + with_iterative_scans(store, sorted(methods)) + fix

@@ -36,6 +36,11 @@ def hnsw_index(
     kind = cast or column.type
     if obstacle := _too_long(store, kind, length):
         return Fix((obstacle,))
+    is_filtered = is_filtered or _has_several_collections(store)
+    if is_filtered and not store.pgvector.has_iterative_scans:
+        return Fix(
+            ("Update pgvector to 0.8 first, or an index would cut filtered searches short.",)
+        )
     fix = Fix()
     if kind == "vector" and length > _MAX_DIMENSIONS[kind]:
         kind = "halfvec"
@@ -62,7 +67,7 @@ def hnsw_index(
     keys = [f"{key} {operator_class}"]
     if not (index := add_index(store.catalog, store.table, keys, method="hnsw", replaces=replaces)):
         return None
-    if is_filtered or _has_several_collections(store):
+    if is_filtered:
         fix += with_iterative_scans(store, ["hnsw"])
     return fix + index
 

@@ -103,6 +103,11 @@ class Pgvector:
         return {row.name: row for row in rows}
 
     @property
+    def has_iterative_scans(self) -> bool:
+        """Whether an index scan can go on until a filter has let enough rows through."""
+        return "hnsw.iterative_scan" in self.settings
+
+    @property
     def _loading(self) -> str:
         """A value that loads the library. Until then a session does not know its settings."""
         return f"'[1]'::{self.name('vector')}"
