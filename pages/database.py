@@ -2,50 +2,53 @@
 
 import streamlit as st
 
-from ragjury._features.db_health import (
-    OWN_STORE,
-    database_names,
-    diagnose_database,
-    diagnosis_history,
-    stored_diagnosis,
-)
+from ragjury._features.db_health import OWN_STORE, database_names
 from ragjury._ui.frame import shell
-from ragjury._ui.operate.database import drills, findings, overview, recall_curve
-from ragjury._ui.widgets import forms, routes
-from ragjury._ui.widgets.markup import notice, show
+from ragjury._ui.operate.database import drills, findings, overview, recall_curve, setup
+from ragjury._ui.widgets import routes
+from ragjury._ui.widgets.markup import show
 
 MAX_TABLES = 15
+VIEWS = {"diagnosis": "Diagnosis", "setup": "Set-up"}
 
 with shell.open_page("database") as workspace:
-    databases, problems = overview.configured_databases(workspace)
-
     headline, picker, button = st.columns([3.6, 1.3, 0.8], vertical_alignment="bottom")
+    # Always one element, so that the rest of the page keeps its place and its state.
+    progress = st.container()
     with picker:
-        name = overview.pick_database(workspace, databases)
-    # There is none if its settings are wrong, or if only its history is known.
-    database = databases.get(name)
-    may_check = database is not None and workspace.actor.may("manage")
-    is_clicked = may_check and button.button("Check now", type="primary", width="stretch")
-    check_errors = st.container()
-    if database and may_check and (is_clicked or overview.is_first_look(workspace, database)):
-        with check_errors, forms.attempt(), st.spinner("Checking…"):
-            diagnose_database(workspace, database)
-    if name in problems:
-        notice(problems[name], "bad")
-
-    readings = diagnosis_history(workspace, database.location if database else name)
-    diagnosis = stored_diagnosis(workspace, readings[-1]) if readings else None
+        name = overview.pick_database(workspace)
+    with progress:
+        chosen = overview.open_database(workspace, name)
+        may_check = chosen.database is not None and workspace.actor.may("manage")
+        is_clicked = may_check and button.button("Check now", type="primary", width="stretch")
+        latest = overview.latest_result(workspace, chosen, is_asked_to_check=is_clicked)
     with headline:
-        overview.headline(name, database, diagnosis, may_check=may_check)
-    if diagnosis is not None and (check := routes.value_of("check")):
+        overview.headline(chosen, latest, may_check=may_check)
+    with progress:
+        overview.doubts(chosen, latest)
+
+    view = "diagnosis"
+    if chosen.has_setup:
+        view = routes.one_of("View", "view", list(VIEWS), settles_default=False)
+        show("widgets/tabs", page="database", tabs=VIEWS, current=view, params={"database": name})
+    # Nothing is offered that would only wait for a server which is not there.
+    database = chosen.database if latest.standing.is_usable else None
+    diagnosis = latest.diagnosis
+
+    if view == "setup":
+        setup.draw(workspace, chosen, is_reachable=database is not None)
+    elif diagnosis and (check := routes.value_of("check")):
         findings.draw_check(workspace, database, diagnosis, check)
-        st.stop()
-    if diagnosis is not None:
+        if check.startswith("backup_"):
+            drills.draw(workspace, database, latest.readings)
+    elif diagnosis:
+        overview.picture(workspace, chosen, latest)
         findings.draw_all(workspace, database, diagnosis)
+        findings.draw_unchecked(workspace, database, diagnosis)
         recall_curve.draw_passing(diagnosis)
-        overview.history(readings)
+        overview.history(latest.readings)
+        if diagnosis.server:
+            drills.draw(workspace, database, latest.readings)
         show("db_health/diagnosis", diagnosis=diagnosis, tables=diagnosis.tables[:MAX_TABLES])
-    if database and database.address:
-        drills.draw(workspace, database, readings)
-    if database_names(workspace) == [OWN_STORE]:
-        show("db_health/connect_database", in_demo=routes.in_demo())
+    if database_names(workspace) == [OWN_STORE] and not routes.in_demo():
+        show("db_health/connect_database")

@@ -35,8 +35,10 @@ from ragjury._features.db_health import (
 )
 from ragjury._readers.documents import validated
 from ragjury._readers.files import read_text
+from ragjury._render.database.setups import setup_document
 from ragjury._render.database.trials import size_document, trial_document
-from ragjury._render.db_health import result_age, row_counts_document, setup_document
+from ragjury._render.database.verdicts import result_age
+from ragjury._render.db_health import row_counts_document
 
 
 def diagnose(

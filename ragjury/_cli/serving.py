@@ -1,7 +1,7 @@
 """Commands that start a server: the dashboard, the worker and the endpoint of the streams."""
 
 import os
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 
 import click
 
@@ -73,18 +73,21 @@ def dashboard(
 @read_only_option
 @browser_option
 @click.option(
-    "--postgres", is_flag=True, help="Also start a throwaway PostgreSQL with faults to diagnose."
+    "--postgres",
+    is_flag=True,
+    help="Start the demo's PostgreSQL at once, and fail if that cannot be done. Otherwise it "
+    "starts when the Database page is opened, or a recording is shown.",
 )
 @stops_gently
 def demo(port: int | None, host: str, read_only: bool, no_browser: bool, postgres: bool) -> None:
     """Open the dashboard on a demo, which has a database of its own."""
     from ragjury._demo import open_demo
-    from ragjury._demo.papers import serving_papers
+    from ragjury._demo.papers import offering_papers
     from ragjury._ui.frame.server import serve
 
     click.echo(f"The demo is in {open_demo().db.display_name}.")
     os.environ["RAGJURY_DEMO"] = "1"
-    with serving_papers() if postgres else nullcontext():
+    with offering_papers(at_once=postgres):
         serve(host, port, "read-only" if read_only else "alone", browser=not no_browser)
 
 

@@ -58,7 +58,7 @@ DATASET = "paper questions (model-written)"
 CORPUS = "papers"
 LABELLED = "Model-labelled sample"
 BLEND_QUEUE = satisfaction.QUEUE
-# Set while the demo's own PostgreSQL runs, so that the worker finds it too.
+# The URL of the demo's own PostgreSQL, while `ragjury demo` runs, so that the worker finds it too.
 POSTGRES_VARIABLE = "RAGJURY_DEMO_POSTGRES"
 RUNS: dict[str, dict[str, Any]] = {
     "bm25": {"tools": False, "rerank": False, "top_k": 5},

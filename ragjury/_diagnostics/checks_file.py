@@ -99,7 +99,8 @@ class VectorStore(_Strict):
         collection: The column that divides the rows into sets which may come from different models.
         id: The column, or the key of the metadata, that holds the ids that a golden set names.
         distance: The distance that searches order by.
-        filters: The columns, or keys of the metadata, that searches filter on.
+        filters: The columns, or keys of the metadata, that searches filter on. An empty list
+            says that they use no filter.
         k: How many rows a search asks for.
     """
 
@@ -151,7 +152,14 @@ class ChecksFile(_Strict):
     @property
     def content(self) -> dict[str, Any]:
         """What a file would say, as plain values. It is empty if nothing is set."""
-        return self.model_dump(mode="json", exclude_defaults=True)
+        content = self.model_dump(mode="json", exclude_defaults=True)
+        for written, store in zip(
+            content.get("vector_stores", ()), self.vector_stores, strict=True
+        ):
+            # An empty list says that searches have no filter; none says that this is not known.
+            if "filters" in store.model_fields_set:
+                written["filters"] = list(store.filters)
+        return content
 
     @property
     def digest(self) -> str:

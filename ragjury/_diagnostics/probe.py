@@ -12,6 +12,8 @@ from ragjury._errors import ServiceError
 _PATIENCE_S = 2
 # For a server that failed last time. A refusal, or a server that is back, needs no longer.
 _SHORT_PATIENCE_S = 0.3
+# An answer that came too late for whoever asked is kept, or they would never get to see one.
+_LATE_ANSWER_KEPT_S = 15
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,16 @@ class _Server:
     error: str | None = None
     attempt: threading.Thread | None = None
     deadline: float = 0
+    kept_until: float = 0
     lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def patience_s(self) -> float:
+        return _SHORT_PATIENCE_S if self.error else _PATIENCE_S
+
+    @property
+    def is_pending(self) -> bool:
+        return self.attempt is not None and self.attempt.is_alive()
 
 
 # One attempt at a time for each, however many people have the page open.
@@ -46,12 +57,17 @@ def _server(address: Address) -> _Server:
 def server_version(address: Address) -> str:
     """Connect, and return a version such as "17.2". A failure is remembered for `probe`."""
     server = _server(address)
+    began = time.monotonic()
+    patience = server.patience_s
     try:
         with Session(address) as session:
             version = session.ping()
     except ServiceError as error:
         server.error = str(error)
         raise
+    finally:
+        if time.monotonic() - began > patience:
+            server.kept_until = time.monotonic() + _LATE_ANSWER_KEPT_S
     server.error = None
     return version
 
@@ -65,17 +81,18 @@ def probe(address: Address) -> Answer:
             server_version(address)
 
     with server.lock:
-        if not (server.attempt and server.attempt.is_alive()):
-            patience = _SHORT_PATIENCE_S if server.error else _PATIENCE_S
-            server.deadline = time.monotonic() + patience
+        if not server.is_pending and time.monotonic() > server.kept_until:
+            server.deadline = time.monotonic() + server.patience_s
             server.attempt = threading.Thread(target=attempt, daemon=True)
             server.attempt.start()
-    server.attempt.join(max(server.deadline - time.monotonic(), 0))
+    if server.attempt:
+        server.attempt.join(max(server.deadline - time.monotonic(), 0))
     return last_answer(address)
 
 
 def last_answer(address: Address) -> Answer:
     """What `probe` has found so far. This starts no attempt."""
     server = _server(address)
-    is_pending = bool(server.attempt and server.attempt.is_alive())
+    # In this order, so that an attempt which ends meanwhile is not taken for a success.
+    is_pending = server.is_pending
     return Answer(server.error, is_pending)

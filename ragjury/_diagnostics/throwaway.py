@@ -21,7 +21,10 @@ def server_programs() -> Path | None:
 
 
 class Throwaway:
-    """A new server in a temporary folder, started from the programs in `folder`."""
+    """A new server in a temporary folder, started from the programs in `folder`.
+
+    Without a `port`, it takes a free one.
+    """
 
     def __init__(
         self,
@@ -29,6 +32,7 @@ class Throwaway:
         user: str = "ragjury",
         password: str = "",
         inside: Path | None = None,
+        port: int = 0,
         **settings: object,
     ) -> None:
         if folder is None:
@@ -39,7 +43,7 @@ class Throwaway:
         self.programs = folder
         self._user = user
         self._password = password or secrets.token_hex(16)
-        with socket.create_server(("127.0.0.1", 0)) as listener:
+        with socket.create_server(("127.0.0.1", port)) as listener:
             self.port = listener.getsockname()[1]
         self.folder = Path(tempfile.mkdtemp(prefix="ragjury-postgres-", dir=inside))
         # The server refuses to run as root.

@@ -19,6 +19,8 @@ from ragjury._formatting import short_repr
 
 # A query is run once, since only that shows a function that writes. A slow one is not refused.
 _TRIAL_S = 2
+_ROWS_READ_FOR_KEYS = 500
+_MAX_KEYS = 100
 _VECTOR_TYPES = ("vector", "halfvec", "sparsevec")
 _SPELLS_A_PASSWORD = re.compile(
     r"://[^\s/:@']*:[^\s@']+@"  # in a URL
@@ -31,11 +33,15 @@ _IN_CONNECTION_STRING = re.compile(r"\b(?:password|pwd)\s*=\s*[^\s']", re.IGNORE
 
 @dataclass(frozen=True)
 class TableColumns:
-    """A table and its columns, each spelt as a checks file would."""
+    """A table and its columns, each spelt as a checks file would.
+
+    `metadata_keys` are those in the first rows of a vector store's JSON columns.
+    """
 
     name: str
     columns: list[str]
     vector_columns: list[str]
+    metadata_keys: list[str]
 
 
 def list_tables(address: Address, spellings: Iterable[str] = ()) -> list[TableColumns]:
@@ -50,15 +56,24 @@ def list_tables(address: Address, spellings: Iterable[str] = ()) -> list[TableCo
         except session.errors as error:
             cause = session.explain(error)
             raise ServiceError(f"Cannot list the tables of {address}. {cause}") from None
-    listed = [
-        TableColumns(
-            names[table.oid],
-            [_spelling(column) for column in table.columns],
-            [_spelling(column) for column in table.columns if column.type in _VECTOR_TYPES],
-        )
-        for table in catalog.tables
-    ]
+        listed = [_with_columns(session, table, names[table.oid]) for table in catalog.tables]
     return sorted(listed, key=lambda table: table.name.casefold())
+
+
+def _with_columns(session: Session, table: Table, name: str) -> TableColumns:
+    vectors = [_spelling(column) for column in table.columns if column.type in _VECTOR_TYPES]
+    keys: list[str] = []
+    for column in table.columns:
+        if vectors and column.type in ("json", "jsonb"):
+            with suppress(*session.errors):  # a key can also be typed in
+                rows = session.read(
+                    f"""SELECT DISTINCT jsonb_object_keys(document) AS key
+                          FROM (SELECT {column.sql}::jsonb AS document FROM {table.source()}
+                                 LIMIT {_ROWS_READ_FOR_KEYS}) first_rows
+                         WHERE jsonb_typeof(document) = 'object' ORDER BY 1 LIMIT {_MAX_KEYS}"""
+                )
+                keys += [row.key for row in rows]
+    return TableColumns(name, [_spelling(column) for column in table.columns], vectors, keys)
 
 
 def _shortest_names(catalog: Catalog) -> dict[int, str]:

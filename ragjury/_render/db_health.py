@@ -1,37 +1,23 @@
-"""A database's diagnosis and its set-up, in words and for the terminal."""
+"""A database's diagnosis, for the terminal."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator, Mapping
-from datetime import datetime
 from textwrap import indent, shorten
 from typing import Any
 
 from rich.console import RenderableType
 
-from ragjury._features.db_health import (
-    ChecksFile,
-    ColumnRule,
-    DatabaseToDiagnose,
-    GoldenSet,
-    Query,
-    SetupItem,
-    VectorStore,
-    setup_items,
-)
 from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import (
-    Change,
-    ChangeKind,
     Check,
     Diagnosis,
     TableSize,
-    age,
     amount,
     as_plain,
 )
 from ragjury._render.console import Document, line, number, plain, table
 from ragjury._render.database.plans import plan_lines
+from ragjury._render.database.verdicts import CHANGE_WORDS, change_values, changes_sentence, moment
 
 _MAX_FINDINGS_PER_CHECK = 5
 _MAX_EXAMPLES = 3
@@ -39,20 +25,6 @@ _MAX_TABLES = 10
 _STYLES = {"fail": "bold red", "warn": "bold yellow", "unavailable": "bold"}
 _MAX_CHANGES = 20
 _STATUS_WORDS = {"fail": "FAIL", "warn": "WARN", "unavailable": "NOT CHECKED"}
-CHANGE_WORDS: dict[ChangeKind, str] = {
-    "new": "new",
-    "worse": "worse",
-    "better": "better",
-    "resolved": "resolved",
-    "accepted": "accepted",
-    "unchecked": "no longer checked",
-}
-DISTANCE_WORDS = {
-    "cosine": "cosine distance (<=>)",
-    "l2": "L2 distance (<->)",
-    "inner_product": "inner product (<#>)",
-    "l1": "L1 distance (<+>)",
-}
 
 
 def row_counts_document(deed: str, counts: Mapping[str, int]) -> Document:
@@ -186,94 +158,3 @@ def _cell(value: object) -> str:
     if value is None:
         return "NULL"
     return shorten(json.dumps(value, ensure_ascii=False), 70, placeholder=" …")
-
-
-def moment(at: datetime) -> str:
-    """A time in UTC, to the minute."""
-    return f"{at:%Y-%m-%d %H:%M} UTC"
-
-
-def result_age(at: datetime) -> str:
-    """Say how old the last diagnosis is."""
-    return f"The last result is {age(at)} old ({moment(at)})."
-
-
-def changes_sentence(diagnosis: Diagnosis, since: str) -> str:
-    """Count the changes of each kind since the diagnosis before, which `since` dates."""
-    counts = Counter(change.kind for change in diagnosis.changes)
-    listed = ", ".join(f"{number:,} {CHANGE_WORDS[kind]}" for kind, number in counts.items())
-    return f"Since the diagnosis of {since}: {listed or 'no finding has changed'}."
-
-
-def change_values(change: Change) -> str:
-    """A finding's value before and now, as far as there are any: "2.9% → 0%"."""
-    values = [value for value in (change.previous_value, change.value) if value is not None]
-    words = " → ".join(amount(value, change.unit) for value in values)
-    return f"was {words}" if words and change.value is None else words
-
-
-def describe_item(item: SetupItem) -> tuple[str, str, str]:
-    """An item of a set-up: its kind, what it is about, and any details."""
-    match item:
-        case ColumnRule(kind="unique"):
-            return "Unique key", f"{item.table} ({', '.join(item.columns)})", ""
-        case ColumnRule():
-            return "Required column", f"{item.table}.{item.columns[0]}", ""
-        case Query():
-            limit = "" if item.p95_ms is None else f"p95 at most {item.p95_ms:g} ms"
-            return "Query", item.name, limit
-        case VectorStore():
-            details = [
-                DISTANCE_WORDS[item.distance] if item.distance else "",
-                f"filters on {', '.join(item.filters)}" if item.filters else "",
-                f"ids in {item.id}" if item.id else "",
-                f"k = {item.k}",
-            ]
-            name = f"{item.table}.{item.embedding}" if item.embedding else item.table
-            return "Vector store", name, "; ".join(filter(None, details))
-        case GoldenSet():
-            return "Golden set", item.name, ""
-
-
-def other_rules(file: ChecksFile) -> Iterator[tuple[str, str, str]]:
-    """The parts of a set-up that are no items, described as those are."""
-    for rules in file.tables:
-        yield from (("Not in the future", f"{rules.name}.{name}", "") for name in rules.not_future)
-        yield from (("Forbidden rows", f"{rules.name}: {name}", "") for name in rules.forbid)
-    for name, value in file.content.get("thresholds", {}).items():
-        yield "Threshold", name, f"{value:,g}"
-    yield from (("Accepted", rule.check, rule.subject) for rule in file.ignore)
-
-
-def setup_document(
-    database: DatabaseToDiagnose, setup: ChecksFile, replaced: ChecksFile | None
-) -> Document:
-    """The result of `ragjury setup-checks`."""
-    content = {
-        "database": database.location,
-        "setup": setup.content,
-        "replaced": None if replaced is None else replaced.content,
-    }
-    parts: list[RenderableType] = []
-    for title, file in ((f"Saved for {database.location}", setup), ("It replaces", replaced)):
-        rows = _setup_rows(file) if file else []
-        if rows:
-            parts += [plain(f"{title}:", "bold"), table(["Kind", "On", "Details"], [], rows)]
-        elif file is setup:
-            parts.append(line(f"No set-up is saved for {database.location}."))
-    notes = [f"The checks file {database.checks} is used too."] if database.checks else []
-    return Document(content, parts, notes)
-
-
-def _setup_rows(file: ChecksFile) -> list[tuple[str, str, str]]:
-    rows = []
-    for item in setup_items(file):
-        kind, subject, details = describe_item(item)
-        rows.append(
-            (
-                kind,
-                subject,
-                f"{item.sql}\n{details}".strip() if isinstance(item, Query) else details,
-            )
-        )
-    return [*rows, *other_rules(file)]

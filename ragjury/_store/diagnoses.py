@@ -70,6 +70,12 @@ def last_location(tx: Transaction, name: str) -> str | None:
     return location
 
 
+def forget(tx: Transaction, database: str) -> None:
+    """Delete a database's history, with the trials of its fixes."""
+    tx.execute(delete(fix_trials).where(fix_trials.c.database == database))
+    tx.execute(delete(diagnoses).where(diagnoses.c.database == database))
+
+
 def lock_setups(tx: Transaction) -> None:
     """Keep others from changing a set-up until the transaction ends."""
     advisory_lock(tx, LockName.DATABASE_SETUPS)
@@ -111,3 +117,10 @@ def latest_trials(
     ids = [trial_id for key, trial_id in newest if key in fix_keys]
     rows = tx.execute(select(fix_trials).where(fix_trials.c.id.in_(ids)))
     return [(row.fix_key, row.created_at, row.report) for row in rows]
+
+
+def move_setup(tx: Transaction, database: str) -> None:
+    """Make the store's only set-up that of this location, to which its database has moved."""
+    content = tx.scalar(select(database_setups.c.content).limit(1))
+    tx.execute(delete(database_setups))
+    save_setup(tx, database, content or {})

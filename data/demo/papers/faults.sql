@@ -1,21 +1,28 @@
--- A crawl that ran twice, abstracts that failed to parse, and mistyped years.
-INSERT INTO papers (title, abstract, url, publish_date, citation_count)
-SELECT title, abstract, url, publish_date, citation_count FROM papers WHERE paper_id <= 1200;
+-- A crawl that ran twice, and abstracts that failed to parse.
+INSERT INTO papers (title, abstract, url, publish_date, citation_count, created_at)
+SELECT title, abstract, url, publish_date, citation_count, created_at FROM papers WHERE paper_id <= 300;
 UPDATE papers SET abstract = '' WHERE mod(paper_id, 1500) = 0;
-UPDATE papers SET publish_date = publish_date + interval '100 years' WHERE mod(paper_id, 20000) = 7;
 
--- Two migrations that added the same index.
-CREATE INDEX papers_publish_date_idx ON papers (publish_date);
-
--- Chunks of papers that have gone.
-CREATE TABLE chunks (chunk_id serial PRIMARY KEY, paper_id integer NOT NULL, body text NOT NULL);
-INSERT INTO chunks (paper_id, body)
-SELECT CASE WHEN mod(n, 2500) = 0 THEN 900000 + n ELSE n END, format('Made-up chunk %s.', n)
-  FROM generate_series(1, 20000) n;
-
--- Every chunk rewritten, with autovacuum off; and ids that reloads have used up.
-UPDATE chunks SET body = body || ' Embedded again.';
+-- Chunks, also of the second copies, so that those cannot simply be deleted. Their key has no index.
+CREATE TABLE chunks (
+    chunk_id bigserial PRIMARY KEY,
+    paper_id integer NOT NULL REFERENCES papers,
+    body text NOT NULL
+);
+-- Reloads have used up many ids.
 SELECT setval('chunks_chunk_id_seq', 1750000000);
+INSERT INTO chunks (paper_id, body)
+SELECT paper_id, format('Made-up chunk of paper %s.', paper_id) FROM papers WHERE paper_id > 8000;
 
--- A foreign key that came too late, and has no index.
-ALTER TABLE chunks ADD FOREIGN KEY (paper_id) REFERENCES papers NOT VALID;
+-- An integer that refers to a bigserial key: it overflows long before the key does.
+CREATE TABLE citations (
+    citation_id serial PRIMARY KEY,
+    chunk_id integer NOT NULL REFERENCES chunks,
+    answer text NOT NULL
+);
+CREATE INDEX ON citations (chunk_id);
+INSERT INTO citations (chunk_id, answer)
+SELECT chunk_id, format('Made-up answer %s.', paper_id) FROM chunks WHERE mod(chunk_id, 20) = 0;
+
+-- A log with no key.
+CREATE TABLE crawls AS SELECT n AS crawl_id, current_date - n AS day FROM generate_series(1, 30) n;

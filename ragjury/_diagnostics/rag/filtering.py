@@ -64,7 +64,7 @@ def check_filters(store: Store, searches: Searches) -> list[Check]:
         subject = f"{store.subject} by collection"
         checks += attempt(_SHORT, subject, partial(_sampled, store, searches, subject, collections))
     checks += _recorded_path_matches(store, searches)
-    if store.metadata and not (named or store.described.filters):
+    if store.metadata and not (named or "filters" in store.described.model_fields_set):
         detail = (
             "The keys of the metadata that searches filter on are not known. Name them in the "
             "set-up, or a query that searches it."

@@ -24,6 +24,10 @@ class Doubt(Enum):
     UNREACHABLE = auto()
     # The attempt to connect has not ended yet.
     SILENT = auto()
+    # The server is there, but the diagnosis that was just asked for ended in an error.
+    FAILED = auto()
+    # It is the demo's recording.
+    RECORDED = auto()
     SETUP_CHANGED = auto()
     OLD = auto()
 

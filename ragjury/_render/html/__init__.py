@@ -23,7 +23,7 @@ from ragjury._records.metric import Aggregate, Metric, format_against, format_in
 from ragjury._records.rubric import in_words
 from ragjury._records.run import Result, RunInfo
 from ragjury._render import compare, experiments, failures, gate, judges, meta_eval, repeats, runs
-from ragjury._render.database import plans, trials
+from ragjury._render.database import plans, setups, trials, verdicts
 from ragjury._render.html import outline, timeline
 from ragjury._render.labels import blends, comments
 
@@ -189,6 +189,8 @@ def templates_with(
         repeats_text=repeats,
         runs_text=runs,
         timeline_text=timeline,
+        setups_text=setups,
+        verdicts_text=verdicts,
         outline=outline,
         number=format_value,
         number_against=format_against,

@@ -7,9 +7,9 @@ import streamlit as st
 from ragjury._core import jobs
 from ragjury._core.workspace import Workspace
 from ragjury._features.db_health import (
-    OWN_STORE,
     DatabaseToDiagnose,
     latest_drill,
+    read_checks,
     stored_diagnosis,
     submit_drill,
 )
@@ -23,11 +23,15 @@ _DRILLS = {
 }
 
 
-def draw(workspace: Workspace, database: DatabaseToDiagnose, readings: Sequence[Reading]) -> None:
+def draw(
+    workspace: Workspace, database: DatabaseToDiagnose | None, readings: Sequence[Reading]
+) -> None:
     """Show the latest result of each drill and, to an admin, the form that runs them."""
+    latest = {drill: reading for reading in readings for drill in reading.drills}
+    if database is None and not latest:
+        return
     lead = "They write only to scratch objects, which are then removed, but do load the server."
     heading("Drills", lead, 2)
-    latest = {drill: reading for reading in readings for drill in reading.drills}
     results = [
         (reading.at, check)
         for drill, reading in latest.items()
@@ -36,7 +40,7 @@ def draw(workspace: Workspace, database: DatabaseToDiagnose, readings: Sequence[
     ]
     if results:
         show("db_health/drills", results=results)
-    if not workspace.actor.may("manage"):
+    if database is None or not workspace.actor.may("manage"):
         return
     job = latest_drill(workspace, database)
     if job and job.is_open:
@@ -46,12 +50,12 @@ def draw(workspace: Workspace, database: DatabaseToDiagnose, readings: Sequence[
         notice(f"The last drill could not run. {job.message}", "bad")
     with st.container(border=True):
         chosen = [name for name, words in _DRILLS.items() if st.checkbox(words)]
-        has_queries = bool(database.checks) or database.name == OWN_STORE
+        has_queries = bool(read_checks(workspace, database).queries)
         ddl = st.text_area(
             "Rehearse a migration on a scratch copy, against the named queries",
             placeholder="ALTER TABLE papers RENAME COLUMN title TO heading;"
             if has_queries
-            else "This needs a checks file with named queries, in ragjury.toml.",
+            else "This needs queries to time, which the Set-up tab takes.",
             disabled=not has_queries,
         )
         if st.button("Run the drills", disabled=not (chosen or ddl.strip())):

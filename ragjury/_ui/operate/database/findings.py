@@ -10,6 +10,7 @@ import streamlit as st
 from ragjury._core.workspace import Workspace
 from ragjury._features.db_health import DatabaseToDiagnose
 from ragjury._records.diagnosis import Check, Diagnosis
+from ragjury._render.database import verdicts
 from ragjury._ui.operate.database import recall_curve, trials
 from ragjury._ui.widgets import routes
 from ragjury._ui.widgets.markup import show
@@ -49,6 +50,19 @@ def draw_all(
             show("db_health/more_findings", name=name, title=checks[0].title, more=more)
 
 
+def draw_unchecked(
+    workspace: Workspace, database: DatabaseToDiagnose | None, diagnosis: Diagnosis
+) -> None:
+    """List what was not checked, each with the grant or the control that would let it be."""
+    if groups := diagnosis.grouped("unavailable"):
+        has_controls = _has_controls(workspace, database)
+        show("db_health/unchecked", groups=groups, shown=_SHOWN_AT_FIRST, has_controls=has_controls)
+
+
+def _has_controls(workspace: Workspace, database: DatabaseToDiagnose | None) -> bool:
+    return database is not None and workspace.actor.may("manage")
+
+
 def draw_check(
     workspace: Workspace, database: DatabaseToDiagnose | None, diagnosis: Diagnosis, name: str
 ) -> None:
@@ -74,9 +88,14 @@ def _with_keys(checks: Sequence[Check]) -> Iterator[tuple[Check, str]]:
 def _draw(finding: Finding, tried: trials.Trials) -> None:
     check = finding.check
     with st.container(border=True, key=f"finding-{check.status}-{finding.key}"):
-        found, fix = st.columns(2, gap="medium") if check.fix else (st.container(), None)
+        found, fix = st.columns([2, 3], gap="medium") if check.fix else (st.container(), None)
         with found:
-            show("db_health/finding", check=check)
+            show(
+                "db_health/finding",
+                check=check,
+                change=verdicts.change_of(finding.diagnosis, check),
+                has_controls=_has_controls(finding.workspace, finding.database),
+            )
             _chart(finding)
         if fix:
             with fix:

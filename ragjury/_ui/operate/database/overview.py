@@ -1,64 +1,138 @@
-"""The top of the Database page: its picker, its headline and its history."""
+"""The top of the Database page: which database, whether it is there, and its verdict."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
 
 import streamlit as st
 
 from ragjury._core.workspace import Workspace
-from ragjury._errors import RagJuryError, not_found_error
+from ragjury._demo import papers
+from ragjury._errors import InputError, RagJuryError, not_found_error
 from ragjury._features.db_health import (
     OWN_STORE,
     DatabaseToDiagnose,
+    Doubt,
+    Standing,
     database_names,
+    diagnose_database,
     diagnosed_locations,
     diagnosis_history,
     find_database,
+    is_being_probed,
+    last_location,
+    standing_of,
+    stored_diagnosis,
     weekly_growth_bytes,
 )
-from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Diagnosis, Reading, amount
-from ragjury._ui.widgets import charts, routes
-from ragjury._ui.widgets.markup import heading
+from ragjury._render.database import verdicts
+from ragjury._ui.widgets import charts, job_progress, routes
+from ragjury._ui.widgets.markup import heading, notice, show
 
 _MAX_CASES_CHECKED_UNASKED = 20_000
 
 
-def configured_databases(
-    workspace: Workspace,
-) -> tuple[dict[str, DatabaseToDiagnose], dict[str, str]]:
-    """The usable databases of the settings by name, and what is wrong with each of the others."""
-    databases = {}
-    problems = {}
-    for name in database_names(workspace):
-        try:
-            databases[name] = find_database(workspace, name)
-        except RagJuryError as error:
-            problems[name] = str(error)
-    return databases, problems
+@dataclass(frozen=True)
+class Chosen:
+    """The database that the page is about.
+
+    Attributes:
+        location: What its history is kept under, if that is known.
+        database: `None` if there is no URL to connect with. `obstacle` then says why.
+    """
+
+    name: str
+    location: str | None
+    database: DatabaseToDiagnose | None = None
+    obstacle: Standing = field(default_factory=Standing)
+
+    @property
+    def has_setup(self) -> bool:
+        """Whether it has a set-up to show. RagJury's own store needs none."""
+        return self.database is not None and self.name != OWN_STORE
 
 
-def pick_database(workspace: Workspace, databases: Mapping[str, DatabaseToDiagnose]) -> str:
+@dataclass(frozen=True)
+class Latest:
+    """A database's history, its last diagnosis, and whether that still holds."""
+
+    readings: list[Reading]
+    diagnosis: Diagnosis | None
+    standing: Standing
+
+
+def pick_database(workspace: Workspace) -> str:
     """Draw the drop-down of databases, and return the chosen one's name."""
     options = database_names(workspace)
-    if not routes.in_demo():
+    if routes.in_demo():
+        options = [papers.NAME, OWN_STORE]
+    else:
         # One that was diagnosed from the command line has a history here, but no URL is kept.
-        configured = {database.location for database in databases.values()}
+        configured = {_find(workspace, name).location for name in options}
         options += [place for place in diagnosed_locations(workspace) if place not in configured]
     requested = st.query_params.get("database", options[0])
     if requested not in options:
         raise not_found_error("database", requested, options)
-    return routes.choice("Database", "database", options, describe=_title, resets=("check", "page"))
+    resets = ("view", "part", "check", "page")
+    return routes.choice("Database", "database", options, describe=verdicts.title, resets=resets)
 
 
-def _title(name: str) -> str:
-    return "RagJury's own store" if name == OWN_STORE else name
+def open_database(workspace: Workspace, name: str) -> Chosen:
+    """Look up one of the drop-down's options. The demo's server starts now, if it has not yet."""
+    if routes.in_demo() and name == papers.NAME:
+        with st.spinner("Starting the demo's PostgreSQL, and checking it…"):
+            if obstacle := papers.open_papers():
+                return Chosen(name, papers.RECORDED_AT, obstacle=Standing(Doubt.RECORDED, obstacle))
+    if name in database_names(workspace):
+        return _find(workspace, name)
+    return Chosen(name, name, obstacle=Standing(Doubt.NO_URL))
 
 
-def is_first_look(workspace: Workspace, database: DatabaseToDiagnose) -> bool:
+def _find(workspace: Workspace, name: str) -> Chosen:
+    try:
+        database = find_database(workspace, name)
+    except InputError as error:
+        obstacle = Standing(Doubt.SETTINGS, str(error))
+        return Chosen(name, last_location(workspace, name), obstacle=obstacle)
+    return Chosen(name, database.location, database)
+
+
+def latest_result(workspace: Workspace, chosen: Chosen, *, is_asked_to_check: bool) -> Latest:
+    """Load the last diagnosis, after making one if that is asked for or there is none yet."""
+    database = chosen.database
+    latest = None if is_asked_to_check else _load(workspace, chosen)
+    if latest and not (database and _is_first_look(workspace, database, latest)):
+        return latest
+    assert database
+    try:
+        with st.spinner("Checking…"):
+            diagnose_database(workspace, database)
+    except RagJuryError as error:
+        latest = _load(workspace, chosen)
+        if latest.standing.is_usable:
+            return Latest(latest.readings, latest.diagnosis, Standing(Doubt.FAILED, str(error)))
+        return latest
+    if is_asked_to_check and routes.value_of("view") == "setup":
+        routes.go(routes.link("database", database=chosen.name))
+    return _load(workspace, chosen)
+
+
+def _load(workspace: Workspace, chosen: Chosen) -> Latest:
+    readings = diagnosis_history(workspace, chosen.location) if chosen.location else []
+    diagnosis = stored_diagnosis(workspace, readings[-1]) if readings else None
+    if chosen.database is None:
+        return Latest(readings, diagnosis, chosen.obstacle)
+    return Latest(readings, diagnosis, standing_of(workspace, chosen.database, diagnosis))
+
+
+def _is_first_look(workspace: Workspace, database: DatabaseToDiagnose, latest: Latest) -> bool:
     """Whether to check a database unasked, because it has never been checked.
 
-    This is true once per visit, so that a server that is down is not tried at every click.
+    This is true once per visit, so that a check which fails is not repeated at every click.
     """
+    if latest.readings or not (latest.standing.is_usable and workspace.actor.may("manage")):
+        return False
     # Checking a large store reads all of it, so that waits to be asked for.
     if (
         database.name == OWN_STORE
@@ -68,23 +142,31 @@ def is_first_look(workspace: Workspace, database: DatabaseToDiagnose) -> bool:
     tried = st.session_state.setdefault("databases tried", set())
     is_first = database.location not in tried
     tried.add(database.location)
-    return is_first and not diagnosis_history(workspace, database.location)
+    return is_first
 
 
-def headline(
-    name: str, database: DatabaseToDiagnose | None, diagnosis: Diagnosis | None, *, may_check: bool
-) -> None:
-    """Show the latest diagnosis in one line, or how to get the first."""
-    if diagnosis is None:
-        advice = ""
-        if database:
-            advice = "Choose “Check now” to check it." if may_check else "An admin can check it."
-        heading(f"{_title(name)} has not been checked", advice)
-        return
-    where = f" at {diagnosis.database}" if database and database.address else ""
-    when = f"{diagnosis.created_at:%Y-%m-%d %H:%M} UTC"
-    passed = f"{len(diagnosis.having('pass')):,} of {pluralize(len(diagnosis.checks), 'check')}"
-    heading(diagnosis.verdict, f"{_title(name)}{where}, as of {when}. {passed} pass.")
+def headline(chosen: Chosen, latest: Latest, *, may_check: bool) -> None:
+    """Show the verdict in one line, or else why there is none."""
+    title = verdicts.headline(chosen.name, latest.diagnosis, latest.standing)
+    heading(title, verdicts.lead(chosen.name, latest.diagnosis, latest.standing, may_check))
+
+
+def doubts(chosen: Chosen, latest: Latest) -> None:
+    """Say why the last result is no verdict, and go on watching a server that is slow to answer."""
+    if explanation := verdicts.explanation(latest.standing):
+        notice(*explanation)
+    if chosen.database and is_being_probed(chosen.database):
+        job_progress.follow(partial(is_being_probed, chosen.database))
+
+
+def picture(workspace: Workspace, chosen: Chosen, latest: Latest) -> None:
+    """Draw every check by its area, and what has changed since the diagnosis before."""
+    show(
+        "db_health/picture",
+        diagnosis=latest.diagnosis,
+        is_stale=latest.standing.doubt not in (None, Doubt.RECORDED),
+        may_set_up=chosen.has_setup and workspace.actor.may("manage"),
+    )
 
 
 def history(readings: Sequence[Reading]) -> None:
