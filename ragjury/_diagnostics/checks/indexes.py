@@ -1,12 +1,17 @@
 """Indexes that a foreign key lacks, or that are unused, doubled or broken."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
 from ragjury._diagnostics.catalog import Catalog, Index, Table
 from ragjury._diagnostics.findings import or_passed
-from ragjury._diagnostics.fixes.indexing import add_index, drop_index, fits_in_btree, rebuild_index
+from ragjury._diagnostics.fixes.indexing import (
+    add_index,
+    drop_index,
+    fits_in_btree,
+    rebuild_index,
+    serves_key,
+)
 from ragjury._diagnostics.fixes.script import Fix, with_fix
 from ragjury._diagnostics.session import is_a_timeout
 from ragjury._formatting import pluralize
@@ -25,19 +30,6 @@ def _index_count(catalog: Catalog) -> int:
     return sum(len(table.indexes) for table in catalog.relations.values())
 
 
-def _serves(index: Index, foreign_key: Any) -> bool:
-    # An index of only the rows that are not NULL finds every row that refers to something.
-    is_whole = not index.condition or re.fullmatch(
-        rf"\{{NULLTEST :arg \{{VAR [^{{}}]*:varattno {index.keys[0]} [^{{}}]*}} "
-        rf":nulltesttype 1 [^{{}}]*}}",
-        index.condition,
-    )
-    leads = set(index.keys[: len(foreign_key.keys)]) == set(foreign_key.keys)
-    # A unique index on a part of the key narrows the search to one row.
-    narrows = index.is_unique and set(index.keys) <= set(foreign_key.keys)
-    return bool(index.is_valid and is_whole and (leads or narrows))
-
-
 def _lookup(table: Table, parent: Table, foreign_key: Any) -> str:
     """The search that the server makes before it deletes a row of the parent."""
     ours = ", ".join(column.sql for column in table.named(foreign_key.keys))
@@ -53,7 +45,7 @@ def unindexed_foreign_keys(catalog: Catalog) -> list[Check]:
     for key in foreign_keys:
         table = catalog.relations[key.table_oid]
         parent = catalog.relations[key.parent_oid]
-        if not any(_serves(index, key) for index in table.indexes):
+        if not any(serves_key(index, key) for index in table.indexes):
             columns = [column.sql for column in table.named(key.keys)]
             findings.append(
                 with_fix(
@@ -85,7 +77,7 @@ def unused_indexes(catalog: Catalog) -> list[Check]:
         for table in catalog.tables
         for index in _top_level_indexes(table)
         if index.is_valid and not (index.scans or index.is_unique or index.is_needed)
-        if not any(key.table_oid == table.oid and _serves(index, key) for key in foreign_keys)
+        if not any(key.table_oid == table.oid and serves_key(index, key) for key in foreign_keys)
     ]
     # After a restore or a reset, every index looks unused.
     is_telling = age_s >= catalog.thresholds.unused_after_days * 86_400

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ragjury._diagnostics.catalog import Catalog, Table, unquoted
+from ragjury._diagnostics.fixes.indexing import add_index, serves_key, writes_wait
 from ragjury._diagnostics.fixes.script import Fix
 from ragjury._diagnostics.session import spelt
 from ragjury._formatting import pluralize
@@ -15,6 +16,8 @@ _SETS_A_VALUE = ("n", "d")
 # From these on, the check `dead_rows` would warn after the fix.
 _MANY_ROWS = 1_000
 _LARGE_SHARE = 0.2
+# Reading a table this many times takes about as long as indexing it.
+_FEW_ROWS = 10
 
 
 class Unfixable(Exception):
@@ -174,6 +177,19 @@ class Deletion:
         counted = {table: self._count(rows) for table, rows in reversed(by_table.items())}
         return {table: number for table, number in counted.items() if number != 0}
 
+    def _indexes_for(self, deleted: dict[str, int | None]) -> Fix:
+        """The indexes without which the server would read a whole table for each deleted row."""
+        fix = Fix()
+        for table in self.touched.values():
+            if (rows := deleted.get(table.sql, 0)) is not None and rows < _FEW_ROWS:
+                continue
+            for key in self._catalog.references_to(table):
+                child = self._catalog.relations[key.table_oid]
+                if child.rows >= _MANY_ROWS and not any(serves_key(i, key) for i in child.indexes):
+                    columns = [column.sql for column in child.named(key.keys)]
+                    fix += add_index(self._catalog, child, columns, in_transaction=True) or Fix()
+        return fix
+
     def as_fix(
         self, table: Table, *notes: str, repointed: dict[str, int | None] | None = None
     ) -> Fix:
@@ -185,11 +201,13 @@ class Deletion:
         changed = Counter[str]()
         for counts in (deleted, cleared, repointed or {}):
             changed.update({name: rows or 0 for name, rows in counts.items()})
-        statements = list(self.statements)
+        indexes = self._indexes_for(deleted)
+        notes += indexes.notes
+        statements = [*indexes.statements, *self.statements]
         if self._sets:
             # Readers go on, but no new row can come to refer to one that is about to go.
             statements.insert(0, f"LOCK TABLE {table.sql} IN EXCLUSIVE MODE")
-            notes += (f"Writes to {table.sql} wait until it ends.",)
+            notes += (writes_wait(table),)
         # A table cannot be altered or indexed while checks on it are pending.
         if any(
             key.is_deferred and {key.table_oid, key.parent_oid} & self.touched.keys()
@@ -200,7 +218,7 @@ class Deletion:
         vacuums = tuple(
             step for each in self.touched.values() for step in vacuum_after(each, changed[each.sql])
         )
-        return Fix(notes, tuple(statements), vacuums, tables, deleted)
+        return Fix(tuple(dict.fromkeys(notes)), tuple(statements), vacuums, tables, deleted)
 
 
 def vacuum_after(table: Table, changed: int) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from ragjury._diagnostics.catalog import Catalog, Index, Table
 from ragjury._diagnostics.fixes.script import LOCK_TIMEOUT, Fix, do_block
@@ -18,9 +19,28 @@ _MAX_KEY_BYTES = 2_000
 _PRINTED_ONLY = re.compile(r"::(text|regconfig|character varying)\b|\w+\.(?=\w)|[\s()]")
 
 
+def writes_wait(table: Table) -> str:
+    """The note of a fix that holds up writes to a table, but not reads."""
+    return f"Writes to {table.sql} wait until this ends."
+
+
 def is_quick_to_index(table: Table, method: str = "btree") -> bool:
     """Whether a build is over so soon that writes may as well wait for it."""
     return table.bytes <= _QUICK_BYTES and (method != "hnsw" or table.rows <= _QUICK_HNSW_ROWS)
+
+
+def serves_key(index: Index, foreign_key: Any) -> bool:
+    """Whether the index finds the rows that refer to a given one through this foreign key."""
+    # An index of only the rows that are not NULL finds every row that refers to something.
+    is_whole = not index.condition or re.fullmatch(
+        rf"\{{NULLTEST :arg \{{VAR [^{{}}]*:varattno {index.keys[0]} [^{{}}]*}} "
+        rf":nulltesttype 1 [^{{}}]*}}",
+        index.condition,
+    )
+    leads = set(index.keys[: len(foreign_key.keys)]) == set(foreign_key.keys)
+    # A unique index on a part of the key narrows the search to one row.
+    narrows = index.is_unique and set(index.keys) <= set(foreign_key.keys)
+    return bool(index.is_valid and is_whole and (leads or narrows))
 
 
 def fits_in_btree(catalog: Catalog, table: Table, value: str) -> bool:
@@ -44,11 +64,13 @@ def add_index(
     unique: bool = False,
     where: str = "",
     replaces: Sequence[Index] = (),
+    in_transaction: bool = False,
 ) -> Fix | None:
     """The fix that gives a table this index, or `None` if it has that already.
 
     `keys` are SQL, each with any operator class. The fix drops the indexes that the new one makes
-    redundant, and those in `replaces`.
+    redundant, and those in `replaces`. A large table is indexed concurrently, unless the index is
+    needed `in_transaction`.
     """
     shape = f"USING {method} ({', '.join(keys)})" + (f" WHERE {where}" if where else "")
     alike = [index for index in table.indexes if _has_shape(index, shape)]
@@ -72,9 +94,10 @@ def add_index(
     index = f"IF NOT EXISTS {name} ON {table.sql} {shape.removeprefix('USING btree ')}"
     is_quick = is_quick_to_index(table, method)
     # A partitioned table cannot be indexed concurrently.
-    if is_quick or table.kind == "p":
-        how_long = "seconds at this size" if is_quick else "long at this size"
-        notes.append(f"Writes to the table wait while the index is built, which takes {how_long}.")
+    if is_quick or in_transaction or table.kind == "p":
+        notes.append(writes_wait(table))
+        if not is_quick:
+            notes.append(f"At the size of {table.sql}, its index takes minutes or more to build.")
         return Fix(tuple(notes), (f"{create} {index}", *afterwards), tables=(table.sql,))
     notes.append(
         "Writes go on while the index is built. Run the last step even if the build fails: it "

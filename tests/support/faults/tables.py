@@ -68,6 +68,8 @@ FAULTS = [
     ("duplicate_rate", f"{PAPERS} DELETE FROM p WHERE id > 3; CREATE INDEX ON p (url)", UNIQUE_URL),
     ("duplicate_rate", f"{PAPERS} UPDATE p SET url = {LONG_TEXT} WHERE url = 'u'", UNIQUE_URL),
     ("duplicate_rate", f"{BIG} UPDATE {T} SET c = 1, \"A b\" = 1 WHERE c < 900", f"[[tables]]\nname = '{T}'\nunique = [['c', 'A b']]"),
+    # So many that the fix must index the reference first, and vacuum afterwards.
+    ("duplicate_rate", "CREATE TABLE p (id int PRIMARY KEY, url text); CREATE TABLE k (id int PRIMARY KEY, p int REFERENCES p); INSERT INTO p SELECT n, n % 6000 FROM generate_series(1, 12000) n; INSERT INTO k SELECT id, id FROM p", UNIQUE_URL),
     ("duplicate_rate", "CREATE TABLE p (url json); INSERT INTO p VALUES ('{}'), ('{}')", UNIQUE_URL),
     ("duplicate_rate", "CREATE TABLE p (id int PRIMARY KEY, url text) PARTITION BY HASH (id); CREATE TABLE p0 PARTITION OF p FOR VALUES WITH (MODULUS 2, REMAINDER 0); CREATE TABLE p1 PARTITION OF p FOR VALUES WITH (MODULUS 2, REMAINDER 1); INSERT INTO p SELECT generate_series(1, 9), 'u'", UNIQUE_URL),
     ("required_values", f"{PAPERS} {REFERRERS} UPDATE p SET title = NULL WHERE id = 2", rule("required = ['title']")),
