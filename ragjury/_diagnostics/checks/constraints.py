@@ -151,7 +151,8 @@ def _mend(catalog: Catalog, constraint: Any, rows: int) -> Fix:
         effect = f"This clears the reference in {pluralize(rows, 'row')}."
         # A table cannot be altered while checks on it are pending.
         statements = (clear, "SET CONSTRAINTS ALL IMMEDIATE")
-        fix = Fix((advice, effect), statements, vacuum_after(table, rows), (table.sql,))
+        fix = Fix((advice, effect), statements, tables=(table.sql,))
+        fix += vacuum_after(catalog, [(table, rows)])
     else:
         fix = delete_rows(catalog, table, breaks, advice, only=constraint.is_own)
     if fix.statements and not constraint.is_validated:

@@ -168,7 +168,8 @@ def _future(catalog: Catalog, name: str, subject: str, table: Table) -> Check:
             return _removal(catalog, table, condition, advice, rows)
         clear = f"UPDATE {table.sql} SET {column.sql} = NULL WHERE {condition}"
         effect = f"This clears the date of {pluralize(rows, 'row')}."
-        return Fix((advice, effect), (clear,), vacuum_after(table, rows), (table.sql,))
+        cleared = Fix((advice, effect), (clear,), tables=(table.sql,))
+        return cleared + vacuum_after(catalog, [(table, rows)])
 
     what = "dated in the future"
     return _offenders(

@@ -215,20 +215,24 @@ class Deletion:
         ):
             statements.append("SET CONSTRAINTS ALL IMMEDIATE")
         tables = tuple(touched.sql for touched in self.touched.values())
-        vacuums = tuple(
-            step for each in self.touched.values() for step in vacuum_after(each, changed[each.sql])
-        )
-        return Fix(tuple(dict.fromkeys(notes)), tuple(statements), vacuums, tables, deleted)
+        fix = Fix(notes, tuple(statements), tables=tables, deleted_rows=deleted)
+        changes = ((each, changed[each.sql]) for each in self.touched.values())
+        return fix + vacuum_after(self._catalog, changes)
 
 
-def vacuum_after(table: Table, changed: int) -> tuple[str, ...]:
-    """The step that follows a change to this many rows, if it leaves many dead ones.
+def vacuum_after(catalog: Catalog, changes: Iterable[tuple[Table, int]]) -> Fix:
+    """The vacuum that follows changes to so many rows of each table, if they leave many dead.
 
     Autovacuum may be off, and until it comes, every scan reads the dead rows too.
     """
-    if changed >= _MANY_ROWS and changed >= _LARGE_SHARE * table.rows:
-        return (f"VACUUM (ANALYZE) {table.sql}",)
-    return ()
+    tables = [
+        table.sql for table, rows in changes if rows >= max(_MANY_ROWS, _LARGE_SHARE * table.rows)
+    ]
+    if not tables:
+        return Fix()
+    # Otherwise the session reports its dead rows after the vacuum, which leaves them on record.
+    report = ("SELECT pg_stat_force_next_flush()",) if catalog.server.major >= 15 else ()
+    return Fix(statements=report, standalone=(f"VACUUM (ANALYZE) {', '.join(tables)}",))
 
 
 def _row(cells: Iterable[str]) -> str:
