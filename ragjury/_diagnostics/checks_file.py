@@ -188,7 +188,8 @@ class ChecksFile(_Strict):
         """The check as it is reported: a finding that the user has accepted passes."""
         if check.status in ("warn", "fail") and self._ignores(check):
             detail = f"Accepted as it is. {check.detail}"
-            return replace(check, status="pass", detail=detail, fix=None, is_accepted=True)
+            without_fix = replace(check, fix=None, steps=[], deleted_rows={}, trial_tables=[])
+            return replace(without_fix, status="pass", detail=detail, is_accepted=True)
         return check
 
     def _ignores(self, check: Check) -> bool:

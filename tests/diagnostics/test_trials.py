@@ -17,6 +17,7 @@ from ragjury._features import db_health
 from ragjury._render.database.plans import plan_lines
 from ragjury._worker.loop import work_once
 from tests.support.database_under_test import only_check
+from tests.support.faults import rag
 from tests.support.faults.tables import (
     BIG,
     DOCUMENTS,
@@ -28,6 +29,7 @@ from tests.support.faults.tables import (
     rule,
     timing,
 )
+from tests.support.pgbouncer import behind_pgbouncer
 from tests.support.postgres import PASSWORD
 from tests.support.processes import ForkedProcess, ragjury_command
 
@@ -145,6 +147,28 @@ def test_a_copied_trigger_does_not_write_to_the_source(user_db):
     assert user_db.sql("SELECT count(*) FROM audit") == [(0,)]
     user_db.psql(trial.fix)
     assert user_db.sql("SELECT count(*) FROM audit") == [(2,)]
+
+
+def test_a_pooler_that_leads_the_copys_name_to_the_source_is_noticed(user_db):
+    user_db.sql(PAPERS)
+    with behind_pgbouncer(user_db) as url:
+        assert try_fix(user_db, "duplicate_rate", UNIQUE_URL, url).proven
+    with (
+        behind_pgbouncer(user_db, f"dbname={user_db.name}") as url,
+        pytest.raises(ServiceError, match="Set scratch_url"),
+    ):
+        try_fix(user_db, "duplicate_rate", UNIQUE_URL, url)
+    assert user_db.sql("SELECT count(*) FROM p") == [(8,)]
+
+
+def test_a_setting_is_tried_on_the_copy_alone(vector_db, monkeypatch):
+    monkeypatch.setenv("RAGJURY_POSTGRES_BIN", str(vector_db.server.programs))
+    vector_db.sql(rag.store() + rag.index(method="ivfflat", rest=rag.LISTS))
+    settings = "SELECT * FROM pg_db_role_setting ORDER BY 1, 2"
+    before = vector_db.sql(settings)
+    trial = try_fix(vector_db, "vector_recall")
+    assert (trial.proven, trial.before["value"] < 0.9 <= trial.after["value"]) == (True, True)
+    assert vector_db.sql(settings) == before
 
 
 def test_what_cannot_be_tried_is_refused_with_its_cause(user_db):

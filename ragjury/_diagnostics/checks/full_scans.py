@@ -102,6 +102,8 @@ def _index_filters(
         candidates.remove(best)
         indexed = [*indexed, best]
         fix += add_index(catalog, table, [best.sql]) or Fix()
+        one = f"SELECT {best.sql} FROM {table.sql} WHERE {best.sql} IS NOT NULL LIMIT 1"
+        fix += Fix(query=f"SELECT count(*) FROM {table.sql} WHERE {best.sql} = ({one})")
         if not _is_mostly_scanned(table, _calls_served(calls, indexed)):
             return fix
     return Fix(("Add the query that reads it to the queries to time, to see the index it lacks.",))

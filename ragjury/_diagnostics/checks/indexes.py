@@ -30,12 +30,14 @@ def _index_count(catalog: Catalog) -> int:
     return sum(len(table.indexes) for table in catalog.relations.values())
 
 
-def _lookup(table: Table, parent: Table, foreign_key: Any) -> str:
-    """The search that the server makes before it deletes a row of the parent."""
-    ours = ", ".join(column.sql for column in table.named(foreign_key.keys))
+def _index_key(catalog: Catalog, table: Table, parent: Table, foreign_key: Any) -> Fix | None:
+    ours = [column.sql for column in table.named(foreign_key.keys)]
     theirs = ", ".join(column.sql for column in parent.named(foreign_key.parent_keys))
+    # The search that the server makes before it deletes a row of the parent.
     one = f"SELECT {theirs} FROM {parent.sql} LIMIT 1"
-    return f"SELECT count(*) FROM {table.sql} WHERE ({ours}) = ({one})"
+    search = f"SELECT count(*) FROM {table.sql} WHERE ({', '.join(ours)}) = ({one})"
+    index = add_index(catalog, table, ours)
+    return index and index + Fix(query=search)
 
 
 def unindexed_foreign_keys(catalog: Catalog) -> list[Check]:
@@ -58,9 +60,8 @@ def unindexed_foreign_keys(catalog: Catalog) -> list[Check]:
                         "this whole table.",
                         unit="row",
                         target="an index on the key",
-                        trial_query=_lookup(table, parent, key),
                     ),
-                    add_index(catalog, table, columns),
+                    _index_key(catalog, table, parent, key),
                 )
             )
     detail = f"No foreign key lacks an index, of {len(foreign_keys):,} in all."

@@ -29,7 +29,7 @@ from ragjury._records.job import ProgressCallback
 # Copying, checking, applying the fix, and checking again.
 STAGES = 4
 # The name under which a finding's own query is timed.
-_PROBE = "A query that this finding slows"
+_PROBE = "A sample search"
 # Times on a busy server vary, so only a query that is this much slower counts against a fix.
 _SLOWER = 2
 _WRITES_ROWS = re.compile(r"\b(UPDATE|DELETE FROM|INSERT INTO)\s")
@@ -108,7 +108,7 @@ def try_fix(
         queries=[
             TimedQuery(query.name, before.timing(query.name), after.timing(query.name))
             # The finding's own query comes first.
-            for query in sorted(needs.queries, key=lambda query: query.name != check.subject)
+            for query in sorted(needs.queries, key=lambda q: q.name not in (check.subject, _PROBE))
         ],
         side_effects=side_effects,
         row_counts={
@@ -141,7 +141,9 @@ def _needs(catalog: Catalog, server: Address, file: ChecksFile, check: Check) ->
     tables = [catalog.table(name) for name in check.trial_tables]
     concerned = {table.oid for table in tables}
     timed = []
-    probes = [Query(name=_PROBE, sql=check.trial_query)] if check.trial_query else []
+    # A named query's own finding needs no sample.
+    has_probe = check.trial_query and check.name not in postgres.SET_UP_CHECKS
+    probes = [Query(name=_PROBE, sql=check.trial_query or "")] if has_probe else []
     for query in (*file.queries, *probes):
         read = queries.tables_read(catalog, query)
         if concerned & {table.oid for table in read} and all(t.kind in "rp" for t in read):
@@ -272,6 +274,8 @@ def _side_effects(tried: Check, before: _State, after: _State) -> list[Check]:
     for check in after.checks:
         identity = check.name, check.subject
         if not _is_finding(check) or identity == (tried.name, tried.subject):
+            continue
+        if check.subject == _PROBE:  # nobody set a threshold for it
             continue
         was = earlier.get(identity)
         if was and _severity(was) <= _severity(check):

@@ -23,6 +23,7 @@ class Fix:
         tables: The tables whose rows a trial on a copy needs. A fix that reaches beyond its
             database, to a role, a session or the server, names none, and is never tried.
         deleted_rows: How many rows it deletes of each table; `None` if they were not counted.
+        query: A query that it speeds up, for a trial to time.
     """
 
     notes: tuple[str, ...] = ()
@@ -30,6 +31,7 @@ class Fix:
     standalone: tuple[str, ...] = ()
     tables: tuple[str, ...] = ()
     deleted_rows: Mapping[str, int | None] = field(default_factory=dict)
+    query: str | None = None
 
     def __add__(self, later: "Fix") -> "Fix":
         return Fix(
@@ -38,6 +40,7 @@ class Fix:
             self.standalone + later.standalone,
             _distinct(self.tables + later.tables),
             {**self.deleted_rows, **later.deleted_rows},
+            self.query or later.query,
         )
 
     @property
@@ -70,6 +73,7 @@ def with_fix(check: Check, fix: Fix | None) -> Check:
         fix="\n\n".join(steps),
         steps=steps if len(steps) > 1 else [],
         trial_tables=list(fix.tables),
+        trial_query=fix.query,
         deleted_rows=dict(fix.deleted_rows),
     )
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ragjury._diagnostics.catalog import Catalog, Index, Table
 from ragjury._diagnostics.fixes.script import Fix, with_fix
@@ -131,13 +132,8 @@ def _indexes_for(
             return fix
         if fix:
             # Each index's fix has the same change of type and of settings.
-            whole += Fix(
-                fix.notes,
-                tuple(each for each in fix.statements if each not in whole.statements),
-                fix.standalone,
-                fix.tables,
-                fix.deleted_rows,
-            )
+            new = tuple(each for each in fix.statements if each not in whole.statements)
+            whole += replace(fix, statements=new)
     if not (whole.statements or whole.standalone):
         return Fix(("The table has the index for this, but the planner does not choose it.",))
     return whole

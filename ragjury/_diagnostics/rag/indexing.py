@@ -7,6 +7,7 @@ from ragjury._diagnostics.checks_file import Distance
 from ragjury._diagnostics.fixes.indexing import add_index
 from ragjury._diagnostics.fixes.script import Fix
 from ragjury._diagnostics.rag.embeddings import give_type, prevailing_lengths
+from ragjury._diagnostics.rag.pgvector import OPERATORS
 from ragjury._diagnostics.rag.stores import Library, Store
 
 # The most dimensions that pgvector indexes, by type.
@@ -69,7 +70,15 @@ def hnsw_index(
         return None
     if is_filtered:
         fix += with_iterative_scans(store, ["hnsw"])
-    return fix + index
+    return fix + index + Fix(query=_search(store, key, distance))
+
+
+def _search(store: Store, key: str, distance: Distance) -> str:
+    """A search for the rows nearest to one of the store's own."""
+    operator = f"OPERATOR({store.catalog.extension_schema('vector')}.{OPERATORS[distance]})"
+    one = f"SELECT {key} FROM {store.table.sql} AS t WHERE {store.is_searchable} LIMIT 1"
+    order = f"{key} {operator} ({one})"
+    return f"SELECT FROM {store.table.sql} ORDER BY {order} LIMIT {store.described.k}"
 
 
 def _why_no_length(store: Store) -> str:

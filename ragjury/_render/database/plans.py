@@ -16,7 +16,7 @@ _MEANINGS = {
     "Bitmap Heap Scan": "fetches the listed rows",
     "BitmapAnd": "keeps the rows that are in every list",
     "BitmapOr": "merges the lists",
-    "Sort": "sorts",
+    "Sort": "puts the rows in order",
     "Incremental Sort": "finishes sorting",
     "Limit": "stops once it has enough",
     "Aggregate": "counts or sums",

@@ -32,9 +32,14 @@ def size_sentence(size: CopySize) -> str:
         names.append(f"{more:,} more")
     return (
         f"This copies the schema and about {pluralize(size.rows, 'row')} "
-        f"({amount(size.bytes, 'bytes')} with indexes) of {', '.join(names)} into a scratch "
+        f"({amount(size.bytes, 'bytes')} with indexes) of {_listed(names)} into a scratch "
         f"database on {size.server}, and drops that afterwards. The database itself is only read."
     )
+
+
+def _listed(names: list[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def title(trial: Trial) -> str:
