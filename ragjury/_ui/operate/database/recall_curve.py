@@ -44,17 +44,26 @@ def draw(check: Check, key: str) -> None:
             },
             mode="lines+markers+text",
             line={"color": COLOURS[0]},
-            marker={
-                "color": [_colour(point) for point in points],
-                "size": [13 if curve_marks(point) else 7 for point in points],
-            },
-            text=[_label(point) for point in points],
+            text=[str(point["value"]) for point in points],
+            showlegend=False,
             textposition="bottom right",
             cliponaxis=False,
             hovertext=[_hover(point) for point in points],
             hoverinfo="text",
         )
     )
+    # In the legend, since neighbouring points leave no room for words.
+    for point in (point for point in points if curve_marks(point)):
+        figure.add_scatter(
+            x=[point["p50"]],
+            y=[point["recall"]],
+            name=f"{curve_marks(point)}: {point['value']}",
+            mode="markers",
+            marker={"color": _RECOMMENDED if point["is_recommended"] else _CURRENT, "size": 13},
+            cliponaxis=False,
+            hoverinfo="skip",
+        )
+    figure.update_layout(showlegend=True, legend={"orientation": "h", "y": -0.3})
     if check.limit is not None:
         figure.add_hline(
             check.limit,
@@ -64,18 +73,7 @@ def draw(check: Check, key: str) -> None:
         )
     figure.update_xaxes(title="p50 latency", ticksuffix=" ms", rangemode="tozero")
     figure.update_yaxes(title="recall", tickformat=".0%")
-    charts.draw(figure, f"Recall against latency, by {setting}", key, 280)
-
-
-def _colour(point: dict[str, Any]) -> str:
-    if point["is_recommended"]:
-        return _RECOMMENDED
-    return _CURRENT if point["is_current"] else COLOURS[0]
-
-
-def _label(point: dict[str, Any]) -> str:
-    marks = curve_marks(point)
-    return f"<b>{point['value']}, {marks}</b>" if marks else str(point["value"])
+    charts.draw(figure, f"Recall against latency, by {setting}", key, 300)
 
 
 def _hover(point: dict[str, Any]) -> str:
