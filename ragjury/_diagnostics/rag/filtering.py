@@ -160,8 +160,8 @@ def _shortfall(store: Store, subject: str, trials: Sequence[_Search], asked: str
         )
     elif short:
         detail = (
-            f"{len(short)} of {len(results)} searches{asked} returned fewer than an exact search, "
-            f"and one only {min(rows for _, rows in short):,}."
+            f"{len(short)} of {len(results)} searches{asked} returned fewer than an exact search. "
+            f"The shortest returned {min(rows for _, rows in short):,}."
         )
     else:
         detail = f"Each of {len(results)} searches{asked} returned as many as an exact search."

@@ -11,6 +11,7 @@ from ragjury._formatting import format_list, pluralize, short_repr
 from ragjury._records.diagnosis import Check
 
 _NAME = "golden_ids"
+_MAX_PLACES_NAMED = 3
 _ID_LIKE = re.compile(r"(?i:(^|_)(uu)?id$)|[a-z]I[dD]$")
 
 
@@ -115,9 +116,7 @@ def golden_ids(stores: Sequence[Store], golden: GoldenIds | None) -> list[Check]
     if lost and obstacles:
         raise obstacles[0]
     total = pluralize(len(golden.cases), "relevant id")
-    where = "; ".join(
-        f"{len(place.found):,} in {place.words} of {table}" for table, place in places.items()
-    )
+    where = _in_words(places)
     if not lost:
         detail = f"A search can find each of its {total}: {where}."
         return [Check(_NAME, golden.name, "pass", 0, detail, unit="id", target="none missing")]
@@ -145,6 +144,14 @@ def golden_ids(stores: Sequence[Store], golden: GoldenIds | None) -> list[Check]
             ],
         )
     ]
+
+
+def _in_words(places: Mapping[str, IdPlace]) -> str:
+    fullest = sorted(places.items(), key=lambda pair: -len(pair[1].found))[:_MAX_PLACES_NAMED]
+    parts = [f"{len(place.found):,} in {place.words} of {table}" for table, place in fullest]
+    if more := len(places) - len(fullest):
+        parts.append(f"some in {pluralize(more, 'other store')}")
+    return "; ".join(parts)
 
 
 def _best_places(
