@@ -59,13 +59,12 @@ def try_fix(
     """Try a finding's fix in a scratch database on `server`. The source is only read."""
     with _source(address, expected.file) as catalog:
         needs = _needs(catalog, server, expected.file, check)
+        copied = _size(server, needs.tables)
         file = expected.file.model_copy(update={"queries": tuple(needs.queries)})
 
         def diagnose_copy() -> _State:
-            checks, sizes = postgres.diagnose(
-                copy.address, replace(expected, file=file), is_copy=True
-            )
-            return _State([file.applied_to(each) for each in checks], sizes)
+            checks, _ = postgres.diagnose(copy.address, replace(expected, file=file), is_copy=True)
+            return _State(list(map(file.applied_to, checks)), _count_rows(copy.address, copied))
 
         with fresh_copy(catalog, server) as copy:
             progress(0, STAGES)
@@ -80,7 +79,6 @@ def try_fix(
             after = None if error else diagnose_copy()
 
     fix = check.fix or ""
-    copied = _size(server, needs.tables)
     found = before.result_of(check)
     if after is None:
         return Trial(check.name, check.subject, fix, Outcome.FAILED, copied, found, error=error)
@@ -114,7 +112,7 @@ def try_fix(
         row_counts={
             table: [rows, after.row_counts[table]]
             for table, rows in before.row_counts.items()
-            if after.row_counts.get(table, rows) != rows
+            if after.row_counts[table] != rows
         },
     )
 
@@ -189,6 +187,14 @@ def _size(server: Address, tables: Sequence[Table]) -> CopySize:
     return CopySize(str(server).rpartition("/")[0], sizes)
 
 
+def _count_rows(copy: Address, copied: CopySize) -> dict[str, int]:
+    with Session(copy) as session:
+        return {
+            table.name: session.run(f"SELECT count(*) AS n FROM {table.name}")[0].n
+            for table in copied.tables
+        }
+
+
 def _apply(copy: Address, check: Check) -> str | None:
     """Run the fix on the copy. Returns the server's error, if there is one."""
     with Session(copy) as session:
@@ -209,11 +215,7 @@ class _State:
     """The checks on the copy at one time."""
 
     checks: list[Check]
-    sizes: list[TableSize]
-
-    @property
-    def row_counts(self) -> dict[str, int]:
-        return {size.name: size.rows or 0 for size in self.sizes if not size.is_estimate}
+    row_counts: dict[str, int]
 
     def result_of(self, finding: Check, earlier: "_State | None" = None) -> Check | None:
         """What the finding's check says here of its subject, or `None` if it did not look."""

@@ -69,7 +69,7 @@ class Trial:
         error: Why the server refused the fix.
         seconds: How long the fix ran.
         side_effects: The other checks that the fix made worse.
-        row_counts: The rows before and after, of each table that was counted whole and changed.
+        row_counts: The rows before and after, of each table in which their number changed.
     """
 
     check: str

@@ -100,7 +100,7 @@ def add_index(
             notes.append(f"At the size of {table.sql}, its index takes minutes or more to build.")
         return Fix(tuple(notes), (f"{create} {index}", *afterwards), tables=(table.sql,))
     notes.append(
-        "Writes go on while the index is built. Run the last step even if the build fails: it "
+        "A concurrent build holds up no writes. Run the last step even if the build fails: it "
         "removes the invalid index that a failure leaves."
     )
     finish = _finish(catalog, f"{table.schema_sql}.{name}", afterwards)
@@ -186,7 +186,7 @@ def rebuild_index(
         notes += ("Queries on the table wait while it is built, which takes seconds at this size.",)
         return Fix(notes, (f"REINDEX INDEX {index.sql}", *drops), tables=(table.sql,))
     notes += (
-        "Writes go on while the index is built. Run the last step even if the build fails: it "
+        "A concurrent build holds up no writes. Run the last step even if the build fails: it "
         "removes the invalid copy that a failure leaves.",
     )
     lines = [
