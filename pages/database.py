@@ -40,7 +40,7 @@ with shell.open_page("database") as workspace:
     elif diagnosis and (check := routes.value_of("check")):
         findings.draw_check(workspace, database, diagnosis, check)
         if check.startswith("backup_"):
-            drills.draw(workspace, database, latest.readings)
+            drills.draw(workspace, database, latest.readings, ticked="backup")
     elif diagnosis:
         overview.picture(workspace, chosen, latest)
         findings.draw_all(workspace, database, diagnosis)

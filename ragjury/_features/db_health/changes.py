@@ -2,23 +2,22 @@
 
 from typing import get_args
 
+from ragjury._diagnostics.postgres import SET_UP_CHECKS
 from ragjury._records.diagnosis import DRILL_CHECKS, Change, ChangeKind, Check, Diagnosis
 
 _FINDINGS = ("fail", "warn")
 # These look only at what the set-up names, so a subject that is gone is no longer looked at.
-_OF_NAMED_SUBJECTS = frozenset(
-    {
-        "duplicate_rate",
-        "forbidden_rows",
-        "future_dates",
-        "query_latency",
-        "query_plan",
-        "required_values",
-    }
-)
+_OF_NAMED_SUBJECTS = {*SET_UP_CHECKS, "filtered_searches", "metadata_indexes", "golden_ids"}
 # This leaves a table to `query_plan` once a named query reads it.
 _YIELDS_TO_SETUP = "missing_indexes"
 _OF_DRILLS = frozenset(name for names in DRILL_CHECKS.values() for name in names)
+_HIGHER_IS_BETTER = (
+    "backup_success_rate",
+    "cache_hit_rate",
+    "migration",
+    "vector_recall",
+    "version",
+)
 # A finding that keeps its status is worse or better once its value has moved by this factor.
 _MIN_FACTOR = 1.1
 # Times vary from one run to the next.
@@ -83,11 +82,8 @@ def _direction(old: Check, new: Check) -> ChangeKind | None:
         return "worse" if new.status == "fail" else "better"
     if old.value is None or new.value is None or old.unit != new.unit:
         return None
-    if new.limit is None and new.unit in ("", "share"):
-        return None  # nothing tells which way is better
     smaller, larger = sorted([old.value, new.value])
     factor = _MIN_FACTOR_OF_TIMES if new.unit in ("ms", "s") else _MIN_FACTOR
     if smaller == larger or larger < factor * smaller:
         return None
-    is_lower_worse = new.limit is not None and new.value < new.limit
-    return "worse" if (new.value < old.value) == is_lower_worse else "better"
+    return "better" if (new.value > old.value) == (new.name in _HIGHER_IS_BETTER) else "worse"

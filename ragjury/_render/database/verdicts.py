@@ -95,9 +95,20 @@ def areas(diagnosis: Diagnosis) -> dict[str, list[Tile]]:
         tiles.setdefault(name, Tile(name, checks[0].title, status, len(checks)))
     by_area: dict[str, list[Tile]] = {area: [] for area in _AREAS}
     for name, tile in tiles.items():
-        area = next(area for area, starts in _AREAS.items() if name.startswith(starts))
-        by_area[area].append(tile)
+        by_area[_area(name)].append(tile)
     return {area: of_area for area, of_area in by_area.items() if of_area}
+
+
+def _area(name: str) -> str:
+    return next(area for area, starts in _AREAS.items() if name.startswith(starts))
+
+
+def finding_groups(diagnosis: Diagnosis) -> list[list[Check]]:
+    """The findings of each check: failures before warnings, and each in the picture's order."""
+    return sorted(
+        diagnosis.grouped("fail", "warn").values(),
+        key=lambda checks: (checks[0].status != "fail", list(_AREAS).index(_area(checks[0].name))),
+    )
 
 
 def title(name: str) -> str:

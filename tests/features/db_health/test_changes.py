@@ -52,6 +52,7 @@ def check(status, value=None, subject="t", name="dead_rows", **rest):
 PASSED = check("pass", 0, "database")
 LOCKED = check("unavailable", subject="2 tables", examples=[{"table": "u"}, {"table": "v"}])
 RECALL = {"name": "vector_recall", "unit": "share", "limit": 0.9}
+USED = {"name": "narrow_foreign_keys", "unit": "share", "limit": 0.75}
 TIME = {"name": "query_latency", "unit": "ms", "limit": 50}
 
 
@@ -67,6 +68,7 @@ TIME = {"name": "query_latency", "unit": "ms", "limit": 50}
         ([check("warn")], [check("fail")], ["worse"]),
         ([check("warn", 0.8, **RECALL)], [check("warn", 0.5, **RECALL)], ["worse"]),
         ([check("warn", 0.5, **RECALL)], [check("warn", 0.8, **RECALL)], ["better"]),
+        ([check("warn", 0.1, **USED)], [check("warn", 0.3, **USED)], ["worse"]),
         ([check("fail", 60, **TIME)], [check("fail", 90, **TIME)], []),
         ([check("fail", 60, **TIME)], [check("fail", 200, **TIME)], ["worse"]),
         ([check("fail", name="backup_restore")], [PASSED], []),

@@ -24,7 +24,10 @@ _DRILLS = {
 
 
 def draw(
-    workspace: Workspace, database: DatabaseToDiagnose | None, readings: Sequence[Reading]
+    workspace: Workspace,
+    database: DatabaseToDiagnose | None,
+    readings: Sequence[Reading],
+    ticked: str = "",
 ) -> None:
     """Show the latest result of each drill and, to an admin, the form that runs them."""
     latest = {drill: reading for reading in readings for drill in reading.drills}
@@ -49,7 +52,7 @@ def draw(
     if job and job.state == "failed":
         notice(f"The last drill could not run. {job.message}", "bad")
     with st.container(border=True):
-        chosen = [name for name, words in _DRILLS.items() if st.checkbox(words)]
+        chosen = [name for name, words in _DRILLS.items() if st.checkbox(words, name == ticked)]
         has_queries = bool(read_checks(workspace, database).queries)
         ddl = st.text_area(
             "Rehearse a migration on a scratch copy, against the named queries",

@@ -43,11 +43,11 @@ def draw_all(
 ) -> None:
     """Draw the first few failures and warnings of each check, worst first."""
     tried = trials.load(workspace, database, diagnosis.database, diagnosis.checks)
-    for (_, name), checks in diagnosis.grouped("fail", "warn").items():
+    for checks in verdicts.finding_groups(diagnosis):
         for check, key in _with_keys(checks[:_SHOWN_AT_FIRST]):
             _draw(Finding(workspace, database, diagnosis, check, key), tried)
         if more := len(checks[_SHOWN_AT_FIRST:]):
-            show("db_health/more_findings", name=name, title=checks[0].title, more=more)
+            show("db_health/more_findings", check=checks[0], more=more)
 
 
 def draw_unchecked(

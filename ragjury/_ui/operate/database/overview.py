@@ -169,6 +169,11 @@ def picture(workspace: Workspace, chosen: Chosen, latest: Latest) -> None:
     )
 
 
+def _legend(name: str) -> str:
+    """A series' name, with its middle cut out if it would crowd out the chart."""
+    return name if len(name) <= 40 else f"{name[:19]}…{name[-20:]}"
+
+
 def history(readings: Sequence[Reading]) -> None:
     """Draw the database's size and latencies over time, once there are two readings."""
     if len(readings) < 2:
@@ -185,7 +190,7 @@ def history(readings: Sequence[Reading]) -> None:
         sizes = [(r.at, r.bytes / 2**20) for r in readings if r.bytes is not None]
         charts.over_time("Size", {"database": sizes}, "MB")
     series = {
-        name: [(r.at, r.latencies[name]) for r in readings if name in r.latencies]
+        _legend(name): [(r.at, r.latencies[name]) for r in readings if name in r.latencies]
         for name in dict.fromkeys(name for r in reversed(readings) for name in r.latencies)
     }
     if series:

@@ -72,7 +72,7 @@ class _Form:
             is_editing = bool(self.draft.replaces)
             is_submitted = st.form_submit_button("Save" if is_editing else label, type="primary")
             if is_editing and st.form_submit_button("Cancel"):
-                _begin(self.database, self.draft.part)
+                _reset_form(self.database)
                 st.rerun()
         return is_submitted
 
@@ -103,6 +103,11 @@ def _begin(database: DatabaseToDiagnose, part: str, replaces: Sequence[SetupItem
     return draft
 
 
+def _reset_form(database: DatabaseToDiagnose) -> None:
+    """Leave a draft of no part, in whose place the next form begins a new one."""
+    _begin(database, "")
+
+
 def _change(
     workspace: Workspace,
     database: DatabaseToDiagnose,
@@ -110,14 +115,16 @@ def _change(
     add: Sequence[SetupItem],
 ) -> NoReturn:
     change_setup(workspace, database, remove=remove, add=add)
-    _begin(database, "")
+    _reset_form(database)
 
     def undo(acting: Workspace) -> str:
         change_setup(acting, database, remove=add, add=remove, is_undoing=True)
-        _begin(database, "")
+        _reset_form(database)
         return "The set-up is as it was before."
 
-    forms.succeed(f"{'Saved' if add else 'Removed'}: {words.named(add or remove)}.", undo=undo)
+    outcome = f"{'Saved' if add else 'Removed'}: {words.named(add or remove)}."
+    # By a link, which scrolls up to the outcome and its Undo.
+    forms.succeed(outcome, routes.link("database", **routes.here()), undo)
 
 
 def _tables(workspace: Workspace, database: DatabaseToDiagnose) -> dict[str, TableColumns]:
