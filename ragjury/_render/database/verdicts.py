@@ -146,7 +146,8 @@ def lead(name: str, last: Diagnosis | None, standing: Standing, may_check: bool)
         place += f" at {last.database}"
     where = " · ".join(filter(None, [last.server, place]))
     if standing.doubt:
-        found = f"It found {last.problems or 'no fault'}."
+        found = f"It found {last.problems or 'no fault'}"
+        found += "." if last.problems or last.is_healthy else ", but not everything was checked."
         return f"{where}. {result_age(last.created_at)} {found} {advice}".strip()
     return f"{where} · checked {age(last.created_at)} ago ({moment(last.created_at)})."
 
