@@ -18,6 +18,8 @@ def main(command, paths):
     report = json.loads(subprocess.check_output([command, "evaluate", "answers.csv", "--json"]))
     assert report["metrics"]["exact_match"]["value"] == 1
 
+    # With no server's programs, the Database page shows its recording, which must be installed too.
+    os.environ["RAGJURY_POSTGRES_BIN"] = str(Path.cwd())
     server = Dashboard(command=[command, "demo", "--no-browser", "--port={port}"])
     try:
         with sync_playwright() as playwright:

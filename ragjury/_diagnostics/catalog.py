@@ -242,13 +242,22 @@ class Catalog:
     def search_path(self) -> list[str]:
         return list(self.session.read("SELECT current_schemas(false)::text[] AS names")[0].names)
 
+    @cached_property
+    def _by_folded_spelling(self) -> dict[str, list[Table]]:
+        tables: dict[str, list[Table]] = {}
+        for table in self.relations.values():
+            for spelling in {spelling.casefold() for spelling in _spellings(table)}:
+                tables.setdefault(spelling, []).append(table)
+        return tables
+
     def table(self, name: str) -> Table:
         """The table of this name, spelt as in SQL or plainly, in any letter case."""
+        alike = self._by_folded_spelling.get(name.casefold(), [])
         # Otherwise a table named "other.t" would be taken for the table t of the schema other.
-        if exact := [table for table in self.relations.values() if table.sql == name]:
+        if exact := [table for table in alike if table.sql == name]:
             return exact[0]
         for fold in (str, str.casefold):
-            matches = [t for t in self.relations.values() if fold(name) in map(fold, _spellings(t))]
+            matches = [t for t in alike if fold(name) in map(fold, _spellings(t))]
             visible = [t for schema in self.search_path for t in matches if t.schema == schema]
             if visible or len(matches) == 1:
                 return (visible or matches)[0]
