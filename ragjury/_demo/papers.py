@@ -79,7 +79,7 @@ def open_papers() -> str | None:
                 _start(server)
                 _papers.is_live = True
             except (RagJuryError, OSError) as error:
-                _papers.obstacle = f"A live one could not be started. {error}"
+                _papers.obstacle = f"Its server could not be started. {error}"
                 server.close()
         if _papers.is_live:
             return None

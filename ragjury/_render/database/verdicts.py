@@ -167,7 +167,7 @@ def explanation(standing: Standing) -> tuple[str, Literal["bad", "warn", "plain"
         case Doubt.RECORDED:
             return (
                 f"This is a recorded diagnosis of the demo's database. {standing.cause} With a "
-                "live one, you can also set up checks and try each fix on a copy."
+                "live server, you can also set up checks and try each fix on a copy."
             ), "plain"
     return None
 
