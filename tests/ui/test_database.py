@@ -137,6 +137,7 @@ def test_a_vector_store_and_its_golden_set_are_set_up_on_the_page(vector_db, mon
 
     def submit(label):
         next(button for button in visitor.app.button if button.label == label).click().run()
+        visitor.app.run()  # as the browser does, when the page sends it to its own top
         assert "✓" in visitor.text
 
     next(box for box in visitor.app.selectbox if "Distance" in box.label).select("cosine")
