@@ -45,6 +45,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.llm_judges
 	$(BIN)/python -m benchmarks.diagnostics
 	$(if $(PGVECTOR_BIN),$(BIN)/python -m benchmarks.vector_stores)
+	$(BIN)/python -m benchmarks.bloat
 	$(BIN)/python -m benchmarks.large_file
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.many_runs

@@ -55,7 +55,7 @@ CHANGES = (
     "DELETE FROM t WHERE id < (SELECT max(id) * 0.6 FROM t)",
     "UPDATE t SET id = -id; UPDATE t SET id = -id",
 )
-# Fewer than most of these tables have, so that the error of sampling is in the figures.
+# The check's first look. Most of these tables have more, so the error of sampling is included.
 SAMPLED_PAGES = 500
 
 

@@ -86,9 +86,10 @@ def estimate(
         )
         compact += min(max(sum(outside), 0) / _TOAST_FILL, layout.toast_bytes)
     estimates = [Estimate(table, None, layout.heap_bytes + layout.toast_bytes, compact)]
-    for btree, (count, *widths) in zip(btrees, entries, strict=True):
+    for btree, (count, keys, *widths) in zip(btrees, entries, strict=True):
         index = by_oid[btree.oid]
-        pages = _btree_pages(btree, count / share, widths, page)
+        # A sample shows fewer repeats of a key than there are, so this errs towards less bloat.
+        pages = _btree_pages(btree, count / share, keys / share, widths, page)
         estimates.append(Estimate(table, index, index.bytes, pages * page, btree.is_exclusion))
     return estimates
 
@@ -103,14 +104,15 @@ def _require_statistics(table: Table, columns: Sequence[Mapping[str, Any]]) -> N
 
 
 def _measuring(index: Index, btree: Any) -> str:
-    """The aggregate that gives an index's number of entries, and each column's mean width."""
+    """The aggregates for an index's number of entries, its distinct keys, and its mean widths."""
     where = f" FILTER (WHERE {index.predicate})" if index.predicate else ""
-    # An index of one column lists its NULLs apart.
-    null = "NULL" if btree.repeats else "0"
-    widths = (
-        f"avg(coalesce(pg_column_size({column['sql']}), {null})){where}" for column in btree.columns
-    )
-    return f"ARRAY[count(*){where}, {', '.join(widths)}]::float8[]"
+    sizes = [f"pg_column_size({column['sql']})" for column in btree.columns]
+    if btree.is_deduplicated:
+        # All its NULLs share an entry, so their width does not count.
+        parts = ["count(*)", f"count(DISTINCT {btree.columns[0]['sql']})", f"avg({sizes[0]})"]
+    else:
+        parts = ["count(*)", "count(*)", *(f"avg(coalesce({size}, 0))" for size in sizes)]
+    return f"ARRAY[{', '.join(part + where for part in parts)}]::float8[]"
 
 
 class _Row:
@@ -153,7 +155,9 @@ def _heap_pages(layout: Any, rows: float, page: int) -> float:
     return math.ceil(rows / max(room // row, 1))
 
 
-def _btree_pages(btree: Any, entries: float, widths: Sequence[float | None], page: int) -> float:
+def _btree_pages(
+    btree: Any, entries: float, keys: float, widths: Sequence[float | None], page: int
+) -> float:
     key = _Row()
     for column, measured in zip(btree.columns, widths, strict=True):
         width = measured or 0
@@ -164,11 +168,9 @@ def _btree_pages(btree: Any, entries: float, widths: Sequence[float | None], pag
     room = (page - _PAGE_HEADER - _BTREE_FOOTER) * btree.fillfactor / 100
     per_page = max(room // entry, 2)
     leaves = entries / per_page
-    if btree.repeats:
+    if btree.is_deduplicated:
         # Equal keys share an entry, with a list of addresses that fills a tenth of a page at most.
-        listed = entries * btree.repeats
-        lists = btree.repeated_keys + listed * _ROW_ADDRESS / (page / 10)
-        shared = (lists * entry + listed * _ROW_ADDRESS) / room
-        leaves = min(leaves, (entries - listed) / per_page + shared)
+        lists = keys + entries * _ROW_ADDRESS / (page / 10)
+        leaves = min(leaves, (lists * entry + entries * _ROW_ADDRESS) / room)
     # With the levels above the leaves, and the page of metadata.
     return float(math.ceil(leaves * per_page / (per_page - 1)) + 1)

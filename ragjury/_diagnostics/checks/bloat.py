@@ -14,6 +14,8 @@ from ragjury._records.diagnosis import Check, amount
 
 # A first look at so many pages tells which tables deserve a larger sample.
 _FIRST_PAGES = 500
+_SECOND_PAGES = 3_000
+# The share of the thresholds from which it does.
 _SUSPECT = 0.6
 # Up to these sizes, before and after, a rewrite holds its lock for seconds.
 _QUICK_BYTES = 512 * 2**20
@@ -49,7 +51,7 @@ def bloat(catalog: Catalog) -> list[Check]:
         )
 
     suspects = {found.table.oid for found in look(large, _FIRST_PAGES) if exceeds(found, _SUSPECT)}
-    closer = look([pair for pair in large if pair[0].oid in suspects], float("inf"))
+    closer = look([pair for pair in large if pair[0].oid in suspects], _SECOND_PAGES)
     bloated = [found for found in closer if exceeds(found)]
     holder = lasting_holder(catalog) if bloated else None
     findings = [
