@@ -28,6 +28,7 @@ SELECT s.oid,
        array_agg(DISTINCT a.rolname::text) FILTER (WHERE a.reads) AS readers,
        array_agg(DISTINCT a.rolname::text) FILTER (WHERE a.writes) AS writers,
        array_agg(DISTINCT t.oid::regclass::text) AS sources,
+       array_agg(DISTINCT t.oid) AS source_oids,
        array_agg(DISTINCT t.oid::regclass::text) FILTER (WHERE t.relrowsecurity) AS bypassed,
        -- Such access does not come from a grant on the table, and no REVOKE on it would end it.
        bool_or(pg_has_role(s.role, c.relowner, 'USAGE')

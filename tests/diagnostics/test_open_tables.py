@@ -2,6 +2,7 @@
 
 from uuid import uuid4
 
+import ragjury
 from tests.support.database_under_test import named
 from tests.support.faults.operations import API_ROLES, SUPABASE
 
@@ -42,6 +43,7 @@ def test_the_fix_leaves_the_teams_roles_their_access(user_db):
     user_db.sql('GRANT SELECT ON t TO PUBLIC; GRANT UPDATE (a) ON t TO "Every%one"')
     (check,) = named(user_db.diagnose(), "open_tables")
     assert "anon and authenticated can read it, and anon can write it" in check.detail
+    assert ragjury.try_fix("open_tables", user_db.url).proven
     user_db.psql(check.fix)
     assert statuses(user_db) == {"database": ("pass", False)}
     user_db.psql(f"SET ROLE {anyone}; TABLE t; SET ROLE {member}; UPDATE t SET a = 1")

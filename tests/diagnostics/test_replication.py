@@ -57,7 +57,8 @@ def test_a_standby_from_idle_to_paused_to_gone(pair):
     diagnosis = standby.diagnose(f"{ANY_LAG}\nbloat_mb = 0.2")
     assert findings(diagnosis) == []
     assert only_check(diagnosis, "replication_lag").value == 0
-    assert only_check(diagnosis, "dead_rows").status == "unavailable"
+    for name in ("dead_rows", "unused_indexes"):
+        assert only_check(diagnosis, name).status == "unavailable"
     assert only_check(diagnosis, "bloat").status == "pass"
     assert [check for check in diagnosis.checks if "The server said" in check.detail] == []
     unfinished.close()

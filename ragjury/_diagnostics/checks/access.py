@@ -80,7 +80,7 @@ def _closing(
             f"The API's roles inherit from {', '.join(groups)}, whose other members are granted "
             "its privileges directly."
         )
-    # A trial needs some table, and a view has no rows of its own.
-    stored = {other.sql for other in catalog.tables} if table.kind == "v" else set()
-    tables = tuple(name for name in row.sources if name in stored) or (table.sql,)
+    # A view is tried with the tables that it reads. No trial copies the other kinds of relation.
+    sources = (catalog.relations.get(oid) for oid in row.source_oids)
+    tables = tuple(source.sql for source in sources if source and source.kind in "rp")
     return Fix(tuple(notes), tuple(revoking(grants, heirs)), tables=tables)

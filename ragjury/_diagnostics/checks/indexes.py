@@ -13,7 +13,7 @@ from ragjury._diagnostics.fixes.indexing import (
     serves_key,
 )
 from ragjury._diagnostics.fixes.script import Fix, with_fix
-from ragjury._diagnostics.session import is_a_timeout
+from ragjury._diagnostics.session import Unavailable, is_a_timeout
 from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check, Status, amount
 
@@ -70,6 +70,8 @@ def unindexed_foreign_keys(catalog: Catalog) -> list[Check]:
 
 def unused_indexes(catalog: Catalog) -> list[Check]:
     """Find large indexes that no query has used, once the statistics are old enough to tell."""
+    if catalog.server.is_standby:
+        raise Unavailable("A standby does not know what its primary uses. Diagnose the primary.")
     age_s = catalog.server.statistics_age_s
     age = f"{amount(age_s, 's')} that the statistics are known to cover"
     foreign_keys = [constraint for constraint in catalog.constraints if constraint.kind == "f"]
