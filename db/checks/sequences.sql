@@ -1,5 +1,17 @@
 -- Each sequence with the integer columns that it feeds: a bigint sequence on an integer column
 -- runs out at the column's limit.
+WITH fed AS MATERIALIZED (
+    SELECT used.sequence, json_agg(json_build_array(a.attrelid::bigint, a.attnum)) AS columns
+      FROM (SELECT objid, refobjid, refobjsubid FROM pg_depend
+             WHERE classid = 'pg_class'::regclass AND deptype IN ('a', 'i')
+             UNION
+            SELECT refobjid, adrelid, adnum FROM pg_depend JOIN pg_attrdef ON pg_attrdef.oid = objid
+             WHERE classid = 'pg_attrdef'::regclass AND refclassid = 'pg_class'::regclass)
+           AS used (sequence, rel, number)
+      JOIN pg_attribute a ON (a.attrelid, a.attnum) = (used.rel, used.number)
+     WHERE a.atttypid IN ('smallint'::regtype, 'integer'::regtype, 'bigint'::regtype)
+     GROUP BY used.sequence
+)
 SELECT c.oid,
        format('%I.%I', n.nspname, c.relname) AS sql,
        quote_ident(n.nspname) AS schema_sql,
@@ -10,18 +22,11 @@ SELECT c.oid,
        x.is_granted,
        CASE WHEN x.is_granted AND NOT x.is_absent THEN pg_sequence_last_value(c.oid) END AS last,
        x.is_absent,
-       (SELECT coalesce(json_agg(json_build_array(a.attrelid::bigint, a.attnum)), '[]')
-          FROM (SELECT refobjid, refobjsubid FROM pg_depend
-                 WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype IN ('a', 'i')
-                 UNION
-                SELECT adrelid, adnum FROM pg_depend JOIN pg_attrdef ON pg_attrdef.oid = objid
-                 WHERE classid = 'pg_attrdef'::regclass
-                   AND refclassid = 'pg_class'::regclass AND refobjid = c.oid) used (rel, number)
-          JOIN pg_attribute a ON (a.attrelid, a.attnum) = (used.rel, used.number)
-         WHERE a.atttypid IN ('smallint'::regtype, 'integer'::regtype, 'bigint'::regtype)) AS fed
+       coalesce(fed.columns, '[]') AS fed
   FROM pg_sequence s
   JOIN pg_class c ON c.oid = s.seqrelid
   JOIN pg_namespace n ON n.oid = c.relnamespace
+  LEFT JOIN fed ON fed.sequence = c.oid
  CROSS JOIN LATERAL (
        SELECT has_schema_privilege(n.oid, 'USAGE') AND has_sequence_privilege(s.seqrelid, 'SELECT')
                   AS is_granted,

@@ -24,6 +24,8 @@ SELECT current_setting('server_version_num')::int / 10000 AS major,
            (SELECT min(least(last_vacuum, last_autovacuum, last_analyze, last_autoanalyze))
               FROM pg_stat_all_tables),
            now()))::float8 AS statistics_age_s,
+       ARRAY(SELECT DISTINCT extnamespace::regnamespace::text FROM pg_extension
+              WHERE NOT has_schema_privilege(extnamespace, 'USAGE')) AS closed_extension_schemas,
        (SELECT coalesce(json_object_agg(extname, extnamespace::regnamespace::text), '{}')
           FROM pg_extension) AS extensions
   FROM pg_stat_database s

@@ -314,6 +314,11 @@ class Catalog:
             causes.append(f"The role {role} needs SELECT on the tables of the schema {schema}.")
             grants.append(f"GRANT USAGE ON SCHEMA {schema} TO {role};")
             grants.append(f"GRANT SELECT ON ALL TABLES IN SCHEMA {schema} TO {role};")
+        # The checks on a vector column call the functions of its extension.
+        types = [c.type_sql for table in tables if not table.is_granted for c in table.columns]
+        for schema in self.server.closed_extension_schemas:
+            if any(type_sql.startswith(f"{schema}.") for type_sql in types):
+                grants.append(f"GRANT USAGE ON SCHEMA {schema} TO {role};")
         if any(table.hides_rows for table in tables):
             causes.append(f"Row security hides rows from the role {role}, which needs BYPASSRLS.")
             grants.append(f"ALTER ROLE {role} BYPASSRLS;")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.database_under_test import findings
+from tests.support.database_under_test import findings, only_check
 from tests.support.faults.operations import API_ROLES
 
 # A fault for each check that needs more than the catalog, in schemas and behind row security.
@@ -58,3 +58,14 @@ def test_one_round_of_the_grants_shown_lets_every_check_run(user_db, grants):
     granted = user_db.diagnose(CHECKS, url)
     assert names(granted.having("unavailable")) == never
     assert set(findings(granted)) == set(findings(truth))
+
+
+def test_the_grant_for_a_vector_store_includes_its_extensions_schema(vector_db):
+    vector_db.sql(
+        """CREATE SCHEMA extensions; CREATE EXTENSION vector SCHEMA extensions;
+           CREATE TABLE t (id int PRIMARY KEY, embedding extensions.vector(2));
+           INSERT INTO t VALUES (1, '[0,0]'), (2, '[1,0]')"""
+    )
+    url = vector_db.role()
+    vector_db.psql(only_check(vector_db.diagnose(url=url), "vector_stores").fix)
+    assert findings(vector_db.diagnose(url=url)) == findings(vector_db.diagnose()) != []
