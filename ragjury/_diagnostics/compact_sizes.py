@@ -58,7 +58,7 @@ def estimate(
         raise Unavailable("Only the size of a table of the heap access method can be estimated.")
     (layout,) = layouts
     columns = [column for column in layout.columns if not column["is_dropped"]]
-    toastable = [column for column in columns if column["may_be_toasted"] and layout.toast_bytes]
+    toastable = [column for column in columns if column["may_be_toasted"]]
     by_oid = {index.oid: index for index in indexes}
     btrees = catalog.session.catalog("btree_layouts", indexes=list(by_oid)) if indexes else []
 
@@ -80,11 +80,12 @@ def estimate(
     if rows:
         _require_statistics(table, columns)
         compact = _heap_pages(layout, rows, page) * page
-        outside = (
+        outside = sum(
             (size or 0) / share - rows * (1 - column["nulls"]) * column["width"]
             for column, size in zip(toastable, stored, strict=True)
         )
-        compact += min(max(sum(outside), 0) / _TOAST_FILL, layout.toast_bytes)
+        # What the TOAST table cannot hold is in rows that have grown since the last ANALYZE.
+        compact += max(min(outside / _TOAST_FILL, layout.toast_bytes), outside, 0)
     estimates = [Estimate(table, None, layout.heap_bytes + layout.toast_bytes, compact)]
     for btree, (count, keys, *widths) in zip(btrees, entries, strict=True):
         index = by_oid[btree.oid]

@@ -48,6 +48,14 @@ def test_bloat_is_estimated_near_the_truth_and_a_compact_table_has_none(user_db)
         assert check.value == pytest.approx(1 - new / old, abs=0.06), check
 
 
+def test_rows_that_came_wider_than_the_statistics_know_are_no_bloat(user_db):
+    user_db.sql(
+        """CREATE TABLE t (id int, body text); INSERT INTO t VALUES (0, NULL); ANALYZE t;
+           INSERT INTO t SELECT n, repeat('x', 500) FROM generate_series(1, 2000) n"""
+    )
+    assert only_check(user_db.diagnose(SMALL_BLOAT), "bloat").status == "pass"
+
+
 def test_bloat_needs_statistics_and_its_fix_never_waits(user_db, monkeypatch):
     user_db.sql(
         """CREATE TABLE t AS SELECT n FROM generate_series(1, 20000) n;
