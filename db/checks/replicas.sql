@@ -1,7 +1,7 @@
 -- The servers and programs that stream this one's WAL. Without pg_read_all_stats, all but their
--- pid and name is NULL. pg_receivewal replays nothing, so it is judged by what it has written.
-SELECT pid,
-       application_name AS name,
+-- name is NULL. pg_receivewal replays nothing, so it is judged by what it has written.
+SELECT application_name AS name,
+       coalesce(host(client_addr), 'a local socket') AS address,
        state IS NULL AS is_hidden,
        (CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()
              ELSE pg_current_wal_flush_lsn() END - '0/0')::bigint AS known,

@@ -11,16 +11,11 @@ SELECT c.oid,
           FROM pg_attribute a
           LEFT JOIN pg_attrdef f ON (f.adrelid, f.adnum) = (a.attrelid, a.attnum)
          WHERE a.attrelid = c.oid AND a.attnum > 0) AS columns,
-       (SELECT json_agg(json_build_object(
-                   'privilege', g.privilege_type, 'column', lists.column_sql,
-                   'role', CASE g.grantee WHEN 0 THEN 'PUBLIC' ELSE g.grantee::regrole::text END,
-                   'is_grantable', g.is_grantable, 'is_by_owner', g.grantor = c.relowner))
-          FROM (SELECT NULL, c.relacl
-                 UNION ALL
-                SELECT quote_ident(attname), attacl FROM pg_attribute WHERE attrelid = c.oid)
-               AS lists (column_sql, acl),
-               aclexplode(lists.acl) g
-         WHERE g.grantee <> c.relowner) AS grants,
+       EXISTS (SELECT FROM (SELECT c.relacl
+                             UNION ALL
+                            SELECT attacl FROM pg_attribute WHERE attrelid = c.oid) AS lists (acl),
+                           aclexplode(lists.acl) g
+                WHERE g.grantor <> c.relowner) AS has_passed_on_grants,
        c.relpersistence = 't'
            OR EXISTS (SELECT FROM pg_seclabel
                        WHERE (classoid, objoid) = ('pg_class'::regclass, c.oid))

@@ -46,8 +46,12 @@ def test_views_come_back_as_they_were_and_no_more_open(user_db):
         ALTER VIEW low ALTER note SET DEFAULT 'none';
         ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO {reader}, PUBLIC"""
     )
+    user_db.sql("GRANT SELECT ON whole TO PUBLIC")
+    fix = fix_for(user_db, T, "Id")
+    # As the fix of another finding of the same diagnosis may.
+    user_db.sql("REVOKE SELECT ON whole FROM PUBLIC")
     before = user_db.sql(VIEWS_AS_THEY_ARE)
-    apply(user_db, fix_for(user_db, T, "Id"))
+    apply(user_db, fix)
     assert user_db.sql(VIEWS_AS_THEY_ARE) == before
     assert user_db.sql(
         f"""SELECT setval(pg_get_serial_sequence('{T}', 'Id'), 3000000000);

@@ -25,7 +25,7 @@ def replication_lag(catalog: Catalog) -> list[Check]:
     checks = [
         _lag(
             catalog,
-            f"replica {replica.name or 'without a name'} (session {replica.pid})",
+            f"replica {replica.name or 'without a name'} at {replica.address}",
             _waiting_bytes(replica.known, replica.replayed or replica.known),
             replica.seconds or 0,
         )
@@ -134,8 +134,8 @@ def _inactive(catalog: Catalog, slot: Any) -> Check:
         "replication_slots", slot.name, status, slot.bytes, detail, unit="bytes", target="in use"
     )
     note = (
-        "Drop it only if its replica or subscriber is gone for good: that would have to be set up "
-        "anew. If the slot has been read since the diagnosis, this does nothing."
+        "Drop it only if its replica or subscriber is gone for good, since that cannot resume "
+        "without it. If the slot has been read since the diagnosis, this does nothing."
     )
     position = "IS NULL" if slot.restart_lsn is None else f"= {literal(slot.restart_lsn)}"
     drop = (

@@ -67,6 +67,9 @@ def _change_types(catalog: Catalog, changes: Sequence[tuple[Table, Column, str]]
         if INTEGER_BYTES.get(new_type, 0) > INTEGER_BYTES[sequence.sequence_type]:
             statements.append(f"ALTER SEQUENCE {sequence.sequence_sql} AS {new_type}")
     statements += [statement for view in views for statement in _create_view(catalog, view)]
+    if views:
+        remember, restore = _carrying_grants(catalog, views)
+        statements = [remember, *statements, restore]
     # The server forgets a column's statistics with its type.
     statements.append(f"ANALYZE {', '.join(clauses)}")
 
@@ -77,7 +80,7 @@ def _change_types(catalog: Catalog, changes: Sequence[tuple[Table, Column, str]]
         "read and write there waits until it ends. It needs room for a second copy."
     ]
     if views:
-        notes.append("The views on it are dropped and made again, as they are now.")
+        notes.append("The views on it are made again, as they were defined at the diagnosis.")
     return Fix(tuple(notes), tuple(statements), tables=tuple(clauses))
 
 
@@ -120,7 +123,7 @@ def _views(catalog: Catalog, dependents: Sequence[Any], old_types: list[int]) ->
             raise _Obstacle(
                 f"the view {view.sql} on it calls {view.bound_function}, which takes the old type"
             )
-        if not all(grant["is_by_owner"] for grant in view.grants or ()):
+        if view.has_passed_on_grants:
             raise _Obstacle(f"the view {view.sql} on it has grants that its owner did not make")
     by_oid = {view.oid: view for view in rows}
     try:
@@ -130,21 +133,13 @@ def _views(catalog: Catalog, dependents: Sequence[Any], old_types: list[int]) ->
 
 
 def _create_view(catalog: Catalog, view: Any) -> list[str]:
-    """The statements that make a view with its options, owner, grants, defaults and comments."""
+    """The statements that make a view with its options, owner, defaults and comments."""
     literal = catalog.session.literal
     options = f" WITH ({view.options})" if view.options else ""
     statements = [
         f"CREATE VIEW {view.sql}{options} AS\n{view.definition.removesuffix(';')}",
         f"ALTER VIEW {view.sql} OWNER TO {view.owner}",
-        _revoke_default_privileges(literal(view.sql)),
     ]
-    privileges: dict[str, list[str]] = {}
-    for grant in view.grants or ():
-        holder = grant["role"] + (" WITH GRANT OPTION" if grant["is_grantable"] else "")
-        scope = f" ({grant['column']})" if grant["column"] else ""
-        privileges.setdefault(holder, []).append(grant["privilege"] + scope)
-    for holder, names in privileges.items():
-        statements.append(f"GRANT {', '.join(names)} ON {view.sql} TO {holder}")
     if view.comment:
         statements.append(f"COMMENT ON VIEW {view.sql} IS {literal(view.comment)}")
     for column in view.columns or ():
@@ -157,15 +152,34 @@ def _create_view(catalog: Catalog, view: Any) -> list[str]:
     return statements
 
 
-def _revoke_default_privileges(view_literal: str) -> str:
-    """The statement that takes back what ALTER DEFAULT PRIVILEGES gives to every new view.
+def _carrying_grants(catalog: Catalog, views: Sequence[Any]) -> tuple[str, str]:
+    """The statement that remembers the views' grants, and the one that gives them back.
 
-    On Supabase, that would open a closed view to anyone.
+    They are read when the fix is run, so that it does not reopen a view which has been closed since
+    the diagnosis. What ALTER DEFAULT PRIVILEGES gives a new view is revoked for the same reason.
     """
-    return do_block(
-        "  EXECUTE coalesce((  -- take back any default privileges\n"
-        "    SELECT format('REVOKE ALL ON %s FROM %s', oid::regclass, string_agg(DISTINCT\n"
-        "             CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END, ', '))\n"
-        "      FROM pg_class, aclexplode(relacl)\n"
-        f"     WHERE oid = {view_literal}::regclass AND grantee <> relowner GROUP BY oid), '');"
+    names = ", ".join(f"{catalog.session.literal(view.sql)}::regclass" for view in views)
+    role = "CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END"
+    condition = f"WHERE oid IN ({names}) AND grantee <> relowner"
+    remember = (
+        "  -- Remember the views' grants until the end of this transaction.\n"
+        "  PERFORM set_config('ragjury.grants', coalesce(string_agg(\n"
+        "      format('GRANT %s %s ON %s TO %s %s', privilege_type, scope, oid::regclass,\n"
+        f"        {role},\n"
+        "        CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END), ';'), ''), true)\n"
+        "    FROM pg_class, LATERAL (\n"
+        "      SELECT '', relacl UNION ALL\n"
+        "      SELECT format('(%I)', attname), attacl FROM pg_attribute WHERE attrelid = oid\n"
+        "    ) AS lists (scope, acl), aclexplode(acl)\n"
+        f"   {condition};"
     )
+    restore = (
+        "  -- Take back any default privileges, and give the remembered grants.\n"
+        "  EXECUTE coalesce((\n"
+        "    SELECT string_agg(DISTINCT format('REVOKE ALL ON %s FROM %s', oid::regclass,\n"
+        f"        {role}), ';')\n"
+        "      FROM pg_class, aclexplode(relacl)\n"
+        f"     {condition}), '');\n"
+        "  EXECUTE current_setting('ragjury.grants');"
+    )
+    return do_block(remember), do_block(restore)
