@@ -138,6 +138,7 @@ def user_db(postgres):
     """A user's PostgreSQL database, in which a test plants faults to diagnose."""
     with DatabaseUnderTest(postgres) as database:
         yield database
+    postgres.drop_database(database.url)
 
 
 @pytest.fixture
@@ -145,6 +146,7 @@ def vector_db(pgvector):
     """Like `user_db`, on the server that has pgvector."""
     with DatabaseUnderTest(pgvector) as database:
         yield database
+    pgvector.drop_database(database.url)
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -27,10 +27,12 @@ PLANTED = [
 
 def send_as_batches(database, check):
     """Run a fix on a clone as a driver or a web console does, which sends each step whole."""
-    with closing(psycopg2.connect(database.server.new_database(database.name))) as connection:
+    clone = database.server.new_database(database.name)
+    with closing(psycopg2.connect(clone)) as connection:
         connection.autocommit = True
         for step in check.steps or [check.fix]:
             connection.cursor().execute(step)
+    database.server.drop_database(clone)
 
 
 def assert_mends(database, name, checks):

@@ -34,6 +34,12 @@ class Postgres(Throwaway):
             connection.cursor().execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)
 
+    def drop_database(self, url):
+        """Free the room that a database takes, which in CI is memory."""
+        with closing(psycopg2.connect(self.url("postgres"))) as connection:
+            connection.autocommit = True
+            connection.cursor().execute(f"DROP DATABASE {url.rpartition('/')[2]} (FORCE)")
+
     def new_store(self):
         """Create a database with RagJury's tables and no rows, and return its URL."""
         return self.new_database(self._store_template)

@@ -11,6 +11,7 @@ from ragjury._core.workspace import Workspace
 from ragjury._diagnostics import own_store, postgres, probe
 from ragjury._diagnostics.address import Address
 from ragjury._diagnostics.checks_file import ChecksFile
+from ragjury._diagnostics.drills.trial_results import statements_of
 from ragjury._errors import InputError, not_found_error
 from ragjury._features.db_health.changes import changes_between
 from ragjury._features.db_health.golden_ids import golden_ids
@@ -286,7 +287,13 @@ def stored_diagnosis(workspace: Workspace, reading: Reading) -> Diagnosis:
 
 
 def _without_data(check: Check) -> Check:
-    return replace(check, examples=[], plan=[step | {"condition": ""} for step in check.plan])
+    plan = [step | {"condition": ""} for step in check.plan]
+    check = replace(check, examples=[], plan=plan)
+    # The comments of a fix that deletes rows may name them.
+    if check.fix and check.deleted_rows:
+        steps = [statements_of(step) for step in check.steps]
+        return replace(check, fix=statements_of(check.fix), steps=steps)
+    return check
 
 
 def weekly_growth_bytes(readings: Sequence[Reading]) -> float | None:

@@ -95,5 +95,6 @@ def test_viewers_see_results_without_example_rows_and_run_nothing(user_db):
     (reading,) = diagnosis_history(viewer, diagnosis.database)
     assert "private" in str(diagnosis)
     assert "private" not in str(stored_diagnosis(viewer, reading))
+    assert "--" not in only_check(stored_diagnosis(viewer, reading), "duplicate_rate").fix
     with pytest.raises(InputError, match="needs the role admin"):
         diagnose_database(viewer, find_database(viewer, user_db.url))
