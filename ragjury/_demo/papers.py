@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from ragjury._core.workspace import Workspace
@@ -31,6 +32,7 @@ NAME = "papers"
 # The location that the recording's history is kept under.
 RECORDED_AT = "demo/papers"
 RECORDING = bundled("data", "demo", "papers", "recorded.json")
+RECORDED_TRIALS = bundled("data", "demo", "papers", "recorded_trials.json")
 _STORE = VectorStore(table="langchain_pg_embedding", distance="cosine", filters=("topic",))
 
 
@@ -142,7 +144,7 @@ def _sql(name: str) -> str:
 
 
 def _store_recording(workspace: Workspace) -> None:
-    """Store the recorded diagnoses, in place of those of another release."""
+    """Store the recorded diagnoses and trials, in place of those of another release."""
     recorded = [from_plain(plain) for plain in json.loads(RECORDING.read_text(encoding="utf-8"))]
     with workspace.read() as tx:
         stored = [reading.at for reading in diagnoses.history(tx, RECORDED_AT)]
@@ -151,3 +153,6 @@ def _store_recording(workspace: Workspace) -> None:
             diagnoses.forget(tx, RECORDED_AT)
             for diagnosis in recorded:
                 diagnoses.add(tx, diagnosis, diagnosis.summary(), NAME)
+            for trial in json.loads(RECORDED_TRIALS.read_text(encoding="utf-8")):
+                created_at = datetime.fromisoformat(trial["created_at"])
+                diagnoses.add_trial(tx, RECORDED_AT, trial["fix_key"], created_at, trial["report"])

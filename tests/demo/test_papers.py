@@ -17,7 +17,9 @@ from ragjury._features.db_health import (
     diagnosed_locations,
     diagnosis_history,
     find_database,
+    latest_trials,
     read_checks,
+    stored_diagnosis,
 )
 from ragjury._records.diagnosis import as_plain, from_plain
 from ragjury._store import diagnoses
@@ -53,7 +55,10 @@ def test_without_a_server_the_recording_is_shown(temporary_folder, monkeypatch, 
     for _ in range(2):
         with papers.offering_papers(at_once=False):
             assert ("could not be started" if initdb else "not installed") in papers.open_papers()
-    assert len(diagnosis_history(demo_workspace(), papers.RECORDED_AT)) == 2
+    workspace = demo_workspace()
+    _, last = diagnosis_history(workspace, papers.RECORDED_AT)
+    tried = latest_trials(workspace, papers.RECORDED_AT, stored_diagnosis(workspace, last).checks)
+    assert [stored.trial.is_proven for stored in tried.values()] == [True] * 3
     with pytest.raises(ragjury.RagJuryError, match="initdb"), papers.offering_papers(at_once=True):
         pass
     assert list(temporary_folder.iterdir()) == []

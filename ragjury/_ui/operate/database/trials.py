@@ -57,6 +57,8 @@ def load(
 def draw(trials: Trials, check: Check, widget_key: str) -> None:
     """Show the latest trial of a finding's fix and, to an admin, the control that makes one."""
     if not check.trial_tables:
+        if trials.database and check.status in ("warn", "fail"):
+            st.caption("This fix has not been tried: it acts on what only the live server has.")
         return
     key = fix_key(check)
     job = trials.jobs.get(key)
