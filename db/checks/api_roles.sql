@@ -28,13 +28,13 @@ WITH api AS (
 )
 SELECT CASE s.oid WHEN 0 THEN 'PUBLIC' ELSE s.oid::regrole::text END AS sql,
        s.oid IN (SELECT oid FROM api) AS is_api,
-       ARRAY(SELECT heir.oid::regrole::text
-               FROM inheriting heir
-              WHERE heir.source = s.oid
-                -- A member of another heir goes on inheriting from that.
-                AND NOT EXISTS (SELECT FROM pg_auth_members m
-                                  JOIN inheriting other ON (other.source, other.oid) = (s.oid, m.roleid)
-                                 WHERE m.member = heir.oid AND pg_has_role(m.member, m.roleid, 'USAGE'))
+       ARRAY(SELECT heir::regrole::text
+               FROM (SELECT oid FROM inheriting WHERE source = s.oid
+                     EXCEPT
+                     -- A member of another heir goes on inheriting from that.
+                     SELECT member FROM pg_auth_members
+                      WHERE roleid IN (SELECT oid FROM inheriting WHERE source = s.oid)
+                        AND pg_has_role(member, roleid, 'USAGE')) AS direct (heir)
               ORDER BY 1) AS heirs
   FROM sources s
  WHERE s.may_lose

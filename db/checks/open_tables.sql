@@ -11,6 +11,12 @@ WITH RECURSIVE reachable AS (
      WHERE c.oid = ANY (%(tables)s::oid[])
        AND has_schema_privilege(r.oid, c.relnamespace, 'USAGE')
        AND (x.reads OR x.writes)
+), logins AS MATERIALIZED (
+    SELECT api.oid AS role, g.oid
+      FROM pg_roles api
+      JOIN pg_roles g ON g.rolcanlogin AND g.rolname NOT IN ('anon', 'authenticated')
+                     AND pg_has_role(api.oid, g.oid, 'USAGE')
+     WHERE api.rolname IN ('anon', 'authenticated')
 ), sources (oid, role, source, reader) AS (
     SELECT oid, role, oid, role FROM reachable
      UNION
@@ -35,9 +41,8 @@ SELECT s.oid,
                OR EXISTS (SELECT FROM pg_roles
                            WHERE rolname IN ('pg_read_all_data', 'pg_write_all_data')
                              AND pg_has_role(s.role, pg_roles.oid, 'USAGE'))
-               OR EXISTS (SELECT FROM pg_roles g
-                           WHERE g.rolcanlogin AND g.rolname NOT IN ('anon', 'authenticated')
-                             AND pg_has_role(s.role, g.oid, 'USAGE')
+               OR EXISTS (SELECT FROM logins g
+                           WHERE g.role = s.role
                              AND g.oid IN (SELECT (aclexplode(c.relacl)).grantee
                                             UNION ALL
                                            SELECT (aclexplode(attacl)).grantee

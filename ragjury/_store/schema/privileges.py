@@ -93,6 +93,8 @@ def closing_statements(connection: Connection) -> list[str]:
     def read(name: str, **values: object) -> Sequence[Any]:
         return connection.exec_driver_sql(_query(name), values).all()
 
+    # Compiling these queries would take a second, and running them takes milliseconds.
+    connection.exec_driver_sql("SET LOCAL jit = off")
     heirs = {role.sql: role.heirs for role in read("api_roles")}
     (own,) = read("store_objects", names=[*metadata.tables, "alembic_version"], roles=list(heirs))
     statements = [
