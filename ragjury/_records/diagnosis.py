@@ -11,7 +11,7 @@ from ragjury._records.metric import digits_against
 Status = Literal["fail", "warn", "unavailable", "pass"]
 WORST_FIRST: tuple[Status, ...] = ("fail", "warn", "unavailable", "pass")
 # The parts of a database's set-up that a check may be waiting for.
-SetupPart = Literal["unique", "required", "queries", "golden_set", "distance", "filters"]
+SetupPart = Literal["unique", "required", "queries", "golden_set", "distance", "filters", "ids"]
 ChangeKind = Literal["new", "worse", "better", "resolved", "accepted", "unchecked"]
 DRILL_CHECKS = {
     "writes": ("insert_latency", "upsert_latency"),

@@ -84,9 +84,12 @@ def test_langchains_shared_table_is_indexed_and_filtered(vector_db, libraries):
     assert "the default of LangChain's PGVector" in fix
     assert_library_uses(vector_db, fix, lambda: docs("search", vector=QUERY))
 
+    # Nobody had named a filter, and the new index still cuts none short.
+    assert docs("search", vector=QUERY, where={"tenant": "t3"}) == 10
+    vector_db.sql(f"ALTER DATABASE {vector_db.name} RESET ALL")
     assert docs("search", vector=QUERY, where={"tenant": "t3"}) < 10
     diagnosis = vector_db.diagnose(set_up(SHARED, "tenant"))
-    assert "2 calls in pg_stat_statements" in only_check(diagnosis, "vector_distance").detail
+    assert "3 calls in pg_stat_statements" in only_check(diagnosis, "vector_distance").detail
     vector_db.psql(only_check(diagnosis, "filtered_searches").fix)
     assert docs("search", vector=QUERY, where={"tenant": "t3"}) == 10
 

@@ -87,8 +87,11 @@ def test_the_curve_is_printed_also_for_an_index_that_passes(vector_db, cli):
     vector_db.sql(store(rows=300) + index())
     printed = cli("diagnose", vector_db.url).output
     assert "PASS vector_recall" in printed
-    rows = [line.split() for line in printed.partition("hnsw.ef_search  ")[2].splitlines()]
-    assert ["current" in row for row in rows if row[:1] in (["20"], ["40"])] == [False, True]
+    rows = printed.partition("hnsw.ef_search  ")[2].splitlines()
+    marks = ["current" in row for row in rows if row.split()[:1] in (["20"], ["40"])]
+    assert marks == [False, True]
+    # Stored vectors do as well at 20, which says little of questions.
+    assert "That is the recommended value" in " ".join(printed.split())
 
 
 def test_the_databases_owner_can_apply_the_setting(vector_db):

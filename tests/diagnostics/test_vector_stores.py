@@ -57,23 +57,43 @@ def test_no_row_goes_where_no_length_has_a_majority_or_each_model_has_its_own(ve
     assert findings(vector_db.diagnose(described("collection = 'made_by'"))) == []
 
 
-def test_only_what_an_ingestion_draws_anew_is_no_difference(vector_db):
+def test_partial_indexes_for_each_length_show_which_column_names_the_model(vector_db):
     vector_db.sql(
-        """CREATE EXTENSION vector;
+        store("vector", rows=9)
+        + f"ALTER TABLE {TABLE} ADD kind int DEFAULT 1;"
+        + update("\"Emb\" = '[1,2,3]', kind = 2", "1, 2")
+        + index('("Emb"::vector(8)) vector_l2_ops', rest="WHERE kind = 1")
+    )
+    assert only_check(vector_db.diagnose(), "mixed_dimensions").status == "pass"
+
+
+def test_only_what_an_ingestion_draws_anew_is_no_difference(vector_db):
+    then = "'2020-01-01'::date + n"
+    vector_db.sql(
+        f"""CREATE EXTENSION vector;
         CREATE TABLE chunks (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), added timestamptz DEFAULT clock_timestamp(),
+                             created_at date, published date, chunk_id text UNIQUE,
                              body text, owner text, meta json, embedding vector(2) DEFAULT '[1,2]');
+        INSERT INTO chunks (body, created_at, chunk_id) SELECT 'stamped', {then}, n FROM generate_series(1, 2) n;
+        INSERT INTO chunks (body, published) SELECT 'published', {then} FROM generate_series(1, 2) n;
         INSERT INTO chunks (body, owner, meta)
         SELECT 'drawn id', 'a', json_build_object('chunk_id', gen_random_uuid()) FROM generate_series(1, 3)
         UNION ALL SELECT 'tenant', 'a', json_build_object('tenant_id', gen_random_uuid()) FROM generate_series(1, 2)
         UNION ALL SELECT 'given id', 'a', json_build_object('chunk_id', n) FROM generate_series(1, 2) n
         UNION ALL SELECT 'owner', n::text, 'null' FROM generate_series(1, 2) n
-        UNION ALL VALUES ('spacing', NULL, '{"a":1,"b":2}'::json), ('spacing', NULL, '{"b": 2, "a": 1}');
+        UNION ALL SELECT 'stamp in a key', 'a', json_build_object('ingestedAt', {then}) FROM generate_series(1, 2) n
+        UNION ALL SELECT 'place in a video', 'a', json_build_object('timestamp', n) FROM generate_series(1, 2) n
+        UNION ALL VALUES ('spacing', NULL, '{{"a":1,"b":2}}'::json), ('spacing', NULL, '{{"b": 2, "a": 1}}');
         INSERT INTO chunks (body, embedding) VALUES ('one is sound', NULL), ('one is sound', '[1,1]')"""
     )
-    check = only_check(vector_db.diagnose(), "duplicate_chunks")
+    check, texts = named(vector_db.diagnose(), "duplicate_chunks")
     vector_db.psql(check.fix)
     left = dict(vector_db.sql("SELECT body, count(*) FROM chunks GROUP BY 1"))
     assert left == {
+        "stamped": 1,
+        "published": 2,
+        "stamp in a key": 1,
+        "place in a video": 2,
         "drawn id": 1,
         "tenant": 2,
         "given id": 2,
@@ -81,7 +101,13 @@ def test_only_what_an_ingestion_draws_anew_is_no_difference(vector_db):
         "spacing": 1,
         "one is sound": 2,
     }
-    assert check.value == 3
+    assert check.value == 5
+    # Of the pairs that stay, those of one owner and tenant are still found, until a filter parts them.
+    assert (texts.subject, texts.value, texts.fix) == ("public.chunks.body", 3, None)
+    filters = (
+        "[[vector_stores]]\ntable = 'chunks'\nfilters = ['published', 'timestamp', 'meta.chunk_id']"
+    )
+    assert only_check(vector_db.diagnose(filters), "duplicate_chunks").status == "pass"
 
 
 def test_a_golden_sets_ids_are_found_in_the_metadata(vector_db, cli, write):
@@ -118,16 +144,54 @@ def test_a_golden_sets_ids_are_found_in_the_metadata(vector_db, cli, write):
         vector_db.diagnose(golden_set="old")
 
 
-def test_a_serial_key_or_a_page_does_not_stand_in_for_ids_that_are_numbers(vector_db):
+@pytest.mark.parametrize(
+    ("ids", "status", "words"),
+    [
+        ("1 2", "pass", "2 in the metadata's 'doc_id' or 2 in the column id"),
+        ("2 20 25 30", "pass", "4 in the column id"),
+        ("1 2 99", "fail", "1 is not in the store"),
+        ("1 2 20", "unavailable", "the metadata's 'doc_id', no search finds '20'"),
+        ("1 3 4", "warn", "the column id, no search finds '3'"),
+    ],
+)
+def test_numbers_may_be_the_ids_of_chunks_or_of_documents(vector_db, ids, status, words):
     vector_db.sql(
         store(rows=30)
-        + f"UPDATE {TABLE} SET metadata = jsonb_build_object('doc_id', id / 10, 'page', id)"
+        + f"""UPDATE {TABLE} SET metadata = jsonb_build_object('doc_id', id / 5, 'page', 99, 'user_id', 99);
+              DELETE FROM {TABLE} WHERE id = 3"""
     )
-    publish(["1", "2", "3", "4"])
-    assert [
-        row["id"]
-        for row in only_check(vector_db.diagnose(golden_set="gold"), "golden_ids").examples
-    ] == ["4"]
+    publish(ids.split())
+    check = only_check(vector_db.diagnose(golden_set="gold"), "golden_ids")
+    assert (check.status, words in check.detail) == (status, True), check.detail
+
+
+def test_a_column_that_recorded_searches_filter_on_is_checked_with_no_set_up(vector_db):
+    vector_db.sql(
+        store()
+        + f"""ALTER TABLE {TABLE} DROP metadata, ADD shop int, ADD shelf int; UPDATE {TABLE} SET shop = id % 20;
+              CREATE EXTENSION pg_stat_statements; ANALYZE"""
+    )
+    assert only_check(vector_db.diagnose(), "metadata_indexes").setup == "filters"
+    vector_db.sql(
+        f"""SELECT shelf FROM {TABLE} c WHERE c.shop = 3 ORDER BY "Emb" <=> '[1,0,0,1,0,0,1,0]' LIMIT 5"""
+    )
+    check = only_check(vector_db.diagnose(), "metadata_indexes")
+    assert (check.subject, check.status) == (f"{SUBJECT} by shop", "warn")
+
+
+def test_a_new_index_comes_with_iterative_scans_if_the_role_may_set_them(vector_db):
+    vector_db.sql(store(rows=1000))
+    fix = only_check(vector_db.diagnose(), "vector_indexes").fix
+    url = vector_db.role(
+        f"GRANT CREATE ON SCHEMA public TO {{}}; ALTER TABLE {TABLE} OWNER TO {{}}"
+    )
+    owner = url.partition("//")[2].partition(":")[0]
+    assert "setting was not changed" in vector_db.psql(f"SET ROLE {owner};\n{fix}")
+    assert vector_db.sql("SELECT reloptions FROM pg_class WHERE relname ~ 'cosine'") == [
+        (["ef_construction=200"],)
+    ]
+    vector_db.psql(fix)
+    assert vector_db.sql("SHOW hnsw.iterative_scan") == [("strict_order",)]
 
 
 def test_the_distance_comes_from_the_best_evidence(vector_db):

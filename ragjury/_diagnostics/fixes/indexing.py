@@ -61,6 +61,7 @@ def add_index(
     keys: Sequence[str],
     *,
     method: str = "btree",
+    options: str = "",
     unique: bool = False,
     where: str = "",
     replaces: Sequence[Index] = (),
@@ -72,7 +73,9 @@ def add_index(
     redundant, and those in `replaces`. A large table is indexed concurrently, unless the index is
     needed `in_transaction`.
     """
-    shape = f"USING {method} ({', '.join(keys)})" + (f" WHERE {where}" if where else "")
+    using = f"USING {method} ({', '.join(keys)})"
+    condition = f" WHERE {where}" if where else ""
+    shape = using + condition
     alike = [index for index in table.indexes if _has_shape(index, shape)]
     if any(index.is_valid and index.is_unique >= unique for index in alike):
         return None
@@ -91,7 +94,8 @@ def add_index(
     name = _free_name(catalog, table, keys, shape, "key" if unique else "idx")
     create = "CREATE UNIQUE INDEX" if unique else "CREATE INDEX"
     # IF NOT EXISTS, since several findings may ask for the same index.
-    index = f"IF NOT EXISTS {name} ON {table.sql} {shape.removeprefix('USING btree ')}"
+    index = f"IF NOT EXISTS {name} ON {table.sql} {using.removeprefix('USING btree ')}"
+    index += (f" WITH ({options})" if options else "") + condition
     is_quick = is_quick_to_index(table, method)
     # A partitioned table cannot be indexed concurrently.
     if is_quick or in_transaction or table.kind == "p":

@@ -1,6 +1,7 @@
 """Chunks that waste a place among a search's results: empty ones, and copies."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from ragjury._diagnostics.fixes.script import with_fix
 from ragjury._diagnostics.rag.census import counted
 from ragjury._diagnostics.rag.golden import GoldenIds, id_places
 from ragjury._diagnostics.rag.pgvector import TYPES
-from ragjury._diagnostics.rag.stores import MAX_EXAMPLES, Library, Store
+from ragjury._diagnostics.rag.stores import MAX_EXAMPLES, SCOPE_NAME, Library, Store
 from ragjury._diagnostics.session import Unavailable
 from ragjury._formatting import pluralize
 from ragjury._records.diagnosis import Check
@@ -21,6 +22,13 @@ _UUID = "'^[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$'"
 _ROW_IDS = ("id", "uuid", "chunk_id", "node_id", "langchain_id", "custom_id")
 # LlamaIndex copies its document's id into these, and draws that too unless the user gives one.
 _DOCUMENT_IDS = ("doc_id", "document_id", "ref_doc_id")
+# The names of the time at which a chunk was stored, and how such a time begins in the metadata.
+_STAMP_NAME = re.compile(
+    "^(last_?)?(creat|updat|insert|ingest|index|add|embedd|modifi|access|load|fetch|crawl|sync)"
+    "(e|ed|ion)?_?(at|on|date|time)?$|^timestamp$",
+    re.IGNORECASE,
+)
+_STAMP = "'^([0-9]{4}-[0-9]{2}-|[0-9]{10})'"
 
 
 def _without_text(name: str, store: Store) -> list[Check]:
@@ -66,44 +74,48 @@ def empty_chunks(store: Store) -> list[Check]:
         target="none",
         examples=store.examples(is_empty, store.share),
     )
-    advice = "If their documents have text that was not read, as scans do, ingest those again."
+    advice = (
+        f"Keep them if their embeddings are of something other than {store.text.sql}. If their "
+        "documents have text that was not read, as scans do, ingest those again."
+    )
     return [with_fix(check, delete_rows(store.catalog, store.table, is_empty, advice))]
 
 
 def duplicate_chunks(store: Store, golden: GoldenIds | None) -> list[Check]:
-    """Find chunks that are alike in everything but what each ingestion draws anew."""
+    """Find copies of a chunk, and chunks that only share their text."""
     name = "duplicate_chunks"
     if store.text is None:
         return _without_text(name, store)
-    if not (rows := round(store.census.rows / store.census.share)) or not store.census.lengths:
+    if not store.census.lengths:
         raise Unavailable("No row has an embedding to check.")
-    key = _sameness(store)
-    # The other rows have findings of their own, and must not be kept in place of a sound one.
-    where = f"{store.has_text} AND {store.is_searchable}"
-    one_in = math.ceil(store.table.rows / store.catalog.thresholds.sample_rows) or 1
-    groups = _groups(store, key, where, "", one_in)
-    if named_id := _named_id(store, golden) if groups else "":
-        groups = _groups(store, key, where, named_id, one_in)
-    # The golden set would miss any of its ids that went, so each copy that it names stays.
-    if spared := [each for group in groups for each in (group.named or [])[1:]]:
-        where += f" AND coalesce({named_id}, '') NOT IN ({', '.join(map(store.literal, spared))})"
-        groups = _groups(store, key, where, named_id, one_in)
-    surplus = groups[0].surplus * one_in if groups else 0
+    if findings := _copies(store, golden) + _shared_texts(store):
+        return findings
+    detail = f"{_repeating(store, 0)} a chunk that the same search can find."
+    return [Check(name, store.table.sql, "pass", 0, detail, unit="row", target="none")]
+
+
+def _one_in(store: Store) -> int:
+    """Of how many texts one is read. A sample of rows would part the copies."""
+    return math.ceil(store.table.rows / store.catalog.thresholds.sample_rows) or 1
+
+
+def _repeating(store: Store, surplus: int) -> str:
+    """The start of a sentence on the rows that repeat something."""
     how_many = f"{surplus:,}" if surplus else "None"
-    if one_in > 1:
+    if (one_in := _one_in(store)) > 1:
         how_many = f"Going by one text in {one_in:,}, {f'about {surplus:,}' if surplus else 'none'}"
-    detail = (
-        f"{how_many} of its {pluralize(rows, 'row')} {'repeat' if surplus > 1 else 'repeats'} "
-        "another's text and metadata."
-    )
-    if not surplus:
-        return [Check(name, store.table.sql, "pass", 0, detail, unit="row", target="none")]
-    check = Check(
-        name,
-        store.table.sql,
+    rows = pluralize(round(store.census.rows / store.census.share), "row")
+    return f"{how_many} of its {rows} {'repeat' if surplus > 1 else 'repeats'}"
+
+
+def _repeats(store: Store, subject: str, groups: Sequence[Any], what: str) -> Check:
+    surplus = groups[0].surplus * _one_in(store)
+    return Check(
+        "duplicate_chunks",
+        subject,
         "warn",
         surplus,
-        f"{detail} Copies take the places of other chunks among a search's results.",
+        f"{_repeating(store, surplus)} {what}",
         unit="row",
         target="none",
         examples=[
@@ -111,33 +123,93 @@ def duplicate_chunks(store: Store, golden: GoldenIds | None) -> list[Check]:
             for group in groups[:MAX_EXAMPLES]
         ],
     )
+
+
+def _copies(store: Store, golden: GoldenIds | None) -> list[Check]:
+    """The finding on rows that are alike in everything but what each ingestion draws anew."""
+    key = _sameness(store)
+    # The other rows have findings of their own, and must not be kept in place of a sound one.
+    where = f"{store.has_text} AND {store.is_searchable}"
+    groups = _groups(store, key, where)
+    if named_id := _named_id(store, golden) if groups else "":
+        groups = _groups(store, key, where, named_id=named_id)
+    # The golden set would miss any of its ids that went, so each copy that it names stays.
+    if spared := [each for group in groups for each in (group.named or [])[1:]]:
+        where += f" AND coalesce({named_id}, '') NOT IN ({', '.join(map(store.literal, spared))})"
+        groups = _groups(store, key, where, named_id=named_id)
+    if not groups:
+        return []
+    harm = "Copies take the places of other chunks among a search's results."
+    check = _repeats(store, store.table.sql, groups, f"another's text and metadata. {harm}")
     advice = "This keeps one of each set of copies"
     prefer = ""
-    if any(group.named for group in groups) or (named_id and one_in > 1):
+    if any(group.named for group in groups) or (named_id and _one_in(store) > 1):
         advice += ", and every copy that the golden set names"
         prefer = f"{named_id} IS NOT NULL"
+    ignored = [column.sql for column in store.table.columns if _is_incidental(store, column)]
+    advice += f". Copies may differ in {', '.join(ignored)}"
+    if store.metadata:
+        advice += f", and in the ids and times that ingestion puts in {store.metadata.sql}"
     advice += ". Give chunks ids of your own, so that ingesting them again replaces them."
     fix = remove_copies(store.catalog, store.table, key, where, advice, prefer=prefer)
     return [with_fix(check, fix)]
 
 
+def _shared_texts(store: Store) -> list[Check]:
+    """The finding on rows that are no copies, but that one search finds with the same text."""
+    assert store.text
+    where = f"{store.has_text} AND {store.is_searchable}"
+    kinds = f"count(DISTINCT ROW({', '.join(_sameness(store))}))"
+    if not (groups := _groups(store, [f"t.{store.text.sql}", *_scope(store)], where, count=kinds)):
+        return []
+    what = (
+        "another's text, but differ from it in some column or in the metadata. They take the "
+        "places of other chunks among a search's results. No SQL is given, since the difference "
+        "may matter. If searches keep such rows apart, name that filter in the set-up."
+    )
+    return [_repeats(store, f"{store.table.sql}.{store.text.sql}", groups, what)]
+
+
+def _scope(store: Store) -> list[str]:
+    """The SQL for what keeps rows out of each other's searches: collection, tenant and filters."""
+    filtered = [store.filtered_by(name) for name in store.described.filters]
+    scope = [
+        f"t.{column.sql}::text"
+        for column in store.table.columns
+        if column in (store.collection, *filtered) or SCOPE_NAME.search(column.name)
+    ]
+    if store.metadata:
+        metadata = f"t.{store.metadata.sql}::jsonb"
+        for key in (each for each in filtered if isinstance(each, str)):
+            scope.append(f"{metadata} #> {store.literal(store.path_of(key))}")
+        scope.append(
+            f"CASE jsonb_typeof({metadata}) WHEN 'object' THEN "
+            f"(SELECT jsonb_object_agg(e.key, e.value) FROM jsonb_each({metadata}) AS e "
+            f"WHERE e.key ~* '{SCOPE_NAME.pattern}') END"
+        )
+    return scope
+
+
 def _named_id(store: Store, golden: GoldenIds | None) -> str:
     """SQL for a row's id if the golden set names it, and else NULL. Empty if it names no row."""
-    if not (golden and golden.cases and (places := id_places(store, golden))):
-        return ""
-    place = places[0]
-    if place.sql in _sameness(store):  # every copy has the same id
-        return ""
-    ids = ", ".join(map(store.literal, sorted(place.found)))
-    return f"CASE WHEN {place.sql} IN ({ids}) THEN {place.sql} END"
+    for place in id_places(store, golden) if golden and golden.cases else ():
+        # In any other column, every copy has the same id.
+        if place.column is None or _is_incidental(store, place.column):
+            ids = ", ".join(map(store.literal, sorted(place.found)))
+            return f"CASE WHEN {place.sql} IN ({ids}) THEN {place.sql} END"
+    return ""
 
 
-def _groups(store: Store, key: Sequence[str], where: str, named_id: str, one_in: int) -> list[Any]:
-    """The largest sets of copies and all that the golden set names, each with the whole surplus."""
+def _groups(
+    store: Store, key: Sequence[str], where: str, *, named_id: str = "", count: str = "count(*)"
+) -> list[Any]:
+    """The largest sets of rows that share a key, and all that the golden set names.
+
+    Each has the surplus of all the sets together.
+    """
     assert store.text
     hashed = f"hashtext(t.{store.text.sql})"
-    # A sample of rows would part the copies, so it is a sample of texts.
-    sample = f"WHERE {hashed} % {one_in} = 0" if one_in > 1 else ""
+    sample = f"WHERE {hashed} % {_one_in(store)} = 0" if _one_in(store) > 1 else ""
     name = f"left(concat_ws('/', {', '.join(store.naming.values())}), 80)"
     named = "NULL::text[]"
     if named_id:
@@ -146,13 +218,13 @@ def _groups(store: Store, key: Sequence[str], where: str, named_id: str, one_in:
     return store.read(
         f"""SELECT * FROM (
             SELECT (array_agg({name}))[1:5] AS names, count(*) AS copies, {named} AS named,
-                   (sum(count(*) - 1) OVER ())::bigint AS surplus,
+                   (sum({count} - 1) OVER ())::bigint AS surplus,
                    row_number() OVER (ORDER BY count(*) DESC, min({name})) AS place
               FROM {source}
              WHERE {hashed} IN (SELECT {hashed} FROM {source} {sample}
                                  GROUP BY 1 HAVING count(*) > 1)
                AND {where}
-             GROUP BY {", ".join(key)} HAVING count(*) > 1) AS groups
+             GROUP BY {", ".join(key)} HAVING {count} > 1) AS groups
              WHERE place <= {MAX_EXAMPLES} OR named IS NOT NULL ORDER BY place"""
     )
 
@@ -163,7 +235,7 @@ def _sameness(store: Store) -> list[str]:
     for column in store.table.columns:
         if column == store.metadata:
             key.append(_lasting_metadata(store, column))
-        elif column in (store.text, store.collection) or not _is_incidental(store, column):
+        elif not _is_incidental(store, column):
             has_equality = column.category in "SNBD" or column.type in ("uuid", "jsonb")
             key.append(f"t.{column.sql}" if has_equality else f"t.{column.sql}::text")
     return key
@@ -171,11 +243,12 @@ def _sameness(store: Store) -> list[str]:
 
 def _is_incidental(store: Store, column: Column) -> bool:
     """Whether a column differs between two ingestions of one chunk, or follows from the others."""
-    if column in map(store.filtered_by, store.described.filters):
+    filtered = map(store.filtered_by, store.described.filters)
+    if column in (store.text, store.metadata, store.collection, *filtered):
         return False
     if column.type in (*TYPES, "tsvector") or column.is_generated:
         return True
-    if column.category == "D" and column.has_default:
+    if column.category == "D" and (column.has_default or _STAMP_NAME.search(column.name)):
         return True
     table = store.table
     if any(
@@ -189,23 +262,30 @@ def _is_incidental(store: Store, column: Column) -> bool:
     is_own_id = column.name.lower() in _ROW_IDS
     if [column] == table.key:
         return is_drawn or is_own_id
+    if any(index.is_unique and index.keys == [column.number] for index in table.indexes):
+        return is_own_id
     # Beside the partition key, which a partitioned table's key must hold.
     return is_own_id and is_drawn and (column in table.key or not table.key)
 
 
 def _lasting_metadata(store: Store, column: Column) -> str:
-    """SQL for the metadata without the ids that were drawn at ingestion."""
+    """SQL for the metadata without the ids and the times that were drawn at ingestion."""
     metadata = f"t.{column.sql}::jsonb"
-    names: Sequence[str] = _ROW_IDS
+    ids: Sequence[str] = _ROW_IDS
     lasting = metadata
     if store.library is Library.LLAMAINDEX:
-        names = _DOCUMENT_IDS
+        ids = _DOCUMENT_IDS
         # The whole node again: its own id, those of its neighbours, and the same metadata.
         lasting += " - '_node_content'"
-    filtered = set(map(store.filtered_by, store.described.filters))
-    if keys := ", ".join(f"'{name}'" for name in names if name not in filtered):
-        lasting += (
-            f"\n      - ARRAY(SELECT drawn FROM unnest(ARRAY[{keys}]) AS ids (drawn)\n"
-            f"               WHERE t.{column.sql} ->> ids.drawn ~* {_UUID})"
-        )
+    drawn = (
+        f"e.key IN ({', '.join(map(store.literal, ids))}) AND e.value ~* {_UUID}\n"
+        f"           OR e.key ~* '{_STAMP_NAME.pattern}' AND e.value ~ {_STAMP}"
+    )
+    filtered = map(store.filtered_by, store.described.filters)
+    if keys := [store.literal(key) for key in filtered if isinstance(key, str)]:
+        drawn = f"e.key NOT IN ({', '.join(keys)}) AND ({drawn})"
+    lasting += (
+        f" - ARRAY(\n      SELECT e.key FROM jsonb_each_text({metadata}) AS e\n"
+        f"       WHERE {drawn})"
+    )
     return f"CASE jsonb_typeof({metadata}) WHEN 'object' THEN {lasting}\n    ELSE {metadata} END"

@@ -44,7 +44,8 @@ def check_filters(store: Store, searches: Searches) -> list[Check]:
     """Check each filter and each named search of a store."""
     attempt = store.catalog.session.attempt
     checks = []
-    for name in store.described.filters:
+    names = searches.filters(store)
+    for name in names:
         subject = f"{store.subject} by {name}"
         try:
             each = filters.named_filter(store, name)
@@ -64,10 +65,12 @@ def check_filters(store: Store, searches: Searches) -> list[Check]:
         subject = f"{store.subject} by collection"
         checks += attempt(_SHORT, subject, partial(_sampled, store, searches, subject, collections))
     checks += _recorded_path_matches(store, searches)
-    if store.metadata and not (named or "filters" in store.described.model_fields_set):
+    # Recorded searches show the columns that they filter on, but hide the metadata's keys.
+    if store.may_be_filtered and not named and (store.metadata or not names):
+        unknown = "keys of the metadata" if store.metadata else "columns"
         detail = (
-            "The keys of the metadata that searches filter on are not known. Name them in the "
-            "set-up, or a query that searches it."
+            f"The {unknown} that searches filter on are not known. Name them in the set-up, or a "
+            "query that searches it."
         )
         checks += [
             Check(name, store.subject, "unavailable", None, detail, setup="filters")
@@ -223,8 +226,10 @@ def _indexed(store: Store, subject: str, conditions: Sequence[Filter]) -> list[C
         caveat = " LangChain's PGVector has no filter on a list that an index can serve."
     if store.table.rows < MIN_INDEXED_ROWS:
         return [replace(check, detail="The table is small enough to filter without an index.")]
-    if any(_has_index(store, form) for each in conditions for form in each.forms):
-        return [replace(check, detail=f"An index serves the filter.{caveat}")]
+    for each in conditions:
+        if served := next((form for form in each.forms if _has_index(store, form)), None):
+            only = "" if served == each.forms[0] else ", if it is written with @> and not ->>"
+            return [replace(check, detail=f"An index serves the filter{only}.{caveat}")]
     selective = [each for each in conditions if _is_selective(store, each)]
     if not selective:
         detail = "The filter keeps a third of the rows or more, so an index would not be used."

@@ -107,9 +107,7 @@ def _in_collection(store: Store, collection: str) -> str:
 
 def _metadata_field(store: Store, key: str) -> _Field:
     assert store.metadata
-    # LlamaIndex takes a dot as part of the key.
-    path = [key] if store.library is Library.LLAMAINDEX else key.split(".")
-    *parents, last = map(store.literal, path)
+    *parents, last = map(store.literal, store.path_of(key))
     parent = " -> ".join([store.metadata.sql, *parents])
     as_json = " -> ".join([f"{store.metadata.sql}::jsonb", *parents, last])
     text = f"{parent} ->> {last}"

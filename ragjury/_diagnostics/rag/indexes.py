@@ -28,6 +28,8 @@ def vector_indexes(store: Store, searches: Searches) -> list[Check]:
     rows = sum(part.rows for part in store.parts if part.oid not in indexed)
     is_missing = rows >= MIN_INDEXED_ROWS
     detail = "It has a vector index." if indexed else "It is small enough to search exactly."
+    if indexed and all(index.entry.predicate for index in store.indexes):
+        detail = "Its vector indexes are partial, and serve only searches with their conditions."
     if is_missing:
         subject = "Some of its partitions have" if indexed else "It has"
         detail = f"{subject} no vector index, so every search compares the query with every row."

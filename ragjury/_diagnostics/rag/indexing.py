@@ -13,6 +13,9 @@ from ragjury._diagnostics.rag.stores import Library, Store
 # The most dimensions that pgvector indexes, by type.
 _MAX_DIMENSIONS = {"vector": 2_000, "halfvec": 4_000}
 _MAX_SPARSE_VALUES = 1_000
+# With the default of 64, a few thousand hard vectors already fall short of 90% recall. A larger
+# ef_search or m would mend that too, but the planner then prefers to scan a table of that size.
+_BUILD_OPTIONS = "ef_construction = 200"
 # IVFFlat has no strict order.
 ITERATIVE_SCANS = {"hnsw": "strict_order", "ivfflat": "relaxed_order"}
 
@@ -66,11 +69,21 @@ def hnsw_index(
     key = f"({column.sql}::{name(cast)}({length}))" if cast else column.sql
     operator_class = name(f"{kind}_{distance.replace('inner_product', 'ip')}_ops")
     keys = [f"{key} {operator_class}"]
-    if not (index := add_index(store.catalog, store.table, keys, method="hnsw", replaces=replaces)):
+    index = add_index(
+        store.catalog, store.table, keys, method="hnsw", options=_BUILD_OPTIONS, replaces=replaces
+    )
+    if not index:
         return None
     if is_filtered:
         fix += with_iterative_scans(store, ["hnsw"])
-    return fix + index + Fix(query=_search(store, key, distance))
+    elif store.may_be_filtered and store.pgvector.has_iterative_scans:
+        fix += with_iterative_scans(store, ["hnsw"], is_optional=True)
+    elif store.may_be_filtered:
+        fix += Fix(
+            ("If searches are filtered, update pgvector to 0.8 first, or they come up short.",)
+        )
+    note = "An index can miss neighbours, so diagnose again afterwards to measure its recall."
+    return fix + index + Fix((note,), query=_search(store, key, distance))
 
 
 def _search(store: Store, key: str, distance: Distance) -> str:
@@ -108,7 +121,7 @@ def _has_several_collections(store: Store) -> bool:
     return store.library is Library.LANGCHAIN_SHARED and len(store.census.lengths) > 1
 
 
-def with_iterative_scans(store: Store, methods: Iterable[str]) -> Fix:
+def with_iterative_scans(store: Store, methods: Iterable[str], *, is_optional: bool = False) -> Fix:
     """What a new index must come with, since the planner may then filter an index's few rows."""
     pgvector = store.pgvector
     wanted = {f"{m}.iterative_scan": ITERATIVE_SCANS[m] for m in methods if m in ITERATIVE_SCANS}
@@ -120,4 +133,4 @@ def with_iterative_scans(store: Store, methods: Iterable[str]) -> Fix:
         and pgvector.is_set_for_the_database(name)
     }
     note = "It also turns on iterative scans, without which a filtered search can come up short."
-    return pgvector.set(values, store.table, note) if values else Fix()
+    return pgvector.set(values, store.table, note, is_optional=is_optional) if values else Fix()

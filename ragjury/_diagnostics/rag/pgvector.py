@@ -117,8 +117,13 @@ class Pgvector:
         sources = (self.settings[name].source for name in names)
         return not any("user" in source or source in ("client", "session") for source in sources)
 
-    def set(self, values: Mapping[str, object], table: Table, *notes: str) -> Fix:
-        """The fix that changes settings for every new session."""
+    def set(
+        self, values: Mapping[str, object], table: Table, *notes: str, is_optional: bool = False
+    ) -> Fix:
+        """The fix that changes settings for every new session.
+
+        If that `is_optional`, a role that owns the table but not the database only gets a warning.
+        """
         if any(self.settings[name].source in ("client", "session") for name in values):
             wanted = " and ".join(f"{name} = {value}" for name, value in values.items())
             return Fix((f"The connection's own options hold the setting, so set {wanted} there.",))
@@ -135,4 +140,7 @@ class Pgvector:
                 lines.append(f"  EXECUTE format('ALTER DATABASE %I {change}', current_database());")
             else:  # a role's own setting would hide the database's
                 lines.append(f"  ALTER ROLE {server.role} IN DATABASE {server.database} {change};")
+        if is_optional:
+            lines.append("EXCEPTION WHEN insufficient_privilege THEN")
+            lines.append("  RAISE WARNING 'The setting was not changed: %', SQLERRM;")
         return Fix(notes, (do_block("\n".join(lines)),), tables=(table.sql,) if is_database else ())

@@ -26,6 +26,9 @@ _MAX_INDEXES = 10
 _BUDGET_S = 8
 _WHOLE_BUDGET_S = 20
 _EF_SEARCH = (10, 20, 40, 60, 100, 150, 200, 300, 400, 600, 1000)
+# A stored vector is linked to its neighbours in the graph, and a question is not. So our searches
+# flatter a small ef_search, and cannot show that less than pgvector's default will do.
+_MIN_ADVISED_EF_SEARCH = 40
 _PROBES = (1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 200, 300, 500, 800, 1200, 2000)
 
 
@@ -157,9 +160,11 @@ class _Sweep:
         If the queries are too few for any to, it is the smallest with the best recall.
         """
         threshold = self._thresholds.vector_recall
-        best = max(self.points, key=lambda point: point.recall)
+        least = _MIN_ADVISED_EF_SEARCH if self.index.entry.method == "hnsw" else 1
+        points = [point for point in self.points if point.value >= min(least, self.current.value)]
+        best = max(points, key=lambda point: point.recall)
         fallback = best if best.recall >= threshold else None
-        return next((point for point in self.points if point.low >= threshold), fallback)
+        return next((point for point in points if point.low >= threshold), fallback)
 
     @property
     def is_low(self) -> bool:
@@ -219,8 +224,10 @@ def _report(sweep: _Sweep, sweeps: Sequence[_Sweep]) -> list[Check]:
         f"{pluralize(len(current.times), 'stored vector')}.",
         _recommendation(sweep, threshold),
     ]
-    if sweep.store.library is Library.LLAMAINDEX and sweep.index.entry.method == "hnsw":
-        sentences.append("Where LlamaIndex is given hnsw_ef_search, that holds instead.")
+    if sweep.index.entry.method == "hnsw":
+        sentences.append("Questions are harder than stored vectors, so leave some room.")
+        if sweep.store.library is Library.LLAMAINDEX:
+            sentences.append("Where LlamaIndex is given hnsw_ef_search, that holds instead.")
     check = Check(
         "vector_recall",
         subject,

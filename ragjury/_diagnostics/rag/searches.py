@@ -22,6 +22,7 @@ _MIN_SHARE_OF_CALLS = 0.1
 _NAME = r'(?:\w+|"(?:[^"]|"")+")'
 _OPERATOR = rf"(?:OPERATOR\s*\(\s*{_NAME}\.)?(?P<operator><=>|<->|<#>|<\+>)"
 _CAST = rf"(?:\s*::\s*(?:{_NAME}\.)?(?P<cast>{'|'.join(TYPES)})(?:\(\d+\))?)?"
+_EQUALS_A_VALUE = r"\s*(?:=\s*(?:any\s*\()?|\s+in\s*\()\s*\$\d"
 
 
 class Ordering(NamedTuple):
@@ -90,10 +91,27 @@ class Searches:
                 found.append(NamedSearch(query, scans, orderings))
         return found
 
+    def filters(self, store: Store) -> Sequence[str]:
+        """The filters of the set-up, or else the columns that recorded searches filter on."""
+        if "filters" in store.described.model_fields_set or self.named(store):
+            return store.described.filters
+        if store.library in (Library.LANGCHAIN_SHARED, Library.LLAMAINDEX):
+            return ()  # they filter on the metadata, whose keys are not recorded
+        recorded = self.recorded(store)
+        enough = max(1, _MIN_SHARE_OF_CALLS * sum(statement.calls for statement in recorded))
+        names = []
+        for column in store.table.columns:
+            condition = re.compile(rf"(?:{_spellings(column.name)}){_EQUALS_A_VALUE}", re.I)
+            calls = sum(each.calls for each in recorded if condition.search(each.query))
+            # A condition on the key fetches the query's vector, or leaves its own row out.
+            if calls >= enough and [column] != store.table.key:
+                names.append(column.name)
+        return names
+
     def are_filtered(self, store: Store) -> bool:
-        """Whether the set-up or a named query says that searches leave some rows out."""
+        """Whether searches are known to leave some rows out."""
         scans = (scan for search in self.named(store) for scan in search.scans)
-        return bool(store.described.filters) or any(scan.keys() & CONDITIONS for scan in scans)
+        return bool(self.filters(store)) or any(scan.keys() & CONDITIONS for scan in scans)
 
     def recorded(self, store: Store) -> list[Any]:
         """The statements of pg_stat_statements that order the store's rows by a distance."""

@@ -1,5 +1,6 @@
 """Vector stores: which tables hold embeddings, what made them, and what each column is for."""
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from enum import Enum
@@ -20,10 +21,21 @@ _JSON = ("json", "jsonb")
 # The usual names of each kind of column, the likeliest first.
 _TEXT_NAMES = (
     *("content", "text", "chunk", "chunk_text", "page_content", "passage", "document", "body"),
-    "contents",
+    *("contents", "chunk_content", "text_content", "passage_text"),
 )
 _METADATA_NAMES = ("cmetadata", "metadata_", "langchain_metadata", "metadata", "meta")
-_COLLECTION_NAMES = ("collection_id", "collection", "embedding_model", "model_id", "model")
+_COLLECTION_NAMES = (
+    *("collection_id", "collection", "collection_name", "embedding_model", "embedding_model_id"),
+    *("embedding_model_name", "model_id", "model", "model_name"),
+)
+# The names of columns and keys that keep rows apart, so that no one search sees them all. This
+# reads the same to Python and to PostgreSQL.
+SCOPE_NAME = re.compile(
+    "(^|_)(tenant|user|owner|org|organi[sz]ation|workspace|account|customer|client|team|project"
+    "|namespace|collection|model|lang|language|locale|version|session|conversation|thread)"
+    "_?(id|uuid|name)?$",
+    re.IGNORECASE,
+)
 # Any character but space and the invisible ones that text from PDFs and web pages carries.
 _VISIBLE = r"E'[^\\s\\u00a0\\u200b\\u3000\\ufeff]'"
 
@@ -76,6 +88,19 @@ class Store:
         self.collection = self._pick(described.collection, _COLLECTION_NAMES, table.columns, "")
         if self.metadata is None and len(documents) == 1:
             self.metadata = documents[0]
+        if self.collection is None and not self.is_typed:
+            self.collection = self._indexed_apart_by()
+
+    def _indexed_apart_by(self) -> Column | None:
+        """The column by which partial indexes on casts divide the rows, as pgvector advises."""
+        numbers = {
+            int(number)
+            for index in self.table.indexes
+            if f":varattno {self.column.number} " in (index.expressions or "")
+            for number in re.findall(r":varattno (\d+)", index.condition or "")
+        }
+        columns = [c for c in self.table.columns if c.number in numbers and c != self.column]
+        return columns[0] if len(columns) == 1 and columns[0].type not in _JSON else None
 
     def _pick(
         self, name: str | None, usual: Iterable[str], fitting: Sequence[Column], kind: str
@@ -192,6 +217,18 @@ class Store:
         # These two can filter on nothing but the metadata.
         is_metadata_only = self.library in (Library.LANGCHAIN_SHARED, Library.LLAMAINDEX)
         return key if column is None or (is_metadata_only and key) else column
+
+    @property
+    def may_be_filtered(self) -> bool:
+        """Whether it has something to filter on, and the set-up does not say what searches do."""
+        return "filters" not in self.described.model_fields_set and any(
+            column != self.text and [column] != self.table.key and column.type not in TYPES
+            for column in self.table.columns
+        )
+
+    def path_of(self, key: str) -> list[str]:
+        """The nested keys that a filter's key stands for. LlamaIndex takes a dot as part of one."""
+        return [key] if self.library is Library.LLAMAINDEX else key.split(".")
 
     @cached_property
     def parts(self) -> list[Table]:

@@ -70,6 +70,7 @@ REMEDIES: dict[SetupPart, Remedy] = {
     "golden_set": Remedy("the golden set's ids", "golden_set", "Set up the golden set"),
     "distance": Remedy("the searches' distance", "vector_stores", "Set up the distance"),
     "filters": Remedy("filtered searches", "vector_stores", "Set up the filters"),
+    "ids": Remedy("the golden set's ids", "vector_stores", "Set up the column of the ids"),
 }
 DISTANCES = {
     "cosine": "cosine distance (<=>)",
